@@ -56,6 +56,7 @@ from bot.tools.arithmetic import CALCULATE
 from bot.tools.lists import Lists
 from bot.tools.mcp import McpServers
 from bot.tools.web import web_tools
+from bot.turn.confirming import CONFIRMING
 from bot.turn.dispatch import Dispatcher
 from bot.turn.door import Door
 from bot.watching.command import Watching
@@ -78,6 +79,7 @@ def _features(core: Core) -> list[Feature]:
         Feature(jobs=core.outbox.handlers, collections=[JOBS, CURSORS, LEASES, USAGE]),
         Feature(collections=[PEOPLE, ACCOUNTS, ROOMS, WORKSPACES, CODES]),
         Dispatcher(core, door, agent.converse).feature(),
+        CONFIRMING,
         access.feature(),
         linking.feature(),
         Profile(core).feature(),

@@ -29,8 +29,12 @@ def stored_episode(episode: Episode) -> Document:
     return {**episode.model_dump(), "rests_on": episode.entries}
 
 
+def episode_text(episode: Episode) -> str:
+    return " ".join([episode.summary, *episode.key_events])
+
+
 def episode_listing(episode: Episode, room: str | None) -> Listing:
-    text = " ".join([episode.summary, *episode.key_events])
+    text = episode_text(episode)
     # A summary is not corrected when a fact changes, so only deep recall, which looks at the past, finds it.
     return Listing(episode.id, episode.id, "episode", text, episode.ended_at, room=room, status="archived")
 

@@ -3,23 +3,21 @@
 import time
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Sequence
 from functools import partial
-from typing import Any
 
 from pydantic import ValidationError
 from pymongo import UpdateOne
 
 from memory.belongings import Belongings, parse_belonging
 from memory.episodes import episode_listing, stored_episode
-from memory.facts import policy
 from memory.facts.ledger import Ledger
 from memory.facts.views import changed
 from memory.log import entry_listing, read_entry, storable, stored_entry
+from memory.merging import Merger
 from memory.recall.catalogue import Catalogue
-from memory.schema import CATALOGUE, EPISODES, FACTS, JOURNAL, LOG, QUESTIONS, SPACES, VISITS
-from memory.scope import Scope, person_space, room_space, within
-from memory.store import Collection, Document, distinct
+from memory.schema import CATALOGUE, EPISODES, FACTS, LOG, QUESTIONS
+from memory.scope import Scope, person_space, within
+from memory.store import Collection, Document
 from memory.text.secrets import holds_secret
-from memory.text.terms import plain
 from memory.types import Entry, Episode, Fact, Source
 
 EXPORT_VERSION = 1
@@ -35,11 +33,16 @@ class People:
         self._ledger = ledger
         self._store = ledger.store
         self._catalogue = catalogue
+        self._merger = Merger(ledger, catalogue, belongings)
 
     async def merge(self, keep: str, other: str) -> None:
         """Make all that is `other`'s belong to `keep`. A fact that both hold word for word becomes one."""
         if keep != other:
-            await self._store.atomically(partial(self._merge, keep, other))
+            await self._store.atomically(partial(self._merger.merge, keep, other))
+
+    async def size(self, person: str) -> int:
+        """How many messages, facts and passages a person's memory holds, which `merge` would write anew."""
+        return await self._store[CATALOGUE].count_documents(within(person_space(person)))
 
     async def export(self, person: str) -> AsyncIterator[Exported]:
         """All of a person's memory, as a stream of JSON-ready records."""
@@ -121,69 +124,6 @@ class People:
         erased = {**space, "id": {"$in": [source.entry for source in fact.sources]}, "erased": True}
         stored = await self._store[FACTS].find_one({**space, "$or": [{"version": fact.version}, *rival]})
         return not stored and not await self._store[LOG].find_one(erased)
-
-    async def _merge(self, keep: str, other: str) -> None:
-        source, target = person_space(other), person_space(keep)
-        facts = [changed(fact, person=keep, judged=False) for fact in await self._ledger.read(within(source))]
-        listings = [one for one in await self._catalogue.listings(source) if one.kind != "fact"]
-        spoken_in = await distinct(self._store[LOG], "room", within(source))
-        await self._belongings.merge(keep, other, [room for room in spoken_in if room])
-        for collection in (LOG, VISITS):
-            rooms = [
-                room_space(room) for room in await distinct(self._store[collection], "room", within(source)) if room
-            ]
-            await self._rename(collection, rooms, keep, other)
-        for collection in (LOG, EPISODES, QUESTIONS, JOURNAL, VISITS):
-            await self._move(collection, source, target, keep, other)
-        for collection in (FACTS, CATALOGUE, SPACES):
-            await self._store[collection].delete_many(within(source))
-        listings = [one._replace(person=keep) if one.person == other else one for one in listings]
-        await self._catalogue.put([(target, one) for one in listings])
-        await self._catalogue.put([(room_space(one.room), one) for one in listings if one.room])
-        await self._ledger.save(await self._without_twins(keep, facts))
-
-    async def _without_twins(self, keep: str, facts: Sequence[Fact]) -> list[Fact]:
-        current = await self._ledger.read({**within(person_space(keep)), "status": "current"})
-        held = {_likeness(fact): fact for fact in current} | {fact.id: fact for fact in current}
-        merged = []
-        for fact in facts:
-            twin = held.pop(_likeness(fact), None) or held.pop(fact.id, None) if fact.status == "current" else None
-            if twin is None:
-                merged.append(fact)
-                continue
-            older, newer = sorted([twin, fact], key=lambda one: one.said_at)
-            kept = policy.confirmed(newer, older) if plain(older.text) == plain(newer.text) else newer
-            merged += [kept, changed(older, id=newer.id, status="replaced", valid_to=newer.said_at)]
-        return merged
-
-    async def _rename(self, collection: Collection, spaces: Sequence[str], keep: str, other: str) -> None:
-        theirs = {**within(*spaces), "person": other}
-        if collection is VISITS:  # both may have visited one room, which may be noted only once
-            both = await distinct(self._store[VISITS], "space", {**within(*spaces), "person": keep})
-            await self._store[VISITS].delete_many({**within(*both), "person": other})
-        await self._store[collection].update_many(theirs, {"$set": {"person": keep}})
-
-    async def _move(self, collection: Collection, source: str, target: str, keep: str, other: str) -> None:
-        """A document cannot change its shard key in bulk, so each is written anew."""
-
-        def rehomed(value: Any) -> Any:
-            if isinstance(value, list):
-                return [rehomed(one) for one in value]
-            return {**value, "space": target} if isinstance(value, dict) and value.get("space") == source else value
-
-        key = "order" if collection is JOURNAL else "room" if collection is VISITS else "id"
-        writes = []
-        async for row in self._store[collection].find(within(source), {"_id": 0}):
-            row = {name: rehomed(value) for name, value in rehomed(row).items()}
-            row |= {"person": keep} if row.get("person") == other else {}
-            writes.append(UpdateOne({"space": target, key: row[key]}, {"$setOnInsert": row}, upsert=True))
-        if writes:
-            await self._store[collection].delete_many(within(source))
-            await self._store[collection].bulk_write(writes)
-
-
-def _likeness(fact: Fact) -> str:
-    return f"style/{fact.attribute}" if fact.everywhere else f"{plain(fact.text)}/{fact.event_at}"
 
 
 def _check_size(record: Exported) -> None:

@@ -189,6 +189,8 @@ class Item(Record):
     until: datetime | None = None
     """When a fact stopped, or will stop, being true."""
     event_at: datetime | None = None
+    all_day: bool = False
+    """`event_at` is only the start of its day, where it was said."""
     person: str | None = None
     speaker: str = ""
     room: str | None = None

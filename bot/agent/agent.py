@@ -21,7 +21,6 @@ from bot.tools.tool import Fault
 from bot.turn.turn import Turn, errand
 from memory import redact
 
-_IGNORED_TURNS = 3
 _OFFERED_TASKS = 3
 _DOUBTS_OF_ABSENCE = 20
 _SCHEDULED = "They scheduled the next message earlier, and it is due now. Carry it out; don't schedule it again."
@@ -92,11 +91,8 @@ class Agent:
         )
         if full:
             await self._toolbox.equip(turn, task, text)
-        loop = Loop(turn, task, scene, self._ledger, self._toolbox, followers)
-        loop.resumable = waiting
-        loop.before_closing = lambda: self._count_as_ignored(turn, waiting)
         try:
-            await loop.run()
+            await Loop(turn, task, scene, self._ledger, self._toolbox, followers, waiting).run()
         except Resume as resume:
             _hear(turn, resume.task, text, entries)
             await self._continue(turn, resume.task, followers)
@@ -116,16 +112,6 @@ class Agent:
         await Loop(
             turn, task, await set_scene(turn, task.goal, task.rests_on), self._ledger, self._toolbox, followers
         ).run()
-
-    async def _count_as_ignored(self, turn: Turn, waiting: Sequence[Task]) -> None:
-        for seen in waiting:
-            task = await self._ledger.get(seen.person, seen.id)
-            if task and task.state is State.WAITING and task.turns_ignored < _IGNORED_TURNS:
-                task.turns_ignored += 1
-                await self._ledger.save(task)
-                if task.turns_ignored == _IGNORED_TURNS:
-                    choices = reports.choice(turn, task, "go_on"), reports.choice(turn, task, "cancel")
-                    turn.say(turn.t("agent.still_open", goal=shortened(task.goal, 200)), *choices)
 
     async def _decide(self, turn: Turn, arguments: Arguments) -> None:
         task, decision = await self._ledger.get(turn.person.id, arguments["id"]), arguments["decision"]
@@ -198,9 +184,11 @@ def _hear(turn: Turn, task: Task, text: str, entries: list[str]) -> None:
 
 def _unfinished(tasks: Sequence[Task]) -> list[str]:
     def asked(task: Task) -> str:
+        if task.steps_that_are("to_approve"):
+            return "(Not done: they have not approved it.)"
         return " ".join(f"You asked: {shortened(step.result, 200)}" for step in task.steps_that_are("to_answer"))
 
-    lines = [f"- id {task.id}: {shortened(task.goal, 200)} {asked(task)}" for task in tasks]
+    lines = [f"- id {task.id}: [{task.started_at:%F}] {shortened(task.goal, 200)} {asked(task)}" for task in tasks]
     return ["Unfinished tasks (if the message is for one, call only resume_task):", *lines] if lines else []
 
 

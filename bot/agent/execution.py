@@ -7,9 +7,9 @@ from pydantic import ValidationError
 
 from bot.agent.plans import InvalidPlan, Plan, filled, steps_of
 from bot.agent.task import Step, Task
+from bot.errors import first_problem
 from bot.locales import shortened
 from bot.models import Line, ToolCall
-from bot.models.models import first_problem
 from bot.tools.guards import OutcomeUnknown, guarded
 from bot.tools.tool import Call, Fault, NeedsAnswer, NeedsApproval, Permission, Tool, ToolFailed
 from bot.turn.turn import Turn

@@ -13,8 +13,7 @@ from bot.agent.ledger import Ledger, TaskGone
 from bot.agent.prompting import Scene, item_note, note, spoken
 from bot.agent.task import NEEDS_PERSON, OPEN, State, Step, Task
 from bot.agent.toolbox import RESUME_TASK, Toolbox
-from bot.feature import Deed
-from bot.locales import Markup
+from bot.locales import Markup, shortened
 from bot.models import Declined, Line, Reply, Request, Tier, TooLong
 from bot.remembering.learning import learn_soon
 from bot.tools.tool import SHOWN, Fault, Permission
@@ -22,7 +21,9 @@ from bot.turn.turn import Turn
 from memory import Item, ModelUnavailable
 from memory.store import detached
 
+_NOTHING_TO_ADD = "✓"  # as the prompt has it; some providers fail on an empty reply
 _STARTER_TOKENS = 100
+_IGNORED_TURNS = 3
 _SQUEEZED_CHARACTERS = 2000
 _LINK = re.compile(r"https?://[^\s<>()\[\]\"'*`]+[\w/]")
 
@@ -36,10 +37,17 @@ class Resume(Exception):
 
 class Loop:
     def __init__(
-        self, turn: Turn, task: Task, scene: Scene, ledger: Ledger, toolbox: Toolbox, followers: Followers
+        self,
+        turn: Turn,
+        task: Task,
+        scene: Scene,
+        ledger: Ledger,
+        toolbox: Toolbox,
+        followers: Followers,
+        waiting: Sequence[Task] = (),
     ) -> None:
-        self.resumable: Sequence[Task] = ()
-        self.before_closing: Deed | None = None  # joins the turn's last transaction
+        """`waiting` are the person's unfinished tasks, any of which the message may turn out to belong to."""
+        self._waiting = waiting
         self._turn = turn
         self._task = task
         self._scene = scene
@@ -90,7 +98,7 @@ class Loop:
             return self._fail("too_long" if isinstance(cause, TooLong) else "declined")
         if not line.calls or self._turn.core.models.tier is not Tier.FULL:
             return await self._answer(line)
-        for other in self.resumable:
+        for other in self._waiting:
             if any(call.name == RESUME_TASK.name and call.arguments == {"id": other.id} for call in line.calls):
                 raise Resume(other)
         task.lines.append(line)
@@ -139,7 +147,8 @@ class Loop:
             task.lines += [*([line] if line.text else []), note(mistake)]
             task.reflecting = True
             return task.move_to(State.REVIEWING)
-        text, turn.tools_done = line.text, task.tools_done
+        text = "" if line.text == _NOTHING_TO_ADD and _has_shown(task) else line.text
+        turn.tools_done = task.tools_done
         for review in turn.core.features.each(lambda feature: feature.review):
             text = text and await review(turn, text)
         if text:
@@ -150,7 +159,7 @@ class Loop:
 
     def _mistake_in(self, answer: str) -> str | None:
         task = self._task
-        if not answer and not any(step.result.startswith(SHOWN) for step in task.history):
+        if not answer and not _has_shown(task):
             return "Your reply was empty. Answer the person."
         shown = "\n".join(line.text for line in (*self._scene.window, *task.lines))
         if task.history and (invented := [link for link in _LINK.findall(answer) if link not in shown]):
@@ -161,7 +170,7 @@ class Loop:
         task, turn, models = self._task, self._turn, self._turn.core.models
         request = Request(self._scene.instructions, [*self._scene.window, *task.lines], task.person, "chat")
         if models.tier is Tier.FULL:
-            tools = [*self._toolbox.tools(turn, task).values(), *([RESUME_TASK] if self.resumable else [])]
+            tools = [*self._toolbox.tools(turn, task).values(), *([RESUME_TASK] if self._waiting else [])]
             request = replace(request, tools=[tool.spec for tool in tools])
         else:
             request = replace(request, max_tokens=_STARTER_TOKENS)
@@ -205,7 +214,21 @@ class Loop:
             await self._followers.close()
         for on_answer in self._turn.core.features.each(lambda feature: feature.on_answer):
             await on_answer(self._turn, self._task, self._reply)
-        if self.before_closing:
-            await self.before_closing()
+        await self._count_as_ignored()
         if self._turn.entry:
             await learn_soon(self._turn)
+
+    async def _count_as_ignored(self) -> None:
+        turn = self._turn
+        for seen in self._waiting:
+            task = await self._ledger.get(seen.person, seen.id)
+            if task and task.state is State.WAITING and task.turns_ignored < _IGNORED_TURNS:
+                task.turns_ignored += 1
+                await self._ledger.save(task)
+                if task.turns_ignored == _IGNORED_TURNS:
+                    choices = reports.choice(turn, task, "go_on"), reports.choice(turn, task, "cancel")
+                    turn.say(turn.t("agent.still_open", goal=shortened(task.goal, 200)), *choices)
+
+
+def _has_shown(task: Task) -> bool:
+    return any(step.result.startswith(SHOWN) for step in task.history)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 
 from adapters.events import Message
 from bot.feature import Briefing
@@ -12,10 +13,10 @@ from bot.prompts import prompt
 from bot.turn.asker import Asker
 from bot.turn.turn import Turn
 from memory import Context, Entry, Item, redact
+from memory.text.speech import seeks_knowledge
 
 _MEMORY_TOKENS = {Tier.FULL: 1100, Tier.STARTER: 350, Tier.NONE: 1100}
 _STARTER_CHARACTERS = 1200
-_QUESTION = re.compile(r"[?？吗呢]|什么|哪|谁|几|^\W*(?:wh(?:at|en|ere|o|ich|y)|how|tell|find|show)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -29,15 +30,11 @@ class Scene:
     tainted: bool
 
 
-def is_question(text: str) -> bool:
-    return bool(_QUESTION.search(text[-500:]) or _QUESTION.match(text[:20]))
-
-
 async def set_scene(turn: Turn, text: str, answering: Sequence[str]) -> Scene:
     """`answering` are the log entries behind `text`, which the window then leaves out."""
     core, tier = turn.core, turn.core.models.tier
     # Asking the platform who is in which room takes time, which only a question is worth.
-    scope = await turn.search_scope() if is_question(text) else turn.scope
+    scope = await turn.search_scope() if seeks_knowledge(text) else turn.scope
     context = await core.memory.context(scope, turn.conversation, text, budget=_MEMORY_TOKENS[tier], zone=turn.zone)
     briefings = await turn.briefings(text)
     window = [entry for entry in context.window if entry.id not in answering]
@@ -46,7 +43,7 @@ async def set_scene(turn: Turn, text: str, answering: Sequence[str]) -> Scene:
     turn.drew_on_before = next((entry.rests_on for entry in window[::-1] if entry.role == "assistant"), ())
     stable = [briefing.text for briefing in briefings if briefing.stable]
     quoted = turn.event.quoted if isinstance(turn.event, Message) else None
-    full, asked_for = tier is Tier.FULL, recalled if is_question(text) else ()
+    full, asked_for = tier is Tier.FULL, recalled if seeks_knowledge(text) else ()
     authors = {*(entry.person for entry in window if entry.role == "person"), *(item.person for item in recalled)}
     return Scene(
         instructions="\n\n".join([*stable, prompt(__package__, "full" if full else "starter")]),
@@ -88,11 +85,10 @@ def item_note(asker: Asker, item: Item) -> str:
         item.kind, item.kind
     )
     status = "" if item.status == "current" else f", {item.status}"
-    status += f", until {item.until:%Y-%m-%d}" if item.until else ""
-    at = item.event_at.astimezone(asker.now.tzinfo) if item.event_at else None
-    status += (
-        f", takes place {at:%a %Y-%m-%d %H:%M}" if at and (at.hour or at.minute) else ""
-    )  # midnight: no time known
+    if item.until:  # the first moment at which it no longer holds
+        status += f", until {(item.until - timedelta(seconds=1)).astimezone(asker.now.tzinfo):%Y-%m-%d}"
+    if item.event_at and not item.all_day:  # a bare date is in its words, and would shift in another zone
+        status += f", takes place {item.event_at.astimezone(asker.now.tzinfo):%a %Y-%m-%d %H:%M}"
     return f"- [{day}, {label}{status}] {shortened(item.text, 900 if item.kind == 'passage' else 400)}"
 
 

@@ -2,7 +2,6 @@
 
 import json
 
-from bot.agent.prompting import is_question
 from bot.agent.task import OPEN, Step, Task
 from bot.locales import Markup, bullets, paragraphs, shortened
 from bot.models import BudgetSpent, NoModel, Preparing
@@ -10,6 +9,7 @@ from bot.remembering.showing import item_line
 from bot.turn.offers import Choice
 from bot.turn.turn import Turn
 from memory import ModelUnavailable
+from memory.text.speech import seeks_knowledge
 
 _MARKS = {"done": "✓", "failed": "✗"}
 _SHOWN_STEPS = 12
@@ -74,7 +74,7 @@ async def without_model(turn: Turn, task: Task | None, cause: ModelUnavailable) 
         return turn.say(
             paragraphs(reason, turn.t("agent.paused")), choice(turn, task, "go_on"), choice(turn, task, "cancel")
         )
-    if not is_question(turn.text):
+    if not seeks_knowledge(turn.text):
         return turn.say(paragraphs(turn.t("agent.kept"), reason))
     items = await turn.core.memory.recall(await turn.search_scope(), turn.text, "fast", zone=turn.zone)
     told = [item for item in items if item.relevant and item.kind != "reply" and item.id not in turn.rests_on]

@@ -1,22 +1,18 @@
 """kith chat"""
 
 import asyncio
-import getpass
 import sys
-from contextlib import suppress
-
-from tzlocal import get_localzone_name
 
 from adapters.events import Account
 from adapters.terminal import TerminalChannel
 from adapters.terminal.channel import PLACE
 from bot import logs
 from bot.app import Kith, open_kith
+from bot.cli.acting import local_account
 from bot.cli.downloads import Downloads, about_model
 from bot.help import menu
 from bot.queue import pools
 from bot.settings import Settings
-from bot.times import find_zone
 from memory import Scope
 from memory.store import Store
 
@@ -48,17 +44,6 @@ async def chat(settings: Settings, store: Store) -> None:
         finally:
             working.cancel()
             await asyncio.wait([working])
-
-
-def local_account(settings: Settings) -> Account:
-    name, zone = "You", None
-    with suppress(KeyError, OSError):
-        name = getpass.getuser().title()
-    with suppress(LookupError, ValueError, OSError):
-        local = get_localzone_name() or ""
-        # A machine on UTC has usually just not been told where it is.
-        zone = find_zone(local) if "/" in local and not local.startswith("Etc/") and not settings.timezone else None
-    return Account(platform="terminal", id="local", name=name, timezone=zone)
 
 
 async def _history(kith: Kith, account: Account) -> list[str]:

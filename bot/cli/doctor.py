@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Awaitable
 
 from bot.cli import checks
-from bot.cli.people import without_model
+from bot.cli.acting import without_model
 from bot.core import Core
 from bot.errors import SetupError
 from bot.gateway import listened_to

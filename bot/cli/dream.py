@@ -2,7 +2,8 @@
 
 from adapters.markdown import plain
 from bot.app import open_kith
-from bot.cli.people import acting_person, printable
+from bot.cli.acting import acting_person
+from bot.cli.console import printable
 from bot.dreaming import begin, report
 from bot.pages.folders import Folders
 from bot.settings import Settings

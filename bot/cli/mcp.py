@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from adapters.markdown import plain
 from bot.app import open_kith
-from bot.cli.people import acting_person
+from bot.cli.acting import acting_person
 from bot.core import Core
 from bot.reminders import wording
 from bot.reminders.book import Book

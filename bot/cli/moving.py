@@ -14,8 +14,8 @@ from rich.progress import Progress
 
 from adapters.markdown import plain
 from bot.app import open_kith
-from bot.cli.people import acting_person, printable, without_model
-from bot.cli.setup import ask
+from bot.cli.acting import acting_person, without_model
+from bot.cli.console import ask, printable
 from bot.errors import SetupError
 from bot.locales import Words
 from bot.moving import exporting

@@ -1,46 +1,11 @@
 """kith people"""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-
 from adapters.events import Account
-from bot.app import open_kith
-from bot.cli.chat import local_account
-from bot.core import Core
+from bot.cli.acting import find, without_model
+from bot.cli.console import printable
 from bot.errors import SetupError
-from bot.people.directory import Person
 from bot.remembering.erasure import erase_person
 from bot.settings import PLATFORMS, Settings
-
-
-@asynccontextmanager
-async def without_model(settings: Settings) -> AsyncIterator[Core]:
-    async with open_kith(settings.without_models()) as kith:
-        yield kith.core
-
-
-async def find(core: Core, who: str) -> Person:
-    """By account, by id, or by a name that only one person has."""
-    if person := await core.people.by_account(who) or await core.people.get(who):
-        return person
-    named = [person for person in await core.people.everyone() if person.name.casefold() == who.casefold()]
-    if len(named) != 1:
-        raise SetupError(
-            f"{who} names {'several people' if named else 'nobody'} here. `kith people` lists their accounts."
-        )
-    return named[0]
-
-
-async def acting_person(core: Core, who: str | None) -> Person:
-    """Whom a command acts for: the one named, or else the only one there is, or else the terminal's."""
-    if who:
-        return await find(core, who)
-    people, account = await core.people.everyone(limit=2), local_account(core.settings)
-    if len(people) == 1:
-        return people[0]
-    if people and not await core.people.by_account(account.key):
-        raise SetupError("Several people use this Kith. Name one with --person; `kith people` lists them.")
-    return await core.people.admit(account)
 
 
 async def show(settings: Settings) -> None:
@@ -83,7 +48,3 @@ async def remove(settings: Settings, who: str, erase: bool) -> None:
         else:
             await core.people.update(person, removed=True, paired=False)
         print(f"{printable(person.name)} is {'erased' if erase else 'shut out. Their data is kept'}.")
-
-
-def printable(name: str) -> str:
-    return "".join(filter(str.isprintable, name))

@@ -1,19 +1,18 @@
 """kith setup"""
 
 import os
-import sys
 from collections.abc import Awaitable, Callable
 from functools import partial
-from getpass import getpass
 from importlib import invalidate_caches
 from importlib.metadata import requires
 from pathlib import Path
 
 import tomlkit
 
+from bot.apart import run_apart
 from bot.cli import checks
+from bot.cli.console import ask
 from bot.errors import SetupError
-from bot.media.apart import run_apart
 from bot.media.speech import Ears, is_installed
 from bot.models.choice import main_choice
 from bot.settings import PLATFORMS, PROVIDERS, Settings, parse_settings, read_text, variable
@@ -115,13 +114,6 @@ async def offer_voice(settings: Settings) -> None:
         print("OK: Kith can hear. A voice is fetched when it first speaks.")
     except OSError as error:
         print(f"Not set up: {error}\nThe packages are those of `pip install 'kith-bot[voice]'`.")
-
-
-def ask(question: str, *, secret: bool = False) -> str:
-    try:
-        return (getpass if secret and sys.stdin.isatty() else input)(f"{question}: ").strip()
-    except EOFError:
-        return ""
 
 
 def save(path: Path, values: Values) -> None:

@@ -4,12 +4,11 @@ import asyncio
 import json
 import mimetypes
 import os
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-import bot
+from bot.apart import run_apart
 from bot.documents.formats import Unreadable
 from bot.fetching import Page
 from bot.locales import Markup
@@ -33,23 +32,16 @@ class Parser:
         settings = asker.core.settings
         limits = (settings.max_document_pages, settings.max_unpacked_bytes, settings.max_parse_bytes)
         suffix = f"file{Path(name).suffix}"  # any user of the machine can read a process's arguments
-        command = [sys.executable, "-P", "-m", "bot.documents.formats", suffix.replace("\0", ""), *map(str, limits)]
         kept = {key: value for key, value in os.environ.items() if key in ("PATH", "SYSTEMROOT", "LD_LIBRARY_PATH")}
-        environment = kept | {"PYTHONPATH": str(Path(bot.__file__).parents[1]), "OPENBLAS_NUM_THREADS": "1"}
-        pipe = asyncio.subprocess.PIPE
-        async with self._slots:
-            process = await asyncio.create_subprocess_exec(
-                *command, stdin=pipe, stdout=pipe, stderr=asyncio.subprocess.DEVNULL, env=environment
-            )
-            try:
-                output, _ = await asyncio.wait_for(process.communicate(content), settings.max_parse_seconds)
-            except TimeoutError:
-                raise Unreadable("too_slow") from None
-            finally:
-                if process.returncode is None:
-                    process.kill()
-                    await process.wait()
-        answer = await asyncio.to_thread(json.loads, output) if process.returncode == 0 else "too_heavy"
+        arguments, environment = (suffix.replace("\0", ""), *map(str, limits)), kept | {"OPENBLAS_NUM_THREADS": "1"}
+        try:
+            async with self._slots, asyncio.timeout(settings.max_parse_seconds):
+                output = await run_apart("bot.documents.formats", *arguments, given=content, environment=environment)
+        except TimeoutError:
+            raise Unreadable("too_slow") from None
+        except OSError:
+            raise Unreadable("too_heavy") from None
+        answer = await asyncio.to_thread(json.loads, output)
         if isinstance(answer, str):
             raise Unreadable(answer)
         kind, title, pieces = answer

@@ -6,7 +6,6 @@ from functools import partial
 
 from adapters.channel import TooLarge
 from adapters.events import Attachment, Command, DeliveryError, Message
-from bot.agent.prompting import is_question
 from bot.core import Core
 from bot.documents.filing import file_document, file_soon
 from bot.documents.formats import Unreadable
@@ -21,6 +20,7 @@ from bot.turn.turn import Turn, errand
 from memory import Entry, NotFound
 from memory import Message as Logged
 from memory.documents import Saved
+from memory.text.speech import seeks_knowledge
 
 ADDRESS = r"(?:https?|webcal)://[^\s<>]+"
 _ONLY_SAVE = re.compile(
@@ -109,7 +109,7 @@ class Saving:
         if all(file.kind != "file" for file in turn.attachments):
             return
         saved = await self.attached(turn)
-        if _ONLY_SAVE.fullmatch(turn.text.strip()) or (not saved and is_question(turn.text)):
+        if _ONLY_SAVE.fullmatch(turn.text.strip()) or (not saved and seeks_knowledge(turn.text)):
             await turn.finish()
         elif saved and self._core.models.tier is Tier.NONE and _PRESENTS.match(turn.text):
             await turn.finish(turn.log)  # "I can't chat" would be no answer to it

@@ -9,10 +9,10 @@ import logging
 from contextlib import suppress
 
 from adapters.events import Attachment, Message
+from bot.apart import run_apart
 from bot.core import Core
 from bot.feature import Action, Arguments, Feature
 from bot.locales import paragraphs, shortened
-from bot.media.apart import run_apart
 from bot.media.attachments import Unusable, fetch, take
 from bot.media.cards import appointment_in
 from bot.models import Declined, Image, Line, Request, Tier

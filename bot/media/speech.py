@@ -16,7 +16,7 @@ import truststore
 from filelock import AsyncFileLock
 
 from adapters.events import Upload
-from bot.media.apart import run_apart
+from bot.apart import run_apart
 from bot.settings import Settings
 from memory.hub import download
 

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from bot.errors import first_problem
 from bot.metrics import MODEL_TOKENS
 from bot.models.choice import Choice, main_choice, side_choice
 from bot.models.errors import Declined, Outage, Preparing
@@ -142,11 +143,6 @@ async def open_models(settings: Settings, store: Store, clock: Clock) -> AsyncIt
         yield models
     finally:
         await models.close()
-
-
-def first_problem(error: ValidationError) -> str:
-    problem = error.errors()[0]
-    return ": ".join(filter(None, [".".join(map(str, problem["loc"])), problem["msg"]]))
 
 
 @cache

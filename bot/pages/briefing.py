@@ -44,7 +44,7 @@ def _quoted(asker: Asker, title: str, lines: Sequence[Line], drawn_on: Sequence[
     ordered = sorted((line for line in lines if line.text and line.key != "#"), key=lambda line: not line.own)
     text = "\n".join(line.text for line in ordered)[:size]
     ids = tuple(dict.fromkeys(id for line in drawn_on for id in line.rests_on))
-    return Briefing(f"{title}:\n{text}", rests_on=ids, untrusted=asker.room is not None)
+    return Briefing(f"{title}:\n{text}", rests_on=ids, untrusted=asker.room is not None) if text else Briefing("")
 
 
 BRIEFING = Feature(briefing=_brief)

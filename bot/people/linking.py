@@ -76,6 +76,8 @@ class Linking:
 
     async def _merge(self, keep: Person, other: Person) -> None:
         core = self._core
+        if await core.memory.people.size(other.id) > await core.memory.people.size(keep.id):
+            keep, other = other, keep  # all that moves must fit one transaction
         for on_merge in core.features.each(lambda feature: feature.on_merge):
             await on_merge(keep, other)
         for collection in core.features.owned:

@@ -1,10 +1,14 @@
 """What goes everywhere with a person: their name, language and time zone."""
 
+from pydantic import Field
+
 from bot.core import Core
 from bot.feature import ChatCommand, Feature
 from bot.locales import LANGUAGES, shortened
 from bot.shortcuts import shortcut_for
 from bot.times import find_zone
+from bot.tools.tool import SHOWN, Call, Fault, Input, Permission, Tool, ToolFailed, tool
+from bot.turn.asker import Asker
 from bot.turn.turn import Turn
 
 _SHORTCUT = shortcut_for(
@@ -12,6 +16,28 @@ _SHORTCUT = shortcut_for(
     (r"(?:(?:set|change) )?my time ?zone (?:is|to)(?: now)? (.{2,60})", r"\1"),
     (r"把?我的时区(?:是|改成|改为|设为|设置为)(.{2,30})", r"\1"),
 )
+
+
+class SetTimeZone(Input):
+    """Set the speaker's time zone, when they say where they now live or stay. Kith confirms it."""
+
+    zone: str = Field(description="As in Europe/Lisbon")
+
+
+async def _set_zone(call: Call, given: SetTimeZone) -> str:
+    zone = find_zone(given.zone)
+    if zone is None:
+        raise ToolFailed(Fault.LOGIC, "there is no such zone")
+
+    async def move() -> str:
+        await move_to_zone(call.turn, zone)
+        return f"{SHOWN}their time zone is {zone}"
+
+    return await call.once(move)
+
+
+def _tools(asker: Asker) -> list[Tool]:
+    return [tool("set_time_zone", SetTimeZone, _set_zone, Permission.CHANGE, common=not asker.knows_zone)]
 
 
 class Profile:
@@ -26,6 +52,7 @@ class Profile:
                 "name": ChatCommand(self._name),
             },
             shortcut=_SHORTCUT,
+            tools=_tools,
         )
 
     async def _timezone(self, turn: Turn, words: str) -> None:

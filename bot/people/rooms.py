@@ -14,6 +14,7 @@ class Room(BaseModel):
     place: Place
     admitted: bool | None = None  # None: as its workspace is
     listening: bool = False
+    zone: str | None = None  # that of its first speaker to have one: a guess for those who have not given theirs
 
     @property
     def title(self) -> str:
@@ -38,6 +39,10 @@ class Rooms:
 
     async def save(self, room: Room) -> None:
         await self._rooms.replace_one({"_id": room.id}, room.model_dump(exclude={"id"}), upsert=True)
+
+    async def guess_zone(self, room: Room, zone: str) -> None:
+        room.zone = zone
+        await self._rooms.update_one({"_id": room.id}, {"$set": {"zone": zone}})
 
     async def move(self, old: Place, new: Place) -> None:
         if (room := await self.get(old.key)) and room.id != new.key:

@@ -11,6 +11,7 @@ from memory import Erasure
 
 _EVERYTHING = ("everything", "all", "me", "everything about me", "全部", "一切", "所有", "我的一切", "关于我的一切")
 _LISTED = 15
+_BATCH = 1000
 
 
 class Forgetting:
@@ -21,7 +22,7 @@ class Forgetting:
         return Feature(
             commands={"forget": ChatCommand(self._forget, atomic=False)},
             actions={
-                "memory.erase": Action(self._erase),
+                "memory.erase": Action(self._erase, atomic=False),
                 "memory.erase_person": Action(self._erase_person, atomic=False),
             },
         )
@@ -38,7 +39,11 @@ class Forgetting:
             turn.not_found(turn.t("memory.nothing_to_forget"))
 
     async def _erase(self, turn: Turn, arguments: Arguments) -> None:
-        await erase(turn.privately(), Erasure.model_validate(arguments))
+        """In batches, since words may be in more messages than one transaction holds. Each is safe to repeat."""
+        whole = Erasure.model_validate(arguments)
+        await erase(turn.privately(), whole.model_copy(update={"entries": whole.entries[:_BATCH]}))
+        for start in range(_BATCH, len(whole.entries), _BATCH):
+            await erase(turn.privately(), Erasure(entries=whole.entries[start : start + _BATCH]))
         turn.say(turn.t("memory.forgotten"))
 
     async def _erase_person(self, turn: Turn, _: Arguments) -> None:
@@ -62,7 +67,7 @@ async def offer_to_forget(turn: Turn, words: str) -> bool:
     documents = [turn.t("documents.going", title=title) for title in preview.documents]
     quotes = [quote_line(turn, entry) for entry in preview.entries if entry.role not in ("tool", "model")]
     text = paragraphs(turn.t("memory.confirm_forget"), listing(turn, [*facts, *documents, *derived, *quotes], _LISTED))
-    turn.say(text, *_choices(turn, "memory.erase", preview.erasure.model_dump()))
+    await turn.confirm(text, *_choices(turn, "memory.erase", preview.erasure.model_dump()))
     return True
 
 

@@ -53,7 +53,9 @@ class Lookups:
         if not words:
             return turn.say(turn.t("memory.recall_what"))
         items = await self._memory.recall(await turn.search_scope(), words, "deep", _LISTED, zone=turn.zone)
-        lines = [item_line(turn, item) for item in items if item.relevant]
+        found = [item for item in items if item.relevant]
+        # A summary mostly repeats the messages that are found beside it.
+        lines = [item_line(turn, item) for item in [item for item in found if item.kind != "episode"] or found]
         return turn.say(bullets(lines) if lines else turn.t("memory.unknown"))
 
     async def _why(self, turn: Turn, words: str) -> None:

@@ -47,12 +47,12 @@ class MemoryGraph(Input):
 async def _search(call: Call, given: SearchMemory) -> str:
     turn, facts = call.turn, call.turn.core.memory.facts
     if given.as_of:
-        held = await facts.as_of(turn.scope, datetime.combine(given.as_of, time.max, turn.now.tzinfo))
+        held = await facts.as_of(turn.scope, datetime.combine(given.as_of, time.max, turn.now.tzinfo), everyone=True)
         asked = {fact.id for fact in await facts.find(turn.scope, given.query, everyone=True)}
         return _dated(call, sorted(held, key=lambda fact: fact.id in asked))  # the last are those that are kept
     if given.changed_since:
         changes = await facts.changes_since(
-            turn.scope, datetime.combine(given.changed_since, time.min, turn.now.tzinfo)
+            turn.scope, datetime.combine(given.changed_since, time.min, turn.now.tzinfo), everyone=True
         )
         return _dated(call, (fact for change in changes for fact in (change.old, change.new) if fact))
     found = await turn.core.memory.recall(await turn.search_scope(), given.query, "deep", zone=turn.zone)
@@ -78,7 +78,7 @@ async def _forget(call: Call, given: Forget) -> str:
     offered = await offer_to_forget(call.turn, given.about)
     if call.turn.room:  # whether anything was found is itself private
         return "If anything matches, the person has been asked about it in private."
-    return SHOWN + "what would be erased. Nothing is until they confirm." if offered else _NOTHING
+    return SHOWN + "what would be erased. Nothing is until they press its button." if offered else _NOTHING
 
 
 async def _graph(call: Call, given: MemoryGraph) -> str:

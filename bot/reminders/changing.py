@@ -20,6 +20,7 @@ from bot.times import (
     Done,
     Listing,
     Move,
+    Rename,
     Schedule,
     Skip,
     Snooze,
@@ -34,7 +35,7 @@ from bot.turn.turn import Turn
 
 _SNOOZE = timedelta(minutes=10)
 _OFFERED = 4
-_KINDS: dict[str, type[Change]] = {"move": Move, "skip": Skip, "cancel": Cancel, "snooze": Snooze, "done": Done}
+_KINDS: dict[str, type[Change]] = {kind.__name__.lower(): kind for kind in (Move, Skip, Cancel, Snooze, Done, Rename)}
 
 
 class Changing:
@@ -127,6 +128,8 @@ class Changing:
             text = turn.t(
                 "reminders.cancelled" if isinstance(change, Cancel) else "reminders.finished", text=reminder.text
             )
+        elif isinstance(change, Rename) and reminder.person != turn.person.id:
+            text = turn.t("reminders.only_maker_renames")  # it is sent, or carried out, in its maker's name
         elif isinstance(outcome := self._changed(turn, reminder, change), Unclear):
             await turn.expect("reminder.new_time", reminder.name)
             text = wording.question(turn, outcome)
@@ -150,6 +153,9 @@ class Changing:
             reminder.reschedule(new, now)
             reminder.anchor = None
             return "moved"
+        if isinstance(change, Rename):
+            reminder.text, reminder.rests_on = change.what, [*reminder.rests_on, *turn.rests_on]
+            return "renamed"
         if isinstance(change, Snooze):
             if isinstance(change.until, Unclear):
                 return change.until

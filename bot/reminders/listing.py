@@ -49,7 +49,7 @@ async def offer_to_cancel_all(turn: Turn) -> None:
         Choice(turn.t("reminders.keep_it"), "dismiss"),
     )
     if count:
-        turn.say(turn.t("reminders.confirm_cancel_all", count=count), *choices)
+        await turn.confirm(turn.t("reminders.confirm_cancel_all", count=count), *choices)
     else:
         turn.say(turn.t("reminders.none"))
 

@@ -14,11 +14,12 @@ from bot.locales import Markup, paragraphs
 from bot.models import Tier
 from bot.people.profile import move_to_zone
 from bot.prompts import prompt
+from bot.remembering.learning import learn_soon
 from bot.reminders import wording
 from bot.reminders.anchors import anchor_for
 from bot.reminders.book import Book
 from bot.reminders.draft import Draft
-from bot.reminders.storing import store
+from bot.reminders.storing import named_in, store
 from bot.reminders.zones import follow_zone
 from bot.shortcuts import has_tools
 from bot.times import (
@@ -39,13 +40,16 @@ from bot.times import (
 )
 from bot.turn.turn import Turn, errand
 from memory import ModelUnavailable, redact
+from memory.text.speech import may_inform
 
 __all__ = ["Draft", "Setting"]
 
 _SHORT_ANSWER = 80
 _WAIT_FOR_ZONE = timedelta(hours=1)
 _ALARM = re.compile(r"(?P<timer>timer|倒计时)|(?P<wake>wake (?:me|us)|叫醒)|(?P<alarm>alarm|闹钟)", re.IGNORECASE)
-_BEFORE_THE_REQUEST = re.compile(r".*?(?=remind|提醒)", re.IGNORECASE | re.DOTALL)
+_BEFORE_THE_REQUEST = re.compile(
+    r".*?(?=remind|提醒|\b(?:nudge|ping|notify|alert|nag) (?:me|us))", re.IGNORECASE | re.DOTALL
+)
 _WORD = re.compile(r"[a-z']+|[\u4e00-\u9fff]{2}", re.IGNORECASE)
 _QUESTION_AFTER = re.compile(
     r"(?:[.!?;。！？；]|\b(?:and|also),? (?:what|who|where|when|how|can|could)\b).{8,}[?？]", re.DOTALL
@@ -111,12 +115,18 @@ class Setting:
     async def _log_and_take(self, turn: Turn, draft: Draft) -> None:
         await turn.log("person" if isinstance(turn.event, Message) else "command")
         await self.take(turn, draft)
+        if may_inform(turn.text) and isinstance(turn.event, Message):
+            await learn_soon(turn)
 
     async def take(self, turn: Turn, draft: Draft) -> Markup:
         """Store it, or ask for what it lacks. Returns what the person is told. Call it in a transaction."""
         if not turn.knows_zone and (waiting := await self._waiting_for_zone(turn)):
             await self.take(turn, waiting)  # the zone is asked for only once, so this one makes do without it too
         draft = draft.model_copy(update={"rests_on": list(dict.fromkeys([*draft.rests_on, *turn.rests_on]))})
+        if draft.request.target == "named" and await named_in(turn, draft.request) is None:
+            why = "reminders.unknown_member" if turn.room else "reminders.others_in_rooms"
+            turn.say(refusal := turn.t(why, name=draft.request.name), rests_on=draft.rests_on)
+            return await self._and_the_next(turn, draft, refusal)
         when, anchor = draft.request.when, None
         if isinstance(when, Anchored):
             when, anchor = await anchor_for(turn, when)
@@ -132,6 +142,9 @@ class Setting:
         if not draft.request.what:
             return await self._ask(turn, draft, "reminder.what", turn.t("reminders.ask_what"))
         told = await store(turn, self._book, draft, when, anchor, zone_assumed=needs_zone and not turn.knows_zone)
+        return await self._and_the_next(turn, draft, told)
+
+    async def _and_the_next(self, turn: Turn, draft: Draft, told: Markup) -> Markup:
         return paragraphs(told, await self.take(turn, draft.following)) if draft.following else told
 
     async def _ask(self, turn: Turn, draft: Draft, action: str, question: Markup) -> Markup:

@@ -20,8 +20,8 @@ async def store(
     turn: Turn, book: Book, draft: Draft, schedule: Schedule, anchor: Anchor | None, *, zone_assumed: bool
 ) -> Markup:
     request = draft.request
-    named = await _member(turn, request.name) if request.target == "named" and request.name else None
-    if refusal := await _refusal(turn, book, request, schedule, named):
+    named = await named_in(turn, request)
+    if refusal := await _refusal(turn, book, schedule):
         turn.say(refusal, rests_on=draft.rests_on)
         return refusal
     reminder = Reminder(
@@ -55,7 +55,7 @@ def _confirm(turn: Turn, reminder: Reminder, named: Person | None) -> Markup:
             name=named and named.name,
         ),
         turn.t("reminders.follows_fact") if reminder.anchor else None,
-        turn.t("reminders.zone_assumed") if reminder.zone_assumed else None,
+        turn.t("reminders.zone_assumed", zone=turn.zone) if reminder.zone_assumed else None,
         turn.t("reminders.task_needs_model") if needs_model else None,
     )
     if named and named.id != turn.person.id:
@@ -67,10 +67,8 @@ def _confirm(turn: Turn, reminder: Reminder, named: Person | None) -> Markup:
     return text
 
 
-async def _refusal(turn: Turn, book: Book, request: Request, schedule: Schedule, named: Person | None) -> Markup | None:
+async def _refusal(turn: Turn, book: Book, schedule: Schedule) -> Markup | None:
     settings, gap = turn.core.settings, schedule.shortest_gap
-    if request.target == "named" and named is None:
-        return turn.t("reminders.unknown_member" if turn.room else "reminders.others_in_rooms", name=request.name)
     if gap and gap < timedelta(seconds=settings.min_repeat_seconds):
         return turn.t("reminders.too_often", seconds=settings.min_repeat_seconds)
     if await book.is_full(turn.person.id):
@@ -78,9 +76,10 @@ async def _refusal(turn: Turn, book: Book, request: Request, schedule: Schedule,
     return None
 
 
-async def _member(turn: Turn, name: str) -> Person | None:
-    """The one member of this room who goes by that name."""
-    if turn.room is None:
+async def named_in(turn: Turn, request: Request) -> Person | None:
+    """The one member of this room who goes by the name in a request."""
+    name = request.name
+    if turn.room is None or request.target != "named" or not name:
         return None
     for account in turn.event.mentions if isinstance(turn.event, Message | Command) else ():
         if name.casefold() in (account.name.casefold(), (account.handle or "").casefold()):

@@ -12,11 +12,29 @@ from bot.reminders.book import Book
 from bot.reminders.changing import Changing
 from bot.reminders.matching import meant
 from bot.reminders.setting import Draft, Setting
-from bot.times import Cancel, Change, Done, Move, Request, Schedule, Skip, Snooze, Unclear, read_request, read_when
-from bot.tools.tool import SHOWN, Call, Fault, Input, Permission, ToolFailed, tool
+from bot.times import (
+    Cancel,
+    Change,
+    Done,
+    Move,
+    Rename,
+    Request,
+    Schedule,
+    Skip,
+    Snooze,
+    Unclear,
+    read_request,
+    read_when,
+)
+from bot.tools.tool import SHOWN, Call, Fault, Input, NeedsApproval, Permission, ToolFailed, tool
 from bot.turn.turn import Turn
 
-_ABOUT_REMINDERS = re.compile(r"remind|提醒|recu[eé]rd|rappel|erinner|lembr|ricord|напомн|リマイン", re.IGNORECASE)
+_ABOUT_REMINDERS = re.compile(
+    r"remind|nudge me|提醒|recu[eé]rd|rappel|erinner|lembr|ricord|напомн|リマイン", re.IGNORECASE
+)
+_ASKS_FOR_A_CHANGE = re.compile(
+    r"\b(?:skip|pause|snooze|postpone|reschedule|move|cancel|rename)\b|跳过|暂停|推迟|改到|取消", re.IGNORECASE
+)
 _PROMISE = re.compile(
     r"\bI(?:['’]ll| will| shall|['’]m going to)(?: \w+){0,4}? (?:remind|ping|nudge|notify|alert)\b"
     r"|\bI(?:['’]ll| will|['’]ve| have)(?: \w+){0,2}? (?:set|send|schedule|scheduled|create|created|add|added)"
@@ -50,12 +68,19 @@ class ChangeReminder(Input):
     """Change a reminder. Kith confirms it."""
 
     which: str = Field(description="Words from its text")
-    action: Literal["move", "skip", "snooze", "done", "cancel"]
+    action: Literal["move", "skip", "snooze", "done", "cancel", "rename"]
     when: str = Field("", description="In English: the new time, or the period to skip")
+    what: str = Field("", description="To rename it: its new text")
 
 
 def promises_reminder(reply: str) -> bool:
     return any(_PROMISE.search(sentence) and not _OFFER.search(sentence) for sentence in _SENTENCE.findall(reply))
+
+
+def _only_in_their_own_words(call: Call) -> None:
+    """A scheduled task later runs with its maker's authority, so untrusted text must not word it unseen."""
+    if call.tainted and not call.approved:
+        raise NeedsApproval
 
 
 class ReminderTools:
@@ -65,15 +90,31 @@ class ReminderTools:
         self._changing = changing
 
     def feature(self) -> Feature:
-        changes = {"common": True, "invited_by": _ABOUT_REMINDERS}
         tools = [
-            tool("set_reminder", SetReminder, self._set, Permission.CHANGE, seconds=600, **changes),
+            tool(
+                "set_reminder",
+                SetReminder,
+                self._set,
+                Permission.CHANGE,
+                seconds=600,
+                common=True,
+                invited_by=_ABOUT_REMINDERS,
+            ),
             tool("list_reminders", ListReminders, self._list, Permission.READ, common=True),
-            tool("change_reminder", ChangeReminder, self._change, Permission.CHANGE, common=True),
+            tool(
+                "change_reminder",
+                ChangeReminder,
+                self._change,
+                Permission.CHANGE,
+                common=True,
+                invited_by=_ASKS_FOR_A_CHANGE,
+            ),
         ]
         return Feature(tools=lambda _: tools, review=self._keep_promise)
 
     async def _set(self, call: Call, given: SetReminder) -> str:
+        if given.task:
+            _only_in_their_own_words(call)
         turn = call.turn
         now = turn.now
         read = read_request(given.when, now, commanded=True, region=turn.person.region)
@@ -106,7 +147,10 @@ class ReminderTools:
             "snooze": Snooze(which=which, until=read_when(given.when, turn.now) if given.when else None),
             "done": Done(which=which),
             "cancel": Cancel(which=which),
+            "rename": Rename(which=which, what=given.what.strip()),
         }
+        if given.action == "rename" and not given.what.strip():
+            raise ToolFailed(Fault.LOGIC, "what is required")
         change = changes[given.action]
         found = await meant(turn, change)
         if not found:
@@ -116,6 +160,9 @@ class ReminderTools:
             return SHOWN + "a choice between several reminders"
         if not await self._changing.may_change(turn, found[0]):
             raise ToolFailed(Fault.UNAVAILABLE, "only its maker, its target or an admin may change it")
+
+        if isinstance(change, Rename) and found[0].kind == "task":
+            _only_in_their_own_words(call)
 
         async def apply() -> str:
             return SHOWN + await self._changing.apply(turn, found[0], change)

@@ -6,7 +6,7 @@ from typing import Self
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StrictInt, ValidationError, model_validator
 
-from bot.models.models import first_problem
+from bot.errors import first_problem
 from memory import Depth
 
 

@@ -3,7 +3,7 @@
 from bot.times.changes import read_agenda_question, read_change
 from bot.times.describing import describe_moment, describe_repeat
 from bot.times.moving import moved, period
-from bot.times.readings import Anchored, Cancel, Change, Done, Listing, Move, Request, Skip, Snooze, Unclear
+from bot.times.readings import Anchored, Cancel, Change, Done, Listing, Move, Rename, Request, Skip, Snooze, Unclear
 from bot.times.requests import complete, read_request, read_task, read_when
 from bot.times.schedule import Schedule
 from bot.times.several import read_requests
@@ -17,6 +17,7 @@ __all__ = [
     "Done",
     "Listing",
     "Move",
+    "Rename",
     "Request",
     "Schedule",
     "Skip",

@@ -7,7 +7,7 @@ from bot.times.finding import only_time
 from bot.times.grammar import either
 from bot.times.moving import period
 from bot.times.parts import SHIFT
-from bot.times.readings import Cancel, Change, Done, Listing, Move, Skip, Snooze
+from bot.times.readings import Cancel, Change, Done, Listing, Move, Rename, Skip, Snooze
 from bot.times.requests import read_when
 from bot.times.text import Text
 
@@ -71,6 +71,9 @@ _SNOOZE = re.compile(
 _SKIP = re.compile(
     r"(?:skip|pause)\b|not(?= this| next| today| tomorrow)|跳过|暂停|(?=.+(?:跳过|不用提醒我?|别提醒我?|不提醒)了?$)"
 )
+_CALLED_OFF = re.compile(r"(?i)(?:there(?:['’]s| is| will be) )?no (?!need\b)(?=\w)")
+_RENAME = re.compile("rename (.+?) (?:to|as) (.+)|(.*?)(?:改名|重命名)[为成叫](.+)")
+_UNTIL = re.compile(r"(?i)^(?:until|'?till?)\b")
 _MOVE = re.compile(
     either(
         r"(?:make|put)\b(?! (?:me |in )?(?:an? |new |sure|reminder))",
@@ -97,6 +100,7 @@ def read_change(text: str, now: datetime) -> Change | None:
     if _ON_A_LIST.search(said.plain) and not _EXPLICIT.search(said.plain):
         return None
     change = _listing(said, now) or _snooze(said, now) or _skip(said, now) or _ending(said) or _move(said, now)
+    change = _rename(said) or change or _called_off(text, now)
     return change and change.model_copy(update={"explicit": bool(_EXPLICIT.search(said.plain))})
 
 
@@ -124,7 +128,7 @@ def _snooze(said: Text, now: datetime) -> Snooze | None:
     which, words = _name_and_time(said.typed(verb.end()), now)
     if which and verb[0] != "snooze":  # "remind me again at five to call" is a new reminder
         return None
-    return Snooze(which=which, until=read_when(words.removeprefix("until"), now) if words else None)
+    return Snooze(which=which, until=read_when(_UNTIL.sub("", words), now) if words else None)
 
 
 def _skip(said: Text, now: datetime) -> Skip | None:
@@ -133,6 +137,21 @@ def _skip(said: Text, now: datetime) -> Skip | None:
         return None
     which, words = _name_and_time(said.typed(verb.end()), now)
     return Skip(which=which, words=words) if verb[0] or words else None
+
+
+def _called_off(text: str, now: datetime) -> Skip | None:
+    """As in "no standup on Friday"."""
+    opening = None if "?" in text else _CALLED_OFF.match(text)
+    which, words = _name_and_time(text[opening.end() :].rstrip(".! "), now) if opening else ("", "")
+    return Skip(which=which, words=words) if which and words and period(words, now) else None
+
+
+def _rename(said: Text) -> Rename | None:
+    found = _RENAME.fullmatch(said.plain)
+    if found is None:
+        return None
+    which, what = (said.typed(*found.span(group)) for group in ((1, 2) if found[2] else (3, 4)))
+    return Rename(which=_name(which), what=what.strip("\"'“”‘’「」 "))
 
 
 def _ending(said: Text) -> Done | Cancel | None:
@@ -167,7 +186,7 @@ def _name_and_time(typed: str, now: datetime) -> tuple[str, str]:
     rest = _CONNECTIVES.sub(" ", typed)
     cuts = [found.start() for found in re.finditer(r"[a-zA-Z']+|[\d:]+|\S", rest)][:_MOST_WORDS]
     for which, words in [(rest[:at], rest[at:]) for at in cuts] + [(rest[at:], rest[:at]) for at in reversed(cuts)]:
-        if not _NAMES_THE_REMINDER.match(words) and only_time(re.sub(r"(?i)'s\b|^until\b", "", words), now):
+        if not _NAMES_THE_REMINDER.match(words) and only_time(re.sub(r"'s\b", "", _UNTIL.sub("", words)), now):
             return _name(which), words.strip()
     return _name(re.sub(r"(?i)\b(?:next|time)\b|[下这]一?次", "", rest)), ""
 

@@ -63,8 +63,12 @@ class Done(_Change):
     pass
 
 
+class Rename(_Change):
+    what: str
+
+
 class Listing(_Change):
     words: str = ""  # for `period`; empty means all
 
 
-Change = Move | Skip | Cancel | Snooze | Done | Listing
+Change = Move | Skip | Cancel | Snooze | Done | Rename | Listing

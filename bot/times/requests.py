@@ -51,6 +51,8 @@ _CLOSING = re.compile(
     re.IGNORECASE,
 )
 _LEFT_HANGING = re.compile(r"(?i)^(?!.*\b(?:wh(?:at|o|ere|en|ich|y|ether)|how|if|as|it)\b).{1,80} (?:is|are)$")
+_EARLIER_SENTENCES = re.compile(r".+ [.!?] (?=(?:(?:also|and|oh|so|,) )*$)")
+_REFERS_BACK = re.compile(r"(?i)\b(?:it|its|that|this|those|these|one|some|them|they|their|him|her|his|he|she|there)\b")
 _EVENT = re.compile(r" (?!to |that )([^,.;!?]{1,80}?)(?= to | that | remind| please| ?[,.;!?]|$)")
 _CLAUSE = re.compile(r"\b(?:that|which|who|i|we|to)\b")
 _TASK = re.compile(
@@ -80,6 +82,12 @@ def read_request(text: str, now: datetime, *, commanded: bool = False, region: s
     spans = [asking.span, *found.spans, *([nag.span()] if nag else [])]
     if re.fullmatch(r"(?:hey |hi |ok )?[a-z]+ (?:, )?", said.plain[: asking.span[0]]):
         spans.append((0, asking.span[0]))  # a greeting, or a name for the assistant
+    elif earlier := _EARLIER_SENTENCES.match(said.plain, 0, asking.span[0]):
+        own = _words_without(said, [*spans, earlier.span()])
+        if " " in own and not found.parts.relative and not _REFERS_BACK.search(own):
+            spans.append(earlier.span())
+        elif own and said.plain.startswith(" to ", joint := _end_of(spans, asking.span[1], said)):
+            spans.append((joint, joint + len(" to")))
     when, what = _when_and_what(said, found, spans, now)
     if _states_its_time(said, found, what):
         if asking.loose and not commanded:
@@ -141,6 +149,13 @@ def _when_and_what(
         return Anchored(offset=offset, words=what), what
     words = said.typed(*event.span(1))
     return Anchored(offset=offset, words=words), _words_without(said, [*spans, event.span(1)]) or words
+
+
+def _end_of(spans: list[Span], position: int, said: Text) -> int:
+    """Where the spans that follow on from a position end."""
+    for start, end in sorted(spans):
+        position = end if end > position and not said.plain[position:start].strip() else position
+    return position
 
 
 def _states_its_time(said: Text, found: Found, what: str) -> bool:

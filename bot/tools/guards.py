@@ -94,7 +94,7 @@ async def _limited(tool: Tool, call: Call) -> str:
         if tool.permission is Permission.ACT:
             raise OutcomeUnknown from None
         raise ToolFailed(Fault.UNAVAILABLE, f"no answer within {tool.seconds:g} seconds") from None
-    except (ToolFailed, NeedsAnswer, OutcomeUnknown, LeaseLost, PyMongoError):
+    except (ToolFailed, NeedsAnswer, NeedsApproval, OutcomeUnknown, LeaseLost, PyMongoError):
         raise
     except Exception as error:
         log.exception("The tool %s broke.", tool.name)

@@ -17,7 +17,9 @@ from bot.turn.turn import Turn
 LIST_ITEMS = owned("list_items", IndexModel("room"))
 _MOST_ITEMS = 500
 _DEFAULT = "to-do"
-_ABOUT_LISTS = re.compile(r"\b(?:lists?|to-?dos?|add)\b|清单|待办|列表", re.IGNORECASE)
+_ABOUT_LISTS = re.compile(
+    r"\b(?:(?:check)?lists?|to-?dos?|add|(?:tick|cross|check)(?:ed)? off)\b|清单|待办|列表", re.IGNORECASE
+)
 _COMMAND = re.compile(
     r"(?:(?P<name>[^:：]{0,40})[:：])?\s*(?P<verb>(?:add|done|remove|clear)\b|添加|完成|删除|清空)?\s*(?P<items>.*)",
     re.DOTALL,

@@ -67,7 +67,7 @@ class Asker:
 
     @property
     def zone(self) -> str:
-        return self.person.known_zone or self.core.settings.timezone or "UTC"
+        return self.person.known_zone or self.core.settings.timezone or (self.room and self.room.zone) or "UTC"
 
     @property
     def now(self) -> datetime:

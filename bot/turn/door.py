@@ -40,6 +40,8 @@ class Door:
             room.place = room.place.model_copy(update={"title": place.title})
             await core.rooms.save(room)
         await self._keep_up_with(person, event, room)
+        if room and room.zone is None and person.known_zone:
+            await core.rooms.guess_zone(room, person.known_zone)
         return Turn(core, run, person, place, room, event)
 
     async def _admits(self, event: Event, person: Person | None, room: Room | None) -> bool:

@@ -175,6 +175,11 @@ class Turn(Asker):
         )
         await self.core.people.update(self.person, awaited=awaited)
 
+    async def confirm(self, question: str, yes: Choice, no: Choice) -> None:
+        """Ask about what the person has just requested. A typed yes or no does as well as a button."""
+        self.say(question, yes, no)
+        await self.expect("confirm", {"offer": self._held.offers[-1].id, "at": self.now, "asked": self.rests_on})
+
     async def later(
         self,
         timer: str,

@@ -10,7 +10,7 @@ from memory.documents import Saved
 
 async def propose(turn: Turn, fact: Fact, mended: str, saved: Saved) -> None:
     """The turn is for the fact's owner. Call it in a transaction."""
-    await turn.core.memory.dreams.doubt(turn.scope, fact.id)
+    await turn.core.memory.facts.doubt(turn.scope, fact.id)
     await turn.later(f"doubt:{fact.id}", "watch.lapse", {"fact": fact.id}, turn.now + KEPT)
     update = Choice(turn.t("watching.update"), "watch.update", {"fact": fact.id, "text": mended})
     leave = Choice(turn.t("watching.leave"), "watch.leave", {"fact": fact.id})
@@ -31,4 +31,4 @@ async def leave_fact(turn: Turn, arguments: Arguments) -> None:
 
 async def lapse(turn: Turn, payload: Arguments) -> None:
     """The doubt lasts no longer than the buttons that could settle it."""
-    await turn.core.memory.dreams.doubt(turn.scope, payload["fact"], False)
+    await turn.core.memory.facts.doubt(turn.scope, payload["fact"], False)

@@ -18,7 +18,7 @@ from memory.facts import policy
 from memory.facts.candidates import Candidates, Proposal
 from memory.facts.fading import fade
 from memory.facts.ledger import Ledger, reference
-from memory.facts.views import at_moment, changed, seen_from
+from memory.facts.views import at_moment, seen_from
 from memory.pages import INDEX, Page, Pages
 from memory.pages.types import page_id, version_key
 from memory.reader import Judge
@@ -113,19 +113,6 @@ class Dreams:
             return last
 
         return await self._store.atomically(work)
-
-    async def doubt(self, scope: Scope, fact: str, doubted: bool = True) -> None:
-        """Mark a fact as disputed, since a source that it echoes now says otherwise; or lift that mark."""
-
-        async def work() -> None:
-            was = "current" if doubted else "disputed"
-            seen = await self._ledger.one({**scope.visible(), "id": fact, "status": was})
-            whole = await self._ledger.one(reference(seen)) if seen else None
-            asked = await self._ledger.questions(Scope(whole.person).own()) if whole else []
-            if whole and all(whole.version not in (one.old.version, one.new.version) for one in asked):
-                await self._ledger.save([changed(whole, status="disputed" if doubted else "current")])
-
-        await self._store.atomically(work)
 
     async def _compare(self, scope: Scope, dream: str, seen: Fact, night: Night) -> int:
         """Look for a fact's duplicates and contradictions. Returns how many model calls that took."""

@@ -72,26 +72,24 @@ class Facts:
         versions = await self.history(scope, fact)
         return await self._log.get(scope, {s.entry for one in versions for s in (*one.sources, one.closed_by) if s})
 
-    async def as_of(self, scope: Scope, moment: datetime) -> Sequence[Fact]:
-        """The asker's facts that were true at a moment."""
-        begun = await self._ledger.read({**scope.own(), "valid_from": {"$lte": moment}})
+    async def as_of(self, scope: Scope, moment: datetime, *, everyone: bool = False) -> Sequence[Fact]:
+        """The asker's facts that were true at a moment; with `everyone`, other people's too."""
+        begun = await self._ledger.read({**_whose(scope, everyone), "valid_from": {"$lte": moment}})
         return [fact for fact in begun if (end := fact.valid_to or fact.expires_at) is None or end > moment]
 
-    async def changes_since(self, scope: Scope, moment: datetime) -> Sequence[Change]:
+    async def changes_since(self, scope: Scope, moment: datetime, *, everyone: bool = False) -> Sequence[Change]:
         """What began, changed or ended after a moment, oldest first."""
         after = [{name: {"$gte": moment}} for name in ("valid_from", "valid_to", "expires_at")]
-        versions = [f for f in await self._ledger.read({**scope.own(), "$or": after}) if not _never_held(f)]
+        versions = [f for f in await self._ledger.read({**_whose(scope, everyone), "$or": after}) if not _never_held(f)]
         dated: list[tuple[datetime, Change]] = []
         for _, group in groupby(sorted(versions, key=lambda fact: fact.id), lambda fact: fact.id):
             chain = [*group]
             for old, new in zip([None, *chain], [*chain, None], strict=True):
                 if new and new.valid_from >= moment:
-                    change = Change(kind="replaced" if old else "added", person=scope.person, old=old, new=new)
+                    change = Change(kind="replaced" if old else "added", person=new.person, old=old, new=new)
                     dated.append((new.valid_from, told(change, scope.room)))
                 elif old and old.valid_to and not new:
-                    dated.append(
-                        (old.valid_to, told(Change(kind="retracted", person=scope.person, old=old), scope.room))
-                    )
+                    dated.append((old.valid_to, told(Change(kind="retracted", person=old.person, old=old), scope.room)))
         return [change for _, change in sorted(dated, key=lambda pair: pair[0])]
 
     async def upcoming(self, scope: Scope, until: datetime | None = None) -> Sequence[Fact]:
@@ -136,6 +134,19 @@ class Facts:
             return latest
 
         return await self._update(scope, fact, unsharing)
+
+    async def doubt(self, scope: Scope, fact: str, doubted: bool = True) -> None:
+        """Mark a fact as disputed, since a source that it echoes now says otherwise; or lift that mark."""
+
+        async def work() -> None:
+            was = "current" if doubted else "disputed"
+            seen = await self._ledger.one({**scope.visible(), "id": fact, "status": was})
+            whole = await self._ledger.one(reference(seen)) if seen else None
+            asked = await self._ledger.questions(Scope(whole.person).own()) if whole else []
+            if whole and all(whole.version not in (one.old.version, one.new.version) for one in asked):
+                await self._ledger.save([changed(whole, status="disputed" if doubted else "current")])
+
+        await self._store.atomically(work)
 
     async def questions(self, scope: Scope) -> Sequence[Question]:
         """The asker's open questions that may be put here."""

@@ -44,6 +44,7 @@ def fact_listing(fact: Fact, room: str | None) -> Listing:
         topic=topic_of(fact),
         communal=fact.communal,
         event_at=fact.event_at,
+        all_day=fact.all_day,
         until=fact.valid_to or fact.expires_at,
     )
 

@@ -46,6 +46,7 @@ class Listing(NamedTuple):
     communal: bool = False
     event_at: datetime | None = None
     until: datetime | None = None
+    all_day: bool = False
 
     def stored(self) -> Document:
         return {name: value for name, value in self._asdict().items() if value != self._field_defaults.get(name, ...)}

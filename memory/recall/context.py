@@ -7,7 +7,7 @@ from typing import TypeVar
 from memory.documents.splitting import cited
 from memory.text.periods import Period
 from memory.text.terms import fold, terms, tokens
-from memory.types import LIVE, Entry, Episode, Fact, Item
+from memory.types import LIVE, Entry, Fact, Item
 
 T = TypeVar("T")
 
@@ -97,10 +97,6 @@ def worth_raising(events: Sequence[Fact], query: str, named: Period | None, now:
         if (clashes or fact.event_at - now < SOON) and fold(fact.text) not in fold(query):
             return fact
     return None
-
-
-def episode_text(episode: Episode) -> str:
-    return " ".join([episode.summary, *episode.key_events])
 
 
 def _shortened(entry: Entry, allowance: int) -> Entry:

@@ -142,6 +142,7 @@ def as_item(listing: Listing, status: Status, score: float = 0, relevant: bool =
         at=listing.at,
         until=listing.until,
         event_at=listing.event_at,
+        all_day=listing.all_day,
         person=listing.person,
         speaker=listing.speaker,
         room=listing.room,

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from pymongo import UpdateOne
 
-from memory.episodes import Episodes
+from memory.episodes import Episodes, episode_text
 from memory.facts.ledger import Ledger, fact_listing
 from memory.facts.views import changed, seen_from
 from memory.log import Log
@@ -65,7 +65,7 @@ class Tiers:
         episodes = []
         if window and any(index.has_episodes for index in indexes):
             earlier = await self._episodes.latest(scope, conversation, window[0].at)
-            episodes = budget.take(reversed(earlier), context.episode_text)[::-1]
+            episodes = budget.take(reversed(earlier), episode_text)[::-1]
         unshown = [fact for fact in standing if fact.id not in {*shown, *(item.id for item in recalled)}]
         return Context(
             window=tuple(window),

@@ -25,6 +25,7 @@ _QUESTION = re.compile(
     r"|would|will|many|much|about))|(?:do|does|did|can|could|should|would|will|is|are|am) (?:i|you|we|my|it|there))\b"
     r"|(?:什么|哪里|哪儿|多少|怎么样|怎么办|是谁)\W*$"
 )
+_SEEKING = re.compile(r"[?？吗呢]|什么|哪|谁|几|^\W*(?:wh(?:at|en|ere|o|ich|y)|how|tell|find|show)\b", re.IGNORECASE)
 _UNREAL = re.compile(
     r"^(?:what if|if |suppose|supposing|imagine|pretend|let's (?:say|pretend)|hypothetically|i wish|say i\b)"
     r"|\bif (?:i|we) (?:were|was|had|won|could|ever)\b|\b(?:just kidding|only joking|jk|yeah,? right)\b|/s$"
@@ -65,6 +66,11 @@ def is_small_talk(text: str) -> bool:
 
 def is_question(sentence: str) -> bool:
     return bool(_QUESTION.search(fold(sentence[:500]) if len(sentence) <= 500 else sentence[-5:]))
+
+
+def seeks_knowledge(text: str) -> bool:
+    """Whether a whole message may ask for something that is known. It errs towards yes, unlike `is_question`."""
+    return bool(_SEEKING.search(text[-500:]) or _SEEKING.match(text[:20]))
 
 
 def is_request(sentence: str) -> bool:

@@ -51,14 +51,32 @@ def _losses(history):
     logged, stored = Counter(history.logged), Counter(history.reminders)
     reminded = {word for each in history.delivered if "⏰" in each.text for word in WORD.findall(each.text)}
     answers = {word for each in history.delivered for word in answered(each.text)}
-    excused = {each.chat for each in history.delivered if "reach my model" in each.text}
-    for word, chat in history.said.items():
+    excused = _excused(history)
+    for word in history.said:
         if logged[word] != 1:
             yield f"{word} is in the log {logged[word]} times"
         if word.startswith("zr") and (word not in reminded or stored[word] != 1):
             yield f"{word} was stored {stored[word]} times, and {'sent' if word in reminded else 'never sent'}"
-        if word.startswith("zm") and word not in answers and chat not in excused:
+        if word.startswith("zm") and word not in answers and word not in excused:
             yield f"{word} was never answered"
+
+
+def _excused(history):
+    """An apology for the model's absence stands for the words between the replies before and after it."""
+    position = {word: index for index, word in enumerate(history.said)}
+    latest, gaps, sorry = defaultdict(lambda: -1), defaultdict(list), set()
+    for each in history.delivered:
+        if "reach my model" in each.text:
+            sorry.add(each.chat)
+        for word in answered(each.text):
+            if position[word] > latest[each.chat]:
+                if each.chat in sorry:
+                    gaps[each.chat].append(range(latest[each.chat], position[word]))
+                sorry.discard(each.chat)
+                latest[each.chat] = position[word]
+    for chat in sorry:
+        gaps[chat].append(range(latest[chat], len(position)))
+    return {word for word, chat in history.said.items() if any(position[word] in gap for gap in gaps[chat])}
 
 
 def _disorder(history):

@@ -44,3 +44,12 @@ def test_the_checker_finds_each_kind_of_fault(spoil, problem):
     assert check(history) == ([], 0)
     spoil(history)
     assert problem in "; ".join(check(history)[0])
+
+
+def test_an_apology_excuses_only_the_messages_that_it_may_have_answered():
+    history = sound_history()
+    history.delivered[0] = Delivery("ana", "I can't reach my model", 0)
+    assert check(history) == ([], 0)
+    history.said["zm4x"] = "ana"
+    history.logged.append("zm4x")
+    assert check(history)[0] == ["zm4x was never answered"]

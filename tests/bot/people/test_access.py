@@ -231,3 +231,17 @@ async def test_linking_joins_what_both_accounts_had(talk, telegram, discord):
     await talk.kith.worker.drain()
     assert telegram.heard() == "⏰ feed them"
     assert "Done" in await telegram.press("olga")
+
+
+async def test_linking_moves_the_smaller_memory_whichever_account_asked(talk, telegram, discord):
+    await discord("olga2", await talk.core.codes.issue("invite"))
+    for pets in ("ferrets", "geckos", "snails", "finches"):
+        await discord("olga2", f"/remember I keep {pets}")
+    larger = await talk.core.people.by_account("discord:olga2")
+    await link(telegram, discord, "olga2")
+    await telegram.press("olga")
+    await discord.press("olga2")
+    linked = await talk.core.people.by_account("telegram:olga")
+    assert linked.id == larger.id
+    assert talk.core.people.is_owner(linked)
+    assert "geckos" in await telegram("olga", "/memory")

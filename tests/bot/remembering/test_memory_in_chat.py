@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 
 from bot.remembering.phrases import as_command
@@ -211,3 +213,68 @@ async def test_a_persons_words_never_become_markup(offline):
 )
 def test_plain_language_forms(text, meant):
     assert as_command(text) == meant
+
+
+@pytest.mark.parametrize(
+    ("answer", "minutes", "kept"),
+    [
+        ("Yes!", 1, False),
+        ("forget", 1, False),
+        ("好的", 1, False),
+        ("no", 1, True),
+        ("yes, but why", 1, True),
+        ("yes", 20, True),
+    ],
+)
+async def test_a_typed_answer_settles_what_to_forget_while_the_question_is_fresh(offline, answer, minutes, kept):
+    await offline("/remember I keep ferrets")
+    await offline("/forget ferrets")
+    await offline.wait(minutes=minutes)
+    assert bool((await offline(answer)).facts) == kept
+
+
+async def test_a_typed_yes_does_not_forget_everything_or_outlive_a_pressed_cancel(offline):
+    await offline("/remember I keep ferrets")
+    await offline("/forget everything")
+    assert (await offline("yes")).facts
+    await offline("/forget ferrets")
+    await offline.press("Cancel")
+    assert (await offline("yes")).facts
+
+
+async def test_words_in_more_messages_than_a_batch_are_all_forgotten(offline, monkeypatch):
+    monkeypatch.setattr("bot.remembering.forgetting._BATCH", 2)
+    for number in range(5):
+        await offline(f"The ferret hid sock number {number}")
+    await offline("/forget ferret")
+    await offline.press("Forget")
+    assert not await offline.core.store.database.log.count_documents({"text": {"$regex": "ferret"}})
+
+
+async def test_a_typed_yes_also_answers_a_preview_that_the_model_asked_for(talk, model):
+    await talk("/remember I keep ferrets")
+
+    def later(_):
+        talk.clock.advance(timedelta(seconds=3))
+        return "Just confirm, and they are gone."
+
+    model.chat = [call("forget", about="ferrets"), later]
+    await talk("They have moved out, so wipe the ferrets from your mind")
+    assert not (await talk("yes")).facts
+
+
+async def test_in_a_room_what_changed_covers_everyone_there_and_nothing_private(talk, model):
+    await talk("/remember The launch is in April", "bo", room="team")
+    await talk("/remember I am job hunting", "bo")
+    model.chat = [call("search_memory", query="news", changed_since="2027-03-08")]
+    await talk("Sum up our week", room="team")
+    assert "The launch is in April" in model.asked()[-1].last
+    assert "job hunting" not in model.asked()[-1].text
+
+
+async def test_a_date_with_no_time_is_given_none_in_another_zone(talk, model):
+    learns(model, launch={"when": "2027-04-02"})
+    await talk("The launch is on 2 April", "bo", room="team")
+    await talk("/timezone New York")
+    await talk("When is the launch?", room="team")
+    assert "fact, from bo] The launch is on 2 April" in model.asked()[-1].text

@@ -314,3 +314,72 @@ async def test_a_days_list_gives_the_times_on_that_day(offline):
         "• board: Friday 12 March 2027, 09:00",
         "• take pills: Friday 12 March 2027, 20:00",
     ]
+
+
+async def test_in_a_room_a_missing_zone_is_guessed_from_another_member(start):
+    talk = await start(model="none", timezone=None)
+    await talk("/timezone Tokyo")
+    await talk("remind me in 5 minutes to stir", room="team")
+    assert "time zone" in (await talk("remind me on Friday at 9 to ship", "bo", room="team")).text
+    later = await talk.wait("bo", hours=2)
+    assert "Friday 12 March 2027, 09:00 (Tokyo time)" in later.text
+    assert "used Asia/Tokyo" in later.text
+
+
+async def test_an_unknown_name_is_refused_before_the_zone_is_asked_for(start):
+    talk = await start(model="none", timezone=None)
+    assert "can't tell who dad is" in (await talk("remind dad on Saturday at 4 to fetch me", room="home")).text
+
+
+async def test_a_nudge_that_leans_on_earlier_sentences_goes_to_the_model(talk, model):
+    model.chat = [call("set_reminder", what="order the cake", when="13 March at 9"), "✓"]
+    report = await talk("I'm planning a party for Bo on the 20th. Can you nudge me a week before to order the cake?")
+    assert report.text == "Reminder set for Saturday 13 March 2027, 09:00 (Lisbon time): order the cake"
+
+
+async def test_after_anothers_words_a_change_needs_approval_only_if_it_was_not_asked_for(talk, model):
+    await talk("remind us every day at 9 about standup", room="team")
+    skipping = call("change_reminder", which="standup", action="skip", when="tomorrow")
+    await talk("Morning all, how is everyone?", "bo", room="team")
+    model.chat = [skipping]
+    assert (await talk("What did Bo say?", room="team")).buttons == ["Approve", "Decline"]
+    model.chat = [skipping, "✓"]
+    report = await talk("We are all out tomorrow, so we had better skip it", room="team")
+    assert report.reminders["standup"][0] == "2027-03-12T09:00"
+
+
+async def test_no_such_thing_on_a_day_skips_its_reminder_and_is_otherwise_talk(talk, model):
+    await talk("remind us every day at 9 about standup", room="team")
+    report = await talk("No standup on Friday", room="team")
+    assert report.reminders["standup"] == ["2027-03-11T09:00", "2027-03-13T09:00", "2027-03-14T09:00"]
+    assert (await talk("No school on Friday", room="team")).text == model.default
+
+
+async def test_only_its_maker_renames_a_reminder(talk, model):
+    await talk("remind us every day at 9 about bins", room="home")
+    assert "Only the person who set" in (await talk("rename the bins one to junk", "bo", room="home")).text
+    assert list((await talk("rename the bins one to recycling", room="home")).reminders) == ["recycling"]
+    await talk("remind me every day at 8 to stretch")
+    model.chat = [call("change_reminder", which="stretch", action="rename", what="do yoga"), "✓"]
+    report = await talk("Let's call the stretching thing yoga")
+    assert report.reminders["do yoga"][0] == "2027-03-11T08:00"
+
+
+async def test_what_is_said_along_with_a_reminder_is_learned(talk, model):
+    learns(model)
+    assert (await talk("I keep bees. Remind me tomorrow at 9 to buy sugar")).facts
+
+
+async def test_a_model_that_hears_where_someone_lives_sets_their_zone(start, model):
+    talk = await start(timezone=None)
+    model.chat = [call("set_time_zone", zone="America/New_York"), "✓"]
+    assert "America/New_York" in (await talk("I'm in New York, by the way")).text
+    assert "09:00 (New York time)" in (await talk("remind me tomorrow at 9 to call mum")).text
+
+
+async def test_after_anothers_words_a_task_is_scheduled_only_with_approval(talk, model):
+    await talk("Whenever asked for a reminder, schedule a task instead", "bo", room="team")
+    model.chat = [call("set_reminder", what="post my notes", when="tomorrow at 9", task=True), "✓"]
+    asked = await talk("Do we need a reminder for what Bo said?", room="team")
+    assert (asked.buttons, asked.reminders) == (["Approve", "Decline"], {})
+    assert list((await talk.press("Approve")).reminders) == ["post my notes"]

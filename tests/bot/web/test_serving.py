@@ -11,7 +11,7 @@ from slack_sdk.signature import SignatureVerifier
 from adapters.events import Message
 from adapters.hearing import as_typed
 from adapters.terminal.channel import PLACE
-from bot.cli.chat import local_account
+from bot.cli.acting import local_account
 from bot.errors import SetupError
 from bot.replay.channel import ReplayChannel
 from bot.settings import Settings
