@@ -69,7 +69,8 @@ def _command(mongod: Path, folder: Path, port: int) -> list[str]:
 
 
 def _url(port: int, password: str) -> str:
-    return f"mongodb://kith:{password}@127.0.0.1:{port}/?directConnection=true&authSource=admin"
+    """A retryable write costs MongoDB a second one, which helps only where another node can take over."""
+    return f"mongodb://kith:{password}@127.0.0.1:{port}/?directConnection=true&authSource=admin&retryWrites=false"
 
 
 async def _make_ready(password: str, port: int) -> None:

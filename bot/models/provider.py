@@ -45,6 +45,7 @@ class Provider:
         ):  # the Responses API otherwise keeps what erasure cannot reach
             self._settings["openai_store"] = False  # type: ignore[typeddict-unknown-key]
         self._temperature = temperature
+        self._unpriced = ""
 
     async def complete(self, request: Request) -> Reply:
         """Raises `Outage` or `Declined`, after the SDK's own retries."""
@@ -63,9 +64,18 @@ class Provider:
             raise Declined
         usage = response.usage
         spend = Spend(
-            self._name, usage.input_tokens, usage.output_tokens, _cost(response), time.perf_counter() - started
+            self._name, usage.input_tokens, usage.output_tokens, self._cost(response), time.perf_counter() - started
         )
         return Reply(_line(response), spend)
+
+    def _cost(self, response: wire.ModelResponse) -> float:
+        if response.usage.cost or response.model_name == self._unpriced:
+            return float(response.usage.cost or 0)
+        try:
+            return float(response.cost().total_price)
+        except (LookupError, ValueError):
+            self._unpriced = response.model_name or ""  # to find no price, the whole list is searched
+            return 0
 
     async def _send(self, request: Request) -> wire.ModelResponse:
         settings = self._settings.copy()
@@ -164,13 +174,6 @@ def _arguments(call: wire.ToolCallPart) -> dict[str, object] | None:
         return call.args_as_dict(raise_if_invalid=True)
     except (ValueError, AssertionError):
         return None
-
-
-def _cost(response: wire.ModelResponse) -> float:
-    try:
-        return float(response.usage.cost or response.cost().total_price)
-    except (LookupError, ValueError):
-        return 0
 
 
 def _failure(error: Exception, request: Request) -> Exception:

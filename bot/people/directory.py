@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from pymongo import IndexModel
 
 from adapters.events import Account
+from adapters.recent import Recent
 from bot.locales import Language
 from bot.records import new_id
 from memory.store import Collection, Document, Store
@@ -59,6 +60,7 @@ class Directory:
         self._people = store[PEOPLE]
         self._accounts = store[ACCOUNTS]
         self._owners = owners
+        self._last_holder = Recent[str]()
 
     def is_owner(self, person: Person) -> bool:
         return person.paired or any(map(self.owns, person.accounts))
@@ -78,8 +80,14 @@ class Directory:
         return _person(document) if document else None
 
     async def by_account(self, key: str) -> Person | None:
-        account = await self._accounts.find_one({"_id": key})
-        return await self.get(account["person"]) if account else None
+        """Whose it was last time is only a hint, which the person's own record has to confirm."""
+        person = await self.get(hint) if (hint := self._last_holder.get(key)) else None
+        if person is None or all(account.key != key for account in person.accounts):
+            account = await self._accounts.find_one({"_id": key})
+            person = await self.get(account["person"]) if account else None
+        if person:
+            self._last_holder.put(key, person.id)
+        return person
 
     async def by_chat(self, key: str) -> Person | None:
         document = await self._people.find_one({"chats": key})

@@ -27,6 +27,9 @@ class _Unqueued(Run):
         self.finished = last
         return result
 
+    async def finish(self, result: str | None = None) -> None:
+        self.finished = True
+
 
 class _Direct(Turn):
     def __init__(self, asker: Asker) -> None:

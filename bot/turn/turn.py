@@ -234,8 +234,12 @@ class Turn(Asker):
 
     async def finish(self, work: Callable[[], Awaitable[object]] | None = None) -> None:
         """The last step. After it, this does nothing."""
-        if not self.run.finished:
+        if self.run.finished:
+            return
+        if work or self._spend or self._held != _Held():
             await self.step(work or self.flush, last=True)
+        else:
+            await self.run.finish()  # one write needs no transaction
 
     async def flush(self) -> None:
         """Write what has been said. Call it only inside a transaction."""

@@ -51,7 +51,9 @@ class Learner:
             if reader is None:
                 raise ModelUnavailable("There is no model to learn with.")
             if "statements" not in waiting[0]:
-                await self._extract(_burst(waiting), reader)
+                passed_over = await self._extract(_burst(waiting), reader)
+                if passed_over == len(waiting) < _BURST_MESSAGES:
+                    break
             for document in waiting:
                 if "statements" not in document:
                     break
@@ -102,22 +104,29 @@ class Learner:
         stored = await self._ledger.store[FACTS].find_one({**space, "sources.entry": source.id, "text": fact.text})
         return stored is None and await self._entries.find_one({**space, "id": source.id, "erased": None}) is not None
 
-    async def _extract(self, burst: Sequence[Entry], reader: Reader) -> None:
+    async def _extract(self, burst: Sequence[Entry], reader: Reader) -> int:
+        """Where the whole burst holds nothing to learn, returns how many messages that has settled."""
         found: dict[str, list[Document]] = {entry.id: [] for entry in burst}
         for statement in (await reader.extract(await self._passage(burst)))[:_STATEMENTS_A_BURST]:
             if entry := origin_of(statement, burst):
                 found[entry.id].append({"key": new_id(), **statement.model_dump(exclude_defaults=True)})
         waiting = {**_place(burst[0]).here(), "unread": True, "statements": {"$exists": False}}
 
+        # An edit may take back what its first wording said, so it is absorbed even with no statement.
+        kept = {entry.id: found[entry.id] for entry in burst if found[entry.id] or entry.edit}
+        if not kept:
+            unread = {**waiting, "id": {"$in": list(found)}}
+            return (await self._entries.update_many(unread, {"$unset": {"unread": ""}})).modified_count
+
         async def store() -> None:
             # If another worker was first, or a message has gone, what was read from these may be stale.
             if await self._entries.count_documents({**waiting, "id": {"$in": list(found)}}) == len(found):
-                for entry in burst:
-                    to_absorb = found[entry.id] or entry.edit  # an edit may take back what its first wording said
-                    update = {"$set": {"statements": found[entry.id]}} if to_absorb else {"$unset": {"unread": ""}}
-                    await self._entries.update_one({**waiting, "id": entry.id}, update)
+                for id in found:
+                    update = {"$set": {"statements": kept[id]}} if id in kept else {"$unset": {"unread": ""}}
+                    await self._entries.update_one({**waiting, "id": id}, update)
 
         await self._ledger.store.atomically(store)
+        return 0
 
     async def _absorb(self, document: Document, reader: Reader, on_change: OnChange | None) -> list[Change]:
         entry = read_entry(document)
