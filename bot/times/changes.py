@@ -99,8 +99,15 @@ def read_change(text: str, now: datetime) -> Change | None:
     said = Text(said.typed(opening.end() if opening else 0, closing.start() if closing else None))
     if _ON_A_LIST.search(said.plain) and not _EXPLICIT.search(said.plain):
         return None
-    change = _listing(said, now) or _snooze(said, now) or _skip(said, now) or _ending(said) or _move(said, now)
-    change = _rename(said) or change or _called_off(text, now)
+    change = (
+        _rename(said)
+        or _listing(said, now)
+        or _snooze(said, now)
+        or _skip(said, now)
+        or _ending(said)
+        or _move(said, now)
+        or _called_off(text, now)
+    )
     return change and change.model_copy(update={"explicit": bool(_EXPLICIT.search(said.plain))})
 
 
