@@ -5,6 +5,7 @@ import heapq
 import logging
 from collections import OrderedDict
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
@@ -22,6 +23,7 @@ _BATCH = 128
 _BACKLOG = 1000
 _QUICK_ROWS = 16
 _QUICK_CHARACTERS = 4000
+_CLOSING_SECONDS = 3
 
 logger = logging.getLogger(__name__)
 
@@ -65,7 +67,10 @@ class Shelf:
     async def close(self) -> None:
         for task in self._embedding.values():
             task.cancel()
-        await asyncio.gather(*self._embedding.values(), *self._filing.values(), return_exceptions=True)
+        # What is not filed is worked out again, so a database that is away must not hold up the stop.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_CLOSING_SECONDS):
+                await asyncio.gather(*self._embedding.values(), *self._filing.values(), return_exceptions=True)
 
     async def _catch_up(self, space: str) -> Index:
         slot = self._slots.setdefault(space, _Slot())
