@@ -1,17 +1,18 @@
 """What every subcommand shares: settings, a clean stop, and errors as one line."""
 
+import ctypes
 import gc
 import sys
 from importlib import import_module
 from typing import NoReturn
 
 _INTERRUPTED = 130
+_M_ARENA_MAX = -8  # from glibc's malloc.h
 
 
 def run(target: str, *arguments: object) -> NoReturn:
     """Run `module:function` of this package with the settings first. What it returns is the exit status."""
-    # The SDKs leave a heap so large that collecting it at Python's usual rate slows the start and stalls turns.
-    gc.set_threshold(50_000, 20, 20)
+    _tune_memory()
 
     import asyncio
     import signal
@@ -57,3 +58,11 @@ def run(target: str, *arguments: object) -> NoReturn:
         sys.exit(f"kith: MongoDB failed: {cause}. Run `kith doctor`.")
     except OSError as error:
         sys.exit(f"kith: {error.filename or 'A file'} cannot be used: {error.strerror or error}.")
+
+
+def _tune_memory() -> None:
+    # The SDKs leave a heap so large that collecting it at Python's usual rate slows the start and stalls turns.
+    gc.set_threshold(50_000, 20, 20)
+    # glibc gives each thread a heap of its own, and each would keep what its largest run of a model took.
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_ARENA_MAX, 1)

@@ -5,7 +5,7 @@ It runs once for each model, in a process of its own that prints its download pr
     python -m memory.encoder.build MODEL FOLDER
 
 The word table is most of such a model and few of its rows are ever read, so it stays outside the graph, in a
-file that is memory-mapped.
+file that is read a row at a time.
 """
 
 import asyncio

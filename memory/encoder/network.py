@@ -1,6 +1,8 @@
 """Runs a model that `build` has prepared. Every call here blocks."""
 
 import os
+import threading
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
@@ -19,6 +21,25 @@ _BATCH_TOKENS = 384  # larger batches fall out of the processor's cache, and are
 _CORES = ThreadPoolExecutor(min(4, os.cpu_count() or 1), "encoder")
 
 
+class WordTable:
+    """Reads the rows that are asked for. Mapped, all 190 MB of the file would in time count as resident."""
+
+    def __init__(self, path: Path) -> None:
+        table = np.load(path, mmap_mode="r")
+        self.width, self._dtype, self._start = table.shape[1], table.dtype, table.offset
+        self._file = path.open("rb", buffering=0)
+        self._reading = threading.Lock()
+        weakref.finalize(self, self._file.close)
+
+    def __getitem__(self, ids: NDArray[np.int_]) -> NDArray[np.float16]:
+        rows = np.empty((ids.size, self.width), self._dtype)
+        with self._reading:
+            for row, id in zip(rows, ids.ravel().tolist(), strict=True):
+                self._file.seek(self._start + id * row.nbytes)
+                self._file.readinto(row)
+        return rows.reshape(*ids.shape, self.width)
+
+
 class Network:
     def __init__(self, folder: Path) -> None:
         import onnxruntime  # slow to import, and this runs in a thread
@@ -29,7 +50,7 @@ class Network:
         options.enable_cpu_mem_arena = False
         options.enable_mem_pattern = False
         self._session = onnxruntime.InferenceSession(folder / "graph.onnx", options, ["CPUExecutionProvider"])
-        self._words = np.load(folder / "words.npy", mmap_mode="r")
+        self._words = WordTable(folder / "words.npy")
         self._tables = dict(np.load(folder / "tables.npz"))
         self._tokenise = _tokeniser(folder)
 
@@ -54,7 +75,7 @@ class Network:
         return self._tokenise(text[:_MAX_CHARACTERS].encode(errors="replace").decode())[:limit]
 
     def _run(self, rows: Sequence[list[int]], pool: Callable[[Vectors], Vectors]) -> Vectors:
-        pooled = np.empty((len(rows), self._words.shape[1]), np.float32)
+        pooled = np.empty((len(rows), self._words.width), np.float32)
 
         def run(batch: list[int]) -> None:
             lengths = np.array([len(rows[row]) for row in batch], np.int32)

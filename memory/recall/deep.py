@@ -46,7 +46,15 @@ class Deep:
         self._clock = clock
 
     async def find(
-        self, scope: Scope, indexes: Sequence[Index], query: str, limit: int, zone: str, shown: Collection[str] = ()
+        self,
+        scope: Scope,
+        indexes: Sequence[Index],
+        query: str,
+        limit: int,
+        zone: str,
+        shown: Collection[str] = (),
+        *,
+        rerank: bool = True,
     ) -> list[Item]:
         """What the asker is `shown` anyway is left out, and so takes none of the reranker's time."""
         found = await self._search.find(indexes, query, max(limit, _RERANKED), zone=zone, past=True)
@@ -59,7 +67,8 @@ class Deep:
             for fact in {e.fact.version: e.fact for e in edges}.values()
         ]
         hopped = [item for item in hopped if (item.id, item.text) not in known][:_FROM_THE_GRAPH]
-        ranked = await self._rerank(query, found[:_RERANKED] + hopped) + found[_RERANKED:]
+        best = found[:_RERANKED] + hopped
+        ranked = (await self._rerank(query, best) if rerank else best) + found[_RERANKED:]
         changes = [_item(fact, scope, ranked[0].score, True) for fact in await self._changes(scope, query, zone)]
         return _distinct([*changes, *ranked])[:limit]
 

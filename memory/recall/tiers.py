@@ -18,7 +18,7 @@ from memory.schema import SPACES, VISITS
 from memory.scope import Scope, audience, within
 from memory.store import distinct
 from memory.text.periods import find_period
-from memory.text.speech import is_small_talk
+from memory.text.speech import is_small_talk, wants_something
 from memory.types import LIVE, Context, Depth, Fact, Item
 
 _TURN_PATIENCE = 2.0
@@ -58,7 +58,10 @@ class Tiers:
         shown = [entry.id for entry in window] + [fact.id for fact in safety + style]
         found: list[Item] = []
         if not is_small_talk(query):
-            found = await self._find(scope, indexes, query, "deep" if deep else "fast", 20 + len(window), zone, shown)
+            depth: Depth = "deep" if deep else "fast"
+            # The reranker costs several turns' time, and "I was there last week" has no answer for it to find.
+            rerank = deep and wants_something(query)
+            found = await self._find(scope, indexes, query, depth, 20 + len(window), zone, shown, rerank=rerank)
         chosen = context.worth_a_prompt(found, query, shown, context.RECALLED * (2 if deep else 1), total)
         recalled = budget.take(chosen, lambda item: item.text, 0.3)
 
@@ -99,11 +102,13 @@ class Tiers:
         limit: int,
         zone: str,
         shown: Sequence[str] = (),
+        *,
+        rerank: bool = True,
     ) -> list[Item]:
         if scope.private and scope.member_of:
             await self._note_visits(scope)
         if depth == "deep" or (depth is None and looks_back(query, self._clock, zone)):
-            return await self._deep.find(scope, indexes, query, limit, zone, shown)
+            return await self._deep.find(scope, indexes, query, limit, zone, shown, rerank=rerank)
         return await self._search.find(indexes, query, limit, zone=zone)
 
     async def _note_visits(self, scope: Scope) -> None:

@@ -1,8 +1,11 @@
+import asyncio
 from datetime import timedelta
 
+import numpy as np
 import pytest
 
 from memory import Message
+from memory.encoder.network import WordTable
 from memory.text.terms import tokens
 
 LIFE = [
@@ -152,3 +155,42 @@ async def test_odd_text_breaks_nothing(memory, ana, text):
 
     assert (await ana.context(text)).recalled == ()
     assert not (await memory.eraser.preview(ana.scope, text)).facts
+
+
+@pytest.mark.parametrize(
+    ("message", "about", "reranks"),
+    [
+        ("I was hiking in Norway again last week.", "Norway", False),
+        ("Where did we hike last summer", "Norway", True),
+        ("Thanks. Remind me where we were hiking last summer.", "Norway", True),
+        ("上次说的我的猫叫什么", "团子", True),
+    ],
+)
+async def test_a_turn_reranks_only_to_answer_something(known, memory, monkeypatch, message, about, reranks):
+    scored, score = [], memory.reranker.score
+    monkeypatch.setattr(memory.reranker, "score", lambda pairs: scored.append(pairs) or score(pairs))
+    context = await known.context(message, "elsewhere")
+    assert about in context.recalled[0].text
+    assert bool(scored) is reranks
+
+
+async def test_closing_gives_up_on_filing_that_hangs_and_loses_nothing(known, memory, open_memory, talker, monkeypatch):
+    monkeypatch.setattr("memory.recall.shelf._CLOSING_SECONDS", 0.05)
+    hung = asyncio.Event()
+
+    async def hang(space, batch):
+        hung.set()
+        await asyncio.Future()
+
+    monkeypatch.setattr(memory.catalogue, "file", hang)
+    await known.recalls("car")
+    await hung.wait()
+    await asyncio.wait_for(memory.close(), 30)
+    assert (await talker("ana", on=await open_memory()).recalls("What car do I drive?"))[0] == "I drive a red Mazda."
+
+
+def test_a_word_table_gives_the_rows_of_its_file(tmp_path):
+    table = np.arange(60, dtype=np.float16).reshape(12, 5)
+    np.save(tmp_path / "words.npy", table)
+    ids = np.array([[11, 0, 3], [3, 3, 7]])
+    assert np.array_equal(WordTable(tmp_path / "words.npy")[ids], table[ids])
