@@ -1,10 +1,12 @@
 """Real audio, spoken by Piper, through real Whisper."""
 
 import asyncio
+from functools import partialmethod
 
 import numpy as np
 import pytest
 from aiohttp import web
+from piper import PiperVoice, SynthesisConfig
 
 from bot.app import open_kith
 from bot.help import menu
@@ -20,7 +22,10 @@ from tests.stand_ins.telegram import TelegramServer
 
 
 @pytest.fixture
-def record(cache, tmp_path):
+def record(cache, tmp_path, monkeypatch):
+    """Without Piper's random variation, which cannot be seeded and now and then slurs a word."""
+    steady = SynthesisConfig(noise_scale=0, noise_w_scale=0)
+    monkeypatch.setattr(PiperVoice, "synthesize", partialmethod(PiperVoice.synthesize, syn_config=steady))
     mouth = Mouth(Settings(cache=cache))
 
     async def record(words):
