@@ -28,6 +28,7 @@ _OUTDATED_PENALTY = 2.0
 _ALSO_WORDS = frozenset(
     {"will", "may", "mark", "bill", "hope", "grace", "rose", "max", "sue", "pat", "art", "an", "he"}
 )
+_ASKS_FOR_A_MEASURE = re.compile(r"\bhow (?:many|much|often|old|long|far|big)\b", re.IGNORECASE)
 _WORTH_SHOWING, _WORTH_ACTING_ON = 0.35, 0.42
 
 
@@ -71,7 +72,8 @@ class Search:
             about = text
         vectors = await self._encoder.embed([gist(about)])
         vector = None if vectors is None else vectors[0]
-        return Query(list(dict.fromkeys(terms(about)))[:_MAX_QUERY_TERMS], vector, named, period, asks_when(text))
+        sought = terms(_ASKS_FOR_A_MEASURE.sub("", about))  # an answer gives the measure, and seldom that word
+        return Query(list(dict.fromkeys(sought))[:_MAX_QUERY_TERMS], vector, named, period, asks_when(text))
 
     async def find(
         self,

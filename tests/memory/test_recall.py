@@ -126,6 +126,22 @@ async def test_without_the_embedder_words_still_find_and_vectors_follow_later(op
     assert (await known.recalls("备用钥匙在哪？"))[0] == LIFE[4]
 
 
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("How many kids do I have?", "I have three kids."),
+        ("How much is the rent?", "The rent is 900 euros."),
+        ("How often do I swim?", "I swim on Tuesdays."),
+        ("How old is Mia?", "Mia is seven."),
+    ],
+)
+async def test_without_the_embedder_the_way_of_asking_hides_no_answer(open_memory, talker, tmp_path, question, answer):
+    ana = talker("ana", on=await open_memory(embedder=str(tmp_path), cache=tmp_path))
+    await ana.writes(answer)
+    await ana.writes(question)
+    assert await ana.recalls(question) == [answer]
+
+
 async def test_a_change_of_model_embeds_again_instead_of_mixing(memory, store, known, open_memory, talker):
     await memory.settle(known.scope)
     catalogue, listed = store.database["catalogue"], {"listing": {"$exists": True}}
