@@ -12,6 +12,7 @@ import bson
 from bson.codec_options import CodecOptions
 from bson.raw_bson import RawBSONDocument
 from pymongo.errors import OperationFailure
+from pymongo.read_concern import ReadConcern
 
 from bot.errors import SetupError
 from bot.gateway import LEASES, listened_to
@@ -46,6 +47,9 @@ async def back_up(store: Store, target: Path) -> int:
 
 async def _write(store: Store, names: list[str], archive: zipfile.ZipFile) -> int:
     count = 0
+    # A server that has just started has no snapshot until a write is committed. A linearizable read makes such
+    # a write and waits for it, so the snapshot also holds everything that was acknowledged before the backup.
+    await store.database.get_collection(FORMATS, read_concern=ReadConcern("linearizable")).find_one({"_id": "bot"})
     async with store.client.start_session(snapshot=True) as snapshot:
         formats = {each["_id"]: each["version"] async for each in store.database[FORMATS].find(session=snapshot)}
         archive.writestr(_MANIFEST, json.dumps({"formats": formats, "collections": names}))
