@@ -8,7 +8,7 @@ from typing import Protocol
 from adapters.events import Account, Attachment, Incoming, Outgoing, Place
 
 
-class Standing(StrEnum):
+class Membership(StrEnum):
     ABSENT = "absent"
     MEMBER = "member"
     ADMIN = "admin"
@@ -62,7 +62,7 @@ class Channel(Protocol):
     async def show_typing(self, place: Place, message_id: str) -> None:
         """Show for about five seconds that an answer to this message is coming. Never raises."""
 
-    async def standing(self, room: Place, account: Account) -> Standing:
+    async def standing(self, room: Place, account: Account) -> Membership:
         """What the platform says now. Raises a `DeliveryError` where it cannot say."""
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:

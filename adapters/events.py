@@ -127,7 +127,7 @@ class Upload(_Value):
 class Outgoing(_Value):
     key: str  # the same on every attempt, for platforms that can drop a repeat
     to: Place | Account  # an account means that person's private chat
-    text: str  # CommonMark; `adapters.markdown.literal` keeps a person's words from becoming markup
+    text: str  # CommonMark; `adapters.common.markdown.literal` keeps a person's words from becoming markup
     buttons: tuple[Button, ...] = ()
     addressee: Account | None = None  # whom it answers
     ping: Account | None = None  # the only mention that may ever notify

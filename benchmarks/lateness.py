@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.serving import serving
 from bot.queue import JOBS
 from bot.reminders.book import REMINDERS
-from memory.store import Document, Store
+from memory.storage.store import Document, Store
 
 _BATCH = 5000
 _IDLE_SECONDS = 15

@@ -29,11 +29,11 @@ import docx
 import numpy as np
 import pypdfium2  # noqa: F401  (loaded before a measurement starts)
 
-from adapters import files
 from adapters.channel import TooLarge
+from adapters.common import files
+from adapters.common.inbound import as_typed
+from adapters.common.markdown import plain
 from adapters.events import Message
-from adapters.hearing import as_typed
-from adapters.markdown import plain
 from benchmarks.growth import sentence
 from benchmarks.support import scratch_store
 from bot.documents import formats

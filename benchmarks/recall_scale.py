@@ -18,17 +18,17 @@ import psutil
 
 from benchmarks.support import locomo, milliseconds, open_memory, scratch_store, spread
 from memory import Memory, Scope
-from memory.recall.catalogue import Listing
-from memory.store import Store
+from memory.search.store import SearchDocument
+from memory.storage.store import Store
 
 START = datetime(2020, 1, 1, tzinfo=UTC)
 BATCH = 5000
 
 
 async def fill(memory: Memory, people: list[str], count: int, texts: list[str]) -> None:
-    def listing(number: int, text: str) -> Listing:
+    def listing(number: int, text: str) -> SearchDocument:
         at = START + timedelta(hours=number // 20, seconds=number % 20)
-        return Listing(str(number), str(number), "message", text, at, sources=[str(number)], thread="chat")
+        return SearchDocument(str(number), str(number), "message", text, at, sources=[str(number)], thread="chat")
 
     rows = ((Scope(one).space, listing(*item)) for one in people for item in enumerate(islice(cycle(texts), count)))
     while batch := list(islice(rows, BATCH)):

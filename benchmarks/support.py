@@ -15,7 +15,7 @@ import numpy as np
 from bot.embedded.mongod import private_mongodb
 from bot.settings import load_settings
 from memory import Memory, Message, Scope
-from memory.store import Store
+from memory.storage.store import Store
 
 
 @asynccontextmanager

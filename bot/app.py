@@ -64,7 +64,7 @@ from bot.web.signing_in import SigningIn
 from memory import Memory
 from memory.clock import Clock, SystemClock
 from memory.encoder import Progress
-from memory.store import Format, Store
+from memory.storage.store import Format, Store
 
 FORMAT = Format("bot", collections=(), migrations=())  # the features bring the collections
 

@@ -16,7 +16,7 @@ from pymongo.read_concern import ReadConcern
 
 from bot.errors import SetupError
 from bot.gateway import LEASES, listened_to
-from memory.store import FORMATS, Format, Store
+from memory.storage.store import FORMATS, Format, Store
 
 _MANIFEST = "kith-backup.json"
 _RAW = CodecOptions(document_class=RawBSONDocument)

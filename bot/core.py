@@ -14,7 +14,7 @@ from bot.queue.outbox import Outbox
 from bot.settings import Settings
 from memory import Memory
 from memory.clock import Clock
-from memory.store import Store
+from memory.storage.store import Store
 
 
 @dataclass(frozen=True)

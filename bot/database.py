@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from bot.embedded.mongod import private_mongodb
 from bot.errors import SetupError
 from bot.settings import Settings
-from memory.store import Store
+from memory.storage.store import Store
 
 
 @asynccontextmanager

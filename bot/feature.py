@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from bot.queue import Handler
-from memory.store import Collection
+from memory.storage.store import Collection
 
 if TYPE_CHECKING:
     from bot.agent.task import Task

@@ -13,7 +13,7 @@ from pymongo.errors import DuplicateKeyError, PyMongoError
 from adapters.channel import Channel, Inbox, Misconfigured
 from adapters.events import DeliveryError
 from bot.settings import Settings
-from memory.store import Collection, Store
+from memory.storage.store import Collection, Store
 
 LEASES = Collection("leases", None)
 

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 from pydantic import BaseModel, Field
 from pymongo import IndexModel
 
-from memory.store import Collection, Document, Store
+from memory.storage.store import Collection, Document, Store
 
 PURGE = IndexModel("purge_at", expireAfterSeconds=0)
 

@@ -1,11 +1,11 @@
 """Long-term memory for assistants that many people share. `Memory` is the one door; see docs/library.md."""
 
 from memory.errors import Contended, ModelUnavailable, NotFound, SecretRefused
+from memory.facts.reader import Extractor, Judge, Passage, Reader, Relation, Statement, Summariser, Summary, Verdict
 from memory.graph import Edge, Node
 from memory.memory import Memory
-from memory.reader import Extractor, Judge, Passage, Reader, Relation, Statement, Summariser, Summary, Verdict
-from memory.schema import FORMAT
 from memory.scope import Scope
+from memory.storage.schema import FORMAT
 from memory.text.secrets import redact
 from memory.types import (
     LIVE,

@@ -4,32 +4,32 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from memory.belongings import Belongings
 from memory.clock import Clock, SystemClock
+from memory.consolidation import Consolidator
 from memory.documents import Documents
-from memory.dream import Dreams
 from memory.encoder import EMBEDDER, RERANKER, CrossEncoder, Encoder, Progress
-from memory.episodes import Episodes
-from memory.eraser import Eraser
-from memory.facts.book import Facts
+from memory.erasure.eraser import Eraser
 from memory.facts.candidates import Candidates
 from memory.facts.fading import fade
 from memory.facts.learner import Learner
-from memory.facts.ledger import Ledger
+from memory.facts.reader import Reader
+from memory.facts.repository import FactRepository
+from memory.facts.service import Facts
 from memory.facts.style import grant_wishes
 from memory.graph import Graph
-from memory.log import Log
+from memory.messages.episodes import Episodes
+from memory.messages.log import Log
 from memory.pages import Pages
-from memory.people import People
-from memory.reader import Reader
-from memory.recall.catalogue import Catalogue
-from memory.recall.deep import Deep
-from memory.recall.search import Search
-from memory.recall.shelf import Shelf
-from memory.recall.tiers import Tiers
-from memory.schema import FORMAT
 from memory.scope import Scope
-from memory.store import Store
+from memory.search.cache import IndexCache
+from memory.search.deep import Deep
+from memory.search.fast import Search
+from memory.search.retriever import Retriever
+from memory.search.store import SearchStore
+from memory.storage.schema import FORMAT
+from memory.storage.store import Store
+from memory.transfer.belongings import Belongings
+from memory.transfer.people import People
 from memory.types import Change, Context, Depth, Entry, Item, OnChange, Upkeep
 
 
@@ -43,10 +43,10 @@ class Memory:
         """May be set at any time."""
         self.encoder = encoder
         self.reranker = reranker
-        self.catalogue = Catalogue(store)
+        self.catalogue = SearchStore(store)
         self._fact_budget = fact_budget
-        self._shelf = Shelf(self.catalogue, encoder, index_bytes)
-        self._ledger = ledger = Ledger(store, self.catalogue, clock)
+        self._shelf = IndexCache(self.catalogue, encoder, index_bytes)
+        self._ledger = ledger = FactRepository(store, self.catalogue, clock)
         search = Search(self._shelf, encoder, clock)
         self.log = Log(store, self.catalogue, clock, partial(grant_wishes, ledger))
         self.facts = Facts(ledger, self.log, search)
@@ -57,10 +57,10 @@ class Memory:
         self.pages = Pages(store, clock)
         self.people = People(ledger, self.catalogue, Belongings(store, self.documents, self.pages))
         candidates = Candidates(ledger, search)
-        self.dreams = Dreams(ledger, candidates, self.pages, fact_budget)
+        self.dreams = Consolidator(ledger, candidates, self.pages, fact_budget)
         self._learner = Learner(ledger, self.log, candidates)
         deep = Deep(search, self.facts, self.graph, reranker, clock)
-        self._tiers = Tiers(ledger, self.log, self.episodes, self.catalogue, search, deep)
+        self._tiers = Retriever(ledger, self.log, self.episodes, self.catalogue, search, deep)
 
     @classmethod
     async def open(

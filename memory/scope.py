@@ -7,7 +7,7 @@ both, so seeing is a matter of naming spaces, and the space is also the shard ke
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from memory.store import Document
+from memory.storage.store import Document
 
 _PERSON, _ROOM = "person:", "room:"
 

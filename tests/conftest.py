@@ -9,7 +9,7 @@ from hypothesis import settings
 
 from bot.embedded.mongod import private_mongodb
 from memory.clock import SimulatedClock
-from memory.store import Store
+from memory.storage.store import Store
 from tests.prepare import CACHE
 from tests.stand_ins.model import ModelServer
 

@@ -5,9 +5,9 @@ import json
 import re
 from datetime import timedelta
 
+from adapters.common.inbound import as_typed
+from adapters.common.markdown import plain
 from adapters.events import Message
-from adapters.hearing import as_typed
-from adapters.markdown import plain
 from bot.replay.channel import account, place
 from bot.replay.script import Line
 from memory import Scope

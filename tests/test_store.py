@@ -6,7 +6,7 @@ from pymongo import IndexModel, UpdateOne
 from bot.embedded.mongod import MONGOD
 from bot.embedded.programs import locate
 from bot.embedded.shared import SharedServer
-from memory.store import Collection, Format, Store, StoreError, detached
+from memory.storage.store import Collection, Format, Store, StoreError, detached
 
 NOTES = Collection("notes", "owner", [IndexModel("owner")])
 
@@ -27,7 +27,7 @@ async def test_a_failed_transaction_leaves_nothing_whatever_the_url_asks_for(sto
         raise ZeroDivisionError
 
     with pytest.raises(ZeroDivisionError):
-        await strict.atomically(work)
+        await strict.transaction(work)
     assert await store[NOTES].count_documents({}) == 0
     assert told == []
     await strict.close()

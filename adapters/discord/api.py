@@ -8,8 +8,8 @@ from typing import Any
 import discord
 from discord.http import Route
 
-from adapters.calling import connection_errors
 from adapters.channel import Misconfigured
+from adapters.common.http import connection_errors
 from adapters.events import Refused, TryLater
 
 WRONG_TOKEN = "Discord does not accept DISCORD_BOT_TOKEN. Reset it on the Bot page of Discord's developer portal."

@@ -8,16 +8,16 @@ from typing import Any
 import discord
 from discord.http import Route
 
-from adapters.calling import check_size, fetch, optional, signing_in
-from adapters.catching_up import Cursor, note_opened
-from adapters.channel import Inbox, MenuEntry, Misconfigured, Standing
-from adapters.composing import parts_of
+from adapters.channel import Inbox, Membership, MenuEntry, Misconfigured
+from adapters.common.catch_up import Cursor, note_opened
+from adapters.common.http import check_size, fetch, optional, signing_in
+from adapters.common.outbound import parts_of
+from adapters.common.recent import Recent
 from adapters.discord.api import WRONG_TOKEN, Missing, call, signed_in, sorted_errors
 from adapters.discord.listener import Listener
 from adapters.discord.reading import PLATFORM, PRIVATE_THREAD
 from adapters.discord.rendering import TEXT_LIMIT, measure, message_body
 from adapters.events import Account, Attachment, Outgoing, Place, Refused, TryLater, Upload
-from adapters.recent import Recent
 
 _API = Route.BASE
 _NONCE_LENGTH = 25
@@ -76,7 +76,7 @@ class DiscordChannel:
                 self._client, Route("POST", "/channels/{channel_id}/typing", channel_id=place.thread or place.chat)
             )
 
-    async def standing(self, room: Place, account: Account) -> Standing:
+    async def standing(self, room: Place, account: Account) -> Membership:
         if room.workspace is None:
             raise Refused("Discord lists members only for a server's channels")
         try:
@@ -89,12 +89,12 @@ class DiscordChannel:
                     channel = await guild.fetch_channel(channel.parent_id)
                 allowed = channel.permissions_for(await guild.fetch_member(int(account.id)))
         except Missing:
-            return Standing.ABSENT
+            return Membership.ABSENT
         except (KeyError, TypeError, discord.InvalidData):
             raise TryLater("Discord's answer about a member could not be read") from None
         if not allowed.view_channel:
-            return Standing.ABSENT
-        return Standing.ADMIN if allowed.manage_channels or allowed.manage_guild else Standing.MEMBER
+            return Membership.ABSENT
+        return Membership.ADMIN if allowed.manage_channels or allowed.manage_guild else Membership.MEMBER
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
         check_size(attachment.size, limit)

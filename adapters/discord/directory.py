@@ -3,11 +3,11 @@
 import discord
 from discord.http import Route
 
-from adapters.calling import optional
+from adapters.common.http import optional
+from adapters.common.recent import Recent
 from adapters.discord.api import call
 from adapters.discord.reading import Payload, place_of
 from adapters.events import Place
-from adapters.recent import Recent
 
 
 class Directory:

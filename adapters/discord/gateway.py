@@ -10,8 +10,8 @@ import yarl
 from discord.gateway import DiscordWebSocket
 from discord.http import Route
 
-from adapters.calling import optional
 from adapters.channel import Misconfigured
+from adapters.common.http import optional
 from adapters.discord.api import WRONG_TOKEN, call, signed_in
 from adapters.discord.reading import Payload
 from adapters.events import TryLater

@@ -7,7 +7,7 @@ from functools import partial
 import discord
 from discord.http import Route
 
-from adapters.catching_up import MOST_MISSED, Patiently
+from adapters.common.catch_up import MOST_MISSED, Patiently
 from adapters.discord.api import call
 from adapters.discord.reading import Payload
 

@@ -9,9 +9,10 @@ import discord
 from discord.http import Route
 from discord.utils import time_snowflake
 
-from adapters.calling import optional, together
-from adapters.catching_up import CatchUp, Cursor, Patiently
 from adapters.channel import Inbox, MenuEntry
+from adapters.common.catch_up import CatchUp, Cursor, Patiently
+from adapters.common.http import optional, together
+from adapters.common.inbound import skipping_unreadable
 from adapters.discord import gateway
 from adapters.discord.api import call
 from adapters.discord.directory import Directory, channels_of
@@ -19,7 +20,6 @@ from adapters.discord.history import messages_after
 from adapters.discord.reading import COMMAND, PLATFORM, Payload, read_interaction, read_message
 from adapters.discord.rendering import command_body
 from adapters.events import Deletion, Incoming, TryLater
-from adapters.hearing import skipping_unreadable
 
 _CHANNEL_EVENTS = ("CHANNEL_CREATE", "CHANNEL_UPDATE", "THREAD_CREATE", "THREAD_UPDATE")
 _MESSAGE_EVENTS = ("MESSAGE_CREATE", "MESSAGE_UPDATE", "MESSAGE_DELETE", "MESSAGE_DELETE_BULK")

@@ -7,8 +7,8 @@ from typing import Any
 
 from discord.utils import snowflake_time
 
+from adapters.common.inbound import as_forwarded, as_typed, first_word, kind_of, without_own_mention
 from adapters.events import Account, Attachment, Command, Edit, Incoming, Message, Place, Press
-from adapters.hearing import as_forwarded, as_typed, first_word, kind_of, without_own_mention
 
 Payload = dict[str, Any]
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from adapters.channel import MenuEntry
-from adapters.composing import shortened, utf16_length
+from adapters.common.markdown import Run, Style, parse
+from adapters.common.markdown.dialect import INVISIBLE, Dialect
+from adapters.common.markdown.escaping import URL
+from adapters.common.outbound import shortened, utf16_length
 from adapters.events import Outgoing
-from adapters.markdown import Run, Style, parse
-from adapters.markdown.dialect import INVISIBLE, Dialect
-from adapters.markdown.escaping import URL
 
 TEXT_LIMIT = 2000  # the specification's 4,000 is for paying people, not for bots
 _ROW, _ROWS = 5, 5

@@ -6,8 +6,8 @@ from typing import Any
 
 from slack_sdk.errors import SlackApiError, SlackRequestError
 
-from adapters.calling import connection_errors
 from adapters.channel import Misconfigured
+from adapters.common.http import connection_errors
 from adapters.events import InDoubt, Refused, TryLater
 
 _BAD_TOKEN = {

@@ -6,12 +6,12 @@ from urllib.parse import urlsplit
 import aiohttp
 from slack_sdk.web.async_client import AsyncWebClient
 
-from adapters.calling import check_size, fetch, optional, signing_in, together
-from adapters.channel import Inbox, MenuEntry, Misconfigured, Standing
-from adapters.composing import parts_of
+from adapters.channel import Inbox, Membership, MenuEntry, Misconfigured
+from adapters.common.http import check_size, fetch, optional, signing_in, together
+from adapters.common.outbound import parts_of
+from adapters.common.rate_limits import ONE_A_SECOND, Pace
+from adapters.common.recent import Recent
 from adapters.events import Account, Attachment, DeliveryError, Outgoing, Place, Refused
-from adapters.pacing import ONE_A_SECOND, Pace
-from adapters.recent import Recent
 from adapters.slack.api import next_cursor, sorted_errors
 from adapters.slack.directory import PLATFORM, Directory
 from adapters.slack.history import History
@@ -101,19 +101,19 @@ class SlackChannel:
             async with optional("react on Slack"):
                 await self._client.reactions_add(channel=place.chat, timestamp=message_id, name=_WORKING)
 
-    async def standing(self, room: Place, account: Account) -> Standing:
+    async def standing(self, room: Place, account: Account) -> Membership:
         with sorted_errors():
             if not await self._is_member(room.chat, account.id):
-                return Standing.ABSENT
+                return Membership.ABSENT
             user = (await self._client.users_info(user=account.id))["user"]
             # An admin of another company's workspace is only a member of a channel shared with it.
             if (user.get("is_admin") or user.get("is_owner")) and room.workspace in (
                 None,
                 user.get("team_id", room.workspace),
             ):
-                return Standing.ADMIN
+                return Membership.ADMIN
             channel = (await self._client.conversations_info(channel=room.chat))["channel"]
-        return Standing.ADMIN if channel.get("creator") == account.id else Standing.MEMBER
+        return Membership.ADMIN if channel.get("creator") == account.id else Membership.MEMBER
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
         check_size(attachment.size, limit)

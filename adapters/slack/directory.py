@@ -2,9 +2,9 @@
 
 from slack_sdk.web.async_client import AsyncWebClient
 
-from adapters.calling import optional
+from adapters.common.http import optional
+from adapters.common.recent import Recent
 from adapters.events import Account
-from adapters.recent import Recent
 from adapters.slack.api import sorted_errors
 
 PLATFORM = "slack"

@@ -11,10 +11,10 @@ from typing import Any
 
 from slack_sdk.web.async_client import AsyncWebClient
 
-from adapters.catching_up import MOST_MISSED, CatchUp, Cursor, Patiently
 from adapters.channel import Inbox
+from adapters.common.catch_up import MOST_MISSED, CatchUp, Cursor, Patiently
+from adapters.common.inbound import skipping_unreadable
 from adapters.events import Incoming, InDoubt, Refused, TryLater
-from adapters.hearing import skipping_unreadable
 from adapters.slack.api import call, next_cursor
 from adapters.slack.directory import PLATFORM
 from adapters.slack.reading import Payload, Reader

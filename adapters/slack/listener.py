@@ -13,8 +13,8 @@ from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.web.async_client import AsyncWebClient
 
 from adapters.channel import Inbox
+from adapters.common.inbound import skipping_unreadable
 from adapters.events import TryLater
-from adapters.hearing import skipping_unreadable
 from adapters.slack.api import sorted_errors
 from adapters.slack.history import History
 from adapters.slack.reading import MESSAGES, Payload, Reader

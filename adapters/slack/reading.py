@@ -5,8 +5,8 @@ import re
 from datetime import UTC, datetime
 from typing import Any
 
+from adapters.common.inbound import as_typed, first_word, kind_of, without_own_mention
 from adapters.events import Account, Attachment, Command, Deletion, Edit, Incoming, Message, Place, Press
-from adapters.hearing import as_typed, first_word, kind_of, without_own_mention
 from adapters.slack.directory import PLATFORM, Directory
 
 Payload = dict[str, Any]

@@ -5,11 +5,11 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from adapters.composing import shortened, utf16_length
+from adapters.common.markdown import Run, Style, parse
+from adapters.common.markdown.dialect import INVISIBLE, Dialect
+from adapters.common.markdown.escaping import URL
+from adapters.common.outbound import shortened, utf16_length
 from adapters.events import Outgoing
-from adapters.markdown import Run, Style, parse
-from adapters.markdown.dialect import INVISIBLE, Dialect
-from adapters.markdown.escaping import URL
 
 TEXT_LIMIT = 3000  # of the section that holds the text above buttons
 _BUTTONS_IN_BLOCK = 25

@@ -9,9 +9,10 @@ import telegram
 from telegram.constants import FileSizeLimit
 from telegram.error import BadRequest, ChatMigrated
 
-from adapters.calling import check_size, fetch, optional, signing_in
-from adapters.channel import Inbox, MenuEntry, Misconfigured, Standing
-from adapters.composing import parts_of, shortened
+from adapters.channel import Inbox, Membership, MenuEntry, Misconfigured
+from adapters.common.http import check_size, fetch, optional, signing_in
+from adapters.common.outbound import parts_of, shortened
+from adapters.common.rate_limits import ONE_A_SECOND, Pace, Rate
 from adapters.events import (
     Account,
     Attachment,
@@ -20,7 +21,6 @@ from adapters.events import (
     Refused,
     Upload,
 )
-from adapters.pacing import ONE_A_SECOND, Pace, Rate
 from adapters.telegram.failures import WRONG_TOKEN, hide_tokens_in_logs, sorted_errors
 from adapters.telegram.listener import Listener
 from adapters.telegram.reading import PLATFORM, UPDATES
@@ -113,7 +113,7 @@ class TelegramChannel:
         async with optional("show typing on Telegram"):
             await self._bot.send_chat_action(_chat_id(place.chat), "typing", message_thread_id=_topic(place))
 
-    async def standing(self, room: Place, account: Account) -> Standing:
+    async def standing(self, room: Place, account: Account) -> Membership:
         with sorted_errors():
             try:
                 member = await self._bot.get_chat_member(_chat_id(room.chat), int(account.id))
@@ -121,12 +121,12 @@ class TelegramChannel:
                 if any(
                     sign in refusal.message.lower() for sign in ("user not found", "member not found", "participant_id")
                 ):
-                    return Standing.ABSENT
+                    return Membership.ABSENT
                 raise
         if member.status in ("creator", "administrator"):
-            return Standing.ADMIN
+            return Membership.ADMIN
         present = member.status == "member" or (isinstance(member, telegram.ChatMemberRestricted) and member.is_member)
-        return Standing.MEMBER if present else Standing.ABSENT
+        return Membership.MEMBER if present else Membership.ABSENT
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
         if self._api == _API:  # a Bot API server of one's own has no such limit

@@ -7,10 +7,10 @@ from typing import Any
 
 import telegram
 
-from adapters.calling import optional, together
 from adapters.channel import Inbox
+from adapters.common.http import optional, together
+from adapters.common.inbound import skipping_unreadable
 from adapters.events import Incoming, InDoubt, RoomMoved, TryLater
-from adapters.hearing import skipping_unreadable
 from adapters.telegram.failures import sorted_errors
 from adapters.telegram.reading import UPDATES, read
 

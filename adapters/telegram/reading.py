@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 import telegram
 
+from adapters.common.inbound import as_forwarded, as_typed, kind_of, without_own_mention
 from adapters.events import Account, Attachment, Edit, Incoming, Message, Place, Press, RoomMoved
-from adapters.hearing import as_forwarded, as_typed, kind_of, without_own_mention
 
 PLATFORM = "telegram"
 UPDATES = ("message", "edited_message", "callback_query")

@@ -7,9 +7,9 @@ from itertools import groupby
 
 from telegram import InlineKeyboardButton, InlineKeyboardMarkup, MessageEntity
 
-from adapters.composing import shortened, utf16_length
+from adapters.common.markdown import Run, Style, parse
+from adapters.common.outbound import shortened, utf16_length
 from adapters.events import Button, Outgoing, Place
-from adapters.markdown import Run, Style, parse
 
 TEXT_LIMIT = 4096
 _ENTITY_LIMIT = 100  # Telegram drops the rest without a word

@@ -9,7 +9,7 @@ from aiohttp.helpers import get_env_proxy_for_url
 from telegram.request import BaseRequest, RequestData
 from yarl import URL
 
-from adapters.calling import connection_errors, trusting_connector
+from adapters.common.http import connection_errors, trusting_connector
 from adapters.events import InDoubt, Refused
 
 _CONNECT_SECONDS, _READ_SECONDS, _UPLOAD_SECONDS = 10, 20, 300

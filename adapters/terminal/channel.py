@@ -23,11 +23,11 @@ from rich.markdown import Markdown
 from rich.padding import Padding
 from rich.text import Text
 
-from adapters import files
-from adapters.channel import Inbox, MenuEntry, Standing
+from adapters.channel import Inbox, Membership, MenuEntry
+from adapters.common import files
+from adapters.common.inbound import as_typed
+from adapters.common.markdown import plain
 from adapters.events import Account, Attachment, Button, Command, Message, Outgoing, Place, Press
-from adapters.hearing import as_typed
-from adapters.markdown import plain
 
 PLACE = Place(platform="terminal", chat="local", private=True)
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # a model's text must not steer the terminal
@@ -97,8 +97,8 @@ class TerminalChannel:
     async def show_typing(self, place: Place, message_id: str) -> None:
         self._typing_until = time.monotonic() + _TYPING_SECONDS
 
-    async def standing(self, room: Place, account: Account) -> Standing:
-        return Standing.ABSENT
+    async def standing(self, room: Place, account: Account) -> Membership:
+        return Membership.ABSENT
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
         return await files.read(attachment, limit)

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
-from adapters.channel import Standing
+from adapters.channel import Membership
 from bot.agent import reports
 from bot.agent.followers import Followers
 from bot.agent.ledger import Ledger
@@ -52,7 +52,7 @@ class Agent:
 
     async def _scheduled(self, turn: Turn, payload: Arguments) -> None:
         """It has its maker's rights, and sees only what its audience may."""
-        if turn.room and await turn.standing(turn.room) is Standing.ABSENT:
+        if turn.room and await turn.standing(turn.room) is Membership.ABSENT:
             if turn.run.job.postponed < _DOUBTS_OF_ABSENCE:  # the platform may only be away, or not yet signed in
                 raise Postpone
             return
@@ -120,7 +120,7 @@ class Agent:
             return await turn.finish(lambda: self._ledger.cancel(task))
         if task and task.room != turn.scope.room:  # pressed in the private list of /tasks
             room = await self._core.rooms.get(task.room or "")
-            if room is None or await turn.standing(room) is Standing.ABSENT:
+            if room is None or await turn.standing(room) is Membership.ABSENT:
                 return turn.say(turn.t("agent.moved_on"))
             turn.to, turn.room = room.place, room
         if await self._after_restart(turn):

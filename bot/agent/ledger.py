@@ -10,7 +10,7 @@ from bot.records import Records
 from bot.tools.tool import Fault
 from bot.turn.asker import Asker
 from memory import redact
-from memory.store import Document
+from memory.storage.store import Document
 
 _KEPT = timedelta(days=90)
 _FAILURES_MATTER = timedelta(days=7)

@@ -19,7 +19,7 @@ from bot.remembering.learning import learn_soon
 from bot.tools.tool import SHOWN, Fault, Permission
 from bot.turn.turn import Turn
 from memory import Item, ModelUnavailable
-from memory.store import detached
+from memory.storage.store import detached
 
 _NOTHING_TO_ADD = "✓"  # as the prompt has it; some providers fail on an empty reply
 _STARTER_TOKENS = 100

@@ -14,7 +14,7 @@ from bot.help import menu
 from bot.queue import pools
 from bot.settings import Settings
 from memory import Scope
-from memory.store import Store
+from memory.storage.store import Store
 
 _HISTORY = 200
 

@@ -13,7 +13,7 @@ from bot.models.choice import main_choice, side_choice
 from bot.queue import pools
 from bot.settings import Settings
 from bot.tools.mcp import McpServers
-from memory.store import StoreError
+from memory.storage.store import StoreError
 
 _BEHIND = 1000
 

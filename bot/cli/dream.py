@@ -1,6 +1,6 @@
 """kith dream"""
 
-from adapters.markdown import plain
+from adapters.common.markdown import plain
 from bot.app import open_kith
 from bot.cli.acting import acting_person
 from bot.cli.console import printable

@@ -7,7 +7,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import BaseModel, Field
 
-from adapters.markdown import plain
+from adapters.common.markdown import plain
 from bot.app import open_kith
 from bot.cli.acting import acting_person
 from bot.core import Core

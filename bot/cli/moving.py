@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 from rich.console import Console
 from rich.progress import Progress
 
-from adapters.markdown import plain
+from adapters.common.markdown import plain
 from bot.app import open_kith
 from bot.cli.acting import acting_person, without_model
 from bot.cli.console import ask, printable

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from functools import partial
 from pathlib import Path
 
-from adapters.files import piped_lines
+from adapters.common.files import piped_lines
 from bot.cli.downloads import Downloads
 from bot.database import open_store
 from bot.decoding import decode

@@ -23,7 +23,7 @@ def run(target: str, *arguments: object) -> NoReturn:
     from bot import logs
     from bot.errors import SetupError
     from bot.settings import load_settings
-    from memory.store import StoreError
+    from memory.storage.store import StoreError
 
     if sys.platform == "win32":
         from asyncio import run as run_loop

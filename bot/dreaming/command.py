@@ -11,7 +11,7 @@ from bot.shortcuts import shortcut_for
 from bot.turn.asker import Asker
 from bot.turn.offers import Choice
 from bot.turn.turn import Turn, errand
-from memory.dream import Dream, Night
+from memory.consolidation import ConsolidationOptions, Dream
 
 _YIELD_SECONDS = 3
 _MOST_YIELDS = 40  # a Kith that is never quiet must still dream
@@ -70,7 +70,7 @@ class Dreaming:
                 if await core.queue.backlog(pools.turns(platform), 1):
                     raise Postpone(_YIELD_SECONDS)
 
-        night = Night(
+        night = ConsolidationOptions(
             judge=core.memory.reader if core.models.background_tier is Tier.FULL else None,
             zone=turn.zone,
             words=lambda key: turn.t(f"wiki.{key}"),

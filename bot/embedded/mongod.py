@@ -14,7 +14,7 @@ from pymongo.errors import OperationFailure, PyMongoError
 from bot.embedded.programs import Program, locate
 from bot.embedded.shared import SharedServer
 from bot.errors import SetupError
-from memory.store import Document
+from memory.storage.store import Document
 
 MONGOD = Program("mongod", "mongodb 8.0.*", "Install MongoDB 8 so that mongod is on PATH, or set KITH_MONGODB_URL.")
 _SET_NAME = "kith"

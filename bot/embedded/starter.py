@@ -13,7 +13,7 @@ from filelock import AsyncFileLock
 from bot.embedded.programs import Program, locate
 from bot.embedded.shared import SharedServer
 from bot.errors import SetupError
-from memory.hub import download
+from memory.encoder.hub import download
 
 OLLAMA = Program("ollama", "ollama * cpu*", "Install Ollama so that it is on PATH, or set KITH_MODEL.")
 

@@ -4,8 +4,8 @@ import asyncio
 import logging
 import time
 
+from adapters.common.markdown import plain
 from adapters.events import Upload
-from adapters.markdown import plain
 from bot.core import Core
 from bot.feature import ChatCommand, Feature
 from bot.locales import paragraphs

@@ -16,7 +16,7 @@ from filelock import FileLock
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
-from memory.hub import download
+from memory.encoder.hub import download
 
 _FILES = ("config.json", "generation_config.json", "tokenizer.json", "model.safetensors")
 _SECONDS_A_TIMESTAMP = 0.02

@@ -18,7 +18,7 @@ from filelock import AsyncFileLock
 from adapters.events import Upload
 from bot.apart import run_apart
 from bot.settings import Settings
-from memory.hub import download
+from memory.encoder.hub import download
 
 T = TypeVar("T")
 

@@ -20,7 +20,7 @@ from bot.models.source import Source
 from bot.models.usage import Meter
 from bot.settings import Settings
 from memory.clock import Clock
-from memory.store import Store
+from memory.storage.store import Store
 
 Answer = TypeVar("Answer", bound=BaseModel)
 

@@ -10,7 +10,7 @@ from bot.models.errors import BudgetSpent
 from bot.models.exchange import Spend
 from bot.settings import Settings
 from memory.clock import Clock
-from memory.store import Collection, Document, Store
+from memory.storage.store import Collection, Document, Store
 
 USAGE = Collection("usage", "person", [IndexModel([("person", 1), ("day", 1)], unique=True), IndexModel("day")])
 _SHARED_TOTAL_SECONDS = 5
@@ -39,7 +39,7 @@ class Meter:
 
     def __init__(self, store: Store, clock: Clock, settings: Settings) -> None:
         self._usage = store[USAGE]
-        self._charges = store.hasty(USAGE)
+        self._charges = store.unjournaled(USAGE)
         self._clock = clock
         self._settings = settings
         self._everyone = Usage()

@@ -136,7 +136,7 @@ class Importer:
             if reminder.due_at:
                 await self._set(reminder.model_copy(update={"rests_on": [entry.id]}))
 
-        await asker.core.store.atomically(keep)
+        await asker.core.store.transaction(keep)
         self.tally.reminders += bool(reminder.due_at)
         self.tally.messages += not reminder.due_at
 
@@ -158,7 +158,7 @@ class Importer:
             kind = each.record["type"]
             if isinstance(kind, str) and kind in own:
                 try:
-                    await self.asker.core.store.atomically(partial(own[kind], each))
+                    await self.asker.core.store.transaction(partial(own[kind], each))
                 except MALFORMED as error:
                     self.tally.fault(each.position, cause_of(error))
             elif kind not in ("history", "memory"):

@@ -54,7 +54,7 @@ class Studies:
                 await self._notes.save(WaitingNote(id=entry.id, person=entry.person, rests_on=[entry.id]))
 
         if notes:
-            await self._core.store.atomically(keep)
+            await self._core.store.transaction(keep)
 
     async def estimate(self) -> Estimate:
         talk = await self._core.memory.log.backlog(self._scope)

@@ -7,7 +7,7 @@ from bot.models import Tier
 from bot.persona.character import BASE, Character
 from bot.skills.using import skill_briefings
 from bot.turn.asker import Asker
-from memory.pages import MEMORY, PERSONA, Line, Page
+from memory.pages import MEMORY, PERSONA, Page, PageLine
 from memory.text.terms import terms
 
 _MEMORY_CHARACTERS = 1200
@@ -39,7 +39,7 @@ def _names(said: set[str], note: Page) -> bool:
     return bool(title) and 2 * len(said & title) >= len(title)
 
 
-def _quoted(asker: Asker, title: str, lines: Sequence[Line], drawn_on: Sequence[Line], size: int) -> Briefing:
+def _quoted(asker: Asker, title: str, lines: Sequence[PageLine], drawn_on: Sequence[PageLine], size: int) -> Briefing:
     """What people wrote goes first, since the end may be cut. A room's pages hold other people's words."""
     ordered = sorted((line for line in lines if line.text and line.key != "#"), key=lambda line: not line.own)
     text = "\n".join(line.text for line in ordered)[:size]

@@ -19,7 +19,7 @@ from bot.skills.format import description_of
 from bot.turn.asker import Asker
 from bot.turn.turn import Turn, errand
 from memory import Message, NotFound, SecretRefused
-from memory.pages import Line, Page
+from memory.pages import Page, PageLine
 from memory.pages.editing import Written, merged, statement
 from memory.pages.mirror import Mirror
 from memory.scope import Scope, person_of, room_of
@@ -92,23 +92,23 @@ class Folders:
     async def _take_edit(self, space: str, path: str, base: str, content: bytes) -> None:
         if asker := await self._editor(space):
             text = await asyncio.to_thread(decode, content)
-            await self._core.store.atomically(partial(self._store_edit, asker, path, base, text))
+            await self._core.store.transaction(partial(self._store_edit, asker, path, base, text))
 
     async def _store_edit(self, asker: Asker, path: str, base: str, text: str) -> None:
         memory, scope = self._core.memory, asker.scope
         page = await memory.pages.get(scope, path) or Page(path=path)
         written: list[Written] = []
 
-        def note(line: Written) -> Line:
+        def note(line: Written) -> PageLine:
             written.append(line)
-            return Line(text=line.text, own=True, key=str(len(written) - 1))
+            return PageLine(text=line.text, own=True, key=str(len(written) - 1))
 
         lines = await asyncio.to_thread(merged, page.lines, base, text, note)
         common = {"conversation": "pages", "speaker": asker.person.name, "zone": asker.zone}
         said = [Message(message_id=new_id(), text=one.text, role="command", **common) for one in written]
         entries = await memory.log.observe(scope, *said)
         lines = [
-            Line(text=line.text, own=True, rests_on=(entries[int(line.key)].id,) if line.text else ())
+            PageLine(text=line.text, own=True, rests_on=(entries[int(line.key)].id,) if line.text else ())
             if line.key.isdigit()
             else line
             for line in lines

@@ -12,7 +12,7 @@ from bot.shortcuts import shortcut_for
 from bot.tools.tool import SHOWN, Call, Input, Permission, in_parts, tool
 from bot.turn.turn import Turn
 from memory import NotFound
-from memory.pages import INDEX, MEMORY, Line, Page, difference, lines_of
+from memory.pages import INDEX, MEMORY, Page, PageLine, difference, lines_of
 from memory.pages.types import file_name, page_id
 
 _SHOWN_LINES = 80
@@ -141,7 +141,7 @@ class Wiki:
         path = (
             MEMORY if page_id(f"{title.removesuffix('.md')}.md") == page_id(MEMORY) else f"notes/{file_name(title)}.md"
         )
-        page = await self._pages.get(turn.scope, path) or Page(path=path, lines=(Line(text=f"# {title}", key="#"),))
+        page = await self._pages.get(turn.scope, path) or Page(path=path, lines=(PageLine(text=f"# {title}", key="#"),))
         lines = [*page.lines, *lines_of(text if "\n" in text.strip() else f"- {text.strip()}", rests_on)]
         if len(lines) > _MOST_NOTE_LINES:
             return turn.t("wiki.note_full", limit=_MOST_NOTE_LINES)

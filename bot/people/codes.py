@@ -12,7 +12,7 @@ from pymongo import ReturnDocument
 from adapters.events import Account
 from bot.records import PURGE, purge_after
 from memory.clock import Clock
-from memory.store import Collection, Store
+from memory.storage.store import Collection, Store
 
 CODES = Collection("codes", "_id", [PURGE])
 

@@ -7,11 +7,11 @@ from typing import Any
 from pydantic import BaseModel, Field
 from pymongo import IndexModel
 
+from adapters.common.recent import Recent
 from adapters.events import Account
-from adapters.recent import Recent
 from bot.locales import Language
 from bot.records import new_id
-from memory.store import Collection, Document, Store
+from memory.storage.store import Collection, Document, Store
 
 PEOPLE = Collection("people", "_id", [IndexModel("rooms"), IndexModel("chats"), IndexModel("merged_into", sparse=True)])
 ACCOUNTS = Collection("accounts", "_id")
@@ -109,7 +109,7 @@ class Directory:
             await self._people.insert_one({"_id": person.id} | person.model_dump(exclude={"id"}))
             return person
 
-        return await self._store.atomically(admit)
+        return await self._store.transaction(admit)
 
     async def update(self, person: Person, **changes: Any) -> None:
         for name, value in changes.items():

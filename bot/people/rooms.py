@@ -3,7 +3,7 @@
 from pydantic import BaseModel
 
 from adapters.events import Place
-from memory.store import Collection, Store
+from memory.storage.store import Collection, Store
 
 ROOMS = Collection("rooms", "_id")
 WORKSPACES = Collection("workspaces", "_id")

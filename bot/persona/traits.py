@@ -7,7 +7,7 @@ from bot.pages.folders import mirror_soon
 from bot.persona.character import BASE, LONGEST, Character, trait_of
 from bot.turn.turn import Turn
 from memory import Scope
-from memory.pages import PERSONA, Line, Page
+from memory.pages import PERSONA, Page, PageLine
 
 
 async def character_here(turn: Turn) -> Character:
@@ -19,7 +19,7 @@ async def set_trait(turn: Turn, scope: Scope, trait: str, value: str, rests_on: 
     pages, value = turn.core.memory.pages, shortened(value, LONGEST)
     page = await pages.get(scope, PERSONA) or Page(path=PERSONA)
     others = [line for line in page.lines if trait_of(line.text)[0] != trait]
-    line = Line(text=f"- {trait}: {value}", rests_on=tuple(rests_on), own=True)
+    line = PageLine(text=f"- {trait}: {value}", rests_on=tuple(rests_on), own=True)
     await pages.commit(scope, [page.holding([*others, line])], f"Change the persona's {trait}")
     await mirror_soon(turn)
     return turn.t("persona.changed", trait=worded(turn, trait, value))

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from bot.records import PURGE, Owned, Records, owned
 from bot.turn.turn import Turn
-from memory.store import Store
+from memory.storage.store import Store
 
 NUDGES = owned("nudges", PURGE)
 _KEPT = timedelta(days=120)

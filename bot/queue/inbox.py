@@ -13,7 +13,7 @@ from bot.metrics import EVENTS
 from bot.queue import pools
 from bot.queue.jobs import Queue
 from bot.settings import Settings
-from memory.store import Collection
+from memory.storage.store import Collection
 
 CURSORS = Collection("cursors", None)
 

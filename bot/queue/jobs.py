@@ -17,7 +17,7 @@ from pymongo.errors import DuplicateKeyError
 
 from bot.records import PURGE, purge_after
 from memory.clock import Clock
-from memory.store import Collection, Document, Store
+from memory.storage.store import Collection, Document, Store
 
 LEASE = timedelta(seconds=10)
 _KEPT = timedelta(days=7)  # longer than any platform goes on repeating an event
@@ -85,7 +85,7 @@ class Queue:
         self.on_due: Callable[[str, str], None] = lambda pool, lane: None
         self.on_interrupt: Callable[[str], None] = lambda lane: None
         self._jobs = store[JOBS]
-        self._claims = store.hasty(JOBS)  # a lost claim only fences out its own worker
+        self._claims = store.unjournaled(JOBS)  # a lost claim only fences out its own worker
         self._seq = 0
 
     async def push(

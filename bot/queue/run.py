@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from bot.queue.jobs import Job, Queue
-from memory.store import Document
+from memory.storage.store import Document
 
 T = TypeVar("T")
 
@@ -45,7 +45,7 @@ class Run:
         async with self._renewing:
             self._open_steps += 1
         try:
-            result = await self._queue.store.atomically(fenced)
+            result = await self._queue.store.transaction(fenced)
         finally:
             self._open_steps -= 1
         self.finished = last

@@ -13,7 +13,7 @@ from bot.metrics import JOB_LATENESS, JOB_SECONDS
 from bot.queue.jobs import LEASE, Job, Queue
 from bot.queue.run import Handler, Hopeless, LeaseLost, Postpone, Run
 from memory.errors import Contended, ModelUnavailable
-from memory.store import is_too_large
+from memory.storage.store import is_too_large
 
 _FAILURES = 3
 _CRASHES = 10  # a job that keeps killing its worker never gets to record a failure
@@ -109,7 +109,7 @@ class Runner:
                 await give_up(job)
 
         log.warning("Gave up on a %s job: %s", job.kind, error)
-        await self._queue.store.atomically(bury)
+        await self._queue.store.transaction(bury)
 
     def interrupt(self, lane: str) -> None:
         if attempt := self._attempts.get(lane):

@@ -13,7 +13,7 @@ from bot.queue.jobs import Queue, opaque
 from bot.queue.pools import BACKGROUND, TASKS, is_for_turns
 from bot.queue.run import Handler
 from bot.queue.runner import Runner
-from memory.store import detached
+from memory.storage.store import detached
 
 _BUSY_POLL = 0.25
 _QUICKEST_REVISIT = 0.02

@@ -9,7 +9,7 @@ from bot.models.usage import USAGE
 from bot.people.directory import Person
 from bot.turn.asker import Asker
 from memory import Erasure, Scope
-from memory.store import Collection
+from memory.storage.store import Collection
 
 
 async def erase(asker: Asker, erasure: Erasure) -> Erasure:
@@ -22,7 +22,7 @@ async def erase(asker: Asker, erasure: Erasure) -> Erasure:
         await core.queue.discard_dead(asker.person.id)
         return gone
 
-    return await core.store.atomically(work)
+    return await core.store.transaction(work)
 
 
 async def erase_message(core: Core, deletion: Deletion) -> None:
@@ -38,7 +38,7 @@ async def erase_message(core: Core, deletion: Deletion) -> None:
         gone = await core.memory.eraser.erase_message(scope, place.conversation, deletion.message_id)
         await _erase_derived(core, scope, gone, sparing=_requested(core))
 
-    await core.store.atomically(work)
+    await core.store.transaction(work)
 
 
 async def erase_person(core: Core, person: Person) -> None:
@@ -53,7 +53,7 @@ async def erase_person(core: Core, person: Person) -> None:
     )
     for collection in (*core.features.owned, USAGE):
         await core.store[collection].delete_many({"person": person.id})
-    await core.store.atomically(lambda: core.people.erase(person))
+    await core.store.transaction(lambda: core.people.erase(person))
 
 
 def _requested(core: Core) -> list[Collection]:

@@ -4,8 +4,8 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from adapters import files
-from adapters.channel import Inbox, MenuEntry, Standing
+from adapters.channel import Inbox, Membership, MenuEntry
+from adapters.common import files
 from adapters.events import Account, Attachment, Outgoing, Place
 
 
@@ -61,8 +61,8 @@ class ReplayChannel:
     async def show_typing(self, place: Place, message_id: str) -> None:
         pass
 
-    async def standing(self, room: Place, account: Account) -> Standing:
-        return Standing.ADMIN
+    async def standing(self, room: Place, account: Account) -> Membership:
+        return Membership.ADMIN
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
         return await files.read(attachment, limit)

@@ -11,10 +11,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from adapters import files
+from adapters.common import files
+from adapters.common.inbound import as_typed
+from adapters.common.markdown import plain
 from adapters.events import Attachment, Command, Message, Press
-from adapters.hearing import as_typed
-from adapters.markdown import plain
 from bot.app import Kith, open_kith
 from bot.people.rooms import new_room
 from bot.reminders.book import Book
@@ -24,7 +24,7 @@ from bot.settings import Settings
 from bot.turn.asker import Asker
 from memory.clock import SimulatedClock, SystemClock
 from memory.encoder import Progress
-from memory.store import Store
+from memory.storage.store import Store
 
 Report = dict[str, Any]
 

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 
-from adapters.channel import Standing
+from adapters.channel import Membership
 from adapters.events import Account, DeliveryError, Place
 from bot.core import Core
 from bot.feature import Briefing
@@ -90,26 +90,26 @@ class Asker:
         """For any call that speaks or decides for Kith."""
         return "\n\n".join([instructions, *(each.text for each in await self.briefings("") if each.stable)])
 
-    async def standing(self, room: Room) -> Standing:
+    async def standing(self, room: Room) -> Membership:
         """What the platform says now. Where it cannot say, the answer is no."""
         channel = self.core.channels.get(room.place.platform)
-        standings = {Standing.ABSENT}
+        standings = {Membership.ABSENT}
         for account in self.person.accounts:
             if channel and account.platform == channel.platform:
                 try:
                     standings.add(await asyncio.wait_for(channel.standing(room.place, account), _PLATFORM_SECONDS))
                 except (DeliveryError, TimeoutError):
                     continue
-        return max(standings, key=list(Standing).index)
+        return max(standings, key=list(Membership).index)
 
     async def administers(self, room: Room) -> bool:
-        return self.is_owner or await self.standing(room) is Standing.ADMIN
+        return self.is_owner or await self.standing(room) is Membership.ADMIN
 
     async def confirmed_rooms(self) -> list[Room]:
         """The rooms that the person spoke in last, as far as they are still in them."""
         rooms = [room for id in self.person.rooms[:_SEARCHED_ROOMS] if (room := await self.core.rooms.get(id))]
         standings = await asyncio.gather(*map(self.standing, rooms))
-        return [room for room, standing in zip(rooms, standings, strict=True) if standing is not Standing.ABSENT]
+        return [room for room, standing in zip(rooms, standings, strict=True) if standing is not Membership.ABSENT]
 
     async def search_scope(self) -> Scope:
         """In private, a search also covers the person's rooms."""

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
-from adapters.markdown import plain
+from adapters.common.markdown import plain
 from bot.core import Core
 from bot.locales import escaped
 from bot.queue import Job, Run
@@ -23,7 +23,7 @@ class _Unqueued(Run):
         super().__init__(core.queue, job)
 
     async def step(self, work: Callable[[], Awaitable[T]], *, last: bool = False) -> T:
-        result = await self._queue.store.atomically(work)
+        result = await self._queue.store.transaction(work)
         self.finished = last
         return result
 

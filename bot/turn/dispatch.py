@@ -18,7 +18,7 @@ from bot.remembering.learning import learn_soon
 from bot.turn.door import Door
 from bot.turn.offers import OFFERS, Offer, offer_id
 from bot.turn.turn import Turn
-from memory.store import detached
+from memory.storage.store import detached
 
 _TYPING_AFTER_SECONDS = 0.25  # a quicker answer is its own sign of life
 _TYPING_EVERY_SECONDS = 4.5

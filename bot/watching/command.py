@@ -137,7 +137,7 @@ class Watching:
                     await turn.later(watch.timer, "watch", {"id": watch.id}, first)
             return turn.t(f"watching.started_{watch.kind}", title=watch.title)
 
-        return await self._core.store.atomically(work)
+        return await self._core.store.transaction(work)
 
     async def _stop(self, turn: Turn, words: str) -> None:
         def likeness(watch: Watch) -> float:

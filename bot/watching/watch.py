@@ -7,7 +7,7 @@ from pymongo import IndexModel
 
 from bot.records import Owned, owned
 from memory import Scope
-from memory.store import Document
+from memory.storage.store import Document
 
 WATCHES = owned("watches", IndexModel("room"), IndexModel("kind"))
 SOONEST = timedelta(minutes=15)

@@ -14,7 +14,7 @@ from pymongo.errors import PyMongoError
 from adapters.channel import Inbox
 from bot.core import Core
 from bot.errors import SetupError
-from memory.store import Collection
+from memory.storage.store import Collection
 
 WEB_ADDRESS = Collection("web_address", None)
 

@@ -24,7 +24,7 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import load_file
 
-from memory.hub import download
+from memory.encoder.hub import download
 
 Weights = Mapping[str, NDArray[Any]]
 

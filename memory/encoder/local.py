@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from memory.encoder.network import Network, load
-from memory.store import detached
+from memory.storage.store import detached
 
 Progress = Callable[[str, int, int], None]
 

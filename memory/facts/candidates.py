@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from rapidfuzz import fuzz, process, utils
 
-from memory.facts.ledger import Ledger, topic_of
-from memory.recall import ranking
-from memory.recall.index import Index
-from memory.recall.search import Search
+from memory.facts.repository import FactRepository, topic_of
 from memory.scope import person_space, room_space
+from memory.search import ranking
+from memory.search.fast import Search
+from memory.search.index import Index
 from memory.text.areas import areas
 from memory.types import Fact
 
@@ -30,7 +30,7 @@ class Proposal:
 
 
 class Candidates:
-    def __init__(self, ledger: Ledger, search: Search) -> None:
+    def __init__(self, ledger: FactRepository, search: Search) -> None:
         self._ledger = ledger
         self._search = search
 

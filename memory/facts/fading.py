@@ -4,11 +4,11 @@ import math
 from collections.abc import Awaitable, Callable, Sequence
 from datetime import datetime, timedelta
 
-from memory.facts.ledger import Ledger
+from memory.facts.repository import FactRepository
 from memory.facts.views import at_moment, changed
-from memory.schema import FACTS, LOG
 from memory.scope import audience, person_space, within
-from memory.store import Document
+from memory.storage.schema import FACTS, LOG
+from memory.storage.store import Document
 from memory.types import LIVE, Fact, Upkeep
 
 _HALF_LIFE = timedelta(days=90)
@@ -42,7 +42,7 @@ def to_archive(facts: Sequence[Fact], budget: int, now: datetime) -> list[Fact]:
     return fading[: max(len(past), len(facts) - budget)]
 
 
-async def fade(ledger: Ledger, person: str, budget: int, on_archived: OnArchived | None = None) -> Upkeep:
+async def fade(ledger: FactRepository, person: str, budget: int, on_archived: OnArchived | None = None) -> Upkeep:
     async def work() -> Upkeep:
         now = ledger.clock.now()
         where: Document = {**within(person_space(person)), "status": {"$in": LIVE}}
@@ -63,10 +63,10 @@ async def fade(ledger: Ledger, person: str, budget: int, on_archived: OnArchived
             await ledger.settle(person)
         return Upkeep(expired=len(expired), archived=len(archived))
 
-    return await ledger.store.atomically(work)
+    return await ledger.store.transaction(work)
 
 
-async def _with_uses(ledger: Ledger, person: str, facts: Sequence[Fact]) -> list[Fact]:
+async def _with_uses(ledger: FactRepository, person: str, facts: Sequence[Fact]) -> list[Fact]:
     """A fact was used when a reply rested on it. The log already says so, which saves a write on every turn."""
     spaces = audience(person, {room for fact in facts for room in fact.rooms})
     theirs = {"rests_on": {"$in": [fact.id for fact in facts], "$exists": True}}

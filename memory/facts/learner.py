@@ -12,15 +12,15 @@ from itertools import groupby
 from memory.errors import ModelUnavailable, SecretRefused
 from memory.facts import policy
 from memory.facts.candidates import Candidates, Proposal
-from memory.facts.ledger import Ledger
+from memory.facts.reader import Passage, Reader, Statement
 from memory.facts.reconciler import Reconciler
+from memory.facts.repository import FactRepository
 from memory.facts.statements import MAX_CHARACTERS, as_fact, as_given, origin_of, unquoted
 from memory.facts.views import changed, seen_from
-from memory.log import Log, read_entry, storable
-from memory.reader import Passage, Reader, Statement
-from memory.schema import FACTS, LOG
+from memory.messages.log import Log, read_entry, storable
 from memory.scope import Scope, person_space, within
-from memory.store import Document, distinct
+from memory.storage.schema import FACTS, LOG
+from memory.storage.store import Document, distinct
 from memory.text.secrets import holds_secret
 from memory.types import STRETCH, Change, Entry, Fact, Message, OnChange, new_id
 
@@ -32,7 +32,7 @@ _STATEMENTS_A_BURST = 40
 
 
 class Learner:
-    def __init__(self, ledger: Ledger, log: Log, candidates: Candidates) -> None:
+    def __init__(self, ledger: FactRepository, log: Log, candidates: Candidates) -> None:
         self._ledger = ledger
         self._log = log
         self._candidates = candidates
@@ -125,7 +125,7 @@ class Learner:
                     update = {"$set": {"statements": kept[id]}} if id in kept else {"$unset": {"unread": ""}}
                     await self._entries.update_one({**waiting, "id": id}, update)
 
-        await self._ledger.store.atomically(store)
+        await self._ledger.store.transaction(store)
         return 0
 
     async def _absorb(self, document: Document, reader: Reader, on_change: OnChange | None) -> list[Change]:
@@ -148,7 +148,7 @@ class Learner:
         for stored in document["statements"]:
             proposal = await self._proposal(Statement.model_validate(stored), entry)
             changes += await self._reconciler.reconcile(proposal, reader, on_change, partial(take, stored["key"]))
-        return changes + await self._ledger.store.atomically(finish)
+        return changes + await self._ledger.store.transaction(finish)
 
     async def _drop_slips(self, edited: Entry, on_change: OnChange | None) -> list[Change]:
         """Retract what rests only on wordings that the speaker has since edited away."""

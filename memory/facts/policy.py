@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+from memory.facts.reader import Verdict
 from memory.facts.views import changed, claim_of
-from memory.reader import Verdict
 from memory.text.terms import has_chinese, terms
 from memory.types import STRETCH, Change, Choice, Fact, Origin, Question, Reason, Source, new_id
 

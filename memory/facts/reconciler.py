@@ -6,9 +6,9 @@ from functools import partial
 from memory.errors import Contended
 from memory.facts import policy
 from memory.facts.candidates import Candidates, Proposal
-from memory.facts.ledger import Ledger
+from memory.facts.reader import Judge, Verdict
+from memory.facts.repository import FactRepository
 from memory.facts.views import changed, seen_from
-from memory.reader import Judge, Verdict
 from memory.scope import Scope
 from memory.text.terms import plain
 from memory.types import Change, Fact, OnChange
@@ -19,7 +19,7 @@ Take = Callable[[], Awaitable[bool]]
 
 
 class Reconciler:
-    def __init__(self, ledger: Ledger, candidates: Candidates) -> None:
+    def __init__(self, ledger: FactRepository, candidates: Candidates) -> None:
         self._ledger = ledger
         self._candidates = candidates
 
@@ -54,7 +54,7 @@ class Reconciler:
                 verdicts[key] = await _judge(proposal, known, judge, replacing is not None)
             given = verdicts[key]
             plan = policy.Plan() if given is None else policy.reconcile(new, [(known[v.candidate], v) for v in given])
-            if (changes := await self._ledger.store.atomically(partial(commit, plan, seen))) is not None:
+            if (changes := await self._ledger.store.transaction(partial(commit, plan, seen))) is not None:
                 return changes
         raise Contended(f"The facts changed {_ATTEMPTS} times while one was being reconciled.")
 

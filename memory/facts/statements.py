@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 
+from memory.facts.reader import Statement
 from memory.facts.views import changed, claim_of
-from memory.reader import Statement
 from memory.text import speech
 from memory.text.periods import Lean, Period, at_clock, find_period
 from memory.text.secrets import holds_secret

@@ -1,16 +1,16 @@
 """Stores a wish about style as soon as it is logged, with no model."""
 
 from memory.facts import policy
-from memory.facts.ledger import Ledger
+from memory.facts.reader import Statement, Verdict
+from memory.facts.repository import FactRepository
 from memory.facts.statements import as_fact
 from memory.facts.views import changed
-from memory.reader import Statement, Verdict
 from memory.scope import person_space
 from memory.text.wishes import wishes
 from memory.types import LIVE, Entry
 
 
-async def grant_wishes(ledger: Ledger, entry: Entry) -> None:
+async def grant_wishes(ledger: FactRepository, entry: Entry) -> None:
     for wish in wishes(entry.text):
         statement = Statement(
             text=wish.text, quote=entry.text, attribute=wish.attribute, value=wish.value, kind="style"

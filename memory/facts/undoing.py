@@ -1,16 +1,16 @@
 """Taking back a change to a fact, by the journal that the ledger keeps."""
 
 from memory.facts import policy
-from memory.facts.ledger import Ledger
-from memory.schema import JOURNAL
+from memory.facts.repository import FactRepository
 from memory.scope import Scope, audience, person_space, within
-from memory.store import Document
+from memory.storage.schema import JOURNAL
+from memory.storage.store import Document
 from memory.types import LIVE, Change
 
 _DEPTH = 100
 
 
-async def undo_last(ledger: Ledger, scope: Scope) -> Change | None:
+async def undo_last(ledger: FactRepository, scope: Scope) -> Change | None:
     """Changes that have been overtaken are passed over. It must run in a transaction."""
     journal = ledger.store[JOURNAL]
     where = {**within(person_space(scope.person)), **({"room": scope.room} if scope.room else {})}
@@ -21,7 +21,7 @@ async def undo_last(ledger: Ledger, scope: Scope) -> Change | None:
     return None
 
 
-async def _revert(ledger: Ledger, person: str, row: Document) -> Change | None:
+async def _revert(ledger: FactRepository, person: str, row: Document) -> Change | None:
     opened = await ledger.one(row["opened"]) if row["opened"] else None
     if row["opened"] and not (opened and opened.live):
         return None

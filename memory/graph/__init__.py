@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from memory.encoder import Encoder
-from memory.facts.ledger import Ledger
+from memory.facts.repository import FactRepository
 from memory.graph.entities import Node, labels_to_embed, named, resolve
-from memory.log import Log
+from memory.messages.log import Log
 from memory.scope import Scope
 from memory.types import Entry, Fact, Record
 
@@ -32,7 +32,7 @@ class Edge(Record):
 
 
 class Graph:
-    def __init__(self, ledger: Ledger, log: Log, encoder: Encoder) -> None:
+    def __init__(self, ledger: FactRepository, log: Log, encoder: Encoder) -> None:
         self._ledger = ledger
         self._log = log
         self._encoder = encoder

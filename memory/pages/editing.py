@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 
 from rapidfuzz import fuzz
 
-from memory.pages.types import Line
+from memory.pages.types import PageLine
 
 _EVIDENCE = re.compile(r" \*\(.*\)\*$")
 _LINK = re.compile(r"\[\[(?:[^\]|]*\|)?([^\]]*)\]\]")
@@ -19,7 +19,7 @@ class Written:
     """A line that the person wrote, and the one that it rewords, if any."""
 
     text: str
-    replaces: Line | None
+    replaces: PageLine | None
 
 
 def statement(text: str) -> str:
@@ -28,7 +28,7 @@ def statement(text: str) -> str:
     return "" if said.startswith("#") or not re.search(r"\w", _LINK.sub("", said)) else _LINK.sub(r"\1", said)
 
 
-def merged(lines: Sequence[Line], base: str, edited: str, own: Callable[[Written], Line]) -> list[Line]:
+def merged(lines: Sequence[PageLine], base: str, edited: str, own: Callable[[Written], PageLine]) -> list[PageLine]:
     """Only the difference between `base` and `edited` is applied, so an old file brings back no old line."""
     result = list(lines)
     before, after = base.splitlines(), [line.rstrip() for line in edited.splitlines()]
@@ -56,5 +56,5 @@ def merged(lines: Sequence[Line], base: str, edited: str, own: Callable[[Written
     return result
 
 
-def _likeness(line: Line, text: str) -> float:
+def _likeness(line: PageLine, text: str) -> float:
     return fuzz.ratio(statement(line.text), statement(text))

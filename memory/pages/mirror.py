@@ -6,11 +6,11 @@ from pathlib import Path
 
 from filelock import AsyncFileLock
 
-from memory.pages.repository import Repository, State
+from memory.pages.git import Repository, State
 from memory.pages.types import Revision
-from memory.schema import REVISIONS, SPACES
 from memory.scope import within
-from memory.store import Store
+from memory.storage.schema import REVISIONS, SPACES
+from memory.storage.store import Store
 
 OnEdit = Callable[[str, str, str, bytes], Awaitable[None]]
 """Is given the space, the path, the text that the person started from, and the file as they saved it."""

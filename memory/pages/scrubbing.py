@@ -3,9 +3,9 @@
 from collections.abc import Collection, Sequence
 
 from memory.pages.types import MEMORY, Page, page_id, version_key
-from memory.schema import DOCUMENTS, DUE, FACTS, PAGES, REVISIONS, SPACES
 from memory.scope import within
-from memory.store import Store, distinct
+from memory.storage.schema import DOCUMENTS, DUE, FACTS, PAGES, REVISIONS, SPACES
+from memory.storage.store import Store, distinct
 from memory.types import new_id
 
 

@@ -8,14 +8,14 @@ from typing import Literal
 from memory.text.terms import fold
 from memory.types import Record
 
-Kind = Literal["memory", "persona", "note", "skill", "wiki", "other"]
+PageKind = Literal["memory", "persona", "note", "skill", "wiki", "other"]
 MEMORY, PERSONA, INDEX = "MEMORY.md", "PERSONA.md", "wiki/Index.md"
 
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*#^\[\]]')  # for file systems, and for links
 _RESERVED = re.compile(r"con|prn|aux|nul|(?:com|lpt)\d", re.IGNORECASE)
 
 
-class Line(Record):
+class PageLine(Record):
     text: str
     rests_on: tuple[str, ...] = ()
     own: bool = False
@@ -28,7 +28,7 @@ class Line(Record):
 
 class Page(Record):
     path: str
-    lines: tuple[Line, ...] = ()
+    lines: tuple[PageLine, ...] = ()
     """None are left on a page that has been deleted."""
     about: str = ""
     """A skill's description, or the section of the index that a wiki page is under."""
@@ -43,8 +43,8 @@ class Page(Record):
         return "".join(f"{line.text}\n" for line in self.lines)
 
     @property
-    def kind(self) -> Kind:
-        by_name: dict[str, Kind] = {MEMORY: "memory", PERSONA: "persona", "notes": "note", "wiki": "wiki"}
+    def kind(self) -> PageKind:
+        by_name: dict[str, PageKind] = {MEMORY: "memory", PERSONA: "persona", "notes": "note", "wiki": "wiki"}
         is_skill = re.fullmatch(r"skills/[^/]+/(?:SKILL|TRIAL)\.md", self.path)
         return "skill" if is_skill else by_name.get(self.path.partition("/")[0], "other")
 
@@ -56,7 +56,7 @@ class Page(Record):
     def rests_on(self) -> list[str]:
         return list(dict.fromkeys(id for line in self.lines for id in line.rests_on))
 
-    def holding(self, lines: Iterable[Line]) -> "Page":
+    def holding(self, lines: Iterable[PageLine]) -> "Page":
         return self.model_copy(update={"lines": tuple(lines)})
 
 
@@ -94,5 +94,5 @@ def is_safe(path: str) -> bool:
     return plain and len(names) <= 4 and path.endswith(".md")
 
 
-def lines_of(text: str, rests_on: Sequence[str] = (), *, own: bool = True) -> list[Line]:
-    return [Line(text=line.rstrip(), rests_on=tuple(rests_on), own=own) for line in text.strip().splitlines()]
+def lines_of(text: str, rests_on: Sequence[str] = (), *, own: bool = True) -> list[PageLine]:
+    return [PageLine(text=line.rstrip(), rests_on=tuple(rests_on), own=own) for line in text.strip().splitlines()]

@@ -5,7 +5,7 @@ from unittest.mock import AsyncMock
 
 import pytest
 
-from adapters import catching_up
+from adapters.common import catch_up as catching_up
 from adapters.events import Account, Outgoing, TryLater
 from tests.stand_ins.discord import BOT_ROLE
 from tests.stand_ins.platform import Fault

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from adapters.composing import parts_of, utf16_length
+from adapters.common.markdown import Style, literal, parse, plain, split
+from adapters.common.outbound import parts_of, utf16_length
 from adapters.discord import rendering as discord
 from adapters.events import Account, Outgoing, Place
-from adapters.markdown import Style, literal, parse, plain, split
 from adapters.slack import rendering as slack
 from adapters.telegram import rendering as telegram
 

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from adapters import pacing
+from adapters.common import rate_limits as pacing
 from adapters.events import Outgoing, Place, TryLater
 
 telegram = pytest.mark.parametrize("platform", ["telegram"], indirect=True)

@@ -5,7 +5,7 @@ import logging
 
 import pytest
 
-from adapters.channel import Misconfigured, Standing, TooLarge
+from adapters.channel import Membership, Misconfigured, TooLarge
 from adapters.events import Button, Outgoing, TryLater
 from tests.stand_ins.platform import File
 
@@ -150,7 +150,7 @@ async def test_standing_is_what_the_platform_says(platform, channel, ana, inbox,
     standings = [
         await channel.standing(hello.place, hello.sender.model_copy(update={"id": who.id})) for who in (ana, bo, cy)
     ]
-    assert standings == [Standing.ADMIN, Standing.MEMBER, Standing.ABSENT]
+    assert standings == [Membership.ADMIN, Membership.MEMBER, Membership.ABSENT]
 
 
 async def test_a_wrong_token_names_its_setting_and_not_itself(platform):

@@ -4,8 +4,8 @@ from contextlib import suppress
 
 import pytest
 
+from adapters.common.markdown import literal
 from adapters.events import Account, Button, InDoubt, Outgoing, Place, Refused, TryLater, Upload
-from adapters.markdown import literal
 from tests.stand_ins.platform import Fault
 
 

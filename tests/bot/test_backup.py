@@ -8,7 +8,7 @@ from bot.app import FORMAT
 from bot.backup import back_up, restore
 from bot.errors import SetupError
 from memory import FORMAT as MEMORY_FORMAT
-from memory.store import FORMATS, Store, StoreError
+from memory.storage.store import FORMATS, Store, StoreError
 
 READABLE = [FORMAT, MEMORY_FORMAT]
 
@@ -40,7 +40,7 @@ async def test_a_backup_made_while_kith_writes_is_of_one_instant(store, tmp_path
 
     async def keep_writing():
         while True:
-            await store.atomically(both)
+            await store.transaction(both)
 
     await both()
     writing = asyncio.create_task(keep_writing())

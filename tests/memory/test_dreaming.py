@@ -1,6 +1,6 @@
 import pytest
 
-from memory.dream import Night
+from memory.consolidation import ConsolidationOptions
 from memory.pages import MEMORY
 
 
@@ -12,7 +12,7 @@ async def test_a_duplicate_is_merged_under_the_stated_wording_and_undo_parts_the
     before = await ana.facts()
     reader.finds("I probably play the oboe.", "same", "I play the oboe.")
 
-    assert (await memory.dreams.dream(ana.scope, Night(judge=reader))).counts["merged"] == 1
+    assert (await memory.dreams.dream(ana.scope, ConsolidationOptions(judge=reader))).counts["merged"] == 1
     assert [(fact.text, fact.origin) for fact in await memory.facts.list(ana.scope)] == [("I play the oboe.", "stated")]
     await memory.dreams.undo(ana.scope)
     assert await ana.facts() == before
@@ -29,7 +29,7 @@ async def test_a_dream_that_is_cut_short_goes_on_where_it_stopped(memory, ana, r
             raise InterruptedError
 
     with pytest.raises(InterruptedError):
-        await memory.dreams.dream(ana.scope, Night(pause=die_the_second_time))
+        await memory.dreams.dream(ana.scope, ConsolidationOptions(pause=die_the_second_time))
     await ana.says("My brother lives in Leeds.")
     assert (await memory.dreams.dream(ana.scope)).counts["read"] == 2
     assert len(await memory.pages.history(ana.scope, "wiki/Porto.md")) == 1

@@ -4,7 +4,7 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from memory.hub import DownloadError, download
+from memory.encoder.hub import DownloadError, download
 
 WEIGHTS = bytes(range(256)) * 400
 

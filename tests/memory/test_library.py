@@ -1,7 +1,7 @@
 import re
 from pathlib import Path
 
-from memory.store import Store
+from memory.storage.store import Store
 
 
 async def test_the_example_in_the_docs_runs(store, mongodb_url, cache, capsys, monkeypatch):

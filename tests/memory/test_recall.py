@@ -112,7 +112,7 @@ async def test_what_a_failed_transaction_wrote_is_never_recalled(memory, store, 
         raise RuntimeError
 
     with pytest.raises(RuntimeError):
-        await store.atomically(turn)
+        await store.transaction(turn)
 
     assert await memory.recall(ana.scope, "bees") == []
 
@@ -191,7 +191,7 @@ async def test_a_turn_reranks_only_to_answer_something(known, memory, monkeypatc
 
 
 async def test_closing_gives_up_on_filing_that_hangs_and_loses_nothing(known, memory, open_memory, talker, monkeypatch):
-    monkeypatch.setattr("memory.recall.shelf._CLOSING_SECONDS", 0.05)
+    monkeypatch.setattr("memory.search.cache._CLOSING_SECONDS", 0.05)
     hung = asyncio.Event()
 
     async def hang(space, batch):

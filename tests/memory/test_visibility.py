@@ -6,7 +6,7 @@ import pytest
 from pymongo import AsyncMongoClient, monitoring
 
 from memory import FORMAT, Entity, NotFound
-from memory.store import Store
+from memory.storage.store import Store
 
 LEEDS, PORTO = "I live in Leeds.", "I moved to Porto."
 

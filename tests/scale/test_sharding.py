@@ -3,7 +3,7 @@ from pymongo import AsyncMongoClient, monitoring
 
 from bot.replay.stage import open_stage
 from bot.settings import Settings
-from memory.store import Store
+from memory.storage.store import Store
 from tests.conftest import in_background
 from tests.contract.serving import CHECKOUT
 from tests.contract.story import play_story

@@ -8,7 +8,7 @@ from pymongo import AsyncMongoClient
 from pymongo.errors import OperationFailure
 
 from bot.embedded.mongod import private_mongodb
-from memory.store import Store
+from memory.storage.store import Store
 
 
 def server(home):
@@ -18,7 +18,7 @@ def server(home):
 async def notes(url, add=None):
     store = await Store.connect(url)
     if add:
-        await store.atomically(lambda: store.database.notes.insert_one({"text": add}))
+        await store.transaction(lambda: store.database.notes.insert_one({"text": add}))
     texts = await store.database.notes.distinct("text")
     await store.close()
     return texts

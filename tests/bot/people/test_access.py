@@ -6,10 +6,10 @@ from datetime import timedelta
 
 import pytest
 
-from adapters.channel import Standing
+from adapters.channel import Membership
+from adapters.common.inbound import as_typed
+from adapters.common.markdown import plain
 from adapters.events import Account, Deletion, Edit, Message, Place, Press, Refused, RoomMoved
-from adapters.hearing import as_typed
-from adapters.markdown import plain
 from bot.replay.channel import ReplayChannel
 
 CODE = re.compile(r"\b\w{5}-\w{5}\b")
@@ -24,7 +24,7 @@ class Platform(ReplayChannel):
         talk.kith.attach(self)
 
     async def standing(self, room, account):
-        return self.standings.get(account.id, Standing.MEMBER)
+        return self.standings.get(account.id, Membership.MEMBER)
 
     async def send(self, part):
         if self.blocked:
@@ -135,7 +135,7 @@ async def test_a_room_is_overheard_only_after_an_admin_says_so(telegram, everyth
     await telegram("olga", "/invite", "family")
     assert await telegram("bo", "I keep axolotls", "family", addressed=False) == ""
     assert "Only an admin" in await telegram("bo", "/listen on", "family")
-    telegram.standings["bo"] = Standing.ADMIN
+    telegram.standings["bo"] = Membership.ADMIN
     assert "read and remember everything" in await telegram("bo", "/listen on", "family")
     assert await telegram("bo", "I keep ferrets", "family", addressed=False) == ""
     stored = await everything_stored()
@@ -147,7 +147,7 @@ async def test_a_room_can_be_searched_in_private_only_while_one_is_in_it(telegra
     await telegram("bo", "hello all", "family")
     await telegram("olga", "/remember the spare key is under the gnome", "family")
     assert "gnome" in await telegram("bo", "/recall spare key")
-    telegram.standings["bo"] = Standing.ABSENT
+    telegram.standings["bo"] = Membership.ABSENT
     assert "gnome" not in await telegram("bo", "/recall spare key")
 
 

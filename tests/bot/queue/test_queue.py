@@ -7,7 +7,7 @@ from pymongo.errors import WriteError
 from bot.queue import JOBS, Handler, LeaseLost, Postpone, Queue, Run
 from bot.queue.jobs import LEASE, opaque
 from bot.queue.worker import Worker
-from memory.store import Format
+from memory.storage.store import Format
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 import pytest
 
-from adapters.channel import Standing
+from adapters.channel import Membership
 from bot.reminders.tools import promises_reminder
 from tests.stand_ins.model import call
 from tests.talking import judges, learns
@@ -166,7 +166,7 @@ async def test_in_a_room_for_everyone_and_for_a_member_who_can_refuse(offline):
 
 async def test_only_maker_target_or_admin_may_change_one(offline):
     async def member(*_):
-        return Standing.MEMBER
+        return Membership.MEMBER
 
     await offline("remind us at 6pm to leave", room="family")
     admin, offline.stage.channel.standing = offline.stage.channel.standing, member

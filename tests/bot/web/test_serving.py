@@ -8,8 +8,8 @@ import httpx
 import pytest
 from slack_sdk.signature import SignatureVerifier
 
+from adapters.common.inbound import as_typed
 from adapters.events import Message
-from adapters.hearing import as_typed
 from adapters.terminal.channel import PLACE
 from bot.cli.acting import local_account
 from bot.errors import SetupError

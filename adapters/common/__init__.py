@@ -1,0 +1,1 @@
+"""Code that the platform adapters share."""

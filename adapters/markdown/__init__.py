@@ -1,7 +1,0 @@
-"""CommonMark, as Kith writes it: escaping, reading and splitting. Each platform renders the runs its own way."""
-
-from adapters.markdown.escaping import literal
-from adapters.markdown.runs import Run, Style, parse, plain
-from adapters.markdown.splitting import split
-
-__all__ = ["Run", "Style", "literal", "parse", "plain", "split"]

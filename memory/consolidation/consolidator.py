@@ -1,0 +1,256 @@
+"""Running a dream, and undoing one.
+
+Whatever changes is marked with `dream_at`, and loses the mark in the transaction that publishes it. So a dream reads
+only what changed, and one that was cut short goes on where it stopped.
+"""
+
+from collections import Counter
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+
+from memory.consolidation import tidying, wiki
+from memory.documents import Saved
+from memory.errors import ModelUnavailable
+from memory.facts import policy
+from memory.facts.candidates import Candidates, Proposal
+from memory.facts.fading import fade
+from memory.facts.reader import Judge
+from memory.facts.repository import FactRepository, reference
+from memory.facts.views import at_moment, seen_from
+from memory.pages import INDEX, Page, Pages
+from memory.pages.types import page_id, version_key
+from memory.scope import Scope, audience, within
+from memory.storage.schema import DOCUMENTS, DREAM_STEPS, DREAMS, DUE, FACTS, REVISIONS
+from memory.storage.store import Document, distinct
+from memory.types import Fact, OnChange, Record, new_id
+
+_BATCH = 50
+
+
+class Dream(Record):
+    """The report of one dream. It holds only counts, so erasure need not touch it."""
+
+    id: str
+    at: datetime
+    state: str = "running"  # then "done", and perhaps "undone"
+    counts: dict[str, int] = {}
+    """Of what was read, merged, questioned, redated, archived and judged, and of pages."""
+    more: bool = False
+    """The budget ran out before the work did."""
+
+
+async def _carry_on() -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class ConsolidationOptions:
+    """How to dream. `pause` runs between steps, and may raise to end the attempt."""
+
+    judge: Judge | None = None
+    zone: str = "UTC"
+    words: wiki.Words = wiki.english
+    on_change: OnChange | None = None
+    pause: Callable[[], Awaitable[None]] = _carry_on
+    most_changes: int = 2000
+    most_calls: int = 30
+
+
+class Consolidator:
+    def __init__(self, ledger: FactRepository, candidates: Candidates, pages: Pages, fact_budget: int) -> None:
+        self._ledger = ledger
+        self._store = ledger.store
+        self._facts = ledger.store[FACTS]
+        self._candidates = candidates
+        self._pages = pages
+        self._fact_budget = fact_budget
+
+    async def dream(self, scope: Scope, night: ConsolidationOptions | None = None) -> Dream | None:
+        """None if there was nothing new. Slow: never run it in a transaction."""
+        night = night or ConsolidationOptions()
+        unfinished = await self._store[DREAMS].find_one({"space": scope.space, "state": "running"})
+        id = unfinished["id"] if unfinished else new_id()
+        spent = Counter(unfinished.get("counts", {}) if unfinished else {})
+        if scope.private:
+            await fade(self._ledger, scope.person, self._fact_budget, partial(self._note, scope, id, "archived"))
+        unjudged = {"space": scope.space, "unjudged": True}
+        with suppress(ModelUnavailable):  # what is left keeps its mark
+            for fact in await self._ledger.read(unjudged, limit=night.most_changes) if night.judge else ():
+                if spent["judged"] < night.most_calls:
+                    await night.pause()
+                    spent["judged"] += await self._compare(scope, id, fact, night)
+        while spent["read"] < night.most_changes:
+            await night.pause()
+            if not (read := await self._store.transaction(partial(self._publish, scope, id, night))):
+                break
+            spent["read"] += read
+        more = spent["read"] >= night.most_changes or spent["judged"] >= night.most_calls
+        this = {"space": scope.space, "id": id}
+        pages = len(await distinct(self._store[REVISIONS], "page", {"space": scope.space, "commit": id}))
+        await self._store[DREAMS].update_one(this, {"$set": {"state": "done", "more": more, "counts.pages": pages}})
+        row = await self._store[DREAMS].find_one(this)
+        return Dream.model_validate(row) if row else None
+
+    async def latest(self, scope: Scope) -> Dream | None:
+        row = await self._store[DREAMS].find_one({"space": scope.space}, sort=[("id", -1)])
+        return Dream.model_validate(row) if row else None
+
+    async def undo(self, scope: Scope, dream: str | None = None) -> Dream | None:
+        """Take back the last dream, or with `dream`, that one if it is the last. What has changed since is left."""
+
+        async def work() -> Dream | None:
+            last = await self.latest(scope)
+            if last is None or last.state != "done" or dream not in (None, last.id):
+                return None
+            where = {"space": scope.space, "dream": last.id}
+            for step in await self._store[DREAM_STEPS].find(where, sort=[("id", -1)]).to_list():
+                await self._take_back(step)
+            await self._unpublish(scope, last.id)
+            await self._store[DREAMS].update_one({"space": scope.space, "id": last.id}, {"$set": {"state": "undone"}})
+            return last
+
+        return await self._store.transaction(work)
+
+    async def _compare(self, scope: Scope, dream: str, seen: Fact, night: ConsolidationOptions) -> int:
+        """Look for a fact's duplicates and contradictions. Returns how many model calls that took."""
+        fact, others = await self._ledger.one(reference(seen)), []
+        if fact and fact.status == "current":
+            near = await self._candidates.of(Proposal(fact, fact.text, scope.room))
+            others = tidying.suspects(fact, [one for one in near if scope.private or scope.room in one.rooms])
+        verdicts = None
+        if fact and others and night.judge:
+            new, *shown = (seen_from(one, scope.room) for one in (fact, *others))
+            verdicts = await night.judge.judge(new, new.text, shown)
+
+        async def work() -> None:
+            for verdict in verdicts or ():
+                if fact and 0 <= verdict.candidate < len(others):
+                    pair = [fact, others[verdict.candidate]]
+                    if [await self._ledger.one(reference(one)) for one in pair] != pair:
+                        continue
+                    if verdict.relation == "same" and verdict.sure and tidying.may_merge(*pair):
+                        await self._apply(scope, dream, "merged", pair, tidying.merged(*pair))
+                    elif verdict.relation in ("replaces", "retracts"):
+                        plan = tidying.questioned(*pair)
+                        await self._ledger.apply(plan, fact.person, scope.room, night.on_change, undoable=False)
+                        await self._note(scope, dream, "questioned", pair, plan.writes)
+            await self._mark([fact or seen], {"$unset": {"unjudged": ""}})
+            if others:
+                await self._count(scope, dream, "judged", 1)
+
+        await self._store.transaction(work)
+        return int(bool(others))
+
+    async def _publish(self, scope: Scope, dream: str, night: ConsolidationOptions) -> int:
+        now = self._ledger.clock.now()
+        due = {"space": scope.space, "dream_at": {"$lte": now}}
+        for row in await self._facts.find({**due, "status": "current", "spared": None}, limit=_BATCH).to_list():
+            await self._mend(scope, dream, Fact.model_validate(row), night.zone)
+            await self._facts.update_one({"space": scope.space, "_id": row["_id"]}, {"$set": {"spared": "mended"}})
+        ready = {**due, "$or": [{"spared": {"$ne": None}}, {"status": {"$ne": "current"}}]}
+        facts = [at_moment(Fact.model_validate(row), now) async for row in self._facts.find(ready, limit=4 * _BATCH)]
+        documents = [Saved.model_validate(row) async for row in self._store[DOCUMENTS].find(due, limit=_BATCH)]
+        if not facts and not documents:
+            return 0
+        claims = [claim for fact in facts for claim in wiki.claims_of_fact(fact, night.zone, night.words)]
+        claims += [claim for saved in documents for claim in wiki.claims_of_document(saved, night.zone, night.words)]
+        read = [version_key(fact.version) for fact in facts] + [saved.id for saved in documents]
+        ended = await self._ended(scope, facts)
+        held = await self._pages.some(scope, {INDEX, *(claim.path for claim in claims)}, [*read, *ended])
+        pages = wiki.republished(held, claims, read, ended, night.words)
+        reason = f"Dream: publish changes to {len(facts)} facts and {len(documents)} documents"
+        await self._pages.commit(scope, pages, reason, by_kith=True, commit=dream)
+        await self._rest(scope, facts, night.zone)
+        done = {"space": scope.space, "id": {"$in": [saved.id for saved in documents]}}
+        await self._store[DOCUMENTS].update_many(done, {"$unset": {"dream_at": ""}})
+        await self._count(scope, dream, "read", len(facts) + len(documents))
+        return len(facts) + len(documents)
+
+    async def _mend(self, scope: Scope, dream: str, seen: Fact, zone: str) -> None:
+        """What needs no model."""
+        fact, now = await self._ledger.one(reference(seen)), self._ledger.clock.now()
+        if fact is None or fact.status != "current":
+            return None
+        if (stale := tidying.stale_from(fact, zone)) and stale <= now and (both := tidying.redated(fact, zone, now)):
+            return await self._apply(scope, dream, "redated", [fact], both)
+        alike = await self._facts.find_one({**reference(fact), "space": scope.space}, {"likeness": 1}) or {}
+        twins = {"space": scope.space, "likeness": alike.get("likeness", ""), "version": {"$ne": fact.version}}
+        for other in await self._ledger.read({**twins, "status": "current"}):
+            if (twin := await self._ledger.one(reference(other))) and tidying.is_twin(fact, twin):
+                return await self._apply(scope, dream, "merged", [fact, twin], tidying.merged(fact, twin))
+
+    async def _ended(self, scope: Scope, facts: Sequence[Fact]) -> set[str]:
+        """The messages whose every fact has been replaced or taken back. A line written by hand goes with those."""
+        entries = {
+            source.entry for fact in facts if fact.status in ("replaced", "retracted") for source in fact.sources
+        }
+        holding = {"space": scope.space, "sources.entry": {"$in": list(entries)}, "valid_to": None}
+        return entries - {source.entry for fact in await self._ledger.read(holding) for source in fact.sources}
+
+    async def _rest(self, scope: Scope, facts: Sequence[Fact], zone: str) -> None:
+        """Until each next changes, or time alone changes it."""
+        now, here = self._ledger.clock.now(), {"space": scope.space}
+        published = {**here, "version": {"$in": [fact.version for fact in facts]}}
+        await self._facts.update_many(published, {"$unset": {"dream_at": ""}})
+        for fact in facts:
+            if times := [
+                at for at in (tidying.stale_from(fact, zone), fact.expires_at) if fact.live and at and at > now
+            ]:
+                wake = {"$set": {"dream_at": min(times)}, "$unset": {"spared": ""}}
+                await self._facts.update_one({**here, "version": fact.version}, wake)
+
+    async def _apply(self, scope: Scope, dream: str, what: str, before: Sequence[Fact], after: Sequence[Fact]) -> None:
+        await self._ledger.save(after)
+        await self._note(scope, dream, what, before, after)
+
+    async def _note(self, scope: Scope, dream: str, what: str, before: Sequence[Fact], after: Sequence[Fact]) -> None:
+        """Keep what undoing a step will need."""
+        if not after:
+            return
+        ids = [id for fact in before for id in (fact.id, fact.version, *(source.entry for source in fact.sources))]
+        sides = {"before": [fact.model_dump() for fact in before], "after": [fact.model_dump() for fact in after]}
+        await self._store[DREAM_STEPS].insert_one(
+            {"space": scope.space, "id": new_id(), "dream": dream, "rests_on": ids, **sides}
+        )
+        await self._mark(after, {"$unset": {"unjudged": ""}})
+        await self._count(scope, dream, what, len(after) if what == "archived" else 1)
+
+    async def _count(self, scope: Scope, dream: str, what: str, count: int) -> None:
+        begun = {"state": "running", "at": self._ledger.clock.now()}
+        this = {"space": scope.space, "id": dream}
+        noted = await self._store[DREAMS].update_one(
+            this, {"$inc": {f"counts.{what}": count}, "$setOnInsert": begun}, upsert=True
+        )
+        if noted.upserted_id:  # only the last dream can be undone
+            await self._store[DREAMS].delete_many({"space": scope.space, "id": {"$ne": dream}})
+            await self._store[DREAM_STEPS].delete_many({"space": scope.space, "dream": {"$ne": dream}})
+
+    async def _mark(self, facts: Sequence[Fact], update: Document) -> None:
+        spaces = {space for fact in facts for space in audience(fact.person, fact.rooms)}
+        await self._facts.update_many({**within(*spaces), "version": {"$in": [f.version for f in facts]}}, update)
+
+    async def _take_back(self, step: Document) -> None:
+        before, after = ([Fact.model_validate(one) for one in step[side]] for side in ("before", "after"))
+        for fact in after:
+            now = await self._ledger.one(reference(fact))
+            if now is None or (now.status, now.sources, now.rooms) != (fact.status, fact.sources, fact.rooms):
+                return
+        opened = [policy.withdrawn(fact) for fact in after if fact.version not in {old.version for old in before}]
+        await self._ledger.save([*opened, *before])
+        await self._ledger.drop_questions(before)
+        await self._mark(before, {"$set": {"spared": "undone"}, "$unset": {"unjudged": ""}})
+
+    async def _unpublish(self, scope: Scope, dream: str) -> None:
+        earlier, ids = [], set[str]()
+        for path in await distinct(self._store[REVISIONS], "path", {"space": scope.space, "commit": dream}):
+            history = await self._pages.history(scope, path)
+            if history[0].commit == dream:
+                earlier.append(next((old for old in history if old.commit != dream), Page(path=path)))
+                ids |= {id for line in set(history[0].lines) ^ set(earlier[-1].lines) for id in line.rests_on}
+        await self._pages.commit(scope, list({page_id(page.path): page for page in earlier}.values()), "Undo a dream")
+        for collection in (FACTS, DOCUMENTS):
+            unpublished = {"space": scope.space, "id": {"$in": list(ids)}}
+            await self._store[collection].update_many(unpublished, {"$set": {"dream_at": DUE}})

@@ -1,0 +1,84 @@
+"""What a dream may do to facts. Pure functions. None of them changes where a fact came from or how sure it is."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from memory.facts import policy
+from memory.facts.reader import Verdict
+from memory.facts.repository import topic_of
+from memory.facts.views import changed
+from memory.text.periods import find_period, zone_of
+from memory.text.terms import has_chinese, plain, terms
+from memory.types import Fact, new_id
+
+_RELATIVE = re.compile(
+    r"\b(?:the day after tomorrow|today|tomorrow|yesterday"
+    r"|(?:next|this|last) (?:mon|tues|wednes|thurs|fri|satur|sun)day)"
+    r"\b(?!['’])|[今明后昨前]天|[下这本上]个?(?:周|星期)[一二三四五六日天]",
+    re.IGNORECASE,
+)
+_SUSPECTS = 6
+
+
+def stale_from(fact: Fact, zone: str) -> datetime | None:
+    """When a word such as "tomorrow" in it stops meaning what it meant."""
+    if fact.status != "current" or fact.wordings or not _RELATIVE.search(fact.text):
+        return None
+    said = fact.said_at.astimezone(zone_of(zone))
+    return said.replace(hour=0, minute=0, second=0, microsecond=0) + timedelta(days=1)
+
+
+def redated(fact: Fact, zone: str, now: datetime) -> list[Fact]:
+    """The closed version, and the next, with dates for its relative words."""
+
+    def dated(found: re.Match[str]) -> str:
+        period = find_period(found[0], fact.said_at, zone, -1 if found[0].lower().startswith("last") else 1)
+        if period is None:
+            return found[0]
+        day = period.start.astimezone(zone_of(zone))
+        if has_chinese(found[0]):
+            return f"{day.year}年{day.month}月{day.day}日"
+        governed = re.search(r"\b(?:on|by|until|till|from|since|for|to|of|before|after) $", fact.text[: found.start()])
+        return f"{'' if governed else 'on ' if found.start() else 'On '}{day.day} {day:%B %Y}"
+
+    if (text := _RELATIVE.sub(dated, fact.text)) == fact.text:
+        return []
+    closed = changed(fact, status="replaced", valid_to=now)
+    return [closed, changed(fact, version=new_id(), text=text, valid_from=now, learned_at=now)]
+
+
+def is_twin(one: Fact, other: Fact) -> bool:
+    return plain(one.text) == plain(other.text) and may_merge(one, other)
+
+
+def may_merge(one: Fact, other: Fact) -> bool:
+    same_audience = (one.person, set(one.rooms)) == (other.person, set(other.rooms))
+    both_hold = one.status == other.status == "current" and one.event_at == other.event_at
+    return same_audience and both_hold and not (one.wordings or other.wordings)
+
+
+def merged(one: Fact, other: Fact) -> list[Fact]:
+    """The wording that stays is a stated one, if there is one, so a guess never gains the other's standing."""
+    kept, twin = sorted([one, other], key=lambda fact: (fact.origin != "stated", -fact.confidence, fact.valid_from))
+    closed = changed(twin, id=kept.id, status="replaced", valid_from=kept.valid_from, valid_to=kept.valid_from)
+    return [closed, changed(policy.confirmed(kept, twin), pinned=kept.pinned or twin.pinned, judged=True)]
+
+
+def suspects(fact: Fact, near: Sequence[Fact]) -> list[Fact]:
+    """Those worth a judge's time. If one has seen the fact before, only those on the very same attribute."""
+    own, topic = set(terms(fact.text)), topic_of(fact)
+
+    def bears(other: Fact) -> bool:
+        if other.version in fact.beside or fact.version in other.beside or other.version == fact.version:
+            return False
+        same_topic = bool(topic) and topic_of(other) == topic and fact.kind not in ("preference", "event")
+        return other.status == "current" and (same_topic or (not fact.judged and bool(own & set(terms(other.text)))))
+
+    return list(filter(bears, near))[:_SUSPECTS]
+
+
+def questioned(one: Fact, other: Fact) -> policy.Plan:
+    """A dream never settles a contradiction. It asks."""
+    older, newer = sorted([one, other], key=lambda fact: fact.said_at)
+    return policy.reconcile(newer, [(older, Verdict(candidate=0, relation="replaces", sure=False))])

@@ -1,0 +1,179 @@
+"""Storing documents and their passages, and finding them again."""
+
+import asyncio
+import hashlib
+from collections.abc import Sequence
+from functools import partial
+from itertools import groupby
+
+from pymongo import UpdateOne
+from rapidfuzz import fuzz, process, utils
+
+from memory.clock import Clock
+from memory.documents import splitting
+from memory.documents.types import Outline, Part, Saved
+from memory.errors import NotFound
+from memory.messages.log import storable
+from memory.scope import Scope, room_of, within
+from memory.search.store import SearchDocument, SearchStore
+from memory.storage.schema import DOCUMENTS, DUE, LOG, PASSAGES
+from memory.storage.store import Document, Store, distinct
+from memory.types import Entry
+
+_BATCH = 400
+_LISTED = 5000
+_NEIGHBOURS = 200
+
+
+def _digest(*texts: str) -> str:
+    return hashlib.blake2b("\0".join(texts).encode(errors="replace"), digest_size=12).hexdigest()
+
+
+def _passages(parts: Sequence[Part]) -> list[Part]:
+    return splitting.split([Part(place=storable(part.place), text=storable(part.text)) for part in parts])
+
+
+class Documents:
+    def __init__(self, store: Store, catalogue: SearchStore, clock: Clock) -> None:
+        self._store = store
+        self._catalogue = catalogue
+        self._clock = clock
+        self._documents = store[DOCUMENTS]
+        self._passages = store[PASSAGES]
+
+    async def save(
+        self, scope: Scope, title: str, parts: Sequence[Part], *, origin: str = "", source: Entry | None = None
+    ) -> Saved:
+        """Index a document, or bring the one from this `origin` up to date. It is erased with `source`.
+
+        Slow: never run it in a transaction. It goes in batches, and after a crash is simply run again.
+        """
+        passages = await asyncio.to_thread(_passages, parts)
+        if not passages and not origin:  # a feed may have nothing in it yet
+            raise ValueError("The document has no text.")
+        digest, now = _digest(*(f"{one.place}{one.text}" for one in passages)), self._clock.now()
+        title = " ".join(storable(title).split())[:120]
+        this = {"space": scope.space, "id": _digest(scope.space, origin or f"{title}{digest}")}
+        if known := origin and await self._documents.find_one({**within(scope.space), "origin": origin}):
+            this["id"] = known["id"]
+        new = Saved(id=this["id"], person=scope.person, title=title, origin=origin, saved_at=now, changed_at=now)
+        if source:
+            new = new.model_copy(update={"rests_on": (source.id,), "sources": (source.message_id,)})
+
+        async def begin() -> Document | None:
+            if source and await self._store[LOG].find_one({"space": scope.space, "id": source.id, "erased": True}):
+                return None
+            await self._documents.update_one(this, {"$setOnInsert": new.model_dump()}, upsert=True)
+            return await self._documents.find_one(this)
+
+        if (row := await self._store.transaction(begin)) is None:
+            raise NotFound("The message that brought this document has been erased.")
+        return await self._fill(scope.space, Saved.model_validate(row), passages, digest)
+
+    async def revise(self, scope: Scope, document: str, parts: Sequence[Part]) -> Saved:
+        """Give a document new text. Passages that are the same keep their vectors. Slow, like `save`."""
+        saved, passages = await self.get(scope, document), await asyncio.to_thread(_passages, parts)
+        return await self._fill(scope.space, saved, passages, _digest(*(f"{p.place}{p.text}" for p in passages)))
+
+    async def file_under(self, scope: Scope, document: str, outline: Outline) -> None:
+        changes = {"outline": outline.model_dump(), "dream_at": DUE}
+        await self._documents.update_one({"space": scope.space, "id": document}, {"$set": changes})
+
+    async def get(self, scope: Scope, document: str) -> Saved:
+        if row := await self._documents.find_one({**scope.visible(), "id": document}):
+            return Saved.model_validate(row)
+        raise NotFound("There is no such document here.")
+
+    async def named(self, scope: Scope, words: str) -> Saved | None:
+        """The document that has this address, or about this title."""
+        documents = (await self.list(scope))[::-1]
+        if exact := [one for one in documents if words.casefold() in (one.origin.casefold(), one.title.casefold())]:
+            return exact[0]
+        titles = [one.title for one in documents]
+        near = process.extractOne(words, titles, scorer=fuzz.WRatio, processor=utils.default_process, score_cutoff=86)
+        return documents[near[2]] if near and "://" not in words else None
+
+    async def passages(self, scope: Scope, document: str) -> Sequence[Part]:
+        where = {**scope.visible(), "rests_on": document, "text": {"$exists": True}}
+        rows = await self._passages.find(where, {"place": 1, "text": 1, "order": 1}).to_list()
+        return [Part.model_validate(row) for row in sorted(rows, key=lambda row: row["order"])]
+
+    async def parts(self, scope: Scope, document: str) -> Sequence[Part]:
+        """Its whole text, a place at a time."""
+        by_place = groupby(await self.passages(scope, document), lambda one: one.place)
+        return [Part(place=place, text="".join(one.text for one in same)) for place, same in by_place]
+
+    async def passage_ids(self, scope: Scope, document: str) -> Sequence[str]:
+        """Of every version. What was drawn from the document rests on these."""
+        return await distinct(self._passages, "id", {**scope.visible(), "rests_on": document})
+
+    async def list(self, scope: Scope, limit: int = _LISTED) -> Sequence[Saved]:
+        """The latest documents that can be seen here, oldest first."""
+        rows = await self._documents.find(scope.visible(), sort=[("saved_at", -1)], limit=limit).to_list()
+        return [Saved.model_validate(row) for row in reversed(rows)]
+
+    async def _fill(self, space: str, saved: Saved, passages: Sequence[Part], digest: str) -> Saved:
+        if saved.digest == digest:
+            return saved
+        this, own = {"space": space, "id": saved.id}, {"space": space, "rests_on": saved.id}
+        held = {
+            row["id"]: row["order"]
+            async for row in self._passages.find({**own, "text": {"$exists": True}}, {"id": 1, "order": 1})
+        }
+        wanted = {_digest(saved.id, one.place, one.text): (order, one) for order, one in enumerate(passages)}
+        changed = [(id, order, one) for id, (order, one) in wanted.items() if held.get(id) != order]
+        gone = [id for id in held if id not in wanted]
+        others = self._documents.find(
+            {"space": space, "id": {"$ne": saved.id}}, sort=[("saved_at", -1)], limit=_NEIGHBOURS
+        )
+        neighbours = [Saved.model_validate(row) async for row in others]
+        outline = await asyncio.to_thread(splitting.outline, saved.title, passages, neighbours)
+        outline = outline.model_copy(update={"topic": saved.outline.topic or outline.topic})
+        fields = {"digest": digest, "passages": len(passages), "changed_at": self._clock.now(), "outline": outline}
+        saved = saved.model_copy(update=fields)
+
+        async def touch(changes: Document) -> None:
+            # A real write, so that this and an erasure of the document cannot both commit.
+            if not (await self._documents.update_one(this, {"$set": changes, "$inc": {"writes": 1}})).matched_count:
+                raise NotFound("The document was erased while it was being indexed.")
+
+        async def write(batch: Sequence[tuple[str, int, Part]]) -> None:
+            await touch({"digest": ""})
+            await self._passages.bulk_write(
+                [
+                    UpdateOne(
+                        {"space": space, "id": id},
+                        {"$set": {**one.model_dump(), "order": order, "rests_on": [saved.id]}},
+                        upsert=True,
+                        hint=[("space", 1), ("id", 1)],
+                    )
+                    for id, order, one in batch
+                ]
+            )
+            await self._catalogue.put([(space, _listing(space, saved, *one)) for one in batch if one[0] not in held])
+
+        async def finish() -> None:
+            await touch({**saved.model_dump(), "dream_at": DUE})
+            # The id stays, since replies rest on it and must still go when the document does.
+            blank = {"$unset": {"text": "", "place": "", "order": ""}}
+            await self._passages.update_many({"space": space, "id": {"$in": gone}}, blank)
+            await self._catalogue.remove(space, gone)
+
+        for start in range(0, len(changed), _BATCH):
+            await self._store.transaction(partial(write, changed[start : start + _BATCH]))
+        await self._store.transaction(finish)
+        return saved
+
+
+def _listing(space: str, saved: Saved, id: str, order: int, passage: Part) -> SearchDocument:
+    return SearchDocument(
+        key=id,
+        id=id,
+        kind="passage",
+        text=f"[{splitting.citation(saved.title, passage.place)}] {passage.text.strip()}",
+        at=saved.changed_at,
+        room=room_of(space),
+        sources=saved.sources,
+        thread=saved.id,
+        order=order,
+    )

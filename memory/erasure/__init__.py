@@ -1,0 +1,1 @@
+"""Erasing a message, a fact or a person, together with everything derived from it."""

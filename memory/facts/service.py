@@ -1,0 +1,232 @@
+"""Reading facts, and the changes to them that need no model."""
+
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from datetime import datetime, timedelta
+from itertools import groupby
+
+from rapidfuzz import fuzz, utils
+
+from memory.errors import NotFound
+from memory.facts import policy
+from memory.facts.repository import FactRepository, reference
+from memory.facts.undoing import undo_last
+from memory.facts.views import changed, seen_from, told
+from memory.messages.log import Log
+from memory.scope import Scope, person_space, within
+from memory.search.fast import Search
+from memory.storage.schema import QUESTIONS
+from memory.storage.store import Document
+from memory.types import LIVE, Change, Choice, Entry, Fact, OnChange, Question, Status
+
+_SLIP_OF_THE_FINGER = 85
+
+
+class Facts:
+    """Methods that name a fact raise `NotFound` if it is not visible, or (to change it) not the asker's."""
+
+    def __init__(self, ledger: FactRepository, log: Log, search: Search) -> None:
+        self._ledger = ledger
+        self._store = ledger.store
+        self._log = log
+        self._search = search
+
+    async def get(self, scope: Scope, fact: str) -> Fact:
+        """The version that holds now, or else the last."""
+        return _latest(await self.history(scope, fact))
+
+    async def own(self, scope: Scope, fact: str) -> Fact:
+        """Like `get`, but only if it is the asker's, and whole: it may hold what a room must not hear."""
+        seen = await self.get(scope, fact)
+        whole = await self._ledger.one(reference(seen)) if seen.person == scope.person else None
+        if whole is None:
+            raise NotFound("That fact is someone else's.")
+        return whole
+
+    async def find(self, scope: Scope, words: str, limit: int = 5, *, everyone: bool = False) -> Sequence[Fact]:
+        """The facts that these words are about, best first, if any is. Words of an old version find the latest."""
+        indexes = await self._search.indexes(scope.spaces if everyone else [scope.space])
+        person = None if everyone else scope.person
+        items = await self._search.find_facts(indexes, words, 4 * limit + 20, person)
+        ids = [
+            item.id
+            for item in items
+            if item.relevant
+            or fuzz.partial_ratio(words, item.text, processor=utils.default_process) >= _SLIP_OF_THE_FINGER
+        ]
+        ids = [*dict.fromkeys(ids)][:limit]
+        versions = await self._ledger.read({**_whose(scope, everyone), "id": {"$in": ids}})
+        return [_latest(chain) for fact in ids if (chain := [one for one in versions if one.id == fact])]
+
+    async def history(self, scope: Scope, fact: str) -> Sequence[Fact]:
+        """Every visible version, oldest first."""
+        versions = await self._ledger.read({**scope.visible(), "id": fact})
+        # A disputed fact has an id of its own until it is accepted as the next version of another.
+        if not versions and (heir := await self._ledger.one({**scope.visible(), "version": fact})):
+            versions = await self._ledger.read({**scope.visible(), "id": heir.id})
+        if not versions:
+            raise NotFound("There is no such fact here.")
+        return versions
+
+    async def evidence(self, scope: Scope, fact: str) -> Sequence[Entry]:
+        """The visible messages behind every version, oldest first."""
+        versions = await self.history(scope, fact)
+        return await self._log.get(scope, {s.entry for one in versions for s in (*one.sources, one.closed_by) if s})
+
+    async def as_of(self, scope: Scope, moment: datetime, *, everyone: bool = False) -> Sequence[Fact]:
+        """The asker's facts that were true at a moment; with `everyone`, other people's too."""
+        begun = await self._ledger.read({**_whose(scope, everyone), "valid_from": {"$lte": moment}})
+        return [fact for fact in begun if (end := fact.valid_to or fact.expires_at) is None or end > moment]
+
+    async def changes_since(self, scope: Scope, moment: datetime, *, everyone: bool = False) -> Sequence[Change]:
+        """What began, changed or ended after a moment, oldest first."""
+        after = [{name: {"$gte": moment}} for name in ("valid_from", "valid_to", "expires_at")]
+        versions = [f for f in await self._ledger.read({**_whose(scope, everyone), "$or": after}) if not _never_held(f)]
+        dated: list[tuple[datetime, Change]] = []
+        for _, group in groupby(sorted(versions, key=lambda fact: fact.id), lambda fact: fact.id):
+            chain = [*group]
+            for old, new in zip([None, *chain], [*chain, None], strict=True):
+                if new and new.valid_from >= moment:
+                    change = Change(kind="replaced" if old else "added", person=new.person, old=old, new=new)
+                    dated.append((new.valid_from, told(change, scope.room)))
+                elif old and old.valid_to and not new:
+                    dated.append((old.valid_to, told(Change(kind="retracted", person=old.person, old=old), scope.room)))
+        return [change for _, change in sorted(dated, key=lambda pair: pair[0])]
+
+    async def upcoming(self, scope: Scope, until: datetime | None = None) -> Sequence[Fact]:
+        """Facts whose event is still to come, soonest first."""
+        now = self._ledger.clock.now()
+        where = {
+            **scope.own(),
+            "status": {"$in": LIVE},
+            "event_at": {"$gt": now - timedelta(days=1), **({"$lte": until} if until else {})},
+        }
+        facts = await self._ledger.read(where, [("event_at", 1)])
+        return [fact for fact in facts if fact.live and fact.event_at and (fact.all_day or fact.event_at >= now)]
+
+    async def pin(self, scope: Scope, fact: str, pinned: bool = True) -> Fact:
+        """A pinned fact never fades. Pinning brings one back from the archive."""
+
+        def pinning(old: Fact) -> Fact:
+            return changed(old, pinned=pinned, status="current" if pinned and old.status == "archived" else old.status)
+
+        return await self._update(scope, fact, lambda old: self._saved(pinning(old)))
+
+    async def share(self, scope: Scope, fact: str, room: str) -> Fact:
+        """Let a room see this version, without its private sources or its past."""
+
+        def sharing(old: Fact) -> Fact:
+            wordings = {other: wording for other, wording in old.wordings.items() if other != room}
+            if scope.room in old.wordings:  # from a room, one passes on only what that room sees
+                wordings[room] = old.wordings[scope.room]
+            return changed(old, rooms=tuple(dict.fromkeys([*old.rooms, room])), wordings=wordings)
+
+        return await self._update(scope, fact, lambda old: self._saved(sharing(old)))
+
+    async def unshare(self, scope: Scope, fact: str, room: str) -> Fact:
+        """Take every version of a fact from a room."""
+
+        async def unsharing(latest: Fact) -> Fact:
+            for version in await self._ledger.read(
+                {**within(person_space(scope.person)), "id": latest.id, "rooms": room}
+            ):
+                kept = await self._ledger.withdraw_from(version, room)
+                latest = kept if kept.version == latest.version else latest
+            return latest
+
+        return await self._update(scope, fact, unsharing)
+
+    async def doubt(self, scope: Scope, fact: str, doubted: bool = True) -> None:
+        """Mark a fact as disputed, since a source that it echoes now says otherwise; or lift that mark."""
+
+        async def work() -> None:
+            was = "current" if doubted else "disputed"
+            seen = await self._ledger.one({**scope.visible(), "id": fact, "status": was})
+            whole = await self._ledger.one(reference(seen)) if seen else None
+            asked = await self._ledger.questions(Scope(whole.person).own()) if whole else []
+            if whole and all(whole.version not in (one.old.version, one.new.version) for one in asked):
+                await self._ledger.save([changed(whole, status="disputed" if doubted else "current")])
+
+        await self._store.transaction(work)
+
+    async def questions(self, scope: Scope) -> Sequence[Question]:
+        """The asker's open questions that may be put here."""
+        return [
+            question.model_copy(
+                update={side: _for(scope, getattr(question, side), question.room) for side in ("old", "new")}
+            )
+            for question in await self._ledger.questions(_asked_in(scope))
+        ]
+
+    async def answer(self, scope: Scope, question: str, choice: Choice, on_change: OnChange | None = None) -> Change:
+        """Raises `NotFound` if it is already settled."""
+        where = {**_asked_in(scope), "id": question}
+
+        async def work() -> Change:
+            row = await self._store[QUESTIONS].find_one(where)
+            asked = await self._ledger.questions(where)
+            if not (row and asked):
+                raise NotFound("That question is already settled.")
+            plan = policy.answered(asked[0], choice, self._ledger.clock.now())
+            [change] = await self._ledger.apply(plan, scope.person, row["room"], None)
+            await self._ledger.close_question(row)
+            return await _reported(change, on_change)
+
+        return await self._store.transaction(work)
+
+    async def undo(self, scope: Scope, on_change: OnChange | None = None) -> Change | None:
+        """Take back the asker's last change (in a room: the last made there). `old` went, and `new` holds again."""
+
+        async def work() -> Change | None:
+            change = await undo_last(self._ledger, scope)
+            return await _reported(told(change, scope.room), on_change) if change else None
+
+        return await self._store.transaction(work)
+
+    async def list(
+        self, scope: Scope, statuses: Collection[Status] | None = LIVE, *, everyone: bool = False, limit: int = 10_000
+    ) -> list[Fact]:
+        """The asker's facts that are visible here, oldest first.
+
+        `statuses=None` gives every version, and `everyone` other people's facts too.
+        """
+        where = _whose(scope, everyone)
+        if statuses is not None:
+            where["status"] = {"$in": [*statuses, *(LIVE if "expired" in statuses else ())]}
+        newest = await self._ledger.read(where, [("valid_from", -1), ("learned_at", -1), ("version", -1)], limit)
+        return [fact for fact in reversed(newest) if statuses is None or fact.status in statuses]
+
+    async def _update(self, scope: Scope, fact: str, update: Callable[[Fact], Awaitable[Fact]]) -> Fact:
+        async def work() -> Fact:
+            return seen_from(await update(await self.own(scope, fact)), scope.room)
+
+        return await self._store.transaction(work)
+
+    async def _saved(self, fact: Fact) -> Fact:
+        await self._ledger.save([fact])
+        return fact
+
+
+def _whose(scope: Scope, everyone: bool) -> Document:
+    return scope.visible() if everyone else scope.own()
+
+
+def _asked_in(scope: Scope) -> Document:
+    return {**Scope(scope.person).own(), **({"room": scope.room} if scope.room else {})}
+
+
+def _for(scope: Scope, fact: Fact, heard_in: str | None) -> Fact:
+    return seen_from(fact, scope.room if fact.person == scope.person else heard_in)
+
+
+def _never_held(fact: Fact) -> bool:
+    return fact.status == "retracted" and fact.valid_to == fact.valid_from
+
+
+def _latest(versions: Sequence[Fact]) -> Fact:
+    return max(reversed(versions), key=lambda fact: (fact.live, not _never_held(fact)))
+
+
+async def _reported(change: Change, on_change: OnChange | None) -> Change:
+    if on_change:
+        await on_change(change)
+    return change

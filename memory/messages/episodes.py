@@ -1,0 +1,125 @@
+"""Episodes: each finished stretch of talk, summed up, so that a prompt need not grow with the history."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
+
+from memory.clock import Clock
+from memory.errors import ModelUnavailable
+from memory.facts.reader import Summariser, Summary
+from memory.messages.log import read_entry, storable
+from memory.scope import Scope, within
+from memory.search.store import SearchDocument, SearchStore
+from memory.storage.schema import EPISODES, LOG
+from memory.storage.store import Document, Store, distinct
+from memory.text.speech import assertions
+from memory.text.terms import terms
+from memory.types import STRETCH, Entry, Episode, new_id
+
+LONGEST = 24
+"""Talk that runs on is cut after this many entries, about as many as leave the window."""
+_WORTH_A_MODEL = 8
+_SUMMARY_CHARACTERS = 600
+_KEY_EVENTS = 5
+_AT_A_TIME = 1200
+
+
+def stored_episode(episode: Episode) -> Document:
+    return {**episode.model_dump(), "rests_on": episode.entries}
+
+
+def episode_text(episode: Episode) -> str:
+    return " ".join([episode.summary, *episode.key_events])
+
+
+def episode_listing(episode: Episode, room: str | None) -> SearchDocument:
+    text = episode_text(episode)
+    # A summary is not corrected when a fact changes, so only deep recall, which looks at the past, finds it.
+    return SearchDocument(episode.id, episode.id, "episode", text, episode.ended_at, room=room, status="archived")
+
+
+def stretches(entries: Sequence[Entry], now: datetime) -> Iterator[list[Entry]]:
+    """The finished stretches in one conversation's entries."""
+    stretch: list[Entry] = []
+    for entry in entries:
+        if stretch and (entry.at - stretch[-1].at >= STRETCH or len(stretch) == LONGEST):
+            yield stretch
+            stretch = []
+        stretch.append(entry)
+    if stretch and now - stretch[-1].at >= STRETCH:
+        yield stretch
+
+
+def main_sentences(entries: Sequence[Entry]) -> Summary:
+    """A summary with no model: the statements that share most with the rest of the talk, in their order."""
+    said = [(e.speaker, one[:200]) for e in entries if e.role == "person" for one in assertions(e.text[:2000])]
+    usage = Counter(term for _, sentence in said for term in set(terms(sentence)))
+    chosen: list[tuple[str, str]] = []
+    for one in sorted(dict.fromkeys(said), key=lambda one: -sum(usage[term] ** 0.5 for term in set(terms(one[1])))):
+        if sum(len(speaker) + len(sentence) + 3 for speaker, sentence in [*chosen, one]) <= _SUMMARY_CHARACTERS:
+            chosen.append(one)
+    chosen.sort(key=said.index)
+    return Summary(text=" ".join(f"{speaker}: {sentence}" if speaker else sentence for speaker, sentence in chosen))
+
+
+class Episodes:
+    def __init__(self, store: Store, catalogue: SearchStore, clock: Clock) -> None:
+        self._store = store
+        self._catalogue = catalogue
+        self._clock = clock
+
+    async def latest(
+        self, scope: Scope, conversation: str, before: datetime | None = None, limit: int = 3
+    ) -> list[Episode]:
+        """The last that began before a moment, oldest first."""
+        where = {
+            **within(scope.space),
+            "conversation": conversation,
+            **({"started_at": {"$lt": before}} if before else {}),
+        }
+        rows = await self._store[EPISODES].find(where, sort=[("ended_at", -1)], limit=limit).to_list()
+        return [Episode.model_validate(row) for row in reversed(rows)]
+
+    async def close_finished(self, scope: Scope, summariser: Summariser | None) -> int:
+        waiting = {**scope.here(), "unsummarised": True}
+        closed = 0
+        for conversation in await distinct(self._store[LOG], "conversation", waiting):
+            rows = self._store[LOG].find(
+                {**waiting, "conversation": conversation}, sort=[("at", 1), ("order", 1)], limit=_AT_A_TIME
+            )
+            for stretch in stretches([read_entry(row) async for row in rows], self._clock.now()):
+                closed += await self._close(scope, stretch, await _summarise(stretch, summariser))
+        return closed
+
+    async def _close(self, scope: Scope, stretch: Sequence[Entry], summary: Summary) -> bool:
+        episode = Episode(
+            id=new_id(),
+            conversation=stretch[0].conversation,
+            summary=storable(summary.text)[:_SUMMARY_CHARACTERS],
+            key_events=tuple(storable(event)[:150] for event in summary.key_events[:_KEY_EVENTS]),
+            started_at=stretch[0].at,
+            ended_at=stretch[-1].at,
+            entries=tuple(entry.id for entry in stretch),
+        )
+        waiting = {**scope.here(), "id": {"$in": episode.entries}, "unsummarised": True}
+
+        async def work() -> bool:
+            # Another worker may have been first, or a message may have been erased while the model wrote.
+            if await self._store[LOG].count_documents(waiting) != len(stretch):
+                return False
+            await self._store[LOG].update_many(waiting, {"$unset": {"unsummarised": ""}})
+            if episode.summary:
+                await self._store[EPISODES].insert_one({"space": scope.space, **stored_episode(episode)})
+                await self._catalogue.put([(scope.space, episode_listing(episode, scope.room))])
+            return bool(episode.summary)
+
+        return await self._store.transaction(work)
+
+
+async def _summarise(stretch: Sequence[Entry], summariser: Summariser | None) -> Summary:
+    picked = main_sentences(stretch)
+    if summariser and len(stretch) >= _WORTH_A_MODEL and (picked.text or len(stretch) == LONGEST):
+        with suppress(ModelUnavailable):
+            return await summariser.summarise(stretch) or picked
+    return picked

@@ -1,0 +1,207 @@
+"""The log: all that was said and done, in order. An edit is a new entry, and only erasure removes."""
+
+import hashlib
+import time
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from datetime import UTC, datetime
+
+from pymongo import UpdateOne
+
+from memory.clock import Clock
+from memory.scope import Scope, person_space, within
+from memory.search.store import SearchDocument, SearchStore
+from memory.storage.schema import LOG
+from memory.storage.store import Document, Store, distinct
+from memory.text.secrets import redact
+from memory.text.speech import may_inform
+from memory.text.wishes import is_only_wish
+from memory.types import Backlog, Entry, Message
+
+TALK = {"role": {"$in": ["person", "assistant"]}, "superseded": {"$ne": True}}
+_BY_ID = [("space", 1), ("id", 1)]  # spares MongoDB a trial of each index for each write
+NEWEST_FIRST = [("at", -1), ("order", -1)]
+
+
+def storable(text: str) -> str:
+    """Without secrets, and without the half characters that MongoDB refuses."""
+    return redact(text.encode(errors="replace").decode())
+
+
+def as_stored(moment: datetime) -> datetime:
+    return moment.astimezone(UTC).replace(microsecond=moment.microsecond // 1000 * 1000)
+
+
+def read_entry(document: Document) -> Entry:
+    return Entry.model_validate(document)
+
+
+def entry_listing(entry: Entry, order: int) -> SearchDocument:
+    reply = entry.role == "assistant"
+    return SearchDocument(
+        key=entry.id,
+        id=entry.id,
+        kind="reply" if reply else "message",
+        text=entry.text,
+        at=entry.at,
+        person=None if reply else entry.person,
+        speaker=entry.speaker,
+        room=entry.room,
+        sources=[entry.message_id],
+        status="replaced" if entry.superseded else "current",
+        thread=entry.conversation,
+        order=order,
+    )
+
+
+class Log:
+    def __init__(
+        self, store: Store, catalogue: SearchStore, clock: Clock, on_said: Callable[[Entry], Awaitable[None]]
+    ) -> None:
+        self._store = store
+        self._entries = store[LOG]
+        self._catalogue = catalogue
+        self._clock = clock
+        self._on_said = on_said
+
+    async def observe(self, scope: Scope, *messages: Message) -> list[Entry]:
+        """Append messages; one already logged comes back as it was. A wish such as "shorter, please" holds at once."""
+        entries = [self._entry(scope, message) for message in messages]
+        return await self._store.transaction(lambda: self._append(scope, entries)) if entries else []
+
+    async def edit(self, scope: Scope, conversation: str, message_id: str, text: str) -> Entry | None:
+        """Log a new wording, which the next `learn` reads. None if the message is unknown or unchanged."""
+
+        async def work() -> Entry | None:
+            where = {**scope.own(), "room": scope.room, "conversation": conversation, "message_id": message_id}
+            document = await self._entries.find_one({**where, **TALK, "role": "person"})
+            if document is None or document["text"] == storable(text):
+                return None
+            old = read_entry(document).model_copy(update={"superseded": True})
+            await self._entries.update_many(
+                {**within(*scope.filed_in), "id": old.id},
+                {"$set": {"superseded": True}, "$unset": {"unread": "", "statements": "", "unsummarised": ""}},
+            )
+            await self._catalogue.put([(space, entry_listing(old, document["order"])) for space in scope.filed_in])
+            new = self._entry(scope, old.model_copy(update={"text": text}), old.edit + 1)
+            return (await self._append(scope, [new]))[0]
+
+        return await self._store.transaction(work)
+
+    async def recent(self, scope: Scope, conversation: str, limit: int = 20) -> list[Entry]:
+        """The latest messages and replies, oldest first."""
+        return await self.before(scope, conversation, None, limit)
+
+    async def before(self, scope: Scope, conversation: str, moment: datetime | None, limit: int) -> list[Entry]:
+        if limit <= 0:
+            return []
+        where = {**scope.here(), "conversation": conversation, **TALK, **({"at": {"$lt": moment}} if moment else {})}
+        documents = await self._entries.find(where, sort=NEWEST_FIRST, limit=limit).to_list()
+        return [read_entry(document) for document in reversed(documents)]
+
+    async def get(self, scope: Scope, ids: Collection[str]) -> list[Entry]:
+        """Those of these entries that are visible here, oldest first."""
+        where = {**scope.visible(), "id": {"$in": list(ids)}, "erased": None}
+        documents = await self._entries.find(where, sort=[("at", 1), ("order", 1)]).to_list()
+        return list({document["id"]: read_entry(document) for document in documents}.values())
+
+    async def missing(self, scope: Scope, messages: Sequence[Message]) -> list[Message]:
+        """Those that have never been logged here. One that was erased has been."""
+        by_id = {_entry_id(scope, message, 0): message for message in messages}
+        known = set(await distinct(self._entries, "id", {**within(scope.space), "id": {"$in": list(by_id)}}))
+        return [message for id, message in by_id.items() if id not in known]
+
+    async def any_erased(self, scope: Scope, ids: Collection[str]) -> bool:
+        return (
+            await self._entries.find_one({**within(scope.space), "id": {"$in": list(ids)}, "erased": True}) is not None
+        )
+
+    async def backlog(self, scope: Scope) -> Backlog:
+        day = {"conversation": "$conversation", "day": {"$dateToString": {"date": "$at", "format": "%Y-%m-%d"}}}
+        each_day = {"_id": day, "messages": {"$sum": 1}, "characters": {"$sum": {"$strLenCP": "$text"}}}
+        in_all = {"_id": None, "days": {"$sum": 1}} | {
+            name: {"$sum": f"${name}"} for name in ("messages", "characters")
+        }
+        stages: list[Document] = [{"$match": _unread_imports(scope)}, {"$group": each_day}, {"$group": in_all}]
+        rows = await (await self._entries.aggregate(stages)).to_list()
+        return Backlog.model_validate(rows[0] if rows else {})
+
+    async def next_in_backlog(self, scope: Scope) -> str | None:
+        """A conversation that has some of it."""
+        waiting = await self._entries.find_one(_unread_imports(scope), {"conversation": 1})
+        return waiting["conversation"] if waiting else None
+
+    async def rooms_of(self, person: str) -> list[str]:
+        """The rooms that a person has spoken in."""
+        return sorted(room for room in await distinct(self._entries, "room", within(person_space(person))) if room)
+
+    def _entry(self, scope: Scope, message: Message, edit: int = 0) -> Entry:
+        details = {name: storable(v) if isinstance(v, str) else v for name, v in message.details.items()}
+        given = {name: getattr(message, name) for name in Message.model_fields}
+        settled = {"text": storable(message.text), "at": as_stored(message.at or self._clock.now()), "details": details}
+        entry_id = _entry_id(scope, message, edit)
+        return Entry(**given | settled, id=entry_id, person=scope.person, room=scope.room, edit=edit)
+
+    async def _append(self, scope: Scope, entries: Sequence[Entry]) -> list[Entry]:
+        start = time.time_ns()  # only to keep the order of entries that the clock does not tell apart
+        copies = [(space, entry, start + number) for space in scope.filed_in for number, entry in enumerate(entries)]
+        writes = [
+            UpdateOne(
+                {"space": space, "id": entry.id},
+                {"$setOnInsert": _stored(entry, order, space == scope.space)},
+                upsert=True,
+                hint=_BY_ID,
+            )
+            for space, entry, order in copies
+        ]
+        added = [copies[place] for place in (await self._entries.bulk_write(writes)).upserted_ids or ()]
+        await self._catalogue.put(
+            [
+                (space, entry_listing(entry, order))
+                for space, entry, order in added
+                # A reply in a room may quote others, so it can be found only there.
+                if entry.text.strip()
+                and (entry.role == "person" or (entry.role == "assistant" and space == scope.space))
+            ]
+        )
+        for space, entry, _ in added:
+            if space == scope.space and entry.role == "person" and entry.addressed:
+                await self._on_said(entry)
+        if len(added) == len(copies):
+            return list(entries)
+        known = self._entries.find({**within(scope.space), "id": {"$in": [entry.id for entry in entries]}})
+        stored = {document["id"]: document async for document in known}
+        return [
+            entry.model_copy(update={"text": ""}) if stored[entry.id].get("erased") else read_entry(stored[entry.id])
+            for entry in entries
+        ]
+
+
+def _entry_id(scope: Scope, message: Message, edit: int) -> str:
+    return _hashed(scope.space, message.conversation, message.message_id, message.role, edit)
+
+
+def document_mark(document: str, saved_at: datetime) -> str:
+    """The id of the blank entry that an erased document leaves. Saved again, it is another document."""
+    return _hashed(document, as_stored(saved_at).isoformat())
+
+
+def _hashed(*identity: str | int) -> str:
+    return hashlib.blake2b(repr(identity).encode(), digest_size=12).hexdigest()
+
+
+def _unread_imports(scope: Scope) -> Document:
+    return {**scope.here(), "unread": True, "imported": True}
+
+
+def stored_entry(entry: Entry, order: int) -> Document:
+    return {**entry.model_dump(exclude_defaults=True), "role": entry.role, "order": order}
+
+
+def _stored(entry: Entry, order: int, at_home: bool) -> Document:
+    """Work still to be done on an entry is marked on the copy in the place where it was said."""
+    document = stored_entry(entry, order)
+    if at_home and entry.role in ("person", "assistant") and not entry.imported:
+        document["unsummarised"] = True
+    if at_home and entry.role == "person" and (entry.edit or (may_inform(entry.text) and not is_only_wish(entry.text))):
+        document["unread"] = True
+    return document

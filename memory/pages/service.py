@@ -1,0 +1,170 @@
+"""Stored pages and their history. Every change is a commit with a reason."""
+
+import time
+from collections.abc import Collection, Sequence
+from datetime import timedelta
+from difflib import unified_diff
+
+from pymongo import UpdateOne
+from pymongo.errors import DuplicateKeyError
+from rapidfuzz import fuzz, process, utils
+
+from memory.clock import Clock
+from memory.errors import NotFound
+from memory.messages.log import storable
+from memory.pages.types import Page, Revision, is_safe, page_id
+from memory.scope import Scope, within
+from memory.storage.schema import LOG, PAGES, REVISIONS, SPACES
+from memory.storage.store import Document, Store, distinct
+from memory.types import new_id
+
+_WRITTEN = {"lines.0": {"$exists": True}}
+_LISTED = 5000
+_STANDING = 300
+
+
+def difference(old: Page | None, new: Page) -> list[str]:
+    """The lines that went and came, after a minus or a plus."""
+    lines = list(unified_diff(old.text.splitlines() if old else [], new.text.splitlines(), n=0, lineterm=""))
+    return [line for line in lines[2:] if not line.startswith("@@") and line[1:].strip()]
+
+
+def _under(folder: str) -> Document:
+    return {"$gt": f"{page_id(folder)}/", "$lt": f"{page_id(folder)}0"}
+
+
+class Pages:
+    """Pages are read and written in the scope's own space only."""
+
+    def __init__(self, store: Store, clock: Clock) -> None:
+        self._store = store
+        self._clock = clock
+        self._pages = store[PAGES]
+        self._revisions = store[REVISIONS]
+
+    async def get(self, scope: Scope, path: str) -> Page | None:
+        return next(iter(await self.some(scope, [path])), None)
+
+    async def some(self, scope: Scope, paths: Collection[str], resting_on: Collection[str] = ()) -> Sequence[Page]:
+        """The pages at these paths, and those with a line that rests on one of these ids."""
+        here = within(scope.space)
+        either = [{**here, "id": {"$in": [*map(page_id, paths)]}}, {**here, "lines.rests_on": {"$in": [*resting_on]}}]
+        return await self._read({**here, "$or": either})
+
+    async def named(self, scope: Scope, words: str, *, deleted: bool = False) -> Page | None:
+        """The page with this path, or about this title."""
+        where = within(scope.space) | ({} if deleted else _WRITTEN)
+        pages = [Page(path=path) for path in await distinct(self._pages, "path", where)]
+        exact = [page for page in pages if page_id(page.path).removesuffix(".md") == page_id(words).removesuffix(".md")]
+        titles = [page.title for page in pages]
+        near = process.extractOne(words, titles, scorer=fuzz.WRatio, processor=utils.default_process, score_cutoff=86)
+        page = exact[0] if exact else pages[near[2]] if near else None
+        return page and (await self.get(scope, page.path) or page)
+
+    async def standing(self, scope: Scope) -> Sequence[Page]:
+        """For a prompt, in one query: MEMORY.md and the persona whole, notes and skills without text."""
+        whole = {"$cond": [{"$in": ["$kind", ["memory", "persona"]]}, "$lines", []]}
+        fields = {"lines": whole} | dict.fromkeys(("space", "path", "about", "version", "outdated"), 1)
+        where = {**within(scope.space), "kind": {"$in": ["memory", "note", "persona", "skill"]}, **_WRITTEN}
+        return [Page.model_validate(row) async for row in self._pages.find(where, fields, limit=_STANDING)]
+
+    async def history(self, scope: Scope, path: str | None = None, limit: int = 100) -> Sequence[Revision]:
+        """Of one page, or of all. Newest first."""
+        where = within(scope.space) | ({"page": page_id(path)} if path else {})
+        rows = self._revisions.find(where, sort=[("order", -1)], limit=limit)
+        return [Revision.model_validate(row) async for row in rows]
+
+    async def as_of(self, scope: Scope, folder: str, revision: Revision) -> Sequence[Revision]:
+        """The pages in a folder as they were when that revision was made, in the order that they were written."""
+        where = {**within(scope.space), "page": _under(folder), "order": {"$lte": revision.order}}
+        rows = await self._revisions.find(where, sort=[("order", -1)], limit=_LISTED).to_list()
+        latest = sorted({row["page"]: row for row in reversed(rows)}.values(), key=lambda row: row["order"])
+        return [Revision.model_validate(row) for row in latest if row.get("lines")]
+
+    async def commit(
+        self, scope: Scope, pages: Sequence[Page], reason: str, *, by_kith: bool = False, commit: str | None = None
+    ) -> Sequence[Revision]:
+        """Store those of these pages that differ from what is there. A page with no lines is deleted."""
+        if unsafe := [page.path for page in pages if not is_safe(page.path)]:
+            raise ValueError(f"{unsafe[0]!r} cannot be the path of a page.")
+        common = {"commit": commit or new_id(), "reason": reason, "person": None if by_kith else scope.person}
+
+        async def work() -> Sequence[Revision]:
+            where = {"space": scope.space, "id": {"$in": [page_id(page.path) for page in pages]}}
+            held = {row["id"]: Page.model_validate(row) async for row in self._pages.find(where)}
+            erased = await self._erased(scope, pages)
+            revisions, start = list[Revision](), time.time_ns()
+            for page in pages:
+                old = held.get(page_id(page.path)) or Page(path=page.path)
+                kept = [line for line in page.lines if erased.isdisjoint(line.rests_on)]
+                lines = tuple(line.model_copy(update={"text": storable(line.text)}) for line in kept)
+                if lines != old.lines:
+                    about = storable(page.about) if lines else ""
+                    fields = {"lines": lines, "about": about, "version": old.version + 1, **common}
+                    own = {"id": new_id(), "order": start + len(revisions), "at": self._clock.now()}
+                    revisions.append(Revision.model_validate({"path": old.path, **fields, **own}))
+            await self.append(scope.space, revisions)
+            return revisions
+
+        return await self._store.transaction(work)
+
+    async def append(self, space: str, revisions: Sequence[Revision]) -> None:
+        """Add revisions as they are, oldest first. It must run in a transaction."""
+        if not revisions:
+            return
+        rows = [
+            {"space": space, "page": page_id(one.path), **one.model_dump(exclude_defaults=True)} for one in revisions
+        ]
+        await self._revisions.insert_many(rows)
+        await self._pages.bulk_write(
+            [
+                UpdateOne(
+                    {"space": space, "id": row["page"]},
+                    {
+                        "$set": one.model_dump(include={"path", "about", "version", "outdated"})
+                        | {"lines": row.get("lines", []), "kind": one.kind}
+                    },
+                    upsert=True,
+                )
+                for one, row in zip(revisions, rows, strict=True)
+            ]
+        )
+        await self._store[SPACES].update_one({"space": space}, {"$set": {"pages": new_id()}}, upsert=True)
+
+    async def revert(self, scope: Scope, path: str, version: int | None = None) -> Revision:
+        """Commit an earlier version again: by default, the one before this. Raises `NotFound`."""
+        history = await self.history(scope, path, _LISTED)
+        wanted = [old for old in history[1:] if version in (None, old.version)]
+        made = wanted and await self.commit(scope, wanted[:1], f"Revert to version {wanted[0].version}")
+        if not made:
+            raise NotFound("There is no such earlier version, or it is the same as this one.")
+        return made[0]
+
+    async def count(self, scope: Scope, page: Page, what: str) -> None:
+        where = {"space": scope.space, "id": page_id(page.path)}
+        await self._pages.update_one(where, {"$inc": {f"tally.{page.version}/{what}": 1}})
+
+    async def is_time_for(self, scope: Scope, chore: str, every: timedelta) -> bool:
+        """True at most once in that time, for each space. Not for use in a transaction."""
+        now, field = self._clock.now(), f"chores.{chore}"
+        rested = {"space": scope.space, field: {"$not": {"$gt": now - every}}}
+        try:
+            await self._store[SPACES].update_one(rested, {"$set": {field: now}}, upsert=True)
+        except DuplicateKeyError:
+            return False
+        return True
+
+    async def list(self, scope: Scope, folder: str = "") -> Sequence[Page]:
+        """By path. `folder` is one such as "wiki", "notes" or "skills/haiku"."""
+        under = {"id": _under(folder)} if folder else {}
+        return await self._read({**within(scope.space), **under})
+
+    async def _read(self, where: Document) -> Sequence[Page]:
+        rows = await self._pages.find({**where, **_WRITTEN}, limit=_LISTED).to_list()
+        return [Page.model_validate(row) for row in sorted(rows, key=lambda row: row["id"])]
+
+    async def _erased(self, scope: Scope, pages: Sequence[Page]) -> set[str]:
+        """A message may have been erased while a model wrote from it."""
+        ids = [id for page in pages if page.kind != "wiki" for id in page.rests_on]
+        where = {"space": scope.space, "id": {"$in": ids}, "erased": True}
+        return set(await distinct(self._store[LOG], "id", where)) if ids else set()

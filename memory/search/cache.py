@@ -1,0 +1,145 @@
+"""Keeps the indexes of recently used spaces in memory, within a number of bytes, and brings them up to date."""
+
+import asyncio
+import heapq
+import logging
+from collections import OrderedDict
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+from pymongo.errors import PyMongoError
+
+from memory.encoder import Encoder
+from memory.search.index import Index, prepare
+from memory.search.store import UNFILED, SearchStore
+from memory.storage.store import detached
+from memory.text.terms import gist
+
+_FILE_AT = 8
+_BATCH = 128
+_BACKLOG = 1000
+_QUICK_ROWS = 16
+_QUICK_CHARACTERS = 4000
+_CLOSING_SECONDS = 3
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class _Slot:
+    index: Index | None = None
+    size: int = 0
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+class IndexCache:
+    def __init__(self, catalogue: SearchStore, encoder: Encoder, capacity: int) -> None:
+        self._catalogue = catalogue
+        self._encoder = encoder
+        self._capacity = capacity
+        self._slots: OrderedDict[str, _Slot] = OrderedDict()
+        self._embedding: dict[Index, asyncio.Task[None]] = {}
+        self._filing: dict[Index, asyncio.Task[None]] = {}
+        self.size = 0
+
+    async def index(self, space: str, patience: float | None = None) -> Index:
+        """All that is committed in a space. After `patience` seconds, rows not yet embedded have only words."""
+        index = await detached(self._catch_up(space))
+        if index.unembedded:
+            await asyncio.wait(
+                [self._once(self._embedding, index, lambda: self._embed(space, index))], timeout=patience
+            )
+        self._file_soon(space, index)
+        return index
+
+    async def settle(self, space: str) -> None:
+        """Embed and file everything. Not for use in a transaction, which filing may have to wait for."""
+        index = await self.index(space)
+        await self._once(self._filing, index, lambda: self._file(space, index))
+
+    def drop(self, space: str) -> None:
+        if slot := self._slots.pop(space, None):
+            self.size -= slot.size
+
+    async def close(self) -> None:
+        for task in self._embedding.values():
+            task.cancel()
+        # What is not filed is worked out again, so a database that is away must not hold up the stop.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_CLOSING_SECONDS):
+                await asyncio.gather(*self._embedding.values(), *self._filing.values(), return_exceptions=True)
+
+    async def _catch_up(self, space: str) -> Index:
+        slot = self._slots.setdefault(space, _Slot())
+        self._slots.move_to_end(space)
+        async with slot.lock:
+            index = slot.index or Index(await self._catalogue.epoch(space), self._encoder.name)
+            documents, epoch = await self._catalogue.since(space, index.revision)
+            # With no head there is no epoch to tell of a removal, but then every row has just been read.
+            if epoch is None and not index.keys() <= {document["key"] for document in documents}:
+                index = Index(None, self._encoder.name)
+            # Much that is new is indexed afresh, since only an index that nobody sees yet can be built in a thread.
+            if epoch != index.epoch or (index.listings and index.count_unknown(documents) > _BACKLOG):
+                index = Index(epoch, self._encoder.name)
+                documents, _ = await self._catalogue.since(space, 0)
+            fresh = index.fresh(documents)
+            quick = len(fresh) <= _QUICK_ROWS and sum(len(d["listing"]["text"]) for d in fresh) < _QUICK_CHARACTERS
+            prepared = prepare(fresh) if quick else await asyncio.to_thread(prepare, fresh)
+            if quick or index is slot.index:
+                index.extend(prepared)
+            else:  # nobody else can see it yet
+                await asyncio.to_thread(index.extend, prepared)
+            index.revision = max((d["revision"] for d in documents if d["revision"] < UNFILED), default=index.revision)
+            slot.index = index
+        self._make_room(space, slot, index.size)
+        return index
+
+    def _make_room(self, space: str, slot: _Slot, size: int) -> None:
+        if self._slots.get(space) is slot:
+            self.size += size - slot.size
+            slot.size = size
+        while self.size > self._capacity and len(self._slots) > 1:
+            self.drop(next(iter(self._slots)))
+
+    async def _embed(self, space: str, index: Index) -> None:
+        while rows := heapq.nlargest(_BATCH, index.unembedded):
+            vectors = await self._encoder.embed([gist(index.listings[row].text) for row in rows])
+            if vectors is None:
+                return
+            index.set_vectors(rows, vectors)
+            self._file_soon(space, index)
+
+    def _file_soon(self, space: str, index: Index) -> None:
+        if len(index.unsaved) >= _FILE_AT:
+            self._once(self._filing, index, lambda: self._file(space, index))
+
+    async def _file(self, space: str, index: Index) -> None:
+        while True:
+            # Every search reads again what is unfiled, so a long backlog does not wait for its vectors.
+            waits = index in self._embedding and len(index.unsaved) < _BACKLOG
+            ready = (row for row in index.unsaved if not (waits and row in index.unembedded))
+            if not (rows := list(islice(ready, 4 * _BATCH))):
+                return None
+            batch = [(index.listings[row].key, index.stamps[row], index.unsaved.pop(row)) for row in rows]
+            try:
+                await self._catalogue.file(space, batch)
+            except PyMongoError as error:
+                logger.warning("Filing search data failed, and will be done again: %s", type(error).__name__)
+                return self.drop(space)
+
+    @staticmethod
+    def _once(
+        running: dict[Index, asyncio.Task[None]], index: Index, work: Callable[[], Coroutine[Any, Any, None]]
+    ) -> asyncio.Task[None]:
+        async def run() -> None:
+            try:
+                await work()
+            finally:
+                del running[index]
+
+        if index not in running:
+            running[index] = detached(run())
+        return running[index]

@@ -1,0 +1,112 @@
+"""The deep tier: the past and the archive too, the graph's neighbours, and a second opinion from a cross-encoder."""
+
+import re
+from collections.abc import Collection, Sequence
+
+from memory.clock import Clock
+from memory.encoder import CrossEncoder
+from memory.facts.repository import fact_listing
+from memory.facts.service import Facts
+from memory.graph import Graph
+from memory.scope import Scope
+from memory.search.context import excerpt
+from memory.search.fast import Search, as_item
+from memory.search.index import Index
+from memory.text.periods import find_period
+from memory.text.terms import fold
+from memory.types import Fact, Item
+
+_LOOKS_BACK = re.compile(
+    r"\b(?:last (?:time|week|month|year|summer|winter|spring|autumn|fall)|before|previous(?:ly)?|earlier|used? to|ago"
+    r"|back (?:then|when|in)|remember when|history|what(?:'s| has| have)? changed|ever|originally|at first)\b"
+    r"|上次|上回|之前|以前|过去|曾经|当时|原来|去年|上个?月|变化"
+)
+_ASKS_FOR_CHANGES = re.compile(r"\b(?:changed|changes|what's new|different)\b|变化|变了")
+_RERANKED = 16
+_PASSAGE_CHARACTERS = 240
+_FROM_THE_GRAPH = 6
+_RERANKER_WEIGHT = 0.35
+_CONVINCED = 0.0
+
+
+def looks_back(query: str, clock: Clock, zone: str) -> bool:
+    """Whether the wording calls for the deep tier."""
+    if _LOOKS_BACK.search(fold(query[:1000])):
+        return True
+    period = find_period(query, clock.now(), zone)
+    return bool(period and period.unit in ("month", "year") and period.end <= clock.now())
+
+
+class Deep:
+    def __init__(self, search: Search, facts: Facts, graph: Graph, reranker: CrossEncoder, clock: Clock) -> None:
+        self._search = search
+        self._facts = facts
+        self._graph = graph
+        self._reranker = reranker
+        self._clock = clock
+
+    async def find(
+        self,
+        scope: Scope,
+        indexes: Sequence[Index],
+        query: str,
+        limit: int,
+        zone: str,
+        shown: Collection[str] = (),
+        *,
+        rerank: bool = True,
+    ) -> list[Item]:
+        """What the asker is `shown` anyway is left out, and so takes none of the reranker's time."""
+        found = await self._search.find(indexes, query, max(limit, _RERANKED), zone=zone, past=True)
+        if not (found := [item for item in found if item.id not in shown or item.kind == "fact"]):
+            return []
+        known = {(item.id, item.text) for item in found}
+        edges = await self._graph.around(scope, query, hops=2)
+        hopped = [
+            _item(fact, scope, found[len(found) // 2].score, False)
+            for fact in {e.fact.version: e.fact for e in edges}.values()
+        ]
+        hopped = [item for item in hopped if (item.id, item.text) not in known][:_FROM_THE_GRAPH]
+        best = found[:_RERANKED] + hopped
+        ranked = (await self._rerank(query, best) if rerank else best) + found[_RERANKED:]
+        changes = [_item(fact, scope, ranked[0].score, True) for fact in await self._changes(scope, query, zone)]
+        return _distinct([*changes, *ranked])[:limit]
+
+    async def _changes(self, scope: Scope, query: str, zone: str) -> list[Fact]:
+        period = find_period(query, self._clock.now(), zone)
+        if not (period and _ASKS_FOR_CHANGES.search(fold(query))):
+            return []
+        changes = await self._facts.changes_since(scope, period.start)
+        changes = sorted(changes, key=lambda change: change.old is not None)[::-1]  # latest first, and additions last
+        return [fact for change in changes for fact in (change.new, change.old) if fact]
+
+    async def _rerank(self, query: str, items: Sequence[Item]) -> list[Item]:
+        logits = await self._reranker.score(
+            [
+                (query, f"{item.speaker}: {excerpt(item.text, query, _PASSAGE_CHARACTERS)}".removeprefix(": "))
+                for item in items
+            ]
+        )
+        if logits is None:
+            return list(items)
+        rescored = [
+            item.model_copy(
+                update={
+                    "score": item.score + _RERANKER_WEIGHT * float(logit),
+                    "relevant": item.relevant or bool(logit > _CONVINCED),
+                }
+            )
+            for item, [logit] in zip(items, logits, strict=True)
+        ]
+        return sorted(rescored, key=lambda item: -item.score)
+
+
+def _item(fact: Fact, scope: Scope, score: float, relevant: bool) -> Item:
+    return as_item(fact_listing(fact, scope.room), fact.status, score, relevant)
+
+
+def _distinct(items: Sequence[Item]) -> list[Item]:
+    first: dict[tuple[str, str], Item] = {}
+    for item in items:
+        first.setdefault((item.id, item.text), item)
+    return list(first.values())

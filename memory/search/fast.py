@@ -1,0 +1,177 @@
+"""The fast tier: one pass over the indexes that a scope may see."""
+
+import asyncio
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memory.clock import Clock
+from memory.encoder import Encoder
+from memory.search import ranking
+from memory.search.cache import IndexCache
+from memory.search.index import Index, Snapshot
+from memory.search.ranking import Matches, Query
+from memory.search.store import SearchDocument
+from memory.text.periods import find_period
+from memory.text.speech import asks_when
+from memory.text.terms import HAN, gist, terms
+from memory.types import LIVE, Item, Status
+
+_MAX_QUERY_CHARACTERS = 1000
+_MAX_QUERY_TERMS = 32
+_ROWS_WORTH_A_THREAD = 5000
+_OUTDATED_PENALTY = 2.0
+_ALSO_WORDS = frozenset(
+    {"will", "may", "mark", "bill", "hope", "grace", "rose", "max", "sue", "pat", "art", "an", "he"}
+)
+_ASKS_FOR_A_MEASURE = re.compile(r"\bhow (?:many|much|often|old|long|far|big)\b", re.IGNORECASE)
+_WORTH_SHOWING, _WORTH_ACTING_ON = 0.35, 0.42
+
+
+@dataclass(frozen=True)
+class _Wanted:
+    limit: int
+    now: datetime
+    past: bool
+    closeness: float
+    """How close a match must be to count as relevant."""
+    only_facts: bool = False
+    person: str | None = None
+
+    def rows(self, snapshot: Snapshot) -> NDArray[np.bool_]:
+        rows = snapshot.rows
+        wanted: NDArray[np.bool_] = rows["present"].copy()
+        if not self.past:
+            wanted &= rows["live"] & (rows["until"] > self.now.timestamp())
+        if self.only_facts:
+            wanted &= rows["fact"]
+        for row in np.flatnonzero(wanted).tolist() if self.person else ():
+            wanted[row] = snapshot.listings[row].person == self.person
+        return wanted
+
+
+class Search:
+    def __init__(self, shelf: IndexCache, encoder: Encoder, clock: Clock) -> None:
+        self._shelf = shelf
+        self._encoder = encoder
+        self._clock = clock
+
+    async def indexes(self, spaces: Sequence[str], patience: float | None = None) -> list[Index]:
+        return [index for space in spaces if (index := await self._shelf.index(space, patience)).listings]
+
+    async def query(self, text: str, speakers: Collection[str] = (), zone: str = "UTC") -> Query:
+        """A speaker's name says whose words to look in, and would only blur what to look for."""
+        text = text[:_MAX_QUERY_CHARACTERS]
+        period = find_period(text, self._clock.now(), zone)
+        named, about = _without_speakers(text, speakers)
+        if not terms(about):
+            about = text
+        vectors = await self._encoder.embed([gist(about)])
+        vector = None if vectors is None else vectors[0]
+        sought = terms(_ASKS_FOR_A_MEASURE.sub("", about))  # an answer gives the measure, and seldom that word
+        return Query(list(dict.fromkeys(sought))[:_MAX_QUERY_TERMS], vector, named, period, asks_when(text))
+
+    async def find(
+        self,
+        indexes: Sequence[Index],
+        text: str,
+        limit: int,
+        *,
+        zone: str = "UTC",
+        past: bool = False,
+    ) -> list[Item]:
+        """Best first. `past` takes in facts that no longer hold, and the archive."""
+        return await self._find(indexes, text, zone, _Wanted(limit, self._clock.now(), past, _WORTH_SHOWING))
+
+    async def find_facts(self, indexes: Sequence[Index], text: str, limit: int, person: str | None) -> list[Item]:
+        """Versions of facts, past ones too: one person's, or with None, anyone's."""
+        wanted = _Wanted(limit, self._clock.now(), True, _WORTH_ACTING_ON, only_facts=True, person=person)
+        return await self._find(indexes, text, "UTC", wanted)
+
+    async def _find(self, indexes: Sequence[Index], text: str, zone: str, wanted: _Wanted) -> list[Item]:
+        if not indexes or not text.strip() or wanted.limit <= 0:
+            return []
+        query = await self.query(text, {name for index in indexes for name in index.snapshot().speakers}, zone)
+        snapshots = [index.snapshot() for index in indexes]
+        if sum(len(snapshot.rows) for snapshot in snapshots) < _ROWS_WORTH_A_THREAD:
+            return _rank(indexes, snapshots, query, wanted)
+        return await asyncio.to_thread(_rank, indexes, snapshots, query, wanted)
+
+
+def is_relevant(matches: Matches, place: int, enough: float) -> bool:
+    """Rank cannot tell that nothing fits, so this looks at how close the match itself is."""
+    cosine, coverage = matches.cosine[place], matches.coverage[place]
+    if not matches.cosine[place]:
+        return bool(coverage >= 0.45)
+    return bool(cosine + 0.4 * coverage >= enough)
+
+
+def _rank(indexes: Sequence[Index], snapshots: Sequence[Snapshot], query: Query, wanted: _Wanted) -> list[Item]:
+    limit, now, past, enough = wanted.limit, wanted.now, wanted.past, wanted.closeness
+    matches = ranking.match(snapshots, query)
+    rows = matches.rows
+    scores = np.where(
+        np.concatenate([wanted.rows(snapshot) for snapshot in snapshots]), ranking.score(matches, query), -np.inf
+    )
+    starts = np.cumsum([0, *(len(snapshot.rows) for snapshot in snapshots)])
+    items: dict[str, Item] = {}
+    for place in ranking.best(scores, 2 * limit + 5):
+        which = int(np.searchsorted(starts, place, "right")) - 1
+        listing = snapshots[which].listings[place - starts[which]]
+        status = _status(listing, indexes[which], now)
+        outdated = status not in LIVE and not past
+        before = int(matches.before[place])
+        answers = (
+            before >= 0 and rows["asks"][before] and is_relevant(matches, before, enough) and not rows["reply"][place]
+        )
+        dated = query.period is not None and query.period.start <= (listing.event_at or listing.at) < query.period.end
+        close = is_relevant(matches, place, enough) or answers or (dated and (past or listing.event_at is not None))
+        if listing.key not in items:  # what is said in a room is listed in two spaces
+            score = float(scores[place]) - _OUTDATED_PENALTY * outdated
+            items[listing.key] = as_item(listing, status, score, bool(close and rows["tells"][place] and not outdated))
+    return sorted(items.values(), key=lambda item: -item.score)[:limit]
+
+
+def as_item(listing: SearchDocument, status: Status, score: float = 0, relevant: bool = True) -> Item:
+    return Item(
+        id=listing.id,
+        kind=listing.kind,
+        text=listing.text,
+        at=listing.at,
+        until=listing.until,
+        event_at=listing.event_at,
+        all_day=listing.all_day,
+        person=listing.person,
+        speaker=listing.speaker,
+        room=listing.room,
+        sources=tuple(listing.sources),
+        status=status,
+        score=score,
+        relevant=relevant,
+    )
+
+
+def _status(listing: SearchDocument, index: Index, now: datetime) -> Status:
+    """A message is as outdated as the facts that were drawn from it."""
+    statuses: list[Status] = [
+        "expired" if one.status in LIVE and one.until and one.until <= now else one.status
+        for one in index.facts_from(listing.id) or [listing]
+    ]
+    return listing.status if any(status in LIVE for status in statuses) else statuses[-1]
+
+
+def _without_speakers(text: str, speakers: Collection[str]) -> tuple[frozenset[str], str]:
+    named = set()
+    folded = text.casefold()
+    for speaker in speakers:
+        first = speaker.partition(" ")[0]
+        if len(first) > 1 and first.casefold() in folded:
+            edge = rf"[^\W{HAN}]"
+            name = rf"(?<!{edge})(?:{re.escape(speaker)}|{re.escape(first)})(?:['’]s)?(?!{edge}) ?"
+            text, count = re.subn(name, "", text, flags=0 if first.casefold() in _ALSO_WORDS else re.IGNORECASE)
+            named |= {speaker} if count else set()
+    return frozenset(named), text

@@ -1,0 +1,222 @@
+"""One space's catalogue as arrays in memory. Rows are only ever appended, so a search may run on a snapshot."""
+
+import zlib
+from collections.abc import Iterable, KeysView, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from memory.encoder import Vectors
+from memory.search.store import UNFILED, SearchDocument
+from memory.storage.store import Document
+from memory.text.speech import assertions, is_personal, is_question, says_when, sentences
+from memory.text.terms import terms
+from memory.types import LIVE, STRETCH
+
+_TRAITS = ("asks", "tells", "personal", "says_when")
+ROW = np.dtype(
+    [
+        ("at", "f8"),
+        ("event_at", "f8"),
+        ("until", "f8"),
+        ("before", "i4"),  # the row before it in its stretch of talk, or -1
+        ("stretch", "i4"),  # the row that opens that stretch
+        ("length", "i4"),
+        ("speaker", "i4"),
+        ("scale", "f4"),  # of its vector; 0 while it has none
+        ("present", "?"),  # false once a later row has taken its place
+        ("live", "?"),
+        ("fact", "?"),
+        ("reply", "?"),
+        *((name, "?") for name in _TRAITS),
+    ],
+    align=True,
+)
+_BYTES_OF_OBJECTS = 700
+
+
+def hashed(found: Iterable[str]) -> NDArray[np.uint32]:
+    return np.fromiter((zlib.crc32(term.encode(errors="replace")) for term in found), np.dtype("<u4"))
+
+
+def analyse(listing: SearchDocument) -> Document:
+    """What ranking needs to know of a text. It is stored, so that loading an index reads no language."""
+    opening = listing.text[:2000]
+    return {
+        "terms": hashed(terms(listing.text)).tobytes(),
+        "asks": any(map(is_question, sentences(opening))),
+        "tells": listing.kind != "message" or bool(assertions(opening)),
+        "personal": is_personal(opening),
+        "says_when": says_when(opening) or listing.event_at is not None,
+    }
+
+
+class Column:
+    """An array that grows."""
+
+    def __init__(self, dtype: DTypeLike, *shape: int) -> None:
+        self._array: NDArray[Any] = np.zeros((0, *shape), dtype)
+        self.values = self._array
+
+    def extend(self, values: NDArray[Any]) -> None:
+        start, end = len(self.values), len(self.values) + len(values)
+        if end > len(self._array):
+            self._array = np.zeros((end + end // 4 + 8, *self._array.shape[1:]), self._array.dtype)
+            self._array[:start] = self.values
+        self._array[start:end] = values
+        self.values = self._array[:end]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    listings: Sequence[SearchDocument]
+    rows: NDArray[np.void]
+    vectors: NDArray[np.int8]
+    terms: NDArray[np.uint32]
+    term_rows: NDArray[np.int32]
+    speakers: Sequence[str]
+
+
+class Index:
+    def __init__(self, epoch: str | None, model: str) -> None:
+        self.epoch = epoch
+        self.revision = 0
+        self.listings: list[SearchDocument] = []
+        self.unembedded: set[int] = set()
+        self.unsaved: dict[int, Document] = {}
+        """What has been worked out for these rows and is not yet stored."""
+        self.stamps: list[str] = []
+        self.has_episodes = False
+        self._model = model
+        self._positions: dict[str, int] = {}
+        self._facts_of: dict[str, list[int]] = {}
+        self._speakers: dict[str, int] = {}
+        self._last_in_thread: dict[str, int] = {}
+        self._characters = 0
+        self._rows = Column(ROW)
+        self._vectors = Column(np.int8, 0)
+        self._terms = Column(np.uint32)
+        self._term_rows = Column(np.int32)
+
+    @property
+    def size(self) -> int:
+        """About how many bytes it holds."""
+        arrays = sum(column.values.nbytes for column in (self._rows, self._vectors, self._terms, self._term_rows))
+        return 4096 + arrays + self._characters + _BYTES_OF_OBJECTS * len(self.listings)
+
+    def snapshot(self) -> Snapshot:
+        columns = self._rows.values, self._vectors.values, self._terms.values, self._term_rows.values
+        return Snapshot(self.listings, *columns, list(self._speakers))
+
+    def keys(self) -> KeysView[str]:
+        return self._positions.keys()
+
+    def facts_from(self, entry: str) -> list[SearchDocument]:
+        present = self._rows.values["present"]
+        return [self.listings[row] for row in self._facts_of.get(entry, ()) if present[row]]
+
+    def count_unknown(self, documents: Sequence[Document]) -> int:
+        return sum(document["key"] not in self._positions for document in documents)
+
+    def fresh(self, documents: Sequence[Document]) -> list[Document]:
+        """Note which known rows someone has filed, and return the rows that are new."""
+        new = []
+        for document in documents:
+            row = self._positions.get(document["key"])
+            filed = document["revision"] != UNFILED
+            if row is None or self.stamps[row] != document["stamp"]:
+                new.append(document)
+            elif filed and document.get("model") == self._model:
+                self.unsaved.pop(row, None)
+                if row in self.unembedded:
+                    self._store_vectors([row], np.frombuffer(document["vector"], np.int8)[None])
+        return new
+
+    def extend(self, prepared: Sequence[tuple[SearchDocument, Document]]) -> None:
+        if not prepared:
+            return
+        first = len(self.listings)
+        rows = [self._admit(listing, document) for listing, document in prepared]
+        self._rows.extend(np.array(rows, ROW))
+        self._vectors.extend(np.zeros((len(rows), self._vectors.values.shape[1]), np.int8))
+        numbers = np.arange(first, first + len(rows))
+        self._terms.extend(np.frombuffer(b"".join(document["terms"] for _, document in prepared), "<u4"))
+        self._term_rows.extend(np.repeat(numbers, self._rows.values["length"][first:]))
+        stored = {row: d["vector"] for row, (_, d) in enumerate(prepared, first) if d.get("model") == self._model}
+        if stored:
+            self._store_vectors(
+                list(stored), np.frombuffer(b"".join(stored.values()), np.int8).reshape(len(stored), -1)
+            )
+        self._link(range(first, len(self.listings)))
+
+    def set_vectors(self, rows: Sequence[int], vectors: Vectors) -> None:
+        quantised = np.round(vectors * (127 / np.abs(vectors).max(axis=1, keepdims=True))).astype(np.int8)
+        self._store_vectors(rows, quantised)
+        for row, vector in zip(rows, quantised, strict=True):
+            self.unsaved.setdefault(row, {}).update(vector=vector.tobytes(), model=self._model)
+
+    def _admit(self, listing: SearchDocument, document: Document) -> tuple[object, ...]:
+        row = len(self.listings)
+        if (earlier := self._positions.get(listing.key)) is not None:
+            self._rows.values["present"][earlier] = False
+            self.unembedded.discard(earlier)
+            self.unsaved.pop(earlier, None)
+        self._positions[listing.key] = row
+        self.listings.append(listing)
+        self.stamps.append(document["stamp"])
+        self._characters += len(listing.text)
+        self.has_episodes |= listing.kind == "episode"
+        for entry in listing.entries:
+            self._facts_of.setdefault(entry, []).append(row)
+        if listing.kind != "reply":  # replies are long, and are found by their words and by the message before them
+            self.unembedded.add(row)
+        if document["revision"] == UNFILED:
+            self.unsaved[row] = {name: document[name] for name in ("terms", *_TRAITS)}
+        return (
+            listing.at.timestamp(),
+            listing.event_at.timestamp() if listing.event_at else np.nan,
+            listing.until.timestamp() if listing.until else np.inf,
+            -1,
+            row,
+            len(document["terms"]) // 4,
+            self._speakers.setdefault("" if listing.kind == "reply" else listing.speaker, len(self._speakers)),
+            0,
+            True,
+            listing.status in LIVE,
+            listing.kind == "fact",
+            listing.kind == "reply",
+            *(document[name] for name in _TRAITS),
+        )
+
+    def _store_vectors(self, rows: Sequence[int], vectors: NDArray[np.int8]) -> None:
+        if not self._vectors.values.shape[1]:
+            self._vectors = Column(np.int8, vectors.shape[1])
+            self._vectors.extend(np.zeros((len(self.listings), vectors.shape[1]), np.int8))
+        self._vectors.values[rows] = vectors
+        self._rows.values["scale"][rows] = np.einsum("ij,ij->i", vectors, vectors, dtype=np.float32) ** -0.5
+        self.unembedded.difference_update(rows)
+
+    def _link(self, rows: Iterable[int]) -> None:
+        def place(row: int) -> tuple[object, ...]:
+            return self.listings[row].at, self.listings[row].order, row
+
+        before, stretch, present = (self._rows.values[name] for name in ("before", "stretch", "present"))
+        for row in sorted((row for row in rows if self.listings[row].thread and present[row]), key=place):
+            thread = self.listings[row].thread
+            last = self._last_in_thread.get(thread, -1)
+            if last >= 0 and place(last) > place(row):  # it arrived late, so every link is made again
+                self._last_in_thread.clear()
+                return self._link(range(len(self.listings)))
+            goes_on = last >= 0 and self.listings[row].at - self.listings[last].at < STRETCH
+            before[row], stretch[row] = (last, stretch[last]) if goes_on else (-1, row)
+            self._last_in_thread[thread] = row
+        return None
+
+
+def prepare(documents: Sequence[Document]) -> list[tuple[SearchDocument, Document]]:
+    # A row that is rewritten during a long read comes twice, and the later one counts.
+    latest = {document["key"]: document for document in documents}.values()
+    listings = map(SearchDocument.read, latest)
+    return [(one, row if "terms" in row else row | analyse(one)) for one, row in zip(listings, latest, strict=True)]

@@ -1,0 +1,170 @@
+"""Scores every row of some indexes against a query. Pure arithmetic; docs/memory.md explains the signals."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memory.encoder import Vectors
+from memory.search.index import Snapshot, hashed
+from memory.text.periods import Period
+
+Scores = NDArray[np.float32]
+Places = NDArray[np.integer]
+
+_CHUNK = 1024  # rows widened to floats at a time: they stay in the processor's cache
+_DAY = 86_400
+_K1, _B = 1.2, 0.5
+
+WEIGHTS = {
+    "meaning": 0.35,
+    "meaning_alone": 1.0,
+    "words": 0.17,
+    "coverage": 0.6,
+    "coverage_nearby": 2.7,
+    "coverage_of_stretch": 1.3,
+    "answers": 0.14,
+    "neighbours": 0.05,
+    "best_of_stretch": 0.1,
+    "speaker": 2.5,
+    "period": 4.2,
+    "says_when": 0.4,
+    "asked_when": 1.9,
+    "length": 0.35,
+    "asks": -0.4,
+    "tells": 0.45,
+    "personal": 0.4,
+    "opens": 0.9,
+    "fact": 2.0,
+    "reply": -1.0,
+}
+
+
+@dataclass(frozen=True)
+class Query:
+    terms: Sequence[str]
+    vector: Vectors | None
+    speakers: frozenset[str] = frozenset()
+    """Those whom it names."""
+    period: Period | None = None
+    asks_when: bool = False
+
+
+@dataclass(frozen=True)
+class Matches:
+    """How each row of the indexes, end to end, matches a query."""
+
+    rows: NDArray[np.void]
+    cosine: Scores
+    keywords: Scores
+    coverage: Scores
+    """The share of the query's terms that a row holds, the rarer counting for more."""
+    named: NDArray[np.bool_]
+    before: Places
+    stretch: Places
+    hits: Sequence[tuple[Places, float]]
+    """For each term, the rows that hold it and its share of the query."""
+
+
+def match(snapshots: Sequence[Snapshot], query: Query) -> Matches:
+    starts = np.cumsum([0, *(len(snapshot.rows) for snapshot in snapshots)])
+    rows = snapshots[0].rows if len(snapshots) == 1 else np.concatenate([snapshot.rows for snapshot in snapshots])
+    placed = list(zip(snapshots, starts, strict=False))
+    before = np.concatenate([np.where(s.rows["before"] < 0, -1, s.rows["before"] + start) for s, start in placed])
+    stretch = np.concatenate([s.rows["stretch"] + start for s, start in placed])
+    named = [np.array([name in query.speakers for name in s.speakers], bool)[s.rows["speaker"]] for s in snapshots]
+
+    keywords, coverage = np.zeros((2, len(rows)), np.float32)
+    usual_length = max(1.0, rows["length"].mean())
+    weighed = []
+    for term in np.unique(hashed(query.terms)):
+        holders = np.concatenate([s.term_rows[np.flatnonzero(s.terms == term)] + start for s, start in placed])
+        found, counts = np.unique(holders, return_counts=True)
+        rarity = np.log1p((len(rows) - len(found) + 0.5) / (len(found) + 0.5))
+        dilution = _K1 * (1 - _B + _B * rows["length"][found] / usual_length)
+        keywords[found] += rarity * counts * (_K1 + 1) / (counts + dilution)
+        weighed.append((found, 1 + min(rarity, np.log1p(len(rows) / 1.5))))
+    hits = [(found, weight / sum(weight for _, weight in weighed)) for found, weight in weighed]
+    for found, share in hits:
+        coverage[found] += share
+    cosine = np.concatenate([_cosines(snapshot, query.vector) for snapshot in snapshots])
+    return Matches(rows, cosine, keywords, coverage, np.concatenate(named), before, stretch, hits)
+
+
+def signals(matches: Matches, query: Query) -> dict[str, NDArray[Any]]:
+    rows, stretch = matches.rows, matches.stretch
+    embedded = rows["scale"] > 0
+    meaning = _standard(matches.cosine, matches.cosine[embedded], 0.08) * embedded
+    words = _standard(matches.keywords, matches.keywords, 0.3)
+    # Each of these has one more place, which -1 reaches, for "no such row".
+    own = np.append(meaning + words, np.float32(0))
+    before, after = np.append(matches.before, -1), np.full(len(own), -1)
+    after[before] = np.arange(len(own))
+    after[-1] = -1
+    nearby, of_stretch, best_of_stretch = np.zeros((3, len(own)), np.float32)
+    for found, share in matches.hits:
+        nearby[np.concatenate([found, before[found], after[found], after[after[found]]])] += share
+        of_stretch[stretch[found]] += share
+    np.maximum.at(best_of_stretch, stretch, own[:-1])
+    follows, precedes = own[before], own[after]
+    return {
+        "meaning": meaning,
+        # Across languages, or in other words, nothing else tells what fits.
+        "meaning_alone": meaning * max(0, 1 - 2 * matches.coverage.max()),
+        "words": words,
+        "coverage": matches.coverage,
+        "coverage_nearby": nearby[:-1],
+        "coverage_of_stretch": of_stretch[stretch],
+        "answers": follows[:-1] * rows["asks"][matches.before],
+        "neighbours": (follows + precedes + follows[before] + precedes[after])[:-1],
+        "best_of_stretch": best_of_stretch[stretch],
+        "speaker": matches.named,
+        "period": in_period(rows, query.period),
+        "says_when": rows["says_when"],
+        "asked_when": rows["says_when"] & query.asks_when,
+        "length": np.log1p(np.minimum(rows["length"], 30), dtype=np.float32),
+        "opens": ((before < 0) & (after >= 0))[:-1],
+        **{name: rows[name] for name in ("asks", "tells", "personal", "fact", "reply")},
+    }
+
+
+def score(matches: Matches, query: Query) -> Scores:
+    total = np.zeros(len(matches.rows), np.float32)
+    for name, values in signals(matches, query).items():
+        total += np.float32(WEIGHTS[name]) * values.astype(np.float32, copy=False)
+    return total
+
+
+def best(scores: Scores, count: int) -> list[int]:
+    """The places of the highest scores, best first, and of equals the latest. Minus infinity rules a row out."""
+    places = np.argpartition(-scores, count)[:count] if count < len(scores) else np.arange(len(scores))
+    return [int(place) for place in places[np.lexsort((-places, -scores[places]))] if scores[place] > -np.inf]
+
+
+def in_period(rows: NDArray[np.void], period: Period | None) -> Scores:
+    """1 for what was said, held or happened in the period. People also tell of things a few days afterwards."""
+    if period is None:
+        return np.zeros(len(rows), np.float32)
+    start, end = period.start.timestamp(), period.end.timestamp()
+    late = np.exp(-np.maximum(rows["at"] - end, 0) / (5 * _DAY)) * (rows["at"] >= start)
+    held = rows["fact"] & (rows["at"] < end) & (rows["until"] > start) & np.isnan(rows["event_at"])
+    happens = (rows["event_at"] >= start) & (rows["event_at"] < end)
+    return np.where(held | happens, 1, late).astype(np.float32)
+
+
+def _cosines(snapshot: Snapshot, vector: Vectors | None) -> Scores:
+    cosines = np.zeros(len(snapshot.rows), np.float32)
+    if vector is not None and snapshot.vectors.shape[1]:
+        for start in range(0, len(cosines), _CHUNK):
+            cosines[start : start + _CHUNK] = snapshot.vectors[start : start + _CHUNK].astype(np.float32) @ vector
+        cosines *= snapshot.rows["scale"]
+    return cosines
+
+
+def _standard(values: Scores, sample: Scores, least_spread: float) -> Scores:
+    """Z-scores. The floor keeps a handful of like rows from turning noise into signal."""
+    if not len(sample):
+        return values
+    return np.asarray((values - sample.mean()) / max(sample.std(), least_spread), np.float32)

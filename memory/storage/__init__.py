@@ -1,0 +1,1 @@
+"""The MongoDB database and what memory keeps in it."""

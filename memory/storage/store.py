@@ -1,0 +1,188 @@
+"""The MongoDB database: its collections, its format version and its transactions."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from contextvars import Context, ContextVar
+from dataclasses import dataclass
+from datetime import UTC
+from typing import Any, Self, TypeVar
+
+from pymongo import AsyncMongoClient, IndexModel, ReadPreference, WriteConcern
+from pymongo.asynchronous.client_session import AsyncClientSession
+from pymongo.asynchronous.collection import AsyncCollection
+from pymongo.errors import ConfigurationError, ConnectionFailure, OperationFailure
+from pymongo.read_concern import ReadConcern
+
+T = TypeVar("T")
+Document = dict[str, Any]
+Migration = Callable[["Store"], Awaitable[None]]
+
+FORMATS = "formats"
+
+_TOO_LARGE = (
+    *(251, 290),  # a transaction has expired
+    388,  # a transaction does not fit the cache
+    *(10334, 17419),  # a document is over 16 MB
+)
+
+_after_commit: ContextVar[list[Callable[[], object]] | None] = ContextVar("after_commit", default=None)
+
+
+class StoreError(Exception):
+    """The database cannot be used. The message names the cause and the fix."""
+
+
+@dataclass(frozen=True)
+class Collection:
+    """Unique indexes start with `shard_key` and queries name it, so that sharding needs no migration."""
+
+    name: str
+    shard_key: str | None
+    indexes: Sequence[IndexModel] = ()
+
+
+@dataclass(frozen=True)
+class Format:
+    """What one package stores. Migration n turns version n into n + 1, and must be safe to run twice."""
+
+    name: str
+    collections: Sequence[Collection]
+    migrations: Sequence[Migration] = ()
+
+    @property
+    def version(self) -> int:
+        return len(self.migrations) + 1
+
+
+class Store:
+    def __init__(self, client: AsyncMongoClient[Document], database: str, *, sharded: bool) -> None:
+        self.client = client
+        # PyMongo would repeat a concern from the URL on each call of a bound transaction, which MongoDB refuses.
+        # The server's own default waits for a majority.
+        self.database = client.get_database(
+            database, read_preference=ReadPreference.PRIMARY, write_concern=WriteConcern(), read_concern=ReadConcern()
+        )
+        self._sharded = sharded
+        self._collections: dict[str, AsyncCollection[Document]] = {}
+
+    @classmethod
+    async def connect(cls, url: str, database: str | None = None) -> Self:
+        """Without `database`, use the one in the URL, or else `kith`."""
+        try:
+            client: AsyncMongoClient[Document] = AsyncMongoClient(
+                url, tz_aware=True, tzinfo=UTC, serverSelectionTimeoutMS=15_000, appname="kith"
+            )
+        except (ConfigurationError, ValueError) as error:
+            raise StoreError(f"The MongoDB URL is not valid: {error}") from None
+        try:
+            hello = await _greet(client)
+        except StoreError:
+            await client.close()
+            raise
+        return cls(client, database or client.get_default_database("kith").name, sharded="setName" not in hello)
+
+    async def close(self) -> None:
+        await self.client.close()
+
+    def __getitem__(self, collection: Collection) -> AsyncCollection[Document]:
+        if collection.name not in self._collections:
+            self._collections[collection.name] = self.database[collection.name]
+        return self._collections[collection.name]
+
+    def unjournaled(self, collection: Collection) -> AsyncCollection[Document]:
+        """For writes outside a transaction that may be lost in a crash, and so need not wait for the disk."""
+        return self[collection].with_options(write_concern=WriteConcern(w=1, j=False))
+
+    async def prepare(self, format: Format) -> None:
+        """Bring stored data up to this format, and create what is missing."""
+        formats = self.database[FORMATS]
+        await formats.update_one({"_id": format.name}, {"$setOnInsert": {"version": format.version}}, upsert=True)
+        stored = await formats.find_one({"_id": format.name})
+        assert stored is not None
+        if stored.get("restoring"):
+            raise StoreError("A restore into this database did not finish. Run `kith restore --replace` again.")
+        if stored["version"] > format.version:
+            raise StoreError(
+                f"This database was written by a newer Kith ({format.name} format {stored['version']}; "
+                f"this one reads up to {format.version}). Upgrade Kith. Nothing was changed."
+            )
+        for version in range(stored["version"], format.version):
+            await format.migrations[version - 1](self)
+            await formats.update_one({"_id": format.name}, {"$max": {"version": version + 1}})
+        await asyncio.gather(*map(self._create, format.collections))
+
+    async def _create(self, collection: Collection) -> None:
+        if collection.indexes:
+            await self[collection].create_indexes(list(collection.indexes))
+        if self._sharded and collection.shard_key:
+            await self[collection].create_index([(collection.shard_key, "hashed")])
+            name = f"{self.database.name}.{collection.name}"
+            await self.client.admin.command("shardCollection", name, key={collection.shard_key: "hashed"})
+
+    async def transaction(self, work: Callable[[], Awaitable[T]]) -> T:
+        """Run `work` in a transaction, or as part of the one already open.
+
+        Every database call made inside joins it, so `work` must not run them side by side.
+        It is run again after a conflict, so it must do nothing slow and nothing outside the database.
+        """
+        if _after_commit.get() is not None:
+            return await work()
+        callbacks: list[Callable[[], object]] = []
+
+        async def attempt(_: AsyncClientSession) -> T:
+            callbacks.clear()
+            return await work()
+
+        token = _after_commit.set(callbacks)
+        try:
+            async with self.client.start_session().bind() as session:
+                result = await session.with_transaction(
+                    attempt, write_concern=WriteConcern("majority"), read_preference=ReadPreference.PRIMARY
+                )
+        finally:
+            _after_commit.reset(token)
+        for callback in callbacks:
+            callback()
+        return result
+
+    def after_commit(self, callback: Callable[[], object]) -> None:
+        """Call back once the open transaction has committed; at once if none is open."""
+        callbacks = _after_commit.get()
+        if callbacks is None:
+            callback()
+        else:
+            callbacks.append(callback)
+
+
+async def distinct(collection: AsyncCollection[Document], field: str, where: Document) -> list[Any]:
+    """The values of a scalar field. MongoDB's own `distinct` is refused in a transaction on a sharded cluster."""
+    groups = await collection.aggregate([{"$match": where}, {"$group": {"_id": f"${field}"}}])
+    return [group["_id"] async for group in groups if group["_id"] is not None]
+
+
+def is_too_large(error: Exception) -> bool:
+    """Whether waiting would not help. A transaction that kept expiring comes as the cause of a timeout."""
+    return any(isinstance(each, OperationFailure) and each.code in _TOO_LARGE for each in (error, error.__cause__))
+
+
+def detached(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    """Run `work` outside any open transaction, so that it sees only what is committed."""
+    return asyncio.create_task(work, context=Context())
+
+
+async def _greet(client: AsyncMongoClient[Document]) -> Document:
+    try:
+        hello = await client.admin.command("hello")
+    except OperationFailure:
+        raise StoreError("MongoDB refused the user name or password in the URL.") from None
+    except (ConnectionFailure, ConfigurationError) as error:
+        cause = str(error).split(", Timeout:")[0].split(" (configured timeouts")[0]
+        raise StoreError(
+            f"MongoDB cannot be reached ({cause}). Check that it runs and that the URL is right."
+        ) from None
+    if "setName" not in hello and hello.get("msg") != "isdbgrid":
+        raise StoreError(
+            "This MongoDB has no transactions, because it is not a replica set. "
+            "Start mongod with `--replSet rs0` and run `rs.initiate()` once in mongosh; one node is enough."
+        )
+    return hello

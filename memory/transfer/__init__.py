@@ -1,0 +1,1 @@
+"""Exporting, restoring and merging the whole of a person's memory."""

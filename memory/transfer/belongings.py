@@ -1,0 +1,113 @@
+"""A person's documents and pages, when their memory is written out, read back or joined to another's."""
+
+from collections.abc import AsyncIterator, Sequence
+from functools import partial
+
+from memory.documents import Documents, Outline, Part, Saved
+from memory.messages.log import document_mark
+from memory.pages import Page, Pages, Revision
+from memory.pages.scrubbing import rewrite_history
+from memory.pages.types import is_safe, page_id
+from memory.scope import Scope, person_space, room_space, within
+from memory.storage.schema import DOCUMENTS, DREAM_STEPS, DREAMS, DUE, FACTS, LOG, PAGES, PASSAGES, REVISIONS
+from memory.storage.store import Store, distinct
+
+
+class Whole(Saved):
+    """A document with its text."""
+
+    parts: tuple[Part, ...]
+
+
+def parse_belonging(record: dict[str, object]) -> Whole | Revision | None:
+    """None for a record of any other type."""
+    if record["type"] == "page":
+        if not is_safe((revision := Revision.model_validate(record)).path):
+            raise ValueError("its path is not that of a page")
+        return revision
+    return Whole.model_validate(record) if record["type"] == "document" else None
+
+
+class Belongings:
+    def __init__(self, store: Store, documents: Documents, pages: Pages) -> None:
+        self._store = store
+        self._documents = documents
+        self._pages = pages
+
+    async def export(self, person: str) -> AsyncIterator[dict[str, object]]:
+        scope = Scope(person)
+        for saved in await self._documents.list(scope, 0):
+            whole = Whole(**dict(saved), parts=tuple(await self._documents.parts(scope, saved.id)))
+            yield {"type": "document", **whole.model_dump(mode="json")}
+        async for row in self._store[REVISIONS].find(within(scope.space), sort=[("order", 1)]):
+            yield {"type": "page", **Revision.model_validate(row).model_dump(mode="json")}
+
+    async def restore(self, person: str, thing: Whole | Revision) -> bool:
+        """Whether it was new. Nothing comes back that was erased, or rests on what was."""
+        scope = Scope(person)
+        this = {"space": scope.space, "id": thing.id}
+        marks = [*thing.rests_on, *([document_mark(thing.id, thing.saved_at)] if isinstance(thing, Whole) else [])]
+        if await self._store[LOG].find_one({**this, "id": {"$in": marks}, "erased": True}):
+            return False
+        if isinstance(thing, Revision):
+            return await self._store.transaction(partial(self._restore_page, scope, thing))
+        # A path is this machine's business, so a file cannot name one.
+        origin = thing.origin if "://" in thing.origin else ""
+        fields = {"person": person, "origin": origin, "digest": "", "outline": Outline(topic=thing.outline.topic)}
+        empty = Saved.model_validate({**dict(thing), **fields}).model_dump()
+        await self._store[DOCUMENTS].update_one(this, {"$setOnInsert": empty}, upsert=True)
+        if (await self._documents.get(scope, thing.id)).digest:
+            return False
+        await self._documents.revise(scope, thing.id, thing.parts)
+        await self._documents.file_under(scope, thing.id, thing.outline)
+        return True
+
+    async def _restore_page(self, scope: Scope, revision: Revision) -> bool:
+        """Not over a later version, and without lines about facts that are not here."""
+        later = {"space": scope.space, "page": page_id(revision.path), "version": {"$gte": revision.version}}
+        if await self._store[REVISIONS].find_one(later):
+            return False
+        named, known = {"space": scope.space, "id": {"$in": revision.rests_on}}, set[str]()
+        for collection in (FACTS, DOCUMENTS):
+            known |= set(await distinct(self._store[collection], "id", named))
+        claims = revision.kind in ("wiki", "memory")
+        lines = [one for one in revision.lines if one.own or not (claims and one.rests_on) or known & {*one.rests_on}]
+        if revision.lines and revision.rests_on and not any(line.rests_on for line in lines):
+            return False
+        await self._pages.append(scope.space, [revision.model_copy(update={"lines": tuple(lines), "person": None})])
+        await rewrite_history(self._store, scope.space)
+        return True
+
+    async def merge(self, keep: str, other: str, rooms: Sequence[str]) -> None:
+        """Where both have a page, `keep`'s gains the lines that `other` wrote. The next dream adds the rest."""
+        source, target = within(person_space(other)), person_space(keep)
+        theirs = await self._pages.list(Scope(other))
+        taken = set(await distinct(self._store[PAGES], "id", within(target)))
+        moving = {DOCUMENTS: source, PASSAGES: source}
+        for collection, where in [*moving.items(), (PAGES, source | {"id": {"$nin": list(taken)}})]:
+            held = set(await distinct(self._store[collection], "id", within(target)))
+            rows = [row async for row in self._store[collection].find(where, {"_id": 0}) if row["id"] not in held]
+            if rows:
+                await self._store[collection].insert_many([row | {"space": target} for row in rows])
+        if rows := await self._store[REVISIONS].find(source | {"page": {"$nin": list(taken)}}, {"_id": 0}).to_list():
+            await self._store[REVISIONS].insert_many([row | {"space": target} for row in rows])
+        for collection in (DOCUMENTS, PASSAGES, PAGES, REVISIONS, DREAMS, DREAM_STEPS):
+            await self._store[collection].delete_many(source)
+        for collection in (DOCUMENTS, REVISIONS):
+            everywhere = {**within(target, *map(room_space, rooms)), "person": other}
+            await self._store[collection].update_many(everywhere, {"$set": {"person": keep}})
+        await self._store[DOCUMENTS].update_many(within(target), {"$set": {"dream_at": DUE}})
+        for page in theirs:
+            if page_id(page.path) in taken:
+                await self._join(Scope(keep), page.path, page)
+        await rewrite_history(self._store, target)
+
+    async def _join(self, scope: Scope, path: str, theirs: Page) -> None:
+        ours = await self._pages.get(scope, path)
+        reason = "Join the pages of linked accounts"
+        if ours and theirs.kind in ("skill", "persona"):  # these cannot be mixed, so theirs stays as an older version
+            await self._pages.commit(scope, [theirs], reason)
+            await self._pages.commit(scope, [ours], reason)
+        else:
+            lines = [*ours.lines, *(line for line in theirs.lines if line.own)] if ours else theirs.lines
+            await self._pages.commit(scope, [theirs.holding(lines)], reason)

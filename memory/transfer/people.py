@@ -1,0 +1,169 @@
+"""A person's memory as a whole: joining two, writing one out, and reading it back."""
+
+import time
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Sequence
+from functools import partial
+
+from pydantic import ValidationError
+from pymongo import UpdateOne
+
+from memory.facts.repository import FactRepository
+from memory.facts.views import changed
+from memory.messages.episodes import episode_listing, stored_episode
+from memory.messages.log import entry_listing, read_entry, storable, stored_entry
+from memory.scope import Scope, person_space, within
+from memory.search.store import SearchStore
+from memory.storage.schema import CATALOGUE, EPISODES, FACTS, LOG, QUESTIONS
+from memory.storage.store import Collection, Document
+from memory.text.secrets import holds_secret
+from memory.transfer.belongings import Belongings, parse_belonging
+from memory.transfer.merging import Merger
+from memory.types import Entry, Episode, Fact, Source
+
+EXPORT_VERSION = 1
+_BATCH = 200
+_LARGEST_RECORD = 3_000_000  # characters, of up to four bytes; MongoDB holds 16 MB
+
+Exported = dict[str, object]
+
+
+class People:
+    def __init__(self, ledger: FactRepository, catalogue: SearchStore, belongings: Belongings) -> None:
+        self._belongings = belongings
+        self._ledger = ledger
+        self._store = ledger.store
+        self._catalogue = catalogue
+        self._merger = Merger(ledger, catalogue, belongings)
+
+    async def merge(self, keep: str, other: str) -> None:
+        """Make all that is `other`'s belong to `keep`. A fact that both hold word for word becomes one."""
+        if keep != other:
+            await self._store.transaction(partial(self._merger.merge, keep, other))
+
+    async def size(self, person: str) -> int:
+        """How many messages, facts and passages a person's memory holds, which `merge` would write anew."""
+        return await self._store[CATALOGUE].count_documents(within(person_space(person)))
+
+    async def export(self, person: str) -> AsyncIterator[Exported]:
+        """All of a person's memory, as a stream of JSON-ready records."""
+        space = within(person_space(person))
+        yield {"type": "memory", "version": EXPORT_VERSION}
+        async for row in self._store[LOG].find({**space, "erased": None}, sort=[("_id", 1)], allow_disk_use=True):
+            yield {"type": "entry", **read_entry(row).model_dump(mode="json"), "unread": row.get("unread", False)}
+        for fact in await self._ledger.read(space):
+            yield {"type": "fact", **fact.model_dump(mode="json")}
+        async for row in self._store[EPISODES].find(space):
+            yield {"type": "episode", **Episode.model_validate(row).model_dump(mode="json")}
+        async for row in self._store[QUESTIONS].find(Scope(person).own()):
+            sides = {side: row[side]["version"] for side in ("old", "new")}
+            yield {"type": "question", **{name: row[name] for name in ("id", "relation", "reason")}, **sides}
+        async for record in self._belongings.export(person):
+            yield record
+
+    async def restore(
+        self,
+        person: str,
+        records: Iterable[Exported] | AsyncIterable[Exported],
+        on_bad: Callable[[int, Exception], None] | None = None,
+    ) -> int:
+        """Load an export as `person`. Returns how many records were new.
+
+        All of it becomes private, since a file cannot prove what was said in a room. A bad record goes to `on_bad`
+        with its position, or else raises `ValueError`. Restoring again adds only what is missing.
+        """
+        added, position = 0, 0
+        batch: list[Entry | Fact | Episode | Document] = []
+        unread: set[str] = set()
+        async for record in _stream(records):
+            position += 1
+            try:
+                _check_size(record)
+                thing = parse_belonging(record)
+                batch += [] if thing else _parse(record, person)
+            except (ValidationError, ValueError, KeyError, TypeError) as error:
+                if on_bad:
+                    on_bad(position, error)
+                    continue
+                await self._store.transaction(partial(self._load, person, batch, unread))
+                cause = error.errors()[0]["loc"] if isinstance(error, ValidationError) else error
+                raise ValueError(f"Record {position} of the export cannot be read: {cause}") from None
+            if record.get("unread"):
+                unread.add(str(record["id"]))
+            if len(batch) >= _BATCH or (thing and batch):
+                added += await self._store.transaction(partial(self._load, person, batch, unread))
+                batch, unread = [], set()
+            if thing:
+                added += await self._belongings.restore(person, thing)
+        added += await self._store.transaction(partial(self._load, person, batch, unread))
+        await self._store.transaction(partial(self._ledger.settle, person))
+        return added
+
+    async def _load(self, person: str, batch: Sequence[Entry | Fact | Episode | Document], unread: set[str]) -> int:
+        space = person_space(person)
+        entries = [(one, time.time_ns()) for one in batch if isinstance(one, Entry)]
+        rows = [stored_entry(one, order) | ({"unread": True} if one.id in unread else {}) for one, order in entries]
+        new = [entries[place] for place in await self._insert(LOG, space, rows)]
+        talk = [(entry, order) for entry, order in new if entry.role in ("person", "assistant") and entry.text.strip()]
+        episodes = [one for one in batch if isinstance(one, Episode)]
+        summed = [episodes[place] for place in await self._insert(EPISODES, space, [*map(stored_episode, episodes)])]
+        listings = [entry_listing(*one) for one in talk] + [episode_listing(episode, None) for episode in summed]
+        await self._catalogue.put([(space, listing) for listing in listings])
+        facts = [one for one in batch if isinstance(one, Fact) and await self._is_missing(one)]
+        await self._ledger.save(facts)
+        questions = await self._insert(QUESTIONS, space, [one for one in batch if isinstance(one, dict)])
+        return len(new) + len(summed) + len(facts) + len(questions)
+
+    async def _insert(self, collection: Collection, space: str, rows: Sequence[Document]) -> list[int]:
+        writes = [UpdateOne({"space": space, "id": row["id"]}, {"$setOnInsert": row}, upsert=True) for row in rows]
+        return list((await self._store[collection].bulk_write(writes)).upserted_ids or ()) if writes else []
+
+    async def _is_missing(self, fact: Fact) -> bool:
+        """Not if it is there, has a newer version there, or came from a message that has been erased."""
+        space = within(person_space(fact.person))
+        rival = [{"id": fact.id, "status": "current"}] if fact.live else []
+        erased = {**space, "id": {"$in": [source.entry for source in fact.sources]}, "erased": True}
+        stored = await self._store[FACTS].find_one({**space, "$or": [{"version": fact.version}, *rival]})
+        return not stored and not await self._store[LOG].find_one(erased)
+
+
+def _check_size(record: Exported) -> None:
+    """A document's parts are stored as passages, so they may be of any size."""
+    if len(str({**record, "parts": None})) > _LARGEST_RECORD:
+        raise ValueError("it is too large")
+
+
+def _parse(record: Exported, person: str) -> list[Entry | Fact | Episode | Document]:
+    def private(source: Source) -> Source:
+        return source.model_copy(update={"room": None})
+
+    match record["type"]:
+        case "memory" if record["version"] == EXPORT_VERSION:
+            return []
+        case "memory":
+            raise ValueError("it was written by a newer Kith")
+        case "entry":
+            return [
+                Entry.model_validate({**record, "text": storable(str(record["text"])), "person": person, "room": None})
+            ]
+        case "fact":
+            fact = Fact.model_validate({**record, "person": person, "rooms": (), "wordings": {}, "communal": False})
+            fact = changed(
+                fact, sources=tuple(map(private, fact.sources)), closed_by=fact.closed_by and private(fact.closed_by)
+            )
+            return [] if holds_secret(fact.text) else [fact]
+        case "episode":
+            return [Episode.model_validate(record)]
+        case "question":
+            sides = {side: {"space": person_space(person), "version": str(record[side])} for side in ("old", "new")}
+            asked = {name: str(record[name]) for name in ("id", "relation", "reason")}
+            return [{**asked, **sides, "person": person, "room": None}]
+    raise ValueError(f"its type, {record['type']!r}, is unknown")
+
+
+async def _stream(records: Iterable[Exported] | AsyncIterable[Exported]) -> AsyncIterator[Exported]:
+    if isinstance(records, AsyncIterable):
+        async for record in records:
+            yield record
+    else:
+        for record in records:
+            yield record
