@@ -11,9 +11,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from benchmarks.support import locomo, scratch_store
-from bot.replay.script import Line
-from bot.replay.stage import open_stage
-from bot.settings import load_settings
+from bot.entrypoints.replay.script import Line
+from bot.entrypoints.replay.stage import open_stage
+from bot.infra.settings import load_settings
 from tests.stand_ins.model import ModelServer
 
 _COMPARED = 100

@@ -12,10 +12,10 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from benchmarks.support import json_lines, open_memory, scratch_store
-from bot.models import Tier, open_models
-from bot.models.reader import ModelReader
-from bot.models.reader.cues import cues
-from bot.settings import load_settings
+from bot.infra.models import Tier, open_models
+from bot.infra.models.reader import ModelReader
+from bot.infra.models.reader.cues import cues
+from bot.infra.settings import load_settings
 from memory import Memory, Message, Scope
 from memory.clock import SimulatedClock
 from memory.text.terms import has_chinese

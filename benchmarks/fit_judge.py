@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.support import json_lines
-from bot.models.reader import weighing
-from bot.models.reader.cues import cues
-from bot.models.reader.small_judge import SmallJudge
-from bot.settings import load_settings
+from bot.infra.models.reader import weighing
+from bot.infra.models.reader.cues import cues
+from bot.infra.models.reader.small_judge import SmallJudge
+from bot.infra.settings import load_settings
 from memory.encoder import EMBEDDER, Encoder
 
 STRANGERS = 300

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 
 from benchmarks.serving import serving
-from bot.queue import JOBS
+from bot.infra.jobs import JOBS
 from bot.reminders.book import REMINDERS
 from memory.storage.store import Document, Store
 

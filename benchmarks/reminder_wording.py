@@ -11,7 +11,7 @@ from datetime import datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from bot.times import Schedule, read_request, read_when
+from bot.timeparse import Schedule, read_request, read_when
 
 LONG_TEXTS = [
     "lorem ipsum ",

@@ -8,7 +8,7 @@ from collections import Counter
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from bot.times import Schedule, read_when
+from bot.timeparse import Schedule, read_when
 
 ZONES = [
     "UTC",

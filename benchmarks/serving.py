@@ -11,8 +11,8 @@ from typing import Any
 
 import psutil
 
-from bot.embedded.mongod import private_mongodb
-from bot.settings import load_settings
+from bot.infra.embedded.mongod import private_mongodb
+from bot.infra.settings import load_settings
 from tests.contract.serving import Serving, with_new_database
 from tests.stand_ins.model import ModelServer
 from tests.stand_ins.telegram import TelegramServer

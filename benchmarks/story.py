@@ -8,9 +8,9 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 
 from benchmarks.support import scratch_store
-from bot.replay.script import Line, parse
-from bot.replay.stage import Report, Stage, open_stage
-from bot.settings import load_settings
+from bot.entrypoints.replay.script import Line, parse
+from bot.entrypoints.replay.stage import Report, Stage, open_stage
+from bot.infra.settings import load_settings
 from tests.stand_ins.site import Site
 
 DATA = Path(__file__).parent / "data"

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from bot.embedded.mongod import private_mongodb
-from bot.settings import load_settings
+from bot.infra.embedded.mongod import private_mongodb
+from bot.infra.settings import load_settings
 from memory import Memory, Message, Scope
 from memory.storage.store import Store
 

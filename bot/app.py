@@ -6,22 +6,26 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 
 from adapters.channel import Channel
-from bot.agent.agent import Agent
 from bot.core import Core
-from bot.database import open_store
 from bot.documents.browsing import BROWSING
 from bot.documents.saving import Saving
 from bot.dreaming import Dreaming
-from bot.errors import SetupError
+from bot.entrypoints.web.signing_in import SigningIn
 from bot.feature import Feature, Features
-from bot.gateway import LEASES
 from bot.help import HELP
+from bot.infra.database import open_store
+from bot.infra.errors import SetupError
+from bot.infra.jobs import JOBS, Queue, pools
+from bot.infra.jobs.inbox import CURSORS, JobInbox
+from bot.infra.jobs.outbox import Outbox
+from bot.infra.jobs.worker import Worker
+from bot.infra.models import Tier, open_models
+from bot.infra.models.reader import ModelReader
+from bot.infra.models.usage import USAGE
+from bot.infra.settings import Settings
 from bot.media.answering import Answering
 from bot.media.pictures import Pictures
 from bot.media.voice import Voice
-from bot.models import Tier, open_models
-from bot.models.reader import ModelReader
-from bot.models.usage import USAGE
 from bot.moving.in_chat import Moving
 from bot.pages.briefing import BRIEFING
 from bot.pages.folders import Folders
@@ -38,10 +42,6 @@ from bot.proactive.digest import Digest
 from bot.proactive.manners import Quiet
 from bot.proactive.noticing import Noticing
 from bot.proactive.raising import Raising
-from bot.queue import JOBS, Queue, pools
-from bot.queue.inbox import CURSORS, Inbox
-from bot.queue.outbox import Outbox
-from bot.queue.worker import Worker
 from bot.remembering import phrases
 from bot.remembering.changes import Changes
 from bot.remembering.forgetting import Forgetting
@@ -49,7 +49,8 @@ from bot.remembering.learning import Learning
 from bot.remembering.lookups import Lookups
 from bot.remembering.tools import MEMORY_TOOLS
 from bot.reminders import reminder_features
-from bot.settings import Settings
+from bot.runtime.agent.agent import Agent
+from bot.runtime.gateway import LEASES
 from bot.skills.command import Skills
 from bot.skills.growing import Growing
 from bot.tools.arithmetic import CALCULATE
@@ -60,7 +61,6 @@ from bot.turn.confirming import CONFIRMING
 from bot.turn.dispatch import Dispatcher
 from bot.turn.door import Door
 from bot.watching.command import Watching
-from bot.web.signing_in import SigningIn
 from memory import Memory
 from memory.clock import Clock, SystemClock
 from memory.encoder import Progress
@@ -119,7 +119,7 @@ def _features(core: Core) -> list[Feature]:
 @dataclass(frozen=True)
 class Kith:
     core: Core
-    inbox: Inbox
+    inbox: JobInbox
     worker: Worker
     _channels: dict[str, Channel]
 
@@ -205,4 +205,4 @@ async def open_kith(
         core.features.add(*_features(core))
         await store.prepare(replace(FORMAT, collections=core.features.collections))
         worker = Worker(queue, core.features.jobs, pools.own_slots(small_model=models.background_tier is Tier.STARTER))
-        yield Kith(core, Inbox(queue, settings), worker, channels)
+        yield Kith(core, JobInbox(queue, settings), worker, channels)

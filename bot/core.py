@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from adapters.channel import Channel
 from bot.feature import Features
-from bot.models import Models
+from bot.infra.jobs import Queue
+from bot.infra.jobs.outbox import Outbox
+from bot.infra.models import Models
+from bot.infra.settings import Settings
 from bot.people.codes import Codes
 from bot.people.directory import Directory
 from bot.people.rooms import Rooms
-from bot.queue import Queue
-from bot.queue.outbox import Outbox
-from bot.settings import Settings
 from memory import Memory
 from memory.clock import Clock
 from memory.storage.store import Store

@@ -6,12 +6,12 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from bot.queue import Handler
+from bot.infra.jobs import JobHandler
 from memory.storage.store import Collection
 
 if TYPE_CHECKING:
-    from bot.agent.task import Task
     from bot.people.directory import Person
+    from bot.runtime.agent.task import Task
     from bot.tools.tool import Tool
     from bot.turn.asker import Asker
     from bot.turn.turn import Turn
@@ -61,7 +61,7 @@ class Briefing:
 class Feature:
     commands: Mapping[str, ChatCommand] = field(default_factory=dict)
     actions: Mapping[str, Action] = field(default_factory=dict)
-    jobs: Mapping[str, Handler] = field(default_factory=dict)
+    jobs: Mapping[str, JobHandler] = field(default_factory=dict)
 
     owned: Sequence[Collection] = ()
     """Collections of `Owned` records, which linking and erasure then look after."""
@@ -103,7 +103,7 @@ class Features:
     def __init__(self) -> None:
         self.commands: dict[str, ChatCommand] = {}
         self.actions: dict[str, Action] = {}
-        self.jobs: dict[str, Handler] = {}
+        self.jobs: dict[str, JobHandler] = {}
         self.owned: list[Collection] = []
         self.collections: list[Collection] = []
         self._all: list[Feature] = []

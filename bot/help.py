@@ -3,9 +3,9 @@
 from adapters.channel import MenuEntry
 from bot.core import Core
 from bot.feature import ChatCommand, Feature
-from bot.locales import LANGUAGES, Markup, Words, bullets, catalogue, paragraphs
-from bot.models import Tier
-from bot.models.usage import Usage
+from bot.infra.i18n import LANGUAGES, Markup, Translator, bullets, catalogue, paragraphs
+from bot.infra.models import Tier
+from bot.infra.models.usage import Usage
 from bot.shortcuts import shortcut_for
 from bot.turn.turn import Turn
 
@@ -14,11 +14,12 @@ def menu(core: Core) -> list[MenuEntry]:
     """In the order of the wording file."""
     names = [name for name in catalogue("commands") if name in core.features.commands]
     return [
-        MenuEntry(name, {language: Words(language)(f"commands.{name}") for language in LANGUAGES}) for name in names
+        MenuEntry(name, {language: Translator(language)(f"commands.{name}") for language in LANGUAGES})
+        for name in names
     ]
 
 
-def usage_report(t: Words, today: Usage, month: Usage) -> Markup:
+def usage_report(t: Translator, today: Usage, month: Usage) -> Markup:
     lines = [
         t(
             "agent.usage",

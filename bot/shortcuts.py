@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from bot.feature import Deed
-from bot.models import Tier
+from bot.infra.models import Tier
 from bot.turn.turn import Turn
 
 Form = tuple[str, str]

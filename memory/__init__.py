@@ -6,6 +6,7 @@ from memory.graph import Edge, Node
 from memory.memory import Memory
 from memory.scope import Scope
 from memory.storage.schema import FORMAT
+from memory.storage.store import Store
 from memory.text.secrets import redact
 from memory.types import (
     LIVE,
@@ -61,6 +62,7 @@ __all__ = [
     "Source",
     "Statement",
     "Status",
+    "Store",
     "Summariser",
     "Summary",
     "Upkeep",

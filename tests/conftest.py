@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 from hypothesis import settings
 
-from bot.embedded.mongod import private_mongodb
+from bot.infra.embedded.mongod import private_mongodb
 from memory.clock import SimulatedClock
 from memory.storage.store import Store
 from tests.prepare import CACHE

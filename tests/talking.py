@@ -8,8 +8,8 @@ from datetime import timedelta
 from adapters.common.inbound import as_typed
 from adapters.common.markdown import plain
 from adapters.events import Message
-from bot.replay.channel import account, place
-from bot.replay.script import Line
+from bot.entrypoints.replay.channel import account, place
+from bot.entrypoints.replay.script import Line
 from memory import Scope
 
 

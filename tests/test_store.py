@@ -3,9 +3,9 @@ import asyncio
 import pytest
 from pymongo import IndexModel, UpdateOne
 
-from bot.embedded.mongod import MONGOD
-from bot.embedded.programs import locate
-from bot.embedded.shared import SharedServer
+from bot.infra.embedded.mongod import MONGOD
+from bot.infra.embedded.programs import locate
+from bot.infra.embedded.shared import SharedServer
 from memory.storage.store import Collection, Format, Store, StoreError, detached
 
 NOTES = Collection("notes", "owner", [IndexModel("owner")])

@@ -7,7 +7,7 @@ from itertools import groupby
 from pydantic import Field
 
 from bot.feature import Action, Arguments, ChatCommand, Feature
-from bot.locales import Markup, bullets, escaped, paragraphs
+from bot.infra.i18n import Markup, bullets, escaped, paragraphs
 from bot.remembering.erasure import erase
 from bot.shortcuts import shortcut_for
 from bot.tools.tool import Call, Input, Permission, in_parts, tool

@@ -5,9 +5,9 @@ from contextlib import suppress
 from pydantic import BaseModel
 
 from bot.feature import Arguments
-from bot.locales import shortened
-from bot.models import Tier
-from bot.prompts import prompt
+from bot.infra.i18n import shortened
+from bot.infra.models import Tier
+from bot.infra.prompts import prompt
 from bot.remembering.learning import tidy_later
 from bot.turn.turn import Turn
 from memory import Entity, NotFound

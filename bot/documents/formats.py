@@ -11,9 +11,9 @@ from datetime import datetime, time
 from pathlib import PurePath
 from typing import Any
 
-from bot.decoding import decode
 from bot.documents.tables import csv_rows, table_text
 from bot.documents.word import word_pages
+from bot.infra.decoding import decode
 
 Piece = tuple[str, str, str]
 """A unit ("page", "slide", "sheet", "section" or ""), which one it is, and its text."""

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from bot.apart import run_apart
 from bot.documents.formats import Unreadable
-from bot.fetching import Page
-from bot.locales import Markup
+from bot.infra.http import HttpResponse
+from bot.infra.i18n import Markup
+from bot.infra.subprocess import run_in_subprocess
 from bot.turn.asker import Asker
 from memory.documents import Part
 
@@ -36,7 +36,9 @@ class Parser:
         arguments, environment = (suffix.replace("\0", ""), *map(str, limits)), kept | {"OPENBLAS_NUM_THREADS": "1"}
         try:
             async with self._slots, asyncio.timeout(settings.max_parse_seconds):
-                output = await run_apart("bot.documents.formats", *arguments, given=content, environment=environment)
+                output = await run_in_subprocess(
+                    "bot.documents.formats", *arguments, given=content, environment=environment
+                )
         except TimeoutError:
             raise Unreadable("too_slow") from None
         except OSError:
@@ -51,7 +53,7 @@ class Parser:
 
         return Parsed(kind, title, [Part(place=place(unit, which), text=text) for unit, which, text in pieces])
 
-    async def page(self, asker: Asker, page: Page) -> Parsed:
+    async def page(self, asker: Asker, page: HttpResponse) -> Parsed:
         address = urlsplit(page.url)
         name = unquote(address.path.rstrip("/").rpartition("/")[2]) or address.netloc
         suffix = "" if page.media_type in ("text/plain", "application/octet-stream") else page.media_type

@@ -11,9 +11,9 @@ from bot.documents.filing import file_document, file_soon
 from bot.documents.formats import Unreadable
 from bot.documents.parsing import Parsed, Parser, refusal
 from bot.feature import ChatCommand, Feature
-from bot.fetching import FetchFailed, Page, fetch
-from bot.locales import paragraphs, shortened
-from bot.models import Tier
+from bot.infra.http import FetchFailed, HttpResponse, fetch
+from bot.infra.i18n import paragraphs, shortened
+from bot.infra.models import Tier
 from bot.shortcuts import shortcut_for
 from bot.tools.tool import SHOWN, Call, Fault, Input, Permission, ToolFailed, tool
 from bot.turn.turn import Turn, errand
@@ -67,7 +67,7 @@ class Saving:
             tools=lambda _: tools,
         )
 
-    async def link(self, turn: Turn, url: str) -> tuple[Saved, Page]:
+    async def link(self, turn: Turn, url: str) -> tuple[Saved, HttpResponse]:
         """Raises `FetchFailed` or `Unreadable`."""
         page = await fetch(url, self._core.settings)
         parsed = await self.parser.page(turn, page)

@@ -2,10 +2,10 @@
 
 from bot.core import Core
 from bot.feature import Action, Arguments, ChatCommand, Feature
-from bot.locales import Markup, bullets, paragraphs
-from bot.models import Tier
+from bot.infra.i18n import Markup, bullets, paragraphs
+from bot.infra.jobs import Postpone, pools
+from bot.infra.models import Tier
 from bot.pages.folders import Folders, mirror_soon
-from bot.queue import Postpone, pools
 from bot.remembering.learning import announcer
 from bot.shortcuts import shortcut_for
 from bot.turn.asker import Asker

@@ -8,7 +8,7 @@ from adapters.common.markdown import plain
 from adapters.events import Upload
 from bot.core import Core
 from bot.feature import ChatCommand, Feature
-from bot.locales import paragraphs
+from bot.infra.i18n import paragraphs
 from bot.media.charts import chart
 from bot.media.forms import series_in, spoken_language, suits_speech
 from bot.media.speech import Mouth, is_installed

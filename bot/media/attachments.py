@@ -2,7 +2,7 @@
 
 from adapters.channel import TooLarge
 from adapters.events import Attachment, DeliveryError, Message
-from bot.locales import Markup
+from bot.infra.i18n import Markup
 from bot.turn.turn import Turn
 
 

@@ -3,8 +3,8 @@
 import re
 from datetime import datetime
 
-from bot.locales import shortened
-from bot.times import Request, Schedule, read_request
+from bot.infra.i18n import shortened
+from bot.timeparse import ReminderRequest, Schedule, read_request
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:r?uary|ch|il|e|y|ust|t?ember|t|ober)?\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th)?"
@@ -21,7 +21,7 @@ _TIME = re.compile(
 _NOT_THE_VISIT = re.compile(r"open|hours|mon\w* ?[-–] ?|expir|valid|best before|use by|营业|有效期", re.IGNORECASE)
 
 
-def appointment_in(text: str, now: datetime, region: str | None) -> Request | None:
+def appointment_in(text: str, now: datetime, region: str | None) -> ReminderRequest | None:
     """The first date still to come, at the time nearest to it. The first other line says what it is."""
     lines = [line.strip() for line in text[:4000].splitlines() if line.strip() and not _NOT_THE_VISIT.search(line)]
     rest = "\n".join(lines)
@@ -35,5 +35,5 @@ def appointment_in(text: str, now: datetime, region: str | None) -> Request | No
         words = f"on {day} {hour and 'at'} {hour} to go" if day.isascii() else f"{day.replace(' ', '')}{hour}出发"
         request = read_request(words, now, commanded=True, region=region)
         if request and isinstance(request.when, Schedule) and request.when.upcoming(now):
-            return Request(what=what, when=request.when)
+            return ReminderRequest(what=what, when=request.when)
     return None

@@ -2,7 +2,7 @@
 
 import io
 
-from bot.locales import shortened
+from bot.infra.i18n import shortened
 from bot.media.forms import Series
 
 _WIDTH, _ROW, _MARGIN, _GAP = 1100, 56, 40, 16

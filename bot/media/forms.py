@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from bot.locales import language_of
+from bot.infra.i18n import language_of
 
 _SPOKEN_CHARACTERS = 900
 _FOR_THE_EYE = re.compile(r"^\s*(?:[-*+•#|]|\d+[.)、])\s|`|https?://|www\.|\S@\S", re.MULTILINE)

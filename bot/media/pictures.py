@@ -9,17 +9,17 @@ import logging
 from contextlib import suppress
 
 from adapters.events import Attachment, Message
-from bot.apart import run_apart
 from bot.core import Core
 from bot.feature import Action, Arguments, Feature
-from bot.locales import paragraphs, shortened
+from bot.infra.i18n import paragraphs, shortened
+from bot.infra.models import ChatMessage, CompletionRequest, Declined, Image, Tier
+from bot.infra.prompts import prompt
+from bot.infra.subprocess import run_in_subprocess
 from bot.media.attachments import Unusable, fetch, take
 from bot.media.cards import appointment_in
-from bot.models import Declined, Image, Line, Request, Tier
-from bot.prompts import prompt
 from bot.reminders.book import Book
 from bot.reminders.setting import Draft, Setting
-from bot.times import Schedule
+from bot.timeparse import Schedule
 from bot.turn.offers import Choice
 from bot.turn.turn import Turn
 from memory import ModelUnavailable, redact
@@ -97,16 +97,20 @@ class Pictures:
         """Nothing if the model is away, or refuses pictures."""
         models = self._core.models
         if models.tier is Tier.FULL and self._core.settings.model_sees:
-            line = Line(role="user", text=f"Caption: {redact(shortened(caption, 1000)) or '(none)'}", images=(image,))
+            line = ChatMessage(
+                role="user", text=f"Caption: {redact(shortened(caption, 1000)) or '(none)'}", images=(image,)
+            )
             with suppress(ModelUnavailable, Declined):
-                reply = await models.reply(Request(prompt(__package__, "look"), [line], turn.person.id, "look"))
+                reply = await models.reply(
+                    CompletionRequest(prompt(__package__, "look"), [line], turn.person.id, "look")
+                )
                 return redact(reply.line.text[:_KEPT_CHARACTERS])
         return ""
 
     async def _read(self, turn: Turn, image: Image) -> str:
         try:
             async with self._reading, asyncio.timeout(_READS_WITHIN_SECONDS):
-                printed = await run_apart("bot.media.ocr", given=image.content)
+                printed = await run_in_subprocess("bot.media.ocr", given=image.content)
         except OSError as error:
             log.warning("A picture's text could not be read: %s", error)
             raise Unusable(turn.t("media.cannot_read")) from None

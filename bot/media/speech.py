@@ -16,8 +16,8 @@ import truststore
 from filelock import AsyncFileLock
 
 from adapters.events import Upload
-from bot.apart import run_apart
-from bot.settings import Settings
+from bot.infra.settings import Settings
+from bot.infra.subprocess import run_in_subprocess
 from memory.encoder.hub import download
 
 T = TypeVar("T")
@@ -50,7 +50,7 @@ class Ears:
         """Raises `OSError`."""
         async with self._loading:
             if self.must_download:
-                await run_apart("bot.media.convert_whisper", self._settings.speech_model, str(self._folder))
+                await run_in_subprocess("bot.media.convert_whisper", self._settings.speech_model, str(self._folder))
             if self._whisper is None and not self._settings.speech_url:
                 self._whisper = await _in_turn(lambda: import_module("bot.media.whisper").Whisper(self._folder))
 

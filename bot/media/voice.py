@@ -6,7 +6,7 @@ from contextlib import suppress
 from adapters.events import Attachment
 from bot.core import Core
 from bot.feature import Feature
-from bot.locales import shortened
+from bot.infra.i18n import shortened
 from bot.media.attachments import Unusable, fetch, take
 from bot.media.speech import Ears, Overlong, is_installed
 from bot.turn.turn import Turn

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 from bot.moving.found import MALFORMED, Bad, Found, Planned, fingerprint, guarded, text_of
 from bot.moving.source import Source
 from bot.reminders.book import Reminder
-from bot.times import Schedule
+from bot.timeparse import Schedule
 
 OWN_DOMAIN = "@kith"
 _ALL_DAY = time(9)

@@ -10,12 +10,12 @@ from typing import IO
 
 from pydantic_core import to_jsonable_python
 
-from bot.locales import Markup, bullets, paragraphs
+from bot.infra.i18n import Markup, bullets, paragraphs
+from bot.infra.records import Records
 from bot.moving.calendars import written
 from bot.moving.formats import OWN_FILE
 from bot.moving.found import Record
 from bot.moving.own import VERSION
-from bot.records import Records
 from bot.remembering.showing import fact_line, version_line
 from bot.reminders import wording
 from bot.reminders.book import REMINDERS, Book, Reminder

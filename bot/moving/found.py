@@ -10,7 +10,7 @@ from typing import Any
 from dateutil.parser import isoparse
 from pydantic import ValidationError
 
-from bot.times import Schedule
+from bot.timeparse import Schedule
 
 Record = dict[str, Any]
 

@@ -7,12 +7,12 @@ from functools import partial
 
 from pydantic import BaseModel
 
-from bot.locales import Markup, Words, bullets, paragraphs
+from bot.infra.i18n import Markup, Translator, bullets, paragraphs
+from bot.infra.records import Owned, Records
 from bot.moving.calendars import OWN_DOMAIN
 from bot.moving.found import MALFORMED, Bad, Exported, Found, Noted, Planned, Said, cause_of, fingerprint
 from bot.moving.own import VERSION, Profile
 from bot.moving.studying import Studies
-from bot.records import Owned, Records
 from bot.reminders.book import Book, Reminder
 from bot.tools.lists import LIST_ITEMS, ListItem
 from bot.turn.asker import Asker
@@ -38,7 +38,7 @@ class Tally(BaseModel):
         self.bad += 1
         self.faults += [(position, redact(cause))] if len(self.faults) < _NAMED_FAULTS else []
 
-    def report(self, t: Words, formats: str) -> Markup:
+    def report(self, t: Translator, formats: str) -> Markup:
         counts = self.model_dump(exclude={"faults"})
         lines = [t(f"moving.{name}", count=f"{count:,}") for name, count in counts.items() if count]
         faults = [t("moving.fault", position=position, cause=cause) for position, cause in self.faults]

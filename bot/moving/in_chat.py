@@ -14,13 +14,13 @@ from adapters.channel import TooLarge
 from adapters.events import Attachment, DeliveryError, Upload
 from bot.core import Core
 from bot.feature import Action, Arguments, ChatCommand, Feature
-from bot.locales import shortened
+from bot.infra.i18n import shortened
+from bot.infra.records import PURGE, Owned, Records, owned
 from bot.moving.exporting import export, file_name
 from bot.moving.formats import Bundle, may_be_importable
 from bot.moving.found import Unreadable, fingerprint
 from bot.moving.importing import BATCH, Importer, Tally
 from bot.moving.studying import WAITING_NOTES, Studies
-from bot.records import PURGE, Owned, Records, owned
 from bot.shortcuts import shortcut_for
 from bot.turn.offers import Choice
 from bot.turn.turn import Turn, errand

@@ -9,7 +9,7 @@ from typing import IO, Any, TextIO
 
 import ijson
 
-from bot.decoding import encoding_of
+from bot.infra.decoding import encoding_of
 
 _SAMPLE = 2**16
 _DEEPEST_PATH = 2000

@@ -4,9 +4,9 @@ import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
 
-from bot.locales import Markup, Words
-from bot.models import Tier
-from bot.records import Owned, Records, owned
+from bot.infra.i18n import Markup, Translator
+from bot.infra.models import Tier
+from bot.infra.records import Owned, Records, owned
 from bot.turn.asker import Asker
 from memory import Message, SecretRefused
 
@@ -30,7 +30,7 @@ class Estimate:
     tokens: int
     dollars: float | None
 
-    def worded(self, t: Words) -> Markup:
+    def worded(self, t: Translator) -> Markup:
         cost = t("moving.no_price") if self.dollars is None else t("moving.price", dollars=f"{self.dollars:,.2f}")
         return t(
             "moving.estimate", count=f"{self.waiting:,}", calls=f"{self.calls:,}", tokens=f"{self.tokens:,}", cost=cost

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bot.feature import Briefing, Feature
-from bot.models import Tier
+from bot.infra.models import Tier
 from bot.persona.character import BASE, Character
 from bot.skills.using import skill_briefings
 from bot.turn.asker import Asker

@@ -9,11 +9,11 @@ from pathlib import Path
 from pymongo.errors import PyMongoError
 
 from bot.core import Core
-from bot.decoding import decode
 from bot.feature import Arguments, Feature
+from bot.infra.decoding import decode
+from bot.infra.jobs import JobAttempt, JobHandler, pools
+from bot.infra.records import new_id
 from bot.people.directory import Person
-from bot.queue import Handler, Run, pools
-from bot.records import new_id
 from bot.remembering.learning import announcer
 from bot.skills.format import description_of
 from bot.turn.asker import Asker
@@ -51,7 +51,7 @@ class Folders:
 
     def feature(self) -> Feature:
         return Feature(
-            jobs={"mirror": Handler(self._sync), "page.learn": errand(self._core, self._learn, atomic=False)},
+            jobs={"mirror": JobHandler(self._sync), "page.learn": errand(self._core, self._learn, atomic=False)},
             on_erase=self._sweep_soon,
             on_erase_person=self._sweep_soon,
             on_merge=self._sweep_soon,
@@ -62,7 +62,7 @@ class Folders:
         if await asyncio.to_thread(self.mirror.root.exists):
             await self._core.queue.schedule("mirror", "mirror", {}, self._core.clock.now(), pool=pools.BACKGROUND)
 
-    async def _sync(self, run: Run) -> None:
+    async def _sync(self, run: JobAttempt) -> None:
         space = run.job.payload.get("space")
         await (self.mirror.sync(space) if space else self.mirror.sync_changed())
 

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from bot.core import Core
 from bot.feature import ChatCommand, Feature
-from bot.locales import Markup, bullets, escaped, paragraphs
+from bot.infra.i18n import Markup, bullets, escaped, paragraphs
 from bot.pages.folders import Folders, mirror_soon, write
 from bot.shortcuts import shortcut_for
 from bot.tools.tool import SHOWN, Call, Input, Permission, in_parts, tool

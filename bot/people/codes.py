@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from pymongo import ReturnDocument
 
 from adapters.events import Account
-from bot.records import PURGE, purge_after
+from bot.infra.records import PURGE, purge_after
 from memory.clock import Clock
 from memory.storage.store import Collection, Store
 

@@ -9,8 +9,8 @@ from pymongo import IndexModel
 
 from adapters.common.recent import Recent
 from adapters.events import Account
-from bot.locales import Language
-from bot.records import new_id
+from bot.infra.i18n import Language
+from bot.infra.records import new_id
 from memory.storage.store import Collection, Document, Store
 
 PEOPLE = Collection("people", "_id", [IndexModel("rooms"), IndexModel("chats"), IndexModel("merged_into", sparse=True)])

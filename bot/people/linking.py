@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 from adapters.events import Account
 from bot.core import Core
 from bot.feature import Action, Arguments, Feature
+from bot.infra.records import PURGE, Owned, Records, owned
 from bot.people.codes import Grant
 from bot.people.directory import Person
-from bot.records import PURGE, Owned, Records, owned
 from bot.turn.offers import Choice
 from bot.turn.turn import Turn
 

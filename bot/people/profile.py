@@ -4,9 +4,9 @@ from pydantic import Field
 
 from bot.core import Core
 from bot.feature import ChatCommand, Feature
-from bot.locales import LANGUAGES, shortened
+from bot.infra.i18n import LANGUAGES, shortened
 from bot.shortcuts import shortcut_for
-from bot.times import find_zone
+from bot.timeparse import find_zone
 from bot.tools.tool import SHOWN, Call, Fault, Input, Permission, Tool, ToolFailed, tool
 from bot.turn.asker import Asker
 from bot.turn.turn import Turn

@@ -4,11 +4,11 @@ from collections.abc import Awaitable, Callable
 
 from adapters.events import Command, Message, Outgoing
 from bot.core import Core
-from bot.locales import Markup, Words, language_of
+from bot.infra.i18n import Markup, Translator, language_of
+from bot.infra.jobs import JobAttempt
+from bot.infra.jobs.outbox import OutboxMessage
+from bot.infra.records import new_id
 from bot.people.codes import Grant, TooManyAttempts, code_in
-from bot.queue import Run
-from bot.queue.outbox import Letter
-from bot.records import new_id
 from bot.turn.turn import Event, Turn
 
 
@@ -17,12 +17,12 @@ class Welcome:
         self._core = core
         self._use_grant = use_grant
 
-    async def greet(self, run: Run, event: Event) -> None:
+    async def greet(self, run: JobAttempt, event: Event) -> None:
         await run.step(lambda: self._greet(run, event), last=True)
 
-    async def _greet(self, run: Run, event: Event) -> None:
+    async def _greet(self, run: JobAttempt, event: Event) -> None:
         text = event.text if isinstance(event, Message) else event.arguments if isinstance(event, Command) else ""
-        t = Words(
+        t = Translator(
             language_of(text) or ("zh" if (event.sender.language or "").startswith("zh") else "en"),
             event.place.platform,
         )
@@ -45,4 +45,4 @@ class Welcome:
 
     async def _tell(self, event: Event, text: Markup) -> None:
         message = Outgoing(key=new_id(), to=event.place, text=text, addressee=event.sender)
-        await self._core.outbox.post(Letter(message=message))
+        await self._core.outbox.post(OutboxMessage(message=message))

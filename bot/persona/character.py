@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
-from bot.models import Tier
+from bot.infra.models import Tier
 from bot.turn.asker import Asker
 from memory import Scope
 from memory.pages import Page

@@ -5,7 +5,7 @@ from typing import Literal
 
 from bot.core import Core
 from bot.feature import Action, Arguments, ChatCommand, Feature
-from bot.locales import bullets, paragraphs
+from bot.infra.i18n import bullets, paragraphs
 from bot.pages.folders import mirror_soon
 from bot.pages.wiki import revert, show_history
 from bot.persona.character import BASE, TRAITS

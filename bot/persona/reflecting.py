@@ -5,12 +5,12 @@ from datetime import timedelta
 
 from pydantic import BaseModel
 
-from bot.locales import paragraphs, shortened
-from bot.models import Tier
+from bot.infra.i18n import paragraphs, shortened
+from bot.infra.models import Tier
+from bot.infra.prompts import prompt
 from bot.persona.character import LONGEST, trait_of
 from bot.persona.traits import character_here, set_trait, worded
 from bot.proactive.manners import Manners
-from bot.prompts import prompt
 from bot.turn.offers import Choice
 from bot.turn.turn import Turn
 from memory import ModelUnavailable

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bot.locales import Markup, shortened
+from bot.infra.i18n import Markup, shortened
 from bot.pages.folders import mirror_soon
 from bot.persona.character import BASE, LONGEST, Character, trait_of
 from bot.turn.turn import Turn

@@ -5,7 +5,7 @@ from datetime import time, timedelta
 
 from bot.core import Core
 from bot.feature import Arguments, ChatCommand, Feature
-from bot.locales import Markup, paragraphs
+from bot.infra.i18n import Markup, paragraphs
 from bot.proactive.manners import Manners, clock_time, next_time
 from bot.remembering.showing import listing
 from bot.reminders.book import Book

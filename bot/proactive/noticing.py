@@ -8,12 +8,12 @@ from pydantic import BaseModel, Field
 
 from bot.core import Core
 from bot.feature import Arguments, Feature
-from bot.locales import shortened
-from bot.models import Tier
+from bot.infra.i18n import shortened
+from bot.infra.jobs import pools
+from bot.infra.models import Tier
+from bot.infra.prompts import prompt
 from bot.proactive.manners import Manners, is_repeat
 from bot.proactive.nudge import NUDGES, Evidence, Kind, Nudge, Nudges, Suggestion
-from bot.prompts import prompt
-from bot.queue import pools
 from bot.reminders.book import Book
 from bot.turn.asker import Asker
 from bot.turn.turn import Turn, errand

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from bot.records import PURGE, Owned, Records, owned
+from bot.infra.records import PURGE, Owned, Records, owned
 from bot.turn.turn import Turn
 from memory.storage.store import Store
 

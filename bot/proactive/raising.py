@@ -5,15 +5,15 @@ from datetime import timedelta
 
 from bot.core import Core
 from bot.feature import Action, Arguments, Feature, Pass
-from bot.locales import bullets, paragraphs, shortened
+from bot.infra.i18n import bullets, paragraphs, shortened
+from bot.infra.jobs import pools
+from bot.infra.prompts import prompt
 from bot.proactive.manners import Manners, earliest
 from bot.proactive.noticing import local_time
 from bot.proactive.nudge import Nudge, Nudges, Suggestion
-from bot.prompts import prompt
-from bot.queue import pools
 from bot.reminders.book import Book
 from bot.reminders.setting import Draft, Setting
-from bot.times import Request, Schedule
+from bot.timeparse import ReminderRequest, Schedule
 from bot.turn.offers import Choice
 from bot.turn.turn import Turn, errand
 from memory import ModelUnavailable, NotFound, redact
@@ -98,7 +98,7 @@ class Raising:
         await self._nudges.keep(nudge)
         for what, when in offered:
             schedule = when.model_copy(update={"needs_zone": False})  # they have seen and accepted this very time
-            draft = Draft(request=Request(what=what, when=schedule), rests_on=nudge.rests_on, said_at=turn.now)
+            draft = Draft(request=ReminderRequest(what=what, when=schedule), rests_on=nudge.rests_on, said_at=turn.now)
             await self._setting.take(turn, draft)
         if suggestion.draft:
             turn.say(turn.t("proactive.yours_to_send"))

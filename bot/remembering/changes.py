@@ -4,7 +4,7 @@ from functools import partial
 
 from bot.core import Core
 from bot.feature import Action, Arguments, ChatCommand, Feature
-from bot.locales import paragraphs, shortened
+from bot.infra.i18n import paragraphs, shortened
 from bot.remembering.learning import announcer, follow_through
 from bot.turn.offers import Choice
 from bot.turn.turn import Turn

@@ -5,7 +5,7 @@ from functools import partial
 
 from adapters.events import Deletion
 from bot.core import Core
-from bot.models.usage import USAGE
+from bot.infra.models.usage import USAGE
 from bot.people.directory import Person
 from bot.turn.asker import Asker
 from memory import Erasure, Scope

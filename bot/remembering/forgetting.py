@@ -2,7 +2,7 @@
 
 from bot.core import Core
 from bot.feature import Action, Arguments, ChatCommand, Feature
-from bot.locales import paragraphs
+from bot.infra.i18n import paragraphs
 from bot.remembering.erasure import erase, erase_person
 from bot.remembering.showing import fact_line, listing, quote_line
 from bot.turn.offers import OFFERS, Choice

@@ -6,9 +6,9 @@ from functools import partial
 from adapters.events import Message
 from bot.core import Core
 from bot.feature import Action, Arguments, Feature
-from bot.locales import Markup
-from bot.models import Tier
-from bot.queue import Postpone
+from bot.infra.i18n import Markup
+from bot.infra.jobs import Postpone
+from bot.infra.models import Tier
 from bot.turn.offers import Choice
 from bot.turn.turn import Turn, errand
 from memory import Change, NotFound, OnChange, Question

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from bot.core import Core
 from bot.feature import ChatCommand, Feature
-from bot.locales import Markup, bullets, paragraphs
+from bot.infra.i18n import Markup, bullets, paragraphs
 from bot.remembering.learning import ask_about
 from bot.remembering.showing import fact_line, item_line, listing, quote_line, version_line
-from bot.times import period
+from bot.timeparse import period
 from bot.turn.turn import Turn
 from memory import Fact, Scope
 

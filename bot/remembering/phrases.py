@@ -5,7 +5,7 @@ from functools import partial
 
 from bot.feature import Deed
 from bot.shortcuts import LONGEST, POLITE
-from bot.times import period
+from bot.timeparse import period
 from bot.turn.turn import Turn
 
 _STATES = (

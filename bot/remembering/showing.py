@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bot.locales import Markup, bullets, paragraphs, shortened
+from bot.infra.i18n import Markup, bullets, paragraphs, shortened
 from bot.turn.asker import Asker
 from memory import Entry, Fact, Item
 

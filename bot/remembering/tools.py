@@ -6,9 +6,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from bot.agent.prompting import item_note
 from bot.remembering.forgetting import offer_to_forget
 from bot.remembering.learning import announcer
+from bot.runtime.agent.prompting import item_note
 from bot.tools.tool import SHOWN, Call, Fault, Input, Permission, ToolFailed, tool
 from memory import Fact, SecretRefused
 

@@ -7,7 +7,7 @@ from bot.core import Core
 from bot.feature import Feature
 from bot.reminders import wording
 from bot.reminders.book import Anchor, Book, Reminder
-from bot.times import Anchored, Schedule, Unclear, read_request
+from bot.timeparse import Anchored, Schedule, Unclear, read_request
 from bot.turn.offers import Choice
 from bot.turn.turn import Turn
 from memory import Change, Fact

@@ -8,9 +8,9 @@ from pymongo import IndexModel
 
 from adapters.events import Account, Place
 from bot.core import Core
-from bot.queue import pools
-from bot.records import PURGE, Owned, Records, owned
-from bot.times import Schedule
+from bot.infra.jobs import pools
+from bot.infra.records import PURGE, Owned, Records, owned
+from bot.timeparse import Schedule
 from bot.turn.asker import Address, Asker
 
 REMINDERS = owned("reminders", IndexModel("room", partialFilterExpression={"room": {"$gt": ""}}), PURGE)

@@ -7,19 +7,19 @@ from typing import Any
 from adapters.events import Command, Message
 from bot.core import Core
 from bot.feature import Action, Arguments, ChatCommand, Deed, Feature, Pass
-from bot.locales import Markup, paragraphs, shortened
+from bot.infra.i18n import Markup, paragraphs, shortened
 from bot.remembering.showing import listing
 from bot.reminders import wording
 from bot.reminders.book import Book, Reminder
 from bot.reminders.listing import cancel_all, list_reminders, offer_to_cancel_all
 from bot.reminders.matching import meant
 from bot.shortcuts import has_tools
-from bot.times import (
+from bot.timeparse import (
+    AgendaQuery,
     Cancel,
-    Change,
     Done,
-    Listing,
     Move,
+    ReminderChange,
     Rename,
     Schedule,
     Skip,
@@ -35,7 +35,9 @@ from bot.turn.turn import Turn
 
 _SNOOZE = timedelta(minutes=10)
 _OFFERED = 4
-_KINDS: dict[str, type[Change]] = {kind.__name__.lower(): kind for kind in (Move, Skip, Cancel, Snooze, Done, Rename)}
+_KINDS: dict[str, type[ReminderChange]] = {
+    kind.__name__.lower(): kind for kind in (Move, Skip, Cancel, Snooze, Done, Rename)
+}
 
 
 class Changing:
@@ -44,7 +46,7 @@ class Changing:
         self._book = book
 
     def feature(self) -> Feature:
-        def button(change: Change) -> Action:
+        def button(change: ReminderChange) -> Action:
             return Action(lambda turn, arguments: self._pressed(turn, arguments | _stored(change)), atomic=False)
 
         return Feature(
@@ -70,10 +72,10 @@ class Changing:
 
     async def _command(self, turn: Turn, words: str) -> None:
         change = read_change(words, turn.now) if words else None
-        await self._talk(turn, (change or Listing(words=words)).model_copy(update={"explicit": True}))
+        await self._talk(turn, (change or AgendaQuery(words=words)).model_copy(update={"explicit": True}))
 
-    async def _talk(self, turn: Turn, change: Change) -> None:
-        if isinstance(change, Listing):
+    async def _talk(self, turn: Turn, change: ReminderChange) -> None:
+        if isinstance(change, AgendaQuery):
             return await list_reminders(turn, change.words)
         if isinstance(change, Cancel) and change.everything:
             return await offer_to_cancel_all(turn.privately())
@@ -88,7 +90,7 @@ class Changing:
             raise Pass
         return self.ask_which(turn, found, change) if found else turn.say(turn.t("reminders.not_found"))
 
-    def ask_which(self, turn: Turn, found: list[Reminder], change: Change) -> None:
+    def ask_which(self, turn: Turn, found: list[Reminder], change: ReminderChange) -> None:
         lines = [wording.line(turn, reminder) for reminder in found]
         choices = [
             Choice(f"{number}. {shortened(reminder.text, 30)}", "reminder.change", reminder.name | _stored(change))
@@ -108,7 +110,7 @@ class Changing:
             turn, reminder, _KINDS[arguments["kind"]].model_validate(arguments["change"])
         )
 
-    async def _permit_and_apply(self, turn: Turn, reminder: Reminder, change: Change) -> None:
+    async def _permit_and_apply(self, turn: Turn, reminder: Reminder, change: ReminderChange) -> None:
         if not await self.may_change(turn, reminder):
             return turn.say(turn.t("reminders.not_yours"))
 
@@ -118,7 +120,7 @@ class Changing:
 
         return await turn.finish(apply)
 
-    async def apply(self, turn: Turn, seen: Reminder, change: Change) -> Markup:
+    async def apply(self, turn: Turn, seen: Reminder, change: ReminderChange) -> Markup:
         """Make the change and tell of it. Call it in a transaction."""
         reminder = await self._book.get(seen.person, seen.id)  # it may have fired since
         if reminder is None or (turn.room and reminder.room != turn.room.id):
@@ -141,7 +143,7 @@ class Changing:
         turn.say(text, rests_on=seen.rests_on)
         return text
 
-    def _changed(self, turn: Turn, reminder: Reminder, change: Change) -> str | Unclear:
+    def _changed(self, turn: Turn, reminder: Reminder, change: ReminderChange) -> str | Unclear:
         """Alters the reminder and names the outcome."""
         now, schedule = turn.now, reminder.schedule
         if isinstance(change, Move):
@@ -189,5 +191,5 @@ class Changing:
         await self._permit_and_apply(turn, reminder, Move(words=turn.text))
 
 
-def _stored(change: Change) -> dict[str, Any]:
+def _stored(change: ReminderChange) -> dict[str, Any]:
     return {"kind": type(change).__name__.lower(), "change": change.model_dump(mode="json")}

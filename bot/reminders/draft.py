@@ -5,12 +5,12 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from bot.times import Anchored, Request, Schedule, Unclear
+from bot.timeparse import Anchored, ReminderRequest, Schedule, Unclear
 
 
 class Draft(BaseModel):
-    request: Request
-    others: list[Request] = []  # asked for in the same message, and taken after this one
+    request: ReminderRequest
+    others: list[ReminderRequest] = []  # asked for in the same message, and taken after this one
     kind: Literal["reminder", "task"] = "reminder"
     rests_on: list[str] = []
     # To read it again once the zone is known: a whole request, or else only its time.

@@ -4,8 +4,8 @@ from datetime import datetime, timedelta
 
 from bot.core import Core
 from bot.feature import Arguments, Feature
-from bot.locales import Markup, paragraphs
-from bot.queue import pools
+from bot.infra.i18n import Markup, paragraphs
+from bot.infra.jobs import pools
 from bot.reminders.book import Book, Reminder
 from bot.turn.offers import Choice
 from bot.turn.turn import Turn, errand

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from bot.feature import Arguments
-from bot.locales import bullets, paragraphs
+from bot.infra.i18n import bullets, paragraphs
 from bot.reminders import wording
 from bot.reminders.book import Book, Reminder
-from bot.times import period
+from bot.timeparse import period
 from bot.turn.offers import Choice
 from bot.turn.turn import Turn
 

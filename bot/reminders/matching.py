@@ -7,7 +7,7 @@ from datetime import timedelta
 from rapidfuzz import fuzz, utils
 
 from bot.reminders.book import Book, Reminder
-from bot.times import Cancel, Change, Done, Skip, Snooze
+from bot.timeparse import Cancel, Done, ReminderChange, Skip, Snooze
 from bot.turn.turn import Turn
 
 _UNDER_DISCUSSION = timedelta(hours=1)
@@ -15,7 +15,7 @@ _STILL_OPEN = timedelta(hours=24)
 _MATCH, _NEAR_TIE = 80, 5
 
 
-async def meant(turn: Turn, change: Change) -> list[Reminder]:
+async def meant(turn: Turn, change: ReminderChange) -> list[Reminder]:
     """The reminders that a change may be about."""
     visible = await Book(turn.core).visible_to(turn)
     just_sent = [each for each in visible if each.sent_at and turn.now - each.sent_at < _STILL_OPEN]

@@ -10,10 +10,10 @@ from zoneinfo import ZoneInfo
 from adapters.events import Message
 from bot.core import Core
 from bot.feature import Action, Arguments, ChatCommand, Deed, Feature, Pass
-from bot.locales import Markup, paragraphs
-from bot.models import Tier
+from bot.infra.i18n import Markup, paragraphs
+from bot.infra.models import Tier
+from bot.infra.prompts import prompt
 from bot.people.profile import move_to_zone
-from bot.prompts import prompt
 from bot.remembering.learning import learn_soon
 from bot.reminders import wording
 from bot.reminders.anchors import anchor_for
@@ -22,9 +22,9 @@ from bot.reminders.draft import Draft
 from bot.reminders.storing import named_in, store
 from bot.reminders.zones import follow_zone
 from bot.shortcuts import has_tools
-from bot.times import (
+from bot.timeparse import (
     Anchored,
-    Request,
+    ReminderRequest,
     Schedule,
     Snooze,
     StatedTime,
@@ -91,7 +91,7 @@ class Setting:
 
     async def _command(self, turn: Turn, text: str) -> None:
         requests = read_requests(text, turn.said_at, commanded=True, region=turn.person.region)
-        request, *others = requests or [Request(what=text, when=Unclear(reason="missing"))]
+        request, *others = requests or [ReminderRequest(what=text, when=Unclear(reason="missing"))]
         if text and request.when == Unclear(reason="missing") and not text.isascii():
             request = request.model_copy(update={"when": await self.read_by_model(turn, text)})
         turn = turn.privately() if turn.concealed and request.target == "me" else turn
@@ -204,7 +204,7 @@ class Setting:
         return Draft.model_validate(awaited.arguments)
 
 
-def _drafted(turn: Turn, text: str, requests: Sequence[Request]) -> Draft:
+def _drafted(turn: Turn, text: str, requests: Sequence[ReminderRequest]) -> Draft:
     """A timer or an alarm needs no subject."""
     request, *others = requests
     if not request.what and (alarm := _ALARM.search(text)):

@@ -5,13 +5,13 @@ from datetime import timedelta
 from rapidfuzz import fuzz, process, utils
 
 from adapters.events import Command, Message
-from bot.locales import Markup, paragraphs
-from bot.models import Tier
+from bot.infra.i18n import Markup, paragraphs
+from bot.infra.models import Tier
 from bot.people.directory import Person
 from bot.reminders import wording
 from bot.reminders.book import Anchor, Book, Reminder
 from bot.reminders.draft import Draft
-from bot.times import Request, Schedule
+from bot.timeparse import ReminderRequest, Schedule
 from bot.turn.offers import Choice
 from bot.turn.turn import Turn
 
@@ -76,7 +76,7 @@ async def _refusal(turn: Turn, book: Book, schedule: Schedule) -> Markup | None:
     return None
 
 
-async def named_in(turn: Turn, request: Request) -> Person | None:
+async def named_in(turn: Turn, request: ReminderRequest) -> Person | None:
     """The one member of this room who goes by the name in a request."""
     name = request.name
     if turn.room is None or request.target != "named" or not name:

@@ -12,13 +12,13 @@ from bot.reminders.book import Book
 from bot.reminders.changing import Changing
 from bot.reminders.matching import meant
 from bot.reminders.setting import Draft, Setting
-from bot.times import (
+from bot.timeparse import (
     Cancel,
-    Change,
     Done,
     Move,
+    ReminderChange,
+    ReminderRequest,
     Rename,
-    Request,
     Schedule,
     Skip,
     Snooze,
@@ -125,7 +125,9 @@ class ReminderTools:
         target: Literal["me", "room", "named"] = (
             "me" if given.who == "me" else "room" if given.who == "room" else "named"
         )
-        request = Request(what=given.what, when=when, target=target, name=given.who, nag=read.nag if read else None)
+        request = ReminderRequest(
+            what=given.what, when=when, target=target, name=given.who, nag=read.nag if read else None
+        )
         kind: Literal["reminder", "task"] = "task" if given.task else "reminder"
         draft = Draft(request=request, kind=kind, said_time=given.when, said_at=now)
 
@@ -141,7 +143,7 @@ class ReminderTools:
 
     async def _change(self, call: Call, given: ChangeReminder) -> str:
         turn, which = call.turn, given.which
-        changes: dict[str, Change] = {
+        changes: dict[str, ReminderChange] = {
             "move": Move(which=which, words=given.when),
             "skip": Skip(which=which, words=given.when),
             "snooze": Snooze(which=which, until=read_when(given.when, turn.now) if given.when else None),

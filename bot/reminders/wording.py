@@ -4,9 +4,9 @@ from datetime import timedelta
 
 from babel.dates import format_timedelta
 
-from bot.locales import Markup, shortened
+from bot.infra.i18n import Markup, shortened
 from bot.reminders.book import Reminder
-from bot.times import Unclear, describe_moment, describe_repeat
+from bot.timeparse import Unclear, describe_moment, describe_repeat
 from bot.turn.asker import Asker
 
 

@@ -9,9 +9,9 @@ from adapters.events import DeliveryError
 from bot.core import Core
 from bot.documents.saving import ADDRESS, address_in
 from bot.feature import Action, Arguments, ChatCommand, Feature
-from bot.fetching import FetchFailed, fetch
-from bot.locales import Markup, bullets, paragraphs, shortened
-from bot.models import Tier
+from bot.infra.http import FetchFailed, fetch
+from bot.infra.i18n import Markup, bullets, paragraphs, shortened
+from bot.infra.models import Tier
 from bot.pages.folders import write
 from bot.shortcuts import shortcut_for
 from bot.skills.format import KEPT, TRIAL, BadSkill, Skill, folder_of, instructions_of, is_trial, path_of, slug

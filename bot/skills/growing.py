@@ -7,16 +7,16 @@ from datetime import timedelta
 from pydantic import BaseModel
 from rapidfuzz import fuzz
 
-from bot.agent.task import State, Task
 from bot.core import Core
 from bot.feature import Arguments, Feature
-from bot.locales import Markup, paragraphs, shortened
-from bot.models import Declined, Line, Request, Tier
+from bot.infra.i18n import Markup, paragraphs, shortened
+from bot.infra.jobs import pools
+from bot.infra.models import ChatMessage, CompletionRequest, Declined, Tier
+from bot.infra.prompts import prompt
+from bot.infra.records import PURGE, Owned, Records, owned
 from bot.pages.folders import write
 from bot.proactive.manners import Manners
-from bot.prompts import prompt
-from bot.queue import pools
-from bot.records import PURGE, Owned, Records, owned
+from bot.runtime.agent.task import State, Task
 from bot.skills.format import KEPT, TRIAL, Skill, path_of, slug
 from bot.skills.using import skill_in, skills_here, worded
 from bot.turn.offers import Choice
@@ -137,9 +137,11 @@ class Growing:
         if not (trial and page):
             return None
         instructions = await turn.in_character(prompt(__package__, "trial"))
-        asked = Line(role="user", text=f"{worded(page)}\n\n{trial.material}")
+        asked = ChatMessage(role="user", text=f"{worded(page)}\n\n{trial.material}")
         try:
-            new = (await self._core.models.reply(Request(instructions, [asked], turn.person.id, "trial"))).line.text
+            new = (
+                await self._core.models.reply(CompletionRequest(instructions, [asked], turn.person.id, "trial"))
+            ).line.text
         except Declined:
             return await self._trials.delete(trial)
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from bot.decoding import decode
+from bot.infra.decoding import decode
 from bot.skills.format import KEPT, LONGEST, TRIAL, Skill, path_of
 from memory.pages import Page, lines_of
 from memory.pages.types import is_safe, page_id

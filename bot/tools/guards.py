@@ -11,8 +11,8 @@ from typing import Any
 
 from pymongo.errors import PyMongoError
 
-from bot.locales import shortened
-from bot.queue import LeaseLost
+from bot.infra.i18n import shortened
+from bot.infra.jobs import LeaseLost
 from bot.tools.tool import Call, Fault, NeedsAnswer, NeedsApproval, Permission, Schema, Tool, ToolFailed
 
 Guard = Callable[[Tool, Call], Awaitable[Any]]

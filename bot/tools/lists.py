@@ -8,8 +8,8 @@ from rapidfuzz import fuzz, process, utils
 
 from bot.core import Core
 from bot.feature import ChatCommand, Feature
-from bot.locales import Markup, bullets, paragraphs, shortened
-from bot.records import Owned, Records, owned
+from bot.infra.i18n import Markup, bullets, paragraphs, shortened
+from bot.infra.records import Owned, Records, owned
 from bot.shortcuts import shortcut_for
 from bot.tools.tool import SHOWN, Call, Input, Permission, tool
 from bot.turn.turn import Turn

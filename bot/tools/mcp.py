@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import BaseModel, ValidationError, model_validator
 
-from bot.errors import SetupError, first_problem
 from bot.feature import Feature
-from bot.locales import shortened
-from bot.settings import read_text
+from bot.infra.errors import SetupError, first_problem
+from bot.infra.i18n import shortened
+from bot.infra.settings import read_text
 from bot.tools.guards import OutcomeUnknown
 from bot.tools.tool import Call, Fault, Permission, Tool, ToolFailed
 from bot.turn.asker import Asker

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from bot.errors import first_problem
-from bot.models import ToolSpec
+from bot.infra.errors import first_problem
+from bot.infra.models import ToolSpec
 from bot.turn.turn import Turn
 
 Schema = dict[str, Any]

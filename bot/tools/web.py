@@ -11,8 +11,8 @@ from zoneinfo import ZoneInfo
 from pydantic import Field
 from yarl import URL
 
-from bot.fetching import FetchFailed, Page, fetch
-from bot.locales import shortened
+from bot.infra.http import FetchFailed, HttpResponse, fetch
+from bot.infra.i18n import shortened
 from bot.tools.tool import Call, Fault, Input, Permission, Tool, ToolFailed, tool
 from bot.turn.asker import Asker
 
@@ -59,7 +59,7 @@ async def _read_page(call: Call, given: ReadPage) -> str:
     return text[(given.part - 1) * _PART : given.part * _PART] + more or "The page has no text."
 
 
-def readable(page: Page) -> str:
+def readable(page: HttpResponse) -> str:
     if "html" not in page.media_type:
         return page.text
     import trafilatura
@@ -130,7 +130,9 @@ def events_in(feed: str, start: datetime, end: datetime) -> list[dict[str, str]]
     return events
 
 
-async def _fetch(call: Call, url: str, headers: Mapping[str, str] | None = None, *, configured: bool = False) -> Page:
+async def _fetch(
+    call: Call, url: str, headers: Mapping[str, str] | None = None, *, configured: bool = False
+) -> HttpResponse:
     try:
         return await fetch(url, call.turn.core.settings, headers, configured=configured)
     except FetchFailed as failure:

@@ -11,10 +11,10 @@ from adapters.channel import Membership
 from adapters.events import Account, DeliveryError, Place
 from bot.core import Core
 from bot.feature import Briefing
-from bot.locales import Words
+from bot.infra.i18n import Translator
 from bot.people.directory import Person
 from bot.people.rooms import Room
-from bot.times import describe_moment
+from bot.timeparse import describe_moment
 from memory import Scope
 
 _SEARCHED_ROOMS = 10
@@ -58,8 +58,8 @@ class Asker:
         return self.core.people.is_owner(self.person)
 
     @property
-    def t(self) -> Words:
-        return Words(self.person.language, self.to.platform)
+    def t(self) -> Translator:
+        return Translator(self.person.language, self.to.platform)
 
     @property
     def knows_zone(self) -> bool:

@@ -4,7 +4,7 @@ import re
 from datetime import datetime, timedelta
 
 from bot.feature import Action, Arguments, Feature, Pass
-from bot.records import Records
+from bot.infra.records import Records
 from bot.turn.offers import OFFERS, Choice, Offer
 from bot.turn.turn import Turn
 

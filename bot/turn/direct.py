@@ -5,9 +5,9 @@ from typing import Any, TypeVar
 
 from adapters.common.markdown import plain
 from bot.core import Core
-from bot.locales import escaped
-from bot.queue import Job, Run
-from bot.records import new_id
+from bot.infra.i18n import escaped
+from bot.infra.jobs import Job, JobAttempt
+from bot.infra.records import new_id
 from bot.turn.asker import Asker
 from bot.turn.offers import Choice
 from bot.turn.turn import Turn
@@ -15,7 +15,7 @@ from bot.turn.turn import Turn
 T = TypeVar("T")
 
 
-class _Unqueued(Run):
+class _Unqueued(JobAttempt):
     """There is no lease to fence with, and no second attempt: whoever waits sees the failure."""
 
     def __init__(self, core: Core) -> None:

@@ -8,11 +8,11 @@ from difflib import get_close_matches
 from adapters.events import Command, Deletion, Edit, Message, Outgoing, Press, RoomMoved
 from bot.core import Core
 from bot.feature import Action, ChatCommand, Feature, Pass
-from bot.locales import Words
-from bot.queue import Handler, Job, Run
-from bot.queue.inbox import Arrival, turn_lane
-from bot.queue.outbox import Letter
-from bot.records import Records, new_id
+from bot.infra.i18n import Translator
+from bot.infra.jobs import Job, JobAttempt, JobHandler
+from bot.infra.jobs.inbox import Arrival, turn_lane
+from bot.infra.jobs.outbox import OutboxMessage
+from bot.infra.records import Records, new_id
 from bot.remembering.erasure import erase_message
 from bot.remembering.learning import learn_soon
 from bot.turn.door import Door
@@ -33,13 +33,13 @@ class Dispatcher:
 
     def feature(self) -> Feature:
         return Feature(
-            jobs={"turn": Handler(self._take, give_up=self._apologise)},
+            jobs={"turn": JobHandler(self._take, give_up=self._apologise)},
             commands={"stop": ChatCommand(self._stop, personal=False)},
             actions={"dismiss": Action(self._dismiss)},
             owned=[OFFERS],
         )
 
-    async def _take(self, run: Run) -> None:
+    async def _take(self, run: JobAttempt) -> None:
         arrival = Arrival.model_validate(run.job.payload)
         event = arrival.event
         if isinstance(event, RoomMoved):
@@ -156,9 +156,9 @@ class Dispatcher:
         event = Arrival.model_validate(job.payload).event
         if isinstance(event, Command | Press) or (isinstance(event, Message) and event.addressed):
             person = await self._core.people.by_account(event.sender.key)
-            text = Words(person.language if person else "en")("turn.failed")
+            text = Translator(person.language if person else "en")("turn.failed")
             await self._core.outbox.post(
-                Letter(message=Outgoing(key=new_id(), to=event.place, text=text, addressee=event.sender))
+                OutboxMessage(message=Outgoing(key=new_id(), to=event.place, text=text, addressee=event.sender))
             )
 
     @contextmanager

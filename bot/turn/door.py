@@ -4,10 +4,10 @@ from collections.abc import Awaitable, Callable
 
 from adapters.events import Account, Command, Edit, Message, Press
 from bot.core import Core
-from bot.locales import language_of
+from bot.infra.i18n import language_of
+from bot.infra.jobs import JobAttempt
 from bot.people.directory import Person
 from bot.people.rooms import Room, new_room
-from bot.queue import Run
 from bot.turn.turn import Event, Turn
 
 # Whoever can type into these is already running Kith's own program.
@@ -16,11 +16,11 @@ _REMEMBERED_ROOMS = 50
 
 
 class Door:
-    def __init__(self, core: Core, greet_stranger: Callable[[Run, Event], Awaitable[None]]) -> None:
+    def __init__(self, core: Core, greet_stranger: Callable[[JobAttempt, Event], Awaitable[None]]) -> None:
         self._core = core
         self._greet_stranger = greet_stranger
 
-    async def open(self, run: Run, event: Event) -> Turn | None:
+    async def open(self, run: JobAttempt, event: Event) -> Turn | None:
         """The event's turn. None if it is not for Kith to hear, or if its sender has been turned away."""
         core, place = self._core, event.place
         overheard = isinstance(event, Edit) or (isinstance(event, Message) and not event.addressed)

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from adapters.events import Button
 from bot.feature import Arguments
-from bot.records import PURGE, Owned, owned
+from bot.infra.records import PURGE, Owned, owned
 
 OFFERS = owned("offers", PURGE)
 KEPT = timedelta(days=60)

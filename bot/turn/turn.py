@@ -9,13 +9,13 @@ from typing import Any, Self, TypeVar
 from adapters.events import Account, Attachment, Command, Edit, Message, Outgoing, Place, Press, Upload
 from bot.core import Core
 from bot.feature import Action, Arguments, Deed, Pass
-from bot.locales import Markup, escaped
-from bot.models import Image
+from bot.infra.i18n import Markup, escaped
+from bot.infra.jobs import JobAttempt, JobHandler, Postpone, pools
+from bot.infra.jobs.outbox import OutboxMessage
+from bot.infra.models import Image
+from bot.infra.records import Records, new_id
 from bot.people.directory import Awaited, Person
 from bot.people.rooms import Room
-from bot.queue import Handler, Postpone, Run, pools
-from bot.queue.outbox import Letter
-from bot.records import Records, new_id
 from bot.turn.asker import Address, Asker
 from bot.turn.offers import KEPT, OFFERS, Choice, Offer
 from memory import Entry, Item, Scope
@@ -32,7 +32,7 @@ _WHILE_SHUT_OUT = timedelta(hours=6)
 
 @dataclass
 class _Held:
-    letters: list[Letter] = field(default_factory=list)
+    letters: list[OutboxMessage] = field(default_factory=list)
     offers: list[Offer] = field(default_factory=list)
     logged: list[tuple[Scope, Logged]] = field(default_factory=list)
 
@@ -42,7 +42,13 @@ class _Held:
 
 class Turn(Asker):
     def __init__(
-        self, core: Core, run: Run, person: Person, to: Place | Account, room: Room | None, event: Event | None = None
+        self,
+        core: Core,
+        run: JobAttempt,
+        person: Person,
+        to: Place | Account,
+        room: Room | None,
+        event: Event | None = None,
     ) -> None:
         super().__init__(core, person, to, room)
         self.run = run
@@ -59,7 +65,7 @@ class Turn(Asker):
         self._spend: Deed | None = None
 
     @classmethod
-    async def at(cls, core: Core, run: Run, address: Address) -> Self | None:
+    async def at(cls, core: Core, run: JobAttempt, address: Address) -> Self | None:
         """A turn for a job. None if the person has gone since; while they are only shut out, the job waits."""
         person = await core.people.get(address.person)
         room = await core.rooms.get(address.room) if address.room else None
@@ -127,7 +133,7 @@ class Turn(Asker):
         """Text that is not `Markup` is shown as it is.
 
         With `rests_on` it also goes in the log, as part of the talk, and is erased with any of those ids.
-        For `about`, `rewrites` and `key`, see `Letter`.
+        For `about`, `rewrites` and `key`, see `OutboxMessage`.
         """
         offer = Offer(person=self.person.id, choices=list(choices), rests_on=[*self.rests_on, *(rests_on or ())])
         message = Outgoing(
@@ -141,7 +147,7 @@ class Turn(Asker):
         )
         otherwise = self._other_ways(message) if about or self.origin.room else ()
         self._held.letters.append(
-            Letter(message=message, person=self.person.id, about=about, otherwise=otherwise, rewrites=rewrites)
+            OutboxMessage(message=message, person=self.person.id, about=about, otherwise=otherwise, rewrites=rewrites)
         )
         if choices:
             self._held.offers.append(offer)
@@ -285,11 +291,11 @@ class Turn(Asker):
         )
 
 
-def errand(core: Core, work: Callable[[Turn, Arguments], Awaitable[None]], *, atomic: bool = True) -> Handler:
+def errand(core: Core, work: Callable[[Turn, Arguments], Awaitable[None]], *, atomic: bool = True) -> JobHandler:
     """A job done for a person. Its payload has their `Address` under "for"."""
 
-    async def run(run: Run) -> None:
+    async def run(run: JobAttempt) -> None:
         if turn := await Turn.at(core, run, Address.model_validate(run.job.payload["for"])):
             await turn.perform(lambda: work(turn, run.job.payload), atomic=atomic)
 
-    return Handler(run)
+    return JobHandler(run)

@@ -13,9 +13,9 @@ from bot.documents.formats import Unreadable
 from bot.documents.parsing import Parsed
 from bot.documents.saving import ADDRESS, Saving, address_in
 from bot.feature import Action, ChatCommand, Feature
-from bot.fetching import FetchFailed
-from bot.locales import Markup, bullets, paragraphs
-from bot.records import Records
+from bot.infra.http import FetchFailed
+from bot.infra.i18n import Markup, bullets, paragraphs
+from bot.infra.records import Records
 from bot.shortcuts import shortcut_for
 from bot.tools.tool import SHOWN, Call, Fault, Input, Permission, ToolFailed, tool
 from bot.turn.turn import Turn, errand

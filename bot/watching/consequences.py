@@ -3,15 +3,15 @@
 import asyncio
 from collections.abc import Sequence
 
-from bot.agent.ledger import Ledger
-from bot.agent.task import OPEN, TASKS, Task
 from bot.documents.filing import file_soon
 from bot.documents.parsing import Parsed
-from bot.locales import Markup, bullets, paragraphs, shortened
+from bot.infra.i18n import Markup, bullets, paragraphs, shortened
+from bot.infra.records import Records
 from bot.proactive.noticing import notice
 from bot.proactive.nudge import Evidence
-from bot.records import Records
 from bot.reminders.book import Book
+from bot.runtime.agent.ledger import Ledger
+from bot.runtime.agent.task import OPEN, TASKS, Task
 from bot.turn.turn import Turn
 from bot.watching.calendars import still_to_come
 from bot.watching.differences import Difference, bears_on, differences

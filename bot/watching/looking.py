@@ -15,9 +15,9 @@ from bot.documents.formats import SUFFIXES, Unreadable
 from bot.documents.parsing import refusal, worded_cause
 from bot.documents.saving import Saving
 from bot.feature import Arguments
-from bot.fetching import FetchFailed, Page, fetch
-from bot.locales import Markup, bullets, paragraphs
-from bot.records import Records
+from bot.infra.http import FetchFailed, HttpResponse, fetch
+from bot.infra.i18n import Markup, bullets, paragraphs
+from bot.infra.records import Records
 from bot.remembering.erasure import erase
 from bot.turn.turn import Turn
 from bot.watching.consequences import take_change
@@ -31,7 +31,7 @@ _RELIST_SECONDS = 30
 log = logging.getLogger(__name__)
 
 
-def validators(page: Page) -> dict[str, str]:
+def validators(page: HttpResponse) -> dict[str, str]:
     asked = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
     return {header: page.headers[given] for given, header in asked.items() if given in page.headers}
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pymongo import IndexModel
 
-from bot.records import Owned, owned
+from bot.infra.records import Owned, owned
 from memory import Scope
 from memory.storage.store import Document
 

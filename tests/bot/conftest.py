@@ -2,8 +2,8 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from bot.replay.stage import open_stage
-from bot.settings import Settings
+from bot.entrypoints.replay.stage import open_stage
+from bot.infra.settings import Settings
 from tests.stand_ins.site import Site
 from tests.talking import Talk
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from bot.app import FORMAT
-from bot.backup import restore
+from bot.infra.backup import restore
 from memory import FORMAT as MEMORY_FORMAT
 
 FIRST_RELEASE = Path(__file__).parents[1] / "fixtures" / "format-1.zip"

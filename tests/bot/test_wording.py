@@ -6,7 +6,7 @@ import pytest
 
 import bot
 from bot.help import menu
-from bot.locales import LANGUAGES, catalogue
+from bot.infra.i18n import LANGUAGES, catalogue
 
 SOURCE = Path(bot.__file__).parent
 TOPICS = sorted(path.stem for path in (SOURCE / "locales").glob("*.toml"))

@@ -7,9 +7,9 @@ from contextlib import ExitStack, asynccontextmanager, suppress
 from pymongo import AsyncMongoClient
 from pymongo.errors import PyMongoError
 
-from bot.embedded.mongod import MONGOD
-from bot.embedded.programs import locate
-from bot.embedded.shared import free_port
+from bot.infra.embedded.mongod import MONGOD
+from bot.infra.embedded.programs import locate
+from bot.infra.embedded.shared import free_port
 from tests.prepare import CACHE
 
 

@@ -3,9 +3,9 @@
 import sys
 from datetime import timedelta
 
-from bot.cli import main
-from bot.queue import outbox
-from bot.queue.jobs import Job
+from bot.entrypoints.cli import main
+from bot.infra.jobs import outbox
+from bot.infra.jobs.queue import Job
 from memory import Scope
 
 SAFEGUARDS = {

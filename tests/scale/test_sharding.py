@@ -1,8 +1,8 @@
 import pytest
 from pymongo import AsyncMongoClient, monitoring
 
-from bot.replay.stage import open_stage
-from bot.settings import Settings
+from bot.entrypoints.replay.stage import open_stage
+from bot.infra.settings import Settings
 from memory.storage.store import Store
 from tests.conftest import in_background
 from tests.contract.serving import CHECKOUT

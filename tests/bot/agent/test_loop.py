@@ -3,7 +3,7 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from datetime import timedelta
 
-from bot.agent.ledger import Ledger
+from bot.runtime.agent.ledger import Ledger
 from bot.tools.tool import Fault, Permission, ToolFailed
 from tests.stand_ins.model import Fail, Held, Refusal, call
 

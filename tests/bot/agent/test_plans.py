@@ -1,6 +1,6 @@
 import pytest
 
-from bot.agent.plans import InvalidPlan, Plan, filled, steps_of
+from bot.runtime.agent.plans import InvalidPlan, Plan, filled, steps_of
 from bot.tools.arithmetic import CALCULATE
 
 SUM = {"tool": "calculate", "arguments": {"expression": "1"}}

@@ -83,5 +83,5 @@ async def test_a_wrong_setting_is_one_line(kith, settings, cause):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, bot.cli; print({'pymongo', 'pydantic', 'numpy', 'asyncio'} & set(sys.modules))"
+    code = "import sys, bot.entrypoints.cli; print({'pymongo', 'pydantic', 'numpy', 'asyncio'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -5,9 +5,9 @@ import zipfile
 import docx
 import pytest
 
-from bot.cli.moving import import_file
-from bot.errors import SetupError
-from bot.settings import Settings
+from bot.entrypoints.cli.moving import import_file
+from bot.infra.errors import SetupError
+from bot.infra.settings import Settings
 
 
 @pytest.mark.parametrize("name", ["a.txt", "a.png", "SKILL.md"])

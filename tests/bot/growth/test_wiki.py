@@ -3,10 +3,10 @@ import shutil
 import subprocess
 from urllib.parse import urlsplit
 
-from bot.cli.dream import dream
 from bot.dreaming import begin
+from bot.entrypoints.cli.dream import dream
+from bot.infra.settings import Settings
 from bot.pages.folders import Folders
-from bot.settings import Settings
 from bot.turn.asker import Asker
 from tests.stand_ins.model import Held
 from tests.talking import judges

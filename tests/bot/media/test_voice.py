@@ -10,11 +10,11 @@ from piper import PiperVoice, SynthesisConfig
 
 from bot.app import open_kith
 from bot.help import menu
+from bot.infra.settings import Settings
 from bot.media import voice
 from bot.media.audio import RATE, as_voice_note
 from bot.media.speech import Ears, Mouth
 from bot.media.whisper import windows
-from bot.settings import Settings
 from tests.stand_ins.discord import DiscordServer
 from tests.stand_ins.platform import File
 from tests.stand_ins.slack import SlackServer

@@ -10,7 +10,7 @@ from adapters.channel import Membership
 from adapters.common.inbound import as_typed
 from adapters.common.markdown import plain
 from adapters.events import Account, Deletion, Edit, Message, Place, Press, Refused, RoomMoved
-from bot.replay.channel import ReplayChannel
+from bot.entrypoints.replay.channel import ReplayChannel
 
 CODE = re.compile(r"\b\w{5}-\w{5}\b")
 

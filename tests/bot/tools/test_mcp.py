@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from bot.embedded.shared import free_port
-from bot.errors import SetupError
+from bot.infra.embedded.shared import free_port
+from bot.infra.errors import SetupError
 from bot.tools.mcp import read_servers
 from tests.stand_ins import mcp_server
 from tests.stand_ins.model import call

@@ -4,8 +4,8 @@ import json
 import pytest
 from aiohttp import web
 
-from bot.fetching import FetchFailed, fetch, may_connect
-from bot.settings import Settings
+from bot.infra.http import FetchFailed, fetch, may_connect
+from bot.infra.settings import Settings
 from tests.stand_ins.model import call
 from tests.stand_ins.site import Site
 

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 import httpx
 import pytest
 
-from bot.web.serving import serving
+from bot.entrypoints.web.serving import serving
 from tests.talking import judges, learns
 
 

@@ -5,9 +5,9 @@ from datetime import timedelta
 
 from icalendar import Calendar
 
-from bot.agent.ledger import Ledger
 from bot.proactive.nudge import Nudge, Nudges, OfferedReminder, Suggestion
 from bot.reminders.book import Book
+from bot.runtime.agent.ledger import Ledger
 from memory.documents import Part
 from memory.pages import Page, lines_of
 from tests.stand_ins.model import call

@@ -11,11 +11,11 @@ from slack_sdk.signature import SignatureVerifier
 from adapters.common.inbound import as_typed
 from adapters.events import Message
 from adapters.terminal.channel import PLACE
-from bot.cli.acting import local_account
-from bot.errors import SetupError
-from bot.replay.channel import ReplayChannel
-from bot.settings import Settings
-from bot.web.serving import WEB_ADDRESS, serve_web, serving
+from bot.entrypoints.cli.acting import local_account
+from bot.entrypoints.replay.channel import ReplayChannel
+from bot.entrypoints.web.serving import WEB_ADDRESS, serve_web, serving
+from bot.infra.errors import SetupError
+from bot.infra.settings import Settings
 from tests.contract.serving import Serving, with_new_database
 from tests.stand_ins.slack import SlackServer
 from tests.stand_ins.telegram import TelegramServer

@@ -1,0 +1,152 @@
+"""The `kith` command. Each subcommand imports its code only when it runs, so that `--help` is quick."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot.entrypoints.cli.running import run
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+people = typer.Typer(rich_markup_mode=None)
+app.add_typer(people, name="people")
+
+Who = Annotated[str, typer.Argument(help="An account such as telegram:111, or an id from `kith people`.")]
+For = Annotated[str | None, typer.Option(help="An account, an id or a name. Default: the only person, or yourself.")]
+
+
+class Role(StrEnum):
+    GATEWAY = "gateway"
+    WORKER = "worker"
+    WEB = "web"
+
+
+@app.callback(invoke_without_command=True)
+def default(context: typer.Context) -> None:
+    """One assistant that a family, a team or a community shares.
+
+    With no command: `serve` if a platform's token is set, and otherwise `chat`.
+    """
+    if context.invoked_subcommand is None:
+        run("starting:serve_or_chat")
+
+
+@app.command()
+def chat() -> None:
+    """Talk to Kith in this terminal."""
+    run("starting:start_chat")
+
+
+@app.command()
+def serve(
+    role: Annotated[list[Role] | None, typer.Option(help="Do only this part; may be repeated. Default: all.")] = None,
+) -> None:
+    """Run on Telegram, Discord and Slack."""
+    run("serve:serve", set(role or Role))
+
+
+@app.command()
+def setup() -> None:
+    """Walk through tokens and the model, checking each."""
+    run("setup:setup")
+
+
+@app.command()
+def doctor() -> None:
+    """Check everything, and name the fix for whatever is wrong."""
+    run("doctor:doctor")
+
+
+@app.command()
+def replay(file: Annotated[Path, typer.Argument(help="JSON lines, or - for standard input.")]) -> None:
+    """Play a scripted conversation on a scratch database and a simulated clock."""
+    run("replay:replay", file)
+
+
+@app.command()
+def stats(days: Annotated[int, typer.Option(min=1, max=36500, help="How far back to look.")] = 30) -> None:
+    """Show tokens, cost and task success."""
+    run("stats:stats", days)
+
+
+@app.command()
+def backup(file: Annotated[Path | None, typer.Argument(help="Default: kith-DATE.zip here.")] = None) -> None:
+    """Save the whole database to a file. Kith may keep running."""
+    run("backup:backup", file)
+
+
+@app.command()
+def restore(
+    file: Path, replace: Annotated[bool, typer.Option("--replace", help="Discard what the database holds.")] = False
+) -> None:
+    """Load a backup. Stop Kith first."""
+    run("backup:restore_from", file, replace)
+
+
+@app.command("import")
+def import_file(
+    file: Annotated[Path, typer.Argument(help="A file, a zip or a folder. The format is recognised.")],
+    person: For = None,
+    me: Annotated[str | None, typer.Option(help="Which speaker in the file is you: a name, an id or nobody.")] = None,
+    learn: Annotated[bool | None, typer.Option(help="Have the model learn facts from it. Default: ask.")] = None,
+) -> None:
+    """Bring in an export of ChatGPT, Claude, Telegram, mem0 or Kith, MEMORY.md, or a calendar."""
+    run("moving:import_file", file, person, me, learn)
+
+
+@app.command()
+def export(
+    to: Annotated[Path | None, typer.Argument(help="A .zip, a .json or a folder. Default: a zip here.")] = None,
+    person: For = None,
+) -> None:
+    """Write all of one person's data as JSON, Markdown and a calendar."""
+    run("moving:export", to, person)
+
+
+@app.command()
+def dream(
+    person: Annotated[str | None, typer.Option(help="Only this person. Default: everyone, and every room.")] = None,
+) -> None:
+    """Tidy memory, and publish each wiki to its Git folder."""
+    run("dream:dream", person)
+
+
+@app.command()
+def mcp(
+    person: For = None,
+    read_only: Annotated[bool, typer.Option("--read-only", help="Offer no tool that changes anything.")] = False,
+) -> None:
+    """Serve one person's memory and reminders to other AI tools, over MCP on standard input and output."""
+    run("mcp:mcp", person, read_only)
+
+
+@people.callback(invoke_without_command=True)
+def list_people(context: typer.Context) -> None:
+    """List people and rooms, or manage who is let in."""
+    if context.invoked_subcommand is None:
+        run("people:show")
+
+
+@people.command()
+def invite() -> None:
+    """Print an invitation code."""
+    run("people:invite")
+
+
+@people.command()
+def admit(who: Who, owner: Annotated[bool, typer.Option("--owner", help="Make them an owner too.")] = False) -> None:
+    """Let an account in, or back in."""
+    run("people:admit", who, owner)
+
+
+@people.command()
+def remove(
+    who: Who, erase: Annotated[bool, typer.Option("--erase", help="Also erase all their data.")] = False
+) -> None:
+    """Shut someone out."""
+    run("people:remove", who, erase)
+
+
+def main() -> None:
+    app()

@@ -1,0 +1,56 @@
+"""The Kith that a subcommand opens, and the person whom it acts for."""
+
+import getpass
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from tzlocal import get_localzone_name
+
+from adapters.events import Account
+from bot.app import open_kith
+from bot.core import Core
+from bot.infra.errors import SetupError
+from bot.infra.settings import Settings
+from bot.people.directory import Person
+from bot.timeparse import find_zone
+
+
+@asynccontextmanager
+async def without_model(settings: Settings) -> AsyncIterator[Core]:
+    async with open_kith(settings.without_models()) as kith:
+        yield kith.core
+
+
+async def find(core: Core, who: str) -> Person:
+    """By account, by id, or by a name that only one person has."""
+    if person := await core.people.by_account(who) or await core.people.get(who):
+        return person
+    named = [person for person in await core.people.everyone() if person.name.casefold() == who.casefold()]
+    if len(named) != 1:
+        raise SetupError(
+            f"{who} names {'several people' if named else 'nobody'} here. `kith people` lists their accounts."
+        )
+    return named[0]
+
+
+async def acting_person(core: Core, who: str | None) -> Person:
+    """Whom a command acts for: the one named, or else the only one there is, or else the terminal's."""
+    if who:
+        return await find(core, who)
+    people, account = await core.people.everyone(limit=2), local_account(core.settings)
+    if len(people) == 1:
+        return people[0]
+    if people and not await core.people.by_account(account.key):
+        raise SetupError("Several people use this Kith. Name one with --person; `kith people` lists them.")
+    return await core.people.admit(account)
+
+
+def local_account(settings: Settings) -> Account:
+    name, zone = "You", None
+    with suppress(KeyError, OSError):
+        name = getpass.getuser().title()
+    with suppress(LookupError, ValueError, OSError):
+        local = get_localzone_name() or ""
+        # A machine on UTC has usually just not been told where it is.
+        zone = find_zone(local) if "/" in local and not local.startswith("Etc/") and not settings.timezone else None
+    return Account(platform="terminal", id="local", name=name, timezone=zone)

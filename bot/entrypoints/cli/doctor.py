@@ -1,0 +1,94 @@
+"""kith doctor"""
+
+import logging
+from collections import Counter
+from collections.abc import Awaitable
+
+from bot.core import Core
+from bot.entrypoints.cli import checks
+from bot.entrypoints.cli.acting import without_model
+from bot.infra.errors import SetupError
+from bot.infra.jobs import pools
+from bot.infra.models.choice import main_choice, side_choice
+from bot.infra.settings import Settings
+from bot.runtime.gateway import listened_to
+from bot.tools.mcp import McpServers
+from memory.storage.store import StoreError
+
+_BEHIND = 1000
+
+
+class Findings:
+    def __init__(self) -> None:
+        self.problems = 0
+
+    def wrong(self, what: str, error: Exception) -> None:
+        self.problems += 1
+        print(f"PROBLEM  {what}: {error}", flush=True)
+
+    async def of(self, what: str, check: Awaitable[str]) -> None:
+        try:
+            print(f"ok       {what}: {await check}", flush=True)
+        except SetupError as error:
+            self.wrong(what, error)
+
+
+async def doctor(settings: Settings) -> int:
+    logging.disable(logging.WARNING)
+    found = Findings()
+    await found.of("Settings", checks.variables())
+    await found.of("Disk", checks.disk(settings))
+    await found.of("Model", checks.model(settings, main_choice(settings)))
+    for what, name in (("Memory model", settings.memory_model), ("Fallback model", settings.fallback_model)):
+        if name:
+            await found.of(what, checks.model(settings, side_choice(name, settings)))
+    for platform in settings.platforms:
+        await found.of(platform.title(), checks.platform(settings, platform))
+    for server in McpServers(settings.mcp_file).servers:
+        await found.of(f"MCP server {server.name}", checks.mcp_server(server))
+    try:
+        async with without_model(settings) as core:
+            await found.of("MongoDB", _database(core))
+            await found.of("Search model", _embedder(core))
+            await found.of("Platforms", _listening(core))
+            await found.of("Deliveries and jobs", _jobs(core))
+    except (SetupError, StoreError) as error:
+        found.wrong("MongoDB", error)
+    return 1 if found.problems else 0
+
+
+async def _database(core: Core) -> str:
+    version = (await core.store.client.server_info())["version"]
+    return f"version {version}, {'at KITH_MONGODB_URL' if core.settings.mongodb_url else 'private'}, with transactions"
+
+
+async def _embedder(core: Core) -> str:
+    if not await core.memory.encoder.ready():
+        raise SetupError(
+            "It could not be fetched, so recall uses keywords only. Check the network, or set HF_ENDPOINT."
+        )
+    return "ready"
+
+
+async def _listening(core: Core) -> str:
+    if not core.settings.platforms:
+        return "none is set up, so only `kith chat` works; `kith setup` adds one"
+    running = await listened_to(core.store)
+    states = [f"{name} is {'' if name in running else 'not '}being listened to" for name in core.settings.platforms]
+    unowned = ["there is no owner yet, so `kith serve` prints a code"] if await core.people.needs_pairing() else []
+    return "; ".join(states + unowned)
+
+
+async def _jobs(core: Core) -> str:
+    if dead := await core.queue.dead():
+        causes = Counter(
+            f"{'undelivered message' if job.kind == 'send' else f'{job.kind} job'} ({job.error})" for job in dead
+        )
+        listed = "; ".join(f"{count} × {cause}" for cause, count in causes.most_common(5))
+        raise SetupError(
+            f"Given up in the last week: {listed}. People who blocked Kith must unblock it; for the rest, see the log."
+        )
+    for pool in (pools.TIMED, *(kind(name) for name in core.settings.platforms for kind in (pools.turns, pools.sends))):
+        if await core.queue.backlog(pool, _BEHIND) >= _BEHIND:
+            raise SetupError(f"Over {_BEHIND} jobs are overdue in {pool}. Start `kith serve`, or add a worker.")
+    return "none has failed"

@@ -1,0 +1,70 @@
+"""What every subcommand shares: settings, a clean stop, and errors as one line."""
+
+import ctypes
+import gc
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+_INTERRUPTED = 130
+_M_ARENA_MAX = -8  # from glibc's malloc.h
+
+
+def run(target: str, *arguments: object) -> NoReturn:
+    """Run `module:function` of this package with the settings first. What it returns is the exit status."""
+    _tune_memory()
+
+    import asyncio
+    import signal
+    from contextlib import suppress
+
+    from pymongo.errors import PyMongoError
+
+    from bot.infra import logs
+    from bot.infra.errors import SetupError
+    from bot.infra.settings import load_settings
+    from memory.storage.store import StoreError
+
+    if sys.platform == "win32":
+        from asyncio import run as run_loop
+    else:
+        from uvloop import run as run_loop
+
+    async def main() -> int:
+        settings = load_settings()
+        logs.configure(settings)
+        module, _, function = target.partition(":")
+        task = asyncio.ensure_future(
+            getattr(import_module(f"bot.entrypoints.cli.{module}"), function)(settings, *arguments)
+        )
+
+        def stop() -> None:
+            if not task.cancelling():  # a second signal must not cut the cleaning up short
+                task.cancel()
+
+        for name in ("SIGTERM", "SIGHUP"):
+            with suppress(AttributeError, NotImplementedError):  # Windows
+                asyncio.get_running_loop().add_signal_handler(getattr(signal, name), stop)
+        return await task or 0
+
+    try:
+        sys.exit(run_loop(main()))
+    except asyncio.CancelledError:
+        sys.exit(0)
+    except (KeyboardInterrupt, BrokenPipeError):
+        sys.exit(_INTERRUPTED)
+    except (SetupError, StoreError) as error:
+        sys.exit(f"kith: {error}")
+    except PyMongoError as error:
+        cause = str(error).partition(", full error")[0].partition(", Timeout:")[0]
+        sys.exit(f"kith: MongoDB failed: {cause}. Run `kith doctor`.")
+    except OSError as error:
+        sys.exit(f"kith: {error.filename or 'A file'} cannot be used: {error.strerror or error}.")
+
+
+def _tune_memory() -> None:
+    # The SDKs leave a heap so large that collecting it at Python's usual rate slows the start and stalls turns.
+    gc.set_threshold(50_000, 20, 20)
+    # glibc gives each thread a heap of its own, and each would keep what its largest run of a model took.
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_ARENA_MAX, 1)

@@ -1,0 +1,134 @@
+"""kith setup"""
+
+import os
+from collections.abc import Awaitable, Callable
+from functools import partial
+from importlib import invalidate_caches
+from importlib.metadata import requires
+from pathlib import Path
+
+import tomlkit
+
+from bot.entrypoints.cli import checks
+from bot.entrypoints.cli.console import ask
+from bot.infra.errors import SetupError
+from bot.infra.models.choice import main_choice
+from bot.infra.settings import PLATFORMS, PROVIDERS, Settings, parse_settings, read_text, variable
+from bot.infra.subprocess import run_in_subprocess
+from bot.media.speech import Ears, is_installed
+from bot.timeparse import find_zone
+
+Values = dict[str, str]
+
+_WHERE = {
+    "telegram": "Message @BotFather, say /newbot, and paste the token. See docs/telegram.md.",
+    "discord": "Make an application in Discord's developer portal, and paste its bot token. See docs/discord.md.",
+    "slack": "Make an app from deploy/slack-manifest.yaml, and paste its two tokens. See docs/slack.md.",
+}
+_MODEL_SETTINGS = ("KITH_MODEL", "KITH_MODEL_URL", "KITH_MODEL_KEY")
+
+
+class Interview:
+    """Each answer is checked, and saved at once, so leaving halfway loses nothing."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.path = settings.home / "config.toml"
+
+    async def model(self) -> Values:
+        print(f"\nModel. Now: {main_choice(self.settings).name}")
+        kind = ask(f"Provider ({', '.join(PROVIDERS)}, ollama), a server's URL, starter or none").strip()
+        values = dict.fromkeys(_MODEL_SETTINGS, "")
+        if kind.startswith("http"):
+            name = ask("Name of the model on that server")
+            return values | {
+                "KITH_MODEL": f"openai:{name}",
+                "KITH_MODEL_URL": kind,
+                "KITH_MODEL_KEY": ask("Key", secret=True),
+            }
+        if kind == "ollama":
+            return values | {"KITH_MODEL": f"ollama:{ask('Name of the model, as in `ollama list`')}"}
+        if kind in PROVIDERS:
+            key, usual = PROVIDERS[kind]
+            name = ask(f"Model (Enter for {usual})") or usual
+            return values | {
+                "KITH_MODEL": f"{kind}:{name}",
+                "KITH_MODEL_KEY": ask(f"API key (Enter to use {key})", secret=True),
+            }
+        return values | {"KITH_MODEL": kind} if kind else {}
+
+    async def platform(self, name: str) -> Values:
+        print(f"\n{name.title()}{' (already set up)' * (name in self.settings.platforms)}. {_WHERE[name]}")
+        token = ask("Bot token", secret=True)
+        more = {"SLACK_APP_TOKEN": ask("App token (xapp-…)", secret=True)} if token and name == "slack" else {}
+        return {f"{name.upper()}_BOT_TOKEN": token, **more} if token else {}
+
+    async def zone(self) -> Values:
+        print("\nTime zone for people who have not given theirs. Without one, Kith asks each person.")
+        words = ask("A city or a zone")
+        return {"KITH_TIMEZONE": find_zone(words) or words} if words else {}
+
+    async def step(
+        self, question: Callable[[], Awaitable[Values]], check: Callable[[Settings], Awaitable[str]]
+    ) -> None:
+        while values := await question():
+            current = {variable(name): getattr(self.settings, name) for name in self.settings.model_fields_set}
+            try:
+                tried = parse_settings({name: value for name, value in (current | values).items() if value != ""})
+                print(f"OK: {await check(tried)}.")
+            except SetupError as error:
+                print(f"Not saved. {error}")
+            else:
+                self.settings = tried
+                return save(self.path, values)
+        return None
+
+
+async def setup(settings: Settings) -> None:
+    async def zone_is(tried: Settings) -> str:
+        return str(tried.timezone)
+
+    interview = Interview(settings)
+    print(f"Answers are saved in {interview.path}. Press Enter to leave one as it is.")
+    await interview.step(interview.model, lambda tried: checks.model(tried, main_choice(tried)))
+    for name in PLATFORMS:
+        await interview.step(partial(interview.platform, name), partial(checks.platform, name=name))
+    await interview.step(interview.zone, zone_is)
+    await offer_voice(interview.settings)
+    print(f"\nDone. Start Kith with `kith {'serve' if interview.settings.platforms else 'chat'}`.")
+
+
+async def offer_voice(settings: Settings) -> None:
+    ears, installed = Ears(settings), is_installed()
+    if installed and not ears.must_download:
+        return
+    print("\nVoice notes, heard and answered on this machine. It takes about 450 MB of downloads.")
+    if not ask("Set that up now? [y/N]").lower().startswith("y"):
+        return
+    packages = [each.partition(";")[0] for each in requires("kith-bot") or () if "voice" in each.partition(";")[2]]
+    try:
+        if not installed:
+            await run_in_subprocess("pip", "install", *packages)
+            invalidate_caches()
+        await ears.ready()
+        print("OK: Kith can hear. A voice is fetched when it first speaks.")
+    except OSError as error:
+        print(f"Not set up: {error}\nThe packages are those of `pip install 'kith-bot[voice]'`.")
+
+
+def save(path: Path, values: Values) -> None:
+    """Keeps the file's comments and other settings. An empty value removes one."""
+    config = tomlkit.parse(read_text(path))
+    for name, value in values.items():
+        key = name.removeprefix("KITH_").lower()
+        for spelling in [each for each in config if each.upper().replace("-", "_") in (name, key.upper())]:
+            del config[spelling]
+        if value:
+            config[key] = value
+        if os.environ.get(name, value) != value:
+            print(f"Note: {name} is also set in the environment, which comes first.")
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    draft = path.with_suffix(".draft")
+    draft.touch(mode=0o600)
+    draft.write_text(tomlkit.dumps(config), encoding="utf-8")
+    draft.replace(path)

@@ -1,0 +1,51 @@
+"""One line of a script."""
+
+import json
+from pathlib import Path
+from typing import Self
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StrictInt, ValidationError, model_validator
+
+from bot.infra.errors import first_problem
+from memory import Depth
+
+
+class BadLine(Exception):
+    pass
+
+
+class Line(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    user: str | None = Field(default=None, min_length=1)
+    room: str | None = None
+    at: AwareDatetime | None = None
+    text: str | None = None
+    id: str | None = None
+    addressed: bool = True
+    file: Path | None = None
+    press: StrictInt | str | None = None
+    recall: str | None = None
+    depth: Depth = "fast"
+
+    @model_validator(mode="after")
+    def _someone_acts(self) -> Self:
+        acts = any(each is not None for each in (self.text, self.file, self.press, self.recall))
+        if self.user is None and (acts or self.at is None):
+            raise ValueError('"user" must say who acts')
+        if self.at and not 1970 <= self.at.year < 3000:
+            raise ValueError('"at" must be in a year from 1970 to 2999')
+        return self
+
+
+def parse(text: str) -> Line:
+    try:
+        # Half of a surrogate pair is valid JSON, but is no text.
+        given = json.loads(json.dumps(json.loads(text), ensure_ascii=False).encode(errors="replace"))
+        if not isinstance(given, dict):
+            raise BadLine("it must be a JSON object")
+        return Line.model_validate({key: value for key, value in given.items() if value is not None})
+    except ValidationError as error:
+        raise BadLine(first_problem(error).replace("Value error, ", "")) from None
+    except (ValueError, RecursionError) as error:
+        raise BadLine(f"it is not JSON ({getattr(error, 'msg', 'too deeply nested')})") from None

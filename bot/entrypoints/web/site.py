@@ -1,0 +1,70 @@
+"""The ASGI application. Importing and building it takes a moment, so both are done in a thread."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import uvicorn
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from adapters.channel import Inbox
+from bot.core import Core
+from bot.entrypoints.web import machines
+from bot.entrypoints.web.guard import Guard
+from bot.entrypoints.web.pages import account, agenda, facts, graph, library, owner, work
+from bot.entrypoints.web.rendering import refusal
+from memory import NotFound
+
+_MOST_CONNECTIONS = 512
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Signals are for the process as a whole, which stops this with the rest."""
+        yield
+
+
+def server(core: Core, inbox: Inbox | None, *, probes_only: bool) -> uvicorn.Server:
+    config = uvicorn.Config(
+        Guard(_application(core, inbox, probes_only=probes_only)),
+        access_log=False,  # paths hold tokens, and queries what people search for
+        log_config=None,
+        lifespan="off",
+        ws="none",
+        server_header=False,
+        limit_concurrency=_MOST_CONNECTIONS,
+        timeout_graceful_shutdown=2,
+    )
+    config.load()
+    return _Server(config)
+
+
+def _application(core: Core, inbox: Inbox | None, *, probes_only: bool) -> FastAPI:
+    app = FastAPI(openapi_url=None)
+    app.state.core, app.state.inbox = core, inbox
+    app.include_router(machines.probes)
+    if probes_only:
+        return app
+    if inbox:
+        app.include_router(machines.hooks)
+    for pages in (account, facts, graph, agenda, library, work, owner):
+        app.include_router(pages.router)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    for kind in (HTTPException, NotFound, RequestValidationError, Exception):
+        app.add_exception_handler(kind, _refuse)
+    return app
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    match error:
+        case HTTPException():
+            return refusal(request, error.status_code)
+        case NotFound():
+            return refusal(request, 404)
+        case RequestValidationError():
+            return refusal(request, 400)
+    return refusal(request, 500)  # it is raised again after this, and so logged

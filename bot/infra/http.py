@@ -1,0 +1,125 @@
+"""Fetching from the web, without becoming a way into the network that Kith runs on."""
+
+import asyncio
+import socket
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from http import HTTPStatus
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+
+import aiohttp
+from aiohttp.abc import AbstractResolver, ResolveResult
+from yarl import URL
+
+from bot.infra.decoding import decode
+from bot.infra.settings import Settings
+
+_REDIRECTS = 5
+_SECONDS = 15
+_NAT64 = ip_network("64:ff9b::/96")
+_IPV4_COMPATIBLE = ip_network("::/96")
+_USER_AGENT = "Kith (a self-hosted assistant)"
+
+
+class FetchFailed(Exception):
+    """The message names the cause, in English."""
+
+    def __init__(self, cause: str, *, transient: bool = False) -> None:
+        super().__init__(cause)
+        self.transient = transient
+
+
+@dataclass(frozen=True)
+class HttpResponse:
+    url: str  # after redirects
+    status: int
+    headers: Mapping[str, str]
+    media_type: str
+    content: bytes
+    charset: str | None = None
+
+    @property
+    def text(self) -> str:
+        try:
+            return self.content.decode(self.charset) if self.charset else decode(self.content)
+        except (LookupError, UnicodeDecodeError):
+            return decode(self.content)
+
+
+def is_public(address: IPv4Address | IPv6Address) -> bool:
+    if isinstance(address, IPv6Address):
+        wraps_ipv4 = address.ipv4_mapped or address in _NAT64 or address in _IPV4_COMPATIBLE
+        if inner := IPv4Address(int(address) & 0xFFFFFFFF) if wraps_ipv4 else address.sixtofour:
+            return is_public(inner)
+        if address.is_site_local or address.is_reserved:
+            return False
+    return address.is_global and not address.is_multicast
+
+
+def may_connect(host: str, port: int, addresses: Collection[str], allowed: Collection[str]) -> bool:
+    """`allowed` holds the owner's exceptions, each a host or a host:port."""
+    if {host, f"{host}:{port}"} & {each.lower() for each in allowed}:
+        return True
+    return bool(addresses) and all(is_public(ip_address(address.partition("%")[0])) for address in addresses)
+
+
+class _Pinned(AbstractResolver):
+    """Connects to the very addresses that were checked, so a name cannot change its answer in between."""
+
+    def __init__(self, addresses: list[ResolveResult]) -> None:
+        self._addresses = addresses
+
+    async def resolve(self, host: str, port: int = 0, family: int = socket.AF_INET) -> list[ResolveResult]:
+        return self._addresses
+
+    async def close(self) -> None:
+        pass
+
+
+async def fetch(
+    address: str, settings: Settings, headers: Mapping[str, str] | None = None, *, configured: bool = False
+) -> HttpResponse:
+    """GET a page. The host of an address that the owner has `configured` needs no entry in KITH_ALLOWED_HOSTS."""
+    try:
+        url = URL(address.strip().replace("webcal://", "https://", 1) if "://" in address else f"https://{address}")
+        allowed = [*settings.allowed_hosts, *([f"{url.raw_host}:{url.port}"] if configured else [])]
+        async with asyncio.timeout(_SECONDS):
+            for _ in range(_REDIRECTS + 1):
+                page = await _get(url, headers or {}, allowed, settings.max_attachment_bytes)
+                if "Location" not in page.headers or page.status < HTTPStatus.MULTIPLE_CHOICES:
+                    return page
+                url, previous = url.join(URL(page.headers["Location"])), url
+                headers = headers if url.host == previous.host else None
+    except TimeoutError:
+        raise FetchFailed(f"no answer within {_SECONDS} seconds") from None
+    except socket.gaierror:
+        raise FetchFailed("its host was not found") from None
+    except ValueError:
+        raise FetchFailed("it is not a web address") from None
+    except (aiohttp.ClientError, OSError) as error:
+        raise FetchFailed(f"the connection failed ({type(error).__name__})", transient=True) from None
+    raise FetchFailed("it redirects too often")
+
+
+async def _get(url: URL, headers: Mapping[str, str], allowed: Collection[str], limit: int) -> HttpResponse:
+    if url.scheme not in ("http", "https") or not url.raw_host or not url.port:
+        raise ValueError
+    addresses = await aiohttp.ThreadedResolver().resolve(url.raw_host, url.port, socket.AF_UNSPEC)
+    if not may_connect(url.raw_host, url.port, [each["host"] for each in addresses], allowed):
+        raise FetchFailed("it is a private address, which an owner would have to add to KITH_ALLOWED_HOSTS")
+    connector = aiohttp.TCPConnector(resolver=_Pinned(addresses))
+    async with (
+        aiohttp.ClientSession(connector=connector, headers={"User-Agent": _USER_AGENT}) as session,
+        session.get(url, headers=headers, allow_redirects=False) as response,
+    ):
+        if response.status >= HTTPStatus.BAD_REQUEST:
+            transient = response.status == HTTPStatus.TOO_MANY_REQUESTS or response.status >= 500
+            raise FetchFailed(f"the server answered {response.status}", transient=transient)
+        content = bytearray()
+        async for chunk in response.content.iter_any():
+            content += chunk
+            if max(len(content), response.content_length or 0) > limit:
+                raise FetchFailed(f"it is over the limit of {limit / 2**20:.3g} MB")
+        return HttpResponse(
+            str(url), response.status, response.headers, response.content_type, bytes(content), response.charset
+        )

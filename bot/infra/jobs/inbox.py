@@ -1,0 +1,111 @@
+"""Where adapters put what they receive. It is durable before the platform hears that it arrived."""
+
+import asyncio
+import time
+from collections import OrderedDict
+from datetime import datetime, timedelta
+from typing import Literal
+
+from pydantic import BaseModel
+
+from adapters.events import Command, Edit, Incoming, Message, Place, Press
+from bot.infra.jobs import pools
+from bot.infra.jobs.queue import Queue
+from bot.infra.metrics import EVENTS
+from bot.infra.settings import Settings
+from memory.storage.store import Collection
+
+CURSORS = Collection("cursors", None)
+
+_MINUTE = timedelta(minutes=1)
+_OLDEST = timedelta(days=7)
+_TRACKED_SENDERS = 20_000
+_RECOUNT_SECONDS = 1
+
+
+class Arrival(BaseModel):
+    """A turn's payload. What is past a limit arrives without its text, to be refused."""
+
+    event: Incoming
+    excess: Literal["length", "rate"] | None = None
+
+
+def turn_lane(place: Place) -> str:
+    return f"turn:{place.conversation}"
+
+
+class RateLimit:
+    """Goes by when messages were sent, so that a backlog after downtime is no flood."""
+
+    def __init__(self, per_minute: int) -> None:
+        self._per_minute = per_minute
+        self._recent: OrderedDict[str, dict[str, datetime]] = OrderedDict()
+        self._warned: dict[str, datetime] = {}
+
+    def judge(self, sender: str, event: str, at: datetime) -> Literal["pass", "warn", "drop"]:
+        recent = {id: then for id, then in self._recent.pop(sender, {}).items() if abs(at - then) < _MINUTE}
+        self._recent[sender] = recent
+        if len(self._recent) > _TRACKED_SENDERS:
+            self._warned.pop(self._recent.popitem(last=False)[0], None)
+        if event in recent or len(recent) < self._per_minute:
+            recent[event] = at
+            return "pass"
+        if sender in self._warned and abs(at - self._warned[sender]) < _MINUTE:
+            return "drop"
+        self._warned[sender] = at
+        return "warn"
+
+
+class JobInbox:
+    def __init__(self, queue: Queue, settings: Settings) -> None:
+        self._queue = queue
+        self._settings = settings
+        self._cursors = queue.store[CURSORS]
+        self._rate = RateLimit(settings.max_messages_per_minute)
+        self._had_room_at: dict[str, float] = {}
+
+    async def store(self, event: Incoming) -> None:
+        EVENTS.labels(event.place.platform, event.kind).inc()
+        now = self._queue.clock.now()
+        # Order and rate go by a platform's dates, so one that cannot be right is not believed.
+        event = event if now - _OLDEST < event.at < now + _MINUTE else event.model_copy(update={"at": now})
+        arrival = self._within_limits(event)
+        if arrival is None:
+            return
+        pool, lane = pools.turns(event.place.platform), turn_lane(event.place)
+        if isinstance(event, Command) and event.name == "stop":
+            lane += ":stop"  # it must not wait behind the turn that it is to end
+        await self._until_there_is_room(pool)
+        await self._queue.push(lane, "turn", arrival.model_dump(), pool=pool, key=event.id)
+
+    async def cursors(self, platform: str) -> dict[str, str]:
+        return {saved["name"]: saved["position"] async for saved in self._cursors.find({"platform": platform})}
+
+    async def save_cursor(self, platform: str, name: str, position: str) -> None:
+        fields = {"platform": platform, "name": name, "position": position}
+        await self._cursors.update_one({"_id": f"{platform}:{name}"}, {"$set": fields}, upsert=True)
+
+    def _within_limits(self, event: Incoming) -> Arrival | None:
+        if not isinstance(event, Message | Command | Edit | Press):
+            return Arrival(event=event)
+        field = {"command": "arguments", "press": "data"}.get(event.kind, "text")
+        if len(getattr(event, field)) > self._settings.max_message_characters:
+            return Arrival(event=event.model_copy(update={field: ""}), excess="length")
+        if isinstance(event, Edit) or (isinstance(event, Message) and not event.addressed):
+            return Arrival(event=event)
+        match self._rate.judge(event.sender.key, f"{event.place.conversation}:{event.id}", event.at):
+            case "pass":
+                return Arrival(event=event)
+            case "warn":
+                return Arrival(event=event.model_copy(update={field: ""}), excess="rate")
+            case "drop":
+                return None
+
+    async def _until_there_is_room(self, pool: str) -> None:
+        """Holding back the acknowledgement leaves the backlog with the platform, which is built to keep it."""
+        limit = self._settings.max_waiting_messages
+        while time.monotonic() - self._had_room_at.get(pool, -_RECOUNT_SECONDS) >= _RECOUNT_SECONDS:
+            if await self._queue.backlog(pool, limit) < limit:
+                self._had_room_at[pool] = time.monotonic()
+            else:
+                await asyncio.sleep(_RECOUNT_SECONDS)

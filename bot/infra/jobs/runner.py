@@ -1,0 +1,116 @@
+"""Runs one job under its lease, and settles what becomes of it when it fails."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import timedelta
+
+from pymongo.errors import PyMongoError
+
+from bot.infra.jobs.attempt import JobAttempt, JobHandler, LeaseLost, PermanentError, Postpone
+from bot.infra.jobs.queue import LEASE, Job, Queue
+from bot.infra.metrics import JOB_LATENESS, JOB_SECONDS
+from memory.errors import Contended, ModelUnavailable
+from memory.storage.store import is_too_large
+
+_FAILURES = 3
+_CRASHES = 10  # a job that keeps killing its worker never gets to record a failure
+_LONGEST_WAIT = 300
+_DATABASE_WAIT, _DATABASE_TRIES = 15, 240  # an hour
+
+log = logging.getLogger(__name__)
+
+
+class Runner:
+    def __init__(self, queue: Queue, handlers: Mapping[str, JobHandler]) -> None:
+        self._queue = queue
+        self._handlers = handlers
+        self._attempts: dict[str, asyncio.Task[None]] = {}
+
+    async def run_next(self, lane: str) -> bool:
+        """False if the lane has nothing that may start now."""
+        if job := await self._queue.claim(lane):
+            await self.run(job)
+        return job is not None
+
+    async def run(self, job: Job) -> None:
+        started = time.perf_counter()
+        JOB_LATENESS.labels(job.pool).observe(
+            (self._queue.clock.now() - (job.not_before or job.created_at)).total_seconds()
+        )
+        run = JobAttempt(self._queue, job)
+        attempt = self._attempts[job.lane] = asyncio.create_task(self._attempt(run))
+        try:
+            await self._hold_lease(run, attempt)
+        except asyncio.CancelledError:
+            attempt.cancel()
+            await asyncio.wait([attempt])
+            await self._queue.release(job, blameless=True)
+            raise
+        finally:
+            del self._attempts[job.lane]
+            JOB_SECONDS.labels(job.kind).observe(time.perf_counter() - started)
+        if not attempt.cancelled():
+            attempt.result()
+
+    async def _hold_lease(self, run: JobAttempt, attempt: asyncio.Task[None]) -> None:
+        while (await asyncio.wait([attempt], timeout=LEASE.total_seconds() / 4))[1]:
+            with suppress(PyMongoError):
+                if not await run.keep_lease():
+                    attempt.cancel()
+
+    async def _attempt(self, run: JobAttempt) -> None:
+        job = run.job
+        try:
+            if job.kind not in self._handlers:
+                raise Postpone  # in an upgrade, a newer worker knows it
+            if job.attempts > _CRASHES:
+                raise PermanentError("it was cut short too often")
+            await self._handlers[job.kind].run(run)
+            if not run.finished:
+                await run.finish()
+        except LeaseLost:
+            pass
+        except (Postpone, ModelUnavailable, Contended) as reason:
+            await self._postpone(job, reason)
+        except PyMongoError as error:
+            await (
+                self._fail(job, "it is too large for MongoDB") if is_too_large(error) else self._postpone(job, error)
+            )
+        except PermanentError as error:
+            await self._give_up(job, str(error))
+        except Exception as error:
+            await self._fail(job, type(error).__name__)
+
+    async def _fail(self, job: Job, error: str) -> None:
+        log.exception("A %s job failed.", job.kind)
+        if job.attempts < _FAILURES:
+            await self._queue.release(job, blameless=False)
+        else:
+            await self._give_up(job, error)
+
+    async def _postpone(self, job: Job, reason: Exception) -> None:
+        wait: float = min(2 ** min(job.postponed, 10), _LONGEST_WAIT)
+        blameless = True
+        if isinstance(reason, Postpone) and reason.seconds is not None:
+            wait = reason.seconds
+        elif isinstance(reason, PyMongoError):
+            cause = f"{type(reason).__name__} {getattr(reason, 'code', None) or ''}".strip()
+            log.warning("MongoDB failed (%s); a %s job will be tried again.", cause, job.kind)
+            # A full disk passes, but a database that will never take this very job must not block its lane for good.
+            wait, blameless = min(wait, _DATABASE_WAIT), job.postponed < _DATABASE_TRIES
+        await self._queue.release(job, timedelta(seconds=wait), blameless=blameless)
+
+    async def _give_up(self, job: Job, error: str) -> None:
+        async def bury() -> None:
+            if await self._queue.dead_letter(job, error) and (give_up := self._handlers[job.kind].give_up):
+                await give_up(job)
+
+        log.warning("Gave up on a %s job: %s", job.kind, error)
+        await self._queue.store.transaction(bury)
+
+    def interrupt(self, lane: str) -> None:
+        if attempt := self._attempts.get(lane):
+            attempt.cancel()

@@ -1,0 +1,51 @@
+"""Logs that can be shared: they hold no secret and nothing that a person said."""
+
+import json
+import logging
+import sys
+import traceback
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from bot.infra.settings import Settings
+
+_OWN = ("adapters", "bot", "memory")
+
+
+class Discreet(logging.Formatter):
+    def __init__(self, secrets: Sequence[str], *, as_json: bool) -> None:
+        super().__init__()
+        self._secrets = sorted((secret for secret in secrets if len(secret) > 5), key=len, reverse=True)
+        self._as_json = as_json
+
+    def format(self, record: logging.LogRecord) -> str:
+        # A library may put a whole payload in its message, so of its lines only the place is kept.
+        own = record.name.partition(".")[0] in _OWN
+        message = (
+            record.getMessage() if own else f"{record.name} reported a problem at {record.filename}:{record.lineno}"
+        )
+        if record.exc_info and record.exc_info[1]:
+            # The same goes for an exception's message.
+            message += f"\n{''.join(traceback.format_tb(record.exc_info[2]))}{type(record.exc_info[1]).__name__}"
+        for secret in self._secrets:
+            message = message.replace(secret, "[secret]")
+        at = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="seconds")
+        if self._as_json:
+            return json.dumps({"at": at, "level": record.levelname.lower(), "logger": record.name, "message": message})
+        return f"{at} {record.levelname.lower()}: {message}"
+
+
+def configure(settings: Settings, *, to_file: bool = False) -> None:
+    """The terminal chat logs to a file, so as not to write over the talk."""
+    handler: logging.Handler = logging.StreamHandler(sys.stderr)
+    if to_file:
+        from logging.handlers import RotatingFileHandler
+
+        handler = RotatingFileHandler(
+            settings.home / "chat.log", maxBytes=2**20, backupCount=1, encoding="utf-8", delay=True
+        )
+    handler.setFormatter(Discreet(settings.secrets, as_json=settings.log_format == "json"))
+    logging.basicConfig(handlers=[handler], level=logging.ERROR, force=True)
+    logging.captureWarnings(True)
+    for package in _OWN:
+        logging.getLogger(package).setLevel(settings.log_level.upper())

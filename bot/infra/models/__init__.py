@@ -1,0 +1,24 @@
+"""Language models: which one answers, what it costs, and what happens when none can."""
+
+from bot.infra.models.errors import BudgetSpent, Declined, NoModel, Outage, Preparing, TooLong
+from bot.infra.models.exchange import ChatMessage, CompletionRequest, Image, Reply, Spend, Tier, ToolCall, ToolSpec
+from bot.infra.models.models import Models, open_models
+
+__all__ = [
+    "BudgetSpent",
+    "ChatMessage",
+    "CompletionRequest",
+    "Declined",
+    "Image",
+    "Models",
+    "NoModel",
+    "Outage",
+    "Preparing",
+    "Reply",
+    "Spend",
+    "Tier",
+    "TooLong",
+    "ToolCall",
+    "ToolSpec",
+    "open_models",
+]

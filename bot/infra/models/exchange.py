@@ -1,0 +1,76 @@
+"""What goes to a model and what comes back, in a form that can be stored and needs no provider's SDK."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+
+class Tier(StrEnum):
+    FULL = "full"
+    STARTER = "starter"
+    NONE = "none"
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Image:
+    content: bytes
+    media_type: str
+
+
+class ToolCall(BaseModel):
+    id: str
+    name: str
+    arguments: dict[str, Any] | None  # None: what the model wrote is not a JSON object
+
+
+class ChatMessage(BaseModel):
+    """One message of a transcript. A tool's line answers the call in `calls`."""
+
+    role: Literal["user", "assistant", "tool"]
+    text: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    images: tuple[Image, ...] = Field(default=(), exclude=True)
+    # Some providers want their reasoning handed back. It stays in this process and is never stored.
+    original: Any = Field(default=None, exclude=True)
+
+
+@dataclass(frozen=True)
+class CompletionRequest:
+    """`instructions` and `tools` go first, so keep them the same between requests and providers' caches will hit."""
+
+    instructions: str
+    lines: Sequence[ChatMessage]
+    person: str
+    purpose: str
+    tools: Sequence[ToolSpec] = ()
+    schema: dict[str, Any] | None = None
+    max_tokens: int | None = None
+
+
+@dataclass(frozen=True)
+class Spend:
+    model: str
+    input_tokens: int
+    output_tokens: int
+    cost: float  # US dollars; 0 where the price is not known
+    seconds: float
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
+@dataclass(frozen=True)
+class Reply:
+    line: ChatMessage
+    spend: Spend

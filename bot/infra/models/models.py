@@ -1,0 +1,152 @@
+"""The one way to call a model: within budget, with a fallback, and counted."""
+
+import asyncio
+import logging
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from functools import cache
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from bot.infra.errors import first_problem
+from bot.infra.metrics import MODEL_TOKENS
+from bot.infra.models.choice import ModelChoice, main_choice, side_choice
+from bot.infra.models.errors import Declined, Outage, Preparing
+from bot.infra.models.exchange import ChatMessage, CompletionRequest, Image, Reply, Tier
+from bot.infra.models.source import ModelLoader
+from bot.infra.models.usage import Meter
+from bot.infra.settings import Settings
+from memory.clock import Clock
+from memory.storage.store import Store
+
+Answer = TypeVar("Answer", bound=BaseModel)
+
+_OBJECT = re.compile(r"\{.*\}", re.DOTALL)  # models like to wrap JSON in a fence or a sentence
+_TRY_AGAIN = "That did not fit the schema ({problem}). Answer again, with the JSON object alone."
+
+log = logging.getLogger(__name__)
+
+
+class Models:
+    def __init__(self, settings: Settings, meter: Meter) -> None:
+        self.meter = meter
+        self.outage: str | None = None
+        self.on_recovery: Callable[[], Awaitable[None]] | None = None
+        self._settings = settings
+        self._sources: dict[ModelChoice, ModelLoader] = {}
+        self._main = self._source(main_choice(settings))
+        self._background = self._side_source(settings.memory_model) or self._main
+        self._fallback = self._side_source(settings.fallback_model)
+
+    @property
+    def name(self) -> str:
+        return self._main.choice.name
+
+    @property
+    def tier(self) -> Tier:
+        return self._main.choice.tier
+
+    @property
+    def background_tier(self) -> Tier:
+        """The tier of the model behind `ask`."""
+        return self._background.choice.tier
+
+    @property
+    def progress(self) -> str | None:
+        """What the starter is doing, while it is being prepared."""
+        return next((source.progress for source in self._sources.values() if source.progress), None)
+
+    async def ready(self) -> None:
+        """Wait for every model. Raises `SetupError` for one that is set up wrongly."""
+        for source in self._sources.values():
+            await source.ready()
+
+    async def close(self) -> None:
+        await asyncio.gather(*(source.close() for source in self._sources.values()))
+
+    async def reply(self, request: CompletionRequest) -> Reply:
+        """Ask the main model. Raises a `ModelUnavailable`, or `Declined`."""
+        return await self._complete(self._main, request)
+
+    async def ask(
+        self,
+        instructions: str,
+        prompt: str,
+        answer: type[Answer],
+        *,
+        purpose: str,
+        person: str,
+        max_tokens: int | None = None,
+        images: Sequence[Image] = (),
+    ) -> Answer | None:
+        """Ask the background model for structured output. None if it declines, or is malformed twice.
+
+        Raises a `ModelUnavailable`. `max_tokens` binds only the starter, since larger models spend tokens on thinking.
+        """
+        lines = [ChatMessage(role="user", text=prompt, images=tuple(images))]
+        limit = max_tokens if self.background_tier is Tier.STARTER else None
+        request = CompletionRequest(instructions, lines, person, purpose, schema=_schema(answer), max_tokens=limit)
+        for _ in range(2):
+            try:
+                text = (await self._complete(self._background, request)).line.text
+            except Declined:
+                break
+            try:
+                return answer.model_validate_json(found[0] if (found := _OBJECT.search(text)) else text)
+            except ValidationError as error:
+                again = ChatMessage(role="user", text=_TRY_AGAIN.format(problem=first_problem(error)))
+                request = replace(
+                    request, lines=[*lines, ChatMessage(role="assistant", text=text or "(nothing)"), again]
+                )
+        log.warning("The model gave no usable answer for %s; nothing was changed.", purpose)
+        return None
+
+    async def _complete(self, source: ModelLoader, request: CompletionRequest) -> Reply:
+        await self.meter.check(request.person)
+        try:
+            reply = await self._with_fallback(source, request)
+        except Outage as error:
+            if self.outage is None:
+                log.warning("The model is out: %s.", error)
+            self.outage = str(error)
+            raise
+        MODEL_TOKENS.labels(request.purpose).inc(reply.spend.tokens)
+        await self.meter.charge(request.person, reply.spend)
+        if self.outage:
+            self.outage = None
+            if self.on_recovery:
+                await self.on_recovery()
+        return reply
+
+    async def _with_fallback(self, source: ModelLoader, request: CompletionRequest) -> Reply:
+        try:
+            return await source.complete(request)
+        except (Outage, Preparing):
+            if self._fallback is None or self._fallback is source:
+                raise
+        return await self._fallback.complete(request)
+
+    def _side_source(self, name: str | None) -> ModelLoader | None:
+        return self._source(side_choice(name, self._settings)) if name else None
+
+    def _source(self, choice: ModelChoice) -> ModelLoader:
+        if choice not in self._sources:
+            self._sources[choice] = ModelLoader(choice, self._settings)
+        return self._sources[choice]
+
+
+@asynccontextmanager
+async def open_models(settings: Settings, store: Store, clock: Clock) -> AsyncIterator[Models]:
+    models = Models(settings, Meter(store, clock, settings))
+    try:
+        yield models
+    finally:
+        await models.close()
+
+
+@cache
+def _schema(answer: type[BaseModel]) -> dict[str, Any]:
+    return answer.model_json_schema()

@@ -1,0 +1,193 @@
+"""One model, reached through pydantic-ai. Importing this takes seconds, so it is done in a thread."""
+
+import os
+import time
+from collections.abc import Sequence
+from http import HTTPStatus
+
+from pydantic_ai import exceptions as failures
+from pydantic_ai import messages as wire
+from pydantic_ai.direct import model_request, model_request_stream
+from pydantic_ai.models import Model, ModelRequestParameters, infer_model
+from pydantic_ai.output import OutputObjectDefinition
+from pydantic_ai.providers import infer_provider_class
+from pydantic_ai.settings import ModelSettings
+from pydantic_ai.tools import ToolDefinition
+
+from bot.infra.errors import SetupError
+from bot.infra.models.choice import ModelChoice
+from bot.infra.models.errors import Declined, Outage, TooLong
+from bot.infra.models.exchange import ChatMessage, CompletionRequest, Reply, Spend, ToolCall
+from bot.infra.settings import PROVIDERS
+
+_LOCAL_OLLAMA = "http://localhost:11434/v1"
+_RETRIES = 2  # the default of every SDK but Google's, which has none
+_CAUSES: list[tuple[type[Exception] | tuple[type[Exception], ...], str]] = [
+    (failures.ModelAuthenticationError, "the provider refused the API key"),
+    (failures.ModelNotFoundError, "the provider has no model of that name"),
+    (failures.ModelQuotaExceededError, "the provider's credit is used up"),
+    (failures.ModelRateLimitError, "the provider's rate limit was reached"),
+    (failures.ModelUnavailableError, "the provider is overloaded"),
+    ((failures.ModelTimeoutError, failures.ModelRequestTimeout), "the model took too long"),
+    (failures.ModelConnectionError, "the provider cannot be reached"),
+]
+
+
+class Provider:
+    def __init__(self, choice: ModelChoice, *, timeout: float, stream: bool, temperature: float | None = None) -> None:
+        self._name = choice.name
+        self._model = _connect(choice)
+        self._stream = stream
+        self._settings = ModelSettings(timeout=timeout, request_timeout=timeout, cache=choice.url is None)
+        self._settings["max_retries"] = _RETRIES
+        if (
+            choice.provider == "openai" and choice.url is None
+        ):  # the Responses API otherwise keeps what erasure cannot reach
+            self._settings["openai_store"] = False  # type: ignore[typeddict-unknown-key]
+        self._temperature = temperature
+        self._unpriced = ""
+
+    async def complete(self, request: CompletionRequest) -> Reply:
+        """Raises `Outage` or `Declined`, after the SDK's own retries."""
+        started = time.perf_counter()
+        try:
+            response = await self._send(request)
+        except failures.ModelEmptyResponseError:
+            response = wire.ModelResponse([])
+        except failures.ModelContextWindowExceededError:
+            raise TooLong from None
+        except (failures.ContentFilterError, failures.ModelFeatureUnsupportedError):
+            raise Declined from None
+        except (failures.AgentRunError, ValueError) as error:
+            raise _failure(error, request) from None
+        if response.finish_reason == "content_filter":
+            raise Declined
+        usage = response.usage
+        spend = Spend(
+            self._name, usage.input_tokens, usage.output_tokens, self._cost(response), time.perf_counter() - started
+        )
+        return Reply(_line(response), spend)
+
+    def _cost(self, response: wire.ModelResponse) -> float:
+        if response.usage.cost or response.model_name == self._unpriced:
+            return float(response.usage.cost or 0)
+        try:
+            return float(response.cost().total_price)
+        except (LookupError, ValueError):
+            self._unpriced = response.model_name or ""  # to find no price, the whole list is searched
+            return 0
+
+    async def _send(self, request: CompletionRequest) -> wire.ModelResponse:
+        settings = self._settings.copy()
+        if request.max_tokens:
+            settings["max_tokens"] = request.max_tokens
+        if self._temperature is not None:
+            settings["temperature"] = 0 if request.schema else self._temperature
+        messages, parameters = _messages(request.lines), self._parameters(request)
+        if not self._stream:
+            return await model_request(
+                self._model, messages, model_settings=settings, model_request_parameters=parameters
+            )
+        async with model_request_stream(
+            self._model, messages, model_settings=settings, model_request_parameters=parameters
+        ) as stream:
+            async for _ in stream:
+                pass
+            return stream.get()
+
+    def _parameters(self, request: CompletionRequest) -> ModelRequestParameters:
+        parameters = ModelRequestParameters(
+            instruction_parts=[wire.InstructionPart(request.instructions)],
+            function_tools=[
+                ToolDefinition(
+                    name=tool.name, description=tool.description, parameters_json_schema=tool.parameters, strict=False
+                )
+                for tool in request.tools
+            ],
+        )
+        if request.schema:
+            parameters.output_mode = "native" if self._model.profile.get("supports_json_schema_output") else "prompted"
+            parameters.output_object = OutputObjectDefinition(request.schema, name=request.purpose)
+        return parameters
+
+
+def _connect(choice: ModelChoice) -> Model:
+    provider, _, name = choice.name.partition(":")
+    try:
+        if choice.url or provider == "ollama":
+            return _openai_compatible(provider, name, choice)
+        if choice.key:
+            return infer_model(choice.name, lambda kind: infer_provider_class(kind)(api_key=choice.key))  # type: ignore[call-arg]
+        return infer_model(choice.name)
+    except (failures.UserError, ImportError, ValueError) as error:
+        if provider in PROVIDERS:
+            raise SetupError(f"The model {choice.name} needs {PROVIDERS[provider][0]}. Run `kith setup`.") from None
+        raise SetupError(f"The model {choice.name} cannot be used: {str(error).splitlines()[0]}") from None
+
+
+def _openai_compatible(provider: str, name: str, choice: ModelChoice) -> Model:
+    """Chat completions, which every such server has; left to itself, `openai:` would use the Responses API."""
+    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.providers.ollama import OllamaProvider
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    if provider == "ollama":
+        url = choice.url or os.environ.get("OLLAMA_BASE_URL", _LOCAL_OLLAMA)
+        return OpenAIChatModel(name, provider=OllamaProvider(url, choice.key))
+    key = choice.key or (provider in PROVIDERS and os.environ.get(PROVIDERS[provider][0])) or "none"
+    return OpenAIChatModel(name, provider=OpenAIProvider(base_url=choice.url, api_key=key))
+
+
+def _messages(lines: Sequence[ChatMessage]) -> list[wire.ModelMessage]:
+    messages: list[wire.ModelMessage] = []
+    for line in lines:
+        if line.role == "assistant":
+            messages.append(line.original or _response(line))
+        elif messages and isinstance(messages[-1], wire.ModelRequest):
+            messages[-1].parts = [*messages[-1].parts, _part(line)]
+        else:
+            messages.append(wire.ModelRequest([_part(line)]))
+    return messages
+
+
+def _part(line: ChatMessage) -> wire.ModelRequestPart:
+    if line.role == "tool":
+        return wire.ToolReturnPart(line.calls[0].name, line.text, line.calls[0].id)
+    images = [wire.BinaryContent(image.content, media_type=image.media_type) for image in line.images]
+    return wire.UserPromptPart([line.text, *images] if images else line.text)
+
+
+def _response(line: ChatMessage) -> wire.ModelResponse:
+    calls = [wire.ToolCallPart(call.name, call.arguments or {}, call.id) for call in line.calls]
+    return wire.ModelResponse([wire.TextPart(line.text), *calls] if line.text else calls)
+
+
+def _line(response: wire.ModelResponse) -> ChatMessage:
+    calls = tuple(
+        ToolCall(id=call.tool_call_id, name=call.tool_name, arguments=_arguments(call)) for call in response.tool_calls
+    )
+    return ChatMessage(role="assistant", text=(response.text or "").strip(), calls=calls, original=response)
+
+
+def _arguments(call: wire.ToolCallPart) -> dict[str, object] | None:
+    try:
+        return call.args_as_dict(raise_if_invalid=True)
+    except (ValueError, AssertionError):
+        return None
+
+
+def _failure(error: Exception, request: CompletionRequest) -> Exception:
+    """A provider's own message can quote the request, so only its kind is passed on."""
+    for kind, cause in _CAUSES:
+        if isinstance(error, kind):
+            return Outage(cause)
+    status = getattr(error, "status_code", None)
+    if not isinstance(error, failures.ModelRequestRejectedError):
+        return Outage(f"the provider failed (HTTP {status})" if status else "the provider's answer could not be read")
+    if status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
+        return TooLong()
+    if "does not support tools" in str(error):  # Ollama's words
+        return Outage("the model cannot call tools; choose one that can")
+    if any(line.images for line in request.lines):  # a model that cannot see still answers everyone else
+        return Declined()
+    return Outage(f"the provider rejected the request (HTTP {status})")

@@ -1,0 +1,140 @@
+"""The reader for a capable model: one call to extract a burst, one to judge a fact, one to sum up a stretch."""
+
+import json
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+
+from bot.infra.models import Models
+from bot.infra.prompts import prompt
+from memory import Entity, Entry, Fact, Passage, Relation, Statement, Summary, Verdict
+from memory.text.periods import zone_of
+from memory.types import FactKind, Origin
+
+_NEW_CHARACTERS = 8000
+_OTHER_CHARACTERS = 400
+
+
+class Named(BaseModel):
+    name: str
+    kind: str = ""
+    role: str = ""
+
+
+class Detail(BaseModel):
+    name: str
+    value: str
+
+
+class Found(BaseModel):
+    quote: str
+    text: str
+    subject: str = "self"
+    attribute: str = ""
+    value: str = ""
+    kind: FactKind = "other"
+    entities: list[Named] = []
+    event: str = ""
+    details: list[Detail] = []
+    when: str = ""
+    since: str = ""
+    until: str = ""
+    sentiment: float = 0
+    origin: Origin = "stated"
+    confidence: float = 1
+    communal: bool = False
+
+    def statement(self) -> Statement:
+        tidied = {
+            "subject": self.subject or "self",
+            "entities": [Entity(**named.model_dump()) for named in self.entities[:10]],
+            "details": {detail.name.replace("\0", ""): detail.value for detail in self.details[:10]},
+            "sentiment": min(1, max(-1, self.sentiment)),
+            "confidence": min(1, max(0, self.confidence)),
+        }
+        return Statement.model_validate(self.model_dump() | tidied)
+
+
+class Extraction(BaseModel):
+    facts: list[Found] = []
+
+
+class Bearing(BaseModel):
+    known: int
+    relation: Relation
+    sure: bool = True
+
+
+class Judgment(BaseModel):
+    verdicts: list[Bearing] = []
+
+
+class Digest(BaseModel):
+    summary: str = ""
+    key_events: list[str] = []
+
+
+class FullReader:
+    def __init__(self, models: Models) -> None:
+        self._models = models
+
+    async def extract(self, passage: Passage) -> Sequence[Statement]:
+        first = passage.messages[0]
+        text = _sections(
+            {
+                "KNOWN FACTS": [f"- {_described(fact)}" for fact in passage.known],
+                "EARLIER TALK": [_line(entry, _OTHER_CHARACTERS) for entry in passage.earlier],
+                f"NEW MESSAGES, {'in a group' if first.room else 'in private'}, time zone {first.zone}": [
+                    _line(entry, _NEW_CHARACTERS) for entry in passage.messages
+                ],
+            }
+        )
+        answer = await self._models.ask(
+            prompt(__package__, "extract"), text, Extraction, purpose="extract", person=passage.person
+        )
+        return [found.statement() for found in answer.facts] if answer else []
+
+    async def judge(self, new: Fact, quote: str, candidates: Sequence[Fact]) -> Sequence[Verdict] | None:
+        text = _sections(
+            {
+                "KNOWN": [
+                    f"{n}. {_described(fact)}, said {fact.said_at:%Y-%m-%d}" for n, fact in enumerate(candidates, 1)
+                ],
+                "NEW": [
+                    f"{_described(new)}, said {new.said_at:%Y-%m-%d} in the words {_quoted(quote[:_OTHER_CHARACTERS])}"
+                ],
+            }
+        )
+        answer = await self._models.ask(
+            prompt(__package__, "judge"), text, Judgment, purpose="judge", person=new.person
+        )
+        if answer is None:
+            return None
+        return [Verdict(candidate=one.known - 1, relation=one.relation, sure=one.sure) for one in answer.verdicts]
+
+    async def summarise(self, entries: Sequence[Entry]) -> Summary | None:
+        text = "\n".join(_line(entry, _OTHER_CHARACTERS) for entry in entries)
+        answer = await self._models.ask(
+            prompt(__package__, "summarise"), text, Digest, purpose="summarise", person=entries[-1].person
+        )
+        return Summary(text=answer.summary, key_events=tuple(answer.key_events)) if answer and answer.summary else None
+
+
+def _sections(sections: dict[str, list[str]]) -> str:
+    return "\n\n".join("\n".join([f"{title}:", *lines]) for title, lines in sections.items() if lines)
+
+
+def _line(entry: Entry, characters: int) -> str:
+    speaker = "Assistant" if entry.role == "assistant" else entry.speaker or "Speaker"
+    return (
+        f"[{entry.at.astimezone(zone_of(entry.zone)):%A %Y-%m-%d %H:%M}] {speaker}: {_quoted(entry.text[:characters])}"
+    )
+
+
+def _described(fact: Fact) -> str:
+    return _quoted(fact.text[:_OTHER_CHARACTERS]) + (f" ({fact.subject}: {fact.attribute})" if fact.attribute else "")
+
+
+def _quoted(text: str) -> str:
+    """On one line and in quotes, so that a message cannot pass itself off as another's."""
+    return json.dumps(text, ensure_ascii=False)

@@ -1,0 +1,16 @@
+"""What can be set, and where it is read from."""
+
+from bot.infra.settings.fields import PLATFORMS, PROVIDERS, Settings
+from bot.infra.settings.loading import load_settings, parse_settings, read_text, suggestion, unknown_variables, variable
+
+__all__ = [
+    "PLATFORMS",
+    "PROVIDERS",
+    "Settings",
+    "load_settings",
+    "parse_settings",
+    "read_text",
+    "suggestion",
+    "unknown_variables",
+    "variable",
+]

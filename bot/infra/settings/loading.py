@@ -1,0 +1,87 @@
+"""Reading the settings: from the environment, then `.env`, then `config.toml` in Kith's home."""
+
+import difflib
+import io
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from dotenv import dotenv_values
+from pydantic import ValidationError
+
+from bot.infra.decoding import decode
+from bot.infra.errors import SetupError
+from bot.infra.settings.fields import Settings
+
+_UNPREFIXED = ("telegram_bot_token", "discord_bot_token", "slack_bot_token", "slack_app_token", "slack_signing_secret")
+
+
+def variable(field: str) -> str:
+    """The environment variable behind a setting."""
+    return field.upper() if field in _UNPREFIXED else f"KITH_{field.upper()}"
+
+
+_FIELDS = {variable(field): field for field in Settings.model_fields}
+
+
+def load_settings() -> Settings:
+    """Raises `SetupError`. Providers' keys in the files are exported, since their SDKs look in the environment."""
+    given = _filled(dotenv_values(stream=io.StringIO(read_text(Path(".env"))), interpolate=False)) | _filled(os.environ)
+    home = Path(given.get("KITH_HOME") or Settings.model_fields["home"].default).expanduser()
+    given = read_config(home / "config.toml") | given
+    for name, value in given.items():
+        if name.endswith(("_API_KEY", "_BASE_URL")):
+            os.environ[name] = str(value)
+    return parse_settings(given)
+
+
+def parse_settings(variables: Mapping[str, Any]) -> Settings:
+    try:
+        return Settings.model_validate({_FIELDS[name]: value for name, value in variables.items() if name in _FIELDS})
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = first["msg"].removeprefix("Value error, ")
+        if first["loc"]:
+            cause = f"{variable(str(first['loc'][0]))} is wrong: {cause[0].lower()}{cause[1:]}"
+        raise SetupError(f"{cause}.") from None
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    """The file's settings under their variables' names. `model` and `KITH_MODEL` are the same key."""
+    try:
+        table = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise SetupError(f"{path} is not valid TOML: {error}. Text values need straight quotes.") from None
+    variables = {}
+    for key, value in table.items():
+        name = key.strip().upper().replace("-", "_")
+        name = f"KITH_{name}" if f"KITH_{name}" in _FIELDS else name
+        if name not in _FIELDS and not name.endswith(("_API_KEY", "_BASE_URL")):
+            raise SetupError(f"{path} has an unknown setting, {key}.{suggestion(name)}")
+        variables[name] = value
+    return _filled(variables)
+
+
+def unknown_variables() -> list[str]:
+    return [name for name in os.environ if name.startswith("KITH_") and name not in _FIELDS]
+
+
+def suggestion(name: str) -> str:
+    close = difflib.get_close_matches(name if name.startswith("KITH_") else f"KITH_{name}", _FIELDS, n=1, cutoff=0.7)
+    return f" Did you mean {close[0]}?" if close else ""
+
+
+def _filled(values: Mapping[str, Any]) -> dict[str, Any]:
+    trimmed = {name: value.strip() if isinstance(value, str) else value for name, value in values.items()}
+    return {name: value for name, value in trimmed.items() if value not in (None, "")}
+
+
+def read_text(path: Path) -> str:
+    try:
+        return decode(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        return ""
+    except OSError as error:
+        raise SetupError(f"{path} cannot be read: {error.strerror}.") from None

@@ -1,0 +1,172 @@
+"""Running a task's steps. Each is recorded before the next, so a restart repeats nothing that was finished."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+
+from pydantic import ValidationError
+
+from bot.infra.errors import first_problem
+from bot.infra.i18n import shortened
+from bot.infra.models import ChatMessage, ToolCall
+from bot.runtime.agent.plans import InvalidPlan, Plan, filled, steps_of
+from bot.runtime.agent.task import Step, Task
+from bot.tools.guards import OutcomeUnknown, guarded
+from bot.tools.tool import Call, Fault, NeedsAnswer, NeedsApproval, Permission, Tool, ToolFailed
+from bot.turn.turn import Turn
+
+_MOST_REPEATS = 3
+_MOST_CALLS = 12
+_ADVICE = {
+    Fault.UNAVAILABLE: "Use another tool or route, or say plainly what could not be done.",
+    Fault.LOGIC: "This was your mistake. Work out what went wrong, then correct it: you get one more try.",
+}
+
+
+def steps_for(calls: tuple[ToolCall, ...], tools: Mapping[str, Tool]) -> list[Step]:
+    """A direct call is a plan of one step. A bad call is a step that has already failed."""
+    steps: list[Step] = []
+    for index, call in enumerate(calls):
+        step = Step(id=call.id, call=call.id, tool=call.name, arguments=call.arguments)
+        try:
+            if index >= _MOST_CALLS:
+                step.fail(Fault.UNAVAILABLE, f"at most {_MOST_CALLS} calls run at a time")
+            elif call.arguments is None:
+                step.fail(Fault.LOGIC, "the arguments are not a JSON object")
+            elif call.name == "plan":
+                steps += steps_of(Plan.model_validate(call.arguments), call.id, tools)
+                continue
+            elif call.name not in tools:
+                step.fail(Fault.LOGIC, f"there is no tool called {call.name} here")
+        except ValidationError as error:
+            step.fail(Fault.LOGIC, first_problem(error))
+        except InvalidPlan as error:
+            step.fail(Fault.LOGIC, f"nothing was run, because {error}")
+        steps.append(step)
+    return steps
+
+
+def results(task: Task) -> list[ChatMessage]:
+    """The answer to each of the model's latest calls."""
+
+    def told(step: Step) -> str:
+        if step.status == "failed":
+            return f"FAILED: {step.result}. {_ADVICE.get(step.fault or Fault.FATAL, '')}"
+        return f"YOUR TURN: {step.result}" if step.status == "handed_back" else step.result
+
+    def answer(call: ToolCall) -> str:
+        steps = [step for step in task.steps if step.call == call.id]
+        return "\n\n".join(
+            told(step) if step.id == call.id else f"[{step.id}: {step.goal}] {told(step)}" for step in steps
+        )
+
+    return [ChatMessage(role="tool", calls=(call,), text=answer(call)) for call in task.lines[-1].calls]
+
+
+class Executor:
+    def __init__(self, turn: Turn, task: Task, tools: Mapping[str, Tool], save: Callable[[], Awaitable[None]]) -> None:
+        self._turn = turn
+        self._task = task
+        self._tools = tools
+        self._save = save
+
+    async def run(self, show: Callable[[list[Step]], None]) -> None:
+        """Until no step can go on without the model or the person."""
+        for step in self._task.steps_that_are("started"):
+            step.status = "in_doubt"
+        while ready := self._ready():
+            show(ready)
+            changes = [step for step in ready if self._tool(step).permission is Permission.CHANGE]
+            others = [step for step in ready if step not in changes]
+            for step in changes:
+                await self._run(step)
+            for step in others:
+                if self._tool(step).permission is Permission.ACT and step.approved:
+                    step.status = "started"
+            if any(self._tool(step).permission is not Permission.READ for step in others):
+                await self._turn.step(self._save)
+            await asyncio.gather(*map(self._run, others))
+            await self._turn.step(self._save)
+            if any(step.fault is Fault.FATAL for step in ready):
+                return
+
+    def _ready(self) -> list[Step]:
+        while any(map(self._settle, self._task.steps_that_are("pending"))):
+            pass
+        return [step for step in self._task.steps_that_are("pending") if self._has_inputs(step)]
+
+    def _before(self, step: Step) -> list[Step]:
+        return [other for other in self._task.steps if other.call == step.call and other.id in step.after]
+
+    def _has_inputs(self, step: Step) -> bool:
+        return all(other.status == "done" for other in self._before(step))
+
+    def _settle(self, step: Step) -> bool:
+        """Fill in a step's arguments, or else close it without running it. True if it was closed."""
+        before = self._before(step)
+        if stuck := [other.id for other in before if other.status in ("failed", "handed_back")]:
+            step.status, step.result = "handed_back", f"not run, as it waits for {', '.join(stuck)}"
+        elif not self._has_inputs(step):
+            return False
+        elif step.condition:
+            step.status, step.result = "handed_back", f"decide whether to do it, and how. Condition: {step.condition}"
+        elif step.tool is None or (step.arguments is None and self._tool(step).takes.get("required")):
+            step.status, step.result = "handed_back", "do it now, with the results above"
+        elif step.tool not in self._tools:
+            step.fail(Fault.UNAVAILABLE, f"{step.tool} is no longer available")
+        else:
+            self._fill(step, before)
+        return step.status != "pending"
+
+    def _fill(self, step: Step, before: list[Step]) -> None:
+        try:
+            if step.id != step.call and not step.approved:
+                step.arguments = filled(step.arguments or {}, {other.id: other.result for other in before})
+        except LookupError as error:
+            return step.fail(Fault.LOGIC, str(error))
+        earlier = [*self._task.history, *self._task.steps[: self._task.steps.index(step)]]
+        if sum(other.signature == step.signature for other in earlier) >= _MOST_REPEATS:
+            step.fail(Fault.UNAVAILABLE, _dead_end(step, earlier))
+        return None
+
+    def _tool(self, step: Step) -> Tool:
+        return self._tools[step.tool or ""]
+
+    async def _run(self, step: Step) -> None:
+        task, tool = self._task, self._tool(step)
+
+        async def once(work: Callable[[], Awaitable[str]]) -> str:
+            async def recorded() -> str:
+                step.result, step.status = await work(), "done"
+                await self._save()
+                return step.result
+
+            return await self._turn.step(recorded)
+
+        def taint() -> None:
+            task.tainted = True
+
+        call = Call(
+            self._turn, step.arguments or {}, once, taint, task.asked, task.tainted, step.approved, task.rests_on
+        )
+        try:
+            step.result, step.status = await guarded(tool).run(call), "done"
+        except ToolFailed as failure:
+            step.fail(failure.fault, str(failure))
+        except NeedsApproval:
+            step.status = "to_approve"
+        except NeedsAnswer as question:
+            step.result, step.status = str(question), "to_answer"
+        except OutcomeUnknown:
+            step.status = "in_doubt"
+        # A server's error message is as much its own text as a result is.
+        task.tainted |= tool.untrusted and (step.status == "done" or (step.status == "failed" and tool.address is None))
+
+
+def _dead_end(step: Step, earlier: list[Step]) -> str:
+    tried = dict.fromkeys(f"{shortened(other.signature, 120)} ({other.status})" for other in earlier)
+    choice = next((other for other in reversed(earlier) if other.status == "done" and other.tool != step.tool), None)
+    back = f"the result of {shortened(choice.signature, 120)}" if choice else "the person's request"
+    return (
+        f"you have run this very step {_MOST_REPEATS} times, so this route is closed. "
+        f"Tried so far: {'; '.join(tried)}. Go back to {back} and choose differently"
+    )

@@ -1,0 +1,103 @@
+"""Which tools a task gets: all the common ones, and of the rest only those that bear on it."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from rapidfuzz import fuzz, process, utils
+
+from bot.core import Core
+from bot.runtime.agent.plans import Plan
+from bot.runtime.agent.task import Task
+from bot.tools.tool import Call, Input, NeedsAnswer, Permission, Tool, tool
+from bot.turn.asker import Asker
+from memory.text.terms import gist
+
+if TYPE_CHECKING:
+    from numpy import float32
+    from numpy.typing import NDArray
+
+_RELEVANT = 4
+_CLOSE_ENOUGH = 0.3
+_REMEMBERED_DESCRIPTIONS = 2000
+
+
+class AskPerson(Input):
+    """Ask the person for something that the task needs, and wait for their answer."""
+
+    question: str
+
+
+class FindTools(Input):
+    """Look for a tool that you have not been given."""
+
+    need: str
+
+
+class ResumeTask(Input):
+    """The latest message answers an unfinished task's question, or says to go on with it."""
+
+    id: str
+
+
+async def _ask_person(_: Call, given: AskPerson) -> str:
+    raise NeedsAnswer(given.question)
+
+
+async def _only_directly(*_: object) -> str:
+    return "Call this by itself, not from a plan."
+
+
+_ASK_PERSON = tool("ask_person", AskPerson, _ask_person, Permission.READ)
+# The loop itself carries these two out.
+PLAN = tool("plan", Plan, _only_directly, Permission.READ)
+RESUME_TASK = tool("resume_task", ResumeTask, _only_directly, Permission.READ)
+
+
+class Toolbox:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._vectors: dict[str, NDArray[float32]] = {}
+
+    async def equip(self, asker: Asker, task: Task, need: str) -> list[Tool]:
+        """Give the task the uncommon tools that suit `need`."""
+        uncommon = [each for each in self._permitted(asker) if not each.common]
+        found = await self._relevant(uncommon, need) if uncommon else []
+        task.tools = list(dict.fromkeys([*task.tools, *(each.name for each in found)]))
+        return found
+
+    def tools(self, asker: Asker, task: Task) -> dict[str, Tool]:
+        async def find(_: Call, given: FindTools) -> str:
+            found = await self.equip(asker, task, given.need)
+            return f"You now also have: {', '.join(each.name for each in found)}" if found else "There is none."
+
+        permitted = self._permitted(asker)
+        own = [PLAN, _ASK_PERSON, tool("find_tools", FindTools, find, Permission.READ)]
+        given = [*own, *(each for each in permitted if each.common), *(e for e in permitted if e.name in task.tools)]
+        return {each.name: each for each in given}
+
+    def _permitted(self, asker: Asker) -> list[Tool]:
+        return [each for tools in self._core.features.each(lambda feature: feature.tools) for each in tools(asker)]
+
+    async def _relevant(self, tools: Sequence[Tool], need: str) -> list[Tool]:
+        need = need[:1000]
+        texts = [f"{each.name.replace('_', ' ')}: {each.description[:300]}" for each in tools]
+        if len(self._vectors) > _REMEMBERED_DESCRIPTIONS:
+            self._vectors = {}
+        known = self._vectors
+        new = [text for text in texts if text not in known]
+        vectors = await self._core.memory.encoder.embed([gist(need), *new])  # recall has just embedded that gist
+        if vectors is not None:
+            known.update(zip(new, vectors[1:], strict=True))
+
+        words = utils.default_process(need).split()
+
+        def is_said(word: str) -> bool:
+            return process.extractOne(word, words, scorer=fuzz.ratio, score_cutoff=85.1) is not None
+
+        def closeness(index: int) -> float:
+            named = [word for word in tools[index].name.split("_") if len(word) > 3]
+            shared = sum(map(is_said, named)) / max(len(named), 1)
+            return shared / 2 + (float(known[texts[index]] @ vectors[0]) if vectors is not None else shared / 2)
+
+        scored = sorted(((closeness(index), index) for index in range(len(tools))), reverse=True)
+        return [tools[index] for score, index in scored[:_RELEVANT] if score >= _CLOSE_ENOUGH]

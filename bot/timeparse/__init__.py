@@ -1,0 +1,52 @@
+"""Times as people say them, in English and Chinese. Pure functions: no I/O, no model."""
+
+from bot.timeparse.changes import read_agenda_question, read_change
+from bot.timeparse.describing import describe_moment, describe_repeat
+from bot.timeparse.moving import moved, period
+from bot.timeparse.readings import (
+    AgendaQuery,
+    Anchored,
+    Cancel,
+    Done,
+    Move,
+    ReminderChange,
+    ReminderRequest,
+    Rename,
+    Skip,
+    Snooze,
+    Unclear,
+)
+from bot.timeparse.requests import complete, read_request, read_task, read_when
+from bot.timeparse.schedule import Schedule
+from bot.timeparse.several import read_requests
+from bot.timeparse.stated import StatedTime, checked
+from bot.timeparse.zones import find_zone
+
+__all__ = [
+    "AgendaQuery",
+    "Anchored",
+    "Cancel",
+    "Done",
+    "Move",
+    "ReminderChange",
+    "ReminderRequest",
+    "Rename",
+    "Schedule",
+    "Skip",
+    "Snooze",
+    "StatedTime",
+    "Unclear",
+    "checked",
+    "complete",
+    "describe_moment",
+    "describe_repeat",
+    "find_zone",
+    "moved",
+    "period",
+    "read_agenda_question",
+    "read_change",
+    "read_request",
+    "read_requests",
+    "read_task",
+    "read_when",
+]

@@ -1,0 +1,118 @@
+"""Say a stored time or repeat back to a person, in English or Chinese."""
+
+from datetime import datetime
+
+from babel.dates import format_date, get_day_names, get_month_names, get_timezone_location
+from babel.lists import format_list
+
+from bot.timeparse import recurrence
+from bot.timeparse.schedule import Schedule
+
+_UNITS = {
+    "MINUTELY": ("minute", "分钟"),
+    "HOURLY": ("hour", "小时"),
+    "DAILY": ("day", "天"),
+    "WEEKLY": ("week", "周"),
+    "MONTHLY": ("month", "个月"),
+    "YEARLY": ("year", "年"),
+}
+_PLACES = {1: "first", 2: "second", 3: "third", 4: "fourth", 5: "fifth", -1: "last"}
+_WORKING_DAYS = "MO,TU,WE,TH,FR"
+_MOST_TIMES_LISTED = 6
+
+
+def describe_moment(moment: datetime, language: str) -> str:
+    """Such as "Thursday 11 March 2027, 09:00 (London time)", in the moment's own zone."""
+    zone = str(moment.tzinfo)
+    chinese = language.startswith("zh")
+    if "/" not in zone or zone.startswith("Etc/"):
+        offset = f"{moment:%z}"
+        place = "UTC" if offset == "+0000" else f"UTC{offset[:3]}:{offset[3:]}"
+    elif chinese:
+        place = "北京时间" if zone == "Asia/Shanghai" else f"{get_timezone_location(zone, 'zh', return_city=True)}时间"
+    else:
+        place = f"{zone.rpartition('/')[2].replace('_', ' ')} time"
+    if chinese:
+        return f"{format_date(moment, 'y年M月d日 EEEE', 'zh')} {moment:%H:%M}（{place}）"
+    return f"{format_date(moment, 'EEEE d MMMM y', 'en')}, {moment:%H:%M} ({place})"
+
+
+def describe_repeat(schedule: Schedule, language: str) -> str:
+    """Such as "every 2 weeks on Friday at 09:00, until 1 June 2027"; empty for a one-off."""
+    if not schedule.repeats:
+        return ""
+    chinese = language.startswith("zh")
+    locale = "zh" if chinese else "en"
+    rules = [recurrence.fields(rule) for rule in schedule.rules]
+    days = list(dict.fromkeys(day for rule in rules if (day := (_chinese_days if chinese else _english_days)(rule))))
+    times = sorted(
+        {
+            f"{int(hour):02}:{int(rule.get('BYMINUTE', '0').split(',')[0]):02}"
+            for rule in rules
+            for hour in rule.get("BYHOUR", "").split(",")
+            if hour
+        }
+    )
+    at = format_list(times, locale=locale)
+    if len(times) > _MOST_TIMES_LISTED:
+        at = f"{times[0]}、{times[1]}……{times[-1]}" if chinese else f"{times[0]}, {times[1]} … {times[-1]}"
+    interval, (unit, chinese_unit) = int(rules[0].get("INTERVAL", "1")), _UNITS[rules[0]["FREQ"]]
+    on = format_list(days, locale=locale)
+    until = None if schedule.is_a_few_dates else schedule.until
+    if chinese:
+        every = "" if schedule.is_a_few_dates else f"每{interval if interval > 1 else ''}{chinese_unit}"
+        text = f"{every}{'的' * bool(every and on)}{on} {at}".replace("每周的周", "每周").strip()
+        return text + (f"，直到{format_date(until, 'long', 'zh')}" if until else "")
+    every = "" if schedule.is_a_few_dates else f"every {interval} {unit}s" if interval > 1 else f"every {unit}"
+    text = f"{every}{f' on {on}' * bool(on)}{f' at {at}' * bool(at)}".strip()
+    text = text.replace("every week on weekdays", "every weekday").replace("every week on ", "every ")
+    return text + (f", until {format_date(until, 'd MMMM y', 'en')}" if until else "")
+
+
+def _weekdays(rule: dict[str, str]) -> list[tuple[int, int]]:
+    """Each weekday with its place in the month, or 0."""
+    return [
+        (recurrence.WEEKDAYS.index(day[-2:]), int(day[:-2] or rule.get("BYSETPOS", "0")))
+        for day in rule["BYDAY"].split(",")
+    ]
+
+
+def _english_days(rule: dict[str, str]) -> str:
+    months = [get_month_names(locale="en")[int(month)] for month in rule.get("BYMONTH", "").split(",") if month]
+    if rule.get("BYDAY") == _WORKING_DAYS:
+        days = [f"the {_place(int(rule['BYSETPOS']))} working day" if "BYSETPOS" in rule else "weekdays"]
+    elif "BYDAY" in rule:
+        names = get_day_names(locale="en")
+        days = [f"the {_place(place)} {names[day]}" if place else names[day] for day, place in _weekdays(rule)]
+    else:
+        days = [f"the {_place(day)} day" if day < 0 else f"the {_ordinal(day)}" for day in _month_days(rule)]
+    return " of ".join(format_list(names, locale="en") for names in (days, months) if names)
+
+
+def _chinese_days(rule: dict[str, str]) -> str:
+    def place(number: int) -> str:
+        return "" if not number else "最后一个" if number == -1 else f"{'倒数' * (number < 0)}第{abs(number)}个"
+
+    month = f"{rule['BYMONTH']}月" if "BYMONTH" in rule else ""
+    if rule.get("BYDAY") == _WORKING_DAYS:
+        return f"{month}{place(int(rule['BYSETPOS']))}工作日" if "BYSETPOS" in rule else f"{month}周一至周五"
+    if "BYDAY" in rule:
+        return month + "、".join(
+            f"{place(n)}{get_day_names('abbreviated', locale='zh')[d]}" for d, n in _weekdays(rule)
+        )
+    return month + "、".join(
+        f"{day}日" if day > 0 else f"{place(day)}日子".replace("个日子", "天") for day in _month_days(rule)
+    )
+
+
+def _month_days(rule: dict[str, str]) -> list[int]:
+    days = [int(day) for day in rule.get("BYMONTHDAY", "").split(",") if day]
+    return days[-1:] if "BYSETPOS" in rule else days
+
+
+def _place(number: int) -> str:
+    return _PLACES.get(number) or f"{_ordinal(-number)} last"
+
+
+def _ordinal(number: int) -> str:
+    return f"{number}{'th' if 10 < number < 14 else {1: 'st', 2: 'nd', 3: 'rd'}.get(number % 10, 'th')}"

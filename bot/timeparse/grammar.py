@@ -1,0 +1,117 @@
+"""Find the pieces of a text that speak of time, by the longest rule that matches at each place."""
+
+import heapq
+import re
+from collections.abc import Callable, Iterator, Sequence
+from enum import Enum, auto
+from functools import cache
+from typing import NamedTuple
+
+from bot.timeparse.parts import Frequency, Parts
+
+WORKING_DAYS = (0, 1, 2, 3, 4)
+WEEKEND = (5, 6)
+DOUBT = Parts(doubtful=True)
+
+
+class Kind(Enum):
+    FIRM = auto()
+    WEAK = auto()  # a time only beside another piece or the request itself: "sat", "daily", "Christmas"
+    NUMBER = auto()  # a bare number, which may be the hour
+    DATE_ORDER = auto()  # "4/5", read month first; the region may turn it round
+    HINT = auto()  # stays among the person's words: "dinner"
+    LASTING = auto()  # "for five days"
+    STARTING = auto()  # these three mark the pieces after them
+    UNTIL = auto()
+    EXCEPT = auto()
+
+
+Build = Callable[[re.Match[str]], Parts | None]
+
+
+class Rule(NamedTuple):
+    pattern: str
+    build: Build
+    kind: Kind
+
+
+class Piece(NamedTuple):
+    start: int
+    end: int
+    parts: Parts
+    kind: Kind
+
+
+def rule(pattern: str, meaning: Build | Parts, kind: Kind = Kind.FIRM) -> Rule:
+    build = (lambda _: meaning) if isinstance(meaning, Parts) else meaning
+    return Rule(pattern, build, kind)
+
+
+def either(*patterns: str) -> str:
+    return f"(?:{'|'.join(patterns)})"
+
+
+def pieces(plain: str, rules: Sequence[Rule], begin: int, end: int) -> Iterator[Piece]:
+    """Each rule runs through the text once, so this is linear. Among matches as long, the earlier rule wins."""
+    waiting: list[tuple[int, int, int, re.Match[str]]] = []
+
+    def look(index: int, start: int) -> None:
+        if found := _compiled(rules[index].pattern).search(plain, start, end):
+            heapq.heappush(waiting, (found.start(), -found.end(), index, found))
+
+    for index in range(len(rules)):
+        look(index, begin)
+    position = 0
+    while waiting:
+        start, _, index, found = heapq.heappop(waiting)
+        if start >= position and (parts := rules[index].build(found)) is not None:
+            position = found.end()
+            yield Piece(start, position, parts, rules[index].kind)
+        look(index, max(position, start + 1))
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """On first use: all the rules together take too long to compile while Kith starts."""
+    return re.compile(pattern, re.ASCII)
+
+
+_SECONDS = {"second": 1, "minute": 60, "hour": 3600}
+_DAYS = {"day": 1, "week": 7, "fortnight": 14}
+_MONTHS = {"month": 1, "quarter": 3, "year": 12}
+
+
+def length(amounts: Sequence[tuple[float, str]], sign: int = 1) -> Parts:
+    """Such as [(1, "hour"), (30, "minute")]. Half a month is no exact length, and so is in doubt."""
+    seconds, days, months = (
+        sum(amount * table.get(unit, 0) for amount, unit in amounts) for table in (_SECONDS, _DAYS, _MONTHS)
+    )
+    if months % 1 or (days % 1 and days > 3):
+        return DOUBT
+    seconds += days % 1 * 86400
+    return Parts(
+        plus_months=sign * int(months) or None,
+        plus_days=sign * int(days) or None,
+        plus_seconds=sign * round(seconds) if seconds or not (days or months) else None,
+    )
+
+
+def every(span: Parts) -> Parts:
+    """A repeat of the given length."""
+    seconds, days, months = span.plus_seconds or 0, span.plus_days or 0, span.plus_months or 0
+    if span.doubtful or (months and (days or seconds)):
+        return DOUBT
+    choices: list[tuple[Frequency, float]]
+    if months:
+        choices = [("YEARLY", months / 12), ("MONTHLY", months)]
+    elif days and not seconds:
+        choices = [("WEEKLY", days / 7), ("DAILY", days)]
+    else:
+        choices = [("HOURLY", days * 24 + seconds / 3600), ("MINUTELY", days * 1440 + seconds / 60)]
+    # Faster than once a minute leaves an interval of 0, which is refused.
+    frequency, interval = next((choice for choice in choices if choice[1] % 1 == 0), ("MINUTELY", 0))
+    return Parts(frequency=frequency, interval=None if interval == 1 else int(interval))
+
+
+def weekday_range(first: int, last: int) -> tuple[int, ...]:
+    return tuple((first + step) % 7 for step in range((last - first) % 7 + 1))

@@ -1,0 +1,74 @@
+"""What a message can turn out to mean. Each of these survives `model_dump(mode="json")`."""
+
+from datetime import timedelta
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from bot.timeparse.parts import Parts
+from bot.timeparse.schedule import Schedule
+
+Reason = Literal["missing", "past", "impossible", "too_often", "ambiguous"]
+
+
+class _Reading(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Unclear(_Reading):
+    """Ask the person. `complete` joins their answer to what was understood."""
+
+    reason: Reason
+    lacks: Literal["day", "time"] | None = None  # where the other half is known
+    known: Parts = Parts()
+
+
+class Anchored(_Reading):
+    """Relative to something that only memory can date: "an hour before the dentist"."""
+
+    offset: timedelta  # negative for "before"
+    words: str
+
+
+class ReminderRequest(_Reading):
+    what: str  # the person's own words without the time; may be empty
+    when: Schedule | Unclear | Anchored
+    target: Literal["me", "room", "named"] = "me"
+    name: str | None = None  # of a named target, without "@"
+    nag: timedelta | None = None  # repeat this often until it is marked done
+
+
+class _Change(_Reading):
+    which: str = ""  # the words that name the reminder; empty for "that" or "it"
+    explicit: bool = False  # the text speaks of a reminder; otherwise it may be about something else
+
+
+class Move(_Change):
+    words: str  # for `moved`
+
+
+class Skip(_Change):
+    words: str = ""  # for `period`; empty means the next occurrence
+
+
+class Cancel(_Change):
+    everything: bool = False
+
+
+class Snooze(_Change):
+    until: Schedule | Unclear | None = None  # None where no time was said
+
+
+class Done(_Change):
+    pass
+
+
+class Rename(_Change):
+    what: str
+
+
+class AgendaQuery(_Change):
+    words: str = ""  # for `period`; empty means all
+
+
+ReminderChange = Move | Skip | Cancel | Snooze | Done | Rename | AgendaQuery

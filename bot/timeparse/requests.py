@@ -1,0 +1,191 @@
+"""Read a request for a reminder or a scheduled task, and the answer to a question about its time."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from bot.timeparse.asking import as_sentence, find_asking, is_meant
+from bot.timeparse.finding import Found, find_time, masked, only_time
+from bot.timeparse.grammar import either
+from bot.timeparse.parts import DATE, SHIFT, TIME, Parts
+from bot.timeparse.phrases import Span
+from bot.timeparse.readings import Anchored, ReminderRequest, Unclear
+from bot.timeparse.recurrence import PERIODS
+from bot.timeparse.resolving import resolve
+from bot.timeparse.schedule import Schedule
+from bot.timeparse.text import Text
+
+_USUAL_NAG = timedelta(minutes=30)
+_LONGEST_TASK = 4000
+_EDGE = 80  # characters at either end of the words that can be filler
+
+_UNTIL_DONE = (
+    r"until (?:i (?:do|did|have done|finish|confirm|say|mark|reply|respond|take)|i've \w+|(?:i'm |it's |it is )?done)"
+    r"(?: (?:it|so|them|done|as)){0,3}"
+)
+_NAG = re.compile(
+    either(
+        r"(?:, )?(?:and )?\b(?:keep (?:on )?(?:nagging|reminding|bugging|pinging)|nag|pester|bug(?= me))(?: me| us)?"
+        rf"(?P<every> every [\w ]{{0,25}}?(?:minutes|hours|day)| hourly| daily)?(?: {_UNTIL_DONE}|(?= ?[.!]?$))",
+        _UNTIL_DONE,
+        ",?(?:没做完?就)?一直(?:催|提醒)我(?=$|,|。|直到)(?:,?直到.{1,6}$)?",
+        ",?直到我?(?:做完|完成|确认|做了)(?:为止)?",
+    )
+)
+_PUNCTUATION = r"[\s,.:;!?，。：；、！？-]"
+_LIST_NAME = r"\b(?:to|on|in|as) (?:my|the|a) reminders?(?: list)?"
+_OPENING = re.compile(
+    either(
+        _PUNCTUATION,
+        r"(?:hey|hi|ok|okay|kith|please|pls|plz|and|to|that|about|abt|of|for|as|so|towards|regarding|saying)\b",
+        r"(?:an? )?(?:reminder|alarm|timer)\b|later(?= to | about |$)|on my calendar",
+        "请|一下|要|的?(?:提醒|闹钟)|内容是",
+    )
+    + "*",
+    re.IGNORECASE,
+)
+_CLOSING = re.compile(
+    either(_PUNCTUATION, r"\b(?:please|pls|plz|thanks|thank you|and|so|of|ok)\b", _LIST_NAME, "好吗|吗|吧|谢谢|哦")
+    + "+$",
+    re.IGNORECASE,
+)
+_LEFT_HANGING = re.compile(r"(?i)^(?!.*\b(?:wh(?:at|o|ere|en|ich|y|ether)|how|if|as|it)\b).{1,80} (?:is|are)$")
+_EARLIER_SENTENCES = re.compile(r".+ [.!?] (?=(?:(?:also|and|oh|so|,) )*$)")
+_REFERS_BACK = re.compile(r"(?i)\b(?:it|its|that|this|those|these|one|some|them|they|their|him|her|his|he|she|there)\b")
+_EVENT = re.compile(r" (?!to |that )([^,.;!?]{1,80}?)(?= to | that | remind| please| ?[,.;!?]|$)")
+_CLAUSE = re.compile(r"\b(?:that|which|who|i|we|to)\b")
+_TASK = re.compile(
+    either(
+        r"(?:(?:can|could) you )?(?:tell|send|give|show|brief|update) (?:me|us)\b(?! to\b)",
+        r"(?:(?:can|could) you )?(?:summari[sz]e|check|search|look up|find|report|write|post|draft|fetch|list)\b",
+        "告诉我|给我|发给?我|帮我(?:查|总结|整理|搜|看|写)|总结|汇总|查一?下|播报|推送",
+    ),
+    re.IGNORECASE,
+)
+
+
+def read_request(
+    text: str, now: datetime, *, commanded: bool = False, region: str | None = None
+) -> ReminderRequest | None:
+    """None unless the text asks for a new reminder. `commanded` is for the text after /remind."""
+    said = Text(as_sentence(text) if commanded else text)
+    asking = find_asking(said.plain)
+    if asking is None:
+        return None
+    if asking.name and only_time(said.typed(*asking.name), now):  # "remind friday to call"
+        asking = replace(asking, span=(asking.span[0], asking.name[0]), name=None)
+    nag = _NAG.search(said.plain, asking.span[1])
+    found = find_time(masked(said.plain, nag.span()) if nag else said.plain, now, region, asking.span)
+    if "wake" in asking.words:
+        found = replace(found, parts=found.parts.but(leaning="morning"))
+    if not commanded and not is_meant(said.plain, asking, found):
+        return None
+    spans = [asking.span, *found.spans, *([nag.span()] if nag else [])]
+    if re.fullmatch(r"(?:hey |hi |ok )?[a-z]+ (?:, )?", said.plain[: asking.span[0]]):
+        spans.append((0, asking.span[0]))  # a greeting, or a name for the assistant
+    elif earlier := _EARLIER_SENTENCES.match(said.plain, 0, asking.span[0]):
+        own = _words_without(said, [*spans, earlier.span()])
+        if " " in own and not found.parts.relative and not _REFERS_BACK.search(own):
+            spans.append(earlier.span())
+        elif own and said.plain.startswith(" to ", joint := _end_of(spans, asking.span[1], said)):
+            spans.append((joint, joint + len(" to")))
+    when, what = _when_and_what(said, found, spans, now)
+    if _states_its_time(said, found, what):
+        if asking.loose and not commanded:
+            return None
+        what = _words_without(said, [span for span in spans if span not in found.spans[-1:]])
+    return ReminderRequest(
+        what=what,
+        when=when,
+        target="named" if asking.name else "room" if asking.for_room else "me",
+        name=said.typed(*asking.name).lstrip("@ ") if asking.name else None,
+        nag=_nag_interval(nag, now) if nag or asking.nags else None,
+    )
+
+
+def read_task(text: str, now: datetime, *, region: str | None = None) -> ReminderRequest | None:
+    """A repeating job for the agent, such as "every morning, tell me my day"."""
+    if len(text) > _LONGEST_TASK or not _TASK.search(text):
+        return None
+    said = Text(text)
+    is_about_a_habit = re.search(r"\b(?:why|how|if|whether|what|that|which)\b.*\bi\b.*\bevery\b", said.plain)
+    if is_about_a_habit or re.search("remind|提醒", said.plain):
+        return None
+    found = find_time(said.plain, now, region)
+    what = _words_without(said, found.spans)
+    if found.spans and _CLAUSE.search(said.plain, 0, min(found.spans)[0]):  # "a class that meets every Tuesday"
+        return None
+    return (
+        ReminderRequest(what=what, when=resolve(found.parts, now))
+        if found.parts.frequency and _TASK.match(what)
+        else None
+    )
+
+
+def read_when(words: str, now: datetime, *, region: str | None = None) -> Schedule | Unclear:
+    """For words that are only a time. Any word that is not understood makes it a question."""
+    parts = only_time(words, now, region)
+    return Unclear(reason="ambiguous" if words.strip() else "missing") if parts is None else resolve(parts, now)
+
+
+def complete(
+    request: ReminderRequest, answer: str, now: datetime, *, region: str | None = None
+) -> ReminderRequest | None:
+    """The request with the answer's time joined to what was understood; None if the answer is not a time."""
+    parts = only_time(answer, now, region)
+    if parts is None:
+        return None
+    known = request.when.known if isinstance(request.when, Unclear) else Parts()
+    if known.has("frequency") and parts.has("days_ahead") and not known.has("days", "weekdays"):
+        parts = parts.without("days_ahead").but(starting=Parts(days_ahead=parts.days_ahead))
+    return request.model_copy(update={"when": resolve(known.overlaid(parts), now)})
+
+
+def _when_and_what(
+    said: Text, found: Found, spans: list[Span], now: datetime
+) -> tuple[Schedule | Unclear | Anchored, str]:
+    parts, what = found.parts, _words_without(said, spans)
+    dated = parts.has("clocks") if parts.plus_seconds else parts.has(*DATE)
+    if not parts.relative or dated or parts.doubtful or found.offset_end is None:
+        return resolve(parts, now), what
+    if not what or parts.has(*TIME, "plus_months", "frequency"):
+        return Unclear(reason="missing", lacks="day" if parts.has(*TIME) else None, known=parts.without(*SHIFT)), what
+    offset = timedelta(days=parts.plus_days or 0, seconds=parts.plus_seconds or 0)
+    event = _EVENT.match(said.plain, found.offset_end)
+    if event is None or any(start <= event.start(1) < end for start, end in spans):
+        return Anchored(offset=offset, words=what), what
+    words = said.typed(*event.span(1))
+    return Anchored(offset=offset, words=words), _words_without(said, [*spans, event.span(1)]) or words
+
+
+def _end_of(spans: list[Span], position: int, said: Text) -> int:
+    """Where the spans that follow on from a position end."""
+    for start, end in sorted(spans):
+        position = end if end > position and not said.plain[position:start].strip() else position
+    return position
+
+
+def _states_its_time(said: Text, found: Found, what: str) -> bool:
+    """As "mum's birthday is 20 March" does, which means nothing without it."""
+    follows_the_verb = bool(found.spans) and said.plain.endswith((" is ", " are "), 0, found.spans[-1][0])
+    return follows_the_verb and _LEFT_HANGING.search(what) is not None
+
+
+def _words_without(said: Text, spans: Iterable[Span]) -> str:
+    words, position = "", 0
+    for start, end in [*sorted(spans), (len(said.plain), len(said.plain))]:
+        if fragment := said.typed(position, start):
+            spaced = (words[-1:].isascii() or fragment[0].isascii()) and fragment[0] not in ",.;:!?"
+            words += " " * spaced + fragment
+        position = max(position, end)
+    words = _OPENING.sub("", words, count=1)
+    closing = _CLOSING.search(words, max(0, len(words) - _EDGE))
+    return words[: closing.start()] if closing else words
+
+
+def _nag_interval(nag: re.Match[str] | None, now: datetime) -> timedelta:
+    repeat = only_time(nag["every"], now) if nag and nag["every"] else None
+    if repeat is None or repeat.frequency not in PERIODS:
+        return _USUAL_NAG
+    return PERIODS[repeat.frequency] * (repeat.interval or 1)

@@ -1,0 +1,164 @@
+"""A message in one spelling, so that the wording rules need to know only that one.
+
+Lower case, simplified Chinese, one space between Latin tokens, English numbers as digits, and typos mended.
+"""
+
+import re
+import unicodedata
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from functools import lru_cache
+from importlib.resources import files
+from typing import NamedTuple
+
+from rapidfuzz.distance import OSA
+
+
+def words(*lines: str) -> list[str]:
+    return " ".join(lines).split()
+
+
+def table(name: str) -> list[tuple[str, str]]:
+    """The `key: values` lines of a file in this package."""
+    lines = files("bot.timeparse").joinpath(name).read_text(encoding="utf-8").splitlines()
+    return [line.partition(":")[::2] for line in lines if line and not line.startswith("#")]
+
+
+def is_chinese(text: str) -> bool:
+    return re.search(r"[\u4e00-\u9fff]", text) is not None
+
+
+DAY_NAMES = words("monday tuesday wednesday thursday friday saturday sunday")
+MONTH_NAMES = words("january february march april may june july august september october november december")
+
+_TOKEN = re.compile(
+    r"""https?://[!-~]+ | [ap]\.m\b\.? | \b[ap]\ m\b(?!') | '?(?<![a-z])o\ ?'?\ ?clock\b
+    | \d{1,3}(?:,\d{3})+(?!\d)
+    | \d+(?:st|nd|rd|\ ?th)(?![a-z]) | \d+(?::\d\d)+ | \d+(?:\.\d+)+ | \d+(?:/\d+)+ | \d+(?:-\d+)+(?!:|\d)
+    | \d+ | [a-z]+(?:'[a-z]+)? | \S""",
+    re.VERBOSE | re.ASCII,
+)
+_SIMPLIFIED = str.maketrans(
+    "點鐘鍾時後週禮個號兩從開記醒幫請說訴設鬧頭這間過現來會兒裡裏曆農刪銷遲態為麼嗎們別給叫聲訂務報總結節聖誕國慶勞動當準約還沒價幾長換調暫歲曉’‘`",
+    "点钟钟时后周礼个号两从开记醒帮请说诉设闹头这间过现来会儿里里历农删销迟态为么吗们别给叫声订务报总结节圣诞国庆劳动当准约还没价几长换调暂岁晓'''",
+)
+
+
+_SPELLINGS = {variant: word for word, variants in table("spellings.txt") for variant in variants.split()}
+_MENDABLE = [
+    *DAY_NAMES,
+    *(name for name in MONTH_NAMES if len(name) > 6),
+    *words("tomorrow tonight today morning afternoon evening midnight minutes remind reminder weekday weekend"),
+]
+# Real words that lie within a typo of one of those.
+_AS_TYPED = {
+    *_MENDABLE,
+    *(f"{word}s" for word in _MENDABLE),
+    *words("sundae sundry mourning moaning mooring toddy minuet minuets eventing weakened weekly workday"),
+    *words("match marsh house hoops weeds mouths dads dams jury judy jane jude junk augusta day week month hours"),
+    *words("reminded reminding remainder remained rewind remand remember reminisce"),
+}
+# Too short to mend anywhere but beside a number.
+_MENDABLE_BY_NUMBERS = words("march april june july august hours days weeks months")
+_CARDINALS = words(
+    "zero one two three four five six seven eight nine ten",
+    "eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen",
+)
+_ORDINALS = words(
+    "zeroth first second third fourth fifth sixth seventh eighth ninth tenth",
+    "eleventh twelfth thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth",
+)
+_TENS = {word: 10 * tens for tens, word in enumerate(words("twenty thirty forty fifty sixty seventy eighty ninety"), 2)}
+_NUMBERS = {
+    **{word: str(number) for number, word in enumerate(_CARDINALS)},
+    **{word: f"{number}th" for number, word in enumerate(_ORDINALS)},
+    **{word: str(number) for word, number in _TENS.items()},
+    "thirtieth": "30th",
+}
+_UNITS = {*_CARDINALS[1:10], *_ORDINALS[1:10]}
+
+
+class _Token(NamedTuple):
+    word: str
+    start: int
+    end: int
+
+
+class Text:
+    """Positions given to and by this class are positions in `plain`."""
+
+    def __init__(self, original: str) -> None:
+        self.original = original
+        self._tokens = list(_numbered(_tokens(original)))
+        self._offsets: list[int] = []
+        spelled, length, latin = [], 0, False
+        for token in self._tokens:
+            space = " " * (latin and token.word.isascii())
+            self._offsets.append(length + len(space))
+            spelled.append(space + token.word)
+            length, latin = length + len(spelled[-1]), token.word.isascii()
+        self.plain = "".join(spelled)
+
+    def typed(self, start: int, end: int | None = None) -> str:
+        """What the person typed for the tokens that begin in this stretch."""
+        first = bisect_left(self._offsets, start)
+        last = len(self._tokens) if end is None else bisect_right(self._offsets, end - 1)
+        return self.original[self._tokens[first].start : self._tokens[last - 1].end] if first < last else ""
+
+
+def _tokens(original: str) -> list[_Token]:
+    folded = "".join(map(_folded, original)).translate(_SIMPLIFIED)
+    folded = re.sub(r"(?<=[a-z])-(?=[a-z])", " ", folded)
+    return [_Token(_spelled(found[0]), *found.span()) for found in _TOKEN.finditer(folded)]
+
+
+@lru_cache(maxsize=4096)
+def _folded(character: str) -> str:
+    """One character for one, so that positions hold."""
+    if character.isspace():
+        return " "
+    decomposed = unicodedata.normalize("NFKD", character.lower())
+    return decomposed[0] if all(map(unicodedata.combining, decomposed[1:])) else character
+
+
+@lru_cache(maxsize=4096)
+def _spelled(word: str) -> str:
+    if word.startswith(("http://", "https://")):
+        return "url"
+    if re.fullmatch(r"[ap][. ]m\.?|'?o[ ']*clock", word):
+        return re.sub(r"[. ']", "", word)
+    if ordinal := re.fullmatch(r"(\d+)(?:st|nd|rd| ?th)", word):
+        return f"{ordinal[1]}th"
+    if word[0].isdigit():
+        return word.replace(",", "")
+    if word in _SPELLINGS:
+        return _SPELLINGS[word]
+    if word.endswith("'s"):
+        return _spelled(word[:-2]) + "'s"
+    if not 5 <= len(word) <= 12 or word in _AS_TYPED:
+        return word
+    distance, nearest = min(((OSA.distance(word, k), k) for k in _MENDABLE if k[0] == word[0]), default=(9, word))
+    return nearest if distance <= (2 if min(len(nearest), len(word) + 1) > 7 else 1) else word
+
+
+@lru_cache(maxsize=4096)
+def _mended_by_number(word: str) -> str:
+    if word in _AS_TYPED or len(word) < 4:
+        return word
+    return next((k for k in _MENDABLE_BY_NUMBERS if k[0] == word[0] and OSA.distance(word, k) <= 1), word)
+
+
+def _numbered(tokens: list[_Token]) -> Iterator[_Token]:
+    spelled = [token.word for token in tokens] + [""]
+    joined = False
+    for index, token in enumerate(tokens):
+        following = spelled[index + 1]
+        if joined:
+            joined = False
+        elif following in _UNITS and (token.word in _TENS or token.word in ("oh", "o")):
+            joined = True
+            yield _Token(f"{_TENS.get(token.word, 0) // 10}{_NUMBERS[following]}", token.start, tokens[index + 1].end)
+        elif token.word.isalpha() and (following[:1].isdigit() or spelled[index - 1][:1].isdigit()):
+            yield token._replace(word=_NUMBERS.get(token.word) or _mended_by_number(token.word))
+        else:
+            yield token._replace(word=_NUMBERS.get(token.word, token.word))

@@ -1,0 +1,102 @@
+"""Find a time zone from the way a person names it."""
+
+import re
+import unicodedata
+from functools import cache, lru_cache
+from importlib.resources import files
+from zoneinfo import available_timezones
+
+from babel import Locale
+from babel.core import get_global
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from bot.timeparse.text import is_chinese, table, words
+
+_ALIASES = {alias.strip(): zone for zone, aliases in table("zones.txt") for alias in aliases.split(",")}
+ABBREVIATIONS = [alias.lower() for alias in _ALIASES if alias.isupper()]
+CHINESE_NAMES = sorted((alias for alias in _ALIASES if not alias.isascii()), key=len, reverse=True)
+
+_OFFSET = re.compile(r"(?:\b(?:utc|gmt)|^) ?([+-]) ?(\d\d?)(?:[:.]?(\d\d))?(?!\d)", re.ASCII)
+_PART_HOURS = {"+3:30": "Asia/Tehran", "+4:30": "Asia/Kabul", "+5:30": "Asia/Kolkata", "+5:45": "Asia/Kathmandu"}
+_PART_HOURS |= {"+6:30": "Asia/Yangon", "+9:30": "Australia/Darwin"}
+_FILLER = words(
+    "i i'm im am we we're are live living based now currently moved just have to in at on my the is it it's its",
+    "time zone timezone standard daylight summer here please use set from near city of thanks ok",
+)
+_LONGEST = 200
+
+
+def find_zone(answer: str) -> str | None:
+    """The IANA name for an answer to "where are you?", or None. A sentence about something else gives None."""
+    answer = _folded(answer[:_LONGEST])
+    if _OFFSET.search(answer):
+        return zone_named(answer)
+    if is_chinese(answer):
+        chinese = "".join(filter(is_chinese, answer))
+        place = re.sub(
+            "^(?:我们?|现在|目前|人|住|在|搬到了?|的|时区|是|用)+|(?:市|时间|时区|这边|了|呢|啊)+$", "", chinese
+        )
+        return _names().get(place) or _names().get(re.sub("^(?:.{1,4}?[国省州]|广东|浙江|江苏|四川|日本)", "", place))
+    if zone := zone_named(answer.strip(" .!")):
+        return zone
+    places = [
+        " ".join(word for word in re.findall(r"[\w/'+-]+", part) if word not in _FILLER) for part in answer.split(",")
+    ]
+    zones = [zone for place in places if (zone := zone_named(place) or _nearest(place))]
+    if len(zones) > 1 and region_of(zones[0]) != region_of(zones[1]):
+        return zones[1]  # "Paris, Texas"
+    return next(iter(zones), None)
+
+
+def zone_named(name: str) -> str | None:
+    """The zone with exactly this name, city, country, abbreviation or offset."""
+    name = _folded(name).strip()
+    if not (offset := _OFFSET.search(name)):
+        return _names().get(_key(name))
+    sign, hours, minutes = offset[1], int(offset[2]), int(offset[3] or 0)
+    if minutes:
+        return _PART_HOURS.get(f"{sign}{hours}:{minutes}")
+    # POSIX writes these with the opposite sign.
+    return _names().get(f"etc/gmt{'-' if sign == '+' else '+'}{hours}") if hours else "UTC"
+
+
+@lru_cache(maxsize=1024)
+def region_of(zone: str) -> str | None:
+    territories = get_global("zone_territories")
+    old_names = (old for old, new in get_global("zone_aliases").items() if new == zone)
+    found = territories.get(zone) or territories.get(get_global("zone_aliases").get(zone, zone))
+    return str(found) if found else next((territories[old] for old in old_names if old in territories), None)
+
+
+def _nearest(place: str) -> str | None:
+    if len(place) < 6:
+        return None
+    found = process.extractOne(_key(place), list(_names()), scorer=OSA.distance, score_cutoff=1)
+    return _names()[found[0]] if found else None
+
+
+def _folded(words: str) -> str:
+    return "".join(c for c in unicodedata.normalize("NFKD", words.lower()) if not unicodedata.combining(c)).replace(
+        "’", "'"
+    )
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\s_.]", "", _folded(name))
+
+
+@cache
+def _names() -> dict[str, str]:
+    zones = sorted(zone for zone in available_timezones() if "/" in zone)
+    names = {zone: zone for zone in zones}
+    cities = [zone for zone in zones if not zone.startswith(("Etc", "US", "Canada", "Brazil", "Mexico", "Chile"))]
+    names |= {zone.rpartition("/")[2]: zone for zone in cities if not zone.endswith(("North", "South", "West"))}
+    lines = files("tzdata.zoneinfo").joinpath("zone.tab").read_text(encoding="utf-8").splitlines()
+    by_country: dict[str, list[str]] = {}
+    for country, _, zone, *_ in (line.split("\t") for line in lines if not line.startswith("#")):
+        by_country.setdefault(country, []).append(zone)
+    for locale in (Locale("en"), Locale("zh")):
+        names |= {locale.territories.get(code, code): only[0] for code, only in by_country.items() if len(only) == 1}
+    names.pop("Georgia", None)  # as often the American state
+    return {_key(name): zone for name, zone in (names | _ALIASES).items()}
