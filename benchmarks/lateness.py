@@ -8,8 +8,8 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 
 from benchmarks.serving import serving
+from bot.features.reminders.repository import REMINDERS
 from bot.infra.jobs import JOBS
-from bot.reminders.book import REMINDERS
 from memory.storage.store import Document, Store
 
 _BATCH = 5000

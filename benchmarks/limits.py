@@ -36,16 +36,16 @@ from adapters.common.markdown import plain
 from adapters.events import Message
 from benchmarks.growth import sentence
 from benchmarks.support import scratch_store
-from bot.documents import formats
 from bot.entrypoints.replay.channel import account, place
 from bot.entrypoints.replay.script import Line
 from bot.entrypoints.replay.stage import Stage, open_stage
+from bot.features.documents import formats
+from bot.features.media.audio import RATE, as_voice_note, decoded
+from bot.features.media.speech import Overlong
+from bot.features.reminders.repository import REMINDERS
+from bot.features.transfer.readers.bundle import Bundle
+from bot.features.transfer.readers.records import Unreadable
 from bot.infra.settings import Settings, load_settings
-from bot.media.audio import RATE, as_voice_note, decoded
-from bot.media.speech import Overlong
-from bot.moving.formats import Bundle
-from bot.moving.found import Unreadable
-from bot.reminders.book import REMINDERS
 from memory.documents import Part, splitting
 
 _LIMITS = Settings(max_import_bytes=50 * 2**20)

@@ -13,8 +13,8 @@ from statistics import mean, median
 
 from rapidfuzz.distance import Levenshtein
 
+from bot.features.media.speech import Ears, Mouth
 from bot.infra.settings import Settings
-from bot.media.speech import Ears, Mouth
 
 NOTES = (
     "Remind me tomorrow morning to call the dentist and move my appointment.",

@@ -6,13 +6,47 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 
 from adapters.channel import Channel
-from bot.core import Core
-from bot.documents.browsing import BROWSING
-from bot.documents.saving import Saving
-from bot.dreaming import Dreaming
-from bot.entrypoints.web.signing_in import SigningIn
-from bot.feature import Feature, Features
-from bot.help import HELP
+from bot.core.container import Core
+from bot.core.identity.models import ROOMS, WORKSPACES, Rooms
+from bot.core.identity.repository import ACCOUNTS, PEOPLE, Directory
+from bot.core.plugin import Feature, Features
+from bot.core.questions.service import CONFIRMING
+from bot.features.accounts.handlers import Access
+from bot.features.accounts.linking import Linking
+from bot.features.accounts.repository import CODES, Codes
+from bot.features.accounts.service import Welcome
+from bot.features.accounts.tools import Profile
+from bot.features.calculator.service import CALCULATE
+from bot.features.documents.handlers import BROWSING
+from bot.features.documents.service import Saving
+from bot.features.help.handlers import HELP
+from bot.features.lists.service import Lists
+from bot.features.mcp.service import McpServers
+from bot.features.media.pictures import Pictures
+from bot.features.media.replies import Answering
+from bot.features.media.voice import Voice
+from bot.features.memory import phrases
+from bot.features.memory.forgetting import Forgetting
+from bot.features.memory.learning import Learning
+from bot.features.memory.lookups import Lookups
+from bot.features.memory.service import Changes
+from bot.features.memory.tools import MEMORY_TOOLS
+from bot.features.persona.handlers import Persona
+from bot.features.proactive.digest import Digest
+from bot.features.proactive.planner import Noticing
+from bot.features.proactive.policy import Quiet
+from bot.features.proactive.service import Raising
+from bot.features.reminders import reminder_features
+from bot.features.skills.learner import Growing
+from bot.features.skills.service import Skills
+from bot.features.transfer.service import Moving
+from bot.features.watches.service import Watching
+from bot.features.web_access.handlers import SigningIn
+from bot.features.web_search.service import web_tools
+from bot.features.wiki.dreams import Dreaming
+from bot.features.wiki.folders import Folders
+from bot.features.wiki.handlers import Wiki
+from bot.features.wiki.prompt import BRIEFING
 from bot.infra.database import open_store
 from bot.infra.errors import SetupError
 from bot.infra.jobs import JOBS, Queue, pools
@@ -23,44 +57,10 @@ from bot.infra.models import Tier, open_models
 from bot.infra.models.reader import ModelReader
 from bot.infra.models.usage import USAGE
 from bot.infra.settings import Settings
-from bot.media.answering import Answering
-from bot.media.pictures import Pictures
-from bot.media.voice import Voice
-from bot.moving.in_chat import Moving
-from bot.pages.briefing import BRIEFING
-from bot.pages.folders import Folders
-from bot.pages.wiki import Wiki
-from bot.people.access import Access
-from bot.people.codes import CODES, Codes
-from bot.people.directory import ACCOUNTS, PEOPLE, Directory
-from bot.people.linking import Linking
-from bot.people.profile import Profile
-from bot.people.rooms import ROOMS, WORKSPACES, Rooms
-from bot.people.welcome import Welcome
-from bot.persona.command import Persona
-from bot.proactive.digest import Digest
-from bot.proactive.manners import Quiet
-from bot.proactive.noticing import Noticing
-from bot.proactive.raising import Raising
-from bot.remembering import phrases
-from bot.remembering.changes import Changes
-from bot.remembering.forgetting import Forgetting
-from bot.remembering.learning import Learning
-from bot.remembering.lookups import Lookups
-from bot.remembering.tools import MEMORY_TOOLS
-from bot.reminders import reminder_features
 from bot.runtime.agent.agent import Agent
+from bot.runtime.authentication import Door
+from bot.runtime.dispatcher import Dispatcher
 from bot.runtime.gateway import LEASES
-from bot.skills.command import Skills
-from bot.skills.growing import Growing
-from bot.tools.arithmetic import CALCULATE
-from bot.tools.lists import Lists
-from bot.tools.mcp import McpServers
-from bot.tools.web import web_tools
-from bot.turn.confirming import CONFIRMING
-from bot.turn.dispatch import Dispatcher
-from bot.turn.door import Door
-from bot.watching.command import Watching
 from memory import Memory
 from memory.clock import Clock, SystemClock
 from memory.encoder import Progress

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from bot.features.media.speech import Ears, Mouth
 from bot.infra.embedded.mongod import MONGOD
 from bot.infra.embedded.programs import locate
 from bot.infra.models.reader.small_judge import ENTAILMENT
 from bot.infra.settings import Settings
-from bot.media.speech import Ears, Mouth
 from memory.encoder import EMBEDDER, RERANKER, CrossEncoder, Encoder
 
 CACHE = Path(os.environ.get("KITH_CACHE") or user_cache_path("kith", appauthor=False))

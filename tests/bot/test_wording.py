@@ -5,7 +5,7 @@ from string import Formatter
 import pytest
 
 import bot
-from bot.help import menu
+from bot.features.help.handlers import menu
 from bot.infra.i18n import LANGUAGES, catalogue
 
 SOURCE = Path(bot.__file__).parent

@@ -29,13 +29,13 @@ def default(context: typer.Context) -> None:
     With no command: `serve` if a platform's token is set, and otherwise `chat`.
     """
     if context.invoked_subcommand is None:
-        run("starting:serve_or_chat")
+        run("cli.starting:serve_or_chat")
 
 
 @app.command()
 def chat() -> None:
     """Talk to Kith in this terminal."""
-    run("starting:start_chat")
+    run("cli.starting:start_chat")
 
 
 @app.command()
@@ -43,37 +43,37 @@ def serve(
     role: Annotated[list[Role] | None, typer.Option(help="Do only this part; may be repeated. Default: all.")] = None,
 ) -> None:
     """Run on Telegram, Discord and Slack."""
-    run("serve:serve", set(role or Role))
+    run("cli.serve:serve", set(role or Role))
 
 
 @app.command()
 def setup() -> None:
     """Walk through tokens and the model, checking each."""
-    run("setup:setup")
+    run("cli.setup:setup")
 
 
 @app.command()
 def doctor() -> None:
     """Check everything, and name the fix for whatever is wrong."""
-    run("doctor:doctor")
+    run("cli.doctor:doctor")
 
 
 @app.command()
 def replay(file: Annotated[Path, typer.Argument(help="JSON lines, or - for standard input.")]) -> None:
     """Play a scripted conversation on a scratch database and a simulated clock."""
-    run("replay:replay", file)
+    run("cli.replay:replay", file)
 
 
 @app.command()
 def stats(days: Annotated[int, typer.Option(min=1, max=36500, help="How far back to look.")] = 30) -> None:
     """Show tokens, cost and task success."""
-    run("stats:stats", days)
+    run("cli.stats:stats", days)
 
 
 @app.command()
 def backup(file: Annotated[Path | None, typer.Argument(help="Default: kith-DATE.zip here.")] = None) -> None:
     """Save the whole database to a file. Kith may keep running."""
-    run("backup:backup", file)
+    run("cli.backup:backup", file)
 
 
 @app.command()
@@ -81,7 +81,7 @@ def restore(
     file: Path, replace: Annotated[bool, typer.Option("--replace", help="Discard what the database holds.")] = False
 ) -> None:
     """Load a backup. Stop Kith first."""
-    run("backup:restore_from", file, replace)
+    run("cli.backup:restore_from", file, replace)
 
 
 @app.command("import")
@@ -92,7 +92,7 @@ def import_file(
     learn: Annotated[bool | None, typer.Option(help="Have the model learn facts from it. Default: ask.")] = None,
 ) -> None:
     """Bring in an export of ChatGPT, Claude, Telegram, mem0 or Kith, MEMORY.md, or a calendar."""
-    run("moving:import_file", file, person, me, learn)
+    run("cli.transfer:import_file", file, person, me, learn)
 
 
 @app.command()
@@ -101,7 +101,7 @@ def export(
     person: For = None,
 ) -> None:
     """Write all of one person's data as JSON, Markdown and a calendar."""
-    run("moving:export", to, person)
+    run("cli.transfer:export", to, person)
 
 
 @app.command()
@@ -109,7 +109,7 @@ def dream(
     person: Annotated[str | None, typer.Option(help="Only this person. Default: everyone, and every room.")] = None,
 ) -> None:
     """Tidy memory, and publish each wiki to its Git folder."""
-    run("dream:dream", person)
+    run("cli.dream:dream", person)
 
 
 @app.command()
@@ -125,19 +125,19 @@ def mcp(
 def list_people(context: typer.Context) -> None:
     """List people and rooms, or manage who is let in."""
     if context.invoked_subcommand is None:
-        run("people:show")
+        run("cli.people:show")
 
 
 @people.command()
 def invite() -> None:
     """Print an invitation code."""
-    run("people:invite")
+    run("cli.people:invite")
 
 
 @people.command()
 def admit(who: Who, owner: Annotated[bool, typer.Option("--owner", help="Make them an owner too.")] = False) -> None:
     """Let an account in, or back in."""
-    run("people:admit", who, owner)
+    run("cli.people:admit", who, owner)
 
 
 @people.command()
@@ -145,7 +145,7 @@ def remove(
     who: Who, erase: Annotated[bool, typer.Option("--erase", help="Also erase all their data.")] = False
 ) -> None:
     """Shut someone out."""
-    run("people:remove", who, erase)
+    run("cli.people:remove", who, erase)
 
 
 def main() -> None:

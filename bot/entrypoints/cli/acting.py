@@ -8,10 +8,10 @@ from tzlocal import get_localzone_name
 
 from adapters.events import Account
 from bot.app import open_kith
-from bot.core import Core
+from bot.core.container import Core
+from bot.core.identity.repository import Person
 from bot.infra.errors import SetupError
 from bot.infra.settings import Settings
-from bot.people.directory import Person
 from bot.timeparse import find_zone
 
 

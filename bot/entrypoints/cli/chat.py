@@ -9,7 +9,7 @@ from adapters.terminal.channel import PLACE
 from bot.app import Kith, open_kith
 from bot.entrypoints.cli.acting import local_account
 from bot.entrypoints.cli.downloads import Downloads, about_model
-from bot.help import menu
+from bot.features.help.handlers import menu
 from bot.infra import logs
 from bot.infra.jobs import pools
 from bot.infra.settings import Settings

@@ -5,6 +5,7 @@ import shutil
 
 from adapters.channel import Misconfigured
 from adapters.events import DeliveryError
+from bot.features.mcp.service import Server
 from bot.infra.embedded.starter import is_prepared
 from bot.infra.errors import SetupError
 from bot.infra.models import ChatMessage, CompletionRequest, Declined, Outage, Tier
@@ -12,7 +13,6 @@ from bot.infra.models.choice import ModelChoice
 from bot.infra.models.source import ModelLoader
 from bot.infra.settings import Settings, suggestion, unknown_variables
 from bot.runtime.gateway import channel_for
-from bot.tools.mcp import Server
 
 _SECONDS = 45
 _LEAST_FREE = 2**30

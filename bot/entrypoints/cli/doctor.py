@@ -4,15 +4,15 @@ import logging
 from collections import Counter
 from collections.abc import Awaitable
 
-from bot.core import Core
+from bot.core.container import Core
 from bot.entrypoints.cli import checks
 from bot.entrypoints.cli.acting import without_model
+from bot.features.mcp.service import McpServers
 from bot.infra.errors import SetupError
 from bot.infra.jobs import pools
 from bot.infra.models.choice import main_choice, side_choice
 from bot.infra.settings import Settings
 from bot.runtime.gateway import listened_to
-from bot.tools.mcp import McpServers
 from memory.storage.store import StoreError
 
 _BEHIND = 1000

@@ -2,12 +2,12 @@
 
 from adapters.common.markdown import plain
 from bot.app import open_kith
-from bot.dreaming import begin, report
+from bot.core.context import Asker
 from bot.entrypoints.cli.acting import acting_person
 from bot.entrypoints.cli.console import printable
+from bot.features.wiki.dreams import begin, report
+from bot.features.wiki.folders import Folders
 from bot.infra.settings import Settings
-from bot.pages.folders import Folders
-from bot.turn.asker import Asker
 
 
 async def dream(settings: Settings, who: str | None) -> None:

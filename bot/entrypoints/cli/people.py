@@ -1,11 +1,11 @@
 """kith people"""
 
 from adapters.events import Account
+from bot.core.erasure import erase_person
 from bot.entrypoints.cli.acting import find, without_model
 from bot.entrypoints.cli.console import printable
 from bot.infra.errors import SetupError
 from bot.infra.settings import PLATFORMS, Settings
-from bot.remembering.erasure import erase_person
 
 
 async def show(settings: Settings) -> None:

@@ -11,7 +11,7 @@ _M_ARENA_MAX = -8  # from glibc's malloc.h
 
 
 def run(target: str, *arguments: object) -> NoReturn:
-    """Run `module:function` of this package with the settings first. What it returns is the exit status."""
+    """Run `module:function` of `bot.entrypoints` with the settings first. What it returns is the exit status."""
     _tune_memory()
 
     import asyncio
@@ -35,7 +35,7 @@ def run(target: str, *arguments: object) -> NoReturn:
         logs.configure(settings)
         module, _, function = target.partition(":")
         task = asyncio.ensure_future(
-            getattr(import_module(f"bot.entrypoints.cli.{module}"), function)(settings, *arguments)
+            getattr(import_module(f"bot.entrypoints.{module}"), function)(settings, *arguments)
         )
 
         def stop() -> None:

@@ -10,7 +10,7 @@ from bot.app import Kith, open_kith
 from bot.entrypoints.cli import Role
 from bot.entrypoints.cli.downloads import Downloads, about_model
 from bot.entrypoints.web.serving import serve_web
-from bot.help import menu
+from bot.features.help.handlers import menu
 from bot.infra.errors import SetupError
 from bot.infra.models import Tier
 from bot.infra.settings import Settings, suggestion, unknown_variables

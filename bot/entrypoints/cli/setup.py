@@ -11,11 +11,11 @@ import tomlkit
 
 from bot.entrypoints.cli import checks
 from bot.entrypoints.cli.console import ask
+from bot.features.media.speech import Ears, is_installed
 from bot.infra.errors import SetupError
 from bot.infra.models.choice import main_choice
 from bot.infra.settings import PLATFORMS, PROVIDERS, Settings, parse_settings, read_text, variable
 from bot.infra.subprocess import run_in_subprocess
-from bot.media.speech import Ears, is_installed
 from bot.timeparse import find_zone
 
 Values = dict[str, str]

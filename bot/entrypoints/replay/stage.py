@@ -16,12 +16,12 @@ from adapters.common.inbound import as_typed
 from adapters.common.markdown import plain
 from adapters.events import Attachment, Command, Message, Press
 from bot.app import Kith, open_kith
+from bot.core.context import Asker
+from bot.core.identity.models import new_room
 from bot.entrypoints.replay.channel import ReplayChannel, Sent, account, place
 from bot.entrypoints.replay.script import BadLine, Line
+from bot.features.reminders.repository import Book
 from bot.infra.settings import Settings
-from bot.people.rooms import new_room
-from bot.reminders.book import Book
-from bot.turn.asker import Asker
 from memory.clock import SimulatedClock, SystemClock
 from memory.encoder import Progress
 from memory.storage.store import Store

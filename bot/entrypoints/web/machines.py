@@ -10,7 +10,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pymongo.errors import PyMongoError
 
 from adapters.channel import Inbox
-from bot.core import Core
+from bot.core.container import Core
 from bot.infra.jobs import pools
 from bot.infra.metrics import BACKLOG
 

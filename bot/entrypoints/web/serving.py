@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from pymongo.errors import PyMongoError
 
 from adapters.channel import Inbox
-from bot.core import Core
+from bot.core.container import Core
 from bot.infra.errors import SetupError
 from memory.storage.store import Collection
 

@@ -11,7 +11,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from adapters.channel import Inbox
-from bot.core import Core
+from bot.core.container import Core
 from bot.entrypoints.web import machines
 from bot.entrypoints.web.guard import Guard
 from bot.entrypoints.web.pages import account, agenda, facts, graph, library, owner, work

@@ -7,10 +7,10 @@ from typing import Annotated, Any
 from fastapi import Depends, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
-from bot.core import Core
-from bot.entrypoints.web.keys import Key, Keys
+from bot.core.container import Core
+from bot.core.context import Asker
 from bot.entrypoints.web.rendering import render, worded
-from bot.turn.asker import Asker
+from bot.features.web_access.service import Key, Keys
 from memory import Scope
 
 COOKIE = "kith_session"

@@ -4,21 +4,21 @@ import asyncio
 from collections.abc import Sequence
 
 from adapters.channel import Membership
-from bot.core import Core
-from bot.feature import Action, Arguments, ChatCommand, Feature
+from bot.core.container import Core
+from bot.core.plugin import Action, Arguments, ChatCommand, Feature
+from bot.core.tools import Fault
+from bot.core.turn import Turn, errand
+from bot.features.proactive.digest import agenda
 from bot.infra.i18n import bullets, paragraphs, shortened
 from bot.infra.jobs import Postpone
 from bot.infra.models import ChatMessage, Tier
-from bot.proactive.digest import agenda
 from bot.runtime.agent import reports
-from bot.runtime.agent.followers import Followers
-from bot.runtime.agent.ledger import Ledger
+from bot.runtime.agent.coalescer import Followers
 from bot.runtime.agent.loop import Loop, Resume
+from bot.runtime.agent.models import NEEDS_PERSON, OPEN, TASKS, State, Task
 from bot.runtime.agent.prompting import note, opening, set_scene, spoken
-from bot.runtime.agent.task import NEEDS_PERSON, OPEN, TASKS, State, Task
+from bot.runtime.agent.repository import Ledger
 from bot.runtime.agent.toolbox import Toolbox
-from bot.tools.tool import Fault
-from bot.turn.turn import Turn, errand
 from memory import redact
 
 _OFFERED_TASKS = 3

@@ -5,14 +5,14 @@ from collections.abc import Awaitable, Callable, Mapping
 
 from pydantic import ValidationError
 
+from bot.core.tools import Call, Fault, NeedsAnswer, NeedsApproval, Permission, Tool, ToolFailed
+from bot.core.turn import Turn
 from bot.infra.errors import first_problem
 from bot.infra.i18n import shortened
 from bot.infra.models import ChatMessage, ToolCall
+from bot.runtime.agent.guards import OutcomeUnknown, guarded
+from bot.runtime.agent.models import Step, Task
 from bot.runtime.agent.plans import InvalidPlan, Plan, filled, steps_of
-from bot.runtime.agent.task import Step, Task
-from bot.tools.guards import OutcomeUnknown, guarded
-from bot.tools.tool import Call, Fault, NeedsAnswer, NeedsApproval, Permission, Tool, ToolFailed
-from bot.turn.turn import Turn
 
 _MOST_REPEATS = 3
 _MOST_CALLS = 12

@@ -6,18 +6,18 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
+from bot.core.tools import SHOWN, Fault, Permission
+from bot.core.turn import Turn
+from bot.features.memory.learning import learn_soon
 from bot.infra.i18n import Markup, shortened
 from bot.infra.models import ChatMessage, CompletionRequest, Declined, Reply, Tier, TooLong
-from bot.remembering.learning import learn_soon
 from bot.runtime.agent import reports
+from bot.runtime.agent.coalescer import Followers
 from bot.runtime.agent.execution import Executor, results, steps_for
-from bot.runtime.agent.followers import Followers
-from bot.runtime.agent.ledger import Ledger, TaskGone
+from bot.runtime.agent.models import NEEDS_PERSON, OPEN, State, Step, Task
 from bot.runtime.agent.prompting import Scene, item_note, note, spoken
-from bot.runtime.agent.task import NEEDS_PERSON, OPEN, State, Step, Task
+from bot.runtime.agent.repository import Ledger, TaskGone
 from bot.runtime.agent.toolbox import RESUME_TASK, Toolbox
-from bot.tools.tool import SHOWN, Fault, Permission
-from bot.turn.turn import Turn
 from memory import Item, ModelUnavailable
 from memory.storage.store import detached
 

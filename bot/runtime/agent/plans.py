@@ -9,9 +9,9 @@ from typing import Any
 
 from pydantic import Field
 
-from bot.runtime.agent.task import Step
-from bot.tools.guards import missing_inputs
-from bot.tools.tool import Input, Tool
+from bot.core.tools import Input, Tool
+from bot.runtime.agent.guards import missing_inputs
+from bot.runtime.agent.models import Step
 
 _MOST_TOOLS_IN_A_STEP = 3
 _MOST_STEPS = 24

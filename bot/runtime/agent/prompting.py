@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from adapters.events import Message
-from bot.feature import Briefing
+from bot.core.context import Asker
+from bot.core.plugin import Briefing
+from bot.core.turn import Turn
 from bot.infra.i18n import shortened
 from bot.infra.models import ChatMessage, Tier
 from bot.infra.prompts import prompt
-from bot.turn.asker import Asker
-from bot.turn.turn import Turn
 from memory import Context, Entry, Item, redact
 from memory.text.speech import seeks_knowledge
 

@@ -2,12 +2,12 @@
 
 import json
 
+from bot.core.formatting import item_line
+from bot.core.questions.models import Choice
+from bot.core.turn import Turn
 from bot.infra.i18n import Markup, bullets, paragraphs, shortened
 from bot.infra.models import BudgetSpent, NoModel, Preparing
-from bot.remembering.showing import item_line
-from bot.runtime.agent.task import OPEN, Step, Task
-from bot.turn.offers import Choice
-from bot.turn.turn import Turn
+from bot.runtime.agent.models import OPEN, Step, Task
 from memory import ModelUnavailable
 from memory.text.speech import seeks_knowledge
 

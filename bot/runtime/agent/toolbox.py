@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 from rapidfuzz import fuzz, process, utils
 
-from bot.core import Core
+from bot.core.container import Core
+from bot.core.context import Asker
+from bot.core.tools import Call, Input, NeedsAnswer, Permission, Tool, tool
+from bot.runtime.agent.models import Task
 from bot.runtime.agent.plans import Plan
-from bot.runtime.agent.task import Task
-from bot.tools.tool import Call, Input, NeedsAnswer, Permission, Tool, tool
-from bot.turn.asker import Asker
 from memory.text.terms import gist
 
 if TYPE_CHECKING:

@@ -9,12 +9,12 @@ from fastapi import APIRouter, Form, HTTPException, Request, Response
 from fastapi.responses import FileResponse, RedirectResponse
 from starlette.background import BackgroundTask
 
-from bot.entrypoints.web.keys import LIFETIME, Keys
+from bot.core.turn_factory import directly
 from bot.entrypoints.web.rendering import browser_language, render
 from bot.entrypoints.web.visit import COOKIE, Visitor
+from bot.features.transfer.exporter import export, file_name
+from bot.features.web_access.service import LIFETIME, Keys
 from bot.infra.i18n import Language
-from bot.moving.exporting import export, file_name
-from bot.turn.direct import directly
 
 router = APIRouter()
 

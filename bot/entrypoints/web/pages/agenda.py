@@ -6,13 +6,13 @@ from datetime import datetime
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
-from bot.entrypoints.web.keys import Keys
+from bot.core.turn_factory import press
 from bot.entrypoints.web.serving import address
 from bot.entrypoints.web.visit import Visit, Visitor
-from bot.moving.calendars import written
-from bot.reminders.book import Book, Reminder
+from bot.features.reminders.repository import Book, Reminder
+from bot.features.transfer.readers.calendars import written
+from bot.features.web_access.service import Keys
 from bot.timeparse import describe_repeat
-from bot.turn.direct import press
 from memory import Fact
 
 _LISTED = 300

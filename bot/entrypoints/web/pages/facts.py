@@ -4,11 +4,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, HTTPException, Query, Response
 
+from bot.core.erasure import erase
+from bot.core.turn import Turn
+from bot.core.turn_factory import directly, press
 from bot.entrypoints.web.visit import Visit, Visitor
-from bot.remembering.erasure import erase
-from bot.remembering.learning import announcer
-from bot.turn.direct import directly, press
-from bot.turn.turn import Turn
+from bot.features.memory.learning import announcer
 from memory import Choice, Fact, SecretRefused
 
 _A_PAGE = 50

@@ -5,12 +5,12 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, HTTPException, Response
 
+from bot.core.turn_factory import directly
 from bot.entrypoints.web.drawing import bars
 from bot.entrypoints.web.machines import backlogs
 from bot.entrypoints.web.visit import Owner
 from bot.infra.models.usage import Usage
 from bot.runtime.gateway import listened_to
-from bot.turn.direct import directly
 
 _DAYS = 30
 _LISTED_PEOPLE = 500

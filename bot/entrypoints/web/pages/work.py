@@ -4,11 +4,11 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, HTTPException, Response
 
+from bot.core.turn_factory import press
 from bot.entrypoints.web.visit import Visit, Visitor
-from bot.proactive.nudge import Nudges
-from bot.runtime.agent.ledger import Ledger
-from bot.runtime.agent.task import OPEN, Task
-from bot.turn.direct import press
+from bot.features.proactive.models import Nudges
+from bot.runtime.agent.models import OPEN, Task
+from bot.runtime.agent.repository import Ledger
 
 _LISTED = 50
 

@@ -1,0 +1,1 @@
+"""People, their accounts and rooms, and who is in which room."""

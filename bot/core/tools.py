@@ -1,0 +1,132 @@
+"""The one small interface that every tool has, and that every guard wraps."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cache
+from re import Pattern
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from bot.core.turn import Turn
+from bot.infra.errors import first_problem
+from bot.infra.models import ToolSpec
+
+Schema = dict[str, Any]
+TEXT: Schema = {"type": "string"}
+SHOWN = "Kith has shown the person this, ahead of your reply, so do not repeat it: "
+_PART_CHARACTERS = 5000
+
+
+class Permission(StrEnum):
+    READ = "read"  # Kith's own data, or pure calculation
+    CHANGE = "change"  # Kith's own data
+    FETCH = "fetch"  # reads the outside world
+    ACT = "act"  # changes the outside world
+
+
+class Fault(StrEnum):
+    TRANSIENT = "transient"  # try again after a wait
+    UNAVAILABLE = "unavailable"  # take another tool or route
+    LOGIC = "logic"  # the model's mistake, which it gets to reflect on
+    FATAL = "fatal"  # the task cannot go on
+
+
+class ToolFailed(Exception):
+    def __init__(self, fault: Fault, reason: str) -> None:
+        super().__init__(reason)
+        self.fault = fault
+
+
+class NeedsApproval(Exception):
+    """The person has to see the exact arguments first."""
+
+
+class NeedsAnswer(Exception):
+    """The message is a question for the person, and their answer is the tool's result."""
+
+
+@dataclass(frozen=True)
+class Call:
+    turn: Turn
+    arguments: dict[str, Any]
+    once: Callable[[Callable[[], Awaitable[str]]], Awaitable[str]]
+    """Commits a change together with its result, so that a restart cannot repeat it."""
+    taint: Callable[[], None]
+    """For a tool that only sometimes returns someone else's text."""
+    asked: str = ""  # all that the person themselves has said in this task
+    tainted: bool = False  # the task has read text that the person did not write
+    approved: bool = False
+    rests_on: list[str] = field(default_factory=list)  # a tool adds the ids of the memories that it returns
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    takes: Schema
+    run: Callable[[Call], Awaitable[Any]]
+    permission: Permission
+    gives: Schema = field(default_factory=lambda: TEXT)
+    seconds: float = 20
+    characters: int = 6000
+    untrusted: bool = False  # its result is someone else's text
+    common: bool = False  # in every request; the others only when they are relevant
+    invited_by: Pattern[str] | None = None  # if the person's own words match, a tainted task needs no approval
+    address: str | None = None  # the argument that says what is fetched; without one, all of them do
+
+    @property
+    def spec(self) -> ToolSpec:
+        return ToolSpec(self.name, self.description, self.takes)
+
+
+class Input(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+Given = TypeVar("Given", bound=Input)
+
+
+def tool(
+    name: str, takes: type[Given], run: Callable[[Call, Given], Awaitable[Any]], permission: Permission, **options: Any
+) -> Tool:
+    """A tool whose input is a typed class. That class's docstring describes the tool to the model."""
+
+    async def typed(call: Call) -> Any:
+        try:
+            given = takes.model_validate(call.arguments)
+        except ValidationError as error:
+            raise ToolFailed(Fault.LOGIC, first_problem(error)) from None
+        return await run(call, given)
+
+    return Tool(name, " ".join((takes.__doc__ or "").split()), schema_of(takes), typed, permission, **options)
+
+
+def in_parts(text: str, part: int) -> str:
+    """One part of a text that may be too long for a tool's result."""
+    parts, start = -(-len(text) // _PART_CHARACTERS), (part - 1) * _PART_CHARACTERS
+    return text if parts <= 1 else f"{text[start : start + _PART_CHARACTERS]}\n[part {part} of {parts}]"
+
+
+@cache
+def schema_of(model: type[BaseModel]) -> Schema:
+    schema = model.model_json_schema()
+    definitions = schema.pop("$defs", {})
+    schema.pop("description", None)
+    return _lean(schema, definitions)
+
+
+def _lean(schema: Schema, definitions: Schema) -> Schema:
+    """Without what tells a model nothing, since a schema is paid for in every request."""
+    if "$ref" in schema:
+        defined = definitions[schema["$ref"].rpartition("/")[2]]
+        schema = {key: value for key, value in (defined | schema).items() if key != "$ref"}
+    if len(options := [each for each in schema.get("anyOf", ()) if each != {"type": "null"}]) == 1:
+        return _lean(options[0] | {key: value for key, value in schema.items() if key != "anyOf"}, definitions)
+    lean = {key: value for key, value in schema.items() if key not in ("title", "default", "additionalProperties")}
+    if "properties" in lean:
+        lean["properties"] = {name: _lean(each, definitions) for name, each in lean["properties"].items()}
+    if "items" in lean:
+        lean["items"] = _lean(lean["items"], definitions)
+    return lean

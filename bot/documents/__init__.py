@@ -1,1 +1,0 @@
-"""Saving files and links, and answering from them."""

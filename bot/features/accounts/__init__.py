@@ -1,0 +1,1 @@
+"""Letting people and rooms in, linking accounts, and each person's name, language and time zone."""

@@ -1,0 +1,1 @@
+"""Exact arithmetic on numbers and dates, which models get wrong."""

@@ -1,0 +1,84 @@
+"""Sums and dates, which models get wrong."""
+
+import ast
+import operator
+from collections.abc import Callable
+from datetime import date
+from decimal import Decimal, DecimalException
+from typing import Any
+
+from dateutil.relativedelta import relativedelta
+from pydantic import Field
+
+from bot.core.tools import Call, Fault, Input, Permission, ToolFailed, tool
+
+_LARGEST_COUNT = 10**7
+_OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+}
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "round": lambda number, places=0: Decimal(number).quantize(Decimal(1).scaleb(-_whole(places)), "ROUND_HALF_UP"),
+    "abs": abs,
+    "min": min,
+    "max": max,
+    "sqrt": Decimal.sqrt,
+    "date": date.fromisoformat,
+    "days": lambda count: relativedelta(days=_whole(count)),
+    "weeks": lambda count: relativedelta(weeks=_whole(count)),
+    "months": lambda count: relativedelta(months=_whole(count)),
+    "years": lambda count: relativedelta(years=_whole(count)),
+}
+
+
+class Calculate(Input):
+    """Exact arithmetic: round(84.5/3, 2), date("2027-01-31")+months(1), date("2027-05-01")-date("2027-03-10")."""
+
+    expression: str = Field(max_length=500)
+
+
+def calculate(expression: str) -> str:
+    try:
+        value = _value(ast.parse(expression.strip().replace("^", "**"), mode="eval").body)
+    except (SyntaxError, ValueError, TypeError, KeyError, ArithmeticError, RecursionError) as error:
+        cause = "it is undefined or too large" if isinstance(error, DecimalException) else "it is not valid"
+        raise ToolFailed(Fault.LOGIC, f"{cause}. Use numbers, + - * / % **, and {', '.join(_FUNCTIONS)}.") from None
+    if isinstance(value, date):
+        return f"{value:%A %Y-%m-%d}"
+    return f"{value.days} days" if hasattr(value, "days") else str(value)
+
+
+def _whole(number: Decimal) -> int:
+    if abs(number) > _LARGEST_COUNT:
+        raise OverflowError
+    return int(number)
+
+
+def _value(node: ast.expr) -> Any:
+    """Decimals have a fixed precision, so no power can take long."""
+    match node:
+        case ast.Constant(value=int() | float() as number):
+            return Decimal(str(number))
+        case ast.BinOp(left, op, right):
+            return _OPERATORS[type(op)](_value(left), _value(right))
+        case ast.UnaryOp(op, operand):
+            return _OPERATORS[type(op)](_value(operand))
+        case ast.Call(ast.Name("date"), [ast.Constant(value=str() as day)], []):
+            return _FUNCTIONS["date"](day)
+        case ast.Call(ast.Name(name), arguments, []):
+            return _FUNCTIONS[name](*map(_value, arguments))
+    raise ValueError
+
+
+async def _calculate(_: Call, given: Calculate) -> str:
+    return calculate(given.expression)
+
+
+CALCULATE = tool("calculate", Calculate, _calculate, Permission.READ, common=True)

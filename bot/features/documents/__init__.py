@@ -1,0 +1,1 @@
+"""Saving files and links, browsing them by topic, and citing them."""

@@ -1,0 +1,1 @@
+"""/help, and the notice that a small model is answering."""

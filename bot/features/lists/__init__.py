@@ -1,0 +1,1 @@
+"""To-do and other lists. A list belongs to the person or the room where it was made."""

@@ -1,0 +1,183 @@
+"""Tools from the MCP servers that the owner configures. A dead server costs only its own tools."""
+
+import asyncio
+import json
+import logging
+import os
+import re
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from pydantic import BaseModel, ValidationError, model_validator
+
+from bot.core.context import Asker
+from bot.core.plugin import Feature
+from bot.core.tools import Call, Fault, Permission, Tool, ToolFailed
+from bot.infra.errors import SetupError, first_problem
+from bot.infra.i18n import shortened
+from bot.infra.settings import read_text
+from bot.runtime.agent.guards import OutcomeUnknown
+
+if TYPE_CHECKING:
+    import mcp
+
+_CONNECT_SECONDS = 60
+_CHECK_EVERY_SECONDS = 60
+_LONGEST_WAIT = 300
+_MOST_PAGES = 20
+
+log = logging.getLogger(__name__)
+
+
+class ServerConfig(BaseModel):
+    """An entry of `mcpServers`, as other MCP clients write it, with four keys of Kith's own."""
+
+    command: str | None = None
+    args: list[str] = []
+    env: dict[str, str] = {}
+    url: str | None = None
+    headers: dict[str, str] = {}
+    disabled: bool = False
+
+    people: Literal["owners", "everyone"] | list[str] = "owners"
+    rooms: Literal["all"] | list[str] = []
+    read_only: list[str] = []  # tools that need no approval. A server's own claim to be harmless is not enough.
+    seconds: float = 60
+
+    @model_validator(mode="after")
+    def _one_way_in(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("it needs either a command or a url")
+        return self
+
+    def permits(self, asker: Asker) -> bool:
+        named = isinstance(self.people, list) and any(account.key in self.people for account in asker.person.accounts)
+        person = named or self.people == "everyone" or (self.people == "owners" and asker.is_owner)
+        return person and (asker.room is None or self.rooms == "all" or asker.room.id in self.rooms)
+
+
+class _File(BaseModel):
+    mcpServers: dict[str, ServerConfig]
+
+
+def read_servers(path: Path) -> dict[str, ServerConfig]:
+    if not (text := read_text(path).strip()):
+        return {}
+    try:
+        servers = _File.model_validate(json.loads(text)).mcpServers
+    except ValidationError as error:
+        raise SetupError(f"{path} is wrong at {first_problem(error)}.") from None
+    except json.JSONDecodeError as error:
+        raise SetupError(f"{path} is not valid JSON: {error}.") from None
+    return {name: config for name, config in servers.items() if not config.disabled}
+
+
+class Server:
+    def __init__(self, name: str, config: ServerConfig) -> None:
+        self.name = name
+        self.config = config
+        self.tools: list[Tool] = []
+        self.problem: str | None = None
+        self.tried = asyncio.Event()
+        self._suspect = asyncio.Event()
+
+    async def stay_connected(self) -> None:
+        await asyncio.to_thread(import_module, "mcp")
+        wait = 1.0
+        while True:
+            try:
+                async with asyncio.timeout(_CONNECT_SECONDS) as deadline, self._connection() as client:
+                    while True:
+                        self.tools, self.problem, wait = await self._list(client), None, 1
+                        self.tried.set()
+                        deadline.reschedule(None)
+                        with suppress(TimeoutError):
+                            await asyncio.wait_for(self._suspect.wait(), _CHECK_EVERY_SECONDS)
+                        self._suspect.clear()
+                        deadline.reschedule(asyncio.get_running_loop().time() + _CONNECT_SECONDS)
+            except Exception as error:  # any transport's error, often inside a group
+                while isinstance(error, ExceptionGroup):
+                    error = error.exceptions[0]
+                if self.problem is None:
+                    log.warning("The MCP server %s is not answering (%s).", self.name, type(error).__name__)
+                self.tools, self.problem = [], type(error).__name__
+                self.tried.set()
+            await asyncio.sleep(wait)
+            wait = min(wait * 2, _LONGEST_WAIT)
+
+    @asynccontextmanager
+    async def _connection(self) -> AsyncIterator["mcp.Client"]:
+        import httpx2
+        from mcp import Client, StdioServerParameters, stdio_client
+        from mcp.client.streamable_http import streamable_http_client
+
+        config = self.config
+        async with AsyncExitStack() as stack:
+            if config.url:
+                http = await stack.enter_async_context(
+                    httpx2.AsyncClient(headers=config.headers, timeout=config.seconds)
+                )
+                transport = streamable_http_client(config.url, http_client=http)
+            else:
+                # It inherits none of Kith's tokens, and what it prints may hold what people said.
+                parameters = StdioServerParameters(command=config.command or "", args=config.args, env=config.env)
+                nowhere = stack.enter_context(Path(os.devnull).open("w"))  # noqa: ASYNC230, SIM115
+                transport = stdio_client(parameters, nowhere)
+            yield await stack.enter_async_context(Client(transport, cache=None))
+
+    async def _list(self, client: "mcp.Client") -> list[Tool]:
+        tools: list[Tool] = []
+        cursor = None
+        for _ in range(_MOST_PAGES):
+            page = await client.list_tools(cursor=cursor)
+            tools += [self._adopt(client, each) for each in page.tools]
+            if not (cursor := page.next_cursor):
+                break
+        return tools
+
+    def _adopt(self, client: "mcp.Client", theirs: "mcp.Tool") -> Tool:
+        return Tool(
+            name=re.sub(r"[^A-Za-z0-9_-]", "_", f"{self.name}_{theirs.name}")[:64],
+            description=shortened(theirs.description or theirs.name, 600),
+            takes=theirs.input_schema,
+            gives=theirs.output_schema or {},
+            run=partial(self._call, client, theirs),
+            permission=Permission.FETCH if theirs.name in self.config.read_only else Permission.ACT,
+            seconds=self.config.seconds,
+            untrusted=True,
+        )
+
+    async def _call(self, client: "mcp.Client", theirs: "mcp.Tool", call: Call) -> Any:
+        try:
+            result = await client.call_tool(theirs.name, call.arguments)
+        except Exception as error:
+            self._suspect.set()
+            if theirs.name not in self.config.read_only:
+                raise OutcomeUnknown from None
+            raise ToolFailed(Fault.UNAVAILABLE, f"its server did not answer ({type(error).__name__})") from None
+        text = "\n".join(part.text if part.type == "text" else f"[{part.type}]" for part in result.content)
+        if result.is_error:
+            raise ToolFailed(Fault.UNAVAILABLE, shortened(text, 500))
+        return result.structured_content if theirs.output_schema else text
+
+
+class McpServers:
+    def __init__(self, path: Path) -> None:
+        self.servers = [Server(name, config) for name, config in read_servers(path).items()]
+
+    def feature(self) -> Feature:
+        return Feature(tools=self._tools, service=self.serve, ready=self.tried)
+
+    async def serve(self) -> None:
+        await asyncio.gather(*(server.stay_connected() for server in self.servers))
+
+    async def tried(self) -> None:
+        for server in self.servers:
+            await server.tried.wait()
+
+    def _tools(self, asker: Asker) -> list[Tool]:
+        return [tool for server in self.servers if server.config.permits(asker) for tool in server.tools]

@@ -1,0 +1,1 @@
+"""Voice notes and photos coming in; speech, charts and files going out."""

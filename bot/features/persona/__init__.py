@@ -1,0 +1,1 @@
+"""Kith's name and character, which each person and room can change."""

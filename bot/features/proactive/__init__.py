@@ -1,0 +1,1 @@
+"""Messages that Kith sends unasked: follow-ups, proposals and the morning digest."""

@@ -1,0 +1,79 @@
+"""Reminders that hang on a fact: "an hour before the dentist" moves when the appointment does."""
+
+from datetime import datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+from bot.core.container import Core
+from bot.core.plugin import Feature
+from bot.core.questions.models import Choice
+from bot.core.turn import Turn
+from bot.features.reminders import formatting as wording
+from bot.features.reminders.repository import Anchor, Book, Reminder
+from bot.timeparse import Anchored, Schedule, Unclear, read_request
+from memory import Change, Fact
+
+_DAY_STARTS = time(9)
+
+
+async def anchor_for(turn: Turn, anchored: Anchored) -> tuple[Schedule | Unclear, Anchor | None]:
+    for fact in await turn.core.memory.facts.find(turn.scope, anchored.words, everyone=turn.room is not None):
+        at = _moment(fact, anchored.offset, turn.zone)
+        if at and at - anchored.offset > turn.now and fact.status in ("current", "disputed"):
+            schedule = Schedule.once(at).model_copy(update={"needs_zone": False})
+            return schedule, Anchor(fact=fact.id, seconds=anchored.offset.total_seconds())
+    return Unclear(reason="missing"), None
+
+
+def _moment(fact: Fact, offset: timedelta, zone: str) -> datetime | None:
+    """None where the fact does not say: an hour before an event with only a date would be a guess."""
+    local, whole_days = ZoneInfo(zone), not offset % timedelta(days=1)
+    if fact.event_at is None:  # stored with no model to read it
+        read = read_request(fact.text, fact.valid_from.astimezone(local), commanded=True)
+        if read is None or not isinstance(read.when, Schedule) or read.when.repeats:
+            return None
+        event = read.when.first
+    elif fact.all_day:
+        return datetime.combine(fact.event_at.astimezone(local), _DAY_STARTS, local) + offset if whole_days else None
+    else:
+        event = fact.event_at.astimezone(local)
+    return event + offset if whole_days else (event.astimezone(ZoneInfo("UTC")) + offset).astimezone(local)
+
+
+class Anchors:
+    def __init__(self, core: Core, book: Book) -> None:
+        self._core = core
+        self._book = book
+
+    def feature(self) -> Feature:
+        return Feature(on_change=self._follow)
+
+    async def _follow(self, turn: Turn, change: Change) -> None:
+        if change.old is None or change.kind not in ("refined", "replaced", "retracted"):
+            return
+        for reminder in await self._book.resting_on([change.old.id]):
+            maker = await self._core.people.get(reminder.person)
+            if maker and reminder.next_at and reminder.anchor and reminder.anchor.fact == change.old.id:
+                await self._move_or_ask(turn.towards(maker).privately(), reminder, reminder.anchor, change)
+
+    async def _move_or_ask(self, turn: Turn, reminder: Reminder, anchor: Anchor, change: Change) -> None:
+        new = change.new if change.kind != "retracted" else None
+        # Moving it would tell those who get the reminder the new time, so they must be able to see that.
+        seen = new and (reminder.room in new.rooms if reminder.room else reminder.person == new.person)
+        at = _moment(new, timedelta(seconds=anchor.seconds), turn.zone) if new and seen else None
+        if at and at == reminder.schedule.first:
+            return
+        if new and at and at > turn.now:
+            reminder.reschedule(Schedule.once(at), turn.now)
+            anchor.fact = new.id
+            reminder.rests_on = list(dict.fromkeys([*reminder.rests_on, new.id]))
+            await self._book.save(reminder)
+            text = turn.t("reminders.moved", text=reminder.text, when=wording.when(turn, reminder))
+            turn.say(text, rests_on=reminder.rests_on)
+        else:
+            turn.say(
+                turn.t("reminders.anchor_gone", text=reminder.text, when=wording.when(turn, reminder)),
+                Choice(turn.t("reminders.cancel_it"), "reminder.cancel", reminder.name),
+                Choice(turn.t("reminders.keep_it"), "dismiss"),
+                Choice(turn.t("reminders.reschedule"), "reminder.reschedule", reminder.name),
+                rests_on=reminder.rests_on,
+            )

@@ -1,0 +1,74 @@
+"""Which reminder a person means: by its words, by its number, or as "it"."""
+
+import re
+from collections.abc import Sequence
+from datetime import timedelta
+
+from rapidfuzz import fuzz, utils
+
+from bot.core.turn import Turn
+from bot.features.reminders.repository import Book, Reminder
+from bot.timeparse import Cancel, Done, ReminderChange, Skip, Snooze
+
+_UNDER_DISCUSSION = timedelta(hours=1)
+_STILL_OPEN = timedelta(hours=24)
+_MATCH, _NEAR_TIE = 80, 5
+
+
+async def meant(turn: Turn, change: ReminderChange) -> list[Reminder]:
+    """The reminders that a change may be about."""
+    visible = await Book(turn.core).visible_to(turn)
+    just_sent = [each for each in visible if each.sent_at and turn.now - each.sent_at < _STILL_OPEN]
+    live = [each for each in visible if each.due_at or (each in just_sent and not isinstance(change, Cancel))]
+    if change.which.isdecimal():  # a number in the list, but only if it is reminders that are being spoken of
+        listed = [each for each in visible if each.due_at and change.explicit and turn.room is None]
+        return [each for number, each in enumerate(listed, 1) if str(number) == change.which]
+    if change.which:
+        return matching(change.which, [each for each in live if each.due_at]) or matching(change.which, live)
+    mine = [each for each in live if turn.person.id in (each.person, each.named)]
+    if isinstance(change, Done | Snooze):
+        recent = [each for each in mine if each in just_sent]
+    else:
+        talk = [] if change.explicit else await turn.core.memory.log.recent(turn.scope, turn.conversation, 4)
+        # After talk of something else, "it" is no longer the reminder.
+        since = max(
+            [
+                turn.now - _UNDER_DISCUSSION,
+                *(entry.at for entry in talk if entry.role == "person" and entry.id not in turn.rests_on),
+            ]
+        )
+        recent = [each for each in mine if each.touched_at >= since]
+    if recent:
+        return [max(recent, key=lambda reminder: reminder.touched_at)]
+    skips_a_period = isinstance(change, Skip) and change.words and re.search("skip|跳过", turn.text, re.IGNORECASE)
+    return [each for each in mine if change.explicit or (skips_a_period and each.schedule.repeats)]
+
+
+def matching(words: str, reminders: Sequence[Reminder]) -> list[Reminder]:
+    """The best match, with any that are about as good."""
+
+    def score(reminder: Reminder) -> float:
+        asked, text = utils.default_process(words), utils.default_process(reminder.text[:500])
+        if asked == text:
+            return 200
+        # Chinese has no spaces to find words by; in English, "tea" must not find "team".
+        return fuzz.partial_ratio(asked, text) if not asked.isascii() else _word_by_word(asked.split(), text.split())
+
+    scored = [(score(reminder), reminder) for reminder in reminders]
+    best = max((score for score, _ in scored), default=0)
+    return [reminder for score, reminder in scored if score >= max(_MATCH, best - _NEAR_TIE)]
+
+
+def _word_by_word(asked: list[str], text: list[str]) -> float:
+    asked = [word for word in asked if word not in ("the", "my", "a", "to", "about", "one")]
+    nearest = [max((_alike(word, other) for other in text), default=0) for word in asked]
+    return sum(nearest) / len(nearest) if nearest else 0
+
+
+def _alike(word: str, other: str) -> float:
+    inflected = min(len(word), len(other)) > 3 and (word.startswith(other) or other.startswith(word))
+    return (
+        90
+        if inflected and word != other
+        else fuzz.ratio(word, other) * ((word[0] == other[0] and len(word) > 3) or word == other)
+    )

@@ -1,0 +1,1 @@
+"""Skills: reusable instructions for a job, in the Agent Skills format."""

@@ -1,0 +1,1 @@
+"""Importing history from other programs, and exporting a person's data."""

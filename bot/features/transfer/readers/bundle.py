@@ -1,0 +1,202 @@
+"""Telling what a file is from what is in it, and reading it. All of this blocks, so call it in a thread."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Callable, Container, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
+from pathlib import Path, PurePosixPath
+from typing import Self
+from zoneinfo import ZoneInfo
+
+from bot.features.transfer.readers import calendars, notes
+from bot.features.transfer.readers import chats as talks
+from bot.features.transfer.readers import kith as own
+from bot.features.transfer.readers.records import Bad, Found, Noted, Record, Said, Speaker, Unreadable, guarded
+from bot.features.transfer.readers.source import Source
+
+OWN_FILE = "kith.json"
+_NOTES = re.compile(r"(?:^|/)(?:(?:MEMORY|USER)(?: ?\(\d+\))?|memory/\d{4}-\d\d-\d\d[^/]*)\.md$", re.IGNORECASE)
+_DATA = (".json", ".jsonl", ".ics", ".ical")
+_LISTS = ("", "item", "results.item", "memories.item", "conversations.item", "data.item")
+_EVENTS_LOOKED_AT = 2000
+_HEAD_EVENTS = 20
+_DAMAGED = (ValueError, EOFError, OSError, zipfile.BadZipFile, zlib.error, NotImplementedError)
+
+
+# A list whose records have the first key and any of the others is in that format.
+_RECORDS: dict[str, tuple[str, set[str], Callable[[Record, str], Iterable[Found]]]] = {
+    "Kith": ("kith_export", {"type"}, own.exported),
+    "ChatGPT": ("mapping", {"title", "create_time", "current_node", "conversation_id"}, talks.chatgpt),
+    "Claude": ("chat_messages", {"uuid", "name", "created_at"}, talks.claude),
+    "mem0": ("memory", {"hash", "user_id", "created_at", "score"}, notes.mem0),
+}
+_TELEGRAM = {"personal_information.user_id", "chats.list.item.messages", "messages.item.date_unixtime"}
+
+
+@dataclass(frozen=True)
+class Part:
+    format: str
+    source: Source
+    records: str = ""  # where they are in the JSON
+
+    def read(self, zone: ZoneInfo) -> Iterator[Found]:
+        if self.format in ("Markdown", "iCalendar", "Telegram"):
+            read = {"Markdown": notes.markdown, "iCalendar": calendars.calendar, "Telegram": talks.telegram}
+            found = read[self.format](self.source, zone)
+        else:
+            found = self._each_record()
+        try:
+            for each in found:
+                if isinstance(each, Said | Noted):
+                    yield each
+                else:
+                    yield replace(each, position=f"{self.source.name}, {each.position}")
+        except _DAMAGED as error:
+            cause = str(error) if type(error) is ValueError else "the file is damaged"
+            yield Bad(f"{self.source.name}, by byte {self.source.read_so_far:,}", cause)
+
+    def _each_record(self) -> Iterator[Found]:
+        for number, (_, record) in enumerate(self.source.values({self.records}), 1):
+            yield from guarded(f"record {number}", _RECORDS[self.format][2], record, f"record {number}")
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """All that can be imported from one file, archive or folder."""
+
+    parts: list[Part]
+
+    @classmethod
+    def of_path(cls, path: Path, limit: int) -> Self:
+        """Whoever names a Markdown file means it as notes, whatever it is called."""
+        if path.is_dir():
+            files = {each.relative_to(path).as_posix(): each for each in sorted(path.rglob("*")) if each.is_file()}
+            return cls._of_many([_on_disk(name, each) for name, each in files.items()], limit)
+        source = _on_disk(path.name, path)
+        _within(source.size, limit)
+        if zipfile.is_zipfile(path):
+            return cls._of_many(_members(path), limit)
+        return cls._of([Part("Markdown", source) if path.suffix.lower() == ".md" else _recognise(source)])
+
+    @classmethod
+    def of_upload(cls, name: str, content: bytes, limit: int) -> Self:
+        if name.lower().endswith(".zip"):
+            return cls._of_many(_members(io.BytesIO(content)), limit)
+        return cls._of([_recognise(Source(name, len(content), partial(io.BytesIO, content)))])
+
+    @classmethod
+    def _of_many(cls, sources: list[Source], limit: int) -> Self:
+        exports = [source for source in sources if PurePosixPath(source.name).name == OWN_FILE]  # the rest repeats it
+        bundle = cls._of(_recognise(source) for source in exports or sources if _may_hold_records(source.name))
+        _within(bundle.size, limit)
+        return bundle
+
+    @classmethod
+    def _of(cls, parts: Iterable[Part | None]) -> Self:
+        if found := [part for part in parts if part]:
+            return cls(found)
+        raise Unreadable("unknown")
+
+    @property
+    def formats(self) -> str:
+        return ", ".join(dict.fromkeys(part.format for part in self.parts))
+
+    @property
+    def size(self) -> int:
+        return sum(part.source.size for part in self.parts)
+
+    @property
+    def read_so_far(self) -> int:
+        return sum(part.source.read_so_far for part in self.parts)
+
+    def read(self, zone: ZoneInfo) -> Iterator[Found]:
+        for part in self.parts:
+            part.source.read_so_far = 0
+        for part in self.parts:
+            yield from part.read(zone)
+
+    def speakers(self) -> list[Speaker]:
+        """Any of whom may be the person; those who say most come first."""
+        counts, named = Counter[str](), dict[str, Speaker]()
+        for part in self.parts:
+            for found in part.read(ZoneInfo("UTC")) if part.format in ("Telegram", "mem0") else ():
+                said = isinstance(found, Said) and not found.relayed and found.speaker
+                if speaker := said or (found.about if isinstance(found, Noted) else None):
+                    counts[speaker.id] += 1
+                    named[speaker.id] = speaker
+        return [named[id] for id, _ in counts.most_common()]
+
+    def evident(self, speakers: list[Speaker], accounts: Container[str]) -> str | None:
+        """The id of the speaker who is plainly the person, given their own ids on Telegram."""
+        chats = [part.source for part in self.parts if part.format == "Telegram"]
+        if not chats or not speakers:  # a chat's only speaker may be a channel, or someone never answered
+            return None if len(speakers) > 1 else "".join(speaker.id for speaker in speakers)
+        with suppress(*_DAMAGED):
+            head = {path: value for path, _, value in islice(chats[0].events(), _HEAD_EVENTS)}
+            if owner := head.get("personal_information.user_id"):
+                return str(owner)
+            ids = {speaker.id for speaker in speakers}
+            if head.get("type") == "personal_chat" and len(ids) == 2 and str(head.get("id")) in ids:
+                return (ids - {str(head["id"])}).pop()  # such a chat goes by the other person's id
+        return next((speaker.id for speaker in speakers if speaker.id in accounts), None)
+
+
+def may_be_importable(name: str) -> bool:
+    return name.lower().endswith(".zip") or _may_hold_records(name)
+
+
+def _may_hold_records(name: str) -> bool:
+    return (name.lower().endswith(_DATA) or bool(_NOTES.search(name))) and not name.startswith("__MACOSX/")
+
+
+def _recognise(source: Source) -> Part | None:
+    if _NOTES.search(source.name):
+        return Part("Markdown", source)
+    seen: set[str] = set()
+    with suppress(*_DAMAGED):
+        with source.text() as file:
+            if re.search(r"^\s*BEGIN:VCALENDAR", file.read(1000), re.IGNORECASE | re.MULTILINE):
+                return Part("iCalendar", source)
+        for path, kind, _ in islice(source.events(), _EVENTS_LOOKED_AT):
+            if kind != "map_key" and path not in seen:
+                seen.add(path)
+                if part := _matching(source, seen):
+                    return part
+    return None
+
+
+def _matching(source: Source, paths: set[str]) -> Part | None:
+    if paths & _TELEGRAM or {"messages.item.from_id", "messages.item.date"} <= paths:
+        return Part("Telegram", source)
+    for records in _LISTS:
+        keys = {path.removeprefix(f"{records}.") for path in paths if path.startswith(records)}
+        for format, (key, others, _) in _RECORDS.items():
+            if key in keys and keys & others:
+                return Part(format, source, records)
+    return None
+
+
+def _on_disk(name: str, path: Path) -> Source:
+    return Source(name, path.stat().st_size, lambda: path.open("rb"))
+
+
+def _members(file: Path | io.BytesIO) -> list[Source]:
+    """Nothing is unpacked to disk, and zipfile stops a member at the size that it declares."""
+    try:
+        archive = zipfile.ZipFile(file)
+    except _DAMAGED:
+        raise Unreadable("unknown") from None
+    if any(member.flag_bits & 1 for member in archive.infolist()):
+        raise Unreadable("locked")
+    return [Source(each.filename, each.file_size, partial(archive.open, each)) for each in archive.infolist()]
+
+
+def _within(size: int, limit: int) -> None:
+    if size > limit:
+        raise Unreadable("too_large", megabytes=f"{limit / 2**20:,g}")

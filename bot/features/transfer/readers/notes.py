@@ -1,0 +1,86 @@
+"""Facts that another assistant has already worked out: MEMORY.md and USER.md, and mem0's memories."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime, tzinfo
+from itertools import pairwise
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from bot.features.transfer.readers.records import Found, Noted, Record, Speaker, guarded, moment, text_of
+from bot.features.transfer.readers.source import Source
+
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_LEADING_DATE = re.compile(r"[\[(]?(\d{4}-\d\d-\d\d)[\])]?\s*[:：–—-]?\s+(?=\S)")
+_FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
+_BETWEEN_ENTRIES = re.compile(r"^§$", re.MULTILINE)
+# What is left of a template that was never filled in: "Timezone:", "Role: (your role)", "[Your name]".
+_BLANK = re.compile(r"(?:[^:：]{1,60}[:：])?\s*(?:\([^()]*\)|\[[^\[\]]*\]|（[^（）]*）)?")
+_BOILERPLATE = ("The more you know, the better you can help", "This file ", "Information about the user")
+
+
+def markdown(source: Source, zone: tzinfo) -> Iterator[Found]:
+    """Each list item, paragraph and table row is a fact. Its date is the one before it, above it or in the name."""
+    with source.text() as file:
+        content = _BETWEEN_ENTRIES.sub("", _FRONT_MATTER.sub("", text_of(file.read()).replace("\xa0", " ")))
+    tokens = MarkdownIt().enable("table").parse(content)
+    headings = {0: source.name}
+    parents: dict[int, str] = {}
+    cells: list[str] = []
+    for before, token in pairwise(tokens):
+        texts: list[str] = []
+        if token.type == "tr_close":
+            texts, cells = [": ".join(filter(None, cells))], []
+        elif token.type != "inline" or before.type == "th_open":
+            continue
+        elif before.type == "td_open":
+            cells.append(_plain(token))
+        elif before.type == "heading_open":
+            level, parents = int(before.tag[1]), {}
+            headings = {above: text for above, text in headings.items() if above < level} | {level: _plain(token)}
+        elif not _is_aside(token):
+            parents = {level: text for level, text in parents.items() if level < token.level and level > 1}
+            texts = [_under(list(parents.values()), _plain(token))]
+            parents[token.level] = _plain(token)
+        for text in texts:
+            if not _BLANK.fullmatch(text) and not text.startswith(_BOILERPLATE):
+                line = (token.map or before.map or [0])[0] + 1
+                yield from guarded(f"line {line}", _note, text, [*headings.values()], zone)
+
+
+def _note(text: str, headings: list[str], zone: tzinfo) -> Iterator[Found]:
+    own = _LEADING_DATE.match(text)
+    day = own[1] if own else next((found[0] for each in reversed(headings) if (found := _DATE.search(each))), None)
+    yield Noted(text[own.end() :] if own else text, _noon(day, zone))
+
+
+def _noon(day: str | None, zone: tzinfo) -> datetime | None:
+    return moment(f"{day}T12:00", zone) if day else None
+
+
+def _under(parents: list[str], text: str) -> str:
+    """An item such as "Age: 7" means nothing without the "Mia" that it is listed under."""
+    short = [parent.rstrip(":： ") for parent in parents if len(parent) <= 60 and not parent.startswith("Notes")]
+    return ": ".join([*short, text]) if not _BLANK.fullmatch(text) else text
+
+
+def _plain(inline: Token) -> str:
+    pieces = (" " if child.type.endswith("break") else child.content for child in _shown(inline))
+    return " ".join("".join(pieces).split()).removeprefix("[x] ").removeprefix("[ ] ")
+
+
+def _shown(inline: Token) -> list[Token]:
+    return [child for child in inline.children or () if child.type != "html_inline"]
+
+
+def _is_aside(inline: Token) -> bool:
+    """Templates speak to the assistant in a paragraph of italics."""
+    kinds = [child.type for child in _shown(inline)]
+    return inline.level == 1 and kinds[:1] == ["em_open"] and kinds.index("em_close") == len(kinds) - 1
+
+
+def mem0(memory: Record, position: str) -> Iterator[Found]:
+    whose = text_of(str(memory["user_id"])) if memory.get("user_id") else None
+    at = moment(memory.get("updated_at") or memory.get("created_at"))
+    yield Noted(text_of(memory["memory"]), at, Speaker(whose, whose) if whose else None)

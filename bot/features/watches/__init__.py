@@ -1,0 +1,1 @@
+"""Following pages, feeds, calendars and folders, and reporting what changes."""

@@ -1,0 +1,1 @@
+"""Tools that read the web: a page, a search, a calendar feed."""

@@ -1,0 +1,1 @@
+"""The wiki and notes, their Git folders, and the dreams (memory consolidation) that write them."""

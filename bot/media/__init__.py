@@ -1,1 +1,0 @@
-"""Voice and pictures, coming in and going out."""

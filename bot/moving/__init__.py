@@ -1,1 +1,0 @@
-"""Moving in from other programs, and out again."""

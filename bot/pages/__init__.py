@@ -1,1 +1,0 @@
-"""The wiki, notes and MEMORY.md: in chat, in the prompt and on disk."""

@@ -1,1 +1,0 @@
-"""Who Kith's people are, which rooms it is in, and who may come in."""

@@ -1,1 +1,0 @@
-"""Who Kith is, here."""

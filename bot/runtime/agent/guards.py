@@ -1,0 +1,136 @@
+"""Checks, approval, limits, retries and the audit trail. Each wraps a tool and gives a tool."""
+
+import asyncio
+import json
+import logging
+import re
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import Any
+
+from pymongo.errors import PyMongoError
+
+from bot.core.tools import Call, Fault, NeedsAnswer, NeedsApproval, Permission, Schema, Tool, ToolFailed
+from bot.infra.i18n import shortened
+from bot.infra.jobs import LeaseLost
+
+Guard = Callable[[Tool, Call], Awaitable[Any]]
+
+_WAITS = (0.2, 1)
+_ADDRESS = re.compile(r"(?:https?://|webcal://)?([\w.-]+(?::\d+)?(?:[/?][!-~]*)?)", re.ASCII)
+
+log = logging.getLogger(__name__)
+
+
+class OutcomeUnknown(Exception):
+    """An action on the outside world may or may not have happened."""
+
+
+def guarded(tool: Tool) -> Tool:
+    """The result of running it is text for the model."""
+    for guard in (_limited, _retried, _approved, _checked, _audited):
+        tool = _wrapped(tool, guard)
+    return tool
+
+
+def _wrapped(tool: Tool, guard: Guard) -> Tool:
+    return replace(tool, run=lambda call: guard(tool, call))
+
+
+async def _audited(tool: Tool, call: Call) -> Any:
+    """The log removes secrets from all that it stores."""
+    started, outcome = time.perf_counter(), "interrupted"
+    try:
+        result = await tool.run(call)
+        outcome = "done"
+    except ToolFailed as failure:
+        outcome = failure.fault.value
+        raise
+    except (NeedsApproval, NeedsAnswer):
+        outcome = "waiting"
+        raise
+    finally:
+        text = f"{tool.name} {shortened(json.dumps(call.arguments, ensure_ascii=False), 1000)}"
+        seconds = round(time.perf_counter() - started, 3)
+        call.turn.record("tool", text, call.rests_on, {"name": tool.name, "outcome": outcome, "seconds": seconds})
+    return result
+
+
+async def _checked(tool: Tool, call: Call) -> Any:
+    if missing := missing_inputs(tool, call.arguments):
+        advice = "Take it from the talk or from memory, or use ask_person. Never make it up."
+        raise ToolFailed(Fault.LOGIC, f"{', '.join(missing)} is required. {advice}")
+    given = {name: value for name, value in call.arguments.items() if value is not None}
+    if problem := _mismatch(given, tool.takes):
+        raise ToolFailed(Fault.LOGIC, problem)
+    return await tool.run(replace(call, arguments=given))
+
+
+async def _approved(tool: Tool, call: Call) -> Any:
+    if needs_approval(tool, call) and not call.approved:
+        raise NeedsApproval
+    return await tool.run(call)
+
+
+async def _retried(tool: Tool, call: Call) -> Any:
+    for wait in (*(() if tool.permission is Permission.ACT else _WAITS), None):
+        try:
+            return await tool.run(call)
+        except ToolFailed as failure:
+            if failure.fault is not Fault.TRANSIENT:
+                raise
+            if wait is None:
+                raise ToolFailed(Fault.UNAVAILABLE, str(failure)) from None
+            await asyncio.sleep(wait)
+    raise AssertionError
+
+
+async def _limited(tool: Tool, call: Call) -> str:
+    try:
+        async with asyncio.timeout(tool.seconds):
+            result = await tool.run(call)
+    except TimeoutError:
+        if tool.permission is Permission.ACT:
+            raise OutcomeUnknown from None
+        raise ToolFailed(Fault.UNAVAILABLE, f"no answer within {tool.seconds:g} seconds") from None
+    except (ToolFailed, NeedsAnswer, NeedsApproval, OutcomeUnknown, LeaseLost, PyMongoError):
+        raise
+    except Exception as error:
+        log.exception("The tool %s broke.", tool.name)
+        raise ToolFailed(Fault.FATAL, f"{tool.name} broke ({type(error).__name__})") from None
+    if problem := _mismatch(result, tool.gives):
+        raise ToolFailed(Fault.UNAVAILABLE, f"its result does not fit its own schema: {problem}")
+    text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
+    return text if len(text) <= tool.characters else f"{text[: tool.characters]}\n[cut at {tool.characters} characters]"
+
+
+def needs_approval(tool: Tool, call: Call) -> bool:
+    if tool.permission is Permission.ACT:
+        return True
+    if tool.permission is Permission.READ or not call.tainted:
+        return False
+    if tool.address:
+        return _bare(str(call.arguments.get(tool.address))) not in map(_bare, _ADDRESS.findall(call.asked))
+    return not (tool.invited_by and tool.invited_by.search(call.asked))
+
+
+def missing_inputs(tool: Tool, arguments: dict[str, Any]) -> list[str]:
+    return [name for name in tool.takes.get("required", ()) if arguments.get(name) is None]
+
+
+def _bare(address: str) -> str:
+    return re.sub(r"^\w+://", "", address).rstrip("/.,;:!?)'\"")
+
+
+def _mismatch(value: Any, schema: Schema) -> str | None:
+    from jsonschema import Draft202012Validator
+    from jsonschema.exceptions import best_match
+    from referencing import Registry
+
+    try:
+        # With an empty registry, a schema from an MCP server cannot make Kith fetch a reference.
+        error = best_match(Draft202012Validator(schema, registry=Registry()).iter_errors(value))
+    except Exception:  # the schema itself is broken, and its server does its own checking
+        return None
+    return shortened(f"{error.json_path}: {error.message}", 200) if error else None

@@ -1,0 +1,80 @@
+"""Who may come in. Kith is closed by default, and keeps nothing of a stranger."""
+
+from collections.abc import Awaitable, Callable
+
+from adapters.events import Account, Command, Edit, Message, Press
+from bot.core.container import Core
+from bot.core.identity.models import Room, new_room
+from bot.core.identity.repository import Person
+from bot.core.turn import Event, Turn
+from bot.infra.i18n import language_of
+from bot.infra.jobs import JobAttempt
+
+# Whoever can type into these is already running Kith's own program.
+_LOCAL_PLATFORMS = ("terminal", "replay")
+_REMEMBERED_ROOMS = 50
+
+
+class Door:
+    def __init__(self, core: Core, greet_stranger: Callable[[JobAttempt, Event], Awaitable[None]]) -> None:
+        self._core = core
+        self._greet_stranger = greet_stranger
+
+    async def open(self, run: JobAttempt, event: Event) -> Turn | None:
+        """The event's turn. None if it is not for Kith to hear, or if its sender has been turned away."""
+        core, place = self._core, event.place
+        overheard = isinstance(event, Edit) or (isinstance(event, Message) and not event.addressed)
+        stored = None if place.private else await core.rooms.get(place.key)
+        if isinstance(event, Message) and overheard and not (stored and stored.listening):
+            return None
+        room = None if place.private else stored or new_room(place)
+        person = await core.people.by_account(event.sender.key)
+        if not await self._admits(event, person, room):
+            if not overheard:
+                await self._greet_stranger(run, event)
+            return None
+        if person is None and isinstance(event, Edit):
+            return None
+        person = person or await core.people.admit(event.sender)
+        if room and (stored is None or (place.title and place.title != room.place.title and not place.thread)):
+            room.place = room.place.model_copy(update={"title": place.title})
+            await core.rooms.save(room)
+        await self._keep_up_with(person, event, room)
+        if room and room.zone is None and person.known_zone:
+            await core.rooms.guess_zone(room, person.known_zone)
+        return Turn(core, run, person, place, room, event)
+
+    async def _admits(self, event: Event, person: Person | None, room: Room | None) -> bool:
+        people, rooms = self._core.people, self._core.rooms
+        if event.place.platform in _LOCAL_PLATFORMS or people.owns(event.sender):
+            return True
+        if person and (person.removed or people.is_owner(person)):
+            return not person.removed
+        if room:
+            return await rooms.is_admitted(room)
+        known = person is not None and (not person.pending or isinstance(event, Press))
+        return known or await rooms.in_admitted_workspace(event.place)
+
+    async def _keep_up_with(self, person: Person, event: Event, room: Room | None) -> None:
+        text = event.text if isinstance(event, Message) else event.arguments if isinstance(event, Command) else ""
+        chosen = person.preferences.get("language")
+        now = {
+            "name": (event.sender.name or person.name) if person.name == event.sender.id else person.name,
+            "language": chosen or language_of(text) or person.language,
+            "accounts": [_refreshed(account, event.sender) for account in person.accounts],
+            "pending": person.pending and isinstance(event, Press),
+            "chats": person.chats if room else list(dict.fromkeys([*person.chats, event.place.key])),
+            "rooms": person.rooms if not room or room.id in person.rooms[:5] else _fronted(person.rooms, room.id),
+        }
+        if changes := {name: value for name, value in now.items() if value != getattr(person, name)}:
+            await self._core.people.update(person, **changes)
+
+
+def _refreshed(account: Account, seen: Account) -> Account:
+    """Some events tell less about their sender than others."""
+    told = {name: value for name, value in seen if value}
+    return account.model_copy(update=told) if account.key == seen.key else account
+
+
+def _fronted(rooms: list[str], latest: str) -> list[str]:
+    return list(dict.fromkeys([latest, *rooms]))[:_REMEMBERED_ROOMS]

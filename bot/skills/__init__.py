@@ -1,1 +1,0 @@
-"""Skills: ways of doing a job, in the Agent Skills format."""

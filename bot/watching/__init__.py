@@ -1,1 +1,0 @@
-"""Pages, feeds, calendars and folders that Kith keeps an eye on."""
