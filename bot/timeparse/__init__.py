@@ -1,9 +1,9 @@
 """Times as people say them, in English and Chinese. Pure functions: no I/O, no model."""
 
 from bot.timeparse.changes import read_agenda_question, read_change
-from bot.timeparse.describing import describe_moment, describe_repeat
-from bot.timeparse.moving import moved, period
-from bot.timeparse.readings import (
+from bot.timeparse.compound_requests import read_requests
+from bot.timeparse.descriptions import describe_moment, describe_repeat
+from bot.timeparse.models import (
     AgendaQuery,
     Anchored,
     Cancel,
@@ -17,9 +17,9 @@ from bot.timeparse.readings import (
     Unclear,
 )
 from bot.timeparse.requests import complete, read_request, read_task, read_when
+from bot.timeparse.reschedule import moved, period
 from bot.timeparse.schedule import Schedule
-from bot.timeparse.several import read_requests
-from bot.timeparse.stated import StatedTime, checked
+from bot.timeparse.stated_time import StatedTime, checked
 from bot.timeparse.zones import find_zone
 
 __all__ = [

@@ -3,16 +3,16 @@
 import re
 from datetime import datetime
 
-from bot.timeparse.finding import only_time
-from bot.timeparse.grammar import either
-from bot.timeparse.moving import period
-from bot.timeparse.parts import SHIFT
-from bot.timeparse.readings import AgendaQuery, Cancel, Done, Move, ReminderChange, Rename, Skip, Snooze
+from bot.timeparse.extraction import parse_time_only
+from bot.timeparse.models import AgendaQuery, Cancel, Done, Move, ReminderChange, Rename, Skip, Snooze
 from bot.timeparse.requests import read_when
-from bot.timeparse.text import Text
+from bot.timeparse.reschedule import period
+from memory.text.time.normalization import NormalizedText
+from memory.text.time.parts import SHIFT
+from memory.text.time.rules import either
 
-_LONGEST = 300  # a change is a short sentence
-_MOST_WORDS = 24
+_MAX_CHARACTERS = 300  # a change is a short sentence
+_MAX_WORDS = 24
 _OPENING = re.compile(
     either(
         r"(?:ok|okay|oh|no(?! need)|actually|sorry|wait|hey|please|just|and|let's)\b ?",
@@ -92,57 +92,59 @@ _NAMES_THE_REMINDER = re.compile(
 
 def read_change(text: str, now: datetime) -> ReminderChange | None:
     """Unless the result is `explicit`, act on it only if its words fit a reminder: "cancel my gym membership"."""
-    if len(text) > _LONGEST:
+    if len(text) > _MAX_CHARACTERS:
         return None
-    said = Text(text)
-    opening, closing = _OPENING.match(said.plain), _CLOSING.search(said.plain)
-    said = Text(said.typed(opening.end() if opening else 0, closing.start() if closing else None))
-    if _ON_A_LIST.search(said.plain) and not _EXPLICIT.search(said.plain):
+    message = NormalizedText(text)
+    opening, closing = _OPENING.match(message.plain), _CLOSING.search(message.plain)
+    message = NormalizedText(
+        message.original_text(opening.end() if opening else 0, closing.start() if closing else None)
+    )
+    if _ON_A_LIST.search(message.plain) and not _EXPLICIT.search(message.plain):
         return None
     change = (
-        _rename(said)
-        or _listing(said, now)
-        or _snooze(said, now)
-        or _skip(said, now)
-        or _ending(said)
-        or _move(said, now)
+        _rename(message)
+        or _agenda_query(message, now)
+        or _snooze(message, now)
+        or _skip(message, now)
+        or _done_or_cancel(message)
+        or _move(message, now)
         or _called_off(text, now)
     )
-    return change and change.model_copy(update={"explicit": bool(_EXPLICIT.search(said.plain))})
+    return change and change.model_copy(update={"explicit": bool(_EXPLICIT.search(message.plain))})
 
 
 def read_agenda_question(text: str, now: datetime) -> AgendaQuery | None:
     """As in "what's on tomorrow?", which reminders answer in part."""
-    found = _AGENDA.fullmatch(text.strip().rstrip("?？")) if len(text) <= _LONGEST else None
+    found = _AGENDA.fullmatch(text.strip().rstrip("?？")) if len(text) <= _MAX_CHARACTERS else None
     words = found and (found["when"] or found["day"])
     return AgendaQuery(words=words) if words and period(words, now) else None
 
 
-def _listing(said: Text, now: datetime) -> AgendaQuery | None:
-    found = _LIST.fullmatch(said.plain)
+def _agenda_query(message: NormalizedText, now: datetime) -> AgendaQuery | None:
+    found = _LIST.fullmatch(message.plain)
     if found is None:
         return None
-    words = said.typed(*found.span("when" if found["when"] else "day"))
+    words = message.original_text(*found.span("when" if found["when"] else "day"))
     if period(words, now):
         return AgendaQuery(words=words)
     return AgendaQuery() if len(words.split()) <= 3 else None  # "reminders on my phone keep failing"
 
 
-def _snooze(said: Text, now: datetime) -> Snooze | None:
-    verb = _SNOOZE.match(said.plain)
+def _snooze(message: NormalizedText, now: datetime) -> Snooze | None:
+    verb = _SNOOZE.match(message.plain)
     if verb is None:
         return None
-    which, words = _name_and_time(said.typed(verb.end()), now)
+    which, words = _name_and_time(message.original_text(verb.end()), now)
     if which and verb[0] != "snooze":  # "remind me again at five to call" is a new reminder
         return None
     return Snooze(which=which, until=read_when(_UNTIL.sub("", words), now) if words else None)
 
 
-def _skip(said: Text, now: datetime) -> Skip | None:
-    verb = _SKIP.match(said.plain)
+def _skip(message: NormalizedText, now: datetime) -> Skip | None:
+    verb = _SKIP.match(message.plain)
     if verb is None:
         return None
-    which, words = _name_and_time(said.typed(verb.end()), now)
+    which, words = _name_and_time(message.original_text(verb.end()), now)
     return Skip(which=which, words=words) if verb[0] or words else None
 
 
@@ -153,33 +155,33 @@ def _called_off(text: str, now: datetime) -> Skip | None:
     return Skip(which=which, words=words) if which and words and period(words, now) else None
 
 
-def _rename(said: Text) -> Rename | None:
-    found = _RENAME.fullmatch(said.plain)
+def _rename(message: NormalizedText) -> Rename | None:
+    found = _RENAME.fullmatch(message.plain)
     if found is None:
         return None
-    which, what = (said.typed(*found.span(group)) for group in ((1, 2) if found[2] else (3, 4)))
+    which, what = (message.original_text(*found.span(group)) for group in ((1, 2) if found[2] else (3, 4)))
     return Rename(which=_name(which), what=what.strip("\"'“”‘’「」 "))
 
 
-def _ending(said: Text) -> Done | Cancel | None:
+def _done_or_cancel(message: NormalizedText) -> Done | Cancel | None:
     for pattern in (*_DONES, *_CANCELS):
-        if found := re.fullmatch(pattern, said.plain):
-            which = _name(said.typed(*found.span("which"))) if found.groupdict().get("which") else ""
-            everything = not which and bool(re.search(r"\b(?:all|reminders)\b|所有|全部|清空", said.plain))
+        if found := re.fullmatch(pattern, message.plain):
+            which = _name(message.original_text(*found.span("which"))) if found.groupdict().get("which") else ""
+            everything = not which and bool(re.search(r"\b(?:all|reminders)\b|所有|全部|清空", message.plain))
             return Done(which=which) if pattern in _DONES else Cancel(which=which, everything=everything)
     return None
 
 
-def _move(said: Text, now: datetime) -> Move | None:
-    verb = _MOVE.match(said.plain)
+def _move(message: NormalizedText, now: datetime) -> Move | None:
+    verb = _MOVE.match(message.plain)
     if verb is None:
         return None
-    which, words = _name_and_time(said.typed(verb.end()), now)
-    parts = only_time(words, now)
+    which, words = _name_and_time(message.original_text(verb.end()), now)
+    parts = parse_time_only(words, now)
     if parts is None:
         return None
-    earlier = re.search("forward|earlier|提前", said.plain)
-    later = re.search(r"push|postpone|delay|\b(?:back|later|by)\b|推迟|延后", said.plain)
+    earlier = re.search("forward|earlier|提前", message.plain)
+    later = re.search(r"push|postpone|delay|\b(?:back|later|by)\b|推迟|延后", message.plain)
     if (earlier or later) and parts.has(*SHIFT) and not re.search(r"\bin\b|后$", words):
         length = re.sub(r"(?i)\b(?:later|earlier|for)\b", "", words).strip()
         words = f"{length} {'earlier' if earlier else 'later'}"
@@ -188,12 +190,12 @@ def _move(said: Text, now: datetime) -> Move | None:
 
 def _name_and_time(typed: str, now: datetime) -> tuple[str, str]:
     """The time is what follows the last "to", or else the longest stretch at either end that is only a time."""
-    if (to := re.match(f"(?i).*(?:{_TO})", typed)) and only_time(typed[to.end() :], now):
+    if (to := re.match(f"(?i).*(?:{_TO})", typed)) and parse_time_only(typed[to.end() :], now):
         return _name(_CONNECTIVES.sub(" ", to[0])), typed[to.end() :].strip()
     rest = _CONNECTIVES.sub(" ", typed)
-    cuts = [found.start() for found in re.finditer(r"[a-zA-Z']+|[\d:]+|\S", rest)][:_MOST_WORDS]
+    cuts = [found.start() for found in re.finditer(r"[a-zA-Z']+|[\d:]+|\S", rest)][:_MAX_WORDS]
     for which, words in [(rest[:at], rest[at:]) for at in cuts] + [(rest[at:], rest[:at]) for at in reversed(cuts)]:
-        if not _NAMES_THE_REMINDER.match(words) and only_time(re.sub(r"'s\b", "", _UNTIL.sub("", words)), now):
+        if not _NAMES_THE_REMINDER.match(words) and parse_time_only(re.sub(r"'s\b", "", _UNTIL.sub("", words)), now):
             return _name(which), words.strip()
     return _name(re.sub(r"(?i)\b(?:next|time)\b|[下这]一?次", "", rest)), ""
 

@@ -33,7 +33,7 @@ def fields(rule: str) -> dict[str, str]:
     return {name: value for name, _, value in pairs}
 
 
-def written(named: dict[str, str]) -> str:
+def serialize(named: dict[str, str]) -> str:
     return ";".join(f"{name}={value}" for name, value in named.items())
 
 
@@ -45,7 +45,7 @@ def check(rule: str) -> str:
         unsupported = name not in _ALLOWED or (name in _MONTHLY_OR_YEARLY_ONLY and named["FREQ"] in PERIODS)
         if unsupported or not all(re.fullmatch(_ALLOWED[name], value) for value in values.split(",")):
             raise ValueError(f"{name}={values} is not supported in a repeat rule")
-    return written(named)
+    return serialize(named)
 
 
 def step(rule: str) -> timedelta | None:

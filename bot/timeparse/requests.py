@@ -5,19 +5,19 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from bot.timeparse.asking import as_sentence, find_asking, is_meant
-from bot.timeparse.finding import Found, find_time, masked, only_time
-from bot.timeparse.grammar import either
-from bot.timeparse.parts import DATE, SHIFT, TIME, Parts
-from bot.timeparse.phrases import Span
-from bot.timeparse.readings import Anchored, ReminderRequest, Unclear
+from bot.timeparse.extraction import ExtractedTime, extract_time, mask, parse_time_only
+from bot.timeparse.models import Anchored, ReminderRequest, Unclear
 from bot.timeparse.recurrence import PERIODS
-from bot.timeparse.resolving import resolve
+from bot.timeparse.resolver import resolve
 from bot.timeparse.schedule import Schedule
-from bot.timeparse.text import Text
+from bot.timeparse.triggers import expand_command, find_trigger, is_real_request
+from memory.text.time.normalization import NormalizedText
+from memory.text.time.parts import DATE, SHIFT, TIME, Parts
+from memory.text.time.phrases import TextSpan
+from memory.text.time.rules import either
 
-_USUAL_NAG = timedelta(minutes=30)
-_LONGEST_TASK = 4000
+_DEFAULT_NAG = timedelta(minutes=30)
+_MAX_TASK_CHARACTERS = 4000
 _EDGE = 80  # characters at either end of the words that can be filler
 
 _UNTIL_DONE = (
@@ -50,7 +50,7 @@ _CLOSING = re.compile(
     + "+$",
     re.IGNORECASE,
 )
-_LEFT_HANGING = re.compile(r"(?i)^(?!.*\b(?:wh(?:at|o|ere|en|ich|y|ether)|how|if|as|it)\b).{1,80} (?:is|are)$")
+_ENDS_WITH_VERB = re.compile(r"(?i)^(?!.*\b(?:wh(?:at|o|ere|en|ich|y|ether)|how|if|as|it)\b).{1,80} (?:is|are)$")
 _EARLIER_SENTENCES = re.compile(r".+ [.!?] (?=(?:(?:also|and|oh|so|,) )*$)")
 _REFERS_BACK = re.compile(r"(?i)\b(?:it|its|that|this|those|these|one|some|them|they|their|him|her|his|he|she|there)\b")
 _EVENT = re.compile(r" (?!to |that )([^,.;!?]{1,80}?)(?= to | that | remind| please| ?[,.;!?]|$)")
@@ -69,52 +69,52 @@ def read_request(
     text: str, now: datetime, *, commanded: bool = False, region: str | None = None
 ) -> ReminderRequest | None:
     """None unless the text asks for a new reminder. `commanded` is for the text after /remind."""
-    said = Text(as_sentence(text) if commanded else text)
-    asking = find_asking(said.plain)
-    if asking is None:
+    message = NormalizedText(expand_command(text) if commanded else text)
+    trigger = find_trigger(message.plain)
+    if trigger is None:
         return None
-    if asking.name and only_time(said.typed(*asking.name), now):  # "remind friday to call"
-        asking = replace(asking, span=(asking.span[0], asking.name[0]), name=None)
-    nag = _NAG.search(said.plain, asking.span[1])
-    found = find_time(masked(said.plain, nag.span()) if nag else said.plain, now, region, asking.span)
-    if "wake" in asking.words:
+    if trigger.name and parse_time_only(message.original_text(*trigger.name), now):  # "remind friday to call"
+        trigger = replace(trigger, span=(trigger.span[0], trigger.name[0]), name=None)
+    nag = _NAG.search(message.plain, trigger.span[1])
+    found = extract_time(mask(message.plain, nag.span()) if nag else message.plain, now, region, trigger.span)
+    if "wake" in trigger.words:
         found = replace(found, parts=found.parts.but(leaning="morning"))
-    if not commanded and not is_meant(said.plain, asking, found):
+    if not commanded and not is_real_request(message.plain, trigger, found):
         return None
-    spans = [asking.span, *found.spans, *([nag.span()] if nag else [])]
-    if re.fullmatch(r"(?:hey |hi |ok )?[a-z]+ (?:, )?", said.plain[: asking.span[0]]):
-        spans.append((0, asking.span[0]))  # a greeting, or a name for the assistant
-    elif earlier := _EARLIER_SENTENCES.match(said.plain, 0, asking.span[0]):
-        own = _words_without(said, [*spans, earlier.span()])
+    spans = [trigger.span, *found.spans, *([nag.span()] if nag else [])]
+    if re.fullmatch(r"(?:hey |hi |ok )?[a-z]+ (?:, )?", message.plain[: trigger.span[0]]):
+        spans.append((0, trigger.span[0]))  # a greeting, or a name for the assistant
+    elif earlier := _EARLIER_SENTENCES.match(message.plain, 0, trigger.span[0]):
+        own = _words_without(message, [*spans, earlier.span()])
         if " " in own and not found.parts.relative and not _REFERS_BACK.search(own):
             spans.append(earlier.span())
-        elif own and said.plain.startswith(" to ", joint := _end_of(spans, asking.span[1], said)):
+        elif own and message.plain.startswith(" to ", joint := _end_of(spans, trigger.span[1], message)):
             spans.append((joint, joint + len(" to")))
-    when, what = _when_and_what(said, found, spans, now)
-    if _states_its_time(said, found, what):
-        if asking.loose and not commanded:
+    when, what = _when_and_what(message, found, spans, now)
+    if _time_is_part_of_subject(message, found, what):
+        if trigger.loose and not commanded:
             return None
-        what = _words_without(said, [span for span in spans if span not in found.spans[-1:]])
+        what = _words_without(message, [span for span in spans if span not in found.spans[-1:]])
     return ReminderRequest(
         what=what,
         when=when,
-        target="named" if asking.name else "room" if asking.for_room else "me",
-        name=said.typed(*asking.name).lstrip("@ ") if asking.name else None,
-        nag=_nag_interval(nag, now) if nag or asking.nags else None,
+        target="named" if trigger.name else "room" if trigger.for_room else "me",
+        name=message.original_text(*trigger.name).lstrip("@ ") if trigger.name else None,
+        nag=_nag_interval(nag, now) if nag or trigger.nags else None,
     )
 
 
 def read_task(text: str, now: datetime, *, region: str | None = None) -> ReminderRequest | None:
     """A repeating job for the agent, such as "every morning, tell me my day"."""
-    if len(text) > _LONGEST_TASK or not _TASK.search(text):
+    if len(text) > _MAX_TASK_CHARACTERS or not _TASK.search(text):
         return None
-    said = Text(text)
-    is_about_a_habit = re.search(r"\b(?:why|how|if|whether|what|that|which)\b.*\bi\b.*\bevery\b", said.plain)
-    if is_about_a_habit or re.search("remind|提醒", said.plain):
+    message = NormalizedText(text)
+    is_about_a_habit = re.search(r"\b(?:why|how|if|whether|what|that|which)\b.*\bi\b.*\bevery\b", message.plain)
+    if is_about_a_habit or re.search("remind|提醒", message.plain):
         return None
-    found = find_time(said.plain, now, region)
-    what = _words_without(said, found.spans)
-    if found.spans and _CLAUSE.search(said.plain, 0, min(found.spans)[0]):  # "a class that meets every Tuesday"
+    found = extract_time(message.plain, now, region)
+    what = _words_without(message, found.spans)
+    if found.spans and _CLAUSE.search(message.plain, 0, min(found.spans)[0]):  # "a class that meets every Tuesday"
         return None
     return (
         ReminderRequest(what=what, when=resolve(found.parts, now))
@@ -125,7 +125,7 @@ def read_task(text: str, now: datetime, *, region: str | None = None) -> Reminde
 
 def read_when(words: str, now: datetime, *, region: str | None = None) -> Schedule | Unclear:
     """For words that are only a time. Any word that is not understood makes it a question."""
-    parts = only_time(words, now, region)
+    parts = parse_time_only(words, now, region)
     return Unclear(reason="ambiguous" if words.strip() else "missing") if parts is None else resolve(parts, now)
 
 
@@ -133,49 +133,49 @@ def complete(
     request: ReminderRequest, answer: str, now: datetime, *, region: str | None = None
 ) -> ReminderRequest | None:
     """The request with the answer's time joined to what was understood; None if the answer is not a time."""
-    parts = only_time(answer, now, region)
+    parts = parse_time_only(answer, now, region)
     if parts is None:
         return None
     known = request.when.known if isinstance(request.when, Unclear) else Parts()
     if known.has("frequency") and parts.has("days_ahead") and not known.has("days", "weekdays"):
         parts = parts.without("days_ahead").but(starting=Parts(days_ahead=parts.days_ahead))
-    return request.model_copy(update={"when": resolve(known.overlaid(parts), now)})
+    return request.model_copy(update={"when": resolve(known.overridden_by(parts), now)})
 
 
 def _when_and_what(
-    said: Text, found: Found, spans: list[Span], now: datetime
+    message: NormalizedText, found: ExtractedTime, spans: list[TextSpan], now: datetime
 ) -> tuple[Schedule | Unclear | Anchored, str]:
-    parts, what = found.parts, _words_without(said, spans)
+    parts, what = found.parts, _words_without(message, spans)
     dated = parts.has("clocks") if parts.plus_seconds else parts.has(*DATE)
     if not parts.relative or dated or parts.doubtful or found.offset_end is None:
         return resolve(parts, now), what
     if not what or parts.has(*TIME, "plus_months", "frequency"):
         return Unclear(reason="missing", lacks="day" if parts.has(*TIME) else None, known=parts.without(*SHIFT)), what
     offset = timedelta(days=parts.plus_days or 0, seconds=parts.plus_seconds or 0)
-    event = _EVENT.match(said.plain, found.offset_end)
+    event = _EVENT.match(message.plain, found.offset_end)
     if event is None or any(start <= event.start(1) < end for start, end in spans):
         return Anchored(offset=offset, words=what), what
-    words = said.typed(*event.span(1))
-    return Anchored(offset=offset, words=words), _words_without(said, [*spans, event.span(1)]) or words
+    words = message.original_text(*event.span(1))
+    return Anchored(offset=offset, words=words), _words_without(message, [*spans, event.span(1)]) or words
 
 
-def _end_of(spans: list[Span], position: int, said: Text) -> int:
+def _end_of(spans: list[TextSpan], position: int, message: NormalizedText) -> int:
     """Where the spans that follow on from a position end."""
     for start, end in sorted(spans):
-        position = end if end > position and not said.plain[position:start].strip() else position
+        position = end if end > position and not message.plain[position:start].strip() else position
     return position
 
 
-def _states_its_time(said: Text, found: Found, what: str) -> bool:
+def _time_is_part_of_subject(message: NormalizedText, found: ExtractedTime, what: str) -> bool:
     """As "mum's birthday is 20 March" does, which means nothing without it."""
-    follows_the_verb = bool(found.spans) and said.plain.endswith((" is ", " are "), 0, found.spans[-1][0])
-    return follows_the_verb and _LEFT_HANGING.search(what) is not None
+    follows_the_verb = bool(found.spans) and message.plain.endswith((" is ", " are "), 0, found.spans[-1][0])
+    return follows_the_verb and _ENDS_WITH_VERB.search(what) is not None
 
 
-def _words_without(said: Text, spans: Iterable[Span]) -> str:
+def _words_without(message: NormalizedText, spans: Iterable[TextSpan]) -> str:
     words, position = "", 0
-    for start, end in [*sorted(spans), (len(said.plain), len(said.plain))]:
-        if fragment := said.typed(position, start):
+    for start, end in [*sorted(spans), (len(message.plain), len(message.plain))]:
+        if fragment := message.original_text(position, start):
             spaced = (words[-1:].isascii() or fragment[0].isascii()) and fragment[0] not in ",.;:!?"
             words += " " * spaced + fragment
         position = max(position, end)
@@ -185,7 +185,7 @@ def _words_without(said: Text, spans: Iterable[Span]) -> str:
 
 
 def _nag_interval(nag: re.Match[str] | None, now: datetime) -> timedelta:
-    repeat = only_time(nag["every"], now) if nag and nag["every"] else None
+    repeat = parse_time_only(nag["every"], now) if nag and nag["every"] else None
     if repeat is None or repeat.frequency not in PERIODS:
-        return _USUAL_NAG
+        return _DEFAULT_NAG
     return PERIODS[repeat.frequency] * (repeat.interval or 1)

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, NaiveDatetime, field_validator
 from bot.timeparse import recurrence
 
 _LONGEST_CLOCK_CHANGE = timedelta(hours=2)
-_MOST_LISTED = 5000  # occurrences counted for COUNT, or written as EXDATE
+_MAX_OCCURRENCES = 5000  # occurrences counted for COUNT, or written as EXDATE
 _STAMP = "%Y%m%dT%H%M%S"
 
 
@@ -49,7 +49,7 @@ class Schedule(BaseModel):
         named = [recurrence.fields(rule) for rule in rules]
         ends = [first._read_until(rule.pop("UNTIL")) for rule in named if "UNTIL" in rule]
         counts = [int(rule.pop("COUNT")) for rule in named if "COUNT" in rule]
-        changes = {"rules": [recurrence.written(rule) for rule in named], "until": max(ends, default=None)}
+        changes = {"rules": [recurrence.serialize(rule) for rule in named], "until": max(ends, default=None)}
         schedule: Schedule = cls.model_validate(first.model_dump() | changes)
         if counts:
             schedule = schedule.limited_to(sum(counts))
@@ -63,12 +63,12 @@ class Schedule(BaseModel):
         exceptions = (
             moment
             for begin, stop in self.skipped
-            for moment in takewhile(self._instant(stop).__gt__, unskipped._from(self._instant(begin)))
+            for moment in takewhile(self._instant(stop).__gt__, unskipped._occurrences_from(self._instant(begin)))
         )
         return [
             f"DTSTART;TZID={self.zone}:{self.start:{_STAMP}}",
             *(f"RRULE:{rule}{end}" for rule in self.rules),
-            *(f"EXDATE;TZID={self.zone}:{self._wall(m):{_STAMP}}" for m in islice(exceptions, _MOST_LISTED)),
+            *(f"EXDATE;TZID={self.zone}:{self._wall(m):{_STAMP}}" for m in islice(exceptions, _MAX_OCCURRENCES)),
         ]
 
     @property
@@ -89,12 +89,12 @@ class Schedule(BaseModel):
     @property
     def shortest_gap(self) -> timedelta | None:
         """Between neighbours among the first fifty occurrences; None if there is only one."""
-        moments = islice(self._from(self.first.astimezone(UTC)), 50)
+        moments = islice(self._occurrences_from(self.first.astimezone(UTC)), 50)
         return min((later - earlier for earlier, later in pairwise(moments)), default=None)
 
     def upcoming(self, after: datetime, limit: int = 1) -> list[datetime]:
         """The next occurrences strictly after `after`, in the schedule's zone."""
-        moments = self._from(after.astimezone(UTC) + timedelta(microseconds=1))
+        moments = self._occurrences_from(after.astimezone(UTC) + timedelta(microseconds=1))
         return [moment.astimezone(ZoneInfo(self.zone)) for moment in islice(moments, limit)]
 
     def skipping(self, start: datetime, end: datetime) -> Self:
@@ -102,9 +102,9 @@ class Schedule(BaseModel):
         return self.model_copy(update={"skipped": (*self.skipped, (self._wall(start), self._wall(end)))})
 
     def limited_to(self, times: int) -> Self:
-        if not 0 < times <= _MOST_LISTED:
-            raise ValueError(f"a repeat can be counted from 1 to {_MOST_LISTED} times")
-        moments = list(islice(self._from(self.first.astimezone(UTC)), times))
+        if not 0 < times <= _MAX_OCCURRENCES:
+            raise ValueError(f"a repeat can be counted from 1 to {_MAX_OCCURRENCES} times")
+        moments = list(islice(self._occurrences_from(self.first.astimezone(UTC)), times))
         return self.model_copy(update={"until": self._wall(moments[-1])}) if moments else self
 
     def in_zone(self, zone: str) -> Self:
@@ -130,7 +130,7 @@ class Schedule(BaseModel):
             }
         )
 
-    def _from(self, earliest: datetime) -> Iterator[datetime]:
+    def _occurrences_from(self, earliest: datetime) -> Iterator[datetime]:
         """Occurrences in UTC, which is the only zone where Python compares instants and not wall clocks."""
         last = self.until and self._instant(self.until)
         for begin, end in sorted(self.skipped):
@@ -139,7 +139,7 @@ class Schedule(BaseModel):
         yield from self._unskipped(earliest, last)
 
     def _unskipped(self, earliest: datetime, last: datetime | None) -> Iterator[datetime]:
-        streams = [self._run(rule, earliest) for rule in self.rules] or [iter([self.first.astimezone(UTC)])]
+        streams = [self._expand_rule(rule, earliest) for rule in self.rules] or [iter([self.first.astimezone(UTC)])]
         for moment, _ in groupby(heapq.merge(*streams)):
             if last and moment > last:
                 return
@@ -147,7 +147,7 @@ class Schedule(BaseModel):
                 yield moment
                 earliest = moment + timedelta(microseconds=1)
 
-    def _run(self, rule: str, earliest: datetime) -> Iterator[datetime]:
+    def _expand_rule(self, rule: str, earliest: datetime) -> Iterator[datetime]:
         step = recurrence.step(rule)
         if step and step <= timedelta(hours=1) and "BY" not in rule:
             # Counted in elapsed time: "every ten minutes" must not rest for an hour when the clocks go back.

@@ -11,11 +11,16 @@ from babel.core import get_global
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from bot.timeparse.text import is_chinese, table, words
+from memory.text.time.english.vocabulary import word
+from memory.text.time.normalization import is_chinese, read_table, words
+from memory.text.time.parts import Parts
+from memory.text.time.rules import MatchKind, rule
 
-_ALIASES = {alias.strip(): zone for zone, aliases in table("zones.txt") for alias in aliases.split(",")}
-ABBREVIATIONS = [alias.lower() for alias in _ALIASES if alias.isupper()]
-CHINESE_NAMES = sorted((alias for alias in _ALIASES if not alias.isascii()), key=len, reverse=True)
+_ALIASES = {
+    alias.strip(): zone for zone, aliases in read_table(__package__, "zones.txt") for alias in aliases.split(",")
+}
+_ABBREVIATIONS = [alias.lower() for alias in _ALIASES if alias.isupper()]
+_CHINESE_NAMES = sorted((alias for alias in _ALIASES if not alias.isascii()), key=len, reverse=True)
 
 _OFFSET = re.compile(r"(?:\b(?:utc|gmt)|^) ?([+-]) ?(\d\d?)(?:[:.]?(\d\d))?(?!\d)", re.ASCII)
 _PART_HOURS = {"+3:30": "Asia/Tehran", "+4:30": "Asia/Kabul", "+5:30": "Asia/Kolkata", "+5:45": "Asia/Kathmandu"}
@@ -24,12 +29,26 @@ _FILLER = words(
     "i i'm im am we we're are live living based now currently moved just have to in at on my the is it it's its",
     "time zone timezone standard daylight summer here please use set from near city of thanks ok",
 )
-_LONGEST = 200
+_MAX_CHARACTERS = 200
+
+
+def _zone_parts(found: re.Match[str]) -> Parts | None:
+    zone = zone_named(found[1])
+    return Parts(zone=zone) if zone else None
+
+
+# These extend the time grammar with the zone that may follow a time: "9am EST", "9am New York time".
+ZONE_RULES = [
+    word(rf"((?:utc|gmt) [+-] \d\d?(?::\d\d)?|{'|'.join(_ABBREVIATIONS)})(?: time)?", _zone_parts, MatchKind.WEAK),
+    word(r"((?:[a-z]+ ){1,3}?)(?:standard |daylight )?time", _zone_parts, MatchKind.WEAK),
+    word(r"([a-z]+ / [a-z]+(?: _ [a-z]+){0,2})", _zone_parts, MatchKind.WEAK),
+    rule(rf"({'|'.join(_CHINESE_NAMES)})时间", _zone_parts, MatchKind.WEAK),
+]
 
 
 def find_zone(answer: str) -> str | None:
     """The IANA name for an answer to "where are you?", or None. A sentence about something else gives None."""
-    answer = _folded(answer[:_LONGEST])
+    answer = _fold(answer[:_MAX_CHARACTERS])
     if _OFFSET.search(answer):
         return zone_named(answer)
     if is_chinese(answer):
@@ -41,9 +60,9 @@ def find_zone(answer: str) -> str | None:
     if zone := zone_named(answer.strip(" .!")):
         return zone
     places = [
-        " ".join(word for word in re.findall(r"[\w/'+-]+", part) if word not in _FILLER) for part in answer.split(",")
+        " ".join(name for name in re.findall(r"[\w/'+-]+", part) if name not in _FILLER) for part in answer.split(",")
     ]
-    zones = [zone for place in places if (zone := zone_named(place) or _nearest(place))]
+    zones = [zone for place in places if (zone := zone_named(place) or _closest_spelling(place))]
     if len(zones) > 1 and region_of(zones[0]) != region_of(zones[1]):
         return zones[1]  # "Paris, Texas"
     return next(iter(zones), None)
@@ -51,7 +70,7 @@ def find_zone(answer: str) -> str | None:
 
 def zone_named(name: str) -> str | None:
     """The zone with exactly this name, city, country, abbreviation or offset."""
-    name = _folded(name).strip()
+    name = _fold(name).strip()
     if not (offset := _OFFSET.search(name)):
         return _names().get(_key(name))
     sign, hours, minutes = offset[1], int(offset[2]), int(offset[3] or 0)
@@ -69,21 +88,21 @@ def region_of(zone: str) -> str | None:
     return str(found) if found else next((territories[old] for old in old_names if old in territories), None)
 
 
-def _nearest(place: str) -> str | None:
+def _closest_spelling(place: str) -> str | None:
     if len(place) < 6:
         return None
     found = process.extractOne(_key(place), list(_names()), scorer=OSA.distance, score_cutoff=1)
     return _names()[found[0]] if found else None
 
 
-def _folded(words: str) -> str:
+def _fold(words: str) -> str:
     return "".join(c for c in unicodedata.normalize("NFKD", words.lower()) if not unicodedata.combining(c)).replace(
         "’", "'"
     )
 
 
 def _key(name: str) -> str:
-    return re.sub(r"[\s_.]", "", _folded(name))
+    return re.sub(r"[\s_.]", "", _fold(name))
 
 
 @cache

@@ -9,14 +9,14 @@ from zoneinfo import ZoneInfo
 from dateutil.easter import easter
 from dateutil.relativedelta import relativedelta
 
-from bot.timeparse.clocks import times_of_day
-from bot.timeparse.parts import AHEAD, DATE, SHIFT, TIME, WITHIN_A_DAY, Parts
-from bot.timeparse.readings import Unclear
-from bot.timeparse.repeating import rules_for
+from bot.timeparse.models import Unclear
+from bot.timeparse.rrule_builder import build_schedule
 from bot.timeparse.schedule import Schedule
+from memory.text.time.parts import AHEAD, DATE, SHIFT, TIME, WITHIN_A_DAY, Parts
+from memory.text.time.time_of_day import times_of_day
 
 _YEARS_SEARCHED = 9  # the longest wait for a 29th of February
-_FURTHEST_YEAR = 2200
+_MAX_YEAR = 2200
 _DAY = timedelta(days=1)
 _NAMES_A_DAY = ("days", "weekdays", "workday", "easter", "days_ahead")
 
@@ -40,7 +40,7 @@ def on_day(parts: Parts, day: date) -> Parts:
 
 def matching_days(parts: Parts, today: date) -> Iterator[date]:
     """The days that fit the date in `parts`, from today on unless it names an earlier stretch."""
-    first, last = _stretch(parts, today)
+    first, last = _search_range(parts, today)
     days = (first + index * _DAY for index in range((last - first).days + 1))
     return (day for day in days if _fits(parts, day))
 
@@ -56,10 +56,10 @@ def _resolve(parts: Parts, now: datetime) -> Schedule | Unclear:
         return Unclear(reason="impossible", lacks="time", known=parts.without("clocks"))
     if parts.vague and not parts.has(*TIME, "plus_seconds"):
         return Unclear(reason="missing", lacks="time" if parts.has(*DATE, "frequency") else None, known=parts)
-    return _repeating(parts, now) if parts.frequency else _once(parts, now)
+    return _resolve_repeat(parts, now) if parts.frequency else _resolve_once(parts, now)
 
 
-def _once(parts: Parts, now: datetime) -> Schedule | Unclear:
+def _resolve_once(parts: Parts, now: datetime) -> Schedule | Unclear:
     if parts.window and not parts.clocks:
         parts = parts.but(clocks=parts.window[:1], window=None)
     if parts.has("until", "excepted"):
@@ -89,7 +89,7 @@ def _once(parts: Parts, now: datetime) -> Schedule | Unclear:
 def _from_now(parts: Parts, now: datetime) -> Schedule | Unclear:
     if parts.has("clocks", "days", "weekdays") or parts.days_ahead:
         return Unclear(reason="ambiguous")
-    moment = _later(now, parts)
+    moment = _apply_offset(now, parts)
     if moment.timestamp() <= now.timestamp():
         return Unclear(reason="past")
     return _single(moment, parts).model_copy(update={"needs_zone": False})
@@ -106,7 +106,7 @@ def _on_a_day(parts: Parts, now: datetime) -> Schedule | Unclear:
         return Unclear(reason="ambiguous" if parts.weekdays else "impossible", lacks="day", known=undated)
     if parts.month and not parts.weekdays:
         days = [day for day in days if day.year == days[0].year]
-    ahead = [_later(moment, parts) for moment in _coming(parts, days, now.astimezone(zone))]
+    ahead = [_apply_offset(moment, parts) for moment in _next_moments(parts, days, now.astimezone(zone))]
     if ahead and ahead[0].timestamp() > now.timestamp():
         return _single(ahead[0], parts) if len(ahead) == 1 else _several(ahead, parts)
     if days[0] == now.date() and not parts.has("clocks", *SHIFT):
@@ -114,7 +114,7 @@ def _on_a_day(parts: Parts, now: datetime) -> Schedule | Unclear:
     return Unclear(reason="past", known=undated.without(*SHIFT))
 
 
-def _coming(parts: Parts, days: list[date], now: datetime) -> list[datetime]:
+def _next_moments(parts: Parts, days: list[date], now: datetime) -> list[datetime]:
     """The next moment for each time and day that was named."""
     times = times_of_day(parts, now)
     # A bare 8 that has passed is this evening's, unless that has passed too or another day may be meant.
@@ -128,7 +128,7 @@ def _coming(parts: Parts, days: list[date], now: datetime) -> list[datetime]:
     return [moment for moment in moments if moment.timestamp() > now.timestamp()][:wanted]
 
 
-def _later(moment: datetime, parts: Parts) -> datetime:
+def _apply_offset(moment: datetime, parts: Parts) -> datetime:
     """Days and months count on the calendar, and hours as elapsed time."""
     if parts.has("plus_days", "plus_months"):
         moment = datetime.combine(shifted(moment.date(), parts), moment.timetz())
@@ -136,7 +136,7 @@ def _later(moment: datetime, parts: Parts) -> datetime:
 
 
 def _single(moment: datetime, parts: Parts) -> Schedule:
-    if moment.year > _FURTHEST_YEAR:
+    if moment.year > _MAX_YEAR:
         raise OverflowError
     return Schedule.once(moment).model_copy(update={"zone_named": bool(parts.zone)})
 
@@ -149,26 +149,26 @@ def _several(moments: list[datetime], parts: Parts) -> Schedule:
     return _single(moments[0], parts).model_copy(update={"rules": rules, "until": moments[-1].replace(tzinfo=None)})
 
 
-def _repeating(parts: Parts, now: datetime) -> Schedule | Unclear:
+def _resolve_repeat(parts: Parts, now: datetime) -> Schedule | Unclear:
     now = now.astimezone(ZoneInfo(parts.zone or str(now.tzinfo)))
     if not parts.starting and parts.has(*AHEAD, "plus_days", "plus_months") and not parts.relative:
         named = Parts(**{name: getattr(parts, name) for name in (*AHEAD, "plus_days", "plus_months")})
         bounded = parts.frequency in WITHIN_A_DAY or (parts.frequency == "DAILY" and parts.has(*AHEAD[1:]))
         parts = parts.without(*AHEAD, "plus_days", "plus_months").but(starting=named)
         parts = parts.but(until=named) if bounded and not parts.until else parts
-    begins = _edge(parts.starting, now.date()) if parts.starting else None
-    outcome = rules_for(parts, begins, now)
+    begins = _boundary_day(parts.starting, now.date()) if parts.starting else None
+    outcome = build_schedule(parts, begins, now)
     if isinstance(outcome, Unclear):
         return outcome
     schedule = outcome.model_copy(update={"zone_named": bool(parts.zone)})
     if parts.until:
-        schedule = schedule.model_copy(update={"until": _end(parts.until, schedule, now)})
+        schedule = schedule.model_copy(update={"until": _repeat_end(parts.until, schedule, now)})
     if parts.count is not None:
         schedule = schedule.limited_to(parts.count)
     return schedule if schedule.upcoming(now) else Unclear(reason="past", known=parts.without("until", "starting"))
 
 
-def _edge(parts: Parts, today: date, *, last: bool = False) -> date:
+def _boundary_day(parts: Parts, today: date, *, last: bool = False) -> date:
     """The first or last day of what `parts` names."""
     days = matching_days(parts, today)
     edge = next(days, None)
@@ -182,20 +182,20 @@ def _edge(parts: Parts, today: date, *, last: bool = False) -> date:
     return shifted(edge, parts)
 
 
-def _end(until: Parts, schedule: Schedule, now: datetime) -> datetime:
+def _repeat_end(until: Parts, schedule: Schedule, now: datetime) -> datetime:
     if until.plus_seconds:
         begins = max(now.replace(tzinfo=None), schedule.start - (schedule.shortest_gap or _DAY))
         return begins + timedelta(seconds=until.plus_seconds)
     if not until.has(*DATE, *TIME):  # "for five days" counts from the first
         return datetime.combine(shifted(schedule.start.date(), until), schedule.start.time()) - timedelta(seconds=1)
-    day = _edge(until, schedule.start.date() if not until.has(*AHEAD) else now.date(), last=True)
+    day = _boundary_day(until, schedule.start.date() if not until.has(*AHEAD) else now.date(), last=True)
     if not until.has(*TIME):
         return datetime.combine(day, time(23, 59, 59))
     end = datetime.combine(day, time()) + times_of_day(until, now, today=day == now.date())[0]
     return end + _DAY if end < schedule.start and not until.has(*DATE) else end
 
 
-def _stretch(parts: Parts, today: date) -> tuple[date, date]:
+def _search_range(parts: Parts, today: date) -> tuple[date, date]:
     if parts.days_ahead is not None:
         day = today + parts.days_ahead * _DAY
         return day, day

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from bot.timeparse.parts import Daypart, Parts, TimeOfDay
+from memory.text.time.parts import Daypart, Parts, TimeOfDay
 
 _USUAL_HOUR: dict[Daypart, int] = {"morning": 9, "noon": 12, "afternoon": 15, "evening": 20, "night": 20}
 

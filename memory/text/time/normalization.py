@@ -18,9 +18,9 @@ def words(*lines: str) -> list[str]:
     return " ".join(lines).split()
 
 
-def table(name: str) -> list[tuple[str, str]]:
+def read_table(package: str, name: str) -> list[tuple[str, str]]:
     """The `key: values` lines of a file in this package."""
-    lines = files("bot.timeparse").joinpath(name).read_text(encoding="utf-8").splitlines()
+    lines = files(package).joinpath(name).read_text(encoding="utf-8").splitlines()
     return [line.partition(":")[::2] for line in lines if line and not line.startswith("#")]
 
 
@@ -44,22 +44,24 @@ _SIMPLIFIED = str.maketrans(
 )
 
 
-_SPELLINGS = {variant: word for word, variants in table("spellings.txt") for variant in variants.split()}
-_MENDABLE = [
+_SPELLINGS = {
+    variant: word for word, variants in read_table(__package__, "spellings.txt") for variant in variants.split()
+}
+_CORRECTABLE = [
     *DAY_NAMES,
     *(name for name in MONTH_NAMES if len(name) > 6),
     *words("tomorrow tonight today morning afternoon evening midnight minutes remind reminder weekday weekend"),
 ]
 # Real words that lie within a typo of one of those.
-_AS_TYPED = {
-    *_MENDABLE,
-    *(f"{word}s" for word in _MENDABLE),
+_NEVER_CORRECTED = {
+    *_CORRECTABLE,
+    *(f"{word}s" for word in _CORRECTABLE),
     *words("sundae sundry mourning moaning mooring toddy minuet minuets eventing weakened weekly workday"),
     *words("match marsh house hoops weeds mouths dads dams jury judy jane jude junk augusta day week month hours"),
     *words("reminded reminding remainder remained rewind remand remember reminisce"),
 }
 # Too short to mend anywhere but beside a number.
-_MENDABLE_BY_NUMBERS = words("march april june july august hours days weeks months")
+_CORRECTABLE_BESIDE_NUMBERS = words("march april june july august hours days weeks months")
 _CARDINALS = words(
     "zero one two three four five six seven eight nine ten",
     "eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen",
@@ -84,12 +86,12 @@ class _Token(NamedTuple):
     end: int
 
 
-class Text:
+class NormalizedText:
     """Positions given to and by this class are positions in `plain`."""
 
     def __init__(self, original: str) -> None:
         self.original = original
-        self._tokens = list(_numbered(_tokens(original)))
+        self._tokens = list(_convert_numbers(_tokens(original)))
         self._offsets: list[int] = []
         spelled, length, latin = [], 0, False
         for token in self._tokens:
@@ -99,7 +101,7 @@ class Text:
             length, latin = length + len(spelled[-1]), token.word.isascii()
         self.plain = "".join(spelled)
 
-    def typed(self, start: int, end: int | None = None) -> str:
+    def original_text(self, start: int, end: int | None = None) -> str:
         """What the person typed for the tokens that begin in this stretch."""
         first = bisect_left(self._offsets, start)
         last = len(self._tokens) if end is None else bisect_right(self._offsets, end - 1)
@@ -107,13 +109,13 @@ class Text:
 
 
 def _tokens(original: str) -> list[_Token]:
-    folded = "".join(map(_folded, original)).translate(_SIMPLIFIED)
+    folded = "".join(map(_fold_character, original)).translate(_SIMPLIFIED)
     folded = re.sub(r"(?<=[a-z])-(?=[a-z])", " ", folded)
-    return [_Token(_spelled(found[0]), *found.span()) for found in _TOKEN.finditer(folded)]
+    return [_Token(_standard_spelling(found[0]), *found.span()) for found in _TOKEN.finditer(folded)]
 
 
 @lru_cache(maxsize=4096)
-def _folded(character: str) -> str:
+def _fold_character(character: str) -> str:
     """One character for one, so that positions hold."""
     if character.isspace():
         return " "
@@ -122,7 +124,7 @@ def _folded(character: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _spelled(word: str) -> str:
+def _standard_spelling(word: str) -> str:
     if word.startswith(("http://", "https://")):
         return "url"
     if re.fullmatch(r"[ap][. ]m\.?|'?o[ ']*clock", word):
@@ -134,21 +136,21 @@ def _spelled(word: str) -> str:
     if word in _SPELLINGS:
         return _SPELLINGS[word]
     if word.endswith("'s"):
-        return _spelled(word[:-2]) + "'s"
-    if not 5 <= len(word) <= 12 or word in _AS_TYPED:
+        return _standard_spelling(word[:-2]) + "'s"
+    if not 5 <= len(word) <= 12 or word in _NEVER_CORRECTED:
         return word
-    distance, nearest = min(((OSA.distance(word, k), k) for k in _MENDABLE if k[0] == word[0]), default=(9, word))
+    distance, nearest = min(((OSA.distance(word, k), k) for k in _CORRECTABLE if k[0] == word[0]), default=(9, word))
     return nearest if distance <= (2 if min(len(nearest), len(word) + 1) > 7 else 1) else word
 
 
 @lru_cache(maxsize=4096)
-def _mended_by_number(word: str) -> str:
-    if word in _AS_TYPED or len(word) < 4:
+def _correct_beside_number(word: str) -> str:
+    if word in _NEVER_CORRECTED or len(word) < 4:
         return word
-    return next((k for k in _MENDABLE_BY_NUMBERS if k[0] == word[0] and OSA.distance(word, k) <= 1), word)
+    return next((k for k in _CORRECTABLE_BESIDE_NUMBERS if k[0] == word[0] and OSA.distance(word, k) <= 1), word)
 
 
-def _numbered(tokens: list[_Token]) -> Iterator[_Token]:
+def _convert_numbers(tokens: list[_Token]) -> Iterator[_Token]:
     spelled = [token.word for token in tokens] + [""]
     joined = False
     for index, token in enumerate(tokens):
@@ -159,6 +161,6 @@ def _numbered(tokens: list[_Token]) -> Iterator[_Token]:
             joined = True
             yield _Token(f"{_TENS.get(token.word, 0) // 10}{_NUMBERS[following]}", token.start, tokens[index + 1].end)
         elif token.word.isalpha() and (following[:1].isdigit() or spelled[index - 1][:1].isdigit()):
-            yield token._replace(word=_NUMBERS.get(token.word) or _mended_by_number(token.word))
+            yield token._replace(word=_NUMBERS.get(token.word) or _correct_beside_number(token.word))
         else:
             yield token._replace(word=_NUMBERS.get(token.word, token.word))

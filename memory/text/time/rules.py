@@ -7,67 +7,67 @@ from enum import Enum, auto
 from functools import cache
 from typing import NamedTuple
 
-from bot.timeparse.parts import Frequency, Parts
+from memory.text.time.parts import Frequency, Parts
 
 WORKING_DAYS = (0, 1, 2, 3, 4)
 WEEKEND = (5, 6)
-DOUBT = Parts(doubtful=True)
+DOUBTFUL = Parts(doubtful=True)
 
 
-class Kind(Enum):
-    FIRM = auto()
+class MatchKind(Enum):
+    STRONG = auto()
     WEAK = auto()  # a time only beside another piece or the request itself: "sat", "daily", "Christmas"
     NUMBER = auto()  # a bare number, which may be the hour
     DATE_ORDER = auto()  # "4/5", read month first; the region may turn it round
     HINT = auto()  # stays among the person's words: "dinner"
-    LASTING = auto()  # "for five days"
+    DURATION = auto()  # "for five days"
     STARTING = auto()  # these three mark the pieces after them
     UNTIL = auto()
     EXCEPT = auto()
 
 
-Build = Callable[[re.Match[str]], Parts | None]
+PartsBuilder = Callable[[re.Match[str]], Parts | None]
 
 
-class Rule(NamedTuple):
+class GrammarRule(NamedTuple):
     pattern: str
-    build: Build
-    kind: Kind
+    build: PartsBuilder
+    kind: MatchKind
 
 
-class Piece(NamedTuple):
+class RuleMatch(NamedTuple):
     start: int
     end: int
     parts: Parts
-    kind: Kind
+    kind: MatchKind
 
 
-def rule(pattern: str, meaning: Build | Parts, kind: Kind = Kind.FIRM) -> Rule:
+def rule(pattern: str, meaning: PartsBuilder | Parts, kind: MatchKind = MatchKind.STRONG) -> GrammarRule:
     build = (lambda _: meaning) if isinstance(meaning, Parts) else meaning
-    return Rule(pattern, build, kind)
+    return GrammarRule(pattern, build, kind)
 
 
 def either(*patterns: str) -> str:
     return f"(?:{'|'.join(patterns)})"
 
 
-def pieces(plain: str, rules: Sequence[Rule], begin: int, end: int) -> Iterator[Piece]:
+def find_matches(plain: str, rules: Sequence[GrammarRule], begin: int, end: int) -> Iterator[RuleMatch]:
     """Each rule runs through the text once, so this is linear. Among matches as long, the earlier rule wins."""
-    waiting: list[tuple[int, int, int, re.Match[str]]] = []
+    queue: list[tuple[int, int, int, re.Match[str]]] = []
 
-    def look(index: int, start: int) -> None:
+    def queue_next_match(index: int, start: int) -> None:
         if found := _compiled(rules[index].pattern).search(plain, start, end):
-            heapq.heappush(waiting, (found.start(), -found.end(), index, found))
+            heapq.heappush(queue, (found.start(), -found.end(), index, found))
 
     for index in range(len(rules)):
-        look(index, begin)
+        queue_next_match(index, begin)
     position = 0
-    while waiting:
-        start, _, index, found = heapq.heappop(waiting)
+    while queue:
+        start, _, index, found = heapq.heappop(queue)
         if start >= position and (parts := rules[index].build(found)) is not None:
             position = found.end()
-            yield Piece(start, position, parts, rules[index].kind)
-        look(index, max(position, start + 1))
+            yield RuleMatch(start, position, parts, rules[index].kind)
+        queue_next_match(index, max(position, start + 1))
 
 
 @cache
@@ -81,13 +81,13 @@ _DAYS = {"day": 1, "week": 7, "fortnight": 14}
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 
 
-def length(amounts: Sequence[tuple[float, str]], sign: int = 1) -> Parts:
+def duration(amounts: Sequence[tuple[float, str]], sign: int = 1) -> Parts:
     """Such as [(1, "hour"), (30, "minute")]. Half a month is no exact length, and so is in doubt."""
     seconds, days, months = (
         sum(amount * table.get(unit, 0) for amount, unit in amounts) for table in (_SECONDS, _DAYS, _MONTHS)
     )
     if months % 1 or (days % 1 and days > 3):
-        return DOUBT
+        return DOUBTFUL
     seconds += days % 1 * 86400
     return Parts(
         plus_months=sign * int(months) or None,
@@ -100,7 +100,7 @@ def every(span: Parts) -> Parts:
     """A repeat of the given length."""
     seconds, days, months = span.plus_seconds or 0, span.plus_days or 0, span.plus_months or 0
     if span.doubtful or (months and (days or seconds)):
-        return DOUBT
+        return DOUBTFUL
     choices: list[tuple[Frequency, float]]
     if months:
         choices = [("YEARLY", months / 12), ("MONTHLY", months)]

@@ -5,32 +5,32 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from bot.timeparse.parts import Parts
 from bot.timeparse.schedule import Schedule
+from memory.text.time.parts import Parts
 
-Reason = Literal["missing", "past", "impossible", "too_often", "ambiguous"]
+UnclearReason = Literal["missing", "past", "impossible", "too_often", "ambiguous"]
 
 
-class _Reading(BaseModel):
+class _FrozenModel(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
-class Unclear(_Reading):
+class Unclear(_FrozenModel):
     """Ask the person. `complete` joins their answer to what was understood."""
 
-    reason: Reason
+    reason: UnclearReason
     lacks: Literal["day", "time"] | None = None  # where the other half is known
     known: Parts = Parts()
 
 
-class Anchored(_Reading):
+class Anchored(_FrozenModel):
     """Relative to something that only memory can date: "an hour before the dentist"."""
 
     offset: timedelta  # negative for "before"
     words: str
 
 
-class ReminderRequest(_Reading):
+class ReminderRequest(_FrozenModel):
     what: str  # the person's own words without the time; may be empty
     when: Schedule | Unclear | Anchored
     target: Literal["me", "room", "named"] = "me"
@@ -38,36 +38,36 @@ class ReminderRequest(_Reading):
     nag: timedelta | None = None  # repeat this often until it is marked done
 
 
-class _Change(_Reading):
+class _BaseChange(_FrozenModel):
     which: str = ""  # the words that name the reminder; empty for "that" or "it"
     explicit: bool = False  # the text speaks of a reminder; otherwise it may be about something else
 
 
-class Move(_Change):
+class Move(_BaseChange):
     words: str  # for `moved`
 
 
-class Skip(_Change):
+class Skip(_BaseChange):
     words: str = ""  # for `period`; empty means the next occurrence
 
 
-class Cancel(_Change):
+class Cancel(_BaseChange):
     everything: bool = False
 
 
-class Snooze(_Change):
+class Snooze(_BaseChange):
     until: Schedule | Unclear | None = None  # None where no time was said
 
 
-class Done(_Change):
+class Done(_BaseChange):
     pass
 
 
-class Rename(_Change):
+class Rename(_BaseChange):
     what: str
 
 
-class AgendaQuery(_Change):
+class AgendaQuery(_BaseChange):
     words: str = ""  # for `period`; empty means all
 
 

@@ -4,17 +4,17 @@ import re
 from datetime import datetime
 from itertools import accumulate
 
-from bot.timeparse.asking import as_sentence, find_asking
-from bot.timeparse.finding import find_time
-from bot.timeparse.parts import DATE, SHIFT, TIME, Parts
-from bot.timeparse.readings import ReminderRequest, Unclear
+from bot.timeparse.extraction import extract_time
+from bot.timeparse.models import ReminderRequest, Unclear
 from bot.timeparse.requests import read_request
-from bot.timeparse.resolving import resolve
+from bot.timeparse.resolver import resolve
 from bot.timeparse.schedule import Schedule
-from bot.timeparse.text import Text
+from bot.timeparse.triggers import expand_command, find_trigger
+from memory.text.time.normalization import NormalizedText
+from memory.text.time.parts import DATE, SHIFT, TIME, Parts
 
-_LONGEST = 500
-_MOST_JOINS = 12
+_MAX_CHARACTERS = 500
+_MAX_JOINS = 12
 _JOIN = re.compile(r"[,;.]? (?:and|then)(?: also| then| again)? |[,;.] |[，；。、和]|还有", re.IGNORECASE)
 _SUBJECT = re.compile(r" ?(?:to|about)\b")
 
@@ -26,14 +26,14 @@ def read_requests(
     whole = read_request(text, now, commanded=commanded, region=region)
     if whole is None:
         return []
-    clauses = _clauses(text, now, region) if len(text) <= _LONGEST else []
-    return (_each(whole, clauses, now, region) if len(clauses) > 1 else None) or [whole]
+    clauses = _split_clauses(text, now, region) if len(text) <= _MAX_CHARACTERS else []
+    return (_read_clauses(whole, clauses, now, region) if len(clauses) > 1 else None) or [whole]
 
 
-def _clauses(text: str, now: datetime, region: str | None) -> list[str]:
+def _split_clauses(text: str, now: datetime, region: str | None) -> list[str]:
     """Cut at each join that has a time of day before it, and a time or a new request after it."""
     clauses, start = [], 0
-    for join in list(_JOIN.finditer(text))[:_MOST_JOINS]:
+    for join in list(_JOIN.finditer(text))[:_MAX_JOINS]:
         before, after = text[start : join.start()], text[join.end() :]
         if (
             _parts(before, now, region).has(*TIME, "plus_seconds")
@@ -44,32 +44,34 @@ def _clauses(text: str, now: datetime, region: str | None) -> list[str]:
     return [*clauses, text[start:]]
 
 
-def _each(
+def _read_clauses(
     whole: ReminderRequest, clauses: list[str], now: datetime, region: str | None
 ) -> list[ReminderRequest] | None:
-    read = [read_request(clause, now, commanded=not _asks(clause), region=region) for clause in clauses]
+    read = [read_request(clause, now, commanded=not _has_trigger(clause), region=region) for clause in clauses]
     requests = [request for request in read if request]
     subjects = {request.what for request in requests} - {""}
     if len(requests) < len(clauses):
         return None
     if all(request.what for request in requests):
         # "At 5 to call Bo, and at 8 the shop shuts" is one reminder.
-        if not all(_asks(one) or _SUBJECT.match(_after_opening_time(one, now, region) or "") for one in clauses[1:]):
+        if not all(
+            _has_trigger(one) or _SUBJECT.match(_after_opening_time(one, now, region) or "") for one in clauses[1:]
+        ):
             return None
     elif len(subjects) > 1 or not isinstance(whole.when, Unclear):  # "at 8 and 20" is clear as it is
         return None
-    said = list(accumulate((_parts(clause, now, region) for clause in clauses), _in_the_light_of))
+    said = list(accumulate((_parts(clause, now, region) for clause in clauses), _inherit))
     times = [resolve(parts, now) for parts in said]
     if not all(isinstance(when, Schedule) for when in times) or not said[-1].has(*TIME, "plus_seconds"):
         return None
     shared = min(subjects, default="")
     return [
-        (request if _asks(clause) else whole).model_copy(update={"what": request.what or shared, "when": when})
+        (request if _has_trigger(clause) else whole).model_copy(update={"what": request.what or shared, "when": when})
         for clause, request, when in zip(clauses, requests, times, strict=True)
     ]
 
 
-def _in_the_light_of(earlier: Parts, later: Parts) -> Parts:
+def _inherit(earlier: Parts, later: Parts) -> Parts:
     """A bare time keeps the day before it, and "every" carries over to the next weekday."""
     if not later.has(*DATE, *SHIFT, "frequency") and not earlier.plus_seconds:
         return earlier.without(*TIME, "leaning").but(**later.said())
@@ -78,20 +80,20 @@ def _in_the_light_of(earlier: Parts, later: Parts) -> Parts:
     return later
 
 
-def _asks(clause: str) -> bool:
-    asking = find_asking(Text(clause).plain)
-    return asking is not None and not asking.loose
+def _has_trigger(clause: str) -> bool:
+    trigger = find_trigger(NormalizedText(clause).plain)
+    return trigger is not None and not trigger.loose
 
 
 def _parts(clause: str, now: datetime, region: str | None) -> Parts:
-    plain = Text(clause if _asks(clause) else as_sentence(clause)).plain
-    asking = find_asking(plain)
-    return find_time(plain, now, region, asking.span if asking else (0, 0)).parts
+    plain = NormalizedText(clause if _has_trigger(clause) else expand_command(clause)).plain
+    trigger = find_trigger(plain)
+    return extract_time(plain, now, region, trigger.span if trigger else (0, 0)).parts
 
 
 def _after_opening_time(clause: str, now: datetime, region: str | None) -> str | None:
     """What follows the time or the request that the clause opens with. None if it opens with neither."""
-    plain = Text(clause).plain
-    asking = find_asking(plain)
-    spans = [*find_time(plain, now, region).spans, *([asking.span] if asking else [])]
+    plain = NormalizedText(clause).plain
+    trigger = find_trigger(plain)
+    spans = [*extract_time(plain, now, region).spans, *([trigger.span] if trigger else [])]
     return next((plain[end:] for start, end in spans if start == 0), None)

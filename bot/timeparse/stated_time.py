@@ -5,12 +5,12 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from bot.timeparse.parts import Parts, TimeOfDay
-from bot.timeparse.readings import Unclear
-from bot.timeparse.resolving import on_day, resolve
+from bot.timeparse.models import Unclear
+from bot.timeparse.resolver import on_day, resolve
 from bot.timeparse.schedule import Schedule
-from bot.timeparse.text import DAY_NAMES
 from bot.timeparse.zones import find_zone
+from memory.text.time.normalization import DAY_NAMES
+from memory.text.time.parts import Parts, TimeOfDay
 
 Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 

@@ -2,26 +2,26 @@
 
 import re
 
-from bot.timeparse.grammar import DOUBT, Kind, Piece
-from bot.timeparse.parts import TIME, WITHIN_A_DAY, Parts
+from memory.text.time.parts import TIME, WITHIN_A_DAY, Parts
+from memory.text.time.rules import DOUBTFUL, MatchKind, RuleMatch
 
-MARKERS = {Kind.STARTING: "starting", Kind.UNTIL: "until", Kind.EXCEPT: "excepted"}
+MARKERS = {MatchKind.STARTING: "starting", MatchKind.UNTIL: "until", MatchKind.EXCEPT: "excepted"}
 _ALSO = re.compile(r"\band\b|[,/、和及与跟]", re.ASCII)
 _EITHER = re.compile(r"\bor\b|或", re.ASCII)
 
 
-def combined(plain: str, run: list[Piece], beside_request: bool) -> Parts:
+def merge_matches(plain: str, run: list[RuleMatch], beside_request: bool) -> Parts:
     roles = {"main": Parts()}
     role, position = "main", run[0].start
-    for piece in run:
-        gap, position = plain[position : piece.start], piece.end
-        parts = DOUBT if _EITHER.search(gap) else piece.parts
-        if piece.kind in MARKERS:
-            role = MARKERS[piece.kind]
+    for match in run:
+        gap, position = plain[position : match.start], match.end
+        parts = DOUBTFUL if _EITHER.search(gap) else match.parts
+        if match.kind in MARKERS:
+            role = MARKERS[match.kind]
             continue
-        if piece.kind is Kind.LASTING:
+        if match.kind is MatchKind.DURATION:
             is_delay = role == "starting" or (beside_request and len(run) == 1)  # "a reminder for 15 minutes"
-            words = plain[piece.start : piece.end]
+            words = plain[match.start : match.end]
             if not is_delay and words.isascii() and not words.startswith("for"):
                 continue
             parts, role = parts if is_delay else Parts(until=parts), "main"
@@ -30,14 +30,14 @@ def combined(plain: str, run: list[Piece], beside_request: bool) -> Parts:
             continue
         if _returns_to_main(parts, role, roles):
             role = "main"
-        roles[role] = added(roles.get(role, Parts()), parts, gap)
+        roles[role] = merge_parts(roles.get(role, Parts()), parts, gap)
     main = roles.pop("main")
     if "excepted" in roles or any(parts.doubtful for parts in roles.values()) or _pairs_days_with_times(run):
         return main.but(doubtful=True)
     return main.but(**roles)
 
 
-def added(parts: Parts, more: Parts, gap: str) -> Parts:
+def merge_parts(parts: Parts, more: Parts, gap: str) -> Parts:
     """`gap` is what stands between the two, and tells a list from a contradiction."""
     if {parts.frequency, more.frequency} == {"DAILY", "WEEKLY"}:  # "every day on weekdays"
         parts, more = parts.but(frequency="WEEKLY"), more.but(frequency="WEEKLY")
@@ -67,9 +67,9 @@ def _returns_to_main(parts: Parts, role: str, roles: dict[str, Parts]) -> bool:
     return parts.has("frequency", "doubtful", "zone", "plus_seconds") or (parts.has(*TIME) and not ends_at_a_time)
 
 
-def _pairs_days_with_times(run: list[Piece]) -> bool:
+def _pairs_days_with_times(run: list[RuleMatch]) -> bool:
     """As in "Monday at 9 and Friday at 5", which is two reminders."""
-    if any(piece.kind in MARKERS for piece in run):
+    if any(match.kind in MARKERS for match in run):
         return False
-    shape = "".join("t" if piece.parts.clocks else "d" * piece.parts.has("weekdays", "days") for piece in run)
+    shape = "".join("t" if match.parts.clocks else "d" * match.parts.has("weekdays", "days") for match in run)
     return re.search("dt+d+t|td+t+d", shape) is not None

@@ -1,12 +1,9 @@
-"""Chinese wording for times, written against `Text.plain`, which is in simplified characters."""
+"""Chinese wording for times, written against `NormalizedText.plain`, which is in simplified characters."""
 
 import re
 
-from bot.timeparse.grammar import DOUBT, WEEKEND, WORKING_DAYS, Kind, every, length, rule, weekday_range
-from bot.timeparse.parts import Daypart, Parts, TimeOfDay
-from bot.timeparse.zones import CHINESE_NAMES, zone_named
-
-Match = re.Match[str]
+from memory.text.time.parts import Daypart, Parts, TimeOfDay
+from memory.text.time.rules import DOUBTFUL, WEEKEND, WORKING_DAYS, MatchKind, duration, every, rule, weekday_range
 
 _DIGITS = {character: index for index, character in enumerate("零一二三四五六七八九")} | {"〇": 0, "两": 2}
 _ONE = "[一二两三四五六七八九]"
@@ -20,7 +17,7 @@ _UNITS = {"秒": "second", "分": "minute", "小时": "hour", "钟头": "hour", 
 _UNITS |= {"周": "week", "星期": "week", "礼拜": "week", "月": "month", "季度": "quarter", "年": "year"}
 _TERM = rf"(\d{{1,3}}\.\d|{_N}|半)(个半|个)?多?(秒|分|小时|钟头|刻|天|周|星期|礼拜|(?<=[个半])月|季度|年)钟?(半)?"
 _BARE_TERM = re.sub(r"\((?!\?)", "(?:", _TERM)
-_SPAN = rf"{_BARE_TERM}(?:[零又]?{_BARE_TERM}){{0,2}}"
+_DURATION = rf"{_BARE_TERM}(?:[零又]?{_BARE_TERM}){{0,2}}"
 _DAYPARTS: dict[str, Daypart] = {
     **dict.fromkeys(("早上", "早晨", "上午", "清晨", "一早", "一大早", "早"), "morning"),
     **dict.fromkeys(("中午", "正午", "午间"), "noon"),
@@ -54,12 +51,12 @@ def _weekdays(words: str) -> tuple[int, ...]:
     return tuple(6 if day in "日天" else _number(day) - 1 for day in re.findall("[一二三四五六日天1-7]", words))
 
 
-def _span(words: str, sign: int = 1) -> Parts:
+def _duration(words: str, sign: int = 1) -> Parts:
     amounts = []
     for figure, measure, unit, half in re.findall(_TERM, words):
         amount = 0.5 if figure == "半" else float(figure) if "." in figure else _number(figure)
         amounts.append(((amount + 0.5 * ("半" in measure + half)) * (15 if unit == "刻" else 1), _UNITS[unit]))
-    return length(amounts, sign)
+    return duration(amounts, sign)
 
 
 def _clock(words: str) -> TimeOfDay:
@@ -71,18 +68,18 @@ def _clock(words: str) -> TimeOfDay:
     return TimeOfDay(_number(hour), minute, second, settled=not 0 < _number(hour) <= 12 or hour.startswith("0"))
 
 
-def _short_of(hour: str, minutes: str) -> Parts:
+def _minutes_to(hour: str, minutes: str) -> Parts:
     clock = _clock(f"{hour}点")
     earlier = clock.hour - 1 or 12
     return Parts(clocks=(clock._replace(hour=earlier, minute=45 if minutes == "一刻" else 60 - _number(minutes)),))
 
 
-def _small_hours(found: Match) -> Parts:
+def _early_morning(found: re.Match[str]) -> Parts:
     clock = _clock(found[1])
     return Parts(clocks=(clock._replace(hour=clock.hour % 12, settled=True),))
 
 
-def _window(found: Match) -> Parts:
+def _window(found: re.Match[str]) -> Parts:
     def edge(daypart: str | None, time: str) -> TimeOfDay:
         clock = _clock(time)
         if not daypart or clock.settled or _DAYPARTS[daypart] == "noon":
@@ -92,36 +89,35 @@ def _window(found: Match) -> Parts:
     return Parts(window=(edge(found[1], found[2]), edge(found[3], found[4])))
 
 
-def _day(found: Match) -> Parts:
+def _day(found: re.Match[str]) -> Parts:
     return Parts(days_ahead=_DAYS_AHEAD[found[1]], dayparts=(_DAYPARTS[found[2]],) if found[2] else ())
 
 
-def _weekly(found: Match) -> Parts:
+def _weekly(found: re.Match[str]) -> Parts:
     interval = _number(found[2]) if found[2] else 1
     if found[1] and interval == 1:  # 隔周, 每隔一周: every other week
         interval = 2
     return Parts(frequency="WEEKLY", interval=interval if interval > 1 else None, weekdays=_weekdays(found[3] or ""))
 
 
-def _place(words: str) -> int:
+def _ordinal(words: str) -> int:
     return -1 if "最后" in words else _number(words.strip("第个"))
 
 
 _CLOCKS = [
     # 一点 is as often "a little": 早一点, 多喝一点水.
     rule(rf"(?!一[点时](?![钟半整]|{_N})){_TIME}(?:左右)?(?![点儿心])", lambda m: Parts(clocks=(_clock(m[0]),))),
-    rule(r"一点(?![点儿])", Parts(clocks=(TimeOfDay(1, settled=False),)), Kind.WEAK),
-    rule(rf"差(一刻|{_N})分?钟?({_HOUR})点", lambda m: _short_of(m[2], m[1])),
-    rule(rf"({_HOUR})点差(一刻|{_N})分?钟?", lambda m: _short_of(m[1], m[2])),
-    rule(rf"凌晨({_TIME})", _small_hours),
+    rule(r"一点(?![点儿])", Parts(clocks=(TimeOfDay(1, settled=False),)), MatchKind.WEAK),
+    rule(rf"差(一刻|{_N})分?钟?({_HOUR})点", lambda m: _minutes_to(m[2], m[1])),
+    rule(rf"({_HOUR})点差(一刻|{_N})分?钟?", lambda m: _minutes_to(m[1], m[2])),
+    rule(rf"凌晨({_TIME})", _early_morning),
     rule(rf"午夜(?:(?:12|十二|零|0)点)?|(?<=[晚天夜])[零0]点(?!半|{_N})", Parts(clocks=(TimeOfDay(24),))),
     rule(rf"从?({_DAYPART})?({_TIME})[到至~-]({_DAYPART})?({_TIME})(?:之间)?", _window),
     rule(rf"{_DAYPART}|[早晚](?!一点)(?={_TIME})", lambda m: Parts(dayparts=(_DAYPARTS[m[0]],))),
-    rule("早晚", Parts(dayparts=("morning", "night")), Kind.WEAK),
-    rule("这个?时候|这个?时间|这个点|同一时间|此时", Parts(same_time=True), Kind.WEAK),
-    rule("起床|[吃做]早[饭餐]|叫醒", Parts(leaning="morning"), Kind.HINT),
-    rule("吃晚[饭餐]|睡觉", Parts(leaning="evening"), Kind.HINT),
-    rule(rf"({'|'.join(CHINESE_NAMES)})时间", lambda m: Parts(zone=zone_named(m[1])), Kind.WEAK),
+    rule("早晚", Parts(dayparts=("morning", "night")), MatchKind.WEAK),
+    rule("这个?时候|这个?时间|这个点|同一时间|此时", Parts(same_time=True), MatchKind.WEAK),
+    rule("起床|[吃做]早[饭餐]|叫醒", Parts(leaning="morning"), MatchKind.HINT),
+    rule("吃晚[饭餐]|睡觉", Parts(leaning="evening"), MatchKind.HINT),
 ]
 
 _DATES = [
@@ -143,27 +139,27 @@ _DATES = [
     rule("月[底末]|(?<=月)[底末]|(?<=月)的?最后一天", Parts(days=(-1,))),
     rule("月初|(?<=月)初|(?<=月)的?第一天", Parts(days=(1,))),
     rule("年[底末]", Parts(month=12, days=(31,))),
-    rule(rf"(第{_N}个|最后一个){_WEEK}({_DAY})", lambda m: Parts(nth=(_place(m[1]),), weekdays=_weekdays(m[2]))),
-    rule(rf"(第{_N}个|最后一个)工作日", lambda m: Parts(workday=_place(m[1]))),
+    rule(rf"(第{_N}个|最后一个){_WEEK}({_DAY})", lambda m: Parts(nth=(_ordinal(m[1]),), weekdays=_weekdays(m[2]))),
+    rule(rf"(第{_N}个|最后一个)工作日", lambda m: Parts(workday=_ordinal(m[1]))),
     rule(
         rf"({'|'.join(_HOLIDAYS)})节?(?:那天|当天)?",
         lambda m: Parts(month=_HOLIDAYS[m[1]][0], days=(_HOLIDAYS[m[1]][1],)),
-        Kind.WEAK,
+        MatchKind.WEAK,
     ),
 ]
 
-_SHIFTS = [
-    rule(rf"(?:再?过|等)({_SPAN})[以之]?后?|({_SPAN})(?:[以之过]?后|内)", lambda m: _span(m[1] or m[2])),
-    rule(rf"提[前早]({_SPAN})|[以之]?前({_SPAN})", lambda m: _span(m[1] or m[2], -1).but(relative=True)),
-    rule(rf"({_SPAN})[以之]?前", lambda m: _span(m[1], -1)),
-    rule(rf"(?:连续|持续|一共|共|接下来|未来)?({_SPAN})", lambda m: _span(m[1]), Kind.LASTING),
+_DURATIONS = [
+    rule(rf"(?:再?过|等)({_DURATION})[以之]?后?|({_DURATION})(?:[以之过]?后|内)", lambda m: _duration(m[1] or m[2])),
+    rule(rf"提[前早]({_DURATION})|[以之]?前({_DURATION})", lambda m: _duration(m[1] or m[2], -1).but(relative=True)),
+    rule(rf"({_DURATION})[以之]?前", lambda m: _duration(m[1], -1)),
+    rule(rf"(?:连续|持续|一共|共|接下来|未来)?({_DURATION})", lambda m: _duration(m[1]), MatchKind.DURATION),
 ]
 
 _REPEATS = [
     rule("每隔一天|每?隔[天日]", Parts(frequency="DAILY", interval=2)),
     rule(rf"(?:每|(?=隔))(隔)?({_N})?个?{_WEEK}(?:的?{_WEEK})?({_DAYS})?(?<![一二三四五六]次)(?!次)", _weekly),
-    rule(rf"每[隔过]?({_SPAN})", lambda m: every(_span(m[1]))),
-    rule("每一?个?(分|小时|钟头|天|日|月|季度|年)钟?|天(天)", lambda m: every(length([(1, _UNITS[m[1] or m[2]])]))),
+    rule(rf"每[隔过]?({_DURATION})", lambda m: every(_duration(m[1]))),
+    rule("每一?个?(分|小时|钟头|天|日|月|季度|年)钟?|天(天)", lambda m: every(duration([(1, _UNITS[m[1] or m[2]])]))),
     rule("每(早|晚|夜)上?", lambda m: Parts(frequency="DAILY", dayparts=(_DAYPARTS[m[1]],))),
     rule(
         rf"每?个?{_WEEK}({_DAY})[到至~-]{_WEEK}?({_DAY})",
@@ -172,17 +168,17 @@ _REPEATS = [
     rule("每?逢?个?工作日", Parts(frequency="WEEKLY", weekdays=WORKING_DAYS)),
     rule("每逢?个?周末", Parts(frequency="WEEKLY", weekdays=WEEKEND)),
     rule(rf"每逢{_WEEK}({_DAYS})", lambda m: Parts(frequency="WEEKLY", weekdays=_weekdays(m[1]))),
-    rule(rf"一?共({_N})次", lambda m: Parts(count=_number(m[1])), Kind.WEAK),
-    rule("([两二三四])次", lambda m: Parts(times_a_day=_number(m[1])), Kind.HINT),
-    rule("从", Parts(), Kind.STARTING),
-    rule("一?直到|截止到?|持续到|到", Parts(), Kind.UNTIL),
-    rule("除了?", Parts(), Kind.EXCEPT),
+    rule(rf"一?共({_N})次", lambda m: Parts(count=_number(m[1])), MatchKind.WEAK),
+    rule("([两二三四])次", lambda m: Parts(times_a_day=_number(m[1])), MatchKind.HINT),
+    rule("从", Parts(), MatchKind.STARTING),
+    rule("一?直到|截止到?|持续到|到", Parts(), MatchKind.UNTIL),
+    rule("除了?", Parts(), MatchKind.EXCEPT),
 ]
 
-_DOUBTS = [
-    rule("[农阴]历|正月|腊月|凌晨|几(?:分钟|个?小时|天)[以之]?后|过几天|[上中下]旬|月中|除外", DOUBT),
-    rule("春节|除夕|元宵|清明|端午|七夕|中秋|重阳|节假日|每", DOUBT, Kind.WEAK),
-    rule("(?:下班|放学|下课|饭|睡觉?)[以之]?[前后]", Parts(vague=True), Kind.HINT),
+_VAGUE = [
+    rule("[农阴]历|正月|腊月|凌晨|几(?:分钟|个?小时|天)[以之]?后|过几天|[上中下]旬|月中|除外", DOUBTFUL),
+    rule("春节|除夕|元宵|清明|端午|七夕|中秋|重阳|节假日|每", DOUBTFUL, MatchKind.WEAK),
+    rule("(?:下班|放学|下课|饭|睡觉?)[以之]?[前后]", Parts(vague=True), MatchKind.HINT),
 ]
 
-RULES = [*_CLOCKS, *_DATES, *_SHIFTS, *_REPEATS, *_DOUBTS]
+RULES = [*_CLOCKS, *_DATES, *_DURATIONS, *_REPEATS, *_VAGUE]

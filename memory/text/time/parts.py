@@ -73,7 +73,7 @@ class Parts(BaseModel):
             return None
         return self.but(**theirs)
 
-    def overlaid(self, newer: "Parts") -> "Parts":
+    def overridden_by(self, newer: "Parts") -> "Parts":
         """With the date, the time or the repeat replaced where `newer` says it anew."""
         if newer.plus_seconds and not newer.relative and not self.frequency:
             return newer

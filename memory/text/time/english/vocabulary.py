@@ -3,11 +3,10 @@
 import re
 from typing import cast
 
-from bot.timeparse.grammar import Build, Kind, Rule, length, rule
-from bot.timeparse.parts import Daypart, Parts
-from bot.timeparse.text import DAY_NAMES, MONTH_NAMES
+from memory.text.time.normalization import DAY_NAMES, MONTH_NAMES
+from memory.text.time.parts import Daypart, Parts
+from memory.text.time.rules import GrammarRule, MatchKind, PartsBuilder, duration, rule
 
-Match = re.Match[str]
 DAY = rf"(?:{'|'.join(DAY_NAMES)})"
 ANY_DAY = rf"(?:{DAY}|wed|sat|sun)"
 MONTH = rf"(?:{'|'.join(MONTH_NAMES)}|jan|mar|jun)"
@@ -17,7 +16,7 @@ _FRACTION = r"(?:an? )?(?:half|quarter)(?: of)?(?: an?)?|3 quarters of an|(?:1/[
 _AMOUNT = rf"(?:{_FRACTION}|(?:a )?couple(?: of)?|an?|\d{{1,6}}(?:\.\d\d?)?)"
 _TERM = rf"(?:({_AMOUNT})( and a half| 1/2)? (?:more |- )?({UNIT})( and a half)?|(\d{{1,4}}(?:\.\d)?) ([wdhms]))\b"
 _BARE_TERM = re.sub(r"\((?!\?)", "(?:", _TERM)
-SPAN = rf"{_BARE_TERM}(?: (?:, )?(?:and )?{_BARE_TERM}){{0,3}}(?:(?<= h) [0-5]\d\b|(?<=hours) [0-5][05](?= to |$))?"
+DURATION = rf"{_BARE_TERM}(?: (?:, )?(?:and )?{_BARE_TERM}){{0,3}}(?:(?<= h) [0-5]\d\b|(?<=hours) [0-5][05](?= to |$))?"
 HALF = r"(?:am|pm)"
 NOT_A_COUNT = rf"(?! (?:{UNIT}|{HALF}|p|oclock|times|%|percent|degrees|\w+ (?:street|st|road|rd|avenue|ave|lane))\b)"
 NTH = r"(?:[1-5]th|last|final)"
@@ -25,7 +24,7 @@ AT = r"(?:at|@|by|around|after|before)(?: (?:about|around|approximately|exactly|
 _LETTERS = {"w": "week", "d": "day", "h": "hour", "m": "minute", "s": "second", "2th": "second"}
 
 
-def word(pattern: str, meaning: Build | Parts, kind: Kind = Kind.FIRM) -> Rule:
+def word(pattern: str, meaning: PartsBuilder | Parts, kind: MatchKind = MatchKind.STRONG) -> GrammarRule:
     return rule(rf"(?<![\w:./'-])(?:{pattern})(?![\w']|[:./-]\d)", meaning, kind)
 
 
@@ -54,11 +53,11 @@ def unit_of(word: str) -> str:
     return _LETTERS.get(word) or word.removesuffix("s")
 
 
-def length_of(words: str, sign: int = 1) -> Parts:
+def parse_duration(words: str, sign: int = 1) -> Parts:
     amounts = [
         (_amount(amount or figure) + 0.5 * bool(before or after), unit_of(unit or letter))
         for amount, before, unit, after, figure, letter in re.findall(_TERM, words)
     ]
     if minutes := re.search(r" h(?:ours)? (\d\d)$", words):
         amounts.append((int(minutes[1]), "minute"))
-    return length(amounts, sign)
+    return duration(amounts, sign)

@@ -3,13 +3,13 @@
 import re
 from dataclasses import dataclass
 
-from bot.timeparse.finding import Found
-from bot.timeparse.grammar import either
-from bot.timeparse.parts import DATE, REPEAT, SHIFT, TIME
-from bot.timeparse.phrases import Span
-from bot.timeparse.text import is_chinese
+from bot.timeparse.extraction import ExtractedTime
+from memory.text.time.normalization import is_chinese
+from memory.text.time.parts import DATE, REPEAT, SHIFT, TIME
+from memory.text.time.phrases import TextSpan
+from memory.text.time.rules import either
 
-_REACH = 2000  # characters from either end; further in, "remind me" is part of something pasted
+_SEARCH_RADIUS = 2000  # characters from either end; further in, "remind me" is part of something pasted
 _POLITE = either(
     "please(?: do)?|kindly(?: do)?|just|also|help me(?: to)?|make sure (?:to|you)",
     "(?:can|could|would|will) you|(?:can|could|may) i|(?:remember|be sure|don't forget) to",
@@ -56,7 +56,7 @@ _PATTERNS = (
     re.compile(rf"(?<![\w'])(?:{_POLITE} ){{0,4}}{_ENGLISH}(?!(?<=\w)[\w'])", re.ASCII),
     re.compile(f"(?:请你?|麻烦你?|帮我|帮忙|记得|别忘了|到时候?|能不能|可以|你|要|再){{0,4}}{_CHINESE}"),
 )
-_DISOWNS = re.compile(
+_NOT_A_REQUEST_BEFORE = re.compile(
     either(
         r"\b(?:don't|not|never|stop|no need to|didn't|(?:did|have|do) (?:i|you)|you|they|these|those|which"
         r"|i'll|i|we|she|he|will|would|might|always|really|cancel|delete|remove|how (?:do|can|to)(?: i| you)?)"
@@ -65,14 +65,14 @@ _DISOWNS = re.compile(
     ),
     re.ASCII,
 )
-_ASKS_ABOUT = re.compile(
+_QUESTION_OPENING = re.compile(
     r"(?:what|which|why|when (?:is|are|did|do|was|will)|did|do i|do you|have you"
     r"|is there|are there|how (?:do|does|many))\b"
 )
-_CHANGES_ONE = re.compile(
+_CHANGE_OPENING = re.compile(
     r"(?:please )?(?:cancel|delete|remove|move|snooze|skip|stop) (?:the|my|our|that) (?:\w+ ){0,2}"
 )
-_RECALLS = re.compile(
+_RECALL_QUESTION = re.compile(
     either(
         r"[ ,:]*(?:again[ ,]*|of |about )?(?:what|what's|who|who's|where|where's|why|how|which|whether)\b",
         r" when (?:.{0,60}\b(?:is|was|are|were)[ ?.]*$|(?:is|was|did|does)\b)",
@@ -83,16 +83,16 @@ _RECALLS = re.compile(
 
 
 @dataclass(frozen=True)
-class Asking:
-    span: Span
+class ReminderTrigger:
+    span: TextSpan
     words: str
-    name: Span | None
+    name: TextSpan | None
     for_room: bool
     nags: bool
     loose: bool  # "tell me" and "remember" ask for a reminder only together with a time
 
 
-def as_sentence(arguments: str) -> str:
+def expand_command(arguments: str) -> str:
     """The text after /remind, as if it had been said in full."""
     arguments = arguments.strip()
     if re.match(r"(?i)remind\b", arguments) or "提醒" in arguments:
@@ -103,13 +103,17 @@ def as_sentence(arguments: str) -> str:
     return f"remind {'' if names_someone else 'me '}{arguments}"
 
 
-def find_asking(plain: str) -> Asking | None:
-    ends = [(0, _REACH), (len(plain) - _REACH, len(plain))] if len(plain) > 2 * _REACH else [(0, len(plain))]
+def find_trigger(plain: str) -> ReminderTrigger | None:
+    ends = (
+        [(0, _SEARCH_RADIUS), (len(plain) - _SEARCH_RADIUS, len(plain))]
+        if len(plain) > 2 * _SEARCH_RADIUS
+        else [(0, len(plain))]
+    )
     matches = (found for pattern in _PATTERNS for start, end in ends for found in pattern.finditer(plain, start, end))
     found = min(matches, key=lambda found: (bool(found["loose"]), found.start()), default=None)
     if found is None:
         return None
-    return Asking(
+    return ReminderTrigger(
         span=found.span(),
         words=found[0],
         name=found.span("name") if found["name"] else None,
@@ -119,31 +123,31 @@ def find_asking(plain: str) -> Asking | None:
     )
 
 
-def is_meant(plain: str, asking: Asking, found: Found) -> bool:
-    start, end = asking.span
+def is_real_request(plain: str, trigger: ReminderTrigger, found: ExtractedTime) -> bool:
+    start, end = trigger.span
     before, after = plain[max(0, start - 200) : start], plain[end : end + 200]
     timed = found.parts.has(*DATE, *SHIFT, *TIME, *REPEAT)
     beside = timed and any(0 <= first - end < 3 or 0 <= start - last < 4 for first, last in found.spans)
-    if _DISOWNS.search(before) and not re.match("please|can |could |i ", asking.words):
+    if _NOT_A_REQUEST_BEFORE.search(before) and not re.match("please|can |could |i ", trigger.words):
         return False
-    if (_ASKS_ABOUT.match(plain) and start and not re.search("[?.,]", before)) or re.match(
+    if (_QUESTION_OPENING.match(plain) and start and not re.search("[?.,]", before)) or re.match(
         "了|过(?!.{1,6}[分时天])|.{0,30}了[吗没]", after
     ):
         return False
-    if asking.words.endswith("reminder") and _CHANGES_ONE.fullmatch(before):  # "cancel the leave reminder"
+    if trigger.words.endswith("reminder") and _CHANGE_OPENING.fullmatch(before):  # "cancel the leave reminder"
         return False
-    if _RECALLS.match(after) and not beside:
+    if _RECALL_QUESTION.match(after) and not beside:
         return False
-    if _is_mid_sentence(before, asking, after, timed=timed, beside_time=beside):
+    if _is_mid_sentence(before, trigger, after, timed=timed, beside_time=beside):
         return False
-    if not asking.loose:
+    if not trigger.loose:
         return True
-    if re.search("tell|let me know|告诉", asking.words):
-        if is_chinese(asking.words):  # with a repeat it is a task for the agent
+    if re.search("tell|let me know|告诉", trigger.words):
+        if is_chinese(trigger.words):  # with a repeat it is a task for the agent
             return beside and not found.parts.frequency and not re.search("[?吗]|天气|几|怎", after)
         ends = (end, *(last for first, last in found.spans if 0 <= first - end < 3))
         return timed and (found.parts.relative or any(plain.startswith(" to ", position) for position in ends))
-    if "记得" in asking.words and re.search("[我还你]$", before + asking.words.partition("记得")[0]):
+    if "记得" in trigger.words and re.search("[我还你]$", before + trigger.words.partition("记得")[0]):
         return False
     same_sentence = any(
         not re.search(r"[.!?。] ?\w", plain[min(end, last) : max(start, first)]) for first, last in found.spans
@@ -151,12 +155,12 @@ def is_meant(plain: str, asking: Asking, found: Found) -> bool:
     return timed and same_sentence and not re.search(r"\b(?:if|when|whenever)\b|如果", after)
 
 
-def _is_mid_sentence(before: str, asking: Asking, after: str, *, timed: bool, beside_time: bool) -> bool:
+def _is_mid_sentence(before: str, trigger: ReminderTrigger, after: str, *, timed: bool, beside_time: bool) -> bool:
     """Whether "remind" has a subject of its own: "these songs remind me of home", "a tattoo to remind me"."""
-    if not asking.words.startswith(("remind", "remember", "nag", "pester", "keep")):
+    if not trigger.words.startswith(("remind", "remember", "nag", "pester", "keep")):
         return False
     if re.match(r" (?:you|yourself|him|her|them)\b", after):
-        return asking.words == "remind"
+        return trigger.words == "remind"
     clause = re.split(r"[^\w' ]", before)[-1].split()
     if len(clause) < 2:
         return False
@@ -166,4 +170,4 @@ def _is_mid_sentence(before: str, asking: Asking, after: str, *, timed: bool, be
         return True
     if clause[-1] in ("to", "that", "it", "all"):
         return not timed
-    return clause[-1] == "and" and "us" in asking.words.split() and not beside_time
+    return clause[-1] == "and" and "us" in trigger.words.split() and not beside_time

@@ -1,21 +1,22 @@
 """Days and dates."""
 
-from bot.timeparse.english.vocabulary import (
+import re
+
+from memory.text.time.english.vocabulary import (
     ANY_DAY,
     DAY,
     HALF,
     MONTH,
     NOT_A_COUNT,
     NTH,
-    Match,
     ordinals_in,
     weekday_of,
     weekdays_in,
     word,
 )
-from bot.timeparse.grammar import Kind
-from bot.timeparse.parts import Parts
-from bot.timeparse.text import MONTH_NAMES
+from memory.text.time.normalization import MONTH_NAMES
+from memory.text.time.parts import Parts
+from memory.text.time.rules import MatchKind
 
 _DATE_DAY = rf"(\d\d?)(?:th)?(?![\w:]|\.\d){NOT_A_COUNT}"
 _YEAR = r"(?: (?:[,/-] |of )?(?:(20\d\d|19\d\d)|' (\d\d)))?"
@@ -51,7 +52,7 @@ def _edge_of_month(words: str) -> tuple[int]:
     return (-1,) if "end" in words else (15,) if "mid" in words else (1,)
 
 
-def _next_weekday(found: Match) -> Parts:
+def _next_weekday(found: re.Match[str]) -> Parts:
     return Parts(weekdays=(weekday_of(found[2]),), weeks_ahead=1 if found[1] in ("next", "following") else -1)
 
 
@@ -67,7 +68,7 @@ RULES = [
     word(rf"(?:this )?({DAY})", lambda m: Parts(weekdays=weekdays_in(m[1]))),
     word(rf"(?:this )?(?:coming|upcoming) ({ANY_DAY})", lambda m: Parts(weekdays=weekdays_in(m[1]), not_today=True)),
     word(r"(?:(?<=on )|this )(wed|sat|sun)", lambda m: Parts(weekdays=weekdays_in(m[1]))),
-    word(r"(?<!the )(?:wed|sat|sun)", lambda m: Parts(weekdays=weekdays_in(m[0])), Kind.WEAK),
+    word(r"(?<!the )(?:wed|sat|sun)", lambda m: Parts(weekdays=weekdays_in(m[0])), MatchKind.WEAK),
     word(rf"(next|following|last|previous|past) ({ANY_DAY})(?!{_OF_MONTH})", _next_weekday),
     word(rf"({ANY_DAY}) after next", lambda m: Parts(weekdays=weekdays_in(m[1]), weeks_ahead=2)),
     word(r"(?:the )?week after next", Parts(weeks_ahead=2)),
@@ -88,20 +89,20 @@ RULES = [
     word(rf"(\d\d?)[/-](\d{{4}}) [/-] ({MONTH})", lambda m: _date(m[3], m[1], m[2])),
     word(rf"(\d{{4}})[/-](\d\d?) [/-] ({MONTH})", lambda m: _date(m[3], m[2], m[1])),
     word(r"(\d{4})[./-](\d\d?)[./-](\d\d?)", lambda m: _date(m[2], m[3], m[1])),
-    word(r"(\d\d?)[./-](\d\d?)[./-](\d{4}|\d\d)", lambda m: _date(m[1], m[2], m[3]), Kind.DATE_ORDER),
+    word(r"(\d\d?)[./-](\d\d?)[./-](\d{4}|\d\d)", lambda m: _date(m[1], m[2], m[3]), MatchKind.DATE_ORDER),
     word(
         r"(?!24/7)(\d\d?)/(\d\d?)(?! (?:of|an?|cups?|pounds?|lbs?|kg|inch|gallon|tsp|tablet|pill)\b)",
         lambda m: _date(m[1], m[2]),
-        Kind.DATE_ORDER,
+        MatchKind.DATE_ORDER,
     ),
     word(
         rf"(?:(?<=on )|(?<=day ))(\d\d?)(?:-|\.(?!\d\d))(\d\d?){NOT_A_COUNT}",
         lambda m: _date(m[1], m[2]),
-        Kind.DATE_ORDER,
+        MatchKind.DATE_ORDER,
     ),
-    word(rf"(?<=on )(\d\d?)\.(\d\d){NOT_A_COUNT}", lambda m: _date(m[1], m[2]), Kind.DATE_ORDER),
-    word(r"(\d\d?th|last(?= day))(?: day)?", lambda m: Parts(days=ordinals_in(m[1])), Kind.WEAK),
-    word(rf"(?<=on the )(\d\d?){NOT_A_COUNT}", lambda m: Parts(days=(int(m[1]),)), Kind.WEAK),
+    word(rf"(?<=on )(\d\d?)\.(\d\d){NOT_A_COUNT}", lambda m: _date(m[1], m[2]), MatchKind.DATE_ORDER),
+    word(r"(\d\d?th|last(?= day))(?: day)?", lambda m: Parts(days=ordinals_in(m[1])), MatchKind.WEAK),
+    word(rf"(?<=on the )(\d\d?){NOT_A_COUNT}", lambda m: Parts(days=(int(m[1]),)), MatchKind.WEAK),
     word(
         rf"(?:this )?({ANY_DAY}) (?:the )?(1[3-9]|2\d|3[01]){NOT_A_COUNT}(?! (?:of )?{MONTH}| \d\d\b(?! {HALF}))",
         lambda m: Parts(weekdays=weekdays_in(m[1]), days=(int(m[2]),)),
@@ -118,12 +119,12 @@ RULES = [
         rf"(?:the )?(?:(start|beginning|end|middle){_OF_MONTH}|(end) of month|month (end))",
         lambda m: Parts(days=_edge_of_month(m[0])),
     ),
-    word(r"(?:of|in) the month", Parts(), Kind.WEAK),
+    word(r"(?:of|in) the month", Parts(), MatchKind.WEAK),
     word(
         rf"(?:in|of|next|this) ({MONTH}){_YEAR}(?! (?:the )?\d\d?(?:th)?\b{NOT_A_COUNT})",
         lambda m: Parts(month=_month(m[1]), year=int(m[2]) if m[2] else None),
     ),
-    word(r"|".join(name for name in MONTH_NAMES if name != "may"), lambda m: Parts(month=_month(m[0])), Kind.WEAK),
-    word(r"(?:in |of )?(20[1-9]\d)", lambda m: Parts(year=int(m[1])), Kind.WEAK),
-    *(word(rf"(?:next |this |following )?{name}", parts, Kind.WEAK) for name, parts in _HOLIDAYS.items()),
+    word(r"|".join(name for name in MONTH_NAMES if name != "may"), lambda m: Parts(month=_month(m[0])), MatchKind.WEAK),
+    word(r"(?:in |of )?(20[1-9]\d)", lambda m: Parts(year=int(m[1])), MatchKind.WEAK),
+    *(word(rf"(?:next |this |following )?{name}", parts, MatchKind.WEAK) for name, parts in _HOLIDAYS.items()),
 ]

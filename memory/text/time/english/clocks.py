@@ -2,20 +2,18 @@
 
 import re
 
-from bot.timeparse.english.vocabulary import (
+from memory.text.time.english.vocabulary import (
     AT,
     DAY,
     DAYPART,
     HALF,
     MONTH,
     NOT_A_COUNT,
-    Match,
     daypart_of,
     word,
 )
-from bot.timeparse.grammar import Kind
-from bot.timeparse.parts import Parts, TimeOfDay
-from bot.timeparse.zones import ABBREVIATIONS, zone_named
+from memory.text.time.parts import Parts, TimeOfDay
+from memory.text.time.rules import MatchKind
 
 _NOT_A_DAY = rf"(?! (?:of )?{MONTH}\b(?! \d\d?(?:th)?\b))"  # "by 5 March", but "at 5, March 15"
 _TIME = rf"(?:noon|midnight|\d\d?(?:[:.]\d\d)?(?: {HALF})?)"
@@ -35,11 +33,11 @@ def _clock(words: str) -> TimeOfDay:
     return TimeOfDay(hour, minute, second, settled=hour > 12 or figures[0].startswith("0"))
 
 
-def _at(found: Match) -> Parts:
+def _at(found: re.Match[str]) -> Parts:
     return Parts(clocks=(_clock(found[1]),))
 
 
-def _past_or_to(found: Match) -> Parts:
+def _past_or_to(found: re.Match[str]) -> Parts:
     minutes = {"half": 30, "quarter": 15}.get(found[1]) or int(found[1])
     hour = _clock(found[3])
     if found[2] in (None, "past", "after"):
@@ -48,16 +46,11 @@ def _past_or_to(found: Match) -> Parts:
     return Parts(clocks=(hour._replace(hour=earlier, minute=60 - minutes),))
 
 
-def _window(found: Match) -> Parts:
+def _window(found: re.Match[str]) -> Parts:
     first, last = _clock(found[1]), _clock(found[2])
     if not first.settled and last.settled and first.hour % 12 <= last.hour % 12:  # "7 to 9pm"
         first = first._replace(hour=first.hour % 12 + last.hour // 12 * 12, settled=True)
     return Parts(window=(first, last))
-
-
-def _zone(found: Match) -> Parts | None:
-    zone = zone_named(found[1])
-    return Parts(zone=zone) if zone else None
 
 
 RULES = [
@@ -75,25 +68,22 @@ RULES = [
     word(rf"{AT} ([1-5]?\d) minutes (to|after|before) ({_TIME})", _past_or_to),
     word(rf"(?:from|between) ({_TIME}) (?:to|and|until|-) ({_TIME}){NOT_A_COUNT}", _window),
     word(rf"(?:at |from )?({_TIME})(?: to | - |-)(\d\d?(?:[:.]\d\d)? {HALF}|\d\d?:\d\d)", _window),
-    word(rf"(?<!on the )(\d\d?(?:[. ][0-5]\d)?|[01]?\d[03]0){NOT_A_COUNT}(?: ish)?", _at, Kind.NUMBER),
-    word(r"(?:the )?(?:same|current|this) time", Parts(same_time=True), Kind.WEAK),
+    word(rf"(?<!on the )(\d\d?(?:[. ][0-5]\d)?|[01]?\d[03]0){NOT_A_COUNT}(?: ish)?", _at, MatchKind.NUMBER),
+    word(r"(?:the )?(?:same|current|this) time", Parts(same_time=True), MatchKind.WEAK),
     word(rf"(?:in|during) the {DAYPART}|at (night)", lambda m: Parts(dayparts=daypart_of(m[1] or m[2]))),
     word(rf"this {DAYPART}", lambda m: Parts(days_ahead=0, dayparts=daypart_of(m[1]))),
-    word(rf"{DAYPART}s?(?: time)?", lambda m: Parts(dayparts=daypart_of(m[1])), Kind.WEAK),
+    word(rf"{DAYPART}s?(?: time)?", lambda m: Parts(dayparts=daypart_of(m[1])), MatchKind.WEAK),
     word(r"mid day", Parts(clocks=(TimeOfDay(12),))),
-    word(r"1th thing", Parts(dayparts=("morning",)), Kind.WEAK),
-    word(r"(?:at|around) lunch(?: ?time)?|lunch ?time", Parts(dayparts=("noon",)), Kind.WEAK),
+    word(r"1th thing", Parts(dayparts=("morning",)), MatchKind.WEAK),
+    word(r"(?:at|around) lunch(?: ?time)?|lunch ?time", Parts(dayparts=("noon",)), MatchKind.WEAK),
     word(
         r"(?:in the )?(am|pm)(?! i\b)(?<!i am)",
         lambda m: Parts(dayparts=("morning" if m[1] == "am" else "afternoon",)),
-        Kind.WEAK,
+        MatchKind.WEAK,
     ),
     word(r"tonight|to night", Parts(days_ahead=0, dayparts=("night",))),
     word(rf"(?:the )?end of(?= today| tomorrow| (?:this |next )?{DAY})", Parts(clocks=(TimeOfDay(23, 59),))),
-    word(r"(?:eat|make|have) breakfast|wake|get up", Parts(leaning="morning"), Kind.HINT),
-    word(r"(?:about|of|have) (?:dinner|supper)|go to (?:bed|sleep)", Parts(leaning="evening"), Kind.HINT),
-    word(rf"((?:utc|gmt) [+-] \d\d?(?::\d\d)?|{'|'.join(ABBREVIATIONS)})(?: time)?", _zone, Kind.WEAK),
-    word(r"((?:[a-z]+ ){1,3}?)(?:standard |daylight )?time", _zone, Kind.WEAK),
-    word(r"([a-z]+ / [a-z]+(?: _ [a-z]+){0,2})", _zone, Kind.WEAK),
-    word(r"(?:my|local|our) time|sharp", Parts(), Kind.WEAK),
+    word(r"(?:eat|make|have) breakfast|wake|get up", Parts(leaning="morning"), MatchKind.HINT),
+    word(r"(?:about|of|have) (?:dinner|supper)|go to (?:bed|sleep)", Parts(leaning="evening"), MatchKind.HINT),
+    word(r"(?:my|local|our) time|sharp", Parts(), MatchKind.WEAK),
 ]

@@ -18,7 +18,7 @@ _UNITS = {
 }
 _PLACES = {1: "first", 2: "second", 3: "third", 4: "fourth", 5: "fifth", -1: "last"}
 _WORKING_DAYS = "MO,TU,WE,TH,FR"
-_MOST_TIMES_LISTED = 6
+_MAX_TIMES_LISTED = 6
 
 
 def describe_moment(moment: datetime, language: str) -> str:
@@ -54,7 +54,7 @@ def describe_repeat(schedule: Schedule, language: str) -> str:
         }
     )
     at = format_list(times, locale=locale)
-    if len(times) > _MOST_TIMES_LISTED:
+    if len(times) > _MAX_TIMES_LISTED:
         at = f"{times[0]}、{times[1]}……{times[-1]}" if chinese else f"{times[0]}, {times[1]} … {times[-1]}"
     interval, (unit, chinese_unit) = int(rules[0].get("INTERVAL", "1")), _UNITS[rules[0]["FREQ"]]
     on = format_list(days, locale=locale)

@@ -3,17 +3,17 @@
 from datetime import UTC, date, datetime, time, timedelta
 
 from bot.timeparse import recurrence
-from bot.timeparse.clocks import since_midnight, times_of_day
-from bot.timeparse.grammar import WORKING_DAYS
-from bot.timeparse.parts import TIME, WITHIN_A_DAY, Parts
-from bot.timeparse.readings import Unclear
+from bot.timeparse.models import Unclear
 from bot.timeparse.schedule import Schedule
+from memory.text.time.parts import TIME, WITHIN_A_DAY, Parts
+from memory.text.time.rules import WORKING_DAYS
+from memory.text.time.time_of_day import since_midnight, times_of_day
 
 _DAY = timedelta(days=1)
 _LEAP_YEAR = 2000
 
 
-def rules_for(parts: Parts, begins: date | None, now: datetime) -> Schedule | Unclear:
+def build_schedule(parts: Parts, begins: date | None, now: datetime) -> Schedule | Unclear:
     """A schedule that starts at its first occurrence. Raises ValueError for a repeat that cannot happen."""
     if parts.interval is not None and not 0 < parts.interval < 10_000:
         raise ValueError("no such interval")
@@ -51,7 +51,7 @@ def _within_days(parts: Parts, begins: date | None, now: datetime) -> Schedule |
         start = (now.astimezone(UTC) + delay).astimezone(now.tzinfo).replace(tzinfo=None)
     rule = {"FREQ": str(parts.frequency)} | _interval(parts) | _by_weekday(parts.weekdays)
     needs_zone = parts.has(*TIME, "weekdays", "starting", "until")
-    rules = (recurrence.written(rule),)
+    rules = (recurrence.serialize(rule),)
     return Schedule(start=start, fold=start.fold, zone=str(now.tzinfo), rules=rules, needs_zone=needs_zone)
 
 
@@ -82,10 +82,10 @@ def _by_days(parts: Parts, times: list[timedelta], begins: date | None, now: dat
             rules.append(pattern | moved | {"BYHOUR": ",".join(shared), "BYMINUTE": str(minute)})
     # The interval counts from the first occurrence, which is therefore found without it.
     opening = datetime.combine(max(begins or now.date(), now.date()), time())
-    unspaced = Schedule(start=opening, zone=str(now.tzinfo), rules=tuple(map(recurrence.written, rules)))
+    unspaced = Schedule(start=opening, zone=str(now.tzinfo), rules=tuple(map(recurrence.serialize, rules)))
     since = max(opening, now.replace(tzinfo=None) + timedelta(seconds=1))
     start = min(next(recurrence.wall_times(rule, opening, since)) for rule in unspaced.rules)
-    spaced = tuple(recurrence.written({"FREQ": rule["FREQ"]} | _interval(parts) | rule) for rule in rules)
+    spaced = tuple(recurrence.serialize({"FREQ": rule["FREQ"]} | _interval(parts) | rule) for rule in rules)
     return Schedule(start=start, zone=unspaced.zone, rules=spaced)
 
 

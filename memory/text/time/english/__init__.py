@@ -1,0 +1,5 @@
+"""English wording for times, written against `NormalizedText.plain`, where every ordinal ends in "th"."""
+
+from memory.text.time.english import clocks, dates, durations, repeats, vague
+
+RULES = [*clocks.RULES, *dates.RULES, *durations.RULES, *repeats.RULES, *vague.RULES]
