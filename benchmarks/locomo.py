@@ -1,6 +1,6 @@
-"""Recall@10 on LoCoMo (Maharana et al., ACL 2024), with default settings and no chat model.
+"""Recall@10 on LoCoMo (Maharana et al., ACL 2024) or REALTALK (Lee et al., 2025), with no chat model.
 
-Usage: python -m benchmarks.locomo FOLDER [--every N], where FOLDER holds locomo/*.json.
+Usage: python -m benchmarks.locomo FOLDER [--dataset realtalk] [--every N], where FOLDER holds DATASET/*.json.
 """
 
 import argparse
@@ -21,12 +21,12 @@ def recall_at_ten(found: list[Item], evidence: list[str]) -> float:
     return len(set(first) & set(evidence)) / len(set(evidence))
 
 
-async def main(folder: Path, every: int, depths: list[str]) -> None:
+async def main(folder: Path, dataset: str, every: int, depths: list[str]) -> None:
     scores = defaultdict(lambda: defaultdict(list))
     times = defaultdict(list)
     clock = SimulatedClock(datetime.now().astimezone())
     async with scratch_store() as store, open_memory(store, clock=clock) as memory:
-        for room, talk in locomo(folder).items():
+        for room, talk in locomo(folder, dataset).items():
             await say_in_room(memory, room, talk["messages"])
             clock.move_to(datetime.fromisoformat(talk["messages"][-1]["at"]))
             scope = Scope("asker", room)
@@ -47,7 +47,8 @@ async def main(folder: Path, every: int, depths: list[str]) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--dataset", choices=["locomo", "realtalk"], default="locomo")
     parser.add_argument("--every", type=int, default=1, help="ask only every Nth question")
     parser.add_argument("--depth", choices=["fast", "deep"], action="append", help="default: both")
     arguments = parser.parse_args()
-    asyncio.run(main(arguments.folder, arguments.every, arguments.depth or ["fast", "deep"]))
+    asyncio.run(main(arguments.folder, arguments.dataset, arguments.every, arguments.depth or ["fast", "deep"]))

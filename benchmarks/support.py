@@ -49,11 +49,11 @@ def json_lines(path: Path) -> list[dict[str, Any]]:
     return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines() if line.strip()]
 
 
-def locomo(folder: Path) -> dict[str, dict[str, Any]]:
-    """The conversations in `folder/locomo`, by name."""
-    paths = sorted((folder / "locomo").glob("*.json"))
+def locomo(folder: Path, dataset: str = "locomo") -> dict[str, dict[str, Any]]:
+    """The conversations in `folder/dataset`, which are in LoCoMo's format, by name."""
+    paths = sorted((folder / dataset).glob("*.json"))
     if not paths:
-        raise SystemExit(f"There are no conversations in {folder / 'locomo'}.")
+        raise SystemExit(f"There are no conversations in {folder / dataset}.")
     return {path.stem: json.loads(path.read_text(encoding="utf-8")) for path in paths}
 
 
