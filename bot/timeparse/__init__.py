@@ -1,6 +1,7 @@
 """Times as people say them, in English and Chinese. Pure functions: no I/O, no model."""
 
 from bot.timeparse.changes import read_agenda_question, read_change
+from bot.timeparse.clock_settings import read_clock, read_clock_range
 from bot.timeparse.compound_requests import read_requests
 from bot.timeparse.descriptions import describe_moment, describe_repeat
 from bot.timeparse.models import (
@@ -45,6 +46,8 @@ __all__ = [
     "period",
     "read_agenda_question",
     "read_change",
+    "read_clock",
+    "read_clock_range",
     "read_request",
     "read_requests",
     "read_task",
