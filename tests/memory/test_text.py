@@ -66,6 +66,22 @@ def test_ordinary_talk_is_left_alone(text):
         ("去年十二月", -1, "2026-12-01", "month"),
         ("这个月", 1, "2027-03-01", "month"),
         ("三天前", -1, "2027-03-07", "day"),
+        ("2027-03-18T03:30", 1, "2027-03-18T03:30", "minute"),
+        ("2027-05", -1, "2027-05-01", "month"),
+        ("this Monday", 1, "2027-03-08", "day"),
+        ("last Monday", -1, "2027-03-08", "day"),
+        ("上周一", -1, "2027-03-01", "day"),
+        ("last weekend", -1, "2027-03-01", "week"),
+        ("last night's party", -1, "2027-03-09", "day"),
+        ("May of last year", -1, "2026-05-01", "month"),
+        ("May 5-7, 2023", -1, "2023-05-05", "day"),
+        ("last year, on 8 May 2026", -1, "2026-05-08", "day"),
+        ("tonight at 8", 1, "2027-03-10T20:00", "minute"),
+        ("March 12 10am", 1, "2027-03-12T10:00", "minute"),
+        ("around 20 people came yesterday", -1, "2027-03-09", "day"),
+        ("at one point yesterday", -1, "2027-03-09", "day"),
+        ("五月一起去", 1, "2027-05-01", "month"),
+        ("前年五月", -1, "2025-05-01", "month"),
     ],
 )
 def test_a_period_is_read(text, lean, start, unit):
@@ -76,6 +92,11 @@ def test_a_period_is_read(text, lean, start, unit):
 
 @pytest.mark.parametrize("text", ["I may march on", "it costs 2000", "31 February", "on Mondays", "每周二"])
 def test_what_names_no_period_gives_none(text):
+    assert find_period(text, WEDNESDAY) is None
+
+
+@pytest.mark.parametrize("text", ["Frida Kahlo", "which one may be best", "the next day", "周末", "5000年历史"])
+def test_words_that_only_a_reminder_would_take_for_a_time_name_no_period(text):
     assert find_period(text, WEDNESDAY) is None
 
 

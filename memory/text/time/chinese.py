@@ -2,7 +2,7 @@
 
 import re
 
-from memory.text.time.parts import Daypart, Parts, TimeOfDay
+from memory.text.time.parts import Daypart, Parts, TimeOfDay, calendar_offset
 from memory.text.time.rules import DOUBTFUL, WEEKEND, WORKING_DAYS, MatchKind, duration, every, rule, weekday_range
 
 _DIGITS = {character: index for index, character in enumerate("零一二三四五六七八九")} | {"〇": 0, "两": 2}
@@ -100,6 +100,10 @@ def _weekly(found: re.Match[str]) -> Parts:
     return Parts(frequency="WEEKLY", interval=interval if interval > 1 else None, weekdays=_weekdays(found[3] or ""))
 
 
+def _counted_period(found: re.Match[str]) -> Parts:
+    return calendar_offset(_UNITS[found[2]], _number(found[1]) * (-1 if found[3] == "前" else 1))
+
+
 def _ordinal(words: str) -> int:
     return -1 if "最后" in words else _number(words.strip("第个"))
 
@@ -182,3 +186,12 @@ _VAGUE = [
 ]
 
 RULES = [*_CLOCKS, *_DATES, *_DURATIONS, *_REPEATS, *_VAGUE]
+PERIOD_RULES = [
+    # These hide what the rules below would take for a single day: a repeat, the end of a month, the 一 of 五月一起.
+    rule(rf"每个?{_WEEK}{_DAYS}|周末|[年月]?[底末初]|(?<=月)(?:{_N}|的?(?:最后|第)一天)", Parts()),
+    rule(rf"{_AHEAD}{_WEEK}末", lambda m: Parts(weeks_ahead=_STEPS[m[1]])),
+    rule("前年", Parts(years_ahead=-2)),
+    rule(rf"(?!\d{{4}})({_N})个?(天|{_WEEK}|(?<=个)月|年)[以之]?([前后])", _counted_period),
+    rule("(?<=午)一点", Parts(clocks=(TimeOfDay(1, settled=False),))),
+    *(each for each in (*_CLOCKS, *_DATES) if each.kind is MatchKind.STRONG),
+]

@@ -78,6 +78,7 @@ _NUMBERS = {
     "thirtieth": "30th",
 }
 _UNITS = {*_CARDINALS[1:10], *_ORDINALS[1:10]}
+_CALENDAR_UNITS = set(words("day days week weeks month months year years"))
 
 
 class _Token(NamedTuple):
@@ -87,11 +88,15 @@ class _Token(NamedTuple):
 
 
 class NormalizedText:
-    """Positions given to and by this class are positions in `plain`."""
+    """The normalized text is `plain`, and the positions that `original_text` takes are positions in it.
 
-    def __init__(self, original: str) -> None:
+    `literal` is for text that may hold no time at all. Typos are then left alone ("Frida" is not Friday), and a
+    number word becomes digits only before a calendar unit ("which one may" is not 1 May).
+    """
+
+    def __init__(self, original: str, *, literal: bool = False) -> None:
         self.original = original
-        self._tokens = list(_convert_numbers(_tokens(original)))
+        self._tokens = list(_convert_numbers(_tokens(original, literal), literal))
         self._offsets: list[int] = []
         spelled, length, latin = [], 0, False
         for token in self._tokens:
@@ -108,10 +113,10 @@ class NormalizedText:
         return self.original[self._tokens[first].start : self._tokens[last - 1].end] if first < last else ""
 
 
-def _tokens(original: str) -> list[_Token]:
+def _tokens(original: str, literal: bool) -> list[_Token]:
     folded = "".join(map(_fold_character, original)).translate(_SIMPLIFIED)
     folded = re.sub(r"(?<=[a-z])-(?=[a-z])", " ", folded)
-    return [_Token(_standard_spelling(found[0]), *found.span()) for found in _TOKEN.finditer(folded)]
+    return [_Token(_standard_spelling(found[0], literal), *found.span()) for found in _TOKEN.finditer(folded)]
 
 
 @lru_cache(maxsize=4096)
@@ -124,7 +129,7 @@ def _fold_character(character: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _standard_spelling(word: str) -> str:
+def _standard_spelling(word: str, literal: bool) -> str:
     if word.startswith(("http://", "https://")):
         return "url"
     if re.fullmatch(r"[ap][. ]m\.?|'?o[ ']*clock", word):
@@ -136,8 +141,8 @@ def _standard_spelling(word: str) -> str:
     if word in _SPELLINGS:
         return _SPELLINGS[word]
     if word.endswith("'s"):
-        return _standard_spelling(word[:-2]) + "'s"
-    if not 5 <= len(word) <= 12 or word in _NEVER_CORRECTED:
+        return _standard_spelling(word[:-2], literal) + "'s"
+    if literal or not 5 <= len(word) <= 12 or word in _NEVER_CORRECTED:
         return word
     distance, nearest = min(((OSA.distance(word, k), k) for k in _CORRECTABLE if k[0] == word[0]), default=(9, word))
     return nearest if distance <= (2 if min(len(nearest), len(word) + 1) > 7 else 1) else word
@@ -150,13 +155,15 @@ def _correct_beside_number(word: str) -> str:
     return next((k for k in _CORRECTABLE_BESIDE_NUMBERS if k[0] == word[0] and OSA.distance(word, k) <= 1), word)
 
 
-def _convert_numbers(tokens: list[_Token]) -> Iterator[_Token]:
+def _convert_numbers(tokens: list[_Token], literal: bool) -> Iterator[_Token]:
     spelled = [token.word for token in tokens] + [""]
     joined = False
     for index, token in enumerate(tokens):
         following = spelled[index + 1]
         if joined:
             joined = False
+        elif literal and (token.word not in _NUMBERS or _CALENDAR_UNITS.isdisjoint(spelled[index + 1 : index + 3])):
+            yield token
         elif following in _UNITS and (token.word in _TENS or token.word in ("oh", "o")):
             joined = True
             yield _Token(f"{_TENS.get(token.word, 0) // 10}{_NUMBERS[following]}", token.start, tokens[index + 1].end)

@@ -86,6 +86,11 @@ class Parts(BaseModel):
         return kept.but(**newer.said())
 
 
+def calendar_offset(unit: str, count: int) -> Parts:
+    """The calendar day, week, month or year that lies `count` after the current one."""
+    return Parts.model_validate({f"{unit}s_ahead": count})
+
+
 def _is_said(value: object) -> bool:
     return value is not None and value is not False and value != ()
 

@@ -3,3 +3,4 @@
 from memory.text.time.english import clocks, dates, durations, repeats, vague
 
 RULES = [*clocks.RULES, *dates.RULES, *durations.RULES, *repeats.RULES, *vague.RULES]
+PERIOD_RULES = [*clocks.PERIOD_RULES, *dates.PERIOD_RULES]

@@ -2,16 +2,7 @@
 
 import re
 
-from memory.text.time.english.vocabulary import (
-    AT,
-    DAY,
-    DAYPART,
-    HALF,
-    MONTH,
-    NOT_A_COUNT,
-    daypart_of,
-    word,
-)
+from memory.text.time.english.vocabulary import AT, DAY, DAYPART, HALF, MONTH, NOT_A_COUNT, daypart_of, word
 from memory.text.time.parts import Parts, TimeOfDay
 from memory.text.time.rules import MatchKind
 
@@ -53,10 +44,13 @@ def _window(found: re.Match[str]) -> Parts:
     return Parts(window=(first, last))
 
 
+_TWELVE_HOUR = word(rf"(\d{{1,4}}(?:[:. -]\d\d){{0,2}}(?: oclock)? {HALF})", _at)
+_WITH_COLON = word(r"(?:t )?(\d\d?:\d\d(?::\d\d)?)(?: (?:hours|h|oclock))?", _at)
+
 RULES = [
-    word(rf"(\d{{1,4}}(?:[:. -]\d\d){{0,2}}(?: oclock)? {HALF})", _at),
+    _TWELVE_HOUR,
     word(r"(\d\d?(?::\d\d)? p|\d\d?:\d\d a(?=$| to | on | today| tomorrow| every))", _at),
-    word(r"(?:t )?(\d\d?:\d\d(?::\d\d)?)(?: (?:hours|h|oclock))?", _at),
+    _WITH_COLON,
     word(r"(\d\d?(?::\d\d)?:\d\d) z", lambda m: Parts(clocks=(_clock(m[1])._replace(settled=True),), zone="UTC")),
     word(r"(\d\d?) oclock", _at),
     word(r"(?:12(?::00)? (?:oclock )?)?(noon|midnight)", _at),
@@ -86,4 +80,12 @@ RULES = [
     word(r"(?:eat|make|have) breakfast|wake|get up", Parts(leaning="morning"), MatchKind.HINT),
     word(r"(?:about|of|have) (?:dinner|supper)|go to (?:bed|sleep)", Parts(leaning="evening"), MatchKind.HINT),
     word(r"(?:my|local|our) time|sharp", Parts(), MatchKind.WEAK),
+]
+
+# Outside a request for a reminder, "around 20" or "after 3" is more often a quantity than a time.
+PERIOD_RULES = [
+    word(rf"(\d\d?)-(\d\d? {HALF})", _window),
+    _TWELVE_HOUR,
+    _WITH_COLON,
+    word(rf"at (\d\d?(?:\.\d\d)?)(?: oclock|{NOT_A_COUNT}{_NOT_A_DAY}(?! \d\d {HALF}))", _at),
 ]
