@@ -1,5 +1,6 @@
 """Long-term memory for assistants that many people share. `Memory` is the one door; see docs/library.md."""
 
+from memory.compat import install as _install_old_names
 from memory.errors import Contended, ModelUnavailable, NotFound, SecretRefused
 from memory.facts.reader import Extractor, Judge, Passage, Reader, Relation, Statement, Summariser, Summary, Verdict
 from memory.graph import Edge, Node
@@ -69,3 +70,5 @@ __all__ = [
     "Verdict",
     "redact",
 ]
+
+_install_old_names()
