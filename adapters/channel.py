@@ -1,4 +1,4 @@
-"""What Kith needs from a platform. A new platform implements `Channel`, and nothing else changes."""
+"""What Kith needs from a platform. docs/contributing.md lists the steps to add one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

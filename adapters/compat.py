@@ -27,6 +27,15 @@ _MOVED = {
 # For each current module, or "module:Class", its old names and their current ones.
 _RENAMED = {
     "channel": {"Standing": "Membership"},
+    "common.catch_up": {"Patiently": "RetryingCall"},
+    "discord.directory": {"Directory": "DiscordDirectory"},
+    "discord.listener": {"Listener": "DiscordListener"},
+    "discord.reading": {"Payload": "DiscordPayload"},
+    "slack.directory": {"Directory": "SlackDirectory"},
+    "slack.history": {"History": "SlackHistory"},
+    "slack.listener": {"Listener": "SlackListener"},
+    "slack.reading": {"Payload": "SlackPayload", "Reader": "SlackReader"},
+    "telegram.listener": {"Listener": "TelegramListener"},
 }
 
 

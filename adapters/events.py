@@ -1,4 +1,4 @@
-"""What crosses the border between a platform and Kith."""
+"""The events that Kith receives from a platform, and the messages that it sends."""
 
 from typing import Annotated, Literal
 

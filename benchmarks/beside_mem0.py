@@ -30,7 +30,7 @@ async def kith(messages: list[dict], questions: list[str]) -> dict:
         async def store_history() -> None:
             for speaker, said in groupby(sorted(messages, key=lambda one: one["speaker"]), lambda one: one["speaker"]):
                 await memory.log.observe(Scope(speaker, "room"), *(as_message(one, "room") for one in said))
-            await memory.settle(room)
+            await memory.index_pending(room)
 
         storing = await milliseconds(store_history)
         searches = [await milliseconds(partial(memory.recall, room, text, "fast")) for text in questions]

@@ -11,8 +11,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from benchmarks.support import locomo, scratch_store
-from bot.entrypoints.replay.script import Line
-from bot.entrypoints.replay.stage import open_stage
+from bot.entrypoints.replay.script import ScriptLine
+from bot.entrypoints.replay.session import open_replay
 from bot.infra.settings import load_settings
 from tests.stand_ins.model import ModelServer
 
@@ -39,11 +39,11 @@ async def main(data: Path, python: str, turns: int) -> None:
                 env=os.environ | {"HOME": folder},
             )
             assert peer.stdin and peer.stdout
-            async with open_stage(settings, store) as stage:
-                await stage.kith.ready()
+            async with open_replay(settings, store) as session:
+                await session.kith.ready()
                 kith, nanobot = [], []
                 for number, text in enumerate(itertools.islice(texts, turns), 1):
-                    kith.append((await stage.play(Line(user="ana", text=text), number))["ms"])
+                    kith.append((await session.play(ScriptLine(user="ana", text=text), number))["ms"])
                     if number <= _COMPARED:
                         peer.stdin.write(json.dumps(text).encode() + b"\n")
                         nanobot.append(float(await peer.stdout.readline()))

@@ -14,9 +14,9 @@ from pathlib import Path
 from benchmarks.support import json_lines, open_memory, scratch_store
 from bot.infra.models import Tier, open_models
 from bot.infra.models.reader import ModelReader
-from bot.infra.models.reader.cues import cues
+from bot.infra.models.reader.starter_judge.cues import cues
 from bot.infra.settings import load_settings
-from memory import Memory, Message, Scope
+from memory import LogMessage, Memory, Scope
 from memory.clock import SimulatedClock
 from memory.text.terms import has_chinese
 
@@ -29,7 +29,7 @@ async def outcome(memory: Memory, person: str, case: dict[str, str]) -> str:
     scope, before = Scope(person), []
     for name, at in (("old", START), ("new", START + LATER)):
         before = await memory.facts.list(scope)
-        await memory.log.observe(scope, Message(conversation=person, message_id=name, text=case[name], at=at))
+        await memory.log.observe(scope, LogMessage(conversation=person, message_id=name, text=case[name], at=at))
         await memory.learn(scope, person)
     if await memory.facts.questions(scope):
         return "asked"

@@ -1,4 +1,4 @@
-"""Fits the weights of the starter tier's judge, by logistic regression, and writes bot/models/reader/weights.json.
+"""Fits the weights of the starter tier's judge, by logistic regression, and writes bot/models/reader/starter_judge/weights.json.
 
 Usage: python -m benchmarks.fit_judge. It reads benchmarks/data/conflicts-tuning.jsonl, and nothing else.
 """
@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.support import json_lines
-from bot.infra.models.reader import weighing
-from bot.infra.models.reader.cues import cues
-from bot.infra.models.reader.small_judge import SmallJudge
+from bot.infra.models.reader.starter_judge import weighing
+from bot.infra.models.reader.starter_judge.cues import cues
+from bot.infra.models.reader.starter_judge.judge import SmallJudge
 from bot.infra.settings import load_settings
 from memory.encoder import EMBEDDER, Encoder
 

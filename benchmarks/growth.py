@@ -9,7 +9,7 @@ import time
 from collections.abc import Sequence
 
 from benchmarks.support import open_memory, scratch_store
-from memory import Memory, Message, Scope
+from memory import LogMessage, Memory, Scope
 from memory.documents import Part
 
 _THINGS = ["panels", "hinges", "varnish", "glass", "tiles", "cables", "lamps", "paint", "screws", "fabric"]
@@ -34,7 +34,7 @@ async def indexing(memory: Memory, pages: int) -> None:
     scope, before, start = Scope(f"reader-{pages}"), memory.index_bytes, time.perf_counter()
     saved = await memory.documents.save(scope, "Catalogue", parts)
     stored, processor = time.perf_counter(), time.process_time()
-    await memory.settle(scope)
+    await memory.index_pending(scope)
     await memory.recall(scope, "panels", "fast")
     print(
         f"{pages:5} pages, {saved.passages} passages: stored in {stored - start:.2f} s, embedded in "
@@ -46,7 +46,7 @@ async def indexing(memory: Memory, pages: int) -> None:
 
 async def say(memory: Memory, scope: Scope, numbers: Sequence[int]) -> None:
     """As a file of facts would be restored, since reconciling each would take far longer than the dream."""
-    messages = [Message(conversation="c", message_id=str(n), text=sentence(n), role="command") for n in numbers]
+    messages = [LogMessage(conversation="c", message_id=str(n), text=sentence(n), role="command") for n in numbers]
     records: list[dict[str, object]] = [
         {"type": "fact", "id": entry.id, "version": entry.id, "text": entry.text, "subject": name(number)}
         | {

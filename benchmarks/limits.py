@@ -37,16 +37,17 @@ from adapters.events import Message
 from benchmarks.growth import sentence
 from benchmarks.support import scratch_store
 from bot.entrypoints.replay.channel import account, place
-from bot.entrypoints.replay.script import Line
-from bot.entrypoints.replay.stage import Stage, open_stage
+from bot.entrypoints.replay.script import ScriptLine
+from bot.entrypoints.replay.session import ReplaySession, open_replay
 from bot.features.documents import formats
 from bot.features.media.audio import RATE, as_voice_note, decoded
-from bot.features.media.speech import Overlong
+from bot.features.media.speech import AudioTooLong
 from bot.features.reminders.repository import REMINDERS
 from bot.features.transfer.readers.bundle import Bundle
-from bot.features.transfer.readers.records import Unreadable
+from bot.features.transfer.readers.records import UnknownFormat
 from bot.infra.settings import Settings, load_settings
 from memory.documents import Part, splitting
+from memory.storage.store import Store
 
 _LIMITS = Settings(max_import_bytes=50 * 2**20)
 _SHARES = {"a tenth": 0.1, "just under": 0.99, "just past": 1.01}
@@ -142,25 +143,25 @@ def read_under_the_cap(name: str, share: str, path: Path) -> None:
     with measured(name, share) as outcome:
         try:
             outcome.append(_FILES[name][2](path))
-        except (TooLarge, Overlong, Unreadable, formats.Unreadable) as error:
-            outcome.append(f"refused: {error if isinstance(error, formats.Unreadable) else type(error).__name__}")
+        except (TooLarge, AudioTooLong, UnknownFormat, formats.ParseFailed) as error:
+            outcome.append(f"refused: {error if isinstance(error, formats.ParseFailed) else type(error).__name__}")
 
 
 class Chat:
     """Each measurement has a person of its own."""
 
-    def __init__(self, stage: Stage) -> None:
-        self._stage = stage
+    def __init__(self, session: ReplaySession) -> None:
+        self._session = session
         self._numbers = count()
 
     async def say(self, user: str, text: str) -> str:
         """Not by `Stage.play`, whose own report of all that a person holds would be measured too."""
-        stage, id = self._stage, str(next(self._numbers))
-        where = {"place": place(user, None), "sender": account(user), "at": stage.clock.now()}
+        session, id = self._session, str(next(self._numbers))
+        where = {"place": place(user, None), "sender": account(user), "at": session.clock.now()}
         message = Message.model_validate({"id": id, "message_id": id, "text": text} | where)
-        await stage.kith.inbox.store(as_typed(message))
-        await stage.kith.worker.drain()
-        sent, stage.channel.sent = stage.channel.sent, []
+        await session.kith.inbox.store(as_typed(message))
+        await session.kith.worker.drain()
+        sent, session.channel.sent = session.channel.sent, []
         return " ".join(plain(each.message.text) for each in sent)
 
     async def message(self, name: str, share: str) -> None:
@@ -175,11 +176,11 @@ class Chat:
 
     async def reminders(self, name: str, share: str) -> None:
         """Setting one more and listing them, with the others already stored."""
-        user, core = name + share, self._stage.kith.core
+        user, store = name + share, self._session.kith.get(Store)
         await self.say(user, "remind me every day at 9 to stretch")
-        first = await core.store[REMINDERS].find_one({}, {"_id": 0}, sort=[("_id", -1)]) or {}
+        first = await store[REMINDERS].find_one({}, {"_id": 0}, sort=[("_id", -1)]) or {}
         held = min(int(_SHARES[share] * _LIMITS.max_reminders), _LIMITS.max_reminders)
-        await core.store[REMINDERS].insert_many([first | {"id": f"copy-{number}"} for number in range(held - 1)])
+        await store[REMINDERS].insert_many([first | {"id": f"copy-{number}"} for number in range(held - 1)])
         with measured(name, share) as outcome:
             outcome.append(await self.say(user, "remind me tomorrow at 9 to call mum"))
             await self.say(user, "/reminders")
@@ -189,7 +190,7 @@ class Chat:
         gap = {"a tenth": "10 minutes", "just under": "minute", "just past": "59 seconds"}[share]
         with measured(name, share) as outcome:
             outcome.append(await self.say(name + share, f"remind me every {gap} to blink"))
-            await self._stage.play(Line(at=self._stage.clock.now() + timedelta(days=1)), next(self._numbers))
+            await self._session.play(ScriptLine(at=self._session.clock.now() + timedelta(days=1)), next(self._numbers))
         await self.say(name + share, "cancel the blink reminder")
 
 
@@ -203,9 +204,9 @@ _CHATS: dict[str, Callable[[Chat, str, str], Awaitable[None]]] = {
 
 async def talk(names: list[str]) -> None:
     settings = Settings(cache=load_settings().cache, model="none", timezone="UTC")
-    async with scratch_store() as store, open_stage(settings, store) as stage:
+    async with scratch_store() as store, open_replay(settings, store) as session:
         resource.setrlimit(resource.RLIMIT_DATA, (_KITH_BYTES,) * 2)
-        chat = Chat(stage)
+        chat = Chat(session)
         for text in ("remind me every 5 minutes to warm up", sentence(0), "What is warm?", "/reminders cancel 1"):
             await chat.say("first", text)
         for name in names:

@@ -30,7 +30,7 @@ async def main(folder: Path, dataset: str, every: int, depths: list[str]) -> Non
             await say_in_room(memory, room, talk["messages"])
             clock.move_to(datetime.fromisoformat(talk["messages"][-1]["at"]))
             scope = Scope("asker", room)
-            await memory.settle(scope)
+            await memory.index_pending(scope)
             for depth in depths:
                 for case in talk["questions"][::every]:
                     start = time.perf_counter()

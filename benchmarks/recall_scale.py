@@ -32,7 +32,7 @@ async def fill(memory: Memory, people: list[str], count: int, texts: list[str]) 
 
     rows = ((Scope(one).space, listing(*item)) for one in people for item in enumerate(islice(cycle(texts), count)))
     while batch := list(islice(rows, BATCH)):
-        await memory.catalogue.put(batch)
+        await memory.search_store.put(batch)
 
 
 async def measure(store: Store, person: str, questions: list[str], title: str) -> float:
@@ -55,7 +55,7 @@ async def main(folder: Path, sizes: list[int], others: int) -> None:
 
         async def person_with(count: int) -> str:
             await fill(filler, [person := f"has{count}"], count, texts)
-            await filler.settle(Scope(person))
+            await filler.index_pending(Scope(person))
             await filler.recall(Scope("nobody"), "anything")  # pushes that index out of the filler's memory
             return person
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from bot.infra.embedded.mongod import private_mongodb
 from bot.infra.settings import load_settings
-from memory import Memory, Message, Scope
+from memory import LogMessage, Memory, Scope
 from memory.storage.store import Store
 
 
@@ -57,10 +57,10 @@ def locomo(folder: Path, dataset: str = "locomo") -> dict[str, dict[str, Any]]:
     return {path.stem: json.loads(path.read_text(encoding="utf-8")) for path in paths}
 
 
-def as_message(said: dict[str, Any], conversation: str) -> Message:
+def as_message(said: dict[str, Any], conversation: str) -> LogMessage:
     at = datetime.fromisoformat(said["at"])
     fields = {"message_id": said["id"], "text": said["text"], "speaker": said["speaker"]}
-    return Message(conversation=conversation, at=at, addressed=False, **fields)
+    return LogMessage(conversation=conversation, at=at, addressed=False, **fields)
 
 
 async def say_in_room(memory: Memory, room: str, messages: Iterable[dict[str, Any]]) -> None:

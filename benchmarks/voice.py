@@ -13,7 +13,7 @@ from statistics import mean, median
 
 from rapidfuzz.distance import Levenshtein
 
-from bot.features.media.speech import Ears, Mouth
+from bot.features.media.speech import SpeechToText, TextToSpeech
 from bot.infra.settings import Settings
 
 NOTES = (
@@ -37,7 +37,7 @@ def words(text: str) -> list[str]:
 
 async def main(model: str) -> None:
     settings = Settings(speech_model=model)
-    ears, mouth = Ears(settings), Mouth(settings)
+    ears, mouth = SpeechToText(settings), TextToSpeech(settings)
     notes = [await mouth.say(text, "en") for text in NOTES]
     await ears.transcribe("note.ogg", notes[0].content)
     times, errors = [], 0

@@ -1,146 +1,109 @@
-"""Builds the parts and wires them. This is the only place that does."""
+"""Opens the database and the models, and creates each feature's plugin."""
 
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from adapters.channel import Channel
-from bot.core.container import Core
-from bot.core.identity.models import ROOMS, WORKSPACES, Rooms
-from bot.core.identity.repository import ACCOUNTS, PEOPLE, Directory
-from bot.core.plugin import Feature, Features
-from bot.core.questions.service import CONFIRMING
-from bot.features.accounts.handlers import Access
-from bot.features.accounts.linking import Linking
-from bot.features.accounts.repository import CODES, Codes
-from bot.features.accounts.service import Welcome
-from bot.features.accounts.tools import Profile
-from bot.features.calculator.service import CALCULATE
-from bot.features.documents.handlers import BROWSING
-from bot.features.documents.service import Saving
-from bot.features.help.handlers import HELP
-from bot.features.lists.service import Lists
-from bot.features.mcp.service import McpServers
-from bot.features.media.pictures import Pictures
-from bot.features.media.replies import Answering
-from bot.features.media.voice import Voice
-from bot.features.memory import phrases
-from bot.features.memory.forgetting import Forgetting
-from bot.features.memory.learning import Learning
-from bot.features.memory.lookups import Lookups
-from bot.features.memory.service import Changes
-from bot.features.memory.tools import MEMORY_TOOLS
-from bot.features.persona.handlers import Persona
-from bot.features.proactive.digest import Digest
-from bot.features.proactive.planner import Noticing
-from bot.features.proactive.policy import Quiet
-from bot.features.proactive.service import Raising
-from bot.features.reminders import reminder_features
-from bot.features.skills.learner import Growing
-from bot.features.skills.service import Skills
-from bot.features.transfer.service import Moving
-from bot.features.watches.service import Watching
-from bot.features.web_access.handlers import SigningIn
-from bot.features.web_search.service import web_tools
-from bot.features.wiki.dreams import Dreaming
-from bot.features.wiki.folders import Folders
-from bot.features.wiki.handlers import Wiki
-from bot.features.wiki.prompt import BRIEFING
-from bot.infra.database import open_store
+from bot.core import FORMAT, Container, PluginRegistry, TurnFactory
+from bot.features.accounts import plugin as accounts
+from bot.features.calculator import plugin as calculator
+from bot.features.documents import plugin as documents
+from bot.features.help import plugin as help
+from bot.features.lists import plugin as lists
+from bot.features.mcp import plugin as mcp
+from bot.features.media import plugin as media
+from bot.features.memory import plugin as memory
+from bot.features.persona import plugin as persona
+from bot.features.proactive import plugin as proactive
+from bot.features.reminders import plugin as reminders
+from bot.features.skills import plugin as skills
+from bot.features.transfer import plugin as transfer
+from bot.features.watches import plugin as watches
+from bot.features.web_access import plugin as web_access
+from bot.features.web_search import plugin as web_search
+from bot.features.wiki import plugin as wiki
+from bot.infra.database import Transactions, open_store
 from bot.infra.errors import SetupError
-from bot.infra.jobs import JOBS, Queue, pools
-from bot.infra.jobs.inbox import CURSORS, JobInbox
-from bot.infra.jobs.outbox import Outbox
+from bot.infra.jobs import Queue, pools
+from bot.infra.jobs.inbox import JobInbox
+from bot.infra.jobs.outbox import Channels
 from bot.infra.jobs.worker import Worker
-from bot.infra.models import Tier, open_models
+from bot.infra.models import Models, Tier, open_models
 from bot.infra.models.reader import ModelReader
-from bot.infra.models.usage import USAGE
+from bot.infra.models.usage import Meter
 from bot.infra.settings import Settings
-from bot.runtime.agent.agent import Agent
-from bot.runtime.authentication import Door
-from bot.runtime.dispatcher import Dispatcher
-from bot.runtime.gateway import LEASES
-from memory import Memory
+from bot.runtime import plugin as runtime
+from bot.runtime.agent import plugin as agent
+from bot.runtime.jobs import job_handlers
 from memory.clock import Clock, SystemClock
 from memory.encoder import Progress
-from memory.storage.store import Format, Store
+from memory.memory import Memory
+from memory.storage.store import Store
 
-FORMAT = Format("bot", collections=(), migrations=())  # the features bring the collections
+# /help lists commands in this order. A plugin that provides a port comes before those that use it.
+PLUGINS = (
+    help,
+    memory,
+    reminders,
+    lists,
+    proactive,
+    agent,
+    runtime,
+    accounts,
+    web_access,
+    transfer,
+    media,
+    documents,
+    watches,
+    skills,
+    wiki,
+    persona,
+    calculator,
+    web_search,
+    mcp,
+)
 
-
-def _features(core: Core) -> list[Feature]:
-    """Where two shortcuts match a message, the earlier feature's wins."""
-    agent, linking = Agent(core), Linking(core)
-    access = Access(core, linking)
-    door = Door(core, Welcome(core, access.use_grant).greet)
-    saving, folders = Saving(core), Folders(core)
-    return [
-        Feature(jobs=core.outbox.handlers, collections=[JOBS, CURSORS, LEASES, USAGE]),
-        Feature(collections=[PEOPLE, ACCOUNTS, ROOMS, WORKSPACES, CODES]),
-        Dispatcher(core, door, agent.converse).feature(),
-        CONFIRMING,
-        access.feature(),
-        linking.feature(),
-        Profile(core).feature(),
-        Quiet(core).feature(),
-        *reminder_features(core),
-        Feature(shortcut=phrases.shortcut, tools=lambda _: MEMORY_TOOLS),
-        Voice(core).feature(),
-        Pictures(core).feature(),
-        Skills(core).feature(),
-        Moving(core).feature(),
-        saving.feature(),
-        BROWSING,
-        Watching(core, saving).feature(),
-        folders.feature(),
-        Wiki(core, folders).feature(),
-        Dreaming(core, folders).feature(),
-        Growing(core).feature(),
-        Persona(core).feature(),
-        BRIEFING,
-        SigningIn(core).feature(),
-        Learning(core).feature(),
-        Lookups(core).feature(),
-        Changes(core).feature(),
-        Forgetting(core).feature(),
-        Noticing(core).feature(),
-        Raising(core).feature(),
-        Digest(core).feature(),
-        agent.feature(),
-        Lists(core).feature(),
-        Feature(tools=lambda asker: [CALCULATE, *web_tools(asker)]),
-        McpServers(core.settings.mcp_file).feature(),
-        HELP,
-        Answering(core).feature(),
-    ]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Kith:
-    core: Core
+    """A running Kith, as an entry point sees it."""
+
+    settings: Settings
+    memory: Memory
+    models: Models
+    queue: Queue
     inbox: JobInbox
     worker: Worker
-    _channels: dict[str, Channel]
+    container: Container
+
+    def get(self, service: type[T]) -> T:
+        return self.container[service]
 
     def attach(self, channel: Channel) -> None:
         """Take turns and send on a channel that is open. Until then its jobs wait, or go to another process.
 
         The channel is closed when Kith is, after the last send.
         """
-        self._channels[channel.platform] = channel
+        self.get(Channels)[channel.platform] = channel
         self.worker.take_on(pools.platform_slots(channel.platform))
 
     async def work(self, *, listening: bool = True) -> None:
         """Run jobs as they fall due, until cancelled. One that is not `listening` gets its turns only by polling."""
-        self.core.memory.encoder.start()
-        async with self.services(), asyncio.TaskGroup() as group:
+        self.memory.encoder.start()
+        async with self.background_tasks(), asyncio.TaskGroup() as group:
             group.create_task(self._catch_up_on_learning())
             await self.worker.serve(poll_seconds=1 if listening else 0.25)
 
     @asynccontextmanager
-    async def services(self) -> AsyncIterator[None]:
-        running = [asyncio.ensure_future(serve()) for serve in self.core.features.each(lambda feature: feature.service)]
+    async def background_tasks(self) -> AsyncIterator[None]:
+        running = [
+            asyncio.ensure_future(each.background()) for each in self.get(PluginRegistry).plugins if each.background
+        ]
         try:
             yield
         finally:
@@ -149,20 +112,17 @@ class Kith:
             await asyncio.gather(*running, return_exceptions=True)
 
     async def ready(self) -> None:
-        """Wait for all that starts in the background. Call it inside `services`."""
-        await self.core.models.ready()
-        for ready in self.core.features.each(lambda feature: feature.ready):
-            await ready()
+        """Wait for all that starts in the background. Call it inside `background_tasks`."""
+        await self.models.ready()
+        for plugin in self.get(PluginRegistry).plugins:
+            if plugin.ready:
+                await plugin.ready()
 
     async def _catch_up_on_learning(self) -> None:
         with suppress(SetupError):
-            await self.core.models.ready()
-            if self.core.models.background_tier is not Tier.NONE:
-                await self.core.queue.hurry(pools.BACKGROUND)
-
-
-async def _close(channels: dict[str, Channel]) -> None:
-    await asyncio.gather(*(channel.close() for channel in channels.values()), return_exceptions=True)
+            await self.models.ready()
+            if self.models.can.learn:
+                await self.queue.hurry(pools.BACKGROUND)
 
 
 @asynccontextmanager
@@ -171,38 +131,46 @@ async def open_kith(
     *,
     store: Store | None = None,
     clock: Clock | None = None,
-    patient: bool = False,
+    wait_for_downloads: bool = False,
     progress: Progress | None = None,
 ) -> AsyncIterator[Kith]:
-    """A `patient` Kith waits for the search models to download, where a live one makes do with keywords."""
+    """Unless it is to `wait_for_downloads`, Kith searches by keyword until the search models have arrived."""
     clock = clock or SystemClock()
     async with AsyncExitStack() as stack:
         store = store or await stack.enter_async_context(open_store(settings))
         models = await stack.enter_async_context(open_models(settings, store, clock))
-        memory = await Memory.open(
-            store, cache=settings.cache, clock=clock, progress=progress, patience=None if patient else 0, preload=False
+        patience = None if wait_for_downloads else 0
+        library = await Memory.open(
+            store, cache=settings.cache, clock=clock, progress=progress, patience=patience, preload=False
         )
-        stack.push_async_callback(memory.close)
-        memory.reader = ModelReader(models, memory.encoder)
-        queue = Queue(store, clock)
+        stack.push_async_callback(library.close)
+        library.reader = ModelReader(models, library.encoder)
+
+        container = _container(settings, clock, store, library, models)
+        queue, registry = container[Queue], container[PluginRegistry]
         models.on_recovery = lambda: queue.hurry(pools.BACKGROUND)
-        channels: dict[str, Channel] = {}
-        stack.push_async_callback(_close, channels)
-        core = Core(
-            settings=settings,
-            clock=clock,
-            store=store,
-            memory=memory,
-            models=models,
-            queue=queue,
-            outbox=Outbox(queue, channels),
-            people=Directory(store, settings.owners),
-            rooms=Rooms(store),
-            codes=Codes(store, clock),
-            channels=channels,
-            features=Features(),
-        )
-        core.features.add(*_features(core))
-        await store.prepare(replace(FORMAT, collections=core.features.collections))
-        worker = Worker(queue, core.features.jobs, pools.own_slots(small_model=models.background_tier is Tier.STARTER))
-        yield Kith(core, JobInbox(queue, settings), worker, channels)
+        stack.push_async_callback(_close, container[Channels])
+        for module in PLUGINS:
+            registry.add(module.create(container))
+        await store.prepare(replace(FORMAT, collections=registry.collections))
+
+        slots = pools.own_slots(small_model=models.background_tier is Tier.STARTER)
+        worker = Worker(queue, job_handlers(registry, container[TurnFactory]), slots)
+        yield Kith(settings, library, models, queue, container[JobInbox], worker, container)
+
+
+def _container(settings: Settings, clock: Clock, store: Store, library: Memory, models: Models) -> Container:
+    container = Container()
+    container.provide(Settings, settings)
+    container.provide(Clock, clock)
+    container.provide(Store, store)
+    container.provide(Transactions, store)
+    container.provide(Memory, library)
+    container.provide(Models, models)
+    container.provide(Meter, models.meter)
+    container.provide(Channels, Channels())
+    return container
+
+
+async def _close(channels: Channels) -> None:
+    await asyncio.gather(*(channel.close() for channel in channels.values()), return_exceptions=True)

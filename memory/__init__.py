@@ -1,4 +1,4 @@
-"""Long-term memory for assistants that many people share. `Memory` is the one door; see docs/library.md."""
+"""Long-term memory for assistants that many people share. Start with `Memory`, and see docs/library.md."""
 
 from memory.compat import install as _install_old_names
 from memory.errors import Contended, ModelUnavailable, NotFound, SecretRefused
@@ -12,7 +12,7 @@ from memory.text.secrets import redact
 from memory.types import (
     LIVE,
     Change,
-    Choice,
+    ConflictChoice,
     Context,
     Depth,
     Entity,
@@ -21,7 +21,7 @@ from memory.types import (
     Erasure,
     Fact,
     Item,
-    Message,
+    LogMessage,
     OnChange,
     Preview,
     Question,
@@ -34,7 +34,7 @@ __all__ = [
     "FORMAT",
     "LIVE",
     "Change",
-    "Choice",
+    "ConflictChoice",
     "Contended",
     "Context",
     "Depth",
@@ -47,8 +47,8 @@ __all__ = [
     "Fact",
     "Item",
     "Judge",
+    "LogMessage",
     "Memory",
-    "Message",
     "ModelUnavailable",
     "Node",
     "NotFound",

@@ -1,8 +1,13 @@
 """Keeps the import paths and names of release 0.1 working. Kith's own code uses only the current names."""
 
 import sys
+from collections.abc import Callable, Mapping
+from functools import wraps
 from importlib import import_module
+from operator import attrgetter
 from typing import Any
+
+from pydantic import BaseModel
 
 # Each old module and its current path, both below `memory`. A package comes before its modules.
 _MOVED = {
@@ -38,6 +43,13 @@ _MOVED = {
 }
 # For each current module, or "module:Class", its old names and their current ones.
 _RENAMED = {
+    "": {"Choice": "ConflictChoice", "Message": "LogMessage"},
+    "consolidation.wiki": {"Claim": "WikiClaim", "Words": "WikiWording"},
+    "facts.repository:FactRepository": {"settle": "drop_answered_questions"},
+    "memory:Memory": {"settle": "index_pending"},
+    "search.cache:IndexCache": {"settle": "index_pending"},
+    "text.periods": {"Unit": "PeriodUnit"},
+    "types": {"Choice": "ConflictChoice", "Message": "LogMessage"},
     "consolidation": {"Dreams": "Consolidator", "Night": "ConsolidationOptions"},
     "consolidation.consolidator": {"Dreams": "Consolidator", "Night": "ConsolidationOptions"},
     "facts.repository": {"Ledger": "FactRepository"},
@@ -48,6 +60,15 @@ _RENAMED = {
     "search.store": {"Catalogue": "SearchStore", "Listing": "SearchDocument"},
     "storage.store:Store": {"atomically": "transaction", "hasty": "unjournaled"},
 }
+_ARGUMENTS = {"night": "options", "rests_on": "derived_from"}
+_HAD_OLD_ARGUMENTS = (("consolidation:Consolidator", "dream"), ("pages", "lines_of"), ("pages.types", "lines_of"))
+_HAD_RESTS_ON = (
+    "types:LogMessage",
+    "types:Context",
+    "pages.types:PageLine",
+    "pages.types:Page",
+    "documents.types:Saved",
+)
 
 
 def install() -> None:
@@ -58,9 +79,28 @@ def install() -> None:
     for path, names in _RENAMED.items():
         for old, new in names.items():
             setattr(_find(path), old, getattr(_find(path), new))
+    _find("").__all__ += _RENAMED[""]
+    _find("memory:Memory").catalogue = property(attrgetter("search_store"))
+    for path in _HAD_RESTS_ON:  # their constructors take both names already
+        _find(path).rests_on = property(attrgetter("derived_from"))
+        _find(path).model_copy = _model_copy
+    for path, name in _HAD_OLD_ARGUMENTS:
+        setattr(_find(path), name, _taking_old_arguments(getattr(_find(path), name)))
+
+
+def _current(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    return {_ARGUMENTS.get(name, name): value for name, value in arguments.items()}
+
+
+def _model_copy(self: BaseModel, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> BaseModel:
+    return BaseModel.model_copy(self, update=_current(update or {}), deep=deep)
+
+
+def _taking_old_arguments(function: Callable[..., Any]) -> Callable[..., Any]:
+    return wraps(function)(lambda *given, **named: function(*given, **_current(named)))
 
 
 def _find(path: str) -> Any:
     module, _, name = path.partition(":")
-    found = import_module(f"memory.{module}")
+    found = import_module(f"memory.{module}".rstrip("."))
     return getattr(found, name) if name else found

@@ -1,4 +1,4 @@
-"""The one door."""
+"""`Memory`, the library's entry point. It builds the other parts and exposes them."""
 
 from functools import partial
 from pathlib import Path
@@ -34,7 +34,7 @@ from memory.types import Change, Context, Depth, Entry, Item, OnChange, Upkeep
 
 
 class Memory:
-    """`learn`, `remember`, `edit`, `upkeep` and `settle` are slow: never run them in a transaction."""
+    """`learn`, `remember`, `edit`, `upkeep` and `index_pending` are slow: never run them in a transaction."""
 
     def __init__(
         self, store: Store, clock: Clock, encoder: Encoder, reranker: CrossEncoder, index_bytes: int, fact_budget: int
@@ -43,24 +43,24 @@ class Memory:
         """May be set at any time."""
         self.encoder = encoder
         self.reranker = reranker
-        self.catalogue = SearchStore(store)
+        self.search_store = SearchStore(store)
         self._fact_budget = fact_budget
-        self._shelf = IndexCache(self.catalogue, encoder, index_bytes)
-        self._ledger = ledger = FactRepository(store, self.catalogue, clock)
-        search = Search(self._shelf, encoder, clock)
-        self.log = Log(store, self.catalogue, clock, partial(grant_wishes, ledger))
-        self.facts = Facts(ledger, self.log, search)
-        self.episodes = Episodes(store, self.catalogue, clock)
-        self.graph = Graph(ledger, self.log, encoder)
-        self.eraser = Eraser(ledger, self.facts, self.catalogue, self._shelf)
-        self.documents = Documents(store, self.catalogue, clock)
+        self._index_cache = IndexCache(self.search_store, encoder, index_bytes)
+        self._fact_repository = fact_repository = FactRepository(store, self.search_store, clock)
+        search = Search(self._index_cache, encoder, clock)
+        self.log = Log(store, self.search_store, clock, partial(grant_wishes, fact_repository))
+        self.facts = Facts(fact_repository, self.log, search)
+        self.episodes = Episodes(store, self.search_store, clock)
+        self.graph = Graph(fact_repository, self.log, encoder)
+        self.eraser = Eraser(fact_repository, self.facts, self.search_store, self._index_cache)
+        self.documents = Documents(store, self.search_store, clock)
         self.pages = Pages(store, clock)
-        self.people = People(ledger, self.catalogue, Belongings(store, self.documents, self.pages))
-        candidates = Candidates(ledger, search)
-        self.dreams = Consolidator(ledger, candidates, self.pages, fact_budget)
-        self._learner = Learner(ledger, self.log, candidates)
+        self.people = People(fact_repository, self.search_store, Belongings(store, self.documents, self.pages))
+        candidates = Candidates(fact_repository, search)
+        self.dreams = Consolidator(fact_repository, candidates, self.pages, fact_budget)
+        self._learner = Learner(fact_repository, self.log, candidates)
         deep = Deep(search, self.facts, self.graph, reranker, clock)
-        self._tiers = Retriever(ledger, self.log, self.episodes, self.catalogue, search, deep)
+        self._retriever = Retriever(fact_repository, self.log, self.episodes, self.search_store, search, deep)
 
     @classmethod
     async def open(
@@ -94,10 +94,10 @@ class Memory:
     @property
     def index_bytes(self) -> int:
         """About how much memory the search indexes hold now."""
-        return self._shelf.size
+        return self._index_cache.size
 
     async def close(self) -> None:
-        await self._shelf.close()
+        await self._index_cache.close()
         await self.encoder.close()
         await self.reranker.close()
 
@@ -105,17 +105,17 @@ class Memory:
         self, scope: Scope, query: str, depth: Depth | None = None, limit: int = 10, *, zone: str = "UTC"
     ) -> list[Item]:
         """Best first. With no `depth`, the wording of the query decides."""
-        return await self._tiers.recall(scope, query, depth, limit, zone)
+        return await self._retriever.recall(scope, query, depth, limit, zone)
 
     async def context(
         self, scope: Scope, conversation: str, query: str, *, budget: int = 3000, zone: str = "UTC"
     ) -> Context:
         """What a prompt for this turn should hold, within `budget` tokens. A logged message is in the window."""
-        return await self._tiers.context(scope, conversation, query, budget, zone)
+        return await self._retriever.context(scope, conversation, query, budget, zone)
 
     async def why(self, scope: Scope, conversation: str) -> list[Item]:
-        """What Kith's last reply in this conversation drew on (its `rests_on`, less the messages it answered)."""
-        return await self._tiers.why(scope, conversation)
+        """What Kith's last reply in this conversation drew on (its `derived_from`, less the messages it answered)."""
+        return await self._retriever.why(scope, conversation)
 
     async def learn(
         self, scope: Scope, conversation: str, on_change: OnChange | None = None, *, rounds: int = 500
@@ -144,12 +144,12 @@ class Memory:
         return await self._learner.remember(scope, text, source, self.reader, on_change, old)
 
     async def upkeep(self, scope: Scope) -> Upkeep:
-        """Close finished stretches of talk in this place, and let the asker's facts expire, fade and be archived."""
-        faded = await fade(self._ledger, scope.person, self._fact_budget)
+        """Close finished stretches of talk in this place, and let the person's facts expire, fade and be archived."""
+        faded = await fade(self._fact_repository, scope.person, self._fact_budget)
         episodes = await self.episodes.close_finished(scope, self.reader)
-        await self.settle(scope)
+        await self.index_pending(scope)
         return faded.model_copy(update={"episodes": episodes})
 
-    async def settle(self, scope: Scope) -> None:
+    async def index_pending(self, scope: Scope) -> None:
         """Embed and store all that is new in this place now, which the next search would otherwise do."""
-        await self._shelf.settle(scope.space)
+        await self._index_cache.index_pending(scope.space)

@@ -1,4 +1,4 @@
-"""Who may see what. This is the only place that builds a visibility filter.
+"""Who may see what. Reads made for a person get their visibility filter from a `Scope`.
 
 Everything is stored in a space: one person's, or one room's. What a person says in a room is filed in
 both, so seeing is a matter of naming spaces, and the space is also the shard key.
@@ -80,9 +80,9 @@ class Scope:
         return within(*self.spaces)
 
     def own(self) -> Document:
-        """What the asker said themselves, as far as it can be seen from here."""
+        """What the person said themselves, as far as it can be seen from here."""
         return {"space": self.space, "person": self.person}
 
     def tone(self) -> Document:
-        """The asker's tastes in style that hold in every room. Kith words these, so they quote nothing private."""
+        """The person's tastes in style that hold in every room. Kith words these, so they quote nothing private."""
         return {"space": person_space(self.person), "kind": "style", "everywhere": True}

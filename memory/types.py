@@ -2,20 +2,25 @@
 
 from collections.abc import Awaitable, Callable
 from datetime import datetime, timedelta
-from typing import Literal
+from typing import Annotated, Literal
 
 from bson import ObjectId
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import AliasChoices, AwareDatetime, BaseModel, ConfigDict, Field
 
 Role = Literal["person", "command", "assistant", "tool", "model"]
 Status = Literal["current", "disputed", "replaced", "retracted", "expired", "archived"]
 FactKind = Literal["identity", "safety", "style", "preference", "event", "other"]
 Origin = Literal["stated", "inferred", "third_party"]
 ChangeKind = Literal["added", "confirmed", "refined", "replaced", "retracted", "questioned", "backdated"]
-Choice = Literal["new", "old", "both"]
+ConflictChoice = Literal["new", "old", "both"]
 Depth = Literal["fast", "deep"]
 Reason = Literal["often_confirmed", "weaker_source", "unsure"]
 ItemKind = Literal["message", "reply", "fact", "episode", "passage"]
+
+SourceIds = Annotated[
+    tuple[str, ...], Field(validation_alias=AliasChoices("derived_from", "rests_on"), serialization_alias="rests_on")
+]
+"""The ids that a record was derived from. They are stored, and exported, as `rests_on`."""
 
 LIVE: tuple[Status, ...] = ("current", "disputed")
 STRETCH = timedelta(minutes=30)
@@ -27,10 +32,10 @@ def new_id() -> str:
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, serialize_by_alias=True)
 
 
-class Message(Record):
+class LogMessage(Record):
     """Something to log. Only the role `person` is learned from; that and `assistant` can be recalled."""
 
     conversation: str
@@ -45,13 +50,13 @@ class Message(Record):
     """False for what was said in a room, but not to Kith."""
     imported: bool = False
     """From another program's file. It is never summarised, and anyone else in it has the role `assistant`."""
-    rests_on: tuple[str, ...] = ()
+    derived_from: SourceIds = ()
     """Ids of the entries, facts and items that this answers or draws on. Erasing any of them erases this."""
     details: dict[str, str | int | float] = {}
     """For a tool or model call: name, tokens, cost, time."""
 
 
-class Entry(Message):
+class Entry(LogMessage):
     """A message in the log. `person` said it, or is whom Kith was answering."""
 
     id: str
@@ -227,8 +232,8 @@ class Context(Record):
     proactive: Item | None = None
 
     @property
-    def rests_on(self) -> tuple[str, ...]:
-        """For the reply's `rests_on`: what was recalled for it."""
+    def derived_from(self) -> tuple[str, ...]:
+        """For the reply's `derived_from`: what was recalled for it."""
         return tuple(item.id for item in (*self.recalled, self.proactive) if item)
 
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from bot.features.media.speech import Ears, Mouth
+from bot.features.media.speech import SpeechToText, TextToSpeech
 from bot.infra.embedded.mongod import MONGOD
 from bot.infra.embedded.programs import locate
-from bot.infra.models.reader.small_judge import ENTAILMENT
+from bot.infra.models.reader.starter_judge.judge import ENTAILMENT
 from bot.infra.settings import Settings
 from memory.encoder import EMBEDDER, RERANKER, CrossEncoder, Encoder
 
@@ -49,7 +49,7 @@ async def fetch_programs_and_models():
             raise SystemExit(f"{name} could not be fetched from the Hugging Face hub.")
         await model.close()
     print("Making sure of the speech models")
-    await asyncio.gather(Ears(Settings(cache=CACHE)).ready(), Mouth(Settings(cache=CACHE)).ready("en"))
+    await asyncio.gather(SpeechToText(Settings(cache=CACHE)).ready(), TextToSpeech(Settings(cache=CACHE)).ready("en"))
 
 
 if __name__ == "__main__":

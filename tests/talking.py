@@ -1,4 +1,4 @@
-"""Talking to a whole Kith, in this process, through the replay stage."""
+"""Talking to a whole Kith, in this process, through a replay session."""
 
 import itertools
 import json
@@ -8,9 +8,11 @@ from datetime import timedelta
 from adapters.common.inbound import as_typed
 from adapters.common.markdown import plain
 from adapters.events import Message
+from bot.core import PersonRepository, TurnFactory
 from bot.entrypoints.replay.channel import account, place
-from bot.entrypoints.replay.script import Line
+from bot.entrypoints.replay.script import ScriptLine
 from memory import Scope
+from memory.storage.store import Store
 
 
 class Report(dict):
@@ -38,11 +40,12 @@ class Report(dict):
 class Talk:
     _numbers = itertools.count(1)
 
-    def __init__(self, stage):
-        self.stage, self.kith, self.core, self.clock = stage, stage.kith, stage.kith.core, stage.clock
+    def __init__(self, session):
+        self.session, self.kith, self.clock = session, session.kith, session.clock
+        self.store = session.kith.get(Store)
 
     async def __call__(self, text=None, user="ana", **fields):
-        return Report(await self.stage.play(Line(user=user, text=text, **fields), next(self._numbers)))
+        return Report(await self.session.play(ScriptLine(user=user, text=text, **fields), next(self._numbers)))
 
     async def press(self, label, user="ana"):
         return await self(user=user, press=label)
@@ -51,7 +54,10 @@ class Talk:
         return await self(user=user, at=self.clock.now() + timedelta(**duration))
 
     async def person(self, user="ana"):
-        return await self.core.people.by_account(account(user).key)
+        return await self.kith.get(PersonRepository).by_account(account(user).key)
+
+    async def context(self, user="ana"):
+        return self.kith.get(TurnFactory).user(await self.person(user))
 
     async def scope(self, user="ana"):
         return Scope((await self.person(user)).id)
@@ -64,7 +70,7 @@ class Talk:
 
     @property
     def unreported(self):
-        return [plain(sent.message.text) for sent in self.stage.channel.sent]
+        return [plain(sent.message.text) for sent in self.session.channel.sent]
 
 
 def new_messages(request):

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from pydantic import BaseModel
 
-from memory import Memory, Message, Scope, Store
+from memory import Memory, Message, Scope, Store, pages
 
 FIXTURES = Path(__file__).parent / "fixtures"
 RELEASED = {
@@ -18,7 +18,7 @@ RELEASED = {
     for line in (FIXTURES / "release-0.1-names.txt").read_text().splitlines()
     if not line.startswith("#")
 }
-RENAMED_PARAMETERS = {}
+RENAMED_PARAMETERS = {"rests_on": "derived_from", "night": "options"}  # the old names are tested below
 
 
 @pytest.mark.parametrize("module", RELEASED)
@@ -84,3 +84,11 @@ async def test_the_released_way_to_add_a_kind_of_item_and_to_dream(store, cache,
     await memory.remember(ana, "My sister lives in Lisbon")
     assert (await memory.dreams.dream(ana, night=Night(judge=None))).counts["read"] == 1
     await memory.close()
+
+
+def test_rests_on_still_works_as_an_argument_an_attribute_and_a_dumped_field():
+    message = Message(conversation="chat", message_id="1", text="Hello", rests_on=("a",))
+    assert message.rests_on == message.derived_from == message.model_dump()["rests_on"] == ("a",)
+    assert message.model_copy(update={"rests_on": ("b",)}).derived_from == ("b",)
+    page = pages.Page(path="notes/a.md", lines=tuple(pages.lines_of("One", rests_on=["c"])))
+    assert (page.rests_on, page.lines[0].rests_on) == (["c"], ("c",))

@@ -36,9 +36,9 @@ class Cursor(NamedTuple):
         return cls(int(message), workspace or None)
 
 
-Patiently = Callable[[Callable[[], Awaitable[Any]]], Awaitable[Any]]
-# What follows a chat's cursor, oldest first, each with its position. Every request goes through `Patiently`.
-History = Callable[[str, Cursor, Patiently], AsyncIterator[tuple[int, Incoming | None]]]
+RetryingCall = Callable[[Callable[[], Awaitable[Any]]], Awaitable[Any]]
+# What follows a chat's cursor, oldest first, each with its position. Every request goes through `RetryingCall`.
+History = Callable[[str, Cursor, RetryingCall], AsyncIterator[tuple[int, Incoming | None]]]
 
 
 @dataclass
@@ -120,7 +120,7 @@ class CatchUp:
             await self._advance(chat, message)
 
     async def work_through_gaps(self, rest: float = 0) -> None:
-        """The liveliest chats first. Resting between them leaves some of the rate limit for those that speak up."""
+        """The most active chats go first. A pause between them leaves some of the rate limit for live messages."""
         while True:
             chat = await self._waiting.get()
             if gap := self._gaps.get(chat):
@@ -136,7 +136,7 @@ class CatchUp:
             while gap.unread:
                 gap.unread = False
                 with suppress(Refused):  # the chat is gone, or Kith may not read its history
-                    async for position, event in self._history(chat, self.cursors[chat], partial(_patiently, gap)):
+                    async for position, event in self._history(chat, self.cursors[chat], partial(_with_retries, gap)):
                         if event:
                             await self._inbox.store(event)
                         await self._advance(chat, position)
@@ -158,12 +158,14 @@ class CatchUp:
         self.chats_by_workspace[cursor.workspace].add(chat)
 
 
-async def _patiently(gap: _Gap, request: Callable[[], Awaitable[Any]]) -> Any:
+async def _with_retries(gap: _Gap, request: Callable[[], Awaitable[Any]]) -> Any:
     for attempt, seconds in enumerate(_RETRY_SECONDS):
         try:
             return await request()
         except (TryLater, InDoubt) as failure:
-            if (attempt or failure.seconds) and not gap.held_up.done():  # one hiccup is not worth losing the order
+            if (
+                attempt or failure.seconds
+            ) and not gap.held_up.done():  # retry, since giving up would store later messages first
                 gap.held_up.set_result(None)
             await asyncio.sleep(failure.seconds or seconds)
     return await request()

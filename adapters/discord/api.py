@@ -36,7 +36,7 @@ async def sorted_errors() -> AsyncIterator[None]:
                 "Discord's rate limit was reached", float(failure.response.headers.get("Retry-After", 1))
             ) from None
         if failure.status == 401:
-            raise TryLater(WRONG_TOKEN) from None  # a message should wait for a mended token
+            raise TryLater(WRONG_TOKEN) from None  # a message should wait for a corrected token
         if failure.status >= 500:
             raise TryLater(f"Discord's server failed (HTTP {failure.status})") from None
         reason = f"Discord refused: {failure.text.partition(chr(10))[0][:100]} (code {failure.code or failure.status})"

@@ -14,7 +14,7 @@ from adapters.common.http import check_size, fetch, optional, signing_in
 from adapters.common.outbound import parts_of
 from adapters.common.recent import Recent
 from adapters.discord.api import WRONG_TOKEN, Missing, call, signed_in, sorted_errors
-from adapters.discord.listener import Listener
+from adapters.discord.listener import DiscordListener
 from adapters.discord.reading import PLATFORM, PRIVATE_THREAD
 from adapters.discord.rendering import TEXT_LIMIT, measure, message_body
 from adapters.events import Account, Attachment, Outgoing, Place, Refused, TryLater, Upload
@@ -51,7 +51,9 @@ class DiscordChannel:
 
     async def listen(self, inbox: Inbox, menu: Sequence[MenuEntry]) -> None:
         self._inbox = inbox
-        await Listener(self._client, str(self._me["id"]), inbox, self._unmet).run(self._token, self._shards, menu)
+        await DiscordListener(self._client, str(self._me["id"]), inbox, self._unmet).run(
+            self._token, self._shards, menu
+        )
 
     def split(self, message: Outgoing) -> list[Outgoing]:
         return parts_of(message, measure, TEXT_LIMIT)

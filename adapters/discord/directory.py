@@ -6,24 +6,24 @@ from discord.http import Route
 from adapters.common.http import optional
 from adapters.common.recent import Recent
 from adapters.discord.api import call
-from adapters.discord.reading import Payload, place_of
+from adapters.discord.reading import DiscordPayload, place_of
 from adapters.events import Place
 
 
-class Directory:
+class DiscordDirectory:
     def __init__(self, client: discord.Client, me: str) -> None:
         self._client, self._me = client, me
-        self._channels = Recent[Payload](seconds=86_400, size=50_000)
+        self._channels = Recent[DiscordPayload](seconds=86_400, size=50_000)
         self._my_roles: dict[str | None, str] = {}
 
-    def learn_guild(self, guild: Payload) -> None:
+    def learn_guild(self, guild: DiscordPayload) -> None:
         for role in guild.get("roles", ()):
             if (role.get("tags") or {}).get("bot_id") == self._me:
                 self._my_roles[str(guild["id"])] = str(role["id"])
         for channel in channels_of(guild):
             self.learn_channel(channel)
 
-    def learn_channel(self, channel: Payload) -> Payload:
+    def learn_channel(self, channel: DiscordPayload) -> DiscordPayload:
         kept = {name: channel.get(name) for name in ("id", "type", "name", "parent_id")}
         return self._channels.put(str(channel["id"]), kept)
 
@@ -40,5 +40,5 @@ class Directory:
         return place_of(known or {"id": channel}, guild)
 
 
-def channels_of(guild: Payload) -> list[Payload]:
+def channels_of(guild: DiscordPayload) -> list[DiscordPayload]:
     return [*guild.get("channels", ()), *guild.get("threads", ())]

@@ -13,7 +13,7 @@ from discord.http import Route
 from adapters.channel import Misconfigured
 from adapters.common.http import optional
 from adapters.discord.api import WRONG_TOKEN, call, signed_in
-from adapters.discord.reading import Payload
+from adapters.discord.reading import DiscordPayload
 from adapters.events import TryLater
 
 log = logging.getLogger(__name__)
@@ -25,7 +25,7 @@ _HOPELESS = {4004: WRONG_TOKEN, 4011: "This Discord bot is in too many servers f
 
 async def find_gateway(client: discord.Client, shards: int) -> None:
     """The SDK assumes Discord's own address, and does not ask how many more sessions Discord will allow."""
-    found: Payload = {}
+    found: DiscordPayload = {}
     for path in ("/gateway/bot", "/gateway"):
         async with optional("ask for Discord's gateway"):
             found = await call(client, Route("GET", path))
@@ -43,7 +43,7 @@ def shard_of(guild: str | None, shards: int) -> int:
 
 
 async def hold(
-    token: str, shard: int, shards: int, events: Iterable[str], deliver: Callable[[str, Payload], None]
+    token: str, shard: int, shards: int, events: Iterable[str], deliver: Callable[[str, DiscordPayload], None]
 ) -> None:
     await asyncio.sleep(shard * IDENTIFY_SECONDS)
     sharding = {"shard_id": shard, "shard_count": shards} if shards > 1 else {}

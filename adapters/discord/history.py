@@ -7,9 +7,9 @@ from functools import partial
 import discord
 from discord.http import Route
 
-from adapters.common.catch_up import MOST_MISSED, Patiently
+from adapters.common.catch_up import MOST_MISSED, RetryingCall
 from adapters.discord.api import call
-from adapters.discord.reading import Payload
+from adapters.discord.reading import DiscordPayload
 
 log = logging.getLogger(__name__)
 
@@ -17,12 +17,12 @@ _PAGE = 100
 
 
 async def messages_after(
-    client: discord.Client, channel: str, after: int, patiently: Patiently
-) -> AsyncIterator[Payload]:
+    client: discord.Client, channel: str, after: int, retrying: RetryingCall
+) -> AsyncIterator[DiscordPayload]:
     """Oldest first. Discord gives the page that follows `after`, but with its newest message first."""
     route = Route("GET", "/channels/{channel_id}/messages", channel_id=channel)
     for _ in range(MOST_MISSED // _PAGE):
-        found = await patiently(partial(call, client, route, params={"after": after, "limit": _PAGE}))
+        found = await retrying(partial(call, client, route, params={"after": after, "limit": _PAGE}))
         page = {int(message["id"]): message for message in found or () if int(message["id"]) > after}
         for number in sorted(page):
             yield page[number]

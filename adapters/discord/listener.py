@@ -10,14 +10,14 @@ from discord.http import Route
 from discord.utils import time_snowflake
 
 from adapters.channel import Inbox, MenuEntry
-from adapters.common.catch_up import CatchUp, Cursor, Patiently
+from adapters.common.catch_up import CatchUp, Cursor, RetryingCall
 from adapters.common.http import optional, together
 from adapters.common.inbound import skipping_unreadable
 from adapters.discord import gateway
 from adapters.discord.api import call
-from adapters.discord.directory import Directory, channels_of
+from adapters.discord.directory import DiscordDirectory, channels_of
 from adapters.discord.history import messages_after
-from adapters.discord.reading import COMMAND, PLATFORM, Payload, read_interaction, read_message
+from adapters.discord.reading import COMMAND, PLATFORM, DiscordPayload, read_interaction, read_message
 from adapters.discord.rendering import command_body
 from adapters.events import Deletion, Incoming, TryLater
 
@@ -32,13 +32,13 @@ _DEFERRED_PRIVATELY = {"type": 5, "data": {"flags": 1 << 6}}
 _DEFERRED_UPDATE = {"type": 6}
 
 
-class Listener:
+class DiscordListener:
     def __init__(self, client: discord.Client, me: str, inbox: Inbox, unmet: dict[str, Cursor]) -> None:
         """`unmet` outlives this listener: it holds the chats that were heard from, until they have a saved cursor."""
         self._client, self._me, self._inbox, self._unmet = client, me, inbox, unmet
-        self._directory = Directory(client, me)
-        self._events = asyncio.Queue[tuple[str, Payload]](_BACKLOG)
-        self._interactions = asyncio.Queue[Payload](_BACKLOG)
+        self._directory = DiscordDirectory(client, me)
+        self._events = asyncio.Queue[tuple[str, DiscordPayload]](_BACKLOG)
+        self._interactions = asyncio.Queue[DiscordPayload](_BACKLOG)
         self._room = asyncio.Semaphore(_STORED_AT_ONCE)
         self._turns = WeakValueDictionary[str, asyncio.Lock]()
         self._application = asyncio.get_running_loop().create_future()
@@ -47,7 +47,9 @@ class Listener:
     async def run(self, token: str, shards: int, menu: Sequence[MenuEntry]) -> None:
         async with together() as tasks:
             self._catch_up = CatchUp(PLATFORM, self._inbox, self._missed, tasks)
-            await self._catch_up.load()  # with the database away, this fails before a session is spent
+            await (
+                self._catch_up.load()
+            )  # with the database away, this fails before it uses up one of the day's sessions
             await gateway.find_gateway(self._client, shards)
             for shard in range(shards):
                 tasks.create_task(gateway.hold(token, shard, shards, _EVENTS, self._deliver))
@@ -58,7 +60,7 @@ class Listener:
                 tasks.create_task(self._answer_interactions())
             await self._catch_up.work_through_gaps()
 
-    def _deliver(self, name: str, data: Payload) -> None:
+    def _deliver(self, name: str, data: DiscordPayload) -> None:
         if name in ("MESSAGE_CREATE", "INTERACTION_CREATE") and _channel(data) not in self._catch_up.cursors:
             self._unmet.setdefault(_channel(data), Cursor(int(data["id"]) - 1, _guild(data)))
         if self._events.full() or self._interactions.full():
@@ -69,7 +71,7 @@ class Listener:
             self._events.put_nowait((name, data))
 
     async def _take_events(self, tasks: asyncio.TaskGroup) -> None:
-        """Chats are stored side by side, but met in order: a newer chat's cursor must not pass an unmet one's."""
+        """Chats are stored concurrently but get their first cursors in order, so that none is skipped."""
         while True:
             name, data = await self._events.get()
             if name == "READY":
@@ -83,13 +85,13 @@ class Listener:
                 await self._room.acquire()
                 tasks.create_task(self._store(name, data)).add_done_callback(lambda _: self._room.release())
 
-    async def _store(self, name: str, data: Payload) -> None:
+    async def _store(self, name: str, data: DiscordPayload) -> None:
         channel, message = _channel(data), int(data["id"]) if name == "MESSAGE_CREATE" else None
         async with self._turns.setdefault(channel, asyncio.Lock()), self._catch_up.hearing(channel, message):
             for event in await self._read(name, data, _guild(data)):
                 await self._inbox.store(event)
 
-    async def _begin_session(self, ready: Payload) -> None:
+    async def _begin_session(self, ready: DiscordPayload) -> None:
         """Discord will not resend what the last session missed."""
         await self._catch_up.load()
         for channel in list(self._unmet):
@@ -102,7 +104,7 @@ class Listener:
         if not self._application.done():
             self._application.set_result(ready.get("application", {}).get("id", self._me))
 
-    async def _begin_guild(self, data: Payload) -> None:
+    async def _begin_guild(self, data: DiscordPayload) -> None:
         guild, cursors = str(data["id"]), self._catch_up.cursors
         self._directory.learn_guild(data)
         if joined := data.get("joined_at"):
@@ -134,12 +136,12 @@ class Listener:
         return max(self._catch_up.since, self._joined_at.get(guild, 0), *heard)
 
     async def _missed(
-        self, channel: str, cursor: Cursor, patiently: Patiently
+        self, channel: str, cursor: Cursor, retrying: RetryingCall
     ) -> AsyncIterator[tuple[int, Incoming | None]]:
-        async for message in messages_after(self._client, channel, cursor.message, patiently):
+        async for message in messages_after(self._client, channel, cursor.message, retrying):
             yield int(message["id"]), next(iter(await self._read("MESSAGE_CREATE", message, cursor.workspace)), None)
 
-    async def _read(self, name: str, data: Payload, guild: str | None) -> list[Incoming]:
+    async def _read(self, name: str, data: DiscordPayload, guild: str | None) -> list[Incoming]:
         place = await self._directory.place(_channel(data), guild)
         if name.startswith("MESSAGE_DELETE"):
             numbers, now = data.get("ids") or [data["id"]], datetime.now(UTC)
@@ -165,7 +167,7 @@ class Listener:
                 async with optional("answer a Discord interaction"):
                     await self._acknowledge(interaction)
 
-    async def _acknowledge(self, interaction: Payload) -> None:
+    async def _acknowledge(self, interaction: DiscordPayload) -> None:
         """The real answer comes through the outbox, which may be another process or a later one."""
         token, is_command = interaction["token"], interaction["type"] == COMMAND
         route = Route(
@@ -187,9 +189,9 @@ class Listener:
             await call(self._client, route, json=[command_body(entry) for entry in menu])
 
 
-def _guild(data: Payload) -> str | None:
+def _guild(data: DiscordPayload) -> str | None:
     return str(data["guild_id"]) if data.get("guild_id") else None
 
 
-def _channel(data: Payload) -> str:
+def _channel(data: DiscordPayload) -> str:
     return str(data.get("channel_id") or data["channel"]["id"])

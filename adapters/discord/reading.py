@@ -10,7 +10,7 @@ from discord.utils import snowflake_time
 from adapters.common.inbound import as_forwarded, as_typed, first_word, kind_of, without_own_mention
 from adapters.events import Account, Attachment, Command, Edit, Incoming, Message, Place, Press
 
-Payload = dict[str, Any]
+DiscordPayload = dict[str, Any]
 
 PLATFORM = "discord"
 PRIVATE_THREAD = 12
@@ -21,7 +21,7 @@ _WRITTEN_BY_PEOPLE = (0, 19)  # plain messages and replies; the other types are 
 _ATTACHMENT_OPTION = 11
 
 
-def place_of(channel: Payload, guild: str | None) -> Place:
+def place_of(channel: DiscordPayload, guild: str | None) -> Place:
     """A channel of unknown type is a room of its own, which is the narrowest audience it could have."""
     public_thread = channel.get("type") in _PUBLIC_THREADS and channel.get("parent_id")
     return Place(
@@ -35,7 +35,7 @@ def place_of(channel: Payload, guild: str | None) -> Place:
 
 
 def read_message(
-    message: Payload, place: Place, me: str, my_role: str | None, *, edited: bool = False
+    message: DiscordPayload, place: Place, me: str, my_role: str | None, *, edited: bool = False
 ) -> Incoming | None:
     author, typed = message.get("author"), message.get("content") or ""
     if not author or author.get("bot") or message.get("webhook_id") or message.get("type", 0) not in _WRITTEN_BY_PEOPLE:
@@ -78,7 +78,7 @@ def read_message(
     )
 
 
-def read_interaction(interaction: Payload, place: Place) -> Incoming | None:
+def read_interaction(interaction: DiscordPayload, place: Place) -> Incoming | None:
     member, data, now = interaction.get("member"), interaction.get("data", {}), datetime.now(UTC)
     sender = _account(member["user"] if member else interaction["user"], member, interaction.get("locale"))
     number = str(interaction["id"])
@@ -109,12 +109,12 @@ def read_interaction(interaction: Payload, place: Place) -> Incoming | None:
     )
 
 
-def _account(user: Payload, member: Payload | None = None, language: str | None = None) -> Account:
+def _account(user: DiscordPayload, member: DiscordPayload | None = None, language: str | None = None) -> Account:
     name = user.get("global_name") or (member or {}).get("nick") or user.get("username", "")
     return Account(platform=PLATFORM, id=str(user["id"]), name=name, handle=user.get("username"), language=language)
 
 
-def _people(users: Iterable[Payload]) -> tuple[Account, ...]:
+def _people(users: Iterable[DiscordPayload]) -> tuple[Account, ...]:
     return tuple(_account(user, user.get("member")) for user in users if not user.get("bot"))
 
 
@@ -124,7 +124,7 @@ def _readable(text: str, mentions: Iterable[Account]) -> str:
     return re.sub(r"<a?(:\w+:)\d+>", r"\1", text)
 
 
-def _attachment(file: Payload) -> Attachment:
+def _attachment(file: DiscordPayload) -> Attachment:
     media_type = (file.get("content_type") or "").partition(";")[0] or None
     return Attachment(
         reference=file["url"],

@@ -24,7 +24,7 @@ _MAY_HAVE_WORKED = {"internal_error", "fatal_error"}
 
 @contextmanager
 def sorted_errors(checking: str | None = None) -> Iterator[None]:
-    """`checking` names the token that is being tried. Otherwise a message waits for a bad token to be mended."""
+    """`checking` names the token that is being tried. Otherwise a message waits for a bad token to be corrected."""
     try:
         with connection_errors("Slack"):
             yield

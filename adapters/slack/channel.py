@@ -13,10 +13,10 @@ from adapters.common.rate_limits import ONE_A_SECOND, Pace
 from adapters.common.recent import Recent
 from adapters.events import Account, Attachment, DeliveryError, Outgoing, Place, Refused
 from adapters.slack.api import next_cursor, sorted_errors
-from adapters.slack.directory import PLATFORM, Directory
-from adapters.slack.history import History
-from adapters.slack.listener import Listener
-from adapters.slack.reading import Reader
+from adapters.slack.directory import PLATFORM, SlackDirectory
+from adapters.slack.history import SlackHistory
+from adapters.slack.listener import SlackListener
+from adapters.slack.reading import SlackReader
 from adapters.slack.rendering import TEXT_LIMIT, measure, message_arguments
 
 _WORKING = "eyes"  # Slack has no typing sign for apps, so a reaction stands in until the answer is sent
@@ -41,7 +41,7 @@ class SlackChannel:
         self._api = (api_url or _API).rstrip("/") + "/"
         self._pace = Pace() if self._api == _API else None
         self._marked = Recent[str]()
-        self._listener: Listener | None = None
+        self._listener: SlackListener | None = None
 
     async def open(self) -> str:
         if not (self._app_token or self._signing_secret):
@@ -49,7 +49,7 @@ class SlackChannel:
         self._session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=60, connect=10, sock_read=20))
         # The SDK's own retry would post a message twice when only the answer was lost.
         self._client = AsyncWebClient(self._bot_token, self._api, session=self._session, retry_handlers=[])
-        self._directory = Directory(self._client)
+        self._directory = SlackDirectory(self._client)
         try:
             with signing_in(), sorted_errors("SLACK_BOT_TOKEN"):
                 me = await self._client.auth_test()
@@ -60,7 +60,7 @@ class SlackChannel:
             await self.close()
             raise
         self._me, self._team = me["user_id"], me.get("team_id")
-        self._reader, self._listener = Reader(self._directory, self._me), None
+        self._reader, self._listener = SlackReader(self._directory, self._me), None
         return str(me.get("user") or me["user_id"])
 
     async def close(self) -> None:
@@ -70,10 +70,10 @@ class SlackChannel:
     async def listen(self, inbox: Inbox, menu: Sequence[MenuEntry]) -> None:
         """Slack's one command is in the app's manifest, so there is no menu to publish."""
         async with together() as tasks:
-            history = History(self._client, self._reader, self._me, self._team, inbox, tasks)
+            history = SlackHistory(self._client, self._reader, self._me, self._team, inbox, tasks)
             await history.start(_HISTORY_REST if self._pace else 0)
             if self._app_token:
-                await Listener(self._api, self._reader, inbox, None, history).hold_socket(self._app_token)
+                await SlackListener(self._api, self._reader, inbox, None, history).hold_socket(self._app_token)
             while True:  # nothing tells this process when the web server was out of Slack's reach
                 history.fall_behind()
                 await asyncio.sleep(_SWEEP_SECONDS)
@@ -123,9 +123,9 @@ class SlackChannel:
             raise Refused("the file is kept outside Slack")
         return await fetch("Slack", attachment.reference, limit, {"Authorization": f"Bearer {self._bot_token}"})
 
-    def _listening(self, inbox: Inbox) -> Listener:
+    def _listening(self, inbox: Inbox) -> SlackListener:
         if self._listener is None or self._listener.inbox is not inbox:
-            self._listener = Listener(self._api, self._reader, inbox, self._signing_secret)
+            self._listener = SlackListener(self._api, self._reader, inbox, self._signing_secret)
         return self._listener
 
     async def _send(self, channel: str, thread: str | None, part: Outgoing) -> str:

@@ -11,7 +11,7 @@ PLATFORM = "slack"
 _PATIENCE = 1  # seconds; an event must be acknowledged within three
 
 
-class Directory:
+class SlackDirectory:
     def __init__(self, client: AsyncWebClient) -> None:
         self._client = client
         self._accounts = Recent[Account](seconds=600)

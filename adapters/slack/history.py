@@ -12,12 +12,12 @@ from typing import Any
 from slack_sdk.web.async_client import AsyncWebClient
 
 from adapters.channel import Inbox
-from adapters.common.catch_up import MOST_MISSED, CatchUp, Cursor, Patiently
+from adapters.common.catch_up import MOST_MISSED, CatchUp, Cursor, RetryingCall
 from adapters.common.inbound import skipping_unreadable
 from adapters.events import Incoming, InDoubt, Refused, TryLater
 from adapters.slack.api import call, next_cursor
 from adapters.slack.directory import PLATFORM
-from adapters.slack.reading import Payload, Reader
+from adapters.slack.reading import SlackPayload, SlackReader
 
 log = logging.getLogger(__name__)
 
@@ -28,9 +28,15 @@ _CHANGES = ("message_changed", "message_deleted", "message_replied")
 _JOINED = ("channel_join", "group_join")
 
 
-class History:
+class SlackHistory:
     def __init__(
-        self, client: AsyncWebClient, reader: Reader, me: str, team: str | None, inbox: Inbox, tasks: asyncio.TaskGroup
+        self,
+        client: AsyncWebClient,
+        reader: SlackReader,
+        me: str,
+        team: str | None,
+        inbox: Inbox,
+        tasks: asyncio.TaskGroup,
     ) -> None:
         self._client, self._reader, self._me, self._team, self._tasks = client, reader, me, team, tasks
         self._catch_up = CatchUp(PLATFORM, inbox, self._missed, tasks)
@@ -47,7 +53,7 @@ class History:
         self._may_have_new_chats.set()
 
     @asynccontextmanager
-    async def hearing(self, event: Payload) -> AsyncIterator[None]:
+    async def hearing(self, event: SlackPayload) -> AsyncIterator[None]:
         await self._catch_up.meet(event["channel"], self._beginning)
         is_new = "ts" in event and event.get("subtype") not in _CHANGES
         async with self._catch_up.hearing(event["channel"], _position(event["ts"]) if is_new else None):
@@ -75,13 +81,13 @@ class History:
                     break
 
     async def _missed(
-        self, channel: str, cursor: Cursor, patiently: Patiently
+        self, channel: str, cursor: Cursor, retrying: RetryingCall
     ) -> AsyncIterator[tuple[int, Incoming | None]]:
         # A thread is read later than its channel, and its newest reply must not carry the cursor past the channel's.
         begun = int(time.time() * _MICROSECONDS)
-        messages, after = await self._latest(channel, cursor.message, patiently)
+        messages, after = await self._latest(channel, cursor.message, retrying)
         for opening in [message for message in messages if _position(message.get("latest_reply", "0")) > after]:
-            messages += await self._replies(channel, opening["ts"], after, patiently)
+            messages += await self._replies(channel, opening["ts"], after, retrying)
         by_position = {_position(message["ts"]): message for message in messages}
         for position in sorted(position for position in by_position if position > after):
             event = None
@@ -89,13 +95,13 @@ class History:
                 event = await self._reader.read_event(by_position[position] | {"channel": channel}, self._team)
             yield min(position, begun), event
 
-    async def _latest(self, channel: str, after: int, patiently: Patiently) -> tuple[list[Payload], int]:
+    async def _latest(self, channel: str, after: int, retrying: RetryingCall) -> tuple[list[SlackPayload], int]:
         """Back to `after`, or to when Kith was invited, which is returned too.
 
         The last page goes further back, and so shows which older messages have new replies.
         """
-        messages: list[Payload] = []
-        async for page in _pages(self._client.conversations_history, patiently, channel=channel):
+        messages: list[SlackPayload] = []
+        async for page in _pages(self._client.conversations_history, retrying, channel=channel):
             messages += page
             joins = (each for each in page if each.get("subtype") in _JOINED and each.get("user") == self._me)
             after = max([after, *(_position(join["ts"]) for join in joins)])
@@ -103,9 +109,9 @@ class History:
                 break
         return messages, after
 
-    async def _replies(self, channel: str, thread: str, after: int, patiently: Patiently) -> list[Payload]:
+    async def _replies(self, channel: str, thread: str, after: int, retrying: RetryingCall) -> list[SlackPayload]:
         oldest = f"{Decimal(after) / _MICROSECONDS:.6f}"
-        pages = _pages(self._client.conversations_replies, patiently, channel=channel, ts=thread, oldest=oldest)
+        pages = _pages(self._client.conversations_replies, retrying, channel=channel, ts=thread, oldest=oldest)
         try:
             return [message async for page in pages for message in page]
         except Refused:  # deleted since, which must not cost the channel its other messages
@@ -113,11 +119,11 @@ class History:
 
 
 async def _pages(
-    method: Callable[..., Awaitable[Any]], patiently: Patiently, **arguments: str
-) -> AsyncIterator[list[Payload]]:
+    method: Callable[..., Awaitable[Any]], retrying: RetryingCall, **arguments: str
+) -> AsyncIterator[list[SlackPayload]]:
     cursor = None
     for _ in range(MOST_MISSED // _PAGE):
-        page = await patiently(partial(call, method, limit=_PAGE, cursor=cursor, **arguments))
+        page = await retrying(partial(call, method, limit=_PAGE, cursor=cursor, **arguments))
         yield page.get("messages", [])
         if not (cursor := next_cursor(page)):
             return

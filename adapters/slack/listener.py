@@ -16,16 +16,21 @@ from adapters.channel import Inbox
 from adapters.common.inbound import skipping_unreadable
 from adapters.events import TryLater
 from adapters.slack.api import sorted_errors
-from adapters.slack.history import History
-from adapters.slack.reading import MESSAGES, Payload, Reader
+from adapters.slack.history import SlackHistory
+from adapters.slack.reading import MESSAGES, SlackPayload, SlackReader
 
 _CONNECT_SECONDS = 30
 _CHECK_SECONDS = 0.5
 
 
-class Listener:
+class SlackListener:
     def __init__(
-        self, api_url: str, reader: Reader, inbox: Inbox, signing_secret: str | None, history: History | None = None
+        self,
+        api_url: str,
+        reader: SlackReader,
+        inbox: Inbox,
+        signing_secret: str | None,
+        history: SlackHistory | None = None,
     ) -> None:
         """`history` is for a socket. Over HTTP no process sees all events, so none of them can move a cursor."""
         self.inbox, self._reader, self._history = inbox, reader, history
@@ -66,11 +71,11 @@ class Listener:
         response = await self._app.async_dispatch(request)
         return response.status, response.body.encode()
 
-    async def _notice_connection(self, _client: Any, frame: Payload, _raw: str | None) -> None:
+    async def _notice_connection(self, _client: Any, frame: SlackPayload, _raw: str | None) -> None:
         if self._history and frame.get("type") == "hello":
             self._history.fall_behind()
 
-    async def _store(self, body: Payload) -> BoltResponse:
+    async def _store(self, body: SlackPayload) -> BoltResponse:
         # Each request has a task of its own, so a channel's events take turns to keep their order. A command or a
         # press fails unless it is acknowledged in three seconds, so it waits for no history.
         said = body.get("event", {})

@@ -7,9 +7,9 @@ from typing import Any
 
 from adapters.common.inbound import as_typed, first_word, kind_of, without_own_mention
 from adapters.events import Account, Attachment, Command, Deletion, Edit, Incoming, Message, Place, Press
-from adapters.slack.directory import PLATFORM, Directory
+from adapters.slack.directory import PLATFORM, SlackDirectory
 
-Payload = dict[str, Any]
+SlackPayload = dict[str, Any]
 
 MESSAGES = ("message", "app_mention")  # a mention arrives as both; they get the same id, and the inbox keeps one
 _WRITTEN_BY_PEOPLE = (None, "file_share", "thread_broadcast", "me_message")
@@ -17,12 +17,12 @@ _BRACKETED = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 _MOST_MENTIONS = 10
 
 
-class Reader:
-    def __init__(self, directory: Directory, me: str) -> None:
+class SlackReader:
+    def __init__(self, directory: SlackDirectory, me: str) -> None:
         self._directory, self._me = directory, me
         self._own_name = rf"<@{me}(?:\|[^<>]*)?>"
 
-    async def read(self, body: Payload) -> Incoming | None:
+    async def read(self, body: SlackPayload) -> Incoming | None:
         if "command" in body:
             return await self._command(body)
         if body.get("type") == "block_actions":
@@ -30,7 +30,7 @@ class Reader:
         event = body.get("event", {})
         return await self.read_event(event, body.get("team_id")) if event.get("type") in MESSAGES else None
 
-    async def read_event(self, event: Payload, team: str | None) -> Incoming | None:
+    async def read_event(self, event: SlackPayload, team: str | None) -> Incoming | None:
         subtype, previous = event.get("subtype"), event.get("previous_message") or {}
         message = event.get("message") or previous or event
         deleted = subtype == "message_deleted" or message.get("subtype") == "tombstone"
@@ -77,13 +77,13 @@ class Reader:
             )
         )
 
-    async def _quoted(self, message: Payload, place: Place) -> str | None:
+    async def _quoted(self, message: SlackPayload, place: Place) -> str | None:
         """Slack has no replies, but a message can forward another, or stand in a thread under one."""
         forwarded = [each.get("text", "") for each in message.get("attachments", ()) if each.get("is_share")]
         typed = "\n".join(forwarded) or (place.thread and await self._directory.opening(place.chat, place.thread))
         return (await self._readable(typed, place.workspace))[0] if typed else None
 
-    async def _command(self, body: Payload) -> Command:
+    async def _command(self, body: SlackPayload) -> Command:
         team, channel, user = body.get("team_id"), body["channel_id"], body["user_id"]
         if channel.startswith("D"):  # it can be typed in a private chat with anyone, where Kith cannot answer
             channel = await self._directory.private_chat(user) or channel
@@ -102,7 +102,7 @@ class Reader:
             mentions=mentions,
         )
 
-    async def _press(self, body: Payload) -> Press | None:
+    async def _press(self, body: SlackPayload) -> Press | None:
         action, container, user = body["actions"][0], body.get("container", {}), body["user"]
         channel = (body.get("channel") or {}).get("id") or container.get("channel_id")
         if not channel or "value" not in action:
@@ -118,7 +118,7 @@ class Reader:
             data=action["value"],
         )
 
-    async def _place(self, channel: str, team: str | None, message: Payload, kind: str | None = None) -> Place:
+    async def _place(self, channel: str, team: str | None, message: SlackPayload, kind: str | None = None) -> Place:
         private = kind == "im" if kind else channel.startswith("D")
         thread = message.get("thread_ts")
         return Place(
@@ -148,7 +148,7 @@ def _unbracketed(target: str, label: str | None) -> str:
     return target if not label else label if target.endswith(label) else f"{label} ({target})"
 
 
-def _attachment(file: Payload) -> Attachment:
+def _attachment(file: SlackPayload) -> Attachment:
     media_type = file.get("mimetype")
     voice = file.get("subtype") == "slack_audio" or (media_type or "").startswith("audio/")
     return Attachment(

@@ -22,7 +22,7 @@ from adapters.events import (
     Upload,
 )
 from adapters.telegram.failures import WRONG_TOKEN, hide_tokens_in_logs, sorted_errors
-from adapters.telegram.listener import Listener
+from adapters.telegram.listener import TelegramListener
 from adapters.telegram.reading import PLATFORM, UPDATES
 from adapters.telegram.rendering import TEXT_LIMIT, keyboard, measure, render
 from adapters.telegram.transport import Transport
@@ -79,7 +79,7 @@ class TelegramChannel:
                 await asyncio.Event().wait()
             async with optional("remove Telegram's webhook"):
                 await self._bot.delete_webhook()
-            await Listener(self._bot, inbox).poll()
+            await TelegramListener(self._bot, inbox).poll()
         finally:
             publishing.cancel()
 
@@ -92,7 +92,7 @@ class TelegramChannel:
             update = dict(json.loads(body))
         except (ValueError, TypeError):
             return 400, b""
-        await Listener(self._bot, inbox).take([update])
+        await TelegramListener(self._bot, inbox).take([update])
         return 200, b""
 
     def split(self, message: Outgoing) -> list[Outgoing]:

@@ -21,7 +21,7 @@ def sorted_errors(*, signing_in: bool = False) -> Iterator[None]:
     try:
         yield
     except (error.InvalidToken, error.EndPointNotFound):  # the second is how `do_api_request` words the first
-        # While sending, a message should wait for a mended token and not be dropped.
+        # While sending, a message should wait for a corrected token and not be dropped.
         raise (Misconfigured if signing_in else TryLater)(WRONG_TOKEN) from None
     except error.RetryAfter as limit:
         raise TryLater("Telegram's rate limit was reached", seconds(limit.retry_after)) from None

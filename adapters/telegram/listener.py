@@ -6,6 +6,7 @@ from collections import defaultdict
 from typing import Any
 
 import telegram
+from tenacity import RetryCallState, retry, retry_if_exception_type, stop_after_attempt
 
 from adapters.channel import Inbox
 from adapters.common.http import optional, together
@@ -19,30 +20,33 @@ _SHORTEST_POLL = 0.05  # a server that does not hold the request open must not b
 _FAILED_POLLS = 5  # in a row, before the caller hears of it
 
 
-class Listener:
+def _seconds_to_wait(state: RetryCallState) -> float:
+    failure = state.outcome.exception() if state.outcome else None
+    return getattr(failure, "seconds", None) or 0.1 * 2.0**state.attempt_number
+
+
+class TelegramListener:
     def __init__(self, bot: telegram.Bot, inbox: Inbox) -> None:
         self._bot, self._inbox = bot, inbox
 
     async def poll(self) -> None:
         """Asking with a higher offset is what confirms an update, so the offset moves only once it is stored."""
-        offset, failures = None, 0
+        offset = None
         while True:
             started = time.monotonic()
-            try:
-                updates = await self._updates(offset)
-            except (TryLater, InDoubt) as failure:
-                failures += 1
-                if failures == _FAILED_POLLS:
-                    raise
-                await asyncio.sleep(failure.seconds or 0.1 * 2**failures)
-                continue
-            failures = 0
+            updates = await self._updates(offset)
             await self.take(updates)
             # An offset is not kept once it has confirmed: after a quiet week, ids start again at a random number.
             offset = updates[-1]["update_id"] + 1 if updates else None
             if not updates:
                 await asyncio.sleep(started + _SHORTEST_POLL - time.monotonic())
 
+    @retry(
+        retry=retry_if_exception_type((TryLater, InDoubt)),
+        stop=stop_after_attempt(_FAILED_POLLS),
+        wait=_seconds_to_wait,
+        reraise=True,
+    )
     async def _updates(self, offset: int | None) -> list[dict[str, Any]]:
         """Unparsed, because `get_updates` fails on a whole batch for one update that it cannot read."""
         asked = {"offset": offset, "timeout": _POLL_SECONDS, "allowed_updates": UPDATES}

@@ -1,1 +1,171 @@
-"""What every feature builds on."""
+"""What every feature builds on. Code outside this package imports these names from here."""
+
+from bot.core.container import Container
+from bot.core.context import Address, UserContext
+from bot.core.event_bus import EventBus
+from bot.core.events import (
+    DataRemoved,
+    DocumentChanged,
+    DocumentSaved,
+    FactChanged,
+    FileParsed,
+    FolderNamed,
+    MessageLogged,
+    PagesCommitted,
+    PersonErasureStarted,
+    SpaceIdle,
+    StopRequested,
+    StrangerArrived,
+    TaskFinished,
+    TimezoneChanged,
+)
+from bot.core.facts import FactAnnouncer, ResolveConflict, ask_about_conflict
+from bot.core.formatting import document_refusal, fact_line, item_line, item_note, listing, quote_line, version_line
+from bot.core.identity.membership import MembershipService
+from bot.core.identity.models import NOTIFICATIONS, Person, Room, is_owner_account
+from bot.core.identity.repository import ACCOUNTS, PEOPLE, ROOMS, WORKSPACES, PersonRepository, RoomRepository
+from bot.core.identity.timezones import TimezoneService
+from bot.core.migrations.repository import FORMAT
+from bot.core.pages.service import PageService
+from bot.core.payloads import Dismiss, Payload, ScheduledTask
+from bot.core.personal_data.models import ExportRecord, ExportSection, PersonalData
+from bot.core.personal_data.service import PersonalDataService
+from bot.core.phrases import LONGEST_PHRASE, OFF_WORDS, ON_WORDS, POLITE, Phrases, is_local_path
+from bot.core.plugin import ChatCommand, Handler, Hook, Plugin, Priority, ReplyDraft, Subscription
+from bot.core.ports import (
+    Agenda,
+    CalendarImport,
+    DocumentIngest,
+    ParsedDocument,
+    ReminderDraft,
+    Reminders,
+    SkillDescriptions,
+    UnreadableDocument,
+)
+from bot.core.prompts.models import BASE_SCOPE, PromptRequest, PromptSection
+from bot.core.prompts.service import PromptService
+from bot.core.questions.models import BUTTONS_WORK_FOR, Choice
+from bot.core.questions.repository import QUESTIONS
+from bot.core.questions.service import QuestionService
+from bot.core.registry import PluginRegistry
+from bot.core.scheduler import ADDRESS_KEY, Scheduler
+from bot.core.tools import (
+    SHOWN,
+    Fault,
+    NeedsAnswer,
+    NeedsApproval,
+    OutcomeUnknown,
+    Permission,
+    Schema,
+    Tool,
+    ToolContext,
+    ToolFailed,
+    ToolInput,
+    in_parts,
+    tool,
+)
+from bot.core.turn import NotHandled, Turn, UserEvent
+from bot.core.turn_factory import TurnFactory
+from bot.core.unit_of_work import Callback
+
+__all__ = [
+    "ACCOUNTS",
+    "ADDRESS_KEY",
+    "BASE_SCOPE",
+    "BUTTONS_WORK_FOR",
+    "FORMAT",
+    "LONGEST_PHRASE",
+    "NOTIFICATIONS",
+    "OFF_WORDS",
+    "ON_WORDS",
+    "PEOPLE",
+    "POLITE",
+    "QUESTIONS",
+    "ROOMS",
+    "SHOWN",
+    "WORKSPACES",
+    "Address",
+    "Agenda",
+    "CalendarImport",
+    "Callback",
+    "ChatCommand",
+    "Choice",
+    "Container",
+    "DataRemoved",
+    "Dismiss",
+    "DocumentChanged",
+    "DocumentIngest",
+    "DocumentSaved",
+    "EventBus",
+    "ExportRecord",
+    "ExportSection",
+    "FactAnnouncer",
+    "FactChanged",
+    "Fault",
+    "FileParsed",
+    "FolderNamed",
+    "Handler",
+    "Hook",
+    "MembershipService",
+    "MessageLogged",
+    "NeedsAnswer",
+    "NeedsApproval",
+    "NotHandled",
+    "OutcomeUnknown",
+    "PageService",
+    "PagesCommitted",
+    "ParsedDocument",
+    "Payload",
+    "Permission",
+    "Person",
+    "PersonErasureStarted",
+    "PersonRepository",
+    "PersonalData",
+    "PersonalDataService",
+    "Phrases",
+    "Plugin",
+    "PluginRegistry",
+    "Priority",
+    "PromptRequest",
+    "PromptSection",
+    "PromptService",
+    "QuestionService",
+    "ReminderDraft",
+    "Reminders",
+    "ReplyDraft",
+    "ResolveConflict",
+    "Room",
+    "RoomRepository",
+    "ScheduledTask",
+    "Scheduler",
+    "Schema",
+    "SkillDescriptions",
+    "SpaceIdle",
+    "StopRequested",
+    "StrangerArrived",
+    "Subscription",
+    "TaskFinished",
+    "TimezoneChanged",
+    "TimezoneService",
+    "Tool",
+    "ToolContext",
+    "ToolFailed",
+    "ToolInput",
+    "Turn",
+    "TurnFactory",
+    "UnreadableDocument",
+    "UserContext",
+    "UserEvent",
+    "ask_about_conflict",
+    "document_refusal",
+    "fact_line",
+    "in_parts",
+    "is_local_path",
+    "is_owner_account",
+    "item_line",
+    "item_note",
+    "listing",
+    "quote_line",
+    "tool",
+    "version_line",
+]

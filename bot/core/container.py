@@ -1,33 +1,29 @@
-"""The parts that every feature stands on. `bot.app` builds them."""
+"""Builds each service once, giving it the services that its constructor names."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import inspect
+from typing import Any, TypeVar, cast, get_type_hints
 
-from adapters.channel import Channel
-from bot.core.identity.models import Rooms
-from bot.core.identity.repository import Directory
-from bot.core.plugin import Features
-from bot.features.accounts.repository import Codes
-from bot.infra.jobs import Queue
-from bot.infra.jobs.outbox import Outbox
-from bot.infra.models import Models
-from bot.infra.settings import Settings
-from memory import Memory
-from memory.clock import Clock
-from memory.storage.store import Store
+T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Core:
-    settings: Settings
-    clock: Clock
-    store: Store
-    memory: Memory
-    models: Models
-    queue: Queue
-    outbox: Outbox
-    people: Directory
-    rooms: Rooms
-    codes: Codes
-    channels: Mapping[str, Channel]
-    features: Features
+class Container:
+    """Only `bot.app`, entry points and `plugin.py` files use it. A service is handed what it needs."""
+
+    def __init__(self) -> None:
+        self._instances: dict[object, Any] = {}
+
+    def provide(self, kind: type[T], instance: T) -> None:
+        """Supply what cannot be built from annotations: the settings, a connection, or the service behind a port."""
+        self._instances[kind] = instance
+
+    def __getitem__(self, kind: type[T]) -> T:
+        if kind not in self._instances:
+            self._instances[kind] = self._build(kind)
+        return cast(T, self._instances[kind])
+
+    def _build(self, kind: type[T]) -> T:
+        if getattr(kind, "_is_protocol", False):
+            raise LookupError(f"Nothing provides {kind.__name__} yet. List the plugin that does earlier in bot.app.")
+        hints = get_type_hints(kind.__init__)
+        required = [name for name, each in inspect.signature(kind).parameters.items() if each.default is each.empty]
+        return kind(**{name: self[hints[name]] for name in required})

@@ -1,47 +1,69 @@
 """Memory, worded for a person."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 
-from bot.core.context import Asker
+from bot.core.context import UserContext
+from bot.core.ports import UnreadableDocument
+from bot.infra.http import FetchFailed
 from bot.infra.i18n import Markup, bullets, paragraphs, shortened
 from memory import Entry, Fact, Item
 
 _QUOTED_CHARACTERS = 240
 
 
-def listing(asker: Asker, lines: Sequence[Markup], limit: int, *, numbered: bool = False) -> Markup:
-    more = asker.t("turn.more", count=len(lines) - limit) if len(lines) > limit else None
+def listing(user: UserContext, lines: Sequence[Markup], limit: int, *, numbered: bool = False) -> Markup:
+    more = user.t("turn.more", count=len(lines) - limit) if len(lines) > limit else None
     return paragraphs(bullets(list(lines[:limit]), numbered=numbered), more)
 
 
-def fact_line(asker: Asker, fact: Fact) -> Markup:
+def fact_line(user: UserContext, fact: Fact) -> Markup:
     notes = [
-        *([asker.t(f"memory.status_{fact.status}")] if fact.status != "current" else []),
-        *([asker.t(f"memory.origin_{fact.origin}")] if fact.origin != "stated" else []),
-        *([asker.t("memory.pinned_note")] if fact.pinned else []),
-        *([asker.t("memory.shared_note")] if fact.rooms else []),
+        *([user.t(f"memory.status_{fact.status}")] if fact.status != "current" else []),
+        *([user.t(f"memory.origin_{fact.origin}")] if fact.origin != "stated" else []),
+        *([user.t("memory.pinned_note")] if fact.pinned else []),
+        *([user.t("memory.shared_note")] if fact.rooms else []),
     ]
     text = shortened(fact.text, 2 * _QUOTED_CHARACTERS)
-    return asker.t("memory.noted" if notes else "memory.plain", text=text, notes=Markup(", ".join(notes)))
+    return user.t("memory.noted" if notes else "memory.plain", text=text, notes=Markup(", ".join(notes)))
 
 
-def version_line(asker: Asker, fact: Fact) -> Markup:
-    status = asker.t(f"memory.status_{fact.status}")
-    return asker.t("memory.version", day=asker.day(fact.valid_from), text=fact.text, status=status)
+def version_line(user: UserContext, fact: Fact) -> Markup:
+    status = user.t(f"memory.status_{fact.status}")
+    return user.t("memory.version", day=user.day(fact.valid_from), text=fact.text, status=status)
 
 
-def quote_line(asker: Asker, said: Entry | Item) -> Markup:
+def quote_line(user: UserContext, said: Entry | Item) -> Markup:
     text = shortened(said.text, _QUOTED_CHARACTERS)
-    return asker.t("memory.quote", speaker=said.speaker or "Kith", day=asker.day(said.at), text=text)
+    return user.t("memory.quote", speaker=said.speaker or "Kith", day=user.day(said.at), text=text)
 
 
-def item_line(asker: Asker, item: Item) -> Markup:
+def item_line(user: UserContext, item: Item) -> Markup:
     if item.kind in ("message", "reply"):
-        return quote_line(asker, item)
+        return quote_line(user, item)
     text = shortened(item.text, 2 * _QUOTED_CHARACTERS)
     notes = [
-        *([item.speaker] if item.speaker and item.person != asker.person.id else []),
-        *([asker.t(f"memory.status_{item.status}")] if item.status != "current" else []),
-        asker.day(item.at),
+        *([item.speaker] if item.speaker and item.person != user.person.id else []),
+        *([user.t(f"memory.status_{item.status}")] if item.status != "current" else []),
+        user.day(item.at),
     ]
-    return asker.t("memory.noted", text=text, notes=", ".join(notes))
+    return user.t("memory.noted", text=text, notes=", ".join(notes))
+
+
+def item_note(user: UserContext, item: Item) -> str:
+    """A recalled item, worded for a model."""
+    day = f"{item.at.astimezone(user.now.tzinfo):%Y-%m-%d}"
+    who = item.speaker
+    labels = {"message": f"{who} said", "reply": f"{who or 'Kith'} said", "fact": f"fact, from {who or 'them'}"}
+    status = "" if item.status == "current" else f", {item.status}"
+    if item.until:  # the first moment at which it no longer holds
+        status += f", until {(item.until - timedelta(seconds=1)).astimezone(user.now.tzinfo):%Y-%m-%d}"
+    if item.event_at and not item.all_day:  # a bare date is in its words, and would shift in another zone
+        status += f", takes place {item.event_at.astimezone(user.now.tzinfo):%a %Y-%m-%d %H:%M}"
+    text = shortened(item.text, 900 if item.kind == "passage" else 400)
+    return f"- [{day}, {labels.get(item.kind, item.kind)}{status}] {text}"
+
+
+def document_refusal(user: UserContext, name: str, error: FetchFailed | UnreadableDocument) -> Markup:
+    cause = error.reason if isinstance(error, UnreadableDocument) else str(error)
+    return user.t("documents.refused", name=name, cause=cause)

@@ -1,122 +1,114 @@
-"""What a feature can add to Kith. Each one returns a `Feature`, and `bot.app` lists them."""
+"""What a feature can add to Kith. Each feature's `plugin.py` returns a `Plugin`, and `bot.app` lists them."""
 
-from __future__ import annotations
-
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeVar
+from enum import IntEnum
+from typing import Any, Generic, TypeVar
 
+from bot.core.context import UserContext
+from bot.core.events import Event
+from bot.core.payloads import Payload
+from bot.core.personal_data.models import PersonalData
+from bot.core.phrases import Phrases
+from bot.core.prompts.models import PromptRequest, PromptSection
+from bot.core.tools import Tool
+from bot.core.turn import Turn
+from bot.core.unit_of_work import Callback
 from bot.infra.jobs import JobHandler
+from memory import Item
 from memory.storage.store import Collection
 
-if TYPE_CHECKING:
-    from bot.core.context import Asker
-    from bot.core.identity.repository import Person
-    from bot.core.tools import Tool
-    from bot.core.turn import Turn
-    from bot.runtime.agent.models import Task
-    from memory import Change, Erasure, Scope
-
 T = TypeVar("T")
-Arguments = dict[str, Any]
-Deed = Callable[[], Awaitable[None]]
+P = TypeVar("P", bound=Payload)
+E = TypeVar("E", bound=Event)
 
 
-class Pass(Exception):
-    """Raised by a shortcut or an answer that finds the message was not meant for it. What it did is rolled back."""
+class Priority(IntEnum):
+    """Hooks run in this order, and within one priority in the order of the plugins."""
+
+    FIRST = 0
+    EARLY = 1
+    NORMAL = 2
+    LAST = 3
 
 
 @dataclass(frozen=True)
 class ChatCommand:
     """An atomic command runs in the transaction that ends the turn, so it must do nothing slow.
 
-    Any other may be run again after a crash. It commits with `Turn.step` or `Turn.finish`.
+    Any other may be run again after a crash, and commits through `Turn.work`.
     """
 
+    name: str
     run: Callable[[Turn, str], Awaitable[None]]
-    personal: bool = True  # used in a room, it answers in private
+    private: bool = True  # used in a room, it answers in the person's private chat
     atomic: bool = True
+    phrases: Phrases | None = None
+    priority: Priority = Priority.NORMAL  # of its phrases among the shortcuts
+
+    async def invoke(self, turn: Turn, arguments: str = "") -> None:
+        turn = turn.in_private_chat() if self.private else turn
+        await turn.work.run_to_finish(lambda: self.run(turn, arguments.strip()), atomic=self.atomic)
 
 
 @dataclass(frozen=True)
-class Action:
-    """What a button does, or the answer to a question; an answer's words are in `Turn.text`."""
+class Handler(Generic[P]):
+    """Handles one type of payload: of a button, a question or a job. `atomic` is as for a `ChatCommand`."""
 
-    run: Callable[[Turn, Arguments], Awaitable[None]]
+    payload: type[P]
+    run: Callable[[Turn, P], Awaitable[object]]
     atomic: bool = True
-    patient: bool = False  # as a question, it stays open past messages that do not answer it
+
+    async def invoke(self, turn: Turn, stored: dict[str, Any]) -> None:
+        payload = self.payload.model_validate(stored)
+        await turn.work.run_to_finish(lambda: self.run(turn, payload), atomic=self.atomic)
 
 
 @dataclass(frozen=True)
-class Briefing:
-    """Text for a prompt. What is `stable` goes with the instructions; the rest goes with the latest message."""
+class Subscription(Generic[E]):
+    """A subscriber may return True to tell the publisher that it acted on the event."""
 
+    event: type[E]
+    run: Callable[[E], Awaitable[bool | None]]
+
+
+@dataclass(frozen=True)
+class Hook(Generic[T]):
+    run: T
+    priority: Priority = Priority.NORMAL
+
+
+Shortcut = Callable[[Turn, str], Callback | None]
+"""Recognises plain language that needs no model. It only reads the text, and returns what would act on it."""
+
+AttachmentReader = Callable[[Turn], Awaitable[Turn]]
+"""Sees a message that has attachments. It finishes the turn, or returns it with any text or images that it read."""
+
+
+@dataclass(frozen=True)
+class ReplyDraft:
     text: str
-    stable: bool = False
-    rests_on: tuple[str, ...] = ()
-    untrusted: bool = False
+    tools_used: Sequence[str]
+    recalled: Sequence[Item]
+
+
+ReplyFilter = Callable[[Turn, ReplyDraft], Awaitable[str]]
+"""Sees the model's reply before it is sent, and returns the text to send."""
 
 
 @dataclass(frozen=True)
-class Feature:
-    commands: Mapping[str, ChatCommand] = field(default_factory=dict)
-    actions: Mapping[str, Action] = field(default_factory=dict)
-    jobs: Mapping[str, JobHandler] = field(default_factory=dict)
-
-    owned: Sequence[Collection] = ()
-    """Collections of `Owned` records, which linking and erasure then look after."""
-    requested: Sequence[Collection] = ()
-    """Those of `owned` that a person asks for outright. They outlive a message that is merely deleted in the chat."""
-    collections: Sequence[Collection] = ()
-
-    shortcut: Callable[[Turn, str], Deed | None] | None = None
-    """Recognises plain language that needs no model. It only reads the text; the deed acts."""
-    intake: Callable[[Turn], Awaitable[None]] | None = None
-    """Sees a message that has attachments. It may add to `Turn.text`, or finish the turn."""
-    tools: Callable[[Asker], Sequence[Tool]] | None = None
-    briefing: Callable[[Asker, str], Awaitable[Sequence[Briefing]]] | None = None
-    review: Callable[[Turn, str], Awaitable[str]] | None = None
-    """Sees the model's reply before it is sent, and returns what to send."""
-
-    on_answer: Callable[[Turn, Task, str], Awaitable[None]] | None = None
-    """Runs in the transaction that ends a task's turn, with the reply, which is empty if there was none."""
-
-    on_change: Callable[[Turn, Change], Awaitable[None]] | None = None
-    """Runs in the transaction that changes a fact. The turn is for the fact's person, where they spoke."""
-    on_idle: Callable[[Turn], Awaitable[None]] | None = None
-    """The turn's space has been quiet for an hour. Not in a transaction."""
-    on_zone: Callable[[Turn], Awaitable[None]] | None = None
-    on_stop: Callable[[Turn], Awaitable[bool]] | None = None
-    """Returns whether it had anything to stop."""
-    on_erase: Callable[[Scope, Erasure], Awaitable[None]] | None = None
-    on_erase_person: Callable[[Person], Awaitable[None]] | None = None
-    on_merge: Callable[[Person, Person], Awaitable[None]] | None = None
-    """The second person is being linked into the first."""
-
-    service: Callable[[], Awaitable[None]] | None = None
-    """Runs, until cancelled, in each process that works on jobs."""
-    ready: Callable[[], Awaitable[None]] | None = None
-    """Returns once the service has done its starting up. A replay waits for it."""
-
-
-class Features:
-    def __init__(self) -> None:
-        self.commands: dict[str, ChatCommand] = {}
-        self.actions: dict[str, Action] = {}
-        self.jobs: dict[str, JobHandler] = {}
-        self.owned: list[Collection] = []
-        self.collections: list[Collection] = []
-        self._all: list[Feature] = []
-
-    def add(self, *features: Feature) -> None:
-        for feature in features:
-            self._all.append(feature)
-            self.commands |= feature.commands
-            self.actions |= feature.actions
-            self.jobs |= feature.jobs
-            self.owned += feature.owned
-            self.collections += [*feature.owned, *feature.collections]
-
-    def each(self, hook: Callable[[Feature], T | None]) -> Iterator[T]:
-        """That hook of every feature that has one, in the order they were added."""
-        return (found for feature in self._all if (found := hook(feature)) is not None)
+class Plugin:
+    commands: Sequence[ChatCommand] = ()
+    actions: Sequence[Handler[Any]] = ()  # for buttons and typed answers
+    jobs: Sequence[Handler[Any]] = ()  # for what the `Scheduler` queues
+    system_jobs: Mapping[str, JobHandler] = field(default_factory=dict)  # jobs that are done for no one person
+    subscriptions: Sequence[Subscription[Any]] = ()
+    tools: Callable[[UserContext], Sequence[Tool]] | None = None
+    prompt: Callable[[PromptRequest], Awaitable[Sequence[PromptSection]]] | None = None
+    shortcuts: Sequence[Hook[Shortcut]] = ()
+    attachment_readers: Sequence[Hook[AttachmentReader]] = ()
+    reply_filters: Sequence[Hook[ReplyFilter]] = ()
+    personal_data: Sequence[PersonalData] = ()
+    collections: Sequence[Collection] = ()  # those that hold no `Owned` records
+    background: Callback | None = None  # runs until cancelled, in each process that works on jobs
+    ready: Callback | None = None  # returns once `background` has started up

@@ -1,4 +1,4 @@
-"""The one small interface that every tool has, and that every guard wraps."""
+"""The interface of a tool that the model can call. The agent's guards wrap it."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -39,6 +39,10 @@ class ToolFailed(Exception):
         self.fault = fault
 
 
+class OutcomeUnknown(Exception):
+    """An action on the outside world may or may not have happened."""
+
+
 class NeedsApproval(Exception):
     """The person has to see the exact arguments first."""
 
@@ -48,7 +52,7 @@ class NeedsAnswer(Exception):
 
 
 @dataclass(frozen=True)
-class Call:
+class ToolContext:
     turn: Turn
     arguments: dict[str, Any]
     once: Callable[[Callable[[], Awaitable[str]]], Awaitable[str]]
@@ -58,7 +62,7 @@ class Call:
     asked: str = ""  # all that the person themselves has said in this task
     tainted: bool = False  # the task has read text that the person did not write
     approved: bool = False
-    rests_on: list[str] = field(default_factory=list)  # a tool adds the ids of the memories that it returns
+    derived_from: list[str] = field(default_factory=list)  # a tool adds the ids of the memories that it returns
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,7 @@ class Tool:
     name: str
     description: str
     takes: Schema
-    run: Callable[[Call], Awaitable[Any]]
+    run: Callable[[ToolContext], Awaitable[Any]]
     permission: Permission
     gives: Schema = field(default_factory=lambda: TEXT)
     seconds: float = 20
@@ -81,19 +85,23 @@ class Tool:
         return ToolSpec(self.name, self.description, self.takes)
 
 
-class Input(BaseModel):
+class ToolInput(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-Given = TypeVar("Given", bound=Input)
+Given = TypeVar("Given", bound=ToolInput)
 
 
 def tool(
-    name: str, takes: type[Given], run: Callable[[Call, Given], Awaitable[Any]], permission: Permission, **options: Any
+    name: str,
+    takes: type[Given],
+    run: Callable[[ToolContext, Given], Awaitable[Any]],
+    permission: Permission,
+    **options: Any,
 ) -> Tool:
     """A tool whose input is a typed class. That class's docstring describes the tool to the model."""
 
-    async def typed(call: Call) -> Any:
+    async def typed(call: ToolContext) -> Any:
         try:
             given = takes.model_validate(call.arguments)
         except ValidationError as error:

@@ -1,62 +1,107 @@
-"""A turn for someone who is waiting somewhere other than a chat: on the web page, or in another program."""
+"""Makes contexts and turns: for an event, for a job, or for someone waiting on the web page or in another program."""
 
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any, TypeVar
 
 from adapters.common.markdown import plain
-from bot.core.container import Core
-from bot.core.context import Asker
-from bot.core.questions.models import Choice
-from bot.core.turn import Turn
-from bot.infra.i18n import escaped
-from bot.infra.jobs import Job, JobAttempt
-from bot.infra.records import new_id
+from adapters.events import Edit, Message, Place
+from bot.core.context import Address, UserContext
+from bot.core.identity.models import Person, Room
+from bot.core.identity.repository import PersonRepository, RoomRepository
+from bot.core.questions.repository import QuestionRepository
+from bot.core.turn import Turn, UserEvent
+from bot.core.unit_of_work import LogWrite, UnitOfWork, Write
+from bot.infra.jobs import Job, JobAttempt, Postpone, Queue
+from bot.infra.jobs.outbox import Outbox, OutboxMessage
+from bot.infra.owned import new_id
+from bot.infra.settings import Settings
+from memory.clock import Clock
+from memory.memory import Memory
 
 T = TypeVar("T")
 
+_WHILE_REMOVED = timedelta(hours=6)
 
-class _Unqueued(JobAttempt):
-    """There is no lease to fence with, and no second attempt: whoever waits sees the failure."""
 
-    def __init__(self, core: Core) -> None:
-        job = Job(lane="", key=new_id(), kind="direct", pool="", payload={}, created_at=core.clock.now())
-        super().__init__(core.queue, job)
+@dataclass
+class TurnFactory:
+    settings: Settings
+    clock: Clock
+    people: PersonRepository
+    rooms: RoomRepository
+    queue: Queue
+    outbox: Outbox
+    questions: QuestionRepository
+    memory: Memory
 
-    async def step(self, work: Callable[[], Awaitable[T]], *, last: bool = False) -> T:
+    def user(self, person: Person, room: Room | None = None) -> UserContext:
+        """The person in a room, or else in their first private chat."""
+        return UserContext(person, room.place if room else person.accounts[0], room, self.clock, self.settings)
+
+    def for_event(self, attempt: JobAttempt, event: UserEvent, person: Person, room: Room | None) -> Turn:
+        work = UnitOfWork(attempt, person, self.outbox, self.questions, self.memory)
+        text = event.text if isinstance(event, Message | Edit) else ""
+        return Turn(person, event.place, room, self.clock, self.settings, work, event, text)
+
+    async def for_job(self, attempt: JobAttempt, address: Address) -> Turn | None:
+        """None if the person or the room has been erased. While the person is only removed, the job waits."""
+        person = await self.people.get(address.person)
+        room = await self.rooms.get(address.room) if address.room else None
+        if person is None or (address.room and room is None):
+            return None
+        if person.removed:
+            raise Postpone(_WHILE_REMOVED.total_seconds())
+        to = address.to
+        if room and isinstance(to, Place) and to.key != room.place.key:
+            to = room.place
+        elif room is None and to.key not in (*person.chats, *(account.key for account in person.accounts)):
+            to = person.accounts[0]  # the account has been unlinked since
+        work = UnitOfWork(attempt, person, self.outbox, self.questions, self.memory)
+        return Turn(person, to, room, self.clock, self.settings, work)
+
+    async def run_inline(
+        self, user: UserContext, call: Callable[[Turn], Awaitable[object]], *, atomic: bool = True
+    ) -> str:
+        """Call a service in a private turn, and return what it said as plain text. Questions also go to the chat."""
+        work = _InlineWork(_InlineAttempt(self.queue), user.person, self.outbox, self.questions, self.memory)
+
+        turn = Turn(user.person, user.to, None, self.clock, self.settings, work)
+        await work.run_to_finish(lambda: call(turn), atomic=atomic)
+        return "\n\n".join(work.said)
+
+
+class _InlineAttempt(JobAttempt):
+    """There is no lease and no second attempt: whoever is waiting sees a failure."""
+
+    def __init__(self, queue: Queue) -> None:
+        job = Job(lane="", key=new_id(), kind="inline", pool="", payload={}, created_at=queue.clock.now())
+        super().__init__(queue, job)
+
+    async def commit(self, work: Callable[[], Awaitable[T]], *, finish: bool = False) -> T:
         result = await self._queue.store.transaction(work)
-        self.finished = last
+        self.finished = finish
         return result
 
     async def finish(self, result: str | None = None) -> None:
         self.finished = True
 
 
-class _Direct(Turn):
-    def __init__(self, asker: Asker) -> None:
-        super().__init__(asker.core, _Unqueued(asker.core), asker.person, asker.to, None)
-        self.said: dict[str, None] = {}  # a transaction that is run again says the same again
-        self._waiting = asker.person.id
+class _InlineWork(UnitOfWork):
+    """Keeps what is said to the waiting person, instead of sending and logging it."""
 
-    def say(self, text: str, *choices: Choice, **how: Any) -> None:
-        for_another = self.person.id != self._waiting
-        if not for_another:
-            self.said[plain(escaped(text))] = None
-        if choices or for_another:
-            super().say(text, *choices, **how)
+    def __init__(self, *parts: Any) -> None:
+        super().__init__(*parts)
+        self.said: dict[str, None] = {}  # without repeats, since a retried transaction says the same again
+        self._kept_back = False
 
-
-async def directly(asker: Asker, work: Callable[[Turn], Awaitable[object]], *, atomic: bool = False) -> str:
-    """Do `work` as a private turn, and return what it said, as plain text. What has buttons also goes to the chat."""
-    turn = _Direct(asker)
-
-    async def perform() -> None:
-        await work(turn)
-
-    await turn.perform(perform, atomic=atomic)
-    return "\n\n".join(turn.said)
-
-
-async def press(asker: Asker, name: str, **arguments: Any) -> str:
-    """Do what a button with this action does."""
-    action = asker.core.features.actions[name]
-    return await directly(asker, lambda turn: action.run(turn, arguments), atomic=action.atomic)
+    def add(self, write: Write) -> None:
+        if isinstance(write, LogWrite) and write.message.role == "assistant" and self._kept_back:
+            return
+        self._kept_back = False
+        if isinstance(write, OutboxMessage) and write.person == self._person.id:
+            self.said[plain(write.message.text)] = None
+            self._kept_back = not write.message.buttons
+        if not self._kept_back:
+            super().add(write)

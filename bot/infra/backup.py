@@ -15,7 +15,7 @@ from pymongo.errors import OperationFailure
 from pymongo.read_concern import ReadConcern
 
 from bot.infra.errors import SetupError
-from bot.runtime.gateway import LEASES, listened_to
+from bot.infra.jobs.exclusive import EXCLUSIVE_JOBS, ExclusiveJobs
 from memory.storage.store import FORMATS, Format, Store
 
 _MANIFEST = "kith-backup.json"
@@ -27,7 +27,7 @@ _SNAPSHOT_TOO_OLD = 239
 async def back_up(store: Store, target: Path) -> int:
     """Safe while Kith runs. Returns the number of documents."""
     draft = target.with_name(f"{target.name}.partial")
-    names = sorted(await _collections(store) - {LEASES.name})
+    names = sorted(await _collections(store) - {EXCLUSIVE_JOBS.name})
     await asyncio.to_thread(draft.touch, 0o600)
     try:
         with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -67,7 +67,7 @@ async def restore(store: Store, source: Path, readable: list[Format], *, replace
         manifest = json.loads(archive.read(_MANIFEST))
         if any(manifest["formats"].get(format.name, 1) > format.version for format in readable):
             raise SetupError(f"{source} was made by a newer Kith. Upgrade Kith. Nothing was changed.")
-        if await listened_to(store):
+        if await ExclusiveJobs(store).running():
             raise SetupError("A Kith is running on this database. Stop it first. Nothing was changed.")
         if not replace and await store.database["people"].find_one():
             raise SetupError("This database is in use. Add --replace to discard what it holds. Nothing was changed.")

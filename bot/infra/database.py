@@ -1,13 +1,43 @@
-"""The database that the settings name, or else the private one."""
+"""Opens the database, and offers the parts of it that code outside a repository may use."""
 
 import secrets
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+from pymongo.errors import PyMongoError as DatabaseError
 
 from bot.infra.embedded.mongod import private_mongodb
 from bot.infra.errors import SetupError
 from bot.infra.settings import Settings
-from memory.storage.store import Store
+from memory.storage.store import Collection, Store, StoreError, detached
+
+__all__ = ["Collection", "DatabaseError", "DatabaseHealth", "StoreError", "Transactions", "detached", "open_store"]
+
+T = TypeVar("T")
+
+
+class Transactions(Protocol):
+    """Lets a service group its repositories' writes, without being able to query."""
+
+    @property
+    def in_transaction(self) -> bool: ...
+
+    async def transaction(self, work: Callable[[], Awaitable[T]]) -> T: ...
+
+    def after_commit(self, callback: Callable[[], object]) -> None: ...
+
+
+@dataclass
+class DatabaseHealth:
+    store: Store
+
+    async def ping(self) -> None:
+        await self.store.database.command("ping")
+
+    async def version(self) -> str:
+        return str((await self.store.client.server_info())["version"])
 
 
 @asynccontextmanager

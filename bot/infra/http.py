@@ -1,6 +1,7 @@
 """Fetching from the web, without becoming a way into the network that Kith runs on."""
 
 import asyncio
+import re
 import socket
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ from yarl import URL
 
 from bot.infra.decoding import decode
 from bot.infra.settings import Settings
+
+WEB_ADDRESS = r"(?:https?|webcal)://[^\s<>]+"
 
 _REDIRECTS = 5
 _SECONDS = 15
@@ -44,6 +47,18 @@ class HttpResponse:
             return self.content.decode(self.charset) if self.charset else decode(self.content)
         except (LookupError, UnicodeDecodeError):
             return decode(self.content)
+
+
+def address_in(words: str) -> str | None:
+    if found := re.search(WEB_ADDRESS, words):
+        return found[0].rstrip(".,;。，")
+    return f"https://{words}" if re.fullmatch(r"www\.\S+|[\w-]+(?:\.[\w-]+)+/\S*", words) else None
+
+
+def listener_url(host: str, port: int) -> str:
+    """Where this machine reaches a server that listens on `host`."""
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 def is_public(address: IPv4Address | IPv6Address) -> bool:

@@ -12,7 +12,7 @@ from bot.infra.settings import Settings
 _OWN = ("adapters", "bot", "memory")
 
 
-class Discreet(logging.Formatter):
+class RedactingFormatter(logging.Formatter):
     def __init__(self, secrets: Sequence[str], *, as_json: bool) -> None:
         super().__init__()
         self._secrets = sorted((secret for secret in secrets if len(secret) > 5), key=len, reverse=True)
@@ -44,7 +44,7 @@ def configure(settings: Settings, *, to_file: bool = False) -> None:
         handler = RotatingFileHandler(
             settings.home / "chat.log", maxBytes=2**20, backupCount=1, encoding="utf-8", delay=True
         )
-    handler.setFormatter(Discreet(settings.secrets, as_json=settings.log_format == "json"))
+    handler.setFormatter(RedactingFormatter(settings.secrets, as_json=settings.log_format == "json"))
     logging.basicConfig(handlers=[handler], level=logging.ERROR, force=True)
     logging.captureWarnings(True)
     for package in _OWN:

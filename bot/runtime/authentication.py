@@ -1,61 +1,72 @@
 """Who may come in. Kith is closed by default, and keeps nothing of a stranger."""
 
-from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 
 from adapters.events import Account, Command, Edit, Message, Press
-from bot.core.container import Core
-from bot.core.identity.models import Room, new_room
-from bot.core.identity.repository import Person
-from bot.core.turn import Event, Turn
+from bot.core import (
+    EventBus,
+    Person,
+    PersonRepository,
+    Room,
+    RoomRepository,
+    StrangerArrived,
+    Turn,
+    TurnFactory,
+    UserEvent,
+    is_owner_account,
+)
 from bot.infra.i18n import language_of
 from bot.infra.jobs import JobAttempt
+from bot.infra.settings import Settings
 
 # Whoever can type into these is already running Kith's own program.
 _LOCAL_PLATFORMS = ("terminal", "replay")
 _REMEMBERED_ROOMS = 50
 
 
-class Door:
-    def __init__(self, core: Core, greet_stranger: Callable[[JobAttempt, Event], Awaitable[None]]) -> None:
-        self._core = core
-        self._greet_stranger = greet_stranger
+@dataclass
+class Authenticator:
+    settings: Settings
+    people: PersonRepository
+    rooms: RoomRepository
+    turns: TurnFactory
+    events: EventBus
 
-    async def open(self, run: JobAttempt, event: Event) -> Turn | None:
+    async def authenticate(self, attempt: JobAttempt, event: UserEvent) -> Turn | None:
         """The event's turn. None if it is not for Kith to hear, or if its sender has been turned away."""
-        core, place = self._core, event.place
+        place = event.place
         overheard = isinstance(event, Edit) or (isinstance(event, Message) and not event.addressed)
-        stored = None if place.private else await core.rooms.get(place.key)
+        stored = None if place.private else await self.rooms.get(place.key)
         if isinstance(event, Message) and overheard and not (stored and stored.listening):
             return None
-        room = None if place.private else stored or new_room(place)
-        person = await core.people.by_account(event.sender.key)
+        room = None if place.private else stored or Room.at(place)
+        person = await self.people.by_account(event.sender.key)
         if not await self._admits(event, person, room):
             if not overheard:
-                await self._greet_stranger(run, event)
+                await attempt.commit(lambda: self.events.publish(StrangerArrived(attempt, event)), finish=True)
             return None
         if person is None and isinstance(event, Edit):
             return None
-        person = person or await core.people.admit(event.sender)
+        person = person or await self.people.admit(event.sender)
         if room and (stored is None or (place.title and place.title != room.place.title and not place.thread)):
             room.place = room.place.model_copy(update={"title": place.title})
-            await core.rooms.save(room)
-        await self._keep_up_with(person, event, room)
+            await self.rooms.save(room)
+        await self._refresh_person(person, event, room)
         if room and room.zone is None and person.known_zone:
-            await core.rooms.guess_zone(room, person.known_zone)
-        return Turn(core, run, person, place, room, event)
+            await self.rooms.guess_zone(room, person.known_zone)
+        return self.turns.for_event(attempt, event, person, room)
 
-    async def _admits(self, event: Event, person: Person | None, room: Room | None) -> bool:
-        people, rooms = self._core.people, self._core.rooms
-        if event.place.platform in _LOCAL_PLATFORMS or people.owns(event.sender):
+    async def _admits(self, event: UserEvent, person: Person | None, room: Room | None) -> bool:
+        if event.place.platform in _LOCAL_PLATFORMS or is_owner_account(event.sender, self.settings.owners):
             return True
-        if person and (person.removed or people.is_owner(person)):
+        if person and (person.removed or person.is_owner(self.settings.owners)):
             return not person.removed
         if room:
-            return await rooms.is_admitted(room)
+            return await self.rooms.is_admitted(room)
         known = person is not None and (not person.pending or isinstance(event, Press))
-        return known or await rooms.in_admitted_workspace(event.place)
+        return known or await self.rooms.in_admitted_workspace(event.place)
 
-    async def _keep_up_with(self, person: Person, event: Event, room: Room | None) -> None:
+    async def _refresh_person(self, person: Person, event: UserEvent, room: Room | None) -> None:
         text = event.text if isinstance(event, Message) else event.arguments if isinstance(event, Command) else ""
         chosen = person.preferences.get("language")
         now = {
@@ -67,7 +78,7 @@ class Door:
             "rooms": person.rooms if not room or room.id in person.rooms[:5] else _fronted(person.rooms, room.id),
         }
         if changes := {name: value for name, value in now.items() if value != getattr(person, name)}:
-            await self._core.people.update(person, **changes)
+            await self.people.update(person, **changes)
 
 
 def _refreshed(account: Account, seen: Account) -> Account:

@@ -1,24 +1,17 @@
-"""Keeping each platform connected. One process at a time listens to a platform, and another takes over if it stops."""
+"""Builds each platform's channel from the settings, and keeps it connected."""
 
 import asyncio
 import logging
-import secrets
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 
 from pydantic import SecretStr
-from pymongo.errors import DuplicateKeyError, PyMongoError
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, retry_if_not_exception_type
 
 from adapters.channel import Channel, Inbox, Misconfigured
 from adapters.events import DeliveryError
 from bot.infra.settings import Settings
-from memory.storage.store import Collection, Store
 
-LEASES = Collection("leases", None)
-
-_LEASE_SECONDS = 8
-_RENEW_SECONDS = 1.5
 _LONGEST_WAIT = 60
 
 log = logging.getLogger(__name__)
@@ -54,70 +47,22 @@ def _channel(platform: str, settings: Settings, inbox: Inbox | None) -> Channel:
             )
 
 
-async def persist(platform: str, attempt: Callable[[], Awaitable[object]]) -> None:
-    """Until it returns. Only `Misconfigured` gets out."""
-    wait = 0.5
-    while True:
-        started = time.monotonic()
-        try:
-            await attempt()
-            return
-        except Misconfigured:
-            raise
-        except Exception as error:  # whatever a platform or its SDK does, the others go on
-            wait = 0.5 if time.monotonic() - started > _LONGEST_WAIT else min(wait * 2, _LONGEST_WAIT)
-            cause, asked = (error, error.seconds) if isinstance(error, DeliveryError) else (type(error).__name__, None)
-            pause = max(wait, asked or 0)
-            log.warning("%s is not connected (%s). Trying again in %g s.", platform.title(), cause, pause)
-        await asyncio.sleep(pause)
+async def keep_trying(platform: str, connect: Callable[[], Awaitable[object]]) -> None:
+    """Call `connect` until it returns. Only `Misconfigured` gets out, so that one platform cannot stop the others."""
+    backoff, started = 0.5, time.monotonic()
 
+    def seconds_to_wait(state: RetryCallState) -> float:
+        nonlocal backoff, started
+        error = state.outcome.exception() if state.outcome else None
+        was_connected = time.monotonic() - started > _LONGEST_WAIT
+        backoff = 0.5 if was_connected else min(backoff * 2, _LONGEST_WAIT)
+        cause, asked = (error, error.seconds) if isinstance(error, DeliveryError) else (type(error).__name__, None)
+        pause = max(backoff, asked or 0)
+        started = time.monotonic() + pause
+        log.warning("%s is not connected (%s). Trying again in %g s.", platform.title(), cause, pause)
+        return pause
 
-class Lease:
-    """Timed by the database's clock, so the processes' own clocks need not agree."""
-
-    def __init__(self, store: Store, name: str) -> None:
-        self._leases = store[LEASES]
-        self._name = name
-        self._holder = secrets.token_hex(8)
-
-    async def whenever_held(self, work: Callable[[], Awaitable[None]]) -> None:
-        try:
-            while True:
-                if await self._take():
-                    await self._while_held(work)
-                await asyncio.sleep(_RENEW_SECONDS / 3)
-        finally:
-            with suppress(PyMongoError, TimeoutError):
-                await asyncio.wait_for(self._leases.delete_one({"_id": self._name, "holder": self._holder}), 2)
-
-    async def _while_held(self, work: Callable[[], Awaitable[None]]) -> None:
-        task = asyncio.ensure_future(work())
-        try:
-            while (await asyncio.wait([task], timeout=_RENEW_SECONDS))[1]:
-                # While the database is away nobody can take over, and nothing can be acknowledged either.
-                if await self._take() is False:
-                    return
-            task.result()
-        finally:
-            task.cancel()
-            await asyncio.wait([task])
-
-    async def _take(self) -> bool | None:
-        """None where the database cannot say."""
-        free = {"$or": [{"$eq": ["$holder", self._holder]}, {"$lt": ["$until", "$$NOW"]}]}
-        claim = {"holder": self._holder, "until": {"$add": ["$$NOW", _LEASE_SECONDS * 1000]}}
-        update = [{"$set": {name: {"$cond": [free, value, f"${name}"]} for name, value in claim.items()}}]
-        try:
-            lease = await self._leases.find_one_and_update(
-                {"_id": self._name}, update, upsert=True, return_document=True
-            )
-        except DuplicateKeyError:
-            return False
-        except PyMongoError:
-            return None
-        return bool(lease and lease["holder"] == self._holder)
-
-
-async def listened_to(store: Store) -> list[str]:
-    """The platforms that some process holds now."""
-    return [lease["_id"] async for lease in store[LEASES].find({"$expr": {"$gt": ["$until", "$$NOW"]}})]
+    retry = retry_if_exception_type() & retry_if_not_exception_type(Misconfigured)
+    async for attempt in AsyncRetrying(retry=retry, wait=seconds_to_wait):
+        with attempt:
+            await connect()

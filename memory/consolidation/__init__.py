@@ -1,4 +1,4 @@
-"""Dreaming: tidy the facts that changed, and publish them to the wiki."""
+"""Consolidation tidies the facts that changed and publishes them to the wiki. One run is called a dream."""
 
 from memory.consolidation.consolidator import ConsolidationOptions, Consolidator, Dream
 

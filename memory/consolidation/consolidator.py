@@ -52,7 +52,7 @@ class ConsolidationOptions:
 
     judge: Judge | None = None
     zone: str = "UTC"
-    words: wiki.Words = wiki.english
+    words: wiki.WikiWording = wiki.english
     on_change: OnChange | None = None
     pause: Callable[[], Awaitable[None]] = _carry_on
     most_changes: int = 2000
@@ -60,34 +60,36 @@ class ConsolidationOptions:
 
 
 class Consolidator:
-    def __init__(self, ledger: FactRepository, candidates: Candidates, pages: Pages, fact_budget: int) -> None:
-        self._ledger = ledger
-        self._store = ledger.store
-        self._facts = ledger.store[FACTS]
+    def __init__(self, fact_repository: FactRepository, candidates: Candidates, pages: Pages, fact_budget: int) -> None:
+        self._fact_repository = fact_repository
+        self._store = fact_repository.store
+        self._facts = fact_repository.store[FACTS]
         self._candidates = candidates
         self._pages = pages
         self._fact_budget = fact_budget
 
-    async def dream(self, scope: Scope, night: ConsolidationOptions | None = None) -> Dream | None:
+    async def dream(self, scope: Scope, options: ConsolidationOptions | None = None) -> Dream | None:
         """None if there was nothing new. Slow: never run it in a transaction."""
-        night = night or ConsolidationOptions()
+        options = options or ConsolidationOptions()
         unfinished = await self._store[DREAMS].find_one({"space": scope.space, "state": "running"})
         id = unfinished["id"] if unfinished else new_id()
         spent = Counter(unfinished.get("counts", {}) if unfinished else {})
         if scope.private:
-            await fade(self._ledger, scope.person, self._fact_budget, partial(self._note, scope, id, "archived"))
+            await fade(
+                self._fact_repository, scope.person, self._fact_budget, partial(self._note, scope, id, "archived")
+            )
         unjudged = {"space": scope.space, "unjudged": True}
-        with suppress(ModelUnavailable):  # what is left keeps its mark
-            for fact in await self._ledger.read(unjudged, limit=night.most_changes) if night.judge else ():
-                if spent["judged"] < night.most_calls:
-                    await night.pause()
-                    spent["judged"] += await self._compare(scope, id, fact, night)
-        while spent["read"] < night.most_changes:
-            await night.pause()
-            if not (read := await self._store.transaction(partial(self._publish, scope, id, night))):
+        with suppress(ModelUnavailable):  # unprocessed facts keep `dream_at`, so the next run reads them
+            for fact in await self._fact_repository.read(unjudged, limit=options.most_changes) if options.judge else ():
+                if spent["judged"] < options.most_calls:
+                    await options.pause()
+                    spent["judged"] += await self._compare(scope, id, fact, options)
+        while spent["read"] < options.most_changes:
+            await options.pause()
+            if not (read := await self._store.transaction(partial(self._publish, scope, id, options))):
                 break
             spent["read"] += read
-        more = spent["read"] >= night.most_changes or spent["judged"] >= night.most_calls
+        more = spent["read"] >= options.most_changes or spent["judged"] >= options.most_calls
         this = {"space": scope.space, "id": id}
         pages = len(await distinct(self._store[REVISIONS], "page", {"space": scope.space, "commit": id}))
         await self._store[DREAMS].update_one(this, {"$set": {"state": "done", "more": more, "counts.pages": pages}})
@@ -114,28 +116,30 @@ class Consolidator:
 
         return await self._store.transaction(work)
 
-    async def _compare(self, scope: Scope, dream: str, seen: Fact, night: ConsolidationOptions) -> int:
+    async def _compare(self, scope: Scope, dream: str, seen: Fact, options: ConsolidationOptions) -> int:
         """Look for a fact's duplicates and contradictions. Returns how many model calls that took."""
-        fact, others = await self._ledger.one(reference(seen)), []
+        fact, others = await self._fact_repository.one(reference(seen)), []
         if fact and fact.status == "current":
             near = await self._candidates.of(Proposal(fact, fact.text, scope.room))
             others = tidying.suspects(fact, [one for one in near if scope.private or scope.room in one.rooms])
         verdicts = None
-        if fact and others and night.judge:
+        if fact and others and options.judge:
             new, *shown = (seen_from(one, scope.room) for one in (fact, *others))
-            verdicts = await night.judge.judge(new, new.text, shown)
+            verdicts = await options.judge.judge(new, new.text, shown)
 
         async def work() -> None:
             for verdict in verdicts or ():
                 if fact and 0 <= verdict.candidate < len(others):
                     pair = [fact, others[verdict.candidate]]
-                    if [await self._ledger.one(reference(one)) for one in pair] != pair:
+                    if [await self._fact_repository.one(reference(one)) for one in pair] != pair:
                         continue
                     if verdict.relation == "same" and verdict.sure and tidying.may_merge(*pair):
                         await self._apply(scope, dream, "merged", pair, tidying.merged(*pair))
                     elif verdict.relation in ("replaces", "retracts"):
                         plan = tidying.questioned(*pair)
-                        await self._ledger.apply(plan, fact.person, scope.room, night.on_change, undoable=False)
+                        await self._fact_repository.apply(
+                            plan, fact.person, scope.room, options.on_change, undoable=False
+                        )
                         await self._note(scope, dream, "questioned", pair, plan.writes)
             await self._mark([fact or seen], {"$unset": {"unjudged": ""}})
             if others:
@@ -144,42 +148,44 @@ class Consolidator:
         await self._store.transaction(work)
         return int(bool(others))
 
-    async def _publish(self, scope: Scope, dream: str, night: ConsolidationOptions) -> int:
-        now = self._ledger.clock.now()
+    async def _publish(self, scope: Scope, dream: str, options: ConsolidationOptions) -> int:
+        now = self._fact_repository.clock.now()
         due = {"space": scope.space, "dream_at": {"$lte": now}}
         for row in await self._facts.find({**due, "status": "current", "spared": None}, limit=_BATCH).to_list():
-            await self._mend(scope, dream, Fact.model_validate(row), night.zone)
+            await self._mend(scope, dream, Fact.model_validate(row), options.zone)
             await self._facts.update_one({"space": scope.space, "_id": row["_id"]}, {"$set": {"spared": "mended"}})
         ready = {**due, "$or": [{"spared": {"$ne": None}}, {"status": {"$ne": "current"}}]}
         facts = [at_moment(Fact.model_validate(row), now) async for row in self._facts.find(ready, limit=4 * _BATCH)]
         documents = [Saved.model_validate(row) async for row in self._store[DOCUMENTS].find(due, limit=_BATCH)]
         if not facts and not documents:
             return 0
-        claims = [claim for fact in facts for claim in wiki.claims_of_fact(fact, night.zone, night.words)]
-        claims += [claim for saved in documents for claim in wiki.claims_of_document(saved, night.zone, night.words)]
+        claims = [claim for fact in facts for claim in wiki.claims_of_fact(fact, options.zone, options.words)]
+        claims += [
+            claim for saved in documents for claim in wiki.claims_of_document(saved, options.zone, options.words)
+        ]
         read = [version_key(fact.version) for fact in facts] + [saved.id for saved in documents]
         ended = await self._ended(scope, facts)
         held = await self._pages.some(scope, {INDEX, *(claim.path for claim in claims)}, [*read, *ended])
-        pages = wiki.republished(held, claims, read, ended, night.words)
+        pages = wiki.republished(held, claims, read, ended, options.words)
         reason = f"Dream: publish changes to {len(facts)} facts and {len(documents)} documents"
         await self._pages.commit(scope, pages, reason, by_kith=True, commit=dream)
-        await self._rest(scope, facts, night.zone)
+        await self._rest(scope, facts, options.zone)
         done = {"space": scope.space, "id": {"$in": [saved.id for saved in documents]}}
         await self._store[DOCUMENTS].update_many(done, {"$unset": {"dream_at": ""}})
         await self._count(scope, dream, "read", len(facts) + len(documents))
         return len(facts) + len(documents)
 
     async def _mend(self, scope: Scope, dream: str, seen: Fact, zone: str) -> None:
-        """What needs no model."""
-        fact, now = await self._ledger.one(reference(seen)), self._ledger.clock.now()
+        """The tidying steps that need no model."""
+        fact, now = await self._fact_repository.one(reference(seen)), self._fact_repository.clock.now()
         if fact is None or fact.status != "current":
             return None
         if (stale := tidying.stale_from(fact, zone)) and stale <= now and (both := tidying.redated(fact, zone, now)):
             return await self._apply(scope, dream, "redated", [fact], both)
         alike = await self._facts.find_one({**reference(fact), "space": scope.space}, {"likeness": 1}) or {}
         twins = {"space": scope.space, "likeness": alike.get("likeness", ""), "version": {"$ne": fact.version}}
-        for other in await self._ledger.read({**twins, "status": "current"}):
-            if (twin := await self._ledger.one(reference(other))) and tidying.is_twin(fact, twin):
+        for other in await self._fact_repository.read({**twins, "status": "current"}):
+            if (twin := await self._fact_repository.one(reference(other))) and tidying.is_twin(fact, twin):
                 return await self._apply(scope, dream, "merged", [fact, twin], tidying.merged(fact, twin))
 
     async def _ended(self, scope: Scope, facts: Sequence[Fact]) -> set[str]:
@@ -188,11 +194,11 @@ class Consolidator:
             source.entry for fact in facts if fact.status in ("replaced", "retracted") for source in fact.sources
         }
         holding = {"space": scope.space, "sources.entry": {"$in": list(entries)}, "valid_to": None}
-        return entries - {source.entry for fact in await self._ledger.read(holding) for source in fact.sources}
+        return entries - {source.entry for fact in await self._fact_repository.read(holding) for source in fact.sources}
 
     async def _rest(self, scope: Scope, facts: Sequence[Fact], zone: str) -> None:
-        """Until each next changes, or time alone changes it."""
-        now, here = self._ledger.clock.now(), {"space": scope.space}
+        """Each is read again when it next changes, or when a relative date in it goes stale."""
+        now, here = self._fact_repository.clock.now(), {"space": scope.space}
         published = {**here, "version": {"$in": [fact.version for fact in facts]}}
         await self._facts.update_many(published, {"$unset": {"dream_at": ""}})
         for fact in facts:
@@ -203,7 +209,7 @@ class Consolidator:
                 await self._facts.update_one({**here, "version": fact.version}, wake)
 
     async def _apply(self, scope: Scope, dream: str, what: str, before: Sequence[Fact], after: Sequence[Fact]) -> None:
-        await self._ledger.save(after)
+        await self._fact_repository.save(after)
         await self._note(scope, dream, what, before, after)
 
     async def _note(self, scope: Scope, dream: str, what: str, before: Sequence[Fact], after: Sequence[Fact]) -> None:
@@ -219,7 +225,7 @@ class Consolidator:
         await self._count(scope, dream, what, len(after) if what == "archived" else 1)
 
     async def _count(self, scope: Scope, dream: str, what: str, count: int) -> None:
-        begun = {"state": "running", "at": self._ledger.clock.now()}
+        begun = {"state": "running", "at": self._fact_repository.clock.now()}
         this = {"space": scope.space, "id": dream}
         noted = await self._store[DREAMS].update_one(
             this, {"$inc": {f"counts.{what}": count}, "$setOnInsert": begun}, upsert=True
@@ -235,12 +241,12 @@ class Consolidator:
     async def _take_back(self, step: Document) -> None:
         before, after = ([Fact.model_validate(one) for one in step[side]] for side in ("before", "after"))
         for fact in after:
-            now = await self._ledger.one(reference(fact))
+            now = await self._fact_repository.one(reference(fact))
             if now is None or (now.status, now.sources, now.rooms) != (fact.status, fact.sources, fact.rooms):
                 return
         opened = [policy.withdrawn(fact) for fact in after if fact.version not in {old.version for old in before}]
-        await self._ledger.save([*opened, *before])
-        await self._ledger.drop_questions(before)
+        await self._fact_repository.save([*opened, *before])
+        await self._fact_repository.drop_questions(before)
         await self._mark(before, {"$set": {"spared": "undone"}, "$unset": {"unjudged": ""}})
 
     async def _unpublish(self, scope: Scope, dream: str) -> None:
@@ -249,7 +255,7 @@ class Consolidator:
             history = await self._pages.history(scope, path)
             if history[0].commit == dream:
                 earlier.append(next((old for old in history if old.commit != dream), Page(path=path)))
-                ids |= {id for line in set(history[0].lines) ^ set(earlier[-1].lines) for id in line.rests_on}
+                ids |= {id for line in set(history[0].lines) ^ set(earlier[-1].lines) for id in line.derived_from}
         await self._pages.commit(scope, list({page_id(page.path): page for page in earlier}.values()), "Undo a dream")
         for collection in (FACTS, DOCUMENTS):
             unpublished = {"space": scope.space, "id": {"$in": list(ids)}}

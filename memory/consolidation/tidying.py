@@ -59,7 +59,7 @@ def may_merge(one: Fact, other: Fact) -> bool:
 
 
 def merged(one: Fact, other: Fact) -> list[Fact]:
-    """The wording that stays is a stated one, if there is one, so a guess never gains the other's standing."""
+    """A stated wording is kept over an inferred one, so that a guess never comes to count as stated."""
     kept, twin = sorted([one, other], key=lambda fact: (fact.origin != "stated", -fact.confidence, fact.valid_from))
     closed = changed(twin, id=kept.id, status="replaced", valid_from=kept.valid_from, valid_to=kept.valid_from)
     return [closed, changed(policy.confirmed(kept, twin), pinned=kept.pinned or twin.pinned, judged=True)]
@@ -79,6 +79,6 @@ def suspects(fact: Fact, near: Sequence[Fact]) -> list[Fact]:
 
 
 def questioned(one: Fact, other: Fact) -> policy.Plan:
-    """A dream never settles a contradiction. It asks."""
+    """Consolidation never resolves a contradiction itself. It asks the person."""
     older, newer = sorted([one, other], key=lambda fact: fact.said_at)
     return policy.reconcile(newer, [(older, Verdict(candidate=0, relation="replaces", sure=False))])

@@ -15,7 +15,7 @@ from memory.text.periods import zone_of
 from memory.text.terms import fold
 from memory.types import Entity, Fact
 
-Words = Callable[[str], str]
+WikiWording = Callable[[str], str]
 """Gives the wiki's own wording for a key, such as "people", in the reader's language."""
 
 MOST_CLAIMS = 200
@@ -35,7 +35,7 @@ def english(key: str) -> str:
 
 
 @dataclass(frozen=True)
-class Claim:
+class WikiClaim:
     """A line, and where it goes."""
 
     path: str
@@ -50,7 +50,7 @@ def path_of(title: str) -> str:
     return path.replace(".md", " (topic).md") if page_id(path) == page_id(INDEX) else path
 
 
-def claims_of_fact(fact: Fact, zone: str, words: Words) -> list[Claim]:
+def claims_of_fact(fact: Fact, zone: str, words: WikiWording) -> list[WikiClaim]:
     if not fact.live:
         return []
     homes = _homes(fact.entities)
@@ -67,12 +67,12 @@ def claims_of_fact(fact: Fact, zone: str, words: Words) -> list[Claim]:
     claims = _spread(text, evidence, ids, homes, _HEADINGS.get(fact.kind, "notes"), entries)
     lasting = fact.pinned or fact.kind == "identity" or "decisions" in homes.values()
     if lasting and fact.origin == "stated" and fact.status == "current" and not fact.expires_at:
-        line = PageLine(text=f"- {text[:200]} *({', '.join(filter(None, [fact.speaker, said]))})*", rests_on=ids)
-        claims.append(Claim(MEMORY, "", "", line, entries))
+        line = PageLine(text=f"- {text[:200]} *({', '.join(filter(None, [fact.speaker, said]))})*", derived_from=ids)
+        claims.append(WikiClaim(MEMORY, "", "", line, entries))
     return claims
 
 
-def claims_of_document(saved: Saved, zone: str, words: Words) -> list[Claim]:
+def claims_of_document(saved: Saved, zone: str, words: WikiWording) -> list[WikiClaim]:
     outline, ids = saved.outline, (saved.id,)
     read = f"{saved.changed_at.astimezone(zone_of(zone)):%Y-%m-%d}"
     evidence = ", ".join([saved.origin if "://" in saved.origin else saved.title, read])
@@ -83,11 +83,15 @@ def claims_of_document(saved: Saved, zone: str, words: Words) -> list[Claim]:
             named = _homes(entity for entity in outline.entities if fold(entity.name) in fold(point.text))
             claims += _spread(point.text, citation(saved.title, point.place), ids, own | named | own, "key_points")
     home = path_of(saved.title)
-    return [one if one.path == home else Claim(one.path, one.section, "documents", one.line) for one in claims]
+    return [one if one.path == home else WikiClaim(one.path, one.section, "documents", one.line) for one in claims]
 
 
 def republished(
-    held: Sequence[Page], claims: Sequence[Claim], changed: Collection[str], ended: Collection[str], words: Words
+    held: Sequence[Page],
+    claims: Sequence[WikiClaim],
+    changed: Collection[str],
+    ended: Collection[str],
+    words: WikiWording,
 ) -> list[Page]:
     """`changed` are the versions and documents whose lines are replaced. `ended` are messages that no longer hold."""
     pages = {page_id(page.path): page for page in held}
@@ -114,14 +118,14 @@ def _spread(
     homes: Mapping[str, str],
     heading: str,
     entries: frozenset[str] = frozenset(),
-) -> list[Claim]:
+) -> list[WikiClaim]:
     titles = {Page(path=path_of(name)).title: name for name in homes}
     titles = {title: titles[title] for title in {fold(title): title for title in titles}.values()}
     claims = []
     for title, name in titles.items():
         others = {titles[other]: other for other in titles if other != title}
-        line = PageLine(text=f"- {_linked(text, others)} *({evidence})*", rests_on=ids, also=tuple(others.values()))
-        claims.append(Claim(path_of(name), homes[name], heading, line, entries))
+        line = PageLine(text=f"- {_linked(text, others)} *({evidence})*", derived_from=ids, also=tuple(others.values()))
+        claims.append(WikiClaim(path_of(name), homes[name], heading, line, entries))
     return claims
 
 
@@ -134,44 +138,47 @@ def _linked(text: str, titles: Mapping[str, str]) -> str:
     return re.sub(rf"(?<![A-Za-z])(?:{names})(?![A-Za-z])", link, text) if names else text
 
 
-def _revised(page: Page, claims: Sequence[Claim], changed: set[str], ended: set[str], words: Words) -> Page:
+def _revised(page: Page, claims: Sequence[WikiClaim], changed: set[str], ended: set[str], words: WikiWording) -> Page:
     wanted = {claim.line for claim in claims}
     lines = [
         line
         for line in page.lines
         if not line.key.startswith("link:")
-        and (line in wanted or (ended if line.own else changed).isdisjoint(line.rests_on))
+        and (line in wanted or (ended if line.own else changed).isdisjoint(line.derived_from))
     ]
-    written, present = {id for line in lines if line.own for id in line.rests_on}, set(lines)
+    written, present = {id for line in lines if line.own for id in line.derived_from}, set(lines)
     for claim in claims:
         if claim.line not in present and written.isdisjoint(claim.entries):
             _insert(lines, claim.heading, claim.line, words)
             present.add(claim.line)
-    made = [line for line in lines if line.rests_on and not line.own]
+    made = [line for line in lines if line.derived_from and not line.own]
     while len(made) > MOST_CLAIMS or (page.kind == "memory" and sum(len(m.text) for m in made) > MEMORY_CHARACTERS):
-        lines.remove(oldest := min(made, key=lambda line: line.rests_on[-1]))  # ids begin with the time
+        lines.remove(oldest := min(made, key=lambda line: line.derived_from[-1]))  # ids begin with the time
         made.remove(oldest)
     for title, line in sorted({other: one for one in reversed(made) for other in one.also}.items()):
         _insert(
-            lines, "linked_from", PageLine(text=f"- [[{title}]]", rests_on=line.rests_on, key=f"link:{title}"), words
+            lines,
+            "linked_from",
+            PageLine(text=f"- [[{title}]]", derived_from=line.derived_from, key=f"link:{title}"),
+            words,
         )
     known = next((claim.section for claim in claims if claim.section != "topics"), page.about)
     page = page.model_copy(update={"about": known if page.about in ("", "topics") else page.about})
     return page.holding(_finished(lines, words("memory") if page.kind == "memory" else page.title))
 
 
-def _indexed(index: Page, pages: Sequence[Page], words: Words) -> Page:
+def _indexed(index: Page, pages: Sequence[Page], words: WikiWording) -> Page:
     keys = {f"page:{page.title}" for page in pages}
     lines = [line for line in index.lines if line.key not in keys]
     for page in pages:
-        first = next((line for line in page.lines if line.rests_on), None)
+        first = next((line for line in page.lines if line.derived_from), None)
         if first and len(lines) < _MOST_LINKS:
-            link = PageLine(text=f"- [[{page.title}]]", rests_on=first.rests_on, key=f"page:{page.title}")
+            link = PageLine(text=f"- [[{page.title}]]", derived_from=first.derived_from, key=f"page:{page.title}")
             _insert(lines, page.about or "topics", link, words, in_order=True)
     return index.holding(_finished(lines, words("index")))
 
 
-def _insert(lines: list[PageLine], heading: str, line: PageLine, words: Words, *, in_order: bool = False) -> None:
+def _insert(lines: list[PageLine], heading: str, line: PageLine, words: WikiWording, *, in_order: bool = False) -> None:
     keys = [one.key for one in lines]
     if heading and f"##{heading}" not in keys:
         end = keys.index("##linked_from") if "##linked_from" in keys else len(lines)
@@ -190,7 +197,7 @@ def _insert(lines: list[PageLine], heading: str, line: PageLine, words: Words, *
 def _finished(lines: Sequence[PageLine], title: str) -> list[PageLine]:
     """With a title, blank lines round its headings, and no empty section. Nothing, if it says nothing."""
     body = [line for line in lines if line.own or (line.text and line.key != "#")]
-    if not any(line.rests_on for line in body):
+    if not any(line.derived_from for line in body):
         return []
     done = [] if body[0].text.startswith("# ") else [PageLine(text=f"# {title}", key="#")]
     for line, following in zip(body, [*body[1:], None], strict=True):

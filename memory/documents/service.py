@@ -34,9 +34,9 @@ def _passages(parts: Sequence[Part]) -> list[Part]:
 
 
 class Documents:
-    def __init__(self, store: Store, catalogue: SearchStore, clock: Clock) -> None:
+    def __init__(self, store: Store, search_store: SearchStore, clock: Clock) -> None:
         self._store = store
-        self._catalogue = catalogue
+        self._search_store = search_store
         self._clock = clock
         self._documents = store[DOCUMENTS]
         self._passages = store[PASSAGES]
@@ -58,7 +58,7 @@ class Documents:
             this["id"] = known["id"]
         new = Saved(id=this["id"], person=scope.person, title=title, origin=origin, saved_at=now, changed_at=now)
         if source:
-            new = new.model_copy(update={"rests_on": (source.id,), "sources": (source.message_id,)})
+            new = new.model_copy(update={"derived_from": (source.id,), "sources": (source.message_id,)})
 
         async def begin() -> Document | None:
             if source and await self._store[LOG].find_one({"space": scope.space, "id": source.id, "erased": True}):
@@ -150,14 +150,14 @@ class Documents:
                     for id, order, one in batch
                 ]
             )
-            await self._catalogue.put([(space, _listing(space, saved, *one)) for one in batch if one[0] not in held])
+            await self._search_store.put([(space, _listing(space, saved, *one)) for one in batch if one[0] not in held])
 
         async def finish() -> None:
             await touch({**saved.model_dump(), "dream_at": DUE})
             # The id stays, since replies rest on it and must still go when the document does.
             blank = {"$unset": {"text": "", "place": "", "order": ""}}
             await self._passages.update_many({"space": space, "id": {"$in": gone}}, blank)
-            await self._catalogue.remove(space, gone)
+            await self._search_store.remove(space, gone)
 
         for start in range(0, len(changed), _BATCH):
             await self._store.transaction(partial(write, changed[start : start + _BATCH]))

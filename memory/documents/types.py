@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from memory.types import Entity, Record
+from memory.types import Entity, Record, SourceIds
 
 
 class Part(Record):
@@ -35,5 +35,5 @@ class Saved(Record):
     """Of its text. Empty while it is being stored."""
     saved_at: datetime
     changed_at: datetime
-    rests_on: tuple[str, ...] = ()
+    derived_from: SourceIds = ()
     sources: tuple[str, ...] = ()

@@ -1,11 +1,11 @@
 """Small transformer models on the processor: one that embeds texts, and those that score pairs of them."""
 
 import asyncio
-from collections import OrderedDict
 from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
+from cachetools import LRUCache
 
 from memory.encoder.local import LocalModel, Progress
 from memory.encoder.network import Vectors
@@ -22,8 +22,8 @@ class Encoder(LocalModel):
     """Embeds texts. A message is embedded as a query and again when filed, so recent vectors are kept."""
 
     @cached_property
-    def _recent(self) -> OrderedDict[int, Vectors]:
-        return OrderedDict()
+    def _recent(self) -> LRUCache[int, Vectors]:
+        return LRUCache(_REMEMBERED_VECTORS)
 
     async def embed(self, texts: Sequence[str]) -> Vectors | None:
         """Unit vectors, one row a text. None while the model cannot be had."""
@@ -37,8 +37,6 @@ class Encoder(LocalModel):
         if missing := [text for text in dict.fromkeys(texts) if text not in vectors]:
             vectors.update(zip(missing, await asyncio.to_thread(network.embed, missing), strict=True))
             recent.update((hash(text), vectors[text].copy()) for text in missing)
-            while len(recent) > _REMEMBERED_VECTORS:
-                recent.popitem(last=False)
         return np.stack([vectors[text] for text in texts])
 
 

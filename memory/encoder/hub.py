@@ -1,93 +1,68 @@
-"""Fetching a model's files from the Hugging Face hub. The hub's own client starts again after a kill; this resumes."""
+"""Fetches a model's files from the Hugging Face hub."""
 
 import asyncio
-import hashlib
 import os
-import re
-import ssl
+import threading
 from collections.abc import Callable
+from concurrent.futures import Future
 from pathlib import Path
+from typing import Any
 
-import httpx
-import truststore
+# The default models are pinned, so that every install runs the weights that were measured.
+REVISIONS = {
+    "HuggingFaceTB/SmolLM2-1.7B-Instruct": "31b70e2e869a7173562077fd711b654946d38674",
+    "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1": "1427fd652930e4ba29e8149678df786c240d8825",
+    "cross-encoder/nli-MiniLM2-L6-H768": "b95119ce93d3e065de6214e38cd4a97b0f2f2c6d",
+    "openai/whisper-base": "e37978b90ca9030d5170a5c07aadb050351a65bb",
+    "rhasspy/piper-voices": "787e2bde51f316fdd6727dbe37b765f37c766413",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+}
 
-_ATTEMPTS = 4
-_CHUNK = 1 << 20
-_TIMEOUT = httpx.Timeout(300, connect=20)  # a mirror may fetch a whole file before it sends the first byte
+OnProgress = Callable[[int, int], None]
 
 
 class DownloadError(OSError):
-    """The message names the file and the cause. What had arrived is kept for the next try."""
+    """The message names the file and the cause."""
 
 
-async def download(
-    repository: str, name: str, folder: Path, progress: Callable[[int, int], None] | None = None
-) -> Path:
+async def download(repository: str, name: str, folder: Path, progress: OnProgress | None = None) -> Path:
     """The file `name` of a repository, fetched into `folder` unless it is there. `repository` may be a local folder.
 
-    `progress` gets the bytes done and the bytes in all. HF_ENDPOINT, HF_TOKEN, proxies and the system's
-    certificates are honoured. Processes that share `folder` must hold a lock.
+    `progress` gets the bytes done and the bytes in all. If the caller is cancelled, the download goes on.
     """
-    if found := await asyncio.to_thread(_local, repository, name, folder):
-        return found
-    url = f"{os.environ.get('HF_ENDPOINT', 'https://huggingface.co').rstrip('/')}/{repository}/resolve/main/{name}"
-    headers = {"Accept-Encoding": "identity"}
-    if token := os.environ.get("HF_TOKEN"):
-        headers["Authorization"] = f"Bearer {token}"  # httpx drops it when redirected to another host
-    partial = folder / f"{name}.partial"
-    trust = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    async with httpx.AsyncClient(headers=headers, verify=trust, timeout=_TIMEOUT, follow_redirects=True) as client:
-        cause = ""
-        for attempt in range(_ATTEMPTS):
-            await asyncio.sleep(attempt / 2)
-            try:
-                digest = await _resume(client, url, partial, progress)
-                return await asyncio.to_thread(_finish, partial, folder / name, digest)
-            except httpx.HTTPStatusError as error:
-                cause = f"the hub answered {error.response.status_code}"
-                if error.response.is_client_error and error.response.status_code != httpx.codes.TOO_MANY_REQUESTS:
-                    break
-            except (httpx.RequestError, DownloadError) as error:
-                cause = str(error) or type(error).__name__
-    raise DownloadError(f"{name} of {repository} could not be downloaded: {cause}")
+    result = Future[Path]()
+    result.set_running_or_notify_cancel()
+
+    def fetch() -> None:
+        try:
+            result.set_result(_fetch(repository, name, folder, progress))
+        except Exception as error:  # the client's errors share no narrower base
+            cause = str(error.__cause__ or error).strip().partition("\n")[0]
+            result.set_exception(DownloadError(f"{name} of {repository} could not be downloaded: {cause}"))
+
+    # The client blocks, and a pool's thread would keep Kith from stopping until gigabytes had arrived.
+    threading.Thread(target=fetch, daemon=True).start()
+    return await asyncio.wrap_future(result)
 
 
-def _local(repository: str, name: str, folder: Path) -> Path | None:
+def _fetch(repository: str, name: str, folder: Path, progress: OnProgress | None) -> Path:
     if Path(repository).is_dir():
         return Path(repository) / name
-    (folder / name).parent.mkdir(parents=True, exist_ok=True)
-    return folder / name if (folder / name).exists() else None
+    if (folder / name).exists():
+        return folder / name
+    from huggingface_hub import hf_hub_download
+    from tqdm import tqdm
 
+    class Reporter(tqdm):  # type: ignore[type-arg]
+        def __init__(self, **options: Any) -> None:
+            super().__init__(total=options["total"], initial=options["initial"], disable=True)
 
-async def _resume(
-    client: httpx.AsyncClient, url: str, partial: Path, progress: Callable[[int, int], None] | None
-) -> str | None:
-    """Fetch the rest of `partial`. Returns the whole file's SHA-256, if the hub names it."""
-    with await asyncio.to_thread(partial.open, "ab") as file:
-        async with client.stream("GET", url, headers={"Range": f"bytes={file.tell()}-"}) as response:
-            if response.status_code == httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE:
-                file.truncate(0)
-                raise DownloadError("the file has changed on the hub")
-            response.raise_for_status()
-            if response.status_code != httpx.codes.PARTIAL_CONTENT:
-                file.truncate(file.seek(0))
-            sizes = response.headers.get("Content-Range") or response.headers.get("Content-Length", "0")
-            size = int(sizes.rpartition("/")[2])
-            async for chunk in response.aiter_bytes(_CHUNK):
-                await asyncio.to_thread(file.write, chunk)
-                if progress:
-                    progress(file.tell(), size)
-            if size and file.tell() != size:
-                raise DownloadError(f"only {file.tell()} of {size} bytes arrived")
-    tag = (response.history or [response])[0].headers.get("X-Linked-Etag", "").strip('"')
-    return tag if re.fullmatch(r"[0-9a-f]{64}", tag) else None
+        def update(self, n: float | None = 1) -> None:
+            self.n += n or 0
+            if progress:
+                progress(int(self.n), int(self.total or 0))
 
-
-def _finish(partial: Path, target: Path, digest: str | None) -> Path:
-    if digest:
-        with partial.open("rb") as file:
-            intact = hashlib.file_digest(file, "sha256").hexdigest() == digest
-        if not intact:
-            partial.unlink()
-            raise DownloadError("it was damaged on the way")
-    return partial.replace(target)
+    revision, endpoint = REVISIONS.get(repository), os.environ.get("HF_ENDPOINT")
+    return Path(
+        hf_hub_download(repository, name, revision=revision, local_dir=folder, endpoint=endpoint, tqdm_class=Reporter)
+    )

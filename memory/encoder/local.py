@@ -49,8 +49,8 @@ class LocalModel:
         """None while the model cannot be had."""
         loading = self.start()
         if not loading.done() and not self.failure:
-            patient = self._patience is None or self._folder.exists()
-            await asyncio.wait([loading], timeout=None if patient else self._patience_left())
+            waits = self._patience is None or self._folder.exists()
+            await asyncio.wait([loading], timeout=None if waits else self._patience_left())
         return loading.result() if loading.done() and not loading.cancelled() else None
 
     async def ready(self) -> bool:

@@ -1,4 +1,4 @@
-"""Erasure: the one exception to "nothing is overwritten", and it is complete.
+"""Erasure, the one exception to "nothing is overwritten". It follows recorded sources only.
 
 Anything made from something else names it in `rests_on`, and goes when that goes. A collection of such things
 joins in by being appended to `Eraser.derived`: its documents need `space`, `id` and `rests_on`.
@@ -23,14 +23,16 @@ _BATCH = 2000
 
 
 class Eraser:
-    def __init__(self, ledger: FactRepository, facts: Facts, catalogue: SearchStore, shelf: IndexCache) -> None:
-        self._purger = Purger(ledger, catalogue, shelf)
+    def __init__(
+        self, fact_repository: FactRepository, facts: Facts, search_store: SearchStore, index_cache: IndexCache
+    ) -> None:
+        self._purger = Purger(fact_repository, search_store, index_cache)
         self.derived = self._purger.derived
-        self._ledger = ledger
-        self._store = ledger.store
+        self._fact_repository = fact_repository
+        self._store = fact_repository.store
         self._facts = facts
-        self._shelf = shelf
-        self._entries = ledger.store[LOG]
+        self._index_cache = index_cache
+        self._entries = fact_repository.store[LOG]
 
     async def preview(self, scope: Scope, words: str = "", *, facts: Sequence[str] = ()) -> Preview:
         """What forgetting these words, or these facts, would remove. Falsy if nothing. Show it in private."""
@@ -39,7 +41,7 @@ class Eraser:
         named = Mentions.of_words(words)
         if words.strip():
             near = await self._facts.find(mine, words, limit=1)
-            stored = await self._ledger.read({**mine.own(), "text": named.prefilter}) if named else []
+            stored = await self._fact_repository.read({**mine.own(), "text": named.prefilter}) if named else []
             ids += [fact.id for fact in stored if named.occurs_in(fact.text)] or [fact.id for fact in near]
         versions = await self._versions(scope.person, ids)
         sources = {source.entry for fact in versions for source in (*fact.sources, fact.closed_by) if source}
@@ -91,7 +93,7 @@ class Eraser:
                 return Erasure()
             person, ids = said[0]["person"], {row["id"] for row in said}
             mine = Scope(person).own()
-            resting = await self._ledger.read({**mine, "sources.entry": {"$in": list(ids)}})
+            resting = await self._fact_repository.read({**mine, "sources.entry": {"$in": list(ids)}})
             alone = [fact for fact in resting if {source.entry for source in fact.sources} <= ids]
             gone = await self._purger.purge(person, alone, said)
             for fact in alone:
@@ -109,7 +111,7 @@ class Eraser:
         space, homes = person_space(person), await self._homes(person)
 
         async def some() -> bool:
-            facts = await self._ledger.read(mine, limit=_BATCH)
+            facts = await self._fact_repository.read(mine, limit=_BATCH)
             said = await self._entries.find({**mine, "room": {"$ne": None}}, limit=_BATCH).to_list()
             gone = await self._purger.purge(person, facts, said)
             if on_erased:
@@ -123,7 +125,7 @@ class Eraser:
         await self._store[VISITS].delete_many({**within(*rooms), "person": person})
         for collection in {c.name: c for c in (*FORMAT.collections, *self.derived)}.values():
             await self._store[collection].delete_many(within(space))
-        self._store.after_commit(lambda: self._shelf.drop(space))
+        self._store.after_commit(lambda: self._index_cache.drop(space))
 
     async def _homes(self, person: str) -> Document:
         """The spaces in which a person may have saved or written something."""
@@ -146,16 +148,18 @@ class Eraser:
         }
 
     async def _versions(self, person: str, ids: Sequence[str]) -> list[Fact]:
-        """With the facts that dispute them, which are their next versions in all but name."""
+        """Adds the facts that dispute these, since each is a proposed next version."""
         mine = Scope(person).own()
-        found = await self._ledger.read({**mine, "$or": [{"id": {"$in": list(ids)}}, {"version": {"$in": list(ids)}}]})
+        found = await self._fact_repository.read(
+            {**mine, "$or": [{"id": {"$in": list(ids)}}, {"version": {"$in": list(ids)}}]}
+        )
         versions = {fact.version for fact in found}
         disputes = [(row["old"], row["new"]) async for row in self._store[QUESTIONS].find(within(mine["space"]))]
         rivals = [side["version"] for pair in disputes if any(s["version"] in versions for s in pair) for side in pair]
         chains = [fact.id for fact in found] + [
-            f.id for f in await self._ledger.read({**mine, "version": {"$in": rivals}})
+            f.id for f in await self._fact_repository.read({**mine, "version": {"$in": rivals}})
         ]
-        return await self._ledger.read({**mine, "id": {"$in": chains}})
+        return await self._fact_repository.read({**mine, "id": {"$in": chains}})
 
     async def _mentioning(self, where: Document, mentions: Mentions) -> list[Document]:
         if not mentions:
@@ -165,10 +169,10 @@ class Eraser:
         return [row async for row in rows if mentions.occurs_in(f"{row['text']} {[*row.get('details', {}).values()]}")]
 
     async def _bring_back_predecessor(self, gone: Fact) -> None:
-        chain = await self._ledger.read({**within(*audience(gone.person, gone.rooms)), "id": gone.id})
+        chain = await self._fact_repository.read({**within(*audience(gone.person, gone.rooms)), "id": gone.id})
         if gone.live and chain and chain[-1].status == "replaced" and not any(fact.live for fact in chain):
-            whole = await self._ledger.one(reference(chain[-1]))
-            await self._ledger.save([policy.reopened(whole)] if whole else [])
+            whole = await self._fact_repository.one(reference(chain[-1]))
+            await self._fact_repository.save([policy.reopened(whole)] if whole else [])
 
 
 def _is_theirs(entry: Entry) -> bool:

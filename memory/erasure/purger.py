@@ -17,13 +17,13 @@ from memory.types import Erasure, Fact
 
 
 class Purger:
-    def __init__(self, ledger: FactRepository, catalogue: SearchStore, shelf: IndexCache) -> None:
+    def __init__(self, fact_repository: FactRepository, search_store: SearchStore, index_cache: IndexCache) -> None:
         self.derived: list[Collection] = [EPISODES, DOCUMENTS, PASSAGES, DREAM_STEPS]
-        self._ledger = ledger
-        self._store = ledger.store
-        self._catalogue = catalogue
-        self._shelf = shelf
-        self._entries = ledger.store[LOG]
+        self._fact_repository = fact_repository
+        self._store = fact_repository.store
+        self._search_store = search_store
+        self._index_cache = index_cache
+        self._entries = fact_repository.store[LOG]
 
     async def purge(
         self, person: str, facts: Sequence[Fact], said: Sequence[Document], documents: Sequence[Document] = ()
@@ -35,7 +35,7 @@ class Purger:
         spaces = list({*homes, *map(person_space, visitors)})
         versions = [fact.version for fact in facts]
         for space in homes if facts else ():
-            await self._ledger.remove(space, versions)
+            await self._fact_repository.remove(space, versions)
         entries: set[str] = set()
         going = {*versions, *(fact.id for fact in facts)}
         derived = await self._remove(DOCUMENTS, documents)
@@ -49,11 +49,11 @@ class Purger:
             said, going = await self._entries.find(resting).to_list(), await self._remove_derived(resting)
             derived |= going
         await self._detach(person, entries)
-        await self._ledger.touch([person_space(person)])
-        await self._ledger.settle(person)
+        await self._fact_repository.touch([person_space(person)])
+        await self._fact_repository.drop_answered_questions(person)
         await self._store[JOURNAL].delete_many({"space": person_space(person), "opened.version": {"$in": versions}})
         for space in spaces:
-            self._store.after_commit(partial(self._shelf.drop, space))
+            self._store.after_commit(partial(self._index_cache.drop, space))
         ids = tuple(dict.fromkeys(fact.id for fact in facts))
         return Erasure(facts=ids, entries=tuple(sorted(entries)), documents=tuple(sorted(derived)))
 
@@ -66,7 +66,7 @@ class Purger:
         for space, ids in by_space.items():
             blank: list[Document] = [{"$project": {"space": 1, "id": 1}}, {"$set": {"erased": True}}]
             await self._entries.update_many({"space": space, "id": {"$in": list(ids)}}, blank)
-            await self._catalogue.remove(space, ids)
+            await self._search_store.remove(space, ids)
         return {row["id"] for row in said}
 
     async def _mark(self, documents: Sequence[Document]) -> None:
@@ -89,15 +89,15 @@ class Purger:
         for space in {row["space"] for row in rows}:
             ids = [row["id"] for row in rows if row["space"] == space]
             await self._store[collection].delete_many({"space": space, "id": {"$in": ids}})
-            await self._catalogue.remove(space, ids)
+            await self._search_store.remove(space, ids)
         return {row["id"] for row in rows}
 
     async def _detach(self, person: str, entries: Many[str]) -> None:
         """Another fact from the same message stays: forgetting an address must not lose an allergy."""
         cited = [{name: {"$in": list(entries)}} for name in ("sources.entry", "closed_by.entry")]
         kept = []
-        for fact in await self._ledger.read({**Scope(person).own(), "$or": cited}):
+        for fact in await self._fact_repository.read({**Scope(person).own(), "$or": cited}):
             sources = tuple(source for source in fact.sources if source.entry not in entries)
             closed_by = None if fact.closed_by and fact.closed_by.entry in entries else fact.closed_by
             kept.append(changed(fact, sources=sources, closed_by=closed_by))
-        await self._ledger.save(kept)
+        await self._fact_repository.save(kept)

@@ -1,4 +1,4 @@
-"""Finds the known facts that a new one may bear on. Rank decides: no threshold tells a change from a stranger."""
+"""Finds the known facts that a new one may bear on. It goes by rank, since no similarity threshold works."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -30,8 +30,8 @@ class Proposal:
 
 
 class Candidates:
-    def __init__(self, ledger: FactRepository, search: Search) -> None:
-        self._ledger = ledger
+    def __init__(self, fact_repository: FactRepository, search: Search) -> None:
+        self._fact_repository = fact_repository
         self._search = search
 
     async def of(self, proposal: Proposal) -> list[Fact]:
@@ -46,7 +46,7 @@ class Candidates:
         found: dict[str, Fact] = {}
         for owner in {owner for owner, _ in nearest}:
             where = {"space": person_space(owner), "version": {"$in": [version for _, version in nearest]}}
-            found |= {fact.version: fact for fact in await self._ledger.read(where)}
+            found |= {fact.version: fact for fact in await self._fact_repository.read(where)}
         return [found[version] for _, version in nearest if version in found]
 
     async def _nearness(self, index: Index, proposal: Proposal, *, own: bool) -> dict[tuple[str, str], float]:

@@ -42,35 +42,39 @@ def to_archive(facts: Sequence[Fact], budget: int, now: datetime) -> list[Fact]:
     return fading[: max(len(past), len(facts) - budget)]
 
 
-async def fade(ledger: FactRepository, person: str, budget: int, on_archived: OnArchived | None = None) -> Upkeep:
+async def fade(
+    fact_repository: FactRepository, person: str, budget: int, on_archived: OnArchived | None = None
+) -> Upkeep:
     async def work() -> Upkeep:
-        now = ledger.clock.now()
+        now = fact_repository.clock.now()
         where: Document = {**within(person_space(person)), "status": {"$in": LIVE}}
-        over_budget = await ledger.store[FACTS].count_documents(where) > budget
+        over_budget = await fact_repository.store[FACTS].count_documents(where) > budget
         if not over_budget:
             where["$or"] = [{"expires_at": {"$lte": now}}, {"event_at": {"$lt": now - _EVENT_LINGERS}}]
-        facts = [at_moment(Fact.model_validate(document), now) async for document in ledger.store[FACTS].find(where)]
+        facts = [
+            at_moment(Fact.model_validate(document), now) async for document in fact_repository.store[FACTS].find(where)
+        ]
         expired = [fact for fact in facts if not fact.live][:_AT_A_TIME]
         live = [fact for fact in facts if fact.live]
         if over_budget:
-            live = await _with_uses(ledger, person, live)
+            live = await _with_uses(fact_repository, person, live)
         faded = to_archive(live, budget, now)[:_AT_A_TIME]
         archived = [changed(fact, status="archived") for fact in faded]
-        await ledger.save(expired + archived)
+        await fact_repository.save(expired + archived)
         if on_archived:
             await on_archived(faded, archived)
         if expired:
-            await ledger.settle(person)
+            await fact_repository.drop_answered_questions(person)
         return Upkeep(expired=len(expired), archived=len(archived))
 
-    return await ledger.store.transaction(work)
+    return await fact_repository.store.transaction(work)
 
 
-async def _with_uses(ledger: FactRepository, person: str, facts: Sequence[Fact]) -> list[Fact]:
+async def _with_uses(fact_repository: FactRepository, person: str, facts: Sequence[Fact]) -> list[Fact]:
     """A fact was used when a reply rested on it. The log already says so, which saves a write on every turn."""
     spaces = audience(person, {room for fact in facts for room in fact.rooms})
     theirs = {"rests_on": {"$in": [fact.id for fact in facts], "$exists": True}}
-    counted = await ledger.store[LOG].aggregate(
+    counted = await fact_repository.store[LOG].aggregate(
         [
             {"$match": {**within(*spaces), **theirs, "role": "assistant"}},
             {"$unwind": "$rests_on"},

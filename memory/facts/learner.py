@@ -22,7 +22,7 @@ from memory.scope import Scope, person_space, within
 from memory.storage.schema import FACTS, LOG
 from memory.storage.store import Document, distinct
 from memory.text.secrets import holds_secret
-from memory.types import STRETCH, Change, Entry, Fact, Message, OnChange, new_id
+from memory.types import STRETCH, Change, Entry, Fact, LogMessage, OnChange, new_id
 
 _BURST_MESSAGES = 20
 _BURST_CHARACTERS = 8000
@@ -32,12 +32,12 @@ _STATEMENTS_A_BURST = 40
 
 
 class Learner:
-    def __init__(self, ledger: FactRepository, log: Log, candidates: Candidates) -> None:
-        self._ledger = ledger
+    def __init__(self, fact_repository: FactRepository, log: Log, candidates: Candidates) -> None:
+        self._fact_repository = fact_repository
         self._log = log
         self._candidates = candidates
-        self._reconciler = Reconciler(ledger, candidates)
-        self._entries = ledger.store[LOG]
+        self._reconciler = Reconciler(fact_repository, candidates)
+        self._entries = fact_repository.store[LOG]
 
     async def learn(
         self, scope: Scope, conversation: str, reader: Reader | None, on_change: OnChange | None, rounds: int
@@ -74,10 +74,10 @@ class Learner:
         if not (text := storable(text).strip()):
             raise ValueError("There is nothing to remember.")
         if source is None:
-            message = Message(conversation="", message_id=new_id(), text=text, role="command")
+            message = LogMessage(conversation="", message_id=new_id(), text=text, role="command")
             [source] = await self._log.observe(scope, message)
         elif (source.person, source.room) != (scope.person, scope.room):
-            raise ValueError("The source must be the asker's own message, said in this place.")
+            raise ValueError("The source must be the person's own message, said in this place.")
         entry = source.model_copy(update={"text": text})
         statements: Sequence[Statement] = ()
         if reader and len(text) <= MAX_CHARACTERS:
@@ -101,7 +101,9 @@ class Learner:
     async def _is_new(self, fact: Fact, source: Entry) -> bool:
         """Not if this very message has already given this fact, or has been erased meanwhile."""
         space = within(person_space(fact.person))
-        stored = await self._ledger.store[FACTS].find_one({**space, "sources.entry": source.id, "text": fact.text})
+        stored = await self._fact_repository.store[FACTS].find_one(
+            {**space, "sources.entry": source.id, "text": fact.text}
+        )
         return stored is None and await self._entries.find_one({**space, "id": source.id, "erased": None}) is not None
 
     async def _extract(self, burst: Sequence[Entry], reader: Reader) -> int:
@@ -125,7 +127,7 @@ class Learner:
                     update = {"$set": {"statements": kept[id]}} if id in kept else {"$unset": {"unread": ""}}
                     await self._entries.update_one({**waiting, "id": id}, update)
 
-        await self._ledger.store.transaction(store)
+        await self._fact_repository.store.transaction(store)
         return 0
 
     async def _absorb(self, document: Document, reader: Reader, on_change: OnChange | None) -> list[Change]:
@@ -148,17 +150,17 @@ class Learner:
         for stored in document["statements"]:
             proposal = await self._proposal(Statement.model_validate(stored), entry)
             changes += await self._reconciler.reconcile(proposal, reader, on_change, partial(take, stored["key"]))
-        return changes + await self._ledger.store.transaction(finish)
+        return changes + await self._fact_repository.store.transaction(finish)
 
     async def _drop_slips(self, edited: Entry, on_change: OnChange | None) -> list[Change]:
         """Retract what rests only on wordings that the speaker has since edited away."""
         space = within(person_space(edited.person))
         same_message = {"conversation": edited.conversation, "message_id": edited.message_id, "room": edited.room}
         slips = set(await distinct(self._entries, "id", {**space, **same_message, "superseded": True}))
-        resting = await self._ledger.read({**space, "sources.entry": {"$in": list(slips)}})
+        resting = await self._fact_repository.read({**space, "sources.entry": {"$in": list(slips)}})
         gone = [policy.withdrawn(f) for f in resting if f.live and {source.entry for source in f.sources} <= slips]
         plan = policy.Plan(gone, [Change(kind="retracted", person=edited.person, old=fact) for fact in gone])
-        return await self._ledger.apply(plan, edited.person, edited.room, on_change)
+        return await self._fact_repository.apply(plan, edited.person, edited.room, on_change)
 
     async def _passage(self, burst: Sequence[Entry]) -> Passage:
         first, last = burst[0], burst[-1]
@@ -174,7 +176,9 @@ class Learner:
     async def _proposal(self, statement: Statement, entry: Entry) -> Proposal:
         earlier = await self._log.before(_place(entry), entry.conversation, entry.at, _EARLIER)
         recent = [one.id for one in earlier if entry.at - one.at < STRETCH]
-        return Proposal(as_fact(statement, entry, self._ledger.clock.now()), statement.quote, entry.room, recent)
+        return Proposal(
+            as_fact(statement, entry, self._fact_repository.clock.now()), statement.quote, entry.room, recent
+        )
 
 
 def _place(entry: Entry) -> Scope:

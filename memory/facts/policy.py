@@ -1,4 +1,4 @@
-"""What a judge's verdicts lead to. Pure functions: the judge proposes, and this decides."""
+"""What a judge's verdicts lead to. Pure functions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ from typing import Literal
 from memory.facts.reader import Verdict
 from memory.facts.views import changed, claim_of
 from memory.text.terms import has_chinese, terms
-from memory.types import STRETCH, Change, Choice, Fact, Origin, Question, Reason, Source, new_id
+from memory.types import STRETCH, Change, ConflictChoice, Fact, Origin, Question, Reason, Source, new_id
 
 SETTLED_AFTER = 5
 """A fact confirmed more often than this is asked about before it changes."""
@@ -73,7 +73,7 @@ def confirmed(old: Fact, repeat: Fact) -> Fact:
     )
 
 
-def answered(question: Question, choice: Choice, now: datetime) -> Plan:
+def answered(question: Question, choice: ConflictChoice, now: datetime) -> Plan:
     """The facts that still hold stay disputed here, since other questions may be open about them."""
     old, new, person = question.old, question.new, question.person
     if choice == "both":
@@ -91,7 +91,7 @@ def answered(question: Question, choice: Choice, now: datetime) -> Plan:
 
 
 def withdrawn(fact: Fact) -> Fact:
-    """Taken back, as something that never held."""
+    """Marks the fact as retracted: it was never true."""
     return changed(fact, status="retracted", valid_to=fact.valid_from)
 
 
@@ -125,7 +125,7 @@ def _overrule(new: Fact, conflicts: Judged, *, known: bool) -> Plan:
 
 
 def _file_late(late: Fact, newer: Fact, verdict: Verdict) -> Plan:
-    """News that was overtaken before it was read never changes what is newer."""
+    """A statement that is learned late never changes a newer fact."""
     if newer.live and not verdict.sure:
         late, newer = changed(late, status="disputed"), changed(newer, status="disputed")
         return Plan([late, newer], [_ask(late, newer, "replaces", "unsure", late.person)])

@@ -64,4 +64,4 @@ class Summariser(Protocol):
 
 
 class Reader(Extractor, Judge, Summariser, Protocol):
-    """All three jobs."""
+    """Extracts, judges and summarises."""

@@ -1,4 +1,4 @@
-"""The one way in for a new fact: find its candidates, have them judged, and commit what the policy decides."""
+"""Stores a new fact: finds similar known facts, has them judged, and commits what the policy decides."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
@@ -19,8 +19,8 @@ Take = Callable[[], Awaitable[bool]]
 
 
 class Reconciler:
-    def __init__(self, ledger: FactRepository, candidates: Candidates) -> None:
-        self._ledger = ledger
+    def __init__(self, fact_repository: FactRepository, candidates: Candidates) -> None:
+        self._fact_repository = fact_repository
         self._candidates = candidates
 
     async def reconcile(
@@ -40,21 +40,21 @@ class Reconciler:
         verdicts: dict[tuple[str, ...], list[Verdict] | None] = {}
 
         async def commit(plan: policy.Plan, seen: dict[str, str | None]) -> list[Change] | None:
-            if await self._ledger.revisions(spaces) != seen:
+            if await self._fact_repository.revisions(spaces) != seen:
                 return None
-            return await self._ledger.apply(plan, new.person, proposal.room, on_change) if await take() else []
+            return await self._fact_repository.apply(plan, new.person, proposal.room, on_change) if await take() else []
 
         for _ in range(_ATTEMPTS):
-            seen = await self._ledger.revisions(spaces)
+            seen = await self._fact_repository.revisions(spaces)
             known = await self._candidates.of(proposal)
             if replacing:
-                known = await self._ledger.read({"space": spaces[0], "id": replacing, "valid_to": None})
+                known = await self._fact_repository.read({"space": spaces[0], "id": replacing, "valid_to": None})
             key = tuple(fact.version for fact in known)
             if key not in verdicts:
                 verdicts[key] = await _judge(proposal, known, judge, replacing is not None)
             given = verdicts[key]
             plan = policy.Plan() if given is None else policy.reconcile(new, [(known[v.candidate], v) for v in given])
-            if (changes := await self._ledger.store.transaction(partial(commit, plan, seen))) is not None:
+            if (changes := await self._fact_repository.store.transaction(partial(commit, plan, seen))) is not None:
                 return changes
         raise Contended(f"The facts changed {_ATTEMPTS} times while one was being reconciled.")
 

@@ -61,10 +61,10 @@ def _stored(space: str, fact: Fact) -> Document:
 
 
 class FactRepository:
-    def __init__(self, store: Store, catalogue: SearchStore, clock: Clock) -> None:
+    def __init__(self, store: Store, search_store: SearchStore, clock: Clock) -> None:
         self.store = store
         self.clock = clock
-        self._catalogue = catalogue
+        self._search_store = search_store
         self._facts = store[FACTS]
         self._questions = store[QUESTIONS]
 
@@ -100,7 +100,7 @@ class FactRepository:
                 for space, copy in copies
             ]
         )
-        await self._catalogue.put([(space, fact_listing(copy, room_of(space))) for space, copy in copies])
+        await self._search_store.put([(space, fact_listing(copy, room_of(space))) for space, copy in copies])
         await outdate(self.store, [(space, copy.version) for space, copy in copies if copy.status != "current"])
 
     async def touch(self, spaces: Iterable[str]) -> None:
@@ -110,7 +110,7 @@ class FactRepository:
 
     async def remove(self, space: str, versions: Sequence[str]) -> None:
         await self._facts.delete_many({"space": space, "version": {"$in": list(versions)}})
-        await self._catalogue.remove(space, versions)
+        await self._search_store.remove(space, versions)
         await scrub(self.store, [space], [version_key(version) for version in versions])
 
     async def withdraw_from(self, fact: Fact, room: str) -> Fact:
@@ -132,7 +132,7 @@ class FactRepository:
         if undoable:
             await self._journal(plan, person, room)
         for owner in dict.fromkeys(fact.person for fact in plan.writes if not fact.live):
-            await self.settle(owner)
+            await self.drop_answered_questions(owner)
         for change in changes if on_change else ():
             assert on_change
             await on_change(change)
@@ -166,7 +166,7 @@ class FactRepository:
         owners = within(*{person_space(fact.person) for fact in facts})
         await self._questions.delete_many({**owners, "old.version": among, "new.version": among})
 
-    async def settle(self, person: str) -> None:
+    async def drop_answered_questions(self, person: str) -> None:
         """Drop the questions that events have answered."""
         for row in await self._questions.find(within(person_space(person))).to_list():
             sides = await self.one(row["old"]), await self.one(row["new"])

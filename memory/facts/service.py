@@ -16,17 +16,17 @@ from memory.scope import Scope, person_space, within
 from memory.search.fast import Search
 from memory.storage.schema import QUESTIONS
 from memory.storage.store import Document
-from memory.types import LIVE, Change, Choice, Entry, Fact, OnChange, Question, Status
+from memory.types import LIVE, Change, ConflictChoice, Entry, Fact, OnChange, Question, Status
 
 _SLIP_OF_THE_FINGER = 85
 
 
 class Facts:
-    """Methods that name a fact raise `NotFound` if it is not visible, or (to change it) not the asker's."""
+    """Methods that name a fact raise `NotFound` if it is not visible, or (to change it) not the person's."""
 
-    def __init__(self, ledger: FactRepository, log: Log, search: Search) -> None:
-        self._ledger = ledger
-        self._store = ledger.store
+    def __init__(self, fact_repository: FactRepository, log: Log, search: Search) -> None:
+        self._fact_repository = fact_repository
+        self._store = fact_repository.store
         self._log = log
         self._search = search
 
@@ -35,9 +35,9 @@ class Facts:
         return _latest(await self.history(scope, fact))
 
     async def own(self, scope: Scope, fact: str) -> Fact:
-        """Like `get`, but only if it is the asker's, and whole: it may hold what a room must not hear."""
+        """Like `get`, but only if it is the person's, and whole: it may hold what a room must not hear."""
         seen = await self.get(scope, fact)
-        whole = await self._ledger.one(reference(seen)) if seen.person == scope.person else None
+        whole = await self._fact_repository.one(reference(seen)) if seen.person == scope.person else None
         if whole is None:
             raise NotFound("That fact is someone else's.")
         return whole
@@ -54,15 +54,15 @@ class Facts:
             or fuzz.partial_ratio(words, item.text, processor=utils.default_process) >= _SLIP_OF_THE_FINGER
         ]
         ids = [*dict.fromkeys(ids)][:limit]
-        versions = await self._ledger.read({**_whose(scope, everyone), "id": {"$in": ids}})
+        versions = await self._fact_repository.read({**_whose(scope, everyone), "id": {"$in": ids}})
         return [_latest(chain) for fact in ids if (chain := [one for one in versions if one.id == fact])]
 
     async def history(self, scope: Scope, fact: str) -> Sequence[Fact]:
         """Every visible version, oldest first."""
-        versions = await self._ledger.read({**scope.visible(), "id": fact})
+        versions = await self._fact_repository.read({**scope.visible(), "id": fact})
         # A disputed fact has an id of its own until it is accepted as the next version of another.
-        if not versions and (heir := await self._ledger.one({**scope.visible(), "version": fact})):
-            versions = await self._ledger.read({**scope.visible(), "id": heir.id})
+        if not versions and (heir := await self._fact_repository.one({**scope.visible(), "version": fact})):
+            versions = await self._fact_repository.read({**scope.visible(), "id": heir.id})
         if not versions:
             raise NotFound("There is no such fact here.")
         return versions
@@ -73,14 +73,16 @@ class Facts:
         return await self._log.get(scope, {s.entry for one in versions for s in (*one.sources, one.closed_by) if s})
 
     async def as_of(self, scope: Scope, moment: datetime, *, everyone: bool = False) -> Sequence[Fact]:
-        """The asker's facts that were true at a moment; with `everyone`, other people's too."""
-        begun = await self._ledger.read({**_whose(scope, everyone), "valid_from": {"$lte": moment}})
+        """The person's facts that were true at a moment; with `everyone`, other people's too."""
+        begun = await self._fact_repository.read({**_whose(scope, everyone), "valid_from": {"$lte": moment}})
         return [fact for fact in begun if (end := fact.valid_to or fact.expires_at) is None or end > moment]
 
     async def changes_since(self, scope: Scope, moment: datetime, *, everyone: bool = False) -> Sequence[Change]:
         """What began, changed or ended after a moment, oldest first."""
         after = [{name: {"$gte": moment}} for name in ("valid_from", "valid_to", "expires_at")]
-        versions = [f for f in await self._ledger.read({**_whose(scope, everyone), "$or": after}) if not _never_held(f)]
+        versions = [
+            f for f in await self._fact_repository.read({**_whose(scope, everyone), "$or": after}) if not _never_held(f)
+        ]
         dated: list[tuple[datetime, Change]] = []
         for _, group in groupby(sorted(versions, key=lambda fact: fact.id), lambda fact: fact.id):
             chain = [*group]
@@ -94,13 +96,13 @@ class Facts:
 
     async def upcoming(self, scope: Scope, until: datetime | None = None) -> Sequence[Fact]:
         """Facts whose event is still to come, soonest first."""
-        now = self._ledger.clock.now()
+        now = self._fact_repository.clock.now()
         where = {
             **scope.own(),
             "status": {"$in": LIVE},
             "event_at": {"$gt": now - timedelta(days=1), **({"$lte": until} if until else {})},
         }
-        facts = await self._ledger.read(where, [("event_at", 1)])
+        facts = await self._fact_repository.read(where, [("event_at", 1)])
         return [fact for fact in facts if fact.live and fact.event_at and (fact.all_day or fact.event_at >= now)]
 
     async def pin(self, scope: Scope, fact: str, pinned: bool = True) -> Fact:
@@ -116,7 +118,7 @@ class Facts:
 
         def sharing(old: Fact) -> Fact:
             wordings = {other: wording for other, wording in old.wordings.items() if other != room}
-            if scope.room in old.wordings:  # from a room, one passes on only what that room sees
+            if scope.room in old.wordings:  # sharing from a room passes on only the wording that this room sees
                 wordings[room] = old.wordings[scope.room]
             return changed(old, rooms=tuple(dict.fromkeys([*old.rooms, room])), wordings=wordings)
 
@@ -126,10 +128,10 @@ class Facts:
         """Take every version of a fact from a room."""
 
         async def unsharing(latest: Fact) -> Fact:
-            for version in await self._ledger.read(
+            for version in await self._fact_repository.read(
                 {**within(person_space(scope.person)), "id": latest.id, "rooms": room}
             ):
-                kept = await self._ledger.withdraw_from(version, room)
+                kept = await self._fact_repository.withdraw_from(version, room)
                 latest = kept if kept.version == latest.version else latest
             return latest
 
@@ -140,44 +142,46 @@ class Facts:
 
         async def work() -> None:
             was = "current" if doubted else "disputed"
-            seen = await self._ledger.one({**scope.visible(), "id": fact, "status": was})
-            whole = await self._ledger.one(reference(seen)) if seen else None
-            asked = await self._ledger.questions(Scope(whole.person).own()) if whole else []
+            seen = await self._fact_repository.one({**scope.visible(), "id": fact, "status": was})
+            whole = await self._fact_repository.one(reference(seen)) if seen else None
+            asked = await self._fact_repository.questions(Scope(whole.person).own()) if whole else []
             if whole and all(whole.version not in (one.old.version, one.new.version) for one in asked):
-                await self._ledger.save([changed(whole, status="disputed" if doubted else "current")])
+                await self._fact_repository.save([changed(whole, status="disputed" if doubted else "current")])
 
         await self._store.transaction(work)
 
     async def questions(self, scope: Scope) -> Sequence[Question]:
-        """The asker's open questions that may be put here."""
+        """The person's open questions that may be put here."""
         return [
             question.model_copy(
                 update={side: _for(scope, getattr(question, side), question.room) for side in ("old", "new")}
             )
-            for question in await self._ledger.questions(_asked_in(scope))
+            for question in await self._fact_repository.questions(_asked_in(scope))
         ]
 
-    async def answer(self, scope: Scope, question: str, choice: Choice, on_change: OnChange | None = None) -> Change:
+    async def answer(
+        self, scope: Scope, question: str, choice: ConflictChoice, on_change: OnChange | None = None
+    ) -> Change:
         """Raises `NotFound` if it is already settled."""
         where = {**_asked_in(scope), "id": question}
 
         async def work() -> Change:
             row = await self._store[QUESTIONS].find_one(where)
-            asked = await self._ledger.questions(where)
+            asked = await self._fact_repository.questions(where)
             if not (row and asked):
                 raise NotFound("That question is already settled.")
-            plan = policy.answered(asked[0], choice, self._ledger.clock.now())
-            [change] = await self._ledger.apply(plan, scope.person, row["room"], None)
-            await self._ledger.close_question(row)
+            plan = policy.answered(asked[0], choice, self._fact_repository.clock.now())
+            [change] = await self._fact_repository.apply(plan, scope.person, row["room"], None)
+            await self._fact_repository.close_question(row)
             return await _reported(change, on_change)
 
         return await self._store.transaction(work)
 
     async def undo(self, scope: Scope, on_change: OnChange | None = None) -> Change | None:
-        """Take back the asker's last change (in a room: the last made there). `old` went, and `new` holds again."""
+        """Take back the person's last change (in a room: the last made there). `old` went, and `new` holds again."""
 
         async def work() -> Change | None:
-            change = await undo_last(self._ledger, scope)
+            change = await undo_last(self._fact_repository, scope)
             return await _reported(told(change, scope.room), on_change) if change else None
 
         return await self._store.transaction(work)
@@ -185,14 +189,16 @@ class Facts:
     async def list(
         self, scope: Scope, statuses: Collection[Status] | None = LIVE, *, everyone: bool = False, limit: int = 10_000
     ) -> list[Fact]:
-        """The asker's facts that are visible here, oldest first.
+        """The person's facts that are visible here, oldest first.
 
         `statuses=None` gives every version, and `everyone` other people's facts too.
         """
         where = _whose(scope, everyone)
         if statuses is not None:
             where["status"] = {"$in": [*statuses, *(LIVE if "expired" in statuses else ())]}
-        newest = await self._ledger.read(where, [("valid_from", -1), ("learned_at", -1), ("version", -1)], limit)
+        newest = await self._fact_repository.read(
+            where, [("valid_from", -1), ("learned_at", -1), ("version", -1)], limit
+        )
         return [fact for fact in reversed(newest) if statuses is None or fact.status in statuses]
 
     async def _update(self, scope: Scope, fact: str, update: Callable[[Fact], Awaitable[Fact]]) -> Fact:
@@ -202,7 +208,7 @@ class Facts:
         return await self._store.transaction(work)
 
     async def _saved(self, fact: Fact) -> Fact:
-        await self._ledger.save([fact])
+        await self._fact_repository.save([fact])
         return fact
 
 

@@ -10,18 +10,18 @@ from memory.text.wishes import wishes
 from memory.types import LIVE, Entry
 
 
-async def grant_wishes(ledger: FactRepository, entry: Entry) -> None:
+async def grant_wishes(fact_repository: FactRepository, entry: Entry) -> None:
     for wish in wishes(entry.text):
         statement = Statement(
             text=wish.text, quote=entry.text, attribute=wish.attribute, value=wish.value, kind="style"
         )
-        new = changed(as_fact(statement, entry, ledger.clock.now()), everywhere=True)
+        new = changed(as_fact(statement, entry, fact_repository.clock.now()), everywhere=True)
         where = {"space": person_space(entry.person), "kind": "style", "attribute": wish.attribute}
         judged = [
-            # However often the old taste was confirmed, whoever asks for a shorter reply wants no question back.
+            # A style wish replaces the old one without a question, however often the old one was confirmed.
             (old, Verdict(candidate=place, relation="same"))
             if old.text == new.text and old.everywhere
             else (changed(old, confirmations=1), Verdict(candidate=place, relation="replaces"))
-            for place, old in enumerate(await ledger.read({**where, "status": {"$in": LIVE}}))
+            for place, old in enumerate(await fact_repository.read({**where, "status": {"$in": LIVE}}))
         ]
-        await ledger.apply(policy.reconcile(new, judged), entry.person, entry.room, None)
+        await fact_repository.apply(policy.reconcile(new, judged), entry.person, entry.room, None)

@@ -1,4 +1,4 @@
-"""Taking back a change to a fact, by the journal that the ledger keeps."""
+"""Taking back a change to a fact, from the journal that `FactRepository` keeps."""
 
 from memory.facts import policy
 from memory.facts.repository import FactRepository
@@ -10,34 +10,34 @@ from memory.types import LIVE, Change
 _DEPTH = 100
 
 
-async def undo_last(ledger: FactRepository, scope: Scope) -> Change | None:
+async def undo_last(fact_repository: FactRepository, scope: Scope) -> Change | None:
     """Changes that have been overtaken are passed over. It must run in a transaction."""
-    journal = ledger.store[JOURNAL]
+    journal = fact_repository.store[JOURNAL]
     where = {**within(person_space(scope.person)), **({"room": scope.room} if scope.room else {})}
     for row in await journal.find(where, sort=[("order", -1)], limit=_DEPTH).to_list():
         await journal.delete_one({**where, "_id": row["_id"]})
-        if change := await _revert(ledger, scope.person, row):
+        if change := await _revert(fact_repository, scope.person, row):
             return change
     return None
 
 
-async def _revert(ledger: FactRepository, person: str, row: Document) -> Change | None:
-    opened = await ledger.one(row["opened"]) if row["opened"] else None
+async def _revert(fact_repository: FactRepository, person: str, row: Document) -> Change | None:
+    opened = await fact_repository.one(row["opened"]) if row["opened"] else None
     if row["opened"] and not (opened and opened.live):
         return None
     gone = [policy.withdrawn(opened)] if opened else []
     back = []
     for where in row["closed"]:
-        old = await ledger.one(where)
+        old = await fact_repository.one(where)
         if old and old.status in ("replaced", "retracted"):
-            rivals = await ledger.read(
+            rivals = await fact_repository.read(
                 {**within(*audience(old.person, old.rooms)), "id": old.id, "status": {"$in": LIVE}}
             )
             if all(opened and rival.version == opened.version for rival in rivals):
                 back.append(policy.reopened(old))
     if not gone and not back:
         return None
-    await ledger.save(gone + back)
-    await ledger.settle(person)
+    await fact_repository.save(gone + back)
+    await fact_repository.drop_answered_questions(person)
     old, new = next(iter(gone), None), next(iter(back), None)
     return Change(kind="replaced" if old and new else "retracted" if old else "added", person=person, old=old, new=new)

@@ -53,7 +53,7 @@ def _where_said(fact: Fact) -> str:
 
 
 def at_moment(fact: Fact, now: datetime) -> Fact:
-    """A fact is expired from the moment its time is up, whether or not upkeep has been round."""
+    """A fact is expired from the moment its time is up, whether or not upkeep has run."""
     if fact.live and fact.expires_at and fact.expires_at <= now:
         return changed(fact, status="expired", valid_to=fact.expires_at)
     return fact

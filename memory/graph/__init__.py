@@ -32,14 +32,14 @@ class Edge(Record):
 
 
 class Graph:
-    def __init__(self, ledger: FactRepository, log: Log, encoder: Encoder) -> None:
-        self._ledger = ledger
+    def __init__(self, fact_repository: FactRepository, log: Log, encoder: Encoder) -> None:
+        self._fact_repository = fact_repository
         self._log = log
         self._encoder = encoder
 
     async def nodes(self, scope: Scope, name: str | None = None) -> list[Node]:
         """Every entity, or those that a text names. "Sam" gives both Sams, and "my brother Sam" one."""
-        facts = await self._ledger.read(
+        facts = await self._fact_repository.read(
             {**scope.visible(), "entities.0": {"$exists": True}}, [("valid_from", -1)], _MAX_FACTS
         )
         if not facts:

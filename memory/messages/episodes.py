@@ -64,9 +64,9 @@ def main_sentences(entries: Sequence[Entry]) -> Summary:
 
 
 class Episodes:
-    def __init__(self, store: Store, catalogue: SearchStore, clock: Clock) -> None:
+    def __init__(self, store: Store, search_store: SearchStore, clock: Clock) -> None:
         self._store = store
-        self._catalogue = catalogue
+        self._search_store = search_store
         self._clock = clock
 
     async def latest(
@@ -111,7 +111,7 @@ class Episodes:
             await self._store[LOG].update_many(waiting, {"$unset": {"unsummarised": ""}})
             if episode.summary:
                 await self._store[EPISODES].insert_one({"space": scope.space, **stored_episode(episode)})
-                await self._catalogue.put([(scope.space, episode_listing(episode, scope.room))])
+                await self._search_store.put([(scope.space, episode_listing(episode, scope.room))])
             return bool(episode.summary)
 
         return await self._store.transaction(work)

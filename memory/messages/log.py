@@ -15,7 +15,7 @@ from memory.storage.store import Document, Store, distinct
 from memory.text.secrets import redact
 from memory.text.speech import may_inform
 from memory.text.wishes import is_only_wish
-from memory.types import Backlog, Entry, Message
+from memory.types import Backlog, Entry, LogMessage
 
 TALK = {"role": {"$in": ["person", "assistant"]}, "superseded": {"$ne": True}}
 _BY_ID = [("space", 1), ("id", 1)]  # spares MongoDB a trial of each index for each write
@@ -55,15 +55,15 @@ def entry_listing(entry: Entry, order: int) -> SearchDocument:
 
 class Log:
     def __init__(
-        self, store: Store, catalogue: SearchStore, clock: Clock, on_said: Callable[[Entry], Awaitable[None]]
+        self, store: Store, search_store: SearchStore, clock: Clock, on_said: Callable[[Entry], Awaitable[None]]
     ) -> None:
         self._store = store
         self._entries = store[LOG]
-        self._catalogue = catalogue
+        self._search_store = search_store
         self._clock = clock
         self._on_said = on_said
 
-    async def observe(self, scope: Scope, *messages: Message) -> list[Entry]:
+    async def observe(self, scope: Scope, *messages: LogMessage) -> list[Entry]:
         """Append messages; one already logged comes back as it was. A wish such as "shorter, please" holds at once."""
         entries = [self._entry(scope, message) for message in messages]
         return await self._store.transaction(lambda: self._append(scope, entries)) if entries else []
@@ -81,7 +81,7 @@ class Log:
                 {**within(*scope.filed_in), "id": old.id},
                 {"$set": {"superseded": True}, "$unset": {"unread": "", "statements": "", "unsummarised": ""}},
             )
-            await self._catalogue.put([(space, entry_listing(old, document["order"])) for space in scope.filed_in])
+            await self._search_store.put([(space, entry_listing(old, document["order"])) for space in scope.filed_in])
             new = self._entry(scope, old.model_copy(update={"text": text}), old.edit + 1)
             return (await self._append(scope, [new]))[0]
 
@@ -104,7 +104,7 @@ class Log:
         documents = await self._entries.find(where, sort=[("at", 1), ("order", 1)]).to_list()
         return list({document["id"]: read_entry(document) for document in documents}.values())
 
-    async def missing(self, scope: Scope, messages: Sequence[Message]) -> list[Message]:
+    async def missing(self, scope: Scope, messages: Sequence[LogMessage]) -> list[LogMessage]:
         """Those that have never been logged here. One that was erased has been."""
         by_id = {_entry_id(scope, message, 0): message for message in messages}
         known = set(await distinct(self._entries, "id", {**within(scope.space), "id": {"$in": list(by_id)}}))
@@ -134,9 +134,9 @@ class Log:
         """The rooms that a person has spoken in."""
         return sorted(room for room in await distinct(self._entries, "room", within(person_space(person))) if room)
 
-    def _entry(self, scope: Scope, message: Message, edit: int = 0) -> Entry:
+    def _entry(self, scope: Scope, message: LogMessage, edit: int = 0) -> Entry:
         details = {name: storable(v) if isinstance(v, str) else v for name, v in message.details.items()}
-        given = {name: getattr(message, name) for name in Message.model_fields}
+        given = {name: getattr(message, name) for name in LogMessage.model_fields}
         settled = {"text": storable(message.text), "at": as_stored(message.at or self._clock.now()), "details": details}
         entry_id = _entry_id(scope, message, edit)
         return Entry(**given | settled, id=entry_id, person=scope.person, room=scope.room, edit=edit)
@@ -154,7 +154,7 @@ class Log:
             for space, entry, order in copies
         ]
         added = [copies[place] for place in (await self._entries.bulk_write(writes)).upserted_ids or ()]
-        await self._catalogue.put(
+        await self._search_store.put(
             [
                 (space, entry_listing(entry, order))
                 for space, entry, order in added
@@ -176,7 +176,7 @@ class Log:
         ]
 
 
-def _entry_id(scope: Scope, message: Message, edit: int) -> str:
+def _entry_id(scope: Scope, message: LogMessage, edit: int) -> str:
     return _hashed(scope.space, message.conversation, message.message_id, message.role, edit)
 
 

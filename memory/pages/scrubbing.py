@@ -16,7 +16,7 @@ async def scrub(store: Store, spaces: Sequence[str], ids: Collection[str]) -> No
     for space in await distinct(store[REVISIONS], "space", touched):
         here = {**touched, "space": space}
         # A link that rested on one claim may be borne out by another, so the rest is published again.
-        rest = [id async for row in store[PAGES].find(here) for id in Page.model_validate(row).rests_on]
+        rest = [id async for row in store[PAGES].find(here) for id in Page.model_validate(row).derived_from]
         paths = await distinct(store[REVISIONS], "path", here)
         for collection in (PAGES, REVISIONS):
             hit = await distinct(store[collection], "id", here)

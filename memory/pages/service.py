@@ -4,6 +4,7 @@ import time
 from collections.abc import Collection, Sequence
 from datetime import timedelta
 from difflib import unified_diff
+from pathlib import Path
 
 from pymongo import UpdateOne
 from pymongo.errors import DuplicateKeyError
@@ -12,6 +13,7 @@ from rapidfuzz import fuzz, process, utils
 from memory.clock import Clock
 from memory.errors import NotFound
 from memory.messages.log import storable
+from memory.pages.mirror import Mirror, OnEdit
 from memory.pages.types import Page, Revision, is_safe, page_id
 from memory.scope import Scope, within
 from memory.storage.schema import LOG, PAGES, REVISIONS, SPACES
@@ -41,6 +43,10 @@ class Pages:
         self._clock = clock
         self._pages = store[PAGES]
         self._revisions = store[REVISIONS]
+
+    def mirror(self, root: Path, on_edit: OnEdit) -> Mirror:
+        """Keeps a Git folder of each space's pages under `root`."""
+        return Mirror(self._store, root, on_edit)
 
     async def get(self, scope: Scope, path: str) -> Page | None:
         return next(iter(await self.some(scope, [path])), None)
@@ -96,7 +102,7 @@ class Pages:
             revisions, start = list[Revision](), time.time_ns()
             for page in pages:
                 old = held.get(page_id(page.path)) or Page(path=page.path)
-                kept = [line for line in page.lines if erased.isdisjoint(line.rests_on)]
+                kept = [line for line in page.lines if erased.isdisjoint(line.derived_from)]
                 lines = tuple(line.model_copy(update={"text": storable(line.text)}) for line in kept)
                 if lines != old.lines:
                     about = storable(page.about) if lines else ""
@@ -165,6 +171,6 @@ class Pages:
 
     async def _erased(self, scope: Scope, pages: Sequence[Page]) -> set[str]:
         """A message may have been erased while a model wrote from it."""
-        ids = [id for page in pages if page.kind != "wiki" for id in page.rests_on]
+        ids = [id for page in pages if page.kind != "wiki" for id in page.derived_from]
         where = {"space": scope.space, "id": {"$in": ids}, "erased": True}
         return set(await distinct(self._store[LOG], "id", where)) if ids else set()

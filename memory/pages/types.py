@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Literal
 
 from memory.text.terms import fold
-from memory.types import Record
+from memory.types import Record, SourceIds
 
 PageKind = Literal["memory", "persona", "note", "skill", "wiki", "other"]
 MEMORY, PERSONA, INDEX = "MEMORY.md", "PERSONA.md", "wiki/Index.md"
@@ -17,7 +17,7 @@ _RESERVED = re.compile(r"con|prn|aux|nul|(?:com|lpt)\d", re.IGNORECASE)
 
 class PageLine(Record):
     text: str
-    rests_on: tuple[str, ...] = ()
+    derived_from: SourceIds = ()
     own: bool = False
     """A person wrote it, so no dream rewrites it."""
     key: str = ""
@@ -53,8 +53,8 @@ class Page(Record):
         return self.path.split("/")[1 if self.kind == "skill" else -1].removesuffix(".md")
 
     @property
-    def rests_on(self) -> list[str]:
-        return list(dict.fromkeys(id for line in self.lines for id in line.rests_on))
+    def derived_from(self) -> list[str]:
+        return list(dict.fromkeys(id for line in self.lines for id in line.derived_from))
 
     def holding(self, lines: Iterable[PageLine]) -> "Page":
         return self.model_copy(update={"lines": tuple(lines)})
@@ -94,5 +94,7 @@ def is_safe(path: str) -> bool:
     return plain and len(names) <= 4 and path.endswith(".md")
 
 
-def lines_of(text: str, rests_on: Sequence[str] = (), *, own: bool = True) -> list[PageLine]:
-    return [PageLine(text=line.rstrip(), rests_on=tuple(rests_on), own=own) for line in text.strip().splitlines()]
+def lines_of(text: str, derived_from: Sequence[str] = (), *, own: bool = True) -> list[PageLine]:
+    return [
+        PageLine(text=line.rstrip(), derived_from=tuple(derived_from), own=own) for line in text.strip().splitlines()
+    ]

@@ -1,1 +1,1 @@
-"""Finding things. The catalogue lists all that can be found; each worker keeps an index of it in memory."""
+"""Search. `SearchStore` holds all that can be found, and each worker keeps an index of it in memory."""

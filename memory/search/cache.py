@@ -3,13 +3,13 @@
 import asyncio
 import heapq
 import logging
-from collections import OrderedDict
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
+from cachetools import LRUCache
 from pymongo.errors import PyMongoError
 
 from memory.encoder import Encoder
@@ -36,14 +36,17 @@ class _Slot:
 
 
 class IndexCache:
-    def __init__(self, catalogue: SearchStore, encoder: Encoder, capacity: int) -> None:
-        self._catalogue = catalogue
+    def __init__(self, search_store: SearchStore, encoder: Encoder, capacity: int) -> None:
+        self._search_store = search_store
         self._encoder = encoder
-        self._capacity = capacity
-        self._slots: OrderedDict[str, _Slot] = OrderedDict()
+        # An index that is larger than the whole cache is still kept, alone.
+        self._slots = LRUCache[str, _Slot](capacity, getsizeof=lambda slot: min(slot.size, capacity))
         self._embedding: dict[Index, asyncio.Task[None]] = {}
         self._filing: dict[Index, asyncio.Task[None]] = {}
-        self.size = 0
+
+    @property
+    def size(self) -> int:
+        return int(self._slots.currsize)
 
     async def index(self, space: str, patience: float | None = None) -> Index:
         """All that is committed in a space. After `patience` seconds, rows not yet embedded have only words."""
@@ -55,36 +58,34 @@ class IndexCache:
         self._file_soon(space, index)
         return index
 
-    async def settle(self, space: str) -> None:
-        """Embed and file everything. Not for use in a transaction, which filing may have to wait for."""
+    async def index_pending(self, space: str) -> None:
+        """Embed every row and store the vectors. Call it outside a transaction, which that write could wait for."""
         index = await self.index(space)
         await self._once(self._filing, index, lambda: self._file(space, index))
 
     def drop(self, space: str) -> None:
-        if slot := self._slots.pop(space, None):
-            self.size -= slot.size
+        self._slots.pop(space, None)
 
     async def close(self) -> None:
         for task in self._embedding.values():
             task.cancel()
-        # What is not filed is worked out again, so a database that is away must not hold up the stop.
+        # Vectors that were not stored are computed again, so a database that is away must not hold up the stop.
         with suppress(TimeoutError):
             async with asyncio.timeout(_CLOSING_SECONDS):
                 await asyncio.gather(*self._embedding.values(), *self._filing.values(), return_exceptions=True)
 
     async def _catch_up(self, space: str) -> Index:
         slot = self._slots.setdefault(space, _Slot())
-        self._slots.move_to_end(space)
         async with slot.lock:
-            index = slot.index or Index(await self._catalogue.epoch(space), self._encoder.name)
-            documents, epoch = await self._catalogue.since(space, index.revision)
-            # With no head there is no epoch to tell of a removal, but then every row has just been read.
+            index = slot.index or Index(await self._search_store.epoch(space), self._encoder.name)
+            documents, epoch = await self._search_store.since(space, index.revision)
+            # A space with nothing filed has no epoch to signal a removal, so compare the keys instead.
             if epoch is None and not index.keys() <= {document["key"] for document in documents}:
                 index = Index(None, self._encoder.name)
-            # Much that is new is indexed afresh, since only an index that nobody sees yet can be built in a thread.
+            # A large backlog gets a new index, since only one that no search is using can be built in a thread.
             if epoch != index.epoch or (index.listings and index.count_unknown(documents) > _BACKLOG):
                 index = Index(epoch, self._encoder.name)
-                documents, _ = await self._catalogue.since(space, 0)
+                documents, _ = await self._search_store.since(space, 0)
             fresh = index.fresh(documents)
             quick = len(fresh) <= _QUICK_ROWS and sum(len(d["listing"]["text"]) for d in fresh) < _QUICK_CHARACTERS
             prepared = prepare(fresh) if quick else await asyncio.to_thread(prepare, fresh)
@@ -94,15 +95,10 @@ class IndexCache:
                 await asyncio.to_thread(index.extend, prepared)
             index.revision = max((d["revision"] for d in documents if d["revision"] < UNFILED), default=index.revision)
             slot.index = index
-        self._make_room(space, slot, index.size)
-        return index
-
-    def _make_room(self, space: str, slot: _Slot, size: int) -> None:
         if self._slots.get(space) is slot:
-            self.size += size - slot.size
-            slot.size = size
-        while self.size > self._capacity and len(self._slots) > 1:
-            self.drop(next(iter(self._slots)))
+            slot.size = index.size
+            self._slots[space] = slot  # counts its new size, and evicts others if need be
+        return index
 
     async def _embed(self, space: str, index: Index) -> None:
         while rows := heapq.nlargest(_BATCH, index.unembedded):
@@ -125,7 +121,7 @@ class IndexCache:
                 return None
             batch = [(index.listings[row].key, index.stamps[row], index.unsaved.pop(row)) for row in rows]
             try:
-                await self._catalogue.file(space, batch)
+                await self._search_store.file(space, batch)
             except PyMongoError as error:
                 logger.warning("Filing search data failed, and will be done again: %s", type(error).__name__)
                 return self.drop(space)

@@ -1,4 +1,4 @@
-"""The deep tier: the past and the archive too, the graph's neighbours, and a second opinion from a cross-encoder."""
+"""Deep search adds past facts, the archive and the graph's neighbours, and reranks with a cross-encoder."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -30,7 +30,7 @@ _CONVINCED = 0.0
 
 
 def looks_back(query: str, clock: Clock, zone: str) -> bool:
-    """Whether the wording calls for the deep tier."""
+    """Whether the wording calls for a deep search."""
     if _LOOKS_BACK.search(fold(query[:1000])):
         return True
     period = find_period(query, clock.now(), zone)
@@ -56,7 +56,7 @@ class Deep:
         *,
         rerank: bool = True,
     ) -> list[Item]:
-        """What the asker is `shown` anyway is left out, and so takes none of the reranker's time."""
+        """What the person is `shown` anyway is left out, and so takes none of the reranker's time."""
         found = await self._search.find(indexes, query, max(limit, _RERANKED), zone=zone, past=True)
         if not (found := [item for item in found if item.id not in shown or item.kind == "fact"]):
             return []

@@ -1,4 +1,4 @@
-"""The fast tier: one pass over the indexes that a scope may see."""
+"""Fast search: one pass over the indexes that a scope may see."""
 
 import asyncio
 import re
@@ -55,16 +55,16 @@ class _Wanted:
 
 
 class Search:
-    def __init__(self, shelf: IndexCache, encoder: Encoder, clock: Clock) -> None:
-        self._shelf = shelf
+    def __init__(self, index_cache: IndexCache, encoder: Encoder, clock: Clock) -> None:
+        self._index_cache = index_cache
         self._encoder = encoder
         self._clock = clock
 
     async def indexes(self, spaces: Sequence[str], patience: float | None = None) -> list[Index]:
-        return [index for space in spaces if (index := await self._shelf.index(space, patience)).listings]
+        return [index for space in spaces if (index := await self._index_cache.index(space, patience)).listings]
 
     async def query(self, text: str, speakers: Collection[str] = (), zone: str = "UTC") -> Query:
-        """A speaker's name says whose words to look in, and would only blur what to look for."""
+        """A speaker's name in the query selects their messages, and is left out of the search terms."""
         text = text[:_MAX_QUERY_CHARACTERS]
         period = find_period(text, self._clock.now(), zone)
         named, about = _without_speakers(text, speakers)
@@ -72,7 +72,7 @@ class Search:
             about = text
         vectors = await self._encoder.embed([gist(about)])
         vector = None if vectors is None else vectors[0]
-        sought = terms(_ASKS_FOR_A_MEASURE.sub("", about))  # an answer gives the measure, and seldom that word
+        sought = terms(_ASKS_FOR_A_MEASURE.sub("", about))  # the answer states an amount, and seldom repeats this word
         return Query(list(dict.fromkeys(sought))[:_MAX_QUERY_TERMS], vector, named, period, asks_when(text))
 
     async def find(

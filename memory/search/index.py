@@ -1,4 +1,4 @@
-"""One space's catalogue as arrays in memory. Rows are only ever appended, so a search may run on a snapshot."""
+"""One space's search documents as arrays in memory. Rows are only ever appended, so a search may run on a snapshot."""
 
 import zlib
 from collections.abc import Iterable, KeysView, Sequence
@@ -42,7 +42,7 @@ def hashed(found: Iterable[str]) -> NDArray[np.uint32]:
 
 
 def analyse(listing: SearchDocument) -> Document:
-    """What ranking needs to know of a text. It is stored, so that loading an index reads no language."""
+    """What ranking needs to know of a text. It is stored, so that loading an index tokenises nothing."""
     opening = listing.text[:2000]
     return {
         "terms": hashed(terms(listing.text)).tobytes(),

@@ -98,7 +98,7 @@ def signals(matches: Matches, query: Query) -> dict[str, NDArray[Any]]:
     embedded = rows["scale"] > 0
     meaning = _standard(matches.cosine, matches.cosine[embedded], 0.08) * embedded
     words = _standard(matches.keywords, matches.keywords, 0.3)
-    # Each of these has one more place, which -1 reaches, for "no such row".
+    # Each array has one extra element, so that the index -1 means "no such row".
     own = np.append(meaning + words, np.float32(0))
     before, after = np.append(matches.before, -1), np.full(len(own), -1)
     after[before] = np.arange(len(own))
@@ -111,7 +111,7 @@ def signals(matches: Matches, query: Query) -> dict[str, NDArray[Any]]:
     follows, precedes = own[before], own[after]
     return {
         "meaning": meaning,
-        # Across languages, or in other words, nothing else tells what fits.
+        # For another language or a paraphrase, vector similarity is the only signal.
         "meaning_alone": meaning * max(0, 1 - 2 * matches.coverage.max()),
         "words": words,
         "coverage": matches.coverage,

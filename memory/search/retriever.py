@@ -1,4 +1,4 @@
-"""Recall as callers see it: the fast, deep and proactive tiers, and one turn's context."""
+"""Recall as callers see it: fast and deep search, proactive recall, and one turn's context."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -30,13 +30,19 @@ _STANDING = 200
 
 class Retriever:
     def __init__(
-        self, ledger: FactRepository, log: Log, episodes: Episodes, catalogue: SearchStore, search: Search, deep: Deep
+        self,
+        fact_repository: FactRepository,
+        log: Log,
+        episodes: Episodes,
+        search_store: SearchStore,
+        search: Search,
+        deep: Deep,
     ) -> None:
-        self._ledger = ledger
-        self._clock = ledger.clock
+        self._fact_repository = fact_repository
+        self._clock = fact_repository.clock
         self._log = log
         self._episodes = episodes
-        self._catalogue = catalogue
+        self._search_store = search_store
         self._search = search
         self._deep = deep
 
@@ -47,7 +53,7 @@ class Retriever:
         talk = await self._log.recent(scope, conversation, context.WINDOW)
         standing = await self._standing(scope)
         budget = context.Budget(total)
-        # Safety comes before any budget.
+        # Safety facts are included whatever the budget.
         safety = [changed(fact, text=context.excerpt(fact.text, query)) for fact in standing if fact.kind == "safety"]
         budget.take(safety, lambda fact: fact.text)
         style = budget.take([fact for fact in standing if fact.kind == "style"], lambda fact: fact.text, 0.1)
@@ -85,10 +91,10 @@ class Retriever:
         if not replies:
             return []
         answered = {entry.id for entry in talk[replies[-2] + 1 if len(replies) > 1 else 0 :]}
-        ids = [one for one in talk[replies[-1]].rests_on if one not in answered]
+        ids = [one for one in talk[replies[-1]].derived_from if one not in answered]
         # Of a fact's versions, one that holds comes last, and so is the one kept.
         listings = sorted(
-            await self._catalogue.named(scope.visible(), ids), key=lambda one: (one.status in LIVE, one.at)
+            await self._search_store.named(scope.visible(), ids), key=lambda one: (one.status in LIVE, one.at)
         )
         items = {listing.id: as_item(listing, listing.status) for listing in listings}
         return [items[one] for one in ids if one in items]
@@ -113,7 +119,7 @@ class Retriever:
 
     async def _note_visits(self, scope: Scope) -> None:
         """A private reply may now draw on a room's memory, so erasure in that room must know to look here."""
-        visits = self._ledger.store[VISITS]
+        visits = self._fact_repository.store[VISITS]
         noted = await distinct(visits, "room", scope.own())
         rows = [
             {"space": space, "person": scope.person, "room": room}
@@ -124,17 +130,19 @@ class Retriever:
             await visits.bulk_write([UpdateOne(row, {"$set": row}, upsert=True) for row in rows])
 
     async def _standing(self, scope: Scope) -> list[Fact]:
-        """The asker's tastes in style, safety facts and coming events, in one query for each space."""
+        """The person's tastes in style, safety facts and coming events, in one query for each space."""
         now = self._clock.now()
         wanted = [
             {"kind": {"$in": ["style", "safety"]}, "status": {"$in": LIVE}},
             {"event_at": {"$gt": now, "$lt": now + _HORIZON}, "status": "current"},
         ]
-        facts = await self._ledger.read(
+        facts = await self._fact_repository.read(
             {**scope.own(), "$or": wanted}, [("event_at", 1), ("valid_from", -1)], _STANDING
         )
         if not scope.private:
-            tone = await self._ledger.read({**scope.tone(), "status": {"$in": LIVE}}, [("valid_from", -1)], _STANDING)
+            tone = await self._fact_repository.read(
+                {**scope.tone(), "status": {"$in": LIVE}}, [("valid_from", -1)], _STANDING
+            )
             facts = [*facts, *tone]
         return [seen_from(fact, scope.room) for fact in facts if fact.live]
 
@@ -147,5 +155,5 @@ class Retriever:
             return None
         rested = {"raised_at": {"$not": {"$gt": now - _BETWEEN_UNASKED}}, "raised": {"$ne": fact.version}}
         raised = {"$set": {"raised_at": now, "raised": fact.version}}
-        claimed = await self._ledger.store[SPACES].update_one({**within(scope.space), **rested}, raised)
+        claimed = await self._fact_repository.store[SPACES].update_one({**within(scope.space), **rested}, raised)
         return as_item(fact_listing(fact, None), fact.status) if claimed.modified_count else None

@@ -101,7 +101,7 @@ class SearchStore:
         """Store what was worked out for each (key, stamp), unless its listing has changed or gone since."""
 
         async def work() -> None:
-            # A space that was just erased must not get a head again.
+            # A space that was just erased must not get its head document back.
             if not await self._rows.find_one({"space": space, "key": {"$in": [key for key, _, _ in rows]}}, {"_id": 1}):
                 return
             head = await self._rows.find_one_and_update(

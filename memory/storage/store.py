@@ -119,13 +119,17 @@ class Store:
             name = f"{self.database.name}.{collection.name}"
             await self.client.admin.command("shardCollection", name, key={collection.shard_key: "hashed"})
 
+    @property
+    def in_transaction(self) -> bool:
+        return _after_commit.get() is not None
+
     async def transaction(self, work: Callable[[], Awaitable[T]]) -> T:
         """Run `work` in a transaction, or as part of the one already open.
 
         Every database call made inside joins it, so `work` must not run them side by side.
         It is run again after a conflict, so it must do nothing slow and nothing outside the database.
         """
-        if _after_commit.get() is not None:
+        if self.in_transaction:
             return await work()
         callbacks: list[Callable[[], object]] = []
 

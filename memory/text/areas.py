@@ -1,4 +1,4 @@
-"""Sides of life in which one state usually ends another, though the two share no word."""
+"""Topics, such as diet or home, in which a new state usually ends the old one even if they share no word."""
 
 from collections.abc import Iterable
 

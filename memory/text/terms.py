@@ -78,10 +78,10 @@ def terms(text: str) -> list[str]:
 
 
 def gist(text: str) -> str:
-    """What is embedded for search. The time that takes grows with each word, so a longer text keeps only its matter."""
+    """What is embedded for search. The time that takes grows with each word, so a long text keeps only its content words."""
     said = _SPOKEN.findall(text[:2000])
     kept = {term: word for word in said if (term := _term(fold(word))) and fold(word) not in _FILLER}
-    # In "what do I do for a living?" the small words are the matter.
+    # In "what do I do for a living?" the stop words carry the meaning.
     if len(said) <= _SHORT or (len(said) <= 2 * _SHORT and len(kept) <= 2):
         return text[:_GIST_CHARACTERS].strip()
     return " ".join(list(kept.values())[:_GIST_WORDS])[:_GIST_CHARACTERS] or text[:_GIST_CHARACTERS]

@@ -46,12 +46,12 @@ class Belongings:
         """Whether it was new. Nothing comes back that was erased, or rests on what was."""
         scope = Scope(person)
         this = {"space": scope.space, "id": thing.id}
-        marks = [*thing.rests_on, *([document_mark(thing.id, thing.saved_at)] if isinstance(thing, Whole) else [])]
+        marks = [*thing.derived_from, *([document_mark(thing.id, thing.saved_at)] if isinstance(thing, Whole) else [])]
         if await self._store[LOG].find_one({**this, "id": {"$in": marks}, "erased": True}):
             return False
         if isinstance(thing, Revision):
             return await self._store.transaction(partial(self._restore_page, scope, thing))
-        # A path is this machine's business, so a file cannot name one.
+        # An imported file must not name a path on this machine.
         origin = thing.origin if "://" in thing.origin else ""
         fields = {"person": person, "origin": origin, "digest": "", "outline": Outline(topic=thing.outline.topic)}
         empty = Saved.model_validate({**dict(thing), **fields}).model_dump()
@@ -67,12 +67,14 @@ class Belongings:
         later = {"space": scope.space, "page": page_id(revision.path), "version": {"$gte": revision.version}}
         if await self._store[REVISIONS].find_one(later):
             return False
-        named, known = {"space": scope.space, "id": {"$in": revision.rests_on}}, set[str]()
+        named, known = {"space": scope.space, "id": {"$in": revision.derived_from}}, set[str]()
         for collection in (FACTS, DOCUMENTS):
             known |= set(await distinct(self._store[collection], "id", named))
         claims = revision.kind in ("wiki", "memory")
-        lines = [one for one in revision.lines if one.own or not (claims and one.rests_on) or known & {*one.rests_on}]
-        if revision.lines and revision.rests_on and not any(line.rests_on for line in lines):
+        lines = [
+            one for one in revision.lines if one.own or not (claims and one.derived_from) or known & {*one.derived_from}
+        ]
+        if revision.lines and revision.derived_from and not any(line.derived_from for line in lines):
             return False
         await self._pages.append(scope.space, [revision.model_copy(update={"lines": tuple(lines), "person": None})])
         await rewrite_history(self._store, scope.space)

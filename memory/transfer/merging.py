@@ -18,16 +18,16 @@ from memory.types import Fact
 
 
 class Merger:
-    def __init__(self, ledger: FactRepository, catalogue: SearchStore, belongings: Belongings) -> None:
+    def __init__(self, fact_repository: FactRepository, search_store: SearchStore, belongings: Belongings) -> None:
         self._belongings = belongings
-        self._ledger = ledger
-        self._store = ledger.store
-        self._catalogue = catalogue
+        self._fact_repository = fact_repository
+        self._store = fact_repository.store
+        self._search_store = search_store
 
     async def merge(self, keep: str, other: str) -> None:
         source, target = person_space(other), person_space(keep)
-        facts = [changed(fact, person=keep, judged=False) for fact in await self._ledger.read(within(source))]
-        listings = [one for one in await self._catalogue.listings(source) if one.kind != "fact"]
+        facts = [changed(fact, person=keep, judged=False) for fact in await self._fact_repository.read(within(source))]
+        listings = [one for one in await self._search_store.listings(source) if one.kind != "fact"]
         spoken_in = await distinct(self._store[LOG], "room", within(source))
         await self._belongings.merge(keep, other, [room for room in spoken_in if room])
         for collection in (LOG, VISITS):
@@ -40,12 +40,12 @@ class Merger:
         for collection in (FACTS, CATALOGUE, SPACES):
             await self._store[collection].delete_many(within(source))
         listings = [one._replace(person=keep) if one.person == other else one for one in listings]
-        await self._catalogue.put([(target, one) for one in listings])
-        await self._catalogue.put([(room_space(one.room), one) for one in listings if one.room])
-        await self._ledger.save(await self._without_twins(keep, facts))
+        await self._search_store.put([(target, one) for one in listings])
+        await self._search_store.put([(room_space(one.room), one) for one in listings if one.room])
+        await self._fact_repository.save(await self._without_twins(keep, facts))
 
     async def _without_twins(self, keep: str, facts: Sequence[Fact]) -> list[Fact]:
-        current = await self._ledger.read({**within(person_space(keep)), "status": "current"})
+        current = await self._fact_repository.read({**within(person_space(keep)), "status": "current"})
         held = {_likeness(fact): fact for fact in current} | {fact.id: fact for fact in current}
         merged = []
         for fact in facts:

@@ -28,12 +28,12 @@ Exported = dict[str, object]
 
 
 class People:
-    def __init__(self, ledger: FactRepository, catalogue: SearchStore, belongings: Belongings) -> None:
+    def __init__(self, fact_repository: FactRepository, search_store: SearchStore, belongings: Belongings) -> None:
         self._belongings = belongings
-        self._ledger = ledger
-        self._store = ledger.store
-        self._catalogue = catalogue
-        self._merger = Merger(ledger, catalogue, belongings)
+        self._fact_repository = fact_repository
+        self._store = fact_repository.store
+        self._search_store = search_store
+        self._merger = Merger(fact_repository, search_store, belongings)
 
     async def merge(self, keep: str, other: str) -> None:
         """Make all that is `other`'s belong to `keep`. A fact that both hold word for word becomes one."""
@@ -50,7 +50,7 @@ class People:
         yield {"type": "memory", "version": EXPORT_VERSION}
         async for row in self._store[LOG].find({**space, "erased": None}, sort=[("_id", 1)], allow_disk_use=True):
             yield {"type": "entry", **read_entry(row).model_dump(mode="json"), "unread": row.get("unread", False)}
-        for fact in await self._ledger.read(space):
+        for fact in await self._fact_repository.read(space):
             yield {"type": "fact", **fact.model_dump(mode="json")}
         async for row in self._store[EPISODES].find(space):
             yield {"type": "episode", **Episode.model_validate(row).model_dump(mode="json")}
@@ -95,7 +95,7 @@ class People:
             if thing:
                 added += await self._belongings.restore(person, thing)
         added += await self._store.transaction(partial(self._load, person, batch, unread))
-        await self._store.transaction(partial(self._ledger.settle, person))
+        await self._store.transaction(partial(self._fact_repository.drop_answered_questions, person))
         return added
 
     async def _load(self, person: str, batch: Sequence[Entry | Fact | Episode | Document], unread: set[str]) -> int:
@@ -107,9 +107,9 @@ class People:
         episodes = [one for one in batch if isinstance(one, Episode)]
         summed = [episodes[place] for place in await self._insert(EPISODES, space, [*map(stored_episode, episodes)])]
         listings = [entry_listing(*one) for one in talk] + [episode_listing(episode, None) for episode in summed]
-        await self._catalogue.put([(space, listing) for listing in listings])
+        await self._search_store.put([(space, listing) for listing in listings])
         facts = [one for one in batch if isinstance(one, Fact) and await self._is_missing(one)]
-        await self._ledger.save(facts)
+        await self._fact_repository.save(facts)
         questions = await self._insert(QUESTIONS, space, [one for one in batch if isinstance(one, dict)])
         return len(new) + len(summed) + len(facts) + len(questions)
 

@@ -2,7 +2,7 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from bot.entrypoints.replay.stage import open_stage
+from bot.entrypoints.replay.session import open_replay
 from bot.infra.settings import Settings
 from tests.stand_ins.site import Site
 from tests.talking import Talk
@@ -16,10 +16,10 @@ async def start(store, cache, clock, model, tmp_path):
         async def start(**settings):
             usual = {"home": tmp_path, "cache": cache, "timezone": "Europe/Lisbon"}
             usual |= {"model": "openai:scripted", "model_url": model.url}
-            stage = await stack.enter_async_context(open_stage(Settings(**usual | settings), store))
-            stage.clock.move_to(clock.now())
-            await stage.kith.ready()
-            return Talk(stage)
+            session = await stack.enter_async_context(open_replay(Settings(**usual | settings), store))
+            session.clock.move_to(clock.now())
+            await session.kith.ready()
+            return Talk(session)
 
         yield start
 

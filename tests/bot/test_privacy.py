@@ -100,7 +100,7 @@ async def test_no_private_text_reaches_a_request_or_a_message_made_for_someone_e
         await world.step()
     assert world.leaks == []
     assert world.repeated > 30
-    assert not await talk.core.queue.dead()
+    assert not await talk.kith.queue.dead()
 
 
 async def test_the_check_notices_a_leak(talk, model, monkeypatch):

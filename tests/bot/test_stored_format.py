@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from bot.app import FORMAT
+from bot.core import FORMAT
 from bot.infra.backup import restore
 from memory import FORMAT as MEMORY_FORMAT
 
@@ -27,4 +27,4 @@ async def test_what_the_first_release_stored_still_works(start, store, model):
 
     found = (await talk(user="bo", room="family", recall="vegan kids lease notice"))["found"]
     assert [word for word in ("vegan", "kids", "sixty days") if word in repr(found)] == ["vegan", "sixty days"]
-    assert not await talk.core.queue.dead()
+    assert not await talk.kith.queue.dead()

@@ -5,16 +5,18 @@ from string import Formatter
 import pytest
 
 import bot
-from bot.features.help.handlers import menu
-from bot.infra.i18n import LANGUAGES, catalogue
+from bot.core import PluginRegistry
+from bot.features.help.service import HelpService
+from bot.infra.i18n import LANGUAGES, wording
 
 SOURCE = Path(bot.__file__).parent
-TOPICS = sorted(path.stem for path in (SOURCE / "locales").glob("*.toml"))
+TOPICS = sorted(wording())
 
 
 @pytest.mark.parametrize("topic", TOPICS)
 def test_each_wording_exists_in_every_language_with_the_same_blanks(topic):
-    for name, wordings in catalogue(topic).items():
+    assert wording()[topic]
+    for name, wordings in wording()[topic].items():
         blanks = [{field for _, field, _, _ in Formatter().parse(wordings[each]) if field} for each in LANGUAGES]
         assert blanks[0] == blanks[1], name
 
@@ -24,17 +26,17 @@ def test_each_wording_that_the_code_names_exists():
     calls = re.findall(r"\bt\(([^()]*)", code)
     named = {found for call in calls for found in re.findall(r'(?<!f)"(\w+)\.(\w+)"', call)}
     assert len(named) > 100
-    assert [(topic, name) for topic, name in named if name not in catalogue(topic)] == []
+    assert [(topic, name) for topic, name in named if name not in wording()[topic]] == []
 
 
 async def test_help_lists_every_command_and_forget_can_name_every_kind_of_record(offline):
-    features = offline.core.features
-    assert {entry.name for entry in menu(offline.core)} == set(features.commands) - {"start"}
-    assert {each.name for each in features.owned} - {"offers"} <= set(catalogue("records"))
+    features = offline.kith.get(PluginRegistry)
+    assert {entry.name for entry in offline.kith.get(HelpService).menu()} == set(features.commands) - {"start"}
+    assert {each.collection.name for each in features.personal_data} - {"offers"} <= set(wording()["records"])
 
 
 async def test_every_command_answers_with_no_model_whatever_follows_it(offline):
-    for name in offline.core.features.commands:
+    for name in offline.kith.get(PluginRegistry).commands:
         for words in ("", "zz ** 99:99 \\ 。"):
             assert (await offline(f"/{name} {words}")).text, name
-    assert not await offline.core.queue.dead()
+    assert not await offline.kith.queue.dead()

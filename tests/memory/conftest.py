@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from memory import Memory, Message, ModelUnavailable, Scope, Statement, Verdict
+from memory import LogMessage, Memory, ModelUnavailable, Scope, Statement, Verdict
 from memory.text.speech import sentences
 
 
@@ -55,15 +55,15 @@ class Talker:
 
     def message(self, text, **fields):
         given = {"message_id": str(next(self.numbers)), "speaker": self.scope.person.title(), **fields}
-        return Message(conversation=self.conversation, text=text, **given)
+        return LogMessage(conversation=self.conversation, text=text, **given)
 
     async def writes(self, text, **fields):
         self.clock.advance(timedelta(seconds=5))
         [entry] = await self.memory.log.observe(self.scope, self.message(text, **fields))
         return entry
 
-    async def hears(self, text, rests_on=()):
-        return await self.writes(text, role="assistant", speaker="Kith", rests_on=tuple(rests_on))
+    async def hears(self, text, derived_from=()):
+        return await self.writes(text, role="assistant", speaker="Kith", derived_from=tuple(derived_from))
 
     async def learned(self, on_change=None):
         return await self.memory.learn(self.scope, self.conversation, on_change)

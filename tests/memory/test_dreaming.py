@@ -48,4 +48,4 @@ async def test_a_fact_leaves_memory_md_when_it_ends_and_a_rooms_history_when_uns
     assert await memory.pages.history(room) == []
     await memory.edit(ana.scope, change.new.id, "I decided to move to Porto.")
     page = await memory.pages.get(ana.scope, MEMORY)
-    assert set(page.outdated) & set(page.lines[-1].rests_on)
+    assert set(page.outdated) & set(page.lines[-1].derived_from)

@@ -47,7 +47,7 @@ async def test_erasure_reaches_another_workers_index(memory, open_memory, ana, t
     elsewhere = talker("ana", on=await open_memory())
     await ana.says(LEEDS)
     await ana.says("I play chess.")
-    await memory.settle(ana.scope)
+    await memory.index_pending(ana.scope)
     assert LEEDS in await elsewhere.recalls("Leeds")
 
     await ana.forgets("Leeds")
@@ -124,7 +124,7 @@ async def test_forgetting_everything_leaves_nothing_of_the_person(memory, talker
     await bo.says("I play chess.")
     await talker("zora", member_of=("choir",)).recalls("anything")
     visitor = talker("bo", member_of=("family",))
-    await visitor.hears("She is in Portugal.", (await visitor.context("Who moved to Porto?")).rests_on)
+    await visitor.hears("She is in Portugal.", (await visitor.context("Who moved to Porto?")).derived_from)
     clock.advance(timedelta(hours=2))
     await memory.upkeep(in_room.scope)
 

@@ -4,7 +4,8 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from memory.encoder.hub import DownloadError, download
+from memory.encoder import EMBEDDER
+from memory.encoder.hub import REVISIONS, DownloadError, download
 
 WEIGHTS = bytes(range(256)) * 400
 
@@ -12,39 +13,41 @@ WEIGHTS = bytes(range(256)) * 400
 @pytest.fixture
 async def hub(monkeypatch):
     class Hub:
-        served, status, ranges = WEIGHTS, 206, ()
+        status, cut_first, downloads, revisions = 200, False, 0, ()
 
     async def resolve(request):
-        Hub.ranges += (start := request.http_range.start,)
-        body = Hub.served[start:] if Hub.status == 206 else Hub.served
-        headers = {"X-Linked-Etag": f'"{hashlib.sha256(WEIGHTS).hexdigest()}"'}
-        if Hub.status == 206:
-            headers["Content-Range"] = f"bytes {start}-{len(WEIGHTS) - 1}/{len(WEIGHTS)}"
-        return web.Response(status=Hub.status, body=body, headers=headers)
+        Hub.revisions += (request.match_info["revision"],)
+        headers = {"ETag": f'"{hashlib.sha256(WEIGHTS).hexdigest()}"', "X-Repo-Commit": "a" * 40}
+        Hub.downloads += request.method == "GET"
+        if request.method == "GET" and Hub.cut_first and Hub.downloads == 1:
+            response = web.StreamResponse(headers=headers | {"Content-Length": str(len(WEIGHTS))})
+            await response.prepare(request)
+            await response.write(WEIGHTS[:1000])
+            request.transport.close()
+            return response
+        return web.Response(status=Hub.status, body=WEIGHTS, headers=headers)
 
     app = web.Application()
-    app.router.add_get("/maker/model/resolve/main/weights", resolve)
+    app.router.add_get("/{maker}/{model}/resolve/{revision}/weights", resolve)
     async with TestServer(app) as server:
-        monkeypatch.setenv("HF_ENDPOINT", str(server.make_url("")))
+        monkeypatch.setenv("HF_ENDPOINT", str(server.make_url("")).rstrip("/"))
         yield Hub
 
 
-@pytest.mark.parametrize("status", [206, 200])
-async def test_a_download_goes_on_from_where_it_stopped(hub, tmp_path, status):
-    hub.status = status
-    (tmp_path / "weights.partial").write_bytes(WEIGHTS[:1000])
+async def test_a_file_is_fetched_once_and_its_progress_is_reported(hub, tmp_path):
     reports = []
 
     for _ in range(2):
         path = await download("maker/model", "weights", tmp_path, lambda *counts: reports.append(counts))
 
-    assert (path.read_bytes(), hub.ranges, reports[-1]) == (WEIGHTS, (1000,), (len(WEIGHTS), len(WEIGHTS)))
+    assert (path.read_bytes(), hub.downloads, reports[-1]) == (WEIGHTS, 1, (len(WEIGHTS), len(WEIGHTS)))
 
 
-async def test_a_damaged_part_is_fetched_again(hub, tmp_path):
-    (tmp_path / "weights.partial").write_bytes(b"damaged")
+async def test_a_download_that_is_cut_off_ends_with_the_whole_file(hub, tmp_path):
+    hub.cut_first = True
 
     assert (await download("maker/model", "weights", tmp_path)).read_bytes() == WEIGHTS
+    assert hub.downloads == 2
 
 
 async def test_a_refusal_names_the_file_and_is_not_retried(hub, tmp_path):
@@ -52,4 +55,10 @@ async def test_a_refusal_names_the_file_and_is_not_retried(hub, tmp_path):
 
     with pytest.raises(DownloadError, match=r"weights of maker/model .* 403"):
         await download("maker/model", "weights", tmp_path)
-    assert len(hub.ranges) == 1
+    assert len(hub.revisions) == 1
+
+
+async def test_a_default_model_is_fetched_at_its_pinned_revision(hub, tmp_path):
+    await download(EMBEDDER, "weights", tmp_path)
+
+    assert set(hub.revisions) == {REVISIONS[EMBEDDER]}

@@ -4,7 +4,7 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from memory import Message
+from memory import LogMessage
 from memory.encoder.network import WordTable
 from memory.text.terms import tokens
 
@@ -120,7 +120,7 @@ async def test_what_a_failed_transaction_wrote_is_never_recalled(memory, store, 
 async def test_without_the_embedder_words_still_find_and_vectors_follow_later(open_memory, known, talker, tmp_path):
     bare = await open_memory(embedder=str(tmp_path), cache=tmp_path)
     assert not await bare.encoder.ready()
-    await bare.settle(known.scope)
+    await bare.index_pending(known.scope)
 
     assert await talker("ana", on=bare).recalls("Where is the spare key?") == [LIFE[4]]
     assert (await known.recalls("备用钥匙在哪？"))[0] == LIFE[4]
@@ -143,14 +143,14 @@ async def test_without_the_embedder_the_way_of_asking_hides_no_answer(open_memor
 
 
 async def test_a_change_of_model_embeds_again_instead_of_mixing(memory, store, known, open_memory, talker):
-    await memory.settle(known.scope)
-    catalogue, listed = store.database["catalogue"], {"listing": {"$exists": True}}
-    await catalogue.update_many(listed, {"$set": {"model": "an older one", "vector": b"\1" * 8}})
+    await memory.index_pending(known.scope)
+    search_store, listed = store.database["catalogue"], {"listing": {"$exists": True}}
+    await search_store.update_many(listed, {"$set": {"model": "an older one", "vector": b"\1" * 8}})
     restarted = await open_memory()
 
     assert (await talker("ana", on=restarted).recalls("备用钥匙在哪？"))[0] == LIFE[4]
-    await restarted.settle(known.scope)
-    assert await catalogue.distinct("model", listed) == [memory.encoder.name]
+    await restarted.index_pending(known.scope)
+    assert await search_store.distinct("model", listed) == [memory.encoder.name]
 
 
 async def test_indexes_stay_within_their_bytes(open_memory, talker):
@@ -166,7 +166,7 @@ async def test_indexes_stay_within_their_bytes(open_memory, talker):
 
 @pytest.mark.parametrize("text", ["", "   ", "\ud83d", "\0", "?!", "$where", "🙂" * 3000, "(" * 64_000])
 async def test_odd_text_breaks_nothing(memory, ana, text):
-    await memory.log.observe(ana.scope, Message.model_construct(conversation="c", message_id="1", text=text))
+    await memory.log.observe(ana.scope, LogMessage.model_construct(conversation="c", message_id="1", text=text))
     await ana.writes("I keep bees.")
 
     assert (await ana.context(text)).recalled == ()
@@ -198,7 +198,7 @@ async def test_closing_gives_up_on_filing_that_hangs_and_loses_nothing(known, me
         hung.set()
         await asyncio.Future()
 
-    monkeypatch.setattr(memory.catalogue, "file", hang)
+    monkeypatch.setattr(memory.search_store, "file", hang)
     await known.recalls("car")
     await hung.wait()
     await asyncio.wait_for(memory.close(), 30)

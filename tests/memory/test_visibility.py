@@ -101,7 +101,7 @@ class Commands(monitoring.CommandListener):
         if command.get(event.command_name) in {collection.name for collection in FORMAT.collections}:
             self.filters += [write["q"] for write in command.get("updates") or command.get("deletes") or ()]
             self.filters += [command[name] for name in ("filter", "query") if name in command]
-            self.filters += [stage["$match"] for stage in command.get("pipeline", ())[:1]]
+            self.filters += [session["$match"] for session in command.get("pipeline", ())[:1]]
 
     def succeeded(self, event): ...
 

@@ -10,7 +10,7 @@ from memory import Scope
 
 SAFEGUARDS = {
     "fencing": lambda: setattr(Job, "fence", property(lambda job: {"lane": job.lane, "key": job.key})),
-    "retries": lambda: setattr(outbox, "_PATIENCE", timedelta(0)),
+    "retries": lambda: setattr(outbox, "_RETRY_FOR", timedelta(0)),
     "visibility": lambda: setattr(Scope, "spaces", property(lambda scope: [scope.space, f"person:{scope.person}"])),
 }
 

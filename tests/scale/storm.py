@@ -83,7 +83,9 @@ class Storm:
             for platform, person, chat in self.seats:
                 if _name(platform, chat) not in heard:
                     await platform.say(person, "/timezone", chat)
-            await self.settle(lambda: {each.chat for each in self.history.delivered} >= set(self.history.may_see))
+            await self.index_pending(
+                lambda: {each.chat for each in self.history.delivered} >= set(self.history.may_see)
+            )
 
     async def traffic(self, messages, reminders, per_second):
         kinds = ["m"] * messages + ["r"] * reminders
@@ -163,7 +165,7 @@ class Storm:
             return await self.database.jobs.count_documents({"due_at": {"$exists": True}} | which)
         return _MOST_WAITING + 1
 
-    async def settle(self, complete):
+    async def index_pending(self, complete):
         """Until all is done, or nothing more happens."""
         progress, since = None, time.monotonic()
         while time.monotonic() - since < _STALLED_SECONDS:
@@ -218,7 +220,7 @@ async def run(folder, *, seed, messages, reminders, people, per_second, fault_ev
         await storm.greet()
         traffic = asyncio.create_task(storm.traffic(messages, reminders, per_second))
         await asyncio.gather(traffic, storm.faults(fault_every, traffic))
-        await storm.settle(
+        await storm.index_pending(
             lambda: {w for each in storm.history.delivered for w in WORD.findall(each.text)} >= set(storm.history.said)
         )
         await storm.read_database()

@@ -1,7 +1,7 @@
 import pytest
 from pymongo import AsyncMongoClient, monitoring
 
-from bot.entrypoints.replay.stage import open_stage
+from bot.entrypoints.replay.session import open_replay
 from bot.infra.settings import Settings
 from memory.storage.store import Store
 from tests.conftest import in_background
@@ -48,8 +48,8 @@ async def test_the_story_plays_on_two_shards_and_each_query_of_a_turn_goes_to_on
     async with AsyncMongoClient(url, tz_aware=True, event_listeners=[recorder]) as client:
         store = Store(client, client.get_default_database().name, sharded=True)
         settings = Settings(home=tmp_path, cache=cache, model="openai:x", model_url=model.url, timezone="UTC")
-        async with open_stage(settings, store) as stage:
-            talk = Talk(stage)
+        async with open_replay(settings, store) as session:
+            talk = Talk(session)
             learns(model)
             for room in (None, "family"):
                 await talk("I keep axolotls.", room=room)
@@ -60,7 +60,7 @@ async def test_the_story_plays_on_two_shards_and_each_query_of_a_turn_goes_to_on
                 ("remind me at 9 to feed them", None),
             ]:
                 await talk.post(text, room=room)
-                for _, lane in await talk.core.queue.due_lanes(["turns:replay"], (), 1):
+                for _, lane in await talk.kith.queue.due_lanes(["turns:replay"], (), 1):
                     await talk.kith.worker.runner.run_next(lane)
             statements = list(recorder.statements)
 

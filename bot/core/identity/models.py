@@ -1,70 +1,83 @@
-"""The groups and channels that Kith has been let into."""
+"""People and rooms."""
 
-from pydantic import BaseModel
+from collections.abc import Collection
+from datetime import datetime
+from typing import Any, Self
 
-from adapters.events import Place
-from memory.storage.store import Collection, Store
+from pydantic import BaseModel, Field
 
-ROOMS = Collection("rooms", "_id")
-WORKSPACES = Collection("workspaces", "_id")
+from adapters.events import Account, Place
+from bot.infra.i18n import Language
+from bot.infra.owned import new_id
+
+NOTIFICATIONS = "manners"  # the stored key, in `Person.preferences`, of quiet hours and the digest
+
+
+class OpenQuestion(BaseModel):
+    """Points to a `PendingQuestion` that takes a typed answer. It is kept on the person to save a query per message."""
+
+    id: str
+    action: str
+    conversation: str | None  # None: in any of their private chats
+    until: datetime
+    topic: str  # a digest: asking about the same thing again takes the place of this question
+    stays_open: bool = False  # even after a message that does not answer it
+
+
+class Person(BaseModel):
+    id: str = Field(default_factory=new_id)
+    name: str
+    accounts: list[Account]
+    paired: bool = False  # became an owner with the code printed at start
+    removed: bool = False
+    pending: bool = False  # came with a link code, and may do nothing but confirm it
+    language: Language = "en"
+    zone: str | None = None  # as they gave it; a platform's own is on the account
+    zone_asked: bool = False
+    rooms: list[str] = []  # where they have spoken, the latest first
+    chats: list[str] = []  # their private chats
+    open_questions: list[OpenQuestion] = []  # the oldest first
+    preferences: dict[str, Any] = {}  # by feature
+
+    @property
+    def known_zone(self) -> str | None:
+        return self.zone or next((account.timezone for account in self.accounts if account.timezone), None)
+
+    @property
+    def region(self) -> str | None:
+        tags = ((account.language or "").replace("_", "-").split("-") for account in self.accounts)
+        return next((tag[-1].upper() for tag in tags if len(tag) > 1 and len(tag[-1]) == 2), None)
+
+    @property
+    def is_silent(self) -> bool:
+        """They have asked Kith to make no suggestions."""
+        return bool(self.preferences.get(NOTIFICATIONS, {}).get("silent"))
+
+    def account_on(self, platform: str) -> Account:
+        return next((account for account in self.accounts if account.platform == platform), self.accounts[0])
+
+    def is_owner(self, owners: Collection[str]) -> bool:
+        return self.paired or any(is_owner_account(account, owners) for account in self.accounts)
+
+
+def is_owner_account(account: Account, owners: Collection[str]) -> bool:
+    """Whoever has the terminal can read the database too, so they count as an owner."""
+    return account.key in owners or account.platform == "terminal"
 
 
 class Room(BaseModel):
+    """A group or channel that Kith has been added to."""
+
     id: str  # the key of its first place; a platform may move it to another
     place: Place
     admitted: bool | None = None  # None: as its workspace is
     listening: bool = False
     zone: str | None = None  # that of its first speaker to have one: a guess for those who have not given theirs
 
+    @classmethod
+    def at(cls, place: Place) -> Self:
+        return cls(id=place.key, place=place.model_copy(update={"thread": None}))
+
     @property
     def title(self) -> str:
         return self.place.title or self.place.chat
-
-
-class Rooms:
-    def __init__(self, store: Store) -> None:
-        self._rooms = store[ROOMS]
-        self._workspaces = store[WORKSPACES]
-
-    async def get(self, id: str) -> Room | None:
-        document = await self._rooms.find_one({"_id": id})
-        if document and "continues" in document:
-            return await self.get(document["continues"])
-        return Room.model_validate(document | {"id": document["_id"]}) if document else None
-
-    async def all(self) -> list[Room]:
-        return [
-            Room.model_validate(each | {"id": each["_id"]}) async for each in self._rooms.find({"place": {"$ne": None}})
-        ]
-
-    async def save(self, room: Room) -> None:
-        await self._rooms.replace_one({"_id": room.id}, room.model_dump(exclude={"id"}), upsert=True)
-
-    async def guess_zone(self, room: Room, zone: str) -> None:
-        room.zone = zone
-        await self._rooms.update_one({"_id": room.id}, {"$set": {"zone": zone}})
-
-    async def move(self, old: Place, new: Place) -> None:
-        if (room := await self.get(old.key)) and room.id != new.key:
-            await self._rooms.replace_one({"_id": new.key}, {"continues": room.id}, upsert=True)
-            await self.save(room.model_copy(update={"place": new}))
-
-    async def is_admitted(self, room: Room) -> bool:
-        return await self.in_admitted_workspace(room.place) if room.admitted is None else room.admitted
-
-    async def in_admitted_workspace(self, place: Place) -> bool:
-        return bool(place.workspace and await self._workspaces.find_one({"_id": _workspace(place)}))
-
-    async def admit_workspace(self, place: Place, admitted: bool) -> None:
-        if admitted:
-            await self._workspaces.replace_one({"_id": _workspace(place)}, {}, upsert=True)
-        else:
-            await self._workspaces.delete_one({"_id": _workspace(place)})
-
-
-def new_room(place: Place) -> Room:
-    return Room(id=place.key, place=place.model_copy(update={"thread": None}))
-
-
-def _workspace(place: Place) -> str:
-    return f"{place.platform}:{place.workspace}"

@@ -1,76 +1,35 @@
-"""People, and the accounts that are theirs."""
+"""Stored people, accounts, rooms and workspaces."""
 
-from collections.abc import Collection as Names
-from datetime import datetime
 from typing import Any
 
-from pydantic import BaseModel, Field
+from cachetools import LRUCache
 from pymongo import IndexModel
 
-from adapters.common.recent import Recent
-from adapters.events import Account
+from adapters.events import Account, Place
+from bot.core.identity.models import OpenQuestion, Person, Room
 from bot.infra.i18n import Language
-from bot.infra.records import new_id
 from memory.storage.store import Collection, Document, Store
 
 PEOPLE = Collection("people", "_id", [IndexModel("rooms"), IndexModel("chats"), IndexModel("merged_into", sparse=True)])
 ACCOUNTS = Collection("accounts", "_id")
+ROOMS = Collection("rooms", "_id")
+WORKSPACES = Collection("workspaces", "_id")
+
+_MOST_OPEN_QUESTIONS = 20
+_CACHED_ACCOUNTS = 10_000
 
 
-class Awaited(BaseModel):
-    """A question that the person's next message may answer."""
+class PersonRepository:
+    """Methods that change a person also change the object that they are given."""
 
-    action: str
-    arguments: dict[str, Any]
-    conversation: str | None  # None: in any of their private chats
-    until: datetime
-
-
-class Person(BaseModel):
-    id: str = Field(default_factory=new_id)
-    name: str
-    accounts: list[Account]
-    paired: bool = False  # became an owner with the code printed at start
-    removed: bool = False
-    pending: bool = False  # came with a link code, and may do nothing but confirm it
-    language: Language = "en"
-    zone: str | None = None  # as they gave it; a platform's own is on the account
-    zone_asked: bool = False
-    rooms: list[str] = []  # where they have spoken, the latest first
-    chats: list[str] = []  # their private chats
-    awaited: Awaited | None = None
-    preferences: dict[str, Any] = {}  # by feature
-
-    @property
-    def known_zone(self) -> str | None:
-        return self.zone or next((account.timezone for account in self.accounts if account.timezone), None)
-
-    @property
-    def region(self) -> str | None:
-        tags = ((account.language or "").replace("_", "-").split("-") for account in self.accounts)
-        return next((tag[-1].upper() for tag in tags if len(tag) > 1 and len(tag[-1]) == 2), None)
-
-    def account_on(self, platform: str) -> Account:
-        return next((account for account in self.accounts if account.platform == platform), self.accounts[0])
-
-
-class Directory:
-    def __init__(self, store: Store, owners: Names[str]) -> None:
+    def __init__(self, store: Store) -> None:
         self._store = store
         self._people = store[PEOPLE]
         self._accounts = store[ACCOUNTS]
-        self._owners = owners
-        self._last_holder = Recent[str]()
+        self._last_holder = LRUCache[str, str](_CACHED_ACCOUNTS)
 
-    def is_owner(self, person: Person) -> bool:
-        return person.paired or any(map(self.owns, person.accounts))
-
-    def owns(self, account: Account) -> bool:
-        """Whoever has the terminal has the database too."""
-        return account.key in self._owners or account.platform == "terminal"
-
-    async def needs_pairing(self) -> bool:
-        return not self._owners and await self._people.find_one({"paired": True}) is None
+    async def anyone_paired(self) -> bool:
+        return await self._people.find_one({"paired": True}) is not None
 
     async def get(self, id: str) -> Person | None:
         """Follows a person who has been linked into another, so that ids in waiting jobs stay good."""
@@ -80,13 +39,13 @@ class Directory:
         return _person(document) if document else None
 
     async def by_account(self, key: str) -> Person | None:
-        """Whose it was last time is only a hint, which the person's own record has to confirm."""
+        """The cached holder saves a query. Another process may have unlinked the account, so it is checked."""
         person = await self.get(hint) if (hint := self._last_holder.get(key)) else None
         if person is None or all(account.key != key for account in person.accounts):
             account = await self._accounts.find_one({"_id": key})
             person = await self.get(account["person"]) if account else None
         if person:
-            self._last_holder.put(key, person.id)
+            self._last_holder[key] = person.id
         return person
 
     async def by_chat(self, key: str) -> Person | None:
@@ -120,6 +79,16 @@ class Directory:
         person.preferences[feature] = preference
         await self._people.update_one({"_id": person.id}, {"$set": {f"preferences.{feature}": preference}})
 
+    async def add_open_question(self, person: Person, question: OpenQuestion) -> None:
+        person.open_questions = [*person.open_questions, question][-_MOST_OPEN_QUESTIONS:]
+        added = {"$each": [question.model_dump()], "$slice": -_MOST_OPEN_QUESTIONS}
+        await self._people.update_one({"_id": person.id}, {"$push": {"open_questions": added}})
+
+    async def remove_open_questions(self, person: Person, ids: list[str]) -> None:
+        if any(each.id in ids for each in person.open_questions):
+            person.open_questions = [each for each in person.open_questions if each.id not in ids]
+            await self._people.update_one({"_id": person.id}, {"$pull": {"open_questions": {"id": {"$in": ids}}}})
+
     async def attach(self, person: Person, account: Account) -> None:
         await self._accounts.replace_one({"_id": account.key}, {"person": person.id}, upsert=True)
         await self.update(person, accounts=[*(each for each in person.accounts if each.key != account.key), account])
@@ -139,6 +108,7 @@ class Directory:
             zone=keep.zone or other.zone,
             rooms=list(dict.fromkeys(keep.rooms + other.rooms)),
             chats=keep.chats + other.chats,
+            open_questions=keep.open_questions + other.open_questions,
             preferences=other.preferences | keep.preferences,
         )
         await self._people.update_many({"merged_into": other.id}, {"$set": {"merged_into": keep.id}})
@@ -150,6 +120,53 @@ class Directory:
     async def erase(self, person: Person) -> None:
         await self._accounts.delete_many({"_id": {"$in": [account.key for account in person.accounts]}})
         await self._people.delete_many({"_id": {"$in": [person.id, *await self.former_ids(person)]}})
+
+
+class RoomRepository:
+    def __init__(self, store: Store) -> None:
+        self._rooms = store[ROOMS]
+        self._workspaces = store[WORKSPACES]
+
+    async def get(self, id: str) -> Room | None:
+        document = await self._rooms.find_one({"_id": id})
+        if document and "continues" in document:
+            return await self.get(document["continues"])
+        return _room(document) if document else None
+
+    async def all(self) -> list[Room]:
+        return [_room(document) async for document in self._rooms.find({"place": {"$ne": None}})]
+
+    async def save(self, room: Room) -> None:
+        await self._rooms.replace_one({"_id": room.id}, room.model_dump(exclude={"id"}), upsert=True)
+
+    async def guess_zone(self, room: Room, zone: str) -> None:
+        room.zone = zone
+        await self._rooms.update_one({"_id": room.id}, {"$set": {"zone": zone}})
+
+    async def move(self, old: Place, new: Place) -> None:
+        if (room := await self.get(old.key)) and room.id != new.key:
+            await self._rooms.replace_one({"_id": new.key}, {"continues": room.id}, upsert=True)
+            await self.save(room.model_copy(update={"place": new}))
+
+    async def is_admitted(self, room: Room) -> bool:
+        return await self.in_admitted_workspace(room.place) if room.admitted is None else room.admitted
+
+    async def in_admitted_workspace(self, place: Place) -> bool:
+        return bool(place.workspace and await self._workspaces.find_one({"_id": _workspace(place)}))
+
+    async def admit_workspace(self, place: Place, admitted: bool) -> None:
+        if admitted:
+            await self._workspaces.replace_one({"_id": _workspace(place)}, {}, upsert=True)
+        else:
+            await self._workspaces.delete_one({"_id": _workspace(place)})
+
+
+def _workspace(place: Place) -> str:
+    return f"{place.platform}:{place.workspace}"
+
+
+def _room(document: Document) -> Room:
+    return Room.model_validate(document | {"id": document["_id"]})
 
 
 def _person(document: Document) -> Person:

@@ -1,37 +1,59 @@
-"""Buttons. Each is stored under the person it was sent to, so it outlives a restart and obeys no one else."""
+"""A question that waits for its answer."""
 
-from dataclasses import dataclass, field
-from datetime import timedelta
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from pydantic import BaseModel
 
 from adapters.events import Button
-from bot.core.plugin import Arguments
-from bot.infra.records import PURGE, Owned, owned
+from bot.core.payloads import Payload, StoredPayload
+from bot.infra.jobs.queue import opaque
+from bot.infra.owned import Owned
 
-OFFERS = owned("offers", PURGE)
-KEPT = timedelta(days=60)
+BUTTONS_WORK_FOR = timedelta(days=60)
+ANSWER_IN_WORDS_WITHIN = timedelta(hours=12)
 
 
 @dataclass(frozen=True)
 class Choice:
+    """A button: its label, and the payload that its handler gets."""
+
     label: str
-    action: str
-    arguments: Arguments = field(default_factory=dict)
+    payload: Payload
 
 
-class Offer(Owned):
-    """The buttons of one message. The first press spends them all."""
+class StoredChoice(StoredPayload):
+    label: str
 
-    choices: list[Choice]
+
+class Confirmation(BaseModel):
+    """Marks a question whose first two choices can also be made by typing yes or no."""
+
+    asked_at: datetime
+    request: list[str]  # the log entries in which the person asked for what they now confirm
+
+
+class PendingQuestion(Owned):
+    """It is stored under the person who was asked, so nobody else can answer it. The first answer deletes it."""
+
+    choices: list[StoredChoice] = []
+    on_reply: StoredPayload | None = None  # its handler is offered the person's next message
+    confirmation: Confirmation | None = None
+    follow_up: str | None = None  # said if another question came between, once that one is answered
 
     @property
     def buttons(self) -> tuple[Button, ...]:
         return tuple(Button(label=each.label, data=f"{self.id}:{index}") for index, each in enumerate(self.choices))
 
-    def chosen(self, data: str) -> Choice | None:
-        return next(
-            (each for each, button in zip(self.choices, self.buttons, strict=True) if button.data == data), None
-        )
+    def chosen(self, button_data: str) -> StoredChoice | None:
+        pairs = zip(self.choices, self.buttons, strict=True)
+        return next((choice for choice, button in pairs if button.data == button_data), None)
 
 
-def offer_id(data: str) -> str:
-    return data.partition(":")[0]
+def question_id(button_data: str) -> str:
+    return button_data.partition(":")[0]
+
+
+def topic_of(conversation: str | None, subject: str) -> str:
+    """A digest, so that a person's record holds none of the question's words."""
+    return opaque(f"{conversation}:{subject}")

@@ -1,40 +1,101 @@
-"""A typed yes or no, as the answer to `Turn.confirm`."""
+"""Matches a button press or a message to the question that it answers."""
 
 import re
-from datetime import datetime, timedelta
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import TypeVar
 
-from bot.core.plugin import Action, Arguments, Feature, Pass
-from bot.core.questions.models import OFFERS, Choice, Offer
-from bot.core.turn import Turn
-from bot.infra.records import Records
+from bot.core.identity.models import OpenQuestion
+from bot.core.payloads import Payload, StoredPayload
+from bot.core.questions.models import Confirmation, PendingQuestion, StoredChoice, question_id
+from bot.core.questions.repository import QuestionRepository
+from bot.core.registry import PluginRegistry
+from bot.core.turn import NotHandled, Turn
+from bot.infra.i18n import Markup
+from memory.memory import Memory
 
-_STILL_ASKING = timedelta(minutes=15)
+_CONFIRM_WITHIN = timedelta(minutes=15)
 _YES = re.compile(r"(?:y|yes|yeah|yep|sure|ok|okay|go ahead|do it)(?:,? please)?|是的?|好的?|对|确认|确定|可以")
 _NO = re.compile(r"(?:n|no|nope|cancel|don['’]?t|never ?mind)(?:,? thanks)?|不|不要|不用|取消|算了")
 
-
-async def _answer(turn: Turn, arguments: Arguments) -> None:
-    offers = Records(turn.core.store, OFFERS, Offer)
-    offer = await offers.get(turn.person.id, arguments["offer"])
-    choice = _meant(turn.text, offer) if offer else None
-    if offer is None or choice is None or not await _is_still_asking(turn, arguments["at"], arguments["asked"]):
-        raise Pass
-    await turn.act(turn.core.features.actions[choice.action], choice.arguments, lambda: offers.delete(offer))
+P = TypeVar("P", bound=Payload)
 
 
-def _meant(text: str, offer: Offer) -> Choice | None:
-    said = text.strip().rstrip(".!。！").casefold()
-    for words, choice in zip((_YES, _NO), offer.choices, strict=True):
-        if said == choice.label.casefold() or words.fullmatch(said):
-            return choice
-    return None
+@dataclass
+class QuestionService:
+    questions: QuestionRepository
+    plugins: PluginRegistry
+    memory: Memory
 
+    async def answer_by_button(self, turn: Turn, button_data: str) -> bool:
+        """False if the question is someone else's, or has been answered."""
+        question = await self.questions.get(turn.person.id, question_id(button_data))
+        choice = question.chosen(button_data) if question else None
+        if question and choice:
+            await self._answer(turn, question, choice)
+        return choice is not None
 
-async def _is_still_asking(turn: Turn, asked_at: datetime, request: list[str]) -> bool:
-    """If Kith has spoken of anything but the request since, a yes may be the answer to that."""
-    latest = await turn.core.memory.log.recent(turn.scope, turn.conversation, 1)
-    spoke_since = any(entry.at > asked_at and not {*request} & {entry.id, *entry.rests_on} for entry in latest)
-    return turn.now - asked_at < _STILL_ASKING and not spoke_since
+    async def answer_in_words(self, turn: Turn) -> bool:
+        """Offer the message to each open question, the newest first. False if it answers none."""
+        open_before, skipped = turn.open_questions, list[OpenQuestion]()
+        expired = [each.id for each in turn.person.open_questions if each.until <= turn.now]
+        await self.questions.stop_waiting(turn.person, expired)
+        if open_before:
+            turn.work.before_finish(lambda: self._review_open(turn, open_before, skipped))
+        for listed in open_before:
+            question = await self.questions.get(turn.person.id, listed.id)
+            if question and (payload := question.on_reply or await self._confirmed(turn, question)):
+                with suppress(NotHandled):
+                    await self._answer(turn, question, payload)
+                    return True
+            skipped.append(listed)
+        return False
 
+    async def take_open(self, turn: Turn, kind: type[P]) -> list[P]:
+        """Close the open questions of one kind, because their answer came another way. The oldest is first."""
+        taken = []
+        for listed in reversed(turn.open_questions):
+            question = await self.questions.get(turn.person.id, listed.id) if listed.action == kind.stored_as else None
+            if question and question.on_reply:
+                await self.questions.close(turn.person, question)
+                taken.append(kind.model_validate(question.on_reply.arguments))
+        return taken
 
-CONFIRMING = Feature(actions={"confirm": Action(_answer, atomic=False)})
+    async def _answer(self, turn: Turn, question: PendingQuestion, payload: StoredPayload) -> None:
+        with turn.work.finishing_with(lambda: self.questions.close(turn.person, question)):
+            await self.plugins.actions[payload.action].invoke(turn, payload.arguments)
+
+    async def _review_open(self, turn: Turn, open_before: list[OpenQuestion], skipped: list[OpenQuestion]) -> None:
+        """Keep earlier questions while a newer one is open, and return to them once it is answered.
+
+        Otherwise the person has moved on from those that they skipped.
+        """
+        if any(each not in open_before for each in turn.open_questions):
+            return
+        await self.questions.stop_waiting(turn.person, [each.id for each in skipped if not each.stays_open])
+        if len(skipped) == len(open_before):
+            return
+        for listed in turn.open_questions:
+            question = await self.questions.get(turn.person.id, listed.id)
+            if question and question.follow_up:
+                turn.say(Markup(question.follow_up))
+                return
+            await self.questions.stop_waiting(turn.person, [listed.id])
+
+    async def _confirmed(self, turn: Turn, question: PendingQuestion) -> StoredChoice | None:
+        """The choice that a typed yes or no makes."""
+        if question.confirmation:
+            said = turn.text.strip().rstrip(".!。！").casefold()
+            for words, choice in zip((_YES, _NO), question.choices, strict=True):
+                if said == choice.label.casefold() or words.fullmatch(said):
+                    return choice if await self._is_still_asking(turn, question.confirmation) else None
+        return None
+
+    async def _is_still_asking(self, turn: Turn, asked: Confirmation) -> bool:
+        """If Kith has spoken of anything but the request since, a yes may be the answer to that."""
+        latest = await self.memory.log.recent(turn.scope, turn.conversation, 1)
+        spoke_since = any(
+            entry.at > asked.asked_at and not {*asked.request} & {entry.id, *entry.derived_from} for entry in latest
+        )
+        return turn.now - asked.asked_at < _CONFIRM_WITHIN and not spoke_since

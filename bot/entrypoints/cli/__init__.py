@@ -16,7 +16,7 @@ Who = Annotated[str, typer.Argument(help="An account such as telegram:111, or an
 For = Annotated[str | None, typer.Option(help="An account, an id or a name. Default: the only person, or yourself.")]
 
 
-class Role(StrEnum):
+class ServerRole(StrEnum):
     GATEWAY = "gateway"
     WORKER = "worker"
     WEB = "web"
@@ -40,10 +40,12 @@ def chat() -> None:
 
 @app.command()
 def serve(
-    role: Annotated[list[Role] | None, typer.Option(help="Do only this part; may be repeated. Default: all.")] = None,
+    role: Annotated[
+        list[ServerRole] | None, typer.Option(help="Do only this part; may be repeated. Default: all.")
+    ] = None,
 ) -> None:
     """Run on Telegram, Discord and Slack."""
-    run("cli.serve:serve", set(role or Role))
+    run("cli.serve:serve", set(role or ServerRole))
 
 
 @app.command()

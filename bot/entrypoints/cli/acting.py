@@ -7,25 +7,25 @@ from contextlib import asynccontextmanager, suppress
 from tzlocal import get_localzone_name
 
 from adapters.events import Account
-from bot.app import open_kith
-from bot.core.container import Core
-from bot.core.identity.repository import Person
+from bot.app import Kith, open_kith
+from bot.core import Person, PersonRepository
 from bot.infra.errors import SetupError
 from bot.infra.settings import Settings
 from bot.timeparse import find_zone
 
 
 @asynccontextmanager
-async def without_model(settings: Settings) -> AsyncIterator[Core]:
+async def without_model(settings: Settings) -> AsyncIterator[Kith]:
     async with open_kith(settings.without_models()) as kith:
-        yield kith.core
+        yield kith
 
 
-async def find(core: Core, who: str) -> Person:
+async def find(kith: Kith, who: str) -> Person:
     """By account, by id, or by a name that only one person has."""
-    if person := await core.people.by_account(who) or await core.people.get(who):
+    people = kith.get(PersonRepository)
+    if person := await people.by_account(who) or await people.get(who):
         return person
-    named = [person for person in await core.people.everyone() if person.name.casefold() == who.casefold()]
+    named = [person for person in await people.everyone() if person.name.casefold() == who.casefold()]
     if len(named) != 1:
         raise SetupError(
             f"{who} names {'several people' if named else 'nobody'} here. `kith people` lists their accounts."
@@ -33,16 +33,17 @@ async def find(core: Core, who: str) -> Person:
     return named[0]
 
 
-async def acting_person(core: Core, who: str | None) -> Person:
+async def acting_person(kith: Kith, who: str | None) -> Person:
     """Whom a command acts for: the one named, or else the only one there is, or else the terminal's."""
     if who:
-        return await find(core, who)
-    people, account = await core.people.everyone(limit=2), local_account(core.settings)
-    if len(people) == 1:
-        return people[0]
-    if people and not await core.people.by_account(account.key):
+        return await find(kith, who)
+    people, account = kith.get(PersonRepository), local_account(kith.settings)
+    known = await people.everyone(limit=2)
+    if len(known) == 1:
+        return known[0]
+    if known and not await people.by_account(account.key):
         raise SetupError("Several people use this Kith. Name one with --person; `kith people` lists them.")
-    return await core.people.admit(account)
+    return await people.admit(account)
 
 
 def local_account(settings: Settings) -> Account:

@@ -3,7 +3,8 @@
 from datetime import date
 from pathlib import Path
 
-from bot.app import FORMAT, open_kith
+from bot.app import open_kith
+from bot.core import FORMAT
 from bot.infra.backup import back_up, restore
 from bot.infra.database import open_store
 from bot.infra.settings import Settings

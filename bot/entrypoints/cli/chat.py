@@ -2,14 +2,18 @@
 
 import asyncio
 import sys
+from contextlib import AsyncExitStack
 
 from adapters.events import Account
 from adapters.terminal import TerminalChannel
 from adapters.terminal.channel import PLACE
 from bot.app import Kith, open_kith
+from bot.core import PersonRepository
 from bot.entrypoints.cli.acting import local_account
 from bot.entrypoints.cli.downloads import Downloads, about_model
-from bot.features.help.handlers import menu
+from bot.entrypoints.web.serving import LocalServer
+from bot.features.help.service import HelpService
+from bot.features.web_access.service import WebAccessService
 from bot.infra import logs
 from bot.infra.jobs import pools
 from bot.infra.settings import Settings
@@ -21,26 +25,27 @@ _HISTORY = 200
 
 async def chat(settings: Settings, store: Store) -> None:
     downloads = Downloads()
-    async with open_kith(settings, store=store, progress=downloads.progress) as kith:
+    async with open_kith(settings, store=store, progress=downloads.progress) as kith, AsyncExitStack() as stack:
         logs.configure(settings, to_file=True)
-        core, account = kith.core, local_account(settings)
+        account = local_account(settings)
+        kith.get(WebAccessService).serve_locally = LocalServer(kith.container, stack).url
 
         async def answered() -> None:
-            while not await core.queue.is_idle([pools.turns("terminal"), pools.sends("terminal")]):  # noqa: ASYNC110
+            while not await kith.queue.is_idle([pools.turns("terminal"), pools.sends("terminal")]):  # noqa: ASYNC110
                 await asyncio.sleep(0.02)
 
         channel = TerminalChannel(
             account,
             settings.home / "downloads",
             history=await _history(kith, account),
-            status=lambda: downloads.status(core.models) or "/help for commands · /attach FILE · Ctrl-D to leave",
+            status=lambda: downloads.status(kith.models) or "/help for commands · /attach FILE · Ctrl-D to leave",
             answered=answered,
         )
         kith.attach(channel)
-        print(f"Kith is listening. {about_model(core.models)}", file=sys.stderr)
+        print(f"Kith is listening. {about_model(kith.models)}", file=sys.stderr)
         working = asyncio.create_task(kith.work())
         try:
-            await channel.listen(kith.inbox, menu(core))
+            await channel.listen(kith.inbox, kith.get(HelpService).menu())
         finally:
             working.cancel()
             await asyncio.wait([working])
@@ -48,6 +53,6 @@ async def chat(settings: Settings, store: Store) -> None:
 
 async def _history(kith: Kith, account: Account) -> list[str]:
     """From the log, so that there is no file for /forget to miss."""
-    person = await kith.core.people.by_account(account.key)
-    entries = await kith.core.memory.log.recent(Scope(person.id), PLACE.conversation, _HISTORY) if person else []
+    person = await kith.get(PersonRepository).by_account(account.key)
+    entries = await kith.memory.log.recent(Scope(person.id), PLACE.conversation, _HISTORY) if person else []
     return [entry.text for entry in entries if entry.role == "person"]

@@ -5,12 +5,12 @@ import shutil
 
 from adapters.channel import Misconfigured
 from adapters.events import DeliveryError
-from bot.features.mcp.service import Server
+from bot.features.mcp.service import McpConnection
 from bot.infra.embedded.starter import is_prepared
 from bot.infra.errors import SetupError
 from bot.infra.models import ChatMessage, CompletionRequest, Declined, Outage, Tier
 from bot.infra.models.choice import ModelChoice
-from bot.infra.models.source import ModelLoader
+from bot.infra.models.loader import ModelLoader
 from bot.infra.settings import Settings, suggestion, unknown_variables
 from bot.runtime.gateway import channel_for
 
@@ -67,7 +67,7 @@ async def disk(settings: Settings) -> str:
     return f"{free >> 30} GB free under {settings.home}"
 
 
-async def mcp_server(server: Server) -> str:
+async def mcp_server(server: McpConnection) -> str:
     connecting = asyncio.create_task(server.stay_connected())
     await server.tried.wait()
     problem, count = server.problem, len(server.tools)

@@ -4,15 +4,17 @@ import logging
 from collections import Counter
 from collections.abc import Awaitable
 
-from bot.core.container import Core
+from bot.app import Kith
 from bot.entrypoints.cli import checks
 from bot.entrypoints.cli.acting import without_model
-from bot.features.mcp.service import McpServers
+from bot.features.accounts.service import AccountService
+from bot.features.mcp.service import McpService
+from bot.infra.database import DatabaseHealth
 from bot.infra.errors import SetupError
 from bot.infra.jobs import pools
+from bot.infra.jobs.exclusive import ExclusiveJobs
 from bot.infra.models.choice import main_choice, side_choice
 from bot.infra.settings import Settings
-from bot.runtime.gateway import listened_to
 from memory.storage.store import StoreError
 
 _BEHIND = 1000
@@ -44,43 +46,44 @@ async def doctor(settings: Settings) -> int:
             await found.of(what, checks.model(settings, side_choice(name, settings)))
     for platform in settings.platforms:
         await found.of(platform.title(), checks.platform(settings, platform))
-    for server in McpServers(settings.mcp_file).servers:
+    for server in McpService(settings).servers:
         await found.of(f"MCP server {server.name}", checks.mcp_server(server))
     try:
-        async with without_model(settings) as core:
-            await found.of("MongoDB", _database(core))
-            await found.of("Search model", _embedder(core))
-            await found.of("Platforms", _listening(core))
-            await found.of("Deliveries and jobs", _jobs(core))
+        async with without_model(settings) as kith:
+            await found.of("MongoDB", _database(kith))
+            await found.of("Search model", _embedder(kith))
+            await found.of("Platforms", _listening(kith))
+            await found.of("Deliveries and jobs", _jobs(kith))
     except (SetupError, StoreError) as error:
         found.wrong("MongoDB", error)
     return 1 if found.problems else 0
 
 
-async def _database(core: Core) -> str:
-    version = (await core.store.client.server_info())["version"]
-    return f"version {version}, {'at KITH_MONGODB_URL' if core.settings.mongodb_url else 'private'}, with transactions"
+async def _database(kith: Kith) -> str:
+    version = await kith.get(DatabaseHealth).version()
+    return f"version {version}, {'at KITH_MONGODB_URL' if kith.settings.mongodb_url else 'private'}, with transactions"
 
 
-async def _embedder(core: Core) -> str:
-    if not await core.memory.encoder.ready():
+async def _embedder(kith: Kith) -> str:
+    if not await kith.memory.encoder.ready():
         raise SetupError(
             "It could not be fetched, so recall uses keywords only. Check the network, or set HF_ENDPOINT."
         )
     return "ready"
 
 
-async def _listening(core: Core) -> str:
-    if not core.settings.platforms:
+async def _listening(kith: Kith) -> str:
+    if not kith.settings.platforms:
         return "none is set up, so only `kith chat` works; `kith setup` adds one"
-    running = await listened_to(core.store)
-    states = [f"{name} is {'' if name in running else 'not '}being listened to" for name in core.settings.platforms]
-    unowned = ["there is no owner yet, so `kith serve` prints a code"] if await core.people.needs_pairing() else []
+    running = await kith.get(ExclusiveJobs).running()
+    states = [f"{name} is {'' if name in running else 'not '}being listened to" for name in kith.settings.platforms]
+    needs_owner = await kith.get(AccountService).needs_owner()
+    unowned = ["there is no owner yet, so `kith serve` prints a code"] if needs_owner else []
     return "; ".join(states + unowned)
 
 
-async def _jobs(core: Core) -> str:
-    if dead := await core.queue.dead():
+async def _jobs(kith: Kith) -> str:
+    if dead := await kith.queue.dead():
         causes = Counter(
             f"{'undelivered message' if job.kind == 'send' else f'{job.kind} job'} ({job.error})" for job in dead
         )
@@ -88,7 +91,7 @@ async def _jobs(core: Core) -> str:
         raise SetupError(
             f"Given up in the last week: {listed}. People who blocked Kith must unblock it; for the rest, see the log."
         )
-    for pool in (pools.TIMED, *(kind(name) for name in core.settings.platforms for kind in (pools.turns, pools.sends))):
-        if await core.queue.backlog(pool, _BEHIND) >= _BEHIND:
+    for pool in (pools.TIMED, *(kind(name) for name in kith.settings.platforms for kind in (pools.turns, pools.sends))):
+        if await kith.queue.backlog(pool, _BEHIND) >= _BEHIND:
             raise SetupError(f"Over {_BEHIND} jobs are overdue in {pool}. Start `kith serve`, or add a worker.")
     return "none has failed"

@@ -2,30 +2,29 @@
 
 from adapters.common.markdown import plain
 from bot.app import open_kith
-from bot.core.context import Asker
+from bot.core import PersonRepository, RoomRepository, TurnFactory
 from bot.entrypoints.cli.acting import acting_person
 from bot.entrypoints.cli.console import printable
-from bot.features.wiki.dreams import begin, report
-from bot.features.wiki.folders import Folders
+from bot.features.wiki.consolidation import ConsolidationService, consolidation_report
+from bot.features.wiki.folders import FolderService
 from bot.infra.settings import Settings
 
 
 async def dream(settings: Settings, who: str | None) -> None:
     """It takes the same lane as a running Kith would, so the two never dream in one space at once."""
-    async with open_kith(settings, patient=True) as kith:
-        core = kith.core
-        people = [await acting_person(core, who)] if who else await core.people.everyone()
-        askers = [Asker(core, person) for person in people if not person.removed]
-        for room in [] if who else await core.rooms.all():
-            members = [person for person in await core.people.everyone(room.id) if not person.removed]
-            askers += [Asker(core, person, room.place, room) for person in members[:1]]
-        mirror = Folders(core).mirror
-        for asker in askers:
-            before = await core.memory.dreams.latest(asker.scope)
-            await kith.worker.run_lane(await begin(asker, asked=False))
-            after = await core.memory.dreams.latest(asker.scope)
-            print(printable(asker.room.title if asker.room else asker.person.name))
-            print(plain(report(asker, None if after == before else after)))
-            print(f"{mirror.folder(asker.scope.space)}\n" if after else "")
-        if not askers:
+    async with open_kith(settings, wait_for_downloads=True) as kith:
+        people, turns = kith.get(PersonRepository), kith.get(TurnFactory)
+        chosen = [await acting_person(kith, who)] if who else await people.everyone()
+        users = [turns.user(person) for person in chosen if not person.removed]
+        for room in [] if who else await kith.get(RoomRepository).all():
+            members = [person for person in await people.everyone(room.id) if not person.removed]
+            users += [turns.user(person, room) for person in members[:1]]
+        for user in users:
+            before = await kith.memory.dreams.latest(user.scope)
+            await kith.worker.run_lane(await kith.get(ConsolidationService).start(user, asked=False))
+            after = await kith.memory.dreams.latest(user.scope)
+            print(printable(user.room.title if user.room else user.person.name))
+            print(plain(consolidation_report(user, None if after == before else after)))
+            print(f"{kith.get(FolderService).mirror.folder(user.scope.space)}\n" if after else "")
+        if not users:
             print("Nobody has talked to Kith yet, so there is nothing to dream of.")

@@ -10,7 +10,7 @@ from pathlib import Path
 from adapters.common.files import piped_lines
 from bot.entrypoints.cli.downloads import Downloads
 from bot.entrypoints.replay.script import BadLine, parse
-from bot.entrypoints.replay.stage import Stage, open_stage
+from bot.entrypoints.replay.session import ReplaySession, open_replay
 from bot.infra.database import open_store
 from bot.infra.decoding import decode
 from bot.infra.settings import Settings
@@ -23,18 +23,18 @@ async def replay(settings: Settings, file: Path) -> int:
     downloads = Downloads()
     async with (
         open_store(settings, scratch=True) as store,
-        open_stage(settings, store, file.parent, downloads.progress) as stage,
+        open_replay(settings, store, file.parent, downloads.progress) as session,
     ):
-        narrating = asyncio.create_task(downloads.narrate(stage.kith.core.models, _tell))
+        narrating = asyncio.create_task(downloads.narrate(session.kith.models, _tell))
         try:
-            await stage.kith.ready()
-            await stage.kith.core.memory.encoder.ready()
-            return await _play(stage, lines)
+            await session.kith.ready()
+            await session.kith.memory.encoder.ready()
+            return await _play(session, lines)
         finally:
             narrating.cancel()
 
 
-async def _play(stage: Stage, lines: AsyncIterator[str]) -> int:
+async def _play(session: ReplaySession, lines: AsyncIterator[str]) -> int:
     """A bad line is reported, and the rest are played."""
     number = status = 0
     async for text in lines:
@@ -42,7 +42,7 @@ async def _play(stage: Stage, lines: AsyncIterator[str]) -> int:
         if not text.strip():
             continue
         try:
-            report = await stage.play(parse(text), number)
+            report = await session.play(parse(text), number)
         except BadLine as error:
             status = 1
             _tell(f"kith: line {number}: {error}.")

@@ -18,12 +18,10 @@ def run(target: str, *arguments: object) -> NoReturn:
     import signal
     from contextlib import suppress
 
-    from pymongo.errors import PyMongoError
-
     from bot.infra import logs
+    from bot.infra.database import DatabaseError, StoreError
     from bot.infra.errors import SetupError
     from bot.infra.settings import load_settings
-    from memory.storage.store import StoreError
 
     if sys.platform == "win32":
         from asyncio import run as run_loop
@@ -55,7 +53,7 @@ def run(target: str, *arguments: object) -> NoReturn:
         sys.exit(_INTERRUPTED)
     except (SetupError, StoreError) as error:
         sys.exit(f"kith: {error}")
-    except PyMongoError as error:
+    except DatabaseError as error:
         cause = str(error).partition(", full error")[0].partition(", Timeout:")[0]
         sys.exit(f"kith: MongoDB failed: {cause}. Run `kith doctor`.")
     except OSError as error:

@@ -11,7 +11,7 @@ import tomlkit
 
 from bot.entrypoints.cli import checks
 from bot.entrypoints.cli.console import ask
-from bot.features.media.speech import Ears, is_installed
+from bot.features.media.speech import SpeechToText, is_installed
 from bot.infra.errors import SetupError
 from bot.infra.models.choice import main_choice
 from bot.infra.settings import PLATFORMS, PROVIDERS, Settings, parse_settings, read_text, variable
@@ -28,7 +28,7 @@ _WHERE = {
 _MODEL_SETTINGS = ("KITH_MODEL", "KITH_MODEL_URL", "KITH_MODEL_KEY")
 
 
-class Interview:
+class SetupWizard:
     """Each answer is checked, and saved at once, so leaving halfway loses nothing."""
 
     def __init__(self, settings: Settings) -> None:
@@ -88,7 +88,7 @@ async def setup(settings: Settings) -> None:
     async def zone_is(tried: Settings) -> str:
         return str(tried.timezone)
 
-    interview = Interview(settings)
+    interview = SetupWizard(settings)
     print(f"Answers are saved in {interview.path}. Press Enter to leave one as it is.")
     await interview.step(interview.model, lambda tried: checks.model(tried, main_choice(tried)))
     for name in PLATFORMS:
@@ -99,8 +99,8 @@ async def setup(settings: Settings) -> None:
 
 
 async def offer_voice(settings: Settings) -> None:
-    ears, installed = Ears(settings), is_installed()
-    if installed and not ears.must_download:
+    speech, installed = SpeechToText(settings), is_installed()
+    if installed and not speech.must_download:
         return
     print("\nVoice notes, heard and answered on this machine. It takes about 450 MB of downloads.")
     if not ask("Set that up now? [y/N]").lower().startswith("y"):
@@ -110,7 +110,7 @@ async def offer_voice(settings: Settings) -> None:
         if not installed:
             await run_in_subprocess("pip", "install", *packages)
             invalidate_caches()
-        await ears.ready()
+        await speech.ready()
         print("OK: Kith can hear. A voice is fetched when it first speaks.")
     except OSError as error:
         print(f"Not set up: {error}\nThe packages are those of `pip install 'kith-bot[voice]'`.")

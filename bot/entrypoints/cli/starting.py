@@ -3,7 +3,7 @@
 import asyncio
 from importlib import import_module
 
-from bot.entrypoints.cli import Role
+from bot.entrypoints.cli import ServerRole
 from bot.infra.database import open_store
 from bot.infra.settings import Settings
 
@@ -22,4 +22,4 @@ async def serve_or_chat(settings: Settings) -> None:
         return await start_chat(settings)
     from bot.entrypoints.cli.serve import serve
 
-    await serve(settings, set(Role))
+    await serve(settings, set(ServerRole))

@@ -13,15 +13,17 @@ from rich.console import Console
 from rich.progress import Progress
 
 from adapters.common.markdown import plain
-from bot.app import open_kith
-from bot.core.context import Asker
+from bot.app import Kith, open_kith
+from bot.core import TurnFactory, UserContext
 from bot.entrypoints.cli.acting import acting_person, without_model
 from bot.entrypoints.cli.console import ask, printable
-from bot.features.transfer import exporter as exporting
-from bot.features.transfer.importer import BATCH, Importer, Tally
-from bot.features.transfer.learner import Estimate, Studies
+from bot.features.transfer.exporter import Exporter, export_file_name
+from bot.features.transfer.importer import BATCH
+from bot.features.transfer.learner import Estimate, ImportLearner
+from bot.features.transfer.models import ImportTally
 from bot.features.transfer.readers.bundle import OWN_FILE, Bundle
-from bot.features.transfer.readers.records import Speaker, Unreadable
+from bot.features.transfer.readers.records import Speaker, UnknownFormat
+from bot.features.transfer.service import TransferService
 from bot.infra.errors import SetupError
 from bot.infra.i18n import Translator
 from bot.infra.settings import Settings
@@ -34,34 +36,34 @@ _LISTED_SPEAKERS = 20
 async def import_file(settings: Settings, path: Path, who: str | None, me: str | None, learn: bool | None) -> None:
     try:
         bundle = await asyncio.to_thread(Bundle.of_path, path, settings.max_import_bytes)
-    except Unreadable as error:
-        raise SetupError(f"{path}: {plain(Translator('en')(f'moving.{error.reason}', **error.values))}") from None
-    async with open_kith(settings.without_models() if learn is False else settings, patient=True) as kith:
-        asker = Asker(kith.core, await acting_person(kith.core, who))
-        importer = Importer(asker, await _speaker(bundle, asker, me), Tally())
-        found = bundle.read(ZoneInfo(asker.zone))
+    except UnknownFormat as error:
+        raise SetupError(f"{path}: {plain(Translator('en')(f'transfer.{error.reason}', **error.values))}") from None
+    async with open_kith(settings.without_models() if learn is False else settings, wait_for_downloads=True) as kith:
+        user = kith.get(TurnFactory).user(await acting_person(kith, who))
+        importer = kith.get(TransferService).importer(user, await _speaker(bundle, user, me), ImportTally())
+        found = bundle.read(ZoneInfo(user.zone))
         with _bar() as bar:
             reading = bar.add_task("Importing", total=bundle.size)
             while batch := await asyncio.to_thread(list, islice(found, BATCH)):
                 await importer.take(batch)
                 bar.update(reading, completed=bundle.read_so_far)
         _tell(importer.tally.report(Translator("en"), bundle.formats))
-        await _study(asker, learn)
+        await _learn(kith, user, learn)
 
 
-async def _speaker(bundle: Bundle, asker: Asker, given: str | None) -> str:
+async def _speaker(bundle: Bundle, user: UserContext, given: str | None) -> str:
     speakers = await asyncio.to_thread(bundle.speakers)
     if given is not None and speakers:
         found = "" if given == "nobody" else _named(speakers, given)
     else:
-        accounts = [account.id for account in asker.person.accounts if account.platform == "telegram"]
+        accounts = [account.id for account in user.person.accounts if account.platform == "telegram"]
         found = await asyncio.to_thread(bundle.evident, speakers, accounts)
     listed = ", ".join(f"{printable(each.name)} ({printable(each.id)})" for each in speakers[:_LISTED_SPEAKERS])
     if found is None and sys.stdin.isatty():
         answer = ask(f"Which speaker is you? {listed}, or nobody")
         found = "" if answer == "nobody" else _named(speakers, answer)
     elif found is None and given is None:
-        found = _named(speakers, asker.person.name)
+        found = _named(speakers, user.person.name)
     if found is None:
         raise SetupError(f"Say which speaker is you, with --me and a name or an id: {listed}, or nobody.")
     return found
@@ -73,27 +75,27 @@ def _named(speakers: list[Speaker], words: str) -> str | None:
     return ids[0] if len(ids) == 1 else None
 
 
-async def _study(asker: Asker, learn: bool | None) -> None:
-    studies = Studies(asker)
-    estimate = await studies.estimate()
-    with_model = bool(estimate.waiting) and studies.has_model and _agrees(estimate, learn)
+async def _learn(kith: Kith, user: UserContext, learn: bool | None) -> None:
+    learner = kith.get(ImportLearner)
+    estimate = await learner.estimate(user)
+    with_model = bool(estimate.waiting) and kith.models.can.learn and _agrees(estimate, learn)
     try:
         if with_model:
-            await asker.core.models.ready()
+            await kith.models.ready()
         with _bar() as bar:
             learning = bar.add_task("Learning", total=estimate.waiting)
-            while await studies.advance(with_model=with_model):
+            while await learner.advance(user, with_model=with_model):
                 if not bar.disable:
-                    bar.update(learning, completed=estimate.waiting - (await studies.estimate()).waiting)
+                    bar.update(learning, completed=estimate.waiting - (await learner.estimate(user)).waiting)
     except ModelUnavailable as error:
         raise SetupError(f"All is imported, but learning stopped: {error}. Run this again to go on.") from None
-    if left := (await studies.estimate()).waiting:
+    if left := (await learner.estimate(user)).waiting:
         print(f"Messages that can be searched, but wait for a model and --learn to become facts: {left:,}.")
     if estimate.waiting:
-        print(f"Facts now held: {len(await asker.core.memory.facts.list(asker.scope)):,}.")
+        print(f"Facts now held: {len(await kith.memory.facts.list(user.scope)):,}.")
     with _bar() as bar:
         bar.add_task("Indexing for search", total=None)
-        await asker.core.memory.settle(asker.scope)
+        await kith.memory.index_pending(user.scope)
 
 
 def _agrees(estimate: Estimate, learn: bool | None) -> bool:
@@ -106,11 +108,11 @@ def _agrees(estimate: Estimate, learn: bool | None) -> bool:
 
 
 async def export(settings: Settings, target: Path | None, who: str | None) -> None:
-    async with without_model(settings) as core:
-        asker = Asker(core, await acting_person(core, who))
-        target = target or Path(exporting.file_name(asker))
+    async with without_model(settings) as kith:
+        user = kith.get(TurnFactory).user(await acting_person(kith, who))
+        target = target or Path(export_file_name(user))
         with TemporaryDirectory(prefix="kith-export-") as folder:
-            [archive] = await exporting.export(asker, Path(folder))
+            [archive] = await kith.get(Exporter).export(user, Path(folder))
             await asyncio.to_thread(_put, archive, target)
     print(target)
 

@@ -14,7 +14,7 @@ class BadLine(Exception):
     pass
 
 
-class Line(BaseModel):
+class ScriptLine(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     user: str | None = Field(default=None, min_length=1)
@@ -38,13 +38,13 @@ class Line(BaseModel):
         return self
 
 
-def parse(text: str) -> Line:
+def parse(text: str) -> ScriptLine:
     try:
         # Half of a surrogate pair is valid JSON, but is no text.
         given = json.loads(json.dumps(json.loads(text), ensure_ascii=False).encode(errors="replace"))
         if not isinstance(given, dict):
             raise BadLine("it must be a JSON object")
-        return Line.model_validate({key: value for key, value in given.items() if value is not None})
+        return ScriptLine.model_validate({key: value for key, value in given.items() if value is not None})
     except ValidationError as error:
         raise BadLine(first_problem(error).replace("Value error, ", "")) from None
     except (ValueError, RecursionError) as error:

@@ -1,1 +1,1 @@
-"""The web page, the webhooks and the probes. Only `keys` and `signing_in` are imported before a server starts."""
+"""The web page, the webhooks and the probes. Only `serving` is imported before a server starts."""

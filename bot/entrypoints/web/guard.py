@@ -18,7 +18,7 @@ _HEADERS = {
 }
 
 
-class Guard:
+class SecurityMiddleware:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 

@@ -7,12 +7,14 @@ from typing import Protocol, runtime_checkable
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from pymongo.errors import PyMongoError
 
 from adapters.channel import Inbox
-from bot.core.container import Core
-from bot.infra.jobs import pools
+from bot.core import Container
+from bot.infra.database import DatabaseError, DatabaseHealth
+from bot.infra.jobs import Queue, pools
+from bot.infra.jobs.outbox import Channels
 from bot.infra.metrics import BACKLOG
+from bot.infra.settings import Settings
 
 _DATABASE_SECONDS = 2
 
@@ -24,9 +26,9 @@ class Receiver(Protocol):
     async def receive(self, inbox: Inbox, headers: Mapping[str, str], body: bytes) -> tuple[int, bytes]: ...
 
 
-async def backlogs(core: Core) -> dict[str, int]:
-    theirs = (pool for platform in core.settings.platforms for pool in pools.platform_slots(platform))
-    return {pool: await core.queue.backlog(pool) for pool in (*theirs, *pools.own_slots(small_model=False))}
+async def backlogs(container: Container) -> dict[str, int]:
+    theirs = (pool for platform in container[Settings].platforms for pool in pools.platform_slots(platform))
+    return {pool: await container[Queue].backlog(pool) for pool in (*theirs, *pools.own_slots(small_model=False))}
 
 
 @probes.get("/healthz")
@@ -37,10 +39,10 @@ async def alive() -> Response:
 @probes.get("/readyz")
 async def ready(request: Request) -> Response:
     """A platform or a model that is away is no reason to take this process out of service."""
-    core: Core = request.app.state.core
+    container: Container = request.app.state.container
     try:
-        await asyncio.wait_for(core.store.database.command("ping"), _DATABASE_SECONDS)
-    except (PyMongoError, TimeoutError):
+        await asyncio.wait_for(container[DatabaseHealth].ping(), _DATABASE_SECONDS)
+    except (DatabaseError, TimeoutError):
         return PlainTextResponse("MongoDB does not answer", 503)
     return PlainTextResponse("ok")
 
@@ -48,19 +50,19 @@ async def ready(request: Request) -> Response:
 @probes.get("/metrics")
 async def metrics(request: Request) -> Response:
     try:
-        for pool, waiting in (await asyncio.wait_for(backlogs(request.app.state.core), _DATABASE_SECONDS)).items():
+        for pool, waiting in (await asyncio.wait_for(backlogs(request.app.state.container), _DATABASE_SECONDS)).items():
             BACKLOG.labels(pool).set(waiting)
-    except (PyMongoError, TimeoutError):
+    except (DatabaseError, TimeoutError):
         BACKLOG.clear()  # unknown is not the same as unchanged
     return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
 
 
 @hooks.post("/hooks/{platform}")
 async def webhook(platform: str, request: Request) -> Response:
-    core: Core = request.app.state.core
-    channel = core.channels.get(platform)
+    container: Container = request.app.state.container
+    channel = container[Channels].get(platform)
     if not isinstance(channel, Receiver):
-        still_signing_in = channel is None and platform in core.settings.platforms
+        still_signing_in = channel is None and platform in container[Settings].platforms
         return Response(status_code=503 if still_signing_in else 404)
     status, body = await channel.receive(request.app.state.inbox, dict(request.headers), await request.body())
     return Response(body, status, media_type="application/json" if body.startswith(b"{") else "text/plain")

@@ -7,7 +7,7 @@ from fastapi import Request, Response
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from bot.infra.i18n import Language, catalogue, shortened
+from bot.infra.i18n import Language, shortened, wording
 
 _EXPLAINED = (400, 401, 403, 404, 410, 413)
 
@@ -23,9 +23,9 @@ _templates.filters |= {"shortened": shortened, "thousands": "{:,.0f}".format}
 
 
 def worded(language: Language, key: str, /, **values: object) -> str:
-    """Like `Words`, but with the values as they are, since a page is not Markdown."""
+    """Like `Translator`, but with the values as they are, since a page is not Markdown."""
     topic, _, name = key.partition(".")
-    return str(catalogue(topic)[name][language].format_map(values))
+    return str(wording()[topic][name][language].format_map(values))
 
 
 def render(template: str, language: Language, status: int = 200, **values: Any) -> Response:

@@ -7,68 +7,67 @@ import socket
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from importlib import import_module
-from urllib.parse import urlsplit
-
-from pymongo.errors import PyMongoError
 
 from adapters.channel import Inbox
-from bot.core.container import Core
+from bot.core import Container
+from bot.features.web_access.repository import WebAddressRepository
+from bot.infra.database import DatabaseError
 from bot.infra.errors import SetupError
-from memory.storage.store import Collection
-
-WEB_ADDRESS = Collection("web_address", None)
+from bot.infra.http import listener_url
+from bot.infra.settings import Settings
 
 log = logging.getLogger(__name__)
 
 
-async def serve_web(core: Core, inbox: Inbox, *, probes_only: bool) -> None:
+async def serve_web(container: Container, inbox: Inbox, *, probes_only: bool) -> None:
     """Until cancelled. Only a port that was asked for by number is worth stopping the platforms for."""
-    host, port = core.settings.web_host, core.settings.web_port
-    chosen = "web_port" in core.settings.model_fields_set
+    settings = container[Settings]
+    host, port = settings.web_host, settings.web_port
+    chosen = "web_port" in settings.model_fields_set
     if probes_only and not chosen:
         return
     async with AsyncExitStack() as stack:
         try:
-            url = await stack.enter_async_context(serving(core, host, port, inbox, probes_only=probes_only))
+            url = await stack.enter_async_context(serving(container, host, port, inbox, probes_only=probes_only))
         except SetupError as error:
             if chosen:
                 raise
             log.warning("%s Taking a free port for now.", error)
-            url = await stack.enter_async_context(serving(core, host, 0, inbox))
+            url = await stack.enter_async_context(serving(container, host, 0, inbox))
         log.info("%s at %s.", "Health and metrics are" if probes_only else "The web page is", url)
         if not probes_only:
-            await core.store[WEB_ADDRESS].replace_one({"_id": "latest"}, {"url": url}, upsert=True)
-            stack.push_async_callback(_withdraw, core, url)
+            await container[WebAddressRepository].publish(url)
+            stack.push_async_callback(_withdraw, container, url)
         await asyncio.Future()
 
 
 @asynccontextmanager
 async def serving(
-    core: Core, host: str, port: int, inbox: Inbox | None = None, *, probes_only: bool = False
+    container: Container, host: str, port: int, inbox: Inbox | None = None, *, probes_only: bool = False
 ) -> AsyncIterator[str]:
     """Yields its address. Webhooks are taken only if there is an inbox for them."""
     with await asyncio.to_thread(_listen, host, port) as listener:
         site = await asyncio.to_thread(import_module, "bot.entrypoints.web.site")
-        server = await asyncio.to_thread(site.server, core, inbox, probes_only=probes_only)
+        server = await asyncio.to_thread(site.server, container, inbox, probes_only=probes_only)
         running = asyncio.ensure_future(server.serve([listener]))
         try:
-            yield _url(host, listener.getsockname()[1])
+            yield listener_url(host, listener.getsockname()[1])
         finally:
             server.should_exit = True
             await asyncio.wait([running])
 
 
-async def address(core: Core) -> str:
-    """What links begin with."""
-    settings = core.settings
-    if settings.web_url:
-        return settings.web_url.rstrip("/")
-    running = await core.store[WEB_ADDRESS].find_one()
-    return running["url"] if running else _url(settings.web_host, settings.web_port)
+class LocalServer:
+    """Serves the page on loopback from the first time that it is asked for, until `stack` closes."""
 
+    def __init__(self, container: Container, stack: AsyncExitStack) -> None:
+        self._container = container
+        self._stack = stack
+        self._url = ""
 
-def is_loopback(url: str) -> bool:
-    return urlsplit(url).hostname in ("127.0.0.1", "::1", "localhost")
+    async def url(self) -> str:
+        self._url = self._url or await self._stack.enter_async_context(serving(self._container, "127.0.0.1", 0))
+        return self._url
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -81,11 +80,6 @@ def _listen(host: str, port: int) -> socket.socket:
         ) from None
 
 
-def _url(host: str, port: int) -> str:
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-
-
-async def _withdraw(core: Core, url: str) -> None:
-    with suppress(PyMongoError, TimeoutError):
-        await asyncio.wait_for(core.store[WEB_ADDRESS].delete_one({"url": url}), 2)
+async def _withdraw(container: Container, url: str) -> None:
+    with suppress(DatabaseError, TimeoutError):
+        await asyncio.wait_for(container[WebAddressRepository].withdraw(url), 2)

@@ -11,9 +11,9 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from adapters.channel import Inbox
-from bot.core.container import Core
+from bot.core import Container
 from bot.entrypoints.web import machines
-from bot.entrypoints.web.guard import Guard
+from bot.entrypoints.web.guard import SecurityMiddleware
 from bot.entrypoints.web.pages import account, agenda, facts, graph, library, owner, work
 from bot.entrypoints.web.rendering import refusal
 from memory import NotFound
@@ -28,9 +28,9 @@ class _Server(uvicorn.Server):
         yield
 
 
-def server(core: Core, inbox: Inbox | None, *, probes_only: bool) -> uvicorn.Server:
+def server(container: Container, inbox: Inbox | None, *, probes_only: bool) -> uvicorn.Server:
     config = uvicorn.Config(
-        Guard(_application(core, inbox, probes_only=probes_only)),
+        SecurityMiddleware(_application(container, inbox, probes_only=probes_only)),
         access_log=False,  # paths hold tokens, and queries what people search for
         log_config=None,
         lifespan="off",
@@ -43,9 +43,9 @@ def server(core: Core, inbox: Inbox | None, *, probes_only: bool) -> uvicorn.Ser
     return _Server(config)
 
 
-def _application(core: Core, inbox: Inbox | None, *, probes_only: bool) -> FastAPI:
+def _application(container: Container, inbox: Inbox | None, *, probes_only: bool) -> FastAPI:
     app = FastAPI(openapi_url=None)
-    app.state.core, app.state.inbox = core, inbox
+    app.state.container, app.state.inbox = container, inbox
     app.include_router(machines.probes)
     if probes_only:
         return app

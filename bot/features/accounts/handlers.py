@@ -1,103 +1,114 @@
-"""Letting people and rooms in, and what Kith hears there."""
+"""/start, /link, /invite and /listen, and a person's own /timezone, /language, /name and /usage."""
 
+from dataclasses import dataclass
 from functools import partial
 
 from adapters.events import Place
-from bot.core.container import Core
-from bot.core.plugin import Arguments, ChatCommand, Deed, Feature
-from bot.core.turn import Turn
-from bot.features.accounts.linking import Linking
-from bot.features.accounts.repository import Grant, TooManyAttempts, code_in
+from bot.core import OFF_WORDS, ON_WORDS, Callback, MembershipService, Phrases, RoomRepository, TimezoneService, Turn
+from bot.features.accounts.formatting import usage_report
+from bot.features.accounts.linking import LinkService
+from bot.features.accounts.models import code_in
+from bot.features.accounts.profile import ProfileService
+from bot.features.accounts.repository import CodeRepository
+from bot.features.accounts.service import AccountService
+from bot.infra.i18n import paragraphs, shortened
+from bot.infra.models.usage import Meter
+from bot.timeparse import find_zone
 
-_ON, _OFF = ("on", "yes", "开", "开启"), ("off", "no", "关", "关闭")
+TIMEZONE_PHRASES = Phrases(
+    (r"(?:(?:set|change) )?my time ?zone (?:is|to)(?: now)? (.{2,60})", r"\1"),
+    (r"把?我的时区(?:是|改成|改为|设为|设置为)(.{2,30})", r"\1"),
+)
 
 
-class Access:
-    def __init__(self, core: Core, linking: Linking) -> None:
-        self._core = core
-        self._linking = linking
+@dataclass
+class AccessHandlers:
+    accounts: AccountService
+    links: LinkService
+    codes: CodeRepository
+    rooms: RoomRepository
+    membership: MembershipService
 
-    def feature(self) -> Feature:
-        return Feature(
-            commands={
-                "start": ChatCommand(self._start),
-                "link": ChatCommand(self._link),
-                "invite": ChatCommand(self._invite, personal=False),
-                "listen": ChatCommand(self._listen, personal=False, atomic=False),
-            },
-            shortcut=self._bare_code,
-        )
+    def bare_code(self, turn: Turn, text: str) -> Callback | None:
+        if turn.room or not (code := code_in(text)):
+            return None
+        return partial(turn.work.commit_and_finish, lambda: self.accounts.redeem(turn, code))
 
-    async def use_grant(self, turn: Turn, grant: Grant) -> None:
-        if grant.purpose == "link":
-            return await self._linking.propose(turn, grant)
-        if grant.purpose == "owner":
-            await self._core.people.update(turn.person, paired=True)
-            await self._core.codes.revoke(purpose="owner")
-            turn.say(turn.t("people.now_owner"))
-        return turn.say(turn.t("people.welcome", name=turn.person.name))
-
-    def _bare_code(self, turn: Turn, text: str) -> Deed | None:
-        return partial(turn.command, "start", text) if code_in(text) and turn.room is None else None
-
-    async def _start(self, turn: Turn, code: str) -> None:
+    async def start(self, turn: Turn, code: str) -> None:
         if code:
-            await self._redeem(turn, code)
+            await self.accounts.redeem(turn, code)
         else:
-            turn.say(turn.t("people.welcome", name=turn.person.name))
+            turn.say(turn.t("accounts.welcome", name=turn.person.name))
 
-    async def _link(self, turn: Turn, words: str) -> None:
-        if words.lower() in _OFF:
-            await self._linking.unlink(turn)
+    async def link(self, turn: Turn, words: str) -> None:
+        if words.lower() in OFF_WORDS:
+            await self.links.unlink(turn)
         elif words:
-            await self._redeem(turn, words)
+            await self.accounts.redeem(turn, words)
         else:
-            code = await self._core.codes.issue("link", turn.person.id, turn.account)
-            turn.say(turn.t("people.link_code", command=f"/link {code}"))
+            code = await self.codes.issue("link", turn.person.id, turn.account)
+            turn.say(turn.t("accounts.link_code", command=f"/link {code}"))
 
-    async def _redeem(self, turn: Turn, code: str) -> None:
-        try:
-            grant = await self._core.codes.redeem(code, turn.account)
-        except TooManyAttempts:
-            return turn.say(turn.t("people.too_many_codes"))
-        return await self.use_grant(turn, grant) if grant else turn.not_found(turn.t("people.wrong_code"))
-
-    async def _invite(self, turn: Turn, arguments: str) -> None:
+    async def invite(self, turn: Turn, arguments: str) -> None:
         words = arguments.lower().split()
-        admitted = not any(word in _OFF for word in words)
+        admitted = not any(word in OFF_WORDS for word in words)
         if not turn.is_owner:
-            turn.say(turn.t("people.owners_only"))
+            turn.say(turn.t("accounts.owners_only"))
         elif "workspace" in words or "server" in words:
             await self._admit_workspace(turn, admitted)
         elif turn.room and "person" not in words:
-            changes: Arguments = {"admitted": admitted, "listening": turn.room.listening and admitted}
-            await self._core.rooms.save(turn.room.model_copy(update=changes))
-            turn.say(turn.t("people.room_admitted" if admitted else "people.room_closed"))
+            await self.accounts.admit_room(turn.room, admitted)
+            turn.say(turn.t("accounts.room_admitted" if admitted else "accounts.room_closed"))
         elif admitted:
-            code = await self._core.codes.issue("invite", turn.person.id)
-            turn.privately().say(turn.t("people.invitation", code=code))
+            await self.accounts.invite(turn)
         else:
-            await self._core.codes.revoke(purpose="invite")
-            turn.say(turn.t("people.invitations_revoked"))
+            await self.accounts.revoke_invitations(turn)
+
+    async def listen(self, turn: Turn, arguments: str) -> None:
+        room, on = turn.room, arguments.lower() in ON_WORDS
+        if room is None:
+            turn.say(turn.t("accounts.listen_in_private"))
+        elif not on and arguments.lower() not in OFF_WORDS:
+            turn.say(turn.t("accounts.is_listening" if room.listening else "accounts.is_not_listening"))
+        elif not await self.membership.administers(turn, room):
+            turn.say(turn.t("accounts.admins_only"))
+        else:
+            changes = {"listening": on, "admitted": True if turn.is_owner and on else room.admitted}
+            turn.say(turn.t("accounts.listening" if on else "accounts.not_listening", name=turn.person.name))
+            await turn.work.commit_and_finish(lambda: self.rooms.save(room.model_copy(update=changes)))
 
     async def _admit_workspace(self, turn: Turn, admitted: bool) -> None:
         if isinstance(turn.to, Place) and turn.to.workspace:
-            await self._core.rooms.admit_workspace(turn.to, admitted)
-            turn.say(turn.t("people.workspace_admitted" if admitted else "people.workspace_closed"))
+            await self.rooms.admit_workspace(turn.to, admitted)
+            turn.say(turn.t("accounts.workspace_admitted" if admitted else "accounts.workspace_closed"))
         else:
-            turn.say(turn.t("people.no_workspace"))
+            turn.say(turn.t("accounts.no_workspace"))
 
-    async def _listen(self, turn: Turn, arguments: str) -> None:
-        room, wanted = turn.room, arguments.lower()
-        if room is None:
-            turn.say(turn.t("people.listen_in_private"))
-        elif wanted not in _ON + _OFF:
-            turn.say(turn.t("people.is_listening" if room.listening else "people.is_not_listening"))
-        elif not await turn.administers(room):
-            turn.say(turn.t("people.admins_only"))
+
+@dataclass
+class ProfileHandlers:
+    profiles: ProfileService
+    timezones: TimezoneService
+    meter: Meter
+
+    async def timezone(self, turn: Turn, words: str) -> None:
+        if not words:
+            key = "accounts.zone_is" if turn.knows_zone else "accounts.zone_unknown"
+            turn.say(turn.t(key, now=turn.moment(turn.now)))
+        elif zone := find_zone(words):
+            await self.timezones.change(turn, zone)
         else:
-            changes: Arguments = {"listening": wanted in _ON}
-            if turn.is_owner and wanted in _ON:
-                changes["admitted"] = True
-            turn.say(turn.t("people.listening" if wanted in _ON else "people.not_listening", name=turn.person.name))
-            await turn.finish(lambda: self._core.rooms.save(room.model_copy(update=changes)))
+            turn.not_found(turn.t("accounts.no_such_zone", words=shortened(words, 60)))
+
+    async def language(self, turn: Turn, words: str) -> None:
+        language = {"english": "en", "chinese": "zh", "中文": "zh"}.get(words.lower(), words.lower())
+        await self.profiles.set_language(turn, language)
+
+    async def name(self, turn: Turn, name: str) -> None:
+        await self.profiles.set_name(turn, name)
+
+    async def usage(self, turn: Turn, _: str) -> None:
+        today, month = await self.meter.total(1, turn.person.id), await self.meter.total(30, turn.person.id)
+        limit = turn.settings.person_daily_tokens
+        budget = turn.t("agent.usage_budget", limit=f"{limit:,}") if limit else None
+        turn.say(paragraphs(usage_report(turn.t, today, month), budget))

@@ -1,57 +1,43 @@
-"""Codes that let someone in or join two accounts: single use, expiring, and stored only as a hash."""
+"""Stored codes and link requests."""
 
 import hashlib
 import re
 import secrets
-from datetime import datetime, timedelta
-from typing import Literal
+from datetime import timedelta
 
-from pydantic import BaseModel
 from pymongo import ReturnDocument
 
 from adapters.events import Account
-from bot.infra.records import PURGE, purge_after
+from bot.features.accounts.models import CODE_ALPHABET, Grant, LinkRequest, Purpose, TooManyAttempts
+from bot.infra.repository import PURGE, OwnedRepository, owned_collection, purge_after
 from memory.clock import Clock
 from memory.storage.store import Collection, Store
 
 CODES = Collection("codes", "_id", [PURGE])
 
-Purpose = Literal["owner", "invite", "link"]
+LINKS = owned_collection("links", PURGE)
 LIFETIME: dict[Purpose, timedelta] = {
     "owner": timedelta(days=1),
     "invite": timedelta(days=7),
     "link": timedelta(minutes=15),
 }
-_ALPHABET = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"  # nothing that reads as something else
-_CODE = re.compile(rf"[{_ALPHABET}]{{5}}-[{_ALPHABET}]{{5}}", re.IGNORECASE)
 _ATTEMPTS_AN_HOUR = 5
 
 
-class TooManyAttempts(Exception):
-    pass
+class LinkRepository(OwnedRepository[LinkRequest]):
+    collection = LINKS
+    model = LinkRequest
 
 
-class Grant(BaseModel):
-    purpose: Purpose
-    expires_at: datetime
-    person: str | None = None  # who asked for it, and from which account
-    account: Account | None = None
+class CodeRepository:
+    """A code works once, expires, and is stored only as a hash."""
 
-
-def code_in(text: str) -> str | None:
-    """The code, if that is all there is."""
-    text = text.strip(" `.\n")
-    # An ordinary pair of words such as "thats-great" has no digit, and every code has one.
-    return text if _CODE.fullmatch(text) and any(map(str.isdigit, text)) else None
-
-
-class Codes:
     def __init__(self, store: Store, clock: Clock) -> None:
         self._codes = store[CODES]
         self._clock = clock
 
     async def issue(self, purpose: Purpose, person: str | None = None, account: Account | None = None) -> str:
-        letters = secrets.choice(_ALPHABET[:8]) + "".join(secrets.choice(_ALPHABET) for _ in range(9))
+        letters = secrets.choice(CODE_ALPHABET[:8]) + "".join(secrets.choice(CODE_ALPHABET) for _ in range(9))
         grant = Grant(purpose=purpose, expires_at=self._clock.now() + LIFETIME[purpose], person=person, account=account)
         await self._codes.insert_one({"_id": _digest(letters)} | grant.model_dump() | purge_after(LIFETIME[purpose]))
         return f"{letters[:5]}-{letters[5:]}"

@@ -1,48 +1,79 @@
-"""What a stranger can do: present a code. They cause no model call, and nothing that they say is kept."""
+"""Letting people and rooms in."""
 
-from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 
-from adapters.events import Command, Message, Outgoing
-from bot.core.container import Core
-from bot.core.turn import Event, Turn
-from bot.features.accounts.repository import Grant, TooManyAttempts, code_in
-from bot.infra.i18n import Markup, Translator, language_of
-from bot.infra.jobs import JobAttempt
-from bot.infra.jobs.outbox import OutboxMessage
-from bot.infra.records import new_id
+from adapters.events import Command, Message
+from bot.core import PersonErasureStarted, PersonRepository, Room, RoomRepository, StrangerArrived, Turn, TurnFactory
+from bot.features.accounts.linking import LinkService
+from bot.features.accounts.models import Grant, TooManyAttempts, code_in
+from bot.features.accounts.repository import CodeRepository
+from bot.infra.i18n import Translator, language_of
+from bot.infra.jobs.outbox import Outbox
+from bot.infra.settings import Settings
 
 
-class Welcome:
-    def __init__(self, core: Core, use_grant: Callable[[Turn, Grant], Awaitable[None]]) -> None:
-        self._core = core
-        self._use_grant = use_grant
+@dataclass
+class AccountService:
+    settings: Settings
+    codes: CodeRepository
+    people: PersonRepository
+    rooms: RoomRepository
+    links: LinkService
+    turns: TurnFactory
+    outbox: Outbox
 
-    async def greet(self, run: JobAttempt, event: Event) -> None:
-        await run.step(lambda: self._greet(run, event), last=True)
+    async def needs_owner(self) -> bool:
+        return not self.settings.owners and not await self.people.anyone_paired()
 
-    async def _greet(self, run: JobAttempt, event: Event) -> None:
-        text = event.text if isinstance(event, Message) else event.arguments if isinstance(event, Command) else ""
-        t = Translator(
-            language_of(text) or ("zh" if (event.sender.language or "").startswith("zh") else "en"),
-            event.place.platform,
-        )
-        code = code_in(text)
-        if not event.place.private:
-            return await self._tell(event, t("people.room_not_admitted"))
-        known = await self._core.people.by_account(event.sender.key)
-        if code is None or (known and known.removed):
-            return await self._tell(event, t("people.stranger", account=event.sender.key))
+    async def invite(self, turn: Turn) -> None:
+        code = await self.codes.issue("invite", turn.person.id)
+        turn.in_private_chat().say(turn.t("accounts.invitation", code=code))
+
+    async def revoke_invitations(self, turn: Turn) -> None:
+        await self.codes.revoke(purpose="invite")
+        turn.say(turn.t("accounts.invitations_revoked"))
+
+    async def admit_room(self, room: Room, admitted: bool) -> None:
+        await self.rooms.save(room.model_copy(update={"admitted": admitted, "listening": room.listening and admitted}))
+
+    async def redeem(self, turn: Turn, code: str) -> None:
         try:
-            grant = await self._core.codes.redeem(code, event.sender)
+            grant = await self.codes.redeem(code, turn.account)
         except TooManyAttempts:
-            return await self._tell(event, t("people.too_many_codes"))
-        if grant is None:
-            return await self._tell(event, t("people.wrong_code"))
-        turn = Turn(self._core, run, await self._core.people.admit(event.sender), event.place, None, event)
-        await self._core.people.update(turn.person, pending=grant.purpose == "link")
-        await self._use_grant(turn, grant)
-        return await turn.flush()
+            return turn.say(turn.t("accounts.too_many_codes"))
+        return await self._use(turn, grant) if grant else turn.not_found(turn.t("accounts.wrong_code"))
 
-    async def _tell(self, event: Event, text: Markup) -> None:
-        message = Outgoing(key=new_id(), to=event.place, text=text, addressee=event.sender)
-        await self._core.outbox.post(OutboxMessage(message=message))
+    async def greet_stranger(self, arrived: StrangerArrived) -> None:
+        """All that a stranger can do is present a code. They cause no model call, and none of their words is kept."""
+        event = arrived.event
+        text = event.text if isinstance(event, Message) else event.arguments if isinstance(event, Command) else ""
+        speaks_chinese = (event.sender.language or "").startswith("zh")
+        t = Translator(language_of(text) or ("zh" if speaks_chinese else "en"), event.place.platform)
+        if not event.place.private:
+            return await self.outbox.reply(event, t("accounts.room_not_admitted"))
+        code, known = code_in(text), await self.people.by_account(event.sender.key)
+        if code is None or (known and known.removed):
+            return await self.outbox.reply(event, t("accounts.stranger", account=event.sender.key))
+        try:
+            grant = await self.codes.redeem(code, event.sender)
+        except TooManyAttempts:
+            return await self.outbox.reply(event, t("accounts.too_many_codes"))
+        if grant is None:
+            return await self.outbox.reply(event, t("accounts.wrong_code"))
+        turn = self.turns.for_event(arrived.attempt, event, await self.people.admit(event.sender), None)
+        await self.people.update(turn.person, pending=grant.purpose == "link")
+        await self._use(turn, grant)
+        return await turn.work.flush()
+
+    async def revoke_codes(self, erasure: PersonErasureStarted) -> None:
+        for id in erasure.ids:
+            await self.codes.revoke(person=id)
+
+    async def _use(self, turn: Turn, grant: Grant) -> None:
+        if grant.purpose == "link":
+            return await self.links.propose(turn, grant)
+        if grant.purpose == "owner":
+            await self.people.update(turn.person, paired=True)
+            await self.codes.revoke(purpose="owner")
+            turn.say(turn.t("accounts.now_owner"))
+        return turn.say(turn.t("accounts.welcome", name=turn.person.name))

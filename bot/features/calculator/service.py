@@ -8,9 +8,8 @@ from decimal import Decimal, DecimalException
 from typing import Any
 
 from dateutil.relativedelta import relativedelta
-from pydantic import Field
 
-from bot.core.tools import Call, Fault, Input, Permission, ToolFailed, tool
+from bot.core import Fault, ToolFailed
 
 _LARGEST_COUNT = 10**7
 _OPERATORS: dict[type, Callable[..., Any]] = {
@@ -36,12 +35,6 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "months": lambda count: relativedelta(months=_whole(count)),
     "years": lambda count: relativedelta(years=_whole(count)),
 }
-
-
-class Calculate(Input):
-    """Exact arithmetic: round(84.5/3, 2), date("2027-01-31")+months(1), date("2027-05-01")-date("2027-03-10")."""
-
-    expression: str = Field(max_length=500)
 
 
 def calculate(expression: str) -> str:
@@ -75,10 +68,3 @@ def _value(node: ast.expr) -> Any:
         case ast.Call(ast.Name(name), arguments, []):
             return _FUNCTIONS[name](*map(_value, arguments))
     raise ValueError
-
-
-async def _calculate(_: Call, given: Calculate) -> str:
-    return calculate(given.expression)
-
-
-CALCULATE = tool("calculate", Calculate, _calculate, Permission.READ, common=True)

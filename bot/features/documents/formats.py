@@ -26,8 +26,8 @@ TEXT_SUFFIXES = (".txt", ".text", ".md", ".markdown", ".rst", ".log", ".csv", ".
 SUFFIXES = (".pdf", ".docx", ".pptx", ".xlsx", ".xlsm", *TEXT_SUFFIXES)
 
 
-class Unreadable(Exception):
-    """`cause` names a wording in documents.toml."""
+class ParseFailed(Exception):
+    """`cause` names an entry under [documents] in wording.toml."""
 
     def __init__(self, cause: str) -> None:
         super().__init__(cause)
@@ -39,28 +39,28 @@ def read(name: str, content: bytes, most_pages: int, most_unpacked: int) -> tupl
     suffix, title, kind = PurePath(name).suffix.lower(), "", "file"
     pieces: Iterable[Piece]
     if not content.strip():
-        raise Unreadable("empty")
+        raise ParseFailed("empty")
     if b"%PDF-" in content[: 1024 if suffix == ".pdf" else 8]:
         pieces = _pdf(content, most_pages)
     elif content.startswith(_OLE):
-        raise Unreadable("encrypted" if "EncryptedPackage".encode("utf-16-le") in content else "old_format")
+        raise ParseFailed("encrypted" if "EncryptedPackage".encode("utf-16-le") in content else "old_format")
     elif content.startswith(b"PK\x03\x04"):
         pieces = _office(content, most_unpacked)
     else:
         text = decode(content)
         if suffix in SUFFIXES and suffix not in TEXT_SUFFIXES:
-            raise Unreadable("broken")
+            raise ParseFailed("broken")
         if len(re.findall(r"[\x00-\x08\x0e-\x1a\ufffd]", text[:4000])) > 2 + len(text[:4000]) / 50:
-            raise Unreadable("unsupported")
+            raise ParseFailed("unsupported")
         kind, title, pieces = _text(suffix, text.replace("\0", ""))
     found, size = [], 0
     for count, piece in enumerate(pieces, 1):
         size += len(piece[2])
         if size > 2 * most_pages * _PAGE_CHARACTERS or (piece[0] in ("page", "slide") and count > most_pages):
-            raise Unreadable("too_many_pages")
+            raise ParseFailed("too_many_pages")
         found += [piece] if piece[2].strip() else []
     if not found and kind == "file":
-        raise Unreadable("empty")
+        raise ParseFailed("empty")
     return kind, " ".join(title.split()), found
 
 
@@ -85,9 +85,9 @@ def _pdf(content: bytes, most_pages: int) -> Iterator[Piece]:
     try:
         pdf = pypdfium2.PdfDocument(content)
     except pypdfium2.PdfiumError as error:
-        raise Unreadable("encrypted" if re.search("password|security", str(error)) else "broken") from None
+        raise ParseFailed("encrypted" if re.search("password|security", str(error)) else "broken") from None
     if len(pdf) > most_pages:
-        raise Unreadable("too_many_pages")
+        raise ParseFailed("too_many_pages")
     worded = False
     for number, page in enumerate(pdf, 1):
         text = page.get_textpage().get_text_bounded().replace("\r\n", "\n")
@@ -96,18 +96,18 @@ def _pdf(content: bytes, most_pages: int) -> Iterator[Piece]:
         # A line that goes on in lower case was only wrapped.
         yield "page", str(number), re.sub(r"[\x02\ufffe]\n?", "", re.sub(r"(?<![.:!?]) ?\n(?=[a-z])", " ", text))
     if not worded:
-        raise Unreadable("scanned")
+        raise ParseFailed("scanned")
 
 
 def _office(content: bytes, most_unpacked: int) -> Iterator[Piece]:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if sum(member.file_size for member in archive.infolist()) > most_unpacked:
-            raise Unreadable("too_large_unpacked")
+            raise ParseFailed("too_large_unpacked")
         folders = {name.partition("/")[0] for name in archive.namelist()}
     readers: dict[str, Callable[[io.BytesIO], Iterator[Piece]]] = {"word": _word, "ppt": _slides, "xl": _sheets}
     for folder in folders & set(readers):
         return readers[folder](io.BytesIO(content))
-    raise Unreadable("unsupported")
+    raise ParseFailed("unsupported")
 
 
 def _word(file: io.BytesIO) -> Iterator[Piece]:
@@ -210,7 +210,7 @@ def main(name: str, most_pages: str, most_unpacked: str, most_memory: str) -> No
     answer: object
     try:
         answer = read(name, sys.stdin.buffer.read(), int(most_pages), int(most_unpacked))
-    except Unreadable as error:
+    except ParseFailed as error:
         answer = error.cause
     except Exception as error:  # each parser has its own ways of failing on a damaged file
         answer = "too_heavy" if _ran_out_of_memory(error) else "broken"

@@ -1,18 +1,19 @@
 """After a document is indexed: its passages are embedded, and a model improves on the outline that rules gave it."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from bot.core.plugin import Arguments
-from bot.core.turn import Turn
-from bot.features.memory.learning import tidy_later
+from bot.core import Turn
+from bot.features.documents.models import IndexDocument
 from bot.infra.i18n import shortened
-from bot.infra.models import Tier
+from bot.infra.models import Models
 from bot.infra.prompts import prompt
 from memory import Entity, NotFound
 from memory.documents import Outline, Part, Saved
 from memory.documents.splitting import skim
+from memory.memory import Memory
 from memory.text.terms import plain
 
 _SHOWN_PASSAGES = 20
@@ -20,44 +21,44 @@ _SHOWN_TOPICS = 60
 _MOST = 6
 
 
-class Filing(BaseModel):
+class ModelOutline(BaseModel):
     summary: str = ""
     topic: list[str] = []
     points: list[str] = []
     entities: list[Entity] = []
 
 
-async def file_soon(turn: Turn, saved: Saved) -> None:
-    await turn.later(f"file:{saved.id}", "document.file", {"id": saved.id}, turn.now)
-    await tidy_later(turn)
+@dataclass
+class DocumentIndexer:
+    memory: Memory
+    models: Models
 
+    async def index(self, turn: Turn, job: IndexDocument) -> None:
+        await self.memory.index_pending(turn.scope)
+        if self.models.can.reason:
+            with suppress(NotFound):
+                await self._outline(turn, await self.memory.documents.get(turn.scope, job.id))
 
-async def file_document(turn: Turn, payload: Arguments) -> None:
-    memory = turn.core.memory
-    await memory.settle(turn.scope)
-    if turn.core.models.background_tier is Tier.FULL:
-        with suppress(NotFound):
-            await _outline(turn, await memory.documents.get(turn.scope, payload["id"]))
-
-
-async def _outline(turn: Turn, saved: Saved) -> None:
-    documents = turn.core.memory.documents
-    passages = skim(await documents.passages(turn.scope, saved.id), _SHOWN_PASSAGES)
-    topics = {" > ".join(other.outline.topic) for other in await documents.list(turn.scope) if other.id != saved.id}
-    text = "\n".join(f"{number}. {one.text.strip()}" for number, one in enumerate(passages))
-    asked = f"Title: {saved.title}\nTopics: {'; '.join(sorted(topics)[:_SHOWN_TOPICS])}\n\n{text}"
-    filing = await turn.core.models.ask(
-        prompt(__package__, "outline"), asked, Filing, purpose="outline", person=turn.person.id
-    )
-    if filing is None or not filing.summary:
-        return
-    # A point or a name that the document does not hold is the model's invention.
-    quoted = (next((p for p in passages if plain(point) in plain(p.text)), None) for point in filing.points)
-    points = [Part(place=p.place, text=point) for p, point in zip(quoted, filing.points, strict=True) if p and point]
-    outline = Outline(
-        summary=shortened(filing.summary, 500),
-        topic=tuple(shortened(name, 40) for name in filing.topic[:2] if name.strip()) or saved.outline.topic,
-        points=tuple(points[:_MOST]) or saved.outline.points,
-        entities=tuple(one for one in filing.entities if plain(one.name) in plain(saved.title + text))[:_MOST],
-    )
-    await documents.file_under(turn.scope, saved.id, outline)
+    async def _outline(self, turn: Turn, saved: Saved) -> None:
+        documents = self.memory.documents
+        passages = skim(await documents.passages(turn.scope, saved.id), _SHOWN_PASSAGES)
+        topics = {" > ".join(other.outline.topic) for other in await documents.list(turn.scope) if other.id != saved.id}
+        text = "\n".join(f"{number}. {one.text.strip()}" for number, one in enumerate(passages))
+        asked = f"Title: {saved.title}\nTopics: {'; '.join(sorted(topics)[:_SHOWN_TOPICS])}\n\n{text}"
+        filing = await self.models.ask(
+            prompt(__package__, "outline"), asked, ModelOutline, purpose="outline", person=turn.person.id
+        )
+        if filing is None or not filing.summary:
+            return
+        # A point or a name that the document does not hold is the model's invention.
+        quoted = (next((p for p in passages if plain(point) in plain(p.text)), None) for point in filing.points)
+        points = [
+            Part(place=p.place, text=point) for p, point in zip(quoted, filing.points, strict=True) if p and point
+        ]
+        outline = Outline(
+            summary=shortened(filing.summary, 500),
+            topic=tuple(shortened(name, 40) for name in filing.topic[:2] if name.strip()) or saved.outline.topic,
+            points=tuple(points[:_MOST]) or saved.outline.points,
+            entities=tuple(one for one in filing.entities if plain(one.name) in plain(saved.title + text))[:_MOST],
+        )
+        await documents.file_under(turn.scope, saved.id, outline)

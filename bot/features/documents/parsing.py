@@ -4,32 +4,23 @@ import asyncio
 import json
 import mimetypes
 import os
-from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from bot.core.context import Asker
-from bot.features.documents.formats import Unreadable
+from bot.core import ParsedDocument, UnreadableDocument, UserContext
 from bot.infra.http import HttpResponse
 from bot.infra.i18n import Markup
 from bot.infra.subprocess import run_in_subprocess
 from memory.documents import Part
 
 
-@dataclass(frozen=True)
-class Parsed:
-    kind: str  # "file", "feed" or "calendar"
-    title: str
-    parts: list[Part]
-
-
-class Parser:
+class DocumentParser:
     def __init__(self) -> None:
         self._slots = asyncio.Semaphore(2)
 
-    async def file(self, asker: Asker, name: str, content: bytes) -> Parsed:
-        """Raises `Unreadable`."""
-        settings = asker.core.settings
+    async def file(self, user: UserContext, name: str, content: bytes) -> ParsedDocument:
+        """Raises `UnreadableDocument`."""
+        settings = user.settings
         limits = (settings.max_document_pages, settings.max_unpacked_bytes, settings.max_parse_bytes)
         suffix = f"file{Path(name).suffix}"  # any user of the machine can read a process's arguments
         kept = {key: value for key, value in os.environ.items() if key in ("PATH", "SYSTEMROOT", "LD_LIBRARY_PATH")}
@@ -40,35 +31,31 @@ class Parser:
                     "bot.features.documents.formats", *arguments, given=content, environment=environment
                 )
         except TimeoutError:
-            raise Unreadable("too_slow") from None
+            raise unreadable(user, "too_slow") from None
         except OSError:
-            raise Unreadable("too_heavy") from None
+            raise unreadable(user, "too_heavy") from None
         answer = await asyncio.to_thread(json.loads, output)
         if isinstance(answer, str):
-            raise Unreadable(answer)
+            raise unreadable(user, answer)
         kind, title, pieces = answer
 
         def place(unit: str, which: str) -> str:
-            return asker.t(f"documents.{unit}", which=Markup(which)) if unit else ""
+            return user.t(f"documents.{unit}", which=Markup(which)) if unit else ""
 
-        return Parsed(kind, title, [Part(place=place(unit, which), text=text) for unit, which, text in pieces])
+        return ParsedDocument(kind, title, [Part(place=place(unit, which), text=text) for unit, which, text in pieces])
 
-    async def page(self, asker: Asker, page: HttpResponse) -> Parsed:
+    async def page(self, user: UserContext, page: HttpResponse) -> ParsedDocument:
         address = urlsplit(page.url)
         name = unquote(address.path.rstrip("/").rpartition("/")[2]) or address.netloc
         suffix = "" if page.media_type in ("text/plain", "application/octet-stream") else page.media_type
         typed = name + (mimetypes.guess_extension(suffix) or "")
         content = page.text.encode() if page.charset and page.media_type.startswith("text/") else page.content
-        parsed = await self.file(asker, typed, content)
-        return Parsed(parsed.kind, parsed.title or name, parsed.parts)
+        parsed = await self.file(user, typed, content)
+        return ParsedDocument(parsed.kind, parsed.title or name, parsed.parts)
 
 
-def refusal(asker: Asker, name: str, cause: str) -> Markup:
-    return asker.t("documents.refused", name=name, cause=worded_cause(asker, cause))
-
-
-def worded_cause(asker: Asker, cause: str) -> Markup:
-    settings = asker.core.settings
+def unreadable(user: UserContext, cause: str) -> UnreadableDocument:
+    settings = user.settings
     limits = {
         "too_large": f"{settings.max_attachment_bytes / 2**20:.3g} MB",
         "too_large_unpacked": f"{settings.max_unpacked_bytes / 2**20:.3g} MB",
@@ -76,4 +63,4 @@ def worded_cause(asker: Asker, cause: str) -> Markup:
         "too_many_pages": f"{settings.max_document_pages:,}",
         "too_slow": f"{settings.max_parse_seconds:g}",
     }
-    return asker.t(f"documents.{cause}", limit=limits.get(cause))
+    return UnreadableDocument(cause, user.t(f"documents.{cause}", limit=limits.get(cause)))

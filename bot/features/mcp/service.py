@@ -1,7 +1,6 @@
 """Tools from the MCP servers that the owner configures. A dead server costs only its own tools."""
 
 import asyncio
-import json
 import logging
 import os
 import re
@@ -10,17 +9,12 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any
 
-from pydantic import BaseModel, ValidationError, model_validator
-
-from bot.core.context import Asker
-from bot.core.plugin import Feature
-from bot.core.tools import Call, Fault, Permission, Tool, ToolFailed
-from bot.infra.errors import SetupError, first_problem
+from bot.core import Fault, OutcomeUnknown, Permission, Tool, ToolContext, ToolFailed, UserContext
+from bot.features.mcp.models import ServerConfig, read_servers
 from bot.infra.i18n import shortened
-from bot.infra.settings import read_text
-from bot.runtime.agent.guards import OutcomeUnknown
+from bot.infra.settings import Settings
 
 if TYPE_CHECKING:
     import mcp
@@ -33,50 +27,7 @@ _MOST_PAGES = 20
 log = logging.getLogger(__name__)
 
 
-class ServerConfig(BaseModel):
-    """An entry of `mcpServers`, as other MCP clients write it, with four keys of Kith's own."""
-
-    command: str | None = None
-    args: list[str] = []
-    env: dict[str, str] = {}
-    url: str | None = None
-    headers: dict[str, str] = {}
-    disabled: bool = False
-
-    people: Literal["owners", "everyone"] | list[str] = "owners"
-    rooms: Literal["all"] | list[str] = []
-    read_only: list[str] = []  # tools that need no approval. A server's own claim to be harmless is not enough.
-    seconds: float = 60
-
-    @model_validator(mode="after")
-    def _one_way_in(self) -> Self:
-        if bool(self.command) == bool(self.url):
-            raise ValueError("it needs either a command or a url")
-        return self
-
-    def permits(self, asker: Asker) -> bool:
-        named = isinstance(self.people, list) and any(account.key in self.people for account in asker.person.accounts)
-        person = named or self.people == "everyone" or (self.people == "owners" and asker.is_owner)
-        return person and (asker.room is None or self.rooms == "all" or asker.room.id in self.rooms)
-
-
-class _File(BaseModel):
-    mcpServers: dict[str, ServerConfig]
-
-
-def read_servers(path: Path) -> dict[str, ServerConfig]:
-    if not (text := read_text(path).strip()):
-        return {}
-    try:
-        servers = _File.model_validate(json.loads(text)).mcpServers
-    except ValidationError as error:
-        raise SetupError(f"{path} is wrong at {first_problem(error)}.") from None
-    except json.JSONDecodeError as error:
-        raise SetupError(f"{path} is not valid JSON: {error}.") from None
-    return {name: config for name, config in servers.items() if not config.disabled}
-
-
-class Server:
+class McpConnection:
     def __init__(self, name: str, config: ServerConfig) -> None:
         self.name = name
         self.config = config
@@ -151,7 +102,7 @@ class Server:
             untrusted=True,
         )
 
-    async def _call(self, client: "mcp.Client", theirs: "mcp.Tool", call: Call) -> Any:
+    async def _call(self, client: "mcp.Client", theirs: "mcp.Tool", call: ToolContext) -> Any:
         try:
             result = await client.call_tool(theirs.name, call.arguments)
         except Exception as error:
@@ -165,12 +116,9 @@ class Server:
         return result.structured_content if theirs.output_schema else text
 
 
-class McpServers:
-    def __init__(self, path: Path) -> None:
-        self.servers = [Server(name, config) for name, config in read_servers(path).items()]
-
-    def feature(self) -> Feature:
-        return Feature(tools=self._tools, service=self.serve, ready=self.tried)
+class McpService:
+    def __init__(self, settings: Settings) -> None:
+        self.servers = [McpConnection(name, config) for name, config in read_servers(settings.mcp_file).items()]
 
     async def serve(self) -> None:
         await asyncio.gather(*(server.stay_connected() for server in self.servers))
@@ -179,5 +127,5 @@ class McpServers:
         for server in self.servers:
             await server.tried.wait()
 
-    def _tools(self, asker: Asker) -> list[Tool]:
-        return [tool for server in self.servers if server.config.permits(asker) for tool in server.tools]
+    def tools_for(self, user: UserContext) -> list[Tool]:
+        return [tool for server in self.servers if server.config.permits(user) for tool in server.tools]

@@ -6,7 +6,7 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-from bot.features.media.speech import Overlong
+from bot.features.media.speech import AudioTooLong
 
 Samples = NDArray[np.float32]
 
@@ -18,17 +18,17 @@ _LENGTH_GUESSED = ("mp3", "aac", "amr")  # from the first frames, so only decodi
 
 
 def decoded(content: bytes, most_seconds: float) -> Samples:
-    """Mono, at `RATE`. Raises `Overlong`, or `ValueError` for what is not audio. A damaged end is left off."""
+    """Mono, at `RATE`. Raises `AudioTooLong`, or `ValueError` for what is not audio. A damaged end is left off."""
     resampler, pieces, length = av.AudioResampler("flt", "mono", RATE, frame_size=RATE), [], 0
     try:
         with av.open(io.BytesIO(content), "r", container_options=_PLAIN_AUDIO, metadata_errors="ignore") as file:
             if file.format.name not in _LENGTH_GUESSED and (file.duration or 0) > (most_seconds + 1) * av.time_base:
-                raise Overlong
+                raise AudioTooLong
             for frame in file.decode(audio=0):
                 for piece in resampler.resample(frame):
                     pieces.append(_samples(piece))
                     if (length := length + piece.samples) > most_seconds * RATE:
-                        raise Overlong
+                        raise AudioTooLong
         pieces += [_samples(piece) for piece in resampler.resample(None)]
     except (av.FFmpegError, IndexError, ValueError, OSError):
         pass

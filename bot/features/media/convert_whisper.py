@@ -22,7 +22,7 @@ _FILES = ("config.json", "generation_config.json", "tokenizer.json", "model.safe
 _SECONDS_A_TIMESTAMP = 0.02
 
 
-class Weights:
+class WhisperWeights:
     def __init__(self, path: Path) -> None:
         self._tensors = load_file(path)
 
@@ -61,7 +61,7 @@ class Weights:
 
 def convert(files: list[Path], folder: Path) -> None:
     config, generation, tokenizer = (json.loads(file.read_bytes()) for file in files[:3])
-    weights = Weights(files[3])
+    weights = WhisperWeights(files[3])
     spec = WhisperSpec(
         *(config[f"{side}_{count}"] for side in ("encoder", "decoder") for count in ("layers", "attention_heads"))
     )

@@ -7,18 +7,15 @@ import asyncio
 import io
 import logging
 from contextlib import suppress
+from dataclasses import replace
 
 from adapters.events import Attachment, Message
-from bot.core.container import Core
-from bot.core.plugin import Action, Arguments, Feature
-from bot.core.questions.models import Choice
-from bot.core.turn import Turn
+from bot.core import Choice, Dismiss, Turn
 from bot.features.media.cards import appointment_in
-from bot.features.media.service import Unusable, fetch, take
-from bot.features.reminders.create import Draft, Setting
-from bot.features.reminders.repository import Book
+from bot.features.media.models import RemindFromPicture, UnusableAttachment
+from bot.features.media.service import AttachmentService, send_transcript, split_off
 from bot.infra.i18n import paragraphs, shortened
-from bot.infra.models import ChatMessage, CompletionRequest, Declined, Image, Tier
+from bot.infra.models import ChatMessage, CompletionRequest, Declined, Image, Models
 from bot.infra.prompts import prompt
 from bot.infra.subprocess import run_in_subprocess
 from bot.timeparse import Schedule
@@ -52,51 +49,52 @@ def as_jpeg(content: bytes) -> bytes:
     return written.getvalue()
 
 
-class Pictures:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-        self._reading = asyncio.Lock()  # each reader takes a few hundred megabytes
+class PictureReader:
+    def __init__(self, attachments: AttachmentService, models: Models) -> None:
+        self._attachments = attachments
+        self._models = models
+        self._reading = asyncio.Lock()  # each OCR process takes a few hundred megabytes
 
-    def feature(self) -> Feature:
-        return Feature(intake=self._intake, actions={"picture.remind": Action(self._remind)})
-
-    async def _intake(self, turn: Turn) -> None:
-        if not (photos := take(turn, "image")):
-            return
+    async def read_attachments(self, turn: Turn) -> Turn:
+        photos, turn = split_off(turn, "image")
+        if not photos:
+            return turn
         caption = turn.text.strip()
         await turn.log(text=caption or turn.t("media.a_photo"))
-        shown = []
+        shown, images = [], list[Image]()
         for photo in photos[:_AT_ONCE]:
             try:
-                shown.append(await self._look(turn, photo, caption))
-            except Unusable as error:
+                shown.append(await self._look(turn, photo, caption, images))
+            except UnusableAttachment as error:
                 turn.say(error.wording)
         if len(photos) > _AT_ONCE:
             turn.say(turn.t("media.too_many", limit=_AT_ONCE))
         if shown and isinstance(turn.event, Message):  # as a quotation, which the agent knows not to trust
-            turn.event = turn.event.model_copy(update={"quoted": "\n".join(filter(None, [*shown, turn.event.quoted]))})
-        turn.text = caption or (turn.t("media.a_photo") if turn.images else "")
-        await turn.step(turn.flush, last=not (turn.text or turn.attachments))
+            quoted = "\n".join(filter(None, [*shown, turn.event.quoted]))
+            turn = replace(turn, event=turn.event.model_copy(update={"quoted": quoted}))
+        text = caption or (turn.t("media.a_photo") if images else "")
+        return await send_transcript(replace(turn, text=text, images=tuple(images)))
 
-    async def _look(self, turn: Turn, photo: Attachment, caption: str) -> str:
+    async def _look(self, turn: Turn, photo: Attachment, caption: str, images: list[Image]) -> str:
+        """What the photo shows or says. One that the model could see is added to `images`."""
         try:
-            image = Image(await asyncio.to_thread(as_jpeg, await fetch(turn, photo)), "image/jpeg")
+            image = Image(await asyncio.to_thread(as_jpeg, await self._attachments.download(turn, photo)), "image/jpeg")
         except ValueError:
-            raise Unusable(turn.t("media.not_a_picture")) from None
+            raise UnusableAttachment(turn.t("media.not_a_picture")) from None
         if text := await self._describe(turn, image, caption):
-            turn.images.append(image)
+            images.append(image)
             turn.record("assistant", f"{turn.t('media.photo_showed')} {text}", ())
         elif text := await self._read(turn, image):
-            turn.say(paragraphs(turn.t("media.only_read"), text), rests_on=())
+            turn.say(paragraphs(turn.t("media.only_read"), text), derived_from=())
         else:
-            raise Unusable(turn.t("media.no_text"))
+            raise UnusableAttachment(turn.t("media.no_text"))
         self._offer_reminder(turn, text)
         return text
 
     async def _describe(self, turn: Turn, image: Image, caption: str) -> str:
         """Nothing if the model is away, or refuses pictures."""
-        models = self._core.models
-        if models.tier is Tier.FULL and self._core.settings.model_sees:
+        models = self._models
+        if models.can.use_tools and turn.settings.model_sees:
             line = ChatMessage(
                 role="user", text=f"Caption: {redact(shortened(caption, 1000)) or '(none)'}", images=(image,)
             )
@@ -113,19 +111,16 @@ class Pictures:
                 printed = await run_in_subprocess("bot.features.media.ocr", given=image.content)
         except OSError as error:
             log.warning("A picture's text could not be read: %s", error)
-            raise Unusable(turn.t("media.cannot_read")) from None
+            raise UnusableAttachment(turn.t("media.cannot_read")) from None
         return redact(printed.decode(errors="replace").strip()[:_KEPT_CHARACTERS])
 
     def _offer_reminder(self, turn: Turn, text: str) -> None:
         request = appointment_in(text, turn.now, turn.person.region)
         if request and isinstance(request.when, Schedule):
             said = f"{request.when.start:%Y-%m-%d %H:%M}"
-            draft = Draft(request=request, rests_on=turn.rests_on, said_time=said, said_at=turn.now)
-            turn.say(
+            draft = RemindFromPicture(request=request, derived_from=turn.derived_from, said_time=said, said_at=turn.now)
+            turn.ask(
                 turn.t("media.offer", what=request.what, when=turn.moment(request.when.first)),
-                Choice(turn.t("media.remind_me"), "picture.remind", draft.model_dump(mode="json")),
-                Choice(turn.t("media.no_thanks"), "dismiss"),
+                Choice(turn.t("media.remind_me"), draft),
+                Choice(turn.t("media.no_thanks"), Dismiss()),
             )
-
-    async def _remind(self, turn: Turn, arguments: Arguments) -> None:
-        await Setting(self._core, Book(self._core)).take(turn, Draft.model_validate(arguments))

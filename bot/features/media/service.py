@@ -1,32 +1,41 @@
 """Getting hold of what a message carries."""
 
+from dataclasses import dataclass, replace
+
 from adapters.channel import TooLarge
 from adapters.events import Attachment, DeliveryError, Message
-from bot.core.turn import Turn
-from bot.infra.i18n import Markup
+from bot.core import Turn
+from bot.features.media.models import UnusableAttachment
+from bot.infra.jobs.outbox import Channels
 
 
-class Unusable(Exception):
-    """An attachment cannot be read. The person is told `wording`."""
+@dataclass
+class AttachmentService:
+    channels: Channels
 
-    def __init__(self, wording: Markup) -> None:
-        self.wording = wording
-
-
-async def fetch(turn: Turn, attachment: Attachment) -> bytes:
-    limit = turn.core.settings.max_attachment_bytes
-    try:
-        return await turn.core.channels[turn.to.platform].download(attachment, limit)
-    except TooLarge:
-        raise Unusable(turn.t("media.too_large", megabytes=f"{limit / 2**20:g}")) from None
-    except DeliveryError:
-        raise Unusable(turn.t("media.not_fetched")) from None
+    async def download(self, turn: Turn, attachment: Attachment) -> bytes:
+        limit = turn.settings.max_attachment_bytes
+        try:
+            return await self.channels[turn.to.platform].download(attachment, limit)
+        except TooLarge:
+            raise UnusableAttachment(turn.t("media.too_large", megabytes=f"{limit / 2**20:g}")) from None
+        except DeliveryError:
+            raise UnusableAttachment(turn.t("media.not_fetched")) from None
 
 
-def take(turn: Turn, kind: str) -> list[Attachment]:
-    """The attachments of one kind, which no later feature then sees."""
+def split_off(turn: Turn, kind: str) -> tuple[list[Attachment], Turn]:
+    """The attachments of one kind, and the turn without them, so that no later feature reads them again."""
     taken = [each for each in turn.attachments if each.kind == kind]
     if taken and isinstance(turn.event, Message):
         rest = tuple(each for each in turn.attachments if each.kind != kind)
-        turn.event = turn.event.model_copy(update={"attachments": rest})
-    return taken
+        turn = replace(turn, event=turn.event.model_copy(update={"attachments": rest}))
+    return taken, turn
+
+
+async def send_transcript(turn: Turn) -> Turn:
+    """Send what was read from the attachments now. The turn ends here if nothing is left to answer."""
+    if turn.text.strip() or turn.attachments:
+        await turn.work.commit(turn.work.flush)
+    else:
+        await turn.work.commit_and_finish()
+    return turn

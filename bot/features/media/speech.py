@@ -1,4 +1,4 @@
-"""Hearing and speaking, with models that are fetched and loaded the first time they are needed."""
+"""Speech to text and text to speech, with models that are fetched and loaded the first time they are needed."""
 
 import asyncio
 import re
@@ -27,7 +27,7 @@ _PAUSE_SECONDS = 0.25
 _THREAD = ThreadPoolExecutor(1, "speech")  # notes take turns, so that a flood of them cannot take every core
 
 
-class Overlong(Exception):
+class AudioTooLong(Exception):
     pass
 
 
@@ -35,7 +35,7 @@ def is_installed() -> bool:
     return all(map(find_spec, ("av", "ctranslate2", "piper")))
 
 
-class Ears:
+class SpeechToText:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._folder = settings.cache / "speech" / re.sub(r"[^\w.-]+", "_", settings.speech_model)
@@ -54,10 +54,12 @@ class Ears:
                     f"{__package__}.convert_whisper", self._settings.speech_model, str(self._folder)
                 )
             if self._whisper is None and not self._settings.speech_url:
-                self._whisper = await _in_turn(lambda: import_module(f"{__package__}.whisper").Whisper(self._folder))
+                self._whisper = await _in_speech_thread(
+                    lambda: import_module(f"{__package__}.whisper").Whisper(self._folder)
+                )
 
     async def transcribe(self, name: str, content: bytes) -> str:
-        """Raises `Overlong`, `ValueError` for what is not audio, and `OSError` if there is no model to be had."""
+        """Raises `AudioTooLong`, `ValueError` for what is not audio, and `OSError` if there is no model to be had."""
         if self._settings.speech_url:
             return await self._ask_service(self._settings.speech_url, name, content)
         await self.ready()
@@ -66,7 +68,7 @@ class Ears:
 
         samples = await asyncio.to_thread(decoded, content, self._settings.max_voice_seconds)
         # A window at a time, so that a long note holds up a short one by no more than that.
-        texts = [await _in_turn(self._whisper.transcribe, window) for window in windows(samples)]
+        texts = [await _in_speech_thread(self._whisper.transcribe, window) for window in windows(samples)]
         return " ".join(filter(None, texts))
 
     async def _ask_service(self, url: str, name: str, content: bytes) -> str:
@@ -85,7 +87,7 @@ class Ears:
             raise OSError("the speech service gave no transcript") from None
 
 
-class Mouth:
+class TextToSpeech:
     def __init__(self, settings: Settings) -> None:
         self._names = {name.partition("_")[0]: name for name in reversed(settings.voices)}
         self._folder = settings.cache / "voices"
@@ -100,11 +102,11 @@ class Mouth:
         async with self._loading:
             if language not in self._voices:
                 model = await self._fetch(self._names[language])
-                self._voices[language] = await _in_turn(lambda: import_module("piper").PiperVoice.load(model))
+                self._voices[language] = await _in_speech_thread(lambda: import_module("piper").PiperVoice.load(model))
 
     async def say(self, text: str, language: str) -> Upload:
         await self.ready(language)
-        return await _in_turn(_spoken, self._voices[language], text)
+        return await _in_speech_thread(_spoken, self._voices[language], text)
 
     async def _fetch(self, name: str) -> Path:
         locale, speaker, quality = name.split("-")
@@ -126,5 +128,5 @@ def _spoken(voice: Any, text: str) -> Upload:
     return Upload(name="kith.ogg", content=as_voice_note(samples, rate), kind="voice", seconds=len(samples) / rate)
 
 
-async def _in_turn(work: Callable[..., T], *arguments: object) -> T:
+async def _in_speech_thread(work: Callable[..., T], *arguments: object) -> T:
     return await asyncio.get_running_loop().run_in_executor(_THREAD, work, *arguments)

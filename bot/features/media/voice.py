@@ -1,14 +1,14 @@
-"""Voice notes. Once it is shown back, a transcript goes the way of typed text."""
+"""Voice notes. The transcript is shown to the person, and then handled like typed text."""
 
 import logging
 from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from adapters.events import Attachment
-from bot.core.container import Core
-from bot.core.plugin import Feature
-from bot.core.turn import Turn
-from bot.features.media.service import Unusable, fetch, take
-from bot.features.media.speech import Ears, Overlong, is_installed
+from bot.core import Turn
+from bot.features.media.models import UnusableAttachment
+from bot.features.media.service import AttachmentService, send_transcript, split_off
+from bot.features.media.speech import AudioTooLong, SpeechToText, is_installed
 from bot.infra.i18n import shortened
 from memory import redact
 
@@ -17,48 +17,44 @@ _SHOWN_CHARACTERS = 3000
 log = logging.getLogger(__name__)
 
 
-class Voice:
-    def __init__(self, core: Core) -> None:
-        self._settings = core.settings
-        self._ears = Ears(core.settings)
+@dataclass
+class VoiceReader:
+    attachments: AttachmentService
+    speech: SpeechToText
 
-    def feature(self) -> Feature:
-        return Feature(intake=self._intake)
-
-    async def _intake(self, turn: Turn) -> None:
-        if not (notes := take(turn, "voice")):
-            return
+    async def read_attachments(self, turn: Turn) -> Turn:
+        notes, turn = split_off(turn, "voice")
         for note in notes:
             try:
                 heard = await self._hear(turn, note)
-            except Unusable as error:
+            except UnusableAttachment as error:
                 turn.say(error.wording)
             else:
                 turn.say(turn.t("media.heard", text=shortened(redact(heard), _SHOWN_CHARACTERS)))
-                turn.text, turn.by_voice = f"{turn.text}\n{heard}".strip(), True
-        await turn.step(turn.flush, last=not (turn.text.strip() or turn.attachments))
+                turn = replace(turn, text=f"{turn.text}\n{heard}".strip(), by_voice=True)
+        return await send_transcript(turn) if notes else turn
 
     async def _hear(self, turn: Turn, note: Attachment) -> str:
-        if not (self._settings.speech_url or is_installed()):
-            raise Unusable(turn.t("media.not_installed"))
-        limit = self._settings.max_voice_seconds
-        with suppress(Overlong):
+        if not (turn.settings.speech_url or is_installed()):
+            raise UnusableAttachment(turn.t("media.not_installed"))
+        limit = turn.settings.max_voice_seconds
+        with suppress(AudioTooLong):
             if (note.seconds or 0) <= limit:
                 return await self._transcribe(turn, note)
-        raise Unusable(turn.t("media.too_long", minutes=f"{limit / 60:.3g}"))
+        raise UnusableAttachment(turn.t("media.too_long", minutes=f"{limit / 60:.3g}"))
 
     async def _transcribe(self, turn: Turn, note: Attachment) -> str:
-        content = await fetch(turn, note)
-        if self._ears.must_download:
+        content = await self.attachments.download(turn, note)
+        if self.speech.must_download:
             turn.say(turn.t("media.downloading"))
-            await turn.step(turn.flush)
+            await turn.work.commit(turn.work.flush)
         try:
-            heard = await self._ears.transcribe(note.name, content)
+            heard = await self.speech.transcribe(note.name, content)
         except ValueError:
-            raise Unusable(turn.t("media.not_audio")) from None
+            raise UnusableAttachment(turn.t("media.not_audio")) from None
         except OSError as error:
             log.warning("A voice note could not be transcribed: %s", error)
-            raise Unusable(turn.t("media.cannot_hear")) from None
+            raise UnusableAttachment(turn.t("media.cannot_hear")) from None
         if not any(map(str.isalnum, heard)):
-            raise Unusable(turn.t("media.silence"))
+            raise UnusableAttachment(turn.t("media.silence"))
         return heard

@@ -1,77 +1,72 @@
-"""Asking what Kith knows, and why."""
+"""The commands that only read memory: what Kith knows, and why."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from bot.core.container import Core
-from bot.core.formatting import fact_line, item_line, listing, quote_line, version_line
-from bot.core.plugin import ChatCommand, Feature
-from bot.core.turn import Turn
-from bot.features.memory.learning import ask_about
+from bot.core import (
+    MembershipService,
+    Turn,
+    ask_about_conflict,
+    fact_line,
+    item_line,
+    listing,
+    quote_line,
+    version_line,
+)
 from bot.infra.i18n import Markup, bullets, paragraphs
 from bot.timeparse import period
 from memory import Fact, Scope
+from memory.memory import Memory
 
 _LISTED_FACTS = 80
 _LISTED = 10
 _QUESTIONS_AT_ONCE = 3
 
 
-class Lookups:
-    def __init__(self, core: Core) -> None:
-        self._memory = core.memory
+@dataclass
+class LookupHandlers:
+    memory: Memory
+    membership: MembershipService
 
-    def feature(self) -> Feature:
-        commands = {
-            "memory": self._list,
-            "recall": self._recall,
-            "why": self._why,
-            "history": self._history,
-            "changes": self._changes,
-        }
-        return Feature(commands={name: ChatCommand(run, atomic=False) for name, run in commands.items()})
-
-    async def _list(self, turn: Turn, words: str) -> None:
+    async def facts(self, turn: Turn, words: str) -> None:
         if words.lower() in ("all", "全部"):
-            facts = await self._memory.facts.list(turn.scope, None)
+            facts = await self.memory.facts.list(turn.scope, None)
+        elif words:
+            facts = list(await self.memory.facts.find(turn.scope, words, _LISTED))
         else:
-            facts = list(
-                await (
-                    self._memory.facts.find(turn.scope, words, _LISTED)
-                    if words
-                    else self._memory.facts.list(turn.scope)
-                )
-            )
+            facts = await self.memory.facts.list(turn.scope)
         if not facts:
             return turn.say(turn.t("memory.unknown" if words else "memory.empty"))
         lines = [fact_line(turn, fact) for fact in (facts if words else reversed(facts))]
         turn.say(paragraphs(turn.t("memory.known"), listing(turn, lines, _LISTED_FACTS)))
-        for question in (await self._memory.facts.questions(turn.scope))[:_QUESTIONS_AT_ONCE]:
-            ask_about(turn, question)
+        for question in (await self.memory.facts.questions(turn.scope))[:_QUESTIONS_AT_ONCE]:
+            ask_about_conflict(turn, question)
         return None
 
-    async def _recall(self, turn: Turn, words: str) -> None:
+    async def recall(self, turn: Turn, words: str) -> None:
         if not words:
             return turn.say(turn.t("memory.recall_what"))
-        items = await self._memory.recall(await turn.search_scope(), words, "deep", _LISTED, zone=turn.zone)
+        items = await self.memory.recall(
+            await self.membership.search_scope(turn), words, "deep", _LISTED, zone=turn.zone
+        )
         found = [item for item in items if item.relevant]
         # A summary mostly repeats the messages that are found beside it.
         lines = [item_line(turn, item) for item in [item for item in found if item.kind != "episode"] or found]
         return turn.say(bullets(lines) if lines else turn.t("memory.unknown"))
 
-    async def _why(self, turn: Turn, words: str) -> None:
+    async def why(self, turn: Turn, words: str) -> None:
         if not words:
             return turn.say(await self._last_answer(turn))
-        scope = await turn.search_scope()
+        scope = await self.membership.search_scope(turn)
         if fact := await self._fact(turn, scope, words):
             turn.say(await self._grounds(turn, scope, fact))
         return None
 
-    async def _history(self, turn: Turn, words: str) -> None:
+    async def history(self, turn: Turn, words: str) -> None:
         if not words:
-            return await self._changes(turn, "")
-        scope = await turn.search_scope()
+            return await self.changes(turn, "")
+        scope = await self.membership.search_scope(turn)
         if fact := await self._fact(turn, scope, words):
-            versions = [version_line(turn, version) for version in await self._memory.facts.history(scope, fact.id)]
+            versions = [version_line(turn, version) for version in await self.memory.facts.history(scope, fact.id)]
             turn.say(
                 paragraphs(
                     bullets(versions[-_LISTED_FACTS:]), turn.t("memory.said"), await self._evidence(turn, scope, fact)
@@ -79,19 +74,19 @@ class Lookups:
             )
         return None
 
-    async def _changes(self, turn: Turn, words: str) -> None:
+    async def changes(self, turn: Turn, words: str) -> None:
         since = period(words, turn.now) if words else None
         start = since[0] if since else turn.now.replace(year=2000, day=1)
         while start > turn.now:  # "June" looks ahead, but "since June" looks back
             start = start.replace(year=start.year - 1, day=min(start.day, 28))
-        changes = await self._memory.facts.changes_since(turn.scope, start)
+        changes = await self.memory.facts.changes_since(turn.scope, start)
         lines = [version_line(turn, fact) for change in reversed(changes) for fact in (change.new, change.old) if fact]
         turn.say(listing(turn, list(dict.fromkeys(lines)), 3 * _LISTED) if lines else turn.t("memory.no_changes"))
 
     async def _fact(self, turn: Turn, scope: Scope, words: str) -> Fact | None:
         """The person's own fact before anyone else's."""
-        found = await self._memory.facts.find(replace(scope, member_of=()), words, 1)
-        found = found or await self._memory.facts.find(scope, words, 1, everyone=True)
+        found = await self.memory.facts.find(replace(scope, member_of=()), words, 1)
+        found = found or await self.memory.facts.find(scope, words, 1, everyone=True)
         if not found:
             turn.not_found(turn.t("memory.no_such_fact"))
         return found[0] if found else None
@@ -100,22 +95,22 @@ class Lookups:
         return paragraphs(turn.t("memory.believed", text=fact.text), await self._evidence(turn, scope, fact))
 
     async def _evidence(self, turn: Turn, scope: Scope, fact: Fact) -> Markup:
-        entries = (await self._memory.facts.evidence(scope, fact.id))[-_LISTED:]
+        entries = (await self.memory.facts.evidence(scope, fact.id))[-_LISTED:]
         return bullets([quote_line(turn, entry) for entry in entries]) or turn.t("memory.no_evidence")
 
     async def _last_answer(self, turn: Turn) -> Markup:
         there = turn.origin
-        recent = await self._memory.log.recent(there.scope, there.conversation, 4)
+        recent = await self.memory.log.recent(there.scope, there.conversation, 4)
         reply = next((entry for entry in reversed(recent) if entry.role == "assistant"), None)
         if reply is None:
             return turn.t("memory.no_answer_yet")
-        scope = await there.search_scope()
-        items = await self._memory.why(scope, there.conversation)
+        scope = await self.membership.search_scope(there)
+        items = await self.memory.why(scope, there.conversation)
         tools = reply.details.get("tools")
         parts = [
             *([turn.t("memory.drew_on"), bullets([item_line(turn, item) for item in items])] if items else []),
             *([turn.t("memory.used_tools", tools=tools)] if tools else []),
         ]
         for item in [item for item in items if item.kind == "fact"][:1]:
-            parts.append(await self._grounds(turn, scope, await self._memory.facts.get(scope, item.id)))
+            parts.append(await self._grounds(turn, scope, await self.memory.facts.get(scope, item.id)))
         return paragraphs(*parts) or turn.t("memory.drew_on_nothing")

@@ -1,11 +1,10 @@
 """The plain-language forms of the memory commands. They need no model."""
 
 import re
+from collections.abc import Mapping
 from functools import partial
 
-from bot.core.phrases import LONGEST, POLITE
-from bot.core.plugin import Deed
-from bot.core.turn import Turn
+from bot.core import LONGEST_PHRASE, POLITE, Callback, ChatCommand, Turn
 from bot.timeparse import period
 
 _STATES = (
@@ -62,15 +61,15 @@ _GOES_ON = re.compile(
 
 def as_command(text: str) -> tuple[str, str] | None:
     text = text.strip().rstrip(".。!！")
-    for command, pattern in _PATTERNS if len(text) <= LONGEST else ():
+    for command, pattern in _PATTERNS if len(text) <= LONGEST_PHRASE else ():
         if said := pattern.fullmatch(text):
             words = next(filter(None, said.groupdict().values()), "")
             return None if command in ("remember", "forget") and _GOES_ON.search(words) else (command, words)
     return None
 
 
-def shortcut(turn: Turn, text: str) -> Deed | None:
+def shortcut(commands: Mapping[str, ChatCommand], turn: Turn, text: str) -> Callback | None:
     meant = as_command(text)
     if meant is None or (meant[0] == "changes" and period(meant[1], turn.now) is None):
         return None
-    return partial(turn.command, *meant)
+    return partial(commands[meant[0]].invoke, turn, meant[1])

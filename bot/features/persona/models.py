@@ -1,16 +1,14 @@
-"""Kith's account of itself: the owner's base, under what this person or room has changed."""
+"""Kith's character: the owner's defaults, with what this person or room has changed."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
-from bot.core.context import Asker
-from bot.infra.models import Tier
-from memory import Scope
+from bot.core import Payload
+from bot.infra.owned import DerivedFrom
+from bot.infra.settings import Settings
 from memory.pages import Page
 
-BASE = Scope("kith", "*")
-"""The base is the page of a room that nobody is in."""
 LONGEST = 300
 _TRAIT = re.compile(r"[-* ]*(\w+): *(.+)")
 
@@ -34,11 +32,10 @@ class Character:
         traits = dict(trait_of(line.text) for page in pages for line in page.lines)
         return cls(**{name: value for name, value in traits.items() if name in TRAITS})
 
-    def account(self, asker: Asker) -> str:
-        """The starter reads slowly, so it gets one short line."""
-        if asker.core.models.background_tier is not Tier.FULL:
+    def as_instructions(self, settings: Settings, *, brief: bool) -> str:
+        """The starter model reads slowly, so it gets the `brief` form."""
+        if brief:
             return f"You are {self.name[:30]}, a personal assistant: {self.temperament[:40]}, {self.speech[:40]}."
-        settings = asker.core.settings
         searches = settings.searxng_url or settings.brave_key
         parts = [
             f"You are {self.name}, {self.background}. Speech: {self.speech}. Temperament: {self.temperament}.",
@@ -50,3 +47,11 @@ class Character:
 
 
 TRAITS = tuple(field.name for field in fields(Character))
+
+
+class AcceptTrait(Payload):
+    stored_as = "persona.accept"
+
+    trait: str
+    value: str
+    derived_from: DerivedFrom

@@ -1,29 +1,47 @@
 """Reading and changing the stored persona, a trait at a time."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from bot.core.turn import Turn
-from bot.features.persona.models import BASE, LONGEST, Character, trait_of
-from bot.features.wiki.folders import mirror_soon
+from bot.core import BASE_SCOPE, PageService, PromptRequest, PromptSection, Turn, UserContext
+from bot.features.persona.models import LONGEST, Character, trait_of
 from bot.infra.i18n import Markup, shortened
+from bot.infra.models import Models
 from memory import Scope
+from memory.memory import Memory
 from memory.pages import PERSONA, Page, PageLine
 
 
-async def character_here(turn: Turn) -> Character:
-    pages = turn.core.memory.pages
-    return Character.of([page for scope in (BASE, turn.scope) if (page := await pages.get(scope, PERSONA))])
+@dataclass
+class PersonaService:
+    memory: Memory
+    models: Models
+    page_service: PageService
+
+    async def character(self, user: UserContext) -> Character:
+        scopes = (BASE_SCOPE, user.scope)
+        return Character.of([page for scope in scopes if (page := await self.memory.pages.get(scope, PERSONA))])
+
+    async def prompt_sections(self, request: PromptRequest) -> list[PromptSection]:
+        character = Character.of([page for page in (*request.base_pages, *request.pages) if page.path == PERSONA])
+        text = character.as_instructions(request.user.settings, brief=not self.models.can.reason)
+        return [PromptSection(text, stable=True)]
+
+    async def set_trait(
+        self, user: UserContext, scope: Scope, trait: str, value: str, derived_from: Sequence[str]
+    ) -> Markup:
+        """Returns what to tell the person."""
+        value = shortened(value, LONGEST)
+        page = await self.memory.pages.get(scope, PERSONA) or Page(path=PERSONA)
+        others = [line for line in page.lines if trait_of(line.text)[0] != trait]
+        line = PageLine(text=f"- {trait}: {value}", derived_from=tuple(derived_from), own=True)
+        await self.page_service.write(scope, [page.holding([*others, line])], f"Change the persona's {trait}")
+        return user.t("persona.changed", trait=trait_line(user, trait, value))
+
+    async def reset(self, turn: Turn, scope: Scope) -> None:
+        await self.page_service.write(scope, [Page(path=PERSONA)], "Reset the persona")
+        turn.say(turn.t("persona.reset"))
 
 
-async def set_trait(turn: Turn, scope: Scope, trait: str, value: str, rests_on: Sequence[str]) -> Markup:
-    pages, value = turn.core.memory.pages, shortened(value, LONGEST)
-    page = await pages.get(scope, PERSONA) or Page(path=PERSONA)
-    others = [line for line in page.lines if trait_of(line.text)[0] != trait]
-    line = PageLine(text=f"- {trait}: {value}", rests_on=tuple(rests_on), own=True)
-    await pages.commit(scope, [page.holding([*others, line])], f"Change the persona's {trait}")
-    await mirror_soon(turn)
-    return turn.t("persona.changed", trait=worded(turn, trait, value))
-
-
-def worded(turn: Turn, trait: str, value: str) -> Markup:
-    return turn.t("persona.trait", trait=turn.t(f"persona.{trait}"), value=value)
+def trait_line(user: UserContext, trait: str, value: str) -> Markup:
+    return user.t("persona.trait", trait=user.t(f"persona.{trait}"), value=value)

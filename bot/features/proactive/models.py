@@ -1,18 +1,15 @@
-"""Something that Kith means to raise unasked."""
+"""A nudge, which is a message that Kith sends unasked, and the payloads of its buttons and jobs."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from bot.core.turn import Turn
-from bot.infra.records import PURGE, Owned, Records, owned
-from memory.storage.store import Store
+from bot.core import Payload
+from bot.infra.owned import Owned
 
-NUDGES = owned("nudges", PURGE)
-_KEPT = timedelta(days=120)
-
-Kind = Literal["follow_up", "check_in", "proposal"]
+NudgeState = Literal["planned", "sent", "accepted", "refused", "withdrawn"]
+NudgeKind = Literal["follow_up", "check_in", "proposal"]
 
 
 class OfferedReminder(BaseModel):
@@ -34,13 +31,13 @@ class Evidence(BaseModel):
 
 
 class Nudge(Owned):
-    kind: Kind
+    kind: NudgeKind
     topic: str
     suggestion: Suggestion
     evidence: list[Evidence]
     room: str | None
     due_at: datetime
-    state: Literal["planned", "sent", "accepted", "refused", "withdrawn"] = "planned"
+    state: NudgeState = "planned"
     sent_at: datetime | None = None
 
     @property
@@ -48,19 +45,39 @@ class Nudge(Owned):
         return self.state in ("planned", "sent")
 
 
-class Nudges(Records[Nudge]):
-    def __init__(self, store: Store) -> None:
-        super().__init__(store, NUDGES, Nudge)
+class ConsiderNews(Payload):
+    stored_as = "notice"
 
-    async def of(self, person: str) -> list[Nudge]:
-        """The latest first."""
-        return await self.find({"person": person}, sort="-due_at", limit=200)
+    news: Evidence
 
-    async def keep(self, nudge: Nudge) -> None:
-        """A refusal is kept for good, since "never" means never."""
-        await self.save(nudge, keep=None if nudge.state in ("planned", "refused") else _KEPT)
 
-    async def plan(self, turn: Turn, nudge: Nudge, at: datetime) -> None:
-        nudge.state = "planned"
-        await self.keep(nudge)
-        await turn.later(f"nudge:{nudge.id}", "nudge", {"id": nudge.id}, at)
+class SendDigest(Payload):
+    stored_as = "digest"
+
+
+class NudgePayload(Payload):
+    id: str
+
+
+class NudgeDue(NudgePayload):
+    stored_as = "nudge"
+
+
+class AcceptNudge(NudgePayload):
+    stored_as = "nudge.accept"
+
+
+class EditNudge(NudgePayload):
+    stored_as = "nudge.edit"
+
+
+class PostponeNudge(NudgePayload):
+    stored_as = "nudge.later"
+
+
+class RefuseNudge(NudgePayload):
+    stored_as = "nudge.never"
+
+
+class ReviseNudge(NudgePayload):
+    stored_as = "nudge.revise"

@@ -1,23 +1,22 @@
-"""From a change in memory to a planned nudge. A model has the idea; code checks what it rests on."""
+"""From a change in memory to a planned nudge. A model has the idea, and code checks its evidence."""
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from pydantic import BaseModel, Field
 
-from bot.core.container import Core
-from bot.core.context import Asker
-from bot.core.plugin import Arguments, Feature
-from bot.core.turn import Turn, errand
-from bot.features.proactive.models import NUDGES, Evidence, Kind, Nudge, Nudges, Suggestion
-from bot.features.proactive.policy import Manners, is_repeat
-from bot.features.reminders.repository import Book
+from bot.core import DocumentChanged, FactChanged, PromptService, Reminders, Scheduler, Turn, UserContext
+from bot.features.proactive.models import ConsiderNews, Evidence, Nudge, NudgeKind, Suggestion
+from bot.features.proactive.policy import is_repeat
+from bot.features.proactive.repository import NudgeRepository
 from bot.infra.i18n import shortened
-from bot.infra.jobs import pools
-from bot.infra.models import Tier
+from bot.infra.jobs import Queue
+from bot.infra.models import Models
 from bot.infra.prompts import prompt
-from memory import Change, Entry, Fact, NotFound
+from memory import Entry, Fact, NotFound
+from memory.memory import Memory
 
 _MOST_IDEAS = 2
 _MOST_NEWS = 10
@@ -27,7 +26,7 @@ _STALE = timedelta(days=3)  # an import or a backlog is no news
 
 
 class Idea(Suggestion):
-    kind: Kind
+    kind: NudgeKind
     topic: str = Field(description="Two to five words")
     evidence: list[int]
     at: str = Field("", description="When to say it: local time, YYYY-MM-DD HH:MM. Empty for now")
@@ -47,55 +46,49 @@ def local_time(text: str, now: datetime) -> datetime | None:
     return None
 
 
-async def notice(turn: Turn, news: Evidence) -> None:
-    """Have Kith think over news of a fact or a document, in the turn's audience."""
-    core = turn.core
-    if core.models.background_tier is Tier.FULL and core.settings.daily_nudges and not Manners.of(turn).silent:
-        text = "" if news.version else news.text  # a fact is read afresh, in case it has been erased by then
-        payload = {"for": turn.address.model_dump(), "news": news.model_dump() | {"text": text}}
-        lane = f"notice:{turn.person.id}:{turn.scope.space}"
-        await core.queue.push(lane, "notice", payload, pool=pools.BACKGROUND, person=turn.person.id)
+@dataclass
+class NudgePlanner:
+    nudges: NudgeRepository
+    reminders: Reminders
+    memory: Memory
+    models: Models
+    prompts: PromptService
+    scheduler: Scheduler
+    queue: Queue
 
-
-class Noticing:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-        self._nudges = Nudges(core.store)
-
-    def feature(self) -> Feature:
-        jobs = {"notice": errand(self._core, self._think, atomic=False)}
-        return Feature(jobs=jobs, on_change=self._on_change, owned=[NUDGES])
-
-    async def _on_change(self, turn: Turn, change: Change) -> None:
+    async def on_fact_changed(self, changed: FactChanged) -> None:
+        turn, change = changed.turn, changed.change
         if change.old and change.kind in ("replaced", "retracted"):
-            for nudge in await self._nudges.find({"rests_on": change.old.id, "state": {"$in": ["planned", "sent"]}}):
-                await self._withdraw(nudge)
+            for nudge in await self.nudges.open_about(change.old.id):
+                await self.nudges.move_to(nudge, "withdrawn")
         fact = change.new or change.old
-        routine = fact is None or (change.kind == "added" and fact.kind in ("style", "preference"))
-        if (
-            fact
-            and not routine
-            and change.kind in ("added", "refined", "replaced")
-            and turn.now - fact.said_at < _STALE
-        ):
-            await notice(turn, Evidence(id=fact.id, text=fact.text, version=fact.version))
+        if fact is None or change.kind not in ("added", "refined", "replaced") or turn.now - fact.said_at >= _STALE:
+            return
+        if not (change.kind == "added" and fact.kind in ("style", "preference")):
+            # The job reads the fact again, in case it has been erased by then.
+            await self._consider_later(turn, Evidence(id=fact.id, text="", version=fact.version))
 
-    async def _withdraw(self, nudge: Nudge) -> None:
-        nudge.state = "withdrawn"
-        await self._nudges.keep(nudge)
+    async def on_document_changed(self, changed: DocumentChanged) -> None:
+        await self._consider_later(changed.turn, Evidence(id=changed.document, text=changed.news))
 
-    async def _think(self, turn: Turn, payload: Arguments) -> None:
-        followers = await self._core.queue.behind(turn.run.job, _MOST_NEWS)
-        news = await self._current(turn, [payload["news"], *(job.payload["news"] for job in followers)])
+    async def _consider_later(self, user: UserContext, news: Evidence) -> None:
+        if self.models.can.reason and user.settings.daily_nudges and not user.person.is_silent:
+            lane = f"notice:{user.person.id}:{user.scope.space}"
+            await self.scheduler.enqueue(user.address, lane, ConsiderNews(news=news))
+
+    async def consider(self, turn: Turn, first: ConsiderNews) -> None:
+        """The news that waits behind this job is considered with it, in one model call."""
+        followers = await self.queue.behind(turn.job, _MOST_NEWS)
+        news = await self._current(turn, [first.news, *(ConsiderNews(**job.payload).news for job in followers)])
         known = [*news, *await self._related(turn, news)]
-        raised = [nudge for nudge in await self._nudges.of(turn.person.id) if nudge.room == turn.scope.room][
+        raised = [nudge for nudge in await self.nudges.latest(turn.person.id) if nudge.room == turn.scope.room][
             : 2 * _SHOWN
         ]
-        talk = await self._core.memory.log.recent(turn.scope, turn.conversation, _RECENT_TALK)
+        talk = await self.memory.log.recent(turn.scope, turn.conversation, _RECENT_TALK)
         answer = None
         if news:
-            answer = await self._core.models.ask(
-                await turn.in_character(prompt(__package__, "notice")),
+            answer = await self.models.ask(
+                await self.prompts.in_character(turn, prompt(__package__, "notice")),
                 await self._situation(turn, known, len(news), raised, talk),
                 Ideas,
                 purpose="notice",
@@ -103,17 +96,17 @@ class Noticing:
             )
 
         async def apply() -> None:
-            await self._core.queue.absorb(turn.run.job, followers)
+            await self.queue.absorb(turn.job, followers)
             for index in answer.closed if answer else ():
-                if 0 <= index < len(raised) and (nudge := await self._nudges.get(turn.person.id, raised[index].id)):
-                    await (self._withdraw(nudge) if nudge.is_open else self._nudges.keep(nudge))
-            shown = [each.model_dump() for each in known if each.version or each in news]
+                if 0 <= index < len(raised) and (nudge := await self.nudges.get(turn.person.id, raised[index].id)):
+                    await self.nudges.move_to(nudge, "withdrawn" if nudge.is_open else nudge.state)
+            shown = [each for each in known if each.version or each in news]
             # Something may have been erased while the model thought.
             if answer and answer.ideas and len(await self._current(turn, shown)) == len(shown):
                 for idea in answer.ideas[:_MOST_IDEAS]:
                     await self._plan(turn, idea, known, talk)
 
-        await turn.finish(apply)
+        await turn.work.commit_and_finish(apply)
 
     async def _plan(self, turn: Turn, idea: Idea, known: Sequence[Evidence], talk: Sequence[Entry]) -> None:
         at = local_time(idea.at, turn.now) if idea.at else turn.now
@@ -130,24 +123,24 @@ class Noticing:
             evidence=evidence,
             room=turn.scope.room,
             due_at=at or turn.now,
-            rests_on=[*(each.id for each in evidence), *(entry.id for entry in talk)],
+            derived_from=[*(each.id for each in evidence), *(entry.id for entry in talk)],
         )
-        if not is_repeat(nudge, await self._nudges.of(turn.person.id)):
-            await self._nudges.plan(turn, nudge, nudge.due_at)
+        if not is_repeat(nudge, await self.nudges.latest(turn.person.id)):
+            await self.nudges.plan(turn.address, nudge, nudge.due_at)
 
-    async def _current(self, turn: Turn, stored: list[Arguments]) -> list[Evidence]:
+    async def _current(self, turn: Turn, stored: Sequence[Evidence]) -> list[Evidence]:
         news = {}
-        for each in map(Evidence.model_validate, stored):
+        for each in stored:
             with suppress(NotFound):
                 if each.version:
-                    news[each.id] = _evidence(turn, await self._core.memory.facts.get(turn.scope, each.id))
-                elif await self._core.memory.documents.get(turn.scope, each.id):
+                    news[each.id] = _evidence(turn, await self.memory.facts.get(turn.scope, each.id))
+                elif await self.memory.documents.get(turn.scope, each.id):
                     news[each.id] = each
         return list(news.values())
 
     async def _related(self, turn: Turn, news: Sequence[Evidence]) -> list[Evidence]:
-        """What is like the news, what is coming up, and what they care for: an idea joins things that look unalike."""
-        memory, found = self._core.memory, {}
+        """Similar memories, coming events and preferences. A useful idea often joins facts that are not similar."""
+        memory, found = self.memory, {}
         facts = {fact.id: fact for fact in await memory.facts.list(turn.scope, everyone=True)}
         for each in news:
             for item in await memory.recall(turn.scope, each.text[:500], "fast", _SHOWN, zone=turn.zone):
@@ -163,7 +156,7 @@ class Noticing:
     async def _situation(
         self, turn: Turn, known: Sequence[Evidence], new: int, raised: Sequence[Nudge], talk: Sequence[Entry]
     ) -> str:
-        reminders = [each for each in await Book(self._core).visible_to(turn) if each.due_at][:_SHOWN]
+        reminders = [each for each in await self.reminders.visible_to(turn) if each.due_at][:_SHOWN]
         place = "a room that others read" if turn.room else "a private chat"
         sections = {
             "Known": [f"{index}. {'NEW: ' * (index < new)}{each.text}" for index, each in enumerate(known)],
@@ -180,9 +173,9 @@ class Noticing:
         return "\n\n".join([head, *("\n".join([f"{title}:", *lines]) for title, lines in sections.items() if lines)])
 
 
-def _evidence(asker: Asker, fact: Fact) -> Evidence:
+def _evidence(user: UserContext, fact: Fact) -> Evidence:
     # With no time of day it may be only a month or a year, and then its own words are more exact.
-    at = fact.event_at.astimezone(asker.now.tzinfo) if fact.event_at and not fact.all_day else None
+    at = fact.event_at.astimezone(user.now.tzinfo) if fact.event_at and not fact.all_day else None
     when = f" ({at:%a %Y-%m-%d %H:%M})" if at else ""
-    who = f"{fact.speaker}: " if fact.speaker and fact.person != asker.person.id else ""
+    who = f"{fact.speaker}: " if fact.speaker and fact.person != user.person.id else ""
     return Evidence(id=fact.id, text=f"{who}{shortened(fact.text, 300)}{when}", version=fact.version)

@@ -1,27 +1,18 @@
-"""Reminders that hang on a fact: "an hour before the dentist" moves when the appointment does."""
+"""Reminders that are timed by a fact: "an hour before the dentist" moves when the appointment does."""
 
+from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from bot.core.container import Core
-from bot.core.plugin import Feature
-from bot.core.questions.models import Choice
-from bot.core.turn import Turn
-from bot.features.reminders import formatting as wording
-from bot.features.reminders.repository import Anchor, Book, Reminder
+from bot.core import Choice, Dismiss, FactChanged, PersonRepository, Turn
+from bot.features.reminders import formatting
+from bot.features.reminders.models import Anchor, CancelButton, Reminder, RescheduleButton
+from bot.features.reminders.repository import ReminderRepository
 from bot.timeparse import Anchored, Schedule, Unclear, read_request
 from memory import Change, Fact
+from memory.memory import Memory
 
 _DAY_STARTS = time(9)
-
-
-async def anchor_for(turn: Turn, anchored: Anchored) -> tuple[Schedule | Unclear, Anchor | None]:
-    for fact in await turn.core.memory.facts.find(turn.scope, anchored.words, everyone=turn.room is not None):
-        at = _moment(fact, anchored.offset, turn.zone)
-        if at and at - anchored.offset > turn.now and fact.status in ("current", "disputed"):
-            schedule = Schedule.once(at).model_copy(update={"needs_zone": False})
-            return schedule, Anchor(fact=fact.id, seconds=anchored.offset.total_seconds())
-    return Unclear(reason="missing"), None
 
 
 def _moment(fact: Fact, offset: timedelta, zone: str) -> datetime | None:
@@ -39,21 +30,28 @@ def _moment(fact: Fact, offset: timedelta, zone: str) -> datetime | None:
     return event + offset if whole_days else (event.astimezone(ZoneInfo("UTC")) + offset).astimezone(local)
 
 
-class Anchors:
-    def __init__(self, core: Core, book: Book) -> None:
-        self._core = core
-        self._book = book
+@dataclass
+class AnchorService:
+    reminders: ReminderRepository
+    people: PersonRepository
+    memory: Memory
 
-    def feature(self) -> Feature:
-        return Feature(on_change=self._follow)
+    async def resolve(self, turn: Turn, anchored: Anchored) -> tuple[Schedule | Unclear, Anchor | None]:
+        for fact in await self.memory.facts.find(turn.scope, anchored.words, everyone=turn.room is not None):
+            at = _moment(fact, anchored.offset, turn.zone)
+            if at and at - anchored.offset > turn.now and fact.status in ("current", "disputed"):
+                schedule = Schedule.once(at).model_copy(update={"needs_zone": False})
+                return schedule, Anchor(fact=fact.id, seconds=anchored.offset.total_seconds())
+        return Unclear(reason="missing"), None
 
-    async def _follow(self, turn: Turn, change: Change) -> None:
+    async def follow_fact(self, changed: FactChanged) -> None:
+        turn, change = changed.turn, changed.change
         if change.old is None or change.kind not in ("refined", "replaced", "retracted"):
             return
-        for reminder in await self._book.resting_on([change.old.id]):
-            maker = await self._core.people.get(reminder.person)
+        for reminder in await self.reminders.derived_from(change.old.id):
+            maker = await self.people.get(reminder.person)
             if maker and reminder.next_at and reminder.anchor and reminder.anchor.fact == change.old.id:
-                await self._move_or_ask(turn.towards(maker).privately(), reminder, reminder.anchor, change)
+                await self._move_or_ask(turn.for_person(maker).in_private_chat(), reminder, reminder.anchor, change)
 
     async def _move_or_ask(self, turn: Turn, reminder: Reminder, anchor: Anchor, change: Change) -> None:
         new = change.new if change.kind != "retracted" else None
@@ -65,15 +63,15 @@ class Anchors:
         if new and at and at > turn.now:
             reminder.reschedule(Schedule.once(at), turn.now)
             anchor.fact = new.id
-            reminder.rests_on = list(dict.fromkeys([*reminder.rests_on, new.id]))
-            await self._book.save(reminder)
-            text = turn.t("reminders.moved", text=reminder.text, when=wording.when(turn, reminder))
-            turn.say(text, rests_on=reminder.rests_on)
+            reminder.derived_from = list(dict.fromkeys([*reminder.derived_from, new.id]))
+            await self.reminders.save_with_timer(reminder)
+            text = turn.t("reminders.moved", text=reminder.text, when=formatting.when(turn, reminder))
+            turn.say(text, derived_from=reminder.derived_from)
         else:
-            turn.say(
-                turn.t("reminders.anchor_gone", text=reminder.text, when=wording.when(turn, reminder)),
-                Choice(turn.t("reminders.cancel_it"), "reminder.cancel", reminder.name),
-                Choice(turn.t("reminders.keep_it"), "dismiss"),
-                Choice(turn.t("reminders.reschedule"), "reminder.reschedule", reminder.name),
-                rests_on=reminder.rests_on,
+            turn.ask(
+                turn.t("reminders.anchor_gone", text=reminder.text, when=formatting.when(turn, reminder)),
+                Choice(turn.t("reminders.cancel_it"), reminder.payload(CancelButton)),
+                Choice(turn.t("reminders.keep_it"), Dismiss()),
+                Choice(turn.t("reminders.reschedule"), reminder.payload(RescheduleButton)),
+                derived_from=reminder.derived_from,
             )

@@ -1,12 +1,11 @@
 """A reminder falls due. Its message and its next time are committed together, so it is neither lost nor doubled."""
 
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from bot.core.container import Core
-from bot.core.plugin import Arguments, Feature
-from bot.core.questions.models import Choice
-from bot.core.turn import Turn, errand
-from bot.features.reminders.repository import Book, Reminder
+from bot.core import Choice, PersonRepository, ScheduledTask, Scheduler, Turn
+from bot.features.reminders.models import DoneButton, Reminder, ReminderDue, RescheduleButton, SnoozeButton
+from bot.features.reminders.repository import ReminderRepository
 from bot.infra.i18n import Markup, paragraphs
 from bot.infra.jobs import pools
 
@@ -15,47 +14,42 @@ _MOST_NAGS = 24
 _MOST_COUNTED = 1000
 
 
-class Firing:
-    def __init__(self, core: Core, book: Book) -> None:
-        self._core = core
-        self._book = book
+@dataclass
+class ReminderDelivery:
+    reminders: ReminderRepository
+    people: PersonRepository
+    scheduler: Scheduler
 
-    def feature(self) -> Feature:
-        return Feature(jobs={"remind": errand(self._core, self._fire)})
-
-    async def _fire(self, turn: Turn, payload: Arguments) -> None:
-        reminder, now = await self._book.get(turn.person.id, payload["id"]), self._core.clock.now()
+    async def deliver(self, turn: Turn, due: ReminderDue) -> None:
+        reminder, now = await self.reminders.get(turn.person.id, due.id), turn.clock.now()
         if reminder is None or reminder.due_at is None:
             return None
         if reminder.due_at > now:  # it was moved while this job was being claimed
-            return await self._book.arm(reminder)
-        if reminder.kind == "task":
-            await self._start_task(turn, reminder)
+            return await self.reminders.set_timer(reminder)
+        if reminder.is_task:
+            task = ScheduledTask(goal=reminder.text, derived_from=reminder.derived_from)
+            await self.scheduler.schedule(turn.address, f"task:{reminder.id}", task, now, pool=pools.TASKS)
         else:
             await self._send(turn, reminder, reminder.due_at)
         advance(reminder, now)
-        return await self._book.save(reminder, fired=True)
+        return await self.reminders.save_with_timer(reminder, fired=True)
 
     async def _send(self, turn: Turn, reminder: Reminder, due_at: datetime) -> None:
-        named = await self._core.people.get(reminder.named) if reminder.named else None
+        named = await self.people.get(reminder.named) if reminder.named else None
         if reminder.named and named is None:
             return
-        theirs = turn.towards(named or turn.person)
+        theirs = turn.for_person(named or turn.person)
         t = theirs.t
         kind = "plain" if reminder.room is None else reminder.target
         text = t(f"reminders.due_{kind}", text=reminder.text, name=theirs.person.name, maker=turn.person.name)
-        theirs.say(
+        theirs.ask(
             paragraphs(text, _lateness(theirs, reminder, due_at)),
-            Choice(t("reminders.done"), "reminder.done", reminder.name),
-            Choice(t("reminders.snooze"), "reminder.snooze", reminder.name),
-            Choice(t("reminders.reschedule"), "reminder.reschedule", reminder.name),
+            Choice(t("reminders.done"), reminder.payload(DoneButton)),
+            Choice(t("reminders.snooze"), reminder.payload(SnoozeButton)),
+            Choice(t("reminders.reschedule"), reminder.payload(RescheduleButton)),
             ping=reminder.target != "room",
             about=reminder.id,
         )
-
-    async def _start_task(self, turn: Turn, reminder: Reminder) -> None:
-        payload = {"goal": reminder.text, "rests_on": reminder.rests_on}
-        await turn.later(f"task:{reminder.id}", "scheduled_task", payload, turn.now, pool=pools.TASKS)
 
 
 def advance(reminder: Reminder, now: datetime) -> None:

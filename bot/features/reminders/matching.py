@@ -2,46 +2,53 @@
 
 import re
 from collections.abc import Sequence
-from datetime import timedelta
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 
 from rapidfuzz import fuzz, utils
 
-from bot.core.turn import Turn
-from bot.features.reminders.repository import Book, Reminder
+from bot.core import Turn
+from bot.features.reminders.models import Reminder
+from bot.features.reminders.repository import ReminderRepository
 from bot.timeparse import Cancel, Done, ReminderChange, Skip, Snooze
+from memory.memory import Memory
 
 _UNDER_DISCUSSION = timedelta(hours=1)
 _STILL_OPEN = timedelta(hours=24)
 _MATCH, _NEAR_TIE = 80, 5
 
 
-async def meant(turn: Turn, change: ReminderChange) -> list[Reminder]:
-    """The reminders that a change may be about."""
-    visible = await Book(turn.core).visible_to(turn)
-    just_sent = [each for each in visible if each.sent_at and turn.now - each.sent_at < _STILL_OPEN]
-    live = [each for each in visible if each.due_at or (each in just_sent and not isinstance(change, Cancel))]
-    if change.which.isdecimal():  # a number in the list, but only if it is reminders that are being spoken of
-        listed = [each for each in visible if each.due_at and change.explicit and turn.room is None]
-        return [each for number, each in enumerate(listed, 1) if str(number) == change.which]
-    if change.which:
-        return matching(change.which, [each for each in live if each.due_at]) or matching(change.which, live)
-    mine = [each for each in live if turn.person.id in (each.person, each.named)]
-    if isinstance(change, Done | Snooze):
-        recent = [each for each in mine if each in just_sent]
-    else:
-        talk = [] if change.explicit else await turn.core.memory.log.recent(turn.scope, turn.conversation, 4)
-        # After talk of something else, "it" is no longer the reminder.
-        since = max(
-            [
-                turn.now - _UNDER_DISCUSSION,
-                *(entry.at for entry in talk if entry.role == "person" and entry.id not in turn.rests_on),
-            ]
-        )
-        recent = [each for each in mine if each.touched_at >= since]
-    if recent:
-        return [max(recent, key=lambda reminder: reminder.touched_at)]
-    skips_a_period = isinstance(change, Skip) and change.words and re.search("skip|跳过", turn.text, re.IGNORECASE)
-    return [each for each in mine if change.explicit or (skips_a_period and each.schedule.repeats)]
+@dataclass
+class ReminderMatcher:
+    reminders: ReminderRepository
+    memory: Memory
+
+    async def meant(self, turn: Turn, change: ReminderChange) -> list[Reminder]:
+        """The reminders that a change may be about."""
+        visible = await self.reminders.visible_to(turn)
+        just_sent = [each for each in visible if each.sent_at and turn.now - each.sent_at < _STILL_OPEN]
+        live = [each for each in visible if each.due_at or (each in just_sent and not isinstance(change, Cancel))]
+        if change.which.isdecimal():  # a number in the list, but only if it is reminders that are being spoken of
+            listed = [each for each in visible if each.due_at and change.explicit and turn.room is None]
+            return [each for number, each in enumerate(listed, 1) if str(number) == change.which]
+        if change.which:
+            return matching(change.which, [each for each in live if each.due_at]) or matching(change.which, live)
+        mine = [each for each in live if turn.person.id in (each.person, each.named)]
+        if isinstance(change, Done | Snooze):
+            recent = [each for each in mine if each in just_sent]
+        else:
+            since = await self._topic_began(turn, change)
+            recent = [each for each in mine if each.touched_at >= since]
+        if recent:
+            return [max(recent, key=lambda reminder: reminder.touched_at)]
+        skips_a_period = isinstance(change, Skip) and change.words and re.search("skip|跳过", turn.text, re.IGNORECASE)
+        return [each for each in mine if change.explicit or (skips_a_period and each.schedule.repeats)]
+
+    async def _topic_began(self, turn: Turn, change: ReminderChange) -> datetime:
+        """Once the person has spoken of something else, "it" no longer means the reminder."""
+        talk = [] if change.explicit else await self.memory.log.recent(turn.scope, turn.conversation, 4)
+        spoke = [entry.at for entry in talk if entry.role == "person" and entry.id not in turn.derived_from]
+        return max([turn.now - _UNDER_DISCUSSION, *spoke])
 
 
 def matching(words: str, reminders: Sequence[Reminder]) -> list[Reminder]:

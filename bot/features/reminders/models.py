@@ -1,29 +1,141 @@
-"""A request on its way to being a reminder. It is stored with each question that it waits on."""
+"""A stored reminder, and the payloads of its buttons, questions and jobs."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, field_serializer
 
-from bot.timeparse import Anchored, ReminderRequest, Schedule, Unclear
+from adapters.events import Account, Place
+from bot.core import Payload, ReminderDraft
+from bot.infra.owned import Owned
+from bot.timeparse import Cancel, Done, Move, ReminderChange, Rename, Schedule, Skip, Snooze
+
+_CHANGES: dict[str, type[ReminderChange]] = {
+    kind.__name__.lower(): kind for kind in (Move, Skip, Cancel, Snooze, Done, Rename)
+}
 
 
-class Draft(BaseModel):
-    request: ReminderRequest
-    others: list[ReminderRequest] = []  # asked for in the same message, and taken after this one
+class Anchor(BaseModel):
+    fact: str
+    seconds: float  # from the fact's event; negative for before
+
+
+class ReminderPayload(Payload):
+    maker: str
+    id: str
+
+
+R = TypeVar("R", bound=ReminderPayload)
+
+
+class Reminder(Owned):
+    """`person` made it."""
+
+    text: str
+    schedule: Schedule
+    to: Place | Account
+    room: str | None = None
     kind: Literal["reminder", "task"] = "reminder"
-    rests_on: list[str] = []
-    # To read it again once the zone is known: a whole request, or else only its time.
-    said: str = ""
-    said_time: str = ""
-    said_at: datetime
+    target: Literal["me", "room", "named"] = "me"
+    named: str | None = None  # the person, where the target is named
+    nag_seconds: float | None = None
+    anchor: Anchor | None = None
+    zone_assumed: bool = False
+    next_at: datetime | None = None
+    snoozed_until: datetime | None = None
+    nag_at: datetime | None = None
+    nags: int = 0
+    sent_at: datetime | None = None  # unset once it has been marked done
+    touched_at: datetime
 
-    def timed(self, when: Schedule | Unclear | Anchored) -> "Draft":
-        return self.model_copy(update={"request": self.request.model_copy(update={"when": when})})
+    @field_serializer("schedule")
+    def _keep_wall_times(self, schedule: Schedule) -> dict[str, object]:
+        """BSON has no time without a zone."""
+        return schedule.model_dump(mode="json")
 
     @property
-    def following(self) -> "Draft | None":
-        if not self.others:
-            return None
-        request = self.others[0].model_copy(update={"what": self.others[0].what or self.request.what})
-        return self.model_copy(update={"request": request, "others": self.others[1:], "said": ""})
+    def is_task(self) -> bool:
+        return self.kind == "task"
+
+    @property
+    def due_at(self) -> datetime | None:
+        return min(filter(None, (self.next_at, self.snoozed_until, self.nag_at)), default=None)
+
+    def payload(self, kind: type[R], /, **fields: Any) -> R:
+        return kind(maker=self.person, id=self.id, **fields)
+
+    def upcoming(self, limit: int) -> list[datetime]:
+        scheduled = [self.next_at, *self.schedule.upcoming(self.next_at, limit)] if self.next_at else []
+        return sorted({*scheduled, *filter(None, [self.snoozed_until])})[:limit]
+
+    def reschedule(self, schedule: Schedule, now: datetime) -> None:
+        self.schedule = schedule
+        self.next_at = next(iter(schedule.upcoming(now)), None)
+        self.snoozed_until = self.nag_at = None
+
+
+class ReminderDue(Payload):
+    stored_as = "remind"
+
+    id: str
+
+
+class ZoneAnswer(Payload, ReminderDraft):
+    stored_as = "reminder.zone"
+
+
+class WhenAnswer(Payload, ReminderDraft):
+    stored_as = "reminder.when"
+
+
+class WhatAnswer(Payload, ReminderDraft):
+    stored_as = "reminder.what"
+
+
+class ZoneNeverCame(Payload):
+    stored_as = "reminder.no_zone"
+
+
+class DoneButton(ReminderPayload):
+    stored_as = "reminder.done"
+
+
+class SnoozeButton(ReminderPayload):
+    stored_as = "reminder.snooze"
+
+
+class CancelButton(ReminderPayload):
+    stored_as = "reminder.cancel"
+
+
+class RefuseButton(ReminderPayload):
+    stored_as = "reminder.refuse"
+
+
+class RescheduleButton(ReminderPayload):
+    stored_as = "reminder.reschedule"
+
+
+class NewTimeAnswer(ReminderPayload):
+    stored_as = "reminder.new_time"
+
+
+class WhichButton(ReminderPayload):
+    """Picks the reminder that a change was meant for."""
+
+    stored_as = "reminder.change"
+
+    kind: str
+    change: dict[str, Any]
+
+    @classmethod
+    def of(cls, reminder: Reminder, change: ReminderChange) -> Self:
+        return reminder.payload(cls, kind=type(change).__name__.lower(), change=change.model_dump(mode="json"))
+
+    @property
+    def wanted(self) -> ReminderChange:
+        return _CHANGES[self.kind].model_validate(self.change)
+
+
+class CancelAllButton(Payload):
+    stored_as = "reminder.cancel_all"

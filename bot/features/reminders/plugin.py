@@ -1,25 +1,83 @@
-"""What becomes of a person's reminders when their time zone changes."""
+"""Registers the reminders feature."""
 
-from datetime import timedelta
+from functools import partial
 
-from bot.core.turn import Turn
-from bot.features.reminders.repository import Book
+from bot.core import (
+    CalendarImport,
+    ChatCommand,
+    Container,
+    FactChanged,
+    Handler,
+    Hook,
+    PersonalData,
+    Plugin,
+    Priority,
+    Reminders,
+    Subscription,
+    TimezoneChanged,
+)
+from bot.features.reminders.anchors import AnchorService
+from bot.features.reminders.delivery import ReminderDelivery
+from bot.features.reminders.handlers.create import CreateHandlers
+from bot.features.reminders.handlers.update import UpdateHandlers
+from bot.features.reminders.models import (
+    CancelAllButton,
+    CancelButton,
+    DoneButton,
+    NewTimeAnswer,
+    RefuseButton,
+    ReminderDue,
+    RescheduleButton,
+    SnoozeButton,
+    WhatAnswer,
+    WhenAnswer,
+    WhichButton,
+    ZoneAnswer,
+    ZoneNeverCame,
+)
+from bot.features.reminders.promises import PromiseChecker
+from bot.features.reminders.repository import REMINDERS
+from bot.features.reminders.service import ReminderService
+from bot.features.reminders.tools import ReminderTools
+from bot.features.reminders.transfer import ReminderTransfer
+from bot.features.reminders.update import ReminderUpdateService
+from bot.timeparse import Cancel, Done, Snooze
 
 
-async def follow_zone(turn: Turn, book: Book) -> None:
-    moved = 0
-    for reminder in await book.made_by(turn.person.id):
-        if reminder.next_at is None or (reminder.target != "me" and not reminder.zone_assumed):
-            continue
-        before = reminder.next_at
-        schedule = reminder.schedule
-        schedule = (
-            schedule.model_copy(update={"zone": turn.zone}) if reminder.zone_assumed else schedule.in_zone(turn.zone)
-        )
-        reminder.schedule, reminder.zone_assumed = schedule, False
-        # A time that has already passed in the new zone is sent now, not dropped.
-        reminder.next_at = next(iter(schedule.upcoming(min(turn.now, before - timedelta(seconds=1)))), turn.now)
-        moved += reminder.next_at != before
-        await book.save(reminder)
-    if moved:
-        turn.privately().say(turn.t("reminders.moved_with_zone", count=moved))
+def create(container: Container) -> Plugin:
+    service, transfer, tools = container[ReminderService], container[ReminderTransfer], container[ReminderTools].all()
+    new, existing = container[CreateHandlers], container[UpdateHandlers]
+    container.provide(Reminders, service)
+    container.provide(CalendarImport, transfer)
+    return Plugin(
+        commands=[
+            ChatCommand("remind", new.remind, private=False, atomic=False),
+            ChatCommand("reminders", existing.command, private=False, atomic=False),
+        ],
+        actions=[
+            Handler(ZoneAnswer, new.zone_answer),
+            Handler(WhatAnswer, new.what_answer),
+            Handler(WhenAnswer, new.when_answer),
+            Handler(DoneButton, partial(existing.press, Done()), atomic=False),
+            Handler(SnoozeButton, partial(existing.press, Snooze()), atomic=False),
+            Handler(CancelButton, partial(existing.press, Cancel()), atomic=False),
+            Handler(RefuseButton, partial(existing.press, Cancel()), atomic=False),
+            Handler(WhichButton, existing.pick, atomic=False),
+            Handler(RescheduleButton, existing.ask_new_time),
+            Handler(NewTimeAnswer, existing.new_time, atomic=False),
+            Handler(CancelAllButton, container[ReminderUpdateService].cancel_all),
+        ],
+        jobs=[Handler(ReminderDue, container[ReminderDelivery].deliver), Handler(ZoneNeverCame, new.zone_never_came)],
+        subscriptions=[
+            Subscription(FactChanged, container[AnchorService].follow_fact),
+            Subscription(TimezoneChanged, service.follow_timezone),
+        ],
+        tools=lambda _: tools,
+        shortcuts=[Hook(new.shortcut, Priority.EARLY), Hook(existing.shortcut, Priority.EARLY)],
+        reply_filters=[Hook(container[PromiseChecker].check, Priority.EARLY)],
+        personal_data=[
+            PersonalData(
+                REMINDERS, requested=True, export_as="reminder", describe=transfer.describe, restore=transfer.restore
+            )
+        ],
+    )

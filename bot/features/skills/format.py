@@ -13,7 +13,7 @@ _FRONT = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|$)(.*)", re.DOTALL)
 
 
 class BadSkill(ValueError):
-    """Its argument names a wording in skills.toml."""
+    """Its argument names an entry under [skills] in wording.toml."""
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,10 @@ class Skill:
         name, description = (json.dumps(one, ensure_ascii=False) for one in (self.name, self.description))
         return f"---\nname: {name}\ndescription: {description}\n---\n\n{self.instructions}"
 
-    def page(self, file: str, rests_on: Sequence[str]) -> Page:
-        return Page(path=path_of(self.name, file), lines=tuple(lines_of(self.text, rests_on)), about=self.description)
+    def page(self, file: str, derived_from: Sequence[str]) -> Page:
+        return Page(
+            path=path_of(self.name, file), lines=tuple(lines_of(self.text, derived_from)), about=self.description
+        )
 
 
 def slug(name: str) -> str:
@@ -53,13 +55,6 @@ def slug(name: str) -> str:
 
 def path_of(name: str, file: str) -> str:
     return f"{folder_of(name)}/{file}"
-
-
-def description_of(text: str) -> str:
-    try:
-        return Skill.read(text).description
-    except BadSkill:
-        return ""
 
 
 def instructions_of(page: Page) -> str:

@@ -2,29 +2,24 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import timedelta
 
 from pydantic import BaseModel
 from rapidfuzz import fuzz
 
-from bot.core.container import Core
-from bot.core.plugin import Arguments, Feature
-from bot.core.questions.models import Choice
-from bot.core.turn import Turn, errand
-from bot.features.proactive.policy import Manners
+from bot.core import PageService, PromptService, Scheduler, SpaceIdle, TaskFinished, Turn
 from bot.features.skills.format import KEPT, TRIAL, Skill, path_of, slug
-from bot.features.skills.prompt import skill_in, skills_here, worded
-from bot.features.wiki.folders import write
+from bot.features.skills.models import ConsiderSkill, RunTrial, Trial, decisions
+from bot.features.skills.prompt import skill_in, skills_in, worded
+from bot.features.skills.repository import TrialRepository
 from bot.infra.i18n import Markup, paragraphs, shortened
-from bot.infra.jobs import pools
-from bot.infra.models import ChatMessage, CompletionRequest, Declined, Tier
+from bot.infra.models import ChatMessage, CompletionRequest, Declined, Models
 from bot.infra.prompts import prompt
-from bot.infra.records import PURGE, Owned, Records, owned
-from bot.runtime.agent.models import State, Task
 from memory import Entry
+from memory.memory import Memory
 from memory.text.terms import terms
 
-TRIALS = owned("trials", PURGE)
 _HABIT = 3
 _ALIKE = 75
 _HARD_STEPS = 4
@@ -42,153 +37,129 @@ _CORRECTION = re.compile(
 _PRAISE = re.compile(r"^\W*(?:thanks|thank you|perfect|great|nice|谢谢|很好|完美)", re.IGNORECASE)
 
 
-class Draft(BaseModel):
+class SkillDraft(BaseModel):
     name: str = ""
     description: str = ""
     instructions: str = ""
     change: str = ""
 
 
-class Trial(Owned):
-    """All that one answer was made from, so that another can be made with no tool run twice."""
+@dataclass
+class SkillLearner:
+    trials: TrialRepository
+    memory: Memory
+    models: Models
+    page_service: PageService
+    prompts: PromptService
+    scheduler: Scheduler
 
-    name: str
-    material: str
-    answer: str
+    async def consider_later(self, turn: Turn, job: ConsiderSkill) -> None:
+        """It may be called in a transaction."""
+        job = job.model_copy(update={"entries": turn.derived_from})
+        await self.scheduler.enqueue(turn.address, f"skills:{turn.scope.space}", job)
 
-
-def decisions(turn: Turn, name: str, version: int) -> list[Choice]:
-    return [
-        Choice(turn.t(f"skills.keep_{which}"), "skill.decide", {"name": name, "version": version, "keep": which})
-        for which in ("new", "old")
-    ]
-
-
-async def consider(turn: Turn, why: str, **more: object) -> None:
-    """Have Kith think, later, about a skill. It may be called in a transaction."""
-    payload = {"for": turn.address.model_dump(), "why": why, "entries": turn.rests_on, **more}
-    await turn.core.queue.push(
-        f"skills:{turn.scope.space}", "skill.consider", payload, pool=pools.BACKGROUND, person=turn.person.id
-    )
-
-
-class Growing:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-        self._pages = core.memory.pages
-        self._trials = Records(core.store, TRIALS, Trial)
-
-    def feature(self) -> Feature:
-        return Feature(
-            jobs={
-                "skill.consider": errand(self._core, self._consider, atomic=False),
-                "skill.try": errand(self._core, self._try, atomic=False),
-            },
-            owned=[TRIALS],
-            on_answer=self._on_answer,
-            on_idle=self._reflect,
-        )
-
-    async def _on_answer(self, turn: Turn, task: Task, answer: str) -> None:
+    async def on_task_finished(self, task: TaskFinished) -> None:
         """Wording is looked at first, so that a plain turn costs no query."""
-        if self._core.models.tier is not Tier.FULL:
+        if not self.models.can.use_tools:
             return
-        name, asked = skill_in(task.rests_on), task.asked[:2000]
-        if _CORRECTION.search(asked) or (_PRAISE.match(asked) and skill_in(turn.drew_on_before)):
-            await self._feedback(turn, liked=not _CORRECTION.search(asked), asked=asked)
+        name, asked = skill_in(task.derived_from), task.asked[:2000]
+        if _CORRECTION.search(asked) or (_PRAISE.match(asked) and skill_in(task.earlier_sources)):
+            await self._feedback(task.turn, skill_in(task.earlier_sources), asked)
         elif name:
-            await self._used(turn, task, name, answer)
-        elif task.state is State.FINISHED and len(task.tools_done) >= _HARD_STEPS:
-            await consider(turn, "hard", tools=task.tools_done)
-        elif task.state is State.FINISHED and _JOB.search(asked):
-            await consider(turn, "habit")
+            await self._used(task, name)
+        elif task.outcome == "finished" and len(task.tools_used) >= _HARD_STEPS:
+            await self.consider_later(task.turn, ConsiderSkill(why="hard", tools=task.tools_used))
+        elif task.outcome == "finished" and _JOB.search(asked):
+            await self.consider_later(task.turn, ConsiderSkill(why="habit"))
 
-    async def _feedback(self, turn: Turn, *, liked: bool, asked: str) -> None:
-        name = skill_in(turn.drew_on_before)
-        if name and (kept := await self._pages.get(turn.scope, path_of(name, KEPT))):
-            await self._pages.count(turn.scope, kept, "liked" if liked else "corrected")
+    async def _feedback(self, turn: Turn, name: str | None, asked: str) -> None:
+        liked = not _CORRECTION.search(asked)
+        if name and (kept := await self.memory.pages.get(turn.scope, path_of(name, KEPT))):
+            await self.memory.pages.count(turn.scope, kept, "liked" if liked else "corrected")
         if not liked and (name or _JOB.search(asked)):
-            await consider(turn, "feedback", name=name)
+            await self.consider_later(turn, ConsiderSkill(why="feedback", name=name))
 
-    async def _used(self, turn: Turn, task: Task, name: str, answer: str) -> None:
-        if task.state is State.WAITING:
+    async def _used(self, task: TaskFinished, name: str) -> None:
+        turn, answer = task.turn, task.reply
+        if task.outcome == "waiting":
             return
-        for page in await self._pages.some(turn.scope, [path_of(name, KEPT), path_of(name, TRIAL)]):
+        for page in await self.memory.pages.some(turn.scope, [path_of(name, KEPT), path_of(name, TRIAL)]):
             if page.path.endswith(KEPT):
-                await self._pages.count(turn.scope, page, "uses")
-                await self._pages.count(turn.scope, page, "finished" if task.state is State.FINISHED else "failed")
+                await self.memory.pages.count(turn.scope, page, "uses")
+                await self.memory.pages.count(turn.scope, page, task.outcome)
             elif answer:
-                said = "\n\n".join(f"[{line.role}] {line.text}" for line in task.lines if line.text)
-                kept = await self._pages.get(turn.scope, path_of(name, KEPT))
-                talk = await self._core.memory.log.recent(turn.scope, turn.conversation, _TALK // 2)
-                before = [one for one in talk if one.id not in turn.rests_on and one.text != answer]
+                said = "\n\n".join(f"[{line.role}] {line.text}" for line in task.transcript if line.text)
+                kept = await self.memory.pages.get(turn.scope, path_of(name, KEPT))
+                talk = await self.memory.log.recent(turn.scope, turn.conversation, _TALK // 2)
+                before = [one for one in talk if one.id not in turn.derived_from and one.text != answer]
                 earlier = "".join(
                     f"[earlier, {one.speaker or 'you'}] {shortened(one.text, 1200)}\n\n" for one in before
                 )
                 material = earlier + (said.replace(worded(kept), "") if kept else said)
-                rests_on = [*task.rests_on, *(one.id for one in before)]
-                trial = Trial(person=task.person, name=name, material=material, answer=answer, rests_on=rests_on)
-                await self._trials.save(trial, keep=_DAY)
-                await turn.later(f"trial:{trial.id}", "skill.try", {"id": trial.id}, turn.now)
+                derived_from = [*task.derived_from, *(one.id for one in before)]
+                trial = Trial(
+                    person=turn.person.id, name=name, material=material, answer=answer, derived_from=derived_from
+                )
+                await self.trials.save(trial, keep=_DAY)
+                await self.scheduler.schedule(turn.address, f"trial:{trial.id}", RunTrial(id=trial.id), turn.now)
 
-    async def _try(self, turn: Turn, payload: Arguments) -> None:
-        trial = await self._trials.get(turn.person.id, payload["id"])
-        page = trial and await self._pages.get(turn.scope, path_of(trial.name, TRIAL))
+    async def run_trial(self, turn: Turn, job: RunTrial) -> None:
+        trial = await self.trials.get(turn.person.id, job.id)
+        page = trial and await self.memory.pages.get(turn.scope, path_of(trial.name, TRIAL))
         if not (trial and page):
             return None
-        instructions = await turn.in_character(prompt(__package__, "trial"))
+        instructions = await self.prompts.in_character(turn, prompt(__package__, "trial"))
         asked = ChatMessage(role="user", text=f"{worded(page)}\n\n{trial.material}")
         try:
-            new = (
-                await self._core.models.reply(CompletionRequest(instructions, [asked], turn.person.id, "trial"))
-            ).line.text
+            new = (await self.models.reply(CompletionRequest(instructions, [asked], turn.person.id, "trial"))).line.text
         except Declined:
-            return await self._trials.delete(trial)
+            return await self.trials.delete(trial)
 
         async def show() -> None:
-            if await self._trials.get(trial.person, trial.id):  # not if what it drew on was erased meanwhile
-                await self._trials.delete(trial)
+            if await self.trials.get(trial.person, trial.id):  # not if what it drew on was erased meanwhile
+                await self.trials.delete(trial)
                 old = Markup(trial.answer[:1500])
                 sides = turn.t("skills.old_result"), old, turn.t("skills.new_result"), Markup(new)
                 text = paragraphs(turn.t("skills.compare", name=trial.name), *sides)
-                turn.say(text, *decisions(turn, trial.name, page.version), rests_on=trial.rests_on)
+                turn.ask(text, *decisions(turn, trial.name, page.version), derived_from=trial.derived_from)
 
-        return await turn.finish(show)
+        return await turn.work.commit_and_finish(show)
 
-    async def _reflect(self, turn: Turn) -> None:
-        if self._core.models.background_tier is Tier.FULL:
-            talk = await self._core.memory.log.recent(turn.scope, turn.conversation, 2 * _TALK)
+    async def reflect(self, idle: SpaceIdle) -> None:
+        turn = idle.turn
+        if self.models.can.reason:
+            talk = await self.memory.log.recent(turn.scope, turn.conversation, 2 * _TALK)
             jobs = [one for one in talk if one.role == "person" and turn.now - one.at < _DAY and _JOB.search(one.text)]
-            if len(jobs) > 1 and await self._pages.is_time_for(turn.scope, "skills", _DAY):
-                await consider(turn, "reflection")
+            if len(jobs) > 1 and await self.memory.pages.is_time_for(turn.scope, "skills", _DAY):
+                await self.consider_later(turn, ConsiderSkill(why="reflection"))
 
-    async def _consider(self, turn: Turn, payload: Arguments) -> None:
-        why, log = payload["why"], self._core.memory.log
-        if why != "asked" and Manners.of(turn).silent:
+    async def consider(self, turn: Turn, job: ConsiderSkill) -> None:
+        why, log = job.why, self.memory.log
+        if why != "asked" and turn.person.is_silent:
             return
         talk = await log.recent(turn.scope, turn.conversation, 2 * _TALK if why == "reflection" else _TALK // 2)
-        asking = await log.get(turn.scope, payload["entries"])
+        asking = await log.get(turn.scope, job.entries)
         if why == "habit":
             asking = await self._repeats(turn, asking)
             if not asking or len(asking) % _HABIT:  # after a refusal, it takes as many requests again
                 return
         entries = sorted({one.id: one for one in (*asking, *talk)}.values(), key=lambda one: one.at)
-        skills = await skills_here(turn)
-        current = next((page for page in skills[::-1] if page.title == payload.get("name")), None)
+        skills = await skills_in(self.memory, turn.scope)
+        current = next((page for page in skills[::-1] if page.title == job.name), None)
         sections = [
             f"Why: {why}.",
-            *([f"Tools used: {', '.join(payload['tools'])}."] if payload.get("tools") else []),
+            *([f"Tools used: {', '.join(job.tools)}."] if job.tools else []),
             f"Current version:\n{current.text}" if current else f"Other skills: {[page.title for page in skills]}",
             *(f"{one.speaker or 'You'}: {shortened(one.text, 1200)}" for one in entries),
         ]
-        instructions = await turn.in_character(prompt(__package__, "draft"))
-        draft = await self._core.models.ask(
-            instructions, "\n".join(sections), Draft, purpose="skill", person=turn.person.id
+        instructions = await self.prompts.in_character(turn, prompt(__package__, "draft"))
+        draft = await self.models.ask(
+            instructions, "\n".join(sections), SkillDraft, purpose="skill", person=turn.person.id
         )
         if draft and slug(draft.name) and draft.description and draft.instructions:
             skill = Skill(current.title if current else slug(draft.name), draft.description[:1024], draft.instructions)
-            rests_on = [*(one.id for one in entries), *(current.rests_on if current else ())]
-            await turn.finish(lambda: self._offer(turn, skill, why, draft.change, rests_on))
+            derived_from = [*(one.id for one in entries), *(current.derived_from if current else ())]
+            await turn.work.commit_and_finish(lambda: self._offer(turn, skill, why, draft.change, derived_from))
         elif why == "asked":
             turn.say(turn.t("skills.not_drafted"))
 
@@ -197,7 +168,7 @@ class Growing:
         if not asking:
             return []
         wanted = " ".join(terms(asking[0].text[:500]))
-        items = await self._core.memory.recall(turn.scope, asking[0].text, "fast", 40)
+        items = await self.memory.recall(turn.scope, asking[0].text, "fast", 40)
         alike = [
             item.id
             for item in items
@@ -205,11 +176,11 @@ class Growing:
             and _JOB.search(item.text)
             and fuzz.token_set_ratio(wanted, " ".join(terms(item.text[:500]))) >= _ALIKE
         ]
-        return await self._core.memory.log.get(turn.scope, {asking[0].id, *alike})
+        return await self.memory.log.get(turn.scope, {asking[0].id, *alike})
 
-    async def _offer(self, turn: Turn, skill: Skill, why: str, change: str, rests_on: list[str]) -> None:
-        await write(turn, [skill.page(TRIAL, rests_on)], f"Draft a skill for trial ({why})")
-        if page := await self._pages.get(turn.scope, path_of(skill.name, TRIAL)):
+    async def _offer(self, turn: Turn, skill: Skill, why: str, change: str, derived_from: list[str]) -> None:
+        await self.page_service.write(turn.scope, [skill.page(TRIAL, derived_from)], f"Draft a skill for trial ({why})")
+        if page := await self.memory.pages.get(turn.scope, path_of(skill.name, TRIAL)):
             heading = turn.t("skills.drafted", why=turn.t(f"skills.why_{why}"), name=skill.name)
             text = paragraphs(heading, change, Markup(skill.instructions[:1500]), turn.t("skills.on_trial"))
-            turn.say(text, *decisions(turn, skill.name, page.version), rests_on=rests_on)
+            turn.ask(text, *decisions(turn, skill.name, page.version), derived_from=derived_from)

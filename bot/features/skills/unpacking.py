@@ -25,10 +25,12 @@ class Package:
     """The text of each file, by the path of its page."""
     left_out: list[str] = field(default_factory=list)
 
-    def pages(self, rests_on: Sequence[str]) -> list[Page]:
+    def pages(self, derived_from: Sequence[str]) -> list[Page]:
         """SKILL.md comes last, so that each of its revisions follows those of the files that came with it."""
-        references = [Page(path=path, lines=tuple(lines_of(text, rests_on))) for path, text in self.references.items()]
-        return [*references, self.skill.page(KEPT, rests_on)]
+        references = [
+            Page(path=path, lines=tuple(lines_of(text, derived_from))) for path, text in self.references.items()
+        ]
+        return [*references, self.skill.page(KEPT, derived_from)]
 
 
 def unpack(content: bytes) -> Package | None:

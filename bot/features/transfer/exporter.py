@@ -3,59 +3,65 @@
 import asyncio
 import json
 import zipfile
-from collections.abc import AsyncIterator, Sequence
-from datetime import datetime
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from pydantic_core import to_jsonable_python
-
-from bot.core.context import Asker
-from bot.core.formatting import fact_line, version_line
-from bot.features.lists.service import LIST_ITEMS, ListItem
-from bot.features.reminders import formatting as wording
-from bot.features.reminders.repository import REMINDERS, Book, Reminder
+from bot.core import ExportSection, PersonalDataService, UserContext, fact_line, version_line
 from bot.features.transfer.readers.bundle import OWN_FILE
-from bot.features.transfer.readers.calendars import written
 from bot.features.transfer.readers.kith import VERSION
-from bot.features.transfer.readers.records import Record
-from bot.infra.i18n import Markup, bullets, paragraphs
-from bot.infra.records import Records
+from bot.features.transfer.readers.records import JsonRecord
+from bot.infra.i18n import bullets, paragraphs
+from memory.memory import Memory
 
-# Buttons, keys and work in hand, which mean nothing anywhere else.
-_FLEETING = ("offers", "links", "web_keys", "waiting_notes", "uploads")
-_RESTORABLE = {REMINDERS.name: "reminder", LIST_ITEMS.name: "list_item"}
 _BATCH_BYTES = 2**18
 
 
-def file_name(asker: Asker) -> str:
-    return f"kith-export-{asker.now:%Y-%m-%d}.zip"
+def export_file_name(user: UserContext) -> str:
+    return f"kith-export-{user.now:%Y-%m-%d}.zip"
 
 
-async def export(asker: Asker, folder: Path, most_bytes: int | None = None) -> list[Path]:
-    """Archives in `folder`: one, or as many of about `most_bytes` as it takes. Each can be imported, in order."""
-    reminders = await Book(asker.core).made_by(asker.person.id)
-    calendar = await asyncio.to_thread(written, reminders)
-    pages = {f"pages/{page.path}": page.text for page in await asker.core.memory.pages.list(asker.scope)}
-    volumes = _Volumes(folder, _header(asker), most_bytes)
-    try:
-        await asyncio.to_thread(
-            volumes.begin, {"memory.md": await _readable(asker, reminders), "reminders.ics": calendar, **pages}
-        )
-        lines, size = [], 0
-        async for record in _records(asker):
-            lines.append(json.dumps(record, ensure_ascii=False))
-            if (size := size + len(lines[-1])) >= _BATCH_BYTES:
-                await asyncio.to_thread(volumes.add, lines)
-                lines, size = [], 0
-        await asyncio.to_thread(volumes.add, lines)
-    finally:
-        await asyncio.to_thread(volumes.end)
-    return volumes.paths
+@dataclass
+class Exporter:
+    memory: Memory
+    personal_data: PersonalDataService
+
+    async def export(self, user: UserContext, folder: Path, most_bytes: int | None = None) -> list[Path]:
+        """Archives in `folder`: one, or as many of about `most_bytes` as it takes. Each can be imported, in order."""
+        sections = [*await self._facts(user), *await self.personal_data.describe(user)]
+        files = {name: content for section in sections for name, content in section.files.items()}
+        pages = {f"pages/{page.path}": page.text for page in await self.memory.pages.list(user.scope)}
+        volumes = _Volumes(folder, _header(user), most_bytes)
+        try:
+            await asyncio.to_thread(volumes.begin, {"memory.md": _readable(user, sections), **files, **pages})
+            lines, size = [], 0
+            async for record in self.personal_data.export(user):
+                lines.append(json.dumps(record, ensure_ascii=False))
+                if (size := size + len(lines[-1])) >= _BATCH_BYTES:
+                    await asyncio.to_thread(volumes.add, lines)
+                    lines, size = [], 0
+            await asyncio.to_thread(volumes.add, lines)
+        finally:
+            await asyncio.to_thread(volumes.end)
+        return volumes.paths
+
+    async def _facts(self, user: UserContext) -> list[ExportSection]:
+        facts = await self.memory.facts.list(user.scope, None, limit=100_000)
+
+        def sections() -> list[ExportSection]:
+            known = [fact_line(user, fact) for fact in facts if fact.live]
+            past = [version_line(user, fact) for fact in facts if not fact.live]
+            return [
+                ExportSection(user.t("transfer.heading_known"), known),
+                ExportSection(user.t("transfer.heading_past"), past),
+            ]
+
+        return await asyncio.to_thread(sections)
 
 
 class _Volumes:
-    def __init__(self, folder: Path, header: Record, most_bytes: int | None) -> None:
+    def __init__(self, folder: Path, header: JsonRecord, most_bytes: int | None) -> None:
         self.paths: list[Path] = []
         self._folder, self._header, self._most_bytes = folder, header, most_bytes
         self._open: tuple[zipfile.ZipFile, IO[bytes]] | None = None
@@ -82,38 +88,11 @@ class _Volumes:
                 records.write(b"\n]\n")
 
 
-def _header(asker: Asker) -> Record:
-    person = asker.person.model_dump(mode="json", include={"name", "accounts", "language", "zone", "preferences"})
-    return {"type": "kith", "kith_export": VERSION, "exported_at": asker.now.isoformat(), **person}
+def _header(user: UserContext) -> JsonRecord:
+    person = user.person.model_dump(mode="json", include={"name", "accounts", "language", "zone", "preferences"})
+    return {"type": "kith", "kith_export": VERSION, "exported_at": user.now.isoformat(), **person}
 
 
-async def _records(asker: Asker) -> AsyncIterator[Record]:
-    core, person = asker.core, asker.person.id
-    async for record in core.memory.people.export(person):
-        yield record
-    for collection in core.features.owned:
-        if collection.name not in _FLEETING:
-            kind = {"type": _RESTORABLE.get(collection.name, "history"), "collection": collection.name}
-            async for row in core.store[collection].find({"person": person}, {"_id": 0, "purge_at": 0}):
-                yield to_jsonable_python(row, bytes_mode="base64", serialize_unknown=True) | kind
-    for usage in await core.models.meter.daily(
-        (asker.now - datetime(2020, 1, 1, tzinfo=asker.now.tzinfo)).days, person
-    ):
-        yield {"type": "history", "collection": "usage", **usage.model_dump()}
-
-
-async def _readable(asker: Asker, reminders: Sequence[Reminder]) -> str:
-    t, facts = asker.t, await asker.core.memory.facts.list(asker.scope, None, limit=100_000)
-    items = await Records(asker.core.store, LIST_ITEMS, ListItem).find({"person": asker.person.id})
-
-    def write() -> str:
-        sections: dict[str, list[Markup]] = {
-            "known": [fact_line(asker, fact) for fact in facts if fact.live],
-            "past": [version_line(asker, fact) for fact in facts if not fact.live],
-            "reminders": [wording.line(asker, reminder) for reminder in reminders if reminder.due_at],
-            "lists": [t("memory.noted", text=item.text, notes=item.name) for item in items],
-        }
-        body = (paragraphs(t(f"moving.heading_{name}"), bullets(lines)) for name, lines in sections.items() if lines)
-        return paragraphs(t("moving.heading", name=asker.person.name, day=asker.day(asker.now)), *body) + "\n"
-
-    return await asyncio.to_thread(write)
+def _readable(user: UserContext, sections: Sequence[ExportSection]) -> str:
+    body = (paragraphs(section.heading, bullets(list(section.lines))) for section in sections if section.lines)
+    return paragraphs(user.t("transfer.heading", name=user.person.name, day=user.day(user.now)), *body) + "\n"

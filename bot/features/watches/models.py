@@ -1,23 +1,14 @@
-"""A watch, and when it next looks."""
+"""A watch, how long it waits between checks, and the payloads of its buttons and jobs."""
 
 from datetime import timedelta
 from typing import Literal
 
-from pymongo import IndexModel
+from bot.core import Payload
+from bot.infra.owned import Owned
 
-from bot.infra.records import Owned, owned
-from memory import Scope
-from memory.storage.store import Document
-
-WATCHES = owned("watches", IndexModel("room"), IndexModel("kind"))
-SOONEST = timedelta(minutes=15)
+_SOONEST = timedelta(minutes=15)
 _LATEST = timedelta(hours=6)
 _LATEST_WHEN_FAILING = timedelta(days=1)
-
-
-def kept_in(scope: Scope) -> Document:
-    """The filter for records of a room, whoever made them, or else of one person's private chats."""
-    return {"room": scope.room} if scope.room else {"person": scope.person, "room": None}
 
 
 class Watch(Owned):
@@ -28,7 +19,7 @@ class Watch(Owned):
     document: str = ""
     validators: dict[str, str] = {}  # the headers that make the next request conditional
     stamps: list[tuple[str, str]] = []  # of a folder: each file's path, and its time and size
-    quiet: int = 0  # looks since it last changed
+    quiet: int = 0  # checks since it last changed
     failures: int = 0
 
     @property
@@ -38,5 +29,30 @@ class Watch(Owned):
     @property
     def wait(self) -> timedelta:
         if self.failures:
-            return min(SOONEST * (1 << min(self.failures, 10)), _LATEST_WHEN_FAILING)
-        return min(SOONEST * 1.5 ** min(self.quiet, 20), _LATEST)
+            return min(_SOONEST * (1 << min(self.failures, 10)), _LATEST_WHEN_FAILING)
+        return min(_SOONEST * 1.5 ** min(self.quiet, 20), _LATEST)
+
+
+class CheckWatch(Payload):
+    stored_as = "watch"
+
+    id: str
+
+
+class UpdateFact(Payload):
+    stored_as = "watch.update"
+
+    fact: str
+    text: str
+
+
+class KeepFact(Payload):
+    stored_as = "watch.leave"
+
+    fact: str
+
+
+class ProposalExpired(Payload):
+    stored_as = "watch.lapse"
+
+    fact: str

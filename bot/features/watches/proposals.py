@@ -1,34 +1,42 @@
-"""Offering to mend a fact that repeats what a watched document used to say. Until then the fact is disputed."""
+"""Offers to correct a fact that repeats what a watched document used to say. Until then the fact is disputed."""
 
-from bot.core.plugin import Arguments
-from bot.core.questions.models import KEPT, Choice
-from bot.core.turn import Turn
-from bot.features.memory.learning import announcer
+from dataclasses import dataclass
+
+from bot.core import BUTTONS_WORK_FOR, Choice, FactAnnouncer, Scheduler, Turn
+from bot.features.watches.models import KeepFact, ProposalExpired, UpdateFact
 from memory import Fact, NotFound
 from memory.documents import Saved
+from memory.memory import Memory
 
 
-async def propose(turn: Turn, fact: Fact, mended: str, saved: Saved) -> None:
-    """The turn is for the fact's owner. Call it in a transaction."""
-    await turn.core.memory.facts.doubt(turn.scope, fact.id)
-    await turn.later(f"doubt:{fact.id}", "watch.lapse", {"fact": fact.id}, turn.now + KEPT)
-    update = Choice(turn.t("watching.update"), "watch.update", {"fact": fact.id, "text": mended})
-    leave = Choice(turn.t("watching.leave"), "watch.leave", {"fact": fact.id})
-    turn.say(turn.t("watching.proposal", old=fact.text, new=mended), update, leave, rests_on=[fact.id, saved.id])
+@dataclass
+class FactProposals:
+    memory: Memory
+    announcer: FactAnnouncer
+    scheduler: Scheduler
 
+    async def propose(self, turn: Turn, fact: Fact, corrected: str, saved: Saved) -> None:
+        """The turn is for the fact's owner. Call it in a transaction."""
+        await self.memory.facts.doubt(turn.scope, fact.id)
+        expiry = turn.now + BUTTONS_WORK_FOR
+        await self.scheduler.schedule(turn.address, f"doubt:{fact.id}", ProposalExpired(fact=fact.id), expiry)
+        turn.ask(
+            turn.t("watches.proposal", old=fact.text, new=corrected),
+            Choice(turn.t("watches.update"), UpdateFact(fact=fact.id, text=corrected)),
+            Choice(turn.t("watches.leave"), KeepFact(fact=fact.id)),
+            derived_from=[fact.id, saved.id],
+        )
 
-async def update_fact(turn: Turn, arguments: Arguments) -> None:
-    try:
-        await turn.core.memory.edit(turn.scope, arguments["fact"], arguments["text"], None, announcer(turn))
-    except NotFound:
-        turn.say(turn.t("watching.not_yours"))
+    async def update(self, turn: Turn, chosen: UpdateFact) -> None:
+        try:
+            await self.memory.edit(turn.scope, chosen.fact, chosen.text, None, self.announcer.on_change(turn))
+        except NotFound:
+            turn.say(turn.t("watches.not_yours"))
 
+    async def keep(self, turn: Turn, chosen: KeepFact) -> None:
+        await self.memory.facts.doubt(turn.scope, chosen.fact, False)
+        turn.say(turn.t("turn.left_alone"))
 
-async def leave_fact(turn: Turn, arguments: Arguments) -> None:
-    await lapse(turn, arguments)
-    turn.say(turn.t("turn.left_alone"))
-
-
-async def lapse(turn: Turn, payload: Arguments) -> None:
-    """The doubt lasts no longer than the buttons that could settle it."""
-    await turn.core.memory.facts.doubt(turn.scope, payload["fact"], False)
+    async def expire(self, turn: Turn, job: ProposalExpired) -> None:
+        """The fact stops being disputed when the buttons that could settle it stop working."""
+        await self.memory.facts.doubt(turn.scope, job.fact, False)

@@ -1,73 +1,54 @@
-"""What opens the web page: sign-in links, sessions and calendar feeds. Only a hash of each token is stored."""
+"""Issues and checks the tokens that open the web page."""
 
 import hashlib
 import secrets
-from datetime import datetime, timedelta
-from typing import Literal
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
 
-from pymongo import IndexModel
+from bot.core import PersonRepository, TurnFactory, UserContext
+from bot.features.web_access.models import KEY_LIFETIME, KeyPurpose, WebKey
+from bot.features.web_access.repository import WebAddressRepository, WebKeyRepository
+from bot.infra.http import listener_url
+from bot.infra.settings import Settings
 
-from adapters.events import Account
-from bot.core.container import Core
-from bot.core.context import Asker
-from bot.infra.records import PURGE, Owned, Records, owned
-
-WEB_KEYS = owned("web_keys", IndexModel("id"), PURGE)
-
-Purpose = Literal["link", "session", "feed"]
-LIFETIME: dict[Purpose, timedelta | None] = {"link": timedelta(minutes=15), "session": timedelta(days=14), "feed": None}
-_AT_ONCE: dict[Purpose, int] = {"link": 3, "session": 10, "feed": 1}
+_AT_ONCE: dict[KeyPurpose, int] = {"link": 3, "session": 10, "feed": 1}
 
 
-class Key(Owned):
-    """Its id is the hash."""
+@dataclass
+class WebAccessService:
+    keys: WebKeyRepository
+    addresses: WebAddressRepository
+    people: PersonRepository
+    turns: TurnFactory
+    settings: Settings
+    serve_locally: Callable[[], Awaitable[str]] | None = None  # set by `kith chat`, which may be all that runs
 
-    purpose: Purpose
-    account: Account  # unlinking it ends the key
-    made_at: datetime
-    notice: str = ""  # for a session's next page
-
-
-class Keys:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-        self._keys = Records(core.store, WEB_KEYS, Key)
-
-    async def issue(self, asker: Asker, purpose: Purpose) -> str:
-        """The oldest of its kind makes way for it."""
-        for old in (await self.of(asker, purpose))[_AT_ONCE[purpose] - 1 :]:
-            await self._keys.delete(old)
+    async def issue(self, user: UserContext, purpose: KeyPurpose) -> str:
+        """Past the limit, the oldest key of its kind is deleted."""
+        for old in (await self.valid_keys(user, purpose))[_AT_ONCE[purpose] - 1 :]:
+            await self.keys.delete(old)
         token = secrets.token_hex(24)
-        key = Key(id=_digest(token), person=asker.person.id, purpose=purpose, account=asker.account, made_at=asker.now)
-        await self._keys.save(key, keep=LIFETIME[purpose])
+        key = WebKey(id=_digest(token), person=user.person.id, purpose=purpose, account=user.account, made_at=user.now)
+        await self.keys.save(key, keep=KEY_LIFETIME[purpose])
         return token
 
-    async def open(self, token: str, purpose: Purpose) -> tuple[Key, Asker] | None:
-        """Whose it is, if it is good and they are still let in. This spends nothing."""
-        for key in await self._keys.find({"id": _digest(token), "purpose": purpose}, limit=1):
-            person = await self._core.people.by_account(key.account.key)
-            if person and person.id == key.person and not person.removed and self._lasts(key):
-                return key, Asker(self._core, person, key.account)
-        return None
+    async def open(self, token: str, purpose: KeyPurpose) -> tuple[WebKey, UserContext] | None:
+        """Whose it is, if it is valid and they are still let in. This spends nothing."""
+        key = await self.keys.by_digest(_digest(token), purpose)
+        person = await self.people.by_account(key.account.key) if key else None
+        if key is None or person is None or person.id != key.person or person.removed:
+            return None
+        user = replace(self.turns.user(person), to=key.account)
+        return (key, user) if key.is_valid(user.now) else None
 
-    async def spend(self, key: Key) -> bool:
-        """True for only one of those who try at once."""
-        return (await self._keys.collection.delete_one({"person": key.person, "id": key.id})).deleted_count > 0
+    async def valid_keys(self, user: UserContext, purpose: KeyPurpose) -> list[WebKey]:
+        return [key for key in await self.keys.newest_first(user.person.id, purpose) if key.is_valid(user.now)]
 
-    async def of(self, asker: Asker, purpose: Purpose) -> list[Key]:
-        """The newest first."""
-        keys = await self._keys.find({"person": asker.person.id, "purpose": purpose}, sort="-_id")
-        return [key for key in keys if self._lasts(key)]
-
-    async def revoke(self, asker: Asker, *purposes: Purpose) -> None:
-        await self._keys.collection.delete_many({"person": asker.person.id, "purpose": {"$in": purposes}})
-
-    async def leave_notice(self, key: Key, notice: str) -> None:
-        await self._keys.collection.update_one({"person": key.person, "id": key.id}, {"$set": {"notice": notice}})
-
-    def _lasts(self, key: Key) -> bool:
-        lifetime = LIFETIME[key.purpose]
-        return lifetime is None or self._core.clock.now() < key.made_at + lifetime
+    async def base_url(self) -> str:
+        """What links to the page begin with."""
+        if self.settings.web_url:
+            return self.settings.web_url.rstrip("/")
+        return await self.addresses.latest() or listener_url(self.settings.web_host, self.settings.web_port)
 
 
 def _digest(token: str) -> str:

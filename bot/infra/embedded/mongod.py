@@ -80,7 +80,7 @@ async def _make_ready(password: str, port: int) -> None:
             try:
                 stored = await client.local["system.replset"].find_one()
             except OperationFailure:
-                await _found(port, password, config)
+                await _initialise(port, password, config)
                 return
             if stored and stored["members"][0]["host"] != f"127.0.0.1:{port}":  # its old port was taken
                 await _move(client, config)
@@ -91,7 +91,7 @@ async def _make_ready(password: str, port: int) -> None:
         ) from None
 
 
-async def _found(port: int, password: str, config: Document) -> None:
+async def _initialise(port: int, password: str, config: Document) -> None:
     """MongoDB lets a local client create the set and its first user, and nothing after that."""
     async with AsyncMongoClient[Document]("127.0.0.1", port, directConnection=True) as client:
         if "setName" not in await client.admin.command("hello"):

@@ -34,7 +34,7 @@ class SharedServer:
         (self.folder / "users").mkdir(parents=True, exist_ok=True)
         # The system drops a killed process's lock, so a held lock means a live user.
         presence = FileLock(self.folder / "users" / secrets.token_hex(8), thread_local=False)
-        async with self._door():
+        async with self._lock():
             presence.acquire()
         try:
             port = await self._ensure_running()
@@ -44,16 +44,16 @@ class SharedServer:
             finally:
                 watcher.cancel()
         finally:
-            async with self._door():
+            async with self._lock():
                 presence.release()
                 if not self._in_use() and (process := self._process()):
                     await asyncio.to_thread(_stop, process)
 
-    def _door(self) -> AsyncFileLock:
+    def _lock(self) -> AsyncFileLock:
         return AsyncFileLock(self.folder / "door.lock")
 
     async def _ensure_running(self) -> int:
-        async with self._door():
+        async with self._lock():
             if self._process() is None:
                 self._start()
             port = int(self._record()["port"])

@@ -2,11 +2,13 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
-from bot.infra.jobs.queue import Job, Queue
-from memory.storage.store import Document
+from pymongo.errors import PyMongoError
+
+from bot.infra.jobs.queue import LEASE, Job, Queue
 
 T = TypeVar("T")
 
@@ -27,38 +29,47 @@ class PermanentError(Exception):
 
 
 class JobAttempt:
+    """One worker's claim on a job. Every commit checks the claim, so a worker that lost it changes nothing."""
+
     def __init__(self, queue: Queue, job: Job) -> None:
         self.job = job
         self.finished = False
         self._queue = queue
-        self._open_steps = 0
+        self._open_commits = 0
         self._renewing = asyncio.Lock()
 
-    async def step(self, work: Callable[[], Awaitable[T]], *, last: bool = False) -> T:
-        """Commit `work`, unless the lease has been lost. The last step closes the job in the same transaction."""
+    async def commit(self, work: Callable[[], Awaitable[T]], *, finish: bool = False) -> T:
+        """Run `work` in a transaction, unless the lease is lost. With `finish`, that transaction closes the job."""
 
         async def fenced() -> T:
-            if not await (self._queue.finish(self.job) if last else self._queue.renew(self.job)):
+            if not await (self._queue.finish(self.job) if finish else self._queue.renew(self.job)):
                 raise LeaseLost
             return await work()
 
         async with self._renewing:
-            self._open_steps += 1
+            self._open_commits += 1
         try:
             result = await self._queue.store.transaction(fenced)
         finally:
-            self._open_steps -= 1
-        self.finished = last
+            self._open_commits -= 1
+        self.finished = finish
         return result
 
-    async def keep_lease(self) -> bool:
-        """False if it is lost. A step locks the job, and renewals that wait for such locks crowd out the commits."""
-        async with self._renewing:
-            return self._open_steps > 0 or await self._queue.renew(self.job)
+    async def hold_lease(self, task: asyncio.Future[None]) -> None:
+        """Renew the lease until `task` ends, and cancel the task if the lease is lost."""
+        while (await asyncio.wait([task], timeout=LEASE.total_seconds() / 4))[1]:
+            with suppress(PyMongoError):  # while the database is away, no other worker can take over either
+                if not await self.keep_lease():
+                    task.cancel()
 
-    async def note(self, progress: Document) -> None:
-        """Add to the payload that a later attempt will see."""
-        if not await self._queue.renew(self.job, progress):
+    async def keep_lease(self) -> bool:
+        """False if it is lost. An open commit locks the job and renews it, so there is no need to wait for that."""
+        async with self._renewing:
+            return self._open_commits > 0 or await self._queue.renew(self.job)
+
+    async def save_progress(self, **fields: int | str) -> None:
+        """Change fields of the payload that a later attempt will see."""
+        if not await self._queue.renew(self.job, fields):
             raise LeaseLost
 
     async def finish(self, result: str | None = None) -> None:
@@ -69,4 +80,4 @@ class JobAttempt:
 @dataclass(frozen=True)
 class JobHandler:
     run: Callable[[JobAttempt], Awaitable[None]]
-    give_up: Callable[[Job], Awaitable[None]] | None = None  # runs in the transaction that buries the job
+    give_up: Callable[[Job], Awaitable[None]] | None = None  # runs in the transaction that dead-letters the job

@@ -2,10 +2,10 @@
 
 import asyncio
 import time
-from collections import OrderedDict
 from datetime import datetime, timedelta
 from typing import Literal
 
+from cachetools import LRUCache
 from pydantic import BaseModel
 
 from adapters.events import Command, Edit, Incoming, Message, Place, Press
@@ -39,14 +39,12 @@ class RateLimit:
 
     def __init__(self, per_minute: int) -> None:
         self._per_minute = per_minute
-        self._recent: OrderedDict[str, dict[str, datetime]] = OrderedDict()
-        self._warned: dict[str, datetime] = {}
+        self._recent = LRUCache[str, dict[str, datetime]](_TRACKED_SENDERS)
+        self._warned = LRUCache[str, datetime](_TRACKED_SENDERS)
 
     def judge(self, sender: str, event: str, at: datetime) -> Literal["pass", "warn", "drop"]:
-        recent = {id: then for id, then in self._recent.pop(sender, {}).items() if abs(at - then) < _MINUTE}
+        recent = {id: then for id, then in self._recent.get(sender, {}).items() if abs(at - then) < _MINUTE}
         self._recent[sender] = recent
-        if len(self._recent) > _TRACKED_SENDERS:
-            self._warned.pop(self._recent.popitem(last=False)[0], None)
         if event in recent or len(recent) < self._per_minute:
             recent[event] = at
             return "pass"

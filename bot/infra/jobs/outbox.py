@@ -1,21 +1,21 @@
 """Messages on their way out. They are committed with whatever caused them, and sent in order until they arrive."""
 
 import asyncio
-from collections.abc import Mapping
 from datetime import timedelta
 
 from pydantic import BaseModel
 
 from adapters.channel import Channel
-from adapters.events import Account, InDoubt, Outgoing, Place, Refused, TryLater
+from adapters.events import Account, Command, Edit, InDoubt, Message, Outgoing, Place, Press, Refused, TryLater
 from bot.infra.jobs import pools
 from bot.infra.jobs.attempt import JobAttempt, JobHandler, PermanentError, Postpone
 from bot.infra.jobs.queue import Queue
 from bot.infra.metrics import SENDS
+from bot.infra.owned import new_id
 
-_PATIENCE = timedelta(days=3)
+_RETRY_FOR = timedelta(days=3)
 _SPLIT_IN_A_THREAD = 8000
-_DOUBTS = 3  # a repeat is better than a loss, but a flood is not
+_MOST_DOUBTS = 3  # a repeat is better than a loss, but a flood is not
 
 
 class OutboxMessage(BaseModel):
@@ -23,67 +23,78 @@ class OutboxMessage(BaseModel):
     person: str | None = None
     about: str | None = None  # the id of the reminder that it delivers
     otherwise: tuple[Outgoing, ...] = ()  # tried in turn if the platform refuses the message
-    rewrites: str | None = None  # letters that give the same name here share one message, edited in place
+    rewrites: str | None = None  # messages that give the same name here share one message, edited in place
+    parts_sent: int = 0  # a long message goes in parts, and a retry starts after these
+    doubts: int = 0  # attempts that may or may not have arrived
+
+
+class Channels(dict[str, Channel]):
+    """The channels that this process has open, by platform."""
 
 
 class Outbox:
-    def __init__(self, queue: Queue, channels: Mapping[str, Channel]) -> None:
+    def __init__(self, queue: Queue, channels: Channels) -> None:
         self._queue = queue
         self._channels = channels
         self.handlers = {"send": JobHandler(self._deliver)}
 
-    async def post(self, letter: OutboxMessage) -> None:
-        to, payload = letter.message.to, letter.model_dump(exclude_defaults=True)
-        first_of_its_name = letter.rewrites if letter.message.key == letter.rewrites else None
+    async def post(self, outgoing: OutboxMessage) -> None:
+        to, payload = outgoing.message.to, outgoing.model_dump(exclude_defaults=True)
+        first_of_its_name = outgoing.rewrites if outgoing.message.key == outgoing.rewrites else None
         await self._queue.push(
-            _lane(to), "send", payload, pool=pools.sends(to.platform), key=first_of_its_name, person=letter.person
+            _lane(to), "send", payload, pool=pools.sends(to.platform), key=first_of_its_name, person=outgoing.person
         )
+
+    async def reply(self, event: Message | Command | Edit | Press, text: str) -> None:
+        """Answer an event that has no turn, because its sender is unknown or its turn failed."""
+        message = Outgoing(key=new_id(), to=event.place, text=text, addressee=event.sender)
+        await self.post(OutboxMessage(message=message))
 
     async def undelivered(self, person: str) -> list[OutboxMessage]:
         return [
             OutboxMessage.model_validate(job.payload) for job in await self._queue.dead(person) if job.kind == "send"
         ]
 
-    async def _deliver(self, run: JobAttempt) -> None:
-        letter = OutboxMessage.model_validate(run.job.payload)
-        platform = letter.message.to.platform
+    async def _deliver(self, attempt: JobAttempt) -> None:
+        outgoing = OutboxMessage.model_validate(attempt.job.payload)
+        platform = outgoing.message.to.platform
         try:
-            await run.finish(await self._send(run, letter))
+            await attempt.finish(await self._send(attempt, outgoing))
         except TryLater as error:
             SENDS.labels(platform, "later").inc()
-            if self._queue.clock.now() - run.job.created_at < _PATIENCE:
+            if self._queue.clock.now() - attempt.job.created_at < _RETRY_FOR:
                 raise Postpone(error.seconds) from None
-            await self._fall_back(run, letter, error)
+            await self._fall_back(attempt, outgoing, error)
         except InDoubt as error:
             SENDS.labels(platform, "in_doubt").inc()
-            if (doubts := run.job.payload.get("doubts", 0)) < _DOUBTS:
-                await run.note({"doubts": doubts + 1})
-                raise Postpone(4**doubts) from None
-            await self._fall_back(run, letter, error)
+            if outgoing.doubts < _MOST_DOUBTS:
+                await attempt.save_progress(doubts=outgoing.doubts + 1)
+                raise Postpone(4**outgoing.doubts) from None
+            await self._fall_back(attempt, outgoing, error)
         except Refused as error:
             SENDS.labels(platform, "refused").inc()
-            await self._fall_back(run, letter, error)
+            await self._fall_back(attempt, outgoing, error)
 
-    async def _send(self, run: JobAttempt, letter: OutboxMessage) -> str | None:
-        message, message_id = letter.message, None
+    async def _send(self, attempt: JobAttempt, outgoing: OutboxMessage) -> str | None:
+        message, message_id = outgoing.message, None
         channel = self._channels[message.to.platform]
-        if letter.rewrites and letter.rewrites != message.key:
-            earlier = await self._queue.result(_lane(message.to), letter.rewrites)
+        if outgoing.rewrites and outgoing.rewrites != message.key:
+            earlier = await self._queue.result(_lane(message.to), outgoing.rewrites)
             message = message.model_copy(update={"replaces": earlier})
         long = len(message.text) > _SPLIT_IN_A_THREAD
         parts = await asyncio.to_thread(channel.split, message) if long else channel.split(message)
-        for index in range(run.job.payload.get("parts_sent", 0), len(parts)):
+        for index in range(outgoing.parts_sent, len(parts)):
             message_id = await channel.send(parts[index])
             SENDS.labels(channel.platform, "sent").inc()
             if index + 1 < len(parts):
-                await run.note({"parts_sent": index + 1})
+                await attempt.save_progress(parts_sent=index + 1)
         return message_id
 
-    async def _fall_back(self, run: JobAttempt, letter: OutboxMessage, error: Exception) -> None:
-        if not letter.otherwise:
-            raise PermanentError(f"{letter.message.to.platform}: {error}")
-        another = letter.model_copy(update={"message": letter.otherwise[0], "otherwise": letter.otherwise[1:]})
-        await run.step(lambda: self.post(another), last=True)
+    async def _fall_back(self, attempt: JobAttempt, outgoing: OutboxMessage, error: Exception) -> None:
+        if not outgoing.otherwise:
+            raise PermanentError(f"{outgoing.message.to.platform}: {error}")
+        changes = {"message": outgoing.otherwise[0], "otherwise": outgoing.otherwise[1:], "parts_sent": 0, "doubts": 0}
+        await attempt.commit(lambda: self.post(outgoing.model_copy(update=changes)), finish=True)
 
 
 def _lane(to: Place | Account) -> str:

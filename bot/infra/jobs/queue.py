@@ -15,9 +15,9 @@ from datetime import datetime, timedelta
 from pymongo import IndexModel, ReturnDocument
 from pymongo.errors import DuplicateKeyError
 
-from bot.infra.records import PURGE, purge_after
+from bot.infra.repository import PURGE, purge_after
 from memory.clock import Clock
-from memory.storage.store import Collection, Document, Store
+from memory.storage.store import Collection, Document, Store, distinct
 
 LEASE = timedelta(seconds=10)
 _KEPT = timedelta(days=7)  # longer than any platform goes on repeating an event
@@ -79,13 +79,13 @@ def opaque(name: str) -> str:
 class Queue:
     """Every method joins the transaction that is open, if there is one."""
 
-    def __init__(self, store: Store, clock: Clock) -> None:
+    def __init__(self, store: Store, clock: Clock, collection: Collection = JOBS) -> None:
         self.store = store
         self.clock = clock
         self.on_due: Callable[[str, str], None] = lambda pool, lane: None
         self.on_interrupt: Callable[[str], None] = lambda lane: None
-        self._jobs = store[JOBS]
-        self._claims = store.unjournaled(JOBS)  # a lost claim only fences out its own worker
+        self._jobs = store[collection]
+        self._claims = store.unjournaled(collection)  # a lost claim only fences out its own worker
         self._seq = 0
 
     async def push(
@@ -182,11 +182,11 @@ class Queue:
     async def is_idle(self, pools: Sequence[str]) -> bool:
         return await self.next_due(pools) is None
 
-    async def claim(self, lane: str, *, patient: bool = True) -> Job | None:
+    async def claim(self, lane: str, *, wait_for_lock: bool = True) -> Job | None:
         """Lease the head of a lane, if it may start now or its last worker has gone silent.
 
         A silent worker's open transaction can lock the job for a minute. A write that waits for it keeps one of
-        MongoDB's few execution slots, so unless `patient`, this soon raises `ExecutionTimeout` instead.
+        MongoDB's few execution slots, so without `wait_for_lock` this soon raises `ExecutionTimeout` instead.
         """
         now, token = self.clock.now(), secrets.token_hex(8)
         starts = {"$cond": [{"$eq": ["$state", "running"]}, "$due_at", {"$ifNull": ["$not_before", now]}]}
@@ -198,7 +198,7 @@ class Queue:
                 [{"$set": changes}],
                 sort=[("state", -1), ("seq", 1)],  # "running" sorts after "ready"
                 hint=_IN_ORDER,
-                maxTimeMS=0 if patient else _CLAIM_MILLISECONDS,
+                maxTimeMS=0 if wait_for_lock else _CLAIM_MILLISECONDS,
                 return_document=ReturnDocument.AFTER,
             )
         except DuplicateKeyError:
@@ -207,7 +207,7 @@ class Queue:
             return None
         if head.get("token") == token:
             return Job.load(head)
-        # Those behind a blocked head need no looking at before it does.
+        # Jobs in a lane run in order, so the later ones need no checking until the first is due.
         early = {"lane": lane, "state": "ready", "due_at": {"$lt": head["due_at"]}} | _OPEN
         await self._jobs.update_many(early, {"$set": {"due_at": head["due_at"]}})
         return None
@@ -237,6 +237,9 @@ class Queue:
     async def dead(self, person: str | None = None, limit: int = 100) -> list[Job]:
         found = self._jobs.find({"state": "dead"} | ({"person": person} if person else {})).limit(limit)
         return [Job.load(document) async for document in found]
+
+    async def running_kinds(self) -> list[str]:
+        return await distinct(self._jobs, "kind", {"state": "running", "due_at": {"$gt": self.clock.now()}})
 
     async def backlog(self, pool: str, limit: int = 1_000_000) -> int:
         return await self._jobs.count_documents({"pool": pool, "due_at": {"$lte": self.clock.now()}}, limit=limit)

@@ -1,16 +1,15 @@
-"""Runs one job under its lease, and settles what becomes of it when it fails."""
+"""Runs one job under its lease, and decides whether a failed one is retried."""
 
 import asyncio
 import logging
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 from datetime import timedelta
 
 from pymongo.errors import PyMongoError
 
 from bot.infra.jobs.attempt import JobAttempt, JobHandler, LeaseLost, PermanentError, Postpone
-from bot.infra.jobs.queue import LEASE, Job, Queue
+from bot.infra.jobs.queue import Job, Queue
 from bot.infra.metrics import JOB_LATENESS, JOB_SECONDS
 from memory.errors import Contended, ModelUnavailable
 from memory.storage.store import is_too_large
@@ -40,37 +39,31 @@ class Runner:
         JOB_LATENESS.labels(job.pool).observe(
             (self._queue.clock.now() - (job.not_before or job.created_at)).total_seconds()
         )
-        run = JobAttempt(self._queue, job)
-        attempt = self._attempts[job.lane] = asyncio.create_task(self._attempt(run))
+        attempt = JobAttempt(self._queue, job)
+        task = self._attempts[job.lane] = asyncio.create_task(self._attempt(attempt))
         try:
-            await self._hold_lease(run, attempt)
+            await attempt.hold_lease(task)
         except asyncio.CancelledError:
-            attempt.cancel()
-            await asyncio.wait([attempt])
+            task.cancel()
+            await asyncio.wait([task])
             await self._queue.release(job, blameless=True)
             raise
         finally:
             del self._attempts[job.lane]
             JOB_SECONDS.labels(job.kind).observe(time.perf_counter() - started)
-        if not attempt.cancelled():
-            attempt.result()
+        if not task.cancelled():
+            task.result()
 
-    async def _hold_lease(self, run: JobAttempt, attempt: asyncio.Task[None]) -> None:
-        while (await asyncio.wait([attempt], timeout=LEASE.total_seconds() / 4))[1]:
-            with suppress(PyMongoError):
-                if not await run.keep_lease():
-                    attempt.cancel()
-
-    async def _attempt(self, run: JobAttempt) -> None:
-        job = run.job
+    async def _attempt(self, attempt: JobAttempt) -> None:
+        job = attempt.job
         try:
             if job.kind not in self._handlers:
                 raise Postpone  # in an upgrade, a newer worker knows it
             if job.attempts > _CRASHES:
                 raise PermanentError("it was cut short too often")
-            await self._handlers[job.kind].run(run)
-            if not run.finished:
-                await run.finish()
+            await self._handlers[job.kind].run(attempt)
+            if not attempt.finished:
+                await attempt.finish()
         except LeaseLost:
             pass
         except (Postpone, ModelUnavailable, Contended) as reason:
@@ -104,12 +97,12 @@ class Runner:
         await self._queue.release(job, timedelta(seconds=wait), blameless=blameless)
 
     async def _give_up(self, job: Job, error: str) -> None:
-        async def bury() -> None:
+        async def dead_letter() -> None:
             if await self._queue.dead_letter(job, error) and (give_up := self._handlers[job.kind].give_up):
                 await give_up(job)
 
         log.warning("Gave up on a %s job: %s", job.kind, error)
-        await self._queue.store.transaction(bury)
+        await self._queue.store.transaction(dead_letter)
 
     def interrupt(self, lane: str) -> None:
         if attempt := self._attempts.get(lane):

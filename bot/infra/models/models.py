@@ -5,7 +5,7 @@ import logging
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, TypeVar
 
@@ -16,7 +16,7 @@ from bot.infra.metrics import MODEL_TOKENS
 from bot.infra.models.choice import ModelChoice, main_choice, side_choice
 from bot.infra.models.errors import Declined, Outage, Preparing
 from bot.infra.models.exchange import ChatMessage, CompletionRequest, Image, Reply, Tier
-from bot.infra.models.source import ModelLoader
+from bot.infra.models.loader import ModelLoader
 from bot.infra.models.usage import Meter
 from bot.infra.settings import Settings
 from memory.clock import Clock
@@ -28,6 +28,16 @@ _OBJECT = re.compile(r"\{.*\}", re.DOTALL)  # models like to wrap JSON in a fenc
 _TRY_AGAIN = "That did not fit the schema ({problem}). Answer again, with the JSON object alone."
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    """What the configured models can do. Features ask this, and never which model it is."""
+
+    use_tools: bool
+    use_tools_now: bool  # False during an outage, when rules have to stand in
+    reason: bool  # the background model can plan, draft and judge
+    learn: bool  # there is a background model, however small
 
 
 class Models:
@@ -53,6 +63,15 @@ class Models:
     def background_tier(self) -> Tier:
         """The tier of the model behind `ask`."""
         return self._background.choice.tier
+
+    @property
+    def can(self) -> Capabilities:
+        return Capabilities(
+            use_tools=self.tier is Tier.FULL,
+            use_tools_now=self.tier is Tier.FULL and not self.outage,
+            reason=self.background_tier is Tier.FULL,
+            learn=self.background_tier is not Tier.NONE,
+        )
 
     @property
     def progress(self) -> str | None:

@@ -68,6 +68,9 @@ class Meter:
             await self.add(keep, Usage.model_validate(row))
         await self._usage.delete_many({"person": other})
 
+    async def erase(self, person: str) -> None:
+        await self._usage.delete_many({"person": person})
+
     async def total(self, days: int, person: str | None = None) -> Usage:
         """Over the last `days` days, today included; without `person`, everyone's."""
         rows = await self._grouped(days, person, by="")

@@ -2,174 +2,157 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from adapters.channel import Membership
-from bot.core.container import Core
-from bot.core.plugin import Action, Arguments, ChatCommand, Feature
-from bot.core.tools import Fault
-from bot.core.turn import Turn, errand
-from bot.features.proactive.digest import agenda
-from bot.infra.i18n import bullets, paragraphs, shortened
-from bot.infra.jobs import Postpone
-from bot.infra.models import ChatMessage, Tier
-from bot.runtime.agent import reports
-from bot.runtime.agent.coalescer import Followers
-from bot.runtime.agent.loop import Loop, Resume
-from bot.runtime.agent.models import NEEDS_PERSON, OPEN, TASKS, State, Task
-from bot.runtime.agent.prompting import note, opening, set_scene, spoken
-from bot.runtime.agent.repository import Ledger
+from bot.core import (
+    Agenda,
+    Fault,
+    MembershipService,
+    NotHandled,
+    PluginRegistry,
+    RoomRepository,
+    ScheduledTask,
+    Turn,
+)
+from bot.infra.database import Transactions
+from bot.infra.i18n import shortened
+from bot.infra.jobs import Postpone, Queue
+from bot.infra.models import ChatMessage, Models
+from bot.runtime.agent.coalescer import MessageCoalescer
+from bot.runtime.agent.loop import AgentLoop, LoopServices, ResumeRequested
+from bot.runtime.agent.models import NEEDS_PERSON, Task, TaskAnswer, TaskDecision, TaskState
+from bot.runtime.agent.prompting import PromptBuilder, note, spoken
+from bot.runtime.agent.repository import TaskRepository
+from bot.runtime.agent.service import TaskService
 from bot.runtime.agent.toolbox import Toolbox
 from memory import redact
 
-_OFFERED_TASKS = 3
-_DOUBTS_OF_ABSENCE = 20
+_MEMBERSHIP_RETRIES = 20
 _SCHEDULED = "They scheduled the next message earlier, and it is due now. Carry it out; don't schedule it again."
 _ACCEPTED = "The next message is a suggestion of yours that they have just accepted. Carry it out."
 
 
+@dataclass
 class Agent:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-        self._ledger = Ledger(core)
-        self._toolbox = Toolbox(core)
-
-    def feature(self) -> Feature:
-        return Feature(
-            commands={"tasks": ChatCommand(self._list)},
-            actions={"task.decide": Action(self._decide, atomic=False)},
-            jobs={"scheduled_task": errand(self._core, self._scheduled, atomic=False)},
-            owned=[TASKS],
-            on_stop=self._stop,
-        )
+    loop_services: LoopServices
+    prompts: PromptBuilder
+    tasks: TaskRepository
+    task_service: TaskService
+    toolbox: Toolbox
+    registry: PluginRegistry
+    models: Models
+    membership: MembershipService
+    rooms: RoomRepository
+    agenda: Agenda
+    queue: Queue
+    transactions: Transactions
 
     async def converse(self, turn: Turn) -> None:
         await turn.log()
-        if not await self._after_restart(turn):
-            followers = Followers(turn)
-            more = await followers.take()
+        if not await self._resume_after_restart(turn):
+            coalescer = self._coalescer(turn)
+            more = await coalescer.take()
             text = "\n".join([turn.text, *(entry.text for entry in more)])
-            await self._start(turn, text, [*turn.rests_on, *(entry.id for entry in more)], followers)
+            await self._start(turn, text, [*turn.derived_from, *(entry.id for entry in more)], coalescer)
 
-    async def _scheduled(self, turn: Turn, payload: Arguments) -> None:
+    async def answer(self, turn: Turn, _: TaskAnswer) -> None:
+        """The model judges whether a message answers the task's question, unless a shortcut understands it."""
+        if not turn.text.strip() or any(self.registry.shortcuts_matching(turn, turn.text)):
+            raise NotHandled
+        await self.converse(turn)
+
+    async def run_scheduled(self, turn: Turn, task: ScheduledTask) -> None:
         """It has its maker's rights, and sees only what its audience may."""
-        if turn.room and await turn.standing(turn.room) is Membership.ABSENT:
-            if turn.run.job.postponed < _DOUBTS_OF_ABSENCE:  # the platform may only be away, or not yet signed in
+        if turn.room and not await self.membership.is_member(turn, turn.room):
+            if turn.job.postponed < _MEMBERSHIP_RETRIES:  # the platform may only be away, or not yet signed in
                 raise Postpone
-            return
-        if self._core.models.tier is not Tier.FULL:
-            turn.say(await agenda(turn) or turn.t("proactive.empty_day"))
-        elif not await self._after_restart(turn):
-            suggested = payload.get("suggested", False)
-            notes = [_ACCEPTED if suggested else _SCHEDULED]
-            await self._start(turn, payload["goal"], payload["rests_on"], Followers(turn), notes, suggested=suggested)
+        elif not self.models.can.use_tools:
+            turn.say(await self.agenda.today(turn) or turn.t("proactive.empty_day"))
+        elif not await self._resume_after_restart(turn):
+            notes = [_ACCEPTED if task.suggested else _SCHEDULED]
+            await self._start(
+                turn, task.goal, task.derived_from, self._coalescer(turn), notes, suggested=task.suggested
+            )
+
+    async def decide(self, turn: Turn, decided: TaskDecision) -> None:
+        if decided.decision == "cancel":
+            return await turn.work.commit_and_finish(lambda: self.task_service.cancel(turn, decided.id))
+        task = await self.tasks.get(turn.person.id, decided.id)
+        if task and task.room != turn.scope.room:  # pressed in the private list of /tasks
+            room = await self.rooms.get(task.room or "")
+            if room is None or not await self.membership.is_member(turn, room):
+                return turn.say(turn.t("agent.moved_on"))
+            turn = turn.in_room(room)
+        if await self._resume_after_restart(turn):
+            return None
+        waiting = task.steps_that_are(*NEEDS_PERSON) if task else []
+        steps = [step for step in waiting if (step.call, step.id) in decided.steps]
+        if task is None or task.state is not TaskState.WAITING or len(steps) != len(decided.steps):
+            return turn.say(turn.t("agent.moved_on"))
+        for step in steps:
+            if decided.decision == "decline":
+                step.fail(Fault.UNAVAILABLE, "the person declined this. Do not ask for it again")
+            elif decided.decision == "happened":
+                step.status, step.result = "done", "The person says that this happened. Its result was lost."
+            else:
+                step.status, step.approved = "pending", True
+        return await self._continue(turn, task, self._coalescer(turn))
 
     async def _start(
         self,
         turn: Turn,
         text: str,
         entries: list[str],
-        followers: Followers,
+        coalescer: MessageCoalescer,
         notes: Sequence[str] = (),
         *,
         suggested: bool = False,
     ) -> None:
-        """What was `suggested` is a model's wording, so it carries none of the person's authority."""
-        full = self._core.models.tier is Tier.FULL
-        scene, on_mind = await asyncio.gather(set_scene(turn, text, entries), self._ledger.on_mind(turn))
-        waiting = [task for task in on_mind if task.state is State.WAITING and turn.event]
+        context, recent = await asyncio.gather(self.prompts.context(turn, text, entries), self.tasks.notable(turn))
+        waiting = [task for task in recent if task.state is TaskState.WAITING and turn.event]
         task = Task(
             person=turn.person.id,
             goal=redact(text),
             asked="" if suggested else redact(text),
             room=turn.scope.room,
             conversation=turn.conversation,
-            job=turn.run.job.key,
+            job=turn.job.key,
             started_at=turn.now,
-            lines=opening(turn, scene, text, [*notes, *_unfinished(waiting), *_failures(on_mind)]),
-            tainted=scene.tainted or suggested,
-            rests_on=list(dict.fromkeys([*entries, *scene.rests_on])),
+            lines=self.prompts.opening(turn, context, text, [*notes, *_unfinished(waiting), *_failures(recent)]),
+            tainted=context.tainted or suggested,
+            derived_from=list(dict.fromkeys([*entries, *context.derived_from])),
         )
-        if full:
-            await self._toolbox.equip(turn, task, text)
+        if self.models.can.use_tools:
+            await self.toolbox.equip(turn, task, text)
         try:
-            await Loop(turn, task, scene, self._ledger, self._toolbox, followers, waiting).run()
-        except Resume as resume:
-            _hear(turn, resume.task, text, entries)
-            await self._continue(turn, resume.task, followers)
+            await AgentLoop(self.loop_services, turn, task, context, coalescer, waiting).run()
+        except ResumeRequested as resume:
+            _add_message(turn, resume.task, text, entries)
+            await self._continue(turn, resume.task, coalescer)
 
-    async def _after_restart(self, turn: Turn) -> bool:
-        job = turn.run.job
-        task = await self._ledger.of_job(turn.person.id, job.key) if job.attempts + job.postponed > 1 else None
+    async def _resume_after_restart(self, turn: Turn) -> bool:
+        job = turn.job
+        task = await self.tasks.of_job(turn.person.id, job.key) if job.attempts + job.postponed > 1 else None
         if task:
-            await self._continue(turn, task, Followers(turn))
+            await self._continue(turn, task, self._coalescer(turn))
         return task is not None
 
-    async def _continue(self, turn: Turn, task: Task, followers: Followers) -> None:
-        if task.state is State.WAITING:
-            task.move_to(State.EXECUTING if task.steps else State.PLANNING)
+    async def _continue(self, turn: Turn, task: Task, coalescer: MessageCoalescer) -> None:
+        if task.state is TaskState.WAITING:
+            task.move_to(TaskState.EXECUTING if task.steps else TaskState.PLANNING)
             task.turns, task.turns_ignored = task.turns + 1, 0
-        task.job, task.conversation = turn.run.job.key, turn.conversation
-        await Loop(
-            turn, task, await set_scene(turn, task.goal, task.rests_on), self._ledger, self._toolbox, followers
-        ).run()
+        task.job, task.conversation = turn.job.key, turn.conversation
+        context = await self.prompts.context(turn, task.goal, task.derived_from)
+        await AgentLoop(self.loop_services, turn, task, context, coalescer).run()
 
-    async def _decide(self, turn: Turn, arguments: Arguments) -> None:
-        task, decision = await self._ledger.get(turn.person.id, arguments["id"]), arguments["decision"]
-        if task and decision == "cancel" and task.state in OPEN:
-            turn.say(turn.t("agent.cancelled", goal=shortened(task.goal, 200)))
-            return await turn.finish(lambda: self._ledger.cancel(task))
-        if task and task.room != turn.scope.room:  # pressed in the private list of /tasks
-            room = await self._core.rooms.get(task.room or "")
-            if room is None or await turn.standing(room) is Membership.ABSENT:
-                return turn.say(turn.t("agent.moved_on"))
-            turn.to, turn.room = room.place, room
-        if await self._after_restart(turn):
-            return None
-        steps = (
-            [step for step in task.steps_that_are(*NEEDS_PERSON) if [step.call, step.id] in arguments["steps"]]
-            if task
-            else []
-        )
-        if task is None or task.state is not State.WAITING or len(steps) != len(arguments["steps"]):
-            return turn.say(turn.t("agent.moved_on"))
-        for step in steps:
-            if decision == "decline":
-                step.fail(Fault.UNAVAILABLE, "the person declined this. Do not ask for it again")
-            elif decision == "happened":
-                step.status, step.result = "done", "The person says that this happened. Its result was lost."
-            else:
-                step.status, step.approved = "pending", True
-        return await self._continue(turn, task, Followers(turn))
-
-    async def _stop(self, turn: Turn) -> bool:
-        tasks = await self._ledger.latest(turn.person.id, unfinished=True)
-        running = [task for task in tasks if task.conversation == turn.conversation and task.state is not State.WAITING]
-        for task in running:
-            for step in task.steps_that_are("started"):
-                turn.say(turn.t("agent.may_have_happened", step=reports.step_line(step)))
-            await self._ledger.cancel(task)
-        return bool(running)
-
-    async def _list(self, turn: Turn, _: str) -> None:
-        unfinished = await self._ledger.latest(turn.person.id, _OFFERED_TASKS, unfinished=True)
-        over = [task for task in await self._ledger.latest(turn.person.id) if task.state not in OPEN]
-
-        def line(task: Task) -> str:
-            state = "cancelled" if task.failure == "cancelled" else task.state
-            return turn.t("agent.task_line", goal=shortened(task.goal, 100), state=turn.t(f"agent.state_{state}"))
-
-        if over or not unfinished:
-            turn.say(bullets([line(task) for task in over]) or turn.t("agent.no_tasks"))
-        for task in unfinished:
-            decisions = ("go_on", "cancel") if task.state is State.WAITING else ("cancel",)
-            steps = bullets([reports.step_line(step) for step in (*task.history, *task.steps)])
-            turn.say(paragraphs(line(task), steps), *(reports.choice(turn, task, each) for each in decisions))
+    def _coalescer(self, turn: Turn) -> MessageCoalescer:
+        return MessageCoalescer(turn, self.queue, self.registry, self.transactions)
 
 
-def _hear(turn: Turn, task: Task, text: str, entries: list[str]) -> None:
+def _add_message(turn: Turn, task: Task, text: str, entries: list[str]) -> None:
     """Only a button approves. Words answer a question, or else join the task at its next step."""
     task.asked += f"\n{redact(text)}"
-    task.rests_on += entries
+    task.derived_from += entries
     questions = task.steps_that_are("to_answer")
     for step in questions:
         step.status, step.result = "done", f"At {turn.now:%A %Y-%m-%d %H:%M} they answered: {redact(text)}"

@@ -5,14 +5,13 @@ from collections.abc import Awaitable, Callable, Mapping
 
 from pydantic import ValidationError
 
-from bot.core.tools import Call, Fault, NeedsAnswer, NeedsApproval, Permission, Tool, ToolFailed
-from bot.core.turn import Turn
+from bot.core import Fault, NeedsAnswer, NeedsApproval, OutcomeUnknown, Permission, Tool, ToolContext, ToolFailed, Turn
 from bot.infra.errors import first_problem
 from bot.infra.i18n import shortened
 from bot.infra.models import ChatMessage, ToolCall
-from bot.runtime.agent.guards import OutcomeUnknown, guarded
+from bot.runtime.agent.guards import guarded
 from bot.runtime.agent.models import Step, Task
-from bot.runtime.agent.plans import InvalidPlan, Plan, filled, steps_of
+from bot.runtime.agent.plans import InvalidPlan, TaskPlan, filled, steps_of
 
 _MOST_REPEATS = 3
 _MOST_CALLS = 12
@@ -33,7 +32,7 @@ def steps_for(calls: tuple[ToolCall, ...], tools: Mapping[str, Tool]) -> list[St
             elif call.arguments is None:
                 step.fail(Fault.LOGIC, "the arguments are not a JSON object")
             elif call.name == "plan":
-                steps += steps_of(Plan.model_validate(call.arguments), call.id, tools)
+                steps += steps_of(TaskPlan.model_validate(call.arguments), call.id, tools)
                 continue
             elif call.name not in tools:
                 step.fail(Fault.LOGIC, f"there is no tool called {call.name} here")
@@ -83,14 +82,14 @@ class Executor:
                 if self._tool(step).permission is Permission.ACT and step.approved:
                     step.status = "started"
             if any(self._tool(step).permission is not Permission.READ for step in others):
-                await self._turn.step(self._save)
+                await self._turn.work.commit(self._save)
             await asyncio.gather(*map(self._run, others))
-            await self._turn.step(self._save)
+            await self._turn.work.commit(self._save)
             if any(step.fault is Fault.FATAL for step in ready):
                 return
 
     def _ready(self) -> list[Step]:
-        while any(map(self._settle, self._task.steps_that_are("pending"))):
+        while any(map(self._prepare, self._task.steps_that_are("pending"))):
             pass
         return [step for step in self._task.steps_that_are("pending") if self._has_inputs(step)]
 
@@ -100,7 +99,7 @@ class Executor:
     def _has_inputs(self, step: Step) -> bool:
         return all(other.status == "done" for other in self._before(step))
 
-    def _settle(self, step: Step) -> bool:
+    def _prepare(self, step: Step) -> bool:
         """Fill in a step's arguments, or else close it without running it. True if it was closed."""
         before = self._before(step)
         if stuck := [other.id for other in before if other.status in ("failed", "handed_back")]:
@@ -140,13 +139,13 @@ class Executor:
                 await self._save()
                 return step.result
 
-            return await self._turn.step(recorded)
+            return await self._turn.work.commit(recorded)
 
         def taint() -> None:
             task.tainted = True
 
-        call = Call(
-            self._turn, step.arguments or {}, once, taint, task.asked, task.tainted, step.approved, task.rests_on
+        call = ToolContext(
+            self._turn, step.arguments or {}, once, taint, task.asked, task.tainted, step.approved, task.derived_from
         )
         try:
             step.result, step.status = await guarded(tool).run(call), "done"

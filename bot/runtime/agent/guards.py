@@ -9,22 +9,29 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Any
 
-from pymongo.errors import PyMongoError
+from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
 
-from bot.core.tools import Call, Fault, NeedsAnswer, NeedsApproval, Permission, Schema, Tool, ToolFailed
+from bot.core import (
+    Fault,
+    NeedsAnswer,
+    NeedsApproval,
+    OutcomeUnknown,
+    Permission,
+    Schema,
+    Tool,
+    ToolContext,
+    ToolFailed,
+)
+from bot.infra.database import DatabaseError
 from bot.infra.i18n import shortened
 from bot.infra.jobs import LeaseLost
 
-Guard = Callable[[Tool, Call], Awaitable[Any]]
+Guard = Callable[[Tool, ToolContext], Awaitable[Any]]
 
-_WAITS = (0.2, 1)
+_ATTEMPTS = 3
 _ADDRESS = re.compile(r"(?:https?://|webcal://)?([\w.-]+(?::\d+)?(?:[/?][!-~]*)?)", re.ASCII)
 
 log = logging.getLogger(__name__)
-
-
-class OutcomeUnknown(Exception):
-    """An action on the outside world may or may not have happened."""
 
 
 def guarded(tool: Tool) -> Tool:
@@ -38,7 +45,7 @@ def _wrapped(tool: Tool, guard: Guard) -> Tool:
     return replace(tool, run=lambda call: guard(tool, call))
 
 
-async def _audited(tool: Tool, call: Call) -> Any:
+async def _audited(tool: Tool, call: ToolContext) -> Any:
     """The log removes secrets from all that it stores."""
     started, outcome = time.perf_counter(), "interrupted"
     try:
@@ -53,11 +60,11 @@ async def _audited(tool: Tool, call: Call) -> Any:
     finally:
         text = f"{tool.name} {shortened(json.dumps(call.arguments, ensure_ascii=False), 1000)}"
         seconds = round(time.perf_counter() - started, 3)
-        call.turn.record("tool", text, call.rests_on, {"name": tool.name, "outcome": outcome, "seconds": seconds})
+        call.turn.record("tool", text, call.derived_from, {"name": tool.name, "outcome": outcome, "seconds": seconds})
     return result
 
 
-async def _checked(tool: Tool, call: Call) -> Any:
+async def _checked(tool: Tool, call: ToolContext) -> Any:
     if missing := missing_inputs(tool, call.arguments):
         advice = "Take it from the talk or from memory, or use ask_person. Never make it up."
         raise ToolFailed(Fault.LOGIC, f"{', '.join(missing)} is required. {advice}")
@@ -67,26 +74,37 @@ async def _checked(tool: Tool, call: Call) -> Any:
     return await tool.run(replace(call, arguments=given))
 
 
-async def _approved(tool: Tool, call: Call) -> Any:
+async def _approved(tool: Tool, call: ToolContext) -> Any:
     if needs_approval(tool, call) and not call.approved:
         raise NeedsApproval
     return await tool.run(call)
 
 
-async def _retried(tool: Tool, call: Call) -> Any:
-    for wait in (*(() if tool.permission is Permission.ACT else _WAITS), None):
-        try:
-            return await tool.run(call)
-        except ToolFailed as failure:
-            if failure.fault is not Fault.TRANSIENT:
-                raise
-            if wait is None:
-                raise ToolFailed(Fault.UNAVAILABLE, str(failure)) from None
-            await asyncio.sleep(wait)
-    raise AssertionError
+async def _retried(tool: Tool, call: ToolContext) -> Any:
+    """An action on the outside world is never retried, since it may have happened."""
+
+    @retry(
+        retry=retry_if_exception(_is_transient),
+        stop=stop_after_attempt(1 if tool.permission is Permission.ACT else _ATTEMPTS),
+        wait=wait_exponential(multiplier=0.2, exp_base=5),
+        reraise=True,
+    )
+    async def run() -> Any:
+        return await tool.run(call)
+
+    try:
+        return await run()
+    except ToolFailed as failure:
+        if _is_transient(failure):
+            failure.fault = Fault.UNAVAILABLE
+        raise
 
 
-async def _limited(tool: Tool, call: Call) -> str:
+def _is_transient(error: BaseException) -> bool:
+    return isinstance(error, ToolFailed) and error.fault is Fault.TRANSIENT
+
+
+async def _limited(tool: Tool, call: ToolContext) -> str:
     try:
         async with asyncio.timeout(tool.seconds):
             result = await tool.run(call)
@@ -94,7 +112,7 @@ async def _limited(tool: Tool, call: Call) -> str:
         if tool.permission is Permission.ACT:
             raise OutcomeUnknown from None
         raise ToolFailed(Fault.UNAVAILABLE, f"no answer within {tool.seconds:g} seconds") from None
-    except (ToolFailed, NeedsAnswer, NeedsApproval, OutcomeUnknown, LeaseLost, PyMongoError):
+    except (ToolFailed, NeedsAnswer, NeedsApproval, OutcomeUnknown, LeaseLost, DatabaseError):
         raise
     except Exception as error:
         log.exception("The tool %s broke.", tool.name)
@@ -105,7 +123,7 @@ async def _limited(tool: Tool, call: Call) -> str:
     return text if len(text) <= tool.characters else f"{text[: tool.characters]}\n[cut at {tool.characters} characters]"
 
 
-def needs_approval(tool: Tool, call: Call) -> bool:
+def needs_approval(tool: Tool, call: ToolContext) -> bool:
     if tool.permission is Permission.ACT:
         return True
     if tool.permission is Permission.READ or not call.tainted:

@@ -4,21 +4,32 @@ import asyncio
 import re
 import time
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from bot.core.tools import SHOWN, Fault, Permission
-from bot.core.turn import Turn
-from bot.features.memory.learning import learn_soon
+from bot.core import (
+    SHOWN,
+    EventBus,
+    Fault,
+    MessageLogged,
+    Permission,
+    PluginRegistry,
+    ReplyDraft,
+    TaskFinished,
+    Turn,
+    item_note,
+)
+from bot.infra.database import Transactions
 from bot.infra.i18n import Markup, shortened
-from bot.infra.models import ChatMessage, CompletionRequest, Declined, Reply, Tier, TooLong
+from bot.infra.models import ChatMessage, CompletionRequest, Declined, Models, Reply, TooLong
 from bot.runtime.agent import reports
-from bot.runtime.agent.coalescer import Followers
+from bot.runtime.agent.coalescer import MessageCoalescer
 from bot.runtime.agent.execution import Executor, results, steps_for
-from bot.runtime.agent.models import NEEDS_PERSON, OPEN, State, Step, Task
-from bot.runtime.agent.prompting import Scene, item_note, note, spoken
-from bot.runtime.agent.repository import Ledger, TaskGone
+from bot.runtime.agent.models import NEEDS_PERSON, OPEN, Step, Task, TaskState
+from bot.runtime.agent.prompting import PromptContext, note, spoken
+from bot.runtime.agent.repository import TaskGone, TaskRepository
 from bot.runtime.agent.toolbox import RESUME_TASK, Toolbox
 from memory import Item, ModelUnavailable
+from memory.memory import Memory
 from memory.storage.store import detached
 
 _NOTHING_TO_ADD = "✓"  # as the prompt has it; some providers fail on an empty reply
@@ -28,33 +39,43 @@ _SQUEEZED_CHARACTERS = 2000
 _LINK = re.compile(r"https?://[^\s<>()\[\]\"'*`]+[\w/]")
 
 
-class Resume(Exception):
+class ResumeRequested(Exception):
     """The model says that the message belongs to an unfinished task."""
 
     def __init__(self, task: Task) -> None:
         self.task = task
 
 
-class Loop:
+@dataclass
+class LoopServices:
+    models: Models
+    memory: Memory
+    tasks: TaskRepository
+    toolbox: Toolbox
+    no_model: reports.NoModelReporter
+    registry: PluginRegistry
+    events: EventBus
+    transactions: Transactions
+
+
+class AgentLoop:
     def __init__(
         self,
+        services: LoopServices,
         turn: Turn,
         task: Task,
-        scene: Scene,
-        ledger: Ledger,
-        toolbox: Toolbox,
-        followers: Followers,
+        context: PromptContext,
+        coalescer: MessageCoalescer,
         waiting: Sequence[Task] = (),
     ) -> None:
         """`waiting` are the person's unfinished tasks, any of which the message may turn out to belong to."""
-        self._waiting = waiting
+        self._services = services
         self._turn = turn
         self._task = task
-        self._scene = scene
-        self._ledger = ledger
-        self._toolbox = toolbox
-        self._followers = followers
-        self._stored = task.state is not State.IDLE
+        self._context = context
+        self._coalescer = coalescer
+        self._waiting = waiting
+        self._stored = task.state is not TaskState.IDLE
         self._started = time.monotonic() - task.seconds
         self._reply = ""
         self._search: asyncio.Task[list[Item]] | None = None
@@ -63,52 +84,52 @@ class Loop:
         """Until the task is over or needs the person. Finishes the turn."""
         task, turn = self._task, self._turn
         states = {
-            State.IDLE: self._begin,
-            State.PLANNING: self._plan,
-            State.EXECUTING: self._execute,
-            State.REVIEWING: self._review,
+            TaskState.IDLE: self._begin,
+            TaskState.PLANNING: self._plan,
+            TaskState.EXECUTING: self._execute,
+            TaskState.REVIEWING: self._review,
         }
         try:
             try:
-                async with asyncio.timeout(turn.core.settings.task_seconds):
+                async with asyncio.timeout(turn.settings.task_seconds):
                     while task.state in states:
                         await states[task.state]()
             except TimeoutError:
                 self._fail("time")
-            await turn.finish(self._close)
+            await turn.work.commit_and_finish(self._close)
         except TaskGone:
-            await turn.run.finish()
+            await turn.work.attempt.finish()
         finally:
             if self._search:
                 self._search.cancel()
 
     async def _begin(self) -> None:
-        self._task.move_to(State.PLANNING)
+        self._task.move_to(TaskState.PLANNING)
 
     async def _plan(self) -> None:
-        task, settings = self._task, self._turn.core.settings
+        task, settings = self._task, self._turn.settings
         if task.model_calls >= settings.max_steps or task.tokens >= settings.max_task_tokens:
             return self._fail("steps" if task.model_calls >= settings.max_steps else "tokens")
         try:
             line = (await self._ask_model()).line
         except ModelUnavailable as cause:
-            await reports.without_model(self._turn, task if self._stored else None, cause)
-            return task.move_to(State.WAITING if self._stored else State.FAILED)
+            await self._services.no_model.report(self._turn, task if self._stored else None, cause)
+            return task.move_to(TaskState.WAITING if self._stored else TaskState.FAILED)
         except Declined as cause:
             return self._fail("too_long" if isinstance(cause, TooLong) else "declined")
-        if not line.calls or self._turn.core.models.tier is not Tier.FULL:
+        if not line.calls or not self._services.models.can.use_tools:
             return await self._answer(line)
         for other in self._waiting:
             if any(call.name == RESUME_TASK.name and call.arguments == {"id": other.id} for call in line.calls):
-                raise Resume(other)
+                raise ResumeRequested(other)
         task.lines.append(line)
-        task.steps = steps_for(line.calls, self._toolbox.tools(self._turn, task))
-        task.move_to(State.EXECUTING)
-        return await self._turn.step(self._save)
+        task.steps = steps_for(line.calls, self._services.toolbox.tools(self._turn, task))
+        task.move_to(TaskState.EXECUTING)
+        return await self._turn.work.commit(self._save)
 
     async def _execute(self) -> None:
         task = self._task
-        await Executor(self._turn, task, self._toolbox.tools(self._turn, task), self._save).run(self._starting)
+        await Executor(self._turn, task, self._services.toolbox.tools(self._turn, task), self._save).run(self._starting)
         if task.shows_progress:
             reports.show_progress(self._turn, task, [])
         faults = {step.fault for step in task.steps}
@@ -116,11 +137,11 @@ class Loop:
             self._fail("broken" if Fault.FATAL in faults else "confused")
         elif task.steps_that_are(*NEEDS_PERSON):
             reports.ask_person(self._turn, task)
-            task.move_to(State.WAITING)
+            task.move_to(TaskState.WAITING)
         else:
             task.lines += results(task)
             task.history, task.steps, task.reflecting = [*task.history, *task.steps], [], Fault.LOGIC in faults
-            task.move_to(State.REVIEWING)
+            task.move_to(TaskState.REVIEWING)
 
     async def _review(self) -> None:
         """What has come up meanwhile joins the task: memories, notes, and the person's new messages."""
@@ -128,16 +149,16 @@ class Loop:
         notes, task.notes = task.notes, []
         task.tainted |= bool(notes)
         if self._search and self._search.done() and not self._search.exception():
-            found = [item for item in self._search.result() if item.relevant and item.id not in task.rests_on]
-            task.rests_on += [item.id for item in found]
+            found = [item for item in self._search.result() if item.relevant and item.id not in task.derived_from]
+            task.derived_from += [item.id for item in found]
             task.tainted |= any(item.kind == "passage" or item.person != task.person for item in found)
             notes += ["Also remembered:", *(item_note(turn, item) for item in found)] if found else []
         task.lines += [note(*notes)] if notes else []
-        for entry in await self._followers.take():
+        for entry in await self._coalescer.take():
             task.lines.append(ChatMessage(role="user", text=spoken(turn, entry.text)))
             task.asked += f"\n{entry.text}"
-            task.rests_on.append(entry.id)
-        task.move_to(State.PLANNING)
+            task.derived_from.append(entry.id)
+        task.move_to(TaskState.PLANNING)
 
     async def _answer(self, line: ChatMessage) -> None:
         task, turn = self._task, self._turn
@@ -146,31 +167,32 @@ class Loop:
                 return self._fail("confused" if line.text else "empty")
             task.lines += [*([line] if line.text else []), note(mistake)]
             task.reflecting = True
-            return task.move_to(State.REVIEWING)
+            return task.move_to(TaskState.REVIEWING)
         text = "" if line.text == _NOTHING_TO_ADD and _has_shown(task) else line.text
-        turn.tools_done = task.tools_done
-        for review in turn.core.features.each(lambda feature: feature.review):
-            text = text and await review(turn, text)
+        for reply_filter in self._services.registry.reply_filters:
+            text = text and await reply_filter(turn, ReplyDraft(text, task.tools_done, self._context.recalled))
         if text:
             self._reply = text
             tools = ", ".join(dict.fromkeys(task.tools_done))
-            turn.say(Markup(text), rests_on=task.rests_on, details={"tools": tools} if tools else None)
-        return task.move_to(State.FINISHED)
+            turn.say(Markup(text), derived_from=task.derived_from, details={"tools": tools} if tools else None)
+        return task.move_to(TaskState.FINISHED)
 
     def _mistake_in(self, answer: str) -> str | None:
         task = self._task
         if not answer and not _has_shown(task):
             return "Your reply was empty. Answer the person."
-        shown = "\n".join(line.text for line in (*self._scene.window, *task.lines))
+        shown = "\n".join(line.text for line in (*self._context.window, *task.lines))
         if task.history and (invented := [link for link in _LINK.findall(answer) if link not in shown]):
             return f"No tool or message gave {invented[0]}. Answer again, with only what the results show."
         return None
 
     async def _ask_model(self) -> Reply:
-        task, turn, models = self._task, self._turn, self._turn.core.models
-        request = CompletionRequest(self._scene.instructions, [*self._scene.window, *task.lines], task.person, "chat")
-        if models.tier is Tier.FULL:
-            tools = [*self._toolbox.tools(turn, task).values(), *([RESUME_TASK] if self._waiting else [])]
+        task, turn, models = self._task, self._turn, self._services.models
+        request = CompletionRequest(
+            self._context.instructions, [*self._context.window, *task.lines], task.person, "chat"
+        )
+        if models.can.use_tools:
+            tools = [*self._services.toolbox.tools(turn, task).values(), *([RESUME_TASK] if self._waiting else [])]
             request = replace(request, tools=[tool.spec for tool in tools])
         else:
             request = replace(request, max_tokens=_STARTER_TOKENS)
@@ -186,48 +208,59 @@ class Loop:
 
     def _starting(self, steps: list[Step]) -> None:
         """Slow work gets a progress message, and a deeper search of memory runs beside it."""
-        turn, tools = self._turn, self._toolbox.tools(self._turn, self._task)
+        turn, tools = self._turn, self._services.toolbox.tools(self._turn, self._task)
         if any(step.goal or tools[step.tool or ""].permission is Permission.FETCH or step.approved for step in steps):
             reports.show_progress(turn, self._task, steps)
             query = " ".join([self._task.goal[:500], *(step.goal for step in self._task.steps)])
             self._search = self._search or detached(
-                turn.core.memory.recall(turn.scope, query, "deep", 5, zone=turn.zone)
+                self._services.memory.recall(turn.scope, query, "deep", 5, zone=turn.zone)
             )
 
     def _fail(self, reason: str) -> None:
         self._task.failure = reason
-        self._task.move_to(State.FAILED)
+        self._task.move_to(TaskState.FAILED)
         reports.failure(self._turn, self._task)
 
     async def _save(self) -> None:
         self._task.seconds = time.monotonic() - self._started
-        await self._followers.close()
-        await self._ledger.save(self._task, first=not self._stored)
-        self._turn.core.store.after_commit(lambda: setattr(self, "_stored", True))
+        await self._coalescer.close()
+        await self._services.tasks.checkpoint(self._task, first=not self._stored)
+        self._services.transactions.after_commit(lambda: setattr(self, "_stored", True))
 
     async def _close(self) -> None:
+        task, turn, events = self._task, self._turn, self._services.events
         if self._stored:
             await self._save()
-            if self._task.state not in OPEN:
-                await self._ledger.count(self._task)
+            if task.state not in OPEN:
+                await self._services.models.meter.add(task.person, task.usage)
         else:
-            await self._followers.close()
-        for on_answer in self._turn.core.features.each(lambda feature: feature.on_answer):
-            await on_answer(self._turn, self._task, self._reply)
+            await self._coalescer.close()
+        await events.publish(
+            TaskFinished(
+                turn,
+                outcome=task.state.value,
+                asked=task.asked,
+                reply=self._reply,
+                transcript=task.lines,
+                tools_used=task.tools_done,
+                derived_from=task.derived_from,
+                earlier_sources=self._context.earlier_sources,
+            )
+        )
         await self._count_as_ignored()
-        if self._turn.entry:
-            await learn_soon(self._turn)
+        if turn.entry:
+            await events.publish(MessageLogged(turn))
 
     async def _count_as_ignored(self) -> None:
         turn = self._turn
         for seen in self._waiting:
-            task = await self._ledger.get(seen.person, seen.id)
-            if task and task.state is State.WAITING and task.turns_ignored < _IGNORED_TURNS:
+            task = await self._services.tasks.get(seen.person, seen.id)
+            if task and task.state is TaskState.WAITING and task.turns_ignored < _IGNORED_TURNS:
                 task.turns_ignored += 1
-                await self._ledger.save(task)
+                await self._services.tasks.checkpoint(task)
                 if task.turns_ignored == _IGNORED_TURNS:
-                    choices = reports.choice(turn, task, "go_on"), reports.choice(turn, task, "cancel")
-                    turn.say(turn.t("agent.still_open", goal=shortened(task.goal, 200)), *choices)
+                    choices = reports.choices(turn, task, "go_on", "cancel")
+                    turn.ask(turn.t("agent.still_open", goal=shortened(task.goal, 200)), *choices)
 
 
 def _has_shown(task: Task) -> bool:

@@ -6,16 +6,30 @@ from enum import StrEnum
 from typing import Any, Literal
 
 from pydantic import BaseModel
-from pymongo import IndexModel
 
-from bot.core.tools import Fault
+from bot.core import Fault, Payload
 from bot.infra.models import ChatMessage
-from bot.infra.records import PURGE, Owned, owned
+from bot.infra.models.usage import Usage
+from bot.infra.owned import Owned
 
-TASKS = owned("tasks", IndexModel([("person", 1), ("room", 1), ("state", 1)]), PURGE)
+Decision = Literal["approve", "decline", "happened", "repeat", "go_on", "cancel"]
 
 
-class State(StrEnum):
+class TaskDecision(Payload):
+    stored_as = "task.decide"
+
+    id: str
+    decision: Decision
+    steps: list[tuple[str, str]] = []  # the call and id of each step that was shown with the button
+
+
+class TaskAnswer(Payload):
+    """The task has asked the person something."""
+
+    stored_as = "task.answer"
+
+
+class TaskState(StrEnum):
     IDLE = "idle"
     PLANNING = "planning"
     EXECUTING = "executing"
@@ -26,17 +40,17 @@ class State(StrEnum):
 
 
 _NEXT = {
-    State.IDLE: {State.PLANNING},
-    State.PLANNING: {State.EXECUTING, State.REVIEWING, State.WAITING, State.FINISHED},
-    State.EXECUTING: {State.REVIEWING, State.WAITING},
-    State.REVIEWING: {State.PLANNING},
-    State.WAITING: {State.EXECUTING, State.PLANNING},
+    TaskState.IDLE: {TaskState.PLANNING},
+    TaskState.PLANNING: {TaskState.EXECUTING, TaskState.REVIEWING, TaskState.WAITING, TaskState.FINISHED},
+    TaskState.EXECUTING: {TaskState.REVIEWING, TaskState.WAITING},
+    TaskState.REVIEWING: {TaskState.PLANNING},
+    TaskState.WAITING: {TaskState.EXECUTING, TaskState.PLANNING},
 }
 OPEN = tuple(_NEXT)
 
 # "handed_back": the model has to decide, fill in or split it. "started": its outcome is not known yet.
-Status = Literal["pending", "started", "to_approve", "to_answer", "in_doubt", "done", "failed", "handed_back"]
-NEEDS_PERSON: tuple[Status, ...] = ("to_approve", "to_answer", "in_doubt")
+StepStatus = Literal["pending", "started", "to_approve", "to_answer", "in_doubt", "done", "failed", "handed_back"]
+NEEDS_PERSON: tuple[StepStatus, ...] = ("to_approve", "to_answer", "in_doubt")
 
 
 class Step(BaseModel):
@@ -48,7 +62,7 @@ class Step(BaseModel):
     after: list[str] = []
     condition: str = ""
     approved: bool = False
-    status: Status = "pending"
+    status: StepStatus = "pending"
     result: str = ""
     fault: Fault | None = None
 
@@ -69,7 +83,7 @@ class Task(Owned):
     conversation: str
     job: str  # the key of the job that is working on it
     started_at: datetime
-    state: State = State.IDLE
+    state: TaskState = TaskState.IDLE
     lines: list[ChatMessage] = []
     steps: list[Step] = []  # those of the model's latest calls
     history: list[Step] = []
@@ -85,14 +99,22 @@ class Task(Owned):
     turns_ignored: int = 0
     failure: str | None = None
 
-    def move_to(self, state: State) -> None:
-        if state is not State.FAILED and state not in _NEXT[self.state]:
+    def move_to(self, state: TaskState) -> None:
+        if state is not TaskState.FAILED and state not in _NEXT[self.state]:
             raise ValueError(f"a task cannot go from {self.state} to {state}")
         self.state = state
 
-    def steps_that_are(self, *statuses: Status) -> list[Step]:
+    def steps_that_are(self, *statuses: StepStatus) -> list[Step]:
         return [step for step in self.steps if step.status in statuses]
 
     @property
     def tools_done(self) -> list[str]:
         return [step.tool for step in (*self.history, *self.steps) if step.tool and step.status == "done"]
+
+    @property
+    def usage(self) -> Usage:
+        """What it adds to its person's statistics once it is over."""
+        finished = self.state is TaskState.FINISHED
+        return Usage(
+            tasks_finished=finished, tasks_failed=not finished, task_turns=self.turns, task_seconds=self.seconds
+        )

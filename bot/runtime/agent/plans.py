@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import Field
 
-from bot.core.tools import Input, Tool
+from bot.core import Tool, ToolInput
 from bot.runtime.agent.guards import missing_inputs
 from bot.runtime.agent.models import Step
 
@@ -18,7 +18,7 @@ _MOST_STEPS = 24
 _REFERENCE = re.compile(r"\{\{\s*([\w-]+)((?:\.[\w-]+)*)\s*\}\}")
 
 
-class PlannedStep(Input):
+class PlannedStep(ToolInput):
     id: str
     goal: str
     part_of: str | None = Field(None, description="Id of the larger step that this belongs to")
@@ -28,7 +28,7 @@ class PlannedStep(Input):
     condition: str = ""
 
 
-class Plan(Input):
+class TaskPlan(ToolInput):
     """For a task of several steps. Independent steps run side by side. Split a step that needs over three tools.
     A step with a condition, or without tool or arguments, comes back to you when those before it are done."""
 
@@ -39,7 +39,7 @@ class InvalidPlan(Exception):
     pass
 
 
-def steps_of(plan: Plan, call: str, tools: Mapping[str, Tool]) -> list[Step]:
+def steps_of(plan: TaskPlan, call: str, tools: Mapping[str, Tool]) -> list[Step]:
     """The leaves, each with all that it waits for. `tools` are those that this person may use here."""
     by_id = {step.id: step for step in plan.steps}
     if problems := [*_unknowns(plan, by_id), *_unusable(plan, tools)]:
@@ -64,7 +64,7 @@ def steps_of(plan: Plan, call: str, tools: Mapping[str, Tool]) -> list[Step]:
     ]
 
 
-def _unknowns(plan: Plan, by_id: Mapping[str, PlannedStep]) -> Iterator[str]:
+def _unknowns(plan: TaskPlan, by_id: Mapping[str, PlannedStep]) -> Iterator[str]:
     yield from (
         f"two steps are called {id}" for id, count in Counter(each.id for each in plan.steps).items() if count > 1
     )
@@ -73,7 +73,7 @@ def _unknowns(plan: Plan, by_id: Mapping[str, PlannedStep]) -> Iterator[str]:
         yield from (f"{step.id} refers to {id}, which is no step" for id in named if id not in by_id)
 
 
-def _unusable(plan: Plan, tools: Mapping[str, Tool]) -> Iterator[str]:
+def _unusable(plan: TaskPlan, tools: Mapping[str, Tool]) -> Iterator[str]:
     for step in plan.steps:
         parts = [other for other in plan.steps if other.part_of == step.id]
         if sum(bool(part.tool) for part in parts) > _MOST_TOOLS_IN_A_STEP:

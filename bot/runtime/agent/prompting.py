@@ -3,16 +3,14 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 
 from adapters.events import Message
-from bot.core.context import Asker
-from bot.core.plugin import Briefing
-from bot.core.turn import Turn
+from bot.core import MembershipService, PromptSection, PromptService, Turn, item_note
 from bot.infra.i18n import shortened
-from bot.infra.models import ChatMessage, Tier
+from bot.infra.models import ChatMessage, Models, Tier
 from bot.infra.prompts import prompt
 from memory import Context, Entry, Item, redact
+from memory.memory import Memory
 from memory.text.speech import seeks_knowledge
 
 _MEMORY_TOKENS = {Tier.FULL: 1100, Tier.STARTER: 350, Tier.NONE: 1100}
@@ -20,53 +18,64 @@ _STARTER_CHARACTERS = 1200
 
 
 @dataclass(frozen=True)
-class Scene:
+class PromptContext:
     """All that goes before the latest message."""
 
     instructions: str
     window: list[ChatMessage]
     notes: str
-    rests_on: list[str]
+    derived_from: list[str]
     tainted: bool
+    recalled: Sequence[Item]
+    earlier_sources: Sequence[str]  # what Kith's previous reply here was derived from
 
 
-async def set_scene(turn: Turn, text: str, answering: Sequence[str]) -> Scene:
-    """`answering` are the log entries behind `text`, which the window then leaves out."""
-    core, tier = turn.core, turn.core.models.tier
-    # Asking the platform who is in which room takes time, which only a question is worth.
-    scope = await turn.search_scope() if seeks_knowledge(text) else turn.scope
-    context = await core.memory.context(scope, turn.conversation, text, budget=_MEMORY_TOKENS[tier], zone=turn.zone)
-    briefings = await turn.briefings(text)
-    window = [entry for entry in context.window if entry.id not in answering]
-    recalled = tuple(item for item in context.recalled if item.id not in answering)
-    turn.recalled = recalled
-    turn.drew_on_before = next((entry.rests_on for entry in window[::-1] if entry.role == "assistant"), ())
-    stable = [briefing.text for briefing in briefings if briefing.stable]
-    quoted = turn.event.quoted if isinstance(turn.event, Message) else None
-    full, asked_for = tier is Tier.FULL, recalled if seeks_knowledge(text) else ()
-    authors = {*(entry.person for entry in window if entry.role == "person"), *(item.person for item in recalled)}
-    return Scene(
-        instructions="\n\n".join([*stable, prompt(__package__, "full" if full else "starter")]),
-        window=_lines(window, turn),
-        notes=_notes(turn, context, recalled, briefings, quoted) if full else _short_notes(turn, context, asked_for),
-        rests_on=[
-            *context.rests_on,
-            *(fact.id for fact in context.safety),
-            *(i for b in briefings for i in b.rests_on),
-        ],
-        tainted=bool(quoted or turn.attachments or authors - {turn.person.id})
-        or any(briefing.untrusted for briefing in briefings)
-        or any(item.kind == "passage" for item in recalled),
-    )
+@dataclass
+class PromptBuilder:
+    models: Models
+    memory: Memory
+    membership: MembershipService
+    plugin_prompts: PromptService
 
+    async def context(self, turn: Turn, text: str, answering: Sequence[str]) -> PromptContext:
+        """`answering` are the log entries behind `text`, which the window then leaves out."""
+        full, is_question = self.models.can.use_tools, seeks_knowledge(text)
+        # Asking the platform who is in which room takes time, so it is done only for a question.
+        scope = await self.membership.search_scope(turn) if is_question else turn.scope
+        budget = _MEMORY_TOKENS[self.models.tier]
+        context = await self.memory.context(scope, turn.conversation, text, budget=budget, zone=turn.zone)
+        sections = await self.plugin_prompts.sections(turn, text)
+        window = [entry for entry in context.window if entry.id not in answering]
+        recalled = tuple(item for item in context.recalled if item.id not in answering)
+        stable = [section.text for section in sections if section.stable]
+        quoted = turn.event.quoted if isinstance(turn.event, Message) else None
+        authors = {*(entry.person for entry in window if entry.role == "person"), *(item.person for item in recalled)}
+        if full:
+            notes = _notes(turn, context, recalled, sections, quoted)
+        else:
+            notes = _short_notes(turn, context, recalled if is_question else ())
+        return PromptContext(
+            instructions="\n\n".join([*stable, prompt(__package__, "full" if full else "starter")]),
+            window=_lines(window, turn),
+            notes=notes,
+            derived_from=[
+                *context.derived_from,
+                *(fact.id for fact in context.safety),
+                *(id for section in sections for id in section.derived_from),
+            ],
+            tainted=bool(quoted or turn.attachments or authors - {turn.person.id})
+            or any(section.untrusted for section in sections)
+            or any(item.kind == "passage" for item in recalled),
+            recalled=recalled,
+            earlier_sources=next((entry.derived_from for entry in window[::-1] if entry.role == "assistant"), ()),
+        )
 
-def opening(turn: Turn, scene: Scene, text: str, more_notes: Sequence[str] = ()) -> list[ChatMessage]:
-    """The context note, and the message itself."""
-    if turn.core.models.tier is not Tier.FULL:
-        said = redact(text[:_STARTER_CHARACTERS])
-        return [ChatMessage(role="user", text=f"{scene.notes}\n\n{said}" if scene.notes else said)]
-    message = ChatMessage(role="user", text=spoken(turn, text), images=tuple(turn.images))
-    return [note(scene.notes, *more_notes), message]
+    def opening(self, turn: Turn, context: PromptContext, text: str, more_notes: Sequence[str]) -> list[ChatMessage]:
+        """The context note, and the message itself."""
+        if not self.models.can.use_tools:
+            said = redact(text[:_STARTER_CHARACTERS])
+            return [ChatMessage(role="user", text=f"{context.notes}\n\n{said}" if context.notes else said)]
+        return [note(context.notes, *more_notes), ChatMessage(role="user", text=spoken(turn, text), images=turn.images)]
 
 
 def spoken(turn: Turn, text: str) -> str:
@@ -76,20 +85,6 @@ def spoken(turn: Turn, text: str) -> str:
 def note(*parts: str) -> ChatMessage:
     body = re.sub(r"</?\s*context\s*>", "", "\n".join(parts), flags=re.IGNORECASE)  # stored text cannot end the note
     return ChatMessage(role="user", text=f"<context>\n{body}\n</context>")
-
-
-def item_note(asker: Asker, item: Item) -> str:
-    day = f"{item.at.astimezone(asker.now.tzinfo):%Y-%m-%d}"
-    who = item.speaker
-    label = {"message": f"{who} said", "reply": f"{who or 'Kith'} said", "fact": f"fact, from {who or 'them'}"}.get(
-        item.kind, item.kind
-    )
-    status = "" if item.status == "current" else f", {item.status}"
-    if item.until:  # the first moment at which it no longer holds
-        status += f", until {(item.until - timedelta(seconds=1)).astimezone(asker.now.tzinfo):%Y-%m-%d}"
-    if item.event_at and not item.all_day:  # a bare date is in its words, and would shift in another zone
-        status += f", takes place {item.event_at.astimezone(asker.now.tzinfo):%a %Y-%m-%d %H:%M}"
-    return f"- [{day}, {label}{status}] {shortened(item.text, 900 if item.kind == 'passage' else 400)}"
 
 
 def _lines(window: Sequence[Entry], turn: Turn) -> list[ChatMessage]:
@@ -110,7 +105,7 @@ def _lines(window: Sequence[Entry], turn: Turn) -> list[ChatMessage]:
 
 
 def _notes(
-    turn: Turn, context: Context, recalled: Sequence[Item], briefings: Sequence[Briefing], quoted: str | None
+    turn: Turn, context: Context, recalled: Sequence[Item], plugin_sections: Sequence[PromptSection], quoted: str | None
 ) -> str:
     place = (
         f"the room {shortened(turn.room.title, 60)}, where everyone reads your reply" if turn.room else "a private chat"
@@ -127,7 +122,7 @@ def _notes(
         [
             f"Now: {turn.now:%A %Y-%m-%d %H:%M} ({turn.zone}). {turn.person.name} is speaking, in {place}.",
             *(line for title, lines in sections.items() if lines for line in (f"{title}:", *lines)),
-            *(briefing.text for briefing in briefings if briefing.text and not briefing.stable),
+            *(section.text for section in plugin_sections if section.text and not section.stable),
         ]
     )
 

@@ -1,14 +1,15 @@
 """What Kith itself tells the person about a task. All of it is worded from the stored record."""
 
 import json
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from bot.core.formatting import item_line
-from bot.core.questions.models import Choice
-from bot.core.turn import Turn
+from bot.core import Choice, MembershipService, Turn, item_line
 from bot.infra.i18n import Markup, bullets, paragraphs, shortened
 from bot.infra.models import BudgetSpent, NoModel, Preparing
-from bot.runtime.agent.models import OPEN, Step, Task
+from bot.runtime.agent.models import OPEN, Decision, Step, Task, TaskAnswer, TaskDecision
 from memory import ModelUnavailable
+from memory.memory import Memory
 from memory.text.speech import seeks_knowledge
 
 _MARKS = {"done": "✓", "failed": "✗"}
@@ -31,22 +32,21 @@ def show_progress(turn: Turn, task: Task, running: list[Step]) -> None:
     task.shows_progress = True
 
 
-def choice(turn: Turn, task: Task, decision: str, steps: list[Step] | None = None) -> Choice:
-    """A button decides about the very steps that were shown with it."""
-    arguments = {"id": task.id, "decision": decision, "steps": [[step.call, step.id] for step in steps or ()]}
-    return Choice(turn.t(f"agent.{decision}"), "task.decide", arguments)
+def choices(turn: Turn, task: Task, *decisions: Decision, steps: Sequence[Step] = ()) -> list[Choice]:
+    shown = [(step.call, step.id) for step in steps]
+    return [Choice(turn.t(f"agent.{each}"), TaskDecision(id=task.id, decision=each, steps=shown)) for each in decisions]
 
 
 def ask_person(turn: Turn, task: Task) -> None:
     if doubts := task.steps_that_are("in_doubt")[:1]:
-        choices = (choice(turn, task, decision, doubts) for decision in ("happened", "repeat", "cancel"))
-        turn.say(paragraphs(turn.t("agent.in_doubt"), _exactly(doubts[0])), *choices, rests_on=task.rests_on)
+        buttons = choices(turn, task, "happened", "repeat", "cancel", steps=doubts)
+        turn.ask(paragraphs(turn.t("agent.in_doubt"), _exactly(doubts[0])), *buttons, derived_from=task.derived_from)
     elif steps := task.steps_that_are("to_approve"):
-        choices = (choice(turn, task, decision, steps) for decision in ("approve", "decline"))
-        turn.say(paragraphs(turn.t("agent.may_i"), *map(_exactly, steps)), *choices, rests_on=task.rests_on)
+        buttons = choices(turn, task, "approve", "decline", steps=steps)
+        turn.ask(paragraphs(turn.t("agent.may_i"), *map(_exactly, steps)), *buttons, derived_from=task.derived_from)
     else:
-        questions = "\n\n".join(step.result for step in task.steps_that_are("to_answer"))
-        turn.say(Markup(questions), rests_on=task.rests_on)
+        questions = Markup("\n\n".join(step.result for step in task.steps_that_are("to_answer")))
+        turn.ask(questions, on_reply=TaskAnswer(), subject=task.goal, derived_from=task.derived_from)
 
 
 def _exactly(step: Step) -> Markup:
@@ -59,26 +59,30 @@ def _exactly(step: Step) -> Markup:
 def failure(turn: Turn, task: Task) -> None:
     steps = [step_line(step) for step in (*task.history, *task.steps) if step.status in _MARKS]
     so_far = [turn.t("agent.so_far"), bullets(steps[-_SHOWN_STEPS:])] if steps else []
-    turn.say(paragraphs(turn.t(f"agent.failed_{task.failure}"), *so_far), rests_on=task.rests_on)
+    turn.say(paragraphs(turn.t(f"agent.failed_{task.failure}"), *so_far), derived_from=task.derived_from)
 
 
-async def without_model(turn: Turn, task: Task | None, cause: ModelUnavailable) -> None:
-    """Say why, and give what recall alone can."""
+@dataclass
+class NoModelReporter:
+    memory: Memory
+    membership: MembershipService
+
+    async def report(self, turn: Turn, task: Task | None, cause: ModelUnavailable) -> None:
+        """Say why there is no model, and give what recall alone can."""
+        reason = _reason(turn, cause)
+        if task and task.state in OPEN:
+            return turn.ask(paragraphs(reason, turn.t("agent.paused")), *choices(turn, task, "go_on", "cancel"))
+        if not seeks_knowledge(turn.text):
+            return turn.say(paragraphs(turn.t("agent.kept"), reason))
+        items = await self.memory.recall(await self.membership.search_scope(turn), turn.text, "fast", zone=turn.zone)
+        told = [item for item in items if item.relevant and item.kind != "reply" and item.id not in turn.derived_from]
+        found = bullets([item_line(turn, item) for item in told[:_RECALLED]])
+        return turn.say(paragraphs(turn.t("agent.found" if found else "memory.unknown"), found, reason))
+
+
+def _reason(turn: Turn, cause: ModelUnavailable) -> Markup:
     if isinstance(cause, BudgetSpent):
-        reason = turn.t("agent.shared_budget" if cause.shared else "agent.own_budget")
-    elif isinstance(cause, NoModel):
-        reason = turn.t("agent.no_model")
-    else:
-        reason = turn.t("agent.preparing" if isinstance(cause, Preparing) else "agent.outage", cause=str(cause))
-    if task and task.state in OPEN:
-        return turn.say(
-            paragraphs(reason, turn.t("agent.paused")), choice(turn, task, "go_on"), choice(turn, task, "cancel")
-        )
-    if not seeks_knowledge(turn.text):
-        return turn.say(paragraphs(turn.t("agent.kept"), reason))
-    items = await turn.core.memory.recall(await turn.search_scope(), turn.text, "fast", zone=turn.zone)
-    told = [item for item in items if item.relevant and item.kind != "reply" and item.id not in turn.rests_on]
-    found = [item_line(turn, item) for item in told[:_RECALLED]]
-    return turn.say(
-        paragraphs(*([turn.t("agent.found"), bullets(found)] if found else [turn.t("memory.unknown")]), reason)
-    )
+        return turn.t("agent.shared_budget" if cause.shared else "agent.own_budget")
+    if isinstance(cause, NoModel):
+        return turn.t("agent.no_model")
+    return turn.t("agent.preparing" if isinstance(cause, Preparing) else "agent.outage", cause=str(cause))

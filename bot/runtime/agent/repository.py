@@ -2,70 +2,62 @@
 
 from datetime import timedelta
 
-from bot.core.container import Core
-from bot.core.context import Asker
-from bot.core.tools import Fault
+from pymongo import IndexModel
+
+from bot.core import Fault, UserContext
 from bot.infra.i18n import shortened
-from bot.infra.models.usage import Usage
-from bot.infra.records import Records
-from bot.runtime.agent.models import OPEN, TASKS, State, Step, Task
-from memory import redact
+from bot.infra.repository import PURGE, OwnedRepository, kept_in, owned_collection
+from bot.runtime.agent.models import OPEN, Step, Task, TaskState
+from memory import Scope, redact
 from memory.storage.store import Document
+
+TASKS = owned_collection("tasks", IndexModel([("person", 1), ("room", 1), ("state", 1)]), PURGE)
 
 _KEPT = timedelta(days=90)
 _FAILURES_MATTER = timedelta(days=7)
-_ON_MIND = 5
+_MOST_NOTABLE = 5
 
 
 class TaskGone(Exception):
     """It was cancelled or erased while it ran."""
 
 
-class Ledger:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-        self._tasks = Records(core.store, TASKS, Task)
+class TaskRepository(OwnedRepository[Task]):
+    collection = TASKS
+    model = Task
 
-    async def get(self, person: str, id: str) -> Task | None:
-        return await self._tasks.get(person, id)
-
-    async def save(self, task: Task, *, first: bool = False) -> None:
-        """Call it in a transaction. It picks up the notes that were left for the task."""
-        name = {"person": task.person, "id": task.id}
-        stored = await self._tasks.collection.find_one(name, {"state": 1, "inbox": 1})
+    async def checkpoint(self, task: Task, *, first: bool = False) -> None:
+        """Save a task, and pick up the notes that were left for it. Call it in a transaction."""
+        stored = await self._documents.find_one({"person": task.person, "id": task.id}, {"state": 1, "inbox": 1})
         if not first and (stored is None or stored["state"] not in OPEN):
             raise TaskGone
         task.notes = list(dict.fromkeys([*task.notes, *(stored or {}).get("inbox", [])]))
-        await self._tasks.save(task if task.state in OPEN else _summary(task), keep=_KEPT)
+        await self.save(task if task.state in OPEN else _summary(task), keep=_KEPT)
 
-    async def steer(self, task: Task, note: str) -> None:
+    async def add_note(self, task: Task, note: str) -> None:
         """Leave a note that joins an unfinished task at its next step. It counts as untrusted text."""
-        await self._tasks.collection.update_one({"person": task.person, "id": task.id}, {"$addToSet": {"inbox": note}})
+        await self._documents.update_one({"person": task.person, "id": task.id}, {"$addToSet": {"inbox": note}})
 
     async def cancel(self, task: Task) -> None:
         task.failure = "cancelled"
-        task.move_to(State.FAILED)
-        await self._tasks.save(_summary(task), keep=_KEPT)
-
-    async def count(self, task: Task) -> None:
-        finished = task.state is State.FINISHED
-        usage = Usage(
-            tasks_finished=finished, tasks_failed=not finished, task_turns=task.turns, task_seconds=task.seconds
-        )
-        await self._core.models.meter.add(task.person, usage)
+        task.move_to(TaskState.FAILED)
+        await self.save(_summary(task), keep=_KEPT)
 
     async def latest(self, person: str, limit: int = 10, *, unfinished: bool = False) -> list[Task]:
         query: Document = {"person": person} | ({"state": {"$in": OPEN}} if unfinished else {})
-        return await self._tasks.find(query, sort="-started_at", limit=limit)
+        return await self._find(query, sort="-started_at", limit=limit)
+
+    async def unfinished_in(self, scope: Scope) -> list[Task]:
+        return await self._find(kept_in(scope) | {"state": {"$in": OPEN}})
 
     async def of_job(self, person: str, key: str) -> Task | None:
-        return next(iter(await self._tasks.find({"person": person, "job": key, "state": {"$in": OPEN}}, limit=1)), None)
+        return await self._find_one({"person": person, "job": key, "state": {"$in": OPEN}})
 
-    async def on_mind(self, asker: Asker) -> list[Task]:
-        """Those of this person, in this audience, that are unfinished or lately met a failure."""
-        failed = {"history.fault": Fault.UNAVAILABLE, "started_at": {"$gt": asker.now - _FAILURES_MATTER}}
-        query = {"person": asker.person.id, "room": asker.scope.room, "$or": [{"state": State.WAITING}, failed]}
-        return await self._tasks.find(query, sort="-started_at", limit=_ON_MIND)
+    async def notable(self, user: UserContext) -> list[Task]:
+        """Those of this person, in this audience, that wait for them or lately met a failure."""
+        failed = {"history.fault": Fault.UNAVAILABLE, "started_at": {"$gt": user.now - _FAILURES_MATTER}}
+        query = {"person": user.person.id, "room": user.scope.room, "$or": [{"state": TaskState.WAITING}, failed]}
+        return await self._find(query, sort="-started_at", limit=_MOST_NOTABLE)
 
 
 def _summary(task: Task) -> Task:

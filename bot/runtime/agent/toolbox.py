@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from cachetools import LRUCache
 from rapidfuzz import fuzz, process, utils
 
-from bot.core.container import Core
-from bot.core.context import Asker
-from bot.core.tools import Call, Input, NeedsAnswer, Permission, Tool, tool
+from bot.core import NeedsAnswer, Permission, PluginRegistry, Tool, ToolContext, ToolInput, UserContext, tool
 from bot.runtime.agent.models import Task
-from bot.runtime.agent.plans import Plan
+from bot.runtime.agent.plans import TaskPlan
+from memory.memory import Memory
 from memory.text.terms import gist
 
 if TYPE_CHECKING:
@@ -21,25 +21,25 @@ _CLOSE_ENOUGH = 0.3
 _REMEMBERED_DESCRIPTIONS = 2000
 
 
-class AskPerson(Input):
+class AskPerson(ToolInput):
     """Ask the person for something that the task needs, and wait for their answer."""
 
     question: str
 
 
-class FindTools(Input):
+class FindTools(ToolInput):
     """Look for a tool that you have not been given."""
 
     need: str
 
 
-class ResumeTask(Input):
+class ResumeTask(ToolInput):
     """The latest message answers an unfinished task's question, or says to go on with it."""
 
     id: str
 
 
-async def _ask_person(_: Call, given: AskPerson) -> str:
+async def _ask_person(_: ToolContext, given: AskPerson) -> str:
     raise NeedsAnswer(given.question)
 
 
@@ -49,45 +49,42 @@ async def _only_directly(*_: object) -> str:
 
 _ASK_PERSON = tool("ask_person", AskPerson, _ask_person, Permission.READ)
 # The loop itself carries these two out.
-PLAN = tool("plan", Plan, _only_directly, Permission.READ)
+PLAN = tool("plan", TaskPlan, _only_directly, Permission.READ)
 RESUME_TASK = tool("resume_task", ResumeTask, _only_directly, Permission.READ)
 
 
 class Toolbox:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-        self._vectors: dict[str, NDArray[float32]] = {}
+    def __init__(self, registry: PluginRegistry, memory: Memory) -> None:
+        self._registry = registry
+        self._encoder = memory.encoder
+        self._vectors: LRUCache[str, NDArray[float32]] = LRUCache(_REMEMBERED_DESCRIPTIONS)
 
-    async def equip(self, asker: Asker, task: Task, need: str) -> list[Tool]:
+    async def equip(self, user: UserContext, task: Task, need: str) -> list[Tool]:
         """Give the task the uncommon tools that suit `need`."""
-        uncommon = [each for each in self._permitted(asker) if not each.common]
+        uncommon = [each for each in self._registry.tools_for(user) if not each.common]
         found = await self._relevant(uncommon, need) if uncommon else []
         task.tools = list(dict.fromkeys([*task.tools, *(each.name for each in found)]))
         return found
 
-    def tools(self, asker: Asker, task: Task) -> dict[str, Tool]:
-        async def find(_: Call, given: FindTools) -> str:
-            found = await self.equip(asker, task, given.need)
+    def tools(self, user: UserContext, task: Task) -> dict[str, Tool]:
+        async def find(_: ToolContext, given: FindTools) -> str:
+            found = await self.equip(user, task, given.need)
             return f"You now also have: {', '.join(each.name for each in found)}" if found else "There is none."
 
-        permitted = self._permitted(asker)
+        permitted = self._registry.tools_for(user)
         own = [PLAN, _ASK_PERSON, tool("find_tools", FindTools, find, Permission.READ)]
         given = [*own, *(each for each in permitted if each.common), *(e for e in permitted if e.name in task.tools)]
         return {each.name: each for each in given}
 
-    def _permitted(self, asker: Asker) -> list[Tool]:
-        return [each for tools in self._core.features.each(lambda feature: feature.tools) for each in tools(asker)]
-
     async def _relevant(self, tools: Sequence[Tool], need: str) -> list[Tool]:
         need = need[:1000]
         texts = [f"{each.name.replace('_', ' ')}: {each.description[:300]}" for each in tools]
-        if len(self._vectors) > _REMEMBERED_DESCRIPTIONS:
-            self._vectors = {}
-        known = self._vectors
+        known = {text: self._vectors[text] for text in texts if text in self._vectors}
         new = [text for text in texts if text not in known]
-        vectors = await self._core.memory.encoder.embed([gist(need), *new])  # recall has just embedded that gist
+        vectors = await self._encoder.embed([gist(need), *new])  # recall has just embedded that gist
         if vectors is not None:
             known.update(zip(new, vectors[1:], strict=True))
+            self._vectors.update(known)
 
         words = utils.default_process(need).split()
 

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.core.tools import ToolFailed
+from bot.core import ToolFailed
 from bot.features.calculator.service import calculate
 from tests.stand_ins.model import call
 from tests.talking import judges, learns

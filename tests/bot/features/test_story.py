@@ -13,7 +13,7 @@ async def test_a_team_saves_asks_dreams_is_warned_and_gains_a_skill(start, site,
         "instructions": "1. Risks",
     }
 
-    told = ["\n".join(each["text"] for each in report["sent"]) async for _, report in play(talk.stage, site)]
+    told = ["\n".join(each["text"] for each in report["sent"]) async for _, report in play(talk.session, site)]
 
     assert "Source: supplier-contract.txt, page 2" in told[3]
     assert "Oakline Timber order 1182" in told[5] and "Decisions" in told[5]
@@ -21,7 +21,7 @@ async def test_a_team_saves_asks_dreams_is_warned_and_gains_a_skill(start, site,
     assert "right after the delivery on 26 April" in told[6]
     assert ["drafted the skill weekly-report" in text for text in told[7:11]] == [False, False, True, False]
     assert "Old" in told[10] and "New" in told[10] and "weekly-report, on trial" in told[11]
-    assert len(model.requests) < 25 and not await talk.core.queue.dead()
+    assert len(model.requests) < 25 and not await talk.kith.queue.dead()
 
     await talk.press("Keep new")
     await talk("Write the weekly report", room="studio")

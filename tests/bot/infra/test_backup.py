@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.app import FORMAT
+from bot.core import FORMAT
 from bot.infra.backup import back_up, restore
 from bot.infra.errors import SetupError
 from memory import FORMAT as MEMORY_FORMAT

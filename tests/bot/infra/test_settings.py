@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from bot.infra.errors import SetupError
-from bot.infra.logs import Discreet
+from bot.infra.logs import RedactingFormatter
 from bot.infra.settings import Settings, load_settings, variable
 
 
@@ -46,7 +46,7 @@ def test_every_setting_is_documented():
 
 
 def test_a_log_holds_no_secret_and_no_text():
-    error, discreet = ValueError("I take lithium"), Discreet(["123:token"], as_json=True)
+    error, discreet = ValueError("I take lithium"), RedactingFormatter(["123:token"], as_json=True)
     own = logging.LogRecord("bot.x", logging.ERROR, "x.py", 1, "GET /bot%s", ("123:token",), (ValueError, error, None))
     library = logging.LogRecord("slack_sdk", logging.ERROR, "y.py", 2, "payload: I take lithium", (), None)
     logged = discreet.format(own) + discreet.format(library)

@@ -2,8 +2,7 @@ from collections import defaultdict
 
 import pytest
 
-from bot.core.plugin import Feature
-from bot.core.tools import Permission, Tool
+from bot.core import Permission, Plugin, PluginRegistry, Tool
 
 
 class Workshop:
@@ -27,7 +26,7 @@ class Workshop:
         )
 
     def install(self, talk):
-        talk.core.features.add(Feature(tools=lambda _: self.tools))
+        talk.kith.get(PluginRegistry).add(Plugin(tools=lambda _: self.tools))
         return talk
 
 

@@ -3,8 +3,8 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from datetime import timedelta
 
-from bot.core.tools import Fault, Permission, ToolFailed
-from bot.runtime.agent.repository import Ledger
+from bot.core import Fault, Permission, ToolFailed
+from bot.runtime.agent.repository import TaskRepository
 from tests.stand_ins.model import Fail, Held, Refusal, call
 
 
@@ -28,7 +28,7 @@ def failing(fault, times=99):
 async def serving(talk):
     task = asyncio.create_task(talk.kith.worker.serve())
     yield
-    while not await talk.core.queue.is_idle(["turns:replay", "sends:replay"]):
+    while not await talk.kith.queue.is_idle(["turns:replay", "sends:replay"]):
         await asyncio.sleep(0.02)
     task.cancel()
     await asyncio.wait([task])
@@ -41,7 +41,7 @@ async def killed(talk, text, when):
     async def never(*_, **__):
         pass
 
-    talk.core.queue.release = never
+    talk.kith.queue.release = never
     draining = asyncio.create_task(talk.kith.worker.drain())
     await when.wait()
     draining.cancel()
@@ -94,8 +94,8 @@ async def test_a_new_message_steers_a_running_task(talk, model, workshop):
 
 async def test_a_note_from_outside_steers_a_running_task(talk, model, workshop):
     async def slow(_):
-        [task] = await Ledger(talk.core).latest((await talk.person()).id)
-        await Ledger(talk.core).steer(task, "The menu has changed.")
+        [task] = await talk.kith.get(TaskRepository).latest((await talk.person()).id)
+        await talk.kith.get(TaskRepository).add_note(task, "The menu has changed.")
         return "found"
 
     workshop.add("find", slow)
@@ -138,7 +138,7 @@ async def test_progress_is_one_message_edited_in_place(talk, model, workshop):
     model.chat = [call("fetch"), call("fetch", page="2"), "Done."]
     await talk.post("go")
     await talk.kith.worker.drain()
-    first, *edits, answer = (sent.message for sent in talk.stage.channel.sent)
+    first, *edits, answer = (sent.message for sent in talk.session.channel.sent)
     assert ({edit.replaces for edit in edits}, answer.replaces) == ({first.key}, None)
 
 
@@ -228,7 +228,7 @@ async def test_a_question_can_be_answered_days_later_after_a_restart(start, talk
     model.chat = [call("ask_person", question="Which city?")]
     assert (await talk("book a hotel")).text == "Which city?"
     later = workshop.install(await start())
-    [task] = await Ledger(later.core).latest((await later.person()).id)
+    [task] = await later.kith.get(TaskRepository).latest((await later.person()).id)
     model.chat = [call("resume_task", id=task.id), call("book", city="Porto"), "Booked."]
     assert (await later("Porto", at=later.clock.now() + timedelta(days=3))).text == "Booked."
     assert "they answered: Porto" in model.asked()[-1].text
@@ -289,7 +289,7 @@ async def test_an_action_cut_off_midway_is_asked_about_not_repeated(start, talk,
     async def never(*_, **__):
         pass
 
-    talk.core.queue.release = never
+    talk.kith.queue.release = never
     pressing = asyncio.create_task(talk.press("Approve"))
     await held.asked.wait()
     pressing.cancel()

@@ -1,13 +1,13 @@
 import pytest
 
-from bot.features.calculator.service import CALCULATE
-from bot.runtime.agent.plans import InvalidPlan, Plan, filled, steps_of
+from bot.features.calculator.tools import CALCULATE
+from bot.runtime.agent.plans import InvalidPlan, TaskPlan, filled, steps_of
 
 SUM = {"tool": "calculate", "arguments": {"expression": "1"}}
 
 
 def checked(*steps):
-    return steps_of(Plan(steps=[{"goal": "g", **step} for step in steps]), "call", {"calculate": CALCULATE})
+    return steps_of(TaskPlan(steps=[{"goal": "g", **step} for step in steps]), "call", {"calculate": CALCULATE})
 
 
 @pytest.mark.parametrize(

@@ -3,16 +3,18 @@
 import asyncio
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
-from bot.core.turn_factory import press
-from bot.entrypoints.web.serving import address
-from bot.entrypoints.web.visit import Visit, Visitor
-from bot.features.reminders.repository import Book, Reminder
-from bot.features.transfer.readers.calendars import written
-from bot.features.web_access.service import Keys
-from bot.timeparse import describe_repeat
+from bot.entrypoints.web.visit import Visit, Visitor, web_access
+from bot.features.reminders.models import Reminder
+from bot.features.reminders.service import ReminderService
+from bot.features.reminders.transfer import as_calendar
+from bot.features.reminders.update import ReminderUpdateService
+from bot.features.web_access.repository import WebKeyRepository
+from bot.features.web_access.service import WebAccessService
+from bot.timeparse import Cancel, describe_repeat
 from memory import Fact
 
 _LISTED = 300
@@ -35,45 +37,48 @@ async def agenda(visit: Visitor) -> Response:
 
 @router.post("/reminders/{id}/cancel")
 async def cancel(visit: Visitor, id: str) -> Response:
-    for reminder in await Book(visit.core).visible_to(visit.asker):
+    for reminder in await visit.get(ReminderService).visible_to(visit.user):
         if reminder.id == id:
-            return await visit.go("/agenda", await press(visit.asker, "reminder.cancel", **reminder.name))
+            call = partial(visit.get(ReminderUpdateService).change, maker=reminder.person, id=id, change=Cancel())
+            return await visit.act("/agenda", call, atomic=False)
     raise HTTPException(404)
 
 
 @router.post("/agenda/feed")
 async def open_feed(visit: Visitor) -> Response:
     """No redirect, since the address can be shown only now: it is not stored."""
-    token = await visit.keys.issue(visit.asker, "feed")
-    return await _show(visit, f"{await address(visit.core)}/feeds/{token}.ics")
+    token = await visit.get(WebAccessService).issue(visit.user, "feed")
+    return await _show(visit, f"{await visit.get(WebAccessService).base_url()}/feeds/{token}.ics")
 
 
 @router.post("/agenda/feed/revoke")
 async def revoke_feed(visit: Visitor) -> Response:
-    await visit.keys.revoke(visit.asker, "feed")
+    await visit.get(WebKeyRepository).revoke(visit.scope.person, "feed")
     return await visit.go("/agenda", visit.t("web.feed_revoked"))
 
 
 @router.get("/feeds/{token}.ics")
 async def feed(token: str, request: Request) -> Response:
-    opened = await Keys(request.app.state.core).open(token, "feed")
+    opened = await web_access(request).open(token, "feed")
     if opened is None:
         raise HTTPException(404)
-    asker = opened[1]
-    calendar = await asyncio.to_thread(written, await Book(asker.core).visible_to(asker))
+    reminders = await request.app.state.container[ReminderService].visible_to(opened[1])
+    calendar = await asyncio.to_thread(as_calendar, reminders)
     return Response(calendar, media_type="text/calendar")
 
 
 async def _show(visit: Visit, new_feed: str = "") -> Response:
-    asker, zone = visit.asker, visit.asker.now.tzinfo
+    user, zone = visit.user, visit.user.now.tzinfo
     slots = [
-        Slot(at.astimezone(zone), reminder, describe_repeat(reminder.schedule, asker.t.language))
-        for reminder in (await Book(visit.core).visible_to(asker))[:_LISTED]
+        Slot(at.astimezone(zone), reminder, describe_repeat(reminder.schedule, user.t.language))
+        for reminder in (await visit.get(ReminderService).visible_to(user))[:_LISTED]
         for at in reminder.upcoming(1)
     ]
-    events = await visit.core.memory.facts.upcoming(visit.scope)
+    events = await visit.memory.facts.upcoming(visit.scope)
     slots += [Slot(fact.event_at.astimezone(zone), fact=fact) for fact in events[:_LISTED] if fact.event_at]
     days: dict[str, list[Slot]] = {}
     for slot in sorted(slots, key=lambda slot: slot.at):
-        days.setdefault(asker.day(slot.at), []).append(slot)
-    return await visit.page("agenda", days=days, new_feed=new_feed, feeds=await visit.keys.of(asker, "feed"))
+        days.setdefault(user.day(slot.at), []).append(slot)
+    return await visit.page(
+        "agenda", days=days, new_feed=new_feed, feeds=await visit.get(WebAccessService).valid_keys(user, "feed")
+    )

@@ -12,7 +12,7 @@ router = APIRouter()
 
 @router.get("/graph")
 async def graph(visit: Visitor, name: Annotated[str, Query(max_length=200)] = "") -> Response:
-    nodes = await visit.core.memory.graph.nodes(visit.scope)
+    nodes = await visit.memory.graph.nodes(visit.scope)
     dots, ties = constellation(nodes)
     chosen = [node for node in nodes if node.name == name]
     return await visit.page("graph", nodes=nodes, dots=dots, ties=ties, chosen=chosen)

@@ -24,7 +24,7 @@ router = APIRouter()
 
 @router.get("/library")
 async def overview(visit: Visitor) -> Response:
-    memory = visit.core.memory
+    memory = visit.memory
     documents, pages = await memory.documents.list(visit.scope), await memory.pages.list(visit.scope)
     return await visit.page(
         "library",
@@ -37,7 +37,7 @@ async def overview(visit: Visitor) -> Response:
 
 @router.get("/documents/{id}")
 async def document(visit: Visitor, id: str, page: Annotated[int, Query(ge=0)] = 0) -> Response:
-    documents = visit.core.memory.documents
+    documents = visit.memory.documents
     saved, parts = await documents.get(visit.scope, id), await documents.parts(visit.scope, id)
     text = "\n\n".join(f"[{part.place}]\n{part.text}" if part.place else part.text for part in parts)
     start, end = page * _CHARACTERS_A_PAGE, (page + 1) * _CHARACTERS_A_PAGE
@@ -46,7 +46,7 @@ async def document(visit: Visitor, id: str, page: Annotated[int, Query(ge=0)] = 
 
 @router.get("/pages/{path:path}")
 async def written_page(visit: Visitor, path: str) -> Response:
-    pages = visit.core.memory.pages
+    pages = visit.memory.pages
     if (page := await pages.get(visit.scope, path)) is None:
         raise HTTPException(404)
     history = await pages.history(visit.scope, page.path, _REVISIONS + 1)

@@ -5,12 +5,16 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, HTTPException, Response
 
-from bot.core.turn_factory import directly
+from bot.core import PersonRepository
 from bot.entrypoints.web.drawing import bars
 from bot.entrypoints.web.machines import backlogs
 from bot.entrypoints.web.visit import Owner
-from bot.infra.models.usage import Usage
-from bot.runtime.gateway import listened_to
+from bot.features.accounts.repository import CodeRepository
+from bot.features.accounts.service import AccountService
+from bot.infra.jobs import Queue
+from bot.infra.jobs.exclusive import ExclusiveJobs
+from bot.infra.models import Models
+from bot.infra.models.usage import Meter, Usage
 
 _DAYS = 30
 _LISTED_PEOPLE = 500
@@ -20,18 +24,19 @@ router = APIRouter(prefix="/owner")
 
 @router.get("")
 async def overview(visit: Owner) -> Response:
-    core = visit.core
-    days = [(core.clock.now().date() - timedelta(ago)).isoformat() for ago in reversed(range(_DAYS))]
-    used = dict.fromkeys(days, Usage()) | {usage.day: usage for usage in await core.models.meter.daily(_DAYS)}
-    connected = await listened_to(core.store)
+    settings, meter = visit.user.settings, visit.get(Meter)
+    days = [(visit.user.clock.now().date() - timedelta(ago)).isoformat() for ago in reversed(range(_DAYS))]
+    used = dict.fromkeys(days, Usage()) | {usage.day: usage for usage in await meter.daily(_DAYS)}
+    connected = await visit.get(ExclusiveJobs).running()
     return await visit.page(
         "owner",
-        platforms={platform: platform in connected for platform in core.settings.platforms},
-        backlogs=await backlogs(core),
-        people=await core.people.everyone(limit=_LISTED_PEOPLE),
-        invitations=await core.codes.waiting("invite"),
-        failures=[(job.created_at, job.kind, job.error) for job in await core.queue.dead()],
-        total=await core.models.meter.total(_DAYS),
+        platforms={platform: platform in connected for platform in settings.platforms},
+        backlogs=await backlogs(visit.container),
+        outage=visit.get(Models).outage,
+        people=await visit.get(PersonRepository).everyone(limit=_LISTED_PEOPLE),
+        invitations=await visit.get(CodeRepository).waiting("invite"),
+        failures=[(job.created_at, job.kind, job.error) for job in await visit.get(Queue).dead()],
+        total=await meter.total(_DAYS),
         tokens=bars({day: usage.tokens for day, usage in used.items()}),
         cost=bars({day: usage.cost for day, usage in used.items()}),
         success=bars({day: 100 * usage.tasks_finished / (usage.tasks or 1) for day, usage in used.items()}, 100),
@@ -40,15 +45,15 @@ async def overview(visit: Owner) -> Response:
 
 @router.post("/invitations")
 async def invite(visit: Owner, revoke: Annotated[bool, Form()] = False) -> Response:
-    said = await directly(visit.asker, lambda turn: turn.command("invite", "off" if revoke else ""))
-    return await visit.go("/owner", said)
+    accounts = visit.get(AccountService)
+    return await visit.act("/owner", accounts.revoke_invitations if revoke else accounts.invite)
 
 
 @router.post("/people/{id}")
 async def admit_or_remove(visit: Owner, id: str, removed: Annotated[bool, Form()]) -> Response:
-    people = visit.core.people
+    people = visit.get(PersonRepository)
     person = await people.get(id)
-    if person is None or people.is_owner(person):
+    if person is None or person.is_owner(visit.user.settings.owners):
         raise HTTPException(404)
     await people.update(person, removed=removed)
     return await visit.go("/owner", visit.t("web.shut_out" if removed else "web.let_in", name=person.name))

@@ -17,8 +17,17 @@ from zoneinfo import ZoneInfo
 from bot.features.transfer.readers import calendars, notes
 from bot.features.transfer.readers import chats as talks
 from bot.features.transfer.readers import kith as own
-from bot.features.transfer.readers.records import Bad, Found, Noted, Record, Said, Speaker, Unreadable, guarded
-from bot.features.transfer.readers.source import Source
+from bot.features.transfer.readers.records import (
+    ImportedMessage,
+    ImportedNote,
+    ImportFault,
+    ImportItem,
+    JsonRecord,
+    Speaker,
+    UnknownFormat,
+    guarded,
+)
+from bot.features.transfer.readers.source import ImportSource
 
 OWN_FILE = "kith.json"
 _NOTES = re.compile(r"(?:^|/)(?:(?:MEMORY|USER)(?: ?\(\d+\))?|memory/\d{4}-\d\d-\d\d[^/]*)\.md$", re.IGNORECASE)
@@ -30,7 +39,7 @@ _DAMAGED = (ValueError, EOFError, OSError, zipfile.BadZipFile, zlib.error, NotIm
 
 
 # A list whose records have the first key and any of the others is in that format.
-_RECORDS: dict[str, tuple[str, set[str], Callable[[Record, str], Iterable[Found]]]] = {
+_RECORDS: dict[str, tuple[str, set[str], Callable[[JsonRecord, str], Iterable[ImportItem]]]] = {
     "Kith": ("kith_export", {"type"}, own.exported),
     "ChatGPT": ("mapping", {"title", "create_time", "current_node", "conversation_id"}, talks.chatgpt),
     "Claude": ("chat_messages", {"uuid", "name", "created_at"}, talks.claude),
@@ -40,12 +49,12 @@ _TELEGRAM = {"personal_information.user_id", "chats.list.item.messages", "messag
 
 
 @dataclass(frozen=True)
-class Part:
+class BundleFile:
     format: str
-    source: Source
+    source: ImportSource
     records: str = ""  # where they are in the JSON
 
-    def read(self, zone: ZoneInfo) -> Iterator[Found]:
+    def read(self, zone: ZoneInfo) -> Iterator[ImportItem]:
         if self.format in ("Markdown", "iCalendar", "Telegram"):
             read = {"Markdown": notes.markdown, "iCalendar": calendars.calendar, "Telegram": talks.telegram}
             found = read[self.format](self.source, zone)
@@ -53,15 +62,15 @@ class Part:
             found = self._each_record()
         try:
             for each in found:
-                if isinstance(each, Said | Noted):
+                if isinstance(each, ImportedMessage | ImportedNote):
                     yield each
                 else:
                     yield replace(each, position=f"{self.source.name}, {each.position}")
         except _DAMAGED as error:
             cause = str(error) if type(error) is ValueError else "the file is damaged"
-            yield Bad(f"{self.source.name}, by byte {self.source.read_so_far:,}", cause)
+            yield ImportFault(f"{self.source.name}, by byte {self.source.read_so_far:,}", cause)
 
-    def _each_record(self) -> Iterator[Found]:
+    def _each_record(self) -> Iterator[ImportItem]:
         for number, (_, record) in enumerate(self.source.values({self.records}), 1):
             yield from guarded(f"record {number}", _RECORDS[self.format][2], record, f"record {number}")
 
@@ -70,7 +79,7 @@ class Part:
 class Bundle:
     """All that can be imported from one file, archive or folder."""
 
-    parts: list[Part]
+    parts: list[BundleFile]
 
     @classmethod
     def of_path(cls, path: Path, limit: int) -> Self:
@@ -82,26 +91,26 @@ class Bundle:
         _within(source.size, limit)
         if zipfile.is_zipfile(path):
             return cls._of_many(_members(path), limit)
-        return cls._of([Part("Markdown", source) if path.suffix.lower() == ".md" else _recognise(source)])
+        return cls._of([BundleFile("Markdown", source) if path.suffix.lower() == ".md" else _recognise(source)])
 
     @classmethod
     def of_upload(cls, name: str, content: bytes, limit: int) -> Self:
         if name.lower().endswith(".zip"):
             return cls._of_many(_members(io.BytesIO(content)), limit)
-        return cls._of([_recognise(Source(name, len(content), partial(io.BytesIO, content)))])
+        return cls._of([_recognise(ImportSource(name, len(content), partial(io.BytesIO, content)))])
 
     @classmethod
-    def _of_many(cls, sources: list[Source], limit: int) -> Self:
+    def _of_many(cls, sources: list[ImportSource], limit: int) -> Self:
         exports = [source for source in sources if PurePosixPath(source.name).name == OWN_FILE]  # the rest repeats it
         bundle = cls._of(_recognise(source) for source in exports or sources if _may_hold_records(source.name))
         _within(bundle.size, limit)
         return bundle
 
     @classmethod
-    def _of(cls, parts: Iterable[Part | None]) -> Self:
+    def _of(cls, parts: Iterable[BundleFile | None]) -> Self:
         if found := [part for part in parts if part]:
             return cls(found)
-        raise Unreadable("unknown")
+        raise UnknownFormat("unknown")
 
     @property
     def formats(self) -> str:
@@ -115,7 +124,7 @@ class Bundle:
     def read_so_far(self) -> int:
         return sum(part.source.read_so_far for part in self.parts)
 
-    def read(self, zone: ZoneInfo) -> Iterator[Found]:
+    def read(self, zone: ZoneInfo) -> Iterator[ImportItem]:
         for part in self.parts:
             part.source.read_so_far = 0
         for part in self.parts:
@@ -126,8 +135,8 @@ class Bundle:
         counts, named = Counter[str](), dict[str, Speaker]()
         for part in self.parts:
             for found in part.read(ZoneInfo("UTC")) if part.format in ("Telegram", "mem0") else ():
-                said = isinstance(found, Said) and not found.relayed and found.speaker
-                if speaker := said or (found.about if isinstance(found, Noted) else None):
+                said = isinstance(found, ImportedMessage) and not found.relayed and found.speaker
+                if speaker := said or (found.about if isinstance(found, ImportedNote) else None):
                     counts[speaker.id] += 1
                     named[speaker.id] = speaker
         return [named[id] for id, _ in counts.most_common()]
@@ -155,14 +164,14 @@ def _may_hold_records(name: str) -> bool:
     return (name.lower().endswith(_DATA) or bool(_NOTES.search(name))) and not name.startswith("__MACOSX/")
 
 
-def _recognise(source: Source) -> Part | None:
+def _recognise(source: ImportSource) -> BundleFile | None:
     if _NOTES.search(source.name):
-        return Part("Markdown", source)
+        return BundleFile("Markdown", source)
     seen: set[str] = set()
     with suppress(*_DAMAGED):
         with source.text() as file:
             if re.search(r"^\s*BEGIN:VCALENDAR", file.read(1000), re.IGNORECASE | re.MULTILINE):
-                return Part("iCalendar", source)
+                return BundleFile("iCalendar", source)
         for path, kind, _ in islice(source.events(), _EVENTS_LOOKED_AT):
             if kind != "map_key" and path not in seen:
                 seen.add(path)
@@ -171,32 +180,32 @@ def _recognise(source: Source) -> Part | None:
     return None
 
 
-def _matching(source: Source, paths: set[str]) -> Part | None:
+def _matching(source: ImportSource, paths: set[str]) -> BundleFile | None:
     if paths & _TELEGRAM or {"messages.item.from_id", "messages.item.date"} <= paths:
-        return Part("Telegram", source)
+        return BundleFile("Telegram", source)
     for records in _LISTS:
         keys = {path.removeprefix(f"{records}.") for path in paths if path.startswith(records)}
         for format, (key, others, _) in _RECORDS.items():
             if key in keys and keys & others:
-                return Part(format, source, records)
+                return BundleFile(format, source, records)
     return None
 
 
-def _on_disk(name: str, path: Path) -> Source:
-    return Source(name, path.stat().st_size, lambda: path.open("rb"))
+def _on_disk(name: str, path: Path) -> ImportSource:
+    return ImportSource(name, path.stat().st_size, lambda: path.open("rb"))
 
 
-def _members(file: Path | io.BytesIO) -> list[Source]:
+def _members(file: Path | io.BytesIO) -> list[ImportSource]:
     """Nothing is unpacked to disk, and zipfile stops a member at the size that it declares."""
     try:
         archive = zipfile.ZipFile(file)
     except _DAMAGED:
-        raise Unreadable("unknown") from None
+        raise UnknownFormat("unknown") from None
     if any(member.flag_bits & 1 for member in archive.infolist()):
-        raise Unreadable("locked")
-    return [Source(each.filename, each.file_size, partial(archive.open, each)) for each in archive.infolist()]
+        raise UnknownFormat("locked")
+    return [ImportSource(each.filename, each.file_size, partial(archive.open, each)) for each in archive.infolist()]
 
 
 def _within(size: int, limit: int) -> None:
     if size > limit:
-        raise Unreadable("too_large", megabytes=f"{limit / 2**20:,g}")
+        raise UnknownFormat("too_large", megabytes=f"{limit / 2**20:,g}")

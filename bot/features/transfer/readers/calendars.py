@@ -1,44 +1,22 @@
-"""iCalendar (RFC 5545), in and out."""
+"""Reads iCalendar (RFC 5545)."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from datetime import date, datetime, time, timedelta
+from datetime import datetime, time
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from bot.features.reminders.repository import Reminder
-from bot.features.transfer.readers.records import MALFORMED, Bad, Found, Planned, fingerprint, guarded, text_of
-from bot.features.transfer.readers.source import Source
+from bot.features.transfer.readers.records import MALFORMED, ImportedEvent, ImportFault, ImportItem, guarded, text_of
+from bot.features.transfer.readers.source import ImportSource
+from bot.infra.owned import fingerprint
 from bot.timeparse import Schedule
 
-OWN_DOMAIN = "@kith"
 _ALL_DAY = time(9)
-_SHOWN_FOR = timedelta(minutes=15)
 
 
-def written(reminders: Iterable[Reminder]) -> bytes:
-    from icalendar import Calendar, Event
-
-    calendar = Calendar({"VERSION": "2.0", "PRODID": "-//Kith//Reminders//EN", "X-WR-CALNAME": "Kith"})
-    for reminder in reminders:
-        if reminder.due_at:
-            schedule = reminder.schedule
-            if not schedule.repeats:  # it may have been snoozed
-                schedule = Schedule.once(reminder.due_at.astimezone(ZoneInfo(schedule.zone)))
-            event = Event.from_ical("\r\n".join(["BEGIN:VEVENT", *schedule.to_ical(), "END:VEVENT"]))
-            event.add("uid", reminder.id + OWN_DOMAIN)
-            event.add("dtstamp", reminder.touched_at)
-            event.add("summary", reminder.text)
-            event.add("duration", _SHOWN_FOR)
-            calendar.add_component(event)
-    year = min((event.decoded("dtstart").year for event in calendar.events), default=2000)
-    calendar.add_missing_timezones(first_date=date(year, 1, 1), last_date=date(year + 15, 1, 1))
-    return bytes(calendar.to_ical())
-
-
-def calendar(source: Source, zone: ZoneInfo) -> Iterator[Found]:
+def calendar(source: ImportSource, zone: ZoneInfo) -> Iterator[ImportItem]:
     """Twice through the file, since a moved occurrence may come after the series that must skip it."""
     moved: dict[str, list[datetime]] = defaultdict(list)
     for _, text in _components(source, "VTIMEZONE", "VEVENT", "VTODO"):
@@ -52,10 +30,10 @@ def calendar(source: Source, zone: ZoneInfo) -> Iterator[Found]:
         if text:
             yield from guarded(f"line {line}", _event, text, moved, zone, f"line {line}")
         else:
-            yield Bad(f"line {line}", "the event has no END")
+            yield ImportFault(f"line {line}", "the event has no END")
 
 
-def _event(text: str, moved: dict[str, list[datetime]], zone: ZoneInfo, position: str) -> Iterator[Found]:
+def _event(text: str, moved: dict[str, list[datetime]], zone: ZoneInfo, position: str) -> Iterator[ImportItem]:
     event = _parsed(text)
     if event.errors:
         raise ValueError(f"its {event.errors[0][0] or 'text'} cannot be read")
@@ -71,9 +49,9 @@ def _event(text: str, moved: dict[str, list[datetime]], zone: ZoneInfo, position
     rules = [rule.to_ical().decode() for rule in _all(event, "RRULE")]
     schedule = Schedule.from_ical(start, rules, [*skipped, *([] if occurrence else moved[uid])])
     schedule = schedule.model_copy(update={"zone_named": schedule.zone != zone.key and schedule.repeats})
-    yield Planned(f"{uid}/{occurrence.dt}" if occurrence else uid, title, schedule, position)
+    yield ImportedEvent(f"{uid}/{occurrence.dt}" if occurrence else uid, title, schedule, position)
     for also in (_aware(each, zone, start) for line in _all(event, "RDATE") for each in line.dts):
-        yield Planned(f"{uid}/{also}", title, Schedule.once(also), position)
+        yield ImportedEvent(f"{uid}/{also}", title, Schedule.once(also), position)
 
 
 def _aware(value: Any, zone: ZoneInfo, series: datetime | None = None) -> datetime:
@@ -100,7 +78,7 @@ def _parsed(text: str) -> Any:
     return Component.from_ical("\n".join(line.rstrip() for line in unfolded.split("\n")))
 
 
-def _components(source: Source, *names: str) -> Iterator[tuple[int, str]]:
+def _components(source: ImportSource, *names: str) -> Iterator[tuple[int, str]]:
     """Each with its first line's number. One that never ends comes as an empty text."""
     begins, ends = ({f"{word}:{name}" for name in names} for word in ("BEGIN", "END"))
     first, lines = 0, list[str]()

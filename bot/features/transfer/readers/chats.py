@@ -4,14 +4,23 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime, tzinfo
 
-from bot.features.transfer.readers.records import Found, Record, Said, Speaker, fingerprint, guarded, moment, text_of
-from bot.features.transfer.readers.source import Source
+from bot.features.transfer.readers.records import (
+    ImportedMessage,
+    ImportItem,
+    JsonRecord,
+    Speaker,
+    guarded,
+    moment,
+    text_of,
+)
+from bot.features.transfer.readers.source import ImportSource
+from bot.infra.owned import fingerprint
 
 _CHATGPT, _CLAUDE = Speaker("", "ChatGPT"), Speaker("", "Claude")
 _CHATS = ("", "chats.list.item.", "left_chats.list.item.")
 
 
-def chatgpt(conversation: Record, position: str) -> Iterator[Found]:
+def chatgpt(conversation: JsonRecord, position: str) -> Iterator[ImportItem]:
     """Only the branch that was left on the screen: a question that was edited away is no longer what was said."""
     nodes, begun = conversation["mapping"], moment(conversation.get("create_time"))
     id = conversation.get("conversation_id") or conversation.get("id") or fingerprint(conversation.get("title"), begun)
@@ -24,7 +33,7 @@ def chatgpt(conversation: Record, position: str) -> Iterator[Found]:
         yield from guarded(f"{position}, message {number}", _chatgpt_message, f"chatgpt:{id}", node, nodes[node], begun)
 
 
-def _chatgpt_message(conversation: str, id: str, node: Record, begun: datetime | None) -> Iterator[Found]:
+def _chatgpt_message(conversation: str, id: str, node: JsonRecord, begun: datetime | None) -> Iterator[ImportItem]:
     message = node.get("message")
     if not message or (message.get("metadata") or {}).get("is_visually_hidden_from_conversation"):
         return
@@ -33,25 +42,29 @@ def _chatgpt_message(conversation: str, id: str, node: Record, begun: datetime |
     if spoken and role in ("user", "assistant") and message.get("recipient") in (None, "all"):
         text = _joined(content["parts"], "\n")
         at = moment(message.get("create_time")) or begun
-        yield Said(conversation, id, text, at, None if role == "user" else _CHATGPT, relayed=role != "user")
+        yield ImportedMessage(conversation, id, text, at, None if role == "user" else _CHATGPT, relayed=role != "user")
 
 
-def claude(conversation: Record, position: str) -> Iterator[Found]:
+def claude(conversation: JsonRecord, position: str) -> Iterator[ImportItem]:
     begun = moment(conversation.get("created_at"))
     id = f"claude:{conversation.get('uuid') or fingerprint(conversation.get('name'), begun)}"
     for number, message in enumerate(conversation["chat_messages"], 1):
         yield from guarded(f"{position}, message {number}", _claude_message, id, str(number), message, begun)
 
 
-def _claude_message(conversation: str, number: str, message: Record, begun: datetime | None) -> Iterator[Found]:
+def _claude_message(
+    conversation: str, number: str, message: JsonRecord, begun: datetime | None
+) -> Iterator[ImportItem]:
     blocks = [block for block in message.get("content") or () if block.get("type") == "text"]
     text = _joined(blocks or message.get("text"), "\n")  # `text` also holds the model's thinking
     own = message["sender"] in ("human", "user")
     at = moment(message.get("created_at")) or begun
-    yield Said(conversation, str(message.get("uuid") or number), text, at, None if own else _CLAUDE, relayed=not own)
+    yield ImportedMessage(
+        conversation, str(message.get("uuid") or number), text, at, None if own else _CLAUDE, relayed=not own
+    )
 
 
-def telegram(source: Source, zone: tzinfo) -> Iterator[Found]:
+def telegram(source: ImportSource, zone: tzinfo) -> Iterator[ImportItem]:
     """One chat, or a whole account. A chat can be most of the file, so it is read a message at a time."""
     chat, numbers = "", Counter[str]()
     for path, value in source.values({chats + field for chats in _CHATS for field in ("id", "messages.item")}):
@@ -63,7 +76,7 @@ def telegram(source: Source, zone: tzinfo) -> Iterator[Found]:
             yield from guarded(position, _telegram_message, f"telegram:{chat}", value, zone)
 
 
-def _telegram_message(conversation: str, message: Record, zone: tzinfo) -> Iterator[Found]:
+def _telegram_message(conversation: str, message: JsonRecord, zone: tzinfo) -> Iterator[ImportItem]:
     if message.get("type") == "service":
         return
     text = _joined(message["text"] if "text" in message else message["text_entities"], "")
@@ -72,7 +85,9 @@ def _telegram_message(conversation: str, message: Record, zone: tzinfo) -> Itera
     name = text_of(message.get("forwarded_from" if relayed else "from") or "?")
     speaker = Speaker(text_of(str(message.get("from_id") or name)).removeprefix("user"), name)
     # Ids start again in each chat, and a program that reorders keys can put a chat's id after its messages.
-    yield Said(conversation, f"{message['id']}@{at.timestamp() if at else 0:.0f}", text, at, speaker, relayed)
+    yield ImportedMessage(
+        conversation, f"{message['id']}@{at.timestamp() if at else 0:.0f}", text, at, speaker, relayed
+    )
 
 
 def _joined(parts: object, between: str) -> str:

@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AwareDatetime, BaseModel, TypeAdapter, ValidationError
 
-from bot.features.transfer.readers.records import Exported, Found, Record
+from bot.features.transfer.readers.records import ExportedRecord, ImportItem, JsonRecord
 
 VERSION = 1
 
@@ -15,13 +15,13 @@ _LARGEST = 2**63 - 1  # that MongoDB holds
 _TIME = TypeAdapter(AwareDatetime)
 
 
-class Profile(BaseModel):
+class ExportedProfile(BaseModel):
     zone: ZoneInfo | None = None
 
 
-def exported(record: Record, position: str) -> Iterator[Found]:
+def exported(record: JsonRecord, position: str) -> Iterator[ImportItem]:
     _check("record", record)
-    yield Exported({**record, "type": record["type"]}, position)
+    yield ExportedRecord({**record, "type": record["type"]}, position)
 
 
 def _check(name: str, value: object) -> None:

@@ -8,8 +8,16 @@ from itertools import pairwise
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from bot.features.transfer.readers.records import Found, Noted, Record, Speaker, guarded, moment, text_of
-from bot.features.transfer.readers.source import Source
+from bot.features.transfer.readers.records import (
+    ImportedNote,
+    ImportItem,
+    JsonRecord,
+    Speaker,
+    guarded,
+    moment,
+    text_of,
+)
+from bot.features.transfer.readers.source import ImportSource
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _LEADING_DATE = re.compile(r"[\[(]?(\d{4}-\d\d-\d\d)[\])]?\s*[:：–—-]?\s+(?=\S)")
@@ -20,7 +28,7 @@ _BLANK = re.compile(r"(?:[^:：]{1,60}[:：])?\s*(?:\([^()]*\)|\[[^\[\]]*\]|（[
 _BOILERPLATE = ("The more you know, the better you can help", "This file ", "Information about the user")
 
 
-def markdown(source: Source, zone: tzinfo) -> Iterator[Found]:
+def markdown(source: ImportSource, zone: tzinfo) -> Iterator[ImportItem]:
     """Each list item, paragraph and table row is a fact. Its date is the one before it, above it or in the name."""
     with source.text() as file:
         content = _BETWEEN_ENTRIES.sub("", _FRONT_MATTER.sub("", text_of(file.read()).replace("\xa0", " ")))
@@ -49,10 +57,10 @@ def markdown(source: Source, zone: tzinfo) -> Iterator[Found]:
                 yield from guarded(f"line {line}", _note, text, [*headings.values()], zone)
 
 
-def _note(text: str, headings: list[str], zone: tzinfo) -> Iterator[Found]:
+def _note(text: str, headings: list[str], zone: tzinfo) -> Iterator[ImportItem]:
     own = _LEADING_DATE.match(text)
     day = own[1] if own else next((found[0] for each in reversed(headings) if (found := _DATE.search(each))), None)
-    yield Noted(text[own.end() :] if own else text, _noon(day, zone))
+    yield ImportedNote(text[own.end() :] if own else text, _noon(day, zone))
 
 
 def _noon(day: str | None, zone: tzinfo) -> datetime | None:
@@ -80,7 +88,7 @@ def _is_aside(inline: Token) -> bool:
     return inline.level == 1 and kinds[:1] == ["em_open"] and kinds.index("em_close") == len(kinds) - 1
 
 
-def mem0(memory: Record, position: str) -> Iterator[Found]:
+def mem0(memory: JsonRecord, position: str) -> Iterator[ImportItem]:
     whose = text_of(str(memory["user_id"])) if memory.get("user_id") else None
     at = moment(memory.get("updated_at") or memory.get("created_at"))
-    yield Noted(text_of(memory["memory"]), at, Speaker(whose, whose) if whose else None)
+    yield ImportedNote(text_of(memory["memory"]), at, Speaker(whose, whose) if whose else None)

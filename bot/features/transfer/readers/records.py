@@ -1,6 +1,5 @@
 """What is found in a file, whichever program wrote it."""
 
-import hashlib
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -12,15 +11,15 @@ from pydantic import ValidationError
 
 from bot.timeparse import Schedule
 
-Record = dict[str, Any]
+JsonRecord = dict[str, Any]
 
 _IN_MILLISECONDS = 1e11  # as seconds, this would be the year 5138
 _CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f]")
 _YEARS = range(1900, 2200)
 
 
-class Unreadable(Exception):
-    """Nothing in the file can be imported. `reason` names its wording in locales/moving.toml."""
+class UnknownFormat(Exception):
+    """Nothing in the file can be imported. `reason` names an entry under [transfer] in wording.toml."""
 
     def __init__(self, reason: str, **values: object) -> None:
         self.reason, self.values = reason, values
@@ -33,7 +32,7 @@ class Speaker:
 
 
 @dataclass(frozen=True)
-class Said:
+class ImportedMessage:
     """With no speaker, it is the person's own."""
 
     conversation: str
@@ -45,7 +44,7 @@ class Said:
 
 
 @dataclass(frozen=True)
-class Noted:
+class ImportedNote:
     """A fact, ready made. `about` is whose it is, where the file tells."""
 
     text: str
@@ -54,7 +53,7 @@ class Noted:
 
 
 @dataclass(frozen=True)
-class Planned:
+class ImportedEvent:
     id: str
     text: str
     schedule: Schedule
@@ -62,30 +61,30 @@ class Planned:
 
 
 @dataclass(frozen=True)
-class Exported:
+class ExportedRecord:
     """A record of Kith's own."""
 
-    record: Record
+    record: JsonRecord
     position: str
 
 
 @dataclass(frozen=True)
-class Bad:
+class ImportFault:
     position: str
     cause: str
 
 
-Found = Said | Noted | Planned | Exported | Bad
+ImportItem = ImportedMessage | ImportedNote | ImportedEvent | ExportedRecord | ImportFault
 
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
 
 
-def guarded(position: str, read: Callable[..., Iterable[Found]], *arguments: object) -> Iterator[Found]:
+def guarded(position: str, read: Callable[..., Iterable[ImportItem]], *arguments: object) -> Iterator[ImportItem]:
     """What `read` finds in one record, and then why it could find no more."""
     try:
         yield from read(*arguments)
     except MALFORMED as error:
-        yield Bad(position, cause_of(error))
+        yield ImportFault(position, cause_of(error))
 
 
 def cause_of(error: Exception) -> str:
@@ -118,7 +117,3 @@ def text_of(value: object) -> str:
     if not isinstance(value, str):
         raise ValueError("its text is not a string")
     return _CONTROLS.sub("", value).encode(errors="replace").decode().strip()
-
-
-def fingerprint(*parts: object) -> str:
-    return hashlib.blake2b(repr(parts).encode(errors="replace"), digest_size=8).hexdigest()

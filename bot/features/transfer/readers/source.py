@@ -19,7 +19,7 @@ _LONGEST_ESCAPE = 12
 
 
 @dataclass
-class Source:
+class ImportSource:
     name: str
     size: int
     open: Callable[[], IO[bytes]]

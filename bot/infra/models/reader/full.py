@@ -15,7 +15,7 @@ _NEW_CHARACTERS = 8000
 _OTHER_CHARACTERS = 400
 
 
-class Named(BaseModel):
+class ExtractedEntity(BaseModel):
     name: str
     kind: str = ""
     role: str = ""
@@ -26,14 +26,14 @@ class Detail(BaseModel):
     value: str
 
 
-class Found(BaseModel):
+class ExtractedFact(BaseModel):
     quote: str
     text: str
     subject: str = "self"
     attribute: str = ""
     value: str = ""
     kind: FactKind = "other"
-    entities: list[Named] = []
+    entities: list[ExtractedEntity] = []
     event: str = ""
     details: list[Detail] = []
     when: str = ""
@@ -56,20 +56,20 @@ class Found(BaseModel):
 
 
 class Extraction(BaseModel):
-    facts: list[Found] = []
+    facts: list[ExtractedFact] = []
 
 
-class Bearing(BaseModel):
+class JudgedPair(BaseModel):
     known: int
     relation: Relation
     sure: bool = True
 
 
 class Judgment(BaseModel):
-    verdicts: list[Bearing] = []
+    verdicts: list[JudgedPair] = []
 
 
-class Digest(BaseModel):
+class EpisodeSummary(BaseModel):
     summary: str = ""
     key_events: list[str] = []
 
@@ -115,7 +115,7 @@ class FullReader:
     async def summarise(self, entries: Sequence[Entry]) -> Summary | None:
         text = "\n".join(_line(entry, _OTHER_CHARACTERS) for entry in entries)
         answer = await self._models.ask(
-            prompt(__package__, "summarise"), text, Digest, purpose="summarise", person=entries[-1].person
+            prompt(__package__, "summarise"), text, EpisodeSummary, purpose="summarise", person=entries[-1].person
         )
         return Summary(text=answer.summary, key_events=tuple(answer.key_events)) if answer and answer.summary else None
 

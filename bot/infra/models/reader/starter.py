@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from bot.infra.models import Models
-from bot.infra.models.reader.cues import cues
-from bot.infra.models.reader.small_judge import SmallJudge
+from bot.infra.models.reader.starter_judge.cues import cues
+from bot.infra.models.reader.starter_judge.judge import SmallJudge
 from bot.infra.prompts import prompt
 from memory import Entry, Fact, Passage, Statement, Summary, Verdict
 from memory.encoder import Encoder

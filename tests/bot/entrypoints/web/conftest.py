@@ -38,7 +38,7 @@ class Web:
         return browser
 
     async def fact(self, words, user="ana"):
-        facts = await self.talk.core.memory.facts.list(await self.talk.scope(user))
+        facts = await self.talk.kith.memory.facts.list(await self.talk.scope(user))
         return next(fact for fact in facts if words in fact.text)
 
 
@@ -46,7 +46,7 @@ class Web:
 async def web(start):
     talk = await start(owners=("replay:ana",))
     async with AsyncExitStack() as stack:
-        yield Web(talk, await stack.enter_async_context(serving(talk.core, "127.0.0.1", 0)), stack)
+        yield Web(talk, await stack.enter_async_context(serving(talk.kith.container, "127.0.0.1", 0)), stack)
 
 
 @pytest.fixture

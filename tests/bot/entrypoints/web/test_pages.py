@@ -5,9 +5,11 @@ from datetime import timedelta
 
 from icalendar import Calendar
 
-from bot.features.proactive.models import Nudge, Nudges, OfferedReminder, Suggestion
-from bot.features.reminders.repository import Book
-from bot.runtime.agent.repository import Ledger
+from bot.features.accounts.repository import CodeRepository
+from bot.features.proactive.models import Nudge, OfferedReminder, Suggestion
+from bot.features.proactive.repository import NudgeRepository
+from bot.features.reminders.repository import ReminderRepository
+from bot.runtime.agent.repository import TaskRepository
 from memory.documents import Part
 from memory.pages import Page, lines_of
 from tests.stand_ins.model import call
@@ -85,7 +87,10 @@ async def test_nobody_reaches_another_persons_things_and_owners_see_no_memories(
     await talk("work out six times seven")
     ana, bo, person = await web.signed_in(), await web.signed_in("bo"), await talk.person()
     await talk("I collect stamps", "bo", room="Family")
-    [task], [reminder, _] = await Ledger(talk.core).latest(person.id), await Book(talk.core).made_by(person.id)
+    [task], [reminder, _] = (
+        await talk.kith.get(TaskRepository).latest(person.id),
+        await talk.kith.get(ReminderRepository).of_person(person.id),
+    )
     assert "calculate" in await ana.text(f"/tasks/{task.id}")
     question = re.search(r"/questions/\w+", await ana.text("/"))[0]
     fields = {"text": "x", "pinned": "true", "room": "replay:#Family", "version": "1", "choice": "new", "removed": "1"}
@@ -105,7 +110,7 @@ async def test_nobody_reaches_another_persons_things_and_owners_see_no_memories(
             page = await ana.text(path)
             assert f'<html lang="{language}">' in page and "therapist" not in page
     code = re.search(r"\w{5}-\w{5}", (await ana.submit("/owner/invitations")).text.partition('role="status"')[2])[0]
-    assert (await talk.core.codes.redeem(code, person.accounts[0])).purpose == "invite"
+    assert (await talk.kith.get(CodeRepository).redeem(code, person.accounts[0])).purpose == "invite"
 
 
 async def test_forms_from_elsewhere_and_oversized_ones_change_nothing(web):
@@ -138,7 +143,7 @@ async def test_accepting_a_proposal_does_what_its_button_does_once(web):
     suggestion = Suggestion(message="Renew it?", reminders=[OfferedReminder(what="passport", at="2027-04-01 09:00")])
     where = {"person": (await talk.person()).id, "room": None, "due_at": talk.clock.now() - timedelta(hours=1)}
     nudge = Nudge(kind="proposal", topic="passport", suggestion=suggestion, evidence=[], state="sent", **where)
-    await Nudges(talk.core.store).keep(nudge)
+    await talk.kith.get(NudgeRepository).save(nudge)
     assert "Renew it?" in await ana.text("/tasks")
     assert (await bo.submit(f"/proposals/{nudge.id}", decision="accept")).status_code == 404
     for _ in range(2):
@@ -148,7 +153,7 @@ async def test_accepting_a_proposal_does_what_its_button_does_once(web):
 
 async def test_documents_and_pages_are_shown_as_text_with_their_changes_and_exported(web):
     ana, bo, scope = await web.signed_in(), await web.signed_in("bo"), await web.talk.scope()
-    memory = web.talk.core.memory
+    memory = web.talk.kith.memory
     saved = await memory.documents.save(scope, "Lease", [Part(place="page 1", text="Rent is <b>900</b>.")])
     for text in ("Lives in Leeds.", "Lives in [[Porto]]. <script>x</script> [a](javascript:x)"):
         await memory.pages.commit(scope, [Page(path="wiki/Mia.md", lines=lines_of(text))], "Dream")

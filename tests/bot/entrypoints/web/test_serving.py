@@ -3,6 +3,7 @@ import json
 import re
 import socket
 import time
+from contextlib import AsyncExitStack
 
 import httpx
 import pytest
@@ -13,7 +14,9 @@ from adapters.events import Message
 from adapters.terminal.channel import PLACE
 from bot.entrypoints.cli.acting import local_account
 from bot.entrypoints.replay.channel import ReplayChannel
-from bot.entrypoints.web.serving import WEB_ADDRESS, serve_web, serving
+from bot.entrypoints.web.serving import LocalServer, serve_web, serving
+from bot.features.web_access.repository import WEB_ADDRESSES
+from bot.features.web_access.service import WebAccessService
 from bot.infra.errors import SetupError
 from bot.infra.settings import Settings
 from tests.contract.serving import Serving, with_new_database
@@ -78,8 +81,8 @@ async def test_kith_serve_takes_webhooks_and_links_to_its_own_page(tmp_path, mon
 
 
 async def test_without_the_web_role_only_the_probes_answer_and_only_on_a_chosen_port(offline, client):
-    assert await serve_web(offline.core, offline.kith.inbox, probes_only=True) is None
-    async with serving(offline.core, "127.0.0.1", 0, offline.kith.inbox, probes_only=True) as url:
+    assert await serve_web(offline.kith.container, offline.kith.inbox, probes_only=True) is None
+    async with serving(offline.kith.container, "127.0.0.1", 0, offline.kith.inbox, probes_only=True) as url:
         paths = ("healthz", "readyz", "metrics", "account", "static/kith.css")
         assert [(await client.get(f"{url}/{path}")).status_code for path in paths] == [200, 200, 200, 404, 404]
 
@@ -88,10 +91,10 @@ async def test_a_taken_port_is_an_error_only_if_it_was_chosen(start, client, cap
     with socket.create_server(("127.0.0.1", 0)) as taken:
         talk = await start(model="none", web_port=taken.getsockname()[1])
         with pytest.raises(SetupError, match="KITH_WEB_PORT"):
-            await serve_web(talk.core, talk.kith.inbox, probes_only=False)
-        talk.core.settings.model_fields_set.discard("web_port")  # as if it were the default
-        running = asyncio.create_task(serve_web(talk.core, talk.kith.inbox, probes_only=False))
-        url = (await eventually(talk.core.store[WEB_ADDRESS].find_one))["url"]
+            await serve_web(talk.kith.container, talk.kith.inbox, probes_only=False)
+        talk.kith.settings.model_fields_set.discard("web_port")  # as if it were the default
+        running = asyncio.create_task(serve_web(talk.kith.container, talk.kith.inbox, probes_only=False))
+        url = (await eventually(talk.store[WEB_ADDRESSES].find_one))["url"]
         assert "free port" in caplog.text and url in (await talk("/web")).text
         assert (await client.get(f"{url}/healthz")).text == "ok"
         running.cancel()
@@ -104,6 +107,8 @@ async def test_the_terminal_chat_serves_the_page_itself_once_asked(offline, clie
     offline.kith.attach(terminal)
     where = {"place": PLACE, "sender": local_account(Settings()), "at": offline.clock.now()}
     await offline.kith.inbox.store(as_typed(Message(id="1", message_id="1", text="/web", **where)))
-    await offline.kith.worker.drain()
-    link = re.search(r"<(http.*)>", terminal.sent[0].message.text)[1]
-    assert "What Kith knows about you" in (await client.post(link)).text
+    async with AsyncExitStack() as stack:
+        offline.kith.get(WebAccessService).serve_locally = LocalServer(offline.kith.container, stack).url
+        await offline.kith.worker.drain()
+        link = re.search(r"<(http.*)>", terminal.sent[0].message.text)[1]
+        assert "What Kith knows about you" in (await client.post(link)).text

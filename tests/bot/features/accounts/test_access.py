@@ -10,7 +10,10 @@ from adapters.channel import Membership
 from adapters.common.inbound import as_typed
 from adapters.common.markdown import plain
 from adapters.events import Account, Deletion, Edit, Message, Place, Press, Refused, RoomMoved
+from bot.core import PersonRepository
 from bot.entrypoints.replay.channel import ReplayChannel
+from bot.features.accounts.repository import CodeRepository
+from bot.features.accounts.service import AccountService
 
 CODE = re.compile(r"\b\w{5}-\w{5}\b")
 
@@ -85,13 +88,13 @@ async def test_an_invitation_works_once(telegram):
 
 
 async def test_an_invitation_expires(talk, telegram):
-    code = await talk.core.codes.issue("invite")
+    code = await talk.kith.get(CodeRepository).issue("invite")
     talk.clock.advance(timedelta(days=8))
     assert "expired" in await telegram("ana", code)
 
 
 async def test_guessing_is_limited(talk, telegram):
-    code = await talk.core.codes.issue("invite")
+    code = await talk.kith.get(CodeRepository).issue("invite")
     for _ in range(5):
         await telegram("mallory", "22222-22222")
     assert "too many" in await telegram("mallory", code)
@@ -100,11 +103,14 @@ async def test_guessing_is_limited(talk, telegram):
 
 async def test_the_first_owner_pairs_with_a_code(start):
     talk = await start()
-    assert await talk.core.people.needs_pairing()
-    earlier, code = await talk.core.codes.issue("owner"), await talk.core.codes.issue("owner")
+    assert await talk.kith.get(AccountService).needs_owner()
+    earlier, code = (
+        await talk.kith.get(CodeRepository).issue("owner"),
+        await talk.kith.get(CodeRepository).issue("owner"),
+    )
     telegram = Platform(talk, "telegram")
     assert "now my owner" in await telegram("ana", code)
-    assert not await talk.core.people.needs_pairing()
+    assert not await talk.kith.get(AccountService).needs_owner()
     assert "wrong" in await telegram("bo", earlier)
 
 
@@ -126,8 +132,10 @@ async def test_an_owner_admits_a_workspace(telegram):
 async def test_a_removed_person_stays_out(talk, telegram):
     await telegram("olga", "/invite", "family")
     await telegram("bo", "hello all", "family")
-    await talk.core.people.update(await talk.core.people.by_account("telegram:bo"), removed=True)
-    assert "invitation" in await telegram("bo", await talk.core.codes.issue("invite"))
+    await talk.kith.get(PersonRepository).update(
+        await talk.kith.get(PersonRepository).by_account("telegram:bo"), removed=True
+    )
+    assert "invitation" in await telegram("bo", await talk.kith.get(CodeRepository).issue("invite"))
     assert await telegram("bo", "hello all", "family") != "Noted."
 
 
@@ -175,7 +183,7 @@ async def test_deleting_the_request_does_not_cancel_a_reminder(telegram):
 
 async def test_on_slack_commands_are_named_as_they_are_typed_there(talk):
     slack = Platform(talk, "slack")
-    await slack("ana", await talk.core.codes.issue("invite"))
+    await slack("ana", await talk.kith.get(CodeRepository).issue("invite"))
     assert "/kith timezone Lisbon" in await slack("ana", "/timezone")
     assert "Europe/Lisbon" in await slack("ana", "/timezone Atlantis")
 
@@ -217,7 +225,7 @@ async def test_a_link_code_is_no_invitation(telegram, discord, model):
 
 
 async def test_linking_joins_what_both_accounts_had(talk, telegram, discord):
-    await discord("olga2", await talk.core.codes.issue("invite"))
+    await discord("olga2", await talk.kith.get(CodeRepository).issue("invite"))
     await discord("olga2", "/remember I keep ferrets")
     await discord("olga2", "remind me in 2 hours to feed them")
     await link(telegram, discord, "olga2")
@@ -234,14 +242,14 @@ async def test_linking_joins_what_both_accounts_had(talk, telegram, discord):
 
 
 async def test_linking_moves_the_smaller_memory_whichever_account_asked(talk, telegram, discord):
-    await discord("olga2", await talk.core.codes.issue("invite"))
+    await discord("olga2", await talk.kith.get(CodeRepository).issue("invite"))
     for pets in ("ferrets", "geckos", "snails", "finches"):
         await discord("olga2", f"/remember I keep {pets}")
-    larger = await talk.core.people.by_account("discord:olga2")
+    larger = await talk.kith.get(PersonRepository).by_account("discord:olga2")
     await link(telegram, discord, "olga2")
     await telegram.press("olga")
     await discord.press("olga2")
-    linked = await talk.core.people.by_account("telegram:olga")
+    linked = await talk.kith.get(PersonRepository).by_account("telegram:olga")
     assert linked.id == larger.id
-    assert talk.core.people.is_owner(linked)
+    assert linked.is_owner(talk.kith.settings.owners)
     assert "geckos" in await telegram("olga", "/memory")

@@ -9,7 +9,7 @@ import pypdfium2
 import pytest
 from docx.oxml import OxmlElement
 
-from bot.features.documents.formats import Unreadable, read
+from bot.features.documents.formats import ParseFailed, read
 from memory.text.noise import is_noise
 
 LEASE = (
@@ -85,7 +85,7 @@ def test_a_table_reads_the_same_however_it_was_saved(encoding):
     ],
 )
 def test_a_file_that_cannot_be_read_has_a_named_cause(cause, name, content):
-    with pytest.raises(Unreadable, match=cause):
+    with pytest.raises(ParseFailed, match=cause):
         pieces(name, content(), pages=2, unpacked=1000)
 
 

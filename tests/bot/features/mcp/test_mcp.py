@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from bot.features.mcp.service import read_servers
+from bot.features.mcp.models import read_servers
 from bot.infra.embedded.shared import free_port
 from bot.infra.errors import SetupError
 from tests.stand_ins import mcp_server

@@ -9,10 +9,10 @@ from aiohttp import web
 from piper import PiperVoice, SynthesisConfig
 
 from bot.app import open_kith
-from bot.features.help.handlers import menu
+from bot.features.help.service import HelpService
 from bot.features.media import voice
 from bot.features.media.audio import RATE, as_voice_note
-from bot.features.media.speech import Ears, Mouth
+from bot.features.media.speech import SpeechToText, TextToSpeech
 from bot.features.media.whisper import windows
 from bot.infra.settings import Settings
 from tests.stand_ins.discord import DiscordServer
@@ -26,7 +26,7 @@ def record(cache, tmp_path, monkeypatch):
     """Without Piper's random variation, which cannot be seeded and now and then slurs a word."""
     steady = SynthesisConfig(noise_scale=0, noise_w_scale=0)
     monkeypatch.setattr(PiperVoice, "synthesize", partialmethod(PiperVoice.synthesize, syn_config=steady))
-    mouth = Mouth(Settings(cache=cache))
+    mouth = TextToSpeech(Settings(cache=cache))
 
     async def record(words):
         (path := tmp_path / "note.ogg").write_bytes((await mouth.say(words, "en")).content)
@@ -47,7 +47,7 @@ async def test_voice_is_answered_by_voice_on_every_platform(record, store, cache
             for platform, ana in people.items():
                 await (channel := platform.channel()).open()
                 kith.attach(channel)
-                running.append(group.create_task(channel.listen(kith.inbox, menu(kith.core))))
+                running.append(group.create_task(channel.listen(kith.inbox, kith.get(HelpService).menu())))
                 await platform.connected.wait()
                 await platform.say(ana, "", file=note)
                 await platform.wait_for("this evening", seconds=90)
@@ -57,7 +57,7 @@ async def test_voice_is_answered_by_voice_on_every_platform(record, store, cache
                 assert platform.violations == []
             for task in running:
                 task.cancel()
-    assert "soup" in (await Ears(settings).transcribe("kith.ogg", spoken.content)).lower()
+    assert "soup" in (await SpeechToText(settings).transcribe("kith.ogg", spoken.content)).lower()
 
 
 async def test_a_spoken_request_works_like_a_typed_one_and_voice_can_be_turned_off(talk, record):
@@ -103,7 +103,7 @@ async def test_a_configured_service_transcribes_instead(start, tmp_path):
 
 async def test_noise_is_not_made_into_words(cache):
     hiss = np.random.default_rng(0).normal(0, 0.05, 3 * RATE).astype(np.float32)
-    assert await Ears(Settings(cache=cache)).transcribe("note.ogg", as_voice_note(hiss, RATE)) == ""
+    assert await SpeechToText(Settings(cache=cache)).transcribe("note.ogg", as_voice_note(hiss, RATE)) == ""
 
 
 def test_a_long_note_is_cut_at_a_pause():

@@ -65,7 +65,7 @@ async def test_what_was_said_with_no_model_is_learned_once_there_is_one(start, o
     await offline("I keep axolotls.")
     learns(model)
     talk = await start()
-    await talk.core.queue.hurry("background")
+    await talk.kith.queue.hurry("background")
     assert (await talk.wait(minutes=1)).facts == {"I keep axolotls.": "current"}
 
 
@@ -248,7 +248,7 @@ async def test_words_in_more_messages_than_a_batch_are_all_forgotten(offline, mo
         await offline(f"The ferret hid sock number {number}")
     await offline("/forget ferret")
     await offline.press("Forget")
-    assert not await offline.core.store.database.log.count_documents({"text": {"$regex": "ferret"}})
+    assert not await offline.store.database.log.count_documents({"text": {"$regex": "ferret"}})
 
 
 async def test_a_typed_yes_also_answers_a_preview_that_the_model_asked_for(talk, model):

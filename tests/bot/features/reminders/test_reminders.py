@@ -1,7 +1,7 @@
 import pytest
 
 from adapters.channel import Membership
-from bot.features.reminders.tools import promises_reminder
+from bot.features.reminders.promises import promises_reminder
 from tests.stand_ins.model import call
 from tests.talking import judges, learns
 
@@ -169,9 +169,9 @@ async def test_only_maker_target_or_admin_may_change_one(offline):
         return Membership.MEMBER
 
     await offline("remind us at 6pm to leave", room="family")
-    admin, offline.stage.channel.standing = offline.stage.channel.standing, member
+    admin, offline.session.channel.standing = offline.session.channel.standing, member
     assert "Only its maker" in (await offline("cancel the leave reminder", "bo", room="family")).text
-    offline.stage.channel.standing = admin
+    offline.session.channel.standing = admin
     assert "Cancelled" in (await offline("cancel the leave reminder", "bo", room="family")).text
 
 

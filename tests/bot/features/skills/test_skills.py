@@ -75,7 +75,7 @@ async def test_a_folder_is_installed_with_its_references_and_without_its_scripts
     assert "kept with it: 2" in told and "never run" in told and "scripts/count.py" in told
     assert "zanzibar" not in await everything_stored()
     assert (await talk("/skills")).text.count("•") == 1
-    assert next(talk.core.settings.home.glob("pages/*/skills/haiku/references/seasons.md"))
+    assert next(talk.kith.settings.home.glob("pages/*/skills/haiku/references/seasons.md"))
 
     long = "skills/haiku/assets/words.txt.md"
     model.chat = [call("find_tools", need="read_wiki"), call("read_wiki", title=long, part=2), "Old pond"]
@@ -88,7 +88,7 @@ async def test_a_folder_is_installed_with_its_references_and_without_its_scripts
 
 async def test_references_are_replaced_rolled_back_and_removed_with_their_skill(offline, folder):
     async def files():
-        return {page.title: page.text for page in await offline.core.memory.pages.list(await offline.scope(), "skills")}
+        return {page.title: page.text for page in await offline.kith.memory.pages.list(await offline.scope(), "skills")}
 
     await offline(file=folder("One", {"forms.md": "Short", "seasons.md": "Frogs"}))
     first = await files()

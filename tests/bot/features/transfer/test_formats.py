@@ -8,7 +8,13 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from bot.features.transfer.readers.bundle import Bundle
-from bot.features.transfer.readers.records import Bad, Noted, Planned, Said, Unreadable
+from bot.features.transfer.readers.records import (
+    ImportedEvent,
+    ImportedMessage,
+    ImportedNote,
+    ImportFault,
+    UnknownFormat,
+)
 
 LISBON = ZoneInfo("Europe/Lisbon")
 EXPECTED = {
@@ -38,10 +44,10 @@ EXPECTED = {
 
 
 def line(found):
-    if isinstance(found, Bad):
+    if isinstance(found, ImportFault):
         return f"{found.position}: {found.cause}"
-    at = found.schedule.first if isinstance(found, Planned) else found.at
-    who = f"{found.speaker.name}: " if isinstance(found, Said) and found.speaker else ""
+    at = found.schedule.first if isinstance(found, ImportedEvent) else found.at
+    who = f"{found.speaker.name}: " if isinstance(found, ImportedMessage) and found.speaker else ""
     return f"{at:%F} {who}{found.text}" if at else found.text
 
 
@@ -92,9 +98,9 @@ def test_a_bad_record_is_named_by_position_and_the_rest_is_read(samples):
 def test_other_files_are_not_taken_for_imports_and_archives_have_a_limit(samples):
     others = {"package.json": b'{"name": "x", "memory": 512}', "a.json": b"[" * 10**5, "a.zip": zipped({"a.md": "x"})}
     for name, content in others.items():
-        with pytest.raises(Unreadable, match="unknown"):
+        with pytest.raises(UnknownFormat, match="unknown"):
             read(name, content)
-    with pytest.raises(Unreadable, match="too_large"):
+    with pytest.raises(UnknownFormat, match="too_large"):
         read("big.zip", zipped({"MEMORY.md": "a" * 2000}), limit=1000)
 
 
@@ -116,8 +122,10 @@ def test_no_damage_makes_a_reader_crash(samples, name):
         content = original[:at] + bytes([chance.randrange(32, 127)]) + original[at + chance.choice([0, 1, 30]) :]
         if name.endswith(".json") and attempt % 2:
             content = json.dumps(scrambled(json.loads(original))).encode()
-        with suppress(Unreadable):
+        with suppress(UnknownFormat):
             bundle = Bundle.of_upload(name, content, 2**24)
             bundle.evident(bundle.speakers(), [])
-            findings += sum(isinstance(found, Said | Noted | Planned) for found in bundle.read(LISBON))
+            findings += sum(
+                isinstance(found, ImportedMessage | ImportedNote | ImportedEvent) for found in bundle.read(LISBON)
+            )
     assert findings > 100

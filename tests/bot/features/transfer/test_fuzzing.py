@@ -10,7 +10,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.features.transfer.readers.bundle import Bundle
-from bot.features.transfer.readers.records import Bad, Exported, Noted, Planned, Said, Unreadable
+from bot.features.transfer.readers.records import (
+    ExportedRecord,
+    ImportedEvent,
+    ImportedMessage,
+    ImportedNote,
+    ImportFault,
+    UnknownFormat,
+)
 
 NOW = datetime(2027, 3, 10, tzinfo=UTC)
 ODD = [None, True, -1, 2**63, 1e30, "", "\0", "\ud83d", "²", "2024-02-30", "0001-01-01T00:00:00+14:00", [], {}, [[]]]
@@ -48,21 +55,21 @@ properties = st.one_of(
 
 
 def read_to_the_end(name, text):
-    with suppress(Unreadable):
+    with suppress(UnknownFormat):
         bundle = Bundle.of_upload(name, text.encode(), 2**24)
         bundle.evident(bundle.speakers(), [])
         for found in bundle.read(ZoneInfo("Europe/Lisbon")):
             match found:
-                case Said():
+                case ImportedMessage():
                     bson.encode(vars(found) | {"speaker": found.speaker and vars(found.speaker)})
-                case Noted():
+                case ImportedNote():
                     bson.encode({"text": found.text, "at": found.at})
-                case Planned():
+                case ImportedEvent():
                     bson.encode({"text": found.text, "schedule": found.schedule.model_dump(mode="json")})
                     found.schedule.upcoming(NOW)
-                case Exported():
+                case ExportedRecord():
                     bson.encode(found.record)
-                case Bad():
+                case ImportFault():
                     assert found.position.startswith(name) and found.cause.encode()
 
 

@@ -2,10 +2,10 @@ import json
 import secrets
 import zipfile
 
-from bot.core.context import Asker
 from bot.features.transfer import service as in_chat
-from bot.features.transfer.exporter import export
-from memory import Message
+from bot.features.transfer.exporter import Exporter
+from bot.features.transfer.repository import UPLOADS
+from memory import LogMessage
 from tests.talking import judges, learns
 
 
@@ -67,7 +67,7 @@ async def test_a_long_file_goes_in_by_slices_and_is_not_kept(offline, tmp_path, 
         and "events: 449" in report.text
         and "record 1, message 301: it lacks 'sender'" in report.text
     )
-    assert await offline.core.store[in_chat.UPLOADS].count_documents({}) == 0
+    assert await offline.store[UPLOADS].count_documents({}) == 0
 
 
 async def test_an_export_gives_an_empty_kith_the_same_facts_versions_and_reminders(talk, model, tmp_path):
@@ -80,8 +80,8 @@ async def test_an_export_gives_an_empty_kith_the_same_facts_versions_and_reminde
     before = await talk("remind me every Monday at 18:00 to put the bins out")
     history = (await talk("/history Porto")).text
 
-    sent, send = [], talk.stage.channel.send
-    talk.stage.channel.send = lambda part: sent.append(part.upload) or send(part)
+    sent, send = [], talk.session.channel.send
+    talk.session.channel.send = lambda part: sent.append(part.upload) or send(part)
     assert (await talk("Please export my data", room="family")).places == [("ana", None)]
     (path := tmp_path / sent[0].name).write_bytes(sent[0].content)
     with zipfile.ZipFile(path) as archive:
@@ -104,11 +104,11 @@ async def test_an_export_gives_an_empty_kith_the_same_facts_versions_and_reminde
 async def test_a_large_export_comes_in_parts_that_each_stand_alone(offline, tmp_path):
     await offline("/help")
     long = (
-        Message(conversation="c", message_id=str(n), text=" ".join(secrets.token_hex(3) for _ in range(7000)))
+        LogMessage(conversation="c", message_id=str(n), text=" ".join(secrets.token_hex(3) for _ in range(7000)))
         for n in range(12)
     )
-    await offline.core.memory.log.observe(await offline.scope(), *long)
-    parts = await export(Asker(offline.core, await offline.person()), tmp_path, most_bytes=50_000)
+    await offline.kith.memory.log.observe(await offline.scope(), *long)
+    parts = await offline.kith.get(Exporter).export(await offline.context(), tmp_path, most_bytes=50_000)
     records = [record for part in parts for record in json.loads(zipfile.ZipFile(part).read("kith.json"))]
     assert len(parts) > 1 and sum(record["type"] == "kith" for record in records) == len(parts)
     assert sum(record.get("role") == "person" for record in records) == 12
@@ -130,7 +130,7 @@ async def test_an_export_brings_back_documents_and_pages_with_their_history(offl
         await offline(said)
 
     async def belongings(user):
-        scope, memory = await offline.scope(user), offline.core.memory
+        scope, memory = await offline.scope(user), offline.kith.memory
         documents = [
             (each.title, each.outline, each.saved_at, await memory.documents.parts(scope, each.id))
             for each in await memory.documents.list(scope)
@@ -140,7 +140,7 @@ async def test_an_export_brings_back_documents_and_pages_with_their_history(offl
 
     before = await belongings("ana")
     assert {"notes/Boiler.md", "wiki/Porto.md", "skills/haiku/SKILL.md", "PERSONA.md"} <= before[1].keys()
-    [path] = await export(Asker(offline.core, await offline.person()), tmp_path)
+    [path] = await offline.kith.get(Exporter).export(await offline.context(), tmp_path)
     await offline("/forget everything")
     await offline.press(0)
     for user, report in (("ana", "Imported"), ("ana", "Nothing new"), ("bo", "Imported")):
@@ -158,8 +158,8 @@ async def test_an_export_brings_back_documents_and_pages_with_their_history(offl
 async def test_a_document_forgotten_by_words_in_it_stays_out_until_it_is_saved_again(offline, tmp_path):
     (lease := tmp_path / "lease.txt").write_text("The Zanzibar deposit is 900 euros.")
     await offline(file=lease)
-    scope, documents = await offline.scope(), offline.core.memory.documents
-    [older] = await export(Asker(offline.core, await offline.person()), tmp_path)
+    scope, documents = await offline.scope(), offline.kith.memory.documents
+    [older] = await offline.kith.get(Exporter).export(await offline.context(), tmp_path)
     await offline("/forget Zanzibar deposit")
     await offline.press(0)
     await offline(file=older)
@@ -172,7 +172,7 @@ async def test_a_document_forgotten_by_words_in_it_stays_out_until_it_is_saved_a
 async def test_an_exported_record_with_an_impossible_value_is_named_and_the_rest_goes_in(offline, tmp_path):
     await offline("/remember I row")
     await offline("/remind me every day at 9 to row")
-    [path] = await export(Asker(offline.core, await offline.person()), tmp_path)
+    [path] = await offline.kith.get(Exporter).export(await offline.context(), tmp_path)
     records = json.loads(zipfile.ZipFile(path).read("kith.json"))
     by_type = {record["type"]: record for record in records}
     records.insert(1, by_type["entry"] | {"id": "a", "at": "0001-01-01T00:00:00+14:00"})

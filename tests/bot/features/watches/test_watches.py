@@ -113,7 +113,7 @@ async def test_a_change_steers_a_running_task_that_read_the_page(start, site, mo
     talk = await start(allowed_hosts=site.host)
     site.pages["/order"] = delivery(12)
     await talk(f"/watch {site.url}/order")
-    [watch] = await talk.core.store.database.watches.find().to_list()
+    [watch] = await talk.store.database.watches.find().to_list()
     held = Held(call("calculate", expression="12 + 2"))
     model.chat = [call("read_page", url=f"{site.url}/order"), held, "We fit it on 28 April."]
     await talk.post(f"Plan the fitting from {site.url}/order")
@@ -121,7 +121,7 @@ async def test_a_change_steers_a_running_task_that_read_the_page(start, site, mo
     await asyncio.wait_for(held.asked.wait(), 30)
 
     site.pages["/order"] = delivery(26)
-    await talk.core.queue.bring_forward(f"watch:{watch['id']}")
+    await talk.kith.queue.bring_forward(f"watch:{watch['id']}")
     await talk.kith.worker.run_lane(f"watch:{watch['id']}")
     held.released.set()
     await running

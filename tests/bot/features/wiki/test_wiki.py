@@ -3,17 +3,16 @@ import shutil
 import subprocess
 from urllib.parse import urlsplit
 
-from bot.core.context import Asker
 from bot.entrypoints.cli.dream import dream
-from bot.features.wiki.dreams import begin
-from bot.features.wiki.folders import Folders
+from bot.features.wiki.consolidation import ConsolidationService
+from bot.features.wiki.folders import FolderService
 from bot.infra.settings import Settings
 from tests.stand_ins.model import Held
 from tests.talking import judges
 
 
 def folder(talk, kind="person"):
-    return next(talk.core.settings.home.glob(f"pages/{kind}-*"))
+    return next(talk.kith.settings.home.glob(f"pages/{kind}-*"))
 
 
 def git(path, *words):
@@ -22,7 +21,7 @@ def git(path, *words):
 
 def on_disk(talk):
     """Every file's name and text, and every Git object, reachable or not."""
-    root = talk.core.settings.home / "pages"
+    root = talk.kith.settings.home / "pages"
     files = [f"{file}{file.read_bytes() if file.is_file() else ''}" for file in root.rglob("*")]
     command = ["git", "cat-file", "--batch-all-objects", "--batch"]
     return repr([files, *(subprocess.check_output(command, cwd=each) for each in root.glob("*-*"))]).lower()
@@ -75,7 +74,7 @@ async def test_a_dream_asks_about_a_contradiction_fixes_a_date_and_can_be_undone
     talk = await start()
     judges(model, "replaces", "I live in")
     talk.clock.move_to(offline.clock.now().replace(day=12))
-    await talk.core.queue.discard_all((await talk.person()).id)
+    await talk.kith.queue.discard_all((await talk.person()).id)
     facts = (await talk("/dream")).facts
     assert facts["I live in Leeds"] == facts["I live in Porto"] == "disputed"
     assert facts["I see the dentist on 11 March 2027"] == "current"
@@ -105,7 +104,7 @@ async def test_pages_skills_and_persona_reach_the_prompt_and_survive_export_and_
         await seen("A haiku on the boiler?", room="family") == await seen("A haiku on the boiler?", "bo") == [False] * 4
     )
 
-    people, ana, bo = talk.core.memory.people, await talk.person(), await talk.person("bo")
+    people, ana, bo = talk.kith.memory.people, await talk.person(), await talk.person("bo")
     await people.restore("spare", [record async for record in people.export(ana.id)])
     await people.merge(bo.id, "spare")
     assert await seen("A haiku on the boiler?", "bo") == [True] * 4
@@ -114,11 +113,11 @@ async def test_pages_skills_and_persona_reach_the_prompt_and_survive_export_and_
 async def test_saving_a_file_is_noticed_with_no_command(start):
     talk = await start(model="none")
     await talk("/wiki note Boiler: The reset is red")
-    following = asyncio.ensure_future(Folders(talk.core).feature().service())
+    following = asyncio.ensure_future(talk.kith.get(FolderService).follow_edits())
     await asyncio.sleep(0.5)
     (folder(talk) / "notes/Garden.md").write_bytes("Water on Sunday\r\n".encode("utf-16"))
     async with asyncio.timeout(30):
-        while not await talk.core.memory.pages.get(await talk.scope(), "notes/Garden.md"):
+        while not await talk.kith.memory.pages.get(await talk.scope(), "notes/Garden.md"):
             await asyncio.sleep(0.05)
     following.cancel()
     assert (await talk()).facts == {"Water on Sunday": "current"}
@@ -127,16 +126,16 @@ async def test_saving_a_file_is_noticed_with_no_command(start):
 async def test_kith_dream_reports_on_each_space(offline, mongodb_url, store, tmp_path, capsys):
     await offline("/remember My sister lives in Porto")
     url = urlsplit(mongodb_url)._replace(path=f"/{store.database.name}").geturl()
-    await dream(Settings(home=tmp_path, cache=offline.core.settings.cache, mongodb_url=url, model="none"), None)
+    await dream(Settings(home=tmp_path, cache=offline.kith.settings.cache, mongodb_url=url, model="none"), None)
     assert "Wiki pages published" in capsys.readouterr().out and list(tmp_path.glob("pages/*/wiki/Porto.md"))
 
 
 async def test_a_dream_waits_while_someone_is_waiting_for_an_answer(offline):
     await offline("/remember My sister lives in Porto")
-    lane = await begin(Asker(offline.core, await offline.person()), asked=True)
+    lane = await offline.kith.get(ConsolidationService).start(await offline.context(), asked=True)
     await offline.post("/name", "bo")
     await offline.kith.worker.run_lane(lane)
-    assert await offline.core.memory.pages.list(await offline.scope()) == []
+    assert await offline.kith.memory.pages.list(await offline.scope()) == []
     await offline.kith.worker.drain()
     assert len(offline.unreported) == 1
     assert "Wiki pages published" in (await offline.wait(seconds=5)).text
@@ -146,10 +145,10 @@ async def test_a_dream_cut_off_in_a_model_call_is_finished_by_another_worker(sta
     offline = await start(model="none")
     for town in ("Leeds", "Porto", "Turin"):
         await offline(f"/remember My sister likes {town}")
-    await offline.core.queue.discard_all((await offline.person()).id)
+    await offline.kith.queue.discard_all((await offline.person()).id)
     first, second, held = await start(), await start(), Held({})
     model.structured["judge"] = [{"verdicts": []}, held]
-    lane = await begin(Asker(first.core, await first.person()), asked=True)
+    lane = await first.kith.get(ConsolidationService).start(await first.context(), asked=True)
     dreaming = asyncio.create_task(first.kith.worker.run_lane(lane))
     await asyncio.wait_for(held.asked.wait(), 30)
     dreaming.cancel()

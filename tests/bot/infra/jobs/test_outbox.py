@@ -8,7 +8,7 @@ from adapters.events import InDoubt, Refused, TryLater
 @pytest.fixture
 def failing(offline):
     """Makes the next sends fail, each with the next error; None lets one through."""
-    channel, errors = offline.stage.channel, []
+    channel, errors = offline.session.channel, []
     send = channel.send
 
     async def flaky(part):
@@ -32,11 +32,11 @@ async def test_a_send_in_doubt_is_repeated_but_not_for_ever(offline, failing):
     for _ in range(6):
         await offline.wait(minutes=1)
     assert len(failing) == 5
-    assert [job.error for job in await offline.core.queue.dead()] == ["replay: timed out"]
+    assert [job.error for job in await offline.kith.queue.dead()] == ["replay: timed out"]
 
 
 async def test_parts_that_arrived_are_not_sent_again(offline, failing):
-    offline.stage.channel.split = lambda message: [message.model_copy(update={"text": text}) for text in "abc"]
+    offline.session.channel.split = lambda message: [message.model_copy(update={"text": text}) for text in "abc"]
     failing += [None, TryLater("later", 1)]
     assert (await offline("/name")).text == "a"
     assert (await offline.wait(seconds=2)).text == "b\nc"

@@ -91,8 +91,10 @@ async def test_a_worker_paused_past_its_lease_can_commit_nothing(queue, store, c
     successor = await claim(queue)
 
     with pytest.raises(LeaseLost):
-        await JobAttempt(queue, paused).step(lambda: store.database.effects.insert_one({"by": "paused"}))
-    await JobAttempt(queue, successor).step(lambda: store.database.effects.insert_one({"by": "successor"}), last=True)
+        await JobAttempt(queue, paused).commit(lambda: store.database.effects.insert_one({"by": "paused"}))
+    await JobAttempt(queue, successor).commit(
+        lambda: store.database.effects.insert_one({"by": "successor"}), finish=True
+    )
     assert [effect["by"] async for effect in store.database.effects.find()] == ["successor"]
 
 
@@ -226,7 +228,7 @@ async def test_a_job_locked_by_a_silent_workers_transaction_holds_up_no_other(qu
         await wake.wait()
 
     await push(queue, "locked", 0)
-    silent = asyncio.create_task(JobAttempt(queue, await claim(queue)).step(stall, last=True))
+    silent = asyncio.create_task(JobAttempt(queue, await claim(queue)).commit(stall, finish=True))
     await locked.wait()
     clock.advance(2 * LEASE)
     await push(queue, "free", 0)
@@ -240,7 +242,7 @@ async def test_a_job_locked_by_a_silent_workers_transaction_holds_up_no_other(qu
 
 
 async def test_a_lease_is_not_renewed_against_the_jobs_own_open_transaction(queue, monkeypatch):
-    monkeypatch.setattr("bot.infra.jobs.runner.LEASE", timedelta(seconds=0.04))
+    monkeypatch.setattr("bot.infra.jobs.attempt.LEASE", timedelta(seconds=0.04))
     renewals, renew, counts = [], queue.renew, []
     queue.renew = lambda job: renewals.append(job) or renew(job)
 
@@ -251,7 +253,7 @@ async def test_a_lease_is_not_renewed_against_the_jobs_own_open_transaction(queu
 
     async def handle(run):
         await count_renewals()
-        await run.step(count_renewals, last=True)
+        await run.commit(count_renewals, finish=True)
 
     await push(queue, "lane", 0)
     await worker(queue, handle).drain()

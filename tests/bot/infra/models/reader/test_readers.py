@@ -7,7 +7,7 @@ from bot.infra.models import Tier, open_models
 from bot.infra.models.reader import ModelReader
 from bot.infra.models.reader.starter import StarterReader
 from bot.infra.settings import Settings
-from memory import Memory, Message, ModelUnavailable, Scope
+from memory import LogMessage, Memory, ModelUnavailable, Scope
 
 ANA = Scope("ana")
 
@@ -37,7 +37,9 @@ def reading(memory, model, store, clock):
 def say(memory, clock):
     async def say(text, scope=ANA, after=timedelta(days=1)):
         clock.advance(after)
-        message = Message(conversation="chat", message_id=str(clock.now()), text=text, speaker="Ana", zone="Asia/Tokyo")
+        message = LogMessage(
+            conversation="chat", message_id=str(clock.now()), text=text, speaker="Ana", zone="Asia/Tokyo"
+        )
         await memory.log.observe(scope, message)
         return await memory.learn(scope, "chat")
 
@@ -79,7 +81,7 @@ async def test_a_malformed_judgment_changes_nothing(reading, say, model, memory)
 
 async def test_a_full_model_sums_up_a_stretch(reading, model, memory, clock):
     model.structured["summarise"] = lambda _: {"summary": "Ana planned a garden.", "key_events": ["Chose roses"]}
-    talk = [Message(conversation="chat", message_id=str(row), text=f"Row {row} gets roses.") for row in range(8)]
+    talk = [LogMessage(conversation="chat", message_id=str(row), text=f"Row {row} gets roses.") for row in range(8)]
     await memory.log.observe(ANA, *talk)
     clock.advance(timedelta(hours=1))
     async with reading(Tier.FULL):

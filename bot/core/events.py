@@ -1,0 +1,125 @@
+"""What one part of Kith tells the others. An event's base class says whether it is handled in a transaction."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from bot.core.ports import ParsedDocument
+from bot.core.turn import Turn, UserEvent
+from bot.infra.jobs import JobAttempt
+from bot.infra.models import ChatMessage
+from memory import Change
+
+
+class Event:
+    pass
+
+
+class TransactionalEvent(Event):
+    """Its subscribers run in the publisher's transaction, so they must do nothing slow or outside the database."""
+
+
+class PostCommitEvent(Event):
+    """It is published with no transaction open. Its subscribers may be slow, and may be run again after a crash."""
+
+
+@dataclass(frozen=True)
+class MessageLogged(TransactionalEvent):
+    """The turn has added a message to the log, or edited one, and there may be something to learn from it."""
+
+    turn: Turn
+
+
+@dataclass(frozen=True)
+class FactChanged(TransactionalEvent):
+    turn: Turn  # for the fact's person, where they spoke
+    change: Change
+
+
+@dataclass(frozen=True)
+class TimezoneChanged(TransactionalEvent):
+    turn: Turn
+
+
+@dataclass(frozen=True)
+class TaskFinished(TransactionalEvent):
+    """The agent's work in this turn is over."""
+
+    turn: Turn
+    outcome: str  # "finished", "failed", or "waiting" for the person
+    asked: str  # all that the person said in the task
+    reply: str  # empty if there was none
+    transcript: Sequence[ChatMessage]
+    tools_used: Sequence[str]
+    derived_from: Sequence[str]
+    earlier_sources: Sequence[str]  # what Kith's previous reply here was derived from
+
+
+@dataclass(frozen=True)
+class StopRequested(TransactionalEvent):
+    """The person sent /stop. A subscriber returns True if it had something to stop."""
+
+    turn: Turn
+
+
+@dataclass(frozen=True)
+class StrangerArrived(TransactionalEvent):
+    """Someone who has not been let in has addressed Kith."""
+
+    attempt: JobAttempt
+    event: UserEvent
+
+
+@dataclass(frozen=True)
+class PagesCommitted(TransactionalEvent):
+    space: str
+
+
+@dataclass(frozen=True)
+class PersonErasureStarted(TransactionalEvent):
+    ids: Sequence[str]  # the person's id, and those of accounts that were linked into it
+
+
+@dataclass(frozen=True)
+class DataRemoved(TransactionalEvent):
+    """Something was erased or moved to another person, so copies outside the database are out of date."""
+
+
+@dataclass(frozen=True)
+class SpaceIdle(PostCommitEvent):
+    """Nobody has spoken in the turn's private chats or room for an hour."""
+
+    turn: Turn
+
+
+@dataclass(frozen=True)
+class DocumentSaved(TransactionalEvent):
+    turn: Turn
+
+
+@dataclass(frozen=True)
+class DocumentChanged(TransactionalEvent):
+    """A watched document has changed, in the turn's audience."""
+
+    turn: Turn
+    document: str
+    origin: str  # its address or path, if it has one
+    news: str  # what changed, worded for a model
+    ids: set[str]  # of the document, its passages, and the facts that the change bears on
+    bears_on: Callable[[str], bool]
+
+
+@dataclass(frozen=True)
+class FileParsed(PostCommitEvent):
+    """An uploaded file is about to be saved. A subscriber returns True if it took it as a new version of another."""
+
+    turn: Turn
+    name: str
+    parsed: ParsedDocument
+
+
+@dataclass(frozen=True)
+class FolderNamed(PostCommitEvent):
+    """The person asked to save a folder of this machine."""
+
+    turn: Turn
+    path: str

@@ -1,0 +1,69 @@
+"""Tells people, and the other features, when a fact changes."""
+
+from dataclasses import dataclass
+
+from bot.core.context import UserContext
+from bot.core.event_bus import EventBus
+from bot.core.events import FactChanged
+from bot.core.identity.repository import PersonRepository
+from bot.core.payloads import Payload
+from bot.core.questions.models import Choice
+from bot.core.turn import Turn
+from bot.infra.i18n import Markup
+from memory import Change, ConflictChoice
+from memory.types import OnChange, Question
+
+
+class ResolveConflict(Payload):
+    stored_as = "memory.answer"
+
+    question: str
+    choice: ConflictChoice
+
+
+@dataclass
+class FactAnnouncer:
+    people: PersonRepository
+    events: EventBus
+
+    def on_change(self, turn: Turn, *, asked: bool = True, aloud: bool = True) -> OnChange:
+        """A callback for the memory library, which calls it in the transaction that makes each change.
+
+        Unless the person `asked` for the change, only what they might want to correct is mentioned.
+        Where Kith only overheard, nothing is said `aloud` in the room.
+        """
+
+        async def announce(change: Change) -> None:
+            person = turn.person if change.person == turn.person.id else await self.people.get(change.person)
+            if person is None:
+                return
+            theirs = turn.for_person(person)
+            in_this_room = change.room is not None and change.room == turn.scope.room
+            told = theirs if in_this_room and aloud else theirs.in_private_chat()
+            if change.question:
+                ask_about_conflict(told, change.question)
+            elif asked or (change.kind in ("replaced", "retracted") and (aloud or not in_this_room)):
+                told.say(_worded(told, change), derived_from=[fact.id for fact in (change.old, change.new) if fact])
+            await self.publish(theirs, change)
+
+        return announce
+
+    async def publish(self, turn: Turn, change: Change) -> None:
+        """Tell only the other features."""
+        await self.events.publish(FactChanged(turn, change))
+        await turn.work.flush()
+
+
+def ask_about_conflict(turn: Turn, question: Question) -> None:
+    choices = (
+        Choice(turn.t(f"memory.keep_{answer}"), ResolveConflict(question=question.id, choice=answer))
+        for answer in ("new", "old", "both")
+    )
+    text = turn.t("memory.questioned", old=question.old.text, new=question.new.text)
+    turn.ask(text, *choices, derived_from=[question.old.id, question.new.id])
+
+
+def _worded(user: UserContext, change: Change) -> Markup:
+    old, new = change.old or change.new, change.new or change.old
+    assert old and new
+    return user.t(f"memory.{change.kind}", old=old.text.rstrip(".。"), new=new.text.rstrip(".。"))

@@ -1,0 +1,50 @@
+"""Who is in which room, as the platform says now."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from adapters.channel import Membership
+from adapters.events import DeliveryError
+from bot.core.context import UserContext
+from bot.core.identity.models import Room
+from bot.core.identity.repository import RoomRepository
+from bot.infra.jobs.outbox import Channels
+from memory import Scope
+
+_SEARCHED_ROOMS = 10
+_PLATFORM_SECONDS = 3
+
+
+@dataclass
+class MembershipService:
+    channels: Channels
+    rooms: RoomRepository
+
+    async def of(self, user: UserContext, room: Room) -> Membership:
+        """If the platform cannot say, the person counts as absent."""
+        channel = self.channels.get(room.place.platform)
+        found = {Membership.ABSENT}
+        for account in user.person.accounts:
+            if channel and account.platform == channel.platform:
+                with suppress(DeliveryError, TimeoutError):
+                    found.add(await asyncio.wait_for(channel.standing(room.place, account), _PLATFORM_SECONDS))
+        return max(found, key=list(Membership).index)
+
+    async def is_member(self, user: UserContext, room: Room) -> bool:
+        return await self.of(user, room) is not Membership.ABSENT
+
+    async def administers(self, user: UserContext, room: Room) -> bool:
+        return user.is_owner or await self.of(user, room) is Membership.ADMIN
+
+    async def confirmed_rooms(self, user: UserContext) -> list[Room]:
+        """The rooms that the person spoke in last, as far as they are still in them."""
+        rooms = [room for id in user.person.rooms[:_SEARCHED_ROOMS] if (room := await self.rooms.get(id))]
+        confirmed = await asyncio.gather(*(self.is_member(user, room) for room in rooms))
+        return [room for room, is_member in zip(rooms, confirmed, strict=True) if is_member]
+
+    async def search_scope(self, user: UserContext) -> Scope:
+        """In private, a search also covers the person's rooms."""
+        if user.room:
+            return user.scope
+        return replace(user.scope, member_of=tuple(room.id for room in await self.confirmed_rooms(user)))

@@ -1,0 +1,48 @@
+"""Migration n turns format n into format n + 1. Each is safe to run again after a crash."""
+
+from bot.core.identity.models import OpenQuestion
+from bot.core.identity.repository import PEOPLE
+from bot.core.payloads import StoredPayload
+from bot.core.questions.models import ANSWER_IN_WORDS_WITHIN, Confirmation, PendingQuestion, topic_of
+from bot.core.questions.repository import QUESTIONS
+from bot.infra.jobs.queue import opaque
+from bot.infra.owned import DERIVED_FROM
+from bot.infra.repository import purge_after
+from memory.storage.store import Format, Store
+
+
+async def _migrate_awaited_answers(store: Store) -> None:
+    """Format 1 kept one open question on the person, in `awaited`. Each becomes a stored question."""
+    async for person in store[PEOPLE].find({"awaited": {"$type": "object"}}):
+        awaited = person["awaited"]
+        action, arguments = awaited["action"], awaited["arguments"]
+        name = {"person": person["_id"], "id": arguments["offer"] if action == "confirm" else opaque(person["_id"])}
+        if action == "confirm":
+            confirmation = Confirmation(asked_at=arguments["at"], request=arguments["asked"])
+            await store[QUESTIONS].update_one(name, {"$set": {"confirmation": confirmation.model_dump()}})
+        else:
+            question = PendingQuestion(
+                **name,
+                on_reply=StoredPayload(action=action, arguments=arguments),
+                derived_from=arguments.get(DERIVED_FROM, []),
+            )
+            document = question.model_dump() | purge_after(ANSWER_IN_WORDS_WITHIN)
+            await store[QUESTIONS].replace_one(name, document, upsert=True)
+        listed = OpenQuestion(
+            id=name["id"],
+            action=action,
+            conversation=awaited["conversation"],
+            until=awaited["until"],
+            topic=topic_of(awaited["conversation"], name["id"]),
+            stays_open=action == "reminder.zone",
+        )
+        await store[PEOPLE].update_one({"_id": person["_id"]}, {"$set": {"open_questions": [listed.model_dump()]}})
+    await store[PEOPLE].update_many({"awaited": {"$exists": True}}, {"$unset": {"awaited": ""}})
+
+
+async def _to_format_2(store: Store) -> None:
+    await _migrate_awaited_answers(store)
+    await store.database.drop_collection("leases")  # listening to a platform is now an exclusive job
+
+
+FORMAT = Format("bot", collections=(), migrations=(_to_format_2,))  # the plugins bring the collections

@@ -1,0 +1,1 @@
+"""Writing the Markdown pages that the wiki, skills and the persona share."""

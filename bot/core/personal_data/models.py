@@ -1,0 +1,31 @@
+"""How a feature declares the records that it keeps about people."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from bot.core.context import UserContext
+from bot.infra.i18n import Markup
+from memory.storage.store import Collection
+
+ExportRecord = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class ExportSection:
+    """A feature's part of an export, for people and their other programs to read."""
+
+    heading: Markup
+    lines: Sequence[Markup]
+    files: Mapping[str, bytes] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class PersonalData:
+    """A collection of `Owned` records. Erasure, account linking, export and import all work from this."""
+
+    collection: Collection
+    requested: bool = False  # the person asked for these, so they outlive a message that is only deleted in the chat
+    export_as: str | None = "history"  # the type of their export records; None for buttons, keys and work in progress
+    describe: Callable[[UserContext], Awaitable[ExportSection]] | None = None
+    restore: Callable[[UserContext, ExportRecord], Awaitable[bool]] | None = None  # returns whether it was new

@@ -1,0 +1,116 @@
+"""How one feature uses another without importing it. The providing feature's `plugin.py` supplies each port."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Literal, Protocol, Self
+
+from pydantic import BaseModel, ConfigDict
+
+from bot.core.context import UserContext
+from bot.core.turn import Turn
+from bot.infra.http import HttpResponse
+from bot.infra.i18n import Markup
+from bot.infra.owned import DerivedFrom
+from bot.timeparse import Anchored, ReminderRequest, Schedule, Unclear
+from memory import Entry
+from memory.documents import Part, Saved
+
+
+class ReminderDraft(BaseModel):
+    """A request on its way to being a reminder. It is stored with each question that it waits on."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    request: ReminderRequest
+    others: list[ReminderRequest] = []  # asked for in the same message, and taken after this one
+    kind: Literal["reminder", "task"] = "reminder"
+    derived_from: DerivedFrom = []
+    # To read it again once the zone is known: a whole request, or else only its time.
+    said: str = ""
+    said_time: str = ""
+    said_at: datetime
+
+    def timed(self, when: Schedule | Unclear | Anchored) -> Self:
+        return self.model_copy(update={"request": self.request.model_copy(update={"when": when})})
+
+    @property
+    def following(self) -> Self | None:
+        if not self.others:
+            return None
+        request = self.others[0].model_copy(update={"what": self.others[0].what or self.request.what})
+        return self.model_copy(update={"request": request, "others": self.others[1:], "said": ""})
+
+
+class ReminderView(Protocol):
+    text: str
+    derived_from: list[str]
+
+    @property
+    def is_task(self) -> bool: ...
+
+    @property
+    def due_at(self) -> datetime | None: ...
+
+    def upcoming(self, limit: int) -> list[datetime]: ...
+
+
+class Reminders(Protocol):
+    async def create(self, turn: Turn, draft: ReminderDraft) -> Markup:
+        """Store it, or ask for what it lacks, and return what the person is told. Call it in a transaction."""
+
+    async def visible_to(self, user: UserContext) -> Sequence[ReminderView]:
+        """Soonest first."""
+
+
+class CalendarImport(Protocol):
+    async def is_own_event(self, user: UserContext, uid: str) -> bool:
+        """Whether a calendar's event is one of the person's reminders, as Kith exported it."""
+
+    async def add_event(self, user: UserContext, id: str, text: str, schedule: Schedule, source: str) -> bool:
+        """Make a reminder of an event, if it is still to come. Raises `ValueError` if it breaks a limit."""
+
+
+class Agenda(Protocol):
+    async def today(self, user: UserContext) -> Markup | None:
+        """What is left of today, as far as it may be seen in this place."""
+
+
+@dataclass(frozen=True)
+class ParsedDocument:
+    kind: str  # "file", "feed" or "calendar"
+    title: str
+    parts: list[Part]
+
+
+class UnreadableDocument(Exception):
+    def __init__(self, cause: str, reason: Markup) -> None:
+        super().__init__(cause)
+        self.cause = cause  # a key, such as "empty"
+        self.reason = reason  # in the person's language
+
+
+class DocumentIngest(Protocol):
+    """Methods that parse or save raise `UnreadableDocument`, and those that fetch raise `FetchFailed` too."""
+
+    def can_read(self, file: Path) -> bool: ...
+
+    async def parse_file(self, user: UserContext, file: Path) -> ParsedDocument: ...
+
+    async def parse_page(self, user: UserContext, page: HttpResponse) -> ParsedDocument: ...
+
+    async def save_link(self, turn: Turn, url: str) -> tuple[Saved, HttpResponse]: ...
+
+    async def save_attachments(self, turn: Turn) -> list[Saved]:
+        """Tells the person how each went, and raises nothing."""
+
+    async def log_source(self, turn: Turn, name: str) -> Entry:
+        """A log entry of the document's own, so that forgetting something else in the same message spares it."""
+
+    async def index_soon(self, turn: Turn, saved: Saved) -> None: ...
+
+
+class SkillDescriptions(Protocol):
+    def description_of(self, text: str) -> str:
+        """The description in the front matter of a SKILL.md. Empty if it is malformed."""

@@ -1,0 +1,1 @@
+"""What plugins add to a model's prompt."""

@@ -1,0 +1,30 @@
+"""What a plugin is asked for when a prompt is built, and what it gives."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.core.context import UserContext
+from memory import Scope
+from memory.pages import Page
+
+BASE_SCOPE = Scope("kith", "*")  # the owner's defaults are the pages of a room that nobody is in
+
+
+@dataclass(frozen=True)
+class PromptRequest:
+    """The pages are read once for all plugins. They are those that any prompt may need, without notes' bodies."""
+
+    user: UserContext
+    text: str  # what the prompt is about; empty where only the stable sections are wanted
+    base_pages: Sequence[Page]
+    pages: Sequence[Page]
+
+
+@dataclass(frozen=True)
+class PromptSection:
+    """A `stable` section goes with the instructions. Any other goes with the latest message."""
+
+    text: str
+    stable: bool = False
+    derived_from: tuple[str, ...] = ()
+    untrusted: bool = False

@@ -1,0 +1,23 @@
+"""Collects the plugins' prompt sections."""
+
+from dataclasses import dataclass
+
+from bot.core.context import UserContext
+from bot.core.prompts.models import BASE_SCOPE, PromptRequest, PromptSection
+from bot.core.registry import PluginRegistry
+from memory.memory import Memory
+
+
+@dataclass
+class PromptService:
+    registry: PluginRegistry
+    memory: Memory
+
+    async def sections(self, user: UserContext, text: str) -> list[PromptSection]:
+        pages = self.memory.pages
+        request = PromptRequest(user, text, await pages.standing(BASE_SCOPE), await pages.standing(user.scope))
+        return [each for plugin in self.registry.plugins if plugin.prompt for each in await plugin.prompt(request)]
+
+    async def in_character(self, user: UserContext, instructions: str) -> str:
+        """The instructions with the persona, for any call that speaks or decides for Kith."""
+        return "\n\n".join([instructions, *(each.text for each in await self.sections(user, "") if each.stable)])

@@ -1,0 +1,36 @@
+"""Stored questions, and the list of open ones on each person."""
+
+from bot.core.identity.models import OpenQuestion, Person
+from bot.core.identity.repository import PersonRepository
+from bot.core.questions.models import ANSWER_IN_WORDS_WITHIN, BUTTONS_WORK_FOR, PendingQuestion
+from bot.infra.repository import PURGE, OwnedRepository, owned_collection
+from memory.storage.store import Store
+
+QUESTIONS = owned_collection("offers", PURGE)
+
+
+class QuestionRepository(OwnedRepository[PendingQuestion]):
+    collection = QUESTIONS
+    model = PendingQuestion
+
+    def __init__(self, store: Store, people: PersonRepository) -> None:
+        super().__init__(store)
+        self._people = people
+
+    async def open(self, person: Person, question: PendingQuestion, listed_as: OpenQuestion | None) -> None:
+        await self.save(question, keep=BUTTONS_WORK_FOR if question.choices else ANSWER_IN_WORDS_WITHIN)
+        if listed_as:
+            await self.stop_waiting(
+                person, [each.id for each in person.open_questions if each.topic == listed_as.topic]
+            )
+            await self._people.add_open_question(person, listed_as)
+
+    async def close(self, person: Person, question: PendingQuestion) -> None:
+        await self.delete(question)
+        await self._people.remove_open_questions(person, [question.id])
+
+    async def stop_waiting(self, person: Person, ids: list[str]) -> None:
+        """Take no more typed answers to these questions. Their buttons go on working."""
+        if ids:
+            await self._documents.delete_many({"person": person.id, "id": {"$in": ids}, "choices": []})
+            await self._people.remove_open_questions(person, ids)

@@ -1,0 +1,64 @@
+"""All that the plugins have registered."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any, TypeVar
+
+from bot.core.context import UserContext
+from bot.core.personal_data.models import PersonalData
+from bot.core.plugin import AttachmentReader, ChatCommand, Handler, Hook, Plugin, ReplyFilter, Shortcut
+from bot.core.tools import Tool
+from bot.core.turn import Turn
+from bot.core.unit_of_work import Callback
+from bot.infra.models import Models
+from memory.storage.store import Collection
+
+T = TypeVar("T")
+
+
+class PluginRegistry:
+    def __init__(self, models: Models) -> None:
+        self._models = models
+        self.plugins: list[Plugin] = []
+        self.commands: dict[str, ChatCommand] = {}
+        self.actions: dict[str, Handler[Any]] = {}
+        self.personal_data: list[PersonalData] = []
+        self._shortcuts: list[Hook[Shortcut]] = []
+
+    def add(self, plugin: Plugin) -> None:
+        self.plugins.append(plugin)
+        self.commands |= {command.name: command for command in plugin.commands}
+        self.actions |= {action.payload.stored_as: action for action in plugin.actions}
+        self.personal_data += plugin.personal_data
+        self._shortcuts += plugin.shortcuts
+        self._shortcuts += [
+            Hook(partial(self._phrase, each), each.priority) for each in plugin.commands if each.phrases
+        ]
+
+    @property
+    def collections(self) -> list[Collection]:
+        others = (collection for plugin in self.plugins for collection in plugin.collections)
+        return [*(data.collection for data in self.personal_data), *others]
+
+    @property
+    def attachment_readers(self) -> list[AttachmentReader]:
+        return _in_order(hook for plugin in self.plugins for hook in plugin.attachment_readers)
+
+    @property
+    def reply_filters(self) -> list[ReplyFilter]:
+        return _in_order(hook for plugin in self.plugins for hook in plugin.reply_filters)
+
+    def tools_for(self, user: UserContext) -> list[Tool]:
+        return [tool for plugin in self.plugins if plugin.tools for tool in plugin.tools(user)]
+
+    def shortcuts_matching(self, turn: Turn, text: str) -> Iterator[Callback]:
+        return filter(None, (shortcut(turn, text) for shortcut in _in_order(self._shortcuts)))
+
+    def _phrase(self, command: ChatCommand, turn: Turn, text: str) -> Callback | None:
+        assert command.phrases
+        arguments = command.phrases.arguments_in(text, has_tools=self._models.can.use_tools_now)
+        return None if arguments is None else partial(command.invoke, turn, arguments)
+
+
+def _in_order(hooks: Iterable[Hook[T]]) -> list[T]:
+    return [hook.run for hook in sorted(hooks, key=lambda hook: hook.priority)]

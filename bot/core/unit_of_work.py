@@ -1,0 +1,130 @@
+"""Collects what a turn says, and commits it in one transaction with what the turn did."""
+
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+from bot.core.identity.models import OpenQuestion, Person
+from bot.core.questions.models import PendingQuestion
+from bot.core.questions.repository import QuestionRepository
+from bot.infra.jobs import JobAttempt
+from bot.infra.jobs.outbox import Outbox, OutboxMessage
+from memory import Entry, LogMessage, Scope
+from memory.memory import Memory
+
+T = TypeVar("T")
+Callback = Callable[[], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class QuestionWrite:
+    person: Person
+    question: PendingQuestion
+    listed_as: OpenQuestion | None
+
+
+@dataclass(frozen=True)
+class LogWrite:
+    scope: Scope
+    message: LogMessage
+
+
+Write = OutboxMessage | QuestionWrite | LogWrite
+
+
+class UnitOfWork:
+    def __init__(
+        self, attempt: JobAttempt, person: Person, outbox: Outbox, questions: QuestionRepository, memory: Memory
+    ) -> None:
+        self.attempt = attempt
+        self.entries: dict[Scope, Entry] = {}  # the person's message, in each scope where it has been logged
+        self._person = person
+        self._outbox = outbox
+        self._questions = questions
+        self._log = memory.log
+        self._pending: list[Write] = []
+        self._finishing_with: Callback | None = None
+        self._before_finish: Callback | None = None
+
+    @property
+    def finished(self) -> bool:
+        return self.attempt.finished
+
+    def add(self, write: Write) -> None:
+        self._pending.append(write)
+
+    async def log_now(self, scope: Scope, message: LogMessage) -> Entry:
+        """Logging a message twice stores it once, so this need not wait for a commit."""
+        return (await self._log.observe(scope, message))[0]
+
+    @contextmanager
+    def finishing_with(self, callback: Callback) -> Iterator[None]:
+        """If the turn finishes inside this block, its last transaction starts with `callback`."""
+        self._finishing_with = callback
+        try:
+            yield
+        finally:
+            self._finishing_with = None
+
+    def before_finish(self, callback: Callback) -> None:
+        """The turn's last transaction ends with `callback`."""
+        self._before_finish = callback
+
+    async def commit(self, work: Callable[[], Awaitable[T]]) -> T:
+        """Commit `work` with all that has been said. It is run again after a conflict, and must do nothing slow."""
+        return await self._commit(work, finish=False)
+
+    async def commit_and_finish(self, work: Callable[[], Awaitable[object]] | None = None) -> None:
+        """Like `commit`, and closes the job in the same transaction. It does nothing once the job is closed."""
+        if self.finished:
+            return
+        if work or self._pending or self._finishing_with or self._before_finish:
+            await self._commit(work or self.flush, finish=True)
+        else:
+            await self.attempt.finish()  # one write needs no transaction
+
+    async def run_to_finish(self, work: Callable[[], Awaitable[object]], *, atomic: bool) -> None:
+        """Atomic work runs inside the last transaction. Other work runs before it, and may commit by itself."""
+        if not atomic:
+            await work()
+        await self.commit_and_finish(work if atomic else None)
+
+    async def flush(self) -> None:
+        """Write what has been said so far. Call it only inside a transaction."""
+        writes, self._pending = self._pending, []
+        to_log: dict[Scope, list[LogMessage]] = {}
+        for write in writes:
+            match write:
+                case OutboxMessage():
+                    await self._outbox.post(write)
+                case QuestionWrite():
+                    await self._questions.open(write.person, write.question, write.listed_as)
+                case LogWrite():
+                    to_log.setdefault(write.scope, []).append(write.message)
+        for scope, messages in to_log.items():
+            await self._log.observe(scope, *messages)
+
+    async def _commit(self, work: Callable[[], Awaitable[T]], *, finish: bool) -> T:
+        pending, entries, person = list(self._pending), dict(self.entries), dict(vars(self._person))
+
+        def roll_back() -> None:
+            self._pending, self.entries = list(pending), dict(entries)
+            vars(self._person).update(person)
+
+        async def transaction() -> T:
+            roll_back()  # MongoDB runs this again after a conflict
+            if finish and self._finishing_with:
+                await self._finishing_with()
+            result = await work()
+            await self.flush()
+            if finish and self._before_finish:
+                await self._before_finish()
+                await self.flush()
+            return result
+
+        try:
+            return await self.attempt.commit(transaction, finish=finish)
+        except Exception:
+            roll_back()
+            raise

@@ -1,0 +1,54 @@
+"""Codes that let someone in, and requests to link two accounts."""
+
+import re
+from datetime import datetime, timedelta
+from typing import Literal
+
+from pydantic import BaseModel
+
+from adapters.events import Account
+from bot.core import Payload
+from bot.infra.owned import Owned
+
+Purpose = Literal["owner", "invite", "link"]
+
+CONFIRM_LINK_WITHIN = timedelta(hours=1)
+CODE_ALPHABET = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"  # without the characters that are easily confused
+
+_CODE = re.compile(rf"[{CODE_ALPHABET}]{{5}}-[{CODE_ALPHABET}]{{5}}", re.IGNORECASE)
+
+
+class TooManyAttempts(Exception):
+    pass
+
+
+class Grant(BaseModel):
+    """What a code allows."""
+
+    purpose: Purpose
+    expires_at: datetime
+    person: str | None = None  # who asked for it, and from which account
+    account: Account | None = None
+
+
+class LinkRequest(Owned):
+    """`person` asked for the code, and `joining` entered it."""
+
+    joining: str
+    expires_at: datetime
+    agreed: list[str] = []
+
+
+class LinkAnswer(Payload):
+    stored_as = "link.answer"
+
+    person: str
+    id: str
+    agrees: bool
+
+
+def code_in(text: str) -> str | None:
+    """The code, if the text is nothing else."""
+    text = text.strip(" `.\n")
+    # An ordinary pair of words such as "thats-great" has no digit, and every code has one.
+    return text if _CODE.fullmatch(text) and any(map(str.isdigit, text)) else None

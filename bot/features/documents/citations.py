@@ -1,0 +1,22 @@
+"""Adds a citation to a reply that repeats a passage, if the model left it out."""
+
+from bot.core import ReplyDraft, Turn
+from bot.infra.i18n import Markup, escaped, paragraphs
+from memory.documents.splitting import cited
+from memory.text.terms import plain, terms
+
+_ECHOED_TERMS = 2
+
+
+async def add_citation(turn: Turn, draft: ReplyDraft) -> str:
+    reply = draft.text
+    said = set(terms(reply)) - set(terms(turn.text))
+    passages = [cited(item.text) for item in draft.recalled if item.kind == "passage"]
+
+    def echo(passage: tuple[str, str]) -> int:
+        return sum(2 if term[0].isdigit() else 1 for term in said & set(terms(passage[1])))
+
+    best = max(passages, key=echo, default=None)
+    if best is None or echo(best) < _ECHOED_TERMS or any(plain(source) in plain(reply) for source, _ in passages):
+        return reply
+    return paragraphs(Markup(reply), turn.t("documents.source", source=escaped(best[0])))

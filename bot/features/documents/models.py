@@ -1,0 +1,15 @@
+"""The payloads of documents' buttons and jobs."""
+
+from bot.core import Payload
+
+
+class IndexDocument(Payload):
+    stored_as = "document.file"
+
+    id: str
+
+
+class RemoveDocument(Payload):
+    stored_as = "document.remove"
+
+    id: str

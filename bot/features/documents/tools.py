@@ -1,0 +1,71 @@
+"""The model's tools for saving and reading documents."""
+
+from dataclasses import dataclass
+
+from pydantic import Field
+
+from bot.core import (
+    SHOWN,
+    Fault,
+    Permission,
+    Tool,
+    ToolContext,
+    ToolFailed,
+    ToolInput,
+    UnreadableDocument,
+    document_refusal,
+    in_parts,
+    tool,
+)
+from bot.features.documents.service import DocumentService
+from bot.infra.http import FetchFailed
+from memory.documents.splitting import citation
+from memory.memory import Memory
+
+_LISTED = 40
+
+
+class SaveLink(ToolInput):
+    """Save a web page or an online file (PDF, Word, Excel…) to the documents here, to answer from later."""
+
+    url: str
+
+
+class ReadDocument(ToolInput):
+    """Read or summarise a saved document or file (contract, PDF, report), in parts. With no title, list them all."""
+
+    title: str = ""
+    part: int = Field(default=1, ge=1)
+
+
+@dataclass
+class DocumentTools:
+    service: DocumentService
+    memory: Memory
+
+    def all(self) -> list[Tool]:
+        return [
+            tool("save_link", SaveLink, self._save, Permission.CHANGE, address="url", seconds=180),
+            tool("read_document", ReadDocument, self._read, Permission.READ, untrusted=True),
+        ]
+
+    async def _save(self, call: ToolContext, given: SaveLink) -> str:
+        call.taint()  # the title is the page's own text
+        try:
+            saved, _ = await self.service.save_link(call.turn, given.url)
+        except FetchFailed as failure:
+            raise ToolFailed(Fault.UNAVAILABLE, str(failure)) from None
+        except UnreadableDocument as error:
+            raise ToolFailed(Fault.UNAVAILABLE, document_refusal(call.turn, given.url, error)) from None
+        return SHOWN + self.service.confirm(call.turn, saved)
+
+    async def _read(self, call: ToolContext, given: ReadDocument) -> str:
+        documents, scope = self.memory.documents, call.turn.scope
+        saved = await documents.named(scope, given.title) if given.title else None
+        if saved is None:
+            latest = await documents.list(scope, _LISTED)
+            call.derived_from.extend(one.id for one in latest)
+            return "\n".join(f"{one.title}: {one.outline.summary[:100]}" for one in latest) or "Nothing is saved here."
+        call.derived_from.append(saved.id)
+        text = "".join(f"[{citation(saved.title, p.place)}]\n{p.text}" for p in await documents.parts(scope, saved.id))
+        return in_parts(text, given.part)

@@ -1,0 +1,40 @@
+"""/voice, and the button under a photographed appointment."""
+
+from dataclasses import dataclass
+
+from bot.core import PersonRepository, Reminders, Turn
+from bot.features.media.models import RemindFromPicture
+from bot.features.media.speech import is_installed
+from bot.infra.i18n import paragraphs
+
+_MODES = {
+    "on": "on",
+    "always": "on",
+    "开": "on",
+    "off": "off",
+    "never": "off",
+    "关": "off",
+    "auto": "auto",
+    "自动": "auto",
+}
+
+
+@dataclass
+class MediaHandlers:
+    people: PersonRepository
+    reminders: Reminders
+
+    async def remind(self, turn: Turn, draft: RemindFromPicture) -> None:
+        await self.reminders.create(turn, draft)
+
+    async def voice(self, turn: Turn, word: str) -> None:
+        if mode := _MODES.get(word.lower()):
+            await self.people.prefer(turn.person, "voice", mode)
+        state = turn.t(f"media.voice_{turn.person.preferences.get('voice', 'auto')}")
+        turn.say(
+            paragraphs(
+                state,
+                None if mode else turn.t("media.voice_how"),
+                None if is_installed() else turn.t("media.not_installed"),
+            )
+        )

@@ -1,0 +1,32 @@
+"""The payloads of memory's buttons and jobs."""
+
+from bot.core import Payload
+from memory import Erasure
+
+
+class Learn(Payload):
+    stored_as = "learn"
+
+    addressed: bool  # False where Kith only overheard
+
+
+class TidyMemory(Payload):
+    stored_as = "upkeep"
+
+    idle: bool
+
+
+class ShareFact(Payload):
+    stored_as = "memory.share"
+
+    fact: str
+    version: str  # the wording that the person saw
+    room: str
+
+
+class Erase(Payload, Erasure):
+    stored_as = "memory.erase"
+
+
+class EraseEverything(Payload):
+    stored_as = "memory.erase_person"

@@ -1,0 +1,19 @@
+"""Registers the persona feature."""
+
+from bot.core import ChatCommand, Container, Handler, Plugin, SpaceIdle, Subscription
+from bot.features.persona.handlers import PERSONA_PHRASES, PersonaHandlers
+from bot.features.persona.models import AcceptTrait
+from bot.features.persona.reflection import PersonaReflector
+from bot.features.persona.service import PersonaService
+from bot.features.persona.tools import PersonaTools
+
+
+def create(container: Container) -> Plugin:
+    handlers, tools = container[PersonaHandlers], container[PersonaTools].all()
+    return Plugin(
+        commands=[ChatCommand("persona", handlers.command, private=False, phrases=PERSONA_PHRASES)],
+        actions=[Handler(AcceptTrait, handlers.accept)],
+        subscriptions=[Subscription(SpaceIdle, container[PersonaReflector].reflect)],
+        tools=lambda _: tools,
+        prompt=container[PersonaService].prompt_sections,
+    )

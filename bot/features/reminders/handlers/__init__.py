@@ -1,0 +1,1 @@
+"""Commands, shortcuts, buttons and typed answers."""

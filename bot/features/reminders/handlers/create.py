@@ -1,0 +1,120 @@
+"""/remind, its plain-language forms, and the answers to what a request left open."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
+
+from adapters.events import Message
+from bot.core import Callback, EventBus, MessageLogged, NotHandled, ReminderDraft, TimezoneService, Turn
+from bot.features.reminders.models import WhatAnswer, WhenAnswer, ZoneAnswer, ZoneNeverCame
+from bot.features.reminders.service import ReminderService
+from bot.infra.models import Models
+from bot.timeparse import (
+    ReminderRequest,
+    Snooze,
+    Unclear,
+    complete,
+    find_zone,
+    read_change,
+    read_request,
+    read_requests,
+    read_task,
+)
+from memory.text.speech import may_inform
+
+_SHORT_ANSWER = 80
+_LONGEST_GREETING = 5
+_ALARM = re.compile(r"(?P<timer>timer|倒计时)|(?P<wake>wake (?:me|us)|叫醒)|(?P<alarm>alarm|闹钟)", re.IGNORECASE)
+_BEFORE_THE_REQUEST = re.compile(
+    r".*?(?=remind|提醒|\b(?:nudge|ping|notify|alert|nag) (?:me|us))", re.IGNORECASE | re.DOTALL
+)
+_WORD = re.compile(r"[a-z']+|[\u4e00-\u9fff]{2}", re.IGNORECASE)
+_QUESTION_AFTER = re.compile(
+    r"(?:[.!?;。！？；]|\b(?:and|also),? (?:what|who|where|when|how|can|could)\b).{8,}[?？]", re.DOTALL
+)
+
+
+@dataclass
+class CreateHandlers:
+    service: ReminderService
+    timezones: TimezoneService
+    models: Models
+    events: EventBus
+
+    def shortcut(self, turn: Turn, text: str) -> Callback | None:
+        region = turn.person.region
+        if isinstance(read_change(text, turn.now), Snooze):  # "remind me again in an hour"
+            return None
+        if requests := read_requests(text, turn.said_at, region=region):
+            if self.models.can.use_tools_now and _asks_for_more(text, turn.now):
+                return None
+            draft = _drafted(turn, text, requests)
+        elif request := read_task(text, turn.said_at, region=region):
+            draft = ReminderDraft(request=request, kind="task", said=text, said_at=turn.said_at)
+        else:
+            return None
+        return partial(turn.work.commit_and_finish, partial(self._log_and_create, turn, draft))
+
+    async def remind(self, turn: Turn, text: str) -> None:
+        requests = read_requests(text, turn.said_at, commanded=True, region=turn.person.region)
+        request, *others = requests or [ReminderRequest(what=text, when=Unclear(reason="missing"))]
+        if text and request.when == Unclear(reason="missing") and not text.isascii():
+            request = request.model_copy(update={"when": await self.service.read_by_model(turn, text)})
+        turn = replace(
+            turn.in_private_chat() if turn.concealed and request.target == "me" else turn, text=f"/remind {text}"
+        )
+        await turn.work.commit_and_finish(partial(self._log_and_create, turn, _drafted(turn, text, [request, *others])))
+
+    async def when_answer(self, turn: Turn, draft: WhenAnswer) -> None:
+        request = None if _is_request(turn) else complete(draft.request, turn.text, turn.now, region=turn.person.region)
+        if request is None:
+            raise NotHandled
+        changes = {"request": request, "said": f"{draft.said} {turn.text}", "said_time": "", "said_at": turn.now}
+        await self._log_and_create(turn, draft.model_copy(update=changes))
+
+    async def what_answer(self, turn: Turn, draft: WhatAnswer) -> None:
+        what = turn.text.strip().removeprefix("to ")
+        if not what or what.endswith(("?", "？")) or _is_request(turn):
+            raise NotHandled
+        request = draft.request.model_copy(update={"what": what})
+        await self._log_and_create(turn, draft.model_copy(update={"request": request}))
+
+    async def zone_answer(self, turn: Turn, draft: ZoneAnswer) -> None:
+        zone = find_zone(turn.text) if len(turn.text) <= _SHORT_ANSWER and not _is_request(turn) else None
+        if zone is None:
+            raise NotHandled
+        await self.timezones.change(turn, zone)
+        await self.service.create_in_new_zone(turn, draft)
+
+    async def zone_never_came(self, turn: Turn, _: ZoneNeverCame) -> None:
+        await self.service.stop_waiting_for_zone(turn)
+
+    async def _log_and_create(self, turn: Turn, draft: ReminderDraft) -> None:
+        await turn.log("person" if isinstance(turn.event, Message) else "command")
+        await self.service.create(turn, draft)
+        if may_inform(turn.text) and isinstance(turn.event, Message):
+            await self.events.publish(MessageLogged(turn))
+
+
+def _drafted(turn: Turn, text: str, requests: Sequence[ReminderRequest]) -> ReminderDraft:
+    """A timer or an alarm needs no subject."""
+    request, *others = requests
+    if not request.what and (alarm := _ALARM.search(text)):
+        request = request.model_copy(update={"what": str(turn.t(f"reminders.{alarm.lastgroup}"))})
+    return ReminderDraft(request=request, others=others, said=text, said_at=turn.said_at)
+
+
+def _asks_for_more(text: str, now: datetime) -> bool:
+    """As in "find a restaurant near the office, and remind me to book", which is a task for the agent."""
+    before = _BEFORE_THE_REQUEST.match(text)
+    if before is None:
+        return False
+    rest = read_request(before[0], now, commanded=True)
+    words = _WORD.findall(rest.what if rest else before[0])
+    return len(words) > _LONGEST_GREETING or bool(_QUESTION_AFTER.search(text[before.end() :][:2000]))
+
+
+def _is_request(turn: Turn) -> bool:
+    return read_request(turn.text, turn.now) is not None

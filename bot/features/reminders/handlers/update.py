@@ -1,0 +1,117 @@
+"""/reminders, its plain-language forms, and a reminder's buttons."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import partial
+
+from bot.core import Callback, NotHandled, Turn
+from bot.features.reminders import formatting
+from bot.features.reminders.matching import ReminderMatcher
+from bot.features.reminders.models import NewTimeAnswer, Reminder, ReminderPayload, RescheduleButton, WhichButton
+from bot.features.reminders.repository import ReminderRepository
+from bot.features.reminders.update import ReminderUpdateService, ask_which
+from bot.infra.i18n import bullets, paragraphs
+from bot.infra.jobs.outbox import Outbox
+from bot.infra.models import Models
+from bot.timeparse import (
+    AgendaQuery,
+    Cancel,
+    Move,
+    ReminderChange,
+    Schedule,
+    moved,
+    period,
+    read_agenda_question,
+    read_change,
+)
+
+_LISTED = 50
+_OURS = re.compile(r"\b(?:we|our)\b|我们|咱们", re.IGNORECASE)
+
+
+@dataclass
+class UpdateHandlers:
+    updates: ReminderUpdateService
+    reminders: ReminderRepository
+    matcher: ReminderMatcher
+    outbox: Outbox
+    models: Models
+
+    def shortcut(self, turn: Turn, text: str) -> Callback | None:
+        change = read_change(text, turn.now)
+        if change is None and not self.models.can.use_tools_now:
+            change = read_agenda_question(text, turn.now)
+        return partial(self._carry_out, turn, change) if change else None
+
+    async def command(self, turn: Turn, words: str) -> None:
+        change = read_change(words, turn.now) if words else None
+        await self._carry_out(turn, (change or AgendaQuery(words=words)).model_copy(update={"explicit": True}))
+
+    async def press(self, change: ReminderChange, turn: Turn, button: ReminderPayload) -> None:
+        await self.updates.change(turn, button.maker, button.id, change)
+
+    async def pick(self, turn: Turn, button: WhichButton) -> None:
+        await self.press(button.wanted, turn, button)
+
+    async def ask_new_time(self, turn: Turn, button: RescheduleButton) -> None:
+        if reminder := await self.reminders.get(button.maker, button.id):
+            answer = reminder.payload(NewTimeAnswer)
+            turn.ask(
+                turn.t("reminders.ask_new_time"),
+                on_reply=answer,
+                subject=reminder.text,
+                derived_from=reminder.derived_from,
+            )
+        else:
+            turn.say(turn.t("reminders.gone"))
+
+    async def new_time(self, turn: Turn, answer: NewTimeAnswer) -> None:
+        reminder = await self.reminders.get(answer.maker, answer.id)
+        if reminder is None or "remind" in turn.text.lower() or "提醒" in turn.text:
+            raise NotHandled
+        new = moved(reminder.schedule, turn.text, turn.now)
+        if not isinstance(new, Schedule) and new.reason in ("missing", "ambiguous"):
+            raise NotHandled
+        await self.press(Move(words=turn.text), turn, answer)
+
+    async def _carry_out(self, turn: Turn, change: ReminderChange) -> None:
+        if isinstance(change, AgendaQuery):
+            return await self._list(turn, change.words)
+        if isinstance(change, Cancel) and change.everything:
+            return await self.updates.offer_to_cancel_all(turn.in_private_chat())
+        found = await self.matcher.meant(turn, change)
+        if not found and turn.room and (turn.concealed or change.explicit):
+            turn = turn.in_private_chat()
+            found = await self.matcher.meant(turn, change)
+        if len(found) == 1:
+            return await self.updates.change(turn, found[0].person, found[0].id, change)
+        if not found and not change.explicit:
+            raise NotHandled
+        return ask_which(turn, found, change) if found else turn.say(turn.t("reminders.not_found"))
+
+    async def _list(self, turn: Turn, words: str) -> None:
+        """In private, with the reminders of the room where it was asked. "Ours" are the room's, listed there."""
+        there = turn if _OURS.search(turn.text) else turn.in_private_chat()
+        found = {each.id: each for user in (there, turn) for each in await self.reminders.visible_to(user)}
+        active = [each for each in found.values() if each.due_at]
+        if span := period(words, turn.now) if words else None:
+            active = _within(active, max(span[0], turn.now), span[1])
+        lines = [formatting.line(there, reminder) for reminder in active[:_LISTED]]
+        more = turn.t("turn.more", count=len(active) - _LISTED) if len(active) > _LISTED else None
+        failed = {message.about for message in await self.outbox.undelivered(turn.person.id)}
+        lost = [turn.t("reminders.undelivered", text=each.text) for each in found.values() if each.id in failed]
+        listed = bullets(lines, numbered=span is None) if lines else turn.t("reminders.none")
+        there.say(paragraphs(listed, more, *lost[:_LISTED]))
+
+
+def _within(reminders: Sequence[Reminder], start: datetime, end: datetime) -> list[Reminder]:
+    """Each as it will stand at `start`, so that a daily one shows its time on that day. Soonest first."""
+    then = []
+    for reminder in reminders:
+        next_at = next(iter(reminder.schedule.upcoming(start - timedelta(seconds=1))), None)
+        times = {"next_at": reminder.next_at and next_at, "snoozed_until": reminder.snoozed_until, "nag_at": None}
+        ahead = {name: at if at and at >= start else None for name, at in times.items()}
+        then.append(reminder.model_copy(update=ahead))
+    return sorted((each for each in then if each.due_at and each.due_at < end), key=lambda each: each.due_at or end)

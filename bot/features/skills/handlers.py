@@ -1,0 +1,108 @@
+"""/skills, and a skill that is sent as a file."""
+
+import re
+from dataclasses import dataclass
+
+from adapters.channel import TooLarge
+from adapters.events import DeliveryError
+from bot.core import Phrases, Turn
+from bot.features.skills.format import KEPT, TRIAL, Skill, instructions_of, is_trial, slug
+from bot.features.skills.learner import SkillLearner
+from bot.features.skills.models import ConsiderSkill, SkillDecision, decisions
+from bot.features.skills.prompt import skills_in
+from bot.features.skills.service import SkillService
+from bot.infra.http import WEB_ADDRESS, FetchFailed, address_in, fetch
+from bot.infra.i18n import Markup, bullets, paragraphs, shortened
+from bot.infra.jobs.outbox import Channels
+from bot.infra.models import Models
+from memory.memory import Memory
+from memory.pages import Page
+
+SKILLS_PHRASES = Phrases(
+    (r"(?:show|list)(?: me)? (?:my|our|your) skills|what skills do you have|你有哪些技能", ""),
+    (r"(?:make|save|turn) (?:this|that) (?:as |into )?a skill|把这个?(?:做成|存为)技能", "new"),
+    (rf"install (?:this |the )?skill[: ]*({WEB_ADDRESS})", r"install \1"),
+    (r"roll back the (.+) skill", r"rollback \1"),
+)
+
+_WORDS = re.compile(r"(?:(new|install|rollback|remove|keep|drop)(?:\s+|$))?(.*)", re.DOTALL)
+
+
+@dataclass
+class SkillHandlers:
+    service: SkillService
+    learner: SkillLearner
+    memory: Memory
+    models: Models
+    channels: Channels
+
+    async def command(self, turn: Turn, words: str) -> None:
+        await self.read_attachments(turn)
+        said = _WORDS.fullmatch(words)
+        assert said
+        if turn.work.finished:
+            return None
+        if said[1] == "install" and (url := address_in(said[2])):
+            try:
+                content = (await fetch(url, turn.settings)).content
+            except FetchFailed as failure:
+                return turn.say(turn.t("documents.refused", name=url, cause=str(failure)))
+            return None if await self.service.install(turn, content) else turn.say(turn.t("skills.malformed"))
+        return await turn.work.commit_and_finish(lambda: self._answer(turn, said[1], said[2]))
+
+    async def _answer(self, turn: Turn, verb: str | None, words: str) -> None:
+        skills = await skills_in(self.memory, turn.scope)
+        if verb == "new":
+            return await self._new(turn, words)
+        if not words:
+            return turn.say(
+                paragraphs(
+                    bullets([_line(turn, page) for page in skills]) or turn.t("skills.none"), turn.t("skills.how")
+                )
+            )
+        name = slug(re.sub(r"\s+v?\d{1,6}$", "", words) if verb == "rollback" else words)
+        pages = {page.path.rpartition("/")[2]: page for page in skills if page.title == name}
+        if not pages:
+            return turn.not_found(turn.t("skills.no_such"))
+        if verb == "rollback":
+            version = re.search(r"\s+v?(\d{1,6})$", words)
+            return await self.service.roll_back(turn, name, int(version[1]) if version else None)
+        if verb == "remove":
+            return await self.service.remove(turn, name)
+        if verb in ("keep", "drop"):
+            return await self.service.decide(turn, SkillDecision(name=name, keep="new" if verb == "keep" else "old"))
+        page = pages.get(KEPT) or pages[TRIAL]
+        versions = [
+            _line(turn, one.model_copy(update={"tally": page.tally, "about": one.reason}))
+            for one in await self.memory.pages.history(turn.scope, page.path, 10)
+        ]
+        choices = decisions(turn, name, pages[TRIAL].version) if TRIAL in pages else []
+        return turn.ask(paragraphs(page.about, instructions_of(page)[:2500], bullets(versions)), *choices)
+
+    async def _new(self, turn: Turn, words: str) -> None:
+        await turn.log("command", f"/skills new {words}")
+        if (given := re.fullmatch(r"([^:：\n]{1,60})[:：]\s*(.+)", words, re.DOTALL)) and slug(given[1]):
+            skill = Skill(slug(given[1]), shortened(f"{given[1]}: {given[2]}", 200), given[2])
+            turn.say(await self.service.keep(turn, skill, [skill.page(KEPT, turn.derived_from)], "Write a skill"))
+        elif self.models.can.reason:
+            await self.learner.consider_later(turn, ConsiderSkill(why="asked"))
+        else:
+            turn.say(turn.t("skills.needs_model"))
+
+    async def read_attachments(self, turn: Turn) -> Turn:
+        for file in turn.attachments:
+            if file.name.lower().endswith(("skill.md", ".skill", ".zip")) and not turn.work.finished:
+                try:
+                    channel = self.channels[turn.to.platform]
+                    await self.service.install(turn, await channel.download(file, turn.settings.max_attachment_bytes))
+                except (TooLarge, DeliveryError):
+                    continue  # the next feature says why
+        return turn
+
+
+def _line(turn: Turn, page: Page) -> Markup:
+    about = shortened(page.about, 120)
+    if is_trial(page):
+        return turn.t("skills.trial_line", name=page.title, about=about)
+    counts = {what: page.tally.get(f"{page.version}/{what}", 0) for what in ("uses", "failed", "liked", "corrected")}
+    return turn.t("skills.line", name=page.title, version=page.version, about=about, **counts)

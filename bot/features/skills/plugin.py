@@ -1,0 +1,41 @@
+"""Registers the skills feature."""
+
+from bot.core import (
+    ChatCommand,
+    Container,
+    Handler,
+    Hook,
+    PersonalData,
+    Plugin,
+    Priority,
+    SkillDescriptions,
+    SpaceIdle,
+    Subscription,
+    TaskFinished,
+)
+from bot.features.skills.handlers import SKILLS_PHRASES, SkillHandlers
+from bot.features.skills.learner import SkillLearner
+from bot.features.skills.models import ConsiderSkill, RunTrial, SkillDecision
+from bot.features.skills.prompt import SkillPrompt
+from bot.features.skills.repository import TRIALS
+from bot.features.skills.service import SkillService
+from bot.features.skills.tools import SkillTools
+
+
+def create(container: Container) -> Plugin:
+    service, handlers, learner = container[SkillService], container[SkillHandlers], container[SkillLearner]
+    tools = container[SkillTools].all()
+    container.provide(SkillDescriptions, service)
+    return Plugin(
+        commands=[ChatCommand("skills", handlers.command, private=False, atomic=False, phrases=SKILLS_PHRASES)],
+        actions=[Handler(SkillDecision, service.decide)],
+        jobs=[
+            Handler(ConsiderSkill, learner.consider, atomic=False),
+            Handler(RunTrial, learner.run_trial, atomic=False),
+        ],
+        subscriptions=[Subscription(TaskFinished, learner.on_task_finished), Subscription(SpaceIdle, learner.reflect)],
+        tools=lambda _: tools,
+        prompt=container[SkillPrompt].sections,
+        attachment_readers=[Hook(handlers.read_attachments, Priority.EARLY)],
+        personal_data=[PersonalData(TRIALS)],
+    )

@@ -1,0 +1,27 @@
+"""Registers the watches feature."""
+
+from bot.core import ChatCommand, Container, FileParsed, FolderNamed, Handler, PersonalData, Plugin, Subscription
+from bot.features.watches.handlers import WATCH_PHRASES, WatchHandlers
+from bot.features.watches.models import CheckWatch, KeepFact, ProposalExpired, UpdateFact
+from bot.features.watches.polling import WatchPoller
+from bot.features.watches.proposals import FactProposals
+from bot.features.watches.repository import WATCHES
+from bot.features.watches.service import WatchService
+from bot.features.watches.tools import WatchTools
+
+
+def create(container: Container) -> Plugin:
+    service, poller, proposals = container[WatchService], container[WatchPoller], container[FactProposals]
+    command, tools = container[WatchHandlers].command, container[WatchTools].all()
+    return Plugin(
+        commands=[ChatCommand("watch", command, private=False, atomic=False, phrases=WATCH_PHRASES)],
+        actions=[Handler(UpdateFact, proposals.update, atomic=False), Handler(KeepFact, proposals.keep)],
+        jobs=[Handler(CheckWatch, poller.check, atomic=False), Handler(ProposalExpired, proposals.expire)],
+        subscriptions=[
+            Subscription(FileParsed, service.take_new_version),
+            Subscription(FolderNamed, lambda named: service.watch_folder(named.turn, named.path)),
+        ],
+        tools=lambda _: tools,
+        personal_data=[PersonalData(WATCHES)],
+        background=poller.follow_folders,
+    )

@@ -1,0 +1,28 @@
+"""What opens the web page: a sign-in link, a session or a calendar feed."""
+
+from datetime import datetime, timedelta
+from typing import Literal
+
+from adapters.events import Account
+from bot.infra.owned import Owned
+
+KeyPurpose = Literal["link", "session", "feed"]
+
+KEY_LIFETIME: dict[KeyPurpose, timedelta | None] = {
+    "link": timedelta(minutes=15),
+    "session": timedelta(days=14),
+    "feed": None,
+}
+
+
+class WebKey(Owned):
+    """Its id is a hash of the token, which is not stored."""
+
+    purpose: KeyPurpose
+    account: Account  # unlinking it ends the key
+    made_at: datetime
+    notice: str = ""  # for a session's next page
+
+    def is_valid(self, now: datetime) -> bool:
+        lifetime = KEY_LIFETIME[self.purpose]
+        return lifetime is None or now < self.made_at + lifetime

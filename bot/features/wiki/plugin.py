@@ -1,0 +1,39 @@
+"""Registers the wiki feature."""
+
+from bot.core import ChatCommand, Container, DataRemoved, Handler, PagesCommitted, Plugin, SpaceIdle, Subscription
+from bot.features.wiki.consolidation import ConsolidationService
+from bot.features.wiki.folders import FolderService
+from bot.features.wiki.handlers import DREAM_PHRASES, WIKI_PHRASES, WikiHandlers
+from bot.features.wiki.models import Consolidate, LearnEdit, SyncFolders, UndoConsolidation
+from bot.features.wiki.prompt import WikiPrompt
+from bot.features.wiki.tools import WikiTools
+from bot.infra.jobs import JobHandler
+
+
+def create(container: Container) -> Plugin:
+    handlers, folders, consolidation = (
+        container[WikiHandlers],
+        container[FolderService],
+        container[ConsolidationService],
+    )
+    tools = container[WikiTools].all()
+    return Plugin(
+        commands=[
+            ChatCommand("wiki", handlers.wiki, private=False, atomic=False, phrases=WIKI_PHRASES),
+            ChatCommand("dream", handlers.dream, private=False, phrases=DREAM_PHRASES),
+        ],
+        actions=[Handler(UndoConsolidation, consolidation.undo)],
+        jobs=[
+            Handler(Consolidate, consolidation.run, atomic=False),
+            Handler(LearnEdit, folders.learn_edit, atomic=False),
+        ],
+        system_jobs={SyncFolders.stored_as: JobHandler(folders.sync)},
+        subscriptions=[
+            Subscription(PagesCommitted, lambda committed: folders.sync_soon(committed.space)),
+            Subscription(DataRemoved, lambda _: folders.sync_soon(None)),
+            Subscription(SpaceIdle, consolidation.on_idle),
+        ],
+        tools=lambda _: tools,
+        prompt=container[WikiPrompt].sections,
+        background=folders.follow_edits,
+    )

@@ -1,0 +1,56 @@
+"""The model's tools for reading the wiki and writing notes."""
+
+import re
+from dataclasses import dataclass
+
+from pydantic import Field
+
+from bot.core import SHOWN, Permission, Tool, ToolContext, ToolInput, in_parts, tool
+from bot.features.wiki.service import WikiService
+from memory.memory import Memory
+
+_ABOUT_NOTES = re.compile(r"\b(?:wiki|notes?|write (?:\w+ )?down)\b|笔记|维基", re.IGNORECASE)
+
+
+class ReadWiki(ToolInput):
+    """Read a page of the wiki, or a topic note. With no title, list them."""
+
+    title: str = ""
+    part: int = Field(default=1, ge=1)
+
+
+class WriteNote(ToolInput):
+    """Add text to a topic note or how-to in the wiki. The title MEMORY is the note that you are always shown."""
+
+    title: str
+    text: str
+
+
+@dataclass
+class WikiTools:
+    service: WikiService
+    memory: Memory
+
+    def all(self) -> list[Tool]:
+        return [
+            tool("read_wiki", ReadWiki, self._read, Permission.READ, untrusted=True),
+            tool("write_note", WriteNote, self._write, Permission.CHANGE, invited_by=_ABOUT_NOTES),
+        ]
+
+    async def _write(self, call: ToolContext, given: WriteNote) -> str:
+        async def change() -> str:
+            text = await self.service.add_to_note(
+                call.turn, given.title, given.text, [*call.turn.derived_from, *call.derived_from]
+            )
+            call.turn.say(text, derived_from=call.derived_from)
+            return SHOWN + text
+
+        return await call.once(change)
+
+    async def _read(self, call: ToolContext, given: ReadWiki) -> str:
+        scope = call.turn.scope
+        pages = [page] if given.title and (page := await self.memory.pages.named(scope, given.title)) else []
+        call.derived_from.extend(id for page in pages for id in page.derived_from)
+        if pages:
+            return in_parts(pages[0].text, given.part)
+        return ", ".join(page.title for page in await self.memory.pages.list(scope)) or "There are no pages here yet."

@@ -1,0 +1,92 @@
+"""A model that gets ready in the background, so that Kith starts at once."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from bot.infra.embedded.starter import is_prepared, private_starter, served_name
+from bot.infra.errors import SetupError
+from bot.infra.models.choice import ModelChoice
+from bot.infra.models.errors import NoModel, Outage, Preparing
+from bot.infra.models.exchange import CompletionRequest, Reply, Tier
+from bot.infra.settings import Settings
+
+if TYPE_CHECKING:
+    from bot.infra.models.provider import Provider
+
+_STARTER_TEMPERATURE = 0.2
+_STARTER_SECONDS = 300  # on a busy small machine it reads a few tokens a second
+
+log = logging.getLogger(__name__)
+
+
+class ModelLoader:
+    def __init__(self, choice: ModelChoice, settings: Settings) -> None:
+        self.choice = choice
+        self.progress: str | None = None  # what a starter that is being prepared is doing
+        self._settings = settings
+        self._provider: Provider | None = None
+        self._failure: SetupError | None = None
+        self._loaded = asyncio.Event()
+        self._loading = asyncio.create_task(self._load())
+
+    async def close(self) -> None:
+        self._loading.cancel()
+        with suppress(asyncio.CancelledError):
+            await self._loading
+
+    async def ready(self) -> None:
+        """Wait, however long it takes. Raises `SetupError` if the model can never be used as it is set up."""
+        await self._loaded.wait()
+        if self._failure:
+            raise self._failure
+
+    async def complete(self, request: CompletionRequest) -> Reply:
+        if self.choice.tier is Tier.NONE:
+            raise NoModel
+        await asyncio.sleep(0)  # lets a source that was only just made say whether it needs preparing
+        if self.progress:
+            raise Preparing(self.progress)
+        await self._loaded.wait()
+        if self._provider is None:
+            raise Outage(str(self._failure).rstrip("."))
+        return await self._provider.complete(request)
+
+    async def _load(self) -> None:
+        try:
+            if self.choice.tier is Tier.STARTER:
+                await self._serve_starter()
+            elif self.choice.tier is Tier.FULL:
+                self._provider = await asyncio.to_thread(self._connect, self.choice)
+        except (SetupError, OSError) as error:
+            self._failure = SetupError(str(error))
+            log.debug("%s is unusable: %s", self.choice.name, error)
+        finally:
+            self.progress = None
+            self._loaded.set()
+
+    async def _serve_starter(self) -> None:
+        repository, cache = self._settings.starter_model, self._settings.cache
+        first_time = not is_prepared(repository, cache)
+
+        def report(progress: str) -> None:
+            self.progress = progress if first_time else None
+
+        async with private_starter(repository, cache, report) as url:
+            self._provider = await asyncio.to_thread(
+                self._connect, ModelChoice(f"ollama:{served_name(repository)}", url)
+            )
+            self.progress = None
+            self._loaded.set()
+            await asyncio.Future()
+
+    def _connect(self, choice: ModelChoice) -> "Provider":
+        from bot.infra.models.provider import Provider
+
+        timeout, stream = self._settings.model_timeout, self._settings.model_stream
+        if self.choice.tier is Tier.FULL:
+            return Provider(choice, timeout=timeout, stream=stream)
+        if "model_timeout" not in self._settings.model_fields_set:
+            timeout = _STARTER_SECONDS
+        return Provider(choice, timeout=timeout, stream=stream, temperature=_STARTER_TEMPERATURE)

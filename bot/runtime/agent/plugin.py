@@ -1,0 +1,31 @@
+"""Registers the agent's tasks."""
+
+from bot.core import (
+    ChatCommand,
+    Container,
+    DocumentChanged,
+    Handler,
+    PersonalData,
+    Plugin,
+    ScheduledTask,
+    StopRequested,
+    Subscription,
+)
+from bot.runtime.agent.agent import Agent
+from bot.runtime.agent.models import TaskAnswer, TaskDecision
+from bot.runtime.agent.repository import TASKS
+from bot.runtime.agent.service import TaskService
+
+
+def create(container: Container) -> Plugin:
+    agent, tasks = container[Agent], container[TaskService]
+    return Plugin(
+        commands=[ChatCommand("tasks", tasks.show)],
+        actions=[Handler(TaskDecision, agent.decide, atomic=False), Handler(TaskAnswer, agent.answer, atomic=False)],
+        jobs=[Handler(ScheduledTask, agent.run_scheduled, atomic=False)],
+        subscriptions=[
+            Subscription(StopRequested, tasks.stop_running),
+            Subscription(DocumentChanged, tasks.note_changed_document),
+        ],
+        personal_data=[PersonalData(TASKS)],
+    )

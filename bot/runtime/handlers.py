@@ -1,0 +1,33 @@
+"""What the runtime itself answers: /stop, a Cancel button, and a turn that failed for good."""
+
+from dataclasses import dataclass
+
+from adapters.events import Command, Message, Press
+from bot.core import Dismiss, EventBus, PersonRepository, StopRequested, Turn
+from bot.infra.i18n import Translator
+from bot.infra.jobs import Job, Queue
+from bot.infra.jobs.inbox import Arrival, turn_lane
+from bot.infra.jobs.outbox import Outbox
+
+
+@dataclass
+class RuntimeHandlers:
+    queue: Queue
+    outbox: Outbox
+    people: PersonRepository
+    events: EventBus
+
+    async def stop(self, turn: Turn, _: str) -> None:
+        assert turn.event is not None
+        stopped = await self.queue.interrupt(turn_lane(turn.event.place), {"event.sender.id": turn.event.sender.id})
+        stopped |= await self.events.publish(StopRequested(turn))
+        turn.say(turn.t("turn.stopped" if stopped else "turn.nothing_to_stop"))
+
+    async def dismiss(self, turn: Turn, _: Dismiss) -> None:
+        turn.say(turn.t("turn.left_alone"))
+
+    async def apologise(self, job: Job) -> None:
+        event = Arrival.model_validate(job.payload).event
+        if isinstance(event, Command | Press) or (isinstance(event, Message) and event.addressed):
+            person = await self.people.by_account(event.sender.key)
+            await self.outbox.reply(event, Translator(person.language if person else "en")("turn.failed"))

@@ -1,0 +1,36 @@
+"""Registers the runtime's own jobs and commands, and the collections of the layers below it."""
+
+from bot.core import (
+    ACCOUNTS,
+    PEOPLE,
+    QUESTIONS,
+    ROOMS,
+    WORKSPACES,
+    ChatCommand,
+    Container,
+    Dismiss,
+    Handler,
+    PersonalData,
+    Plugin,
+)
+from bot.infra.jobs import JOBS, JobHandler
+from bot.infra.jobs.exclusive import EXCLUSIVE_JOBS
+from bot.infra.jobs.inbox import CURSORS
+from bot.infra.jobs.outbox import Outbox
+from bot.infra.models.usage import USAGE
+from bot.runtime.dispatcher import Dispatcher
+from bot.runtime.handlers import RuntimeHandlers
+
+
+def create(container: Container) -> Plugin:
+    handlers = container[RuntimeHandlers]
+    return Plugin(
+        commands=[ChatCommand("stop", handlers.stop, private=False)],
+        actions=[Handler(Dismiss, handlers.dismiss)],
+        system_jobs={
+            "turn": JobHandler(container[Dispatcher].dispatch, give_up=handlers.apologise),
+            **container[Outbox].handlers,
+        },
+        personal_data=[PersonalData(QUESTIONS, export_as=None)],
+        collections=[JOBS, EXCLUSIVE_JOBS, CURSORS, USAGE, PEOPLE, ACCOUNTS, ROOMS, WORKSPACES],
+    )
