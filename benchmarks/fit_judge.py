@@ -1,4 +1,4 @@
-"""Fits the weights of the starter tier's judge, by logistic regression, and writes bot/models/reader/starter_judge/weights.json.
+"""Fits the weights of the starter tier's judge, by logistic regression, and writes its weights.json.
 
 Usage: python -m benchmarks.fit_judge. It reads benchmarks/data/conflicts-tuning.jsonl, and nothing else.
 """

@@ -78,7 +78,7 @@ def terms(text: str) -> list[str]:
 
 
 def gist(text: str) -> str:
-    """What is embedded for search. The time that takes grows with each word, so a long text keeps only its content words."""
+    """What is embedded for search. Each word costs time, so a long text keeps only its content words."""
     said = _SPOKEN.findall(text[:2000])
     kept = {term: word for word in said if (term := _term(fold(word))) and fold(word) not in _FILLER}
     # In "what do I do for a living?" the stop words carry the meaning.

@@ -1,12 +1,21 @@
-"""A backup from the first release. Every later one must open it whole, so it is never made again."""
+"""Backups from the first release. Every later one must open them whole, so they are never made again."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 
+import pytest
+
+from adapters.events import Press
 from bot.core import FORMAT
+from bot.entrypoints.replay.channel import account, place
 from bot.infra.backup import restore
+from bot.runtime.agent.repository import TaskRepository
 from memory import FORMAT as MEMORY_FORMAT
+from tests.stand_ins.model import call
 
 FIRST_RELEASE = Path(__file__).parents[1] / "fixtures" / "format-1.zip"
+IN_FLIGHT = FIRST_RELEASE.with_name("format-1-in-flight.zip")
+STOPPED_AT = datetime(2027, 3, 10, 14, 23, 25, tzinfo=UTC)
 
 
 async def test_what_the_first_release_stored_still_works(start, store, model):
@@ -28,3 +37,66 @@ async def test_what_the_first_release_stored_still_works(start, store, model):
     found = (await talk(user="bo", room="family", recall="vegan kids lease notice"))["found"]
     assert [word for word in ("vegan", "kids", "sixty days") if word in repr(found)] == ["vegan", "sixty days"]
     assert not await talk.kith.queue.dead()
+
+
+@pytest.fixture
+async def upgraded(start, store, clock):
+    """The first release was stopped with jobs waiting, buttons live, questions open and a task paused."""
+    await restore(store, IN_FLIGHT, [FORMAT, MEMORY_FORMAT], replace=True)
+    clock.move_to(STOPPED_AT)
+    talk = await start(timezone=None)
+    talk.on_start = await talk.wait("gus", seconds=1)
+    yield talk
+    assert not await talk.kith.queue.dead()
+
+
+async def press_stored(talk, user, data):
+    where = {"place": place(user, None), "sender": account(user), "at": talk.clock.now()}
+    await talk.kith.inbox.store(Press(id=f"{data} {talk.clock.now()}", message_id="old", data=data, **where))
+    return await talk.wait(user, seconds=1)
+
+
+async def test_waiting_jobs_run(upgraded):
+    assert "milk" in upgraded.on_start.text and "Gustav" in upgraded.on_start.text
+
+    next_morning = (await upgraded.wait(hours=19)).text
+    assert "⏰ water the plants" in next_morning and "Today" in next_morning
+    assert "pay the rent" in (await upgraded("/reminders", "cy")).text + next_morning
+
+
+@pytest.mark.parametrize(
+    ("user", "data", "reply"),
+    [
+        ("ana", "c2366519c6f4cb9c:0", "Done"),
+        ("ana", "c2366519c6f4cb9c:1", "14:33"),
+        ("di", "c9b9f112d2dfc9a3:0", "Forgotten"),
+        ("di", "c9b9f112d2dfc9a3:1", "left"),
+        ("ed", "5593caa547d1c3c1:0", "register"),
+        ("flo", "a9857ba4ac89d8ad:0", "Porto"),
+    ],
+)
+async def test_a_live_button_works_once(upgraded, user, data, reply):
+    assert reply in (await press_stored(upgraded, user, data)).text
+    assert (await press_stored(upgraded, user, data)).text == (await upgraded.context(user)).t("turn.button_spent")
+
+
+async def test_open_questions_take_their_answers(upgraded):
+    assert (await upgraded("tomorrow at 5pm", "bo")).reminders == {"call mum": ["2027-03-11T17:00"]}
+    assert (await upgraded("Tokyo", "cy")).reminders == {"pay the rent": ["2027-03-11T09:00"]}
+    assert list((await upgraded(user="di")).facts) == ["I keep axolotls"]
+    assert (await upgraded("yes", "di")).facts == {}
+
+
+async def test_a_paused_task_goes_on(upgraded, model):
+    [task] = await upgraded.kith.get(TaskRepository).latest((await upgraded.person()).id)
+    model.chat = [call("resume_task", id=task.id), "Booked."]
+
+    assert (await upgraded("Porto")).text == "Booked."
+    assert "they answered: Porto" in model.asked()[-1].text
+
+
+async def test_a_migration_that_was_cut_short_can_run_again(upgraded, store):
+    await FORMAT.migrations[0](store)
+
+    assert len((await upgraded.person("bo")).open_questions) == 1
+    assert await store.database.people.count_documents({"awaited": {"$exists": True}}) == 0

@@ -18,6 +18,8 @@ from bot.entrypoints.web.pages import account, agenda, facts, graph, library, ow
 from bot.entrypoints.web.rendering import refusal
 from memory import NotFound
 
+PAGES = (account, facts, graph, agenda, library, work, owner)
+
 _MOST_CONNECTIONS = 512
 
 
@@ -51,7 +53,7 @@ def _application(container: Container, inbox: Inbox | None, *, probes_only: bool
         return app
     if inbox:
         app.include_router(machines.hooks)
-    for pages in (account, facts, graph, agenda, library, work, owner):
+    for pages in PAGES:
         app.include_router(pages.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for kind in (HTTPException, NotFound, RequestValidationError, Exception):

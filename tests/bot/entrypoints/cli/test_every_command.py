@@ -1,0 +1,70 @@
+"""Every command, on a private database that is stopped between commands or shared with a running bot."""
+
+import asyncio
+import json
+import zipfile
+from contextlib import AsyncExitStack
+from functools import partial
+
+import pytest
+import typer
+
+from bot.entrypoints.cli import app
+from tests.contract.serving import Serving
+from tests.stand_ins.telegram import TelegramServer
+
+MCP_HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+# The arguments, standard input, and something that the output must hold. Each builds on those before it.
+COMMANDS = [
+    (["chat"], "/remember I keep bees\n", "Remembered: I keep bees"),
+    (["backup", "kith.zip"], "", "Saved"),
+    (["doctor"], "", "ok       MongoDB"),
+    (["setup"], "", "Done."),
+    (["replay", "-"], '{"user": "ana", "text": "/remember I row"}\n', "I row"),
+    (["stats"], "", "Total"),
+    (["import", "MEMORY.md"], "", "Facts now held: 2"),
+    (["export", "out"], "", "out"),
+    (["dream"], "", "pages"),
+    (["mcp"], json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": MCP_HELLO}) + "\n", "kith"),
+    (["people"], "", "terminal:local"),
+    (["people", "invite"], "", "this code"),
+    (["people", "admit", "telegram:7"], "", "let in"),
+    (["people", "remove", "telegram:7"], "", "shut out"),
+]
+
+
+def test_the_list_covers_every_command():
+    assert {arguments[0] for arguments, _, _ in COMMANDS} | {"serve", "restore"} == set(
+        typer.main.get_command(app).commands
+    )
+
+
+@pytest.mark.parametrize("running", [False, True], ids=["stopped", "running"])
+async def test_every_command_works(kith, tmp_path, cache, running):
+    kith = partial(kith, KITH_MONGODB_URL=None)
+    (tmp_path / "home").mkdir()
+    (tmp_path / "MEMORY.md").write_text("- I am vegan\n")
+    async with AsyncExitStack() as stack:
+        if running:
+            telegram = await stack.enter_async_context(TelegramServer())
+            settings = {"KITH_MODEL": "none", "KITH_CACHE": str(cache), "KITH_OWNERS": "telegram:1"}
+            bot = await stack.enter_async_context(Serving(tmp_path / "home", [telegram], settings))
+            stack.push_async_callback(stop, bot)
+
+        for arguments, stdin, expected in COMMANDS:
+            ran = await kith(*arguments, stdin=stdin)
+            assert (ran.status, expected in ran.out) == (0, True), (arguments, ran)
+        assert b"I keep bees" in zipfile.ZipFile(tmp_path / "kith.zip").read("facts.bson")
+
+        restored = await kith("restore", "kith.zip", "--replace")
+        facts = (await kith("chat", stdin="/memory\n")).out
+        if running:
+            assert ("Stop it first" in restored.err, "vegan" in facts, bot.process.returncode) == (True, True, None)
+        else:
+            assert (restored.status, "bees" in facts, "vegan" in facts) == (0, True, False)
+
+
+async def stop(bot):
+    """A kill would leave the private MongoDB running."""
+    bot.process.terminate()
+    await asyncio.wait_for(bot.process.wait(), 60)
