@@ -41,7 +41,7 @@ from bot.entrypoints.replay.script import ScriptLine
 from bot.entrypoints.replay.session import ReplaySession, open_replay
 from bot.features.documents import formats
 from bot.features.media.audio import RATE, as_voice_note, decoded
-from bot.features.media.speech import AudioTooLong
+from bot.features.media.models import AudioTooLong
 from bot.features.reminders.repository import REMINDERS
 from bot.features.transfer.readers.bundle import Bundle
 from bot.features.transfer.readers.records import UnknownFormat

@@ -14,9 +14,9 @@ from bot.core.prompts.models import PromptRequest, PromptSection
 from bot.core.tools import Tool
 from bot.core.turn import Turn
 from bot.core.unit_of_work import Callback
+from bot.infra.database import Collection
 from bot.infra.jobs import JobHandler
 from memory import Item
-from memory.storage.store import Collection
 
 T = TypeVar("T")
 P = TypeVar("P", bound=Payload)

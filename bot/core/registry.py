@@ -10,8 +10,8 @@ from bot.core.plugin import AttachmentReader, ChatCommand, Handler, Hook, Plugin
 from bot.core.tools import Tool
 from bot.core.turn import Turn
 from bot.core.unit_of_work import Callback
+from bot.infra.database import Collection
 from bot.infra.models import Models
-from memory.storage.store import Collection
 
 T = TypeVar("T")
 

@@ -17,13 +17,13 @@ from bot.core import (
     RoomRepository,
     Turn,
 )
+from bot.infra.database import detached
 from bot.infra.jobs import JobAttempt
 from bot.infra.jobs.inbox import Arrival
 from bot.infra.jobs.outbox import Channels
 from bot.runtime.agent.agent import Agent
 from bot.runtime.authentication import Authenticator
 from memory.memory import Memory
-from memory.storage.store import detached
 
 _TYPING_AFTER_SECONDS = 0.25  # a quicker answer needs no typing indicator
 _TYPING_EVERY_SECONDS = 4.5

@@ -59,9 +59,9 @@ async def press_stored(talk, user, data):
 async def test_waiting_jobs_run(upgraded):
     assert "milk" in upgraded.on_start.text and "Gustav" in upgraded.on_start.text
 
-    next_morning = (await upgraded.wait(hours=19)).text
-    assert "⏰ water the plants" in next_morning and "Today" in next_morning
-    assert "pay the rent" in (await upgraded("/reminders", "cy")).text + next_morning
+    assert list((await upgraded.wait("cy", hours=2)).reminders) == ["pay the rent"]
+    assert "09:00: water the plants" in (await upgraded(at="2027-03-11T08:00:00Z")).text
+    assert "⏰ water the plants" in (await upgraded(at="2027-03-11T09:00:00Z")).text
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,7 @@ async def test_waiting_jobs_run(upgraded):
         ("ana", "c2366519c6f4cb9c:0", "Done"),
         ("ana", "c2366519c6f4cb9c:1", "14:33"),
         ("di", "c9b9f112d2dfc9a3:0", "Forgotten"),
-        ("di", "c9b9f112d2dfc9a3:1", "left"),
+        ("di", "c9b9f112d2dfc9a3:1", "changed nothing"),
         ("ed", "5593caa547d1c3c1:0", "register"),
         ("flo", "a9857ba4ac89d8ad:0", "Porto"),
     ],

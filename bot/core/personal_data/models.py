@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bot.core.context import UserContext
+from bot.infra.database import Collection
 from bot.infra.i18n import Markup
-from memory.storage.store import Collection
 
 ExportRecord = dict[str, Any]
 

@@ -9,13 +9,12 @@ from bot.entrypoints.cli import checks
 from bot.entrypoints.cli.acting import without_model
 from bot.features.accounts.service import AccountService
 from bot.features.mcp.service import McpService
-from bot.infra.database import DatabaseHealth
+from bot.infra.database import DatabaseHealth, StoreError
 from bot.infra.errors import SetupError
 from bot.infra.jobs import pools
 from bot.infra.jobs.exclusive import ExclusiveJobs
 from bot.infra.models.choice import main_choice, side_choice
 from bot.infra.settings import Settings
-from memory.storage.store import StoreError
 
 _BEHIND = 1000
 

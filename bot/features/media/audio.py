@@ -6,7 +6,7 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-from bot.features.media.speech import AudioTooLong
+from bot.features.media.models import AudioTooLong
 
 Samples = NDArray[np.float32]
 

@@ -11,5 +11,9 @@ class UnusableAttachment(Exception):
         self.wording = wording
 
 
+class AudioTooLong(Exception):
+    pass
+
+
 class RemindFromPicture(Payload, ReminderDraft):
     stored_as = "picture.remind"

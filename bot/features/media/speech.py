@@ -27,10 +27,6 @@ _PAUSE_SECONDS = 0.25
 _THREAD = ThreadPoolExecutor(1, "speech")  # notes take turns, so that a flood of them cannot take every core
 
 
-class AudioTooLong(Exception):
-    pass
-
-
 def is_installed() -> bool:
     return all(map(find_spec, ("av", "ctranslate2", "piper")))
 

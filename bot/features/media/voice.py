@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 from adapters.events import Attachment
 from bot.core import Turn
-from bot.features.media.models import UnusableAttachment
+from bot.features.media.models import AudioTooLong, UnusableAttachment
 from bot.features.media.service import AttachmentService, send_transcript, split_off
-from bot.features.media.speech import AudioTooLong, SpeechToText, is_installed
+from bot.features.media.speech import SpeechToText, is_installed
 from bot.infra.i18n import shortened
 from memory import redact
 

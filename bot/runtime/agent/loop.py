@@ -18,7 +18,7 @@ from bot.core import (
     Turn,
     item_note,
 )
-from bot.infra.database import Transactions
+from bot.infra.database import Transactions, detached
 from bot.infra.i18n import Markup, shortened
 from bot.infra.models import ChatMessage, CompletionRequest, Declined, Models, Reply, TooLong
 from bot.runtime.agent import reports
@@ -30,7 +30,6 @@ from bot.runtime.agent.repository import TaskGone, TaskRepository
 from bot.runtime.agent.toolbox import RESUME_TASK, Toolbox
 from memory import Item, ModelUnavailable
 from memory.memory import Memory
-from memory.storage.store import detached
 
 _NOTHING_TO_ADD = "✓"  # as the prompt has it; some providers fail on an empty reply
 _STARTER_TOKENS = 100

@@ -14,7 +14,7 @@ from bot.infra.decoding import decode
         ("Water on Sunday\n", "utf-16-le"),
         ("a", "utf-16"),
         ("é", "utf-8-sig"),
-        ("a stray \0 in a sentence about the café", "utf-8"),
+        pytest.param("A stray \0 in a note about the café. " + "It opens at nine. " * 5, "utf-8", id="stray-nul"),
         pytest.param("x" * 300_000 + "é", "utf-8", id="late-accent"),
     ],
 )
