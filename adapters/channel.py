@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from enum import StrEnum
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from adapters.events import Account, Attachment, Incoming, Outgoing, Place
 
@@ -67,3 +68,13 @@ class Channel(Protocol):
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
         """Raises `TooLarge` past `limit` bytes, or a `DeliveryError`."""
+
+
+@runtime_checkable
+class DeletesMessages(Protocol):
+    """A channel whose platform lets Kith delete its own messages."""
+
+    deletable_for: timedelta | None  # None: for ever
+
+    async def delete(self, to: Place | Account, message_id: str) -> None:
+        """Delete a message that `send` gave this id. One that is already gone is no error. Raises a `DeliveryError`."""

@@ -3,6 +3,8 @@ import hashlib
 import io
 import json
 from collections.abc import Sequence
+from contextlib import suppress
+from datetime import timedelta
 from typing import Any
 
 import discord
@@ -27,6 +29,7 @@ _EVEN_WAVEFORM = base64.b64encode(bytes([128] * 64)).decode()  # required, and o
 
 class DiscordChannel:
     platform = PLATFORM
+    deletable_for: timedelta | None = None
 
     def __init__(self, token: str, api_url: str | None = None, *, shards: int = 1, inbox: Inbox | None = None) -> None:
         """With `inbox`, a private chat that Kith opens is caught up on even if nobody was listening at the time."""
@@ -71,6 +74,13 @@ class DiscordChannel:
             self._upload(route, once, part.upload) if part.upload else call(self._client, route, json=body | once)
         )
         return str(sent["id"])
+
+    async def delete(self, to: Place | Account, message_id: str) -> None:
+        channel = await self._channel_for(to)
+        with suppress(Missing):
+            await call(
+                self._client, Route("DELETE", "/channels/{channel_id}/messages/{id}", channel_id=channel, id=message_id)
+            )
 
     async def show_typing(self, place: Place, message_id: str) -> None:
         async with optional("show typing on Discord"):

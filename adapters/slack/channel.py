@@ -1,9 +1,11 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from datetime import timedelta
 from urllib.parse import urlsplit
 
 import aiohttp
+from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 
 from adapters.channel import Inbox, Membership, MenuEntry, Misconfigured
@@ -28,6 +30,7 @@ _SWEEP_SECONDS = 3600
 
 class SlackChannel:
     platform = PLATFORM
+    deletable_for: timedelta | None = None
 
     def __init__(
         self, bot_token: str, app_token: str | None, api_url: str | None = None, *, signing_secret: str | None = None
@@ -92,6 +95,18 @@ class SlackChannel:
         sent = await self._send(part.to.chat, part.to.thread, part)
         await self._unmark(part.to)
         return sent
+
+    async def delete(self, to: Place | Account, message_id: str) -> None:
+        channel = to.chat if isinstance(to, Place) else await self._directory.private_chat(to.id) or to.id
+        with sorted_errors():
+            try:
+                if message_id.startswith("F"):  # an upload is known by its file's id
+                    await self._client.files_delete(file=message_id)
+                else:
+                    await self._client.chat_delete(channel=channel, ts=message_id)
+            except SlackApiError as refusal:
+                if refusal.response.get("error") not in ("message_not_found", "file_not_found", "file_deleted"):
+                    raise
 
     async def show_typing(self, place: Place, message_id: str) -> None:
         is_message = message_id.count(".") == 1  # a slash command leaves nothing to react to

@@ -4,6 +4,7 @@ import hmac
 import json
 import warnings
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 
 import telegram
 from telegram.constants import FileSizeLimit
@@ -34,6 +35,7 @@ _NO_PREVIEW = telegram.LinkPreviewOptions(is_disabled=True)
 
 class TelegramChannel:
     platform = PLATFORM
+    deletable_for: timedelta | None = timedelta(hours=48)
 
     def __init__(self, token: str, api_url: str | None = None, *, webhook_url: str | None = None) -> None:
         """With `webhook_url`, Telegram posts updates there, and the web server must pass them to `receive`."""
@@ -108,6 +110,17 @@ class TelegramChannel:
                 return await self._send(_chat_id(chat), part)
             except ChatMigrated as moved:
                 return await self._send(moved.new_chat_id, part)
+
+    async def delete(self, to: Place | Account, message_id: str) -> None:
+        chat = to.chat if isinstance(to, Place) else to.id
+        if self._pace:
+            await self._pace.admit({"all": _IN_ALL})
+        with sorted_errors():
+            try:
+                await self._bot.delete_message(_chat_id(chat), int(message_id))
+            except BadRequest as refusal:
+                if "message to delete not found" not in refusal.message.lower():
+                    raise
 
     async def show_typing(self, place: Place, message_id: str) -> None:
         async with optional("show typing on Telegram"):

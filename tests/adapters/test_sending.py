@@ -45,6 +45,20 @@ async def test_a_long_reply_arrives_whole_with_buttons_last(platform, channel, a
     assert [len(sent.buttons) for sent in platform.sent] == [0] * (len(platform.sent) - 1) + [7]
 
 
+async def test_kiths_own_messages_can_be_deleted_and_deleting_again_is_no_error(platform, channel, ana):
+    private = Outgoing(key="private", to=Account(platform=platform.name, id=ana.id), text="Secret")
+    in_thread = to(platform, platform.thread(platform.room(ana)), "Secret")
+    file = to(platform, ana.chat, "", upload=Upload(name="secret.txt", content=b"Secret"))
+    await deliver(channel, to(platform, ana.chat, "This stays").model_copy(update={"key": "stays"}))
+    for message in (private, in_thread, file):
+        [id] = await deliver(channel, message)
+        await channel.delete(message.to, id)
+    [id] = await deliver(channel, private.model_copy(update={"key": "again"}))
+    for _ in range(2):
+        await channel.delete(private.to, id)
+    assert [sent.text for sent in platform.sent] == ["This stays"]
+
+
 async def test_an_edit_replaces_text_and_buttons_and_can_be_repeated(platform, channel, ana):
     [first] = await deliver(channel, to(platform, ana.chat, buttons=[Button(label="Done", data="d")]))
     for _ in range(2):

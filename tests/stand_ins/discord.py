@@ -248,6 +248,9 @@ class DiscordServer(Platform):
             ),
             ("post", MESSAGES): self._create,
             ("patch", MESSAGES + "/{message_id}"): self._change,
+            ("delete", MESSAGES + "/{message_id}"): lambda request, _: (
+                None if self._unpost(request.match_info["message_id"]) else failure(404, 10008, "Unknown Message")
+            ),
         }
         extra = {
             ("get", "/gateway/bot"): lambda *_: answer(

@@ -154,6 +154,12 @@ class Platform:
         self._sent_by_id[sent.id] = sent
         return sent
 
+    def _unpost(self, id):
+        """False if there is no such message."""
+        sent = self._sent_by_id.pop(id, None)
+        self.sent[:] = [each for each in self.sent if each is not sent]
+        return sent is not None
+
     def _keep(self, file):
         id = f"F{next(self._ids)}"
         self._files[id] = file

@@ -274,6 +274,11 @@ class SlackServer(Platform):
             case "chat.update":
                 sent = self._sent_by_id[given["ts"]]
                 vars(sent).update(self._content(given) | ({} if "blocks" in given else {"buttons": sent.buttons}))
+            case "chat.delete":
+                if not self._unpost(given["ts"]):
+                    raise Answer("message_not_found")
+            case "files.delete":
+                self._unpost(next(each.id for each in self.sent if each.file is self._files[given["file"]]))
             case "files.getUploadURLExternal":
                 id = self._keep(File(given["filename"], b"", voice=given["filename"].endswith(".ogg")))
                 return {"file_id": id, "upload_url": f"{self.root}/upload/{id}"}

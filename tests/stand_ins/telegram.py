@@ -199,6 +199,10 @@ class TelegramServer(Platform):
                 return status | {"user": self._user(person)}
             case "sendMessage":
                 return self._posted(self._post(self._chat(given), **self._content(given)))
+            case "deleteMessage":
+                if not self._unpost(given["message_id"]):
+                    raise Answer(failure(400, "Bad Request: message to delete not found"))
+                return True
             case "editMessageText":
                 sent, content = self._sent_by_id[given["message_id"]], self._content(given)
                 if vars(sent) | content == vars(sent):
