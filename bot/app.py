@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from adapters.channel import Channel
-from bot.core import FORMAT, Container, PluginRegistry, TurnFactory
+from bot.core import FORMAT, Container, PersonalDataService, PluginRegistry, TurnFactory
 from bot.features.accounts import plugin as accounts
 from bot.features.calculator import plugin as calculator
 from bot.features.documents import plugin as documents
 from bot.features.help import plugin as help
+from bot.features.listening import plugin as listening
 from bot.features.lists import plugin as lists
 from bot.features.mcp import plugin as mcp
 from bot.features.media import plugin as media
@@ -53,6 +54,7 @@ PLUGINS = (
     agent,
     runtime,
     accounts,
+    listening,
     web_access,
     transfer,
     media,
@@ -152,10 +154,12 @@ async def open_kith(
         stack.push_async_callback(_close, container[Channels])
         for module in PLUGINS:
             registry.add(module.create(container))
+        container[PersonalDataService].join_cascade()
         await store.prepare(replace(FORMAT, collections=registry.collections))
 
         slots = pools.own_slots(small_model=models.background_tier is Tier.STARTER)
         worker = Worker(queue, job_handlers(registry, container[TurnFactory]), slots)
+        container.provide(Worker, worker)
         yield Kith(settings, library, models, queue, container[JobInbox], worker, container)
 
 

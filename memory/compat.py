@@ -79,6 +79,8 @@ def install() -> None:
     for path, names in _RENAMED.items():
         for old, new in names.items():
             setattr(_find(path), old, getattr(_find(path), new))
+    _find("storage.schema").VISITS = _find("storage.store").Collection("visits", "space")  # it is no longer written
+    _find("search.context").WINDOW = _find("messages.log").WINDOW
     _find("").__all__ += _RENAMED[""]
     _find("memory:Memory").catalogue = property(attrgetter("search_store"))
     for path in _HAD_RESTS_ON:  # their constructors take both names already

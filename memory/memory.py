@@ -52,7 +52,7 @@ class Memory:
         self.facts = Facts(fact_repository, self.log, search)
         self.episodes = Episodes(store, self.search_store, clock)
         self.graph = Graph(fact_repository, self.log, encoder)
-        self.eraser = Eraser(fact_repository, self.facts, self.search_store, self._index_cache)
+        self.eraser = Eraser(fact_repository, self.facts, self.search_store, self._index_cache, encoder)
         self.documents = Documents(store, self.search_store, clock)
         self.pages = Pages(store, clock)
         self.people = People(fact_repository, self.search_store, Belongings(store, self.documents, self.pages))
@@ -114,7 +114,7 @@ class Memory:
         return await self._retriever.context(scope, conversation, query, budget, zone)
 
     async def why(self, scope: Scope, conversation: str) -> list[Item]:
-        """What Kith's last reply in this conversation drew on (its `derived_from`, less the messages it answered)."""
+        """What Kith's last reply in this conversation drew on: what was recalled for it, and any safety facts."""
         return await self._retriever.why(scope, conversation)
 
     async def learn(

@@ -35,7 +35,16 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, serialize_by_alias=True)
 
 
-class LogMessage(Record):
+class Provenance(Record):
+    """The sources of something that Kith wrote: ids of entries, facts, episodes, documents and passages."""
+
+    derived_from: SourceIds = ()
+    """What it answers or is built from. Erasing any of these erases it."""
+    shown: tuple[str, ...] = ()
+    """What else its writer could see. Erasing one of these erases it only if it repeats that one."""
+
+
+class LogMessage(Provenance):
     """Something to log. Only the role `person` is learned from; that and `assistant` can be recalled."""
 
     conversation: str
@@ -50,8 +59,10 @@ class LogMessage(Record):
     """False for what was said in a room, but not to Kith."""
     imported: bool = False
     """From another program's file. It is never summarised, and anyone else in it has the role `assistant`."""
-    derived_from: SourceIds = ()
-    """Ids of the entries, facts and items that this answers or draws on. Erasing any of them erases this."""
+    recalled: tuple[str, ...] = ()
+    """Those of `shown` that a search found for this reply."""
+    untrusted: bool = False
+    """A reply that may quote a web page, a file or a tool, and so is as little to be obeyed as they are."""
     details: dict[str, str | int | float] = {}
     """For a tool or model call: name, tokens, cost, time."""
 
@@ -118,6 +129,8 @@ class Fact(Claim):
     status: Status = "current"
     rooms: tuple[str, ...] = ()
     """The rooms that see it, besides its owner's private chats."""
+    shared_with: tuple[str, ...] = ()
+    """Those of `rooms` that its owner shared it with. The others see it because it was said there."""
     everywhere: bool = False
     sources: tuple[Source, ...] = ()
     valid_from: datetime
@@ -217,6 +230,7 @@ class Episode(Record):
     started_at: datetime
     ended_at: datetime
     entries: tuple[str, ...]
+    untrusted: bool = False
 
 
 class Context(Record):
@@ -233,8 +247,14 @@ class Context(Record):
 
     @property
     def derived_from(self) -> tuple[str, ...]:
-        """For the reply's `derived_from`: what was recalled for it."""
+        """For the reply's `recalled`: what a search found for it."""
         return tuple(item.id for item in (*self.recalled, self.proactive) if item)
+
+    @property
+    def shown(self) -> tuple[str, ...]:
+        """For the reply's `shown`: all that is in this context."""
+        parts = (self.window, self.episodes, self.style, self.safety)
+        return (*self.derived_from, *(each.id for part in parts for each in part))
 
 
 class Erasure(Record):
@@ -244,6 +264,26 @@ class Erasure(Record):
     entries: tuple[str, ...] = ()
     documents: tuple[str, ...] = ()
     """In a result, also their passages and all else that was derived."""
+    records: tuple[str, ...] = ()
+    """The person's records outside memory, such as reminders, that hold the words."""
+
+
+class Dependent(Provenance):
+    """A stored record that names sources, as erasure sees it."""
+
+    kind: str
+    id: str
+    space: str
+    """Its audience."""
+    person: str | None = None
+    text: str = ""
+    recalled: tuple[str, ...] = ()
+    requested: bool = False
+    """Its person asked for it, as with a reminder. Only their own request to forget can erase it."""
+    original: bool = False
+    """Its words come from a file or a picture, and not from its sources, so they are erased in their own right."""
+    blank: bool = False
+    """It was erased earlier. Its sources are kept, since later records may have been shown only this one."""
 
 
 class Preview(Record):
@@ -255,9 +295,11 @@ class Preview(Record):
     entries: tuple[Entry, ...]
     documents: tuple[str, ...] = ()
     """Their titles."""
+    dependents: tuple[Dependent, ...] = ()
+    """All else that goes, as far as this person could see it. What goes from others' private chats is left out."""
 
     def __bool__(self) -> bool:
-        return bool(self.facts or self.entries or self.documents)
+        return bool(self.facts or self.entries or self.documents or self.dependents)
 
 
 class Backlog(Record):

@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from adapters.common.inbound import as_typed
 from adapters.common.markdown import plain
-from adapters.events import Message
+from adapters.events import Message, Press
 from bot.core import PersonRepository, TurnFactory
 from bot.entrypoints.replay.channel import account, place
 from bot.entrypoints.replay.script import ScriptLine
@@ -67,6 +67,13 @@ class Talk:
         id = f"posted-{next(self._numbers)}"
         where = {"place": place(user, room), "sender": account(user), "at": self.clock.now()}
         await self.kith.inbox.store(as_typed(Message(id=id, message_id=id, text=text, **where)))
+
+    async def post_press(self, label, user="ana"):
+        """Put a press of one of the user's latest buttons in the inbox, without working on it."""
+        sent = self.session.channel.last_buttons[user]
+        data = next(button.data for button in sent.message.buttons if button.label == label)
+        where = {"place": place(user, sent.room), "sender": account(user), "at": self.clock.now()}
+        await self.kith.inbox.store(Press(id=f"posted-{next(self._numbers)}", message_id="", data=data, **where))
 
     @property
     def unreported(self):

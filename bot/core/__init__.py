@@ -2,8 +2,13 @@
 
 from bot.core.container import Container
 from bot.core.context import Address, UserContext
+from bot.core.data_changes.jobs import DataChangeJobs
+from bot.core.data_changes.models import EraseOverheard, EraseRepeats, ForgetPerson, MergePeople, RetractMessage
+from bot.core.data_changes.service import DataChangeService
+from bot.core.data_changes.waiting import DataChangeWaiter
 from bot.core.event_bus import EventBus
 from bot.core.events import (
+    AccessChanged,
     DataRemoved,
     DocumentChanged,
     DocumentSaved,
@@ -84,6 +89,7 @@ __all__ = [
     "ROOMS",
     "SHOWN",
     "WORKSPACES",
+    "AccessChanged",
     "Address",
     "Agenda",
     "CalendarImport",
@@ -91,11 +97,16 @@ __all__ = [
     "ChatCommand",
     "Choice",
     "Container",
+    "DataChangeJobs",
+    "DataChangeService",
+    "DataChangeWaiter",
     "DataRemoved",
     "Dismiss",
     "DocumentChanged",
     "DocumentIngest",
     "DocumentSaved",
+    "EraseOverheard",
+    "EraseRepeats",
     "EventBus",
     "ExportRecord",
     "ExportSection",
@@ -104,9 +115,11 @@ __all__ = [
     "Fault",
     "FileParsed",
     "FolderNamed",
+    "ForgetPerson",
     "Handler",
     "Hook",
     "MembershipService",
+    "MergePeople",
     "MessageLogged",
     "NeedsAnswer",
     "NeedsApproval",
@@ -134,6 +147,7 @@ __all__ = [
     "Reminders",
     "ReplyDraft",
     "ResolveConflict",
+    "RetractMessage",
     "Room",
     "RoomRepository",
     "ScheduledTask",

@@ -41,7 +41,7 @@ class UserContext:
 
     @property
     def conversation(self) -> str:
-        return self.to.conversation if isinstance(self.to, Place) else self.to.key
+        return self.to.conversation if isinstance(self.to, Place) else self.person.chat_of.get(self.to.key, self.to.key)
 
     @property
     def account(self) -> Account:

@@ -50,8 +50,8 @@ class TaskFinished(TransactionalEvent):
     reply: str  # empty if there was none
     transcript: Sequence[ChatMessage]
     tools_used: Sequence[str]
-    derived_from: Sequence[str]
-    earlier_sources: Sequence[str]  # what Kith's previous reply here was derived from
+    tags: Sequence[str]  # those of its prompt's sections
+    earlier_tags: Sequence[str]  # those of Kith's previous reply here
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,13 @@ class PagesCommitted(TransactionalEvent):
 @dataclass(frozen=True)
 class PersonErasureStarted(TransactionalEvent):
     ids: Sequence[str]  # the person's id, and those of accounts that were linked into it
+
+
+@dataclass(frozen=True)
+class AccessChanged(TransactionalEvent):
+    """A person has been shut out, or let back in."""
+
+    person: str
 
 
 @dataclass(frozen=True)

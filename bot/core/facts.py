@@ -1,6 +1,6 @@
 """Tells people, and the other features, when a fact changes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.core.context import UserContext
 from bot.core.event_bus import EventBus
@@ -37,19 +37,22 @@ class FactAnnouncer:
             person = turn.person if change.person == turn.person.id else await self.people.get(change.person)
             if person is None:
                 return
-            theirs = turn.for_person(person)
+            theirs = replace(turn, work=await turn.work.for_open_transaction()).for_person(person)
             in_this_room = change.room is not None and change.room == turn.scope.room
             told = theirs if in_this_room and aloud else theirs.in_private_chat()
             if change.question:
                 ask_about_conflict(told, change.question)
             elif asked or (change.kind in ("replaced", "retracted") and (aloud or not in_this_room)):
                 told.say(_worded(told, change), derived_from=[fact.id for fact in (change.old, change.new) if fact])
-            await self.publish(theirs, change)
+            await self._publish(theirs, change)
 
         return announce
 
     async def publish(self, turn: Turn, change: Change) -> None:
-        """Tell only the other features."""
+        """Tell only the other features. Call it in the transaction that makes the change."""
+        await self._publish(replace(turn, work=await turn.work.for_open_transaction()), change)
+
+    async def _publish(self, turn: Turn, change: Change) -> None:
         await self.events.publish(FactChanged(turn, change))
         await turn.work.flush()
 

@@ -46,6 +46,7 @@ class ReminderDraft(BaseModel):
 class ReminderView(Protocol):
     text: str
     derived_from: list[str]
+    shown: list[str]
 
     @property
     def is_task(self) -> bool: ...

@@ -1,6 +1,6 @@
 """The interface of a tool that the model can call. The agent's guards wrap it."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cache
@@ -62,7 +62,10 @@ class ToolContext:
     asked: str = ""  # all that the person themselves has said in this task
     tainted: bool = False  # the task has read text that the person did not write
     approved: bool = False
-    derived_from: list[str] = field(default_factory=list)  # a tool adds the ids of the memories that it returns
+
+    def cite(self, ids: Iterable[str]) -> None:
+        """Name the stored things that the tool's result quotes, so that erasure can find what repeats them."""
+        self.turn.work.note_recalled(ids)
 
 
 @dataclass(frozen=True)

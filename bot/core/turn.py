@@ -1,11 +1,11 @@
 """A turn: Kith acting for one person in one place. It is immutable, and what it says goes into its unit of work."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any, Self
 
-from adapters.events import Attachment, Button, Command, Edit, Message, Outgoing, Press, Upload
+from adapters.events import Account, Attachment, Command, Edit, Message, Outgoing, Press, Upload
 from bot.core.context import UserContext
 from bot.core.identity.models import OpenQuestion, Person, Room
 from bot.core.payloads import Payload, StoredPayload
@@ -17,7 +17,7 @@ from bot.core.questions.models import (
     StoredChoice,
     topic_of,
 )
-from bot.core.unit_of_work import LogWrite, QuestionWrite, UnitOfWork
+from bot.core.unit_of_work import QuestionWrite, UnitOfWork
 from bot.infra.i18n import Markup, escaped, shortened
 from bot.infra.jobs import Job
 from bot.infra.jobs.outbox import OutboxMessage
@@ -50,6 +50,12 @@ class Turn(UserContext):
     def origin(self) -> "Turn":
         """Where the person spoke, even if this turn answers somewhere else."""
         return self.redirected_from or self
+
+    @property
+    def account(self) -> Account:
+        """The one that they spoke from, since a person may have two on one platform."""
+        spoke_from = self.event.sender.key if self.event and self.event.place.platform == self.to.platform else None
+        return next((each for each in self.person.accounts if each.key == spoke_from), super().account)
 
     @property
     def job(self) -> Job:
@@ -97,34 +103,23 @@ class Turn(UserContext):
         text: str,
         *,
         derived_from: Sequence[str] | None = None,
+        quotes: Iterable[str] = (),
         details: LogDetails | None = None,
+        untrusted: bool = False,
         upload: Upload | None = None,
         ping: bool = False,
         about: str | None = None,
         rewrites: str | None = None,
         key: str | None = None,
-        buttons: tuple[Button, ...] = (),
     ) -> None:
         """Send a message at the next commit. Text that is not `Markup` is shown literally.
 
-        With `derived_from` it is also logged as part of the conversation, and is erased with any of those ids.
-        For `about`, `rewrites` and `key`, see `OutboxMessage`. Only `ask` gives `buttons`.
+        With `derived_from` it is also logged as part of the conversation, and is erased with any of those ids. A
+        message that is not logged names what it `quotes`. For `about`, `rewrites` and `key`, see `OutboxMessage`.
         """
-        message = Outgoing(
-            key=key or new_id(),
-            to=self.to,
-            text=escaped(text),
-            buttons=buttons,
-            addressee=self.account,
-            ping=self.account if ping and self.room else None,
-            upload=upload,
-        )
-        otherwise = self._fallbacks(message) if about or self.origin.room else ()
-        self.work.add(
-            OutboxMessage(message=message, person=self.person.id, about=about, otherwise=otherwise, rewrites=rewrites)
-        )
-        if derived_from is not None:
-            self.record("assistant", text, derived_from, details)
+        message = self._outgoing(text, ping).model_copy(update={"upload": upload, "key": key or new_id()})
+        logged = self.record("assistant", text, derived_from, details, untrusted) if derived_from is not None else None
+        self._post(message, logged, quotes, about, rewrites)
 
     def ask(
         self,
@@ -135,6 +130,8 @@ class Turn(UserContext):
         subject: str = "",
         stays_open: bool = False,
         derived_from: Sequence[str] | None = None,
+        quotes: Sequence[str] = (),
+        untrusted: bool = False,
         ping: bool = False,
         about: str | None = None,
     ) -> None:
@@ -144,10 +141,19 @@ class Turn(UserContext):
         With `yes_or_no`, a typed yes or no makes the first or second choice. The `subject` names the question if
         Kith has to return to it after another, and asking about the same subject again replaces it.
         """
+        logged = self.record("assistant", text, derived_from, None, untrusted) if derived_from is not None else None
         back_to = self.t("turn.back_to", subject=shortened(subject, _SUBJECT_CHARACTERS), question=text)
+        asked_about = () if about else quotes  # a reminder's buttons last as long as the reminder does
         question = PendingQuestion(
             person=self.person.id,
-            derived_from=[*self.derived_from, *(derived_from or ())],
+            room=self.scope.room,
+            derived_from=[
+                *self.derived_from,
+                *(derived_from or ()),
+                *filter(None, [logged]),
+                *asked_about,
+            ],
+            shown=self.work.shown if on_reply else [],
             choices=[StoredChoice.of(each.payload, label=each.label) for each in choices],
             on_reply=StoredPayload.of(on_reply) if on_reply else None,
             confirmation=Confirmation(asked_at=self.now, request=self.derived_from) if yes_or_no else None,
@@ -163,7 +169,7 @@ class Turn(UserContext):
         )
         if choices or on_reply:
             self.work.add(QuestionWrite(self.person, question, listed_as if on_reply or yes_or_no else None))
-        self.say(text, derived_from=derived_from, ping=ping, about=about, buttons=question.buttons)
+        self._post(self._outgoing(text, ping).model_copy(update={"buttons": question.buttons}), logged, quotes, about)
 
     def not_found(self, wording: Markup) -> None:
         """A command says that it found nothing. Plain language that only looked like one goes on to the model.
@@ -174,11 +180,26 @@ class Turn(UserContext):
             raise NotHandled
         self.say(wording)
 
-    def record(self, role: Role, text: str, derived_from: Sequence[str], details: LogDetails | None = None) -> None:
-        """Add something of Kith's own to the log, at the next commit."""
-        sources = tuple(dict.fromkeys([*self.derived_from, *derived_from]))
-        message = self._log_message(new_id(), str(text), role, derived_from=sources, details=details or {})
-        self.work.add(LogWrite(self.scope, message))
+    def record(
+        self,
+        role: Role,
+        text: str,
+        derived_from: Sequence[str],
+        details: LogDetails | None = None,
+        untrusted: bool = False,
+    ) -> str:
+        """Add something of Kith's own to the log, at the next commit. Returns its id."""
+        message = self._log_message(
+            new_id(),
+            str(text),
+            role,
+            derived_from=tuple(dict.fromkeys([*self.derived_from, *derived_from])),
+            shown=self.work.shown if text else (),
+            recalled=self.work.recalled if text else (),
+            details=details or {},
+            untrusted=untrusted,
+        )
+        return self.work.add_to_log(self.scope, message)
 
     async def log(self, role: Role = "person", text: str | None = None) -> Entry | None:
         """Put the person's message in the log, once. Only the role `person` is learned from."""
@@ -192,6 +213,33 @@ class Turn(UserContext):
             event.message_id, text, role, at=event.at, speaker=self.person.name, addressed=addressed
         )
         return await self.work.log_now(self.scope, message)
+
+    def _outgoing(self, text: str, ping: bool) -> Outgoing:
+        pinged = self.account if ping and self.room else None
+        return Outgoing(key=new_id(), to=self.to, text=escaped(text), addressee=self.account, ping=pinged)
+
+    def _post(
+        self,
+        message: Outgoing,
+        logged: str | None,
+        quotes: Iterable[str],
+        about: str | None,
+        rewrites: str | None = None,
+    ) -> None:
+        """A message that is `logged` goes when its entry does."""
+        sources = [logged] if logged else list(dict.fromkeys(quotes))
+        outgoing = OutboxMessage(
+            message=message,
+            person=self.person.id,
+            room=self.scope.room,
+            derived_from=sources,
+            shown=[] if logged else self.work.shown,
+            if_erased=self.t("turn.answer_erased") if sources and self.event else None,
+            about=about,
+            otherwise=self._fallbacks(message) if about or self.origin.room else (),
+            rewrites=rewrites,
+        )
+        self.work.add(outgoing)
 
     def _fallbacks(self, message: Outgoing) -> tuple[Outgoing, ...]:
         """A private message may go to the person's other private chats. A room hears at most that there was one."""

@@ -13,7 +13,9 @@ from bot.core.identity.repository import PersonRepository, RoomRepository
 from bot.core.questions.repository import QuestionRepository
 from bot.core.turn import Turn, UserEvent
 from bot.core.unit_of_work import LogWrite, UnitOfWork, Write
-from bot.infra.jobs import Job, JobAttempt, Postpone, Queue
+from bot.infra.database import Transactions
+from bot.infra.jobs import Job, JobAttempt, Postpone, Queue, pools
+from bot.infra.jobs.holds import HoldRepository
 from bot.infra.jobs.outbox import Outbox, OutboxMessage
 from bot.infra.owned import new_id
 from bot.infra.settings import Settings
@@ -22,7 +24,7 @@ from memory.memory import Memory
 
 T = TypeVar("T")
 
-_WHILE_REMOVED = timedelta(hours=6)
+_WHILE_SHUT_OUT = timedelta(hours=6)
 
 
 @dataclass
@@ -35,37 +37,45 @@ class TurnFactory:
     outbox: Outbox
     questions: QuestionRepository
     memory: Memory
+    holds: HoldRepository
+    transactions: Transactions
 
     def user(self, person: Person, room: Room | None = None) -> UserContext:
         """The person in a room, or else in their first private chat."""
         return UserContext(person, room.place if room else person.accounts[0], room, self.clock, self.settings)
 
     def for_event(self, attempt: JobAttempt, event: UserEvent, person: Person, room: Room | None) -> Turn:
-        work = UnitOfWork(attempt, person, self.outbox, self.questions, self.memory)
+        work = UnitOfWork(attempt, person, self.outbox, self.questions, self.memory, self.transactions)
         text = event.text if isinstance(event, Message | Edit) else ""
         return Turn(person, event.place, room, self.clock, self.settings, work, event, text)
 
     async def for_job(self, attempt: JobAttempt, address: Address) -> Turn | None:
-        """None if the person or the room has been erased. While the person is only removed, the job waits."""
+        """None if the person or the room has been erased. While either is only shut out, the job waits."""
+        holds = await self.holds.current()  # first, so that the person is not read halfway through a change
         person = await self.people.get(address.person)
         room = await self.rooms.get(address.room) if address.room else None
         if person is None or (address.room and room is None):
             return None
-        if person.removed:
-            raise Postpone(_WHILE_REMOVED.total_seconds())
+        holds.check(person.id, address.room, only_own=attempt.job.pool == pools.TIMED)
+        if person.removed or (
+            room and await self.rooms.is_closed(room, to_owners=person.is_owner(self.settings.owners))
+        ):
+            raise Postpone(_WHILE_SHUT_OUT.total_seconds())
         to = address.to
         if room and isinstance(to, Place) and to.key != room.place.key:
             to = room.place
         elif room is None and to.key not in (*person.chats, *(account.key for account in person.accounts)):
             to = person.accounts[0]  # the account has been unlinked since
-        work = UnitOfWork(attempt, person, self.outbox, self.questions, self.memory)
+        work = UnitOfWork(attempt, person, self.outbox, self.questions, self.memory, self.transactions)
         return Turn(person, to, room, self.clock, self.settings, work)
 
     async def run_inline(
         self, user: UserContext, call: Callable[[Turn], Awaitable[object]], *, atomic: bool = True
     ) -> str:
         """Call a service in a private turn, and return what it said as plain text. Questions also go to the chat."""
-        work = _InlineWork(_InlineAttempt(self.queue), user.person, self.outbox, self.questions, self.memory)
+        work = _InlineWork(
+            _InlineAttempt(self.queue), user.person, self.outbox, self.questions, self.memory, self.transactions
+        )
 
         turn = Turn(user.person, user.to, None, self.clock, self.settings, work)
         await work.run_to_finish(lambda: call(turn), atomic=atomic)
@@ -80,9 +90,16 @@ class _InlineAttempt(JobAttempt):
         super().__init__(queue, job)
 
     async def commit(self, work: Callable[[], Awaitable[T]], *, finish: bool = False) -> T:
-        result = await self._queue.store.transaction(work)
+        self._open_commits += 1
+        try:
+            result = await self._queue.store.transaction(work)
+        finally:
+            self._open_commits -= 1
         self.finished = finish
         return result
+
+    async def fence(self) -> None:
+        pass
 
     async def finish(self, result: str | None = None) -> None:
         self.finished = True
@@ -93,15 +110,22 @@ class _InlineWork(UnitOfWork):
 
     def __init__(self, *parts: Any) -> None:
         super().__init__(*parts)
-        self.said: dict[str, None] = {}  # without repeats, since a retried transaction says the same again
-        self._kept_back = False
+        self.said: list[str] = []
 
-    def add(self, write: Write) -> None:
-        if isinstance(write, LogWrite) and write.message.role == "assistant" and self._kept_back:
-            return
-        self._kept_back = False
-        if isinstance(write, OutboxMessage) and write.person == self._person.id:
-            self.said[plain(write.message.text)] = None
-            self._kept_back = not write.message.buttons
-        if not self._kept_back:
-            super().add(write)
+    def take_messages(self) -> list[OutboxMessage]:
+        return []  # the caller waits for the work, and shows them then
+
+    async def flush(self) -> None:
+        writes, self._pending = self._pending, []
+        theirs = [each for each in writes if isinstance(each, OutboxMessage) and each.person == self._person.id]
+        self._transactions.after_commit(lambda: self.said.extend(plain(each.message.text) for each in theirs))
+        kept_back = [each for each in theirs if not each.message.buttons]
+        sources = {id for each in kept_back for id in each.derived_from}
+
+        def is_kept_back(write: Write) -> bool:
+            if isinstance(write, LogWrite):
+                return self._log.id_of(write.scope, write.message) in sources
+            return write in kept_back
+
+        self._pending = [write for write in writes if not is_kept_back(write)]
+        await super().flush()

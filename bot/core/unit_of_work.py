@@ -1,13 +1,15 @@
 """Collects what a turn says, and commits it in one transaction with what the turn did."""
 
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from bot.core.identity.models import OpenQuestion, Person
 from bot.core.questions.models import PendingQuestion
 from bot.core.questions.repository import QuestionRepository
+from bot.infra.database import Transactions
 from bot.infra.jobs import JobAttempt
 from bot.infra.jobs.outbox import Outbox, OutboxMessage
 from memory import Entry, LogMessage, Scope
@@ -35,10 +37,19 @@ Write = OutboxMessage | QuestionWrite | LogWrite
 
 class UnitOfWork:
     def __init__(
-        self, attempt: JobAttempt, person: Person, outbox: Outbox, questions: QuestionRepository, memory: Memory
+        self,
+        attempt: JobAttempt,
+        person: Person,
+        outbox: Outbox,
+        questions: QuestionRepository,
+        memory: Memory,
+        transactions: Transactions,
     ) -> None:
         self.attempt = attempt
         self.entries: dict[Scope, Entry] = {}  # the person's message, in each scope where it has been logged
+        self.shown: list[str] = []  # the ids of all that a model has been shown in this turn
+        self.recalled: list[str] = []  # those of them that a search or a tool found
+        self._transactions = transactions
         self._person = person
         self._outbox = outbox
         self._questions = questions
@@ -54,9 +65,39 @@ class UnitOfWork:
     def add(self, write: Write) -> None:
         self._pending.append(write)
 
+    def note_recalled(self, ids: Iterable[str]) -> None:
+        found = list(dict.fromkeys(ids))
+        for known in (self.shown, self.recalled):
+            known += [id for id in found if id not in known]
+
+    def add_to_log(self, scope: Scope, message: LogMessage) -> str:
+        """Returns the id that the entry will have."""
+        self.add(LogWrite(scope, message))
+        return self._log.id_of(scope, message)
+
+    def take_messages(self) -> list[OutboxMessage]:
+        """What has been said but not yet committed, for the caller to send later."""
+        messages = [write for write in self._pending if isinstance(write, OutboxMessage)]
+        self._pending = [write for write in self._pending if not isinstance(write, OutboxMessage)]
+        return messages
+
+    async def for_open_transaction(self) -> Self:
+        """A unit for one attempt at a transaction that other code opened, and may retry or abandon."""
+        if self.attempt.is_committing:
+            return self
+        await self.attempt.fence()
+        nested = copy(self)
+        nested._pending = []
+        return nested
+
     async def log_now(self, scope: Scope, message: LogMessage) -> Entry:
         """Logging a message twice stores it once, so this need not wait for a commit."""
-        return (await self._log.observe(scope, message))[0]
+
+        async def observe() -> Entry:
+            await self.attempt.fence()
+            return (await self._log.observe(scope, message))[0]
+
+        return await self._transactions.transaction(observe)
 
     @contextmanager
     def finishing_with(self, callback: Callback) -> Iterator[None]:
@@ -70,6 +111,12 @@ class UnitOfWork:
     def before_finish(self, callback: Callback) -> None:
         """The turn's last transaction ends with `callback`."""
         self._before_finish = callback
+
+    async def run_before_finish(self) -> None:
+        """Run the callback of `before_finish` now, and not again. Call it in the turn's last transaction."""
+        callback, self._before_finish = self._before_finish, None
+        if callback:
+            await callback()
 
     async def commit(self, work: Callable[[], Awaitable[T]]) -> T:
         """Commit `work` with all that has been said. It is run again after a conflict, and must do nothing slow."""
@@ -107,9 +154,10 @@ class UnitOfWork:
 
     async def _commit(self, work: Callable[[], Awaitable[T]], *, finish: bool) -> T:
         pending, entries, person = list(self._pending), dict(self.entries), dict(vars(self._person))
+        before_finish = self._before_finish
 
         def roll_back() -> None:
-            self._pending, self.entries = list(pending), dict(entries)
+            self._pending, self.entries, self._before_finish = list(pending), dict(entries), before_finish
             vars(self._person).update(person)
 
         async def transaction() -> T:
@@ -118,8 +166,8 @@ class UnitOfWork:
                 await self._finishing_with()
             result = await work()
             await self.flush()
-            if finish and self._before_finish:
-                await self._before_finish()
+            if finish:
+                await self.run_before_finish()
                 await self.flush()
             return result
 

@@ -10,12 +10,13 @@ from pydantic import BaseModel, Field
 
 from adapters.common.markdown import plain
 from bot.app import Kith, open_kith
-from bot.core import PersonRepository, ReminderDraft, TurnFactory, UserContext
+from bot.core import DataChangeWaiter, PersonRepository, ReminderDraft, TurnFactory, UserContext
 from bot.entrypoints.cli.acting import acting_person
 from bot.features.memory.service import MemoryService
 from bot.features.reminders import formatting
 from bot.features.reminders.service import ReminderService
 from bot.features.reminders.update import ReminderUpdateService
+from bot.infra.jobs.holds import Held
 from bot.infra.settings import Settings
 from bot.timeparse import Cancel, ReminderRequest, Schedule, read_when
 from memory import Status
@@ -91,6 +92,10 @@ class McpTools:
         return await self._turns.run_inline(user, cancel, atomic=False)
 
     async def _user(self) -> UserContext:
+        try:
+            await self._kith.get(DataChangeWaiter).wait(self._person)
+        except Held:
+            raise ToolError("Kith is erasing or moving some of this memory. Try again in a minute.") from None
         person = await self._kith.get(PersonRepository).get(self._person)
         if person is None or person.removed:
             raise ToolError("This person no longer uses this Kith.")

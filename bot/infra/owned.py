@@ -1,4 +1,4 @@
-"""The base of every record that belongs to one person."""
+"""The bases of records that name their sources, and of those that belong to one person."""
 
 import hashlib
 import secrets
@@ -23,11 +23,17 @@ def fingerprint(*parts: object) -> str:
     return hashlib.blake2b(repr(parts).encode(errors="replace"), digest_size=8).hexdigest()
 
 
-class Owned(BaseModel):
-    """A record that is deleted with its person, or when any id in `derived_from` is erased."""
+class Sourced(BaseModel):
+    """The fields of `memory.Provenance`, for records that can be changed."""
 
     model_config = ConfigDict(serialize_by_alias=True)
 
+    derived_from: DerivedFrom = []  # erasing any of these erases it
+    shown: list[str] = []  # erasing one of these erases it only if it repeats that one
+
+
+class Owned(Sourced):
+    """A record that is deleted with its person, or with its sources."""
+
     id: str = Field(default_factory=new_id)
     person: str
-    derived_from: DerivedFrom = []

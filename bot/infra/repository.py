@@ -21,7 +21,7 @@ def purge_after(delay: timedelta) -> Document:
 
 def owned_collection(name: str, *indexes: IndexModel) -> Collection:
     by_id = IndexModel([("person", 1), ("id", 1)], unique=True)
-    return Collection(name, "person", [by_id, IndexModel(DERIVED_FROM), *indexes])
+    return Collection(name, "person", [by_id, IndexModel(DERIVED_FROM), IndexModel("shown"), *indexes])
 
 
 def kept_in(scope: Scope) -> Document:

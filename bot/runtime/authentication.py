@@ -17,7 +17,10 @@ from bot.core import (
 )
 from bot.infra.i18n import language_of
 from bot.infra.jobs import JobAttempt
+from bot.infra.jobs.holds import HoldRepository
 from bot.infra.settings import Settings
+from memory import Scope
+from memory.memory import Memory
 
 # Whoever can type into these is already running Kith's own program.
 _LOCAL_PLATFORMS = ("terminal", "replay")
@@ -31,6 +34,8 @@ class Authenticator:
     rooms: RoomRepository
     turns: TurnFactory
     events: EventBus
+    holds: HoldRepository
+    memory: Memory
 
     async def authenticate(self, attempt: JobAttempt, event: UserEvent) -> Turn | None:
         """The event's turn. None if it is not for Kith to hear, or if its sender has been turned away."""
@@ -40,8 +45,13 @@ class Authenticator:
         if isinstance(event, Message) and overheard and not (stored and stored.listening):
             return None
         room = None if place.private else stored or Room.at(place)
+        holds = await self.holds.current()  # first, so that the person is not read halfway through a change
         person = await self.people.by_account(event.sender.key)
-        if not await self._admits(event, person, room):
+        holds.check(person.id if person else None, room.id if room else None)
+        standing = person or await self.people.erased_account(event.sender.key)
+        if isinstance(event, Message) and overheard and standing.not_overheard:
+            return None
+        if not await self._admits(event, person, room, removed=standing.removed):
             if not overheard:
                 await attempt.commit(lambda: self.events.publish(StrangerArrived(attempt, event)), finish=True)
             return None
@@ -52,19 +62,26 @@ class Authenticator:
             room.place = room.place.model_copy(update={"title": place.title})
             await self.rooms.save(room)
         await self._refresh_person(person, event, room)
+        if room is None and event.sender.key not in person.chat_of:
+            await self._note_private_chat(person, event)
         if room and room.zone is None and person.known_zone:
             await self.rooms.guess_zone(room, person.known_zone)
         return self.turns.for_event(attempt, event, person, room)
 
-    async def _admits(self, event: UserEvent, person: Person | None, room: Room | None) -> bool:
+    async def _admits(self, event: UserEvent, person: Person | None, room: Room | None, *, removed: bool) -> bool:
         if event.place.platform in _LOCAL_PLATFORMS or is_owner_account(event.sender, self.settings.owners):
             return True
-        if person and (person.removed or person.is_owner(self.settings.owners)):
-            return not person.removed
+        if removed or (person and person.is_owner(self.settings.owners)):
+            return not removed
         if room:
             return await self.rooms.is_admitted(room)
         known = person is not None and (not person.pending or isinstance(event, Press))
         return known or await self.rooms.in_admitted_workspace(event.place)
+
+    async def _note_private_chat(self, person: Person, event: UserEvent) -> None:
+        """Until a person writes there, what Kith tells them in private is filed under their account's key."""
+        await self.memory.log.move_conversation(Scope(person.id), event.sender.key, event.place.key)
+        await self.people.update(person, chat_of=person.chat_of | {event.sender.key: event.place.key})
 
     async def _refresh_person(self, person: Person, event: UserEvent, room: Room | None) -> None:
         text = event.text if isinstance(event, Message) else event.arguments if isinstance(event, Command) else ""

@@ -8,12 +8,13 @@ from difflib import get_close_matches
 
 from adapters.events import Command, Deletion, Edit, Message, Press, RoomMoved
 from bot.core import (
+    DataChangeService,
     EventBus,
     MessageLogged,
     NotHandled,
-    PersonalDataService,
     PluginRegistry,
     QuestionService,
+    RetractMessage,
     RoomRepository,
     Turn,
 )
@@ -23,7 +24,9 @@ from bot.infra.jobs.inbox import Arrival
 from bot.infra.jobs.outbox import Channels
 from bot.runtime.agent.agent import Agent
 from bot.runtime.authentication import Authenticator
+from memory import Entry
 from memory.memory import Memory
+from memory.text.terms import terms
 
 _TYPING_AFTER_SECONDS = 0.25  # a quicker answer needs no typing indicator
 _TYPING_EVERY_SECONDS = 4.5
@@ -36,7 +39,7 @@ class Dispatcher:
     questions: QuestionService
     agent: Agent
     events: EventBus
-    personal_data: PersonalDataService
+    data_changes: DataChangeService
     rooms: RoomRepository
     memory: Memory
     channels: Channels
@@ -47,7 +50,7 @@ class Dispatcher:
         if isinstance(event, RoomMoved):
             return await attempt.commit(lambda: self.rooms.move(event.place, event.to), finish=True)
         if isinstance(event, Deletion):
-            return await self.personal_data.erase_message(event)
+            return await self.data_changes.retract_deleted(attempt, event)
         if (turn := await self.authenticator.authenticate(attempt, event)) is None:
             return None
         match event:
@@ -101,8 +104,18 @@ class Dispatcher:
         await self.events.publish(MessageLogged(turn))
 
     async def _edit(self, turn: Turn, event: Edit) -> None:
-        if await self.memory.log.edit(turn.scope, turn.conversation, event.message_id, event.text):
+        log, where = self.memory.log, (turn.scope, turn.conversation, event.message_id)
+        change = RetractMessage(
+            person=turn.person.id, room=turn.scope.room, conversation=turn.conversation, message_id=event.message_id
+        )
+        if change_logged := await log.edit(*where, event.text):
             await self.events.publish(MessageLogged(turn))
+        elif any(_is_edited_away(entry, event.text) for entry in await log.of_message(*where)):
+            turn.in_private_chat().say(turn.t("turn.edit_taken_back"))
+        else:
+            return
+        change.edited = change_logged is not None
+        await self.data_changes.submit_for(turn, change)
 
     @contextmanager
     def _typing(self, event: Message | Command | Press) -> Iterator[None]:
@@ -117,6 +130,12 @@ class Dispatcher:
             yield
         finally:
             typing.cancel()
+
+
+def _is_edited_away(entry: Entry, new_text: str) -> bool:
+    """A command is not run again after an edit. An entry that starts with a slash is Kith's own note of one."""
+    is_their_wording = entry.role == "command" and not entry.text.startswith("/")
+    return is_their_wording and not set(terms(entry.text)) <= set(terms(new_text))
 
 
 def _refuse(turn: Turn, excess: str) -> None:

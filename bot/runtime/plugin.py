@@ -8,6 +8,7 @@ from bot.core import (
     WORKSPACES,
     ChatCommand,
     Container,
+    DataChangeJobs,
     Dismiss,
     Handler,
     PersonalData,
@@ -15,8 +16,10 @@ from bot.core import (
 )
 from bot.infra.jobs import JOBS, JobHandler
 from bot.infra.jobs.exclusive import EXCLUSIVE_JOBS
+from bot.infra.jobs.holds import HOLDS
 from bot.infra.jobs.inbox import CURSORS
 from bot.infra.jobs.outbox import Outbox
+from bot.infra.jobs.sent import SENT_MESSAGES
 from bot.infra.models.usage import USAGE
 from bot.runtime.dispatcher import Dispatcher
 from bot.runtime.handlers import RuntimeHandlers
@@ -30,7 +33,11 @@ def create(container: Container) -> Plugin:
         system_jobs={
             "turn": JobHandler(container[Dispatcher].dispatch, give_up=handlers.apologise),
             **container[Outbox].handlers,
+            **container[DataChangeJobs].handlers,
         },
-        personal_data=[PersonalData(QUESTIONS, export_as=None)],
-        collections=[JOBS, EXCLUSIVE_JOBS, CURSORS, USAGE, PEOPLE, ACCOUNTS, ROOMS, WORKSPACES],
+        personal_data=[
+            PersonalData(QUESTIONS, text_fields=["follow_up"], export_as=None),
+            PersonalData(SENT_MESSAGES, export_as=None),
+        ],
+        collections=[JOBS, HOLDS, EXCLUSIVE_JOBS, CURSORS, USAGE, PEOPLE, ACCOUNTS, ROOMS, WORKSPACES],
     )

@@ -71,6 +71,10 @@ class Network:
         logits: Vectors = np.einsum("bi,oi->bo", pooled, head["out_proj.weight"]) + head["out_proj.bias"]
         return logits
 
+    def rarity(self, word: str) -> float:
+        """About 9 for an everyday word, and 16 or more for an uncommon one. The vocabulary is in order of frequency."""
+        return float(np.log1p(self._tokens(word, _MAX_TOKENS)).sum())
+
     def _tokens(self, text: str, limit: int) -> list[int]:
         return self._tokenise(text[:_MAX_CHARACTERS].encode(errors="replace").decode())[:limit]
 

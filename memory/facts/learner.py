@@ -153,12 +153,17 @@ class Learner:
         return changes + await self._fact_repository.store.transaction(finish)
 
     async def _drop_slips(self, edited: Entry, on_change: OnChange | None) -> list[Change]:
-        """Retract what rests only on wordings that the speaker has since edited away."""
+        """Retract what rests only on wordings that were edited away, and take from the room what it no longer heard."""
         space = within(person_space(edited.person))
         same_message = {"conversation": edited.conversation, "message_id": edited.message_id, "room": edited.room}
         slips = set(await distinct(self._entries, "id", {**space, **same_message, "superseded": True}))
         resting = await self._fact_repository.read({**space, "sources.entry": {"$in": list(slips)}})
         gone = [policy.withdrawn(f) for f in resting if f.live and {source.entry for source in f.sources} <= slips]
+        for fact in resting:
+            said_there = {source.entry for source in fact.sources if source.room == edited.room}
+            said_elsewhere = len(said_there) < len(fact.sources)
+            if said_elsewhere and said_there <= slips and edited.room in set(fact.rooms) - set(fact.shared_with):
+                await self._fact_repository.withdraw_from(fact, edited.room or "")
         plan = policy.Plan(gone, [Change(kind="retracted", person=edited.person, old=fact) for fact in gone])
         return await self._fact_repository.apply(plan, edited.person, edited.room, on_change)
 

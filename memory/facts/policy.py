@@ -65,6 +65,7 @@ def confirmed(old: Fact, repeat: Fact) -> Fact:
         sources=sources,
         confirmations=old.confirmations + apart,
         rooms=(*old.rooms, *new_rooms),
+        shared_with=tuple(dict.fromkeys(old.shared_with + repeat.shared_with)),
         wordings=old.wordings | {room: claim_of(repeat) for room in new_rooms if repeat.text != old.text},
         origin=max(old.origin, repeat.origin, key=_STRENGTH.__getitem__),
         confidence=max(old.confidence, repeat.confidence),

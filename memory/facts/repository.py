@@ -115,8 +115,12 @@ class FactRepository:
 
     async def withdraw_from(self, fact: Fact, room: str) -> Fact:
         await self.remove(room_space(room), [fact.version])
+        if not fact.live:  # the fact was what marked its messages there as out of date
+            said = await self._search_store.named(within(room_space(room)), [source.entry for source in fact.sources])
+            await self._search_store.put([(room_space(room), one._replace(status=fact.status)) for one in said])
         wordings = {other: wording for other, wording in fact.wordings.items() if other != room}
-        kept = changed(fact, rooms=tuple(other for other in fact.rooms if other != room), wordings=wordings)
+        rooms, shared = (tuple(other for other in some if other != room) for some in (fact.rooms, fact.shared_with))
+        kept = changed(fact, rooms=rooms, shared_with=shared, wordings=wordings)
         await self.save([kept])
         return kept
 

@@ -120,7 +120,8 @@ class Facts:
             wordings = {other: wording for other, wording in old.wordings.items() if other != room}
             if scope.room in old.wordings:  # sharing from a room passes on only the wording that this room sees
                 wordings[room] = old.wordings[scope.room]
-            return changed(old, rooms=tuple(dict.fromkeys([*old.rooms, room])), wordings=wordings)
+            rooms, shared = (tuple(dict.fromkeys([*some, room])) for some in (old.rooms, old.shared_with))
+            return changed(old, rooms=rooms, shared_with=shared, wordings=wordings)
 
         return await self._update(scope, fact, lambda old: self._saved(sharing(old)))
 

@@ -24,6 +24,7 @@ def seen_from(fact: Fact, room: str | None) -> Fact:
         fact,
         **(dict(wording) | {"event_at": None} if wording else {}),
         rooms=(room,),
+        shared_with=(room,) if room in fact.shared_with else (),
         wordings={},
         sources=sources,
         closed_by=fact.closed_by if fact.closed_by and fact.closed_by.room == room else None,

@@ -101,6 +101,7 @@ class Episodes:
             started_at=stretch[0].at,
             ended_at=stretch[-1].at,
             entries=tuple(entry.id for entry in stretch),
+            untrusted=any(entry.untrusted for entry in stretch),
         )
         waiting = {**scope.here(), "id": {"$in": episode.entries}, "unsummarised": True}
 

@@ -8,15 +8,16 @@ from datetime import UTC, datetime
 from pymongo import UpdateOne
 
 from memory.clock import Clock
-from memory.scope import Scope, person_space, within
+from memory.scope import Scope, person_space, room_space, within
 from memory.search.store import SearchDocument, SearchStore
-from memory.storage.schema import LOG
+from memory.storage.schema import EPISODES, LOG
 from memory.storage.store import Document, Store, distinct
 from memory.text.secrets import redact
 from memory.text.speech import may_inform
 from memory.text.wishes import is_only_wish
 from memory.types import Backlog, Entry, LogMessage
 
+WINDOW = 24  # the most messages that a prompt holds
 TALK = {"role": {"$in": ["person", "assistant"]}, "superseded": {"$ne": True}}
 _BY_ID = [("space", 1), ("id", 1)]  # spares MongoDB a trial of each index for each write
 NEWEST_FIRST = [("at", -1), ("order", -1)]
@@ -65,7 +66,7 @@ class Log:
 
     async def observe(self, scope: Scope, *messages: LogMessage) -> list[Entry]:
         """Append messages; one already logged comes back as it was. A wish such as "shorter, please" holds at once."""
-        entries = [self._entry(scope, message) for message in messages]
+        entries = [self._entry(scope, await self._with_window(scope, message)) for message in messages]
         return await self._store.transaction(lambda: self._append(scope, entries)) if entries else []
 
     async def edit(self, scope: Scope, conversation: str, message_id: str, text: str) -> Entry | None:
@@ -86,6 +87,30 @@ class Log:
             return (await self._append(scope, [new]))[0]
 
         return await self._store.transaction(work)
+
+    async def move_conversation(self, scope: Scope, old: str, new: str) -> None:
+        """Two ids have turned out to name one conversation."""
+        for collection in (LOG, EPISODES):
+            await self._store[collection].update_many(
+                {"space": scope.space, "conversation": old}, {"$set": {"conversation": new}}
+            )
+
+    def id_of(self, scope: Scope, message: LogMessage) -> str:
+        """The id that `observe` gives this message."""
+        return _entry_id(scope, message, 0)
+
+    async def of_message(self, scope: Scope, conversation: str, message_id: str) -> list[Entry]:
+        """Every wording of a platform's message, whoever said it in this place."""
+        where = {**scope.here(), "conversation": conversation, "message_id": message_id}
+        return [read_entry(document) async for document in self._entries.find(where)]
+
+    async def overheard(
+        self, room: str, *, before: datetime | None = None, person: str | None = None, limit: int = 0
+    ) -> list[str]:
+        """The ids of a room's messages that were not addressed to Kith, oldest first."""
+        where: Document = {"space": room_space(room), "addressed": False}
+        where |= ({"at": {"$lt": before}} if before else {}) | ({"person": person} if person else {})
+        return [row["id"] async for row in self._entries.find(where, {"id": 1}, sort=[("at", 1)], limit=limit)]
 
     async def recent(self, scope: Scope, conversation: str, limit: int = 20) -> list[Entry]:
         """The latest messages and replies, oldest first."""
@@ -133,6 +158,13 @@ class Log:
     async def rooms_of(self, person: str) -> list[str]:
         """The rooms that a person has spoken in."""
         return sorted(room for room in await distinct(self._entries, "room", within(person_space(person))) if room)
+
+    async def _with_window(self, scope: Scope, message: LogMessage) -> LogMessage:
+        """A reply that does not say what its writer was shown is taken to have seen the latest messages."""
+        if message.role != "assistant" or message.imported or "shown" in message.model_fields_set:
+            return message
+        window = await self.recent(scope, message.conversation, WINDOW)
+        return message.model_copy(update={"shown": tuple(entry.id for entry in window)})
 
     def _entry(self, scope: Scope, message: LogMessage, edit: int = 0) -> Entry:
         details = {name: storable(v) if isinstance(v, str) else v for name, v in message.details.items()}
@@ -198,8 +230,8 @@ def stored_entry(entry: Entry, order: int) -> Document:
 
 
 def _stored(entry: Entry, order: int, at_home: bool) -> Document:
-    """Work still to be done on an entry is marked on the copy in the place where it was said."""
-    document = stored_entry(entry, order)
+    """Only the copy in the place where it was said has `shown`, and the marks of work still to be done."""
+    document = stored_entry(entry if at_home else entry.model_copy(update={"shown": (), "recalled": ()}), order)
     if at_home and entry.role in ("person", "assistant") and not entry.imported:
         document["unsummarised"] = True
     if at_home and entry.role == "person" and (entry.edit or (may_inform(entry.text) and not is_only_wish(entry.text))):

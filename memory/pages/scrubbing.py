@@ -5,14 +5,18 @@ from collections.abc import Collection, Sequence
 from memory.pages.types import MEMORY, Page, page_id, version_key
 from memory.scope import within
 from memory.storage.schema import DOCUMENTS, DUE, FACTS, PAGES, REVISIONS, SPACES
-from memory.storage.store import Store, distinct
+from memory.storage.store import Document, Store, distinct
 from memory.types import new_id
 
 
 async def scrub(store: Store, spaces: Sequence[str], ids: Collection[str]) -> None:
-    """Take the lines that rest on any of these out of every revision. One left with only headings is emptied."""
-    going = {"rests_on": {"$in": list(ids)}}
-    touched = {**within(*spaces), "lines.rests_on": going["rests_on"]}
+    """Take the lines that rest on any of these out of every revision."""
+    await remove_lines(store, spaces, {"rests_on": {"$in": list(ids)}})
+
+
+async def remove_lines(store: Store, spaces: Sequence[str], going: Document) -> None:
+    """Take the lines that match out of every revision. One left with only headings is emptied."""
+    touched = {**within(*spaces), "lines": {"$elemMatch": going}}
     for space in await distinct(store[REVISIONS], "space", touched):
         here = {**touched, "space": space}
         # A link that rested on one claim may be borne out by another, so the rest is published again.

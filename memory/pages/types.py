@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Literal
 
 from memory.text.terms import fold
-from memory.types import Record, SourceIds
+from memory.types import Provenance, Record
 
 PageKind = Literal["memory", "persona", "note", "skill", "wiki", "other"]
 MEMORY, PERSONA, INDEX = "MEMORY.md", "PERSONA.md", "wiki/Index.md"
@@ -15,9 +15,8 @@ _UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*#^\[\]]')  # for file systems, and fo
 _RESERVED = re.compile(r"con|prn|aux|nul|(?:com|lpt)\d", re.IGNORECASE)
 
 
-class PageLine(Record):
+class PageLine(Provenance):
     text: str
-    derived_from: SourceIds = ()
     own: bool = False
     """A person wrote it, so no dream rewrites it."""
     key: str = ""
@@ -55,6 +54,11 @@ class Page(Record):
     @property
     def derived_from(self) -> list[str]:
         return list(dict.fromkeys(id for line in self.lines for id in line.derived_from))
+
+    @property
+    def sources(self) -> list[str]:
+        """For the `shown` of whatever is written with this page in view."""
+        return list(dict.fromkeys(id for line in self.lines for id in (*line.derived_from, *line.shown)))
 
     def holding(self, lines: Iterable[PageLine]) -> "Page":
         return self.model_copy(update={"lines": tuple(lines)})
@@ -94,7 +98,10 @@ def is_safe(path: str) -> bool:
     return plain and len(names) <= 4 and path.endswith(".md")
 
 
-def lines_of(text: str, derived_from: Sequence[str] = (), *, own: bool = True) -> list[PageLine]:
+def lines_of(
+    text: str, derived_from: Sequence[str] = (), *, own: bool = True, shown: Sequence[str] = ()
+) -> list[PageLine]:
     return [
-        PageLine(text=line.rstrip(), derived_from=tuple(derived_from), own=own) for line in text.strip().splitlines()
+        PageLine(text=line.rstrip(), derived_from=tuple(derived_from), shown=tuple(shown), own=own)
+        for line in text.strip().splitlines()
     ]

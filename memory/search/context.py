@@ -12,7 +12,6 @@ from memory.types import LIVE, Entry, Fact, Item
 T = TypeVar("T")
 
 RECALLED = 5
-WINDOW = 24
 SOON = timedelta(hours=24)
 
 _ITEM_CHARACTERS = 600

@@ -3,20 +3,17 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from pymongo import UpdateOne
-
 from memory.facts.repository import FactRepository, fact_listing
 from memory.facts.views import changed, seen_from
 from memory.messages.episodes import Episodes, episode_text
-from memory.messages.log import Log
-from memory.scope import Scope, audience, within
+from memory.messages.log import WINDOW, Log
+from memory.scope import Scope, within
 from memory.search import context
 from memory.search.deep import Deep, looks_back
 from memory.search.fast import Search, as_item
 from memory.search.index import Index
 from memory.search.store import SearchStore
-from memory.storage.schema import SPACES, VISITS
-from memory.storage.store import distinct
+from memory.storage.schema import SPACES
 from memory.text.periods import find_period
 from memory.text.speech import is_small_talk, wants_something
 from memory.types import LIVE, Context, Depth, Fact, Item
@@ -50,7 +47,7 @@ class Retriever:
         return await self._find(scope, await self._search.indexes(scope.spaces), query, depth, limit, zone)
 
     async def context(self, scope: Scope, conversation: str, query: str, total: int, zone: str) -> Context:
-        talk = await self._log.recent(scope, conversation, context.WINDOW)
+        talk = await self._log.recent(scope, conversation, WINDOW)
         standing = await self._standing(scope)
         budget = context.Budget(total)
         # Safety facts are included whatever the budget.
@@ -86,12 +83,14 @@ class Retriever:
         )
 
     async def why(self, scope: Scope, conversation: str) -> list[Item]:
-        talk = await self._log.recent(scope, conversation, context.WINDOW)
+        talk = await self._log.recent(scope, conversation, WINDOW)
         replies = [place for place, entry in enumerate(talk) if entry.role == "assistant"]
         if not replies:
             return []
         answered = {entry.id for entry in talk[replies[-2] + 1 if len(replies) > 1 else 0 :]}
-        ids = [one for one in talk[replies[-1]].derived_from if one not in answered]
+        reply = talk[replies[-1]]
+        safety = [fact.id for fact in await self._standing(scope) if fact.kind == "safety" and fact.id in reply.shown]
+        ids = [one for one in dict.fromkeys([*reply.recalled, *safety, *reply.derived_from]) if one not in answered]
         # Of a fact's versions, one that holds comes last, and so is the one kept.
         listings = sorted(
             await self._search_store.named(scope.visible(), ids), key=lambda one: (one.status in LIVE, one.at)
@@ -111,23 +110,9 @@ class Retriever:
         *,
         rerank: bool = True,
     ) -> list[Item]:
-        if scope.private and scope.member_of:
-            await self._note_visits(scope)
         if depth == "deep" or (depth is None and looks_back(query, self._clock, zone)):
             return await self._deep.find(scope, indexes, query, limit, zone, shown, rerank=rerank)
         return await self._search.find(indexes, query, limit, zone=zone)
-
-    async def _note_visits(self, scope: Scope) -> None:
-        """A private reply may now draw on a room's memory, so erasure in that room must know to look here."""
-        visits = self._fact_repository.store[VISITS]
-        noted = await distinct(visits, "room", scope.own())
-        rows = [
-            {"space": space, "person": scope.person, "room": room}
-            for room in set(scope.member_of).difference(noted)
-            for space in audience(scope.person, [room])
-        ]
-        if rows:
-            await visits.bulk_write([UpdateOne(row, {"$set": row}, upsert=True) for row in rows])
 
     async def _standing(self, scope: Scope) -> list[Fact]:
         """The person's tastes in style, safety facts and coming events, in one query for each space."""

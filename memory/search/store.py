@@ -14,7 +14,7 @@ from pymongo import ReplaceOne, ReturnDocument, UpdateOne
 
 from memory.scope import within
 from memory.storage.schema import CATALOGUE
-from memory.storage.store import Document, Store
+from memory.storage.store import Document, Store, insert_missing
 from memory.types import ItemKind, Status, new_id
 
 UNFILED = 1 << 62
@@ -67,13 +67,15 @@ class SearchStore:
 
     async def put(self, listings: Sequence[tuple[str, SearchDocument]]) -> None:
         """List things, each in a space, or replace their listings."""
-        writes = []
-        for space, listing in listings:
-            where = {"space": space, "key": listing.key}
-            row = {**where, "listing": listing.stored(), "stamp": new_id(), "revision": UNFILED}
-            writes.append(ReplaceOne(where, row, upsert=True, hint=_BY_KEY))
+        writes = [
+            ReplaceOne({"space": space, "key": listing.key}, _row(space, listing), upsert=True, hint=_BY_KEY)
+            for space, listing in listings
+        ]
         if writes:
             await self._rows.bulk_write(writes)
+
+    async def add_missing(self, space: str, listings: Sequence[SearchDocument]) -> None:
+        await insert_missing(self._rows, space, "key", [_row(space, listing) for listing in listings])
 
     async def remove(self, space: str, keys: Collection[str]) -> None:
         removed = await self._rows.delete_many({"space": space, "key": {"$in": list(keys)}})
@@ -123,3 +125,7 @@ class SearchStore:
             )
 
         await self._store.transaction(work)
+
+
+def _row(space: str, listing: SearchDocument) -> Document:
+    return {"space": space, "key": listing.key, "listing": listing.stored(), "stamp": new_id(), "revision": UNFILED}

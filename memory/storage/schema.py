@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from pymongo import IndexModel
 
+from memory.storage.migrations import to_format_2
 from memory.storage.store import Collection, Document, Format
 
 DUE = datetime(1970, 1, 1, tzinfo=UTC)
@@ -16,6 +17,11 @@ def _index(*keys: str, unique: bool = False, where: Document | None = None) -> I
     return IndexModel([(key, 1) for key in ("space", *keys)], unique=unique, **options)
 
 
+def _sources(*fields: str) -> list[IndexModel]:
+    """Without the space, since erasure follows a source into every space and shard."""
+    return [IndexModel(field, sparse=True) for field in fields]
+
+
 def _collection(name: str, *indexes: IndexModel) -> Collection:
     return Collection(name, "space", indexes)
 
@@ -26,6 +32,8 @@ LOG = _collection(
     _index("conversation", "at", "order"),
     _index("message_id"),
     _index("rests_on", where={"rests_on": {"$exists": True}}),
+    *_sources("rests_on", "shown"),
+    _index("at", where={"addressed": False}),
     _index("unread", "conversation", "at", "order", where={"unread": True}),
     _index("unsummarised", "conversation", "at", "order", where={"unsummarised": True}),
 )
@@ -43,23 +51,27 @@ FACTS = _collection(
 )
 QUESTIONS = _collection("questions", _index("id", unique=True))
 JOURNAL = _collection("journal", _index("order"))
-EPISODES = _collection("episodes", _index("id", unique=True), _index("conversation", "ended_at"), _index("rests_on"))
+EPISODES = _collection("episodes", _index("id", unique=True), _index("conversation", "ended_at"), *_sources("rests_on"))
 CATALOGUE = _collection("catalogue", _index("key", unique=True), _index("revision"))
 SPACES = _collection("spaces", _index(unique=True))
-VISITS = _collection("visits", _index("person", "room", unique=True))
+
 DOCUMENTS = _collection(
     "documents",
     _index("id", unique=True),
     _index("origin"),
     _index("saved_at"),
-    _index("rests_on"),
+    *_sources("rests_on"),
     _index("dream_at", where=_WAITING),
 )
-PASSAGES = _collection("passages", _index("id", unique=True), _index("rests_on"))
+PASSAGES = _collection("passages", _index("id", unique=True), _index("rests_on"), *_sources("rests_on"))
 PAGES = _collection("pages", _index("id", unique=True), _index("kind"), _index("lines.rests_on"))
-REVISIONS = _collection("revisions", _index("order"), _index("page", "order"), _index("commit"))
+REVISIONS = _collection(
+    "revisions", _index("order"), _index("page", "order"), _index("commit"), *_sources("lines.rests_on", "lines.shown")
+)
 DREAMS = _collection("dreams", _index("id", unique=True))
-DREAM_STEPS = _collection("dream_steps", _index("id", unique=True), _index("rests_on"))
+DREAM_STEPS = _collection("dream_steps", _index("id", unique=True), *_sources("rests_on"))
 
-_TALK = [LOG, FACTS, QUESTIONS, JOURNAL, EPISODES, CATALOGUE, SPACES, VISITS]
-FORMAT = Format("memory", [*_TALK, DOCUMENTS, PASSAGES, PAGES, REVISIONS, DREAMS, DREAM_STEPS])
+_TALK = [LOG, FACTS, QUESTIONS, JOURNAL, EPISODES, CATALOGUE, SPACES]
+FORMAT = Format(
+    "memory", [*_TALK, DOCUMENTS, PASSAGES, PAGES, REVISIONS, DREAMS, DREAM_STEPS], migrations=[to_format_2]
+)

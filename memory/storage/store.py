@@ -164,6 +164,13 @@ async def distinct(collection: AsyncCollection[Document], field: str, where: Doc
     return [group["_id"] async for group in groups if group["_id"] is not None]
 
 
+async def insert_missing(collection: AsyncCollection[Document], space: str, key: str, rows: Sequence[Document]) -> None:
+    """For a transaction that moves many rows. Each upsert there would scan the index entries that were just deleted."""
+    held = set(await distinct(collection, key, {"space": space, key: {"$in": [row[key] for row in rows]}}))
+    if missing := [row for row in rows if row[key] not in held]:
+        await collection.insert_many(missing)
+
+
 def is_too_large(error: Exception) -> bool:
     """Whether waiting would not help. A transaction that kept expiring comes as the cause of a timeout."""
     return any(isinstance(each, OperationFailure) and each.code in _TOO_LARGE for each in (error, error.__cause__))

@@ -9,7 +9,7 @@ from memory.pages import Page, Pages, Revision
 from memory.pages.scrubbing import rewrite_history
 from memory.pages.types import is_safe, page_id
 from memory.scope import Scope, person_space, room_space, within
-from memory.storage.schema import DOCUMENTS, DREAM_STEPS, DREAMS, DUE, FACTS, LOG, PAGES, PASSAGES, REVISIONS
+from memory.storage.schema import DOCUMENTS, DREAM_STEPS, DREAMS, DUE, FACTS, LOG, PAGES, REVISIONS
 from memory.storage.store import Store, distinct
 
 
@@ -85,15 +85,14 @@ class Belongings:
         source, target = within(person_space(other)), person_space(keep)
         theirs = await self._pages.list(Scope(other))
         taken = set(await distinct(self._store[PAGES], "id", within(target)))
-        moving = {DOCUMENTS: source, PASSAGES: source}
-        for collection, where in [*moving.items(), (PAGES, source | {"id": {"$nin": list(taken)}})]:
+        for collection, where in [(DOCUMENTS, source), (PAGES, source | {"id": {"$nin": list(taken)}})]:
             held = set(await distinct(self._store[collection], "id", within(target)))
             rows = [row async for row in self._store[collection].find(where, {"_id": 0}) if row["id"] not in held]
             if rows:
                 await self._store[collection].insert_many([row | {"space": target} for row in rows])
         if rows := await self._store[REVISIONS].find(source | {"page": {"$nin": list(taken)}}, {"_id": 0}).to_list():
             await self._store[REVISIONS].insert_many([row | {"space": target} for row in rows])
-        for collection in (DOCUMENTS, PASSAGES, PAGES, REVISIONS, DREAMS, DREAM_STEPS):
+        for collection in (DOCUMENTS, PAGES, REVISIONS, DREAMS, DREAM_STEPS):
             await self._store[collection].delete_many(source)
         for collection in (DOCUMENTS, REVISIONS):
             everywhere = {**within(target, *map(room_space, rooms)), "person": other}

@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from typing import Any
 
-from pymongo import UpdateOne
-
 from memory.facts import policy
 from memory.facts.repository import FactRepository
 from memory.facts.views import changed
 from memory.scope import person_space, room_space, within
-from memory.search.store import SearchStore
-from memory.storage.schema import CATALOGUE, EPISODES, FACTS, JOURNAL, LOG, QUESTIONS, SPACES, VISITS
-from memory.storage.store import Collection, distinct
+from memory.search.store import SearchDocument, SearchStore
+from memory.storage.schema import CATALOGUE, EPISODES, FACTS, JOURNAL, LOG, PASSAGES, QUESTIONS, SPACES
+from memory.storage.store import Collection, Document, distinct, insert_missing
 from memory.text.terms import plain
 from memory.transfer.belongings import Belongings
 from memory.types import Fact
+
+_BATCH = 2000
 
 
 class Merger:
@@ -24,24 +24,36 @@ class Merger:
         self._store = fact_repository.store
         self._search_store = search_store
 
-    async def merge(self, keep: str, other: str) -> None:
+    async def move_some(self, keep: str, other: str) -> bool:
+        """Move one batch of the kinds of record that have no bound. False once none is left."""
         source, target = person_space(other), person_space(keep)
+        if rows := await self._move(LOG, keep, other, _BATCH):
+            rooms = {room_space(row["room"]) for row in rows if row.get("room")}
+            in_rooms = {**within(*rooms), "id": {"$in": [row["id"] for row in rows]}, "person": other}
+            await self._store[LOG].update_many(in_rooms, {"$set": {"person": keep}})
+            return True
+        if await self._move(EPISODES, keep, other, _BATCH) or await self._move(PASSAGES, keep, other, _BATCH):
+            return True
+        found = self._store[CATALOGUE].find(
+            {"space": source, "listing": {"$exists": True}}, {"listing": 1}, limit=_BATCH
+        )
+        listings = [SearchDocument.read(row) async for row in found]
+        await self._search_store.remove(source, [one.key for one in listings])
+        moved = [one._replace(person=keep) if one.person == other else one for one in listings if one.kind != "fact"]
+        await self._search_store.add_missing(target, moved)
+        await self._search_store.put([(room_space(one.room), one) for one in moved if one.room])
+        return bool(listings)
+
+    async def merge(self, keep: str, other: str) -> None:
+        """Move the rest, after `move_some`."""
+        source = person_space(other)
         facts = [changed(fact, person=keep, judged=False) for fact in await self._fact_repository.read(within(source))]
-        listings = [one for one in await self._search_store.listings(source) if one.kind != "fact"]
-        spoken_in = await distinct(self._store[LOG], "room", within(source))
-        await self._belongings.merge(keep, other, [room for room in spoken_in if room])
-        for collection in (LOG, VISITS):
-            rooms = [
-                room_space(room) for room in await distinct(self._store[collection], "room", within(source)) if room
-            ]
-            await self._rename(collection, rooms, keep, other)
-        for collection in (LOG, EPISODES, QUESTIONS, JOURNAL, VISITS):
-            await self._move(collection, source, target, keep, other)
+        spoken_in = await distinct(self._store[LOG], "room", within(person_space(keep)))
+        await self._belongings.merge(keep, other, spoken_in)
+        for collection in (QUESTIONS, JOURNAL):
+            await self._move(collection, keep, other)
         for collection in (FACTS, CATALOGUE, SPACES):
             await self._store[collection].delete_many(within(source))
-        listings = [one._replace(person=keep) if one.person == other else one for one in listings]
-        await self._search_store.put([(target, one) for one in listings])
-        await self._search_store.put([(room_space(one.room), one) for one in listings if one.room])
         await self._fact_repository.save(await self._without_twins(keep, facts))
 
     async def _without_twins(self, keep: str, facts: Sequence[Fact]) -> list[Fact]:
@@ -58,30 +70,22 @@ class Merger:
             merged += [kept, changed(older, id=newer.id, status="replaced", valid_to=newer.said_at)]
         return merged
 
-    async def _rename(self, collection: Collection, spaces: Sequence[str], keep: str, other: str) -> None:
-        theirs = {**within(*spaces), "person": other}
-        if collection is VISITS:  # both may have visited one room, which may be noted only once
-            both = await distinct(self._store[VISITS], "space", {**within(*spaces), "person": keep})
-            await self._store[VISITS].delete_many({**within(*both), "person": other})
-        await self._store[collection].update_many(theirs, {"$set": {"person": keep}})
-
-    async def _move(self, collection: Collection, source: str, target: str, keep: str, other: str) -> None:
+    async def _move(self, collection: Collection, keep: str, other: str, limit: int = 0) -> list[Document]:
         """A document cannot change its shard key in bulk, so each is written anew."""
+        source, target = person_space(other), person_space(keep)
 
         def rehomed(value: Any) -> Any:
             if isinstance(value, list):
                 return [rehomed(one) for one in value]
             return {**value, "space": target} if isinstance(value, dict) and value.get("space") == source else value
 
-        key = "order" if collection is JOURNAL else "room" if collection is VISITS else "id"
-        writes = []
-        async for row in self._store[collection].find(within(source), {"_id": 0}):
-            row = {name: rehomed(value) for name, value in rehomed(row).items()}
-            row |= {"person": keep} if row.get("person") == other else {}
-            writes.append(UpdateOne({"space": target, key: row[key]}, {"$setOnInsert": row}, upsert=True))
-        if writes:
-            await self._store[collection].delete_many(within(source))
-            await self._store[collection].bulk_write(writes)
+        key = "order" if collection is JOURNAL else "id"
+        rows = await self._store[collection].find(within(source), {"_id": 0}, limit=limit).to_list()
+        moved = [{name: rehomed(value) for name, value in rehomed(row).items()} for row in rows]
+        await self._store[collection].delete_many({"space": source, key: {"$in": [row[key] for row in rows]}})
+        renamed = [row | {"person": keep} if row.get("person") == other else row for row in moved]
+        await insert_missing(self._store[collection], target, key, renamed)
+        return rows
 
 
 def _likeness(fact: Fact) -> str:

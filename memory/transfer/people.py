@@ -36,8 +36,13 @@ class People:
         self._merger = Merger(fact_repository, search_store, belongings)
 
     async def merge(self, keep: str, other: str) -> None:
-        """Make all that is `other`'s belong to `keep`. A fact that both hold word for word becomes one."""
+        """Make all that is `other`'s belong to `keep`. A fact that both hold word for word becomes one.
+
+        Outside a transaction it goes in batches, and can be run again after a crash.
+        """
         if keep != other:
+            while await self._store.transaction(partial(self._merger.move_some, keep, other)):
+                pass
             await self._store.transaction(partial(self._merger.merge, keep, other))
 
     async def size(self, person: str) -> int:
@@ -146,7 +151,9 @@ def _parse(record: Exported, person: str) -> list[Entry | Fact | Episode | Docum
                 Entry.model_validate({**record, "text": storable(str(record["text"])), "person": person, "room": None})
             ]
         case "fact":
-            fact = Fact.model_validate({**record, "person": person, "rooms": (), "wordings": {}, "communal": False})
+            fact = Fact.model_validate(
+                {**record, "person": person, "rooms": (), "shared_with": (), "wordings": {}, "communal": False}
+            )
             fact = changed(
                 fact, sources=tuple(map(private, fact.sources)), closed_by=fact.closed_by and private(fact.closed_by)
             )

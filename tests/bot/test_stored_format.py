@@ -100,3 +100,31 @@ async def test_a_migration_that_was_cut_short_can_run_again(upgraded, store):
 
     assert len((await upgraded.person("bo")).open_questions) == 1
     assert await store.database.people.count_documents({"awaited": {"$exists": True}}) == 0
+
+
+async def test_replies_of_the_first_release_get_a_provenance(start, store, everything_stored):
+    await restore(store, FIRST_RELEASE, [FORMAT, MEMORY_FORMAT], replace=True)
+    said = await store.database.log.find_one(
+        {"text": {"$regex": "vegan"}, "space": {"$regex": "^person"}, "role": {"$ne": "assistant"}}
+    )
+    [fact] = await store.database.facts.find({"space": said["space"], "text": {"$regex": "vegan"}}).to_list()
+    # The first release stored no window, and put what was only recalled beside the request.
+    for order, (text, recalled) in enumerate([("You are vegan.", []), ("Rain falls on the harbour.", [fact["id"]])], 1):
+        reply = {name: value for name, value in said.items() if name not in ("_id", "unread")}
+        changes = {"id": f"reply{order}", "role": "assistant", "text": text, "order": said["order"] + order}
+        await store.database.log.insert_one(reply | changes | {"rests_on": recalled})
+    talk = await start(timezone=None)
+    await MEMORY_FORMAT.migrations[0](store)  # as after a crash
+
+    replies = await store.database.log.find({"id": {"$in": ["reply1", "reply2"]}}).sort("id").to_list()
+    assert [(said["id"] in reply["shown"], reply["recalled"]) for reply in replies][1] == (
+        said["role"] == "person",
+        [fact["id"]],
+    )
+    assert (await store.database.facts.find_one({"_id": fact["_id"]}))["shared_with"] == [
+        room for room in fact["rooms"] if room not in [source.get("room") for source in fact["sources"]]
+    ]
+    await talk("/forget vegan", at="2027-04-02T07:00:00Z")
+    await talk.press("Forget")
+    stored = await everything_stored()
+    assert ("vegan" in stored, "rain falls" in stored) == (False, True)

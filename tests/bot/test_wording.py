@@ -32,7 +32,9 @@ def test_each_wording_that_the_code_names_exists():
 async def test_help_lists_every_command_and_forget_can_name_every_kind_of_record(offline):
     features = offline.kith.get(PluginRegistry)
     assert {entry.name for entry in offline.kith.get(HelpService).menu()} == set(features.commands) - {"start"}
-    assert {each.collection.name for each in features.personal_data} - {"offers"} <= set(wording()["records"])
+    assert {each.collection.name for each in features.personal_data} - {"offers", "sent_messages"} <= set(
+        wording()["records"]
+    )
 
 
 async def test_every_command_answers_with_no_model_whatever_follows_it(offline):

@@ -30,12 +30,14 @@ class Person(BaseModel):
     accounts: list[Account]
     paired: bool = False  # became an owner with the code printed at start
     removed: bool = False
+    not_overheard: bool = False  # in a room that Kith listens to, it hears only what they say to it
     pending: bool = False  # came with a link code, and may do nothing but confirm it
     language: Language = "en"
     zone: str | None = None  # as they gave it; a platform's own is on the account
     zone_asked: bool = False
     rooms: list[str] = []  # where they have spoken, the latest first
     chats: list[str] = []  # their private chats
+    chat_of: dict[str, str] = {}  # the key of each account's private chat, by the account's key
     open_questions: list[OpenQuestion] = []  # the oldest first
     preferences: dict[str, Any] = {}  # by feature
 
@@ -65,6 +67,13 @@ def is_owner_account(account: Account, owners: Collection[str]) -> bool:
     return account.key in owners or account.platform == "terminal"
 
 
+class ErasedAccount(BaseModel):
+    """The two choices that outlive a person's erasure. They are stored under a hash of the account."""
+
+    removed: bool = False
+    not_overheard: bool = False
+
+
 class Room(BaseModel):
     """A group or channel that Kith has been added to."""
 
@@ -72,6 +81,7 @@ class Room(BaseModel):
     place: Place
     admitted: bool | None = None  # None: as its workspace is
     listening: bool = False
+    retention_hours: int | None = None  # for how long overheard talk is kept; None: until it is erased
     zone: str | None = None  # that of its first speaker to have one: a guess for those who have not given theirs
 
     @classmethod

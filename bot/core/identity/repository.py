@@ -6,8 +6,9 @@ from cachetools import LRUCache
 from pymongo import IndexModel
 
 from adapters.events import Account, Place
-from bot.core.identity.models import OpenQuestion, Person, Room
+from bot.core.identity.models import ErasedAccount, OpenQuestion, Person, Room
 from bot.infra.i18n import Language
+from bot.infra.jobs.queue import opaque
 from memory.storage.store import Collection, Document, Store
 
 PEOPLE = Collection("people", "_id", [IndexModel("rooms"), IndexModel("chats"), IndexModel("merged_into", sparse=True)])
@@ -56,6 +57,13 @@ class PersonRepository:
         query: Document = {"rooms": room} if room else {"merged_into": {"$exists": False}}
         return [_person(document) async for document in self._people.find(query).limit(limit)]
 
+    async def members(self, rooms: list[str]) -> list[str]:
+        """The ids of those who have spoken in any of these rooms."""
+        return [document["_id"] async for document in self._people.find({"rooms": {"$in": rooms}}, {"_id": 1})]
+
+    async def erased_account(self, key: str) -> ErasedAccount:
+        return ErasedAccount.model_validate(await self._accounts.find_one({"_id": opaque(key)}) or {})
+
     async def admit(self, account: Account) -> Person:
         """The account's person, made if there is none."""
 
@@ -63,7 +71,11 @@ class PersonRepository:
             if known := await self.by_account(account.key):
                 return known
             language: Language = "zh" if (account.language or "").startswith("zh") else "en"
-            person = Person(name=account.name or account.handle or account.id, accounts=[account], language=language)
+            earlier = ErasedAccount.model_validate(
+                await self._accounts.find_one_and_delete({"_id": opaque(account.key)}) or {}
+            )
+            name = account.name or account.handle or account.id
+            person = Person(name=name, accounts=[account], language=language, **earlier.model_dump())
             await self._accounts.replace_one({"_id": account.key}, {"person": person.id}, upsert=True)
             await self._people.insert_one({"_id": person.id} | person.model_dump(exclude={"id"}))
             return person
@@ -97,7 +109,8 @@ class PersonRepository:
         await self._accounts.delete_one({"_id": account.key})
         accounts = [each for each in person.accounts if each.key != account.key]
         chats = [chat for chat in person.chats if not chat.startswith(f"{account.platform}:")]
-        await self.update(person, accounts=accounts, chats=chats)
+        chat_of = {key: chat for key, chat in person.chat_of.items() if key != account.key}
+        await self.update(person, accounts=accounts, chats=chats, chat_of=chat_of)
 
     async def merge(self, keep: Person, other: Person) -> None:
         for account in other.accounts:
@@ -108,6 +121,8 @@ class PersonRepository:
             zone=keep.zone or other.zone,
             rooms=list(dict.fromkeys(keep.rooms + other.rooms)),
             chats=keep.chats + other.chats,
+            chat_of=keep.chat_of | other.chat_of,
+            not_overheard=keep.not_overheard or other.not_overheard,
             open_questions=keep.open_questions + other.open_questions,
             preferences=other.preferences | keep.preferences,
         )
@@ -118,6 +133,9 @@ class PersonRepository:
         return [document["_id"] async for document in self._people.find({"merged_into": person.id})]
 
     async def erase(self, person: Person) -> None:
+        kept = ErasedAccount(removed=person.removed, not_overheard=person.not_overheard)
+        for account in person.accounts if kept != ErasedAccount() else ():
+            await self._accounts.replace_one({"_id": opaque(account.key)}, kept.model_dump(), upsert=True)
         await self._accounts.delete_many({"_id": {"$in": [account.key for account in person.accounts]}})
         await self._people.delete_many({"_id": {"$in": [person.id, *await self.former_ids(person)]}})
 
@@ -150,6 +168,12 @@ class RoomRepository:
 
     async def is_admitted(self, room: Room) -> bool:
         return await self.in_admitted_workspace(room.place) if room.admitted is None else room.admitted
+
+    async def is_closed(self, room: Room, *, to_owners: bool) -> bool:
+        """Whether it has been shut since its jobs were made. Owners may use a room that was never let in."""
+        if room.admitted is None and room.place.workspace and not to_owners:
+            return not await self.in_admitted_workspace(room.place)
+        return room.admitted is False
 
     async def in_admitted_workspace(self, place: Place) -> bool:
         return bool(place.workspace and await self._workspaces.find_one({"_id": _workspace(place)}))

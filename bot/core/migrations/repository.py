@@ -40,8 +40,16 @@ async def _migrate_awaited_answers(store: Store) -> None:
     await store[PEOPLE].update_many({"awaited": {"$exists": True}}, {"$unset": {"awaited": ""}})
 
 
+async def _recover_task_provenance(store: Store) -> None:
+    """Format 1 put a task's request first in `rests_on`, and after it all that was recalled. Its window is lost."""
+    sources, recalled = f"${DERIVED_FROM}", {"$slice": [f"${DERIVED_FROM}", 1, 100_000]}
+    split = {DERIVED_FROM: {"$slice": [sources, 1]}, "shown": recalled, "recalled": recalled}
+    await store.database["tasks"].update_many({"shown": None, DERIVED_FROM: {"$type": "array"}}, [{"$set": split}])
+
+
 async def _to_format_2(store: Store) -> None:
     await _migrate_awaited_answers(store)
+    await _recover_task_provenance(store)
     await store.database.drop_collection("leases")  # listening to a platform is now an exclusive job
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from bot.core.context import UserContext
 from bot.infra.database import Collection
 from bot.infra.i18n import Markup
+from bot.infra.owned import Owned
 
 ExportRecord = dict[str, Any]
 
@@ -25,7 +26,9 @@ class PersonalData:
     """A collection of `Owned` records. Erasure, account linking, export and import all work from this."""
 
     collection: Collection
-    requested: bool = False  # the person asked for these, so they outlive a message that is only deleted in the chat
+    text_fields: Sequence[str] = ()  # dotted paths to the words that erasure checks for a repeat
+    requested: bool = False  # the person asked for these, so only their own request to forget erases them
+    leaves: Callable[[ExportRecord], Owned | None] | None = None  # what is stored in the place of an erased record
     export_as: str | None = "history"  # the type of their export records; None for buttons, keys and work in progress
     describe: Callable[[UserContext], Awaitable[ExportSection]] | None = None
     restore: Callable[[UserContext, ExportRecord], Awaitable[bool]] | None = None  # returns whether it was new

@@ -1,29 +1,74 @@
 """The queries that work on any collection of owned records."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 
-from bot.infra.owned import DERIVED_FROM
+from bot.core.personal_data.models import PersonalData
+from memory import Dependent, Scope
+from memory.erasure.dependents import naming_any
 from memory.storage.store import Collection, Document, Store
+
+_BATCH = 2000
 
 
 class PersonalDataRepository:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    async def count_derived(self, collection: Collection, person: str, ids: list[str]) -> int:
-        return await self._store[collection].count_documents({"person": person, DERIVED_FROM: {"$in": ids}})
-
-    async def delete_derived(self, collection: Collection, ids: list[str]) -> None:
-        await self._store[collection].delete_many({DERIVED_FROM: {"$in": ids}})
+    def as_kind(self, data: PersonalData) -> "OwnedRecords":
+        return OwnedRecords(self._store, data)
 
     async def delete_all(self, collection: Collection, person: str) -> None:
         await self._store[collection].delete_many({"person": person})
 
-    async def reassign(self, collection: Collection, old_person: str, new_person: str) -> None:
-        """A shard key can be changed for only one document at a time, so the records are written anew."""
-        if records := await self._store[collection].find({"person": old_person}, {"_id": 0}).to_list():
-            await self.delete_all(collection, old_person)
-            await self._store[collection].insert_many([record | {"person": new_person} for record in records])
+    async def reassign_some(self, collection: Collection, old_person: str, new_person: str) -> bool:
+        """False once none is left. A shard key cannot be changed in bulk, so the records are written anew."""
+        documents = self._store[collection]
+        if records := await documents.find({"person": old_person}, {"_id": 0}, limit=_BATCH).to_list():
+            await documents.delete_many({"person": old_person, "id": {"$in": [record["id"] for record in records]}})
+            await documents.insert_many([record | {"person": new_person} for record in records])
+        return bool(records)
 
     def records(self, collection: Collection, person: str) -> AsyncIterator[Document]:
         return self._store[collection].find({"person": person}, {"_id": 0, "purge_at": 0})
+
+
+class OwnedRecords:
+    """One feature's collection, as one of `Eraser.kinds`."""
+
+    def __init__(self, store: Store, data: PersonalData) -> None:
+        self.name = data.collection.name
+        self._documents = store[data.collection]
+        self._data = data
+
+    async def naming(self, ids: Sequence[str]) -> list[Dependent]:
+        return [self._read(row) async for row in self._documents.find(naming_any(ids))]
+
+    async def owned_by(self, person: str) -> list[Dependent]:
+        if not self._data.text_fields:
+            return []
+        return [self._read(row) async for row in self._documents.find({"person": person})]
+
+    async def remove(self, records: Sequence[Dependent]) -> None:
+        for person in {record.person for record in records}:
+            these = {"person": person, "id": {"$in": [record.id for record in records if record.person == person]}}
+            leaves = self._data.leaves
+            left = [kept async for row in self._documents.find(these) if (kept := leaves(row))] if leaves else []
+            await self._documents.delete_many(these)
+            if left:
+                await self._documents.insert_many([record.model_dump() for record in left])
+
+    def _read(self, row: Document) -> Dependent:
+        text = "\n".join(each for path in self._data.text_fields for each in _strings(row, path.split(".")))
+        space = Scope(row["person"], row.get("room")).space
+        return Dependent.model_validate(
+            row | {"kind": self.name, "space": space, "text": text, "requested": self._data.requested}
+        )
+
+
+def _strings(value: object, path: Sequence[str]) -> list[str]:
+    """All the text at a path, through any lists on the way."""
+    if isinstance(value, list):
+        return [text for each in value for text in _strings(each, path)]
+    if isinstance(value, dict):
+        return _strings(value.get(path[0]), path[1:]) if path else _strings(list(value.values()), ())
+    return [value] if isinstance(value, str) and value else []

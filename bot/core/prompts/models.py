@@ -26,5 +26,7 @@ class PromptSection:
 
     text: str
     stable: bool = False
-    derived_from: tuple[str, ...] = ()
+    shown: tuple[str, ...] = ()  # the ids of all that the text was made from
+    recalled: tuple[str, ...] = ()  # those of them that bear on the request
+    tag: str = ""  # comes back in `TaskFinished`
     untrusted: bool = False

@@ -36,6 +36,7 @@ class Confirmation(BaseModel):
 class PendingQuestion(Owned):
     """It is stored under the person who was asked, so nobody else can answer it. The first answer deletes it."""
 
+    room: str | None = None
     choices: list[StoredChoice] = []
     on_reply: StoredPayload | None = None  # its handler is offered the person's next message
     confirmation: Confirmation | None = None

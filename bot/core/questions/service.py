@@ -79,7 +79,7 @@ class QuestionService:
         for listed in turn.open_questions:
             question = await self.questions.get(turn.person.id, listed.id)
             if question and question.follow_up:
-                turn.say(Markup(question.follow_up))
+                turn.say(Markup(question.follow_up), quotes=[question.id])
                 return
             await self.questions.stop_waiting(turn.person, [listed.id])
 
@@ -87,7 +87,7 @@ class QuestionService:
         """The choice that a typed yes or no makes."""
         if question.confirmation:
             said = turn.text.strip().rstrip(".!。！").casefold()
-            for words, choice in zip((_YES, _NO), question.choices, strict=True):
+            for words, choice in zip((_YES, _NO), question.choices[:2], strict=True):
                 if said == choice.label.casefold() or words.fullmatch(said):
                     return choice if await self._is_still_asking(turn, question.confirmation) else None
         return None

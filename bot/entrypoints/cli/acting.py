@@ -8,7 +8,7 @@ from tzlocal import get_localzone_name
 
 from adapters.events import Account
 from bot.app import Kith, open_kith
-from bot.core import Person, PersonRepository
+from bot.core import DataChangeWaiter, Person, PersonRepository
 from bot.infra.errors import SetupError
 from bot.infra.settings import Settings
 from bot.timeparse import find_zone
@@ -35,6 +35,7 @@ async def find(kith: Kith, who: str) -> Person:
 
 async def acting_person(kith: Kith, who: str | None) -> Person:
     """Whom a command acts for: the one named, or else the only one there is, or else the terminal's."""
+    await kith.get(DataChangeWaiter).finish()
     if who:
         return await find(kith, who)
     people, account = kith.get(PersonRepository), local_account(kith.settings)

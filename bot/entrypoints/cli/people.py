@@ -1,10 +1,18 @@
 """kith people"""
 
 from adapters.events import Account
-from bot.core import PersonalDataService, PersonRepository, RoomRepository, is_owner_account
+from bot.core import (
+    DataChangeService,
+    DataChangeWaiter,
+    ForgetPerson,
+    PersonRepository,
+    RoomRepository,
+    is_owner_account,
+)
 from bot.entrypoints.cli.acting import find, without_model
 from bot.entrypoints.cli.console import printable
 from bot.features.accounts.repository import CodeRepository
+from bot.features.accounts.service import AccountService
 from bot.infra.errors import SetupError
 from bot.infra.settings import PLATFORMS, Settings
 
@@ -34,17 +42,19 @@ async def admit(settings: Settings, who: str, owner: bool) -> None:
     async with without_model(settings) as kith:
         people, is_account = kith.get(PersonRepository), platform in PLATFORMS and id
         person = await (people.admit(Account(platform=platform, id=id)) if is_account else find(kith, who))
-        await people.update(person, removed=False, pending=False, paired=person.paired or owner)
+        await kith.get(AccountService).set_removed(person, False)
+        await people.update(person, pending=False, paired=person.paired or owner)
         print(f"{printable(person.name)} is {'an owner' if person.is_owner(settings.owners) else 'let in'}.")
 
 
 async def remove(settings: Settings, who: str, erase: bool) -> None:
     async with without_model(settings) as kith:
         person = await find(kith, who)
-        if erase:
-            await kith.get(PersonalDataService).erase_person(person)
-        elif any(is_owner_account(account, settings.owners) for account in person.accounts):
+        if not any(is_owner_account(account, settings.owners) for account in person.accounts):
+            await kith.get(AccountService).set_removed(person, True)
+        elif not erase:
             raise SetupError(f"{who} owns this Kith through KITH_OWNERS or the terminal, and cannot be shut out.")
-        else:
-            await kith.get(PersonRepository).update(person, removed=True, paired=False)
+        if erase:
+            await kith.get(DataChangeService).submit(ForgetPerson(person=person.id), people=[person])
+            await kith.get(DataChangeWaiter).finish(person.id)
         print(f"{printable(person.name)} is {'erased' if erase else 'shut out. Their data is kept'}.")

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
 
 from adapters.channel import Inbox, Membership, MenuEntry
 from adapters.common import files
@@ -35,9 +36,11 @@ class Sent:
 
 class ReplayChannel:
     platform = "replay"
+    deletable_for: timedelta | None = None
 
     def __init__(self) -> None:
         self.sent: list[Sent] = []
+        self.deleted: list[str] = []
         self.last_buttons: dict[str, Sent] = {}
 
     async def open(self) -> str:
@@ -57,6 +60,9 @@ class ReplayChannel:
         if part.buttons:
             self.last_buttons[sent.user] = sent
         return part.replaces or part.key
+
+    async def delete(self, to: Place | Account, message_id: str) -> None:
+        self.deleted.append(message_id)
 
     async def show_typing(self, place: Place, message_id: str) -> None:
         pass

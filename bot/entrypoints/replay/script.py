@@ -22,6 +22,8 @@ class ScriptLine(BaseModel):
     at: AwareDatetime | None = None
     text: str | None = None
     id: str | None = None
+    edit: str | None = None
+    delete: str | None = None
     addressed: bool = True
     file: Path | None = None
     press: StrictInt | str | None = None
@@ -30,9 +32,13 @@ class ScriptLine(BaseModel):
 
     @model_validator(mode="after")
     def _someone_acts(self) -> Self:
-        acts = any(each is not None for each in (self.text, self.file, self.press, self.recall))
+        acts = any(each is not None for each in (self.text, self.file, self.press, self.recall, self.edit, self.delete))
         if self.user is None and (acts or self.at is None):
             raise ValueError('"user" must say who acts')
+        if self.edit is not None and self.text is None:
+            raise ValueError('"edit" needs the new "text"')
+        if self.delete is not None and (self.text, self.file, self.press) != (None, None, None):
+            raise ValueError('"delete" cannot go with "text", "file" or "press"')
         if self.at and not 1970 <= self.at.year < 3000:
             raise ValueError('"at" must be in a year from 1970 to 2999')
         return self

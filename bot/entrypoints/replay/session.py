@@ -14,7 +14,7 @@ from typing import Any
 from adapters.common import files
 from adapters.common.inbound import as_typed
 from adapters.common.markdown import plain
-from adapters.events import Attachment, Command, Message, Press
+from adapters.events import Attachment, Deletion, Edit, Incoming, Message, Place, Press
 from bot.app import Kith, open_kith
 from bot.core import MembershipService, PersonRepository, Room, TurnFactory
 from bot.entrypoints.replay.channel import ReplayChannel, Sent, account, place
@@ -39,6 +39,7 @@ class ReplaySession:
         self.channel = ReplayChannel()
         self._folder = folder
         self._members: dict[str | None, set[str]] = defaultdict(set)
+        self._said_in: dict[tuple[str, str], list[Place]] = defaultdict(list)  # by user and message id
         kith.attach(self.channel)
 
     async def play(self, line: ScriptLine, number: int) -> Report:
@@ -59,13 +60,19 @@ class ReplaySession:
         held = await self._held_by(line.user)
         return {"sent": list(map(_shown, sent)), **held, "found": found, "ms": round((ended - started) * 1000, 1)}
 
-    def _event(self, line: ScriptLine, number: int) -> Message | Command | Press | None:
+    def _event(self, line: ScriptLine, number: int) -> Incoming | None:
         if line.user is None:
             return None
         self._members[line.room].add(line.user)
         common: dict[str, Any] = {"sender": account(line.user), "at": self.clock.now()}
         if line.press is not None:
             return self._press(line.user, line.press, common | {"id": f"press:{number}"})
+        if line.delete is not None:
+            where = self._place_of(line.user, line.delete, line.room)
+            return Deletion(id=f"delete:{number}", place=where, at=self.clock.now(), message_id=line.delete)
+        if line.edit is not None:
+            where = self._place_of(line.user, line.edit, line.room)
+            return Edit(**common, id=f"edit:{number}", place=where, message_id=line.edit, text=line.text or "")
         if line.text is None and line.file is None:
             return None
         text, id = line.text or "", line.id or str(number)
@@ -80,7 +87,15 @@ class ReplaySession:
             mentions=tuple(map(account, sorted(named)[:20])) if line.room else (),
             attachments=(self._attachment(line.file),) if line.file else (),
         )
+        self._said_in[line.user, id].append(message.place)
         return as_typed(message)
+
+    def _place_of(self, user: str, id: str, room: str | None) -> Place:
+        """A line need not repeat the room of the message that it edits or deletes."""
+        places, named = self._said_in[user, id], place(user, room)
+        if not places and any(other == id and named in said for (_, other), said in self._said_in.items()):
+            raise BadLine(f"the message {id!r} is not {user}'s")
+        return named if named in places or not places else places[-1]  # an earlier run may have stored it
 
     def _attachment(self, path: Path) -> Attachment:
         try:

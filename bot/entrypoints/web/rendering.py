@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bot.infra.i18n import Language, shortened, wording
 
-_EXPLAINED = (400, 401, 403, 404, 410, 413)
+_EXPLAINED = (400, 401, 403, 404, 410, 413, 503)
 
 _templates = Environment(
     loader=PackageLoader("bot.entrypoints.web"),

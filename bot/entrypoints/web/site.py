@@ -16,6 +16,7 @@ from bot.entrypoints.web import machines
 from bot.entrypoints.web.guard import SecurityMiddleware
 from bot.entrypoints.web.pages import account, agenda, facts, graph, library, owner, work
 from bot.entrypoints.web.rendering import refusal
+from bot.infra.jobs.holds import Held
 from memory import NotFound
 
 PAGES = (account, facts, graph, agenda, library, work, owner)
@@ -56,7 +57,7 @@ def _application(container: Container, inbox: Inbox | None, *, probes_only: bool
     for pages in PAGES:
         app.include_router(pages.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
-    for kind in (HTTPException, NotFound, RequestValidationError, Exception):
+    for kind in (HTTPException, NotFound, Held, RequestValidationError, Exception):
         app.add_exception_handler(kind, _refuse)
     return app
 
@@ -67,6 +68,8 @@ async def _refuse(request: Request, error: Exception) -> Response:
             return refusal(request, error.status_code)
         case NotFound():
             return refusal(request, 404)
+        case Held():
+            return refusal(request, 503)
         case RequestValidationError():
             return refusal(request, 400)
     return refusal(request, 500)  # it is raised again after this, and so logged

@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar
 from fastapi import Depends, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
-from bot.core import Container, Turn, TurnFactory, UserContext
+from bot.core import Container, DataChangeWaiter, Turn, TurnFactory, UserContext
 from bot.entrypoints.web.rendering import render, worded
 from bot.features.web_access.models import WebKey
 from bot.features.web_access.repository import WebKeyRepository
@@ -55,7 +55,9 @@ class Visit:
 
     async def act(self, path: str, call: Callable[[Turn], Awaitable[object]], *, atomic: bool = True) -> Response:
         """Call a service, then go to `path` and show there what it said."""
-        return await self.go(path, await self.get(TurnFactory).run_inline(self.user, call, atomic=atomic))
+        said = await self.get(TurnFactory).run_inline(self.user, call, atomic=atomic)
+        await self.get(DataChangeWaiter).finish(self.scope.person)
+        return await self.go(path, said)
 
 
 def web_access(request: Request) -> WebAccessService:
@@ -70,6 +72,7 @@ async def _visit(request: Request) -> Visit:
         raise HTTPException(401)
     session, user = opened
     request.state.language = user.person.language
+    await request.app.state.container[DataChangeWaiter].wait(user.person.id)
     form_token = hmac.new(token.encode(), b"form", "sha256").hexdigest()
     if request.method == "POST":
         given = str((await request.form()).get("form_token", ""))

@@ -1,10 +1,10 @@
-"""/start, /link, /invite and /listen, and a person's own /timezone, /language, /name and /usage."""
+"""/start, /link and /invite, and a person's own /timezone, /language, /name and /usage."""
 
 from dataclasses import dataclass
 from functools import partial
 
 from adapters.events import Place
-from bot.core import OFF_WORDS, ON_WORDS, Callback, MembershipService, Phrases, RoomRepository, TimezoneService, Turn
+from bot.core import OFF_WORDS, Callback, Phrases, TimezoneService, Turn
 from bot.features.accounts.formatting import usage_report
 from bot.features.accounts.linking import LinkService
 from bot.features.accounts.models import code_in
@@ -26,8 +26,6 @@ class AccessHandlers:
     accounts: AccountService
     links: LinkService
     codes: CodeRepository
-    rooms: RoomRepository
-    membership: MembershipService
 
     def bare_code(self, turn: Turn, text: str) -> Callback | None:
         if turn.room or not (code := code_in(text)):
@@ -64,22 +62,9 @@ class AccessHandlers:
         else:
             await self.accounts.revoke_invitations(turn)
 
-    async def listen(self, turn: Turn, arguments: str) -> None:
-        room, on = turn.room, arguments.lower() in ON_WORDS
-        if room is None:
-            turn.say(turn.t("accounts.listen_in_private"))
-        elif not on and arguments.lower() not in OFF_WORDS:
-            turn.say(turn.t("accounts.is_listening" if room.listening else "accounts.is_not_listening"))
-        elif not await self.membership.administers(turn, room):
-            turn.say(turn.t("accounts.admins_only"))
-        else:
-            changes = {"listening": on, "admitted": True if turn.is_owner and on else room.admitted}
-            turn.say(turn.t("accounts.listening" if on else "accounts.not_listening", name=turn.person.name))
-            await turn.work.commit_and_finish(lambda: self.rooms.save(room.model_copy(update=changes)))
-
     async def _admit_workspace(self, turn: Turn, admitted: bool) -> None:
         if isinstance(turn.to, Place) and turn.to.workspace:
-            await self.rooms.admit_workspace(turn.to, admitted)
+            await self.accounts.admit_workspace(turn.to, admitted)
             turn.say(turn.t("accounts.workspace_admitted" if admitted else "accounts.workspace_closed"))
         else:
             turn.say(turn.t("accounts.no_workspace"))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from adapters.events import Account
-from bot.core import Choice, PersonalDataService, PersonRepository, Turn
+from bot.core import Choice, DataChangeService, PersonRepository, Turn
 from bot.features.accounts.models import CONFIRM_LINK_WITHIN, Grant, LinkAnswer, LinkRequest
 from bot.features.accounts.repository import LinkRepository
 
@@ -12,7 +12,7 @@ from bot.features.accounts.repository import LinkRepository
 class LinkService:
     links: LinkRepository
     people: PersonRepository
-    personal_data: PersonalDataService
+    data_changes: DataChangeService
 
     async def propose(self, turn: Turn, grant: Grant) -> None:
         issuer = await self.people.get(grant.person or "")
@@ -37,8 +37,7 @@ class LinkService:
             return turn.say(turn.t("turn.left_alone"))
         for theirs in map(turn.for_person, (keep, other)):
             theirs.say(theirs.t("accounts.linked"))
-        await turn.work.flush()
-        return await self.personal_data.merge(keep, other)
+        return await self.data_changes.merge(turn, keep, other)
 
     async def unlink(self, turn: Turn) -> None:
         if len(turn.person.accounts) == 1:

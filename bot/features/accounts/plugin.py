@@ -30,7 +30,6 @@ def create(container: Container) -> Plugin:
             ChatCommand("start", access.start),
             ChatCommand("link", access.link),
             ChatCommand("invite", access.invite, private=False),
-            ChatCommand("listen", access.listen, private=False, atomic=False),
             ChatCommand("usage", profile.usage),
         ],
         actions=[Handler(LinkAnswer, container[LinkService].answer)],

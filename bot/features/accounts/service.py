@@ -2,12 +2,25 @@
 
 from dataclasses import dataclass
 
-from adapters.events import Command, Message
-from bot.core import PersonErasureStarted, PersonRepository, Room, RoomRepository, StrangerArrived, Turn, TurnFactory
+from adapters.events import Command, Message, Place
+from bot.core import (
+    AccessChanged,
+    EventBus,
+    Person,
+    PersonErasureStarted,
+    PersonRepository,
+    Room,
+    RoomRepository,
+    StrangerArrived,
+    Turn,
+    TurnFactory,
+)
 from bot.features.accounts.linking import LinkService
 from bot.features.accounts.models import Grant, TooManyAttempts, code_in
 from bot.features.accounts.repository import CodeRepository
+from bot.infra.database import Transactions
 from bot.infra.i18n import Translator, language_of
+from bot.infra.jobs import Queue, pools
 from bot.infra.jobs.outbox import Outbox
 from bot.infra.settings import Settings
 
@@ -21,6 +34,9 @@ class AccountService:
     links: LinkService
     turns: TurnFactory
     outbox: Outbox
+    queue: Queue
+    events: EventBus
+    transactions: Transactions
 
     async def needs_owner(self) -> bool:
         return not self.settings.owners and not await self.people.anyone_paired()
@@ -35,6 +51,22 @@ class AccountService:
 
     async def admit_room(self, room: Room, admitted: bool) -> None:
         await self.rooms.save(room.model_copy(update={"admitted": admitted, "listening": room.listening and admitted}))
+        await self._resume_jobs()
+
+    async def admit_workspace(self, place: Place, admitted: bool) -> None:
+        await self.rooms.admit_workspace(place, admitted)
+        await self._resume_jobs()
+
+    async def set_removed(self, person: Person, removed: bool) -> None:
+        """Shut a person out, or let them back in."""
+
+        async def change() -> None:
+            await self.people.update(person, removed=removed, paired=person.paired and not removed)
+            await self.events.publish(AccessChanged(person.id))
+            await self._resume_jobs()
+
+        if removed != person.removed:
+            await self.transactions.transaction(change)
 
     async def redeem(self, turn: Turn, code: str) -> None:
         try:
@@ -51,8 +83,8 @@ class AccountService:
         t = Translator(language_of(text) or ("zh" if speaks_chinese else "en"), event.place.platform)
         if not event.place.private:
             return await self.outbox.reply(event, t("accounts.room_not_admitted"))
-        code, known = code_in(text), await self.people.by_account(event.sender.key)
-        if code is None or (known and known.removed):
+        known = await self.people.by_account(event.sender.key) or await self.people.erased_account(event.sender.key)
+        if (code := code_in(text)) is None or known.removed:
             return await self.outbox.reply(event, t("accounts.stranger", account=event.sender.key))
         try:
             grant = await self.codes.redeem(code, event.sender)
@@ -68,6 +100,11 @@ class AccountService:
     async def revoke_codes(self, erasure: PersonErasureStarted) -> None:
         for id in erasure.ids:
             await self.codes.revoke(person=id)
+
+    async def _resume_jobs(self) -> None:
+        """Jobs wait while their person or room is shut out. Those that still are go back to waiting."""
+        for pool in (pools.TIMED, pools.TASKS, pools.BACKGROUND):
+            await self.queue.hurry(pool)
 
     async def _use(self, turn: Turn, grant: Grant) -> None:
         if grant.purpose == "link":

@@ -7,11 +7,11 @@ from pathlib import Path
 from adapters.channel import TooLarge
 from adapters.events import Attachment, Command, DeliveryError, Message
 from bot.core import (
+    DataChangeService,
     DocumentSaved,
     EventBus,
     FileParsed,
     ParsedDocument,
-    PersonalDataService,
     Scheduler,
     Turn,
     UnreadableDocument,
@@ -38,7 +38,7 @@ class DocumentService:
     channels: Channels
     scheduler: Scheduler
     events: EventBus
-    personal_data: PersonalDataService
+    data_changes: DataChangeService
 
     def can_read(self, file: Path) -> bool:
         return file.suffix.lower() in SUFFIXES
@@ -74,8 +74,8 @@ class DocumentService:
         await self.events.publish(DocumentSaved(turn))
 
     async def remove(self, turn: Turn, document: RemoveDocument) -> None:
-        await self.personal_data.erase(turn.in_private_chat(), Erasure(documents=(document.id,)))
         turn.say(turn.t("documents.removed"))
+        await self.data_changes.forget(turn, Erasure(documents=(document.id,)))
 
     def confirm(self, turn: Turn, saved: Saved) -> str:
         topic = " › ".join(saved.outline.topic) or turn.t("documents.unfiled")

@@ -64,8 +64,8 @@ class DocumentTools:
         saved = await documents.named(scope, given.title) if given.title else None
         if saved is None:
             latest = await documents.list(scope, _LISTED)
-            call.derived_from.extend(one.id for one in latest)
+            call.cite(one.id for one in latest)
             return "\n".join(f"{one.title}: {one.outline.summary[:100]}" for one in latest) or "Nothing is saved here."
-        call.derived_from.append(saved.id)
+        call.cite([saved.id])
         text = "".join(f"[{citation(saved.title, p.place)}]\n{p.text}" for p in await documents.parts(scope, saved.id))
         return in_parts(text, given.part)

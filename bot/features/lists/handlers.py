@@ -57,9 +57,9 @@ class ListHandlers:
                 return turn.not_found(turn.t("lists.no_such"))
             name = found.name
         else:
-            return turn.say(_shown(turn, listed or here))
+            return turn.say(_shown(turn, listed or here), quotes=[id for item in listed or here for id in item.sources])
         await turn.log("command", f"/list {words}")
-        return turn.say(await self.service.change(turn, action, name or DEFAULT_LIST, items))
+        return turn.say(await self.service.change(turn, action, name or DEFAULT_LIST, items), quotes=turn.derived_from)
 
 
 def _shown(user: UserContext, items: list[ListItem]) -> Markup:

@@ -9,3 +9,8 @@ class ListItem(Owned):
     room: str | None
     name: str  # of its list
     text: str
+
+    @property
+    def sources(self) -> list[str]:
+        """For whatever quotes it."""
+        return [self.id, *self.derived_from]

@@ -14,7 +14,12 @@ def create(container: Container) -> Plugin:
         tools=lambda _: tools,
         personal_data=[
             PersonalData(
-                LIST_ITEMS, requested=True, export_as="list_item", describe=service.describe, restore=service.restore
+                LIST_ITEMS,
+                text_fields=["text"],
+                requested=True,
+                export_as="list_item",
+                describe=service.describe,
+                restore=service.restore,
             )
         ],
     )

@@ -34,7 +34,12 @@ class ListService:
                 return turn.t("lists.full", limit=_MOST_ITEMS, items=", ".join(changed) or "-")
             if action == "add" and text not in listed:
                 listed[text] = ListItem(
-                    person=turn.person.id, room=turn.scope.room, name=name, text=text, derived_from=turn.derived_from
+                    person=turn.person.id,
+                    room=turn.scope.room,
+                    name=name,
+                    text=text,
+                    derived_from=turn.derived_from,
+                    shown=turn.work.shown,
                 )
                 await self.items.save(listed[text])
                 changed.append(text)

@@ -37,13 +37,13 @@ class ListTools:
 
     async def _show(self, call: ToolContext, _: ShowLists) -> str:
         items = await self.service.visible_to(call.turn)
-        call.derived_from.extend(id for item in items for id in item.derived_from[:1])
+        call.cite(id for item in items for id in item.sources)
         return "\n".join(f"{item.name}: {item.text}" for item in items) or "There are no lists here."
 
     async def _change(self, call: ToolContext, given: ChangeList) -> str:
         async def change() -> str:
             text = await self.service.change(call.turn, given.action, given.name, given.items)
-            call.turn.say(text, derived_from=call.derived_from)
+            call.turn.say(text, derived_from=())
             return SHOWN + text
 
         return await call.once(change)

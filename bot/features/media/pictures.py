@@ -83,9 +83,9 @@ class PictureReader:
             raise UnusableAttachment(turn.t("media.not_a_picture")) from None
         if text := await self._describe(turn, image, caption):
             images.append(image)
-            turn.record("assistant", f"{turn.t('media.photo_showed')} {text}", ())
+            turn.record("assistant", f"{turn.t('media.photo_showed')} {text}", (), untrusted=True)
         elif text := await self._read(turn, image):
-            turn.say(paragraphs(turn.t("media.only_read"), text), derived_from=())
+            turn.say(paragraphs(turn.t("media.only_read"), text), derived_from=(), untrusted=True)
         else:
             raise UnusableAttachment(turn.t("media.no_text"))
         self._offer_reminder(turn, text)

@@ -37,7 +37,7 @@ class LearningService:
             await self.scheduler.schedule(user.address, timer, job, user.now + delay, never_later=not idle)
 
     async def learn(self, turn: Turn, job: Learn) -> None:
-        if not turn.job.postponed:
+        if self.models.can.learn or not turn.job.postponed:
             await self.tidy_later(turn)
         if not self.models.can.learn:
             raise Postpone(_UNTIL_RESTART_SECONDS)

@@ -37,7 +37,10 @@ class LookupHandlers:
         if not facts:
             return turn.say(turn.t("memory.unknown" if words else "memory.empty"))
         lines = [fact_line(turn, fact) for fact in (facts if words else reversed(facts))]
-        turn.say(paragraphs(turn.t("memory.known"), listing(turn, lines, _LISTED_FACTS)))
+        turn.say(
+            paragraphs(turn.t("memory.known"), listing(turn, lines, _LISTED_FACTS)),
+            quotes=[fact.id for fact in (facts if words else facts[-_LISTED_FACTS:])],
+        )
         for question in (await self.memory.facts.questions(turn.scope))[:_QUESTIONS_AT_ONCE]:
             ask_about_conflict(turn, question)
         return None
@@ -50,15 +53,16 @@ class LookupHandlers:
         )
         found = [item for item in items if item.relevant]
         # A summary mostly repeats the messages that are found beside it.
-        lines = [item_line(turn, item) for item in [item for item in found if item.kind != "episode"] or found]
-        return turn.say(bullets(lines) if lines else turn.t("memory.unknown"))
+        found = [item for item in found if item.kind != "episode"] or found
+        lines = bullets([item_line(turn, item) for item in found])
+        return turn.say(lines or turn.t("memory.unknown"), quotes=[item.id for item in found])
 
     async def why(self, turn: Turn, words: str) -> None:
         if not words:
-            return turn.say(await self._last_answer(turn))
+            return turn.say(await self._last_answer(turn), quotes=turn.work.recalled)
         scope = await self.membership.search_scope(turn)
         if fact := await self._fact(turn, scope, words):
-            turn.say(await self._grounds(turn, scope, fact))
+            turn.say(await self._grounds(turn, scope, fact), quotes=turn.work.recalled)
         return None
 
     async def history(self, turn: Turn, words: str) -> None:
@@ -70,7 +74,8 @@ class LookupHandlers:
             turn.say(
                 paragraphs(
                     bullets(versions[-_LISTED_FACTS:]), turn.t("memory.said"), await self._evidence(turn, scope, fact)
-                )
+                ),
+                quotes=turn.work.recalled,
             )
         return None
 
@@ -81,7 +86,10 @@ class LookupHandlers:
             start = start.replace(year=start.year - 1, day=min(start.day, 28))
         changes = await self.memory.facts.changes_since(turn.scope, start)
         lines = [version_line(turn, fact) for change in reversed(changes) for fact in (change.new, change.old) if fact]
-        turn.say(listing(turn, list(dict.fromkeys(lines)), 3 * _LISTED) if lines else turn.t("memory.no_changes"))
+        turn.say(
+            listing(turn, list(dict.fromkeys(lines)), 3 * _LISTED) if lines else turn.t("memory.no_changes"),
+            quotes=[fact.id for change in changes[-3 * _LISTED :] for fact in (change.new, change.old) if fact],
+        )
 
     async def _fact(self, turn: Turn, scope: Scope, words: str) -> Fact | None:
         """The person's own fact before anyone else's."""
@@ -96,6 +104,7 @@ class LookupHandlers:
 
     async def _evidence(self, turn: Turn, scope: Scope, fact: Fact) -> Markup:
         entries = (await self.memory.facts.evidence(scope, fact.id))[-_LISTED:]
+        turn.work.note_recalled([fact.id, *(entry.id for entry in entries)])
         return bullets([quote_line(turn, entry) for entry in entries]) or turn.t("memory.no_evidence")
 
     async def _last_answer(self, turn: Turn) -> Markup:
@@ -106,6 +115,7 @@ class LookupHandlers:
             return turn.t("memory.no_answer_yet")
         scope = await self.membership.search_scope(there)
         items = await self.memory.why(scope, there.conversation)
+        turn.work.note_recalled(item.id for item in items)
         tools = reply.details.get("tools")
         parts = [
             *([turn.t("memory.drew_on"), bullets([item_line(turn, item) for item in items])] if items else []),

@@ -26,7 +26,9 @@ class ShareFact(Payload):
 
 class Erase(Payload, Erasure):
     stored_as = "memory.erase"
+    delete_messages: bool = False
 
 
 class EraseEverything(Payload):
     stored_as = "memory.erase_person"
+    delete_messages: bool = False

@@ -44,8 +44,8 @@ def create(container: Container) -> Plugin:
         actions=[
             Handler(ResolveConflict, service.resolve_conflict),
             Handler(ShareFact, service.share),
-            Handler(Erase, forgetting.erase, atomic=False),
-            Handler(EraseEverything, forgetting.erase_everything, atomic=False),
+            Handler(Erase, forgetting.erase),
+            Handler(EraseEverything, forgetting.erase_everything),
         ],
         jobs=[Handler(Learn, learning.learn, atomic=False), Handler(TidyMemory, learning.tidy, atomic=False)],
         subscriptions=[

@@ -3,10 +3,20 @@
 from dataclasses import dataclass
 from functools import partial
 
-from bot.core import Choice, Dismiss, FactAnnouncer, MembershipService, ResolveConflict, Turn
+from bot.core import (
+    Choice,
+    DataChangeService,
+    Dismiss,
+    EraseRepeats,
+    FactAnnouncer,
+    MembershipService,
+    ResolveConflict,
+    Turn,
+    UserContext,
+)
 from bot.features.memory.models import ShareFact
 from bot.infra.i18n import paragraphs, shortened
-from memory import Fact, NotFound, SecretRefused
+from memory import Change, Fact, NotFound, SecretRefused
 from memory.memory import Memory
 
 _ROOM_BUTTONS = 4
@@ -17,6 +27,7 @@ class MemoryService:
     memory: Memory
     announcer: FactAnnouncer
     membership: MembershipService
+    data_changes: DataChangeService
 
     async def remember(self, turn: Turn, text: str) -> None:
         """It may call a model, so call it outside a transaction."""
@@ -26,15 +37,28 @@ class MemoryService:
         except SecretRefused:
             return turn.say(turn.t("memory.secret"))
         if not changes:
-            turn.say(turn.t("memory.confirmed", new=text))
+            turn.say(turn.t("memory.confirmed", new=text), quotes=turn.derived_from)
         elif turn.redirected_from and changes[0].new:
             await self.offer_sharing(turn, changes[0].new)
         return None
 
-    async def correct(self, turn: Turn, fact: str, text: str) -> None:
-        """Raises `NotFound`. Call it outside a transaction."""
+    async def correct(self, turn: Turn, fact: str, text: str, *, keep_sharing: bool = False) -> None:
+        """The rooms that saw the fact get its new wording, or else lose it. Raises `NotFound`.
+
+        Call it outside a transaction.
+        """
+        old = await self.memory.facts.own(turn.scope, fact)
+        announce = self.announcer.on_change(turn)
+
+        async def on_change(change: Change) -> None:
+            await announce(change)
+            if change.new and change.new.version != old.version and (rooms := await self.rooms_of(turn, old.id)):
+                await self._withdraw(turn, old.id, rooms)
+                for room in old.rooms if keep_sharing else ():
+                    await self.memory.facts.share(turn.scope, change.new.id, room)
+
         try:
-            await self.memory.edit(turn.scope, fact, text, None, self.announcer.on_change(turn))
+            await self.memory.edit(turn.scope, fact, text, None, on_change)
         except SecretRefused:
             turn.say(turn.t("memory.secret"))
 
@@ -49,11 +73,14 @@ class MemoryService:
         if change is None:
             return turn.not_found(turn.t("memory.nothing_to_undo"))
         went = turn.t("memory.undone", text=change.old.text) if change.old else None
-        return turn.say(paragraphs(went, turn.t("memory.holds_again", text=change.new.text) if change.new else None))
+        return turn.say(
+            paragraphs(went, turn.t("memory.holds_again", text=change.new.text) if change.new else None),
+            quotes=[fact.id for fact in (change.old, change.new) if fact],
+        )
 
     async def pin(self, turn: Turn, id: str, pinned: bool) -> None:
         fact = await self.memory.facts.pin(turn.scope, id, pinned)
-        turn.say(turn.t("memory.pinned" if pinned else "memory.unpinned", text=fact.text))
+        turn.say(turn.t("memory.pinned" if pinned else "memory.unpinned", text=fact.text), quotes=[fact.id])
 
     async def offer_sharing(self, turn: Turn, fact: Fact) -> None:
         """Words find a fact only roughly, so the person sees which one before any room does."""
@@ -78,11 +105,24 @@ class MemoryService:
             fact = await self.memory.facts.share(turn.scope, shared.fact, shared.room)
         except NotFound:
             return turn.say(turn.t("memory.changed_since"))
-        return turn.say(turn.t("memory.shared", text=fact.text))
+        return turn.say(turn.t("memory.shared", text=fact.text), quotes=[fact.id])
 
     async def unshare(self, turn: Turn, fact: Fact, room: str | None) -> None:
         """Take a fact back from one room, or else from all."""
-        for each in fact.rooms:
-            if room in (None, each):
-                await self.memory.facts.unshare(turn.scope, fact.id, each)
-        turn.say(turn.t("memory.unshared", text=fact.text))
+        turn.say(turn.t("memory.unshared", text=fact.text), quotes=[fact.id])
+        if rooms := [each for each in await self.rooms_of(turn, fact.id) if room in (None, each)]:
+            await self._withdraw(turn, fact.id, rooms)
+
+    async def rooms_of(self, user: UserContext, fact: str) -> list[str]:
+        """Those that see any version of one of the person's facts."""
+        versions = await self.memory.facts.history(user.scope, fact)
+        return list(
+            dict.fromkeys(room for version in versions if version.person == user.person.id for room in version.rooms)
+        )
+
+    async def _withdraw(self, turn: Turn, fact: str, rooms: list[str]) -> None:
+        for room in rooms:
+            await self.memory.facts.unshare(turn.scope, fact, room)
+        await self.data_changes.submit_for(
+            turn, EraseRepeats(person=turn.person.id, fact=fact), people=[turn.person], rooms=rooms
+        )

@@ -85,7 +85,7 @@ class MemoryTools:
         items = [item for item in found if item.relevant and item.id not in turn.derived_from]
         echoes = [item for item in items if item.kind == "reply"][_OWN_REPLIES:]  # they mostly repeat the rest
         items = [item for item in items if item not in echoes]
-        call.derived_from.extend(item.id for item in items)
+        call.cite(item.id for item in items)
         if any(item.kind == "passage" or item.person != turn.person.id for item in items):
             call.taint()
         return "\n".join(item_note(turn, item) for item in items) or _NOTHING
@@ -115,7 +115,7 @@ class MemoryTools:
                 return _dated(call, (node.facts[-1] for node in await graph.similar(scope, given.name)))
             case "evidence":
                 entries = (await graph.evidence(scope, given.name))[-_LISTED:]
-                call.derived_from.extend(entry.id for entry in entries)
+                call.cite(entry.id for entry in entries)
                 if any(entry.person != call.turn.person.id for entry in entries):
                     call.taint()
                 lines = (f"- [{entry.at:%F}, {entry.speaker} said] {entry.text[:300]}" for entry in entries)
@@ -124,7 +124,7 @@ class MemoryTools:
 
 def _dated(call: ToolContext, facts: Iterable[Fact]) -> str:
     listed = list({fact.version: fact for fact in facts}.values())[-_LISTED:]
-    call.derived_from.extend(fact.id for fact in listed)
+    call.cite(fact.id for fact in listed)
     if any(fact.person != call.turn.person.id for fact in listed):
         call.taint()
 

@@ -49,7 +49,7 @@ class PersonaReflector:
             return
         held = await memory.pages.get(turn.scope, PERSONA) or Page(path=PERSONA)
         earlier = [id for line in held.lines if trait_of(line.text)[0] == "relationship" for id in line.derived_from]
-        derived_from = list(dict.fromkeys([*earlier, *(id for episode in episodes for id in episode.entries)]))
+        derived_from = list(dict.fromkeys([*earlier, *(episode.id for episode in episodes)]))
         if found.relationship:
             await self.service.set_trait(turn, turn.scope, "relationship", found.relationship, derived_from)
         if not turn.person.is_silent:

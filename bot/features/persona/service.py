@@ -23,9 +23,10 @@ class PersonaService:
         return Character.of([page for scope in scopes if (page := await self.memory.pages.get(scope, PERSONA))])
 
     async def prompt_sections(self, request: PromptRequest) -> list[PromptSection]:
-        character = Character.of([page for page in (*request.base_pages, *request.pages) if page.path == PERSONA])
+        pages = [page for page in (*request.base_pages, *request.pages) if page.path == PERSONA]
+        character = Character.of(pages)
         text = character.as_instructions(request.user.settings, brief=not self.models.can.reason)
-        return [PromptSection(text, stable=True)]
+        return [PromptSection(text, stable=True, shown=tuple(id for page in pages for id in page.sources))]
 
     async def set_trait(
         self, user: UserContext, scope: Scope, trait: str, value: str, derived_from: Sequence[str]

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from bot.core import Payload
-from bot.infra.owned import Owned
+from bot.infra.owned import DerivedFrom, Owned
 
 NudgeState = Literal["planned", "sent", "accepted", "refused", "withdrawn"]
 NudgeKind = Literal["follow_up", "check_in", "proposal"]
@@ -49,6 +49,7 @@ class ConsiderNews(Payload):
     stored_as = "notice"
 
     news: Evidence
+    derived_from: DerivedFrom = []
 
 
 class SendDigest(Payload):

@@ -65,7 +65,7 @@ class NudgePlanner:
         if fact is None or change.kind not in ("added", "refined", "replaced") or turn.now - fact.said_at >= _STALE:
             return
         if not (change.kind == "added" and fact.kind in ("style", "preference")):
-            # The job reads the fact again, in case it has been erased by then.
+            # The job reads the fact again, since it may have changed by then.
             await self._consider_later(turn, Evidence(id=fact.id, text="", version=fact.version))
 
     async def on_document_changed(self, changed: DocumentChanged) -> None:
@@ -74,7 +74,7 @@ class NudgePlanner:
     async def _consider_later(self, user: UserContext, news: Evidence) -> None:
         if self.models.can.reason and user.settings.daily_nudges and not user.person.is_silent:
             lane = f"notice:{user.person.id}:{user.scope.space}"
-            await self.scheduler.enqueue(user.address, lane, ConsiderNews(news=news))
+            await self.scheduler.enqueue(user.address, lane, ConsiderNews(news=news, derived_from=[news.id]))
 
     async def consider(self, turn: Turn, first: ConsiderNews) -> None:
         """The news that waits behind this job is considered with it, in one model call."""
@@ -100,15 +100,13 @@ class NudgePlanner:
             for index in answer.closed if answer else ():
                 if 0 <= index < len(raised) and (nudge := await self.nudges.get(turn.person.id, raised[index].id)):
                     await self.nudges.move_to(nudge, "withdrawn" if nudge.is_open else nudge.state)
-            shown = [each for each in known if each.version or each in news]
-            # Something may have been erased while the model thought.
-            if answer and answer.ideas and len(await self._current(turn, shown)) == len(shown):
-                for idea in answer.ideas[:_MOST_IDEAS]:
-                    await self._plan(turn, idea, known, talk)
+            shown = [each.id for some in (known, raised, talk) for each in some]
+            for idea in answer.ideas[:_MOST_IDEAS] if answer else ():
+                await self._plan(turn, idea, known, shown)
 
         await turn.work.commit_and_finish(apply)
 
-    async def _plan(self, turn: Turn, idea: Idea, known: Sequence[Evidence], talk: Sequence[Entry]) -> None:
+    async def _plan(self, turn: Turn, idea: Idea, known: Sequence[Evidence], shown: list[str]) -> None:
         at = local_time(idea.at, turn.now) if idea.at else turn.now
         if not idea.evidence or not all(0 <= index < len(known) for index in idea.evidence):
             return
@@ -123,7 +121,8 @@ class NudgePlanner:
             evidence=evidence,
             room=turn.scope.room,
             due_at=at or turn.now,
-            derived_from=[*(each.id for each in evidence), *(entry.id for entry in talk)],
+            derived_from=[each.id for each in evidence],
+            shown=shown,
         )
         if not is_repeat(nudge, await self.nudges.latest(turn.person.id)):
             await self.nudges.plan(turn.address, nudge, nudge.due_at)

@@ -56,5 +56,5 @@ def create(container: Container) -> Plugin:
             Subscription(DocumentChanged, planner.on_document_changed),
             Subscription(TimezoneChanged, lambda changed: digest.schedule(changed.turn.in_private_chat())),
         ],
-        personal_data=[PersonalData(NUDGES)],
+        personal_data=[PersonalData(NUDGES, text_fields=["topic", "suggestion", "evidence.text"])],
     )

@@ -65,6 +65,7 @@ class NudgeService:
             return
         suggestion, offered = nudge.suggestion, _offered(turn, nudge.suggestion)
         await self.nudges.move_to(nudge, "accepted")
+        turn.work.shown = nudge.shown
         for what, when in offered:
             schedule = when.model_copy(update={"needs_zone": False})  # they have seen and accepted this very time
             request = ReminderRequest(what=what, when=schedule)
@@ -76,7 +77,9 @@ class NudgeService:
             turn.say(suggestion.draft, derived_from=nudge.derived_from)
         if suggestion.action or not (offered or suggestion.draft):
             task = ScheduledTask(
-                goal=suggestion.action or suggestion.message, derived_from=nudge.derived_from, suggested=True
+                goal=suggestion.action or suggestion.message,
+                derived_from=[nudge.id, *nudge.derived_from],
+                suggested=True,
             )
             await self.scheduler.schedule(turn.address, f"task:{nudge.id}", task, turn.now, pool=pools.TASKS)
 
@@ -143,6 +146,7 @@ class NudgeService:
         offers = bool(reminders or suggestion.draft or suggestion.action or nudge.kind == "proposal")
         decisions = ("accept", "edit", "later", "never") if offers else ("later", "never")
         choices = (Choice(turn.t(f"proactive.{each}"), _BUTTONS[each](id=nudge.id)) for each in decisions)
+        turn.work.shown = nudge.shown
         turn.ask(text, *choices, derived_from=nudge.derived_from)
         nudge.sent_at = turn.now
         await self.nudges.move_to(nudge, "sent")

@@ -27,7 +27,7 @@ class ReminderDelivery:
         if reminder.due_at > now:  # it was moved while this job was being claimed
             return await self.reminders.set_timer(reminder)
         if reminder.is_task:
-            task = ScheduledTask(goal=reminder.text, derived_from=reminder.derived_from)
+            task = ScheduledTask(goal=reminder.text, derived_from=reminder.sources)
             await self.scheduler.schedule(turn.address, f"task:{reminder.id}", task, now, pool=pools.TASKS)
         else:
             await self._send(turn, reminder, reminder.due_at)
@@ -49,6 +49,7 @@ class ReminderDelivery:
             Choice(t("reminders.reschedule"), reminder.payload(RescheduleButton)),
             ping=reminder.target != "room",
             about=reminder.id,
+            quotes=reminder.sources,
         )
 
 

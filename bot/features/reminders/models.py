@@ -61,6 +61,11 @@ class Reminder(Owned):
     def due_at(self) -> datetime | None:
         return min(filter(None, (self.next_at, self.snoozed_until, self.nag_at)), default=None)
 
+    @property
+    def sources(self) -> list[str]:
+        """For whatever quotes its text. That leaves out the fact which only gives its time."""
+        return [self.id, *(id for id in self.derived_from if not (self.anchor and id == self.anchor.fact))]
+
     def payload(self, kind: type[R], /, **fields: Any) -> R:
         return kind(maker=self.person, id=self.id, **fields)
 

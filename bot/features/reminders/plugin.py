@@ -77,7 +77,12 @@ def create(container: Container) -> Plugin:
         reply_filters=[Hook(container[PromiseChecker].check, Priority.EARLY)],
         personal_data=[
             PersonalData(
-                REMINDERS, requested=True, export_as="reminder", describe=transfer.describe, restore=transfer.restore
+                REMINDERS,
+                text_fields=["text"],
+                requested=True,
+                export_as="reminder",
+                describe=transfer.describe,
+                restore=transfer.restore,
             )
         ],
     )

@@ -159,13 +159,16 @@ class ReminderService:
             zone_assumed=zone_assumed,
             touched_at=turn.now,
             derived_from=[*draft.derived_from, *([anchor.fact] if anchor else [])],
+            shown=turn.work.shown,
         )
         reminder.reschedule(schedule, draft.said_at)  # if it has fallen due since, it is sent at once
         await self.reminders.save_with_timer(reminder)
         text = formatting.confirmation(turn, reminder, named, has_agent=self.models.can.use_tools)
         if named and named.id != turn.person.id:
             theirs = turn.for_person(named)
-            theirs.ask(text, Choice(theirs.t("reminders.refuse"), reminder.payload(RefuseButton)))
+            theirs.ask(
+                text, Choice(theirs.t("reminders.refuse"), reminder.payload(RefuseButton)), quotes=reminder.sources
+            )
             turn.record("assistant", text, reminder.derived_from)
         else:
             turn.say(text, derived_from=reminder.derived_from)
@@ -173,6 +176,8 @@ class ReminderService:
 
     async def _refusal(self, turn: Turn, schedule: Schedule) -> Markup | None:
         settings, gap = turn.settings, schedule.shortest_gap
+        if turn.room and turn.room.admitted is False:
+            return turn.t("reminders.room_closed")
         if gap and gap < timedelta(seconds=settings.min_repeat_seconds):
             return turn.t("reminders.too_often", seconds=settings.min_repeat_seconds)
         if await self.reminders.count_active(turn.person.id) >= settings.max_reminders:

@@ -129,7 +129,7 @@ class ReminderTools:
 
     async def _list(self, call: ToolContext, _: ListReminders) -> str:
         active = [reminder for reminder in await self.service.visible_to(call.turn) if reminder.due_at]
-        call.derived_from.extend(id for reminder in active[:50] for id in reminder.derived_from)
+        call.cite(id for reminder in active[:50] for id in reminder.sources)
         return "\n".join(formatting.line(call.turn, reminder) for reminder in active[:50]) or "There are none."
 
     async def _change(self, call: ToolContext, given: ChangeReminder) -> str:

@@ -43,9 +43,11 @@ class Skill:
         name, description = (json.dumps(one, ensure_ascii=False) for one in (self.name, self.description))
         return f"---\nname: {name}\ndescription: {description}\n---\n\n{self.instructions}"
 
-    def page(self, file: str, derived_from: Sequence[str]) -> Page:
+    def page(self, file: str, derived_from: Sequence[str], shown: Sequence[str] = ()) -> Page:
         return Page(
-            path=path_of(self.name, file), lines=tuple(lines_of(self.text, derived_from)), about=self.description
+            path=path_of(self.name, file),
+            lines=tuple(lines_of(self.text, derived_from, shown=shown)),
+            about=self.description,
         )
 
 

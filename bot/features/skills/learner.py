@@ -62,9 +62,9 @@ class SkillLearner:
         """Wording is looked at first, so that a plain turn costs no query."""
         if not self.models.can.use_tools:
             return
-        name, asked = skill_in(task.derived_from), task.asked[:2000]
-        if _CORRECTION.search(asked) or (_PRAISE.match(asked) and skill_in(task.earlier_sources)):
-            await self._feedback(task.turn, skill_in(task.earlier_sources), asked)
+        name, asked = skill_in(task.tags), task.asked[:2000]
+        if _CORRECTION.search(asked) or (_PRAISE.match(asked) and skill_in(task.earlier_tags)):
+            await self._feedback(task.turn, skill_in(task.earlier_tags), asked)
         elif name:
             await self._used(task, name)
         elif task.outcome == "finished" and len(task.tools_used) >= _HARD_STEPS:
@@ -96,9 +96,15 @@ class SkillLearner:
                     f"[earlier, {one.speaker or 'you'}] {shortened(one.text, 1200)}\n\n" for one in before
                 )
                 material = earlier + (said.replace(worded(kept), "") if kept else said)
-                derived_from = [*task.derived_from, *(one.id for one in before)]
+                shown = [*turn.work.shown, *(one.id for one in before)]
                 trial = Trial(
-                    person=turn.person.id, name=name, material=material, answer=answer, derived_from=derived_from
+                    person=turn.person.id,
+                    room=turn.scope.room,
+                    name=name,
+                    material=material,
+                    answer=answer,
+                    derived_from=turn.derived_from,
+                    shown=shown,
                 )
                 await self.trials.save(trial, keep=_DAY)
                 await self.scheduler.schedule(turn.address, f"trial:{trial.id}", RunTrial(id=trial.id), turn.now)
@@ -116,12 +122,12 @@ class SkillLearner:
             return await self.trials.delete(trial)
 
         async def show() -> None:
-            if await self.trials.get(trial.person, trial.id):  # not if what it drew on was erased meanwhile
-                await self.trials.delete(trial)
-                old = Markup(trial.answer[:1500])
-                sides = turn.t("skills.old_result"), old, turn.t("skills.new_result"), Markup(new)
-                text = paragraphs(turn.t("skills.compare", name=trial.name), *sides)
-                turn.ask(text, *decisions(turn, trial.name, page.version), derived_from=trial.derived_from)
+            await self.trials.delete(trial)
+            old = Markup(trial.answer[:1500])
+            sides = turn.t("skills.old_result"), old, turn.t("skills.new_result"), Markup(new)
+            text = paragraphs(turn.t("skills.compare", name=trial.name), *sides)
+            turn.work.shown = [*trial.shown, *page.sources]
+            turn.ask(text, *decisions(turn, trial.name, page.version), derived_from=trial.derived_from)
 
         return await turn.work.commit_and_finish(show)
 
@@ -158,7 +164,8 @@ class SkillLearner:
         )
         if draft and slug(draft.name) and draft.description and draft.instructions:
             skill = Skill(current.title if current else slug(draft.name), draft.description[:1024], draft.instructions)
-            derived_from = [*(one.id for one in entries), *(current.derived_from if current else ())]
+            derived_from = [*(one.id for one in asking), *(current.derived_from if current else ())]
+            turn.work.shown = [*(one.id for one in talk), *(current.sources if current else ())]
             await turn.work.commit_and_finish(lambda: self._offer(turn, skill, why, draft.change, derived_from))
         elif why == "asked":
             turn.say(turn.t("skills.not_drafted"))
@@ -179,7 +186,9 @@ class SkillLearner:
         return await self.memory.log.get(turn.scope, {asking[0].id, *alike})
 
     async def _offer(self, turn: Turn, skill: Skill, why: str, change: str, derived_from: list[str]) -> None:
-        await self.page_service.write(turn.scope, [skill.page(TRIAL, derived_from)], f"Draft a skill for trial ({why})")
+        await self.page_service.write(
+            turn.scope, [skill.page(TRIAL, derived_from, turn.work.shown)], f"Draft a skill for trial ({why})"
+        )
         if page := await self.memory.pages.get(turn.scope, path_of(skill.name, TRIAL)):
             heading = turn.t("skills.drafted", why=turn.t(f"skills.why_{why}"), name=skill.name)
             text = paragraphs(heading, change, Markup(skill.instructions[:1500]), turn.t("skills.on_trial"))

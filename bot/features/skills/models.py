@@ -10,6 +10,7 @@ from bot.infra.owned import Owned
 class Trial(Owned):
     """All that one answer was made from, so that another can be made with no tool run twice."""
 
+    room: str | None = None
     name: str
     material: str
     answer: str

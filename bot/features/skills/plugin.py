@@ -37,5 +37,5 @@ def create(container: Container) -> Plugin:
         tools=lambda _: tools,
         prompt=container[SkillPrompt].sections,
         attachment_readers=[Hook(handlers.read_attachments, Priority.EARLY)],
-        personal_data=[PersonalData(TRIALS)],
+        personal_data=[PersonalData(TRIALS, text_fields=["material", "answer"])],
     )

@@ -11,13 +11,13 @@ from memory.memory import Memory
 from memory.pages import Page
 from memory.text.terms import gist, terms
 
-MARK = "skill:"  # in a reply's `derived_from`, before the name of the skill that suited it
+_TAG = "skill:"  # before the name of the skill that suited a request
 _CLOSE_ENOUGH = 0.62
 _SHOWN_CHARACTERS = 6000
 
 
-def skill_in(derived_from: Sequence[str]) -> str | None:
-    return next((id.removeprefix(MARK) for id in derived_from if id.startswith(MARK)), None)
+def skill_in(tags: Sequence[str]) -> str | None:
+    return next((tag.removeprefix(_TAG) for tag in tags if tag.startswith(_TAG)), None)
 
 
 async def skills_in(memory: Memory, scope: Scope) -> list[Page]:
@@ -42,9 +42,9 @@ class SkillPrompt:
         pages = await self.memory.pages.list(user.scope, folder_of(name))
         kept = next((page for page in pages if page.path == path_of(name, KEPT)), None)
         if kept is None:
-            return [PromptSection("", derived_from=(MARK + name,))]
+            return [PromptSection("", tag=_TAG + name)]
         references = [page for page in pages if page.kind != "skill"]
-        sections = [PromptSection(worded(kept), derived_from=(MARK + name, *kept.derived_from), untrusted=True)]
+        sections = [PromptSection(worded(kept), shown=tuple(kept.sources), tag=_TAG + name, untrusted=True)]
         return [*sections, _references(text, references)] if references else sections
 
     async def _best_match(self, text: str, skills: Sequence[Page]) -> str | None:
@@ -75,7 +75,5 @@ def _references(text: str, pages: Sequence[Page]) -> PromptSection:
         else:
             named.append(page.path)
     more = [f"The tool read_wiki (see find_tools) opens its other files: {', '.join(named)}"] if named else []
-    derived_from = tuple(dict.fromkeys(id for page in pages for id in page.derived_from))
-    return PromptSection(
-        "\n".join([*shown, *more, "You cannot run its scripts."]), derived_from=derived_from, untrusted=True
-    )
+    sources = tuple(id for page in pages for id in page.sources)
+    return PromptSection("\n".join([*shown, *more, "You cannot run its scripts."]), shown=sources, untrusted=True)

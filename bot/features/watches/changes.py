@@ -49,7 +49,7 @@ class ChangeReporter:
         reminders = [
             one
             for one in await self.reminders.visible_to(turn)
-            if ids & {*one.derived_from} or bears_on(one.text, changes)
+            if ids & {*one.derived_from, *one.shown} or bears_on(one.text, changes)
         ]
         news = f"{saved.title} has changed. " + " ".join(
             f"It said “{shortened(one.old, 300)}” and now says “{shortened(one.new, 300)}”." for one in changes[:_SHOWN]
@@ -61,7 +61,7 @@ class ChangeReporter:
             turn.t("turn.more", count=len(changes) - _SHOWN) if len(changes) > _SHOWN else None,
             paragraphs(turn.t("watches.touches"), bullets(touched)) if touched else None,
         )
-        turn.say(text)
+        turn.say(text, quotes=[saved.id, *(fact.id for fact in facts)])
         turn.record("assistant", turn.t("watches.changed", title=saved.title), [saved.id])
         for fact in facts:
             corrected = next(filter(None, (change.carried_into(fact.text) for change in changes)), None)

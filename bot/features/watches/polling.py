@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
 
-from bot.core import DocumentIngest, PersonalDataService, Turn, UnreadableDocument, document_refusal
+from bot.core import DataChangeService, DocumentIngest, Turn, UnreadableDocument, document_refusal
 from bot.features.watches.changes import ChangeReporter
 from bot.features.watches.models import CheckWatch, Watch
 from bot.features.watches.repository import WatchRepository
@@ -53,7 +53,7 @@ class WatchPoller:
     documents: DocumentIngest
     changes: ChangeReporter
     memory: Memory
-    personal_data: PersonalDataService
+    data_changes: DataChangeService
 
     async def check(self, turn: Turn, job: CheckWatch) -> None:
         if (watch := await self.watches.get(turn.person.id, job.id)) is None:
@@ -114,12 +114,15 @@ class WatchPoller:
         changed = [path for path, stamp in now.items() if before.get(path) != stamp]
         refused = [cause for path in changed if (cause := await self._file(turn, watch, Path(path), held.get(path)))]
         if gone := [held[path] for path in before if path not in now and path in held]:
-            await self.personal_data.erase(turn.in_private_chat(), Erasure(documents=tuple(gone)))
+            await self._erase(turn, gone)
         if refused or not (before or watch.quiet):
             indexed = turn.t("watches.indexed", count=len(changed) - len(refused), title=watch.title)
             turn.say(paragraphs(indexed, bullets(refused[:10])))
         watch.stamps = list(now.items())
         return bool(changed or gone)
+
+    async def _erase(self, turn: Turn, documents: list[str]) -> None:
+        await turn.work.commit(lambda: self.data_changes.forget(turn, Erasure(documents=tuple(documents))))
 
     async def _file(self, turn: Turn, watch: Watch, file: Path, document: str | None) -> Markup | None:
         """Why it was refused, if it was."""
@@ -127,7 +130,7 @@ class WatchPoller:
             parsed = await self.documents.parse_file(turn, file)
         except UnreadableDocument as error:
             if error.cause == "empty" and document:  # what was deleted from a file must not stay indexed
-                await self.personal_data.erase(turn.in_private_chat(), Erasure(documents=(document,)))
+                await self._erase(turn, [document])
             return document_refusal(turn, file.name, error)
         saved = await self.memory.documents.get(turn.scope, document) if document else None
         watched = saved and await self.watches.of_document(turn.scope, saved.id)

@@ -1,13 +1,15 @@
 """Registers the web access feature."""
 
-from bot.core import ChatCommand, Container, PersonalData, Plugin
+from bot.core import AccessChanged, ChatCommand, Container, PersonalData, Plugin, Subscription
 from bot.features.web_access.handlers import WebAccessHandlers
 from bot.features.web_access.repository import WEB_ADDRESSES, WEB_KEYS
+from bot.features.web_access.service import WebAccessService
 
 
 def create(container: Container) -> Plugin:
     return Plugin(
         commands=[ChatCommand("web", container[WebAccessHandlers].command, atomic=False)],
+        subscriptions=[Subscription(AccessChanged, container[WebAccessService].revoke_all)],
         personal_data=[PersonalData(WEB_KEYS, export_as=None)],
         collections=[WEB_ADDRESSES],
     )

@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
-from bot.core import PersonRepository, TurnFactory, UserContext
+from bot.core import AccessChanged, PersonRepository, TurnFactory, UserContext
 from bot.features.web_access.models import KEY_LIFETIME, KeyPurpose, WebKey
 from bot.features.web_access.repository import WebAddressRepository, WebKeyRepository
 from bot.infra.http import listener_url
@@ -40,6 +40,10 @@ class WebAccessService:
             return None
         user = replace(self.turns.user(person), to=key.account)
         return (key, user) if key.is_valid(user.now) else None
+
+    async def revoke_all(self, changed: AccessChanged) -> None:
+        """Also when someone is let back in, since format 1 kept the keys of those whom it shut out."""
+        await self.keys.revoke(changed.person, "link", "session", "feed")
 
     async def valid_keys(self, user: UserContext, purpose: KeyPurpose) -> list[WebKey]:
         return [key for key in await self.keys.newest_first(user.person.id, purpose) if key.is_valid(user.now)]

@@ -60,7 +60,7 @@ class WikiHandlers:
         if verb == "note":
             title, *text = re.split(r"[:：]", words.removeprefix(said[1]), maxsplit=1)
             await turn.log("command", f"/wiki {words}")
-            return turn.say(await self.service.add_to_note(turn, title.strip(), "".join(text), turn.derived_from))
+            return turn.say(await self.service.add_to_note(turn, title.strip(), "".join(text)))
         if verb == "history" and not said[2]:
             return await self.page_service.show_history(turn, None)
         page = await self.memory.pages.named(turn.scope, said[2] if verb else words, deleted=bool(verb))
@@ -70,7 +70,7 @@ class WikiHandlers:
             return await self.page_service.show_history(turn, page.path)
         if verb == "revert":
             return await self.page_service.revert(turn, page.path, version)
-        return await self._diff(turn, page, version) if verb else turn.say(_shown(turn, page))
+        return await self._diff(turn, page, version) if verb else turn.say(_shown(turn, page), quotes=page.sources)
 
     async def _index(self, turn: Turn) -> None:
         index, notes = await self.memory.pages.get(turn.scope, INDEX), await self.memory.pages.list(turn.scope, "notes")

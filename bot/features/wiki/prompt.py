@@ -46,9 +46,10 @@ def _quoted(
     """What people wrote goes first, since the end may be cut. A room's pages hold other people's words."""
     ordered = sorted((line for line in lines if line.text and line.key != "#"), key=lambda line: not line.own)
     text = "\n".join(line.text for line in ordered)[:size]
-    ids = tuple(dict.fromkeys(id for line in drawn_on for id in line.derived_from))
+    shown = tuple(id for line in ordered if line.text[:40] in text for id in (*line.derived_from, *line.shown))
+    recalled = tuple(id for line in drawn_on for id in line.derived_from)
     return (
-        PromptSection(f"{title}:\n{text}", derived_from=ids, untrusted=user.room is not None)
+        PromptSection(f"{title}:\n{text}", shown=shown, recalled=recalled, untrusted=user.room is not None)
         if text
         else PromptSection("")
     )

@@ -16,7 +16,7 @@ class WikiService:
     memory: Memory
     page_service: PageService
 
-    async def add_to_note(self, turn: Turn, title: str, text: str, derived_from: list[str]) -> Markup:
+    async def add_to_note(self, turn: Turn, title: str, text: str) -> Markup:
         if not (title and text.strip()):
             return turn.t("wiki.how")
         path = (
@@ -25,7 +25,10 @@ class WikiService:
         page = await self.memory.pages.get(turn.scope, path) or Page(
             path=path, lines=(PageLine(text=f"# {title}", key="#"),)
         )
-        lines = [*page.lines, *lines_of(text if "\n" in text.strip() else f"- {text.strip()}", derived_from)]
+        lines = [
+            *page.lines,
+            *lines_of(text if "\n" in text.strip() else f"- {text.strip()}", turn.derived_from, shown=turn.work.shown),
+        ]
         if len(lines) > _MOST_NOTE_LINES:
             return turn.t("wiki.note_full", limit=_MOST_NOTE_LINES)
         await self.page_service.write(turn.scope, [page.holding(lines)], "Add to a note")

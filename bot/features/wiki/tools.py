@@ -39,10 +39,8 @@ class WikiTools:
 
     async def _write(self, call: ToolContext, given: WriteNote) -> str:
         async def change() -> str:
-            text = await self.service.add_to_note(
-                call.turn, given.title, given.text, [*call.turn.derived_from, *call.derived_from]
-            )
-            call.turn.say(text, derived_from=call.derived_from)
+            text = await self.service.add_to_note(call.turn, given.title, given.text)
+            call.turn.say(text, derived_from=())
             return SHOWN + text
 
         return await call.once(change)
@@ -50,7 +48,7 @@ class WikiTools:
     async def _read(self, call: ToolContext, given: ReadWiki) -> str:
         scope = call.turn.scope
         pages = [page] if given.title and (page := await self.memory.pages.named(scope, given.title)) else []
-        call.derived_from.extend(id for page in pages for id in page.derived_from)
+        call.cite(id for page in pages for id in page.sources)
         if pages:
             return in_parts(pages[0].text, given.part)
         return ", ".join(page.title for page in await self.memory.pages.list(scope)) or "There are no pages here yet."

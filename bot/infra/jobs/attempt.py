@@ -55,6 +55,15 @@ class JobAttempt:
         self.finished = finish
         return result
 
+    @property
+    def is_committing(self) -> bool:
+        return self._open_commits > 0
+
+    async def fence(self) -> None:
+        """Make a transaction that `commit` did not open depend on the lease too."""
+        if not (self.is_committing or self.finished or await self._queue.renew(self.job)):
+            raise LeaseLost
+
     async def hold_lease(self, task: asyncio.Future[None]) -> None:
         """Renew the lease until `task` ends, and cancel the task if the lease is lost."""
         while (await asyncio.wait([task], timeout=LEASE.total_seconds() / 4))[1]:
@@ -65,7 +74,7 @@ class JobAttempt:
     async def keep_lease(self) -> bool:
         """False if it is lost. An open commit locks the job and renews it, so there is no need to wait for that."""
         async with self._renewing:
-            return self._open_commits > 0 or await self._queue.renew(self.job)
+            return self.is_committing or await self._queue.renew(self.job)
 
     async def save_progress(self, **fields: int | str) -> None:
         """Change fields of the payload that a later attempt will see."""

@@ -5,22 +5,38 @@ from datetime import timedelta
 
 from pydantic import BaseModel
 
-from adapters.channel import Channel
-from adapters.events import Account, Command, Edit, InDoubt, Message, Outgoing, Place, Press, Refused, TryLater
+from adapters.channel import Channel, DeletesMessages
+from adapters.events import (
+    Account,
+    Command,
+    DeliveryError,
+    Edit,
+    InDoubt,
+    Message,
+    Outgoing,
+    Place,
+    Press,
+    Refused,
+    TryLater,
+)
 from bot.infra.jobs import pools
 from bot.infra.jobs.attempt import JobAttempt, JobHandler, PermanentError, Postpone
+from bot.infra.jobs.holds import HoldRepository
 from bot.infra.jobs.queue import Queue
+from bot.infra.jobs.sent import SentMessage, SentRepository
 from bot.infra.metrics import SENDS
-from bot.infra.owned import new_id
+from bot.infra.owned import Sourced, fingerprint, new_id
 
 _RETRY_FOR = timedelta(days=3)
 _SPLIT_IN_A_THREAD = 8000
 _MOST_DOUBTS = 3  # a repeat is better than a loss, but a flood is not
 
 
-class OutboxMessage(BaseModel):
+class OutboxMessage(Sourced):
     message: Outgoing
     person: str | None = None
+    room: str | None = None
+    if_erased: str | None = None  # sent in its place if one of its sources is erased first
     about: str | None = None  # the id of the reminder that it delivers
     otherwise: tuple[Outgoing, ...] = ()  # tried in turn if the platform refuses the message
     rewrites: str | None = None  # messages that give the same name here share one message, edited in place
@@ -28,15 +44,23 @@ class OutboxMessage(BaseModel):
     doubts: int = 0  # attempts that may or may not have arrived
 
 
+class _Unsend(BaseModel):
+    to: Place | Account
+    message_id: str
+    if_refused: OutboxMessage | None
+
+
 class Channels(dict[str, Channel]):
     """The channels that this process has open, by platform."""
 
 
 class Outbox:
-    def __init__(self, queue: Queue, channels: Channels) -> None:
+    def __init__(self, queue: Queue, channels: Channels, holds: HoldRepository, sent: SentRepository) -> None:
         self._queue = queue
         self._channels = channels
-        self.handlers = {"send": JobHandler(self._deliver)}
+        self._holds = holds
+        self._sent = sent
+        self.handlers = {"send": JobHandler(self._deliver), "unsend": JobHandler(self._delete)}
 
     async def post(self, outgoing: OutboxMessage) -> None:
         to, payload = outgoing.message.to, outgoing.model_dump(exclude_defaults=True)
@@ -50,6 +74,13 @@ class Outbox:
         message = Outgoing(key=new_id(), to=event.place, text=text, addressee=event.sender)
         await self.post(OutboxMessage(message=message))
 
+    async def unsend(self, sent: SentMessage, if_refused: OutboxMessage | None) -> None:
+        """Have the platform delete one of Kith's messages. It has a lane of its own, so it delays no answer."""
+        payload = _Unsend(to=sent.to, message_id=sent.message_id, if_refused=if_refused).model_dump(
+            exclude_defaults=True
+        )
+        await self._queue.push(f"un{_lane(sent.to)}", "unsend", payload, pool=pools.sends(sent.to.platform))
+
     async def undelivered(self, person: str) -> list[OutboxMessage]:
         return [
             OutboxMessage.model_validate(job.payload) for job in await self._queue.dead(person) if job.kind == "send"
@@ -58,6 +89,7 @@ class Outbox:
     async def _deliver(self, attempt: JobAttempt) -> None:
         outgoing = OutboxMessage.model_validate(attempt.job.payload)
         platform = outgoing.message.to.platform
+        (await self._holds.current()).check(outgoing.person, outgoing.room, only_own=bool(outgoing.about))
         try:
             await attempt.finish(await self._send(attempt, outgoing))
         except TryLater as error:
@@ -86,9 +118,35 @@ class Outbox:
         for index in range(outgoing.parts_sent, len(parts)):
             message_id = await channel.send(parts[index])
             SENDS.labels(channel.platform, "sent").inc()
+            await self._note_sent(channel, outgoing, message_id)
             if index + 1 < len(parts):
                 await attempt.save_progress(parts_sent=index + 1)
         return message_id
+
+    async def _note_sent(self, channel: Channel, outgoing: OutboxMessage, message_id: str) -> None:
+        if outgoing.person and outgoing.derived_from and isinstance(channel, DeletesMessages):
+            to = outgoing.message.to
+            sent = SentMessage(
+                id=fingerprint(_lane(to), message_id),
+                person=outgoing.person,
+                room=outgoing.room,
+                to=to,
+                message_id=message_id,
+                derived_from=outgoing.derived_from,
+            )
+            await self._sent.save(sent, keep=channel.deletable_for)
+
+    async def _delete(self, attempt: JobAttempt) -> None:
+        job = _Unsend.model_validate(attempt.job.payload)
+        channel = self._channels[job.to.platform]
+        assert isinstance(channel, DeletesMessages)
+        try:
+            await channel.delete(job.to, job.message_id)
+        except DeliveryError as error:
+            if not isinstance(error, Refused) and self._queue.clock.now() - attempt.job.created_at < _RETRY_FOR:
+                raise Postpone(error.seconds) from None
+            if notice := job.if_refused:
+                await attempt.commit(lambda: self.post(notice), finish=True)
 
     async def _fall_back(self, attempt: JobAttempt, outgoing: OutboxMessage, error: Exception) -> None:
         if not outgoing.otherwise:

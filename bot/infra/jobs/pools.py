@@ -1,5 +1,6 @@
 """The pools that jobs run in. A platform has its own, so that one which hangs holds up no other."""
 
+DATA_CHANGES = "data_changes"  # erasing and merging, which other jobs wait for
 TIMED = "timed"  # quick, and must be on time
 TASKS = "tasks"  # the agent, working with nobody waiting
 BACKGROUND = "background"  # learning and tidying
@@ -23,4 +24,4 @@ def platform_slots(platform: str) -> dict[str, int]:
 
 
 def own_slots(*, small_model: bool) -> dict[str, int]:
-    return {TIMED: 16, TASKS: 4, BACKGROUND: 1 if small_model else 8}
+    return {DATA_CHANGES: 8, TIMED: 16, TASKS: 4, BACKGROUND: 1 if small_model else 8}

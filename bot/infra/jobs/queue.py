@@ -15,6 +15,7 @@ from datetime import datetime, timedelta
 from pymongo import IndexModel, ReturnDocument
 from pymongo.errors import DuplicateKeyError
 
+from bot.infra.owned import DERIVED_FROM
 from bot.infra.repository import PURGE, purge_after
 from memory.clock import Clock
 from memory.storage.store import Collection, Document, Store, distinct
@@ -40,6 +41,7 @@ JOBS = Collection(
         IndexModel("lane", name="one_running", unique=True, partialFilterExpression={"state": "running"}),
         IndexModel([("pool", 1), ("due_at", 1), ("lane", 1)], partialFilterExpression={"due_at": {"$exists": True}}),
         IndexModel([("state", 1), ("person", 1)], partialFilterExpression={"state": "dead"}),
+        *(IndexModel(f"payload.{field}", sparse=True) for field in (DERIVED_FROM, "shown")),
         PURGE,
     ],
 )
@@ -223,11 +225,11 @@ class Queue:
             return await self._change(job, self._done(result))
         return (await self._jobs.delete_one(job.fence, hint=_BY_KEY)).deleted_count > 0
 
-    async def release(self, job: Job, delay: timedelta = timedelta(), *, blameless: bool) -> None:
-        """Hand a job back, to be tried again."""
+    async def release(self, job: Job, delay: timedelta = timedelta(), *, blameless: bool) -> bool:
+        """Hand a job back, to be tried again. False if it is no longer this claim's."""
         at = self.clock.now() + delay
         update: Document = {"$set": {"state": "ready", "due_at": at, "not_before": at}, "$unset": {"token": ""}}
-        await self._change(job, update | ({"$inc": {"attempts": -1, "postponed": 1}} if blameless else {}))
+        return await self._change(job, update | ({"$inc": {"attempts": -1, "postponed": 1}} if blameless else {}))
 
     async def dead_letter(self, job: Job, error: str) -> bool:
         """Give up. The job stays for a week, for `kith doctor` to show."""
@@ -244,12 +246,18 @@ class Queue:
     async def backlog(self, pool: str, limit: int = 1_000_000) -> int:
         return await self._jobs.count_documents({"pool": pool, "due_at": {"$lte": self.clock.now()}}, limit=limit)
 
-    async def discard_dead(self, person: str) -> None:
-        await self._jobs.delete_many({"state": "dead", "person": {"$in": [person, None]}})
+    async def running(self) -> list[Job]:
+        return [Job.load(document) async for document in self._jobs.find({"state": "running"}, hint="one_running")]
 
-    async def discard_all(self, person: str) -> None:
-        await self.discard_dead(person)
-        await self._jobs.delete_many({"person": person})
+    async def restart(self, job: Job) -> None:
+        """Take a running job from its worker, to be run again. Nothing that it has yet to commit takes effect."""
+        if await self.release(job, blameless=True):
+            self.on_interrupt(job.lane)
+
+    async def discard(self, matching: Document) -> None:
+        """End these jobs in any state, and keep nothing of them but the keys that drop a repeat."""
+        await self._jobs.update_many(matching | {"remembered": True}, self._done())
+        await self._jobs.delete_many(matching | {"remembered": {"$ne": True}})
 
     async def _change(self, job: Job, update: Document) -> bool:
         return (await self._jobs.update_one(job.fence, update, hint=_BY_KEY)).matched_count > 0

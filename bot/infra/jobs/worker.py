@@ -10,7 +10,7 @@ from contextlib import nullcontext, suppress
 from pymongo.errors import ExecutionTimeout, PyMongoError
 
 from bot.infra.jobs.attempt import JobHandler
-from bot.infra.jobs.pools import BACKGROUND, TASKS, is_for_turns
+from bot.infra.jobs.pools import BACKGROUND, DATA_CHANGES, TASKS, is_for_turns
 from bot.infra.jobs.queue import Queue, opaque
 from bot.infra.jobs.runner import Runner
 from memory.storage.store import detached
@@ -69,7 +69,7 @@ class Worker:
     async def drain(self) -> None:
         """Instead of `serve`: run all that is due, one job at a time in the order of the pools, until nothing is."""
         while due := await self._queue.due_lanes(self.pools, (), _LANES_IN_MEMORY):
-            first = min((pool for pool, _ in due), key=self.pools.index)
+            first = min((pool for pool, _ in due), key=[DATA_CHANGES, *self.pools].index)
             for lane in (lane for pool, lane in due if pool == first):
                 while await self.runner.run_next(lane):
                     pass

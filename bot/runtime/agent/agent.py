@@ -18,6 +18,7 @@ from bot.infra.database import Transactions
 from bot.infra.i18n import shortened
 from bot.infra.jobs import Postpone, Queue
 from bot.infra.models import ChatMessage, Models
+from bot.runtime.agent import reports
 from bot.runtime.agent.coalescer import MessageCoalescer
 from bot.runtime.agent.loop import AgentLoop, LoopServices, ResumeRequested
 from bot.runtime.agent.models import NEEDS_PERSON, Task, TaskAnswer, TaskDecision, TaskState
@@ -48,7 +49,9 @@ class Agent:
     transactions: Transactions
 
     async def converse(self, turn: Turn) -> None:
-        await turn.log()
+        entry = await turn.log()
+        if entry and turn.text and not entry.text:  # it was erased while this turn waited to be run again
+            return
         if not await self._resume_after_restart(turn):
             coalescer = self._coalescer(turn)
             more = await coalescer.take()
@@ -119,8 +122,10 @@ class Agent:
             job=turn.job.key,
             started_at=turn.now,
             lines=self.prompts.opening(turn, context, text, [*notes, *_unfinished(waiting), *_failures(recent)]),
-            tainted=context.tainted or suggested,
-            derived_from=list(dict.fromkeys([*entries, *context.derived_from])),
+            tainted=suggested,
+            derived_from=list(entries),
+            shown=[other.id for other in recent],
+            tags=context.tags,
         )
         if self.models.can.use_tools:
             await self.toolbox.equip(turn, task, text)
@@ -138,12 +143,15 @@ class Agent:
         return task is not None
 
     async def _continue(self, turn: Turn, task: Task, coalescer: MessageCoalescer) -> None:
+        if task.failure == "erased":
+            reports.failure(turn, task)
+            return await turn.work.commit_and_finish(lambda: self.tasks.delete(task))
         if task.state is TaskState.WAITING:
             task.move_to(TaskState.EXECUTING if task.steps else TaskState.PLANNING)
             task.turns, task.turns_ignored = task.turns + 1, 0
         task.job, task.conversation = turn.job.key, turn.conversation
         context = await self.prompts.context(turn, task.goal, task.derived_from)
-        await AgentLoop(self.loop_services, turn, task, context, coalescer).run()
+        return await AgentLoop(self.loop_services, turn, task, context, coalescer).run()
 
     def _coalescer(self, turn: Turn) -> MessageCoalescer:
         return MessageCoalescer(turn, self.queue, self.registry, self.transactions)

@@ -141,11 +141,8 @@ class Executor:
 
             return await self._turn.work.commit(recorded)
 
-        def taint() -> None:
-            task.tainted = True
-
         call = ToolContext(
-            self._turn, step.arguments or {}, once, taint, task.asked, task.tainted, step.approved, task.derived_from
+            self._turn, step.arguments or {}, once, task.note_outside_text, task.asked, task.tainted, step.approved
         )
         try:
             step.result, step.status = await guarded(tool).run(call), "done"
@@ -158,7 +155,8 @@ class Executor:
         except OutcomeUnknown:
             step.status = "in_doubt"
         # A server's error message is as much its own text as a result is.
-        task.tainted |= tool.untrusted and (step.status == "done" or (step.status == "failed" and tool.address is None))
+        if tool.untrusted and (step.status == "done" or (step.status == "failed" and tool.address is None)):
+            task.note_outside_text()
 
 
 def _dead_end(step: Step, earlier: list[Step]) -> str:

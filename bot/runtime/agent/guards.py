@@ -60,7 +60,7 @@ async def _audited(tool: Tool, call: ToolContext) -> Any:
     finally:
         text = f"{tool.name} {shortened(json.dumps(call.arguments, ensure_ascii=False), 1000)}"
         seconds = round(time.perf_counter() - started, 3)
-        call.turn.record("tool", text, call.derived_from, {"name": tool.name, "outcome": outcome, "seconds": seconds})
+        call.turn.record("tool", text, (), {"name": tool.name, "outcome": outcome, "seconds": seconds})
     return result
 
 

@@ -78,6 +78,11 @@ class AgentLoop:
         self._started = time.monotonic() - task.seconds
         self._reply = ""
         self._search: asyncio.Task[list[Item]] | None = None
+        task.shown = list(dict.fromkeys([*task.shown, *context.shown]))
+        task.tainted |= context.tainted
+        task.read_outside_text |= context.has_outside_text
+        turn.work.shown, turn.work.recalled = task.shown, task.recalled  # the same lists, so tools add to the task's
+        turn.work.note_recalled(id for id in context.found if id in context.shown)
 
     async def run(self) -> None:
         """Until the task is over or needs the person. Finishes the turn."""
@@ -146,11 +151,17 @@ class AgentLoop:
         """What has come up meanwhile joins the task: memories, notes, and the person's new messages."""
         task, turn = self._task, self._turn
         notes, task.notes = task.notes, []
-        task.tainted |= bool(notes)
+        if notes:
+            task.note_outside_text()
         if self._search and self._search.done() and not self._search.exception():
-            found = [item for item in self._search.result() if item.relevant and item.id not in task.derived_from]
-            task.derived_from += [item.id for item in found]
-            task.tainted |= any(item.kind == "passage" or item.person != task.person for item in found)
+            found = [
+                item
+                for item in self._search.result()
+                if item.relevant and item.id not in (*task.derived_from, *task.recalled)
+            ]
+            turn.work.note_recalled(item.id for item in found)
+            if any(item.kind == "passage" or item.person != task.person for item in found):
+                task.note_outside_text()
             notes += ["Also remembered:", *(item_note(turn, item) for item in found)] if found else []
         task.lines += [note(*notes)] if notes else []
         for entry in await self._coalescer.take():
@@ -172,8 +183,13 @@ class AgentLoop:
             text = text and await reply_filter(turn, ReplyDraft(text, task.tools_done, self._context.recalled))
         if text:
             self._reply = text
-            tools = ", ".join(dict.fromkeys(task.tools_done))
-            turn.say(Markup(text), derived_from=task.derived_from, details={"tools": tools} if tools else None)
+            details = {"tools": ", ".join(dict.fromkeys(task.tools_done)), "tags": " ".join(task.tags)}
+            turn.say(
+                Markup(text),
+                derived_from=task.derived_from,
+                details={name: value for name, value in details.items() if value},
+                untrusted=task.read_outside_text or self._context.echoes_untrusted(text),
+            )
         return task.move_to(TaskState.FINISHED)
 
     def _mistake_in(self, answer: str) -> str | None:
@@ -242,8 +258,8 @@ class AgentLoop:
                 reply=self._reply,
                 transcript=task.lines,
                 tools_used=task.tools_done,
-                derived_from=task.derived_from,
-                earlier_sources=self._context.earlier_sources,
+                tags=task.tags,
+                earlier_tags=self._context.earlier_tags,
             )
         )
         await self._count_as_ignored()
@@ -259,7 +275,7 @@ class AgentLoop:
                 await self._services.tasks.checkpoint(task)
                 if task.turns_ignored == _IGNORED_TURNS:
                     choices = reports.choices(turn, task, "go_on", "cancel")
-                    turn.ask(turn.t("agent.still_open", goal=shortened(task.goal, 200)), *choices)
+                    turn.ask(turn.t("agent.still_open", goal=shortened(task.goal, 200)), *choices, quotes=[task.id])
 
 
 def _has_shown(task: Task) -> bool:

@@ -89,7 +89,10 @@ class Task(Owned):
     history: list[Step] = []
     tools: list[str] = []  # those beyond the common ones that it has been given
     notes: list[str] = []  # from outside, for the next step
-    tainted: bool = False
+    recalled: list[str] = []  # those of `shown` that a search or a tool found
+    tags: list[str] = []  # those of its prompt's sections
+    tainted: bool = False  # it has seen text that the person did not write
+    read_outside_text: bool = False  # such as a page, a file or a tool's result, which its reply may then quote
     reflecting: bool = False
     shows_progress: bool = False
     model_calls: int = 0
@@ -103,6 +106,9 @@ class Task(Owned):
         if state is not TaskState.FAILED and state not in _NEXT[self.state]:
             raise ValueError(f"a task cannot go from {self.state} to {state}")
         self.state = state
+
+    def note_outside_text(self) -> None:
+        self.tainted = self.read_outside_text = True
 
     def steps_that_are(self, *statuses: StepStatus) -> list[Step]:
         return [step for step in self.steps if step.status in statuses]

@@ -13,7 +13,7 @@ from bot.core import (
 )
 from bot.runtime.agent.agent import Agent
 from bot.runtime.agent.models import TaskAnswer, TaskDecision
-from bot.runtime.agent.repository import TASKS
+from bot.runtime.agent.repository import TASKS, TEXT_FIELDS, left_by_erasure
 from bot.runtime.agent.service import TaskService
 
 
@@ -27,5 +27,5 @@ def create(container: Container) -> Plugin:
             Subscription(StopRequested, tasks.stop_running),
             Subscription(DocumentChanged, tasks.note_changed_document),
         ],
-        personal_data=[PersonalData(TASKS)],
+        personal_data=[PersonalData(TASKS, text_fields=TEXT_FIELDS, leaves=left_by_erasure)],
     )

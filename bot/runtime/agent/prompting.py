@@ -12,9 +12,11 @@ from bot.infra.prompts import prompt
 from memory import Context, Entry, Item, redact
 from memory.memory import Memory
 from memory.text.speech import seeks_knowledge
+from memory.text.terms import terms
 
 _MEMORY_TOKENS = {Tier.FULL: 1100, Tier.STARTER: 350, Tier.NONE: 1100}
 _STARTER_CHARACTERS = 1200
+_COPIED_WORDS = 4
 
 
 @dataclass(frozen=True)
@@ -24,10 +26,20 @@ class PromptContext:
     instructions: str
     window: list[ChatMessage]
     notes: str
-    derived_from: list[str]
+    shown: list[str]
+    found: list[str]  # the ids among `shown` that bear on the request
     tainted: bool
+    has_outside_text: bool  # a quotation, a file, a document or another person's words from elsewhere
+    untrusted_replies: Sequence[str]  # earlier ones that may quote such text
     recalled: Sequence[Item]
-    earlier_sources: Sequence[str]  # what Kith's previous reply here was derived from
+    tags: list[str]
+    earlier_tags: Sequence[str]  # those of Kith's previous reply here
+
+    def echoes_untrusted(self, reply: str) -> bool:
+        """A reply that copies an untrusted one is untrusted too. Any other is not, so that distrust does end."""
+        return not _word_runs(reply).isdisjoint(
+            run for earlier in self.untrusted_replies for run in _word_runs(earlier)
+        )
 
 
 @dataclass
@@ -54,20 +66,30 @@ class PromptBuilder:
             notes = _notes(turn, context, recalled, sections, quoted)
         else:
             notes = _short_notes(turn, context, recalled if is_question else ())
+        shown = [*context.shown, *(id for section in sections for id in section.shown)]
+        has_outside_text = bool(quoted or turn.attachments) or any(
+            item.kind == "passage" or item.person not in (None, turn.person.id) for item in recalled
+        )
+        untrusted_replies = [
+            *(entry.text for entry in window if entry.untrusted),
+            *(episode.summary for episode in context.episodes if episode.untrusted),
+        ]
         return PromptContext(
             instructions="\n\n".join([*stable, prompt(__package__, "full" if full else "starter")]),
             window=_lines(window, turn),
             notes=notes,
-            derived_from=[
-                *context.derived_from,
-                *(fact.id for fact in context.safety),
-                *(id for section in sections for id in section.derived_from),
-            ],
-            tainted=bool(quoted or turn.attachments or authors - {turn.person.id})
-            or any(section.untrusted for section in sections)
-            or any(item.kind == "passage" for item in recalled),
+            shown=[id for id in dict.fromkeys(shown) if id not in answering],
+            found=[*context.derived_from, *(id for section in sections for id in section.recalled)],
+            tainted=has_outside_text
+            or bool(untrusted_replies or authors - {turn.person.id})
+            or any(section.untrusted for section in sections),
+            has_outside_text=has_outside_text,
+            untrusted_replies=untrusted_replies,
             recalled=recalled,
-            earlier_sources=next((entry.derived_from for entry in window[::-1] if entry.role == "assistant"), ()),
+            tags=[section.tag for section in sections if section.tag],
+            earlier_tags=next(
+                (str(entry.details.get("tags", "")).split() for entry in window[::-1] if entry.role == "assistant"), ()
+            ),
         )
 
     def opening(self, turn: Turn, context: PromptContext, text: str, more_notes: Sequence[str]) -> list[ChatMessage]:
@@ -85,6 +107,11 @@ def spoken(turn: Turn, text: str) -> str:
 def note(*parts: str) -> ChatMessage:
     body = re.sub(r"</?\s*context\s*>", "", "\n".join(parts), flags=re.IGNORECASE)  # stored text cannot end the note
     return ChatMessage(role="user", text=f"<context>\n{body}\n</context>")
+
+
+def _word_runs(text: str) -> set[tuple[str, ...]]:
+    said = terms(text)
+    return {tuple(said[start : start + _COPIED_WORDS]) for start in range(len(said) - _COPIED_WORDS + 1)}
 
 
 def _lines(window: Sequence[Entry], turn: Turn) -> list[ChatMessage]:

@@ -40,13 +40,29 @@ def choices(turn: Turn, task: Task, *decisions: Decision, steps: Sequence[Step] 
 def ask_person(turn: Turn, task: Task) -> None:
     if doubts := task.steps_that_are("in_doubt")[:1]:
         buttons = choices(turn, task, "happened", "repeat", "cancel", steps=doubts)
-        turn.ask(paragraphs(turn.t("agent.in_doubt"), _exactly(doubts[0])), *buttons, derived_from=task.derived_from)
+        turn.ask(
+            paragraphs(turn.t("agent.in_doubt"), _exactly(doubts[0])),
+            *buttons,
+            derived_from=task.derived_from,
+            untrusted=task.read_outside_text,
+        )
     elif steps := task.steps_that_are("to_approve"):
         buttons = choices(turn, task, "approve", "decline", steps=steps)
-        turn.ask(paragraphs(turn.t("agent.may_i"), *map(_exactly, steps)), *buttons, derived_from=task.derived_from)
+        turn.ask(
+            paragraphs(turn.t("agent.may_i"), *map(_exactly, steps)),
+            *buttons,
+            derived_from=task.derived_from,
+            untrusted=task.read_outside_text,
+        )
     else:
         questions = Markup("\n\n".join(step.result for step in task.steps_that_are("to_answer")))
-        turn.ask(questions, on_reply=TaskAnswer(), subject=task.goal, derived_from=task.derived_from)
+        turn.ask(
+            questions,
+            on_reply=TaskAnswer(),
+            subject=task.goal,
+            derived_from=task.derived_from,
+            untrusted=task.read_outside_text,
+        )
 
 
 def _exactly(step: Step) -> Markup:
@@ -59,7 +75,11 @@ def _exactly(step: Step) -> Markup:
 def failure(turn: Turn, task: Task) -> None:
     steps = [step_line(step) for step in (*task.history, *task.steps) if step.status in _MARKS]
     so_far = [turn.t("agent.so_far"), bullets(steps[-_SHOWN_STEPS:])] if steps else []
-    turn.say(paragraphs(turn.t(f"agent.failed_{task.failure}"), *so_far), derived_from=task.derived_from)
+    turn.say(
+        paragraphs(turn.t(f"agent.failed_{task.failure}"), *so_far),
+        derived_from=task.derived_from,
+        untrusted=task.read_outside_text,
+    )
 
 
 @dataclass
@@ -77,7 +97,10 @@ class NoModelReporter:
         items = await self.memory.recall(await self.membership.search_scope(turn), turn.text, "fast", zone=turn.zone)
         told = [item for item in items if item.relevant and item.kind != "reply" and item.id not in turn.derived_from]
         found = bullets([item_line(turn, item) for item in told[:_RECALLED]])
-        return turn.say(paragraphs(turn.t("agent.found" if found else "memory.unknown"), found, reason))
+        return turn.say(
+            paragraphs(turn.t("agent.found" if found else "memory.unknown"), found, reason),
+            quotes=[item.id for item in told[:_RECALLED]],
+        )
 
 
 def _reason(turn: Turn, cause: ModelUnavailable) -> Markup:

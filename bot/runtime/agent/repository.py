@@ -13,6 +13,8 @@ from memory.storage.store import Document
 
 TASKS = owned_collection("tasks", IndexModel([("person", 1), ("room", 1), ("state", 1)]), PURGE)
 
+_STEP_TEXT = [f"{steps}.{field}" for steps in ("steps", "history") for field in ("goal", "arguments", "result")]
+TEXT_FIELDS = ("goal", "lines.text", "notes", "inbox", *_STEP_TEXT)
 _KEPT = timedelta(days=90)
 _FAILURES_MATTER = timedelta(days=7)
 _MOST_NOTABLE = 5
@@ -58,6 +60,19 @@ class TaskRepository(OwnedRepository[Task]):
         failed = {"history.fault": Fault.UNAVAILABLE, "started_at": {"$gt": user.now - _FAILURES_MATTER}}
         query = {"person": user.person.id, "room": user.scope.room, "$or": [{"state": TaskState.WAITING}, failed]}
         return await self._find(query, sort="-started_at", limit=_MOST_NOTABLE)
+
+
+def left_by_erasure(stored: Document) -> Task | None:
+    """A running task that has already done something leaves a record with no words, so that it is not begun again."""
+    task = Task.model_validate(stored)
+    if (
+        task.state not in OPEN
+        or task.state is TaskState.WAITING
+        or not (task.tools_done or task.steps_that_are("started"))
+    ):
+        return None
+    kept = task.model_dump(include={"id", "person", "room", "conversation", "job", "started_at", "state"})
+    return Task(**kept, goal="", asked="", failure="erased")
 
 
 def _summary(task: Task) -> Task:

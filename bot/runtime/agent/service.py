@@ -24,11 +24,13 @@ class TaskService:
             return turn.t("agent.task_line", goal=shortened(task.goal, 100), state=turn.t(f"agent.state_{state}"))
 
         if over or not unfinished:
-            turn.say(bullets([line(task) for task in over]) or turn.t("agent.no_tasks"))
+            turn.say(
+                bullets([line(task) for task in over]) or turn.t("agent.no_tasks"), quotes=[task.id for task in over]
+            )
         for task in unfinished:
             decisions: list[Decision] = ["go_on", "cancel"] if task.state is TaskState.WAITING else ["cancel"]
             steps = bullets([reports.step_line(step) for step in (*task.history, *task.steps)])
-            turn.ask(paragraphs(line(task), steps), *reports.choices(turn, task, *decisions))
+            turn.ask(paragraphs(line(task), steps), *reports.choices(turn, task, *decisions), quotes=[task.id])
 
     async def cancel(self, turn: Turn, id: str) -> None:
         """Call it in a transaction."""
@@ -41,7 +43,7 @@ class TaskService:
     async def note_changed_document(self, change: DocumentChanged) -> None:
         for task in await self.tasks.unfinished_in(change.turn.scope):
             read = change.origin and any(change.origin in step.signature for step in (*task.history, *task.steps))
-            if read or change.ids & {*task.derived_from} or change.bears_on(task.goal):
+            if read or change.ids & {*task.recalled} or change.bears_on(task.goal):
                 await self.tasks.add_note(task, change.news)
 
     async def stop_running(self, event: StopRequested) -> bool:

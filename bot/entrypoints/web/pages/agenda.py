@@ -7,6 +7,7 @@ from functools import partial
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
+from bot.core import DataChangeWaiter
 from bot.entrypoints.web.visit import Visit, Visitor, web_access
 from bot.features.reminders.models import Reminder
 from bot.features.reminders.service import ReminderService
@@ -62,7 +63,9 @@ async def feed(token: str, request: Request) -> Response:
     opened = await web_access(request).open(token, "feed")
     if opened is None:
         raise HTTPException(404)
-    reminders = await request.app.state.container[ReminderService].visible_to(opened[1])
+    container, user = request.app.state.container, opened[1]
+    await container[DataChangeWaiter].wait(user.person.id)
+    reminders = await container[ReminderService].visible_to(user)
     calendar = await asyncio.to_thread(as_calendar, reminders)
     return Response(calendar, media_type="text/calendar")
 

@@ -5,9 +5,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, HTTPException, Query, Response
 
-from bot.core import MembershipService, PersonalDataService, ResolveConflict, RoomRepository
+from adapters.common.markdown import plain
+from bot.core import MembershipService, ResolveConflict, RoomRepository
 from bot.entrypoints.web.visit import Visit, Visitor
-from bot.features.memory.models import ShareFact
+from bot.features.memory.forgetting import ForgettingService, deletable_messages, other_records
+from bot.features.memory.models import Erase, ShareFact
 from bot.features.memory.service import MemoryService
 from memory import ConflictChoice, Fact
 
@@ -59,7 +61,10 @@ async def answer(visit: Visitor, id: str, choice: Annotated[ConflictChoice, Form
 @router.get("/facts/{id}")
 async def detail(visit: Visitor, id: str) -> Response:
     facts, fact = visit.memory.facts, await _own(visit, id)
-    rooms = {id: room.title if (room := await visit.get(RoomRepository).get(id)) else id for id in fact.rooms}
+    rooms = {
+        id: room.title if (room := await visit.get(RoomRepository).get(id)) else id
+        for id in await visit.get(MemoryService).rooms_of(visit.user, fact.id)
+    }
     return await visit.page(
         "fact",
         fact=fact,
@@ -67,16 +72,18 @@ async def detail(visit: Visitor, id: str) -> Response:
         evidence=await facts.evidence(visit.scope, id),
         seen_in=rooms,
         other_rooms=[
-            room for room in await visit.get(MembershipService).confirmed_rooms(visit.user) if room.id not in rooms
+            room for room in await visit.get(MembershipService).confirmed_rooms(visit.user) if room.id not in fact.rooms
         ],
     )
 
 
 @router.post("/facts/{id}/edit")
-async def edit(visit: Visitor, id: str, text: Text) -> Response:
+async def edit(visit: Visitor, id: str, text: Text, keep_sharing: Annotated[bool, Form()] = False) -> Response:
     fact = await _own(visit, id)
     return await visit.act(
-        f"/facts/{fact.id}", partial(visit.get(MemoryService).correct, fact=id, text=text), atomic=False
+        f"/facts/{fact.id}",
+        partial(visit.get(MemoryService).correct, fact=id, text=text, keep_sharing=keep_sharing),
+        atomic=False,
     )
 
 
@@ -103,15 +110,16 @@ async def unshare(visit: Visitor, id: str, room: Annotated[str, Form()]) -> Resp
 
 @router.get("/facts/{id}/forget")
 async def preview(visit: Visitor, id: str) -> Response:
-    return await visit.page("forget", id=id, preview=await visit.memory.eraser.preview(visit.scope, facts=[id]))
+    found = await visit.memory.eraser.preview(visit.scope, facts=[id])
+    others = [plain(line) for line in other_records(visit.user, found)]
+    return await visit.page("forget", id=id, preview=found, others=others, deletable=deletable_messages(found))
 
 
 @router.post("/facts/{id}/forget")
-async def forget(visit: Visitor, id: str) -> Response:
-    await visit.get(PersonalDataService).erase(
-        visit.user, (await visit.memory.eraser.preview(visit.scope, facts=[id])).erasure
-    )
-    return await visit.go("/", visit.t("web.forgotten"))
+async def forget(visit: Visitor, id: str, delete_messages: Annotated[bool, Form()] = False) -> Response:
+    found = await visit.memory.eraser.preview(visit.scope, facts=[id])
+    chosen = Erase(**found.erasure.model_dump(), delete_messages=delete_messages)
+    return await visit.act("/", partial(visit.get(ForgettingService).erase, chosen=chosen))
 
 
 async def _own(visit: Visit, id: str) -> Fact:

@@ -51,9 +51,8 @@ async def invite(visit: Owner, revoke: Annotated[bool, Form()] = False) -> Respo
 
 @router.post("/people/{id}")
 async def admit_or_remove(visit: Owner, id: str, removed: Annotated[bool, Form()]) -> Response:
-    people = visit.get(PersonRepository)
-    person = await people.get(id)
+    person = await visit.get(PersonRepository).get(id)
     if person is None or person.is_owner(visit.user.settings.owners):
         raise HTTPException(404)
-    await people.update(person, removed=removed)
+    await visit.get(AccountService).set_removed(person, removed)
     return await visit.go("/owner", visit.t("web.shut_out" if removed else "web.let_in", name=person.name))

@@ -103,7 +103,9 @@ class UpdateHandlers:
         failed = {message.about for message in await self.outbox.undelivered(turn.person.id)}
         lost = [turn.t("reminders.undelivered", text=each.text) for each in found.values() if each.id in failed]
         listed = bullets(lines, numbered=span is None) if lines else turn.t("reminders.none")
-        there.say(paragraphs(listed, more, *lost[:_LISTED]))
+        there.say(
+            paragraphs(listed, more, *lost[:_LISTED]), quotes=[id for each in active[:_LISTED] for id in each.sources]
+        )
 
 
 def _within(reminders: Sequence[Reminder], start: datetime, end: datetime) -> list[Reminder]:

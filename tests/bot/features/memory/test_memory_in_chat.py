@@ -135,7 +135,7 @@ async def test_forget_shows_what_will_go_and_then_leaves_nothing_of_it(talk, mod
     await talk("remind me every day at 8 to take lithium")
     await talk("/remember I keep axolotls")
     preview = await talk("forget about the lithium")
-    assert "reminders: 1" in preview.text
+    assert "reminders: take lithium" in preview.text
     assert "lithium" in await everything_stored()
     report = await talk.press("Forget")
     assert (list(report.facts), report.reminders) == (["I keep axolotls"], {})
@@ -243,7 +243,7 @@ async def test_a_typed_yes_does_not_forget_everything_or_outlive_a_pressed_cance
 
 
 async def test_words_in_more_messages_than_a_batch_are_all_forgotten(offline, monkeypatch):
-    monkeypatch.setattr("bot.features.memory.forgetting._BATCH", 2)
+    monkeypatch.setattr("memory.erasure.eraser._BATCH", 2)
     for number in range(5):
         await offline(f"The ferret hid sock number {number}")
     await offline("/forget ferret")

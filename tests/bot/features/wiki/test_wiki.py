@@ -74,7 +74,7 @@ async def test_a_dream_asks_about_a_contradiction_fixes_a_date_and_can_be_undone
     talk = await start()
     judges(model, "replaces", "I live in")
     talk.clock.move_to(offline.clock.now().replace(day=12))
-    await talk.kith.queue.discard_all((await talk.person()).id)
+    await talk.kith.queue.discard({"person": (await talk.person()).id})
     facts = (await talk("/dream")).facts
     assert facts["I live in Leeds"] == facts["I live in Porto"] == "disputed"
     assert facts["I see the dentist on 11 March 2027"] == "current"
@@ -145,7 +145,7 @@ async def test_a_dream_cut_off_in_a_model_call_is_finished_by_another_worker(sta
     offline = await start(model="none")
     for town in ("Leeds", "Porto", "Turin"):
         await offline(f"/remember My sister likes {town}")
-    await offline.kith.queue.discard_all((await offline.person()).id)
+    await offline.kith.queue.discard({"person": (await offline.person()).id})
     first, second, held = await start(), await start(), Held({})
     model.structured["judge"] = [{"verdicts": []}, held]
     lane = await first.kith.get(ConsolidationService).start(await first.context(), asked=True)

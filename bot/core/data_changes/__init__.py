@@ -1,0 +1,1 @@
+"""Erasures and account links. Each runs as a job that can be resumed, while all that could read its data waits."""

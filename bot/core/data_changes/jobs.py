@@ -1,0 +1,160 @@
+"""Carries changes out. Each commits in batches, and is safe to run again after a crash."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+from adapters.events import Deletion, RoomMoved
+from bot.core.data_changes.models import (
+    DataChange,
+    EraseOverheard,
+    EraseRepeats,
+    ForgetPerson,
+    ForgetSome,
+    Forgetting,
+    MergePeople,
+    RetractMessage,
+)
+from bot.core.event_bus import EventBus
+from bot.core.events import DataRemoved, PersonErasureStarted
+from bot.core.identity.repository import PersonRepository, RoomRepository
+from bot.core.personal_data.service import PersonalDataService
+from bot.core.questions.repository import QuestionRepository
+from bot.core.scheduler import ADDRESS_KEY
+from bot.infra.database import Transactions
+from bot.infra.jobs import Job, JobAttempt, JobHandler, Queue, pools
+from bot.infra.jobs.erasure import JobRecords
+from bot.infra.jobs.holds import Hold, HoldRepository
+from bot.infra.jobs.inbox import Arrival
+from bot.infra.jobs.outbox import Outbox
+from bot.infra.jobs.sent import SENT_MESSAGES, SentRepository
+from memory import Dependent, Scope
+from memory.memory import Memory
+from memory.scope import person_of
+
+_BATCH = 2000
+
+C = TypeVar("C", bound=DataChange)
+
+
+@dataclass
+class DataChangeJobs:
+    holds: HoldRepository
+    queue: Queue
+    job_records: JobRecords
+    outbox: Outbox
+    sent: SentRepository
+    questions: QuestionRepository
+    people: PersonRepository
+    rooms: RoomRepository
+    personal_data: PersonalDataService
+    memory: Memory
+    events: EventBus
+    transactions: Transactions
+
+    @property
+    def handlers(self) -> dict[str, JobHandler]:
+        steps: dict[type[DataChange], Callable[[Any, Job], Awaitable[None]]] = {
+            ForgetSome: self._forget_some,
+            ForgetPerson: self._forget_person,
+            RetractMessage: self._retract,
+            EraseRepeats: self._erase_repeats,
+            EraseOverheard: self._erase_overheard,
+            MergePeople: self._merge,
+        }
+        return {
+            kind.stored_as: JobHandler(partial(self._run, kind, step), self._give_up) for kind, step in steps.items()
+        }
+
+    async def _run(self, kind: type[C], step: Callable[[C, Job], Awaitable[None]], attempt: JobAttempt) -> None:
+        change = kind.model_validate(attempt.job.payload)
+        await self._restart_readers(await self.holds.get(change.hold), change.asked_in)
+        await step(change, attempt.job)
+
+        async def finish() -> None:
+            await self.holds.release(change.hold)
+            await self.events.publish(DataRemoved())
+            for message in change.when_done:
+                await self.outbox.post(message)
+            for message in change.back_to:
+                if await self.questions.get(message.person or "", message.derived_from[0]):
+                    await self.outbox.post(message)
+
+        await attempt.commit(finish, finish=True)
+
+    async def _give_up(self, job: Job) -> None:
+        change = DataChange.model_validate(job.payload)
+        await self.holds.release(change.hold)
+        if change.if_failed:
+            await self.outbox.post(change.if_failed)
+
+    async def _restart_readers(self, hold: Hold, asked_in: str | None) -> None:
+        """A job that began before the hold may have read the data. It loses its lease, and then waits like the rest."""
+        for job in await self.queue.running():
+            if (
+                job.key != asked_in
+                and job.kind != "send"
+                and hold.covers(*await self._acting(job), only_own=job.pool == pools.TIMED)
+            ):
+                await self.queue.restart(job)
+
+    async def _acting(self, job: Job) -> tuple[str | None, str | None]:
+        """For whom and in which room a job works."""
+        if job.kind != "turn":
+            person = await self.people.get(job.person) if job.person else None
+            return person.id if person else None, job.payload.get(ADDRESS_KEY, {}).get("room")
+        event = Arrival.model_validate(job.payload).event
+        if isinstance(event, Deletion | RoomMoved):
+            return None, None
+        person, room = await self.people.by_account(event.sender.key), await self.rooms.get(event.place.key)
+        return person.id if person else None, room.id if room else None
+
+    async def _forget_some(self, change: ForgetSome, _: Job) -> None:
+        if person := await self.people.get(change.person):
+            await self.memory.eraser.erase(
+                Scope(person.id), change.erasure, before_removal=partial(self._unsend, change)
+            )
+            await self.job_records.discard_dead(person.id, person.accounts)
+
+    async def _forget_person(self, change: ForgetPerson, job: Job) -> None:
+        if (person := await self.people.get(change.person)) is None:
+            return
+        ids = [person.id, *await self.people.former_ids(person)]
+        await self.job_records.discard_all(ids, person.accounts, before=job.created_at)
+        await self.events.publish(PersonErasureStarted(ids))
+        await self.memory.eraser.erase_person(person.id, before_removal=partial(self._unsend, change))
+        while change.delete_messages and (sent := await self.sent.some(person.id, _BATCH)):
+            await self.transactions.transaction(partial(self._unsend_to, change, person.id, [each.id for each in sent]))
+        await self.personal_data.erase_records(person)
+
+    async def _unsend(self, change: Forgetting, going: Sequence[Dependent]) -> None:
+        """Only in rooms and the person's own chats: what Kith told someone else in private is theirs."""
+        sent = [
+            one for one in going if one.kind == SENT_MESSAGES.name and person_of(one.space) in (None, change.person)
+        ]
+        for person in {one.person for one in sent if one.person} if change.delete_messages else ():
+            await self._unsend_to(change, person, [one.id for one in sent])
+
+    async def _unsend_to(self, change: Forgetting, person: str, ids: Sequence[str]) -> None:
+        for message in await self.sent.take(person, ids):
+            await self.outbox.unsend(message, change.if_not_deleted)
+
+    async def _retract(self, change: RetractMessage, _: Job) -> None:
+        erase = self.memory.eraser.erase_old_wording if change.edited else self.memory.eraser.erase_message
+        await erase(Scope(change.person, change.room), change.conversation, change.message_id)
+
+    async def _erase_repeats(self, change: EraseRepeats, _: Job) -> None:
+        await self.memory.eraser.erase_repeats(Scope(change.person), change.fact)
+
+    async def _erase_overheard(self, change: EraseOverheard, _: Job) -> None:
+        log = self.memory.log
+        for room in change.rooms:
+            while entries := await log.overheard(room, before=change.before, person=change.person, limit=_BATCH):
+                await self.memory.eraser.expire(room, entries)
+
+    async def _merge(self, change: MergePeople, _: Job) -> None:
+        keep, other = await self.people.get(change.keep), await self.people.get(change.other)
+        if keep and other and keep.id != other.id:
+            await self.memory.people.merge(keep.id, other.id)
+            await self.personal_data.merge_records(keep, other)

@@ -1,0 +1,58 @@
+"""Changing what Kith overhears. Call the methods that take a turn in a transaction."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from bot.core import DataChangeService, EraseOverheard, PersonRepository, Room, RoomRepository, Turn
+from bot.features.listening.models import ExpireOverheard
+from bot.infra.jobs import JobAttempt, Queue, pools
+from memory.clock import Clock
+from memory.memory import Memory
+
+_CHECK_EVERY = timedelta(hours=1)
+
+
+@dataclass
+class ListeningService:
+    rooms: RoomRepository
+    people: PersonRepository
+    data_changes: DataChangeService
+    memory: Memory
+    queue: Queue
+    clock: Clock
+
+    async def configure(self, turn: Turn, room: Room, *, listening: bool, retention_hours: int | None) -> None:
+        admitted = True if turn.is_owner and listening else room.admitted
+        changes = {"listening": listening, "admitted": admitted, "retention_hours": retention_hours}
+        await self.rooms.save(room.model_copy(update=changes))
+        if retention_hours:
+            await self._check_after(room.id, timedelta())
+
+    async def set_overheard(self, turn: Turn, overheard: bool) -> None:
+        """It holds in every room. Opting out also erases what was overheard before."""
+        await self.people.update(turn.person, not_overheard=not overheard)
+        turn.say(turn.t("listening.opted_in" if overheard else "listening.opted_out"))
+        if not overheard:
+            rooms = await self.memory.log.rooms_of(turn.person.id)
+            await self.data_changes.submit_for(turn, EraseOverheard(rooms=rooms, person=turn.person.id))
+
+    async def expire(self, attempt: JobAttempt) -> None:
+        """It goes on in a room that is closed or no longer listened to, until nothing overheard is left there."""
+        room = await self.rooms.get(ExpireOverheard.model_validate(attempt.job.payload).room)
+        if room is None or not room.retention_hours:
+            return
+        change = EraseOverheard(rooms=[room.id], before=self.clock.now() - timedelta(hours=room.retention_hours))
+
+        async def work() -> None:
+            if await self.memory.log.overheard(room.id, before=change.before, limit=1):
+                await self.data_changes.submit(change, rooms=[room.id])
+            if room.listening or await self.memory.log.overheard(room.id, limit=1):
+                await self._check_after(room.id, _CHECK_EVERY)
+
+        await attempt.commit(work, finish=True)
+
+    async def _check_after(self, room: str, wait: timedelta) -> None:
+        job = ExpireOverheard(room=room)
+        await self.queue.schedule(
+            f"expire:{room}", job.stored_as, job.dump(), self.clock.now() + wait, pool=pools.TIMED
+        )

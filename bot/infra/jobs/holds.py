@@ -1,0 +1,65 @@
+"""While data is being erased or merged, a hold keeps all other work on it waiting, so nobody reads half of a change."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from pydantic import BaseModel, Field
+from pymongo import IndexModel
+
+from bot.infra.jobs.attempt import Postpone
+from bot.infra.owned import new_id
+from memory.storage.store import Collection, Store
+
+# It is nearly always empty, and is read whole. The index makes it exist, since a sharded transaction cannot create it.
+HOLDS = Collection("holds", None, [IndexModel("since")])
+_SHORTEST_WAIT, _LONGEST_WAIT = 0.25, 5.0
+
+
+class Held(Postpone):
+    """What the work would read is being changed."""
+
+
+class Hold(BaseModel):
+    id: str = Field(default_factory=new_id)
+    people: list[str]  # whose data changes
+    rooms: list[str]  # where it may have been seen
+    members: list[str]  # those who can search these rooms from a private chat
+    since: datetime = Field(default_factory=lambda: datetime.now(UTC))
+
+    @property
+    def lane(self) -> str:
+        """That of its job. One person's changes, or one room's, are made in order."""
+        return f"data:{[*self.people, *self.rooms][0]}"
+
+    def covers(self, person: str | None, room: str | None, *, only_own: bool = False) -> bool:
+        """Work that reads `only_own` records, such as a reminder falling due, need not wait for others' changes."""
+        return person in self.people or (not only_own and (room in self.rooms if room else person in self.members))
+
+
+@dataclass(frozen=True)
+class Holds:
+    all: list[Hold]
+
+    def check(self, person: str | None, room: str | None, *, only_own: bool = False) -> None:
+        """Raises `Held`. Work waits longer between tries the longer a change has taken."""
+        for hold in self.all:
+            if hold.covers(person, room, only_own=only_own):
+                age = (datetime.now(UTC) - hold.since).total_seconds()
+                raise Held(min(_SHORTEST_WAIT + max(age, 0) / 10, _LONGEST_WAIT))
+
+
+class HoldRepository:
+    def __init__(self, store: Store) -> None:
+        self._holds = store[HOLDS]
+
+    async def current(self) -> Holds:
+        return Holds([Hold.model_validate(document) async for document in self._holds.find()])
+
+    async def place(self, hold: Hold) -> None:
+        await self._holds.insert_one({"_id": hold.id} | hold.model_dump())
+
+    async def get(self, id: str) -> Hold:
+        return Hold.model_validate(await self._holds.find_one({"_id": id}))
+
+    async def release(self, id: str) -> None:
+        await self._holds.delete_one({"_id": id})

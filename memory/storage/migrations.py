@@ -1,0 +1,51 @@
+"""Brings memory's collections up to the current format. Each migration is safe to run again after a crash."""
+
+from collections import deque
+
+from pymongo import UpdateOne
+
+from memory.storage.store import Document, Store
+
+_WINDOW = 24  # the messages that a format 1 prompt could hold
+_BATCH = 1000
+
+
+async def to_format_2(store: Store) -> None:
+    await _recover_provenance(store)
+    await _recover_sharing(store)
+    await store.database.drop_collection("visits")
+
+
+async def _recover_provenance(store: Store) -> None:
+    """Format 1 put a reply's request and all that was recalled for it in `rests_on`, and did not record its window."""
+    log, writes = store.database["log"], list[UpdateOne]()
+    order = [("space", 1), ("conversation", 1), ("at", 1), ("order", 1)]
+    fields = dict.fromkeys(("space", "conversation", "id", "role", "rests_on", "shown", "imported", "details.tools"), 1)
+    place, earlier = None, deque[Document](maxlen=_WINDOW)
+    async for row in log.find({"erased": None, "role": {"$ne": "model"}}, fields, sort=order, allow_disk_use=True):
+        if place != (place := (row["space"], row["conversation"])):
+            earlier.clear()
+        if row["role"] in ("assistant", "tool") and not row.get("imported") and "shown" not in row:
+            writes.append(UpdateOne({"space": row["space"], "id": row["id"]}, {"$set": _provenance(row, earlier)}))
+        if row["role"] != "tool":
+            earlier.append(row)
+        if len(writes) == _BATCH:
+            await log.bulk_write(writes)
+            writes = []
+    if writes:
+        await log.bulk_write(writes)
+
+
+def _provenance(reply: Document, earlier: deque[Document]) -> Document:
+    sources = reply.get("rests_on", [])
+    requests = sources[:1] if any(row["id"] in sources[:1] and row["role"] != "assistant" for row in earlier) else []
+    recalled = [id for id in sources if id not in requests]
+    window = [row["id"] for row in earlier if row["role"] != "command" and row["id"] not in sources]
+    used_tools = bool(reply.get("details", {}).get("tools"))
+    return {"rests_on": requests, "recalled": recalled, "shown": recalled + window, "untrusted": used_tools}
+
+
+async def _recover_sharing(store: Store) -> None:
+    """A room that sees a fact which was never said there was given it by its owner."""
+    unsaid = {"$setDifference": ["$rooms", "$sources.room"]}
+    await store.database["facts"].update_many({"shared_with": None}, [{"$set": {"shared_with": unsaid}}])

@@ -1,0 +1,73 @@
+"""ERASURE_SEEDS=1-500 runs more seeds, and ERASURE_STEPS sets their length."""
+
+import os
+
+import pytest
+
+from bot.core import DataChangeJobs
+from bot.infra.jobs.erasure import JobRecords
+from bot.infra.jobs.holds import Holds
+from bot.infra.settings import Settings
+from memory import Context
+from memory.erasure.dependents import PageLines
+from memory.erasure.eraser import Eraser
+from memory.erasure.purger import Purger
+from memory.erasure.repeats import RepeatDetector
+from tests.bot.erasure.world import WEIGHTS, Leak, Loss, World
+
+FIRST, LAST = map(int, os.environ.get("ERASURE_SEEDS", "0-0").split("-"))
+STEPS = int(os.environ.get("ERASURE_STEPS", "60"))
+
+
+@pytest.fixture
+def world(store, cache, clock, model, tmp_path):
+    settings = Settings(
+        home=tmp_path,
+        cache=cache,
+        timezone="UTC",
+        model="openai:scripted",
+        model_url=model.url,
+        max_messages_per_minute=1000,
+    )
+    return lambda seed, weights=WEIGHTS: World(settings, store, clock, model, seed, weights)
+
+
+@pytest.mark.parametrize("seed", range(FIRST, LAST + 1))
+async def test_no_marker_is_where_the_reference_forbids_it_and_none_is_lost(world, seed):
+    run = world(seed)
+    await run.run(STEPS)
+    assert run.repeats > STEPS
+
+
+def returning(value):
+    async def sabotaged(*_, **__):
+        return value
+
+    return sabotaged
+
+
+IN_FLIGHT = {"say": 1, "erase_in_flight": 1}
+GUARDS = {
+    "a reply names what it was shown": (Context, "shown", (), {"say": 2, "ask": 2, "delete": 1}, Leak),
+    "running jobs are restarted": (DataChangeJobs, "_restart_readers", returning(None), IN_FLIGHT, Leak),
+    "new jobs wait for a hold": (Holds, "check", lambda *_, **__: None, IN_FLIGHT, Leak),
+    "the outbox is erased": (JobRecords, "naming", returning([]), IN_FLIGHT, Leak),
+    "pages are erased": (PageLines, "naming", returning([]), {"note": 1, "forget": 1}, Leak),
+    "unsharing erases repeats": (Eraser, "erase_repeats", returning(None), {"share": 2, "ask": 3, "unshare": 1}, Leak),
+    "a deletion takes its room back": (Purger, "rewrite", returning(None), {"say_again": 2, "delete": 1}, Leak),
+    "what repeats nothing stays": (
+        RepeatDetector,
+        "repeats",
+        returning(True),
+        {"say": 1, "poem": 2, "forget": 1},
+        Loss,
+    ),
+}
+
+
+@pytest.mark.parametrize("guard", GUARDS)
+async def test_the_comparison_fails_without_each_guard(world, monkeypatch, guard):
+    owner, name, sabotaged, weights, failure = GUARDS[guard]
+    monkeypatch.setattr(owner, name, sabotaged)
+    with pytest.raises(failure):
+        await world(1, weights).run(60)

@@ -1,0 +1,354 @@
+"""Random steps, taken both in a whole Kith and in the reference model, with the two compared after each."""
+
+import asyncio
+import itertools
+import random
+import re
+import subprocess
+from collections import Counter
+from contextlib import AsyncExitStack
+
+from adapters.channel import Membership
+from bot.core import DataChangeService, DataChangeWaiter, ForgetPerson, PersonRepository
+from bot.entrypoints.replay.channel import place
+from bot.entrypoints.replay.session import open_replay
+from bot.features.wiki.folders import FolderService
+from bot.infra.jobs.inbox import turn_lane
+from memory import Scope
+from memory.scope import person_of, room_of
+from tests.bot.erasure.reference import Reference
+from tests.stand_ins.model import call
+from tests.talking import Talk, new_messages
+
+WORD = re.compile(r"z[frnp]\d+x")
+REPEATED = re.compile(r"z[frn]\d+x")
+USERS, ROOMS = ["ana", "bo", "cy", "dee"], ["family", "team"]
+FACTS = ["I live in {} street.", "My doctor is {}.", "My locker is number {}.", "I take {} for my back."]
+QUESTION = "What do you know about doctors, streets, lockers and backs?"
+COMMANDS = ["/memory", "/recall doctor", "/why", "/reminders", "/tasks", "/wiki", "/changes"]
+WEIGHTS = {
+    "say": 22,
+    "ask": 16,
+    "command": 4,
+    "poem": 4,
+    "remind": 3,
+    "note": 2,
+    "say_again": 4,
+    "share": 7,
+    "unshare": 5,
+    "edit": 5,
+    "delete": 6,
+    "forget": 6,
+    "erase_in_flight": 4,
+    "leave": 3,
+    "link": 1,
+    "remove": 1,
+    "dream": 4,
+    "idle": 4,
+    "restart": 1,
+}
+
+
+class Leak(AssertionError):
+    """A marker is where the reference forbids it."""
+
+
+class Loss(AssertionError):
+    """A marker that should have survived is gone."""
+
+
+class World:
+    def __init__(self, settings, store, clock, model, seed, weights=WEIGHTS):
+        self.settings, self.store, self.clock, self.model = settings, store, clock, model
+        self.chance, self.weights = random.Random(seed), weights
+        self.reference = Reference(USERS, ROOMS)
+        self.taken, self.repeats, self.trail = Counter(), 0, []
+        self._ids, self._running, self._git_heads = itertools.count(), AsyncExitStack(), {}
+        model.default = self._repeat_everything
+        model.structured = {
+            "extract": lambda request: {
+                "facts": [{"quote": said, "text": said} for said in new_messages(request) if "zf" in said]
+            },
+            "summarise": lambda request: {"summary": f"They spoke of {_markers(request.text)}."},
+        }
+
+    async def run(self, steps):
+        async with self._running:
+            await self.restart()
+            for _ in range(steps):
+                [name] = self.chance.choices(list(self.weights), list(self.weights.values()))
+                while await getattr(self, name)() is False:  # there was nothing to do it to
+                    name = "say"
+                self.taken[name] += 1
+                await self._compare()
+
+    # The steps.
+
+    async def say(self):
+        user, room = self._somewhere()
+        await self._state(self.reference.add(user, self.chance.choice(FACTS), "fact"), room)
+
+    async def say_again(self):
+        room = self.chance.choice([None, *ROOMS])
+        marker = self._pick(one for one in self.reference.live("fact") if room not in one.messages.values())
+        return marker and await self._state(marker, room)
+
+    async def ask(self):
+        await self._act(*self._somewhere(), text=QUESTION)
+
+    async def command(self):
+        await self._act(self._somewhere()[0], None, text=self.chance.choice(COMMANDS))
+
+    async def poem(self):
+        """A reply that was shown markers and repeats none of them."""
+        user, room = self._somewhere()
+        marker = self.reference.add(user, "Silver rain falls softly, {}.", "poem")
+        marker.messages[""] = room
+        self.model.chat = [marker.text]
+        await self._act(user, room, text="A poem, please")
+
+    async def remind(self):
+        user, room = self._somewhere()
+        marker = self.reference.add(user, "remind me in 1 hour to fetch {}", "reminder")
+        marker.messages[""] = room
+        await self._act(user, room, text=marker.text)
+
+    async def note(self):
+        user, room = self._somewhere()
+        marker = self.reference.add(user, "/wiki note Lockers: bring the key {}", "note")
+        marker.messages[""] = room
+        await self._act(user, room, text=marker.text)
+
+    async def share(self):
+        room = self.chance.choice(ROOMS)
+        if not (marker := self._pick(one for one in self.reference.live("fact") if room not in one.rooms)):
+            return False
+        if marker.word in (await self._act(marker.owner, room, text=f"/share {marker.word}")).text:
+            marker.shared.add(room)
+            await self._act(marker.owner, None, press=0)
+        return None
+
+    async def unshare(self):
+        shared = [
+            (one, room) for one in self.reference.live("fact") for room in sorted(one.shared - {*one.messages.values()})
+        ]
+        if not shared:
+            return False
+        marker, room = self.chance.choice(shared)
+        marker.shared.remove(room)
+        return await self._act(marker.owner, room, text=f"/unshare {marker.text}")
+
+    async def edit(self):
+        if not (marker := self._pick(self.reference.live("fact"))):
+            return False
+        id, room = self.chance.choice(list(marker.messages.items()))
+        new = self.reference.add(marker.owner, marker.text.replace(marker.word, "{}"), "fact")
+        new.messages[id] = room
+        self.reference.take_back(marker, id)
+        return await self._act(marker.owner, room, joins=False, edit=id, text=new.text)
+
+    async def delete(self):
+        if not (marker := self._pick(self.reference.live("fact"))):
+            return False
+        id, room = self.chance.choice(list(marker.messages.items()))
+        self.reference.take_back(marker, id)
+        return await self._act(marker.owner, room, joins=False, delete=id)
+
+    async def forget(self):
+        if not (marker := self._pick(self.reference.live("fact", "reminder", "note"))):
+            return False
+        await self._act(marker.owner, None, text=f"/forget {marker.word}")
+        marker.erased = True
+        return await self._act(marker.owner, None, press="Forget")
+
+    async def erase_in_flight(self):
+        """Someone asks in a room, and a fact there is erased before, during or just after their turn."""
+        if not (marker := self._pick(one for one in self.reference.live("fact") if one.rooms)):
+            return False
+        user, room, worker = self.chance.choice(USERS), self.chance.choice(sorted(marker.rooms)), self.talk.kith.worker
+        moment = self.chance.choice(["before", "during", "after"])
+        await self._act(marker.owner, None, text=f"/forget {marker.word}")
+        self._join(user, room)
+
+        async def confirm():
+            self._check_traffic()
+            marker.erased = True
+            await self.talk.post_press("Forget", marker.owner)
+            await worker.run_lane(turn_lane(place(marker.owner, None)))
+
+        async def answer_slowly(request):
+            await confirm()
+            await self.talk.kith.get(DataChangeWaiter).finish()
+            return f"I know of {_markers(request.text)}."
+
+        self.model.chat = [answer_slowly] if moment == "during" else []
+        if moment == "before":
+            await confirm()
+        await self.talk.post(f"Tell me about {marker.text.replace(marker.word, 'what')}?", user, room)
+        await worker.run_lane(turn_lane(place(user, room)))
+        self._check_traffic(user, room)
+        if moment == "after":
+            await confirm()
+        return await self._act(user, room)
+
+    async def leave(self):
+        self.reference.members[self.chance.choice(ROOMS)].discard(self.chance.choice(USERS))
+
+    async def link(self):
+        one, other = self.chance.sample(USERS, 2)
+        if len(self.reference.same[one] | self.reference.same[other]) != 2 or one in self.reference.same[other]:
+            return False
+        code = re.search(r"/link \S+", (await self._act(one, None, text="/link")).text)[0]
+        await self._act(other, None, text=code)
+        await self._act(one, None, press="Link")
+        self.reference.link(one, other)
+        return await self._act(other, None, press="Link")
+
+    async def remove(self):
+        user = self.chance.choice(USERS)
+        await self._act(user, None, text="/forget everything")
+        self.reference.erase_person(user)
+        if self.chance.random() < 0.5:
+            return await self._act(user, None, press="Forget")
+        person = await self.talk.person(user)
+        await self.talk.kith.get(DataChangeService).submit(ForgetPerson(person=person.id), people=[person])
+        return await self._act(user, None)
+
+    async def dream(self):
+        await self._act(*self._somewhere(), text="/dream")
+
+    async def idle(self):
+        """Long enough for reminders, summaries and dreams."""
+        self.trail.append("idle")
+        self._check_sent((await self.talk.wait(hours=2))["sent"])
+        self._check_traffic()
+
+    async def restart(self):
+        now = self.clock.now()
+        await self._running.aclose()
+        session = await self._running.enter_async_context(open_replay(self.settings, self.store))
+        session.clock.move_to(now)
+        session.channel.standing = self._standing
+        await session.kith.ready()
+        self.talk, self.clock = Talk(session), session.clock
+
+    # Acting.
+
+    def _repeat_everything(self, request):
+        if request["messages"][-1]["role"] != "tool" and self.chance.random() < 0.3:
+            return call("search_memory", query="doctor street locker back") + call("list_reminders")
+        return f"I know of {_markers(request.text)}."
+
+    async def _standing(self, room, account):
+        return Membership.ADMIN if account.id in self.reference.members[room.title] else Membership.ABSENT
+
+    def _somewhere(self):
+        return self.chance.choice(USERS), self.chance.choice([None, *ROOMS])
+
+    def _pick(self, markers):
+        markers = list(markers)
+        return bool(markers) and self.chance.choice(markers)
+
+    def _join(self, user, room):
+        self.reference.members.get(room, set()).add(user)
+        self.reference.settle()
+
+    async def _state(self, marker, room):
+        id = f"m{next(self._ids)}"
+        marker.messages[id] = room
+        await self._act(marker.owner, room, text=marker.text, id=id)
+
+    async def _act(self, user, room, joins=True, **line):
+        self.trail.append((user, room, line))
+        self._join(user, room if joins else None)
+        report = await self.talk(user=user, room=room, **line)
+        self._check_sent(report["sent"])
+        self._check_traffic(user, room)
+        return report
+
+    # Comparing.
+
+    def _check(self, text, user, room, where):
+        for word in set(WORD.findall(text)):
+            self.repeats += 1
+            if not (
+                self.reference.allows(word, user, room) if user or room else not self.reference.markers[word].erased
+            ):
+                raise Leak(
+                    f"{self.reference.markers[word]} is in {where} of {user or room}: {text[:1500]}\n{self.trail[-25:]}"
+                )
+
+    def _check_sent(self, sent):
+        for each in sent:
+            self._check(each["text"], each["user"], each["room"], "a message")
+
+    def _check_traffic(self, user=None, room=None):
+        """Only a reply's prompt is made for the one who acts. Any other must at least hold nothing erased."""
+        requests, self.model.requests = self.model.requests, []
+        for request in requests:
+            audience = (user, room) if request.purpose == "chat" else (None, None)
+            self._check(request.text, *audience, f"a {request.purpose} prompt")
+
+    async def _compare(self):
+        people = await self.talk.kith.get(PersonRepository).everyone()
+        users = {person.id: person.accounts[0].id for person in people}
+        names = await self.store.database.list_collection_names()
+        stored = await asyncio.gather(*(self.store.database[name].find().to_list() for name in names))
+        kept = set()
+        for name, rows in zip(names, stored, strict=True):
+            for row in rows:
+                if words := WORD.findall(text := repr(row)):
+                    user, room = _audience(row, users)
+                    self._check(text, user, room, name)
+                    kept |= {(name, row.get("role"), word, room) for word in words}
+        self._check_survivors(kept)
+        await self._check_indexes(users)
+        self._check_files(users)
+        assert not await self.talk.kith.queue.dead()
+
+    def _check_survivors(self, kept):
+        for marker in self.reference.live("fact", "reminder", "note", "poem"):
+            said_in = marker.messages.values()
+            wanted = {
+                "fact": [("facts", None, room) for room in (None, *marker.rooms)]
+                + [("log", "person", room) for room in said_in],
+                "reminder": [("reminders", None, room) for room in said_in],
+                "note": [("pages", None, room) for room in said_in],
+                "poem": [("log", "assistant", room) for room in said_in],
+            }
+            for name, role, room in wanted[marker.kind]:
+                if (name, role, marker.word, room) not in kept:
+                    raise Loss(f"{marker} is missing from {name} of {room}\n{self.trail[-25:]}")
+
+    async def _check_indexes(self, users):
+        """One place a step, since each search costs as much as the step did."""
+        places = [(Scope(id), user, None) for id, user in users.items()]
+        places += [(Scope("anyone", place("", room).key), None, room) for room in ROOMS]
+        scope, user, room = self.chance.choice(sorted(places, key=lambda each: str(each[1:])))
+        forbidden = [word for word in self.reference.markers if not self.reference.allows(word, user, room)]
+        found = await self.talk.kith.memory.recall(scope, " ".join(forbidden[-30:]) or "doctor", "fast", 50)
+        self._check(repr(found), user, room, "the index")
+
+    def _check_files(self, users):
+        for folder in self.talk.kith.settings.home.glob("pages/*/"):
+            texts = [path.read_text() for path in folder.rglob("*.md")]
+            objects = sorted(path.name for path in folder.glob(".git/objects/*/*"))
+            if objects and self._git_heads.get(folder, [None])[0] != objects:
+                command = ["git", "-C", folder, "cat-file", "--batch-all-objects", "--batch"]
+                self._git_heads[folder] = objects, subprocess.check_output(command).decode(errors="replace")
+            history = self._git_heads[folder][1] if objects else ""
+            mirror = self.talk.kith.get(FolderService).mirror
+            owners = {mirror.folder(f"person:{id}"): (user, None) for id, user in users.items()}
+            owners |= {mirror.folder(f"room:{place('', room).key}"): (None, room) for room in ROOMS}
+            self._check("\n".join([*texts, history]), *owners.get(folder, (None, None)), f"the folder {folder.name}")
+
+
+def _markers(text):
+    return ", ".join(sorted(set(REPEATED.findall(text)))) or "nothing"
+
+
+def _audience(row, users):
+    """The user or room that a stored document is for, as far as it says."""
+    space = row.get("space")
+    room = room_of(space) if space else row.get("room")
+    return users.get(person_of(space) if space else row.get("person")), room and room.removeprefix("replay:#")
