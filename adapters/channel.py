@@ -71,6 +71,23 @@ class Channel(Protocol):
 
 
 @runtime_checkable
+class ShowsDrafts(Protocol):
+    """A channel that can show a reply while it is being written. The finished reply still goes through `send`."""
+
+    def draft_interval(self, place: Place) -> float | None:
+        """The seconds to leave between two drafts. None where this place cannot show any."""
+
+    async def show_draft(self, draft: Outgoing) -> str | None:
+        """Show the text so far, which fits one message. Raises a `DeliveryError`.
+
+        If that makes a real message, it returns its id, which later drafts and the finished reply have as `replaces`.
+        """
+
+    async def end_draft(self, draft: Outgoing) -> None:
+        """No more drafts follow this one. Never raises."""
+
+
+@runtime_checkable
 class DeletesMessages(Protocol):
     """A channel whose platform lets Kith delete its own messages."""
 

@@ -1,5 +1,7 @@
 """`Memory`, the library's entry point. It builds the other parts and exposes them."""
 
+from collections.abc import Sequence
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Self
@@ -30,7 +32,7 @@ from memory.storage.schema import FORMAT
 from memory.storage.store import Store
 from memory.transfer.belongings import Belongings
 from memory.transfer.people import People
-from memory.types import Change, Context, Depth, Entry, Item, OnChange, Upkeep
+from memory.types import Change, Context, Depth, Entry, Excerpt, Item, OnChange, Upkeep
 
 
 class Memory:
@@ -102,16 +104,36 @@ class Memory:
         await self.reranker.close()
 
     async def recall(
-        self, scope: Scope, query: str, depth: Depth | None = None, limit: int = 10, *, zone: str = "UTC"
+        self,
+        scope: Scope,
+        query: str,
+        depth: Depth | None = None,
+        limit: int = 10,
+        *,
+        zone: str = "UTC",
+        speaker: str | None = None,
     ) -> list[Item]:
         """Best first. With no `depth`, the wording of the query decides."""
-        return await self._retriever.recall(scope, query, depth, limit, zone)
+        return await self._retriever.recall(scope, query, depth, limit, zone, speaker)
+
+    async def excerpts(self, scope: Scope, hits: Sequence[Item], query: str, characters: int) -> list[Excerpt]:
+        """The messages among some recalled items, with the lines around them."""
+        return await self._retriever.excerpts(scope, hits, query, characters)
+
+    async def said_between(
+        self, scope: Scope, since: datetime, until: datetime, *, speaker: str | None = None, limit: int = 5000
+    ) -> list[Item]:
+        """The last `limit` messages and replies of a stretch of time, oldest first."""
+        return await self._retriever.said_between(scope, since, until, speaker, limit)
 
     async def context(
-        self, scope: Scope, conversation: str, query: str, *, budget: int = 3000, zone: str = "UTC"
+        self, scope: Scope, conversation: str, query: str, *, budget: int = 3000, zone: str = "UTC", characters: int = 0
     ) -> Context:
-        """What a prompt for this turn should hold, within `budget` tokens. A logged message is in the window."""
-        return await self._retriever.context(scope, conversation, query, budget, zone)
+        """What a prompt for this turn should hold, within `budget` tokens. A logged message is in the window.
+
+        With `characters`, it also has `excerpts`, which for a question fill the context up to about that size.
+        """
+        return await self._retriever.context(scope, conversation, query, budget, zone, characters)
 
     async def why(self, scope: Scope, conversation: str) -> list[Item]:
         """What Kith's last reply in this conversation drew on: what was recalled for it, and any safety facts."""

@@ -1,13 +1,13 @@
 """What goes into memory and what comes out."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from datetime import datetime, timedelta
 from typing import Annotated, Literal
 
 from bson import ObjectId
 from pydantic import AliasChoices, AwareDatetime, BaseModel, ConfigDict, Field
 
-Role = Literal["person", "command", "assistant", "tool", "model"]
+Role = Literal["person", "command", "assistant", "notice", "tool", "model"]
 Status = Literal["current", "disputed", "replaced", "retracted", "expired", "archived"]
 FactKind = Literal["identity", "safety", "style", "preference", "event", "other"]
 Origin = Literal["stated", "inferred", "third_party"]
@@ -45,7 +45,10 @@ class Provenance(Record):
 
 
 class LogMessage(Provenance):
-    """Something to log. Only the role `person` is learned from; that and `assistant` can be recalled."""
+    """Something to log. Only the role `person` is learned from; that and `assistant` can be recalled.
+
+    A `command`, and a `notice` such as a reminder or a list, are only part of the window and of summaries.
+    """
 
     conversation: str
     message_id: str
@@ -218,6 +221,14 @@ class Item(Record):
     score: float = 0
     relevant: bool = False
     """Whether it is close enough to the query to go in a prompt."""
+    untrusted: bool = False
+    """A reply that may quote a web page, a file or a tool."""
+    focus: int = 0
+    """Where the part of a long text starts that is closest to the query in meaning."""
+
+
+Excerpt = tuple[Item, ...]
+"""Messages that followed each other in one conversation."""
 
 
 class Episode(Record):
@@ -244,6 +255,14 @@ class Context(Record):
     safety: tuple[Fact, ...] = ()
     recalled: tuple[Item, ...] = ()
     proactive: Item | None = None
+    excerpts: tuple[Excerpt, ...] = ()
+    """The messages of `recalled` and weaker matches, with the lines around them, oldest first."""
+
+    @property
+    def rooms(self) -> set[str]:
+        """Those that something in it comes from."""
+        items = (*self.recalled, *(line for excerpt in self.excerpts for line in excerpt))
+        return {item.room for item in items if item.room} | {room for fact in self.safety for room in fact.rooms}
 
     @property
     def derived_from(self) -> tuple[str, ...]:
@@ -253,7 +272,14 @@ class Context(Record):
     @property
     def shown(self) -> tuple[str, ...]:
         """For the reply's `shown`: all that is in this context."""
-        parts = (self.window, self.episodes, self.style, self.safety)
+        lines = tuple(line for excerpt in self.excerpts for line in excerpt)
+        parts: tuple[Sequence[Entry | Episode | Fact | Item], ...] = (
+            self.window,
+            self.episodes,
+            self.style,
+            self.safety,
+            lines,
+        )
         return (*self.derived_from, *(each.id for part in parts for each in part))
 
 

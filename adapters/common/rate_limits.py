@@ -23,10 +23,10 @@ class Pace:
     def __init__(self) -> None:
         self._sent = Recent[deque[float]]()
 
-    async def admit(self, rates: dict[str, Rate]) -> None:
+    async def admit(self, rates: dict[str, Rate], patience: float = _LONGEST_SLEEP) -> None:
         """Count one message against each named rate, once all have room. Raises `TryLater` if that is far off."""
         while (wait := max(self._wait(name, rate) for name, rate in rates.items())) > 0:
-            if wait > _LONGEST_SLEEP:
+            if wait > patience:
                 raise TryLater("the chat has had as many messages as the platform allows", wait)
             await asyncio.sleep(wait)
         for name, rate in rates.items():

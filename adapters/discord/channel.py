@@ -75,6 +75,15 @@ class DiscordChannel:
         )
         return str(sent["id"])
 
+    def draft_interval(self, place: Place) -> float:
+        return 1.5  # a channel allows five edits in five seconds, and the finished reply needs one
+
+    async def show_draft(self, draft: Outgoing) -> str:
+        return await self.send(draft)
+
+    async def end_draft(self, draft: Outgoing) -> None:
+        """The finished reply is one more edit."""
+
     async def delete(self, to: Place | Account, message_id: str) -> None:
         channel = await self._channel_for(to)
         with suppress(Missing):

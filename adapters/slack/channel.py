@@ -1,4 +1,5 @@
 import asyncio
+import html
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import timedelta
@@ -11,10 +12,10 @@ from slack_sdk.web.async_client import AsyncWebClient
 from adapters.channel import Inbox, Membership, MenuEntry, Misconfigured
 from adapters.common.http import check_size, fetch, optional, signing_in, together
 from adapters.common.outbound import parts_of
-from adapters.common.rate_limits import ONE_A_SECOND, Pace
+from adapters.common.rate_limits import ONE_A_SECOND, Pace, Rate
 from adapters.common.recent import Recent
 from adapters.events import Account, Attachment, DeliveryError, Outgoing, Place, Refused
-from adapters.slack.api import next_cursor, sorted_errors
+from adapters.slack.api import call, next_cursor, sorted_errors
 from adapters.slack.directory import PLATFORM, SlackDirectory
 from adapters.slack.history import SlackHistory
 from adapters.slack.listener import SlackListener
@@ -26,6 +27,8 @@ _MEMBER_PAGES = 200
 _API = AsyncWebClient.BASE_URL
 _HISTORY_REST = 1.5  # seconds between chats; Slack allows about 50 reads of history a minute
 _SWEEP_SECONDS = 3600
+# Of the workspace's 20 streams and 50 edits a minute, some are left for finished replies.
+_STREAMS, _DRAFTS = Rate(15, 60), Rate(30, 60)
 
 
 class SlackChannel:
@@ -44,6 +47,7 @@ class SlackChannel:
         self._api = (api_url or _API).rstrip("/") + "/"
         self._pace = Pace() if self._api == _API else None
         self._marked = Recent[str]()
+        self._streamed = Recent[str]()  # the text so far of each open stream
         self._listener: SlackListener | None = None
 
     async def open(self) -> str:
@@ -95,6 +99,34 @@ class SlackChannel:
         sent = await self._send(part.to.chat, part.to.thread, part)
         await self._unmark(part.to)
         return sent
+
+    def draft_interval(self, place: Place) -> float:
+        return 1.5
+
+    async def show_draft(self, draft: Outgoing) -> str:
+        """Slack streams into threads. Elsewhere a message is edited as it grows."""
+        place, so_far = draft.to, self._streamed.get(draft.key)
+        assert isinstance(place, Place) and draft.addressee
+        text, starts = html.escape(draft.text, quote=False), place.thread and not draft.replaces
+        if self._pace:
+            await self._pace.admit({"drafts": _DRAFTS} | ({"streams": _STREAMS} if starts else {}), patience=0)
+        if starts:
+            recipient = {"recipient_user_id": draft.addressee.id, "recipient_team_id": draft.addressee.workspace}
+            where = {"channel": place.chat, "thread_ts": place.thread}
+            id = str((await call(self._client.chat_startStream, **where, **recipient, markdown_text=text))["ts"])
+        elif draft.replaces and so_far and text.startswith(so_far):
+            id = draft.replaces
+            await call(self._client.chat_appendStream, channel=place.chat, ts=id, markdown_text=text[len(so_far) :])
+        else:
+            await self.end_draft(draft)
+            return await self._send(place.chat, place.thread, draft)
+        self._streamed.put(draft.key, text)
+        return id
+
+    async def end_draft(self, draft: Outgoing) -> None:
+        if self._streamed.pop(draft.key) and isinstance(draft.to, Place):
+            async with optional("end a stream on Slack"):
+                await call(self._client.chat_stopStream, channel=draft.to.chat, ts=draft.replaces)
 
     async def delete(self, to: Place | Account, message_id: str) -> None:
         channel = to.chat if isinstance(to, Place) else await self._directory.private_chat(to.id) or to.id

@@ -3,6 +3,7 @@ import hashlib
 import hmac
 import json
 import warnings
+import zlib
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 
@@ -30,6 +31,7 @@ from adapters.telegram.transport import Transport
 
 _API = "https://api.telegram.org"
 _IN_A_GROUP, _IN_ALL = Rate(20, 60), Rate(30, 1)
+_DRAFTS = Rate(10, 1)  # the rest of the bot's rate is left for real messages
 _NO_PREVIEW = telegram.LinkPreviewOptions(is_disabled=True)
 
 
@@ -110,6 +112,22 @@ class TelegramChannel:
                 return await self._send(_chat_id(chat), part)
             except ChatMigrated as moved:
                 return await self._send(moved.new_chat_id, part)
+
+    def draft_interval(self, place: Place) -> float | None:
+        return 1 if place.private else None
+
+    async def show_draft(self, draft: Outgoing) -> None:
+        assert isinstance(draft.to, Place)
+        if self._pace:
+            await self._pace.admit({"drafts": _DRAFTS, "all": _IN_ALL}, patience=0)
+        text, entities = render(draft)
+        where = {"chat_id": _chat_id(draft.to.chat), "message_thread_id": _topic(draft.to)}
+        content = {"draft_id": zlib.crc32(draft.key.encode()) // 2 + 1, "text": text, "entities": entities or None}
+        with sorted_errors():
+            await self._bot.do_api_request("sendMessageDraft", where | content)
+
+    async def end_draft(self, draft: Outgoing) -> None:
+        """Telegram removes it when the next message arrives."""
 
     async def delete(self, to: Place | Account, message_id: str) -> None:
         chat = to.chat if isinstance(to, Place) else to.id

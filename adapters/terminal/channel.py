@@ -7,6 +7,7 @@ import re
 import secrets
 import shlex
 import sys
+import textwrap
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Sequence
 from contextlib import aclosing, contextmanager
@@ -32,6 +33,7 @@ from adapters.events import Account, Attachment, Button, Command, Message, Outgo
 PLACE = Place(platform="terminal", chat="local", private=True)
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # a model's text must not steer the terminal
 _TYPING_SECONDS = 5
+_REFRESH_SECONDS = 0.25
 
 
 class TerminalChannel:
@@ -54,6 +56,7 @@ class TerminalChannel:
         self._answered = answered
         self._buttons: tuple[Button, ...] = ()
         self._typing_until = 0.0
+        self._draft = ""
 
     async def open(self) -> str:
         return "Kith"
@@ -94,6 +97,16 @@ class TerminalChannel:
             print(*filter(None, [plain(text), footer]), sep="\n", flush=True)
         return secrets.token_hex(8)
 
+    def draft_interval(self, place: Place) -> float | None:
+        return _REFRESH_SECONDS if sys.stdin.isatty() else None
+
+    async def show_draft(self, draft: Outgoing) -> None:
+        """It is part of the prompt, which is redrawn, so the finished reply can take its place."""
+        self._draft = textwrap.indent(plain(_CONTROL.sub("", draft.text)), "  ") + "\n"
+
+    async def end_draft(self, draft: Outgoing) -> None:
+        self._draft = ""
+
     async def show_typing(self, place: Place, message_id: str) -> None:
         self._typing_until = time.monotonic() + _TYPING_SECONDS
 
@@ -106,14 +119,14 @@ class TerminalChannel:
     async def _typed(self, menu: Sequence[MenuEntry]) -> AsyncGenerator[str, None]:
         commands = [f"/{entry.name}" for entry in menu] + ["/attach", "/quit"]
         session: PromptSession[str] = PromptSession(
-            "› ",
+            lambda: f"{self._draft}› ",
             history=InMemoryHistory(self._history),
             completer=WordCompleter(commands, sentence=True),
             complete_while_typing=False,
             bottom_toolbar=lambda: (
                 " Kith is typing…" if time.monotonic() < self._typing_until else f" {self._status()}"
             ),
-            refresh_interval=0.5,
+            refresh_interval=_REFRESH_SECONDS,
         )
         with _blocking_afterwards(), patch_stdout(raw=True):
             while True:

@@ -25,7 +25,18 @@ from bot.core.events import (
     TimezoneChanged,
 )
 from bot.core.facts import FactAnnouncer, ResolveConflict, ask_about_conflict
-from bot.core.formatting import document_refusal, fact_line, item_line, item_note, listing, quote_line, version_line
+from bot.core.formatting import (
+    document_refusal,
+    excerpt_notes,
+    fact_line,
+    is_outside_text,
+    item_line,
+    item_note,
+    listing,
+    quote_line,
+    version_line,
+)
+from bot.core.identity.directory import PeopleDirectory, names_in
 from bot.core.identity.membership import MembershipService
 from bot.core.identity.models import NOTIFICATIONS, Person, Room, is_owner_account
 from bot.core.identity.repository import ACCOUNTS, PEOPLE, ROOMS, WORKSPACES, PersonRepository, RoomRepository
@@ -49,12 +60,13 @@ from bot.core.ports import (
 )
 from bot.core.prompts.models import BASE_SCOPE, PromptRequest, PromptSection
 from bot.core.prompts.service import PromptService
-from bot.core.questions.models import BUTTONS_WORK_FOR, Choice
+from bot.core.questions.models import BUTTONS_WORK_FOR, Choice, PendingQuestion
 from bot.core.questions.repository import QUESTIONS
 from bot.core.questions.service import QuestionService
 from bot.core.registry import PluginRegistry
 from bot.core.scheduler import ADDRESS_KEY, Scheduler
 from bot.core.tools import (
+    MORE,
     SHOWN,
     Fault,
     NeedsAnswer,
@@ -80,6 +92,7 @@ __all__ = [
     "BUTTONS_WORK_FOR",
     "FORMAT",
     "LONGEST_PHRASE",
+    "MORE",
     "NOTIFICATIONS",
     "OFF_WORDS",
     "ON_WORDS",
@@ -129,6 +142,8 @@ __all__ = [
     "PagesCommitted",
     "ParsedDocument",
     "Payload",
+    "PendingQuestion",
+    "PeopleDirectory",
     "Permission",
     "Person",
     "PersonErasureStarted",
@@ -172,13 +187,16 @@ __all__ = [
     "UserEvent",
     "ask_about_conflict",
     "document_refusal",
+    "excerpt_notes",
     "fact_line",
     "in_parts",
     "is_local_path",
+    "is_outside_text",
     "is_owner_account",
     "item_line",
     "item_note",
     "listing",
+    "names_in",
     "quote_line",
     "tool",
     "version_line",

@@ -1,6 +1,6 @@
 """Memory, worded for a person."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 
 from bot.core.context import UserContext
@@ -8,6 +8,7 @@ from bot.core.ports import UnreadableDocument
 from bot.infra.http import FetchFailed
 from bot.infra.i18n import Markup, bullets, paragraphs, shortened
 from memory import Entry, Fact, Item
+from memory.types import LIVE, STRETCH, Excerpt
 
 _QUOTED_CHARACTERS = 240
 
@@ -62,6 +63,28 @@ def item_note(user: UserContext, item: Item) -> str:
         status += f", takes place {item.event_at.astimezone(user.now.tzinfo):%a %Y-%m-%d %H:%M}"
     text = shortened(item.text, 900 if item.kind == "passage" else 400)
     return f"- [{day}, {labels.get(item.kind, item.kind)}{status}] {text}"
+
+
+def excerpt_notes(user: UserContext, excerpts: Iterable[Excerpt], titles: Mapping[str, str]) -> list[str]:
+    """Talk, worded for a model. In private, `titles` name the rooms that it comes from."""
+    lines, last = [], None
+    for excerpt in excerpts:
+        for item in excerpt:
+            if last is None or item.room != last.room or not timedelta() <= item.at - last.at < STRETCH:
+                place = "" if user.room or not item.room else f", in {shortened(titles.get(item.room, 'a room'), 40)}"
+                lines.append(f"[{item.at.astimezone(user.now.tzinfo):%a %Y-%m-%d %H:%M}{place}]")
+            elif item is excerpt[0]:
+                lines.append("…")
+            # On one line, so that a message cannot pass itself off as another's.
+            outdated = "" if item.status in LIVE else " (no longer true)"
+            lines.append(f"{shortened(item.speaker, 40) or 'Kith'}{outdated}: {' '.join(item.text.splitlines())}")
+            last = item
+    return lines
+
+
+def is_outside_text(user: UserContext, item: Item) -> bool:
+    """Whether someone other than the person wrote it."""
+    return item.kind == "passage" or item.untrusted or item.person not in (None, user.person.id)
 
 
 def document_refusal(user: UserContext, name: str, error: FetchFailed | UnreadableDocument) -> Markup:

@@ -11,7 +11,7 @@ from bot.core.payloads import Payload
 from bot.core.personal_data.models import PersonalData
 from bot.core.phrases import Phrases
 from bot.core.prompts.models import PromptRequest, PromptSection
-from bot.core.tools import Tool
+from bot.core.tools import Permission, Tool
 from bot.core.turn import Turn
 from bot.core.unit_of_work import Callback
 from bot.infra.database import Collection
@@ -45,8 +45,12 @@ class ChatCommand:
     atomic: bool = True
     phrases: Phrases | None = None
     priority: Priority = Priority.NORMAL  # of its phrases among the shortcuts
+    logged: bool = True  # see `Turn.unlogged`
+    usage: str | None = None  # its arguments and purpose, for a model; None where a tool does the same
+    permission: Permission = Permission.CHANGE  # what a model needs to run it
 
     async def invoke(self, turn: Turn, arguments: str = "") -> None:
+        turn = turn if self.logged else turn.unlogged
         turn = turn.in_private_chat() if self.private else turn
         await turn.work.run_to_finish(lambda: self.run(turn, arguments.strip()), atomic=self.atomic)
 
@@ -58,8 +62,11 @@ class Handler(Generic[P]):
     payload: type[P]
     run: Callable[[Turn, P], Awaitable[object]]
     atomic: bool = True
+    logged: bool = True  # see `Turn.unlogged`
+    consent: bool = False  # only the person can choose this, so no model may read it into their words
 
     async def invoke(self, turn: Turn, stored: dict[str, Any]) -> None:
+        turn = turn if self.logged else turn.unlogged
         payload = self.payload.model_validate(stored)
         await turn.work.run_to_finish(lambda: self.run(turn, payload), atomic=self.atomic)
 
@@ -79,7 +86,7 @@ class Hook(Generic[T]):
 
 
 Shortcut = Callable[[Turn, str], Callback | None]
-"""Recognises plain language that needs no model. It only reads the text, and returns what would act on it."""
+"""Recognises plain language without a model. It only reads the text, and returns what would act on it."""
 
 AttachmentReader = Callable[[Turn], Awaitable[Turn]]
 """Sees a message that has attachments. It finishes the turn, or returns it with any text or images that it read."""
@@ -105,9 +112,13 @@ class Plugin:
     subscriptions: Sequence[Subscription[Any]] = ()
     tools: Callable[[UserContext], Sequence[Tool]] | None = None
     prompt: Callable[[PromptRequest], Awaitable[Sequence[PromptSection]]] | None = None
-    shortcuts: Sequence[Hook[Shortcut]] = ()
+    shortcuts: Sequence[Hook[Shortcut]] = ()  # used only while no model with tools can be asked
+    code_readers: Sequence[Shortcut] = ()  # for a code, which no model may see
     attachment_readers: Sequence[Hook[AttachmentReader]] = ()
     reply_filters: Sequence[Hook[ReplyFilter]] = ()
+    may_remove: Callable[[str], bool] | None = (
+        None  # whether its filter may remove a sentence, which is then not streamed
+    )
     personal_data: Sequence[PersonalData] = ()
     collections: Sequence[Collection] = ()  # those that hold no `Owned` records
     background: Callback | None = None  # runs until cancelled, in each process that works on jobs

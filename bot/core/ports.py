@@ -49,6 +49,9 @@ class ReminderView(Protocol):
     shown: list[str]
 
     @property
+    def sources(self) -> list[str]: ...
+
+    @property
     def is_task(self) -> bool: ...
 
     @property
@@ -74,8 +77,8 @@ class CalendarImport(Protocol):
 
 
 class Agenda(Protocol):
-    async def today(self, user: UserContext) -> Markup | None:
-        """What is left of today, as far as it may be seen in this place."""
+    async def show_today(self, turn: Turn) -> None:
+        """Say what is left of today, as far as it may be seen in this place."""
 
 
 @dataclass(frozen=True)

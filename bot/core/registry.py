@@ -1,6 +1,8 @@
 """All that the plugins have registered."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -8,7 +10,7 @@ from bot.core.context import UserContext
 from bot.core.personal_data.models import PersonalData
 from bot.core.plugin import AttachmentReader, ChatCommand, Handler, Hook, Plugin, ReplyFilter, Shortcut
 from bot.core.tools import Tool
-from bot.core.turn import Turn
+from bot.core.turn import NotHandled, Turn
 from bot.core.unit_of_work import Callback
 from bot.infra.database import Collection
 from bot.infra.models import Models
@@ -51,12 +53,24 @@ class PluginRegistry:
     def tools_for(self, user: UserContext) -> list[Tool]:
         return [tool for plugin in self.plugins if plugin.tools for tool in plugin.tools(user)]
 
-    def shortcuts_matching(self, turn: Turn, text: str) -> Iterator[Callback]:
-        return filter(None, (shortcut(turn, text) for shortcut in _in_order(self._shortcuts)))
+    def shortcuts_matching(self, turn: Turn, text: str, *, model_failed: bool = False) -> Iterator[Callback]:
+        """What would take a message in place of the model."""
+        shortcuts = [reader for plugin in self.plugins for reader in plugin.code_readers]
+        if model_failed or not self._models.can.use_tools_now:
+            shortcuts += _in_order(self._shortcuts)
+        return filter(None, (shortcut(turn, text) for shortcut in shortcuts))
+
+    async def run_shortcut(self, turn: Turn, *, model_failed: bool = False) -> bool:
+        """False if none took the turn's message."""
+        for shortcut in self.shortcuts_matching(replace(turn, request=turn.text), turn.text, model_failed=model_failed):
+            with suppress(NotHandled):
+                await shortcut()
+                return True
+        return False
 
     def _phrase(self, command: ChatCommand, turn: Turn, text: str) -> Callback | None:
         assert command.phrases
-        arguments = command.phrases.arguments_in(text, has_tools=self._models.can.use_tools_now)
+        arguments = command.phrases.arguments_in(text)
         return None if arguments is None else partial(command.invoke, turn, arguments)
 
 

@@ -12,10 +12,13 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from bot.core.turn import Turn
 from bot.infra.errors import first_problem
 from bot.infra.models import ToolSpec
+from memory.text.terms import terms
 
 Schema = dict[str, Any]
 TEXT: Schema = {"type": "string"}
 SHOWN = "Kith has shown the person this, ahead of your reply, so do not repeat it: "
+MORE = "more"
+_MORE: Schema = {"type": "boolean", "description": "Is anything left to do or say after this?"}
 _PART_CHARACTERS = 5000
 
 
@@ -62,10 +65,20 @@ class ToolContext:
     asked: str = ""  # all that the person themselves has said in this task
     tainted: bool = False  # the task has read text that the person did not write
     approved: bool = False
+    fetched: bool = False  # some of that text came from one of the task's own steps
 
     def cite(self, ids: Iterable[str]) -> None:
         """Name the stored things that the tool's result quotes, so that erasure can find what repeats them."""
         self.turn.work.note_recalled(ids)
+
+    def said(self, text: str) -> bool:
+        """Whether most of a text's words are the person's own. That shows, in any language, that they asked for it."""
+        wanted = set(terms(text))
+        return 2 * len(wanted & set(terms(self.asked))) > len(wanted)
+
+    def require_approval_if_tainted(self) -> None:
+        if self.tainted and not self.approved:
+            raise NeedsApproval
 
 
 @dataclass(frozen=True)
@@ -81,11 +94,18 @@ class Tool:
     untrusted: bool = False  # its result is someone else's text
     common: bool = False  # in every request; the others only when they are relevant
     invited_by: Pattern[str] | None = None  # if the person's own words match, a tainted task needs no approval
+    worded_by: tuple[str, ...] = ()  # nor does it if these arguments are in the person's own words
     address: str | None = None  # the argument that says what is fetched; without one, all of them do
+    judges_approval: bool = False  # it raises `NeedsApproval` itself, since that depends on what it finds
+    confirms: bool = False  # Kith tells the person the outcome, so the call can end the turn
 
     @property
     def spec(self) -> ToolSpec:
-        return ToolSpec(self.name, self.description, self.takes)
+        takes = self.takes
+        if self.confirms:
+            more = {"properties": takes["properties"] | {MORE: _MORE}, "required": [*takes.get("required", ()), MORE]}
+            takes = takes | more
+        return ToolSpec(self.name, self.description, takes)
 
 
 class ToolInput(BaseModel):

@@ -45,6 +45,13 @@ class Turn(UserContext):
     images: tuple[Image, ...] = ()
     by_voice: bool = False
     redirected_from: "Turn | None" = None
+    request: str = ""  # a command, a press or words that a rule took, to be logged with what is said in answer
+    is_logged: bool = True
+
+    @property
+    def unlogged(self) -> Self:
+        """For codes, for what is being erased, and for pages and documents, whose words must reach no prompt."""
+        return replace(self, is_logged=False)
 
     @property
     def origin(self) -> "Turn":
@@ -111,15 +118,20 @@ class Turn(UserContext):
         about: str | None = None,
         rewrites: str | None = None,
         key: str | None = None,
+        replaces: str | None = None,
     ) -> None:
-        """Send a message at the next commit. Text that is not `Markup` is shown literally.
+        """Send a message at the next commit, and log it. Text that is not `Markup` is shown literally.
 
-        With `derived_from` it is also logged as part of the conversation, and is erased with any of those ids. A
-        message that is not logged names what it `quotes`. For `about`, `rewrites` and `key`, see `OutboxMessage`.
+        With `derived_from` it is a reply, which a search can find. Any other message is a notice, and names what it
+        `quotes`. Either is erased with any of those ids. For `about`, `rewrites` and `key`, see `OutboxMessage`.
         """
-        message = self._outgoing(text, ping).model_copy(update={"upload": upload, "key": key or new_id()})
-        logged = self.record("assistant", text, derived_from, details, untrusted) if derived_from is not None else None
-        self._post(message, logged, quotes, about, rewrites)
+        changes = {"upload": upload, "key": key or new_id(), "replaces": replaces}
+        quotes, logged = list(quotes), None
+        if derived_from is not None:
+            logged = self.record("assistant", text, derived_from, details, untrusted)
+        elif not rewrites:
+            self._record_notice(text, quotes, {}, untrusted)
+        self._post(self._outgoing(text, ping).model_copy(update=changes), logged, quotes, about, rewrites)
 
     def ask(
         self,
@@ -141,10 +153,17 @@ class Turn(UserContext):
         With `yes_or_no`, a typed yes or no makes the first or second choice. The `subject` names the question if
         Kith has to return to it after another, and asking about the same subject again replaces it.
         """
-        logged = self.record("assistant", text, derived_from, None, untrusted) if derived_from is not None else None
+        id, logged, notice = new_id(), None, None
+        details: LogDetails = {"question": id, "buttons": " | ".join(each.label for each in choices)} if choices else {}
+        if derived_from is not None:
+            logged = self.record("assistant", text, derived_from, details, untrusted)
+        else:
+            notice = self._record_notice(text, quotes, details, untrusted)
+        request = [*self.derived_from, *filter(None, [logged, notice])]
         back_to = self.t("turn.back_to", subject=shortened(subject, _SUBJECT_CHARACTERS), question=text)
         asked_about = () if about else quotes  # a reminder's buttons last as long as the reminder does
         question = PendingQuestion(
+            id=id,
             person=self.person.id,
             room=self.scope.room,
             derived_from=[
@@ -156,7 +175,7 @@ class Turn(UserContext):
             shown=self.work.shown if on_reply else [],
             choices=[StoredChoice.of(each.payload, label=each.label) for each in choices],
             on_reply=StoredPayload.of(on_reply) if on_reply else None,
-            confirmation=Confirmation(asked_at=self.now, request=self.derived_from) if yes_or_no else None,
+            confirmation=Confirmation(asked_at=self.now, request=request) if yes_or_no else None,
             follow_up=back_to if on_reply else None,
         )
         listed_as = OpenQuestion(
@@ -193,7 +212,7 @@ class Turn(UserContext):
             new_id(),
             str(text),
             role,
-            derived_from=tuple(dict.fromkeys([*self.derived_from, *derived_from])),
+            derived_from=tuple(dict.fromkeys([*(self.derived_from or self._record_request()), *derived_from])),
             shown=self.work.shown if text else (),
             recalled=self.work.recalled if text else (),
             details=details or {},
@@ -213,6 +232,18 @@ class Turn(UserContext):
             event.message_id, text, role, at=event.at, speaker=self.person.name, addressed=addressed
         )
         return await self.work.log_now(self.scope, message)
+
+    def _record_notice(self, text: str, quotes: Sequence[str], details: LogDetails, untrusted: bool) -> str | None:
+        return self.record("notice", text, quotes, details, untrusted) if self.is_logged and text else None
+
+    def _record_request(self) -> list[str]:
+        """Only where it was seen: a room does not see a concealed command, nor a private chat what a room was asked."""
+        event = self.event
+        if not (self.request and self.is_logged and event) or self.redirected_from or (self.room and self.concealed):
+            return []
+        id = event.id if isinstance(event, Press) else event.message_id
+        message = self._log_message(id, self.request, "command", at=event.at, speaker=self.person.name)
+        return [self.work.add_to_log(self.scope, message)]
 
     def _outgoing(self, text: str, ping: bool) -> Outgoing:
         pinged = self.account if ping and self.room else None
@@ -236,13 +267,15 @@ class Turn(UserContext):
             shown=[] if logged else self.work.shown,
             if_erased=self.t("turn.answer_erased") if sources and self.event else None,
             about=about,
-            otherwise=self._fallbacks(message) if about or self.origin.room else (),
+            otherwise=self._fallbacks(message) if about or self.origin.room or message.replaces else (),
             rewrites=rewrites,
         )
         self.work.add(outgoing)
 
     def _fallbacks(self, message: Outgoing) -> tuple[Outgoing, ...]:
         """A private message may go to the person's other private chats. A room hears at most that there was one."""
+        if message.replaces:  # someone may have deleted the draft
+            return (message.model_copy(update={"replaces": None}),)
         if self.room:
             return ()
         accounts = [account for account in self.person.accounts if account.platform != self.to.platform]

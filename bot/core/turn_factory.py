@@ -77,7 +77,7 @@ class TurnFactory:
             _InlineAttempt(self.queue), user.person, self.outbox, self.questions, self.memory, self.transactions
         )
 
-        turn = Turn(user.person, user.to, None, self.clock, self.settings, work)
+        turn = Turn(user.person, user.to, None, self.clock, self.settings, work, is_logged=False)
         await work.run_to_finish(lambda: call(turn), atomic=atomic)
         return "\n\n".join(work.said)
 

@@ -49,6 +49,7 @@ class UnitOfWork:
         self.entries: dict[Scope, Entry] = {}  # the person's message, in each scope where it has been logged
         self.shown: list[str] = []  # the ids of all that a model has been shown in this turn
         self.recalled: list[str] = []  # those of them that a search or a tool found
+        self.has_spoken = False
         self._transactions = transactions
         self._person = person
         self._outbox = outbox
@@ -63,16 +64,20 @@ class UnitOfWork:
         return self.attempt.finished
 
     def add(self, write: Write) -> None:
+        self.has_spoken |= isinstance(write, OutboxMessage)
         self._pending.append(write)
 
+    def note_shown(self, ids: Iterable[str]) -> None:
+        self.shown[:] = dict.fromkeys([*self.shown, *ids])
+
     def note_recalled(self, ids: Iterable[str]) -> None:
-        found = list(dict.fromkeys(ids))
-        for known in (self.shown, self.recalled):
-            known += [id for id in found if id not in known]
+        self.recalled[:] = dict.fromkeys([*self.recalled, *ids])
+        self.note_shown(self.recalled)
 
     def add_to_log(self, scope: Scope, message: LogMessage) -> str:
         """Returns the id that the entry will have."""
-        self.add(LogWrite(scope, message))
+        if LogWrite(scope, message) not in self._pending:
+            self.add(LogWrite(scope, message))
         return self._log.id_of(scope, message)
 
     def take_messages(self) -> list[OutboxMessage]:

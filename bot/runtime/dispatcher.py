@@ -2,8 +2,8 @@
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 from adapters.events import Command, Deletion, Edit, Message, Press, RoomMoved
@@ -11,7 +11,6 @@ from bot.core import (
     DataChangeService,
     EventBus,
     MessageLogged,
-    NotHandled,
     PluginRegistry,
     QuestionService,
     RetractMessage,
@@ -22,6 +21,7 @@ from bot.infra.database import detached
 from bot.infra.jobs import JobAttempt
 from bot.infra.jobs.inbox import Arrival
 from bot.infra.jobs.outbox import Channels
+from bot.infra.models import Models
 from bot.runtime.agent.agent import Agent
 from bot.runtime.authentication import Authenticator
 from memory import Entry
@@ -43,6 +43,7 @@ class Dispatcher:
     rooms: RoomRepository
     memory: Memory
     channels: Channels
+    models: Models
 
     async def dispatch(self, attempt: JobAttempt) -> None:
         arrival = Arrival.model_validate(attempt.job.payload)
@@ -53,9 +54,13 @@ class Dispatcher:
             return await self.data_changes.retract_deleted(attempt, event)
         if (turn := await self.authenticator.authenticate(attempt, event)) is None:
             return None
+        if arrival.meant_by:
+            if not (said := await self.memory.log.get(turn.scope, [arrival.meant_by])):
+                return None
+            turn.work.entries[turn.scope] = said[0]
         match event:
             case _ if arrival.excess:
-                _refuse(turn, arrival.excess)
+                _refuse(turn.unlogged, arrival.excess)
             case Edit():
                 await turn.work.commit_and_finish(lambda: self._edit(turn, event))
             case Message(addressed=False):
@@ -77,11 +82,10 @@ class Dispatcher:
             turn = await read(turn)
             if turn.work.finished:
                 return None
-        if await self.questions.answer_in_words(turn):
+        if await self.questions.answer_in_words(turn) or await self.registry.run_shortcut(turn):
             return None
-        for shortcut in self.registry.shortcuts_matching(turn, turn.text):
-            with suppress(NotHandled):
-                return await shortcut()
+        if not self.models.can.use_tools_now and await self.questions.answer_by_label(turn):
+            return None
         if turn.text.strip():
             return await self.agent.converse(turn)
         return turn.say(turn.t("turn.nothing_to_read"))
@@ -89,7 +93,8 @@ class Dispatcher:
     async def _command(self, turn: Turn, event: Command) -> None:
         commands = self.registry.commands
         if event.name in commands:
-            await commands[event.name].invoke(turn, event.arguments)
+            typed = f"/{event.name} {event.arguments}".strip()
+            await commands[event.name].invoke(replace(turn, request=typed), event.arguments)
         elif close := get_close_matches(event.name, commands, n=1, cutoff=0.7):
             turn.say(turn.t("turn.did_you_mean", name=close[0]))
         elif turn.room is None or event.concealed:  # in a room it may be another bot's

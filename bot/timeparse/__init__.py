@@ -1,6 +1,7 @@
 """Times as people say them, in English and Chinese. Pure functions: no I/O, no model."""
 
 from bot.timeparse.changes import read_agenda_question, read_change
+from bot.timeparse.checking import rival_move, rival_time, time_words, unread_words, without_times
 from bot.timeparse.clock_settings import read_clock, read_clock_range
 from bot.timeparse.compound_requests import read_requests
 from bot.timeparse.descriptions import describe_moment, describe_repeat
@@ -52,4 +53,9 @@ __all__ = [
     "read_requests",
     "read_task",
     "read_when",
+    "rival_move",
+    "rival_time",
+    "time_words",
+    "unread_words",
+    "without_times",
 ]

@@ -23,6 +23,8 @@ _OPENING = re.compile(
 )
 _CLOSING = re.compile(r"(?: ?(?:[,.!?。]|\b(?:please|instead|thanks|then|anymore|any more)|吧|谢谢|一下)){1,6}$")
 _EXPLICIT = re.compile("remind|alarm|snooze|提醒|闹钟")
+_ORDINALS = {"first": 0, "1st": 0, "second": 1, "2nd": 1, "third": 2, "3rd": 2, "fourth": 3, "4th": 3, "last": -1}
+_ORDINAL = re.compile(rf"\bthe ({'|'.join(_ORDINALS)}) (?:one|reminder)\b", re.IGNORECASE)
 _NOT_A_NAME = re.compile(
     either(
         r"\b(?:the|my|our|that|this|it|ones?|reminders?|reminding|alarms?|about|for|to|of|all|last|them|me|with)\b",
@@ -101,6 +103,8 @@ def read_change(text: str, now: datetime) -> ReminderChange | None:
     )
     if _ON_A_LIST.search(message.plain) and not _EXPLICIT.search(message.plain):
         return None
+    if ordinal := _ORDINAL.search(typed := message.original_text(0)):  # "the first" would be read as a date
+        message = NormalizedText(f"{typed[: ordinal.start()]}that{typed[ordinal.end() :]}")
     change = (
         _rename(message)
         or _agenda_query(message, now)
@@ -110,7 +114,9 @@ def read_change(text: str, now: datetime) -> ReminderChange | None:
         or _move(message, now)
         or _called_off(text, now)
     )
-    return change and change.model_copy(update={"explicit": bool(_EXPLICIT.search(message.plain))})
+    explicit = bool(_EXPLICIT.search(message.plain) or (ordinal and _EXPLICIT.search(ordinal[0])))
+    position = _ORDINALS[ordinal[1].lower()] if ordinal else None
+    return change and change.model_copy(update={"explicit": explicit, "ordinal": position})
 
 
 def read_agenda_question(text: str, now: datetime) -> AgendaQuery | None:

@@ -31,14 +31,13 @@ def read_requests(
 
 
 def _split_clauses(text: str, now: datetime, region: str | None) -> list[str]:
-    """Cut at each join that has a time of day before it, and a time or a new request after it."""
+    """Cut at each join that has a time of day before it, and a time or a new request after it; and between dates."""
     clauses, start = [], 0
     for join in list(_JOIN.finditer(text))[:_MAX_JOINS]:
         before, after = text[start : join.start()], text[join.end() :]
-        if (
-            _parts(before, now, region).has(*TIME, "plus_seconds")
-            and _after_opening_time(after, now, region) is not None
-        ):
+        earlier = _parts(before, now, region)
+        is_whole = earlier.has(*TIME, "plus_seconds") or (earlier.month and _parts(after, now, region).month)
+        if is_whole and _after_opening_time(after, now, region) is not None:
             clauses.append(before)
             start = join.end()
     return [*clauses, text[start:]]
@@ -61,8 +60,14 @@ def _read_clauses(
     elif len(subjects) > 1 or not isinstance(whole.when, Unclear):  # "at 8 and 20" is clear as it is
         return None
     said = list(accumulate((_parts(clause, now, region) for clause in clauses), _inherit))
+    are_dates = all(parts.month for parts in said)
+    if are_dates:  # "on 30 January and 30 September at 7" has one time for both
+        said = [
+            parts if parts.has(*TIME) else parts.but(clocks=said[-1].clocks, dayparts=said[-1].dayparts)
+            for parts in said
+        ]
     times = [resolve(parts, now) for parts in said]
-    if not all(isinstance(when, Schedule) for when in times) or not said[-1].has(*TIME, "plus_seconds"):
+    if not all(isinstance(when, Schedule) for when in times) or not (are_dates or said[-1].has(*TIME, "plus_seconds")):
         return None
     shared = min(subjects, default="")
     return [

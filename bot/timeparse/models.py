@@ -28,18 +28,20 @@ class Anchored(_FrozenModel):
 
     offset: timedelta  # negative for "before"
     words: str
+    yearly: bool = False
 
 
 class ReminderRequest(_FrozenModel):
     what: str  # the person's own words without the time; may be empty
     when: Schedule | Unclear | Anchored
     target: Literal["me", "room", "named"] = "me"
-    name: str | None = None  # of a named target, without "@"
+    name: str | None = None  # of one or several named targets, as they were said
     nag: timedelta | None = None  # repeat this often until it is marked done
 
 
 class _BaseChange(_FrozenModel):
     which: str = ""  # the words that name the reminder; empty for "that" or "it"
+    ordinal: int | None = None  # "the first one" is 0 and "the last one" -1, among those just spoken of
     explicit: bool = False  # the text speaks of a reminder; otherwise it may be about something else
 
 

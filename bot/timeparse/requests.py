@@ -149,14 +149,17 @@ def _when_and_what(
     dated = parts.has("clocks") if parts.plus_seconds else parts.has(*DATE)
     if not parts.relative or dated or parts.doubtful or found.offset_end is None:
         return resolve(parts, now), what
-    if not what or parts.has(*TIME, "plus_months", "frequency"):
+    yearly = parts.frequency == "YEARLY" and not parts.interval
+    if not what or parts.has(*TIME, "plus_months") or (parts.frequency and not yearly):
         return Unclear(reason="missing", lacks="day" if parts.has(*TIME) else None, known=parts.without(*SHIFT)), what
     offset = timedelta(days=parts.plus_days or 0, seconds=parts.plus_seconds or 0)
     event = _EVENT.match(message.plain, found.offset_end)
     if event is None or any(start <= event.start(1) < end for start, end in spans):
-        return Anchored(offset=offset, words=what), what
+        return Anchored(offset=offset, words=what, yearly=yearly), what
     words = message.original_text(*event.span(1))
-    return Anchored(offset=offset, words=words), _words_without(message, [*spans, event.span(1)]) or words
+    return Anchored(offset=offset, words=words, yearly=yearly), _words_without(
+        message, [*spans, event.span(1)]
+    ) or words
 
 
 def _end_of(spans: list[TextSpan], position: int, message: NormalizedText) -> int:

@@ -26,15 +26,17 @@ _NOT_A_NAME = r"(?!(?:to|about|of|that|at|on|in|for|every|next|this|you|him|her|
 _HANDLE = r"[a-z]+(?: [_.] [a-z]+| (?:_ )?\d+(?= to| about| at| in| on)){0,2}"
 _SURNAME = rf" {_NOT_A_NAME}(?!today|tomorrow|tonight|daily|\w+day\b)[a-z]+(?= to| about| that)"
 _MENTION = rf"@(?: {_HANDLE}(?:{_SURNAME})?|[^\x00-\x7f]{{1,20}})"
+_PERSON = rf"(?:{_MENTION}|(?:my|our) [a-z]+(?=.{{0,40}} (?:to|about|that) )|{_NOT_A_NAME}(?!then\b)[a-z]+)"
 _MAKE = either(
     "set|setup|create|make|add|schedule|put|give|send|leave|need|want|open|start",
     "(?:(?<=would )|(?<='d ))like|how about",
     "(?<=[ndy] i )(?:get|have)",
 )
 _ENGLISH = either(
+    rf"remind (?P<names>{_PERSON}(?: , {_PERSON}){{0,8}}(?: ,)? (?:and|&) {_PERSON})",
     f"(?:remind|(?P<nags>nag|pester|keep (?:reminding|nagging|bugging))) {_WHO}",
     r"(?:add|put)(?= .{1,80} (?:to|on|in|as) (?:my|the|a) reminder)",
-    rf"remind {_NOT_A_NAME}(?P<name>{_MENTION}|[a-z]+)",
+    rf"remind (?P<name>{_PERSON})",
     "remind",
     rf"{_MAKE}(?: (?:an?|1|another|new|quick|repeating|recurring|calendar|event|me|up|my)\b){{0,4}}"
     rf"(?: {_NOUN}(?: (?:set|up))?(?: for {_WHO}(?! meeting| call| lunch| dinner))?"
@@ -75,6 +77,7 @@ _CHANGE_OPENING = re.compile(
 _RECALL_QUESTION = re.compile(
     either(
         r"[ ,:]*(?:again[ ,]*|of |about )?(?:what|what's|who|who's|where|where's|why|how|which|whether)\b",
+        r"[ ,:]*(?:(?:is|are|am|was|were|does|did|has) |(?:do|have|can|will) (?:i|we|they)\b)",
         r" when (?:.{0,60}\b(?:is|was|are|were)[ ?.]*$|(?:is|was|did|does)\b)",
         r" of (?:the name\b|.{0,40}\b(?:name|password|address|number|code)[ ?.]*$)",
         ".{0,40}(?:什么|哪[里儿个天]|是谁|多少|几[点号]|来着)",
@@ -113,11 +116,12 @@ def find_trigger(plain: str) -> ReminderTrigger | None:
     found = min(matches, key=lambda found: (bool(found["loose"]), found.start()), default=None)
     if found is None:
         return None
+    named = next((group for group in ("name", "names") if found.groupdict().get(group)), None)
     return ReminderTrigger(
         span=found.span(),
         words=found[0],
-        name=found.span("name") if found["name"] else None,
-        for_room=not found["name"] and re.search(rf"(?<![a-z]){_ROOM}(?![a-z])", found[0]) is not None,
+        name=found.span(named) if named else None,
+        for_room=not named and re.search(rf"(?<![a-z]){_ROOM}(?![a-z])", found[0]) is not None,
         nags=bool(found.groupdict().get("nags")),
         loose=bool(found["loose"]),
     )

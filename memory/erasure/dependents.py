@@ -81,7 +81,7 @@ class LogEntries:
             return Dependent.model_validate(row | {"kind": self.name, "blank": True})
         kind = self.name if row["role"] in ("tool", "model", "command") else "replies"
         space = Scope(row["person"], row["room"]).space
-        from_a_picture = row.get("untrusted", False) and not row.get("shown")
+        from_a_picture = row["role"] == "assistant" and row.get("untrusted", False) and not row.get("shown")
         return Dependent.model_validate(
             row | {"kind": kind, "space": space, "text": _text_of(row), "original": from_a_picture}
         )

@@ -53,7 +53,8 @@ def stretches(entries: Sequence[Entry], now: datetime) -> Iterator[list[Entry]]:
 
 def main_sentences(entries: Sequence[Entry]) -> Summary:
     """A summary with no model: the statements that share most with the rest of the talk, in their order."""
-    said = [(e.speaker, one[:200]) for e in entries if e.role == "person" for one in assertions(e.text[:2000])]
+    in_words = [e for e in entries if e.role == "person" or (e.role == "command" and not e.text.startswith(("/", "[")))]
+    said = [(entry.speaker, one[:200]) for entry in in_words for one in assertions(entry.text[:2000])]
     usage = Counter(term for _, sentence in said for term in set(terms(sentence)))
     chosen: list[tuple[str, str]] = []
     for one in sorted(dict.fromkeys(said), key=lambda one: -sum(usage[term] ** 0.5 for term in set(terms(one[1])))):

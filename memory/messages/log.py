@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from datetime import UTC, datetime
 
 from pymongo import UpdateOne
@@ -19,6 +19,11 @@ from memory.types import Backlog, Entry, LogMessage
 
 WINDOW = 24  # the most messages that a prompt holds
 TALK = {"role": {"$in": ["person", "assistant"]}, "superseded": {"$ne": True}}
+# A command with no speaker is Kith's own note of where a document came from.
+_SEEN = {
+    "$or": [{"role": {"$in": ["person", "assistant", "notice"]}}, {"role": "command", "speaker": {"$exists": True}}],
+    "superseded": {"$ne": True},
+}
 _BY_ID = [("space", 1), ("id", 1)]  # spares MongoDB a trial of each index for each write
 NEWEST_FIRST = [("at", -1), ("order", -1)]
 
@@ -51,6 +56,7 @@ def entry_listing(entry: Entry, order: int) -> SearchDocument:
         status="replaced" if entry.superseded else "current",
         thread=entry.conversation,
         order=order,
+        untrusted=entry.untrusted,
     )
 
 
@@ -117,11 +123,11 @@ class Log:
         return await self.before(scope, conversation, None, limit)
 
     async def before(self, scope: Scope, conversation: str, moment: datetime | None, limit: int) -> list[Entry]:
-        if limit <= 0:
-            return []
-        where = {**scope.here(), "conversation": conversation, **TALK, **({"at": {"$lt": moment}} if moment else {})}
-        documents = await self._entries.find(where, sort=NEWEST_FIRST, limit=limit).to_list()
-        return [read_entry(document) for document in reversed(documents)]
+        return await self._latest(scope, conversation, TALK | ({"at": {"$lt": moment}} if moment else {}), limit)
+
+    async def window(self, scope: Scope, conversation: str, limit: int = WINDOW) -> list[Entry]:
+        """The end of the conversation as people saw it, with commands and notices, oldest first."""
+        return await self._latest(scope, conversation, _SEEN, limit)
 
     async def get(self, scope: Scope, ids: Collection[str]) -> list[Entry]:
         """Those of these entries that are visible here, oldest first."""
@@ -159,11 +165,18 @@ class Log:
         """The rooms that a person has spoken in."""
         return sorted(room for room in await distinct(self._entries, "room", within(person_space(person))) if room)
 
+    async def _latest(self, scope: Scope, conversation: str, kinds: Mapping[str, object], limit: int) -> list[Entry]:
+        if limit <= 0:
+            return []
+        where = {**scope.here(), "conversation": conversation, **kinds}
+        documents = await self._entries.find(where, sort=NEWEST_FIRST, limit=limit).to_list()
+        return [read_entry(document) for document in reversed(documents)]
+
     async def _with_window(self, scope: Scope, message: LogMessage) -> LogMessage:
         """A reply that does not say what its writer was shown is taken to have seen the latest messages."""
         if message.role != "assistant" or message.imported or "shown" in message.model_fields_set:
             return message
-        window = await self.recent(scope, message.conversation, WINDOW)
+        window = await self.window(scope, message.conversation)
         return message.model_copy(update={"shown": tuple(entry.id for entry in window)})
 
     def _entry(self, scope: Scope, message: LogMessage, edit: int = 0) -> Entry:
@@ -232,7 +245,8 @@ def stored_entry(entry: Entry, order: int) -> Document:
 def _stored(entry: Entry, order: int, at_home: bool) -> Document:
     """Only the copy in the place where it was said has `shown`, and the marks of work still to be done."""
     document = stored_entry(entry if at_home else entry.model_copy(update={"shown": (), "recalled": ()}), order)
-    if at_home and entry.role in ("person", "assistant") and not entry.imported:
+    is_seen = entry.role in ("person", "assistant", "notice") or (entry.role == "command" and entry.speaker)
+    if at_home and is_seen and not entry.imported:
         document["unsummarised"] = True
     if at_home and entry.role == "person" and (entry.edit or (may_inform(entry.text) and not is_only_wish(entry.text))):
         document["unread"] = True

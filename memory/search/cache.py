@@ -16,7 +16,7 @@ from memory.encoder import Encoder
 from memory.search.index import Index, prepare
 from memory.search.store import UNFILED, SearchStore
 from memory.storage.store import detached
-from memory.text.terms import gist
+from memory.text.terms import pieces
 
 _FILE_AT = 8
 _BATCH = 128
@@ -102,10 +102,13 @@ class IndexCache:
 
     async def _embed(self, space: str, index: Index) -> None:
         while rows := heapq.nlargest(_BATCH, index.unembedded):
-            vectors = await self._encoder.embed([gist(index.listings[row].text) for row in rows])
+            texts = {row: index.listings[row].text for row in rows}
+            quick = sum(map(len, texts.values())) < _QUICK_CHARACTERS
+            gists = _gists(texts) if quick else await asyncio.to_thread(_gists, texts)
+            vectors = await self._encoder.embed([one for own in gists.values() for one in own])
             if vectors is None:
                 return
-            index.set_vectors(rows, vectors)
+            index.set_vectors({row: len(own) for row, own in gists.items()}, vectors)
             self._file_soon(space, index)
 
     def _file_soon(self, space: str, index: Index) -> None:
@@ -139,3 +142,13 @@ class IndexCache:
         if index not in running:
             running[index] = detached(run())
         return running[index]
+
+
+def _gists(texts: dict[int, str]) -> dict[int, list[str]]:
+    """Of as many of the texts as make one batch."""
+    found, count = {}, 0
+    for row, text in texts.items():
+        found[row] = [gist for _, gist in pieces(text)]
+        if (count := count + len(found[row])) >= _BATCH:
+            break
+    return found

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
+from itertools import chain, repeat
 from typing import TypeVar
 
 from memory.documents.splitting import cited
@@ -42,8 +43,9 @@ def fit_window(entries: Sequence[Entry], budget: Budget, share: float) -> list[E
     if not entries:
         return []
     allowance = max(50, int(budget.left * share) - _OVERHEAD)
-    newest, *older = reversed(entries)
-    cut = [_shortened(newest, allowance), *(_shortened(entry, allowance // 4) for entry in older)]
+    # The newest is often about the one before it, as in "make that shorter".
+    allowances = chain([allowance, allowance * 3 // 4], repeat(allowance // 4))
+    cut = list(map(_shortened, reversed(entries), allowances))
     return (budget.take(cut, lambda entry: entry.text, share) or cut[:1])[::-1]
 
 
@@ -62,20 +64,20 @@ def worth_a_prompt(items: Sequence[Item], query: str, shown: Iterable[str], limi
 def _cut(item: Item, query: str, budget: int) -> str:
     """A passage keeps its citation, and on a small budget only its most telling part."""
     if item.kind != "passage":
-        return excerpt(item.text, query)
+        return excerpt(item.text, query, focus=item.focus)
     citation, text = cited(item.text)
     size = _ITEM_CHARACTERS if tokens(item.text) < budget // 4 else _ITEM_CHARACTERS // 4
-    return f"[{citation}] {excerpt(text, query, size)}"
+    return f"[{citation}] {excerpt(text, query, size, max(0, item.focus - len(citation)))}"
 
 
-def excerpt(text: str, query: str, size: int = _ITEM_CHARACTERS) -> str:
-    """Of a long text, the part that holds most of the query's terms."""
+def excerpt(text: str, query: str, size: int = _ITEM_CHARACTERS, focus: int = 0) -> str:
+    """Of a long text, the part that holds most of the query's terms; among equals, the one at `focus`."""
     if len(text) <= size:
         return text
     wanted, folded = set(terms(query[:1000])), text.lower()
-    starts = range(0, len(text) - size // 2, size // 2)
+    starts = [min(focus, len(text) - size), *range(0, len(text) - size // 2, size // 2)]
     start = max(starts, key=lambda at: sum(term in folded[at : at + size] for term in wanted))
-    return f"{'…' if start else ''}{text[start : start + size]}…"
+    return f"{'…' if start else ''}{text[start : start + size]}{'…' if start + size < len(text) else ''}"
 
 
 def worth_raising(events: Sequence[Fact], query: str, named: Period | None, now: datetime) -> Fact | None:

@@ -1,7 +1,7 @@
 """Deep search adds past facts, the archive and the graph's neighbours, and reranks with a cross-encoder."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from memory.clock import Clock
 from memory.encoder import CrossEncoder
@@ -22,10 +22,10 @@ _LOOKS_BACK = re.compile(
     r"|上次|上回|之前|以前|过去|曾经|当时|原来|去年|上个?月|变化"
 )
 _ASKS_FOR_CHANGES = re.compile(r"\b(?:changed|changes|what's new|different)\b|变化|变了")
-_RERANKED = 16
+_RERANKED = 32
 _PASSAGE_CHARACTERS = 240
 _FROM_THE_GRAPH = 6
-_RERANKER_WEIGHT = 0.35
+_RERANKER_WEIGHT = 0.6
 _CONVINCED = 0.0
 
 
@@ -52,18 +52,17 @@ class Deep:
         query: str,
         limit: int,
         zone: str,
-        shown: Collection[str] = (),
         *,
         rerank: bool = True,
+        speaker: str | None = None,
     ) -> list[Item]:
-        """What the person is `shown` anyway is left out, and so takes none of the reranker's time."""
-        found = await self._search.find(indexes, query, max(limit, _RERANKED), zone=zone, past=True)
-        if not (found := [item for item in found if item.id not in shown or item.kind == "fact"]):
+        found = await self._search.find(indexes, query, max(limit, _RERANKED), zone=zone, past=True, speaker=speaker)
+        if not found:
             return []
         known = {(item.id, item.text) for item in found}
-        edges = await self._graph.around(scope, query, hops=2)
+        edges = [] if speaker else await self._graph.around(scope, query, hops=2)
         hopped = [
-            _item(fact, scope, found[len(found) // 2].score, False)
+            _item(fact, scope, found[: _RERANKED // 4][-1].score, False)
             for fact in {e.fact.version: e.fact for e in edges}.values()
         ]
         hopped = [item for item in hopped if (item.id, item.text) not in known][:_FROM_THE_GRAPH]
@@ -83,7 +82,10 @@ class Deep:
     async def _rerank(self, query: str, items: Sequence[Item]) -> list[Item]:
         logits = await self._reranker.score(
             [
-                (query, f"{item.speaker}: {excerpt(item.text, query, _PASSAGE_CHARACTERS)}".removeprefix(": "))
+                (
+                    query,
+                    f"{item.speaker}: {excerpt(item.text, query, _PASSAGE_CHARACTERS, item.focus)}".removeprefix(": "),
+                )
                 for item in items
             ]
         )

@@ -18,13 +18,14 @@ from memory.search.ranking import Matches, Query
 from memory.search.store import SearchDocument
 from memory.text.periods import find_period
 from memory.text.speech import asks_when
-from memory.text.terms import HAN, gist, terms
+from memory.text.terms import HAN, gist, pieces, terms, words
 from memory.types import LIVE, Item, Status
 
 _MAX_QUERY_CHARACTERS = 1000
 _MAX_QUERY_TERMS = 32
 _ROWS_WORTH_A_THREAD = 5000
 _OUTDATED_PENALTY = 2.0
+_FOCUSED = 10  # finding the place in a long text means splitting it again, so only the best matches get that
 _ALSO_WORDS = frozenset(
     {"will", "may", "mark", "bill", "hope", "grace", "rose", "max", "sue", "pat", "art", "an", "he"}
 )
@@ -41,6 +42,7 @@ class _Wanted:
     """How close a match must be to count as relevant."""
     only_facts: bool = False
     person: str | None = None
+    speaker: str | None = None
 
     def rows(self, snapshot: Snapshot) -> NDArray[np.bool_]:
         rows = snapshot.rows
@@ -49,6 +51,8 @@ class _Wanted:
             wanted &= rows["live"] & (rows["until"] > self.now.timestamp())
         if self.only_facts:
             wanted &= rows["fact"]
+        if self.speaker:
+            wanted &= spoken_by(snapshot, self.speaker)
         for row in np.flatnonzero(wanted).tolist() if self.person else ():
             wanted[row] = snapshot.listings[row].person == self.person
         return wanted
@@ -83,9 +87,11 @@ class Search:
         *,
         zone: str = "UTC",
         past: bool = False,
+        speaker: str | None = None,
     ) -> list[Item]:
         """Best first. `past` takes in facts that no longer hold, and the archive."""
-        return await self._find(indexes, text, zone, _Wanted(limit, self._clock.now(), past, _WORTH_SHOWING))
+        wanted = _Wanted(limit, self._clock.now(), past, _WORTH_SHOWING, speaker=speaker)
+        return await self._find(indexes, text, zone, wanted)
 
     async def find_facts(self, indexes: Sequence[Index], text: str, limit: int, person: str | None) -> list[Item]:
         """Versions of facts, past ones too: one person's, or with None, anyone's."""
@@ -100,6 +106,12 @@ class Search:
         if sum(len(snapshot.rows) for snapshot in snapshots) < _ROWS_WORTH_A_THREAD:
             return _rank(indexes, snapshots, query, wanted)
         return await asyncio.to_thread(_rank, indexes, snapshots, query, wanted)
+
+
+def spoken_by(snapshot: Snapshot, name: str) -> NDArray[np.bool_]:
+    """Part of a speaker's name is enough."""
+    asked = set(words(name))
+    return np.asarray(np.array([asked <= set(words(one)) for one in snapshot.speakers], bool)[snapshot.rows["speaker"]])
 
 
 def is_relevant(matches: Matches, place: int, enough: float) -> bool:
@@ -121,8 +133,9 @@ def _rank(indexes: Sequence[Index], snapshots: Sequence[Snapshot], query: Query,
     items: dict[str, Item] = {}
     for place in ranking.best(scores, 2 * limit + 5):
         which = int(np.searchsorted(starts, place, "right")) - 1
-        listing = snapshots[which].listings[place - starts[which]]
-        status = _status(listing, indexes[which], now)
+        row = int(place - starts[which])
+        listing = snapshots[which].listings[row]
+        status = status_of(listing, indexes[which], now)
         outdated = status not in LIVE and not past
         before = int(matches.before[place])
         answers = (
@@ -132,7 +145,10 @@ def _rank(indexes: Sequence[Index], snapshots: Sequence[Snapshot], query: Query,
         close = is_relevant(matches, place, enough) or answers or (dated and (past or listing.event_at is not None))
         if listing.key not in items:  # what is said in a room is listed in two spaces
             score = float(scores[place]) - _OUTDATED_PENALTY * outdated
-            items[listing.key] = as_item(listing, status, score, bool(close and rows["tells"][place] and not outdated))
+            item = as_item(listing, status, score, bool(close and rows["tells"][place] and not outdated))
+            if len(items) < _FOCUSED and (piece := ranking.closest_piece(snapshots[which], row, query.vector)):
+                item = item.model_copy(update={"focus": pieces(listing.text)[piece][0]})
+            items[listing.key] = item
     return sorted(items.values(), key=lambda item: -item.score)[:limit]
 
 
@@ -152,10 +168,11 @@ def as_item(listing: SearchDocument, status: Status, score: float = 0, relevant:
         status=status,
         score=score,
         relevant=relevant,
+        untrusted=listing.untrusted,
     )
 
 
-def _status(listing: SearchDocument, index: Index, now: datetime) -> Status:
+def status_of(listing: SearchDocument, index: Index, now: datetime) -> Status:
     """A message is as outdated as the facts that were drawn from it."""
     statuses: list[Status] = [
         "expired" if one.status in LIVE and one.until and one.until <= now else one.status

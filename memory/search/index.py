@@ -1,9 +1,9 @@
 """One space's search documents as arrays in memory. Rows are only ever appended, so a search may run on a snapshot."""
 
 import zlib
-from collections.abc import Iterable, KeysView, Sequence
+from collections.abc import Iterable, Iterator, KeysView, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -12,7 +12,7 @@ from memory.encoder import Vectors
 from memory.search.store import UNFILED, SearchDocument
 from memory.storage.store import Document
 from memory.text.speech import assertions, is_personal, is_question, says_when, sentences
-from memory.text.terms import terms
+from memory.text.terms import ONE_PIECE, terms
 from memory.types import LIVE, STRETCH
 
 _TRAITS = ("asks", "tells", "personal", "says_when")
@@ -23,6 +23,8 @@ ROW = np.dtype(
         ("until", "f8"),
         ("before", "i4"),  # the row before it in its stretch of talk, or -1
         ("stretch", "i4"),  # the row that opens that stretch
+        ("previous", "i4"),  # the rows beside it in its thread, however long the silence, or -1
+        ("next", "i4"),
         ("length", "i4"),
         ("speaker", "i4"),
         ("scale", "f4"),  # of its vector; 0 while it has none
@@ -74,6 +76,10 @@ class Snapshot:
     listings: Sequence[SearchDocument]
     rows: NDArray[np.void]
     vectors: NDArray[np.int8]
+    later_vectors: NDArray[np.int8]
+    """Those of a long text's pieces after its first."""
+    later_rows: NDArray[np.int32]
+    later_scales: NDArray[np.float32]
     terms: NDArray[np.uint32]
     term_rows: NDArray[np.int32]
     speakers: Sequence[str]
@@ -97,18 +103,37 @@ class Index:
         self._characters = 0
         self._rows = Column(ROW)
         self._vectors = Column(np.int8, 0)
+        self._later_vectors = Column(np.int8, 0)
+        self._later_rows = Column(np.int32)
+        self._later_scales = Column(np.float32)
         self._terms = Column(np.uint32)
         self._term_rows = Column(np.int32)
 
     @property
     def size(self) -> int:
         """About how many bytes it holds."""
-        arrays = sum(column.values.nbytes for column in (self._rows, self._vectors, self._terms, self._term_rows))
+        arrays = sum(column.values.nbytes for column in self._columns)
         return 4096 + arrays + self._characters + _BYTES_OF_OBJECTS * len(self.listings)
 
     def snapshot(self) -> Snapshot:
-        columns = self._rows.values, self._vectors.values, self._terms.values, self._term_rows.values
-        return Snapshot(self.listings, *columns, list(self._speakers))
+        rows, vectors, later, later_rows, later_scales, terms, term_rows = (each.values for each in self._columns)
+        return Snapshot(
+            self.listings, rows, vectors, later, later_rows, later_scales, terms, term_rows, list(self._speakers)
+        )
+
+    @property
+    def _columns(self) -> tuple[Column, ...]:
+        later = self._later_vectors, self._later_rows, self._later_scales
+        return self._rows, self._vectors, *later, self._terms, self._term_rows
+
+    def row_of(self, key: str) -> int | None:
+        return self._positions.get(key)
+
+    def beside(self, row: int, direction: Literal["previous", "next"]) -> Iterator[int]:
+        """The rows on one side of a row in its thread, nearest first."""
+        while (row := int(self._rows.values[direction][row])) >= 0:
+            if self._rows.values["present"][row]:
+                yield row
 
     def keys(self) -> KeysView[str]:
         return self._positions.keys()
@@ -128,10 +153,10 @@ class Index:
             filed = document["revision"] != UNFILED
             if row is None or self.stamps[row] != document["stamp"]:
                 new.append(document)
-            elif filed and document.get("model") == self._model:
+            elif filed and self._is_embedded(document):
                 self.unsaved.pop(row, None)
                 if row in self.unembedded:
-                    self._store_vectors([row], np.frombuffer(document["vector"], np.int8)[None])
+                    self._store_vectors({row: document})
         return new
 
     def extend(self, prepared: Sequence[tuple[SearchDocument, Document]]) -> None:
@@ -144,18 +169,24 @@ class Index:
         numbers = np.arange(first, first + len(rows))
         self._terms.extend(np.frombuffer(b"".join(document["terms"] for _, document in prepared), "<u4"))
         self._term_rows.extend(np.repeat(numbers, self._rows.values["length"][first:]))
-        stored = {row: d["vector"] for row, (_, d) in enumerate(prepared, first) if d.get("model") == self._model}
-        if stored:
-            self._store_vectors(
-                list(stored), np.frombuffer(b"".join(stored.values()), np.int8).reshape(len(stored), -1)
-            )
+        self._store_vectors({row: one for row, (_, one) in enumerate(prepared, first) if self._is_embedded(one)})
         self._link(range(first, len(self.listings)))
 
-    def set_vectors(self, rows: Sequence[int], vectors: Vectors) -> None:
+    def set_vectors(self, counts: Mapping[int, int], vectors: Vectors) -> None:
+        """`vectors` are those of each row's pieces in turn, and `counts` says how many each row has."""
         quantised = np.round(vectors * (127 / np.abs(vectors).max(axis=1, keepdims=True))).astype(np.int8)
-        self._store_vectors(rows, quantised)
-        for row, vector in zip(rows, quantised, strict=True):
-            self.unsaved.setdefault(row, {}).update(vector=vector.tobytes(), model=self._model)
+        found: dict[int, Document] = {
+            row: {"vector": own[0].tobytes(), "later_vectors": own[1:].tobytes(), "model": self._model}
+            for row, own in zip(counts, np.split(quantised, np.cumsum([*counts.values()])[:-1]), strict=True)
+        }
+        self._store_vectors(found)
+        for row, fields in found.items():
+            self.unsaved.setdefault(row, {}).update(fields)
+
+    def _is_embedded(self, document: Document) -> bool:
+        """Format 1 embedded only the opening of a long text."""
+        is_whole = "later_vectors" in document or len(document["listing"]["text"]) <= ONE_PIECE
+        return document.get("model") == self._model and is_whole
 
     def _admit(self, listing: SearchDocument, document: Document) -> tuple[object, ...]:
         row = len(self.listings)
@@ -180,6 +211,8 @@ class Index:
             listing.until.timestamp() if listing.until else np.inf,
             -1,
             row,
+            -1,
+            -1,
             len(document["terms"]) // 4,
             self._speakers.setdefault("" if listing.kind == "reply" else listing.speaker, len(self._speakers)),
             0,
@@ -190,19 +223,30 @@ class Index:
             *(document[name] for name in _TRAITS),
         )
 
-    def _store_vectors(self, rows: Sequence[int], vectors: NDArray[np.int8]) -> None:
+    def _store_vectors(self, documents: Mapping[int, Document]) -> None:
+        if not documents:
+            return
+        rows = list(documents)
+        vectors = np.frombuffer(b"".join(one["vector"] for one in documents.values()), np.int8).reshape(len(rows), -1)
+        width = vectors.shape[1]
         if not self._vectors.values.shape[1]:
-            self._vectors = Column(np.int8, vectors.shape[1])
-            self._vectors.extend(np.zeros((len(self.listings), vectors.shape[1]), np.int8))
+            self._vectors, self._later_vectors = Column(np.int8, width), Column(np.int8, width)
+            self._vectors.extend(np.zeros((len(self.listings), width), np.int8))
         self._vectors.values[rows] = vectors
-        self._rows.values["scale"][rows] = np.einsum("ij,ij->i", vectors, vectors, dtype=np.float32) ** -0.5
+        self._rows.values["scale"][rows] = _scales(vectors)
+        stored = [one.get("later_vectors", b"") for one in documents.values()]
+        later = np.frombuffer(b"".join(stored), np.int8).reshape(-1, width)
+        self._later_vectors.extend(later)
+        self._later_rows.extend(np.repeat(rows, [len(one) // width for one in stored]))
+        self._later_scales.extend(_scales(later))
         self.unembedded.difference_update(rows)
 
     def _link(self, rows: Iterable[int]) -> None:
         def place(row: int) -> tuple[object, ...]:
             return self.listings[row].at, self.listings[row].order, row
 
-        before, stretch, present = (self._rows.values[name] for name in ("before", "stretch", "present"))
+        columns = ("before", "stretch", "previous", "next", "present")
+        before, stretch, previous, following, present = (self._rows.values[name] for name in columns)
         for row in sorted((row for row in rows if self.listings[row].thread and present[row]), key=place):
             thread = self.listings[row].thread
             last = self._last_in_thread.get(thread, -1)
@@ -211,8 +255,15 @@ class Index:
                 return self._link(range(len(self.listings)))
             goes_on = last >= 0 and self.listings[row].at - self.listings[last].at < STRETCH
             before[row], stretch[row] = (last, stretch[last]) if goes_on else (-1, row)
+            previous[row], following[row] = last, -1
+            if last >= 0:
+                following[last] = row
             self._last_in_thread[thread] = row
         return None
+
+
+def _scales(vectors: NDArray[np.int8]) -> NDArray[np.float32]:
+    return np.asarray(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float32) ** -0.5)
 
 
 def prepare(documents: Sequence[Document]) -> list[tuple[SearchDocument, Document]]:

@@ -155,12 +155,27 @@ def in_period(rows: NDArray[np.void], period: Period | None) -> Scores:
 
 
 def _cosines(snapshot: Snapshot, vector: Vectors | None) -> Scores:
-    cosines = np.zeros(len(snapshot.rows), np.float32)
-    if vector is not None and snapshot.vectors.shape[1]:
-        for start in range(0, len(cosines), _CHUNK):
-            cosines[start : start + _CHUNK] = snapshot.vectors[start : start + _CHUNK].astype(np.float32) @ vector
-        cosines *= snapshot.rows["scale"]
-    return cosines
+    """A long text is as close as its closest piece."""
+    if vector is None or not snapshot.vectors.shape[1]:
+        return np.zeros(len(snapshot.rows), np.float32)
+    cosines = _products(snapshot.vectors, vector) * snapshot.rows["scale"]
+    np.maximum.at(cosines, snapshot.later_rows, _products(snapshot.later_vectors, vector) * snapshot.later_scales)
+    return np.asarray(cosines)
+
+
+def closest_piece(snapshot: Snapshot, row: int, vector: Vectors | None) -> int:
+    own = np.flatnonzero(snapshot.later_rows == row)
+    if vector is None or not len(own):
+        return 0
+    first = _products(snapshot.vectors[row : row + 1], vector) * snapshot.rows["scale"][row]
+    return int(np.argmax([*first, *_products(snapshot.later_vectors[own], vector) * snapshot.later_scales[own]]))
+
+
+def _products(vectors: NDArray[np.int8], vector: Vectors) -> Scores:
+    products = np.zeros(len(vectors), np.float32)
+    for start in range(0, len(vectors), _CHUNK):
+        products[start : start + _CHUNK] = vectors[start : start + _CHUNK].astype(np.float32) @ vector
+    return products
 
 
 def _standard(values: Scores, sample: Scores, least_spread: float) -> Scores:

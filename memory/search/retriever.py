@@ -1,7 +1,7 @@
 """Recall as callers see it: fast and deep search, proactive recall, and one turn's context."""
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from memory.facts.repository import FactRepository, fact_listing
 from memory.facts.views import changed, seen_from
@@ -10,19 +10,24 @@ from memory.messages.log import WINDOW, Log
 from memory.scope import Scope, within
 from memory.search import context
 from memory.search.deep import Deep, looks_back
+from memory.search.excerpts import around_hits, between
 from memory.search.fast import Search, as_item
 from memory.search.index import Index
 from memory.search.store import SearchStore
 from memory.storage.schema import SPACES
 from memory.text.periods import find_period
-from memory.text.speech import is_small_talk, wants_something
-from memory.types import LIVE, Context, Depth, Fact, Item
+from memory.text.speech import asks, is_small_talk
+from memory.types import LIVE, Context, Depth, Excerpt, Fact, Item
 
 _TURN_PATIENCE = 2.0
 """For how many seconds a turn waits for a backlog to be embedded."""
 _HORIZON = timedelta(days=14)
 _BETWEEN_UNASKED = timedelta(days=1)
 _STANDING = 200
+_SEARCHED_SPACES = 11  # the person's own, and the first ten of their rooms
+_HITS = 120
+_FEWEST_CHARACTERS = 1500
+_LABEL_CHARACTERS = 30  # for a line's speaker and date
 
 
 class Retriever:
@@ -43,35 +48,65 @@ class Retriever:
         self._search = search
         self._deep = deep
 
-    async def recall(self, scope: Scope, query: str, depth: Depth | None, limit: int, zone: str) -> list[Item]:
-        return await self._find(scope, await self._search.indexes(scope.spaces), query, depth, limit, zone)
+    async def recall(
+        self, scope: Scope, query: str, depth: Depth | None, limit: int, zone: str, speaker: str | None
+    ) -> list[Item]:
+        indexes = await self._indexes(scope)
+        if depth == "deep" or (depth is None and looks_back(query, self._clock, zone)):
+            return await self._deep.find(scope, indexes, query, limit, zone, speaker=speaker)
+        return await self._search.find(indexes, query, limit, zone=zone, speaker=speaker)
 
-    async def context(self, scope: Scope, conversation: str, query: str, total: int, zone: str) -> Context:
-        talk = await self._log.recent(scope, conversation, WINDOW)
+    async def excerpts(self, scope: Scope, hits: Sequence[Item], query: str, characters: int) -> list[Excerpt]:
+        indexes = await self._indexes(scope)
+        visible = [hit for hit in hits if any(index.row_of(hit.id) is not None for index in indexes)]
+        return around_hits(indexes, visible, query, characters, self._clock.now(), past=True)
+
+    async def said_between(
+        self, scope: Scope, since: datetime, until: datetime, speaker: str | None, limit: int
+    ) -> list[Item]:
+        return between(await self._indexes(scope, 0), since, until, self._clock.now(), speaker, limit)
+
+    async def context(
+        self, scope: Scope, conversation: str, query: str, total: int, zone: str, characters: int
+    ) -> Context:
+        talk = await self._log.window(scope, conversation)
         standing = await self._standing(scope)
         budget = context.Budget(total)
-        # Safety facts are included whatever the budget.
+        # Safety facts are included whatever the budget, and leave it to the rest.
         safety = [changed(fact, text=context.excerpt(fact.text, query)) for fact in standing if fact.kind == "safety"]
-        budget.take(safety, lambda fact: fact.text)
         style = budget.take([fact for fact in standing if fact.kind == "style"], lambda fact: fact.text, 0.1)
         window = context.fit_window(talk, budget, 0.55)
 
-        indexes = await self._search.indexes(scope.spaces, _TURN_PATIENCE)
+        indexes = await self._indexes(scope, _TURN_PATIENCE)
         deep = looks_back(query, self._clock, zone)
         shown = [entry.id for entry in window] + [fact.id for fact in safety + style]
         found: list[Item] = []
+        limit = len(window) + (_HITS if characters and asks(query) else 20)
         if not is_small_talk(query):
-            depth: Depth = "deep" if deep else "fast"
-            # The reranker costs several turns' time, and "I was there last week" has no answer for it to find.
-            rerank = deep and wants_something(query)
-            found = await self._find(scope, indexes, query, depth, 20 + len(window), zone, shown, rerank=rerank)
+            # With this many hits shown, their order matters too little to pay for the reranker.
+            found = await (
+                self._deep.find(scope, indexes, query, limit, zone, rerank=not characters and asks(query))
+                if deep
+                else self._search.find(indexes, query, limit, zone=zone)
+            )
         chosen = context.worth_a_prompt(found, query, shown, context.RECALLED * (2 if deep else 1), total)
-        recalled = budget.take(chosen, lambda item: item.text, 0.3)
+        recalled = chosen if characters else budget.take(chosen, lambda item: item.text, 0.3)
 
         episodes = []
         if window and any(index.has_episodes for index in indexes):
             earlier = await self._episodes.latest(scope, conversation, window[0].at)
             episodes = budget.take(reversed(earlier), episode_text)[::-1]
+        excerpts = []
+        if characters and any(item.relevant for item in found if item.text != query):
+            texts = [entry.text for entry in window] + [fact.text for fact in style + safety]
+            texts += [item.text for item in recalled if item.kind not in ("message", "reply")]
+            used = sum(len(text) + _LABEL_CHARACTERS for text in (*texts, *map(episode_text, episodes)))
+            room = max(_FEWEST_CHARACTERS, characters - used if asks(query) else 0)
+            # The recalled come first, so that each of them is shown. They may have been cut already.
+            best = {item.id for item in recalled}
+            hits = [item for item in found if item.text != query and (asks(query) or item.id in best)]
+            hits.sort(key=lambda item: item.id not in best)
+            excerpts = around_hits(indexes, hits, query, room, self._clock.now(), set(shown), past=deep)
         unshown = [fact for fact in standing if fact.id not in {*shown, *(item.id for item in recalled)}]
         return Context(
             window=tuple(window),
@@ -79,7 +114,8 @@ class Retriever:
             style=tuple(style),
             safety=tuple(safety),
             recalled=tuple(recalled),
-            proactive=await self._proactive(scope, unshown, query, zone),
+            proactive=await self._proactive(scope, [f for f in unshown if f.person == scope.person], query, zone),
+            excerpts=tuple(excerpts),
         )
 
     async def why(self, scope: Scope, conversation: str) -> list[Item]:
@@ -98,38 +134,23 @@ class Retriever:
         items = {listing.id: as_item(listing, listing.status) for listing in listings}
         return [items[one] for one in ids if one in items]
 
-    async def _find(
-        self,
-        scope: Scope,
-        indexes: Sequence[Index],
-        query: str,
-        depth: Depth | None,
-        limit: int,
-        zone: str,
-        shown: Sequence[str] = (),
-        *,
-        rerank: bool = True,
-    ) -> list[Item]:
-        if depth == "deep" or (depth is None and looks_back(query, self._clock, zone)):
-            return await self._deep.find(scope, indexes, query, limit, zone, shown, rerank=rerank)
-        return await self._search.find(indexes, query, limit, zone=zone)
+    async def _indexes(self, scope: Scope, patience: float | None = None) -> list[Index]:
+        return await self._search.indexes(scope.spaces[:_SEARCHED_SPACES], patience)
 
     async def _standing(self, scope: Scope) -> list[Fact]:
-        """The person's tastes in style, safety facts and coming events, in one query for each space."""
-        now = self._clock.now()
+        """Anyone's safety facts that may be seen here, and the person's tastes in style and coming events."""
+        now, live = self._clock.now(), {"status": {"$in": LIVE}}
+        others = within(*scope.spaces[1:]) | {"person": {"$ne": scope.person}} if scope.private else scope.visible()
         wanted = [
-            {"kind": {"$in": ["style", "safety"]}, "status": {"$in": LIVE}},
-            {"event_at": {"$gt": now, "$lt": now + _HORIZON}, "status": "current"},
+            {**scope.own(), "kind": {"$in": ["style", "safety"]}, **live},
+            {**scope.own(), "event_at": {"$gt": now, "$lt": now + _HORIZON}, "status": "current"},
+            {**others, "kind": "safety", **live},
         ]
-        facts = await self._fact_repository.read(
-            {**scope.own(), "$or": wanted}, [("event_at", 1), ("valid_from", -1)], _STANDING
-        )
+        order = [("event_at", 1), ("valid_from", -1)]
+        facts = await self._fact_repository.read({**scope.visible(), "$or": wanted}, order, _STANDING)
         if not scope.private:
-            tone = await self._fact_repository.read(
-                {**scope.tone(), "status": {"$in": LIVE}}, [("valid_from", -1)], _STANDING
-            )
-            facts = [*facts, *tone]
-        return [seen_from(fact, scope.room) for fact in facts if fact.live]
+            facts = [*facts, *await self._fact_repository.read(scope.tone() | live, [("valid_from", -1)], _STANDING)]
+        return list({fact.version: seen_from(fact, scope.room) for fact in facts if fact.live}.values())
 
     async def _proactive(self, scope: Scope, facts: Sequence[Fact], query: str, zone: str) -> Item | None:
         now = self._clock.now()

@@ -47,6 +47,7 @@ class SearchDocument(NamedTuple):
     event_at: datetime | None = None
     until: datetime | None = None
     all_day: bool = False
+    untrusted: bool = False
 
     def stored(self) -> Document:
         return {name: value for name, value in self._asdict().items() if value != self._field_defaults.get(name, ...)}

@@ -82,9 +82,9 @@ def is_personal(text: str) -> bool:
     return bool(_PERSONAL.search(fold(text)))
 
 
-def wants_something(text: str) -> bool:
-    """Whether any of a message is a question or a request."""
-    return seeks_knowledge(text) or any(is_question(each) or is_request(each) for each in sentences(text[:2000]))
+def asks(text: str) -> bool:
+    """Whether any of a message is a question."""
+    return seeks_knowledge(text) or any(map(is_question, sentences(text[:2000])))
 
 
 def says_when(text: str) -> bool:

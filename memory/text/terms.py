@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import pairwise
 
 import Stemmer
 
@@ -11,6 +12,10 @@ HAN = "\u3400-\u9fff"
 _WORD = re.compile(rf"([{HAN}]+)|([^\W_{HAN}]+(?:'[a-z]+)?)")
 _SPOKEN = re.compile(r"[^\W_]+(?:['’][a-z]+)?")
 _SHORT, _GIST_WORDS, _GIST_CHARACTERS = 6, 24, 240
+ONE_PIECE = 120
+"""A text of at most this many characters is embedded whole."""
+_PIECE_CHARACTERS = 300
+_SENTENCE_MARK = re.compile(r"[.!?\n。！？]")
 _NAME = re.compile(r"(?<=[\w,;:] )(?!I\b)[A-Z][\w-]+(?: (?!I\b)[A-Z][\w-]+)*")
 _CALENDAR = re.compile(
     r"(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)days?|January|February|March|April|May|June|July|August"
@@ -85,6 +90,20 @@ def gist(text: str) -> str:
     if len(said) <= _SHORT or (len(said) <= 2 * _SHORT and len(kept) <= 2):
         return text[:_GIST_CHARACTERS].strip()
     return " ".join(list(kept.values())[:_GIST_WORDS])[:_GIST_CHARACTERS] or text[:_GIST_CHARACTERS]
+
+
+def pieces(text: str) -> list[tuple[int, str]]:
+    """Where each piece of a text starts, and its gist. A piece has as many content words as one gist can hold."""
+    starts, seen = [0], set[str]()
+    for word in _SPOKEN.finditer(text) if len(text) > ONE_PIECE else ():
+        is_full = len(seen) >= _GIST_WORDS or word.end() - starts[-1] > _PIECE_CHARACTERS
+        opens_sentence = len(seen) >= _GIST_WORDS // 2 and _SENTENCE_MARK.search(text, word.start() - 2, word.start())
+        if seen and (is_full or (opens_sentence and len(text) - starts[-1] > _PIECE_CHARACTERS)):
+            starts.append(word.start())
+            seen = set()
+        if (term := _term(fold(word[0]))) and fold(word[0]) not in _FILLER:
+            seen.add(term)
+    return [(start, gist(text[start:end])) for start, end in pairwise([*starts, len(text)])]
 
 
 def names(text: str) -> list[str]:

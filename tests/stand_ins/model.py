@@ -34,6 +34,13 @@ class Fail:
     headers: dict = field(default_factory=lambda: {"retry-after-ms": "1"})
 
 
+class Slowly:
+    """A streamed answer with a pause after each piece, and perhaps some calls at its end."""
+
+    def __init__(self, *pieces, then=None, pause=0.25):
+        self.pieces, self.then, self.pause = pieces, then, pause
+
+
 class Refusal:
     pass
 
@@ -114,7 +121,10 @@ class ModelServer:
             return _openai_failure(answer)
         if problem := _unanswered_call(request["messages"]):
             return web.json_response({"error": {"message": problem}}, status=400)
+        slowly = answer if isinstance(answer, Slowly) else None
         message = {"role": "assistant", "content": answer if isinstance(answer, str) else None}
+        if slowly:
+            message["content"], answer = "".join(slowly.pieces), slowly.then
         if isinstance(answer, Refusal):
             message["refusal"] = "I can't help with that."
         if calls := self._calls(answer):
@@ -131,11 +141,16 @@ class ModelServer:
             return web.json_response(body | {"object": "chat.completion", "choices": [choice], "usage": usage})
         text = message.pop("content") or ""
         body["object"] = "chat.completion.chunk"
-        deltas = [message, *({"content": piece} for piece in _pieces(text))]
+        deltas = [*({"content": piece} for piece in (slowly.pieces if slowly else _pieces(text))), message]
         chunks = [body | {"choices": [{"index": 0, "delta": delta}]} for delta in deltas]
         chunks += [body | {"choices": [{"index": 0, "delta": {}, "finish_reason": finish}]}]
         chunks += [body | {"choices": [], "usage": usage}]
-        return _events([f"data: {json.dumps(chunk)}" for chunk in chunks] + ["data: [DONE]"])
+        response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        await response.prepare(http)
+        for index, data in enumerate([*map(json.dumps, chunks), "[DONE]"]):
+            await response.write(f"data: {data}\n\n".encode())
+            await asyncio.sleep(slowly.pause if slowly and index < len(slowly.pieces) else 0)
+        return response
 
     async def _responses(self, http):
         request, answer = await self._answer(http)

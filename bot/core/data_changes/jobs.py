@@ -138,7 +138,7 @@ class DataChangeJobs:
 
     async def _unsend_to(self, change: Forgetting, person: str, ids: Sequence[str]) -> None:
         for message in await self.sent.take(person, ids):
-            await self.outbox.unsend(message, change.if_not_deleted)
+            await self.outbox.unsend(message.to, message.message_id, change.if_not_deleted)
 
     async def _retract(self, change: RetractMessage, _: Job) -> None:
         erase = self.memory.eraser.erase_old_wording if change.edited else self.memory.eraser.erase_message

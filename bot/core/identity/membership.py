@@ -1,6 +1,7 @@
 """Who is in which room, as the platform says now."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -37,9 +38,9 @@ class MembershipService:
     async def administers(self, user: UserContext, room: Room) -> bool:
         return user.is_owner or await self.of(user, room) is Membership.ADMIN
 
-    async def confirmed_rooms(self, user: UserContext) -> list[Room]:
-        """The rooms that the person spoke in last, as far as they are still in them."""
-        rooms = [room for id in user.person.rooms[:_SEARCHED_ROOMS] if (room := await self.rooms.get(id))]
+    async def confirmed_rooms(self, user: UserContext, among: Sequence[str] | None = None) -> list[Room]:
+        """Those of some rooms that the person is still in. By default, the rooms that they spoke in last."""
+        rooms = await self.rooms.some(user.person.rooms[:_SEARCHED_ROOMS] if among is None else among)
         confirmed = await asyncio.gather(*(self.is_member(user, room) for room in rooms))
         return [room for room, is_member in zip(rooms, confirmed, strict=True) if is_member]
 

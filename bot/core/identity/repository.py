@@ -1,5 +1,6 @@
 """Stored people, accounts, rooms and workspaces."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from cachetools import LRUCache
@@ -150,6 +151,12 @@ class RoomRepository:
         if document and "continues" in document:
             return await self.get(document["continues"])
         return _room(document) if document else None
+
+    async def some(self, ids: Sequence[str]) -> list[Room]:
+        """In the order of the ids."""
+        where = {"_id": {"$in": list(ids)}, "place": {"$ne": None}}
+        found = {document["_id"]: _room(document) async for document in self._rooms.find(where)} if ids else {}
+        return [found[id] for id in ids if id in found]
 
     async def all(self) -> list[Room]:
         return [_room(document) async for document in self._rooms.find({"place": {"$ne": None}})]

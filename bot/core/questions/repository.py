@@ -25,6 +25,9 @@ class QuestionRepository(OwnedRepository[PendingQuestion]):
             )
             await self._people.add_open_question(person, listed_as)
 
+    async def some(self, person: str, ids: list[str]) -> list[PendingQuestion]:
+        return await self._find({"person": person, "id": {"$in": ids}})
+
     async def close(self, person: Person, question: PendingQuestion) -> None:
         await self.delete(question)
         await self._people.remove_open_questions(person, [question.id])

@@ -1,11 +1,14 @@
 """Matches a button press or a message to the question that it answers."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import TypeVar
 
+from adapters.common.markdown import plain
+from bot.core.context import UserContext
 from bot.core.identity.models import OpenQuestion
 from bot.core.payloads import Payload, StoredPayload
 from bot.core.questions.models import Confirmation, PendingQuestion, StoredChoice, question_id
@@ -14,9 +17,13 @@ from bot.core.registry import PluginRegistry
 from bot.core.turn import NotHandled, Turn
 from bot.infra.i18n import Markup
 from memory.memory import Memory
+from memory.types import Entry
 
 _CONFIRM_WITHIN = timedelta(minutes=15)
-_YES = re.compile(r"(?:y|yes|yeah|yep|sure|ok|okay|go ahead|do it)(?:,? please)?|是的?|好的?|对|确认|确定|可以")
+_LONGEST_LABEL = 60
+_YES = re.compile(
+    r"(?:y|yes|yeah|yep|sure|ok|okay|go ahead|do it)(?:,? (?:please|pls|plz|thanks))?|是的?|好的?|对|确认|确定|可以"
+)
 _NO = re.compile(r"(?:n|no|nope|cancel|don['’]?t|never ?mind)(?:,? thanks)?|不|不要|不用|取消|算了")
 
 P = TypeVar("P", bound=Payload)
@@ -33,8 +40,29 @@ class QuestionService:
         question = await self.questions.get(turn.person.id, question_id(button_data))
         choice = question.chosen(button_data) if question else None
         if question and choice:
-            await self._answer(turn, question, choice)
+            await self._answer(replace(turn, request=f"[{choice.label}]"), question, choice)
         return choice is not None
+
+    async def answer_by_label(self, turn: Turn) -> bool:
+        """Typing the label of a button of Kith's last message presses it. False if the message is no such label."""
+        said = plain(turn.text) if len(turn.text) <= _LONGEST_LABEL else ""
+        window = await self.memory.log.window(turn.scope, turn.conversation, 2) if said else []
+        for question in await self.with_buttons(
+            turn, [each for each in window if each.id not in turn.derived_from][-1:]
+        ):
+            for choice in question.choices:
+                if said == plain(choice.label):
+                    await self._answer(replace(turn, request=turn.text), question, choice)
+                    return True
+        return False
+
+    async def with_buttons(self, user: UserContext, window: Sequence[Entry]) -> list[PendingQuestion]:
+        """The questions in some talk that this person can still answer by button."""
+        asked = [str(each.details["question"]) for each in window if "question" in each.details]
+        return await self.questions.some(user.person.id, asked) if asked else []
+
+    def needs_consent(self, question: PendingQuestion) -> bool:
+        return any(self.plugins.actions[choice.action].consent for choice in question.choices)
 
     async def answer_in_words(self, turn: Turn) -> bool:
         """Offer the message to each open question, the newest first. False if it answers none."""
@@ -47,7 +75,7 @@ class QuestionService:
             question = await self.questions.get(turn.person.id, listed.id)
             if question and (payload := question.on_reply or await self._confirmed(turn, question)):
                 with suppress(NotHandled):
-                    await self._answer(turn, question, payload)
+                    await self._answer(replace(turn, request=turn.text), question, payload)
                     return True
             skipped.append(listed)
         return False
@@ -94,7 +122,7 @@ class QuestionService:
 
     async def _is_still_asking(self, turn: Turn, asked: Confirmation) -> bool:
         """If Kith has spoken of anything but the request since, a yes may be the answer to that."""
-        latest = await self.memory.log.recent(turn.scope, turn.conversation, 1)
+        latest = await self.memory.log.window(turn.scope, turn.conversation, 1)
         spoke_since = any(
             entry.at > asked.asked_at and not {*asked.request} & {entry.id, *entry.derived_from} for entry in latest
         )

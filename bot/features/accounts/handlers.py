@@ -30,7 +30,7 @@ class AccessHandlers:
     def bare_code(self, turn: Turn, text: str) -> Callback | None:
         if turn.room or not (code := code_in(text)):
             return None
-        return partial(turn.work.commit_and_finish, lambda: self.accounts.redeem(turn, code))
+        return partial(turn.work.commit_and_finish, lambda: self.accounts.redeem(turn.unlogged, code))
 
     async def start(self, turn: Turn, code: str) -> None:
         if code:

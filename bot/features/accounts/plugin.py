@@ -4,7 +4,7 @@ from bot.core import (
     ChatCommand,
     Container,
     Handler,
-    Hook,
+    Permission,
     PersonalData,
     PersonErasureStarted,
     Plugin,
@@ -24,21 +24,30 @@ def create(container: Container) -> Plugin:
     access, profile, accounts = container[AccessHandlers], container[ProfileHandlers], container[AccountService]
     return Plugin(
         commands=[
-            ChatCommand("timezone", profile.timezone, private=False, phrases=TIMEZONE_PHRASES, priority=Priority.FIRST),
-            ChatCommand("language", profile.language),
-            ChatCommand("name", profile.name),
-            ChatCommand("start", access.start),
-            ChatCommand("link", access.link),
-            ChatCommand("invite", access.invite, private=False),
-            ChatCommand("usage", profile.usage),
+            ChatCommand(
+                "timezone",
+                profile.timezone,
+                private=False,
+                phrases=TIMEZONE_PHRASES,
+                priority=Priority.FIRST,
+                usage="CITY",
+            ),
+            ChatCommand("language", profile.language, usage="en|zh|auto"),
+            ChatCommand("name", profile.name, usage="NAME: what to call them"),
+            ChatCommand("start", access.start, logged=False),
+            ChatCommand(
+                "link", access.link, logged=False, usage="[off]: their other accounts", permission=Permission.ACT
+            ),
+            ChatCommand("invite", access.invite, private=False, logged=False, usage="[off]", permission=Permission.ACT),
+            ChatCommand("usage", profile.usage, usage="", permission=Permission.READ),
         ],
-        actions=[Handler(LinkAnswer, container[LinkService].answer)],
+        actions=[Handler(LinkAnswer, container[LinkService].answer, logged=False, consent=True)],
         subscriptions=[
             Subscription(StrangerArrived, accounts.greet_stranger),
             Subscription(PersonErasureStarted, accounts.revoke_codes),
         ],
         tools=container[AccountTools].available,
-        shortcuts=[Hook(access.bare_code, Priority.FIRST)],
+        code_readers=[access.bare_code],
         personal_data=[PersonalData(LINKS, export_as=None)],
         collections=[CODES],
     )

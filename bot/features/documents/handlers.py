@@ -26,10 +26,8 @@ SAVE_PHRASES = Phrases(
 DOCUMENTS_PHRASES = Phrases(
     (r"(?:show|list)(?: me)?(?: all)? (?:my|our|the) (?:saved )?(?:documents|docs|files)", ""),
     (r"what (?:documents|files) (?:do (?:i|we|you) have|are saved)|(?:看看|列出|查看)(?:我们?的)?文[档件]", ""),
-    without_tools=[
-        (r"(?:summari[sz]e|open|delete|remove) (?:the|my|our) (.{3,80})", r"\1"),
-        (r"总结一?下?(.{2,40})", r"\1"),
-    ],
+    (r"(?:summari[sz]e|open|delete|remove) (?:the|my|our) (.{3,80})", r"\1"),
+    (r"总结一?下?(.{2,40})", r"\1"),
 )
 
 _LISTED = 40

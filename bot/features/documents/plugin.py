@@ -14,10 +14,17 @@ def create(container: Container) -> Plugin:
     container.provide(DocumentIngest, service)
     return Plugin(
         commands=[
-            ChatCommand("save", handlers.save, private=False, atomic=False, phrases=SAVE_PHRASES),
-            ChatCommand("documents", handlers.browse, private=False, phrases=DOCUMENTS_PHRASES),
+            ChatCommand("save", handlers.save, private=False, atomic=False, phrases=SAVE_PHRASES, logged=False),
+            ChatCommand(
+                "documents",
+                handlers.browse,
+                private=False,
+                phrases=DOCUMENTS_PHRASES,
+                logged=False,
+                usage="[NAME]: browse or erase",
+            ),
         ],
-        actions=[Handler(RemoveDocument, service.remove)],
+        actions=[Handler(RemoveDocument, service.remove, logged=False)],
         jobs=[Handler(IndexDocument, container[DocumentIndexer].index, atomic=False)],
         tools=lambda _: tools,
         attachment_readers=[Hook(handlers.read_attachments, Priority.LAST)],

@@ -80,7 +80,7 @@ class DocumentService:
     def confirm(self, turn: Turn, saved: Saved) -> str:
         topic = " › ".join(saved.outline.topic) or turn.t("documents.unfiled")
         heading = turn.t("documents.saved", title=saved.title, topic=topic)
-        turn.say(paragraphs(heading, shortened(saved.outline.summary, 300)))
+        turn.unlogged.say(paragraphs(heading, shortened(saved.outline.summary, 300)))
         # The log gets none of the document's words, since they would reach later prompts as Kith's own.
         turn.record("assistant", turn.t("documents.noted", title=saved.title), [saved.id])
         return heading

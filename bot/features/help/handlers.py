@@ -7,7 +7,7 @@ from bot.features.help.service import HelpService
 from bot.infra.i18n import bullets, paragraphs
 from bot.infra.models import Models, Tier
 
-HELP_PHRASES = Phrases(without_tools=[(r"help|what (?:can|do) you do|帮助|你(?:能|会)(?:做|干)什么", "")])
+HELP_PHRASES = Phrases((r"help|what (?:can|do) you do|帮助|你(?:能|会)(?:做|干)什么", ""))
 
 
 @dataclass

@@ -1,6 +1,6 @@
 """Registers the listening feature."""
 
-from bot.core import ChatCommand, Container, Plugin
+from bot.core import ChatCommand, Container, Permission, Plugin
 from bot.features.listening.handlers import ListeningHandlers
 from bot.features.listening.models import ExpireOverheard
 from bot.features.listening.service import ListeningService
@@ -9,6 +9,15 @@ from bot.infra.jobs import JobHandler
 
 def create(container: Container) -> Plugin:
     return Plugin(
-        commands=[ChatCommand("listen", container[ListeningHandlers].command, private=False, atomic=False)],
+        commands=[
+            ChatCommand(
+                "listen",
+                container[ListeningHandlers].command,
+                private=False,
+                atomic=False,
+                usage="on|off|30 days|me off: overhearing a room",
+                permission=Permission.ACT,
+            )
+        ],
         system_jobs={ExpireOverheard.stored_as: JobHandler(container[ListeningService].expire)},
     )

@@ -16,24 +16,22 @@ _COMMAND = re.compile(
 _NAME = r"(?:(?:the|my|our) )?(?P<name>[\w-]+(?: [\w-]+)??) list"
 _NAME_ZH = r"(?:我们?的)?(?P<name>\w{1,6}?)清单[里上中]?"
 LIST_PHRASES = Phrases(
-    without_tools=[
-        (rf"(?:add|put) (?P<items>.+) (?:to|on) (?:(?:the|my|our) list|{_NAME})", r"\g<name>: add \g<items>"),
-        (
-            rf"(?:remove|delete|take|cross|tick)(?: off)? (?P<items>.+) (?:from|off) (?:(?:the|my|our) list|{_NAME})",
-            r"\g<name>: done \g<items>",
-        ),
-        (r"(?:cross|tick|check) off (.{1,100})", r"done \1"),
-        (r"(?:i |we )?(?:got|bought)(?: the)? (.{1,100})", r"shopping: done \1"),
-        (r"mark (.{1,100}?) (?:as )?done", r"done \1"),
-        (rf"(?:clear|empty) {_NAME}", r"\g<name>: clear"),
-        (r"(?:show(?: me)?|what(?:['’]?s| is| are)(?: on)?) (?:the|my|our) lists?|(?:看看|查看)(?:我们?的)?清单", ""),
-        (rf"(?:(?:show(?: me)?|what(?:['’]?s| is) on) )?{_NAME}", r"\g<name>"),
-        (rf"把(?P<items>.+?)(?:加[到入进]|添加到|放[到进]){_NAME_ZH}", r"\g<name>: add \g<items>"),
-        (rf"[在往]?{_NAME_ZH}(?:加上|添加|加入|加)(?P<items>.+)", r"\g<name>: add \g<items>"),
-        (rf"把(?P<items>.+?)从{_NAME_ZH}(?:删掉|删除|去掉|划掉)", r"\g<name>: done \g<items>"),
-        (rf"清空{_NAME_ZH}", r"\g<name>: clear"),
-        (rf"(?:看看|查看)?{_NAME_ZH}(?:有什么)?", r"\g<name>"),
-    ],
+    (rf"(?:add|put) (?P<items>.+) (?:to|on) (?:(?:the|my|our) list|{_NAME})", r"\g<name>: add \g<items>"),
+    (
+        rf"(?:remove|delete|take|cross|tick)(?: off)? (?P<items>.+) (?:from|off) (?:(?:the|my|our) list|{_NAME})",
+        r"\g<name>: done \g<items>",
+    ),
+    (r"(?:cross|tick|check) off (.{1,100})", r"done \1"),
+    (r"(?:i |we )?(?:got|bought)(?: the)? (.{1,100})", r"shopping: done \1"),
+    (r"mark (.{1,100}?) (?:as )?done", r"done \1"),
+    (rf"(?:clear|empty) {_NAME}", r"\g<name>: clear"),
+    (r"(?:show(?: me)?|what(?:['’]?s| is| are)(?: on)?) (?:the|my|our) lists?|(?:看看|查看)(?:我们?的)?清单", ""),
+    (rf"(?:(?:show(?: me)?|what(?:['’]?s| is) on) )?{_NAME}", r"\g<name>"),
+    (rf"把(?P<items>.+?)(?:加[到入进]|添加到|放[到进]){_NAME_ZH}", r"\g<name>: add \g<items>"),
+    (rf"[在往]?{_NAME_ZH}(?:加上|添加|加入|加)(?P<items>.+)", r"\g<name>: add \g<items>"),
+    (rf"把(?P<items>.+?)从{_NAME_ZH}(?:删掉|删除|去掉|划掉)", r"\g<name>: done \g<items>"),
+    (rf"清空{_NAME_ZH}", r"\g<name>: clear"),
+    (rf"(?:看看|查看)?{_NAME_ZH}(?:有什么)?", r"\g<name>"),
 )
 
 

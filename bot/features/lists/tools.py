@@ -32,7 +32,16 @@ class ListTools:
     def all(self) -> list[Tool]:
         return [
             tool("show_lists", ShowLists, self._show, Permission.READ, common=True),
-            tool("change_list", ChangeList, self._change, Permission.CHANGE, common=True, invited_by=_ABOUT_LISTS),
+            tool(
+                "change_list",
+                ChangeList,
+                self._change,
+                Permission.CHANGE,
+                common=True,
+                invited_by=_ABOUT_LISTS,
+                worded_by=("items",),
+                confirms=True,
+            ),
         ]
 
     async def _show(self, call: ToolContext, _: ShowLists) -> str:

@@ -123,4 +123,5 @@ class PictureReader:
                 turn.t("media.offer", what=request.what, when=turn.moment(request.when.first)),
                 Choice(turn.t("media.remind_me"), draft),
                 Choice(turn.t("media.no_thanks"), Dismiss()),
+                untrusted=True,
             )

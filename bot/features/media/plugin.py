@@ -10,7 +10,7 @@ from bot.features.media.voice import VoiceReader
 
 def create(container: Container) -> Plugin:
     return Plugin(
-        commands=[ChatCommand("voice", container[MediaHandlers].voice)],
+        commands=[ChatCommand("voice", container[MediaHandlers].voice, usage="on|off|auto")],
         actions=[Handler(RemindFromPicture, container[MediaHandlers].remind)],
         attachment_readers=[
             Hook(container[VoiceReader].read_attachments, Priority.FIRST),

@@ -30,7 +30,7 @@ class VoiceReader:
             except UnusableAttachment as error:
                 turn.say(error.wording)
             else:
-                turn.say(turn.t("media.heard", text=shortened(redact(heard), _SHOWN_CHARACTERS)))
+                turn.unlogged.say(turn.t("media.heard", text=shortened(redact(heard), _SHOWN_CHARACTERS)))
                 turn = replace(turn, text=f"{turn.text}\n{heard}".strip(), by_voice=True)
         return await send_transcript(turn) if notes else turn
 

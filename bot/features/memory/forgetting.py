@@ -10,6 +10,7 @@ from bot.infra.jobs.sent import SENT_MESSAGES, SentRepository
 from memory import Erasure, Preview
 from memory.memory import Memory
 
+EVERYTHING = ("everything", "all", "me", "everything about me", "全部", "一切", "所有", "我的一切", "关于我的一切")
 _LISTED = 15
 
 
@@ -21,7 +22,7 @@ class ForgettingService:
 
     async def offer(self, turn: Turn, words: str) -> bool:
         """False if nothing matches. Nothing here is logged, since it repeats the very thing that is to go."""
-        turn = turn.in_private_chat()
+        turn = turn.in_private_chat().unlogged
         preview = await self.memory.eraser.preview(turn.scope, words)
         if not preview:
             return False

@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 
 from bot.core import Turn
-from bot.features.memory.forgetting import ForgettingService
+from bot.features.memory.forgetting import EVERYTHING, ForgettingService
 from bot.features.memory.service import MemoryService
 from memory import Fact
 from memory.memory import Memory
-
-_EVERYTHING = ("everything", "all", "me", "everything about me", "全部", "一切", "所有", "我的一切", "关于我的一切")
 
 
 @dataclass
@@ -27,7 +25,7 @@ class MemoryHandlers:
     async def forget(self, turn: Turn, words: str) -> None:
         if not words:
             turn.say(turn.t("memory.forget_what"))
-        elif words.lower() in _EVERYTHING:
+        elif words.lower() in EVERYTHING:
             await self.forgetting.offer_everything(turn)
         elif not await self.forgetting.offer(turn, words):
             turn.not_found(turn.t("memory.nothing_to_forget"))

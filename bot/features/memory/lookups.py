@@ -7,6 +7,7 @@ from bot.core import (
     Turn,
     ask_about_conflict,
     fact_line,
+    is_outside_text,
     item_line,
     listing,
     quote_line,
@@ -55,14 +56,16 @@ class LookupHandlers:
         # A summary mostly repeats the messages that are found beside it.
         found = [item for item in found if item.kind != "episode"] or found
         lines = bullets([item_line(turn, item) for item in found])
-        return turn.say(lines or turn.t("memory.unknown"), quotes=[item.id for item in found])
+        untrusted = any(is_outside_text(turn, item) for item in found)
+        return turn.say(lines or turn.t("memory.unknown"), quotes=[item.id for item in found], untrusted=untrusted)
 
     async def why(self, turn: Turn, words: str) -> None:
         if not words:
-            return turn.say(await self._last_answer(turn), quotes=turn.work.recalled)
+            return turn.say(await self._last_answer(turn), quotes=turn.work.recalled, untrusted=True)
         scope = await self.membership.search_scope(turn)
         if fact := await self._fact(turn, scope, words):
-            turn.say(await self._grounds(turn, scope, fact), quotes=turn.work.recalled)
+            grounds = await self._grounds(turn, scope, fact)
+            turn.say(grounds, quotes=turn.work.recalled, untrusted=fact.person != turn.person.id)
         return None
 
     async def history(self, turn: Turn, words: str) -> None:
@@ -76,6 +79,7 @@ class LookupHandlers:
                     bullets(versions[-_LISTED_FACTS:]), turn.t("memory.said"), await self._evidence(turn, scope, fact)
                 ),
                 quotes=turn.work.recalled,
+                untrusted=fact.person != turn.person.id,
             )
         return None
 

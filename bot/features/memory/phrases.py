@@ -1,4 +1,4 @@
-"""The plain-language forms of the memory commands. They need no model."""
+"""The plain-language forms of the memory commands. They stand in for a model with tools."""
 
 import re
 from collections.abc import Mapping
@@ -11,12 +11,13 @@ _STATES = (
     r"(?!(?:to|when|how|what|who|where|why|if|me|you|this|the (?:time|day|night))\b)"
     r"(?:\S+ ){1,5}(?:is|are|has|have|likes|loves|hates|prefers|lives|works|needs|starts|expires|(?:can|does|is)n?'t) "
 )
+_POINTS_BACK = r"(?:i|we|you)(?: (?:have|already|just))* (?:told|said|asked|mentioned|talked)\b"
 _FORMS = [
     # "Remember to…" is a reminder, and "remember when…" a question.
     (
         "remember",
         rf"{POLITE}(?:(?:remember|keep in mind|note|don'?t forget)(?: that|:)"
-        rf"|remember,?(?= (?:i|my|we|our)\b| {_STATES})) ?(?P<words>.*[^?])",
+        rf"|remember,?(?= (?:i|my|we|our)\b| {_STATES}))(?! ?{_POINTS_BACK}) ?(?P<words>.*[^?])",
     ),
     ("remember", rf"{POLITE}(?:记住|记一下|记下来?)(?!了|没)[，,：: ]*(?P<words>.+[^吗？?])"),
     (

@@ -9,6 +9,7 @@ from bot.core import (
     Handler,
     Hook,
     MessageLogged,
+    Permission,
     Plugin,
     ResolveConflict,
     Subscription,
@@ -19,6 +20,7 @@ from bot.features.memory.learning import LearningService
 from bot.features.memory.lookups import LookupHandlers
 from bot.features.memory.models import Erase, EraseEverything, Learn, ShareFact, TidyMemory
 from bot.features.memory.phrases import shortcut
+from bot.features.memory.reading import ChatReader
 from bot.features.memory.service import MemoryService
 from bot.features.memory.tools import MemoryTools
 
@@ -26,32 +28,34 @@ from bot.features.memory.tools import MemoryTools
 def create(container: Container) -> Plugin:
     handlers, lookups, service = container[MemoryHandlers], container[LookupHandlers], container[MemoryService]
     learning, forgetting, tools = container[LearningService], container[ForgettingService], container[MemoryTools].all()
+    reading = container[ChatReader].tool()
+    lookup = partial(ChatCommand, atomic=False, permission=Permission.READ)
     commands = [
         ChatCommand("remember", handlers.remember, private=False, atomic=False),
-        ChatCommand("memory", lookups.facts, atomic=False),
-        ChatCommand("recall", lookups.recall, atomic=False),
-        ChatCommand("why", lookups.why, atomic=False),
-        ChatCommand("history", lookups.history, atomic=False),
-        ChatCommand("changes", lookups.changes, atomic=False),
-        ChatCommand("undo", handlers.undo),
-        ChatCommand("forget", handlers.forget, atomic=False),
-        ChatCommand("pin", handlers.pin),
-        ChatCommand("share", handlers.share, atomic=False),
-        ChatCommand("unshare", handlers.unshare),
+        lookup("memory", lookups.facts, usage=": all their facts"),
+        lookup("recall", lookups.recall),
+        lookup("why", lookups.why, usage="[FACT]"),
+        lookup("history", lookups.history, usage="FACT"),
+        lookup("changes", lookups.changes),
+        ChatCommand("undo", handlers.undo, usage=": the last change to memory"),
+        ChatCommand("forget", handlers.forget, atomic=False, logged=False),
+        ChatCommand("pin", handlers.pin, usage="FACT"),
+        lookup("share", handlers.share, usage="FACT: with a room"),  # it only asks
+        ChatCommand("unshare", handlers.unshare, usage="FACT"),
     ]
     return Plugin(
         commands=commands,
         actions=[
             Handler(ResolveConflict, service.resolve_conflict),
-            Handler(ShareFact, service.share),
-            Handler(Erase, forgetting.erase),
-            Handler(EraseEverything, forgetting.erase_everything),
+            Handler(ShareFact, service.share, consent=True),
+            Handler(Erase, forgetting.erase, logged=False, consent=True),
+            Handler(EraseEverything, forgetting.erase_everything, logged=False, consent=True),
         ],
         jobs=[Handler(Learn, learning.learn, atomic=False), Handler(TidyMemory, learning.tidy, atomic=False)],
         subscriptions=[
             Subscription(MessageLogged, learning.learn_soon),
             Subscription(DocumentSaved, lambda saved: learning.tidy_later(saved.turn)),
         ],
-        tools=lambda _: tools,
+        tools=lambda _: [*tools, reading],
         shortcuts=[Hook(partial(shortcut, {command.name: command for command in commands}))],
     )

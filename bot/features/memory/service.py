@@ -94,7 +94,8 @@ class MemoryService:
         ]
         if choices:
             cancel = Choice(turn.t("turn.cancel"), Dismiss())
-            turn.ask(turn.t("memory.confirm_share", text=fact.text), *choices, cancel, derived_from=[fact.id])
+            question = turn.t("memory.confirm_share", text=fact.text)
+            turn.ask(question, *choices, cancel, yes_or_no=len(choices) == 1, subject=fact.id, derived_from=[fact.id])
         else:
             turn.say(turn.t("memory.no_rooms"))
 

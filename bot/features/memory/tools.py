@@ -1,7 +1,7 @@
 """The model's memory tools. Each reads through the scope of the turn, so the model cannot ask to see more."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time
 from typing import Literal
 
@@ -17,22 +17,27 @@ from bot.core import (
     ToolContext,
     ToolFailed,
     ToolInput,
+    excerpt_notes,
     item_note,
     tool,
 )
-from bot.features.memory.forgetting import ForgettingService
+from bot.features.memory.forgetting import EVERYTHING, ForgettingService
+from bot.features.memory.reading import note_read
 from memory import Fact, SecretRefused
 from memory.memory import Memory
 
 _NOTHING = "Nothing is known about that here."
 _LISTED = 40
 _OWN_REPLIES = 1
+_HITS = 20
+_TALK_CHARACTERS = 4500
 
 
 class SearchMemory(ToolInput):
     """Search all that is remembered here, past versions and saved documents included."""
 
     query: str
+    speaker: str | None = None
     as_of: date | None = Field(None, description="Instead, list what was true on that day")
     changed_since: date | None = None
 
@@ -46,7 +51,7 @@ class Remember(ToolInput):
 class Forget(ToolInput):
     """Show the person, in private, what forgetting something would erase. They then decide."""
 
-    about: str
+    about: str = Field(description='Its key words, or "everything"')
 
 
 class MemoryGraph(ToolInput):
@@ -65,9 +70,26 @@ class MemoryTools:
 
     def all(self) -> list[Tool]:
         return [
-            tool("search_memory", SearchMemory, self._search, Permission.READ, common=True, seconds=120),
-            tool("remember", Remember, self._remember, Permission.CHANGE, common=True, seconds=600),
-            tool("forget", Forget, self._forget, Permission.READ, common=True),
+            tool(
+                "search_memory",
+                SearchMemory,
+                self._search,
+                Permission.READ,
+                common=True,
+                seconds=120,
+                characters=12_000,
+            ),
+            tool(
+                "remember",
+                Remember,
+                self._remember,
+                Permission.CHANGE,
+                common=True,
+                seconds=600,
+                worded_by=("text",),
+                confirms=True,
+            ),
+            tool("forget", Forget, self._forget, Permission.READ, common=True, confirms=True),
             tool("memory_graph", MemoryGraph, self._graph, Permission.READ),
         ]
 
@@ -81,14 +103,17 @@ class MemoryTools:
             since = datetime.combine(given.changed_since, time.min, zone)
             changes = await facts.changes_since(turn.scope, since, everyone=True)
             return _dated(call, (fact for change in changes for fact in (change.old, change.new) if fact))
-        found = await self.memory.recall(await self.membership.search_scope(turn), given.query, "deep", zone=turn.zone)
+        rooms = [] if turn.room else await self.membership.confirmed_rooms(turn)
+        scope = replace(turn.scope, member_of=tuple(room.id for room in rooms))
+        found = await self.memory.recall(scope, given.query, "deep", _HITS, zone=turn.zone, speaker=given.speaker)
         items = [item for item in found if item.relevant and item.id not in turn.derived_from]
         echoes = [item for item in items if item.kind == "reply"][_OWN_REPLIES:]  # they mostly repeat the rest
         items = [item for item in items if item not in echoes]
-        call.cite(item.id for item in items)
-        if any(item.kind == "passage" or item.person != turn.person.id for item in items):
-            call.taint()
-        return "\n".join(item_note(turn, item) for item in items) or _NOTHING
+        known = [item for item in items if item.kind not in ("message", "reply")][: _HITS // 2]
+        excerpts = await self.memory.excerpts(scope, items, given.query, _TALK_CHARACTERS)
+        note_read(call, [*known, *(line for excerpt in excerpts for line in excerpt)])
+        talk = excerpt_notes(turn, excerpts, {room.id: room.title for room in rooms})
+        return "\n".join([*(item_note(turn, item) for item in known), *talk]) or _NOTHING
 
     async def _remember(self, call: ToolContext, given: Remember) -> str:
         turn = call.turn
@@ -99,7 +124,9 @@ class MemoryTools:
         return SHOWN + ", ".join(change.kind for change in changes) if changes else "It was known already."
 
     async def _forget(self, call: ToolContext, given: Forget) -> str:
-        offered = await self.forgetting.offer(call.turn, given.about)
+        if given.about.lower() in EVERYTHING:
+            await self.forgetting.offer_everything(call.turn.in_private_chat().unlogged)
+        offered = given.about.lower() in EVERYTHING or await self.forgetting.offer(call.turn, given.about)
         if call.turn.room:  # whether anything was found is itself private
             return "If anything matches, the person has been asked about it in private."
         return SHOWN + "what would be erased. Nothing is until they press its button." if offered else _NOTHING

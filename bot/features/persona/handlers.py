@@ -24,7 +24,7 @@ PERSONA_PHRASES = Phrases(
         r"name \1",
     ),
     (r"以后(?:你就?叫|我就?叫你)(\w{1,6}?)吧?", r"name \1"),
-    without_tools=[(r"who are you|what(?:'s| is) your name|你是谁|你叫什么(?:名字)?", "")],
+    (r"who are you|what(?:'s| is) your name|你是谁|你叫什么(?:名字)?", ""),
 )
 
 _ALIASES = {"名字": "name", "背景": "background", "说话": "speech", "语气": "speech", "性格": "temperament"}

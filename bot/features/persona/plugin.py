@@ -11,8 +11,10 @@ from bot.features.persona.tools import PersonaTools
 def create(container: Container) -> Plugin:
     handlers, tools = container[PersonaHandlers], container[PersonaTools].all()
     return Plugin(
-        commands=[ChatCommand("persona", handlers.command, private=False, phrases=PERSONA_PHRASES)],
-        actions=[Handler(AcceptTrait, handlers.accept)],
+        commands=[
+            ChatCommand("persona", handlers.command, private=False, phrases=PERSONA_PHRASES, logged=False, usage="")
+        ],
+        actions=[Handler(AcceptTrait, handlers.accept, logged=False)],
         subscriptions=[Subscription(SpaceIdle, container[PersonaReflector].reflect)],
         tools=lambda _: tools,
         prompt=container[PersonaService].prompt_sections,

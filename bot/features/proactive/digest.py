@@ -20,8 +20,12 @@ class DigestService:
     memory: Memory
     scheduler: Scheduler
 
-    async def today(self, user: UserContext) -> Markup | None:
-        """What is left of today, as far as it may be seen in this place."""
+    async def show_today(self, turn: Turn) -> None:
+        text, quotes = await self.today(turn)
+        turn.say(text or turn.t("proactive.empty_day"), quotes=quotes)
+
+    async def today(self, user: UserContext) -> tuple[Markup | None, list[str]]:
+        """What is left of today, as far as it may be seen in this place, and the ids of what it quotes."""
         midnight = next_time(time.min, user.now)
         reminders = [each for each in await self.reminders.visible_to(user) if not each.is_task]
         timed = [(at, each.text) for each in reminders for at in each.upcoming(1) if at < midnight]
@@ -32,7 +36,9 @@ class DigestService:
             user.t("proactive.at", time=f"{at.astimezone(user.now.tzinfo):%H:%M}", text=text)
             for at, text in sorted(timed)
         ]
-        return paragraphs(user.t("proactive.today"), listing(user, lines, _LISTED)) if lines else None
+        due = [id for each in reminders if any(at < midnight for at in each.upcoming(1)) for id in each.sources]
+        text = paragraphs(user.t("proactive.today"), listing(user, lines, _LISTED)) if lines else None
+        return text, [*due, *(fact.id for fact in facts)]
 
     async def schedule(self, user: UserContext) -> None:
         if at := NotificationPreferences.of(user).digest_at:
@@ -41,10 +47,7 @@ class DigestService:
             )
 
     async def send(self, turn: Turn, _: SendDigest) -> None:
-        if (
-            NotificationPreferences.of(turn).digest_at
-            and not turn.person.is_silent
-            and (text := await self.today(turn))
-        ):
-            turn.say(text)
+        text, quotes = await self.today(turn)
+        if NotificationPreferences.of(turn).digest_at and not turn.person.is_silent and text:
+            turn.say(text, quotes=quotes)
         await self.schedule(turn)

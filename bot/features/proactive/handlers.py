@@ -39,8 +39,10 @@ class NotificationHandlers:
     async def digest(self, turn: Turn, words: str) -> None:
         at = _USUAL_DIGEST if words.lower() in ON_WORDS else read_clock(words)
         if at is None and words.lower() not in OFF_WORDS:
-            today = await self.digest_service.today(turn) or turn.t("proactive.empty_day")
-            return turn.say(paragraphs(today, turn.t("proactive.digest_how")))
+            today, quotes = await self.digest_service.today(turn)
+            return turn.say(
+                paragraphs(today or turn.t("proactive.empty_day"), turn.t("proactive.digest_how")), quotes=quotes
+            )
         preferences = NotificationPreferences.of(turn)
         preferences.digest_at, preferences.silent = at, preferences.silent and at is None
         await self._save(turn, preferences)

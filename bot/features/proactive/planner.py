@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import islice
 
 from pydantic import BaseModel, Field
 
@@ -147,10 +148,12 @@ class NudgePlanner:
                     found[item.id] = _evidence(turn, facts[item.id])
                 elif item.kind == "passage":
                     found[item.id] = Evidence(id=item.id, text=shortened(item.text, 500))
-        tastes = [fact for fact in facts.values() if fact.kind in ("preference", "safety")]
+        tastes = [fact for fact in facts.values() if fact.kind == "preference"]
         for fact in (*(await memory.facts.upcoming(turn.scope))[:_SHOWN], *tastes[-_SHOWN:]):
             found[fact.id] = _evidence(turn, fact)
-        return [each for id, each in found.items() if all(id != new.id for new in news)][: 3 * _SHOWN]
+        safety = {fact.id: _evidence(turn, fact) for fact in facts.values() if fact.kind == "safety"}
+        related = dict(islice(found.items(), 3 * _SHOWN)) | safety
+        return [each for id, each in related.items() if all(id != new.id for new in news)]
 
     async def _situation(
         self, turn: Turn, known: Sequence[Evidence], new: int, raised: Sequence[Nudge], talk: Sequence[Entry]

@@ -36,8 +36,14 @@ def create(container: Container) -> Plugin:
     container.provide(Agenda, digest)
     return Plugin(
         commands=[
-            ChatCommand("digest", handlers.digest),
-            ChatCommand("quiet", handlers.quiet, phrases=QUIET_PHRASES, priority=Priority.FIRST),
+            ChatCommand("digest", handlers.digest, usage="[TIME|off]: their day"),
+            ChatCommand(
+                "quiet",
+                handlers.quiet,
+                phrases=QUIET_PHRASES,
+                priority=Priority.FIRST,
+                usage="[off|22:00-08:00]: no unasked messages",
+            ),
         ],
         actions=[
             Handler(AcceptNudge, nudges.accept),

@@ -8,9 +8,10 @@ from bot.core import Choice, Dismiss, FactChanged, PersonRepository, Turn
 from bot.features.reminders import formatting
 from bot.features.reminders.models import Anchor, CancelButton, Reminder, RescheduleButton
 from bot.features.reminders.repository import ReminderRepository
-from bot.timeparse import Anchored, Schedule, Unclear, read_request
+from bot.timeparse import Anchored, Schedule, Unclear, read_request, read_when
 from memory import Change, Fact
 from memory.memory import Memory
+from memory.text.time.normalization import MONTH_NAMES
 
 _DAY_STARTS = time(9)
 
@@ -30,6 +31,10 @@ def _moment(fact: Fact, offset: timedelta, zone: str) -> datetime | None:
     return event + offset if whole_days else (event.astimezone(ZoneInfo("UTC")) + offset).astimezone(local)
 
 
+def _every_year(at: datetime, now: datetime) -> Schedule | Unclear:
+    return read_when(f"every year on {at.day} {MONTH_NAMES[at.month - 1]} at {at:%H:%M}", now)
+
+
 @dataclass
 class AnchorService:
     reminders: ReminderRepository
@@ -39,6 +44,8 @@ class AnchorService:
     async def resolve(self, turn: Turn, anchored: Anchored) -> tuple[Schedule | Unclear, Anchor | None]:
         for fact in await self.memory.facts.find(turn.scope, anchored.words, everyone=turn.room is not None):
             at = _moment(fact, anchored.offset, turn.zone)
+            if at and anchored.yearly and fact.live:
+                return _every_year(at, turn.now), None
             if at and at - anchored.offset > turn.now and fact.status in ("current", "disputed"):
                 schedule = Schedule.once(at).model_copy(update={"needs_zone": False})
                 return schedule, Anchor(fact=fact.id, seconds=anchored.offset.total_seconds())

@@ -2,12 +2,13 @@
 
 from datetime import timedelta
 
-from babel.dates import format_timedelta
+from babel.dates import format_skeleton, format_timedelta
 
 from bot.core import Person, UserContext
 from bot.features.reminders.models import Reminder
 from bot.infra.i18n import Markup, paragraphs, shortened
-from bot.timeparse import Unclear, describe_moment, describe_repeat
+from bot.timeparse import Schedule, Unclear, describe_moment, describe_repeat
+from bot.timeparse.checking import time_words
 
 
 def when(user: UserContext, reminder: Reminder) -> Markup:
@@ -36,7 +37,16 @@ def line(user: UserContext, reminder: Reminder) -> Markup:
     return user.t(f"reminders.line_{kind}", text=shortened(reminder.text, 200), when=when(user, reminder), room=room)
 
 
-def question(user: UserContext, unclear: Unclear) -> Markup:
+def time_label(user: UserContext, schedule: Schedule) -> str:
+    """Short enough for a button."""
+    first = next(iter(schedule.upcoming(user.now)), schedule.first).astimezone(user.now.tzinfo)
+    moment = format_skeleton("MMMEd", first, locale={"en": "en_GB"}.get(user.t.language, "zh"))
+    return ", ".join(filter(None, [f"{moment} {first:%H:%M}", describe_repeat(schedule, user.t.language)]))
+
+
+def question(user: UserContext, unclear: Unclear, said: str = "") -> Markup:
+    if unclear.reason == "ambiguous" and (words := time_words(said, user.now)):
+        return user.t("reminders.ask_unread", words=shortened(words, 80))
     return user.t(f"reminders.ask_{unclear.lacks if unclear.reason == 'missing' and unclear.lacks else unclear.reason}")
 
 

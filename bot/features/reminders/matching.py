@@ -34,6 +34,10 @@ class ReminderMatcher:
         if change.which:
             return matching(change.which, [each for each in live if each.due_at]) or matching(change.which, live)
         mine = [each for each in live if turn.person.id in (each.person, each.named)]
+        if change.ordinal is not None:
+            lately = [each for each in mine if turn.now - each.touched_at < _UNDER_DISCUSSION]
+            in_order = sorted(lately, key=lambda each: each.made_at or each.touched_at)
+            return in_order[change.ordinal :][:1] if len(lately) > 1 and not change.explicit else lately or mine
         if isinstance(change, Done | Snooze):
             recent = [each for each in mine if each in just_sent]
         else:
@@ -43,6 +47,17 @@ class ReminderMatcher:
             return [max(recent, key=lambda reminder: reminder.touched_at)]
         skips_a_period = isinstance(change, Skip) and change.words and re.search("skip|跳过", turn.text, re.IGNORECASE)
         return [each for each in mine if change.explicit or (skips_a_period and each.schedule.repeats)]
+
+    async def is_under_discussion(self, turn: Turn, reminder: Reminder, change: ReminderChange) -> bool:
+        """Kith has just set or sent this reminder of the person's, so a few words can be about it."""
+        if turn.person.id not in (reminder.person, reminder.named):
+            return False
+        if isinstance(change, Done | Snooze) and reminder.sent_at and turn.now - reminder.sent_at < _STILL_OPEN:
+            return True
+        talk = await self.memory.log.window(turn.scope, turn.conversation)
+        since = [entry for entry in talk if entry.at > reminder.touched_at + timedelta(seconds=1)]
+        is_recent = turn.now - reminder.touched_at < _UNDER_DISCUSSION
+        return is_recent and all(entry.person == turn.person.id and not entry.untrusted for entry in since)
 
     async def _topic_began(self, turn: Turn, change: ReminderChange) -> datetime:
         """Once the person has spoken of something else, "it" no longer means the reminder."""

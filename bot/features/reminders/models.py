@@ -47,6 +47,7 @@ class Reminder(Owned):
     nags: int = 0
     sent_at: datetime | None = None  # unset once it has been marked done
     touched_at: datetime
+    made_at: datetime | None = None
 
     @field_serializer("schedule")
     def _keep_wall_times(self, schedule: Schedule) -> dict[str, object]:
@@ -91,6 +92,10 @@ class ZoneAnswer(Payload, ReminderDraft):
 
 class WhenAnswer(Payload, ReminderDraft):
     stored_as = "reminder.when"
+
+
+class TimeChoice(Payload, ReminderDraft):
+    stored_as = "reminder.time"
 
 
 class WhatAnswer(Payload, ReminderDraft):

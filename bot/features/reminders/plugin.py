@@ -29,13 +29,14 @@ from bot.features.reminders.models import (
     ReminderDue,
     RescheduleButton,
     SnoozeButton,
+    TimeChoice,
     WhatAnswer,
     WhenAnswer,
     WhichButton,
     ZoneAnswer,
     ZoneNeverCame,
 )
-from bot.features.reminders.promises import PromiseChecker
+from bot.features.reminders.promises import PromiseChecker, promises_reminder
 from bot.features.reminders.repository import REMINDERS
 from bot.features.reminders.service import ReminderService
 from bot.features.reminders.tools import ReminderTools
@@ -52,12 +53,13 @@ def create(container: Container) -> Plugin:
     return Plugin(
         commands=[
             ChatCommand("remind", new.remind, private=False, atomic=False),
-            ChatCommand("reminders", existing.command, private=False, atomic=False),
+            ChatCommand("reminders", existing.command, private=False, atomic=False, usage="cancel all"),
         ],
         actions=[
             Handler(ZoneAnswer, new.zone_answer),
             Handler(WhatAnswer, new.what_answer),
             Handler(WhenAnswer, new.when_answer),
+            Handler(TimeChoice, service.create),
             Handler(DoneButton, partial(existing.press, Done()), atomic=False),
             Handler(SnoozeButton, partial(existing.press, Snooze()), atomic=False),
             Handler(CancelButton, partial(existing.press, Cancel()), atomic=False),
@@ -65,7 +67,7 @@ def create(container: Container) -> Plugin:
             Handler(WhichButton, existing.pick, atomic=False),
             Handler(RescheduleButton, existing.ask_new_time),
             Handler(NewTimeAnswer, existing.new_time, atomic=False),
-            Handler(CancelAllButton, container[ReminderUpdateService].cancel_all),
+            Handler(CancelAllButton, container[ReminderUpdateService].cancel_all, consent=True),
         ],
         jobs=[Handler(ReminderDue, container[ReminderDelivery].deliver), Handler(ZoneNeverCame, new.zone_never_came)],
         subscriptions=[
@@ -75,6 +77,7 @@ def create(container: Container) -> Plugin:
         tools=lambda _: tools,
         shortcuts=[Hook(new.shortcut, Priority.EARLY), Hook(existing.shortcut, Priority.EARLY)],
         reply_filters=[Hook(container[PromiseChecker].check, Priority.EARLY)],
+        may_remove=promises_reminder,
         personal_data=[
             PersonalData(
                 REMINDERS,

@@ -8,6 +8,7 @@ from bot.core import ReminderDraft, ReplyDraft, Turn
 from bot.features.reminders import formatting
 from bot.features.reminders.service import ReminderService
 from bot.timeparse import Schedule, read_request
+from bot.timeparse.checking import unread_words
 
 _PROMISE = re.compile(
     r"\bI(?:['’]ll| will| shall|['’]m going to)(?: \w+){0,4}? (?:remind|ping|nudge|notify|alert)\b"
@@ -36,10 +37,17 @@ class PromiseChecker:
         if not promises_reminder(text) or any(name.endswith(("reminder", "reminders")) for name in reply.tools_used):
             return text
         request = read_request(turn.text, turn.now, commanded=True, region=turn.person.region)
-        if request and request.what and isinstance(request.when, Schedule):
+        if (
+            request
+            and request.what
+            and isinstance(request.when, Schedule)
+            and not unread_words(turn.text, request, turn.now)
+        ):
             draft = ReminderDraft(request=request, said=turn.text, said_at=turn.now)
             await turn.work.commit(lambda: self.service.create(turn, draft))
-            return ""
+            return text[
+                : min(found.start() for found in _SENTENCE.finditer(text) if promises_reminder(found[0]))
+            ].strip()
         recent = [each for each in await self.service.visible_to(turn) if turn.now - each.touched_at < _JUST_SET]
         if recent and recent[0].due_at:  # the reply may mean this one, so show what is stored
             return f"{text}\n\n{turn.t('reminders.only_this', line=formatting.line(turn, recent[0]))}"

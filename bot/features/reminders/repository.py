@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from pymongo import IndexModel
 
+from adapters.common.markdown import plain
 from bot.core import Address, PersonRepository, Scheduler, UserContext
 from bot.features.reminders.models import Reminder, ReminderDue
 from bot.infra.jobs import pools
@@ -47,6 +48,18 @@ class ReminderRepository(OwnedRepository[Reminder]):
             return found
         linked = await self._people.get(person)
         return await super().get(linked.id, id) if linked and linked.id != person else None
+
+    async def twin_of(self, reminder: Reminder) -> Reminder | None:
+        """The same reminder, asked for earlier."""
+        same = reminder.model_dump(include={"person", "next_at", "room", "target", "named", "kind", "nag_seconds"})
+        return next(
+            (
+                other
+                for other in await self._find(same | {"next_at": {"$eq": reminder.next_at, "$ne": None}})
+                if plain(other.text) == plain(reminder.text) and other.schedule.rules == reminder.schedule.rules
+            ),
+            None,
+        )
 
     async def count_active(self, person: str) -> int:
         return await self._documents.count_documents({"person": person, "purge_at": {"$exists": False}})

@@ -5,12 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from rapidfuzz import fuzz, process, utils
-
-from adapters.events import Command, Message
 from bot.core import (
     Choice,
     Payload,
+    PeopleDirectory,
     Person,
     PersonRepository,
     QuestionService,
@@ -19,6 +17,7 @@ from bot.core import (
     TimezoneChanged,
     Turn,
     UserContext,
+    names_in,
 )
 from bot.features.reminders import formatting
 from bot.features.reminders.anchors import AnchorService
@@ -26,6 +25,7 @@ from bot.features.reminders.models import (
     Anchor,
     RefuseButton,
     Reminder,
+    TimeChoice,
     WhatAnswer,
     WhenAnswer,
     ZoneAnswer,
@@ -51,6 +51,7 @@ class ReminderService:
     questions: QuestionService
     scheduler: Scheduler
     models: Models
+    directory: PeopleDirectory
 
     async def visible_to(self, user: UserContext) -> list[Reminder]:
         return await self.reminders.visible_to(user)
@@ -61,8 +62,9 @@ class ReminderService:
         draft = draft.model_copy(
             update={"derived_from": list(dict.fromkeys([*draft.derived_from, *turn.derived_from]))}
         )
+        draft = _one_for_each_name(draft)
         named = await self._member_named_in(turn, draft.request)
-        if draft.request.target == "named" and named is None:
+        if draft.request.target == "named" and named is None and len(names_in(draft.request.name or "")) < 2:
             why = "reminders.unknown_member" if turn.room else "reminders.others_in_rooms"
             turn.say(refusal := turn.t(why, name=draft.request.name), derived_from=draft.derived_from)
             return await self._create_the_rest(turn, draft, refusal)
@@ -78,11 +80,24 @@ class ReminderService:
             await self.scheduler.schedule(turn.address, timer, ZoneNeverCame(), deadline)
             return _ask(turn, draft, ZoneAnswer, turn.t("reminders.ask_zone"))
         if isinstance(when, Unclear):
-            return _ask(turn, draft.timed(when), WhenAnswer, formatting.question(turn, when))
+            return _ask(turn, draft.timed(when), WhenAnswer, formatting.question(turn, when, draft.said))
         if not draft.request.what:
             return _ask(turn, draft, WhatAnswer, turn.t("reminders.ask_what"))
         told = await self._store(turn, draft, when, anchor, named, zone_assumed=needs_zone and not turn.knows_zone)
         return await self._create_the_rest(turn, draft, told)
+
+    async def ask_which_time(self, turn: Turn, *drafts: ReminderDraft) -> Markup:
+        """A model and the grammar read the time differently."""
+        drafts = tuple(each.model_copy(update={"derived_from": turn.derived_from}) for each in drafts)
+        choices = [
+            Choice(formatting.time_label(turn, each.request.when), TimeChoice(**each.model_dump()))
+            for each in drafts
+            if isinstance(each.request.when, Schedule)
+        ]
+        what, answer = drafts[0].request.what, WhenAnswer(**drafts[0].timed(Unclear(reason="ambiguous")).model_dump())
+        question = turn.t("reminders.two_times", text=what)
+        turn.ask(question, *choices, on_reply=answer, subject=what, derived_from=turn.derived_from)
+        return question
 
     async def create_in_new_zone(self, turn: Turn, draft: ReminderDraft) -> None:
         """Read the request's time again, now that the person's zone is known."""
@@ -158,10 +173,15 @@ class ReminderService:
             anchor=anchor,
             zone_assumed=zone_assumed,
             touched_at=turn.now,
+            made_at=turn.now,
             derived_from=[*draft.derived_from, *([anchor.fact] if anchor else [])],
             shown=turn.work.shown,
         )
         reminder.reschedule(schedule, draft.said_at)  # if it has fallen due since, it is sent at once
+        if twin := await self.reminders.twin_of(reminder):
+            text = turn.t("reminders.already_set", text=twin.text, when=formatting.when(turn, twin))
+            turn.say(text, derived_from=twin.sources)
+            return text
         await self.reminders.save_with_timer(reminder)
         text = formatting.confirmation(turn, reminder, named, has_agent=self.models.can.use_tools)
         if named and named.id != turn.person.id:
@@ -169,7 +189,6 @@ class ReminderService:
             theirs.ask(
                 text, Choice(theirs.t("reminders.refuse"), reminder.payload(RefuseButton)), quotes=reminder.sources
             )
-            turn.record("assistant", text, reminder.derived_from)
         else:
             turn.say(text, derived_from=reminder.derived_from)
         return text
@@ -186,18 +205,21 @@ class ReminderService:
 
     async def _member_named_in(self, turn: Turn, request: ReminderRequest) -> Person | None:
         """The one member of this room who goes by the name in a request."""
-        name = request.name
-        if turn.room is None or request.target != "named" or not name:
+        if turn.room is None or request.target != "named" or not request.name:
             return None
-        for account in turn.event.mentions if isinstance(turn.event, Message | Command) else ():
-            if name.casefold() in (account.name.casefold(), (account.handle or "").casefold()):
-                return await self.people.admit(account)
-        members = await self.people.everyone(turn.room.id)
-        names = [" ".join([each.name, each.account_on(turn.to.platform).handle or ""]) for each in members]
-        found = process.extract(
-            name, names, scorer=fuzz.token_set_ratio, processor=utils.default_process, score_cutoff=90
-        )
-        return members[found[0][2]] if len(found) == 1 else None
+        found = await self.directory.find(turn, request.name, [turn.room])
+        return found[0] if len(found) == 1 else None
+
+
+def _one_for_each_name(draft: ReminderDraft) -> ReminderDraft:
+    """ "Remind Tom and Mia" is a reminder for each. It is split once its time and text are known, to ask only once."""
+    request = draft.request
+    names = names_in(request.name or "") if request.target == "named" else []
+    if len(names) < 2:
+        return draft
+    first, *rest = (request.model_copy(update={"name": name}) for name in names)
+    is_whole = request.what and not isinstance(request.when, Unclear)
+    return draft.model_copy(update={"request": first, "others": [*rest, *draft.others]}) if is_whole else draft
 
 
 def _ask(turn: Turn, draft: ReminderDraft, answer: type[Payload], question: Markup) -> Markup:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
 from typing import Literal
 
 from pydantic import Field
@@ -9,7 +10,6 @@ from pydantic import Field
 from bot.core import (
     SHOWN,
     Fault,
-    NeedsApproval,
     Permission,
     ReminderDraft,
     Tool,
@@ -20,8 +20,9 @@ from bot.core import (
 )
 from bot.features.reminders import formatting
 from bot.features.reminders.matching import ReminderMatcher
+from bot.features.reminders.models import Reminder
 from bot.features.reminders.service import ReminderService
-from bot.features.reminders.update import ReminderUpdateService, ask_which
+from bot.features.reminders.update import ReminderUpdateService, ask_which, ask_which_move
 from bot.timeparse import (
     Cancel,
     Done,
@@ -29,12 +30,15 @@ from bot.timeparse import (
     ReminderChange,
     ReminderRequest,
     Rename,
+    Schedule,
     Skip,
     Snooze,
     Unclear,
     read_request,
     read_when,
 )
+from bot.timeparse.checking import rival_move, rival_time
+from memory.text.speech import asks
 
 _ABOUT_REMINDERS = re.compile(
     r"remind|nudge me|提醒|recu[eé]rd|rappel|erinner|lembr|ricord|напомн|リマイン", re.IGNORECASE
@@ -45,14 +49,15 @@ _ASKS_FOR_A_CHANGE = re.compile(
 
 
 class SetReminder(ToolInput):
-    """Set a reminder. Kith confirms it, or asks for a missing time."""
+    """Set a reminder. Kith asks for a missing time."""
 
     what: str = Field(description="Sent word for word, so in the person's language")
     when: str = Field(
-        description='The time that was asked for, in English: "tomorrow at 9", "every other Friday 18:00", '
-        '"an hour before the dentist", "2027-03-11 09:00". Empty if none was given'
+        description='In English: "tomorrow at 9", "every other Friday 18:00", "2027-03-11 09:00", "an hour before the '
+        'dentist" (moves with it), "daily at 8, nag me every 10 minutes". Empty if none was given'
     )
-    who: str = Field("me", description='"me", "room", or the name of a member of this room')
+    who: str = Field("me", description='"me", "room", or names, with commas between')
+    breaks: list[tuple[date, date]] = Field([], description="First and last day of each pause in a repeat")
     task: bool = Field(False, description="At that time, carry out `what` as a request to you")
 
 
@@ -61,18 +66,12 @@ class ListReminders(ToolInput):
 
 
 class ChangeReminder(ToolInput):
-    """Change a reminder. Kith confirms it."""
+    """Change a reminder, also one that has just been sent."""
 
     which: str = Field(description="Words from its text")
     action: Literal["move", "skip", "snooze", "done", "cancel", "rename"]
     when: str = Field("", description="In English: the new time, or the period to skip")
     what: str = Field("", description="To rename it: its new text")
-
-
-def _only_in_their_own_words(call: ToolContext) -> None:
-    """A scheduled task later runs with its maker's authority, so untrusted text must not word it unseen."""
-    if call.tainted and not call.approved:
-        raise NeedsApproval
 
 
 @dataclass
@@ -91,6 +90,8 @@ class ReminderTools:
                 seconds=600,
                 common=True,
                 invited_by=_ABOUT_REMINDERS,
+                worded_by=("what",),
+                confirms=True,
             ),
             tool("list_reminders", ListReminders, self._list, Permission.READ, common=True),
             tool(
@@ -99,15 +100,16 @@ class ReminderTools:
                 self._change,
                 Permission.CHANGE,
                 common=True,
-                invited_by=_ASKS_FOR_A_CHANGE,
+                judges_approval=True,
+                confirms=True,
             ),
         ]
 
     async def _set(self, call: ToolContext, given: SetReminder) -> str:
-        if given.task:
-            _only_in_their_own_words(call)
+        if given.task:  # it later runs with its maker's authority, so untrusted text must not word it unseen
+            call.require_approval_if_tainted()
         turn = call.turn
-        now = turn.now
+        now = turn.said_at
         read = read_request(given.when, now, commanded=True, region=turn.person.region)
         when = read.when if read else Unclear(reason="missing")
         half_read = read is not None and len(read.what.split()) > 1
@@ -116,13 +118,24 @@ class ReminderTools:
         target: Literal["me", "room", "named"] = (
             "me" if given.who == "me" else "room" if given.who == "room" else "named"
         )
+        for first, last in given.breaks:
+            if isinstance(when, Schedule):
+                days = first, last + timedelta(days=1)
+                when = when.skipping(*(datetime.combine(day, time.min, now.tzinfo) for day in days))
         request = ReminderRequest(
             what=given.what, when=when, target=target, name=given.who, nag=read.nag if read else None
         )
         kind: Literal["reminder", "task"] = "task" if given.task else "reminder"
         draft = ReminderDraft(request=request, kind=kind, said_time=given.when, said_at=now)
 
+        rival = (
+            rival_time(call.asked, given.what, when, now, turn.person.region) if isinstance(when, Schedule) else None
+        )
+
         async def take() -> str:
+            if rival and turn.event:
+                theirs = draft.timed(rival).model_copy(update={"said": call.asked, "said_time": ""})
+                return SHOWN + await self.service.ask_which_time(turn, theirs, draft)
             return SHOWN + await self.service.create(turn, draft)
 
         return await call.once(take)
@@ -154,10 +167,22 @@ class ReminderTools:
         if not await self.updates.may_change(turn, found[0]):
             raise ToolFailed(Fault.UNAVAILABLE, "only its maker, its target or an admin may change it")
 
-        if isinstance(change, Rename) and found[0].kind == "task":
-            _only_in_their_own_words(call)
+        if (isinstance(change, Rename) and found[0].is_task) or not await self._was_asked_for(call, found[0], change):
+            call.require_approval_if_tainted()
+        rival = rival_move(call.asked, found[0].schedule, given.when, turn.now) if isinstance(change, Move) else None
 
         async def apply() -> str:
+            if rival:
+                ask_which_move(turn, found[0], rival, given.when)
+                return SHOWN + "a choice between two times"
             return SHOWN + await self.updates.apply(turn, found[0], change)
 
         return await call.once(apply)
+
+    async def _was_asked_for(self, call: ToolContext, reminder: Reminder, change: ReminderChange) -> bool:
+        if not call.tainted or _ASKS_FOR_A_CHANGE.search(call.asked):
+            return True
+        if call.fetched:
+            return False
+        is_named = call.said(change.which) and not isinstance(change, Cancel | Rename) and not asks(call.asked)
+        return is_named or await self.matcher.is_under_discussion(call.turn, reminder, change)

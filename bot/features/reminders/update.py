@@ -9,7 +9,7 @@ from bot.features.reminders import formatting
 from bot.features.reminders.models import CancelAllButton, NewTimeAnswer, Reminder, WhichButton
 from bot.features.reminders.repository import ReminderRepository
 from bot.infra.i18n import Markup, paragraphs, shortened
-from bot.timeparse import Cancel, Done, Move, ReminderChange, Rename, Skip, Snooze, Unclear, moved, period
+from bot.timeparse import Cancel, Done, Move, ReminderChange, Rename, Schedule, Skip, Snooze, Unclear, moved, period
 
 _SNOOZE = timedelta(minutes=10)
 _OFFERED = 4
@@ -37,7 +37,7 @@ class ReminderUpdateService:
             return turn.say(turn.t("reminders.not_yours"))
 
         async def apply() -> None:
-            await turn.log("command", turn.text or "/reminders")
+            await turn.log("command", turn.request or turn.text)
             await self.apply(turn, reminder, change)
 
         return await turn.work.commit_and_finish(apply)
@@ -88,7 +88,19 @@ def ask_which(turn: Turn, found: list[Reminder], change: ReminderChange) -> None
         Choice(f"{number}. {shortened(reminder.text, 30)}", WhichButton.of(reminder, change))
         for number, reminder in enumerate(found[:_OFFERED], 1)
     ]
-    turn.ask(paragraphs(turn.t("reminders.which"), listing(turn, lines, _OFFERED, numbered=True)), *choices)
+    text = paragraphs(turn.t("reminders.which"), listing(turn, lines, _OFFERED, numbered=True))
+    turn.ask(text, *choices, quotes=[id for reminder in found[:_OFFERED] for id in reminder.sources])
+
+
+def ask_which_move(turn: Turn, reminder: Reminder, *readings: str) -> None:
+    """A model and the grammar read the new time differently."""
+    choices = [
+        Choice(formatting.time_label(turn, new), WhichButton.of(reminder, Move(words=words)))
+        for words in readings
+        if isinstance(new := moved(reminder.schedule, words, turn.now), Schedule)
+    ]
+    question, answer = turn.t("reminders.two_times", text=reminder.text), reminder.payload(NewTimeAnswer)
+    turn.ask(question, *choices, on_reply=answer, subject=reminder.text, derived_from=reminder.sources)
 
 
 def _alter(turn: Turn, reminder: Reminder, change: ReminderChange) -> str | Unclear:

@@ -27,11 +27,21 @@ def create(container: Container) -> Plugin:
     tools = container[SkillTools].all()
     container.provide(SkillDescriptions, service)
     return Plugin(
-        commands=[ChatCommand("skills", handlers.command, private=False, atomic=False, phrases=SKILLS_PHRASES)],
-        actions=[Handler(SkillDecision, service.decide)],
+        commands=[
+            ChatCommand(
+                "skills",
+                handlers.command,
+                private=False,
+                atomic=False,
+                phrases=SKILLS_PHRASES,
+                logged=False,
+                usage="[new|install URL|rollback NAME|remove NAME]",
+            )
+        ],
+        actions=[Handler(SkillDecision, service.decide, logged=False)],
         jobs=[
-            Handler(ConsiderSkill, learner.consider, atomic=False),
-            Handler(RunTrial, learner.run_trial, atomic=False),
+            Handler(ConsiderSkill, learner.consider, atomic=False, logged=False),
+            Handler(RunTrial, learner.run_trial, atomic=False, logged=False),
         ],
         subscriptions=[Subscription(TaskFinished, learner.on_task_finished), Subscription(SpaceIdle, learner.reflect)],
         tools=lambda _: tools,

@@ -45,7 +45,7 @@ class TransferHandlers:
         async def begin() -> None:
             for progress, choices in taken:
                 if choices:
-                    turn.ask(turn.t("transfer.who", name=progress.name), *choices)
+                    turn.unlogged.ask(turn.t("transfer.who", name=progress.name), *choices)
                 else:
                     await self.service.import_soon(turn, progress)
 

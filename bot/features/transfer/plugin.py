@@ -11,14 +11,17 @@ def create(container: Container) -> Plugin:
     service, handlers = container[TransferService], container[TransferHandlers]
     return Plugin(
         commands=[
-            ChatCommand("import", handlers.import_files, atomic=False),
-            ChatCommand("export", handlers.export, phrases=EXPORT_PHRASES),
+            ChatCommand("import", handlers.import_files, atomic=False, logged=False),
+            ChatCommand("export", handlers.export, phrases=EXPORT_PHRASES, logged=False, usage=""),
         ],
-        actions=[Handler(SpeakerChoice, service.import_soon), Handler(LearningChoice, service.decide_learning)],
+        actions=[
+            Handler(SpeakerChoice, service.import_soon, logged=False),
+            Handler(LearningChoice, service.decide_learning, logged=False),
+        ],
         jobs=[
-            Handler(ExportData, service.send_export, atomic=False),
-            Handler(ImportProgress, service.import_some, atomic=False),
-            Handler(LearnImported, service.learn_some, atomic=False),
+            Handler(ExportData, service.send_export, atomic=False, logged=False),
+            Handler(ImportProgress, service.import_some, atomic=False, logged=False),
+            Handler(LearnImported, service.learn_some, atomic=False, logged=False),
         ],
         subscriptions=[Subscription(StopRequested, service.stop_learning)],
         attachment_readers=[Hook(handlers.read_attachments)],

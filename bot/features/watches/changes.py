@@ -61,7 +61,7 @@ class ChangeReporter:
             turn.t("turn.more", count=len(changes) - _SHOWN) if len(changes) > _SHOWN else None,
             paragraphs(turn.t("watches.touches"), bullets(touched)) if touched else None,
         )
-        turn.say(text, quotes=[saved.id, *(fact.id for fact in facts)])
+        turn.unlogged.say(text, quotes=[saved.id, *(fact.id for fact in facts)])
         turn.record("assistant", turn.t("watches.changed", title=saved.title), [saved.id])
         for fact in facts:
             corrected = next(filter(None, (change.carried_into(fact.text) for change in changes)), None)

@@ -14,9 +14,25 @@ def create(container: Container) -> Plugin:
     service, poller, proposals = container[WatchService], container[WatchPoller], container[FactProposals]
     command, tools = container[WatchHandlers].command, container[WatchTools].all()
     return Plugin(
-        commands=[ChatCommand("watch", command, private=False, atomic=False, phrases=WATCH_PHRASES)],
-        actions=[Handler(UpdateFact, proposals.update, atomic=False), Handler(KeepFact, proposals.keep)],
-        jobs=[Handler(CheckWatch, poller.check, atomic=False), Handler(ProposalExpired, proposals.expire)],
+        commands=[
+            ChatCommand(
+                "watch",
+                command,
+                private=False,
+                atomic=False,
+                phrases=WATCH_PHRASES,
+                logged=False,
+                usage="[URL|stop NAME]",
+            )
+        ],
+        actions=[
+            Handler(UpdateFact, proposals.update, atomic=False, logged=False),
+            Handler(KeepFact, proposals.keep, logged=False),
+        ],
+        jobs=[
+            Handler(CheckWatch, poller.check, atomic=False, logged=False),
+            Handler(ProposalExpired, proposals.expire, logged=False),
+        ],
         subscriptions=[
             Subscription(FileParsed, service.take_new_version),
             Subscription(FolderNamed, lambda named: service.watch_folder(named.turn, named.path)),

@@ -20,7 +20,7 @@ class FactProposals:
         await self.memory.facts.doubt(turn.scope, fact.id)
         expiry = turn.now + BUTTONS_WORK_FOR
         await self.scheduler.schedule(turn.address, f"doubt:{fact.id}", ProposalExpired(fact=fact.id), expiry)
-        turn.ask(
+        turn.unlogged.ask(
             turn.t("watches.proposal", old=fact.text, new=corrected),
             Choice(turn.t("watches.update"), UpdateFact(fact=fact.id, text=corrected)),
             Choice(turn.t("watches.leave"), KeepFact(fact=fact.id)),

@@ -52,13 +52,13 @@ class WatchService:
 
     async def watch_folder(self, turn: Turn, words: str) -> None:
         if not (turn.is_owner and isinstance(turn.event, Command)):
-            return turn.say(turn.t("watches.owners_only"))
+            return turn.unlogged.say(turn.t("watches.owners_only"))
         folder = await asyncio.to_thread(lambda: Path(words.replace("\0", "")).expanduser().resolve())
         home = await asyncio.to_thread(turn.settings.home.resolve)
         if not await asyncio.to_thread(folder.is_dir):
-            return turn.say(turn.t("watches.no_folder"))
+            return turn.unlogged.say(turn.t("watches.no_folder"))
         if folder.is_relative_to(home) or home.is_relative_to(folder):  # it holds everyone's pages
-            return turn.say(turn.t("watches.own_home"))
+            return turn.unlogged.say(turn.t("watches.own_home"))
         source = await self.documents.log_source(turn, str(folder))
         watch = Watch(
             person=turn.person.id,
@@ -81,7 +81,7 @@ class WatchService:
         if best is None or not (likeness(best) >= 85 or (len(watches) == 1 and not words)):
             return turn.not_found(turn.t("watches.no_such"))
         await self.watches.delete(best)
-        return turn.say(turn.t("watches.stopped", title=best.title))
+        return turn.unlogged.say(turn.t("watches.stopped", title=best.title))
 
     async def take_new_version(self, upload: FileParsed) -> bool:
         """An upload with the name of a watched file is that file's next version."""
@@ -90,7 +90,7 @@ class WatchService:
             if watch.kind == "upload" and watch.target == upload.name:
                 saved = await self.memory.documents.get(turn.scope, watch.document)
                 if not await self.changes.apply(turn, saved, upload.parsed):
-                    turn.say(turn.t("watches.same", title=upload.name))
+                    turn.unlogged.say(turn.t("watches.same", title=upload.name))
                 return True
         return False
 
@@ -106,5 +106,5 @@ class WatchService:
                     await self.watches.schedule_check(turn.address, watch, first)
             return turn.t(f"watches.started_{watch.kind}", title=watch.title)
 
-        turn.say(text := await self.transactions.transaction(work))
+        turn.unlogged.say(text := await self.transactions.transaction(work))
         return text

@@ -8,7 +8,11 @@ from bot.features.web_access.service import WebAccessService
 
 def create(container: Container) -> Plugin:
     return Plugin(
-        commands=[ChatCommand("web", container[WebAccessHandlers].command, atomic=False)],
+        commands=[
+            ChatCommand(
+                "web", container[WebAccessHandlers].command, atomic=False, logged=False, usage=": their web page"
+            )
+        ],
         subscriptions=[Subscription(AccessChanged, container[WebAccessService].revoke_all)],
         personal_data=[PersonalData(WEB_KEYS, export_as=None)],
         collections=[WEB_ADDRESSES],

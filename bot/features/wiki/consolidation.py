@@ -55,7 +55,7 @@ class ConsolidationService:
         await self.folders.mirror.sync(turn.scope.space)
         if job.asked:
             undo = [Choice(turn.t("wiki.undo"), UndoConsolidation(id=dream.id))] if dream else []
-            turn.ask(consolidation_report(turn, dream), *undo)
+            turn.unlogged.ask(consolidation_report(turn, dream), *undo)
 
     async def undo(self, turn: Turn, which: UndoConsolidation) -> None:
         undone = await self.memory.dreams.undo(turn.scope, which.id)

@@ -19,13 +19,28 @@ def create(container: Container) -> Plugin:
     tools = container[WikiTools].all()
     return Plugin(
         commands=[
-            ChatCommand("wiki", handlers.wiki, private=False, atomic=False, phrases=WIKI_PHRASES),
-            ChatCommand("dream", handlers.dream, private=False, phrases=DREAM_PHRASES),
+            ChatCommand(
+                "wiki",
+                handlers.wiki,
+                private=False,
+                atomic=False,
+                phrases=WIKI_PHRASES,
+                logged=False,
+                usage="[PAGE|history PAGE|diff PAGE|revert PAGE]",
+            ),
+            ChatCommand(
+                "dream",
+                handlers.dream,
+                private=False,
+                phrases=DREAM_PHRASES,
+                logged=False,
+                usage="[undo]: tidy memory, update the wiki",
+            ),
         ],
-        actions=[Handler(UndoConsolidation, consolidation.undo)],
+        actions=[Handler(UndoConsolidation, consolidation.undo, logged=False)],
         jobs=[
-            Handler(Consolidate, consolidation.run, atomic=False),
-            Handler(LearnEdit, folders.learn_edit, atomic=False),
+            Handler(Consolidate, consolidation.run, atomic=False, logged=False),
+            Handler(LearnEdit, folders.learn_edit, atomic=False, logged=False),
         ],
         system_jobs={SyncFolders.stored_as: JobHandler(folders.sync)},
         subscriptions=[

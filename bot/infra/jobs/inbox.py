@@ -28,6 +28,7 @@ class Arrival(BaseModel):
 
     event: Incoming
     excess: Literal["length", "rate"] | None = None
+    meant_by: str | None = None  # the logged message that a model took to mean this command or press
 
 
 def turn_lane(place: Place) -> str:

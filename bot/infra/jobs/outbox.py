@@ -74,12 +74,10 @@ class Outbox:
         message = Outgoing(key=new_id(), to=event.place, text=text, addressee=event.sender)
         await self.post(OutboxMessage(message=message))
 
-    async def unsend(self, sent: SentMessage, if_refused: OutboxMessage | None) -> None:
+    async def unsend(self, to: Place | Account, message_id: str, if_refused: OutboxMessage | None = None) -> None:
         """Have the platform delete one of Kith's messages. It has a lane of its own, so it delays no answer."""
-        payload = _Unsend(to=sent.to, message_id=sent.message_id, if_refused=if_refused).model_dump(
-            exclude_defaults=True
-        )
-        await self._queue.push(f"un{_lane(sent.to)}", "unsend", payload, pool=pools.sends(sent.to.platform))
+        payload = _Unsend(to=to, message_id=message_id, if_refused=if_refused).model_dump(exclude_defaults=True)
+        await self._queue.push(f"un{_lane(to)}", "unsend", payload, pool=pools.sends(to.platform))
 
     async def undelivered(self, person: str) -> list[OutboxMessage]:
         return [

@@ -1,6 +1,6 @@
 """What goes to a model and what comes back, in a form that can be stored and needs no provider's SDK."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Literal
@@ -55,6 +55,7 @@ class CompletionRequest:
     tools: Sequence[ToolSpec] = ()
     schema: dict[str, Any] | None = None
     max_tokens: int | None = None
+    on_text: Callable[[str], None] | None = None  # given the reply so far, each time that it grows
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 from functools import cache
 from typing import Any, TypeVar
 
@@ -19,12 +20,13 @@ from bot.infra.models.exchange import ChatMessage, CompletionRequest, Image, Rep
 from bot.infra.models.loader import ModelLoader
 from bot.infra.models.usage import Meter
 from bot.infra.settings import Settings
-from memory.clock import Clock
+from memory.clock import Clock, SystemClock
 from memory.storage.store import Store
 
 Answer = TypeVar("Answer", bound=BaseModel)
 
 _OBJECT = re.compile(r"\{.*\}", re.DOTALL)  # models like to wrap JSON in a fence or a sentence
+_RULES_FIRST_FOR = timedelta(minutes=1)  # after the main model failed, so that nobody waits for it to fail again
 _TRY_AGAIN = "That did not fit the schema ({problem}). Answer again, with the JSON object alone."
 
 log = logging.getLogger(__name__)
@@ -41,11 +43,13 @@ class Capabilities:
 
 
 class Models:
-    def __init__(self, settings: Settings, meter: Meter) -> None:
+    def __init__(self, settings: Settings, meter: Meter, clock: Clock | None = None) -> None:
         self.meter = meter
         self.outage: str | None = None
         self.on_recovery: Callable[[], Awaitable[None]] | None = None
         self._settings = settings
+        self._clock = clock or SystemClock()
+        self._main_failed_at: datetime | None = None
         self._sources: dict[ModelChoice, ModelLoader] = {}
         self._main = self._source(main_choice(settings))
         self._background = self._side_source(settings.memory_model) or self._main
@@ -66,9 +70,10 @@ class Models:
 
     @property
     def can(self) -> Capabilities:
+        just_failed = self._main_failed_at and self._clock.now() - self._main_failed_at < _RULES_FIRST_FOR
         return Capabilities(
             use_tools=self.tier is Tier.FULL,
-            use_tools_now=self.tier is Tier.FULL and not self.outage,
+            use_tools_now=self.tier is Tier.FULL and not just_failed,
             reason=self.background_tier is Tier.FULL,
             learn=self.background_tier is not Tier.NONE,
         )
@@ -131,7 +136,11 @@ class Models:
             if self.outage is None:
                 log.warning("The model is out: %s.", error)
             self.outage = str(error)
+            if source is self._main:
+                self._main_failed_at = self._clock.now()
             raise
+        if source is self._main:
+            self._main_failed_at = None
         MODEL_TOKENS.labels(request.purpose).inc(reply.spend.tokens)
         await self.meter.charge(request.person, reply.spend)
         if self.outage:
@@ -159,7 +168,7 @@ class Models:
 
 @asynccontextmanager
 async def open_models(settings: Settings, store: Store, clock: Clock) -> AsyncIterator[Models]:
-    models = Models(settings, Meter(store, clock, settings))
+    models = Models(settings, Meter(store, clock, settings), clock)
     try:
         yield models
     finally:

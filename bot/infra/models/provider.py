@@ -34,7 +34,9 @@ _CAUSES: list[tuple[type[Exception] | tuple[type[Exception], ...], str]] = [
 
 
 class Provider:
-    def __init__(self, choice: ModelChoice, *, timeout: float, stream: bool, temperature: float | None = None) -> None:
+    def __init__(
+        self, choice: ModelChoice, *, timeout: float, stream: bool | None, temperature: float | None = None
+    ) -> None:
         self._name = choice.name
         self._model = _connect(choice)
         self._stream = stream
@@ -84,7 +86,7 @@ class Provider:
         if self._temperature is not None:
             settings["temperature"] = 0 if request.schema else self._temperature
         messages, parameters = _messages(request.lines), self._parameters(request)
-        if not self._stream:
+        if not (self._stream or (self._stream is None and request.on_text)):
             return await model_request(
                 self._model, messages, model_settings=settings, model_request_parameters=parameters
             )
@@ -92,7 +94,8 @@ class Provider:
             self._model, messages, model_settings=settings, model_request_parameters=parameters
         ) as stream:
             async for _ in stream:
-                pass
+                if request.on_text:
+                    request.on_text(stream.get().text or "")
             return stream.get()
 
     def _parameters(self, request: CompletionRequest) -> ModelRequestParameters:

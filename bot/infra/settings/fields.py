@@ -100,7 +100,7 @@ class Settings(BaseModel):
     model_url: Url | None = None
     model_key: SecretStr | None = None
     model_timeout: PositiveFloat = 120
-    model_stream: bool = False
+    model_stream: bool | None = None  # None: only the replies that are shown as they are written
     memory_model: ModelName | None = None
     fallback_model: Annotated[ModelName, AfterValidator(_full_model)] | None = None
     starter_model: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"

@@ -8,6 +8,7 @@ from bot.core import (
     Agenda,
     Fault,
     MembershipService,
+    MessageLogged,
     NotHandled,
     PluginRegistry,
     RoomRepository,
@@ -26,7 +27,7 @@ from bot.runtime.agent.prompting import PromptBuilder, note, spoken
 from bot.runtime.agent.repository import TaskRepository
 from bot.runtime.agent.service import TaskService
 from bot.runtime.agent.toolbox import Toolbox
-from memory import redact
+from memory import ModelUnavailable, redact
 
 _MEMBERSHIP_RETRIES = 20
 _SCHEDULED = "They scheduled the next message earlier, and it is due now. Carry it out; don't schedule it again."
@@ -70,7 +71,7 @@ class Agent:
             if turn.job.postponed < _MEMBERSHIP_RETRIES:  # the platform may only be away, or not yet signed in
                 raise Postpone
         elif not self.models.can.use_tools:
-            turn.say(await self.agenda.today(turn) or turn.t("proactive.empty_day"))
+            await self.agenda.show_today(turn)
         elif not await self._resume_after_restart(turn):
             notes = [_ACCEPTED if task.suggested else _SCHEDULED]
             await self._start(
@@ -126,6 +127,7 @@ class Agent:
             derived_from=list(entries),
             shown=[other.id for other in recent],
             tags=context.tags,
+            tools=["answer_question"] if context.has_open_questions else [],
         )
         if self.models.can.use_tools:
             await self.toolbox.equip(turn, task, text)
@@ -134,6 +136,15 @@ class Agent:
         except ResumeRequested as resume:
             _add_message(turn, resume.task, text, entries)
             await self._continue(turn, resume.task, coalescer)
+        except ModelUnavailable as cause:
+            await self._without_model(turn, cause)
+
+    async def _without_model(self, turn: Turn, cause: ModelUnavailable) -> None:
+        """The rules stand in. Messages that had joined the turn are left to get turns of their own."""
+        turn.work.shown, turn.work.recalled = [], []
+        if not await self.registry.run_shortcut(turn, model_failed=True):
+            await self.loop_services.no_model.report(turn, None, cause)
+            await turn.work.commit_and_finish(lambda: self.loop_services.events.publish(MessageLogged(turn)))
 
     async def _resume_after_restart(self, turn: Turn) -> bool:
         job = turn.job
@@ -158,7 +169,7 @@ class Agent:
 
 
 def _add_message(turn: Turn, task: Task, text: str, entries: list[str]) -> None:
-    """Only a button approves. Words answer a question, or else join the task at its next step."""
+    """Only a button or a plain yes approves. Other words answer a question, or else join the task at its next step."""
     task.asked += f"\n{redact(text)}"
     task.derived_from += entries
     questions = task.steps_that_are("to_answer")

@@ -141,8 +141,16 @@ class Executor:
 
             return await self._turn.work.commit(recorded)
 
+        fetched = task.has_fetched
         call = ToolContext(
-            self._turn, step.arguments or {}, once, task.note_outside_text, task.asked, task.tainted, step.approved
+            self._turn,
+            step.arguments or {},
+            once,
+            task.note_outside_text,
+            task.asked,
+            task.tainted,
+            step.approved,
+            fetched,
         )
         try:
             step.result, step.status = await guarded(tool).run(call), "done"

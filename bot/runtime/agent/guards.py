@@ -12,6 +12,7 @@ from typing import Any
 from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
 
 from bot.core import (
+    MORE,
     Fault,
     NeedsAnswer,
     NeedsApproval,
@@ -69,6 +70,8 @@ async def _checked(tool: Tool, call: ToolContext) -> Any:
         advice = "Take it from the talk or from memory, or use ask_person. Never make it up."
         raise ToolFailed(Fault.LOGIC, f"{', '.join(missing)} is required. {advice}")
     given = {name: value for name, value in call.arguments.items() if value is not None}
+    if tool.confirms:
+        given.pop(MORE, None)
     if problem := _mismatch(given, tool.takes):
         raise ToolFailed(Fault.LOGIC, problem)
     return await tool.run(replace(call, arguments=given))
@@ -126,7 +129,9 @@ async def _limited(tool: Tool, call: ToolContext) -> str:
 def needs_approval(tool: Tool, call: ToolContext) -> bool:
     if tool.permission is Permission.ACT:
         return True
-    if tool.permission is Permission.READ or not call.tainted:
+    if tool.permission is Permission.READ or tool.judges_approval or not call.tainted:
+        return False
+    if call.said(" ".join(str(call.arguments.get(name, "")) for name in tool.worded_by)):
         return False
     if tool.address:
         return _bare(str(call.arguments.get(tool.address))) not in map(_bare, _ADDRESS.findall(call.asked))

@@ -5,7 +5,9 @@ import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
+from adapters.events import Message
 from bot.core import (
     SHOWN,
     EventBus,
@@ -16,22 +18,28 @@ from bot.core import (
     ReplyDraft,
     TaskFinished,
     Turn,
+    is_outside_text,
     item_note,
 )
 from bot.infra.database import Transactions, detached
 from bot.infra.i18n import Markup, shortened
+from bot.infra.jobs.holds import HoldRepository
+from bot.infra.jobs.outbox import Channels, Outbox
 from bot.infra.models import ChatMessage, CompletionRequest, Declined, Models, Reply, TooLong
 from bot.runtime.agent import reports
 from bot.runtime.agent.coalescer import MessageCoalescer
+from bot.runtime.agent.endings import is_over
 from bot.runtime.agent.execution import Executor, results, steps_for
 from bot.runtime.agent.models import NEEDS_PERSON, OPEN, Step, Task, TaskState
 from bot.runtime.agent.prompting import PromptContext, note, spoken
 from bot.runtime.agent.repository import TaskGone, TaskRepository
+from bot.runtime.agent.streaming import ReplyStream
 from bot.runtime.agent.toolbox import RESUME_TASK, Toolbox
 from memory import Item, ModelUnavailable
 from memory.memory import Memory
 
 _NOTHING_TO_ADD = "✓"  # as the prompt has it; some providers fail on an empty reply
+_ACKNOWLEDGED = "👍"
 _STARTER_TOKENS = 100
 _IGNORED_TURNS = 3
 _SQUEEZED_CHARACTERS = 2000
@@ -55,6 +63,9 @@ class LoopServices:
     registry: PluginRegistry
     events: EventBus
     transactions: Transactions
+    channels: Channels
+    holds: HoldRepository
+    outbox: Outbox
 
 
 class AgentLoop:
@@ -77,6 +88,8 @@ class AgentLoop:
         self._stored = task.state is not TaskState.IDLE
         self._started = time.monotonic() - task.seconds
         self._reply = ""
+        self._rules_were_skipped = services.models.can.use_tools_now and isinstance(turn.event, Message)
+        self._stream = ReplyStream(turn, services.channels, services.holds, self._may_go)
         self._search: asyncio.Task[list[Item]] | None = None
         task.shown = list(dict.fromkeys([*task.shown, *context.shown]))
         task.tainted |= context.tainted
@@ -85,7 +98,10 @@ class AgentLoop:
         turn.work.note_recalled(id for id in context.found if id in context.shown)
 
     async def run(self) -> None:
-        """Until the task is over or needs the person. Finishes the turn."""
+        """Until the task is over or needs the person. Finishes the turn.
+
+        Raises `ModelUnavailable` if nothing has been done yet, and the rules have not seen the message.
+        """
         task, turn = self._task, self._turn
         states = {
             TaskState.IDLE: self._begin,
@@ -100,7 +116,7 @@ class AgentLoop:
                         await states[task.state]()
             except TimeoutError:
                 self._fail("time")
-            await turn.work.commit_and_finish(self._close)
+            await turn.work.commit_and_finish(partial(self._close, self._stream.take_message()))
         except TaskGone:
             await turn.work.attempt.finish()
         finally:
@@ -117,6 +133,8 @@ class AgentLoop:
         try:
             line = (await self._ask_model()).line
         except ModelUnavailable as cause:
+            if self._rules_were_skipped and not self._stored and not self._stream.has_message:
+                raise
             await self._services.no_model.report(self._turn, task if self._stored else None, cause)
             return task.move_to(TaskState.WAITING if self._stored else TaskState.FAILED)
         except Declined as cause:
@@ -133,7 +151,8 @@ class AgentLoop:
 
     async def _execute(self) -> None:
         task = self._task
-        await Executor(self._turn, task, self._services.toolbox.tools(self._turn, task), self._save).run(self._starting)
+        tools = self._services.toolbox.tools(self._turn, task)
+        await Executor(self._turn, task, tools, self._save).run(self._starting)
         if task.shows_progress:
             reports.show_progress(self._turn, task, [])
         faults = {step.fault for step in task.steps}
@@ -142,6 +161,12 @@ class AgentLoop:
         elif task.steps_that_are(*NEEDS_PERSON):
             reports.ask_person(self._turn, task)
             task.move_to(TaskState.WAITING)
+        elif is_over(task, tools, self._turn.now):
+            beside = task.lines[-1].text  # written before the outcome was known
+            task.lines += results(task)
+            task.history, task.steps = [*task.history, *task.steps], []
+            await self._say("" if self._may_go(beside) or self._turn.open_questions else beside)
+            task.move_to(TaskState.FINISHED)
         else:
             task.lines += results(task)
             task.history, task.steps, task.reflecting = [*task.history, *task.steps], [], Fault.LOGIC in faults
@@ -160,7 +185,7 @@ class AgentLoop:
                 if item.relevant and item.id not in (*task.derived_from, *task.recalled)
             ]
             turn.work.note_recalled(item.id for item in found)
-            if any(item.kind == "passage" or item.person != task.person for item in found):
+            if any(is_outside_text(turn, item) for item in found):
                 task.note_outside_text()
             notes += ["Also remembered:", *(item_note(turn, item) for item in found)] if found else []
         task.lines += [note(*notes)] if notes else []
@@ -171,14 +196,22 @@ class AgentLoop:
         task.move_to(TaskState.PLANNING)
 
     async def _answer(self, line: ChatMessage) -> None:
-        task, turn = self._task, self._turn
+        task = self._task
         if mistake := self._mistake_in(line.text):
             if task.reflecting:
                 return self._fail("confused" if line.text else "empty")
             task.lines += [*([line] if line.text else []), note(mistake)]
             task.reflecting = True
             return task.move_to(TaskState.REVIEWING)
-        text = "" if line.text == _NOTHING_TO_ADD and _has_shown(task) else line.text
+        await self._say(line.text)
+        return task.move_to(TaskState.FINISHED)
+
+    async def _say(self, text: str) -> None:
+        task, turn = self._task, self._turn
+        if text.strip("\ufe0f. ") in (_NOTHING_TO_ADD, "✔"):
+            text = (
+                "" if _has_shown(task) or turn.work.has_spoken or turn.attachments or not turn.event else _ACKNOWLEDGED
+            )
         for reply_filter in self._services.registry.reply_filters:
             text = text and await reply_filter(turn, ReplyDraft(text, task.tools_done, self._context.recalled))
         if text:
@@ -189,16 +222,25 @@ class AgentLoop:
                 derived_from=task.derived_from,
                 details={name: value for name, value in details.items() if value},
                 untrusted=task.read_outside_text or self._context.echoes_untrusted(text),
+                replaces=self._stream.take_message(),
             )
-        return task.move_to(TaskState.FINISHED)
+
+    def _may_go(self, sentence: str) -> bool:
+        """Whether a check or a filter may yet remove a sentence of the reply."""
+        checks = [plugin.may_remove for plugin in self._services.registry.plugins if plugin.may_remove]
+        return _NOTHING_TO_ADD in sentence or bool(self._invented_link(sentence)) or any(c(sentence) for c in checks)
+
+    def _invented_link(self, text: str) -> str | None:
+        links = _LINK.findall(text) if self._task.history else []
+        shown = "\n".join(line.text for line in (*self._context.window, *self._task.lines)) if links else ""
+        return next((link for link in links if link not in shown), None)
 
     def _mistake_in(self, answer: str) -> str | None:
         task = self._task
         if not answer and not _has_shown(task):
             return "Your reply was empty. Answer the person."
-        shown = "\n".join(line.text for line in (*self._context.window, *task.lines))
-        if task.history and (invented := [link for link in _LINK.findall(answer) if link not in shown]):
-            return f"No tool or message gave {invented[0]}. Answer again, with only what the results show."
+        if invented := self._invented_link(answer):
+            return f"No tool or message gave {invented}. Answer again, with only what the results show."
         return None
 
     async def _ask_model(self) -> Reply:
@@ -211,11 +253,12 @@ class AgentLoop:
             request = replace(request, tools=[tool.spec for tool in tools])
         else:
             request = replace(request, max_tokens=_STARTER_TOKENS)
-        try:
-            reply = await models.reply(request)
-        except TooLong:
-            squeezed = [line.model_copy(update={"text": line.text[:_SQUEEZED_CHARACTERS]}) for line in task.lines]
-            reply = await models.reply(replace(request, lines=squeezed))
+        async with self._stream.writing() as on_text:
+            try:
+                reply = await models.reply(replace(request, on_text=on_text))
+            except TooLong:
+                squeezed = [line.model_copy(update={"text": line.text[:_SQUEEZED_CHARACTERS]}) for line in task.lines]
+                reply = await models.reply(replace(request, lines=squeezed, on_text=on_text))
         task.model_calls += 1
         task.tokens += reply.spend.tokens
         turn.record("model", "", (), vars(reply.spend))
@@ -242,8 +285,10 @@ class AgentLoop:
         await self._services.tasks.checkpoint(self._task, first=not self._stored)
         self._services.transactions.after_commit(lambda: setattr(self, "_stored", True))
 
-    async def _close(self) -> None:
+    async def _close(self, unused_draft: str | None) -> None:
         task, turn, events = self._task, self._turn, self._services.events
+        if unused_draft:
+            await self._services.outbox.unsend(turn.to, unused_draft)
         if self._stored:
             await self._save()
             if task.state not in OPEN:

@@ -42,7 +42,7 @@ class TaskState(StrEnum):
 _NEXT = {
     TaskState.IDLE: {TaskState.PLANNING},
     TaskState.PLANNING: {TaskState.EXECUTING, TaskState.REVIEWING, TaskState.WAITING, TaskState.FINISHED},
-    TaskState.EXECUTING: {TaskState.REVIEWING, TaskState.WAITING},
+    TaskState.EXECUTING: {TaskState.REVIEWING, TaskState.WAITING, TaskState.FINISHED},
     TaskState.REVIEWING: {TaskState.PLANNING},
     TaskState.WAITING: {TaskState.EXECUTING, TaskState.PLANNING},
 }
@@ -93,6 +93,7 @@ class Task(Owned):
     tags: list[str] = []  # those of its prompt's sections
     tainted: bool = False  # it has seen text that the person did not write
     read_outside_text: bool = False  # such as a page, a file or a tool's result, which its reply may then quote
+    has_fetched: bool = False  # one of its own steps brought such text
     reflecting: bool = False
     shows_progress: bool = False
     model_calls: int = 0
@@ -108,7 +109,7 @@ class Task(Owned):
         self.state = state
 
     def note_outside_text(self) -> None:
-        self.tainted = self.read_outside_text = True
+        self.tainted = self.read_outside_text = self.has_fetched = True
 
     def steps_that_are(self, *statuses: StepStatus) -> list[Step]:
         return [step for step in self.steps if step.status in statuses]

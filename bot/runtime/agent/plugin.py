@@ -5,6 +5,7 @@ from bot.core import (
     Container,
     DocumentChanged,
     Handler,
+    Permission,
     PersonalData,
     Plugin,
     ScheduledTask,
@@ -20,8 +21,11 @@ from bot.runtime.agent.service import TaskService
 def create(container: Container) -> Plugin:
     agent, tasks = container[Agent], container[TaskService]
     return Plugin(
-        commands=[ChatCommand("tasks", tasks.show)],
-        actions=[Handler(TaskDecision, agent.decide, atomic=False), Handler(TaskAnswer, agent.answer, atomic=False)],
+        commands=[ChatCommand("tasks", tasks.show, usage="", permission=Permission.READ)],
+        actions=[
+            Handler(TaskDecision, agent.decide, atomic=False, consent=True),
+            Handler(TaskAnswer, agent.answer, atomic=False),
+        ],
         jobs=[Handler(ScheduledTask, agent.run_scheduled, atomic=False)],
         subscriptions=[
             Subscription(StopRequested, tasks.stop_running),

@@ -1,11 +1,21 @@
 """What the model is shown. The stable part comes first, so that providers' caches hit."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from adapters.events import Message
-from bot.core import MembershipService, PromptSection, PromptService, Turn, item_note
+from bot.core import (
+    MembershipService,
+    PendingQuestion,
+    PromptService,
+    QuestionService,
+    Room,
+    Turn,
+    excerpt_notes,
+    is_outside_text,
+    item_note,
+)
 from bot.infra.i18n import shortened
 from bot.infra.models import ChatMessage, Models, Tier
 from bot.infra.prompts import prompt
@@ -13,8 +23,10 @@ from memory import Context, Entry, Item, redact
 from memory.memory import Memory
 from memory.text.speech import seeks_knowledge
 from memory.text.terms import terms
+from memory.types import Fact
 
 _MEMORY_TOKENS = {Tier.FULL: 1100, Tier.STARTER: 350, Tier.NONE: 1100}
+_QUESTION_CHARACTERS = 12_800  # of memory, when the message asks something
 _STARTER_CHARACTERS = 1200
 _COPIED_WORDS = 4
 
@@ -34,6 +46,7 @@ class PromptContext:
     recalled: Sequence[Item]
     tags: list[str]
     earlier_tags: Sequence[str]  # those of Kith's previous reply here
+    has_open_questions: bool
 
     def echoes_untrusted(self, reply: str) -> bool:
         """A reply that copies an untrusted one is untrusted too. Any other is not, so that distrust does end."""
@@ -48,28 +61,31 @@ class PromptBuilder:
     memory: Memory
     membership: MembershipService
     plugin_prompts: PromptService
+    questions: QuestionService
 
     async def context(self, turn: Turn, text: str, answering: Sequence[str]) -> PromptContext:
         """`answering` are the log entries behind `text`, which the window then leaves out."""
-        full, is_question = self.models.can.use_tools, seeks_knowledge(text)
-        # Asking the platform who is in which room takes time, so it is done only for a question.
-        scope = await self.membership.search_scope(turn) if is_question else turn.scope
-        budget = _MEMORY_TOKENS[self.models.tier]
-        context = await self.memory.context(scope, turn.conversation, text, budget=budget, zone=turn.zone)
+        full = self.models.can.use_tools
+        context, rooms = await self._remembered(turn, text)
         sections = await self.plugin_prompts.sections(turn, text)
         window = [entry for entry in context.window if entry.id not in answering]
+        window = window if full else [entry for entry in window if entry.role in ("person", "assistant")]
+        asked = await self.questions.with_buttons(turn, window) if full and turn.event else []
+        asked = [question for question in asked if not self.questions.needs_consent(question)]
         recalled = tuple(item for item in context.recalled if item.id not in answering)
         stable = [section.text for section in sections if section.stable]
         quoted = turn.event.quoted if isinstance(turn.event, Message) else None
-        authors = {*(entry.person for entry in window if entry.role == "person"), *(item.person for item in recalled)}
+        found = [*recalled, *(line for excerpt in context.excerpts for line in excerpt)]
+        authors = {entry.person for entry in window if entry.role in ("person", "command")}
+        authors |= {fact.person for fact in context.safety}
         if full:
-            notes = _notes(turn, context, recalled, sections, quoted)
+            titles = {room.id: room.title for room in rooms}
+            notes = _notes(turn, context, recalled, titles, _open_questions(asked, window), quoted)
+            notes = "\n".join([notes, *(section.text for section in sections if section.text and not section.stable)])
         else:
-            notes = _short_notes(turn, context, recalled if is_question else ())
+            notes = _short_notes(turn, context, recalled if seeks_knowledge(text) else ())
         shown = [*context.shown, *(id for section in sections for id in section.shown)]
-        has_outside_text = bool(quoted or turn.attachments) or any(
-            item.kind == "passage" or item.person not in (None, turn.person.id) for item in recalled
-        )
+        has_outside_text = bool(quoted or turn.attachments) or any(is_outside_text(turn, item) for item in found)
         untrusted_replies = [
             *(entry.text for entry in window if entry.untrusted),
             *(episode.summary for episode in context.episodes if episode.untrusted),
@@ -90,7 +106,24 @@ class PromptBuilder:
             earlier_tags=next(
                 (str(entry.details.get("tags", "")).split() for entry in window[::-1] if entry.role == "assistant"), ()
             ),
+            has_open_questions=bool(asked),
         )
+
+    async def _remembered(self, turn: Turn, text: str) -> tuple[Context, list[Room]]:
+        """A private chat searches all the person's rooms. A platform is asked only about those that had something."""
+        characters = _QUESTION_CHARACTERS if self.models.can.use_tools else 0
+        budget, candidates = _MEMORY_TOKENS[self.models.tier], [] if turn.room else turn.person.rooms
+        confirmed: list[Room] = []
+        while True:
+            scope = replace(turn.scope, member_of=tuple(candidates))
+            context = await self.memory.context(
+                scope, turn.conversation, text, budget=budget, zone=turn.zone, characters=characters
+            )
+            unchecked = [id for id in candidates if id in context.rooms and all(id != room.id for room in confirmed)]
+            confirmed += await self.membership.confirmed_rooms(turn, unchecked)
+            if not (left := set(unchecked) - {room.id for room in confirmed}):
+                return context, confirmed
+            candidates = [id for id in candidates if id not in left]
 
     def opening(self, turn: Turn, context: PromptContext, text: str, more_notes: Sequence[str]) -> list[ChatMessage]:
         """The context note, and the message itself."""
@@ -123,25 +156,47 @@ def _lines(window: Sequence[Entry], turn: Turn) -> list[ChatMessage]:
 
     lines = [
         ChatMessage(role="assistant", text=entry.text)
-        if entry.role == "assistant"
+        if entry.role in ("assistant", "notice")
         else ChatMessage(role="user", text=said(entry))
         for entry in window
         if entry.text
     ]
-    return lines[next((index for index, line in enumerate(lines) if line.role == "user"), len(lines)) :]
+    # Some providers refuse a conversation that the assistant opens, as a reminder may.
+    return [ChatMessage(role="user", text="…"), *lines] if lines and lines[0].role == "assistant" else lines
+
+
+def _open_questions(asked: Sequence[PendingQuestion], window: Sequence[Entry]) -> list[str]:
+    ids = {question.id for question in asked}
+    return [
+        f"- id {entry.details['question']}: {shortened(entry.text, 100)} [{entry.details['buttons']}]"
+        for entry in window
+        if entry.details.get("question") in ids
+    ][-3:]
+
+
+def _safety_note(turn: Turn, fact: Fact) -> str:
+    is_their_own = fact.person == turn.person.id
+    return f"{turn.person.name if is_their_own else fact.speaker or 'Someone'} said: {fact.text}"
 
 
 def _notes(
-    turn: Turn, context: Context, recalled: Sequence[Item], plugin_sections: Sequence[PromptSection], quoted: str | None
+    turn: Turn,
+    context: Context,
+    recalled: Sequence[Item],
+    titles: Mapping[str, str],
+    open_questions: list[str],
+    quoted: str | None,
 ) -> str:
     place = (
         f"the room {shortened(turn.room.title, 60)}, where everyone reads your reply" if turn.room else "a private chat"
     )
     sections = {
         "Style": [f"- {fact.text}" for fact in context.style],
-        "Always keep in mind": [f"- {fact.text}" for fact in context.safety],
+        "Always keep in mind": [f"- {_safety_note(turn, fact)}" for fact in context.safety],
         "Earlier in this chat": [f"- [{each.ended_at:%Y-%m-%d}] {each.summary}" for each in context.episodes],
-        "Remembered": [item_note(turn, item) for item in recalled],
+        "Remembered": [item_note(turn, item) for item in recalled if item.kind not in ("message", "reply")],
+        "Earlier talk that may bear on it": excerpt_notes(turn, context.excerpts, titles),
+        "Open questions, which the message may answer": open_questions,
         "Bring this up only if it helps": [item_note(turn, context.proactive)] if context.proactive else [],
         "The message replies to": [redact(shortened(quoted, 1000))] if quoted else [],
     }
@@ -149,7 +204,6 @@ def _notes(
         [
             f"Now: {turn.now:%A %Y-%m-%d %H:%M} ({turn.zone}). {turn.person.name} is speaking, in {place}.",
             *(line for title, lines in sections.items() if lines for line in (f"{title}:", *lines)),
-            *(section.text for section in plugin_sections if section.text and not section.stable),
         ]
     )
 
@@ -165,5 +219,9 @@ def _short_notes(turn: Turn, context: Context, recalled: Sequence[Item]) -> str:
             item.kind, text
         )
 
-    lines = [*(f"The user: {fact.text}" for fact in (*context.safety, *context.style)), *map(worded, current[:4])]
+    standing = [
+        f"{'The user' if fact.person == turn.person.id else fact.speaker}: {fact.text}"
+        for fact in (*context.safety, *context.style)
+    ]
+    lines = [*standing, *map(worded, current[:4])]
     return "\n".join(["Notes:", *(f"- {line}" for line in dict.fromkeys(lines))]) if lines else ""

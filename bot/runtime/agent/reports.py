@@ -1,12 +1,12 @@
 """What Kith itself tells the person about a task. All of it is worded from the stored record."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import Choice, MembershipService, Turn, item_line
+from bot.core import Choice, MembershipService, Turn, is_outside_text, item_line
 from bot.infra.i18n import Markup, bullets, paragraphs, shortened
 from bot.infra.models import BudgetSpent, NoModel, Preparing
+from bot.runtime.agent.approvals import described
 from bot.runtime.agent.models import OPEN, Decision, Step, Task, TaskAnswer, TaskDecision
 from memory import ModelUnavailable
 from memory.memory import Memory
@@ -41,7 +41,7 @@ def ask_person(turn: Turn, task: Task) -> None:
     if doubts := task.steps_that_are("in_doubt")[:1]:
         buttons = choices(turn, task, "happened", "repeat", "cancel", steps=doubts)
         turn.ask(
-            paragraphs(turn.t("agent.in_doubt"), _exactly(doubts[0])),
+            paragraphs(turn.t("agent.in_doubt"), described(turn, doubts[0])),
             *buttons,
             derived_from=task.derived_from,
             untrusted=task.read_outside_text,
@@ -49,8 +49,10 @@ def ask_person(turn: Turn, task: Task) -> None:
     elif steps := task.steps_that_are("to_approve"):
         buttons = choices(turn, task, "approve", "decline", steps=steps)
         turn.ask(
-            paragraphs(turn.t("agent.may_i"), *map(_exactly, steps)),
+            paragraphs(turn.t("agent.may_i"), *(described(turn, step) for step in steps)),
             *buttons,
+            yes_or_no=True,
+            subject=task.goal,
             derived_from=task.derived_from,
             untrusted=task.read_outside_text,
         )
@@ -63,13 +65,6 @@ def ask_person(turn: Turn, task: Task) -> None:
             derived_from=task.derived_from,
             untrusted=task.read_outside_text,
         )
-
-
-def _exactly(step: Step) -> Markup:
-    """Escaped backticks cannot close the block, and escaped invisible characters cannot hide anything."""
-    arguments = json.dumps(step.arguments, ensure_ascii=False, indent=1)
-    shown = "".join(c if c == "\n" or (c.isprintable() and c != "`") else f"\\u{ord(c):04x}" for c in arguments)
-    return Markup(f"```\n{step.tool} {shown}\n```")
 
 
 def failure(turn: Turn, task: Task) -> None:
@@ -100,6 +95,7 @@ class NoModelReporter:
         return turn.say(
             paragraphs(turn.t("agent.found" if found else "memory.unknown"), found, reason),
             quotes=[item.id for item in told[:_RECALLED]],
+            untrusted=any(is_outside_text(turn, item) for item in told[:_RECALLED]),
         )
 
 

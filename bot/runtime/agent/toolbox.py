@@ -1,12 +1,14 @@
 """Which tools a task gets: all the common ones, and of the rest only those that bear on it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from cachetools import LRUCache
 from rapidfuzz import fuzz, process, utils
 
 from bot.core import NeedsAnswer, Permission, PluginRegistry, Tool, ToolContext, ToolInput, UserContext, tool
+from bot.runtime.agent.delegation import DelegationTools
 from bot.runtime.agent.models import Task
 from bot.runtime.agent.plans import TaskPlan
 from memory.memory import Memory
@@ -54,8 +56,9 @@ RESUME_TASK = tool("resume_task", ResumeTask, _only_directly, Permission.READ)
 
 
 class Toolbox:
-    def __init__(self, registry: PluginRegistry, memory: Memory) -> None:
+    def __init__(self, registry: PluginRegistry, memory: Memory, delegation: DelegationTools) -> None:
         self._registry = registry
+        self._delegation = delegation
         self._encoder = memory.encoder
         self._vectors: LRUCache[str, NDArray[float32]] = LRUCache(_REMEMBERED_DESCRIPTIONS)
 
@@ -73,6 +76,7 @@ class Toolbox:
 
         permitted = self._registry.tools_for(user)
         own = [PLAN, _ASK_PERSON, tool("find_tools", FindTools, find, Permission.READ)]
+        permitted += [replace(self._delegation.run_command(), common=True), self._delegation.answer_question()]
         given = [*own, *(each for each in permitted if each.common), *(e for e in permitted if e.name in task.tools)]
         return {each.name: each for each in given}
 

@@ -94,6 +94,9 @@ class PhraseGrouper:
     def _starts_with_name(self, run: list[RuleMatch]) -> bool:
         """As the first piece does in "channel 4 tonight" or "movie night on Friday"."""
         first = run[0]
+        before_a_clock = len(run) > 1 and run[1].parts.clocks and self.plain.startswith(" at ", first.end)
+        if first.kind is MatchKind.NUMBER and before_a_clock and self._prefix(first.start) == "for ":
+            return True  # "a table for 8 at 6pm"
         if self._is_introduced(first):
             return False
         is_zone_abbreviation = first.parts.has("zone") and bool(re.fullmatch("[a-z]+", self._words(first)))

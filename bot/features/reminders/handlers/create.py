@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
 from functools import partial
 
 from adapters.events import Message
 from bot.core import Callback, EventBus, MessageLogged, NotHandled, ReminderDraft, TimezoneService, Turn
 from bot.features.reminders.models import WhatAnswer, WhenAnswer, ZoneAnswer, ZoneNeverCame
 from bot.features.reminders.service import ReminderService
+from bot.infra.i18n import shortened
 from bot.infra.models import Models
 from bot.timeparse import (
     ReminderRequest,
@@ -22,18 +22,11 @@ from bot.timeparse import (
     read_requests,
     read_task,
 )
+from bot.timeparse.checking import unread_words
 from memory.text.speech import may_inform
 
 _SHORT_ANSWER = 80
-_LONGEST_GREETING = 5
 _ALARM = re.compile(r"(?P<timer>timer|倒计时)|(?P<wake>wake (?:me|us)|叫醒)|(?P<alarm>alarm|闹钟)", re.IGNORECASE)
-_BEFORE_THE_REQUEST = re.compile(
-    r".*?(?=remind|提醒|\b(?:nudge|ping|notify|alert|nag) (?:me|us))", re.IGNORECASE | re.DOTALL
-)
-_WORD = re.compile(r"[a-z']+|[\u4e00-\u9fff]{2}", re.IGNORECASE)
-_QUESTION_AFTER = re.compile(
-    r"(?:[.!?;。！？；]|\b(?:and|also),? (?:what|who|where|when|how|can|could)\b).{8,}[?？]", re.DOTALL
-)
 
 
 @dataclass
@@ -48,8 +41,8 @@ class CreateHandlers:
         if isinstance(read_change(text, turn.now), Snooze):  # "remind me again in an hour"
             return None
         if requests := read_requests(text, turn.said_at, region=region):
-            if self.models.can.use_tools_now and _asks_for_more(text, turn.now):
-                return None
+            if unread := unread_words(text, requests[0], turn.now):
+                return partial(turn.work.commit_and_finish, partial(self._name_unread, turn, unread))
             draft = _drafted(turn, text, requests)
         elif request := read_task(text, turn.said_at, region=region):
             draft = ReminderDraft(request=request, kind="task", said=text, said_at=turn.said_at)
@@ -76,7 +69,7 @@ class CreateHandlers:
 
     async def what_answer(self, turn: Turn, draft: WhatAnswer) -> None:
         what = turn.text.strip().removeprefix("to ")
-        if not what or what.endswith(("?", "？")) or _is_request(turn):
+        if self.models.can.use_tools_now or not what or what.endswith(("?", "？")) or _is_request(turn):
             raise NotHandled
         request = draft.request.model_copy(update={"what": what})
         await self._log_and_create(turn, draft.model_copy(update={"request": request}))
@@ -91,6 +84,11 @@ class CreateHandlers:
     async def zone_never_came(self, turn: Turn, _: ZoneNeverCame) -> None:
         await self.service.stop_waiting_for_zone(turn)
 
+    async def _name_unread(self, turn: Turn, words: str) -> None:
+        await turn.log()
+        turn.say(turn.t("reminders.not_understood", words=shortened(words, 100)))
+        await self.events.publish(MessageLogged(turn))
+
     async def _log_and_create(self, turn: Turn, draft: ReminderDraft) -> None:
         await turn.log("person" if isinstance(turn.event, Message) else "command")
         await self.service.create(turn, draft)
@@ -104,16 +102,6 @@ def _drafted(turn: Turn, text: str, requests: Sequence[ReminderRequest]) -> Remi
     if not request.what and (alarm := _ALARM.search(text)):
         request = request.model_copy(update={"what": str(turn.t(f"reminders.{alarm.lastgroup}"))})
     return ReminderDraft(request=request, others=others, said=text, said_at=turn.said_at)
-
-
-def _asks_for_more(text: str, now: datetime) -> bool:
-    """As in "find a restaurant near the office, and remind me to book", which is a task for the agent."""
-    before = _BEFORE_THE_REQUEST.match(text)
-    if before is None:
-        return False
-    rest = read_request(before[0], now, commanded=True)
-    words = _WORD.findall(rest.what if rest else before[0])
-    return len(words) > _LONGEST_GREETING or bool(_QUESTION_AFTER.search(text[before.end() :][:2000]))
 
 
 def _is_request(turn: Turn) -> bool:

@@ -14,7 +14,6 @@ from bot.features.reminders.repository import ReminderRepository
 from bot.features.reminders.update import ReminderUpdateService, ask_which
 from bot.infra.i18n import bullets, paragraphs
 from bot.infra.jobs.outbox import Outbox
-from bot.infra.models import Models
 from bot.timeparse import (
     AgendaQuery,
     Cancel,
@@ -37,12 +36,9 @@ class UpdateHandlers:
     reminders: ReminderRepository
     matcher: ReminderMatcher
     outbox: Outbox
-    models: Models
 
     def shortcut(self, turn: Turn, text: str) -> Callback | None:
-        change = read_change(text, turn.now)
-        if change is None and not self.models.can.use_tools_now:
-            change = read_agenda_question(text, turn.now)
+        change = read_change(text, turn.now) or read_agenda_question(text, turn.now)
         return partial(self._carry_out, turn, change) if change else None
 
     async def command(self, turn: Turn, words: str) -> None:

@@ -125,7 +125,7 @@ def _sections(sections: dict[str, list[str]]) -> str:
 
 
 def _line(entry: Entry, characters: int) -> str:
-    speaker = "Assistant" if entry.role == "assistant" else entry.speaker or "Speaker"
+    speaker = "Assistant" if entry.role in ("assistant", "notice") else entry.speaker or "Speaker"
     return (
         f"[{entry.at.astimezone(zone_of(entry.zone)):%A %Y-%m-%d %H:%M}] {speaker}: {_quoted(entry.text[:characters])}"
     )

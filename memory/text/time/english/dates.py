@@ -117,7 +117,7 @@ RULES = [
         lambda m: _date(m[1], m[2]),
         MatchKind.DATE_ORDER,
     ),
-    word(rf"(?<=on )(\d\d?)\.(\d\d){NOT_A_COUNT}", lambda m: _date(m[1], m[2]), MatchKind.DATE_ORDER),
+    word(rf"(?<=on )(\d\d?)\.(\d\d){NOT_A_COUNT}(?: \.(?= ))?", lambda m: _date(m[1], m[2]), MatchKind.DATE_ORDER),
     word(r"(\d\d?th|last(?= day))(?: day)?", lambda m: Parts(days=ordinals_in(m[1])), MatchKind.WEAK),
     word(rf"(?<=on the )(\d\d?){NOT_A_COUNT}", lambda m: Parts(days=(int(m[1]),)), MatchKind.WEAK),
     word(
@@ -148,6 +148,9 @@ RULES = [
 PERIOD_RULES = [
     *_NAMED_DAYS,
     *_CALENDAR_DATES,
+    word(r"(\d\d?)\.(\d\d?)\.(\d{4})", lambda m: _date(m[2], m[1], m[3])),  # with dots, the day comes first everywhere
+    word(r"(1[3-9]|[23]\d)/(\d\d?)/(\d{4})", lambda m: _date(m[2], m[1], m[3])),
+    word(r"(\d\d?)/(1[3-9]|[23]\d)/(\d{4})", lambda m: _date(m[1], m[2], m[3])),
     word(r"day before yesterday(?:'?s)?", Parts(days_ahead=-2)),
     word(r"(?:yesterday|last night)'?s", Parts(days_ahead=-1)),
     word(r"todays|(tomorrows)", lambda m: Parts(days_ahead=1 if m[1] else 0)),

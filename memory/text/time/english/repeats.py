@@ -20,6 +20,8 @@ from memory.text.time.english.vocabulary import (
 from memory.text.time.parts import Parts, TimeOfDay
 from memory.text.time.rules import WEEKEND, WORKING_DAYS, MatchKind, duration, every, weekday_range
 
+_WORKING_DAY = "(?:week|work|working|business|school) ?day"
+_DATE_IN_FIGURES = rf"(?!24/7)\d\d?/\d\d?\b(?! (?:of|an?|{UNIT})\b)"
 _ADVERBS = {"hourly": (1, "hour"), "daily": (1, "day"), "weekly": (1, "week"), "monthly": (1, "month")}
 _ADVERBS |= {"fortnightly": (2, "week"), "biweekly": (2, "week"), "quarterly": (3, "month")}
 _ADVERBS |= {"yearly": (1, "year"), "annually": (1, "year"), "annual": (1, "year")}
@@ -62,7 +64,7 @@ RULES = [
         lambda m: Parts(frequency="WEEKLY", weekdays=weekday_range(*weekdays_in(m[0]))),
     ),
     word(
-        r"every (?:week|work|working|business) ?day|(?:week|work|working|business) ?days|weekday(?= \w+s\b)",
+        rf"every {_WORKING_DAY}|{_WORKING_DAY}s|weekday(?= \w+s\b)",
         Parts(frequency="WEEKLY", weekdays=WORKING_DAYS),
     ),
     word(r"every weekend|weekends", Parts(frequency="WEEKLY", weekdays=WEEKEND)),
@@ -71,7 +73,8 @@ RULES = [
         lambda m: Parts(frequency="MONTHLY", days=ordinals_in(m[1] or m[2])),
     ),
     word(
-        rf"every(?= {MONTH}| \d\d?(?:th)? (?:of )?{MONTH}| christmas| new year| halloween)", Parts(frequency="YEARLY")
+        rf"every(?= {MONTH}| \d\d?(?:th)? (?:of )?{MONTH}| {_DATE_IN_FIGURES}| christmas| new year| halloween)",
+        Parts(frequency="YEARLY"),
     ),
     word(
         r"(?:twice|([2-9]) (?:times|x)) (?:a day|per day|daily|every day)",

@@ -1,0 +1,112 @@
+"""Tools by which the model says that a message means a command, or one of a question's buttons.
+
+Either then gets a turn of its own, with all its usual checks. An erasure could not start inside the agent's turn,
+whose prompt may hold what is to be erased.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from adapters.common.inbound import first_word
+from adapters.common.markdown import plain
+from adapters.events import Command, Place, Press
+from bot.core import (
+    SHOWN,
+    Fault,
+    NeedsApproval,
+    Permission,
+    PluginRegistry,
+    QuestionService,
+    Tool,
+    ToolContext,
+    ToolFailed,
+    ToolInput,
+    tool,
+)
+from bot.infra.jobs import Queue, pools
+from bot.infra.jobs.inbox import Arrival, turn_lane
+from bot.infra.owned import new_id
+from memory.memory import Memory
+
+_FOLLOWS = f"{SHOWN}(the outcome, which follows your reply)"
+
+
+class RunCommand(ToolInput):
+    command: str
+
+
+class AnswerQuestion(ToolInput):
+    """The message answers one of the open questions in the context. Kith then acts as if they pressed that button."""
+
+    question: str
+    button: str
+
+
+@dataclass
+class DelegationTools:
+    registry: PluginRegistry
+    questions: QuestionService
+    memory: Memory
+    queue: Queue
+
+    def run_command(self) -> Tool:
+        usages = (f"/{each.name} {each.usage}" for each in self.registry.commands.values() if each.usage is not None)
+        described = "Run one of Kith's commands for the person, who gets its answer:\n" + "\n".join(usages)
+        plain = tool("run_command", RunCommand, self._run, Permission.CHANGE, judges_approval=True, confirms=True)
+        return replace(plain, description=described)
+
+    def answer_question(self) -> Tool:
+        return tool(
+            "answer_question", AnswerQuestion, self._answer, Permission.CHANGE, judges_approval=True, confirms=True
+        )
+
+    async def _run(self, call: ToolContext, given: RunCommand) -> str:
+        name, arguments = first_word(given.command)
+        command = self.registry.commands.get(name)
+        if command is None or command.usage is None:
+            raise ToolFailed(Fault.LOGIC, f"/{name} is not among the commands that you can run")
+        if command.permission is Permission.ACT and not call.approved:
+            raise NeedsApproval
+        if command.permission is Permission.CHANGE and not call.said(given.command):
+            call.require_approval_if_tainted()
+        return await self._queue(call, Command(**_event_fields(call), name=name, arguments=arguments))
+
+    async def _answer(self, call: ToolContext, given: AnswerQuestion) -> str:
+        turn = call.turn
+        window = await self.memory.log.window(turn.scope, turn.conversation)
+        asked = [
+            each for each in await self.questions.with_buttons(turn, window) if not self.questions.needs_consent(each)
+        ]
+        question = next((each for each in asked if each.id == given.question), None)
+        if question is None:
+            raise ToolFailed(Fault.UNAVAILABLE, "that question is not open")
+        button = next((each for each in question.buttons if plain(each.label) == plain(given.button)), None)
+        if button is None:
+            raise ToolFailed(Fault.LOGIC, "the question has no such button")
+        to_them = [each for each in window if each.role in ("assistant", "notice") and each.person == turn.person.id]
+        if call.fetched or to_them[-1].details.get("question") != question.id:
+            call.require_approval_if_tainted()
+        return await self._queue(call, Press(**_event_fields(call), data=button.data))
+
+    async def _queue(self, call: ToolContext, event: Command | Press) -> str:
+        arrival = Arrival(event=event, meant_by=call.turn.entry.id if call.turn.entry else None)
+
+        async def push() -> str:
+            pool = pools.turns(event.place.platform)
+            await self.queue.push(turn_lane(event.place), "turn", arrival.model_dump(), pool=pool, key=event.id)
+            return _FOLLOWS
+
+        return await call.once(push)
+
+
+def _event_fields(call: ToolContext) -> dict[str, Any]:
+    turn = call.turn
+    if turn.event is None or not isinstance(turn.to, Place):
+        raise ToolFailed(Fault.UNAVAILABLE, "this works only in answer to a message")
+    return {
+        "id": new_id(),
+        "place": turn.to,
+        "at": turn.now,
+        "sender": turn.account,
+        "message_id": turn.event.message_id,
+    }

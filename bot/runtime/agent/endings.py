@@ -1,0 +1,26 @@
+"""Whether a task is over once Kith has confirmed its calls, which spares the model a call with nothing to add."""
+
+import json
+from collections.abc import Mapping
+from datetime import datetime
+
+from bot.core import MORE, SHOWN, Tool
+from bot.runtime.agent.models import Task
+from bot.timeparse import without_times
+from memory.text.terms import terms
+
+_SPARE_WORDS = 1  # such as "put" or "move", which the choice of tool accounts for
+
+
+def is_over(task: Task, tools: Mapping[str, Tool], now: datetime) -> bool:
+    """The model says whether more is to come. If it does not, the calls must account for the whole request."""
+    steps = task.steps
+    if not all(step.id == step.call and step.status == "done" and step.result.startswith(SHOWN) for step in steps):
+        return False
+    if not all((used := tools.get(step.tool or "")) and used.confirms for step in steps):
+        return False
+    if isinstance(more := (steps[-1].arguments or {}).get(MORE), bool):
+        return not more
+    called = [(step.tool, list((step.arguments or {}).values())) for step in (*task.history, *steps)]
+    unexplained = set(terms(without_times(task.asked, now))) - set(terms(json.dumps(called, ensure_ascii=False)))
+    return len(unexplained) <= _SPARE_WORDS
