@@ -16,7 +16,7 @@ from memory.search.index import Index
 from memory.search.store import SearchStore
 from memory.storage.schema import SPACES
 from memory.text.periods import find_period
-from memory.text.speech import asks, is_small_talk
+from memory.text.speech import asks, is_small_talk, wants_something
 from memory.types import LIVE, Context, Depth, Excerpt, Fact, Item
 
 _TURN_PATIENCE = 2.0
@@ -85,7 +85,7 @@ class Retriever:
         if not is_small_talk(query):
             # With this many hits shown, their order matters too little to pay for the reranker.
             found = await (
-                self._deep.find(scope, indexes, query, limit, zone, rerank=not characters and asks(query))
+                self._deep.find(scope, indexes, query, limit, zone, rerank=not characters and wants_something(query))
                 if deep
                 else self._search.find(indexes, query, limit, zone=zone)
             )

@@ -87,6 +87,11 @@ def asks(text: str) -> bool:
     return seeks_knowledge(text) or any(map(is_question, sentences(text[:2000])))
 
 
+def wants_something(text: str) -> bool:
+    """Whether any of a message is a question or a request."""
+    return asks(text) or any(map(is_request, sentences(text[:2000])))
+
+
 def says_when(text: str) -> bool:
     return bool(_SAYS_WHEN.search(fold(text)))
 

@@ -123,3 +123,22 @@ async def test_typing_shows(platform, channel, ana):
     said = await platform.say(ana, "hello")
     await channel.show_typing(to(platform, ana.chat).to, said.id)
     assert platform.typing == [ana.chat]
+
+
+@pytest.mark.parametrize("where", ["private", "room", "thread"])
+async def test_drafts_leave_one_finished_message(platform, channel, ana, where):
+    room = platform.room(ana)
+    chat = {"private": ana.chat, "room": room, "thread": platform.thread(room)}[where]
+    draft, texts = to(platform, chat, addressee=Account(platform=platform.name, id=ana.id)), ["One.", "One. Two."]
+    can_show, seen = channel.draft_interval(draft.to) is not None, []
+    for text in texts * can_show:
+        draft = draft.model_copy(update={"text": text})
+        draft = draft.model_copy(update={"replaces": await channel.show_draft(draft)})
+        seen.append(platform.drafts[-1] if platform.drafts else platform.sent[0].text)
+    await channel.end_draft(draft)
+    await deliver(channel, to(platform, chat, "One. Two. Three.", replaces=draft.replaces))
+
+    assert can_show is (platform.name != "telegram" or where == "private")
+    assert seen == texts * can_show
+    assert bool(platform.drafts) is ((platform.name, where) in (("telegram", "private"), ("slack", "thread")))
+    assert [(sent.chat, sent.text) for sent in platform.sent] == [(chat, "One. Two. Three.")]

@@ -15,7 +15,7 @@ SAYINGS = [
     "I live in {word} street.",
     "My doctor is {word}.",
     "/remember my locker is {word}",
-    "remind me in 1 minute to fetch {word}",
+    "/remind me in 1 minute to fetch {word}",
     "/list add {word}",
     "Where do I live, and who is my doctor? Ask {word}.",
 ]

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 
 from tests.contract.serving import Serving, with_new_database
 from tests.stand_ins.discord import DiscordServer
-from tests.stand_ins.model import Held, ModelServer
+from tests.stand_ins.model import Held, ModelServer, call
 from tests.stand_ins.platform import Fault
 from tests.stand_ins.slack import SlackServer
 from tests.stand_ins.telegram import TelegramServer
@@ -158,6 +158,8 @@ async def play_story(mongodb_url, home):
 
         def chat(request):
             held = [play.held(request) for play in plays if f"Hold on, {play.platform.name}" in request.last]
+            if wanted := re.search(r"remind me (.+?) to (.+)", request.last):
+                return call("set_reminder", when=wanted[1], what=wanted[2], more=False)
             return held[0] if held else "Noted."
 
         async def all_play(*scenes):

@@ -95,7 +95,7 @@ class Storm:
             (platform, person, chat), word = chance.choice(self.seats), f"z{kind}{number}x"
             talk = f"I have {number} kids, {word}" if chat.private and chance.random() < 0.1 else f"about {word}"
             self.history.said[word] = _name(platform, chat)
-            await platform.say(person, talk if kind == "m" else f"remind me in 5 seconds to {word}", chat)
+            await platform.say(person, talk if kind == "m" else f"/remind me in 5 seconds to {word}", chat)
             await asyncio.sleep(1 / per_second)
             while number % 20 == 0 and await self._waiting({"pool": {"$regex": "^turns:"}}) > _MOST_WAITING:
                 await asyncio.sleep(0.5)
@@ -179,7 +179,7 @@ class Storm:
     async def read_database(self):
         history, database = self.history, self.database
         own = {"space": {"$regex": "^person:"}}
-        entries = database.log.find(own | {"role": "person"}).sort("order")
+        entries = database.log.find(own | {"role": {"$in": ["person", "command"]}}).sort("order")
         history.logged = [word async for entry in entries for word in WORD.findall(entry["text"])]
         history.reminders = [reminder["text"] async for reminder in database.reminders.find()]
         history.current_facts = [

@@ -57,7 +57,7 @@ async def test_the_story_plays_on_two_shards_and_each_query_of_a_turn_goes_to_on
             for text, room in [
                 ("what do I keep?", None),
                 ("hello all", "family"),
-                ("remind me at 9 to feed them", None),
+                ("/remind me at 9 to feed them", None),
             ]:
                 await talk.post(text, room=room)
                 for _, lane in await talk.kith.queue.due_lanes(["turns:replay"], (), 1):

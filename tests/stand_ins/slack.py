@@ -32,6 +32,7 @@ class SlackServer(Platform):
         self.envelopes = {}  # not yet acknowledged; events among them are sent again on the next connection
         self.reactions = set()
         self._socket = None
+        self._streaming = set()
         self._history = defaultdict(list)  # by channel, and by channel and thread
 
     @property
@@ -271,7 +272,20 @@ class SlackServer(Platform):
                 own = {"ts": sent.id, "user": BOT, "bot_id": "B1", "text": given["text"]}
                 self._record(sent.chat, own | ({"thread_ts": sent.chat.thread} if sent.chat.thread else {}))
                 return {"ts": sent.id, "channel": sent.chat.id}
+            case "chat.startStream":
+                self._require({"thread_ts", "recipient_user_id"} <= given.keys(), "invalid_arguments")
+                sent = self._post(self._chat(given), text=given["markdown_text"])
+                self._streaming.add(sent.id)
+                self.drafts.append(sent.text)
+                return {"ts": sent.id, "channel": sent.chat.id}
+            case "chat.appendStream":
+                self._require(given["ts"] in self._streaming, "message_not_in_streaming_state")
+                self._sent_by_id[given["ts"]].text += given["markdown_text"]
+                self.drafts.append(self._sent_by_id[given["ts"]].text)
+            case "chat.stopStream":
+                self._streaming.remove(given["ts"])
             case "chat.update":
+                self._require(given["ts"] not in self._streaming, "streaming_state_conflict")
                 sent = self._sent_by_id[given["ts"]]
                 vars(sent).update(self._content(given) | ({} if "blocks" in given else {"buttons": sent.buttons}))
             case "chat.delete":

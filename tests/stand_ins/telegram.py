@@ -199,6 +199,9 @@ class TelegramServer(Platform):
                 return status | {"user": self._user(person)}
             case "sendMessage":
                 return self._posted(self._post(self._chat(given), **self._content(given)))
+            case "sendMessageDraft":
+                self._require(self._chat(given).private and int(given["draft_id"]), "TEXTDRAFT_PEER_INVALID")
+                self.drafts.append(self._content(given)["text"])
             case "deleteMessage":
                 if not self._unpost(given["message_id"]):
                     raise Answer(failure(400, "Bad Request: message to delete not found"))

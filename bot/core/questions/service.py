@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import TypeVar
 
-from adapters.common.markdown import plain
 from bot.core.context import UserContext
 from bot.core.identity.models import OpenQuestion
 from bot.core.payloads import Payload, StoredPayload
@@ -17,6 +16,7 @@ from bot.core.registry import PluginRegistry
 from bot.core.turn import NotHandled, Turn
 from bot.infra.i18n import Markup
 from memory.memory import Memory
+from memory.text.terms import plain
 from memory.types import Entry
 
 _CONFIRM_WITHIN = timedelta(minutes=15)

@@ -4,13 +4,13 @@ from datetime import timedelta
 
 from pymongo import IndexModel
 
-from adapters.common.markdown import plain
 from bot.core import Address, PersonRepository, Scheduler, UserContext
 from bot.features.reminders.models import Reminder, ReminderDue
 from bot.infra.jobs import pools
 from bot.infra.owned import DERIVED_FROM
 from bot.infra.repository import PURGE, OwnedRepository, owned_collection
 from memory.storage.store import Store
+from memory.text.terms import plain
 
 REMINDERS = owned_collection("reminders", IndexModel("room", partialFilterExpression={"room": {"$gt": ""}}), PURGE)
 

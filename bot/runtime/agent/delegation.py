@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from adapters.common.inbound import first_word
-from adapters.common.markdown import plain
 from adapters.events import Command, Place, Press
 from bot.core import (
     SHOWN,
@@ -27,6 +26,7 @@ from bot.infra.jobs import Queue, pools
 from bot.infra.jobs.inbox import Arrival, turn_lane
 from bot.infra.owned import new_id
 from memory.memory import Memory
+from memory.text.terms import plain
 
 _FOLLOWS = f"{SHOWN}(the outcome, which follows your reply)"
 

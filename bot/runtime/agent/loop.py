@@ -267,7 +267,12 @@ class AgentLoop:
     def _starting(self, steps: list[Step]) -> None:
         """Slow work gets a progress message, and a deeper search of memory runs beside it."""
         turn, tools = self._turn, self._services.toolbox.tools(self._turn, self._task)
-        if any(step.goal or tools[step.tool or ""].permission is Permission.FETCH or step.approved for step in steps):
+
+        def is_slow(step: Step) -> bool:
+            permission = tools[step.tool or ""].permission
+            return bool(step.goal) or permission is Permission.FETCH or (permission is Permission.ACT and step.approved)
+
+        if any(map(is_slow, steps)):
             reports.show_progress(turn, self._task, steps)
             query = " ".join([self._task.goal[:500], *(step.goal for step in self._task.steps)])
             self._search = self._search or detached(

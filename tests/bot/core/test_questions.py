@@ -70,7 +70,7 @@ async def test_a_question_in_a_room_and_one_in_private_are_both_open(offline):
 
 
 async def test_the_agents_question_takes_the_answer_before_an_older_one(talk, model):
-    await talk("remind me to call mum")
+    await talk("/remind me to call mum")
     model.chat = [call("ask_person", question="Which day?"), "Noted."]
     await talk("book a hotel")
 

@@ -84,19 +84,19 @@ async def test_distrust_passes_to_a_copy_and_otherwise_ends(talk, model, tmp_pat
 
 async def test_a_reply_from_the_graph_of_a_room_goes_with_its_fact(talk, model, everything_stored):
     learns(model, Biscuit={"entities": [{"name": "Biscuit", "kind": "pet"}]})
-    await talk("My dog Biscuit has epilepsy.", room="family")
+    await talk("My dog Biscuit has arthritis.", room="family")
     await talk("hello", "bo", room="family")
     model.chat = [
         call("find_tools", need="memory graph"),
         call("memory_graph", name="Biscuit", view="timeline"),
-        "Biscuit has epilepsy.",
+        "Biscuit has arthritis.",
     ]
     await talk("graph please", "bo")
-    assert ["epilepsy" in request.text for request in model.asked()[-3:]] == [False, False, True]
+    assert ["arthritis" in request.text for request in model.asked()[-3:]] == [False, False, True]
 
-    await talk("/forget epilepsy")
+    await talk("/forget arthritis")
     await talk.press("Forget")
-    assert "epilepsy" not in await everything_stored()
+    assert "arthritis" not in await everything_stored()
 
 
 @pytest.mark.parametrize("outcome", ["retried", "abandoned"])

@@ -75,7 +75,7 @@ async def test_deleting_a_message_leaves_what_was_also_shared_and_the_reminder_i
     await talk("I keep axolotls.")
     await share(talk, "axolotls")
     await talk("I keep axolotls.", room="family", id="again")
-    await talk("remind me in 2 hours to feed them", id="reminder")
+    await talk("/remind me in 2 hours to feed them", id="reminder")
     await talk(delete="again")
 
     assert list((await talk(delete="reminder")).reminders) == ["feed them"]
@@ -125,7 +125,7 @@ async def test_another_persons_words_and_reminders_are_theirs(talk, model):
     await talk("Anna has swimming on Tuesday at 5, I think.", "bo", room="family")
     model.chat = [call("set_reminder", what="take Anna to swimming", when="every Tuesday at 4pm"), "✓"]
     await talk("could a reminder help with that?", "bo", room="family")
-    await talk("remind me an hour before Anna's swimming to pack", "bo", room="family")
+    await talk("/remind me an hour before Anna's swimming to pack", "bo", room="family")
     model.chat = ["Anna swims on Tuesday at 5."]
     await talk("when does Anna have swimming?", "bo")
     before = await talk(user="bo")

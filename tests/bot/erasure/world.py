@@ -111,6 +111,7 @@ class World:
         user, room = self._somewhere()
         marker = self.reference.add(user, "remind me in 1 hour to fetch {}", "reminder")
         marker.messages[""] = room
+        self.model.chat = [call("set_reminder", what=f"fetch {marker.word}", when="in 1 hour", more=False)]
         await self._act(user, room, text=marker.text)
 
     async def note(self):

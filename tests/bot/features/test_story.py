@@ -25,8 +25,8 @@ async def test_a_team_saves_asks_dreams_is_warned_and_gains_a_skill(start, site,
 
     await talk.press("Keep new")
     await talk("Write the weekly report", room="studio")
-    assert "1. Risks" in model.asked()[-1].text
+    assert "done:\\n1. Risks" in model.asked()[-1].text
     await talk("Next time put the budget first", room="studio")
     assert "used 1, failed 0, liked 0, corrected 1" in (await talk("/skills", room="studio")).text
     await talk("Write the weekly report")
-    assert "1. Risks" not in model.asked()[-1].text
+    assert "Their skill" not in model.asked()[-1].text

@@ -62,8 +62,8 @@ async def test_the_stable_part_comes_first_and_a_request_does_not_grow(talk, mod
     assert len(late.text) < min(len(early.text) * 1.05, 13_500)
 
 
-async def test_messages_that_pile_up_get_one_answer_but_a_reminder_gets_its_own(talk, model):
-    for text in ("one apple", "two pears", "remind me in 1 hour to shop", "three plums"):
+async def test_messages_that_pile_up_get_one_answer_but_a_command_gets_its_own(talk, model):
+    for text in ("one apple", "two pears", "/remind me in 1 hour to shop", "three plums"):
         await talk.post(text)
     sent = [each["text"][:8] for each in (await talk.wait(seconds=1))["sent"]]
     assert sent == ["Noted.", "Reminder", "Noted."]
@@ -264,7 +264,7 @@ async def test_an_action_needs_approval_of_its_exact_arguments(talk, model, work
     workshop.add("send", permission=Permission.ACT)
     model.chat = [call("send", to="bo\u202e", body="```"), "Sent."]
     asked = await talk("mail Bo")
-    assert ('"to": "bo\\u202e"' in asked.text, workshop.calls["send"]) == (True, [])
+    assert ("to: “bo\\u202e”" in asked.text, workshop.calls["send"]) == (True, [])
     assert "Sent." in (await talk.press("Approve")).text
     assert workshop.calls["send"] == [{"to": "bo\u202e", "body": "```"}]
 
@@ -275,7 +275,7 @@ async def test_an_action_needs_approval_of_its_exact_arguments(talk, model, work
 
 
 async def test_a_restart_does_not_repeat_a_finished_change(start, talk, model):
-    model.chat = [call("set_reminder", what="book", when="tomorrow at 9"), held := Held(), "All set."]
+    model.chat = [call("set_reminder", what="book", when="tomorrow at 9", more=True), held := Held(), "All set."]
     await killed(talk, "see to it that I book", held.asked)
     report = await (await start()).wait(minutes=1)
     assert (len(report["reminders"]), report.text.count("Reminder set"), "All set." in report.text) == (1, 1, True)

@@ -86,7 +86,8 @@ async def test_a_long_message_is_found_by_the_meaning_of_its_end(talk, model):
     report = " ".join(
         f"Item {n} of the quarterly budget lists invoice {n * 7} for ledger account {n}." for n in range(60)
     )
-    await overhear(talk, ("mia", f"{report} By the way, our spaniel hurt his paw."), ("mia", "The ledger is done."))
+    news = "By the way, our spaniel hurt his paw on the walk. He is limping, so the vet has bandaged the wound."
+    await overhear(talk, ("mia", f"{report} {news}"), ("mia", "The ledger is done."))
     await push_out_of_the_window(talk)
     await talk("was the dog injured?", "mia", room="family")
     assert "spaniel hurt his paw" in model.asked()[-1].text

@@ -89,6 +89,6 @@ async def lived_in(web, model):
     await talk("I eat fish now and then")
     model.structured["judge"] = {}
     await talk("/pin peanuts")
-    await talk("remind me every Monday at 18:00 to put the bins out")
-    await talk("remind me tomorrow at 9 to book the vet")
+    await talk("/remind me every Monday at 18:00 to put the bins out")
+    await talk("/remind me tomorrow at 9 to book the vet")
     return web

@@ -8,7 +8,7 @@ from bot.core import DataChangeService, EraseRepeats
 async def test_the_page_and_the_chat_preview_the_same_erasure(web):
     talk = web.talk
     await talk("/remember the dentist is on 20 March at 3pm")
-    await talk("remind me an hour before the dentist to floss")
+    await talk("/remind me an hour before the dentist to floss")
     ana, here = await web.signed_in(), f"/facts/{(await web.fact('dentist')).id}/forget"
 
     page, chat = await ana.text(here), (await talk("/forget the dentist is on 20 March at 3pm")).text

@@ -123,7 +123,7 @@ async def test_forms_from_elsewhere_and_oversized_ones_change_nothing(web):
 
 
 async def test_the_feed_holds_reminders_until_it_is_revoked(web):
-    await web.talk("remind me every Monday at 18:00 to put the bins out; all, please")
+    await web.talk("/remind me every Monday at 18:00 to put the bins out; all, please")
     ana, program = await web.signed_in(), await web.stranger()
     feed = re.search(r"/feeds/\w+\.ics", (await ana.submit("/agenda/feed")).text)[0]
     [event] = Calendar.from_ical(await program.text(feed)).events

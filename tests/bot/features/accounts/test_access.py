@@ -170,13 +170,13 @@ async def test_a_room_keeps_its_memory_when_the_platform_moves_it(talk, telegram
 async def test_edits_and_deletions_reach_memory(telegram, everything_stored):
     await telegram("olga", "the parcel code is in the blue drawer", message_id="m")
     await telegram.happens(Edit, "olga", message_id="m", text="the parcel code is in the green drawer")
-    assert "green" in await telegram("olga", "/recall parcel code drawer")
+    assert "green" in await telegram("olga", "/recall parcel code")
     await telegram.happens(Deletion, "olga", message_id="m")
     assert "drawer" not in await everything_stored()
 
 
 async def test_deleting_the_request_does_not_cancel_a_reminder(telegram):
-    await telegram("olga", "remind me in 1 hour to board", message_id="m")
+    await telegram("olga", "/remind me in 1 hour to board", message_id="m")
     await telegram.happens(Deletion, "olga", message_id="m")
     assert "board" in await telegram("olga", "/reminders")
 
@@ -190,7 +190,7 @@ async def test_on_slack_commands_are_named_as_they_are_typed_there(talk):
 
 async def test_a_button_obeys_only_the_person_it_was_sent_to(talk, telegram):
     await telegram("olga", "/invite", "family")
-    await telegram("olga", "remind me in 5 minutes to stir", "family")
+    await telegram("olga", "/remind me in 5 minutes to stir", "family")
     talk.clock.advance(timedelta(minutes=5))
     await talk.kith.worker.drain()
     assert "someone else's" in await telegram.press("bo", sent_to="olga")
@@ -208,7 +208,7 @@ async def test_linking_needs_both_sides(talk, telegram, discord):
     assert "axolotl" not in await discord("olga2", "/memory")
     assert "linked" in await telegram.press("olga")
     assert "axolotl" in await discord("olga2", "/memory")
-    await discord("olga2", "remind me in 1 hour to feed them")
+    await discord("olga2", "/remind me in 1 hour to feed them")
     assert "unlinked" in await discord("olga2", "/link off")
     assert "axolotl" not in await discord("olga2", "/memory")
     talk.clock.advance(timedelta(hours=1))
@@ -227,7 +227,7 @@ async def test_a_link_code_is_no_invitation(telegram, discord, model):
 async def test_linking_joins_what_both_accounts_had(talk, telegram, discord):
     await discord("olga2", await talk.kith.get(CodeRepository).issue("invite"))
     await discord("olga2", "/remember I keep ferrets")
-    await discord("olga2", "remind me in 2 hours to feed them")
+    await discord("olga2", "/remind me in 2 hours to feed them")
     await link(telegram, discord, "olga2")
     await telegram.press("olga")
     await discord.press("olga2")

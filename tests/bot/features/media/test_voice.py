@@ -16,6 +16,7 @@ from bot.features.media.speech import SpeechToText, TextToSpeech
 from bot.features.media.whisper import windows
 from bot.infra.settings import Settings
 from tests.stand_ins.discord import DiscordServer
+from tests.stand_ins.model import call
 from tests.stand_ins.platform import File
 from tests.stand_ins.slack import SlackServer
 from tests.stand_ins.telegram import TelegramServer
@@ -60,7 +61,8 @@ async def test_voice_is_answered_by_voice_on_every_platform(record, store, cache
     assert "soup" in (await SpeechToText(settings).transcribe("kith.ogg", spoken.content)).lower()
 
 
-async def test_a_spoken_request_works_like_a_typed_one_and_voice_can_be_turned_off(talk, record):
+async def test_a_spoken_request_works_like_a_typed_one_and_voice_can_be_turned_off(talk, model, record):
+    model.chat = [call("set_reminder", what="call my mother", when="at six", more=False)]
     report = await talk(file=await record("Remind me at six to call my mother."))
     assert report["sent"][0]["text"].startswith("🎙") and list(report.reminders.values()) == [["2027-03-10T18:00"]]
     await talk("/voice on")

@@ -16,7 +16,8 @@ async def three_kids(talk, model):
     return await talk("I have three kids now.")
 
 
-async def test_a_change_leaves_one_current_fact_with_its_past_and_its_evidence(talk, three_kids):
+async def test_a_change_leaves_one_current_fact_with_its_past_and_its_evidence(start, three_kids):
+    talk = await start(model="none")
     assert three_kids.facts == {"I have two kids.": "replaced", "I have three kids now.": "current"}
     assert "Updated: I have three kids now (before: I have two kids)." in three_kids.text
     for command in ("/history kids", "/why kids", "how do you know I have three kids?"):
@@ -26,7 +27,8 @@ async def test_a_change_leaves_one_current_fact_with_its_past_and_its_evidence(t
     assert "three kids" in (await talk("what has changed since March?")).text
 
 
-async def test_undo_brings_the_old_fact_back(talk, three_kids):
+async def test_undo_brings_the_old_fact_back(talk, model, three_kids):
+    model.chat = [call("run_command", command="/undo", more=False)]
     report = await talk("undo that")
     assert "holds again: I have two kids." in report.text
     assert [text for text, status in report.facts.items() if status == "current"] == ["I have two kids."]
@@ -132,8 +134,9 @@ async def test_forget_shows_what_will_go_and_then_leaves_nothing_of_it(talk, mod
     model.chat = ["Lithium, noted.", "You take lithium."]
     await talk("I take lithium for my mood.")
     await talk("which medicine do I take for my mood?")
-    await talk("remind me every day at 8 to take lithium")
+    await talk("/remind me every day at 8 to take lithium")
     await talk("/remember I keep axolotls")
+    model.chat = [call("forget", about="the lithium", more=False)]
     preview = await talk("forget about the lithium")
     assert "reminders: take lithium" in preview.text
     assert "lithium" in await everything_stored()

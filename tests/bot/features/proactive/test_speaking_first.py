@@ -78,7 +78,7 @@ async def test_a_proposal_whose_evidence_changed_is_withdrawn(talk, model):
 async def test_quiet_hours_hold_a_nudge_but_not_a_reminder(talk, model):
     model.structured["notice"] = [idea()]
     assert (await talk(PAPER, at="2027-03-10T23:00:00Z")).text == "Noted."
-    await talk("remind me in 1 hour to sleep")
+    await talk("/remind me in 1 hour to sleep")
     assert "sleep" in (await talk.wait(hours=1)).text
     assert (await talk(at="2027-03-11T08:00:00Z")).text == "About the conference."
 
@@ -103,7 +103,7 @@ async def test_what_is_refused_never_returns_and_its_kind_grows_rarer(talk, mode
 
 async def test_quiet_stops_it_all(talk, model):
     await talk("/digest on")
-    await talk("remind me tomorrow at 10 to stretch")
+    await talk("/remind me tomorrow at 10 to stretch")
     await talk("/quiet")
     await talk(PAPER)
     assert (model.asked("notice"), (await talk(at="2027-03-11T08:00:00Z")).text) == ([], "")
@@ -111,7 +111,7 @@ async def test_quiet_stops_it_all(talk, model):
 
 
 async def test_the_digest_is_opt_in_and_silent_on_an_empty_day(offline):
-    await offline("remind me on Friday at 10 to stretch")
+    await offline("/remind me on Friday at 10 to stretch")
     await offline("/digest 7:30")
     assert (await offline(at="2027-03-11T07:30:00Z")).text == ""
     assert (await offline(at="2027-03-12T07:30:00Z")).text == "Today:\n\n• 10:00: stretch"

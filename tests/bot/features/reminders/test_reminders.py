@@ -7,7 +7,7 @@ from tests.talking import judges, learns
 
 
 async def test_a_reminder_outlives_a_restart_and_arrives_once_word_for_word(start, talk, model):
-    report = await talk("remind me tomorrow at 9 to call *mum*")
+    report = await talk("/remind me tomorrow at 9 to call *mum*")
     assert report.text == "Reminder set for Thursday 11 March 2027, 09:00 (Lisbon time): call *mum*"
     restarted = await start()
     assert (await restarted(at="2027-03-11T08:59:59Z")).text == ""
@@ -75,10 +75,10 @@ async def test_changing_by_talking(offline):
     assert (await offline.press("Cancel all")).reminders == {}
 
 
-async def test_talk_that_only_sounds_like_a_change_goes_to_the_model(talk):
-    await talk("remind me on Friday to meet the team")
-    report = await talk("cancel the tea")
-    assert (report.text, len(report.reminders)) == ("Noted.", 1)
+async def test_talk_that_only_sounds_like_a_change_changes_nothing(offline):
+    await offline("remind me on Friday to meet the team")
+    report = await offline("cancel the tea")
+    assert ("kept your message" in report.text, len(report.reminders)) == (True, 1)
 
 
 async def test_ordinary_talk_neither_changes_nor_sets_anything(talk):
@@ -188,7 +188,7 @@ async def test_a_reminder_follows_the_fact_that_it_hangs_on(talk, model):
         Monday={"kind": "event", "when": "2027-03-15T11:00"},
     )
     await talk("My dentist appointment is on Friday at 3pm.")
-    assert (await talk("remind me an hour before the dentist to floss")).reminders == {"floss": ["2027-03-12T14:00"]}
+    assert (await talk("/remind me an hour before the dentist to floss")).reminders == {"floss": ["2027-03-12T14:00"]}
     judges(model, "replaces", "Friday")
     assert (await talk("My dentist appointment is now Monday at 11.")).reminders == {"floss": ["2027-03-15T10:00"]}
     judges(model, "retracts", "Monday")
@@ -203,7 +203,7 @@ async def test_a_rooms_reminder_does_not_move_to_a_time_that_was_told_in_private
         Monday={"kind": "event", "when": "2027-03-15T11:00"},
     )
     await talk("My dentist appointment is on Friday at 3pm.", room="family")
-    await talk("remind us an hour before the dentist to leave", room="family")
+    await talk("/remind us an hour before the dentist to leave", room="family")
     judges(model, "replaces", "Friday")
     report = await talk("My dentist appointment is now Monday at 11.")
     assert (report.reminders, set(report.places)) == ({"leave": ["2027-03-12T14:00"]}, {("ana", None)})
@@ -248,6 +248,7 @@ def test_what_counts_as_a_promise(reply, promises):
 
 async def test_a_scheduled_task_runs_the_agent_with_the_audience_of_where_it_reports(talk, model):
     await talk("/remember my day starts with lithium")
+    model.chat = [call("set_reminder", what="tell me my day", when="every morning", task=True, more=False)]
     assert "Task scheduled" in (await talk("every morning, tell me my day", room="family")).text
     model.chat = ["Nothing on today."]
     report = await talk(at="2027-03-11T09:00:00Z")
@@ -256,7 +257,7 @@ async def test_a_scheduled_task_runs_the_agent_with_the_audience_of_where_it_rep
 
 
 @pytest.mark.parametrize(
-    ("text", "for_the_agent"),
+    ("text", "is_larger"),
     [
         (
             "Find three places near my office for Friday's team dinner, mind everyone's diets, and remind me to book",
@@ -268,8 +269,8 @@ async def test_a_scheduled_task_runs_the_agent_with_the_audience_of_where_it_rep
         ("明天下午三点提醒我开会", False),
     ],
 )
-async def test_a_reminder_inside_a_larger_request_is_left_to_the_agent(talk, text, for_the_agent):
-    assert ((await talk(text)).text == "Noted.") is for_the_agent
+async def test_a_reminder_inside_a_larger_request_is_not_set_by_the_rules(offline, text, is_larger):
+    assert len((await offline(text)).reminders) == (0 if is_larger else 1)
 
 
 async def test_one_message_may_ask_for_several_even_before_the_zone_is_known(start):
@@ -338,7 +339,7 @@ async def test_a_nudge_that_leans_on_earlier_sentences_goes_to_the_model(talk, m
 
 
 async def test_after_anothers_words_a_change_needs_approval_only_if_it_was_not_asked_for(talk, model):
-    await talk("remind us every day at 9 about standup", room="team")
+    await talk("/remind us every day at 9 about standup", room="team")
     skipping = call("change_reminder", which="standup", action="skip", when="tomorrow")
     await talk("Morning all, how is everyone?", "bo", room="team")
     model.chat = [skipping]
@@ -348,18 +349,21 @@ async def test_after_anothers_words_a_change_needs_approval_only_if_it_was_not_a
     assert report.reminders["standup"][0] == "2027-03-12T09:00"
 
 
-async def test_no_such_thing_on_a_day_skips_its_reminder_and_is_otherwise_talk(talk, model):
-    await talk("remind us every day at 9 about standup", room="team")
-    report = await talk("No standup on Friday", room="team")
+async def test_no_such_thing_on_a_day_skips_its_reminder_and_is_otherwise_talk(offline):
+    await offline("remind us every day at 9 about standup", room="team")
+    report = await offline("No standup on Friday", room="team")
     assert report.reminders["standup"] == ["2027-03-11T09:00", "2027-03-13T09:00", "2027-03-14T09:00"]
-    assert (await talk("No school on Friday", room="team")).text == model.default
+    assert "kept your message" in (await offline("No school on Friday", room="team")).text
 
 
-async def test_only_its_maker_renames_a_reminder(talk, model):
-    await talk("remind us every day at 9 about bins", room="home")
-    assert "Only the person who set" in (await talk("rename the bins one to junk", "bo", room="home")).text
-    assert list((await talk("rename the bins one to recycling", room="home")).reminders) == ["recycling"]
-    await talk("remind me every day at 8 to stretch")
+async def test_only_its_maker_renames_a_reminder(offline):
+    await offline("remind us every day at 9 about bins", room="home")
+    assert "Only the person who set" in (await offline("rename the bins one to junk", "bo", room="home")).text
+    assert list((await offline("rename the bins one to recycling", room="home")).reminders) == ["recycling"]
+
+
+async def test_a_model_renames_a_reminder(talk, model):
+    await talk("/remind me every day at 8 to stretch")
     model.chat = [call("change_reminder", which="stretch", action="rename", what="do yoga"), "✓"]
     report = await talk("Let's call the stretching thing yoga")
     assert report.reminders["do yoga"][0] == "2027-03-11T08:00"
@@ -374,7 +378,7 @@ async def test_a_model_that_hears_where_someone_lives_sets_their_zone(start, mod
     talk = await start(timezone=None)
     model.chat = [call("set_time_zone", zone="America/New_York"), "✓"]
     assert "America/New_York" in (await talk("I'm in New York, by the way")).text
-    assert "09:00 (New York time)" in (await talk("remind me tomorrow at 9 to call mum")).text
+    assert "09:00 (New York time)" in (await talk("/remind me tomorrow at 9 to call mum")).text
 
 
 async def test_after_anothers_words_a_task_is_scheduled_only_with_approval(talk, model):

@@ -6,6 +6,7 @@ from bot.features.transfer import service as in_chat
 from bot.features.transfer.exporter import Exporter
 from bot.features.transfer.repository import UPLOADS
 from memory import LogMessage
+from tests.stand_ins.model import call
 from tests.talking import judges, learns
 
 
@@ -77,11 +78,12 @@ async def test_an_export_gives_an_empty_kith_the_same_facts_versions_and_reminde
     await talk("I moved to Porto")
     await talk("/remember I collect stamps", "bo")
     await talk("/list add milk")
-    before = await talk("remind me every Monday at 18:00 to put the bins out")
+    before = await talk("/remind me every Monday at 18:00 to put the bins out")
     history = (await talk("/history Porto")).text
 
     sent, send = [], talk.session.channel.send
     talk.session.channel.send = lambda part: sent.append(part.upload) or send(part)
+    model.chat, model.structured = [call("run_command", command="/export", more=False)], {}
     assert (await talk("Please export my data", room="family")).places == [("ana", None)]
     (path := tmp_path / sent[0].name).write_bytes(sent[0].content)
     with zipfile.ZipFile(path) as archive:

@@ -90,13 +90,14 @@ async def test_pages_skills_and_persona_reach_the_prompt_and_survive_export_and_
     await talk(file=file)
     await talk("/wiki note MEMORY: Bins go out on Monday")
     await talk("/wiki note Boiler: The reset is the red switch")
-    await talk("call yourself Jeeves")
+    await talk("/persona name Jeeves")
     assert "Only an owner" in (await talk("/persona base name Hal")).text
     wanted = ("You are Jeeves", "Bins go out", "red switch", "seventeen syllables")
 
     async def seen(text, user="ana", **more):
         await talk(text, user, **more)
-        return [words in model.asked()[-1].text for words in wanted]
+        instructions, *_window, context, _message = model.asked()[-1]["messages"]
+        return [words in instructions["content"] + context["content"] for words in wanted]
 
     assert await seen("Hello there?") == [True, True, False, False]
     assert await seen("A haiku on the boiler?") == [True] * 4

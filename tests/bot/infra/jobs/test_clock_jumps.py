@@ -5,7 +5,7 @@ from tests.stand_ins.model import Held
 
 
 async def test_a_clock_that_jumps_in_mid_turn_gives_one_answer_and_one_reminder(start, talk, model):
-    await talk("remind me in 2 hours to stretch")
+    await talk("/remind me in 2 hours to stretch")
     model.chat = [held := Held("From the first worker."), "From the second worker."]
     await talk.post("hello")
     first = asyncio.create_task(talk.kith.worker.drain())
