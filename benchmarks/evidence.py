@@ -14,7 +14,7 @@ from benchmarks.support import as_message, locomo, scratch_store
 from bot.core import PersonRepository
 from bot.entrypoints.replay.channel import account, place
 from bot.entrypoints.replay.script import ScriptLine
-from bot.entrypoints.replay.session import open_replay
+from bot.entrypoints.replay.session import ReplaySession, open_replay
 from bot.infra.settings import Settings, load_settings
 from memory import Scope
 from tests.stand_ins.model import ModelServer
@@ -25,6 +25,16 @@ def shown(request: dict) -> str:
     return "\n".join(part if isinstance(part, str) else "".join(one["text"] for one in part) for part in parts)
 
 
+async def hear(session: ReplaySession, name: str, talk: dict) -> None:
+    """Log a whole conversation in the room of this name."""
+    await session.kith.ready()
+    room, memory = place("", name).key, session.kith.memory
+    for said in talk["messages"]:
+        person = await session.kith.get(PersonRepository).admit(account(said["speaker"]))
+        await memory.log.observe(Scope(person.id, room), as_message(said, room))
+    await memory.index_pending(Scope("anyone", room))
+
+
 async def main(folder: Path, dataset: str, every: int, only: list[str]) -> None:
     async with scratch_store() as store, ModelServer() as model:
         settings = Settings(cache=load_settings().cache, timezone="UTC", model="openai:scripted", model_url=model.url)
@@ -33,13 +43,8 @@ async def main(folder: Path, dataset: str, every: int, only: list[str]) -> None:
             if only and name not in only:
                 continue
             async with open_replay(settings, store) as session:
-                await session.kith.ready()
-                room, memory, texts = place("", name).key, session.kith.memory, {}
-                for said in talk["messages"]:
-                    person = await session.kith.get(PersonRepository).admit(account(said["speaker"]))
-                    await memory.log.observe(Scope(person.id, room), as_message(said, room))
-                    texts[said["id"]] = said["text"]
-                await memory.index_pending(Scope("anyone", room))
+                await hear(session, name, talk)
+                texts = {said["id"]: said["text"] for said in talk["messages"]}
                 at, scores, sizes = datetime.fromisoformat(talk["messages"][-1]["at"]) + timedelta(days=1), [], []
                 for number, case in enumerate([*talk["questions"][::every], {"question": "thanks!"}]):
                     model.requests.clear()
