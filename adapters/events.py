@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
+Unreadable = Literal["video", "story", "game", "payment", "giveaway", "file", "other"]
+
 
 class _Value(BaseModel):
     model_config = ConfigDict(frozen=True)
@@ -59,6 +61,7 @@ class _Event(_Value):
     id: str  # the same whenever the platform repeats this event; unique within the conversation
     place: Place
     at: AwareDatetime
+    reply_url: str | None = None  # takes an answer for a short while, even where Kith may not post
 
 
 class Message(_Event):
@@ -70,6 +73,8 @@ class Message(_Event):
     quoted: str | None = None  # the text of the message that this one replies to
     mentions: tuple[Account, ...] = ()
     attachments: tuple[Attachment, ...] = ()
+    unread: tuple[Unreadable, ...] = ()  # what else it holds
+    group: str | None = None  # messages of one sender that share this were sent as one, such as an album
 
 
 class Command(_Event):
@@ -81,6 +86,7 @@ class Command(_Event):
     concealed: bool = False  # the room did not see it, as with Slack's and Discord's slash commands
     mentions: tuple[Account, ...] = ()
     attachments: tuple[Attachment, ...] = ()
+    group: str | None = None
 
 
 class Edit(_Event):
@@ -133,6 +139,7 @@ class Outgoing(_Value):
     ping: Account | None = None  # the only mention that may ever notify
     replaces: str | None = None  # edit this earlier message of Kith's instead of sending a new one
     upload: Upload | None = None
+    reply_url: str | None = None  # of the event that it answers
 
 
 class DeliveryError(Exception):
@@ -155,3 +162,7 @@ class InDoubt(DeliveryError):
 
 class Refused(DeliveryError):
     """Will never succeed: Kith is blocked or removed, the chat is gone, or the request is invalid."""
+
+
+class BadFormatting(Refused):
+    """The same words may be taken as plain text."""

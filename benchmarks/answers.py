@@ -19,6 +19,7 @@ async def main(folder: Path, name: str, dataset: str, count: int) -> None:
     talk, settings = locomo(folder, dataset)[name], load_settings().model_copy(update={"timezone": "UTC"})
     async with scratch_store() as store, open_replay(settings, store) as session:
         await hear(session, name, talk)
+        session.kith.memory.reader = None  # learning facts from a whole conversation would take hundreds of calls
         for number, case in enumerate(talk["questions"][:: len(talk["questions"]) // count][:count]):
             report = await session.play(ScriptLine(user="asker", room=name, text=case["question"]), number)
             answer = "\n".join(each["text"] for each in report["sent"])

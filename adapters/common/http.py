@@ -8,6 +8,8 @@ from contextlib import asynccontextmanager, contextmanager
 
 import aiohttp
 import truststore
+from aiohttp.helpers import get_env_proxy_for_url
+from yarl import URL
 
 from adapters.channel import Misconfigured, TooLarge
 from adapters.events import DeliveryError, InDoubt, Refused, TryLater
@@ -67,9 +69,22 @@ def check_size(size: int | None, limit: int) -> None:
         raise TooLarge(f"the file is larger than {limit:,} bytes")
 
 
+def system_trust() -> ssl.SSLContext:
+    """The system's certificates: on macOS, Python may have none of its own."""
+    return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
 def trusting_connector() -> aiohttp.TCPConnector:
-    """With the system's certificates: on macOS, Python may have none of its own."""
-    return aiohttp.TCPConnector(ssl=truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
+    return aiohttp.TCPConnector(ssl=system_trust())
+
+
+def proxy_for(url: str) -> str | None:
+    """From the environment. aiohttp's `trust_env` would look it up again, in a thread, for each request."""
+    try:
+        proxy, login = get_env_proxy_for_url(URL(url))
+    except (LookupError, ValueError):
+        return None
+    return str(proxy.with_user(login.login).with_password(login.password) if login else proxy)
 
 
 async def fetch(platform: str, url: str, limit: int, headers: Mapping[str, str] | None = None) -> bytes:

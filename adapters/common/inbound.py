@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Literal
 
@@ -10,6 +10,10 @@ from adapters.events import Command, Message
 
 _COMMAND = re.compile(r"\s*/([a-zA-Z]\w{0,31})(?:\s+|\Z)", re.ASCII)
 
+
+_FORWARDED = "Forwarded message:\n"
+FORWARDS = "forwards"
+"""The `group` of a forward. The comment that is typed with one arrives as a message of its own."""
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +41,31 @@ def as_typed(message: Message) -> Message | Command:
 
 def as_forwarded(text: str) -> str:
     """Someone else's words are neither a command nor a fact about the sender."""
-    return f"Forwarded message:\n{text}"
+    return _FORWARDED + text
+
+
+def own_words(text: str) -> str:
+    """What the sender wrote themselves, which comes before all that they forwarded."""
+    return text.partition(_FORWARDED)[0].rstrip()
+
+
+def as_poll(question: str, options: Iterable[str]) -> str:
+    return "\n".join([f"[Poll] {question}", *(f"- {option}" for option in options)])
+
+
+def as_one(parts: Sequence[Message | Command]) -> Message | Command:
+    """An album, or forwards and their comment. It goes by the id of the part that has the sender's own words."""
+    attachments = tuple(file for part in parts for file in part.attachments)
+    messages = [part for part in parts if isinstance(part, Message)]
+    messages.sort(key=lambda message: not own_words(message.text))
+    if command := next((part for part in parts if isinstance(part, Command)), None):
+        return command.model_copy(update={"attachments": attachments, "group": None})
+    whole = {
+        "text": "\n\n".join(message.text for message in messages if message.text),
+        "addressed": any(message.addressed for message in messages),
+        "unread": tuple(dict.fromkeys(kind for message in messages for kind in message.unread)),
+    }
+    return messages[0].model_copy(update=whole | {"attachments": attachments, "group": None})
 
 
 def first_word(text: str) -> tuple[str, str]:

@@ -1,6 +1,7 @@
 """What every platform does to a message on its way out."""
 
-from adapters.common.markdown import split
+from adapters.common.markdown import plain, split
+from adapters.common.markdown.escaping import literal
 from adapters.common.markdown.splitting import Measure
 from adapters.events import Outgoing
 
@@ -23,9 +24,14 @@ def parts_of(message: Outgoing, measure: Measure, limit: int) -> list[Outgoing]:
                 buttons=message.buttons if index == len(texts) - 1 else (),
                 ping=None if index else message.ping,
                 replaces=None if index else message.replaces,
+                reply_url=message.reply_url,
             )
         )
     return parts
+
+
+def unformatted(part: Outgoing) -> Outgoing:
+    return part.model_copy(update={"text": literal(plain(part.text)), "ping": None})
 
 
 def utf16_length(text: str) -> int:

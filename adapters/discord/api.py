@@ -9,11 +9,12 @@ import discord
 from discord.http import Route
 
 from adapters.channel import Misconfigured
-from adapters.common.http import connection_errors
-from adapters.events import Refused, TryLater
+from adapters.common.http import connection_errors, proxy_for, trusting_connector
+from adapters.events import BadFormatting, Refused, TryLater
 
 WRONG_TOKEN = "Discord does not accept DISCORD_BOT_TOKEN. Reset it on the Bot page of Discord's developer portal."
 _CALL_SECONDS = 45
+_INVALID_BODY = 50035
 
 
 class Missing(Refused):
@@ -40,12 +41,15 @@ async def sorted_errors() -> AsyncIterator[None]:
         if failure.status >= 500:
             raise TryLater(f"Discord's server failed (HTTP {failure.status})") from None
         reason = f"Discord refused: {failure.text.partition(chr(10))[0][:100]} (code {failure.code or failure.status})"
-        raise (Missing if failure.status == 404 else Refused)(reason) from None
+        raise (Missing if failure.status == 404 else BadFormatting if failure.code == _INVALID_BODY else Refused)(
+            reason
+        ) from None
 
 
 async def signed_in(token: str, **options: Any) -> tuple[discord.Client, dict[str, Any]]:
     """A client that keeps no cache, and the bot's own user."""
-    client = discord.Client(max_messages=None, max_ratelimit_timeout=30, **options)
+    network = {"connector": trusting_connector(), "proxy": proxy_for(Route.BASE)}
+    client = discord.Client(max_messages=None, max_ratelimit_timeout=30, **network | options)
     await client.__aenter__()
     try:
         async with sorted_errors():

@@ -13,13 +13,14 @@ from adapters.channel import Inbox, MenuEntry
 from adapters.common.catch_up import CatchUp, Cursor, RetryingCall
 from adapters.common.http import optional, together
 from adapters.common.inbound import skipping_unreadable
+from adapters.common.outage import PatientInbox, store_or_apologise
 from adapters.discord import gateway
 from adapters.discord.api import call
 from adapters.discord.directory import DiscordDirectory, channels_of
 from adapters.discord.history import messages_after
 from adapters.discord.reading import COMMAND, PLATFORM, DiscordPayload, read_interaction, read_message
 from adapters.discord.rendering import command_body
-from adapters.events import Deletion, Incoming, TryLater
+from adapters.events import Command, Deletion, Incoming, Press, TryLater
 
 _CHANNEL_EVENTS = ("CHANNEL_CREATE", "CHANNEL_UPDATE", "THREAD_CREATE", "THREAD_UPDATE")
 _MESSAGE_EVENTS = ("MESSAGE_CREATE", "MESSAGE_UPDATE", "MESSAGE_DELETE", "MESSAGE_DELETE_BULK")
@@ -28,14 +29,15 @@ _BACKLOG = 10_000  # events; past it the connection starts again, and history fi
 _ANSWERERS = 8
 _STORED_AT_ONCE = 32
 _FORUMS = (15, 16)  # their `last_message_id` names a thread, and they have no messages of their own
-_DEFERRED_PRIVATELY = {"type": 5, "data": {"flags": 1 << 6}}
+_PRIVATELY = 1 << 6
+_DEFERRED_PRIVATELY = {"type": 5, "data": {"flags": _PRIVATELY}}
 _DEFERRED_UPDATE = {"type": 6}
 
 
 class DiscordListener:
     def __init__(self, client: discord.Client, me: str, inbox: Inbox, unmet: dict[str, Cursor]) -> None:
         """`unmet` outlives this listener: it holds the chats that were heard from, until they have a saved cursor."""
-        self._client, self._me, self._inbox, self._unmet = client, me, inbox, unmet
+        self._client, self._me, self._inbox, self._unmet = client, me, PatientInbox(inbox), unmet
         self._directory = DiscordDirectory(client, me)
         self._events = asyncio.Queue[tuple[str, DiscordPayload]](_BACKLOG)
         self._interactions = asyncio.Queue[DiscordPayload](_BACKLOG)
@@ -161,13 +163,15 @@ class DiscordListener:
             event = None
             with skipping_unreadable("Discord"):
                 event = read_interaction(interaction, place)
-            await self._meet(_channel(interaction))
-            if event:
-                await self._inbox.store(event)
-                async with optional("answer a Discord interaction"):
-                    await self._acknowledge(interaction)
+            if not isinstance(event, Command | Press):
+                continue
+            apology = await store_or_apologise(self._inbox, event)
+            async with optional("answer a Discord interaction"):
+                await self._acknowledge(interaction, apology)
+            if not apology:
+                await self._meet(_channel(interaction))
 
-    async def _acknowledge(self, interaction: DiscordPayload) -> None:
+    async def _acknowledge(self, interaction: DiscordPayload, apology: str | None) -> None:
         """The real answer comes through the outbox, which may be another process or a later one."""
         token, is_command = interaction["token"], interaction["type"] == COMMAND
         route = Route(
@@ -176,8 +180,10 @@ class DiscordListener:
             webhook_id=interaction["id"],
             webhook_token=token,
         )
-        await call(self._client, route, json=_DEFERRED_PRIVATELY if is_command else _DEFERRED_UPDATE)
-        if is_command:
+        deferred = _DEFERRED_PRIVATELY if is_command else _DEFERRED_UPDATE
+        answer = {"type": 4, "data": {"content": apology, "flags": _PRIVATELY}} if apology else deferred
+        await call(self._client, route, json=answer)
+        if is_command and not apology:
             path = "/webhooks/{webhook_id}/{webhook_token}/messages/@original"
             await call(
                 self._client, Route("DELETE", path, webhook_id=interaction["application_id"], webhook_token=token)

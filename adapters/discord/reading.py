@@ -1,14 +1,14 @@
 """Turn Discord's payloads into Kith's events. The gateway and channel history give messages in the same form."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any
 
 from discord.utils import snowflake_time
 
-from adapters.common.inbound import as_forwarded, as_typed, first_word, kind_of, without_own_mention
-from adapters.events import Account, Attachment, Command, Edit, Incoming, Message, Place, Press
+from adapters.common.inbound import FORWARDS, as_forwarded, as_poll, as_typed, first_word, kind_of, without_own_mention
+from adapters.events import Account, Attachment, Command, Edit, Incoming, Message, Place, Press, Unreadable
 
 DiscordPayload = dict[str, Any]
 
@@ -54,10 +54,19 @@ def read_message(
             else None
         )
     attachments = tuple(map(_attachment, message.get("attachments", ())))
-    for snapshot in message.get("message_snapshots", ()):  # a forward has no content of its own
-        typed, attachments = "", tuple(map(_attachment, snapshot["message"].get("attachments", ())))
-        text = as_forwarded(_readable(snapshot["message"].get("content") or "", ()))
-    if not (typed or text or attachments):
+    text = "\n".join(filter(None, [text, *_worded(message)]))
+    forwards = [snapshot["message"] for snapshot in message.get("message_snapshots", ())]
+    for forward in forwards:  # a forward has no content of its own
+        typed, attachments = "", tuple(map(_attachment, forward.get("attachments", ())))
+        lines = [_readable(forward.get("content") or "", ()), *_worded(forward), *_embedded(forward)]
+        text = as_forwarded("\n".join(filter(None, lines)))
+    # Without the content intent, other people's talk comes empty. None of that is addressed to Kith.
+    is_empty = not (typed or text or attachments)
+    unread: tuple[Unreadable, ...] = ("game",) if message.get("activity") else ("other",) if is_empty else ()
+    if any((file.media_type or "").startswith("video") for file in attachments):
+        attachments = tuple(file for file in attachments if not (file.media_type or "").startswith("video"))
+        unread += ("video",)
+    if is_empty and not (place.private or message.get("referenced_message")):
         return None
     replied = message.get("referenced_message") or {}
     return as_typed(
@@ -71,9 +80,11 @@ def read_message(
             addressed=place.private
             or bool(re.search(own_name, typed))
             or str(replied.get("author", {}).get("id")) == me,
-            quoted=replied.get("content") or None,
+            quoted="\n".join(filter(None, [replied.get("content"), *_worded(replied), *_embedded(replied)])) or None,
             mentions=mentions,
             attachments=attachments,
+            unread=unread,
+            group=FORWARDS if forwards else None,
         )
     )
 
@@ -107,6 +118,21 @@ def read_interaction(interaction: DiscordPayload, place: Place) -> Incoming | No
         mentions=mentions,
         attachments=tuple(map(_attachment, resolved.get("attachments", {}).values())),
     )
+
+
+def _worded(message: DiscordPayload) -> Iterator[str]:
+    if poll := message.get("poll"):
+        options = (answer["poll_media"].get("text") or "" for answer in poll["answers"])
+        yield as_poll(poll["question"].get("text") or "", options)
+    for sticker in message.get("sticker_items") or message.get("stickers") or ():
+        yield f"[Sticker] {sticker['name']}"
+
+
+def _embedded(message: DiscordPayload) -> Iterator[str]:
+    """All that a program's message says may be in its embeds. In a person's own, they only preview links."""
+    for embed in message.get("embeds") or ():
+        yield from filter(None, map(embed.get, ("title", "description", "url")))
+        yield from (f"{each['name']}: {each['value']}" for each in embed.get("fields") or ())
 
 
 def _account(user: DiscordPayload, member: DiscordPayload | None = None, language: str | None = None) -> Account:

@@ -8,7 +8,7 @@ from slack_sdk.errors import SlackApiError, SlackRequestError
 
 from adapters.channel import Misconfigured
 from adapters.common.http import connection_errors
-from adapters.events import InDoubt, Refused, TryLater
+from adapters.events import BadFormatting, InDoubt, Refused, TryLater
 
 _BAD_TOKEN = {
     "invalid_auth",
@@ -45,7 +45,7 @@ def sorted_errors(checking: str | None = None) -> Iterator[None]:
             raise InDoubt(f"Slack failed part-way ({code or status})") from None
         if status >= 500:
             raise TryLater(f"Slack's server failed (HTTP {status})") from None
-        raise Refused(f"Slack refused: {code or status}") from None
+        raise (BadFormatting if "blocks" in code else Refused)(f"Slack refused: {code or status}") from None
 
 
 async def call(method: Callable[..., Awaitable[Any]], **arguments: Any) -> Any:

@@ -3,6 +3,7 @@ import html
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import timedelta
+from typing import Any
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -10,11 +11,21 @@ from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 
 from adapters.channel import Inbox, Membership, MenuEntry, Misconfigured
-from adapters.common.http import check_size, fetch, optional, signing_in, together
+from adapters.common.http import (
+    check_size,
+    connection_errors,
+    fetch,
+    optional,
+    proxy_for,
+    signing_in,
+    system_trust,
+    together,
+)
+from adapters.common.outage import PatientInbox
 from adapters.common.outbound import parts_of
 from adapters.common.rate_limits import ONE_A_SECOND, Pace, Rate
 from adapters.common.recent import Recent
-from adapters.events import Account, Attachment, DeliveryError, Outgoing, Place, Refused
+from adapters.events import Account, Attachment, BadFormatting, DeliveryError, Outgoing, Place, Refused, TryLater
 from adapters.slack.api import call, next_cursor, sorted_errors
 from adapters.slack.directory import PLATFORM, SlackDirectory
 from adapters.slack.history import SlackHistory
@@ -56,6 +67,7 @@ class SlackChannel:
         self._session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=60, connect=10, sock_read=20))
         # The SDK's own retry would post a message twice when only the answer was lost.
         self._client = AsyncWebClient(self._bot_token, self._api, session=self._session, retry_handlers=[])
+        self._client.ssl, self._client.proxy = system_trust(), proxy_for(self._api)  # its own lookup ignores NO_PROXY
         self._directory = SlackDirectory(self._client)
         try:
             with signing_in(), sorted_errors("SLACK_BOT_TOKEN"):
@@ -76,6 +88,7 @@ class SlackChannel:
 
     async def listen(self, inbox: Inbox, menu: Sequence[MenuEntry]) -> None:
         """Slack's one command is in the app's manifest, so there is no menu to publish."""
+        inbox = PatientInbox(inbox)
         async with together() as tasks:
             history = SlackHistory(self._client, self._reader, self._me, self._team, inbox, tasks)
             await history.start(_HISTORY_REST if self._pace else 0)
@@ -96,7 +109,12 @@ class SlackChannel:
         if isinstance(part.to, Account):
             # Posting to a user's id also reaches their private chat, though editing and uploading need its own id.
             return await self._send(await self._directory.private_chat(part.to.id) or part.to.id, None, part)
-        sent = await self._send(part.to.chat, part.to.thread, part)
+        try:
+            sent = await self._send(part.to.chat, part.to.thread, part)
+        except Refused as refusal:
+            if isinstance(refusal, BadFormatting) or part.upload or not self._is_slacks(part.reply_url or ""):
+                raise
+            return await self._respond(part)
         await self._unmark(part.to)
         return sent
 
@@ -165,10 +183,24 @@ class SlackChannel:
     async def download(self, attachment: Attachment, limit: int) -> bytes:
         check_size(attachment.size, limit)
         # A file linked from another service has that service's address, which must never see the token.
-        address, api = urlsplit(attachment.reference), urlsplit(self._api)
-        if address.scheme != api.scheme or not f".{address.hostname}".endswith(f".{api.hostname}"):
+        if not self._is_slacks(attachment.reference):
             raise Refused("the file is kept outside Slack")
         return await fetch("Slack", attachment.reference, limit, {"Authorization": f"Bearer {self._bot_token}"})
+
+    def _is_slacks(self, url: str) -> bool:
+        address, api = urlsplit(url), urlsplit(self._api)
+        return address.scheme == api.scheme and f".{address.hostname}".endswith(f".{api.hostname}")
+
+    async def _respond(self, part: Outgoing) -> str:
+        """A command can be typed where Kith is not a member. Only the person who typed it sees this answer."""
+        body = message_arguments(part) | {"response_type": "ephemeral", "replace_original": False}
+        network: dict[str, Any] = {"ssl": self._client.ssl, "proxy": self._client.proxy}
+        with connection_errors("Slack"):
+            async with self._session.post(part.reply_url or "", json=body, **network) as response:
+                if not response.ok:
+                    failure = TryLater if response.status == 429 or response.status >= 500 else Refused
+                    raise failure(f"Slack did not take the answer to a command (HTTP {response.status})")
+        return "ephemeral"
 
     def _listening(self, inbox: Inbox) -> SlackListener:
         if self._listener is None or self._listener.inbox is not inbox:

@@ -13,8 +13,10 @@ from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.web.async_client import AsyncWebClient
 
 from adapters.channel import Inbox
+from adapters.common.http import proxy_for, system_trust
 from adapters.common.inbound import skipping_unreadable
-from adapters.events import TryLater
+from adapters.common.outage import store_or_apologise
+from adapters.events import Command, TryLater
 from adapters.slack.api import sorted_errors
 from adapters.slack.history import SlackHistory
 from adapters.slack.reading import MESSAGES, SlackPayload, SlackReader
@@ -35,9 +37,11 @@ class SlackListener:
         """`history` is for a socket. Over HTTP no process sees all events, so none of them can move a cursor."""
         self.inbox, self._reader, self._history = inbox, reader, history
         self._turns = WeakValueDictionary[str, asyncio.Lock]()
+        client = AsyncWebClient(base_url=api_url, ssl=system_trust())
+        client.proxy = proxy_for(api_url)
         self._app = AsyncApp(
             name="kith",
-            client=AsyncWebClient(base_url=api_url),
+            client=client,
             authorize=_authorize,
             signing_secret=signing_secret,
             request_verification_enabled=bool(signing_secret),
@@ -48,6 +52,7 @@ class SlackListener:
 
     async def hold_socket(self, app_token: str) -> None:
         handler = AsyncSocketModeHandler(self._app, app_token)
+        handler.client.proxy = self._app.client.proxy
         handler.client.message_listeners.append(self._notice_connection)
         try:
             while True:
@@ -79,7 +84,7 @@ class SlackListener:
         # Each request has a task of its own, so a channel's events take turns to keep their order. A command or a
         # press fails unless it is acknowledged in three seconds, so it waits for no history.
         said = body.get("event", {})
-        turn = said.get("channel") or f"command:{body.get('channel_id')}"
+        turn = said.get("channel") or f"command:{body.get('channel_id')}:{body.get('user_id')}"
         async with (
             self._turns.setdefault(str(turn), asyncio.Lock()),
             self._history.hearing(said) if self._history and said.get("type") in MESSAGES else nullcontext(),
@@ -87,6 +92,8 @@ class SlackListener:
             event = None
             with skipping_unreadable("Slack"):
                 event = await self._reader.read(body)
+            if isinstance(event, Command) and event.concealed:  # Slack shows the body to whoever typed it
+                return BoltResponse(status=200, body=await store_or_apologise(self.inbox, event) or "")
             if event:
                 await self.inbox.store(event)
         return BoltResponse(status=200)

@@ -2,11 +2,12 @@
 
 import asyncio
 import re
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from adapters.common.inbound import as_typed, first_word, kind_of, without_own_mention
-from adapters.events import Account, Attachment, Command, Deletion, Edit, Incoming, Message, Place, Press
+from adapters.common.inbound import as_forwarded, as_typed, first_word, kind_of, own_words, without_own_mention
+from adapters.events import Account, Attachment, Command, Deletion, Edit, Incoming, Message, Place, Press, Unreadable
 from adapters.slack.directory import PLATFORM, SlackDirectory
 
 SlackPayload = dict[str, Any]
@@ -15,6 +16,7 @@ MESSAGES = ("message", "app_mention")  # a mention arrives as both; they get the
 _WRITTEN_BY_PEOPLE = (None, "file_share", "thread_broadcast", "me_message")
 _BRACKETED = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 _MOST_MENTIONS = 10
+_CLIPS = ("slack_audio", "slack_video")  # recorded in Slack, like a voice or video note
 
 
 class SlackReader:
@@ -53,13 +55,15 @@ class SlackReader:
                 id=f"edit:{number}:{event['ts']}", place=place, at=at, sender=sender, message_id=number, text=text
             )
             return edit if typed != previous.get("text") else None  # a link preview or a reply changes it too
-        attachments = tuple(
-            _attachment(file)
-            for file in message.get("files", ())
-            if file.get("url_private") or file.get("url_private_download")
-        )
-        if not (typed or attachments):
-            return None
+        shared = [each for each in message.get("attachments", ()) if each.get("is_share")]
+        files = [file for holder in (message, *shared) for file in holder.get("files", ())]
+        attachments = tuple(_attachment(file) for file in files if _unreadable(file) is None)
+        unread = tuple(dict.fromkeys(filter(None, map(_unreadable, files))))
+        text = "\n".join(filter(None, [text, *_table_rows(message)]))
+        if shared and not text:
+            text = as_forwarded((await self._readable(_forwarded(message), team))[0])
+        if not (typed or text or attachments or unread):
+            unread = ("other",)
         answers_kith = message.get("parent_user_id") == self._me
         addressed = place.private or answers_kith or bool(re.search(self._own_name, typed))
         return as_typed(
@@ -71,7 +75,8 @@ class SlackReader:
                 message_id=number,
                 text=text,
                 addressed=addressed,
-                quoted=await self._quoted(message, place) if addressed else None,
+                quoted=await self._quoted(message, place) if addressed and own_words(text) == text else None,
+                unread=unread,
                 mentions=mentions,
                 attachments=attachments,
             )
@@ -79,8 +84,7 @@ class SlackReader:
 
     async def _quoted(self, message: SlackPayload, place: Place) -> str | None:
         """Slack has no replies, but a message can forward another, or stand in a thread under one."""
-        forwarded = [each.get("text", "") for each in message.get("attachments", ()) if each.get("is_share")]
-        typed = "\n".join(forwarded) or (place.thread and await self._directory.opening(place.chat, place.thread))
+        typed = _forwarded(message) or (place.thread and await self._directory.opening(place.chat, place.thread))
         return (await self._readable(typed, place.workspace))[0] if typed else None
 
     async def _command(self, body: SlackPayload) -> Command:
@@ -99,6 +103,7 @@ class SlackReader:
             name=name,
             arguments=arguments,
             concealed=True,
+            reply_url=body.get("response_url"),
             mentions=mentions,
         )
 
@@ -116,6 +121,7 @@ class SlackReader:
             sender=await self._directory.account(user["id"], user.get("team_id") or team),
             message_id=message["ts"],
             data=action["value"],
+            reply_url=body.get("response_url") if container.get("is_ephemeral") else None,
         )
 
     async def _place(self, channel: str, team: str | None, message: SlackPayload, kind: str | None = None) -> Place:
@@ -139,6 +145,28 @@ class SlackReader:
         return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&"), tuple(mentions)
 
 
+def _forwarded(message: SlackPayload) -> str:
+    return "\n".join(each.get("text", "") for each in message.get("attachments", ()) if each.get("is_share"))
+
+
+def _table_rows(message: SlackPayload) -> Iterator[str]:
+    """A pasted table is only in the blocks, and not in the text."""
+
+    def text_in(element: SlackPayload) -> str:
+        return element.get("text") or element.get("url") or "".join(map(text_in, element.get("elements", ())))
+
+    for holder in (message, *message.get("attachments", ())):
+        for block in holder.get("blocks", ()):
+            yield from (" | ".join(text_in(cell or {}) for cell in row) for row in block.get("rows", ()))
+
+
+def _unreadable(file: SlackPayload) -> Unreadable | None:
+    if not (file.get("url_private") or file.get("url_private_download")):
+        return "file"
+    is_clip = file.get("subtype") in _CLIPS
+    return "video" if file.get("mimetype", "").startswith("video/") and not is_clip else None
+
+
 def _unbracketed(target: str, label: str | None) -> str:
     if target[0] in "@#":
         return target[0] + (label or target[1:])
@@ -150,7 +178,7 @@ def _unbracketed(target: str, label: str | None) -> str:
 
 def _attachment(file: SlackPayload) -> Attachment:
     media_type = file.get("mimetype")
-    voice = file.get("subtype") == "slack_audio" or (media_type or "").startswith("audio/")
+    voice = file.get("subtype") in _CLIPS or (media_type or "").startswith("audio/")
     return Attachment(
         reference=file.get("url_private_download") or file["url_private"],
         name=file.get("name") or "file",

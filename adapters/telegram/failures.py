@@ -8,10 +8,11 @@ from contextlib import contextmanager
 from telegram import error
 
 from adapters.channel import Misconfigured
-from adapters.events import DeliveryError, Refused, TryLater
+from adapters.events import BadFormatting, DeliveryError, Refused, TryLater
 from adapters.telegram.reading import seconds
 
 WRONG_TOKEN = "Telegram does not accept TELEGRAM_BOT_TOKEN. Get the token from @BotFather."
+_ABOUT_FORMATTING = re.compile(r"entit|url|user not found", re.IGNORECASE)  # a mention is an entity too
 _TOKEN_IN_URL = re.compile(r"/bot[^/\s]+")
 
 
@@ -28,7 +29,8 @@ def sorted_errors(*, signing_in: bool = False) -> Iterator[None]:
     except error.Conflict:
         raise TryLater("another program is receiving this Telegram bot's messages; stop one of the two") from None
     except (error.BadRequest, error.Forbidden, error.ChatMigrated) as refusal:
-        raise Refused(f"Telegram refused: {_hidden(refusal.message)}") from None
+        kind = BadFormatting if _ABOUT_FORMATTING.search(refusal.message) else Refused
+        raise kind(f"Telegram refused: {_hidden(refusal.message)}") from None
     except error.TelegramError as failure:
         if isinstance(failure.__cause__, DeliveryError):
             raise failure.__cause__ from None

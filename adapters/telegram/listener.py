@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections import defaultdict
+from itertools import zip_longest
 from typing import Any
 
 import telegram
@@ -10,8 +11,8 @@ from tenacity import RetryCallState, retry, retry_if_exception_type, stop_after_
 
 from adapters.channel import Inbox
 from adapters.common.http import optional, together
-from adapters.common.inbound import skipping_unreadable
-from adapters.events import Incoming, InDoubt, RoomMoved, TryLater
+from adapters.common.inbound import FORWARDS, skipping_unreadable
+from adapters.events import Incoming, InDoubt, Message, RoomMoved, TryLater
 from adapters.telegram.failures import sorted_errors
 from adapters.telegram.reading import UPDATES, read
 
@@ -71,8 +72,10 @@ class TelegramListener:
         )
 
     async def _store(self, events: list[Incoming]) -> None:
-        for event in events:
-            await self._inbox.store(event)
+        for event, following in zip_longest(events, events[1:]):
+            # A comment comes just before its forwards, and must not be answered without them.
+            is_comment = isinstance(event, Message) and isinstance(following, Message) and following.group == FORWARDS
+            await self._inbox.store(event.model_copy(update={"group": FORWARDS}) if is_comment else event)
 
     async def _stop_spinner(self, query: dict[str, Any]) -> None:
         async with optional("stop a Telegram button's spinner", 2):

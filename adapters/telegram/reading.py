@@ -5,8 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 import telegram
 
-from adapters.common.inbound import as_forwarded, as_typed, kind_of, without_own_mention
-from adapters.events import Account, Attachment, Edit, Incoming, Message, Place, Press, RoomMoved
+from adapters.common.inbound import FORWARDS, as_forwarded, as_typed, without_own_mention
+from adapters.events import Account, Edit, Incoming, Message, Place, Press, RoomMoved
+from adapters.telegram.content import content_of
 
 PLATFORM = "telegram"
 UPDATES = ("message", "edited_message", "callback_query")
@@ -34,11 +35,8 @@ def read(update: telegram.Update, me: telegram.User) -> Incoming | None:
     # Anonymous admins and channels all write under a few placeholder ids, and are no one person.
     if message.from_user is None or message.from_user.is_bot or message.sender_chat:
         return None
-    sender, typed, attachments = (
-        _account(message.from_user),
-        message.text or message.caption or "",
-        _attachments(message),
-    )
+    sender, content = _account(message.from_user), content_of(message.to_dict())
+    typed = content.text
     if (meant_for := re.match(r"/\w+@(\w+)", typed)) and meant_for[1].lower() != (me.username or "").lower():
         return None
     own_name = rf"(?i:(?<![\w/])@{re.escape(me.username or str(me.id))}\b)"
@@ -48,13 +46,14 @@ def read(update: telegram.Update, me: telegram.User) -> Incoming | None:
     if update.edited_message:
         at = message.edit_date or message.date
         edit = Edit(id=f"edit:{update.update_id}", place=place, at=at, sender=sender, message_id=number, text=text)
-        return edit if typed else None
-    if not (typed or attachments):
+        return edit if typed and not message.location else None  # a live location is edited every few seconds
+    if not (typed or content.attachments or content.unread):
         return None
     # In a topic, every message formally replies to the one that opened the topic.
     replied = message.reply_to_message
     replied = None if replied is None or replied.forum_topic_created else replied
-    named = [entity.user for entity in (*message.entities, *message.caption_entities) if entity.user]
+    named = [telegram.User.de_json(user) for user in content.named]
+    calls_kith = not message.forward_origin and (bool(re.search(own_name, typed)) or me in named)
     author = [replied.from_user] if replied and replied.from_user else []
     return as_typed(
         Message(
@@ -64,10 +63,12 @@ def read(update: telegram.Update, me: telegram.User) -> Incoming | None:
             sender=sender,
             message_id=number,
             text=text,
-            addressed=place.private or bool(re.search(own_name, typed)) or me in named + author,
-            quoted=message.quote.text if message.quote else replied and (replied.text or replied.caption),
+            addressed=place.private or calls_kith or me in author,
+            quoted=message.quote.text if message.quote else replied and (content_of(replied.to_dict()).text or None),
             mentions=tuple(_account(user) for user in named if not user.is_bot),
-            attachments=attachments,
+            attachments=tuple(content.attachments),
+            unread=tuple(dict.fromkeys(content.unread)),
+            group=FORWARDS if message.forward_origin else message.media_group_id,
         )
     )
 
@@ -91,31 +92,3 @@ def _place(message: telegram.MaybeInaccessibleMessage) -> Place:
         thread=str(in_topic) if in_topic else None,
         title=message.chat.title or "",
     )
-
-
-def _attachments(message: telegram.Message) -> tuple[Attachment, ...]:
-    if message.photo:
-        photo = max(message.photo, key=lambda size: size.width)
-        return (
-            Attachment(
-                reference=photo.file_id, name="photo.jpg", kind="image", media_type="image/jpeg", size=photo.file_size
-            ),
-        )
-    if voice := message.voice or message.audio:
-        name = message.audio.file_name if message.audio else None
-        return (
-            Attachment(
-                reference=voice.file_id,
-                name=name or "voice.ogg",
-                kind="voice",
-                media_type=voice.mime_type,
-                size=voice.file_size,
-                seconds=seconds(voice.duration),
-            ),
-        )
-    if file := message.document or message.video:
-        name, kind = file.file_name or "file", kind_of(file.mime_type)
-        return (
-            Attachment(reference=file.file_id, name=name, kind=kind, media_type=file.mime_type, size=file.file_size),
-        )
-    return ()

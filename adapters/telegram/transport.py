@@ -1,15 +1,12 @@
 """Carry the SDK's requests over aiohttp, like the other platforms'. Its own httpx takes far more processor time."""
 
-from contextlib import suppress
 from http import HTTPStatus
 from typing import Any
 
 import aiohttp
-from aiohttp.helpers import get_env_proxy_for_url
 from telegram.request import BaseRequest, RequestData
-from yarl import URL
 
-from adapters.common.http import connection_errors, trusting_connector
+from adapters.common.http import connection_errors, proxy_for, trusting_connector
 from adapters.events import InDoubt, Refused
 
 _CONNECT_SECONDS, _READ_SECONDS, _UPLOAD_SECONDS = 10, 20, 300
@@ -17,12 +14,7 @@ _CONNECT_SECONDS, _READ_SECONDS, _UPLOAD_SECONDS = 10, 20, 300
 
 class Transport(BaseRequest):
     def __init__(self, api_url: str) -> None:
-        proxy, proxy_auth = None, None
-        with suppress(LookupError, ValueError):  # `trust_env` would look it up again, in a thread, for each request
-            proxy, proxy_auth = get_env_proxy_for_url(URL(api_url))
-        if proxy and proxy_auth:
-            proxy = proxy.with_user(proxy_auth.login).with_password(proxy_auth.password)
-        self._session = aiohttp.ClientSession(connector=trusting_connector(), proxy=proxy)
+        self._session = aiohttp.ClientSession(connector=trusting_connector(), proxy=proxy_for(api_url))
 
     @property
     def read_timeout(self) -> float:

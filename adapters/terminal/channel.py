@@ -32,6 +32,7 @@ from adapters.events import Account, Attachment, Button, Command, Message, Outgo
 
 PLACE = Place(platform="terminal", chat="local", private=True)
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # a model's text must not steer the terminal
+_TAKE_A_FILE = ("/save", "/import")
 _TYPING_SECONDS = 5
 _REFRESH_SECONDS = 0.25
 
@@ -151,13 +152,27 @@ class TerminalChannel:
         }
         if line.isdecimal() and len(line) < 3 and 1 <= int(line) <= len(buttons):
             return Press(**common, data=buttons[int(line) - 1].data)
-        if line.split()[0] == "/attach":
-            rest = io.StringIO(line.removeprefix("/attach"))
-            words = shlex.shlex(rest, posix=True)
-            words.whitespace_split, words.commenters = True, ""
-            common["attachments"] = (files.attach(Path(words.get_token() or "").expanduser()),)
-            line = rest.read().strip()
+        command, _, words = line.partition(" ")
+        if command == "/attach":
+            path, line = _path_and_rest(words)
+            common["attachments"] = (files.attach(path),)
+        elif command in _TAKE_A_FILE and (path := _path_and_rest(words)[0]).is_file():
+            line, common["attachments"] = command, (files.attach(path),)
         return as_typed(Message(**common, text=line))
+
+
+def _path_and_rest(words: str) -> tuple[Path, str]:
+    """A path may be quoted, or escaped as when a file is dropped on the window, or be all of the words."""
+    if os.path.isfile(whole := os.path.expanduser(words.strip())):  # noqa: PTH111, PTH113  (these never raise)
+        return Path(whole), ""
+    rest = io.StringIO(words)
+    reader = shlex.shlex(rest, posix=True)
+    reader.whitespace_split, reader.commenters, reader.escape = True, "", "\\" if os.name == "posix" else ""
+    try:
+        first = reader.get_token() or ""
+    except ValueError:  # an apostrophe, which opens no quotation
+        first = ""
+    return Path(first).expanduser(), rest.read().strip()
 
 
 @contextmanager

@@ -86,6 +86,7 @@ class ParsedDocument:
     kind: str  # "file", "feed" or "calendar"
     title: str
     parts: list[Part]
+    left_out: tuple[Markup, ...] = ()  # in the person's language
 
 
 class UnreadableDocument(Exception):

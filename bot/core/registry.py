@@ -62,7 +62,8 @@ class PluginRegistry:
 
     async def run_shortcut(self, turn: Turn, *, model_failed: bool = False) -> bool:
         """False if none took the turn's message."""
-        for shortcut in self.shortcuts_matching(replace(turn, request=turn.text), turn.text, model_failed=model_failed):
+        text = turn.own_words
+        for shortcut in self.shortcuts_matching(replace(turn, request=text), text, model_failed=model_failed):
             with suppress(NotHandled):
                 await shortcut()
                 return True

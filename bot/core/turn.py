@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any, Self
 
+from adapters.common.inbound import own_words
 from adapters.events import Account, Attachment, Command, Edit, Message, Outgoing, Press, Upload
 from bot.core.context import UserContext
 from bot.core.identity.models import OpenQuestion, Person, Room
@@ -71,6 +72,11 @@ class Turn(UserContext):
     @property
     def attachments(self) -> tuple[Attachment, ...]:
         return self.event.attachments if isinstance(self.event, Message | Command) else ()
+
+    @property
+    def own_words(self) -> str:
+        """The message, less what it forwards."""
+        return own_words(self.text)
 
     @property
     def said_at(self) -> datetime:
@@ -247,7 +253,10 @@ class Turn(UserContext):
 
     def _outgoing(self, text: str, ping: bool) -> Outgoing:
         pinged = self.account if ping and self.room else None
-        return Outgoing(key=new_id(), to=self.to, text=escaped(text), addressee=self.account, ping=pinged)
+        reply_url = self.event.reply_url if self.event and self.event.place == self.to else None
+        return Outgoing(
+            key=new_id(), to=self.to, text=escaped(text), addressee=self.account, ping=pinged, reply_url=reply_url
+        )
 
     def _post(
         self,
@@ -283,7 +292,7 @@ class Turn(UserContext):
         fallbacks = [message.model_copy(update={"to": account, "addressee": account}) for account in reachable]
         if self.origin.room and self.origin.event:
             notice = self.t("turn.open_private_chat", name=self.person.name)
-            fallbacks.append(Outgoing(key=new_id(), to=self.origin.to, text=notice, addressee=self.account))
+            fallbacks.append(self.origin._outgoing(notice, ping=False))
         return tuple(fallbacks)
 
     def _log_message(self, message_id: str, text: str, role: Role, **more: Any) -> LogMessage:

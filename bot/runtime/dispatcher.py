@@ -24,6 +24,7 @@ from bot.infra.jobs.outbox import Channels
 from bot.infra.models import Models
 from bot.runtime.agent.agent import Agent
 from bot.runtime.authentication import Authenticator
+from bot.runtime.grouping import MessageGrouper
 from memory import Entry
 from memory.memory import Memory
 from memory.text.terms import terms
@@ -35,6 +36,7 @@ _TYPING_EVERY_SECONDS = 4.5
 @dataclass
 class Dispatcher:
     authenticator: Authenticator
+    grouper: MessageGrouper
     registry: PluginRegistry
     questions: QuestionService
     agent: Agent
@@ -47,7 +49,7 @@ class Dispatcher:
 
     async def dispatch(self, attempt: JobAttempt) -> None:
         arrival = Arrival.model_validate(attempt.job.payload)
-        event = arrival.event
+        event = arrival.event if arrival.excess else await self.grouper.whole(attempt, arrival.event)
         if isinstance(event, RoomMoved):
             return await attempt.commit(lambda: self.rooms.move(event.place, event.to), finish=True)
         if isinstance(event, Deletion):
@@ -68,7 +70,7 @@ class Dispatcher:
                     await turn.work.commit_and_finish(lambda: self._overhear(turn))
             case Message():
                 with self._typing(event):
-                    await self._message(turn)
+                    await self._message(turn, event)
             case Command():
                 with self._typing(event):
                     await self._command(turn, event)
@@ -77,11 +79,17 @@ class Dispatcher:
                     await self._press(turn, event)
         return await turn.work.commit_and_finish()
 
-    async def _message(self, turn: Turn) -> None:
+    async def _message(self, turn: Turn, event: Message) -> None:
+        for kind in event.unread:
+            turn.say(turn.t(f"turn.unread_{kind}"))
+        if event.unread and not (turn.text.strip() or turn.attachments):
+            return None
         for read in self.registry.attachment_readers if turn.attachments else ():
             turn = await read(turn)
             if turn.work.finished:
                 return None
+        if turn.own_words != turn.text.rstrip():  # someone else's words answer no question and match no rule
+            return await self.agent.converse(turn)
         if await self.questions.answer_in_words(turn) or await self.registry.run_shortcut(turn):
             return None
         if not self.models.can.use_tools_now and await self.questions.answer_by_label(turn):

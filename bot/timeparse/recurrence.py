@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from itertools import islice, product
 
 from dateutil.rrule import rrulestr
 
@@ -60,3 +61,16 @@ def wall_times(rule: str, start: datetime, since: datetime) -> Iterator[datetime
     if (length := step(rule)) and since > start:
         start += (since - start) // length * length
     return (moment for moment in rrulestr(rule, dtstart=start) if moment >= since)
+
+
+def is_within_a_day(rule: str) -> bool:
+    return fields(rule)["FREQ"] in ("MINUTELY", "HOURLY")
+
+
+def one_for_each_time(rule: str, start: datetime) -> Iterator[tuple[str, datetime]]:
+    """The rule without its times of day, and its first occurrence at each of them."""
+    named = fields(rule)
+    hours, minutes = named.pop("BYHOUR", str(start.hour)), named.pop("BYMINUTE", str(start.minute))
+    for hour, minute in product(hours.split(","), minutes.split(",")):
+        timed = serialize(named | {"BYHOUR": hour, "BYMINUTE": minute})
+        yield from ((serialize(named), first) for first in islice(wall_times(timed, start, start), 1))

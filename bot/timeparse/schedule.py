@@ -8,12 +8,13 @@ from typing import Self
 from zoneinfo import ZoneInfo
 
 from dateutil.parser import isoparse
-from pydantic import BaseModel, ConfigDict, NaiveDatetime, field_validator
+from pydantic import BaseModel, ConfigDict, Field, NaiveDatetime, field_validator
 
 from bot.timeparse import recurrence
 
 _LONGEST_CLOCK_CHANGE = timedelta(hours=2)
 _MAX_OCCURRENCES = 5000  # occurrences counted for COUNT, or written as EXDATE
+_LISTED_TIMES = 100
 _STAMP = "%Y%m%dT%H%M%S"
 
 
@@ -30,6 +31,7 @@ class Schedule(BaseModel):
     rules: tuple[str, ...] = ()  # RRULEs, without COUNT or UNTIL
     until: NaiveDatetime | None = None  # inclusive
     skipped: tuple[tuple[NaiveDatetime, NaiveDatetime], ...] = ()  # from, and up to but not including
+    lead_seconds: float = Field(0, repr=False)  # an alarm: each time is this long before the one that the rest gives
 
     @field_validator("rules")
     @classmethod
@@ -55,6 +57,23 @@ class Schedule(BaseModel):
             schedule = schedule.limited_to(sum(counts))
         skipped = tuple((wall, wall + timedelta(seconds=1)) for wall in map(schedule._wall, exceptions))
         return schedule.model_copy(update={"skipped": skipped})
+
+    def as_series(self, since: datetime) -> list[Self]:
+        """Schedules with one rule and one time of day each, that start on an occurrence. Calendar programs need that.
+
+        They have no repeat of less than a day, so of such a one there are only the next times from `since`.
+        """
+        if not self.repeats:
+            return [self]
+        if self.is_a_few_dates or any(recurrence.is_within_a_day(rule) for rule in self.rules):
+            moments = self.model_copy(update={"lead_seconds": 0}).upcoming(since, _LISTED_TIMES)
+            return [self.once(moment).model_copy(update={"lead_seconds": self.lead_seconds}) for moment in moments]
+        return [
+            self.model_copy(update={"start": start, "rules": (rule,)})
+            for timed in self.rules
+            for rule, start in recurrence.one_for_each_time(timed, self.start)
+            if self.until is None or start <= self.until
+        ]
 
     def to_ical(self) -> list[str]:
         """The DTSTART, RRULE and EXDATE lines of an event."""
@@ -94,12 +113,14 @@ class Schedule(BaseModel):
 
     def upcoming(self, after: datetime, limit: int = 1) -> list[datetime]:
         """The next occurrences strictly after `after`, in the schedule's zone."""
-        moments = self._occurrences_from(after.astimezone(UTC) + timedelta(microseconds=1))
-        return [moment.astimezone(ZoneInfo(self.zone)) for moment in islice(moments, limit)]
+        lead = timedelta(seconds=self.lead_seconds)
+        moments = self._occurrences_from(after.astimezone(UTC) + lead + timedelta(microseconds=1))
+        return [(moment - lead).astimezone(ZoneInfo(self.zone)) for moment in islice(moments, limit)]
 
     def skipping(self, start: datetime, end: datetime) -> Self:
         """Without the occurrences from `start` up to but not including `end`."""
-        return self.model_copy(update={"skipped": (*self.skipped, (self._wall(start), self._wall(end)))})
+        lead = timedelta(seconds=self.lead_seconds)
+        return self.model_copy(update={"skipped": (*self.skipped, (self._wall(start + lead), self._wall(end + lead)))})
 
     def limited_to(self, times: int) -> Self:
         if not 0 < times <= _MAX_OCCURRENCES:

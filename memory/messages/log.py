@@ -18,6 +18,8 @@ from memory.text.wishes import is_only_wish
 from memory.types import Backlog, Entry, LogMessage
 
 WINDOW = 24  # the most messages that a prompt holds
+BY_A_PERSON = "by_a_person"
+"""In the `details` of an imported line that someone else wrote. It is searched as a message, but never learned from."""
 TALK = {"role": {"$in": ["person", "assistant"]}, "superseded": {"$ne": True}}
 # A command with no speaker is Kith's own note of where a document came from.
 _SEEN = {
@@ -46,7 +48,7 @@ def entry_listing(entry: Entry, order: int) -> SearchDocument:
     return SearchDocument(
         key=entry.id,
         id=entry.id,
-        kind="reply" if reply else "message",
+        kind="reply" if reply and BY_A_PERSON not in entry.details else "message",
         text=entry.text,
         at=entry.at,
         person=None if reply else entry.person,
@@ -235,7 +237,7 @@ def _hashed(*identity: str | int) -> str:
 
 
 def _unread_imports(scope: Scope) -> Document:
-    return {**scope.here(), "unread": True, "imported": True}
+    return {**scope.here(), "person": scope.person, "unread": True, "imported": True}
 
 
 def stored_entry(entry: Entry, order: int) -> Document:

@@ -7,7 +7,7 @@ from memory.text.terms import fold, words
 _SENTENCE_END = re.compile(
     r"(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|vs)\.)(?<!\bMrs\.)(?<!\b[ape]\.[mg]\.)(?<=[.!?])\s+|(?<=[。！？；])(?![”」。！？])|\n+"
 )
-_BORROWED = re.compile(r"```(?s:.*?)(?:```|\Z)|^>.*$", re.MULTILINE)
+_BORROWED = re.compile(r"```(?s:.*?)(?:```|\Z)|^>.*$|^Forwarded message:\n(?s:.*)", re.MULTILINE)
 _PLEASANTRIES = """
     a afternoon again agreed ah all alright and are awesome aw bad bye can cheers congrats congratulations cool day do
     done evening exactly excellent fine for glad good goodbye goodnight got gotcha great have hear hello help hey hi hm

@@ -97,6 +97,7 @@ class Platform:
         self.extras_fail = False  # everything but signing in, receiving and sending answers 404
         self.menu = []
         self.typing = []
+        self.ephemeral = []  # answers that only the person who typed a command sees
         self.drafts = []  # the text of each that the platform showed in its own way, and not as an edit
         self.connected = asyncio.Event()
         self._people, self._chats, self._files, self._sent_by_id = {}, {}, {}, {}

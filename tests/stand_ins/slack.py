@@ -31,6 +31,7 @@ class SlackServer(Platform):
         super().__init__()
         self.envelopes = {}  # not yet acknowledged; events among them are sent again on the next connection
         self.reactions = set()
+        self.not_joined = set()  # the ids of private channels that Kith is not in
         self._socket = None
         self._streaming = set()
         self._history = defaultdict(list)  # by channel, and by channel and thread
@@ -87,6 +88,7 @@ class SlackServer(Platform):
     async def command(self, person, name, arguments="", chat=None):
         typed = {
             "command": "/kith",
+            "response_url": f"{self.root}/respond",
             "text": html.escape(f"{name} {arguments}", quote=False),
             "trigger_id": f"1.2.{next(self._ids)}",
         }
@@ -181,18 +183,24 @@ class SlackServer(Platform):
         self.connected.set()
         async for frame in socket:
             self.envelopes.pop(frame.json()["envelope_id"], None)
+            self.ephemeral += filter(None, [frame.json().get("payload", {}).get("text")])
         return socket
 
     def _routes(self):
         return [
             web.route("*", "/api/{method}", self._call),
             web.get("/socket", self._hold),
+            web.post("/respond", self._respond),
             web.get("/files/{file}", self._download),
             web.post("/upload/{file}", self._upload),
         ]
 
     def _rate_limited(self):
         return web.json_response({"ok": False, "error": "ratelimited"}, status=429, headers={"Retry-After": "1"})
+
+    async def _respond(self, request):
+        self.ephemeral.append((await request.json())["text"])
+        return web.Response(text="ok")
 
     async def _download(self, request):
         if request.headers.get("Authorization") != f"Bearer {TOKEN}":
@@ -216,6 +224,8 @@ class SlackServer(Platform):
                     != f"Bearer {APP_TOKEN if method == 'apps.connections.open' else TOKEN}"
                 ):
                     raise Answer("invalid_auth")
+                if given.get("channel") in self.not_joined:
+                    raise Answer("channel_not_found")
                 if self.extras_fail and method not in {"auth.test", "apps.connections.open", *SENDS}:
                     raise Answer("missing_scope")
                 return web.json_response({"ok": True} | (self._answer(method, given) or {}))

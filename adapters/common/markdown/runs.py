@@ -41,7 +41,7 @@ _WEB = ("http://", "https://")
 
 def parse(markdown: str) -> list[Run]:
     runs = (
-        replace(run, link=None) if run.link and len(run.link) > _LONGEST_LINK else run
+        replace(run, link=None) if run.link and not _can_link(run.link) else run
         for run in _blocks(PARSER.parse(markdown))
         if run.text
     )
@@ -116,7 +116,7 @@ def _inline(tokens: Sequence[Token], outer: Style) -> Iterator[Run]:
         if token.tag in _STYLES:
             styles = [*styles, styles[-1] | _STYLES[token.tag]] if token.nesting > 0 else styles[:-1]
         elif token.tag == "a":
-            if link and len(link) > _LONGEST_LINK:
+            if link and not _can_link(link):
                 yield Run(f" ({link})", styles[-1])
             link = None if token.markup == "autolink" else _web_address(token, "href")
         elif token.type == "image":
@@ -128,6 +128,11 @@ def _inline(tokens: Sequence[Token], outer: Style) -> Iterator[Run]:
             yield Run("\n", styles[-1], link)
         else:
             yield Run(token.content, styles[-1], None if link == token.content else link)
+
+
+def _can_link(address: str) -> bool:
+    """Telegram refuses a whole message for a link to a host with no dot."""
+    return len(address) <= _LONGEST_LINK and "." in address.split("/")[2].strip(".")
 
 
 def _web_address(token: Token, attribute: str) -> str | None:

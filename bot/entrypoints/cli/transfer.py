@@ -56,7 +56,7 @@ async def _speaker(bundle: Bundle, user: UserContext, given: str | None) -> str:
     if given is not None and speakers:
         found = "" if given == "nobody" else _named(speakers, given)
     else:
-        accounts = [account.id for account in user.person.accounts if account.platform == "telegram"]
+        accounts = [account.id for account in user.person.accounts if account.platform in ("telegram", "slack")]
         found = await asyncio.to_thread(bundle.evident, speakers, accounts)
     listed = ", ".join(f"{printable(each.name)} ({printable(each.id)})" for each in speakers[:_LISTED_SPEAKERS])
     if found is None and sys.stdin.isatty():

@@ -4,14 +4,18 @@ import asyncio
 import json
 import mimetypes
 import os
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from bot.core import ParsedDocument, UnreadableDocument, UserContext
+from bot.features.documents.readers.pieces import LEFT_OUT
 from bot.infra.http import HttpResponse
 from bot.infra.i18n import Markup
 from bot.infra.subprocess import run_in_subprocess
 from memory.documents import Part
+
+_NAMED_OMISSIONS = 10
 
 
 class DocumentParser:
@@ -21,7 +25,12 @@ class DocumentParser:
     async def file(self, user: UserContext, name: str, content: bytes) -> ParsedDocument:
         """Raises `UnreadableDocument`."""
         settings = user.settings
-        limits = (settings.max_document_pages, settings.max_unpacked_bytes, settings.max_parse_bytes)
+        limits = (
+            settings.max_document_pages,
+            settings.max_unpacked_bytes,
+            settings.max_parse_bytes,
+            settings.max_parse_seconds,
+        )
         suffix = f"file{Path(name).suffix}"  # any user of the machine can read a process's arguments
         kept = {key: value for key, value in os.environ.items() if key in ("PATH", "SYSTEMROOT", "LD_LIBRARY_PATH")}
         arguments, environment = (suffix.replace("\0", ""), *map(str, limits)), kept | {"OPENBLAS_NUM_THREADS": "1"}
@@ -42,7 +51,11 @@ class DocumentParser:
         def place(unit: str, which: str) -> str:
             return user.t(f"documents.{unit}", which=Markup(which)) if unit else ""
 
-        return ParsedDocument(kind, title, [Part(place=place(unit, which), text=text) for unit, which, text in pieces])
+        parts = [Part(place=place(unit, which), text=text) for unit, which, text in pieces if unit != LEFT_OUT]
+        omitted = [
+            user.t(f"documents.left_out_{what}", which=which) for unit, what, which in pieces if unit == LEFT_OUT
+        ]
+        return ParsedDocument(kind, title, parts, tuple(omitted[:_NAMED_OMISSIONS]))
 
     async def page(self, user: UserContext, page: HttpResponse) -> ParsedDocument:
         address = urlsplit(page.url)
@@ -51,7 +64,7 @@ class DocumentParser:
         typed = name + (mimetypes.guess_extension(suffix) or "")
         content = page.text.encode() if page.charset and page.media_type.startswith("text/") else page.content
         parsed = await self.file(user, typed, content)
-        return ParsedDocument(parsed.kind, parsed.title or name, parsed.parts)
+        return replace(parsed, title=parsed.title or name)
 
 
 def unreadable(user: UserContext, cause: str) -> UnreadableDocument:

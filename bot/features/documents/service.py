@@ -22,7 +22,7 @@ from bot.features.documents.formats import SUFFIXES
 from bot.features.documents.models import IndexDocument, RemoveDocument
 from bot.features.documents.parsing import DocumentParser, unreadable
 from bot.infra.http import HttpResponse, fetch
-from bot.infra.i18n import paragraphs, shortened
+from bot.infra.i18n import bullets, paragraphs, shortened
 from bot.infra.jobs.outbox import Channels
 from memory import Entry, Erasure, LogMessage, NotFound
 from memory.documents import Saved
@@ -110,4 +110,6 @@ class DocumentService:
         except (ValueError, NotFound) as error:
             raise unreadable(turn, "erased" if isinstance(error, NotFound) else "empty") from None
         await self.index_soon(turn, saved)
+        if parsed.left_out:
+            turn.unlogged.say(paragraphs(turn.t("documents.left_out", title=title), bullets(list(parsed.left_out))))
         return saved

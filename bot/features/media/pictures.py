@@ -108,7 +108,7 @@ class PictureReader:
     async def _read(self, turn: Turn, image: Image) -> str:
         try:
             async with self._reading, asyncio.timeout(_READS_WITHIN_SECONDS):
-                printed = await run_in_subprocess("bot.features.media.ocr", given=image.content)
+                printed = await run_in_subprocess("bot.infra.ocr", given=image.content)
         except OSError as error:
             log.warning("A picture's text could not be read: %s", error)
             raise UnusableAttachment(turn.t("media.cannot_read")) from None

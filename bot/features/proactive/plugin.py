@@ -42,7 +42,7 @@ def create(container: Container) -> Plugin:
                 handlers.quiet,
                 phrases=QUIET_PHRASES,
                 priority=Priority.FIRST,
-                usage="[off|22:00-08:00]: no unasked messages",
+                usage="[off|22:00-08:00]: no suggestions or follow-ups",
             ),
         ],
         actions=[

@@ -10,6 +10,8 @@ from bot.infra.i18n import Markup, paragraphs, shortened
 from bot.timeparse import Schedule, Unclear, describe_moment, describe_repeat
 from bot.timeparse.checking import time_words
 
+_SHOWN_BREAKS = 3
+
 
 def when(user: UserContext, reminder: Reminder) -> Markup:
     """Weekday, date, time, zone and repeat."""
@@ -23,6 +25,10 @@ def when(user: UserContext, reminder: Reminder) -> Markup:
         there = describe_moment(upcoming[0].astimezone(schedule.first.tzinfo), user.t.language)
         moment = user.t("reminders.two_zones", there=there, here=moment)
     notes = [describe_repeat(schedule, user.t.language)]
+    for start, end in schedule.skipped[-_SHOWN_BREAKS:]:
+        first, last = (at.replace(tzinfo=schedule.first.tzinfo) for at in (start, end - timedelta(seconds=1)))
+        if schedule.repeats and last > user.now:
+            notes.append(user.t("reminders.except", days=" – ".join(dict.fromkeys(map(user.day, (first, last))))))
     if reminder.nag_seconds:
         gap = format_timedelta(timedelta(seconds=reminder.nag_seconds), threshold=2, locale=user.t.language)
         notes.append(user.t("reminders.nagging", gap=gap))

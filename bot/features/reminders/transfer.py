@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import UTC, date, timedelta
 from zoneinfo import ZoneInfo
 
 from bot.core import ExportRecord, ExportSection, UserContext
@@ -51,7 +51,7 @@ class ReminderTransfer:
 
     async def is_own_event(self, user: UserContext, uid: str) -> bool:
         return uid.endswith(_OWN_DOMAIN) and bool(
-            await self.reminders.get(user.person.id, uid.removesuffix(_OWN_DOMAIN))
+            await self.reminders.get(user.person.id, uid.removesuffix(_OWN_DOMAIN).partition("+")[0])
         )
 
     async def add_event(self, user: UserContext, id: str, text: str, schedule: Schedule, source: str) -> bool:
@@ -90,12 +90,13 @@ def as_calendar(reminders: Iterable[Reminder]) -> bytes:
             schedule = reminder.schedule
             if not schedule.repeats:  # it may have been snoozed
                 schedule = Schedule.once(reminder.due_at.astimezone(ZoneInfo(schedule.zone)))
-            event = Event.from_ical("\r\n".join(["BEGIN:VEVENT", *schedule.to_ical(), "END:VEVENT"]))
-            event.add("uid", reminder.id + _OWN_DOMAIN)
-            event.add("dtstamp", reminder.touched_at)
-            event.add("summary", reminder.text)
-            event.add("duration", _SHOWN_FOR)
-            calendar.add_component(event)
+            for number, series in enumerate(schedule.as_series(reminder.due_at - timedelta(seconds=1))):
+                event = Event.from_ical("\r\n".join(["BEGIN:VEVENT", *series.to_ical(), "END:VEVENT"]))
+                event.add("uid", (f"{reminder.id}+{number}" if number else reminder.id) + _OWN_DOMAIN)
+                event.add("dtstamp", reminder.touched_at.astimezone(UTC))
+                event.add("summary", reminder.text)
+                event.add("duration", _SHOWN_FOR)
+                calendar.add_component(event)
     year = min((event.decoded("dtstart").year for event in calendar.events), default=2000)
     calendar.add_missing_timezones(first_date=date(year, 1, 1), last_date=date(year + 15, 1, 1))
     return bytes(calendar.to_ical())

@@ -1,9 +1,11 @@
-"""Putting what was found into a person's private memory. No model is called, and a second time adds nothing."""
+"""Putting what was found into a person's memory, or a room's. No model is called, and a second time adds nothing."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
+
+from babel.dates import format_timedelta
 
 from bot.core import CalendarImport, PersonalData, PersonRepository, UserContext
 from bot.features.transfer.learner import ImportLearner
@@ -23,6 +25,7 @@ from bot.infra.database import Transactions
 from bot.infra.owned import fingerprint
 from memory import LogMessage, redact
 from memory.memory import Memory
+from memory.messages.log import BY_A_PERSON
 from memory.types import Role
 
 BATCH = 200
@@ -66,7 +69,8 @@ class Importer:
         """Only the role `person` is learned from, so nobody else's words can become this person's facts."""
         if said.speaker is None or (said.speaker.id == self.me and not said.relayed):
             return self._message(said.conversation, said.id, said.text, said.at, "person")
-        return self._message(said.conversation, said.id, said.text, said.at, "assistant", said.speaker.name)
+        theirs = self._message(said.conversation, said.id, said.text, said.at, "assistant", said.speaker.name)
+        return theirs.model_copy(update={"untrusted": True, "details": {} if said.relayed else {BY_A_PERSON: 1}})
 
     def _noted(self, note: ImportedNote) -> LogMessage:
         return self._message("notes", fingerprint(note.text), note.text[:_NOTE_CHARACTERS], note.at, "command")
@@ -89,6 +93,10 @@ class Importer:
 
     async def _missing(self, messages: list[LogMessage]) -> list[LogMessage]:
         missing = await self.memory.log.missing(self.user.scope, messages) if messages else []
+        if missing and self.user.room:  # another admin's import has the other lines as that person's own
+            swapped = [one.model_copy(update={"role": "person" if one.untrusted else "assistant"}) for one in missing]
+            new = {one.message_id for one in await self.memory.log.missing(self.user.scope, swapped)}
+            missing = [one for one in missing if one.message_id in new]
         self.tally.known += len(messages) - len(missing)
         return missing
 
@@ -102,10 +110,8 @@ class Importer:
         if await self.calendar.is_own_event(user, planned.id):
             self.tally.known += 1
             return
-        text, id = (
-            f"{planned.text}, {schedule.first:%A %Y-%m-%d %H:%M}",
-            fingerprint(planned.id, planned.text, schedule),
-        )
+        start, id = schedule.first.astimezone(user.now.tzinfo), fingerprint(planned.id, planned.text, schedule)
+        text = f"{planned.text}, {start:%A %Y-%m-%d %H:%M} ({user.zone})\n{planned.description}".strip()
         event = self._message("calendar", id, text, schedule.first, "assistant", user.t("transfer.calendar"))
         if not await self._missing([event]):
             return
@@ -113,6 +119,10 @@ class Importer:
         async def keep() -> bool:
             [entry] = await self.memory.log.observe(user.scope, event)
             what = redact(planned.text[:_NOTE_CHARACTERS])
+            for number, lead in enumerate(planned.alarms):
+                gap = format_timedelta(lead, add_direction=True, threshold=2, locale=user.t.language)
+                early = schedule.model_copy(update={"lead_seconds": lead.total_seconds()})
+                await self.calendar.add_event(user, f"{planned.id}/alarm {number}", f"{what} ({gap})", early, entry.id)
             return await self.calendar.add_event(user, planned.id, what, schedule, entry.id)
 
         is_to_come = await self.transactions.transaction(keep)

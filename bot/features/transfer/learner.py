@@ -57,7 +57,7 @@ class ImportLearner:
 
     async def estimate(self, user: UserContext) -> Estimate:
         talk = await self.memory.log.backlog(user.scope)
-        notes = await self.notes.count(user.person.id)
+        notes = 0 if user.room else await self.notes.count(user.person.id)
         extractions = notes + talk.days + talk.messages // _MESSAGES_A_CALL
         judgments = notes + talk.messages // _MESSAGES_A_FACT
         read = extractions * _EXTRACTING + judgments * _JUDGING + talk.characters // _CHARACTERS_A_TOKEN
@@ -72,7 +72,7 @@ class ImportLearner:
         Without a model, notes become facts as they stand, and talk goes on waiting.
         """
         memory, scope = self.memory, user.scope
-        notes = await self.notes.oldest(scope.person, _NOTES_AT_ONCE)
+        notes = [] if user.room else await self.notes.oldest(scope.person, _NOTES_AT_ONCE)
         for note in notes:
             for entry in await memory.log.get(scope, [note.id]):
                 with suppress(SecretRefused, ValueError):

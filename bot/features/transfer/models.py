@@ -57,6 +57,7 @@ class ImportProgress(Payload):
     file: str
     name: str
     me: str = ""  # the id of the speaker who is the person
+    conversation: str | None = None  # only this one, as for a room
     done: int = 0
     tally: ImportTally = ImportTally()
 

@@ -23,6 +23,7 @@ from bot.features.transfer.importer import BATCH, Importer
 from bot.features.transfer.learner import ImportLearner
 from bot.features.transfer.models import ExportData, ImportProgress, ImportTally, LearnImported, LearningChoice
 from bot.features.transfer.readers.bundle import Bundle
+from bot.features.transfer.readers.records import ImportedMessage, ImportItem
 from bot.features.transfer.repository import UploadRepository
 from bot.infra.database import Transactions
 from bot.infra.models import Models
@@ -83,7 +84,7 @@ class TransferService:
                 if not await self.offer_learning(turn):
                     await self._learn_soon(turn, with_model=False)
                 return await turn.work.commit_and_finish(lambda: self.uploads.discard(turn.person.id, progress.file))
-            await importer.take(batch)
+            await importer.take([each for each in batch if _belongs(each, progress.conversation)])
             progress.done += len(batch)
         share = bundle.read_so_far / bundle.size
         bar = f"{'▰' * round(10 * share):▱<10}"
@@ -109,7 +110,10 @@ class TransferService:
 
     async def _learn_soon(self, turn: Turn, *, with_model: bool) -> None:
         await self.scheduler.schedule(
-            turn.address, f"study:{turn.person.id}", LearnImported(with_model=with_model), turn.now
+            turn.address,
+            f"study:{turn.person.id}{turn.scope.room or ''}",
+            LearnImported(with_model=with_model),
+            turn.now,
         )
 
     async def learn_some(self, turn: Turn, job: LearnImported) -> None:
@@ -125,7 +129,13 @@ class TransferService:
 
     async def stop_learning(self, stop: StopRequested) -> bool:
         turn = stop.turn
-        studying = turn.room is None and turn.person.preferences.get("studying", False)
+        studying = turn.person.preferences.get("studying", False)
+        if studying and turn.room:
+            studying = await self.memory.log.next_in_backlog(turn.scope) is not None
         if studying:
             await self.people.prefer(turn.person, "studying", False)
         return bool(studying)
+
+
+def _belongs(item: ImportItem, conversation: str | None) -> bool:
+    return conversation is None or not isinstance(item, ImportedMessage) or item.conversation == conversation

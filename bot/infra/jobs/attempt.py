@@ -76,7 +76,7 @@ class JobAttempt:
         async with self._renewing:
             return self.is_committing or await self._queue.renew(self.job)
 
-    async def save_progress(self, **fields: int | str) -> None:
+    async def save_progress(self, **fields: object) -> None:
         """Change fields of the payload that a later attempt will see."""
         if not await self._queue.renew(self.job, fields):
             raise LeaseLost

@@ -6,8 +6,10 @@ from datetime import timedelta
 from pydantic import BaseModel
 
 from adapters.channel import Channel, DeletesMessages
+from adapters.common.outbound import unformatted
 from adapters.events import (
     Account,
+    BadFormatting,
     Command,
     DeliveryError,
     Edit,
@@ -114,7 +116,12 @@ class Outbox:
         long = len(message.text) > _SPLIT_IN_A_THREAD
         parts = await asyncio.to_thread(channel.split, message) if long else channel.split(message)
         for index in range(outgoing.parts_sent, len(parts)):
-            message_id = await channel.send(parts[index])
+            try:
+                message_id = await channel.send(parts[index])
+            except BadFormatting:
+                for piece in channel.split(unformatted(parts[index])):
+                    message_id = await channel.send(piece)
+            assert message_id is not None
             SENDS.labels(channel.platform, "sent").inc()
             await self._note_sent(channel, outgoing, message_id)
             if index + 1 < len(parts):

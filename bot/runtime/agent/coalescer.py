@@ -1,10 +1,12 @@
 """Messages that pile up behind a turn. They join it, so that they get one answer."""
 
+from adapters.common.inbound import FORWARDS
 from adapters.events import Message
 from bot.core import PluginRegistry, Turn
 from bot.infra.database import Transactions
 from bot.infra.jobs import Job, Queue
 from bot.infra.jobs.inbox import Arrival
+from bot.runtime.grouping import SENT_TOGETHER
 from memory import Entry
 
 _MOST = 20
@@ -33,6 +35,16 @@ class MessageCoalescer:
             self._taken[job.key] = job
         return entries
 
+    async def has_forward(self) -> bool:
+        """Whether the message was the comment on a forward, which has come only now."""
+        jobs = await self._queue.behind(self._turn.job, 1) if self._turn.event and not self._taken else []
+        message = self._plain_message(Arrival.model_validate(jobs[0].payload)) if jobs else None
+        return message is not None and self._goes_with_it(message)
+
+    def _goes_with_it(self, message: Message) -> bool:
+        event = self._turn.event
+        return message.group == FORWARDS and event is not None and abs(message.at - event.at) <= SENT_TOGETHER
+
     async def close(self) -> None:
         """Call it in the transaction that records what became of them."""
         if jobs := [job for key, job in self._taken.items() if key not in self._closed]:
@@ -41,7 +53,9 @@ class MessageCoalescer:
 
     def _plain_message(self, arrival: Arrival) -> Message | None:
         turn, event = self._turn, arrival.event
-        if arrival.excess or not isinstance(event, Message) or event.attachments or not event.addressed:
+        if arrival.excess or not isinstance(event, Message) or event.attachments or event.unread:
+            return None
+        if not self._goes_with_it(event) and (event.group or not event.addressed):
             return None
         if event.place.conversation != turn.conversation:  # a room's task, resumed from a private chat
             return None

@@ -26,7 +26,7 @@ from bot.infra.jobs import Queue, pools
 from bot.infra.jobs.inbox import Arrival, turn_lane
 from bot.infra.owned import new_id
 from memory.memory import Memory
-from memory.text.terms import plain
+from memory.text.terms import plain, terms
 
 _FOLLOWS = f"{SHOWN}(the outcome, which follows your reply)"
 
@@ -67,7 +67,9 @@ class DelegationTools:
             raise ToolFailed(Fault.LOGIC, f"/{name} is not among the commands that you can run")
         if command.permission is Permission.ACT and not call.approved:
             raise NeedsApproval
-        if command.permission is Permission.CHANGE and not call.said(given.command):
+        is_their_topic = not set(terms(call.asked)).isdisjoint(terms(f"{name} {command.usage.partition(': ')[2]}"))
+        was_asked_for = call.said(given.command) or (is_their_topic and not call.fetched and not arguments)
+        if command.permission is Permission.CHANGE and not was_asked_for:
             call.require_approval_if_tainted()
         return await self._queue(call, Command(**_event_fields(call), name=name, arguments=arguments))
 

@@ -139,6 +139,8 @@ class AgentLoop:
             return task.move_to(TaskState.WAITING if self._stored else TaskState.FAILED)
         except Declined as cause:
             return self._fail("too_long" if isinstance(cause, TooLong) else "declined")
+        if task.model_calls == 1 and task.asked and await self._coalescer.has_forward():
+            return task.move_to(TaskState.REVIEWING)
         if not line.calls or not self._services.models.can.use_tools:
             return await self._answer(line)
         for other in self._waiting:
@@ -191,7 +193,7 @@ class AgentLoop:
         task.lines += [note(*notes)] if notes else []
         for entry in await self._coalescer.take():
             task.lines.append(ChatMessage(role="user", text=spoken(turn, entry.text)))
-            task.asked += f"\n{entry.text}"
+            task.note_said(entry.text)
             task.derived_from.append(entry.id)
         task.move_to(TaskState.PLANNING)
 

@@ -7,10 +7,12 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from adapters.common.inbound import own_words
 from bot.core import Fault, Payload
 from bot.infra.models import ChatMessage
 from bot.infra.models.usage import Usage
 from bot.infra.owned import Owned
+from memory import redact
 
 Decision = Literal["approve", "decline", "happened", "repeat", "go_on", "cancel"]
 
@@ -107,6 +109,13 @@ class Task(Owned):
         if state is not TaskState.FAILED and state not in _NEXT[self.state]:
             raise ValueError(f"a task cannot go from {self.state} to {state}")
         self.state = state
+
+    def note_said(self, text: str) -> None:
+        """What a person forwards carries none of their authority."""
+        own = own_words(text)
+        self.asked = f"{self.asked}\n{redact(own)}".strip()
+        if own != text.rstrip():
+            self.tainted = self.read_outside_text = True
 
     def note_outside_text(self) -> None:
         self.tainted = self.read_outside_text = self.has_fetched = True

@@ -5,19 +5,20 @@ import re
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
-from typing import Self
+from typing import IO, Self
 from zoneinfo import ZoneInfo
 
 from bot.features.transfer.readers import calendars, notes
 from bot.features.transfer.readers import chats as talks
 from bot.features.transfer.readers import kith as own
 from bot.features.transfer.readers.records import (
+    MALFORMED,
     ImportedMessage,
     ImportedNote,
     ImportFault,
@@ -27,11 +28,15 @@ from bot.features.transfer.readers.records import (
     UnknownFormat,
     guarded,
 )
+from bot.features.transfer.readers.slack import slack_message, slack_names
 from bot.features.transfer.readers.source import ImportSource
+from bot.features.transfer.readers.whatsapp import is_whatsapp, whatsapp
 
 OWN_FILE = "kith.json"
 _NOTES = re.compile(r"(?:^|/)(?:(?:MEMORY|USER)(?: ?\(\d+\))?|memory/\d{4}-\d\d-\d\d[^/]*)\.md$", re.IGNORECASE)
-_DATA = (".json", ".jsonl", ".ics", ".ical")
+_DATA = (".json", ".jsonl", ".ics", ".ical", ".txt")
+_CHATS = ("Telegram", "WhatsApp", "Slack")
+_MANIFEST = re.compile(r"manifest-.*\.json")
 _LISTS = ("", "item", "results.item", "memories.item", "conversations.item", "data.item")
 _EVENTS_LOOKED_AT = 2000
 _HEAD_EVENTS = 20
@@ -44,6 +49,7 @@ _RECORDS: dict[str, tuple[str, set[str], Callable[[JsonRecord, str], Iterable[Im
     "ChatGPT": ("mapping", {"title", "create_time", "current_node", "conversation_id"}, talks.chatgpt),
     "Claude": ("chat_messages", {"uuid", "name", "created_at"}, talks.claude),
     "mem0": ("memory", {"hash", "user_id", "created_at", "score"}, notes.mem0),
+    "Claude's memory": ("conversations_memory", {"conversations_memory"}, notes.claude_memories),
 }
 _TELEGRAM = {"personal_information.user_id", "chats.list.item.messages", "messages.item.date_unixtime"}
 
@@ -53,13 +59,16 @@ class BundleFile:
     format: str
     source: ImportSource
     records: str = ""  # where they are in the JSON
+    names: Mapping[str, str] = field(default_factory=dict)  # of Slack's users
 
     def read(self, zone: ZoneInfo) -> Iterator[ImportItem]:
-        if self.format in ("Markdown", "iCalendar", "Telegram"):
-            read = {"Markdown": notes.markdown, "iCalendar": calendars.calendar, "Telegram": talks.telegram}
-            found = read[self.format](self.source, zone)
-        else:
-            found = self._each_record()
+        whole = {
+            "Markdown": notes.markdown,
+            "iCalendar": calendars.calendar,
+            "Telegram": talks.telegram,
+            "WhatsApp": whatsapp,
+        }
+        found = whole[self.format](self.source, zone) if self.format in whole else self._each_record()
         try:
             for each in found:
                 if isinstance(each, ImportedMessage | ImportedNote):
@@ -71,8 +80,11 @@ class BundleFile:
             yield ImportFault(f"{self.source.name}, by byte {self.source.read_so_far:,}", cause)
 
     def _each_record(self) -> Iterator[ImportItem]:
+        read = (
+            partial(slack_message, self.source.name, self.names) if self.format == "Slack" else _RECORDS[self.format][2]
+        )
         for number, (_, record) in enumerate(self.source.values({self.records}), 1):
-            yield from guarded(f"record {number}", _RECORDS[self.format][2], record, f"record {number}")
+            yield from guarded(f"record {number}", read, record, f"record {number}")
 
 
 @dataclass(frozen=True)
@@ -91,26 +103,49 @@ class Bundle:
         _within(source.size, limit)
         if zipfile.is_zipfile(path):
             return cls._of_many(_members(path), limit)
-        return cls._of([BundleFile("Markdown", source) if path.suffix.lower() == ".md" else _recognise(source)])
+        return cls._of(
+            [BundleFile("Markdown", source) if path.suffix.lower() == ".md" else _recognise(source)], [source]
+        )
 
     @classmethod
     def of_upload(cls, name: str, content: bytes, limit: int) -> Self:
         if name.lower().endswith(".zip"):
             return cls._of_many(_members(io.BytesIO(content)), limit)
-        return cls._of([_recognise(ImportSource(name, len(content), partial(io.BytesIO, content)))])
+        source = ImportSource(name, len(content), partial(io.BytesIO, content))
+        return cls._of([_recognise(source)], [source])
 
     @classmethod
     def _of_many(cls, sources: list[ImportSource], limit: int) -> Self:
+        sources = [each for source in sources for each in _unpacked(source, limit)]
+        by_name = {PurePosixPath(source.name).name: source for source in sources}
         exports = [source for source in sources if PurePosixPath(source.name).name == OWN_FILE]  # the rest repeats it
-        bundle = cls._of(_recognise(source) for source in exports or sources if _may_hold_records(source.name))
+        bundle = cls._of(
+            [_recognise(source) for source in exports or sources if _may_hold_records(source.name)], sources
+        )
+        if "users.json" in by_name and "Slack" in bundle.formats:
+            _within(by_name["users.json"].size, limit)
+            with suppress(*_DAMAGED, *MALFORMED):
+                names = slack_names(by_name["users.json"])
+                bundle = cls([replace(part, names=names) for part in bundle.parts])
         _within(bundle.size, limit)
         return bundle
 
     @classmethod
-    def _of(cls, parts: Iterable[BundleFile | None]) -> Self:
+    def _of(cls, parts: Iterable[BundleFile | None], sources: Iterable[ImportSource]) -> Self:
         if found := [part for part in parts if part]:
             return cls(found)
-        raise UnknownFormat("unknown")
+        only_links = any(_MANIFEST.fullmatch(PurePosixPath(source.name).name) for source in sources)
+        raise UnknownFormat("manifest" if only_links else "unknown")
+
+    @property
+    def is_chat(self) -> bool:
+        """Whether it is all talk between people."""
+        return all(part.format in _CHATS for part in self.parts)
+
+    def chats(self) -> dict[str, str]:
+        """The name of each conversation, by its id."""
+        found = self.read(ZoneInfo("UTC"))
+        return {each.conversation: each.chat for each in found if isinstance(each, ImportedMessage)}
 
     @property
     def formats(self) -> str:
@@ -130,22 +165,31 @@ class Bundle:
         for part in self.parts:
             yield from part.read(zone)
 
-    def speakers(self) -> list[Speaker]:
+    def speakers(self, conversation: str | None = None) -> list[Speaker]:
         """Any of whom may be the person; those who say most come first."""
         counts, named = Counter[str](), dict[str, Speaker]()
         for part in self.parts:
-            for found in part.read(ZoneInfo("UTC")) if part.format in ("Telegram", "mem0") else ():
-                said = isinstance(found, ImportedMessage) and not found.relayed and found.speaker
+            for found in part.read(ZoneInfo("UTC")) if part.format in (*_CHATS, "mem0") else ():
+                said = (
+                    isinstance(found, ImportedMessage)
+                    and not found.relayed
+                    and conversation in (None, found.conversation)
+                    and found.speaker
+                )
                 if speaker := said or (found.about if isinstance(found, ImportedNote) else None):
                     counts[speaker.id] += 1
                     named[speaker.id] = speaker
         return [named[id] for id, _ in counts.most_common()]
 
     def evident(self, speakers: list[Speaker], accounts: Container[str]) -> str | None:
-        """The id of the speaker who is plainly the person, given their own ids on Telegram."""
-        chats = [part.source for part in self.parts if part.format == "Telegram"]
+        """The id of the speaker who is plainly the person, given their own ids on the platforms."""
+        chats = [part.source for part in self.parts if part.format in _CHATS]
         if not chats or not speakers:  # a chat's only speaker may be a channel, or someone never answered
             return None if len(speakers) > 1 else "".join(speaker.id for speaker in speakers)
+        # "WhatsApp Chat with Bo.txt" is named after the other person.
+        others = [each for each in speakers if Path(chats[0].name).stem.endswith(f" {each.name}")]
+        if self.formats == "WhatsApp" and len(speakers) == 2 and len(others) == 1:
+            return next(each.id for each in speakers if each not in others)
         with suppress(*_DAMAGED):
             head = {path: value for path, _, value in islice(chats[0].events(), _HEAD_EVENTS)}
             if owner := head.get("personal_information.user_id"):
@@ -170,8 +214,11 @@ def _recognise(source: ImportSource) -> BundleFile | None:
     seen: set[str] = set()
     with suppress(*_DAMAGED):
         with source.text() as file:
-            if re.search(r"^\s*BEGIN:VCALENDAR", file.read(1000), re.IGNORECASE | re.MULTILINE):
-                return BundleFile("iCalendar", source)
+            opening = file.read(10_000)
+        if is_whatsapp(opening):
+            return BundleFile("WhatsApp", source)
+        if re.search(r"^\s*BEGIN:VCALENDAR", opening[:1000], re.IGNORECASE | re.MULTILINE):
+            return BundleFile("iCalendar", source)
         for path, kind, _ in islice(source.events(), _EVENTS_LOOKED_AT):
             if kind != "map_key" and path not in seen:
                 seen.add(path)
@@ -183,6 +230,8 @@ def _recognise(source: ImportSource) -> BundleFile | None:
 def _matching(source: ImportSource, paths: set[str]) -> BundleFile | None:
     if paths & _TELEGRAM or {"messages.item.from_id", "messages.item.date"} <= paths:
         return BundleFile("Telegram", source)
+    if {"item.ts", "item.type", "item.text"} <= paths:
+        return BundleFile("Slack", source, "item")
     for records in _LISTS:
         keys = {path.removeprefix(f"{records}.") for path in paths if path.startswith(records)}
         for format, (key, others, _) in _RECORDS.items():
@@ -195,7 +244,15 @@ def _on_disk(name: str, path: Path) -> ImportSource:
     return ImportSource(name, path.stat().st_size, lambda: path.open("rb"))
 
 
-def _members(file: Path | io.BytesIO) -> list[ImportSource]:
+def _unpacked(source: ImportSource, limit: int) -> list[ImportSource]:
+    """OpenAI's privacy portal puts a zip inside the zip, and Claude's export comes as several."""
+    if source.name.lower().endswith(".zip") and source.size <= limit:
+        with suppress(UnknownFormat):
+            return _members(source.open())
+    return [source]
+
+
+def _members(file: Path | IO[bytes]) -> list[ImportSource]:
     """Nothing is unpacked to disk, and zipfile stops a member at the size that it declares."""
     try:
         archive = zipfile.ZipFile(file)

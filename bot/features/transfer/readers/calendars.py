@@ -4,66 +4,117 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime, time
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime, time, timedelta, tzinfo
+from functools import cache
 from typing import Any
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, available_timezones
 
 from bot.features.transfer.readers.records import MALFORMED, ImportedEvent, ImportFault, ImportItem, guarded, text_of
 from bot.features.transfer.readers.source import ImportSource
+from bot.features.transfer.readers.zones import zone_like
 from bot.infra.owned import fingerprint
 from bot.timeparse import Schedule
 
 _ALL_DAY = time(9)
+_NEEDED = {"DTSTART", "DUE", "RRULE", "EXDATE", "RDATE", "RECURRENCE-ID"}
+_READ = {
+    *_NEEDED,
+    "BEGIN",
+    "END",
+    "UID",
+    "SUMMARY",
+    "LOCATION",
+    "DESCRIPTION",
+    "STATUS",
+    "DTEND",
+    "DURATION",
+    "TRIGGER",
+}
+_MOST_ALARMS = 5
+
+
+@dataclass
+class _Calendar:
+    zone: ZoneInfo  # the person's
+    defined: dict[str, tzinfo] = field(default_factory=dict)  # the zones that only this file knows
+    moved: dict[str, list[datetime]] = field(default_factory=lambda: defaultdict(list))
+
+    def note(self, text: str) -> None:
+        if text.startswith("BEGIN:VTIMEZONE"):
+            rules = _parsed(text)
+            if str(rules["TZID"]) not in _zone_names():
+                self.defined[str(rules["TZID"])] = rules.to_tz(lookup_tzid=False)
+        elif "RECURRENCE-ID" in text.upper():
+            event = _parsed(text)
+            self.moved[str(event["UID"])].append(self._aware(event["RECURRENCE-ID"]))
+
+    def events(self, text: str, position: str) -> Iterator[ImportItem]:
+        event = _parsed(text)
+        if broken := [name for name, _ in event.errors if name in _NEEDED or not name]:
+            raise ValueError(f"its {broken[0] or 'text'} cannot be read")
+        begins = event.get("DUE") or event.get("DTSTART")
+        over = str(event.get("STATUS", "")).upper() in ("CANCELLED", "COMPLETED")
+        if over or (begins is None and event.name == "VTODO"):
+            return
+        start, occurrence = self._aware(begins or event["DTSTART"]), event.get("RECURRENCE-ID")
+        place = f" ({event['LOCATION']})" if event.get("LOCATION") else ""
+        title = text_of(f"{event.get('SUMMARY') or '…'}{place}")
+        uid = str(event.get("UID") or fingerprint(title, start.isoformat()))
+        skipped = [self._aware(each, start, line) for line in _all(event, "EXDATE") for each in line.dts]
+        rules = [rule.to_ical().decode() for rule in _all(event, "RRULE")]
+        schedule = Schedule.from_ical(start, rules, [*skipped, *([] if occurrence else self.moved[uid])])
+        schedule = schedule.model_copy(update={"zone_named": schedule.zone != self.zone.key and schedule.repeats})
+        id, about = f"{uid}/{occurrence.dt}" if occurrence else uid, text_of(str(event.get("DESCRIPTION", "")))
+        found = ImportedEvent(id, title, schedule, position, about, self._alarms(event, start))
+        yield found
+        for also in (self._aware(each, start, line) for line in _all(event, "RDATE") for each in line.dts):
+            yield replace(found, id=f"{uid}/{also}", schedule=Schedule.once(also))
+
+    def _alarms(self, event: Any, start: datetime) -> tuple[timedelta, ...]:
+        """How long before the start each goes off. An event that lasts all day counts from midnight."""
+        leads = []
+        for alarm in event.walk("VALARM")[:_MOST_ALARMS]:
+            with suppress(*MALFORMED):
+                trigger, begins = alarm["TRIGGER"], (event.get("DUE") or event["DTSTART"]).dt
+                base = start if isinstance(begins, datetime) else start.replace(hour=0)
+                if trigger.params.get("RELATED") == "END" and event.name == "VEVENT":
+                    base += event.duration
+                at = base + trigger.dt if isinstance(trigger.dt, timedelta) else self._aware(trigger)
+                leads.append(start - at)
+        return tuple(dict.fromkeys(lead for lead in leads if lead and abs(lead.days) < 366))
+
+    def _aware(self, value: Any, series: datetime | None = None, line: Any = None) -> datetime:
+        at = value.dt[0] if isinstance(value.dt, tuple) else value.dt
+        named = (line or value).params.get("TZID")
+        if not isinstance(at, datetime):
+            return datetime.combine(at, series.timetz() if series else _ALL_DAY.replace(tzinfo=self.zone))
+        if named in self.defined:  # the library remembers such a name from other people's files
+            rules = self.defined[named]
+            return at.replace(tzinfo=rules).astimezone(zone_like(rules, max(at.year, date.today().year), self.zone))
+        if named and not isinstance(at.tzinfo, ZoneInfo):
+            raise ValueError(f"its time zone, {named}, is unknown")
+        return at if at.tzinfo else at.replace(tzinfo=series.tzinfo if series else self.zone)
 
 
 def calendar(source: ImportSource, zone: ZoneInfo) -> Iterator[ImportItem]:
     """Twice through the file, since a moved occurrence may come after the series that must skip it."""
-    moved: dict[str, list[datetime]] = defaultdict(list)
+    read = _Calendar(zone)
     for _, text in _components(source, "VTIMEZONE", "VEVENT", "VTODO"):
         with suppress(*MALFORMED):  # the second pass reports it
-            if text.startswith("BEGIN:VTIMEZONE"):
-                _parsed(text)  # the library keeps the zone, for the events that name it
-            elif "RECURRENCE-ID" in text.upper():
-                event = _parsed(text)
-                moved[str(event["UID"])].append(_aware(event["RECURRENCE-ID"], zone))
+            read.note(text)
     for line, text in _components(source, "VEVENT", "VTODO"):
         if text:
-            yield from guarded(f"line {line}", _event, text, moved, zone, f"line {line}")
+            yield from guarded(f"line {line}", read.events, text, f"line {line}")
         else:
             yield ImportFault(f"line {line}", "the event has no END")
 
 
-def _event(text: str, moved: dict[str, list[datetime]], zone: ZoneInfo, position: str) -> Iterator[ImportItem]:
-    event = _parsed(text)
-    if event.errors:
-        raise ValueError(f"its {event.errors[0][0] or 'text'} cannot be read")
-    begins = event.get("DUE") or event.get("DTSTART")
-    over = str(event.get("STATUS", "")).upper() in ("CANCELLED", "COMPLETED")
-    if over or (begins is None and event.name == "VTODO"):
-        return
-    start, occurrence = _aware(begins or event["DTSTART"], zone), event.get("RECURRENCE-ID")
-    place = f" ({event['LOCATION']})" if event.get("LOCATION") else ""
-    title = text_of(f"{event.get('SUMMARY') or '…'}{place}")
-    uid = str(event.get("UID") or fingerprint(title, start.isoformat()))
-    skipped = [_aware(each, zone, start) for line in _all(event, "EXDATE") for each in line.dts]
-    rules = [rule.to_ical().decode() for rule in _all(event, "RRULE")]
-    schedule = Schedule.from_ical(start, rules, [*skipped, *([] if occurrence else moved[uid])])
-    schedule = schedule.model_copy(update={"zone_named": schedule.zone != zone.key and schedule.repeats})
-    yield ImportedEvent(f"{uid}/{occurrence.dt}" if occurrence else uid, title, schedule, position)
-    for also in (_aware(each, zone, start) for line in _all(event, "RDATE") for each in line.dts):
-        yield ImportedEvent(f"{uid}/{also}", title, Schedule.once(also), position)
+@cache
+def _zone_names() -> set[str]:
+    from icalendar.timezone.windows_to_olson import WINDOWS_TO_OLSON
 
-
-def _aware(value: Any, zone: ZoneInfo, series: datetime | None = None) -> datetime:
-    at = value.dt[0] if isinstance(value.dt, tuple) else value.dt
-    if not isinstance(at, datetime):
-        return datetime.combine(at, series.timetz() if series else _ALL_DAY.replace(tzinfo=zone))
-    if at.tzinfo is None and "TZID" in value.params:
-        raise ValueError(f"its time zone, {value.params['TZID']}, is unknown")
-    if at.tzinfo is None:
-        return at.replace(tzinfo=series.tzinfo if series else zone)
-    # A zone that only the file defines is most likely the person's own under another name.
-    return at if isinstance(at.tzinfo, ZoneInfo) else at.astimezone(zone)
+    return {*available_timezones(), *WINDOWS_TO_OLSON}
 
 
 def _all(event: Any, name: str) -> list[Any]:
@@ -74,8 +125,10 @@ def _all(event: Any, name: str) -> list[Any]:
 def _parsed(text: str) -> Any:
     from icalendar import Component
 
-    unfolded = re.sub(r"\n[ \t]", "", text)
-    return Component.from_ical("\n".join(line.rstrip() for line in unfolded.split("\n")))
+    lines = [line.rstrip() for line in re.sub(r"\n[ \t]", "", text).split("\n")]
+    if not text.startswith("BEGIN:VTIMEZONE"):  # a mistake in what Kith does not use must cost nothing
+        lines = [line for line in lines if re.split("[:;]", line, maxsplit=1)[0].upper() in _READ]
+    return Component.from_ical("\n".join(lines))
 
 
 def _components(source: ImportSource, *names: str) -> Iterator[tuple[int, str]]:

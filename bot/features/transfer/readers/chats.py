@@ -48,8 +48,25 @@ def _chatgpt_message(conversation: str, id: str, node: JsonRecord, begun: dateti
 def claude(conversation: JsonRecord, position: str) -> Iterator[ImportItem]:
     begun = moment(conversation.get("created_at"))
     id = f"claude:{conversation.get('uuid') or fingerprint(conversation.get('name'), begun)}"
+    abandoned = _edited_away(conversation)
     for number, message in enumerate(conversation["chat_messages"], 1):
-        yield from guarded(f"{position}, message {number}", _claude_message, id, str(number), message, begun)
+        if not (isinstance(message, dict) and message.get("uuid") in abandoned):
+            yield from guarded(f"{position}, message {number}", _claude_message, id, str(number), message, begun)
+
+
+def _edited_away(conversation: JsonRecord) -> set[str]:
+    """All but the branch that was left on the screen, or else that of the latest message."""
+    messages = [each for each in conversation["chat_messages"] if isinstance(each, dict)]
+    parents = {each["uuid"]: each["parent_message_uuid"] for each in messages if "parent_message_uuid" in each}
+    if not parents.keys() & set(parents.values()):  # older exports record no branches
+        return set()
+    leaves = [each for each in reversed(messages) if each.get("uuid") in parents.keys() - set(parents.values())]
+    latest = max(leaves, key=lambda each: str(each.get("created_at")), default={}).get("uuid")
+    node = conversation.get("current_leaf_message_uuid")
+    node = node if node in parents else latest
+    while node in parents:
+        node = parents.pop(node)
+    return set(parents)
 
 
 def _claude_message(
@@ -66,17 +83,19 @@ def _claude_message(
 
 def telegram(source: ImportSource, zone: tzinfo) -> Iterator[ImportItem]:
     """One chat, or a whole account. A chat can be most of the file, so it is read a message at a time."""
-    chat, numbers = "", Counter[str]()
-    for path, value in source.values({chats + field for chats in _CHATS for field in ("id", "messages.item")}):
+    chat, name, numbers = "", "", Counter[str]()
+    for path, value in source.values({chats + field for chats in _CHATS for field in ("id", "name", "messages.item")}):
         if path.endswith("id"):
             chat = str(value)
+        elif path.endswith("name"):
+            name = str(value or "")
         else:
             numbers[chat] += 1
             position = f"chat {chat}, message {numbers[chat]}"
-            yield from guarded(position, _telegram_message, f"telegram:{chat}", value, zone)
+            yield from guarded(position, _telegram_message, f"telegram:{chat}", name, value, zone)
 
 
-def _telegram_message(conversation: str, message: JsonRecord, zone: tzinfo) -> Iterator[ImportItem]:
+def _telegram_message(conversation: str, chat: str, message: JsonRecord, zone: tzinfo) -> Iterator[ImportItem]:
     if message.get("type") == "service":
         return
     text = _joined(message["text"] if "text" in message else message["text_entities"], "")
@@ -86,7 +105,7 @@ def _telegram_message(conversation: str, message: JsonRecord, zone: tzinfo) -> I
     speaker = Speaker(text_of(str(message.get("from_id") or name)).removeprefix("user"), name)
     # Ids start again in each chat, and a program that reorders keys can put a chat's id after its messages.
     yield ImportedMessage(
-        conversation, f"{message['id']}@{at.timestamp() if at else 0:.0f}", text, at, speaker, relayed
+        conversation, f"{message['id']}@{at.timestamp() if at else 0:.0f}", text, at, speaker, relayed, chat
     )
 
 

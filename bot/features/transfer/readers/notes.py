@@ -1,8 +1,10 @@
 """Facts that another assistant has already worked out: MEMORY.md and USER.md, and mem0's memories."""
 
+import io
 import re
 from collections.abc import Iterator
-from datetime import datetime, tzinfo
+from datetime import UTC, datetime, tzinfo
+from functools import partial
 from itertools import pairwise
 
 from markdown_it import MarkdownIt
@@ -92,3 +94,11 @@ def mem0(memory: JsonRecord, position: str) -> Iterator[ImportItem]:
     whose = text_of(str(memory["user_id"])) if memory.get("user_id") else None
     at = moment(memory.get("updated_at") or memory.get("created_at"))
     yield ImportedNote(text_of(memory["memory"]), at, Speaker(whose, whose) if whose else None)
+
+
+def claude_memories(record: JsonRecord, position: str) -> Iterator[ImportItem]:
+    """Summaries in Markdown, where a line in bold is a heading."""
+    files = [each.get("content") for each in record.get("memory_files") or ()]
+    for summary in (record.get("conversations_memory"), *(record.get("project_memories") or {}).values(), *files):
+        content = re.sub(r"(?m)^\*\*(.+)\*\*$", r"# \1", text_of(summary or "")).encode()
+        yield from markdown(ImportSource("", len(content), partial(io.BytesIO, content)), UTC)

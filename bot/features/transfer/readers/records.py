@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any
 
 from dateutil.parser import isoparse
@@ -41,6 +41,7 @@ class ImportedMessage:
     at: datetime | None
     speaker: Speaker | None = None
     relayed: bool = False  # forwarded, or a program's answer: nobody who imports it can be its speaker
+    chat: str = ""  # its chat's name, where a file holds several
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,8 @@ class ImportedEvent:
     text: str
     schedule: Schedule
     position: str
+    description: str = ""
+    alarms: tuple[timedelta, ...] = ()  # each is so long before it starts
 
 
 @dataclass(frozen=True)

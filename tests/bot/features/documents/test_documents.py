@@ -76,7 +76,7 @@ def test_a_table_reads_the_same_however_it_was_saved(encoding):
 @pytest.mark.parametrize(
     ("cause", "name", "content"),
     [
-        ("scanned", "a.pdf", lambda: blank_pdf(1)),
+        ("empty", "a.pdf", lambda: blank_pdf(1)),
         ("too_many_pages", "a.pdf", lambda: blank_pdf(3)),
         ("broken", "a.pdf", lambda: b"%PDF-1.4 torn"),
         ("encrypted", "a.docx", lambda: b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le")),

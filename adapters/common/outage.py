@@ -1,0 +1,42 @@
+"""Events that a platform sends only once, while Kith's database is away."""
+
+import asyncio
+
+from tenacity import retry, stop_after_delay, wait_exponential
+
+from adapters.channel import Inbox
+from adapters.events import Command, Incoming, Press
+
+_ANSWER_SECONDS = 2.2  # Discord and Slack wait three seconds for a command or a press
+_patiently = retry(stop=stop_after_delay(3600), wait=wait_exponential(0.1, max=5), reraise=True)
+_SEND_AGAIN = {
+    "en": "I can't reach my database just now. If no answer follows, please send that again in a few minutes.",
+    "zh": "我现在连不上数据库。如果没有收到回复，请过几分钟再发一次。",
+}
+
+
+class PatientInbox:
+    """Tries for an hour, so that the connection stays open and what arrives on it waits in memory."""
+
+    def __init__(self, inbox: Inbox) -> None:
+        self._inbox = inbox
+
+    @_patiently
+    async def store(self, event: Incoming) -> None:
+        await self._inbox.store(event)
+
+    async def cursors(self, platform: str) -> dict[str, str]:
+        return await self._inbox.cursors(platform)
+
+    @_patiently
+    async def save_cursor(self, platform: str, name: str, position: str) -> None:
+        await self._inbox.save_cursor(platform, name, position)
+
+
+async def store_or_apologise(inbox: Inbox, event: Command | Press) -> str | None:
+    """What to tell the person, if the event could not be stored while the platform waited."""
+    try:
+        await asyncio.wait_for(inbox.store(event), _ANSWER_SECONDS)
+    except Exception:  # an inbox's errors are its own
+        return _SEND_AGAIN.get((event.sender.language or "")[:2], _SEND_AGAIN["en"])
+    return None

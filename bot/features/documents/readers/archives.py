@@ -1,0 +1,71 @@
+"""The XML parts of the formats that are zip files."""
+
+import posixpath
+from collections.abc import Iterator
+from typing import IO, Any
+from urllib.parse import unquote
+from zipfile import ZipFile
+
+from lxml import etree
+
+from bot.features.documents.readers.pieces import Piece, left_out
+
+_WITH_TEXT = ("comments", "threadedComment", "diagramData", "chart", "drawing")
+_WITHOUT_TEXT = {"image": "pictures", "oleObject": "objects", "package": "objects", "aFChunk": "objects"}
+
+
+def xml_of(archive: ZipFile, part: str) -> Any:
+    return etree.fromstring(archive.read(part), etree.XMLParser(resolve_entities=False))
+
+
+def streamed(xml: IO[bytes], *names: str, inside: tuple[str, ...] = ()) -> Iterator[Any]:
+    """Each element of these names, except within one of `inside`. Held whole, XML takes ten times its size."""
+    holders = [f"{{*}}{name}" for name in inside]
+    for _, element in etree.iterparse(xml, tag=[f"{{*}}{name}" for name in names], resolve_entities=False):
+        if not holders or next(element.iterancestors(*holders), None) is None:
+            yield element
+            element.clear()
+            while element.getprevious() is not None:
+                del element.getparent()[0]
+
+
+def name_of(element: Any) -> str:
+    return str(element.tag).rpartition("}")[2]
+
+
+def attribute(element: Any, name: str) -> str:
+    """In whichever namespace."""
+    return next((str(value) for key, value in element.items() if key.rpartition("}")[2] == name), "")
+
+
+def path_beside(part: str, target: str) -> str:
+    return posixpath.normpath(posixpath.join(posixpath.dirname(part), unquote(target))).lstrip("/")
+
+
+def related(archive: ZipFile, part: str) -> dict[str, tuple[str, str]]:
+    """The kind and path of each part that an Office part refers to, by the id of the reference."""
+    listing = path_beside(part, f"_rels/{posixpath.basename(part)}.rels")
+    references = xml_of(archive, listing) if listing in archive.NameToInfo else ()
+    found = {each.get("Id"): (each.get("Type", ""), path_beside(part, each.get("Target", ""))) for each in references}
+    return {id: (kind.rpartition("/")[2], path) for id, (kind, path) in found.items() if path in archive.NameToInfo}
+
+
+def side_text(archive: ZipFile, part: str, kinds: tuple[str, ...] = _WITH_TEXT) -> Iterator[str]:
+    """The lines of the comments, diagrams, charts and text boxes that belong to a part."""
+    for kind, path in related(archive, part).values():
+        if kind in kinds:
+            for holder in xml_of(archive, path).iter("{*}p", "{*}text", "{*}ser"):
+                values = (each.text or "" for each in holder.iterfind(".//{*}v"))
+                runs = "".join(each.text or "" for each in holder.iterfind(".//{*}t"))
+                cell = holder.getparent().get("ref")
+                if line := (" ".join(values) or runs or holder.text or "").strip():
+                    yield f"{cell}: {line}" if cell else line
+            yield from side_text(archive, path, ("chart",)) if kind == "drawing" else ()
+
+
+def omissions(archive: ZipFile, part: str) -> Iterator[Piece]:
+    for kind, path in related(archive, part).values():
+        if kind in _WITHOUT_TEXT:
+            yield left_out(_WITHOUT_TEXT[kind])
+        elif kind == "drawing":
+            yield from (left_out("pictures") for inner, _ in related(archive, path).values() if inner == "image")

@@ -1,0 +1,65 @@
+"""An e-mail, with the text of its attachments."""
+
+import email
+import email.policy
+import re
+from collections.abc import Callable, Iterable, Iterator
+from email.message import EmailMessage
+
+from bot.features.documents.readers.markup import html_page
+from bot.features.documents.readers.pieces import LEFT_OUT, Piece, left_out
+from bot.infra.decoding import decode
+
+_HEADERS = ("Subject", "From", "To", "Cc", "Date")
+_OPENS_WITH_HEADERS = re.compile(r"(?:From .*\n)?(?:[\w-]+:.*\n(?:[ \t].*\n)*)+")
+
+ReadAttachment = Callable[[str, bytes], Iterable[Piece]]
+
+
+def is_mail(text: str) -> bool:
+    head = _OPENS_WITH_HEADERS.match(text[:20_000])
+    return bool(head and re.search(r"(?im)^(?:mime-version|message-id):", head[0]))
+
+
+def mail(content: bytes, read: ReadAttachment) -> Iterator[Piece]:
+    message = email.message_from_bytes(content, EmailMessage, policy=email.policy.default)
+    yield "", "", "".join(f"{name}: {message[name]}\n" for name in _HEADERS if message[name])
+    yield from _parts(message, read)
+
+
+def _parts(part: EmailMessage, read: ReadAttachment) -> Iterator[Piece]:
+    kind, name = part.get_content_type(), part.get_filename()
+    if kind == "message/rfc822":
+        yield from _attached(name or "mail.eml", part.get_content().as_bytes(), read)
+    elif part.is_multipart():
+        parts = [each for each in part.iter_parts() if isinstance(each, EmailMessage)]
+        if kind == "multipart/alternative":  # the plain form may only say to look at the other
+            has_rich = any(each.is_multipart() or each.get_content_subtype() == "html" for each in parts)
+            parts = [each for each in parts if not (has_rich and each.get_content_type() == "text/plain")]
+        for each in parts:
+            yield from _parts(each, read)
+    elif part.get_content_maintype() == "image":
+        yield left_out("pictures")
+    elif name or kind not in ("text/plain", "text/html"):
+        if "signature" not in kind:
+            yield from _attached(name or kind, _payload(part), read)
+    else:
+        text = _text(part)
+        yield from html_page(text, whole=True)[1] if kind == "text/html" else [("", "", text)]
+
+
+def _attached(name: str, content: bytes, read: ReadAttachment) -> Iterator[Piece]:
+    for unit, which, text in read(name, content):
+        yield (unit, which, text) if unit == LEFT_OUT else ("attachment", name, f"{text}\n")
+
+
+def _payload(part: EmailMessage) -> bytes:
+    payload = part.get_payload(decode=True)
+    return payload if isinstance(payload, bytes) else b""
+
+
+def _text(part: EmailMessage) -> str:
+    try:
+        return _payload(part).decode(part.get_content_charset() or "utf-8").replace("\r\n", "\n")
+    except (LookupError, UnicodeError):  # mail programs often name the wrong one
+        return decode(_payload(part))

@@ -1,0 +1,39 @@
+"""The real time zone behind one that a calendar defines for itself, as Outlook's "Eastern Standard Time 1"."""
+
+from datetime import UTC, datetime, timedelta, tzinfo
+from functools import lru_cache
+from zoneinfo import ZoneInfo, available_timezones
+
+_WEEKS = 106
+
+
+def zone_like(rules: tzinfo, year: int, usual: ZoneInfo) -> ZoneInfo:
+    """The zone that has the same offsets in most weeks of that year and the next. Among equals, `usual`."""
+    weeks = [datetime(year, 1, 1, 12) + timedelta(weeks=week) for week in range(_WEEKS)]
+    return _closest(tuple((noon, noon.replace(tzinfo=rules).astimezone(UTC)) for noon in weeks), usual)
+
+
+@lru_cache(maxsize=64)
+def _closest(moments: tuple[tuple[datetime, datetime], ...], usual: ZoneInfo) -> ZoneInfo:
+    def agreement(zone: ZoneInfo) -> int:
+        return sum(instant.astimezone(zone).replace(tzinfo=None) == wall for wall, instant in moments)
+
+    from icalendar.timezone.windows_to_olson import WINDOWS_TO_OLSON
+
+    main_cities = sorted(
+        set(WINDOWS_TO_OLSON.values()) & available_timezones(), key=lambda name: name not in _BEST_KNOWN
+    )
+    return max([usual, *map(ZoneInfo, main_cities)], key=agreement)
+
+
+_BEST_KNOWN = (
+    "America/New_York",
+    "America/Chicago",
+    "America/Denver",
+    "America/Los_Angeles",
+    "Europe/London",
+    "Europe/Berlin",
+    "Asia/Shanghai",
+    "Asia/Tokyo",
+    "Australia/Sydney",
+)
