@@ -9,7 +9,7 @@ from bot.core.identity.repository import PersonRepository
 from bot.core.payloads import Payload
 from bot.core.questions.models import Choice
 from bot.core.turn import Turn
-from bot.infra.i18n import Markup
+from bot.infra.i18n import Markup, echoed
 from memory import Change, ConflictChoice
 from memory.types import OnChange, Question
 
@@ -69,4 +69,4 @@ def ask_about_conflict(turn: Turn, question: Question) -> None:
 def _worded(user: UserContext, change: Change) -> Markup:
     old, new = change.old or change.new, change.new or change.old
     assert old and new
-    return user.t(f"memory.{change.kind}", old=old.text.rstrip(".。"), new=new.text.rstrip(".。"))
+    return user.t(f"memory.{change.kind}", old=echoed(old.text.rstrip(".。")), new=echoed(new.text.rstrip(".。")))

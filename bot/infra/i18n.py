@@ -12,6 +12,7 @@ Language = Literal["en", "zh"]
 LANGUAGES: tuple[Language, ...] = ("en", "zh")
 
 _COMMAND = re.compile(r"(?<![A-Za-z0-9/.:}])/(?!kith)(?=[a-z]{3}|\{name)")
+_LONGEST_ECHO = 2000
 _HAN = re.compile(r"[\u4e00-\u9fff]")
 _KANA = re.compile(r"[\u3040-\u30ff]")
 _LATIN_WORD = re.compile(r"[A-Za-z]{2,}")
@@ -50,6 +51,11 @@ def shortened(text: str, length: int) -> str:
     """On one line."""
     text = " ".join(text[: length * 4].split())
     return text if len(text) <= length else f"{text[: length - 1].rstrip()}…"
+
+
+def echoed(text: str) -> str:
+    """A person's own words, in a confirmation."""
+    return text if len(text) <= _LONGEST_ECHO else shortened(text, _LONGEST_ECHO)
 
 
 def language_of(text: str) -> Language | None:

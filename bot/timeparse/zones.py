@@ -96,9 +96,9 @@ def _closest_spelling(place: str) -> str | None:
 
 
 def _fold(words: str) -> str:
-    return "".join(c for c in unicodedata.normalize("NFKD", words.lower()) if not unicodedata.combining(c)).replace(
-        "’", "'"
-    )
+    return "".join(
+        c for c in unicodedata.normalize("NFKD", words[:200].lower()) if not unicodedata.combining(c)
+    ).replace("’", "'")
 
 
 def _key(name: str) -> str:

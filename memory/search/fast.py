@@ -23,6 +23,7 @@ from memory.types import LIVE, Item, Status
 
 _MAX_QUERY_CHARACTERS = 1000
 _MAX_QUERY_TERMS = 32
+_PIECES_WORTH_A_THREAD = 50
 _ROWS_WORTH_A_THREAD = 5000
 _OUTDATED_PENALTY = 2.0
 _FOCUSED = 10  # finding the place in a long text means splitting it again, so only the best matches get that
@@ -103,7 +104,8 @@ class Search:
             return []
         query = await self.query(text, {name for index in indexes for name in index.snapshot().speakers}, zone)
         snapshots = [index.snapshot() for index in indexes]
-        if sum(len(snapshot.rows) for snapshot in snapshots) < _ROWS_WORTH_A_THREAD:
+        has_long_texts = sum(len(snapshot.later_rows) for snapshot in snapshots) > _PIECES_WORTH_A_THREAD
+        if sum(len(snapshot.rows) for snapshot in snapshots) < _ROWS_WORTH_A_THREAD and not has_long_texts:
             return _rank(indexes, snapshots, query, wanted)
         return await asyncio.to_thread(_rank, indexes, snapshots, query, wanted)
 

@@ -4,9 +4,12 @@ import re
 
 MARK = "[secret]"
 
-_KEY = re.compile(
+_STRETCH = re.compile(r"(?s).{1,20000}(?:\n|\Z)|.{1,20000}[.。] ?(?![!-~])|.{1,20000}\s|.{1,20000}")
+_PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----(?s:.*?)(?:-----END [A-Z ]{0,30}PRIVATE KEY-----|\Z)"
-    r"|(?<![\w-])(?:[sr]k[-_][\w-]{16,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}|hf_\w{20,}"
+)
+_KEY = re.compile(
+    r"(?<![\w-])(?:[sr]k[-_][\w-]{16,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}|hf_\w{20,}"
     r"|x(?:ox[a-z]|app)-[\w-]{10,}|A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|\d{6,12}:[\w-]{30,}"
     r"|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}|[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,})"
     r"|(?<=Bearer )[\w.~+/=-]{16,}",
@@ -17,7 +20,7 @@ _LABELLED = re.compile(
     r"(?P<label>(?:(?<![a-z])(?:pass(?:word|wd|code|phrase)|pwd|pin(?: code| number)?|cv[vc]|security code"
     r"|(?:api|secret|access|private|licen[cs]e)[ _-]?key|(?:access|auth|api|bot)[ _-]?token|client[ _-]secret"
     r"|(?:seed|recovery) phrase|contraseña|passwort|mot de passe)(?![a-z])|密码|密碼|口令|密钥|验证码)"
-    r"(?P<link>(?: (?:for|to|of|on|at)(?: [\w.'@-]{1,30}){1,4}?)?"
+    r"(?P<link>(?: (?:for|to|of|on|at)(?: [\w.'@-]{1,30}(?<!\.)){1,4}?)?"
     r"(?: {0,3}(?:[:=：]|是|为|改成了?|改为)| (?:is|was|to|es|ist|est)(?: now)?\b:?|'s))? {0,3})"
     r"(?P<value>\"[^\"\n]{1,200}\"|“[^”\n]{1,200}”|[!-~]{2,200}(?![.,;])[!-~])",
     re.IGNORECASE,
@@ -33,6 +36,11 @@ _CARD = re.compile(r"(?<![\d+])(?:[3-6]\d{12,18}|[2-6]\d{3}([ -])\d{4,6}\1\d{4,5
 
 def redact(text: str) -> str:
     """Replace passwords, keys and card numbers with a mark. The log does this to all it stores."""
+    # In stretches, because no other thread runs during one search.
+    return "".join(map(_redact_stretch, _STRETCH.findall(_PRIVATE_KEY.sub(MARK, text))))
+
+
+def _redact_stretch(text: str) -> str:
     text = _KEY.sub(MARK, text)
     text = _IN_URL.sub(rf"\1{MARK}", text)
     text = _PHRASE.sub(rf"\1{MARK}", text)

@@ -19,6 +19,7 @@ _PLEASANTRIES = """
     收到 明白 知道 我 是 是的 对 不 不错 太 棒 太棒了 没事 没 问题 可以 辛苦 真
 """
 _PLEASANT = frozenset(_PLEASANTRIES.split())
+_SURELY_INFORMS = 8000  # characters; finding out would hold up other people
 _LAUGH = re.compile(r"(?:h[aei])+h?|[哈呵嘿嗯]+")
 _QUESTION = re.compile(
     r"\?\W*$|^¿|[吗呢]\W*$|^(?:(?:what|where|who|why|how|which|when)(?:'s| (?:is|are|was|were|do|does|did|can|should"
@@ -130,8 +131,13 @@ def assertions(text: str) -> list[str]:
 
 def may_inform(text: str) -> bool:
     """Whether a model could find a fact here. A longer question may state one in passing."""
-    return bool(assertions(text)) or any(
-        len(sentence) > 60 and re.search(r"\b(?:my|i'm|our)\b|我", fold(sentence)) for sentence in own_sentences(text)
+    return (
+        len(text) > _SURELY_INFORMS
+        or bool(assertions(text))
+        or any(
+            len(sentence) > 60 and re.search(r"\b(?:my|i'm|our)\b|我", fold(sentence))
+            for sentence in own_sentences(text)
+        )
     )
 
 

@@ -15,6 +15,7 @@ _SHORT, _GIST_WORDS, _GIST_CHARACTERS = 6, 24, 240
 ONE_PIECE = 120
 """A text of at most this many characters is embedded whole."""
 _PIECE_CHARACTERS = 300
+_MANY_MARKS = re.compile(r"(?:[^\w\x00-\x7f]|[\uff9e\uff9f]){30}")
 _SENTENCE_MARK = re.compile(r"[.!?\n。！？]")
 _NAME = re.compile(r"(?<=[\w,;:] )(?!I\b)[A-Z][\w-]+(?: (?!I\b)[A-Z][\w-]+)*")
 _CALENDAR = re.compile(
@@ -52,7 +53,11 @@ _IRREGULAR = dict(pair.split(":") for pair in (_IRREGULAR_FORMS + _OTHER_WORDS).
 
 def fold(text: str) -> str:
     """One spelling for what differs only in case, width or the kind of apostrophe."""
-    return unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
+    if text.isascii():
+        return text.lower()
+    # Sorting a run of combining marks takes quadratic time, so a long one is broken up, as Unicode advises.
+    text = text.replace("\ufdfa", " ").replace("\ufdfb", " ")  # each of these two signs would become a whole phrase
+    return unicodedata.normalize("NFKC", _MANY_MARKS.sub("\\g<0>\u034f", text)).casefold().replace("’", "'")
 
 
 def plain(text: str) -> str:

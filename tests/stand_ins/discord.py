@@ -319,7 +319,8 @@ class DiscordServer(Platform):
         self.menu = [command["name"] for command in commands]
         return answer([])
 
-    def _acknowledge(self, request, _):
+    def _acknowledge(self, request, body):
+        self.ephemeral += filter(None, [body.get("data", {}).get("content")])
         if time.monotonic() - self.interactions[request.match_info["interaction_id"]] > 3:
             return failure(404, 10062, "Unknown interaction")
         del self.interactions[request.match_info["interaction_id"]]

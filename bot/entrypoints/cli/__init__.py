@@ -93,7 +93,7 @@ def import_file(
     me: Annotated[str | None, typer.Option(help="Which speaker in the file is you: a name, an id or nobody.")] = None,
     learn: Annotated[bool | None, typer.Option(help="Have the model learn facts from it. Default: ask.")] = None,
 ) -> None:
-    """Bring in an export of ChatGPT, Claude, Telegram, mem0 or Kith, MEMORY.md, or a calendar."""
+    """Bring in an export of ChatGPT, Claude, WhatsApp, Telegram, Slack, mem0 or Kith, MEMORY.md, or a calendar."""
     run("cli.transfer:import_file", file, person, me, learn)
 
 

@@ -15,7 +15,7 @@ from bot.core import (
     UserContext,
 )
 from bot.features.memory.models import ShareFact
-from bot.infra.i18n import paragraphs, shortened
+from bot.infra.i18n import echoed, paragraphs, shortened
 from memory import Change, Fact, NotFound, SecretRefused
 from memory.memory import Memory
 
@@ -37,7 +37,7 @@ class MemoryService:
         except SecretRefused:
             return turn.say(turn.t("memory.secret"))
         if not changes:
-            turn.say(turn.t("memory.confirmed", new=text), quotes=turn.derived_from)
+            turn.say(turn.t("memory.confirmed", new=echoed(text)), quotes=turn.derived_from)
         elif turn.redirected_from and changes[0].new:
             await self.offer_sharing(turn, changes[0].new)
         return None

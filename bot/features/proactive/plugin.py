@@ -42,7 +42,7 @@ def create(container: Container) -> Plugin:
                 handlers.quiet,
                 phrases=QUIET_PHRASES,
                 priority=Priority.FIRST,
-                usage="[off|22:00-08:00]: no suggestions or follow-ups",
+                usage="[off|22:00-08:00]: by itself, stops suggestions",
             ),
         ],
         actions=[

@@ -6,7 +6,7 @@ from babel.dates import format_skeleton, format_timedelta
 
 from bot.core import Person, UserContext
 from bot.features.reminders.models import Reminder
-from bot.infra.i18n import Markup, paragraphs, shortened
+from bot.infra.i18n import Markup, echoed, paragraphs, shortened
 from bot.timeparse import Schedule, Unclear, describe_moment, describe_repeat
 from bot.timeparse.checking import time_words
 
@@ -59,7 +59,9 @@ def question(user: UserContext, unclear: Unclear, said: str = "") -> Markup:
 def confirmation(user: UserContext, reminder: Reminder, named: Person | None, *, has_agent: bool) -> Markup:
     kind = "task" if reminder.is_task else reminder.target
     return paragraphs(
-        user.t(f"reminders.set_{kind}", text=reminder.text, when=when(user, reminder), name=named and named.name),
+        user.t(
+            f"reminders.set_{kind}", text=echoed(reminder.text), when=when(user, reminder), name=named and named.name
+        ),
         user.t("reminders.follows_fact") if reminder.anchor else None,
         user.t("reminders.zone_assumed", zone=user.zone) if reminder.zone_assumed else None,
         user.t("reminders.task_needs_model") if reminder.is_task and not has_agent else None,

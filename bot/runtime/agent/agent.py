@@ -129,7 +129,7 @@ class Agent:
             tags=context.tags,
             tools=["answer_question"] if context.has_open_questions else [],
         )
-        task.note_said("" if suggested else text)
+        task.note_said("" if suggested else task.goal)
         if self.models.can.use_tools:
             await self.toolbox.equip(turn, task, text)
         try:
@@ -171,7 +171,7 @@ class Agent:
 
 def _add_message(turn: Turn, task: Task, text: str, entries: list[str]) -> None:
     """Only a button or a plain yes approves. Other words answer a question, or else join the task at its next step."""
-    task.note_said(text)
+    task.note_said(redact(text))
     task.derived_from += entries
     questions = task.steps_that_are("to_answer")
     for step in questions:

@@ -12,7 +12,6 @@ from bot.core import Fault, Payload
 from bot.infra.models import ChatMessage
 from bot.infra.models.usage import Usage
 from bot.infra.owned import Owned
-from memory import redact
 
 Decision = Literal["approve", "decline", "happened", "repeat", "go_on", "cancel"]
 
@@ -111,9 +110,9 @@ class Task(Owned):
         self.state = state
 
     def note_said(self, text: str) -> None:
-        """What a person forwards carries none of their authority."""
+        """`text` has no secrets left in it. What a person forwards carries none of their authority."""
         own = own_words(text)
-        self.asked = f"{self.asked}\n{redact(own)}".strip()
+        self.asked = f"{self.asked}\n{own}".strip()
         if own != text.rstrip():
             self.tainted = self.read_outside_text = True
 

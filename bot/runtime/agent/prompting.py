@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
 
 from adapters.events import Message
 from bot.core import (
@@ -29,6 +30,7 @@ _MEMORY_TOKENS = {Tier.FULL: 1100, Tier.STARTER: 350, Tier.NONE: 1100}
 _QUESTION_CHARACTERS = 12_800  # of memory, when the message asks something
 _STARTER_CHARACTERS = 1200
 _COPIED_WORDS = 4
+_STILL_ASKING = timedelta(days=1)
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,8 @@ class PromptBuilder:
         sections = await self.plugin_prompts.sections(turn, text)
         window = [entry for entry in context.window if entry.id not in answering]
         window = window if full else [entry for entry in window if entry.role in ("person", "assistant")]
-        asked = await self.questions.with_buttons(turn, window) if full and turn.event else []
+        recent = [entry for entry in window if turn.now - entry.at < _STILL_ASKING]
+        asked = await self.questions.with_buttons(turn, recent) if full and turn.event else []
         asked = [question for question in asked if not self.questions.needs_consent(question)]
         recalled = tuple(item for item in context.recalled if item.id not in answering)
         stable = [section.text for section in sections if section.stable]

@@ -78,6 +78,7 @@ _NUMBERS = {
     "thirtieth": "30th",
 }
 _UNITS = {*_CARDINALS[1:10], *_ORDINALS[1:10]}
+_END_CHARACTERS = 1500
 _CALENDAR_UNITS = set(words("day days week weeks month months year years"))
 
 
@@ -96,7 +97,7 @@ class NormalizedText:
 
     def __init__(self, original: str, *, literal: bool = False) -> None:
         self.original = original
-        self._tokens = list(_convert_numbers(_tokens(original, literal), literal))
+        self._tokens = list(_convert_numbers(_tokens_of_ends(original, literal), literal))
         self._offsets: list[int] = []
         spelled, length, latin = [], 0, False
         for token in self._tokens:
@@ -111,6 +112,15 @@ class NormalizedText:
         first = bisect_left(self._offsets, start)
         last = len(self._tokens) if end is None else bisect_right(self._offsets, end - 1)
         return self.original[self._tokens[first].start : self._tokens[last - 1].end] if first < last else ""
+
+
+def _tokens_of_ends(original: str, literal: bool) -> list[_Token]:
+    """A long text names its time near one end, so its middle is one token."""
+    if len(original) <= 3 * _END_CHARACTERS:
+        return _tokens(original, literal)
+    rest = len(original) - _END_CHARACTERS
+    last = (_Token(word, rest + start, rest + end) for word, start, end in _tokens(original[rest:], literal))
+    return [*_tokens(original[:_END_CHARACTERS], literal), _Token("…", _END_CHARACTERS, rest), *last]
 
 
 def _tokens(original: str, literal: bool) -> list[_Token]:
