@@ -9,7 +9,10 @@ from typing import TypeVar
 from adapters.channel import Channel
 from bot.core import FORMAT, Container, PersonalDataService, PluginRegistry, TurnFactory
 from bot.features.accounts import plugin as accounts
+from bot.features.agenda import plugin as agenda
 from bot.features.calculator import plugin as calculator
+from bot.features.calendars import plugin as calendars
+from bot.features.catch_up import plugin as catch_up
 from bot.features.documents import plugin as documents
 from bot.features.help import plugin as help
 from bot.features.listening import plugin as listening
@@ -17,6 +20,7 @@ from bot.features.lists import plugin as lists
 from bot.features.mcp import plugin as mcp
 from bot.features.media import plugin as media
 from bot.features.memory import plugin as memory
+from bot.features.messages import plugin as messages
 from bot.features.persona import plugin as persona
 from bot.features.proactive import plugin as proactive
 from bot.features.reminders import plugin as reminders
@@ -50,6 +54,10 @@ PLUGINS = (
     memory,
     reminders,
     lists,
+    messages,
+    catch_up,
+    agenda,
+    calendars,
     proactive,
     agent,
     runtime,

@@ -48,7 +48,7 @@ async def sorted_errors() -> AsyncIterator[None]:
 
 async def signed_in(token: str, **options: Any) -> tuple[discord.Client, dict[str, Any]]:
     """A client that keeps no cache, and the bot's own user."""
-    network = {"connector": trusting_connector(), "proxy": proxy_for(Route.BASE)}
+    network: dict[str, Any] = {"connector": trusting_connector(), "proxy": proxy_for(Route.BASE)}
     client = discord.Client(max_messages=None, max_ratelimit_timeout=30, **network | options)
     await client.__aenter__()
     try:

@@ -36,9 +36,10 @@ from bot.core.formatting import (
     quote_line,
     version_line,
 )
-from bot.core.identity.directory import PeopleDirectory, names_in
+from bot.core.identity.directory import PeopleDirectory, is_about, names_in
 from bot.core.identity.membership import MembershipService
 from bot.core.identity.models import NOTIFICATIONS, Person, Room, is_owner_account
+from bot.core.identity.notifications import NotificationPreferences, next_time
 from bot.core.identity.repository import ACCOUNTS, PEOPLE, ROOMS, WORKSPACES, PersonRepository, RoomRepository
 from bot.core.identity.timezones import TimezoneService
 from bot.core.migrations.repository import FORMAT
@@ -50,6 +51,8 @@ from bot.core.phrases import LONGEST_PHRASE, OFF_WORDS, ON_WORDS, POLITE, Phrase
 from bot.core.plugin import ChatCommand, Handler, Hook, Plugin, Priority, ReplyDraft, Subscription
 from bot.core.ports import (
     Agenda,
+    AgendaEntry,
+    AgendaSource,
     CalendarImport,
     DocumentIngest,
     ParsedDocument,
@@ -60,9 +63,12 @@ from bot.core.ports import (
 )
 from bot.core.prompts.models import BASE_SCOPE, PromptRequest, PromptSection
 from bot.core.prompts.service import PromptService
-from bot.core.questions.models import BUTTONS_WORK_FOR, Choice, PendingQuestion
+from bot.core.questions.models import BUTTONS_WORK_FOR, Choice, PendingQuestion, shared_owner
 from bot.core.questions.repository import QUESTIONS
 from bot.core.questions.service import QuestionService
+from bot.core.reaching.models import Block, Contact, Recipient, Unreachable
+from bot.core.reaching.repository import BLOCKS, CONTACTS
+from bot.core.reaching.service import ReachService, rooms_named
 from bot.core.registry import PluginRegistry
 from bot.core.scheduler import ADDRESS_KEY, Scheduler
 from bot.core.tools import (
@@ -89,7 +95,9 @@ __all__ = [
     "ACCOUNTS",
     "ADDRESS_KEY",
     "BASE_SCOPE",
+    "BLOCKS",
     "BUTTONS_WORK_FOR",
+    "CONTACTS",
     "FORMAT",
     "LONGEST_PHRASE",
     "MORE",
@@ -105,10 +113,14 @@ __all__ = [
     "AccessChanged",
     "Address",
     "Agenda",
+    "AgendaEntry",
+    "AgendaSource",
+    "Block",
     "CalendarImport",
     "Callback",
     "ChatCommand",
     "Choice",
+    "Contact",
     "Container",
     "DataChangeJobs",
     "DataChangeService",
@@ -137,6 +149,7 @@ __all__ = [
     "NeedsAnswer",
     "NeedsApproval",
     "NotHandled",
+    "NotificationPreferences",
     "OutcomeUnknown",
     "PageService",
     "PagesCommitted",
@@ -158,6 +171,8 @@ __all__ = [
     "PromptSection",
     "PromptService",
     "QuestionService",
+    "ReachService",
+    "Recipient",
     "ReminderDraft",
     "Reminders",
     "ReplyDraft",
@@ -182,6 +197,7 @@ __all__ = [
     "ToolInput",
     "Turn",
     "TurnFactory",
+    "Unreachable",
     "UnreadableDocument",
     "UserContext",
     "UserEvent",
@@ -190,6 +206,7 @@ __all__ = [
     "excerpt_notes",
     "fact_line",
     "in_parts",
+    "is_about",
     "is_local_path",
     "is_outside_text",
     "is_owner_account",
@@ -197,7 +214,10 @@ __all__ = [
     "item_note",
     "listing",
     "names_in",
+    "next_time",
     "quote_line",
+    "rooms_named",
+    "shared_owner",
     "tool",
     "version_line",
 ]

@@ -10,6 +10,7 @@ from bot.core.events import Event
 from bot.core.payloads import Payload
 from bot.core.personal_data.models import PersonalData
 from bot.core.phrases import Phrases
+from bot.core.ports import AgendaSource
 from bot.core.prompts.models import PromptRequest, PromptSection
 from bot.core.tools import Permission, Tool
 from bot.core.turn import Turn
@@ -119,6 +120,7 @@ class Plugin:
     may_remove: Callable[[str], bool] | None = (
         None  # whether its filter may remove a sentence, which is then not streamed
     )
+    agenda: AgendaSource | None = None
     personal_data: Sequence[PersonalData] = ()
     collections: Sequence[Collection] = ()  # those that hold no `Owned` records
     background: Callback | None = None  # runs until cancelled, in each process that works on jobs

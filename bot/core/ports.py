@@ -1,6 +1,6 @@
 """How one feature uses another without importing it. The providing feature's `plugin.py` supplies each port."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -9,6 +9,8 @@ from typing import Literal, Protocol, Self
 from pydantic import BaseModel, ConfigDict
 
 from bot.core.context import UserContext
+from bot.core.identity.models import Room
+from bot.core.reaching.models import Recipient
 from bot.core.turn import Turn
 from bot.infra.http import HttpResponse
 from bot.infra.i18n import Markup
@@ -31,6 +33,9 @@ class ReminderDraft(BaseModel):
     said: str = ""
     said_time: str = ""
     said_at: datetime
+    # In private, where the platform had to be asked before the transaction began.
+    recipients: dict[str, list[Recipient]] = {}  # by the name that was said
+    room: str | None = None  # whose reminder it is to be
 
     def timed(self, when: Schedule | Unclear | Anchored) -> Self:
         return self.model_copy(update={"request": self.request.model_copy(update={"when": when})})
@@ -76,9 +81,25 @@ class CalendarImport(Protocol):
         """Make a reminder of an event, if it is still to come. Raises `ValueError` if it breaks a limit."""
 
 
+@dataclass(frozen=True)
+class AgendaEntry:
+    id: str
+    start: datetime
+    text: str
+    all_day: bool = False
+    end: datetime | None = None
+    source: str = ""  # for a reader: whose it is, or where it comes from
+    quotes: Sequence[str] = ()
+    is_outside_text: bool = False
+
+
+AgendaSource = Callable[[UserContext, Sequence[Room], datetime, datetime], Awaitable[Sequence[AgendaEntry]]]
+"""What a feature has between two moments for this place. In private it is also given the person's confirmed rooms."""
+
+
 class Agenda(Protocol):
     async def show_today(self, turn: Turn) -> None:
-        """Say what is left of today, as far as it may be seen in this place."""
+        """Say what is left of today, as far as it may be seen in this place. Call it outside a transaction."""
 
 
 @dataclass(frozen=True)

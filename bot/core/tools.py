@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from bot.core.turn import Turn
 from bot.infra.errors import first_problem
 from bot.infra.models import ToolSpec
-from memory.text.terms import terms
+from memory.text.terms import plain, terms
 
 Schema = dict[str, Any]
 TEXT: Schema = {"type": "string"}
@@ -75,6 +75,12 @@ class ToolContext:
         """Whether most of a text's words are the person's own. That shows, in any language, that they asked for it."""
         wanted = set(terms(text))
         return 2 * len(wanted & set(terms(self.asked))) > len(wanted)
+
+    def require_approval_unless_said(self, *texts: str) -> None:
+        """For words that go to another audience. Each must be the person's own, exactly."""
+        is_their_own = not self.fetched and all(plain(text) in plain(self.asked) for text in texts)
+        if not (is_their_own or self.approved):
+            raise NeedsApproval
 
     def require_approval_if_tainted(self) -> None:
         if self.tainted and not self.approved:

@@ -111,6 +111,10 @@ class Turn(UserContext):
         to = self.to if self.room else person.account_on(self.to.platform)
         return replace(self, person=person, to=to, event=None, redirected_from=None)
 
+    def privately_to(self, person: Person) -> Self:
+        """Like `for_person`, but never in a room."""
+        return self.in_private_chat().for_person(person)
+
     def say(
         self,
         text: str,
@@ -152,12 +156,15 @@ class Turn(UserContext):
         untrusted: bool = False,
         ping: bool = False,
         about: str | None = None,
+        shared: bool = False,
+        if_undelivered: Outgoing | None = None,
     ) -> None:
         """Send a question, which is answered once: by one of the `choices`, or in words.
 
         The handler of `on_reply` is offered the person's next message, and raises `NotHandled` if it is no answer.
         With `yes_or_no`, a typed yes or no makes the first or second choice. The `subject` names the question if
-        Kith has to return to it after another, and asking about the same subject again replaces it.
+        Kith has to return to it after another, and asking about the same subject again replaces it. `shared` buttons
+        are never used up, and anyone in the room may press them.
         """
         id, logged, notice = new_id(), None, None
         details: LogDetails = {"question": id, "buttons": " | ".join(each.label for each in choices)} if choices else {}
@@ -183,6 +190,7 @@ class Turn(UserContext):
             on_reply=StoredPayload.of(on_reply) if on_reply else None,
             confirmation=Confirmation(asked_at=self.now, request=request) if yes_or_no else None,
             follow_up=back_to if on_reply else None,
+            shared=shared,
         )
         listed_as = OpenQuestion(
             id=question.id,
@@ -194,7 +202,12 @@ class Turn(UserContext):
         )
         if choices or on_reply:
             self.work.add(QuestionWrite(self.person, question, listed_as if on_reply or yes_or_no else None))
-        self._post(self._outgoing(text, ping).model_copy(update={"buttons": question.buttons}), logged, quotes, about)
+        message = self._outgoing(text, ping).model_copy(update={"buttons": question.buttons})
+        self._post(message, logged, quotes, about, if_undelivered=if_undelivered)
+
+    def notice(self, text: Markup) -> Outgoing:
+        """A message to this person here, for `if_undelivered`. It must quote nothing, since it cannot be erased."""
+        return self._outgoing(text, ping=False)
 
     def not_found(self, wording: Markup) -> None:
         """A command says that it found nothing. Plain language that only looked like one goes on to the model.
@@ -265,8 +278,10 @@ class Turn(UserContext):
         quotes: Iterable[str],
         about: str | None,
         rewrites: str | None = None,
+        if_undelivered: Outgoing | None = None,
     ) -> None:
         """A message that is `logged` goes when its entry does."""
+        has_fallbacks = about or if_undelivered or self.origin.room or message.replaces
         sources = [logged] if logged else list(dict.fromkeys(quotes))
         outgoing = OutboxMessage(
             message=message,
@@ -276,7 +291,7 @@ class Turn(UserContext):
             shown=[] if logged else self.work.shown,
             if_erased=self.t("turn.answer_erased") if sources and self.event else None,
             about=about,
-            otherwise=self._fallbacks(message) if about or self.origin.room or message.replaces else (),
+            otherwise=(*self._fallbacks(message), *filter(None, [if_undelivered])) if has_fallbacks else (),
             rewrites=rewrites,
         )
         self.work.add(outgoing)

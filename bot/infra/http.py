@@ -92,19 +92,26 @@ class _Pinned(AbstractResolver):
 
 
 async def fetch(
-    address: str, settings: Settings, headers: Mapping[str, str] | None = None, *, configured: bool = False
+    address: str,
+    settings: Settings,
+    headers: Mapping[str, str] | None = None,
+    *,
+    configured: bool = False,
+    method: str = "GET",
+    body: str | None = None,
 ) -> HttpResponse:
-    """GET a page. The host of an address that the owner has `configured` needs no entry in KITH_ALLOWED_HOSTS."""
+    """Request a page. The host of an address that the owner has `configured` needs no entry in KITH_ALLOWED_HOSTS."""
     try:
         url = URL(address.strip().replace("webcal://", "https://", 1) if "://" in address else f"https://{address}")
         allowed = [*settings.allowed_hosts, *([f"{url.raw_host}:{url.port}"] if configured else [])]
         async with asyncio.timeout(_SECONDS):
             for _ in range(_REDIRECTS + 1):
-                page = await _get(url, headers or {}, allowed, settings.max_attachment_bytes)
+                page = await _get(url, headers or {}, allowed, settings.max_attachment_bytes, method, body)
                 if "Location" not in page.headers or page.status < HTTPStatus.MULTIPLE_CHOICES:
                     return page
                 url, previous = url.join(URL(page.headers["Location"])), url
-                headers = headers if url.host == previous.host else None
+                is_downgrade = (previous.scheme, url.scheme) == ("https", "http")
+                headers = headers if url.host == previous.host and not is_downgrade else None
     except TimeoutError:
         raise FetchFailed(f"no answer within {_SECONDS} seconds") from None
     except socket.gaierror:
@@ -116,7 +123,9 @@ async def fetch(
     raise FetchFailed("it redirects too often")
 
 
-async def _get(url: URL, headers: Mapping[str, str], allowed: Collection[str], limit: int) -> HttpResponse:
+async def _get(
+    url: URL, headers: Mapping[str, str], allowed: Collection[str], limit: int, method: str, body: str | None
+) -> HttpResponse:
     if url.scheme not in ("http", "https") or not url.raw_host or not url.port:
         raise ValueError
     addresses = await aiohttp.ThreadedResolver().resolve(url.raw_host, url.port, socket.AF_UNSPEC)
@@ -125,7 +134,7 @@ async def _get(url: URL, headers: Mapping[str, str], allowed: Collection[str], l
     connector = aiohttp.TCPConnector(resolver=_Pinned(addresses))
     async with (
         aiohttp.ClientSession(connector=connector, headers={"User-Agent": _USER_AGENT}) as session,
-        session.get(url, headers=headers, allow_redirects=False) as response,
+        session.request(method, url, data=body, headers=headers, allow_redirects=False) as response,
     ):
         if response.status >= HTTPStatus.BAD_REQUEST:
             transient = response.status == HTTPStatus.TOO_MANY_REQUESTS or response.status >= 500

@@ -2,10 +2,13 @@
 
 from bot.core import (
     ACCOUNTS,
+    BLOCKS,
+    CONTACTS,
     PEOPLE,
     QUESTIONS,
     ROOMS,
     WORKSPACES,
+    Block,
     ChatCommand,
     Container,
     DataChangeJobs,
@@ -13,6 +16,7 @@ from bot.core import (
     Handler,
     PersonalData,
     Plugin,
+    ReachService,
 )
 from bot.infra.jobs import JOBS, JobHandler
 from bot.infra.jobs.exclusive import EXCLUSIVE_JOBS
@@ -29,7 +33,7 @@ def create(container: Container) -> Plugin:
     handlers = container[RuntimeHandlers]
     return Plugin(
         commands=[ChatCommand("stop", handlers.stop, private=False)],
-        actions=[Handler(Dismiss, handlers.dismiss)],
+        actions=[Handler(Dismiss, handlers.dismiss), Handler(Block, container[ReachService].block)],
         system_jobs={
             "turn": JobHandler(container[Dispatcher].dispatch, give_up=handlers.apologise),
             **container[Outbox].handlers,
@@ -38,6 +42,8 @@ def create(container: Container) -> Plugin:
         personal_data=[
             PersonalData(QUESTIONS, text_fields=["follow_up"], export_as=None),
             PersonalData(SENT_MESSAGES, export_as=None),
+            PersonalData(BLOCKS),
+            PersonalData(CONTACTS, export_as=None),
         ],
         collections=[JOBS, HOLDS, EXCLUSIVE_JOBS, CURSORS, USAGE, PEOPLE, ACCOUNTS, ROOMS, WORKSPACES],
     )

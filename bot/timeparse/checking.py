@@ -8,6 +8,7 @@ from rapidfuzz import fuzz
 from bot.timeparse.changes import read_change
 from bot.timeparse.compound_requests import read_requests
 from bot.timeparse.extraction import extract_time, parse_time_only
+from bot.timeparse.follow_up import read_follow_up
 from bot.timeparse.models import Move, ReminderRequest, Unclear
 from bot.timeparse.reschedule import moved
 from bot.timeparse.schedule import Schedule
@@ -31,7 +32,7 @@ _SAME_MOMENT = timedelta(minutes=2)
 
 def unread_words(text: str, request: ReminderRequest, now: datetime) -> str:
     """Words that the rules would put into the reminder's text, though they ask for something else."""
-    text = text[:_MAX_CHARACTERS]
+    text = read_follow_up(text).rest if request.report else text[:_MAX_CHARACTERS]
     when = request.when
     repeats = when.repeats if isinstance(when, Schedule) else isinstance(when, Unclear) and when.known.frequency
     if repeats and (exception := _EXCEPTION.search(text)):

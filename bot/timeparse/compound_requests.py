@@ -5,6 +5,7 @@ from datetime import datetime
 from itertools import accumulate
 
 from bot.timeparse.extraction import extract_time
+from bot.timeparse.follow_up import FollowUp, read_follow_up
 from bot.timeparse.models import ReminderRequest, Unclear
 from bot.timeparse.requests import read_request
 from bot.timeparse.resolver import resolve
@@ -23,6 +24,10 @@ def read_requests(
     text: str, now: datetime, *, commanded: bool = False, region: str | None = None
 ) -> list[ReminderRequest]:
     """As `read_request`. The text is taken as several only if every one of them is then clear."""
+    rest, *how = follow_up = read_follow_up(text)
+    shared = read_request(rest, now, commanded=commanded, region=region) if any(how) else None
+    if shared and shared.target != "me" and (shared.target == "named" or not follow_up.rotates):
+        return [shared.model_copy(update=dict(zip(FollowUp._fields[1:], how, strict=True)))]
     whole = read_request(text, now, commanded=commanded, region=region)
     if whole is None:
         return []

@@ -1,6 +1,6 @@
 """What a message can turn out to mean. Each of these survives `model_dump(mode="json")`."""
 
-from datetime import timedelta
+from datetime import time, timedelta
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -37,6 +37,9 @@ class ReminderRequest(_FrozenModel):
     target: Literal["me", "room", "named"] = "me"
     name: str | None = None  # of one or several named targets, as they were said
     nag: timedelta | None = None  # repeat this often until it is marked done
+    report: bool = False  # its maker is told if it is not done
+    report_by: time | None = None
+    rotates: bool = False  # its named targets take turns
 
 
 class _BaseChange(_FrozenModel):

@@ -21,12 +21,14 @@ _MAX_TASK_CHARACTERS = 4000
 _EDGE = 80  # characters at either end of the words that can be filler
 
 _UNTIL_DONE = (
-    r"until (?:i (?:do|did|have done|finish|confirm|say|mark|reply|respond|take)|i've \w+|(?:i'm |it's |it is )?done)"
+    r"until (?:(?:he|she|they)(?: (?:does|do|did|has|have)|'s|'ve)(?: done)?"
+    r"|i (?:do|did|have done|finish|confirm|say|mark|reply|respond|take)|i've \w+|(?:i'm |it's |it is )?done)"
     r"(?: (?:it|so|them|done|as)){0,3}"
 )
 _NAG = re.compile(
     either(
-        r"(?:, )?(?:and )?\b(?:keep (?:on )?(?:nagging|reminding|bugging|pinging)|nag|pester|bug(?= me))(?: me| us)?"
+        r"(?:, )?(?:and )?\b(?:keep (?:on )?(?:nagging|reminding|bugging|pinging)|nag|pester|bug(?= me))"
+        "(?: me| us| her| him| them)?"
         rf"(?P<every> every [\w ]{{0,25}}?(?:minutes|hours|day)| hourly| daily)?(?: {_UNTIL_DONE}|(?= ?[.!]?$))",
         _UNTIL_DONE,
         ",?(?:没做完?就)?一直(?:催|提醒)我(?=$|,|。|直到)(?:,?直到.{1,6}$)?",

@@ -36,7 +36,7 @@ _ENGLISH = either(
     rf"remind (?P<names>{_PERSON}(?: , {_PERSON}){{0,8}}(?: ,)? (?:and|&) {_PERSON})",
     f"(?:remind|(?P<nags>nag|pester|keep (?:reminding|nagging|bugging))) {_WHO}",
     r"(?:add|put)(?= .{1,80} (?:to|on|in|as) (?:my|the|a) reminder)",
-    rf"remind (?P<name>{_PERSON})",
+    rf"(?:remind|nag(?= (?!her|him|them))) (?P<name>{_PERSON})",
     "remind",
     rf"{_MAKE}(?: (?:an?|1|another|new|quick|repeating|recurring|calendar|event|me|up|my)\b){{0,4}}"
     rf"(?: {_NOUN}(?: (?:set|up))?(?: for {_WHO}(?! meeting| call| lunch| dinner))?"

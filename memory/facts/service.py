@@ -94,11 +94,11 @@ class Facts:
                     dated.append((old.valid_to, told(Change(kind="retracted", person=old.person, old=old), scope.room)))
         return [change for _, change in sorted(dated, key=lambda pair: pair[0])]
 
-    async def upcoming(self, scope: Scope, until: datetime | None = None) -> Sequence[Fact]:
+    async def upcoming(self, scope: Scope, until: datetime | None = None, *, everyone: bool = False) -> Sequence[Fact]:
         """Facts whose event is still to come, soonest first."""
         now = self._fact_repository.clock.now()
         where = {
-            **scope.own(),
+            **_whose(scope, everyone),
             "status": {"$in": LIVE},
             "event_at": {"$gt": now - timedelta(days=1), **({"$lte": until} if until else {})},
         }
@@ -150,6 +150,18 @@ class Facts:
                 await self._fact_repository.save([changed(whole, status="disputed" if doubted else "current")])
 
         await self._store.transaction(work)
+
+    async def retract(self, scope: Scope, fact: str, on_change: OnChange | None = None) -> Change:
+        """The person takes back a fact of their own. `undo` restores it."""
+
+        async def work() -> Change:
+            closed = changed(
+                await self.own(scope, fact), status="retracted", valid_to=self._fact_repository.clock.now()
+            )
+            plan = policy.Plan([closed], [Change(kind="retracted", person=scope.person, old=closed)])
+            return (await self._fact_repository.apply(plan, scope.person, scope.room, on_change))[0]
+
+        return await self._store.transaction(work)
 
     async def questions(self, scope: Scope) -> Sequence[Question]:
         """The person's open questions that may be put here."""

@@ -140,14 +140,16 @@ class Retriever:
     async def _standing(self, scope: Scope) -> list[Fact]:
         """Anyone's safety facts that may be seen here, and the person's tastes in style and coming events."""
         now, live = self._clock.now(), {"status": {"$in": LIVE}}
-        others = within(*scope.spaces[1:]) | {"person": {"$ne": scope.person}} if scope.private else scope.visible()
         wanted = [
             {**scope.own(), "kind": {"$in": ["style", "safety"]}, **live},
             {**scope.own(), "event_at": {"$gt": now, "$lt": now + _HORIZON}, "status": "current"},
-            {**others, "kind": "safety", **live},
+            {"kind": "safety", **live},
         ]
-        order = [("event_at", 1), ("valid_from", -1)]
-        facts = await self._fact_repository.read({**scope.visible(), "$or": wanted}, order, _STANDING)
+        order, read = [("event_at", 1), ("valid_from", -1)], self._fact_repository.read
+        facts = await read({**within(scope.space), "$or": wanted}, order, _STANDING)
+        for space in scope.spaces[1:]:  # one at a time, so that each query goes to one shard
+            others = {**within(space), "person": {"$ne": scope.person}, "kind": "safety", **live}
+            facts += await read(others, order, _STANDING)
         if not scope.private:
             facts = [*facts, *await self._fact_repository.read(scope.tone() | live, [("valid_from", -1)], _STANDING)]
         return list({fact.version: seen_from(fact, scope.room) for fact in facts if fact.live}.values())

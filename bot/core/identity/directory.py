@@ -92,3 +92,15 @@ def _equates(fact: Fact, label: str, member: Person) -> bool:
 def _is_own_nickname(fact: Fact, label: str) -> bool:
     calls = r"(?:calls? me|^(?:i am |i'm |is )?(?:called|known as)|go(?:es)? by|^(?:my )?nickname is|叫我|我叫) ?"
     return bool(re.search(rf"{calls}\W?{re.escape(label)}(?![a-z])", fold(fact.text)))
+
+
+def is_about(fact: Fact, person: Person) -> bool:
+    """Whether a fact names someone. A first name that is also a word, as May is, needs its capital."""
+    labelled = [fact.subject, *(entity.name for entity in fact.entities)]
+    first = person.name.partition(" ")[0]
+    if any(label != "self" and _named(fold(label), [person]) for label in labelled):
+        return True
+    if fact.attribute or len(first) < 2:  # a model has read it, and did not name them
+        return False
+    flags = 0 if first.lower() in ("may", "will", "mark", "june", "april", "bill") else re.IGNORECASE
+    return bool(re.search(rf"(?<![a-zA-Z]){re.escape(first)}(?:['’]?s)?(?![a-zA-Z])", fact.text, flags))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from adapters.channel import Membership
 from adapters.events import DeliveryError
 from bot.core.context import UserContext
-from bot.core.identity.models import Room
+from bot.core.identity.models import Person, Room
 from bot.core.identity.repository import RoomRepository
 from bot.infra.jobs.outbox import Channels
 from memory import Scope
@@ -22,27 +22,36 @@ class MembershipService:
     channels: Channels
     rooms: RoomRepository
 
-    async def of(self, user: UserContext, room: Room) -> Membership:
+    async def of(self, person: Person, room: Room) -> Membership:
         """If the platform cannot say, the person counts as absent."""
         channel = self.channels.get(room.place.platform)
         found = {Membership.ABSENT}
-        for account in user.person.accounts:
+        for account in person.accounts:
             if channel and account.platform == channel.platform:
                 with suppress(DeliveryError, TimeoutError):
                     found.add(await asyncio.wait_for(channel.standing(room.place, account), _PLATFORM_SECONDS))
         return max(found, key=list(Membership).index)
 
     async def is_member(self, user: UserContext, room: Room) -> bool:
-        return await self.of(user, room) is not Membership.ABSENT
+        return await self.includes(room, user.person)
+
+    async def includes(self, room: Room, person: Person) -> bool:
+        return await self.of(person, room) is not Membership.ABSENT
 
     async def administers(self, user: UserContext, room: Room) -> bool:
-        return user.is_owner or await self.of(user, room) is Membership.ADMIN
+        return user.is_owner or await self.of(user.person, room) is Membership.ADMIN
 
     async def confirmed_rooms(self, user: UserContext, among: Sequence[str] | None = None) -> list[Room]:
         """Those of some rooms that the person is still in. By default, the rooms that they spoke in last."""
         rooms = await self.rooms.some(user.person.rooms[:_SEARCHED_ROOMS] if among is None else among)
         confirmed = await asyncio.gather(*(self.is_member(user, room) for room in rooms))
         return [room for room, is_member in zip(rooms, confirmed, strict=True) if is_member]
+
+    async def rooms_here(self, user: UserContext) -> list[Room]:
+        """The room that the person is in, or in private all the open rooms that they still belong to."""
+        if user.room:
+            return [user.room]
+        return [room for room in await self.confirmed_rooms(user) if room.admitted is not False]
 
     async def search_scope(self, user: UserContext) -> Scope:
         """In private, a search also covers the person's rooms."""

@@ -41,18 +41,27 @@ class PendingQuestion(Owned):
     on_reply: StoredPayload | None = None  # its handler is offered the person's next message
     confirmation: Confirmation | None = None
     follow_up: str | None = None  # said if another question came between, once that one is answered
+    shared: bool = False  # its buttons work again and again, and in a room for every member
 
     @property
     def buttons(self) -> tuple[Button, ...]:
-        return tuple(Button(label=each.label, data=f"{self.id}:{index}") for index, each in enumerate(self.choices))
+        owner = f":{self.person}" if self.shared and self.room else ""
+        return tuple(Button(label=each.label, data=f"{self.id}:{n}{owner}") for n, each in enumerate(self.choices))
 
     def chosen(self, button_data: str) -> StoredChoice | None:
         pairs = zip(self.choices, self.buttons, strict=True)
-        return next((choice for choice, button in pairs if button.data == button_data), None)
+        return next(
+            (choice for choice, button in pairs if button.data.split(":")[:2] == button_data.split(":")[:2]), None
+        )
 
 
 def question_id(button_data: str) -> str:
     return button_data.partition(":")[0]
+
+
+def shared_owner(button_data: str) -> str | None:
+    """Whom a question is stored under, if anyone in its room may answer it."""
+    return next(iter(button_data.split(":")[2:]), None)
 
 
 def topic_of(conversation: str | None, subject: str) -> str:

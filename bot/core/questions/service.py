@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import TypeVar
 
 from bot.core.context import UserContext
 from bot.core.identity.models import OpenQuestion
+from bot.core.identity.repository import PersonRepository
 from bot.core.payloads import Payload, StoredPayload
-from bot.core.questions.models import Confirmation, PendingQuestion, StoredChoice, question_id
+from bot.core.questions.models import Confirmation, PendingQuestion, StoredChoice, question_id, shared_owner
 from bot.core.questions.repository import QuestionRepository
 from bot.core.registry import PluginRegistry
 from bot.core.turn import NotHandled, Turn
@@ -32,12 +33,20 @@ P = TypeVar("P", bound=Payload)
 @dataclass
 class QuestionService:
     questions: QuestionRepository
+    people: PersonRepository
     plugins: PluginRegistry
     memory: Memory
 
     async def answer_by_button(self, turn: Turn, button_data: str) -> bool:
         """False if the question is someone else's, or has been answered."""
-        question = await self.questions.get(turn.person.id, question_id(button_data))
+        owner = await self.people.get(named) if turn.room and (named := shared_owner(button_data)) else turn.person
+        question = await self.questions.get(owner.id, question_id(button_data)) if owner else None
+        if (
+            question
+            and question.person != turn.person.id
+            and not (question.shared and question.room == turn.scope.room)
+        ):
+            return False
         choice = question.chosen(button_data) if question else None
         if question and choice:
             await self._answer(replace(turn, request=f"[{choice.label}]"), question, choice)
@@ -91,7 +100,8 @@ class QuestionService:
         return taken
 
     async def _answer(self, turn: Turn, question: PendingQuestion, payload: StoredPayload) -> None:
-        with turn.work.finishing_with(lambda: self.questions.close(turn.person, question)):
+        closing = turn.work.finishing_with(lambda: self.questions.close(turn.person, question))
+        with nullcontext() if question.shared else closing:
             await self.plugins.actions[payload.action].invoke(turn, payload.arguments)
 
     async def _review_open(self, turn: Turn, open_before: list[OpenQuestion], skipped: list[OpenQuestion]) -> None:

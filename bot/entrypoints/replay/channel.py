@@ -1,6 +1,7 @@
 """A platform that only takes notes. Everyone on it may administer their rooms."""
 
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -8,6 +9,7 @@ from datetime import timedelta
 from adapters.channel import Inbox, Membership, MenuEntry
 from adapters.common import files
 from adapters.events import Account, Attachment, Outgoing, Place
+from bot.core import shared_owner
 
 
 def account(user: str) -> Account:
@@ -41,6 +43,7 @@ class ReplayChannel:
     def __init__(self) -> None:
         self.sent: list[Sent] = []
         self.deleted: list[str] = []
+        self.members: dict[str | None, set[str]] = defaultdict(set)
         self.last_buttons: dict[str, Sent] = {}
 
     async def open(self) -> str:
@@ -59,6 +62,8 @@ class ReplayChannel:
         self.sent.append(sent := Sent(part))
         if part.buttons:
             self.last_buttons[sent.user] = sent
+            for user in self.members[sent.room] if sent.room and shared_owner(part.buttons[0].data) else ():
+                self.last_buttons[user] = sent
         return part.replaces or part.key
 
     async def delete(self, to: Place | Account, message_id: str) -> None:

@@ -19,7 +19,7 @@ from bot.app import Kith, open_kith
 from bot.core import MembershipService, PersonRepository, Room, TurnFactory
 from bot.entrypoints.replay.channel import ReplayChannel, Sent, account, place
 from bot.entrypoints.replay.script import BadLine, ScriptLine
-from bot.features.reminders.service import ReminderService
+from bot.features.reminders.audience import ReminderAudience
 from bot.infra.settings import Settings
 from memory.clock import SimulatedClock, SystemClock
 from memory.encoder import Progress
@@ -38,7 +38,7 @@ class ReplaySession:
         self.clock = clock
         self.channel = ReplayChannel()
         self._folder = folder
-        self._members: dict[str | None, set[str]] = defaultdict(set)
+        self._members = self.channel.members
         self._said_in: dict[tuple[str, str], list[Place]] = defaultdict(list)  # by user and message id
         kith.attach(self.channel)
 
@@ -127,7 +127,7 @@ class ReplaySession:
             return {"facts": [], "reminders": []}
         user = self.kith.get(TurnFactory).user(person)
         facts = await self.kith.memory.facts.list(user.scope, None)
-        reminders = [(each.text, each.upcoming(3)) for each in await self.kith.get(ReminderService).visible_to(user)]
+        reminders = [(each.text, each.upcoming(3)) for each in await self.kith.get(ReminderAudience).concerning(user)]
         return {
             "facts": [{"text": fact.text, "status": fact.status, "sources": fact.message_ids} for fact in facts],
             "reminders": [

@@ -94,7 +94,8 @@ def _attachment(limits: ReadingLimits, depth: int, name: str, content: bytes) ->
 def _text(suffix: str, text: str) -> tuple[str, str, Iterable[Piece]]:
     opening = text[:1000].lstrip().lower()
     if opening.startswith("begin:vcalendar"):
-        return "calendar", *_reader("events").event_lines(text)
+        title, lines = _reader("events").event_lines(text)
+        return "calendar", title, lines
     if opening.startswith("<") and re.search(r"<(?:rss|feed|rdf:rdf)\b", opening):
         return "feed", *markup.feed(text)
     if suffix in (".html", ".htm") or re.match(r"(?:<[?!][^>]*>\s*)*<(?:!doctype html|html|table)", opening):
@@ -120,7 +121,8 @@ def _zipped(archive: ZipFile, limits: ReadingLimits) -> Iterator[Piece]:
     }
     for sign, (module, function) in readers.items():
         if sign in names:
-            return iter(getattr(_reader(module), function)(archive))
+            yield from getattr(_reader(module), function)(archive)
+            return
     raise ParseFailed("encrypted" if "encrypted-package" in names else "unsupported")
 
 

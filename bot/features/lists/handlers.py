@@ -2,19 +2,17 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal
 
-from bot.core import Phrases, Turn, UserContext
-from bot.features.lists.models import DEFAULT_LIST, ListItem
-from bot.features.lists.service import ListService, known_name, nearest
-from bot.infra.i18n import Markup, bullets, paragraphs
+from bot.core import Phrases, Turn
+from bot.features.lists.models import DEFAULT_LIST, ListAction
+from bot.features.lists.service import ListService, holding
 
 _COMMAND = re.compile(
     r"(?:(?P<name>[^:：]{0,40})[:：])?\s*(?P<verb>(?:add|done|remove|clear)\b|添加|完成|删除|清空)?\s*(?P<items>.*)",
     re.DOTALL,
 )
-_NAME = r"(?:(?:the|my|our) )?(?P<name>[\w-]+(?: [\w-]+)??) list"
-_NAME_ZH = r"(?:我们?的)?(?P<name>\w{1,6}?)清单[里上中]?"
+_NAME = r"(?:(?:the|our) )?(?P<name>(?:my )?[\w'’-]+(?: [\w-]+){0,2}?) list"
+_NAME_ZH = r"(?:我们的)?(?P<name>\w{1,8}?)清单[里上中]?"
 LIST_PHRASES = Phrases(
     (rf"(?:add|put) (?P<items>.+) (?:to|on) (?:(?:the|my|our) list|{_NAME})", r"\g<name>: add \g<items>"),
     (
@@ -40,32 +38,34 @@ class ListHandlers:
     service: ListService
 
     async def command(self, turn: Turn, words: str) -> None:
-        said, here = _COMMAND.fullmatch(words), await self.service.visible_to(turn)
+        said = _COMMAND.fullmatch(words)
         assert said
-        name = known_name(said["name"] or ("" if said["verb"] else words), here)
-        listed, items = [item for item in here if item.name == name or not name], _items(said["items"], name)
-        action: Literal["add", "remove"] = "remove"
-        if said["verb"] in ("add", "添加") and items:
-            action = "add"
-        elif said["verb"] in ("clear", "清空") and name and listed:
-            items = [item.text for item in listed]
-        elif said["verb"] and items:
-            found = next(filter(None, (nearest(text, listed) for text in items)), None)
-            if found is None:
-                return turn.not_found(turn.t("lists.no_such"))
-            name = found.name
-        else:
-            return turn.say(_shown(turn, listed or here), quotes=[id for item in listed or here for id in item.sources])
-        await turn.log("command", f"/list {words}")
-        return turn.say(await self.service.change(turn, action, name or DEFAULT_LIST, items), quotes=turn.derived_from)
+        name = re.sub("^我的", "my ", said["name"] or ("" if said["verb"] else words))
+        lists, everything = await self.service.meant(turn, name), await self.service.visible_to(turn)
+        items = _items(said["items"], lists[0].name)
+        action: ListAction = (
+            "add" if said["verb"] in ("add", "添加") else "clear" if said["verb"] in ("clear", "清空") else "remove"
+        )
+        if not said["verb"] or not (name if action == "clear" else items):
+            named = [each for each in lists if each in everything] if name else []
+            return self.service.show(turn, named or [each for each in everything if each.items])
+        if action != "add":
+            lists = (
+                [each for each in lists if each.items]
+                if action == "clear"
+                else holding(lists if name else everything, items)
+            )
+        if not lists:
+            return turn.not_found(turn.t("lists.no_such"))
 
+        async def change() -> None:
+            await turn.log("command", f"/list {words}")
+            if len(lists) > 1:
+                self.service.ask_which(turn, lists, action, items)
+            else:
+                await self.service.change(turn, lists[0], action, items)
 
-def _shown(user: UserContext, items: list[ListItem]) -> Markup:
-    lists = (
-        paragraphs(user.t("lists.heading", name=name), bullets([item.text for item in items if item.name == name]))
-        for name in dict.fromkeys(item.name for item in items)
-    )
-    return paragraphs(*lists) or user.t("lists.none")
+        return await turn.work.commit_and_finish(change)
 
 
 def _items(words: str, name: str) -> list[str]:

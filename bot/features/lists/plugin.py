@@ -1,7 +1,8 @@
 """Registers the lists feature."""
 
-from bot.core import ChatCommand, Container, PersonalData, Plugin, Priority
+from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin, Priority
 from bot.features.lists.handlers import LIST_PHRASES, ListHandlers
+from bot.features.lists.models import ChangeOneList
 from bot.features.lists.repository import LIST_ITEMS
 from bot.features.lists.service import ListService
 from bot.features.lists.tools import ListTools
@@ -10,7 +11,10 @@ from bot.features.lists.tools import ListTools
 def create(container: Container) -> Plugin:
     service, command, tools = container[ListService], container[ListHandlers].command, container[ListTools].all()
     return Plugin(
-        commands=[ChatCommand("list", command, private=False, phrases=LIST_PHRASES, priority=Priority.LAST)],
+        commands=[
+            ChatCommand("list", command, private=False, atomic=False, phrases=LIST_PHRASES, priority=Priority.LAST)
+        ],
+        actions=[Handler(ChangeOneList, service.press, atomic=False)],
         tools=lambda _: tools,
         personal_data=[
             PersonalData(

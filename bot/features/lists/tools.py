@@ -4,9 +4,10 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from pydantic import Field
+
 from bot.core import SHOWN, Permission, Tool, ToolContext, ToolInput, tool
-from bot.features.lists.models import DEFAULT_LIST
-from bot.features.lists.service import ListService
+from bot.features.lists.service import ListService, holding
 
 _ABOUT_LISTS = re.compile(
     r"\b(?:(?:check)?lists?|to-?dos?|add|(?:tick|cross|check)(?:ed)? off)\b|清单|待办|列表", re.IGNORECASE
@@ -14,15 +15,18 @@ _ABOUT_LISTS = re.compile(
 
 
 class ChangeList(ToolInput):
-    """Add to, or tick off from, a to-do or other list of this person or room."""
+    """Add to, or tick off from, a list of this person or their rooms. Kith asks if several fit."""
 
     action: Literal["add", "remove"]
     items: list[str]
-    name: str = DEFAULT_LIST
+    name: str = ""
+    whose: str = Field("", description='Only if they said: "mine", or a room')
 
 
 class ShowLists(ToolInput):
-    """Read the to-do and other lists of this person or room."""
+    """Read the to-do and other lists of this person and their rooms."""
+
+    name: str = Field("", description="To show the person this list instead, with buttons to tick it off")
 
 
 @dataclass
@@ -44,15 +48,31 @@ class ListTools:
             ),
         ]
 
-    async def _show(self, call: ToolContext, _: ShowLists) -> str:
-        items = await self.service.visible_to(call.turn)
-        call.cite(id for item in items for id in item.sources)
-        return "\n".join(f"{item.name}: {item.text}" for item in items) or "There are no lists here."
+    async def _show(self, call: ToolContext, given: ShowLists) -> str:
+        turn, lists = call.turn, await self.service.visible_to(call.turn)
+        named = [each for each in await self.service.meant(turn, given.name) if each in lists] if given.name else []
+        items = [(each, item) for each in named or lists for item in each.items]
+        call.cite(id for _, item in items for id in item.sources)
+        if any(item.person != turn.person.id for _, item in items):
+            call.taint()
+        lines = (
+            f"{each.name}{f' (in {each.room.title})' if each.room != turn.room and each.room else ''}: {item.text}"
+            for each, item in items
+        )
+        if named:
+            self.service.show(turn, named)
+        return SHOWN * bool(named) + ("\n".join(lines) or "There are no lists here.")
 
     async def _change(self, call: ToolContext, given: ChangeList) -> str:
+        turn, lists = call.turn, await self.service.meant(call.turn, given.name, given.whose)
+        if given.action == "remove":
+            lists = holding(lists if given.name else await self.service.visible_to(turn), given.items) or lists[:1]
+        elif len(lists) == 1 and lists[0].room != turn.room:
+            call.require_approval_unless_said(*given.items)
+
         async def change() -> str:
-            text = await self.service.change(call.turn, given.action, given.name, given.items)
-            call.turn.say(text, derived_from=())
-            return SHOWN + text
+            if len(lists) > 1:
+                return SHOWN + self.service.ask_which(turn, lists, given.action, given.items)
+            return SHOWN + await self.service.change(turn, lists[0], given.action, given.items)
 
         return await call.once(change)

@@ -13,6 +13,7 @@ from bot.core import (
     quote_line,
     version_line,
 )
+from bot.features.memory.claims import ClaimService
 from bot.infra.i18n import Markup, bullets, paragraphs
 from bot.timeparse import period
 from memory import Fact, Scope
@@ -27,6 +28,7 @@ _QUESTIONS_AT_ONCE = 3
 class LookupHandlers:
     memory: Memory
     membership: MembershipService
+    claims: ClaimService
 
     async def facts(self, turn: Turn, words: str) -> None:
         if words.lower() in ("all", "全部"):
@@ -35,6 +37,9 @@ class LookupHandlers:
             facts = list(await self.memory.facts.find(turn.scope, words, _LISTED))
         else:
             facts = await self.memory.facts.list(turn.scope)
+        claims = [] if words else await self.claims.about(turn)
+        if claims and not facts:
+            return self.claims.show(turn, claims)
         if not facts:
             return turn.say(turn.t("memory.unknown" if words else "memory.empty"))
         lines = [fact_line(turn, fact) for fact in (facts if words else reversed(facts))]
@@ -42,6 +47,8 @@ class LookupHandlers:
             paragraphs(turn.t("memory.known"), listing(turn, lines, _LISTED_FACTS)),
             quotes=[fact.id for fact in (facts if words else facts[-_LISTED_FACTS:])],
         )
+        if claims:
+            self.claims.show(turn, claims)
         for question in (await self.memory.facts.questions(turn.scope))[:_QUESTIONS_AT_ONCE]:
             ask_about_conflict(turn, question)
         return None

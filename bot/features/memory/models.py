@@ -32,3 +32,13 @@ class Erase(Payload, Erasure):
 class EraseEverything(Payload):
     stored_as = "memory.erase_person"
     delete_messages: bool = False
+
+
+class DisputeClaim(Payload):
+    stored_as = "memory.dispute"
+    fact: str
+
+
+class RetractClaim(Payload):
+    stored_as = "memory.retract"
+    fact: str

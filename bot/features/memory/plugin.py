@@ -14,11 +14,12 @@ from bot.core import (
     ResolveConflict,
     Subscription,
 )
+from bot.features.memory.claims import ClaimService
 from bot.features.memory.forgetting import ForgettingService
 from bot.features.memory.handlers import MemoryHandlers
 from bot.features.memory.learning import LearningService
 from bot.features.memory.lookups import LookupHandlers
-from bot.features.memory.models import Erase, EraseEverything, Learn, ShareFact, TidyMemory
+from bot.features.memory.models import DisputeClaim, Erase, EraseEverything, Learn, RetractClaim, ShareFact, TidyMemory
 from bot.features.memory.phrases import shortcut
 from bot.features.memory.reading import ChatReader
 from bot.features.memory.service import MemoryService
@@ -28,11 +29,12 @@ from bot.features.memory.tools import MemoryTools
 def create(container: Container) -> Plugin:
     handlers, lookups, service = container[MemoryHandlers], container[LookupHandlers], container[MemoryService]
     learning, forgetting, tools = container[LearningService], container[ForgettingService], container[MemoryTools].all()
-    reading = container[ChatReader].tool()
+    reading, claims = container[ChatReader].tool(), container[ClaimService]
     lookup = partial(ChatCommand, atomic=False, permission=Permission.READ)
     commands = [
         ChatCommand("remember", handlers.remember, private=False, atomic=False),
-        lookup("memory", lookups.facts, usage=": all their facts"),
+        lookup("memory", lookups.facts, usage=": all that is known about them"),
+        ChatCommand("dispute", claims.command, atomic=False, usage="FACT: that someone else stated about them"),
         lookup("recall", lookups.recall),
         lookup("why", lookups.why, usage="[FACT]"),
         lookup("history", lookups.history, usage="FACT"),
@@ -47,6 +49,8 @@ def create(container: Container) -> Plugin:
         commands=commands,
         actions=[
             Handler(ResolveConflict, service.resolve_conflict),
+            Handler(DisputeClaim, claims.dispute, atomic=False),
+            Handler(RetractClaim, claims.retract),
             Handler(ShareFact, service.share, consent=True),
             Handler(Erase, forgetting.erase, logged=False, consent=True),
             Handler(EraseEverything, forgetting.erase_everything, logged=False, consent=True),

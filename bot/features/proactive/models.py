@@ -52,10 +52,6 @@ class ConsiderNews(Payload):
     derived_from: DerivedFrom = []
 
 
-class SendDigest(Payload):
-    stored_as = "digest"
-
-
 class NudgePayload(Payload):
     id: str
 

@@ -1,7 +1,6 @@
 """Registers the proactive feature."""
 
 from bot.core import (
-    Agenda,
     ChatCommand,
     Container,
     DocumentChanged,
@@ -11,9 +10,7 @@ from bot.core import (
     Plugin,
     Priority,
     Subscription,
-    TimezoneChanged,
 )
-from bot.features.proactive.digest import DigestService
 from bot.features.proactive.handlers import QUIET_PHRASES, NotificationHandlers
 from bot.features.proactive.models import (
     AcceptNudge,
@@ -23,7 +20,6 @@ from bot.features.proactive.models import (
     PostponeNudge,
     RefuseNudge,
     ReviseNudge,
-    SendDigest,
 )
 from bot.features.proactive.planner import NudgePlanner
 from bot.features.proactive.repository import NUDGES
@@ -31,12 +27,10 @@ from bot.features.proactive.service import NudgeService
 
 
 def create(container: Container) -> Plugin:
-    nudges, planner, digest = container[NudgeService], container[NudgePlanner], container[DigestService]
+    nudges, planner = container[NudgeService], container[NudgePlanner]
     handlers = container[NotificationHandlers]
-    container.provide(Agenda, digest)
     return Plugin(
         commands=[
-            ChatCommand("digest", handlers.digest, usage="[TIME|off]: their day"),
             ChatCommand(
                 "quiet",
                 handlers.quiet,
@@ -55,12 +49,10 @@ def create(container: Container) -> Plugin:
         jobs=[
             Handler(ConsiderNews, planner.consider, atomic=False),
             Handler(NudgeDue, nudges.send),
-            Handler(SendDigest, digest.send),
         ],
         subscriptions=[
             Subscription(FactChanged, planner.on_fact_changed),
             Subscription(DocumentChanged, planner.on_document_changed),
-            Subscription(TimezoneChanged, lambda changed: digest.schedule(changed.turn.in_private_chat())),
         ],
         personal_data=[PersonalData(NUDGES, text_fields=["topic", "suggestion", "evidence.text"])],
     )

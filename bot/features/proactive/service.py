@@ -3,7 +3,17 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from bot.core import Choice, NotHandled, PromptService, ReminderDraft, Reminders, ScheduledTask, Scheduler, Turn
+from bot.core import (
+    Choice,
+    NotHandled,
+    NotificationPreferences,
+    PromptService,
+    ReminderDraft,
+    Reminders,
+    ScheduledTask,
+    Scheduler,
+    Turn,
+)
 from bot.features.proactive.models import (
     AcceptNudge,
     EditNudge,
@@ -16,7 +26,7 @@ from bot.features.proactive.models import (
     Suggestion,
 )
 from bot.features.proactive.planner import local_time
-from bot.features.proactive.policy import NotificationPreferences, earliest
+from bot.features.proactive.policy import earliest
 from bot.features.proactive.repository import NudgeRepository
 from bot.infra.i18n import bullets, paragraphs, shortened
 from bot.infra.jobs import pools

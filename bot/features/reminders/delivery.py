@@ -1,17 +1,31 @@
 """A reminder falls due. Its message and its next time are committed together, so it is neither lost nor doubled."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from bot.core import Choice, PersonRepository, ScheduledTask, Scheduler, Turn
-from bot.features.reminders.models import DoneButton, Reminder, ReminderDue, RescheduleButton, SnoozeButton
+from bot.core import Choice, PersonRepository, ReachService, Recipient, ScheduledTask, Scheduler, Turn
+from bot.features.reminders.models import (
+    ClaimButton,
+    DoneButton,
+    RefuseButton,
+    Reminder,
+    ReminderDue,
+    ReminderPayload,
+    ReportDue,
+    RescheduleButton,
+    SharedReminderDue,
+    SnoozeButton,
+)
 from bot.features.reminders.repository import ReminderRepository
 from bot.infra.i18n import Markup, paragraphs
-from bot.infra.jobs import pools
+from bot.infra.jobs import Postpone, pools
 
 _LATE = timedelta(minutes=5)
 _MOST_NAGS = 24
 _MOST_COUNTED = 1000
+_REPORT_AFTER = timedelta(hours=1)
+_ASK_AGAIN_FOR = timedelta(minutes=30)  # a platform that is away also counts a member as absent
 
 
 @dataclass
@@ -19,38 +33,110 @@ class ReminderDelivery:
     reminders: ReminderRepository
     people: PersonRepository
     scheduler: Scheduler
+    reach: ReachService
 
-    async def deliver(self, turn: Turn, due: ReminderDue) -> None:
+    async def deliver(self, turn: Turn, due: ReminderDue, reachable: Collection[str] | None = None) -> None:
+        """`reachable` are those of its people who may still get it, if that had to be checked."""
         reminder, now = await self.reminders.get(turn.person.id, due.id), turn.clock.now()
         if reminder is None or reminder.due_at is None:
             return None
         if reminder.due_at > now:  # it was moved while this job was being claimed
             return await self.reminders.set_timer(reminder)
+        is_new_round = bool(reminder.next_at and reminder.next_at <= now)
+        if is_new_round:
+            _start_round(reminder, reachable)
         if reminder.is_task:
             task = ScheduledTask(goal=reminder.text, derived_from=reminder.sources)
             await self.scheduler.schedule(turn.address, f"task:{reminder.id}", task, now, pool=pools.TASKS)
+        elif reachable is not None and reminder.named not in reachable:
+            turn.in_private_chat().say(turn.t("reminders.out_of_reach", text=reminder.text), quotes=reminder.sources)
+            reminder.nag_seconds = None
         else:
             await self._send(turn, reminder, reminder.due_at)
+            if reminder.report and is_new_round:
+                job, at = ReportDue(id=reminder.id), report_time(reminder, turn.now)
+                await self.scheduler.schedule(turn.address, f"report:{reminder.id}", job, at, pool=pools.TIMED)
         advance(reminder, now)
         return await self.reminders.save_with_timer(reminder, fired=True)
 
+    async def deliver_shared(self, turn: Turn, due: SharedReminderDue) -> None:
+        reminder = await self.reminders.get(turn.person.id, due.id)
+        if reminder is None or reminder.due_at is None:
+            return
+        reachable, blocked = [], False
+        for id in dict.fromkeys(filter(None, [reminder.named, *reminder.rota])):
+            contact = await self.reach.still_shares(
+                turn.person, Recipient(person=id, room=reminder.via or reminder.room or "")
+            )
+            if contact and reminder.via and await self.reach.has_blocked(contact.person, turn.person):
+                blocked = True
+            elif contact:
+                reachable.append(id)
+        if not (reachable or blocked) and turn.now - reminder.due_at < _ASK_AGAIN_FOR:
+            raise Postpone
+        await turn.work.commit_and_finish(lambda: self.deliver(turn, due, reachable))
+
+    async def report(self, turn: Turn, due: ReportDue) -> None:
+        """Marking a reminder done deletes it, or clears `sent_at`."""
+        reminder = await self.reminders.get(turn.person.id, due.id)
+        if reminder and reminder.sent_at:
+            named = await self.people.get(id) if (id := reminder.named or reminder.claimed_by) else None
+            text = turn.t(
+                "reminders.not_done" if named else "reminders.nobody_did", name=named and named.name, text=reminder.text
+            )
+            turn.in_private_chat().say(text, quotes=reminder.sources)
+
     async def _send(self, turn: Turn, reminder: Reminder, due_at: datetime) -> None:
-        named = await self.people.get(reminder.named) if reminder.named else None
+        named = await self.people.get(id) if (id := reminder.named or reminder.claimed_by) else None
         if reminder.named and named is None:
             return
         theirs = turn.for_person(named or turn.person)
-        t = theirs.t
-        kind = "plain" if reminder.room is None else reminder.target
+        t, by_another = theirs.t, theirs.person.id != turn.person.id
+        kind = (
+            "named"
+            if named and reminder.room
+            else "passed"
+            if by_another
+            else reminder.target
+            if reminder.room
+            else "plain"
+        )
         text = t(f"reminders.due_{kind}", text=reminder.text, name=theirs.person.name, maker=turn.person.name)
+        buttons: dict[str, type[ReminderPayload]] = {
+            "done": DoneButton,
+            "snooze": SnoozeButton,
+            "reschedule": RescheduleButton,
+        }
+        buttons |= {"claim": ClaimButton} if kind == "room" else {"refuse": RefuseButton} if kind == "passed" else {}
         theirs.ask(
             paragraphs(text, _lateness(theirs, reminder, due_at)),
-            Choice(t("reminders.done"), reminder.payload(DoneButton)),
-            Choice(t("reminders.snooze"), reminder.payload(SnoozeButton)),
-            Choice(t("reminders.reschedule"), reminder.payload(RescheduleButton)),
-            ping=reminder.target != "room",
+            *(Choice(t(f"reminders.{label}"), reminder.payload(button)) for label, button in buttons.items()),
+            ping=kind != "room",
             about=reminder.id,
             quotes=reminder.sources,
+            untrusted=kind == "passed",
+            shared=reminder.target == "room",
+            if_undelivered=turn.notice(turn.t("reach.undelivered", name=theirs.person.name))
+            if kind == "passed"
+            else None,
         )
+
+
+def _start_round(reminder: Reminder, reachable: Collection[str] | None) -> None:
+    """The turn goes to the next in the rota who is still there."""
+    reminder.claimed_by = None
+    if (place := next((n for n, id in enumerate(reminder.rota) if id in (reachable or ())), None)) is not None:
+        reminder.named = reminder.rota[place]
+        reminder.rota = [*reminder.rota[place + 1 :], *reminder.rota[: place + 1]]
+
+
+def report_time(reminder: Reminder, sent: datetime) -> datetime:
+    """After a reminder at 18:00, "by 8" is 20:00."""
+    if reminder.report_by is None:
+        return sent + _REPORT_AFTER
+    clock = datetime.combine(sent.date(), reminder.report_by, sent.tzinfo)
+    steps = (0, 12, 24) if clock.hour < 12 else (0, 24)
+    return next(at for hours in steps if (at := clock + timedelta(hours=hours)) > sent)
 
 
 def advance(reminder: Reminder, now: datetime) -> None:

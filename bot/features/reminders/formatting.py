@@ -1,10 +1,13 @@
 """Reminders, worded from the stored record."""
 
+from collections.abc import Sequence
 from datetime import timedelta
+from zoneinfo import ZoneInfo
 
 from babel.dates import format_skeleton, format_timedelta
 
 from bot.core import Person, UserContext
+from bot.features.reminders.delivery import report_time
 from bot.features.reminders.models import Reminder
 from bot.infra.i18n import Markup, echoed, paragraphs, shortened
 from bot.timeparse import Schedule, Unclear, describe_moment, describe_repeat
@@ -37,7 +40,11 @@ def when(user: UserContext, reminder: Reminder) -> Markup:
     return user.t("memory.plain", text=moment)
 
 
-def line(user: UserContext, reminder: Reminder) -> Markup:
+def line(user: UserContext, reminder: Reminder, whose: str = "") -> Markup:
+    if whose:
+        return user.t(
+            "reminders.line_whose", text=shortened(reminder.text, 200), when=when(user, reminder), whose=whose
+        )
     kind = "task" if reminder.kind == "task" else "shared" if reminder.room and not user.room else "own"
     room = getattr(reminder.to, "title", "") or user.t("reminders.a_room")
     return user.t(f"reminders.line_{kind}", text=shortened(reminder.text, 200), when=when(user, reminder), room=room)
@@ -56,13 +63,24 @@ def question(user: UserContext, unclear: Unclear, said: str = "") -> Markup:
     return user.t(f"reminders.ask_{unclear.lacks if unclear.reason == 'missing' and unclear.lacks else unclear.reason}")
 
 
-def confirmation(user: UserContext, reminder: Reminder, named: Person | None, *, has_agent: bool) -> Markup:
-    kind = "task" if reminder.is_task else reminder.target
+def confirmation(user: UserContext, reminder: Reminder, named: Sequence[Person], *, has_agent: bool) -> Markup:
+    elsewhere = reminder.target == "room" and not user.room
+    kind = "task" if reminder.is_task else "rota" if reminder.rota else "other_room" if elsewhere else reminder.target
+    names, room = ", ".join(person.name for person in named), getattr(reminder.to, "title", "")
     return paragraphs(
-        user.t(
-            f"reminders.set_{kind}", text=echoed(reminder.text), when=when(user, reminder), name=named and named.name
-        ),
+        user.t(f"reminders.set_{kind}", text=echoed(reminder.text), when=when(user, reminder), name=names, room=room),
+        will_report(user, reminder, user.person),
         user.t("reminders.follows_fact") if reminder.anchor else None,
         user.t("reminders.zone_assumed", zone=user.zone) if reminder.zone_assumed else None,
         user.t("reminders.task_needs_model") if reminder.is_task and not has_agent else None,
     )
+
+
+def will_report(user: UserContext, reminder: Reminder, maker: Person) -> Markup | None:
+    """Both the maker and whoever gets the reminder are told this."""
+    if not reminder.report or reminder.next_at is None:
+        return None
+    by = report_time(reminder, reminder.next_at.astimezone(ZoneInfo(reminder.schedule.zone))).astimezone(
+        user.now.tzinfo
+    )
+    return user.t("reminders.will_report", maker=maker.name, time=f"{by:%H:%M}")

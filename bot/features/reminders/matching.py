@@ -8,8 +8,8 @@ from datetime import datetime, timedelta
 from rapidfuzz import fuzz, utils
 
 from bot.core import Turn
+from bot.features.reminders.audience import ReminderAudience
 from bot.features.reminders.models import Reminder
-from bot.features.reminders.repository import ReminderRepository
 from bot.timeparse import Cancel, Done, ReminderChange, Skip, Snooze
 from memory.memory import Memory
 
@@ -20,12 +20,13 @@ _MATCH, _NEAR_TIE = 80, 5
 
 @dataclass
 class ReminderMatcher:
-    reminders: ReminderRepository
+    audience: ReminderAudience
     memory: Memory
 
     async def meant(self, turn: Turn, change: ReminderChange) -> list[Reminder]:
         """The reminders that a change may be about."""
-        visible = await self.reminders.visible_to(turn)
+        by_words = change.which and not change.which.isdecimal()
+        visible = await (self.audience.all_visible(turn) if by_words else self.audience.concerning(turn))
         just_sent = [each for each in visible if each.sent_at and turn.now - each.sent_at < _STILL_OPEN]
         live = [each for each in visible if each.due_at or (each in just_sent and not isinstance(change, Cancel))]
         if change.which.isdecimal():  # a number in the list, but only if it is reminders that are being spoken of
@@ -33,7 +34,7 @@ class ReminderMatcher:
             return [each for number, each in enumerate(listed, 1) if str(number) == change.which]
         if change.which:
             return matching(change.which, [each for each in live if each.due_at]) or matching(change.which, live)
-        mine = [each for each in live if turn.person.id in (each.person, each.named)]
+        mine = [each for each in live if turn.person.id in (each.person, each.named) or _is_open_to_all(turn, each)]
         if change.ordinal is not None:
             lately = [each for each in mine if turn.now - each.touched_at < _UNDER_DISCUSSION]
             in_order = sorted(lately, key=lambda each: each.made_at or each.touched_at)
@@ -64,6 +65,10 @@ class ReminderMatcher:
         talk = [] if change.explicit else await self.memory.log.recent(turn.scope, turn.conversation, 4)
         spoke = [entry.at for entry in talk if entry.role == "person" and entry.id not in turn.derived_from]
         return max([turn.now - _UNDER_DISCUSSION, *spoke])
+
+
+def _is_open_to_all(turn: Turn, reminder: Reminder) -> bool:
+    return bool(turn.room and reminder.target == "room" and reminder.sent_at)
 
 
 def matching(words: str, reminders: Sequence[Reminder]) -> list[Reminder]:

@@ -1,6 +1,6 @@
 """A stored reminder, and the payloads of its buttons, questions and jobs."""
 
-from datetime import datetime
+from datetime import datetime, time
 from typing import Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, field_serializer
@@ -38,6 +38,11 @@ class Reminder(Owned):
     kind: Literal["reminder", "task"] = "reminder"
     target: Literal["me", "room", "named"] = "me"
     named: str | None = None  # the person, where the target is named
+    via: str | None = None  # made in private for `named`: the room that the two share
+    rota: list[str] = []  # those who take turns, the next first. `named` is whose turn it was last.
+    report: bool = False  # the maker is told if it is not done
+    report_by: time | None = None
+    claimed_by: str | None = None  # of a room's reminder, until it is done
     nag_seconds: float | None = None
     anchor: Anchor | None = None
     zone_assumed: bool = False
@@ -53,6 +58,10 @@ class Reminder(Owned):
     def _keep_wall_times(self, schedule: Schedule) -> dict[str, object]:
         """BSON has no time without a zone."""
         return schedule.model_dump(mode="json")
+
+    @field_serializer("report_by")
+    def _as_text(self, clock: time | None) -> str | None:
+        return clock and clock.isoformat()
 
     @property
     def is_task(self) -> bool:
@@ -84,6 +93,25 @@ class ReminderDue(Payload):
     stored_as = "remind"
 
     id: str
+
+
+class SharedReminderDue(ReminderDue):
+    """It goes to someone who must still be in a room, which only the platform can say."""
+
+    stored_as = "remind.shared"
+
+
+class ReportDue(ReminderDue):
+    stored_as = "remind.report"
+
+
+class ClaimButton(ReminderPayload):
+    stored_as = "reminder.claim"
+
+
+class GiveToRoomButton(ReminderPayload):
+    stored_as = "reminder.give"
+    room: str
 
 
 class ZoneAnswer(Payload, ReminderDraft):

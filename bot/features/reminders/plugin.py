@@ -17,17 +17,22 @@ from bot.core import (
     TimezoneChanged,
 )
 from bot.features.reminders.anchors import AnchorService
+from bot.features.reminders.audience import ReminderAudience
 from bot.features.reminders.delivery import ReminderDelivery
 from bot.features.reminders.handlers.create import CreateHandlers
 from bot.features.reminders.handlers.update import UpdateHandlers
 from bot.features.reminders.models import (
     CancelAllButton,
     CancelButton,
+    ClaimButton,
     DoneButton,
+    GiveToRoomButton,
     NewTimeAnswer,
     RefuseButton,
     ReminderDue,
+    ReportDue,
     RescheduleButton,
+    SharedReminderDue,
     SnoozeButton,
     TimeChoice,
     WhatAnswer,
@@ -48,6 +53,7 @@ from bot.timeparse import Cancel, Done, Snooze
 def create(container: Container) -> Plugin:
     service, transfer, tools = container[ReminderService], container[ReminderTransfer], container[ReminderTools].all()
     new, existing = container[CreateHandlers], container[UpdateHandlers]
+    updates, delivery = container[ReminderUpdateService], container[ReminderDelivery]
     container.provide(Reminders, service)
     container.provide(CalendarImport, transfer)
     return Plugin(
@@ -65,11 +71,19 @@ def create(container: Container) -> Plugin:
             Handler(CancelButton, partial(existing.press, Cancel()), atomic=False),
             Handler(RefuseButton, partial(existing.press, Cancel()), atomic=False),
             Handler(WhichButton, existing.pick, atomic=False),
-            Handler(RescheduleButton, existing.ask_new_time),
+            Handler(RescheduleButton, existing.ask_new_time, atomic=False),
+            Handler(ClaimButton, updates.claim),
+            Handler(GiveToRoomButton, updates.give_to_room, atomic=False, consent=True),
             Handler(NewTimeAnswer, existing.new_time, atomic=False),
-            Handler(CancelAllButton, container[ReminderUpdateService].cancel_all, consent=True),
+            Handler(CancelAllButton, updates.cancel_all, consent=True),
         ],
-        jobs=[Handler(ReminderDue, container[ReminderDelivery].deliver), Handler(ZoneNeverCame, new.zone_never_came)],
+        jobs=[
+            Handler(ReminderDue, delivery.deliver),
+            Handler(SharedReminderDue, delivery.deliver_shared, atomic=False),
+            Handler(ReportDue, delivery.report),
+            Handler(ZoneNeverCame, new.zone_never_came),
+        ],
+        agenda=container[ReminderAudience].agenda,
         subscriptions=[
             Subscription(FactChanged, container[AnchorService].follow_fact),
             Subscription(TimezoneChanged, service.follow_timezone),

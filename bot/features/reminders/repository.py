@@ -1,18 +1,21 @@
 """Stored reminders. Saving one also sets its timer, so the two cannot disagree."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 
 from pymongo import IndexModel
 
-from bot.core import Address, PersonRepository, Scheduler, UserContext
-from bot.features.reminders.models import Reminder, ReminderDue
+from bot.core import Address, PersonRepository, Room, Scheduler, UserContext
+from bot.features.reminders.models import Reminder, ReminderDue, SharedReminderDue
 from bot.infra.jobs import pools
 from bot.infra.owned import DERIVED_FROM
 from bot.infra.repository import PURGE, OwnedRepository, owned_collection
 from memory.storage.store import Store
 from memory.text.terms import plain
 
-REMINDERS = owned_collection("reminders", IndexModel("room", partialFilterExpression={"room": {"$gt": ""}}), PURGE)
+REMINDERS = owned_collection(
+    "reminders", *(IndexModel(name, partialFilterExpression={name: {"$gt": ""}}) for name in ("room", "via")), PURGE
+)
 
 _KEPT_AFTER_THE_LAST = timedelta(days=30)  # for its Snooze button
 
@@ -35,7 +38,8 @@ class ReminderRepository(OwnedRepository[Reminder]):
     async def set_timer(self, reminder: Reminder) -> None:
         if reminder.due_at is None:
             return await self._scheduler.cancel(_timer(reminder))
-        address, job = Address(person=reminder.person, to=reminder.to, room=reminder.room), ReminderDue(id=reminder.id)
+        address = Address(person=reminder.person, to=reminder.to, room=reminder.room)
+        job = (SharedReminderDue if reminder.via or reminder.rota else ReminderDue)(id=reminder.id)
         return await self._scheduler.schedule(address, _timer(reminder), job, reminder.due_at, pool=pools.TIMED)
 
     async def delete(self, record: Reminder) -> None:
@@ -67,17 +71,17 @@ class ReminderRepository(OwnedRepository[Reminder]):
     async def derived_from(self, id: str) -> list[Reminder]:
         return await self._find({DERIVED_FROM: id})
 
-    async def visible_to(self, user: UserContext) -> list[Reminder]:
-        """In a room, that room's. In private, the person's own, and those that others set for them. Soonest first."""
+    async def visible_to(self, user: UserContext, rooms: Sequence[Room] = ()) -> list[Reminder]:
+        """In a room, that room's. In private, the person's own and their confirmed `rooms`'. Soonest first."""
         person = user.person
         if user.room:
             found = await self._find({"room": user.room.id})
         else:
             found = await self.of_person(person.id)
-            if person.rooms:
-                ids = [person.id, *await self._people.former_ids(person)]
-                for_them = {"room": {"$in": person.rooms}, "named": {"$in": ids}, "person": {"$ne": person.id}}
-                found += await self._find(for_them)
+            if among := [room.id for room in rooms]:
+                ids = {"$in": [person.id, *await self._people.former_ids(person)]}
+                for_them = {"via": {"$in": among}, "$or": [{"named": ids}, {"rota": ids}]}
+                found += await self._find({"person": {"$ne": person.id}, "$or": [{"room": {"$in": among}}, for_them]})
         return sorted(found, key=lambda reminder: (reminder.due_at is None, reminder.due_at or reminder.touched_at))
 
 

@@ -1,18 +1,23 @@
 """From a request to a stored reminder. Whatever is missing is asked for, and the answer completes the same request."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from bot.core import (
+    Block,
     Choice,
+    Contact,
     Payload,
     PeopleDirectory,
     Person,
     PersonRepository,
     QuestionService,
+    ReachService,
     ReminderDraft,
+    RoomRepository,
     Scheduler,
     TimezoneChanged,
     Turn,
@@ -23,6 +28,7 @@ from bot.features.reminders import formatting
 from bot.features.reminders.anchors import AnchorService
 from bot.features.reminders.models import (
     Anchor,
+    GiveToRoomButton,
     RefuseButton,
     Reminder,
     TimeChoice,
@@ -32,10 +38,10 @@ from bot.features.reminders.models import (
     ZoneNeverCame,
 )
 from bot.features.reminders.repository import ReminderRepository
-from bot.infra.i18n import Markup, paragraphs
+from bot.infra.i18n import Markup, echoed, paragraphs, shortened
 from bot.infra.models import Models
 from bot.infra.prompts import prompt
-from bot.timeparse import Anchored, ReminderRequest, Schedule, StatedTime, Unclear, checked, read_requests, read_when
+from bot.timeparse import Anchored, Schedule, StatedTime, Unclear, checked, read_requests, read_when
 from memory import ModelUnavailable, redact
 
 _WAIT_FOR_ZONE = timedelta(hours=1)
@@ -52,6 +58,8 @@ class ReminderService:
     scheduler: Scheduler
     models: Models
     directory: PeopleDirectory
+    reach: ReachService
+    rooms: RoomRepository
 
     async def visible_to(self, user: UserContext) -> list[Reminder]:
         return await self.reminders.visible_to(user)
@@ -63,12 +71,18 @@ class ReminderService:
             update={"derived_from": list(dict.fromkeys([*draft.derived_from, *turn.derived_from]))}
         )
         draft = _one_for_each_name(draft)
-        named = await self._member_named_in(turn, draft.request)
-        if draft.request.target == "named" and named is None and len(names_in(draft.request.name or "")) < 2:
-            why = "reminders.unknown_member" if turn.room else "reminders.others_in_rooms"
+        named = await self._people_named_in(turn, draft)
+        if (
+            draft.request.target == "named"
+            and not named
+            and (draft.request.rotates or len(names_in(draft.request.name or "")) < 2)
+        ):
+            why = "reminders.unknown_member" if turn.room else "reach.unknown"
             turn.say(refusal := turn.t(why, name=draft.request.name), derived_from=draft.derived_from)
             return await self._create_the_rest(turn, draft, refusal)
         when, anchor = draft.request.when, None
+        if when == Unclear(reason="missing") and named and draft.request.nag:  # "nag her until she does it"
+            when = Schedule.once(turn.now + timedelta(minutes=1)).model_copy(update={"needs_zone": False})
         if isinstance(when, Anchored):
             when, anchor = await self.anchors.resolve(turn, when)
         if isinstance(when, Schedule) and not when.upcoming(draft.said_at):
@@ -152,23 +166,29 @@ class ReminderService:
         draft: ReminderDraft,
         schedule: Schedule,
         anchor: Anchor | None,
-        named: Person | None,
+        named: Sequence[Contact],
         *,
         zone_assumed: bool,
     ) -> Markup:
         request = draft.request
-        if refusal := await self._refusal(turn, schedule):
+        room = turn.room or (await self.rooms.get(draft.room) if draft.room and request.target == "room" else None)
+        others = [contact.person for contact in named if contact.person.id != turn.person.id]
+        if refusal := await self._refusal(turn, schedule, others):
             turn.say(refusal, derived_from=draft.derived_from)
             return refusal
         reminder = Reminder(
             person=turn.person.id,
             text=request.what,
             schedule=schedule,
-            to=turn.to,
-            room=turn.scope.room,
+            to=turn.to if room == turn.room or room is None else room.place,
+            room=room and room.id,
             kind=draft.kind,
-            target=request.target if turn.room else "me",
-            named=named.id if named else None,
+            target=request.target if room or others else "me",
+            named=named[0].person.id if named and (room or others) else None,
+            via=named[-1].room.id if others and not room else None,
+            rota=[contact.person.id for contact in named] if request.rotates and len(named) > 1 else [],
+            report=request.report and bool(others or (room and request.target == "room")),
+            report_by=request.report_by,
             nag_seconds=request.nag and max(request.nag.total_seconds(), turn.settings.min_repeat_seconds),
             anchor=anchor,
             zone_assumed=zone_assumed,
@@ -183,17 +203,29 @@ class ReminderService:
             turn.say(text, derived_from=twin.sources)
             return text
         await self.reminders.save_with_timer(reminder)
-        text = formatting.confirmation(turn, reminder, named, has_agent=self.models.can.use_tools)
-        if named and named.id != turn.person.id:
-            theirs = turn.for_person(named)
+        people = [contact.person for contact in named]
+        text = formatting.confirmation(turn, reminder, people, has_agent=self.models.can.use_tools)
+        if others and turn.room:
+            theirs, refuse = turn.for_person(others[0]), reminder.payload(RefuseButton)
             theirs.ask(
-                text, Choice(theirs.t("reminders.refuse"), reminder.payload(RefuseButton)), quotes=reminder.sources
+                text, Choice(theirs.t("reminders.refuse"), refuse), quotes=reminder.sources, shared=bool(reminder.rota)
             )
+        elif request.target == "room" and room is None and (rooms := await self.rooms.some(turn.person.rooms[:3])):
+            gifts = (
+                Choice(
+                    turn.t("reminders.give", room=shortened(one.title, 30)),
+                    reminder.payload(GiveToRoomButton, room=one.id),
+                )
+                for one in rooms
+            )
+            turn.ask(text, *gifts, derived_from=reminder.derived_from)
         else:
             turn.say(text, derived_from=reminder.derived_from)
+            for person in others:
+                _announce(turn, person, reminder, people)
         return text
 
-    async def _refusal(self, turn: Turn, schedule: Schedule) -> Markup | None:
+    async def _refusal(self, turn: Turn, schedule: Schedule, others: Sequence[Person]) -> Markup | None:
         settings, gap = turn.settings, schedule.shortest_gap
         if turn.room and turn.room.admitted is False:
             return turn.t("reminders.room_closed")
@@ -201,21 +233,51 @@ class ReminderService:
             return turn.t("reminders.too_often", seconds=settings.min_repeat_seconds)
         if await self.reminders.count_active(turn.person.id) >= settings.max_reminders:
             return turn.t("reminders.too_many", limit=f"{settings.max_reminders:,}")
+        for person in () if turn.room else others:
+            if refusal := await self.reach.refusal(turn, person):
+                return refusal
         return None
 
-    async def _member_named_in(self, turn: Turn, request: ReminderRequest) -> Person | None:
-        """The one member of this room who goes by the name in a request."""
-        if turn.room is None or request.target != "named" or not request.name:
-            return None
-        found = await self.directory.find(turn, request.name, [turn.room])
-        return found[0] if len(found) == 1 else None
+    async def _people_named_in(self, turn: Turn, draft: ReminderDraft) -> list[Contact]:
+        """Nobody, unless each name in the request means exactly one person."""
+        request, found = draft.request, []
+        for name in names_in(request.name or "") if request.target == "named" else ():
+            if turn.room:
+                meant = [Contact(person, turn.room) for person in await self.directory.find(turn, name, [turn.room])]
+            else:
+                stored = [
+                    (await self.people.get(one.person), await self.rooms.get(one.room))
+                    for one in draft.recipients.get(name, ())
+                ]
+                meant = [Contact(person, room) for person, room in stored if person and room]
+            if len(meant) != 1:
+                return []
+            found += meant
+        return found
+
+
+def _announce(turn: Turn, person: Person, reminder: Reminder, people: Sequence[Person]) -> None:
+    """Someone for whom a reminder was set in private hears of it at once, with all its terms."""
+    theirs, names = turn.privately_to(person), ", ".join(one.name for one in people)
+    key = "reminders.set_for_you_in_turn" if reminder.rota else "reminders.set_for_you"
+    text = theirs.t(
+        key, maker=turn.person.name, when=formatting.when(theirs, reminder), text=echoed(reminder.text), name=names
+    )
+    theirs.ask(
+        paragraphs(text, formatting.will_report(theirs, reminder, turn.person)),
+        Choice(theirs.t("reminders.refuse"), reminder.payload(RefuseButton)),
+        Choice(theirs.t("reach.block"), Block(sender=turn.person.id)),
+        quotes=reminder.sources,
+        untrusted=True,
+        if_undelivered=turn.notice(turn.t("reach.undelivered", name=person.name)),
+    )
 
 
 def _one_for_each_name(draft: ReminderDraft) -> ReminderDraft:
     """ "Remind Tom and Mia" is a reminder for each. It is split once its time and text are known, to ask only once."""
     request = draft.request
     names = names_in(request.name or "") if request.target == "named" else []
-    if len(names) < 2:
+    if len(names) < 2 or request.rotates:
         return draft
     first, *rest = (request.model_copy(update={"name": name}) for name in names)
     is_whole = request.what and not isinstance(request.when, Unclear)

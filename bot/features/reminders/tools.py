@@ -16,9 +16,11 @@ from bot.core import (
     ToolContext,
     ToolFailed,
     ToolInput,
+    names_in,
     tool,
 )
 from bot.features.reminders import formatting
+from bot.features.reminders.audience import ReminderAudience
 from bot.features.reminders.matching import ReminderMatcher
 from bot.features.reminders.models import Reminder
 from bot.features.reminders.service import ReminderService
@@ -38,6 +40,7 @@ from bot.timeparse import (
     read_when,
 )
 from bot.timeparse.checking import rival_move, rival_time
+from bot.timeparse.clock_settings import read_clock
 from memory.text.speech import asks
 
 _ABOUT_REMINDERS = re.compile(
@@ -56,7 +59,11 @@ class SetReminder(ToolInput):
         description='In English: "tomorrow at 9", "every other Friday 18:00", "2027-03-11 09:00", "an hour before the '
         'dentist" (moves with it), "daily at 8, nag me every 10 minutes". Empty if none was given'
     )
-    who: str = Field("me", description='"me", "room", or names, with commas between')
+    who: str = Field(
+        "me", description='"me", "room", or names as they said them, with commas between. In private, a room\'s name'
+    )
+    in_turn: bool = Field(False, description="Those named take turns")
+    tell_me_by: str = Field("", description='To hear if they have not done it: "20:00", or "soon"')
     breaks: list[tuple[date, date]] = Field([], description="First and last day of each pause in a repeat")
     task: bool = Field(False, description="At that time, carry out `what` as a request to you")
 
@@ -79,6 +86,7 @@ class ReminderTools:
     service: ReminderService
     updates: ReminderUpdateService
     matcher: ReminderMatcher
+    audience: ReminderAudience
 
     def all(self) -> list[Tool]:
         return [
@@ -123,10 +131,21 @@ class ReminderTools:
                 days = first, last + timedelta(days=1)
                 when = when.skipping(*(datetime.combine(day, time.min, now.tzinfo) for day in days))
         request = ReminderRequest(
-            what=given.what, when=when, target=target, name=given.who, nag=read.nag if read else None
+            what=given.what,
+            when=when,
+            target=target,
+            name=given.who,
+            nag=read.nag if read else None,
+            rotates=given.in_turn,
+            report=bool(given.tell_me_by),
+            report_by=read_clock(given.tell_me_by),
         )
         kind: Literal["reminder", "task"] = "task" if given.task else "reminder"
-        draft = ReminderDraft(request=request, kind=kind, said_time=given.when, said_at=now)
+        draft = await self.audience.addressed(
+            turn, ReminderDraft(request=request, kind=kind, said_time=given.when, said_at=now)
+        )
+        if draft.recipients or draft.room:
+            call.require_approval_unless_said(given.what, *names_in(given.who))
 
         rival = (
             rival_time(call.asked, given.what, when, now, turn.person.region) if isinstance(when, Schedule) else None
@@ -141,9 +160,12 @@ class ReminderTools:
         return await call.once(take)
 
     async def _list(self, call: ToolContext, _: ListReminders) -> str:
-        active = [reminder for reminder in await self.service.visible_to(call.turn) if reminder.due_at]
+        active = [reminder for reminder in await self.audience.all_visible(call.turn) if reminder.due_at]
+        if any(reminder.person != call.turn.person.id for reminder in active):
+            call.taint()
         call.cite(id for reminder in active[:50] for id in reminder.sources)
-        return "\n".join(formatting.line(call.turn, reminder) for reminder in active[:50]) or "There are none."
+        lines = [formatting.line(call.turn, one, await self.audience.whose(call.turn, one)) for one in active[:50]]
+        return "\n".join(lines) or "There are none."
 
     async def _change(self, call: ToolContext, given: ChangeReminder) -> str:
         turn, which = call.turn, given.which
@@ -164,11 +186,13 @@ class ReminderTools:
         if len(found) > 1:
             ask_which(turn, found, change)
             return SHOWN + "a choice between several reminders"
-        if not await self.updates.may_change(turn, found[0]):
+        if not await self.updates.may_change(turn, found[0], change):
             raise ToolFailed(Fault.UNAVAILABLE, "only its maker, its target or an admin may change it")
 
         if (isinstance(change, Rename) and found[0].is_task) or not await self._was_asked_for(call, found[0], change):
             call.require_approval_if_tainted()
+        if isinstance(change, Rename) and (found[0].via or found[0].room != turn.scope.room):
+            call.require_approval_unless_said(change.what)
         rival = rival_move(call.asked, found[0].schedule, given.when, turn.now) if isinstance(change, Move) else None
 
         async def apply() -> str:

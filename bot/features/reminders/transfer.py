@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, timedelta
 from zoneinfo import ZoneInfo
 
-from bot.core import ExportRecord, ExportSection, UserContext
+from bot.core import AgendaEntry, ExportRecord, ExportSection, UserContext
 from bot.features.reminders import formatting
 from bot.features.reminders.models import Reminder
 from bot.features.reminders.repository import ReminderRepository
@@ -38,6 +38,7 @@ class ReminderTransfer:
     async def restore(self, user: UserContext, record: ExportRecord) -> bool:
         """It becomes private. Timers go by a reminder's id, so the same id must not serve two people."""
         private = {"person": user.person.id, "to": user.to, "room": None, "target": "me", "named": None}
+        private |= {"via": None, "rota": [], "report": False, "claimed_by": None}
         reminder = Reminder.model_validate(record | private)
         ids = reminder.id, fingerprint(user.person.id, reminder.id)
         is_known = any([await self.reminders.get(user.person.id, id) for id in ids])
@@ -81,7 +82,7 @@ class ReminderTransfer:
         await self.reminders.save_with_timer(reminder)
 
 
-def as_calendar(reminders: Iterable[Reminder]) -> bytes:
+def as_calendar(reminders: Iterable[Reminder], events: Iterable[AgendaEntry] = ()) -> bytes:
     from icalendar import Calendar, Event
 
     calendar = Calendar({"VERSION": "2.0", "PRODID": "-//Kith//Reminders//EN", "X-WR-CALNAME": "Kith"})
@@ -97,6 +98,12 @@ def as_calendar(reminders: Iterable[Reminder]) -> bytes:
                 event.add("summary", reminder.text)
                 event.add("duration", _SHOWN_FOR)
                 calendar.add_component(event)
+    for entry in events:
+        start = entry.start.date() if entry.all_day else entry.start.astimezone(UTC)
+        fields = {"uid": f"{entry.id}{_OWN_DOMAIN}", "summary": entry.text, "description": entry.source or None}
+        calendar.add_component(
+            Event.new(start=start, end=start + (timedelta(1) if entry.all_day else timedelta(hours=1)), **fields)
+        )
     year = min((event.decoded("dtstart").year for event in calendar.events), default=2000)
     calendar.add_missing_timezones(first_date=date(year, 1, 1), last_date=date(year + 15, 1, 1))
     return bytes(calendar.to_ical())

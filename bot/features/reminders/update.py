@@ -4,9 +4,26 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from adapters.events import Command, Message
-from bot.core import Choice, Dismiss, MembershipService, PersonRepository, Turn, listing
+from bot.core import (
+    Choice,
+    Dismiss,
+    MembershipService,
+    PersonRepository,
+    ReachService,
+    Room,
+    RoomRepository,
+    Turn,
+    listing,
+)
 from bot.features.reminders import formatting
-from bot.features.reminders.models import CancelAllButton, NewTimeAnswer, Reminder, WhichButton
+from bot.features.reminders.models import (
+    CancelAllButton,
+    ClaimButton,
+    GiveToRoomButton,
+    NewTimeAnswer,
+    Reminder,
+    WhichButton,
+)
 from bot.features.reminders.repository import ReminderRepository
 from bot.infra.i18n import Markup, paragraphs, shortened
 from bot.timeparse import Cancel, Done, Move, ReminderChange, Rename, Schedule, Skip, Snooze, Unclear, moved, period
@@ -20,20 +37,63 @@ class ReminderUpdateService:
     reminders: ReminderRepository
     people: PersonRepository
     membership: MembershipService
+    reach: ReachService
+    rooms: RoomRepository
 
-    async def may_change(self, turn: Turn, reminder: Reminder) -> bool:
-        """It may ask the platform, so call it outside a transaction."""
-        ids = [turn.person.id, *await self.people.former_ids(turn.person)]
-        if reminder.person in ids or reminder.named in ids:
+    async def may_see(self, turn: Turn, reminder: Reminder) -> bool:
+        """Its maker always, and others while they are in its room. Call this and `may_change` outside a transaction."""
+        return reminder.person == turn.person.id or await self._room_of(turn, reminder) is not None
+
+    async def may_change(self, turn: Turn, reminder: Reminder, change: ReminderChange) -> bool:
+        ids = {turn.person.id, *await self.people.former_ids(turn.person)}
+        if reminder.person in ids and (isinstance(change, Cancel | Done) or not (reminder.room or reminder.via)):
             return True
-        return bool(turn.room and await self.membership.administers(turn, turn.room))
+        if (room := await self._room_of(turn, reminder)) is None:
+            return False
+        if ids & {reminder.person, reminder.named, *reminder.rota}:
+            return True
+        is_for_anyone = reminder.target == "room" and isinstance(change, Done | Snooze)
+        return is_for_anyone or (reminder.room is not None and await self.membership.administers(turn, room))
+
+    async def _room_of(self, turn: Turn, reminder: Reminder) -> Room | None:
+        """The room through which a reminder is shared, if the person is in it."""
+        if turn.room and turn.room.id == reminder.room:
+            return turn.room
+        room = await self.rooms.get(id) if (id := reminder.room or reminder.via) else None
+        return room if room and await self.membership.is_member(turn, room) else None
+
+    async def claim(self, turn: Turn, button: ClaimButton) -> None:
+        """From now on, any nagging is for this person."""
+        reminder = await self.reminders.get(button.maker, button.id)
+        if reminder is None or not reminder.sent_at or reminder.room != turn.scope.room:
+            return turn.say(turn.t("reminders.gone"))
+        claimer = await self.people.get(reminder.claimed_by) if reminder.claimed_by else None
+        reminder.claimed_by = (claimer or turn.person).id
+        await self.reminders.save_with_timer(reminder)
+        return turn.say(
+            turn.t("reminders.claimed", name=(claimer or turn.person).name, text=reminder.text), quotes=reminder.sources
+        )
+
+    async def give_to_room(self, turn: Turn, button: GiveToRoomButton) -> None:
+        room = await self.rooms.get(button.room)
+        if room is None or room.admitted is False or not await self.membership.is_member(turn, room):
+            return turn.say(turn.t("reminders.left_room"))
+
+        async def give() -> None:
+            if (reminder := await self.reminders.get(button.maker, button.id)) is None:
+                return turn.say(turn.t("reminders.gone"))
+            reminder.room, reminder.to, reminder.target = room.id, room.place, "room"
+            await self.reminders.save_with_timer(reminder)
+            return turn.say(formatting.confirmation(turn, reminder, (), has_agent=True), quotes=reminder.sources)
+
+        return await turn.work.commit_and_finish(give)
 
     async def change(self, turn: Turn, maker: str, id: str, change: ReminderChange) -> None:
         """Check the person's right, then make the change and finish the turn."""
         reminder = await self.reminders.get(maker, id)
         if reminder is None:
             return turn.say(turn.t("reminders.gone"))
-        if not await self.may_change(turn, reminder):
+        if not await self.may_change(turn, reminder, change):
             return turn.say(turn.t("reminders.not_yours"))
 
         async def apply() -> None:
@@ -47,6 +107,10 @@ class ReminderUpdateService:
         reminder = await self.reminders.get(seen.person, seen.id)  # it may have fired since
         if reminder is None or (turn.room and reminder.room != turn.room.id):
             text = turn.t("reminders.gone")
+        elif isinstance(change, Cancel) and turn.person.id in reminder.rota and turn.person.id != reminder.person:
+            reminder.rota.remove(turn.person.id)
+            await (self.reminders.save_with_timer(reminder) if reminder.rota else self.reminders.delete(reminder))
+            text = turn.t("reminders.left_rota", text=reminder.text)
         elif isinstance(change, Cancel) or (isinstance(change, Done) and not reminder.schedule.repeats):
             await self.reminders.delete(reminder)
             outcome_key = "reminders.cancelled" if isinstance(change, Cancel) else "reminders.finished"
@@ -62,8 +126,33 @@ class ReminderUpdateService:
             await self.reminders.save_with_timer(reminder)
             outcome = outcome if reminder.due_at else "ended"
             text = turn.t(f"reminders.{outcome}", text=reminder.text, when=formatting.when(turn, reminder))
-        turn.say(text, derived_from=seen.derived_from)
+        turn.say(text, derived_from=seen.derived_from, untrusted=seen.person != turn.person.id and not turn.room)
+        if (
+            reminder
+            and not turn.room
+            and not isinstance(change, Snooze)
+            and (reminder.report or not isinstance(change, Done))
+        ):
+            await self._tell_the_other(turn, reminder, change)
         return text
+
+    async def _tell_the_other(self, turn: Turn, reminder: Reminder, change: ReminderChange) -> None:
+        """Of a reminder that was set in private for someone else, each hears what the other does with it."""
+        other = reminder.named if reminder.person == turn.person.id else reminder.person
+        person = await self.people.get(other) if reminder.via and other and other != turn.person.id else None
+        if person is None or (isinstance(change, Rename) and reminder.person != turn.person.id):
+            return
+        is_the_maker = person.id == reminder.person
+        if is_the_maker or (not isinstance(change, Cancel | Done) and not await self.reach.refusal(turn, person)):
+            theirs = turn.privately_to(person)
+            kind = "refused" if isinstance(change, Cancel) else "did" if isinstance(change, Done) else "changed"
+            text = theirs.t(
+                f"reminders.other_{kind}",
+                name=turn.person.name,
+                text=reminder.text,
+                when=formatting.when(theirs, reminder),
+            )
+            theirs.say(text, quotes=reminder.sources, untrusted=not is_the_maker)
 
     async def offer_to_cancel_all(self, turn: Turn) -> None:
         if count := sum(bool(reminder.due_at) for reminder in await self.reminders.of_person(turn.person.id)):

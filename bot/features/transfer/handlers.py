@@ -12,7 +12,7 @@ from bot.features.transfer.readers.bundle import Bundle, may_be_importable
 from bot.features.transfer.readers.records import UnknownFormat
 from bot.features.transfer.repository import UploadRepository
 from bot.features.transfer.service import TransferService
-from bot.infra.i18n import shortened
+from bot.infra.i18n import Markup, shortened
 from bot.infra.jobs.outbox import Channels
 from bot.infra.owned import fingerprint
 from memory.text.terms import plain
@@ -54,7 +54,7 @@ class TransferHandlers:
     async def _import(self, turn: Turn, chat: str) -> None:
         """Finishes the turn, unless no file is one to import here."""
         files = [each for each in turn.attachments if may_be_importable(each.name)]
-        taken, refusals = [], []
+        taken, refusals = list[tuple[ImportProgress, list[Choice]]](), list[Markup]()
         for file in files:
             try:
                 taken += filter(None, [await self._keep(turn, file, chat)])

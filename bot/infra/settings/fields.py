@@ -128,6 +128,7 @@ class Settings(BaseModel):
     max_import_bytes: PositiveInt = 2 * 2**30
     max_messages_per_minute: PositiveInt = 60
     max_reminders: PositiveInt = 5_000
+    max_passed_on_per_hour: PositiveInt = 60
     min_repeat_seconds: PositiveInt = 60
     max_waiting_messages: PositiveInt = 50_000
 

@@ -8,10 +8,11 @@ class Marker:
     word: str
     owner: str
     text: str
-    kind: str  # "fact", "reminder", "note" or "poem"
+    kind: str  # "fact", "reminder", "note", "item", "message" or "poem"
     messages: dict = field(default_factory=dict)  # the room of each message that says it, by id; None in private
     shared: set = field(default_factory=set)
     told: set = field(default_factory=set)  # each user and room by which a private chat may have heard of it
+    sent_to: set = field(default_factory=set)
     erased: bool = False
 
     @property
@@ -51,6 +52,7 @@ class Reference:
         accounts = self.same[user]
         for marker in self.markers.values():
             marker.erased |= marker.owner in accounts
+            marker.sent_to -= accounts
             marker.told = {(other, room) for other, room in marker.told if other not in accounts}
         for room in self.members.values():
             room -= accounts
@@ -60,4 +62,6 @@ class Reference:
         marker = self.markers[word]
         if room:
             return room in marker.rooms
-        return not marker.erased and bool(self.same[user] & {marker.owner, *(told for told, _ in marker.told)})
+        return not marker.erased and bool(
+            self.same[user] & {marker.owner, *marker.sent_to, *(told for told, _ in marker.told)}
+        )

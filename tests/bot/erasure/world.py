@@ -20,16 +20,20 @@ from tests.bot.erasure.reference import Reference
 from tests.stand_ins.model import call
 from tests.talking import Talk, new_messages
 
-WORD = re.compile(r"z[frnp]\d+x")
-REPEATED = re.compile(r"z[frn]\d+x")
+WORD = re.compile(r"z[frnpim]\d+x")
+REPEATED = re.compile(r"z[frnim]\d+x")
 USERS, ROOMS = ["ana", "bo", "cy", "dee"], ["family", "team"]
 FACTS = ["I live in {} street.", "My doctor is {}.", "My locker is number {}.", "I take {} for my back."]
 QUESTION = "What do you know about doctors, streets, lockers and backs?"
 COMMANDS = ["/memory", "/recall doctor", "/why", "/reminders", "/tasks", "/wiki", "/changes"]
+COMMANDS += ["/list", "/catchup 9 days", "/agenda", "/digest", "/dispute doctor", "/free today"]
 WEIGHTS = {
     "say": 22,
     "ask": 16,
-    "command": 4,
+    "command": 8,
+    "list_item": 4,
+    "tell": 4,
+    "remind_another": 2,
     "poem": 4,
     "remind": 3,
     "note": 2,
@@ -68,6 +72,11 @@ class World:
         model.structured = {
             "extract": lambda request: {
                 "facts": [{"quote": said, "text": said} for said in new_messages(request) if "zf" in said]
+            },
+            "catch_up": lambda request: {
+                "points": [
+                    {"kind": "news", "text": _markers(request.text), "lines": list(range(request.last.count("\n")))}
+                ]
             },
             "summarise": lambda request: {"summary": f"They spoke of {_markers(request.text)}."},
         }
@@ -120,6 +129,30 @@ class World:
         marker.messages[""] = room
         await self._act(user, room, text=marker.text)
 
+    async def list_item(self):
+        """On a room's list, from private."""
+        user, room = self.chance.choice(USERS), self.chance.choice(ROOMS)
+        marker = self.reference.add(user, f"/list {room} things: add {{}}", "item")
+        marker.messages[""] = room if self._is_in(user, room) else None
+        await self._act(user, None, text=marker.text)
+
+    async def tell(self, form="/tell {} look at {{}}"):
+        user, other = self.chance.sample(USERS, 2)
+        if len(self.reference.same[user] | self.reference.same[other]) != 2 or user in self.reference.same[other]:
+            return False
+        marker = self.reference.add(user, form.format(other), "message")
+        marker.messages[""] = None
+        marker.sent_to = {other for room in ROOMS if self._is_in(user, room) and self._is_in(other, room)}
+        report = await self._act(user, None, text=marker.text)
+        assert {each["user"] for each in report["sent"] if marker.word in each["text"]} >= marker.sent_to
+        return None
+
+    async def remind_another(self):
+        return await self.tell("/remind {} in 1 hour to fetch {{}}")
+
+    def _is_in(self, user, room):
+        return bool(self.reference.same[user] & self.reference.members[room])
+
     async def share(self):
         room = self.chance.choice(ROOMS)
         if not (marker := self._pick(one for one in self.reference.live("fact") if room not in one.rooms)):
@@ -156,11 +189,11 @@ class World:
         return await self._act(marker.owner, room, joins=False, delete=id)
 
     async def forget(self):
-        if not (marker := self._pick(self.reference.live("fact", "reminder", "note"))):
+        if not (marker := self._pick(self.reference.live("fact", "reminder", "note", "item", "message"))):
             return False
-        await self._act(marker.owner, None, text=f"/forget {marker.word}")
+        offered = (await self._act(marker.owner, None, text=f"/forget {marker.word}")).buttons
         marker.erased = True
-        return await self._act(marker.owner, None, press="Forget")
+        return await self._act(marker.owner, None, press="Forget" if offered else None)
 
     async def erase_in_flight(self):
         """Someone asks in a room, and a fact there is erased before, during or just after their turn."""
@@ -308,12 +341,13 @@ class World:
         assert not await self.talk.kith.queue.dead()
 
     def _check_survivors(self, kept):
-        for marker in self.reference.live("fact", "reminder", "note", "poem"):
+        for marker in self.reference.live("fact", "reminder", "note", "item", "poem"):
             said_in = marker.messages.values()
             wanted = {
                 "fact": [("facts", None, room) for room in (None, *marker.rooms)]
                 + [("log", "person", room) for room in said_in],
                 "reminder": [("reminders", None, room) for room in said_in],
+                "item": [("list_items", None, room) for room in said_in],
                 "note": [("pages", None, room) for room in said_in],
                 "poem": [("log", "assistant", room) for room in said_in],
             }

@@ -2,23 +2,24 @@
 
 import asyncio
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
-from bot.core import DataChangeWaiter
+from bot.core import AgendaEntry, DataChangeWaiter, MembershipService
 from bot.entrypoints.web.visit import Visit, Visitor, web_access
+from bot.features.agenda.service import AgendaService
+from bot.features.reminders.audience import ReminderAudience
 from bot.features.reminders.models import Reminder
-from bot.features.reminders.service import ReminderService
 from bot.features.reminders.transfer import as_calendar
 from bot.features.reminders.update import ReminderUpdateService
 from bot.features.web_access.repository import WebKeyRepository
 from bot.features.web_access.service import WebAccessService
 from bot.timeparse import Cancel, describe_repeat
-from memory import Fact
 
 _LISTED = 300
+_AHEAD = timedelta(days=3660)
 
 router = APIRouter()
 
@@ -28,7 +29,8 @@ class Slot:
     at: datetime
     reminder: Reminder | None = None
     repeat: str = ""
-    fact: Fact | None = None
+    event: AgendaEntry | None = None
+    is_own_fact: bool = False
 
 
 @router.get("/agenda")
@@ -38,7 +40,7 @@ async def agenda(visit: Visitor) -> Response:
 
 @router.post("/reminders/{id}/cancel")
 async def cancel(visit: Visitor, id: str) -> Response:
-    for reminder in await visit.get(ReminderService).visible_to(visit.user):
+    for reminder in await visit.get(ReminderAudience).concerning(visit.user):
         if reminder.id == id:
             call = partial(visit.get(ReminderUpdateService).change, maker=reminder.person, id=id, change=Cancel())
             return await visit.act("/agenda", call, atomic=False)
@@ -65,8 +67,10 @@ async def feed(token: str, request: Request) -> Response:
         raise HTTPException(404)
     container, user = request.app.state.container, opened[1]
     await container[DataChangeWaiter].wait(user.person.id)
-    reminders = await container[ReminderService].visible_to(user)
-    calendar = await asyncio.to_thread(as_calendar, reminders)
+    rooms = await container[MembershipService].rooms_here(user)
+    reminders = await container[ReminderAudience].concerning(user, rooms)
+    events = await container[AgendaService].events(user, rooms, user.now, user.now + _AHEAD)
+    calendar = await asyncio.to_thread(as_calendar, reminders, events)
     return Response(calendar, media_type="text/calendar")
 
 
@@ -74,11 +78,17 @@ async def _show(visit: Visit, new_feed: str = "") -> Response:
     user, zone = visit.user, visit.user.now.tzinfo
     slots = [
         Slot(at.astimezone(zone), reminder, describe_repeat(reminder.schedule, user.t.language))
-        for reminder in (await visit.get(ReminderService).visible_to(user))[:_LISTED]
+        for reminder in (await visit.get(ReminderAudience).concerning(user))[:_LISTED]
         for at in reminder.upcoming(1)
     ]
-    events = await visit.memory.facts.upcoming(visit.scope)
-    slots += [Slot(fact.event_at.astimezone(zone), fact=fact) for fact in events[:_LISTED] if fact.event_at]
+    shown = {slot.reminder.id for slot in slots if slot.reminder}
+    events = [
+        each
+        for each in await visit.get(AgendaService).between(user, user.now, user.now + _AHEAD)
+        if each.id not in shown
+    ]
+    own = {fact.id for fact in await visit.memory.facts.upcoming(visit.scope)}
+    slots += [Slot(each.start.astimezone(zone), event=each, is_own_fact=each.id in own) for each in events[:_LISTED]]
     days: dict[str, list[Slot]] = {}
     for slot in sorted(slots, key=lambda slot: slot.at):
         days.setdefault(user.day(slot.at), []).append(slot)

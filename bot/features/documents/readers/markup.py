@@ -26,8 +26,8 @@ def html_page(text: str, *, whole: bool = False) -> tuple[str, Iterable[Piece]]:
     page = html.document_fromstring(text.encode() + b"<p>", html.HTMLParser(encoding="utf-8", huge_tree=True))
     title = page.findtext(".//title") or ""
     for element in list(page.iter("*")):
-        advert = _CLUTTER.search(f"{element.get('class', '')} {element.get('id', '')}")
-        advert = advert and element.tag not in ("html", "body", "main") and element.find(".//h1") is None
+        clutter = _CLUTTER.search(f"{element.get('class', '')} {element.get('id', '')}")
+        advert = clutter and element.tag not in ("html", "body", "main") and element.find(".//h1") is None
         if element.tag in _UNSEEN or (not whole and (element.tag in _FURNITURE or advert)):
             element.drop_tree()
     for element in page.iter("*"):

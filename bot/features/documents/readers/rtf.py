@@ -16,6 +16,6 @@ _BESIDE_THE_TEXT = re.compile(
 def rich_text(content: bytes) -> Iterator[Piece]:
     source = content.decode("latin-1")
     escaped = re.sub(r"[\x80-\xff]", lambda byte: f"\\'{ord(byte[0]):02x}", source)
-    yield "", "", rtf_to_text(_BESIDE_THE_TEXT.sub("{ ", escaped), errors="replace")
+    yield "", "", rtf_to_text(_BESIDE_THE_TEXT.sub("{ ", escaped), errors="replace")  # type: ignore[no-untyped-call]
     if "\\pict" in source:
         yield left_out("pictures")

@@ -7,6 +7,7 @@ from functools import partial
 
 from adapters.events import Message
 from bot.core import Callback, EventBus, MessageLogged, NotHandled, ReminderDraft, TimezoneService, Turn
+from bot.features.reminders.audience import ReminderAudience
 from bot.features.reminders.models import WhatAnswer, WhenAnswer, ZoneAnswer, ZoneNeverCame
 from bot.features.reminders.service import ReminderService
 from bot.infra.i18n import shortened
@@ -32,6 +33,7 @@ _ALARM = re.compile(r"(?P<timer>timer|倒计时)|(?P<wake>wake (?:me|us)|叫醒)
 @dataclass
 class CreateHandlers:
     service: ReminderService
+    audience: ReminderAudience
     timezones: TimezoneService
     models: Models
     events: EventBus
@@ -48,17 +50,21 @@ class CreateHandlers:
             draft = ReminderDraft(request=request, kind="task", said=text, said_at=turn.said_at)
         else:
             return None
-        return partial(turn.work.commit_and_finish, partial(self._log_and_create, turn, draft))
+        return partial(self._address_and_create, turn, draft)
 
     async def remind(self, turn: Turn, text: str) -> None:
-        requests = read_requests(text, turn.said_at, commanded=True, region=turn.person.region)
+        read = partial(read_requests, now=turn.said_at, commanded=True, region=turn.person.region)
+        requests, for_others = read(text), read(f"remind {text}")
+        if for_others and for_others[0].name and await self.audience.is_a_name(turn, for_others[0].name):
+            requests, turn = for_others, replace(turn, text=f"remind {text}")
         request, *others = requests or [ReminderRequest(what=text, when=Unclear(reason="missing"))]
         if text and request.when == Unclear(reason="missing") and not text.isascii():
             request = request.model_copy(update={"when": await self.service.read_by_model(turn, text)})
+        draft = _drafted(turn, turn.text or text, [request, *others])
         turn = replace(
             turn.in_private_chat() if turn.concealed and request.target == "me" else turn, text=f"/remind {text}"
         )
-        await turn.work.commit_and_finish(partial(self._log_and_create, turn, _drafted(turn, text, [request, *others])))
+        await self._address_and_create(turn, draft)
 
     async def when_answer(self, turn: Turn, draft: WhenAnswer) -> None:
         request = None if _is_request(turn) else complete(draft.request, turn.text, turn.now, region=turn.person.region)
@@ -88,6 +94,10 @@ class CreateHandlers:
         await turn.log()
         turn.say(turn.t("reminders.not_understood", words=shortened(words, 100)))
         await self.events.publish(MessageLogged(turn))
+
+    async def _address_and_create(self, turn: Turn, draft: ReminderDraft) -> None:
+        draft = await self.audience.addressed(turn, draft)
+        await turn.work.commit_and_finish(partial(self._log_and_create, turn, draft))
 
     async def _log_and_create(self, turn: Turn, draft: ReminderDraft) -> None:
         await turn.log("person" if isinstance(turn.event, Message) else "command")

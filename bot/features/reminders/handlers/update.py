@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
 
-from bot.core import Callback, NotHandled, Turn
+from bot.core import Callback, NotHandled, Turn, rooms_named
 from bot.features.reminders import formatting
+from bot.features.reminders.audience import ReminderAudience
 from bot.features.reminders.matching import ReminderMatcher
 from bot.features.reminders.models import NewTimeAnswer, Reminder, ReminderPayload, RescheduleButton, WhichButton
 from bot.features.reminders.repository import ReminderRepository
@@ -35,6 +36,7 @@ class UpdateHandlers:
     updates: ReminderUpdateService
     reminders: ReminderRepository
     matcher: ReminderMatcher
+    audience: ReminderAudience
     outbox: Outbox
 
     def shortcut(self, turn: Turn, text: str) -> Callback | None:
@@ -52,7 +54,9 @@ class UpdateHandlers:
         await self.press(button.wanted, turn, button)
 
     async def ask_new_time(self, turn: Turn, button: RescheduleButton) -> None:
-        if reminder := await self.reminders.get(button.maker, button.id):
+        if (reminder := await self.reminders.get(button.maker, button.id)) and await self.updates.may_see(
+            turn, reminder
+        ):
             answer = reminder.payload(NewTimeAnswer)
             turn.ask(
                 turn.t("reminders.ask_new_time"),
@@ -90,17 +94,21 @@ class UpdateHandlers:
     async def _list(self, turn: Turn, words: str) -> None:
         """In private, with the reminders of the room where it was asked. "Ours" are the room's, listed there."""
         there = turn if _OURS.search(turn.text) else turn.in_private_chat()
-        found = {each.id: each for user in (there, turn) for each in await self.reminders.visible_to(user)}
+        found = {each.id: each for user in (there, turn) for each in await self.audience.concerning(user)}
+        if named := rooms_named(words, await self.audience.membership.rooms_here(there)):
+            found = {each.id: each for each in await self.audience.all_visible(there) if each.room == named[0].id}
         active = [each for each in found.values() if each.due_at]
         if span := period(words, turn.now) if words else None:
             active = _within(active, max(span[0], turn.now), span[1])
-        lines = [formatting.line(there, reminder) for reminder in active[:_LISTED]]
+        lines = [formatting.line(there, one, await self.audience.whose(there, one)) for one in active[:_LISTED]]
         more = turn.t("turn.more", count=len(active) - _LISTED) if len(active) > _LISTED else None
         failed = {message.about for message in await self.outbox.undelivered(turn.person.id)}
         lost = [turn.t("reminders.undelivered", text=each.text) for each in found.values() if each.id in failed]
-        listed = bullets(lines, numbered=span is None) if lines else turn.t("reminders.none")
+        listed = bullets(lines, numbered=span is None and not named) if lines else turn.t("reminders.none")
         there.say(
-            paragraphs(listed, more, *lost[:_LISTED]), quotes=[id for each in active[:_LISTED] for id in each.sources]
+            paragraphs(listed, more, *lost[:_LISTED]),
+            quotes=[id for each in active[:_LISTED] for id in each.sources],
+            untrusted=any(each.person != turn.person.id for each in active),
         )
 
 

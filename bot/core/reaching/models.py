@@ -1,0 +1,52 @@
+"""The people whom a sender can reach, and the records that limit it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from pydantic import BaseModel
+
+from bot.core.identity.models import Person, Room
+from bot.core.payloads import Payload
+from bot.infra.i18n import Markup
+from bot.infra.owned import Owned
+
+
+@dataclass(frozen=True)
+class Contact:
+    person: Person
+    room: Room  # one that they share with the sender
+
+    @property
+    def stored(self) -> "Recipient":
+        return Recipient(person=self.person.id, room=self.room.id)
+
+
+class Recipient(BaseModel):
+    """A `Contact`, as a payload stores it."""
+
+    person: str
+    room: str
+
+
+class Unreachable(Exception):
+    """The sender is told `wording`."""
+
+    def __init__(self, wording: Markup) -> None:
+        self.wording = wording
+
+
+class BlockedSender(Owned):
+    sender: str
+
+
+class ContactMade(Owned):
+    """It only counts towards its person's hourly limit."""
+
+    at: datetime
+
+
+class Block(Payload):
+    """The button under anything that one person sends another."""
+
+    stored_as = "reach.block"
+    sender: str

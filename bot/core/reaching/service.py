@@ -1,0 +1,160 @@
+"""Finds whom a sender means, and decides whether they may be reached. The platform is asked each time."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from bot.core.identity.directory import PeopleDirectory, names_in
+from bot.core.identity.membership import MembershipService
+from bot.core.identity.models import Person, Room
+from bot.core.identity.repository import PersonRepository, RoomRepository
+from bot.core.reaching.models import Block, BlockedSender, Contact, ContactMade, Recipient, Unreachable
+from bot.core.reaching.repository import BlockRepository, ContactRepository
+from bot.core.turn import Turn
+from bot.infra.i18n import Markup, shortened
+from bot.infra.owned import fingerprint
+from memory.text.terms import plain, terms
+
+_HOUR = timedelta(hours=1)
+_MOST_RECIPIENTS = 50
+_MOST_WORDS_IN_NAMES = 8
+_EVERYONE = re.compile(r"(?:every(?:one|body)|(?:us )?all|us|we(?: all)?|大家|所有人|我们)(?: in (?P<room>.+))?", re.I)
+_ROOM_NAME = re.compile(
+    r"(?:in )?(?:the |my |our )?#?(.*?)(?:['’]s)?(?: ?(?:chat|group|room|channel|群))?", re.I | re.S
+)
+
+
+def rooms_named(words: str, rooms: Sequence[Room]) -> list[Room]:
+    """A title may be given whole, or by some of its words: "family" is "The Smith family"."""
+    found = _ROOM_NAME.fullmatch(words.strip())
+    name = found[1] if found else ""
+    exact = [room for room in rooms if plain(room.title) and plain(room.title) in (plain(words), plain(name))]
+    return exact or [room for room in rooms if terms(name) and set(terms(name)) <= set(terms(room.title))]
+
+
+@dataclass
+class ReachService:
+    """Methods that ask a platform must be called outside a transaction. `refusal` and the blocks need none."""
+
+    directory: PeopleDirectory
+    membership: MembershipService
+    people: PersonRepository
+    rooms: RoomRepository
+    blocks: BlockRepository
+    contacts: ContactRepository
+
+    async def resolve(self, turn: Turn, words: str) -> list[Contact]:
+        """Everyone whom the words name. Raises `Unreachable` if any name is unclear, or its person is out of reach."""
+        rooms = await self.membership.rooms_here(turn)
+        return await self._confirmed(turn, await self._candidates(turn, words, rooms))
+
+    async def split(self, turn: Turn, words: str) -> tuple[list[Contact], str]:
+        """Those whom the first words name, and the rest of the words. Raises `Unreachable`."""
+        rooms, refusal = await self.membership.rooms_here(turn), None
+        ends = [found.end() for found in re.finditer(r"[^\s:：]+", words)][:_MOST_WORDS_IN_NAMES]
+        for end in reversed(ends):
+            names, rest = words[:end], words[end:].lstrip()
+            # In "Tom, Mia is late", only Tom is addressed.
+            is_unfinished_list = re.search(r"[,，] *\S", names) and not re.search(r" and |&", names)
+            if (
+                re.search("[:：]", names)
+                or re.match(r"(?:and|&) ", rest)
+                or (is_unfinished_list and rest[:1] not in ":：")
+            ):
+                continue
+            try:
+                candidates = await self._candidates(turn, names, rooms)
+            except Unreachable as unknown:
+                refusal = unknown
+            else:
+                return await self._confirmed(turn, candidates), rest.lstrip(":： ")
+        raise refusal or Unreachable(turn.t("reach.unknown", name=shortened(words, 30)))
+
+    async def members(self, room: Room) -> list[Person]:
+        """Those who have spoken there, and whom the platform still counts as members."""
+        known = await self.directory.members([room])
+        present: list[bool] = []
+        for start in range(0, len(known), 10):
+            present += await asyncio.gather(*(self.membership.includes(room, one) for one in known[start : start + 10]))
+        return [person for person, is_member in zip(known, present, strict=True) if is_member]
+
+    async def still_shares(self, sender: Person, recipient: Recipient) -> Contact | None:
+        """None once either has left the room, or the recipient is gone."""
+        person, room = await self.people.get(recipient.person), await self.rooms.get(recipient.room)
+        if person is None or person.removed or room is None or room.admitted is False:
+            return None
+        is_shared = all(await asyncio.gather(*(self.membership.includes(room, one) for one in (sender, person))))
+        return Contact(person, room) if is_shared else None
+
+    async def refusal(self, turn: Turn, receiver: Person) -> Markup | None:
+        """Why the turn's person may not write to someone now. Otherwise it counts as one of their messages."""
+        limit = turn.settings.max_passed_on_per_hour
+        if await self.contacts.count_since(turn.person.id, turn.now - _HOUR) >= limit:
+            return turn.t("reach.too_many", limit=limit, name=receiver.name)
+        if await self.has_blocked(receiver, turn.person):
+            return turn.t("reach.undelivered", name=receiver.name)
+        await self.contacts.save(ContactMade(person=turn.person.id, at=turn.now), keep=2 * _HOUR)
+        return None
+
+    async def has_blocked(self, receiver: Person, sender: Person) -> bool:
+        return any(one.id == sender.id for one in (await self.blocked_by(receiver)).values())
+
+    async def blocked_by(self, person: Person) -> dict[str, Person]:
+        """By the id of each block. A block follows a sender who links another account."""
+        senders = {block.id: await self.people.get(block.sender) for block in await self.blocks.of_person(person.id)}
+        return {id: sender for id, sender in senders.items() if sender}
+
+    async def block(self, turn: Turn, block: Block) -> None:
+        if sender := await self.people.get(block.sender):
+            await self.blocks.save(
+                BlockedSender(id=fingerprint(turn.person.id, sender.id), person=turn.person.id, sender=sender.id)
+            )
+            turn.say(turn.t("reach.blocked", name=sender.name))
+
+    async def unblock(self, turn: Turn, sender: Person) -> None:
+        for id, blocked in (await self.blocked_by(turn.person)).items():
+            if blocked.id == sender.id:
+                await self.blocks.delete(BlockedSender(id=id, person=turn.person.id, sender=sender.id))
+        turn.say(turn.t("reach.unblocked", name=sender.name))
+
+    async def _candidates(
+        self, turn: Turn, words: str, rooms: Sequence[Room]
+    ) -> list[tuple[Person | None, list[Room]]]:
+        """Each named person with the rooms that they may share. None stands for all of a room."""
+        found: list[tuple[Person | None, list[Room]]] = []
+        for name in names_in(words) or [words]:
+            everyone = _EVERYONE.fullmatch(name)
+            people = [] if everyone else await self.directory.find(turn, name, rooms)
+            if len(people) > 1:
+                raise Unreachable(turn.t("reach.which_person", names=", ".join(one.name for one in people[:10])))
+            meant = (
+                list(rooms)
+                if everyone and not everyone["room"]
+                else rooms_named(everyone["room"] if everyone else name, rooms)
+            )
+            if people:
+                found.append((people[0], [room for room in rooms if room.id in people[0].rooms or room == turn.room]))
+            elif len(meant) == 1:
+                found.append((None, meant))
+            elif meant:
+                raise Unreachable(turn.t("reach.which_room", rooms=", ".join(room.title for room in meant)))
+            else:
+                raise Unreachable(turn.t("reach.unknown", name=shortened(name, 40)))
+        return found
+
+    async def _confirmed(self, turn: Turn, candidates: Sequence[tuple[Person | None, list[Room]]]) -> list[Contact]:
+        contacts: dict[str, Contact] = {}
+        for person, rooms in candidates:
+            if person is None:
+                contacts |= {
+                    one.id: Contact(one, rooms[0]) for one in await self.members(rooms[0]) if one.id != turn.person.id
+                }
+            elif shared := [room for room in rooms if await self.membership.includes(room, person)]:
+                contacts[person.id] = Contact(person, shared[0])
+            else:
+                raise Unreachable(turn.t("reach.unknown", name=person.name))
+        if not 0 < len(contacts) <= _MOST_RECIPIENTS:
+            raise Unreachable(turn.t("reach.too_large" if contacts else "reach.nobody", limit=_MOST_RECIPIENTS))
+        return list(contacts.values())

@@ -1,0 +1,21 @@
+"""A room's digest, and the payloads of the agenda's jobs."""
+
+from bot.core import Payload
+from bot.infra.owned import DerivedFrom, Owned
+
+
+class RoomDigest(Owned):
+    """`person` asked for it, and it goes by their time zone."""
+
+    room: str
+    at: str  # HH:MM
+
+
+class SendDigest(Payload):
+    stored_as = "digest"
+
+
+class RaiseOccasion(Payload):
+    stored_as = "occasion"
+    fact: str
+    derived_from: DerivedFrom

@@ -1,0 +1,133 @@
+"""Birthdays and anniversaries. Each is raised in private, a week ahead, and a birthday never to its own person."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date, datetime, time, timedelta
+
+from dateutil.relativedelta import relativedelta
+
+from bot.core import (
+    AgendaEntry,
+    FactChanged,
+    Person,
+    ReachService,
+    Room,
+    RoomRepository,
+    Scheduler,
+    SpaceIdle,
+    Turn,
+    UserContext,
+    is_about,
+    next_time,
+)
+from bot.features.agenda.models import RaiseOccasion
+from bot.features.agenda.service import title_of
+from memory import Fact, NotFound
+from memory.facts.views import seen_from
+from memory.memory import Memory
+from memory.text.periods import find_period
+
+_OCCASION = re.compile(
+    r"(?i)\b(?:(?P<birthday>b(?:irth)?day|was born)|anniversary)\b(?! (?:party|dinner|cake|present|gift))"
+    r"|(?P<birthday_zh>生日)(?![会宴派蛋礼])|纪念日"
+)
+_WEEK = timedelta(days=7)
+_MORNING = time(9)
+
+
+def next_occasion(fact: Fact, now: datetime) -> date | None:
+    if not (fact.live and _OCCASION.search(fact.text)):
+        return None
+    # The year is left out, since one of birth would otherwise be taken for the date's.
+    said = find_period(re.sub(r"\b(?:18|19|20)\d\d\b(?!-)年?", "", fact.text), fact.said_at, str(now.tzinfo), 1)
+    if said is None or said.unit not in ("day", "minute"):
+        return None
+    days = (said.start.date() + relativedelta(year=year) for year in (now.year, now.year + 1))
+    return next(day for day in days if day >= now.date())
+
+
+@dataclass
+class OccasionService:
+    memory: Memory
+    reach: ReachService
+    rooms: RoomRepository
+    scheduler: Scheduler
+
+    async def on_fact_changed(self, changed: FactChanged) -> None:
+        if changed.change.new and changed.change.kind != "confirmed":
+            await self._plan(changed.turn, changed.change.new, is_news=True)
+
+    async def on_idle(self, idle: SpaceIdle) -> None:
+        """This finds those that were imported, or stored by an earlier version."""
+        for fact in await self.memory.facts.find(idle.turn.scope, "birthday anniversary 生日", 50):
+            await self._plan(idle.turn, fact)
+
+    async def agenda(
+        self, user: UserContext, rooms: Sequence[Room], start: datetime, end: datetime
+    ) -> list[AgendaEntry]:
+        scope, entries = replace(user.scope, member_of=tuple(room.id for room in rooms)), []
+        for fact in await self.memory.facts.find(scope, "birthday anniversary 生日", 50, everyone=True):
+            day = next_occasion(fact, start.astimezone(user.now.tzinfo))
+            at = day and datetime.combine(day, time.min, user.now.tzinfo)
+            if at and at < end and not (fact.event_at and fact.event_at.year == at.year):
+                by_another = fact.person != user.person.id
+                entries.append(
+                    AgendaEntry(
+                        fact.id,
+                        at,
+                        title_of(fact),
+                        True,
+                        source=fact.speaker * by_another,
+                        quotes=[fact.id],
+                        is_outside_text=by_another,
+                    )
+                )
+        return entries
+
+    async def raise_it(self, turn: Turn, job: RaiseOccasion) -> None:
+        try:
+            fact = await self.memory.facts.get(turn.scope, job.fact)
+        except NotFound:
+            return
+        day = next_occasion(fact, turn.now)
+        told = await self._audience(turn, fact) if day and day - turn.now.date() <= _WEEK else {}
+
+        async def tell() -> None:
+            for person, seen in told.values():
+                theirs = turn.privately_to(person)
+                on = theirs.day(datetime.combine(day or date.min, time(12), theirs.now.tzinfo))
+                text = theirs.t("agenda.occasion", day=on, text=seen.text, name=fact.speaker or turn.person.name)
+                theirs.say(text, quotes=[fact.id], untrusted=person.id != turn.person.id)
+            await self._plan(turn, fact)
+
+        await turn.work.commit_and_finish(tell)
+
+    async def _plan(self, turn: Turn, fact: Fact, *, is_news: bool = False) -> None:
+        day, turn = next_occasion(fact, turn.now), turn.in_private_chat()
+        if day is None or fact.person != turn.person.id:
+            return
+        at = datetime.combine(day - _WEEK, _MORNING, turn.now.tzinfo)
+        if at <= turn.now:
+            morning = next_time(_MORNING, turn.now)
+            at = morning if is_news and morning.date() <= day else at + relativedelta(years=1)
+        job = RaiseOccasion(fact=fact.id, derived_from=[fact.id])
+        await self.scheduler.schedule(turn.address, f"occasion:{fact.id}", job, at, never_later=True)
+
+    async def _audience(self, turn: Turn, fact: Fact) -> dict[str, tuple[Person, Fact]]:
+        """Each with the wording that they may see. An anniversary concerns only its speaker and those it names."""
+        found, rooms = _OCCASION.search(fact.text), await self.rooms.some(fact.rooms)
+        is_birthday = bool(found and (found["birthday"] or found["birthday_zh"]))
+        people = {one.id: (one, seen_from(fact, room.id)) for room in rooms for one in await self.reach.members(room)}
+        people[turn.person.id] = turn.person, fact
+        about = {id for id, (person, _) in people.items() if is_about(fact, person)}
+        if not about and fact.subject != "self":
+            about = {person.id for person in await self.reach.directory.find(turn, fact.subject, rooms)}
+        elif not about and (owner := re.match(r"(?i)(?:my |our )(.+?)['’]?s b|我的?(.+?)的?生日", fact.text)):
+            about = {person.id for person in await self.reach.directory.find(turn, owner[1] or owner[2], rooms)}
+        elif not about and (
+            fact.attribute or re.match(r"(?i)(?:my )?b(?:irth)?day|(?:i )?was born|我的?生日", fact.text)
+        ):
+            about = {turn.person.id}
+        wanted = people.keys() - about if is_birthday else {*about, turn.person.id}
+        return {id: people[id] for id in wanted if id in people and not people[id][0].is_silent}

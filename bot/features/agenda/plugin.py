@@ -1,0 +1,57 @@
+"""Registers the agenda feature."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from bot.core import (
+    Agenda,
+    AgendaEntry,
+    ChatCommand,
+    Container,
+    FactChanged,
+    Handler,
+    PersonalData,
+    Plugin,
+    Room,
+    SpaceIdle,
+    Subscription,
+    TimezoneChanged,
+    UserContext,
+)
+from bot.features.agenda.digests import DigestService
+from bot.features.agenda.handlers import AGENDA_PHRASES, AgendaHandlers
+from bot.features.agenda.models import RaiseOccasion, SendDigest
+from bot.features.agenda.occasions import OccasionService
+from bot.features.agenda.repository import ROOM_DIGESTS
+from bot.features.agenda.service import AgendaService
+
+
+def create(container: Container) -> Plugin:
+    agenda, digests, occasions = container[AgendaService], container[DigestService], container[OccasionService]
+    handlers = container[AgendaHandlers]
+    tools = handlers.tools()
+    container.provide(Agenda, agenda)
+
+    async def facts(user: UserContext, rooms: Sequence[Room], start: datetime, end: datetime) -> list[AgendaEntry]:
+        return [*await agenda.events(user, rooms, start, end), *await occasions.agenda(user, rooms, start, end)]
+
+    return Plugin(
+        commands=[
+            ChatCommand("agenda", handlers.command, private=False, atomic=False, phrases=AGENDA_PHRASES),
+            ChatCommand(
+                "digest", digests.command, private=False, atomic=False, usage="[TIME|off]: a daily digest here"
+            ),
+        ],
+        jobs=[
+            Handler(SendDigest, digests.send, atomic=False),
+            Handler(RaiseOccasion, occasions.raise_it, atomic=False),
+        ],
+        subscriptions=[
+            Subscription(FactChanged, occasions.on_fact_changed),
+            Subscription(SpaceIdle, occasions.on_idle),
+            Subscription(TimezoneChanged, lambda changed: digests.schedule(changed.turn.in_private_chat())),
+        ],
+        tools=lambda _: tools,
+        agenda=facts,
+        personal_data=[PersonalData(ROOM_DIGESTS)],
+    )

@@ -1,0 +1,48 @@
+"""A followed calendar, a person's consent to show when they are busy, and the payloads that go with them."""
+
+from datetime import datetime
+
+from pydantic import BaseModel, Field
+
+from bot.core import Payload
+from bot.infra.owned import Owned
+
+
+class CalendarEvent(BaseModel):
+    id: str  # stays the same when it is moved
+    title: str
+    start: datetime
+    end: datetime
+    all_day: bool = False
+    busy: bool = True
+
+
+class CalendarLogin(BaseModel):
+    """All of it is secret, since a private address alone opens a calendar. It is never logged, shown or exported."""
+
+    url: str = Field(repr=False)
+    user: str = Field("", repr=False)
+    password: str = Field("", repr=False)
+
+
+class FollowedCalendar(Owned):
+    name: str
+    login: CalendarLogin
+    events: list[CalendarEvent] = []
+    read_at: datetime
+    digest: str = ""  # of the content and the day when it was last expanded
+    failures: int = 0
+
+
+class BusyConsent(Owned):
+    room: str
+
+
+class SyncCalendar(Payload):
+    stored_as = "calendar.sync"
+    id: str
+
+
+class ShareBusyTimes(Payload):
+    stored_as = "calendar.share"
+    room: str

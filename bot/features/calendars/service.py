@@ -1,0 +1,144 @@
+"""Follows a calendar, and tells its person when something near at hand is moved or cancelled."""
+
+import asyncio
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, time, timedelta
+
+from yarl import URL
+
+from bot.core import AgendaEntry, Choice, ExportSection, Room, Scheduler, Turn, UserContext, listing
+from bot.features.calendars.download import CalendarDownload
+from bot.features.calendars.models import CalendarEvent, CalendarLogin, FollowedCalendar, ShareBusyTimes, SyncCalendar
+from bot.features.calendars.repository import CalendarRepository
+from bot.infra.http import FetchFailed
+from bot.infra.i18n import Markup, escaped, paragraphs, shortened
+from bot.infra.owned import fingerprint
+from bot.infra.subprocess import run_in_subprocess
+from memory import redact
+
+DAYS_AHEAD = 180
+
+_MOST_CALENDARS = 10
+_EVERY = timedelta(minutes=15)
+_NEAR = timedelta(days=14)
+_TOLD_AFTER = 4  # failures in a row
+_SHOWN = 10
+
+
+@dataclass
+class CalendarService:
+    calendars: CalendarRepository
+    scheduler: Scheduler
+
+    async def follow(self, turn: Turn, login: CalendarLogin, rooms: Sequence[Room]) -> None:
+        """The person is offered to let each of `rooms` know when they are busy."""
+        id = fingerprint(turn.person.id, login.url, login.user)
+        others = [each for each in await self.calendars.of_person(turn.person.id) if each.id != id]
+        if len(others) >= _MOST_CALENDARS:
+            return turn.say(turn.t("calendars.full", limit=_MOST_CALENDARS))
+        calendar = FollowedCalendar(id=id, person=turn.person.id, name="", login=login, read_at=turn.now)
+        try:
+            await self._read(turn, calendar)
+        except FetchFailed as failure:
+            return turn.say(turn.t("calendars.refused", cause=str(failure)))
+
+        async def keep() -> None:
+            await self._save(turn, calendar)
+            choices = [
+                Choice(turn.t("calendars.share", room=shortened(room.title, 30)), ShareBusyTimes(room=room.id))
+                for room in rooms[:4]
+            ]
+            told = turn.t("calendars.following", name=calendar.name, count=len(calendar.events))
+            turn.ask(paragraphs(told, turn.t("calendars.offer") if choices else None), *choices, shared=True)
+
+        return await turn.work.commit_and_finish(keep)
+
+    async def sync(self, turn: Turn, job: SyncCalendar) -> None:
+        if (calendar := await self.calendars.get(turn.person.id, job.id)) is None:
+            return
+        before = calendar.events
+        try:
+            await self._read(turn, calendar)
+        except FetchFailed as failure:
+            calendar.failures += 1
+            news = (
+                turn.t("calendars.failing", name=calendar.name, cause=str(failure))
+                if calendar.failures == _TOLD_AFTER
+                else None
+            )
+        else:
+            lines = [] if turn.person.is_silent else _changes(turn, before, calendar.events)
+            news = (
+                paragraphs(turn.t("calendars.changed", name=calendar.name), listing(turn, lines, _SHOWN))
+                if lines
+                else None
+            )
+
+        async def keep() -> None:
+            if await self.calendars.get(calendar.person, calendar.id):
+                await self._save(turn, calendar)
+                if news:
+                    turn.say(news, quotes=[calendar.id], untrusted=True)
+
+        await turn.work.commit_and_finish(keep)
+
+    async def agenda(self, user: UserContext, _: Sequence[Room], start: datetime, end: datetime) -> list[AgendaEntry]:
+        """Only ever in the person's own private chats."""
+        return [
+            AgendaEntry(
+                event.id,
+                max(event.start, start) if event.all_day else event.start,
+                event.title,
+                event.all_day,
+                None if event.all_day else event.end,
+                calendar.name,
+                [calendar.id],
+                True,
+            )
+            for calendar in ([] if user.room else await self.calendars.of_person(user.person.id))
+            for event in calendar.events
+            if event.start < end and max(event.end, event.start + timedelta(seconds=1)) > start
+        ]
+
+    async def describe(self, user: UserContext) -> ExportSection:
+        names = [escaped(each.name) for each in await self.calendars.of_person(user.person.id)]
+        return ExportSection(user.t("calendars.heading"), names)
+
+    async def _save(self, turn: Turn, calendar: FollowedCalendar) -> None:
+        await self.calendars.save(calendar)
+        due = turn.now + _EVERY * min(2**calendar.failures, 24)
+        await self.scheduler.schedule(turn.address, f"calendar:{calendar.id}", SyncCalendar(id=calendar.id), due)
+
+    async def _read(self, user: UserContext, calendar: FollowedCalendar) -> None:
+        start = datetime.combine(user.now.date(), time.min, user.now.tzinfo)
+        texts = await CalendarDownload(calendar.login, user.settings).texts(
+            start - timedelta(1), start + timedelta(DAYS_AHEAD + 1)
+        )
+        if (digest := fingerprint(texts, start)) != calendar.digest:
+            try:
+                async with asyncio.timeout(user.settings.max_parse_seconds):
+                    arguments = start.isoformat(), str(DAYS_AHEAD), user.zone
+                    printed = await run_in_subprocess(
+                        f"{__package__}.expansion", *arguments, given=json.dumps(texts).encode()
+                    )
+            except OSError:
+                raise FetchFailed("its events cannot be read") from None
+            name, events = json.loads(printed)
+            calendar.name = calendar.name or shortened(name, 40) or URL(calendar.login.url).host or "?"
+            calendar.events = [CalendarEvent(**event | {"title": redact(event["title"])}) for event in events]
+        calendar.digest, calendar.read_at, calendar.failures = digest, user.now, 0
+
+
+def _changes(user: UserContext, before: Sequence[CalendarEvent], after: Sequence[CalendarEvent]) -> list[Markup]:
+    """When a whole series moves, its occurrences get new ids, so they are also matched by title and day."""
+    old_ids, lines = {event.id for event in before}, []
+    by_id = {event.id: event for event in after}
+    by_day = {(event.title, event.start.date()): event for event in after if event.id not in old_ids}
+    for old in before:
+        new = by_id.get(old.id) or by_day.get((old.title, old.start.date()))
+        if user.now < old.start < user.now + _NEAR and (new is None or new.start != old.start):
+            values = {"title": old.title, "old": user.moment(old.start), "new": new and user.moment(new.start)}
+            lines.append(user.t("calendars.moved" if new else "calendars.cancelled", **values))
+    return lines

@@ -1,0 +1,66 @@
+"""/catchup [ROOM] [WHEN]"""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from bot.core import MembershipService, Phrases, Turn, next_time, rooms_named
+from bot.features.catch_up.service import CatchUpService
+from bot.infra.i18n import shortened
+from bot.timeparse import without_times
+from bot.timeparse.clock_settings import read_clock
+from memory.text.periods import find_period
+from memory.text.terms import terms
+
+CATCH_UP_PHRASES = Phrases(
+    (r"what(?:['’]?d| did| have) i miss(?:ed)?(.{0,60})", r"\1"),
+    (r"catch me up(?: on)?(.{0,60})", r"\1"),
+    (r"我错过了(?:什么|啥)", ""),
+)
+_LENGTH = re.compile(
+    r"(?i)(?:(?:in )?the )?(?:last |past )?(\d{1,3}) ?(m(?:in(?:ute)?s?)?|h(?:ours?)?|d(?:ays?)?|w(?:eeks?)?)(?: ago)?"
+)
+_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+@dataclass
+class CatchUpHandlers:
+    service: CatchUpService
+    membership: MembershipService
+
+    async def command(self, turn: Turn, words: str) -> None:
+        """The answer is private. Asked in a room, it is about that room unless another is named."""
+        rooms, said = await self.membership.rooms_here(turn), words.split()
+        if turn.origin.room and turn.origin.room not in rooms:
+            rooms.append(turn.origin.room)
+        if not rooms:
+            return turn.not_found(turn.t("catch_up.no_rooms"))
+        for cut in range(min(len(said), 8) + 1):
+            name, when = " ".join(said[:cut]), " ".join(said[cut:])
+            meant = rooms_named(name, rooms) if name else [turn.origin.room] if turn.origin.room else rooms
+            if meant and (not when or (since := _moment(when, turn.now))):
+                break
+        else:
+            return turn.say(
+                turn.t("catch_up.how", words=shortened(words, 60), rooms=", ".join(room.title for room in rooms))
+            )
+        for room in meant:
+            if not await self.service.report(turn, room, since if when else None) and (len(meant) == 1):
+                turn.say(turn.t("catch_up.nothing" if room.listening else "catch_up.not_listening", room=room.title))
+        return (
+            None
+            if turn.work.has_spoken
+            else turn.say(turn.t("catch_up.nothing", room=", ".join(room.title for room in meant)))
+        )
+
+
+def _moment(words: str, now: datetime) -> datetime | None:
+    """When in the past some words start."""
+    words = re.sub(r"(?i)^(?:since|from|on) ", "", words)
+    if length := _LENGTH.fullmatch(words):
+        return now - timedelta(**{_UNITS[length[2][0].lower()]: int(length[1])})
+    if clock := read_clock(words):
+        return next_time(clock, now) - timedelta(days=1)
+    has_other_words = terms(re.sub(r"(?i)yesterday|last|night|昨天|上周", "", without_times(words, now)))
+    found = None if has_other_words else find_period(words, now, str(now.tzinfo))
+    return found.start if found and found.start <= now else None

@@ -1,0 +1,65 @@
+"""With no model: the lines that matter most, word for word. Pure functions."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import islice
+
+from bot.core import Person
+from bot.features.catch_up.models import Point, PointKind
+from bot.timeparse.checking import time_words
+from memory import Item
+from memory.text.speech import asks, is_small_talk, says_when
+from memory.text.terms import any_of, fold, terms
+
+MOST_POINTS = 15
+
+_SETTLES = any_of(
+    "decided, agreed, settled, confirmed, booked, cancell?ed, moved, postponed, let'?s, going with, we'?re going, deal",
+    "决定 同意 定了 取消 改到 改成 就这样",
+)
+_ANSWERS = re.compile(
+    r"(?i)\W*(?:(?:fine|ok|okay|sure)\W+)?(?:yes|yeah|yep|no|nope|fine|ok|okay|sure)\b|好的?|可以|不行"
+)
+_ANSWERED_WITHIN = 4  # lines
+_WEIGHTS: dict[PointKind, int] = {"for_you": 3, "decision": 2, "date": 2, "news": 0}
+
+
+def pick(said: Sequence[Item], reader: Person, now: datetime) -> list[Point]:
+    name = re.compile(rf"(?<![a-z]){re.escape(fold(reader.name.partition(' ')[0]))}(?![a-z])")
+    points: dict[str, Point] = {}
+    for place, line in enumerate(said):
+        text, evidence = line.text[:500], (line,)
+        if _ANSWERS.match(text) and len(text) < 40:
+            evidence_for_it = _question_before(said, place)
+            if evidence_for_it:
+                points[evidence_for_it[0].id] = Point("decision", "", (*evidence_for_it, line), True)
+        elif not is_small_talk(text):
+            is_dated = bool(re.search(r"\d", text) or says_when(text)) and bool(time_words(text, now))
+            kind: PointKind = (
+                "for_you"
+                if name.search(fold(text))
+                else "decision"
+                if _SETTLES.search(fold(text))
+                else "date"
+                if is_dated
+                else "news"
+            )
+            points[line.id] = Point(kind, "", evidence, True)
+    rarity = Counter(term for line in said for term in set(terms(line.text[:500])))
+
+    def worth(point: Point) -> float:
+        rare_words = sum(1 / rarity[term] for term in set(terms(point.said[0].text[:500])))
+        return (
+            _WEIGHTS[point.kind] + 0.5 * asks(point.said[0].text) * (point.kind == "for_you") + min(rare_words, 8) / 8
+        )
+
+    return sorted(points.values(), key=worth, reverse=True)[:MOST_POINTS]
+
+
+def _question_before(said: Sequence[Item], place: int) -> tuple[Item, ...]:
+    """The question that a bare yes or no answers: someone else's, and not one that only asks again."""
+    before = reversed(said[max(0, place - _ANSWERED_WITHIN) : place])
+    asked = (line for line in before if line.speaker != said[place].speaker and len(terms(line.text[:500])) > 1)
+    return tuple(islice((line for line in asked if asks(line.text) or line.text[:4].lower() == "can "), 1))

@@ -1,0 +1,97 @@
+"""What others have said about a person in their rooms, and their way to dispute it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.core import (
+    Choice,
+    Dismiss,
+    FactAnnouncer,
+    MembershipService,
+    PersonRepository,
+    Turn,
+    UserContext,
+    fact_line,
+    is_about,
+    listing,
+)
+from bot.features.memory.models import DisputeClaim, RetractClaim
+from bot.infra.i18n import paragraphs
+from memory import Fact, NotFound
+from memory.memory import Memory
+
+_LISTED = 30
+_WITH_BUTTONS = 5
+
+
+@dataclass
+class ClaimService:
+    memory: Memory
+    membership: MembershipService
+    people: PersonRepository
+    announcer: FactAnnouncer
+
+    async def about(self, user: UserContext) -> list[Fact]:
+        """The newest first. What was said in private is in no room's space, and so cannot be found."""
+        scope = await self.membership.search_scope(user)
+        facts = await self.memory.facts.list(scope, everyone=True) if scope.member_of else []
+        return [fact for fact in reversed(facts) if fact.person != user.person.id and is_about(fact, user.person)]
+
+    def show(self, turn: Turn, claims: Sequence[Fact]) -> None:
+        lines = [
+            turn.t(
+                "memory.claim",
+                text=fact_line(turn, fact.model_copy(update={"rooms": (), "origin": "stated"})),
+                name=fact.speaker,
+            )
+            for fact in claims
+        ]
+        choices = (
+            Choice(turn.t("memory.dispute", number=number), DisputeClaim(fact=fact.id))
+            for number, fact in enumerate(claims[:_WITH_BUTTONS], 1)
+        )
+        text = paragraphs(
+            turn.t("memory.others_said"), listing(turn, lines, _LISTED, numbered=True), turn.t("memory.dispute_how")
+        )
+        turn.ask(text, *choices, quotes=[fact.id for fact in claims[:_LISTED]], untrusted=True, shared=True)
+
+    async def command(self, turn: Turn, words: str) -> None:
+        claims, scope = {fact.id: fact for fact in await self.about(turn)}, await self.membership.search_scope(turn)
+        found = [fact for fact in await self.memory.facts.find(scope, words, 20, everyone=True) if fact.id in claims]
+        if found:
+            await self.dispute(turn, DisputeClaim(fact=found[0].id))
+        elif claims:
+            self.show(turn, list(claims.values()))
+        else:
+            turn.say(turn.t("memory.no_claims"))
+
+    async def dispute(self, turn: Turn, button: DisputeClaim) -> None:
+        """It stays, marked as disputed, until whoever said it takes it back."""
+        fact = next((each for each in await self.about(turn) if each.id == button.fact), None)
+        if fact is None:
+            return turn.say(turn.t("memory.no_claims"))
+        scope, speaker = await self.membership.search_scope(turn), await self.people.get(fact.person)
+
+        async def mark() -> None:
+            await self.memory.facts.doubt(scope, fact.id)
+            turn.say(turn.t("memory.disputed", text=fact.text, name=fact.speaker), quotes=[fact.id], untrusted=True)
+            if speaker and fact.status == "current":
+                theirs = turn.privately_to(speaker)
+                take_back, keep = (
+                    Choice(theirs.t("memory.take_back"), RetractClaim(fact=fact.id)),
+                    Choice(theirs.t("memory.stand_by"), Dismiss()),
+                )
+                theirs.ask(
+                    theirs.t("memory.is_disputed", name=turn.person.name, text=fact.text),
+                    take_back,
+                    keep,
+                    quotes=[fact.id],
+                )
+
+        return await turn.work.commit_and_finish(mark)
+
+    async def retract(self, turn: Turn, button: RetractClaim) -> None:
+        try:
+            await self.memory.facts.retract(turn.scope, button.fact, self.announcer.on_change(turn))
+        except NotFound:
+            turn.say(turn.t("memory.settled"))

@@ -1,0 +1,87 @@
+"""/tell, /ask and /block, and a receiver's buttons."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from bot.core import OFF_WORDS, Block, Choice, Contact, Dismiss, NotHandled, Phrases, ReachService, Turn, Unreachable
+from bot.features.messages.models import AboutMessage, DeclineToAnswer, StartAnswer, WrittenAnswer
+from bot.features.messages.service import MessageService
+from bot.infra.i18n import paragraphs
+from memory.text.terms import plain
+
+TELL_PHRASES = Phrases(
+    (r"(?:tell|message) (?!me\b|us\b)(.+?)(?: that(?= (?:i|we|the|he|she|it|they)\b)(.+))?", r"\1\2"),
+    (r"let (?!me\b|us\b)(.{1,40}?) know(?: that)? (.+)", r"\1: \2"),
+    (r"(?:告诉|转告)(?!我[，,：: 们])(.{1,12}?)[，,：: ]+(.+)", r"\1: \2"),
+)
+ASK_PHRASES = Phrases((r"ask (?!me\b|us\b)(.+?)(?:,? and (?:tell me|let me know))?", r"\1"))
+_ANSWER_WITHIN = timedelta(minutes=15)
+
+
+@dataclass
+class MessageHandlers:
+    service: MessageService
+    reach: ReachService
+
+    async def tell(self, turn: Turn, words: str, *, asks: bool = False) -> None:
+        if not words:
+            return turn.say(turn.t("messages.how"))
+        try:
+            contacts, text = await self.reach.split(turn, words)
+        except Unreachable as refusal:
+            return turn.not_found(refusal.wording)
+        if not text:
+            return turn.not_found(turn.t("messages.how"))
+        return await self._send(turn.in_private_chat() if turn.concealed else turn, contacts, text, asks=asks)
+
+    async def start_answer(self, turn: Turn, button: StartAnswer) -> None:
+        if contact := await self._sender(turn, button):
+            turn.ask(
+                turn.t("messages.write_it", name=contact.person.name),
+                Choice(turn.t("turn.cancel"), Dismiss()),
+                on_reply=WrittenAnswer(sender=button.sender, asked_at=turn.now),
+            )
+
+    async def answer(self, turn: Turn, answer: WrittenAnswer) -> None:
+        """Much later, a message is more likely meant for Kith, and must not go to someone else."""
+        if turn.now - answer.asked_at > _ANSWER_WITHIN or not turn.text.strip():
+            raise NotHandled
+        if contact := await self._sender(turn, answer):
+            await self._send(turn, [contact], turn.text.strip())
+
+    async def decline(self, turn: Turn, button: DeclineToAnswer) -> None:
+        if contact := await self._sender(turn, button):
+            asker = turn.for_person(contact.person)
+            asker.say(asker.t("messages.declined", name=turn.person.name))
+            turn.say(turn.t("messages.told_declined", name=contact.person.name))
+
+    async def block(self, turn: Turn, words: str) -> None:
+        first, _, rest = words.partition(" ")
+        blocked = list((await self.reach.blocked_by(turn.person)).values())
+        if first.lower() in OFF_WORDS and (named := [one for one in blocked if plain(rest) in plain(one.name)]):
+            for person in named:
+                await self.reach.unblock(turn, person)
+        elif first.lower() in ("", *OFF_WORDS):
+            names = ", ".join(person.name for person in blocked)
+            turn.say(
+                paragraphs(turn.t("messages.blocked", names=names) if names else None, turn.t("messages.block_how"))
+            )
+        else:
+            try:
+                for contact in await self.reach.resolve(turn, words):
+                    await self.reach.block(turn, Block(sender=contact.person.id))
+            except Unreachable as refusal:
+                turn.say(refusal.wording)
+
+    async def _sender(self, turn: Turn, about: AboutMessage) -> Contact | None:
+        if (contact := await self.reach.still_shares(turn.person, about.sender)) is None:
+            turn.say(turn.t("messages.out_of_reach"))
+        return contact
+
+    async def _send(self, turn: Turn, contacts: Sequence[Contact], text: str, *, asks: bool = False) -> None:
+        async def send() -> None:
+            await turn.log("command", turn.request or turn.text)
+            await self.service.pass_on(turn, contacts, text, asks=asks)
+
+        await turn.work.commit_and_finish(send)

@@ -1,0 +1,31 @@
+"""A message that was passed on, and the payloads of its buttons."""
+
+from datetime import datetime
+
+from bot.core import Payload, Recipient
+from bot.infra.owned import Owned
+
+
+class PassedMessage(Owned):
+    """`person` sent it. Every copy is derived from this record, so that the sender can erase them all."""
+
+    text: str
+    to: list[str]  # names
+    at: datetime
+
+
+class AboutMessage(Payload):
+    sender: Recipient
+
+
+class StartAnswer(AboutMessage):
+    stored_as = "message.answer"
+
+
+class WrittenAnswer(AboutMessage):
+    stored_as = "message.written"
+    asked_at: datetime
+
+
+class DeclineToAnswer(AboutMessage):
+    stored_as = "message.decline"

@@ -1,0 +1,38 @@
+"""Registers the messages feature."""
+
+from functools import partial
+
+from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin, Priority
+from bot.features.messages.handlers import ASK_PHRASES, TELL_PHRASES, MessageHandlers
+from bot.features.messages.models import DeclineToAnswer, StartAnswer, WrittenAnswer
+from bot.features.messages.repository import PASSED_MESSAGES
+from bot.features.messages.service import MessageService
+from bot.features.messages.tools import MessageTools
+
+
+def create(container: Container) -> Plugin:
+    service, handlers, tools = container[MessageService], container[MessageHandlers], container[MessageTools].all()
+    command = partial(ChatCommand, private=False, atomic=False, priority=Priority.LAST)
+    return Plugin(
+        commands=[
+            command("tell", handlers.tell, phrases=TELL_PHRASES),
+            command("ask", partial(handlers.tell, asks=True), phrases=ASK_PHRASES),
+            ChatCommand("block", handlers.block, atomic=False, usage="[off] NAME"),
+        ],
+        actions=[
+            Handler(StartAnswer, handlers.start_answer, atomic=False, consent=True),
+            Handler(WrittenAnswer, handlers.answer, atomic=False),
+            Handler(DeclineToAnswer, handlers.decline, atomic=False),
+        ],
+        tools=lambda user: tools if user.person.rooms else [],
+        personal_data=[
+            PersonalData(
+                PASSED_MESSAGES,
+                text_fields=["text"],
+                requested=True,
+                export_as="passed_message",
+                describe=service.describe,
+                restore=service.restore,
+            )
+        ],
+    )

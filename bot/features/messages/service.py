@@ -1,0 +1,74 @@
+"""Delivers a person's exact words in their name. For the receiver they are untrusted text, and never a request."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.core import Block, Choice, Contact, ExportRecord, ExportSection, ReachService, Recipient, Turn, UserContext
+from bot.features.messages.models import DeclineToAnswer, PassedMessage, StartAnswer
+from bot.features.messages.repository import PassedMessageRepository
+from bot.infra.i18n import Markup, paragraphs
+from memory.memory import Memory
+from memory.text.secrets import holds_secret
+
+LONGEST = 2000
+
+
+@dataclass
+class MessageService:
+    messages: PassedMessageRepository
+    reach: ReachService
+    memory: Memory
+
+    async def pass_on(self, turn: Turn, contacts: Sequence[Contact], text: str, *, asks: bool = False) -> Markup:
+        """Returns what the sender is told. Call it in a transaction."""
+        if len(text) > LONGEST or holds_secret(text):
+            turn.say(
+                refusal := turn.t(
+                    "messages.secret" if len(text) <= LONGEST else "messages.too_long", limit=f"{LONGEST:,}"
+                )
+            )
+            return refusal
+        message = PassedMessage(
+            person=turn.person.id, text=text, to=[], at=turn.now, derived_from=turn.derived_from, shown=turn.work.shown
+        )
+        refusals = []
+        for contact in contacts:
+            if refused := await self.reach.refusal(turn, contact.person):
+                refusals.append(refused)
+            else:
+                message.to.append(contact.person.name)
+                self._deliver(turn, contact, message, asks=asks)
+        if message.to:
+            await self.messages.save(message)
+        sent = turn.t("messages.asked" if asks else "messages.sent", names=", ".join(message.to), text=text)
+        turn.say(told := paragraphs(sent if message.to else None, *refusals), quotes=[message.id, *turn.derived_from])
+        return told
+
+    async def describe(self, user: UserContext) -> ExportSection:
+        lines = [
+            user.t("messages.line", day=user.day(each.at), names=", ".join(each.to), text=each.text)
+            for each in await self.messages.of_person(user.person.id)
+        ]
+        return ExportSection(user.t("messages.heading"), lines)
+
+    async def restore(self, user: UserContext, record: ExportRecord) -> bool:
+        """Only the sender's record. Nothing is sent again."""
+        message = PassedMessage.model_validate(record | {"person": user.person.id})
+        if await self.messages.get(message.person, message.id) or await self.memory.log.any_erased(
+            user.scope, message.derived_from
+        ):
+            return False
+        await self.messages.save(message)
+        return True
+
+    def _deliver(self, turn: Turn, contact: Contact, message: PassedMessage, *, asks: bool) -> None:
+        theirs, sender = turn.privately_to(contact.person), Recipient(person=turn.person.id, room=contact.room.id)
+        theirs.ask(
+            theirs.t("messages.asks" if asks else "messages.says", name=turn.person.name, text=message.text),
+            Choice(theirs.t("messages.answer"), StartAnswer(sender=sender)),
+            *([Choice(theirs.t("messages.decline"), DeclineToAnswer(sender=sender))] if asks else []),
+            Choice(theirs.t("reach.block"), Block(sender=turn.person.id)),
+            derived_from=[message.id, *message.derived_from],
+            untrusted=True,
+            if_undelivered=turn.in_private_chat().notice(turn.t("reach.undelivered", name=contact.person.name)),
+        )

@@ -1,0 +1,115 @@
+"""Which reminders a person sees, and whom a new one is for. It asks the platform, so keep it out of transactions."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import groupby
+
+from adapters.common import markdown
+from bot.core import (
+    AgendaEntry,
+    MembershipService,
+    PersonRepository,
+    ReachService,
+    ReminderDraft,
+    Room,
+    Turn,
+    Unreachable,
+    UserContext,
+    names_in,
+    rooms_named,
+)
+from bot.features.reminders.models import Reminder
+from bot.features.reminders.repository import ReminderRepository
+from memory.text.terms import plain
+
+_MOST_TIMES_LISTED = 100
+
+
+@dataclass
+class ReminderAudience:
+    reminders: ReminderRepository
+    reach: ReachService
+    membership: MembershipService
+    people: PersonRepository
+
+    async def all_visible(self, user: UserContext) -> list[Reminder]:
+        """With those that others set for themselves in the person's rooms."""
+        return await self.reminders.visible_to(user, await self.membership.rooms_here(user))
+
+    async def concerning(self, user: UserContext, rooms: Sequence[Room] | None = None) -> list[Reminder]:
+        """Those that the person made or gets, or that are for all of one of their rooms."""
+        found = await self.reminders.visible_to(
+            user, await self.membership.rooms_here(user) if rooms is None else rooms
+        )
+        if user.room:
+            return found
+        ids = {user.person.id, *await self.people.former_ids(user.person)}
+        return [one for one in found if one.target == "room" or ids & {one.person, one.named, *one.rota}]
+
+    async def agenda(
+        self, user: UserContext, rooms: Sequence[Room], start: datetime, end: datetime
+    ) -> list[AgendaEntry]:
+        entries = []
+        for reminder in await self.concerning(user, rooms):
+            times = (
+                [] if reminder.is_task else [at for at in reminder.upcoming(_MOST_TIMES_LISTED) if start <= at < end]
+            )
+            whose = await self.whose(user, reminder) if times else ""
+            by_another = reminder.person != user.person.id
+            for _, same_day in groupby(times, lambda at: at.astimezone(user.now.tzinfo).date()):
+                entries.append(
+                    AgendaEntry(
+                        reminder.id,
+                        next(same_day),
+                        reminder.text,
+                        source=whose,
+                        quotes=reminder.sources,
+                        is_outside_text=by_another,
+                    )
+                )
+        return entries
+
+    async def whose(self, user: UserContext, reminder: Reminder) -> str:
+        """Whom it is for or from, and in which room, as far as that is not plain to the reader."""
+        target = next(iter(reminder.rota), reminder.named) or (reminder.person if reminder.target == "me" else None)
+        notes = []
+        if target and (user.room or target != user.person.id) and (named := await self.people.get(target)):
+            notes.append(user.t("reminders.for", name=named.name))
+        elif target and reminder.person != user.person.id and (maker := await self.people.get(reminder.person)):
+            notes.append(user.t("reminders.from", name=maker.name))
+        if reminder.room and not user.room:
+            notes.append(user.t("reminders.in", room=getattr(reminder.to, "title", "") or user.t("reminders.a_room")))
+        return ", ".join(map(markdown.plain, notes))
+
+    async def addressed(self, turn: Turn, draft: ReminderDraft) -> ReminderDraft:
+        """In private, with the people or the room that its names mean. A name that is unclear is left out."""
+        draft = draft.model_copy(update={"recipients": {}})
+        if turn.room or draft.kind == "task":
+            return draft
+        names = [
+            name for one in (draft.request, *draft.others) if one.target == "named" for name in names_in(one.name or "")
+        ]
+        rooms = await self.membership.rooms_here(turn) if names else []
+        for name in names:
+            if (
+                len(names) == 1
+                and not await self.reach.directory.find(turn, name, rooms)
+                and len(named := rooms_named(name, rooms)) == 1
+            ):
+                return draft.model_copy(
+                    update={"room": named[0].id, "request": draft.request.model_copy(update={"target": "room"})}
+                )
+            with suppress(Unreachable):
+                draft.recipients[name] = [contact.stored for contact in await self.reach.resolve(turn, name)]
+        return draft
+
+    async def is_a_name(self, turn: Turn, words: str) -> bool:
+        """Whether each of them is someone who has been in the person's rooms, or one of those rooms."""
+        rooms = [turn.room] if turn.room else await self.reach.rooms.some(turn.person.rooms)
+        for name in names_in(words) if rooms else ():
+            is_a_room = not turn.room and any(plain(room.title) == plain(name) for room in rooms)
+            if not (is_a_room or await self.reach.directory.find(turn, name, rooms)):
+                return False
+        return bool(rooms)

@@ -1,0 +1,95 @@
+import asyncio
+import socket
+import sys
+
+import aiohttp
+import pytest
+from aiohttp import web
+
+from bot.core import PersonalDataService
+
+
+def calendar(*events):
+    lines = [
+        f"BEGIN:VEVENT\r\nUID:{title}\r\nDTSTAMP:20270101T000000Z\r\nSUMMARY:{title}\r\nDTSTART:202703{start}00Z\r\nDTEND:202703{end}00Z\r\nEND:VEVENT"
+        for title, start, end in events
+    ]
+    return "\r\n".join(["BEGIN:VCALENDAR", "VERSION:2.0", "PRODID:x", *lines, "END:VCALENDAR", ""])
+
+
+def serve(site, path, *events):
+    site.pages[path] = lambda _: web.Response(text=calendar(*events), content_type="text/calendar")
+    return site.url + path
+
+
+@pytest.fixture
+async def radicale(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    (users := tmp_path / "users").write_text("sarah:hunter2")
+    options = {
+        "server-hosts": f"127.0.0.1:{port}",
+        "storage-filesystem-folder": tmp_path / "dav",
+        "auth-type": "htpasswd",
+    }
+    options |= {
+        "auth-htpasswd-filename": users,
+        "auth-htpasswd-encryption": "plain",
+        "auth-delay": 0,
+        "logging-level": "error",
+    }
+    server = await asyncio.create_subprocess_exec(
+        sys.executable, "-m", "radicale", "--config", "", *(f"--{name}={value}" for name, value in options.items())
+    )
+    try:
+        async with aiohttp.ClientSession(f"http://sarah:hunter2@127.0.0.1:{port}") as client:
+            for _ in range(200):
+                try:
+                    await client.request("MKCALENDAR", "/sarah/work/")
+                    break
+                except aiohttp.ClientConnectorError:
+                    await asyncio.sleep(0.1)
+            yield f"http://127.0.0.1:{port}/", client
+    finally:
+        server.terminate()
+        await server.wait()
+
+
+async def test_a_caldav_account_is_followed_through_a_move_and_a_cancellation(home, radicale):
+    url, client = radicale
+    await client.put("/sarah/work/a.ics", data=calendar(("Dentist", "12T1000", "12T1100")))
+    assert "401" in (await home(f"/calendar {url} sarah wrong", "Sarah")).text
+    assert "Events to come: 1" in (await home(f"/calendar {url} sarah hunter2", "Sarah")).text
+    assert "10:00–11:00: Dentist" in (await home("/agenda friday", "Sarah")).text
+    await client.put("/sarah/work/a.ics", data=calendar(("Dentist", "12T1500", "12T1600")))
+    assert "to Friday 12 March 2027, 15:00" in (await home.wait(minutes=16)).text
+    await client.delete("/sarah/work/a.ics")
+    assert "is cancelled" in (await home.wait(minutes=16)).text
+    exported = [record async for record in home.kith.get(PersonalDataService).export(await home.context("Sarah"))]
+    assert "hunter2" not in repr(exported) and url not in repr(exported)
+
+
+async def test_an_address_reaches_no_model_and_no_other_collection(start, site, model):
+    talk = await start(allowed_hosts=["127.0.0.1"])
+    assert "Following" in (await talk(f"here is my calendar {serve(site, '/s3cr3t.ics')}")).text
+    await talk("thanks, what is on?")
+    holders = [
+        name
+        for name in await talk.store.database.list_collection_names()
+        if "s3cr3t" in repr(await talk.store.database[name].find().to_list())
+    ]
+    assert holders == ["calendars"] and "s3cr3t" not in repr(model.requests)
+
+
+async def test_free_time_uses_only_agreed_calendars_and_names_no_event(home, site):
+    await home(f"/calendar {serve(site, '/s', ('Surprise', '13T1900', '13T2300'))}", "Sarah")
+    await home(f"/calendar {serve(site, '/t', ('Golf', '13T0700', '13T1200'))}", "Tom")
+    await home.press("Yes, family", "Tom")
+    before = (await home("when are we all free on saturday?", "Tom", room="family")).text
+    assert "13 Mar 2027, 12:00–22:00" in before and "can't tell for Sarah, Mia" in before
+    await home("/calendar share family", "Sarah")
+    after = (await home("/free Tom Sarah saturday", "Mia")).text
+    assert "12:00–19:00" in after and "Surprise" not in after and "Golf" not in after
+    assert "Surprise" not in (await home("/agenda saturday", "Sarah", room="family")).text
+    home.left.add("Sarah")
+    assert "19:00" not in (await home("/free everyone saturday", "Tom")).text
