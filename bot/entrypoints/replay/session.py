@@ -127,7 +127,9 @@ class ReplaySession:
             return {"facts": [], "reminders": []}
         user = self.kith.get(TurnFactory).user(person)
         facts = await self.kith.memory.facts.list(user.scope, None)
-        reminders = [(each.text, each.upcoming(3)) for each in await self.kith.get(ReminderAudience).concerning(user)]
+        concerning = await self.kith.get(ReminderAudience).concerning(user)
+        own = [each for each in concerning if each.target != "room" or each.person == person.id]
+        reminders = [(each.text, each.upcoming(3)) for each in own]
         return {
             "facts": [{"text": fact.text, "status": fact.status, "sources": fact.message_ids} for fact in facts],
             "reminders": [

@@ -69,7 +69,7 @@ class OccasionService:
         scope, entries = replace(user.scope, member_of=tuple(room.id for room in rooms)), []
         for fact in await self.memory.facts.find(scope, "birthday anniversary 生日", 50, everyone=True):
             day = next_occasion(fact, start.astimezone(user.now.tzinfo))
-            at = day and datetime.combine(day, time.min, user.now.tzinfo)
+            at = datetime.combine(day, time.min, user.now.tzinfo) if day else None
             if at and at < end and not (fact.event_at and fact.event_at.year == at.year):
                 by_another = fact.person != user.person.id
                 entries.append(

@@ -42,7 +42,7 @@ class FreeTimeService:
         start, end = max(start, turn.now), min(end, start + timedelta(_MOST_DAYS), turn.now + timedelta(DAYS_AHEAD))
         people: dict[str, tuple[Person, Room | None]] = {turn.person.id: (turn.person, turn.room)}
         people |= {one.person.id: (one.person, one.room) for one in contacts if one.person.id != turn.person.id}
-        counted, unknown, busy = [], [], list[Span]()
+        counted, unknown, busy = list[str](), list[str](), list[Span]()
         for person, room in people.values():
             has_agreed = room is None or await self.consents.for_room(person.id, room.id)
             calendars = await self.calendars.of_person(person.id) if has_agreed else []

@@ -28,7 +28,7 @@ class ListService:
         """The lists of this place come first. It asks the platform, so call it outside a transaction."""
         found = []
         for room in await self._holders(user):
-            items = await self.items.in_scope(Scope(user.person.id, room and room.id))
+            items = await self.items.in_scope(Scope(user.person.id, room.id if room else None))
             for name in dict.fromkeys(item.name for item in items):
                 found.append(NamedList(name, room, [item for item in items if item.name == name and item.text]))
         return found
@@ -107,7 +107,8 @@ class ListService:
         self, turn: Turn, target: NamedList, action: ListAction, texts: list[str], sources: Sequence[str] = ()
     ) -> Markup:
         """Tells the person, and returns what they were told. Call it in a transaction."""
-        room, name, sources = target.room and target.room.id, target.name, [*sources, *turn.derived_from]
+        room = target.room.id if target.room else None
+        name, sources = target.name, [*sources, *turn.derived_from]
         items = await self.items.in_scope(Scope(turn.person.id, room))
         listed = {item.text: item for item in items if item.name == name and item.text}
         changed: list[ListItem] = []

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from bot.core import Choice, PersonRepository, ReachService, Recipient, ScheduledTask, Scheduler, Turn
+from bot.core import Choice, Person, PersonRepository, ReachService, Recipient, ScheduledTask, Scheduler, Turn
 from bot.features.reminders.models import (
     ClaimButton,
     DoneButton,
@@ -80,14 +80,18 @@ class ReminderDelivery:
         """Marking a reminder done deletes it, or clears `sent_at`."""
         reminder = await self.reminders.get(turn.person.id, due.id)
         if reminder and reminder.sent_at:
-            named = await self.people.get(id) if (id := reminder.named or reminder.claimed_by) else None
+            named = await self._responsible_for(reminder)
             text = turn.t(
                 "reminders.not_done" if named else "reminders.nobody_did", name=named and named.name, text=reminder.text
             )
             turn.in_private_chat().say(text, quotes=reminder.sources)
 
+    async def _responsible_for(self, reminder: Reminder) -> Person | None:
+        person = reminder.named or reminder.claimed_by
+        return await self.people.get(person) if person else None
+
     async def _send(self, turn: Turn, reminder: Reminder, due_at: datetime) -> None:
-        named = await self.people.get(id) if (id := reminder.named or reminder.claimed_by) else None
+        named = await self._responsible_for(reminder)
         if reminder.named and named is None:
             return
         theirs = turn.for_person(named or turn.person)

@@ -61,7 +61,7 @@ class Reminder(Owned):
 
     @field_serializer("report_by")
     def _as_text(self, clock: time | None) -> str | None:
-        return clock and clock.isoformat()
+        return clock.isoformat() if clock else None
 
     @property
     def is_task(self) -> bool:

@@ -37,7 +37,7 @@ class ReminderTransfer:
 
     async def restore(self, user: UserContext, record: ExportRecord) -> bool:
         """It becomes private. Timers go by a reminder's id, so the same id must not serve two people."""
-        private = {"person": user.person.id, "to": user.to, "room": None, "target": "me", "named": None}
+        private: ExportRecord = {"person": user.person.id, "to": user.to, "room": None, "target": "me", "named": None}
         private |= {"via": None, "rota": [], "report": False, "claimed_by": None}
         reminder = Reminder.model_validate(record | private)
         ids = reminder.id, fingerprint(user.person.id, reminder.id)
@@ -100,10 +100,9 @@ def as_calendar(reminders: Iterable[Reminder], events: Iterable[AgendaEntry] = (
                 calendar.add_component(event)
     for entry in events:
         start = entry.start.date() if entry.all_day else entry.start.astimezone(UTC)
-        fields = {"uid": f"{entry.id}{_OWN_DOMAIN}", "summary": entry.text, "description": entry.source or None}
-        calendar.add_component(
-            Event.new(start=start, end=start + (timedelta(1) if entry.all_day else timedelta(hours=1)), **fields)
-        )
+        end = start + (timedelta(1) if entry.all_day else timedelta(hours=1))
+        uid, source = f"{entry.id}{_OWN_DOMAIN}", entry.source or None
+        calendar.add_component(Event.new(start=start, end=end, uid=uid, summary=entry.text, description=source))
     year = min((event.decoded("dtstart").year for event in calendar.events), default=2000)
     calendar.add_missing_timezones(first_date=date(year, 1, 1), last_date=date(year + 15, 1, 1))
     return bytes(calendar.to_ical())

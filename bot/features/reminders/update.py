@@ -59,7 +59,8 @@ class ReminderUpdateService:
         """The room through which a reminder is shared, if the person is in it."""
         if turn.room and turn.room.id == reminder.room:
             return turn.room
-        room = await self.rooms.get(id) if (id := reminder.room or reminder.via) else None
+        room_id = reminder.room or reminder.via
+        room = await self.rooms.get(room_id) if room_id else None
         return room if room and await self.membership.is_member(turn, room) else None
 
     async def claim(self, turn: Turn, button: ClaimButton) -> None:

@@ -34,7 +34,9 @@ async def test_a_rooms_list_is_shared_and_a_private_one_is_not(talk, model):
     model.chat = [call("change_list", action="remove", items=["Egg"], name="Shopping") + call("show_lists"), ""]
     assert (await talk("got the eggs", "bo", room="family")).text == "Ticked off shopping: eggs"
     assert model.asked()[-1].last == "shopping: milk"
-    assert (await talk("/list")).text == "to-do\n\n• see the therapist"
+    mine, ours = "to-do, your own list\n\n• see the therapist", "shopping, the list of family\n\n• milk"
+    assert (await talk("/list")).text == f"{mine}\n\n{ours}"
+    assert "therapist" not in (await talk("/list", room="family")).text
 
 
 async def test_the_past_can_be_asked_about(talk, model):
