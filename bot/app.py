@@ -25,6 +25,7 @@ from bot.features.persona import plugin as persona
 from bot.features.proactive import plugin as proactive
 from bot.features.reminders import plugin as reminders
 from bot.features.skills import plugin as skills
+from bot.features.team import plugin as team
 from bot.features.transfer import plugin as transfer
 from bot.features.watches import plugin as watches
 from bot.features.web_access import plugin as web_access
@@ -58,6 +59,7 @@ PLUGINS = (
     catch_up,
     agenda,
     calendars,
+    team,
     proactive,
     agent,
     runtime,

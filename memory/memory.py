@@ -18,6 +18,7 @@ from memory.facts.reader import Reader
 from memory.facts.repository import FactRepository
 from memory.facts.service import Facts
 from memory.facts.style import grant_wishes
+from memory.facts.tracked import TrackedFacts
 from memory.graph import Graph
 from memory.messages.episodes import Episodes
 from memory.messages.log import Log
@@ -52,6 +53,7 @@ class Memory:
         search = Search(self._index_cache, encoder, clock)
         self.log = Log(store, self.search_store, clock, partial(grant_wishes, fact_repository))
         self.facts = Facts(fact_repository, self.log, search)
+        self.tracked = TrackedFacts(fact_repository)
         self.episodes = Episodes(store, self.search_store, clock)
         self.graph = Graph(fact_repository, self.log, encoder)
         self.eraser = Eraser(fact_repository, self.facts, self.search_store, self._index_cache, encoder)

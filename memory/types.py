@@ -9,7 +9,7 @@ from pydantic import AliasChoices, AwareDatetime, BaseModel, ConfigDict, Field
 
 Role = Literal["person", "command", "assistant", "notice", "tool", "model"]
 Status = Literal["current", "disputed", "replaced", "retracted", "expired", "archived"]
-FactKind = Literal["identity", "safety", "style", "preference", "event", "other"]
+FactKind = Literal["identity", "safety", "style", "preference", "event", "other", "commitment", "decision"]
 Origin = Literal["stated", "inferred", "third_party"]
 ChangeKind = Literal["added", "confirmed", "refined", "replaced", "retracted", "questioned", "backdated"]
 ConflictChoice = Literal["new", "old", "both"]
@@ -23,6 +23,8 @@ SourceIds = Annotated[
 """The ids that a record was derived from. They are stored, and exported, as `rests_on`."""
 
 LIVE: tuple[Status, ...] = ("current", "disputed")
+TRACKED: tuple[FactKind, ...] = ("commitment", "decision")
+"""The kinds that change only through `Memory.tracked`. No judge compares them with other facts."""
 STRETCH = timedelta(minutes=30)
 """A silence this long ends a stretch of talk."""
 
@@ -156,6 +158,8 @@ class Fact(Claim):
     """A judge compared it with what was known when it arrived."""
     beside: tuple[str, ...] = ()
     """Versions of other facts that its owner has said hold as well."""
+    derived_from: SourceIds = ()
+    """Other messages that its words come from, as when it records a "yes" to them. Erasing one erases this version."""
 
     @property
     def live(self) -> bool:

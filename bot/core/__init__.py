@@ -26,6 +26,7 @@ from bot.core.events import (
 )
 from bot.core.facts import FactAnnouncer, ResolveConflict, ask_about_conflict
 from bot.core.formatting import (
+    difference_line,
     document_refusal,
     excerpt_notes,
     fact_line,
@@ -37,6 +38,7 @@ from bot.core.formatting import (
     version_line,
 )
 from bot.core.identity.directory import PeopleDirectory, is_about, names_in
+from bot.core.identity.language import for_whole_room, language_note, room_language
 from bot.core.identity.membership import MembershipService
 from bot.core.identity.models import NOTIFICATIONS, Person, Room, is_owner_account
 from bot.core.identity.notifications import NotificationPreferences, next_time
@@ -202,9 +204,11 @@ __all__ = [
     "UserContext",
     "UserEvent",
     "ask_about_conflict",
+    "difference_line",
     "document_refusal",
     "excerpt_notes",
     "fact_line",
+    "for_whole_room",
     "in_parts",
     "is_about",
     "is_local_path",
@@ -212,10 +216,12 @@ __all__ = [
     "is_owner_account",
     "item_line",
     "item_note",
+    "language_note",
     "listing",
     "names_in",
     "next_time",
     "quote_line",
+    "room_language",
     "rooms_named",
     "shared_owner",
     "tool",

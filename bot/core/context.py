@@ -79,7 +79,7 @@ class UserContext:
         return [each for each in asked if each.conversation == self.answers_in and self.now < each.until]
 
     def moment(self, at: datetime) -> str:
-        return describe_moment(at.astimezone(ZoneInfo(self.zone)), self.person.language)
+        return describe_moment(at.astimezone(ZoneInfo(self.zone)), self.t.language)
 
     def day(self, at: datetime) -> str:
         from babel.dates import format_date

@@ -1,6 +1,6 @@
 """What one part of Kith tells the others. An event's base class says whether it is handled in a transaction."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.core.ports import ParsedDocument
@@ -8,6 +8,7 @@ from bot.core.turn import Turn, UserEvent
 from bot.infra.jobs import JobAttempt
 from bot.infra.models import ChatMessage
 from memory import Change
+from memory.documents.differences import Difference, bears_on
 
 
 class Event:
@@ -105,14 +106,22 @@ class DocumentSaved(TransactionalEvent):
 
 @dataclass(frozen=True)
 class DocumentChanged(TransactionalEvent):
-    """A watched document has changed, in the turn's audience."""
+    """A document has a new version, in the turn's audience."""
 
     turn: Turn
     document: str
     origin: str  # its address or path, if it has one
-    news: str  # what changed, worded for a model
+    title: str
+    changes: Sequence[Difference]
     ids: set[str]  # of the document, its passages, and the facts that the change bears on
-    bears_on: Callable[[str], bool]
+
+    @property
+    def news(self) -> str:
+        """Worded for a model."""
+        return " ".join([f"{self.title} has changed.", *(change.described(300) for change in self.changes[:8])])
+
+    def bears_on(self, text: str) -> bool:
+        return bears_on(text, self.changes)
 
 
 @dataclass(frozen=True)

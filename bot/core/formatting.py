@@ -8,6 +8,7 @@ from bot.core.ports import UnreadableDocument
 from bot.infra.http import FetchFailed
 from bot.infra.i18n import Markup, bullets, paragraphs, shortened
 from memory import Entry, Fact, Item
+from memory.documents.differences import Difference
 from memory.types import LIVE, STRETCH, Excerpt
 
 _QUOTED_CHARACTERS = 240
@@ -31,7 +32,8 @@ def fact_line(user: UserContext, fact: Fact) -> Markup:
 
 def version_line(user: UserContext, fact: Fact) -> Markup:
     status = user.t(f"memory.status_{fact.status}")
-    return user.t("memory.version", day=user.day(fact.valid_from), text=fact.text, status=status)
+    by = f", {fact.speaker}" if fact.communal and fact.speaker else ""
+    return user.t("memory.version", day=user.day(fact.valid_from) + by, text=fact.text, status=status)
 
 
 def quote_line(user: UserContext, said: Entry | Item) -> Markup:
@@ -85,6 +87,11 @@ def excerpt_notes(user: UserContext, excerpts: Iterable[Excerpt], titles: Mappin
 def is_outside_text(user: UserContext, item: Item) -> bool:
     """Whether someone other than the person wrote it."""
     return item.kind == "passage" or item.untrusted or item.person not in (None, user.person.id)
+
+
+def difference_line(user: UserContext, change: Difference) -> Markup:
+    key = "watches.reworded" if change.old and change.new else "watches.added" if change.new else "watches.removed"
+    return user.t(key, old=shortened(change.old, 300), new=shortened(change.new, 300))
 
 
 def document_refusal(user: UserContext, name: str, error: FetchFailed | UnreadableDocument) -> Markup:

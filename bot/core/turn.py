@@ -19,7 +19,7 @@ from bot.core.questions.models import (
     topic_of,
 )
 from bot.core.unit_of_work import QuestionWrite, UnitOfWork
-from bot.infra.i18n import Markup, escaped, shortened
+from bot.infra.i18n import Language, Markup, Translator, escaped, shortened
 from bot.infra.jobs import Job
 from bot.infra.jobs.outbox import OutboxMessage
 from bot.infra.models import Image
@@ -48,6 +48,11 @@ class Turn(UserContext):
     redirected_from: "Turn | None" = None
     request: str = ""  # a command, a press or words that a rule took, to be logged with what is said in answer
     is_logged: bool = True
+    language: Language | None = None  # in place of the person's, for what is said to a whole room
+
+    @property
+    def t(self) -> Translator:
+        return Translator(self.language or self.person.language, self.to.platform)
 
     @property
     def unlogged(self) -> Self:
@@ -99,7 +104,9 @@ class Turn(UserContext):
         return [self.entry.id] if self.entry else []
 
     def in_private_chat(self) -> Self:
-        return replace(self, to=self.account, room=None, redirected_from=self.origin) if self.room else self
+        if self.room is None:
+            return self
+        return replace(self, to=self.account, room=None, redirected_from=self.origin, language=None)
 
     def in_room(self, room: Room) -> Self:
         return replace(self, to=room.place, room=room, redirected_from=None)

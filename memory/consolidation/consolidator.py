@@ -12,6 +12,8 @@ from datetime import datetime
 from functools import partial
 
 from memory.consolidation import tidying, wiki
+from memory.consolidation.prose import PageWriter
+from memory.consolidation.publisher import UNPUBLISHED, WikiPublisher
 from memory.documents import Saved
 from memory.errors import ModelUnavailable
 from memory.facts import policy
@@ -20,14 +22,14 @@ from memory.facts.fading import fade
 from memory.facts.reader import Judge
 from memory.facts.repository import FactRepository, reference
 from memory.facts.views import at_moment, seen_from
-from memory.pages import INDEX, Page, Pages
-from memory.pages.types import page_id, version_key
+from memory.pages import Pages
 from memory.scope import Scope, audience, within
-from memory.storage.schema import DOCUMENTS, DREAM_STEPS, DREAMS, DUE, FACTS, REVISIONS
+from memory.storage.schema import DOCUMENTS, DREAM_STEPS, DREAMS, FACTS, REVISIONS
 from memory.storage.store import Document, distinct
 from memory.types import Fact, OnChange, Record, new_id
 
 _BATCH = 50
+_DREAMS_KEPT = 10
 
 
 class Dream(Record):
@@ -57,6 +59,7 @@ class ConsolidationOptions:
     pause: Callable[[], Awaitable[None]] = _carry_on
     most_changes: int = 2000
     most_calls: int = 30
+    writer: PageWriter | None = None
 
 
 class Consolidator:
@@ -67,6 +70,7 @@ class Consolidator:
         self._candidates = candidates
         self._pages = pages
         self._fact_budget = fact_budget
+        self.wiki = WikiPublisher(fact_repository, pages)
 
     async def dream(self, scope: Scope, options: ConsolidationOptions | None = None) -> Dream | None:
         """None if there was nothing new. Slow: never run it in a transaction."""
@@ -89,7 +93,14 @@ class Consolidator:
             if not (read := await self._store.transaction(partial(self._publish, scope, id, options))):
                 break
             spent["read"] += read
-        more = spent["read"] >= options.most_changes or spent["judged"] >= options.most_calls
+        if writer := options.writer:
+            with suppress(ModelUnavailable):  # the pages keep their mark, so the next run writes them
+                for page in await self.wiki.waiting_for_prose(scope, options.most_calls - spent["written"]):
+                    await options.pause()
+                    if await self.wiki.write_prose(scope, page, writer, options.words, id):
+                        await self._store.transaction(partial(self._count, scope, id, "written", 1))
+                        spent["written"] += 1
+        more = spent["read"] >= options.most_changes or max(spent["judged"], spent["written"]) >= options.most_calls
         this = {"space": scope.space, "id": id}
         pages = len(await distinct(self._store[REVISIONS], "page", {"space": scope.space, "commit": id}))
         await self._store[DREAMS].update_one(this, {"$set": {"state": "done", "more": more, "counts.pages": pages}})
@@ -100,17 +111,23 @@ class Consolidator:
         row = await self._store[DREAMS].find_one({"space": scope.space}, sort=[("id", -1)])
         return Dream.model_validate(row) if row else None
 
+    async def recent(self, scope: Scope) -> list[Dream]:
+        """Those that are kept, newest first."""
+        rows = self._store[DREAMS].find({"space": scope.space}, sort=[("id", -1)], limit=_DREAMS_KEPT)
+        return [Dream.model_validate(row) async for row in rows]
+
     async def undo(self, scope: Scope, dream: str | None = None) -> Dream | None:
-        """Take back the last dream, or with `dream`, that one if it is the last. What has changed since is left."""
+        """Take back a recent dream: by default, the latest that still stands. What has changed since is left."""
 
         async def work() -> Dream | None:
-            last = await self.latest(scope)
-            if last is None or last.state != "done" or dream not in (None, last.id):
+            standing = (one for one in await self.recent(scope) if one.state != "undone" and dream in (None, one.id))
+            last = next(standing, None)
+            if last is None or last.state != "done":
                 return None
             where = {"space": scope.space, "dream": last.id}
             for step in await self._store[DREAM_STEPS].find(where, sort=[("id", -1)]).to_list():
                 await self._take_back(step)
-            await self._unpublish(scope, last.id)
+            await self.wiki.unpublish(scope, last.id)
             await self._store[DREAMS].update_one({"space": scope.space, "id": last.id}, {"$set": {"state": "undone"}})
             return last
 
@@ -159,19 +176,10 @@ class Consolidator:
         documents = [Saved.model_validate(row) async for row in self._store[DOCUMENTS].find(due, limit=_BATCH)]
         if not facts and not documents:
             return 0
-        claims = [claim for fact in facts for claim in wiki.claims_of_fact(fact, options.zone, options.words)]
-        claims += [
-            claim for saved in documents for claim in wiki.claims_of_document(saved, options.zone, options.words)
-        ]
-        read = [version_key(fact.version) for fact in facts] + [saved.id for saved in documents]
-        ended = await self._ended(scope, facts)
-        held = await self._pages.some(scope, {INDEX, *(claim.path for claim in claims)}, [*read, *ended])
-        pages = wiki.republished(held, claims, read, ended, options.words)
-        reason = f"Dream: publish changes to {len(facts)} facts and {len(documents)} documents"
-        await self._pages.commit(scope, pages, reason, by_kith=True, commit=dream)
+        await self.wiki.publish(scope, facts, documents, options.zone, options.words, dream)
         await self._rest(scope, facts, options.zone)
         done = {"space": scope.space, "id": {"$in": [saved.id for saved in documents]}}
-        await self._store[DOCUMENTS].update_many(done, {"$unset": {"dream_at": ""}})
+        await self._store[DOCUMENTS].update_many(done, {"$unset": {"dream_at": "", UNPUBLISHED: ""}})
         await self._count(scope, dream, "read", len(facts) + len(documents))
         return len(facts) + len(documents)
 
@@ -188,19 +196,11 @@ class Consolidator:
             if (twin := await self._fact_repository.one(reference(other))) and tidying.is_twin(fact, twin):
                 return await self._apply(scope, dream, "merged", [fact, twin], tidying.merged(fact, twin))
 
-    async def _ended(self, scope: Scope, facts: Sequence[Fact]) -> set[str]:
-        """The messages whose every fact has been replaced or taken back. A line written by hand goes with those."""
-        entries = {
-            source.entry for fact in facts if fact.status in ("replaced", "retracted") for source in fact.sources
-        }
-        holding = {"space": scope.space, "sources.entry": {"$in": list(entries)}, "valid_to": None}
-        return entries - {source.entry for fact in await self._fact_repository.read(holding) for source in fact.sources}
-
     async def _rest(self, scope: Scope, facts: Sequence[Fact], zone: str) -> None:
         """Each is read again when it next changes, or when a relative date in it goes stale."""
         now, here = self._fact_repository.clock.now(), {"space": scope.space}
         published = {**here, "version": {"$in": [fact.version for fact in facts]}}
-        await self._facts.update_many(published, {"$unset": {"dream_at": ""}})
+        await self._facts.update_many(published, {"$unset": {"dream_at": "", UNPUBLISHED: ""}})
         for fact in facts:
             if times := [
                 at for at in (tidying.stale_from(fact, zone), fact.expires_at) if fact.live and at and at > now
@@ -230,9 +230,10 @@ class Consolidator:
         noted = await self._store[DREAMS].update_one(
             this, {"$inc": {f"counts.{what}": count}, "$setOnInsert": begun}, upsert=True
         )
-        if noted.upserted_id:  # only the last dream can be undone
-            await self._store[DREAMS].delete_many({"space": scope.space, "id": {"$ne": dream}})
-            await self._store[DREAM_STEPS].delete_many({"space": scope.space, "dream": {"$ne": dream}})
+        if noted.upserted_id:
+            others = {"$nin": [dream, *(one.id for one in await self.recent(scope))]}
+            await self._store[DREAMS].delete_many({"space": scope.space, "id": others})
+            await self._store[DREAM_STEPS].delete_many({"space": scope.space, "dream": others})
 
     async def _mark(self, facts: Sequence[Fact], update: Document) -> None:
         spaces = {space for fact in facts for space in audience(fact.person, fact.rooms)}
@@ -248,15 +249,3 @@ class Consolidator:
         await self._fact_repository.save([*opened, *before])
         await self._fact_repository.drop_questions(before)
         await self._mark(before, {"$set": {"spared": "undone"}, "$unset": {"unjudged": ""}})
-
-    async def _unpublish(self, scope: Scope, dream: str) -> None:
-        earlier, ids = [], set[str]()
-        for path in await distinct(self._store[REVISIONS], "path", {"space": scope.space, "commit": dream}):
-            history = await self._pages.history(scope, path)
-            if history[0].commit == dream:
-                earlier.append(next((old for old in history if old.commit != dream), Page(path=path)))
-                ids |= {id for line in set(history[0].lines) ^ set(earlier[-1].lines) for id in line.derived_from}
-        await self._pages.commit(scope, list({page_id(page.path): page for page in earlier}.values()), "Undo a dream")
-        for collection in (FACTS, DOCUMENTS):
-            unpublished = {"space": scope.space, "id": {"$in": list(ids)}}
-            await self._store[collection].update_many(unpublished, {"$set": {"dream_at": DUE}})

@@ -13,11 +13,12 @@ from memory.documents.splitting import citation
 from memory.pages.types import INDEX, MEMORY, Page, PageLine, file_name, page_id, version_key
 from memory.text.periods import zone_of
 from memory.text.terms import fold
-from memory.types import Entity, Fact
+from memory.types import TRACKED, Entity, Fact
 
 WikiWording = Callable[[str], str]
 """Gives the wiki's own wording for a key, such as "people", in the reader's language."""
 
+PROSE = "prose"  # the key of a sentence that a model wrote from claims
 MOST_CLAIMS = 200
 MEMORY_CHARACTERS = 900
 _MOST_LINKS = 2000
@@ -28,6 +29,7 @@ _HOW_TO = re.compile(
 _SECTIONS = {"person": "people", "pet": "people", "project": "projects", "place": "places"}
 _SECTIONS |= dict.fromkeys(("organisation", "organization", "company"), "organisations")
 _HEADINGS = {"identity": "about", "safety": "about", "preference": "likes", "style": "likes", "event": "events"}
+_HEADINGS |= {"commitment": "commitments"}
 
 
 def english(key: str) -> str:
@@ -54,8 +56,10 @@ def claims_of_fact(fact: Fact, zone: str, words: WikiWording) -> list[WikiClaim]
     if not fact.live:
         return []
     homes = _homes(fact.entities)
-    for pattern, key in ((_DECISION, "decisions"), (_HOW_TO, "how_tos")):
-        homes |= {words(key): key} if pattern.search(fact.text) else {}
+    if fact.kind == "decision" or (fact.kind != "commitment" and _DECISION.search(fact.text)):
+        homes[words("decisions")] = "decisions"
+    if fact.kind not in TRACKED and _HOW_TO.search(fact.text):
+        homes[words("how_tos")] = "how_tos"
     if not homes or (fact.subject == "self" and not fact.communal):
         homes[fact.speaker or words("about")] = "people"
     doubts = [words(each) for each in (fact.origin, fact.status) if each not in ("stated", "current")]
@@ -73,6 +77,8 @@ def claims_of_fact(fact: Fact, zone: str, words: WikiWording) -> list[WikiClaim]
 
 
 def claims_of_document(saved: Saved, zone: str, words: WikiWording) -> list[WikiClaim]:
+    if saved.replaced_at:
+        return []
     outline, ids = saved.outline, (saved.id,)
     read = f"{saved.changed_at.astimezone(zone_of(zone)):%Y-%m-%d}"
     evidence = ", ".join([saved.origin if "://" in saved.origin else saved.title, read])
@@ -105,6 +111,18 @@ def republished(
         if page.kind in ("wiki", "memory")
     ]
     return [*done, _indexed(index, [page for page in done if page.kind == "wiki"], words)]
+
+
+def taken_back(now: Page, before: Page, after: Page) -> Page:
+    """A page without what one dream did to it, which changed it from `before` to `after`, but with all since."""
+    added = {line for line in after.lines if line.derived_from} - set(before.lines)
+    lines, heading = [line for line in now.lines if line not in added], PageLine(text="")
+    for line in before.lines:
+        heading = line if line.key.startswith("##") else heading
+        if line.derived_from and line not in after.lines and line not in lines:
+            _insert(lines, heading.key[2:], line, {heading.key[2:]: heading.text[3:]}.__getitem__)
+    title = next((line.text[2:] for line in (*now.lines, *before.lines) if line.key == "#"), now.title)
+    return now.holding(finished(lines, title))
 
 
 def _homes(entities: Iterable[Entity]) -> dict[str, str]:
@@ -140,21 +158,28 @@ def _linked(text: str, titles: Mapping[str, str]) -> str:
 
 def _revised(page: Page, claims: Sequence[WikiClaim], changed: set[str], ended: set[str], words: WikiWording) -> Page:
     wanted = {claim.line for claim in claims}
+    # A sentence stays while all that it cites is still on the page as it was.
+    moved = {id for line in page.lines if not line.key and line not in wanted for id in line.derived_from} & changed
     lines = [
         line
         for line in page.lines
         if not line.key.startswith("link:")
-        and (line in wanted or (ended if line.own else changed).isdisjoint(line.derived_from))
+        and (
+            line in wanted
+            or (ended if line.own else moved if line.key == PROSE else changed).isdisjoint(line.derived_from)
+        )
     ]
     written, present = {id for line in lines if line.own for id in line.derived_from}, set(lines)
     for claim in claims:
         if claim.line not in present and written.isdisjoint(claim.entries):
             _insert(lines, claim.heading, claim.line, words)
             present.add(claim.line)
-    made = [line for line in lines if line.derived_from and not line.own]
+    made = [line for line in lines if line.derived_from and not (line.own or line.key)]
     while len(made) > MOST_CLAIMS or (page.kind == "memory" and sum(len(m.text) for m in made) > MEMORY_CHARACTERS):
         lines.remove(oldest := min(made, key=lambda line: line.derived_from[-1]))  # ids begin with the time
         made.remove(oldest)
+    claimed = {id for line in lines if not line.key for id in line.derived_from}
+    lines = [line for line in lines if line.key != PROSE or claimed.issuperset(line.derived_from)]
     for title, line in sorted({other: one for one in reversed(made) for other in one.also}.items()):
         _insert(
             lines,
@@ -164,7 +189,7 @@ def _revised(page: Page, claims: Sequence[WikiClaim], changed: set[str], ended: 
         )
     known = next((claim.section for claim in claims if claim.section != "topics"), page.about)
     page = page.model_copy(update={"about": known if page.about in ("", "topics") else page.about})
-    return page.holding(_finished(lines, words("memory") if page.kind == "memory" else page.title))
+    return page.holding(finished(lines, words("memory") if page.kind == "memory" else page.title))
 
 
 def _indexed(index: Page, pages: Sequence[Page], words: WikiWording) -> Page:
@@ -175,7 +200,7 @@ def _indexed(index: Page, pages: Sequence[Page], words: WikiWording) -> Page:
         if first and len(lines) < _MOST_LINKS:
             link = PageLine(text=f"- [[{page.title}]]", derived_from=first.derived_from, key=f"page:{page.title}")
             _insert(lines, page.about or "topics", link, words, in_order=True)
-    return index.holding(_finished(lines, words("index")))
+    return index.holding(finished(lines, words("index")))
 
 
 def _insert(lines: list[PageLine], heading: str, line: PageLine, words: WikiWording, *, in_order: bool = False) -> None:
@@ -194,7 +219,7 @@ def _insert(lines: list[PageLine], heading: str, line: PageLine, words: WikiWord
     lines.insert(at, line)
 
 
-def _finished(lines: Sequence[PageLine], title: str) -> list[PageLine]:
+def finished(lines: Sequence[PageLine], title: str) -> list[PageLine]:
     """With a title, blank lines round its headings, and no empty section. Nothing, if it says nothing."""
     body = [line for line in lines if line.own or (line.text and line.key != "#")]
     if not any(line.derived_from for line in body):

@@ -11,18 +11,22 @@ from rapidfuzz import fuzz, process, utils
 
 from memory.clock import Clock
 from memory.documents import splitting
+from memory.documents.differences import differences, lacking
+from memory.documents.listings import passage_listing
 from memory.documents.types import Outline, Part, Saved
+from memory.documents.versions import DocumentVersions
 from memory.errors import NotFound
 from memory.messages.log import storable
-from memory.scope import Scope, room_of, within
-from memory.search.store import SearchDocument, SearchStore
+from memory.scope import Scope, within
+from memory.search.store import SearchStore
 from memory.storage.schema import DOCUMENTS, DUE, LOG, PASSAGES
 from memory.storage.store import Document, Store, distinct
-from memory.types import Entry
+from memory.types import Entry, new_id
 
 _BATCH = 400
 _LISTED = 5000
 _NEIGHBOURS = 200
+_MOST_DROPPED = 300
 
 
 def _digest(*texts: str) -> str:
@@ -40,6 +44,7 @@ class Documents:
         self._clock = clock
         self._documents = store[DOCUMENTS]
         self._passages = store[PASSAGES]
+        self._versions = DocumentVersions(store, search_store)
 
     async def save(
         self, scope: Scope, title: str, parts: Sequence[Part], *, origin: str = "", source: Entry | None = None
@@ -75,6 +80,64 @@ class Documents:
         saved, passages = await self.get(scope, document), await asyncio.to_thread(_passages, parts)
         return await self._fill(scope.space, saved, passages, _digest(*(f"{p.place}{p.text}" for p in passages)))
 
+    async def supersede(self, scope: Scope, old: str, new: str) -> Saved:
+        """Make one document of this place the next version of another. Slow, like `save`. Raises `NotFound`."""
+        before, after = await self.parts(scope, old), await self.parts(scope, new)
+        changes = await asyncio.to_thread(differences, before, after)
+        dropped = {old: [change.old for change in changes if not change.new][:_MOST_DROPPED]}
+        dropped |= {
+            one.id: list(one.dropped) for one in await self.versions(scope, old) if one.id != old and one.dropped
+        }
+        lacked = set(await asyncio.to_thread(lacking, [text for some in dropped.values() for text in some], after))
+
+        async def work() -> Saved:
+            earlier, latest = await self.versions(scope, old), await self.get(scope, new)
+            if earlier[-1].id == new:
+                return latest
+            series = earlier[-1].series or new_id()
+            for saved in earlier:
+                if saved.id != new:
+                    still = tuple(text for text in dropped.get(saved.id, ()) if text in lacked)
+                    at = saved.replaced_at or self._clock.now()
+                    await self._versions.update(scope.space, saved, series=series, replaced_at=at, dropped=still)
+            fields = {"version": earlier[-1].version + 1, "changed_at": self._clock.now(), "dropped": ()}
+            return await self._versions.update(scope.space, latest, series=series, replaced_at=None, **fields)
+
+        return await self._store.transaction(work)
+
+    async def separate(self, scope: Scope, document: str) -> None:
+        """A document turns out to be no version of the others. Raises `NotFound`."""
+
+        async def work() -> None:
+            saved = await self.get(scope, document)
+            await self._versions.update(scope.space, saved, series="", version=1, replaced_at=None, dropped=())
+            if saved.series:
+                await self._versions.reinstate(scope.space, saved.series)
+
+        await self._store.transaction(work)
+
+    async def keep_previous(self, scope: Scope, document: str, dropped: Sequence[str]) -> None:
+        """Before `revise`: keep the present text as the version before, in place of any such copy. Slow."""
+        saved, parts, now = await self.get(scope, document), await self.parts(scope, document), self._clock.now()
+        series, this = saved.series or saved.id, {"space": scope.space, "id": _digest(saved.id, "previous")}
+        fields = {"id": this["id"], "origin": "", "series": series, "replaced_at": now, "digest": "", "dropped": ()}
+        copy = saved.model_copy(update={**fields, "derived_from": (saved.id, *saved.derived_from)})
+
+        async def begin() -> None:
+            await self._versions.update(scope.space, saved, series=series, version=saved.version + 1)
+            await self._documents.update_one(this, {"$set": copy.model_dump()}, upsert=True)
+
+        await self._store.transaction(begin)
+        kept = await self.revise(scope, copy.id, parts)
+        unlisted = kept.model_copy(update={"replaced_at": None})  # so that what the last copy had listed goes too
+        listed = partial(self._versions.update, scope.space, unlisted, replaced_at=now)
+        await self._store.transaction(partial(listed, dropped=tuple(dropped[:_MOST_DROPPED])))
+
+    async def versions(self, scope: Scope, document: str) -> Sequence[Saved]:
+        """Of the document that this is a version of, oldest first."""
+        saved = await self.get(scope, document)
+        return await self._versions.of(scope.visible(), saved.series) if saved.series else [saved]
+
     async def file_under(self, scope: Scope, document: str, outline: Outline) -> None:
         changes = {"outline": outline.model_dump(), "dream_at": DUE}
         await self._documents.update_one({"space": scope.space, "id": document}, {"$set": changes})
@@ -85,8 +148,12 @@ class Documents:
         raise NotFound("There is no such document here.")
 
     async def named(self, scope: Scope, words: str) -> Saved | None:
-        """The document that has this address, or about this title."""
-        documents = (await self.list(scope))[::-1]
+        """The current version of the document that has this address, or has or had about this title."""
+        found = await self._named(scope, words)
+        return (await self.versions(scope, found.id))[-1] if found and found.replaced_at else found
+
+    async def _named(self, scope: Scope, words: str) -> Saved | None:
+        documents = (await self.list(scope, with_old_versions=True))[::-1]
         if exact := [one for one in documents if words.casefold() in (one.origin.casefold(), one.title.casefold())]:
             return exact[0]
         titles = [one.title for one in documents]
@@ -107,9 +174,10 @@ class Documents:
         """Of every version. What was drawn from the document rests on these."""
         return await distinct(self._passages, "id", {**scope.visible(), "rests_on": document})
 
-    async def list(self, scope: Scope, limit: int = _LISTED) -> Sequence[Saved]:
+    async def list(self, scope: Scope, limit: int = _LISTED, *, with_old_versions: bool = False) -> Sequence[Saved]:
         """The latest documents that can be seen here, oldest first."""
-        rows = await self._documents.find(scope.visible(), sort=[("saved_at", -1)], limit=limit).to_list()
+        where = scope.visible() | ({} if with_old_versions else {"replaced_at": None})
+        rows = await self._documents.find(where, sort=[("saved_at", -1)], limit=limit).to_list()
         return [Saved.model_validate(row) for row in reversed(rows)]
 
     async def _fill(self, space: str, saved: Saved, passages: Sequence[Part], digest: str) -> Saved:
@@ -150,7 +218,8 @@ class Documents:
                     for id, order, one in batch
                 ]
             )
-            await self._search_store.put([(space, _listing(space, saved, *one)) for one in batch if one[0] not in held])
+            listings = (passage_listing(space, saved, *one) for one in batch if one[0] not in held)
+            await self._search_store.put([(space, listing) for listing in listings if listing])
 
         async def finish() -> None:
             await touch({**saved.model_dump(), "dream_at": DUE})
@@ -163,17 +232,3 @@ class Documents:
             await self._store.transaction(partial(write, changed[start : start + _BATCH]))
         await self._store.transaction(finish)
         return saved
-
-
-def _listing(space: str, saved: Saved, id: str, order: int, passage: Part) -> SearchDocument:
-    return SearchDocument(
-        key=id,
-        id=id,
-        kind="passage",
-        text=f"[{splitting.citation(saved.title, passage.place)}] {passage.text.strip()}",
-        at=saved.changed_at,
-        room=room_of(space),
-        sources=saved.sources,
-        thread=saved.id,
-        order=order,
-    )

@@ -37,3 +37,10 @@ class Saved(Record):
     changed_at: datetime
     derived_from: SourceIds = ()
     sources: tuple[str, ...] = ()
+    series: str = ""
+    """What its versions have in common. Empty while there is only one."""
+    version: int = 1
+    replaced_at: datetime | None = None
+    """When a later version came. From then on a search finds only what it has `dropped`."""
+    dropped: tuple[str, ...] = ()
+    """Its sentences that the next version left out, and that the current one still lacks."""

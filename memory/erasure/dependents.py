@@ -4,12 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
+from memory.documents.versions import DocumentVersions
+from memory.facts.repository import FactRepository
 from memory.messages.log import document_mark
 from memory.pages.scrubbing import remove_lines
 from memory.pages.types import Revision
 from memory.scope import Scope, person_of, person_space, within
 from memory.search.store import SearchStore
-from memory.storage.schema import DOCUMENTS, EPISODES, LOG, PASSAGES, REVISIONS
+from memory.storage.schema import DOCUMENTS, EPISODES, FACTS, LOG, PASSAGES, REVISIONS
 from memory.storage.store import Collection, Document, Store
 from memory.text.mentions import Mentions
 from memory.types import Dependent
@@ -114,11 +116,14 @@ class BuiltRecords:
     async def remove(self, records: Sequence[Dependent]) -> None:
         for space, ids in by_space(records).items():
             these = {"space": space, "id": {"$in": ids}}
-            if self._collection in (EPISODES, DOCUMENTS):
-                for row in await self._store[self._collection].find(these).to_list():
-                    await (self._unsummarise(row) if self._collection is EPISODES else self._mark_erased(row))
+            is_noted = self._collection in (EPISODES, DOCUMENTS)
+            rows = await self._store[self._collection].find(these).to_list() if is_noted else []
+            for row in rows:
+                await (self._unsummarise(row) if self._collection is EPISODES else self._mark_erased(row))
             await self._store[self._collection].delete_many(these)
             await self._search_store.remove(space, ids)
+            for series in {row["series"] for row in rows if row.get("series")}:
+                await DocumentVersions(self._store, self._search_store).reinstate(space, series)
 
     def read(self, row: Document) -> Dependent:
         text = row.get("title") or row.get("text") or ""
@@ -176,3 +181,21 @@ class PageLines:
                 if one.space == space
             ]
             await remove_lines(self._store, [space], {"$or": alike})
+
+
+class DerivedFacts:
+    """Versions of facts whose words come from another message, such as a task that someone else marked as done."""
+
+    name = FACTS.name
+
+    def __init__(self, fact_repository: FactRepository) -> None:
+        self._fact_repository = fact_repository
+
+    async def naming(self, ids: Sequence[str]) -> list[Dependent]:
+        rows = self._fact_repository.store[FACTS].find({"rests_on": {"$in": list(ids)}})
+        return [Dependent.model_validate(row | {"kind": self.name, "id": row["version"]}) async for row in rows]
+
+    async def remove(self, records: Sequence[Dependent]) -> None:
+        for space, versions in by_space(records).items():
+            await self._fact_repository.remove(space, versions)
+            await self._fact_repository.touch([space])

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from memory.encoder import Encoder
 from memory.erasure.cascade import Cascade
-from memory.erasure.dependents import BuiltRecords, DependentKind, ExternalKind, LogEntries, PageLines
+from memory.erasure.dependents import BuiltRecords, DependentKind, DerivedFacts, ExternalKind, LogEntries, PageLines
 from memory.erasure.purger import Purger
 from memory.erasure.repeats import RepeatDetector
 from memory.erasure.retraction import without_messages
@@ -252,7 +252,8 @@ class Eraser:
         self, roots: Sequence[Root], forgetting: str | None, is_going: Callable[[Document], bool]
     ) -> Going:
         built = [BuiltRecords(self._store, self._search_store, collection) for collection in self.derived]
-        cascade = Cascade(self._store, [self._log, *built, PageLines(self._store), *self.kinds], self._detector)
+        kinds: list[DependentKind] = [self._log, *built, PageLines(self._store), DerivedFacts(self._fact_repository)]
+        cascade = Cascade(self._store, [*kinds, *self.kinds], self._detector)
         return await cascade.follow(roots, forgetting=forgetting, is_going=is_going)
 
     async def _apply(

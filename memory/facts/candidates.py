@@ -12,7 +12,7 @@ from memory.search import ranking
 from memory.search.fast import Search
 from memory.search.index import Index
 from memory.text.areas import areas
-from memory.types import Fact
+from memory.types import TRACKED, Fact
 
 LIMIT = 20
 _SHORTLIST = 300
@@ -45,7 +45,8 @@ class Candidates:
         nearest = sorted(nearness, key=lambda key: -nearness[key])[:LIMIT]
         found: dict[str, Fact] = {}
         for owner in {owner for owner, _ in nearest}:
-            where = {"space": person_space(owner), "version": {"$in": [version for _, version in nearest]}}
+            versions = [version for _, version in nearest]
+            where = {"space": person_space(owner), "version": {"$in": versions}, "kind": {"$nin": TRACKED}}
             found |= {fact.version: fact for fact in await self._fact_repository.read(where)}
         return [found[version] for _, version in nearest if version in found]
 

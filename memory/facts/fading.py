@@ -9,7 +9,7 @@ from memory.facts.views import at_moment, changed
 from memory.scope import audience, person_space, within
 from memory.storage.schema import FACTS, LOG
 from memory.storage.store import Document
-from memory.types import LIVE, Fact, Upkeep
+from memory.types import LIVE, TRACKED, Fact, Upkeep
 
 _HALF_LIFE = timedelta(days=90)
 _EVENT_LINGERS = timedelta(days=30)
@@ -20,7 +20,8 @@ OnArchived = Callable[[Sequence[Fact], Sequence[Fact]], Awaitable[None]]
 
 
 def never_fades(fact: Fact) -> bool:
-    return fact.pinned or fact.kind in ("identity", "safety", "style")
+    is_in_force = fact.kind in TRACKED and fact.details.get("state") not in ("done", "dropped")
+    return fact.pinned or is_in_force or fact.kind in ("identity", "safety", "style")
 
 
 def priority(fact: Fact, now: datetime) -> float:

@@ -19,7 +19,7 @@ from memory.search.store import SearchDocument, SearchStore
 from memory.storage.schema import DUE, FACTS, JOURNAL, QUESTIONS, SPACES
 from memory.storage.store import Document, Store
 from memory.text.terms import fold, plain
-from memory.types import Change, Claim, Fact, OnChange, Question, new_id
+from memory.types import TRACKED, Change, Claim, Fact, OnChange, Question, new_id
 
 OLDEST_FIRST = [("valid_from", 1), ("learned_at", 1), ("version", 1)]
 
@@ -57,7 +57,9 @@ def reference(fact: Fact) -> Document:
 def _stored(space: str, fact: Fact) -> Document:
     """With the marks that the next dream looks for."""
     marks = {"dream_at": DUE, "likeness": crc32(plain(fact.text).encode())}
-    return {"space": space, **fact.model_dump(), **marks, **({"unjudged": True} if fact.status == "current" else {})}
+    unjudged = {"unjudged": True} if fact.status == "current" and fact.kind not in TRACKED else {}
+    fields = fact.model_dump(exclude=set() if fact.derived_from else {"derived_from"})  # which keeps its index sparse
+    return {"space": space, **fields, **marks, **unjudged}
 
 
 class FactRepository:

@@ -27,6 +27,7 @@ _SEEN = {
     "superseded": {"$ne": True},
 }
 _BY_ID = [("space", 1), ("id", 1)]  # spares MongoDB a trial of each index for each write
+_WORK_TO_DO = ("unread", "statements", "unsummarised", "untracked")
 NEWEST_FIRST = [("at", -1), ("order", -1)]
 
 
@@ -88,7 +89,7 @@ class Log:
             old = read_entry(document).model_copy(update={"superseded": True})
             await self._entries.update_many(
                 {**within(*scope.filed_in), "id": old.id},
-                {"$set": {"superseded": True}, "$unset": {"unread": "", "statements": "", "unsummarised": ""}},
+                {"$set": {"superseded": True}, "$unset": dict.fromkeys(_WORK_TO_DO, "")},
             )
             await self._search_store.put([(space, entry_listing(old, document["order"])) for space in scope.filed_in])
             new = self._entry(scope, old.model_copy(update={"text": text}), old.edit + 1)
@@ -252,4 +253,6 @@ def _stored(entry: Entry, order: int, at_home: bool) -> Document:
         document["unsummarised"] = True
     if at_home and entry.role == "person" and (entry.edit or (may_inform(entry.text) and not is_only_wish(entry.text))):
         document["unread"] = True
+    if at_home and entry.role == "person" and entry.room and not entry.imported:
+        document["untracked"] = True
     return document

@@ -28,6 +28,11 @@ def statement(text: str) -> str:
     return "" if said.startswith("#") or not re.search(r"\w", _LINK.sub("", said)) else _LINK.sub(r"\1", said)
 
 
+def evidence_of(text: str) -> str:
+    found = _EVIDENCE.search(text)
+    return found[0][3:-2] if found else ""
+
+
 def merged(lines: Sequence[PageLine], base: str, edited: str, own: Callable[[Written], PageLine]) -> list[PageLine]:
     """Only the difference between `base` and `edited` is applied, so an old file brings back no old line."""
     result = list(lines)

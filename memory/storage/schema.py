@@ -36,6 +36,7 @@ LOG = _collection(
     _index("at", where={"addressed": False}),
     _index("unread", "conversation", "at", "order", where={"unread": True}),
     _index("unsummarised", "conversation", "at", "order", where={"unsummarised": True}),
+    _index("untracked", "at", "order", where={"untracked": True}),
 )
 FACTS = _collection(
     "facts",
@@ -48,6 +49,7 @@ FACTS = _collection(
     _index("likeness"),
     _index("dream_at", where=_WAITING),
     _index("unjudged", where={"unjudged": True}),
+    *_sources("rests_on"),
 )
 QUESTIONS = _collection("questions", _index("id", unique=True))
 JOURNAL = _collection("journal", _index("order"))
@@ -60,6 +62,7 @@ DOCUMENTS = _collection(
     _index("id", unique=True),
     _index("origin"),
     _index("saved_at"),
+    _index("series"),
     *_sources("rests_on"),
     _index("dream_at", where=_WAITING),
 )

@@ -132,3 +132,8 @@ def _segment(chinese: str) -> list[str]:
     import rjieba  # its dictionary takes memory that English alone does not need
 
     return list(rjieba.cut_for_search(chinese, False))
+
+
+def figures(text: str) -> set[str]:
+    """The numbers in a text, without leading zeros or thousands separators."""
+    return {found.replace(",", "").lstrip("0") for found in re.findall(r"\d+(?:,\d{3})*(?:\.\d+)?", fold(text))}

@@ -36,7 +36,7 @@ class Belongings:
 
     async def export(self, person: str) -> AsyncIterator[dict[str, object]]:
         scope = Scope(person)
-        for saved in await self._documents.list(scope, 0):
+        for saved in await self._documents.list(scope, 0, with_old_versions=True):
             whole = Whole(**dict(saved), parts=tuple(await self._documents.parts(scope, saved.id)))
             yield {"type": "document", **whole.model_dump(mode="json")}
         async for row in self._store[REVISIONS].find(within(scope.space), sort=[("order", 1)]):

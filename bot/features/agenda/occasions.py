@@ -78,7 +78,7 @@ class OccasionService:
                         at,
                         title_of(fact),
                         True,
-                        source=fact.speaker * by_another,
+                        source=fact.speaker * (by_another or user.room is not None),
                         quotes=[fact.id],
                         is_outside_text=by_another,
                     )

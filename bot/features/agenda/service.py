@@ -12,7 +12,7 @@ from bot.infra.i18n import Markup, paragraphs, shortened
 from bot.timeparse import without_times
 from memory import Fact
 from memory.memory import Memory
-from memory.text.terms import plain
+from memory.text.terms import plain, terms
 
 _LISTED = 40
 
@@ -44,7 +44,8 @@ class AgendaService:
             # A date is stored as its speaker's midnight, which is the evening before for a reader further west.
             at = fact.event_at.astimezone(user.now.tzinfo) + timedelta(hours=12 * fact.all_day)
             at = datetime.combine(at.date(), time.min, at.tzinfo) if fact.all_day else at
-            if (start.date() <= at.date() if fact.all_day else start <= at) and at < end and "due" not in fact.details:
+            is_event = fact.kind not in ("commitment", "preference")  # the team feature knows whose a commitment is
+            if (start.date() <= at.date() if fact.all_day else start <= at) and at < end and is_event:
                 is_theirs, title = fact.person == user.person.id, title_of(fact)
                 room = next((room.title for room in rooms if room.id in fact.rooms and not user.room), "")
                 source = "" if is_theirs and not user.room else ", ".join(filter(None, [fact.speaker, room]))
@@ -69,6 +70,8 @@ def title_of(fact: Fact) -> str:
     words = re.sub(r"(?i)^(?:is planning|has|have|i have) (?:an? )?| (?:is|are)$", "", words) or shortened(
         fact.text, 200
     )
+    if fact.subject == "self" and fact.speaker and len(terms(words)) == 1:  # such as "Birthday"
+        return f"{fact.speaker}: {words}"
     return words[0].upper() + words[1:]
 
 

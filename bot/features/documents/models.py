@@ -13,3 +13,14 @@ class RemoveDocument(Payload):
     stored_as = "document.remove"
 
     id: str
+
+
+class ReplaceDocument(Payload):
+    stored_as = "document.replace"
+    old: str
+    new: str
+
+
+class SeparateDocument(Payload):
+    stored_as = "document.separate"
+    id: str

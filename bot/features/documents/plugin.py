@@ -1,16 +1,18 @@
 """Registers the documents feature."""
 
-from bot.core import ChatCommand, Container, DocumentIngest, Handler, Hook, Plugin, Priority
+from bot.core import ChatCommand, Container, DocumentIngest, Handler, Hook, Permission, Plugin, Priority
 from bot.features.documents.citations import add_citation
 from bot.features.documents.handlers import DOCUMENTS_PHRASES, SAVE_PHRASES, DocumentHandlers
-from bot.features.documents.models import IndexDocument, RemoveDocument
+from bot.features.documents.models import IndexDocument, RemoveDocument, ReplaceDocument, SeparateDocument
 from bot.features.documents.outlines import DocumentIndexer
 from bot.features.documents.service import DocumentService
 from bot.features.documents.tools import DocumentTools
+from bot.features.documents.versions import DIFF_PHRASES, VersionService
 
 
 def create(container: Container) -> Plugin:
     service, handlers, tools = container[DocumentService], container[DocumentHandlers], container[DocumentTools].all()
+    versions = container[VersionService]
     container.provide(DocumentIngest, service)
     return Plugin(
         commands=[
@@ -21,10 +23,24 @@ def create(container: Container) -> Plugin:
                 private=False,
                 phrases=DOCUMENTS_PHRASES,
                 logged=False,
-                usage="[NAME]: browse or erase",
+                usage="[NAME|version N NAME]: browse or erase",
+            ),
+            ChatCommand(
+                "diff",
+                versions.diff,
+                private=False,
+                atomic=False,
+                phrases=DIFF_PHRASES,
+                logged=False,
+                usage="[NAME]: what changed in a document",
+                permission=Permission.READ,
             ),
         ],
-        actions=[Handler(RemoveDocument, service.remove, logged=False)],
+        actions=[
+            Handler(RemoveDocument, service.remove, logged=False),
+            Handler(ReplaceDocument, versions.replace, atomic=False, logged=False),
+            Handler(SeparateDocument, versions.separate, atomic=False, logged=False),
+        ],
         jobs=[Handler(IndexDocument, container[DocumentIndexer].index, atomic=False)],
         tools=lambda _: tools,
         attachment_readers=[Hook(handlers.read_attachments, Priority.LAST)],

@@ -1,6 +1,7 @@
 """Saving a file or a link as a document."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from bot.core import (
 from bot.features.documents.formats import SUFFIXES
 from bot.features.documents.models import IndexDocument, RemoveDocument
 from bot.features.documents.parsing import DocumentParser, unreadable
+from bot.features.documents.versions import VersionService
 from bot.infra.http import HttpResponse, fetch
 from bot.infra.i18n import bullets, paragraphs, shortened
 from bot.infra.jobs.outbox import Channels
@@ -34,6 +36,7 @@ class DocumentService:
     """Provides the `DocumentIngest` port."""
 
     parser: DocumentParser
+    versions: VersionService
     memory: Memory
     channels: Channels
     scheduler: Scheduler
@@ -74,8 +77,12 @@ class DocumentService:
         await self.events.publish(DocumentSaved(turn))
 
     async def remove(self, turn: Turn, document: RemoveDocument) -> None:
+        """With all of its versions that this person sent."""
+        ids = [document.id]
+        with suppress(NotFound):
+            ids = [saved.id for saved in await self.memory.documents.versions(turn.scope, document.id)]
         turn.say(turn.t("documents.removed"))
-        await self.data_changes.forget(turn, Erasure(documents=(document.id,)))
+        await self.data_changes.forget(turn, Erasure(documents=tuple(ids)))
 
     def confirm(self, turn: Turn, saved: Saved) -> str:
         topic = " › ".join(saved.outline.topic) or turn.t("documents.unfiled")
@@ -94,8 +101,9 @@ class DocumentService:
         except UnreadableDocument as error:
             turn.say(document_refusal(turn, file.name, error))
             return None
-        self.confirm(turn, saved)
-        return saved
+        if not await self.versions.take_as_version(turn, saved):
+            self.confirm(turn, saved)
+        return await self.memory.documents.get(turn.scope, saved.id)
 
     async def _download(self, turn: Turn, file: Attachment) -> bytes:
         try:

@@ -35,6 +35,7 @@ class ReadDocument(ToolInput):
     """Read or summarise a saved document or file (contract, PDF, report), in parts. With no title, list them all."""
 
     title: str = ""
+    version: int | None = Field(default=None, description="Only for an earlier one than the current. The first is 1")
     part: int = Field(default=1, ge=1)
 
 
@@ -66,6 +67,11 @@ class DocumentTools:
             latest = await documents.list(scope, _LISTED)
             call.cite(one.id for one in latest)
             return "\n".join(f"{one.title}: {one.outline.summary[:100]}" for one in latest) or "Nothing is saved here."
+        if given.version not in (None, saved.version):
+            versions = {one.version: one for one in await documents.versions(scope, saved.id)}
+            if given.version not in versions:
+                raise ToolFailed(Fault.LOGIC, f"the versions that are kept are {sorted(versions)}")
+            saved = versions[given.version]
         call.cite([saved.id])
         text = "".join(f"[{citation(saved.title, p.place)}]\n{p.text}" for p in await documents.parts(scope, saved.id))
         return in_parts(text, given.part)

@@ -78,6 +78,10 @@ class LookupHandlers:
     async def history(self, turn: Turn, words: str) -> None:
         if not words:
             return await self.changes(turn, "")
+        there = turn.origin
+        if there.room and not there.concealed:  # what a room has in common has a trail that the room may see
+            found = await self.memory.facts.find(there.scope, words, 1, everyone=True)
+            turn = there if found and found[0].communal else turn
         scope = await self.membership.search_scope(turn)
         if fact := await self._fact(turn, scope, words):
             versions = [version_line(turn, version) for version in await self.memory.facts.history(scope, fact.id)]
@@ -104,7 +108,7 @@ class LookupHandlers:
 
     async def _fact(self, turn: Turn, scope: Scope, words: str) -> Fact | None:
         """The person's own fact before anyone else's."""
-        found = await self.memory.facts.find(replace(scope, member_of=()), words, 1)
+        found = await self.memory.facts.find(replace(scope, member_of=()), words, 1, everyone=not scope.private)
         found = found or await self.memory.facts.find(scope, words, 1, everyone=True)
         if not found:
             turn.not_found(turn.t("memory.no_such_fact"))

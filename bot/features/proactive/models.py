@@ -54,6 +54,7 @@ class ConsiderNews(Payload):
 
 class NudgePayload(Payload):
     id: str
+    person: str | None = None  # whose news it came from, where others in the room may act on it too
 
 
 class NudgeDue(NudgePayload):

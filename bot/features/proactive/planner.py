@@ -8,7 +8,17 @@ from itertools import islice
 
 from pydantic import BaseModel, Field
 
-from bot.core import DocumentChanged, FactChanged, PromptService, Reminders, Scheduler, Turn, UserContext
+from bot.core import (
+    DocumentChanged,
+    FactChanged,
+    PromptService,
+    Reminders,
+    Scheduler,
+    Turn,
+    UserContext,
+    language_note,
+    room_language,
+)
 from bot.features.proactive.models import ConsiderNews, Evidence, Nudge, NudgeKind, Suggestion
 from bot.features.proactive.policy import is_repeat
 from bot.features.proactive.repository import NudgeRepository
@@ -16,8 +26,9 @@ from bot.infra.i18n import shortened
 from bot.infra.jobs import Queue
 from bot.infra.models import Models
 from bot.infra.prompts import prompt
-from memory import Entry, Fact, NotFound
+from memory import Change, Entry, Fact, NotFound
 from memory.memory import Memory
+from memory.types import TRACKED
 
 _MOST_IDEAS = 2
 _MOST_NEWS = 10
@@ -65,7 +76,7 @@ class NudgePlanner:
         fact = change.new or change.old
         if fact is None or change.kind not in ("added", "refined", "replaced") or turn.now - fact.said_at >= _STALE:
             return
-        if not (change.kind == "added" and fact.kind in ("style", "preference")):
+        if _is_news(change, fact):
             # The job reads the fact again, since it may have changed by then.
             await self._consider_later(turn, Evidence(id=fact.id, text="", version=fact.version))
 
@@ -87,10 +98,11 @@ class NudgePlanner:
         ]
         talk = await self.memory.log.recent(turn.scope, turn.conversation, _RECENT_TALK)
         answer = None
-        if news:
+        is_overheard = turn.room is not None and not any(each.addressed for each in talk if each.role == "person")
+        if news and (not is_overheard or len(known) > 1):
             answer = await self.models.ask(
                 await self.prompts.in_character(turn, prompt(__package__, "notice")),
-                await self._situation(turn, known, len(news), raised, talk),
+                await self._situation(turn, known, len(news), raised, talk, is_overheard=is_overheard),
                 Ideas,
                 purpose="notice",
                 person=turn.person.id,
@@ -103,7 +115,8 @@ class NudgePlanner:
                     await self.nudges.move_to(nudge, "withdrawn" if nudge.is_open else nudge.state)
             shown = [each.id for some in (known, raised, talk) for each in some]
             for idea in answer.ideas[:_MOST_IDEAS] if answer else ():
-                await self._plan(turn, idea, known, shown)
+                if idea.kind == "proposal" or not is_overheard:
+                    await self._plan(turn, idea, known, shown)
 
         await turn.work.commit_and_finish(apply)
 
@@ -152,11 +165,20 @@ class NudgePlanner:
         for fact in (*(await memory.facts.upcoming(turn.scope))[:_SHOWN], *tastes[-_SHOWN:]):
             found[fact.id] = _evidence(turn, fact)
         safety = {fact.id: _evidence(turn, fact) for fact in facts.values() if fact.kind == "safety"}
-        related = dict(islice(found.items(), 3 * _SHOWN)) | safety
+        promised = [fact for fact in facts.values() if fact.details.get("state") in ("open", "proposed")]
+        promises = {fact.id: _evidence(turn, fact) for fact in promised[-3 * _SHOWN :]}
+        related = dict(islice(found.items(), 3 * _SHOWN)) | promises | safety
         return [each for id, each in related.items() if all(id != new.id for new in news)]
 
     async def _situation(
-        self, turn: Turn, known: Sequence[Evidence], new: int, raised: Sequence[Nudge], talk: Sequence[Entry]
+        self,
+        turn: Turn,
+        known: Sequence[Evidence],
+        new: int,
+        raised: Sequence[Nudge],
+        talk: Sequence[Entry],
+        *,
+        is_overheard: bool,
     ) -> str:
         reminders = [each for each in await self.reminders.visible_to(turn) if each.due_at][:_SHOWN]
         place = "a room that others read" if turn.room else "a private chat"
@@ -172,12 +194,27 @@ class NudgePlanner:
             ],
         }
         head = f"Now: {turn.now:%A %Y-%m-%d %H:%M}. The person is {turn.person.name}, in {place}."
+        if turn.room:
+            head += " " + language_note(await room_language(self.memory, turn, turn.room))
+        if is_overheard:
+            head += " Kith only overheard this, so speak only with a proposal, where the news endangers a promise."
         return "\n\n".join([head, *("\n".join([f"{title}:", *lines]) for title, lines in sections.items() if lines)])
+
+
+def _is_news(change: Change, fact: Fact) -> bool:
+    """Of a commitment, only a new date or its being dropped can upset another."""
+    if fact.kind == "commitment":
+        has_moved = change.old is not None and change.old.details.get("due") != fact.details.get("due")
+        return has_moved or fact.details.get("state") == "dropped"
+    if fact.kind == "decision":
+        return fact.details.get("state") == "decided"
+    return not (change.kind == "added" and fact.kind in ("style", "preference"))
 
 
 def _evidence(user: UserContext, fact: Fact) -> Evidence:
     # With no time of day it may be only a month or a year, and then its own words are more exact.
     at = fact.event_at.astimezone(user.now.tzinfo) if fact.event_at and not fact.all_day else None
     when = f" ({at:%a %Y-%m-%d %H:%M})" if at else ""
-    who = f"{fact.speaker}: " if fact.speaker and fact.person != user.person.id else ""
+    is_anothers = fact.speaker and fact.person != user.person.id and fact.kind not in TRACKED
+    who = f"{fact.speaker}: " if is_anothers else ""
     return Evidence(id=fact.id, text=f"{who}{shortened(fact.text, 300)}{when}", version=fact.version)

@@ -7,12 +7,14 @@ from bot.core import (
     Choice,
     NotHandled,
     NotificationPreferences,
+    PersonRepository,
     PromptService,
     ReminderDraft,
     Reminders,
     ScheduledTask,
     Scheduler,
     Turn,
+    for_whole_room,
 )
 from bot.features.proactive.models import (
     AcceptNudge,
@@ -50,6 +52,7 @@ _BUTTONS: dict[str, type[NudgePayload]] = {
 @dataclass
 class NudgeService:
     nudges: NudgeRepository
+    people: PersonRepository
     reminders: Reminders
     memory: Memory
     models: Models
@@ -68,10 +71,10 @@ class NudgeService:
         elif at > turn.now:
             await self.nudges.plan(turn.address, nudge, at)
         else:
-            await self._show(turn, nudge)
+            await self._show(await for_whole_room(self.memory, turn), nudge)
 
     async def accept(self, turn: Turn, which: NudgePayload) -> None:
-        if (nudge := await self._undecided(turn, which.id)) is None:
+        if (nudge := await self._undecided(turn, which)) is None:
             return
         suggestion, offered = nudge.suggestion, _offered(turn, nudge.suggestion)
         await self.nudges.move_to(nudge, "accepted")
@@ -94,25 +97,25 @@ class NudgeService:
             await self.scheduler.schedule(turn.address, f"task:{nudge.id}", task, turn.now, pool=pools.TASKS)
 
     async def postpone(self, turn: Turn, which: NudgePayload) -> None:
-        if nudge := await self._undecided(turn, which.id):
+        if nudge := await self._undecided(turn, which):
             nudge.due_at = turn.now + _LATER
-            await self.nudges.plan(turn.address, nudge, nudge.due_at)
+            await self.nudges.plan(turn.address.model_copy(update={"person": nudge.person}), nudge, nudge.due_at)
             turn.say(turn.t("proactive.tomorrow"))
 
     async def refuse(self, turn: Turn, which: NudgePayload) -> None:
-        if nudge := await self.nudges.get(turn.person.id, which.id):
+        if nudge := await self._get(turn, which):
             await self.nudges.move_to(nudge, "refused")
         turn.say(turn.t("proactive.not_again"))
 
     async def ask_for_edit(self, turn: Turn, which: NudgePayload) -> None:
-        if nudge := await self._undecided(turn, which.id):
-            answer = ReviseNudge(id=nudge.id)
+        if nudge := await self._undecided(turn, which):
+            answer = ReviseNudge(id=nudge.id, person=which.person)
             turn.ask(
                 turn.t("proactive.edit_how"), on_reply=answer, subject=nudge.topic, derived_from=nudge.derived_from
             )
 
     async def revise(self, turn: Turn, which: ReviseNudge) -> None:
-        nudge = await self.nudges.get(turn.person.id, which.id)
+        nudge = await self._get(turn, which)
         if nudge is None or nudge.state != "sent":
             raise NotHandled
         suggestion = nudge.suggestion.model_dump_json()
@@ -132,12 +135,18 @@ class NudgeService:
 
         await turn.work.commit_and_finish(show)
 
-    async def _undecided(self, turn: Turn, id: str) -> Nudge | None:
-        """The nudge, if it still waits for a decision. Otherwise the person is told that it was withdrawn."""
-        nudge = await self.nudges.get(turn.person.id, id)
+    async def _get(self, turn: Turn, which: NudgePayload) -> Nudge | None:
+        owner = await self.people.get(which.person) if which.person and turn.room else turn.person
+        return await self.nudges.get(owner.id, which.id) if owner else None
+
+    async def _undecided(self, turn: Turn, which: NudgePayload) -> Nudge | None:
+        """The nudge, if it still waits for a decision. Otherwise the person is told why not."""
+        nudge = await self._get(turn, which)
         if nudge and nudge.state == "sent" and await self._still_true(turn, nudge):
             return nudge
-        turn.say(turn.t("proactive.withdrawn"))
+        turn.say(
+            turn.t("proactive.settled" if nudge and nudge.state not in ("sent", "withdrawn") else "proactive.withdrawn")
+        )
         return None
 
     async def _show(self, turn: Turn, nudge: Nudge) -> None:
@@ -155,9 +164,10 @@ class NudgeService:
         )
         offers = bool(reminders or suggestion.draft or suggestion.action or nudge.kind == "proposal")
         decisions = ("accept", "edit", "later", "never") if offers else ("later", "never")
-        choices = (Choice(turn.t(f"proactive.{each}"), _BUTTONS[each](id=nudge.id)) for each in decisions)
+        owner = nudge.person if turn.room and nudge.kind == "proposal" else None
+        choices = (Choice(turn.t(f"proactive.{each}"), _BUTTONS[each](id=nudge.id, person=owner)) for each in decisions)
         turn.work.shown = nudge.shown
-        turn.ask(text, *choices, derived_from=nudge.derived_from)
+        turn.ask(text, *choices, derived_from=nudge.derived_from, shared=owner is not None)
         nudge.sent_at = turn.now
         await self.nudges.move_to(nudge, "sent")
 

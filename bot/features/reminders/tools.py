@@ -54,10 +54,10 @@ _ASKS_FOR_A_CHANGE = re.compile(
 class SetReminder(ToolInput):
     """Set a reminder. Kith asks for a missing time."""
 
-    what: str = Field(description="Sent word for word, so in the person's language")
+    what: str = Field(description="Sent word for word, so keep their own words")
     when: str = Field(
         description='In English: "tomorrow at 9", "every other Friday 18:00", "2027-03-11 09:00", "an hour before the '
-        'dentist" (moves with it), "daily at 8, nag me every 10 minutes". Empty if none was given'
+        'dentist" (moves with it), "daily at 8, nag every 10 minutes". Empty if none was given'
     )
     who: str = Field(
         "me", description='"me", "room", or names as they said them, with commas between. In private, a room\'s name'

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from bot.features.watches.differences import Difference
+from memory.documents.differences import Difference
 
 _DAY = re.compile(r", (\d\d [A-Z][a-z]{2,8} \d{4})\b")
 _IN_UTC = re.compile(r"\d\d [A-Z][a-z]{2,8} \d{4} \d\d:\d\d UTC")

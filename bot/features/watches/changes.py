@@ -3,15 +3,23 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
-from bot.core import DocumentChanged, DocumentIngest, EventBus, ParsedDocument, PersonRepository, Reminders, Turn
+from bot.core import (
+    DocumentChanged,
+    DocumentIngest,
+    EventBus,
+    ParsedDocument,
+    PersonRepository,
+    Reminders,
+    Turn,
+    difference_line,
+)
 from bot.features.watches.calendars import still_to_come
-from bot.features.watches.differences import Difference, bears_on, differences
 from bot.features.watches.proposals import FactProposals
-from bot.infra.i18n import Markup, bullets, paragraphs, shortened
+from bot.infra.i18n import bullets, paragraphs
 from memory import redact
 from memory.documents import Part, Saved
+from memory.documents.differences import Difference, bears_on, differences
 from memory.memory import Memory
 
 _SHOWN = 6
@@ -37,6 +45,8 @@ class ChangeReporter:
             return False
         if turn.job.payload.get("told") != saved.digest:
             await turn.work.commit(lambda: self._report(turn, saved, changes))
+        if parsed.kind == "file":
+            await documents.keep_previous(turn.scope, saved.id, [change.old for change in changes if not change.new])
         await self.documents.index_soon(turn, await documents.revise(turn.scope, saved.id, parsed.parts))
         return True
 
@@ -51,13 +61,10 @@ class ChangeReporter:
             for one in await self.reminders.visible_to(turn)
             if ids & {*one.derived_from, *one.shown} or bears_on(one.text, changes)
         ]
-        news = f"{saved.title} has changed. " + " ".join(
-            f"It said “{shortened(one.old, 300)}” and now says “{shortened(one.new, 300)}”." for one in changes[:_SHOWN]
-        )
         touched = [*(fact.text for fact in facts), *(f"⏰ {one.text}" for one in reminders[:_SHOWN])]
         text = paragraphs(
             turn.t("watches.changed", title=saved.title),
-            bullets([_worded(turn, change) for change in changes[:_SHOWN]]),
+            bullets([difference_line(turn, change) for change in changes[:_SHOWN]]),
             turn.t("turn.more", count=len(changes) - _SHOWN) if len(changes) > _SHOWN else None,
             paragraphs(turn.t("watches.touches"), bullets(touched)) if touched else None,
         )
@@ -67,10 +74,4 @@ class ChangeReporter:
             corrected = next(filter(None, (change.carried_into(fact.text) for change in changes)), None)
             if corrected and (owner := await self.people.get(fact.person)):
                 await self.proposals.propose(turn.for_person(owner), fact, corrected, saved)
-        affects = partial(bears_on, changes=changes)
-        await self.events.publish(DocumentChanged(turn, saved.id, saved.origin, news, ids, affects))
-
-
-def _worded(turn: Turn, change: Difference) -> Markup:
-    key = "watches.reworded" if change.old and change.new else "watches.added" if change.new else "watches.removed"
-    return turn.t(key, old=shortened(change.old, 300), new=shortened(change.new, 300))
+        await self.events.publish(DocumentChanged(turn, saved.id, saved.origin, saved.title, changes, ids))

@@ -1,11 +1,13 @@
 """Consolidation, which people know as /dream: it tidies memory and writes the wiki while nobody is waiting."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from bot.core import Choice, FactAnnouncer, Scheduler, SpaceIdle, Turn, UserContext
+from bot.core import Choice, FactAnnouncer, Scheduler, SpaceIdle, Turn, UserContext, room_language
 from bot.features.wiki.folders import FolderService
 from bot.features.wiki.models import Consolidate, UndoConsolidation
-from bot.infra.i18n import Markup, bullets, paragraphs
+from bot.features.wiki.writer import ModelPageWriter
+from bot.infra.i18n import Markup, Translator, bullets, paragraphs
 from bot.infra.jobs import Postpone, Queue, pools
 from bot.infra.jobs.outbox import Channels
 from bot.infra.models import Models
@@ -14,7 +16,7 @@ from memory.memory import Memory
 
 _YIELD_SECONDS = 3
 _MOST_YIELDS = 40  # a Kith that is never quiet must still consolidate
-_COUNTED = ("read", "merged", "questioned", "redated", "archived", "pages")
+_COUNTED = ("read", "merged", "questioned", "redated", "archived", "pages", "written")
 
 
 @dataclass
@@ -43,9 +45,10 @@ class ConsolidationService:
                     raise Postpone(_YIELD_SECONDS)
 
         options = ConsolidationOptions(
+            writer=ModelPageWriter(self.models, turn.person.id) if self.models.can.reason else None,
             judge=self.memory.reader if self.models.can.reason else None,
             zone=turn.zone,
-            words=lambda key: turn.t(f"wiki.{key}"),
+            words=await wiki_wording(self.memory, turn),
             on_change=self.announcer.on_change(turn, asked=False),
             pause=yield_to_turns,
             most_calls=turn.settings.dream_calls,
@@ -61,6 +64,12 @@ class ConsolidationService:
         undone = await self.memory.dreams.undo(turn.scope, which.id)
         await self.folders.sync_soon(turn.scope.space)
         turn.say(turn.t("wiki.undone" if undone else "wiki.nothing_to_undo"))
+
+
+async def wiki_wording(memory: Memory, user: UserContext) -> Callable[[str], str]:
+    """A room's headings are in its own language, whoever spoke last."""
+    t = Translator(await room_language(memory, user, user.room)) if user.room else user.t
+    return lambda key: t(f"wiki.{key}")
 
 
 def consolidation_report(user: UserContext, dream: Dream | None) -> Markup:

@@ -25,6 +25,7 @@ from bot.infra.jobs import JobAttempt, Queue, pools
 from bot.infra.owned import new_id
 from bot.infra.settings import Settings
 from memory import LogMessage, NotFound, SecretRefused
+from memory.consolidation.wiki import PROSE
 from memory.memory import Memory
 from memory.pages import Page, PageLine
 from memory.pages.editing import Written, merged, statement
@@ -114,7 +115,8 @@ class FolderService:
         await memory.pages.commit(scope, [page.model_copy(update={"about": about})], "Edit in the folder")
         stated = [(one, entry) for one, entry in zip(written, entries, strict=True) if statement(one.text)]
         for one, entry in stated[:_MOST_STATEMENTS] if page.kind in ("wiki", "memory", "note") else ():
-            old = next(iter(one.replaces.derived_from), None) if one.replaces else None
+            # A sentence of prose may join several facts, so it is not the new wording of any one of them.
+            old = next(iter(one.replaces.derived_from), None) if one.replaces and one.replaces.key != PROSE else None
             await self.scheduler.enqueue(user.address, f"edits:{scope.space}", LearnEdit(entry=entry.id, replaces=old))
 
     async def learn_edit(self, turn: Turn, edit: LearnEdit) -> None:

@@ -40,10 +40,18 @@ class WikiHandlers:
     memory: Memory
 
     async def dream(self, turn: Turn, words: str) -> None:
-        if words.lower() in ("undo", "撤销"):
-            await self.consolidation.undo(turn, UndoConsolidation())
+        if undo := re.fullmatch(r"(?i)(?:undo|撤销) ?(\d{1,2})?", words):
+            recent = dict(enumerate(await self.memory.dreams.recent(turn.scope), 1))
+            chosen = recent.get(int(undo[1])) if undo[1] else None
+            await self.consolidation.undo(turn, UndoConsolidation(id=chosen.id if chosen else undo[1]))
         elif words.lower() in ("report", "last", "报告"):
             turn.say(consolidation_report(turn, await self.memory.dreams.latest(turn.scope)))
+        elif words.lower() in ("history", "历史"):
+            lines = [
+                turn.t(f"wiki.past_{dream.state}", time=turn.moment(dream.at), pages=dream.counts.get("pages", 0))
+                for dream in await self.memory.dreams.recent(turn.scope)
+            ]
+            turn.say(paragraphs(bullets(lines, numbered=True), turn.t("wiki.undo_how")))
         else:
             await self.consolidation.start(turn, asked=True)
 
@@ -63,17 +71,23 @@ class WikiHandlers:
             return turn.say(await self.service.add_to_note(turn, title.strip(), "".join(text)))
         if verb == "history" and not said[2]:
             return await self.page_service.show_history(turn, None)
-        page = await self.memory.pages.named(turn.scope, said[2] if verb else words, deleted=bool(verb))
+        if not verb:
+            page, warning = await self.service.read(turn, words)
+            if page is None:
+                return turn.not_found(paragraphs(turn.t("wiki.no_such"), warning))
+            return turn.say(paragraphs(_shown(turn, page), warning), quotes=page.sources)
+        page = await self.memory.pages.named(turn.scope, said[2], deleted=True)
         if page is None or (page.kind in ("persona", "skill") and verb == "revert"):
             return turn.not_found(turn.t("wiki.no_such"))
         if verb == "history":
             return await self.page_service.show_history(turn, page.path)
         if verb == "revert":
             return await self.page_service.revert(turn, page.path, version)
-        return await self._diff(turn, page, version) if verb else turn.say(_shown(turn, page), quotes=page.sources)
+        return await self._diff(turn, page, version)
 
     async def _index(self, turn: Turn) -> None:
-        index, notes = await self.memory.pages.get(turn.scope, INDEX), await self.memory.pages.list(turn.scope, "notes")
+        (index, _), notes = await self.service.read(turn, INDEX), await self.memory.pages.list(turn.scope, "notes")
+        index = index if index and index.path == INDEX else None
         if index is None and not notes:
             return turn.say(turn.t("wiki.empty"))
         listed = turn.t("wiki.notes_list", titles=", ".join(note.title for note in notes)) if notes else None

@@ -34,7 +34,7 @@ def create(container: Container) -> Plugin:
                 private=False,
                 phrases=DREAM_PHRASES,
                 logged=False,
-                usage="[undo]: tidy memory, update the wiki",
+                usage="[history|undo [N]]: tidy memory, update the wiki",
             ),
         ],
         actions=[Handler(UndoConsolidation, consolidation.undo, logged=False)],

@@ -1,9 +1,15 @@
-"""Adding to a topic note."""
+"""Reading the wiki as it stands now, and adding to a topic note."""
 
 from dataclasses import dataclass
 
-from bot.core import PageService, Turn
+from rapidfuzz import fuzz, process, utils
+
+from bot.core import PageService, Turn, UserContext
+from bot.features.wiki.consolidation import wiki_wording
 from bot.infra.i18n import Markup
+from bot.infra.models import Models
+from memory.consolidation.prose import for_reading
+from memory.consolidation.wiki import path_of
 from memory.memory import Memory
 from memory.pages import MEMORY, Page, PageLine, lines_of
 from memory.pages.types import file_name, page_id
@@ -14,7 +20,23 @@ _MOST_NOTE_LINES = 300
 @dataclass
 class WikiService:
     memory: Memory
+    models: Models
     page_service: PageService
+
+    async def read(self, user: UserContext, name: str) -> tuple[Page | None, Markup | None]:
+        """With the changes that no dream has published yet, and a warning if even so it lags the chat."""
+        view = await self.memory.dreams.wiki.view(user.scope, user.zone, await wiki_wording(self.memory, user))
+        stored = await self.memory.pages.named(user.scope, name)
+        pages = {page_id(page.path): page for page in (stored, *view.pages) if page}
+        exact = pages.get(page_id(name)) or pages.get(page_id(path_of(name)))
+        titles = {id: page.title for id, page in pages.items()}
+        near = process.extractOne(name, titles, scorer=fuzz.WRatio, processor=utils.default_process, score_cutoff=86)
+        page = exact or (pages[page_id(stored.path)] if stored else pages[near[2]] if near else None)
+        behind = view.behind
+        if user.room and self.models.can.reason:
+            behind = max(behind, len(await self.memory.tracked.unread(user.room.id, 100)))
+        warning = user.t("wiki.behind", count=behind) if behind and self.models.can.learn else None
+        return for_reading(page) if page and page.lines else None, warning
 
     async def add_to_note(self, turn: Turn, title: str, text: str) -> Markup:
         if not (title and text.strip()):

@@ -47,8 +47,8 @@ class WikiTools:
 
     async def _read(self, call: ToolContext, given: ReadWiki) -> str:
         scope = call.turn.scope
-        pages = [page] if given.title and (page := await self.memory.pages.named(scope, given.title)) else []
-        call.cite(id for page in pages for id in page.sources)
-        if pages:
-            return in_parts(pages[0].text, given.part)
+        page, warning = await self.service.read(call.turn, given.title) if given.title else (None, None)
+        if page:
+            call.cite(page.sources)
+            return in_parts(f"{warning or ''}\n{page.text}".lstrip(), given.part)
         return ", ".join(page.title for page in await self.memory.pages.list(scope)) or "There are no pages here yet."

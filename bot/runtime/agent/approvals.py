@@ -9,7 +9,7 @@ from bot.runtime.agent.models import Step
 
 
 def described(user: UserContext, step: Step) -> Markup:
-    """A tool may have a sentence under [approval], and one for each value of its `action`."""
+    """A tool may have a sentence under [approval], one for each value of its `action`, and one for each option."""
     given = {name: value for name, value in (step.arguments or {}).items() if name != MORE and value not in ("", None)}
     name, sentences = step.tool or "", wording()["approval"]
     if (specific := f"{name}_{given.get('action')}") in sentences:
@@ -21,7 +21,13 @@ def described(user: UserContext, step: Step) -> Markup:
     else:
         given = {key: value for key, value in (step.arguments or {}).items() if key != MORE and value is not None}
         sentence = user.t("approval.any_tool", tool=_visible(step.tool).replace("_", " "))
-    details = [user.t("approval.argument", name=_visible(key), value=_visible(value)) for key, value in given.items()]
+    details = [
+        user.t(f"approval.{name}_with_{key}", value=_visible(value))
+        if f"{name}_with_{key}" in sentences
+        else user.t("approval.argument", name=_visible(key), value=_visible(value))
+        for key, value in given.items()
+        if value is not False or f"{name}_with_{key}" not in sentences
+    ]
     return paragraphs(sentence, bullets(details))
 
 

@@ -11,8 +11,9 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from bot.entrypoints.web.visit import Visitor
+from bot.features.wiki.service import WikiService
 from memory.pages import difference
-from memory.pages.types import file_name
+from memory.pages.types import file_name, page_id
 
 _REVISIONS = 30
 _CHARACTERS_A_PAGE = 30_000
@@ -47,12 +48,14 @@ async def document(visit: Visitor, id: str, page: Annotated[int, Query(ge=0)] = 
 @router.get("/pages/{path:path}")
 async def written_page(visit: Visitor, path: str) -> Response:
     pages = visit.memory.pages
-    if (page := await pages.get(visit.scope, path)) is None:
+    page, warning = await visit.get(WikiService).read(visit.user, path)
+    if page is None or page_id(page.path) != page_id(path):
         raise HTTPException(404)
     history = await pages.history(visit.scope, page.path, _REVISIONS + 1)
     pairs = list(zip_longest(history, history[1:]))[:_REVISIONS]
     changes = await asyncio.to_thread(lambda: [(new, difference(old, new)) for new, old in pairs])
-    return await visit.page("written", page=page, html=await asyncio.to_thread(as_html, page.text), changes=changes)
+    html = await asyncio.to_thread(as_html, f"{page.text}\n{warning or ''}")
+    return await visit.page("written", page=page, html=html, changes=changes)
 
 
 def as_html(markdown: str) -> Markup:

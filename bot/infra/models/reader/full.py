@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from typing import Literal
 
 from pydantic import BaseModel
 
@@ -9,7 +10,7 @@ from bot.infra.models import Models
 from bot.infra.prompts import prompt
 from memory import Entity, Entry, Fact, Passage, Relation, Statement, Summary, Verdict
 from memory.text.periods import zone_of
-from memory.types import FactKind, Origin
+from memory.types import Origin
 
 _NEW_CHARACTERS = 8000
 _OTHER_CHARACTERS = 400
@@ -32,7 +33,7 @@ class ExtractedFact(BaseModel):
     subject: str = "self"
     attribute: str = ""
     value: str = ""
-    kind: FactKind = "other"
+    kind: Literal["identity", "safety", "style", "preference", "event", "other"] = "other"
     entities: list[ExtractedEntity] = []
     event: str = ""
     details: list[Detail] = []

@@ -7,8 +7,8 @@ from difflib import SequenceMatcher
 
 from rapidfuzz import fuzz, process
 
-from memory.documents import Part
 from memory.documents.splitting import sentences
+from memory.documents.types import Part
 from memory.text.noise import is_noise
 from memory.text.terms import plain, terms
 
@@ -21,6 +21,13 @@ _MOST_COMPARED = 300
 class Difference:
     old: str
     new: str
+
+    def described(self, characters: int) -> str:
+        """For a model."""
+        old, new = self.old[:characters], self.new[:characters]
+        if old and new:
+            return f"It said “{old}” and now says “{new}”."
+        return f"It now also says “{new}”." if new else f"It no longer says “{old}”."
 
     def carried_into(self, text: str) -> str | None:
         """`text` with the same change made, if it holds the words that changed and a word beside them."""
@@ -42,12 +49,26 @@ class Difference:
 def differences(old: Sequence[Part], new: Sequence[Part], *, only_new: bool = False) -> list[Difference]:
     """Order, spacing and case do not count. A feed drops its old entries, so there `only_new` ones do."""
     before, after = _statements(old), _statements(new)
-    gone = [text for key, text in before.items() if key not in after][:_MOST_COMPARED]
+    gone = [text for key, text in before.items() if key not in after]
     found = []
-    for text in [text for key, text in after.items() if key not in before][:_MOST_COMPARED]:
-        near = None if only_new else process.extractOne(text, gone, scorer=fuzz.ratio, score_cutoff=_REWORDED)
+    for place, text in enumerate(text for key, text in after.items() if key not in before):
+        near = None
+        if not only_new and place < _MOST_COMPARED:  # beyond that, a rewording counts as one removal and one addition
+            near = process.extractOne(text, gone[:_MOST_COMPARED], scorer=fuzz.ratio, score_cutoff=_REWORDED)
         found.append(Difference(gone.pop(near[2]) if near else "", text))
     return found if only_new else [*found, *(Difference(text, "") for text in gone)]
+
+
+def lacking(statements: Sequence[str], parts: Sequence[Part]) -> tuple[str, ...]:
+    """Those of some sentences that a text does not hold."""
+    held = _statements(parts)
+    return tuple(text for text in statements if plain(text) not in held)
+
+
+def overlap(one: Sequence[Part], other: Sequence[Part]) -> float:
+    """The share of the longer text's terms that both have."""
+    first, second = ({term for part in parts for term in terms(part.text)} for parts in (one, other))
+    return len(first & second) / max(len(first), len(second), 1)
 
 
 def bears_on(text: str, changes: Sequence[Difference]) -> bool:

@@ -1,0 +1,44 @@
+"""Whether a file is a new version of another, as far as their names and their texts say. Pure functions."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Literal
+
+from rapidfuzz import fuzz
+
+from memory.documents import Part, Saved
+from memory.documents.differences import overlap
+from memory.text.terms import fold, plain
+
+Likeness = Literal["same", "unclear", "other"]
+
+_VERSION_MARKS = re.compile(
+    r"\b(?:v|ver|version|rev|revision|draft) ?\d+(?:\.\d+)*[a-z]?\b|\(\d{1,2}\)|第?[\d一二三四五]+版"
+    r"|\b(?:final|draft|copy|of|new|latest|updated|revised|edited|clean)\d?\b|最终版?|修订版?|终稿|副本|新版"
+)
+_SHARED_IF_SAME_NAME, _SHARED_IF_OTHER_NAME = 0.3, 0.6  # of their terms
+
+
+def base_name(title: str) -> str:
+    """ "Spec v2 FINAL.docx" is "spec". A date stays, since March's invoice is no version of February's."""
+    name = re.sub(r"[_-]+", " ", re.sub(r"\.\w{1,8}$", "", fold(title)))
+    return plain(_VERSION_MARKS.sub(" ", re.sub(r"(?<=[^\W\d])(v\d)", r" \1", name))) or plain(name)
+
+
+def likeness(old_title: str, old: Sequence[Part], new_title: str, new: Sequence[Part]) -> Likeness:
+    shared = overlap(old, new)
+    if base_name(old_title) == base_name(new_title):
+        return "same" if shared >= _SHARED_IF_SAME_NAME else "unclear"
+    return "unclear" if shared >= _SHARED_IF_OTHER_NAME else "other"
+
+
+def likeliest(new: Saved, others: Sequence[Saved], limit: int) -> list[Saved]:
+    """Those that are worth reading whole, to compare. The latest of the same name is first."""
+
+    def rank(other: Saved) -> tuple[bool, float, datetime]:
+        is_namesake = base_name(other.title) == base_name(new.title)
+        alike = fuzz.token_set_ratio(*(f"{one.title} {one.outline.summary}" for one in (new, other)))
+        return is_namesake, 0 if is_namesake else alike, other.changed_at
+
+    return sorted(others, key=rank, reverse=True)[:limit]

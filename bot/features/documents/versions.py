@@ -1,0 +1,106 @@
+"""A file that is sent again becomes a new version, and /diff says what changed."""
+
+import asyncio
+from dataclasses import dataclass
+
+from bot.core import Choice, DocumentChanged, EventBus, Phrases, Turn
+from bot.features.documents.comparison import DocumentComparer
+from bot.features.documents.matching import likeliest, likeness
+from bot.features.documents.models import ReplaceDocument, SeparateDocument
+from bot.infra.i18n import paragraphs
+from memory import NotFound
+from memory.documents import Saved
+from memory.memory import Memory
+
+DIFF_PHRASES = Phrases(
+    (r"what(?:['’]?s| has| is)? (?:changed|different|new) in (?:the |my |our )?(.{2,80})", r"\1"),
+    (r"(.{2,40}?)(?:改|变)了(?:什么|啥|哪些)", r"\1"),
+)
+
+_CONSIDERED = 200
+_READ_WHOLE = 3
+
+
+@dataclass
+class VersionService:
+    """Every method is slow, so call none in a transaction."""
+
+    comparer: DocumentComparer
+    memory: Memory
+    events: EventBus
+
+    async def take_as_version(self, turn: Turn, saved: Saved) -> bool:
+        """If a file that has just been saved is a version of another, the person is told so, and what changed."""
+        documents = self.memory.documents
+        if saved.series:  # the same text again, or a second attempt at this turn
+            current = (await documents.versions(turn.scope, saved.id))[-1]
+            if current.id == saved.id:
+                return False
+            await self.replace(turn, ReplaceDocument(old=current.id, new=saved.id))
+            return True
+        others = [one for one in await documents.list(turn.scope, _CONSIDERED) if one.id != saved.id and not one.origin]
+        text = await documents.parts(turn.scope, saved.id) if others else []
+        for old in likeliest(saved, [one for one in others if one.saved_at <= saved.saved_at], _READ_WHOLE):
+            alike = await asyncio.to_thread(
+                likeness, old.title, await documents.parts(turn.scope, old.id), saved.title, text
+            )
+            if alike == "same":
+                await self.replace(turn, ReplaceDocument(old=old.id, new=saved.id))
+                return True
+            if alike == "unclear":
+                turn.unlogged.ask(
+                    turn.t("documents.is_it_a_version", title=saved.title, old=old.title, day=turn.day(old.changed_at)),
+                    Choice(turn.t("documents.a_version"), ReplaceDocument(old=old.id, new=saved.id)),
+                    Choice(turn.t("documents.separate"), SeparateDocument(id=saved.id)),
+                    yes_or_no=True,
+                    subject=saved.title,
+                    quotes=[old.id, saved.id],
+                )
+                turn.record("assistant", turn.t("documents.noted", title=saved.title), [saved.id])
+                return True
+        return False
+
+    async def replace(self, turn: Turn, which: ReplaceDocument) -> None:
+        documents = self.memory.documents
+        try:
+            old = (await documents.versions(turn.scope, which.old))[-1]
+            new = await documents.supersede(turn.scope, old.id, which.new)
+        except NotFound:
+            return turn.say(turn.t("documents.no_such"))
+        changes = await self.comparer.differences(turn, old, new)
+        report = await self.comparer.report(turn, old, new, changes)
+        ids = {old.id, *await documents.passage_ids(turn.scope, old.id)}
+
+        async def tell() -> None:
+            heading = turn.t("documents.new_version", title=new.title, version=new.version, old=old.title)
+            separate = Choice(turn.t("documents.separate"), SeparateDocument(id=new.id))
+            turn.unlogged.ask(paragraphs(heading, report), separate, quotes=[old.id, new.id])
+            turn.record("assistant", turn.t("documents.noted_version", title=new.title, version=new.version), [new.id])
+            if changes:
+                await self.events.publish(DocumentChanged(turn, new.id, "", new.title, changes, ids))
+
+        return await turn.work.commit(tell)
+
+    async def separate(self, turn: Turn, which: SeparateDocument) -> None:
+        try:
+            await self.memory.documents.separate(turn.scope, which.id)
+        except NotFound:
+            return turn.say(turn.t("documents.no_such"))
+        return turn.say(turn.t("documents.kept_apart"))
+
+    async def diff(self, turn: Turn, words: str) -> None:
+        """With no name, of the document that changed last."""
+        documents = self.memory.documents
+        if words:
+            saved = await documents.named(turn.scope, words)
+        else:
+            revised = [one for one in await documents.list(turn.scope) if one.version > 1]
+            saved = max(revised, key=lambda one: one.changed_at, default=None)
+        if saved is None:
+            return turn.not_found(turn.t("documents.no_such" if words else "documents.no_versions"))
+        versions = await documents.versions(turn.scope, saved.id)
+        if len(versions) < 2:
+            return turn.say(turn.t("documents.one_version", title=saved.title), quotes=[saved.id])
+        old, new = versions[-2:]
+        report = await self.comparer.report(turn, old, new, await self.comparer.differences(turn, old, new))
+        return turn.say(report, quotes=[old.id, new.id])

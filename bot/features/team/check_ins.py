@@ -1,0 +1,122 @@
+"""Asks an owner, in private, for their yes, and how a commitment stands before it is late. One message covers all."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+
+from pydantic import BaseModel
+
+from bot.core import (
+    FactChanged,
+    MembershipService,
+    NotificationPreferences,
+    PersonRepository,
+    ReachService,
+    Scheduler,
+    Turn,
+    UserContext,
+    next_time,
+)
+from bot.features.team.lines import commitment_buttons, commitment_line
+from bot.features.team.models import CheckCommitments, Commitment, CommitmentAction, Tracked
+from bot.features.team.service import TeamService
+from bot.infra.i18n import bullets, paragraphs
+from bot.infra.owned import fingerprint
+
+_PREFERENCE = "todo"
+_MESSAGES_A_DAY = 2
+_ITEMS_A_MESSAGE = 4
+_MORNING, _LATE_AFTERNOON = time(9), time(17)
+_NOTICE = timedelta(hours=3)
+
+
+class CheckInState(BaseModel):
+    asked: list[str] = []  # a fingerprint of each question that still applies
+    day: date | None = None
+    sent: int = 0  # on that day
+
+
+@dataclass
+class CheckInService:
+    service: TeamService
+    membership: MembershipService
+    reach: ReachService
+    people: PersonRepository
+    scheduler: Scheduler
+
+    async def on_fact_changed(self, changed: FactChanged) -> None:
+        fact = changed.change.new
+        it = Commitment.of(fact) if fact and fact.kind == "commitment" else None
+        if fact and it and it.is_pending and it.owner and (owner := await self.people.get(it.owner)):
+            theirs = changed.turn.privately_to(owner)
+            await self._schedule(theirs, [_when_to_ask(theirs, Tracked(fact, it, None))])
+
+    async def check(self, turn: Turn, _: CheckCommitments) -> None:
+        items = await self.service.own_commitments(turn, await self.membership.rooms_here(turn))
+        blocked = {person.id for person in (await self.reach.blocked_by(turn.person)).values()}
+        state = CheckInState.model_validate(turn.person.preferences.get(_PREFERENCE, {}))
+        sent = state.sent if state.day == turn.now.date() else 0
+        waiting = [
+            (at, item)
+            for item in items
+            if _question(item) not in state.asked
+            and not (item.it.state == "proposed" and item.fact.person in blocked)
+            and (at := _when_to_ask(turn, item))
+        ]
+        preferences = NotificationPreferences.of(turn)
+        may_speak = sent < _MESSAGES_A_DAY and not preferences.silent
+        now = [item for at, item in waiting if at <= turn.now and may_speak][:_ITEMS_A_MESSAGE]
+        not_before = turn.now if may_speak else next_time(_MORNING, turn.now.replace(hour=23))
+
+        async def ask() -> None:
+            if now:
+                self._ask(turn, now)
+                asked = [_question(item) for item in items if item in now or _question(item) in state.asked]
+                noted = CheckInState(asked=asked, day=turn.now.date(), sent=sent + 1)
+                await self.people.prefer(turn.person, _PREFERENCE, noted.model_dump(mode="json"))
+            await self._schedule(turn, [max(at, not_before) for at, item in waiting if item not in now])
+
+        await turn.work.commit_and_finish(ask)
+
+    async def _schedule(self, user: UserContext, times: Sequence[datetime | None]) -> None:
+        if at := min(filter(None, times), default=None):
+            await self.scheduler.schedule(
+                user.address, f"todo:{user.person.id}", CheckCommitments(), at, never_later=True
+            )
+
+    def _ask(self, turn: Turn, items: Sequence[Tracked[Commitment]]) -> None:
+        offered = [item for item in items if item.it.state == "proposed"]
+        due = [item for item in items if item.it.state == "open"]
+        from_whom = [commitment_line(turn, item, turn.t("team.from", name=item.fact.speaker)) for item in offered]
+        text = paragraphs(
+            paragraphs(turn.t("team.will_you"), bullets(from_whom)) if offered else None,
+            paragraphs(turn.t("team.due_soon"), bullets([commitment_line(turn, item) for item in due]))
+            if due
+            else None,
+            turn.t("team.room_sees") if any(item.room for item in items) else None,
+        )
+        answers: tuple[CommitmentAction, ...] = ("accept", "refuse")
+        reports: tuple[CommitmentAction, ...] = ("done", "delay")
+        offers = [(item, action) for item in items for action in (answers if item in offered else reports)]
+        quotes = [item.fact.id for item in items]
+        turn.ask(text, *commitment_buttons(turn, offers), quotes=quotes, untrusted=True, shared=len(items) > 1)
+
+
+def _question(item: Tracked[Commitment]) -> str:
+    return fingerprint(item.fact.id, item.it.state, item.it.ask_from or item.it.due)
+
+
+def _when_to_ask(user: UserContext, item: Tracked[Commitment]) -> datetime | None:
+    """Never in quiet hours. None once it is late, or if it was promised too shortly before its deadline."""
+    it, zone, preferences = item.it, user.now.tzinfo, NotificationPreferences.of(user)
+    if it.state == "proposed":
+        at = datetime.fromisoformat(it.ask_from) if it.ask_from else user.now
+        return preferences.after_quiet_hours(max(at.astimezone(zone), user.now))
+    due, deadline = it.due_at(zone), it.deadline(zone)
+    if due is None or deadline is None:
+        return None
+    at = due - _NOTICE if it.has_time else datetime.combine(due.date(), _MORNING, zone)
+    if preferences.after_quiet_hours(at) >= deadline:
+        at = next_time(_LATE_AFTERNOON, at) - timedelta(days=1)
+    at = preferences.after_quiet_hours(max(at, user.now, (item.fact.valid_from + _NOTICE).astimezone(zone)))
+    return at if at < deadline else None

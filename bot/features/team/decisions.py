@@ -1,0 +1,97 @@
+"""/decisions"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from bot.core import LONGEST_PHRASE, MembershipService, Phrases, Room, Turn, listing, rooms_named
+from bot.features.team.lines import decision_line
+from bot.features.team.models import Decision, Grounds, Tracked
+from bot.features.team.rules import meant_by
+from bot.features.team.service import TeamService
+from bot.features.team.tracker import TeamTracker
+from bot.infra.i18n import Markup, paragraphs
+from memory import NotFound
+
+DECISIONS_PHRASES = Phrases(
+    (r"what (?:did|have) we decided?(?: (?:about|on) (.{1,80}))?", r"\1"),
+    (r"我们决定了(?:什么|啥)", ""),
+)
+
+_LISTED = 30
+_CHANGE = re.compile(r"(?:(.{1,60}?) )??(add|dispute|drop|添加|反对|撤销) (.+)", re.IGNORECASE | re.DOTALL)
+_STATEMENT = re.compile(r"(?:([^:：]{1,60})(?::\s|：)\s*)?(.+?)(?:(?:,? because |[，,]?因为)(.+))?", re.I | re.DOTALL)
+
+
+@dataclass
+class DecisionHandlers:
+    service: TeamService
+    tracker: TeamTracker
+    membership: MembershipService
+
+    async def command(self, turn: Turn, words: str) -> None:
+        rooms = await self.membership.rooms_here(turn)
+        change = _CHANGE.fullmatch(words[:LONGEST_PHRASE])
+        named = rooms_named(change[1] or "" if change else words, rooms)
+        warning = await self.tracker.catch_up(turn, named or rooms)
+        items = await self.service.decisions(turn, named or rooms)
+        if change and (named or not change[1]):
+            return await self._change(turn, named or rooms, items, change[2].lower(), change[3], words)
+        about = words if not named else ""
+        return await self._show(turn, items, about, warning)
+
+    async def _show(self, turn: Turn, items: Sequence[Tracked[Decision]], about: str, warning: Markup | None) -> None:
+        """Asked about one matter, it gives the whole trail."""
+        earlier = await self.service.earlier(turn, items)
+
+        def trail(item: Tracked[Decision]) -> str:
+            return " ".join(f"{one.it.topic} {one.it.text}" for one in (item, *earlier[item.fact.id]))
+
+        if about:
+            topics = {item.it.topic for item in meant_by(about, items, trail)}
+            items = [item for item in items if item.it.topic in topics]
+        latest = {(item.fact.rooms, item.it.topic): place for place, item in enumerate(items)}
+        lines = []
+        for item in sorted(items, key=lambda one: (-latest[one.fact.rooms, one.it.topic], one.it.state)):
+            before = earlier[item.fact.id]
+            replaced = next((one.it for one in reversed(before) if one.it.state == "decided"), None)
+            lines.append(decision_line(turn, item, None if about else replaced))
+            lines += [turn.t("team.before", line=decision_line(turn, one)) for one in reversed(before) if about]
+        if not lines:
+            return turn.not_found(paragraphs(turn.t("team.no_decisions"), warning, turn.t("team.decisions_how")))
+        quotes = [item.fact.id for item in items]
+        return turn.say(paragraphs(listing(turn, lines, _LISTED), warning), quotes=quotes, untrusted=True)
+
+    async def _change(
+        self, turn: Turn, rooms: Sequence[Room], items: Sequence[Tracked[Decision]], verb: str, words: str, typed: str
+    ) -> None:
+        said = _STATEMENT.fullmatch(words.strip())
+        if len(rooms) != 1 or said is None:
+            return turn.say(turn.t("team.decisions_room" if said else "team.decisions_how"))
+        is_dropped, is_disputed = verb in ("drop", "撤销"), verb in ("dispute", "反对")
+        meant = meant_by(words, items, lambda item: f"{item.it.topic} {item.it.text}") if is_dropped else []
+        own_objection = [item for item in meant if item.it.state != "decided" and item.fact.person == turn.person.id]
+        meant = own_objection or [item for item in meant if item.it.state == "decided"]
+        if is_dropped and len(meant) != 1:
+            return turn.say(turn.t("team.which_decision"))
+        if is_disputed and not said[1]:
+            return turn.say(turn.t("team.decisions_how"))
+
+        async def write() -> None:
+            grounds = Grounds(turn, await turn.log("command", f"/decisions {typed}"))
+            try:
+                if is_dropped:
+                    await self.service.withdraw(grounds, item := meant[0])
+                else:
+                    state: Literal["decided", "disagreement"] = "disagreement" if is_disputed else "decided"
+                    new = Decision(topic=said[1] or said[2], text=said[2], state=state, why=said[3] or "")
+                    item = await self.service.decide(grounds, rooms[0], new)
+            except NotFound:
+                return turn.say(turn.t("team.changed_since"))
+            old = next((one.it for one in items if one.fact.id == item.fact.id and one.it != item.it), None)
+            line = decision_line(turn, item, old)
+            key = "team.withdrawn" if is_dropped else "team.noted"
+            return turn.say(turn.t(key, line=line), quotes=[item.fact.id], untrusted=True)
+
+        return await turn.work.commit_and_finish(write)

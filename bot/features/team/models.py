@@ -1,0 +1,133 @@
+"""Commitments and decisions as their facts hold them, and the payloads of their buttons and jobs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta, tzinfo
+from typing import Generic, Literal, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+
+from bot.core import Payload, Room, Turn
+from bot.infra.owned import Owned
+from memory import Entry, Fact
+
+CommitmentState = Literal["proposed", "open", "done", "dropped"]
+CommitmentAction = Literal["accept", "refuse", "done", "drop", "delay"]
+
+
+class Details(BaseModel):
+    """What `Fact.details` holds for one kind of fact."""
+
+    model_config = ConfigDict(frozen=True)
+
+    def stored(self) -> dict[str, str]:
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+    def with_changes(self, **fields: object) -> Self:
+        return self.model_copy(update=fields)
+
+    @classmethod
+    def of(cls, fact: Fact) -> Self | None:
+        """None where an erasure has taken the details away."""
+        try:
+            return cls.model_validate(fact.details)
+        except ValidationError:
+            return None
+
+
+class Commitment(Details):
+    task: str
+    state: CommitmentState
+    owner: str = ""  # a person's id; empty for someone who has not yet spoken in the room
+    owner_name: str
+    due: str = ""  # an ISO date, or a time with its offset
+    project: str = ""
+    earlier_owner: str = ""  # who gets it back if a handover is refused
+    earlier_owner_name: str = ""
+    ask_from: str = ""  # when its owner may be asked for their yes
+
+    @property
+    def is_pending(self) -> bool:
+        return self.state in ("proposed", "open")
+
+    @property
+    def has_time(self) -> bool:
+        return "T" in self.due
+
+    def due_at(self, zone: tzinfo | None) -> datetime | None:
+        """For a date, its start in that zone."""
+        if not self.due:
+            return None
+        at = datetime.fromisoformat(self.due)
+        return at.astimezone(zone) if self.has_time else at.replace(tzinfo=zone)
+
+    def deadline(self, zone: tzinfo | None) -> datetime | None:
+        at = self.due_at(zone)
+        return at + timedelta(days=not self.has_time) if at else None
+
+    @field_validator("due", "ask_from")
+    @classmethod
+    def _is_a_time(cls, text: str) -> str:
+        """An imported file may hold anything."""
+        if text and (datetime.fromisoformat(text).tzinfo is None) == ("T" in text):
+            raise ValueError("a time needs its offset")
+        return text
+
+
+class Decision(Details):
+    """A matter has at most one that is decided, and one disagreement for each person, all with the same `topic`."""
+
+    topic: str
+    text: str
+    state: Literal["decided", "disagreement"]
+    why: str = ""
+    project: str = ""
+
+
+D = TypeVar("D", bound=Details, covariant=True)
+
+
+@dataclass(frozen=True)
+class Tracked(Generic[D]):
+    fact: Fact
+    it: D
+    room: Room | None  # None: a person's own
+
+
+@dataclass(frozen=True)
+class Grounds:
+    """Who says that something has changed, and in which messages."""
+
+    turn: Turn  # for the person who said it
+    source: Entry | None  # None for a button
+    also: Sequence[Entry] = ()  # the messages that it answers
+
+    @property
+    def speakers(self) -> set[str]:
+        return {self.turn.person.id, *(entry.person for entry in self.also)}
+
+
+class WeeklySummary(Owned):
+    """`person` asked for it, and it goes by their time zone."""
+
+    room: str
+    weekday: int
+    at: str  # HH:MM
+
+
+class TrackRoom(Payload):
+    stored_as = "team.track"
+
+
+class CheckCommitments(Payload):
+    stored_as = "team.check"
+
+
+class SendWeeklySummary(Payload):
+    stored_as = "team.weekly"
+
+
+class CommitmentButton(Payload):
+    stored_as = "team.commitment"
+    fact: str
+    action: CommitmentAction

@@ -1,0 +1,48 @@
+"""Registers the team feature."""
+
+from functools import partial
+
+from bot.core import ChatCommand, Container, FactChanged, Handler, MessageLogged, PersonalData, Plugin, Subscription
+from bot.features.team.check_ins import CheckInService
+from bot.features.team.decisions import DECISIONS_PHRASES, DecisionHandlers
+from bot.features.team.models import CheckCommitments, CommitmentButton, SendWeeklySummary, TrackRoom
+from bot.features.team.repository import WEEKLY_SUMMARIES
+from bot.features.team.todo import TODO_PHRASES, TodoHandlers
+from bot.features.team.tracker import TeamTracker
+from bot.features.team.weekly import WeeklySummaryService
+
+
+def create(container: Container) -> Plugin:
+    todo, decisions, weekly = container[TodoHandlers], container[DecisionHandlers], container[WeeklySummaryService]
+    tracker, check_ins = container[TeamTracker], container[CheckInService]
+    command = partial(ChatCommand, private=False, atomic=False)
+    return Plugin(
+        commands=[
+            command(
+                "todo",
+                todo.command,
+                phrases=TODO_PHRASES,
+                usage="[ROOM] [mine|add [NAME:] TASK by DAY|done|drop|take|no TASK|give TASK to NAME|move TASK to DAY]"
+                ": who has promised what",
+            ),
+            command(
+                "decisions",
+                decisions.command,
+                phrases=DECISIONS_PHRASES,
+                usage="[TOPIC|add TOPIC: TEXT]: what a room has decided",
+            ),
+            command("weekly", weekly.command, usage="[on|DAY TIME|off]: a room's weekly summary"),
+        ],
+        actions=[Handler(CommitmentButton, todo.press, atomic=False)],
+        jobs=[
+            Handler(TrackRoom, tracker.run, atomic=False),
+            Handler(CheckCommitments, check_ins.check, atomic=False),
+            Handler(SendWeeklySummary, weekly.send, atomic=False),
+        ],
+        subscriptions=[
+            Subscription(MessageLogged, tracker.track_soon),
+            Subscription(FactChanged, check_ins.on_fact_changed),
+        ],
+        agenda=todo.agenda,
+        personal_data=[PersonalData(WEEKLY_SUMMARIES)],
+    )

@@ -1,0 +1,111 @@
+"""The sentences at the top of a wiki page. A model writes them from the page's claims, and code checks each one.
+
+A sentence rests on the claims that it cites, so it leaves the page as soon as one of them changes or is erased.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import Literal, Protocol, get_args
+
+from memory.consolidation.wiki import PROSE, WikiWording, finished
+from memory.pages.editing import evidence_of, statement
+from memory.pages.types import Page, PageLine
+from memory.text.terms import figures, fold, names, terms
+from memory.types import Record
+
+ProseSection = Literal["state", "decided", "open_questions", "who"]
+
+_MOST_CLAIMS = 40
+_MOST_SENTENCES = 12
+_LONGEST_SENTENCE = 400
+_WORTH_PROSE = 2  # claims
+_OWN_TERMS = 0.5  # the share of a sentence's terms that its evidence may lack
+
+
+class Sentence(Record):
+    section: ProseSection
+    text: str
+    claims: tuple[int, ...]
+    """The places, in `PageDraft.claims`, of its evidence."""
+
+
+class PageDraft(Record):
+    title: str
+    written: tuple[str, ...]
+    """What the page already says, and keeps."""
+    claims: tuple[str, ...]
+    """What it does not yet say in prose."""
+
+
+class PageWriter(Protocol):
+    async def write(self, draft: PageDraft) -> Sequence[Sentence]:
+        """Raises `ModelUnavailable`."""
+
+
+def uncited(page: Page) -> list[PageLine]:
+    """The claims that no sentence covers."""
+    cited = {id for line in page.lines if line.key == PROSE for id in line.derived_from}
+    claims = [line for line in page.lines if line.derived_from and not (line.own or line.key)]
+    return [line for line in claims if line.derived_from[-1] not in cited]
+
+
+def draft_of(page: Page) -> tuple[PageDraft, list[PageLine]] | None:
+    """With the lines that its claims are. None if there is nothing to write."""
+    claims = uncited(page)[-_MOST_CLAIMS:]
+    written = [statement(line.text) for line in page.lines if line.key == PROSE or line.own]
+    if page.about in ("documents", "how_tos") or not claims or len(claims) + len(written) < _WORTH_PROSE:
+        return None
+    texts = tuple(f"{statement(line.text)} ({evidence_of(line.text)})" for line in claims)
+    return PageDraft(title=page.title, written=tuple(filter(None, written)), claims=texts), claims
+
+
+def checked_line(sentence: Sentence, title: str, claims: Sequence[PageLine]) -> PageLine | None:
+    """None unless its figures, its names and most of its words are in the claims that it cites."""
+    text = " ".join(sentence.text.split()).lstrip("#-*+> ")
+    if not text or len(text) > _LONGEST_SENTENCE or not sentence.claims:
+        return None
+    if not all(0 <= place < len(claims) for place in sentence.claims) or re.search(r"[\[\]<>]|://", text):
+        return None
+    cited = [claims[place] for place in dict.fromkeys(sentence.claims)]
+    grounds = " ".join([title, *(f"{statement(line.text)} {_brief(line)}" for line in cited)])
+    known, said = set(terms(grounds)), set(terms(text))
+    has_new_name = any(fold(word) not in fold(grounds) for name in names(text) for word in re.findall(r"\w+", name))
+    if figures(text) - figures(grounds) or has_new_name or len(said - known) > _OWN_TERMS * len(said):
+        return None
+    evidence = "; ".join(dict.fromkeys(map(_brief, cited)))
+    ids = tuple(dict.fromkeys(id for line in cited for id in line.derived_from))
+    shown = tuple(dict.fromkeys(id for line in claims for id in line.derived_from if id not in ids))
+    return PageLine(text=f"{text} *({evidence})*", derived_from=ids, shown=shown, key=PROSE)
+
+
+def with_sentences(page: Page, sentences: Sequence[tuple[ProseSection, PageLine]], words: WikiWording) -> Page:
+    """Each goes at the end of its section, and the sections go before the claims."""
+    lines = [line for line in page.lines if line.own or (line.text and line.key != "#")]
+    top = int(bool(lines) and lines[0].text.startswith("# "))
+    for section in get_args(ProseSection):
+        keys = [line.key for line in lines]
+        if f"##{section}" not in keys:
+            lines.insert(top, PageLine(text=f"## {words(section)}", key=f"##{section}"))
+        top = keys.index(f"##{section}") + 1 if f"##{section}" in keys else top + 1
+        while top < len(lines) and not lines[top].text.startswith("#"):
+            top += 1
+        new = [line for its_section, line in sentences[:_MOST_SENTENCES] if its_section == section]
+        lines[top:top] = new
+        top += len(new)
+    return page.holding(finished(lines, page.title))
+
+
+def for_reading(page: Page) -> Page:
+    """Without the claims that the prose has covered."""
+    if not any(line.key == PROSE for line in page.lines):
+        return page
+    left = set(uncited(page))
+    lines = [line for line in page.lines if line.own or line.key or line in left]
+    return page.holding(finished(lines, page.title))
+
+
+def _brief(claim: PageLine) -> str:
+    """Who said it and when, without the id of the message."""
+    evidence = evidence_of(claim.text)
+    dated = re.match(r".*\d{4}-\d\d-\d\d", evidence)
+    return dated[0] if dated else evidence

@@ -1,0 +1,115 @@
+"""Brings a space's wiki up to date with its facts and documents, or takes a dream's changes out of it again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from memory.consolidation import prose, wiki
+from memory.consolidation.prose import PageWriter
+from memory.consolidation.wiki import WikiWording
+from memory.documents import Saved
+from memory.facts.repository import FactRepository
+from memory.pages import Pages
+from memory.pages.types import INDEX, Page, page_id, version_key
+from memory.scope import Scope
+from memory.storage.schema import DOCUMENTS, DUE, FACTS, LOG, PAGES, REVISIONS
+from memory.storage.store import distinct
+from memory.types import Fact
+
+UNPUBLISHED = "unpublished"  # marks a fact or document whose dream was undone, until it next changes or is dreamt of
+_LACKS_PROSE = "lacks_prose"
+_PREVIEWED = 200
+
+
+@dataclass(frozen=True)
+class WikiView:
+    """The pages that differ from the stored ones, with the changes that wait for a dream worked in."""
+
+    pages: Sequence[Page]
+    behind: int
+    """How many messages and changes even these do not hold."""
+
+
+class WikiPublisher:
+    def __init__(self, fact_repository: FactRepository, pages: Pages) -> None:
+        self._fact_repository = fact_repository
+        self._store = fact_repository.store
+        self._pages = pages
+
+    async def publish(
+        self, scope: Scope, facts: Sequence[Fact], documents: Sequence[Saved], zone: str, words: WikiWording, dream: str
+    ) -> None:
+        """It must run in a transaction."""
+        pages = await self._with_changes(scope, facts, documents, zone, words)
+        reason = f"Dream: publish changes to {len(facts)} facts and {len(documents)} documents"
+        made = await self._pages.commit(scope, pages, reason, by_kith=True, commit=dream)
+        wanting = [page_id(page.path) for page in made if page.kind == "wiki" and prose.draft_of(page)]
+        await self._store[PAGES].update_many(
+            {"space": scope.space, "id": {"$in": wanting}}, {"$set": {_LACKS_PROSE: True}}
+        )
+
+    async def view(self, scope: Scope, zone: str = "UTC", words: WikiWording = wiki.english) -> WikiView:
+        """It writes nothing, and needs no model."""
+        due = {"space": scope.space, "dream_at": {"$lte": self._fact_repository.clock.now()}}
+        wanted = {**due, UNPUBLISHED: None}
+        facts = await self._fact_repository.read(wanted, [("learned_at", -1)], _PREVIEWED)
+        documents = [Saved.model_validate(row) async for row in self._store[DOCUMENTS].find(wanted, limit=_PREVIEWED)]
+        pages = await self._with_changes(scope, facts[::-1], documents, zone, words) if facts or documents else []
+        waiting = [await self._store[each].count_documents(due) for each in (FACTS, DOCUMENTS)]
+        unread = {"space": scope.space, "unread": True, "imported": None}
+        behind = await self._store[LOG].count_documents(unread)
+        return WikiView(pages, behind + max(0, sum(waiting) - len(facts) - len(documents)))
+
+    async def waiting_for_prose(self, scope: Scope, limit: int) -> list[Page]:
+        rows = self._store[PAGES].find({"space": scope.space, "kind": "wiki", _LACKS_PROSE: True}, limit=limit)
+        return [Page.model_validate(row) async for row in rows] if limit > 0 else []
+
+    async def write_prose(self, scope: Scope, page: Page, writer: PageWriter, words: WikiWording, dream: str) -> bool:
+        """Add sentences for the claims that have none. Whether that took a model call. Slow."""
+        draft, claims = prose.draft_of(page) or (None, [])
+        sentences = await writer.write(draft) if draft else []
+        lines = [(one.section, line) for one in sentences if (line := prose.checked_line(one, page.title, claims))]
+
+        async def work() -> None:
+            now = await self._pages.get(scope, page.path)
+            if now and now.lines != page.lines:  # something was erased or edited meanwhile, so the next dream tries
+                return
+            if now and lines:
+                written = prose.with_sentences(now, lines, words)
+                await self._pages.commit(scope, [written], "Dream: write in prose", by_kith=True, commit=dream)
+            this = {"space": scope.space, "id": page_id(page.path)}
+            await self._store[PAGES].update_one(this, {"$unset": {_LACKS_PROSE: ""}})
+
+        await self._store.transaction(work)
+        return draft is not None
+
+    async def unpublish(self, scope: Scope, dream: str) -> None:
+        """It must run in a transaction."""
+        pages, ids = dict[str, Page](), set[str]()
+        for path in await distinct(self._store[REVISIONS], "path", {"space": scope.space, "commit": dream}):
+            history = await self._pages.history(scope, path, 1000)
+            if places := [place for place, revision in enumerate(history) if revision.commit == dream]:
+                after, before = history[places[0]], next(iter(history[places[-1] + 1 :]), Page(path=path))
+                pages[page_id(path)] = before if places[0] == 0 else wiki.taken_back(history[0], before, after)
+                ids |= {id for line in set(after.lines) ^ set(before.lines) for id in line.derived_from}
+        await self._pages.commit(scope, list(pages.values()), "Undo a dream")
+        for collection in (FACTS, DOCUMENTS):
+            theirs = {"space": scope.space, "id": {"$in": list(ids)}}
+            await self._store[collection].update_many(theirs, {"$set": {"dream_at": DUE, UNPUBLISHED: True}})
+
+    async def _with_changes(
+        self, scope: Scope, facts: Sequence[Fact], documents: Sequence[Saved], zone: str, words: WikiWording
+    ) -> list[Page]:
+        claims = [claim for fact in facts for claim in wiki.claims_of_fact(fact, zone, words)]
+        claims += [claim for saved in documents for claim in wiki.claims_of_document(saved, zone, words)]
+        read = [version_key(fact.version) for fact in facts] + [saved.id for saved in documents]
+        ended = await self._ended(scope, facts)
+        held = await self._pages.some(scope, {INDEX, *(claim.path for claim in claims)}, [*read, *ended])
+        return wiki.republished(held, claims, read, ended, words)
+
+    async def _ended(self, scope: Scope, facts: Sequence[Fact]) -> set[str]:
+        """The messages whose every fact has been replaced or taken back. A line written by hand goes with those."""
+        entries = {
+            source.entry for fact in facts if fact.status in ("replaced", "retracted") for source in fact.sources
+        }
+        holding = {"space": scope.space, "sources.entry": {"$in": list(entries)}, "valid_to": None}
+        return entries - {source.entry for fact in await self._fact_repository.read(holding) for source in fact.sources}

@@ -1,0 +1,29 @@
+"""What a search finds of a passage. Pure functions."""
+
+from memory.documents.splitting import LONGEST, citation
+from memory.documents.types import Part, Saved
+from memory.scope import room_of
+from memory.search.store import SearchDocument
+
+_RECOGNISED_BY = 60  # characters; a long sentence may go on in the next passage
+
+
+def passage_listing(space: str, saved: Saved, id: str, order: int, passage: Part) -> SearchDocument | None:
+    """Of an old version, only the sentences that were dropped, with a note that says so."""
+    text = passage.text.strip()
+    if saved.replaced_at:
+        dropped = " ".join(one[:LONGEST] for one in saved.dropped if one[:_RECOGNISED_BY] in text)
+        if not dropped:
+            return None
+        text = f"(Dropped on {saved.replaced_at:%Y-%m-%d}, and no longer in the document) {dropped}"
+    return SearchDocument(
+        key=id,
+        id=id,
+        kind="passage",
+        text=f"[{citation(saved.title, passage.place)}] {text}",
+        at=saved.replaced_at or saved.changed_at,
+        room=room_of(space),
+        sources=saved.sources,
+        thread=saved.id,
+        order=order,
+    )

@@ -1,0 +1,104 @@
+"""Commitments and decisions. They are versioned facts that any member of their room may change.
+
+The caller decides what the next version says. Each version belongs to whoever said it, and the chain to the room.
+"""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from memory.errors import NotFound
+from memory.facts import policy
+from memory.facts.repository import OLDEST_FIRST, FactRepository, reference
+from memory.facts.views import changed
+from memory.messages.log import read_entry
+from memory.scope import Scope, audience, person_space, room_space, within
+from memory.storage.schema import LOG
+from memory.storage.store import Document
+from memory.types import LIVE, TRACKED, Change, Entry, Fact, FactKind, OnChange
+
+
+class TrackedFacts:
+    def __init__(self, fact_repository: FactRepository) -> None:
+        self._fact_repository = fact_repository
+        self._store = fact_repository.store
+
+    async def current(self, scope: Scope, kind: FactKind, limit: int = 500) -> list[Fact]:
+        """The latest that hold, oldest first. In private, none of a room that the person has left."""
+        return await self._read(scope, {"kind": kind, "status": {"$in": LIVE}}, limit)
+
+    async def versions(self, scope: Scope, ids: Sequence[str]) -> list[Fact]:
+        """Every version of these facts, oldest first."""
+        return await self._read(scope, {"id": {"$in": list(ids)}}, 5000)
+
+    async def changed_since(self, scope: Scope, moment: datetime) -> list[Fact]:
+        """The versions that began after a moment, oldest first."""
+        return await self._read(scope, {"kind": {"$in": TRACKED}, "valid_from": {"$gt": moment}}, 5000)
+
+    async def write(self, scope: Scope, new: Fact, old: Fact | None, on_change: OnChange | None = None) -> Change:
+        """Store a fact that the scope's person stated, as the next version of `old` if that is given.
+
+        Raises `NotFound` if `old` no longer holds, or if a message that `new` rests on has been erased.
+        """
+
+        async def work() -> Change:
+            rests_on = [*(source.entry for source in new.sources), *new.derived_from]
+            spaces = {*scope.filed_in, *audience(new.person, new.rooms)}
+            if await self._store[LOG].find_one({**within(*spaces), "id": {"$in": rests_on}, "erased": True}):
+                raise NotFound("A message that this rests on has been erased.")
+            if old is None:
+                return await self._apply(scope, [new], Change(kind="added", person=new.person, new=new), on_change)
+            whole = await self._still_holding(old)
+            start = max(new.valid_from, whole.valid_from)
+            closed = changed(whole, status="replaced", valid_to=start)
+            heir = changed(new, id=old.id, valid_from=start, pinned=whole.pinned)
+            change = Change(kind="replaced", person=new.person, old=closed, new=heir)
+            return await self._apply(scope, [closed, heir], change, on_change)
+
+        return await self._store.transaction(work)
+
+    async def end(self, scope: Scope, old: Fact, source: Entry | None, on_change: OnChange | None = None) -> Change:
+        """It holds no more, and nothing takes its place. Raises `NotFound` if it has already ended."""
+
+        async def work() -> Change:
+            whole, now = await self._still_holding(old), self._fact_repository.clock.now()
+            closed = changed(whole, status="retracted", valid_to=now, closed_by=source.source if source else None)
+            return await self._apply(
+                scope, [closed], Change(kind="retracted", person=scope.person, old=closed), on_change
+            )
+
+        return await self._store.transaction(work)
+
+    async def unread(self, room: str, limit: int) -> list[Entry]:
+        """The room's messages that nobody has yet looked through for these, oldest first."""
+        rows = self._store[LOG].find(_unread(room), sort=[("at", 1), ("order", 1)], limit=limit)
+        return [read_entry(row) async for row in rows]
+
+    async def mark_read(self, room: str, entries: Sequence[Entry]) -> bool:
+        """False, with nothing marked, if one has been read, edited or erased meanwhile. Call it in a transaction."""
+        these = {**_unread(room), "id": {"$in": [entry.id for entry in entries]}}
+        if await self._store[LOG].count_documents(these) < len(entries):
+            return False
+        await self._store[LOG].update_many(these, {"$unset": {"untracked": ""}})
+        return True
+
+    async def _read(self, scope: Scope, where: Document, limit: int) -> list[Fact]:
+        """A room's are read from its own space, so that they hold nothing that was said elsewhere."""
+        visible = {**scope.visible(), "$or": [{"space": {"$ne": person_space(scope.person)}}, {"communal": False}]}
+        if scope.private:  # an imported one has lost its room
+            visible["$or"].append({"rooms": []})
+        newest_first = [(name, -1) for name, _ in OLDEST_FIRST]
+        return (await self._fact_repository.read(visible | where, newest_first, limit))[::-1]
+
+    async def _still_holding(self, seen: Fact) -> Fact:
+        whole = await self._fact_repository.one(reference(seen))
+        if whole is None or not whole.live:
+            raise NotFound("That has changed meanwhile.")
+        return whole
+
+    async def _apply(self, scope: Scope, writes: list[Fact], change: Change, on_change: OnChange | None) -> Change:
+        plan = policy.Plan(writes, [change])
+        return (await self._fact_repository.apply(plan, scope.person, scope.room, on_change))[0]
+
+
+def _unread(room: str) -> Document:
+    return {"space": room_space(room), "untracked": True, "erased": None}
