@@ -149,12 +149,18 @@ def _shown(sent: Sent) -> Report:
 
 @asynccontextmanager
 async def open_replay(
-    settings: Settings, store: Store, folder: Path = Path(), progress: Progress | None = None
+    settings: Settings,
+    store: Store,
+    folder: Path = Path(),
+    progress: Progress | None = None,
+    *,
+    learn_at_once: bool = True,
 ) -> AsyncIterator[ReplaySession]:
     """Files that Kith writes go to a scratch home. `folder` is where a line's `file` is looked for second."""
     clock = SimulatedClock(SystemClock().now().replace(microsecond=0))
     with TemporaryDirectory(prefix="kith-replay-") as home:
-        scratch = {"home": Path(home), "mcp_config": settings.mcp_file, "learn_after_seconds": 0}
+        pause = 0 if learn_at_once else settings.learn_after_seconds
+        scratch = {"home": Path(home), "mcp_config": settings.mcp_file, "learn_after_seconds": pause}
         async with (
             open_kith(
                 settings.model_copy(update=scratch),

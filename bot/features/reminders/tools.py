@@ -57,7 +57,7 @@ class SetReminder(ToolInput):
     what: str = Field(description="Sent word for word, so keep their own words")
     when: str = Field(
         description='In English: "tomorrow at 9", "every other Friday 18:00", "2027-03-11 09:00", "an hour before the '
-        'dentist" (moves with it), "daily at 8, nag every 10 minutes". Empty if none was given'
+        'dentist" (moves with it), "daily at 8, nag me every 10 minutes". Empty if none was given'
     )
     who: str = Field(
         "me", description='"me", "room", or names as they said them, with commas between. In private, a room\'s name'

@@ -20,18 +20,23 @@ from tests.bot.erasure.reference import Reference
 from tests.stand_ins.model import call
 from tests.talking import Talk, new_messages
 
-WORD = re.compile(r"z[frnpim]\d+x")
-REPEATED = re.compile(r"z[frnim]\d+x")
+WORD = re.compile(r"z[frnpimtv]\d+x")
+REPEATED = re.compile(r"z[frnimtv]\d+x")
 USERS, ROOMS = ["ana", "bo", "cy", "dee"], ["family", "team"]
 FACTS = ["I live in {} street.", "My doctor is {}.", "My locker is number {}.", "I take {} for my back."]
 QUESTION = "What do you know about doctors, streets, lockers and backs?"
 COMMANDS = ["/memory", "/recall doctor", "/why", "/reminders", "/tasks", "/wiki", "/changes"]
 COMMANDS += ["/list", "/catchup 9 days", "/agenda", "/digest", "/dispute doctor", "/free today"]
+COMMANDS += ["/todo", "/todo team", "/decisions", "/weekly", "/diff", "/wiki Decisions"]
 WEIGHTS = {
     "say": 22,
     "ask": 16,
     "command": 8,
     "list_item": 4,
+    "promise": 4,
+    "move_promise": 3,
+    "decide": 3,
+    "send_version": 2,
     "tell": 4,
     "remind_another": 2,
     "poem": 4,
@@ -76,6 +81,13 @@ class World:
             "catch_up": lambda request: {
                 "points": [
                     {"kind": "news", "text": _markers(request.text), "lines": list(range(request.last.count("\n")))}
+                ]
+            },
+            "track": _tracked,
+            "write_page": lambda request: {
+                "sentences": [
+                    {"section": "state", "text": text, "claims": [int(number)]}
+                    for number, text in re.findall(r"^(\d+)\. (.*) \(", request.last, re.M)
                 ]
             },
             "summarise": lambda request: {"summary": f"They spoke of {_markers(request.text)}."},
@@ -136,6 +148,28 @@ class World:
         marker.messages[""] = room if self._is_in(user, room) else None
         await self._act(user, None, text=marker.text)
 
+    async def promise(self):
+        user, room = self._somewhere()
+        form = "I will fetch {}" if room else "/todo add fetch {} by tomorrow"
+        await self._state(self.reference.add(user, form, "tracked"), room)
+
+    async def move_promise(self):
+        """Someone else's change makes a version of theirs, which still holds the first one's words."""
+        if not (marker := self._pick(one for one in self.reference.live("tracked") if one.rooms)):
+            return False
+        return await self._act(self.chance.choice(USERS), min(marker.rooms), text="that one slips")
+
+    async def decide(self):
+        user, room = self.chance.choice(USERS), self.chance.choice(ROOMS)
+        await self._state(self.reference.add(user, "/decisions add venue: go to {}", "tracked"), room)
+
+    async def send_version(self):
+        user, room = self._somewhere()
+        marker = self.reference.add(user, "The rules of the club are these.\nThe door is green.\nRing {}.", "version")
+        marker.messages[""] = room
+        (file := self.settings.home / "rules.txt").write_text(marker.text)
+        await self._act(user, room, file=file)
+
     async def tell(self, form="/tell {} look at {{}}"):
         user, other = self.chance.sample(USERS, 2)
         if len(self.reference.same[user] | self.reference.same[other]) != 2 or user in self.reference.same[other]:
@@ -189,7 +223,11 @@ class World:
         return await self._act(marker.owner, room, joins=False, delete=id)
 
     async def forget(self):
-        if not (marker := self._pick(self.reference.live("fact", "reminder", "note", "item", "message"))):
+        if not (
+            marker := self._pick(
+                self.reference.live("fact", "reminder", "note", "item", "message", "tracked", "version")
+            )
+        ):
             return False
         offered = (await self._act(marker.owner, None, text=f"/forget {marker.word}")).buttons
         marker.erased = True
@@ -341,13 +379,15 @@ class World:
         assert not await self.talk.kith.queue.dead()
 
     def _check_survivors(self, kept):
-        for marker in self.reference.live("fact", "reminder", "note", "item", "poem"):
+        for marker in self.reference.live("fact", "reminder", "note", "item", "poem", "tracked", "version"):
             said_in = marker.messages.values()
             wanted = {
                 "fact": [("facts", None, room) for room in (None, *marker.rooms)]
                 + [("log", "person", room) for room in said_in],
                 "reminder": [("reminders", None, room) for room in said_in],
                 "item": [("list_items", None, room) for room in said_in],
+                "tracked": [("facts", None, room) for room in said_in],
+                "version": [("passages", None, room) for room in said_in],
                 "note": [("pages", None, room) for room in said_in],
                 "poem": [("log", "assistant", room) for room in said_in],
             }
@@ -376,6 +416,13 @@ class World:
             owners = {mirror.folder(f"person:{id}"): (user, None) for id, user in users.items()}
             owners |= {mirror.folder(f"room:{place('', room).key}"): (None, room) for room in ROOMS}
             self._check("\n".join([*texts, history]), *owners.get(folder, (None, None)), f"the folder {folder.name}")
+
+
+def _tracked(request):
+    number, name, text = re.findall(r'^(\d+)\. \[.*\] (\w+): "(.*)"$', request.last, re.M)[-1]
+    change = {"task": text.removeprefix("I will "), "owner": name} if text.startswith("I will ") else {}
+    change = {"item": 1, "due": f"2027-04-{len(request.last) % 28 + 1:02}"} if "slips" in text else change
+    return {"commitments": [change | {"lines": [int(number)]}] if change else []}
 
 
 def _markers(text):
