@@ -19,7 +19,7 @@ from bot.entrypoints.replay.script import ScriptLine
 from bot.entrypoints.replay.session import open_replay
 from bot.features.team.models import Commitment, Decision
 from bot.features.team.service import TeamService
-from bot.infra.models import Meter
+from bot.infra.models.usage import Meter
 from bot.infra.settings import load_settings
 
 _ROOM = "team"

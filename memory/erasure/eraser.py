@@ -151,10 +151,22 @@ class Eraser:
             elsewhere = [replace(root, reaches=lambda space: space != person_space(person)) for root in roots]
             going = await self._follow(elsewhere, person, lambda row: row["person"] == person)
             await self._apply(_Batch(person, facts, said, going), on_erased, before_removal)
+        going = await self._follow(await self._passed_on(person), person, lambda row: row["person"] == person)
+        await self._apply(_Batch(person, going=going), on_erased, before_removal)
         await self._store[REVISIONS].update_many({**homes, "person": person}, {"$set": {"person": None}})
         for collection in {each.name: each for each in (*FORMAT.collections, *self.derived)}.values():
             await self._store[collection].delete_many(within(person_space(person)))
         self._purger.drop_indexes([person_space(person)])
+
+    async def _passed_on(self, person: str) -> list[Root]:
+        """What a person did in private for others, such as a message to someone or an item on a room's list."""
+        own = person_space(person)
+        roots = [record_root(one, person) for kind in self.kinds for one in await kind.owned_by(person)]
+        said = self._store[LOG].find({"space": own, "role": {"$in": ["person", "command"]}}, {"id": 1})
+        for ids in _in_batches([row["id"] async for row in said]):
+            named = await distinct(self._store[LOG], "rests_on", {"rests_on": {"$in": ids}, "space": {"$ne": own}})
+            roots += map(entry_root, await self._selector.entries(person, named))
+        return [replace(root, reaches=lambda space: space != own) for root in roots]
 
     async def _forgetting(self, person: str, erasure: Erasure) -> AsyncIterator[_Batch]:
         """The facts and documents are in the last batch, since they say which messages go."""

@@ -34,7 +34,7 @@ FREE_PHRASES = Phrases(
 )
 _OFFERS_ITS_ADDRESS = re.compile(
     rf"(?is)(?!.*\b(?:watch|monitor|save) |.*(?:关注|监控))"
-    rf".{{0,60}}?(?:\bmy (?:\w+ )?calendar\b|我的日历).{{0,30}}?({WEB_ADDRESS}.*)"
+    rf".{{0,60}}?(?:\bmy (?:\w+ )?calendar\b|我的日历)[^?？]{{0,30}}?({WEB_ADDRESS}.*)"
 )
 _LABEL = re.compile(r"(?i)(?:user(?:name)?|login|pass(?:word)?|and|with|is)[:,]?|用户名：?|密码：?")
 

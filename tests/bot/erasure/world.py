@@ -150,7 +150,7 @@ class World:
 
     async def promise(self):
         user, room = self._somewhere()
-        form = "I will fetch {}" if room else "/todo add fetch {} by tomorrow"
+        form = "I will repaint {}" if room else "/todo add repaint {} by tomorrow"
         await self._state(self.reference.add(user, form, "tracked"), room)
 
     async def move_promise(self):
