@@ -14,7 +14,6 @@ from pathlib import Path
 from benchmarks.support import json_lines, open_memory, scratch_store
 from bot.infra.models import Tier, open_models
 from bot.infra.models.reader import ModelReader
-from bot.infra.models.reader.starter_judge.cues import cues
 from bot.infra.settings import load_settings
 from memory import LogMessage, Memory, Scope
 from memory.clock import SimulatedClock
@@ -38,8 +37,7 @@ async def outcome(memory: Memory, person: str, case: dict[str, str]) -> str:
 
 
 def is_english(case: dict[str, str]) -> bool:
-    both = f"{case['old']} {case['new']}"
-    return cues(both).english and not has_chinese(both)
+    return f"{case['old']} {case['new']}".isascii()
 
 
 async def main(cases: list[dict[str, str]], concurrency: int) -> None:
@@ -52,7 +50,7 @@ async def main(cases: list[dict[str, str]], concurrency: int) -> None:
         if models.background_tier is Tier.NONE:
             raise SystemExit("Reconciling needs a model, and KITH_MODEL is none.")
         await models.ready()
-        memory.reader = ModelReader(models, memory.encoder)
+        memory.reader = ModelReader(models)
 
         async def run(number: int) -> str:
             async with gate:
@@ -60,13 +58,25 @@ async def main(cases: list[dict[str, str]], concurrency: int) -> None:
 
         outcomes = await asyncio.gather(*map(run, range(len(cases))))
 
-    changes, true_facts = Counter(), Counter()
     for case, result in zip(cases, outcomes, strict=True):
-        is_change = case["relation"] in ("replaces", "retracts")
-        (changes if is_change else true_facts)[result] += 1
-        if result not in (("asked", "retired") if is_change else ("kept",)):
+        if result not in (("asked", "retired") if is_change(case) else ("kept",)):
             print(f"{case['relation']:9} {result:9} {case['old']} | {case['new']}")
     print(f"\nModel: {models.name}")
+    results = list(zip(cases, outcomes, strict=True))
+    summarise("All pairs", results)
+    summarise(
+        "Those in Chinese", [(case, result) for case, result in results if has_chinese(case["old"] + case["new"])]
+    )
+
+
+def is_change(case: dict[str, str]) -> bool:
+    return case["relation"] in ("replaces", "retracts")
+
+
+def summarise(heading: str, results: list[tuple[dict[str, str], str]]) -> None:
+    changes = Counter(result for case, result in results if is_change(case))
+    true_facts = Counter(result for case, result in results if not is_change(case))
+    print(f"\n{heading}")
     for title, count, among in [
         ("Changes applied or asked about", changes["asked"] + changes["retired"], changes),
         ("  of which applied at once", changes["retired"], changes),

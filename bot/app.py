@@ -156,7 +156,7 @@ async def open_kith(
             store, cache=settings.cache, clock=clock, progress=progress, patience=patience, preload=False
         )
         stack.push_async_callback(library.close)
-        library.reader = ModelReader(models, library.encoder)
+        library.reader = ModelReader(models)
 
         container = _container(settings, clock, store, library, models)
         queue, registry = container[Queue], container[PluginRegistry]

@@ -60,6 +60,8 @@ services:
   ollama:
     image: ollama/ollama
     profiles: [ollama]
+    environment:
+      OLLAMA_CONTEXT_LENGTH: "16384"  # the default is too short for Kith's tools and a conversation
     volumes:
       - ollama:/root/.ollama
     restart: unless-stopped

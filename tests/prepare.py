@@ -12,10 +12,11 @@ from platformdirs import user_cache_path
 from bot.features.media.speech import SpeechToText, TextToSpeech
 from bot.infra.embedded.mongod import MONGOD
 from bot.infra.embedded.programs import locate
-from bot.infra.models.reader.starter_judge.judge import ENTAILMENT
+from bot.infra.embedded.starter import private_starter
 from bot.infra.settings import Settings
 from memory.encoder import EMBEDDER, RERANKER, CrossEncoder, Encoder
 
+TINY_STARTER = "HuggingFaceTB/SmolLM2-135M-Instruct"
 CACHE = Path(os.environ.get("KITH_CACHE") or user_cache_path("kith", appauthor=False))
 
 
@@ -42,12 +43,15 @@ async def main():
 
 async def fetch_programs_and_models():
     await locate(MONGOD, CACHE, show_progress=True)
-    for kind, name in ((Encoder, EMBEDDER), (CrossEncoder, RERANKER), (CrossEncoder, ENTAILMENT)):
+    for kind, name in ((Encoder, EMBEDDER), (CrossEncoder, RERANKER)):
         print(f"Making sure of {name}")
         model = kind(name, CACHE, None, None)
         if not await model.ready():
             raise SystemExit(f"{name} could not be fetched from the Hugging Face hub.")
         await model.close()
+    print(f"Making sure of {TINY_STARTER}")
+    async with private_starter(TINY_STARTER, CACHE, lambda _: None):
+        pass
     print("Making sure of the speech models")
     await asyncio.gather(SpeechToText(Settings(cache=CACHE)).ready(), TextToSpeech(Settings(cache=CACHE)).ready("en"))
 

@@ -18,7 +18,7 @@ Schema = dict[str, Any]
 TEXT: Schema = {"type": "string"}
 SHOWN = "Kith has shown the person this, ahead of your reply, so do not repeat it: "
 MORE = "more"
-_MORE: Schema = {"type": "boolean", "description": "Is anything left to do or say after this?"}
+_MORE: Schema = {"type": "boolean"}  # the instructions explain it once for all tools
 _PART_CHARACTERS = 5000
 
 
@@ -98,7 +98,7 @@ class Tool:
     seconds: float = 20
     characters: int = 6000
     untrusted: bool = False  # its result is someone else's text
-    common: bool = False  # in every request; the others only when they are relevant
+    common: bool = True  # in every request, which keeps its start cached; the others only when they are relevant
     invited_by: Pattern[str] | None = None  # if the person's own words match, a tainted task needs no approval
     worded_by: tuple[str, ...] = ()  # nor does it if these arguments are in the person's own words
     address: str | None = None  # the argument that says what is fetched; without one, all of them do

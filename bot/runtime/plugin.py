@@ -24,6 +24,7 @@ from bot.infra.jobs.holds import HOLDS
 from bot.infra.jobs.inbox import CURSORS
 from bot.infra.jobs.outbox import Outbox
 from bot.infra.jobs.sent import SENT_MESSAGES
+from bot.infra.models.rejections import REJECTIONS
 from bot.infra.models.usage import USAGE
 from bot.runtime.dispatcher import Dispatcher
 from bot.runtime.handlers import RuntimeHandlers
@@ -45,5 +46,5 @@ def create(container: Container) -> Plugin:
             PersonalData(BLOCKS),
             PersonalData(CONTACTS, export_as=None),
         ],
-        collections=[JOBS, HOLDS, EXCLUSIVE_JOBS, CURSORS, USAGE, PEOPLE, ACCOUNTS, ROOMS, WORKSPACES],
+        collections=[JOBS, HOLDS, EXCLUSIVE_JOBS, CURSORS, USAGE, REJECTIONS, PEOPLE, ACCOUNTS, ROOMS, WORKSPACES],
     )

@@ -11,8 +11,8 @@ from typing import Any
 # The default models are pinned, so that every install runs the weights that were measured.
 REVISIONS = {
     "HuggingFaceTB/SmolLM2-1.7B-Instruct": "31b70e2e869a7173562077fd711b654946d38674",
+    "HuggingFaceTB/SmolLM3-3B": "fcdab600285a1a9288ed2b08a38e2499bb9cca79",
     "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1": "1427fd652930e4ba29e8149678df786c240d8825",
-    "cross-encoder/nli-MiniLM2-L6-H768": "b95119ce93d3e065de6214e38cd4a97b0f2f2c6d",
     "openai/whisper-base": "e37978b90ca9030d5170a5c07aadb050351a65bb",
     "rhasspy/piper-voices": "787e2bde51f316fdd6727dbe37b765f37c766413",
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
@@ -23,6 +23,9 @@ OnProgress = Callable[[int, int], None]
 
 class DownloadError(OSError):
     """The message names the file and the cause."""
+
+    is_refused = False
+    """The hub answered that it has no such file to give, so trying again will not help."""
 
 
 async def download(repository: str, name: str, folder: Path, progress: OnProgress | None = None) -> Path:
@@ -38,7 +41,10 @@ async def download(repository: str, name: str, folder: Path, progress: OnProgres
             result.set_result(_fetch(repository, name, folder, progress))
         except Exception as error:  # the client's errors share no narrower base
             cause = str(error.__cause__ or error).strip().partition("\n")[0]
-            result.set_exception(DownloadError(f"{name} of {repository} could not be downloaded: {cause}"))
+            failure = DownloadError(f"{name} of {repository} could not be downloaded: {cause}")
+            answers = (getattr(each, "response", None) for each in (error, error.__cause__))
+            failure.is_refused = any(answer is not None and answer.status_code in (401, 403, 404) for answer in answers)
+            result.set_exception(failure)
 
     # The client blocks, and a pool's thread would keep Kith from stopping until gigabytes had arrived.
     threading.Thread(target=fetch, daemon=True).start()

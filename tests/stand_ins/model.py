@@ -41,6 +41,10 @@ class Slowly:
         self.pieces, self.then, self.pause = pieces, then, pause
 
 
+class CutOff(str):
+    """An answer that ends at the model's limit."""
+
+
 class Refusal:
     pass
 
@@ -135,7 +139,7 @@ class ModelServer:
         tokens = len(request.text) // 4
         body = {"id": "reply", "created": 1, "model": request["model"]}
         usage = {"prompt_tokens": tokens, "completion_tokens": 10, "total_tokens": tokens + 10}
-        finish = "tool_calls" if calls else "stop"
+        finish = "tool_calls" if calls else "length" if isinstance(answer, CutOff) else "stop"
         if not request.get("stream"):
             choice = {"index": 0, "message": message, "finish_reason": finish}
             return web.json_response(body | {"object": "chat.completion", "choices": [choice], "usage": usage})

@@ -60,6 +60,15 @@ def doctor() -> None:
     run("cli.doctor:doctor")
 
 
+@app.command("eval")
+def evaluate(
+    as_json: Annotated[bool, typer.Option("--json", help="Print the results as one JSON object.")] = False,
+    full: Annotated[bool, typer.Option("--full", help="Run every case, and not a few of each job.")] = False,
+) -> None:
+    """Score the configured model on Kith's own jobs, on a scratch database."""
+    run("cli.evaluate:evaluate", as_json, full)
+
+
 @app.command()
 def replay(file: Annotated[Path, typer.Argument(help="JSON lines, or - for standard input.")]) -> None:
     """Play a scripted conversation on a scratch database and a simulated clock."""

@@ -2,21 +2,38 @@
 
 import asyncio
 import shutil
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import httpx
 
 from adapters.channel import Misconfigured
 from adapters.events import DeliveryError
+from bot.core import Person, PluginRegistry, TurnFactory
+from bot.entrypoints.cli.acting import local_account, without_model
 from bot.features.mcp.service import McpConnection
-from bot.infra.embedded.starter import is_prepared
+from bot.infra.database import StoreError
+from bot.infra.embedded.starter import FIRST_STARTER, is_prepared
 from bot.infra.errors import SetupError
-from bot.infra.models import ChatMessage, CompletionRequest, Declined, Outage, Tier
-from bot.infra.models.choice import ModelChoice
+from bot.infra.models import ChatMessage, CompletionRequest, Declined, Tier, reader
+from bot.infra.models.choice import ModelChoice, main_choice, starter_repository
+from bot.infra.models.exchange import ToolSpec
 from bot.infra.models.loader import ModelLoader
+from bot.infra.models.reader.full import Extraction
+from bot.infra.models.schemas import strict_schema
+from bot.infra.prompts import prompt
 from bot.infra.settings import Settings, suggestion, unknown_variables
+from bot.runtime.agent.toolbox import Toolbox
 from bot.runtime.gateway import channel_for
+from memory import ModelUnavailable
 
 _SECONDS = 45
 _LEAST_FREE = 2**30
-_STARTER_NEEDS = 8 * 2**30
+_STARTER_NEEDS = 5 * 2**30
+_LEAST_CONTEXT = 8192
+_CHECKED_MESSAGE = 'NEW MESSAGES, in private:\nAna: "I live in Porto."'
 
 
 async def platform(settings: Settings, name: str) -> str:
@@ -31,28 +48,77 @@ async def platform(settings: Settings, name: str) -> str:
     return f"signed in as {bot}"
 
 
-async def model(settings: Settings, choice: ModelChoice) -> str:
+async def model(settings: Settings, choice: ModelChoice, tools: Sequence[ToolSpec] = ()) -> str:
+    """A model may chat and still refuse Kith's real requests, so those are sent too."""
     if choice.tier is Tier.NONE:
         return "none; commands, reminders and recall work without one"
     if choice.tier is Tier.STARTER:
-        if is_prepared(settings.starter_model, settings.cache):
-            return "the small local starter; `kith setup` connects a better one"
-        if _free(settings, "cache") < _STARTER_NEEDS:
-            raise SetupError("Preparing the starter needs 8 GB free. Make room, or set KITH_CACHE or KITH_MODEL.")
-        return "the small local starter, which is downloaded (3.4 GB) at the next start"
+        return _starter(settings)
     source = ModelLoader(choice, settings)
+    hello = CompletionRequest("Reply with one word.", [ChatMessage(role="user", text="Hello")], "", "check")
+    message = [ChatMessage(role="user", text=_CHECKED_MESSAGE)]
+    extraction = CompletionRequest(
+        prompt(reader.__name__, "extract"), message, "", "extract", schema=strict_schema(Extraction)
+    )
+    trying = "answer"
     try:
         await source.ready()
-        await source.complete(
-            CompletionRequest("Reply with one word.", [ChatMessage(role="user", text="Hello")], "", "check")
-        )
-    except (Outage, Declined) as error:
+        await source.complete(hello)
+        if tools:
+            trying = "take Kith's tools"
+            await source.complete(replace(hello, tools=tools))
+        trying = "take the schema by which Kith learns facts"
+        await source.complete(extraction)
+    except (ModelUnavailable, Declined) as error:
         raise SetupError(
-            f"{choice.name} does not answer: {error}. Check KITH_MODEL, its key and KITH_MODEL_URL."
+            f"{choice.name} does not {trying}: {error}. Check KITH_MODEL, its key and KITH_MODEL_URL."
         ) from None
     finally:
         await source.close()
-    return f"{choice.name} answers"
+    if choice.provider == "ollama":
+        await _ollama_context(choice)
+    return f"{choice.name} answers, and takes Kith's {'tools and ' * bool(tools)}schemas"
+
+
+async def main_model(settings: Settings) -> str:
+    choice, tools = main_choice(settings), list[ToolSpec]()
+    if choice.tier is Tier.FULL:
+        with suppress(SetupError, StoreError):  # another check says what is wrong with the database
+            tools = await _all_tools(settings)
+    return await model(settings, choice, tools)
+
+
+async def _all_tools(settings: Settings) -> list[ToolSpec]:
+    async with without_model(settings) as kith:
+        user = kith.get(TurnFactory).user(Person(name="Ana", accounts=[local_account(settings)]))
+        names = [each.name for each in kith.get(PluginRegistry).tools_for(user)]
+        return [each.spec for each in kith.get(Toolbox).offered(user, names).values()]
+
+
+def _starter(settings: Settings) -> str:
+    repository = starter_repository(settings)
+    if repository == FIRST_STARTER:
+        return "the first local starter; `kith setup` offers a newer one, which can judge and use tools"
+    if is_prepared(repository, settings.cache):
+        return "the small local starter; `kith setup` connects a better one"
+    if _free(settings, "cache") < _STARTER_NEEDS:
+        raise SetupError("Preparing the starter needs 5 GB free. Make room, or set KITH_CACHE or KITH_MODEL.")
+    return "the small local starter, which is downloaded (1.9 GB) at the next start"
+
+
+async def _ollama_context(choice: ModelChoice) -> None:
+    """Ollama silently drops what does not fit, and by default little does."""
+    loaded: list[dict[str, Any]] = []
+    with suppress(httpx.HTTPError, ValueError, KeyError):  # its cloud does not say
+        async with httpx.AsyncClient(timeout=_SECONDS) as http:
+            loaded = (await http.get(f"{choice.ollama_url.rstrip('/').removesuffix('/v1')}/api/ps")).json()["models"]
+    for each in loaded:
+        is_this = each["name"].removesuffix(":latest") == choice.name.partition(":")[2].removesuffix(":latest")
+        if is_this and 0 < each.get("context_length", 0) < _LEAST_CONTEXT:
+            raise SetupError(
+                f"Ollama gives {choice.name} only {each['context_length']} tokens of context. "
+                "Start Ollama with OLLAMA_CONTEXT_LENGTH=16384."
+            )
 
 
 async def variables() -> str:

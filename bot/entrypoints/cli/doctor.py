@@ -13,7 +13,7 @@ from bot.infra.database import DatabaseHealth, StoreError
 from bot.infra.errors import SetupError
 from bot.infra.jobs import pools
 from bot.infra.jobs.exclusive import ExclusiveJobs
-from bot.infra.models.choice import main_choice, side_choice
+from bot.infra.models.choice import side_choice
 from bot.infra.settings import Settings
 
 _BEHIND = 1000
@@ -39,7 +39,7 @@ async def doctor(settings: Settings) -> int:
     found = Findings()
     await found.of("Settings", checks.variables())
     await found.of("Disk", checks.disk(settings))
-    await found.of("Model", checks.model(settings, main_choice(settings)))
+    await found.of("Model", checks.main_model(settings))
     for what, name in (("Memory model", settings.memory_model), ("Fallback model", settings.fallback_model)):
         if name:
             await found.of(what, checks.model(settings, side_choice(name, settings)))
@@ -53,6 +53,7 @@ async def doctor(settings: Settings) -> int:
             await found.of("Search model", _embedder(kith))
             await found.of("Platforms", _listening(kith))
             await found.of("Deliveries and jobs", _jobs(kith))
+            await found.of("Model requests", _rejections(kith))
     except (SetupError, StoreError) as error:
         found.wrong("MongoDB", error)
     return 1 if found.problems else 0
@@ -79,6 +80,15 @@ async def _listening(kith: Kith) -> str:
     needs_owner = await kith.get(AccountService).needs_owner()
     unowned = ["there is no owner yet, so `kith serve` prints a code"] if needs_owner else []
     return "; ".join(states + unowned)
+
+
+async def _rejections(kith: Kith) -> str:
+    if rejected := await kith.models.rejections.recent():
+        listed = "; ".join(f"{count} × {what}" for what, count in rejected.items())
+        raise SetupError(
+            f"Failed lately, each by itself: {listed}. If there are many, `kith eval` shows what to change."
+        )
+    return "none has been rejected in the last week"
 
 
 async def _jobs(kith: Kith) -> str:

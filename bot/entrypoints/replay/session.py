@@ -6,7 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -155,9 +155,10 @@ async def open_replay(
     progress: Progress | None = None,
     *,
     learn_at_once: bool = True,
+    start: datetime | None = None,
 ) -> AsyncIterator[ReplaySession]:
     """Files that Kith writes go to a scratch home. `folder` is where a line's `file` is looked for second."""
-    clock = SimulatedClock(SystemClock().now().replace(microsecond=0))
+    clock = SimulatedClock(start or SystemClock().now().replace(microsecond=0))
     with TemporaryDirectory(prefix="kith-replay-") as home:
         pause = 0 if learn_at_once else settings.learn_after_seconds
         scratch = {"home": Path(home), "mcp_config": settings.mcp_file, "learn_after_seconds": pause}

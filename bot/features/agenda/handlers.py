@@ -35,7 +35,7 @@ class AgendaHandlers:
         return say_entries(turn, entries, None, turn.t("agenda.nothing"), with_days=True)
 
     def tools(self) -> list[Tool]:
-        return [tool("read_agenda", ReadAgenda, self._read, Permission.READ, common=True)]
+        return [tool("read_agenda", ReadAgenda, self._read, Permission.READ)]
 
     async def _read(self, call: ToolContext, given: ReadAgenda) -> str:
         turn = call.turn

@@ -35,13 +35,12 @@ class ListTools:
 
     def all(self) -> list[Tool]:
         return [
-            tool("show_lists", ShowLists, self._show, Permission.READ, common=True),
+            tool("show_lists", ShowLists, self._show, Permission.READ),
             tool(
                 "change_list",
                 ChangeList,
                 self._change,
                 Permission.CHANGE,
-                common=True,
                 invited_by=_ABOUT_LISTS,
                 worded_by=("items",),
                 confirms=True,

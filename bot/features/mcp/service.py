@@ -100,6 +100,7 @@ class McpConnection:
             permission=Permission.FETCH if theirs.name in self.config.read_only else Permission.ACT,
             seconds=self.config.seconds,
             untrusted=True,
+            common=False,
         )
 
     async def _call(self, client: "mcp.Client", theirs: "mcp.Tool", call: ToolContext) -> Any:

@@ -54,7 +54,7 @@ class ChatReader:
     membership: MembershipService
 
     def tool(self) -> Tool:
-        return tool("read_chat", ReadChat, self._read, Permission.READ, common=True, characters=2 * _CHARACTERS)
+        return tool("read_chat", ReadChat, self._read, Permission.READ, characters=2 * _CHARACTERS)
 
     async def _read(self, call: ToolContext, given: ReadChat) -> str:
         turn, now = call.turn, call.turn.now

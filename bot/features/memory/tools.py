@@ -75,7 +75,6 @@ class MemoryTools:
                 SearchMemory,
                 self._search,
                 Permission.READ,
-                common=True,
                 seconds=120,
                 characters=12_000,
             ),
@@ -84,12 +83,11 @@ class MemoryTools:
                 Remember,
                 self._remember,
                 Permission.CHANGE,
-                common=True,
                 seconds=600,
                 worded_by=("text",),
                 confirms=True,
             ),
-            tool("forget", Forget, self._forget, Permission.READ, common=True, confirms=True),
+            tool("forget", Forget, self._forget, Permission.READ, confirms=True),
             tool("memory_graph", MemoryGraph, self._graph, Permission.READ),
         ]
 

@@ -119,7 +119,7 @@ class TeamTracker:
             await self._read(turn, turn.room, unread)
         return not await self.memory.tracked.unread(turn.room.id, 1)
 
-    async def _read(self, turn: Turn, room: Room, unread: Sequence[Entry]) -> None:
+    async def _read(self, turn: Turn, room: Room, unread: Sequence[Entry], context: int = _EARLIER) -> None:
         new = [entry for entry in unread if turn.now - entry.at < _STILL_NEWS and own_words(entry.text).strip()]
         commitments = [
             item
@@ -127,7 +127,7 @@ class TeamTracker:
             if item.it.is_pending or turn.now - item.fact.valid_from < _STILL_NEWS
         ]
         shown = _Shown(
-            await self.memory.log.before(turn.scope, unread[0].conversation, unread[0].at, _EARLIER),
+            await self.memory.log.before(turn.scope, unread[0].conversation, unread[0].at, context),
             new,
             sorted(commitments, key=lambda item: (item.it.is_pending, item.fact.valid_from))[-_LISTED:],
             (await self.service.decisions(turn, [room]))[-_LISTED:],
@@ -139,6 +139,11 @@ class TeamTracker:
             news = await self.models.ask(
                 prompt(__package__, "track"), asked, TeamNews, purpose="track", person=turn.person.id
             )
+
+        if new and news is None and context:  # a provider may refuse one line, which must not cost the others
+            for entry in unread:
+                await self._read(turn, room, [entry], context=0)
+            return
 
         async def apply() -> None:
             if not await self.memory.tracked.mark_read(room.id, unread) or news is None:

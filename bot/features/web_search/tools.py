@@ -101,7 +101,7 @@ async def _fetch(
         raise ToolFailed(Fault.TRANSIENT if failure.transient else Fault.UNAVAILABLE, str(failure)) from None
 
 
-_READ_PAGE = tool("read_page", ReadPage, _read_page, Permission.FETCH, untrusted=True, common=True, address="url")
+_READ_PAGE = tool("read_page", ReadPage, _read_page, Permission.FETCH, untrusted=True, address="url")
 _READ_CALENDAR = tool(
     "read_calendar",
     ReadCalendar,
@@ -119,7 +119,6 @@ _SEARCH = tool(
     Permission.FETCH,
     gives=_list_of("title", "url", "text"),
     untrusted=True,
-    common=True,
     invited_by=re.compile(""),
 )
 

@@ -15,11 +15,12 @@ class Program:
     command: str
     spec: str
     otherwise: str  # what to do where conda-forge has no build
+    folder: str = ""  # in the cache; by default, its command
 
 
 async def locate(program: Program, cache: Path, *, show_progress: bool) -> Path:
     """The cached build, fetched if need be; failing that, one on PATH."""
-    prefix = cache / "programs" / program.command
+    prefix = cache / "programs" / (program.folder or program.command)
     finished = prefix / ".installed"
     prefix.mkdir(parents=True, exist_ok=True)
     async with AsyncFileLock(prefix.with_suffix(".lock")):

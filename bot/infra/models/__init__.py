@@ -1,6 +1,6 @@
 """Language models: which one answers, what it costs, and what happens when none can."""
 
-from bot.infra.models.errors import BudgetSpent, Declined, NoModel, Outage, Preparing, TooLong
+from bot.infra.models.errors import BudgetSpent, Declined, NoModel, Outage, Preparing, Rejected, TooLong, Unsupported
 from bot.infra.models.exchange import ChatMessage, CompletionRequest, Image, Reply, Spend, Tier, ToolCall, ToolSpec
 from bot.infra.models.models import Models, open_models
 
@@ -14,11 +14,13 @@ __all__ = [
     "NoModel",
     "Outage",
     "Preparing",
+    "Rejected",
     "Reply",
     "Spend",
     "Tier",
     "TooLong",
     "ToolCall",
     "ToolSpec",
+    "Unsupported",
     "open_models",
 ]

@@ -27,5 +27,15 @@ class Declined(Exception):
     """The model will not take this request, though it may take others."""
 
 
+class Rejected(Declined):
+    """The provider would not accept something that is in this request. The message says how it answered."""
+
+    is_about_the_key = False  # it used the status that it also uses for a key that it refuses
+
+
+class Unsupported(ModelUnavailable):
+    """The provider rejects every request of this kind, whatever it holds. Other kinds may still work."""
+
+
 class TooLong(Declined):
     """The request does not fit the model's context."""

@@ -1,7 +1,7 @@
 """What goes to a model and what comes back, in a form that can be stored and needs no provider's SDK."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
 
@@ -55,6 +55,8 @@ class CompletionRequest:
     tools: Sequence[ToolSpec] = ()
     schema: dict[str, Any] | None = None
     max_tokens: int | None = None
+    labels: Sequence[str] = ()  # for the starter: the answer is one of these words, and only its first token is made
+    opening: str = ""  # for the starter, in place of `lines`: text that follows the instructions, for it to continue
     on_text: Callable[[str], None] | None = None  # given the reply so far, each time that it grows
 
 
@@ -75,3 +77,5 @@ class Spend:
 class Reply:
     line: ChatMessage
     spend: Spend
+    is_cut_off: bool = False  # the model ran out of tokens or context
+    probabilities: Mapping[str, float] = field(default_factory=dict)  # of the request's `labels`

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 
 from bot.infra.embedded.starter import is_prepared, private_starter, served_name
 from bot.infra.errors import SetupError
-from bot.infra.models.choice import ModelChoice
+from bot.infra.models.choice import ModelChoice, starter_repository
 from bot.infra.models.errors import NoModel, Outage, Preparing
 from bot.infra.models.exchange import CompletionRequest, Reply, Tier
+from bot.infra.models.local import LocalProvider
 from bot.infra.settings import Settings
 
 if TYPE_CHECKING:
     from bot.infra.models.provider import Provider
 
-_STARTER_TEMPERATURE = 0.2
 _STARTER_SECONDS = 300  # on a busy small machine it reads a few tokens a second
 
 log = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ class ModelLoader:
         self.choice = choice
         self.progress: str | None = None  # what a starter that is being prepared is doing
         self._settings = settings
-        self._provider: Provider | None = None
+        self._provider: Provider | LocalProvider | None = None
         self._failure: SetupError | None = None
         self._loaded = asyncio.Event()
         self._loading = asyncio.create_task(self._load())
@@ -67,16 +67,16 @@ class ModelLoader:
             self._loaded.set()
 
     async def _serve_starter(self) -> None:
-        repository, cache = self._settings.starter_model, self._settings.cache
+        repository, cache = starter_repository(self._settings), self._settings.cache
+        is_set = "model_timeout" in self._settings.model_fields_set
         first_time = not is_prepared(repository, cache)
 
         def report(progress: str) -> None:
             self.progress = progress if first_time else None
 
         async with private_starter(repository, cache, report) as url:
-            self._provider = await asyncio.to_thread(
-                self._connect, ModelChoice(f"ollama:{served_name(repository)}", url)
-            )
+            timeout = self._settings.model_timeout if is_set else _STARTER_SECONDS
+            self._provider = LocalProvider(url, served_name(repository), timeout=timeout)
             self.progress = None
             self._loaded.set()
             await asyncio.Future()
@@ -84,9 +84,4 @@ class ModelLoader:
     def _connect(self, choice: ModelChoice) -> "Provider":
         from bot.infra.models.provider import Provider
 
-        timeout, stream = self._settings.model_timeout, self._settings.model_stream
-        if self.choice.tier is Tier.FULL:
-            return Provider(choice, timeout=timeout, stream=stream)
-        if "model_timeout" not in self._settings.model_fields_set:
-            timeout = _STARTER_SECONDS
-        return Provider(choice, timeout=timeout, stream=stream, temperature=_STARTER_TEMPERATURE)
+        return Provider(choice, timeout=self._settings.model_timeout, stream=self._settings.model_stream)

@@ -1,33 +1,35 @@
 """The one way to call a model: within budget, with a fallback, and counted."""
 
 import asyncio
+import json
 import logging
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from bot.infra.embedded.starter import FIRST_STARTER
 from bot.infra.errors import first_problem
 from bot.infra.metrics import MODEL_TOKENS
-from bot.infra.models.choice import ModelChoice, main_choice, side_choice
-from bot.infra.models.errors import Declined, Outage, Preparing
+from bot.infra.models.choice import ModelChoice, main_choice, side_choice, starter_repository
+from bot.infra.models.errors import Declined, Outage, Preparing, TooLong, Unsupported
 from bot.infra.models.exchange import ChatMessage, CompletionRequest, Image, Reply, Tier
 from bot.infra.models.loader import ModelLoader
+from bot.infra.models.rejections import RejectionRepository
+from bot.infra.models.schemas import ONLY_JSON, strict_schema
 from bot.infra.models.usage import Meter
 from bot.infra.settings import Settings
-from memory.clock import Clock, SystemClock
+from memory.clock import Clock
 from memory.storage.store import Store
 
 Answer = TypeVar("Answer", bound=BaseModel)
 
 _OBJECT = re.compile(r"\{.*\}", re.DOTALL)  # models like to wrap JSON in a fence or a sentence
 _RULES_FIRST_FOR = timedelta(minutes=1)  # after the main model failed, so that nobody waits for it to fail again
-_TRY_AGAIN = "That did not fit the schema ({problem}). Answer again, with the JSON object alone."
 
 log = logging.getLogger(__name__)
 
@@ -38,17 +40,20 @@ class Capabilities:
 
     use_tools: bool
     use_tools_now: bool  # False during an outage, when rules have to stand in
+    use_simple_tools: bool  # the starter can choose among a few
     reason: bool  # the background model can plan, draft and judge
     learn: bool  # there is a background model, however small
 
 
 class Models:
-    def __init__(self, settings: Settings, meter: Meter, clock: Clock | None = None) -> None:
+    def __init__(self, settings: Settings, meter: Meter, rejections: RejectionRepository, clock: Clock) -> None:
         self.meter = meter
+        self.rejections = rejections
+        self.has_first_starter = starter_repository(settings) == FIRST_STARTER
         self.outage: str | None = None
         self.on_recovery: Callable[[], Awaitable[None]] | None = None
         self._settings = settings
-        self._clock = clock or SystemClock()
+        self._clock = clock
         self._main_failed_at: datetime | None = None
         self._sources: dict[ModelChoice, ModelLoader] = {}
         self._main = self._source(main_choice(settings))
@@ -74,6 +79,7 @@ class Models:
         return Capabilities(
             use_tools=self.tier is Tier.FULL,
             use_tools_now=self.tier is Tier.FULL and not just_failed,
+            use_simple_tools=self.tier is Tier.STARTER and not self.has_first_starter,
             reason=self.background_tier is Tier.FULL,
             learn=self.background_tier is not Tier.NONE,
         )
@@ -95,6 +101,10 @@ class Models:
         """Ask the main model. Raises a `ModelUnavailable`, or `Declined`."""
         return await self._complete(self._main, request)
 
+    async def weigh(self, request: CompletionRequest) -> Mapping[str, float]:
+        """The probability of each of a request's `labels`, where the background model is the starter."""
+        return (await self._complete(self._background, request)).probabilities
+
     async def ask(
         self,
         instructions: str,
@@ -111,21 +121,27 @@ class Models:
         Raises a `ModelUnavailable`. `max_tokens` binds only the starter, since larger models spend tokens on thinking.
         """
         lines = [ChatMessage(role="user", text=prompt, images=tuple(images))]
+        schema = strict_schema(answer)
         limit = max_tokens if self.background_tier is Tier.STARTER else None
-        request = CompletionRequest(instructions, lines, person, purpose, schema=_schema(answer), max_tokens=limit)
+        request = CompletionRequest(instructions, lines, person, purpose, schema=schema, max_tokens=limit)
         for _ in range(2):
             try:
                 text = (await self._complete(self._background, request)).line.text
             except Declined:
-                break
+                return None
             try:
                 return answer.model_validate_json(found[0] if (found := _OBJECT.search(text)) else text)
             except ValidationError as error:
-                again = ChatMessage(role="user", text=_TRY_AGAIN.format(problem=first_problem(error)))
+                # The schema is spelled out, since some servers accept one and then ignore it.
+                problem = (
+                    f"That did not fit ({first_problem(error)}). {ONLY_JSON}{json.dumps(schema, ensure_ascii=False)}"
+                )
+                again = ChatMessage(role="user", text=problem)
                 request = replace(
                     request, lines=[*lines, ChatMessage(role="assistant", text=text or "(nothing)"), again]
                 )
         log.warning("The model gave no usable answer for %s; nothing was changed.", purpose)
+        await self.rejections.note(purpose, "the answer did not fit its schema, twice")
         return None
 
     async def _complete(self, source: ModelLoader, request: CompletionRequest) -> Reply:
@@ -139,6 +155,12 @@ class Models:
             if source is self._main:
                 self._main_failed_at = self._clock.now()
             raise
+        except (Declined, Unsupported) as error:
+            cause = "it was too long" if isinstance(error, TooLong) else str(error) or "the model declined"
+            await self.rejections.note(request.purpose, cause)
+            raise
+        if reply.is_cut_off and source.choice.tier is Tier.FULL:
+            await self.rejections.note(request.purpose, "the answer was cut off; raise the model's context length")
         if source is self._main:
             self._main_failed_at = None
         MODEL_TOKENS.labels(request.purpose).inc(reply.spend.tokens)
@@ -152,7 +174,7 @@ class Models:
     async def _with_fallback(self, source: ModelLoader, request: CompletionRequest) -> Reply:
         try:
             return await source.complete(request)
-        except (Outage, Preparing):
+        except (Outage, Preparing, Unsupported):
             if self._fallback is None or self._fallback is source:
                 raise
         return await self._fallback.complete(request)
@@ -168,13 +190,8 @@ class Models:
 
 @asynccontextmanager
 async def open_models(settings: Settings, store: Store, clock: Clock) -> AsyncIterator[Models]:
-    models = Models(settings, Meter(store, clock, settings), clock)
+    models = Models(settings, Meter(store, clock, settings), RejectionRepository(store), clock)
     try:
         yield models
     finally:
         await models.close()
-
-
-@cache
-def _schema(answer: type[BaseModel]) -> dict[str, Any]:
-    return answer.model_json_schema()

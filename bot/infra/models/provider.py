@@ -1,8 +1,12 @@
 """One model, reached through pydantic-ai. Importing this takes seconds, so it is done in a thread."""
 
+import json
 import os
+import re
 import time
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from http import HTTPStatus
 
 from pydantic_ai import exceptions as failures
@@ -16,11 +20,12 @@ from pydantic_ai.tools import ToolDefinition
 
 from bot.infra.errors import SetupError
 from bot.infra.models.choice import ModelChoice
-from bot.infra.models.errors import Declined, Outage, TooLong
+from bot.infra.models.errors import Declined, Outage, Rejected, TooLong, Unsupported
 from bot.infra.models.exchange import ChatMessage, CompletionRequest, Reply, Spend, ToolCall
+from bot.infra.models.schemas import ONLY_JSON
 from bot.infra.settings import PROVIDERS
 
-_LOCAL_OLLAMA = "http://localhost:11434/v1"
+_HARMLESS = [ChatMessage(role="user", text="Hello")]
 _RETRIES = 2  # the default of every SDK but Google's, which has none
 _CAUSES: list[tuple[type[Exception] | tuple[type[Exception], ...], str]] = [
     (failures.ModelAuthenticationError, "the provider refused the API key"),
@@ -34,9 +39,7 @@ _CAUSES: list[tuple[type[Exception] | tuple[type[Exception], ...], str]] = [
 
 
 class Provider:
-    def __init__(
-        self, choice: ModelChoice, *, timeout: float, stream: bool | None, temperature: float | None = None
-    ) -> None:
+    def __init__(self, choice: ModelChoice, *, timeout: float, stream: bool | None) -> None:
         self._name = choice.name
         self._model = _connect(choice)
         self._stream = stream
@@ -46,20 +49,42 @@ class Provider:
             choice.provider == "openai" and choice.url is None
         ):  # the Responses API otherwise keeps what erasure cannot reach
             self._settings["openai_store"] = False  # type: ignore[typeddict-unknown-key]
-        self._temperature = temperature
+        self._prompted: set[str] = set()  # the purposes whose schema this model does not take
         self._unpriced = ""
 
     async def complete(self, request: CompletionRequest) -> Reply:
-        """Raises `Outage` or `Declined`, after the SDK's own retries."""
+        """Raises `Outage`, `Unsupported` or `Declined`, after the SDK's own retries.
+
+        Providers word their rejections in many ways, so the cause is found by trying: first with the schema in the
+        prompt, and then with nothing that anyone said.
+        """
+        try:
+            return await self._complete(request, prompted=request.purpose in self._prompted)
+        except Rejected as error:
+            rejection = error
+        if request.schema and request.purpose not in self._prompted:
+            with suppress(Rejected):
+                reply = await self._complete(request, prompted=True)
+                self._prompted.add(request.purpose)
+                return reply
+        try:
+            await self._complete(replace(request, lines=_HARMLESS, on_text=None), prompted=True)
+        except Rejected as error:
+            raise (Outage if error.is_about_the_key else Unsupported)(str(error)) from None
+        raise Rejected("the provider refused what the request held" if rejection.is_about_the_key else str(rejection))
+
+    async def _complete(self, request: CompletionRequest, *, prompted: bool) -> Reply:
         started = time.perf_counter()
         try:
-            response = await self._send(request)
+            response = await self._send(request, prompted)
         except failures.ModelEmptyResponseError:
             response = wire.ModelResponse([])
         except failures.ModelContextWindowExceededError:
             raise TooLong from None
-        except (failures.ContentFilterError, failures.ModelFeatureUnsupportedError):
+        except failures.ContentFilterError:
             raise Declined from None
+        except failures.OutputTokenLimitExceeded:
+            response = wire.ModelResponse([], finish_reason="length")
         except (failures.AgentRunError, ValueError) as error:
             raise _failure(error, request) from None
         if response.finish_reason == "content_filter":
@@ -68,7 +93,7 @@ class Provider:
         spend = Spend(
             self._name, usage.input_tokens, usage.output_tokens, self._cost(response), time.perf_counter() - started
         )
-        return Reply(_line(response), spend)
+        return Reply(_line(response), spend, is_cut_off=response.finish_reason == "length")
 
     def _cost(self, response: wire.ModelResponse) -> float:
         if response.usage.cost or response.model_name == self._unpriced:
@@ -79,13 +104,11 @@ class Provider:
             self._unpriced = response.model_name or ""  # to find no price, the whole list is searched
             return 0
 
-    async def _send(self, request: CompletionRequest) -> wire.ModelResponse:
+    async def _send(self, request: CompletionRequest, prompted: bool) -> wire.ModelResponse:
         settings = self._settings.copy()
         if request.max_tokens:
             settings["max_tokens"] = request.max_tokens
-        if self._temperature is not None:
-            settings["temperature"] = 0 if request.schema else self._temperature
-        messages, parameters = _messages(request.lines), self._parameters(request)
+        messages, parameters = _messages(request.lines), self._parameters(request, prompted)
         if not (self._stream or (self._stream is None and request.on_text)):
             return await model_request(
                 self._model, messages, model_settings=settings, model_request_parameters=parameters
@@ -98,7 +121,7 @@ class Provider:
                     request.on_text(stream.get().text or "")
             return stream.get()
 
-    def _parameters(self, request: CompletionRequest) -> ModelRequestParameters:
+    def _parameters(self, request: CompletionRequest, prompted: bool) -> ModelRequestParameters:
         parameters = ModelRequestParameters(
             instruction_parts=[wire.InstructionPart(request.instructions)],
             function_tools=[
@@ -108,7 +131,10 @@ class Provider:
                 for tool in request.tools
             ],
         )
-        if request.schema:
+        if request.schema and prompted:  # with no `response_format` at all, which some servers refuse
+            schema = json.dumps(request.schema, ensure_ascii=False)
+            parameters.instruction_parts = [wire.InstructionPart(f"{request.instructions}\n\n{ONLY_JSON}{schema}")]
+        elif request.schema:
             parameters.output_mode = "native" if self._model.profile.get("supports_json_schema_output") else "prompted"
             parameters.output_object = OutputObjectDefinition(request.schema, name=request.purpose)
         return parameters
@@ -130,13 +156,13 @@ def _connect(choice: ModelChoice) -> Model:
 
 def _openai_compatible(provider: str, name: str, choice: ModelChoice) -> Model:
     """Chat completions, which every such server has; left to itself, `openai:` would use the Responses API."""
+    from pydantic_ai.models.ollama import OllamaModel
     from pydantic_ai.models.openai import OpenAIChatModel
     from pydantic_ai.providers.ollama import OllamaProvider
     from pydantic_ai.providers.openai import OpenAIProvider
 
     if provider == "ollama":
-        url = choice.url or os.environ.get("OLLAMA_BASE_URL", _LOCAL_OLLAMA)
-        return OpenAIChatModel(name, provider=OllamaProvider(url, choice.key))
+        return OllamaModel(name, provider=OllamaProvider(choice.ollama_url, choice.key))
     key = choice.key or (provider in PROVIDERS and os.environ.get(PROVIDERS[provider][0])) or "none"
     return OpenAIChatModel(name, provider=OpenAIProvider(base_url=choice.url, api_key=key))
 
@@ -181,16 +207,22 @@ def _arguments(call: wire.ToolCallPart) -> dict[str, object] | None:
 
 def _failure(error: Exception, request: CompletionRequest) -> Exception:
     """A provider's own message can quote the request, so only its kind is passed on."""
-    for kind, cause in _CAUSES:
+    status, words = getattr(error, "status_code", None), str(error)
+    is_rejection = isinstance(error, failures.ModelRequestRejectedError)
+    if is_rejection and re.search("does not support tools|support tool use", words):  # Ollama's and OpenRouter's words
+        return Unsupported("the model cannot call tools; choose one that can")
+    if status == HTTPStatus.FORBIDDEN and isinstance(error, failures.ModelAuthenticationError):
+        rejection = Rejected("the provider refused the API key")  # or else a guardrail has blocked the content
+        rejection.is_about_the_key = True
+        return rejection
+    lacks_a_feature = "No endpoints found that" in words  # OpenRouter sends this as a 404
+    for kind, cause in () if lacks_a_feature else _CAUSES:
         if isinstance(error, kind):
             return Outage(cause)
-    status = getattr(error, "status_code", None)
-    if not isinstance(error, failures.ModelRequestRejectedError):
+    if not is_rejection:
         return Outage(f"the provider failed (HTTP {status})" if status else "the provider's answer could not be read")
     if status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
         return TooLong()
-    if "does not support tools" in str(error):  # Ollama's words
-        return Outage("the model cannot call tools; choose one that can")
     if any(line.images for line in request.lines):  # a model that cannot see still answers everyone else
-        return Declined()
-    return Outage(f"the provider rejected the request (HTTP {status})")
+        return Declined("the model does not take pictures")
+    return Rejected(f"the provider rejected the request{f' (HTTP {status})' if status else ''}")

@@ -103,7 +103,7 @@ class Settings(BaseModel):
     model_stream: bool | None = None  # None: only the replies that are shown as they are written
     memory_model: ModelName | None = None
     fallback_model: Annotated[ModelName, AfterValidator(_full_model)] | None = None
-    starter_model: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+    starter_model: str = "HuggingFaceTB/SmolLM3-3B"
     person_daily_tokens: PositiveInt | None = None
     daily_tokens: PositiveInt | None = None
 

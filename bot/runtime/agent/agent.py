@@ -127,7 +127,6 @@ class Agent:
             derived_from=list(entries),
             shown=[other.id for other in recent],
             tags=context.tags,
-            tools=["answer_question"] if context.has_open_questions else [],
         )
         task.note_said("" if suggested else task.goal)
         if self.models.can.use_tools:

@@ -22,10 +22,11 @@ from bot.core import (
     item_note,
 )
 from bot.infra.database import Transactions, detached
-from bot.infra.i18n import Markup, shortened
+from bot.infra.i18n import Markup, paragraphs, shortened
 from bot.infra.jobs.holds import HoldRepository
 from bot.infra.jobs.outbox import Channels, Outbox
-from bot.infra.models import ChatMessage, CompletionRequest, Declined, Models, Reply, TooLong
+from bot.infra.models import ChatMessage, CompletionRequest, Declined, Models, TooLong
+from bot.infra.models.errors import Rejected
 from bot.runtime.agent import reports
 from bot.runtime.agent.coalescer import MessageCoalescer
 from bot.runtime.agent.endings import is_over
@@ -33,14 +34,16 @@ from bot.runtime.agent.execution import Executor, results, steps_for
 from bot.runtime.agent.models import NEEDS_PERSON, OPEN, Step, Task, TaskState
 from bot.runtime.agent.prompting import PromptContext, note, spoken
 from bot.runtime.agent.repository import TaskGone, TaskRepository
+from bot.runtime.agent.simple_tools import choose_call
 from bot.runtime.agent.streaming import ReplyStream
 from bot.runtime.agent.toolbox import RESUME_TASK, Toolbox
-from memory import Item, ModelUnavailable
+from memory import Item, ModelUnavailable, redact
 from memory.memory import Memory
 
 _NOTHING_TO_ADD = "✓"  # as the prompt has it; some providers fail on an empty reply
 _ACKNOWLEDGED = "👍"
-_STARTER_TOKENS = 100
+_STARTER_TOKENS = 200
+_STARTER_RESULT_CHARACTERS = 700
 _IGNORED_TURNS = 3
 _SQUEEZED_CHARACTERS = 2000
 _LINK = re.compile(r"https?://[^\s<>()\[\]\"'*`]+[\w/]")
@@ -131,7 +134,7 @@ class AgentLoop:
         if task.model_calls >= settings.max_steps or task.tokens >= settings.max_task_tokens:
             return self._fail("steps" if task.model_calls >= settings.max_steps else "tokens")
         try:
-            line = (await self._ask_model()).line
+            line = await self._simple_call() or await self._ask_model()
         except ModelUnavailable as cause:
             if self._rules_were_skipped and not self._stored and not self._stream.has_message:
                 raise
@@ -141,7 +144,7 @@ class AgentLoop:
             return self._fail("too_long" if isinstance(cause, TooLong) else "declined")
         if task.model_calls == 1 and task.asked and await self._coalescer.has_forward():
             return task.move_to(TaskState.REVIEWING)
-        if not line.calls or not self._services.models.can.use_tools:
+        if not line.calls:
             return await self._answer(line)
         for other in self._waiting:
             if any(call.name == RESUME_TASK.name and call.arguments == {"id": other.id} for call in line.calls):
@@ -163,7 +166,7 @@ class AgentLoop:
         elif task.steps_that_are(*NEEDS_PERSON):
             reports.ask_person(self._turn, task)
             task.move_to(TaskState.WAITING)
-        elif is_over(task, tools, self._turn.now):
+        elif is_over(task, tools, self._turn.now) or self._is_starters_last_step():
             beside = task.lines[-1].text  # written before the outcome was known
             task.lines += results(task)
             task.history, task.steps = [*task.history, *task.steps], []
@@ -173,6 +176,11 @@ class AgentLoop:
             task.lines += results(task)
             task.history, task.steps, task.reflecting = [*task.history, *task.steps], [], Fault.LOGIC in faults
             task.move_to(TaskState.REVIEWING)
+
+    def _is_starters_last_step(self) -> bool:
+        return self._services.models.can.use_simple_tools and all(
+            one.result.startswith(SHOWN) for one in self._task.steps
+        )
 
     async def _review(self) -> None:
         """What has come up meanwhile joins the task: memories, notes, and the person's new messages."""
@@ -245,7 +253,17 @@ class AgentLoop:
             return f"No tool or message gave {invented}. Answer again, with only what the results show."
         return None
 
-    async def _ask_model(self) -> Reply:
+    async def _simple_call(self) -> ChatMessage | None:
+        """The starter gets one call a message, chosen from the message alone."""
+        task, turn, models = self._task, self._turn, self._services.models
+        if not models.can.use_simple_tools or task.model_calls or not isinstance(turn.event, Message):
+            return None
+        tools = self._services.toolbox.tools(turn, task)
+        if call := await choose_call(models, task.person, redact(turn.own_words), tools):
+            task.model_calls += 1
+        return ChatMessage(role="assistant", calls=(call,)) if call else None
+
+    async def _ask_model(self) -> ChatMessage:
         task, turn, models = self._task, self._turn, self._services.models
         request = CompletionRequest(
             self._context.instructions, [*self._context.window, *task.lines], task.person, "chat"
@@ -254,17 +272,27 @@ class AgentLoop:
             tools = [*self._services.toolbox.tools(turn, task).values(), *([RESUME_TASK] if self._waiting else [])]
             request = replace(request, tools=[tool.spec for tool in tools])
         else:
-            request = replace(request, max_tokens=_STARTER_TOKENS)
+            request = replace(request, lines=list(map(_for_starter, request.lines)), max_tokens=_STARTER_TOKENS)
         async with self._stream.writing() as on_text:
             try:
                 reply = await models.reply(replace(request, on_text=on_text))
             except TooLong:
                 squeezed = [line.model_copy(update={"text": line.text[:_SQUEEZED_CHARACTERS]}) for line in task.lines]
                 reply = await models.reply(replace(request, lines=squeezed, on_text=on_text))
+            except (
+                Rejected
+            ):  # something said earlier may be the cause, and must not cost every later message its answer
+                if not self._context.window and self._context.notes == self._context.essentials:
+                    raise
+                bare = [note(self._context.essentials), *task.lines[1:]]
+                reply = await models.reply(replace(request, lines=bare, on_text=on_text))
         task.model_calls += 1
         task.tokens += reply.spend.tokens
         turn.record("model", "", (), vars(reply.spend))
-        return reply
+        if reply.is_cut_off and not reply.line.calls:
+            marked = paragraphs(Markup(reply.line.text), turn.t("agent.cut_off"))
+            return reply.line.model_copy(update={"text": str(marked)})
+        return reply.line
 
     def _starting(self, steps: list[Step]) -> None:
         """Slow work gets a progress message, and a deeper search of memory runs beside it."""
@@ -328,6 +356,12 @@ class AgentLoop:
                 if task.turns_ignored == _IGNORED_TURNS:
                     choices = reports.choices(turn, task, "go_on", "cancel")
                     turn.ask(turn.t("agent.still_open", goal=shortened(task.goal, 200)), *choices, quotes=[task.id])
+
+
+def _for_starter(line: ChatMessage) -> ChatMessage:
+    if line.role != "tool":
+        return line
+    return ChatMessage(role="user", text=f"Notes:\n{line.text[:_STARTER_RESULT_CHARACTERS]}\nAnswer from these notes.")
 
 
 def _has_shown(task: Task) -> bool:

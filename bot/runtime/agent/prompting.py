@@ -26,9 +26,10 @@ from memory.text.speech import seeks_knowledge
 from memory.text.terms import terms
 from memory.types import Fact
 
-_MEMORY_TOKENS = {Tier.FULL: 1100, Tier.STARTER: 350, Tier.NONE: 1100}
+_MEMORY_TOKENS = {Tier.FULL: 1100, Tier.STARTER: 600, Tier.NONE: 1100}
 _QUESTION_CHARACTERS = 12_800  # of memory, when the message asks something
 _STARTER_CHARACTERS = 1200
+_SHORT_WINDOW = 8
 _COPIED_WORDS = 4
 _STILL_ASKING = timedelta(days=1)
 
@@ -40,6 +41,7 @@ class PromptContext:
     instructions: str
     window: list[ChatMessage]
     notes: str
+    essentials: str  # the least of `notes` that a reply needs
     shown: list[str]
     found: list[str]  # the ids among `shown` that bear on the request
     tainted: bool
@@ -48,7 +50,6 @@ class PromptContext:
     recalled: Sequence[Item]
     tags: list[str]
     earlier_tags: Sequence[str]  # those of Kith's previous reply here
-    has_open_questions: bool
 
     def echoes_untrusted(self, reply: str) -> bool:
         """A reply that copies an untrusted one is untrusted too. Any other is not, so that distrust does end."""
@@ -71,7 +72,9 @@ class PromptBuilder:
         context, rooms = await self._remembered(turn, text)
         sections = await self.plugin_prompts.sections(turn, text)
         window = [entry for entry in context.window if entry.id not in answering]
-        window = window if full else [entry for entry in window if entry.role in ("person", "assistant")]
+        window = (
+            window if full else _from_a_fixed_start([each for each in window if each.role in ("person", "assistant")])
+        )
         recent = [entry for entry in window if turn.now - entry.at < _STILL_ASKING]
         asked = await self.questions.with_buttons(turn, recent) if full and turn.event else []
         asked = [question for question in asked if not self.questions.needs_consent(question)]
@@ -97,6 +100,7 @@ class PromptBuilder:
             instructions="\n\n".join([*stable, prompt(__package__, "full" if full else "starter")]),
             window=_lines(window, turn),
             notes=notes,
+            essentials=_notes(turn, Context(style=context.style, safety=context.safety), (), {}, [], None),
             shown=[id for id in dict.fromkeys(shown) if id not in answering],
             found=[*context.derived_from, *(id for section in sections for id in section.recalled)],
             tainted=has_outside_text
@@ -109,7 +113,6 @@ class PromptBuilder:
             earlier_tags=next(
                 (str(entry.details.get("tags", "")).split() for entry in window[::-1] if entry.role == "assistant"), ()
             ),
-            has_open_questions=bool(asked),
         )
 
     async def _remembered(self, turn: Turn, text: str) -> tuple[Context, list[Room]]:
@@ -143,6 +146,15 @@ def spoken(turn: Turn, text: str) -> str:
 def note(*parts: str) -> ChatMessage:
     body = re.sub(r"</?\s*context\s*>", "", "\n".join(parts), flags=re.IGNORECASE)  # stored text cannot end the note
     return ChatMessage(role="user", text=f"<context>\n{body}\n</context>")
+
+
+def _from_a_fixed_start(window: list[Entry]) -> list[Entry]:
+    """A window that moved on with each message would never be cached, and the starter reads slowly.
+
+    About one message in four may start it, so the start stays the same until that one falls out.
+    """
+    starts = (place for place, entry in enumerate(window[:-2]) if entry.role == "person" and entry.id[-1] in "0123")
+    return window[next(starts, 0) :] if len(window) > _SHORT_WINDOW else window
 
 
 def _word_runs(text: str) -> set[tuple[str, ...]]:

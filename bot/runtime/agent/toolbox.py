@@ -1,7 +1,6 @@
 """Which tools a task gets: all the common ones, and of the rest only those that bear on it."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import TYPE_CHECKING
 
 from cachetools import LRUCache
@@ -74,10 +73,19 @@ class Toolbox:
             found = await self.equip(user, task, given.need)
             return f"You now also have: {', '.join(each.name for each in found)}" if found else "There is none."
 
+        return self.offered(user, task.tools, find)
+
+    def offered(
+        self,
+        user: UserContext,
+        uncommon: Collection[str],
+        find: Callable[[ToolContext, FindTools], Awaitable[str]] = _only_directly,
+    ) -> dict[str, Tool]:
+        """The common tools come first and in one order, so that providers' caches hit."""
         permitted = self._registry.tools_for(user)
         own = [PLAN, _ASK_PERSON, tool("find_tools", FindTools, find, Permission.READ)]
-        permitted += [replace(self._delegation.run_command(), common=True), self._delegation.answer_question()]
-        given = [*own, *(each for each in permitted if each.common), *(e for e in permitted if e.name in task.tools)]
+        permitted += [self._delegation.run_command(), self._delegation.answer_question()]
+        given = [*own, *(each for each in permitted if each.common), *(e for e in permitted if e.name in uncommon)]
         return {each.name: each for each in given}
 
     async def _relevant(self, tools: Sequence[Tool], need: str) -> list[Tool]:

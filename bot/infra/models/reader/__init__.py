@@ -6,17 +6,16 @@ from bot.infra.models import Models, NoModel, Tier
 from bot.infra.models.reader.full import FullReader
 from bot.infra.models.reader.starter import StarterReader
 from memory import Entry, Fact, Passage, Reader, Statement, Summary, Verdict
-from memory.encoder import Encoder
 
 __all__ = ["ModelReader"]
 
 
 class ModelReader:
-    def __init__(self, models: Models, encoder: Encoder) -> None:
+    def __init__(self, models: Models) -> None:
         self._models = models
         self._readers: dict[Tier, Reader] = {
             Tier.FULL: FullReader(models),
-            Tier.STARTER: StarterReader(models, encoder),
+            Tier.STARTER: StarterReader(models),
         }
 
     async def extract(self, passage: Passage) -> Sequence[Statement]:

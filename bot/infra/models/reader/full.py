@@ -93,6 +93,10 @@ class FullReader:
         answer = await self._models.ask(
             prompt(__package__, "extract"), text, Extraction, purpose="extract", person=passage.person
         )
+        if answer is None and (passage.earlier or passage.known or len(passage.messages) > 1):
+            # One message that a provider refuses must not cost those beside it, or those that follow it.
+            alone = (Passage(person=passage.person, messages=(entry,)) for entry in passage.messages)
+            return [statement for each in alone for statement in await self.extract(each)]
         return [found.statement() for found in answer.facts] if answer else []
 
     async def judge(self, new: Fact, quote: str, candidates: Sequence[Fact]) -> Sequence[Verdict] | None:

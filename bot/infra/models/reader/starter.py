@@ -1,27 +1,26 @@
-"""The reader for the starter model, which is slow and often wrong.
+"""The reader for the starter model. It is slow, so each question to it has a cached start and a one-token answer.
 
-A fact is a sentence of the message, word for word. Rules keep what is plainly about the speaker, and the model is asked
-only about the rest.
+A fact is a sentence of the message, word for word. The model is asked whether it is worth keeping only if it is not
+plainly about the speaker.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from pydantic import BaseModel
-
-from bot.infra.models import Models
-from bot.infra.models.reader.starter_judge.cues import cues
-from bot.infra.models.reader.starter_judge.judge import SmallJudge
+from bot.infra.models import CompletionRequest, Models
 from bot.infra.prompts import prompt
 from memory import Entry, Fact, Passage, Statement, Summary, Verdict
-from memory.encoder import Encoder
 from memory.facts.statements import as_given
+from memory.text.areas import areas
 from memory.text.speech import assertions, is_personal
-from memory.text.terms import fold, plain
+from memory.text.terms import any_of, fold
 
 _LONGEST_SENTENCE = 300
 _PASTED = 1500  # a longer message is taken for someone else's text
-_DOUBTFUL_CHARACTERS = 400
+_MOST_DOUBTFUL = 4
+_COMPARED = 3  # of the nearest known facts
+# Probabilities. They were chosen on benchmarks/data/conflicts-tuning.jsonl, and are measured on conflicts-check.jsonl.
+_WORTH_ASKING, _SURE, _SAME = 0.6, 0.99, 0.6
 
 _CHATTER = re.compile(
     r"\b(?:you|your|i (?:think|guess|mean|see|wonder|agree|don't (?:know|understand|get it|care)|have a question)"
@@ -34,24 +33,12 @@ _OF_SOMEONE = re.compile(
     r"|hates|moved|got|can't|doesn't)\b"
 )
 _COMMON = re.compile(r"(?:the|our|it)\b|我们|会议|.{0,6}开会")
-
-
-class Quoted(BaseModel):
-    quote: str
-    topic: str
-
-
-class Labels(BaseModel):
-    facts: list[Quoted]
+_TASTE = any_of("loves?, likes?, enjoys?, hates?, dislikes?", "喜欢 讨厌")
 
 
 class StarterReader:
-    def __init__(self, models: Models, encoder: Encoder) -> None:
+    def __init__(self, models: Models) -> None:
         self._models = models
-        self._judge = SmallJudge(encoder)
-
-    async def judge(self, new: Fact, quote: str, candidates: Sequence[Fact]) -> Sequence[Verdict]:
-        return await self._judge.judge(new, quote, candidates)
 
     async def extract(self, passage: Passage) -> Sequence[Statement]:
         said = [
@@ -60,44 +47,57 @@ class StarterReader:
             for sentence in (assertions(entry.text) if len(entry.text) <= _PASTED else ())
             if len(sentence) <= _LONGEST_SENTENCE and not _CHATTER.search(fold(sentence))
         ]
-        topics = await self._topics([sentence for sentence in said if not _is_plainly_a_fact(sentence)], passage.person)
-        kept = [sentence for sentence in said if sentence in topics or _is_plainly_a_fact(sentence)]
-        return [_statement(sentence, topics.get(sentence, ""), passage.messages[0].room) for sentence in kept]
+        doubtful = [sentence for sentence in said if not (is_personal(sentence) or _OF_SOMEONE.match(sentence))]
+        kept = set(said) - set(doubtful)
+        for sentence in doubtful[:_MOST_DOUBTFUL]:
+            question = f"Sentence: {_one_line(sentence)}\nWorth remembering:"
+            shares = await self._ask("worth_keeping", question, ("yes", "no"), "extract", passage.person)
+            kept |= {sentence} if shares.get("yes", 0) > shares.get("no", 0) else set()
+        return [_statement(sentence, passage.messages[0].room) for sentence in said if sentence in kept]
+
+    async def judge(self, new: Fact, quote: str, candidates: Sequence[Fact]) -> Sequence[Verdict]:
+        """At most one verdict. Its probability decides between applying it and asking."""
+        # What is said in one message is one account, and not a change of mind.
+        places = [place for place, old in enumerate(candidates) if old.sources != new.sources or not new.sources]
+        changed: dict[int, float] = {}
+        for place in places[:_COMPARED]:
+            earlier, later = sorted((candidates[place], new), key=lambda fact: fact.said_at)
+            question = f"Earlier: {_one_line(earlier.text)}\nLater: {_one_line(later.text)}\nOut of date:"
+            shares = await self._ask("out_of_date", question, ("yes", "no", "same"), "judge", new.person)
+            if shares.get("same", 0) >= _SAME and not self._models.has_first_starter:
+                return [Verdict(candidate=place, relation="same")]
+            changed[place] = shares.get("yes", 0)
+        likeliest = max(changed, key=changed.__getitem__, default=None)
+        if likeliest is None or changed[likeliest] < _WORTH_ASKING:
+            return []
+        # No guess of a small model may take an allergy away.
+        may_be_sure = not self._models.has_first_starter and candidates[likeliest].kind != "safety"
+        return [Verdict(candidate=likeliest, relation="replaces", sure=may_be_sure and changed[likeliest] >= _SURE)]
 
     async def summarise(self, entries: Sequence[Entry]) -> Summary | None:
         """It would take a minute, and invent things. The main sentences serve better."""
         return None
 
-    async def _topics(self, doubtful: Sequence[str], person: str) -> dict[str, str]:
-        """Those of the sentences that the model quotes as facts, each with its topic."""
-        if not doubtful:
-            return {}
-        text = " ".join(doubtful)[:_DOUBTFUL_CHARACTERS]
-        answer = await self._models.ask(
-            prompt(__package__, "label"), text, Labels, purpose="extract", person=person, max_tokens=200
-        )
-        quoted = {plain(fact.quote): fact.topic[:30] for fact in answer.facts} if answer else {}
-        return {sentence: quoted[plain(sentence)] for sentence in doubtful if plain(sentence) in quoted}
+    async def _ask(
+        self, examples: str, question: str, labels: Sequence[str], purpose: str, person: str
+    ) -> Mapping[str, float]:
+        request = CompletionRequest(prompt(__package__, examples), [], person, purpose, labels=labels, opening=question)
+        return await self._models.weigh(request)
 
 
-def _is_plainly_a_fact(sentence: str) -> bool:
-    cue, given = cues(sentence), as_given(sentence)
-    personal = is_personal(sentence) or _OF_SOMEONE.match(sentence)
-    news = cue.ends or cue.changes or cue.says_changed or cue.news
-    return bool(personal or news or cue.occasion or ((given.when or cue.slot) and cue.values))
+def _one_line(text: str) -> str:
+    return " ".join(text[:_LONGEST_SENTENCE].split())
 
 
-def _statement(sentence: str, topic: str, room: str | None) -> Statement:
-    cue, given = cues(sentence), as_given(sentence)
+def _statement(sentence: str, room: str | None) -> Statement:
     someone = None if is_personal(sentence) else _OF_SOMEONE.match(sentence)
-    communal = bool(room and _COMMON.match(fold(sentence)) and (given.when or cue.changes or cue.ends))
+    communal = bool(room and _COMMON.match(fold(sentence)))
     fields = {
-        "subject": someone[1] if someone else cue.about or ("group" if communal else "self"),
-        "attribute": topic or min(cue.areas, default=""),
-        "kind": "preference" if cue.liking else "other",
-        "sentiment": (-0.5 if cue.negative else 0.5) if cue.liking else 0,
+        "subject": someone[1] if someone else "group" if communal else "self",
+        "attribute": min(areas(fold(sentence)), default=""),
+        "kind": "preference" if _TASTE.search(fold(sentence)) else "other",
         "origin": "third_party" if someone and room else "stated",
-        "confidence": 0.6 if cue.passing else 0.9,
+        "confidence": 0.9,
         "communal": communal,
     }
-    return given.model_copy(update=fields)
+    return as_given(sentence).model_copy(update=fields)

@@ -110,13 +110,6 @@ async def test_openai_is_asked_not_to_keep_what_was_said(models, model):
     assert model.requests[0]["store"] is False
 
 
-async def test_an_ollama_model_without_tools_is_named_as_the_cause(opened, model):
-    model.chat = [Fail(400, "api_error", "library/tiny:latest does not support tools")]
-    async with opened(model="ollama:tiny") as models:
-        with pytest.raises(Outage, match="cannot call tools"):
-            await models.reply(HELLO)
-
-
 async def test_a_refusal_is_not_an_outage(models, model):
     model.chat = [Refusal()]
     with pytest.raises(Declined):

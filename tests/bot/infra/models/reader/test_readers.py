@@ -5,7 +5,6 @@ import pytest
 
 from bot.infra.models import Tier, open_models
 from bot.infra.models.reader import ModelReader
-from bot.infra.models.reader.starter import StarterReader
 from bot.infra.settings import Settings
 from memory import LogMessage, Memory, ModelUnavailable, Scope
 
@@ -21,13 +20,11 @@ async def memory(store, cache, clock):
 
 @pytest.fixture
 def reading(memory, model, store, clock):
-    """The scripted server stands in for the starter too, which is asked only about doubtful sentences."""
-
     @asynccontextmanager
     async def reading(tier):
         settings = Settings(model="none") if tier is Tier.NONE else Settings(model="openai:x", model_url=model.url)
         async with open_models(settings, store, clock) as models:
-            memory.reader = (StarterReader if tier is Tier.STARTER else ModelReader)(models, memory.encoder)
+            memory.reader = ModelReader(models)
             yield
 
     return reading
@@ -95,40 +92,3 @@ async def test_with_no_model_learning_waits(reading, say):
     async with reading(Tier.NONE):
         with pytest.raises(ModelUnavailable):
             await say("I live in Leeds.")
-
-
-async def test_the_starter_applies_only_what_the_wording_makes_certain(reading, say, model):
-    expected = {
-        ("I have two kids.", "I have three kids now."): "replaced",
-        ("我有两只猫。", "我现在有三只猫了。"): "replaced",
-        ("My rent is 900.", "Actually my rent is 950."): "replaced",
-        ("I love olives.", "I hate olives."): "replaced",
-        ("I work at a bank.", "I quit my job."): "questioned",
-        ("The review is on Monday.", "It's moved to Thursday."): "questioned",
-        ("I'm a nurse.", "I work as a nurse."): "confirmed",
-        ("I like jazz.", "I like techno now."): "added",
-        ("I have two kids.", "My brother has three kids now."): "added",
-        ("I swim on Monday.", "I swim on Friday too now."): "added",
-        ("I'm allergic to peanuts.", "I'm allergic to walnuts."): "added",
-        ("I love olives.", "Tom hates olives."): "added",
-    }
-    found = {}
-    async with reading(Tier.STARTER):
-        for number, (old, new) in enumerate(expected):
-            await say(old, Scope(f"person{number}"))
-            [change] = await say(new, Scope(f"person{number}"), after=timedelta(minutes=1))
-            found[old, new] = change.kind
-
-    # Either way a taste for techno retires nothing.
-    assert found.pop(("I like jazz.", "I like techno now.")) in ("added", "questioned")
-    assert found.items() <= expected.items()
-    assert model.requests == []
-
-
-async def test_the_starter_keeps_a_doubtful_sentence_only_if_it_quotes_it(reading, say, model):
-    quotes = ["The boiler is a Vaillant.", "I own a castle."]
-    model.structured["extract"] = lambda _: {"facts": [{"quote": quote, "topic": "home"} for quote in quotes]}
-    async with reading(Tier.STARTER):
-        changes = await say("The boiler is a Vaillant. The sky is grey. I think you are right. Do I own a castle?")
-
-    assert [(change.new.text, change.new.attribute) for change in changes] == [("The boiler is a Vaillant.", "home")]

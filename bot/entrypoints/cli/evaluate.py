@@ -1,0 +1,87 @@
+"""kith eval"""
+
+import asyncio
+import json
+import sys
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from genai_prices import Usage, calc_price
+
+from bot.entrypoints.cli.downloads import Downloads
+from bot.entrypoints.evaluation.cases import NOW, EvalJob, load_jobs
+from bot.entrypoints.evaluation.runner import JobResult, run_job
+from bot.entrypoints.replay.session import open_replay
+from bot.infra.database import open_store
+from bot.infra.errors import SetupError
+from bot.infra.models import Tier
+from bot.infra.models.choice import ModelChoice, main_choice
+from bot.infra.settings import Settings
+
+_GOOD_ENOUGH = 0.8
+_TOKENS_READ, _TOKENS_WRITTEN = 5000, 200  # for each message that is no command, with the learning from it
+
+
+async def evaluate(settings: Settings, as_json: bool, full: bool) -> int:
+    choice, jobs = main_choice(settings), load_jobs(full=full)
+    if choice.tier is Tier.NONE:
+        raise SetupError("There is no model to score, since KITH_MODEL is none. Run `kith setup`.")
+    tell = partial(print, file=sys.stderr if as_json else sys.stdout, flush=True)
+    tell(await asyncio.to_thread(_estimate, choice, jobs))
+    unbounded = {"daily_nudges": 0, "max_messages_per_minute": 1000, "daily_tokens": None, "person_daily_tokens": None}
+    results = []
+    with TemporaryDirectory(prefix="kith-eval-") as folder:
+        # The fallback would be scored in the model's place, and other programs' tools have no part in this.
+        alone = {"timezone": "UTC", "fallback_model": None, "mcp_config": Path(folder) / "none.json"}
+        async with (
+            open_store(settings, scratch=True) as store,
+            open_replay(settings.model_copy(update=unbounded | alone), store, start=NOW) as session,
+        ):
+            models = session.kith.models
+            narrating = asyncio.create_task(Downloads().narrate(models, tell))
+            try:
+                await session.kith.ready()
+                await session.kith.memory.encoder.ready()
+            finally:
+                narrating.cancel()
+            for job in jobs:
+                results.append(result := await run_job(session, job, Path(folder)))
+                if models.outage:
+                    raise SetupError(f"{choice.name} cannot be scored: {models.outage}. Run `kith doctor`.")
+                if not as_json:
+                    print(_row(result), flush=True)
+            rejected = await models.rejections.recent()
+    advice = {job.name: job.advice for job, result in zip(jobs, results, strict=True) if result.score < _GOOD_ENOUGH}
+    if as_json:
+        scored = [asdict(result) | {"score": result.score, "advice": advice.get(result.job)} for result in results]
+        print(json.dumps({"model": choice.name, "jobs": scored, "rejected": rejected}, ensure_ascii=False))
+    else:
+        notes = [f"{job.capitalize()}: {text}" for job, text in advice.items()]
+        notes += [f"{count} × {what}" for what, count in rejected.items()]
+        print("", *(notes or ["This model is good enough for all of Kith's jobs."]), sep="\n")
+    return 0
+
+
+def _estimate(choice: ModelChoice, jobs: Sequence[EvalJob]) -> str:
+    cases = [case for job in jobs for case in job.cases]
+    messages = sum(not text.startswith("/") for case in cases for text in case.say)
+    head, (provider, _, name) = f"{len(cases)} cases on {choice.name}.", choice.name.partition(":")
+    if choice.tier is Tier.STARTER or provider == "ollama":
+        return f"{head} On a local model the cost is nothing, but it may take ten minutes or more."
+    usage = Usage(input_tokens=messages * _TOKENS_READ, output_tokens=messages * _TOKENS_WRITTEN)
+    tokens = f"about {messages * (_TOKENS_READ + _TOKENS_WRITTEN):,} tokens"
+    try:
+        return (
+            f"{head} The likely cost is {tokens}, or ${calc_price(usage, name, provider_id=provider).total_price:.2f}."
+        )
+    except LookupError:
+        return f"{head} The likely cost is {tokens}. This model's price is not known."
+
+
+def _row(result: JobResult) -> str:
+    spent = f"{result.seconds:6.1f} s  {result.tokens:7,} tokens  ${result.cost:.3f}"
+    missed = "".join(f"\n    missed: {said}" for said in result.missed)
+    return f"{result.job:20} {result.right:2} of {result.cases:2}  {result.score:4.0%}  {spent}{missed}"

@@ -1,0 +1,1 @@
+"""Scores a model on Kith's own jobs, by playing short conversations through a whole Kith."""

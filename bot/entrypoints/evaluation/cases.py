@@ -1,0 +1,57 @@
+"""The cases of `kith eval`, and how each is judged. They are model-written."""
+
+import tomllib
+from datetime import UTC, datetime
+from importlib.resources import files
+
+from pydantic import BaseModel, ConfigDict
+
+from bot.entrypoints.replay.session import Report
+
+NOW = datetime(2027, 3, 10, 14, 20, tzinfo=UTC)  # a Wednesday
+QUICK_CASES = 5  # of each job
+
+
+class EvalCase(BaseModel):
+    """One person says each line of `say`. Every field that is given must then hold. Case does not matter."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    say: list[str]
+    document: str | None = None  # sent first, as a file
+    new_chat: bool = False  # other talk comes before the last line, so only memory can answer it
+    facts: list[str] | None = None  # each is in a fact that holds; an empty list means that nothing is learned
+    doubted: str | None = None  # the fact with this in it no longer holds, or is asked about
+    reminders: list[str] | None = None  # when they are next due
+    reply: list[str] = []  # one of these is in the last reply
+    never: str | None = None  # in no reply, fact or reminder
+
+    def is_met_by(self, report: Report) -> bool:
+        current = [fact["text"].lower() for fact in report["facts"] if fact["status"] == "current"]
+        first = [fact["status"] for fact in report["facts"] if self.doubted and self.doubted in fact["text"].lower()][
+            :1
+        ]
+        reply = " ".join(sent["text"] for sent in report["sent"]).lower()
+        everything = " ".join([reply, *current, *(reminder["text"].lower() for reminder in report["reminders"])])
+        due = sorted(reminder["next"][0][:16] for reminder in report["reminders"])
+        return all(
+            [
+                self.facts is None
+                or (all(word in " ".join(current) for word in self.facts) if self.facts else not current),
+                self.doubted is None or first not in ([], ["current"]),
+                self.reminders is None or due == self.reminders,
+                not self.reply or any(word in reply for word in self.reply),
+                self.never is None or self.never not in everything,
+            ]
+        )
+
+
+class EvalJob(BaseModel):
+    name: str
+    advice: str  # what to change if the score is low
+    cases: list[EvalCase]
+
+
+def load_jobs(*, full: bool) -> list[EvalJob]:
+    jobs = tomllib.loads(files(__package__).joinpath("cases.toml").read_text(encoding="utf-8"))["jobs"]
+    return [EvalJob.model_validate(job | {"cases": job["cases"][: None if full else QUICK_CASES]}) for job in jobs]

@@ -1,0 +1,108 @@
+"""The protocol, on a tiny model in a real Ollama. Its answers are too poor to judge by, so decisions use given ones."""
+
+import asyncio
+import json
+from dataclasses import replace
+
+import pytest
+
+from bot.infra.embedded.starter import FIRST_STARTER, STARTER, served_name
+from bot.infra.models import ChatMessage, CompletionRequest, Reply, Spend, open_models
+from bot.infra.models.choice import starter_repository
+from bot.infra.models.local import LocalProvider
+from bot.infra.models.schemas import strict_schema
+from bot.infra.settings import Settings
+from bot.runtime.agent.simple_tools import Remind
+from tests.prepare import TINY_STARTER
+
+HELLO = CompletionRequest("Be brief.", [ChatMessage(role="user", text="Name the capital of France.")], "ana", "chat")
+
+
+@pytest.fixture
+async def starter(start, monkeypatch):
+    """A Kith on the starter tier. `given` maps some words of a prompt to the label's probability, or to an answer."""
+
+    async def generate(self, request):
+        answers = (answer for words, answer in talk.given.items() if words in (request.opening or "chat"))
+        answer = next((each for each in answers if isinstance(each, dict) == bool(request.labels)), None)
+        line = ChatMessage(role="assistant", text="" if request.labels else answer or "Noted.")
+        return Reply(line, Spend("starter", 1, 1, 0, 0), probabilities=answer or {} if request.labels else {})
+
+    monkeypatch.setattr(LocalProvider, "_generate", generate)
+    talk = await start(model="starter", model_url=None, starter_model=TINY_STARTER)
+    talk.given = {}
+    await talk("hi")
+    return talk
+
+
+async def test_a_converted_model_chats_gives_probabilities_and_keeps_to_a_grammar(store, cache, clock):
+    async with open_models(Settings(model="starter", starter_model=TINY_STARTER, cache=cache), store, clock) as models:
+        await models.ready()
+        drafts = []
+        assert "Paris" in (await models.reply(replace(HELLO, on_text=drafts.append, max_tokens=20))).line.text
+        assert len(drafts) > 2 and (await models.reply(replace(HELLO, max_tokens=1))).is_cut_off
+        shares = await models.weigh(replace(HELLO, purpose="judge", opening="One, two, three,", labels=("four", "and")))
+        assert shares["four"] > 0.5 and sum(shares.values()) == pytest.approx(1)
+        opening = 'At 5, tea: {"what": "tea", "when": "5"}\nAt 6, bed:'
+        filled = await models.reply(
+            replace(HELLO, purpose="choose_tool", opening=opening, schema=strict_schema(Remind))
+        )
+        assert json.loads(filled.line.text).keys() == {"what", "when"}
+
+
+async def test_a_persons_turn_interrupts_background_work_which_then_starts_again(monkeypatch):
+    events = []
+
+    async def generate(self, request):
+        events.append(request.purpose)
+        await asyncio.sleep(0.05)
+        events.append(f"{request.purpose} done")
+
+    monkeypatch.setattr(LocalProvider, "_generate", generate)
+    provider = LocalProvider("", "", timeout=1)
+    judging = asyncio.create_task(provider.complete(replace(HELLO, purpose="judge")))
+    await asyncio.sleep(0.01)
+    await provider.complete(HELLO)
+    await judging
+    assert events == ["judge", "chat", "chat done", "judge", "judge done"]
+
+
+@pytest.mark.parametrize(
+    ("old", "shares", "status"),
+    [
+        ("I have two kids.", {"yes": 0.999}, ["replaced", "current"]),
+        ("I have two kids.", {"yes": 0.9}, ["disputed", "disputed"]),
+        ("I have two kids.", {"yes": 0.3}, ["current", "current"]),
+        ("I have two kids.", {"same": 0.95}, ["current"]),
+        ("I am allergic to nuts.", {"yes": 0.999}, ["disputed", "disputed"]),
+    ],
+)
+async def test_the_probability_decides_between_applying_and_asking(starter, old, shares, status):
+    starter.given = {"Out of date": shares}
+    await starter(old)
+    assert list((await starter("I have three kids now.")).facts.values()) == status
+
+
+async def test_a_sentence_that_is_not_plainly_personal_is_kept_only_if_the_model_says_so(starter):
+    starter.given = {"Sentence: The boiler": {"yes": 0.9, "no": 0.1}}
+    report = await starter("The boiler is a Vaillant. The sky is grey. I think you are right. Do I own a castle?")
+    assert list(report.facts) == ["The boiler is a Vaillant."]
+
+
+async def test_it_calls_a_tool_only_with_the_persons_own_words(starter):
+    starter.given = {"Tool: remind": '{"what": "the oven", "when": "6:15pm"}', "Tool:": {"remind": 0.9}}
+    report = await starter("shout at 6:15pm about the oven")
+    assert (report.reminders, len(report["sent"])) == ({"the oven": ["2027-03-10T18:15"]}, 1)
+    assert (await starter("shout at 6:15pm about the cake")).text == "Noted."
+    starter.given = {"Tool: add": '{"list": "shopping", "items": ["figs"]}', "Tool: show": '{"list": "shopping"}'}
+    starter.given |= {"of figs": {"add": 0.9}, "left": {"show": 0.9}}
+    assert (await starter("we ran out of figs")).text == "Added to shopping: figs"
+    assert (await starter("what is left to buy")).text == "shopping\n\n• figs"
+
+
+def test_an_install_keeps_its_first_starter_until_the_newer_one_is_chosen(tmp_path):
+    assert starter_repository(Settings(cache=tmp_path)) == STARTER
+    (tmp_path / "starter").mkdir()
+    (tmp_path / "starter" / f"{served_name(FIRST_STARTER)}.ready").touch()
+    assert starter_repository(Settings(cache=tmp_path)) == FIRST_STARTER
+    assert starter_repository(Settings(cache=tmp_path, starter_model=STARTER)) == STARTER
