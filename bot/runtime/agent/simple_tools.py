@@ -13,9 +13,9 @@ from bot.infra.models.schemas import strict_schema
 from bot.infra.owned import new_id
 from bot.infra.prompts import prompt
 from memory.text.speech import is_small_talk
-from memory.text.terms import terms
+from memory.text.terms import plain, terms
 
-_SURE = 0.6
+_SURE = 0.75
 _LONGEST_REQUEST = 300
 _ARGUMENT_TOKENS = 60
 
@@ -77,6 +77,7 @@ class LookUp(BaseModel):
 _Arguments = Remind | CancelOne | MoveOne | AddItems | RemoveItems | ShowOne | LookUp
 _FORMS: dict[str, type[_Arguments]] = {"remind": Remind, "cancel": CancelOne, "move": MoveOne, "add": AddItems}
 _FORMS |= {"remove": RemoveItems, "show": ShowOne, "search": LookUp}
+_USUAL_LISTS = ("shopping", "to-do")
 _IN_THEIR_WORDS = ("what", "when", "which", "items")
 
 
@@ -103,6 +104,8 @@ async def choose_call(models: Models, person: str, text: str, tools: Mapping[str
     quoted = [value for name, value in given if name in _IN_THEIR_WORDS]
     parts = [part for value in quoted for part in ([value] if isinstance(value, str) else value or [""])]
     if not all(set(terms(part)) <= set(terms(text)) for part in parts) or (parts and not parts[0].strip()):
+        return None
+    if isinstance(given, AddItems) and given.name not in _USUAL_LISTS and plain(given.name) not in plain(text):
         return None
     return _call(*given.call(), tools)
 
