@@ -2,8 +2,9 @@
 # Kith runs its search and speech models on ONNX Runtime and CTranslate2, so the image needs neither torch nor CUDA.
 FROM python:3.11-slim AS build
 WORKDIR /source
-COPY requirements/kith.txt requirements/
-RUN python -m venv /opt/kith && /opt/kith/bin/pip install --no-cache-dir --no-deps -r requirements/kith.txt
+# With the ocr and voice extras, since a read-only container cannot add packages to itself.
+COPY requirements/image.txt requirements/
+RUN python -m venv /opt/kith && /opt/kith/bin/pip install --no-cache-dir --no-deps -r requirements/image.txt
 COPY pyproject.toml README.md LICENSE ./
 COPY adapters adapters
 COPY bot bot

@@ -31,6 +31,8 @@ services:
   mongodb:
     image: mongo:8.0
     environment:
+      # The image sets this to 0, with which mongod exits on Linux 6.19 and later.
+      GLIBC_TUNABLES: glibc.pthread.rseq=1
       MONGO_INITDB_ROOT_USERNAME: kith
       MONGO_INITDB_ROOT_PASSWORD: ${MONGODB_PASSWORD:?set it in deploy/.env}
     # A replica set with passwords needs a key file, even with one member. A logged query would hold what people said.

@@ -2,10 +2,17 @@
 
 import re
 import unicodedata
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import pairwise
 
-import Stemmer
+try:
+    from Stemmer import Stemmer
+
+    _english_stemmer = partial(Stemmer, "english", 0)
+except ImportError:  # the same rules in pure Python, where PyStemmer has no build
+    from snowballstemmer import stemmer
+
+    _english_stemmer = partial(stemmer, "english")
 
 HAN = "\u3400-\u9fff"
 
@@ -125,7 +132,7 @@ def tokens(text: str) -> int:
 def _term(word: str) -> str:
     word = "not" if word.endswith("n't") else word.partition("'")[0]
     # A stemmer must not be shared between threads.
-    return "" if word in _STOP else str(Stemmer.Stemmer("english", 0).stemWord(_IRREGULAR.get(word, word)))
+    return "" if word in _STOP else str(_english_stemmer().stemWord(_IRREGULAR.get(word, word)))
 
 
 def _segment(chinese: str) -> list[str]:

@@ -15,7 +15,7 @@ from zipfile import ZipFile
 
 from bot.features.documents.readers import markup
 from bot.features.documents.readers.mail import is_mail, mail
-from bot.features.documents.readers.pieces import LEFT_OUT, ParseFailed, Piece, ReadingLimits, left_out
+from bot.features.documents.readers.pieces import LEFT_OUT, NO_OCR, ParseFailed, Piece, ReadingLimits, left_out
 from bot.features.documents.readers.tables import csv_rows, table_text
 from bot.infra.decoding import decode
 
@@ -49,7 +49,7 @@ def read(
         if unit != LEFT_OUT and words != text:
             omitted[left_out("encoded")] = None
     if not found and kind == "file":
-        raise ParseFailed("empty")
+        raise ParseFailed("no_ocr" if NO_OCR in omitted else "empty")
     return kind, " ".join(title.split()), [*found, *omitted]
 
 

@@ -4,12 +4,15 @@ import asyncio
 import json
 import mimetypes
 import os
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from bot.core import ParsedDocument, UnreadableDocument, UserContext
-from bot.features.documents.readers.pieces import LEFT_OUT
+from bot.features.documents.readers.pieces import LEFT_OUT, NO_OCR
+from bot.infra.extras import OCR, ExtraUnavailable
 from bot.infra.http import HttpResponse
 from bot.infra.i18n import Markup
 from bot.infra.subprocess import run_in_subprocess
@@ -22,8 +25,7 @@ class DocumentParser:
     def __init__(self) -> None:
         self._slots = asyncio.Semaphore(2)
 
-    async def file(self, user: UserContext, name: str, content: bytes) -> ParsedDocument:
-        """Raises `UnreadableDocument`."""
+    async def _read(self, user: UserContext, name: str, content: bytes) -> Any:
         settings = user.settings
         limits = (
             settings.max_document_pages,
@@ -33,6 +35,7 @@ class DocumentParser:
         )
         suffix = f"file{Path(name).suffix}"  # any user of the machine can read a process's arguments
         kept = {key: value for key, value in os.environ.items() if key in ("PATH", "SYSTEMROOT", "LD_LIBRARY_PATH")}
+        kept |= OCR.environment(settings.cache)
         arguments, environment = (suffix.replace("\0", ""), *map(str, limits)), kept | {"OPENBLAS_NUM_THREADS": "1"}
         try:
             async with self._slots, asyncio.timeout(settings.max_parse_seconds):
@@ -43,7 +46,15 @@ class DocumentParser:
             raise unreadable(user, "too_slow") from None
         except OSError:
             raise unreadable(user, "too_heavy") from None
-        answer = await asyncio.to_thread(json.loads, output)
+        return await asyncio.to_thread(json.loads, output)
+
+    async def file(self, user: UserContext, name: str, content: bytes) -> ParsedDocument:
+        """Raises `UnreadableDocument`."""
+        answer = await self._read(user, name, content)
+        if answer == "no_ocr" or (isinstance(answer, list) and list(NO_OCR) in answer[2]):
+            with suppress(ExtraUnavailable):  # the first answer says what is missing
+                await OCR.fetch(user.settings.cache)  # here, since the parser has a time limit and no proxy settings
+                answer = await self._read(user, name, content)
         if isinstance(answer, str):
             raise unreadable(user, answer)
         kind, title, pieces = answer

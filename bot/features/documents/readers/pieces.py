@@ -15,6 +15,9 @@ def left_out(what: str, which: str = "") -> Piece:
     return LEFT_OUT, what, which
 
 
+NO_OCR = left_out("no_ocr")
+
+
 class ParseFailed(Exception):
     """`cause` names an entry under [documents] in wording.toml."""
 
