@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
-Unreadable = Literal["video", "story", "game", "payment", "giveaway", "file", "other"]
+Unreadable = Literal["video", "story", "game", "payment", "giveaway", "file", "encrypted", "other"]
 
 
 class _Value(BaseModel):

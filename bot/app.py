@@ -29,6 +29,7 @@ from bot.features.team import plugin as team
 from bot.features.transfer import plugin as transfer
 from bot.features.watches import plugin as watches
 from bot.features.web_access import plugin as web_access
+from bot.features.web_chat import plugin as web_chat
 from bot.features.web_search import plugin as web_search
 from bot.features.wiki import plugin as wiki
 from bot.infra.database import Transactions, open_store
@@ -66,6 +67,7 @@ PLUGINS = (
     accounts,
     listening,
     web_access,
+    web_chat,
     transfer,
     media,
     documents,

@@ -163,7 +163,7 @@ class Memory:
     async def edit(
         self, scope: Scope, fact: str, text: str, source: Entry | None = None, on_change: OnChange | None = None
     ) -> list[Change]:
-        """Replace a fact's wording, under the same policy as any other change."""
+        """Replace a fact's wording with these very words. Nothing judges a correction."""
         old = await self.facts.own(scope, fact)
         return await self._learner.remember(scope, text, source, self.reader, on_change, old)
 

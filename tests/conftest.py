@@ -12,6 +12,7 @@ from memory.clock import SimulatedClock
 from memory.storage.store import Store
 from tests.prepare import CACHE
 from tests.stand_ins.model import ModelServer
+from tests.synapse import running_synapse
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -42,6 +43,12 @@ def cache():
 @pytest.fixture(scope="session")
 def mongodb_url(tmp_path_factory, cache):
     with in_background(private_mongodb(tmp_path_factory.mktemp("home"), cache)) as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def synapse_url(tmp_path_factory):
+    with running_synapse(tmp_path_factory.mktemp("synapse")) as url:
         yield url
 
 
@@ -81,7 +88,7 @@ def _no_real_services(monkeypatch):
     """A developer's own tokens and settings must never reach a test."""
     for name in list(os.environ):
         theirs = name.endswith(("_API_KEY", "_BASE_URL")) or name.startswith(
-            ("KITH_", "TELEGRAM_", "DISCORD_", "SLACK_")
+            ("KITH_", "TELEGRAM_", "DISCORD_", "SLACK_", "MATRIX_")
         )
         if theirs and name != "KITH_CACHE":
             monkeypatch.delenv(name)

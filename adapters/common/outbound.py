@@ -14,13 +14,15 @@ def parts_of(message: Outgoing, measure: Measure, limit: int) -> list[Outgoing]:
     texts = split(message.text, measure, limit - _ROOM_FOR_PING * bool(message.ping))
     if not texts and (message.buttons or not message.upload):
         texts = [_NOTHING]
-    parts = [Outgoing(key=message.key, to=message.to, text="", upload=message.upload)] if message.upload else []
+    bare = Outgoing(key=message.key, to=message.to, text="", addressee=message.addressee)
+    parts = [bare.model_copy(update={"upload": message.upload})] if message.upload else []
     for index, text in enumerate(texts):
         parts.append(
             Outgoing(
                 key=f"{message.key}#{len(parts)}" if parts else message.key,
                 to=message.to,
                 text=text,
+                addressee=message.addressee,
                 buttons=message.buttons if index == len(texts) - 1 else (),
                 ping=None if index else message.ping,
                 replaces=None if index else message.replaces,

@@ -1,7 +1,7 @@
 """What every feature builds on. Code outside this package imports these names from here."""
 
 from bot.core.container import Container
-from bot.core.context import Address, UserContext
+from bot.core.context import WEB, Address, UserContext
 from bot.core.data_changes.jobs import DataChangeJobs
 from bot.core.data_changes.models import EraseOverheard, EraseRepeats, ForgetPerson, MergePeople, RetractMessage
 from bot.core.data_changes.service import DataChangeService
@@ -111,6 +111,7 @@ __all__ = [
     "QUESTIONS",
     "ROOMS",
     "SHOWN",
+    "WEB",
     "WORKSPACES",
     "AccessChanged",
     "Address",

@@ -14,6 +14,9 @@ from bot.timeparse import describe_moment
 from memory import Scope
 from memory.clock import Clock
 
+WEB = "web"
+"""The platform of the page's chat. Its place is named by the account that signed in, whose conversation it shares."""
+
 
 class Address(BaseModel):
     """A `UserContext`, as a job or a record stores it."""
@@ -41,7 +44,10 @@ class UserContext:
 
     @property
     def conversation(self) -> str:
-        return self.to.conversation if isinstance(self.to, Place) else self.person.chat_of.get(self.to.key, self.to.key)
+        if isinstance(self.to, Place) and self.to.platform != WEB:
+            return self.to.conversation
+        account = self.to.chat if isinstance(self.to, Place) else self.to.key
+        return self.person.chat_of.get(account, account)
 
     @property
     def account(self) -> Account:

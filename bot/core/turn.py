@@ -252,6 +252,16 @@ class Turn(UserContext):
             self.work.entries[self.scope] = await self.log_event(self.event, self.text if text is None else text, role)
         return self.entry
 
+    async def log_typed(self, text: str) -> Entry:
+        """Like `log` for a command, but also for words that came by a form or from another program."""
+        if entry := await self.log("command", text):
+            return entry
+        said = self._log_message(new_id(), text, "command", speaker=self.person.name)
+        self.work.entries[self.scope] = await self.work.log_now(
+            self.scope, said.model_copy(update={"conversation": "pages"})
+        )
+        return self.work.entries[self.scope]
+
     async def log_event(self, event: Message | Command, text: str, role: Role = "person") -> Entry:
         addressed = not isinstance(event, Message) or event.addressed
         message = self._log_message(

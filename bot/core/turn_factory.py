@@ -65,7 +65,9 @@ class TurnFactory:
         if room and isinstance(to, Place) and to.key != room.place.key:
             to = room.place
         elif room is None and to.key not in (*person.chats, *(account.key for account in person.accounts)):
-            to = person.accounts[0]  # the account has been unlinked since
+            # It was asked for on the page, which nobody may be looking at now, or the account has been unlinked since.
+            signed_in = (each for each in person.accounts if isinstance(to, Place) and each.key == to.chat)
+            to = next(signed_in, person.accounts[0])
         work = UnitOfWork(attempt, person, self.outbox, self.questions, self.memory, self.transactions)
         return Turn(person, to, room, self.clock, self.settings, work)
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from adapters.events import Account, Command, Edit, Message, Press
 from bot.core import (
+    WEB,
     EventBus,
     Person,
     PersonRepository,
@@ -62,7 +63,7 @@ class Authenticator:
             room.place = room.place.model_copy(update={"title": place.title})
             await self.rooms.save(room)
         await self._refresh_person(person, event, room)
-        if room is None and event.sender.key not in person.chat_of:
+        if room is None and place.platform != WEB and event.sender.key not in person.chat_of:
             await self._note_private_chat(person, event)
         if room and room.zone is None and person.known_zone:
             await self.rooms.guess_zone(room, person.known_zone)
@@ -91,7 +92,9 @@ class Authenticator:
             "language": chosen or language_of(text) or person.language,
             "accounts": [_refreshed(account, event.sender) for account in person.accounts],
             "pending": person.pending and isinstance(event, Press),
-            "chats": person.chats if room else list(dict.fromkeys([*person.chats, event.place.key])),
+            "chats": person.chats
+            if room or event.place.platform == WEB
+            else list(dict.fromkeys([*person.chats, event.place.key])),
             "rooms": person.rooms if not room or room.id in person.rooms[:5] else _fronted(person.rooms, room.id),
         }
         if changes := {name: value for name, value in now.items() if value != getattr(person, name)}:

@@ -38,6 +38,12 @@ def _channel(platform: str, settings: Settings, inbox: Inbox | None) -> Channel:
             return DiscordChannel(
                 told(settings.discord_bot_token), settings.discord_api_url, shards=settings.discord_shards, inbox=inbox
             )
+        case "matrix":
+            from adapters.matrix import MatrixChannel
+
+            return MatrixChannel(
+                settings.matrix_homeserver or "", told(settings.matrix_access_token), settings.home / "matrix"
+            )
         case _:
             from adapters.slack import SlackChannel
 

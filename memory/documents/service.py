@@ -170,6 +170,10 @@ class Documents:
         by_place = groupby(await self.passages(scope, document), lambda one: one.place)
         return [Part(place=place, text="".join(one.text for one in same)) for place, same in by_place]
 
+    async def of_passage(self, scope: Scope, passage: str) -> Saved:
+        row = await self._passages.find_one({**scope.visible(), "id": passage}, {"rests_on": 1})
+        return await self.get(scope, row["rests_on"][0] if row else "")
+
     async def passage_ids(self, scope: Scope, document: str) -> Sequence[str]:
         """Of every version. What was drawn from the document rests on these."""
         return await distinct(self._passages, "id", {**scope.visible(), "rests_on": document})

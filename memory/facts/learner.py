@@ -15,7 +15,7 @@ from memory.facts.candidates import Candidates, Proposal
 from memory.facts.reader import Passage, Reader, Statement
 from memory.facts.reconciler import Reconciler
 from memory.facts.repository import FactRepository
-from memory.facts.statements import MAX_CHARACTERS, as_fact, as_given, origin_of, unquoted
+from memory.facts.statements import MAX_CHARACTERS, as_correction, as_fact, as_given, origin_of, unquoted
 from memory.facts.views import changed, seen_from
 from memory.messages.log import Log, read_entry, storable
 from memory.scope import Scope, person_space, within
@@ -83,7 +83,9 @@ class Learner:
         if reader and len(text) <= MAX_CHARACTERS:
             with suppress(ModelUnavailable):
                 statements = [s for s in await reader.extract(await self._passage([entry])) if origin_of(s, [entry])]
-        if not statements or (replacing and len(statements) > 1):
+        if replacing:
+            statements = [as_correction(text, replacing, statements[0] if len(statements) == 1 else None)]
+        elif not statements:
             statements = [as_given(text)]
         else:  # all of it was asked for, so what a model passes over is kept as it was given
             statements = [*statements, *map(as_given, unquoted(text, statements))]

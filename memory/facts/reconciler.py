@@ -49,6 +49,8 @@ class Reconciler:
             known = await self._candidates.of(proposal)
             if replacing:
                 known = await self._fact_repository.read({"space": spaces[0], "id": replacing, "valid_to": None})
+                # A person's own correction is applied, however often the old wording was confirmed.
+                known = [changed(fact, confirmations=min(fact.confirmations, policy.SETTLED_AFTER)) for fact in known]
             key = tuple(fact.version for fact in known)
             if key not in verdicts:
                 verdicts[key] = await _judge(proposal, known, judge, replacing is not None)
@@ -65,7 +67,8 @@ async def _judge(
     new = proposal.fact
     shown = [fact if fact.person == new.person else seen_from(fact, proposal.room) for fact in known]
     for place, old in enumerate(shown):
-        if plain(old.text) == plain(new.text) and (old.person, old.event_at) == (new.person, new.event_at):
+        is_the_same = old.text == new.text if replacing else plain(old.text) == plain(new.text)
+        if is_the_same and (old.person, old.event_at) == (new.person, new.event_at):
             return [Verdict(candidate=place, relation="same")]
     if replacing:
         return [Verdict(candidate=place, relation="replaces") for place in range(len(known))]

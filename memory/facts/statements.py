@@ -10,7 +10,7 @@ from memory.text import speech
 from memory.text.periods import Lean, Period, at_clock, find_period
 from memory.text.secrets import holds_secret
 from memory.text.terms import fold, names, plain
-from memory.types import Entity, Entry, Fact, FactKind, new_id
+from memory.types import TRACKED, Entity, Entry, Fact, FactKind, new_id
 
 MAX_CHARACTERS = 1000
 
@@ -63,6 +63,16 @@ def as_given(text: str) -> Statement:
         when=text if scheduled else "",
         until=text if bounded else "",
     )
+
+
+def as_correction(text: str, old: Fact, read: Statement | None) -> Statement:
+    """The very words, with the labels that a model gave them, and the old fact's where it gave none."""
+    new = read or as_given(text)
+    entities = {fold(one.name): one for one in (*new.entities, *old.entities) if fold(one.name) in fold(text)}
+    labels = {"subject": old.subject, "attribute": old.attribute, "communal": old.communal} if not new.attribute else {}
+    kind = old.kind if new.kind == "other" and old.kind not in TRACKED else new.kind
+    written = {"text": text, "entities": tuple(entities.values()), "kind": kind, "origin": "stated", "confidence": 1}
+    return new.model_copy(update=labels | written)
 
 
 def as_fact(statement: Statement, entry: Entry, now: datetime) -> Fact:

@@ -108,9 +108,9 @@ class Log:
         """The id that `observe` gives this message."""
         return _entry_id(scope, message, 0)
 
-    async def of_message(self, scope: Scope, conversation: str, message_id: str) -> list[Entry]:
-        """Every wording of a platform's message, whoever said it in this place."""
-        where = {**scope.here(), "conversation": conversation, "message_id": message_id}
+    async def of_message(self, scope: Scope, conversation: str | None, message_id: str) -> list[Entry]:
+        """Every wording of a platform's message, whoever said it in this place. None is any conversation."""
+        where = {**scope.here(), "message_id": message_id} | ({"conversation": conversation} if conversation else {})
         return [read_entry(document) async for document in self._entries.find(where)]
 
     async def overheard(

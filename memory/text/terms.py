@@ -69,7 +69,7 @@ def fold(text: str) -> str:
 
 def plain(text: str) -> str:
     """Only the letters, digits and what sets numbers apart, to tell whether two texts say exactly the same."""
-    return "".join(re.findall(r"[^\W_]|[+#]|(?<=\d)[.:/-](?=\d)", fold(text)))
+    return "".join(re.findall(r"[^\W_]|[+#$£€¥%]|(?<=\d)[.:/-](?=\d)|(?<![\w-])-(?=\d)", fold(text)))
 
 
 def any_of(english: str, chinese: str = "") -> re.Pattern[str]:

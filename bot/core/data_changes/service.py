@@ -45,7 +45,7 @@ class DataChangeService:
         await self.submit_for(turn, MergePeople(keep=keep.id, other=other.id), people=[keep, other])
 
     async def retract_deleted(self, attempt: JobAttempt, deletion: Deletion) -> None:
-        """Platforms do not say whose message it was, so the place decides where to look."""
+        """Platforms do not say whose message it was, nor always in which thread, so the chat decides where to look."""
         place, holds = deletion.place, await self.holds.current()
         room = None if place.private else await self.rooms.get(place.key)
         person = await self.people.by_chat(place.key) if place.private else None
@@ -53,10 +53,11 @@ class DataChangeService:
             return
         scope = Scope(person.id if person else "anyone", room.id if room else None)
         holds.check(scope.person, scope.room)
-        said = await self.memory.log.of_message(scope, place.conversation, deletion.message_id)
+        said = await self.memory.log.of_message(scope, None, deletion.message_id)
+        said = [entry for entry in said if f"{entry.conversation}:".startswith(f"{place.key}:")]
         if said and (speaker := await self.people.get(said[0].person)):
             change = RetractMessage(
-                person=speaker.id, room=scope.room, conversation=place.conversation, message_id=deletion.message_id
+                person=speaker.id, room=scope.room, conversation=said[0].conversation, message_id=deletion.message_id
             )
             await attempt.commit(lambda: self.submit(change, people=[speaker]), finish=True)
 

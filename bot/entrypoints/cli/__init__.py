@@ -44,8 +44,14 @@ def serve(
         list[ServerRole] | None, typer.Option(help="Do only this part; may be repeated. Default: all.")
     ] = None,
 ) -> None:
-    """Run on Telegram, Discord and Slack."""
+    """Run on Telegram, Discord, Slack and Matrix, and serve the web page."""
     run("cli.serve:serve", set(role or ServerRole))
+
+
+@app.command()
+def web(person: For = None) -> None:
+    """Print a link that signs someone in to the web page of a running `kith serve`."""
+    run("cli.people:sign_in_link", person)
 
 
 @app.command()

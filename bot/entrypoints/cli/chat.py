@@ -28,7 +28,7 @@ async def chat(settings: Settings, store: Store) -> None:
     async with open_kith(settings, store=store, progress=downloads.progress) as kith, AsyncExitStack() as stack:
         logs.configure(settings, to_file=True)
         account = local_account(settings)
-        kith.get(WebAccessService).serve_locally = LocalServer(kith.container, stack).url
+        kith.get(WebAccessService).serve_locally = LocalServer(kith, stack).url
 
         async def answered() -> None:
             while not await kith.queue.is_idle([pools.turns("terminal"), pools.sends("terminal")]):  # noqa: ASYNC110

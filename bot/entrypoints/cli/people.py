@@ -7,12 +7,14 @@ from bot.core import (
     ForgetPerson,
     PersonRepository,
     RoomRepository,
+    TurnFactory,
     is_owner_account,
 )
-from bot.entrypoints.cli.acting import find, without_model
+from bot.entrypoints.cli.acting import acting_person, find, without_model
 from bot.entrypoints.cli.console import printable
 from bot.features.accounts.repository import CodeRepository
 from bot.features.accounts.service import AccountService
+from bot.features.web_access.service import WebAccessService
 from bot.infra.errors import SetupError
 from bot.infra.settings import PLATFORMS, Settings
 
@@ -58,3 +60,9 @@ async def remove(settings: Settings, who: str, erase: bool) -> None:
             await kith.get(DataChangeService).submit(ForgetPerson(person=person.id), people=[person])
             await kith.get(DataChangeWaiter).finish(person.id)
         print(f"{printable(person.name)} is {'erased' if erase else 'shut out. Their data is kept'}.")
+
+
+async def sign_in_link(settings: Settings, who: str | None) -> None:
+    async with without_model(settings) as kith:
+        user, access = kith.get(TurnFactory).user(await acting_person(kith, who)), kith.get(WebAccessService)
+        print(f"{await access.base_url()}/enter/{await access.issue(user, 'link')}")

@@ -13,6 +13,7 @@ from bot.entrypoints.web.serving import serve_web
 from bot.features.accounts.repository import CodeRepository
 from bot.features.accounts.service import AccountService
 from bot.features.help.service import HelpService
+from bot.features.web_chat.channel import WebChannel
 from bot.infra.errors import SetupError
 from bot.infra.jobs.exclusive import ExclusiveJobs
 from bot.infra.models import Tier
@@ -28,7 +29,7 @@ async def serve(settings: Settings, roles: Collection[ServerRole]) -> None:
     if ServerRole.WORKER not in roles:
         settings = settings.without_models()
     if not settings.platforms:
-        log.warning("No platform's token is set, so nobody can write to this Kith. Run `kith setup`.")
+        log.warning("No platform's token is set. Run `kith setup` for one, or `kith web` to chat on the page.")
     downloads = Downloads()
     async with open_kith(settings, progress=downloads.progress) as kith:
         if ServerRole.GATEWAY in roles and settings.platforms and await kith.get(AccountService).needs_owner():
@@ -40,6 +41,7 @@ async def serve(settings: Settings, roles: Collection[ServerRole]) -> None:
         parts.append(serve_web(kith.container, kith.inbox, probes_only=ServerRole.WEB not in roles))
         if ServerRole.WORKER in roles:
             log.info(about_model(kith.models))
+            kith.attach(kith.get(WebChannel))
             parts += [kith.work(listening=ServerRole.GATEWAY in roles), _check_model(kith)]
         try:
             async with asyncio.TaskGroup() as group:

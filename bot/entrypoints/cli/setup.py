@@ -26,6 +26,7 @@ _WHERE = {
     "telegram": "Message @BotFather, say /newbot, and paste the token. See docs/telegram.md.",
     "discord": "Make an application in Discord's developer portal, and paste its bot token. See docs/discord.md.",
     "slack": "Make an app from deploy/slack-manifest.yaml, and paste its two tokens. See docs/slack.md.",
+    "matrix": "Make an account for Kith, sign it in, and paste its access token. See docs/matrix.md.",
 }
 _MODEL_SETTINGS = ("KITH_MODEL", "KITH_MODEL_URL", "KITH_MODEL_KEY")
 
@@ -63,7 +64,8 @@ class SetupWizard:
         print(f"\n{name.title()}{' (already set up)' * (name in self.settings.platforms)}. {_WHERE[name]}")
         token = ask("Bot token", secret=True)
         more = {"SLACK_APP_TOKEN": ask("App token (xapp-…)", secret=True)} if token and name == "slack" else {}
-        return {f"{name.upper()}_BOT_TOKEN": token, **more} if token else {}
+        more |= {"MATRIX_HOMESERVER": ask("Homeserver (https://…)")} if token and name == "matrix" else {}
+        return {variable(PLATFORMS[name]): token, **more} if token else {}
 
     async def zone(self) -> Values:
         print("\nTime zone for people who have not given theirs. Without one, Kith asks each person.")

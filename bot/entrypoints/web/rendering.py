@@ -1,13 +1,18 @@
 """Templates to HTML. Everything that goes into one is escaped."""
 
+import re
 from functools import partial
 from typing import Any
+from urllib.parse import quote
 
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markdown_it import MarkdownIt
+from markupsafe import Markup
 
 from bot.infra.i18n import Language, shortened, wording
+from memory.pages.types import file_name
 
 _EXPLAINED = (400, 401, 403, 404, 410, 413, 503)
 
@@ -19,7 +24,18 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters |= {"shortened": shortened, "thousands": "{:,.0f}".format}
+_WIKI_LINK = re.compile(r"\[\[([^\[\]|\n]+)(?:\|([^\[\]\n]+))?\]\]")
+_MARKDOWN = MarkdownIt("js-default").disable("image")  # this preset escapes HTML, and refuses links that run code
+
+
+def as_html(markdown: str) -> Markup:
+    def link(found: re.Match[str]) -> str:
+        return f"[{found[2] or found[1]}](/pages/wiki/{quote(file_name(found[1]))}.md)"
+
+    return Markup(_MARKDOWN.render(_WIKI_LINK.sub(link, markdown)))
+
+
+_templates.filters |= {"shortened": shortened, "thousands": "{:,.0f}".format, "markdown": as_html}
 
 
 def worded(language: Language, key: str, /, **values: object) -> str:

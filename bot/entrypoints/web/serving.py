@@ -9,9 +9,12 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from importlib import import_module
 
 from adapters.channel import Inbox
+from bot.app import Kith
 from bot.core import Container
 from bot.features.web_access.repository import WebAddressRepository
+from bot.features.web_chat.channel import WebChannel
 from bot.infra.database import DatabaseError
+from bot.infra.embedded.shared import free_port
 from bot.infra.errors import SetupError
 from bot.infra.http import listener_url
 from bot.infra.settings import Settings
@@ -60,13 +63,17 @@ async def serving(
 class LocalServer:
     """Serves the page on loopback from the first time that it is asked for, until `stack` closes."""
 
-    def __init__(self, container: Container, stack: AsyncExitStack) -> None:
-        self._container = container
+    def __init__(self, kith: Kith, stack: AsyncExitStack) -> None:
+        self._kith = kith
         self._stack = stack
         self._url = ""
 
     async def url(self) -> str:
-        self._url = self._url or await self._stack.enter_async_context(serving(self._container, "127.0.0.1", 0))
+        """On the usual port where that is free, so that a calendar feed's address still works next time."""
+        if not self._url:
+            self._kith.attach(self._kith.get(WebChannel))
+            port = free_port(self._kith.settings.web_port)
+            self._url = await self._stack.enter_async_context(serving(self._kith.container, "127.0.0.1", port))
         return self._url
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import RedirectResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
@@ -14,12 +15,14 @@ from adapters.channel import Inbox
 from bot.core import Container
 from bot.entrypoints.web import machines
 from bot.entrypoints.web.guard import SecurityMiddleware
-from bot.entrypoints.web.pages import account, agenda, facts, graph, library, owner, work
+from bot.entrypoints.web.pages import account, agenda, chat, facts, graph, library, owner, rooms, work
 from bot.entrypoints.web.rendering import refusal
+from bot.entrypoints.web.visit import SentTwice
 from bot.infra.jobs.holds import Held
+from bot.infra.settings import Settings
 from memory import NotFound
 
-PAGES = (account, facts, graph, agenda, library, work, owner)
+PAGES = (account, chat, facts, graph, agenda, rooms, library, work, owner)
 
 _MOST_CONNECTIONS = 512
 
@@ -33,7 +36,9 @@ class _Server(uvicorn.Server):
 
 def server(container: Container, inbox: Inbox | None, *, probes_only: bool) -> uvicorn.Server:
     config = uvicorn.Config(
-        SecurityMiddleware(_application(container, inbox, probes_only=probes_only)),
+        SecurityMiddleware(
+            _application(container, inbox, probes_only=probes_only), container[Settings].max_attachment_bytes
+        ),
         access_log=False,  # paths hold tokens, and queries what people search for
         log_config=None,
         lifespan="off",
@@ -57,7 +62,7 @@ def _application(container: Container, inbox: Inbox | None, *, probes_only: bool
     for pages in PAGES:
         app.include_router(pages.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
-    for kind in (HTTPException, NotFound, Held, RequestValidationError, Exception):
+    for kind in (HTTPException, SentTwice, NotFound, Held, RequestValidationError, Exception):
         app.add_exception_handler(kind, _refuse)
     return app
 
@@ -66,6 +71,8 @@ async def _refuse(request: Request, error: Exception) -> Response:
     match error:
         case HTTPException():
             return refusal(request, error.status_code)
+        case SentTwice():
+            return RedirectResponse(error.path, 303)
         case NotFound():
             return refusal(request, 404)
         case Held():

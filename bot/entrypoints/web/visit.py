@@ -1,8 +1,11 @@
 """One request from someone who is signed in. No page takes a person's id to say whose things it shows."""
 
+import asyncio
 import hmac
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+import secrets
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, HTTPException, Request, Response
@@ -10,15 +13,23 @@ from fastapi.responses import RedirectResponse
 
 from bot.core import Container, DataChangeWaiter, Turn, TurnFactory, UserContext
 from bot.entrypoints.web.rendering import render, worded
-from bot.features.web_access.models import WebKey
-from bot.features.web_access.repository import WebKeyRepository
-from bot.features.web_access.service import WebAccessService
+from bot.features.web_access.models import SentForm, WebKey
+from bot.features.web_access.repository import SentFormRepository, WebKeyRepository
+from bot.features.web_access.service import WebAccessService, derived_token
 from memory import Scope
 from memory.memory import Memory
 
 COOKIE = "kith_session"
 
 T = TypeVar("T")
+
+_FORMS_KEPT = timedelta(hours=1)
+_WAIT_FOR_THE_FIRST_SECONDS = 120
+
+
+class SentTwice(Exception):
+    def __init__(self, path: str) -> None:
+        self.path = path  # where the first went on to
 
 
 @dataclass(frozen=True)
@@ -28,6 +39,8 @@ class Visit:
     form_token: str
     path: str
     container: Container
+    secret: str = field(repr=False)  # the session's token
+    form: SentForm | None = None  # of a POST
 
     @property
     def scope(self) -> Scope:
@@ -51,6 +64,9 @@ class Visit:
     async def go(self, path: str, notice: str = "") -> Response:
         """After a form, so that reloading repeats nothing."""
         await self.get(WebKeyRepository).set_notice(self.session, notice)
+        if self.form:
+            self.form.led_to = path
+            await self.get(SentFormRepository).save(self.form, keep=_FORMS_KEPT)
         return RedirectResponse(path, 303)
 
     async def act(self, path: str, call: Callable[[Turn], Awaitable[object]], *, atomic: bool = True) -> Response:
@@ -65,7 +81,7 @@ def web_access(request: Request) -> WebAccessService:
     return container[WebAccessService]
 
 
-async def _visit(request: Request) -> Visit:
+async def _visit(request: Request) -> AsyncIterator[Visit]:
     token = request.cookies.get(COOKIE, "")
     opened = await web_access(request).open(token, "session")
     if opened is None:
@@ -73,15 +89,45 @@ async def _visit(request: Request) -> Visit:
     session, user = opened
     request.state.language = user.person.language
     await request.app.state.container[DataChangeWaiter].wait(user.person.id)
-    form_token = hmac.new(token.encode(), b"form", "sha256").hexdigest()
-    if request.method == "POST":
-        given = str((await request.form()).get("form_token", ""))
-        if not hmac.compare_digest(given.encode(errors="replace"), form_token.encode()):
-            raise HTTPException(403)
-    return Visit(user, session, form_token, request.url.path, request.app.state.container)
+    # The token ends differently on each page, which tells a form that is sent again from one that is filled in again.
+    proof = derived_token(token, "form")
+    visit = Visit(user, session, proof + secrets.token_hex(8), request.url.path, request.app.state.container, token)
+    if request.method != "POST":
+        yield visit
+        return
+    fields = await request.form()
+    if not hmac.compare_digest(
+        str(fields.get("form_token", ""))[: len(proof)].encode(errors="replace"), proof.encode()
+    ):
+        raise HTTPException(403)
+    values = [
+        (name, each if isinstance(each, str) else (each.filename, each.size)) for name, each in fields.multi_items()
+    ]
+    form = SentForm(id=derived_token(token, repr([visit.path, values])), person=user.person.id)
+    await _claim(visit, form)
+    try:
+        yield replace(visit, form=form)
+    finally:
+        if not form.led_to:  # it changed nothing, so it may be sent again
+            await visit.get(SentFormRepository).delete(form)
 
 
-Visitor = Annotated[Visit, Depends(_visit)]
+async def _claim(visit: Visit, form: SentForm) -> None:
+    """Raises `SentTwice`, once the first sending is over."""
+    forms = visit.get(SentFormRepository)
+    for _ in range(_WAIT_FOR_THE_FIRST_SECONDS * 5):
+        if await forms.claim(form, _FORMS_KEPT):
+            return
+        if (first := await forms.get(form.person, form.id)) and first.led_to:
+            session = await visit.get(WebKeyRepository).get(form.person, visit.session.id)
+            if session and not session.notice and first.led_to != "/chat":  # the first one's notice has been shown
+                await visit.get(WebKeyRepository).set_notice(session, visit.t("web.done_already"))
+            raise SentTwice(first.led_to)
+        await asyncio.sleep(0.2)
+    raise HTTPException(503)
+
+
+Visitor = Annotated[Visit, Depends(_visit, scope="function")]
 
 
 async def _owner(visit: Visitor) -> Visit:

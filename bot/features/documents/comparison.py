@@ -11,7 +11,7 @@ from bot.core import UserContext, difference_line, listing
 from bot.infra.i18n import Markup, bullets, paragraphs, shortened
 from bot.infra.models import Models
 from bot.infra.prompts import prompt
-from memory import ModelUnavailable
+from memory import ModelUnavailable, Scope
 from memory.documents import Saved
 from memory.documents.differences import Difference, differences
 from memory.memory import Memory
@@ -37,9 +37,9 @@ class DocumentComparer:
     memory: Memory
     models: Models
 
-    async def differences(self, user: UserContext, old: Saved, new: Saved) -> list[Difference]:
+    async def differences(self, scope: Scope, old: Saved, new: Saved) -> list[Difference]:
         """Changed figures come first, then what was dropped, then what was added, and then other rewordings."""
-        before, after = [await self.memory.documents.parts(user.scope, one.id) for one in (old, new)]
+        before, after = [await self.memory.documents.parts(scope, one.id) for one in (old, new)]
 
         def weight(change: Difference) -> int:
             if change.old and change.new:

@@ -67,7 +67,7 @@ class VersionService:
             new = await documents.supersede(turn.scope, old.id, which.new)
         except NotFound:
             return turn.say(turn.t("documents.no_such"))
-        changes = await self.comparer.differences(turn, old, new)
+        changes = await self.comparer.differences(turn.scope, old, new)
         report = await self.comparer.report(turn, old, new, changes)
         ids = {old.id, *await documents.passage_ids(turn.scope, old.id)}
 
@@ -102,5 +102,5 @@ class VersionService:
         if len(versions) < 2:
             return turn.say(turn.t("documents.one_version", title=saved.title), quotes=[saved.id])
         old, new = versions[-2:]
-        report = await self.comparer.report(turn, old, new, await self.comparer.differences(turn, old, new))
+        report = await self.comparer.report(turn, old, new, await self.comparer.differences(turn.scope, old, new))
         return turn.say(report, quotes=[old.id, new.id])

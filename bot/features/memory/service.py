@@ -18,6 +18,7 @@ from bot.features.memory.models import ShareFact
 from bot.infra.i18n import echoed, paragraphs, shortened
 from memory import Change, Fact, NotFound, SecretRefused
 from memory.memory import Memory
+from memory.text.secrets import holds_secret
 
 _ROOM_BUTTONS = 4
 
@@ -32,7 +33,7 @@ class MemoryService:
     async def remember(self, turn: Turn, text: str) -> None:
         """It may call a model, so call it outside a transaction."""
         try:
-            entry = await turn.log("command", text)
+            entry = None if holds_secret(text) and not turn.event else await turn.log_typed(text)
             changes = await self.memory.remember(turn.scope, text, entry, self.announcer.on_change(turn))
         except SecretRefused:
             return turn.say(turn.t("memory.secret"))
@@ -58,7 +59,8 @@ class MemoryService:
                     await self.memory.facts.share(turn.scope, change.new.id, room)
 
         try:
-            await self.memory.edit(turn.scope, fact, text, None, on_change)
+            source = None if holds_secret(text) else await turn.log_typed(text)
+            await self.memory.edit(turn.scope, fact, text, source, on_change)
         except SecretRefused:
             turn.say(turn.t("memory.secret"))
 

@@ -26,3 +26,9 @@ class WebKey(Owned):
     def is_valid(self, now: datetime) -> bool:
         lifetime = KEY_LIFETIME[self.purpose]
         return lifetime is None or now < self.made_at + lifetime
+
+
+class SentForm(Owned):
+    """Its id is a hash of a form and all that was in it, so that sending it again does nothing."""
+
+    led_to: str = ""  # the path that it went on to; empty while it is being carried out

@@ -2,7 +2,7 @@
 
 from bot.core import AccessChanged, ChatCommand, Container, PersonalData, Plugin, Subscription
 from bot.features.web_access.handlers import WebAccessHandlers
-from bot.features.web_access.repository import WEB_ADDRESSES, WEB_KEYS
+from bot.features.web_access.repository import SENT_FORMS, WEB_ADDRESSES, WEB_KEYS
 from bot.features.web_access.service import WebAccessService
 
 
@@ -14,6 +14,6 @@ def create(container: Container) -> Plugin:
             )
         ],
         subscriptions=[Subscription(AccessChanged, container[WebAccessService].revoke_all)],
-        personal_data=[PersonalData(WEB_KEYS, export_as=None)],
+        personal_data=[PersonalData(WEB_KEYS, export_as=None), PersonalData(SENT_FORMS, export_as=None)],
         collections=[WEB_ADDRESSES],
     )

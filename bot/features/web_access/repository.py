@@ -1,12 +1,16 @@
 """Stored keys, and the address of the running web server."""
 
-from pymongo import IndexModel
+from datetime import timedelta
 
-from bot.features.web_access.models import KeyPurpose, WebKey
-from bot.infra.repository import PURGE, OwnedRepository, owned_collection
+from pymongo import IndexModel
+from pymongo.errors import DuplicateKeyError
+
+from bot.features.web_access.models import KeyPurpose, SentForm, WebKey
+from bot.infra.repository import PURGE, OwnedRepository, owned_collection, purge_after
 from memory.storage.store import Collection, Store
 
 WEB_KEYS = owned_collection("web_keys", IndexModel("id"), PURGE)
+SENT_FORMS = owned_collection("sent_forms", PURGE)
 WEB_ADDRESSES = Collection("web_address", None)
 
 
@@ -29,6 +33,19 @@ class WebKeyRepository(OwnedRepository[WebKey]):
 
     async def set_notice(self, key: WebKey, notice: str) -> None:
         await self._documents.update_one({"person": key.person, "id": key.id}, {"$set": {"notice": notice}})
+
+
+class SentFormRepository(OwnedRepository[SentForm]):
+    collection = SENT_FORMS
+    model = SentForm
+
+    async def claim(self, form: SentForm, keep: timedelta) -> bool:
+        """True for only one of those who try."""
+        try:
+            await self._documents.insert_one(form.model_dump() | purge_after(keep))
+        except DuplicateKeyError:
+            return False
+        return True
 
 
 class WebAddressRepository:

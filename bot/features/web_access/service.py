@@ -1,16 +1,20 @@
 """Issues and checks the tokens that open the web page."""
 
 import hashlib
+import hmac
 import secrets
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
+from datetime import timedelta
 
 from bot.core import AccessChanged, PersonRepository, TurnFactory, UserContext
 from bot.features.web_access.models import KEY_LIFETIME, KeyPurpose, WebKey
 from bot.features.web_access.repository import WebAddressRepository, WebKeyRepository
+from bot.infra.database import Transactions
 from bot.infra.http import listener_url
 from bot.infra.settings import Settings
 
+_SIGNING_IN = timedelta(minutes=2)
 _AT_ONCE: dict[KeyPurpose, int] = {"link": 3, "session": 10, "feed": 1}
 
 
@@ -21,13 +25,14 @@ class WebAccessService:
     people: PersonRepository
     turns: TurnFactory
     settings: Settings
+    transactions: Transactions
     serve_locally: Callable[[], Awaitable[str]] | None = None  # set by `kith chat`, which may be all that runs
 
-    async def issue(self, user: UserContext, purpose: KeyPurpose) -> str:
-        """Past the limit, the oldest key of its kind is deleted."""
+    async def issue(self, user: UserContext, purpose: KeyPurpose, token: str | None = None) -> str:
+        """Past the limit, the oldest key of its kind is deleted. A `token` that is given must be secret."""
         for old in (await self.valid_keys(user, purpose))[_AT_ONCE[purpose] - 1 :]:
             await self.keys.delete(old)
-        token = secrets.token_hex(24)
+        token = token or secrets.token_hex(24)
         key = WebKey(id=_digest(token), person=user.person.id, purpose=purpose, account=user.account, made_at=user.now)
         await self.keys.save(key, keep=KEY_LIFETIME[purpose])
         return token
@@ -41,6 +46,19 @@ class WebAccessService:
         user = replace(self.turns.user(person), to=key.account)
         return (key, user) if key.is_valid(user.now) else None
 
+    async def sign_in(self, link: str, browser: str) -> str | None:
+        """A session's token. A link is spent once, but the browser that spent it may ask again, as on a slow line."""
+        token = derived_token(link, browser)
+
+        async def spend() -> None:
+            opened = await self.open(link, "link")
+            if opened and await self.keys.spend(opened[0]):
+                await self.issue(opened[1], "session", token)
+
+        await self.transactions.transaction(spend)
+        session = await self.open(token, "session")
+        return token if session and session[1].now - session[0].made_at < _SIGNING_IN else None
+
     async def revoke_all(self, changed: AccessChanged) -> None:
         """Also when someone is let back in, since format 1 kept the keys of those whom it shut out."""
         await self.keys.revoke(changed.person, "link", "session", "feed")
@@ -53,6 +71,10 @@ class WebAccessService:
         if self.settings.web_url:
             return self.settings.web_url.rstrip("/")
         return await self.addresses.latest() or listener_url(self.settings.web_host, self.settings.web_port)
+
+
+def derived_token(secret: str, purpose: str) -> str:
+    return hmac.new(secret.encode(errors="replace"), purpose.encode(errors="replace"), "sha256").hexdigest()
 
 
 def _digest(token: str) -> str:

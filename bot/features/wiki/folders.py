@@ -89,9 +89,22 @@ class FolderService:
     async def _take_edit(self, space: str, path: str, base: str, content: bytes) -> None:
         if user := await self._editor(space):
             text = await asyncio.to_thread(decode, content)
-            await self.transactions.transaction(partial(self._store_edit, user, path, base, text))
+            await self.transactions.transaction(partial(self._store_edit, user, path, base, text, "Edit in the folder"))
 
-    async def _store_edit(self, user: UserContext, path: str, base: str, text: str) -> None:
+    async def save_if_unchanged(self, user: UserContext, path: str, base: str, text: str) -> bool:
+        """An edit on the web page. False if the page no longer says `base`."""
+
+        async def save() -> bool:
+            page = await self.memory.pages.get(user.scope, path) or Page(path=path)
+            if page.text.strip() != base.strip():
+                return False
+            await self._store_edit(user, path, page.text, text, "Edit on the web page")
+            await self.sync_soon(user.scope.space)
+            return True
+
+        return await self.transactions.transaction(save)
+
+    async def _store_edit(self, user: UserContext, path: str, base: str, text: str, reason: str) -> None:
         memory, scope = self.memory, user.scope
         page = await memory.pages.get(scope, path) or Page(path=path)
         written: list[Written] = []
@@ -112,7 +125,7 @@ class FolderService:
         ]
         page = page.holding(lines)
         about = self.skills.description_of(page.text) if page.kind == "skill" else page.about
-        await memory.pages.commit(scope, [page.model_copy(update={"about": about})], "Edit in the folder")
+        await memory.pages.commit(scope, [page.model_copy(update={"about": about})], reason)
         stated = [(one, entry) for one, entry in zip(written, entries, strict=True) if statement(one.text)]
         for one, entry in stated[:_MOST_STATEMENTS] if page.kind in ("wiki", "memory", "note") else ():
             # A sentence of prose may join several facts, so it is not the new wording of any one of them.

@@ -9,6 +9,7 @@ from bot.features.wiki.consolidation import wiki_wording
 from bot.infra.i18n import Markup
 from bot.infra.models import Models
 from memory.consolidation.prose import for_reading
+from memory.consolidation.publisher import WikiView
 from memory.consolidation.wiki import path_of
 from memory.memory import Memory
 from memory.pages import MEMORY, Page, PageLine, lines_of
@@ -25,7 +26,7 @@ class WikiService:
 
     async def read(self, user: UserContext, name: str) -> tuple[Page | None, Markup | None]:
         """With the changes that no dream has published yet, and a warning if even so it lags the chat."""
-        view = await self.memory.dreams.wiki.view(user.scope, user.zone, await wiki_wording(self.memory, user))
+        view = await self._view(user)
         stored = await self.memory.pages.named(user.scope, name)
         pages = {page_id(page.path): page for page in (stored, *view.pages) if page}
         exact = pages.get(page_id(name)) or pages.get(page_id(path_of(name)))
@@ -37,6 +38,24 @@ class WikiService:
             behind = max(behind, len(await self.memory.tracked.unread(user.room.id, 100)))
         warning = user.t("wiki.behind", count=behind) if behind and self.models.can.learn else None
         return for_reading(page) if page and page.lines else None, warning
+
+    async def all_pages(self, user: UserContext) -> list[Page]:
+        pages = (*await self.memory.pages.list(user.scope), *(await self._view(user)).pages)
+        return [page for _, page in sorted({page_id(page.path): page for page in pages}.items()) if page.lines]
+
+    async def up_to_date(self, user: UserContext, path: str) -> Page | None:
+        """For editing, so it is first stored with the changes that wait for a dream."""
+        pages = [page for page in (await self._view(user)).pages if page_id(page.path) == page_id(path)]
+        await self.memory.pages.commit(user.scope, pages, "Publish changes before an edit", by_kith=True)
+        return await self.memory.pages.get(user.scope, path)
+
+    async def add_typed_note(self, turn: Turn, title: str, text: str) -> Markup:
+        """From the page, where no message holds the words. Erasure needs one for the lines to rest on."""
+        await turn.log_typed(f"/wiki note {title}: {text}")
+        return await self.add_to_note(turn, title, text)
+
+    async def _view(self, user: UserContext) -> WikiView:
+        return await self.memory.dreams.wiki.view(user.scope, user.zone, await wiki_wording(self.memory, user))
 
     async def add_to_note(self, turn: Turn, title: str, text: str) -> Markup:
         if not (title and text.strip()):

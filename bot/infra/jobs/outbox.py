@@ -2,6 +2,7 @@
 
 import asyncio
 from datetime import timedelta
+from typing import Protocol, runtime_checkable
 
 from pydantic import BaseModel
 
@@ -52,6 +53,14 @@ class _Unsend(BaseModel):
     if_refused: OutboxMessage | None
 
 
+@runtime_checkable
+class KeepsMessages(Protocol):
+    """A channel that keeps messages in Kith's own database, and so needs their sources for erasure to find them."""
+
+    async def keep(self, outgoing: OutboxMessage) -> None:
+        """It runs in a transaction."""
+
+
 class Channels(dict[str, Channel]):
     """The channels that this process has open, by platform."""
 
@@ -90,6 +99,8 @@ class Outbox:
         outgoing = OutboxMessage.model_validate(attempt.job.payload)
         platform = outgoing.message.to.platform
         (await self._holds.current()).check(outgoing.person, outgoing.room, only_own=bool(outgoing.about))
+        if isinstance(channel := self._channels[platform], KeepsMessages):
+            return await attempt.commit(lambda: channel.keep(outgoing), finish=True)
         try:
             await attempt.finish(await self._send(attempt, outgoing))
         except TryLater as error:

@@ -240,6 +240,10 @@ class Queue:
         found = self._jobs.find({"state": "dead"} | ({"person": person} if person else {})).limit(limit)
         return [Job.load(document) async for document in found]
 
+    async def has_jobs(self, lanes: Sequence[str]) -> bool:
+        """Whether any is waiting or running there."""
+        return await self._jobs.find_one({"lane": {"$in": [opaque(lane) for lane in lanes]}} | _OPEN) is not None
+
     async def running_kinds(self) -> list[str]:
         return await distinct(self._jobs, "kind", {"state": "running", "due_at": {"$gt": self.clock.now()}})
 

@@ -23,7 +23,12 @@ from pydantic import (
     model_validator,
 )
 
-PLATFORMS = ("telegram", "discord", "slack")
+PLATFORMS = {  # each with the setting that turns it on
+    "telegram": "telegram_bot_token",
+    "discord": "discord_bot_token",
+    "slack": "slack_bot_token",
+    "matrix": "matrix_access_token",
+}
 # A provider's usual key, and the model that Kith takes when that key is all there is.
 PROVIDERS = {
     "anthropic": ("ANTHROPIC_API_KEY", "claude-sonnet-5-5"),
@@ -64,8 +69,10 @@ def _full_model(name: str) -> str:
 
 def _owner(entry: str) -> str:
     platform, _, account = (part.strip() for part in entry.partition(":"))
-    if platform.lower() not in (*PLATFORMS, "replay") or not re.fullmatch(r"\w+", account):
-        raise ValueError(f"{entry!r} must be a platform and a user id, such as telegram:111")
+    if platform.lower() not in (*PLATFORMS, "replay") or not re.fullmatch(
+        r"@\S+:\S+" if platform.lower() == "matrix" else r"\w+", account
+    ):
+        raise ValueError(f"{entry!r} must be a platform and a user id, such as telegram:111 or matrix:@ana:example.org")
     return f"{platform.lower()}:{account}"
 
 
@@ -112,6 +119,8 @@ class Settings(BaseModel):
     slack_bot_token: SecretStr | None = None
     slack_app_token: SecretStr | None = None
     slack_signing_secret: SecretStr | None = None
+    matrix_homeserver: Url | None = None
+    matrix_access_token: SecretStr | None = None
     telegram_webhook_url: Url | None = None
     discord_shards: PositiveInt = 1
     telegram_api_url: Url | None = None
@@ -168,9 +177,15 @@ class Settings(BaseModel):
             raise ValueError("Slack also needs SLACK_BOT_TOKEN (it starts with xoxb-)")
         return self
 
+    @model_validator(mode="after")
+    def _matrix_needs_its_homeserver(self) -> Self:
+        if self.matrix_access_token and not self.matrix_homeserver:
+            raise ValueError("MATRIX_ACCESS_TOKEN is set, but Matrix also needs MATRIX_HOMESERVER")
+        return self
+
     @property
     def platforms(self) -> list[str]:
-        return [platform for platform in PLATFORMS if getattr(self, f"{platform}_bot_token")]
+        return [platform for platform, setting in PLATFORMS.items() if getattr(self, setting)]
 
     def without_models(self) -> Self:
         return self.model_copy(update={"model": "none", "memory_model": None, "fallback_model": None})

@@ -13,9 +13,9 @@ from pydantic import ValidationError
 
 from bot.infra.decoding import decode
 from bot.infra.errors import SetupError
-from bot.infra.settings.fields import Settings
+from bot.infra.settings.fields import PLATFORMS, Settings
 
-_UNPREFIXED = ("telegram_bot_token", "discord_bot_token", "slack_bot_token", "slack_app_token", "slack_signing_secret")
+_UNPREFIXED = (*PLATFORMS.values(), "slack_app_token", "slack_signing_secret", "matrix_homeserver")
 
 
 def variable(field: str) -> str:

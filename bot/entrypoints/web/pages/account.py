@@ -1,6 +1,7 @@
 """Signing in and out, and taking one's data away."""
 
 import asyncio
+import secrets
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -19,6 +20,8 @@ from bot.features.web_access.service import WebAccessService
 from bot.infra.i18n import Language
 from bot.infra.models.usage import Meter
 
+_BROWSER = "kith_browser"  # a cookie that tells a second tap on Sign in from someone else with the same link
+
 router = APIRouter()
 
 
@@ -27,20 +30,21 @@ async def confirm_sign_in(token: str, request: Request) -> Response:
     """Platforms fetch a link to preview it, so this spends nothing and shows nothing of the person."""
     if await web_access(request).open(token, "link") is None:
         raise HTTPException(410)
-    return render("enter", browser_language(request))
+    response = render("enter", browser_language(request))
+    browser = request.cookies.get(_BROWSER) or secrets.token_hex(16)
+    response.set_cookie(_BROWSER, browser, max_age=900, httponly=True, path="/enter")
+    return response
 
 
 @router.post("/enter/{token}")
 async def enter(token: str, request: Request) -> Response:
-    access = web_access(request)
-    opened = await access.open(token, "link")
-    if opened is None or not await access.keys.spend(opened[0]):
+    access, response, lifetime = web_access(request), RedirectResponse("/", 303), KEY_LIFETIME["session"]
+    session = await access.sign_in(token, request.cookies.get(_BROWSER) or secrets.token_hex(16))
+    if session is None:
         raise HTTPException(410)
-    user, lifetime = opened[1], KEY_LIFETIME["session"]
-    response = RedirectResponse("/", 303)
     response.set_cookie(
         COOKIE,
-        await access.issue(user, "session"),
+        session,
         max_age=int(lifetime.total_seconds()) if lifetime else None,
         httponly=True,
         secure=request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:"),

@@ -4,10 +4,12 @@ import asyncio
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
+from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, Form, HTTPException, Request, Response
 
 from bot.core import AgendaEntry, DataChangeWaiter, MembershipService
+from bot.entrypoints.web.pages.facts import Text, set_reminder
 from bot.entrypoints.web.visit import Visit, Visitor, web_access
 from bot.features.agenda.service import AgendaService
 from bot.features.reminders.audience import ReminderAudience
@@ -15,8 +17,10 @@ from bot.features.reminders.models import Reminder
 from bot.features.reminders.transfer import as_calendar
 from bot.features.reminders.update import ReminderUpdateService
 from bot.features.web_access.repository import WebKeyRepository
-from bot.features.web_access.service import WebAccessService
-from bot.timeparse import Cancel, describe_repeat
+from bot.features.web_access.service import WebAccessService, derived_token
+from bot.infra.i18n import shortened
+from bot.infra.jobs.outbox import Outbox
+from bot.timeparse import Cancel, Move, ReminderChange, ReminderRequest, Schedule, describe_repeat, read_when
 
 _LISTED = 300
 _AHEAD = timedelta(days=3660)
@@ -38,20 +42,35 @@ async def agenda(visit: Visitor) -> Response:
     return await _show(visit)
 
 
+@router.post("/reminders")
+async def add(visit: Visitor, what: Text, when: Text) -> Response:
+    schedule = read_when(when, visit.user.now, region=visit.user.person.region)
+    if not isinstance(schedule, Schedule):
+        return await _show(visit, problem=visit.t("web.unclear_time", words=shortened(when, 60)), what=what, when=when)
+    return await set_reminder(visit, ReminderRequest(what=what.strip(), when=schedule))
+
+
+@router.post("/reminders/{id}/move")
+async def move(visit: Visitor, id: str, when: Text) -> Response:
+    return await _change(visit, id, Move(words=when))
+
+
 @router.post("/reminders/{id}/cancel")
 async def cancel(visit: Visitor, id: str) -> Response:
-    for reminder in await visit.get(ReminderAudience).concerning(visit.user):
-        if reminder.id == id:
-            call = partial(visit.get(ReminderUpdateService).change, maker=reminder.person, id=id, change=Cancel())
-            return await visit.act("/agenda", call, atomic=False)
-    raise HTTPException(404)
+    return await _change(visit, id, Cancel())
 
 
 @router.post("/agenda/feed")
-async def open_feed(visit: Visitor) -> Response:
-    """No redirect, since the address can be shown only now: it is not stored."""
-    token = await visit.get(WebAccessService).issue(visit.user, "feed")
-    return await _show(visit, f"{await visit.get(WebAccessService).base_url()}/feeds/{token}.ics")
+async def open_feed(visit: Visitor, request: Request, replaces: Annotated[str | None, Form()] = None) -> Response:
+    """The address is not stored, so there is no redirect. It comes from the form, so a reload shows the same one."""
+    access, token = visit.get(WebAccessService), derived_token(visit.secret, visit.form.id if visit.form else "")
+    current = next((key.id for key in await access.valid_keys(visit.user, "feed")), "none")
+    if not await access.open(token, "feed"):
+        if replaces not in (None, current):  # an old page was reloaded
+            return await visit.go("/agenda#feed")
+        await access.issue(visit.user, "feed", token)
+    root = await access.base_url() if visit.user.settings.web_url else str(request.base_url).rstrip("/")
+    return await _show(visit, f"{root}/feeds/{token}.ics")
 
 
 @router.post("/agenda/feed/revoke")
@@ -74,7 +93,15 @@ async def feed(token: str, request: Request) -> Response:
     return Response(calendar, media_type="text/calendar")
 
 
-async def _show(visit: Visit, new_feed: str = "") -> Response:
+async def _change(visit: Visit, id: str, change: ReminderChange) -> Response:
+    for reminder in await visit.get(ReminderAudience).concerning(visit.user):
+        if reminder.id == id:
+            call = partial(visit.get(ReminderUpdateService).change, maker=reminder.person, id=id, change=change)
+            return await visit.act("/agenda", call, atomic=False)
+    raise HTTPException(404)
+
+
+async def _show(visit: Visit, new_feed: str = "", *, problem: str = "", what: str = "", when: str = "") -> Response:
     user, zone = visit.user, visit.user.now.tzinfo
     slots = [
         Slot(at.astimezone(zone), reminder, describe_repeat(reminder.schedule, user.t.language))
@@ -93,5 +120,12 @@ async def _show(visit: Visit, new_feed: str = "") -> Response:
     for slot in sorted(slots, key=lambda slot: slot.at):
         days.setdefault(user.day(slot.at), []).append(slot)
     return await visit.page(
-        "agenda", days=days, new_feed=new_feed, feeds=await visit.get(WebAccessService).valid_keys(user, "feed")
+        "agenda",
+        days=days,
+        new_feed=new_feed,
+        feeds=await visit.get(WebAccessService).valid_keys(user, "feed"),
+        undelivered=[each.message.text for each in await visit.get(Outbox).undelivered(user.person.id) if each.about],
+        problem=problem,
+        what=what,
+        when=when,
     )

@@ -1,17 +1,22 @@
 """What Kith knows of a person, why, who else sees it, and changing any of that."""
 
+import asyncio
 from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Form, HTTPException, Query, Response
 
 from adapters.common.markdown import plain
-from bot.core import MembershipService, ResolveConflict, RoomRepository
+from bot.core import MembershipService, ReminderDraft, ResolveConflict, RoomRepository
 from bot.entrypoints.web.visit import Visit, Visitor
 from bot.features.memory.forgetting import ForgettingService, deletable_messages, other_records
 from bot.features.memory.models import Erase, ShareFact
 from bot.features.memory.service import MemoryService
+from bot.features.reminders.service import ReminderService
+from bot.infra.i18n import shortened
+from bot.timeparse import ReminderRequest, Schedule, read_request
 from memory import ConflictChoice, Fact
+from memory.text.terms import terms
 
 _A_PAGE = 50
 _FOUND = 30
@@ -42,11 +47,20 @@ async def search(visit: Visitor, q: Annotated[str, Query(max_length=1000)] = "")
     user = visit.user
     scope = await visit.get(MembershipService).search_scope(user)
     items = await visit.memory.recall(scope, q, "deep", _FOUND, zone=user.zone) if q.strip() else []
-    return await visit.page("search", query=q, items=[item for item in items if item.relevant])
+    wanted = set(terms(q))
+    pages = await visit.memory.pages.list(visit.scope) if wanted else []
+    found = await asyncio.to_thread(
+        lambda: [page for page in pages if wanted <= set(terms(f"{page.title} {page.text}"))]
+    )
+    return await visit.page("search", query=q, pages=found[:_FOUND], items=[item for item in items if item.relevant])
 
 
 @router.post("/facts")
 async def remember(visit: Visitor, text: Text) -> Response:
+    if request := read_request(text, visit.user.now, region=visit.user.person.region):
+        if isinstance(request.when, Schedule) and request.what and request.target == "me":
+            return await set_reminder(visit, request)
+        return await visit.go("/agenda", visit.t("web.is_a_reminder", words=shortened(text, 200)))
     return await visit.act("/", partial(visit.get(MemoryService).remember, text=text.strip()), atomic=False)
 
 
@@ -120,6 +134,11 @@ async def forget(visit: Visitor, id: str, delete_messages: Annotated[bool, Form(
     found = await visit.memory.eraser.preview(visit.scope, facts=[id])
     chosen = Erase(**found.erasure.model_dump(), delete_messages=delete_messages)
     return await visit.act("/", partial(visit.get(ForgettingService).erase, chosen=chosen))
+
+
+async def set_reminder(visit: Visit, request: ReminderRequest) -> Response:
+    draft = ReminderDraft(request=request, said_at=visit.user.now)
+    return await visit.act("/agenda", partial(visit.get(ReminderService).create, draft=draft))
 
 
 async def _own(visit: Visit, id: str) -> Fact:

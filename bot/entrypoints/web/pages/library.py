@@ -1,24 +1,27 @@
 """Saved documents, and the pages that Kith keeps: the wiki, notes and skills."""
 
 import asyncio
-import re
 from itertools import zip_longest
 from typing import Annotated
 from urllib.parse import quote
 
-from fastapi import APIRouter, HTTPException, Query, Response
-from markdown_it import MarkdownIt
-from markupsafe import Markup
+from fastapi import APIRouter, Form, HTTPException, Query, Response
+from fastapi.responses import RedirectResponse
 
-from bot.entrypoints.web.visit import Visitor
+from bot.core import MembershipService, Turn
+from bot.entrypoints.web.pages.facts import Text
+from bot.entrypoints.web.rendering import as_html
+from bot.entrypoints.web.visit import Visit, Visitor
+from bot.features.documents.comparison import DocumentComparer
+from bot.features.wiki.folders import FolderService
 from bot.features.wiki.service import WikiService
-from memory.pages import difference
-from memory.pages.types import file_name, page_id
+from memory.pages import Page, difference, lines_of
+from memory.pages.types import is_safe, page_id
 
 _REVISIONS = 30
 _CHARACTERS_A_PAGE = 30_000
-_WIKI_LINK = re.compile(r"\[\[([^\[\]|\n]+)(?:\|([^\[\]\n]+))?\]\]")
-_MARKDOWN = MarkdownIt("js-default").disable("image")  # this preset escapes HTML, and refuses links that run code
+_COMPARED = 500
+_EDITABLE = ("wiki", "note", "memory")
 
 router = APIRouter()
 
@@ -26,7 +29,8 @@ router = APIRouter()
 @router.get("/library")
 async def overview(visit: Visitor) -> Response:
     memory = visit.memory
-    documents, pages = await memory.documents.list(visit.scope), await memory.pages.list(visit.scope)
+    documents = await memory.documents.list(await visit.get(MembershipService).search_scope(visit.user))
+    pages = await visit.get(WikiService).all_pages(visit.user)
     return await visit.page(
         "library",
         documents=documents[::-1],
@@ -38,11 +42,67 @@ async def overview(visit: Visitor) -> Response:
 
 @router.get("/documents/{id}")
 async def document(visit: Visitor, id: str, page: Annotated[int, Query(ge=0)] = 0) -> Response:
-    documents = visit.memory.documents
-    saved, parts = await documents.get(visit.scope, id), await documents.parts(visit.scope, id)
+    documents, scope = visit.memory.documents, await visit.get(MembershipService).search_scope(visit.user)
+    saved, parts = await documents.get(scope, id), await documents.parts(scope, id)
     text = "\n\n".join(f"[{part.place}]\n{part.text}" if part.place else part.text for part in parts)
     start, end = page * _CHARACTERS_A_PAGE, (page + 1) * _CHARACTERS_A_PAGE
-    return await visit.page("document", saved=saved, text=text[start:end], page=page, more=end < len(text))
+    versions = await documents.versions(scope, id)
+    return await visit.page(
+        "document", saved=saved, versions=versions, text=text[start:end], page=page, more=end < len(text)
+    )
+
+
+@router.get("/passages/{id}")
+async def passage(visit: Visitor, id: str) -> Response:
+    saved = await visit.memory.documents.of_passage(await visit.get(MembershipService).search_scope(visit.user), id)
+    return RedirectResponse(f"/documents/{quote(saved.id)}", 303)
+
+
+@router.get("/documents/{id}/since/{earlier}")
+async def comparison(visit: Visitor, id: str, earlier: str) -> Response:
+    documents, scope = visit.memory.documents, await visit.get(MembershipService).search_scope(visit.user)
+    old, new = await documents.get(scope, earlier), await documents.get(scope, id)
+    changes = await visit.get(DocumentComparer).differences(scope, old, new)
+    return await visit.page("comparison", old=old, new=new, changes=changes[:_COMPARED], count=len(changes))
+
+
+@router.post("/notes")
+async def add_note(visit: Visitor, title: Text, text: Text) -> Response:
+    async def add(turn: Turn) -> None:
+        turn.say(await visit.get(WikiService).add_typed_note(turn, title.strip(), text.replace("\r\n", "\n")))
+
+    return await visit.act("/library", add)
+
+
+@router.get("/edit/{path:path}")
+async def editor(visit: Visitor, path: str) -> Response:
+    page = await _editable(visit, path)
+    return await visit.page("editor", page=page, text=page.text, clash=[])
+
+
+@router.post("/edit/{path:path}")
+async def save_edit(
+    visit: Visitor, path: str, base: Annotated[str, Form()] = "", text: Annotated[str, Form()] = ""
+) -> Response:
+    """If the page has changed since the editor was opened, nothing is saved, and both texts are shown."""
+    base, text = base.replace("\r\n", "\n"), text.replace("\r\n", "\n")
+    page = await visit.get(WikiService).up_to_date(visit.user, path) or Page(path=path)
+    if page.kind not in _EDITABLE or not is_safe(path):
+        raise HTTPException(404)
+    if await visit.get(FolderService).save_if_unchanged(visit.user, path, base, text):
+        return await visit.go(f"/pages/{quote(path)}" if text.strip() else "/library", visit.t("web.saved"))
+    page = await visit.memory.pages.get(visit.scope, path) or Page(path=path)
+    clash = difference(page.holding(lines_of(base)), page)
+    response = await visit.page("editor", page=page, text=text, clash=clash or [""])
+    response.status_code = 409
+    return response
+
+
+async def _editable(visit: Visit, path: str) -> Page:
+    page = await visit.get(WikiService).up_to_date(visit.user, path)
+    if page is None or page.kind not in _EDITABLE:
+        raise HTTPException(404)
+    return page
 
 
 @router.get("/pages/{path:path}")
@@ -55,11 +115,4 @@ async def written_page(visit: Visitor, path: str) -> Response:
     pairs = list(zip_longest(history, history[1:]))[:_REVISIONS]
     changes = await asyncio.to_thread(lambda: [(new, difference(old, new)) for new, old in pairs])
     html = await asyncio.to_thread(as_html, f"{page.text}\n{warning or ''}")
-    return await visit.page("written", page=page, html=html, changes=changes)
-
-
-def as_html(markdown: str) -> Markup:
-    def link(found: re.Match[str]) -> str:
-        return f"[{found[2] or found[1]}](/pages/wiki/{quote(file_name(found[1]))}.md)"
-
-    return Markup(_MARKDOWN.render(_WIKI_LINK.sub(link, markdown)))
+    return await visit.page("written", page=page, html=html, changes=changes, editable=page.kind in _EDITABLE)

@@ -6,6 +6,7 @@ import httpx
 import pytest
 
 from bot.entrypoints.web.serving import serving
+from bot.features.web_chat.channel import WebChannel
 from tests.talking import judges, learns
 
 
@@ -17,9 +18,11 @@ class Browser(httpx.AsyncClient):
         assert response.status_code == 200, path
         return response.text
 
+    async def form(self, **fields):
+        return {"form_token": re.search(r'name="form_token" value="(\w+)"', await self.text("/account"))[1], **fields}
+
     async def submit(self, path, **fields):
-        token = re.search(r'name="form_token" value="(\w+)"', await self.text("/account"))[1]
-        return await self.post(path, data={"form_token": token, **fields})
+        return await self.post(path, data=await self.form(**fields))
 
 
 class Web:
@@ -45,6 +48,7 @@ class Web:
 @pytest.fixture
 async def web(start):
     talk = await start(owners=("replay:ana",))
+    talk.kith.attach(talk.kith.get(WebChannel))
     async with AsyncExitStack() as stack:
         yield Web(talk, await stack.enter_async_context(serving(talk.kith.container, "127.0.0.1", 0)), stack)
 

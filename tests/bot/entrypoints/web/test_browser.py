@@ -60,10 +60,40 @@ async def test_a_fact_is_added_corrected_and_forgotten_by_keyboard_and_stays_tex
     assert (await web.talk.wait(seconds=1)).facts == {}
 
 
+async def test_the_chat_is_the_private_conversation_with_files_and_buttons(web, browser):
+    await web.talk("/remember my locker is number 12")
+    page = await signed_in(browser, web, viewport={"width": 360, "height": 820})
+    await page.goto(f"{web.url}/chat")
+    chat, box = page.get_by_role("log"), page.get_by_label("Message Kith")
+
+    async def sent(action):
+        async with page.expect_response(lambda response: response.request.method == "POST"):
+            await action
+        await expect(box).to_be_empty()
+        await web.talk.wait(seconds=5)
+
+    await box.fill(MARKUP)
+    await sent(box.press("Enter"))
+    await expect(chat).to_contain_text(MARKUP)
+    assert await chat.locator("img, b").count() == 0
+
+    file = {"name": "lease.txt", "mimeType": "text/plain", "buffer": b"The lease ends in June."}
+    await page.get_by_label("Files to send").set_input_files(file)
+    await sent(page.get_by_role("button", name="Send", exact=True).click())
+    assert "lease" in (await web.talk("/documents")).text
+
+    await box.fill("/forget locker")
+    await sent(box.press("Enter"))
+    await sent(chat.get_by_role("button", name="Forget").first.click())
+    assert await web.talk.kith.memory.facts.list(await web.talk.scope()) == []
+
+
 async def test_every_page_fits_a_phone_and_a_desk_and_loads_nothing_from_elsewhere(lived_in, browser):
     web, grounds, requests, complaints = lived_in, set(), [], []
     pages = {"memory": "/", "fact": f"/facts/{(await web.fact('Porto')).id}"}
-    pages |= {name: f"/{name}" for name in ("graph", "agenda", "tasks", "library", "account", "owner")}
+    pages |= {name: f"/{name}" for name in ("chat", "rooms", "graph", "agenda", "tasks", "library", "account", "owner")}
+    for said in ("/list shopping: add saffron", "/todo add book the ferry by Friday", "/decisions add holiday: Skye"):
+        await web.talk(said, room="Family")
     for width, scheme, language in ((1180, "light", "en"), (360, "dark", "zh")):
         await web.talk(f"/language {language}")
         page = await signed_in(browser, web, viewport={"width": width, "height": 820}, color_scheme=scheme)

@@ -108,7 +108,7 @@ async def test_the_terminal_chat_serves_the_page_itself_once_asked(offline, clie
     where = {"place": PLACE, "sender": local_account(Settings()), "at": offline.clock.now()}
     await offline.kith.inbox.store(as_typed(Message(id="1", message_id="1", text="/web", **where)))
     async with AsyncExitStack() as stack:
-        offline.kith.get(WebAccessService).serve_locally = LocalServer(offline.kith.container, stack).url
+        offline.kith.get(WebAccessService).serve_locally = LocalServer(offline.kith, stack).url
         await offline.kith.worker.drain()
         link = re.search(r"<(http.*)>", terminal.sent[0].message.text)[1]
         assert "What Kith knows about you" in (await client.post(link)).text

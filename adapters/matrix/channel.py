@@ -1,0 +1,157 @@
+"""Only the process that listens holds the keys of Kith's device, so only it can write in an encrypted room."""
+
+import asyncio
+import hashlib
+import io
+import json
+import mimetypes
+import re
+from collections.abc import Sequence
+from datetime import timedelta
+from pathlib import Path
+from urllib.parse import quote
+
+import nio
+from nio.crypto.attachments import decrypt_attachment, encrypt_attachment
+
+from adapters.channel import Inbox, Membership, MenuEntry, Misconfigured
+from adapters.common.http import check_size, fetch, optional, signing_in
+from adapters.common.outbound import parts_of
+from adapters.common.recent import Recent
+from adapters.events import Account, Attachment, Outgoing, Place, Refused, TryLater, Upload
+from adapters.matrix.api import PLATFORM, MatrixPayload, call, new_client
+from adapters.matrix.listener import MatrixListener
+from adapters.matrix.rendering import TEXT_LIMIT, in_thread, measure, message_content, upload_content
+from adapters.matrix.rooms import MatrixRooms, RoomState
+
+_TYPING_MILLISECONDS = 6000
+
+
+class MatrixChannel:
+    platform = PLATFORM
+    deletable_for: timedelta | None = None
+
+    def __init__(self, homeserver: str, token: str, keys: Path) -> None:
+        """`keys` is a folder that must outlive a restart, and that one process uses at a time."""
+        self._homeserver, self._token, self._keys = homeserver.rstrip("/"), token.strip(), keys
+        self._listener: MatrixListener | None = None
+        self._typing = Recent[bool](seconds=_TYPING_MILLISECONDS / 1000)
+
+    async def open(self) -> str:
+        self._client = new_client(self._homeserver, self._token)
+        try:
+            with signing_in():
+                me = await call(self._client.whoami(), checking_token=True)
+            if not me.device_id:
+                raise Misconfigured("MATRIX_ACCESS_TOKEN has no device. Get one by signing in; see docs/matrix.md.")
+        except BaseException:
+            await self.close()
+            raise
+        self._client.user_id, self._client.device_id = me.user_id, me.device_id
+        self._rooms = MatrixRooms(self._client)
+        return str(me.user_id)
+
+    async def close(self) -> None:
+        if hasattr(self, "_client"):
+            await self._client.close()
+
+    async def listen(self, inbox: Inbox, menu: Sequence[MenuEntry]) -> None:
+        """Matrix has no menu of commands."""
+        await asyncio.to_thread(self._keys.mkdir, mode=0o700, parents=True, exist_ok=True)
+        client = new_client(self._homeserver, self._token, self._keys)
+        try:
+            client.restore_login(self._client.user_id, self._client.device_id, self._token)
+            self._listener = MatrixListener(client, self._rooms, inbox)
+            await self._listener.run()
+        finally:
+            self._listener = None
+            await client.close()
+
+    def split(self, message: Outgoing) -> list[Outgoing]:
+        return parts_of(message, measure, TEXT_LIMIT)
+
+    async def send(self, part: Outgoing) -> str:
+        room = await self._destination(part)
+        client = await self._encrypting_client(room) if room.is_encrypted else self._client
+        content = await self._upload(part.upload, room) if part.upload else message_content(part)
+        if isinstance(part.to, Place) and part.to.thread:
+            content = in_thread(content, part.to.thread)
+        # The homeserver drops a repeat of the same transaction. People seldom verify a bot, so all devices get keys.
+        transaction = hashlib.sha256(f"{part.key}{part.replaces}{part.text}".encode(errors="replace")).hexdigest()
+        sent = await call(
+            client.room_send(room.id, "m.room.message", content, transaction, ignore_unverified_devices=True)
+        )
+        if self._typing.pop(room.id):
+            async with optional("stop typing on Matrix", 2):
+                await self._client.room_typing(room.id, False)
+        return part.replaces or str(sent.event_id)
+
+    async def delete(self, to: Place | Account, message_id: str) -> None:
+        room = to.chat if isinstance(to, Place) else (await self._rooms.private_chat(to.id)).id
+        await call(self._client.room_redact(room, message_id))
+
+    async def show_typing(self, place: Place, message_id: str) -> None:
+        async with optional("show typing on Matrix"):
+            self._typing.put(place.chat, True)
+            await self._client.room_typing(place.chat, True, _TYPING_MILLISECONDS)
+
+    async def standing(self, room: Place, account: Account) -> Membership:
+        state = await self._rooms.state(room.chat)
+        # Once Kith is out, the homeserver gives the state as it was then.
+        if any(state.membership_of(user) != "join" for user in (account.id, self._client.user_id)):
+            return Membership.ABSENT
+        return Membership.ADMIN if account.id in state.admins else Membership.MEMBER
+
+    async def download(self, attachment: Attachment, limit: int) -> bytes:
+        check_size(attachment.size, limit)
+        file = json.loads(attachment.reference)
+        if not (address := re.fullmatch(r"mxc://(\w[\w.:\[\]-]*)/([\w-]+)", str(file.get("url")))):
+            raise Refused("the file is kept outside Matrix")
+        url = f"{self._homeserver}/_matrix/client/v1/media/download/{quote(address[1])}/{address[2]}"
+        content = await fetch("Matrix", url, limit, {"Authorization": f"Bearer {self._token}"})
+        if "key" not in file:
+            return content
+        try:
+            return await asyncio.to_thread(
+                decrypt_attachment, content, file["key"]["k"], file["hashes"]["sha256"], file["iv"]
+            )
+        except (nio.EncryptionError, KeyError, TypeError):
+            raise Refused("the file cannot be decrypted") from None
+
+    async def _destination(self, part: Outgoing) -> RoomState:
+        """Someone may have been invited into what was a private chat. Private words then go to a new one."""
+        if isinstance(part.to, Account):
+            return await self._rooms.private_chat(part.to.id)
+        room = await self._rooms.state(part.to.chat)
+        is_still_private = room.private_with and room.membership_of(room.private_with) in ("join", "invite")
+        if not part.to.private or is_still_private:
+            return room
+        if part.addressee is None or part.replaces:
+            raise Refused("that chat is no longer private")
+        return await self._rooms.private_chat(part.addressee.id)
+
+    async def _encrypting_client(self, room: RoomState) -> nio.AsyncClient:
+        listener = self._listener
+        known = listener.client.rooms.get(room.id) if listener and listener.is_current.is_set() else None
+        present = {user for user in room.members if room.membership_of(user) in ("join", "invite")}
+        # Otherwise someone who has just been removed could get the key, or someone who has just joined could lack it.
+        if not (listener and known and known.encrypted and set(known.users) == present):
+            raise TryLater("only the process that listens to Matrix can encrypt, once it has caught up", 0.5)
+        await listener.exchange_keys()
+        return listener.client
+
+    async def _upload(self, upload: Upload, room: RoomState) -> MatrixPayload:
+        media_type = (
+            "audio/ogg"
+            if upload.kind == "voice"
+            else mimetypes.guess_type(upload.name)[0] or "application/octet-stream"
+        )
+        content, keys = (
+            await asyncio.to_thread(encrypt_attachment, upload.content) if room.is_encrypted else (upload.content, None)
+        )
+
+        async def send() -> nio.Response:
+            kind = "application/octet-stream" if keys else media_type
+            return (await self._client.upload(io.BytesIO(content), kind, filesize=len(content)))[0]
+
+        return upload_content(upload, media_type, (await call(send())).content_uri, keys)

@@ -1,0 +1,119 @@
+"""Who is in a room, and which rooms are private chats. Matrix has only rooms, so that is read from their state."""
+
+import asyncio
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Self
+from urllib.parse import quote
+
+import nio
+
+from adapters.common.http import connection_errors
+from adapters.events import Account, Place, Refused, TryLater
+from adapters.matrix.api import PLATFORM, MatrixPayload, call
+
+_MODERATOR = 50  # the usual power level
+
+
+@dataclass(frozen=True)
+class RoomState:
+    id: str
+    name: str
+    members: dict[str, MatrixPayload]  # the latest membership event of everyone who was ever invited
+    admins: frozenset[str]
+    is_encrypted: bool
+    private_with: str | None  # the one person that it has ever had beside Kith, if it is a direct chat
+
+    @classmethod
+    def read(cls, id: str, events: list[MatrixPayload], me: str) -> Self:
+        members = {event["state_key"]: event for event in events if event["type"] == "m.room.member"}
+        single = {event["type"]: event for event in events if event["state_key"] == ""}
+        name = str(single.get("m.room.name", {}).get("content", {}).get("name") or "")
+        levels = single.get("m.room.power_levels", {}).get("content", {}).get("users", {})
+        creator = single["m.room.create"]["sender"]  # from room version 12 on, a creator has no level
+        admins = {user for user, level in ({creator: _MODERATOR} | levels).items() if int(level) >= _MODERATOR}
+        invitations = (event.get("unsigned", {}).get("prev_content", event["content"]) for event in members.values())
+        # A group that so far has only its founder is no private chat, since those who join may read its past.
+        is_direct = any(each.get("is_direct") for each in invitations) or not (
+            name or "m.room.canonical_alias" in single
+        )
+        others = [user for user in members if user != me]
+        private_with = others[0] if len(others) == 1 and is_direct else None
+        return cls(id, name, members, frozenset(admins), "m.room.encryption" in single, private_with)
+
+    def membership_of(self, user: str) -> str:
+        return str(self.members.get(user, {}).get("content", {}).get("membership", "leave"))
+
+    def account(self, user: str) -> Account:
+        handle = user[1:].partition(":")[0]
+        name = self.members.get(user, {}).get("content", {}).get("displayname")
+        return Account(platform=PLATFORM, id=user, name=name or handle, handle=handle)
+
+    def place(self, thread: str | None = None) -> Place:
+        """Threads of a private chat are one conversation."""
+        private = self.private_with is not None
+        return Place(
+            platform=PLATFORM, chat=self.id, private=private, thread=None if private else thread, title=self.name
+        )
+
+
+class MatrixRooms:
+    def __init__(self, client: nio.AsyncClient) -> None:
+        self._client = client
+        self._changing_directs = asyncio.Lock()
+
+    async def state(self, room: str) -> RoomState:
+        """As the homeserver has it now."""
+        return RoomState.read(room, (await call(self._client.room_get_state(room))).events, self._client.user_id)
+
+    async def private_chat(self, user: str) -> RoomState:
+        """Opens one if there has never been any. Raises `Refused` if the person has left theirs."""
+        async with self._changing_directs:
+            directs, has_left = await self._directs(), False
+            for room in reversed(directs.get(user, [])):
+                with suppress(Refused):
+                    state = await self.state(room)
+                    is_there = state.membership_of(user) in ("join", "invite")
+                    if state.private_with == user and is_there and state.membership_of(self._client.user_id) == "join":
+                        return state
+                    has_left |= state.private_with == user
+            if has_left:
+                raise Refused("they have left their private chat with Kith")
+            encryption = [nio.EnableEncryptionBuilder().as_dict()] if await self._can_decrypt(user) else []
+            made = await call(self._client.room_create(is_direct=True, invite=[user], initial_state=encryption))
+            await self._save_directs(directs | {user: [*directs.get(user, []), made.room_id]})
+        return await self.state(made.room_id)
+
+    async def note_private(self, state: RoomState) -> None:
+        """So that any process can find it. The chat that a person last wrote in comes last."""
+        async with self._changing_directs:
+            directs = await self._directs()
+            known = directs.get(state.private_with or "", [])
+            if state.private_with and known[-1:] != [state.id]:
+                await self._save_directs(
+                    directs | {state.private_with: [*(one for one in known if one != state.id), state.id]}
+                )
+
+    async def _directs(self) -> dict[str, list[str]]:
+        return await self._request("GET", self._directs_path)
+
+    async def _save_directs(self, directs: dict[str, list[str]]) -> None:
+        await self._request("PUT", self._directs_path, directs)
+
+    async def _can_decrypt(self, user: str) -> bool:
+        return bool((await self._request("POST", "keys/query", {"device_keys": {user: []}}))["device_keys"].get(user))
+
+    @property
+    def _directs_path(self) -> str:
+        return f"user/{quote(self._client.user_id)}/account_data/m.direct"
+
+    async def _request(self, method: str, path: str, body: object = None) -> MatrixPayload:
+        """For what the SDK has no call for. What is not found is empty."""
+        headers = {"Authorization": f"Bearer {self._client.access_token}"}
+        data = None if body is None else json.dumps(body)
+        with connection_errors("Matrix"):
+            async with await self._client.send(method, f"/_matrix/client/v3/{path}", data, headers) as response:
+                if response.status not in (200, 404):
+                    raise TryLater(f"the homeserver did not answer (HTTP {response.status})")
+                return dict(await response.json()) if response.ok else {}

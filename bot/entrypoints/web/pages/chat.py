@@ -1,0 +1,56 @@
+"""The person's private conversation. It works by plain forms, and a small script keeps it up to date."""
+
+from urllib.parse import quote
+
+from fastapi import APIRouter, HTTPException, Request
+from fastapi.responses import Response
+from starlette.datastructures import UploadFile
+
+from bot.entrypoints.web.rendering import render
+from bot.entrypoints.web.visit import Visit, Visitor
+from bot.features.web_chat.repository import WebMessageRepository
+from bot.features.web_chat.service import WebChatService
+
+_MOST_FILES = 10
+
+router = APIRouter(prefix="/chat")
+
+
+@router.get("")
+async def conversation(visit: Visitor) -> Response:
+    return await visit.page("chat", **await _state(visit))
+
+
+@router.get("/lines")
+async def lines(visit: Visitor) -> Response:
+    return render("chat_lines", visit.user.person.language, visit=visit, user=visit.user, **await _state(visit))
+
+
+@router.post("")
+async def send(visit: Visitor, request: Request) -> Response:
+    """The form is read here, so that nobody who is not signed in gets a file as far as the disk."""
+    form, chat = await request.form(), visit.get(WebChatService)
+    uploads = [each for each in form.getlist("file") if isinstance(each, UploadFile) and each.filename]
+    text = str(form.get("text", "")).replace("\r\n", "\n").strip()
+    if len(uploads) > _MOST_FILES:
+        raise HTTPException(400)
+    if data := str(form.get("button", ""))[:64]:
+        await chat.press(visit.user, data)
+    elif text or uploads:
+        await chat.say(visit.user, text, [(each.filename or "", await each.read()) for each in uploads])
+    return await visit.go("/chat")
+
+
+@router.get("/files/{id}")
+async def download(visit: Visitor, id: str) -> Response:
+    message = await visit.get(WebMessageRepository).get(visit.scope.person, id)
+    if message is None or message.upload is None:
+        raise HTTPException(404)
+    disposition = {"Content-Disposition": f"attachment; filename*=utf-8''{quote(message.upload.name)}"}
+    return Response(message.upload.content, media_type="application/octet-stream", headers=disposition)
+
+
+async def _state(visit: Visit) -> dict[str, object]:
+    chat = visit.get(WebChatService)
+    is_answering = await chat.is_answering(visit.user)  # first, so that an answer between the two is not missed
+    return {"lines": await chat.lines(visit.user), "is_answering": is_answering}

@@ -1,0 +1,54 @@
+"""Lists, commitments and decisions: the person's own, and those of the rooms that they are still in."""
+
+from functools import partial
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Form
+from fastapi.responses import Response
+
+from bot.core import MembershipService
+from bot.entrypoints.web.pages.facts import Text
+from bot.entrypoints.web.visit import Visitor
+from bot.features.lists.models import ChangeOneList
+from bot.features.lists.service import ListService
+from bot.features.team.lines import commitment_line, decision_line
+from bot.features.team.models import CommitmentAction, CommitmentButton
+from bot.features.team.service import TeamService
+from bot.features.team.todo import TodoHandlers
+
+_LISTED = 100
+
+router = APIRouter()
+
+
+@router.get("/rooms")
+async def overview(visit: Visitor) -> Response:
+    user, team = visit.user, visit.get(TeamService)
+    rooms = await visit.get(MembershipService).rooms_here(user)
+    commitments = [item for item in await team.commitments(user, rooms) if item.it.is_pending][:_LISTED]
+    return await visit.page(
+        "rooms",
+        rooms=rooms,
+        lists=await visit.get(ListService).visible_to(user),
+        commitments=[(item, commitment_line(user, item)) for item in commitments],
+        own={item.fact.id for item in await team.own_commitments(user, rooms)},
+        decisions=[decision_line(user, item) for item in reversed((await team.decisions(user, rooms))[-_LISTED:])],
+    )
+
+
+@router.post("/lists")
+async def change_list(
+    visit: Visitor,
+    name: Text,
+    text: Text,
+    action: Annotated[Literal["add", "remove"], Form()],
+    room: Annotated[str, Form()] = "",
+) -> Response:
+    chosen = ChangeOneList(room=room or None, name=name.strip(), action=action, texts=[text.strip()])
+    return await visit.act("/rooms", partial(visit.get(ListService).press, chosen=chosen), atomic=False)
+
+
+@router.post("/commitments/{id}")
+async def change_commitment(visit: Visitor, id: str, action: Annotated[CommitmentAction, Form()]) -> Response:
+    button = CommitmentButton(fact=id, action=action)
+    return await visit.act("/rooms", partial(visit.get(TodoHandlers).press, button=button), atomic=False)

@@ -1,0 +1,35 @@
+"""The messages and files of the page's chat. None is kept for long."""
+
+from pymongo import IndexModel
+
+from bot.features.web_chat.models import WebFilePart, WebMessage
+from bot.infra.owned import DERIVED_FROM
+from bot.infra.repository import PURGE, OwnedRepository, owned_collection
+
+WEB_MESSAGES = owned_collection("web_messages", PURGE)
+WEB_FILES = owned_collection("web_files", IndexModel("file"), PURGE)
+
+
+class WebMessageRepository(OwnedRepository[WebMessage]):
+    collection = WEB_MESSAGES
+    model = WebMessage
+
+    async def latest(self, person: str, limit: int) -> list[WebMessage]:
+        """Oldest first, and without the content of files."""
+        rows = self._documents.find({"person": person}, {"upload.content": 0}, sort=[("_id", -1)], limit=limit)
+        emptied = [row | {"upload": row["upload"] and row["upload"] | {"content": b""}} async for row in rows]
+        return [WebMessage.model_validate(row) for row in reversed(emptied)]
+
+    async def delete_without_sources(self) -> None:
+        await self._documents.delete_many({DERIVED_FROM: []})
+
+
+class WebFileRepository(OwnedRepository[WebFilePart]):
+    collection = WEB_FILES
+    model = WebFilePart
+
+    async def parts_of(self, file: str) -> list[WebFilePart]:
+        return await self._find({"file": file})
+
+    async def delete_all(self) -> None:
+        await self._documents.delete_many({})

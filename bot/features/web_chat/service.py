@@ -1,0 +1,111 @@
+"""Takes what a person sends from the page, and gives the page their private conversation."""
+
+import mimetypes
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from adapters.common.inbound import as_typed, kind_of
+from adapters.common.markdown import literal
+from adapters.events import Account, Attachment, Message, Place, Press
+from bot.core import WEB, DataRemoved, UserContext
+from bot.core.questions.models import question_id
+from bot.core.questions.repository import QuestionRepository
+from bot.features.web_chat.models import ChatLine, WebFilePart
+from bot.features.web_chat.repository import WebFileRepository, WebMessageRepository
+from bot.infra.jobs import Queue
+from bot.infra.jobs.inbox import JobInbox, turn_lane
+from bot.infra.owned import new_id
+from memory.memory import Memory
+
+_SHOWN = 60
+_PART_BYTES = 8 * 2**20  # half of what MongoDB allows a document
+_FILES_KEPT = timedelta(minutes=15)
+
+
+@dataclass
+class WebChatService:
+    messages: WebMessageRepository
+    files: WebFileRepository
+    questions: QuestionRepository
+    inbox: JobInbox
+    queue: Queue
+    memory: Memory
+
+    async def say(self, user: UserContext, text: str, files: Sequence[tuple[str, bytes]] = ()) -> None:
+        attachments = tuple([await self._keep(user, name, content) for name, content in files])
+        id = new_id()
+        message = Message(
+            id=id,
+            message_id=id,
+            place=_place(user),
+            at=user.now,
+            sender=_account(user),
+            text=text,
+            attachments=attachments,
+        )
+        await self.inbox.store(as_typed(message))
+
+    async def press(self, user: UserContext, data: str) -> None:
+        await self.inbox.store(
+            Press(id=new_id(), message_id="", place=_place(user), at=user.now, sender=_account(user), data=data)
+        )
+
+    async def lines(self, user: UserContext) -> list[ChatLine]:
+        """What was said there on any platform, and what was sent only to the page. Oldest first."""
+        window = await self.memory.log.window(user.scope, user.conversation, _SHOWN)
+        sent = await self.messages.latest(user.person.id, _SHOWN)
+        asked = [str(entry.details["question"]) for entry in window if "question" in entry.details]
+        asked += [question_id(message.buttons[0].data) for message in sent if message.buttons]
+        buttons = {question.id: question.buttons for question in await self.questions.some(user.person.id, asked)}
+        lines = [
+            ChatLine(entry.id, entry.at, literal(entry.text), True)
+            if entry.role in ("person", "command")
+            else ChatLine(entry.id, entry.at, entry.text, buttons=buttons.get(str(entry.details.get("question")), ()))
+            for entry in window
+            if entry.text
+        ]
+        logged = {text for entry in window if entry.role != "person" for text in (entry.text, literal(entry.text))}
+        lines += [
+            ChatLine(
+                message.id,
+                message.at,
+                message.text,
+                buttons=buttons.get(question_id(message.buttons[0].data), ()) if message.buttons else (),
+                file_name=message.upload.name if message.upload else "",
+                is_draft=message.is_draft,
+            )
+            for message in sent
+            if message.upload or message.is_draft or message.text not in logged
+        ]
+        return sorted(lines, key=lambda line: line.at)[-_SHOWN:]
+
+    async def is_answering(self, user: UserContext) -> bool:
+        return await self.queue.has_jobs([turn_lane(_place(user)), f"send:{_place(user).conversation}"])
+
+    async def clear_unsourced(self, _: DataRemoved) -> None:
+        """Nothing says what these quote, and they are short-lived, so any erasure takes them all."""
+        await self.messages.delete_without_sources()
+        await self.files.delete_all()
+
+    async def _keep(self, user: UserContext, name: str, content: bytes) -> Attachment:
+        reference, media_type = new_id(), mimetypes.guess_type(name)[0]
+        for start in range(0, len(content), _PART_BYTES):
+            part = WebFilePart(person=user.person.id, file=reference, content=content[start : start + _PART_BYTES])
+            await self.files.save(part, keep=_FILES_KEPT)
+        is_sound = (media_type or "").startswith("audio/")
+        return Attachment(
+            reference=reference,
+            name=name,
+            kind="voice" if is_sound else kind_of(media_type),
+            media_type=media_type,
+            size=len(content),
+        )
+
+
+def _account(user: UserContext) -> Account:
+    return user.to if isinstance(user.to, Account) else user.account
+
+
+def _place(user: UserContext) -> Place:
+    return Place(platform=WEB, chat=_account(user).key, private=True)

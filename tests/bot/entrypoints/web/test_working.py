@@ -1,0 +1,139 @@
+"""Changing things from the page: corrections, reminders, lists, notes, and forms that are sent twice."""
+
+import asyncio
+import html
+import re
+
+import pytest
+
+from tests.talking import learns
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Rent is $950", "Rent is £950"),
+        ("The freezer is at 18 degrees", "The freezer is at -18 degrees"),
+        ("My name is jo anne mcdonald", "My name is Joanne McDonald"),
+    ],
+)
+async def test_a_correction_is_applied_as_written(web, old, new):
+    browser = await web.signed_in()
+    await browser.submit("/facts", text=old)
+    await browser.submit(f"/facts/{(await web.fact(old)).id}/edit", text=new)
+    assert [fact.text for fact in await web.talk.kith.memory.facts.list(await web.talk.scope())] == [new]
+
+
+async def test_a_correction_is_in_the_wiki_at_once_and_is_credited_to_the_person(web, model):
+    learns(model, Mia={"entities": [{"name": "Mia", "kind": "person"}]})
+    await web.talk("My daughter Mia is seven")
+    await web.talk("/dream")
+    learns(model)
+    browser = await web.signed_in()
+    await browser.submit(f"/facts/{(await web.fact('Mia')).id}/edit", text="My daughter Mia is eight")
+    page = (await web.talk("/wiki Mia")).text
+    assert "eight" in page and "seven" not in page
+    assert re.search(r"ana, .*“My daughter Mia is eight”", (await web.talk("/history Mia")).text)
+
+
+async def test_a_reminder_in_the_remember_box_is_set_and_is_not_a_fact(web):
+    await web.talk("/timezone Lisbon")
+    browser = await web.signed_in()
+    response = await browser.submit("/facts", text="remind me tomorrow at 10 to buy milk")
+    assert response.url.path == "/agenda" and "10:00" in response.text
+    assert "buy milk" in (await web.talk("/reminders")).text
+    assert await web.talk.kith.memory.facts.list(await web.talk.scope()) == []
+
+
+async def test_a_reminder_is_added_moved_and_cancelled_and_each_form_may_be_sent_twice(web):
+    await web.talk("/timezone Lisbon")
+    browser = await web.signed_in()
+    unclear = await browser.submit("/reminders", what="call the vet", when="whenever")
+    assert 'role="alert"' in unclear.text and 'value="call the vet"' in unclear.text
+
+    form = await browser.form(what="call the vet", when="tomorrow at 9")
+    await asyncio.gather(*(browser.post("/reminders", data=form) for _ in range(2)))
+    [id] = re.findall(r'action="/reminders/([^/]+)/move"', await browser.text("/agenda"))
+    await browser.submit(f"/reminders/{id}/move", when="tomorrow at 16:30")
+    assert "16:30" in (await web.talk("/reminders")).text
+
+    form = await browser.form()
+    first, second = [await browser.post(f"/reminders/{id}/cancel", data=form) for _ in range(2)]
+    assert "Cancelled" in first.text and "already done" in second.text
+
+
+async def test_a_browser_that_signs_in_twice_is_signed_in_and_no_other_is(web):
+    link, browser = await web.link(), await web.stranger()
+    await browser.get(link)
+    before = dict(browser.cookies)
+    await browser.post(link)
+    browser.cookies = before  # the first answer never arrived
+    assert "What Kith knows about you" in (await browser.post(link)).text
+    other = await web.stranger()
+    await other.get(link)
+    await other.post(link)
+    assert (await other.get("/")).status_code == 401
+
+
+async def test_a_feed_address_names_the_real_port_and_survives_a_reload(web):
+    browser = await web.signed_in()
+    form = await browser.form(replaces="none")
+    first, again = [re.search(r"http\S+\.ics", (await browser.post("/agenda/feed", data=form)).text)[0] for _ in "12"]
+    assert first == again and first.startswith(web.url)
+    assert "BEGIN:VCALENDAR" in await browser.text(first)
+
+
+async def test_search_finds_a_note_and_links_to_it(web):
+    browser = await web.signed_in()
+    await browser.submit("/notes", title="Heating", text="The boiler is serviced in May")
+    link = re.search(r'href="(/pages/notes/[^"]+)"', await browser.text("/search?q=boiler"))[1]
+    assert "serviced in May" in await browser.text(link)
+
+
+async def test_a_clash_of_edits_shows_both_texts_and_loses_neither(web):
+    browser = await web.signed_in()
+    await browser.submit("/notes", title="Heating", text="The boiler is serviced in May")
+    path = re.search(r'href="/pages/(notes/[^"]+)"', await browser.text("/library"))[1]
+
+    def base_of(page):
+        return html.unescape(re.search(r'name="base" value="([^"]*)"', page)[1])
+
+    base = base_of(await browser.text(f"/edit/{path}"))
+    await web.talk("/wiki note Heating: The valve sticks")
+    clash = await browser.submit(f"/edit/{path}", base=base, text=f"{base}\nBleed the radiators")
+    assert clash.status_code == 409 and "Bleed the radiators" in clash.text
+    assert re.search("<ins>.*The valve sticks", clash.text)
+    assert "Bleed" not in await browser.text(f"/pages/{path}")
+
+    base = base_of(clash.text)
+    saved = await browser.submit(f"/edit/{path}", base=base, text=f"{base}\nBleed the radiators")
+    assert "The valve sticks" in saved.text and "Bleed the radiators" in saved.text
+
+
+async def test_a_rooms_list_commitments_and_decisions_are_shown_only_to_its_members(web):
+    for said in ("/list shopping: add saffron", "/todo add write the plan by Friday", "/decisions add store: SQLite"):
+        await web.talk(said, room="Team")
+    await web.talk("hello", "bo")
+    ana, bo = await web.signed_in(), await web.signed_in("bo")
+    page = await ana.text("/rooms")
+    assert all(words in page for words in ("saffron", "write the plan", "SQLite"))
+    assert not re.search("saffron|write the plan|SQLite", await bo.text("/rooms"))
+
+    tick = {"room": re.search(r'name="room" value="([^"]+)"', page)[1], "name": "shopping", "text": "saffron"}
+    await bo.submit("/lists", action="remove", **tick)
+    assert "saffron" in (await web.talk("/list shopping", room="Team")).text
+    await ana.submit("/lists", action="remove", **tick)
+    assert "saffron" not in (await web.talk("/list shopping", room="Team")).text
+    await ana.submit(re.search(r'action="(/commitments/[^"]+)"', page)[1], action="done")
+    assert "write the plan" not in (await web.talk("/todo", room="Team")).text
+
+
+async def test_an_upload_becomes_a_version_that_can_be_compared(web):
+    browser = await web.signed_in()
+    for days in (30, 14):
+        text = f"Refunds are given within {days} days. The shop opens at nine. Parking is free for customers."
+        await browser.post("/chat", data=await browser.form(), files={"file": ("terms.txt", text.encode())})
+        await web.talk.wait(seconds=5)
+    document = await browser.text(re.search(r'href="(/documents/[^"]+)"', await browser.text("/library"))[1])
+    changes = await browser.text(re.search(r'href="(/documents/[^"]+/since/[^"]+)"', document)[1])
+    assert "30" in changes and "14" in changes and "Parking" not in changes

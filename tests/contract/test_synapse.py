@@ -1,0 +1,66 @@
+"""A family of three uses a real `kith serve` through a real Synapse, in encrypted rooms."""
+
+import asyncio
+import re
+
+import pytest
+
+from tests.contract.serving import Serving, with_new_database
+from tests.stand_ins.model import ModelServer
+from tests.synapse import Homeserver
+from tests.talking import judges, learns
+
+
+@pytest.mark.timeout(300)
+async def test_a_family_of_three(synapse_url, mongodb_url, tmp_path):
+    async with Homeserver(synapse_url, tmp_path) as matrix, ModelServer() as model:
+        learns(model)
+        judges(model, "replaces", "two kids")
+        ana, bo, cy = (matrix.person(name) for name in ("Ana", "Bo", "Cy"))
+        room = matrix.room(ana, bo, cy)
+        settings = {
+            "KITH_MONGODB_URL": with_new_database(mongodb_url),
+            "KITH_TIMEZONE": "UTC",
+            "KITH_LEARN_AFTER_SECONDS": "0",
+        }
+        settings |= {"KITH_MODEL": "openai:scripted", "KITH_MODEL_URL": model.url} | matrix.environment
+
+        async def ask(person, text, answer, chat=None):
+            await matrix.say(person, text, chat)
+            return await matrix.wait_for(answer, chat or person.chat, seconds=30)
+
+        async with Serving(tmp_path, [], settings) as kith:
+            await matrix.until_kith_is_in_every_room()
+            await ask(ana, re.search(r"private chat: (\S+)", kith.log)[1], "owner")
+            await ask(bo, "hello", "invit")
+            await ask(bo, re.search(r"\w{5}-\w{5}", (await ask(ana, "!invite", "-")).text)[0], "Hello, Bo")
+
+            await ask(ana, "!remember I have two kids", "two kids")
+            await ask(ana, "I have three kids now.", "Updated")
+
+            await ask(ana, "!list shopping: add saffron", "saffron", room)
+            await ask(bo, "!remember the ladder is in the shed", "shed", room)
+            await ask(cy, "hello", "Noted", room)
+            await matrix.press(bo, await ask(bo, "!list shopping", "saffron"), "✓ saffron")
+            await matrix.wait_for("Ticked off", bo.chat)
+
+            await ask(ana, "!tell Bo I am late", "Sent to Bo")
+            await matrix.wait_for("From Ana: “I am late”", bo.chat)
+
+            await ask(bo, "!remind me in 5 seconds to stir", "Reminder set")
+            await kith.kill()
+            await matrix.say(ana, "!memory")
+            await asyncio.sleep(5)
+            await kith.start()
+            await matrix.wait_for("⏰", bo.chat, seconds=90)
+            assert "two kids" not in (await matrix.wait_for("What I know", ana.chat, seconds=90)).text
+
+            await matrix.press(ana, await ask(ana, "!forget kids", "erase"), "Forget")
+            await matrix.wait_for("erased", ana.chat)
+            assert "kids" not in (await ask(ana, "!memory", "know")).text
+
+            await ask(cy, "!recall ladder", "shed")
+            matrix.remove(cy, room)
+            await ask(cy, "!recall ladder", "don't know")
+            assert not [sent for sent in matrix.sent if sent.chat is room and re.search("kids|late", sent.text)]
+            assert "ladder" not in kith.log
