@@ -112,7 +112,7 @@ class MatrixChannel:
         if "key" not in file:
             return content
         try:
-            return await asyncio.to_thread(
+            return await asyncio.to_thread(  # type: ignore[no-any-return]
                 decrypt_attachment, content, file["key"]["k"], file["hashes"]["sha256"], file["iv"]
             )
         except (nio.EncryptionError, KeyError, TypeError):

@@ -142,7 +142,7 @@ def decrypted(client: nio.AsyncClient, room: str, event: nio.Event) -> MatrixPay
         event.room_id = room
         with suppress(nio.EncryptionError):
             event = client.decrypt_event(event)
-    return event.source | {"content": ({"m.relates_to": outer} if outer else {}) | event.source.get("content", {})}
+    return {**event.source, "content": ({"m.relates_to": outer} if outer else {}) | event.source.get("content", {})}
 
 
 def _body(content: MatrixPayload) -> str:

@@ -125,7 +125,7 @@ async def offer_voice(settings: Settings) -> None:
         await speech.ready()
         print("OK: Kith can hear. A voice is fetched when it first speaks.")
     except OSError as error:
-        print(f"Not set up: {error}\nThe packages are those of `pip install 'kith-bot[voice]'`.")
+        print(f"Not set up: {error}\nYou can also install Kith again with its `voice` extra.")
 
 
 def save(path: Path, values: Values) -> None:

@@ -1,5 +1,6 @@
 """The person's private conversation. It works by plain forms, and a small script keeps it up to date."""
 
+from typing import Any
 from urllib.parse import quote
 
 from fastapi import APIRouter, HTTPException, Request
@@ -50,7 +51,7 @@ async def download(visit: Visitor, id: str) -> Response:
     return Response(message.upload.content, media_type="application/octet-stream", headers=disposition)
 
 
-async def _state(visit: Visit) -> dict[str, object]:
+async def _state(visit: Visit) -> dict[str, Any]:
     chat = visit.get(WebChatService)
     is_answering = await chat.is_answering(visit.user)  # first, so that an answer between the two is not missed
     return {"lines": await chat.lines(visit.user), "is_answering": is_answering}
