@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Self
 
 from memory.encoder.network import Network, load
 from memory.storage.store import detached
@@ -31,6 +32,11 @@ class LocalModel:
         self._patience = patience
         self._loading: asyncio.Task[Network | None] | None = None
         self._started = 0.0
+
+    @classmethod
+    def beside(cls, other: "LocalModel", name: str) -> Self:
+        """Another model, kept and fetched the same way."""
+        return cls(name, other._cache, other._progress, other._patience)
 
     def start(self) -> asyncio.Task[Network | None]:
         retry = self.failure and self._loading and self._loading.done()

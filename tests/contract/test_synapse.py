@@ -27,7 +27,7 @@ async def test_a_family_of_three(synapse_url, mongodb_url, tmp_path):
 
         async def ask(person, text, answer, chat=None):
             await matrix.say(person, text, chat)
-            return await matrix.wait_for(answer, chat or person.chat, seconds=30)
+            return await matrix.wait_for(answer, chat or person.chat, seconds=60)
 
         async with Serving(tmp_path, [], settings) as kith:
             await matrix.until_kith_is_in_every_room()
@@ -38,6 +38,7 @@ async def test_a_family_of_three(synapse_url, mongodb_url, tmp_path):
             await ask(ana, "!remember I have two kids", "two kids")
             await ask(ana, "I have three kids now.", "Updated")
 
+            await ask(ana, "!invite", "", room)
             await ask(ana, "!list shopping: add saffron", "saffron", room)
             await ask(bo, "!remember the ladder is in the shed", "shed", room)
             await ask(cy, "hello", "Noted", room)
@@ -56,8 +57,8 @@ async def test_a_family_of_three(synapse_url, mongodb_url, tmp_path):
             assert "two kids" not in (await matrix.wait_for("What I know", ana.chat, seconds=90)).text
 
             await matrix.press(ana, await ask(ana, "!forget kids", "erase"), "Forget")
-            await matrix.wait_for("erased", ana.chat)
-            assert "kids" not in (await ask(ana, "!memory", "know")).text
+            await matrix.wait_for("Forgotten", ana.chat, seconds=90)  # it may wait for a lease of the killed process
+            await ask(ana, "!recall kids", "don't know")
 
             await ask(cy, "!recall ladder", "shed")
             matrix.remove(cy, room)

@@ -254,7 +254,7 @@ async def test_with_no_model_remember_stores_the_text_as_given(memory, ana):
         await memory.remember(ana.scope, "my card is 4111 1111 1111 1111")
 
 
-async def test_an_edit_by_command_follows_the_same_policy(memory, ana, clock):
+async def test_a_correction_is_applied_however_often_the_fact_was_confirmed(memory, ana, clock):
     [added] = await ana.says(TWO)
     [edited] = await memory.edit(ana.scope, added.new.id, THREE)
     assert (edited.kind, edited.new.id) == ("replaced", added.new.id)
@@ -262,8 +262,8 @@ async def test_an_edit_by_command_follows_the_same_policy(memory, ana, clock):
     for _ in range(5):
         clock.advance(timedelta(days=1))
         await ana.says(THREE)
-    [asked] = await memory.edit(ana.scope, added.new.id, "I have four kids.")
-    assert asked.question.reason == "often_confirmed"
+    [edited] = await memory.edit(ana.scope, added.new.id, "I have four kids.")
+    assert (edited.kind, edited.new.text) == ("replaced", "I have four kids.")
 
 
 async def test_a_wish_about_style_holds_at_once_and_in_every_room(memory, ana, talker):

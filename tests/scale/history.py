@@ -106,5 +106,6 @@ def _repeats(history):
                 cut_off = any(
                     start - _DOUBT_BEFORE < first.at < end + _DOUBT_AFTER for start, end in history.disruptions
                 )
-                yield first, first.text == each.text and (first.answer_lost or cut_off)
+                # The first copy may be the draft of a streamed reply, and so only its start.
+                yield first, each.text.startswith(first.text) and (first.answer_lost or cut_off)
             earlier[key] = each

@@ -30,7 +30,7 @@ class AccountTools:
     timezones: TimezoneService
 
     def available(self, user: UserContext) -> list[Tool]:
-        options = {"common": not user.knows_zone, "judges_approval": True, "confirms": True}
+        options = {"judges_approval": True, "confirms": True}
         return [tool("set_time_zone", SetTimeZone, self._set_zone, Permission.CHANGE, **options)]
 
     async def _set_zone(self, call: ToolContext, given: SetTimeZone) -> str:

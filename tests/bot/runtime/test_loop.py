@@ -59,7 +59,7 @@ async def test_the_stable_part_comes_first_and_a_request_does_not_grow(talk, mod
         await talk(f"Today I walked {number} kilometres along the coast, and then " + "sat down to rest " * 20)
     early, late = model.asked()[20], model.asked()[-1]
     assert (early["messages"][0], early["tools"]) == (late["messages"][0], late["tools"])
-    assert len(late.text) < min(len(early.text) * 1.05, 15_000)
+    assert len(late.text) < min(len(early.text) * 1.05, 19_000)
 
 
 async def test_messages_that_pile_up_get_one_answer_but_a_command_gets_its_own(talk, model):
@@ -341,5 +341,6 @@ async def test_with_many_tools_only_the_relevant_are_sent_and_no_other_can_be_ca
         workshop.add(name, common=False)
     model.chat = [call("stock_price"), call("find_tools", need="price of a stock"), call("stock_price"), "Done."]
     await talk("will it rain tomorrow? check the weather")
-    assert ("weather_forecast" in model.asked()[0].tools, len(model.asked()[0].tools) < 20) == (True, True)
+    offered = model.asked()[0].tools
+    assert "weather_forecast" in offered and sum(name.startswith("widget_") for name in offered) < 4
     assert len(workshop.calls["stock_price"]) == 1

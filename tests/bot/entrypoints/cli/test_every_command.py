@@ -26,6 +26,7 @@ COMMANDS = [
     (["export", "out"], "", "out"),
     (["dream"], "", "pages"),
     (["mcp"], json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": MCP_HELLO}) + "\n", "kith"),
+    (["web"], "", "/enter/"),
     (["people"], "", "terminal:local"),
     (["people", "invite"], "", "this code"),
     (["people", "admit", "telegram:7"], "", "let in"),
@@ -34,7 +35,7 @@ COMMANDS = [
 
 
 def test_the_list_covers_every_command():
-    assert {arguments[0] for arguments, _, _ in COMMANDS} | {"serve", "restore"} == set(
+    assert {arguments[0] for arguments, _, _ in COMMANDS} | {"serve", "restore", "eval"} == set(
         typer.main.get_command(app).commands
     )
 

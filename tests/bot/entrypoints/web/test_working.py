@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from tests.stand_ins.model import Slowly
 from tests.talking import learns
 
 
@@ -137,3 +138,17 @@ async def test_an_upload_becomes_a_version_that_can_be_compared(web):
     document = await browser.text(re.search(r'href="(/documents/[^"]+)"', await browser.text("/library"))[1])
     changes = await browser.text(re.search(r'href="(/documents/[^"]+/since/[^"]+)"', document)[1])
     assert "30" in changes and "14" in changes and "Parking" not in changes
+
+
+async def test_the_chat_shows_a_reply_as_it_grows_and_then_shows_it_once(web, model):
+    browser, seen = await web.signed_in(), []
+    model.chat = [Slowly("One thing. ", *["And another. "] * 8, "The end.")]
+    await browser.submit("/chat", text="tell me things")
+    assert 'data-answering="true"' in await browser.text("/chat/lines")
+    working = asyncio.create_task(web.talk.kith.worker.drain())
+    while not working.done():
+        seen.append(await browser.text("/chat/lines"))
+    await working
+    assert any("One thing." in page and "The end." not in page for page in seen)
+    final = await browser.text("/chat/lines")
+    assert final.count("One thing.") == final.count("The end.") == 1 and 'data-answering="false"' in final
