@@ -28,6 +28,7 @@ _WHERE = {
     "slack": "Make an app from deploy/slack-manifest.yaml, and paste its two tokens. See docs/slack.md.",
     "matrix": "Make an account for Kith, sign it in, and paste its access token. See docs/matrix.md.",
 }
+_ASKED_FIRST = 3  # platforms. Newer ones come last, so that answers which a script pipes in still fit.
 _MODEL_SETTINGS = ("KITH_MODEL", "KITH_MODEL_URL", "KITH_MODEL_KEY")
 
 
@@ -92,14 +93,20 @@ async def setup(settings: Settings) -> None:
     async def zone_is(tried: Settings) -> str:
         return str(tried.timezone)
 
+    async def connect(name: str) -> None:
+        await interview.step(partial(interview.platform, name), partial(checks.platform, name=name))
+
     interview = SetupWizard(settings)
     print(f"Answers are saved in {interview.path}. Press Enter to leave one as it is.")
     await interview.step(interview.model, checks.main_model)
     offer_newer_starter(interview.settings, interview.path)
-    for name in PLATFORMS:
-        await interview.step(partial(interview.platform, name), partial(checks.platform, name=name))
+    platforms = list(PLATFORMS)
+    for name in platforms[:_ASKED_FIRST]:
+        await connect(name)
     await interview.step(interview.zone, zone_is)
     await offer_voice(interview.settings)
+    for name in platforms[_ASKED_FIRST:]:
+        await connect(name)
     print(f"\nDone. Start Kith with `kith {'serve' if interview.settings.platforms else 'chat'}`.")
 
 
