@@ -63,6 +63,14 @@ def running_synapse(folder):
         process.wait()
 
 
+async def _keep_syncing(client):
+    """The SDK's own loop also queries keys, and dies if a send has just done so."""
+    while True:
+        await client.sync(10_000)
+        if client.should_upload_keys:
+            await client.keys_upload()
+
+
 class Homeserver(Platform):
     name = "matrix"
 
@@ -206,7 +214,7 @@ class Homeserver(Platform):
             client.add_event_callback(
                 lambda room, _: self._as(person.id, "POST", f"rooms/{room.room_id}/join", {}), nio.InviteMemberEvent
             )
-            self._syncing[person.id] = asyncio.create_task(client.sync_forever(10_000))
+            self._syncing[person.id] = asyncio.create_task(_keep_syncing(client))
         return self._clients[person.id]
 
     async def _note(self, client, room, event):

@@ -57,7 +57,7 @@ async def test_a_family_of_three(synapse_url, mongodb_url, tmp_path):
             assert "two kids" not in (await matrix.wait_for("What I know", ana.chat, seconds=90)).text
 
             await matrix.press(ana, await ask(ana, "!forget kids", "erase"), "Forget")
-            await matrix.wait_for("Forgotten", ana.chat, seconds=90)  # it may wait for a lease of the killed process
+            await matrix.wait_for("Forgotten", ana.chat, seconds=60)
             await ask(ana, "!recall kids", "don't know")
 
             await ask(cy, "!recall ladder", "shed")
