@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from adapters.events import Refused
 from tests.stand_ins.model import Slowly
 from tests.talking import learns
 
@@ -61,6 +62,25 @@ async def test_a_reminder_is_added_moved_and_cancelled_and_each_form_may_be_sent
     form = await browser.form()
     first, second = [await browser.post(f"/reminders/{id}/cancel", data=form) for _ in range(2)]
     assert "Cancelled" in first.text and "already done" in second.text
+
+
+async def test_a_reminder_that_could_not_be_delivered_stays_on_the_agenda(web, monkeypatch):
+    async def refuse(_):
+        raise Refused("blocked")
+
+    browser = await web.signed_in()
+    await web.talk("/remind me in 10 minutes to call the vet")
+    monkeypatch.setattr(web.talk.session.channel, "send", refuse)
+    await web.talk.wait(minutes=11)
+    assert re.search("could not be delivered.*call the vet", await browser.text("/agenda"), re.DOTALL)
+
+
+async def test_forgetting_twice_says_that_it_was_done(web):
+    browser = await web.signed_in()
+    await browser.submit("/facts", text="I keep bees")
+    path, form = f"/facts/{(await web.fact('bees')).id}/forget", await browser.form()
+    first, second = [await browser.post(path, data=form) for _ in range(2)]
+    assert "Forgotten" in first.text and "already done" in second.text
 
 
 async def test_a_browser_that_signs_in_twice_is_signed_in_and_no_other_is(web):
