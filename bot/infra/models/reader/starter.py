@@ -19,8 +19,8 @@ _LONGEST_SENTENCE = 300
 _PASTED = 1500  # a longer message is taken for someone else's text
 _MOST_DOUBTFUL = 4
 _COMPARED = 3  # of the nearest known facts
-# Probabilities. They were chosen on benchmarks/data/conflicts-tuning.jsonl, and are measured on conflicts-check.jsonl.
-_WORTH_ASKING, _SURE, _SAME = 0.6, 0.99, 0.6
+# Probabilities. docs/benchmarks.md says how they were chosen.
+_WORTH_ASKING, _SURE, _SAME = 0.4, 0.99, 0.6
 
 _CHATTER = re.compile(
     r"\b(?:you|your|i (?:think|guess|mean|see|wonder|agree|don't (?:know|understand|get it|care)|have a question)"
