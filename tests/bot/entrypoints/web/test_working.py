@@ -172,3 +172,20 @@ async def test_the_chat_shows_a_reply_as_it_grows_and_then_shows_it_once(web, mo
     assert any("One thing." in page and "The end." not in page for page in seen)
     final = await browser.text("/chat/lines")
     assert final.count("One thing.") == final.count("The end.") == 1 and 'data-answering="false"' in final
+
+
+async def test_what_is_forgotten_in_the_chat_is_left_in_no_collection(web, store):
+    browser = await web.signed_in()
+
+    async def send(**fields):
+        await browser.submit("/chat", **fields)
+        await web.talk.wait(seconds=5)
+        return await browser.text("/chat/lines")
+
+    for text in ("/remember I keep zebrafinches", "/memory", "/recall zebrafinches", "/export"):
+        assert "zebrafinches" in await send(text=text)
+    asked = await send(text="/forget zebrafinches")
+    page = await send(button=html.unescape(re.search(r'value="([^"]+)">Forget<', asked)[1]))
+    assert "Forgotten" in page and "zebrafinches" not in page and "/chat/files/" not in page
+    for name in await store.database.list_collection_names():
+        assert "zebrafinch" not in repr(await store.database[name].find().to_list()), name
