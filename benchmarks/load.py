@@ -9,7 +9,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from benchmarks.serving import Rig, serving
+from benchmarks.serving import Rig, serving, with_checkouts
 from benchmarks.support import locomo, spread
 
 _PATIENCE = 120
@@ -20,39 +20,41 @@ async def offer(rig: Rig, texts: list[str], per_second: float, seconds: float, c
     latencies: list[float] = []
     rig.on_message = lambda chat, _, at: latencies.extend(1000 * (at - sent) for sent in waiting.pop(chat, ()))
     people = itertools.cycle(chance.sample(rig.people, len(rig.people)))
-    started, used, count = time.time(), rig.processor_seconds, int(per_second * seconds)
+    before, started, count = await rig.cost(), time.time(), int(per_second * seconds)
     for number in range(count):
         due, person = started + number / per_second, next(people)
         await asyncio.sleep(due - time.time())
         waiting[person.chat].append(due)
-        await rig.telegram.say(person, chance.choice(texts))
+        # The number makes each text new, as real ones are. Kith would not embed a text twice.
+        await rig.telegram.say(person, f"{chance.choice(texts)} {chance.randrange(10**4)}")
     while waiting and time.time() < started + seconds + _PATIENCE:
         await asyncio.sleep(0.05)
     took = time.time() - started
     await asyncio.sleep(5)  # the last messages are still being learned from
     print(
         f"offered {per_second:g}/s: answered {len(latencies) / took:.1f}/s ({len(latencies)} of {count}), "
-        f"{spread(latencies)}, {1000 * (rig.processor_seconds - used) / count:.0f} ms of processor a turn, "
-        f"{rig.megabytes} MB resident",
+        f"{spread(latencies)}; {(await rig.cost()).each(before, count)}; {rig.megabytes} MB resident",
         flush=True,
     )
 
 
-async def main(data: Path, people: int, rates: list[float], seconds: float, rounds: int) -> None:
-    chance = random.Random(1)
+async def main(data: Path, checkouts: list[Path], people: int, rates: list[float], seconds: float, rounds: int) -> None:
     texts = [said["text"] for each in locomo(data).values() for said in each["messages"]]
-    async with serving(people) as rig:
-        await rig.ask(rig.people[0], "/recall warm up")
-        for person in rig.people:  # being let in is no part of a turn
-            await rig.telegram.say(person, "/name")
-        while len(rig.telegram.sent) <= people:
-            await asyncio.sleep(0.5)
-        for rate in rates * rounds:
-            await offer(rig, texts, rate, seconds, chance)
+    for checkout in checkouts:
+        print(checkout.resolve().name)
+        chance = random.Random(1)
+        async with serving(people, checkout) as rig:
+            await rig.ask(rig.people[0], "/recall warm up")
+            for person in rig.people:  # being let in is no part of a turn
+                await rig.telegram.say(person, "/name")
+            while len(rig.telegram.sent) <= people:
+                await asyncio.sleep(0.5)
+            for rate in rates * rounds:
+                await offer(rig, texts, rate, seconds, chance)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = with_checkouts(argparse.ArgumentParser(description=__doc__))
     parser.add_argument("data", type=Path)
     parser.add_argument("--people", type=int, default=1000)
     parser.add_argument("--rates", type=float, nargs="+", default=[10, 20, 50])

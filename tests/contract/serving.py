@@ -17,9 +17,9 @@ def with_new_database(mongodb_url):
 class Serving:
     program = ("bot",)
 
-    def __init__(self, home, platforms, environment, *arguments):
+    def __init__(self, home, platforms, environment, *arguments, checkout=CHECKOUT):
         self._home, self._platforms, self._arguments = home, platforms, arguments
-        self._environment = os.environ | {"PYTHONPATH": str(CHECKOUT), "KITH_HOME": str(home), "KITH_WEB_PORT": "0"}
+        self._environment = os.environ | {"PYTHONPATH": str(checkout), "KITH_HOME": str(home), "KITH_WEB_PORT": "0"}
         for settings in (*(platform.environment for platform in platforms), environment):
             self._environment |= settings
         self._log = home / f"serve-{secrets.token_hex(3)}.log"
