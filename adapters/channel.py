@@ -41,6 +41,13 @@ class Inbox(Protocol):
     async def save_cursor(self, platform: str, name: str, position: str) -> None: ...
 
 
+@runtime_checkable
+class StoresMany(Protocol):
+    """An inbox that stores several events of one chat more quickly than one by one."""
+
+    async def store_all(self, events: Sequence[Incoming]) -> None: ...
+
+
 class Channel(Protocol):
     """Every method but `listen` needs only `open`, so a process can send without holding the connection."""
 

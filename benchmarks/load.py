@@ -30,10 +30,11 @@ async def offer(rig: Rig, texts: list[str], per_second: float, seconds: float, c
     while waiting and time.time() < started + seconds + _PATIENCE:
         await asyncio.sleep(0.05)
     took = time.time() - started
-    await asyncio.sleep(5)  # the last messages are still being learned from
+    await rig.until_done("turn", "send", "learn")
     print(
         f"offered {per_second:g}/s: answered {len(latencies) / took:.1f}/s ({len(latencies)} of {count}), "
-        f"{spread(latencies)}; {(await rig.cost()).each(before, count)}; {rig.megabytes} MB resident",
+        f"{spread(latencies)}; learning ended {time.time() - started - took:.0f} s later; "
+        f"{(await rig.cost()).each(before, count)}; {rig.megabytes} MB resident",
         flush=True,
     )
 

@@ -6,6 +6,7 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,12 +14,14 @@ from typing import Any
 import psutil
 
 from bot.infra.embedded.mongod import private_mongodb
+from bot.infra.jobs import JOBS
 from bot.infra.settings import load_settings
 from memory.storage.store import Store
 from tests.contract.serving import CHECKOUT, Serving, with_new_database
 from tests.stand_ins.model import ModelServer
 from tests.stand_ins.telegram import TelegramServer
 
+_SOON = timedelta(minutes=10)
 _NOT_KITHS = ("hello", "isMaster", "serverStatus")  # the driver's heartbeats, and this benchmark's own
 
 
@@ -49,6 +52,7 @@ class Rig:
     store: Store
     home: Path
     on_message: Callable[[Any, str, float], None] = lambda chat, text, at: None
+    _own_calls: int = 0
 
     @property
     def megabytes(self) -> int:
@@ -57,7 +61,14 @@ class Rig:
     async def cost(self) -> Cost:
         commands = (await self.store.client.admin.command("serverStatus"))["metrics"]["commands"]
         calls = sum(each["total"] for name, each in commands.items() if name not in (*_NOT_KITHS, "<UNKNOWN>"))
-        return Cost(sum(self.process.cpu_times()[:2]), sum(self.mongod.cpu_times()[:2]), calls)
+        return Cost(sum(self.process.cpu_times()[:2]), sum(self.mongod.cpu_times()[:2]), calls - self._own_calls)
+
+    async def until_done(self, *kinds: str) -> None:
+        """Until no job of these kinds waits or runs."""
+        waiting = {"pool": {"$gt": ""}, "due_at": {"$lt": datetime.now(UTC) + _SOON}, "kind": {"$in": kinds}}
+        while await self.store[JOBS].find_one(waiting):
+            self._own_calls += 1
+            await asyncio.sleep(1)
 
     async def ask(self, person: Any, text: str, chat: Any = None) -> None:
         answered = asyncio.Event()

@@ -107,7 +107,7 @@ class Kith:
         self.worker.take_on(pools.platform_slots(channel.platform))
 
     async def work(self, *, listening: bool = True) -> None:
-        """Run jobs as they fall due, until cancelled. One that is not `listening` gets its turns only by polling."""
+        """Run jobs as they fall due, until cancelled. One that is not `listening` gets its turns from other processes."""
         self.memory.encoder.start()
         async with self.background_tasks(), asyncio.TaskGroup() as group:
             group.create_task(self._catch_up_on_learning())
@@ -155,7 +155,13 @@ async def open_kith(
         models = await stack.enter_async_context(open_models(settings, store, clock))
         patience = None if wait_for_downloads else 0
         library = await Memory.open(
-            store, cache=settings.cache, clock=clock, progress=progress, patience=patience, preload=False
+            store,
+            cache=settings.cache,
+            clock=clock,
+            progress=progress,
+            patience=patience,
+            preload=False,
+            index_bytes=settings.max_index_bytes,
         )
         stack.push_async_callback(library.close)
         library.reader = ModelReader(models)
@@ -172,6 +178,7 @@ async def open_kith(
         slots = pools.own_slots(small_model=models.background_tier is Tier.STARTER)
         worker = Worker(queue, job_handlers(registry, container[TurnFactory]), slots)
         container.provide(Worker, worker)
+        models.while_waiting = worker.without_slot
         yield Kith(settings, library, models, queue, container[JobInbox], worker, container)
 
 

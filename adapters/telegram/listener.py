@@ -3,13 +3,13 @@
 import asyncio
 import time
 from collections import defaultdict
-from itertools import zip_longest
+from itertools import pairwise
 from typing import Any
 
 import telegram
 from tenacity import RetryCallState, retry, retry_if_exception_type, stop_after_attempt
 
-from adapters.channel import Inbox
+from adapters.channel import Inbox, StoresMany
 from adapters.common.http import optional, together
 from adapters.common.inbound import FORWARDS, skipping_unreadable
 from adapters.events import Incoming, InDoubt, Message, RoomMoved, TryLater
@@ -72,10 +72,15 @@ class TelegramListener:
         )
 
     async def _store(self, events: list[Incoming]) -> None:
-        for event, following in zip_longest(events, events[1:]):
+        for place, (event, following) in enumerate(pairwise(events)):
             # A comment comes just before its forwards, and must not be answered without them.
-            is_comment = isinstance(event, Message) and isinstance(following, Message) and following.group == FORWARDS
-            await self._inbox.store(event.model_copy(update={"group": FORWARDS}) if is_comment else event)
+            if isinstance(event, Message) and isinstance(following, Message) and following.group == FORWARDS:
+                events[place] = event.model_copy(update={"group": FORWARDS})
+        if isinstance(self._inbox, StoresMany):
+            return await self._inbox.store_all(events)
+        for event in events:
+            await self._inbox.store(event)
+        return None
 
     async def _stop_spinner(self, query: dict[str, Any]) -> None:
         async with optional("stop a Telegram button's spinner", 2):

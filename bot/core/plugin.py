@@ -1,5 +1,6 @@
 """What a feature can add to Kith. Each feature's `plugin.py` returns a `Plugin`, and `bot.app` lists them."""
 
+import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -49,6 +50,11 @@ class ChatCommand:
     logged: bool = True  # see `Turn.unlogged`
     usage: str | None = None  # its arguments and purpose, for a model; None where a tool does the same
     permission: Permission = Permission.CHANGE  # what a model needs to run it
+    reads_with: str | None = None  # a pattern: with arguments that match it, the command changes nothing
+
+    def only_reads(self, arguments: str) -> bool:
+        is_harmless = self.reads_with is not None and re.fullmatch(self.reads_with, arguments.strip())
+        return self.permission is Permission.READ or bool(is_harmless)
 
     async def invoke(self, turn: Turn, arguments: str = "") -> None:
         turn = turn if self.logged else turn.unlogged

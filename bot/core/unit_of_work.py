@@ -14,6 +14,7 @@ from bot.infra.jobs import JobAttempt
 from bot.infra.jobs.outbox import Outbox, OutboxMessage
 from memory import Entry, LogMessage, Scope
 from memory.memory import Memory
+from memory.messages.log import is_worth_reading
 
 T = TypeVar("T")
 Callback = Callable[[], Awaitable[None]]
@@ -50,6 +51,7 @@ class UnitOfWork:
         self.shown: list[str] = []  # the ids of all that a model has been shown in this turn
         self.recalled: list[str] = []  # those of them that a search or a tool found
         self.has_spoken = False
+        self.has_logged_news = False  # a message that there may be something to learn from
         self._transactions = transactions
         self._person = person
         self._outbox = outbox
@@ -102,7 +104,9 @@ class UnitOfWork:
             await self.attempt.fence()
             return (await self._log.observe(scope, message))[0]
 
-        return await self._transactions.transaction(observe)
+        entry = await self._transactions.transaction(observe)
+        self.has_logged_news |= is_worth_reading(entry)
+        return entry
 
     @contextmanager
     def finishing_with(self, callback: Callback) -> Iterator[None]:

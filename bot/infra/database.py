@@ -1,10 +1,10 @@
 """Opens the database, and offers the parts of it that code outside a repository may use."""
 
 import secrets
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from pymongo.errors import PyMongoError as DatabaseError
 
@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 
 class Transactions(Protocol):
-    """Lets a service group its repositories' writes, without being able to query."""
+    """Lets a service group its repositories' reads and writes, without being able to query."""
 
     @property
     def in_transaction(self) -> bool: ...
@@ -27,6 +27,8 @@ class Transactions(Protocol):
     async def transaction(self, work: Callable[[], Awaitable[T]]) -> T: ...
 
     def after_commit(self, callback: Callable[[], object]) -> None: ...
+
+    async def together(self, *reads: Coroutine[Any, Any, Any]) -> list[Any]: ...
 
 
 @dataclass

@@ -3,13 +3,16 @@
 from datetime import UTC, datetime, timedelta
 from typing import ClassVar, Generic, TypeVar
 
-from pymongo import IndexModel
+from pymongo import IndexModel, ReplaceOne
 
 from bot.infra.owned import DERIVED_FROM, Owned
 from memory import Scope
 from memory.storage.store import Collection, Document, Store
+from memory.storage.writes import Write
 
 PURGE = IndexModel("purge_at", expireAfterSeconds=0)
+
+_BY_ID = [("person", 1), ("id", 1)]
 
 R = TypeVar("R", bound=Owned)
 
@@ -20,7 +23,7 @@ def purge_after(delay: timedelta) -> Document:
 
 
 def owned_collection(name: str, *indexes: IndexModel) -> Collection:
-    by_id = IndexModel([("person", 1), ("id", 1)], unique=True)
+    by_id = IndexModel(_BY_ID, unique=True)
     return Collection(name, "person", [by_id, IndexModel(DERIVED_FROM), IndexModel("shown"), *indexes])
 
 
@@ -36,11 +39,16 @@ class OwnedRepository(Generic[R]):
     model: type[R]
 
     def __init__(self, store: Store) -> None:
+        self._store = store
         self._documents = store[self.collection]
 
     async def save(self, record: R, keep: timedelta | None = None) -> None:
-        document = record.model_dump() | (purge_after(keep) if keep else {})
-        await self._documents.replace_one({"person": record.person, "id": record.id}, document, upsert=True)
+        await self._store.write(self._saving(record, keep))
+
+    def _saving(self, record: R, keep: timedelta | None) -> Write:
+        key, document = {"person": record.person, "id": record.id}, record.model_dump()
+        document |= purge_after(keep) if keep else {}
+        return Write(self.collection.name, ReplaceOne, key, document, upsert=True, hint=_BY_ID)
 
     async def get(self, person: str, id: str) -> R | None:
         document = await self._documents.find_one({"person": person, "id": id})

@@ -1,6 +1,7 @@
 """Who may come in. Kith is closed by default, and keeps nothing of a stranger."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from adapters.events import Account, Command, Edit, Message, Press
 from bot.core import (
@@ -16,6 +17,7 @@ from bot.core import (
     UserEvent,
     is_owner_account,
 )
+from bot.infra.database import Transactions
 from bot.infra.i18n import language_of
 from bot.infra.jobs import JobAttempt
 from bot.infra.jobs.holds import HoldRepository
@@ -37,17 +39,21 @@ class Authenticator:
     events: EventBus
     holds: HoldRepository
     memory: Memory
+    transactions: Transactions
 
     async def authenticate(self, attempt: JobAttempt, event: UserEvent) -> Turn | None:
         """The event's turn. None if it is not for Kith to hear, or if its sender has been turned away."""
         place = event.place
         overheard = isinstance(event, Edit) or (isinstance(event, Message) and not event.addressed)
-        stored = None if place.private else await self.rooms.get(place.key)
+        holds, person, *rooms = await self.transactions.together(
+            self.holds.current(),  # first, so that the person is not read halfway through a change
+            self.people.by_account(event.sender.key),
+            *([] if place.private else [self.rooms.get(place.key)]),
+        )
+        stored = next(iter(rooms), None)
         if isinstance(event, Message) and overheard and not (stored and stored.listening):
             return None
         room = None if place.private else stored or Room.at(place)
-        holds = await self.holds.current()  # first, so that the person is not read halfway through a change
-        person = await self.people.by_account(event.sender.key)
         holds.check(person.id if person else None, room.id if room else None)
         standing = person or await self.people.erased_account(event.sender.key)
         if isinstance(event, Message) and overheard and standing.not_overheard:
@@ -68,6 +74,27 @@ class Authenticator:
         if room and room.zone is None and person.known_zone:
             await self.rooms.guess_zone(room, person.known_zone)
         return self.turns.for_event(attempt, event, person, room)
+
+    async def regulars(self, turn: Turn, overheard: Sequence[Message]) -> list[Turn]:
+        """Turns that commit with `turn`, for the first of some messages in its room.
+
+        They end at the first whose sender needs `authenticate`: someone new to the room, or not to be overheard.
+        """
+        room, senders = turn.room, list(dict.fromkeys(message.sender.key for message in overheard))
+        if room is None or not overheard:
+            return []
+        holds, *found = await self.transactions.together(self.holds.current(), *map(self.people.by_account, senders))
+        holds.check(turn.person.id, room.id)  # a hold on anyone who has spoken here covers the room
+        people, turns = dict(zip(senders, found, strict=True)), []
+        for message in overheard:
+            person = people[message.sender.key]
+            if person is None or room.id not in person.rooms or person.not_overheard:
+                break
+            if message.place != turn.to or not await self._admits(message, person, room, removed=person.removed):
+                break
+            await self._refresh_person(person, message, room)
+            turns.append(replace(turn, person=person, event=message, text=message.text))
+        return turns
 
     async def _admits(self, event: UserEvent, person: Person | None, room: Room | None, *, removed: bool) -> bool:
         if event.place.platform in _LOCAL_PLATFORMS or is_owner_account(event.sender, self.settings.owners):

@@ -25,6 +25,8 @@ from bot.infra.models import Models
 from bot.runtime.agent.agent import Agent
 from bot.runtime.authentication import Authenticator
 from bot.runtime.grouping import MessageGrouper
+from bot.runtime.overhearing import Overhearing
+from bot.runtime.overtaking import Overtaking
 from memory import Entry
 from memory.memory import Memory
 from memory.text.terms import terms
@@ -37,6 +39,8 @@ _TYPING_EVERY_SECONDS = 4.5
 class Dispatcher:
     authenticator: Authenticator
     grouper: MessageGrouper
+    overhearing: Overhearing
+    overtaking: Overtaking
     registry: PluginRegistry
     questions: QuestionService
     agent: Agent
@@ -66,18 +70,23 @@ class Dispatcher:
             case Edit():
                 await turn.work.commit_and_finish(lambda: self._edit(turn, event))
             case Message(addressed=False):
-                if turn.text.strip():
-                    await turn.work.commit_and_finish(lambda: self._overhear(turn))
-            case Message():
-                with self._typing(event):
-                    await self._message(turn, event)
-            case Command():
-                with self._typing(event):
-                    await self._command(turn, event)
-            case Press():
-                with self._typing(event):
-                    await self._press(turn, event)
+                await self.overhearing.log(turn)
+            case _:
+                with self._typing(event), self.overtaking.allowed(attempt.job):
+                    await self._answer(turn, event)
         return await turn.work.commit_and_finish()
+
+    async def _answer(self, turn: Turn, event: Message | Command | Press) -> None:
+        if turn.job.taken_over and turn.attachments:  # a file takes long enough for the pause to be noticed
+            turn.unlogged.say(turn.t("turn.resumed"))
+            await turn.work.commit(turn.work.flush)
+        match event:
+            case Message():
+                await self._message(turn, event)
+            case Command():
+                await self._command(turn, event)
+            case Press():
+                await self._press(turn, event)
 
     async def _message(self, turn: Turn, event: Message) -> None:
         for kind in event.unread:
@@ -111,10 +120,6 @@ class Dispatcher:
     async def _press(self, turn: Turn, event: Press) -> None:
         if not await self.questions.answer_by_button(turn, event.data):
             turn.say(turn.t("turn.button_not_yours" if turn.room else "turn.button_spent", name=turn.person.name))
-
-    async def _overhear(self, turn: Turn) -> None:
-        await turn.log()
-        await self.events.publish(MessageLogged(turn))
 
     async def _edit(self, turn: Turn, event: Edit) -> None:
         log, where = self.memory.log, (turn.scope, turn.conversation, event.message_id)

@@ -8,7 +8,8 @@ from adapters.common.inbound import FORWARDS, as_one
 from adapters.events import Command, Incoming, Message
 from bot.infra.jobs.attempt import JobAttempt
 from bot.infra.jobs.inbox import Arrival
-from bot.infra.jobs.queue import Job, Queue
+from bot.infra.jobs.job import Job
+from bot.infra.jobs.queue import Queue
 from bot.infra.settings import Settings
 
 SENT_TOGETHER = timedelta(seconds=2)

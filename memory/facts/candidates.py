@@ -1,13 +1,14 @@
 """Finds the known facts that a new one may bear on. It goes by rank, since no similarity threshold works."""
 
-from collections.abc import Collection, Sequence
+import asyncio
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from rapidfuzz import fuzz, process, utils
 
-from memory.facts.repository import FactRepository, topic_of
-from memory.scope import person_space, room_space
+from memory.facts.repository import OLDEST_FIRST, FactRepository, topic_of
+from memory.scope import Scope, person_space
 from memory.search import ranking
 from memory.search.fast import Search
 from memory.search.index import Index
@@ -34,25 +35,28 @@ class Candidates:
         self._fact_repository = fact_repository
         self._search = search
 
-    async def of(self, proposal: Proposal) -> list[Fact]:
+    async def indexes(self, scope: Scope) -> dict[str, list[Index]]:
+        """What `of` searches for a person's proposals, by space."""
+        found = await asyncio.gather(*(self._search.indexes([space]) for space in scope.filed_in))
+        return dict(zip(scope.filed_in, found, strict=True))
+
+    async def of(self, proposal: Proposal, indexes: Mapping[str, Sequence[Index]] | None = None) -> list[Fact]:
         """The speaker's own facts, and the room's common ones, nearest first."""
-        new = proposal.fact
-        spaces = [person_space(new.person), *([room_space(proposal.room)] if proposal.room else [])]
+        person = proposal.fact.person
         nearness: dict[tuple[str, str], float] = {}
-        for space in spaces:
-            for index in await self._search.indexes([space]):
-                nearness |= await self._nearness(index, proposal, own=space == spaces[0])
+        for space, found in (indexes or await self.indexes(Scope(person, proposal.room or None))).items():
+            for index in found:
+                nearness |= await self._nearness(index, proposal, own=space == person_space(person))
         nearest = sorted(nearness, key=lambda key: -nearness[key])[:LIMIT]
         found: dict[str, Fact] = {}
         for owner in {owner for owner, _ in nearest}:
             versions = [version for _, version in nearest]
             where = {"space": person_space(owner), "version": {"$in": versions}, "kind": {"$nin": TRACKED}}
-            found |= {fact.version: fact for fact in await self._fact_repository.read(where)}
+            found |= {fact.version: fact for fact in await self._fact_repository.read_few(where, OLDEST_FIRST, LIMIT)}
         return [found[version] for _, version in nearest if version in found]
 
     async def _nearness(self, index: Index, proposal: Proposal, *, own: bool) -> dict[tuple[str, str], float]:
         new = proposal.fact
-        queries = [await self._search.query(text) for text in dict.fromkeys([new.text, proposal.quote])]
         snapshot = index.snapshot()
         rows = snapshot.rows
         # A version that closed after this was said still counts: late news must not bring it back.
@@ -61,6 +65,7 @@ class Candidates:
         places = [row for row, one in listings.items() if own or (one.communal and one.person != new.person)]
         if not places:
             return {}
+        queries = [await self._search.query(text) for text in dict.fromkeys([new.text, proposal.quote])]
         matches = [ranking.match([snapshot], query) for query in queries]
         scores = np.max([match.cosine[places] + 0.5 * match.coverage[places] for match in matches], axis=0)
         topic = topic_of(new)

@@ -4,10 +4,14 @@ What an extractor finds is first stored on the entry that it came from. Each sta
 transaction that reconciles it, so it counts once however often this runs, and erasing the entry takes it away.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from itertools import groupby
+
+from pymongo import UpdateMany
 
 from memory.errors import ModelUnavailable, SecretRefused
 from memory.facts import policy
@@ -19,16 +23,31 @@ from memory.facts.statements import MAX_CHARACTERS, as_correction, as_fact, as_g
 from memory.facts.views import changed, seen_from
 from memory.messages.log import Log, read_entry, storable
 from memory.scope import Scope, person_space, within
+from memory.search.index import Index
 from memory.storage.schema import FACTS, LOG
 from memory.storage.store import Document, distinct
+from memory.storage.writes import Write
 from memory.text.secrets import holds_secret
 from memory.types import STRETCH, Change, Entry, Fact, LogMessage, OnChange, new_id
 
 _BURST_MESSAGES = 20
 _BURST_CHARACTERS = 8000
 _EARLIER = 6
+_LATEST_TALK = 14
 _KNOWN = 6
 _STATEMENTS_A_BURST = 40
+
+
+@dataclass(frozen=True)
+class _Nearby:
+    scope: Scope
+    talk: Sequence[Entry]  # the latest of the conversation
+    indexes: Mapping[str, Sequence[Index]]
+
+    def talk_before(self, moment: datetime, lines: int) -> list[Entry] | None:
+        """None if `talk` does not reach back that far."""
+        earlier = [entry for entry in self.talk if entry.at < moment]
+        return earlier[-lines:] if len(earlier) >= lines or len(self.talk) < _LATEST_TALK else None
 
 
 class Learner:
@@ -37,21 +56,29 @@ class Learner:
         self._log = log
         self._candidates = candidates
         self._reconciler = Reconciler(fact_repository, candidates)
-        self._entries = fact_repository.store[LOG]
+        self._store = fact_repository.store
+        self._entries = self._store[LOG]
 
     async def learn(
         self, scope: Scope, conversation: str, reader: Reader | None, on_change: OnChange | None, rounds: int
     ) -> list[Change]:
         changes: list[Change] = []
         unread = {**scope.here(), "conversation": conversation, "unread": True}
-        for _ in range(rounds):
-            waiting = await self._entries.find(unread, sort=[("at", 1), ("order", 1)], limit=_BURST_MESSAGES).to_list()
+        for round in range(rounds):
+            read_waiting = self._store.read(LOG, unread, [("at", 1), ("order", 1)], _BURST_MESSAGES)
+            if round or reader is None:
+                waiting, nearby = await read_waiting, None
+            else:  # what waits is usually this person's latest message, so what goes with it is read in the same call
+                waiting, talk, indexes = await self._store.together(
+                    read_waiting, self._log.recent(scope, conversation, _LATEST_TALK), self._candidates.indexes(scope)
+                )
+                nearby = _Nearby(scope, talk, indexes)
             if not waiting:
                 break
             if reader is None:
                 raise ModelUnavailable("There is no model to learn with.")
             if "statements" not in waiting[0]:
-                passed_over = await self._extract(_burst(waiting), reader)
+                passed_over = await self._extract(_burst(waiting), reader, nearby)
                 if passed_over == len(waiting) < _BURST_MESSAGES:
                     break
             for document in waiting:
@@ -103,15 +130,13 @@ class Learner:
     async def _is_new(self, fact: Fact, source: Entry) -> bool:
         """Not if this very message has already given this fact, or has been erased meanwhile."""
         space = within(person_space(fact.person))
-        stored = await self._fact_repository.store[FACTS].find_one(
-            {**space, "sources.entry": source.id, "text": fact.text}
-        )
+        stored = await self._store[FACTS].find_one({**space, "sources.entry": source.id, "text": fact.text})
         return stored is None and await self._entries.find_one({**space, "id": source.id, "erased": None}) is not None
 
-    async def _extract(self, burst: Sequence[Entry], reader: Reader) -> int:
+    async def _extract(self, burst: Sequence[Entry], reader: Reader, nearby: _Nearby | None) -> int:
         """Where the whole burst holds nothing to learn, returns how many messages that has settled."""
         found: dict[str, list[Document]] = {entry.id: [] for entry in burst}
-        for statement in (await reader.extract(await self._passage(burst)))[:_STATEMENTS_A_BURST]:
+        for statement in (await reader.extract(await self._passage(burst, nearby)))[:_STATEMENTS_A_BURST]:
             if entry := origin_of(statement, burst):
                 found[entry.id].append({"key": new_id(), **statement.model_dump(exclude_defaults=True)})
         waiting = {**_place(burst[0]).here(), "unread": True, "statements": {"$exists": False}}
@@ -120,7 +145,8 @@ class Learner:
         kept = {entry.id: found[entry.id] for entry in burst if found[entry.id] or entry.edit}
         if not kept:
             unread = {**waiting, "id": {"$in": list(found)}}
-            return (await self._entries.update_many(unread, {"$unset": {"unread": ""}})).modified_count
+            await self._store.write_soon(Write(LOG.name, UpdateMany, unread, {"$unset": {"unread": ""}}))
+            return len(burst)
 
         async def store() -> None:
             # If another worker was first, or a message has gone, what was read from these may be stale.
@@ -129,7 +155,7 @@ class Learner:
                     update = {"$set": {"statements": kept[id]}} if id in kept else {"$unset": {"unread": ""}}
                     await self._entries.update_one({**waiting, "id": id}, update)
 
-        await self._fact_repository.store.transaction(store)
+        await self._store.transaction(store)
         return 0
 
     async def _absorb(self, document: Document, reader: Reader, on_change: OnChange | None) -> list[Change]:
@@ -152,7 +178,7 @@ class Learner:
         for stored in document["statements"]:
             proposal = await self._proposal(Statement.model_validate(stored), entry)
             changes += await self._reconciler.reconcile(proposal, reader, on_change, partial(take, stored["key"]))
-        return changes + await self._fact_repository.store.transaction(finish)
+        return changes + await self._store.transaction(finish)
 
     async def _drop_slips(self, edited: Entry, on_change: OnChange | None) -> list[Change]:
         """Retract what rests only on wordings that were edited away, and take from the room what it no longer heard."""
@@ -169,14 +195,18 @@ class Learner:
         plan = policy.Plan(gone, [Change(kind="retracted", person=edited.person, old=fact) for fact in gone])
         return await self._fact_repository.apply(plan, edited.person, edited.room, on_change)
 
-    async def _passage(self, burst: Sequence[Entry]) -> Passage:
+    async def _passage(self, burst: Sequence[Entry], nearby: _Nearby | None = None) -> Passage:
         first, last = burst[0], burst[-1]
-        ids = {entry.id for entry in burst}
-        talk = await self._log.before(_place(first), first.conversation, last.at, _EARLIER + 2 * len(burst))
+        ids, lines = {entry.id for entry in burst}, _EARLIER + 2 * len(burst)
+        talk = nearby.talk_before(last.at, lines) if nearby else None
+        if talk is None:
+            talk = await self._log.before(_place(first), first.conversation, last.at, lines)
         earlier = [entry for entry in talk if entry.id not in ids][-_EARLIER - len(burst) :]
         said = as_given(" ".join(entry.text for entry in burst)[:MAX_CHARACTERS])
         probe = changed(as_fact(said, first, first.at), expires_at=None)
-        near = await self._candidates.of(Proposal(probe, said.text, first.room, [entry.id for entry in earlier]))
+        proposal = Proposal(probe, said.text, first.room, [entry.id for entry in earlier])
+        is_theirs = nearby and nearby.scope.person == first.person
+        near = await self._candidates.of(proposal, nearby.indexes if nearby and is_theirs else None)
         known = [seen_from(f, first.room) for f in near if f.live and (first.room is None or first.room in f.rooms)]
         return Passage(person=first.person, messages=tuple(burst), earlier=tuple(earlier), known=tuple(known[:_KNOWN]))
 

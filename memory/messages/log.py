@@ -5,13 +5,14 @@ import time
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from datetime import UTC, datetime
 
-from pymongo import UpdateOne
+from pymongo import InsertOne, UpdateOne
 
 from memory.clock import Clock
 from memory.scope import Scope, person_space, room_space, within
 from memory.search.store import SearchDocument, SearchStore
 from memory.storage.schema import EPISODES, LOG
 from memory.storage.store import Document, Store, distinct
+from memory.storage.writes import Mispredicted, Write
 from memory.text.secrets import redact
 from memory.text.speech import may_inform
 from memory.text.wishes import is_only_wish
@@ -172,7 +173,7 @@ class Log:
         if limit <= 0:
             return []
         where = {**scope.here(), "conversation": conversation, **kinds}
-        documents = await self._entries.find(where, sort=NEWEST_FIRST, limit=limit).to_list()
+        documents = await self._store.read(LOG, where, NEWEST_FIRST, limit)
         return [read_entry(document) for document in reversed(documents)]
 
     async def _with_window(self, scope: Scope, message: LogMessage) -> LogMessage:
@@ -192,17 +193,19 @@ class Log:
     async def _append(self, scope: Scope, entries: Sequence[Entry]) -> list[Entry]:
         start = time.time_ns()  # only to keep the order of entries that the clock does not tell apart
         copies = [(space, entry, start + number) for space in scope.filed_in for number, entry in enumerate(entries)]
-        writes = [
-            UpdateOne(
-                {"space": space, "id": entry.id},
-                {"$setOnInsert": _stored(entry, order, space == scope.space)},
-                upsert=True,
-                hint=_BY_ID,
-            )
-            for space, entry, order in copies
-        ]
-        added = [copies[place] for place in (await self._entries.bulk_write(writes)).upserted_ids or ()]
-        await self._search_store.put(
+        rows = [(space, entry.id, _stored(entry, order, space == scope.space)) for space, entry, order in copies]
+        if self._store.is_optimistic:  # nearly every message is new, and an insert costs a third of an upsert
+            added, list_them = copies, self._search_store.add_new
+            new = ({"space": space, **row} for space, _, row in rows)
+            await self._store.write(*(Write(LOG.name, InsertOne, row, if_duplicate=Mispredicted) for row in new))
+        else:
+            writes = [
+                UpdateOne({"space": space, "id": id}, {"$setOnInsert": row}, upsert=True, hint=_BY_ID)
+                for space, id, row in rows
+            ]
+            added = [copies[place] for place in (await self._entries.bulk_write(writes)).upserted_ids or ()]
+            list_them = self._search_store.put
+        await list_them(
             [
                 (space, entry_listing(entry, order))
                 for space, entry, order in added
@@ -241,6 +244,11 @@ def _unread_imports(scope: Scope) -> Document:
     return {**scope.here(), "person": scope.person, "unread": True, "imported": True}
 
 
+def is_worth_reading(entry: Entry) -> bool:
+    """Whether `learn` has anything to do for it."""
+    return entry.role == "person" and bool(entry.edit or (may_inform(entry.text) and not is_only_wish(entry.text)))
+
+
 def stored_entry(entry: Entry, order: int) -> Document:
     return {**entry.model_dump(exclude_defaults=True), "role": entry.role, "order": order}
 
@@ -251,7 +259,7 @@ def _stored(entry: Entry, order: int, at_home: bool) -> Document:
     is_seen = entry.role in ("person", "assistant", "notice") or (entry.role == "command" and entry.speaker)
     if at_home and is_seen and not entry.imported:
         document["unsummarised"] = True
-    if at_home and entry.role == "person" and (entry.edit or (may_inform(entry.text) and not is_only_wish(entry.text))):
+    if at_home and is_worth_reading(entry):
         document["unread"] = True
     if at_home and entry.role == "person" and entry.room and not entry.imported:
         document["untracked"] = True

@@ -3,9 +3,10 @@
 import asyncio
 import heapq
 import logging
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -15,12 +16,14 @@ from pymongo.errors import PyMongoError
 from memory.encoder import Encoder
 from memory.search.index import Index, prepare
 from memory.search.store import UNFILED, SearchStore
-from memory.storage.store import detached
+from memory.storage.store import Document, detached
 from memory.text.terms import pieces
 
-_FILE_AT = 8
+_FILE_AT = 16
 _BATCH = 128
 _BACKLOG = 1000
+_WORTH_A_NEW_INDEX = 10_000
+_ROWS_AT_A_TIME = 500
 _QUICK_ROWS = 16
 _QUICK_CHARACTERS = 4000
 _CLOSING_SECONDS = 3
@@ -35,12 +38,24 @@ class _Slot:
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
+class _Slots(LRUCache[str, _Slot]):
+    def __init__(self, capacity: int, on_eviction: Callable[[str, Index], object]) -> None:
+        # An index that is larger than the whole cache is still kept, and leaves a quarter of it to the others.
+        super().__init__(capacity, getsizeof=lambda slot: min(slot.size, capacity * 3 // 4))
+        self._on_eviction = on_eviction
+
+    def popitem(self) -> tuple[str, _Slot]:
+        space, slot = super().popitem()
+        if slot.index:
+            self._on_eviction(space, slot.index)
+        return space, slot
+
+
 class IndexCache:
     def __init__(self, search_store: SearchStore, encoder: Encoder, capacity: int) -> None:
         self._search_store = search_store
         self._encoder = encoder
-        # An index that is larger than the whole cache is still kept, alone.
-        self._slots = LRUCache[str, _Slot](capacity, getsizeof=lambda slot: min(slot.size, capacity))
+        self._slots = _Slots(capacity, partial(self._file_soon, least=1))  # or its vectors would be computed again
         self._embedding: dict[Index, asyncio.Task[None]] = {}
         self._filing: dict[Index, asyncio.Task[None]] = {}
 
@@ -77,27 +92,35 @@ class IndexCache:
     async def _catch_up(self, space: str) -> Index:
         slot = self._slots.setdefault(space, _Slot())
         async with slot.lock:
-            index = slot.index or Index(await self._search_store.epoch(space), self._encoder.name)
-            documents, epoch = await self._search_store.since(space, index.revision)
-            # A space with nothing filed has no epoch to signal a removal, so compare the keys instead.
-            if epoch is None and not index.keys() <= {document["key"] for document in documents}:
-                index = Index(None, self._encoder.name)
-            # A large backlog gets a new index, since only one that no search is using can be built in a thread.
-            if epoch != index.epoch or (index.listings and index.count_unknown(documents) > _BACKLOG):
-                index = Index(epoch, self._encoder.name)
-                documents, _ = await self._search_store.since(space, 0)
-            fresh = index.fresh(documents)
-            quick = len(fresh) <= _QUICK_ROWS and sum(len(d["listing"]["text"]) for d in fresh) < _QUICK_CHARACTERS
-            prepared = prepare(fresh) if quick else await asyncio.to_thread(prepare, fresh)
-            if quick or index is slot.index:
-                index.extend(prepared)
-            else:  # nobody else can see it yet
-                await asyncio.to_thread(index.extend, prepared)
-            index.revision = max((d["revision"] for d in documents if d["revision"] < UNFILED), default=index.revision)
-            slot.index = index
+            index = slot.index = await self._updated(space, slot.index) or await self._load(space)
         if self._slots.get(space) is slot:
             slot.size = index.size
             self._slots[space] = slot  # counts its new size, and evicts others if need be
+        return index
+
+    async def _updated(self, space: str, index: Index | None) -> Index | None:
+        """None if it is better loaded afresh."""
+        few = await self._search_store.few_since(space, index.revision if index else 0)
+        if index is None and few is None:
+            return None
+        documents, epoch = few or await self._search_store.since(space, index.revision if index else 0)
+        index = index or Index(epoch, self._encoder.name)
+        # A space with nothing filed has no epoch to signal a removal, so compare the keys instead.
+        if epoch is None and not index.keys() <= {document["key"] for document in documents}:
+            return None
+        if epoch != index.epoch or index.count_unknown(documents) > _WORTH_A_NEW_INDEX:
+            return None
+        for start in range(0, len(documents), _ROWS_AT_A_TIME):
+            await _extend(index, documents[start : start + _ROWS_AT_A_TIME])
+        index.link()
+        return index
+
+    async def _load(self, space: str) -> Index:
+        """In small steps, so that a large space holds up nobody else. A removal meanwhile shows in the next epoch."""
+        index = Index(await self._search_store.epoch(space), self._encoder.name)
+        async for documents in self._search_store.all(space):
+            await _extend(index, documents)
+        await asyncio.to_thread(index.link)
         return index
 
     async def _embed(self, space: str, index: Index) -> None:
@@ -111,8 +134,8 @@ class IndexCache:
             index.set_vectors({row: len(own) for row, own in gists.items()}, vectors)
             self._file_soon(space, index)
 
-    def _file_soon(self, space: str, index: Index) -> None:
-        if len(index.unsaved) >= _FILE_AT:
+    def _file_soon(self, space: str, index: Index, least: int = _FILE_AT) -> None:
+        if len(index.unsaved) >= least:
             self._once(self._filing, index, lambda: self._file(space, index))
 
     async def _file(self, space: str, index: Index) -> None:
@@ -142,6 +165,14 @@ class IndexCache:
         if index not in running:
             running[index] = detached(run())
         return running[index]
+
+
+async def _extend(index: Index, documents: Sequence[Document]) -> None:
+    fresh = index.fresh(documents)
+    unread = [document["listing"]["text"] for document in fresh if "terms" not in document]
+    is_quick = len(unread) <= _QUICK_ROWS and sum(map(len, unread)) < _QUICK_CHARACTERS
+    index.extend(prepare(fresh) if is_quick else await asyncio.to_thread(prepare, fresh))
+    index.revision = max((each["revision"] for each in documents if each["revision"] < UNFILED), default=index.revision)
 
 
 def _gists(texts: dict[int, str]) -> dict[int, list[str]]:

@@ -66,7 +66,8 @@ class Search:
         self._clock = clock
 
     async def indexes(self, spaces: Sequence[str], patience: float | None = None) -> list[Index]:
-        return [index for space in spaces if (index := await self._index_cache.index(space, patience)).listings]
+        indexes = await asyncio.gather(*(self._index_cache.index(space, patience) for space in spaces))
+        return [index for index in indexes if index.listings]
 
     async def query(self, text: str, speakers: Collection[str] = (), zone: str = "UTC") -> Query:
         """A speaker's name in the query selects their messages, and is left out of the search terms."""

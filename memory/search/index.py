@@ -1,8 +1,10 @@
 """One space's search documents as arrays in memory. Rows are only ever appended, so a search may run on a snapshot."""
 
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, KeysView, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, Literal
 
 import numpy as np
@@ -37,6 +39,7 @@ ROW = np.dtype(
     align=True,
 )
 _BYTES_OF_OBJECTS = 700
+_BYTES_WHEN_EMPTY = 8000
 
 
 def hashed(found: Iterable[str]) -> NDArray[np.uint32]:
@@ -94,12 +97,12 @@ class Index:
         self.unsaved: dict[int, Document] = {}
         """What has been worked out for these rows and is not yet stored."""
         self.stamps: list[str] = []
-        self.has_episodes = False
         self._model = model
         self._positions: dict[str, int] = {}
         self._facts_of: dict[str, list[int]] = {}
         self._speakers: dict[str, int] = {}
         self._last_in_thread: dict[str, int] = {}
+        self._linked = 0
         self._characters = 0
         self._rows = Column(ROW)
         self._vectors = Column(np.int8, 0)
@@ -113,7 +116,7 @@ class Index:
     def size(self) -> int:
         """About how many bytes it holds."""
         arrays = sum(column.values.nbytes for column in self._columns)
-        return 4096 + arrays + self._characters + _BYTES_OF_OBJECTS * len(self.listings)
+        return _BYTES_WHEN_EMPTY + arrays + self._characters + _BYTES_OF_OBJECTS * len(self.listings)
 
     def snapshot(self) -> Snapshot:
         rows, vectors, later, later_rows, later_scales, terms, term_rows = (each.values for each in self._columns)
@@ -160,6 +163,7 @@ class Index:
         return new
 
     def extend(self, prepared: Sequence[tuple[SearchDocument, Document]]) -> None:
+        """The rows have no neighbours until `link` is called."""
         if not prepared:
             return
         first = len(self.listings)
@@ -170,7 +174,6 @@ class Index:
         self._terms.extend(np.frombuffer(b"".join(document["terms"] for _, document in prepared), "<u4"))
         self._term_rows.extend(np.repeat(numbers, self._rows.values["length"][first:]))
         self._store_vectors({row: one for row, (_, one) in enumerate(prepared, first) if self._is_embedded(one)})
-        self._link(range(first, len(self.listings)))
 
     def set_vectors(self, counts: Mapping[int, int], vectors: Vectors) -> None:
         """`vectors` are those of each row's pieces in turn, and `counts` says how many each row has."""
@@ -198,7 +201,6 @@ class Index:
         self.listings.append(listing)
         self.stamps.append(document["stamp"])
         self._characters += len(listing.text)
-        self.has_episodes |= listing.kind == "episode"
         for entry in listing.entries:
             self._facts_of.setdefault(entry, []).append(row)
         if listing.kind != "reply":  # replies are long, and are found by their words and by the message before them
@@ -241,25 +243,34 @@ class Index:
         self._later_scales.extend(_scales(later))
         self.unembedded.difference_update(rows)
 
-    def _link(self, rows: Iterable[int]) -> None:
-        def place(row: int) -> tuple[object, ...]:
+    def link(self) -> None:
+        """Give each new row its place in its thread."""
+        new = defaultdict[str, list[int]](list)
+        for row in (np.flatnonzero(self._rows.values["present"][self._linked :]) + self._linked).tolist():
+            new[self.listings[row].thread].append(row)
+        self._linked = len(self.listings)
+        for thread, rows in new.items():
+            if thread:
+                self._link_thread(thread, rows)
+
+    def _link_thread(self, thread: str, rows: list[int]) -> None:
+        def place(row: int) -> tuple[datetime, int, int]:
             return self.listings[row].at, self.listings[row].order, row
 
         columns = ("before", "stretch", "previous", "next", "present")
         before, stretch, previous, following, present = (self._rows.values[name] for name in columns)
-        for row in sorted((row for row in rows if self.listings[row].thread and present[row]), key=place):
-            thread = self.listings[row].thread
-            last = self._last_in_thread.get(thread, -1)
-            if last >= 0 and place(last) > place(row):  # it arrived late, so every link is made again
-                self._last_in_thread.clear()
-                return self._link(range(len(self.listings)))
+        last, earliest = self._last_in_thread.get(thread, -1), min(map(place, rows))
+        while last >= 0 and (place(last) > earliest or not present[last]):  # rows that came late go before these
+            rows += [last] if present[last] else []
+            last = int(previous[last])
+        for row in sorted(rows, key=place):
             goes_on = last >= 0 and self.listings[row].at - self.listings[last].at < STRETCH
             before[row], stretch[row] = (last, stretch[last]) if goes_on else (-1, row)
             previous[row], following[row] = last, -1
             if last >= 0:
                 following[last] = row
-            self._last_in_thread[thread] = row
-        return None
+            last = row
+        self._last_in_thread[thread] = last
 
 
 def _scales(vectors: NDArray[np.int8]) -> NDArray[np.float32]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from functools import partial
+from itertools import chain
 
 from memory.facts.repository import FactRepository, fact_listing
 from memory.facts.views import changed, seen_from
@@ -25,6 +27,8 @@ _HORIZON = timedelta(days=14)
 _BETWEEN_UNASKED = timedelta(days=1)
 _STANDING = 200
 _SEARCHED_SPACES = 11  # the person's own, and the first ten of their rooms
+_EPISODES = 3
+_LATEST_EPISODES = 12  # those of the window are among them, and it seldom holds more than nine
 _HITS = 120
 _FEWEST_CHARACTERS = 1500
 _LABEL_CHARACTERS = 30  # for a line's speaker and date
@@ -41,6 +45,7 @@ class Retriever:
         deep: Deep,
     ) -> None:
         self._fact_repository = fact_repository
+        self._store = fact_repository.store
         self._clock = fact_repository.clock
         self._log = log
         self._episodes = episodes
@@ -69,15 +74,18 @@ class Retriever:
     async def context(
         self, scope: Scope, conversation: str, query: str, total: int, zone: str, characters: int
     ) -> Context:
-        talk = await self._log.window(scope, conversation)
-        standing = await self._standing(scope)
+        talk, standing, indexes, latest = await self._store.together(
+            self._log.window(scope, conversation),
+            self._standing(scope),
+            self._indexes(scope, _TURN_PATIENCE),
+            self._episodes.latest(scope, conversation, limit=_LATEST_EPISODES),
+        )
         budget = context.Budget(total)
         # Safety facts are included whatever the budget, and leave it to the rest.
         safety = [changed(fact, text=context.excerpt(fact.text, query)) for fact in standing if fact.kind == "safety"]
         style = budget.take([fact for fact in standing if fact.kind == "style"], lambda fact: fact.text, 0.1)
         window = context.fit_window(talk, budget, 0.55)
 
-        indexes = await self._indexes(scope, _TURN_PATIENCE)
         deep = looks_back(query, self._clock, zone)
         shown = [entry.id for entry in window] + [fact.id for fact in safety + style]
         found: list[Item] = []
@@ -92,10 +100,10 @@ class Retriever:
         chosen = context.worth_a_prompt(found, query, shown, context.RECALLED * (2 if deep else 1), total)
         recalled = chosen if characters else budget.take(chosen, lambda item: item.text, 0.3)
 
-        episodes = []
-        if window and any(index.has_episodes for index in indexes):
-            earlier = await self._episodes.latest(scope, conversation, window[0].at)
-            episodes = budget.take(reversed(earlier), episode_text)[::-1]
+        earlier = [episode for episode in latest if window and episode.started_at < window[0].at]
+        if window and len(earlier) < _EPISODES and len(latest) == _LATEST_EPISODES:
+            earlier = await self._episodes.latest(scope, conversation, window[0].at, _EPISODES)
+        episodes = budget.take(reversed(earlier[-_EPISODES:]), episode_text)[::-1]
         excerpts = []
         if characters and any(item.relevant for item in found if item.text != query):
             texts = [entry.text for entry in window] + [fact.text for fact in style + safety]
@@ -145,13 +153,14 @@ class Retriever:
             {**scope.own(), "event_at": {"$gt": now, "$lt": now + _HORIZON}, "status": "current"},
             {"kind": "safety", **live},
         ]
-        order, read = [("event_at", 1), ("valid_from", -1)], self._fact_repository.read
-        facts = await read({**within(scope.space), "$or": wanted}, order, _STANDING)
-        for space in scope.spaces[1:]:  # one at a time, so that each query goes to one shard
-            others = {**within(space), "person": {"$ne": scope.person}, "kind": "safety", **live}
-            facts += await read(others, order, _STANDING)
-        if not scope.private:
-            facts = [*facts, *await self._fact_repository.read(scope.tone() | live, [("valid_from", -1)], _STANDING)]
+        order, read = [("event_at", 1), ("valid_from", -1)], partial(self._fact_repository.read_few, limit=_STANDING)
+        others = {"person": {"$ne": scope.person}, "kind": "safety", **live}
+        found = await self._store.together(
+            read({**within(scope.space), "$or": wanted}, order),
+            *(read(within(space) | others, order) for space in scope.spaces[1:]),  # each goes to one shard
+            *([] if scope.private else [read(scope.tone() | live, [("valid_from", -1)])]),
+        )
+        facts = chain.from_iterable(found)
         return list({fact.version: seen_from(fact, scope.room) for fact in facts if fact.live}.values())
 
     async def _proactive(self, scope: Scope, facts: Sequence[Fact], query: str, zone: str) -> Item | None:
@@ -163,5 +172,5 @@ class Retriever:
             return None
         rested = {"raised_at": {"$not": {"$gt": now - _BETWEEN_UNASKED}}, "raised": {"$ne": fact.version}}
         raised = {"$set": {"raised_at": now, "raised": fact.version}}
-        claimed = await self._fact_repository.store[SPACES].update_one({**within(scope.space), **rested}, raised)
+        claimed = await self._store[SPACES].update_one({**within(scope.space), **rested}, raised)
         return as_item(fact_listing(fact, None), fact.status) if claimed.modified_count else None

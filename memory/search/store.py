@@ -6,21 +6,27 @@ filed since, what is still unfiled, and the space's head, whose epoch changes wh
 """
 
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from pymongo import ReplaceOne, ReturnDocument, UpdateOne
+from pymongo import InsertOne, ReplaceOne, ReturnDocument, UpdateOne
 
 from memory.scope import within
 from memory.storage.schema import CATALOGUE
 from memory.storage.store import Document, Store, insert_missing
+from memory.storage.writes import Mispredicted, Write
 from memory.types import ItemKind, Status, new_id
 
 UNFILED = 1 << 62
 HEAD = UNFILED + 1
 _HEAD_KEY = "head"
 _BY_KEY = [("space", 1), ("key", 1)]  # spares MongoDB a trial of each index for each write
+_UPSERT: Document = {"upsert": True, "hint": _BY_KEY}
+_FEW_ROWS = 200
+_ROWS_AT_A_TIME = 500
+_BY_REVISION = [("revision", 1)]
+_FIELDS = {"_id": 0, "space": 0}
 
 
 class SearchDocument(NamedTuple):
@@ -68,12 +74,17 @@ class SearchStore:
 
     async def put(self, listings: Sequence[tuple[str, SearchDocument]]) -> None:
         """List things, each in a space, or replace their listings."""
-        writes = [
-            ReplaceOne({"space": space, "key": listing.key}, _row(space, listing), upsert=True, hint=_BY_KEY)
-            for space, listing in listings
-        ]
-        if writes:
-            await self._rows.bulk_write(writes)
+        await self._store.write(
+            *(
+                Write(CATALOGUE.name, ReplaceOne, {"space": space, "key": one.key}, _row(space, one), **_UPSERT)
+                for space, one in listings
+            )
+        )
+
+    async def add_new(self, listings: Sequence[tuple[str, SearchDocument]]) -> None:
+        """Like `put` and cheaper, in an optimistic transaction."""
+        rows = (_row(space, listing) for space, listing in listings)
+        await self._store.write(*(Write(CATALOGUE.name, InsertOne, row, if_duplicate=Mispredicted) for row in rows))
 
     async def add_missing(self, space: str, listings: Sequence[SearchDocument]) -> None:
         await insert_missing(self._rows, space, "key", [_row(space, listing) for listing in listings])
@@ -91,14 +102,24 @@ class SearchStore:
         return [SearchDocument.read(row) async for row in self._rows.find({**where, "listing.id": {"$in": list(ids)}})]
 
     async def epoch(self, space: str) -> str | None:
-        head = await self._rows.find_one({"space": space, "key": _HEAD_KEY})
+        head = await self._store.get(CATALOGUE, {"space": space, "key": _HEAD_KEY})
         return head["epoch"] if head else None
 
     async def since(self, space: str, revision: int) -> tuple[list[Document], str | None]:
         """The rows after a revision, and the epoch as it was once they had been read."""
-        where = {**within(space), "revision": {"$gt": revision}}
-        rows = await self._rows.find(where, {"_id": 0, "space": 0}, sort=[("revision", 1)], batch_size=2000).to_list()
-        return rows, rows.pop()["epoch"] if rows and rows[-1]["revision"] == HEAD else None
+        return _with_epoch(await self._rows.find(_after(space, revision), _FIELDS, sort=_BY_REVISION).to_list())
+
+    async def few_since(self, space: str, revision: int) -> tuple[list[Document], str | None] | None:
+        """Like `since`, but it shares a call with other reads. None if there are too many rows for that."""
+        rows = await self._store.read(CATALOGUE, _after(space, revision), _BY_REVISION, _FEW_ROWS, _FIELDS)
+        return _with_epoch(rows) if len(rows) < _FEW_ROWS else None
+
+    async def all(self, space: str) -> AsyncIterator[list[Document]]:
+        """A few hundred rows at a time, in the order of their revisions."""
+        where = {**within(space), "revision": {"$lt": HEAD}}
+        async with self._rows.find(where, _FIELDS, sort=_BY_REVISION, batch_size=_ROWS_AT_A_TIME) as cursor:
+            while rows := await cursor.to_list(_ROWS_AT_A_TIME):
+                yield rows
 
     async def file(self, space: str, rows: Sequence[tuple[str, str, Document]]) -> None:
         """Store what was worked out for each (key, stamp), unless its listing has changed or gone since."""
@@ -126,6 +147,14 @@ class SearchStore:
             )
 
         await self._store.transaction(work)
+
+
+def _after(space: str, revision: int) -> Document:
+    return {**within(space), "revision": {"$gt": revision}}
+
+
+def _with_epoch(rows: list[Document]) -> tuple[list[Document], str | None]:
+    return rows, rows.pop()["epoch"] if rows and rows[-1]["revision"] == HEAD else None
 
 
 def _row(space: str, listing: SearchDocument) -> Document:

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
+from functools import lru_cache
 from typing import Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -72,6 +73,7 @@ def _at_first_clock(day: Period, found: list[_ShiftedParts]) -> Period:
     return Period(day.start + since_midnight(clock._replace(second=0), next(iter(parts.dayparts), None)), "minute")
 
 
+@lru_cache(maxsize=64)  # one message is scanned several times in its turn
 def _scan(text: str) -> list[_ShiftedParts]:
     plain = NormalizedText(text[:_MAX_CHARACTERS], literal=True).plain
     rules = [*english.PERIOD_RULES, *(chinese.PERIOD_RULES if is_chinese(plain) else ())]

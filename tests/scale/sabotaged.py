@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from bot.entrypoints.cli import main
 from bot.infra.jobs import outbox
-from bot.infra.jobs.queue import Job
+from bot.infra.jobs.job import Job
 from memory import Scope
 
 SAFEGUARDS = {

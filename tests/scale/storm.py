@@ -12,7 +12,7 @@ from contextlib import AsyncExitStack, suppress
 from pymongo import AsyncMongoClient
 from pymongo.errors import PyMongoError
 
-from bot.infra.jobs.queue import LEASE
+from bot.infra.jobs.job import LEASE
 from tests.contract.serving import Serving, with_new_database
 from tests.scale.clusters import replica_set, step_down
 from tests.scale.history import WORD, Delivery, History

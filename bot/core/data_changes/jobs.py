@@ -69,12 +69,13 @@ class DataChangeJobs:
 
     async def _run(self, kind: type[C], step: Callable[[C, Job], Awaitable[None]], attempt: JobAttempt) -> None:
         change = kind.model_validate(attempt.job.payload)
-        await self._restart_readers(await self.holds.get(change.hold), change.asked_in)
+        hold = await self.holds.get(change.hold)
+        await self._restart_readers(hold, change.asked_in)
         await step(change, attempt.job)
 
         async def finish() -> None:
             await self.holds.release(change.hold)
-            await self.events.publish(DataRemoved())
+            await self.events.publish(DataRemoved(hold.people, [*hold.people, *hold.members]))
             for message in change.when_done:
                 await self.outbox.post(message)
             for message in change.back_to:

@@ -5,7 +5,7 @@ from bot.core.identity.repository import PEOPLE
 from bot.core.payloads import StoredPayload
 from bot.core.questions.models import ANSWER_IN_WORDS_WITHIN, Confirmation, PendingQuestion, topic_of
 from bot.core.questions.repository import QUESTIONS
-from bot.infra.jobs.queue import opaque
+from bot.infra.jobs.job import opaque
 from bot.infra.owned import DERIVED_FROM
 from bot.infra.repository import purge_after
 from memory.storage.store import Format, Store

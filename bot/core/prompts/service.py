@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from bot.core.context import UserContext
 from bot.core.prompts.models import BASE_SCOPE, PromptRequest, PromptSection
 from bot.core.registry import PluginRegistry
+from bot.infra.database import Transactions
 from memory.memory import Memory
 
 
@@ -12,10 +13,12 @@ from memory.memory import Memory
 class PromptService:
     registry: PluginRegistry
     memory: Memory
+    transactions: Transactions
 
     async def sections(self, user: UserContext, text: str) -> list[PromptSection]:
         pages = self.memory.pages
-        request = PromptRequest(user, text, await pages.standing(BASE_SCOPE), await pages.standing(user.scope))
+        standing = await self.transactions.together(pages.standing(BASE_SCOPE), pages.standing(user.scope))
+        request = PromptRequest(user, text, *standing)
         return [each for plugin in self.registry.plugins if plugin.prompt for each in await plugin.prompt(request)]
 
     async def in_character(self, user: UserContext, instructions: str) -> str:

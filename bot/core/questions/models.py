@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from adapters.events import Button
 from bot.core.payloads import Payload, StoredPayload
-from bot.infra.jobs.queue import opaque
+from bot.infra.jobs.job import opaque
 from bot.infra.owned import Owned
 
 BUTTONS_WORK_FOR = timedelta(days=60)

@@ -31,9 +31,10 @@ def create(container: Container) -> Plugin:
                 phrases=TIMEZONE_PHRASES,
                 priority=Priority.FIRST,
                 usage="CITY",
+                reads_with="",
             ),
-            ChatCommand("language", profile.language, usage="en|zh|auto"),
-            ChatCommand("name", profile.name, usage="NAME: what to call them"),
+            ChatCommand("language", profile.language, usage="en|zh|auto", reads_with=""),
+            ChatCommand("name", profile.name, usage="NAME: what to call them", reads_with=""),
             ChatCommand("start", access.start, logged=False),
             ChatCommand(
                 "link", access.link, logged=False, usage="[off]: their other accounts", permission=Permission.ACT

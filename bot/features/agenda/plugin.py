@@ -37,7 +37,9 @@ def create(container: Container) -> Plugin:
 
     return Plugin(
         commands=[
-            ChatCommand("agenda", handlers.command, private=False, atomic=False, phrases=AGENDA_PHRASES),
+            ChatCommand(
+                "agenda", handlers.command, private=False, atomic=False, phrases=AGENDA_PHRASES, reads_with=".*"
+            ),
             ChatCommand(
                 "digest", digests.command, private=False, atomic=False, usage="[TIME|off]: a daily digest here"
             ),

@@ -18,6 +18,7 @@ def create(container: Container) -> Plugin:
                 logged=False,
                 usage="[share|unshare [ROOM]|off]: their calendars; a room sees only busy or free",
                 permission=Permission.ACT,
+                reads_with="",
             ),
             ChatCommand(
                 "free",

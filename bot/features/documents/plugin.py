@@ -24,6 +24,7 @@ def create(container: Container) -> Plugin:
                 phrases=DOCUMENTS_PHRASES,
                 logged=False,
                 usage="[NAME|version N NAME]: browse or erase",
+                reads_with="",
             ),
             ChatCommand(
                 "diff",

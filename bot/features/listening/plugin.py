@@ -17,6 +17,7 @@ def create(container: Container) -> Plugin:
                 atomic=False,
                 usage="on|off|30 days|me off: overhearing a room",
                 permission=Permission.ACT,
+                reads_with="",
             )
         ],
         system_jobs={ExpireOverheard.stored_as: JobHandler(container[ListeningService].expire)},

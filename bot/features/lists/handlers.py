@@ -7,10 +7,9 @@ from bot.core import Phrases, Turn
 from bot.features.lists.models import DEFAULT_LIST, ListAction
 from bot.features.lists.service import ListService, holding
 
-_COMMAND = re.compile(
-    r"(?:(?P<name>[^:：]{0,40})[:：])?\s*(?P<verb>(?:add|done|remove|clear)\b|添加|完成|删除|清空)?\s*(?P<items>.*)",
-    re.DOTALL,
-)
+_VERB = r"(?:add|done|remove|clear)\b|添加|完成|删除|清空"
+_COMMAND = re.compile(rf"(?:(?P<name>[^:：]{{0,40}})[:：])?\s*(?P<verb>{_VERB})?\s*(?P<items>.*)", re.DOTALL)
+ONLY_A_NAME = rf"(?!{_VERB})[^:：]*"
 _NAME = r"(?:(?:the|our) )?(?P<name>(?:my )?[\w'’-]+(?: [\w-]+){0,2}?) list"
 _NAME_ZH = r"(?:我们的)?(?P<name>\w{1,8}?)清单[里上中]?"
 LIST_PHRASES = Phrases(

@@ -1,7 +1,7 @@
 """Registers the lists feature."""
 
 from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin, Priority
-from bot.features.lists.handlers import LIST_PHRASES, ListHandlers
+from bot.features.lists.handlers import LIST_PHRASES, ONLY_A_NAME, ListHandlers
 from bot.features.lists.models import ChangeOneList
 from bot.features.lists.repository import LIST_ITEMS
 from bot.features.lists.service import ListService
@@ -12,7 +12,15 @@ def create(container: Container) -> Plugin:
     service, command, tools = container[ListService], container[ListHandlers].command, container[ListTools].all()
     return Plugin(
         commands=[
-            ChatCommand("list", command, private=False, atomic=False, phrases=LIST_PHRASES, priority=Priority.LAST)
+            ChatCommand(
+                "list",
+                command,
+                private=False,
+                atomic=False,
+                phrases=LIST_PHRASES,
+                priority=Priority.LAST,
+                reads_with=ONLY_A_NAME,
+            )
         ],
         actions=[Handler(ChangeOneList, service.press, atomic=False)],
         tools=lambda _: tools,

@@ -26,6 +26,10 @@ class LearningService:
     async def learn_soon(self, logged: MessageLogged) -> None:
         """The short wait lets a burst of messages cost one model call."""
         turn = logged.turn
+        await self.tidy_later(turn)
+        is_first_attempt = turn.job.attempts + turn.job.postponed == 1  # an earlier one may have logged more
+        if isinstance(turn.event, Message) and is_first_attempt and not turn.work.has_logged_news:
+            return
         job = Learn(addressed=isinstance(turn.event, Message) and turn.event.addressed)
         at = turn.now + timedelta(seconds=turn.settings.learn_after_seconds)
         await self.scheduler.schedule(turn.address, f"learn:{turn.conversation}", job, at, never_later=True)
@@ -37,8 +41,6 @@ class LearningService:
             await self.scheduler.schedule(user.address, timer, job, user.now + delay, never_later=not idle)
 
     async def learn(self, turn: Turn, job: Learn) -> None:
-        if self.models.can.learn or not turn.job.postponed:
-            await self.tidy_later(turn)
         if not self.models.can.learn:
             raise Postpone(_UNTIL_RESTART_SECONDS)
         announce = self.announcer.on_change(turn, asked=False, aloud=job.addressed)

@@ -12,7 +12,15 @@ def create(container: Container) -> Plugin:
     handlers, tools = container[PersonaHandlers], container[PersonaTools].all()
     return Plugin(
         commands=[
-            ChatCommand("persona", handlers.command, private=False, phrases=PERSONA_PHRASES, logged=False, usage="")
+            ChatCommand(
+                "persona",
+                handlers.command,
+                private=False,
+                phrases=PERSONA_PHRASES,
+                logged=False,
+                usage="",
+                reads_with="",
+            )
         ],
         actions=[Handler(AcceptTrait, handlers.accept, logged=False)],
         subscriptions=[Subscription(SpaceIdle, container[PersonaReflector].reflect)],

@@ -59,7 +59,7 @@ def create(container: Container) -> Plugin:
     return Plugin(
         commands=[
             ChatCommand("remind", new.remind, private=False, atomic=False),
-            ChatCommand("reminders", existing.command, private=False, atomic=False, usage="cancel all"),
+            ChatCommand("reminders", existing.command, private=False, atomic=False, usage="cancel all", reads_with=""),
         ],
         actions=[
             Handler(ZoneAnswer, new.zone_answer),

@@ -36,6 +36,7 @@ def create(container: Container) -> Plugin:
                 phrases=SKILLS_PHRASES,
                 logged=False,
                 usage="[new|install URL|rollback NAME|remove NAME]",
+                reads_with="",
             )
         ],
         actions=[Handler(SkillDecision, service.decide, logged=False)],

@@ -24,12 +24,14 @@ def create(container: Container) -> Plugin:
                 phrases=TODO_PHRASES,
                 usage="[ROOM] [mine|add [NAME:] TASK by DAY|done|drop|take|no TASK|give TASK to NAME|move TASK to DAY]"
                 ": who has promised what",
+                reads_with="|mine",
             ),
             command(
                 "decisions",
                 decisions.command,
                 phrases=DECISIONS_PHRASES,
                 usage="[TOPIC|add TOPIC: TEXT]: what a room has decided",
+                reads_with="",
             ),
             command("weekly", weekly.command, usage="[on|DAY TIME|off]: a room's weekly summary"),
         ],

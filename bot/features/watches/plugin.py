@@ -23,6 +23,7 @@ def create(container: Container) -> Plugin:
                 phrases=WATCH_PHRASES,
                 logged=False,
                 usage="[URL|stop NAME]",
+                reads_with="",
             )
         ],
         actions=[

@@ -1,5 +1,7 @@
 """The messages and files of the page's chat. None is kept for long."""
 
+from collections.abc import Sequence
+
 from pymongo import IndexModel
 
 from bot.features.web_chat.models import WebFilePart, WebMessage
@@ -20,8 +22,8 @@ class WebMessageRepository(OwnedRepository[WebMessage]):
         emptied = [row | {"upload": row["upload"] and row["upload"] | {"content": b""}} async for row in rows]
         return [WebMessage.model_validate(row) for row in reversed(emptied)]
 
-    async def delete_without_sources(self) -> None:
-        await self._documents.delete_many({DERIVED_FROM: []})
+    async def delete_without_sources(self, people: Sequence[str]) -> None:
+        await self._documents.delete_many({"person": {"$in": list(people)}, DERIVED_FROM: []})
 
 
 class WebFileRepository(OwnedRepository[WebFilePart]):
@@ -31,5 +33,5 @@ class WebFileRepository(OwnedRepository[WebFilePart]):
     async def parts_of(self, file: str) -> list[WebFilePart]:
         return await self._find({"file": file})
 
-    async def delete_all(self) -> None:
-        await self._documents.delete_many({})
+    async def delete_of(self, people: Sequence[str]) -> None:
+        await self._documents.delete_many({"person": {"$in": list(people)}})

@@ -83,10 +83,10 @@ class WebChatService:
     async def is_answering(self, user: UserContext) -> bool:
         return await self.queue.has_jobs([turn_lane(_place(user)), f"send:{_place(user).conversation}"])
 
-    async def clear_unsourced(self, _: DataRemoved) -> None:
-        """Nothing says what these quote, and they are short-lived, so any erasure takes them all."""
-        await self.messages.delete_without_sources()
-        await self.files.delete_all()
+    async def clear_unsourced(self, removed: DataRemoved) -> None:
+        """Nothing says what these hold, and they are short-lived, so all go that could hold what was removed."""
+        await self.messages.delete_without_sources(removed.readers)
+        await self.files.delete_of(removed.people)
 
     async def _keep(self, user: UserContext, name: str, content: bytes) -> Attachment:
         reference, media_type = new_id(), mimetypes.guess_type(name)[0]

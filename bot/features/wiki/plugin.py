@@ -27,6 +27,7 @@ def create(container: Container) -> Plugin:
                 phrases=WIKI_PHRASES,
                 logged=False,
                 usage="[PAGE|history PAGE|diff PAGE|revert PAGE]",
+                reads_with="",
             ),
             ChatCommand(
                 "dream",

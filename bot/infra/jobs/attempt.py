@@ -8,13 +8,10 @@ from typing import TypeVar
 
 from pymongo.errors import PyMongoError
 
-from bot.infra.jobs.queue import LEASE, Job, Queue
+from bot.infra.jobs.job import LEASE, Job, LeaseLost
+from bot.infra.jobs.queue import Queue
 
 T = TypeVar("T")
-
-
-class LeaseLost(Exception):
-    """Another worker has the job, or it was stopped. This attempt must change nothing more."""
 
 
 class Postpone(Exception):
@@ -42,8 +39,7 @@ class JobAttempt:
         """Run `work` in a transaction, unless the lease is lost. With `finish`, that transaction closes the job."""
 
         async def fenced() -> T:
-            if not await (self._queue.finish(self.job) if finish else self._queue.renew(self.job)):
-                raise LeaseLost
+            await (self._queue.finish(self.job) if finish else self._queue.renew(self.job))
             return await work()
 
         async with self._renewing:
@@ -61,8 +57,8 @@ class JobAttempt:
 
     async def fence(self) -> None:
         """Make a transaction that `commit` did not open depend on the lease too."""
-        if not (self.is_committing or self.finished or await self._queue.renew(self.job)):
-            raise LeaseLost
+        if not (self.is_committing or self.finished):
+            await self._queue.renew(self.job)
 
     async def hold_lease(self, task: asyncio.Future[None]) -> None:
         """Renew the lease until `task` ends, and cancel the task if the lease is lost."""
@@ -74,15 +70,20 @@ class JobAttempt:
     async def keep_lease(self) -> bool:
         """False if it is lost. An open commit locks the job and renews it, so there is no need to wait for that."""
         async with self._renewing:
-            return self.is_committing or await self._queue.renew(self.job)
+            try:
+                if not self.is_committing:
+                    await self._queue.renew(self.job)
+            except LeaseLost:
+                return False
+            return True
 
     async def save_progress(self, **fields: object) -> None:
         """Change fields of the payload that a later attempt will see."""
-        if not await self._queue.renew(self.job, fields):
-            raise LeaseLost
+        await self._queue.renew(self.job, fields)
 
     async def finish(self, result: str | None = None) -> None:
-        await self._queue.finish(self.job, result)
+        with suppress(LeaseLost):
+            await self._queue.finish(self.job, result)
         self.finished = True
 
 

@@ -5,8 +5,9 @@ from datetime import datetime
 
 from adapters.events import Account
 from bot.infra.jobs import pools
+from bot.infra.jobs.job import JOBS
 from bot.infra.jobs.outbox import Outbox, OutboxMessage
-from bot.infra.jobs.queue import JOBS, Queue
+from bot.infra.jobs.queue import Queue
 from bot.infra.owned import DERIVED_FROM, new_id
 from memory import Dependent, Scope
 from memory.erasure.dependents import naming_any

@@ -7,7 +7,8 @@ from contextlib import suppress
 from pymongo.errors import PyMongoError
 
 from bot.infra.jobs.attempt import JobAttempt
-from bot.infra.jobs.queue import JOBS, Queue, opaque
+from bot.infra.jobs.job import JOBS, opaque
+from bot.infra.jobs.queue import Queue
 from memory.clock import SystemClock
 from memory.storage.store import Collection, Store
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Literal
 
@@ -10,6 +11,7 @@ from pydantic import BaseModel
 
 from adapters.events import Command, Edit, Incoming, Message, Place, Press
 from bot.infra.jobs import pools
+from bot.infra.jobs.job import opaque
 from bot.infra.jobs.queue import Queue
 from bot.infra.metrics import EVENTS
 from bot.infra.settings import Settings
@@ -33,6 +35,11 @@ class Arrival(BaseModel):
 
 def turn_lane(place: Place) -> str:
     return f"turn:{place.conversation}"
+
+
+def _lane_of(event: Incoming) -> str:
+    """/stop must not wait behind the turn that it is to end."""
+    return turn_lane(event.place) + (":stop" if isinstance(event, Command) and event.name == "stop" else "")
 
 
 class RateLimit:
@@ -64,18 +71,22 @@ class JobInbox:
         self._had_room_at: dict[str, float] = {}
 
     async def store(self, event: Incoming) -> None:
-        EVENTS.labels(event.place.platform, event.kind).inc()
-        now = self._queue.clock.now()
-        # Order and rate go by a platform's dates, so one that cannot be right is not believed.
-        event = event if now - _OLDEST < event.at < now + _MINUTE else event.model_copy(update={"at": now})
-        arrival = self._within_limits(event)
-        if arrival is None:
+        await self.store_all([event])
+
+    async def store_all(self, events: Sequence[Incoming]) -> None:
+        """Events of one platform, in order."""
+        arrivals = list(filter(None, map(self._arrival, events)))
+        if not arrivals:
             return
-        pool, lane = pools.turns(event.place.platform), turn_lane(event.place)
-        if isinstance(event, Command) and event.name == "stop":
-            lane += ":stop"  # it must not wait behind the turn that it is to end
-        await self._until_there_is_room(pool)
-        await self._queue.push(lane, "turn", arrival.model_dump(), pool=pool, key=event.id)
+        queue, pool = self._queue, pools.turns(events[0].place.platform)
+        if not queue.can_start(pool, opaque(_lane_of(arrivals[0].event))):
+            await self._until_there_is_room(pool)
+
+        async def push() -> None:
+            for each in arrivals:
+                await queue.push(_lane_of(each.event), "turn", each.model_dump(), pool=pool, key=each.event.id)
+
+        await (queue.store.transaction(push) if len(arrivals) > 1 else push())
 
     async def cursors(self, platform: str) -> dict[str, str]:
         return {saved["name"]: saved["position"] async for saved in self._cursors.find({"platform": platform})}
@@ -83,6 +94,13 @@ class JobInbox:
     async def save_cursor(self, platform: str, name: str, position: str) -> None:
         fields = {"platform": platform, "name": name, "position": position}
         await self._cursors.update_one({"_id": f"{platform}:{name}"}, {"$set": fields}, upsert=True)
+
+    def _arrival(self, event: Incoming) -> Arrival | None:
+        EVENTS.labels(event.place.platform, event.kind).inc()
+        now = self._queue.clock.now()
+        # Order and rate go by a platform's dates, so one that cannot be right is not believed.
+        is_believable = now - _OLDEST < event.at < now + _MINUTE
+        return self._within_limits(event if is_believable else event.model_copy(update={"at": now}))
 
     def _within_limits(self, event: Incoming) -> Arrival | None:
         if not isinstance(event, Message | Command | Edit | Press):

@@ -77,7 +77,13 @@ class Outbox:
         to, payload = outgoing.message.to, outgoing.model_dump(exclude_defaults=True)
         first_of_its_name = outgoing.rewrites if outgoing.message.key == outgoing.rewrites else None
         await self._queue.push(
-            _lane(to), "send", payload, pool=pools.sends(to.platform), key=first_of_its_name, person=outgoing.person
+            _lane(to),
+            "send",
+            payload,
+            pool=pools.sends(to.platform),
+            key=first_of_its_name,
+            person=outgoing.person,
+            check=self._holds.any(),
         )
 
     async def reply(self, event: Message | Command | Edit | Press, text: str) -> None:
@@ -98,7 +104,8 @@ class Outbox:
     async def _deliver(self, attempt: JobAttempt) -> None:
         outgoing = OutboxMessage.model_validate(attempt.job.payload)
         platform = outgoing.message.to.platform
-        (await self._holds.current()).check(outgoing.person, outgoing.room, only_own=bool(outgoing.about))
+        if not attempt.job.passed_check:  # or else there was no hold a moment ago, when it was posted
+            (await self._holds.current()).check(outgoing.person, outgoing.room, only_own=bool(outgoing.about))
         if isinstance(channel := self._channels[platform], KeepsMessages):
             return await attempt.commit(lambda: channel.keep(outgoing), finish=True)
         try:
@@ -150,7 +157,7 @@ class Outbox:
                 message_id=message_id,
                 derived_from=outgoing.derived_from,
             )
-            await self._sent.save(sent, keep=channel.deletable_for)
+            await self._sent.note(sent, keep=channel.deletable_for)
 
     async def _delete(self, attempt: JobAttempt) -> None:
         job = _Unsend.model_validate(attempt.job.payload)

@@ -20,8 +20,8 @@ def sends(platform: str) -> str:
 
 def platform_slots(platform: str) -> dict[str, int]:
     """How many jobs of each pool one worker runs at once."""
-    return {sends(platform): 32, turns(platform): 64}
+    return {sends(platform): 128, turns(platform): 64}
 
 
 def own_slots(*, small_model: bool) -> dict[str, int]:
-    return {DATA_CHANGES: 8, TIMED: 16, TASKS: 4, BACKGROUND: 1 if small_model else 8}
+    return {DATA_CHANGES: 8, TIMED: 128, TASKS: 4, BACKGROUND: 1 if small_model else 8}

@@ -1,81 +1,30 @@
-"""Jobs, as MongoDB holds them.
+"""Adds, finds, leases and closes jobs."""
 
-Jobs of one lane run in order, one at a time; lanes run side by side. A conversation is a lane, and so is one timer.
-`due_at` is when a worker should next look at a job: for a running job, that is the end of its lease.
-"""
-
-import hashlib
 import secrets
 import time
 from collections.abc import Callable, Sequence
 from collections.abc import Collection as Lanes
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime, timedelta
+from typing import Any
 
-from pymongo import IndexModel, ReturnDocument
+from pymongo import DeleteOne, UpdateMany, UpdateOne
 from pymongo.errors import DuplicateKeyError
 
-from bot.infra.owned import DERIVED_FROM
-from bot.infra.repository import PURGE, purge_after
+from bot.infra.jobs.claims import Claims
+from bot.infra.jobs.job import BY_KEY, IN_ORDER, JOBS, LEASE, OPEN, Job, LeaseLost, opaque
+from bot.infra.jobs.news import JobNews
+from bot.infra.repository import purge_after
 from memory.clock import Clock
+from memory.errors import Contended
 from memory.storage.store import Collection, Document, Store, distinct
+from memory.storage.writes import Write
 
-LEASE = timedelta(seconds=10)
 _KEPT = timedelta(days=7)  # longer than any platform goes on repeating an event
 _LOOKED_AT = 100
-_CLAIM_MILLISECONDS = 250
-
-_OPEN: Document = {"seq": {"$exists": True}}
-_CLOSING = {"seq": "", "due_at": "", "not_before": "", "token": ""}
-
-# Choosing an index takes MongoDB longer than most of these queries do, so the common ones name theirs.
-_BY_KEY = [("lane", 1), ("key", 1)]
-_IN_ORDER = [("lane", 1), ("state", -1), ("seq", 1)]
-
-JOBS = Collection(
-    "jobs",
-    "lane",
-    [
-        IndexModel(_BY_KEY, unique=True),
-        IndexModel(_IN_ORDER, partialFilterExpression=_OPEN),
-        IndexModel("lane", name="one_running", unique=True, partialFilterExpression={"state": "running"}),
-        IndexModel([("pool", 1), ("due_at", 1), ("lane", 1)], partialFilterExpression={"due_at": {"$exists": True}}),
-        IndexModel([("state", 1), ("person", 1)], partialFilterExpression={"state": "dead"}),
-        *(IndexModel(f"payload.{field}", sparse=True) for field in (DERIVED_FROM, "shown")),
-        PURGE,
-    ],
-)
-
-
-@dataclass(frozen=True)
-class Job:
-    lane: str
-    key: str
-    kind: str
-    pool: str
-    payload: Document
-    created_at: datetime
-    not_before: datetime | None = None
-    person: str | None = None
-    remembered: bool = False  # kept without its payload once done, so that a repeat is dropped
-    attempts: int = 0
-    postponed: int = 0
-    token: str | None = None
-    error: str | None = None
-
-    @classmethod
-    def load(cls, document: Document) -> "Job":
-        return cls(**{name: document[name] for name in cls.__dataclass_fields__ if name in document})
-
-    @property
-    def fence(self) -> Document:
-        """Matches only while this claim is the latest."""
-        return {"lane": self.lane, "key": self.key, "token": self.token}
-
-
-def opaque(name: str) -> str:
-    """Lanes and keys outlive their jobs, so they must not name a person or a chat."""
-    return hashlib.blake2b(name.encode(errors="replace"), digest_size=12).hexdigest()
+_CLOSING = {"seq": "", "due_at": "", "not_before": "", "token": "", "by": "", "taken_over": ""}
+_SOONEST_FIRST = [("due_at", 1)]
 
 
 class Queue:
@@ -84,22 +33,60 @@ class Queue:
     def __init__(self, store: Store, clock: Clock, collection: Collection = JOBS) -> None:
         self.store = store
         self.clock = clock
-        self.on_due: Callable[[str, str], None] = lambda pool, lane: None
+        self.news = JobNews(store[collection])
+        # A worker that is serving sets these.
+        self.can_start: Callable[[str, str], bool] = lambda pool, lane: False
+        self.on_claimed: Callable[[Job], None] = lambda job: None
         self.on_interrupt: Callable[[str], None] = lambda lane: None
+        self._collection = collection
         self._jobs = store[collection]
-        self._claims = store.unjournaled(collection)  # a lost claim only fences out its own worker
+        self._claims = Claims(
+            store.unjournaled(collection), clock, self.news
+        )  # a lost claim only fences out its worker
         self._seq = 0
 
     async def push(
-        self, lane: str, kind: str, payload: Document, *, pool: str, key: str | None = None, person: str | None = None
+        self,
+        lane: str,
+        kind: str,
+        payload: Document,
+        *,
+        pool: str,
+        key: str | None = None,
+        person: str | None = None,
+        check: Write | None = None,
     ) -> None:
-        """Add a job to the end of a lane, unless one with this key has been there."""
-        lane = opaque(lane)
-        fields = {"kind": kind, "pool": pool, "payload": payload, "person": person, "due_at": self.clock.now()}
-        job = fields | self._fresh() | {"state": "ready", "remembered": key is not None}
+        """Add a job to the end of a lane, unless one with this key has been there.
+
+        If the lane is empty and this process has room, the same call claims the job for it. That call then also
+        makes `check`, and the job has `passed_check` if it matched nothing.
+        """
+        lane, now = opaque(lane), self.clock.now()
         name = {"lane": lane, "key": opaque(key) if key else secrets.token_hex(12)}
-        await self._jobs.update_one(name, {"$setOnInsert": job}, upsert=True, hint=_BY_KEY)
-        self.store.after_commit(lambda: self.on_due(pool, lane))
+        fields = {"kind": kind, "pool": pool, "payload": payload, "person": person, "remembered": key is not None}
+        job = fields | self._fresh() | {"state": "ready", "due_at": now} | self.news.signature()
+        add = self._write(UpdateOne, name, {"$setOnInsert": job}, upsert=True)
+        # With a key that has been there the claim fails, which would end a transaction.
+        if self.can_start(pool, lane) and not (key and self.store.in_transaction):
+            with suppress(DuplicateKeyError):
+                return await self._add_and_claim(name | job, add, check)
+        await self.store.write(add)
+        return self.store.after_commit(lambda: self.news.announce(pool, lane, now))
+
+    async def _add_and_claim(self, job: Document, add: Write, check: Write | None) -> None:
+        running = job | self._claims.lease(secrets.token_hex(8)) | {"attempts": 1}
+        claimed = replace(Job.load(running), alone_at=self.news.latest)
+        if_empty = {"lane": claimed.lane} | OPEN
+        claim = self._write(UpdateOne, if_empty, {"$setOnInsert": running}, upsert=True, hint=IN_ORDER)
+
+        def hand_over() -> None:
+            if claim.inserted:
+                self.on_claimed(replace(claimed, passed_check=bool(check and not check.matched)))
+            else:
+                self.news.announce(claimed.pool, claimed.lane, job["due_at"])
+
+        await self.store.write(claim, add, *filter(None, [check]))
+        self.store.after_commit(hand_over)
 
     async def schedule(
         self,
@@ -113,14 +100,15 @@ class Queue:
         never_later: bool = False,
     ) -> None:
         """Set a timer, or move it. One that is running now runs again."""
-        lane, due = opaque(timer), at <= self.clock.now()
+        lane, signature = opaque(timer), self.news.signature()
         fields = {"kind": kind, "pool": pool, "payload": payload, "person": person, "postponed": 0}
-        times = {"due_at": at, "not_before": at}
-        update = {"$set": fields, "$min": times} if never_later else {"$set": fields | times}
-        update["$setOnInsert"] = self._fresh() | {"key": secrets.token_hex(12)}
-        await self._jobs.update_many({"lane": lane, "state": "ready"}, update, upsert=True, hint=_BY_KEY)
-        if due:
-            self.store.after_commit(lambda: self.on_due(pool, lane))
+        times, fresh = {"due_at": at, "not_before": at}, self._fresh() | {"key": secrets.token_hex(12)}
+        if never_later:  # it usually changes nothing, and so is signed only when it is new
+            update = {"$set": fields, "$min": times, "$setOnInsert": fresh | signature}
+        else:
+            update = {"$set": fields | times | signature, "$setOnInsert": fresh}
+        await self.store.write(self._write(UpdateMany, {"lane": lane, "state": "ready"}, update, upsert=True))
+        self.store.after_commit(lambda: self.news.announce(pool, lane, at))
 
     async def bring_forward(self, timer: str) -> None:
         now = self.clock.now()
@@ -147,12 +135,25 @@ class Queue:
         return ended
 
     async def behind(self, job: Job, limit: int) -> list[Job]:
-        waiting = self._jobs.find({"lane": job.lane, "state": "ready"} | _OPEN, hint=_IN_ORDER).sort("seq").limit(limit)
-        return [Job.load(document) async for document in waiting]
+        if self.news.is_alone(job):
+            return []
+        waiting = self._jobs.find({"lane": job.lane, "state": "ready"} | OPEN, hint=IN_ORDER, batch_size=limit + 1)
+        return [Job.load(document) for document in await waiting.sort("seq").limit(limit).to_list()]
 
     async def absorb(self, job: Job, others: Sequence[Job]) -> None:
         """Close waiting jobs whose work `job` has taken on."""
-        await self._jobs.update_many({"lane": job.lane, "key": {"$in": [each.key for each in others]}}, self._done())
+        these = {"lane": job.lane, "key": {"$in": [each.key for each in others]}}
+        await self.store.write(self._write(UpdateMany, these, self._done()))
+
+    async def move(self, job: Job, lane: str) -> None:
+        """Put a waiting job at the end of another lane. Raises `Contended` if it no longer waits."""
+
+        async def move() -> None:
+            waiting = {"lane": job.lane, "key": job.key, "state": "ready"}
+            await self.store.write(self._write(UpdateOne, waiting, self._done(), if_unmatched=Contended))
+            await self.push(lane, job.kind, job.payload, pool=job.pool, person=job.person)
+
+        await self.store.transaction(move)
 
     async def result(self, lane: str, key: str) -> str | None:
         document = await self._jobs.find_one({"lane": opaque(lane), "key": opaque(key)})
@@ -163,67 +164,50 @@ class Queue:
 
         async def find(among: Document) -> list[Document]:
             due = among | {"due_at": {"$lte": self.clock.now()}}
-            return await self._jobs.find(due, {"_id": 0, "pool": 1, "lane": 1}).sort("due_at").limit(limit).to_list()
+            return await self.store.read(self._collection, due, _SOONEST_FIRST, limit, {"_id": 0, "pool": 1, "lane": 1})
 
         found = await find({"pool": {"$in": pools}})
         if len(found) == limit:  # one lane's or one pool's backlog may hide the others, which is worth slower queries
             found = [each for pool in pools for each in await find({"pool": pool, "lane": {"$nin": list(skip)}})]
         return list(dict.fromkeys((each["pool"], each["lane"]) for each in found if each["lane"] not in skip))
 
-    async def next_due(self, pools: Sequence[str]) -> datetime | None:
-        waiting = {"pool": {"$in": pools}, "due_at": {"$exists": True}}
-        first = await self._jobs.find_one(waiting, {"_id": 0, "due_at": 1}, sort=[("due_at", 1)])
-        return first["due_at"] if first else None
+    async def next_due(
+        self, pools: Sequence[str], after: datetime | None = None, skip: Lanes[str] = ()
+    ) -> datetime | None:
+        waiting = {"pool": {"$in": pools}, "due_at": {"$gt": after} if after else {"$exists": True}}
+        waiting |= {"lane": {"$nin": list(skip)}} if skip else {}
+        first = await self.store.read(self._collection, waiting, _SOONEST_FIRST, 1, {"_id": 0, "due_at": 1})
+        return first[0]["due_at"] if first else None
 
     async def with_more(self, lanes: Sequence[str]) -> set[str]:
         """Those of these lanes that may have a job to start now."""
-        ready = {"lane": {"$in": lanes}, "state": "ready", "not_before": {"$not": {"$gt": self.clock.now()}}} | _OPEN
-        found = await self._jobs.find(ready, {"_id": 0, "lane": 1}, limit=_LOOKED_AT, hint=_IN_ORDER).to_list()
+        ready = {"lane": {"$in": lanes}, "state": "ready", "not_before": {"$not": {"$gt": self.clock.now()}}} | OPEN
+        found = await self._jobs.find(ready, {"_id": 0, "lane": 1}, limit=_LOOKED_AT, hint=IN_ORDER).to_list()
         return set(lanes) if len(found) == _LOOKED_AT else {document["lane"] for document in found}
 
     async def is_idle(self, pools: Sequence[str]) -> bool:
         return await self.next_due(pools) is None
 
-    async def claim(self, lane: str, *, wait_for_lock: bool = True) -> Job | None:
+    async def claim(self, lane: str, *, wait_for_lock: bool = True, is_timer: bool = False) -> Job | None:
         """Lease the head of a lane, if it may start now or its last worker has gone silent.
 
         A silent worker's open transaction can lock the job for a minute. A write that waits for it keeps one of
         MongoDB's few execution slots, so without `wait_for_lock` this soon raises `ExecutionTimeout` instead.
         """
-        now, token = self.clock.now(), secrets.token_hex(8)
-        starts = {"$cond": [{"$eq": ["$state", "running"]}, "$due_at", {"$ifNull": ["$not_before", now]}]}
-        lease = {"state": "running", "token": token, "due_at": now + LEASE, "attempts": {"$add": ["$attempts", 1]}}
-        changes = {name: {"$cond": [{"$lte": [starts, now]}, value, f"${name}"]} for name, value in lease.items()}
-        try:
-            head = await self._claims.find_one_and_update(
-                {"lane": lane} | _OPEN,
-                [{"$set": changes}],
-                sort=[("state", -1), ("seq", 1)],  # "running" sorts after "ready"
-                hint=_IN_ORDER,
-                maxTimeMS=0 if wait_for_lock else _CLAIM_MILLISECONDS,
-                return_document=ReturnDocument.AFTER,
-            )
-        except DuplicateKeyError:
-            return None
-        if head is None:
-            return None
-        if head.get("token") == token:
-            return Job.load(head)
-        # Jobs in a lane run in order, so the later ones need no checking until the first is due.
-        early = {"lane": lane, "state": "ready", "due_at": {"$lt": head["due_at"]}} | _OPEN
-        await self._jobs.update_many(early, {"$set": {"due_at": head["due_at"]}})
-        return None
+        timer = await self._claims.timer_of(lane) if is_timer and not self.store.sharded else None
+        return timer or await self._claims.head_of(lane, wait_for_lock=wait_for_lock)
 
-    async def renew(self, job: Job, progress: Document | None = None) -> bool:
-        """Extend the lease and add `progress` to the payload. False if the job is no longer this claim's."""
+    async def renew(self, job: Job, progress: Document | None = None) -> None:
+        """Extend the lease and add `progress` to the payload. Raises `LeaseLost`, or has the transaction do so."""
         fields = {f"payload.{name}": value for name, value in (progress or {}).items()}
-        # In a transaction a write that changes nothing takes no lock, and so would fence nothing.
-        return await self._change(job, {"$set": fields | {"due_at": self.clock.now() + LEASE}, "$inc": {"beats": 1}})
+        # In a transaction a write that changes nothing takes no lock, and so would fence nothing. A signature is new.
+        update = {"$set": fields | {"due_at": self.clock.now() + LEASE} | self.news.signature()}
+        await self.store.write(self._write(UpdateOne, job.fence, update, if_unmatched=LeaseLost))
 
-    async def finish(self, job: Job, result: str | None = None) -> bool:
-        if job.remembered:
-            return await self._change(job, self._done(result))
-        return (await self._jobs.delete_one(job.fence, hint=_BY_KEY)).deleted_count > 0
+    async def finish(self, job: Job, result: str | None = None) -> None:
+        """Raises `LeaseLost`, or has the transaction do so."""
+        closing = (UpdateOne, job.fence, self._done(result)) if job.remembered else (DeleteOne, job.fence)
+        await self.store.write(self._write(*closing, if_unmatched=LeaseLost))
 
     async def release(self, job: Job, delay: timedelta = timedelta(), *, blameless: bool) -> bool:
         """Hand a job back, to be tried again. False if it is no longer this claim's."""
@@ -242,7 +226,7 @@ class Queue:
 
     async def has_jobs(self, lanes: Sequence[str]) -> bool:
         """Whether any is waiting or running there."""
-        return await self._jobs.find_one({"lane": {"$in": [opaque(lane) for lane in lanes]}} | _OPEN) is not None
+        return await self._jobs.find_one({"lane": {"$in": [opaque(lane) for lane in lanes]}} | OPEN) is not None
 
     async def running_kinds(self) -> list[str]:
         return await distinct(self._jobs, "kind", {"state": "running", "due_at": {"$gt": self.clock.now()}})
@@ -264,7 +248,10 @@ class Queue:
         await self._jobs.delete_many(matching | {"remembered": {"$ne": True}})
 
     async def _change(self, job: Job, update: Document) -> bool:
-        return (await self._jobs.update_one(job.fence, update, hint=_BY_KEY)).matched_count > 0
+        return (await self._jobs.update_one(job.fence, update, hint=BY_KEY)).matched_count > 0
+
+    def _write(self, *operation: Any, **options: Any) -> Write:
+        return Write(self._collection.name, *operation, **{"hint": BY_KEY} | options)
 
     def _fresh(self) -> Document:
         self._seq = max(self._seq + 1, time.time_ns())

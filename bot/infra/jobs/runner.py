@@ -8,8 +8,9 @@ from datetime import timedelta
 
 from pymongo.errors import PyMongoError
 
-from bot.infra.jobs.attempt import JobAttempt, JobHandler, LeaseLost, PermanentError, Postpone
-from bot.infra.jobs.queue import Job, Queue
+from bot.infra.jobs.attempt import JobAttempt, JobHandler, PermanentError, Postpone
+from bot.infra.jobs.job import Job, LeaseLost
+from bot.infra.jobs.queue import Queue
 from bot.infra.metrics import JOB_LATENESS, JOB_SECONDS
 from memory.errors import Contended, ModelUnavailable
 from memory.storage.store import is_too_large
@@ -34,7 +35,8 @@ class Runner:
             await self.run(job)
         return job is not None
 
-    async def run(self, job: Job) -> None:
+    async def run(self, job: Job) -> bool:
+        """True if the job was finished, rather than handed back, stopped or given up."""
         started = time.perf_counter()
         JOB_LATENESS.labels(job.pool).observe(
             (self._queue.clock.now() - (job.not_before or job.created_at)).total_seconds()
@@ -53,6 +55,7 @@ class Runner:
             JOB_SECONDS.labels(job.kind).observe(time.perf_counter() - started)
         if not task.cancelled():
             task.result()
+        return attempt.finished
 
     async def _attempt(self, attempt: JobAttempt) -> None:
         job = attempt.job
@@ -61,9 +64,10 @@ class Runner:
                 raise Postpone  # in an upgrade, a newer worker knows it
             if job.attempts > _CRASHES:
                 raise PermanentError("it was cut short too often")
-            await self._handlers[job.kind].run(attempt)
-            if not attempt.finished:
-                await attempt.finish()
+            async with self._queue.store.postponing():
+                await self._handlers[job.kind].run(attempt)
+                if not attempt.finished:
+                    await attempt.finish()
         except LeaseLost:
             pass
         except (Postpone, ModelUnavailable, Contended) as reason:

@@ -1,49 +1,68 @@
-"""Finds due jobs and runs them. Each pool has slots of its own, so no kind of work can starve another."""
+"""Runs due jobs. Each pool has slots of its own, so no kind of work can starve another."""
 
 import asyncio
 import logging
-import math
 from collections import Counter
-from collections.abc import Mapping
-from contextlib import nullcontext, suppress
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
+from datetime import timedelta
 
 from pymongo.errors import ExecutionTimeout, PyMongoError
 
+from bot.infra.jobs.abandoned import end_abandoned_transactions
 from bot.infra.jobs.attempt import JobHandler
-from bot.infra.jobs.pools import BACKGROUND, DATA_CHANGES, TASKS, is_for_turns
-from bot.infra.jobs.queue import Queue, opaque
+from bot.infra.jobs.job import LEASE, Job, opaque
+from bot.infra.jobs.lookout import LANES_IN_MEMORY, Lookout
+from bot.infra.jobs.pools import BACKGROUND, DATA_CHANGES, TASKS, TIMED, is_for_turns
+from bot.infra.jobs.queue import Queue
 from bot.infra.jobs.runner import Runner
 from memory.storage.store import detached
 
-_BUSY_POLL = 0.25
 _QUICKEST_REVISIT = 0.02
-_LANES_IN_MEMORY = 500  # lanes held in memory for each pool; the rest wait in the database
 _BUSY_JOBS = 4
-_LOCKED_WAIT_SECONDS = 4
+_MOST_WITHOUT_A_SLOT = 1000
+_FRESH = timedelta(seconds=1)  # for how long a job that was claimed as it was added may wait for a slot
+_AFTER_A_FAILURE = timedelta(seconds=1)
+_LOCKED_WAIT = timedelta(seconds=3)
 _GRACE_SECONDS = 5
 
 log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Slot:
+    pool: str
+    waits: int = 0  # the job's calls that are waiting on a model; it holds the slot only while there are none
+    is_over: bool = False
+
+
+_slot: ContextVar[_Slot | None] = ContextVar("slot", default=None)
 
 
 class Worker:
     def __init__(self, queue: Queue, handlers: Mapping[str, JobHandler], slots: Mapping[str, int]) -> None:
         self._queue = queue
         self.runner = Runner(queue, handlers)
+        self._lookout = Lookout(queue, self)
         self._slots: dict[str, int] = {}
         self._busy: Counter[str] = Counter()
-        self._waiting: dict[str, dict[str, None]] = {}
+        self._waiting: dict[str, dict[str, Job | None]] = {}  # each pool's lanes, with the job if it is already claimed
         self._active: dict[str, asyncio.Task[None]] = {}
         # Turns start only as fast as MongoDB answers. A burst let in at once would outlast its leases.
         self._admission = asyncio.Semaphore(2)
         self._locked: set[str] = set()  # lanes that were found locked
         self._served: dict[str, str] = {}  # lanes that have just had a job run, and their pools
         self._has_served = asyncio.Event()
+        self._has_met_a_silent_worker = asyncio.Event()
         self.take_on(slots)
 
     def take_on(self, slots: Mapping[str, int]) -> None:
         """Work on these pools too, with so many jobs at once in each. They come before the others in `drain`."""
         self._slots = {**slots, **self._slots}
         self._waiting = {pool: self._waiting.get(pool, {}) for pool in self._slots}
+        self._lookout.search_by()
 
     @property
     def pools(self) -> list[str]:
@@ -52,23 +71,21 @@ class Worker:
     async def serve(self, poll_seconds: float = 0.25) -> None:
         """Work until cancelled. What is running then gets a moment to finish, and is otherwise handed back.
 
-        Timers and this process's own jobs start on time. Those of other processes are found within `poll_seconds`.
+        Where there is no change stream, other processes' jobs are found within `poll_seconds`.
         """
-        self._queue.on_due, self._queue.on_interrupt = self._enqueue_lane, self.runner.interrupt
-        revisiting = detached(self._revisit())
+        queue = self._queue
+        queue.can_start, queue.on_claimed, queue.on_interrupt = self._can_start, self._take, self.runner.interrupt
+        helpers = [detached(self._revisit()), detached(self._end_abandoned_transactions())]
         try:
-            while True:
-                wait = poll_seconds
-                with suppress(PyMongoError):  # the driver reconnects, and the next poll finds all that waited
-                    wait = min(wait, await self._poll())
-                await asyncio.sleep(wait)
+            await self._lookout.watch(poll_seconds)
         finally:
-            revisiting.cancel()
+            for helper in helpers:
+                helper.cancel()
             await self._stop()
 
     async def drain(self) -> None:
         """Instead of `serve`: run all that is due, one job at a time in the order of the pools, until nothing is."""
-        while due := await self._queue.due_lanes(self.pools, (), _LANES_IN_MEMORY):
+        while due := await self._queue.due_lanes(self.pools, (), LANES_IN_MEMORY):
             first = min((pool for pool, _ in due), key=[DATA_CHANGES, *self.pools].index)
             for lane in (lane for pool, lane in due if pool == first):
                 while await self.runner.run_next(lane):
@@ -79,72 +96,128 @@ class Worker:
         while await self.runner.run_next(opaque(name)):
             pass
 
-    async def _poll(self) -> float:
-        """Queue the lanes that are due. Returns the seconds until it is worth looking again."""
-        short_pools = [pool for pool, lanes in self._waiting.items() if len(lanes) < _LANES_IN_MEMORY / 2]
-        first = await self._queue.next_due(short_pools)  # an idle Kith asks only this
-        wait = (first - self._queue.clock.now()).total_seconds() if first else math.inf
-        if wait <= 0:
-            known = {*self._active, *self._locked, *(lane for pool in short_pools for lane in self._waiting[pool])}
-            for pool, lane in await self._queue.due_lanes(short_pools, known, _LANES_IN_MEMORY):
-                self._enqueue_lane(pool, lane)
-        return wait if wait > 0 else _BUSY_POLL
+    @contextmanager
+    def without_slot(self) -> Iterator[None]:
+        """A turn gives up its slot while it waits on a model, so that commands and buttons need not wait too."""
+        slot = _slot.get()
+        is_full = len(self._active) - self._busy.total() >= _MOST_WITHOUT_A_SLOT
+        if slot is None or is_full or not is_for_turns(slot.pool):
+            yield
+            return
+        self._change(slot, waits=+1)
+        try:
+            yield
+        finally:
+            self._change(slot, waits=-1)
 
-    async def _revisit(self) -> None:
-        """Most lanes are empty after their job, so one query asks about all that have just been served."""
-        while await self._has_served.wait():
-            served, self._served = self._served, {}
-            self._has_served.clear()
-            with suppress(PyMongoError):
-                for lane in await self._queue.with_more(list(served)):
-                    self._enqueue_lane(served[lane], lane)
-            await asyncio.sleep(_QUICKEST_REVISIT)
+    def waiting_in(self, pool: str) -> Collection[str]:
+        return self._waiting.get(pool, {})
 
-    def _enqueue_lane(self, pool: str, lane: str) -> None:
-        if pool in self._waiting and len(self._waiting[pool]) < _LANES_IN_MEMORY:
-            self._waiting[pool][lane] = None
+    def running(self) -> Collection[str]:
+        return {*self._active, *self._locked}
+
+    def enqueue(self, pool: str, lane: str) -> None:
+        if pool not in self._waiting:
+            return
+        if len(self._waiting[pool]) < LANES_IN_MEMORY:
+            self._waiting[pool].setdefault(lane, None)
             self._fill(pool)
+        else:
+            self._lookout.search_by()
+
+    def _can_start(self, pool: str, lane: str) -> bool:
+        is_free = pool in self._waiting and self._busy[pool] < self._slots_now(pool) and lane not in self._active
+        return is_free and all(other in self._active for other in self._waiting[pool])
+
+    def _take(self, job: Job) -> None:
+        if job.pool in self._waiting:  # or else it is stopping, and the lease will run out
+            self._waiting[job.pool][job.lane] = job
+            self._fill(job.pool)
+
+    def _change(self, slot: _Slot, *, waits: int = 0, is_over: bool = False) -> None:
+        self._busy[slot.pool] -= not (slot.waits or slot.is_over)
+        slot.waits, slot.is_over = slot.waits + waits, slot.is_over or is_over
+        self._busy[slot.pool] += not (slot.waits or slot.is_over)
+        self._fill(slot.pool)
 
     def _fill(self, pool: str) -> None:
         while pool in self._waiting and self._busy[pool] < self._slots_now(pool):
             lane = next((lane for lane in self._waiting[pool] if lane not in self._active), None)
             if lane is None:
                 return
-            del self._waiting[pool][lane]
             self._busy[pool] += 1
-            self._active[lane] = detached(self._run_one(pool, lane))
+            self._active[lane] = detached(self._run_one(_Slot(pool), lane, self._waiting[pool].pop(lane)))
 
     def _slots_now(self, pool: str) -> int:
         """Background work shrinks to one job while people are waiting, since all share this process's time."""
         busy = pool == BACKGROUND and self._busy.total() - self._busy[pool] - self._busy[TASKS] >= _BUSY_JOBS
         return 1 if busy else self._slots[pool]
 
-    async def _run_one(self, pool: str, lane: str) -> None:
+    async def _run_one(self, slot: _Slot, lane: str, claimed: Job | None) -> None:
         """Run one job, then put its lane last, so that a busy conversation cannot starve the others."""
-        worked = False
+        _slot.set(slot)
+        clock, may_have_more = self._queue.clock, False
         try:
-            async with self._admission if is_for_turns(pool) else nullcontext():
-                job = await self._queue.claim(lane, wait_for_lock=False)
-            if job:
-                await self.runner.run(job)
-                worked = True
+            if job := await self._claim(slot.pool, lane, claimed):
+                if job.taken_over:
+                    self._has_met_a_silent_worker.set()
+                is_finished = await self.runner.run(job)
+                may_have_more = not (is_finished and (job.is_timer or self._queue.news.is_alone(job)))
+                if not is_finished:  # whoever has it now may go silent
+                    self._lookout.search_by(clock.now() + LEASE)
         except ExecutionTimeout:
             self._locked.add(lane)
-            asyncio.get_running_loop().call_later(_LOCKED_WAIT_SECONDS, self._locked.discard, lane)
+            self._has_met_a_silent_worker.set()
+            asyncio.get_running_loop().call_later(_LOCKED_WAIT.total_seconds(), self._unlock, lane)
         except PyMongoError as error:
             log.warning("MongoDB failed (%s); the job will be tried again.", type(error).__name__)
+            self._lookout.search_by(clock.now() + _AFTER_A_FAILURE)
         finally:
             del self._active[lane]
-            self._busy[pool] -= 1
-            if worked:
-                self._served[lane] = pool
+            if may_have_more:
+                self._served[lane] = slot.pool
                 self._has_served.set()
-            self._fill(pool)
+            self._change(slot, is_over=True)
+            for pool in self._waiting:
+                self._fill(pool)
+
+    async def _claim(self, pool: str, lane: str, claimed: Job | None) -> Job | None:
+        if claimed and self._queue.clock.now() - claimed.created_at < _FRESH:
+            return claimed
+        if claimed:
+            await self._queue.release(claimed, blameless=True)
+        async with self._admission if is_for_turns(pool) else nullcontext():
+            return await self._queue.claim(lane, wait_for_lock=False, is_timer=pool in (TIMED, BACKGROUND))
+
+    def _unlock(self, lane: str) -> None:
+        self._locked.discard(lane)
+        self._lookout.search_by()
+
+    async def _revisit(self) -> None:
+        """Most lanes are empty after their job, so one query asks about all that have just been served."""
+        while await self._has_served.wait():
+            served, self._served = self._served, {}
+            self._has_served.clear()
+            try:
+                for lane in await self._queue.with_more(list(served)):
+                    self.enqueue(served[lane], lane)
+            except PyMongoError:
+                self._lookout.search_by(self._queue.clock.now() + _AFTER_A_FAILURE)
+            await asyncio.sleep(_QUICKEST_REVISIT)
+
+    async def _end_abandoned_transactions(self) -> None:
+        while await self._has_met_a_silent_worker.wait():
+            self._has_met_a_silent_worker.clear()
+            await end_abandoned_transactions(self._queue.store)
 
     async def _stop(self) -> None:
+        claimed = [job for lanes in self._waiting.values() for job in lanes.values() if job]
         self._waiting = {}
         if running := list(self._active.values()):
             await asyncio.wait(running, timeout=_GRACE_SECONDS)
             for task in running:
                 task.cancel()
             await asyncio.wait(running, timeout=_GRACE_SECONDS)
+        with suppress(PyMongoError, TimeoutError):
+            async with asyncio.timeout(_GRACE_SECONDS):
+                await asyncio.gather(*(self._queue.release(job, blameless=True) for job in claimed))

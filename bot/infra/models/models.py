@@ -4,8 +4,9 @@ import asyncio
 import json
 import logging
 import re
+from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import TypeVar
@@ -52,6 +53,8 @@ class Models:
         self.has_first_starter = starter_repository(settings) == FIRST_STARTER
         self.outage: str | None = None
         self.on_recovery: Callable[[], Awaitable[None]] | None = None
+        self.while_waiting: Callable[[], AbstractContextManager[None]] = nullcontext
+        self._calls = defaultdict[ModelLoader, asyncio.Semaphore](lambda: asyncio.Semaphore(settings.max_model_calls))
         self._settings = settings
         self._clock = clock
         self._main_failed_at: datetime | None = None
@@ -147,7 +150,9 @@ class Models:
     async def _complete(self, source: ModelLoader, request: CompletionRequest) -> Reply:
         await self.meter.check(request.person)
         try:
-            reply = await self._with_fallback(source, request)
+            with self.while_waiting():
+                async with self._calls[source]:
+                    reply = await self._with_fallback(source, request)
         except Outage as error:
             if self.outage is None:
                 log.warning("The model is out: %s.", error)

@@ -4,15 +4,17 @@ import time
 from datetime import timedelta
 
 from pydantic import BaseModel
-from pymongo import IndexModel
+from pymongo import IndexModel, UpdateOne
 
 from bot.infra.models.errors import BudgetSpent
 from bot.infra.models.exchange import Spend
 from bot.infra.settings import Settings
 from memory.clock import Clock
 from memory.storage.store import Collection, Document, Store
+from memory.storage.writes import Write
 
-USAGE = Collection("usage", "person", [IndexModel([("person", 1), ("day", 1)], unique=True), IndexModel("day")])
+_BY_DAY = [("person", 1), ("day", 1)]
+USAGE = Collection("usage", "person", [IndexModel(_BY_DAY, unique=True), IndexModel("day")])
 _SHARED_TOTAL_SECONDS = 5
 
 
@@ -39,7 +41,7 @@ class Meter:
 
     def __init__(self, store: Store, clock: Clock, settings: Settings) -> None:
         self._usage = store[USAGE]
-        self._charges = store.unjournaled(USAGE)
+        self._store = store
         self._clock = clock
         self._settings = settings
         self._everyone = Usage()
@@ -55,7 +57,8 @@ class Meter:
     async def charge(self, person: str, spend: Spend) -> None:
         self._everyone.tokens += spend.tokens
         amounts = {"calls": 1, "tokens": spend.tokens, "cost": spend.cost}
-        await self._charges.update_one({"person": person, "day": self._day()}, {"$inc": amounts}, upsert=True)
+        today = {"person": person, "day": self._day()}
+        await self._store.write_soon(Write(USAGE.name, UpdateOne, today, {"$inc": amounts}, upsert=True, hint=_BY_DAY))
 
     async def add(self, person: str, usage: Usage) -> None:
         amounts = usage.model_dump(exclude={"day"})

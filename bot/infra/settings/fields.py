@@ -140,6 +140,8 @@ class Settings(BaseModel):
     max_passed_on_per_hour: PositiveInt = 60
     min_repeat_seconds: PositiveInt = 60
     max_waiting_messages: PositiveInt = 50_000
+    max_model_calls: PositiveInt = 64
+    max_index_bytes: PositiveInt = 100 * 2**20
 
     learn_after_seconds: NonNegativeFloat = 4
     dream_calls: PositiveInt = 30

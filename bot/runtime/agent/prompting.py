@@ -1,5 +1,6 @@
 """What the model is shown. The stable part comes first, so that providers' caches hit."""
 
+import asyncio
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -69,8 +70,9 @@ class PromptBuilder:
     async def context(self, turn: Turn, text: str, answering: Sequence[str]) -> PromptContext:
         """`answering` are the log entries behind `text`, which the window then leaves out."""
         full = self.models.can.use_tools
-        context, rooms = await self._remembered(turn, text)
-        sections = await self.plugin_prompts.sections(turn, text)
+        (context, rooms), sections = await asyncio.gather(
+            self._remembered(turn, text), self.plugin_prompts.sections(turn, text)
+        )
         window = [entry for entry in context.window if entry.id not in answering]
         window = (
             window if full else _from_a_fixed_start([each for each in window if each.role in ("person", "assistant")])

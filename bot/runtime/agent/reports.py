@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import Choice, MembershipService, Turn, is_outside_text, item_line
+from bot.core import Choice, Fault, MembershipService, Turn, is_outside_text, item_line
 from bot.infra.i18n import Markup, bullets, paragraphs, shortened
 from bot.infra.models import BudgetSpent, NoModel, Preparing
 from bot.runtime.agent.approvals import described
@@ -23,13 +23,19 @@ def step_line(step: Step, *, running: bool = False) -> str:
     return f"{'⏳' if running else _MARKS.get(step.status, '·')} {shortened(label, 80)}"
 
 
+def _real_steps(task: Task) -> list[Step]:
+    """A call that the model got wrong was never run, and would mean nothing to the person."""
+    return [step for step in (*task.history, *task.steps) if step.fault is not Fault.LOGIC]
+
+
 def show_progress(turn: Turn, task: Task, running: list[Step]) -> None:
     """One message, edited in place."""
-    steps = [step for step in (*task.history, *task.steps) if step.status != "handed_back"][-_SHOWN_STEPS:]
+    steps = [step for step in _real_steps(task) if step.status != "handed_back"][-_SHOWN_STEPS:]
     name = f"progress:{task.id}"
     text = "\n".join(step_line(step, running=step in running) for step in steps)
-    turn.say(text, rewrites=name, key=None if task.shows_progress else name)
-    task.shows_progress = True
+    if text:
+        turn.say(text, rewrites=name, key=None if task.shows_progress else name)
+        task.shows_progress = True
 
 
 def choices(turn: Turn, task: Task, *decisions: Decision, steps: Sequence[Step] = ()) -> list[Choice]:
@@ -68,7 +74,7 @@ def ask_person(turn: Turn, task: Task) -> None:
 
 
 def failure(turn: Turn, task: Task) -> None:
-    steps = [step_line(step) for step in (*task.history, *task.steps) if step.status in _MARKS]
+    steps = [step_line(step) for step in _real_steps(task) if step.status in _MARKS]
     so_far = [turn.t("agent.so_far"), bullets(steps[-_SHOWN_STEPS:])] if steps else []
     turn.say(
         paragraphs(turn.t(f"agent.failed_{task.failure}"), *so_far),

@@ -9,7 +9,7 @@ from bot.core import DataChangeService, DataChangeWaiter, FactAnnouncer, ForgetP
 from bot.entrypoints.replay.channel import ReplayChannel
 from bot.features.accounts.service import AccountService
 from bot.infra.jobs import JobAttempt
-from bot.infra.jobs.queue import opaque
+from bot.infra.jobs.job import opaque
 from memory import Change
 from tests.stand_ins.model import call
 from tests.talking import learns

@@ -7,7 +7,7 @@ from bot.core import DataChangeWaiter
 from bot.entrypoints.replay.channel import place
 from bot.entrypoints.replay.script import BadLine, parse
 from bot.infra.jobs.inbox import turn_lane
-from bot.infra.jobs.queue import JOBS
+from bot.infra.jobs.job import JOBS
 from tests.stand_ins.model import call
 from tests.talking import learns
 

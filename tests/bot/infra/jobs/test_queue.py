@@ -5,7 +5,7 @@ import pytest
 from pymongo.errors import WriteError
 
 from bot.infra.jobs import JOBS, JobAttempt, JobHandler, LeaseLost, Postpone, Queue
-from bot.infra.jobs.queue import LEASE, opaque
+from bot.infra.jobs.job import LEASE, opaque
 from bot.infra.jobs.worker import Worker
 from memory.storage.store import Format
 
@@ -224,6 +224,7 @@ async def test_a_job_locked_by_a_silent_workers_transaction_holds_up_no_other(qu
     locked, wake, seen = asyncio.Event(), asyncio.Event(), asyncio.Queue()
 
     async def stall():
+        await queue.running()  # the fence goes to MongoDB with the transaction's first call
         locked.set()
         await wake.wait()
 
@@ -235,7 +236,7 @@ async def test_a_job_locked_by_a_silent_workers_transaction_holds_up_no_other(qu
     serving = asyncio.create_task(worker(queue, lambda run: seen.put(run.job.payload["lane"]), slots=1).serve())
     assert await seen.get() == "free"
     wake.set()
-    await silent  # it would have been aborted, had the other worker waited its minute out
+    await silent  # it would have been aborted, had the other worker waited for it
     serving.cancel()
     await asyncio.wait([serving])
     assert seen.empty()

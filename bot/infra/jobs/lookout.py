@@ -1,0 +1,120 @@
+"""Tells a worker which lanes are due. It asks MongoDB only when it knows of no other way to find out."""
+
+import asyncio
+import heapq
+import logging
+import time
+from collections.abc import Collection
+from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import Protocol
+
+from pymongo.errors import PyMongoError
+
+from bot.infra.jobs.queue import Queue
+
+LANES_IN_MEMORY = 500  # for each pool; the rest wait in the database
+
+_NEAR = timedelta(seconds=30)
+_MOST_NEAR_TIMERS = 2000
+_BETWEEN_SEARCHES = 0.1  # seconds
+_LONGEST_TRUST = 600  # seconds without a search, in case some news was lost
+_REOPEN_SECONDS = 5
+
+log = logging.getLogger(__name__)
+
+
+class LaneTaker(Protocol):
+    @property
+    def pools(self) -> list[str]: ...
+
+    def waiting_in(self, pool: str) -> Collection[str]: ...
+
+    def running(self) -> Collection[str]: ...
+
+    def enqueue(self, pool: str, lane: str) -> None: ...
+
+
+class Lookout:
+    def __init__(self, queue: Queue, worker: LaneTaker) -> None:
+        self._queue = queue
+        self._clock = queue.clock
+        self._worker = worker
+        self._timers: list[tuple[datetime, str, str]] = []  # a heap of those that it has heard of and that are near
+        self._search_at: datetime | None = None
+        self._searched = -_BETWEEN_SEARCHES
+        self._woken = asyncio.Event()
+
+    def search_by(self, moment: datetime | None = None) -> None:
+        """Have the database searched for due jobs no later than this, or else now."""
+        moment = moment or self._clock.now()
+        if self._search_at is None or moment < self._search_at:
+            self._search_at = moment
+            self._woken.set()
+
+    async def watch(self, poll_seconds: float) -> None:
+        """Until cancelled. While it has no change stream, it searches every `poll_seconds`."""
+        news = self._queue.news
+        news.on_job, news.on_moved = self._on_job, self.search_by
+        async with asyncio.TaskGroup() as group:
+            # A sharded cluster's stream waits for the idlest shard, which can take ten seconds.
+            if not self._queue.store.sharded:
+                group.create_task(self._follow())
+            while True:
+                self._woken.clear()
+                while self._timers and self._timers[0][0] <= self._clock.now():
+                    self._worker.enqueue(*heapq.heappop(self._timers)[1:])
+                since = time.monotonic() - self._searched
+                is_overdue = since >= (_LONGEST_TRUST if news.is_following else poll_seconds)
+                if is_overdue or self._until_search() <= 0:
+                    await self._search(poll_seconds)
+                else:  # it wakes in any case, since the clock may be set
+                    until_timer = self._until(self._timers[0][0] if self._timers else None)
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout(max(0.001, min(poll_seconds, until_timer, self._until_search()))):
+                            await self._woken.wait()
+
+    def _until(self, moment: datetime | None) -> float:
+        return (moment - self._clock.now()).total_seconds() if moment else _LONGEST_TRUST
+
+    def _until_search(self) -> float:
+        return max(self._until(self._search_at), self._searched + _BETWEEN_SEARCHES - time.monotonic())
+
+    def _on_job(self, pool: str, lane: str, due_at: datetime) -> None:
+        if pool not in self._worker.pools:
+            return
+        wait = due_at - self._clock.now()
+        if wait <= timedelta(0):
+            self._worker.enqueue(pool, lane)
+        elif wait < _NEAR and len(self._timers) < _MOST_NEAR_TIMERS:
+            heapq.heappush(self._timers, (due_at, pool, lane))
+            if self._timers[0][0] == due_at:
+                self._woken.set()
+        else:
+            self.search_by(due_at)
+
+    async def _search(self, retry_seconds: float) -> None:
+        worker, now = self._worker, self._clock.now()
+        self._search_at, self._searched = None, time.monotonic()
+        pools = [pool for pool in worker.pools if len(worker.waiting_in(pool)) < LANES_IN_MEMORY / 2]
+        known = {*worker.running(), *(lane for pool in pools for lane in worker.waiting_in(pool))}
+        try:
+            due, later = await self._queue.store.together(
+                self._queue.due_lanes(pools, known, LANES_IN_MEMORY),
+                self._queue.next_due(pools, after=now, skip={lane for _, _, lane in self._timers}),
+            )
+        except PyMongoError:  # the driver reconnects, and the next search finds all that waited
+            return self.search_by(now + timedelta(seconds=retry_seconds))
+        for pool, lane in due:
+            worker.enqueue(pool, lane)
+        if due or len(pools) < len(worker.pools):
+            self.search_by(now)  # more may be due than one search shows
+        return self.search_by(later) if later else None
+
+    async def _follow(self) -> None:
+        while True:
+            try:
+                await self._queue.news.follow(on_open=self.search_by)
+            except PyMongoError as error:
+                log.debug("There is no change stream for now (%s).", type(error).__name__)
+            await asyncio.sleep(_REOPEN_SECONDS)
