@@ -107,7 +107,7 @@ class Kith:
         self.worker.take_on(pools.platform_slots(channel.platform))
 
     async def work(self, *, listening: bool = True) -> None:
-        """Run jobs as they fall due, until cancelled. One that is not `listening` gets its turns from other processes."""
+        """Run jobs as they fall due, until cancelled. One that is not `listening` gets all its turns from others."""
         self.memory.encoder.start()
         async with self.background_tasks(), asyncio.TaskGroup() as group:
             group.create_task(self._catch_up_on_learning())

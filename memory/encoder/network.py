@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 Vectors = NDArray[np.float32]
 
 _START, _END, _UNKNOWN = 0, 2, 3
+_COMMON_WORDS = 4096
 _MAX_TOKENS = 128
 _MAX_CHARACTERS = 12 * _MAX_TOKENS
 _BATCH_TOKENS = 384  # larger batches fall out of the processor's cache, and are no quicker
@@ -29,15 +30,19 @@ class WordTable:
         self.width, self._dtype, self._start = table.shape[1], table.dtype, table.offset
         self._file = path.open("rb", buffering=0)
         self._reading = threading.Lock()
+        # Each read gives up the interpreter's lock, and then waits for a busy event loop to give it back.
+        self._row = lru_cache(_COMMON_WORDS)(self._read_row)
         weakref.finalize(self, self._file.close)
 
     def __getitem__(self, ids: NDArray[np.int_]) -> NDArray[np.float16]:
-        rows = np.empty((ids.size, self.width), self._dtype)
+        rows = b"".join(map(self._row, ids.ravel().tolist()))
+        return np.frombuffer(rows, self._dtype).reshape(*ids.shape, self.width)
+
+    def _read_row(self, id: int) -> bytes:
+        size = self.width * self._dtype.itemsize
         with self._reading:
-            for row, id in zip(rows, ids.ravel().tolist(), strict=True):
-                self._file.seek(self._start + id * row.nbytes)
-                self._file.readinto(row)
-        return rows.reshape(*ids.shape, self.width)
+            self._file.seek(self._start + id * size)
+            return self._file.read(size)
 
 
 class Network:

@@ -55,7 +55,8 @@ class IndexCache:
     def __init__(self, search_store: SearchStore, encoder: Encoder, capacity: int) -> None:
         self._search_store = search_store
         self._encoder = encoder
-        self._slots = _Slots(capacity, partial(self._file_soon, least=1))  # or its vectors would be computed again
+        # The vectors of an index that is dropped unfiled would have to be computed again.
+        self._slots = _Slots(capacity, partial(self._file_soon, however_few=True))
         self._embedding: dict[Index, asyncio.Task[None]] = {}
         self._filing: dict[Index, asyncio.Task[None]] = {}
 
@@ -134,8 +135,8 @@ class IndexCache:
             index.set_vectors({row: len(own) for row, own in gists.items()}, vectors)
             self._file_soon(space, index)
 
-    def _file_soon(self, space: str, index: Index, least: int = _FILE_AT) -> None:
-        if len(index.unsaved) >= least:
+    def _file_soon(self, space: str, index: Index, *, however_few: bool = False) -> None:
+        if len(index.unsaved) >= (1 if however_few else _FILE_AT):
             self._once(self._filing, index, lambda: self._file(space, index))
 
     async def _file(self, space: str, index: Index) -> None:

@@ -192,6 +192,7 @@ async def test_a_turn_reranks_only_to_answer_something(known, memory, monkeypatc
 
 async def test_closing_gives_up_on_filing_that_hangs_and_loses_nothing(known, memory, open_memory, talker, monkeypatch):
     monkeypatch.setattr("memory.search.cache._CLOSING_SECONDS", 0.05)
+    monkeypatch.setattr("memory.search.cache._FILE_AT", 8)
     hung = asyncio.Event()
 
     async def hang(space, batch):

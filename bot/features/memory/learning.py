@@ -1,17 +1,22 @@
 """Learning from what people say, after the reply has gone, and tidying memory afterwards."""
 
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
+
+from cachetools import LRUCache
 
 from adapters.events import Message
 from bot.core import EventBus, FactAnnouncer, MessageLogged, Scheduler, SpaceIdle, Turn, UserContext
 from bot.features.memory.models import Learn, TidyMemory
+from bot.infra.database import Transactions
 from bot.infra.jobs import Postpone
 from bot.infra.models import Models
 from memory.memory import Memory
 
 _TIDY_EVERY = timedelta(minutes=15)
 _IDLE_AFTER = timedelta(hours=1)
+_CLOSE_ENOUGH = timedelta(minutes=1)  # timers that were set this recently are left as they are
+_REMEMBERED_SPACES = 5000
 _UNTIL_RESTART_SECONDS = 30 * 86_400  # a Kith that starts with a model runs the postponed jobs at once
 
 
@@ -22,6 +27,10 @@ class LearningService:
     scheduler: Scheduler
     announcer: FactAnnouncer
     events: EventBus
+    transactions: Transactions
+
+    def __post_init__(self) -> None:
+        self._tidy_set_at = LRUCache[str, datetime](_REMEMBERED_SPACES)
 
     async def learn_soon(self, logged: MessageLogged) -> None:
         """The short wait lets a burst of messages cost one model call."""
@@ -36,6 +45,10 @@ class LearningService:
 
     async def tidy_later(self, user: UserContext) -> None:
         """Once the conversation has ended, and also while it goes on, since a busy room is never idle."""
+        space, now = user.scope.space, user.now
+        if space in self._tidy_set_at and timedelta(0) <= now - self._tidy_set_at[space] < _CLOSE_ENOUGH:
+            return
+        self.transactions.after_commit(lambda: self._tidy_set_at.update({space: now}))
         for idle, delay in ((False, _TIDY_EVERY), (True, _IDLE_AFTER)):
             timer, job = f"upkeep:{idle}:{user.scope.space}", TidyMemory(idle=idle)
             await self.scheduler.schedule(user.address, timer, job, user.now + delay, never_later=not idle)

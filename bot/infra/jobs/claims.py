@@ -31,11 +31,11 @@ class Claims:
         is_running = {"$eq": ["$state", "running"]}
         starts = {"$cond": [is_running, "$due_at", {"$ifNull": ["$not_before", now]}]}
         lease = self.lease(token) | {"attempts": {"$add": ["$attempts", 1]}, "taken_over": is_running}
-        changes = {name: {"$cond": [{"$lte": [starts, now]}, value, f"${name}"]} for name, value in lease.items()}
+        leased = {"$cond": [{"$lte": [starts, now]}, {"$mergeObjects": ["$$ROOT", lease]}, "$$ROOT"]}
         try:
             head = await self._jobs.find_one_and_update(
                 {"lane": lane} | OPEN,
-                [{"$set": changes}],
+                [{"$replaceWith": leased}],
                 sort=[("state", -1), ("seq", 1)],  # "running" sorts after "ready"
                 hint=IN_ORDER,
                 maxTimeMS=0 if wait_for_lock else _LOCK_MILLISECONDS,

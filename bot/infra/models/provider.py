@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from http import HTTPStatus
 
+from cachetools import LRUCache
 from pydantic_ai import exceptions as failures
 from pydantic_ai import messages as wire
 from pydantic_ai.direct import model_request, model_request_stream
@@ -26,6 +27,7 @@ from bot.infra.models.schemas import ONLY_JSON
 from bot.infra.settings import PROVIDERS
 
 _HARMLESS = [ChatMessage(role="user", text="Hello")]
+_REMEMBERED_TOOLS = 500
 _RETRIES = 2  # the default of every SDK but Google's, which has none
 _CAUSES: list[tuple[type[Exception] | tuple[type[Exception], ...], str]] = [
     (failures.ModelAuthenticationError, "the provider refused the API key"),
@@ -42,6 +44,7 @@ class Provider:
     def __init__(self, choice: ModelChoice, *, timeout: float, stream: bool | None) -> None:
         self._name = choice.name
         self._model = _connect(choice)
+        _adapt_schemas_once(self._model)
         self._stream = stream
         self._settings = ModelSettings(timeout=timeout, request_timeout=timeout, cache=choice.url is None)
         self._settings["max_retries"] = _RETRIES
@@ -152,6 +155,24 @@ def _connect(choice: ModelChoice) -> Model:
         if provider in PROVIDERS:
             raise SetupError(f"The model {choice.name} needs {PROVIDERS[provider][0]}. Run `kith setup`.") from None
         raise SetupError(f"The model {choice.name} cannot be used: {str(error).splitlines()[0]}") from None
+
+
+def _adapt_schemas_once(model: Model) -> None:
+    """pydantic-ai rewrites each schema for the provider at each request, which is a quarter of all its work."""
+    adapt = model.customize_request_parameters
+    adapted = LRUCache[tuple[str, str | None], tuple[ToolDefinition, ToolDefinition]](_REMEMBERED_TOOLS)
+
+    def adapt_tool(tool: ToolDefinition) -> ToolDefinition:
+        key = tool.name, tool.description
+        if key not in adapted or adapted[key][0].parameters_json_schema != tool.parameters_json_schema:
+            adapted[key] = tool, adapt(ModelRequestParameters(function_tools=[tool])).function_tools[0]
+        return adapted[key][1]
+
+    def customize(model_request_parameters: ModelRequestParameters) -> ModelRequestParameters:
+        tools = [*map(adapt_tool, model_request_parameters.function_tools)]
+        return replace(adapt(replace(model_request_parameters, function_tools=[])), function_tools=tools)
+
+    model.customize_request_parameters = customize  # type: ignore[method-assign]
 
 
 def _openai_compatible(provider: str, name: str, choice: ModelChoice) -> Model:
