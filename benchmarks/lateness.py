@@ -15,7 +15,7 @@ from memory.storage.store import Document, Store
 
 _BATCH = 5000
 _PEOPLE = 500
-_IDLE_SECONDS = 2
+_IDLE_SECONDS = 15
 _LEAD_SECONDS = 6
 
 

@@ -70,11 +70,12 @@ class Rig:
             self._own_calls += 1
             await asyncio.sleep(1)
 
-    async def ask(self, person: Any, text: str, chat: Any = None) -> None:
-        answered = asyncio.Event()
-        self.on_message = lambda *_: answered.set()
+    async def ask(self, person: Any, text: str, chat: Any = None) -> str:
+        """Returns the next message that Kith sends anywhere."""
+        answers = asyncio.Queue[str]()
+        self.on_message = lambda chat, text, at: answers.put_nowait(text)
         await self.telegram.say(person, text, chat)
-        await answered.wait()
+        return await answers.get()
 
 
 def with_checkouts(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:

@@ -162,6 +162,7 @@ async def open_kith(
             patience=patience,
             preload=False,
             index_bytes=settings.max_index_bytes,
+            wait_for_backlog=wait_for_downloads,
         )
         stack.push_async_callback(library.close)
         library.reader = ModelReader(models)

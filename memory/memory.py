@@ -80,17 +80,20 @@ class Memory:
         embedder: str = EMBEDDER,
         index_bytes: int = 200_000_000,
         fact_budget: int = 2000,
+        wait_for_backlog: bool = True,
     ) -> Self:
         """Prepares FORMAT. With `preload` the embedder starts to load now, and otherwise when it is first needed.
 
         `progress(name, bytes done, bytes in all)` is called during downloads. `patience` is how many seconds a
         search waits for a model's first download before it does without; None waits for as long as it takes.
+        Unless it is to `wait_for_backlog`, `recall` finds what is still waiting to be embedded by its words alone.
         """
         await store.prepare(FORMAT)
         encoder = Encoder(embedder, cache, progress, patience)
         reranker = CrossEncoder(RERANKER, cache, progress, patience)
         memory = cls(store, clock or SystemClock(), encoder, reranker, index_bytes, fact_budget)
         memory.reader = reader
+        memory._retriever.waits_for_backlog = wait_for_backlog
         if preload:
             encoder.start()
         return memory

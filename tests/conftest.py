@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 from hypothesis import settings
+from pymongo import monitoring
 
 from bot.infra.embedded.mongod import private_mongodb
 from memory.clock import SimulatedClock
@@ -16,6 +17,22 @@ from tests.synapse import running_synapse
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+class _CallRecorder(monitoring.CommandListener):
+    names = None
+
+    def started(self, event):
+        if self.names is not None:
+            self.names.append(event.command_name)
+
+    def succeeded(self, event):
+        pass
+
+    failed = succeeded
+
+
+monitoring.register(_recorder := _CallRecorder())
 
 
 @contextmanager
@@ -61,6 +78,14 @@ async def store(mongodb_url):
         *(store.database[name].delete_many({}) for name in await store.database.list_collection_names())
     )
     await store.close()
+
+
+@pytest.fixture
+def calls():
+    """The names of the calls that are made to MongoDB."""
+    _recorder.names = []
+    yield _recorder.names
+    _recorder.names = None
 
 
 @pytest.fixture

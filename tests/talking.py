@@ -1,8 +1,10 @@
 """Talking to a whole Kith, in this process, through a replay session."""
 
+import asyncio
 import itertools
 import json
 import re
+from contextlib import asynccontextmanager
 from datetime import timedelta
 
 from adapters.common.inbound import as_typed
@@ -11,6 +13,7 @@ from adapters.events import Message, Press
 from bot.core import PersonRepository, TurnFactory
 from bot.entrypoints.replay.channel import account, place
 from bot.entrypoints.replay.script import ScriptLine
+from bot.infra.jobs.job import LEASE
 from memory import Scope
 from memory.storage.store import Store
 
@@ -78,6 +81,33 @@ class Talk:
     @property
     def unreported(self):
         return [plain(sent.message.text) for sent in self.session.channel.sent]
+
+
+@asynccontextmanager
+async def serving(*talks):
+    """Their workers run by themselves, as in `kith serve`."""
+    tasks = [asyncio.create_task(talk.kith.worker.serve()) for talk in talks]
+    try:
+        await eventually(lambda: all(talk.store.sharded or talk.kith.queue.news.is_following for talk in talks))
+        yield
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+
+
+async def eventually(holds):
+    async with asyncio.timeout(30):
+        while not holds():
+            await asyncio.sleep(0.01)
+
+
+async def until_idle(talk):
+    """Until no job is due or running."""
+    soon = talk.clock.now() + LEASE
+    async with asyncio.timeout(30):
+        while (due := await talk.kith.queue.next_due(talk.kith.worker.pools)) and due <= soon:
+            await asyncio.sleep(0.02)
 
 
 def new_messages(request):

@@ -105,7 +105,7 @@ class UnitOfWork:
             return (await self._log.observe(scope, message))[0]
 
         entry = await self._transactions.transaction(observe)
-        self.has_logged_news |= is_worth_reading(entry)
+        self.has_logged_news = self.has_logged_news or is_worth_reading(entry)
         return entry
 
     @contextmanager

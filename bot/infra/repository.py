@@ -6,7 +6,7 @@ from typing import ClassVar, Generic, TypeVar
 from pymongo import IndexModel, ReplaceOne
 
 from bot.infra.owned import DERIVED_FROM, Owned
-from memory import Scope
+from memory import Fact, Scope
 from memory.storage.store import Collection, Document, Store
 from memory.storage.writes import Write
 
@@ -30,6 +30,11 @@ def owned_collection(name: str, *indexes: IndexModel) -> Collection:
 def kept_in(scope: Scope) -> Document:
     """The filter for records of a room, whoever made them, or else of one person's private chats."""
     return {"room": scope.room} if scope.room else {"person": scope.person, "room": None}
+
+
+def resting_on(fact: Fact) -> Document:
+    """Only a fact that a room sees can have records of other people on it, and so needs a query of every shard."""
+    return {DERIVED_FROM: fact.id} | ({} if fact.rooms else {"person": fact.person})
 
 
 class OwnedRepository(Generic[R]):

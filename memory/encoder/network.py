@@ -1,6 +1,7 @@
 """Runs a model that `build` has prepared. Every call here blocks."""
 
 import os
+import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
@@ -19,7 +20,15 @@ _COMMON_WORDS = 4096
 _MAX_TOKENS = 128
 _MAX_CHARACTERS = 12 * _MAX_TOKENS
 _BATCH_TOKENS = 384  # larger batches fall out of the processor's cache, and are no quicker
-_CORES = ThreadPoolExecutor(min(4, os.cpu_count() or 1), "encoder")
+
+
+def _lower_priority() -> None:
+    """A backlog must not take the processor from new messages. Only Linux can do this for one thread."""
+    if sys.platform == "linux":
+        os.nice(10)
+
+
+_CORES = ThreadPoolExecutor(min(4, os.cpu_count() or 1), "encoder", _lower_priority)
 
 
 class WordTable:

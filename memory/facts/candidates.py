@@ -44,8 +44,8 @@ class Candidates:
         """The speaker's own facts, and the room's common ones, nearest first."""
         person = proposal.fact.person
         nearness: dict[tuple[str, str], float] = {}
-        for space, found in (indexes or await self.indexes(Scope(person, proposal.room or None))).items():
-            for index in found:
+        for space, some in (indexes or await self.indexes(Scope(person, proposal.room or None))).items():
+            for index in some:
                 nearness |= await self._nearness(index, proposal, own=space == person_space(person))
         nearest = sorted(nearness, key=lambda key: -nearness[key])[:LIMIT]
         found: dict[str, Fact] = {}

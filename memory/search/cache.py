@@ -68,9 +68,9 @@ class IndexCache:
         """All that is committed in a space. After `patience` seconds, rows not yet embedded have only words."""
         index = await detached(self._catch_up(space))
         if index.unembedded:
-            await asyncio.wait(
-                [self._once(self._embedding, index, lambda: self._embed(space, index))], timeout=patience
-            )
+            embedding = self._once(self._embedding, index, lambda: self._embed(space, index))
+            if patience is None or len(index.unembedded) < _BACKLOG:  # a few seconds would do little for more
+                await asyncio.wait([embedding], timeout=patience)
         self._file_soon(space, index)
         return index
 

@@ -52,17 +52,22 @@ class Retriever:
         self._search_store = search_store
         self._search = search
         self._deep = deep
+        self.waits_for_backlog = True
+
+    @property
+    def _patience(self) -> float | None:
+        return None if self.waits_for_backlog else _TURN_PATIENCE
 
     async def recall(
         self, scope: Scope, query: str, depth: Depth | None, limit: int, zone: str, speaker: str | None
     ) -> list[Item]:
-        indexes = await self._indexes(scope)
+        indexes = await self._indexes(scope, self._patience)
         if depth == "deep" or (depth is None and looks_back(query, self._clock, zone)):
             return await self._deep.find(scope, indexes, query, limit, zone, speaker=speaker)
         return await self._search.find(indexes, query, limit, zone=zone, speaker=speaker)
 
     async def excerpts(self, scope: Scope, hits: Sequence[Item], query: str, characters: int) -> list[Excerpt]:
-        indexes = await self._indexes(scope)
+        indexes = await self._indexes(scope, 0)
         visible = [hit for hit in hits if any(index.row_of(hit.id) is not None for index in indexes)]
         return around_hits(indexes, visible, query, characters, self._clock.now(), past=True)
 
@@ -142,7 +147,7 @@ class Retriever:
         items = {listing.id: as_item(listing, listing.status) for listing in listings}
         return [items[one] for one in ids if one in items]
 
-    async def _indexes(self, scope: Scope, patience: float | None = None) -> list[Index]:
+    async def _indexes(self, scope: Scope, patience: float | None) -> list[Index]:
         return await self._search.indexes(scope.spaces[:_SEARCHED_SPACES], patience)
 
     async def _standing(self, scope: Scope) -> list[Fact]:

@@ -106,8 +106,8 @@ async def _send_in_one_call(
         # The wrapper lacks the codes and labels by which a transaction is retried.
         if isinstance(failure.error, Exception):
             raise failure.error from None
-        if failure.write_errors:
-            raise _error_of(writes[failure.write_errors[0]["idx"]], failure.write_errors[0]) from None
+        if errors := failure.details["writeErrors"]:
+            raise _error_of(writes[errors[0]["idx"]], errors[0]) from None
         raise
     for place, updated in result.update_results.items():
         writes[place].inserted = updated.did_upsert

@@ -1,4 +1,4 @@
-"""Two gateways, three workers and three MongoDB nodes carry traffic while one fault after another is dealt to them."""
+"""Two gateways, three workers and a MongoDB cluster carry traffic while one fault after another is dealt to them."""
 
 import asyncio
 import itertools
@@ -14,10 +14,10 @@ from pymongo.errors import PyMongoError
 
 from bot.infra.jobs.job import LEASE
 from tests.contract.serving import Serving, with_new_database
-from tests.scale.clusters import replica_set, step_down
-from tests.scale.history import WORD, Delivery, History
+from tests.scale.clusters import replica_set, sharded_cluster, step_down
+from tests.scale.history import SECRET, WORD, Delivery, History, Secret
 from tests.stand_ins.discord import DiscordServer
-from tests.stand_ins.model import ModelServer
+from tests.stand_ins.model import ModelServer, Slowly
 from tests.stand_ins.platform import Fault
 from tests.stand_ins.slack import SlackServer
 from tests.stand_ins.telegram import TelegramServer
@@ -31,7 +31,10 @@ def script(model):
 
     async def chat(request):
         await asyncio.sleep(0.2)  # so that a fault finds turns under way
-        return f"Got {' '.join(WORD.findall(request.last))}. Seen {' '.join(sorted(set(WORD.findall(request.text))))}"
+        got, seen = WORD.findall(request.last), sorted({*WORD.findall(request.text), *SECRET.findall(request.text)})
+        pieces = f"Got {' '.join(got)}. ", f"Seen {' '.join(seen)}"
+        is_streamed = got and got[0].endswith(("0x", "5x"))
+        return Slowly(*pieces, pause=0.5) if is_streamed else "".join(pieces)
 
     def extract(request):
         said = re.finditer(r"I have (\d+) kids", request.last.partition("NEW MESSAGES")[2])
@@ -49,13 +52,17 @@ class Storm:
     def __init__(self, seed, model, platforms, people):
         self.chance, self.model, self.platforms = random.Random(seed), model, platforms
         self.history, self.dealt, self.seats = History(), Counter(), []
+        self.partners, self.erasers, self._posts = {}, [], []
         for platform in platforms:
             self._watch(platform)
+            eraser, witness = platform.person("Cy"), platform.person("Di")
+            self.erasers.append((platform, eraser, witness, platform.room(eraser, witness)))
             for _ in range(people // 6):
                 pair = [platform.person("Ana"), platform.person("Bo")]
                 room = platform.room(*pair)
                 self.history.may_see[_name(platform, room)] = {_name(platform, room)}
-                for person in pair:
+                for person, partner in zip(pair, reversed(pair), strict=True):
+                    self.partners[person.key] = partner
                     self.seats += [(platform, person, person.chat), (platform, person, room)]
                     self.history.may_see[_name(platform, person.chat)] = {
                         _name(platform, c) for c in (person.chat, room)
@@ -72,38 +79,77 @@ class Storm:
         def noting(chat, **content):
             lost = asyncio.current_task() in losing
             self.history.delivered.append(Delivery(_name(platform, chat), content["text"], time.monotonic(), lost))
-            return post(chat, **content)
+            self._posts.append(post(chat, **content))
+            return self._posts[-1]
 
         platform._post, platform._with_fault = noting, noting_lost_answers
 
+    @property
+    def all_seats(self):
+        of_erasers = [[(on, cy, cy.chat), (on, cy, room), (on, di, room)] for on, cy, di, room in self.erasers]
+        return [*self.seats, *itertools.chain(*of_erasers)]
+
     async def greet(self):
         """Discord can catch up only on chats that it has heard from."""
+        chats = {_name(platform, chat) for platform, _, chat in self.all_seats}
         for _ in range(3):
             heard = {each.chat for each in self.history.delivered}
-            for platform, person, chat in self.seats:
+            for platform, person, chat in self.all_seats:
                 if _name(platform, chat) not in heard:
                     await platform.say(person, "/timezone", chat)
-            await self.index_pending(
-                lambda: {each.chat for each in self.history.delivered} >= set(self.history.may_see)
-            )
+            await self.until_done(lambda: {each.chat for each in self.history.delivered} >= chats)
 
-    async def traffic(self, messages, reminders, per_second):
-        kinds = ["m"] * messages + ["r"] * reminders
+    async def traffic(self, messages, reminders, passed_on, per_second):
+        kinds = ["m"] * messages + ["r"] * reminders + ["t"] * passed_on
         chance = random.Random(self.chance.random())
         chance.shuffle(kinds)
         for number, kind in enumerate(kinds):
             (platform, person, chat), word = chance.choice(self.seats), f"z{kind}{number}x"
-            talk = f"I have {number} kids, {word}" if chat.private and chance.random() < 0.1 else f"about {word}"
+            text = f"I have {number} kids, {word}" if chat.private and chance.random() < 0.1 else f"about {word}"
+            if kind == "r":
+                text = f"/remind me in 5 seconds to {word}"
+            elif kind == "t":
+                chat, partner = person.chat, self.partners[person.key]
+                text, self.history.passed_to[word] = f"/tell {partner.name} {word}", _name(platform, partner.chat)
             self.history.said[word] = _name(platform, chat)
-            await platform.say(person, talk if kind == "m" else f"/remind me in 5 seconds to {word}", chat)
+            await platform.say(person, text, chat)
             await asyncio.sleep(1 / per_second)
             while number % 20 == 0 and await self._waiting({"pool": {"$regex": "^turns:"}}) > _MOST_WAITING:
                 await asyncio.sleep(0.5)
 
-    async def faults(self, every, traffic):
+    async def erase_secrets(self, platform, eraser, witness, room, traffic):
+        """Each is said in a room, found from a private chat, and erased. Then both people ask for it again."""
+
+        async def ask(person, text, chat, *expected):
+            """The first answer that has any of the expected words. A repeat of an earlier one may come before it."""
+            earlier = len(self.history.delivered)
+            await platform.say(person, text, chat)
+            async with asyncio.timeout(2 * _STALLED_SECONDS):
+                while True:
+                    await asyncio.sleep(0.2)
+                    new = [each for each in self.history.delivered[earlier:] if each.chat == _name(platform, chat)]
+                    for each in new:
+                        if any(words in each.text for words in expected):
+                            return each
+
+        question, answers = "what is my locker number?", ("Got", "reach my model")
+        with suppress(TimeoutError):  # the checker finds what was not done
+            for _ in itertools.takewhile(lambda round: not (round and traffic.done()), itertools.count()):
+                word = f"ze{len(self.history.secrets)}x"
+                self.history.secrets.append(secret := Secret(word, {_name(platform, c) for c in (room, eraser.chat)}))
+                await ask(eraser, f"my locker number is {word}", room, word, "reach my model")
+                for _ in range(2):  # the first answer to come may be a repeat of an earlier one
+                    secret.was_recalled |= word in (await ask(eraser, question, eraser.chat, word, *answers)).text
+                await ask(eraser, f"/forget {word}", eraser.chat, "will be erased")
+                secret.erased_at = (await ask(eraser, "yes", eraser.chat, "Forgotten")).at
+                await ask(witness, "what is Cy's locker number?", room, *answers)
+                await ask(eraser, question, eraser.chat, *answers)
+
+    async def faults(self, every, traffic, sharded):
         """Each kind at least once, in a seeded order, and on until the traffic ends."""
         kinds = [self.kill_worker, self.kill_gateway, self.pause_worker, self.terminate_worker]
-        kinds += [self.step_down, self.drop_sockets, self.spoil_sends, self.take_model_away]
+        kinds += [self.drop_sockets, self.spoil_sends, self.take_model_away]
+        kinds += [] if sharded else [self.step_down]  # each shard has only one node
         async with asyncio.TaskGroup() as dealing:
             for number in itertools.count():
                 if number % len(kinds) == 0:
@@ -165,7 +211,7 @@ class Storm:
             return await self.database.jobs.count_documents({"due_at": {"$exists": True}} | which)
         return _MOST_WAITING + 1
 
-    async def index_pending(self, complete):
+    async def until_done(self, complete):
         """Until all is done, or nothing more happens."""
         progress, since = None, time.monotonic()
         while time.monotonic() - since < _STALLED_SECONDS:
@@ -186,17 +232,24 @@ class Storm:
             (f["person"], f["attribute"]) async for f in database.facts.find(own | {"status": "current"})
         ]
         history.dead = [job["error"] async for job in database.jobs.find({"state": "dead"})]
+        for name in await database.list_collection_names():
+            history.stored_secrets |= {word async for row in database[name].find() for word in SECRET.findall(str(row))}
+        for delivery, post in zip(history.delivered, self._posts, strict=True):
+            if post.text != delivery.text:
+                delivery.draft, delivery.text = delivery.text, post.text
 
 
 def _name(platform, chat):
     return f"{platform.name}:{chat.id}"
 
 
-async def run(folder, *, seed, messages, reminders, people, per_second, fault_every, without=None):
+async def run(
+    folder, *, seed, messages, reminders, passed_on, people, per_second, fault_every, sharded=False, without=None
+):
     """Returns the history, and how often each fault was dealt."""
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
-        url = with_new_database(await enter(replica_set(folder / "mongodb")))
+        url = with_new_database(await enter((sharded_cluster if sharded else replica_set)(folder / "mongodb")))
         script(model := await enter(ModelServer(keep_requests=False)))
         platforms = [await enter(server()) for server in (TelegramServer, DiscordServer, SlackServer)]
         storm = Storm(seed, model, platforms, people)
@@ -205,7 +258,9 @@ async def run(folder, *, seed, messages, reminders, people, per_second, fault_ev
             "KITH_MONGODB_URL": url,
             "KITH_MODEL": "openai:scripted",
             "KITH_MODEL_URL": model.url,
-            "KITH_OWNERS": ",".join({person.key for _, person, _ in storm.seats}),
+            "KITH_OWNERS": ",".join({person.key for _, person, _ in storm.all_seats}),
+            "KITH_MAX_INDEX_BYTES": str(people * 20_000),  # so that indexes are both kept and dropped
+            "KITH_MAX_PASSED_ON_PER_HOUR": "100000",
             "KITH_MAX_MESSAGES_PER_MINUTE": "100000",
             "KITH_DAILY_NUDGES": "0",
         }
@@ -218,9 +273,10 @@ async def run(folder, *, seed, messages, reminders, people, per_second, fault_ev
             everyone.append(serving)
         await asyncio.wait_for(asyncio.gather(*(platform.connected.wait() for platform in platforms)), 180)
         await storm.greet()
-        traffic = asyncio.create_task(storm.traffic(messages, reminders, per_second))
-        await asyncio.gather(traffic, storm.faults(fault_every, traffic))
-        await storm.index_pending(
+        traffic = asyncio.create_task(storm.traffic(messages, reminders, passed_on, per_second))
+        erasing = (storm.erase_secrets(*each, traffic) for each in storm.erasers)
+        await asyncio.gather(traffic, storm.faults(fault_every, traffic, sharded), *erasing)
+        await storm.until_done(
             lambda: {w for each in storm.history.delivered for w in WORD.findall(each.text)} >= set(storm.history.said)
         )
         await storm.read_database()

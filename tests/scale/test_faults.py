@@ -1,27 +1,31 @@
 import pytest
 
 from tests.scale import storm
-from tests.scale.history import Delivery, History, check
+from tests.scale.history import Delivery, History, Secret, check
 
 
 @pytest.mark.timeout(420)
 async def test_nothing_is_lost_doubled_reordered_or_leaked_under_faults(tmp_path):
     history, dealt = await storm.run(
-        tmp_path, seed=1, messages=60, reminders=40, people=12, per_second=4, fault_every=2.5
+        tmp_path, seed=1, messages=60, reminders=40, passed_on=8, people=12, per_second=4, fault_every=2.5
     )
-    assert (check(history)[0], len(dealt), len(history.logged)) == ([], 8, 100), history.log
+    assert (check(history)[0], len(dealt), len(history.logged)) == ([], 8, 108), history.log
 
 
 def sound_history():
     return History(
-        said={"zm1x": "ana", "zm2x": "ana", "zr3x": "room"},
+        said={"zm1x": "ana", "zm2x": "ana", "zr3x": "room", "zt9x": "bo"},
         may_see={"ana": {"ana", "room"}, "room": {"room"}},
+        passed_to={"zt9x": "ana"},
+        secrets=[Secret("ze0x", {"room"}, was_recalled=True, erased_at=2)],
         delivered=[
             Delivery("ana", "Got zm1x. Seen", 0),
-            Delivery("ana", "Got zm2x. Seen", 1),
+            Delivery("ana", "Got zm2x. Seen zm1x", 1),
+            Delivery("ana", "💬 zt9x", 1),
+            Delivery("room", "ze0x", 1),
             Delivery("room", "⏰ zr3x", 2),
         ],
-        logged=["zm1x", "zm2x", "zr3x"],
+        logged=["zm1x", "zm2x", "zt9x", "zr3x"],
         reminders=["zr3x"],
         current_facts=[("ana", "kids")],
     )
@@ -37,6 +41,14 @@ def sound_history():
         (lambda history: history.current_facts.append(("ana", "kids")), "two current versions"),
         (lambda history: history.delivered.append(Delivery("room", "zm1x", 3)), "crossed from ana to room"),
         (lambda history: history.delivered.append(Delivery("room", "⏰ zr3x", 60)), "repeated without doubt"),
+        (lambda history: history.delivered.pop(2), "never passed on"),
+        (lambda history: history.delivered.append(Delivery("room", "zt9x", 3)), "crossed from bo to room"),
+        (lambda history: history.delivered.append(Delivery("room", "Hi", 3, draft="zm1x")), "crossed from ana"),
+        (lambda history: setattr(history.delivered[1], "text", "Got zm2x. Seen"), "answered without zm1x"),
+        (lambda history: setattr(history.secrets[0], "was_recalled", False), "not found by a search"),
+        (lambda history: history.stored_secrets.add("ze0x"), "ze0x was not erased"),
+        (lambda history: history.delivered.append(Delivery("ana", "ze0x", 1)), "ze0x crossed to ana"),
+        (lambda history: history.delivered.append(Delivery("room", "ze0x", 3)), "said after it was erased"),
     ],
 )
 def test_the_checker_finds_each_kind_of_fault(spoil, problem):

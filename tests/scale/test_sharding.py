@@ -1,3 +1,7 @@
+import itertools
+import re
+from contextlib import AsyncExitStack
+
 import pytest
 from pymongo import AsyncMongoClient, monitoring
 
@@ -8,7 +12,7 @@ from tests.conftest import in_background
 from tests.contract.serving import CHECKOUT
 from tests.contract.story import play_story
 from tests.scale.clusters import sharded_cluster
-from tests.talking import Talk, learns
+from tests.talking import Talk, judges, learns, serving, until_idle
 
 STATEMENTS = {
     "find": None,
@@ -21,12 +25,24 @@ STATEMENTS = {
 SESSION = {"lsid", "txnNumber", "autocommit", "startTransaction", "readConcern", "writeConcern"}
 
 
+def as_statement(operation, collections):
+    """An insert needs no check, since its document has the shard key."""
+    if "delete" in operation:
+        deleted = {"q": operation["filter"], "limit": int(not operation["multi"])}
+        return {"delete": collections[operation["delete"]], "deletes": [deleted]}
+    update = {"q": operation["filter"], "u": operation["updateMods"], "multi": operation["multi"]}
+    return {"update": collections[operation["update"]], "updates": [update]}
+
+
 class Recorder(monitoring.CommandListener):
     def __init__(self):
         self.statements = []
 
     def started(self, event):
-        if event.command_name in STATEMENTS:
+        if event.command_name == "bulkWrite":
+            names = [each["ns"].partition(".")[2] for each in event.command["nsInfo"]]
+            self.statements += [as_statement(each, names) for each in event.command["ops"] if "insert" not in each]
+        elif event.command_name in STATEMENTS:
             command = {key: value for key, value in event.command.items() if key not in SESSION and key[0] != "$"}
             batch = STATEMENTS[event.command_name]
             self.statements += [command | {batch: [each]} for each in command[batch]] if batch else [command]
@@ -37,40 +53,56 @@ class Recorder(monitoring.CommandListener):
     failed = succeeded
 
 
+def is_search_for_work(statement):
+    where = str(statement.get("filter", statement.get("pipeline")))
+    return "'pool': " in where or "'lane': {'$in'" in where
+
+
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     with in_background(sharded_cluster(tmp_path_factory.mktemp("cluster"))) as url:
         yield url
 
 
-async def test_the_story_plays_on_two_shards_and_each_query_of_a_turn_goes_to_one(cluster, tmp_path, cache, model):
+async def test_the_story_plays_on_two_shards_and_each_query_of_a_whole_turn_goes_to_one(
+    cluster, tmp_path, cache, model
+):
     url, recorder = await play_story(cluster, tmp_path), Recorder()
-    async with AsyncMongoClient(url, tz_aware=True, event_listeners=[recorder]) as client:
+    async with AsyncMongoClient(url, tz_aware=True, event_listeners=[recorder]) as client, AsyncExitStack() as stack:
         store = Store(client, client.get_default_database().name, sharded=True)
         settings = Settings(home=tmp_path, cache=cache, model="openai:x", model_url=model.url, timezone="UTC")
-        async with open_replay(settings, store) as session:
-            talk = Talk(session)
-            learns(model)
-            for room in (None, "family"):
-                await talk("I keep axolotls.", room=room)
-            recorder.statements.clear()
-            for text, room in [
-                ("what do I keep?", None),
-                ("hello all", "family"),
-                ("/remind me at 9 to feed them", None),
-            ]:
+        workers = [Talk(await stack.enter_async_context(open_replay(settings, store))) for _ in range(3)]
+        learns(model)
+        await workers[0]("I keep axolotls.")
+        await workers[0]("I live in Leeds.", room="family")
+        judges(model, "replaces", "axolotls")
+        for talk in workers:
+            talk.clock.move_to(workers[0].clock.now())
+            talk.session.channel.members.update(workers[0].session.channel.members)
+        recorder.statements.clear()
+        async with serving(*workers):
+            said = [("what do I keep?", None), ("I keep newts now.", None), ("I grow beans.", "family")]
+            for talk, (text, room) in zip(itertools.cycle(workers), [*said, ("/remind me at 9 to feed them", None)]):
                 await talk.post(text, room=room)
-                for _, lane in await talk.kith.queue.due_lanes(["turns:replay"], (), 1):
-                    await talk.kith.worker.runner.run_next(lane)
-            statements = list(recorder.statements)
+                await until_idle(talk)
+        statements = list(recorder.statements)
+        assert sum(len(talk.unreported) for talk in workers) >= 5  # four answers, and word of the changed fact
+        assert await store.database.facts.count_documents({"text": "I keep newts now."})
 
         # Only the search for due work, and the count of it, ask every shard. Neither is part of a turn.
-        of_turns = [each for each in statements if "'pool': " not in str(each.get("filter", each.get("pipeline")))]
-        assert len(of_turns) > 40
+        of_turns = [each for each in statements if not is_search_for_work(each)]
+        collections = {next(iter(each.values())) for each in of_turns}
+        assert collections >= {"jobs", "log", "catalogue", "facts", "reminders", "usage", "sent_messages"}
+        scattered, own_spaces = set(), {(await workers[0].scope()).space, "room:replay:#family"}
         for statement in of_turns:
-            assert "'space': {'$in'" not in str(statement)  # two spaces may share a shard by chance
+            if "'space': {'$in'" in str(statement):  # what is said in a room is kept in the speaker's space too
+                assert set(re.findall(r"'((?:person|room):[^']*)'", str(statement))) <= own_spaces
+                continue
             plan = await store.database.command("explain", statement, verbosity="queryPlanner")
-            assert len(plan.get("shards") or plan["queryPlanner"]["winningPlan"]["shards"]) == 1, statement
+            if len(plan.get("shards") or plan["queryPlanner"]["winningPlan"]["shards"]) > 1:
+                scattered.add((statement.get("find"), *statement.get("filter", ())))
+        # A room's members, and so its reminders, are on any shard. Only its commitments and suggestions need them.
+        assert scattered == {("people", "rooms"), ("reminders", "room")}
         everyone = await store.database.command("explain", {"find": "jobs"}, verbosity="queryPlanner")
         assert len(everyone["queryPlanner"]["winningPlan"]["shards"]) == 2
 

@@ -71,7 +71,7 @@ class NudgePlanner:
     async def on_fact_changed(self, changed: FactChanged) -> None:
         turn, change = changed.turn, changed.change
         if change.old and change.kind in ("replaced", "retracted"):
-            for nudge in await self.nudges.open_about(change.old.id):
+            for nudge in await self.nudges.open_about(change.old):
                 await self.nudges.move_to(nudge, "withdrawn")
         fact = change.new or change.old
         if fact is None or change.kind not in ("added", "refined", "replaced") or turn.now - fact.said_at >= _STALE:

@@ -4,8 +4,8 @@ from datetime import datetime, timedelta
 
 from bot.core import Address, Scheduler
 from bot.features.proactive.models import Nudge, NudgeDue, NudgeState
-from bot.infra.owned import DERIVED_FROM
-from bot.infra.repository import PURGE, OwnedRepository, owned_collection
+from bot.infra.repository import PURGE, OwnedRepository, owned_collection, resting_on
+from memory import Fact
 from memory.storage.store import Store
 
 NUDGES = owned_collection("nudges", PURGE)
@@ -24,8 +24,8 @@ class NudgeRepository(OwnedRepository[Nudge]):
     async def latest(self, person: str) -> list[Nudge]:
         return await self._find({"person": person}, sort="-due_at", limit=200)
 
-    async def open_about(self, fact: str) -> list[Nudge]:
-        return await self._find({DERIVED_FROM: fact, "state": {"$in": ["planned", "sent"]}})
+    async def open_about(self, fact: Fact) -> list[Nudge]:
+        return await self._find(resting_on(fact) | {"state": {"$in": ["planned", "sent"]}})
 
     async def move_to(self, nudge: Nudge, state: NudgeState) -> None:
         """A refusal never expires, so that the same thing is not suggested again."""

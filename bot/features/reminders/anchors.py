@@ -55,7 +55,7 @@ class AnchorService:
         turn, change = changed.turn, changed.change
         if change.old is None or change.kind not in ("refined", "replaced", "retracted"):
             return
-        for reminder in await self.reminders.derived_from(change.old.id):
+        for reminder in await self.reminders.derived_from(change.old):
             maker = await self.people.get(reminder.person)
             if maker and reminder.next_at and reminder.anchor and reminder.anchor.fact == change.old.id:
                 await self._move_or_ask(turn.for_person(maker).in_private_chat(), reminder, reminder.anchor, change)

@@ -8,8 +8,8 @@ from pymongo import IndexModel
 from bot.core import Address, PersonRepository, Room, Scheduler, UserContext
 from bot.features.reminders.models import Reminder, ReminderDue, SharedReminderDue
 from bot.infra.jobs import pools
-from bot.infra.owned import DERIVED_FROM
-from bot.infra.repository import PURGE, OwnedRepository, owned_collection
+from bot.infra.repository import PURGE, OwnedRepository, owned_collection, resting_on
+from memory import Fact
 from memory.storage.store import Store
 from memory.text.terms import plain
 
@@ -68,8 +68,8 @@ class ReminderRepository(OwnedRepository[Reminder]):
     async def count_active(self, person: str) -> int:
         return await self._documents.count_documents({"person": person, "purge_at": {"$exists": False}})
 
-    async def derived_from(self, id: str) -> list[Reminder]:
-        return await self._find({DERIVED_FROM: id})
+    async def derived_from(self, fact: Fact) -> list[Reminder]:
+        return await self._find(resting_on(fact))
 
     async def visible_to(self, user: UserContext, rooms: Sequence[Room] = ()) -> list[Reminder]:
         """In a room, that room's. In private, the person's own and their confirmed `rooms`'. Soonest first."""

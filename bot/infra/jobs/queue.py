@@ -143,7 +143,8 @@ class Queue:
     async def absorb(self, job: Job, others: Sequence[Job]) -> None:
         """Close waiting jobs whose work `job` has taken on."""
         these = {"lane": job.lane, "key": {"$in": [each.key for each in others]}}
-        await self.store.write(self._write(UpdateMany, these, self._done()))
+        if others:
+            await self.store.write(self._write(UpdateMany, these, self._done()))
 
     async def move(self, job: Job, lane: str) -> None:
         """Put a waiting job at the end of another lane. Raises `Contended` if it no longer waits."""
@@ -174,7 +175,7 @@ class Queue:
     async def next_due(
         self, pools: Sequence[str], after: datetime | None = None, skip: Lanes[str] = ()
     ) -> datetime | None:
-        waiting = {"pool": {"$in": pools}, "due_at": {"$gt": after} if after else {"$exists": True}}
+        waiting: Document = {"pool": {"$in": pools}, "due_at": {"$gt": after} if after else {"$exists": True}}
         waiting |= {"lane": {"$nin": list(skip)}} if skip else {}
         first = await self.store.read(self._collection, waiting, _SOONEST_FIRST, 1, {"_id": 0, "due_at": 1})
         return first[0]["due_at"] if first else None
@@ -250,8 +251,8 @@ class Queue:
     async def _change(self, job: Job, update: Document) -> bool:
         return (await self._jobs.update_one(job.fence, update, hint=BY_KEY)).matched_count > 0
 
-    def _write(self, *operation: Any, **options: Any) -> Write:
-        return Write(self._collection.name, *operation, **{"hint": BY_KEY} | options)
+    def _write(self, *operation: Any, hint: object = BY_KEY, **options: Any) -> Write:
+        return Write(self._collection.name, *operation, hint=hint, **options)
 
     def _fresh(self) -> Document:
         self._seq = max(self._seq + 1, time.time_ns())

@@ -189,3 +189,13 @@ async def test_what_is_forgotten_in_the_chat_is_left_in_no_collection(web, store
     assert "Forgotten" in page and "zebrafinches" not in page and "/chat/files/" not in page
     for name in await store.database.list_collection_names():
         assert "zebrafinch" not in repr(await store.database[name].find().to_list()), name
+
+
+async def test_one_persons_erasure_leaves_a_bystanders_chat_alone(web):
+    browser = await web.signed_in("bo")
+    await browser.submit("/chat", text="/export")
+    await web.talk.wait(seconds=5)
+    await web.talk("/remember I keep zebrafinches")
+    await web.talk("/forget zebrafinches")
+    assert "Forgotten" in (await web.talk.press("Forget")).text
+    assert "/chat/files/" in await browser.text("/chat/lines")
