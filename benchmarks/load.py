@@ -15,11 +15,13 @@ from benchmarks.support import locomo, spread
 _PATIENCE = 120
 
 
-async def offer(rig: Rig, texts: list[str], per_second: float, seconds: float, chance: random.Random) -> None:
+async def offer(
+    rig: Rig, speakers: list[Any], texts: list[str], per_second: float, seconds: float, chance: random.Random
+) -> None:
     waiting: dict[Any, list[float]] = defaultdict(list)
     latencies: list[float] = []
     rig.on_message = lambda chat, _, at: latencies.extend(1000 * (at - sent) for sent in waiting.pop(chat, ()))
-    people = itertools.cycle(chance.sample(rig.people, len(rig.people)))
+    people = itertools.cycle(speakers)
     before, started, count = await rig.cost(), time.time(), int(per_second * seconds)
     for number in range(count):
         due, person = started + number / per_second, next(people)
@@ -39,7 +41,9 @@ async def offer(rig: Rig, texts: list[str], per_second: float, seconds: float, c
     )
 
 
-async def main(data: Path, checkouts: list[Path], people: int, rates: list[float], seconds: float, rounds: int) -> None:
+async def main(
+    data: Path, checkouts: list[Path], people: int, active: int, rates: list[float], seconds: float, rounds: int
+) -> None:
     texts = [said["text"] for each in locomo(data).values() for said in each["messages"]]
     for checkout in checkouts:
         print(checkout.resolve().name)
@@ -51,13 +55,14 @@ async def main(data: Path, checkouts: list[Path], people: int, rates: list[float
             while len(rig.telegram.sent) <= people:
                 await asyncio.sleep(0.5)
             for rate in rates * rounds:
-                await offer(rig, texts, rate, seconds, chance)
+                await offer(rig, chance.sample(rig.people, min(active, people)), texts, rate, seconds, chance)
 
 
 if __name__ == "__main__":
     parser = with_checkouts(argparse.ArgumentParser(description=__doc__))
     parser.add_argument("data", type=Path)
     parser.add_argument("--people", type=int, default=1000)
+    parser.add_argument("--active", type=int, default=1000, help="how many of them speak at each rate")
     parser.add_argument("--rates", type=float, nargs="+", default=[10, 20, 50])
     parser.add_argument("--seconds", type=float, default=30, help="at each rate")
     parser.add_argument("--rounds", type=int, default=1, help="many, to see whether memory stays flat")

@@ -13,8 +13,7 @@ from memory.clock import Clock
 from memory.storage.store import Collection, Document, Store
 from memory.storage.writes import Write
 
-_BY_DAY = [("person", 1), ("day", 1)]
-USAGE = Collection("usage", "person", [IndexModel(_BY_DAY, unique=True), IndexModel("day")])
+USAGE = Collection("usage", "person", [IndexModel([("person", 1), ("day", 1)], unique=True), IndexModel("day")])
 _SHARED_TOTAL_SECONDS = 5
 
 
@@ -58,7 +57,7 @@ class Meter:
         self._everyone.tokens += spend.tokens
         amounts = {"calls": 1, "tokens": spend.tokens, "cost": spend.cost}
         today = {"person": person, "day": self._day()}
-        await self._store.write_soon(Write(USAGE.name, UpdateOne, today, {"$inc": amounts}, upsert=True, hint=_BY_DAY))
+        await self._store.write_soon(Write(USAGE.name, UpdateOne, today, {"$inc": amounts}, upsert=True))
 
     async def add(self, person: str, usage: Usage) -> None:
         amounts = usage.model_dump(exclude={"day"})

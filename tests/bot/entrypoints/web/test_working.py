@@ -193,9 +193,10 @@ async def test_what_is_forgotten_in_the_chat_is_left_in_no_collection(web, store
 
 async def test_one_persons_erasure_leaves_a_bystanders_chat_alone(web):
     browser = await web.signed_in("bo")
-    await browser.submit("/chat", text="/export")
+    await browser.submit("/chat", text="/persona")  # its answer names no source
     await web.talk.wait(seconds=5)
+    assert "/persona" in await browser.text("/chat/lines")
     await web.talk("/remember I keep zebrafinches")
     await web.talk("/forget zebrafinches")
     assert "Forgotten" in (await web.talk.press("Forget")).text
-    assert "/chat/files/" in await browser.text("/chat/lines")
+    assert "/persona" in await browser.text("/chat/lines")
