@@ -51,10 +51,11 @@ class ChatCommand:
     usage: str | None = None  # its arguments and purpose, for a model; None where a tool does the same
     permission: Permission = Permission.CHANGE  # what a model needs to run it
     reads_with: str | None = None  # a pattern: with arguments that match it, the command changes nothing
+    asks_consent: bool = False  # it must keep its order, or an earlier "yes" could answer it
 
     def only_reads(self, arguments: str) -> bool:
         is_harmless = self.reads_with is not None and re.fullmatch(self.reads_with, arguments.strip())
-        return self.permission is Permission.READ or bool(is_harmless)
+        return (self.permission is Permission.READ and not self.asks_consent) or bool(is_harmless)
 
     async def invoke(self, turn: Turn, arguments: str = "") -> None:
         turn = turn if self.logged else turn.unlogged

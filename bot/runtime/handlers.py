@@ -7,7 +7,9 @@ from bot.core import Dismiss, EventBus, PersonRepository, StopRequested, Turn
 from bot.infra.i18n import Translator
 from bot.infra.jobs import Job, Queue
 from bot.infra.jobs.inbox import Arrival, turn_lane
+from bot.infra.jobs.job import opaque
 from bot.infra.jobs.outbox import Outbox
+from bot.runtime.overtaking import lane_ahead_of
 
 
 @dataclass
@@ -19,7 +21,9 @@ class RuntimeHandlers:
 
     async def stop(self, turn: Turn, _: str) -> None:
         assert turn.event is not None
-        stopped = await self.queue.interrupt(turn_lane(turn.event.place), {"event.sender.id": turn.event.sender.id})
+        lane, theirs = turn_lane(turn.event.place), {"event.sender.id": turn.event.sender.id}
+        stopped = await self.queue.interrupt(lane, theirs)
+        stopped |= await self.queue.interrupt(lane_ahead_of(opaque(lane)), theirs)
         stopped |= await self.events.publish(StopRequested(turn))
         turn.say(turn.t("turn.stopped" if stopped else "turn.nothing_to_stop"))
 

@@ -17,6 +17,10 @@ _LOOK_EVERY_SECONDS = 0.4
 _LOOKED_AT = 20
 
 
+def lane_ahead_of(stored_lane: str) -> str:
+    return f"ahead of:{stored_lane}"
+
+
 @dataclass
 class Overtaking:
     queue: Queue
@@ -36,7 +40,7 @@ class Overtaking:
             with suppress(DatabaseError, Contended):
                 for job in filter(self._only_reads, await self.queue.behind(slow, _LOOKED_AT)):
                     # Shielded, because a move that was committed must also be announced.
-                    await asyncio.shield(self.queue.move(job, f"ahead of:{slow.lane}"))
+                    await asyncio.shield(self.queue.move(job, lane_ahead_of(slow.lane)))
             await asyncio.sleep(_LOOK_EVERY_SECONDS)
 
     def _only_reads(self, job: Job) -> bool:

@@ -113,6 +113,8 @@ class IndexCache:
             return None
         for start in range(0, len(documents), _ROWS_AT_A_TIME):
             await _extend(index, documents[start : start + _ROWS_AT_A_TIME])
+        # Only now, since one revision's rows may be in two steps and this may be cancelled between them.
+        index.revision = _last_revision(documents, index.revision)
         index.link()
         return index
 
@@ -121,6 +123,7 @@ class IndexCache:
         index = Index(await self._search_store.epoch(space), self._encoder.name)
         async for documents in self._search_store.all(space):
             await _extend(index, documents)
+            index.revision = _last_revision(documents, index.revision)
         await asyncio.to_thread(index.link)
         return index
 
@@ -173,7 +176,10 @@ async def _extend(index: Index, documents: Sequence[Document]) -> None:
     unread = [document["listing"]["text"] for document in fresh if "terms" not in document]
     is_quick = len(unread) <= _QUICK_ROWS and sum(map(len, unread)) < _QUICK_CHARACTERS
     index.extend(prepare(fresh) if is_quick else await asyncio.to_thread(prepare, fresh))
-    index.revision = max((each["revision"] for each in documents if each["revision"] < UNFILED), default=index.revision)
+
+
+def _last_revision(documents: Sequence[Document], known: int) -> int:
+    return int(max((each["revision"] for each in documents if each["revision"] < UNFILED), default=known))
 
 
 def _gists(texts: dict[int, str]) -> dict[int, list[str]]:

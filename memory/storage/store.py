@@ -227,10 +227,14 @@ class Store:
         return postponed.append(write)
 
     @asynccontextmanager
-    async def postponing(self) -> AsyncIterator[None]:
-        token = _postponed.set([])
+    async def postponing(self, *dropped_by: type[Exception]) -> AsyncIterator[None]:
+        """What is left is written at the end, unless the block is cancelled or raises one of `dropped_by`."""
+        token = _postponed.set(postponed := list[Write]())
         try:
             yield
+        except (asyncio.CancelledError, *dropped_by):
+            postponed.clear()
+            raise
         finally:
             try:
                 with suppress(PyMongoError):

@@ -135,3 +135,12 @@ async def test_a_postponed_write_is_made_once_whatever_becomes_of_the_next(store
         await store.transaction(lambda: store.write(birthday("c")))
         await store.write_soon(birthday("c"))
     assert await ages(store) == [1, 2, 4]
+
+
+@pytest.mark.parametrize(("error", "age"), [(Missing, 0), (asyncio.CancelledError, 0), (ValueError, 1)])
+async def test_postponed_writes_are_dropped_only_by_cancelling_and_the_named_errors(store, error, age):
+    with pytest.raises(error):
+        async with store.postponing(Missing):
+            await store.write_soon(birthday("a"))
+            raise error
+    assert (await ages(store))[0] == age

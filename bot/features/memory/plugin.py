@@ -42,7 +42,7 @@ def create(container: Container) -> Plugin:
         ChatCommand("undo", handlers.undo, usage=": the last change to memory"),
         ChatCommand("forget", handlers.forget, atomic=False, logged=False),
         ChatCommand("pin", handlers.pin, usage="FACT"),
-        lookup("share", handlers.share, usage="FACT: with a room"),  # it only asks
+        lookup("share", handlers.share, usage="FACT: with a room", asks_consent=True),
         ChatCommand("unshare", handlers.unshare, usage="FACT"),
     ]
     return Plugin(

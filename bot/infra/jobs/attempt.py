@@ -46,6 +46,9 @@ class JobAttempt:
             self._open_commits += 1
         try:
             result = await self._queue.store.transaction(fenced)
+        except asyncio.CancelledError:  # it may commit all the same, and then nobody is told of its new jobs
+            self._queue.news.on_moved(self._queue.clock.now() + LEASE / 4)
+            raise
         finally:
             self._open_commits -= 1
         self.finished = finish

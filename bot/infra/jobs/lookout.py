@@ -18,7 +18,7 @@ LANES_IN_MEMORY = 500  # for each pool; the rest wait in the database
 _NEAR = timedelta(seconds=30)
 _MOST_NEAR_TIMERS = 2000
 _BETWEEN_SEARCHES = 0.1  # seconds
-_LONGEST_TRUST = 600  # seconds without a search, in case some news was lost
+_LONGEST_TRUST = 60  # seconds without a search, in case some news was lost
 _REOPEN_SECONDS = 5
 
 log = logging.getLogger(__name__)
@@ -42,7 +42,7 @@ class Lookout:
         self._worker = worker
         self._timers: list[tuple[datetime, str, str]] = []  # a heap of those that it has heard of and that are near
         self._search_at: datetime | None = None
-        self._searched = -_BETWEEN_SEARCHES
+        self.searched = -_BETWEEN_SEARCHES  # when the last search began, by `time.monotonic`
         self._woken = asyncio.Event()
 
     def search_by(self, moment: datetime | None = None) -> None:
@@ -64,7 +64,7 @@ class Lookout:
                 self._woken.clear()
                 while self._timers and self._timers[0][0] <= self._clock.now():
                     self._worker.enqueue(*heapq.heappop(self._timers)[1:])
-                since = time.monotonic() - self._searched
+                since = time.monotonic() - self.searched
                 is_overdue = since >= (_LONGEST_TRUST if news.is_following else poll_seconds)
                 if is_overdue or self._until_search() <= 0:
                     await self._search(poll_seconds)
@@ -78,7 +78,7 @@ class Lookout:
         return (moment - self._clock.now()).total_seconds() if moment else _LONGEST_TRUST
 
     def _until_search(self) -> float:
-        return max(self._until(self._search_at), self._searched + _BETWEEN_SEARCHES - time.monotonic())
+        return max(self._until(self._search_at), self.searched + _BETWEEN_SEARCHES - time.monotonic())
 
     def _on_job(self, pool: str, lane: str, due_at: datetime) -> None:
         if pool not in self._worker.pools:
@@ -95,7 +95,7 @@ class Lookout:
 
     async def _search(self, retry_seconds: float) -> None:
         worker, now = self._worker, self._clock.now()
-        self._search_at, self._searched = None, time.monotonic()
+        self._search_at, self.searched = None, time.monotonic()
         pools = [pool for pool in worker.pools if len(worker.waiting_in(pool)) < LANES_IN_MEMORY / 2]
         known = {*worker.running(), *(lane for pool in pools for lane in worker.waiting_in(pool))}
         try:

@@ -55,6 +55,7 @@ class Queue:
         key: str | None = None,
         person: str | None = None,
         check: Write | None = None,
+        created_at: datetime | None = None,
     ) -> None:
         """Add a job to the end of a lane, unless one with this key has been there.
 
@@ -65,6 +66,7 @@ class Queue:
         name = {"lane": lane, "key": opaque(key) if key else secrets.token_hex(12)}
         fields = {"kind": kind, "pool": pool, "payload": payload, "person": person, "remembered": key is not None}
         job = fields | self._fresh() | {"state": "ready", "due_at": now} | self.news.signature()
+        job |= {"created_at": created_at} if created_at else {}
         add = self._write(UpdateOne, name, {"$setOnInsert": job}, upsert=True)
         # With a key that has been there the claim fails, which would end a transaction.
         if self.can_start(pool, lane) and not (key and self.store.in_transaction):
@@ -152,7 +154,7 @@ class Queue:
         async def move() -> None:
             waiting = {"lane": job.lane, "key": job.key, "state": "ready"}
             await self.store.write(self._write(UpdateOne, waiting, self._done(), if_unmatched=Contended))
-            await self.push(lane, job.kind, job.payload, pool=job.pool, person=job.person)
+            await self.push(lane, job.kind, job.payload, pool=job.pool, person=job.person, created_at=job.created_at)
 
         await self.store.transaction(move)
 

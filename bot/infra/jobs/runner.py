@@ -64,7 +64,8 @@ class Runner:
                 raise Postpone  # in an upgrade, a newer worker knows it
             if job.attempts > _CRASHES:
                 raise PermanentError("it was cut short too often")
-            async with self._queue.store.postponing():
+            # A job that has lost its lease writes nothing more, since its person may have been erased.
+            async with self._queue.store.postponing(LeaseLost):
                 await self._handlers[job.kind].run(attempt)
                 if not attempt.finished:
                     await attempt.finish()

@@ -2,18 +2,19 @@
 
 import asyncio
 import logging
+import time
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from pymongo.errors import ExecutionTimeout, PyMongoError
 
 from bot.infra.jobs.abandoned import end_abandoned_transactions
 from bot.infra.jobs.attempt import JobHandler
-from bot.infra.jobs.job import LEASE, Job, opaque
+from bot.infra.jobs.job import LEASE, Job, LeaseLost, opaque
 from bot.infra.jobs.lookout import LANES_IN_MEMORY, Lookout
 from bot.infra.jobs.pools import BACKGROUND, DATA_CHANGES, TASKS, TIMED, is_for_turns
 from bot.infra.jobs.queue import Queue
@@ -21,6 +22,7 @@ from bot.infra.jobs.runner import Runner
 from memory.storage.store import detached
 
 _QUICKEST_REVISIT = 0.02
+_HEAD_START_SECONDS = 0.05  # for other workers, when this one is crowded
 _BUSY_JOBS = 4
 _MOST_WITHOUT_A_SLOT = 1000
 _FRESH = timedelta(seconds=1)  # for how long a job that was claimed as it was added may wait for a slot
@@ -53,6 +55,7 @@ class Worker:
         # Turns start only as fast as MongoDB answers. A burst let in at once would outlast its leases.
         self._admission = asyncio.Semaphore(2)
         self._locked: set[str] = set()  # lanes that were found locked
+        self._kept_waiting: set[str] = set()  # lanes whose job was claimed, but could not start at once
         self._served: dict[str, str] = {}  # lanes that have just had a job run, and their pools
         self._has_served = asyncio.Event()
         self._has_met_a_silent_worker = asyncio.Event()
@@ -100,8 +103,7 @@ class Worker:
     def without_slot(self) -> Iterator[None]:
         """A turn gives up its slot while it waits on a model, so that commands and buttons need not wait too."""
         slot = _slot.get()
-        is_full = len(self._active) - self._busy.total() >= _MOST_WITHOUT_A_SLOT
-        if slot is None or is_full or not is_for_turns(slot.pool):
+        if slot is None or self._without_a_slot >= _MOST_WITHOUT_A_SLOT or not is_for_turns(slot.pool):
             yield
             return
         self._change(slot, waits=+1)
@@ -127,12 +129,24 @@ class Worker:
 
     def _can_start(self, pool: str, lane: str) -> bool:
         is_free = pool in self._waiting and self._busy[pool] < self._slots_now(pool) and lane not in self._active
-        return is_free and all(other in self._active for other in self._waiting[pool])
+        is_next = is_free and all(other in self._active for other in self._waiting[pool])
+        return is_next and not self._is_crowded(pool)
+
+    def _is_crowded(self, pool: str) -> bool:
+        """So many turns wait on a model here that another worker would do better."""
+        return is_for_turns(pool) and self._without_a_slot >= self._slots[pool]
+
+    @property
+    def _without_a_slot(self) -> int:
+        return len(self._active) - self._busy.total()
 
     def _take(self, job: Job) -> None:
         if job.pool in self._waiting:  # or else it is stopping, and the lease will run out
             self._waiting[job.pool][job.lane] = job
             self._fill(job.pool)
+            if job.lane in self._waiting[job.pool]:
+                self._waiting[job.pool][job.lane] = replace(job, passed_check=False)
+                self._kept_waiting.add(job.lane)
 
     def _change(self, slot: _Slot, *, waits: int = 0, is_over: bool = False) -> None:
         self._busy[slot.pool] -= not (slot.waits or slot.is_over)
@@ -156,15 +170,13 @@ class Worker:
     async def _run_one(self, slot: _Slot, lane: str, claimed: Job | None) -> None:
         """Run one job, then put its lane last, so that a busy conversation cannot starve the others."""
         _slot.set(slot)
-        clock, may_have_more = self._queue.clock, False
+        clock, started = self._queue.clock, time.monotonic()
+        job, is_finished = None, False
         try:
             if job := await self._claim(slot.pool, lane, claimed):
                 if job.taken_over:
                     self._has_met_a_silent_worker.set()
                 is_finished = await self.runner.run(job)
-                may_have_more = not (is_finished and (job.is_timer or self._queue.news.is_alone(job)))
-                if not is_finished:  # whoever has it now may go silent
-                    self._lookout.search_by(clock.now() + LEASE)
         except ExecutionTimeout:
             self._locked.add(lane)
             self._has_met_a_silent_worker.set()
@@ -174,18 +186,31 @@ class Worker:
             self._lookout.search_by(clock.now() + _AFTER_A_FAILURE)
         finally:
             del self._active[lane]
-            if may_have_more:
+            if job and not is_finished:  # its lease may be left to run out, here or in whoever has it now
+                self._lookout.search_by(clock.now() + LEASE)
+            if job and not (is_finished and self._was_last_in_its_lane(job, started)):
                 self._served[lane] = slot.pool
                 self._has_served.set()
             self._change(slot, is_over=True)
             for pool in self._waiting:
                 self._fill(pool)
 
+    def _was_last_in_its_lane(self, job: Job, started: float) -> bool:
+        """A search passes over the lanes that are running, so after one a timer's lane must be looked at again."""
+        return self._queue.news.is_alone(job) or (job.is_timer and self._lookout.searched < started)
+
     async def _claim(self, pool: str, lane: str, claimed: Job | None) -> Job | None:
+        has_waited = lane in self._kept_waiting
+        self._kept_waiting.discard(lane)
         if claimed and self._queue.clock.now() - claimed.created_at < _FRESH:
-            return claimed
-        if claimed:
+            with suppress(LeaseLost):
+                if has_waited:  # an erasure may have discarded it meanwhile
+                    await self._queue.renew(claimed)
+                return claimed
+        elif claimed:
             await self._queue.release(claimed, blameless=True)
+        if self._is_crowded(pool):
+            await asyncio.sleep(_HEAD_START_SECONDS)
         async with self._admission if is_for_turns(pool) else nullcontext():
             return await self._queue.claim(lane, wait_for_lock=False, is_timer=pool in (TIMED, BACKGROUND))
 

@@ -76,6 +76,7 @@ async def test_a_command_that_only_reads_goes_ahead_of_a_slow_turn_and_one_that_
     async with serving(talk):
         await talk.post("tell me a story")
         await held.asked.wait()
+        await talk.post("/share stretch")  # it asks for a yes, which an earlier message must not give
         for text in ("/list shopping: add quinces", "/reminders", "/reminders cancel all", "/list shopping", "/help"):
             await talk.post(text)
         await eventually(lambda: len(talk.unreported) == 3)
@@ -86,7 +87,7 @@ async def test_a_command_that_only_reads_goes_ahead_of_a_slow_turn_and_one_that_
         )
         held.released.set()
         await until_idle(talk)
-    assert (len(talk.unreported), talk.unreported[3], "quinces" in talk.unreported[4]) == (6, "At last.", True)
+    assert (len(talk.unreported), talk.unreported[3], "quinces" in talk.unreported[5]) == (7, "At last.", True)
 
 
 async def test_people_who_wait_on_the_model_hold_up_no_command(start, model):
@@ -118,6 +119,20 @@ async def test_a_reply_that_is_committed_during_a_hold_waits_for_it(talk, model)
         await holds.release(hold.id)
         talk.clock.advance(LEASE)
         await eventually(lambda: talk.unreported == ["At last."])
+
+
+async def test_a_send_that_was_claimed_but_kept_waiting_is_dropped_if_it_is_discarded_meanwhile(talk):
+    worker, queue = talk.kith.worker, talk.kith.queue
+    async with serving(talk):
+        worker._slots["sends:replay"], queue.can_start = 0, lambda pool, lane: True
+        await talk.post("hello")
+        await eventually(lambda: worker.waiting_in("sends:replay"))
+        await queue.discard({"kind": "send"})
+        worker._slots["sends:replay"] = 1
+        await talk.post("/reminders")
+        await eventually(lambda: talk.unreported)
+        await until_idle(talk)
+    assert "Noted." not in talk.unreported
 
 
 async def test_overheard_messages_that_pile_up_are_logged_together_each_as_its_own_speakers(talk, model, calls):
