@@ -47,12 +47,16 @@ class Rig:
     telegram: Any
     model: Any
     people: list[Any]
-    process: psutil.Process
+    kith: Any
     mongod: psutil.Process
     store: Store
     home: Path
     on_message: Callable[[Any, str, float], None] = lambda chat, text, at: None
     _own_calls: int = 0
+
+    @property
+    def process(self) -> psutil.Process:
+        return psutil.Process(self.kith.process.pid)
 
     @property
     def megabytes(self) -> int:
@@ -105,7 +109,7 @@ async def serving(people: int, checkout: Path = CHECKOUT, **settings: str) -> As
         kith = await stack.enter_async_context(
             Serving(home, [telegram], environment | settings, checkout=checkout.resolve())
         )
-        rig = Rig(telegram, model, persons, psutil.Process(kith.process.pid), mongod, store, home)
+        rig = Rig(telegram, model, persons, kith, mongod, store, home)
         post = telegram._post
 
         def noting(chat: Any, **content: Any) -> Any:

@@ -4,12 +4,12 @@ import json
 import os
 import re
 import time
+from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from http import HTTPStatus
 
-from cachetools import LRUCache
 from pydantic_ai import exceptions as failures
 from pydantic_ai import messages as wire
 from pydantic_ai.direct import model_request, model_request_stream
@@ -27,7 +27,7 @@ from bot.infra.models.schemas import ONLY_JSON
 from bot.infra.settings import PROVIDERS
 
 _HARMLESS = [ChatMessage(role="user", text="Hello")]
-_REMEMBERED_TOOLS = 500
+_REMEMBERED_SCHEMA_SETS = 32
 _RETRIES = 2  # the default of every SDK but Google's, which has none
 _CAUSES: list[tuple[type[Exception] | tuple[type[Exception], ...], str]] = [
     (failures.ModelAuthenticationError, "the provider refused the API key"),
@@ -160,17 +160,15 @@ def _connect(choice: ModelChoice) -> Model:
 def _adapt_schemas_once(model: Model) -> None:
     """pydantic-ai rewrites each schema for the provider at each request, which is a quarter of all its work."""
     adapt = model.customize_request_parameters
-    adapted = LRUCache[tuple[str, str | None], tuple[ToolDefinition, ToolDefinition]](_REMEMBERED_TOOLS)
-
-    def adapt_tool(tool: ToolDefinition) -> ToolDefinition:
-        key = tool.name, tool.description
-        if key not in adapted or adapted[key][0].parameters_json_schema != tool.parameters_json_schema:
-            adapted[key] = tool, adapt(ModelRequestParameters(function_tools=[tool])).function_tools[0]
-        return adapted[key][1]
+    known = deque[tuple[object, ModelRequestParameters]](maxlen=_REMEMBERED_SCHEMA_SETS)
 
     def customize(model_request_parameters: ModelRequestParameters) -> ModelRequestParameters:
-        tools = [*map(adapt_tool, model_request_parameters.function_tools)]
-        return replace(adapt(replace(model_request_parameters, function_tools=[])), function_tools=tools)
+        given = model_request_parameters
+        schemas = given.function_tools, given.output_mode, given.output_object
+        adapted = next((adapted for same, adapted in known if same == schemas), None)
+        if adapted is None:
+            known.appendleft((schemas, adapted := adapt(given)))
+        return replace(given, function_tools=adapted.function_tools, output_object=adapted.output_object)
 
     model.customize_request_parameters = customize  # type: ignore[method-assign]
 
