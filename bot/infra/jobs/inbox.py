@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Literal
@@ -69,6 +70,7 @@ class JobInbox:
         self._cursors = queue.store[CURSORS]
         self._rate = RateLimit(settings.max_messages_per_minute)
         self._had_room_at: dict[str, float] = {}
+        self._counting = defaultdict[str, asyncio.Lock](asyncio.Lock)
 
     async def store(self, event: Incoming) -> None:
         await self.store_all([event])
@@ -121,8 +123,9 @@ class JobInbox:
     async def _until_there_is_room(self, pool: str) -> None:
         """Holding back the acknowledgement leaves the backlog with the platform, which is built to keep it."""
         limit = self._settings.max_waiting_messages
-        while time.monotonic() - self._had_room_at.get(pool, -_RECOUNT_SECONDS) >= _RECOUNT_SECONDS:
-            if await self._queue.backlog(pool, limit) < limit:
-                self._had_room_at[pool] = time.monotonic()
-            else:
-                await asyncio.sleep(_RECOUNT_SECONDS)
+        async with self._counting[pool]:  # so that chats which arrive together count once
+            while time.monotonic() - self._had_room_at.get(pool, -_RECOUNT_SECONDS) >= _RECOUNT_SECONDS:
+                if await self._queue.backlog(pool, limit) < limit:
+                    self._had_room_at[pool] = time.monotonic()
+                else:
+                    await asyncio.sleep(_RECOUNT_SECONDS)
