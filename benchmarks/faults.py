@@ -28,7 +28,7 @@ def main() -> int:
     drafts = sum(bool(each.draft) for each in history.delivered)
     print(f"{len(history.secrets)} secrets were erased, and {drafts:,} replies were streamed into a message")
     print("Faults:", ", ".join(f"{name} {count}" for name, count in sorted(dealt.items())))
-    print(f"Repeated where a send was in doubt: {in_doubt}. Problems: {len(problems)}", *problems[:20], sep="\n")
+    print(f"Repeated where a send was in doubt: {in_doubt}. Problems: {len(problems)}", *problems[:50], sep="\n")
     if problems:
         print(history.log, file=sys.stderr)
     return bool(problems)

@@ -32,7 +32,7 @@ from bot.features.web_access import plugin as web_access
 from bot.features.web_chat import plugin as web_chat
 from bot.features.web_search import plugin as web_search
 from bot.features.wiki import plugin as wiki
-from bot.infra.database import Transactions, open_store
+from bot.infra.database import DatabaseError, Transactions, open_store
 from bot.infra.errors import SetupError
 from bot.infra.jobs import Queue, pools
 from bot.infra.jobs.inbox import JobInbox
@@ -79,6 +79,8 @@ PLUGINS = (
     web_search,
     mcp,
 )
+
+_RETRY_SECONDS = 1
 
 T = TypeVar("T")
 
@@ -135,8 +137,11 @@ class Kith:
     async def _catch_up_on_learning(self) -> None:
         with suppress(SetupError):
             await self.models.ready()
-            if self.models.can.learn:
-                await self.queue.hurry(pools.BACKGROUND)
+            while self.models.can.learn:
+                with suppress(DatabaseError):  # a failover just after the start must not end the process
+                    return await self.queue.hurry(pools.BACKGROUND)
+                await asyncio.sleep(_RETRY_SECONDS)
+        return None
 
 
 @asynccontextmanager

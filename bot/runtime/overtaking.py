@@ -10,6 +10,7 @@ from bot.core import PluginRegistry
 from bot.infra.database import DatabaseError, detached
 from bot.infra.jobs import Job, Queue
 from bot.infra.jobs.inbox import Arrival
+from bot.runtime.waiting import is_set_within
 from memory.errors import Contended
 
 _SLOW_SECONDS = 1  # a quicker turn is worth waiting for, since the command may be meant to show what it did
@@ -26,22 +27,28 @@ class Overtaking:
     queue: Queue
     registry: PluginRegistry
 
+    def __post_init__(self) -> None:
+        self._looking: set[asyncio.Task[None]] = set()
+
     @contextmanager
     def allowed(self, slow: Job) -> Iterator[None]:
-        looking = detached(self._keep_looking(slow))
+        # The task is not cancelled: a move that was committed must also be announced.
+        over = asyncio.Event()
+        self._looking.add(task := detached(self._look_until(over, slow)))
+        task.add_done_callback(self._looking.discard)
         try:
             yield
         finally:
-            looking.cancel()
+            over.set()
 
-    async def _keep_looking(self, slow: Job) -> None:
-        await asyncio.sleep(_SLOW_SECONDS)
-        while True:
+    async def _look_until(self, over: asyncio.Event, slow: Job) -> None:
+        pause: float = _SLOW_SECONDS
+        while not await is_set_within(over, pause):
+            pause = _LOOK_EVERY_SECONDS
             with suppress(DatabaseError, Contended):
                 for job in filter(self._only_reads, await self.queue.behind(slow, _LOOKED_AT)):
-                    # Shielded, because a move that was committed must also be announced.
-                    await asyncio.shield(self.queue.move(job, lane_ahead_of(slow.lane)))
-            await asyncio.sleep(_LOOK_EVERY_SECONDS)
+                    if not over.is_set():
+                        await self.queue.move(job, lane_ahead_of(slow.lane))
 
     def _only_reads(self, job: Job) -> bool:
         arrival = Arrival.model_validate(job.payload)

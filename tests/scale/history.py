@@ -39,6 +39,7 @@ class History:
     reminders: list = field(default_factory=list)  # the word of each stored reminder
     current_facts: list = field(default_factory=list)  # (person, attribute) of each
     dead: list = field(default_factory=list)
+    crashes: int = 0  # processes that ended by themselves
     log: str = ""
 
 
@@ -54,6 +55,7 @@ def check(history):
         *_faults_of_erasure(history),
         *(f"repeated without doubt: {first.text[:60]}" for first, in_doubt in repeats if not in_doubt),
         *(f"a job was given up: {error}" for error in history.dead),
+        *["a process crashed"] * history.crashes,
     ]
     return problems, sum(in_doubt for _, in_doubt in repeats)
 

@@ -171,7 +171,7 @@ class Storm:
         await asyncio.gather(*(self._restart(self.gateways, signal.SIGKILL) for _ in range(2)))
 
     async def pause_worker(self):
-        worker = await self.workers.get()
+        worker = await self._take(self.workers)
         started = time.monotonic()
         worker.process.send_signal(signal.SIGSTOP)
         await asyncio.sleep(LEASE.total_seconds() + 4)
@@ -197,8 +197,15 @@ class Storm:
         await asyncio.sleep(3)
         self.model.down = False
 
-    async def _restart(self, processes, how):
+    async def _take(self, processes):
         serving = await processes.get()
+        if serving.process.returncode is not None:
+            self.history.crashes += 1
+            await serving.start()
+        return serving
+
+    async def _restart(self, processes, how):
+        serving = await self._take(processes)
         started = time.monotonic()
         serving.process.send_signal(how)
         await serving.process.wait()
@@ -280,5 +287,6 @@ async def run(
             lambda: {w for each in storm.history.delivered for w in WORD.findall(each.text)} >= set(storm.history.said)
         )
         await storm.read_database()
+        storm.history.crashes += sum(serving.process.returncode is not None for serving in everyone)
         storm.history.log = "".join(serving.log for serving in everyone)
     return storm.history, storm.dealt

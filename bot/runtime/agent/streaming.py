@@ -12,6 +12,7 @@ from bot.infra.database import DatabaseError, detached
 from bot.infra.jobs import LeaseLost
 from bot.infra.jobs.holds import Held, HoldRepository
 from bot.infra.jobs.outbox import Channels
+from bot.runtime.waiting import is_set_within
 
 _FIRST_AFTER_SECONDS = 0.4  # a quicker reply needs no draft
 _LAST_DRAFT_SECONDS = 5
@@ -74,7 +75,7 @@ class ReplyStream:
 
     async def _show_until(self, over: asyncio.Event, channel: ShowsDrafts, interval: float) -> None:
         pause = _FIRST_AFTER_SECONDS
-        while not await _is_set_within(over, pause):
+        while not await is_set_within(over, pause):
             text = settled(self._text, self._may_go)
             if not text or text == self._draft.text:
                 pause = 0.1
@@ -98,9 +99,3 @@ class ReplyStream:
         self._draft = draft.model_copy(update={"replaces": id})
         if id and id != draft.replaces:
             await turn.work.attempt.save_progress(draft=id)
-
-
-async def _is_set_within(event: asyncio.Event, seconds: float) -> bool:
-    with suppress(TimeoutError):
-        await asyncio.wait_for(event.wait(), seconds)
-    return event.is_set()

@@ -4,6 +4,7 @@ import asyncio
 from datetime import timedelta
 
 import pytest
+from pymongo.errors import WriteConcernError
 
 from adapters.events import Message
 from bot.entrypoints.replay.channel import account, place
@@ -190,3 +191,21 @@ async def test_calls_that_the_model_got_wrong_are_not_listed_as_done(talk, model
     model.chat = [call("frobnicate_widget"), call("frobnicate_widget", size=2)]
     text = (await talk("do the thing")).text
     assert ("went wrong twice" in text, "frobnicate" in text, "so far" in text) == (True, False, False)
+
+
+async def test_a_failover_just_after_the_start_does_not_end_the_worker(talk, monkeypatch):
+    monkeypatch.setattr("bot.app._RETRY_SECONDS", 0)
+    outcomes = [None, WriteConcernError("interrupted", 11602)]
+
+    async def hurry(_):
+        if failure := outcomes.pop():
+            raise failure
+
+    talk.kith.queue.hurry = hurry
+    working = asyncio.create_task(talk.kith.work())
+    await eventually(lambda: not outcomes or working.done())
+    await talk.post("hello")
+    await eventually(lambda: talk.unreported == ["Noted."] or working.done())
+    assert not working.done()
+    working.cancel()
+    await asyncio.wait([working])
