@@ -232,8 +232,9 @@ class Store:
         token = _postponed.set(postponed := list[Write]())
         try:
             yield
-        except (asyncio.CancelledError, *dropped_by):
-            postponed.clear()
+        except BaseException as error:
+            if isinstance(error, (asyncio.CancelledError, *dropped_by)):
+                postponed.clear()
             raise
         finally:
             try:
