@@ -8,6 +8,7 @@ import signal
 import time
 from collections import Counter
 from contextlib import AsyncExitStack, suppress
+from dataclasses import replace
 
 from pymongo import AsyncMongoClient
 from pymongo.errors import PyMongoError
@@ -33,7 +34,7 @@ def script(model):
         await asyncio.sleep(0.2)  # so that a fault finds turns under way
         got, seen = WORD.findall(request.last), sorted({*WORD.findall(request.text), *SECRET.findall(request.text)})
         pieces = f"Got {' '.join(got)}. ", f"Seen {' '.join(seen)}"
-        is_streamed = got and got[0].endswith(("0x", "5x"))
+        is_streamed = not got or got[0].endswith(("0x", "5x"))
         return Slowly(*pieces, pause=0.5) if is_streamed else "".join(pieces)
 
     def extract(request):
@@ -127,12 +128,12 @@ class Storm:
             async with asyncio.timeout(2 * _STALLED_SECONDS):
                 while True:
                     await asyncio.sleep(0.2)
-                    new = [each for each in self.history.delivered[earlier:] if each.chat == _name(platform, chat)]
-                    for each in new:
-                        if any(words in each.text for words in expected):
-                            return each
+                    for delivery, post in zip(self.history.delivered[earlier:], self._posts[earlier:], strict=True):
+                        # The text is the post's, since a draft is edited into the answer.
+                        if delivery.chat == _name(platform, chat) and any(words in post.text for words in expected):
+                            return replace(delivery, text=post.text)
 
-        question, answers = "what is my locker number?", ("Got", "reach my model")
+        question, answers = "what is my locker number?", ("Seen", "reach my model")
         with suppress(TimeoutError):  # the checker finds what was not done
             for _ in itertools.takewhile(lambda round: not (round and traffic.done()), itertools.count()):
                 word = f"ze{len(self.history.secrets)}x"

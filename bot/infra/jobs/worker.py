@@ -181,7 +181,7 @@ class Worker:
             self._locked.add(lane)
             self._has_met_a_silent_worker.set()
             asyncio.get_running_loop().call_later(_LOCKED_WAIT.total_seconds(), self._unlock, lane)
-        except PyMongoError as error:
+        except (PyMongoError, RuntimeError) as error:  # in a failover, PyMongo's own lock can raise the latter
             log.warning("MongoDB failed (%s); the job will be tried again.", type(error).__name__)
             self._lookout.search_by(clock.now() + _AFTER_A_FAILURE)
         finally:
