@@ -96,6 +96,9 @@ class Outbox:
         payload = _Unsend(to=to, message_id=message_id, if_refused=if_refused).model_dump(exclude_defaults=True)
         await self._queue.push(f"un{_lane(to)}", "unsend", payload, pool=pools.sends(to.platform))
 
+    async def has_unsent(self, to: Place | Account) -> bool:
+        return await self._queue.has_jobs([_lane(to)])
+
     async def undelivered(self, person: str) -> list[OutboxMessage]:
         return [
             OutboxMessage.model_validate(job.payload) for job in await self._queue.dead(person) if job.kind == "send"

@@ -92,7 +92,7 @@ class AgentLoop:
         self._started = time.monotonic() - task.seconds
         self._reply = ""
         self._rules_were_skipped = services.models.can.use_tools_now and isinstance(turn.event, Message)
-        self._stream = ReplyStream(turn, services.channels, services.holds, self._may_go)
+        self._stream = ReplyStream(turn, services.channels, services.holds, services.outbox, self._may_go)
         self._search: asyncio.Task[list[Item]] | None = None
         task.shown = list(dict.fromkeys([*task.shown, *context.shown]))
         task.tainted |= context.tainted

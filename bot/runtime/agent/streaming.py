@@ -11,7 +11,7 @@ from bot.core import Turn
 from bot.infra.database import DatabaseError, detached
 from bot.infra.jobs import LeaseLost
 from bot.infra.jobs.holds import Held, HoldRepository
-from bot.infra.jobs.outbox import Channels
+from bot.infra.jobs.outbox import Channels, Outbox
 from bot.runtime.waiting import is_set_within
 
 _FIRST_AFTER_SECONDS = 0.4  # a quicker reply needs no draft
@@ -29,7 +29,10 @@ def settled(text: str, may_go: Callable[[str], bool]) -> str:
 
 
 class ReplyStream:
-    def __init__(self, turn: Turn, channels: Channels, holds: HoldRepository, may_go: Callable[[str], bool]) -> None:
+    def __init__(
+        self, turn: Turn, channels: Channels, holds: HoldRepository, outbox: Outbox, may_go: Callable[[str], bool]
+    ) -> None:
+        self._outbox = outbox
         self._turn = turn
         self._channel = channels.get(turn.to.platform)
         self._holds = holds
@@ -92,6 +95,8 @@ class ReplyStream:
 
     async def _show(self, channel: ShowsDrafts, text: str) -> None:
         turn, draft = self._turn, self._draft.model_copy(update={"text": text})
+        if not self._draft.text and await self._outbox.has_unsent(turn.to):
+            return  # the draft would come before an earlier message
         # An erasure holds the room first, and then takes this job's lease.
         (await self._holds.current()).check(turn.person.id, turn.scope.room)
         await turn.work.attempt.fence()

@@ -64,3 +64,10 @@ async def test_a_draft_that_no_reply_replaces_is_deleted(talk, model, drafts):
 )
 def test_nothing_that_a_filter_may_remove_is_settled(so_far, shown):
     assert streaming.settled(so_far, promises_reminder) == shown
+
+
+async def test_no_draft_goes_ahead_of_an_earlier_message_that_is_still_unsent(talk, model, drafts):
+    await talk.post("/reminders")
+    model.chat = [Slowly("One thing. And", " another. The e", "nd")]
+    earlier, reply = await answered(talk, "tell me things")
+    assert (drafts, reply.replaces, "reminders" in earlier.text) == ([], None, True)
