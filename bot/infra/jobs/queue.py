@@ -231,6 +231,12 @@ class Queue:
         """Whether any is waiting or running there."""
         return await self._jobs.find_one({"lane": {"$in": [opaque(lane) for lane in lanes]}} | OPEN) is not None
 
+    async def is_under_way(self, lane: str) -> bool:
+        """Whether its first job is running, or may start now."""
+        head = await self._jobs.find_one({"lane": opaque(lane)} | OPEN, sort=IN_ORDER)
+        now = self.clock.now()
+        return head is not None and (head["state"] == "running" or head.get("not_before", now) <= now)
+
     async def running_kinds(self) -> list[str]:
         return await distinct(self._jobs, "kind", {"state": "running", "due_at": {"$gt": self.clock.now()}})
 

@@ -23,6 +23,7 @@ from memory.storage.store import detached
 
 _QUICKEST_REVISIT = 0.02
 _HEAD_START_SECONDS = 0.05  # for other workers, when this one is crowded
+_OTHERS_JOB_SECONDS = 0.1
 _BUSY_JOBS = 4
 _MOST_WITHOUT_A_SLOT = 1000
 _FRESH = timedelta(seconds=1)  # for how long a job that was claimed as it was added may wait for a slot
@@ -98,6 +99,13 @@ class Worker:
         """Run what is due in one lane, here and now."""
         while await self.runner.run_next(opaque(name)):
             pass
+
+    async def finish_lane(self, name: str) -> None:
+        """Like `run_lane`, and also waits for what another process has begun there."""
+        await self.run_lane(name)
+        while await self._queue.is_under_way(name):
+            await asyncio.sleep(_OTHERS_JOB_SECONDS)
+            await self.run_lane(name)
 
     @contextmanager
     def without_slot(self) -> Iterator[None]:

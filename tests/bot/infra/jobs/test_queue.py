@@ -259,3 +259,18 @@ async def test_a_lease_is_not_renewed_against_the_jobs_own_open_transaction(queu
     await push(queue, "lane", 0)
     await worker(queue, handle).drain()
     assert (counts[0] > 0, counts[-1]) == (True, 0)
+
+
+async def test_finishing_a_lane_waits_for_another_workers_job_but_not_for_a_postponed_one(queue):
+    async def postpone(_):
+        raise Postpone(30)
+
+    await push(queue, "a", 1)
+    others = await claim(queue)
+    await push(queue, "a", 2)
+    finishing = asyncio.create_task(worker(queue, postpone).finish_lane("a"))
+    await asyncio.wait([finishing], timeout=0.3)
+    assert not finishing.done()
+    await queue.finish(others)
+    await finishing
+    assert [(job.payload["number"], job.postponed) for job in await queue.behind(others, 5)] == [(2, 1)]
