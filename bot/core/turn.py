@@ -225,6 +225,12 @@ class Turn(UserContext):
             raise NotHandled
         self.say(wording)
 
+    async def say_if_resumed(self) -> None:
+        """For work on a file, which takes long enough for the pause after a kill to be noticed. It commits."""
+        if self.job.taken_over:
+            self.unlogged.say(self.t("turn.resumed"))
+            await self.work.commit(self.work.flush)
+
     def record(
         self,
         role: Role,

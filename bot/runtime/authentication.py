@@ -85,13 +85,17 @@ class Authenticator:
             return []
         holds, *found = await self.transactions.together(self.holds.current(), *map(self.people.by_account, senders))
         holds.check(turn.person.id, room.id)  # a hold on anyone who has spoken here covers the room
-        people, turns = dict(zip(senders, found, strict=True)), []
+        people, admitted, turns = dict(zip(senders, found, strict=True)), set[str](), []
         for message in overheard:
             person = people[message.sender.key]
             if person is None or room.id not in person.rooms or person.not_overheard:
                 break
-            if message.place != turn.to or not await self._admits(message, person, room, removed=person.removed):
+            is_admitted = message.sender.key in admitted  # asking again can cost a query for each message
+            if message.place != turn.to or not (
+                is_admitted or await self._admits(message, person, room, removed=person.removed)
+            ):
                 break
+            admitted.add(message.sender.key)
             await self._refresh_person(person, message, room)
             turns.append(replace(turn, person=person, event=message, text=message.text))
         return turns

@@ -77,9 +77,8 @@ class Dispatcher:
         return await turn.work.commit_and_finish()
 
     async def _answer(self, turn: Turn, event: Message | Command | Press) -> None:
-        if turn.job.taken_over and turn.attachments:  # a file takes long enough for the pause to be noticed
-            turn.unlogged.say(turn.t("turn.resumed"))
-            await turn.work.commit(turn.work.flush)
+        if turn.attachments:
+            await turn.say_if_resumed()
         match event:
             case Message():
                 await self._message(turn, event)

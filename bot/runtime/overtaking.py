@@ -10,7 +10,7 @@ from bot.core import PluginRegistry
 from bot.infra.database import DatabaseError, detached
 from bot.infra.jobs import Job, Queue
 from bot.infra.jobs.inbox import Arrival
-from bot.runtime.waiting import is_set_within
+from bot.infra.waiting import is_set_within
 from memory.errors import Contended
 
 _SLOW_SECONDS = 1  # a quicker turn is worth waiting for, since the command may be meant to show what it did

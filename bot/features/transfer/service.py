@@ -74,9 +74,7 @@ class TransferService:
         content = await self.uploads.read(turn.person.id, progress.file)
         if not content:
             return turn.say(turn.t("transfer.lapsed", name=progress.name))
-        if turn.job.taken_over:
-            turn.unlogged.say(turn.t("turn.resumed"))
-            await turn.work.commit(turn.work.flush)
+        await turn.say_if_resumed()
         limit = turn.settings.max_unpacked_bytes
         bundle = await asyncio.to_thread(Bundle.of_upload, progress.name, content, limit)
         found = islice(bundle.read(ZoneInfo(turn.zone)), progress.done, None)

@@ -15,6 +15,7 @@ from bot.features.web_chat.models import ChatLine, WebFilePart
 from bot.features.web_chat.repository import WebFileRepository, WebMessageRepository
 from bot.infra.jobs import Queue
 from bot.infra.jobs.inbox import JobInbox, turn_lane
+from bot.infra.jobs.outbox import Outbox
 from bot.infra.owned import new_id
 from memory.memory import Memory
 
@@ -29,6 +30,7 @@ class WebChatService:
     files: WebFileRepository
     questions: QuestionRepository
     inbox: JobInbox
+    outbox: Outbox
     queue: Queue
     memory: Memory
 
@@ -81,7 +83,8 @@ class WebChatService:
         return sorted(lines, key=lambda line: line.at)[-_SHOWN:]
 
     async def is_answering(self, user: UserContext) -> bool:
-        return await self.queue.has_jobs([turn_lane(_place(user)), f"send:{_place(user).conversation}"])
+        """The turn is asked about first, since it ends in the commit that queues its answer."""
+        return await self.queue.has_jobs(turn_lane(_place(user))) or await self.outbox.has_unsent(_place(user))
 
     async def clear_unsourced(self, removed: DataRemoved) -> None:
         """Nothing says what these hold, and they are short-lived, so all go that could hold what was removed."""

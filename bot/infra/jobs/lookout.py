@@ -5,13 +5,13 @@ import heapq
 import logging
 import time
 from collections.abc import Collection
-from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Protocol
 
 from pymongo.errors import PyMongoError
 
 from bot.infra.jobs.queue import Queue
+from bot.infra.waiting import is_set_within
 
 LANES_IN_MEMORY = 500  # for each pool; the rest wait in the database
 
@@ -70,9 +70,7 @@ class Lookout:
                     await self._search(poll_seconds)
                 else:  # it wakes in any case, since the clock may be set
                     until_timer = self._until(self._timers[0][0] if self._timers else None)
-                    with suppress(TimeoutError):
-                        async with asyncio.timeout(max(0.001, min(poll_seconds, until_timer, self._until_search()))):
-                            await self._woken.wait()
+                    await is_set_within(self._woken, max(0.001, min(poll_seconds, until_timer, self._until_search())))
 
     def _until(self, moment: datetime | None) -> float:
         return (moment - self._clock.now()).total_seconds() if moment else _LONGEST_TRUST

@@ -97,7 +97,7 @@ class Outbox:
         await self._queue.push(f"un{_lane(to)}", "unsend", payload, pool=pools.sends(to.platform))
 
     async def has_unsent(self, to: Place | Account) -> bool:
-        return await self._queue.has_jobs([_lane(to)])
+        return await self._queue.has_jobs(_lane(to))
 
     async def undelivered(self, person: str) -> list[OutboxMessage]:
         return [

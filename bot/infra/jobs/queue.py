@@ -40,9 +40,8 @@ class Queue:
         self.on_interrupt: Callable[[str], None] = lambda lane: None
         self._collection = collection
         self._jobs = store[collection]
-        self._claims = Claims(
-            store.unjournaled(collection), clock, self.news
-        )  # a lost claim only fences out its worker
+        # A claim that is lost in a crash only fences out its own worker.
+        self._claims = Claims(store.unjournaled(collection), clock, self.news)
         self._seq = 0
 
     async def push(
@@ -227,9 +226,9 @@ class Queue:
         found = self._jobs.find({"state": "dead"} | ({"person": person} if person else {})).limit(limit)
         return [Job.load(document) async for document in found]
 
-    async def has_jobs(self, lanes: Sequence[str]) -> bool:
+    async def has_jobs(self, lane: str) -> bool:
         """Whether any is waiting or running there."""
-        return await self._jobs.find_one({"lane": {"$in": [opaque(lane) for lane in lanes]}} | OPEN) is not None
+        return await self._jobs.find_one({"lane": opaque(lane)} | OPEN) is not None
 
     async def is_under_way(self, lane: str) -> bool:
         """Whether its first job is running, or may start now."""

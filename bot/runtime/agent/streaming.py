@@ -12,7 +12,7 @@ from bot.infra.database import DatabaseError, detached
 from bot.infra.jobs import LeaseLost
 from bot.infra.jobs.holds import Held, HoldRepository
 from bot.infra.jobs.outbox import Channels, Outbox
-from bot.runtime.waiting import is_set_within
+from bot.infra.waiting import is_set_within
 
 _FIRST_AFTER_SECONDS = 0.4  # a quicker reply needs no draft
 _LAST_DRAFT_SECONDS = 5
