@@ -14,6 +14,7 @@ from bot.infra.jobs.queue import Queue
 from bot.infra.waiting import is_set_within
 
 LANES_IN_MEMORY = 500  # for each pool; the rest wait in the database
+DATABASE_FAILURES = (PyMongoError, RuntimeError)  # in a failover, PyMongo's own lock can raise the latter
 
 _NEAR = timedelta(seconds=30)
 _MOST_NEAR_TIMERS = 2000
@@ -101,7 +102,7 @@ class Lookout:
                 self._queue.due_lanes(pools, known, LANES_IN_MEMORY),
                 self._queue.next_due(pools, after=now, skip={lane for _, _, lane in self._timers}),
             )
-        except PyMongoError:  # the driver reconnects, and the next search finds all that waited
+        except DATABASE_FAILURES:  # the driver reconnects, and the next search finds all that waited
             return self.search_by(now + timedelta(seconds=retry_seconds))
         for pool, lane in due:
             worker.enqueue(pool, lane)
@@ -113,6 +114,6 @@ class Lookout:
         while True:
             try:
                 await self._queue.news.follow(on_open=self.search_by)
-            except PyMongoError as error:
+            except DATABASE_FAILURES as error:
                 log.debug("There is no change stream for now (%s).", type(error).__name__)
             await asyncio.sleep(_REOPEN_SECONDS)

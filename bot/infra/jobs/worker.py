@@ -15,7 +15,7 @@ from pymongo.errors import ExecutionTimeout, PyMongoError
 from bot.infra.jobs.abandoned import end_abandoned_transactions
 from bot.infra.jobs.attempt import JobHandler
 from bot.infra.jobs.job import LEASE, Job, LeaseLost, opaque
-from bot.infra.jobs.lookout import LANES_IN_MEMORY, Lookout
+from bot.infra.jobs.lookout import DATABASE_FAILURES, LANES_IN_MEMORY, Lookout
 from bot.infra.jobs.pools import BACKGROUND, DATA_CHANGES, TASKS, TIMED, is_for_turns
 from bot.infra.jobs.queue import Queue
 from bot.infra.jobs.runner import Runner
@@ -189,7 +189,7 @@ class Worker:
             self._locked.add(lane)
             self._has_met_a_silent_worker.set()
             asyncio.get_running_loop().call_later(_LOCKED_WAIT.total_seconds(), self._unlock, lane)
-        except (PyMongoError, RuntimeError) as error:  # in a failover, PyMongo's own lock can raise the latter
+        except DATABASE_FAILURES as error:
             log.warning("MongoDB failed (%s); the job will be tried again.", type(error).__name__)
             self._lookout.search_by(clock.now() + _AFTER_A_FAILURE)
         finally:
@@ -234,7 +234,7 @@ class Worker:
             try:
                 for lane in await self._queue.with_more(list(served)):
                     self.enqueue(served[lane], lane)
-            except PyMongoError:
+            except DATABASE_FAILURES:
                 self._lookout.search_by(self._queue.clock.now() + _AFTER_A_FAILURE)
             await asyncio.sleep(_QUICKEST_REVISIT)
 

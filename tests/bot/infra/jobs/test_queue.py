@@ -274,3 +274,22 @@ async def test_finishing_a_lane_waits_for_another_workers_job_but_not_for_a_post
     await queue.finish(others)
     await finishing
     assert [(job.payload["number"], job.postponed) for job in await queue.behind(others, 5)] == [(2, 1)]
+
+
+@pytest.mark.parametrize("call", ["due_lanes", "claim", "with_more"])
+async def test_a_worker_outlasts_the_error_of_the_drivers_lock(queue, monkeypatch, call):
+    monkeypatch.setattr("bot.infra.jobs.worker._AFTER_A_FAILURE", timedelta(0))
+    real, seen = getattr(queue, call), asyncio.Queue()
+
+    async def fail_once(*_, **__):
+        setattr(queue, call, real)
+        raise RuntimeError("Lock is not acquired")
+
+    setattr(queue, call, fail_once)
+    for number in range(3):
+        await push(queue, "a", number)
+    serving = asyncio.create_task(worker(queue, lambda run: seen.put(run.job.payload["number"])).serve())
+    assert [await asyncio.wait_for(seen.get(), 20) for _ in range(3)] == [0, 1, 2]
+    assert (getattr(queue, call), serving.done()) == (real, False)
+    serving.cancel()
+    await asyncio.wait([serving])
