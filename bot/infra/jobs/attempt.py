@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial
 from typing import TypeVar
 
 from pymongo.errors import PyMongoError
@@ -34,6 +36,7 @@ class JobAttempt:
         self._queue = queue
         self._open_commits = 0
         self._renewing = asyncio.Lock()
+        self._close: Callable[[], Awaitable[None]] | None = None  # once the work is done, and only this is left
 
     async def commit(self, work: Callable[[], Awaitable[T]], *, finish: bool = False) -> T:
         """Run `work` in a transaction, unless the lease is lost. With `finish`, that transaction closes the job."""
@@ -85,9 +88,15 @@ class JobAttempt:
         await self._queue.renew(self.job, fields)
 
     async def finish(self, result: str | None = None) -> None:
+        self._close = partial(self._queue.finish, self.job, result)
         with suppress(LeaseLost):
-            await self._queue.finish(self.job, result)
+            await self._close()
         self.finished = True
+
+    async def hand_back(self, delay: timedelta = timedelta(), *, blameless: bool) -> None:
+        """A job that was interrupted only in `finish` is finished instead, so that no message is sent twice."""
+        with suppress(LeaseLost):
+            await (self._close() if self._close else self._queue.release(self.job, delay, blameless=blameless))
 
 
 @dataclass(frozen=True)

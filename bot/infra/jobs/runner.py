@@ -48,7 +48,7 @@ class Runner:
         except asyncio.CancelledError:
             task.cancel()
             await asyncio.wait([task])
-            await self._queue.release(job, blameless=True)
+            await attempt.hand_back(blameless=True)
             raise
         finally:
             del self._attempts[job.lane]
@@ -72,24 +72,26 @@ class Runner:
         except LeaseLost:
             pass
         except (Postpone, ModelUnavailable, Contended) as reason:
-            await self._postpone(job, reason)
+            await self._postpone(attempt, reason)
         except PyMongoError as error:
-            await (
-                self._fail(job, "it is too large for MongoDB") if is_too_large(error) else self._postpone(job, error)
-            )
+            if is_too_large(error):
+                await self._fail(attempt, "it is too large for MongoDB")
+            else:
+                await self._postpone(attempt, error)
         except PermanentError as error:
             await self._give_up(job, str(error))
         except Exception as error:
-            await self._fail(job, type(error).__name__)
+            await self._fail(attempt, type(error).__name__)
 
-    async def _fail(self, job: Job, error: str) -> None:
-        log.exception("A %s job failed.", job.kind)
-        if job.attempts < _FAILURES:
-            await self._queue.release(job, blameless=False)
+    async def _fail(self, attempt: JobAttempt, error: str) -> None:
+        log.exception("A %s job failed.", attempt.job.kind)
+        if attempt.job.attempts < _FAILURES:
+            await attempt.hand_back(blameless=False)
         else:
-            await self._give_up(job, error)
+            await self._give_up(attempt.job, error)
 
-    async def _postpone(self, job: Job, reason: Exception) -> None:
+    async def _postpone(self, attempt: JobAttempt, reason: Exception) -> None:
+        job = attempt.job
         wait: float = min(2 ** min(job.postponed, 10), _LONGEST_WAIT)
         blameless = True
         if isinstance(reason, Postpone) and reason.seconds is not None:
@@ -99,7 +101,7 @@ class Runner:
             log.warning("MongoDB failed (%s); a %s job will be tried again.", cause, job.kind)
             # A full disk passes, but a database that will never take this very job must not block its lane for good.
             wait, blameless = min(wait, _DATABASE_WAIT), job.postponed < _DATABASE_TRIES
-        await self._queue.release(job, timedelta(seconds=wait), blameless=blameless)
+        await attempt.hand_back(timedelta(seconds=wait), blameless=blameless)
 
     async def _give_up(self, job: Job, error: str) -> None:
         async def dead_letter() -> None:

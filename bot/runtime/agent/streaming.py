@@ -38,6 +38,7 @@ class ReplyStream:
         self._holds = holds
         self._may_go = may_go
         self._text = ""
+        self._is_sending = False
         # The job keeps the id, so that a turn which is run again goes on in the same message.
         self._draft = Outgoing(
             key=f"draft:{turn.conversation}:{turn.job.key}",
@@ -71,8 +72,9 @@ class ReplyStream:
             yield lambda text: setattr(self, "_text", text)
         finally:
             over.set()
-            with suppress(TimeoutError):  # a draft that is on its way may become a message, whose id is needed
-                await asyncio.wait_for(showing, _LAST_DRAFT_SECONDS)
+            # A draft that is on its way may become a message, whose id is needed. Any other is no longer wanted.
+            with suppress(TimeoutError):
+                await asyncio.wait_for(showing, _LAST_DRAFT_SECONDS if self._is_sending else 0)
             if self._draft.text:
                 await channel.end_draft(self._draft)
 
@@ -100,7 +102,11 @@ class ReplyStream:
         # An erasure holds the room first, and then takes this job's lease.
         (await self._holds.current()).check(turn.person.id, turn.scope.room)
         await turn.work.attempt.fence()
-        id = await channel.show_draft(draft)
-        self._draft = draft.model_copy(update={"replaces": id})
-        if id and id != draft.replaces:
-            await turn.work.attempt.save_progress(draft=id)
+        self._is_sending = True
+        try:
+            id = await channel.show_draft(draft)
+            self._draft = draft.model_copy(update={"replaces": id})
+            if id and id != draft.replaces:
+                await turn.work.attempt.save_progress(draft=id)
+        finally:
+            self._is_sending = False

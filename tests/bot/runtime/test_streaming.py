@@ -1,8 +1,11 @@
 """Replies are shown as they are written, and the finished one replaces the draft."""
 
+import asyncio
+
 import pytest
 
 from bot.features.reminders.promises import promises_reminder
+from bot.infra.jobs.outbox import Outbox
 from bot.runtime.agent import streaming
 from tests.stand_ins.model import Slowly, call
 
@@ -71,3 +74,25 @@ async def test_no_draft_goes_ahead_of_an_earlier_message_that_is_still_unsent(ta
     model.chat = [Slowly("One thing. And", " another. The e", "nd")]
     earlier, reply = await answered(talk, "tell me things")
     assert (drafts, reply.replaces, "reminders" in earlier.text) == ([], None, True)
+
+
+async def test_a_finished_reply_does_not_wait_for_a_draft_that_is_still_being_checked(talk, model, drafts, monkeypatch):
+    async def slowly_none(*_):
+        await asyncio.sleep(3)
+        return False
+
+    monkeypatch.setattr(Outbox, "has_unsent", slowly_none)
+    model.chat = [Slowly("One thing. ", "The end", pause=0.15)]
+    [reply] = await answered(talk, "tell me things")
+    assert (drafts, reply.replaces) == ([], None)
+
+
+async def test_a_finished_reply_replaces_a_draft_that_was_on_its_way(talk, model, drafts):
+    async def show_slowly(_):
+        await asyncio.sleep(1)
+        return "draft-1"
+
+    talk.session.channel.show_draft = show_slowly
+    model.chat = [Slowly("One thing. ", "The end")]
+    [reply] = await answered(talk, "tell me things")
+    assert reply.replaces == "draft-1"

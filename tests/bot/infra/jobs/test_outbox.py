@@ -1,6 +1,8 @@
+import asyncio
 from datetime import timedelta
 
 import pytest
+from pymongo.errors import NotPrimaryError
 
 from adapters.events import InDoubt, Refused, TryLater
 
@@ -56,3 +58,36 @@ async def test_a_private_answer_that_is_refused_tells_the_room_nothing_of_it(off
     assert report.places == [("ana", "family")]
     assert "private chat" in report.text
     assert "lithium" not in report.text
+
+
+@pytest.fixture
+def first_finish_of_a_send(offline):
+    """Has something else happen in its place."""
+    finish, instead = offline.kith.queue.finish, []
+
+    async def finish_otherwise(job, result=None):
+        await (instead.pop()() if instead and job.kind == "send" else finish(job, result))
+
+    offline.kith.queue.finish = finish_otherwise
+    return instead.append
+
+
+async def test_a_message_is_not_sent_again_because_the_database_failed_just_after_it(offline, first_finish_of_a_send):
+    async def fail():
+        raise NotPrimaryError
+
+    first_finish_of_a_send(fail)
+    assert "Ana" in (await offline("/name Ana")).text
+    assert (await offline.wait(minutes=1)).text == ""
+
+
+async def test_a_message_is_not_sent_again_because_the_worker_stopped_just_after_it(offline, first_finish_of_a_send):
+    async def stop():
+        draining.cancel()
+        await asyncio.Future()
+
+    first_finish_of_a_send(stop)
+    await offline.post("/name Ana")
+    await asyncio.wait([draining := asyncio.create_task(offline.kith.worker.drain())])
+    await offline.kith.worker.drain()
+    assert len(offline.session.channel.sent) == 1
