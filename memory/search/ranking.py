@@ -65,7 +65,7 @@ class Matches:
     before: Places
     stretch: Places
     hits: Sequence[tuple[Places, float]]
-    """For each term, the rows that hold it and its share of the query."""
+    """For each term that is found, the rows that hold it and its share of the query."""
 
 
 def match(snapshots: Sequence[Snapshot], query: Query) -> Matches:
@@ -76,19 +76,18 @@ def match(snapshots: Sequence[Snapshot], query: Query) -> Matches:
     stretch = np.concatenate([s.rows["stretch"] + start for s, start in placed])
     named = [np.array([name in query.speakers for name in s.speakers], bool)[s.rows["speaker"]] for s in snapshots]
 
-    keywords, coverage = np.zeros((2, len(rows)), np.float32)
-    usual_length = max(1.0, rows["length"].mean())
-    weighed = []
-    for term in np.unique(hashed(query.terms)):
-        holders = np.concatenate([s.term_rows[np.flatnonzero(s.terms == term)] + start for s, start in placed])
-        found, counts = np.unique(holders, return_counts=True)
-        rarity = np.log1p((len(rows) - len(found) + 0.5) / (len(found) + 0.5))
-        dilution = _K1 * (1 - _B + _B * rows["length"][found] / usual_length)
-        keywords[found] += rarity * counts * (_K1 + 1) / (counts + dilution)
-        weighed.append((found, 1 + min(rarity, np.log1p(len(rows) / 1.5))))
-    hits = [(found, weight / sum(weight for _, weight in weighed)) for found, weight in weighed]
-    for found, share in hits:
-        coverage[found] += share
+    sought = np.unique(hashed(query.terms))
+    term, found, counts = _occurrences(placed, sought, len(rows))
+    holders = np.bincount(term, minlength=len(sought))
+    rarity = np.log1p((len(rows) - holders + 0.5) / (holders + 0.5))
+    dilution = _K1 * (1 - _B + _B * rows["length"][found] / max(1.0, rows["length"].mean()))
+    weights = 1 + np.minimum(rarity, np.log1p(len(rows) / 1.5))
+    shares = weights / weights.sum()
+    keywords, coverage = (
+        np.bincount(found, each, len(rows)).astype(np.float32)
+        for each in (rarity[term] * counts * (_K1 + 1) / (counts + dilution), shares[term])
+    )
+    hits = [(found[term == each], shares[each]) for each in np.flatnonzero(holders)]
     cosine = np.concatenate([_cosines(snapshot, query.vector) for snapshot in snapshots])
     return Matches(rows, cosine, keywords, coverage, np.concatenate(named), before, stretch, hits)
 
@@ -152,6 +151,16 @@ def in_period(rows: NDArray[np.void], period: Period | None) -> Scores:
     held = rows["fact"] & (rows["at"] < end) & (rows["until"] > start) & np.isnan(rows["event_at"])
     happens = (rows["event_at"] >= start) & (rows["event_at"] < end)
     return np.where(held | happens, 1, late).astype(np.float32)
+
+
+def _occurrences(placed: Sequence[tuple[Snapshot, int]], sought: Places, rows: int) -> tuple[Places, Places, Places]:
+    """For each pair of a term and a row that holds it: the term's place in `sought`, the row, and how often."""
+    pairs = []
+    for snapshot, start in placed:
+        at = np.flatnonzero(np.isin(snapshot.terms, sought))
+        pairs.append(np.searchsorted(sought, snapshot.terms[at]) * rows + snapshot.term_rows[at] + start)
+    distinct, counts = np.unique(np.concatenate(pairs), return_counts=True)
+    return distinct // rows, distinct % rows, counts
 
 
 def _cosines(snapshot: Snapshot, vector: Vectors | None) -> Scores:
