@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from http import HTTPStatus
+from typing import Any
 
 from pydantic_ai import exceptions as failures
 from pydantic_ai import messages as wire
@@ -47,7 +48,8 @@ class Provider:
         _adapt_schemas_once(self._model)
         self._stream = stream
         self._settings = ModelSettings(timeout=timeout, request_timeout=timeout, cache=choice.url is None)
-        self._settings["max_retries"] = _RETRIES
+        if not _is_openai_compatible(choice):  # pydantic-ai copies the SDK's client for each request that has this
+            self._settings["max_retries"] = _RETRIES
         if (
             choice.provider == "openai" and choice.url is None
         ):  # the Responses API otherwise keeps what erasure cannot reach
@@ -146,7 +148,7 @@ class Provider:
 def _connect(choice: ModelChoice) -> Model:
     provider, _, name = choice.name.partition(":")
     try:
-        if choice.url or provider == "ollama":
+        if _is_openai_compatible(choice):
             return _openai_compatible(provider, name, choice)
         if choice.key:
             return infer_model(choice.name, lambda kind: infer_provider_class(kind)(api_key=choice.key))  # type: ignore[call-arg]
@@ -173,6 +175,10 @@ def _adapt_schemas_once(model: Model) -> None:
     model.customize_request_parameters = customize  # type: ignore[method-assign]
 
 
+def _is_openai_compatible(choice: ModelChoice) -> bool:
+    return bool(choice.url) or choice.provider == "ollama"
+
+
 def _openai_compatible(provider: str, name: str, choice: ModelChoice) -> Model:
     """Chat completions, which every such server has; left to itself, `openai:` would use the Responses API."""
     from pydantic_ai.models.ollama import OllamaModel
@@ -181,9 +187,23 @@ def _openai_compatible(provider: str, name: str, choice: ModelChoice) -> Model:
     from pydantic_ai.providers.openai import OpenAIProvider
 
     if provider == "ollama":
-        return OllamaModel(name, provider=OllamaProvider(choice.ollama_url, choice.key))
-    key = choice.key or (provider in PROVIDERS and os.environ.get(PROVIDERS[provider][0])) or "none"
-    return OpenAIChatModel(name, provider=OpenAIProvider(base_url=choice.url, api_key=key))
+        model: OpenAIChatModel = OllamaModel(name, provider=OllamaProvider(choice.ollama_url, choice.key))
+    else:
+        key = choice.key or (provider in PROVIDERS and os.environ.get(PROVIDERS[provider][0])) or "none"
+        model = OpenAIChatModel(name, provider=OpenAIProvider(base_url=choice.url, api_key=key))
+    _send_json_as_it_is(model.client.chat.completions)
+    return model
+
+
+def _send_json_as_it_is(completions: Any) -> None:
+    """OpenAI's SDK walks every message and tool against its types, and changes nothing. It skips `extra_body`."""
+    create = completions.create
+
+    def create_at_once(*, extra_body: dict[str, Any] | None = None, **arguments: Any) -> Any:
+        large = {name: arguments.pop(name) for name in ("messages", "tools") if arguments.get(name)}
+        return create(**{"messages": []} | arguments, extra_body=large | (extra_body or {}))
+
+    completions.create = create_at_once
 
 
 def _messages(lines: Sequence[ChatMessage]) -> list[wire.ModelMessage]:
