@@ -31,6 +31,7 @@ from memory.search.retriever import Retriever
 from memory.search.store import SearchStore
 from memory.storage.schema import FORMAT
 from memory.storage.store import Store
+from memory.text.terms import gist
 from memory.transfer.belongings import Belongings
 from memory.transfer.people import People
 from memory.types import Change, Context, Depth, Entry, Excerpt, Item, OnChange, Upkeep
@@ -130,6 +131,10 @@ class Memory:
     ) -> list[Item]:
         """The last `limit` messages and replies of a stretch of time, oldest first."""
         return await self._retriever.said_between(scope, since, until, speaker, limit)
+
+    def expect(self, query: str) -> None:
+        """Start to embed a message that `context` will soon be given, so that this overlaps with logging it."""
+        self.encoder.begin(gist(query))
 
     async def context(
         self, scope: Scope, conversation: str, query: str, *, budget: int = 3000, zone: str = "UTC", characters: int = 0

@@ -1,7 +1,9 @@
 """Small transformer models on the processor: one that embeds texts, and those that score pairs of them."""
 
 import asyncio
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +11,7 @@ from cachetools import LRUCache
 
 from memory.encoder.local import LocalModel, Progress
 from memory.encoder.network import Vectors
-from memory.storage.batching import Batcher
+from memory.storage.batching import detached
 
 __all__ = ["EMBEDDER", "RERANKER", "CrossEncoder", "Encoder", "Progress", "Vectors"]
 
@@ -17,28 +19,37 @@ EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 
 _REMEMBERED_VECTORS = 4096
-_MOST_TOGETHER = 16
+# Many turns that embed at once would take every core, and the event loop is what they all wait for next.
+_FOR_SINGLE_TEXTS = ThreadPoolExecutor(max(1, (os.cpu_count() or 1) // 2), "embedding")
 
 
 class Encoder(LocalModel):
-    """Embeds texts. A message is embedded as a query and again when filed, so recent vectors are kept."""
+    """Embeds texts. A message is embedded as a query and again when filed, so recent vectors are kept.
+
+    Different callers' texts are not run together, since padding them to one length costs more than that saves.
+    """
 
     @cached_property
     def _recent(self) -> LRUCache[int, Vectors]:
         return LRUCache(_REMEMBERED_VECTORS)
 
     @cached_property
-    def _single_texts(self) -> Batcher[str, Vectors]:
-        """Turns that are under way together share a run of the model, which then reads its weights only once."""
-        return Batcher(self._embed_now, _MOST_TOGETHER)
+    def _begun(self) -> dict[str, asyncio.Task[Vectors | None]]:
+        return {}
 
-    async def _embed_now(self, texts: Sequence[str]) -> Sequence[Vectors]:
-        network = await self.network()
-        assert network
-        return list(await asyncio.to_thread(network.embed, texts))
+    def begin(self, text: str) -> None:
+        """Start on a text that `embed` will soon be given."""
+        if text not in self._begun:
+            self._begun[text] = detached(self._embed([text]))
+            self._begun[text].add_done_callback(lambda _: self._begun.pop(text))
 
     async def embed(self, texts: Sequence[str]) -> Vectors | None:
         """Unit vectors, one row a text. None while the model cannot be had."""
+        if begun := [self._begun[text] for text in texts if text in self._begun]:
+            await asyncio.wait(begun)
+        return await self._embed(texts)
+
+    async def _embed(self, texts: Sequence[str]) -> Vectors | None:
         network = await self.network()
         if network is None:
             return None
@@ -47,7 +58,8 @@ class Encoder(LocalModel):
         recent = self._recent
         vectors = {text: recent[hash(text)] for text in texts if hash(text) in recent}
         if missing := [text for text in dict.fromkeys(texts) if text not in vectors]:
-            found = [await self._single_texts.submit(*missing)] if len(missing) == 1 else await self._embed_now(missing)
+            threads = _FOR_SINGLE_TEXTS if len(missing) == 1 else None
+            found = await asyncio.get_running_loop().run_in_executor(threads, network.embed, missing)
             vectors.update(zip(missing, found, strict=True))
             recent.update((hash(text), vectors[text].copy()) for text in missing)
         return np.stack([vectors[text] for text in texts])

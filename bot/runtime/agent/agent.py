@@ -28,6 +28,7 @@ from bot.runtime.agent.repository import TaskRepository
 from bot.runtime.agent.service import TaskService
 from bot.runtime.agent.toolbox import Toolbox
 from memory import ModelUnavailable, redact
+from memory.memory import Memory
 
 _MEMBERSHIP_RETRIES = 20
 _SCHEDULED = "They scheduled the next message earlier, and it is due now. Carry it out; don't schedule it again."
@@ -43,6 +44,7 @@ class Agent:
     toolbox: Toolbox
     registry: PluginRegistry
     models: Models
+    memory: Memory
     membership: MembershipService
     rooms: RoomRepository
     agenda: Agenda
@@ -50,6 +52,7 @@ class Agent:
     transactions: Transactions
 
     async def converse(self, turn: Turn) -> None:
+        self.memory.expect(turn.text)
         entry = await turn.log()
         if entry and turn.text and not entry.text:  # it was erased while this turn waited to be run again
             return
