@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from adapters.events import Upload
 from bot.core import (
+    WEB,
     CalendarImport,
     Choice,
     PersonRepository,
@@ -51,6 +52,8 @@ class TransferService:
         return Importer(user, me, tally, *parts)
 
     async def export_soon(self, turn: Turn) -> None:
+        if turn.to.platform == WEB:
+            turn.say(turn.t("transfer.export_goes_to_chat"))
         await self.scheduler.schedule(turn.address, f"export:{turn.person.id}", ExportData(), turn.now)
 
     async def send_export(self, turn: Turn, _: ExportData) -> None:

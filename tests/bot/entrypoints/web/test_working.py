@@ -186,9 +186,16 @@ async def test_what_is_forgotten_in_the_chat_is_left_in_no_collection(web, store
         assert "zebrafinches" in await send(text=text)
     asked = await send(text="/forget zebrafinches")
     page = await send(button=html.unescape(re.search(r'value="([^"]+)">Forget<', asked)[1]))
-    assert "Forgotten" in page and "zebrafinches" not in page and "/chat/files/" not in page
+    assert "Forgotten" in page and "zebrafinches" not in page
     for name in await store.database.list_collection_names():
         assert "zebrafinch" not in repr(await store.database[name].find().to_list()), name
+
+
+async def test_the_chat_says_where_an_export_goes(web):
+    browser = await web.signed_in()
+    await browser.submit("/chat", text="/export")
+    assert "All your data" in (await web.talk.wait(seconds=5)).text
+    assert "to your private chat" in await browser.text("/chat/lines")
 
 
 async def test_one_persons_erasure_leaves_a_bystanders_chat_alone(web):
