@@ -11,6 +11,7 @@ from memory.storage.store import Collection, Document, Store
 from memory.storage.writes import Write
 
 PURGE = IndexModel("purge_at", expireAfterSeconds=0)
+_BY_ID = [("person", 1), ("id", 1)]
 
 R = TypeVar("R", bound=Owned)
 
@@ -21,7 +22,7 @@ def purge_after(delay: timedelta) -> Document:
 
 
 def owned_collection(name: str, *indexes: IndexModel) -> Collection:
-    by_id = IndexModel([("person", 1), ("id", 1)], unique=True)
+    by_id = IndexModel(_BY_ID, unique=True)
     return Collection(name, "person", [by_id, IndexModel(DERIVED_FROM), IndexModel("shown"), *indexes])
 
 
@@ -51,7 +52,7 @@ class OwnedRepository(Generic[R]):
     def _saving(self, record: R, keep: timedelta | None) -> Write:
         key, document = {"person": record.person, "id": record.id}, record.model_dump()
         document |= purge_after(keep) if keep else {}
-        return Write(self.collection.name, ReplaceOne, key, document, upsert=True)
+        return Write(self.collection.name, ReplaceOne, key, document, upsert=True, hint=_BY_ID)
 
     async def get(self, person: str, id: str) -> R | None:
         document = await self._documents.find_one({"person": person, "id": id})

@@ -61,11 +61,14 @@ async def _read_all(database: AsyncDatabase[Document], reads: Sequence[Read]) ->
     for start in range(0, len(queries), _MOST_QUERIES):
         found += await _union(database, queries[start : start + _MOST_QUERIES])
 
+    row_of: dict[int, Document | None] = {}
+    for (_, key), places in by_key.items():
+        with_key = {tuple(row[name] for name in key): row for row in found[query_of[places[0]]]}
+        row_of |= {place: with_key.get(tuple(reads[place].where.values())) for place in places}
+
     results, given = [], set[int]()
     for place, read in enumerate(reads):
-        rows = found[query_of[place]]
-        if read.by_key:
-            rows = [row for row in rows if all(row[name] == value for name, value in read.where.items())]
+        rows = list(filter(None, [row_of[place]])) if read.by_key else found[query_of[place]]
         results.append([deepcopy(row) if id(row) in given else row for row in rows])  # a caller may change its rows
         given.update(map(id, rows))
     return results

@@ -184,7 +184,7 @@ class Store:
         return await self._reads.submit(Read(collection.name, where, sort, limit, fields))
 
     async def get(self, collection: Collection, key: Document) -> Document | None:
-        """One small document, by the values of a unique key."""
+        """One small document, by the values of a unique index's fields, in their order."""
         transaction = _transaction.get()
         if self.sharded or (transaction and not _may_read_outside(transaction, collection)):
             return await self[collection].find_one(key)
@@ -197,7 +197,8 @@ class Store:
             return await self[collection].find_one(key)
         # The transaction commits only if it would have read the same. This update changes nothing.
         unchanged = key | {"$expr": {"$eq": ["$$ROOT", {"$literal": found}]}}
-        await self.write(Write(collection.name, UpdateOne, unchanged, {"$set": key}, if_unmatched=Mispredicted))
+        options: Document = {"if_unmatched": Mispredicted, "hint": [(name, 1) for name in key]}
+        await self.write(Write(collection.name, UpdateOne, unchanged, {"$set": key}, **options))
         return found
 
     async def together(self, *reads: Coroutine[Any, Any, Any]) -> list[Any]:
