@@ -29,7 +29,8 @@ class Servers(ExitStack):
         hosts = []
         for number in range(size):
             (data := self.folder / f"{name}-{number}").mkdir(parents=True)
-            sizes = ["--wiredTigerCacheSizeGB=0.5", "--oplogSize=256"]
+            # On shared cores every call is slow, and logging each would take more time than the call.
+            sizes = ["--wiredTigerCacheSizeGB=1.5", "--oplogSize=256", "--slowOpSampleRate=0"]
             hosts.append(self.launch(self.mongod, f"--replSet={name}", f"--dbpath={data}", *sizes, *options))
         for host in hosts:
             await command(host, "ping")
