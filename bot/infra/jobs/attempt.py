@@ -36,6 +36,7 @@ class JobAttempt:
         self._queue = queue
         self._open_commits = 0
         self._renewing = asyncio.Lock()
+        self._lease_ends = job.due_at or job.created_at  # or later
         self._close: Callable[[], Awaitable[None]] | None = None  # once the work is done, and only this is left
 
     async def commit(self, work: Callable[[], Awaitable[T]], *, finish: bool = False) -> T:
@@ -66,6 +67,11 @@ class JobAttempt:
         if not (self.is_committing or self.finished):
             await self._queue.renew(self.job)
 
+    async def confirm_lease(self) -> None:
+        """Call it before a step that cannot be undone. After a stall or a pause, another worker may have the job."""
+        if self._lease_ends - self._queue.clock.now() < LEASE / 2:
+            await self._renew()
+
     async def hold_lease(self, task: asyncio.Future[None]) -> None:
         """Renew the lease until `task` ends, and cancel the task if the lease is lost."""
         while (await asyncio.wait([task], timeout=LEASE.total_seconds() / 4))[1]:
@@ -78,10 +84,15 @@ class JobAttempt:
         async with self._renewing:
             try:
                 if not self.is_committing:
-                    await self._queue.renew(self.job)
+                    await self._renew()
             except LeaseLost:
                 return False
             return True
+
+    async def _renew(self) -> None:
+        ends = self._queue.clock.now() + LEASE
+        await self._queue.renew(self.job)
+        self._lease_ends = ends
 
     async def save_progress(self, **fields: object) -> None:
         """Change fields of the payload that a later attempt will see."""

@@ -9,6 +9,7 @@ from typing import Literal
 
 from cachetools import LRUCache
 from pydantic import BaseModel
+from pymongo import UpdateOne
 
 from adapters.events import Command, Edit, Incoming, Message, Place, Press
 from bot.infra.jobs import pools
@@ -17,6 +18,7 @@ from bot.infra.jobs.queue import Queue
 from bot.infra.metrics import EVENTS
 from bot.infra.settings import Settings
 from memory.storage.store import Collection
+from memory.storage.writes import Write
 
 CURSORS = Collection("cursors", None)
 
@@ -95,7 +97,8 @@ class JobInbox:
 
     async def save_cursor(self, platform: str, name: str, position: str) -> None:
         fields = {"platform": platform, "name": name, "position": position}
-        await self._cursors.update_one({"_id": f"{platform}:{name}"}, {"$set": fields}, upsert=True)
+        saving = Write(CURSORS.name, UpdateOne, {"_id": f"{platform}:{name}"}, {"$set": fields}, upsert=True)
+        await self._queue.store.write(saving)
 
     def _arrival(self, event: Incoming) -> Arrival | None:
         EVENTS.labels(event.place.platform, event.kind).inc()

@@ -49,6 +49,7 @@ class Job:
     payload: Document
     created_at: datetime
     not_before: datetime | None = None
+    due_at: datetime | None = None
     person: str | None = None
     remembered: bool = False  # kept without its payload once done, so that a repeat is dropped
     attempts: int = 0

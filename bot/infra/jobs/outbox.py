@@ -137,6 +137,7 @@ class Outbox:
         long = len(message.text) > _SPLIT_IN_A_THREAD
         parts = await asyncio.to_thread(channel.split, message) if long else channel.split(message)
         for index in range(outgoing.parts_sent, len(parts)):
+            await attempt.confirm_lease()
             try:
                 message_id = await channel.send(parts[index])
             except BadFormatting:

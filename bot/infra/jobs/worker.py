@@ -26,7 +26,7 @@ _HEAD_START_SECONDS = 0.05  # for other workers, when this one is crowded
 _OTHERS_JOB_SECONDS = 0.1
 _BUSY_JOBS = 4
 _MOST_WITHOUT_A_SLOT = 1000
-_FRESH = timedelta(seconds=1)  # for how long a job that was claimed as it was added may wait for a slot
+_FRESH = timedelta(seconds=1)  # for how long what was true when a job was added is taken to be true still
 _AFTER_A_FAILURE = timedelta(seconds=1)
 _LOCKED_WAIT = timedelta(seconds=3)
 _GRACE_SECONDS = 5
@@ -153,7 +153,6 @@ class Worker:
             self._waiting[job.pool][job.lane] = job
             self._fill(job.pool)
             if job.lane in self._waiting[job.pool]:
-                self._waiting[job.pool][job.lane] = replace(job, passed_check=False)
                 self._kept_waiting.add(job.lane)
 
     def _change(self, slot: _Slot, *, waits: int = 0, is_over: bool = False) -> None:
@@ -210,13 +209,12 @@ class Worker:
     async def _claim(self, pool: str, lane: str, claimed: Job | None) -> Job | None:
         has_waited = lane in self._kept_waiting
         self._kept_waiting.discard(lane)
-        if claimed and self._queue.clock.now() - claimed.created_at < _FRESH:
-            with suppress(LeaseLost):
-                if has_waited:  # an erasure may have discarded it meanwhile
-                    await self._queue.renew(claimed)
-                return claimed
-        elif claimed:
-            await self._queue.release(claimed, blameless=True)
+        if claimed and not has_waited and self._queue.clock.now() - claimed.created_at < _FRESH:
+            return claimed
+        if claimed:
+            with suppress(LeaseLost):  # an erasure may have discarded it meanwhile, or another worker taken it
+                await self._queue.renew(claimed)
+                return replace(claimed, passed_check=False)
         if self._is_crowded(pool):
             await asyncio.sleep(_HEAD_START_SECONDS)
         async with self._admission if is_for_turns(pool) else nullcontext():

@@ -5,6 +5,7 @@ import pytest
 from pymongo.errors import NotPrimaryError
 
 from adapters.events import InDoubt, Refused, TryLater
+from bot.infra.jobs.job import LEASE
 
 
 @pytest.fixture
@@ -91,3 +92,18 @@ async def test_a_message_is_not_sent_again_because_the_worker_stopped_just_after
     await asyncio.wait([draining := asyncio.create_task(offline.kith.worker.drain())])
     await offline.kith.worker.drain()
     assert len(offline.session.channel.sent) == 1
+
+
+async def test_a_worker_that_stalled_before_sending_leaves_the_message_to_the_one_that_took_over(offline, start):
+    other, queue = await start(), offline.kith.queue
+    claim = queue.claim
+
+    async def claim_and_stall(lane, **options):
+        if (job := await claim(lane, **options)) and job.kind == "send":
+            for talk in (offline, other):
+                talk.clock.move_to(job.due_at + LEASE)
+            await other.kith.worker.drain()
+        return job
+
+    queue.claim = claim_and_stall
+    assert ((await offline("/name Ana")).text, len(other.unreported)) == ("", 1)
