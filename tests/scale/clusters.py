@@ -21,7 +21,8 @@ class Servers(ExitStack):
     def launch(self, program, *arguments):
         port = free_port()
         common = [f"--port={port}", "--bind_ip=127.0.0.1", "--nounixsocket", f"--logpath={self.folder}/{port}.log"]
-        process = self.enter_context(subprocess.Popen([program, *common, *arguments]))
+        # Linux shares the cores between sessions. In one, the primary's many threads would starve the other nodes.
+        process = self.enter_context(subprocess.Popen([program, *common, *arguments], start_new_session=True))
         self.callback(process.kill)
         return f"127.0.0.1:{port}"
 
