@@ -43,12 +43,18 @@ class Overtaking:
 
     async def _look_until(self, over: asyncio.Event, slow: Job) -> None:
         pause: float = _SLOW_SECONDS
+        news, seen = self.queue.news, None
         while not await is_set_within(over, pause):
             pause = _LOOK_EVERY_SECONDS
+            if news.has_none_since(slow.lane, seen):
+                continue
             with suppress(DatabaseError, Contended):
-                for job in filter(self._only_reads, await self.queue.behind(slow, _LOOKED_AT)):
+                latest = news.latest
+                readers = list(filter(self._only_reads, await self.queue.behind(slow, _LOOKED_AT)))
+                for job in readers:
                     if not over.is_set():
                         await self.queue.move(job, lane_ahead_of(slow.lane))
+                seen = None if readers else latest  # moving some may have brought others into view
 
     def _only_reads(self, job: Job) -> bool:
         arrival = Arrival.model_validate(job.payload)

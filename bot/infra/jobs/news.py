@@ -41,9 +41,13 @@ class JobNews:
         self.on_job(pool, lane, due_at)
 
     def is_alone(self, job: Job) -> bool:
-        if job.alone_at is None or self._following_from is None:
+        return self.has_none_since(job.lane, job.alone_at)
+
+    def has_none_since(self, lane: str, number: int | None) -> bool:
+        """Whether it can tell that no job has been added to a lane since `latest` was this number."""
+        if number is None or self._following_from is None:
             return False
-        return max(self._following_from, self._latest_of.get(job.lane, 0)) <= job.alone_at
+        return max(self._following_from, self._latest_of.get(lane, 0)) <= number
 
     async def follow(self, on_open: Callable[[], None]) -> None:
         """Until cancelled, or MongoDB fails. What happened before `on_open` is not told."""

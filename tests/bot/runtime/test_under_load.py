@@ -209,3 +209,18 @@ async def test_a_failover_just_after_the_start_does_not_end_the_worker(talk, mon
     assert not working.done()
     working.cancel()
     await asyncio.wait([working])
+
+
+async def test_a_slow_turn_does_not_keep_asking_what_waits_behind_it(talk, model, calls):
+    model.chat = [held := Held("At last.")]
+    async with serving(talk):
+        await talk.post("tell me a story")
+        await held.asked.wait()
+        await talk.post("/name Ana")
+        await asyncio.sleep(1.5)
+        calls.clear()
+        await asyncio.sleep(1.3)
+        assert calls.count("find") <= 1
+        await talk.post("/reminders")
+        await eventually(lambda: talk.unreported)
+        held.released.set()
