@@ -36,7 +36,8 @@ class PatientInbox:
 async def store_or_apologise(inbox: Inbox, event: Command | Press) -> str | None:
     """What to tell the person, if the event could not be stored while the platform waited."""
     try:
-        await asyncio.wait_for(inbox.store(event), _ANSWER_SECONDS)
+        async with asyncio.timeout(_ANSWER_SECONDS):
+            await inbox.store(event)
     except Exception:  # an inbox's errors are its own
         return _SEND_AGAIN.get((event.sender.language or "")[:2], _SEND_AGAIN["en"])
     return None

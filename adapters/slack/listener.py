@@ -59,9 +59,9 @@ class SlackListener:
                 # Left alone, the SDK notices a dropped socket late, and retries a bad token or address for ever.
                 if not await handler.client.is_connected():
                     with sorted_errors("SLACK_APP_TOKEN"):
-                        connecting = handler.client.connect_to_new_endpoint()
                         try:
-                            await asyncio.wait_for(connecting, _CONNECT_SECONDS)
+                            async with asyncio.timeout(_CONNECT_SECONDS):
+                                await handler.client.connect_to_new_endpoint()
                         except TimeoutError:
                             raise TryLater("Slack's socket cannot be reached") from None
                 await asyncio.sleep(_CHECK_SECONDS)

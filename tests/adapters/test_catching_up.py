@@ -218,3 +218,17 @@ async def test_slack_quotes_a_threads_opening_or_a_forwarded_message(platform, a
         await platform.say(ana, "remind me of this", platform.thread(room, under=opening))
         await platform.say(ana, "and this", room, attachments=[{"is_share": True, "text": "Choir at 7"}])
         assert [event.quoted for event in await inbox.first(3)] == [None, "Tea & cake at 5", "Choir at 7"]
+
+
+@discord
+@pytest.mark.parametrize("steps", range(4))
+async def test_a_listener_stops_when_told_to_just_as_a_command_is_stored(platform, ana, inbox, listening, steps):
+    async with listening() as listener:
+        await platform.command(ana, "help")
+        while not inbox.events:
+            await asyncio.sleep(0)
+        for _ in range(steps):
+            await asyncio.sleep(0)
+        listener.cancel()
+        await asyncio.wait([listener], timeout=10)
+        assert listener.cancelled()

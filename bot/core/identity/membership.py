@@ -29,7 +29,8 @@ class MembershipService:
         for account in person.accounts:
             if channel and account.platform == channel.platform:
                 with suppress(DeliveryError, TimeoutError):
-                    found.add(await asyncio.wait_for(channel.standing(room.place, account), _PLATFORM_SECONDS))
+                    async with asyncio.timeout(_PLATFORM_SECONDS):
+                        found.add(await channel.standing(room.place, account))
         return max(found, key=list(Membership).index)
 
     async def is_member(self, user: UserContext, room: Room) -> bool:

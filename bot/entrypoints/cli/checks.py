@@ -39,7 +39,8 @@ _CHECKED_MESSAGE = 'NEW MESSAGES, in private:\nAna: "I live in Porto."'
 async def platform(settings: Settings, name: str) -> str:
     channel = await channel_for(name, settings)
     try:
-        bot = await asyncio.wait_for(channel.open(), _SECONDS)
+        async with asyncio.timeout(_SECONDS):
+            bot = await channel.open()
     except Misconfigured as error:
         raise SetupError(str(error)) from None
     except (DeliveryError, TimeoutError) as error:

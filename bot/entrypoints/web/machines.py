@@ -41,7 +41,8 @@ async def ready(request: Request) -> Response:
     """A platform or a model that is away is no reason to take this process out of service."""
     container: Container = request.app.state.container
     try:
-        await asyncio.wait_for(container[DatabaseHealth].ping(), _DATABASE_SECONDS)
+        async with asyncio.timeout(_DATABASE_SECONDS):
+            await container[DatabaseHealth].ping()
     except (DatabaseError, TimeoutError):
         return PlainTextResponse("MongoDB does not answer", 503)
     return PlainTextResponse("ok")
@@ -50,7 +51,9 @@ async def ready(request: Request) -> Response:
 @probes.get("/metrics")
 async def metrics(request: Request) -> Response:
     try:
-        for pool, waiting in (await asyncio.wait_for(backlogs(request.app.state.container), _DATABASE_SECONDS)).items():
+        async with asyncio.timeout(_DATABASE_SECONDS):
+            pools = await backlogs(request.app.state.container)
+        for pool, waiting in pools.items():
             BACKLOG.labels(pool).set(waiting)
     except (DatabaseError, TimeoutError):
         BACKLOG.clear()  # unknown is not the same as unchanged

@@ -89,4 +89,5 @@ def _listen(host: str, port: int) -> socket.socket:
 
 async def _withdraw(container: Container, url: str) -> None:
     with suppress(DatabaseError, TimeoutError):
-        await asyncio.wait_for(container[WebAddressRepository].withdraw(url), 2)
+        async with asyncio.timeout(2):
+            await container[WebAddressRepository].withdraw(url)

@@ -5,7 +5,7 @@ import logging
 import os
 import re
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -15,6 +15,7 @@ from bot.core import Fault, OutcomeUnknown, Permission, Tool, ToolContext, ToolF
 from bot.features.mcp.models import ServerConfig, read_servers
 from bot.infra.i18n import shortened
 from bot.infra.settings import Settings
+from bot.infra.waiting import is_set_within
 
 if TYPE_CHECKING:
     import mcp
@@ -46,8 +47,7 @@ class McpConnection:
                         self.tools, self.problem, wait = await self._list(client), None, 1
                         self.tried.set()
                         deadline.reschedule(None)
-                        with suppress(TimeoutError):
-                            await asyncio.wait_for(self._suspect.wait(), _CHECK_EVERY_SECONDS)
+                        await is_set_within(self._suspect, _CHECK_EVERY_SECONDS)
                         self._suspect.clear()
                         deadline.reschedule(asyncio.get_running_loop().time() + _CONNECT_SECONDS)
             except Exception as error:  # any transport's error, often inside a group

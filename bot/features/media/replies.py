@@ -42,7 +42,8 @@ class ReplyShaper:
         if not self._speech.speaks(language) or time.monotonic() < self._mute_until.get(language, 0):
             return
         try:
-            turn.say("", upload=await asyncio.wait_for(self._speech.say(text, language), _SPEAKS_WITHIN_SECONDS))
+            async with asyncio.timeout(_SPEAKS_WITHIN_SECONDS):
+                turn.say("", upload=await self._speech.say(text, language))
         except TimeoutError:
             log.warning("The voice for %s is not ready. Its download goes on at the next spoken reply.", language)
         except Exception as error:  # the runtime's errors share no narrower base, and the text is still worth sending

@@ -47,4 +47,5 @@ class ExclusiveJobs:
             task.cancel()
             await asyncio.wait([task])
             with suppress(PyMongoError, TimeoutError):
-                await asyncio.wait_for(self._queue.release(attempt.job, blameless=True), _RELEASE_SECONDS)
+                async with asyncio.timeout(_RELEASE_SECONDS):
+                    await self._queue.release(attempt.job, blameless=True)

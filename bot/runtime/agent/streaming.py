@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 
 from adapters.channel import ShowsDrafts
 from adapters.events import DeliveryError, InDoubt, Outgoing, Place, Refused
@@ -73,8 +73,14 @@ class ReplyStream:
         finally:
             over.set()
             # A draft that is on its way may become a message, whose id is needed. Any other is no longer wanted.
-            with suppress(TimeoutError):
-                await asyncio.wait_for(showing, _LAST_DRAFT_SECONDS if self._is_sending else 0)
+            try:
+                if self._is_sending:
+                    await asyncio.wait([showing], timeout=_LAST_DRAFT_SECONDS)
+            finally:
+                showing.cancel()
+            await asyncio.wait([showing])
+            if not showing.cancelled():
+                showing.result()
             if self._draft.text:
                 await channel.end_draft(self._draft)
 
