@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 
 import pytest
 from hypothesis import settings
-from pymongo import monitoring
+from pymongo import DeleteMany, monitoring
 
+from bot.entrypoints.cli.running import tune_interpreter
 from bot.infra.embedded.mongod import private_mongodb
 from memory.clock import SimulatedClock
 from memory.storage.store import Store
@@ -15,6 +16,7 @@ from tests.prepare import CACHE
 from tests.stand_ins.model import ModelServer
 from tests.synapse import running_synapse
 
+tune_interpreter()
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -74,9 +76,8 @@ async def store(mongodb_url):
     """One database, emptied after each test, since making its indexes takes longer than most tests do."""
     store = await Store.connect(mongodb_url, f"test_{os.getpid()}")
     yield store
-    await asyncio.gather(
-        *(store.database[name].delete_many({}) for name in await store.database.list_collection_names())
-    )
+    if names := await store.database.list_collection_names():
+        await store.client.bulk_write([DeleteMany({}, namespace=f"{store.database.name}.{name}") for name in names])
     await store.close()
 
 

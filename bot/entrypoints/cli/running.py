@@ -1,5 +1,6 @@
 """What every subcommand shares: settings, a clean stop, and errors as one line."""
 
+import atexit
 import ctypes
 import gc
 import sys
@@ -12,7 +13,7 @@ _M_ARENA_MAX = -8  # from glibc's malloc.h
 
 def run(target: str, *arguments: object) -> NoReturn:
     """Run `module:function` of `bot.entrypoints` with the settings first. What it returns is the exit status."""
-    _tune_interpreter()
+    tune_interpreter()
 
     import asyncio
     import signal
@@ -60,9 +61,10 @@ def run(target: str, *arguments: object) -> NoReturn:
         sys.exit(f"kith: {error.filename or 'A file'} cannot be used: {error.strerror or error}.")
 
 
-def _tune_interpreter() -> None:
+def tune_interpreter() -> None:
     # The SDKs leave a heap so large that collecting it at Python's usual rate slows the start and stalls turns.
     gc.set_threshold(50_000, 20, 20)
+    atexit.register(gc.freeze)  # or Python collects it all once more, just before the system takes it back
     # A thread that parses a file or builds an index otherwise keeps the event loop waiting 5 ms at each of its steps.
     sys.setswitchinterval(0.001)
     # glibc gives each thread a heap of its own, and each would keep what its largest run of a model took.
