@@ -112,6 +112,9 @@ async def model():
 @pytest.fixture(autouse=True)
 def _no_real_services(monkeypatch):
     """A developer's own tokens and settings must never reach a test."""
+    # No test has a use for the public certificates, and each HTTP client would take 30 ms to load them.
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", os.devnull)
     for name in list(os.environ):
         theirs = name.endswith(("_API_KEY", "_BASE_URL")) or name.startswith(
             ("KITH_", "TELEGRAM_", "DISCORD_", "SLACK_", "MATRIX_")
