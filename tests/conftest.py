@@ -91,7 +91,7 @@ def calls():
 
 @pytest.fixture
 def everything_stored(store):
-    """The whole database as text. Look for words in it: digits also turn up by chance, in times and ids."""
+    """The whole database as text. A number sought in it needs eight digits: shorter ones turn up in times and ids."""
 
     async def dump():
         rows = [await store.database[name].find().to_list() for name in await store.database.list_collection_names()]

@@ -42,17 +42,17 @@ async def test_a_reply_to_someone_else_that_quotes_a_person_goes_with_them(talk,
 
 
 async def test_a_fact_is_followed_into_a_room_that_it_has_left(talk, model, everything_stored):
-    await talk("/remember my salary is ninety thousand euros")
+    await talk("/remember my salary is 84261937 euros")
     await share(talk, "salary")
-    model.chat = ["Ana earns ninety thousand euros."]
+    model.chat = ["Ana earns 84261937 euros."]
     await talk("what is Ana's salary?", "bo", room="family")
     [fact] = await talk.kith.memory.facts.list(await talk.scope())
     await talk.kith.memory.facts.unshare(await talk.scope(), fact.id, "replay:#family")  # as format 1 did it
-    assert "ninety" in await found(talk, "salary euros")
+    assert "84261937" in await found(talk, "salary euros")
 
     await talk("/forget salary")
     await talk.press("Forget")
-    assert "ninety" not in await everything_stored()
+    assert "84261937" not in await everything_stored()
 
 
 @pytest.mark.parametrize("line", [{"delete": "slip"}, {"edit": "slip", "text": "See you all on Sunday."}])
@@ -84,11 +84,11 @@ async def test_deleting_a_message_leaves_what_was_also_shared_and_the_reminder_i
 
 
 async def test_an_edited_request_to_remember_is_taken_back(offline, everything_stored):
-    await offline("/remember my locker is by the aquarium", id="request")
-    assert (await offline("/remember my locker is by the aquarium, thanks", edit="request")).text == ""
+    await offline("/remember my locker is 44719263", id="request")
+    assert (await offline("/remember my locker is 44719263, thanks", edit="request")).text == ""
 
     assert "no longer remember" in (await offline("never mind", edit="request")).text
-    assert "aquarium" not in await everything_stored()
+    assert "44719263" not in await everything_stored()
 
 
 @pytest.mark.parametrize(
@@ -181,15 +181,15 @@ async def test_only_ones_own_dead_jobs_go(offline):
 
 
 async def test_replies_that_quote_a_removed_document_go(talk, model, everything_stored, tmp_path):
-    (lease := tmp_path / "lease.txt").write_text("The gate code for the garden is kumquat. Pets are not allowed.")
+    (lease := tmp_path / "lease.txt").write_text("The gate code for the garden is 90417358. Pets are not allowed.")
     await talk(file=lease, id="upload")
-    model.chat = ["The gate code is kumquat.", "As I said, kumquat opens the gate.", POEM]
+    model.chat = ["The gate code is 90417358.", "As I said, 90417358 opens the gate.", POEM]
     for asked in ("what is the garden gate code?", "sorry, again?", "a poem please"):
         await talk(asked)
 
     await talk(delete="upload")
     stored = await everything_stored()
-    assert ("kumquat" in stored, "silver rain" in stored) == (False, True)
+    assert ("90417358" in stored, "silver rain" in stored) == (False, True)
 
 
 async def test_a_waiting_answer_is_replaced_by_a_notice(talk, model):
