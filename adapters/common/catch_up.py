@@ -60,6 +60,7 @@ class CatchUp:
         self.chats_by_workspace = defaultdict[str | None, set[str]](set)
         self.since: int | None = None  # what is older was said before this Kith existed
         self._platform, self._inbox, self._history, self._tasks = platform, inbox, history, tasks
+        self._beginning = asyncio.Lock()
         self._gaps: dict[str, _Gap] = {}
         self._waiting = asyncio.Queue[str]()
 
@@ -79,10 +80,11 @@ class CatchUp:
 
     async def begin_at(self, position: int) -> int:
         """Returns `since`, which is set only once."""
-        if self.since is None:
-            self.since = position
-            await self._inbox.save_cursor(self._platform, _SINCE, str(position))
-        return self.since
+        async with self._beginning:
+            if self.since is None:
+                await self._inbox.save_cursor(self._platform, _SINCE, str(position))
+                self.since = position
+            return self.since
 
     async def meet(self, chat: str, cursor: Cursor) -> None:
         """Give a chat its first cursor."""

@@ -1,6 +1,7 @@
 """Events that a platform sends only once, while Kith's database is away."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 
 from tenacity import retry, stop_after_delay, wait_exponential
 
@@ -33,10 +34,14 @@ class PatientInbox:
         await self._inbox.save_cursor(platform, name, position)
 
 
-async def store_or_apologise(inbox: Inbox, event: Command | Press) -> str | None:
-    """What to tell the person, if the event could not be stored while the platform waited."""
+async def store_or_apologise(
+    inbox: Inbox, event: Command | Press, prepare: Callable[[], Awaitable[None]] | None = None
+) -> str | None:
+    """What to tell the person, if `prepare` and then storing the event did not finish while the platform waited."""
     try:
         async with asyncio.timeout(_ANSWER_SECONDS):
+            if prepare:
+                await prepare()
             await inbox.store(event)
     except Exception:  # an inbox's errors are its own
         return _SEND_AGAIN.get((event.sender.language or "")[:2], _SEND_AGAIN["en"])

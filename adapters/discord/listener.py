@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from weakref import WeakValueDictionary
 
 import discord
@@ -49,9 +50,8 @@ class DiscordListener:
     async def run(self, token: str, shards: int, menu: Sequence[MenuEntry]) -> None:
         async with together() as tasks:
             self._catch_up = CatchUp(PLATFORM, self._inbox, self._missed, tasks)
-            await (
-                self._catch_up.load()
-            )  # with the database away, this fails before it uses up one of the day's sessions
+            # With the database away, this fails before it uses up one of the day's sessions.
+            await self._catch_up.load()
             await gateway.find_gateway(self._client, shards)
             for shard in range(shards):
                 tasks.create_task(gateway.hold(token, shard, shards, _EVENTS, self._deliver))
@@ -165,11 +165,9 @@ class DiscordListener:
                 event = read_interaction(interaction, place)
             if not isinstance(event, Command | Press):
                 continue
-            apology = await store_or_apologise(self._inbox, event)
+            apology = await store_or_apologise(self._inbox, event, partial(self._meet, _channel(interaction)))
             async with optional("answer a Discord interaction"):
                 await self._acknowledge(interaction, apology)
-            if not apology:
-                await self._meet(_channel(interaction))
 
     async def _acknowledge(self, interaction: DiscordPayload, apology: str | None) -> None:
         """The real answer comes through the outbox, which may be another process or a later one."""

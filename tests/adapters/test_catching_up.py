@@ -65,8 +65,9 @@ async def test_a_room_that_was_silent_before_is_caught_up(platform, ana, heard_o
 
 
 @both
+@pytest.mark.parametrize("kind", ["say", "command"])
 async def test_a_kill_just_after_a_chats_first_message_loses_no_later_one(
-    platform, ana, inbox, listening, after_restart, monkeypatch
+    platform, ana, inbox, listening, after_restart, monkeypatch, kind
 ):
     store = inbox.store
 
@@ -79,11 +80,12 @@ async def test_a_kill_just_after_a_chats_first_message_loses_no_later_one(
     with monkeypatch.context() as patch:
         patch.setattr(inbox, "store", store_and_hang)
         async with listening():
-            await platform.say(ana, "first")
+            await getattr(platform, kind)(ana, "first")
             await inbox.first(1)
     killed.set()
     await platform.say(ana, "second")
-    assert texts(await after_restart(2)) == ["first", "second"]
+    first, second = await after_restart(2)
+    assert (first.text if kind == "say" else first.name, second.text) == ("first", "second")
 
 
 @both
@@ -131,6 +133,29 @@ async def test_discord_knows_a_private_chat_from_a_command_alone(platform, ana, 
         await inbox.first(1)
     await platform.say(ana, "missed")
     assert (await after_restart(2))[1].text == "missed"
+
+
+@discord
+async def test_discord_misses_no_newcomer_after_its_first_command_met_an_outage(
+    platform, ana, inbox, listening, eventually, monkeypatch
+):
+    monkeypatch.setattr("discord.Client.before_identify_hook", AsyncMock())  # it waits five seconds
+    bo = platform.person("Bo")
+    async with listening():
+        await eventually(lambda: platform.menu)
+        inbox.broken = True
+        await platform.command(ana, "help")
+        await eventually(lambda: platform.ephemeral)
+        inbox.broken = False
+        await platform.command(ana, "help")
+        await inbox.first(1)
+        await platform.drop_connections(resumable=False)
+        await platform.say(bo, "first")
+        await platform.say(ana, "later")
+        await inbox.first(2)
+    async with listening():
+        await platform.say(bo, "second")
+        assert texts((await inbox.first(4))[1:]) == ["later", "first", "second"]
 
 
 @discord
