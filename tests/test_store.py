@@ -3,7 +3,7 @@ import asyncio
 import pytest
 from pymongo import IndexModel, UpdateOne
 
-from bot.infra.embedded.mongod import MONGOD
+from bot.infra.embedded.mongod import MONGOD, private_mongodb
 from bot.infra.embedded.programs import locate
 from bot.infra.embedded.shared import SharedServer
 from memory.storage.store import Collection, Format, Store, StoreError, detached
@@ -44,6 +44,24 @@ async def test_old_data_is_migrated_once_and_newer_data_is_refused(store):
     assert (await store[NOTES].find_one())["migrated"] == 1
     with pytest.raises(StoreError, match="newer Kith"):
         await store.prepare(Format("test", [NOTES]))
+
+
+async def test_preparing_goes_on_after_an_election(tmp_path, cache):
+    async def step_down_midway(store):
+        attempts.append("begun")
+        if len(attempts) == 1:
+            await store.client.admin.command("replSetStepDown", 1, secondaryCatchUpPeriodSecs=0, force=True)
+        await store[NOTES].update_many({}, {"$set": {"migrated": True}})
+
+    attempts = []
+    async with private_mongodb(tmp_path, cache) as url:
+        store = await Store.connect(url)
+        await store.prepare(Format("test", []))
+        await store[NOTES].insert_one({"owner": "a"})
+        await store.prepare(Format("test", [NOTES], [step_down_midway]))
+        assert (len(attempts), (await store[NOTES].find_one())["migrated"]) == (2, True)
+        assert "owner_1" in await store[NOTES].index_information()
+        await store.close()
 
 
 async def test_a_server_without_transactions_is_told_how_to_turn_them_on(tmp_path, cache):

@@ -16,8 +16,16 @@ from typing import Any, Self, TypeVar
 from pymongo import AsyncMongoClient, IndexModel, ReadPreference, UpdateOne, WriteConcern
 from pymongo.asynchronous.client_session import AsyncClientSession
 from pymongo.asynchronous.collection import AsyncCollection
-from pymongo.errors import ConfigurationError, ConnectionFailure, OperationFailure, PyMongoError
+from pymongo.errors import (
+    ConfigurationError,
+    ConnectionFailure,
+    OperationFailure,
+    PyMongoError,
+    ServerSelectionTimeoutError,
+    WriteConcernError,
+)
 from pymongo.read_concern import ReadConcern
+from tenacity import retry, retry_if_exception_type, retry_if_not_exception_type, stop_after_attempt, wait_fixed
 
 from memory.storage.batching import Batcher
 from memory.storage.batching import detached as detached
@@ -47,6 +55,15 @@ _TOO_LARGE = (
 )
 
 _MOST_READS, _MOST_WRITE_GROUPS = 1000, 100
+
+# PyMongo does not repeat a migration's bulk update or the making of an index that an election has interrupted.
+_through_elections = retry(
+    retry=retry_if_exception_type((ConnectionFailure, WriteConcernError))
+    & retry_if_not_exception_type(ServerSelectionTimeoutError),  # it has waited for a primary already
+    wait=wait_fixed(0.5),
+    stop=stop_after_attempt(30),
+    reraise=True,
+)
 
 
 @dataclass
@@ -134,6 +151,7 @@ class Store:
         """For writes outside a transaction that may be lost in a crash, and so need not wait for the disk."""
         return self[collection].with_options(write_concern=WriteConcern(w=1, j=False))
 
+    @_through_elections
     async def prepare(self, format: Format) -> None:
         """Bring stored data up to this format, and create what is missing."""
         formats = self.database[FORMATS]
