@@ -6,6 +6,7 @@ from memory.facts.reader import Extractor, Judge, Passage, Reader, Relation, Sta
 from memory.graph import Edge, Node
 from memory.memory import Memory
 from memory.scope import Scope
+from memory.search.context import best_hits
 from memory.storage.schema import FORMAT
 from memory.storage.store import Store
 from memory.text.secrets import redact
@@ -74,6 +75,7 @@ __all__ = [
     "Summary",
     "Upkeep",
     "Verdict",
+    "best_hits",
     "redact",
 ]
 

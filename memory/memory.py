@@ -31,7 +31,7 @@ from memory.search.retriever import Retriever
 from memory.search.store import SearchStore
 from memory.storage.schema import FORMAT
 from memory.storage.store import Store
-from memory.text.terms import gist
+from memory.text.pieces import gist
 from memory.transfer.belongings import Belongings
 from memory.transfer.people import People
 from memory.types import Change, Context, Depth, Entry, Excerpt, Item, OnChange, Upkeep
@@ -119,7 +119,7 @@ class Memory:
         zone: str = "UTC",
         speaker: str | None = None,
     ) -> list[Item]:
-        """Best first. With no `depth`, the wording of the query decides."""
+        """Best first. "fast" leaves out facts that no longer hold, and "deep" adds the graph and reranks."""
         return await self._retriever.recall(scope, query, depth, limit, zone, speaker)
 
     async def excerpts(self, scope: Scope, hits: Sequence[Item], query: str, characters: int) -> list[Excerpt]:
@@ -141,7 +141,7 @@ class Memory:
     ) -> Context:
         """What a prompt for this turn should hold, within `budget` tokens. A logged message is in the window.
 
-        With `characters`, it also has `excerpts`, which for a question fill the context up to about that size.
+        With `characters`, it also has `excerpts`, which fill the context up to that size if a match is close.
         """
         return await self._retriever.context(scope, conversation, query, budget, zone, characters)
 

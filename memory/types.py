@@ -25,6 +25,7 @@ SourceIds = Annotated[
 LIVE: tuple[Status, ...] = ("current", "disputed")
 TRACKED: tuple[FactKind, ...] = ("commitment", "decision")
 """The kinds that change only through `Memory.tracked`. No judge compares them with other facts."""
+OCCASIONS = ("birthday", "anniversary")
 STRETCH = timedelta(minutes=30)
 """A silence this long ends a stretch of talk."""
 
@@ -115,13 +116,18 @@ class Claim(Record):
     kind: FactKind = "other"
     entities: tuple[Entity, ...] = ()
     event: str = ""
-    """The kind of event, such as "appointment" or "trip"."""
+    """The kind of event, such as "appointment" or "trip". A "birthday" or an "anniversary" comes every year."""
     details: dict[str, str] = {}
     sentiment: float = Field(default=0, ge=-1, le=1)
     origin: Origin = "stated"
     confidence: float = Field(default=1, ge=0, le=1)
     communal: bool = False
     """About a matter that a room has in common, such as its meeting, so any member may update it."""
+
+    @property
+    def occasion(self) -> str | None:
+        """The yearly event whose date this gives, if it does."""
+        return next((label for label in (self.event.lower(), self.attribute.lower()) if label in OCCASIONS), None)
 
 
 class Fact(Claim):
@@ -224,7 +230,7 @@ class Item(Record):
     status: Status = "current"
     score: float = 0
     relevant: bool = False
-    """Whether it is close enough to the query to go in a prompt."""
+    """Whether it is close to the query. The best few go in a prompt even if they are not."""
     untrusted: bool = False
     """A reply that may quote a web page, a file or a tool."""
     focus: int = 0
@@ -261,23 +267,21 @@ class Context(Record):
     proactive: Item | None = None
     excerpts: tuple[Excerpt, ...] = ()
     """The messages of `recalled` and weaker matches, with the lines around them, oldest first."""
-
-    @property
-    def rooms(self) -> set[str]:
-        """Those that something in it comes from."""
-        items = (*self.recalled, *(line for excerpt in self.excerpts for line in excerpt))
-        return {item.room for item in items if item.room} | {room for fact in self.safety for room in fact.rooms}
+    found_again: tuple[str, ...] = ()
+    """The ids of close matches that are left out of `recalled`, since the window or the safety facts hold them."""
 
     @property
     def derived_from(self) -> tuple[str, ...]:
-        """For the reply's `recalled`: what a search found for it."""
-        return tuple(item.id for item in (*self.recalled, self.proactive) if item)
+        """For the reply's `recalled`: the close matches that a search found for it."""
+        close = (item.id for item in (*self.recalled, self.proactive) if item and item.relevant)
+        return *close, *self.found_again
 
     @property
     def shown(self) -> tuple[str, ...]:
         """For the reply's `shown`: all that is in this context."""
         lines = tuple(line for excerpt in self.excerpts for line in excerpt)
         parts: tuple[Sequence[Entry | Episode | Fact | Item], ...] = (
+            self.recalled,
             self.window,
             self.episodes,
             self.style,

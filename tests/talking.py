@@ -16,6 +16,7 @@ from bot.entrypoints.replay.script import ScriptLine
 from bot.infra.jobs.job import LEASE
 from memory import Scope
 from memory.storage.store import Store
+from memory.text.speech import assertions
 
 
 class Report(dict):
@@ -115,13 +116,16 @@ def new_messages(request):
 
 
 def learns(model, **fields_by_word):
-    """Script the model to take each message as a fact, with these fields where the word is in it."""
+    """Script the model to take each statement as a fact, with these fields where the word is in it."""
 
     def fact(said):
         fields = next((fields for word, fields in fields_by_word.items() if word in said), {})
         return {"quote": said, "text": said, **fields}
 
-    model.structured["extract"] = lambda request: {"facts": [fact(said) for said in new_messages(request)]}
+    def is_fact(said):
+        return assertions(said) or any(word in said for word in fields_by_word)
+
+    model.structured["extract"] = lambda request: {"facts": list(map(fact, filter(is_fact, new_messages(request))))}
 
 
 def judges(model, relation, old):

@@ -35,6 +35,7 @@ from bot.core.formatting import (
     item_note,
     listing,
     quote_line,
+    search_results,
     version_line,
 )
 from bot.core.identity.directory import PeopleDirectory, is_about, names_in
@@ -224,6 +225,7 @@ __all__ = [
     "quote_line",
     "room_language",
     "rooms_named",
+    "search_results",
     "shared_owner",
     "tool",
     "version_line",

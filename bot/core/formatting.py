@@ -7,7 +7,7 @@ from bot.core.context import UserContext
 from bot.core.ports import UnreadableDocument
 from bot.infra.http import FetchFailed
 from bot.infra.i18n import Markup, bullets, paragraphs, shortened
-from memory import Entry, Fact, Item
+from memory import Entry, Fact, Item, best_hits
 from memory.documents.differences import Difference
 from memory.types import LIVE, STRETCH, Excerpt
 
@@ -51,6 +51,15 @@ def item_line(user: UserContext, item: Item) -> Markup:
         user.day(item.at),
     ]
     return user.t("memory.noted", text=text, notes=", ".join(notes))
+
+
+def search_results(user: UserContext, items: Sequence[Item]) -> tuple[Markup, list[Item]]:
+    """The answer to a search, and the items in it. Where the best is not close, it says so and still shows it."""
+    if items and items[0].relevant:
+        shown, heading = [item for item in items if item.relevant], None
+    else:
+        shown, heading = best_hits(items), user.t("memory.nearest" if items else "memory.unknown")
+    return paragraphs(heading, bullets([item_line(user, item) for item in shown]) or None), shown
 
 
 def item_note(user: UserContext, item: Item) -> str:

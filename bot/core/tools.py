@@ -12,7 +12,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from bot.core.turn import Turn
 from bot.infra.errors import first_problem
 from bot.infra.models import ToolSpec
-from memory.text.terms import plain, terms
+from memory.text.normalization import plain
+from memory.text.terms import terms
 
 Schema = dict[str, Any]
 TEXT: Schema = {"type": "string"}

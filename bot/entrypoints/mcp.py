@@ -19,7 +19,7 @@ from bot.features.reminders.update import ReminderUpdateService
 from bot.infra.jobs.holds import Held
 from bot.infra.settings import Settings
 from bot.timeparse import Cancel, ReminderRequest, Schedule, read_when
-from memory import Status
+from memory import Status, best_hits
 
 _READS = ToolAnnotations(read_only_hint=True)
 
@@ -52,8 +52,7 @@ class McpTools:
         items = await self._kith.memory.recall(user.scope, query, "deep", limit, zone=user.zone)
         return [
             RecalledItem(text=each.text, kind=each.kind, date=f"{each.at:%F}", status=each.status, speaker=each.speaker)
-            for each in items
-            if each.relevant
+            for each in best_hits(items)
         ]
 
     async def list_facts(self) -> list[str]:

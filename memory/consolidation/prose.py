@@ -10,7 +10,8 @@ from typing import Literal, Protocol, get_args
 from memory.consolidation.wiki import PROSE, WikiWording, finished
 from memory.pages.editing import evidence_of, statement
 from memory.pages.types import Page, PageLine
-from memory.text.terms import figures, fold, names, terms
+from memory.text.normalization import fold
+from memory.text.terms import figures, names, terms
 from memory.types import Record
 
 ProseSection = Literal["state", "decided", "open_questions", "who"]

@@ -8,8 +8,9 @@ from memory.facts import policy
 from memory.facts.reader import Verdict
 from memory.facts.repository import topic_of
 from memory.facts.views import changed
+from memory.text.normalization import plain
 from memory.text.periods import find_period, zone_of
-from memory.text.terms import has_chinese, plain, terms
+from memory.text.terms import has_chinese, terms
 from memory.types import Fact, new_id
 
 _RELATIVE = re.compile(

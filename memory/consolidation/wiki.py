@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from memory.documents import Saved
 from memory.documents.splitting import citation
 from memory.pages.types import INDEX, MEMORY, Page, PageLine, file_name, page_id, version_key
+from memory.text.normalization import fold
 from memory.text.periods import zone_of
-from memory.text.terms import fold
 from memory.types import TRACKED, Entity, Fact
 
 WikiWording = Callable[[str], str]

@@ -10,7 +10,8 @@ from rapidfuzz import fuzz, process
 from memory.documents.splitting import sentences
 from memory.documents.types import Part
 from memory.text.noise import is_noise
-from memory.text.terms import plain, terms
+from memory.text.normalization import plain
+from memory.text.terms import terms
 
 _WORD = re.compile(r"[A-Za-z]+|\d+|\S")
 _REWORDED = 60

@@ -21,7 +21,7 @@ OnArchived = Callable[[Sequence[Fact], Sequence[Fact]], Awaitable[None]]
 
 def never_fades(fact: Fact) -> bool:
     is_in_force = fact.kind in TRACKED and fact.details.get("state") not in ("done", "dropped")
-    return fact.pinned or is_in_force or fact.kind in ("identity", "safety", "style")
+    return fact.pinned or is_in_force or bool(fact.occasion) or fact.kind in ("identity", "safety", "style")
 
 
 def priority(fact: Fact, now: datetime) -> float:

@@ -10,7 +10,7 @@ from memory.facts.reader import Judge, Verdict
 from memory.facts.repository import FactRepository
 from memory.facts.views import changed, seen_from
 from memory.scope import Scope
-from memory.text.terms import plain
+from memory.text.normalization import plain
 from memory.types import Change, Fact, OnChange
 
 _ATTEMPTS = 12

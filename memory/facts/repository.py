@@ -18,7 +18,7 @@ from memory.scope import audience, person_space, room_of, room_space, within
 from memory.search.store import SearchDocument, SearchStore
 from memory.storage.schema import DUE, FACTS, JOURNAL, QUESTIONS, SPACES
 from memory.storage.store import Document, Store
-from memory.text.terms import fold, plain
+from memory.text.normalization import fold, plain
 from memory.types import TRACKED, Change, Claim, Fact, OnChange, Question, new_id
 
 OLDEST_FIRST = [("valid_from", 1), ("learned_at", 1), ("version", 1)]

@@ -16,7 +16,8 @@ from memory.scope import Scope, person_space, within
 from memory.search.fast import Search
 from memory.storage.schema import QUESTIONS
 from memory.storage.store import Document
-from memory.types import LIVE, Change, ConflictChoice, Entry, Fact, OnChange, Question, Status
+from memory.text.matching import Keywords
+from memory.types import LIVE, OCCASIONS, Change, ConflictChoice, Entry, Fact, OnChange, Question, Status
 
 _SLIP_OF_THE_FINGER = 85
 
@@ -43,11 +44,12 @@ class Facts:
         return whole
 
     async def find(self, scope: Scope, words: str, limit: int = 5, *, everyone: bool = False) -> Sequence[Fact]:
-        """The facts that these words are about, best first, if any is. Words of an old version find the latest."""
+        """The facts that have these words, and then those that are close. Words of an old version find the latest."""
         indexes = await self._search.indexes(scope.spaces if everyone else [scope.space])
         person = None if everyone else scope.person
         items = await self._search.find_facts(indexes, words, 4 * limit + 20, person)
-        ids = [
+        keywords = Keywords.of(words)
+        ids = [item.id for item in items if keywords.occur_in(item.text)] + [
             item.id
             for item in items
             if item.relevant
@@ -104,6 +106,12 @@ class Facts:
         }
         facts = await self._fact_repository.read(where, [("event_at", 1)])
         return [fact for fact in facts if fact.live and fact.event_at and (fact.all_day or fact.event_at >= now)]
+
+    async def occasions(self, scope: Scope, *, everyone: bool = False) -> Sequence[Fact]:
+        """The facts that give the date of a birthday or an anniversary."""
+        label = {"$regex": f"^(?:{'|'.join(OCCASIONS)})$", "$options": "i"}
+        where = {**_whose(scope, everyone), "status": {"$in": LIVE}, "$or": [{"event": label}, {"attribute": label}]}
+        return [fact for fact in await self._fact_repository.read(where) if fact.live]
 
     async def pin(self, scope: Scope, fact: str, pinned: bool = True) -> Fact:
         """A pinned fact never fades. Pinning brings one back from the archive."""

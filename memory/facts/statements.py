@@ -7,10 +7,11 @@ from datetime import datetime
 from memory.facts.reader import Statement
 from memory.facts.views import changed, claim_of
 from memory.text import speech
+from memory.text.normalization import fold, plain
 from memory.text.periods import Lean, Period, at_clock, find_period
 from memory.text.secrets import holds_secret
-from memory.text.terms import fold, names, plain
-from memory.types import TRACKED, Entity, Entry, Fact, FactKind, new_id
+from memory.text.terms import names
+from memory.types import TRACKED, Entity, Entry, Fact, new_id
 
 MAX_CHARACTERS = 1000
 
@@ -31,24 +32,20 @@ _LEVELS = re.compile(r"\b(?:every|each|daily|weekly|birthday|anniversary)\b|每|
 
 
 def origin_of(statement: Statement, entries: Sequence[Entry]) -> Entry | None:
-    """The message that asserts this statement. None if it is made up, only asked or supposed, or a secret."""
+    """The message that says this statement. None if it is made up, is a secret, or quotes someone else's text."""
     quote = plain(statement.quote)
     if not quote or not statement.text.strip() or len(statement.text) > MAX_CHARACTERS:
         return None
     if any(map(holds_secret, _strings(statement))):
         return None
-    for entry in reversed(entries):
-        meant = speech.own_sentences(entry.text)
-        only_asked = any(speech.is_question(one) and plain(one) == quote for one in meant)
-        if quote in plain(entry.text) and _overlaps(quote, meant) and not only_asked:
-            return entry
-    return None
+    return next((entry for entry in reversed(entries) if quote in plain(speech.own_text(entry.text))), None)
 
 
 def unquoted(text: str, statements: Sequence[Statement]) -> list[str]:
     """The sentences of a text that no statement quotes."""
     quotes = [plain(statement.quote) for statement in statements]
-    return [one for one in speech.assertions(text) if not any(_overlaps(quote, [one]) for quote in quotes)]
+    said = {sentence: plain(sentence) for sentence in speech.sentences(text)}
+    return [one for one, words in said.items() if words and not any(q in words or words in q for q in quotes)]
 
 
 def as_given(text: str) -> Statement:
@@ -59,6 +56,8 @@ def as_given(text: str) -> Statement:
     return Statement(
         text=text,
         quote=text,
+        kind=speech.kind_in(text),
+        event=speech.occasion_in(text),
         entities=tuple(Entity(name=name) for name in names(text)[:10]),
         when=text if scheduled else "",
         until=text if bounded else "",
@@ -70,6 +69,7 @@ def as_correction(text: str, old: Fact, read: Statement | None) -> Statement:
     new = read or as_given(text)
     entities = {fold(one.name): one for one in (*new.entities, *old.entities) if fold(one.name) in fold(text)}
     labels = {"subject": old.subject, "attribute": old.attribute, "communal": old.communal} if not new.attribute else {}
+    labels |= {"event": old.event} if old.occasion and not (new.attribute or new.event) else {}
     kind = old.kind if new.kind == "other" and old.kind not in TRACKED else new.kind
     written = {"text": text, "entities": tuple(entities.values()), "kind": kind, "origin": "stated", "confidence": 1}
     return new.model_copy(update=labels | written)
@@ -82,6 +82,8 @@ def as_fact(statement: Statement, entry: Entry, now: datetime) -> Fact:
     event = period(statement.when, -1 if _PAST.search(fold(statement.quote)) else 1)
     if event and event.unit == "day":
         event = at_clock(event, statement.when)
+    if event and statement.occasion and event.unit not in ("day", "minute"):
+        event = None  # the first of the month would be taken for the day
     since, until = period(statement.since, -1), period(statement.until, 1)
     start = min(since.start, entry.at) if since else entry.at
     version = new_id()
@@ -100,23 +102,18 @@ def as_fact(statement: Statement, entry: Entry, now: datetime) -> Fact:
         expires_at=until and until.end,
     )
     communal = bool(fact.communal and entry.room and fact.subject != "self" and fact.origin == "stated")
-    fact = changed(fact, communal=communal, kind=_kind(fact))
+    fact = changed(fact, communal=communal, **_labels(fact))
     if until and until.end <= entry.at:  # told as history
         return changed(fact, status="expired", valid_from=min(start, until.start), valid_to=until.end)
     return fact
 
 
-def _kind(fact: Fact) -> FactKind:
-    """An allergy is too important to leave to a model's choice of label."""
-    if speech.concerns_safety(fact.text):
-        return "safety"
-    if fact.kind != "other":
-        return fact.kind
-    return "identity" if speech.concerns_identity(fact.text) else "event" if fact.event_at else "other"
-
-
-def _overlaps(quote: str, sentences: Sequence[str]) -> bool:
-    return any(quote in (sentence := plain(one)) or (sentence and sentence in quote) for one in sentences)
+def _labels(fact: Fact) -> dict[str, str]:
+    """The reader's labels hold. Rules fill them in only where it has given neither a kind nor an attribute."""
+    kind, event = fact.kind, fact.event
+    if kind == "other" and not fact.attribute:
+        kind, event = speech.kind_in(fact.text), event or speech.occasion_in(fact.text)
+    return {"kind": "event" if kind == "other" and fact.event_at else kind, "event": event}
 
 
 def _strings(statement: Statement) -> list[str]:

@@ -8,7 +8,8 @@ import numpy as np
 from rapidfuzz import fuzz, process
 
 from memory.encoder import Vectors
-from memory.text.terms import fold, has_chinese, terms
+from memory.text.normalization import fold
+from memory.text.terms import has_chinese, terms
 from memory.types import Entity, Fact, Record
 
 _MISSPELT = 88

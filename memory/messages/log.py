@@ -14,7 +14,7 @@ from memory.storage.schema import EPISODES, LOG
 from memory.storage.store import Document, Store, distinct
 from memory.storage.writes import Mispredicted, Write
 from memory.text.secrets import redact
-from memory.text.speech import may_inform
+from memory.text.terms import RUN
 from memory.text.wishes import is_only_wish
 from memory.types import Backlog, Entry, LogMessage
 
@@ -245,8 +245,8 @@ def _unread_imports(scope: Scope) -> Document:
 
 
 def is_worth_reading(entry: Entry) -> bool:
-    """Whether `learn` has anything to do for it."""
-    return entry.role == "person" and bool(entry.edit or (may_inform(entry.text) and not is_only_wish(entry.text)))
+    """Every message that has words is, except a wish about style, which was learned as it was logged."""
+    return entry.role == "person" and bool(entry.edit or (RUN.search(entry.text) and not is_only_wish(entry.text)))
 
 
 def stored_entry(entry: Entry, order: int) -> Document:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Literal
 
-from memory.text.terms import fold
+from memory.text.normalization import fold
 from memory.types import Provenance, Record
 
 PageKind = Literal["memory", "persona", "note", "skill", "wiki", "other"]

@@ -17,7 +17,7 @@ from memory.encoder import Encoder
 from memory.search.index import Index, prepare
 from memory.search.store import UNFILED, SearchStore
 from memory.storage.store import Document, detached
-from memory.text.terms import pieces
+from memory.text.pieces import pieces
 
 _FILE_AT = 16
 _BATCH = 128

@@ -1,13 +1,14 @@
 """Chooses what goes into one turn's prompt, within a budget of tokens. Pure functions."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime, timedelta
 from itertools import chain, repeat
 from typing import TypeVar
 
 from memory.documents.splitting import cited
+from memory.text.normalization import fold, unaccented
 from memory.text.periods import Period
-from memory.text.terms import fold, terms, tokens
+from memory.text.terms import terms, tokens
 from memory.types import LIVE, Entry, Fact, Item
 
 T = TypeVar("T")
@@ -15,6 +16,7 @@ T = TypeVar("T")
 RECALLED = 5
 SOON = timedelta(hours=24)
 
+_ALWAYS_SHOWN = 3
 _ITEM_CHARACTERS = 600
 _OVERHEAD = 6  # tokens for a line's speaker and date
 _CERTAIN = 0.8
@@ -49,24 +51,29 @@ def fit_window(entries: Sequence[Entry], budget: Budget, share: float) -> list[E
     return (budget.take(cut, lambda entry: entry.text, share) or cut[:1])[::-1]
 
 
-def worth_a_prompt(items: Sequence[Item], query: str, shown: Iterable[str], limit: int, budget: int) -> list[Item]:
-    """The relevant items that the prompt does not already hold. A fact stands for the messages behind it."""
-    skipped = set(shown)
-    relevant = [item for item in items if item.relevant and item.id not in skipped and item.text != query]
-    behind = {source for item in relevant if item.kind == "fact" for source in item.sources}
+def best_hits(items: Sequence[Item]) -> list[Item]:
+    """The first few of a search's results, and after them those that are close."""
+    return [item for place, item in enumerate(items) if place < _ALWAYS_SHOWN or item.relevant]
+
+
+def worth_a_prompt(items: Sequence[Item], query: str, shown: Collection[str], budget: int) -> list[Item]:
+    """The best hits that the prompt does not already hold. A fact stands for the messages behind it."""
+    ranked = best_hits([item for item in items if item.id not in shown])
+    behind = {source for item in ranked[:RECALLED] if item.kind == "fact" for source in item.sources}
     kept: dict[tuple[str, str], Item] = {}
-    for item in relevant:
+    for item in ranked:
         if item.kind != "message" or not behind.issuperset(item.sources):
             kept.setdefault((item.speaker, item.text), item)
-    return [item.model_copy(update={"text": _cut(item, query, budget)}) for item in list(kept.values())[:limit]]
+    return [item.model_copy(update={"text": _cut(item, query, budget)}) for item in list(kept.values())[:RECALLED]]
 
 
 def _cut(item: Item, query: str, budget: int) -> str:
-    """A passage keeps its citation, and on a small budget only its most telling part."""
+    """A passage keeps its citation. What is not close, or is long for the budget, keeps only its most telling part."""
+    is_whole = item.relevant and (item.kind != "passage" or tokens(item.text) < budget // 4)
+    size = _ITEM_CHARACTERS if is_whole else _ITEM_CHARACTERS // 4
     if item.kind != "passage":
-        return excerpt(item.text, query, focus=item.focus)
+        return excerpt(item.text, query, size, item.focus)
     citation, text = cited(item.text)
-    size = _ITEM_CHARACTERS if tokens(item.text) < budget // 4 else _ITEM_CHARACTERS // 4
     return f"[{citation}] {excerpt(text, query, size, max(0, item.focus - len(citation)))}"
 
 
@@ -74,9 +81,10 @@ def excerpt(text: str, query: str, size: int = _ITEM_CHARACTERS, focus: int = 0)
     """Of a long text, the part that holds most of the query's terms; among equals, the one at `focus`."""
     if len(text) <= size:
         return text
-    wanted, folded = set(terms(query[:1000])), text.lower()
+    wanted = set(terms(query[:1000]))
     starts = [min(focus, len(text) - size), *range(0, len(text) - size // 2, size // 2)]
-    start = max(starts, key=lambda at: sum(term in folded[at : at + size] for term in wanted))
+    parts = {at: unaccented(fold(text[at : at + size])) for at in starts}
+    start = max(parts, key=lambda at: sum(term in parts[at] for term in wanted))
     return f"{'…' if start else ''}{text[start : start + size]}{'…' if start + size < len(text) else ''}"
 
 

@@ -12,29 +12,16 @@ from memory.scope import Scope
 from memory.search.context import excerpt
 from memory.search.fast import Search, as_item
 from memory.search.index import Index
+from memory.text.normalization import fold
 from memory.text.periods import find_period
-from memory.text.terms import fold
 from memory.types import Fact, Item
 
-_LOOKS_BACK = re.compile(
-    r"\b(?:last (?:time|week|month|year|summer|winter|spring|autumn|fall)|before|previous(?:ly)?|earlier|used? to|ago"
-    r"|back (?:then|when|in)|remember when|history|what(?:'s| has| have)? changed|ever|originally|at first)\b"
-    r"|上次|上回|之前|以前|过去|曾经|当时|原来|去年|上个?月|变化"
-)
 _ASKS_FOR_CHANGES = re.compile(r"\b(?:changed|changes|what's new|different)\b|变化|变了")
 _RERANKED = 32
 _PASSAGE_CHARACTERS = 240
 _FROM_THE_GRAPH = 6
 _RERANKER_WEIGHT = 0.6
 _CONVINCED = 0.0
-
-
-def looks_back(query: str, clock: Clock, zone: str) -> bool:
-    """Whether the wording calls for a deep search."""
-    if _LOOKS_BACK.search(fold(query[:1000])):
-        return True
-    period = find_period(query, clock.now(), zone)
-    return bool(period and period.unit in ("month", "year") and period.end <= clock.now())
 
 
 class Deep:
@@ -53,7 +40,6 @@ class Deep:
         limit: int,
         zone: str,
         *,
-        rerank: bool = True,
         speaker: str | None = None,
     ) -> list[Item]:
         found = await self._search.find(indexes, query, max(limit, _RERANKED), zone=zone, past=True, speaker=speaker)
@@ -67,7 +53,7 @@ class Deep:
         ]
         hopped = [item for item in hopped if (item.id, item.text) not in known][:_FROM_THE_GRAPH]
         best = found[:_RERANKED] + hopped
-        ranked = (await self._rerank(query, best) if rerank else best) + found[_RERANKED:]
+        ranked = await self._rerank(query, best) + found[_RERANKED:]
         changes = [_item(fact, scope, ranked[0].score, True) for fact in await self._changes(scope, query, zone)]
         return _distinct([*changes, *ranked])[:limit]
 
@@ -104,7 +90,8 @@ class Deep:
 
 
 def _item(fact: Fact, scope: Scope, score: float, relevant: bool) -> Item:
-    return as_item(fact_listing(fact, scope.room), fact.status, score, relevant)
+    room = scope.room if fact.person == scope.person else next(iter(fact.rooms), scope.room)
+    return as_item(fact_listing(fact, room), fact.status, score, relevant)
 
 
 def _distinct(items: Sequence[Item]) -> list[Item]:

@@ -37,13 +37,11 @@ def around_hits(
     characters: int,
     now: datetime,
     shown: Collection[str] = (),
-    *,
-    past: bool = False,
 ) -> list[Excerpt]:
-    """As many of the hits as fit, oldest first. Only a search of the `past` shows lines that no longer hold."""
+    """As many of the hits as fit, oldest first. A line that no longer holds has a status that says so."""
     chosen: dict[tuple[Index, int], Item] = {}
     said = [hit for hit in hits if hit.kind in ("message", "reply") and hit.id not in shown]
-    for rank, hit in enumerate(hit for hit in said if past or hit.status in LIVE):
+    for rank, hit in enumerate(said):
         reach = _BEST if rank < 3 else _GOOD if rank < 8 else _WEAK
         # What a person said in a room is in their own index too, but only the room's has the other lines.
         index, row = next((one, row) for one in reversed(indexes) if (row := one.row_of(hit.id)) is not None)
@@ -51,7 +49,7 @@ def around_hits(
         for place, line in lines.items():
             cost = len(line.speaker) + len(line.text) + _OVERHEAD
             is_new = (index, place) not in chosen and line.id not in shown
-            if is_new and cost <= characters and (past or line.status in LIVE):
+            if is_new and cost <= characters:
                 chosen[index, place], characters = line, characters - cost
             elif place == row and is_new:
                 break

@@ -17,8 +17,9 @@ from memory.search.index import Index, Snapshot
 from memory.search.ranking import Matches, Query
 from memory.search.store import SearchDocument
 from memory.text.periods import find_period
-from memory.text.speech import asks_when
-from memory.text.terms import HAN, gist, pieces, terms, words
+from memory.text.pieces import gist, pieces
+from memory.text.speech import asks_when, is_small_talk
+from memory.text.terms import HAN, query_terms, terms, words
 from memory.types import LIVE, Item, Status
 
 _MAX_QUERY_CHARACTERS = 1000
@@ -31,7 +32,12 @@ _ALSO_WORDS = frozenset(
     {"will", "may", "mark", "bill", "hope", "grace", "rose", "max", "sue", "pat", "art", "an", "he"}
 )
 _ASKS_FOR_A_MEASURE = re.compile(r"\bhow (?:many|much|often|old|long|far|big)\b", re.IGNORECASE)
-_WORTH_SHOWING, _WORTH_ACTING_ON = 0.35, 0.42
+_CLOSE, _CLOSE_TO_A_FACT = 0.35, 0.42
+_PLEASANTRIES = (
+    *("Hello", "Good morning", "Good night", "Goodbye, see you later", "How are you?", "Haha", "Sorry"),
+    *("Thanks!", "Thank you very much", "You're welcome", "OK", "Great, sounds good", "Yes", "No"),
+)
+_LIKE_A_PLEASANTRY = 0.65
 
 
 @dataclass(frozen=True)
@@ -78,8 +84,14 @@ class Search:
             about = text
         vectors = await self._encoder.embed([gist(about)])
         vector = None if vectors is None else vectors[0]
-        sought = terms(_ASKS_FOR_A_MEASURE.sub("", about))  # the answer states an amount, and seldom repeats this word
-        return Query(list(dict.fromkeys(sought))[:_MAX_QUERY_TERMS], vector, named, period, asks_when(text))
+        # The answer to "how often" states an amount, and seldom repeats that word.
+        sought = query_terms(_ASKS_FOR_A_MEASURE.sub("", about))
+        return Query(sought[:_MAX_QUERY_TERMS], vector, named, period, asks_when(text))
+
+    async def is_small_talk(self, text: str) -> bool:
+        """Whether a message, in any language, is like a greeting or thanks. It only decides how much is shown."""
+        vectors = await self._encoder.embed([gist(text), *_PLEASANTRIES])
+        return is_small_talk(text) or (vectors is not None and (vectors[1:] @ vectors[0]).max() >= _LIKE_A_PLEASANTRY)
 
     async def find(
         self,
@@ -92,12 +104,12 @@ class Search:
         speaker: str | None = None,
     ) -> list[Item]:
         """Best first. `past` takes in facts that no longer hold, and the archive."""
-        wanted = _Wanted(limit, self._clock.now(), past, _WORTH_SHOWING, speaker=speaker)
+        wanted = _Wanted(limit, self._clock.now(), past, _CLOSE, speaker=speaker)
         return await self._find(indexes, text, zone, wanted)
 
     async def find_facts(self, indexes: Sequence[Index], text: str, limit: int, person: str | None) -> list[Item]:
         """Versions of facts, past ones too: one person's, or with None, anyone's."""
-        wanted = _Wanted(limit, self._clock.now(), True, _WORTH_ACTING_ON, only_facts=True, person=person)
+        wanted = _Wanted(limit, self._clock.now(), True, _CLOSE_TO_A_FACT, only_facts=True, person=person)
         return await self._find(indexes, text, "UTC", wanted)
 
     async def _find(self, indexes: Sequence[Index], text: str, zone: str, wanted: _Wanted) -> list[Item]:
@@ -118,7 +130,7 @@ def spoken_by(snapshot: Snapshot, name: str) -> NDArray[np.bool_]:
 
 
 def is_relevant(matches: Matches, place: int, enough: float) -> bool:
-    """Rank cannot tell that nothing fits, so this looks at how close the match itself is."""
+    """Rank cannot tell that nothing fits. A row that is not close is still shown if it is among the best few."""
     cosine, coverage = matches.cosine[place], matches.coverage[place]
     if not matches.cosine[place]:
         return bool(coverage >= 0.45)
@@ -139,16 +151,16 @@ def _rank(indexes: Sequence[Index], snapshots: Sequence[Snapshot], query: Query,
         row = int(place - starts[which])
         listing = snapshots[which].listings[row]
         status = status_of(listing, indexes[which], now)
-        outdated = status not in LIVE and not past
+        outdated = status not in LIVE
         before = int(matches.before[place])
         answers = (
             before >= 0 and rows["asks"][before] and is_relevant(matches, before, enough) and not rows["reply"][place]
         )
         dated = query.period is not None and query.period.start <= (listing.event_at or listing.at) < query.period.end
-        close = is_relevant(matches, place, enough) or answers or (dated and (past or listing.event_at is not None))
+        close = is_relevant(matches, place, enough) or answers or (dated and (outdated or listing.event_at is not None))
         if listing.key not in items:  # what is said in a room is listed in two spaces
             score = float(scores[place]) - _OUTDATED_PENALTY * outdated
-            item = as_item(listing, status, score, bool(close and rows["tells"][place] and not outdated))
+            item = as_item(listing, status, score, bool(close and (past or not outdated)))
             if len(items) < _FOCUSED and (piece := ranking.closest_piece(snapshots[which], row, query.vector)):
                 item = item.model_copy(update={"focus": pieces(listing.text)[piece][0]})
             items[listing.key] = item

@@ -13,8 +13,9 @@ from numpy.typing import DTypeLike, NDArray
 from memory.encoder import Vectors
 from memory.search.store import UNFILED, SearchDocument
 from memory.storage.store import Document
+from memory.text.pieces import ONE_PIECE
 from memory.text.speech import assertions, is_personal, is_question, says_when, sentences
-from memory.text.terms import ONE_PIECE, terms
+from memory.text.terms import index_terms
 from memory.types import LIVE, STRETCH
 
 _TRAITS = ("asks", "tells", "personal", "says_when")
@@ -50,7 +51,7 @@ def analyse(listing: SearchDocument) -> Document:
     """What ranking needs to know of a text. It is stored, so that loading an index tokenises nothing."""
     opening = listing.text[:2000]
     return {
-        "terms": hashed(terms(listing.text)).tobytes(),
+        "terms": hashed(index_terms(listing.text)).tobytes(),
         "asks": any(map(is_question, sentences(opening))),
         "tells": listing.kind != "message" or bool(assertions(opening)),
         "personal": is_personal(opening),

@@ -44,7 +44,8 @@ WEIGHTS = {
 
 @dataclass(frozen=True)
 class Query:
-    terms: Sequence[str]
+    terms: Sequence[tuple[str, ...]]
+    """For each part of the query, the index terms that count as that part."""
     vector: Vectors | None
     speakers: frozenset[str] = frozenset()
     """Those whom it names."""
@@ -76,9 +77,8 @@ def match(snapshots: Sequence[Snapshot], query: Query) -> Matches:
     stretch = np.concatenate([s.rows["stretch"] + start for s, start in placed])
     named = [np.array([name in query.speakers for name in s.speakers], bool)[s.rows["speaker"]] for s in snapshots]
 
-    sought = np.unique(hashed(query.terms))
-    term, found, counts = _occurrences(placed, sought, len(rows))
-    holders = np.bincount(term, minlength=len(sought))
+    term, found, counts = _occurrences(placed, query.terms, len(rows))
+    holders = np.bincount(term, minlength=len(query.terms))
     rarity = np.log1p((len(rows) - holders + 0.5) / (holders + 0.5))
     dilution = _K1 * (1 - _B + _B * rows["length"][found] / max(1.0, rows["length"].mean()))
     weights = 1 + np.minimum(rarity, np.log1p(len(rows) / 1.5))
@@ -153,12 +153,16 @@ def in_period(rows: NDArray[np.void], period: Period | None) -> Scores:
     return np.where(held | happens, 1, late).astype(np.float32)
 
 
-def _occurrences(placed: Sequence[tuple[Snapshot, int]], sought: Places, rows: int) -> tuple[Places, Places, Places]:
-    """For each pair of a term and a row that holds it: the term's place in `sought`, the row, and how often."""
+def _occurrences(
+    placed: Sequence[tuple[Snapshot, int]], parts: Sequence[tuple[str, ...]], rows: int
+) -> tuple[Places, Places, Places]:
+    """For each pair of a query's part and a row that holds it: the part's place, the row, and how often."""
+    sought, first = np.unique(hashed(form for forms in parts for form in forms), return_index=True)
+    part_of = np.repeat(np.arange(len(parts)), [len(forms) for forms in parts])[first]
     pairs = []
     for snapshot, start in placed:
         at = np.flatnonzero(np.isin(snapshot.terms, sought))
-        pairs.append(np.searchsorted(sought, snapshot.terms[at]) * rows + snapshot.term_rows[at] + start)
+        pairs.append(part_of[np.searchsorted(sought, snapshot.terms[at])] * rows + snapshot.term_rows[at] + start)
     distinct, counts = np.unique(np.concatenate(pairs), return_counts=True)
     return distinct // rows, distinct % rows, counts
 

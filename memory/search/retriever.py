@@ -11,14 +11,13 @@ from memory.messages.episodes import Episodes, episode_text
 from memory.messages.log import WINDOW, Log
 from memory.scope import Scope, within
 from memory.search import context
-from memory.search.deep import Deep, looks_back
+from memory.search.deep import Deep
 from memory.search.excerpts import around_hits, between
 from memory.search.fast import Search, as_item
 from memory.search.index import Index
 from memory.search.store import SearchStore
 from memory.storage.schema import SPACES
 from memory.text.periods import find_period
-from memory.text.speech import asks, is_small_talk, wants_something
 from memory.types import LIVE, Context, Depth, Excerpt, Fact, Item
 
 _TURN_PATIENCE = 2.0
@@ -29,8 +28,8 @@ _STANDING = 200
 _SEARCHED_SPACES = 11  # the person's own, and the first ten of their rooms
 _EPISODES = 3
 _LATEST_EPISODES = 12  # those of the window are among them, and it seldom holds more than nine
-_HITS = 120
-_FEWEST_CHARACTERS = 1500
+_HITS, _HITS_WITHOUT_EXCERPTS = 120, 20
+_FEWEST_CHARACTERS = 1000
 _LABEL_CHARACTERS = 30  # for a line's speaker and date
 
 
@@ -62,14 +61,17 @@ class Retriever:
         self, scope: Scope, query: str, depth: Depth | None, limit: int, zone: str, speaker: str | None
     ) -> list[Item]:
         indexes = await self._indexes(scope, self._patience)
-        if depth == "deep" or (depth is None and looks_back(query, self._clock, zone)):
+        if depth == "deep":
             return await self._deep.find(scope, indexes, query, limit, zone, speaker=speaker)
-        return await self._search.find(indexes, query, limit, zone=zone, speaker=speaker)
+        found = await self._search.find(indexes, query, limit, zone=zone, past=depth is None, speaker=speaker)
+        if find_period(query, self._clock.now(), zone):
+            return found
+        return [_not_close(item) if item.status in ("replaced", "retracted") else item for item in found]
 
     async def excerpts(self, scope: Scope, hits: Sequence[Item], query: str, characters: int) -> list[Excerpt]:
         indexes = await self._indexes(scope, 0)
         visible = [hit for hit in hits if any(index.row_of(hit.id) is not None for index in indexes)]
-        return around_hits(indexes, visible, query, characters, self._clock.now(), past=True)
+        return around_hits(indexes, visible, query, characters, self._clock.now())
 
     async def said_between(
         self, scope: Scope, since: datetime, until: datetime, speaker: str | None, limit: int
@@ -91,18 +93,13 @@ class Retriever:
         style = budget.take([fact for fact in standing if fact.kind == "style"], lambda fact: fact.text, 0.1)
         window = context.fit_window(talk, budget, 0.55)
 
-        deep = looks_back(query, self._clock, zone)
-        shown = [entry.id for entry in window] + [fact.id for fact in safety + style]
-        found: list[Item] = []
-        limit = len(window) + (_HITS if characters and asks(query) else 20)
-        if not is_small_talk(query):
-            # With this many hits shown, their order matters too little to pay for the reranker.
-            found = await (
-                self._deep.find(scope, indexes, query, limit, zone, rerank=not characters and wants_something(query))
-                if deep
-                else self._search.find(indexes, query, limit, zone=zone)
-            )
-        chosen = context.worth_a_prompt(found, query, shown, context.RECALLED * (2 if deep else 1), total)
+        shown = {entry.id for entry in window} | {fact.id for fact in safety + style}
+        limit = len(window) + (_HITS if characters else _HITS_WITHOUT_EXCERPTS)
+        found = await self._search.find(indexes, query, limit, zone=zone, past=True)
+        found = [item for item in found if item.text != query]
+        if found and await self._search.is_small_talk(query):
+            found = list(map(_not_close, found))
+        chosen = context.worth_a_prompt(found, query, shown, total)
         recalled = chosen if characters else budget.take(chosen, lambda item: item.text, 0.3)
 
         earlier = [episode for episode in latest if window and episode.started_at < window[0].at]
@@ -110,25 +107,26 @@ class Retriever:
             earlier = await self._episodes.latest(scope, conversation, window[0].at, _EPISODES)
         episodes = budget.take(reversed(earlier[-_EPISODES:]), episode_text)[::-1]
         excerpts = []
-        if characters and any(item.relevant for item in found if item.text != query):
+        if characters:
             texts = [entry.text for entry in window] + [fact.text for fact in style + safety]
             texts += [item.text for item in recalled if item.kind not in ("message", "reply")]
             used = sum(len(text) + _LABEL_CHARACTERS for text in (*texts, *map(episode_text, episodes)))
-            room = max(_FEWEST_CHARACTERS, characters - used if asks(query) else 0)
+            best, shows_more = {item.id for item in recalled}, any(item.relevant for item in recalled)
             # The recalled come first, so that each of them is shown. They may have been cut already.
-            best = {item.id for item in recalled}
-            hits = [item for item in found if item.text != query and (asks(query) or item.id in best)]
-            hits.sort(key=lambda item: item.id not in best)
-            excerpts = around_hits(indexes, hits, query, room, self._clock.now(), set(shown), past=deep)
-        unshown = [fact for fact in standing if fact.id not in {*shown, *(item.id for item in recalled)}]
+            hits = sorted((item for item in found if shows_more or item.id in best), key=lambda one: one.id not in best)
+            room = max(_FEWEST_CHARACTERS, characters - used if shows_more else 0)
+            excerpts = around_hits(indexes, hits, query, room, self._clock.now(), shown)
+        close = {item.id for item in recalled if item.relevant}
+        events = [fact for fact in standing if fact.person == scope.person and fact.id not in shown | close]
         return Context(
             window=tuple(window),
             episodes=tuple(episodes),
             style=tuple(style),
             safety=tuple(safety),
             recalled=tuple(recalled),
-            proactive=await self._proactive(scope, [f for f in unshown if f.person == scope.person], query, zone),
+            proactive=await self._proactive(scope, events, query, zone),
             excerpts=tuple(excerpts),
+            found_again=tuple(item.id for item in found[: context.RECALLED] if item.relevant and item.id in shown),
         )
 
     async def why(self, scope: Scope, conversation: str) -> list[Item]:
@@ -179,3 +177,7 @@ class Retriever:
         raised = {"$set": {"raised_at": now, "raised": fact.version}}
         claimed = await self._store[SPACES].update_one({**within(scope.space), **rested}, raised)
         return as_item(fact_listing(fact, None), fact.status) if claimed.modified_count else None
+
+
+def _not_close(item: Item) -> Item:
+    return item.model_copy(update={"relevant": False})

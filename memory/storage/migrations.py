@@ -1,19 +1,60 @@
 """Brings memory's collections up to the current format. Each migration is safe to run again after a crash."""
 
 from collections import deque
+from zlib import crc32
 
 from pymongo import UpdateOne
 
 from memory.storage.store import Document, Store
+from memory.text.normalization import plain
+from memory.text.speech import occasion_in
 
 _WINDOW = 24  # the messages that a format 1 prompt could hold
 _BATCH = 1000
+_UNFILED = 1 << 62
 
 
 async def to_format_2(store: Store) -> None:
     await _recover_provenance(store)
     await _recover_sharing(store)
     await store.database.drop_collection("visits")
+
+
+async def to_format_3(store: Store) -> None:
+    await _analyse_text_again(store)
+    await _recompute_likeness(store)
+    await _label_occasions(store)
+
+
+async def _analyse_text_again(store: Store) -> None:
+    """Format 2 split words at their marks, and did not split kana or Thai. The next search files these rows again."""
+    rows, listed = store.database["catalogue"], {"listing": {"$exists": True}}
+    embedding = dict.fromkeys(("vector", "later_vectors", "model"), "")
+    await rows.update_many({"listing.text": {"$regex": r"[\p{M}]"}}, {"$unset": embedding})
+    await rows.update_many(listed, {"$unset": {"terms": ""}, "$set": {"revision": _UNFILED}})
+
+
+async def _recompute_likeness(store: Store) -> None:
+    facts = store.database["facts"]
+    async with facts.find({}, {"space": 1, "version": 1, "text": 1}) as cursor:
+        while rows := await cursor.to_list(_BATCH):
+            await facts.bulk_write(
+                [
+                    UpdateOne(
+                        {"space": row["space"], "version": row["version"]},
+                        {"$set": {"likeness": crc32(plain(row["text"]).encode())}},
+                    )
+                    for row in rows
+                ]
+            )
+
+
+async def _label_occasions(store: Store) -> None:
+    """Format 2 told a birthday or an anniversary by its words. Now the fact's `event` says so."""
+    facts = store.database["facts"]
+    async for row in facts.find({}, {"space": 1, "version": 1, "text": 1}):
+        if occasion := occasion_in(row["text"]):
+            await facts.update_one({"space": row["space"], "version": row["version"]}, {"$set": {"event": occasion}})
 
 
 async def _recover_provenance(store: Store) -> None:

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from pymongo import IndexModel
 
-from memory.storage.migrations import to_format_2
+from memory.storage.migrations import to_format_2, to_format_3
 from memory.storage.store import Collection, Document, Format
 
 DUE = datetime(1970, 1, 1, tzinfo=UTC)
@@ -76,5 +76,7 @@ DREAM_STEPS = _collection("dream_steps", _index("id", unique=True), *_sources("r
 
 _TALK = [LOG, FACTS, QUESTIONS, JOURNAL, EPISODES, CATALOGUE, SPACES]
 FORMAT = Format(
-    "memory", [*_TALK, DOCUMENTS, PASSAGES, PAGES, REVISIONS, DREAMS, DREAM_STEPS], migrations=[to_format_2]
+    "memory",
+    [*_TALK, DOCUMENTS, PASSAGES, PAGES, REVISIONS, DREAMS, DREAM_STEPS],
+    migrations=[to_format_2, to_format_3],
 )

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from memory.text.terms import any_of, fold
+from memory.text.normalization import fold
+from memory.text.terms import any_of
 
 _AREAS = {
     "home": any_of(

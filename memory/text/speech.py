@@ -1,11 +1,16 @@
-"""Tells what kind of thing a sentence is: small talk, a question, a supposition, or something asserted."""
+"""Splits sentences, and guesses from English and Chinese cues what kind of thing each one is.
+
+The guesses order search results, and stand in where no full model can be asked. They never overrule one.
+"""
 
 import re
+from typing import Literal
 
-from memory.text.terms import fold, words
+from memory.text.normalization import fold
+from memory.text.terms import words
 
 _SENTENCE_END = re.compile(
-    r"(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|vs)\.)(?<!\bMrs\.)(?<!\b[ape]\.[mg]\.)(?<=[.!?])\s+|(?<=[。！？；])(?![”」。！？])|\n+"
+    r"(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|vs)\.)(?<!\bMrs\.)(?<!\b[ape]\.[mg]\.)(?<=[.!?])\s+|(?<=[。！？；।؟])(?![”」。！？])|\n+"
 )
 _BORROWED = re.compile(r"```(?s:.*?)(?:```|\Z)|^>.*$|^Forwarded message:\n(?s:.*)", re.MULTILINE)
 _PLEASANTRIES = """
@@ -19,7 +24,6 @@ _PLEASANTRIES = """
     收到 明白 知道 我 是 是的 对 不 不错 太 棒 太棒了 没事 没 问题 可以 辛苦 真
 """
 _PLEASANT = frozenset(_PLEASANTRIES.split())
-_SURELY_INFORMS = 8000  # characters; finding out would hold up other people
 _LAUGH = re.compile(r"(?:h[aei])+h?|[哈呵嘿嗯]+")
 _QUESTION = re.compile(
     r"\?\W*$|^¿|[吗呢]\W*$|^(?:(?:what|where|who|why|how|which|when)(?:'s| (?:is|are|was|were|do|does|did|can|should"
@@ -44,6 +48,9 @@ _SAFETY = re.compile(
     r"|过敏|糖尿病|哮喘|癫痫|怀孕|血型|紧急联系人"
 )
 _IDENTITY = re.compile(r"\b(?:my name|call me|my birthday|i was born|my pronouns)\b|我叫|我的名字|我的?生日")
+_OCCASION = re.compile(
+    r"\b(?:b(?:irth)?day|was born|anniversary)\b(?! (?:party|dinner|cake|present|gift))|生日(?![会宴派蛋礼])|纪念日"
+)
 _PERSONAL = re.compile(
     r"\b(?:i|my|myself|mine|we|our|us|me"
     r"|mi|mis|je|j'ai|mon|ma|ich|mein\w*|eu|meu|minha|tengo|vivo|soy)\b|我"
@@ -88,11 +95,6 @@ def asks(text: str) -> bool:
     return seeks_knowledge(text) or any(map(is_question, sentences(text[:2000])))
 
 
-def wants_something(text: str) -> bool:
-    """Whether any of a message is a question or a request."""
-    return asks(text) or any(map(is_request, sentences(text[:2000])))
-
-
 def says_when(text: str) -> bool:
     return bool(_SAYS_WHEN.search(fold(text)))
 
@@ -106,9 +108,14 @@ def is_unreal(sentence: str) -> bool:
     return bool(_UNREAL.search(folded := fold(sentence[:1000])) or _QUOTING.search(folded))
 
 
+def own_text(text: str) -> str:
+    """A message without its code blocks, block quotes and forwarded part."""
+    return _BORROWED.sub("", text)
+
+
 def own_sentences(text: str) -> list[str]:
     """The sentences that the speaker means: no code, quotation, supposition, joke or small talk."""
-    said = sentences(_BORROWED.sub("", text))
+    said = sentences(own_text(text))
     return [
         sentence
         for sentence, following in zip(said, [*said[1:], ""], strict=False)
@@ -129,21 +136,13 @@ def assertions(text: str) -> list[str]:
     return [sentence for sentence in found if not is_small_talk(sentence)]
 
 
-def may_inform(text: str) -> bool:
-    """Whether a model could find a fact here. A longer question may state one in passing."""
-    return (
-        len(text) > _SURELY_INFORMS
-        or bool(assertions(text))
-        or any(
-            len(sentence) > 60 and re.search(r"\b(?:my|i'm|our)\b|我", fold(sentence))
-            for sentence in own_sentences(text)
-        )
-    )
+def kind_in(text: str) -> Literal["safety", "identity", "other"]:
+    """A label for a fact that no model has labelled."""
+    folded = fold(text)
+    return "safety" if _SAFETY.search(folded) else "identity" if _IDENTITY.search(folded) else "other"
 
 
-def concerns_safety(text: str) -> bool:
-    return bool(_SAFETY.search(fold(text)))
-
-
-def concerns_identity(text: str) -> bool:
-    return bool(_IDENTITY.search(fold(text)))
+def occasion_in(text: str) -> str:
+    """The yearly event, if any, of a fact that no model has labelled."""
+    found = _OCCASION.search(fold(text))
+    return "" if found is None else "anniversary" if found[0] in ("anniversary", "纪念日") else "birthday"

@@ -1,29 +1,32 @@
-"""Turns text into the terms that keyword search compares."""
+"""Turns text into the terms that keyword search and erasure compare."""
 
 import re
-import unicodedata
-from functools import lru_cache, partial
-from itertools import pairwise
+from functools import cache, lru_cache
+
+import regex
+from icu4py.breakers import WordBreaker
+
+from memory.text.normalization import fold, unaccented
 
 try:
     from Stemmer import Stemmer
-
-    _english_stemmer = partial(Stemmer, "english", 0)
 except ImportError:  # the same rules in pure Python, where PyStemmer has no build
-    from snowballstemmer import stemmer
-
-    _english_stemmer = partial(stemmer, "english")
+    from snowballstemmer import stemmer as Stemmer
 
 HAN = "\u3400-\u9fff"
-
-_WORD = re.compile(rf"([{HAN}]+)|([^\W_{HAN}]+(?:'[a-z]+)?)")
-_SPOKEN = re.compile(r"[^\W_]+(?:['’][a-z]+)?")
-_SHORT, _GIST_WORDS, _GIST_CHARACTERS = 6, 24, 240
-ONE_PIECE = 120
-"""A text of at most this many characters is embedded whole."""
-_PIECE_CHARACTERS = 300
-_MANY_MARKS = re.compile(r"(?:[^\w\x00-\x7f]|[\uff9e\uff9f]){30}")
-_SENTENCE_MARK = re.compile(r"[.!?\n。！？]")
+# Korean has spaces, but it writes its particles onto the word, so it is searched like the scripts that have none.
+_UNSPACED = r"[[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]&&[\p{L}\p{M}\p{Nl}]]"
+_SPACED = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}][[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]*"
+RUN = regex.compile(rf"(?V1)(?:{_UNSPACED}\p{{M}}*)+|{_SPACED}(?:['’]{_SPACED})?")
+"""A word, or a run of words in a script that has no spaces."""
+_STARTS_UNSPACED = regex.compile(rf"(?V1){_UNSPACED}")
+_CLITIC = re.compile(r"'(?:s|m|d|re|ve|ll)$")
+# The English stemmer also finds the plurals of the Romance languages. Snowball's stemmers for those and for Hindi
+# are not used, since they give a son and a daughter one stem.
+_STEMMERS = {
+    regex.compile(rf"\p{{{script}}}"): language
+    for script, language in {"Cyrillic": "russian", "Greek": "greek", "Arabic": "arabic", "Tamil": "tamil"}.items()
+}
 _NAME = re.compile(r"(?<=[\w,;:] )(?!I\b)[A-Z][\w-]+(?: (?!I\b)[A-Z][\w-]+)*")
 _CALENDAR = re.compile(
     r"(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)days?|January|February|March|April|May|June|July|August"
@@ -38,11 +41,6 @@ _STOP_WORDS = """
     什么 哪 哪里 哪儿 哪个 谁 怎么 几 多少 个 一个 把 被 给 对 请
 """
 _STOP = frozenset(_STOP_WORDS.split())
-_FILLER_WORDS = """
-    hey hi hello wow oh yeah yep yes ok okay thanks thank cool great awesome amazing nice sure totally definitely super
-    well glad sounds lot lots actually even much thing things something gonna know
-"""
-_FILLER = frozenset(_FILLER_WORDS.split())
 # The stemmer knows no irregular forms, and questions use the plain form of what was told in the past tense.
 _IRREGULAR_FORMS = """
     ate:eat became:become began:begin bought:buy broke:break brought:bring built:build came:come caught:catch
@@ -58,20 +56,6 @@ _OTHER_WORDS = """
 _IRREGULAR = dict(pair.split(":") for pair in (_IRREGULAR_FORMS + _OTHER_WORDS).split())
 
 
-def fold(text: str) -> str:
-    """One spelling for what differs only in case, width or the kind of apostrophe."""
-    if text.isascii():
-        return text.lower()
-    # Sorting a run of combining marks takes quadratic time, so a long one is broken up, as Unicode advises.
-    text = text.replace("\ufdfa", " ").replace("\ufdfb", " ")  # each of these two signs would become a whole phrase
-    return unicodedata.normalize("NFKC", _MANY_MARKS.sub("\\g<0>\u034f", text)).casefold().replace("’", "'")
-
-
-def plain(text: str) -> str:
-    """Only the letters, digits and what sets numbers apart, to tell whether two texts say exactly the same."""
-    return "".join(re.findall(r"[^\W_]|[+#$£€¥%]|(?<=\d)[.:/-](?=\d)|(?<![\w-])-(?=\d)", fold(text)))
-
-
 def any_of(english: str, chinese: str = "") -> re.Pattern[str]:
     """`english` is whole words or patterns for them, set apart by commas; `chinese` likewise, by spaces."""
     whole = "|".join(one.strip() for one in english.split(","))
@@ -82,40 +66,58 @@ def has_chinese(text: str) -> bool:
     return bool(re.search(f"[{HAN}]", text))
 
 
+def is_unspaced(word: str) -> bool:
+    return not word.isascii() and bool(_STARTS_UNSPACED.match(word))
+
+
+def is_stop_word(word: str) -> bool:
+    return _without_clitic(word) in _STOP
+
+
 def words(text: str) -> list[str]:
-    found: list[str] = []
-    for chinese, other in _WORD.findall(fold(text)):
-        found.extend(_segment(chinese) if chinese else [other])
-    return found
+    """The folded words of a text. ICU's dictionaries find them in the scripts that have no spaces."""
+    return [
+        word for run in RUN.findall(fold(text)) for word in (WordBreaker(run, "und") if is_unspaced(run) else [run])
+    ]
 
 
 def terms(text: str) -> list[str]:
-    """The stems of the words that carry meaning."""
+    """The stems of the words that carry meaning, without accents."""
     return [term for word in words(text) if (term := _term(word))]
 
 
-def gist(text: str) -> str:
-    """What is embedded for search. Each word costs time, so a long text keeps only its content words."""
-    said = _SPOKEN.findall(text[:2000])
-    kept = {term: word for word in said if (term := _term(fold(word))) and fold(word) not in _FILLER}
-    # In "what do I do for a living?" the stop words carry the meaning.
-    if len(said) <= _SHORT or (len(said) <= 2 * _SHORT and len(kept) <= 2):
-        return text[:_GIST_CHARACTERS].strip()
-    return " ".join(list(kept.values())[:_GIST_WORDS])[:_GIST_CHARACTERS] or text[:_GIST_CHARACTERS]
+def index_terms(text: str) -> list[str]:
+    """All the terms that a text can be found by. `query_terms` gives those to look for.
+
+    A dictionary splits an unspaced word differently in different sentences, so such text is indexed by character.
+    """
+    runs = RUN.findall(fold(text))
+    spaced = [run for run in runs if not is_unspaced(run)]
+    found = [term for word in spaced if (term := _term(word))]
+    if len(spaced) < len(runs):
+        found += [piece for run in filter(is_unspaced, runs) for piece in (*unaccented(run), *_pairs(run))]
+    return [*found, *map(_german_term, spaced)] if _is_german(spaced) else found
 
 
-def pieces(text: str) -> list[tuple[int, str]]:
-    """Where each piece of a text starts, and its gist. A piece has as many content words as one gist can hold."""
-    starts, seen = [0], set[str]()
-    for word in _SPOKEN.finditer(text) if len(text) > ONE_PIECE else ():
-        is_full = len(seen) >= _GIST_WORDS or word.end() - starts[-1] > _PIECE_CHARACTERS
-        opens_sentence = len(seen) >= _GIST_WORDS // 2 and _SENTENCE_MARK.search(text, word.start() - 2, word.start())
-        if seen and (is_full or (opens_sentence and len(text) - starts[-1] > _PIECE_CHARACTERS)):
-            starts.append(word.start())
-            seen = set()
-        if (term := _term(fold(word[0]))) and fold(word[0]) not in _FILLER:
-            seen.add(term)
-    return [(start, gist(text[start:end])) for start, end in pairwise([*starts, len(text)])]
+def query_terms(text: str) -> list[tuple[str, ...]]:
+    """For each part of a query, the index terms that count as that part. The query's language is not known."""
+    parts: list[tuple[str, ...]] = []
+    for word in words(text):
+        if not is_stop_word(word):
+            parts += [(pair,) for pair in _pairs(word) or [word]] if is_unspaced(word) else [forms(word)]
+    return list({part[0]: part for part in parts}.values())
+
+
+def forms(word: str) -> tuple[str, ...]:
+    """The index terms that count as a word of a script with spaces."""
+    return stem(word), _german_term(word)
+
+
+@lru_cache(maxsize=50_000)
+def stem(word: str) -> str:
+    bare = unaccented(_without_clitic(word))
+    language = next((language for script, language in _STEMMERS.items() if script.match(bare)), "english")
+    return _stemmed(_IRREGULAR.get(bare, bare), language)
 
 
 def names(text: str) -> list[str]:
@@ -128,19 +130,44 @@ def tokens(text: str) -> int:
     return 1 + (len(text) + len(text.encode()) - text.count(" ")) // 7 + len(re.findall(f"[{HAN}]", text)) // 2
 
 
-@lru_cache(maxsize=50_000)
-def _term(word: str) -> str:
-    word = "not" if word.endswith("n't") else word.partition("'")[0]
-    # A stemmer must not be shared between threads.
-    return "" if word in _STOP else str(_english_stemmer().stemWord(_IRREGULAR.get(word, word)))
-
-
-def _segment(chinese: str) -> list[str]:
-    import rjieba  # its dictionary takes memory that English alone does not need
-
-    return list(rjieba.cut_for_search(chinese, False))
-
-
 def figures(text: str) -> set[str]:
     """The numbers in a text, without leading zeros or thousands separators."""
     return {found.replace(",", "").lstrip("0") for found in re.findall(r"\d+(?:,\d{3})*(?:\.\d+)?", fold(text))}
+
+
+@lru_cache(maxsize=50_000)
+def _term(word: str) -> str:
+    return "" if is_stop_word(word) else stem(word)
+
+
+def _without_clitic(word: str) -> str:
+    """Of "Tom's" and of "l'école", the part that carries the meaning."""
+    return "not" if word.endswith("n't") else max(_CLITIC.sub("", word).split("'"), key=len)
+
+
+def _pairs(run: str) -> list[str]:
+    bare = unaccented(run)
+    return [bare[start : start + 2] for start in range(len(bare) - 1)]
+
+
+@lru_cache(maxsize=50_000)
+def _german_term(word: str) -> str:
+    """The prefix keeps German stems away from English texts, where Peter would be found by "pet"."""
+    return "de:" + _stemmed(unaccented(_without_clitic(word)), "german")
+
+
+def _is_german(said: list[str]) -> bool:
+    german, english = _common_words("German"), _common_words("English")
+    return sum((word in german or not {*"äöü"}.isdisjoint(word)) - (word in english) for word in said) > 0
+
+
+@cache
+def _common_words(language: str) -> frozenset[str]:
+    from justext import get_stoplist  # importing it loads an HTML parser, which most commands do not need
+
+    return frozenset(map(fold, get_stoplist(language)))
+
+
+def _stemmed(word: str, language: str) -> str:
+    # A stemmer must not be shared between threads.
+    return str(Stemmer(language).stemWord(word)) or word

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from memory.text.terms import fold
+from memory.text.normalization import fold
 
 
 class Wish(NamedTuple):

@@ -10,7 +10,7 @@ from memory.scope import person_space, room_space, within
 from memory.search.store import SearchDocument, SearchStore
 from memory.storage.schema import CATALOGUE, EPISODES, FACTS, JOURNAL, LOG, PASSAGES, QUESTIONS, SPACES
 from memory.storage.store import Collection, Document, distinct, insert_missing
-from memory.text.terms import plain
+from memory.text.normalization import plain
 from memory.transfer.belongings import Belongings
 from memory.types import Fact
 

@@ -1,4 +1,4 @@
-"""Backups from the first release. Every later one must open them whole, so they are never made again."""
+"""Backups from earlier releases. Every later one must open them whole, so they are never made again."""
 
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,6 +15,7 @@ from tests.stand_ins.model import call
 
 FIRST_RELEASE = Path(__file__).parents[1] / "fixtures" / "format-1.zip"
 IN_FLIGHT = FIRST_RELEASE.with_name("format-1-in-flight.zip")
+FORMAT_2 = FIRST_RELEASE.with_name("format-2.zip")
 STOPPED_AT = datetime(2027, 3, 10, 14, 23, 25, tzinfo=UTC)
 
 
@@ -128,3 +129,30 @@ async def test_replies_of_the_first_release_get_a_provenance(start, store, every
     await talk.press("Forget")
     stored = await everything_stored()
     assert ("vegan" in stored, "rain falls" in stored) == (False, True)
+
+
+@pytest.fixture
+async def format_2(start, store, clock):
+    await restore(store, FORMAT_2, [FORMAT, MEMORY_FORMAT], replace=True)
+    clock.move_to(datetime(2027, 3, 10, 16, 25, tzinfo=UTC))
+    talk = await start()
+    yield talk
+    assert not await talk.kith.queue.dead()
+
+
+async def test_format_2_is_searched_by_todays_terms(format_2):
+    for words, text in [("しりとり", "週末にしりとり"), ("बेटी", "मेरी बेटी"), ("Nunez", "Mein Therapeut")]:
+        assert (await format_2(f"/recall {words}")).text.startswith(f"• {text}")
+    assert "Die Kinder" in (await format_2(user="bo", room="family", recall="Kindern"))["found"][0]["text"]
+
+
+async def test_the_birthdays_of_format_2_are_raised(format_2):
+    await format_2("hello")
+    await format_2.wait(hours=2)
+    assert "Mum's birthday" in (await format_2(at="2027-04-26T09:01:00+01:00")).text
+    assert "Oma" in (await format_2(at="2027-06-02T09:01:00+01:00")).text
+
+
+async def test_the_buttons_of_format_2_work(format_2):
+    assert "Forgotten" in (await press_stored(format_2, "cy", "2ae7b10e2c9cefe9:0")).text
+    assert "The ferry is late" in (await press_stored(format_2, "bo", "34cc14b01e9e30bb:0")).text

@@ -79,7 +79,7 @@ def test_words_are_matched_across_indexes_with_the_rarer_counting_for_more(space
         index.extend(prepare([row(key, "a", key, 0, " ".join(text)) for key, text in enumerate(space)]))
         index.link()
         snapshots.append(index.snapshot())
-    matches = match(snapshots, Query(sought, None))
+    matches = match(snapshots, Query([(pet,) for pet in set(sought)], None))
 
     def weight(pet):
         holders = sum(pet in text for text in texts)

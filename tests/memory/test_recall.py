@@ -45,16 +45,10 @@ async def test_a_question_finds_its_answer_in_either_language(known):
     assert found == {question: [LIFE[place]] for question, place in answers.items()}
 
 
-async def test_when_nothing_is_relevant_nothing_goes_in_the_prompt(known):
-    questions = ["What is my blood type?", "Explain quantum entanglement", "thanks!", "我的护照号码是多少？"]
-
-    assert [(await known.context(question, "new")).recalled for question in questions] == [()] * 4
-
-
-async def test_an_earlier_question_is_not_an_answer(ana):
-    await ana.writes("What is my blood type?")
-
-    assert await ana.recalls("Do you know my blood type?") == []
+async def test_when_nothing_is_close_only_the_best_few_go_in_the_prompt(known):
+    for question in ["What is my blood type?", "Explain quantum entanglement", "thanks!", "我的护照号码是多少？"]:
+        context = await known.context(question, "new")
+        assert ([item.relevant for item in context.recalled], context.derived_from) == ([False] * 3, ())
 
 
 async def test_a_short_answer_is_found_through_the_question_before_it(talker, known):
@@ -139,7 +133,7 @@ async def test_without_the_embedder_the_way_of_asking_hides_no_answer(open_memor
     ana = talker("ana", on=await open_memory(embedder=str(tmp_path), cache=tmp_path))
     await ana.writes(answer)
     await ana.writes(question)
-    assert await ana.recalls(question) == [answer]
+    assert answer in await ana.recalls(question)
 
 
 async def test_a_change_of_model_embeds_again_instead_of_mixing(memory, store, known, open_memory, talker):
@@ -169,25 +163,22 @@ async def test_odd_text_breaks_nothing(memory, ana, text):
     await memory.log.observe(ana.scope, LogMessage.model_construct(conversation="c", message_id="1", text=text))
     await ana.writes("I keep bees.")
 
-    assert (await ana.context(text)).recalled == ()
+    assert (await ana.context(text)).derived_from == ()
     assert not (await memory.eraser.preview(ana.scope, text)).facts
 
 
 @pytest.mark.parametrize(
-    ("message", "about", "reranks"),
+    ("message", "about"),
     [
-        ("I was hiking in Norway again last week.", "Norway", False),
-        ("Where did we hike last summer", "Norway", True),
-        ("Thanks. Remind me where we were hiking last summer.", "Norway", True),
-        ("上次说的我的猫叫什么", "团子", True),
+        ("I was hiking in Norway again last week.", "Norway"),
+        ("Where did we hike last summer", "Norway"),
+        ("Wo waren wir letzten Sommer wandern", "Norway"),
+        ("Thanks. Remind me where we were hiking last summer.", "Norway"),
+        ("上次说的我的猫叫什么", "团子"),
     ],
 )
-async def test_a_turn_reranks_only_to_answer_something(known, memory, monkeypatch, message, about, reranks):
-    scored, score = [], memory.reranker.score
-    monkeypatch.setattr(memory.reranker, "score", lambda pairs: scored.append(pairs) or score(pairs))
-    context = await known.context(message, "elsewhere")
-    assert about in context.recalled[0].text
-    assert bool(scored) is reranks
+async def test_a_turn_finds_the_same_for_a_statement_and_a_question_in_any_language(known, message, about):
+    assert about in (await known.context(message, "elsewhere")).recalled[0].text
 
 
 async def test_closing_gives_up_on_filing_that_hangs_and_loses_nothing(known, memory, open_memory, talker, monkeypatch):

@@ -19,7 +19,8 @@ async def test_a_change_leaves_one_current_version_with_both_messages_behind_it(
     old, new = await memory.facts.history(ana.scope, change.new.id)
     assert (old.status, new.status, old.valid_to) == ("replaced", "current", new.valid_from)
     assert [entry.text for entry in await memory.facts.evidence(ana.scope, new.id)] == [TWO, THREE]
-    assert [item.text for item in (await ana.context("How many kids do I have?", "later")).recalled] == [THREE]
+    recalled = (await ana.context("How many kids do I have?", "later")).recalled
+    assert [(item.text, item.status) for item in recalled] == [(THREE, "current"), (TWO, "replaced")]
 
 
 async def test_a_retraction_closes_the_fact_and_is_its_evidence(memory, ana, reader):
@@ -197,8 +198,8 @@ async def test_learning_waits_out_an_outage(ana, reader):
     assert await ana.facts() == {LEEDS: "current"}
 
 
-async def test_small_talk_costs_no_call_and_a_burst_costs_one(ana, reader):
-    for text in ("hi!", "thanks a lot", "What's the capital of Peru?", "好的，谢谢"):
+async def test_a_message_without_words_costs_no_call_and_a_burst_costs_one(ana, reader):
+    for text in ("👍", "?!"):
         await ana.says(text)
     await ana.hears("You live on the moon.")
     assert reader.passages == []
@@ -209,12 +210,9 @@ async def test_small_talk_costs_no_call_and_a_burst_costs_one(ana, reader):
     assert (len(reader.passages), len(await ana.facts())) == (1, 3)
 
 
-async def test_only_what_was_really_asserted_becomes_a_fact(ana, reader):
+async def test_a_fact_must_quote_the_speakers_own_words_and_hold_no_secret(ana, reader):
     reader.reads("I play chess.", text="Owns a yacht", quote="I own a yacht")
-    await ana.says(
-        'I play chess. If I won the lottery I\'d buy a Ferrari. Am I a robot? My boss said "I hate Mondays". '
-        f"I am the king of Spain. Just kidding! My password is hunter22. {LEEDS}"
-    )
+    await ana.says(f"I play chess. My password is hunter22. {LEEDS}\n> I am the king of Spain.")
 
     assert await ana.facts() == {LEEDS: "current"}
 

@@ -54,8 +54,8 @@ async def test_the_past_is_answered_from_the_versions(memory, ana, reader, clock
     assert [(c.old.text, c.new.text) for c in await memory.facts.changes_since(ana.scope, june)] == [(LEEDS, PORTO)]
     then = (await ana.context("Where did I live last March?", "new")).recalled
     assert (then[0].text, then[0].status) == (LEEDS, "replaced")
-    changed = (await ana.context("What changed since June?", "new")).recalled
-    assert [item.text for item in changed] == [PORTO, LEEDS]
+    changed = await memory.recall(ana.scope, "What changed since June?", "deep")
+    assert [item.text for item in changed[:2]] == [PORTO, LEEDS]
 
 
 async def test_what_is_told_as_history_replaces_nothing(ana, reader):

@@ -12,7 +12,8 @@ from bot.core.identity.repository import PersonRepository
 from bot.core.turn import Turn
 from memory import Fact
 from memory.memory import Memory
-from memory.text.terms import fold, terms
+from memory.text.normalization import fold
+from memory.text.terms import terms
 
 _MOST_MEMBERS = 2000
 _SAME_NAME = 90

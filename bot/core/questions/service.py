@@ -17,7 +17,7 @@ from bot.core.registry import PluginRegistry
 from bot.core.turn import NotHandled, Turn
 from bot.infra.i18n import Markup
 from memory.memory import Memory
-from memory.text.terms import plain
+from memory.text.normalization import plain
 from memory.types import Entry
 
 _CONFIRM_WITHIN = timedelta(minutes=15)

@@ -15,7 +15,8 @@ from bot.core.reaching.repository import BlockRepository, ContactRepository
 from bot.core.turn import Turn
 from bot.infra.i18n import Markup, shortened
 from bot.infra.owned import fingerprint
-from memory.text.terms import plain, terms
+from memory.text.normalization import plain
+from memory.text.terms import terms
 
 _HOUR = timedelta(hours=1)
 _MOST_RECIPIENTS = 50

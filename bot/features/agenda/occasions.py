@@ -28,23 +28,26 @@ from memory.facts.views import seen_from
 from memory.memory import Memory
 from memory.text.periods import find_period
 
-_OCCASION = re.compile(
-    r"(?i)\b(?:(?P<birthday>b(?:irth)?day|was born)|anniversary)\b(?! (?:party|dinner|cake|present|gift))"
-    r"|(?P<birthday_zh>生日)(?![会宴派蛋礼])|纪念日"
-)
 _WEEK = timedelta(days=7)
 _MORNING = time(9)
 
 
 def next_occasion(fact: Fact, now: datetime) -> date | None:
-    if not (fact.live and _OCCASION.search(fact.text)):
+    day = _day_of(fact, now) if fact.live and fact.occasion else None
+    if day is None:
         return None
-    # The year is left out, since one of birth would otherwise be taken for the date's.
-    said = find_period(re.sub(r"\b(?:18|19|20)\d\d\b(?!-)年?", "", fact.text), fact.said_at, str(now.tzinfo), 1)
-    if said is None or said.unit not in ("day", "minute"):
-        return None
-    days = (said.start.date() + relativedelta(year=year) for year in (now.year, now.year + 1))
-    return next(day for day in days if day >= now.date())
+    return next(one for year in (now.year, now.year + 1) if (one := day + relativedelta(year=year)) >= now.date())
+
+
+def _day_of(fact: Fact, now: datetime) -> date | None:
+    if fact.event_at:  # noon is on the same day in every zone that is near the speaker's
+        return (fact.event_at + timedelta(hours=12) * fact.all_day).astimezone(now.tzinfo).date()
+    for words in (fact.value, fact.text):
+        # The year is left out, since one of birth would otherwise be taken for the date's.
+        said = find_period(re.sub(r"\b(?:18|19|20)\d\d\b(?!-)年?", "", words), fact.said_at, str(now.tzinfo), 1)
+        if said and said.unit in ("day", "minute"):
+            return said.start.date()
+    return None
 
 
 @dataclass
@@ -60,14 +63,14 @@ class OccasionService:
 
     async def on_idle(self, idle: SpaceIdle) -> None:
         """This finds those that were imported, or stored by an earlier version."""
-        for fact in await self.memory.facts.find(idle.turn.scope, "birthday anniversary 生日", 50):
+        for fact in await self.memory.facts.occasions(idle.turn.scope):
             await self._plan(idle.turn, fact)
 
     async def agenda(
         self, user: UserContext, rooms: Sequence[Room], start: datetime, end: datetime
     ) -> list[AgendaEntry]:
         scope, entries = replace(user.scope, member_of=tuple(room.id for room in rooms)), []
-        for fact in await self.memory.facts.find(scope, "birthday anniversary 生日", 50, everyone=True):
+        for fact in await self.memory.facts.occasions(scope, everyone=True):
             day = next_occasion(fact, start.astimezone(user.now.tzinfo))
             at = datetime.combine(day, time.min, user.now.tzinfo) if day else None
             if at and at < end and not (fact.event_at and fact.event_at.year == at.year):
@@ -116,8 +119,7 @@ class OccasionService:
 
     async def _audience(self, turn: Turn, fact: Fact) -> dict[str, tuple[Person, Fact]]:
         """Each with the wording that they may see. An anniversary concerns only its speaker and those it names."""
-        found, rooms = _OCCASION.search(fact.text), await self.rooms.some(fact.rooms)
-        is_birthday = bool(found and (found["birthday"] or found["birthday_zh"]))
+        rooms = await self.rooms.some(fact.rooms)
         people = {one.id: (one, seen_from(fact, room.id)) for room in rooms for one in await self.reach.members(room)}
         people[turn.person.id] = turn.person, fact
         about = {id for id, (person, _) in people.items() if is_about(fact, person)}
@@ -129,5 +131,5 @@ class OccasionService:
             fact.attribute or re.match(r"(?i)(?:my )?b(?:irth)?day|(?:i )?was born|我的?生日", fact.text)
         ):
             about = {turn.person.id}
-        wanted = people.keys() - about if is_birthday else {*about, turn.person.id}
+        wanted = people.keys() - about if fact.occasion == "birthday" else {*about, turn.person.id}
         return {id: people[id] for id in wanted if id in people and not people[id][0].is_silent}

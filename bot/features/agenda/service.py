@@ -12,7 +12,8 @@ from bot.infra.i18n import Markup, paragraphs, shortened
 from bot.timeparse import without_times
 from memory import Fact
 from memory.memory import Memory
-from memory.text.terms import plain, terms
+from memory.text.normalization import plain
+from memory.text.terms import terms
 
 _LISTED = 40
 

@@ -26,7 +26,7 @@ from bot.features.calendars.service import CalendarService
 from bot.infra.http import WEB_ADDRESS, address_in
 from bot.infra.i18n import bullets, paragraphs
 from bot.timeparse import period
-from memory.text.terms import plain
+from memory.text.normalization import plain
 
 FREE_PHRASES = Phrases(
     (r"when (?:are|is) (.{2,60}?)(?: both| all)? free(.{0,40})", r"\1\2"),

@@ -10,8 +10,9 @@ from bot.core import Person
 from bot.features.catch_up.models import Point, PointKind
 from bot.timeparse.checking import time_words
 from memory import Item
+from memory.text.normalization import fold
 from memory.text.speech import asks, is_small_talk, says_when
-from memory.text.terms import any_of, fold, terms
+from memory.text.terms import any_of, terms
 
 MOST_POINTS = 15
 

@@ -3,7 +3,8 @@
 from bot.core import ReplyDraft, Turn
 from bot.infra.i18n import Markup, escaped, paragraphs
 from memory.documents.splitting import cited
-from memory.text.terms import plain, terms
+from memory.text.normalization import plain
+from memory.text.terms import terms
 
 _ECHOED_TERMS = 2
 

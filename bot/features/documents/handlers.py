@@ -16,8 +16,8 @@ from bot.infra.models import Models, Tier
 from memory.documents import Saved
 from memory.documents.splitting import citation
 from memory.memory import Memory
+from memory.text.normalization import plain
 from memory.text.speech import seeks_knowledge
-from memory.text.terms import plain
 
 SAVE_PHRASES = Phrases(
     (

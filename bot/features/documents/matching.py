@@ -9,7 +9,7 @@ from rapidfuzz import fuzz
 
 from memory.documents import Part, Saved
 from memory.documents.differences import overlap
-from memory.text.terms import fold, plain
+from memory.text.normalization import fold, plain
 
 Likeness = Literal["same", "unclear", "other"]
 

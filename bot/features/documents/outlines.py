@@ -14,7 +14,7 @@ from memory import Entity, NotFound
 from memory.documents import Outline, Part, Saved
 from memory.documents.splitting import skim
 from memory.memory import Memory
-from memory.text.terms import plain
+from memory.text.normalization import plain
 
 _SHOWN_PASSAGES = 20
 _SHOWN_TOPICS = 60

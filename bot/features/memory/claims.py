@@ -15,6 +15,7 @@ from bot.core import (
     is_about,
     listing,
 )
+from bot.features.memory.choosing import exactly_named
 from bot.features.memory.models import DisputeClaim, RetractClaim
 from bot.infra.i18n import paragraphs
 from memory import Fact, NotFound
@@ -58,10 +59,10 @@ class ClaimService:
     async def command(self, turn: Turn, words: str) -> None:
         claims, scope = {fact.id: fact for fact in await self.about(turn)}, await self.membership.search_scope(turn)
         found = [fact for fact in await self.memory.facts.find(scope, words, 20, everyone=True) if fact.id in claims]
-        if found:
-            await self.dispute(turn, DisputeClaim(fact=found[0].id))
+        if fact := exactly_named(words, found):
+            await self.dispute(turn, DisputeClaim(fact=fact.id))
         elif claims:
-            self.show(turn, list(claims.values()))
+            self.show(turn, found or list(claims.values()))
         else:
             turn.say(turn.t("memory.no_claims"))
 

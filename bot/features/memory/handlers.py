@@ -1,11 +1,14 @@
 """The commands that change memory."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.core import Turn
+from bot.features.memory.choosing import ask_which_fact, exactly_named
 from bot.features.memory.forgetting import EVERYTHING, ForgettingService
+from bot.features.memory.models import PinFact, UnshareFact
 from bot.features.memory.service import MemoryService
-from memory import Fact
+from memory import Fact, NotFound
 from memory.memory import Memory
 
 
@@ -34,19 +37,38 @@ class MemoryHandlers:
         await self.service.undo(turn)
 
     async def pin(self, turn: Turn, words: str) -> None:
-        if fact := await self._find(turn, words, "pin"):
+        found = await self._find(turn, words, "pin")
+        if fact := exactly_named(words, found):
             await self.service.pin(turn, fact.id, not fact.pinned)
+        elif found:
+            ask_which_fact(turn, found, lambda one: PinFact(fact=one.id, pinned=not one.pinned))
+
+    async def pin_chosen(self, turn: Turn, chosen: PinFact) -> None:
+        try:
+            await self.service.pin(turn, chosen.fact, chosen.pinned)
+        except NotFound:
+            turn.say(turn.t("memory.changed_since"))
 
     async def share(self, turn: Turn, words: str) -> None:
-        if fact := await self._find(turn, words, "share"):
-            await self.service.offer_sharing(turn, fact)
+        if found := await self._find(turn, words, "share"):
+            await self.service.offer_sharing(turn, found[0])
 
     async def unshare(self, turn: Turn, words: str) -> None:
-        if fact := await self._find(turn, words, "unshare"):
-            await self.service.unshare(turn, fact, turn.origin.scope.room)
+        found, room = await self._find(turn, words, "unshare"), turn.origin.scope.room
+        if fact := exactly_named(words, found):
+            await self.service.unshare(turn, fact, room)
+        elif found:
+            ask_which_fact(turn, found, lambda one: UnshareFact(fact=one.id, room=room))
 
-    async def _find(self, turn: Turn, words: str, command: str) -> Fact | None:
-        found = await self.memory.facts.find(turn.scope, words, 1) if words else []
+    async def unshare_chosen(self, turn: Turn, chosen: UnshareFact) -> None:
+        try:
+            fact = await self.memory.facts.own(turn.scope, chosen.fact)
+        except NotFound:
+            return turn.say(turn.t("memory.changed_since"))
+        return await self.service.unshare(turn, fact, chosen.room)
+
+    async def _find(self, turn: Turn, words: str, command: str) -> Sequence[Fact]:
+        found = await self.memory.facts.find(turn.scope, words) if words else []
         if not found:
             turn.not_found(turn.t("memory.no_such_fact") if words else turn.t("memory.which_fact", command=command))
-        return found[0] if found else None
+        return found

@@ -11,6 +11,7 @@ from bot.core import (
     item_line,
     listing,
     quote_line,
+    search_results,
     version_line,
 )
 from bot.features.memory.claims import ClaimService
@@ -59,12 +60,12 @@ class LookupHandlers:
         items = await self.memory.recall(
             await self.membership.search_scope(turn), words, "deep", _LISTED, zone=turn.zone
         )
-        found = [item for item in items if item.relevant]
         # A summary mostly repeats the messages that are found beside it.
-        found = [item for item in found if item.kind != "episode"] or found
-        lines = bullets([item_line(turn, item) for item in found])
+        if any(item.relevant and item.kind != "episode" for item in items):
+            items = [item for item in items if item.kind != "episode"]
+        text, found = search_results(turn, items)
         untrusted = any(is_outside_text(turn, item) for item in found)
-        return turn.say(lines or turn.t("memory.unknown"), quotes=[item.id for item in found], untrusted=untrusted)
+        return turn.say(text, quotes=[item.id for item in found], untrusted=untrusted)
 
     async def why(self, turn: Turn, words: str) -> None:
         if not words:

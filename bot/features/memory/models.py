@@ -24,6 +24,20 @@ class ShareFact(Payload):
     room: str
 
 
+class PinFact(Payload):
+    stored_as = "memory.pin"
+
+    fact: str
+    pinned: bool
+
+
+class UnshareFact(Payload):
+    stored_as = "memory.unshare"
+
+    fact: str
+    room: str | None  # None: every room
+
+
 class Erase(Payload, Erasure):
     stored_as = "memory.erase"
     delete_messages: bool = False

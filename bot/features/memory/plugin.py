@@ -19,7 +19,17 @@ from bot.features.memory.forgetting import ForgettingService
 from bot.features.memory.handlers import MemoryHandlers
 from bot.features.memory.learning import LearningService
 from bot.features.memory.lookups import LookupHandlers
-from bot.features.memory.models import DisputeClaim, Erase, EraseEverything, Learn, RetractClaim, ShareFact, TidyMemory
+from bot.features.memory.models import (
+    DisputeClaim,
+    Erase,
+    EraseEverything,
+    Learn,
+    PinFact,
+    RetractClaim,
+    ShareFact,
+    TidyMemory,
+    UnshareFact,
+)
 from bot.features.memory.phrases import shortcut
 from bot.features.memory.reading import ChatReader
 from bot.features.memory.service import MemoryService
@@ -51,6 +61,8 @@ def create(container: Container) -> Plugin:
             Handler(ResolveConflict, service.resolve_conflict),
             Handler(DisputeClaim, claims.dispute, atomic=False),
             Handler(RetractClaim, claims.retract),
+            Handler(PinFact, handlers.pin_chosen),
+            Handler(UnshareFact, handlers.unshare_chosen),
             Handler(ShareFact, service.share, consent=True),
             Handler(Erase, forgetting.erase, logged=False, consent=True),
             Handler(EraseEverything, forgetting.erase_everything, logged=False, consent=True),

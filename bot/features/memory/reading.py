@@ -22,7 +22,7 @@ from bot.core import (
 from bot.infra.i18n import shortened
 from memory import Item
 from memory.memory import Memory
-from memory.text.terms import plain
+from memory.text.normalization import plain
 
 _CHARACTERS = 10_000
 _LINE_CHARACTERS = 1000

@@ -23,7 +23,7 @@ from bot.core import (
 )
 from bot.features.memory.forgetting import EVERYTHING, ForgettingService
 from bot.features.memory.reading import note_read
-from memory import Fact, SecretRefused
+from memory import Fact, SecretRefused, best_hits
 from memory.memory import Memory
 
 _NOTHING = "Nothing is known about that here."
@@ -104,7 +104,7 @@ class MemoryTools:
         rooms = [] if turn.room else await self.membership.confirmed_rooms(turn)
         scope = replace(turn.scope, member_of=tuple(room.id for room in rooms))
         found = await self.memory.recall(scope, given.query, "deep", _HITS, zone=turn.zone, speaker=given.speaker)
-        items = [item for item in found if item.relevant and item.id not in turn.derived_from]
+        items = best_hits([item for item in found if item.id not in turn.derived_from])
         echoes = [item for item in items if item.kind == "reply"][_OWN_REPLIES:]  # they mostly repeat the rest
         items = [item for item in items if item not in echoes]
         known = [item for item in items if item.kind not in ("message", "reply")][: _HITS // 2]

@@ -8,7 +8,7 @@ from bot.core import OFF_WORDS, Block, Choice, Contact, Dismiss, NotHandled, Phr
 from bot.features.messages.models import AboutMessage, DeclineToAnswer, StartAnswer, WrittenAnswer
 from bot.features.messages.service import MessageService
 from bot.infra.i18n import paragraphs
-from memory.text.terms import plain
+from memory.text.normalization import plain
 
 TELL_PHRASES = Phrases(
     (r"(?:tell|message) (?!me\b|us\b)(.+?)(?: that(?= (?:i|we|the|he|she|it|they)\b)(.+))?", r"\1\2"),

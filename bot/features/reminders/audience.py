@@ -22,7 +22,7 @@ from bot.core import (
 )
 from bot.features.reminders.models import Reminder
 from bot.features.reminders.repository import ReminderRepository
-from memory.text.terms import plain
+from memory.text.normalization import plain
 
 _MOST_TIMES_LISTED = 100
 

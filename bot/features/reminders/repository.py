@@ -11,7 +11,7 @@ from bot.infra.jobs import pools
 from bot.infra.repository import PURGE, OwnedRepository, owned_collection, resting_on
 from memory import Fact
 from memory.storage.store import Store
-from memory.text.terms import plain
+from memory.text.normalization import plain
 
 REMINDERS = owned_collection(
     "reminders", *(IndexModel(name, partialFilterExpression={name: {"$gt": ""}}) for name in ("room", "via")), PURGE

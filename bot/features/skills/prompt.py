@@ -9,7 +9,8 @@ from bot.infra.models import Models
 from memory import Scope
 from memory.memory import Memory
 from memory.pages import Page
-from memory.text.terms import gist, terms
+from memory.text.pieces import gist
+from memory.text.terms import terms
 
 _TAG = "skill:"  # before the name of the skill that suited a request
 _CLOSE_ENOUGH = 0.62

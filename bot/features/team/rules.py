@@ -9,8 +9,9 @@ from rapidfuzz import fuzz, utils
 from bot.core import next_time
 from bot.features.team.models import Commitment
 from bot.timeparse.clock_settings import read_clock
+from memory.text.normalization import fold, plain
 from memory.text.periods import find_period, zone_of
-from memory.text.terms import fold, plain, terms
+from memory.text.terms import terms
 
 T = TypeVar("T")
 Outcome = Literal["open", "done", "dropped", "refused"]

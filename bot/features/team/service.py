@@ -12,7 +12,7 @@ from bot.infra.i18n import Markup, Translator, shortened
 from memory import Entity, Fact, Scope
 from memory.memory import Memory
 from memory.messages.log import storable
-from memory.text.terms import plain
+from memory.text.normalization import plain
 from memory.types import Claim, new_id
 
 _LONGEST = 300

@@ -28,7 +28,8 @@ from bot.infra.i18n import Markup, paragraphs, shortened
 from bot.timeparse import without_times
 from bot.timeparse.checking import time_words
 from memory import NotFound
-from memory.text.terms import plain, terms
+from memory.text.normalization import plain
+from memory.text.terms import terms
 
 TODO_PHRASES = Phrases(
     (r"who(?:['’]?s| is) (?:doing|on) what|who owes what|谁负责什么", ""),

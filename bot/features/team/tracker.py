@@ -30,8 +30,8 @@ from bot.infra.models import Models
 from bot.infra.prompts import prompt
 from memory import Entry, ModelUnavailable, NotFound
 from memory.memory import Memory
+from memory.text.normalization import fold, plain
 from memory.text.periods import zone_of
-from memory.text.terms import fold, plain
 
 T = TypeVar("T")
 

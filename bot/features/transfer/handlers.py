@@ -15,7 +15,7 @@ from bot.features.transfer.service import TransferService
 from bot.infra.i18n import Markup, shortened
 from bot.infra.jobs.outbox import Channels
 from bot.infra.owned import fingerprint
-from memory.text.terms import plain
+from memory.text.normalization import plain
 
 EXPORT_PHRASES = Phrases(
     (r"(?:export|download|send me) (?:all )?(?:of )?my (?:data|memory|memories)", ""),

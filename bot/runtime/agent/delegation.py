@@ -26,7 +26,8 @@ from bot.infra.jobs import Queue, pools
 from bot.infra.jobs.inbox import Arrival, turn_lane
 from bot.infra.owned import new_id
 from memory.memory import Memory
-from memory.text.terms import plain, terms
+from memory.text.normalization import plain
+from memory.text.terms import terms
 
 _FOLLOWS = f"{SHOWN}(the outcome, which follows your reply)"
 

@@ -28,7 +28,7 @@ from memory.text.terms import terms
 from memory.types import Fact
 
 _MEMORY_TOKENS = {Tier.FULL: 1100, Tier.STARTER: 600, Tier.NONE: 1100}
-_QUESTION_CHARACTERS = 12_800  # of memory, when the message asks something
+_MEMORY_CHARACTERS = 12_800  # when something is close to the message
 _STARTER_CHARACTERS = 1200
 _SHORT_WINDOW = 8
 _COPIED_WORDS = 4
@@ -118,20 +118,17 @@ class PromptBuilder:
         )
 
     async def _remembered(self, turn: Turn, text: str) -> tuple[Context, list[Room]]:
-        """A private chat searches all the person's rooms. A platform is asked only about those that had something."""
-        characters = _QUESTION_CHARACTERS if self.models.can.use_tools else 0
-        budget, candidates = _MEMORY_TOKENS[self.models.tier], [] if turn.room else turn.person.rooms
-        confirmed: list[Room] = []
-        while True:
-            scope = replace(turn.scope, member_of=tuple(candidates))
-            context = await self.memory.context(
-                scope, turn.conversation, text, budget=budget, zone=turn.zone, characters=characters
-            )
-            unchecked = [id for id in candidates if id in context.rooms and all(id != room.id for room in confirmed)]
-            confirmed += await self.membership.confirmed_rooms(turn, unchecked)
-            if not (left := set(unchecked) - {room.id for room in confirmed}):
-                return context, confirmed
-            candidates = [id for id in candidates if id not in left]
+        """A private chat also searches the rooms that the platform says the person is still in."""
+        rooms = [] if turn.room else await self.membership.confirmed_rooms(turn)
+        context = await self.memory.context(
+            replace(turn.scope, member_of=tuple(room.id for room in rooms)),
+            turn.conversation,
+            text,
+            budget=_MEMORY_TOKENS[self.models.tier],
+            zone=turn.zone,
+            characters=_MEMORY_CHARACTERS if self.models.can.use_tools else 0,
+        )
+        return context, rooms
 
     def opening(self, turn: Turn, context: PromptContext, text: str, more_notes: Sequence[str]) -> list[ChatMessage]:
         """The context note, and the message itself."""
@@ -228,6 +225,7 @@ def _notes(
 def _short_notes(turn: Turn, context: Context, recalled: Sequence[Item]) -> str:
     """A small model repeats whatever it is shown, so it gets only current things, and only for a question."""
     current = [item for item in recalled if item.status in ("current", "disputed") and item.kind != "reply"]
+    current = [item for item in current if item.relevant]
 
     def worded(item: Item) -> str:
         who = item.speaker if item.person != turn.person.id and item.speaker else "The user"

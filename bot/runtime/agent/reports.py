@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import Choice, Fault, MembershipService, Turn, is_outside_text, item_line
+from bot.core import Choice, Fault, MembershipService, Turn, is_outside_text, search_results
 from bot.infra.i18n import Markup, bullets, paragraphs, shortened
 from bot.infra.models import BudgetSpent, NoModel, Preparing
 from bot.runtime.agent.approvals import described
@@ -93,15 +93,21 @@ class NoModelReporter:
         reason = _reason(turn, cause)
         if task and task.state in OPEN:
             return turn.ask(paragraphs(reason, turn.t("agent.paused")), *choices(turn, task, "go_on", "cancel"))
-        if not seeks_knowledge(turn.text):
-            return turn.say(paragraphs(turn.t("agent.kept"), reason))
         items = await self.memory.recall(await self.membership.search_scope(turn), turn.text, "fast", zone=turn.zone)
-        told = [item for item in items if item.relevant and item.kind != "reply" and item.id not in turn.derived_from]
-        found = bullets([item_line(turn, item) for item in told[:_RECALLED]])
+        items = [item for item in items if item.kind != "reply" and item.id not in turn.derived_from][:_RECALLED]
+        is_close = bool(items and items[0].relevant)
+        if not (is_close or seeks_knowledge(turn.text)):
+            return turn.say(paragraphs(turn.t("agent.kept"), reason))
+        found, shown = search_results(turn, items)
         return turn.say(
-            paragraphs(turn.t("agent.found" if found else "memory.unknown"), found, reason),
-            quotes=[item.id for item in told[:_RECALLED]],
-            untrusted=any(is_outside_text(turn, item) for item in told[:_RECALLED]),
+            paragraphs(
+                None if seeks_knowledge(turn.text) else turn.t("agent.kept"),
+                turn.t("agent.found") if is_close else None,
+                found,
+                reason,
+            ),
+            quotes=[item.id for item in shown],
+            untrusted=any(is_outside_text(turn, item) for item in shown),
         )
 
 

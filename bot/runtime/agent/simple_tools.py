@@ -12,8 +12,9 @@ from bot.infra.models.exchange import ToolCall
 from bot.infra.models.schemas import strict_schema
 from bot.infra.owned import new_id
 from bot.infra.prompts import prompt
+from memory.text.normalization import plain
 from memory.text.speech import is_small_talk
-from memory.text.terms import plain, terms
+from memory.text.terms import terms
 
 _SURE = 0.75
 _LONGEST_REQUEST = 300

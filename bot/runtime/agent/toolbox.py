@@ -11,7 +11,7 @@ from bot.runtime.agent.delegation import DelegationTools
 from bot.runtime.agent.models import Task
 from bot.runtime.agent.plans import TaskPlan
 from memory.memory import Memory
-from memory.text.terms import gist
+from memory.text.pieces import gist
 
 if TYPE_CHECKING:
     from numpy import float32

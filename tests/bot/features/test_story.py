@@ -21,7 +21,7 @@ async def test_a_team_saves_asks_dreams_is_warned_and_gains_a_skill(start, site,
     assert "right after the delivery on 26 April" in told[6]
     assert ["drafted the skill weekly-report" in text for text in told[7:11]] == [False, False, True, False]
     assert "Old" in told[10] and "New" in told[10] and "weekly-report, on trial" in told[11]
-    assert len(model.requests) < 25 and not await talk.kith.queue.dead()
+    assert len(model.requests) < 40 and not await talk.kith.queue.dead()
 
     await talk.press("Keep new")
     await talk("Write the weekly report", room="studio")

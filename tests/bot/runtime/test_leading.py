@@ -35,7 +35,7 @@ async def test_a_plain_reminder_costs_one_call(talk, model, said):
     model.chat = [call("set_reminder", what="call mum", when="2027-03-11 09:00", **said)]
     report = await talk("remind me tomorrow at 9 to call mum")
     assert report.text == "Reminder set for Thursday 11 March 2027, 09:00 (Lisbon time): call mum"
-    assert len(model.requests) == 1
+    assert [request.purpose for request in model.requests] == ["chat", "extract"]
 
 
 @pytest.mark.parametrize("said", [{"more": True}, {}])

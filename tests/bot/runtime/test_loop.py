@@ -50,16 +50,16 @@ async def killed(talk, text, when):
 
 async def test_a_simple_message_costs_one_call_and_leaves_no_task(talk, model):
     assert (await talk("hello")).text == "Noted."
-    assert len(model.requests) == 1
+    assert len(model.asked()) == 1
     assert "no tasks" in (await talk("/tasks")).text
 
 
 async def test_the_stable_part_comes_first_and_a_request_does_not_grow(talk, model):
-    for number in range(30):
+    for number in range(45):
         await talk(f"Today I walked {number} kilometres along the coast, and then " + "sat down to rest " * 20)
-    early, late = model.asked()[20], model.asked()[-1]
+    early, late = model.asked()[38], model.asked()[-1]
     assert (early["messages"][0], early["tools"]) == (late["messages"][0], late["tools"])
-    assert len(late.text) < min(len(early.text) * 1.05, 19_000)
+    assert len(late.text) < min(len(early.text) * 1.05, 28_000)
 
 
 async def test_messages_that_pile_up_get_one_answer_but_a_command_gets_its_own(talk, model):

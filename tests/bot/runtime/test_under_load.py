@@ -40,8 +40,8 @@ async def test_a_plain_message_takes_twelve_calls_with_its_sending_and_learning(
     assert len(made) <= 12, made
 
 
-async def test_small_talk_starts_no_learning_but_still_sets_the_upkeep(talk):
-    await talk.post("thanks!")
+async def test_a_message_without_words_starts_no_learning_but_still_sets_the_upkeep(talk):
+    await talk.post("👍")
     await talk.kith.worker.run_lane(turn_lane(place("ana", None)))
     assert {job["kind"] async for job in talk.store.database.jobs.find({"state": "ready"})} == {"send", "upkeep"}
 

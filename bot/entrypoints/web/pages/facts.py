@@ -15,7 +15,7 @@ from bot.features.memory.service import MemoryService
 from bot.features.reminders.service import ReminderService
 from bot.infra.i18n import shortened
 from bot.timeparse import ReminderRequest, Schedule, read_request
-from memory import ConflictChoice, Fact
+from memory import ConflictChoice, Fact, best_hits
 from memory.text.terms import terms
 
 _A_PAGE = 50
@@ -52,7 +52,7 @@ async def search(visit: Visitor, q: Annotated[str, Query(max_length=1000)] = "")
     found = await asyncio.to_thread(
         lambda: [page for page in pages if wanted <= set(terms(f"{page.title} {page.text}"))]
     )
-    return await visit.page("search", query=q, pages=found[:_FOUND], items=[item for item in items if item.relevant])
+    return await visit.page("search", query=q, pages=found[:_FOUND], items=best_hits(items))
 
 
 @router.post("/facts")

@@ -24,7 +24,6 @@ from bot.timeparse import (
     read_task,
 )
 from bot.timeparse.checking import unread_words
-from memory.text.speech import may_inform
 
 _SHORT_ANSWER = 80
 _ALARM = re.compile(r"(?P<timer>timer|倒计时)|(?P<wake>wake (?:me|us)|叫醒)|(?P<alarm>alarm|闹钟)", re.IGNORECASE)
@@ -102,7 +101,7 @@ class CreateHandlers:
     async def _log_and_create(self, turn: Turn, draft: ReminderDraft) -> None:
         await turn.log("person" if isinstance(turn.event, Message) else "command")
         await self.service.create(turn, draft)
-        if may_inform(turn.text) and isinstance(turn.event, Message):
+        if isinstance(turn.event, Message):
             await self.events.publish(MessageLogged(turn))
 
 

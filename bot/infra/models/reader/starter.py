@@ -12,8 +12,9 @@ from bot.infra.prompts import prompt
 from memory import Entry, Fact, Passage, Statement, Summary, Verdict
 from memory.facts.statements import as_given
 from memory.text.areas import areas
+from memory.text.normalization import fold
 from memory.text.speech import assertions, is_personal
-from memory.text.terms import any_of, fold
+from memory.text.terms import any_of
 
 _LONGEST_SENTENCE = 300
 _PASTED = 1500  # a longer message is taken for someone else's text
@@ -92,12 +93,13 @@ def _one_line(text: str) -> str:
 def _statement(sentence: str, room: str | None) -> Statement:
     someone = None if is_personal(sentence) else _OF_SOMEONE.match(sentence)
     communal = bool(room and _COMMON.match(fold(sentence)))
+    given = as_given(sentence)
     fields = {
         "subject": someone[1] if someone else "group" if communal else "self",
         "attribute": min(areas(fold(sentence)), default=""),
-        "kind": "preference" if _TASTE.search(fold(sentence)) else "other",
+        "kind": "preference" if given.kind == "other" and _TASTE.search(fold(sentence)) else given.kind,
         "origin": "third_party" if someone and room else "stated",
         "confidence": 0.9,
         "communal": communal,
     }
-    return as_given(sentence).model_copy(update=fields)
+    return given.model_copy(update=fields)

@@ -1,0 +1,116 @@
+"""Tells whether a text holds some words, in any form that search would find them by."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby, pairwise
+from typing import Self
+
+import regex
+from icu4py.breakers import WordBreaker
+
+from memory.text.normalization import fold, unaccented
+from memory.text.terms import RUN, forms, index_terms, is_stop_word, is_unspaced
+
+BLANK = "[…]"
+_AS_TYPED = "="  # sets a word as it was typed apart from the stems, since a stop word has no other form
+
+
+@dataclass(frozen=True)
+class _Text:
+    text: str
+
+    @cached_property
+    def bare(self) -> str:
+        return unaccented(fold(self.text))
+
+    @cached_property
+    def terms(self) -> set[str]:
+        return {*index_terms(self.text), *(_AS_TYPED + word for word in RUN.findall(self.bare))}
+
+
+@dataclass(frozen=True)
+class Phrase:
+    """Some words. A text holds the phrase if it has all of them, in any order."""
+
+    words: tuple[frozenset[str], ...] = ()
+    """For each word of a script with spaces, the terms that count as that word."""
+    substrings: tuple[str, ...] = ()
+    """The words of scripts without spaces. A phrase with no word, such as an emoji, is one substring."""
+
+    @classmethod
+    def of(cls, text: str) -> Self:
+        """Stop words such as "my" are left out, unless they are all that there is, or begin a name as in Will Smith."""
+        typed = RUN.findall(text)
+        in_names = {fold(first) for first, second in pairwise(typed) if first.istitle() and second.istitle()}
+        said = [word for run in RUN.findall(fold(text)) for word in (_split(run) if is_unspaced(run) else [run])]
+        wanted = dict.fromkeys([word for word in said if not is_stop_word(word) or word in in_names - {"i"}] or said)
+        if not wanted:
+            return cls(substrings=tuple(filter(None, [unaccented(fold(text)).strip()])))
+        return cls(
+            tuple(_forms(word) for word in wanted if not is_unspaced(word)),
+            tuple(unaccented(word) for word in wanted if is_unspaced(word)),
+        )
+
+    def __len__(self) -> int:
+        return len(self.words) + len(self.substrings)
+
+    def _presence_in(self, text: _Text) -> Iterable[bool]:
+        yield from (substring in text.bare for substring in self.substrings)
+        yield from (not word.isdisjoint(text.terms) for word in self.words)
+
+
+@dataclass(frozen=True)
+class Keywords:
+    """Some phrases. A text holds them if it holds any one."""
+
+    each: tuple[Phrase, ...] = ()
+
+    @classmethod
+    def of(cls, *texts: str) -> Self:
+        return cls(tuple(filter(None, map(Phrase.of, dict.fromkeys(texts)))))
+
+    def __add__(self, other: "Keywords") -> "Keywords":
+        return Keywords(self.each + other.each)
+
+    def __bool__(self) -> bool:
+        return bool(self.each)
+
+    def found_in(self, text: str) -> "Keywords":
+        """Those of the phrases that a text holds."""
+        searched = _Text(text)
+        return Keywords(tuple(phrase for phrase in self.each if all(phrase._presence_in(searched))))
+
+    def occur_in(self, text: str) -> bool:
+        return bool(self.found_in(text))
+
+    def touch(self, text: str) -> bool:
+        """Whether a text has any word of any phrase."""
+        searched = _Text(text)
+        return any(any(phrase._presence_in(searched)) for phrase in self.each)
+
+    def blanked(self, text: str) -> str:
+        """The text with a blank in the place of every word of these phrases."""
+        words = frozenset(form for phrase in self.each for word in phrase.words for form in word)
+        substrings = sorted({substring for phrase in self.each for substring in phrase.substrings}, key=len)[::-1]
+        present = words & _Text(text).terms
+
+        def blank_word(run: regex.Match[str]) -> str:
+            word = fold(run[0])
+            return BLANK if not is_unspaced(word) and not present.isdisjoint(_forms(word)) else run[0]
+
+        text = RUN.sub(blank_word, text)
+        for substring in substrings:
+            text = text.replace(substring, BLANK)
+        # A word may be left where normalisation changes its spelling, as with half-width kana.
+        return BLANK if self.touch(text.replace(BLANK, " ")) else text
+
+
+def _forms(word: str) -> frozenset[str]:
+    return frozenset([_AS_TYPED + unaccented(word), *(() if is_stop_word(word) else forms(word))])
+
+
+def _split(run: str) -> list[str]:
+    """A dictionary splits a name that it does not know into single characters, so those are joined again."""
+    segments = groupby(WordBreaker(run, "und"), lambda word: len(word) == 1 and not is_stop_word(word))
+    return [word for are_single, words in segments for word in (["".join(words)] if are_single else words)]

@@ -1,0 +1,42 @@
+"""Gives one spelling to texts that differ only in how they are written."""
+
+import re
+import unicodedata
+
+import regex
+from anyascii import anyascii
+
+_MANY_MARKS = re.compile(r"(?:[^\w\x00-\x7f]|[\uff9e\uff9f]){30}")
+_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe0e\ufe0f\ufeff]")
+_MEANINGFUL = regex.compile(
+    r"[\p{L}\p{M}\p{N}\p{S}#%‰&@]"
+    r"|(?<=\d)(?:[.,:/-]| (?=\d))(?=\d)"  # 2.5, 25 and 2 5 are different numbers
+    r"|(?<![\w-])[-.](?=\d)|(?<=\w)-(?![\w-])"  # as in -5, .5 and blood type A-
+)
+# Writers may leave out accents, and the vowel points of Hebrew and Arabic. The marks of Indic scripts, Thai and
+# kana are part of the spelling, and so is the breve of Cyrillic й.
+_OPTIONAL_MARKS = regex.compile(r"(?V1)(?!(?<=и)\u0306)[\p{Mn}&&[\u0300-\u036f\u0591-\u05c7\u064b-\u0670]]|\u0640")
+_LATIN_OR_DIGIT = regex.compile(r"(?V1)[[\p{Latin}\d]--\p{ASCII}]")
+
+
+def fold(text: str) -> str:
+    """One spelling for what differs only in case, width, invisible characters or the kind of apostrophe."""
+    if text.isascii():
+        return text.lower()
+    text = text.replace("\ufdfa", " ").replace("\ufdfb", " ")  # each of these two signs would become a whole phrase
+    # Sorting a run of combining marks takes quadratic time, so a long one is broken up, as Unicode advises.
+    text = _MANY_MARKS.sub("\\g<0>\u034f", _INVISIBLE.sub("", text))
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()).replace("’", "'")
+
+
+def plain(text: str) -> str:
+    """Tells whether two texts say the same. Letters, marks, digits and signs count; spaces and punctuation do not."""
+    return "".join(_MEANINGFUL.findall(fold(text)))
+
+
+def unaccented(folded: str) -> str:
+    """A folded text as someone would type it without accents."""
+    if folded.isascii():
+        return folded
+    bare = unicodedata.normalize("NFC", _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFD", folded)))
+    return _LATIN_OR_DIGIT.sub(lambda found: anyascii(found[0]).lower() or found[0], bare)
