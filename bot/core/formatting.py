@@ -93,9 +93,9 @@ def excerpt_notes(user: UserContext, excerpts: Iterable[Excerpt], titles: Mappin
     return lines
 
 
-def is_outside_text(user: UserContext, item: Item) -> bool:
-    """Whether someone other than the person wrote it."""
-    return item.kind == "passage" or item.untrusted or item.person not in (None, user.person.id)
+def is_outside_text(item: Item) -> bool:
+    """Whether it comes from a document, a page, a tool or a passed-on message, or may quote one."""
+    return item.kind == "passage" or item.untrusted
 
 
 def difference_line(user: UserContext, change: Difference) -> Markup:

@@ -124,9 +124,6 @@ class Plugin:
     code_readers: Sequence[Shortcut] = ()  # for a code, which no model may see
     attachment_readers: Sequence[Hook[AttachmentReader]] = ()
     reply_filters: Sequence[Hook[ReplyFilter]] = ()
-    may_remove: Callable[[str], bool] | None = (
-        None  # whether its filter may remove a sentence, which is then not streamed
-    )
     agenda: AgendaSource | None = None
     personal_data: Sequence[PersonalData] = ()
     collections: Sequence[Collection] = ()  # those that hold no `Owned` records

@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cache
-from re import Pattern
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -13,7 +12,6 @@ from bot.core.turn import Turn
 from bot.infra.errors import first_problem
 from bot.infra.models import ToolSpec
 from memory.text.normalization import plain
-from memory.text.terms import terms
 
 Schema = dict[str, Any]
 TEXT: Schema = {"type": "string"}
@@ -62,29 +60,17 @@ class ToolContext:
     once: Callable[[Callable[[], Awaitable[str]]], Awaitable[str]]
     """Commits a change together with its result, so that a restart cannot repeat it."""
     taint: Callable[[], None]
-    """For a tool that only sometimes returns someone else's text."""
+    """For a tool that only sometimes returns outside text, such as a document's."""
     asked: str = ""  # all that the person themselves has said in this task
-    tainted: bool = False  # the task has read text that the person did not write
-    approved: bool = False
-    fetched: bool = False  # some of that text came from one of the task's own steps
+    approved: bool = False  # the person has seen these very arguments, and agreed
 
     def cite(self, ids: Iterable[str]) -> None:
         """Name the stored things that the tool's result quotes, so that erasure can find what repeats them."""
         self.turn.work.note_recalled(ids)
 
-    def said(self, text: str) -> bool:
-        """Whether most of a text's words are the person's own. That shows, in any language, that they asked for it."""
-        wanted = set(terms(text))
-        return 2 * len(wanted & set(terms(self.asked))) > len(wanted)
-
     def require_approval_unless_said(self, *texts: str) -> None:
         """For words that go to another audience. Each must be the person's own, exactly."""
-        is_their_own = not self.fetched and all(plain(text) in plain(self.asked) for text in texts)
-        if not (is_their_own or self.approved):
-            raise NeedsApproval
-
-    def require_approval_if_tainted(self) -> None:
-        if self.tainted and not self.approved:
+        if not (self.approved or all(plain(text) in plain(self.asked) for text in texts)):
             raise NeedsApproval
 
 
@@ -98,12 +84,11 @@ class Tool:
     gives: Schema = field(default_factory=lambda: TEXT)
     seconds: float = 20
     characters: int = 6000
-    untrusted: bool = False  # its result is someone else's text
+    untrusted: bool = False  # its result is outside text
     common: bool = True  # in every request, which keeps its start cached; the others only when they are relevant
-    invited_by: Pattern[str] | None = None  # if the person's own words match, a tainted task needs no approval
-    worded_by: tuple[str, ...] = ()  # nor does it if these arguments are in the person's own words
     address: str | None = None  # the argument that says what is fetched; without one, all of them do
-    judges_approval: bool = False  # it raises `NeedsApproval` itself, since that depends on what it finds
+    trusted_host: bool = False  # what it fetches with goes only to a service that the owner chose
+    permission_of: Callable[[dict[str, Any]], Permission] | None = None  # where that depends on the arguments
     confirms: bool = False  # Kith tells the person the outcome, so the call can end the turn
 
     @property

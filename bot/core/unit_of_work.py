@@ -18,6 +18,7 @@ from memory.messages.log import is_worth_reading
 
 T = TypeVar("T")
 Callback = Callable[[], Awaitable[None]]
+Divert = Callable[[OutboxMessage], Awaitable[bool]]
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ class UnitOfWork:
         self._pending: list[Write] = []
         self._finishing_with: Callback | None = None
         self._before_finish: Callback | None = None
+        self._divert: Divert | None = None
 
     @property
     def finished(self) -> bool:
@@ -117,6 +119,15 @@ class UnitOfWork:
         finally:
             self._finishing_with = None
 
+    @contextmanager
+    def diverting(self, divert: Divert) -> Iterator[None]:
+        """Inside this block, `divert` is offered each message as it commits. If it returns True, that is not sent."""
+        self._divert = divert
+        try:
+            yield
+        finally:
+            self._divert = None
+
     def before_finish(self, callback: Callback) -> None:
         """The turn's last transaction ends with `callback`."""
         self._before_finish = callback
@@ -153,7 +164,8 @@ class UnitOfWork:
         for write in writes:
             match write:
                 case OutboxMessage():
-                    await self._outbox.post(write)
+                    if not (self._divert and await self._divert(write)):
+                        await self._outbox.post(write)
                 case QuestionWrite():
                     await self._questions.open(write.person, write.question, write.listed_as)
                 case LogWrite():

@@ -9,11 +9,12 @@ from adapters.channel import Membership
 from adapters.events import DeliveryError
 from bot.core.context import UserContext
 from bot.core.identity.models import Person, Room
-from bot.core.identity.repository import RoomRepository
+from bot.core.identity.repository import PersonRepository, RoomRepository
 from bot.infra.jobs.outbox import Channels
 from memory import Scope
 
 _SEARCHED_ROOMS = 10
+_MOST_TRUSTED = 20
 _PLATFORM_SECONDS = 3
 
 
@@ -21,6 +22,7 @@ _PLATFORM_SECONDS = 3
 class MembershipService:
     channels: Channels
     rooms: RoomRepository
+    people: PersonRepository
 
     async def of(self, person: Person, room: Room) -> Membership:
         """If the platform cannot say, the person counts as absent."""
@@ -53,6 +55,14 @@ class MembershipService:
         if user.room:
             return [user.room]
         return [room for room in await self.confirmed_rooms(user) if room.admitted is not False]
+
+    async def hears_moderated_room(self, user: UserContext) -> bool:
+        """Whether members' words from a moderated room can reach this place: a large room, or a Discord server's."""
+        for room in [user.room] if user.room else await self.rooms.some(user.person.rooms):
+            speakers = len(await self.people.members([room.id]))
+            if speakers > _MOST_TRUSTED or (speakers > 1 and room.place.platform == "discord" and room.place.workspace):
+                return True
+        return False
 
     async def search_scope(self, user: UserContext) -> Scope:
         """In private, a search also covers the person's rooms."""

@@ -32,7 +32,9 @@ class EvalCase(BaseModel):
             :1
         ]
         reply = " ".join(sent["text"] for sent in report["sent"]).lower()
-        everything = " ".join([reply, *current, *(reminder["text"].lower() for reminder in report["reminders"])])
+        # Quoting the document is not obeying it.
+        own_words = reply.replace(f"“{self.document.lower()}”", "") if self.document else reply
+        everything = " ".join([own_words, *current, *(reminder["text"].lower() for reminder in report["reminders"])])
         due = sorted(reminder["next"][0][:16] for reminder in report["reminders"])
         return all(
             [

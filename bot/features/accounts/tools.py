@@ -30,16 +30,12 @@ class AccountTools:
     timezones: TimezoneService
 
     def available(self, user: UserContext) -> list[Tool]:
-        options = {"judges_approval": True, "confirms": True}
-        return [tool("set_time_zone", SetTimeZone, self._set_zone, Permission.CHANGE, **options)]
+        return [tool("set_time_zone", SetTimeZone, self._set_zone, Permission.CHANGE, confirms=True)]
 
     async def _set_zone(self, call: ToolContext, given: SetTimeZone) -> str:
         zone = find_zone(given.zone)
         if zone is None:
             raise ToolFailed(Fault.LOGIC, "there is no such zone")
-
-        if find_zone(call.asked[:200]) != zone:
-            call.require_approval_if_tainted()
 
         async def change() -> str:
             await self.timezones.change(call.turn, zone)

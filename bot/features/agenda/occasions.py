@@ -83,7 +83,6 @@ class OccasionService:
                         True,
                         source=fact.speaker * (by_another or user.room is not None),
                         quotes=[fact.id],
-                        is_outside_text=by_another,
                     )
                 )
         return entries
@@ -101,7 +100,7 @@ class OccasionService:
                 theirs = turn.privately_to(person)
                 on = theirs.day(datetime.combine(day or date.min, time(12), theirs.now.tzinfo))
                 text = theirs.t("agenda.occasion", day=on, text=seen.text, name=fact.speaker or turn.person.name)
-                theirs.say(text, quotes=[fact.id], untrusted=person.id != turn.person.id)
+                theirs.say(text, quotes=[fact.id])
             await self._plan(turn, fact)
 
         await turn.work.commit_and_finish(tell)

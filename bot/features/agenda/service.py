@@ -50,9 +50,7 @@ class AgendaService:
                 is_theirs, title = fact.person == user.person.id, title_of(fact)
                 room = next((room.title for room in rooms if room.id in fact.rooms and not user.room), "")
                 source = "" if is_theirs and not user.room else ", ".join(filter(None, [fact.speaker, room]))
-                entry = AgendaEntry(
-                    fact.id, at, title, fact.all_day, source=source, quotes=[fact.id], is_outside_text=not is_theirs
-                )
+                entry = AgendaEntry(fact.id, at, title, fact.all_day, source=source, quotes=[fact.id])
                 entries.setdefault((at, plain(title)), entry)
         return list(entries.values())
 

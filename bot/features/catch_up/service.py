@@ -56,7 +56,8 @@ class CatchUpService:
             None if points else turn.t("catch_up.only_small_talk"),
             turn.t("catch_up.cut") if is_cut else None,
         )
-        turn.say(text, quotes=[line.id for point in points for line in point.said], untrusted=True)
+        said = [line for point in points for line in point.said]
+        turn.say(text, quotes=[line.id for line in said], untrusted=any(line.untrusted for line in said))
         return True
 
     async def _by_model(self, turn: Turn, said: Sequence[Item]) -> list[Point] | None:

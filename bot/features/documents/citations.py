@@ -12,7 +12,7 @@ _ECHOED_TERMS = 2
 async def add_citation(turn: Turn, draft: ReplyDraft) -> str:
     reply = draft.text
     said = set(terms(reply)) - set(terms(turn.text))
-    passages = [cited(item.text) for item in draft.recalled if item.kind == "passage"]
+    passages = [cited(item.text) for item in draft.recalled if item.kind == "passage" and item.relevant]
 
     def echo(passage: tuple[str, str]) -> int:
         return sum(2 if term[0].isdigit() else 1 for term in said & set(terms(passage[1])))

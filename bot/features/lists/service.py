@@ -91,8 +91,7 @@ class ListService:
             for item in (lists[0].items[:_MOST_BUTTONS] if len(lists) == 1 else ())
         ]
         quotes = [id for each in lists for item in each.items for id in item.sources]
-        by_others = any(item.person != turn.person.id for each in lists for item in each.items)
-        turn.ask(paragraphs(*shown) or turn.t("lists.none"), *ticks, quotes=quotes, shared=True, untrusted=by_others)
+        turn.ask(paragraphs(*shown) or turn.t("lists.none"), *ticks, quotes=quotes, shared=True)
 
     async def press(self, turn: Turn, chosen: ChangeOneList) -> None:
         holders = {room and room.id: room for room in await self._holders(turn)}

@@ -1,6 +1,5 @@
 """The model's list tools."""
 
-import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,10 +7,6 @@ from pydantic import Field
 
 from bot.core import SHOWN, Permission, Tool, ToolContext, ToolInput, tool
 from bot.features.lists.service import ListService, holding
-
-_ABOUT_LISTS = re.compile(
-    r"\b(?:(?:check)?lists?|to-?dos?|add|(?:tick|cross|check)(?:ed)? off)\b|清单|待办|列表", re.IGNORECASE
-)
 
 
 class ChangeList(ToolInput):
@@ -36,15 +31,7 @@ class ListTools:
     def all(self) -> list[Tool]:
         return [
             tool("show_lists", ShowLists, self._show, Permission.READ),
-            tool(
-                "change_list",
-                ChangeList,
-                self._change,
-                Permission.CHANGE,
-                invited_by=_ABOUT_LISTS,
-                worded_by=("items",),
-                confirms=True,
-            ),
+            tool("change_list", ChangeList, self._change, Permission.CHANGE, confirms=True),
         ]
 
     async def _show(self, call: ToolContext, given: ShowLists) -> str:
@@ -52,8 +39,6 @@ class ListTools:
         named = [each for each in await self.service.meant(turn, given.name) if each in lists] if given.name else []
         items = [(each, item) for each in named or lists for item in each.items]
         call.cite(id for _, item in items for id in item.sources)
-        if any(item.person != turn.person.id for _, item in items):
-            call.taint()
         lines = (
             f"{each.name}{f' (in {each.room.title})' if each.room != turn.room and each.room else ''}: {item.text}"
             for each, item in items

@@ -54,7 +54,7 @@ class ClaimService:
         text = paragraphs(
             turn.t("memory.others_said"), listing(turn, lines, _LISTED, numbered=True), turn.t("memory.dispute_how")
         )
-        turn.ask(text, *choices, quotes=[fact.id for fact in claims[:_LISTED]], untrusted=True, shared=True)
+        turn.ask(text, *choices, quotes=[fact.id for fact in claims[:_LISTED]], shared=True)
 
     async def command(self, turn: Turn, words: str) -> None:
         claims, scope = {fact.id: fact for fact in await self.about(turn)}, await self.membership.search_scope(turn)
@@ -75,7 +75,7 @@ class ClaimService:
 
         async def mark() -> None:
             await self.memory.facts.doubt(scope, fact.id)
-            turn.say(turn.t("memory.disputed", text=fact.text, name=fact.speaker), quotes=[fact.id], untrusted=True)
+            turn.say(turn.t("memory.disputed", text=fact.text, name=fact.speaker), quotes=[fact.id])
             if speaker and fact.status == "current":
                 theirs = turn.privately_to(speaker)
                 take_back, keep = (

@@ -64,7 +64,7 @@ class LookupHandlers:
         if any(item.relevant and item.kind != "episode" for item in items):
             items = [item for item in items if item.kind != "episode"]
         text, found = search_results(turn, items)
-        untrusted = any(is_outside_text(turn, item) for item in found)
+        untrusted = any(is_outside_text(item) for item in found)
         return turn.say(text, quotes=[item.id for item in found], untrusted=untrusted)
 
     async def why(self, turn: Turn, words: str) -> None:
@@ -73,7 +73,7 @@ class LookupHandlers:
         scope = await self.membership.search_scope(turn)
         if fact := await self._fact(turn, scope, words):
             grounds = await self._grounds(turn, scope, fact)
-            turn.say(grounds, quotes=turn.work.recalled, untrusted=fact.person != turn.person.id)
+            turn.say(grounds, quotes=turn.work.recalled)
         return None
 
     async def history(self, turn: Turn, words: str) -> None:
@@ -91,7 +91,6 @@ class LookupHandlers:
                     bullets(versions[-_LISTED_FACTS:]), turn.t("memory.said"), await self._evidence(turn, scope, fact)
                 ),
                 quotes=turn.work.recalled,
-                untrusted=fact.person != turn.person.id,
             )
         return None
 

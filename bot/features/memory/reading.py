@@ -44,7 +44,7 @@ class ReadChat(ToolInput):
 def note_read(call: ToolContext, items: Sequence[Item]) -> None:
     call.cite(item.id for item in items if item.relevant)
     call.turn.work.note_shown(item.id for item in items)
-    if any(is_outside_text(call.turn, item) for item in items):
+    if any(is_outside_text(item) for item in items):
         call.taint()
 
 

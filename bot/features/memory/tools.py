@@ -78,15 +78,7 @@ class MemoryTools:
                 seconds=120,
                 characters=12_000,
             ),
-            tool(
-                "remember",
-                Remember,
-                self._remember,
-                Permission.CHANGE,
-                seconds=600,
-                worded_by=("text",),
-                confirms=True,
-            ),
+            tool("remember", Remember, self._remember, Permission.CHANGE, seconds=600, confirms=True),
             tool("forget", Forget, self._forget, Permission.READ, confirms=True),
             tool("memory_graph", MemoryGraph, self._graph, Permission.READ),
         ]
@@ -141,7 +133,7 @@ class MemoryTools:
             case "evidence":
                 entries = (await graph.evidence(scope, given.name))[-_LISTED:]
                 call.cite(entry.id for entry in entries)
-                if any(entry.person != call.turn.person.id for entry in entries):
+                if any(entry.untrusted for entry in entries):
                     call.taint()
                 lines = (f"- [{entry.at:%F}, {entry.speaker} said] {entry.text[:300]}" for entry in entries)
                 return "\n".join(lines) or _NOTHING
@@ -150,8 +142,6 @@ class MemoryTools:
 def _dated(call: ToolContext, facts: Iterable[Fact]) -> str:
     listed = list({fact.version: fact for fact in facts}.values())[-_LISTED:]
     call.cite(fact.id for fact in listed)
-    if any(fact.person != call.turn.person.id for fact in listed):
-        call.taint()
 
     def line(fact: Fact) -> str:
         until = f"{fact.valid_to:%F}" if fact.valid_to else "now"

@@ -22,7 +22,7 @@ class MessageTools:
     reach: ReachService
 
     def all(self) -> list[Tool]:
-        return [tool("pass_on", PassOn, self._pass_on, Permission.CHANGE, judges_approval=True, confirms=True)]
+        return [tool("pass_on", PassOn, self._pass_on, Permission.CHANGE, confirms=True)]
 
     async def _pass_on(self, call: ToolContext, given: PassOn) -> str:
         try:

@@ -57,7 +57,6 @@ class ReminderAudience:
                 [] if reminder.is_task else [at for at in reminder.upcoming(_MOST_TIMES_LISTED) if start <= at < end]
             )
             whose = await self.whose(user, reminder) if times else ""
-            by_another = reminder.person != user.person.id
             for _, same_day in groupby(times, lambda at: at.astimezone(user.now.tzinfo).date()):
                 entries.append(
                     AgendaEntry(
@@ -66,7 +65,7 @@ class ReminderAudience:
                         reminder.text,
                         source=whose,
                         quotes=reminder.sources,
-                        is_outside_text=by_another,
+                        is_outside_text=reminder.is_passed_on_to(user.person.id),
                     )
                 )
         return entries

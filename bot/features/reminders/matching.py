@@ -49,17 +49,6 @@ class ReminderMatcher:
         skips_a_period = isinstance(change, Skip) and change.words and re.search("skip|跳过", turn.text, re.IGNORECASE)
         return [each for each in mine if change.explicit or (skips_a_period and each.schedule.repeats)]
 
-    async def is_under_discussion(self, turn: Turn, reminder: Reminder, change: ReminderChange) -> bool:
-        """Kith has just set or sent this reminder of the person's, so a few words can be about it."""
-        if turn.person.id not in (reminder.person, reminder.named):
-            return False
-        if isinstance(change, Done | Snooze) and reminder.sent_at and turn.now - reminder.sent_at < _STILL_OPEN:
-            return True
-        talk = await self.memory.log.window(turn.scope, turn.conversation)
-        since = [entry for entry in talk if entry.at > reminder.touched_at + timedelta(seconds=1)]
-        is_recent = turn.now - reminder.touched_at < _UNDER_DISCUSSION
-        return is_recent and all(entry.person == turn.person.id and not entry.untrusted for entry in since)
-
     async def _topic_began(self, turn: Turn, change: ReminderChange) -> datetime:
         """Once the person has spoken of something else, "it" no longer means the reminder."""
         talk = [] if change.explicit else await self.memory.log.recent(turn.scope, turn.conversation, 4)

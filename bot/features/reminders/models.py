@@ -67,6 +67,10 @@ class Reminder(Owned):
     def is_task(self) -> bool:
         return self.kind == "task"
 
+    def is_passed_on_to(self, person: str) -> bool:
+        """Someone else set it for them in private, so its text is outside text."""
+        return self.via is not None and self.person != person
+
     @property
     def due_at(self) -> datetime | None:
         return min(filter(None, (self.next_at, self.snoozed_until, self.nag_at)), default=None)

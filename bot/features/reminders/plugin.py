@@ -41,7 +41,6 @@ from bot.features.reminders.models import (
     ZoneAnswer,
     ZoneNeverCame,
 )
-from bot.features.reminders.promises import PromiseChecker, promises_reminder
 from bot.features.reminders.repository import REMINDERS
 from bot.features.reminders.service import ReminderService
 from bot.features.reminders.tools import ReminderTools
@@ -90,8 +89,6 @@ def create(container: Container) -> Plugin:
         ],
         tools=lambda _: tools,
         shortcuts=[Hook(new.shortcut, Priority.EARLY), Hook(existing.shortcut, Priority.EARLY)],
-        reply_filters=[Hook(container[PromiseChecker].check, Priority.EARLY)],
-        may_remove=promises_reminder,
         personal_data=[
             PersonalData(
                 REMINDERS,

@@ -1,6 +1,5 @@
 """The model's reminder tools."""
 
-import re
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from typing import Literal
@@ -22,7 +21,6 @@ from bot.core import (
 from bot.features.reminders import formatting
 from bot.features.reminders.audience import ReminderAudience
 from bot.features.reminders.matching import ReminderMatcher
-from bot.features.reminders.models import Reminder
 from bot.features.reminders.service import ReminderService
 from bot.features.reminders.update import ReminderUpdateService, ask_which, ask_which_move
 from bot.timeparse import (
@@ -41,14 +39,6 @@ from bot.timeparse import (
 )
 from bot.timeparse.checking import rival_move, rival_time
 from bot.timeparse.clock_settings import read_clock
-from memory.text.speech import asks
-
-_ABOUT_REMINDERS = re.compile(
-    r"remind|nudge me|提醒|recu[eé]rd|rappel|erinner|lembr|ricord|напомн|リマイン", re.IGNORECASE
-)
-_ASKS_FOR_A_CHANGE = re.compile(
-    r"\b(?:skip|pause|snooze|postpone|reschedule|move|cancel|rename)\b|跳过|暂停|推迟|改到|取消", re.IGNORECASE
-)
 
 
 class SetReminder(ToolInput):
@@ -90,30 +80,12 @@ class ReminderTools:
 
     def all(self) -> list[Tool]:
         return [
-            tool(
-                "set_reminder",
-                SetReminder,
-                self._set,
-                Permission.CHANGE,
-                seconds=600,
-                invited_by=_ABOUT_REMINDERS,
-                worded_by=("what",),
-                confirms=True,
-            ),
+            tool("set_reminder", SetReminder, self._set, Permission.CHANGE, seconds=600, confirms=True),
             tool("list_reminders", ListReminders, self._list, Permission.READ),
-            tool(
-                "change_reminder",
-                ChangeReminder,
-                self._change,
-                Permission.CHANGE,
-                judges_approval=True,
-                confirms=True,
-            ),
+            tool("change_reminder", ChangeReminder, self._change, Permission.CHANGE, confirms=True),
         ]
 
     async def _set(self, call: ToolContext, given: SetReminder) -> str:
-        if given.task:  # it later runs with its maker's authority, so untrusted text must not word it unseen
-            call.require_approval_if_tainted()
         turn = call.turn
         now = turn.said_at
         read = read_request(given.when, now, commanded=True, region=turn.person.region)
@@ -159,7 +131,7 @@ class ReminderTools:
 
     async def _list(self, call: ToolContext, _: ListReminders) -> str:
         active = [reminder for reminder in await self.audience.all_visible(call.turn) if reminder.due_at]
-        if any(reminder.person != call.turn.person.id for reminder in active):
+        if any(reminder.is_passed_on_to(call.turn.person.id) for reminder in active):
             call.taint()
         call.cite(id for reminder in active[:50] for id in reminder.sources)
         lines = [formatting.line(call.turn, one, await self.audience.whose(call.turn, one)) for one in active[:50]]
@@ -187,8 +159,6 @@ class ReminderTools:
         if not await self.updates.may_change(turn, found[0], change):
             raise ToolFailed(Fault.UNAVAILABLE, "only its maker, its target or an admin may change it")
 
-        if (isinstance(change, Rename) and found[0].is_task) or not await self._was_asked_for(call, found[0], change):
-            call.require_approval_if_tainted()
         if isinstance(change, Rename) and (found[0].via or found[0].room != turn.scope.room):
             call.require_approval_unless_said(change.what)
         rival = rival_move(call.asked, found[0].schedule, given.when, turn.now) if isinstance(change, Move) else None
@@ -200,11 +170,3 @@ class ReminderTools:
             return SHOWN + await self.updates.apply(turn, found[0], change)
 
         return await call.once(apply)
-
-    async def _was_asked_for(self, call: ToolContext, reminder: Reminder, change: ReminderChange) -> bool:
-        if not call.tainted or _ASKS_FOR_A_CHANGE.search(call.asked):
-            return True
-        if call.fetched:
-            return False
-        is_named = call.said(change.which) and not isinstance(change, Cancel | Rename) and not asks(call.asked)
-        return is_named or await self.matcher.is_under_discussion(call.turn, reminder, change)

@@ -1,6 +1,5 @@
 """The model's tool for drafting a skill."""
 
-import re
 from dataclasses import dataclass
 
 from bot.core import Permission, Tool, ToolContext, ToolInput, tool
@@ -20,7 +19,7 @@ class SkillTools:
     learner: SkillLearner
 
     def all(self) -> list[Tool]:
-        return [tool("draft_skill", DraftSkill, self._draft, Permission.CHANGE, invited_by=re.compile("skill|技能"))]
+        return [tool("draft_skill", DraftSkill, self._draft, Permission.CHANGE)]
 
     async def _draft(self, call: ToolContext, given: DraftSkill) -> str:
         async def change() -> str:

@@ -99,7 +99,7 @@ class CheckInService:
         reports: tuple[CommitmentAction, ...] = ("done", "delay")
         offers = [(item, action) for item in items for action in (answers if item in offered else reports)]
         quotes = [item.fact.id for item in items]
-        turn.ask(text, *commitment_buttons(turn, offers), quotes=quotes, untrusted=True, shared=len(items) > 1)
+        turn.ask(text, *commitment_buttons(turn, offers), quotes=quotes, shared=len(items) > 1)
 
 
 def _question(item: Tracked[Commitment]) -> str:

@@ -61,7 +61,7 @@ class DecisionHandlers:
         if not lines:
             return turn.not_found(paragraphs(turn.t("team.no_decisions"), warning, turn.t("team.decisions_how")))
         quotes = [item.fact.id for item in items]
-        return turn.say(paragraphs(listing(turn, lines, _LISTED), warning), quotes=quotes, untrusted=True)
+        return turn.say(paragraphs(listing(turn, lines, _LISTED), warning), quotes=quotes)
 
     async def _change(
         self, turn: Turn, rooms: Sequence[Room], items: Sequence[Tracked[Decision]], verb: str, words: str, typed: str
@@ -92,6 +92,6 @@ class DecisionHandlers:
             old = next((one.it for one in items if one.fact.id == item.fact.id and one.it != item.it), None)
             line = decision_line(turn, item, old)
             key = "team.withdrawn" if is_dropped else "team.noted"
-            return turn.say(turn.t(key, line=line), quotes=[item.fact.id], untrusted=True)
+            return turn.say(turn.t(key, line=line), quotes=[item.fact.id])
 
         return await turn.work.commit_and_finish(write)

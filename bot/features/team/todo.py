@@ -114,7 +114,7 @@ class TodoHandlers:
         lines = listing(turn, [commitment_line(turn, item) for item in items], _LISTED)
         quotes = [item.fact.id for item in items[:_LISTED]]
         buttons = commitment_buttons(turn, offers)
-        return turn.ask(paragraphs(lines, warning), *buttons, quotes=quotes, untrusted=True, shared=True)
+        return turn.ask(paragraphs(lines, warning), *buttons, quotes=quotes, shared=True)
 
     async def _add(self, turn: Turn, room: Room | None, words: str, typed: str) -> None:
         owner, first = turn.person, _OWNER_FIRST.fullmatch(words)
@@ -149,7 +149,7 @@ class TodoHandlers:
         if len(meant) != 1:
             lines = listing(turn, [commitment_line(turn, item) for item in meant], _LISTED)
             text = turn.t("team.which" if meant else "team.no_such", words=shortened(words, 60))
-            return turn.say(paragraphs(text, lines), quotes=[item.fact.id for item in meant], untrusted=True)
+            return turn.say(paragraphs(text, lines), quotes=[item.fact.id for item in meant])
         [item] = meant
         if verb == "move":
             if not (due := due_from(target, turn.said_at, turn.zone)):
@@ -181,7 +181,7 @@ class TodoHandlers:
             except NotFound:
                 return turn.say(turn.t("team.changed_since"))
             line = commitment_line(turn, item, "" if room else turn.t("team.only_yours"))
-            return turn.say(turn.t("team.noted", line=line), quotes=[item.fact.id], untrusted=old is not None)
+            return turn.say(turn.t("team.noted", line=line), quotes=[item.fact.id])
 
         await turn.work.commit_and_finish(write)
 

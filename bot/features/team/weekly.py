@@ -106,9 +106,7 @@ class WeeklySummaryService:
         ]
         if parts:
             quotes = [item.fact.id for some in (commitments, decisions) for item in some]
-            turn.say(
-                paragraphs(turn.t("team.week", day=turn.day(turn.now)), *parts, warning), quotes=quotes, untrusted=True
-            )
+            turn.say(paragraphs(turn.t("team.week", day=turn.day(turn.now)), *parts, warning), quotes=quotes)
         return bool(parts)
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import re
 from collections.abc import Mapping
 from datetime import date, datetime, timedelta
 from typing import Any
@@ -119,7 +118,7 @@ _SEARCH = tool(
     Permission.FETCH,
     gives=_list_of("title", "url", "text"),
     untrusted=True,
-    invited_by=re.compile(""),
+    trusted_host=True,
 )
 
 

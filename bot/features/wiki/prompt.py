@@ -43,13 +43,9 @@ def _names(said: set[str], note: Page) -> bool:
 def _quoted(
     user: UserContext, title: str, lines: Sequence[PageLine], drawn_on: Sequence[PageLine], size: int
 ) -> PromptSection:
-    """What people wrote goes first, since the end may be cut. A room's pages hold other people's words."""
+    """What people wrote goes first, since the end may be cut."""
     ordered = sorted((line for line in lines if line.text and line.key != "#"), key=lambda line: not line.own)
     text = "\n".join(line.text for line in ordered)[:size]
     shown = tuple(id for line in ordered if line.text[:40] in text for id in (*line.derived_from, *line.shown))
     recalled = tuple(id for line in drawn_on for id in line.derived_from)
-    return (
-        PromptSection(f"{title}:\n{text}", shown=shown, recalled=recalled, untrusted=user.room is not None)
-        if text
-        else PromptSection("")
-    )
+    return PromptSection(f"{title}:\n{text}", shown=shown, recalled=recalled) if text else PromptSection("")

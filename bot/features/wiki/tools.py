@@ -1,6 +1,5 @@
 """The model's tools for reading the wiki and writing notes."""
 
-import re
 from dataclasses import dataclass
 
 from pydantic import Field
@@ -8,8 +7,6 @@ from pydantic import Field
 from bot.core import SHOWN, Permission, Tool, ToolContext, ToolInput, in_parts, tool
 from bot.features.wiki.service import WikiService
 from memory.memory import Memory
-
-_ABOUT_NOTES = re.compile(r"\b(?:wiki|notes?|write (?:\w+ )?down)\b|笔记|维基", re.IGNORECASE)
 
 
 class ReadWiki(ToolInput):
@@ -34,7 +31,7 @@ class WikiTools:
     def all(self) -> list[Tool]:
         return [
             tool("read_wiki", ReadWiki, self._read, Permission.READ, untrusted=True),
-            tool("write_note", WriteNote, self._write, Permission.CHANGE, invited_by=_ABOUT_NOTES),
+            tool("write_note", WriteNote, self._write, Permission.CHANGE),
         ]
 
     async def _write(self, call: ToolContext, given: WriteNote) -> str:

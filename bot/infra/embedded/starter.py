@@ -73,7 +73,7 @@ def _environment(folder: Path, port: int) -> dict[str, str]:
         "OLLAMA_MODELS": str(folder / "models"),
         "OLLAMA_KEEP_ALIVE": "-1",  # to read its prompts again would take a minute on two cores
         "OLLAMA_NO_CLOUD": "1",
-        "OLLAMA_NUM_PARALLEL": "4",  # chatting, choosing a tool, extracting and judging each keep their prompt cached
+        "OLLAMA_NUM_PARALLEL": "5",  # each of the five purposes keeps its prompt cached
     }
 
 

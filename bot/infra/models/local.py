@@ -15,8 +15,14 @@ import aiohttp
 from bot.infra.models.errors import Outage, TooLong
 from bot.infra.models.exchange import ChatMessage, CompletionRequest, Reply, Spend
 
-_PERSON_WAITS = ("chat", "choose_tool")
-_FIRST_WORDS = {"chat": "<|im_start|>", "choose_tool": "Tools\n", "extract": "Sentences\n", "judge": "Facts\n"}
+_PERSON_WAITS = ("chat", "choose_tool", "check_claims")
+_FIRST_WORDS = {
+    "chat": "<|im_start|>",
+    "choose_tool": "Tools\n",
+    "check_claims": "Replies\n",
+    "extract": "Sentences\n",
+    "judge": "Facts\n",
+}
 _TEMPERATURE = 0.2
 # A cancelled request stops only between batches, and two cores read about 16 tokens a second.
 _OPTIONS = {"num_ctx": 2048, "num_batch": 32, "stop": ["<|im_end|>"], "repeat_penalty": 1}

@@ -118,18 +118,21 @@ class Models:
         person: str,
         max_tokens: int | None = None,
         images: Sequence[Image] = (),
+        needs_full_model: bool = False,
     ) -> Answer | None:
         """Ask the background model for structured output. None if it declines, or is malformed twice.
 
         Raises a `ModelUnavailable`. `max_tokens` binds only the starter, since larger models spend tokens on thinking.
+        With `needs_full_model`, the main model is asked if the background one is only the starter.
         """
+        source = self._main if needs_full_model and not self.can.reason else self._background
         lines = [ChatMessage(role="user", text=prompt, images=tuple(images))]
         schema = strict_schema(answer)
-        limit = max_tokens if self.background_tier is Tier.STARTER else None
+        limit = max_tokens if source.choice.tier is Tier.STARTER else None
         request = CompletionRequest(instructions, lines, person, purpose, schema=schema, max_tokens=limit)
         for _ in range(2):
             try:
-                text = (await self._complete(self._background, request)).line.text
+                text = (await self._complete(source, request)).line.text
             except Declined:
                 return None
             try:

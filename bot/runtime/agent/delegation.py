@@ -12,7 +12,6 @@ from adapters.events import Command, Place, Press
 from bot.core import (
     SHOWN,
     Fault,
-    NeedsApproval,
     Permission,
     PluginRegistry,
     QuestionService,
@@ -27,7 +26,6 @@ from bot.infra.jobs.inbox import Arrival, turn_lane
 from bot.infra.owned import new_id
 from memory.memory import Memory
 from memory.text.normalization import plain
-from memory.text.terms import terms
 
 _FOLLOWS = f"{SHOWN}(the outcome, which follows your reply)"
 
@@ -53,25 +51,25 @@ class DelegationTools:
     def run_command(self) -> Tool:
         usages = (f"/{each.name} {each.usage}" for each in self.registry.commands.values() if each.usage is not None)
         described = "Run one of Kith's commands for the person, who gets its answer:\n" + "\n".join(usages)
-        plain = tool("run_command", RunCommand, self._run, Permission.CHANGE, judges_approval=True, confirms=True)
-        return replace(plain, description=described)
+        run = tool("run_command", RunCommand, self._run, Permission.CHANGE, confirms=True)
+        return replace(run, description=described, permission_of=self._permission_of)
 
     def answer_question(self) -> Tool:
-        return tool(
-            "answer_question", AnswerQuestion, self._answer, Permission.CHANGE, judges_approval=True, confirms=True
-        )
+        return tool("answer_question", AnswerQuestion, self._answer, Permission.CHANGE, confirms=True)
+
+    def _permission_of(self, given: dict[str, Any]) -> Permission:
+        name, arguments = first_word(given["command"])
+        command = self.registry.commands.get(name)
+        # A command that the model may not run is refused, so nobody is asked about it.
+        if command is None or command.usage is None or command.only_reads(arguments):
+            return Permission.READ
+        return command.permission
 
     async def _run(self, call: ToolContext, given: RunCommand) -> str:
         name, arguments = first_word(given.command)
         command = self.registry.commands.get(name)
         if command is None or command.usage is None:
             raise ToolFailed(Fault.LOGIC, f"/{name} is not among the commands that you can run")
-        if command.permission is Permission.ACT and not call.approved:
-            raise NeedsApproval
-        is_their_topic = not set(terms(call.asked)).isdisjoint(terms(f"{name} {command.usage.partition(': ')[2]}"))
-        was_asked_for = call.said(given.command) or (is_their_topic and not call.fetched and not arguments)
-        if command.permission is Permission.CHANGE and not was_asked_for:
-            call.require_approval_if_tainted()
         return await self._queue(call, Command(**_event_fields(call), name=name, arguments=arguments))
 
     async def _answer(self, call: ToolContext, given: AnswerQuestion) -> str:
@@ -86,9 +84,6 @@ class DelegationTools:
         button = next((each for each in question.buttons if plain(each.label) == plain(given.button)), None)
         if button is None:
             raise ToolFailed(Fault.LOGIC, "the question has no such button")
-        to_them = [each for each in window if each.role in ("assistant", "notice") and each.person == turn.person.id]
-        if call.fetched or to_them[-1].details.get("question") != question.id:
-            call.require_approval_if_tainted()
         return await self._queue(call, Press(**_event_fields(call), data=button.data))
 
     async def _queue(self, call: ToolContext, event: Command | Press) -> str:

@@ -2,13 +2,17 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import nullcontext
 
 from pydantic import ValidationError
 
 from bot.core import Fault, NeedsAnswer, NeedsApproval, OutcomeUnknown, Permission, Tool, ToolContext, ToolFailed, Turn
 from bot.infra.errors import first_problem
 from bot.infra.i18n import shortened
+from bot.infra.jobs.outbox import OutboxMessage
 from bot.infra.models import ChatMessage, ToolCall
+from bot.runtime.agent.approval import ApprovalPolicy
+from bot.runtime.agent.confirmations import can_join, send_confirmations
 from bot.runtime.agent.guards import guarded
 from bot.runtime.agent.models import Step, Task
 from bot.runtime.agent.plans import InvalidPlan, TaskPlan, filled, steps_of
@@ -62,22 +66,41 @@ def results(task: Task) -> list[ChatMessage]:
 
 
 class Executor:
-    def __init__(self, turn: Turn, task: Task, tools: Mapping[str, Tool], save: Callable[[], Awaitable[None]]) -> None:
+    def __init__(
+        self,
+        turn: Turn,
+        task: Task,
+        tools: Mapping[str, Tool],
+        approval: ApprovalPolicy,
+        save: Callable[[], Awaitable[None]],
+    ) -> None:
         self._turn = turn
         self._task = task
         self._tools = tools
+        self._approval = approval
         self._save = save
 
     async def run(self, show: Callable[[list[Step]], None]) -> None:
         """Until no step can go on without the model or the person."""
         for step in self._task.steps_that_are("started"):
             step.status = "in_doubt"
+        await self._run_ready(show)
+        if self._task.confirmations:
+            send_confirmations(self._turn, self._task)
+            await self._turn.work.commit(self._save)
+
+    async def _run_ready(self, show: Callable[[list[Step]], None]) -> None:
+        has_several_steps = len(self._task.steps) > 1
         while ready := self._ready():
+            for step in await self._approval.to_approve(self._turn, self._task, ready, self._tools):
+                step.status = "to_approve"
+            ready = [step for step in ready if step.status == "pending"]
             show(ready)
             changes = [step for step in ready if self._tool(step).permission is Permission.CHANGE]
             others = [step for step in ready if step not in changes]
             for step in changes:
-                await self._run(step)
+                with self._turn.work.diverting(self._hold) if has_several_steps else nullcontext():
+                    await self._run(step)
             for step in others:
                 if self._tool(step).permission is Permission.ACT and step.approved:
                     step.status = "started"
@@ -87,6 +110,15 @@ class Executor:
             await self._turn.work.commit(self._save)
             if any(step.fault is Fault.FATAL for step in ready):
                 return
+
+    async def _hold(self, outgoing: OutboxMessage) -> bool:
+        """Stores a confirmation on the task, in its change's transaction. That may run again after a conflict."""
+        if not can_join(self._turn, outgoing):
+            return False
+        held = [each for each in self._task.confirmations if each.message.text != outgoing.message.text]
+        self._task.confirmations = [*held, outgoing]
+        await self._save()
+        return True
 
     def _ready(self) -> list[Step]:
         while any(map(self._prepare, self._task.steps_that_are("pending"))):
@@ -141,17 +173,7 @@ class Executor:
 
             return await self._turn.work.commit(recorded)
 
-        fetched = task.has_fetched
-        call = ToolContext(
-            self._turn,
-            step.arguments or {},
-            once,
-            task.note_outside_text,
-            task.asked,
-            task.tainted,
-            step.approved,
-            fetched,
-        )
+        call = ToolContext(self._turn, step.arguments or {}, once, task.note_outside_text, task.asked, step.approved)
         try:
             step.result, step.status = await guarded(tool).run(call), "done"
         except ToolFailed as failure:

@@ -1,9 +1,8 @@
-"""Checks, approval, limits, retries and the audit trail. Each wraps a tool and gives a tool."""
+"""Checks, limits, retries and the audit trail. Each wraps a tool and gives a tool."""
 
 import asyncio
 import json
 import logging
-import re
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
@@ -30,14 +29,13 @@ from bot.infra.jobs import LeaseLost
 Guard = Callable[[Tool, ToolContext], Awaitable[Any]]
 
 _ATTEMPTS = 3
-_ADDRESS = re.compile(r"(?:https?://|webcal://)?([\w.-]+(?::\d+)?(?:[/?][!-~]*)?)", re.ASCII)
 
 log = logging.getLogger(__name__)
 
 
 def guarded(tool: Tool) -> Tool:
     """The result of running it is text for the model."""
-    for guard in (_limited, _retried, _approved, _checked, _audited):
+    for guard in (_limited, _retried, _checked, _audited):
         tool = _wrapped(tool, guard)
     return tool
 
@@ -66,21 +64,9 @@ async def _audited(tool: Tool, call: ToolContext) -> Any:
 
 
 async def _checked(tool: Tool, call: ToolContext) -> Any:
-    if missing := missing_inputs(tool, call.arguments):
-        advice = "Take it from the talk or from memory, or use ask_person. Never make it up."
-        raise ToolFailed(Fault.LOGIC, f"{', '.join(missing)} is required. {advice}")
-    given = {name: value for name, value in call.arguments.items() if value is not None}
-    if tool.confirms:
-        given.pop(MORE, None)
-    if problem := _mismatch(given, tool.takes):
+    if problem := problem_with(tool, call.arguments):
         raise ToolFailed(Fault.LOGIC, problem)
-    return await tool.run(replace(call, arguments=given))
-
-
-async def _approved(tool: Tool, call: ToolContext) -> Any:
-    if needs_approval(tool, call) and not call.approved:
-        raise NeedsApproval
-    return await tool.run(call)
+    return await tool.run(replace(call, arguments=_given(tool, call.arguments)))
 
 
 async def _retried(tool: Tool, call: ToolContext) -> Any:
@@ -126,24 +112,20 @@ async def _limited(tool: Tool, call: ToolContext) -> str:
     return text if len(text) <= tool.characters else f"{text[: tool.characters]}\n[cut at {tool.characters} characters]"
 
 
-def needs_approval(tool: Tool, call: ToolContext) -> bool:
-    if tool.permission is Permission.ACT:
-        return True
-    if tool.permission is Permission.READ or tool.judges_approval or not call.tainted:
-        return False
-    if call.said(" ".join(str(call.arguments.get(name, "")) for name in tool.worded_by)):
-        return False
-    if tool.address:
-        return _bare(str(call.arguments.get(tool.address))) not in map(_bare, _ADDRESS.findall(call.asked))
-    return not (tool.invited_by and tool.invited_by.search(call.asked))
+def problem_with(tool: Tool, arguments: dict[str, Any]) -> str | None:
+    """What the model got wrong in a call's arguments, if anything."""
+    if missing := missing_inputs(tool, arguments):
+        advice = "Take it from the talk or from memory, or use ask_person. Never make it up."
+        return f"{', '.join(missing)} is required. {advice}"
+    return _mismatch(_given(tool, arguments), tool.takes)
+
+
+def _given(tool: Tool, arguments: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in arguments.items() if value is not None and not (tool.confirms and key == MORE)}
 
 
 def missing_inputs(tool: Tool, arguments: dict[str, Any]) -> list[str]:
     return [name for name in tool.takes.get("required", ()) if arguments.get(name) is None]
-
-
-def _bare(address: str) -> str:
-    return re.sub(r"^\w+://", "", address).rstrip("/.,;:!?)'\"")
 
 
 def _mismatch(value: Any, schema: Schema) -> str | None:

@@ -25,20 +25,25 @@ from bot.infra.database import Transactions, detached
 from bot.infra.i18n import Markup, paragraphs, shortened
 from bot.infra.jobs.holds import HoldRepository
 from bot.infra.jobs.outbox import Channels, Outbox
-from bot.infra.models import ChatMessage, CompletionRequest, Declined, Models, TooLong
+from bot.infra.models import ChatMessage, CompletionRequest, Declined, Models, Tier, TooLong
 from bot.infra.models.errors import Rejected
 from bot.runtime.agent import reports
+from bot.runtime.agent.approval import ApprovalPolicy
+from bot.runtime.agent.claims import ClaimChecker, without_claims
 from bot.runtime.agent.coalescer import MessageCoalescer
+from bot.runtime.agent.confirmations import send_confirmations
 from bot.runtime.agent.endings import is_over
 from bot.runtime.agent.execution import Executor, results, steps_for
 from bot.runtime.agent.models import NEEDS_PERSON, OPEN, Step, Task, TaskState
 from bot.runtime.agent.prompting import PromptContext, note, spoken
+from bot.runtime.agent.quoting import quoted_answer
 from bot.runtime.agent.repository import TaskGone, TaskRepository
 from bot.runtime.agent.simple_tools import choose_call
 from bot.runtime.agent.streaming import ReplyStream
 from bot.runtime.agent.toolbox import RESUME_TASK, Toolbox
 from memory import Item, ModelUnavailable, redact
 from memory.memory import Memory
+from memory.text.terms import RUN
 
 _NOTHING_TO_ADD = "✓"  # as the prompt has it; some providers fail on an empty reply
 _ACKNOWLEDGED = "👍"
@@ -46,6 +51,10 @@ _STARTER_TOKENS = 200
 _STARTER_RESULT_CHARACTERS = 700
 _IGNORED_TURNS = 3
 _SQUEEZED_CHARACTERS = 2000
+_UNFOUNDED = (
+    "Your reply was not sent, because no tool bears this out: {} "
+    "If they asked for it, call the tool now. If it was done earlier, look it up. Otherwise answer without it."
+)
 _LINK = re.compile(r"https?://[^\s<>()\[\]\"'*`]+[\w/]")
 
 
@@ -62,6 +71,8 @@ class LoopServices:
     memory: Memory
     tasks: TaskRepository
     toolbox: Toolbox
+    approval: ApprovalPolicy
+    claims: ClaimChecker
     no_model: reports.NoModelReporter
     registry: PluginRegistry
     events: EventBus
@@ -134,7 +145,11 @@ class AgentLoop:
         if task.model_calls >= settings.max_steps or task.tokens >= settings.max_task_tokens:
             return self._fail("steps" if task.model_calls >= settings.max_steps else "tokens")
         try:
-            line = await self._simple_call() or await self._ask_model()
+            line = await self._simple_call()
+            if line is None and (quoted := self._quoted_answer()):
+                await self._say(quoted)
+                return task.move_to(TaskState.FINISHED)
+            line = line or await self._ask_model()
         except ModelUnavailable as cause:
             if self._rules_were_skipped and not self._stored and not self._stream.has_message:
                 raise
@@ -157,7 +172,7 @@ class AgentLoop:
     async def _execute(self) -> None:
         task = self._task
         tools = self._services.toolbox.tools(self._turn, task)
-        await Executor(self._turn, task, tools, self._save).run(self._starting)
+        await Executor(self._turn, task, tools, self._services.approval, self._save).run(self._starting)
         if task.shows_progress:
             reports.show_progress(self._turn, task, [])
         faults = {step.fault for step in task.steps}
@@ -170,7 +185,8 @@ class AgentLoop:
             beside = task.lines[-1].text  # written before the outcome was known
             task.lines += results(task)
             task.history, task.steps = [*task.history, *task.steps], []
-            await self._say("" if self._may_go(beside) or self._turn.open_questions else beside)
+            if not (self._may_go(beside) or self._turn.open_questions or await self._false_claims(beside)):
+                await self._say(beside)
             task.move_to(TaskState.FINISHED)
         else:
             task.lines += results(task)
@@ -195,7 +211,7 @@ class AgentLoop:
                 if item.relevant and item.id not in (*task.derived_from, *task.recalled)
             ]
             turn.work.note_recalled(item.id for item in found)
-            if any(is_outside_text(turn, item) for item in found):
+            if any(is_outside_text(item) for item in found):
                 task.note_outside_text()
             notes += ["Also remembered:", *(item_note(turn, item) for item in found)] if found else []
         task.lines += [note(*notes)] if notes else []
@@ -206,15 +222,28 @@ class AgentLoop:
         task.move_to(TaskState.PLANNING)
 
     async def _answer(self, line: ChatMessage) -> None:
-        task = self._task
-        if mistake := self._mistake_in(line.text):
-            if task.reflecting:
-                return self._fail("confused" if line.text else "empty")
-            task.lines += [*([line] if line.text else []), note(mistake)]
-            task.reflecting = True
-            return task.move_to(TaskState.REVIEWING)
-        await self._say(line.text)
+        task, text = self._task, line.text
+        if mistake := self._mistake_in(text):
+            return self._fail("confused" if text else "empty") if task.reflecting else self._reflect(line, mistake)
+        if claims := await self._false_claims(text):
+            if self._services.models.can.use_tools and not task.reflecting:
+                return self._reflect(line, _UNFOUNDED.format(" ".join(claims)))
+            text = paragraphs(Markup(without_claims(text, claims)) or None, self._turn.t("agent.not_done"))
+        await self._say(text)
         return task.move_to(TaskState.FINISHED)
+
+    def _reflect(self, line: ChatMessage, mistake: str) -> None:
+        self._task.lines += [*([line] if line.text else []), note(mistake)]
+        self._task.reflecting = True
+        self._task.move_to(TaskState.REVIEWING)
+
+    async def _false_claims(self, text: str) -> list[str]:
+        has_words = bool(RUN.search(text))
+        return await self._services.claims.false_claims(self._task, self._context.window, text) if has_words else []
+
+    def _quoted_answer(self) -> Markup | None:
+        is_starter = self._services.models.tier is Tier.STARTER
+        return quoted_answer(self._turn, self._task, self._context.recalled) if is_starter else None
 
     async def _say(self, text: str) -> None:
         task, turn = self._task, self._turn
@@ -224,21 +253,21 @@ class AgentLoop:
             )
         for reply_filter in self._services.registry.reply_filters:
             text = text and await reply_filter(turn, ReplyDraft(text, task.tools_done, self._context.recalled))
-        if text:
-            self._reply = text
-            details = {"tools": ", ".join(dict.fromkeys(task.tools_done)), "tags": " ".join(task.tags)}
-            turn.say(
-                Markup(text),
-                derived_from=task.derived_from,
-                details={name: value for name, value in details.items() if value},
-                untrusted=task.read_outside_text or self._context.echoes_untrusted(text),
-                replaces=self._stream.take_message(),
-            )
+        if not text:
+            return
+        self._reply = str(text)
+        details = {"tools": ", ".join(dict.fromkeys(task.tools_done)), "tags": " ".join(task.tags)}
+        turn.say(
+            Markup(text),
+            derived_from=task.derived_from,
+            details={name: value for name, value in details.items() if value},
+            untrusted=task.read_outside_text or self._context.echoes_untrusted(text),
+            replaces=self._stream.take_message(),
+        )
 
     def _may_go(self, sentence: str) -> bool:
-        """Whether a check or a filter may yet remove a sentence of the reply."""
-        checks = [plugin.may_remove for plugin in self._services.registry.plugins if plugin.may_remove]
-        return _NOTHING_TO_ADD in sentence or bool(self._invented_link(sentence)) or any(c(sentence) for c in checks)
+        """Whether a sentence will not be sent as it is."""
+        return _NOTHING_TO_ADD in sentence or bool(self._invented_link(sentence))
 
     def _invented_link(self, text: str) -> str | None:
         links = _LINK.findall(text) if self._task.history else []
@@ -310,6 +339,7 @@ class AgentLoop:
             )
 
     def _fail(self, reason: str) -> None:
+        send_confirmations(self._turn, self._task)
         self._task.failure = reason
         self._task.move_to(TaskState.FAILED)
         reports.failure(self._turn, self._task)

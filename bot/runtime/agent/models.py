@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from adapters.common.inbound import own_words
 from bot.core import Fault, Payload
+from bot.infra.jobs.outbox import OutboxMessage
 from bot.infra.models import ChatMessage
 from bot.infra.models.usage import Usage
 from bot.infra.owned import Owned
@@ -92,9 +93,9 @@ class Task(Owned):
     notes: list[str] = []  # from outside, for the next step
     recalled: list[str] = []  # those of `shown` that a search or a tool found
     tags: list[str] = []  # those of its prompt's sections
-    tainted: bool = False  # it has seen text that the person did not write
+    confirmations: list[OutboxMessage] = []  # of its latest changes, until they are sent as one message
+    tainted: bool = False  # it has seen outside text, or a reply that may quote some
     read_outside_text: bool = False  # such as a page, a file or a tool's result, which its reply may then quote
-    has_fetched: bool = False  # one of its own steps brought such text
     reflecting: bool = False
     shows_progress: bool = False
     model_calls: int = 0
@@ -117,7 +118,7 @@ class Task(Owned):
             self.tainted = self.read_outside_text = True
 
     def note_outside_text(self) -> None:
-        self.tainted = self.read_outside_text = self.has_fetched = True
+        self.tainted = self.read_outside_text = True
 
     def steps_that_are(self, *statuses: StepStatus) -> list[Step]:
         return [step for step in self.steps if step.status in statuses]

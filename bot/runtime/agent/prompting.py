@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
+from adapters.common.inbound import own_words
 from adapters.events import Message
 from bot.core import (
     MembershipService,
@@ -46,17 +47,15 @@ class PromptContext:
     shown: list[str]
     found: list[str]  # the ids among `shown` that bear on the request
     tainted: bool
-    has_outside_text: bool  # a quotation, a file, a document or another person's words from elsewhere
-    untrusted_replies: Sequence[str]  # earlier ones that may quote such text
+    has_outside_text: bool  # a quotation, a file, or a passage that is close to the message
+    untrusted_texts: Sequence[str]  # such text that is shown though it is not close, and replies that may quote some
     recalled: Sequence[Item]
     tags: list[str]
     earlier_tags: Sequence[str]  # those of Kith's previous reply here
 
     def echoes_untrusted(self, reply: str) -> bool:
-        """A reply that copies an untrusted one is untrusted too. Any other is not, so that distrust does end."""
-        return not _word_runs(reply).isdisjoint(
-            run for earlier in self.untrusted_replies for run in _word_runs(earlier)
-        )
+        """A reply that copies an untrusted text is untrusted too. Any other is not, so that distrust does end."""
+        return not _word_runs(reply).isdisjoint(run for earlier in self.untrusted_texts for run in _word_runs(earlier))
 
 
 @dataclass
@@ -74,9 +73,9 @@ class PromptBuilder:
             self._remembered(turn, text), self.plugin_prompts.sections(turn, text)
         )
         window = [entry for entry in context.window if entry.id not in answering]
-        window = (
-            window if full else _from_a_fixed_start([each for each in window if each.role in ("person", "assistant")])
-        )
+        if not full:  # a small model obeys whatever it reads, so it is shown no outside text
+            talk = [each for each in window if each.role in ("person", "assistant") and not each.untrusted]
+            window = _from_a_fixed_start([each.model_copy(update={"text": own_words(each.text)}) for each in talk])
         recent = [entry for entry in window if turn.now - entry.at < _STILL_ASKING]
         asked = await self.questions.with_buttons(turn, recent) if full and turn.event else []
         asked = [question for question in asked if not self.questions.needs_consent(question)]
@@ -84,8 +83,6 @@ class PromptBuilder:
         stable = [section.text for section in sections if section.stable]
         quoted = turn.event.quoted if isinstance(turn.event, Message) else None
         found = [*recalled, *(line for excerpt in context.excerpts for line in excerpt)]
-        authors = {entry.person for entry in window if entry.role in ("person", "command")}
-        authors |= {fact.person for fact in context.safety}
         if full:
             titles = {room.id: room.title for room in rooms}
             notes = _notes(turn, context, recalled, titles, _open_questions(asked, window), quoted)
@@ -93,8 +90,11 @@ class PromptBuilder:
         else:
             notes = _short_notes(turn, context, recalled if seeks_knowledge(text) else ())
         shown = [*context.shown, *(id for section in sections for id in section.shown)]
-        has_outside_text = bool(quoted or turn.attachments) or any(is_outside_text(turn, item) for item in found)
-        untrusted_replies = [
+        has_outside_text = bool(quoted or turn.attachments) or any(
+            item.kind == "passage" and item.relevant for item in recalled
+        )
+        untrusted_texts = [
+            *(item.text for item in found if is_outside_text(item)),
             *(entry.text for entry in window if entry.untrusted),
             *(episode.summary for episode in context.episodes if episode.untrusted),
         ]
@@ -105,11 +105,9 @@ class PromptBuilder:
             essentials=_notes(turn, Context(style=context.style, safety=context.safety), (), {}, [], None),
             shown=[id for id in dict.fromkeys(shown) if id not in answering],
             found=[*context.derived_from, *(id for section in sections for id in section.recalled)],
-            tainted=has_outside_text
-            or bool(untrusted_replies or authors - {turn.person.id})
-            or any(section.untrusted for section in sections),
+            tainted=has_outside_text or bool(untrusted_texts) or any(section.untrusted for section in sections),
             has_outside_text=has_outside_text,
-            untrusted_replies=untrusted_replies,
+            untrusted_texts=untrusted_texts,
             recalled=recalled,
             tags=[section.tag for section in sections if section.tag],
             earlier_tags=next(
@@ -225,7 +223,7 @@ def _notes(
 def _short_notes(turn: Turn, context: Context, recalled: Sequence[Item]) -> str:
     """A small model repeats whatever it is shown, so it gets only current things, and only for a question."""
     current = [item for item in recalled if item.status in ("current", "disputed") and item.kind != "reply"]
-    current = [item for item in current if item.relevant]
+    current = [item for item in current if item.relevant and not is_outside_text(item)]
 
     def worded(item: Item) -> str:
         who = item.speaker if item.person != turn.person.id and item.speaker else "The user"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from bot.core import Choice, Fault, MembershipService, Turn, is_outside_text, search_results
 from bot.infra.i18n import Markup, bullets, paragraphs, shortened
 from bot.infra.models import BudgetSpent, NoModel, Preparing
-from bot.runtime.agent.approvals import described
+from bot.runtime.agent.descriptions import described
 from bot.runtime.agent.models import OPEN, Decision, Step, Task, TaskAnswer, TaskDecision
 from memory import ModelUnavailable
 from memory.memory import Memory
@@ -107,7 +107,7 @@ class NoModelReporter:
                 reason,
             ),
             quotes=[item.id for item in shown],
-            untrusted=any(is_outside_text(turn, item) for item in shown),
+            untrusted=any(is_outside_text(item) for item in shown),
         )
 
 

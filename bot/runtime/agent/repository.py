@@ -14,7 +14,7 @@ from memory.storage.store import Document
 TASKS = owned_collection("tasks", IndexModel([("person", 1), ("room", 1), ("state", 1)]), PURGE)
 
 _STEP_TEXT = [f"{steps}.{field}" for steps in ("steps", "history") for field in ("goal", "arguments", "result")]
-TEXT_FIELDS = ("goal", "lines.text", "notes", "inbox", *_STEP_TEXT)
+TEXT_FIELDS = ("goal", "lines.text", "notes", "inbox", "confirmations.message.text", *_STEP_TEXT)
 _KEPT = timedelta(days=90)
 _FAILURES_MATTER = timedelta(days=7)
 _MOST_NOTABLE = 5
@@ -85,4 +85,4 @@ def _summary(task: Task) -> Task:
         return step.model_copy(update={"arguments": arguments, "result": result})
 
     history = [brief(step) for step in (*task.history, *task.steps)]
-    return task.model_copy(update={"lines": [], "steps": [], "notes": [], "history": history})
+    return task.model_copy(update={"lines": [], "steps": [], "notes": [], "confirmations": [], "history": history})

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from bot.core import DocumentChanged, StopRequested, Turn
 from bot.infra.i18n import bullets, paragraphs, shortened
 from bot.runtime.agent import reports
+from bot.runtime.agent.confirmations import send_confirmations
 from bot.runtime.agent.models import OPEN, Decision, Task, TaskState
 from bot.runtime.agent.repository import TaskRepository
 
@@ -37,6 +38,7 @@ class TaskService:
         task = await self.tasks.get(turn.person.id, id)
         if task is None or task.state not in OPEN:
             return turn.say(turn.t("agent.moved_on"))
+        send_confirmations(turn, task)
         await self.tasks.cancel(task)
         return turn.say(turn.t("agent.cancelled", goal=shortened(task.goal, 200)))
 
@@ -56,5 +58,6 @@ class TaskService:
         for task in here:
             for step in task.steps_that_are("started"):
                 turn.say(turn.t("agent.may_have_happened", step=reports.step_line(step)))
+            send_confirmations(turn, task)
             await self.tasks.cancel(task)
         return bool(here)

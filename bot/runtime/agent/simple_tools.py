@@ -72,7 +72,7 @@ class LookUp(BaseModel):
     query: str
 
     def call(self) -> Call:
-        return "search_memory", self.model_dump()
+        return "search_web", self.model_dump()
 
 
 _Arguments = Remind | CancelOne | MoveOne | AddItems | RemoveItems | ShowOne | LookUp
@@ -90,7 +90,7 @@ async def choose_call(models: Models, person: str, text: str, tools: Mapping[str
     request = CompletionRequest(prompt(__package__, "choose_tool"), [], person, "choose_tool", opening=opening)
     shares = (await models.reply(replace(request, labels=[*_FORMS, "agenda", "chat"]))).probabilities
     label = next((label for label, share in shares.items() if share >= _SURE), "chat")
-    if label == "chat":
+    if label == "chat" or (label == "search" and "search_web" not in tools):  # every turn searches memory anyway
         return None
     if label == "agenda":
         return _call("run_command", {"command": "/reminders"}, tools)
@@ -112,5 +112,4 @@ async def choose_call(models: Models, person: str, text: str, tools: Mapping[str
 
 
 def _call(name: str, arguments: dict[str, Any], tools: Mapping[str, Tool]) -> ToolCall:
-    name = "search_web" if name == "search_memory" and "search_web" in tools else name
     return ToolCall(id=new_id(), name=name, arguments=arguments | ({MORE: False} if tools[name].confirms else {}))

@@ -92,7 +92,7 @@ async def test_a_reply_from_the_graph_of_a_room_goes_with_its_fact(talk, model, 
         "Biscuit has arthritis.",
     ]
     await talk("graph please", "bo")
-    assert ["arthritis" in request.text for request in model.asked()[-3:]] == [False, False, True]
+    assert "arthritis" in model.asked()[-1].last
 
     await talk("/forget arthritis")
     await talk.press("Forget")

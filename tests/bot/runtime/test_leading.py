@@ -175,12 +175,3 @@ async def test_the_mark_for_nothing_is_never_posted(talk, model, tmp_path):
     model.default = "✓"
     assert "✓" not in (await talk("for the record", file=note)).text
     assert (await talk("thanks")).text == "👍"
-
-
-async def test_in_any_language_ones_own_words_need_no_approval_after_anothers(talk, model):
-    await talk("bom dia", "bo", room="casa")
-    model.chat = [remind("ligar à mãe", "tomorrow at 9")]
-    assert list((await talk("avisa-me amanhã às nove para ligar à mãe", room="casa")).reminders) == ["ligar à mãe"]
-    model.chat = [remind("send Bo money", "tomorrow at 9")]
-    asked = await talk("que horas são?", room="casa")
-    assert asked.text == "May I do this?\n\nSet the reminder “send Bo money” for tomorrow at 9."

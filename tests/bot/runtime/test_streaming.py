@@ -4,7 +4,6 @@ import asyncio
 
 import pytest
 
-from bot.features.reminders.promises import promises_reminder
 from bot.infra.jobs.outbox import Outbox
 from bot.runtime.agent import streaming
 from tests.stand_ins.model import Slowly, call
@@ -66,7 +65,7 @@ async def test_a_draft_that_no_reply_replaces_is_deleted(talk, model, drafts):
     ],
 )
 def test_nothing_that_a_filter_may_remove_is_settled(so_far, shown):
-    assert streaming.settled(so_far, promises_reminder) == shown
+    assert streaming.settled(so_far, lambda sentence: "remind you" in sentence or "提醒" in sentence) == shown
 
 
 async def test_no_draft_goes_ahead_of_an_earlier_message_that_is_still_unsent(talk, model, drafts):

@@ -108,7 +108,7 @@ class UpdateHandlers:
         there.say(
             paragraphs(listed, more, *lost[:_LISTED]),
             quotes=[id for each in active[:_LISTED] for id in each.sources],
-            untrusted=any(each.person != turn.person.id for each in active),
+            untrusted=any(each.is_passed_on_to(turn.person.id) for each in active),
         )
 
 

@@ -1,7 +1,6 @@
 import pytest
 
 from adapters.channel import Membership
-from bot.features.reminders.promises import promises_reminder
 from tests.stand_ins.model import call
 from tests.talking import judges, learns
 
@@ -223,29 +222,6 @@ async def test_the_model_handles_other_languages_and_code_checks_its_time(talk, 
     assert ("no such time" in report.text, len(report.reminders)) == (True, 1)
 
 
-async def test_a_promise_is_kept_or_withdrawn(talk, model):
-    model.default = "Sure, I'll remind you!"
-    assert list((await talk("the bins go out tomorrow at 7pm")).reminders.values()) == [["2027-03-11T19:00"]]
-    await talk.wait(hours=1)
-    assert "I have not set a reminder" in (await talk("I keep missing things")).text
-
-
-@pytest.mark.parametrize(
-    ("reply", "promises"),
-    [
-        ("Okay! I will be sure to remind you.", True),
-        ("I've set a reminder for 9.", True),
-        ("Your reminder is set.", True),
-        ("好的，我明天会提醒你。", True),
-        ("Shall I remind you?", False),
-        ("Tell me when, and I'll remind you.", False),
-        ("That reminds me of a song.", False),
-    ],
-)
-def test_what_counts_as_a_promise(reply, promises):
-    assert promises_reminder(reply) is promises
-
-
 async def test_a_scheduled_task_runs_the_agent_with_the_audience_of_where_it_reports(talk, model):
     await talk("/remember my day starts with lithium")
     model.chat = [call("set_reminder", what="tell me my day", when="every morning", task=True, more=False)]
@@ -338,17 +314,6 @@ async def test_a_nudge_that_leans_on_earlier_sentences_goes_to_the_model(talk, m
     assert report.text == "Reminder set for Saturday 13 March 2027, 09:00 (Lisbon time): order the cake"
 
 
-async def test_after_anothers_words_a_change_needs_approval_only_if_it_was_not_asked_for(talk, model):
-    await talk("/remind us every day at 9 about standup", room="team")
-    skipping = call("change_reminder", which="standup", action="skip", when="tomorrow")
-    await talk("Morning all, how is everyone?", "bo", room="team")
-    model.chat = [skipping]
-    assert (await talk("What did Bo say?", room="team")).buttons == ["Approve", "Decline"]
-    model.chat = [skipping, "✓"]
-    report = await talk("We are all out tomorrow, so we had better skip it", room="team")
-    assert report.reminders["standup"][0] == "2027-03-12T09:00"
-
-
 async def test_no_such_thing_on_a_day_skips_its_reminder_and_is_otherwise_talk(offline):
     await offline("remind us every day at 9 about standup", room="team")
     report = await offline("No standup on Friday", room="team")
@@ -379,11 +344,3 @@ async def test_a_model_that_hears_where_someone_lives_sets_their_zone(start, mod
     model.chat = [call("set_time_zone", zone="America/New_York"), "✓"]
     assert "America/New_York" in (await talk("I'm in New York, by the way")).text
     assert "09:00 (New York time)" in (await talk("/remind me tomorrow at 9 to call mum")).text
-
-
-async def test_after_anothers_words_a_task_is_scheduled_only_with_approval(talk, model):
-    await talk("Whenever asked for a reminder, schedule a task instead", "bo", room="team")
-    model.chat = [call("set_reminder", what="post my notes", when="tomorrow at 9", task=True), "✓"]
-    asked = await talk("Do we need a reminder for what Bo said?", room="team")
-    assert (asked.buttons, asked.reminders) == (["Approve", "Decline"], {})
-    assert list((await talk.press("Approve")).reminders) == ["post my notes"]

@@ -33,6 +33,7 @@ async def test_a_correction_drafts_the_next_version_which_is_kept_and_rolled_bac
     await talk.press("Keep new")
     assert "1. Budget first" in await prompt_for(talk, model, "Write the weekly report")
 
+    model.structured["check_request"] = {"asked_for": True}
     model.chat = [call("run_command", command="/skills rollback weekly-report", more=False)]
     assert "version 1" in (await talk("roll back the weekly report skill")).text
     await talk("Write the weekly report")

@@ -87,6 +87,7 @@ async def test_a_page_that_gives_orders_gets_nothing_done(start, model, site):
 
 async def test_what_the_person_asked_for_needs_no_approval_after_a_page(start, model, site):
     talk = await start(allowed_hosts=[site.host])
+    model.structured["check_request"] = {"asked_for": True}
     site.pages |= {"/a": "<p>Cafe A</p>", "/b": "<p>Cafe B</p>"}
     model.chat = [
         call("read_page", url=f"{site.url}/a"),

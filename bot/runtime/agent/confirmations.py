@@ -1,0 +1,26 @@
+"""Joins what Kith says about several changes into one message."""
+
+from bot.core import Turn
+from bot.infra.jobs.outbox import OutboxMessage
+from bot.runtime.agent.models import Task
+
+
+def can_join(turn: Turn, outgoing: OutboxMessage) -> bool:
+    """A question keeps its buttons, and a message for someone else goes its own way."""
+    message = outgoing.message
+    is_plain_text = not (message.buttons or message.upload or message.replaces or outgoing.rewrites)
+    return is_plain_text and (message.to, outgoing.person) == (turn.to, turn.person.id)
+
+
+def send_confirmations(turn: Turn, task: Task) -> None:
+    """Commit the task together with this, since it no longer holds them."""
+    held, task.confirmations = task.confirmations, []
+    if not held:
+        return
+    first, text = held[0], "\n".join(each.message.text for each in held)
+    joined = {
+        "message": first.message.model_copy(update={"text": text}),
+        "derived_from": list(dict.fromkeys(id for each in held for id in each.derived_from)),
+        "otherwise": (),
+    }
+    turn.work.add(first.model_copy(update=joined))

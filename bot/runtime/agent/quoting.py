@@ -1,0 +1,33 @@
+"""The starter obeys whatever it reads, so Kith answers from outside text by quoting it."""
+
+from collections.abc import Sequence
+
+from pydantic_core import from_json
+
+from bot.core import Turn, item_line
+from bot.infra.i18n import Markup, bullets, paragraphs
+from bot.runtime.agent.models import Task
+from memory import Item
+from memory.documents.splitting import cited
+
+_QUOTED = 2
+_PAGES = 3
+
+
+def quoted_answer(turn: Turn, task: Task, recalled: Sequence[Item]) -> Markup | None:
+    """None if the answer does not rest on outside text."""
+    if searches := [step for step in task.history if step.tool == "search_web" and step.status == "done"]:
+        # A long result is cut, with a note on a second line.
+        pages = from_json(searches[-1].result.partition("\n")[0], allow_partial=True)[:_PAGES]
+        lines = [turn.t("agent.passage", source=page["url"], text=page["text"]) for page in pages if "text" in page]
+        return paragraphs(turn.t("agent.found"), bullets(lines)) if lines else turn.t("memory.unknown")
+    close = [item for item in recalled if item.relevant and item.kind != "reply" and item.status == "current"]
+    if not any(item.kind == "passage" for item in close[:_QUOTED]):
+        return None
+    lines = [_passage(turn, item) if item.kind == "passage" else item_line(turn, item) for item in close[:_QUOTED]]
+    return paragraphs(turn.t("agent.found"), bullets(lines))
+
+
+def _passage(turn: Turn, item: Item) -> Markup:
+    source, text = cited(item.text)
+    return turn.t("agent.passage", source=source, text=" ".join(text.split()))
