@@ -21,6 +21,7 @@ from memory.facts.style import grant_wishes
 from memory.facts.tracked import TrackedFacts
 from memory.graph import Graph
 from memory.messages.episodes import Episodes
+from memory.messages.imported import ImportedLines
 from memory.messages.log import Log
 from memory.pages import Pages
 from memory.scope import Scope
@@ -53,6 +54,7 @@ class Memory:
         self._fact_repository = fact_repository = FactRepository(store, self.search_store, clock)
         search = Search(self._index_cache, encoder, clock)
         self.log = Log(store, self.search_store, clock, partial(grant_wishes, fact_repository))
+        self.imported = ImportedLines(store)
         self.facts = Facts(fact_repository, self.log, search)
         self.tracked = TrackedFacts(fact_repository)
         self.episodes = Episodes(store, self.search_store, clock)

@@ -296,10 +296,16 @@ class Erasure(Record):
 
     facts: tuple[str, ...] = ()
     entries: tuple[str, ...] = ()
+    lines: tuple[str, ...] = ()
+    """Lines of messages whose other lines stay."""
     documents: tuple[str, ...] = ()
     """In a result, also their passages and all else that was derived."""
     records: tuple[str, ...] = ()
-    """The person's records outside memory, such as reminders, that hold the words."""
+    """What else the person asked to keep, such as reminders and lines of notes."""
+    words: str = ""
+    """What the person asked to forget. Whatever Kith wrote for them goes too if it holds these."""
+    chosen: tuple[str, ...] = ()
+    """The facts that they named by id."""
 
 
 class Dependent(Provenance):
@@ -311,9 +317,15 @@ class Dependent(Provenance):
     """Its audience."""
     person: str | None = None
     text: str = ""
+    title: str = ""
+    """Of the note that it is a line of."""
     recalled: tuple[str, ...] = ()
     requested: bool = False
-    """Its person asked for it, as with a reminder. Only their own request to forget can erase it."""
+    """A person wrote it or asked to keep it, as with a reminder. It never goes on a guess."""
+    goes_with_message: bool = False
+    """Though it was requested, it goes when its person deletes the message that it came in, as a file does."""
+    concerns: str | None = None
+    """Whose commitment it is. It goes with that person's words, even where someone else wrote this version."""
     original: bool = False
     """Its words come from a file or a picture, and not from its sources, so they are erased in their own right."""
     blank: bool = False
@@ -327,10 +339,13 @@ class Preview(Record):
     facts: tuple[Fact, ...]
     """Every version."""
     entries: tuple[Entry, ...]
+    """Of a message that goes only in part, the text is that part."""
     documents: tuple[str, ...] = ()
     """Their titles."""
     dependents: tuple[Dependent, ...] = ()
     """All else that goes, as far as this person could see it. What goes from others' private chats is left out."""
+    similar: tuple[Fact, ...] = ()
+    """Where no fact has the words: those that may be meant. They stay."""
 
     def __bool__(self) -> bool:
         return bool(self.facts or self.entries or self.documents or self.dependents)

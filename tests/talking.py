@@ -128,6 +128,16 @@ def learns(model, **fields_by_word):
     model.structured["extract"] = lambda request: {"facts": list(map(fact, filter(is_fact, new_messages(request))))}
 
 
+def finds_repeats(model, *words):
+    """Script the model to find that a reply gives an erased thing away if it has one of these words."""
+
+    def verdicts(request):
+        texts = json.loads(request.last)["texts"]
+        return {"verdicts": [{"number": t["number"], "reveals": any(w in t["text"] for w in words)} for t in texts]}
+
+    model.structured["judge_repeats"] = verdicts
+
+
 def judges(model, relation, old):
     """Script the model to find that a new fact bears so on the known one that has `old` in it."""
 

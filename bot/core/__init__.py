@@ -39,6 +39,7 @@ from bot.core.formatting import (
     version_line,
 )
 from bot.core.identity.directory import PeopleDirectory, is_about, names_in
+from bot.core.identity.imported_speakers import ImportedSpeakers
 from bot.core.identity.language import for_whole_room, language_note, room_language
 from bot.core.identity.membership import MembershipService
 from bot.core.identity.models import NOTIFICATIONS, Person, Room, is_owner_account
@@ -147,6 +148,7 @@ __all__ = [
     "ForgetPerson",
     "Handler",
     "Hook",
+    "ImportedSpeakers",
     "MembershipService",
     "MergePeople",
     "MessageLogged",

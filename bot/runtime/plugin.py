@@ -41,7 +41,7 @@ def create(container: Container) -> Plugin:
             **container[DataChangeJobs].handlers,
         },
         personal_data=[
-            PersonalData(QUESTIONS, text_fields=["follow_up"], export_as=None),
+            PersonalData(QUESTIONS, text_fields=["follow_up", "choices.arguments.words"], export_as=None),
             PersonalData(SENT_MESSAGES, export_as=None),
             PersonalData(BLOCKS),
             PersonalData(CONTACTS, export_as=None),

@@ -1,127 +1,220 @@
 """Finds all that must go with some erased sources. It only reads, so a preview and an erasure both run it."""
 
-import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple
 
-from memory.erasure.dependents import DependentKind
-from memory.erasure.repeats import Clause, RepeatDetector, clauses
+from memory.erasure.kinds import DependentKind, Rewordable
+from memory.erasure.repeats import Doubt, RepeatDetector
 from memory.erasure.roots import Root, record_root
 from memory.scope import person_of, person_space
 from memory.storage.schema import FACTS, LOG
 from memory.storage.store import Document, Store, distinct
-from memory.text.speech import assertions, is_question, sentences
+from memory.text.matching import Keywords
 from memory.types import Dependent
 
 _IDS_A_QUERY = 5000
-_IF_RECALLED, _IF_A_FACT = 0.1, 0.04
+
+Going = list[tuple[DependentKind, Dependent]]
+_Key = tuple[str, str, str]
 
 
-class Cascade:
-    def __init__(self, store: Store, kinds: Sequence[DependentKind], detector: RepeatDetector) -> None:
-        self._store = store
-        self._kinds = kinds
-        self._detector = detector
+class Cause(Enum):
+    FORGETTING = auto()  # the person has confirmed a preview, which named all of their own that goes
+    FORGETTING_EVERYTHING = auto()
+    TAKING_BACK = auto()  # a message was deleted or edited, or a fact was unshared
+    EXPIRY = auto()
 
-    async def follow(
-        self, roots: Sequence[Root], *, forgetting: str | None, is_going: Callable[[Document], bool]
-    ) -> list[tuple[DependentKind, Dependent]]:
-        """What goes, each after its sources.
 
-        `forgetting` is the person who asked to forget, if one did. `is_going` says whether an entry or a fact is
-        among all that is being erased, of which `roots` may be one batch.
-        """
-        return await _Walk(self._store, self._kinds, self._detector, forgetting, is_going).run(roots)
+class Blanking(NamedTuple):
+    """Someone else's record stays, without the erased words that it quotes."""
+
+    kind: Rewordable
+    record: Dependent
+    words: Keywords
 
 
 @dataclass
-class _Walk:
+class _Candidate:
+    """A record, and the roots that reach it through its sources."""
+
+    kind: DependentKind
+    record: Dependent
+    roots: set[Root] = field(default_factory=set)
+    built_from: set[Root] = field(default_factory=set)
+    """Those of the roots that reach it through a source which it is derived from, and which goes whole."""
+    was_recalled: bool = False
+
+    @property
+    def key(self) -> _Key:
+        return self.kind.name, self.record.space, self.record.id
+
+
+@dataclass
+class Cascade:
+    """One walk from some roots. `going` then holds what goes, each after its sources."""
+
     store: Store
     kinds: Sequence[DependentKind]
     detector: RepeatDetector
-    forgetting: str | None
+    cause: Cause
     is_going: Callable[[Document], bool]
-    going: dict[tuple[str, str, str], tuple[DependentKind, Dependent]] = field(default_factory=dict)
-    weighed: dict[tuple[str, str, str], set[Root]] = field(default_factory=lambda: defaultdict(set))
-    root_clauses: dict[Root, list[Clause]] = field(default_factory=dict)
-    said: dict[tuple[str, str], Document | None] = field(default_factory=dict)
+    """Whether an entry or a fact is among all that is being erased, of which the roots may be one batch."""
+    words: Keywords = field(default_factory=Keywords)
+    """What the person asked to forget."""
+    _going: dict[_Key, tuple[DependentKind, Dependent]] = field(default_factory=dict)
+    _blanking: dict[_Key, Blanking] = field(default_factory=dict)
+    _passed_on: dict[_Key, set[Root]] = field(default_factory=lambda: defaultdict(set))
+    _frontier: dict[str, set[Root]] = field(default_factory=lambda: defaultdict(set))
+    """For each id that has just been found to go or to be blanked, the roots whose words it may hold."""
+    _doubtful: dict[_Key, _Candidate] = field(default_factory=dict)
+    _said: dict[tuple[str, str], Document | None] = field(default_factory=dict)
 
-    async def run(self, roots: Sequence[Root]) -> list[tuple[DependentKind, Dependent]]:
-        # For each id that has just been found to go, the roots whose words it may hold.
-        frontier = defaultdict[str, set[Root]](set)
+    @property
+    def going(self) -> Going:
+        return list(self._going.values())
+
+    @property
+    def blanking(self) -> list[Blanking]:
+        return [one for key, one in self._blanking.items() if key not in self._going]
+
+    async def follow(self, roots: Sequence[Root]) -> None:
         for root in roots:
             for id in root.ids:
-                frontier[id].add(root)
-        while frontier:
-            sources, frontier = frontier, defaultdict(set)
-            ids = list(sources)
-            for kind in self.kinds:
-                for start in range(0, len(ids), _IDS_A_QUERY):
-                    for record in await kind.naming(ids[start : start + _IDS_A_QUERY]):
-                        if carried := await self._weigh(kind, record, sources):
-                            frontier[record.id] |= carried
-        return list(self.going.values())
+                self._frontier[id].add(root)
+        while self._frontier:
+            await self._step()
+            if not self._frontier:  # the doubtful records wait until now, so that few model calls judge them all
+                await self._settle_doubts()
 
-    async def _weigh(self, kind: DependentKind, record: Dependent, sources: dict[str, set[Root]]) -> set[Root]:
-        """The roots, not weighed before, that this record passes on. None if it stays."""
-        key = kind.name, record.space, record.id
-        named = [id for id in (*record.derived_from, *record.shown) if id in sources]
-        roots = {root for id in named for root in sources[id] if root.reaches(record.space)} - self.weighed[key]
-        roots = await self._without_own_copies(record, roots)
-        if not roots or (record.requested and record.person != self.forgetting):
-            return set()
-        built_from = any(
-            root.whole or id not in root.ids for id in record.derived_from for root in roots & sources.get(id, set())
+    async def _step(self) -> None:
+        sources, self._frontier = self._frontier, defaultdict(set)
+        ids, blanked = list(sources), {one.record.id for one in self.blanking}
+        for kind in self.kinds:
+            for start in range(0, len(ids), _IDS_A_QUERY):
+                for record in await kind.naming(ids[start : start + _IDS_A_QUERY]):
+                    found = await self._candidate(kind, record, sources, blanked)
+                    if found.roots:
+                        await self._weigh(found, only_if_quoted=blanked >= sources.keys() & _sources_of(record))
+
+    async def _candidate(
+        self, kind: DependentKind, record: Dependent, sources: dict[str, set[Root]], blanked: set[str]
+    ) -> _Candidate:
+        found = _Candidate(kind, record)
+        named = sources.keys() & _sources_of(record)
+        roots = {root for id in named for root in sources[id] if root.reaches(record.space)}
+        found.roots = await self._without_own_copies(record, roots - self._passed_on[found.key])
+        for id in named - blanked:
+            reaching = found.roots & sources[id]
+            found.was_recalled |= id in record.recalled and any(root.text for root in reaching)
+            if id in record.derived_from:
+                found.built_from |= {root for root in reaching if root.whole or id not in root.ids}
+        return found
+
+    async def _weigh(self, found: _Candidate, *, only_if_quoted: bool) -> None:
+        record = found.record
+        if found.key in self._going or record.blank:
+            return self._take(found)
+        if record.requested and not any(root.owner == record.concerns != record.person for root in found.roots):
+            return await self._weigh_requested(found)
+        # A record with no text is a file or a voice note, which cannot be checked.
+        is_certain = found.built_from or _looked_up(found) or not record.text.strip()
+        if self._quoted(found) or (is_certain and not only_if_quoted):
+            return self._take(found)
+        if not only_if_quoted and any(root.text for root in found.roots):
+            waiting = self._doubtful.setdefault(found.key, found)
+            waiting.roots |= found.roots
+            waiting.was_recalled |= found.was_recalled
+        return None
+
+    async def _weigh_requested(self, found: _Candidate) -> None:
+        """What a person wrote or asked to keep never goes on a guess, and never for another person's erasure."""
+        record = found.record
+        if any(root.owner == record.person for root in found.roots):
+            if self._takes_own(found):
+                self._take(found)
+            return
+        if self.cause is Cause.EXPIRY or (found.built_from and self.cause is not Cause.FORGETTING):
+            return  # a task that they took on, or a decision that they agreed to, holds as it is
+        quoted = self._quoted(found)
+        # Words that its writer also had from something that stays need not have come from what is erased.
+        explained = {phrase for row in await self._staying(record) for phrase in quoted.found_in(row["text"]).each}
+        words = Keywords(tuple(phrase for phrase in quoted.each if phrase not in explained))
+        if words and isinstance(found.kind, Rewordable):
+            earlier = self._blanking[found.key].words if found.key in self._blanking else Keywords()
+            self._blanking[found.key] = Blanking(found.kind, record, earlier + words)
+            self._pass_on(found)
+
+    def _takes_own(self, found: _Candidate) -> bool:
+        record = found.record
+        is_part_of_what_goes = any(
+            root.is_requested and root.ids[0] in record.derived_from for root in found.built_from
         )
-        looked_up = any(root.too_long and root.ids[0] in record.recalled for root in roots)
-        is_new = key not in self.going and not record.blank
-        if is_new and not (built_from or looked_up or await self._repeats(record, roots)):
-            return set()
-        self.weighed[key] |= roots
-        if is_new:
-            self.going[key] = kind, record
-        has_own_words = is_new and (record.original or looked_up)
-        return roots | ({record_root(record, next(iter(roots)).owner)} if has_own_words else set())
+        if is_part_of_what_goes or self.cause is Cause.FORGETTING:
+            return is_part_of_what_goes
+        sources = {id for root in found.roots for id in root.ids}.intersection(record.derived_from)
+        return bool(record.goes_with_message and (found.built_from or (sources and self._quoted(found))))
+
+    async def _settle_doubts(self) -> None:
+        doubtful, self._doubtful = [one for key, one in self._doubtful.items() if key not in self._going], {}
+        verdicts = await self.detector.repeats([await self._doubt(found) for found in doubtful])
+        for found, repeats in zip(doubtful, verdicts, strict=True):
+            if repeats:
+                self._take(found)
+
+    async def _doubt(self, found: _Candidate) -> Doubt:
+        record, staying = found.record, await self._staying(found.record)
+        return Doubt(
+            text=record.text,
+            request="\n".join(row["text"] for row in staying if row["id"] in record.derived_from),
+            erased=tuple(sorted({root.text for root in found.roots if root.text})),
+            staying=tuple(row["text"] for row in staying),
+            was_recalled=found.was_recalled,
+        )
+
+    def _take(self, found: _Candidate) -> None:
+        record = found.record
+        if found.key not in self._going and not record.blank:
+            self._going[found.key] = found.kind, record
+            if record.original or _looked_up(found):
+                self._frontier[record.id].add(record_root(record, next(iter(found.roots)).owner))
+        self._pass_on(found)
+
+    def _pass_on(self, found: _Candidate) -> None:
+        self._passed_on[found.key] |= found.roots
+        self._frontier[found.record.id] |= found.roots
+
+    def _quoted(self, found: _Candidate) -> Keywords:
+        quotations = tuple(phrase for root in found.roots for phrase in root.quotations.each)
+        return (self.words + Keywords(quotations)).found_in(found.record.text)
 
     async def _without_own_copies(self, record: Dependent, roots: set[Root]) -> set[Root]:
         """An imported export keeps its ids, so another person's space may hold a copy that is theirs to keep."""
         foreign = [root for root in roots if person_of(record.space) and record.space != person_space(root.owner)]
         if not foreign:
             return roots
-        where = {"space": record.space, "id": {"$in": [id for root in foreign for id in root.ids]}, "erased": None}
-        own = {id for collection in (LOG, FACTS) for id in await distinct(self.store[collection], "id", where)}
-        return roots - {root for root in foreign if own.intersection(root.ids)}
-
-    async def _repeats(self, record: Dependent, roots: set[Root]) -> bool:
-        await asyncio.sleep(0)  # a large erasure must not hold up the event loop
-        if not record.text.strip():
-            return True  # a file or a voice note, which cannot be checked
-        for root in roots - self.root_clauses.keys():
-            self.root_clauses[root] = clauses(root.text)
-        erased = {clause for root in roots for clause in self.root_clauses[root]}
-        rows = await self._staying(record)
-        # "Yes, she does" repeats a fact together with the question that it answers.
-        requests = [row["text"] for row in rows if row["id"] in record.derived_from]
-        text = "\n".join([record.text, *(one for asked in requests for one in sentences(asked) if is_question(one))])
-        kept = [clause for row in rows for clause in row["clauses"]]
-        return await self.detector.repeats(text, erased, kept, leeway=max(_leeway(record, root) for root in roots))
+        ids, own = {"$in": [root.ids[-1] for root in foreign]}, set[str]()
+        for collection, name in ((LOG, "id"), (FACTS, "version")):
+            own.update(await distinct(self.store[collection], name, {"space": record.space, name: ids, "erased": None}))
+        return roots - {root for root in foreign if root.ids[-1] in own}
 
     async def _staying(self, record: Dependent) -> list[Document]:
         """People's messages and the facts that the record's writer saw, and that are not being erased."""
         ids = [*record.derived_from, *record.shown]
-        if unread := [id for id in ids if (record.space, id) not in self.said]:
-            self.said |= dict.fromkeys((record.space, id) for id in unread)
-            for collection, more in ((LOG, {"role": "person"}), (FACTS, {"valid_to": None})):
+        if unread := [id for id in ids if (record.space, id) not in self._said]:
+            self._said |= dict.fromkeys((record.space, id) for id in unread)
+            for collection, more in ((LOG, {"role": {"$in": ["person", "command"]}}), (FACTS, {"valid_to": None})):
                 async for row in self.store[collection].find({"space": record.space, "id": {"$in": unread}, **more}):
                     if not self.is_going(row):
-                        stated = clauses("\n".join(assertions(row["text"][:2000])))
-                        self.said[record.space, row["id"]] = {"id": row["id"], "text": row["text"], "clauses": stated}
-        return [kept for id in ids if (kept := self.said[record.space, id])]
+                        self._said[record.space, row["id"]] = {"id": row["id"], "text": row["text"][:2000]}
+        return [kept for id in ids if (kept := self._said[record.space, id])]
 
 
-def _leeway(record: Dependent, root: Root) -> float:
-    """What a search found for a reply was probably used. So, less often, was a fact that is in every prompt."""
-    if not set(root.ids).isdisjoint(record.recalled):
-        return _IF_RECALLED
-    return _IF_A_FACT if root.is_fact and root.ids[0] in record.shown else 0
+def _sources_of(record: Dependent) -> set[str]:
+    return {*record.derived_from, *record.shown}
+
+
+def _looked_up(found: _Candidate) -> bool:
+    return any(root.too_long and root.ids[0] in found.record.recalled for root in found.roots)

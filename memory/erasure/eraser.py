@@ -11,13 +11,16 @@ from itertools import groupby
 from typing import TypeVar
 
 from memory.encoder import Encoder
-from memory.erasure.cascade import Cascade
-from memory.erasure.dependents import BuiltRecords, DependentKind, DerivedFacts, ExternalKind, LogEntries, PageLines
+from memory.erasure.cascade import Blanking, Cascade, Cause, Going
+from memory.erasure.dependents import BuiltRecords, DerivedFacts
+from memory.erasure.entries import LogEntries, entry_of_line, is_theirs, split_lines
+from memory.erasure.kinds import DependentKind, ExternalKind
+from memory.erasure.page_lines import PageLines
 from memory.erasure.purger import Purger
-from memory.erasure.repeats import RepeatDetector
+from memory.erasure.repeats import RepeatDetector, RepeatJudge
 from memory.erasure.retraction import without_messages
 from memory.erasure.roots import Root, entry_root, every_wording, lost_audience, named_entry_root, record_root
-from memory.erasure.selection import Selector, is_theirs, source_ids
+from memory.erasure.selection import Selector, keywords_of, records_holding, source_ids
 from memory.facts.repository import FactRepository
 from memory.facts.service import Facts
 from memory.messages.log import read_entry
@@ -26,14 +29,12 @@ from memory.search.cache import IndexCache
 from memory.search.store import SearchStore
 from memory.storage.schema import DOCUMENTS, DREAM_STEPS, EPISODES, FACTS, FORMAT, LOG, PASSAGES, REVISIONS
 from memory.storage.store import Collection, Document, distinct
-from memory.text.mentions import Mentions
-from memory.text.terms import terms
+from memory.text.matching import Keywords
 from memory.types import Dependent, Entry, Erasure, Fact, Preview
 
 _BATCH = 2000
 
 T = TypeVar("T")
-Going = list[tuple[DependentKind, Dependent]]
 BeforeRemoval = Callable[[Sequence[Dependent]], Awaitable[None]]
 """Is given each batch of dependent records, in the transaction that then removes them."""
 
@@ -45,7 +46,10 @@ class _Batch:
     person: str
     facts: Sequence[Fact] = ()
     said: Sequence[Document] = ()
+    shortened: Sequence[tuple[Document, str]] = ()
+    """The lines that go of a message, as a row, with the text that is left."""
     going: Going = field(default_factory=list)
+    blanking: list[Blanking] = field(default_factory=list)
 
 
 class Eraser:
@@ -61,50 +65,61 @@ class Eraser:
         """Collections whose documents have `space`, `id` and `rests_on`, and go whenever a source does."""
         self.kinds: list[ExternalKind] = []
         """Other kinds of record, kept outside memory."""
+        self.judge: RepeatJudge | None = None
+        """Decides whether a reply that does not quote an erased thing still gives it away."""
+        self.on_blanked: Callable[[Dependent], Awaitable[None]] | None = None
+        """Is given each record of someone else's in which erased words are blanked, in that transaction."""
+        self._encoder = encoder
+        self._facts = facts
         self._fact_repository = fact_repository
         self._store = fact_repository.store
         self._search_store = search_store
         self._log = LogEntries(self._store, search_store)
         self._selector = Selector(fact_repository, facts, self._log)
         self._purger = Purger(fact_repository, search_store, index_cache)
-        self._detector = RepeatDetector(encoder)
+        self._page_lines = PageLines(self._store)
+        self._documents = BuiltRecords(self._store, search_store, DOCUMENTS)
 
     async def preview(self, scope: Scope, words: str = "", *, facts: Sequence[str] = ()) -> Preview:
         """What forgetting these words, or these facts, would remove. Falsy if nothing. Show it in private."""
         person = scope.person
-        records = [one for kind in self.kinds for one in await kind.owned_by(person)]
-        names_a_record = any(one.requested and Mentions.of_words(words).occurs_in(one.text) for one in records)
-        erasure, mentions = await self._selector.select(person, words, facts, guess=not names_a_record)
-        holding = [one for one in records if mentions.occurs_in(one.text)]
-        if erasure != Erasure() or any(one.requested for one in holding):
-            erasure = erasure.model_copy(update={"records": tuple(one.id for one in holding)})
-        batches = [batch async for batch in self._forgetting(person, erasure)]
-        said = sorted((row for batch in batches for row in batch.said), key=lambda row: row["at"])
+        chosen = [(await self._facts.own(Scope(person), fact)).id for fact in facts]
+        selection = await self._selector.select(person, words, chosen, self._owned_kinds)
+        batches = [one async for one in self._forgetting(person, selection.erasure, None)] if selection else []
+        said = [row for batch in batches for row in (*batch.said, *(row for row, _ in batch.shortened))]
         going = {(one.kind, one.id): one for batch in batches for _, one in batch.going}
-        going |= {
-            ("replies", row["id"]): self._log.read(row)
-            for row in said
-            if row["role"] == "assistant" and not is_theirs(row)
-        }
         visible = [one for one in going.values() if person_of(one.space) in (None, person)]
         return Preview(
-            erasure=erasure,
+            erasure=selection.erasure,
             facts=tuple(fact for batch in batches for fact in batch.facts),
-            entries=tuple(read_entry(row) for row in said if is_theirs(row)),
+            entries=tuple(map(read_entry, sorted(said, key=lambda row: row["at"]))),
             documents=tuple(one.text for one in visible if one.kind == DOCUMENTS.name),
             dependents=tuple(one for one in visible if one.kind != DOCUMENTS.name),
+            similar=tuple(selection.similar),
         )
 
+    async def recheck(self, scope: Scope, confirmed: Erasure) -> Erasure | None:
+        """What to erase for a preview that has now been confirmed. None if more has come to match since."""
+        # A preview that an earlier release stored has no words, and names its facts by id.
+        chosen = confirmed.chosen if confirmed.words else confirmed.facts
+        now = await self._selector.select(scope.person, confirmed.words, chosen, self._owned_kinds)
+        facts = tuple(dict.fromkeys([*confirmed.facts, *now.erasure.facts]))
+        return Erasure(**confirmed.model_dump() | {"facts": facts}) if now.is_within(confirmed) else None
+
     async def erase(self, scope: Scope, erasure: Erasure, *, before_removal: BeforeRemoval | None = None) -> Erasure:
-        """Remove what `preview` showed, and whatever has come to depend on it since. Returns the ids of what went."""
-        batches = self._forgetting(scope.person, erasure)
+        """Remove what `preview` named, and whatever Kith has derived from it. Returns the ids of what went."""
+        batches = self._forgetting(scope.person, erasure, self.judge)
         return _result([await self._apply(batch, before_removal=before_removal) async for batch in batches])
+
+    async def finds_more(self, scope: Scope, erasure: Erasure) -> bool:
+        """After `erase`: look again, and say whether anything of the person's still holds the words."""
+        return bool(await self._selector.select(scope.person, erasure.words, erasure.facts, self._owned_kinds))
 
     async def erase_message(self, scope: Scope, conversation: str, message_id: str) -> Erasure:
         """A message was deleted on its platform. Only the scope's place matters, since a platform may not say whose."""
         where = {**scope.here(), "conversation": conversation, "message_id": message_id}
         said = await self._store[LOG].find(where).to_list()
-        return _result([await self._retract(said, restoring=True)] if said else [])
+        return _result([await self._retract(said, Cause.TAKING_BACK)] if said else [])
 
     async def erase_old_wording(self, scope: Scope, conversation: str, message_id: str) -> Erasure:
         """After `log.edit`: take back whatever the message no longer says."""
@@ -112,7 +127,7 @@ class Eraser:
         rows = await self._store[LOG].find(where).to_list()
         old = [row for row in rows if row.get("superseded")]
         new = next((read_entry(row) for row in rows if not row.get("superseded") and row.get("edit")), None)
-        return _result([await self._retract(old, restoring=True, edit=new)] if old else [])
+        return _result([await self._retract(old, Cause.TAKING_BACK, edit=new)] if old else [])
 
     async def expire(self, room: str, entries: Sequence[str]) -> Erasure:
         """A room's messages are no longer to be kept. A fact from them stays only if it was pinned or shared."""
@@ -122,15 +137,16 @@ class Eraser:
                 await self._store[LOG].find({"space": room_space(room), "id": {"$in": ids}, "erased": None}).to_list()
             )
             for _, theirs in groupby(sorted(rows, key=lambda row: row["person"]), lambda row: row["person"]):
-                done.append(await self._retract(list(theirs), restoring=False, also_going=set(ids)))
+                done.append(await self._retract(list(theirs), Cause.EXPIRY, also_going=set(ids)))
         return _result(done)
 
     async def erase_repeats(self, scope: Scope, fact: str) -> Erasure:
         """After `facts.unshare`: remove what repeats a fact from each audience that no longer sees it."""
         versions = await self._fact_repository.read({**Scope(scope.person).own(), "id": fact})
         roots = [lost_audience(version, version) for version in versions]
-        going = await self._follow(roots, None, lambda row: row["id"] == fact)
-        return _result([await self._apply(_Batch(scope.person, going=going))])
+        batch = _Batch(scope.person)
+        await self._follow(batch, roots, Cause.TAKING_BACK, self._detector(scope.person), lambda row: row["id"] == fact)
+        return _result([await self._apply(batch)])
 
     async def erase_person(
         self,
@@ -140,20 +156,27 @@ class Eraser:
         before_removal: BeforeRemoval | None = None,
     ) -> None:
         """Everything of a person, in every room too. `on_erased` hears, in each batch's last transaction, what went."""
-        mine, homes = Scope(person).own(), await self._selector.homes(person)
+        mine, detector = Scope(person).own(), self._detector(person)
+
+        async def erase(batch: _Batch, roots: Sequence[Root]) -> None:
+            # Their own space goes whole, so only what others could see needs following.
+            elsewhere = [replace(root, reaches=lambda space: space != person_space(person)) for root in roots]
+            cause = Cause.FORGETTING_EVERYTHING
+            await self._follow(batch, elsewhere, cause, detector, lambda row: row["person"] == person)
+            await self._apply(batch, on_erased, before_removal)
+
         while True:
             facts = await self._fact_repository.read(mine, limit=_BATCH)
             said = await self._store[LOG].find({**mine, "room": {"$ne": None}}, limit=_BATCH).to_list()
             if not (facts or said):
                 break
-            # Their own space goes whole, so only what others could see needs following.
-            roots = [*await self._fact_roots(facts), *map(named_entry_root, said)]
-            elsewhere = [replace(root, reaches=lambda space: space != person_space(person)) for root in roots]
-            going = await self._follow(elsewhere, person, lambda row: row["person"] == person)
-            await self._apply(_Batch(person, facts, said, going), on_erased, before_removal)
-        going = await self._follow(await self._passed_on(person), person, lambda row: row["person"] == person)
-        await self._apply(_Batch(person, going=going), on_erased, before_removal)
-        await self._store[REVISIONS].update_many({**homes, "person": person}, {"$set": {"person": None}})
+            await erase(_Batch(person, facts, said), [*await self._fact_roots(facts), *map(named_entry_root, said)])
+        kept: Going = [(self._documents, self._documents.read(row)) for row in await self._selector.documents(person)]
+        kept += [(self._page_lines, one) for one in await self._page_lines.owned_by(person)]
+        in_rooms = [(kind, one) for kind, one in kept if one.space != person_space(person)]
+        roots = [*(record_root(one, person) for _, one in in_rooms), *await self._passed_on(person)]
+        await erase(_Batch(person, going=in_rooms), roots)
+        await self._store[REVISIONS].update_many({"person": person}, {"$set": {"person": None}})
         for collection in {each.name: each for each in (*FORMAT.collections, *self.derived)}.values():
             await self._store[collection].delete_many(within(person_space(person)))
         self._purger.drop_indexes([person_space(person)])
@@ -165,20 +188,31 @@ class Eraser:
         said = self._store[LOG].find({"space": own, "role": {"$in": ["person", "command"]}}, {"id": 1})
         for ids in _in_batches([row["id"] async for row in said]):
             named = await distinct(self._store[LOG], "rests_on", {"rests_on": {"$in": ids}, "space": {"$ne": own}})
-            roots += map(entry_root, await self._selector.entries(person, named))
-        return [replace(root, reaches=lambda space: space != own) for root in roots]
+            roots += map(entry_root, await self._log.of(person, named))
+        return roots
 
-    async def _forgetting(self, person: str, erasure: Erasure) -> AsyncIterator[_Batch]:
-        """The facts and documents are in the last batch, since they say which messages go."""
+    @property
+    def _owned_kinds(self) -> list[ExternalKind]:
+        return [self._page_lines, *self.kinds]
+
+    def _detector(self, person: str) -> RepeatDetector:
+        return RepeatDetector(self._encoder, self.judge, person)
+
+    async def _forgetting(self, person: str, erasure: Erasure, judge: RepeatJudge | None) -> AsyncIterator[_Batch]:
+        """The facts and documents are in the last batch, since they say what else goes."""
         facts = await self._selector.versions(person, erasure.facts)
-        entries = list(dict.fromkeys([*erasure.entries, *source_ids(facts)]))
+        whole, lines = set(erasure.entries), set(erasure.lines)
+        entries = list(dict.fromkeys([*erasure.entries, *map(entry_of_line, erasure.lines)]))
         all_going = {*entries, *(fact.id for fact in facts)}
-        batches = list(_in_batches(entries)) or [[]]
+        detector, batches = RepeatDetector(self._encoder, judge, person), list(_in_batches(entries)) or [[]]
         for ids in batches:
-            batch = _Batch(person, said=await self._selector.entries(person, ids))
+            rows = await self._log.of(person, ids)
+            split = [(row, *split_lines(row, lines)) for row in rows if row["id"] not in whole]
+            batch = _Batch(person, said=[row for row in rows if row["id"] in whole])
+            batch.shortened = [(row | {"text": going}, left) for row, going, left in split if going]
             others = await self._fact_repository.read({**Scope(person).own(), "sources.entry": {"$in": ids}})
-            is_erased = _sentence_filter(facts, [fact for fact in others if fact.id not in all_going])
-            roots = [entry_root(row, is_erased) for row in batch.said]
+            is_erased = _sentence_filter(erasure, facts, [fact for fact in others if fact.id not in all_going])
+            roots = [entry_root(row, is_erased) for row in (*batch.said, *(row for row, _ in batch.shortened))]
             if ids is batches[-1]:
                 batch.facts, batch.going = facts, await self._own_records(person, erasure, facts)
                 roots += await self._fact_roots(facts)
@@ -186,52 +220,51 @@ class Eraser:
                     record_root(one, person) if one.requested or one.original else Root((one.id,), "", person)
                     for _, one in batch.going
                 ]
-            batch.going += await self._follow(roots, person, lambda row: row["id"] in all_going)
+            words = Keywords.of(erasure.words)
+            await self._follow(batch, roots, Cause.FORGETTING, detector, lambda row: row["id"] in all_going, words)
             yield batch
 
     async def _own_records(self, person: str, erasure: Erasure, facts: Sequence[Fact]) -> Going:
-        """The documents and other records that were chosen, and Kith's replies that name what a fact does."""
-        documents = BuiltRecords(self._store, self._search_store, DOCUMENTS)
-        rows = await self._selector.documents(person, erasure.documents)
-        going: Going = [(documents, documents.read(row)) for row in rows]
-        echoes = Mentions.of_texts((fact.text for fact in facts), with_names=True)
+        """What the preview named besides facts and messages, and all that Kith wrote for them that holds the words."""
+        keywords, documents = (
+            keywords_of(erasure.words, facts),
+            await self._selector.documents(person, erasure.documents),
+        )
+        going: Going = [(self._documents, self._documents.read(row)) for row in documents]
         going += [
-            (self._log, one)
-            for one in await self._log.mentioning(person, echoes)
-            if not one.shown or _quotes(one, facts)
+            (self._log, self._log.read(row)) for row in await self._log.holding(person, keywords) if not is_theirs(row)
         ]
-        for kind in self.kinds if erasure.records else ():
+        going += [pair for pair in await records_holding(person, keywords, (), self.kinds) if not pair[1].requested]
+        for kind in self._owned_kinds if erasure.records else ():
             going += [(kind, one) for one in await kind.owned_by(person) if one.id in erasure.records]
         return going
 
     async def _retract(
-        self,
-        said: Sequence[Document],
-        *,
-        restoring: bool,
-        edit: Entry | None = None,
-        also_going: set[str] | None = None,
+        self, said: Sequence[Document], cause: Cause, *, edit: Entry | None = None, also_going: set[str] | None = None
     ) -> _Batch:
-        """Take back one person's messages. If `restoring`, a fact that one of them had replaced holds again."""
-        person, still_said = said[0]["person"], set(terms(edit.text if edit else ""))
-        changes = await self._fact_changes(said, edit, keep_chosen=not restoring)
-        gone = [old for old, new in changes if new is None]
-        roots = [entry_root(row, lambda one: not set(terms(one)) <= still_said, whole=not edit) for row in said]
-        roots += await self._fact_roots(gone)
+        """Take back one person's messages. Unless they only expired, a fact that one had replaced holds again."""
+        person, has_expired = said[0]["person"], cause is Cause.EXPIRY
+        changes = await self._fact_changes(said, edit, keep_chosen=has_expired)
+        batch = _Batch(person, [old for old, new in changes if new is None], said)
+        roots = [
+            entry_root(row, lambda one: not (edit and Keywords.of(one).occur_in(edit.text)), whole=not edit)
+            for row in said
+        ]
+        roots += await self._fact_roots(batch.facts)
         roots += [lost_audience(old, new) for old, new in changes if new]
         ids = {id for root in roots for id in root.ids} | (also_going or set())
-        batch = _Batch(person, gone, said, await self._follow(roots, None, lambda row: row["id"] in ids))
-        await self._remove(batch.going)
+        # A room's talk expires every day, which would be too many model calls.
+        detector = RepeatDetector(self._encoder, None if has_expired else self.judge, person)
+        await self._follow(batch, roots, cause, detector, lambda row: row["id"] in ids)
+        await self._remove_dependents(batch)
 
         async def work() -> None:
-            changes = await self._fact_changes(said, edit, keep_chosen=not restoring)  # more may have been learned
+            changes = await self._fact_changes(said, edit, keep_chosen=has_expired)  # more may have been learned
             batch.facts = [old for old, new in changes if new is None]
             for old, new in changes:
                 if new:
                     await self._purger.rewrite(old, new)
-            await self._purger.purge(person, batch.facts, said)
-            for fact in batch.facts if restoring else ():
-                await self._purger.bring_back_predecessor(fact)
+            await self._purger.purge(person, batch.facts, said, restoring=not has_expired)
 
         await self._store.transaction(work)
         return batch
@@ -242,7 +275,7 @@ class Eraser:
         person, gone = said[0]["person"], {row["id"]: row["text"] for row in said}
         facts = await self._fact_repository.read({**Scope(person).own(), "sources.entry": {"$in": list(gone)}})
         facts = [fact for fact in facts if not (keep_chosen and (fact.pinned or fact.shared_with))]
-        staying = {row["id"]: row["text"] for row in await self._selector.entries(person, source_ids(facts))}
+        staying = {row["id"]: row["text"] for row in await self._log.of(person, source_ids(facts))}
         staying |= {edit.id: edit.text} if edit else {}
 
         def its_own(fact: Fact) -> dict[str, str]:
@@ -261,12 +294,21 @@ class Eraser:
         ]
 
     async def _follow(
-        self, roots: Sequence[Root], forgetting: str | None, is_going: Callable[[Document], bool]
-    ) -> Going:
+        self,
+        batch: _Batch,
+        roots: Sequence[Root],
+        cause: Cause,
+        detector: RepeatDetector,
+        is_going: Callable[[Document], bool],
+        words: Keywords | None = None,
+    ) -> None:
+        """Add to a batch all that goes with some roots."""
         built = [BuiltRecords(self._store, self._search_store, collection) for collection in self.derived]
-        kinds: list[DependentKind] = [self._log, *built, PageLines(self._store), DerivedFacts(self._fact_repository)]
-        cascade = Cascade(self._store, [*kinds, *self.kinds], self._detector)
-        return await cascade.follow(roots, forgetting=forgetting, is_going=is_going)
+        kinds: list[DependentKind] = [self._log, *built, DerivedFacts(self._fact_repository), *self._owned_kinds]
+        cascade = Cascade(self._store, kinds, detector, cause, is_going, words or Keywords())
+        await cascade.follow(roots)
+        batch.going += cascade.going
+        batch.blanking += cascade.blanking
 
     async def _apply(
         self,
@@ -275,16 +317,18 @@ class Eraser:
         before_removal: BeforeRemoval | None = None,
     ) -> _Batch:
         async def remove_roots() -> None:
-            await self._purger.purge(batch.person, batch.facts, batch.said)
+            await self._purger.purge(batch.person, batch.facts, batch.said, restoring=False)
+            for row, left in batch.shortened:
+                await self._log.shorten(row, left)
             if on_erased:
                 await on_erased(_result([batch]))
 
-        await self._remove(batch.going, before_removal)
+        await self._remove_dependents(batch, before_removal)
         await self._store.transaction(remove_roots)
         return batch
 
-    async def _remove(self, going: Going, before_removal: BeforeRemoval | None = None) -> None:
-        """In reverse, so that whatever is left after a crash can still be reached from the roots."""
+    async def _remove_dependents(self, batch: _Batch, before_removal: BeforeRemoval | None = None) -> None:
+        """In reverse, and the blanking last, so that whatever is left after a crash can be reached from the roots."""
 
         async def remove(some: Going) -> None:
             if before_removal:
@@ -294,18 +338,22 @@ class Eraser:
                 await of_kind[0][0].remove([one for _, one in of_kind])
             self._purger.drop_indexes([one.space for _, one in some])
 
-        for some in _in_batches(going[::-1]):
+        async def blank(blanking: Blanking) -> None:
+            kind, record, words = blanking
+            await kind.reword(record, words.blanked)
+            if self.on_blanked:
+                await self.on_blanked(record.model_copy(update={"text": words.blanked(record.text)}))
+
+        for some in _in_batches(batch.going[::-1]):
             await self._store.transaction(partial(remove, some))
+        for blanking in batch.blanking:
+            await self._store.transaction(partial(blank, blanking))
 
 
-def _sentence_filter(going: Sequence[Fact], staying: Sequence[Fact]) -> Callable[[str], bool]:
+def _sentence_filter(erasure: Erasure, going: Sequence[Fact], staying: Sequence[Fact]) -> Callable[[str], bool]:
     """Whether a sentence of an erased message is erased too. It is not if it only states a fact that stays."""
-    erased, kept = (Mentions.of_texts(fact.text for fact in facts) for facts in (going, staying))
-    return lambda sentence: erased.occurs_in(sentence) or not kept.occurs_in(sentence)
-
-
-def _quotes(reply: Dependent, facts: Sequence[Fact]) -> bool:
-    return Mentions.of_texts(fact.text for fact in facts).occurs_in(reply.text)
+    erased, kept = keywords_of(erasure.words, going), keywords_of("", staying)
+    return lambda sentence: erased.occur_in(sentence) or not kept.occur_in(sentence)
 
 
 def _in_batches(things: Sequence[T]) -> Iterator[list[T]]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from memory.erasure.dependents import LogEntries
+from memory.erasure.entries import LogEntries
 from memory.facts import policy
 from memory.facts.repository import FactRepository, reference
 from memory.facts.views import changed
@@ -24,8 +24,11 @@ class Purger:
         self._index_cache = index_cache
         self._log = LogEntries(self._store, search_store)
 
-    async def purge(self, person: str, facts: Sequence[Fact], said: Sequence[Document]) -> None:
-        """Remove these versions and messages of one person."""
+    async def purge(self, person: str, facts: Sequence[Fact], said: Sequence[Document], *, restoring: bool) -> None:
+        """Remove these versions and messages of one person.
+
+        Another person's version that one of these had replaced holds again. If `restoring`, so does their own.
+        """
         versions = [fact.version for fact in facts]
         rooms = {room for fact in facts for room in fact.rooms}
         for space in audience(person, rooms) if facts else ():
@@ -34,6 +37,8 @@ class Purger:
         await self._detach(person, {row["id"] for row in said})
         await self._fact_repository.touch([person_space(person)])
         await self._fact_repository.drop_answered_questions(person)
+        for fact in facts:
+            await self._bring_back_predecessor(fact, of_anyone=restoring)
         await self._store[JOURNAL].delete_many({"space": person_space(person), "opened.version": {"$in": versions}})
         self.drop_indexes(audience(person, rooms | {row["room"] for row in said if row["room"]}))
 
@@ -47,9 +52,12 @@ class Purger:
                 await self._fact_repository.remove(space, [old.version])
         await self._fact_repository.save([new])
 
-    async def bring_back_predecessor(self, gone: Fact) -> None:
+    async def _bring_back_predecessor(self, gone: Fact, *, of_anyone: bool) -> None:
+        if not ((gone.live or gone.status == "replaced") and (of_anyone or gone.rooms)):
+            return
         chain = await self._fact_repository.read({**within(*audience(gone.person, gone.rooms)), "id": gone.id})
-        if gone.live and chain and chain[-1].status == "replaced" and not any(fact.live for fact in chain):
+        chain = [fact for fact in chain if of_anyone or fact.person != gone.person]
+        if chain and chain[-1].status == "replaced" and not any(fact.live for fact in chain):
             whole = await self._fact_repository.one(reference(chain[-1]))
             await self._fact_repository.save([policy.reopened(whole)] if whole else [])
 

@@ -1,83 +1,92 @@
-"""Decides whether a text repeats something that is being erased, in the same words or in others.
+"""Decides whether something that Kith wrote gives away what is being erased, though it does not quote it."""
 
-It is asked only about text whose writer was shown the erased thing, so a doubtful case counts as a repeat.
-"""
-
-import math
-import re
-from collections.abc import Collection, Sequence
+import asyncio
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Protocol
 
 from memory.encoder import Encoder
-from memory.encoder.network import Network
-from memory.text.speech import is_small_talk, sentences
-from memory.text.terms import names, terms, words
+from memory.errors import ModelUnavailable
+from memory.text.matching import Keywords
+from memory.text.terms import is_stop_word, words
 
-# Two clauses are alike above this cosine. It rises with the number of pairs, since some are close by chance.
-_ALIKE, _PER_DOUBLING = 0.24, 0.02
-_TIE = 0.03
-_RARE = 16
-_MOST_CLAUSES = 400
-_CLAUSE_END = re.compile(r"[,:]\s|[，;；：()（）]|\s[-–—]\s|\s(?:and|but|so|because|since)\s")
+_UNCOMMON = 11.5  # see `Network.rarity`
+_MOST_CALLS = 24
+_DOUBTS_A_CALL = 40
+_CHARACTERS_A_CALL = 16_000
+_SECONDS_TO_JUDGE = 90  # people wait while an erasure runs
 
 
 @dataclass(frozen=True)
-class Clause:
+class Doubt:
+    """A text whose writer was shown some statements that are being erased."""
+
     text: str
-    terms: frozenset[str]
+    request: str
+    """The message that it answers, if that stays."""
+    erased: tuple[str, ...]
+    staying: tuple[str, ...]
+    """What else its writer was shown."""
+    was_recalled: bool
 
-    @classmethod
-    def of(cls, text: str) -> "Clause":
-        return cls(text, frozenset(terms(text)))
 
-
-def clauses(text: str) -> list[Clause]:
-    """Each sentence that says something, and also its parts, since one part may be all that is repeated."""
-    whole = [sentence for line in text.splitlines() for sentence in sentences(line) if not is_small_talk(sentence)]
-    parts = [Clause.of(part.strip()) for sentence in whole for part in _CLAUSE_END.split(sentence)]
-    found = [*map(Clause.of, whole), *(part for part in parts if len(part.terms) > 1)]
-    return [clause for clause in dict.fromkeys(found) if clause.terms]
+class RepeatJudge(Protocol):
+    async def reveals(self, person: str, erased: Sequence[str], doubts: Sequence[Doubt]) -> Mapping[int, bool]:
+        """For the index of each doubt that it could judge, whether that gives any of the statements away."""
 
 
 class RepeatDetector:
-    def __init__(self, encoder: Encoder) -> None:
+    """It makes a bounded number of model calls, so each erasure has its own."""
+
+    def __init__(self, encoder: Encoder, judge: RepeatJudge | None, person: str) -> None:
         self._encoder = encoder
+        self._judge = judge
+        self._person = person
+        self._calls_left = _MOST_CALLS
 
-    async def repeats(
-        self, text: str, erased: Collection[Clause], kept: Sequence[Clause] = (), *, leeway: float = 0
-    ) -> bool:
-        """`kept` is what else its writer was shown: whatever those explain better is no evidence of a repeat.
+    async def repeats(self, doubts: Sequence[Doubt]) -> list[bool]:
+        """The judge decides. Where it gives no verdict, a text goes if it probably drew on what is erased."""
+        verdicts = [doubt.was_recalled or await self._shares_a_word(doubt) for doubt in doubts]
+        # Those that would otherwise stay are judged first, since a mistake there is a leak.
+        order = sorted(range(len(doubts)), key=lambda place: (verdicts[place], -place))
+        batches = list(_batches(doubts, order))[: self._calls_left] if self._judge else []
+        self._calls_left -= len(batches)
 
-        `leeway` lowers the similarity that counts, where the writer probably used the erased thing.
-        """
-        if not erased:
-            return False
-        network, said = await self._encoder.network(), clauses(text)
-        if network is None or len(said) > _MOST_CLAUSES:
-            return True
-        present, elsewhere = set(terms(text)), {term for clause in kept for term in clause.terms}
-        for clause in erased:
-            shared = clause.terms & present
-            exclusive = shared - elsewhere
-            if shared == clause.terms or (exclusive and 2 * len(shared) > len(clause.terms)):
-                return True
-            if exclusive and exclusive & _telling_terms(clause.text, network):
-                return True
-        return bool(said) and await self._paraphrases(said, list(erased), kept, leeway)
+        async def judge(batch: list[int]) -> None:
+            assert self._judge
+            erased = list(dict.fromkeys(statement for place in batch for statement in doubts[place].erased))
+            with suppress(ModelUnavailable, TimeoutError):
+                async with asyncio.timeout(_SECONDS_TO_JUDGE):
+                    given = await self._judge.reveals(self._person, erased, [doubts[place] for place in batch])
+                for index, place in enumerate(batch):
+                    verdicts[place] = given.get(index, verdicts[place])
 
-    async def _paraphrases(
-        self, said: Sequence[Clause], erased: Sequence[Clause], kept: Sequence[Clause], leeway: float
-    ) -> bool:
-        vectors = await self._encoder.embed([clause.text for clause in (*said, *erased, *kept)])
-        if vectors is None:
-            return True
-        cosines = vectors[: len(said)] @ vectors[len(said) :].T
-        to_erased, to_kept = cosines[:, : len(erased)].max(axis=1), cosines[:, len(erased) :].max(axis=1, initial=0)
-        alike = _ALIKE + _PER_DOUBLING * min(math.log2(len(said) * len(erased)), 8) - leeway
-        return bool(((to_erased >= alike) & (to_erased >= to_kept - _TIE)).any())
+        await asyncio.gather(*map(judge, batches))
+        return verdicts
+
+    async def _shares_a_word(self, doubt: Doubt) -> bool:
+        """Whether it has a word that can have come only from what is erased. A word as common as "und" is no sign."""
+        await asyncio.sleep(0)  # a large erasure must not hold up the event loop
+        said = [word for word in words("\n".join(doubt.erased)) if not is_stop_word(word)]
+        network = await self._encoder.network()
+        if network:
+            said = [word for word in said if min(map(network.rarity, (word, word.title()))) >= _UNCOMMON]
+        shared = Keywords.of(*said).found_in(doubt.text)
+        return bool(shared) and shared.found_in("\n".join(doubt.staying)) != shared
 
 
-def _telling_terms(text: str, network: Network) -> set[str]:
-    """The terms that give a statement away by themselves: its names, long numbers and uncommon words."""
-    rare = [word for word in words(text) if min(map(network.rarity, (word, word.title()))) >= _RARE]
-    return set(terms(" ".join([*names(text), *re.findall(r"\d{3,}", text), *rare])))
+def _batches(doubts: Sequence[Doubt], order: Sequence[int]) -> Iterator[list[int]]:
+    """As many doubts as one call can read. One that is too long by itself is in none."""
+    batch, texts = list[int](), set[str]()
+    for place in order:
+        own = {doubts[place].text, doubts[place].request, *doubts[place].erased}
+        if sum(map(len, own)) > _CHARACTERS_A_CALL:
+            continue
+        if sum(map(len, texts | own)) > _CHARACTERS_A_CALL or len(batch) == _DOUBTS_A_CALL:
+            yield batch
+            batch, texts = [], set()
+        batch.append(place)
+        texts |= own
+    if batch:
+        yield batch

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
-from memory.erasure.selection import is_theirs
+from memory.erasure.entries import is_theirs
 from memory.facts.views import seen_from
 from memory.scope import audience
 from memory.storage.schema import DOCUMENTS
 from memory.storage.store import Document
+from memory.text.matching import Keywords
 from memory.text.speech import sentences
 from memory.types import Dependent, Fact
 
@@ -22,7 +24,14 @@ class Root:
     whole: bool = True  # False if some of it stays, so that even a record built from it goes only if it repeats `text`
     reaches: Callable[[str], bool] = field(default=lambda space: True)
     is_fact: bool = False
+    is_requested: bool = False  # a document, a reminder or the like, whose own parts and copies go with it
     too_long: bool = False  # to be compared, as a whole document is, so whatever looked it up counts as a repeat
+
+    @cached_property
+    def quotations(self) -> Keywords:
+        """A text that holds one of these quotes it. One word of a message, such as "thanks", is no quotation."""
+        each = Keywords.of(*sentences(self.text)).each
+        return Keywords(tuple(phrase for phrase in each if self.is_fact or self.is_requested or len(phrase) > 1))
 
 
 def entry_root(row: Document, is_erased: Callable[[str], bool] = bool, *, whole: bool = True) -> Root:
@@ -53,4 +62,4 @@ def every_wording(fact: Fact) -> str:
 
 
 def record_root(record: Dependent, owner: str) -> Root:
-    return Root((record.id,), record.text, owner, too_long=record.kind == DOCUMENTS.name)
+    return Root((record.id,), record.text, owner, is_requested=record.requested, too_long=record.kind == DOCUMENTS.name)

@@ -1,6 +1,7 @@
 """Commitments and decisions. They are versioned facts that any member of their room may change.
 
 The caller decides what the next version says. Each version belongs to whoever said it, and the chain to the room.
+A commitment gives the id of the person who is to do it as `owner` in its details.
 """
 
 from collections.abc import Sequence

@@ -1,6 +1,6 @@
 """Keeping pages in step with what they rest on. Each function runs in its caller's transaction."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from memory.pages.types import MEMORY, Page, page_id, version_key
 from memory.scope import within
@@ -25,7 +25,8 @@ async def remove_lines(store: Store, spaces: Sequence[str], going: Document) -> 
         for collection in (PAGES, REVISIONS):
             hit = await distinct(store[collection], "id", here)
             await store[collection].update_many(here, {"$pull": {"lines": going}})
-            bare = {"lines": {"$not": {"$elemMatch": {"rests_on.0": {"$exists": True}}}}}
+            content = [{"rests_on.0": {"$exists": True}}, {"own": True, "text": {"$ne": ""}}]
+            bare = {"lines": {"$not": {"$elemMatch": {"$or": content}}}}
             emptied = {"$set": {"lines": [], "about": ""}}
             await store[collection].update_many({"space": space, "id": {"$in": hit}, **bare}, emptied)
         for path in paths:  # an empty revision would still give the page's name away
@@ -36,6 +37,20 @@ async def remove_lines(store: Store, spaces: Sequence[str], going: Document) -> 
         for collection in (FACTS, DOCUMENTS):
             await store[collection].update_many({"space": space, "id": {"$in": rest}}, {"$set": {"dream_at": DUE}})
         await rewrite_history(store, space)
+
+
+async def reword_lines(
+    store: Store, space: str, lines: Document, texts: Collection[str], change: Callable[[str], str]
+) -> None:
+    """Change these texts of the lines that match, in every revision, and the description of a skill that has them."""
+    for collection in (PAGES, REVISIONS):
+        for row in await store[collection].find({"space": space, "lines": {"$elemMatch": lines}}).to_list():
+            reworded = [
+                line | {"text": change(line["text"])} if line["text"] in texts else line for line in row["lines"]
+            ]
+            update = {"$set": {"lines": reworded, "about": change(row.get("about", ""))}}
+            await store[collection].update_one({"space": space, "id": row["id"]}, update)
+    await rewrite_history(store, space)
 
 
 async def rewrite_history(store: Store, space: str) -> None:

@@ -102,7 +102,9 @@ class Pages:
             revisions, start = list[Revision](), time.time_ns()
             for page in pages:
                 old = held.get(page_id(page.path)) or Page(path=page.path)
-                kept = [line for line in page.lines if erased.isdisjoint(line.derived_from)]
+                # A line that is stored already has outlived its message, and so has one of an earlier revision.
+                stored = page.lines if isinstance(page, Revision) else old.lines
+                kept = [line for line in page.lines if erased.isdisjoint(line.derived_from) or line in stored]
                 lines = tuple(line.model_copy(update={"text": storable(line.text)}) for line in kept)
                 if lines != old.lines:
                     about = storable(page.about) if lines else ""

@@ -32,7 +32,7 @@ LOG = _collection(
     _index("conversation", "at", "order"),
     _index("message_id"),
     _index("rests_on", where={"rests_on": {"$exists": True}}),
-    *_sources("rests_on", "shown"),
+    *_sources("rests_on", "shown", "details.account"),
     _index("at", where={"addressed": False}),
     _index("unread", "conversation", "at", "order", where={"unread": True}),
     _index("unsummarised", "conversation", "at", "order", where={"unsummarised": True}),
@@ -63,13 +63,17 @@ DOCUMENTS = _collection(
     _index("origin"),
     _index("saved_at"),
     _index("series"),
-    *_sources("rests_on"),
+    *_sources("rests_on", "person"),
     _index("dream_at", where=_WAITING),
 )
 PASSAGES = _collection("passages", _index("id", unique=True), _index("rests_on"), *_sources("rests_on"))
 PAGES = _collection("pages", _index("id", unique=True), _index("kind"), _index("lines.rests_on"))
 REVISIONS = _collection(
-    "revisions", _index("order"), _index("page", "order"), _index("commit"), *_sources("lines.rests_on", "lines.shown")
+    "revisions",
+    _index("order"),
+    _index("page", "order"),
+    _index("commit"),
+    *_sources("lines.rests_on", "lines.shown", "person"),
 )
 DREAMS = _collection("dreams", _index("id", unique=True))
 DREAM_STEPS = _collection("dream_steps", _index("id", unique=True), *_sources("rests_on"))

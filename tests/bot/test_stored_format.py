@@ -12,6 +12,7 @@ from bot.infra.backup import restore
 from bot.runtime.agent.repository import TaskRepository
 from memory import FORMAT as MEMORY_FORMAT
 from tests.stand_ins.model import call
+from tests.talking import finds_repeats
 
 FIRST_RELEASE = Path(__file__).parents[1] / "fixtures" / "format-1.zip"
 IN_FLIGHT = FIRST_RELEASE.with_name("format-1-in-flight.zip")
@@ -103,7 +104,7 @@ async def test_a_migration_that_was_cut_short_can_run_again(upgraded, store):
     assert await store.database.people.count_documents({"awaited": {"$exists": True}}) == 0
 
 
-async def test_replies_of_the_first_release_get_a_provenance(start, store, everything_stored):
+async def test_replies_of_the_first_release_get_a_provenance(start, store, model, everything_stored):
     await restore(store, FIRST_RELEASE, [FORMAT, MEMORY_FORMAT], replace=True)
     said = await store.database.log.find_one(
         {"text": {"$regex": "vegan"}, "space": {"$regex": "^person"}, "role": {"$ne": "assistant"}}
@@ -125,6 +126,7 @@ async def test_replies_of_the_first_release_get_a_provenance(start, store, every
     assert (await store.database.facts.find_one({"_id": fact["_id"]}))["shared_with"] == [
         room for room in fact["rooms"] if room not in [source.get("room") for source in fact["sources"]]
     ]
+    finds_repeats(model, "vegan")
     await talk("/forget vegan", at="2027-04-02T07:00:00Z")
     await talk.press("Forget")
     stored = await everything_stored()

@@ -109,8 +109,8 @@ class Commands(monitoring.CommandListener):
 
 
 def names_the_shard_key(where):
-    if {"rests_on", "shown", "lines.rests_on", "lines.shown"} >= where.keys() and where:
-        return True  # erasure follows a source into every space
+    if {"rests_on", "shown", "lines.rests_on", "lines.shown", "person"} >= where.keys() and where:
+        return True  # erasure follows a source, and a person's documents and pages, into every space
     either, both = where.get("$or"), where.get("$and", ())
     return "space" in where or (either and all(map(names_the_shard_key, either))) or any(map(names_the_shard_key, both))
 

@@ -18,6 +18,7 @@ from bot.core.data_changes.models import (
 )
 from bot.core.event_bus import EventBus
 from bot.core.events import DataRemoved, PersonErasureStarted
+from bot.core.identity.imported_speakers import ImportedSpeakers
 from bot.core.identity.repository import PersonRepository, RoomRepository
 from bot.core.personal_data.service import PersonalDataService
 from bot.core.questions.repository import QuestionRepository
@@ -48,6 +49,7 @@ class DataChangeJobs:
     questions: QuestionRepository
     people: PersonRepository
     rooms: RoomRepository
+    imported_speakers: ImportedSpeakers
     personal_data: PersonalDataService
     memory: Memory
     events: EventBus
@@ -110,10 +112,11 @@ class DataChangeJobs:
 
     async def _forget_some(self, change: ForgetSome, _: Job) -> None:
         if person := await self.people.get(change.person):
-            await self.memory.eraser.erase(
-                Scope(person.id), change.erasure, before_removal=partial(self._unsend, change)
-            )
+            eraser, scope = self.memory.eraser, Scope(person.id)
+            await eraser.erase(scope, change.erasure, before_removal=partial(self._unsend, change))
             await self.job_records.discard_dead(person.id, person.accounts)
+            if change.if_more and await eraser.finds_more(scope, change.erasure):
+                change.when_done = [change.if_more]
 
     async def _forget_person(self, change: ForgetPerson, job: Job) -> None:
         if (person := await self.people.get(change.person)) is None:
@@ -121,6 +124,7 @@ class DataChangeJobs:
         ids = [person.id, *await self.people.former_ids(person)]
         await self.job_records.discard_all(ids, person.accounts, before=job.created_at)
         await self.events.publish(PersonErasureStarted(ids))
+        await self.imported_speakers.assign_lines(person)
         await self.memory.eraser.erase_person(person.id, before_removal=partial(self._unsend, change))
         while change.delete_messages and (sent := await self.sent.some(person.id, _BATCH)):
             await self.transactions.transaction(partial(self._unsend_to, change, person.id, [each.id for each in sent]))

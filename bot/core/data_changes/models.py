@@ -26,6 +26,7 @@ class Forgetting(DataChange):
 class ForgetSome(Forgetting):
     stored_as = "data.forget"
     erasure: Erasure
+    if_more: OutboxMessage | None = None  # sent in place of `when_done` if something still holds the words
 
 
 class ForgetPerson(Forgetting):

@@ -32,9 +32,9 @@ class DataChangeService:
     async def forget(self, turn: Turn, erasure: Erasure | None, *, delete_messages: bool = False) -> None:
         """With no `erasure`, all of the person."""
         person = turn.person.id
-        change: Forgetting = (
-            ForgetPerson(person=person) if erasure is None else ForgetSome(person=person, erasure=erasure)
-        )
+        change: Forgetting = ForgetPerson(person=person)
+        if erasure is not None:
+            change = ForgetSome(person=person, erasure=erasure, if_more=_notice(turn, "turn.more_to_forget"))
         if delete_messages:
             change.delete_messages, change.if_not_deleted = True, _notice(turn, "turn.not_deleted")
         await self.submit_for(turn, change)

@@ -1,10 +1,10 @@
 """The queries that work on any collection of owned records."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 
 from bot.core.personal_data.models import PersonalData
 from memory import Dependent, Scope
-from memory.erasure.dependents import naming_any
+from memory.erasure.kinds import naming_any
 from memory.storage.store import Collection, Document, Store
 
 _BATCH = 2000
@@ -57,11 +57,19 @@ class OwnedRecords:
             if left:
                 await self._documents.insert_many([record.model_dump() for record in left])
 
+    async def reword(self, record: Dependent, change: Callable[[str], str]) -> None:
+        """A requested record keeps its words in fields at its top level."""
+        this = {"person": record.person, "id": record.id}
+        if row := await self._documents.find_one(this):
+            await self._documents.update_one(
+                this, {"$set": {name: change(row[name]) for name in self._data.text_fields}}
+            )
+
     def _read(self, row: Document) -> Dependent:
         text = "\n".join(each for path in self._data.text_fields for each in _strings(row, path.split(".")))
         space = Scope(row["person"], row.get("room")).space
         return Dependent.model_validate(
-            row | {"kind": self.name, "space": space, "text": text, "requested": self._data.requested}
+            row | {"kind": self.name, "space": space, "text": text, "title": "", "requested": self._data.requested}
         )
 
 

@@ -1,78 +1,129 @@
 """Shows a person what would be erased, and erases it once they agree."""
 
-from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import Choice, DataChangeService, Dismiss, Turn, UserContext, fact_line, listing, quote_line
-from bot.features.memory.models import Erase, EraseEverything
-from bot.infra.i18n import Markup, paragraphs, shortened, wording
+from adapters.common.markdown import plain
+from adapters.events import Upload
+from bot.core import (
+    Choice,
+    DataChangeService,
+    Dismiss,
+    ImportedSpeakers,
+    Turn,
+    UserContext,
+    fact_line,
+    listing,
+    quote_line,
+)
+from bot.features.memory.models import Erase, EraseEverything, PreviewErasure
+from bot.infra.i18n import Markup, bullets, paragraphs, shortened, wording
 from bot.infra.jobs.sent import SENT_MESSAGES, SentRepository
-from memory import Erasure, Preview
+from memory import Erasure, NotFound, Preview
 from memory.memory import Memory
 
 EVERYTHING = ("everything", "all", "me", "everything about me", "全部", "一切", "所有", "我的一切", "关于我的一切")
-_LISTED = 15
+_LISTED = 40
 
 
 @dataclass
 class ForgettingService:
+    """It reads all of a person's data, so call it outside a transaction."""
+
     memory: Memory
     data_changes: DataChangeService
+    imported_speakers: ImportedSpeakers
     sent: SentRepository
+
+    async def preview(self, user: UserContext, words: str, facts: Sequence[str] = ()) -> Preview:
+        await self.imported_speakers.assign_lines(user.person)
+        return await self.memory.eraser.preview(user.scope, words, facts=facts)
 
     async def offer(self, turn: Turn, words: str) -> bool:
         """False if nothing matches. Nothing here is logged, since it repeats the very thing that is to go."""
-        turn = turn.in_private_chat().unlogged
-        preview = await self.memory.eraser.preview(turn.scope, words)
-        if not preview:
-            return False
-        deletable = deletable_messages(preview)
-        text = paragraphs(
-            turn.t("memory.confirm_forget"),
-            *filter(
-                None,
-                (
-                    listing(turn, [fact_line(turn, fact) for fact in preview.facts], _LISTED),
-                    listing(turn, other_records(turn, preview), 2 * _LISTED),
-                    listing(turn, [quote_line(turn, entry) for entry in preview.entries], _LISTED),
-                ),
-            ),
-            turn.t("memory.deletable", count=deletable) if deletable else None,
-        )
-        quoted = [each.id for some in (preview.facts, preview.entries) for each in some[:_LISTED]]
-        choices = _choices(turn, Erase(**preview.erasure.model_dump()), can_delete=bool(deletable))
-        turn.ask(text, *choices, yes_or_no=True, quotes=[*quoted, *preview.erasure.records[:_LISTED]])
-        return True
+        request, turn = turn.derived_from, turn.in_private_chat().unlogged
+        preview, heading = await self.preview(turn, words), "memory.confirm_forget"
+        if preview.similar and _holds_only(preview, request):
+            preview, heading = await self.preview(turn, words, [preview.similar[0].id]), "memory.confirm_nearest"
+        if preview:
+            _ask(turn, preview, heading)
+        return bool(preview)
+
+    async def offer_with_fact(self, turn: Turn, chosen: PreviewErasure) -> None:
+        try:
+            _ask(turn, await self.preview(turn, chosen.words, [chosen.fact]), "memory.confirm_forget")
+        except NotFound:
+            turn.say(turn.t("memory.changed_since"))
 
     async def offer_everything(self, turn: Turn) -> None:
         count = len(await self.memory.facts.list(turn.scope))
         choices = _choices(turn, EraseEverything(), can_delete=bool(await self.sent.some(turn.person.id, 1)))
         turn.ask(turn.t("memory.confirm_forget_everything", count=count), *choices)
 
-    async def erase(self, turn: Turn, chosen: Erase) -> None:
-        await self._forget(turn, Erasure(**chosen.model_dump()), "memory.forgotten", chosen.delete_messages)
+    async def erase(self, turn: Turn, confirmed: Erase) -> None:
+        """If more has come to match since the preview, the person is shown a new one and nothing goes yet."""
+        if erasure := await self.memory.eraser.recheck(turn.scope, confirmed):
+            return await turn.work.commit_and_finish(lambda: self.forget(turn, erasure, confirmed.delete_messages))
+        held = {fact.id for fact in await self.memory.facts.list(turn.scope, None)}
+        chosen = [fact for fact in (confirmed.chosen if confirmed.words else confirmed.facts) if fact in held]
+        return _ask(turn, await self.preview(turn, confirmed.words, chosen), "memory.confirm_again")
 
     async def erase_everything(self, turn: Turn, chosen: EraseEverything) -> None:
-        await self._forget(turn, None, "memory.all_forgotten", chosen.delete_messages)
+        await self.forget(turn, None, chosen.delete_messages)
 
-    async def _forget(self, turn: Turn, erasure: Erasure | None, done: str, delete_messages: bool) -> None:
-        deleting = turn.t("memory.deleting") if delete_messages else None
-        turn.say(paragraphs(turn.t(done), deleting, turn.t("memory.out_of_reach")))
+    async def forget(self, turn: Turn, erasure: Erasure | None, delete_messages: bool) -> None:
+        """With no `erasure`, all of the person. Call it in a transaction. They are told once it is done."""
+        done = turn.t("memory.forgotten" if erasure else "memory.all_forgotten")
+        turn.say(
+            paragraphs(done, turn.t("memory.deleting") if delete_messages else None, turn.t("memory.out_of_reach"))
+        )
         await self.data_changes.forget(turn, erasure, delete_messages=delete_messages)
 
 
+def _holds_only(preview: Preview, request: Sequence[str]) -> bool:
+    """Whether nothing has the words except the message that asks to forget them."""
+    erasure = preview.erasure
+    return not (erasure.documents or erasure.records or erasure.lines) and {*erasure.entries} <= {*request}
+
+
+def _ask(turn: Turn, preview: Preview, heading: str) -> None:
+    lines = [
+        *(fact_line(turn, fact) for fact in preview.facts),
+        *other_records(turn, preview),
+        *(quote_line(turn, entry) for entry in preview.entries),
+    ]
+    quotes = [*(each.id for some in (preview.facts, preview.entries) for each in some), *preview.erasure.records]
+    quotes += [*preview.erasure.documents, *(one.id for one in preview.dependents[:_LISTED])]
+    is_long, deletable = len(lines) > _LISTED, deletable_messages(preview)
+    if is_long:
+        whole = Upload(name="to-be-erased.txt", content="\n".join(map(plain, lines)).encode())
+        turn.say(turn.t("memory.whole_preview", count=len(lines)), upload=whole, quotes=quotes)
+    similar = [fact_line(turn, fact) for fact in preview.similar]
+    text = paragraphs(
+        turn.t(heading),
+        listing(turn, lines, _LISTED),
+        turn.t("memory.derived_too"),
+        *([turn.t("memory.similar_stay"), bullets(similar, numbered=True)] if similar else []),
+        turn.t("memory.deletable", count=deletable) if deletable else None,
+    )
+    choices = _choices(turn, Erase(**preview.erasure.model_dump()), can_delete=bool(deletable))
+    choices += [
+        Choice(turn.t("memory.forget_also", number=number), PreviewErasure(words=preview.erasure.words, fact=fact.id))
+        for number, fact in enumerate(preview.similar, 1)
+    ]
+    turn.ask(text, *choices, yes_or_no=True, quotes=[*quotes, *(fact.id for fact in preview.similar)])
+
+
 def other_records(user: UserContext, preview: Preview) -> list[Markup]:
-    """What goes besides facts and messages. A kind without a name under [records] only mirrors another."""
-    named = [one for one in preview.dependents if one.kind in wording()["records"]]
-    counts = Counter(one.kind for one in named if not one.requested)
+    """What the person asked to keep, besides facts and messages. A kind with no name only mirrors another."""
+    kept = [one for one in preview.dependents if one.requested and one.kind in wording()["records"]]
     return [
         *(user.t("documents.going", title=title) for title in preview.documents),
         *(
-            user.t("memory.going", kind=user.t(f"records.{one.kind}"), text=shortened(one.text, 120))
-            for one in named
-            if one.requested
+            user.t("memory.going", kind=one.title or user.t(f"records.{one.kind}"), text=shortened(one.text, 240))
+            for one in kept
+            if one.text.strip()
         ),
-        *(user.t("memory.derived", kind=user.t(f"records.{kind}"), count=count) for kind, count in counts.items()),
     ]
 
 

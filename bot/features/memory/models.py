@@ -43,6 +43,14 @@ class Erase(Payload, Erasure):
     delete_messages: bool = False
 
 
+class PreviewErasure(Payload):
+    """A new preview, of the same words together with a fact that does not have them."""
+
+    stored_as = "memory.preview_erasure"
+    words: str
+    fact: str
+
+
 class EraseEverything(Payload):
     stored_as = "memory.erase_person"
     delete_messages: bool = False

@@ -25,6 +25,7 @@ from bot.features.memory.models import (
     EraseEverything,
     Learn,
     PinFact,
+    PreviewErasure,
     RetractClaim,
     ShareFact,
     TidyMemory,
@@ -32,14 +33,18 @@ from bot.features.memory.models import (
 )
 from bot.features.memory.phrases import shortcut
 from bot.features.memory.reading import ChatReader
+from bot.features.memory.repeats import BlankingNotices, ModelRepeatJudge
 from bot.features.memory.service import MemoryService
 from bot.features.memory.tools import MemoryTools
+from memory.memory import Memory
 
 
 def create(container: Container) -> Plugin:
     handlers, lookups, service = container[MemoryHandlers], container[LookupHandlers], container[MemoryService]
     learning, forgetting, tools = container[LearningService], container[ForgettingService], container[MemoryTools].all()
     reading, claims = container[ChatReader].tool(), container[ClaimService]
+    eraser = container[Memory].eraser
+    eraser.judge, eraser.on_blanked = container[ModelRepeatJudge], container[BlankingNotices].tell_owner
     lookup = partial(ChatCommand, atomic=False, permission=Permission.READ)
     commands = [
         ChatCommand("remember", handlers.remember, private=False, atomic=False),
@@ -64,7 +69,8 @@ def create(container: Container) -> Plugin:
             Handler(PinFact, handlers.pin_chosen),
             Handler(UnshareFact, handlers.unshare_chosen),
             Handler(ShareFact, service.share, consent=True),
-            Handler(Erase, forgetting.erase, logged=False, consent=True),
+            Handler(Erase, forgetting.erase, atomic=False, logged=False, consent=True),
+            Handler(PreviewErasure, forgetting.offer_with_fact, atomic=False, logged=False, consent=True),
             Handler(EraseEverything, forgetting.erase_everything, logged=False, consent=True),
         ],
         jobs=[Handler(Learn, learning.learn, atomic=False), Handler(TidyMemory, learning.tidy, atomic=False)],

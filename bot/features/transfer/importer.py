@@ -23,8 +23,10 @@ from bot.features.transfer.readers.records import (
 )
 from bot.infra.database import Transactions
 from bot.infra.owned import fingerprint
+from bot.infra.settings.fields import PLATFORMS
 from memory import LogMessage, redact
 from memory.memory import Memory
+from memory.messages.imported import ACCOUNT
 from memory.messages.log import BY_A_PERSON
 from memory.types import Role
 
@@ -70,7 +72,10 @@ class Importer:
         if said.speaker is None or (said.speaker.id == self.me and not said.relayed):
             return self._message(said.conversation, said.id, said.text, said.at, "person")
         theirs = self._message(said.conversation, said.id, said.text, said.at, "assistant", said.speaker.name)
-        return theirs.model_copy(update={"untrusted": True, "details": {} if said.relayed else {BY_A_PERSON: 1}})
+        details: dict[str, str | int] = {} if said.relayed else {BY_A_PERSON: 1}
+        if details and (platform := said.conversation.partition(":")[0]) in PLATFORMS:
+            details[ACCOUNT] = f"{platform}:{said.speaker.id}"
+        return theirs.model_copy(update={"untrusted": True, "details": details})
 
     def _noted(self, note: ImportedNote) -> LogMessage:
         return self._message("notes", fingerprint(note.text), note.text[:_NOTE_CHARACTERS], note.at, "command")

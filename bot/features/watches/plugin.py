@@ -39,6 +39,6 @@ def create(container: Container) -> Plugin:
             Subscription(FolderNamed, lambda named: service.watch_folder(named.turn, named.path)),
         ],
         tools=lambda _: tools,
-        personal_data=[PersonalData(WATCHES)],
+        personal_data=[PersonalData(WATCHES, text_fields=["title", "target"], requested=True)],
         background=poller.follow_folders,
     )

@@ -10,7 +10,7 @@ from bot.infra.jobs.outbox import Outbox, OutboxMessage
 from bot.infra.jobs.queue import Queue
 from bot.infra.owned import DERIVED_FROM, new_id
 from memory import Dependent, Scope
-from memory.erasure.dependents import naming_any
+from memory.erasure.kinds import naming_any
 from memory.storage.store import Document, Store
 
 
@@ -59,15 +59,16 @@ class JobRecords:
     def _read(self, job: Document) -> Dependent:
         payload = job["payload"]
         room = payload.get("room") or payload.get("for", {}).get("room")
+        reminder = payload.get("about")  # the message of a reminder that has fallen due goes only with that reminder
         return Dependent(
             kind=self.name,
             id=f"{job['lane']}:{job['key']}",
             space=Scope(job["person"], room).space,
             person=job["person"],
             text=payload.get("message", {}).get("text") or payload.get("goal", ""),
-            derived_from=payload.get(DERIVED_FROM, ()),
-            shown=payload.get("shown", ()),
-            requested=bool(payload.get("about")) or payload.get("suggested") is False,  # a reminder that has fallen due
+            derived_from=[reminder] if reminder else payload.get(DERIVED_FROM, ()),
+            shown=() if reminder else payload.get("shown", ()),
+            requested=payload.get("suggested") is False,  # a task that the person scheduled
         )
 
 

@@ -1,6 +1,18 @@
 """The reference model: for each marker word, where it may be and where it must be."""
 
+import re
 from dataclasses import dataclass, field
+
+_VOWEL_SIGNS, _KANA = "ािीुूृेैोौ", "アカガサザタダナハバ"
+# Two Hindi markers differ only in their vowel signs, and two Japanese ones may differ only in their voicing marks.
+SPELLINGS = {
+    "en": "z{}x".format,
+    "de": "Grüz{}ße".format,
+    "es": "Ñúz{}ez".format,
+    "hi": lambda number: "झ" + "".join("क" + _VOWEL_SIGNS[int(digit)] for digit in str(number)) + "ष",
+    "ja": lambda number: "ヅ" + "".join(_KANA[int(digit)] for digit in str(number)) + "ヴ",
+}
+WORD = re.compile(rf"z\d+x|Grüz\d+ße|Ñúz\d+ez|झ(?:क[{_VOWEL_SIGNS}])+ष|ヅ[{_KANA}]+ヴ")
 
 
 @dataclass
@@ -26,8 +38,10 @@ class Reference:
         self.same = {user: {user} for user in users}
         self.members = {room: set() for room in rooms}
 
-    def add(self, owner, text, kind):
-        word = f"z{kind[0]}{len(self.markers)}x"
+    def add(self, owner, text, kind, language=None):
+        """The languages take turns, unless one is given."""
+        number = len(self.markers)
+        word = SPELLINGS[language or list(SPELLINGS)[number % len(SPELLINGS)]](number)
         self.markers[word] = Marker(word, owner, text.format(word), kind)
         return self.markers[word]
 

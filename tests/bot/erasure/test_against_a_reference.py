@@ -2,6 +2,7 @@
 
 import os
 
+import numpy as np
 import pytest
 
 from bot.core import DataChangeJobs
@@ -9,8 +10,9 @@ from bot.infra.jobs.erasure import JobRecords
 from bot.infra.jobs.holds import Holds
 from bot.infra.settings import Settings
 from memory import Context
-from memory.erasure.dependents import PageLines
+from memory.encoder.network import Network
 from memory.erasure.eraser import Eraser
+from memory.erasure.page_lines import PageLines
 from memory.erasure.purger import Purger
 from memory.erasure.repeats import RepeatDetector
 from tests.bot.erasure.world import WEIGHTS, Leak, Loss, World
@@ -19,8 +21,19 @@ FIRST, LAST = map(int, os.environ.get("ERASURE_SEEDS", "0-0").split("-"))
 STEPS = int(os.environ.get("ERASURE_STEPS", "60"))
 
 
+_vectors = {}
+
+
 @pytest.fixture
-def world(store, cache, clock, model, tmp_path):
+def world(store, cache, clock, model, tmp_path, monkeypatch):
+    def embed_once(network, texts):
+        """Every seed says much the same, and the real model gives the same vector for the same text."""
+        if new := [text for text in texts if text not in _vectors]:
+            _vectors.update(zip(new, embed(network, new), strict=True))
+        return np.stack([_vectors[text] for text in texts]) if texts else embed(network, texts)
+
+    embed = Network.embed
+    monkeypatch.setattr(Network, "embed", embed_once)
     settings = Settings(
         home=tmp_path,
         cache=cache,
@@ -46,19 +59,23 @@ def returning(value):
     return sabotaged
 
 
+async def all_repeat(_, doubts):
+    return [True] * len(doubts)
+
+
 IN_FLIGHT = {"say": 1, "erase_in_flight": 1}
 GUARDS = {
     "a reply names what it was shown": (Context, "shown", (), {"say": 2, "ask": 2, "delete": 1}, Leak),
     "running jobs are restarted": (DataChangeJobs, "_restart_readers", returning(None), IN_FLIGHT, Leak),
     "new jobs wait for a hold": (Holds, "check", lambda *_, **__: None, IN_FLIGHT, Leak),
     "the outbox is erased": (JobRecords, "naming", returning([]), IN_FLIGHT, Leak),
-    "pages are erased": (PageLines, "naming", returning([]), {"note": 1, "forget": 1}, Leak),
+    "pages are erased": (PageLines, "remove", returning(None), {"note": 1, "forget": 1}, Leak),
     "unsharing erases repeats": (Eraser, "erase_repeats", returning(None), {"share": 2, "ask": 3, "unshare": 1}, Leak),
     "a deletion takes its room back": (Purger, "rewrite", returning(None), {"say_again": 2, "delete": 1}, Leak),
     "what repeats nothing stays": (
         RepeatDetector,
         "repeats",
-        returning(True),
+        all_repeat,
         {"say": 1, "poem": 2, "forget": 1},
         Loss,
     ),

@@ -10,7 +10,7 @@ import pytest
 from bot.entrypoints.replay.channel import place
 from bot.infra.jobs.inbox import turn_lane
 from memory import LogMessage, Scope
-from memory.erasure.dependents import LogEntries
+from memory.erasure.entries import LogEntries
 from memory.transfer.merging import Merger
 
 

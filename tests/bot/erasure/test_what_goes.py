@@ -9,7 +9,7 @@ from bot.entrypoints.replay.script import BadLine, parse
 from bot.infra.jobs.inbox import turn_lane
 from bot.infra.jobs.job import JOBS
 from tests.stand_ins.model import call
-from tests.talking import learns
+from tests.talking import finds_repeats, learns
 
 DELETE = "Forget, and delete Kith's messages"
 POEM = "Silver rain falls on the harbour,\nand the gulls have all gone home."
@@ -30,6 +30,7 @@ async def test_a_reply_to_someone_else_that_quotes_a_person_goes_with_them(talk,
     model.chat = ["Ana has shingles and is staying in.", "No, but it will keep her indoors at home.", POEM]
     for asked in ("summarise this chat", "is that serious?", "a poem please"):
         await talk(asked, "bo", room="family")
+    finds_repeats(model, "indoors")
     await talk("/forget everything")
 
     assert "other people's messages and screens" in (await talk.press("Forget")).text
@@ -113,7 +114,8 @@ async def test_a_reply_that_only_shared_a_prompt_with_an_allergy_stays(talk, mod
     await talk("what shall I order?")
     assert all("peanuts" in request.text for request in model.asked())
 
-    assert "my replies that repeat it: 2" in (await talk("/forget peanuts")).text
+    finds_repeats(model, "groundnuts")
+    await talk("/forget peanuts")
     await talk.press("Forget")
     stored = await everything_stored()
     assert [word for word in ("peanut", "groundnuts", "silver rain") if word in stored] == ["silver rain"]

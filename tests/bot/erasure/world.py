@@ -1,12 +1,15 @@
 """Random steps, taken both in a whole Kith and in the reference model, with the two compared after each."""
 
-import asyncio
 import itertools
+import json
 import random
 import re
 import subprocess
 from collections import Counter
 from contextlib import AsyncExitStack
+
+from bson.codec_options import CodecOptions
+from bson.raw_bson import RawBSONDocument
 
 from adapters.channel import Membership
 from bot.core import DataChangeService, DataChangeWaiter, ForgetPerson, PersonRepository
@@ -16,14 +19,21 @@ from bot.features.wiki.folders import FolderService
 from bot.infra.jobs.inbox import turn_lane
 from memory import Scope
 from memory.scope import person_of, room_of
-from tests.bot.erasure.reference import Reference
+from memory.text.normalization import fold, unaccented
+from tests.bot.erasure.reference import WORD, Reference
 from tests.stand_ins.model import call
 from tests.talking import Talk, new_messages
 
-WORD = re.compile(r"z[frnpimtv]\d+x")
-REPEATED = re.compile(r"z[frnimtv]\d+x")
 USERS, ROOMS = ["ana", "bo", "cy", "dee"], ["family", "team"]
-FACTS = ["I live in {} street.", "My doctor is {}.", "My locker is number {}.", "I take {} for my back."]
+FACTS = [
+    ("en", "I live in {} street."),
+    ("en", "My doctor is {}."),
+    ("en", "I take {} for my back."),
+    ("de", "Meine Ärztin heißt {}."),
+    ("es", "Mi taquilla es la de {}."),
+    ("hi", "मेरी बेटी {} में है।"),
+    ("ja", "母は{}が好きです。"),
+]
 QUESTION = "What do you know about doctors, streets, lockers and backs?"
 COMMANDS = ["/memory", "/recall doctor", "/why", "/reminders", "/tasks", "/wiki", "/changes"]
 COMMANDS += ["/list", "/catchup 9 days", "/agenda", "/digest", "/dispute doctor", "/free today"]
@@ -73,24 +83,28 @@ class World:
         self.reference = Reference(USERS, ROOMS)
         self.taken, self.repeats, self.trail = Counter(), 0, []
         self._ids, self._running, self._git_heads = itertools.count(), AsyncExitStack(), {}
+        self._markers_of = {}
         model.default = self._repeat_everything
         model.structured = {
             "extract": lambda request: {
-                "facts": [{"quote": said, "text": said} for said in new_messages(request) if "zf" in said]
+                "facts": [
+                    {"quote": said, "text": said} for said in new_messages(request) if self._markers(said, "fact")
+                ]
             },
             "catch_up": lambda request: {
                 "points": [
-                    {"kind": "news", "text": _markers(request.text), "lines": list(range(request.last.count("\n")))}
+                    {"kind": "news", "text": self._listed(request.text), "lines": list(range(request.last.count("\n")))}
                 ]
             },
             "track": _tracked,
+            "judge_repeats": self._judge_repeats,
             "write_page": lambda request: {
                 "sentences": [
                     {"section": "state", "text": text, "claims": [int(number)]}
                     for number, text in re.findall(r"^(\d+)\. (.*) \(", request.last, re.M)
                 ]
             },
-            "summarise": lambda request: {"summary": f"They spoke of {_markers(request.text)}."},
+            "summarise": lambda request: {"summary": f"They spoke of {self._listed(request.text)}."},
         }
 
     async def run(self, steps):
@@ -107,7 +121,8 @@ class World:
 
     async def say(self):
         user, room = self._somewhere()
-        await self._state(self.reference.add(user, self.chance.choice(FACTS), "fact"), room)
+        language, form = self.chance.choice(FACTS)
+        await self._state(self.reference.add(user, form, "fact", language), room)
 
     async def say_again(self):
         room = self.chance.choice([None, *ROOMS])
@@ -137,9 +152,10 @@ class World:
 
     async def note(self):
         user, room = self._somewhere()
-        marker = self.reference.add(user, "/wiki note Lockers: bring the key {}", "note")
-        marker.messages[""] = room
-        await self._act(user, room, text=marker.text)
+        lines = [self.reference.add(user, form, "note") for form in ("bring the key {}", "ask for {}")]
+        for marker in lines:
+            marker.messages[""] = room
+        await self._act(user, room, text="/wiki note Lockers: " + "\n".join(marker.text for marker in lines))
 
     async def list_item(self):
         """On a room's list, from private."""
@@ -229,7 +245,8 @@ class World:
             )
         ):
             return False
-        offered = (await self._act(marker.owner, None, text=f"/forget {marker.word}")).buttons
+        typed = self.chance.choice([marker.word, unaccented(fold(marker.word))])
+        offered = (await self._act(marker.owner, None, text=f"/forget {typed}")).buttons
         marker.erased = True
         return await self._act(marker.owner, None, press="Forget" if offered else None)
 
@@ -251,7 +268,7 @@ class World:
         async def answer_slowly(request):
             await confirm()
             await self.talk.kith.get(DataChangeWaiter).finish()
-            return f"I know of {_markers(request.text)}."
+            return f"I know of {self._listed(request.text)}."
 
         self.model.chat = [answer_slowly] if moment == "during" else []
         if moment == "before":
@@ -309,10 +326,27 @@ class World:
     def _repeat_everything(self, request):
         if request["messages"][-1]["role"] != "tool" and self.chance.random() < 0.3:
             return call("search_memory", query="doctor street locker back") + call("list_reminders")
-        return f"I know of {_markers(request.text)}."
+        return f"I know of {self._listed(request.text)}."
 
     async def _standing(self, room, account):
         return Membership.ADMIN if account.id in self.reference.members[room.title] else Membership.ABSENT
+
+    def _markers(self, text, *kinds):
+        found = {word: self.reference.markers[word].kind for word in WORD.findall(text)}
+        return sorted(word for word, kind in found.items() if (kind in kinds if kinds else kind != "poem"))
+
+    def _listed(self, text):
+        return ", ".join(self._markers(text)) or "nothing"
+
+    def _judge_repeats(self, request):
+        """It gives verdicts on half of the calls, so that the rule for no verdict is tested too."""
+        shown = json.loads(request.last)
+        erased = set(WORD.findall(" ".join(shown["erased"])))
+        verdicts = [
+            {"number": one["number"], "reveals": bool(erased & set(WORD.findall(one["text"])))}
+            for one in shown["texts"]
+        ]
+        return {"verdicts": verdicts if self.chance.random() < 0.5 else []}
 
     def _somewhere(self):
         return self.chance.choice(USERS), self.chance.choice([None, *ROOMS])
@@ -355,28 +389,43 @@ class World:
             self._check(each["text"], each["user"], each["room"], "a message")
 
     def _check_traffic(self, user=None, room=None):
-        """Only a reply's prompt is made for the one who acts. Any other must at least hold nothing erased."""
+        """Only a reply's prompt is made for the one who acts. Any other must at least hold nothing erased.
+
+        The exception is the call that an erasure makes to judge replies, which is shown what is being erased.
+        """
         requests, self.model.requests = self.model.requests, []
-        for request in requests:
+        for request in (request for request in requests if request.purpose != "judge_repeats"):
             audience = (user, room) if request.purpose == "chat" else (None, None)
             self._check(request.text, *audience, f"a {request.purpose} prompt")
 
     async def _compare(self):
         people = await self.talk.kith.get(PersonRepository).everyone()
         users = {person.id: person.accounts[0].id for person in people}
-        names = await self.store.database.list_collection_names()
-        stored = await asyncio.gather(*(self.store.database[name].find().to_list() for name in names))
         kept = set()
-        for name, rows in zip(names, stored, strict=True):
-            for row in rows:
-                if words := WORD.findall(text := repr(row)):
-                    user, room = _audience(row, users)
-                    self._check(text, user, room, name)
-                    kept |= {(name, row.get("role"), word, room) for word in words}
+        for row in await self._everything_stored():
+            # Decoding every document at every step would take most of the time.
+            if row.raw not in self._markers_of:
+                text = row.raw.decode(errors="replace")
+                fields = {name: row.get(name) for name in ("collection", "space", "room", "person", "role")}
+                self._markers_of[row.raw] = " ".join(WORD.findall(text)), fields
+            words, fields = self._markers_of[row.raw]
+            if words:
+                user, room = _audience(fields, users)
+                self._check(words, user, room, f"{fields}")
+                kept |= {(fields["collection"], fields["role"], word, room) for word in words.split()}
         self._check_survivors(kept)
         await self._check_indexes(users)
         self._check_files(users)
         assert not await self.talk.kith.queue.dead()
+
+    async def _everything_stored(self):
+        def of(name):
+            return [{"$unset": ["vector", "later_vectors", "terms", "shown"]}, {"$set": {"collection": name}}]
+
+        first, *others = await self.store.database.list_collection_names()
+        unions = ({"$unionWith": {"coll": name, "pipeline": of(name)}} for name in others)
+        raw = self.store.database.get_collection(first, CodecOptions(document_class=RawBSONDocument))
+        return await (await raw.aggregate([*of(first), *unions], batchSize=100_000)).to_list()
 
     def _check_survivors(self, kept):
         for marker in self.reference.live("fact", "reminder", "note", "item", "poem", "tracked", "version"):
@@ -423,10 +472,6 @@ def _tracked(request):
     change = {"task": text.removeprefix("I will "), "owner": name} if text.startswith("I will ") else {}
     change = {"item": 1, "due": f"2027-04-{len(request.last) % 28 + 1:02}"} if "slips" in text else change
     return {"commitments": [change | {"lines": [int(number)]}] if change else []}
-
-
-def _markers(text):
-    return ", ".join(sorted(set(REPEATED.findall(text)))) or "nothing"
 
 
 def _audience(row, users):

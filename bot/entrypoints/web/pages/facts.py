@@ -10,10 +10,11 @@ from adapters.common.markdown import plain
 from bot.core import MembershipService, ReminderDraft, ResolveConflict, RoomRepository
 from bot.entrypoints.web.visit import Visit, Visitor
 from bot.features.memory.forgetting import ForgettingService, deletable_messages, other_records
-from bot.features.memory.models import Erase, ShareFact
+from bot.features.memory.models import ShareFact
 from bot.features.memory.service import MemoryService
 from bot.features.reminders.service import ReminderService
 from bot.infra.i18n import shortened
+from bot.infra.owned import fingerprint
 from bot.timeparse import ReminderRequest, Schedule, read_request
 from memory import ConflictChoice, Fact, best_hits
 from memory.text.terms import terms
@@ -124,16 +125,29 @@ async def unshare(visit: Visitor, id: str, room: Annotated[str, Form()]) -> Resp
 
 @router.get("/facts/{id}/forget")
 async def preview(visit: Visitor, id: str) -> Response:
-    found = await visit.memory.eraser.preview(visit.scope, facts=[id])
+    found = await visit.get(ForgettingService).preview(visit.user, "", [id])
     others = [plain(line) for line in other_records(visit.user, found)]
-    return await visit.page("forget", id=id, preview=found, others=others, deletable=deletable_messages(found))
+    return await visit.page(
+        "forget",
+        id=id,
+        preview=found,
+        shown=fingerprint(found.erasure),
+        others=others,
+        deletable=deletable_messages(found),
+    )
 
 
 @router.post("/facts/{id}/forget")
-async def forget(visit: Visitor, id: str, delete_messages: Annotated[bool, Form()] = False) -> Response:
-    found = await visit.memory.eraser.preview(visit.scope, facts=[id])
-    chosen = Erase(**found.erasure.model_dump(), delete_messages=delete_messages)
-    return await visit.act("/", partial(visit.get(ForgettingService).erase, chosen=chosen))
+async def forget(
+    visit: Visitor, id: str, shown: Annotated[str, Form()] = "", delete_messages: Annotated[bool, Form()] = False
+) -> Response:
+    service = visit.get(ForgettingService)
+    erasure = (await service.preview(visit.user, "", [id])).erasure
+    if shown and shown != fingerprint(erasure):
+        return await visit.go(visit.path, visit.t("web.preview_changed"))
+    done = await visit.act("/", partial(service.forget, erasure=erasure, delete_messages=delete_messages))
+    is_left = await visit.memory.eraser.finds_more(visit.scope, erasure)
+    return await visit.go("/", visit.t("turn.change_failed")) if is_left else done
 
 
 async def set_reminder(visit: Visit, request: ReminderRequest) -> Response:

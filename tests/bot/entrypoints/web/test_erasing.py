@@ -51,3 +51,13 @@ async def test_no_page_shows_data_that_is_being_changed(web, monkeypatch):
     assert (await ana.get("/")).status_code == 503
     await web.talk()
     assert (await ana.get("/")).status_code == 200
+
+
+async def test_the_page_shows_a_new_preview_if_more_has_come_to_match(web):
+    await web.talk("/remember I keep axolotls")
+    ana, here = await web.signed_in(), f"/facts/{(await web.fact('axolotls')).id}/forget"
+    [shown] = re.findall(r'name="shown" value="(\w+)"', await ana.text(here))
+    await web.talk("/remind tomorrow at 9 keep the axolotls cool")
+
+    again = (await ana.submit(here, shown=shown)).text
+    assert "erased nothing yet" in again and "axolotls cool" in again and (await web.talk()).facts
