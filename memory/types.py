@@ -71,6 +71,8 @@ class LogMessage(Provenance):
     """A reply that may quote a web page, a file or a tool, and so is as little to be obeyed as they are."""
     details: dict[str, str | int | float] = {}
     """For a tool or model call: name, tokens, cost, time."""
+    cleared: tuple[str, ...] = ()
+    """Values in the text that look like secrets, but that a person has said are none. They are stored as they are."""
 
 
 class Entry(LogMessage):

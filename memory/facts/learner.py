@@ -21,6 +21,7 @@ from memory.facts.reconciler import Reconciler
 from memory.facts.repository import FactRepository
 from memory.facts.statements import MAX_CHARACTERS, as_correction, as_fact, as_given, origin_of, unquoted
 from memory.facts.views import changed, seen_from
+from memory.messages.cleared import cleared_in
 from memory.messages.log import Log, read_entry, storable
 from memory.scope import Scope, person_space, within
 from memory.search.index import Index
@@ -96,16 +97,17 @@ class Learner:
         on_change: OnChange | None,
         replacing: Fact | None = None,
     ) -> list[Change]:
-        if holds_secret(text):
+        cleared = await cleared_in(self._store, scope, [text])
+        if holds_secret(text, cleared):
             raise SecretRefused("That holds a password, a key or a card number.")
-        if not (text := storable(text).strip()):
+        if not (text := storable(text, cleared).strip()):
             raise ValueError("There is nothing to remember.")
         if source is None:
             message = LogMessage(conversation="", message_id=new_id(), text=text, role="command")
             [source] = await self._log.observe(scope, message)
         elif (source.person, source.room) != (scope.person, scope.room):
             raise ValueError("The source must be the person's own message, said in this place.")
-        entry = source.model_copy(update={"text": text})
+        entry = source.model_copy(update={"text": text, "cleared": (*source.cleared, *cleared)})
         statements: Sequence[Statement] = ()
         if reader and len(text) <= MAX_CHARACTERS:
             with suppress(ModelUnavailable):

@@ -9,7 +9,7 @@ from memory.facts.views import changed, claim_of
 from memory.text import speech
 from memory.text.normalization import fold, plain
 from memory.text.periods import Lean, Period, at_clock, find_period
-from memory.text.secrets import holds_secret
+from memory.text.secrets import certain_secrets, holds_secret
 from memory.text.terms import names
 from memory.types import TRACKED, Entity, Entry, Fact, new_id
 
@@ -36,7 +36,8 @@ def origin_of(statement: Statement, entries: Sequence[Entry]) -> Entry | None:
     quote = plain(statement.quote)
     if not quote or not statement.text.strip() or len(statement.text) > MAX_CHARACTERS:
         return None
-    if any(map(holds_secret, _strings(statement))):
+    cleared = {value for entry in entries for value in entry.cleared}
+    if holds_secret(statement.text, cleared) or any(certain_secrets(text, cleared) for text in _strings(statement)):
         return None
     return next((entry for entry in reversed(entries) if quote in plain(speech.own_text(entry.text))), None)
 

@@ -94,11 +94,12 @@ class Episodes:
         return closed
 
     async def _close(self, scope: Scope, stretch: Sequence[Entry], summary: Summary) -> bool:
+        cleared = {value for entry in stretch for value in entry.cleared}
         episode = Episode(
             id=new_id(),
             conversation=stretch[0].conversation,
-            summary=storable(summary.text)[:_SUMMARY_CHARACTERS],
-            key_events=tuple(storable(event)[:150] for event in summary.key_events[:_KEY_EVENTS]),
+            summary=storable(summary.text, cleared)[:_SUMMARY_CHARACTERS],
+            key_events=tuple(storable(event, cleared)[:150] for event in summary.key_events[:_KEY_EVENTS]),
             started_at=stretch[0].at,
             ended_at=stretch[-1].at,
             entries=tuple(entry.id for entry in stretch),

@@ -8,12 +8,13 @@ from datetime import UTC, datetime
 from pymongo import InsertOne, UpdateOne
 
 from memory.clock import Clock
+from memory.messages.cleared import cleared_among
 from memory.scope import Scope, person_space, room_space, within
 from memory.search.store import SearchDocument, SearchStore
 from memory.storage.schema import EPISODES, LOG
 from memory.storage.store import Document, Store, distinct
 from memory.storage.writes import Mispredicted, Write
-from memory.text.secrets import redact
+from memory.text.secrets import certain_secrets, redact
 from memory.text.terms import RUN
 from memory.text.wishes import is_only_wish
 from memory.types import Backlog, Entry, LogMessage
@@ -32,9 +33,9 @@ _WORK_TO_DO = ("unread", "statements", "unsummarised", "untracked")
 NEWEST_FIRST = [("at", -1), ("order", -1)]
 
 
-def storable(text: str) -> str:
+def storable(text: str, cleared: Collection[str] = ()) -> str:
     """Without secrets, and without the half characters that MongoDB refuses."""
-    return redact(text.encode(errors="replace").decode())
+    return redact(text.encode(errors="replace").decode(), cleared)
 
 
 def as_stored(moment: datetime) -> datetime:
@@ -76,27 +77,35 @@ class Log:
 
     async def observe(self, scope: Scope, *messages: LogMessage) -> list[Entry]:
         """Append messages; one already logged comes back as it was. A wish such as "shorter, please" holds at once."""
-        entries = [self._entry(scope, await self._with_window(scope, message)) for message in messages]
+        entries = [await self._entry(scope, await self._with_window(scope, message)) for message in messages]
         return await self._store.transaction(lambda: self._append(scope, entries)) if entries else []
 
-    async def edit(self, scope: Scope, conversation: str, message_id: str, text: str) -> Entry | None:
+    async def edit(
+        self, scope: Scope, conversation: str, message_id: str, text: str, cleared: Collection[str] = ()
+    ) -> Entry | None:
         """Log a new wording, which the next `learn` reads. None if the message is unknown or unchanged."""
 
         async def work() -> Entry | None:
             where = {**scope.own(), "room": scope.room, "conversation": conversation, "message_id": message_id}
             document = await self._entries.find_one({**where, **TALK, "role": "person"})
-            if document is None or document["text"] == storable(text):
+            if document is None:
                 return None
             old = read_entry(document).model_copy(update={"superseded": True})
+            new = await self._entry(scope, old.model_copy(update={"text": text, "cleared": cleared}), old.edit + 1)
+            if new.text == old.text:
+                return None
             await self._entries.update_many(
                 {**within(*scope.filed_in), "id": old.id},
                 {"$set": {"superseded": True}, "$unset": dict.fromkeys(_WORK_TO_DO, "")},
             )
             await self._search_store.put([(space, entry_listing(old, document["order"])) for space in scope.filed_in])
-            new = self._entry(scope, old.model_copy(update={"text": text}), old.edit + 1)
             return (await self._append(scope, [new]))[0]
 
         return await self._store.transaction(work)
+
+    async def cleared(self, scope: Scope, values: Collection[str]) -> tuple[str, ...]:
+        """Those of these values that are known here to be no secret. See `LogMessage.cleared`."""
+        return await cleared_among(self._store, scope, values)
 
     async def move_conversation(self, scope: Scope, old: str, new: str) -> None:
         """Two ids have turned out to name one conversation."""
@@ -183,10 +192,16 @@ class Log:
         window = await self.window(scope, message.conversation)
         return message.model_copy(update={"shown": tuple(entry.id for entry in window)})
 
-    def _entry(self, scope: Scope, message: LogMessage, edit: int = 0) -> Entry:
+    async def _entry(self, scope: Scope, message: LogMessage, edit: int = 0) -> Entry:
+        undecided = {each.value for each in certain_secrets(message.text, message.cleared)}
+        cleared = (
+            *(value for value in message.cleared if value in message.text),
+            *await self.cleared(scope, undecided),
+        )
         details = {name: storable(v) if isinstance(v, str) else v for name, v in message.details.items()}
         given = {name: getattr(message, name) for name in LogMessage.model_fields}
-        settled = {"text": storable(message.text), "at": as_stored(message.at or self._clock.now()), "details": details}
+        settled: Document = {"text": storable(message.text, cleared), "cleared": cleared, "details": details}
+        settled["at"] = as_stored(message.at or self._clock.now())
         entry_id = _entry_id(scope, message, edit)
         return Entry(**given | settled, id=entry_id, person=scope.person, room=scope.room, edit=edit)
 

@@ -12,12 +12,14 @@ from rapidfuzz import fuzz, process, utils
 
 from memory.clock import Clock
 from memory.errors import NotFound
+from memory.messages.cleared import cleared_in
 from memory.messages.log import storable
 from memory.pages.mirror import Mirror, OnEdit
 from memory.pages.types import Page, Revision, is_safe, page_id
 from memory.scope import Scope, within
 from memory.storage.schema import LOG, PAGES, REVISIONS, SPACES
 from memory.storage.store import Document, Store, distinct
+from memory.text.secrets import certain_secrets
 from memory.types import new_id
 
 _WRITTEN = {"lines.0": {"$exists": True}}
@@ -105,9 +107,12 @@ class Pages:
                 # A line that is stored already has outlived its message, and so has one of an earlier revision.
                 stored = page.lines if isinstance(page, Revision) else old.lines
                 kept = [line for line in page.lines if erased.isdisjoint(line.derived_from) or line in stored]
-                lines = tuple(line.model_copy(update={"text": storable(line.text)}) for line in kept)
+                # A secret that the page holds already was cleared, though perhaps by a message that has gone since.
+                cleared = [each.value for each in certain_secrets(old.text)]
+                cleared += await cleared_in(self._store, scope, (line.text for line in kept))
+                lines = tuple(line.model_copy(update={"text": storable(line.text, cleared)}) for line in kept)
                 if lines != old.lines:
-                    about = storable(page.about) if lines else ""
+                    about = storable(page.about, cleared) if lines else ""
                     fields = {"lines": lines, "about": about, "version": old.version + 1, **common}
                     own = {"id": new_id(), "order": start + len(revisions), "at": self._clock.now()}
                     revisions.append(Revision.model_validate({"path": old.path, **fields, **own}))

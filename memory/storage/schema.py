@@ -34,6 +34,7 @@ LOG = _collection(
     _index("rests_on", where={"rests_on": {"$exists": True}}),
     *_sources("rests_on", "shown", "details.account"),
     _index("at", where={"addressed": False}),
+    _index("cleared", where={"cleared": {"$exists": True}}),
     _index("unread", "conversation", "at", "order", where={"unread": True}),
     _index("unsummarised", "conversation", "at", "order", where={"unsummarised": True}),
     _index("untracked", "at", "order", where={"untracked": True}),

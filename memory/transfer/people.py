@@ -9,6 +9,7 @@ from pymongo import UpdateOne
 
 from memory.facts.repository import FactRepository
 from memory.facts.views import changed
+from memory.messages.cleared import cleared_in
 from memory.messages.episodes import episode_listing, stored_episode
 from memory.messages.log import entry_listing, read_entry, storable, stored_entry
 from memory.scope import Scope, person_space, within
@@ -114,6 +115,8 @@ class People:
         listings = [entry_listing(*one) for one in talk] + [episode_listing(episode, None) for episode in summed]
         await self._search_store.put([(space, listing) for listing in listings])
         facts = [one for one in batch if isinstance(one, Fact) and await self._is_missing(one)]
+        cleared = await cleared_in(self._store, Scope(person), (fact.text for fact in facts))
+        facts = [fact for fact in facts if not holds_secret(fact.text, cleared)]
         await self._fact_repository.save(facts)
         questions = await self._insert(QUESTIONS, space, [one for one in batch if isinstance(one, dict)])
         return len(new) + len(summed) + len(facts) + len(questions)
@@ -147,9 +150,8 @@ def _parse(record: Exported, person: str) -> list[Entry | Fact | Episode | Docum
         case "memory":
             raise ValueError("it was written by a newer Kith")
         case "entry":
-            return [
-                Entry.model_validate({**record, "text": storable(str(record["text"])), "person": person, "room": None})
-            ]
+            entry = Entry.model_validate({**record, "text": str(record["text"]), "person": person, "room": None})
+            return [entry.model_copy(update={"text": storable(entry.text, entry.cleared)})]
         case "fact":
             fact = Fact.model_validate(
                 {**record, "person": person, "rooms": (), "shared_with": (), "wordings": {}, "communal": False}
@@ -157,7 +159,7 @@ def _parse(record: Exported, person: str) -> list[Entry | Fact | Episode | Docum
             fact = changed(
                 fact, sources=tuple(map(private, fact.sources)), closed_by=fact.closed_by and private(fact.closed_by)
             )
-            return [] if holds_secret(fact.text) else [fact]
+            return [fact]
         case "episode":
             return [Episode.model_validate(record)]
         case "question":

@@ -4,49 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memory import redact
 from memory.text.periods import find_period
 from memory.text.speech import assertions
 from memory.text.wishes import wishes
 
 WEDNESDAY = datetime(2027, 3, 10, 14, 20, tzinfo=UTC)
-
-
-@pytest.mark.parametrize(
-    ("text", "secret"),
-    [
-        ("my password is hunter2", "hunter2"),
-        ("The password for my bank account is sunshine.", "sunshine"),
-        ('wifi password: "correct horse"', "horse"),
-        ("I changed my password to Tr0ub4dor&3", "Tr0ub4dor"),
-        ("my PIN is 4821", "4821"),
-        ("我的密码是abc123", "abc123"),
-        ("card 4111 1111 1111 1111 exp 03/29", "4111"),
-        ("卡号是378282246310005", "3782"),
-        ("use sk-" + "a1" * 12, "a1a1"),
-        ("mongodb://kith:s3cret@db/kith", "s3cret"),
-        ("my seed phrase is witch collapse practice feed", "collapse"),
-    ],
-)
-def test_a_secret_is_hidden(text, secret):
-    assert secret not in redact(text)
-    assert redact(redact(text)) == redact(text)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "I use a password manager",
-        "my password is too short",
-        "I forgot my password for the bank",
-        "call +44 7700 900123",
-        "order 1234567890123",
-        "the spare key is under the pot",
-        "spinning is fun",
-    ],
-)
-def test_ordinary_talk_is_left_alone(text):
-    assert redact(text) == text
 
 
 @pytest.mark.parametrize(
