@@ -1,4 +1,4 @@
-"""A backup is a zip file: a manifest, and one file of BSON documents for each collection, as of one instant."""
+"""A backup is a zip file: a manifest, the keys, and each collection's BSON documents, as of one instant."""
 
 import asyncio
 import json
@@ -16,22 +16,26 @@ from pymongo.read_concern import ReadConcern
 
 from bot.infra.errors import SetupError
 from bot.infra.jobs.exclusive import EXCLUSIVE_JOBS, ExclusiveJobs
+from bot.infra.keyring import Keyring
 from memory.storage.store import FORMATS, Format, Store
 
 _MANIFEST = "kith-backup.json"
+_KEYS = "keys.txt"
 _RAW = CodecOptions(document_class=RawBSONDocument)
 _BATCH = 500
 _SNAPSHOT_TOO_OLD = 239
 
 
-async def back_up(store: Store, target: Path) -> int:
-    """Safe while Kith runs. Returns the number of documents."""
+async def back_up(store: Store, target: Path, keyring: Keyring | None = None) -> int:
+    """Safe while Kith runs. Without a `keyring`, it holds only the database. Returns the number of documents."""
     draft = target.with_name(f"{target.name}.partial")
     names = sorted(await _collections(store) - {EXCLUSIVE_JOBS.name})
     await asyncio.to_thread(draft.touch, 0o600)
     try:
         with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
             count = await _write(store, names, archive)
+            # The keys come last, so that one which was made for a value in the snapshot is among them.
+            archive.writestr(_KEYS, "\n".join(await keyring.keys() if keyring else ()))
         await asyncio.to_thread(draft.replace, target)
     except OperationFailure as error:
         if error.code != _SNAPSHOT_TOO_OLD:
@@ -61,7 +65,9 @@ async def _write(store: Store, names: list[str], archive: zipfile.ZipFile) -> in
     return count
 
 
-async def restore(store: Store, source: Path, readable: list[Format], *, replace: bool) -> int:
+async def restore(
+    store: Store, source: Path, readable: list[Format], keyring: Keyring | None = None, *, replace: bool
+) -> int:
     """Nothing is touched until the whole file has been checked. Returns the number of documents."""
     with await asyncio.to_thread(_checked, source) as archive:
         manifest = json.loads(archive.read(_MANIFEST))
@@ -71,6 +77,8 @@ async def restore(store: Store, source: Path, readable: list[Format], *, replace
             raise SetupError("A Kith is running on this database. Stop it first. Nothing was changed.")
         if not replace and await store.database["people"].find_one():
             raise SetupError("This database is in use. Add --replace to discard what it holds. Nothing was changed.")
+        if keyring and _KEYS in archive.namelist():
+            await keyring.add(archive.read(_KEYS).decode().split())
         # Until the last step, the mark keeps Kith from opening half a database.
         for format in readable:
             mark = {"version": manifest["formats"].get(format.name, 1), "restoring": True}

@@ -7,6 +7,8 @@ from bot.infra.settings import Settings
 from tests.stand_ins.site import Site
 from tests.talking import Talk
 
+_KEY = "k" * 43 + "="  # each replay has a scratch home, so a restart would not find a key file
+
 
 @pytest.fixture
 async def start(store, cache, clock, model, tmp_path):
@@ -15,7 +17,7 @@ async def start(store, cache, clock, model, tmp_path):
 
         async def start(**settings):
             usual = {"home": tmp_path, "cache": cache, "timezone": "Europe/Lisbon"}
-            usual |= {"model": "openai:scripted", "model_url": model.url}
+            usual |= {"model": "openai:scripted", "model_url": model.url, "secret_key": _KEY}
             session = await stack.enter_async_context(open_replay(Settings(**usual | settings), store))
             session.clock.move_to(clock.now())
             await session.kith.ready()

@@ -82,6 +82,12 @@ def _voice(name: str) -> str:
     return name
 
 
+def _secret_keys(keys: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"[\w+/-]{43}=(?:, ?[\w+/-]{43}=)*", keys.get_secret_value(), re.ASCII):
+        raise ValueError("it must be 32 random bytes in base64, as `openssl rand -base64 32` prints them")
+    return keys
+
+
 def _listed(value: object) -> object:
     return [part.strip() for part in re.split(r"[,;]", value) if part.strip()] if isinstance(value, str) else value
 
@@ -98,6 +104,7 @@ class Settings(BaseModel):
     home: Location = user_data_path("kith", appauthor=False)
     cache: Location = user_cache_path("kith", appauthor=False)
     mongodb_url: SecretStr | None = None
+    secret_key: Annotated[SecretStr, AfterValidator(_secret_keys)] | None = None
     owners: Annotated[tuple[Annotated[str, AfterValidator(_owner)], ...], Listed] = ()
     timezone: Annotated[str, AfterValidator(_zone)] | None = None
     log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"
