@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from adapters.channel import Channel
-from bot.core import FORMAT, Container, PersonalDataService, PluginRegistry, TurnFactory
+from bot.core import Container, PersonalDataService, PluginRegistry, TurnFactory, stored_format
 from bot.features.accounts import plugin as accounts
 from bot.features.agenda import plugin as agenda
 from bot.features.calculator import plugin as calculator
@@ -24,6 +24,7 @@ from bot.features.messages import plugin as messages
 from bot.features.persona import plugin as persona
 from bot.features.proactive import plugin as proactive
 from bot.features.reminders import plugin as reminders
+from bot.features.secrets import plugin as secrets
 from bot.features.skills import plugin as skills
 from bot.features.team import plugin as team
 from bot.features.transfer import plugin as transfer
@@ -38,6 +39,7 @@ from bot.infra.jobs import Queue, pools
 from bot.infra.jobs.inbox import JobInbox
 from bot.infra.jobs.outbox import Channels
 from bot.infra.jobs.worker import Worker
+from bot.infra.keyring import Keyring
 from bot.infra.models import Models, Tier, open_models
 from bot.infra.models.reader import ModelReader
 from bot.infra.models.usage import Meter
@@ -57,6 +59,7 @@ PLUGINS = (
     reminders,
     lists,
     messages,
+    secrets,
     catch_up,
     agenda,
     calendars,
@@ -179,7 +182,7 @@ async def open_kith(
         for module in PLUGINS:
             registry.add(module.create(container))
         container[PersonalDataService].join_cascade()
-        await store.prepare(replace(FORMAT, collections=registry.collections))
+        await store.prepare(replace(stored_format(container[Keyring]), collections=registry.collections))
 
         slots = pools.own_slots(small_model=models.background_tier is Tier.STARTER)
         worker = Worker(queue, job_handlers(registry, container[TurnFactory]), slots)

@@ -11,6 +11,7 @@ from bot.core.events import (
     AccessChanged,
     DataRemoved,
     DocumentChanged,
+    DocumentRead,
     DocumentSaved,
     FactChanged,
     FileParsed,
@@ -18,6 +19,7 @@ from bot.core.events import (
     MessageLogged,
     PagesCommitted,
     PersonErasureStarted,
+    Searched,
     SpaceIdle,
     StopRequested,
     StrangerArrived,
@@ -46,7 +48,7 @@ from bot.core.identity.models import NOTIFICATIONS, Person, Room, is_owner_accou
 from bot.core.identity.notifications import NotificationPreferences, next_time
 from bot.core.identity.repository import ACCOUNTS, PEOPLE, ROOMS, WORKSPACES, PersonRepository, RoomRepository
 from bot.core.identity.timezones import TimezoneService
-from bot.core.migrations.repository import FORMAT
+from bot.core.migrations.repository import FORMAT, stored_format
 from bot.core.pages.service import PageService
 from bot.core.payloads import Dismiss, Payload, ScheduledTask
 from bot.core.personal_data.models import ExportRecord, ExportSection, PersonalData
@@ -134,6 +136,7 @@ __all__ = [
     "Dismiss",
     "DocumentChanged",
     "DocumentIngest",
+    "DocumentRead",
     "DocumentSaved",
     "EraseOverheard",
     "EraseRepeats",
@@ -189,6 +192,7 @@ __all__ = [
     "ScheduledTask",
     "Scheduler",
     "Schema",
+    "Searched",
     "SkillDescriptions",
     "SpaceIdle",
     "StopRequested",
@@ -229,6 +233,7 @@ __all__ = [
     "rooms_named",
     "search_results",
     "shared_owner",
+    "stored_format",
     "tool",
     "version_line",
 ]

@@ -1,6 +1,6 @@
 """Who is acting, where and when. That decides what may be seen and how it is worded."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -33,6 +33,7 @@ class UserContext:
     room: Room | None
     clock: Clock
     settings: Settings
+    cleared: tuple[str, ...] = field(default=(), kw_only=True)  # in what they have just said; see `LogMessage.cleared`
 
     @property
     def scope(self) -> Scope:

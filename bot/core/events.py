@@ -8,6 +8,7 @@ from bot.core.turn import Turn, UserEvent
 from bot.infra.jobs import JobAttempt
 from bot.infra.models import ChatMessage
 from memory import Change
+from memory.documents import Part, Saved
 from memory.documents.differences import Difference, bears_on
 
 
@@ -134,6 +135,23 @@ class FileParsed(PostCommitEvent):
     turn: Turn
     name: str
     parsed: ParsedDocument
+
+
+@dataclass(frozen=True)
+class DocumentRead(PostCommitEvent):
+    """The whole text of a document that is saved in the turn's audience, with the secrets that storing leaves out."""
+
+    turn: Turn
+    saved: Saved
+    parts: Sequence[Part]
+
+
+@dataclass(frozen=True)
+class Searched(PostCommitEvent):
+    """The person has asked /recall for some words. A subscriber returns True if it showed them something."""
+
+    turn: Turn
+    words: str
 
 
 @dataclass(frozen=True)

@@ -99,6 +99,9 @@ Shortcut = Callable[[Turn, str], Callback | None]
 AttachmentReader = Callable[[Turn], Awaitable[Turn]]
 """Sees a message that has attachments. It finishes the turn, or returns it with any text or images that it read."""
 
+Gate = Callable[[Turn], Awaitable[Turn]]
+"""Sees a person's words before they are logged or sent to a model. It finishes the turn, or returns what may go on."""
+
 
 @dataclass(frozen=True)
 class ReplyDraft:
@@ -121,7 +124,8 @@ class Plugin:
     tools: Callable[[UserContext], Sequence[Tool]] | None = None
     prompt: Callable[[PromptRequest], Awaitable[Sequence[PromptSection]]] | None = None
     shortcuts: Sequence[Hook[Shortcut]] = ()  # used only while no model with tools can be asked
-    code_readers: Sequence[Shortcut] = ()  # for a code, which no model may see
+    code_readers: Sequence[Shortcut] = ()  # for a code or a secret, which no model may see
+    gates: Sequence[Gate] = ()
     attachment_readers: Sequence[Hook[AttachmentReader]] = ()
     reply_filters: Sequence[Hook[ReplyFilter]] = ()
     agenda: AgendaSource | None = None

@@ -53,6 +53,14 @@ class PluginRegistry:
     def tools_for(self, user: UserContext) -> list[Tool]:
         return [tool for plugin in self.plugins if plugin.tools for tool in plugin.tools(user)]
 
+    async def through_gates(self, turn: Turn) -> Turn:
+        for gate in (gate for plugin in self.plugins for gate in plugin.gates):
+            turn = turn if turn.work.finished else await gate(turn)
+        return turn
+
+    def is_code(self, turn: Turn, text: str) -> bool:
+        return any(reader(turn, text) for plugin in self.plugins for reader in plugin.code_readers)
+
     def shortcuts_matching(self, turn: Turn, text: str, *, model_failed: bool = False) -> Iterator[Callback]:
         """What would take a message in place of the model."""
         shortcuts = [reader for plugin in self.plugins for reader in plugin.code_readers]

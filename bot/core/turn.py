@@ -136,11 +136,12 @@ class Turn(UserContext):
         rewrites: str | None = None,
         key: str | None = None,
         replaces: str | None = None,
+        sealed: str | None = None,
     ) -> None:
         """Send a message at the next commit, and log it. Text that is not `Markup` is shown literally.
 
         With `derived_from` it is a reply, which a search can find. Any other message is a notice, and names what it
-        `quotes`. Either is erased with any of those ids. For `about`, `rewrites` and `key`, see `OutboxMessage`.
+        `quotes`. Either is erased with any of those ids. For the other options, see `OutboxMessage`.
         """
         changes = {"upload": upload, "key": key or new_id(), "replaces": replaces}
         quotes, logged = list(quotes), None
@@ -148,7 +149,7 @@ class Turn(UserContext):
             logged = self.record("assistant", text, derived_from, details, untrusted)
         elif not rewrites:
             self._record_notice(text, quotes, {}, untrusted)
-        self._post(self._outgoing(text, ping).model_copy(update=changes), logged, quotes, about, rewrites)
+        self._post(self._outgoing(text, ping).model_copy(update=changes), logged, quotes, about, rewrites, sealed)
 
     def ask(
         self,
@@ -301,6 +302,7 @@ class Turn(UserContext):
         quotes: Iterable[str],
         about: str | None,
         rewrites: str | None = None,
+        sealed: str | None = None,
         if_undelivered: Outgoing | None = None,
     ) -> None:
         """A message that is `logged` goes when its entry does."""
@@ -316,6 +318,7 @@ class Turn(UserContext):
             about=about,
             otherwise=(*self._fallbacks(message), *filter(None, [if_undelivered])) if has_fallbacks else (),
             rewrites=rewrites,
+            sealed=sealed,
         )
         self.work.add(outgoing)
 
@@ -335,5 +338,11 @@ class Turn(UserContext):
 
     def _log_message(self, message_id: str, text: str, role: Role, **more: Any) -> LogMessage:
         return LogMessage(
-            conversation=self.conversation, message_id=message_id, text=text, role=role, zone=self.zone, **more
+            conversation=self.conversation,
+            message_id=message_id,
+            text=text,
+            role=role,
+            zone=self.zone,
+            cleared=self.cleared,
+            **more,
         )

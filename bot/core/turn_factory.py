@@ -82,7 +82,7 @@ class TurnFactory:
             _InlineAttempt(self.queue), user.person, self.outbox, self.questions, self.memory, self.transactions
         )
 
-        turn = Turn(user.person, user.to, None, self.clock, self.settings, work, is_logged=False)
+        turn = Turn(user.person, user.to, None, self.clock, self.settings, work, is_logged=False, cleared=user.cleared)
         await work.run_to_finish(lambda: call(turn), atomic=atomic)
         return "\n\n".join(work.said)
 

@@ -64,7 +64,11 @@ class Dispatcher:
             if not (said := await self.memory.log.get(turn.scope, [arrival.meant_by])):
                 return None
             turn.work.entries[turn.scope] = said[0]
+        elif not arrival.excess:
+            turn = await self.registry.through_gates(replace(turn, cleared=arrival.cleared))
         match event:
+            case _ if turn.work.finished:
+                pass
             case _ if arrival.excess:
                 _refuse(turn.unlogged, arrival.excess)
             case Edit():
@@ -93,7 +97,9 @@ class Dispatcher:
         if event.unread and not (turn.text.strip() or turn.attachments):
             return None
         for read in self.registry.attachment_readers if turn.attachments else ():
-            turn = await read(turn)
+            before, turn = turn.text, await read(turn)
+            if turn.text != before:  # a voice note has become words
+                turn = await self.registry.through_gates(turn)
             if turn.work.finished:
                 return None
         if turn.own_words != turn.text.rstrip():  # someone else's words answer no question and match no rule
@@ -125,9 +131,9 @@ class Dispatcher:
         change = RetractMessage(
             person=turn.person.id, room=turn.scope.room, conversation=turn.conversation, message_id=event.message_id
         )
-        if change_logged := await log.edit(*where, event.text):
+        if change_logged := await log.edit(*where, turn.text, turn.cleared):
             await self.events.publish(MessageLogged(turn))
-        elif any(_is_edited_away(entry, event.text) for entry in await log.of_message(*where)):
+        elif any(_is_edited_away(entry, turn.text) for entry in await log.of_message(*where)):
             turn.in_private_chat().say(turn.t("turn.edit_taken_back"))
         else:
             return

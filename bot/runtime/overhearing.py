@@ -8,6 +8,7 @@ from bot.core import EventBus, MessageLogged, Turn
 from bot.infra.jobs import Job, Queue
 from bot.infra.jobs.inbox import Arrival
 from bot.runtime.authentication import Authenticator
+from memory.text.secrets import find_secrets
 
 _MOST = 100
 
@@ -40,5 +41,7 @@ def _overheard_first(jobs: Iterable[Job]) -> Iterator[Message]:
         arrival = Arrival.model_validate(job.payload)
         event = arrival.event
         if not isinstance(event, Message) or arrival.excess or event.addressed or event.group:
+            return
+        if find_secrets(event.text):  # only a turn of its own passes the gates
             return
         yield event

@@ -134,4 +134,5 @@ def test_a_secret_is_named_by_the_words_beside_it(text, labels):
 
 def test_a_mark_keeps_only_a_bare_statement_from_being_a_fact():
     assert holds_secret("Das WLAN-Kennwort ist [secret]")
+    assert not holds_secret("Is [secret] a good password?")
     assert not holds_secret("The wifi password is [secret] and Mia is allergic to nuts")

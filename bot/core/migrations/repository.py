@@ -1,11 +1,15 @@
 """Migration n turns format n into format n + 1. Each is safe to run again after a crash."""
 
+import json
+from functools import partial
+
 from bot.core.identity.models import OpenQuestion
 from bot.core.identity.repository import PEOPLE
 from bot.core.payloads import StoredPayload
 from bot.core.questions.models import ANSWER_IN_WORDS_WITHIN, Confirmation, PendingQuestion, topic_of
 from bot.core.questions.repository import QUESTIONS
 from bot.infra.jobs.job import opaque
+from bot.infra.keyring import Keyring
 from bot.infra.owned import DERIVED_FROM
 from bot.infra.repository import purge_after
 from memory.storage.store import Format, Store
@@ -53,4 +57,18 @@ async def _to_format_2(store: Store) -> None:
     await store.database.drop_collection("leases")  # listening to a platform is now an exclusive job
 
 
-FORMAT = Format("bot", collections=(), migrations=(_to_format_2,))  # the plugins bring the collections
+async def _to_format_3(keyring: Keyring | None, store: Store) -> None:
+    """Format 2 kept a calendar's address, user and password in clear."""
+    assert keyring, "Prepare a database with `stored_format(keyring)`."
+    calendars, in_clear = store.database["calendars"], {"login": {"$type": "object"}}
+    async for row in calendars.find(in_clear, {"person": 1, "id": 1, "login": 1}):
+        sealed = await keyring.seal(json.dumps(row["login"]))
+        await calendars.update_one({"person": row["person"], "id": row["id"]}, {"$set": {"login": sealed}})
+
+
+def stored_format(keyring: Keyring | None) -> Format:
+    """The plugins bring the collections."""
+    return Format("bot", collections=(), migrations=(_to_format_2, partial(_to_format_3, keyring)))
+
+
+FORMAT = stored_format(None)  # for its name and version

@@ -16,7 +16,8 @@ from bot.core import Container
 from bot.entrypoints.web import machines
 from bot.entrypoints.web.guard import SecurityMiddleware
 from bot.entrypoints.web.pages import account, agenda, chat, facts, graph, library, owner, rooms, work
-from bot.entrypoints.web.rendering import refusal
+from bot.entrypoints.web.rendering import refusal, render
+from bot.entrypoints.web.secret_forms import SecretInForm
 from bot.entrypoints.web.visit import SentTwice
 from bot.infra.jobs.holds import Held
 from bot.infra.settings import Settings
@@ -62,7 +63,7 @@ def _application(container: Container, inbox: Inbox | None, *, probes_only: bool
     for pages in PAGES:
         app.include_router(pages.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
-    for kind in (HTTPException, SentTwice, NotFound, Held, RequestValidationError, Exception):
+    for kind in (HTTPException, SentTwice, SecretInForm, NotFound, Held, RequestValidationError, Exception):
         app.add_exception_handler(kind, _refuse)
     return app
 
@@ -73,6 +74,8 @@ async def _refuse(request: Request, error: Exception) -> Response:
             return refusal(request, error.status_code)
         case SentTwice():
             return RedirectResponse(error.path, 303)
+        case SecretInForm():
+            return render("secret", error.user.person.language, path=error.path, forms=error.forms)
         case NotFound():
             return refusal(request, 404)
         case Held():

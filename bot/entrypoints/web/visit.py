@@ -13,6 +13,7 @@ from fastapi.responses import RedirectResponse
 
 from bot.core import Container, DataChangeWaiter, Turn, TurnFactory, UserContext
 from bot.entrypoints.web.rendering import render, worded
+from bot.entrypoints.web.secret_forms import cleared_to_send, seal_if_chosen
 from bot.features.web_access.models import SentForm, WebKey
 from bot.features.web_access.repository import SentFormRepository, WebKeyRepository
 from bot.features.web_access.service import WebAccessService, derived_token
@@ -41,6 +42,7 @@ class Visit:
     container: Container
     secret: str = field(repr=False)  # the session's token
     form: SentForm | None = None  # of a POST
+    sealed: str = ""  # what the person is told of the values that were taken out of the form and sealed
 
     @property
     def scope(self) -> Scope:
@@ -63,7 +65,7 @@ class Visit:
 
     async def go(self, path: str, notice: str = "") -> Response:
         """After a form, so that reloading repeats nothing."""
-        await self.get(WebKeyRepository).set_notice(self.session, notice)
+        await self.get(WebKeyRepository).set_notice(self.session, f"{self.sealed}\n\n{notice}".strip())
         if self.form:
             self.form.led_to = path
             await self.get(SentFormRepository).save(self.form, keep=_FORMS_KEPT)
@@ -103,10 +105,13 @@ async def _visit(request: Request) -> AsyncIterator[Visit]:
     values = [
         (name, each if isinstance(each, str) else (each.filename, each.size)) for name, each in fields.multi_items()
     ]
+    texts = {name: each for name, each in fields.items() if isinstance(each, str)}
+    if visit.path != "/chat":  # the chat's messages pass the gate in their turn
+        visit = replace(visit, user=await cleared_to_send(visit.container, user, visit.path, texts))
     form = SentForm(id=derived_token(token, repr([visit.path, values])), person=user.person.id)
     await _claim(visit, form)
     try:
-        yield replace(visit, form=form)
+        yield replace(visit, form=form, sealed=await seal_if_chosen(visit.container, user, texts))
     finally:
         if not form.led_to:  # it changed nothing, so it may be sent again
             await visit.get(SentFormRepository).delete(form)

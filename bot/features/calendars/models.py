@@ -27,7 +27,7 @@ class CalendarLogin(BaseModel):
 
 class FollowedCalendar(Owned):
     name: str
-    login: CalendarLogin
+    login: str  # a `CalendarLogin`, sealed
     events: list[CalendarEvent] = []
     read_at: datetime
     digest: str = ""  # of the content and the day when it was last expanded

@@ -14,6 +14,7 @@ from bot.features.calendars.models import CalendarEvent, CalendarLogin, Followed
 from bot.features.calendars.repository import CalendarRepository
 from bot.infra.http import FetchFailed
 from bot.infra.i18n import Markup, escaped, paragraphs, shortened
+from bot.infra.keyring import Keyring, KeyUnavailable
 from bot.infra.owned import fingerprint
 from bot.infra.subprocess import run_in_subprocess
 from memory import redact
@@ -31,6 +32,7 @@ _SHOWN = 10
 class CalendarService:
     calendars: CalendarRepository
     scheduler: Scheduler
+    keyring: Keyring
 
     async def follow(self, turn: Turn, login: CalendarLogin, rooms: Sequence[Room]) -> None:
         """The person is offered to let each of `rooms` know when they are busy."""
@@ -38,10 +40,11 @@ class CalendarService:
         others = [each for each in await self.calendars.of_person(turn.person.id) if each.id != id]
         if len(others) >= _MOST_CALENDARS:
             return turn.say(turn.t("calendars.full", limit=_MOST_CALENDARS))
-        calendar = FollowedCalendar(id=id, person=turn.person.id, name="", login=login, read_at=turn.now)
         try:
+            sealed = await self.keyring.seal(login.model_dump_json())
+            calendar = FollowedCalendar(id=id, person=turn.person.id, name="", login=sealed, read_at=turn.now)
             await self._read(turn, calendar)
-        except FetchFailed as failure:
+        except (FetchFailed, KeyUnavailable) as failure:
             return turn.say(turn.t("calendars.refused", cause=str(failure)))
 
         async def keep() -> None:
@@ -61,7 +64,7 @@ class CalendarService:
         before = calendar.events
         try:
             await self._read(turn, calendar)
-        except FetchFailed as failure:
+        except (FetchFailed, KeyUnavailable) as failure:
             calendar.failures += 1
             news = (
                 turn.t("calendars.failing", name=calendar.name, cause=str(failure))
@@ -113,7 +116,8 @@ class CalendarService:
 
     async def _read(self, user: UserContext, calendar: FollowedCalendar) -> None:
         start = datetime.combine(user.now.date(), time.min, user.now.tzinfo)
-        texts = await CalendarDownload(calendar.login, user.settings).texts(
+        login = CalendarLogin.model_validate_json(await self.keyring.open(calendar.login))
+        texts = await CalendarDownload(login, user.settings).texts(
             start - timedelta(1), start + timedelta(DAYS_AHEAD + 1)
         )
         if (digest := fingerprint(texts, start)) != calendar.digest:
@@ -126,7 +130,7 @@ class CalendarService:
             except OSError:
                 raise FetchFailed("its events cannot be read") from None
             name, events = json.loads(printed)
-            calendar.name = calendar.name or shortened(name, 40) or URL(calendar.login.url).host or "?"
+            calendar.name = calendar.name or shortened(name, 40) or URL(login.url).host or "?"
             calendar.events = [CalendarEvent(**event | {"title": redact(event["title"])}) for event in events]
         calendar.digest, calendar.read_at, calendar.failures = digest, user.now, 0
 

@@ -9,6 +9,7 @@ from adapters.channel import TooLarge
 from adapters.events import Attachment, Command, DeliveryError, Message
 from bot.core import (
     DataChangeService,
+    DocumentRead,
     DocumentSaved,
     EventBus,
     FileParsed,
@@ -117,6 +118,7 @@ class DocumentService:
             saved = await self.memory.documents.save(turn.scope, title, parsed.parts, origin=origin, source=source)
         except (ValueError, NotFound) as error:
             raise unreadable(turn, "erased" if isinstance(error, NotFound) else "empty") from None
+        await self.events.publish(DocumentRead(turn, saved, parsed.parts))
         await self.index_soon(turn, saved)
         if parsed.left_out:
             turn.unlogged.say(paragraphs(turn.t("documents.left_out", title=title), bullets(list(parsed.left_out))))

@@ -10,7 +10,7 @@ from bot.core import Choice, ExportRecord, ExportSection, MembershipService, Roo
 from bot.features.lists.models import DEFAULT_LIST, ChangeOneList, ListAction, ListItem, NamedList
 from bot.features.lists.repository import ListRepository
 from bot.infra.i18n import Markup, bullets, escaped, paragraphs, shortened
-from memory import Scope, redact
+from memory import Scope
 from memory.memory import Memory
 
 _MOST_ITEMS = 500
@@ -112,9 +112,7 @@ class ListService:
         listed = {item.text: item for item in items if item.name == name and item.text}
         changed: list[ListItem] = []
         outcome = "add" if action == "add" else "remove"
-        for text in (
-            list(listed) if action == "clear" else filter(None, (shortened(redact(each), 300) for each in texts))
-        ):
+        for text in list(listed) if action == "clear" else filter(None, (shortened(each, 300) for each in texts)):
             if action == "add" and len(items) + len(changed) >= _MOST_ITEMS:
                 outcome = "full"
             elif action == "add" and text not in listed:

@@ -97,9 +97,7 @@ class PictureReader:
         """Nothing if the model is away, or refuses pictures."""
         models = self._models
         if models.can.use_tools and turn.settings.model_sees:
-            line = ChatMessage(
-                role="user", text=f"Caption: {redact(shortened(caption, 1000)) or '(none)'}", images=(image,)
-            )
+            line = ChatMessage(role="user", text=f"Caption: {shortened(caption, 1000) or '(none)'}", images=(image,))
             with suppress(ModelUnavailable, Declined):
                 reply = await models.reply(
                     CompletionRequest(prompt(__package__, "look"), [line], turn.person.id, "look")

@@ -10,7 +10,7 @@ from bot.features.media.models import AudioTooLong, UnusableAttachment
 from bot.features.media.service import AttachmentService, send_transcript, split_off
 from bot.features.media.speech import SpeechToText, is_installed
 from bot.infra.i18n import shortened
-from memory import redact
+from memory.text.secrets import find_secrets, masked
 
 _SHOWN_CHARACTERS = 3000
 
@@ -30,7 +30,8 @@ class VoiceReader:
             except UnusableAttachment as error:
                 turn.say(error.wording)
             else:
-                turn.unlogged.say(turn.t("media.heard", text=shortened(redact(heard), _SHOWN_CHARACTERS)))
+                shown = masked(heard, find_secrets(heard))  # the person has yet to be asked about these
+                turn.unlogged.say(turn.t("media.heard", text=shortened(shown, _SHOWN_CHARACTERS)))
                 turn = replace(turn, text=f"{turn.text}\n{heard}".strip(), by_voice=True)
         return await send_transcript(turn) if notes else turn
 

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, replace
 
 from bot.core import (
+    EventBus,
     MembershipService,
+    Searched,
     Turn,
     ask_about_conflict,
     fact_line,
@@ -30,6 +32,7 @@ class LookupHandlers:
     memory: Memory
     membership: MembershipService
     claims: ClaimService
+    events: EventBus
 
     async def facts(self, turn: Turn, words: str) -> None:
         if words.lower() in ("all", "全部"):
@@ -60,6 +63,8 @@ class LookupHandlers:
         items = await self.memory.recall(
             await self.membership.search_scope(turn), words, "deep", _LISTED, zone=turn.zone
         )
+        if await self.events.publish(Searched(turn, words)) and not any(item.relevant for item in items):
+            return None
         # A summary mostly repeats the messages that are found beside it.
         if any(item.relevant and item.kind != "episode" for item in items):
             items = [item for item in items if item.kind != "episode"]

@@ -18,7 +18,6 @@ from bot.features.memory.models import ShareFact
 from bot.infra.i18n import echoed, paragraphs, shortened
 from memory import Change, Fact, NotFound, SecretRefused
 from memory.memory import Memory
-from memory.text.secrets import holds_secret
 
 _ROOM_BUTTONS = 4
 
@@ -33,7 +32,7 @@ class MemoryService:
     async def remember(self, turn: Turn, text: str) -> None:
         """It may call a model, so call it outside a transaction."""
         try:
-            entry = None if holds_secret(text) and not turn.event else await turn.log_typed(text)
+            entry = await turn.log_typed(text)
             changes = await self.memory.remember(turn.scope, text, entry, self.announcer.on_change(turn))
         except SecretRefused:
             return turn.say(turn.t("memory.secret"))
@@ -59,7 +58,7 @@ class MemoryService:
                     await self.memory.facts.share(turn.scope, change.new.id, room)
 
         try:
-            source = None if holds_secret(text) else await turn.log_typed(text)
+            source = await turn.log_typed(text)
             await self.memory.edit(turn.scope, fact, text, source, on_change)
         except SecretRefused:
             turn.say(turn.t("memory.secret"))

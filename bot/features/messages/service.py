@@ -8,7 +8,6 @@ from bot.features.messages.models import DeclineToAnswer, PassedMessage, StartAn
 from bot.features.messages.repository import PassedMessageRepository
 from bot.infra.i18n import Markup, paragraphs
 from memory.memory import Memory
-from memory.text.secrets import holds_secret
 
 LONGEST = 2000
 
@@ -21,12 +20,8 @@ class MessageService:
 
     async def pass_on(self, turn: Turn, contacts: Sequence[Contact], text: str, *, asks: bool = False) -> Markup:
         """Returns what the sender is told. Call it in a transaction."""
-        if len(text) > LONGEST or holds_secret(text):
-            turn.say(
-                refusal := turn.t(
-                    "messages.secret" if len(text) <= LONGEST else "messages.too_long", limit=f"{LONGEST:,}"
-                )
-            )
+        if len(text) > LONGEST:
+            turn.say(refusal := turn.t("messages.too_long", limit=f"{LONGEST:,}"))
             return refusal
         message = PassedMessage(
             person=turn.person.id, text=text, to=[], at=turn.now, derived_from=turn.derived_from, shown=turn.work.shown

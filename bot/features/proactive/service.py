@@ -35,7 +35,7 @@ from bot.infra.jobs import pools
 from bot.infra.models import Models
 from bot.infra.prompts import prompt
 from bot.timeparse import ReminderRequest, Schedule
-from memory import ModelUnavailable, NotFound, redact
+from memory import ModelUnavailable, NotFound
 from memory.memory import Memory
 
 _TOO_LATE = timedelta(days=4)
@@ -119,7 +119,7 @@ class NudgeService:
         if nudge is None or nudge.state != "sent":
             raise NotHandled
         suggestion = nudge.suggestion.model_dump_json()
-        asked = f"Now: {turn.now:%A %Y-%m-%d %H:%M}\nSuggestion: {suggestion}\nChange: {redact(turn.text)}"
+        asked = f"Now: {turn.now:%A %Y-%m-%d %H:%M}\nSuggestion: {suggestion}\nChange: {turn.text}"
         try:
             instructions = await self.prompts.in_character(turn, prompt(__package__, "revise"))
             revised = await self.models.ask(instructions, asked, Suggestion, purpose="revise", person=turn.person.id)

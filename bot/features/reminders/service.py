@@ -42,7 +42,7 @@ from bot.infra.i18n import Markup, echoed, paragraphs, shortened
 from bot.infra.models import Models
 from bot.infra.prompts import prompt
 from bot.timeparse import Anchored, Schedule, StatedTime, Unclear, checked, read_requests, read_when
-from memory import ModelUnavailable, redact
+from memory import ModelUnavailable
 
 _WAIT_FOR_ZONE = timedelta(hours=1)
 
@@ -150,7 +150,7 @@ class ReminderService:
             with suppress(ModelUnavailable):
                 stated = await self.models.ask(
                     prompt(__package__, "time"),
-                    f"Now: {turn.now:%A %Y-%m-%d %H:%M}\nWords: {redact(words[:1000])}",
+                    f"Now: {turn.now:%A %Y-%m-%d %H:%M}\nWords: {words[:1000]}",
                     StatedTime,
                     purpose="time",
                     person=turn.person.id,

@@ -11,7 +11,6 @@ from bot.features.team.rules import is_said_in
 from bot.infra.i18n import Markup, Translator, shortened
 from memory import Entity, Fact, Scope
 from memory.memory import Memory
-from memory.messages.log import storable
 from memory.text.normalization import plain
 from memory.types import Claim, new_id
 
@@ -133,7 +132,7 @@ def tracked(facts: Sequence[Fact], kind: type[D], rooms: Sequence[Room]) -> list
 
 
 def _tidy(text: str) -> str:
-    return shortened(storable(text), _LONGEST)
+    return shortened(text.encode(errors="replace").decode(), _LONGEST)
 
 
 def _project(name: str) -> tuple[Entity, ...]:

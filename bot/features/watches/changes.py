@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from bot.core import (
     DocumentChanged,
     DocumentIngest,
+    DocumentRead,
     EventBus,
     ParsedDocument,
     PersonRepository,
@@ -37,6 +38,8 @@ class ChangeReporter:
     async def apply(self, turn: Turn, saved: Saved, parsed: ParsedDocument) -> bool:
         """Whether it changed in a way that matters. The news is committed first, so a crash cannot lose it."""
         documents = self.memory.documents
+        if "://" not in saved.origin:  # in a file, only a password may have changed
+            await self.events.publish(DocumentRead(turn, saved, parsed.parts))
         old = await documents.parts(turn.scope, saved.id)
         new = await asyncio.to_thread(lambda: [Part(place=one.place, text=redact(one.text)) for one in parsed.parts])
         changes = await asyncio.to_thread(differences, old, new, only_new=parsed.kind == "feed")

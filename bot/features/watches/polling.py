@@ -9,7 +9,15 @@ from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
 
-from bot.core import DataChangeService, DocumentIngest, Turn, UnreadableDocument, document_refusal
+from bot.core import (
+    DataChangeService,
+    DocumentIngest,
+    DocumentRead,
+    EventBus,
+    Turn,
+    UnreadableDocument,
+    document_refusal,
+)
 from bot.features.watches.changes import ChangeReporter
 from bot.features.watches.models import CheckWatch, Watch
 from bot.features.watches.repository import WatchRepository
@@ -53,6 +61,7 @@ class WatchPoller:
     documents: DocumentIngest
     changes: ChangeReporter
     memory: Memory
+    events: EventBus
     data_changes: DataChangeService
 
     async def check(self, turn: Turn, job: CheckWatch) -> None:
@@ -138,6 +147,8 @@ class WatchPoller:
             await self.changes.apply(turn, saved, parsed)
         else:
             source = next(iter(await self.memory.log.get(turn.scope, watch.derived_from)), None)
-            saving = self.memory.documents.save(turn.scope, file.name, parsed.parts, origin=str(file), source=source)
-            await self.documents.index_soon(turn, await saving)
+            documents = self.memory.documents
+            saved = await documents.save(turn.scope, file.name, parsed.parts, origin=str(file), source=source)
+            await self.events.publish(DocumentRead(turn, saved, parsed.parts))
+            await self.documents.index_soon(turn, saved)
         return None

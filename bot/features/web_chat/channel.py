@@ -49,7 +49,9 @@ class WebChannel:
         sources = {"derived_from": outgoing.derived_from, "shown": outgoing.shown}
         if message := await self._message(outgoing.message):
             id = outgoing.rewrites or message.id
-            await self.messages.save(message.model_copy(update=sources | {"id": id}), keep=_MESSAGES_KEPT)
+            await self.messages.save(
+                message.model_copy(update=sources | {"id": id, "sealed": outgoing.sealed}), keep=_MESSAGES_KEPT
+            )
 
     def draft_interval(self, place: Place) -> float:
         return 0.3

@@ -16,6 +16,7 @@ class WebMessage(Owned):
     buttons: tuple[Button, ...] = ()
     upload: Upload | None = None
     is_draft: bool = False
+    sealed: str | None = None  # see `OutboxMessage`
 
 
 class WebFilePart(Owned):

@@ -16,6 +16,7 @@ from bot.features.web_chat.repository import WebFileRepository, WebMessageReposi
 from bot.infra.jobs import Queue
 from bot.infra.jobs.inbox import JobInbox, turn_lane
 from bot.infra.jobs.outbox import Outbox
+from bot.infra.keyring import Keyring
 from bot.infra.owned import new_id
 from memory.memory import Memory
 
@@ -33,6 +34,7 @@ class WebChatService:
     outbox: Outbox
     queue: Queue
     memory: Memory
+    keyring: Keyring
 
     async def say(self, user: UserContext, text: str, files: Sequence[tuple[str, bytes]] = ()) -> None:
         attachments = tuple([await self._keep(user, name, content) for name, content in files])
@@ -72,7 +74,7 @@ class WebChatService:
             ChatLine(
                 message.id,
                 message.at,
-                message.text,
+                await self.keyring.opened_in(message.text, message.sealed),
                 buttons=buttons.get(question_id(message.buttons[0].data), ()) if message.buttons else (),
                 file_name=message.upload.name if message.upload else "",
                 is_draft=message.is_draft,

@@ -114,7 +114,7 @@ class FolderService:
             return PageLine(text=line.text, own=True, key=str(len(written) - 1))
 
         lines = await asyncio.to_thread(merged, page.lines, base, text, note)
-        common = {"conversation": "pages", "speaker": user.person.name, "zone": user.zone}
+        common = {"conversation": "pages", "speaker": user.person.name, "zone": user.zone, "cleared": user.cleared}
         said = [LogMessage(message_id=new_id(), text=one.text, role="command", **common) for one in written]
         entries = await memory.log.observe(scope, *said)
         lines = [

@@ -34,6 +34,7 @@ class Arrival(BaseModel):
     event: Incoming
     excess: Literal["length", "rate"] | None = None
     meant_by: str | None = None  # the logged message that a model took to mean this command or press
+    cleared: tuple[str, ...] = ()  # it was held back for these values, and its sender has said that they are no secret
 
 
 def turn_lane(place: Place) -> str:

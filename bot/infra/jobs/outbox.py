@@ -27,6 +27,7 @@ from bot.infra.jobs.attempt import JobAttempt, JobHandler, PermanentError, Postp
 from bot.infra.jobs.holds import HoldRepository
 from bot.infra.jobs.queue import Queue
 from bot.infra.jobs.sent import SentMessage, SentRepository
+from bot.infra.keyring import Keyring
 from bot.infra.metrics import SENDS
 from bot.infra.owned import Sourced, fingerprint, new_id
 
@@ -43,6 +44,7 @@ class OutboxMessage(Sourced):
     about: str | None = None  # the id of the reminder that it delivers
     otherwise: tuple[Outgoing, ...] = ()  # tried in turn if the platform refuses the message
     rewrites: str | None = None  # messages that give the same name here share one message, edited in place
+    sealed: str | None = None  # an encrypted value that stands in the text, and is opened only to be sent
     parts_sent: int = 0  # a long message goes in parts, and a retry starts after these
     doubts: int = 0  # attempts that may or may not have arrived
 
@@ -66,11 +68,14 @@ class Channels(dict[str, Channel]):
 
 
 class Outbox:
-    def __init__(self, queue: Queue, channels: Channels, holds: HoldRepository, sent: SentRepository) -> None:
+    def __init__(
+        self, queue: Queue, channels: Channels, holds: HoldRepository, sent: SentRepository, keyring: Keyring
+    ) -> None:
         self._queue = queue
         self._channels = channels
         self._holds = holds
         self._sent = sent
+        self._keyring = keyring
         self.handlers = {"send": JobHandler(self._deliver), "unsend": JobHandler(self._delete)}
 
     async def post(self, outgoing: OutboxMessage) -> None:
@@ -129,7 +134,8 @@ class Outbox:
             await self._fall_back(attempt, outgoing, error)
 
     async def _send(self, attempt: JobAttempt, outgoing: OutboxMessage) -> str | None:
-        message, message_id = outgoing.message, None
+        text = await self._keyring.opened_in(outgoing.message.text, outgoing.sealed)
+        message, message_id = outgoing.message.model_copy(update={"text": text}), None
         channel = self._channels[message.to.platform]
         if outgoing.rewrites and outgoing.rewrites != message.key:
             earlier = await self._queue.result(_lane(message.to), outgoing.rewrites)

@@ -27,7 +27,7 @@ from bot.runtime.agent.prompting import PromptBuilder, note, spoken
 from bot.runtime.agent.repository import TaskRepository
 from bot.runtime.agent.service import TaskService
 from bot.runtime.agent.toolbox import Toolbox
-from memory import ModelUnavailable, redact
+from memory import ModelUnavailable
 from memory.memory import Memory
 
 _MEMBERSHIP_RETRIES = 20
@@ -119,7 +119,7 @@ class Agent:
         waiting = [task for task in recent if task.state is TaskState.WAITING and turn.event]
         task = Task(
             person=turn.person.id,
-            goal=redact(text),
+            goal=text,
             asked="",
             room=turn.scope.room,
             conversation=turn.conversation,
@@ -173,15 +173,15 @@ class Agent:
 
 def _add_message(turn: Turn, task: Task, text: str, entries: list[str]) -> None:
     """Only a button or a plain yes approves. Other words answer a question, or else join the task at its next step."""
-    task.note_said(redact(text))
+    task.note_said(text)
     task.derived_from += entries
     questions = task.steps_that_are("to_answer")
     for step in questions:
-        step.status, step.result = "done", f"At {turn.now:%A %Y-%m-%d %H:%M} they answered: {redact(text)}"
+        step.status, step.result = "done", f"At {turn.now:%A %Y-%m-%d %H:%M} they answered: {text}"
     for step in task.steps_that_are("to_approve"):
         step.fail(
             Fault.UNAVAILABLE,
-            f"not run. Instead of pressing a button they wrote: {redact(text)}. Call again as they wish",
+            f"not run. Instead of pressing a button they wrote: {text}. Call again as they wish",
         )
     if not task.steps:
         task.lines += [note(f"Now: {turn.now:%A %Y-%m-%d %H:%M}"), ChatMessage(role="user", text=spoken(turn, text))]

@@ -8,6 +8,7 @@ from bot.infra.jobs import Job, Queue
 from bot.infra.jobs.inbox import Arrival
 from bot.runtime.grouping import SENT_TOGETHER
 from memory import Entry
+from memory.text.secrets import find_secrets
 
 _MOST = 20
 
@@ -58,6 +59,8 @@ class MessageCoalescer:
         if not self._goes_with_it(event) and (event.group or not event.addressed):
             return None
         if event.place.conversation != turn.conversation:  # a room's task, resumed from a private chat
+            return None
+        if find_secrets(event.text):  # only a turn of its own passes the gates
             return None
         may_answer = any(each not in self._closing_questions for each in turn.open_questions)
         if may_answer or any(self._registry.shortcuts_matching(turn, event.text)):

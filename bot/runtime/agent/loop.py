@@ -41,7 +41,7 @@ from bot.runtime.agent.repository import TaskGone, TaskRepository
 from bot.runtime.agent.simple_tools import choose_call
 from bot.runtime.agent.streaming import ReplyStream
 from bot.runtime.agent.toolbox import RESUME_TASK, Toolbox
-from memory import Item, ModelUnavailable, redact
+from memory import Item, ModelUnavailable
 from memory.memory import Memory
 from memory.text.terms import RUN
 
@@ -288,7 +288,7 @@ class AgentLoop:
         if not models.can.use_simple_tools or task.model_calls or not isinstance(turn.event, Message):
             return None
         tools = self._services.toolbox.tools(turn, task)
-        if call := await choose_call(models, task.person, redact(turn.own_words), tools):
+        if call := await choose_call(models, task.person, turn.own_words, tools):
             task.model_calls += 1
         return ChatMessage(role="assistant", calls=(call,)) if call else None
 

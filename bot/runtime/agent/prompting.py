@@ -22,7 +22,7 @@ from bot.core import (
 from bot.infra.i18n import shortened
 from bot.infra.models import ChatMessage, Models, Tier
 from bot.infra.prompts import prompt
-from memory import Context, Entry, Item, redact
+from memory import Context, Entry, Item
 from memory.memory import Memory
 from memory.text.speech import seeks_knowledge
 from memory.text.terms import terms
@@ -131,13 +131,13 @@ class PromptBuilder:
     def opening(self, turn: Turn, context: PromptContext, text: str, more_notes: Sequence[str]) -> list[ChatMessage]:
         """The context note, and the message itself."""
         if not self.models.can.use_tools:
-            said = redact(text[:_STARTER_CHARACTERS])
+            said = text[:_STARTER_CHARACTERS]
             return [ChatMessage(role="user", text=f"{context.notes}\n\n{said}" if context.notes else said)]
         return [note(context.notes, *more_notes), ChatMessage(role="user", text=spoken(turn, text), images=turn.images)]
 
 
 def spoken(turn: Turn, text: str) -> str:
-    return f"{turn.person.name}: {redact(text)}" if turn.room else redact(text)
+    return f"{turn.person.name}: {text}" if turn.room else text
 
 
 def note(*parts: str) -> ChatMessage:
@@ -210,7 +210,7 @@ def _notes(
         "Earlier talk that may bear on it": excerpt_notes(turn, context.excerpts, titles),
         "Open questions, which the message may answer": open_questions,
         "Bring this up only if it helps": [item_note(turn, context.proactive)] if context.proactive else [],
-        "The message replies to": [redact(shortened(quoted, 1000))] if quoted else [],
+        "The message replies to": [shortened(quoted, 1000)] if quoted else [],
     }
     return "\n".join(
         [

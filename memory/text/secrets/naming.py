@@ -44,7 +44,7 @@ def topic_words(text: str) -> list[str]:
 
 def is_only_a_mark(text: str) -> bool:
     """Whether a text says no more than "the wifi password is [secret]" does."""
-    if MARK not in text or len(text) > _LONGEST_BARE_STATEMENT:
+    if MARK not in text or len(text) > _LONGEST_BARE_STATEMENT or "?" in text or "？" in text:
         return False
     rest = text.replace(MARK, " ")
     return len(topic_words(rest)) <= (1 if credential_kind(rest) else 0)

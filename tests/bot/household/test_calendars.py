@@ -69,16 +69,11 @@ async def test_a_caldav_account_is_followed_through_a_move_and_a_cancellation(ho
     assert "hunter2" not in repr(exported) and url not in repr(exported)
 
 
-async def test_an_address_reaches_no_model_and_no_other_collection(start, site, model):
+async def test_an_address_reaches_no_model_and_is_stored_nowhere_in_clear(start, site, model, everything_stored):
     talk = await start(allowed_hosts=["127.0.0.1"])
     assert "Following" in (await talk(f"here is my calendar {serve(site, '/s3cr3t.ics')}")).text
     await talk("thanks, what is on?")
-    holders = [
-        name
-        for name in await talk.store.database.list_collection_names()
-        if "s3cr3t" in repr(await talk.store.database[name].find().to_list())
-    ]
-    assert holders == ["calendars"] and "s3cr3t" not in repr(model.requests)
+    assert "s3cr3t" not in await everything_stored() + repr(model.requests)
 
 
 async def test_free_time_uses_only_agreed_calendars_and_names_no_event(home, site):

@@ -89,15 +89,6 @@ async def test_a_taste_in_style_holds_from_the_next_reply(talk, model):
     assert "Style:" in model.asked()[-1].text
 
 
-async def test_secrets_are_neither_stored_nor_sent_to_the_model(talk, model, everything_stored):
-    learns(model)
-    assert "never keep" in (await talk("/remember my password is Tr0ub4dor&3")).text
-    await talk("my card number is 4111 1111 1111 1111 by the way")
-    for secret in ("tr0ub4dor", "4111 1111"):
-        assert secret not in await everything_stored()
-        assert secret not in repr(model.requests).lower()
-
-
 async def test_personal_commands_in_a_room_answer_in_private(offline):
     await offline("/remember I take lithium")
     for command in ("/memory", "/recall lithium", "/why lithium", "/history lithium", "/forget lithium", "/reminders"):

@@ -1,0 +1,43 @@
+"""Seals the credentials that are left out of a saved document's text, so that nothing of it is lost."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.core import DocumentRead
+from bot.features.secrets.formatting import confirm_sealing
+from bot.features.secrets.models import LabelledValue
+from bot.features.secrets.service import SecretService, labelled_values
+from bot.infra.keyring import KeyUnavailable
+from memory.documents import Part
+from memory.text.secrets import certain_secrets
+
+
+@dataclass
+class DocumentSealer:
+    service: SecretService
+
+    async def seal(self, read: DocumentRead) -> None:
+        turn, saved = read.turn.unlogged, read.saved  # a document's words must not enter the log as Kith's own
+        found = await asyncio.to_thread(_values_in, read.parts, saved.title)
+        known = await self.service.opened_in(turn.scope) if found else set()
+        if not (new := [each for each in found if each.value not in known]):
+            return
+
+        async def seal() -> None:
+            sealing = await self.service.seal(turn, turn.scope.room, new, derived_from=[saved.id])
+            confirm_sealing(turn, sealing, turn.t("secrets.in_document", title=saved.title))
+
+        try:
+            await turn.work.commit(seal)
+        except KeyUnavailable as error:
+            turn.say(turn.t("secrets.lost_from_document", title=saved.title, cause=str(error)))
+
+
+def _values_in(parts: Sequence[Part], title: str) -> list[LabelledValue]:
+    """The title is in each label, so that a document never replaces what someone has sealed."""
+    found = (each for part in parts for each in labelled_values(part.text, certain_secrets(part.text)))
+    labels = {each.value: each.label for each in found}
+    return [
+        LabelledValue(label=f"{label} ({title})" if label else title, value=value) for value, label in labels.items()
+    ]

@@ -1,0 +1,123 @@
+"""Stops what looks like a credential before it is logged or sent to a model, and asks the person who said it."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar, get_args
+
+from adapters.events import Command, Edit, Message, Place
+from bot.core import Choice, PluginRegistry, Turn, UserContext
+from bot.features.secrets.models import DecideSecret, Decision, HeldWords
+from bot.features.secrets.service import SecretService
+from bot.infra.i18n import Markup, paragraphs, shortened
+from bot.infra.keyring import Keyring, KeyUnavailable
+from bot.infra.owned import new_id
+from memory.memory import Memory
+from memory.text.secrets import MARK, FoundSecret, find_secrets, masked
+from memory.text.secrets.naming import labels_of
+
+_SEARCHED_IN_A_THREAD = 4000
+_QUOTED_CHARACTERS = 120
+
+U = TypeVar("U", bound=UserContext)
+
+
+def ask_what_to_do(turn: Turn, question: Markup, held: str) -> None:
+    decisions: Sequence[Decision] = get_args(Decision)
+    turn.ask(
+        question, *(Choice(turn.t(f"secrets.{each}"), DecideSecret(held=held, decision=each)) for each in decisions)
+    )
+
+
+@dataclass
+class SecretGate:
+    service: SecretService
+    keyring: Keyring
+    registry: PluginRegistry
+    memory: Memory
+
+    async def check(self, turn: Turn) -> Turn:
+        """The plugin's gate. Words that hold nothing like a secret cost no call to the database."""
+        match event := turn.event:
+            case Command() if (command := self.registry.commands.get(event.name)) and command.logged:
+                turn, found = await self.look(turn, event.arguments)
+                if found:
+                    await self._hold(turn.in_private_chat() if event.concealed else turn, event, found)
+            case Message(addressed=True):
+                turn = await self._without_quoted_secrets(turn, event)
+                turn, found = await self.look(turn, turn.text)
+                if found and not self._goes_to_a_code_reader(turn):
+                    assert isinstance(turn.event, Message)
+                    await self._hold(turn, turn.event.model_copy(update={"text": turn.text, "group": None}), found)
+            case Message() | Edit():
+                turn, found = await self.look(turn, turn.text)
+                if found:
+                    await self._ask_aside(turn, event, found)
+                    turn = replace(turn, text=masked(turn.text, found))
+        return turn
+
+    async def look(self, user: U, text: str) -> tuple[U, list[FoundSecret]]:
+        """What the person has yet to be asked about. What was cleared earlier is added to `user.cleared`."""
+        is_long = len(text) > _SEARCHED_IN_A_THREAD
+        found = await asyncio.to_thread(find_secrets, text) if is_long else find_secrets(text)
+        if known := await self.memory.log.cleared(user.scope, {each.value for each in found} - {*user.cleared}):
+            user = replace(user, cleared=(*user.cleared, *known))
+        return user, [each for each in found if each.value not in user.cleared]
+
+    async def hold_for_a_program(self, turn: Turn, name: str, arguments: str) -> None:
+        """Another program has passed on words that hold a secret. They wait as the command that does the same."""
+        id, nowhere = new_id(), Place(platform="", chat="", private=True)
+        command = Command(
+            id=id, message_id=id, place=nowhere, at=turn.now, sender=turn.account, name=name, arguments=arguments
+        )
+        turn, found = await self.look(turn, arguments)
+        await self._ask(turn, HeldWords(event=command, found=found, room=None, from_a_program=True), "secrets.held")
+
+    async def _hold(self, turn: Turn, event: Message | Command | Edit, found: list[FoundSecret]) -> None:
+        await self._ask(turn, HeldWords(event=event, found=found, room=turn.scope.room), "secrets.held")
+        await turn.work.commit_and_finish()
+
+    async def _ask_aside(self, turn: Turn, event: Message | Edit, found: list[FoundSecret]) -> None:
+        """Nobody waits for an answer to these words, so they are logged with marks, and an edit can restore them."""
+        if isinstance(event, Edit) and not await self._is_news(turn, event, found):
+            return
+        fields = {"id": event.id, "place": event.place, "at": event.at, "sender": event.sender}
+        edit = Edit(**fields, message_id=event.message_id, text=turn.text)
+        # The question quotes a room's words, which must not outlive that message in the private log.
+        await self._ask(
+            turn.in_private_chat().unlogged,
+            HeldWords(event=edit, found=found, room=turn.scope.room),
+            "secrets.left_out",
+        )
+
+    async def _is_news(self, turn: Turn, edit: Edit, found: list[FoundSecret]) -> bool:
+        """Platforms also report the edits of messages that Kith never heard, and of those whose value it has sealed."""
+        logged = await self.memory.log.of_message(turn.scope, turn.conversation, edit.message_id)
+        if not any(entry.role == "person" for entry in logged):
+            return False
+        return not {each.value for each in found} <= await self.service.opened_in(turn.scope)
+
+    async def _ask(self, turn: Turn, held: HeldWords, wording: str) -> None:
+        labels = shortened(", ".join(filter(None, labels_of(held.text, held.found))), _QUOTED_CHARACTERS)
+        question = turn.t(wording, where=turn.t("secrets.where", labels=labels) if labels else "")
+        try:
+            sealed = await self.keyring.seal(held.model_dump_json())
+        except KeyUnavailable as error:
+            return turn.say(turn.t("secrets.cannot_hold", cause=str(error)))
+        audience = turn.t("secrets.ask_for_room" if held.room else "secrets.ask_for_you")
+        return ask_what_to_do(turn, paragraphs(question, audience), sealed)
+
+    async def _without_quoted_secrets(self, turn: Turn, event: Message) -> Turn:
+        """The quoted message may be one that was held back, or one in which Kith gave a sealed value back."""
+        if not (quoted := event.quoted):
+            return turn
+        # Membership is not checked, since these values are only taken out.
+        sealed = await self.service.opened_in(replace(turn.scope, member_of=tuple(turn.person.rooms)))
+        for value in sorted(sealed, key=len, reverse=True):
+            quoted = quoted.replace(value, MARK)
+        _, found = await self.look(turn, quoted)
+        return replace(turn, event=event.model_copy(update={"quoted": masked(quoted, found)}))
+
+    def _goes_to_a_code_reader(self, turn: Turn) -> bool:
+        is_only_typed = not turn.attachments and turn.own_words == turn.text.rstrip()
+        return is_only_typed and self.registry.is_code(turn, turn.own_words)

@@ -1,0 +1,76 @@
+"""/secrets, and the other ways to ask for a sealed value without a model."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from bot.core import Callback, NotHandled, Searched, Turn
+from bot.features.secrets.formatting import confirm_sealing, give_back, list_labels
+from bot.features.secrets.matching import current, named_by, nearest_to
+from bot.features.secrets.models import LabelledValue, SealedValue
+from bot.features.secrets.service import SecretService
+from bot.infra.keyring import KeyUnavailable
+from memory.text.secrets import find_secrets
+from memory.text.secrets.naming import names_a_credential
+from memory.text.speech import is_request, seeks_knowledge
+
+ONLY_ASKS = r"(?is)(?!keep\b|保存).*"
+
+_KEEP = re.compile(r"(?is)(?:keep\b|保存)(?P<label>[^:：]*)[:：]?(?P<value>.*)")
+_EARLIER = re.compile(r"(?is)(?:earlier\b|以前)(?P<words>.*)")
+_LONGEST_QUESTION = 120
+
+Matcher = Callable[[str, Sequence[SealedValue]], list[SealedValue]]
+
+
+@dataclass
+class SecretHandlers:
+    service: SecretService
+
+    async def command(self, turn: Turn, words: str) -> None:
+        turn = turn.in_private_chat() if turn.concealed else turn
+        if keep := _KEEP.fullmatch(words):
+            return await turn.work.commit_and_finish(lambda: self._keep(turn, keep["label"], keep["value"]))
+        visible, earlier = await self.service.visible_to(turn), _EARLIER.fullmatch(words)
+        if chosen := nearest_to(earlier["words"], visible) if earlier else nearest_to(words, current(visible)):
+            return give_back(turn, chosen, visible)
+        heading = "secrets.none" if not visible else "secrets.no_such" if words else "secrets.here"
+        return list_labels(turn, turn.t(heading), current(visible))
+
+    def exact_question(self, turn: Turn, text: str) -> Callback | None:
+        """A message with nothing in it but a value's label needs no model, whichever there is."""
+        is_asking = _may_ask_for_one(text) and not is_request(text)  # a label may hold the words of a request
+        return partial(self._answer, turn, text, named_by) if is_asking else None
+
+    def loose_question(self, turn: Turn, text: str) -> Callback | None:
+        is_asking = _may_ask_for_one(text) and (seeks_knowledge(text) or is_request(text))
+        return partial(self._answer, turn, text, nearest_to) if is_asking else None
+
+    async def searched(self, search: Searched) -> bool:
+        return await self._give_back(search.turn, search.words, named_by)
+
+    async def _answer(self, turn: Turn, text: str, matcher: Matcher) -> None:
+        if not await self._give_back(turn, text, matcher):
+            raise NotHandled
+        await turn.work.commit_and_finish()
+
+    async def _give_back(self, turn: Turn, words: str, matcher: Matcher) -> bool:
+        visible = await self.service.visible_to(turn)
+        give_back(turn, chosen := matcher(words, current(visible)), visible)
+        return bool(chosen)
+
+    async def _keep(self, turn: Turn, label: str, value: str) -> None:
+        """For a value that nothing marks as a secret. The label is stored in clear, so it must not hold one."""
+        if not (label.strip() and value.strip()) or find_secrets(label):
+            return turn.say(turn.t("secrets.how"))
+        try:
+            given = LabelledValue(label=label, value=value.strip())
+            return confirm_sealing(turn, await self.service.seal(turn, turn.scope.room, [given]))
+        except KeyUnavailable as error:
+            return turn.say(turn.t("secrets.cannot_hold", cause=str(error)))
+
+
+def _may_ask_for_one(text: str) -> bool:
+    """A message that states a secret must not be taken here, since what a code reader takes skips the gate."""
+    return len(text) <= _LONGEST_QUESTION and names_a_credential(text) and not find_secrets(text)

@@ -1,0 +1,93 @@
+"""Seals values, and finds those that a place may be given."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from bot.core import ExportRecord, ExportSection, MembershipService, UserContext
+from bot.features.secrets.matching import identity
+from bot.features.secrets.models import LabelledValue, SealedValue
+from bot.features.secrets.repository import SealedValueRepository
+from bot.infra.i18n import escaped, shortened
+from bot.infra.keyring import Keyring, KeyUnavailable
+from memory import Scope, redact
+from memory.text.secrets import FoundSecret
+from memory.text.secrets.naming import labels_of
+
+_LONGEST_LABEL = 200
+
+
+@dataclass(frozen=True)
+class Sealing:
+    values: list[SealedValue]
+    has_replaced: bool
+
+
+def labelled_values(text: str, found: Sequence[FoundSecret]) -> list[LabelledValue]:
+    pairs = zip(labels_of(text, found), found, strict=True)
+    return [LabelledValue(label=label, value=each.value) for label, each in pairs]
+
+
+@dataclass
+class SecretService:
+    values: SealedValueRepository
+    keyring: Keyring
+    membership: MembershipService
+
+    async def seal(
+        self, user: UserContext, room: str | None, given: Sequence[LabelledValue], derived_from: Sequence[str] = ()
+    ) -> Sealing:
+        """An older value with the same label is kept, but is given only on request. Raises `KeyUnavailable`."""
+        newest = {identity(each): each for each in reversed(await self.values.in_scope(Scope(user.person.id, room)))}
+        sealed, uses, has_replaced = list[SealedValue](), Counter[object](), False
+        for each in given:
+            new = SealedValue(
+                person=user.person.id,
+                room=room,
+                text=shortened(each.label, _LONGEST_LABEL) or user.t("secrets.unnamed", time=f"{user.now:%F %T}"),
+                sealed=await self.keyring.seal(each.value),
+                speaker=user.person.name,
+                at=user.now,
+                derived_from=list(derived_from),
+            )
+            uses[identity(new)] += 1
+            if (count := uses[identity(new)]) > 1:  # values that are given together do not replace each other
+                new.text += f" ({count})"
+            old = newest.get(identity(new))
+            is_known = old is not None and await self._opened(old) == each.value
+            has_replaced |= old is not None and not is_known
+            sealed.append(old if old and is_known and old.person == new.person else new)
+        for value in sealed:
+            await self.values.save(value)
+        return Sealing(sealed, has_replaced)
+
+    async def visible_to(self, user: UserContext) -> list[SealedValue]:
+        """The newest is first. In private it asks the platform about the person's rooms, so use no transaction."""
+        among = [] if user.room else await self.values.rooms_with_any(user.person.rooms)
+        rooms = [room.id for room in await self.membership.confirmed_rooms(user, among) if room.admitted is not False]
+        return await self.values.in_scope(replace(user.scope, member_of=tuple(rooms)))
+
+    async def opened_in(self, scope: Scope) -> set[str]:
+        """The values themselves, to recognise them by. They are never for showing."""
+        return set(filter(None, await asyncio.gather(*map(self._opened, await self.values.in_scope(scope)))))
+
+    async def describe(self, user: UserContext) -> ExportSection:
+        labels = [escaped(each.text) for each in await self.values.of_person(user.person.id)]
+        return ExportSection(user.t("secrets.heading"), labels)
+
+    async def restore(self, user: UserContext, record: ExportRecord) -> bool:
+        """It becomes private, like all that is imported. Raises `ValueError` if another Kith sealed it."""
+        value = SealedValue.model_validate(record | {"person": user.person.id, "room": None})
+        if await self.values.get(value.person, value.id):
+            return False
+        if await self._opened(value) is None:
+            raise ValueError("it was sealed with a key that this Kith does not have")
+        await self.values.save(value.model_copy(update={"text": shortened(redact(value.text), _LONGEST_LABEL)}))
+        return True
+
+    async def _opened(self, value: SealedValue) -> str | None:
+        with suppress(KeyUnavailable):
+            return await self.keyring.open(value.sealed)
+        return None
