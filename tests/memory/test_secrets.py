@@ -78,7 +78,7 @@ ORDINARY = [
     "the barcode says 4006381333931",
     "SN C02XK1ABJG5H, order 112-4455667-8899001, booking Xk29Lm4pQ",
     "call +44 7700 900123",
-    "I got an iPhone15! It beats my Pixel8Pro, PlayStation5, Windows11 and Office365",
+    "I got an iPhone15! It beats my Pixel8Pro, Pixel10a, PlayStation5, Windows11 and Office365",
     "mail Ana.Lopez1985@example.org the file Report2024final.pdf from /home/Ana2019x",
     "sk-learn-is-a-great-library and hf_hub_download_with_retries",
     "the spare key is under the pot",

@@ -50,7 +50,7 @@ _PRODUCT = regex.compile(
 _PASSWORD_SHAPES = regex.compile(
     r"(?=.*\p{Ll}{2})(?=.*[\p{L}\d][!@#$%^&*?+~]+[\p{L}\d]).*"  # a sign inside: Tr0ub4dor&3
     r"|(?=.*\p{Ll}{3}).*\d\d\p{L}*[!@#$%^&*+~]+"  # a sign at the end: Girasol2019!
-    r"|\p{Lu}\p{L}*\p{Ll}{3}\d{2,}\p{L}+"  # letters after the number: Zebra991x
+    r"|(?=.{10}|.*\d{3})\p{Lu}\p{L}*\p{Ll}{3}\d{2,}\p{L}+"  # letters after the number: Zebra991x, but not Pixel10a
     r"|\p{Lu}\p{L}{2,}\p{Ll}{2}\d{4,}|\p{L}{2,}\p{Ll}{2}123\d*"  # a word and a year or a run: Sommer2019
     r"|(?=.*\p{Lu})(?=(?:.*?\p{Ll}){3})(?:\D*\d+\p{L}){2}.*"  # digits in several places: x7Kp9mQ2vL
 )
