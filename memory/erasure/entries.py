@@ -77,7 +77,9 @@ class LogEntries:
     async def shorten(self, row: Document, text: str) -> None:
         """Leave only this of a message. If it had not yet been learned from, it is read again."""
         spaces = Scope(row["person"], row["room"]).filed_in
-        update = {"$set": {"text": text}, "$unset": {"statements": ""}}
+        update: Document = {"$set": {"text": text}, "$unset": {"statements": ""}}
+        if gone := [value for value in row.get("cleared", ()) if value not in text]:
+            update["$pullAll"] = {"cleared": gone}
         await self._entries.update_many({**within(*spaces), "id": row["id"]}, update)
         listing = entry_listing(read_entry(row | {"text": text}), row["order"])
         for space in spaces:

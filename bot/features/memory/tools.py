@@ -110,7 +110,7 @@ class MemoryTools:
         try:
             changes = await self.memory.remember(turn.scope, given.text, turn.entry, self.announcer.on_change(turn))
         except SecretRefused:
-            raise ToolFailed(Fault.UNAVAILABLE, "passwords, keys and card numbers are never stored") from None
+            raise ToolFailed(Fault.UNAVAILABLE, "a credential is no fact; they can seal it with /secrets") from None
         return SHOWN + ", ".join(change.kind for change in changes) if changes else "It was known already."
 
     async def _forget(self, call: ToolContext, given: Forget) -> str:

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from adapters.common.markdown import plain
-from bot.core import MembershipService, Permission, Tool, Turn
+from bot.core import MembershipService, Permission, Tool, Turn, UserContext
 from bot.infra.models import Models
 from bot.infra.prompts import prompt
 from bot.runtime.agent.descriptions import described
@@ -47,7 +47,7 @@ class ApprovalPolicy:
                 changes.append(step)
         fetches = any(tools[step.tool or ""].permission is Permission.FETCH for step in changes)
         needs_check = changes and await self._saw_outside_text(turn, task, fetches=fetches)
-        return [*acts, *changes] if needs_check and not await self._were_asked_for(turn, task, changes) else acts
+        return [*acts, *changes] if needs_check and not await self.were_asked_for(turn, task, changes) else acts
 
     async def _saw_outside_text(self, turn: Turn, task: Task, *, fetches: bool) -> bool:
         if not self.models.can.use_tools:  # the starter chooses its call from the person's own words alone
@@ -56,10 +56,10 @@ class ApprovalPolicy:
             return True
         return task.tainted or await self.membership.hears_moderated_room(turn)
 
-    async def _were_asked_for(self, turn: Turn, task: Task, changes: Sequence[Step]) -> bool:
+    async def were_asked_for(self, user: UserContext, task: Task, changes: Sequence[Step]) -> bool:
         if not task.asked.strip():
             return False
-        listed = [" ".join(plain(described(turn, step)).split()) for step in changes]
+        listed = [" ".join(plain(described(user, step)).split()) for step in changes]
         shown = json.dumps({"their_words": task.asked, "changes": listed}, ensure_ascii=False, indent=1)
         with suppress(ModelUnavailable):
             verdict = await self.models.ask(

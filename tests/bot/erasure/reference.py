@@ -3,16 +3,20 @@
 import re
 from dataclasses import dataclass, field
 
-_VOWEL_SIGNS, _KANA = "ािीुूृेैोौ", "アカガサザタダナハバ"
+_LETTERS, _VOWEL_SIGNS, _KANA = "bcdfghjklm", "ािीुूृेैोौ", "アカガサザタダナハバ"
 # Two Hindi markers differ only in their vowel signs, and two Japanese ones may differ only in their voicing marks.
 SPELLINGS = {
     "en": "z{}x".format,
-    "de": "Grüz{}ße".format,
-    "es": "Ñúz{}ez".format,
-    "hi": lambda number: "झ" + "".join("क" + _VOWEL_SIGNS[int(digit)] for digit in str(number)) + "ष",
-    "ja": lambda number: "ヅ" + "".join(_KANA[int(digit)] for digit in str(number)) + "ヴ",
+    "de": lambda number: "Grüz" + _spelled(number, _LETTERS) + "ße",
+    "es": lambda number: "Ñúz" + _spelled(number, _LETTERS) + "uez",
+    "hi": lambda number: "झ" + _spelled(number, ["क" + sign for sign in _VOWEL_SIGNS]) + "ष",
+    "ja": lambda number: "ヅ" + _spelled(number, _KANA) + "ヴ",
 }
-WORD = re.compile(rf"z\d+x|Grüz\d+ße|Ñúz\d+ez|झ(?:क[{_VOWEL_SIGNS}])+ष|ヅ[{_KANA}]+ヴ")
+WORD = re.compile(rf"z\d+x|Grüz[{_LETTERS}]+ße|Ñúz[{_LETTERS}]+uez|झ(?:क[{_VOWEL_SIGNS}])+ष|ヅ[{_KANA}]+ヴ")
+
+
+def _spelled(number, digits):
+    return "".join(digits[int(digit)] for digit in str(number))
 
 
 @dataclass
@@ -20,7 +24,7 @@ class Marker:
     word: str
     owner: str
     text: str
-    kind: str  # "fact", "reminder", "note", "item", "message", "tracked", "version" or "poem"
+    kind: str  # "fact", "reminder", "note", "item", "message", "tracked", "version", "sealed" or "poem"
     messages: dict = field(default_factory=dict)  # the room of each message that says it, by id; None in private
     shared: set = field(default_factory=set)
     told: set = field(default_factory=set)  # each user and room by which a private chat may have heard of it

@@ -37,7 +37,7 @@ FACTS = [
 QUESTION = "What do you know about doctors, streets, lockers and backs?"
 COMMANDS = ["/memory", "/recall doctor", "/why", "/reminders", "/tasks", "/wiki", "/changes"]
 COMMANDS += ["/list", "/catchup 9 days", "/agenda", "/digest", "/dispute doctor", "/free today"]
-COMMANDS += ["/todo", "/todo team", "/decisions", "/weekly", "/diff", "/wiki Decisions"]
+COMMANDS += ["/todo", "/todo team", "/decisions", "/weekly", "/diff", "/wiki Decisions", "/secrets"]
 WEIGHTS = {
     "say": 22,
     "ask": 16,
@@ -52,6 +52,7 @@ WEIGHTS = {
     "poem": 4,
     "remind": 3,
     "note": 2,
+    "seal": 2,
     "say_again": 4,
     "share": 7,
     "unshare": 5,
@@ -157,6 +158,13 @@ class World:
             marker.messages[""] = room
         await self._act(user, room, text="/wiki note Lockers: " + "\n".join(marker.text for marker in lines))
 
+    async def seal(self):
+        """The value counts as erased from the start, since it may be nowhere in clear."""
+        user, room = self._somewhere()
+        label, value = self.reference.add(user, "gate {}", "sealed"), self.reference.add(user, "{}", "sealed")
+        label.messages[""], value.erased = room, True
+        await self._act(user, room, text=f"/secrets keep {label.text}: {value.text}")
+
     async def list_item(self):
         """On a room's list, from private."""
         user, room = self.chance.choice(USERS), self.chance.choice(ROOMS)
@@ -241,7 +249,7 @@ class World:
     async def forget(self):
         if not (
             marker := self._pick(
-                self.reference.live("fact", "reminder", "note", "item", "message", "tracked", "version")
+                self.reference.live("fact", "reminder", "note", "item", "message", "tracked", "version", "sealed")
             )
         ):
             return False
@@ -428,13 +436,14 @@ class World:
         return await (await raw.aggregate([*of(first), *unions], batchSize=100_000)).to_list()
 
     def _check_survivors(self, kept):
-        for marker in self.reference.live("fact", "reminder", "note", "item", "poem", "tracked", "version"):
+        for marker in self.reference.live("fact", "reminder", "note", "item", "poem", "tracked", "version", "sealed"):
             said_in = marker.messages.values()
             wanted = {
                 "fact": [("facts", None, room) for room in (None, *marker.rooms)]
                 + [("log", "person", room) for room in said_in],
                 "reminder": [("reminders", None, room) for room in said_in],
                 "item": [("list_items", None, room) for room in said_in],
+                "sealed": [("sealed_values", None, room) for room in said_in],
                 "tracked": [("facts", None, room) for room in said_in],
                 "version": [("passages", None, room) for room in said_in],
                 "note": [("pages", None, room) for room in said_in],
