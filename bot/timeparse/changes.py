@@ -53,7 +53,8 @@ _AGENDA = re.compile(
 )
 _ON_A_LIST = re.compile(r"\b(?:from|off) (?:the|my|our) [\w ]{0,20}list$|清单")
 _CANCELS = [
-    r"(?:cancel|delete|remove|clear|drop|scrap|turn off|get rid of)(?P<which> .+)?",
+    # The normalized text has no space before a word in another script.
+    r"(?:cancel|delete|remove|clear|drop|scrap|turn off|get rid of)(?P<which>(?: |[^\x00-\x7f]).*)?",
     r"(?:stop|end|forget(?: about)?|never ?mind)(?P<which> .*(?:reminders?|alarms?|reminding me).*)",
     r"(?:don't|do not|no need to|you don't need to) remind (?:me|us)(?P<which> .+)?",
     r"i (?:don't|no longer) need(?P<which> .*reminders?.*)",

@@ -181,6 +181,7 @@ _REPEATS = [
 
 _VAGUE = [
     rule("[农阴]历|正月|腊月|凌晨|几(?:分钟|个?小时|天)[以之]?后|过几天|[上中下]旬|月中|除外", DOUBTFUL),
+    rule(r"(?<![\d:])\d+ , \d+个?(?:小时|钟头|分钟|天)[以之]?后", DOUBTFUL),
     rule("春节|除夕|元宵|清明|端午|七夕|中秋|重阳|节假日|每", DOUBTFUL, MatchKind.WEAK),
     rule("(?:下班|放学|下课|饭|睡觉?)[以之]?[前后]", Parts(vague=True), MatchKind.HINT),
 ]

@@ -31,9 +31,12 @@ def is_chinese(text: str) -> bool:
 DAY_NAMES = words("monday tuesday wednesday thursday friday saturday sunday")
 MONTH_NAMES = words("january february march april may june july august september october november december")
 
+# A comma is a decimal sign only in halves and quarters of a unit of time. "At 8,12" and "2,3 hours" are lists.
 _TOKEN = re.compile(
     r"""https?://[!-~]+ | [ap]\.m\b\.? | \b[ap]\ m\b(?!') | '?(?<![a-z])o\ ?'?\ ?clock\b
     | \d{1,3}(?:,\d{3})+(?!\d)
+    | (?:(?<![\d:.,/-])(?<!\bat\ )\d+(?:[,'](?:50?|[27]5)|[·٫]\d\d?|\ ?[¼½¾])|(?<![^ ])(?:[.,]\d\d?|[¼½¾]))
+      (?=\ ?(?:(?:[hdw]|hrs?|(?:hour|min|minute|sec|second|day|week|month|year)s?)\b|个|小时|钟头|分钟|天|周))
     | \d+(?:st|nd|rd|\ ?th)(?![a-z]) | \d+(?::\d\d)+ | \d+(?:\.\d+)+ | \d+(?:/\d+)+ | \d+(?:-\d+)+(?!:|\d)
     | \d+ | [a-z]+(?:'[a-z]+)? | \S""",
     re.VERBOSE | re.ASCII,
@@ -78,6 +81,7 @@ _NUMBERS = {
     "thirtieth": "30th",
 }
 _UNITS = {*_CARDINALS[1:10], *_ORDINALS[1:10]}
+_FRACTIONS = {"¼": "25", "½": "5", "¾": "75"}
 _END_CHARACTERS = 1500
 _CALENDAR_UNITS = set(words("day days week weeks month months year years"))
 
@@ -146,6 +150,8 @@ def _standard_spelling(word: str, literal: bool) -> str:
         return re.sub(r"[. ']", "", word)
     if ordinal := re.fullmatch(r"(\d+)(?:st|nd|rd| ?th)", word):
         return f"{ordinal[1]}th"
+    if decimal := re.fullmatch(r"(\d*)(?:[.,'·٫](\d\d?)| ?([¼½¾]))", word, re.ASCII):
+        return f"{decimal[1] or 0}.{decimal[2] or _FRACTIONS[decimal[3]]}"
     if word[0].isdigit():
         return word.replace(",", "")
     if word in _SPELLINGS:

@@ -20,5 +20,6 @@ RULES = [
     ),
     word(rf"{AT} \d+\.\d+{NOT_A_COUNT}|\d+(?::\d+)+|\d+ : \d+|oclock", DOUBTFUL),
     word(r"(?<=m )(?!to |it's |its |is |that |about |the |for |on |in )[a-z]+ time", DOUBTFUL, MatchKind.WEAK),
+    word(r"(?<=in )\d+ (?:[,'·٫] )?\d+", DOUBTFUL),  # one number, but not written in a way that the rules know
     word(r"every|(?<!the )(?<!my )(?<!our )next|or \d+", DOUBTFUL, MatchKind.WEAK),
 ]

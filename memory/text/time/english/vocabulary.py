@@ -14,7 +14,7 @@ DAYPART = r"(?:(?:early|late|mid) )?(morning|afternoon|evening|night)"
 UNIT = r"(?:seconds|2th|minutes|hours|days?|weeks?|fortnights?|months?|years?)"
 _FRACTION = r"(?:an? )?(?:half|quarter)(?: of)?(?: an?)?|3 quarters of an|(?:1/[24]|3/4)(?: an)?"
 _AMOUNT = rf"(?:{_FRACTION}|(?:a )?couple(?: of)?|an?|\d{{1,6}}(?:\.\d\d?)?)"
-_TERM = rf"(?:({_AMOUNT})( and a half| 1/2)? (?:more |- )?({UNIT})( and a half)?|(\d{{1,4}}(?:\.\d)?) ([wdhms]))\b"
+_TERM = rf"(?:({_AMOUNT})( and a half| 1/2)? (?:more |- )?({UNIT})( and a half)?|(\d{{1,4}}(?:\.\d\d?)?) ([wdhms]))\b"
 _BARE_TERM = re.sub(r"\((?!\?)", "(?:", _TERM)
 DURATION = rf"{_BARE_TERM}(?: (?:, )?(?:and )?{_BARE_TERM}){{0,3}}(?:(?<= h) [0-5]\d\b|(?<=hours) [0-5][05](?= to |$))?"
 HALF = r"(?:am|pm)"
