@@ -1,7 +1,7 @@
 """The reader for the starter model. It is slow, so each question to it has a cached start and a one-token answer.
 
 A fact is a sentence of the message, word for word. The model is asked whether it is worth keeping only if it is not
-plainly about the speaker.
+plainly about the speaker. The word lists keep a sentence or order the questions, and never drop one.
 """
 
 import re
@@ -13,8 +13,8 @@ from memory import Entry, Fact, Passage, Statement, Summary, Verdict
 from memory.facts.statements import as_given
 from memory.text.areas import areas
 from memory.text.normalization import fold
-from memory.text.speech import assertions, is_personal
-from memory.text.terms import any_of
+from memory.text.speech import assertions, is_personal, own_text, sentences
+from memory.text.terms import any_of, words
 
 _LONGEST_SENTENCE = 300
 _PASTED = 1500  # a longer message is taken for someone else's text
@@ -42,14 +42,12 @@ class StarterReader:
         self._models = models
 
     async def extract(self, passage: Passage) -> Sequence[Statement]:
-        said = [
-            sentence
-            for entry in passage.messages
-            for sentence in (assertions(entry.text) if len(entry.text) <= _PASTED else ())
-            if len(sentence) <= _LONGEST_SENTENCE and not _CHATTER.search(fold(sentence))
-        ]
-        doubtful = [sentence for sentence in said if not (is_personal(sentence) or _OF_SOMEONE.match(sentence))]
-        kept = set(said) - set(doubtful)
+        texts = [entry.text for entry in passage.messages if len(entry.text) <= _PASTED]
+        stated = [one for text in texts for one in assertions(text) if not _CHATTER.search(fold(one))]
+        others = [one for text in texts for one in sentences(own_text(text)) if not any(map(one.startswith, stated))]
+        said = [one for one in dict.fromkeys([*stated, *others]) if len(one) <= _LONGEST_SENTENCE and words(one)]
+        kept = {one for one in said if one in stated and (is_personal(one) or _OF_SOMEONE.match(one))}
+        doubtful = [sentence for sentence in said if sentence not in kept]
         for sentence in doubtful[:_MOST_DOUBTFUL]:
             question = f"Sentence: {_one_line(sentence)}\nWorth remembering:"
             shares = await self._ask("worth_keeping", question, ("yes", "no"), "extract", passage.person)

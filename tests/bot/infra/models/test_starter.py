@@ -90,6 +90,12 @@ async def test_a_sentence_that_is_not_plainly_personal_is_kept_only_if_the_model
     assert list(report.facts) == ["The boiler is a Vaillant."]
 
 
+async def test_no_sentence_is_dropped_for_its_wording_without_asking_the_model(starter):
+    said = ["If anything happens, call Tom.", "Mia hat Asthma, was nun?", "告诉你，我搬到上海了。"]
+    starter.given = {f"Sentence: {one}": {"yes": 0.9, "no": 0.1} for one in said}
+    assert set((await starter(" ".join([*said, "Do I own a castle?"]))).facts) == set(said)
+
+
 async def test_it_calls_a_tool_only_with_the_persons_own_words(starter):
     starter.given = {"Tool: remind": '{"what": "the oven", "when": "6:15pm"}', "Tool:": {"remind": 0.9}}
     report = await starter("shout at 6:15pm about the oven")
