@@ -2,8 +2,11 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+
+import regex
 
 from memory.pages import Page, lines_of
 
@@ -52,7 +55,9 @@ class Skill:
 
 
 def slug(name: str) -> str:
-    return "-".join(re.findall(r"[^\W_]+", name.lower()))[:64].strip("-")
+    return "-".join(regex.findall(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*", unicodedata.normalize("NFC", name.lower())))[
+        :64
+    ].strip("-")
 
 
 def path_of(name: str, file: str) -> str:

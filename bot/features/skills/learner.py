@@ -132,11 +132,12 @@ class SkillLearner:
         return await turn.work.commit_and_finish(show)
 
     async def reflect(self, idle: SpaceIdle) -> None:
+        """The model reads the day's talk in any language. The wording above only brings a draft sooner."""
         turn = idle.turn
         if self.models.can.reason:
             talk = await self.memory.log.recent(turn.scope, turn.conversation, 2 * _TALK)
-            jobs = [one for one in talk if one.role == "person" and turn.now - one.at < _DAY and _JOB.search(one.text)]
-            if len(jobs) > 1 and await self.memory.pages.is_time_for(turn.scope, "skills", _DAY):
+            said = [one for one in talk if one.role == "person" and one.addressed and turn.now - one.at < _DAY]
+            if len(said) > 1 and await self.memory.pages.is_time_for(turn.scope, "skills", _DAY):
                 await self.consider_later(turn, ConsiderSkill(why="reflection"))
 
     async def consider(self, turn: Turn, job: ConsiderSkill) -> None:

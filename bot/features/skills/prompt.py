@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import PromptRequest, PromptSection
-from bot.features.skills.format import KEPT, folder_of, instructions_of, path_of
+from bot.core import PromptRequest, PromptSection, UserContext
+from bot.features.skills.format import KEPT, folder_of, instructions_of, is_trial, path_of
 from bot.infra.models import Models
 from memory import Scope
 from memory.memory import Memory
@@ -14,6 +14,7 @@ from memory.text.terms import terms
 
 _TAG = "skill:"  # before the name of the skill that suited a request
 _CLOSE_ENOUGH = 0.62
+_NAMED = 3
 _SHOWN_CHARACTERS = 6000
 
 
@@ -38,8 +39,17 @@ class SkillPrompt:
     async def sections(self, request: PromptRequest) -> list[PromptSection]:
         """Only a version that the person has kept is followed. It is untrusted text, so it grants no permission."""
         user, text, skills = request.user, request.text, [page for page in request.pages if page.kind == "skill"]
-        if not text or not self.models.can.use_tools or (name := await self._best_match(text, skills)) is None:
+        if not (text and skills and self.models.can.use_tools):
             return []
+        ranked = await self._ranked(text, skills)
+        loaded = ranked[0][1].title if ranked[0][0] >= _CLOSE_ENOUGH else None
+        others = [page.path for _, page in ranked if page.title != loaded and not is_trial(page)][:_NAMED]
+        named = [
+            PromptSection(f"If one of these skills suits the request, read it with read_wiki: {', '.join(others)}")
+        ]
+        return [*(await self._loaded(user, text, loaded) if loaded else ()), *(named if others else ())]
+
+    async def _loaded(self, user: UserContext, text: str, name: str) -> list[PromptSection]:
         pages = await self.memory.pages.list(user.scope, folder_of(name))
         kept = next((page for page in pages if page.path == path_of(name, KEPT)), None)
         if kept is None:
@@ -48,10 +58,8 @@ class SkillPrompt:
         sections = [PromptSection(worded(kept), shown=tuple(kept.sources), tag=_TAG + name, untrusted=True)]
         return [*sections, _references(text, references)] if references else sections
 
-    async def _best_match(self, text: str, skills: Sequence[Page]) -> str | None:
-        """The name of the skill that the request names, or whose description is close to it."""
-        if not skills:
-            return None
+    async def _ranked(self, text: str, skills: Sequence[Page]) -> list[tuple[float, Page]]:
+        """By whether the request names each, and how close its description is. A close one saves the model a call."""
         said = set(terms(text[:2000]))
         vectors = await self.memory.encoder.embed([gist(text), *(gist(page.about or page.title) for page in skills)])
 
@@ -62,8 +70,7 @@ class SkillPrompt:
                 float(vectors[0] @ vectors[place + 1]) if vectors is not None else 0
             )
 
-        best = max(range(len(skills)), key=closeness)
-        return skills[best].title if closeness(best) >= _CLOSE_ENOUGH else None
+        return sorted(((closeness(place), page) for place, page in enumerate(skills)), key=lambda pair: -pair[0])
 
 
 def _references(text: str, pages: Sequence[Page]) -> PromptSection:

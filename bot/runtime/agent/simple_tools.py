@@ -12,9 +12,9 @@ from bot.infra.models.exchange import ToolCall
 from bot.infra.models.schemas import strict_schema
 from bot.infra.owned import new_id
 from bot.infra.prompts import prompt
+from memory.text.matching import Keywords
 from memory.text.normalization import plain
 from memory.text.speech import is_small_talk
-from memory.text.terms import terms
 
 _SURE = 0.75
 _LONGEST_REQUEST = 300
@@ -104,7 +104,7 @@ async def choose_call(models: Models, person: str, text: str, tools: Mapping[str
         return None
     quoted = [value for name, value in given if name in _IN_THEIR_WORDS]
     parts = [part for value in quoted for part in ([value] if isinstance(value, str) else value or [""])]
-    if not all(set(terms(part)) <= set(terms(text)) for part in parts) or (parts and not parts[0].strip()):
+    if not all(Keywords.of(part).occur_in(text) for part in parts if part.strip()) or (parts and not parts[0].strip()):
         return None
     if isinstance(given, AddItems) and given.name not in _USUAL_LISTS and plain(given.name) not in plain(text):
         return None

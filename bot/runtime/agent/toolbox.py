@@ -1,10 +1,9 @@
-"""Which tools a task gets: all the common ones, and of the rest only those that bear on it."""
+"""Which tools a task gets: all the common ones, and of the rest those that bear most on it."""
 
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import TYPE_CHECKING
 
 from cachetools import LRUCache
-from rapidfuzz import fuzz, process, utils
 
 from bot.core import NeedsAnswer, Permission, PluginRegistry, Tool, ToolContext, ToolInput, UserContext, tool
 from bot.runtime.agent.delegation import DelegationTools
@@ -12,13 +11,13 @@ from bot.runtime.agent.models import Task
 from bot.runtime.agent.plans import TaskPlan
 from memory.memory import Memory
 from memory.text.pieces import gist
+from memory.text.terms import terms
 
 if TYPE_CHECKING:
     from numpy import float32
     from numpy.typing import NDArray
 
 _RELEVANT = 4
-_CLOSE_ENOUGH = 0.3
 _REMEMBERED_DESCRIPTIONS = 2000
 
 
@@ -62,8 +61,8 @@ class Toolbox:
         self._vectors: LRUCache[str, NDArray[float32]] = LRUCache(_REMEMBERED_DESCRIPTIONS)
 
     async def equip(self, user: UserContext, task: Task, need: str) -> list[Tool]:
-        """Give the task the uncommon tools that suit `need`."""
-        uncommon = [each for each in self._registry.tools_for(user) if not each.common]
+        """Give the task the uncommon tools that best suit `need`. Each call adds some that it does not have yet."""
+        uncommon = [each for each in self._registry.tools_for(user) if not (each.common or each.name in task.tools)]
         found = await self._relevant(uncommon, need) if uncommon else []
         task.tools = list(dict.fromkeys([*task.tools, *(each.name for each in found)]))
         return found
@@ -71,7 +70,7 @@ class Toolbox:
     def tools(self, user: UserContext, task: Task) -> dict[str, Tool]:
         async def find(_: ToolContext, given: FindTools) -> str:
             found = await self.equip(user, task, given.need)
-            return f"You now also have: {', '.join(each.name for each in found)}" if found else "There is none."
+            return f"You now also have: {', '.join(each.name for each in found)}" if found else "There are no more."
 
         return self.offered(user, task.tools, find)
 
@@ -98,15 +97,11 @@ class Toolbox:
             known.update(zip(new, vectors[1:], strict=True))
             self._vectors.update(known)
 
-        words = utils.default_process(need).split()
-
-        def is_said(word: str) -> bool:
-            return process.extractOne(word, words, scorer=fuzz.ratio, score_cutoff=85.1) is not None
+        said = set(terms(need))
 
         def closeness(index: int) -> float:
-            named = [word for word in tools[index].name.split("_") if len(word) > 3]
-            shared = sum(map(is_said, named)) / max(len(named), 1)
+            named = set(terms(tools[index].name))
+            shared = len(named & said) / max(len(named), 1)
             return shared / 2 + (float(known[texts[index]] @ vectors[0]) if vectors is not None else shared / 2)
 
-        scored = sorted(((closeness(index), index) for index in range(len(tools))), reverse=True)
-        return [tools[index] for score, index in scored[:_RELEVANT] if score >= _CLOSE_ENOUGH]
+        return [tools[index] for index in sorted(range(len(tools)), key=closeness, reverse=True)[:_RELEVANT]]

@@ -344,3 +344,10 @@ async def test_with_many_tools_only_the_relevant_are_sent_and_no_other_can_be_ca
     offered = model.asked()[0].tools
     assert "weather_forecast" in offered and sum(name.startswith("widget_") for name in offered) < 4
     assert len(workshop.calls["stock_price"]) == 1
+
+
+async def test_the_best_tools_are_sent_however_unlike_the_request_they_are(talk, model, workshop):
+    for name in ("hass_svc", "qz_lookup"):
+        workshop.add(name, common=False)
+    await talk("把灯关了")
+    assert {"hass_svc", "qz_lookup"} <= set(model.asked()[0].tools)

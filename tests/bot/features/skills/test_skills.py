@@ -100,3 +100,14 @@ async def test_references_are_replaced_rolled_back_and_removed_with_their_skill(
     assert await files() == first
     await offline("/skills remove haiku")
     assert await files() == {}
+
+
+async def test_skills_are_named_and_drafted_in_any_language(talk, model):
+    await talk("/skills new दाल: soak overnight")
+    await talk("/skills new दिल: draw a heart")
+    assert "soak overnight" in (await talk("/skills दाल")).text
+    model.structured["skill"] = DRAFT
+    await talk("Schreib den Wochenbericht")
+    await talk("Напиши отчёт за неделю")
+    await talk.wait(minutes=1)
+    assert "looked back over the day" in (await talk.wait(hours=2)).text
