@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from datetime import datetime, time, timedelta
 
-from rapidfuzz import fuzz, utils
-
 from bot.core import NotificationPreferences, next_time
 from bot.features.proactive.models import Nudge
+from memory.text.normalization import plain
 
-_SAME_TOPIC = 85
 _RECENT_OF_A_KIND = 4
 
 
@@ -28,7 +26,7 @@ def is_repeat(nudge: Nudge, others: Sequence[Nudge]) -> bool:
     """The same topic again, unless its evidence has changed since and the person did not say never."""
 
     def repeats(other: Nudge) -> bool:
-        same_topic = fuzz.token_sort_ratio(nudge.topic, other.topic, processor=utils.default_process) >= _SAME_TOPIC
+        same_topic = plain(nudge.topic) == plain(other.topic)
         same_grounds = other.evidence == nudge.evidence
         if other.state == "refused":
             return same_topic or (same_grounds and other.kind == nudge.kind)
