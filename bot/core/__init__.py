@@ -45,6 +45,7 @@ from bot.core.identity.imported_speakers import ImportedSpeakers
 from bot.core.identity.language import for_whole_room, language_note, room_language
 from bot.core.identity.membership import MembershipService
 from bot.core.identity.models import NOTIFICATIONS, Person, Room, is_owner_account
+from bot.core.identity.names import people_named
 from bot.core.identity.notifications import NotificationPreferences, next_time
 from bot.core.identity.repository import ACCOUNTS, PEOPLE, ROOMS, WORKSPACES, PersonRepository, RoomRepository
 from bot.core.identity.timezones import TimezoneService
@@ -69,10 +70,11 @@ from bot.core.ports import (
 )
 from bot.core.prompts.models import BASE_SCOPE, PromptRequest, PromptSection
 from bot.core.prompts.service import PromptService
+from bot.core.questions.choosing import Option, ask_to_choose, ask_which_document
 from bot.core.questions.models import BUTTONS_WORK_FOR, Choice, PendingQuestion, shared_owner
 from bot.core.questions.repository import QUESTIONS
 from bot.core.questions.service import QuestionService
-from bot.core.reaching.models import Block, Contact, Recipient, Unreachable
+from bot.core.reaching.models import AddressedText, Block, Contact, Recipient, Unreachable
 from bot.core.reaching.repository import BLOCKS, CONTACTS
 from bot.core.reaching.service import ReachService, rooms_named
 from bot.core.registry import PluginRegistry
@@ -119,6 +121,7 @@ __all__ = [
     "WORKSPACES",
     "AccessChanged",
     "Address",
+    "AddressedText",
     "Agenda",
     "AgendaEntry",
     "AgendaSource",
@@ -159,6 +162,7 @@ __all__ = [
     "NeedsApproval",
     "NotHandled",
     "NotificationPreferences",
+    "Option",
     "OutcomeUnknown",
     "PageService",
     "PagesCommitted",
@@ -212,6 +216,8 @@ __all__ = [
     "UserContext",
     "UserEvent",
     "ask_about_conflict",
+    "ask_to_choose",
+    "ask_which_document",
     "difference_line",
     "document_refusal",
     "excerpt_notes",
@@ -228,6 +234,7 @@ __all__ = [
     "listing",
     "names_in",
     "next_time",
+    "people_named",
     "quote_line",
     "room_language",
     "rooms_named",

@@ -1,19 +1,19 @@
 """What changed in a text that a reader would care about. Pure functions."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
+import regex
 from rapidfuzz import fuzz, process
 
 from memory.documents.splitting import sentences
 from memory.documents.types import Part
-from memory.text.noise import is_noise
+from memory.text.edges import SPACED_LETTER, whole
 from memory.text.normalization import plain
 from memory.text.terms import terms
 
-_WORD = re.compile(r"[A-Za-z]+|\d+|\S")
+_WORD = regex.compile(rf"{SPACED_LETTER}+|\d+|\S")
 _REWORDED = 60
 _MOST_COMPARED = 300
 
@@ -41,9 +41,8 @@ class Difference:
             if min(start, new_start) >= before and end + after <= len(old) and start < end and new_start < new_end:
                 was = self.old[old[start - before].start() : old[end + after - 1].end()]
                 now = self.new[new[new_start - before].start() : new[new_end + after - 1].end()]
-                whole = re.search(rf"(?<![A-Za-z0-9]){re.escape(was)}(?![A-Za-z0-9])", text, re.IGNORECASE)
-                if whole:
-                    return text[: whole.start()] + now + text[whole.end() :]
+                if found := regex.search(whole(was), text, regex.IGNORECASE):
+                    return text[: found.start()] + now + text[found.end() :]
         return None
 
 
@@ -78,5 +77,4 @@ def bears_on(text: str, changes: Sequence[Difference]) -> bool:
 
 
 def _statements(parts: Sequence[Part]) -> dict[str, str]:
-    lines = [line for part in parts for line in part.text.splitlines() if not is_noise(line)]
-    return {plain(one): one for line in lines for one in sentences(line) if plain(one) and not is_noise(one)}
+    return {plain(one): one for part in parts for one in sentences(part.text) if plain(one)}

@@ -7,7 +7,6 @@ from functools import partial
 from itertools import groupby
 
 from pymongo import UpdateOne
-from rapidfuzz import fuzz, process, utils
 
 from memory.clock import Clock
 from memory.documents import splitting
@@ -21,6 +20,7 @@ from memory.scope import Scope, within
 from memory.search.store import SearchStore
 from memory.storage.schema import DOCUMENTS, DUE, LOG, PASSAGES
 from memory.storage.store import Document, Store, distinct
+from memory.text.lookup import Matches, look_up
 from memory.types import Entry, new_id
 
 _BATCH = 400
@@ -147,18 +147,18 @@ class Documents:
             return Saved.model_validate(row)
         raise NotFound("There is no such document here.")
 
-    async def named(self, scope: Scope, words: str) -> Saved | None:
-        """The current version of the document that has this address, or has or had about this title."""
-        found = await self._named(scope, words)
-        return (await self.versions(scope, found.id))[-1] if found and found.replaced_at else found
-
-    async def _named(self, scope: Scope, words: str) -> Saved | None:
+    async def look_up(self, scope: Scope, words: str) -> Matches[Saved]:
+        """The current versions of the documents with this id or address, or that have or had this title."""
         documents = (await self.list(scope, with_old_versions=True))[::-1]
-        if exact := [one for one in documents if words.casefold() in (one.origin.casefold(), one.title.casefold())]:
-            return exact[0]
-        titles = [one.title for one in documents]
-        near = process.extractOne(words, titles, scorer=fuzz.WRatio, processor=utils.default_process, score_cutoff=86)
-        return documents[near[2]] if near and "://" not in words else None
+        names: dict[str, set[str]] = {}
+        for one in documents:
+            names.setdefault(one.series or one.id, set()).update(
+                [one.title, splitting.bare_title(one.title), one.origin]
+            )
+        current = [one for one in documents if not one.replaced_at]
+        if by_id := [one for one in current if one.id == words]:
+            return Matches(by_id)
+        return await asyncio.to_thread(look_up, words, current, lambda one: names[one.series or one.id])
 
     async def passages(self, scope: Scope, document: str) -> Sequence[Part]:
         where = {**scope.visible(), "rests_on": document, "text": {"$exists": True}}

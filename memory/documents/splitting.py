@@ -77,16 +77,18 @@ def _topic(title: str, about: str, neighbours: Sequence[Saved]) -> tuple[str, ..
     own = set(terms(about))
 
     def shared(other: Saved) -> int:
-        return len(own & set(terms(f"{_bare(other.title)} {other.outline.summary}")))
+        return len(own & set(terms(f"{bare_title(other.title)} {other.outline.summary}")))
 
     nearest = max((other for other in neighbours if other.outline.topic), key=shared, default=None)
     if nearest and shared(nearest) >= max(_SHARED_TERMS, len(own) // 5):
         return nearest.outline.topic
-    telling = [word for word in words(f"{_bare(title)} {about}") if terms(word) and word.isalpha() and len(word) > 1]
+    said = words(f"{bare_title(title)} {about}")
+    telling = [word for word in said if terms(word) and len(word) > 1 and not re.search(r"[\d']", word)]
     return (telling[0].capitalize(),) if telling else ()
 
 
-def _bare(title: str) -> str:
+def bare_title(title: str) -> str:
+    """Without the ending of a file's name."""
     return re.sub(r"\.\w{2,4}$|_", " ", title)
 
 

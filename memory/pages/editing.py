@@ -11,7 +11,6 @@ from memory.pages.types import PageLine
 
 _EVIDENCE = re.compile(r" \*\(.*\)\*$")
 _LINK = re.compile(r"\[\[(?:[^\]|]*\|)?([^\]]*)\]\]")
-_REWORDED = 55
 
 
 @dataclass(frozen=True)
@@ -53,8 +52,9 @@ def merged(lines: Sequence[PageLine], base: str, edited: str, own: Callable[[Wri
             elif text and (text in before or place_of(text) is not None):
                 continue
             else:
-                old = max(gone, key=lambda line: _likeness(line, text), default=None)
-                old = old if old and _likeness(old, text) >= _REWORDED else None
+                # Its evidence tells which claim a line rewords. Any other line is a new statement, however alike.
+                same_evidence = [line for line in gone if evidence_of(line.text) == evidence_of(text) != ""]
+                old = max(same_evidence, key=lambda line: _likeness(line, text), default=None)
                 gone = [line for line in gone if line is not old]
                 result.insert(at, own(Written(_EVIDENCE.sub("", text) if old else text, old)))
             at += 1

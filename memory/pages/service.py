@@ -8,7 +8,6 @@ from pathlib import Path
 
 from pymongo import UpdateOne
 from pymongo.errors import DuplicateKeyError
-from rapidfuzz import fuzz, process, utils
 
 from memory.clock import Clock
 from memory.errors import NotFound
@@ -19,6 +18,7 @@ from memory.pages.types import Page, Revision, is_safe, page_id
 from memory.scope import Scope, within
 from memory.storage.schema import LOG, PAGES, REVISIONS, SPACES
 from memory.storage.store import Document, Store, distinct
+from memory.text.lookup import Matches, look_up
 from memory.text.secrets import certain_secrets
 from memory.types import new_id
 
@@ -31,6 +31,11 @@ def difference(old: Page | None, new: Page) -> list[str]:
     """The lines that went and came, after a minus or a plus."""
     lines = list(unified_diff(old.text.splitlines() if old else [], new.text.splitlines(), n=0, lineterm=""))
     return [line for line in lines[2:] if not line.startswith("@@") and line[1:].strip()]
+
+
+def pages_named(words: str, pages: Sequence[Page]) -> Matches[Page]:
+    at_path = [page for page in pages if page_id(page.path).removesuffix(".md") == page_id(words).removesuffix(".md")]
+    return Matches(at_path) if at_path else look_up(words, pages, lambda page: [page.title])
 
 
 def _under(folder: str) -> Document:
@@ -59,15 +64,10 @@ class Pages:
         either = [{**here, "id": {"$in": [*map(page_id, paths)]}}, {**here, "lines.rests_on": {"$in": [*resting_on]}}]
         return await self._read({**here, "$or": either})
 
-    async def named(self, scope: Scope, words: str, *, deleted: bool = False) -> Page | None:
-        """The page with this path, or about this title."""
+    async def look_up(self, scope: Scope, words: str, *, deleted: bool = False) -> Matches[Page]:
+        """The pages that have this path or this title. They come without their lines."""
         where = within(scope.space) | ({} if deleted else _WRITTEN)
-        pages = [Page(path=path) for path in await distinct(self._pages, "path", where)]
-        exact = [page for page in pages if page_id(page.path).removesuffix(".md") == page_id(words).removesuffix(".md")]
-        titles = [page.title for page in pages]
-        near = process.extractOne(words, titles, scorer=fuzz.WRatio, processor=utils.default_process, score_cutoff=86)
-        page = exact[0] if exact else pages[near[2]] if near else None
-        return page and (await self.get(scope, page.path) or page)
+        return pages_named(words, [Page(path=path) for path in await distinct(self._pages, "path", where)])
 
     async def standing(self, scope: Scope) -> Sequence[Page]:
         """For a prompt, in one query: MEMORY.md and the persona whole, notes and skills without text."""

@@ -1,8 +1,13 @@
-"""Tells the adverts, timestamps and counters on a page from what it says."""
+"""Tells the lines of a web page that change at every visit: its marked adverts, its timestamps and its counters."""
 
 import re
 
-_ADVERT = re.compile(r"^\W*(?:advert(?:isement)?|sponsored|promoted|ad\b ?[:|-]|广告|推广|赞助)", re.IGNORECASE)
+from memory.text.time.normalization import DAY_NAMES, MONTH_NAMES
+
+# Only a label counts, since "Sponsored walk on 3 May" is news.
+_ADVERT = re.compile(
+    r"\W*(?:ad|advert|advertisement|sponsored|promoted|广告|推广|赞助)(?:\s*[:：|\]】]|\s+[-–—]\s|\W*$)", re.IGNORECASE
+)
 # Only a line that is nothing but a stamp: "Updated: delivery is on 3 May" is news.
 _STAMP = re.compile(
     r"\b(?:last |page |this page was |was )*(?:updated|generated|modified|refreshed|rendered|retrieved|checked|as of"
@@ -11,15 +16,15 @@ _STAMP = re.compile(
     re.IGNORECASE,
 )
 _FILLER = re.compile(
-    r"\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun|second|minute|hour|day)[a-z]*\b"
+    rf"\b(?:{'|'.join(f'{name}|{name[:3]}' for name in (*MONTH_NAMES, *DAY_NAMES))}|(?:second|minute|hour|day)s?)\b"
     r"|\b(?:on|at|in|by|of|am|pm|ms|utc|gmt|t|z|st|nd|rd|th|now|today|people|users|you|are|number|page|this)\b"
-    r"|[\d\W]|[年月日时间分秒于最后次]",
+    r"|[\s.,:;/|()#!+·–—，。：（）-]|[年月日时间分秒于最后次]",
     re.IGNORECASE,
 )
 
 
 def is_noise(sentence: str) -> bool:
-    if _ADVERT.search(sentence):
+    if _ADVERT.match(sentence):
         return True
     rest = re.sub(r"\d", " ", _STAMP.sub(" ", sentence))
-    return bool(_STAMP.search(sentence)) and not _FILLER.sub("", rest)
+    return bool(_STAMP.search(sentence) and re.search(r"\d|just now", sentence)) and not _FILLER.sub("", rest)

@@ -21,6 +21,19 @@ class Contact:
         return Recipient(person=self.person.id, room=self.room.id)
 
 
+@dataclass(frozen=True)
+class AddressedText:
+    """One way to read words that start with names."""
+
+    contacts: list[Contact]
+    text: str
+    is_a_guess: bool = False  # the sender must be asked first
+
+    @property
+    def names(self) -> str:
+        return ", ".join(contact.person.name for contact in self.contacts)
+
+
 class Recipient(BaseModel):
     """A `Contact`, as a payload stores it."""
 

@@ -3,18 +3,21 @@
 import asyncio
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
 from bot.core.identity.directory import PeopleDirectory, names_in
 from bot.core.identity.membership import MembershipService
 from bot.core.identity.models import Person, Room
+from bot.core.identity.names import NameGuess, further_names, guess_names
 from bot.core.identity.repository import PersonRepository, RoomRepository
-from bot.core.reaching.models import Block, BlockedSender, Contact, ContactMade, Recipient, Unreachable
+from bot.core.reaching.models import AddressedText, Block, BlockedSender, Contact, ContactMade, Recipient, Unreachable
 from bot.core.reaching.repository import BlockRepository, ContactRepository
 from bot.core.turn import Turn
 from bot.infra.i18n import Markup, shortened
 from bot.infra.owned import fingerprint
+from memory.text.lookup import word_test
 from memory.text.normalization import plain
 from memory.text.terms import terms
 
@@ -22,6 +25,7 @@ _HOUR = timedelta(hours=1)
 _MOST_RECIPIENTS = 50
 _MOST_WORDS_IN_NAMES = 8
 _EVERYONE = re.compile(r"(?:every(?:one|body)|(?:us )?all|us|we(?: all)?|大家|所有人|我们)(?: in (?P<room>.+))?", re.I)
+_LIST_GOES_ON = re.compile(r"(?:and|&) ")
 _ROOM_NAME = re.compile(
     r"(?:in )?(?:the |my |our )?#?(.*?)(?:['’]s)?(?: ?(?:chat|group|room|channel|群))?", re.I | re.S
 )
@@ -32,7 +36,11 @@ def rooms_named(words: str, rooms: Sequence[Room]) -> list[Room]:
     found = _ROOM_NAME.fullmatch(words.strip())
     name = found[1] if found else ""
     exact = [room for room in rooms if plain(room.title) and plain(room.title) in (plain(words), plain(name))]
-    return exact or [room for room in rooms if terms(name) and set(terms(name)) <= set(terms(room.title))]
+    return exact or [room for room in rooms if terms(name) and word_test(name)(room.title)]
+
+
+def _rooms_of(turn: Turn, person: Person, rooms: Sequence[Room]) -> list[Room]:
+    return [room for room in rooms if room.id in person.rooms or room == turn.room]
 
 
 @dataclass
@@ -51,26 +59,54 @@ class ReachService:
         rooms = await self.membership.rooms_here(turn)
         return await self._confirmed(turn, await self._candidates(turn, words, rooms))
 
-    async def split(self, turn: Turn, words: str) -> tuple[list[Contact], str]:
-        """Those whom the first words name, and the rest of the words. Raises `Unreachable`."""
-        rooms, refusal = await self.membership.rooms_here(turn), None
+    async def split(self, turn: Turn, words: str) -> list[AddressedText]:
+        """Whom the first words name, and the rest. Several readings need a question. Raises `Unreachable`."""
+        rooms = await self.membership.rooms_here(turn)
+        try:
+            contacts, rest = await self._split_at_last_name(turn, words, rooms)
+        except Unreachable:
+            if guesses := [one for one in await self.guesses(turn, words) if not _LIST_GOES_ON.match(one.text)]:
+                return guesses
+            raise
+        named = {turn.person.id, *(contact.person.id for contact in contacts)}
+        more = further_names(rest, [one for one in await self.directory.members(rooms) if one.id not in named])
+        if words.removesuffix(rest).endswith((",", "，")):  # in "Tom, Mia is late", only Tom is addressed
+            more = [guess for guess in more if len(guess.people) > 1]
+        longer = [
+            AddressedText([*contacts, *one.contacts], one.text, is_a_guess=True)
+            for one in await self._reachable(turn, more, rooms)
+        ]
+        return [*longer, AddressedText(contacts, rest.lstrip().lstrip(":： "))]
+
+    async def guesses(self, turn: Turn, words: str) -> list[AddressedText]:
+        """Whom the first words may name, if a name is misspelt or the names are joined in any language."""
+        rooms = await self.membership.rooms_here(turn)
+        others = [one for one in await self.directory.members(rooms) if one.id != turn.person.id]
+        return await self._reachable(turn, guess_names(words, others), rooms)
+
+    async def _reachable(self, turn: Turn, guesses: Sequence[NameGuess], rooms: Sequence[Room]) -> list[AddressedText]:
+        found = []
+        for guess in guesses:
+            with suppress(Unreachable):
+                contacts = await self._confirmed(turn, [(one, _rooms_of(turn, one, rooms)) for one in guess.people])
+                found.append(AddressedText(contacts, guess.rest, is_a_guess=True))
+        return found
+
+    async def _split_at_last_name(self, turn: Turn, words: str, rooms: Sequence[Room]) -> tuple[list[Contact], str]:
+        refusal = None
         ends = [found.end() for found in re.finditer(r"[^\s:：]+", words)][:_MOST_WORDS_IN_NAMES]
         for end in reversed(ends):
             names, rest = words[:end], words[end:].lstrip()
             # In "Tom, Mia is late", only Tom is addressed.
             is_unfinished_list = re.search(r"[,，] *\S", names) and not re.search(r" and |&", names)
-            if (
-                re.search("[:：]", names)
-                or re.match(r"(?:and|&) ", rest)
-                or (is_unfinished_list and rest[:1] not in ":：")
-            ):
+            if re.search("[:：]", names) or _LIST_GOES_ON.match(rest) or (is_unfinished_list and rest[:1] not in ":："):
                 continue
             try:
                 candidates = await self._candidates(turn, names, rooms)
             except Unreachable as unknown:
                 refusal = unknown
             else:
-                return await self._confirmed(turn, candidates), rest.lstrip(":： ")
+                return await self._confirmed(turn, candidates), words[end:]
         raise refusal or Unreachable(turn.t("reach.unknown", name=shortened(words, 30)))
 
     async def members(self, room: Room) -> list[Person]:
@@ -136,7 +172,7 @@ class ReachService:
                 else rooms_named(everyone["room"] if everyone else name, rooms)
             )
             if people:
-                found.append((people[0], [room for room in rooms if room.id in people[0].rooms or room == turn.room]))
+                found.append((people[0], _rooms_of(turn, people[0], rooms)))
             elif len(meant) == 1:
                 found.append((None, meant))
             elif meant:

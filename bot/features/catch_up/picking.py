@@ -6,15 +6,19 @@ from collections.abc import Sequence
 from datetime import datetime
 from itertools import islice
 
+import regex
+
 from bot.core import Person
 from bot.features.catch_up.models import Point, PointKind
 from bot.timeparse.checking import time_words
 from memory import Item
+from memory.text.edges import whole
 from memory.text.normalization import fold
 from memory.text.speech import asks, is_small_talk, says_when
 from memory.text.terms import any_of, terms
 
 MOST_POINTS = 15
+_FEWEST_POINTS = 3
 
 _SETTLES = any_of(
     "decided, agreed, settled, confirmed, booked, cancell?ed, moved, postponed, let'?s, going with, we'?re going, deal",
@@ -28,15 +32,16 @@ _WEIGHTS: dict[PointKind, int] = {"for_you": 3, "decision": 2, "date": 2, "news"
 
 
 def pick(said: Sequence[Item], reader: Person, now: datetime) -> list[Point]:
-    name = re.compile(rf"(?<![a-z]){re.escape(fold(reader.name.partition(' ')[0]))}(?![a-z])")
+    name = regex.compile(whole(fold(reader.name.partition(" ")[0])))
+    small_talk = []
     points: dict[str, Point] = {}
     for place, line in enumerate(said):
         text, evidence = line.text[:500], (line,)
-        if _ANSWERS.match(text) and len(text) < 40:
-            evidence_for_it = _question_before(said, place)
-            if evidence_for_it:
-                points[evidence_for_it[0].id] = Point("decision", "", (*evidence_for_it, line), True)
-        elif not is_small_talk(text):
+        if _ANSWERS.match(text) and len(text) < 40 and (question := _question_before(said, place)):
+            points[question[0].id] = Point("decision", "", (*question, line), True)
+        elif is_small_talk(text):
+            small_talk.append(Point("news", "", evidence, True))
+        else:
             is_dated = bool(re.search(r"\d", text) or says_when(text)) and bool(time_words(text, now))
             kind: PointKind = (
                 "for_you"
@@ -56,7 +61,8 @@ def pick(said: Sequence[Item], reader: Person, now: datetime) -> list[Point]:
             _WEIGHTS[point.kind] + 0.5 * asks(point.said[0].text) * (point.kind == "for_you") + min(rare_words, 8) / 8
         )
 
-    return sorted(points.values(), key=worth, reverse=True)[:MOST_POINTS]
+    best = sorted(points.values(), key=worth, reverse=True)[:MOST_POINTS]
+    return [*best, *sorted(small_talk, key=worth, reverse=True)][: max(len(best), _FEWEST_POINTS)]
 
 
 def _question_before(said: Sequence[Item], place: int) -> tuple[Item, ...]:

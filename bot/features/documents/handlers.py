@@ -7,12 +7,23 @@ from itertools import groupby
 from pathlib import PurePath
 
 from adapters.events import Upload
-from bot.core import Choice, EventBus, FolderNamed, Phrases, Turn, UnreadableDocument, document_refusal, is_local_path
-from bot.features.documents.models import RemoveDocument
+from bot.core import (
+    Choice,
+    EventBus,
+    FolderNamed,
+    Phrases,
+    Turn,
+    UnreadableDocument,
+    ask_which_document,
+    document_refusal,
+    is_local_path,
+)
+from bot.features.documents.models import BrowseDocument, RemoveDocument
 from bot.features.documents.service import DocumentService
 from bot.infra.http import WEB_ADDRESS, FetchFailed, address_in
 from bot.infra.i18n import Markup, bullets, paragraphs
 from bot.infra.models import Models, Tier
+from memory import NotFound
 from memory.documents import Saved
 from memory.documents.splitting import citation
 from memory.memory import Memory
@@ -55,11 +66,13 @@ class DocumentHandlers:
         if any(file.kind == "file" for file in turn.attachments):
             saved = await self.service.save_attachments(turn)
             is_answered = any(one.version > 1 for one in saved) and _WHAT_CHANGED.fullmatch(turn.text.strip())
-            if is_answered or _ONLY_SAVE.fullmatch(turn.text.strip()) or (not saved and seeks_knowledge(turn.text)):
+            # Only a full model can tell a question about the unread file from one that it can still answer.
+            is_unanswerable = not (saved or self.models.can.use_tools) and seeks_knowledge(turn.text)
+            if is_answered or is_unanswerable or _ONLY_SAVE.fullmatch(turn.text.strip()):
                 await turn.work.commit_and_finish()
             elif saved and self.models.tier is Tier.NONE and _PRESENTS.match(turn.text):
                 await turn.work.commit_and_finish(turn.log)  # "I can't chat" would be no answer to it
-            elif saved and self.models.can.use_tools:
+            elif self.models.can.use_tools:
                 await turn.work.commit(turn.work.flush)
         return turn
 
@@ -77,41 +90,59 @@ class DocumentHandlers:
             turn.say(turn.t("documents.how"))
 
     async def browse(self, turn: Turn, words: str) -> None:
-        documents = self.memory.documents
-        everything, moving = await documents.list(turn.scope), _MOVE.fullmatch(words)
-        branch = [saved for saved in everything if plain(words) in map(plain, saved.outline.topic)]
-        is_plain_name = words and not _VERSION.fullmatch(words)
-        saved = await documents.named(turn.scope, moving[1] if moving else words) if is_plain_name else None
+        everything = await self.memory.documents.list(turn.scope)
         if not everything:
-            turn.not_found(paragraphs(turn.t("documents.none"), turn.t("documents.how")))
-        elif saved and moving:
-            topic = tuple(name.strip()[:40] for name in re.split(r"[/>›]", moving[2]) if name.strip())[:3]
-            await documents.file_under(turn.scope, saved.id, saved.outline.model_copy(update={"topic": topic}))
-            turn.say(turn.t("documents.saved", title=saved.title, topic=" › ".join(topic)))
-        elif words and not saved and (old := await self._old_version(turn, words)):
-            text = "".join(part.text for part in await documents.parts(turn.scope, old.id))
-            upload = Upload(
-                name=f"{PurePath(old.title).stem} v{old.version}.txt", content=text.encode(errors="replace")
-            )
-            about = turn.t("documents.version_of", title=old.title, version=old.version, day=turn.day(old.saved_at))
-            turn.say(about, quotes=[old.id], upload=upload)
-        elif not words or (branch and (saved is None or len(branch) > 1)):
-            turn.say(_tree(turn, branch if words else everything))
-        elif saved:
-            points = [f"{point.text} ({citation(saved.title, point.place)})" for point in saved.outline.points]
-            about = turn.t("documents.about", title=saved.title, day=turn.day(saved.changed_at))
-            remove = Choice(turn.t("documents.remove"), RemoveDocument(id=saved.id))
-            older = turn.t("documents.older", version=saved.version, title=saved.title) if saved.version > 1 else None
-            text = paragraphs(about, saved.origin, saved.outline.summary, bullets(points), older)
-            turn.ask(text, *([remove] if saved.person == turn.person.id else []))
-        else:
-            turn.not_found(turn.t("documents.no_such"))
+            return turn.not_found(paragraphs(turn.t("documents.none"), turn.t("documents.how")))
+        if not words:
+            return turn.say(_tree(turn, everything))
+        name, wanted = _read_request(words)
+        found = await self.memory.documents.look_up(turn.scope, name)
+        branch = [saved for saved in everything if plain(words) in map(plain, saved.outline.topic)]
+        if branch and (found.only is None or len(branch) > 1):
+            return turn.say(_tree(turn, branch))
+        if found.only:
+            return await self.open(turn, wanted.model_copy(update={"id": found.only.id}))
+        if found.candidates:
+            return ask_which_document(turn, found.candidates, lambda one: wanted.model_copy(update={"id": one.id}))
+        return turn.not_found(turn.t("documents.no_such"))
 
-    async def _old_version(self, turn: Turn, words: str) -> Saved | None:
-        said = _VERSION.fullmatch(words)
-        saved = await self.memory.documents.named(turn.scope, said[2]) if said else None
-        versions = await self.memory.documents.versions(turn.scope, saved.id) if saved else []
-        return next((one for one in versions if said and one.version == int(said[1])), None)
+    async def open(self, turn: Turn, wanted: BrowseDocument) -> None:
+        documents = self.memory.documents
+        try:
+            versions = await documents.versions(turn.scope, wanted.id)
+        except NotFound:
+            return turn.say(turn.t("documents.no_such"))
+        saved = versions[-1]
+        if wanted.topic is not None:
+            await documents.file_under(turn.scope, saved.id, saved.outline.model_copy(update={"topic": wanted.topic}))
+            return turn.say(turn.t("documents.saved", title=saved.title, topic=" › ".join(wanted.topic)))
+        if wanted.version is None:
+            return _describe(turn, saved)
+        if (old := next((one for one in versions if one.version == wanted.version), None)) is None:
+            return turn.say(turn.t("documents.no_such"))
+        text = "".join(part.text for part in await documents.parts(turn.scope, old.id))
+        upload = Upload(name=f"{PurePath(old.title).stem} v{old.version}.txt", content=text.encode(errors="replace"))
+        about = turn.t("documents.version_of", title=old.title, version=old.version, day=turn.day(old.saved_at))
+        return turn.say(about, quotes=[old.id], upload=upload)
+
+
+def _read_request(words: str) -> tuple[str, BrowseDocument]:
+    """The name of a document, and what to do with it."""
+    if said := _VERSION.fullmatch(words):
+        return said[2], BrowseDocument(version=int(said[1]))
+    if said := _MOVE.fullmatch(words):
+        topic = tuple(name.strip()[:40] for name in re.split(r"[/>›]", said[2]) if name.strip())[:3]
+        return said[1], BrowseDocument(topic=topic)
+    return words, BrowseDocument()
+
+
+def _describe(turn: Turn, saved: Saved) -> None:
+    points = [f"{point.text} ({citation(saved.title, point.place)})" for point in saved.outline.points]
+    about = turn.t("documents.about", title=saved.title, day=turn.day(saved.changed_at))
+    remove = Choice(turn.t("documents.remove"), RemoveDocument(id=saved.id))
+    older = turn.t("documents.older", version=saved.version, title=saved.title) if saved.version > 1 else None
+    text = paragraphs(about, saved.origin, saved.outline.summary, bullets(points), older)
+    turn.ask(text, *([remove] if saved.person == turn.person.id else []))
 
 
 def _tree(turn: Turn, documents: Sequence[Saved]) -> Markup:

@@ -17,6 +17,7 @@ _VERSION_MARKS = re.compile(
     r"\b(?:v|ver|version|rev|revision|draft) ?\d+(?:\.\d+)*[a-z]?\b|\(\d{1,2}\)|第?[\d一二三四五]+版"
     r"|\b(?:final|draft|copy|of|new|latest|updated|revised|edited|clean)\d?\b|最终版?|修订版?|终稿|副本|新版"
 )
+_VERSION_NUMBER = re.compile(r"(?:v|ver|version|rev|revision)[ _-]?(\d+(?:\.\d+)*)|第(\d+)版")
 _SHARED_IF_SAME_NAME, _SHARED_IF_OTHER_NAME = 0.3, 0.6  # of their terms
 
 
@@ -26,10 +27,17 @@ def base_name(title: str) -> str:
     return plain(_VERSION_MARKS.sub(" ", re.sub(r"(?<=[^\W\d])(v\d)", r" \1", name))) or plain(name)
 
 
+def _version_number(title: str) -> tuple[int, ...]:
+    found = _VERSION_NUMBER.search(fold(title))
+    return tuple(map(int, (found[1] or found[2]).split("."))) if found else ()
+
+
 def likeness(old_title: str, old: Sequence[Part], new_title: str, new: Sequence[Part]) -> Likeness:
+    """Only the same name, or a higher version number, makes it the same. "Invoice (1)" may be next month's."""
     shared = overlap(old, new)
     if base_name(old_title) == base_name(new_title):
-        return "same" if shared >= _SHARED_IF_SAME_NAME else "unclear"
+        is_stated = fold(old_title) == fold(new_title) or _version_number(new_title) > _version_number(old_title)
+        return "same" if is_stated and shared >= _SHARED_IF_SAME_NAME else "unclear"
     return "unclear" if shared >= _SHARED_IF_OTHER_NAME else "other"
 
 

@@ -24,3 +24,17 @@ class ReplaceDocument(Payload):
 class SeparateDocument(Payload):
     stored_as = "document.separate"
     id: str
+
+
+class BrowseDocument(Payload):
+    """What /documents is to do with a document."""
+
+    stored_as = "document.browse"
+    id: str = ""
+    version: int | None = None  # to be sent as a file
+    topic: tuple[str, ...] | None = None  # to be filed under
+
+
+class DiffDocument(Payload):
+    stored_as = "document.diff"
+    id: str

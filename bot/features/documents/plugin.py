@@ -3,7 +3,14 @@
 from bot.core import ChatCommand, Container, DocumentIngest, Handler, Hook, Permission, Plugin, Priority
 from bot.features.documents.citations import add_citation
 from bot.features.documents.handlers import DOCUMENTS_PHRASES, SAVE_PHRASES, DocumentHandlers
-from bot.features.documents.models import IndexDocument, RemoveDocument, ReplaceDocument, SeparateDocument
+from bot.features.documents.models import (
+    BrowseDocument,
+    DiffDocument,
+    IndexDocument,
+    RemoveDocument,
+    ReplaceDocument,
+    SeparateDocument,
+)
 from bot.features.documents.outlines import DocumentIndexer
 from bot.features.documents.service import DocumentService
 from bot.features.documents.tools import DocumentTools
@@ -38,6 +45,8 @@ def create(container: Container) -> Plugin:
             ),
         ],
         actions=[
+            Handler(BrowseDocument, handlers.open, logged=False),
+            Handler(DiffDocument, versions.show_changes, atomic=False, logged=False),
             Handler(RemoveDocument, service.remove, logged=False),
             Handler(ReplaceDocument, versions.replace, atomic=False, logged=False),
             Handler(SeparateDocument, versions.separate, atomic=False, logged=False),

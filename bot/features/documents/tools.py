@@ -21,6 +21,7 @@ from bot.features.documents.service import DocumentService
 from bot.infra.http import FetchFailed
 from memory.documents.splitting import citation
 from memory.memory import Memory
+from memory.text.lookup import Matches
 
 _LISTED = 40
 
@@ -62,11 +63,15 @@ class DocumentTools:
 
     async def _read(self, call: ToolContext, given: ReadDocument) -> str:
         documents, scope = self.memory.documents, call.turn.scope
-        saved = await documents.named(scope, given.title) if given.title else None
-        if saved is None:
-            latest = await documents.list(scope, _LISTED)
-            call.cite(one.id for one in latest)
-            return "\n".join(f"{one.title}: {one.outline.summary[:100]}" for one in latest) or "Nothing is saved here."
+        found = await documents.look_up(scope, given.title) if given.title else Matches()
+        if (saved := found.only) is None:
+            listed = found.candidates[:_LISTED] or await documents.list(scope, _LISTED)
+            call.cite(one.id for one in listed)
+            lines = [f"{one.title} (id {one.id}): {one.outline.summary[:100]}" for one in listed]
+            heading = (
+                ["That is not the title of just one document. Give the id of one of these:"] if given.title else []
+            )
+            return "\n".join([*heading, *lines]) if lines else "Nothing is saved here."
         if given.version not in (None, saved.version):
             versions = {one.version: one for one in await documents.versions(scope, saved.id)}
             if given.version not in versions:

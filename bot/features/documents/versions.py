@@ -3,10 +3,10 @@
 import asyncio
 from dataclasses import dataclass
 
-from bot.core import Choice, DocumentChanged, EventBus, Phrases, Turn
+from bot.core import Choice, DocumentChanged, EventBus, Phrases, Turn, ask_which_document
 from bot.features.documents.comparison import DocumentComparer
-from bot.features.documents.matching import likeliest, likeness
-from bot.features.documents.models import ReplaceDocument, SeparateDocument
+from bot.features.documents.matching import base_name, likeliest, likeness
+from bot.features.documents.models import DiffDocument, ReplaceDocument, SeparateDocument
 from bot.infra.i18n import paragraphs
 from memory import NotFound
 from memory.documents import Saved
@@ -44,10 +44,11 @@ class VersionService:
             alike = await asyncio.to_thread(
                 likeness, old.title, await documents.parts(turn.scope, old.id), saved.title, text
             )
-            if alike == "same":
+            namesakes = [one for one in others if base_name(one.title) == base_name(saved.title)]
+            if alike == "same" and len(namesakes) == 1:
                 await self.replace(turn, ReplaceDocument(old=old.id, new=saved.id))
                 return True
-            if alike == "unclear":
+            if alike != "other":
                 turn.unlogged.ask(
                     turn.t("documents.is_it_a_version", title=saved.title, old=old.title, day=turn.day(old.changed_at)),
                     Choice(turn.t("documents.a_version"), ReplaceDocument(old=old.id, new=saved.id)),
@@ -92,15 +93,24 @@ class VersionService:
         """With no name, of the document that changed last."""
         documents = self.memory.documents
         if words:
-            saved = await documents.named(turn.scope, words)
+            found = await documents.look_up(turn.scope, words)
+            if found.candidates and not found.only:
+                return ask_which_document(turn, found.candidates, lambda one: DiffDocument(id=one.id))
+            saved = found.only
         else:
             revised = [one for one in await documents.list(turn.scope) if one.version > 1]
             saved = max(revised, key=lambda one: one.changed_at, default=None)
         if saved is None:
             return turn.not_found(turn.t("documents.no_such" if words else "documents.no_versions"))
-        versions = await documents.versions(turn.scope, saved.id)
+        return await self.show_changes(turn, DiffDocument(id=saved.id))
+
+    async def show_changes(self, turn: Turn, which: DiffDocument) -> None:
+        try:
+            versions = await self.memory.documents.versions(turn.scope, which.id)
+        except NotFound:
+            return turn.say(turn.t("documents.no_such"))
         if len(versions) < 2:
-            return turn.say(turn.t("documents.one_version", title=saved.title), quotes=[saved.id])
+            return turn.say(turn.t("documents.one_version", title=versions[0].title), quotes=[versions[0].id])
         old, new = versions[-2:]
         report = await self.comparer.report(turn, old, new, await self.comparer.differences(turn.scope, old, new))
         return turn.say(report, quotes=[old.id, new.id])

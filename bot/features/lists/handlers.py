@@ -59,10 +59,7 @@ class ListHandlers:
 
         async def change() -> None:
             await turn.log("command", f"/list {words}")
-            if len(lists) > 1:
-                self.service.ask_which(turn, lists, action, items)
-            else:
-                await self.service.change(turn, lists[0], action, items)
+            await self.service.change_or_ask(turn, lists, action, items)
 
         return await turn.work.commit_and_finish(change)
 
@@ -70,6 +67,6 @@ class ListHandlers:
 def _items(words: str, name: str) -> list[str]:
     """There are two things in "milk and eggs", but "wash and dry the car" is one thing to do."""
     *items, last = re.split(r"[,，、\n]", words)
-    sides = re.split(r" and |和", last, maxsplit=1)
+    sides = re.split(r" and |(?<=.)和(?=.)", last, maxsplit=1)
     separate = items or (name != DEFAULT_LIST and all(len(side.split()) <= 2 for side in sides))
     return [text for item in (*items, *(sides if separate else [last])) if (text := item.strip(' "“”'))]

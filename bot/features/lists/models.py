@@ -1,7 +1,7 @@
 """An item on a list, a list as someone sees it, and the payloads of its buttons."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from bot.core import Payload, Room
@@ -29,10 +29,11 @@ class NamedList:
     name: str
     room: Room | None  # None: the person's own
     items: Sequence[ListItem] = ()
+    is_a_guess: bool = field(default=False, compare=False)  # its name is only like the one that was said
 
 
 class ChangeOneList(Payload):
-    """The answer to which list was meant, and the button that ticks an item off."""
+    """The answer to which list was meant. Release 0.1 also stored it in the button that ticks an item off."""
 
     stored_as = "list.change"
     room: str | None
@@ -40,3 +41,10 @@ class ChangeOneList(Payload):
     action: ListAction
     texts: list[str]
     derived_from: DerivedFrom = []
+
+
+class TickItem(Payload):
+    stored_as = "list.tick"
+    room: str | None
+    name: str
+    id: str

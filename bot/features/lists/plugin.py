@@ -2,7 +2,7 @@
 
 from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin, Priority
 from bot.features.lists.handlers import LIST_PHRASES, ONLY_A_NAME, ListHandlers
-from bot.features.lists.models import ChangeOneList
+from bot.features.lists.models import ChangeOneList, TickItem
 from bot.features.lists.repository import LIST_ITEMS
 from bot.features.lists.service import ListService
 from bot.features.lists.tools import ListTools
@@ -22,7 +22,7 @@ def create(container: Container) -> Plugin:
                 reads_with=ONLY_A_NAME,
             )
         ],
-        actions=[Handler(ChangeOneList, service.press, atomic=False)],
+        actions=[Handler(ChangeOneList, service.press, atomic=False), Handler(TickItem, service.tick, atomic=False)],
         tools=lambda _: tools,
         personal_data=[
             PersonalData(

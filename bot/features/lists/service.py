@@ -1,20 +1,33 @@
 """Finding the list that a person means, and changing it. In private that may be one of their rooms'."""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from rapidfuzz import fuzz, process, utils
-
-from bot.core import Choice, ExportRecord, ExportSection, MembershipService, Room, Turn, UserContext, rooms_named
-from bot.features.lists.models import DEFAULT_LIST, ChangeOneList, ListAction, ListItem, NamedList
+from bot.core import (
+    Choice,
+    Dismiss,
+    ExportRecord,
+    ExportSection,
+    MembershipService,
+    Option,
+    Room,
+    Turn,
+    UserContext,
+    ask_to_choose,
+    rooms_named,
+)
+from bot.features.lists.models import DEFAULT_LIST, ChangeOneList, ListAction, ListItem, NamedList, TickItem
 from bot.features.lists.repository import ListRepository
 from bot.infra.i18n import Markup, bullets, escaped, paragraphs, shortened
 from memory import Scope
 from memory.memory import Memory
+from memory.text.lookup import Matches, look_up
+from memory.text.normalization import plain
 
 _MOST_ITEMS = 500
 _MOST_BUTTONS = 20
+_MOST_GUESSES = 4
 _MINE = ("my", "mine", "own", "private", "我", "我的")
 
 
@@ -37,17 +50,23 @@ class ListService:
         """The lists that a name may mean, any of which may be new. The name may start with whose list it is."""
         lists, rooms = await self.visible_to(user), [room for room in await self._holders(user) if room]
         first, _, rest = words.strip().partition(" ")
-        is_known = any(each.name == words.strip().lower() for each in lists)
         if (
             not whose
-            and not is_known
+            and _known_name(words, lists) is None
             and (first.lower() in _MINE or (rest and not user.room and rooms_named(first, rooms)))
         ):
             whose, words = first, rest
-        name = known_name(words or DEFAULT_LIST, [each.name for each in lists])
+        name = _known_name(words or DEFAULT_LIST, lists)
+        if name is None:
+            name = re.sub(r"^to ?dos?$", DEFAULT_LIST, shortened(words.lower(), 40) or DEFAULT_LIST)
+            holders = rooms_named(whose, rooms) if not user.room else []
+            theirs = [each for each in lists if words and (not holders or each.room in holders)]
+            alike = look_up(words, theirs, lambda each: [each.name]).candidates[:_MOST_GUESSES]
+            new = [NamedList(name, room) for room in holders] or [NamedList(name, user.room)]
+            return [*new, *(replace(each, is_a_guess=True) for each in alike)]
         fitting = [each for each in lists if each.name == name]
         own = next((each for each in fitting if each.room == user.room), NamedList(name, user.room))
-        if user.room or (not fitting and not rooms_named(whose, rooms)):
+        if user.room:
             return [own]
         if named := rooms_named(whose, rooms):
             return [next((each for each in fitting if each.room == room), NamedList(name, room)) for room in named]
@@ -56,10 +75,23 @@ class ListService:
         # What is put on "my list" may be a surprise, so a room gets it only when the person picks that room.
         return [own, *fitting] if own not in fitting and (whose.lower() in _MINE or not words) else fitting
 
-    def ask_which(self, turn: Turn, lists: Sequence[NamedList], action: ListAction, texts: list[str]) -> Markup:
+    async def change_or_ask(
+        self, turn: Turn, lists: Sequence[NamedList], action: ListAction, texts: list[str]
+    ) -> Markup:
+        """Returns what the person is told. Call it in a transaction."""
+        if len(lists) == 1 and not lists[0].is_a_guess:
+            return await self._change(turn, lists[0], action, texts)
+        by_name = any(each.is_a_guess or each.name != lists[0].name for each in lists)
+
+        def label(each: NamedList) -> str:
+            if not by_name:
+                return shortened(each.room.title, 30) if each.room else turn.t("lists.mine")
+            name = f"{each.name} ({shortened(each.room.title, 30)})" if each.room and not turn.room else each.name
+            return name if each.items or each.is_a_guess else turn.t("lists.new", name=Markup(name))
+
         choices = [
             Choice(
-                shortened(each.room.title, 30) if each.room else turn.t("lists.mine"),
+                label(each),
                 ChangeOneList(
                     room=each.room and each.room.id,
                     name=each.name,
@@ -70,8 +102,10 @@ class ListService:
             )
             for each in lists
         ]
-        question = turn.t("lists.which", name=lists[0].name, items=", ".join(texts) or turn.t("lists.everything"))
-        turn.ask(question, *choices, quotes=turn.derived_from)
+        items = ", ".join(texts) or turn.t("lists.everything")
+        question = turn.t("lists.which_name" if by_name else "lists.which", name=lists[0].name, items=items)
+        cancel = [Choice(turn.t("turn.cancel"), Dismiss())] if by_name else []
+        turn.ask(question, *choices, *cancel, quotes=turn.derived_from)
         return question
 
     def show(self, turn: Turn, lists: Sequence[NamedList]) -> None:
@@ -84,34 +118,52 @@ class ListService:
             for each in lists
         )
         ticks = [
-            Choice(
-                f"✓ {shortened(item.text, 28)}",
-                ChangeOneList(room=item.room, name=item.name, action="remove", texts=[item.text]),
-            )
+            Choice(f"✓ {shortened(item.text, 28)}", _tick(item))
             for item in (lists[0].items[:_MOST_BUTTONS] if len(lists) == 1 else ())
         ]
         quotes = [id for each in lists for item in each.items for id in item.sources]
         turn.ask(paragraphs(*shown) or turn.t("lists.none"), *ticks, quotes=quotes, shared=True)
 
     async def press(self, turn: Turn, chosen: ChangeOneList) -> None:
-        holders = {room and room.id: room for room in await self._holders(turn)}
-        if chosen.room not in holders:
-            return turn.say(turn.t("lists.left"))
-        target = NamedList(chosen.name, holders[chosen.room])
-        return await turn.work.commit_and_finish(
-            lambda: self.change(turn, target, chosen.action, chosen.texts, chosen.derived_from)
-        )
+        if target := await self._still_held(turn, chosen):
+            await turn.work.commit_and_finish(
+                lambda: self._change(turn, target, chosen.action, chosen.texts, chosen.derived_from, by_button=True)
+            )
 
-    async def change(
-        self, turn: Turn, target: NamedList, action: ListAction, texts: list[str], sources: Sequence[str] = ()
+    async def tick(self, turn: Turn, button: TickItem) -> None:
+        async def remove(target: NamedList) -> None:
+            items = await self.items.in_scope(Scope(turn.person.id, button.room))
+            ticked = [item for item in items if item.id == button.id]
+            await self._remove(turn, target, ticked, items)
+            _tell(turn, target, "remove" if ticked else "unchanged", ticked, ())
+
+        if target := await self._still_held(turn, button):
+            await turn.work.commit_and_finish(lambda: remove(target))
+
+    async def _still_held(self, turn: Turn, button: ChangeOneList | TickItem) -> NamedList | None:
+        holders = {room and room.id: room for room in await self._holders(turn)}
+        if button.room not in holders:
+            turn.say(turn.t("lists.left"))
+            return None
+        return NamedList(button.name, holders[button.room])
+
+    async def _change(
+        self,
+        turn: Turn,
+        target: NamedList,
+        action: ListAction,
+        texts: list[str],
+        sources: Sequence[str] = (),
+        *,
+        by_button: bool = False,
     ) -> Markup:
-        """Tells the person, and returns what they were told. Call it in a transaction."""
         room = target.room.id if target.room else None
         name, sources = target.name, [*sources, *turn.derived_from]
         items = await self.items.in_scope(Scope(turn.person.id, room))
         listed = {item.text: item for item in items if item.name == name and item.text}
         changed: list[ListItem] = []
-        outcome = "add" if action == "add" else "remove"
+        unclear: dict[str, Sequence[ListItem]] = {}
+        outcome, before = "add" if action == "add" else "remove", list(listed.values())
         for text in list(listed) if action == "clear" else filter(None, (shortened(each, 300) for each in texts)):
             if action == "add" and len(items) + len(changed) >= _MOST_ITEMS:
                 outcome = "full"
@@ -121,19 +173,30 @@ class ListService:
                 )
                 await self.items.save(listed[text])
                 changed.append(listed[text])
-            elif action != "add" and (found := nearest(text, list(listed.values()))):
-                await self.items.delete(listed.pop(found.text))
-                changed.append(found)
-        if room and changed and not listed and all(item.text for item in items if item.name == name):
-            await self.items.save(ListItem(person=turn.person.id, room=room, name=name, text=""))
-        values = {
-            "name": _title(turn, target),
-            "items": ", ".join(item.text for item in changed) or "-",
-            "limit": _MOST_ITEMS,
-        }
-        told = turn.t(f"lists.{outcome}" if changed or outcome == "full" else "lists.unchanged", **values)
-        turn.say(told, quotes=[*sources, *(id for item in changed for id in item.sources)])
-        return told
+            elif action != "add":
+                found = _items_named(text, before)
+                # A button may be pressed again after its own item has gone, so it takes no other in its place.
+                if found.only is None or (by_button and plain(found.only.text) != plain(text)):
+                    unclear[text] = found.candidates
+                elif found.only not in changed:
+                    changed.append(found.only)
+        if action != "add":
+            await self._remove(turn, target, changed, items)
+        told = []
+        if changed or not any(unclear.values()):
+            told.append(_tell(turn, target, outcome if changed or outcome == "full" else "unchanged", changed, sources))
+        for text, candidates in unclear.items():
+            if options := [Option(item.text, _tick(item), [*sources, *item.sources]) for item in candidates]:
+                told.append(
+                    ask_to_choose(turn, options, turn.t("lists.which_item", name=_title(turn, target), words=text))
+                )
+        return paragraphs(*told)
+
+    async def _remove(self, turn: Turn, target: NamedList, gone: Sequence[ListItem], items: Sequence[ListItem]) -> None:
+        for item in gone:
+            await self.items.delete(item)
+        if target.room and gone and all(item in gone for item in items if item.name == target.name):
+            await self.items.save(ListItem(person=turn.person.id, room=target.room.id, name=target.name, text=""))
 
     async def describe(self, user: UserContext) -> ExportSection:
         items = await self.items.of_person(user.person.id)
@@ -159,21 +222,34 @@ def _title(user: UserContext, named: NamedList) -> Markup:
     return user.t("lists.of_room" if named.room else "lists.own", name=named.name, room=named.room and named.room.title)
 
 
-def known_name(name: str, known: Iterable[str]) -> str:
-    """The list of about that name, or else the name for a new one."""
-    name = re.sub(r"^to ?dos?$", DEFAULT_LIST, shortened(name.lower(), 40))
-    close = process.extractOne(name, set(known), score_cutoff=88)
-    return close[0] if close else name
+def _tell(turn: Turn, target: NamedList, outcome: str, changed: Sequence[ListItem], sources: Sequence[str]) -> Markup:
+    items = ", ".join(item.text for item in changed) or "-"
+    told = turn.t(f"lists.{outcome}", name=_title(turn, target), items=items, limit=_MOST_ITEMS)
+    turn.say(told, quotes=[*sources, *(id for item in changed for id in item.sources)])
+    return told
 
 
-def nearest(text: str, items: Sequence[ListItem]) -> ListItem | None:
-    texts = [item.text for item in items]
-    if text in texts:
-        return items[texts.index(text)]
-    scorer = fuzz.token_set_ratio if text.isascii() else fuzz.partial_ratio  # Chinese has no spaces to find words by
-    found = process.extractOne(text, texts, scorer=scorer, processor=utils.default_process, score_cutoff=82)
-    return items[found[2]] if found else None
+def _tick(item: ListItem) -> TickItem:
+    return TickItem(room=item.room, name=item.name, id=item.id)
+
+
+def _known_name(words: str, lists: Sequence[NamedList]) -> str | None:
+    """The name of a list that is called just that, with or without the word "list" after it."""
+
+    def key(name: str) -> str:
+        name = re.sub(r"(?<=.)(?: list|清单)$", "", shortened(name.lower(), 40))
+        return plain(re.sub(r"^to[ -]?dos$", DEFAULT_LIST, name)) or name
+
+    same = [each.name for each in lists if key(each.name) == key(words)]
+    return words.lower() if words.lower() in same else next(iter(same), None)
+
+
+def _items_named(text: str, items: Sequence[ListItem]) -> Matches[ListItem]:
+    return look_up(text, items, lambda item: [item.text])
 
 
 def holding(lists: Sequence[NamedList], texts: Sequence[str]) -> list[NamedList]:
-    return [each for each in lists if any(nearest(text, each.items) for text in texts)]
+    """The lists with the items that best match any of these texts."""
+    items = [item for each in lists for item in each.items]
+    meant = {item.id for text in texts for item in _items_named(text, items).candidates}
+    return [each for each in lists if any(item.id in meant for item in each.items)]

@@ -55,8 +55,6 @@ class ListTools:
             call.require_approval_unless_said(*given.items)
 
         async def change() -> str:
-            if len(lists) > 1:
-                return SHOWN + self.service.ask_which(turn, lists, given.action, given.items)
-            return SHOWN + await self.service.change(turn, lists[0], given.action, given.items)
+            return SHOWN + await self.service.change_or_ask(turn, lists, given.action, given.items)
 
         return await call.once(change)

@@ -4,11 +4,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from bot.core import OFF_WORDS, Block, Choice, Contact, Dismiss, NotHandled, Phrases, ReachService, Turn, Unreachable
-from bot.features.messages.models import AboutMessage, DeclineToAnswer, StartAnswer, WrittenAnswer
+from bot.core import (
+    OFF_WORDS,
+    Block,
+    Choice,
+    Contact,
+    Dismiss,
+    NotHandled,
+    Phrases,
+    ReachService,
+    Turn,
+    Unreachable,
+    people_named,
+)
+from bot.features.messages.models import AboutMessage, DeclineToAnswer, SendMessage, StartAnswer, WrittenAnswer
 from bot.features.messages.service import MessageService
 from bot.infra.i18n import paragraphs
-from memory.text.normalization import plain
 
 TELL_PHRASES = Phrases(
     (r"(?:tell|message) (?!me\b|us\b)(.+?)(?: that(?= (?:i|we|the|he|she|it|they)\b)(.+))?", r"\1\2"),
@@ -28,12 +39,29 @@ class MessageHandlers:
         if not words:
             return turn.say(turn.t("messages.how"))
         try:
-            contacts, text = await self.reach.split(turn, words)
+            readings = [one for one in await self.reach.split(turn, words) if one.text]
         except Unreachable as refusal:
             return turn.not_found(refusal.wording)
-        if not text:
+        if not readings:
             return turn.not_found(turn.t("messages.how"))
-        return await self._send(turn.in_private_chat() if turn.concealed else turn, contacts, text, asks=asks)
+        turn = turn.in_private_chat() if turn.concealed else turn
+        if not readings[0].is_a_guess:
+            return await self._send(turn, readings[0].contacts, readings[0].text, asks=asks)
+
+        async def ask() -> None:
+            await turn.log("command", turn.request or turn.text)
+            self.service.ask_whom(turn, readings, asks=asks)
+
+        return await turn.work.commit_and_finish(ask)
+
+    async def send_chosen(self, turn: Turn, chosen: SendMessage) -> None:
+        contacts = [contact for one in chosen.to if (contact := await self.reach.still_shares(turn.person, one))]
+        if len(contacts) < len(chosen.to):
+            return turn.say(turn.t("messages.out_of_reach"))
+        await turn.work.commit_and_finish(
+            lambda: self.service.pass_on(turn, contacts, chosen.text, asks=chosen.asks, sources=chosen.derived_from)
+        )
+        return None
 
     async def start_answer(self, turn: Turn, button: StartAnswer) -> None:
         if contact := await self._sender(turn, button):
@@ -59,7 +87,8 @@ class MessageHandlers:
     async def block(self, turn: Turn, words: str) -> None:
         first, _, rest = words.partition(" ")
         blocked = list((await self.reach.blocked_by(turn.person)).values())
-        if first.lower() in OFF_WORDS and (named := [one for one in blocked if plain(rest) in plain(one.name)]):
+        named = people_named(rest.strip("@ "), blocked) if rest else blocked
+        if first.lower() in OFF_WORDS and named and (len(named) == 1 or not rest):
             for person in named:
                 await self.reach.unblock(turn, person)
         elif first.lower() in ("", *OFF_WORDS):

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from bot.core import Payload, Recipient
-from bot.infra.owned import Owned
+from bot.infra.owned import DerivedFrom, Owned
 
 
 class PassedMessage(Owned):
@@ -29,3 +29,13 @@ class WrittenAnswer(AboutMessage):
 
 class DeclineToAnswer(AboutMessage):
     stored_as = "message.decline"
+
+
+class SendMessage(Payload):
+    """The answer to whom some words were meant for."""
+
+    stored_as = "message.send"
+    to: list[Recipient]
+    text: str
+    asks: bool
+    derived_from: DerivedFrom

@@ -4,7 +4,7 @@ from functools import partial
 
 from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin, Priority
 from bot.features.messages.handlers import ASK_PHRASES, TELL_PHRASES, MessageHandlers
-from bot.features.messages.models import DeclineToAnswer, StartAnswer, WrittenAnswer
+from bot.features.messages.models import DeclineToAnswer, SendMessage, StartAnswer, WrittenAnswer
 from bot.features.messages.repository import PASSED_MESSAGES
 from bot.features.messages.service import MessageService
 from bot.features.messages.tools import MessageTools
@@ -20,6 +20,7 @@ def create(container: Container) -> Plugin:
             ChatCommand("block", handlers.block, atomic=False, usage="[off] NAME"),
         ],
         actions=[
+            Handler(SendMessage, handlers.send_chosen, atomic=False, consent=True),
             Handler(StartAnswer, handlers.start_answer, atomic=False, consent=True),
             Handler(WrittenAnswer, handlers.answer, atomic=False),
             Handler(DeclineToAnswer, handlers.decline, atomic=False),

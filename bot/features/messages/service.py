@@ -3,8 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import Block, Choice, Contact, ExportRecord, ExportSection, ReachService, Recipient, Turn, UserContext
-from bot.features.messages.models import DeclineToAnswer, PassedMessage, StartAnswer
+from bot.core import (
+    AddressedText,
+    Block,
+    Choice,
+    Contact,
+    ExportRecord,
+    ExportSection,
+    Option,
+    ReachService,
+    Recipient,
+    Turn,
+    UserContext,
+    ask_to_choose,
+)
+from bot.features.messages.models import DeclineToAnswer, PassedMessage, SendMessage, StartAnswer
 from bot.features.messages.repository import PassedMessageRepository
 from bot.infra.i18n import Markup, paragraphs
 from memory.memory import Memory
@@ -18,13 +31,39 @@ class MessageService:
     reach: ReachService
     memory: Memory
 
-    async def pass_on(self, turn: Turn, contacts: Sequence[Contact], text: str, *, asks: bool = False) -> Markup:
-        """Returns what the sender is told. Call it in a transaction."""
+    def _refuse(self, turn: Turn, text: str) -> Markup | None:
+        """Tells the sender if these words cannot be passed on, and returns what they were told."""
         if len(text) > LONGEST:
             turn.say(refusal := turn.t("messages.too_long", limit=f"{LONGEST:,}"))
             return refusal
+        return None
+
+    def ask_whom(self, turn: Turn, readings: Sequence[AddressedText], *, asks: bool) -> Markup:
+        """Returns what the sender is told."""
+        for reading in readings:
+            if refusal := self._refuse(turn, reading.text):
+                return refusal
+        options = [
+            Option(
+                turn.t("messages.option", names=one.names, text=one.text),
+                SendMessage(
+                    to=[each.stored for each in one.contacts], text=one.text, asks=asks, derived_from=turn.derived_from
+                ),
+                turn.derived_from,
+            )
+            for one in readings
+        ]
+        return ask_to_choose(turn, options, turn.t("messages.confirm" if len(options) > 1 else "messages.confirm_one"))
+
+    async def pass_on(
+        self, turn: Turn, contacts: Sequence[Contact], text: str, *, asks: bool = False, sources: Sequence[str] = ()
+    ) -> Markup:
+        """Returns what the sender is told. Call it in a transaction."""
+        if refusal := self._refuse(turn, text):
+            return refusal
+        sources = [*sources, *turn.derived_from]
         message = PassedMessage(
-            person=turn.person.id, text=text, to=[], at=turn.now, derived_from=turn.derived_from, shown=turn.work.shown
+            person=turn.person.id, text=text, to=[], at=turn.now, derived_from=sources, shown=turn.work.shown
         )
         refusals = []
         for contact in contacts:
@@ -36,7 +75,7 @@ class MessageService:
         if message.to:
             await self.messages.save(message)
         sent = turn.t("messages.asked" if asks else "messages.sent", names=", ".join(message.to), text=text)
-        turn.say(told := paragraphs(sent if message.to else None, *refusals), quotes=[message.id, *turn.derived_from])
+        turn.say(told := paragraphs(sent if message.to else None, *refusals), quotes=[message.id, *sources])
         return told
 
     async def describe(self, user: UserContext) -> ExportSection:

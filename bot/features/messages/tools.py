@@ -1,6 +1,6 @@
 """The model's tool for passing words on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import Field
 
@@ -11,7 +11,7 @@ from bot.features.messages.service import MessageService
 class PassOn(ToolInput):
     """Send the person's words privately to others in their rooms, or answer someone's passed-on message."""
 
-    who: str = Field(description='As they said it: "my wife", "Tom and Mia", "everyone"')
+    who: str = Field(description='As they said it: "my wife", "Tom, Mia", "everyone"')
     text: str = Field(min_length=1, description="Shown in their name. Keep their own words if those read well")
     wants_answer: bool = False
 
@@ -28,11 +28,18 @@ class MessageTools:
         try:
             contacts = await self.reach.resolve(call.turn, given.who)
         except Unreachable as refusal:
-            call.turn.say(refusal.wording)
-            return SHOWN + refusal.wording
+            return await self._ask_or_refuse(call, given, refusal)
         call.require_approval_unless_said(given.text, *names_in(given.who))
 
         async def send() -> str:
             return SHOWN + await self.service.pass_on(call.turn, contacts, given.text, asks=given.wants_answer)
 
         return await call.once(send)
+
+    async def _ask_or_refuse(self, call: ToolContext, given: PassOn, refusal: Unreachable) -> str:
+        """The question shows the names and the words, so its answer is also the sender's approval."""
+        guesses = await self.reach.guesses(call.turn, given.who)
+        if readings := [replace(one, text=given.text) for one in guesses if not one.text]:
+            return SHOWN + self.service.ask_whom(call.turn, readings, asks=given.wants_answer)
+        call.turn.say(refusal.wording)
+        return SHOWN + refusal.wording

@@ -1,5 +1,6 @@
 """Reminders that are timed by a fact: "an hour before the dentist" moves when the appointment does."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from zoneinfo import ZoneInfo
@@ -9,11 +10,13 @@ from bot.features.reminders import formatting
 from bot.features.reminders.models import Anchor, CancelButton, Reminder, RescheduleButton
 from bot.features.reminders.repository import ReminderRepository
 from bot.timeparse import Anchored, Schedule, Unclear, read_request, read_when
-from memory import Change, Fact
+from memory import Change, Fact, NotFound
 from memory.memory import Memory
+from memory.text.lookup import Matches, look_up
 from memory.text.time.normalization import MONTH_NAMES
 
 _DAY_STARTS = time(9)
+_CONSIDERED = 10
 
 
 def _moment(fact: Fact, offset: timedelta, zone: str) -> datetime | None:
@@ -35,21 +38,39 @@ def _every_year(at: datetime, now: datetime) -> Schedule | Unclear:
     return read_when(f"every year on {at.day} {MONTH_NAMES[at.month - 1]} at {at:%H:%M}", now)
 
 
+def _can_time(turn: Turn, fact: Fact, anchored: Anchored) -> bool:
+    at = _moment(fact, anchored.offset, turn.zone)
+    return at is not None and fact.live and (anchored.yearly or at - anchored.offset > turn.now)
+
+
+def timed_by(turn: Turn, fact: Fact | None, anchored: Anchored) -> tuple[Schedule | Unclear, Anchor | None]:
+    if fact is None or (at := _moment(fact, anchored.offset, turn.zone)) is None:
+        return Unclear(reason="missing"), None
+    if anchored.yearly:
+        return _every_year(at, turn.now), None
+    schedule = Schedule.once(at).model_copy(update={"needs_zone": False})
+    return schedule, Anchor(fact=fact.id, seconds=anchored.offset.total_seconds())
+
+
 @dataclass
 class AnchorService:
     reminders: ReminderRepository
     people: PersonRepository
     memory: Memory
 
-    async def resolve(self, turn: Turn, anchored: Anchored) -> tuple[Schedule | Unclear, Anchor | None]:
-        for fact in await self.memory.facts.find(turn.scope, anchored.words, everyone=turn.room is not None):
-            at = _moment(fact, anchored.offset, turn.zone)
-            if at and anchored.yearly and fact.live:
-                return _every_year(at, turn.now), None
-            if at and at - anchored.offset > turn.now and fact.status in ("current", "disputed"):
-                schedule = Schedule.once(at).model_copy(update={"needs_zone": False})
-                return schedule, Anchor(fact=fact.id, seconds=anchored.offset.total_seconds())
-        return Unclear(reason="missing"), None
+    async def events(self, turn: Turn, anchored: Anchored) -> Matches[Fact]:
+        """The facts that may give a reminder its time."""
+        found = await self.memory.facts.find(turn.scope, anchored.words, _CONSIDERED, everyone=turn.room is not None)
+        dated = [fact for fact in found if _can_time(turn, fact, anchored)]
+        named = look_up(anchored.words, dated, lambda fact: [fact.text, f"{fact.text} {fact.attribute} {fact.event}"])
+        return named if named.exact else Matches(near=dated)
+
+    async def chosen(self, turn: Turn, anchored: Anchored, id: str) -> Matches[Fact]:
+        """It matches nothing if the fact has gone since the person was asked."""
+        with suppress(NotFound):
+            if _can_time(turn, fact := await self.memory.facts.get(turn.scope, id), anchored):
+                return Matches([fact])
+        return Matches()
 
     async def follow_fact(self, changed: FactChanged) -> None:
         turn, change = changed.turn, changed.change

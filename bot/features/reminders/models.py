@@ -130,6 +130,17 @@ class TimeChoice(Payload, ReminderDraft):
     stored_as = "reminder.time"
 
 
+class PeopleChoice(Payload, ReminderDraft):
+    stored_as = "reminder.people"
+
+
+class EventChoice(Payload, ReminderDraft):
+    """Picks the event that a reminder is timed by."""
+
+    stored_as = "reminder.event"
+    fact: str
+
+
 class WhatAnswer(Payload, ReminderDraft):
     stored_as = "reminder.what"
 

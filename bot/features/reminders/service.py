@@ -10,6 +10,7 @@ from bot.core import (
     Block,
     Choice,
     Contact,
+    Option,
     Payload,
     PeopleDirectory,
     Person,
@@ -22,12 +23,15 @@ from bot.core import (
     TimezoneChanged,
     Turn,
     UserContext,
+    ask_to_choose,
+    fact_line,
     names_in,
 )
 from bot.features.reminders import formatting
-from bot.features.reminders.anchors import AnchorService
+from bot.features.reminders.anchors import AnchorService, timed_by
 from bot.features.reminders.models import (
     Anchor,
+    EventChoice,
     GiveToRoomButton,
     RefuseButton,
     Reminder,
@@ -42,7 +46,7 @@ from bot.infra.i18n import Markup, echoed, paragraphs, shortened
 from bot.infra.models import Models
 from bot.infra.prompts import prompt
 from bot.timeparse import Anchored, Schedule, StatedTime, Unclear, checked, read_requests, read_when
-from memory import ModelUnavailable
+from memory import Fact, ModelUnavailable
 
 _WAIT_FOR_ZONE = timedelta(hours=1)
 
@@ -64,8 +68,11 @@ class ReminderService:
     async def visible_to(self, user: UserContext) -> list[Reminder]:
         return await self.reminders.visible_to(user)
 
-    async def create(self, turn: Turn, draft: ReminderDraft) -> Markup:
-        """Store it, or ask for what it lacks. Returns what the person is told."""
+    async def create_for_event(self, turn: Turn, chosen: EventChoice) -> None:
+        await self.create(turn, ReminderDraft(**chosen.model_dump(exclude={"fact"})), event=chosen.fact)
+
+    async def create(self, turn: Turn, draft: ReminderDraft, *, event: str | None = None) -> Markup:
+        """Store it, or ask for what it lacks. Returns what the person is told. `event` is the fact that times it."""
         await self.stop_waiting_for_zone(turn)  # the zone is asked for only once
         draft = draft.model_copy(
             update={"derived_from": list(dict.fromkeys([*draft.derived_from, *turn.derived_from]))}
@@ -79,12 +86,15 @@ class ReminderService:
         ):
             why = "reminders.unknown_member" if turn.room else "reach.unknown"
             turn.say(refusal := turn.t(why, name=draft.request.name), derived_from=draft.derived_from)
-            return await self._create_the_rest(turn, draft, refusal)
+            return await self._create_the_rest(turn, draft, refusal, event)
         when, anchor = draft.request.when, None
         if when == Unclear(reason="missing") and named and draft.request.nag:  # "nag her until she does it"
             when = Schedule.once(turn.now + timedelta(minutes=1)).model_copy(update={"needs_zone": False})
         if isinstance(when, Anchored):
-            when, anchor = await self.anchors.resolve(turn, when)
+            events = await (self.anchors.chosen(turn, when, event) if event else self.anchors.events(turn, when))
+            if events.candidates and not events.only:
+                return _ask_which_event(turn, draft, events.candidates)
+            when, anchor = timed_by(turn, events.only, when)
         if isinstance(when, Schedule) and not when.upcoming(draft.said_at):
             when = Unclear(reason="past")
         needs_zone = when.needs_zone and not when.zone_named if isinstance(when, Schedule) else when.reason == "past"
@@ -98,7 +108,7 @@ class ReminderService:
         if not draft.request.what:
             return _ask(turn, draft, WhatAnswer, turn.t("reminders.ask_what"))
         told = await self._store(turn, draft, when, anchor, named, zone_assumed=needs_zone and not turn.knows_zone)
-        return await self._create_the_rest(turn, draft, told)
+        return await self._create_the_rest(turn, draft, told, event)
 
     async def ask_which_time(self, turn: Turn, *drafts: ReminderDraft) -> Markup:
         """A model and the grammar read the time differently."""
@@ -157,8 +167,11 @@ class ReminderService:
                 )
         return checked(stated, turn.now) if stated else Unclear(reason="missing")
 
-    async def _create_the_rest(self, turn: Turn, draft: ReminderDraft, told: Markup) -> Markup:
-        return paragraphs(told, await self.create(turn, draft.following)) if draft.following else told
+    async def _create_the_rest(self, turn: Turn, draft: ReminderDraft, told: Markup, event: str | None) -> Markup:
+        if (following := draft.following) is None:
+            return told
+        same_event = event if following.request.when == draft.request.when else None
+        return paragraphs(told, await self.create(turn, following, event=same_event))
 
     async def _store(
         self,
@@ -293,6 +306,15 @@ def _ask(turn: Turn, draft: ReminderDraft, answer: type[Payload], question: Mark
         derived_from=draft.derived_from,
     )
     return question
+
+
+def _ask_which_event(turn: Turn, draft: ReminderDraft, facts: Sequence[Fact]) -> Markup:
+    options = [
+        Option(fact_line(turn, fact), EventChoice(**draft.model_dump(), fact=fact.id), [fact.id, *draft.derived_from])
+        for fact in facts
+    ]
+    answer = WhenAnswer(**draft.timed(Unclear(reason="missing")).model_dump())
+    return ask_to_choose(turn, options, turn.t("reminders.which_event", text=draft.request.what), on_reply=answer)
 
 
 def _move_to_zone(reminder: Reminder, zone: str, next_at: datetime, now: datetime) -> None:

@@ -96,6 +96,10 @@ class ReminderTools:
         target: Literal["me", "room", "named"] = (
             "me" if given.who == "me" else "room" if given.who == "room" else "named"
         )
+        if target == "named" and not await self.audience.is_a_name(turn, given.who):
+            guesses = await self.audience.reach.guesses(turn, given.who)
+            if meant := [one.names for one in guesses if not one.text]:
+                raise ToolFailed(Fault.LOGIC, f"nobody has just that name. They may mean: {' or '.join(meant)}")
         for first, last in given.breaks:
             if isinstance(when, Schedule):
                 days = first, last + timedelta(days=1)
@@ -151,22 +155,22 @@ class ReminderTools:
             raise ToolFailed(Fault.LOGIC, "what is required")
         change = changes[given.action]
         found = await self.matcher.meant(turn, change)
-        if not found:
+        if not found.candidates:
             raise ToolFailed(Fault.UNAVAILABLE, "no reminder here has those words; list_reminders shows them")
-        if len(found) > 1:
-            ask_which(turn, found, change)
-            return SHOWN + "a choice between several reminders"
-        if not await self.updates.may_change(turn, found[0], change):
+        if (reminder := found.only) is None:
+            ask_which(turn, found.candidates, change)
+            return SHOWN + "a question about which reminder they mean"
+        if not await self.updates.may_change(turn, reminder, change):
             raise ToolFailed(Fault.UNAVAILABLE, "only its maker, its target or an admin may change it")
 
-        if isinstance(change, Rename) and (found[0].via or found[0].room != turn.scope.room):
+        if isinstance(change, Rename) and (reminder.via or reminder.room != turn.scope.room):
             call.require_approval_unless_said(change.what)
-        rival = rival_move(call.asked, found[0].schedule, given.when, turn.now) if isinstance(change, Move) else None
+        rival = rival_move(call.asked, reminder.schedule, given.when, turn.now) if isinstance(change, Move) else None
 
         async def apply() -> str:
             if rival:
-                ask_which_move(turn, found[0], rival, given.when)
+                ask_which_move(turn, reminder, rival, given.when)
                 return SHOWN + "a choice between two times"
-            return SHOWN + await self.updates.apply(turn, found[0], change)
+            return SHOWN + await self.updates.apply(turn, reminder, change)
 
         return await call.once(apply)

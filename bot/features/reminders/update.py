@@ -1,5 +1,6 @@
 """Moving, renaming, skipping, snoozing, finishing and cancelling a reminder."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -8,11 +9,13 @@ from bot.core import (
     Choice,
     Dismiss,
     MembershipService,
+    Option,
     PersonRepository,
     ReachService,
     Room,
     RoomRepository,
     Turn,
+    ask_to_choose,
     listing,
 )
 from bot.features.reminders import formatting
@@ -172,7 +175,11 @@ class ReminderUpdateService:
         turn.say(turn.t("reminders.all_cancelled"))
 
 
-def ask_which(turn: Turn, found: list[Reminder], change: ReminderChange) -> None:
+def ask_which(turn: Turn, found: Sequence[Reminder], change: ReminderChange) -> None:
+    if len(found) == 1:
+        [near] = found
+        ask_to_choose(turn, [Option(formatting.line(turn, near), WhichButton.of(near, change), near.sources)])
+        return
     lines = [formatting.line(turn, reminder) for reminder in found]
     choices = [
         Choice(f"{number}. {shortened(reminder.text, 30)}", WhichButton.of(reminder, change))

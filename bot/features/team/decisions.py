@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from bot.core import LONGEST_PHRASE, MembershipService, Phrases, Room, Turn, listing, rooms_named
+from bot.core import LONGEST_PHRASE, MembershipService, Option, Phrases, Room, Turn, ask_to_choose, listing, rooms_named
 from bot.features.team.lines import decision_line
-from bot.features.team.models import Decision, Grounds, Tracked
-from bot.features.team.rules import meant_by
+from bot.features.team.models import Decision, Grounds, Tracked, WithdrawDecision
 from bot.features.team.service import TeamService
 from bot.features.team.tracker import TeamTracker
 from bot.infra.i18n import Markup, paragraphs
 from memory import NotFound
+from memory.text.lookup import look_up
 
 DECISIONS_PHRASES = Phrases(
     (r"what (?:did|have) we decided?(?: (?:about|on) (.{1,80}))?", r"\1"),
@@ -49,7 +49,7 @@ class DecisionHandlers:
             return " ".join(f"{one.it.topic} {one.it.text}" for one in (item, *earlier[item.fact.id]))
 
         if about:
-            topics = {item.it.topic for item in meant_by(about, items, trail)}
+            topics = {item.it.topic for item in look_up(about, items, lambda item: [trail(item)]).candidates}
             items = [item for item in items if item.it.topic in topics]
         latest = {(item.fact.rooms, item.it.topic): place for place, item in enumerate(items)}
         lines = []
@@ -69,29 +69,54 @@ class DecisionHandlers:
         said = _STATEMENT.fullmatch(words.strip())
         if len(rooms) != 1 or said is None:
             return turn.say(turn.t("team.decisions_room" if said else "team.decisions_how"))
-        is_dropped, is_disputed = verb in ("drop", "撤销"), verb in ("dispute", "反对")
-        meant = meant_by(words, items, lambda item: f"{item.it.topic} {item.it.text}") if is_dropped else []
-        own_objection = [item for item in meant if item.it.state != "decided" and item.fact.person == turn.person.id]
-        meant = own_objection or [item for item in meant if item.it.state == "decided"]
-        if is_dropped and len(meant) != 1:
-            return turn.say(turn.t("team.which_decision"))
+        if verb in ("drop", "撤销"):
+            return await self._drop(turn, items, words, typed)
+        is_disputed = verb in ("dispute", "反对")
         if is_disputed and not said[1]:
             return turn.say(turn.t("team.decisions_how"))
+        state: Literal["decided", "disagreement"] = "disagreement" if is_disputed else "decided"
+        new = Decision(topic=said[1] or said[2], text=said[2], state=state, why=said[3] or "")
 
         async def write() -> None:
             grounds = Grounds(turn, await turn.log("command", f"/decisions {typed}"))
             try:
-                if is_dropped:
-                    await self.service.withdraw(grounds, item := meant[0])
-                else:
-                    state: Literal["decided", "disagreement"] = "disagreement" if is_disputed else "decided"
-                    new = Decision(topic=said[1] or said[2], text=said[2], state=state, why=said[3] or "")
-                    item = await self.service.decide(grounds, rooms[0], new)
+                item = await self.service.decide(grounds, rooms[0], new)
             except NotFound:
                 return turn.say(turn.t("team.changed_since"))
             old = next((one.it for one in items if one.fact.id == item.fact.id and one.it != item.it), None)
-            line = decision_line(turn, item, old)
-            key = "team.withdrawn" if is_dropped else "team.noted"
-            return turn.say(turn.t(key, line=line), quotes=[item.fact.id])
+            return turn.say(turn.t("team.noted", line=decision_line(turn, item, old)), quotes=[item.fact.id])
 
         return await turn.work.commit_and_finish(write)
+
+    async def _drop(self, turn: Turn, items: Sequence[Tracked[Decision]], words: str, typed: str) -> None:
+        """Someone who has objected to a decision takes their objection back first."""
+        theirs = [item for item in items if item.it.state == "decided" or item.fact.person == turn.person.id]
+        meant = look_up(words, theirs, lambda item: [item.it.topic, f"{item.it.topic} {item.it.text}"])
+        own = [item for item in meant.exact if item.it.state != "decided"]
+        is_one_matter = len({item.it.topic for item in meant.exact}) == 1
+        if item := meant.only or (own[0] if own and is_one_matter else None):
+            return await self._withdraw(turn, item, typed)
+        options = [
+            Option(decision_line(turn, item), WithdrawDecision(fact=item.fact.id), [item.fact.id])
+            for item in meant.candidates
+        ]
+        if not options:
+            return turn.say(turn.t("team.which_decision"))
+        ask_to_choose(turn, options)
+        return None
+
+    async def withdraw_chosen(self, turn: Turn, chosen: WithdrawDecision) -> None:
+        items = await self.service.decisions(turn, await self.membership.rooms_here(turn))
+        if item := next((each for each in items if each.fact.id == chosen.fact), None):
+            return await self._withdraw(turn, item, "")
+        return turn.say(turn.t("team.changed_since"))
+
+    async def _withdraw(self, turn: Turn, item: Tracked[Decision], typed: str) -> None:
+        async def write() -> None:
+            try:
+                await self.service.withdraw(Grounds(turn, await turn.log("command", f"/decisions {typed}")), item)
+            except NotFound:
+                return turn.say(turn.t("team.changed_since"))
+            return turn.say(turn.t("team.withdrawn", line=decision_line(turn, item)), quotes=[item.fact.id])
+
+        await turn.work.commit_and_finish(write)

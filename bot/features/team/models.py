@@ -131,3 +131,17 @@ class CommitmentButton(Payload):
     stored_as = "team.commitment"
     fact: str
     action: CommitmentAction
+
+
+class ChangeCommitment(Payload):
+    """The answer to which commitment a command meant."""
+
+    stored_as = "team.change"
+    fact: str
+    verb: str
+    target: str = ""  # the new owner's name, or the new date as `Commitment.due` holds it
+
+
+class WithdrawDecision(Payload):
+    stored_as = "team.withdraw"
+    fact: str

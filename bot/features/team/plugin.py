@@ -5,7 +5,14 @@ from functools import partial
 from bot.core import ChatCommand, Container, FactChanged, Handler, MessageLogged, PersonalData, Plugin, Subscription
 from bot.features.team.check_ins import CheckInService
 from bot.features.team.decisions import DECISIONS_PHRASES, DecisionHandlers
-from bot.features.team.models import CheckCommitments, CommitmentButton, SendWeeklySummary, TrackRoom
+from bot.features.team.models import (
+    ChangeCommitment,
+    CheckCommitments,
+    CommitmentButton,
+    SendWeeklySummary,
+    TrackRoom,
+    WithdrawDecision,
+)
 from bot.features.team.repository import WEEKLY_SUMMARIES
 from bot.features.team.todo import TODO_PHRASES, TodoHandlers
 from bot.features.team.tracker import TeamTracker
@@ -35,7 +42,11 @@ def create(container: Container) -> Plugin:
             ),
             command("weekly", weekly.command, usage="[on|DAY TIME|off]: a room's weekly summary"),
         ],
-        actions=[Handler(CommitmentButton, todo.press, atomic=False)],
+        actions=[
+            Handler(CommitmentButton, todo.press, atomic=False),
+            Handler(ChangeCommitment, todo.change_chosen, atomic=False),
+            Handler(WithdrawDecision, decisions.withdraw_chosen, atomic=False),
+        ],
         jobs=[
             Handler(TrackRoom, tracker.run, atomic=False),
             Handler(CheckCommitments, check_ins.check, atomic=False),

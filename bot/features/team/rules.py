@@ -1,22 +1,17 @@
-"""How a commitment changes, and which item some words mean. Pure functions."""
+"""How a commitment changes. Pure functions."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection
 from datetime import datetime, timedelta
-from typing import Literal, TypeVar
-
-from rapidfuzz import fuzz, utils
+from typing import Literal
 
 from bot.core import next_time
 from bot.features.team.models import Commitment
 from bot.timeparse.clock_settings import read_clock
-from memory.text.normalization import fold, plain
+from memory.text.normalization import fold
 from memory.text.periods import find_period, zone_of
 from memory.text.terms import terms
 
-T = TypeVar("T")
 Outcome = Literal["open", "done", "dropped", "refused"]
-
-_MISTYPED = 85
 
 
 def handed_to(old: Commitment, owner: str, name: str) -> Commitment:
@@ -54,14 +49,3 @@ def due_from(words: str, said_at: datetime, zone: str) -> str | None:
 def is_said_in(words: str, text: str) -> bool:
     wanted = set(terms(words))
     return 2 * len(wanted & set(terms(text))) > len(wanted)
-
-
-def meant_by(words: str, items: Sequence[T], text_of: Callable[[T], str]) -> list[T]:
-    """Those that fit best: word for word, or else by holding all the words, or else but for a typing mistake."""
-    wanted = set(terms(words))
-    tests: list[Callable[[str], bool]] = [
-        lambda text: plain(text) == plain(words),
-        lambda text: bool(wanted) and wanted <= set(terms(text)),
-        lambda text: len(words) > 3 and fuzz.partial_ratio(words, text, processor=utils.default_process) >= _MISTYPED,
-    ]
-    return next((found for test in tests if (found := [one for one in items if test(text_of(one))])), [])

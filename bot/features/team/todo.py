@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from bot.core import (
     AgendaEntry,
     MembershipService,
+    Option,
     Person,
     PersonRepository,
     Phrases,
@@ -16,18 +17,20 @@ from bot.core import (
     Turn,
     Unreachable,
     UserContext,
+    ask_to_choose,
     listing,
     rooms_named,
 )
 from bot.features.team.lines import commitment_buttons, commitment_line
-from bot.features.team.models import Commitment, CommitmentAction, CommitmentButton, Grounds, Tracked
-from bot.features.team.rules import Outcome, due_from, handed_to, meant_by, settled
+from bot.features.team.models import ChangeCommitment, Commitment, CommitmentAction, CommitmentButton, Grounds, Tracked
+from bot.features.team.rules import Outcome, due_from, handed_to, settled
 from bot.features.team.service import TeamService
 from bot.features.team.tracker import TeamTracker
 from bot.infra.i18n import Markup, paragraphs, shortened
 from bot.timeparse import without_times
 from bot.timeparse.checking import time_words
 from memory import NotFound
+from memory.text.lookup import look_up
 from memory.text.normalization import plain
 from memory.text.terms import terms
 
@@ -143,18 +146,42 @@ class TodoHandlers:
             if not (parts := _LAST_TO.fullmatch(words)):
                 return turn.say(turn.t("team.todo_how"))
             words, target = parts[1], parts[2]
-        pending = [item for item in await self.service.commitments(turn, rooms) if item.it.is_pending]
-        meant = meant_by(words, pending, lambda item: item.it.task)
-        meant = meant or meant_by(words, pending, lambda item: f"{item.it.owner_name} {item.it.task}")
-        if len(meant) != 1:
-            lines = listing(turn, [commitment_line(turn, item) for item in meant], _LISTED)
-            text = turn.t("team.which" if meant else "team.no_such", words=shortened(words, 60))
-            return turn.say(paragraphs(text, lines), quotes=[item.fact.id for item in meant])
-        [item] = meant
         if verb == "move":
             if not (due := due_from(target, turn.said_at, turn.zone)):
                 return turn.say(turn.t("team.bad_time", words=shortened(target, 60)))
-            new = settled(item.it.with_changes(due=due), "open", {turn.person.id})
+            target = due
+        pending = [item for item in await self.service.commitments(turn, rooms) if item.it.is_pending]
+        meant = look_up(words, pending, lambda item: [item.it.task])
+        if not meant.exact:
+            meant = look_up(words, pending, lambda item: [f"{item.it.owner_name} {item.it.task}"])
+        if meant.only:
+            return await self._apply(turn, meant.only, verb, target, typed)
+        options = [
+            Option(
+                commitment_line(turn, item),
+                ChangeCommitment(fact=item.fact.id, verb=verb, target=target),
+                [item.fact.id],
+            )
+            for item in meant.candidates
+        ]
+        if not options:
+            return turn.say(turn.t("team.no_such", words=shortened(words, 60)))
+        ask_to_choose(turn, options)
+        return None
+
+    async def change_chosen(self, turn: Turn, chosen: ChangeCommitment) -> None:
+        items = await self.service.commitments(turn, await self.membership.rooms_here(turn))
+        item = next((each for each in items if each.fact.id == chosen.fact and each.it.is_pending), None)
+        if item is None:
+            return turn.say(turn.t("team.changed_since"))
+        try:
+            return await self._apply(turn, item, chosen.verb, chosen.target, "")
+        except Unreachable as refusal:
+            return turn.say(refusal.wording)
+
+    async def _apply(self, turn: Turn, item: Tracked[Commitment], verb: str, target: str, typed: str) -> None:
+        if verb == "move":
+            new = settled(item.it.with_changes(due=target), "open", {turn.person.id})
         elif verb == "give":
             if item.room is None:
                 return turn.say(turn.t("team.which_room"))

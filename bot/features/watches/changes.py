@@ -21,7 +21,9 @@ from bot.infra.i18n import bullets, paragraphs
 from memory import redact
 from memory.documents import Part, Saved
 from memory.documents.differences import Difference, bears_on, differences
+from memory.documents.splitting import sentences
 from memory.memory import Memory
+from memory.text.noise import is_noise
 
 _SHOWN = 6
 
@@ -42,6 +44,8 @@ class ChangeReporter:
             await self.events.publish(DocumentRead(turn, saved, parsed.parts))
         old = await documents.parts(turn.scope, saved.id)
         new = await asyncio.to_thread(lambda: [Part(place=one.place, text=redact(one.text)) for one in parsed.parts])
+        if "://" in saved.origin and parsed.kind == "file":
+            old, new = await asyncio.to_thread(lambda: (_without_noise(old), _without_noise(new)))
         changes = await asyncio.to_thread(differences, old, new, only_new=parsed.kind == "feed")
         changes = still_to_come(changes, turn.now) if parsed.kind == "calendar" else changes
         if not changes:
@@ -78,3 +82,9 @@ class ChangeReporter:
             if corrected and (owner := await self.people.get(fact.person)):
                 await self.proposals.propose(turn.for_person(owner), fact, corrected, saved)
         await self.events.publish(DocumentChanged(turn, saved.id, saved.origin, saved.title, changes, ids))
+
+
+def _without_noise(parts: Sequence[Part]) -> list[Part]:
+    """A web page would otherwise be reported at every check. /diff still shows these lines."""
+    lines = (line for part in parts for line in part.text.splitlines() if not is_noise(line))
+    return [Part(place="", text=one) for line in lines for one in sentences(line) if not is_noise(one)]

@@ -3,7 +3,16 @@
 import re
 from dataclasses import dataclass
 
-from bot.core import DocumentIngest, Phrases, Turn, UnreadableDocument, document_refusal, is_local_path
+from bot.core import (
+    DocumentIngest,
+    Phrases,
+    Turn,
+    UnreadableDocument,
+    ask_which_document,
+    document_refusal,
+    is_local_path,
+)
+from bot.features.watches.models import WatchDocument
 from bot.features.watches.service import WatchService
 from bot.infra.http import WEB_ADDRESS, FetchFailed, address_in
 from bot.infra.i18n import bullets, paragraphs
@@ -35,8 +44,7 @@ class WatchHandlers:
             for saved in attached:
                 await self.service.watch_document(turn, saved)
         elif not words:
-            watches = await self.service.visible_to(turn)
-            lines = [one.title if one.title == one.target else f"{one.title} ({one.target})" for one in watches]
+            lines = [one.label for one in await self.service.visible_to(turn)]
             turn.say(paragraphs(bullets(lines) or turn.t("watches.none"), turn.t("watches.how")))
         elif stop := _STOP.fullmatch(words):
             await self.service.stop(turn, stop[1] or "")
@@ -47,7 +55,9 @@ class WatchHandlers:
                 turn.say(document_refusal(turn, url, error))
         elif is_local_path(words):
             await self.service.watch_folder(turn, words)
-        elif known := await self.memory.documents.named(turn.scope, words):
-            await self.service.watch_document(turn, known)
+        elif (found := await self.memory.documents.look_up(turn.scope, words)).only:
+            await self.service.watch_document(turn, found.exact[0])
+        elif found.candidates:
+            ask_which_document(turn, found.candidates, lambda one: WatchDocument(id=one.id))
         else:
             turn.not_found(turn.t("watches.how"))

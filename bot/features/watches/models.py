@@ -27,6 +27,10 @@ class Watch(Owned):
         return f"watch:{self.id}"
 
     @property
+    def label(self) -> str:
+        return self.title if self.title == self.target else f"{self.title} ({self.target})"
+
+    @property
     def wait(self) -> timedelta:
         if self.failures:
             return min(_SOONEST * (1 << min(self.failures, 10)), _LATEST_WHEN_FAILING)
@@ -35,6 +39,18 @@ class Watch(Owned):
 
 class CheckWatch(Payload):
     stored_as = "watch"
+
+    id: str
+
+
+class StopWatch(Payload):
+    stored_as = "watch.stop"
+
+    id: str
+
+
+class WatchDocument(Payload):
+    stored_as = "watch.document"
 
     id: str
 

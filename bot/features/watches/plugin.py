@@ -2,7 +2,7 @@
 
 from bot.core import ChatCommand, Container, FileParsed, FolderNamed, Handler, PersonalData, Plugin, Subscription
 from bot.features.watches.handlers import WATCH_PHRASES, WatchHandlers
-from bot.features.watches.models import CheckWatch, KeepFact, ProposalExpired, UpdateFact
+from bot.features.watches.models import CheckWatch, KeepFact, ProposalExpired, StopWatch, UpdateFact, WatchDocument
 from bot.features.watches.polling import WatchPoller
 from bot.features.watches.proposals import FactProposals
 from bot.features.watches.repository import WATCHES
@@ -27,6 +27,8 @@ def create(container: Container) -> Plugin:
             )
         ],
         actions=[
+            Handler(StopWatch, service.stop_chosen, logged=False),
+            Handler(WatchDocument, service.watch_chosen, atomic=False, logged=False),
             Handler(UpdateFact, proposals.update, atomic=False, logged=False),
             Handler(KeepFact, proposals.keep, logged=False),
         ],

@@ -4,18 +4,18 @@ import asyncio
 from dataclasses import dataclass
 from pathlib import Path
 
-from rapidfuzz import fuzz, utils
-
 from adapters.events import Command
-from bot.core import DocumentIngest, FileParsed, Turn, UserContext
+from bot.core import DocumentIngest, FileParsed, Option, Turn, UserContext, ask_to_choose
 from bot.features.watches.changes import ChangeReporter
-from bot.features.watches.models import Watch
+from bot.features.watches.models import StopWatch, Watch, WatchDocument
 from bot.features.watches.polling import validators
 from bot.features.watches.repository import WatchRepository
 from bot.infra.database import Transactions
 from bot.infra.i18n import Markup
+from memory import NotFound
 from memory.documents import Saved
 from memory.memory import Memory
+from memory.text.lookup import Matches, look_up
 
 _MOST_WATCHES = 100
 
@@ -50,6 +50,12 @@ class WatchService:
         )
         return await self._add(turn, watch)
 
+    async def watch_chosen(self, turn: Turn, chosen: WatchDocument) -> None:
+        try:
+            await self.watch_document(turn, (await self.memory.documents.versions(turn.scope, chosen.id))[-1])
+        except NotFound:
+            turn.say(turn.t("documents.no_such"))
+
     async def watch_folder(self, turn: Turn, words: str) -> None:
         if not (turn.is_owner and isinstance(turn.event, Command)):
             return turn.unlogged.say(turn.t("watches.owners_only"))
@@ -72,16 +78,21 @@ class WatchService:
         return None
 
     async def stop(self, turn: Turn, words: str) -> None:
-        def likeness(watch: Watch) -> float:
-            near = fuzz.partial_ratio(words, f"{watch.title} {watch.target}", processor=utils.default_process)
-            return near + (words == watch.target)
-
         watches = await self.visible_to(turn)
-        best = max(watches, key=likeness, default=None)
-        if best is None or not (likeness(best) >= 85 or (len(watches) == 1 and not words)):
-            return turn.not_found(turn.t("watches.no_such"))
-        await self.watches.delete(best)
-        return turn.unlogged.say(turn.t("watches.stopped", title=best.title))
+        found = look_up(words, watches, lambda one: [one.title, one.target, one.label]) if words else Matches(watches)
+        if found.only:
+            await self.stop_chosen(turn, StopWatch(id=found.only.id))
+        elif found.candidates:
+            ask_to_choose(turn, [Option(one.label, StopWatch(id=one.id), one.derived_from) for one in found.candidates])
+        else:
+            turn.not_found(turn.t("watches.no_such"))
+
+    async def stop_chosen(self, turn: Turn, chosen: StopWatch) -> None:
+        watch = next((one for one in await self.visible_to(turn) if one.id == chosen.id), None)
+        if watch is None:
+            return turn.say(turn.t("watches.no_such"))
+        await self.watches.delete(watch)
+        return turn.unlogged.say(turn.t("watches.stopped", title=watch.title))
 
     async def take_new_version(self, upload: FileParsed) -> bool:
         """An upload with the name of a watched file is that file's next version."""

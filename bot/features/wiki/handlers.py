@@ -1,12 +1,13 @@
 """/wiki and /dream."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import PageService, Phrases, Turn
+from bot.core import Option, PageService, Phrases, Turn, ask_to_choose
 from bot.features.wiki.consolidation import ConsolidationService, consolidation_report
 from bot.features.wiki.folders import FolderService
-from bot.features.wiki.models import UndoConsolidation
+from bot.features.wiki.models import OpenPage, UndoConsolidation
 from bot.features.wiki.service import WikiService
 from bot.infra.i18n import Markup, bullets, escaped, paragraphs
 from memory.memory import Memory
@@ -72,18 +73,32 @@ class WikiHandlers:
         if verb == "history" and not said[2]:
             return await self.page_service.show_history(turn, None)
         if not verb:
-            page, warning = await self.service.read(turn, words)
-            if page is None:
-                return turn.not_found(paragraphs(turn.t("wiki.no_such"), warning))
-            return turn.say(paragraphs(_shown(turn, page), warning), quotes=page.sources)
-        page = await self.memory.pages.named(turn.scope, said[2], deleted=True)
-        if page is None or (page.kind in ("persona", "skill") and verb == "revert"):
+            return await self._read(turn, words)
+        found = await self.memory.pages.look_up(turn.scope, said[2], deleted=True)
+        pages = [page for page in found.candidates if verb != "revert" or page.kind not in ("persona", "skill")]
+        if not pages:
             return turn.not_found(turn.t("wiki.no_such"))
-        if verb == "history":
-            return await self.page_service.show_history(turn, page.path)
-        if verb == "revert":
-            return await self.page_service.revert(turn, page.path, version)
-        return await self._diff(turn, page, version)
+        if found.exact and len(pages) == 1:
+            return await self.open(turn, OpenPage(path=pages[0].path, verb=verb, version=version))
+        written = {page.path: page for page in await self.memory.pages.some(turn.scope, [one.path for one in pages])}
+        return _ask_which(turn, [written.get(page.path, page) for page in pages], verb, version)
+
+    async def open(self, turn: Turn, wanted: OpenPage) -> None:
+        if wanted.verb is None:
+            return await self._read(turn, wanted.path)
+        if wanted.verb == "history":
+            return await self.page_service.show_history(turn, wanted.path)
+        if wanted.verb == "revert":
+            return await self.page_service.revert(turn, wanted.path, wanted.version)
+        return await self._diff(turn, Page(path=wanted.path), wanted.version)
+
+    async def _read(self, turn: Turn, name: str) -> None:
+        page, warning = await self.service.read(turn, name)
+        if page:
+            return turn.say(paragraphs(_shown(turn, page), warning), quotes=page.sources)
+        if pages := await self.service.candidates(turn, name):
+            return _ask_which(turn, pages, None, None)
+        return turn.not_found(paragraphs(turn.t("wiki.no_such"), warning))
 
     async def _index(self, turn: Turn) -> None:
         (index, _), notes = await self.service.read(turn, INDEX), await self.memory.pages.list(turn.scope, "notes")
@@ -105,6 +120,14 @@ class WikiHandlers:
             turn.t("wiki.added" if line[0] == "+" else "wiki.removed", text=line[1:].lstrip("- ")) for line in lines
         ]
         return turn.say(paragraphs(turn.t("wiki.diff", title=page.title, version=history[0].version), bullets(worded)))
+
+
+def _ask_which(turn: Turn, pages: Sequence[Page], verb: str | None, version: int | None) -> None:
+    options = [
+        Option(page.path.removesuffix(".md"), OpenPage(path=page.path, verb=verb, version=version), page.sources)
+        for page in pages
+    ]
+    ask_to_choose(turn, options)
 
 
 def _shown(turn: Turn, page: Page) -> Markup:

@@ -15,6 +15,16 @@ class UndoConsolidation(Payload):
     id: str | None = None  # None: the latest
 
 
+class OpenPage(Payload):
+    """What /wiki is to do with a page."""
+
+    stored_as = "page.open"
+
+    path: str
+    verb: str | None  # None: read it
+    version: int | None
+
+
 class LearnEdit(Payload):
     stored_as = "page.learn"
 

@@ -4,7 +4,7 @@ from bot.core import ChatCommand, Container, DataRemoved, Handler, PagesCommitte
 from bot.features.wiki.consolidation import ConsolidationService
 from bot.features.wiki.folders import FolderService
 from bot.features.wiki.handlers import DREAM_PHRASES, WIKI_PHRASES, WikiHandlers
-from bot.features.wiki.models import Consolidate, LearnEdit, SyncFolders, UndoConsolidation
+from bot.features.wiki.models import Consolidate, LearnEdit, OpenPage, SyncFolders, UndoConsolidation
 from bot.features.wiki.prompt import WikiPrompt
 from bot.features.wiki.tools import WikiTools
 from bot.infra.jobs import JobHandler
@@ -38,7 +38,10 @@ def create(container: Container) -> Plugin:
                 usage="[history|undo [N]]: tidy memory, update the wiki",
             ),
         ],
-        actions=[Handler(UndoConsolidation, consolidation.undo, logged=False)],
+        actions=[
+            Handler(UndoConsolidation, consolidation.undo, logged=False),
+            Handler(OpenPage, handlers.open, logged=False),
+        ],
         jobs=[
             Handler(Consolidate, consolidation.run, atomic=False, logged=False),
             Handler(LearnEdit, folders.learn_edit, atomic=False, logged=False),

@@ -7,6 +7,7 @@ from bot.core import PromptRequest, PromptSection, UserContext
 from bot.infra.models import Models
 from memory.memory import Memory
 from memory.pages import MEMORY, Page, PageLine
+from memory.text.pieces import gist
 from memory.text.terms import terms
 
 _MEMORY_CHARACTERS = 1200
@@ -29,15 +30,24 @@ class WikiPrompt:
                 lines = [line for line in page.lines if not set(page.outdated) & set(line.derived_from)]
                 drawn_on = [line for line in lines if said & set(terms(line.text))]
                 sections.append(_quoted(user, MEMORY, lines, drawn_on, _MEMORY_CHARACTERS))
-        named = [page.path for page in here if page.kind == "note" and _names(said, page)][:_NOTES]
-        for note in await self.memory.pages.some(user.scope, named) if named else ():
-            sections.append(_quoted(user, f"The note on {note.title}", note.lines, note.lines, _NOTE_CHARACTERS))
+        best = await self._best_notes(text, said, [page for page in here if page.kind == "note"])
+        for note in await self.memory.pages.some(user.scope, [page.path for page in best]) if best else ():
+            drawn_on = [line for line in note.lines if said & set(terms(f"{note.title} {line.text}"))]
+            sections.append(_quoted(user, f"The note on {note.title}", note.lines, drawn_on, _NOTE_CHARACTERS))
         return sections
 
+    async def _best_notes(self, text: str, said: set[str], notes: Sequence[Page]) -> Sequence[Page]:
+        """By how much of its title the message has, and how close the two are in meaning."""
+        if len(notes) <= _NOTES:
+            return notes
+        vectors = await self.memory.encoder.embed([gist(text), *(note.title for note in notes)])
 
-def _names(said: set[str], note: Page) -> bool:
-    title = set(terms(note.title))
-    return bool(title) and 2 * len(said & title) >= len(title)
+        def closeness(place: int) -> float:
+            title = set(terms(notes[place].title))
+            meaning = 0 if vectors is None else float(vectors[0] @ vectors[place + 1])
+            return len(said & title) / max(len(title), 1) + meaning
+
+        return [notes[place] for place in sorted(range(len(notes)), key=closeness, reverse=True)[:_NOTES]]
 
 
 def _quoted(

@@ -1,8 +1,7 @@
 """Reading the wiki as it stands now, and adding to a topic note."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-
-from rapidfuzz import fuzz, process, utils
 
 from bot.core import PageService, Turn, UserContext
 from bot.features.wiki.consolidation import wiki_wording
@@ -13,6 +12,7 @@ from memory.consolidation.publisher import WikiView
 from memory.consolidation.wiki import path_of
 from memory.memory import Memory
 from memory.pages import MEMORY, Page, PageLine, lines_of
+from memory.pages.service import pages_named
 from memory.pages.types import file_name, page_id
 
 _MOST_NOTE_LINES = 300
@@ -27,17 +27,22 @@ class WikiService:
     async def read(self, user: UserContext, name: str) -> tuple[Page | None, Markup | None]:
         """With the changes that no dream has published yet, and a warning if even so it lags the chat."""
         view = await self._view(user)
-        stored = await self.memory.pages.named(user.scope, name)
-        pages = {page_id(page.path): page for page in (stored, *view.pages) if page}
-        exact = pages.get(page_id(name)) or pages.get(page_id(path_of(name)))
-        titles = {id: page.title for id, page in pages.items()}
-        near = process.extractOne(name, titles, scorer=fuzz.WRatio, processor=utils.default_process, score_cutoff=86)
-        page = exact or (pages[page_id(stored.path)] if stored else pages[near[2]] if near else None)
+        stored = await self.memory.pages.look_up(user.scope, name)
+        pages = {page_id(page.path): page for page in (*stored.candidates, *view.pages)}
+        page = (
+            pages.get(page_id(name)) or pages.get(page_id(path_of(name))) or pages_named(name, [*pages.values()]).only
+        )
+        if page and page not in view.pages:
+            page = await self.memory.pages.get(user.scope, page.path)
         behind = view.behind
         if user.room and self.models.can.reason:
             behind = max(behind, len(await self.memory.tracked.unread(user.room.id, 100)))
         warning = user.t("wiki.behind", count=behind) if behind and self.models.can.learn else None
         return for_reading(page) if page and page.lines else None, warning
+
+    async def candidates(self, user: UserContext, name: str) -> Sequence[Page]:
+        """The pages to ask about where `read` finds none."""
+        return pages_named(name, await self.all_pages(user)).candidates
 
     async def all_pages(self, user: UserContext) -> list[Page]:
         pages = (*await self.memory.pages.list(user.scope), *(await self._view(user)).pages)

@@ -17,7 +17,7 @@ from bot.infra.i18n import shortened
 from bot.infra.owned import fingerprint
 from bot.timeparse import ReminderRequest, Schedule, read_request
 from memory import ConflictChoice, Fact, best_hits
-from memory.text.terms import terms
+from memory.text.matching import Keywords
 
 _A_PAGE = 50
 _FOUND = 30
@@ -48,11 +48,9 @@ async def search(visit: Visitor, q: Annotated[str, Query(max_length=1000)] = "")
     user = visit.user
     scope = await visit.get(MembershipService).search_scope(user)
     items = await visit.memory.recall(scope, q, "deep", _FOUND, zone=user.zone) if q.strip() else []
-    wanted = set(terms(q))
+    wanted = Keywords.of(q)
     pages = await visit.memory.pages.list(visit.scope) if wanted else []
-    found = await asyncio.to_thread(
-        lambda: [page for page in pages if wanted <= set(terms(f"{page.title} {page.text}"))]
-    )
+    found = await asyncio.to_thread(lambda: [page for page in pages if wanted.occur_in(f"{page.title} {page.text}")])
     return await visit.page("search", query=q, pages=found[:_FOUND], items=best_hits(items))
 
 

@@ -6,7 +6,8 @@ from typing import Any
 
 from bot.features.documents.readers.pieces import Piece
 
-_CLUTTER = re.compile(r"(?:^|[\s_-])(?:ads?|advert\w*|sponsor\w*|promo\w*|cookies?)(?:$|[\s_-])", re.IGNORECASE)
+_ADVERT = re.compile(r"(?:^|\s)(?:ads?|advert(?:isement)?s?|sponsored)(?:$|[\s_-])", re.IGNORECASE)
+_LONGEST_ADVERT = 300
 _BLOCKS = ("p", "div", "li", "tr", "br", "dd", "section", "article", "blockquote", "pre", "h1", "h2", "h3", "h4")
 _UNSEEN = ("head", "script", "style", "template", "svg", "iframe")
 _FURNITURE = ("nav", "aside", "footer")
@@ -26,10 +27,15 @@ def html_page(text: str, *, whole: bool = False) -> tuple[str, Iterable[Piece]]:
     page = html.document_fromstring(text.encode() + b"<p>", html.HTMLParser(encoding="utf-8", huge_tree=True))
     title = page.findtext(".//title") or ""
     for element in list(page.iter("*")):
-        clutter = _CLUTTER.search(f"{element.get('class', '')} {element.get('id', '')}")
-        advert = clutter and element.tag not in ("html", "body", "main") and element.find(".//h1") is None
-        if element.tag in _UNSEEN or (not whole and (element.tag in _FURNITURE or advert)):
+        if element.tag in _UNSEEN or (not whole and element.tag in _FURNITURE):
             element.drop_tree()
+    for element in [] if whole else page.xpath("//body//*[@class or @id]"):
+        # A name is only a hint, so the words are kept. The label stops a watch from reporting each new advert.
+        if _ADVERT.search(f"{element.get('class', '')} {element.get('id', '')}"):
+            said = " ".join(" ".join(element.itertext()).split())
+            if 0 < len(said) <= _LONGEST_ADVERT:
+                element.clear(keep_tail=True)
+                element.tag, element.text = "p", f"Advertisement: {said}"
     for element in page.iter("*"):
         is_block = element.tag in _BLOCKS or element.tag in _FURNITURE
         before = "\ue000# " if element.tag in ("h1", "h2", "h3") else "\ue000" if is_block else ""

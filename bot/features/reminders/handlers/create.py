@@ -6,9 +6,20 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from adapters.events import Message
-from bot.core import Callback, EventBus, MessageLogged, NotHandled, ReminderDraft, TimezoneService, Turn
+from bot.core import (
+    Callback,
+    EventBus,
+    MessageLogged,
+    NotHandled,
+    Option,
+    ReminderDraft,
+    TimezoneService,
+    Turn,
+    ask_to_choose,
+    names_in,
+)
 from bot.features.reminders.audience import ReminderAudience
-from bot.features.reminders.models import WhatAnswer, WhenAnswer, ZoneAnswer, ZoneNeverCame
+from bot.features.reminders.models import PeopleChoice, WhatAnswer, WhenAnswer, ZoneAnswer, ZoneNeverCame
 from bot.features.reminders.service import ReminderService
 from bot.infra.i18n import shortened
 from bot.infra.models import Models
@@ -57,13 +68,30 @@ class CreateHandlers:
         if for_others and for_others[0].name and await self.audience.is_a_name(turn, for_others[0].name):
             requests, turn = for_others, replace(turn, text=f"remind {text}")
         request, *others = requests or [ReminderRequest(what=text, when=Unclear(reason="missing"))]
-        if text and request.when == Unclear(reason="missing") and not text.isascii():
+        if text and request.when == Unclear(reason="missing"):
             request = request.model_copy(update={"when": await self.service.read_by_model(turn, text)})
         draft = _drafted(turn, turn.text or text, [request, *others])
+        guessed = await self._for_guessed_people(turn, text, request)
         turn = replace(
             turn.in_private_chat() if turn.concealed and request.target == "me" else turn, text=f"/remind {text}"
         )
-        await self._address_and_create(turn, draft)
+        if guessed:
+            drafts = [await self.audience.addressed(turn, each) for each in (*guessed, draft)]
+            await turn.work.commit_and_finish(partial(_ask_whom, turn, drafts))
+        else:
+            await self._address_and_create(turn, draft)
+
+    async def _for_guessed_people(self, turn: Turn, text: str, read: ReminderRequest) -> list[ReminderDraft]:
+        """The same request for people whose names the grammar passed over, as it does Mia's in "Tom und Mia"."""
+        drafts, known = [], len(names_in(read.name or ""))
+        for guess in await self.audience.reach.guesses(turn, text) if read.target != "room" else ():
+            requests = read_requests(guess.text, turn.said_at, commanded=True, region=turn.person.region)
+            if len(guess.contacts) > known and guess.text and requests:
+                named = {"target": "named", "name": guess.names}
+                theirs = [each.model_copy(update=named) for each in requests]
+                draft = _drafted(turn, guess.text, theirs)
+                drafts.append(draft.timed(read.when) if theirs[0].when == Unclear(reason="missing") else draft)
+        return drafts
 
     async def when_answer(self, turn: Turn, draft: WhenAnswer) -> None:
         request = None if _is_request(turn) else complete(draft.request, turn.text, turn.now, region=turn.person.region)
@@ -103,6 +131,19 @@ class CreateHandlers:
         await self.service.create(turn, draft)
         if isinstance(turn.event, Message):
             await self.events.publish(MessageLogged(turn))
+
+
+async def _ask_whom(turn: Turn, drafts: Sequence[ReminderDraft]) -> None:
+    await turn.log("command")
+    options = [
+        Option(
+            turn.t("reminders.people_option", names=each.request.name or turn.person.name, text=each.request.what),
+            PeopleChoice(**each.model_copy(update={"derived_from": turn.derived_from}).model_dump()),
+            turn.derived_from,
+        )
+        for each in drafts
+    ]
+    ask_to_choose(turn, options, turn.t("reminders.for_whom"))
 
 
 def _drafted(turn: Turn, text: str, requests: Sequence[ReminderRequest]) -> ReminderDraft:

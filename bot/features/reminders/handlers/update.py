@@ -82,14 +82,17 @@ class UpdateHandlers:
         if isinstance(change, Cancel) and change.everything:
             return await self.updates.offer_to_cancel_all(turn.in_private_chat())
         found = await self.matcher.meant(turn, change)
-        if not found and turn.room and (turn.concealed or change.explicit):
-            turn = turn.in_private_chat()
-            found = await self.matcher.meant(turn, change)
-        if len(found) == 1:
-            return await self.updates.change(turn, found[0].person, found[0].id, change)
-        if not found and not change.explicit:
+        if not found.exact and turn.room and (turn.concealed or change.explicit):
+            own = await self.matcher.meant(turn.in_private_chat(), change)
+            if own.exact or not found.near:
+                turn, found = turn.in_private_chat(), own
+        if found.only:
+            return await self.updates.change(turn, found.only.person, found.only.id, change)
+        if found.candidates:
+            return ask_which(turn, found.candidates, change)
+        if not change.explicit:
             raise NotHandled
-        return ask_which(turn, found, change) if found else turn.say(turn.t("reminders.not_found"))
+        return turn.say(turn.t("reminders.not_found"))
 
     async def _list(self, turn: Turn, words: str) -> None:
         """In private, with the reminders of the room where it was asked. "Ours" are the room's, listed there."""

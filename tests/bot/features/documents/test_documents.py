@@ -94,6 +94,14 @@ def test_stamps_and_adverts_are_noise_but_dated_news_is_not():
         map(is_noise, ["Last updated: 10 March 2027 09:15", "Sponsored: buy oak", "Generated 2027-03-10T09:15:02Z"])
     )
     assert not any(map(is_noise, ["Updated: delivery is on 3 May", "Delivery: 12 April 2027", "12 April 2027"]))
+    assert not any(map(is_noise, ["Sponsored walk on 3 May", "Updated: £450", "Online", "赞助商改为华为"]))
+
+
+def test_no_words_of_a_page_are_lost_for_the_name_of_their_element():
+    page = (
+        '<div class="cookie">Bake 12 minutes</div><p id="promo">第二件半价</p><div class="ad-slot"><b>Buy</b> oak</div>'
+    )
+    assert pieces("a.html", page.encode())[0][2] == "Bake 12 minutes\n第二件半价\nAdvertisement: Buy oak"
 
 
 async def test_a_private_file_is_cited_stays_private_and_is_erased_whole(offline, tmp_path, everything_stored):

@@ -101,3 +101,9 @@ async def test_versions_and_commitments_come_back_from_an_export(offline, send, 
     assert "Dropped on" in str(await found(offline, "work offline", user="bo"))
     assert "test the battery (due Fri 12 Mar)" in (await offline("/todo", "bo")).text
     assert "case: grey plastic" in (await offline("/decisions", "bo")).text
+
+
+async def test_a_like_name_replaces_nothing_unasked_and_no_line_is_left_out_of_a_comparison(offline, send):
+    await send(offline, "发票.md", FIRST + "Updated 09:00:00\n")
+    assert (await send(offline, "发票 (1).md", FIRST + "Updated 10:00:00\n")).buttons[0] == "It's a new version"
+    assert "10:00:00" in (await offline.press("It's a new version")).text

@@ -99,7 +99,8 @@ async def test_pages_skills_and_persona_reach_the_prompt_and_survive_export_and_
         instructions, *_window, context, _message = model.asked()[-1]["messages"]
         return [words in instructions["content"] + context["content"] for words in wanted]
 
-    assert await seen("Hello there?") == [True, True, False, False]
+    assert await seen("Hello there?") == [True, True, True, False]
+    assert "skills/haiku/SKILL.md" in model.asked()[-1].text
     assert await seen("A haiku on the boiler?") == [True] * 4
     assert (
         await seen("A haiku on the boiler?", room="family") == await seen("A haiku on the boiler?", "bo") == [False] * 4
@@ -160,3 +161,12 @@ async def test_a_dream_cut_off_in_a_model_call_is_finished_by_another_worker(sta
     finished, cut_off, *later = (asked.last for asked in model.asked("judge"))
     assert cut_off in later and finished not in later
     assert git(folder(second), "log", "--oneline").count("Dream") == 1
+
+
+async def test_the_best_notes_are_shown_though_the_message_has_no_word_of_their_titles(talk, model):
+    for note in ("Boiler: red switch", "Passport: top drawer", "Pancakes: two eggs", "Garden: water daily"):
+        await talk(f"/wiki note {note}")
+    for asked, wanted in [("the heating is broken", "red switch"), ("我的护照在哪里", "top drawer")]:
+        await talk(asked)
+        context = model.asked()[-1]["messages"][-2]["content"]
+        assert wanted in context and context.count("The note on") == 2

@@ -1,0 +1,61 @@
+"""Which of some stored things a person's words mean. Only an exact match may be acted on without a question."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import dropwhile
+from typing import Generic, TypeVar
+
+from rapidfuzz import fuzz
+
+from memory.text.matching import Keywords
+from memory.text.normalization import fold, plain, unaccented
+from memory.text.terms import is_stop_word, is_unspaced, words
+
+T = TypeVar("T")
+
+_NEAR = 75
+_COMPARED_CHARACTERS = 500
+
+
+@dataclass(frozen=True)
+class Matches(Generic[T]):
+    exact: Sequence[T] = ()
+    near: Sequence[T] = ()
+    """The nearest is first. They are looked for only if nothing matches exactly."""
+
+    @property
+    def only(self) -> T | None:
+        """The one to act on. Where there is none, ask about the `candidates`."""
+        return self.exact[0] if len(self.exact) == 1 else None
+
+    @property
+    def candidates(self) -> Sequence[T]:
+        return self.exact or self.near
+
+
+def look_up(said: str, things: Iterable[T], names_of: Callable[[T], Iterable[str]]) -> Matches[T]:
+    """Those with just this name, or else those with a name that has all these words, or else those that are near."""
+    said, named = said[:_COMPARED_CHARACTERS], [(thing, [*filter(None, names_of(thing))]) for thing in things]
+    same, has_all_words = plain(said), word_test(said)
+    for fits in (said.__eq__, lambda name: bool(same) and plain(name) == same, has_all_words):
+        if exact := [thing for thing, names in named if any(map(fits, names))]:
+            return Matches(exact)
+    scored = [(max((_nearness(said, name) for name in names), default=0), thing) for thing, names in named]
+    return Matches(near=[thing for score, thing in sorted(scored, key=lambda pair: -pair[0]) if score >= _NEAR])
+
+
+def word_test(said: str) -> Callable[[str], bool]:
+    """Makes a test of whether a text has all these words.
+
+    A stop word is passed over only at the start, so "the milk" is in "oat milk" but "vitamin A" is not in "vitamin D".
+    """
+    stop_words = filter(is_stop_word, dropwhile(is_stop_word, words(said)))
+    wanted = [Keywords.of(one) for one in (said, *stop_words)]
+    return lambda text: all(keywords.occur_in(text) for keywords in wanted)
+
+
+def _nearness(said: str, name: str) -> float:
+    texts = [unaccented(" ".join(words(text[:_COMPARED_CHARACTERS])) or fold(text)) for text in (said, name)]
+    # A very short word is part of many others, as "tea" is of "steam".
+    may_be_a_part = all(len(text) > 3 or is_unspaced(text) for text in texts)
+    return max(fuzz.token_set_ratio(*texts), fuzz.partial_ratio(*texts) if may_be_a_part else 0)
