@@ -10,7 +10,7 @@ from memory.facts.repository import topic_of
 from memory.facts.views import changed
 from memory.text.normalization import plain
 from memory.text.periods import find_period, zone_of
-from memory.text.terms import has_chinese, terms
+from memory.text.terms import has_chinese, words
 from memory.types import Fact, new_id
 
 _RELATIVE = re.compile(
@@ -35,7 +35,7 @@ def redated(fact: Fact, zone: str, now: datetime) -> list[Fact]:
 
     def dated(found: re.Match[str]) -> str:
         period = find_period(found[0], fact.said_at, zone, -1 if found[0].lower().startswith("last") else 1)
-        if period is None:
+        if period is None or _is_part_of_another_word_or_name(found):
             return found[0]
         day = period.start.astimezone(zone_of(zone))
         if has_chinese(found[0]):
@@ -47,6 +47,15 @@ def redated(fact: Fact, zone: str, now: datetime) -> list[Fact]:
         return []
     closed = changed(fact, status="replaced", valid_to=now)
     return [closed, changed(fact, version=new_id(), text=text, valid_from=now, learned_at=now)]
+
+
+def _is_part_of_another_word_or_name(found: re.Match[str]) -> bool:
+    """As 后天 is in 然后天气, and "today" in USA Today."""
+    before, after = found.string[: found.start()], found.string[found.end() :]
+    if has_chinese(found[0]):
+        return words(found.string)[: len(words(before))] != words(before)
+    opens_a_sentence = not before.strip() or before.rstrip()[-1] in ".!?:"
+    return found[0][0].isupper() and (not opens_a_sentence or bool(re.match(r" [A-Z]\w+ [A-Z]", after)))
 
 
 def is_twin(one: Fact, other: Fact) -> bool:
@@ -67,14 +76,14 @@ def merged(one: Fact, other: Fact) -> list[Fact]:
 
 
 def suspects(fact: Fact, near: Sequence[Fact]) -> list[Fact]:
-    """Those worth a judge's time. If one has seen the fact before, only those on the very same attribute."""
-    own, topic = set(terms(fact.text)), topic_of(fact)
+    """The nearest. If a judge has seen the fact before, only those on the very same attribute."""
+    topic = topic_of(fact)
 
     def bears(other: Fact) -> bool:
         if other.version in fact.beside or fact.version in other.beside or other.version == fact.version:
             return False
         same_topic = bool(topic) and topic_of(other) == topic and fact.kind not in ("preference", "event")
-        return other.status == "current" and (same_topic or (not fact.judged and bool(own & set(terms(other.text)))))
+        return other.status == "current" and (same_topic or not fact.judged)
 
     return list(filter(bears, near))[:_SUSPECTS]
 

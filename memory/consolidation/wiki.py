@@ -8,9 +8,12 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+import regex
+
 from memory.documents import Saved
 from memory.documents.splitting import citation
 from memory.pages.types import INDEX, MEMORY, Page, PageLine, file_name, page_id, version_key
+from memory.text.edges import whole
 from memory.text.normalization import fold
 from memory.text.periods import zone_of
 from memory.types import TRACKED, Entity, Fact
@@ -148,12 +151,11 @@ def _spread(
 
 
 def _linked(text: str, titles: Mapping[str, str]) -> str:
-    def link(found: re.Match[str]) -> str:
+    def link(found: regex.Match[str]) -> str:
         return f"[[{found[0]}]]" if titles[found[0]] == found[0] else f"[[{titles[found[0]]}|{found[0]}]]"
 
-    names = "|".join(map(re.escape, sorted(titles, key=len, reverse=True)))
     text = " ".join(text.split())
-    return re.sub(rf"(?<![A-Za-z])(?:{names})(?![A-Za-z])", link, text) if names else text
+    return regex.sub(whole(*titles), link, text) if titles else text
 
 
 def _revised(page: Page, claims: Sequence[WikiClaim], changed: set[str], ended: set[str], words: WikiWording) -> Page:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from rapidfuzz import fuzz, process, utils
+from rapidfuzz import fuzz, process
 
 from memory.facts.repository import OLDEST_FIRST, FactRepository, topic_of
 from memory.scope import Scope, person_space
@@ -13,6 +13,7 @@ from memory.search import ranking
 from memory.search.fast import Search
 from memory.search.index import Index
 from memory.text.areas import areas
+from memory.text.normalization import fold
 from memory.types import TRACKED, Fact
 
 LIMIT = 20
@@ -75,7 +76,7 @@ class Candidates:
         ]
         shortlist = ranking.best(scores, _SHORTLIST)
         texts: Sequence[str] = [listings[places[place]].text for place in shortlist]
-        [likeness] = process.cdist([new.text], texts, scorer=fuzz.token_set_ratio, processor=utils.default_process)
+        [likeness] = process.cdist([new.text], texts, scorer=fuzz.token_set_ratio, processor=fold)
         its_areas = areas(new.text)
         bonuses = 0.002 * likeness + [0.3 * bool(areas(text, its_areas)) for text in texts]
         return {

@@ -7,7 +7,7 @@ from typing import Literal
 
 from memory.facts.reader import Verdict
 from memory.facts.views import changed, claim_of
-from memory.text.terms import has_chinese, terms
+from memory.text.terms import has_chinese, words
 from memory.types import STRETCH, Change, ConflictChoice, Fact, Origin, Question, Reason, Source, new_id
 
 SETTLED_AFTER = 5
@@ -159,7 +159,7 @@ def _merged(old: Fact, new: Fact) -> Fact | None:
     if not (same_audience and old.status == new.status == "current" and old.origin == new.origin):
         return None
     joint = "；" if has_chinese(old.text) else "; "
-    text = new.text if set(terms(old.text)) <= set(terms(new.text)) else old.text.rstrip(".。") + joint + new.text
+    text = new.text if _repeats(new.text, old.text) else old.text.rstrip(".。") + joint + new.text
     if len(text) > _MAX_MERGED_CHARACTERS:
         return None
     return changed(
@@ -174,6 +174,12 @@ def _merged(old: Fact, new: Fact) -> Fact | None:
         sources=_joined(old.sources, new.sources),
         confirmations=confirmed(old, new).confirmations,
     )
+
+
+def _repeats(new: str, old: str) -> bool:
+    """Whether the new text has every word of the old one, in the same order."""
+    said = iter(words(new))
+    return all(word in said for word in words(old))
 
 
 def _joined(first: Sequence[Source], second: Sequence[Source]) -> tuple[Source, ...]:

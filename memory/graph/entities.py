@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import combinations
 
 import numpy as np
-from rapidfuzz import fuzz, process
+from rapidfuzz import fuzz
 
 from memory.encoder import Vectors
-from memory.text.normalization import fold
+from memory.text.normalization import fold, unaccented
 from memory.text.terms import has_chinese, terms
 from memory.types import Entity, Fact, Record
 
@@ -79,23 +80,32 @@ def resolve(facts: Sequence[Fact], meanings: Mapping[str, Vectors]) -> list[Node
 
 
 def named(nodes: Sequence[Node], text: str) -> list[Node]:
+    """Those with the name itself come first, and then those that are spelt nearly so."""
     said = set(terms(text))
 
     def occurs(label: str) -> bool:
         parts = set(terms(label))
-        return bool(parts) and (parts <= said or said <= parts or fuzz.ratio(fold(label), fold(text)) >= _MISSPELT)
+        return bool(parts) and (parts <= said or said <= parts)
 
     by_name = [node for node in nodes if said and any(map(occurs, (node.name, *node.aliases)))]
+    by_name += [
+        node
+        for node in nodes
+        if any(fuzz.ratio(fold(label), fold(text)) >= _MISSPELT for label in (node.name, *node.aliases))
+        and node not in by_name
+    ]
     by_role = [node for node in nodes if said and node.role and set(terms(node.role)) <= said]
     unmeant = {node.name for node in by_name if node in by_role}
     return [node for node in by_name if node in by_role or node.name not in unmeant] or by_role
 
 
 def _aliases(names: Sequence[str], places: Collection[str], meanings: Mapping[str, Vectors]) -> dict[str, set[str]]:
-    """For each name, those that may be the same: misspelt, shortened, or in the other script."""
-    folded = [fold(name) for name in names]
-    spelling = process.cdist(folded, folded, scorer=fuzz.ratio, score_cutoff=_MISSPELT)
-    pairs = [(a, b) for a, b in np.argwhere(spelling).tolist() if folded[a] == folded[b] or len(folded[a]) >= 6]
+    """For each name, those that may be the same: typed without accents, shortened, or in the other script."""
+    folded = [unaccented(fold(name)) for name in names]
+    spelled: dict[str, list[int]] = defaultdict(list)
+    for place, name in enumerate(folded):
+        spelled[name].append(place)
+    pairs = [pair for same in spelled.values() for pair in combinations(same, 2)]
     whole = {name: place for place, name in enumerate(folded)}
     for place, name in enumerate(folded):
         if (first := whole.get(name.partition(" ")[0])) is not None and names[place] not in places:
@@ -116,10 +126,8 @@ def _aliases(names: Sequence[str], places: Collection[str], meanings: Mapping[st
 def _fits(cluster: _Cluster, owner: str, entity: Entity, meanings: Mapping[str, Vectors]) -> bool:
     if entity.kind and cluster.kind and (entity.kind in _PERSONAL) != (cluster.kind in _PERSONAL):
         return False
-    surnames = {fold(name) for name in (*cluster.names, entity.name) if " " in name}
-    if entity.kind in _PERSONAL and any(
-        fuzz.ratio(fold(entity.name), n) < _MISSPELT for n in surnames if " " in entity.name
-    ):
+    full_names = {unaccented(fold(name)) for name in (*cluster.names, entity.name) if " " in name}
+    if entity.kind in _PERSONAL and " " in entity.name and len(full_names) > 1:
         return False
     if entity.kind not in (*_PERSONAL, "") or not (entity.role and cluster.role):
         return True

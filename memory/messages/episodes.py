@@ -51,10 +51,15 @@ def stretches(entries: Sequence[Entry], now: datetime) -> Iterator[list[Entry]]:
         yield stretch
 
 
+def _is_in_words(entry: Entry) -> bool:
+    return entry.role == "person" or (entry.role == "command" and not entry.text.startswith(("/", "[")))
+
+
 def main_sentences(entries: Sequence[Entry]) -> Summary:
     """A summary with no model: the statements that share most with the rest of the talk, in their order."""
-    in_words = [e for e in entries if e.role == "person" or (e.role == "command" and not e.text.startswith(("/", "[")))]
-    said = [(entry.speaker, one[:200]) for entry in in_words for one in assertions(entry.text[:2000])]
+    said = [
+        (entry.speaker, one[:200]) for entry in filter(_is_in_words, entries) for one in assertions(entry.text[:2000])
+    ]
     usage = Counter(term for _, sentence in said for term in set(terms(sentence)))
     chosen: list[tuple[str, str]] = []
     for one in sorted(dict.fromkeys(said), key=lambda one: -sum(usage[term] ** 0.5 for term in set(terms(one[1])))):
@@ -122,7 +127,7 @@ class Episodes:
 
 async def _summarise(stretch: Sequence[Entry], summariser: Summariser | None) -> Summary:
     picked = main_sentences(stretch)
-    if summariser and len(stretch) >= _WORTH_A_MODEL and (picked.text or len(stretch) == LONGEST):
+    if summariser and len(stretch) >= _WORTH_A_MODEL and (any(map(_is_in_words, stretch)) or len(stretch) == LONGEST):
         with suppress(ModelUnavailable):
             return await summariser.summarise(stretch) or picked
     return picked

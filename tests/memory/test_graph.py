@@ -41,7 +41,11 @@ async def told(ana, reader, clock):
 async def test_aliases_join_and_two_people_called_sam_stay_two(memory, told):
     assert [node.role for node in await memory.graph.nodes(told, "Sam")] == ["brother", "colleague"]
     assert [node.role for node in await memory.graph.nodes(told, "my brother Sam")] == ["brother"]
-    assert [len(node.facts) for node in await memory.graph.nodes(told, "Katherine")] == [3]
+    assert [len(node.facts) for node in await memory.graph.nodes(told, "Katherine")] == [2]
+    assert [node.name for node in await memory.graph.nodes(told, "Catherine Diaz")] == [
+        "Catherine Diaz",
+        "Katherine Diaz",
+    ]
     assert [node.aliases for node in await memory.graph.nodes(told, "Beijing")] == [("北京",)]
 
 
