@@ -20,7 +20,7 @@ from memory.scope import Scope, within
 from memory.search.store import SearchStore
 from memory.storage.schema import DOCUMENTS, DUE, LOG, PASSAGES
 from memory.storage.store import Document, Store, distinct
-from memory.text.lookup import Matches, look_up
+from memory.text.lookup import LookupResult, look_up
 from memory.types import Entry, new_id
 
 _BATCH = 400
@@ -147,7 +147,7 @@ class Documents:
             return Saved.model_validate(row)
         raise NotFound("There is no such document here.")
 
-    async def look_up(self, scope: Scope, words: str) -> Matches[Saved]:
+    async def look_up(self, scope: Scope, words: str) -> LookupResult[Saved]:
         """The current versions of the documents with this id or address, or that have or had this title."""
         documents = (await self.list(scope, with_old_versions=True))[::-1]
         names: dict[str, set[str]] = {}
@@ -157,7 +157,7 @@ class Documents:
             )
         current = [one for one in documents if not one.replaced_at]
         if by_id := [one for one in current if one.id == words]:
-            return Matches(by_id)
+            return LookupResult(by_id)
         return await asyncio.to_thread(look_up, words, current, lambda one: names[one.series or one.id])
 
     async def passages(self, scope: Scope, document: str) -> Sequence[Part]:

@@ -18,7 +18,7 @@ from memory.pages.types import Page, Revision, is_safe, page_id
 from memory.scope import Scope, within
 from memory.storage.schema import LOG, PAGES, REVISIONS, SPACES
 from memory.storage.store import Document, Store, distinct
-from memory.text.lookup import Matches, look_up
+from memory.text.lookup import LookupResult, look_up
 from memory.text.secrets import certain_secrets
 from memory.types import new_id
 
@@ -33,9 +33,9 @@ def difference(old: Page | None, new: Page) -> list[str]:
     return [line for line in lines[2:] if not line.startswith("@@") and line[1:].strip()]
 
 
-def pages_named(words: str, pages: Sequence[Page]) -> Matches[Page]:
+def pages_named(words: str, pages: Sequence[Page]) -> LookupResult[Page]:
     at_path = [page for page in pages if page_id(page.path).removesuffix(".md") == page_id(words).removesuffix(".md")]
-    return Matches(at_path) if at_path else look_up(words, pages, lambda page: [page.title])
+    return LookupResult(at_path) if at_path else look_up(words, pages, lambda page: [page.title])
 
 
 def _under(folder: str) -> Document:
@@ -64,7 +64,7 @@ class Pages:
         either = [{**here, "id": {"$in": [*map(page_id, paths)]}}, {**here, "lines.rests_on": {"$in": [*resting_on]}}]
         return await self._read({**here, "$or": either})
 
-    async def look_up(self, scope: Scope, words: str, *, deleted: bool = False) -> Matches[Page]:
+    async def look_up(self, scope: Scope, words: str, *, deleted: bool = False) -> LookupResult[Page]:
         """The pages that have this path or this title. They come without their lines."""
         where = within(scope.space) | ({} if deleted else _WRITTEN)
         return pages_named(words, [Page(path=path) for path in await distinct(self._pages, "path", where)])

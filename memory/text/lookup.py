@@ -18,7 +18,7 @@ _COMPARED_CHARACTERS = 500
 
 
 @dataclass(frozen=True)
-class Matches(Generic[T]):
+class LookupResult(Generic[T]):
     exact: Sequence[T] = ()
     near: Sequence[T] = ()
     """The nearest is first. They are looked for only if nothing matches exactly."""
@@ -33,15 +33,15 @@ class Matches(Generic[T]):
         return self.exact or self.near
 
 
-def look_up(said: str, things: Iterable[T], names_of: Callable[[T], Iterable[str]]) -> Matches[T]:
+def look_up(said: str, things: Iterable[T], names_of: Callable[[T], Iterable[str]]) -> LookupResult[T]:
     """Those with just this name, or else those with a name that has all these words, or else those that are near."""
     said, named = said[:_COMPARED_CHARACTERS], [(thing, [*filter(None, names_of(thing))]) for thing in things]
     same, has_all_words = plain(said), word_test(said)
     for fits in (said.__eq__, lambda name: bool(same) and plain(name) == same, has_all_words):
         if exact := [thing for thing, names in named if any(map(fits, names))]:
-            return Matches(exact)
+            return LookupResult(exact)
     scored = [(max((_nearness(said, name) for name in names), default=0), thing) for thing, names in named]
-    return Matches(near=[thing for score, thing in sorted(scored, key=lambda pair: -pair[0]) if score >= _NEAR])
+    return LookupResult(near=[thing for score, thing in sorted(scored, key=lambda pair: -pair[0]) if score >= _NEAR])
 
 
 def word_test(said: str) -> Callable[[str], bool]:

@@ -21,7 +21,7 @@ from bot.features.documents.service import DocumentService
 from bot.infra.http import FetchFailed
 from memory.documents.splitting import citation
 from memory.memory import Memory
-from memory.text.lookup import Matches
+from memory.text.lookup import LookupResult
 
 _LISTED = 40
 
@@ -63,7 +63,7 @@ class DocumentTools:
 
     async def _read(self, call: ToolContext, given: ReadDocument) -> str:
         documents, scope = self.memory.documents, call.turn.scope
-        found = await documents.look_up(scope, given.title) if given.title else Matches()
+        found = await documents.look_up(scope, given.title) if given.title else LookupResult()
         if (saved := found.only) is None:
             listed = found.candidates[:_LISTED] or await documents.list(scope, _LISTED)
             call.cite(one.id for one in listed)

@@ -22,7 +22,7 @@ from bot.features.lists.repository import ListRepository
 from bot.infra.i18n import Markup, bullets, escaped, paragraphs, shortened
 from memory import Scope
 from memory.memory import Memory
-from memory.text.lookup import Matches, look_up
+from memory.text.lookup import LookupResult, look_up
 from memory.text.normalization import plain
 
 _MOST_ITEMS = 500
@@ -244,7 +244,7 @@ def _known_name(words: str, lists: Sequence[NamedList]) -> str | None:
     return words.lower() if words.lower() in same else next(iter(same), None)
 
 
-def _items_named(text: str, items: Sequence[ListItem]) -> Matches[ListItem]:
+def _items_named(text: str, items: Sequence[ListItem]) -> LookupResult[ListItem]:
     return look_up(text, items, lambda item: [item.text])
 
 

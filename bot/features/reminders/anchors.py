@@ -12,7 +12,7 @@ from bot.features.reminders.repository import ReminderRepository
 from bot.timeparse import Anchored, Schedule, Unclear, read_request, read_when
 from memory import Change, Fact, NotFound
 from memory.memory import Memory
-from memory.text.lookup import Matches, look_up
+from memory.text.lookup import LookupResult, look_up
 from memory.text.time.normalization import MONTH_NAMES
 
 _DAY_STARTS = time(9)
@@ -58,19 +58,21 @@ class AnchorService:
     people: PersonRepository
     memory: Memory
 
-    async def events(self, turn: Turn, anchored: Anchored) -> Matches[Fact]:
+    async def events(self, turn: Turn, anchored: Anchored) -> LookupResult[Fact]:
         """The facts that may give a reminder its time."""
         found = await self.memory.facts.find(turn.scope, anchored.words, _CONSIDERED, everyone=turn.room is not None)
         dated = [fact for fact in found if _can_time(turn, fact, anchored)]
         named = look_up(anchored.words, dated, lambda fact: [fact.text, f"{fact.text} {fact.attribute} {fact.event}"])
-        return named if named.exact else Matches(near=dated)
+        if len({_moment(fact, anchored.offset, turn.zone) for fact in named.exact}) == 1:
+            return LookupResult(named.exact[:1])  # several people may have told of one event
+        return named if named.exact else LookupResult(near=dated)
 
-    async def chosen(self, turn: Turn, anchored: Anchored, id: str) -> Matches[Fact]:
+    async def chosen(self, turn: Turn, anchored: Anchored, id: str) -> LookupResult[Fact]:
         """It matches nothing if the fact has gone since the person was asked."""
         with suppress(NotFound):
             if _can_time(turn, fact := await self.memory.facts.get(turn.scope, id), anchored):
-                return Matches([fact])
-        return Matches()
+                return LookupResult([fact])
+        return LookupResult()
 
     async def follow_fact(self, changed: FactChanged) -> None:
         turn, change = changed.turn, changed.change

@@ -9,7 +9,7 @@ from bot.features.reminders.audience import ReminderAudience
 from bot.features.reminders.models import Reminder
 from bot.timeparse import Cancel, Done, ReminderChange, Skip, Snooze
 from memory.memory import Memory
-from memory.text.lookup import Matches, look_up
+from memory.text.lookup import LookupResult, look_up
 
 _UNDER_DISCUSSION = timedelta(hours=1)
 _STILL_OPEN = timedelta(hours=24)
@@ -20,7 +20,7 @@ class ReminderMatcher:
     audience: ReminderAudience
     memory: Memory
 
-    async def meant(self, turn: Turn, change: ReminderChange) -> Matches[Reminder]:
+    async def meant(self, turn: Turn, change: ReminderChange) -> LookupResult[Reminder]:
         """The reminders that a change may be about."""
         by_words = change.which and not change.which.isdecimal()
         visible = await (self.audience.all_visible(turn) if by_words else self.audience.concerning(turn))
@@ -29,12 +29,12 @@ class ReminderMatcher:
         ]
         if change.which.isdecimal():  # a number in the list, but only if it is reminders that are being spoken of
             listed = [each for each in visible if each.due_at and change.explicit and turn.room is None]
-            return Matches([each for number, each in enumerate(listed, 1) if str(number) == change.which])
+            return LookupResult([each for number, each in enumerate(listed, 1) if str(number) == change.which])
         if change.which:
             pending = look_up(change.which, [each for each in live if each.due_at], lambda each: [each.text])
             return pending if pending.exact else look_up(change.which, live, lambda each: [each.text])
         mine = [each for each in live if turn.person.id in (each.person, each.named) or _is_open_to_all(turn, each)]
-        return Matches(await self._spoken_of(turn, change, mine))
+        return LookupResult(await self._spoken_of(turn, change, mine))
 
     async def _spoken_of(self, turn: Turn, change: ReminderChange, mine: list[Reminder]) -> list[Reminder]:
         """For a change that names no reminder."""

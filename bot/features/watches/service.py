@@ -15,7 +15,7 @@ from bot.infra.i18n import Markup
 from memory import NotFound
 from memory.documents import Saved
 from memory.memory import Memory
-from memory.text.lookup import Matches, look_up
+from memory.text.lookup import LookupResult, look_up
 
 _MOST_WATCHES = 100
 
@@ -79,7 +79,9 @@ class WatchService:
 
     async def stop(self, turn: Turn, words: str) -> None:
         watches = await self.visible_to(turn)
-        found = look_up(words, watches, lambda one: [one.title, one.target, one.label]) if words else Matches(watches)
+        found = (
+            look_up(words, watches, lambda one: [one.title, one.target, one.label]) if words else LookupResult(watches)
+        )
         if found.only:
             await self.stop_chosen(turn, StopWatch(id=found.only.id))
         elif found.candidates:
