@@ -29,7 +29,7 @@ from bot.runtime.overhearing import Overhearing
 from bot.runtime.overtaking import Overtaking
 from memory import Entry
 from memory.memory import Memory
-from memory.text.terms import terms
+from memory.text.matching import Keywords
 
 _TYPING_AFTER_SECONDS = 0.25  # a quicker answer needs no typing indicator
 _TYPING_EVERY_SECONDS = 4.5
@@ -158,7 +158,7 @@ class Dispatcher:
 def _is_edited_away(entry: Entry, new_text: str) -> bool:
     """A command is not run again after an edit. An entry that starts with a slash is Kith's own note of one."""
     is_their_wording = entry.role == "command" and not entry.text.startswith("/")
-    return is_their_wording and not set(terms(entry.text)) <= set(terms(new_text))
+    return is_their_wording and not Keywords.of(entry.text).occur_in(new_text)
 
 
 def _refuse(turn: Turn, excess: str) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from memory.facts.views import changed, claim_of
+from memory.text.matching import Keywords, Phrase
 from memory.text.speech import sentences
 from memory.text.terms import terms
 from memory.types import Claim, Fact, Source
@@ -16,14 +17,14 @@ def without_messages(
     Each audience keeps only the words that it is still told, so a room that heard only a deleted message loses it.
     """
     sources = [source for source in fact.sources if source.entry not in gone]
-    if edit and edit not in sources and not _lost_terms(_heard_in(fact, edit.room), gone, [staying[edit.entry]]):
+    if edit and edit not in sources and not _lost_words(_heard_in(fact, edit.room), gone, [staying[edit.entry]]):
         sources.append(edit)
     if not sources:
         return None
 
     def told(claim: Claim, room: str | None) -> Claim:
         texts = [staying.get(source.entry, "") for source in sources if room in (None, source.room)]
-        return _reworded(claim, texts) if _lost_terms(claim, gone, texts) else claim
+        return _reworded(claim, texts) if _lost_words(claim, gone, texts) else claim
 
     whole, said_in = told(claim_of(fact), None), {source.room for source in sources}
     unchanged = whole.text == fact.text
@@ -49,9 +50,10 @@ def _heard_in(fact: Fact, room: str | None) -> Claim:
     return fact.wordings.get(room or "") or claim_of(fact)
 
 
-def _lost_terms(claim: Claim, gone: Mapping[str, str], staying: Sequence[str]) -> set[str]:
-    said_in_gone, still_said = (set(terms(" ".join(texts))) for texts in (gone.values(), staying))
-    return set(terms(claim.text)) & said_in_gone - still_said
+def _lost_words(claim: Claim, gone: Mapping[str, str], staying: Sequence[str]) -> set[Phrase]:
+    """The words of a claim that were said only in the messages that are gone."""
+    said_in_gone = Keywords.of(claim.text).word_by_word().found_in("\n".join(gone.values()))
+    return set(said_in_gone.each) - set(said_in_gone.found_in("\n".join(staying)).each)
 
 
 def _reworded(claim: Claim, texts: Sequence[str]) -> Claim:

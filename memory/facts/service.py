@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 from datetime import datetime, timedelta
 from itertools import groupby
 
-from rapidfuzz import fuzz, utils
+from rapidfuzz import fuzz
 
 from memory.errors import NotFound
 from memory.facts import policy
@@ -17,6 +17,7 @@ from memory.search.fast import Search
 from memory.storage.schema import QUESTIONS
 from memory.storage.store import Document
 from memory.text.matching import Keywords
+from memory.text.normalization import fold
 from memory.types import LIVE, OCCASIONS, Change, ConflictChoice, Entry, Fact, OnChange, Question, Status
 
 _SLIP_OF_THE_FINGER = 85
@@ -52,8 +53,7 @@ class Facts:
         ids = [item.id for item in items if keywords.occur_in(item.text)] + [
             item.id
             for item in items
-            if item.relevant
-            or fuzz.partial_ratio(words, item.text, processor=utils.default_process) >= _SLIP_OF_THE_FINGER
+            if item.relevant or fuzz.partial_ratio(words, item.text, processor=fold) >= _SLIP_OF_THE_FINGER
         ]
         ids = [*dict.fromkeys(ids)][:limit]
         versions = await self._fact_repository.read({**_whose(scope, everyone), "id": {"$in": ids}})

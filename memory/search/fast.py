@@ -158,6 +158,7 @@ def _rank(indexes: Sequence[Index], snapshots: Sequence[Snapshot], query: Query,
         )
         dated = query.period is not None and query.period.start <= (listing.event_at or listing.at) < query.period.end
         close = is_relevant(matches, place, enough) or answers or (dated and (outdated or listing.event_at is not None))
+        close = close and not (listing.kind == "message" and not answers and is_small_talk(listing.text))
         if listing.key not in items:  # what is said in a room is listed in two spaces
             score = float(scores[place]) - _OUTDATED_PENALTY * outdated
             item = as_item(listing, status, score, bool(close and (past or not outdated)))

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import dropwhile
 from typing import Generic, TypeVar
 
 from rapidfuzz import fuzz
 
 from memory.text.matching import Keywords
 from memory.text.normalization import fold, plain, unaccented
-from memory.text.terms import is_stop_word, is_unspaced, words
+from memory.text.terms import is_unspaced, words
 
 T = TypeVar("T")
 
@@ -36,22 +35,12 @@ class LookupResult(Generic[T]):
 def look_up(said: str, things: Iterable[T], names_of: Callable[[T], Iterable[str]]) -> LookupResult[T]:
     """Those with just this name, or else those with a name that has all these words, or else those that are near."""
     said, named = said[:_COMPARED_CHARACTERS], [(thing, [*filter(None, names_of(thing))]) for thing in things]
-    same, has_all_words = plain(said), word_test(said)
+    same, has_all_words = plain(said), Keywords.of(said).occur_in
     for fits in (said.__eq__, lambda name: bool(same) and plain(name) == same, has_all_words):
         if exact := [thing for thing, names in named if any(map(fits, names))]:
             return LookupResult(exact)
     scored = [(max((_nearness(said, name) for name in names), default=0), thing) for thing, names in named]
     return LookupResult(near=[thing for score, thing in sorted(scored, key=lambda pair: -pair[0]) if score >= _NEAR])
-
-
-def word_test(said: str) -> Callable[[str], bool]:
-    """Makes a test of whether a text has all these words.
-
-    A stop word is passed over only at the start, so "the milk" is in "oat milk" but "vitamin A" is not in "vitamin D".
-    """
-    stop_words = filter(is_stop_word, dropwhile(is_stop_word, words(said)))
-    wanted = [Keywords.of(one) for one in (said, *stop_words)]
-    return lambda text: all(keywords.occur_in(text) for keywords in wanted)
 
 
 def _nearness(said: str, name: str) -> float:

@@ -1,6 +1,6 @@
 """Tells whether a text holds some words, in any form that search would find them by."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby, pairwise
@@ -40,11 +40,10 @@ class Phrase:
 
     @classmethod
     def of(cls, text: str) -> Self:
-        """Stop words such as "my" are left out, unless they are all that there is, or begin a name as in Will Smith."""
-        typed = RUN.findall(text)
-        in_names = {fold(first) for first, second in pairwise(typed) if first.istitle() and second.istitle()}
+        """Stop words such as "my" are left out, unless they are all that there is, or are part of a name."""
         said = [word for run in RUN.findall(fold(text)) for word in (_split(run) if is_unspaced(run) else [run])]
-        wanted = dict.fromkeys([word for word in said if not is_stop_word(word) or word in in_names - {"i"}] or said)
+        in_names = _in_names(RUN.findall(text))
+        wanted = dict.fromkeys([word for word in said if not is_stop_word(word) or word in in_names] or said)
         if not wanted:
             return cls(substrings=tuple(filter(None, [unaccented(fold(text)).strip()])))
         return cls(
@@ -76,6 +75,11 @@ class Keywords:
     def __bool__(self) -> bool:
         return bool(self.each)
 
+    def word_by_word(self) -> "Keywords":
+        """A phrase for each word of these."""
+        spaced = (Phrase(words=(word,)) for phrase in self.each for word in phrase.words)
+        return Keywords((*spaced, *(Phrase(substrings=(one,)) for phrase in self.each for one in phrase.substrings)))
+
     def found_in(self, text: str) -> "Keywords":
         """Those of the phrases that a text holds."""
         searched = _Text(text)
@@ -86,8 +90,7 @@ class Keywords:
 
     def touch(self, text: str) -> bool:
         """Whether a text has any word of any phrase."""
-        searched = _Text(text)
-        return any(any(phrase._presence_in(searched)) for phrase in self.each)
+        return self.word_by_word().occur_in(text)
 
     def blanked(self, text: str) -> str:
         """The text with a blank in the place of every word of these phrases."""
@@ -104,6 +107,14 @@ class Keywords:
             text = text.replace(substring, BLANK)
         # A word may be left where normalisation changes its spelling, as with half-width kana.
         return BLANK if self.touch(text.replace(BLANK, " ")) else text
+
+
+def _in_names(typed: Sequence[str]) -> set[str]:
+    """The words that count even if they are stop words, as in "Will Smith", "the IT desk" and "vitamin a"."""
+    found = {first for first, second in pairwise(typed) if first.istitle() and second.istitle()}
+    found |= {word for word in typed[1:] if word[0].isupper()}
+    last_letter = {word for word in typed[-1:] if len(word) == 1 and not is_unspaced(word)}
+    return {fold(word) for word in found if not fold(word).startswith("i'") and word != "I"} | {*map(fold, last_letter)}
 
 
 def _forms(word: str) -> frozenset[str]:

@@ -167,6 +167,7 @@ async def play_story(mongodb_url, home):
                 await asyncio.gather(*map(scene, plays))
 
         model.default, model.structured = chat, {"extract": extract, "judge": judge}
+        model.structured["check_request"] = {"asked_for": True}  # a Discord server's members are not trusted
         settings = {
             "KITH_MONGODB_URL": with_new_database(mongodb_url),
             "KITH_OWNERS": ",".join(play.ana.key for play in plays),

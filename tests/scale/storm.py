@@ -47,6 +47,7 @@ def script(model):
         }
 
     model.default, model.structured = chat, {"extract": extract, "judge": judge}
+    model.structured["check_request"] = {"asked_for": True}
 
 
 class Storm:

@@ -17,9 +17,10 @@ from bot.core.reaching.repository import BlockRepository, ContactRepository
 from bot.core.turn import Turn
 from bot.infra.i18n import Markup, shortened
 from bot.infra.owned import fingerprint
-from memory.text.lookup import word_test
+from memory.text.matching import Keywords
 from memory.text.normalization import plain
 from memory.text.terms import terms
+from memory.text.terms import words as split_words
 
 _HOUR = timedelta(hours=1)
 _MOST_RECIPIENTS = 50
@@ -36,7 +37,8 @@ def rooms_named(words: str, rooms: Sequence[Room]) -> list[Room]:
     found = _ROOM_NAME.fullmatch(words.strip())
     name = found[1] if found else ""
     exact = [room for room in rooms if plain(room.title) and plain(room.title) in (plain(words), plain(name))]
-    return exact or [room for room in rooms if terms(name) and word_test(name)(room.title)]
+    wanted = [Keywords.of(word) for word in split_words(name)] if terms(name) else []
+    return exact or [room for room in rooms if wanted and all(word.occur_in(room.title) for word in wanted)]
 
 
 def _rooms_of(turn: Turn, person: Person, rooms: Sequence[Room]) -> list[Room]:

@@ -15,11 +15,11 @@ from bot.core import (
     is_about,
     listing,
 )
-from bot.features.memory.choosing import exactly_named
 from bot.features.memory.models import DisputeClaim, RetractClaim
 from bot.infra.i18n import paragraphs
 from memory import Fact, NotFound
 from memory.memory import Memory
+from memory.text.lookup import look_up
 
 _LISTED = 30
 _WITH_BUTTONS = 5
@@ -59,7 +59,7 @@ class ClaimService:
     async def command(self, turn: Turn, words: str) -> None:
         claims, scope = {fact.id: fact for fact in await self.about(turn)}, await self.membership.search_scope(turn)
         found = [fact for fact in await self.memory.facts.find(scope, words, 20, everyone=True) if fact.id in claims]
-        if fact := exactly_named(words, found):
+        if fact := look_up(words, found, lambda one: [one.text]).only:
             await self.dispute(turn, DisputeClaim(fact=fact.id))
         elif claims:
             self.show(turn, found or list(claims.values()))

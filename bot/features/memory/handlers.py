@@ -1,15 +1,15 @@
 """The commands that change memory."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from bot.core import Turn
-from bot.features.memory.choosing import ask_which_fact, exactly_named
+from bot.core import Option, Payload, Turn, ask_to_choose, fact_line
 from bot.features.memory.forgetting import EVERYTHING, ForgettingService
 from bot.features.memory.models import PinFact, UnshareFact
 from bot.features.memory.service import MemoryService
 from memory import Fact, NotFound
 from memory.memory import Memory
+from memory.text.lookup import look_up
 
 
 @dataclass
@@ -38,10 +38,10 @@ class MemoryHandlers:
 
     async def pin(self, turn: Turn, words: str) -> None:
         found = await self._find(turn, words, "pin")
-        if fact := exactly_named(words, found):
+        if fact := look_up(words, found, lambda one: [one.text]).only:
             await self.service.pin(turn, fact.id, not fact.pinned)
         elif found:
-            ask_which_fact(turn, found, lambda one: PinFact(fact=one.id, pinned=not one.pinned))
+            _ask_which(turn, found, lambda one: PinFact(fact=one.id, pinned=not one.pinned))
 
     async def pin_chosen(self, turn: Turn, chosen: PinFact) -> None:
         try:
@@ -55,10 +55,10 @@ class MemoryHandlers:
 
     async def unshare(self, turn: Turn, words: str) -> None:
         found, room = await self._find(turn, words, "unshare"), turn.origin.scope.room
-        if fact := exactly_named(words, found):
+        if fact := look_up(words, found, lambda one: [one.text]).only:
             await self.service.unshare(turn, fact, room)
         elif found:
-            ask_which_fact(turn, found, lambda one: UnshareFact(fact=one.id, room=room))
+            _ask_which(turn, found, lambda one: UnshareFact(fact=one.id, room=room))
 
     async def unshare_chosen(self, turn: Turn, chosen: UnshareFact) -> None:
         try:
@@ -72,3 +72,7 @@ class MemoryHandlers:
         if not found:
             turn.not_found(turn.t("memory.no_such_fact") if words else turn.t("memory.which_fact", command=command))
         return found
+
+
+def _ask_which(turn: Turn, facts: Sequence[Fact], payload: Callable[[Fact], Payload]) -> None:
+    ask_to_choose(turn, [Option(fact_line(turn, fact), payload(fact), [fact.id]) for fact in facts])

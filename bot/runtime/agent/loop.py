@@ -238,8 +238,10 @@ class AgentLoop:
         self._task.move_to(TaskState.REVIEWING)
 
     async def _false_claims(self, text: str) -> list[str]:
-        has_words = bool(RUN.search(text))
-        return await self._services.claims.false_claims(self._task, self._context.window, text) if has_words else []
+        if not RUN.search(text):
+            return []
+        await self._turn.work.attempt.fence()  # what was erased while the model wrote must not be sent to it again
+        return await self._services.claims.false_claims(self._task, self._context.window, text)
 
     def _quoted_answer(self) -> Markup | None:
         is_starter = self._services.models.tier is Tier.STARTER

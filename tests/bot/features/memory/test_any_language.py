@@ -1,7 +1,11 @@
 """What is learned and shown does not depend on a message's language or punctuation."""
 
+from datetime import timedelta
+
 import pytest
 
+from bot.entrypoints.replay.channel import place
+from memory import LogMessage, Scope
 from tests.talking import learns
 
 CHATTER = ["the bus was late again", "lovely weather today", "who has the stapler", "lunch is at noon", "printer jam"]
@@ -36,9 +40,15 @@ async def test_a_models_label_is_not_overruled(talk, model):
 async def test_the_best_hits_are_shown_however_the_question_is_put(talk, model):
     await talk("/listen on", room="hall")
     lines = ["could we get a second-hand piano for the hall", "hmm", "only if under 350 quid"]
-    for line in [*lines, *(f"{CHATTER[number % 5]} {number}" for number in range(30))]:
-        await talk(line, user="bo", room="hall", addressed=False)
-    await talk.wait(hours=3)
+    await talk("hi", "bo", room="hall", addressed=False)
+    hall, later = place("bo", "hall"), talk.clock.now() + timedelta(hours=1)
+    said = [*lines, *(f"{CHATTER[number % 5]} {number}" for number in range(60))]
+    history = [
+        LogMessage(conversation=hall.conversation, message_id=text, text=text, speaker="bo", at=later, imported=True)
+        for text in said
+    ]
+    await talk.kith.memory.log.observe(Scope((await talk.person("bo")).id, hall.key), *history)
+    talk.clock.move_to(later + timedelta(hours=3))
     for number, question in enumerate(
         ["piano budget?", "what did we settle about the piano", "was darf das Klavier kosten", "presupuesto del piano"]
     ):
@@ -78,9 +88,9 @@ async def test_a_search_shows_its_best_hit_even_if_it_is_not_close(offline):
 
 async def test_a_near_match_is_asked_about_before_it_is_changed(offline):
     await offline("/remember I am a vegetarian")
-    assert "Which of these" in (await offline("/pin vegetarain")).text
+    assert (await offline("/pin vegetarain")).buttons == ["Yes", "Cancel"]
     assert [fact.pinned for fact in await offline.kith.memory.facts.list(await offline.scope())] == [False]
-    assert "Pinned" in (await offline.press("1")).text
+    assert "Pinned" in (await offline.press("Yes")).text
 
 
 @pytest.mark.parametrize(
