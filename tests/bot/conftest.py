@@ -1,13 +1,31 @@
 from contextlib import AsyncExitStack
 
+import numpy as np
 import pytest
 
 from bot.entrypoints.replay.session import open_replay
 from bot.infra.settings import Settings
+from memory.encoder.network import Network
 from tests.stand_ins.site import Site
 from tests.talking import Talk
 
 _KEY = "k" * 43 + "="  # each replay has a scratch home, so a restart would not find a key file
+
+
+_vectors = {}
+
+
+@pytest.fixture(autouse=True)
+def _embed_each_text_once(monkeypatch):
+    """Tests say much the same, and the real model gives the same vector for the same text."""
+
+    def embed_once(network, texts):
+        if new := [text for text in texts if text not in _vectors]:
+            _vectors.update(zip(new, embed(network, new), strict=True))
+        return np.stack([_vectors[text] for text in texts]) if texts else embed(network, texts)
+
+    embed = Network.embed
+    monkeypatch.setattr(Network, "embed", embed_once)
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@
 
 import os
 
-import numpy as np
 import pytest
 
 from bot.core import DataChangeJobs
@@ -10,7 +9,6 @@ from bot.infra.jobs.erasure import JobRecords
 from bot.infra.jobs.holds import Holds
 from bot.infra.settings import Settings
 from memory import Context
-from memory.encoder.network import Network
 from memory.erasure.eraser import Eraser
 from memory.erasure.page_lines import PageLines
 from memory.erasure.purger import Purger
@@ -21,19 +19,8 @@ FIRST, LAST = map(int, os.environ.get("ERASURE_SEEDS", "0-0").split("-"))
 STEPS = int(os.environ.get("ERASURE_STEPS", "60"))
 
 
-_vectors = {}
-
-
 @pytest.fixture
-def world(store, cache, clock, model, tmp_path, monkeypatch):
-    def embed_once(network, texts):
-        """Every seed says much the same, and the real model gives the same vector for the same text."""
-        if new := [text for text in texts if text not in _vectors]:
-            _vectors.update(zip(new, embed(network, new), strict=True))
-        return np.stack([_vectors[text] for text in texts]) if texts else embed(network, texts)
-
-    embed = Network.embed
-    monkeypatch.setattr(Network, "embed", embed_once)
+def world(store, cache, clock, model, tmp_path):
     settings = Settings(
         home=tmp_path,
         cache=cache,
