@@ -68,7 +68,7 @@ class LogMessage(Provenance):
     recalled: tuple[str, ...] = ()
     """Those of `shown` that a search found for this reply."""
     untrusted: bool = False
-    """A reply that may quote a web page, a file or a tool, and so is as little to be obeyed as they are."""
+    """It holds a forward, or may quote a web page, a file or a tool, and so is as little to be obeyed as they are."""
     details: dict[str, str | int | float] = {}
     """For a tool or model call: name, tokens, cost, time."""
     cleared: tuple[str, ...] = ()
@@ -164,6 +164,8 @@ class Fact(Claim):
     """How it was put in a room, where that differs from `text`, which may hold more than the room was told."""
     judged: bool = False
     """A judge compared it with what was known when it arrived."""
+    untrusted: bool = False
+    """Its words may come from a forward, a web page, a file or a tool."""
     beside: tuple[str, ...] = ()
     """Versions of other facts that its owner has said hold as well."""
     derived_from: SourceIds = ()
@@ -299,7 +301,7 @@ class Erasure(Record):
     facts: tuple[str, ...] = ()
     entries: tuple[str, ...] = ()
     lines: tuple[str, ...] = ()
-    """Lines of messages whose other lines stay."""
+    """Lines of messages and facts whose other lines stay."""
     documents: tuple[str, ...] = ()
     """In a result, also their passages and all else that was derived."""
     records: tuple[str, ...] = ()
@@ -320,14 +322,16 @@ class Dependent(Provenance):
     person: str | None = None
     text: str = ""
     title: str = ""
-    """Of the note that it is a line of."""
+    """Of the note or the list that it is a line of."""
     recalled: tuple[str, ...] = ()
     requested: bool = False
     """A person wrote it or asked to keep it, as with a reminder. It never goes on a guess."""
     goes_with_message: bool = False
     """Though it was requested, it goes when its person deletes the message that it came in, as a file does."""
+    fact: str | None = None
+    """The fact that it is a version of."""
     concerns: str | None = None
-    """Whose commitment it is. It goes with that person's words, even where someone else wrote this version."""
+    """Whose commitment it is. It goes with that person's own versions, even where someone else wrote it."""
     original: bool = False
     """Its words come from a file or a picture, and not from its sources, so they are erased in their own right."""
     blank: bool = False
@@ -339,9 +343,8 @@ class Preview(Record):
 
     erasure: Erasure
     facts: tuple[Fact, ...]
-    """Every version."""
+    """Every version. Of a fact or a message that goes only in part, the text is that part."""
     entries: tuple[Entry, ...]
-    """Of a message that goes only in part, the text is that part."""
     documents: tuple[str, ...] = ()
     """Their titles."""
     dependents: tuple[Dependent, ...] = ()

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from memory.documents.types import Outline, Part, Saved
 from memory.text.noise import is_noise
+from memory.text.speech import split_sentences
 from memory.text.terms import has_chinese, names, terms, words
 from memory.types import Entity
 
@@ -19,7 +20,7 @@ _SHARED_TERMS = 2
 
 
 def sentences(text: str) -> list[str]:
-    return [one.strip() for one in _SENTENCE_END.split(text) if one.strip()]
+    return split_sentences(text, _SENTENCE_END)
 
 
 def split(parts: Sequence[Part]) -> list[Part]:

@@ -10,7 +10,7 @@ from memory.erasure.kinds import DependentKind, Rewordable
 from memory.erasure.repeats import Doubt, RepeatDetector
 from memory.erasure.roots import Root, record_root
 from memory.scope import person_of, person_space
-from memory.storage.schema import FACTS, LOG
+from memory.storage.schema import DOCUMENTS, FACTS, LOG, PASSAGES
 from memory.storage.store import Document, Store, distinct
 from memory.text.matching import Keywords
 from memory.types import Dependent
@@ -69,6 +69,7 @@ class Cascade:
     _passed_on: dict[_Key, set[Root]] = field(default_factory=lambda: defaultdict(set))
     _frontier: dict[str, set[Root]] = field(default_factory=lambda: defaultdict(set))
     """For each id that has just been found to go or to be blanked, the roots whose words it may hold."""
+    _root_ids: set[str] = field(default_factory=set)
     _doubtful: dict[_Key, _Candidate] = field(default_factory=dict)
     _said: dict[tuple[str, str], Document | None] = field(default_factory=dict)
 
@@ -82,6 +83,7 @@ class Cascade:
 
     async def follow(self, roots: Sequence[Root]) -> None:
         for root in roots:
+            self._root_ids.update(root.ids)
             for id in root.ids:
                 self._frontier[id].add(root)
         while self._frontier:
@@ -97,7 +99,8 @@ class Cascade:
                 for record in await kind.naming(ids[start : start + _IDS_A_QUERY]):
                     found = await self._candidate(kind, record, sources, blanked)
                     if found.roots:
-                        await self._weigh(found, only_if_quoted=blanked >= sources.keys() & _sources_of(record))
+                        reached_through = sources.keys() & _sources_of(record)
+                        await self._weigh(found, only_if_quoted=reached_through <= blanked)
 
     async def _candidate(
         self, kind: DependentKind, record: Dependent, sources: dict[str, set[Root]], blanked: set[str]
@@ -117,7 +120,7 @@ class Cascade:
         record = found.record
         if found.key in self._going or record.blank:
             return self._take(found)
-        if record.requested and not any(root.owner == record.concerns != record.person for root in found.roots):
+        if record.requested and not self._is_version_of_erased_commitment(found):
             return await self._weigh_requested(found)
         # A record with no text is a file or a voice note, which cannot be checked.
         is_certain = found.built_from or _looked_up(found) or not record.text.strip()
@@ -128,6 +131,13 @@ class Cascade:
             waiting.roots |= found.roots
             waiting.was_recalled |= found.was_recalled
         return None
+
+    def _is_version_of_erased_commitment(self, found: _Candidate) -> bool:
+        """Someone else moved a task or marked it as done, and the person who was to do it now erases that task."""
+        record = found.record
+        if record.concerns == record.person or all(root.owner != record.concerns for root in found.roots):
+            return False
+        return self.cause is Cause.FORGETTING_EVERYTHING or self.is_going({"id": record.fact})
 
     async def _weigh_requested(self, found: _Candidate) -> None:
         """What a person wrote or asked to keep never goes on a guess, and never for another person's erasure."""
@@ -201,15 +211,26 @@ class Cascade:
         return roots - {root for root in foreign if root.ids[-1] in own}
 
     async def _staying(self, record: Dependent) -> list[Document]:
-        """People's messages and the facts that the record's writer saw, and that are not being erased."""
+        """People's messages, facts and documents that the record's writer saw, and that are not being erased."""
         ids = [*record.derived_from, *record.shown]
         if unread := [id for id in ids if (record.space, id) not in self._said]:
             self._said |= dict.fromkeys((record.space, id) for id in unread)
             for collection, more in ((LOG, {"role": {"$in": ["person", "command"]}}), (FACTS, {"valid_to": None})):
                 async for row in self.store[collection].find({"space": record.space, "id": {"$in": unread}, **more}):
                     if not self.is_going(row):
-                        self._said[record.space, row["id"]] = {"id": row["id"], "text": row["text"][:2000]}
+                        self._said[record.space, row["id"]] = {"id": row["id"], "text": row["text"]}
+            await self._read_passages(record.space, unread)
         return [kept for id in ids if (kept := self._said[record.space, id])]
+
+    async def _read_passages(self, space: str, ids: Sequence[str]) -> None:
+        """The ids may be those of passages, or of whole documents."""
+        named = {"space": space, "$or": [{"id": {"$in": ids}}, {"rests_on": {"$in": ids}}]}
+        texts = defaultdict[str, list[str]](list)
+        async for row in self.store[PASSAGES].find(named):
+            document = row["rests_on"][0]
+            if document not in self._root_ids and (DOCUMENTS.name, space, document) not in self._going:
+                texts[row["id"] if row["id"] in ids else document].append(row["text"])
+        self._said |= {(space, id): {"id": id, "text": "\n".join(some)} for id, some in texts.items()}
 
 
 def _sources_of(record: Dependent) -> set[str]:

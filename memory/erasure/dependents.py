@@ -96,6 +96,11 @@ class DerivedFacts:
             )
 
     def _read(self, row: Document) -> Dependent:
-        fields = {"kind": self.name, "id": row["version"], "space": audience(row["person"], row["rooms"])[-1]}
+        fields = {
+            "kind": self.name,
+            "id": row["version"],
+            "fact": row["id"],
+            "space": audience(row["person"], row["rooms"])[-1],
+        }
         flags = {"requested": True, "goes_with_message": True, "concerns": row["details"].get("owner") or None}
         return Dependent.model_validate(row | fields | flags)

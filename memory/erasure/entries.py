@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import re
 from collections.abc import Collection, Sequence
 
 from memory.erasure.kinds import by_space, naming_any
@@ -11,9 +12,11 @@ from memory.search.store import SearchStore
 from memory.storage.schema import LOG
 from memory.storage.store import Document, Store
 from memory.text.matching import Keywords
+from memory.text.speech import FORWARDED
 from memory.types import Dependent
 
 _ROWS_AT_A_TIME = 1000
+_JSON_ESCAPE = re.compile(r"\\[nrt]")  # in a call's arguments, it would join the word that follows it
 
 
 def is_theirs(row: Document) -> bool:
@@ -21,17 +24,23 @@ def is_theirs(row: Document) -> bool:
     return row["role"] in ("person", "command") or bool(row.get("imported"))
 
 
-def line_id(row: Document, line: str) -> str:
-    return f"{row['id']}:{hashlib.blake2b(line.encode(), digest_size=8).hexdigest()}"
+def line_id(holder: str, line: str) -> str:
+    """`holder` is the id of the entry, or of the fact's version, that has the line."""
+    return f"{holder}:{hashlib.blake2b(line.encode(), digest_size=8).hexdigest()}"
 
 
-def entry_of_line(line: str) -> str:
+def holder_of_line(line: str) -> str:
     return line.partition(":")[0]
 
 
-def split_lines(row: Document, going: Collection[str]) -> tuple[str, str]:
-    """The lines of an entry whose ids are among those going, and the rest."""
-    lines = [(line, line_id(row, line) in going) for line in row["text"].splitlines()]
+def lines_of(text: str) -> list[str]:
+    """Those that someone wrote. The mark of a forward is not among them, and so stays with what it marks."""
+    return [line for line in text.splitlines() if line.strip() and line != FORWARDED]
+
+
+def split_lines(holder: str, text: str, going: Collection[str]) -> tuple[str, str]:
+    """The lines whose ids are among those going, and the rest."""
+    lines = [(line, line_id(holder, line) in going) for line in text.splitlines()]
     return "\n".join(line for line, goes in lines if goes), "\n".join(line for line, goes in lines if not goes)
 
 
@@ -104,5 +113,7 @@ def _is_at_home(row: Document) -> bool:
 
 
 def _text_of(row: Document) -> str:
-    arguments = row.get("details", {}).values() if row["role"] == "tool" else ()
-    return " ".join([row["text"], *(value for value in arguments if isinstance(value, str))])
+    if row["role"] != "tool":
+        return str(row["text"]).replace(FORWARDED, "")
+    arguments = [value for value in row.get("details", {}).values() if isinstance(value, str)]
+    return " ".join([_JSON_ESCAPE.sub(" ", row["text"]), *arguments])

@@ -4,7 +4,7 @@ Each method names the roots to erase, and one `Cascade` finds what goes with the
 committed in batches, and the roots go last, so that the same call finishes an erasure that was cut short.
 """
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
@@ -13,7 +13,7 @@ from typing import TypeVar
 from memory.encoder import Encoder
 from memory.erasure.cascade import Blanking, Cascade, Cause, Going
 from memory.erasure.dependents import BuiltRecords, DerivedFacts
-from memory.erasure.entries import LogEntries, entry_of_line, is_theirs, split_lines
+from memory.erasure.entries import LogEntries, holder_of_line, is_theirs, split_lines
 from memory.erasure.kinds import DependentKind, ExternalKind
 from memory.erasure.page_lines import PageLines
 from memory.erasure.purger import Purger
@@ -23,6 +23,7 @@ from memory.erasure.roots import Root, entry_root, every_wording, lost_audience,
 from memory.erasure.selection import Selector, keywords_of, records_holding, source_ids
 from memory.facts.repository import FactRepository
 from memory.facts.service import Facts
+from memory.facts.views import changed
 from memory.messages.log import read_entry
 from memory.scope import Scope, audience, person_of, person_space, room_space, within
 from memory.search.cache import IndexCache
@@ -48,6 +49,8 @@ class _Batch:
     said: Sequence[Document] = ()
     shortened: Sequence[tuple[Document, str]] = ()
     """The lines that go of a message, as a row, with the text that is left."""
+    shortened_facts: Sequence[tuple[Fact, str]] = ()
+    """Likewise for facts."""
     going: Going = field(default_factory=list)
     blanking: list[Blanking] = field(default_factory=list)
 
@@ -91,7 +94,7 @@ class Eraser:
         visible = [one for one in going.values() if person_of(one.space) in (None, person)]
         return Preview(
             erasure=selection.erasure,
-            facts=tuple(fact for batch in batches for fact in batch.facts),
+            facts=tuple(fact for one in batches for fact in (*one.facts, *(part for part, _ in one.shortened_facts))),
             entries=tuple(map(read_entry, sorted(said, key=lambda row: row["at"]))),
             documents=tuple(one.text for one in visible if one.kind == DOCUMENTS.name),
             dependents=tuple(one for one in visible if one.kind != DOCUMENTS.name),
@@ -113,7 +116,9 @@ class Eraser:
 
     async def finds_more(self, scope: Scope, erasure: Erasure) -> bool:
         """After `erase`: look again, and say whether anything of the person's still holds the words."""
-        return bool(await self._selector.select(scope.person, erasure.words, erasure.facts, self._owned_kinds))
+        return bool(
+            await self._selector.select(scope.person, erasure.words, erasure.facts, self._owned_kinds, again=True)
+        )
 
     async def erase_message(self, scope: Scope, conversation: str, message_id: str) -> Erasure:
         """A message was deleted on its platform. Only the scope's place matters, since a platform may not say whose."""
@@ -202,12 +207,12 @@ class Eraser:
         """The facts and documents are in the last batch, since they say what else goes."""
         facts = await self._selector.versions(person, erasure.facts)
         whole, lines = set(erasure.entries), set(erasure.lines)
-        entries = list(dict.fromkeys([*erasure.entries, *map(entry_of_line, erasure.lines)]))
+        entries = list(dict.fromkeys([*erasure.entries, *map(holder_of_line, erasure.lines)]))
         all_going = {*entries, *(fact.id for fact in facts)}
         detector, batches = RepeatDetector(self._encoder, judge, person), list(_in_batches(entries)) or [[]]
         for ids in batches:
             rows = await self._log.of(person, ids)
-            split = [(row, *split_lines(row, lines)) for row in rows if row["id"] not in whole]
+            split = [(row, *split_lines(row["id"], row["text"], lines)) for row in rows if row["id"] not in whole]
             batch = _Batch(person, said=[row for row in rows if row["id"] in whole])
             batch.shortened = [(row | {"text": going}, left) for row, going, left in split if going]
             others = await self._fact_repository.read({**Scope(person).own(), "sources.entry": {"$in": ids}})
@@ -215,7 +220,12 @@ class Eraser:
             roots = [entry_root(row, is_erased) for row in (*batch.said, *(row for row, _ in batch.shortened))]
             if ids is batches[-1]:
                 batch.facts, batch.going = facts, await self._own_records(person, erasure, facts)
+                batch.shortened_facts = await self._shortened_facts(person, lines)
                 roots += await self._fact_roots(facts)
+                roots += [
+                    Root((part.id, part.version), part.text, person, whole=False, is_fact=True)
+                    for part, _ in batch.shortened_facts
+                ]
                 roots += [
                     record_root(one, person) if one.requested or one.original else Root((one.id,), "", person)
                     for _, one in batch.going
@@ -223,6 +233,12 @@ class Eraser:
             words = Keywords.of(erasure.words)
             await self._follow(batch, roots, Cause.FORGETTING, detector, lambda row: row["id"] in all_going, words)
             yield batch
+
+    async def _shortened_facts(self, person: str, lines: Set[str]) -> list[tuple[Fact, str]]:
+        versions = {"$in": list(map(holder_of_line, lines))}
+        facts = await self._fact_repository.read({**Scope(person).own(), "version": versions}) if lines else []
+        split = [(fact, *split_lines(fact.version, fact.text, lines)) for fact in facts]
+        return [(changed(fact, text=going), left) for fact, going, left in split if going]
 
     async def _own_records(self, person: str, erasure: Erasure, facts: Sequence[Fact]) -> Going:
         """What the preview named besides facts and messages, and all that Kith wrote for them that holds the words."""
@@ -234,7 +250,7 @@ class Eraser:
         going += [
             (self._log, self._log.read(row)) for row in await self._log.holding(person, keywords) if not is_theirs(row)
         ]
-        going += [pair for pair in await records_holding(person, keywords, (), self.kinds) if not pair[1].requested]
+        going += [pair for pair in await records_holding(person, keywords, set(), self.kinds) if not pair[1].requested]
         for kind in self._owned_kinds if erasure.records else ():
             going += [(kind, one) for one in await kind.owned_by(person) if one.id in erasure.records]
         return going
@@ -320,6 +336,8 @@ class Eraser:
             await self._purger.purge(batch.person, batch.facts, batch.said, restoring=False)
             for row, left in batch.shortened:
                 await self._log.shorten(row, left)
+            for part, left in batch.shortened_facts:
+                await self._purger.shorten(part, left)
             if on_erased:
                 await on_erased(_result([batch]))
 
@@ -328,7 +346,11 @@ class Eraser:
         return batch
 
     async def _remove_dependents(self, batch: _Batch, before_removal: BeforeRemoval | None = None) -> None:
-        """In reverse, and the blanking last, so that whatever is left after a crash can be reached from the roots."""
+        """In an order that leaves whatever a crash interrupts within reach of the roots.
+
+        Each record goes before its sources. Documents, their passages and all else that the person kept go last,
+        since what is to be blanked may be found only through them.
+        """
 
         async def remove(some: Going) -> None:
             if before_removal:
@@ -344,10 +366,13 @@ class Eraser:
             if self.on_blanked:
                 await self.on_blanked(record.model_copy(update={"text": words.blanked(record.text)}))
 
-        for some in _in_batches(batch.going[::-1]):
+        going = batch.going[::-1]
+        for some in _in_batches([pair for pair in going if not (pair[1].requested or pair[1].original)]):
             await self._store.transaction(partial(remove, some))
         for blanking in batch.blanking:
             await self._store.transaction(partial(blank, blanking))
+        for some in _in_batches([pair for pair in going if pair[1].requested or pair[1].original]):
+            await self._store.transaction(partial(remove, some))
 
 
 def _sentence_filter(erasure: Erasure, going: Sequence[Fact], staying: Sequence[Fact]) -> Callable[[str], bool]:

@@ -52,11 +52,20 @@ class Purger:
                 await self._fact_repository.remove(space, [old.version])
         await self._fact_repository.save([new])
 
+    async def shorten(self, part: Fact, left: str) -> None:
+        """Leave only some lines of a version, without the labels that may have come from the others."""
+        if old := await self._fact_repository.one(reference(part)):
+            entities = tuple(one for one in old.entities if one.name in left)
+            await self.rewrite(old, changed(old, text=left, value="", details={}, entities=entities))
+            self.drop_indexes(audience(old.person, old.rooms))
+
     async def _bring_back_predecessor(self, gone: Fact, *, of_anyone: bool) -> None:
         if not ((gone.live or gone.status == "replaced") and (of_anyone or gone.rooms)):
             return
         chain = await self._fact_repository.read({**within(*audience(gone.person, gone.rooms)), "id": gone.id})
         chain = [fact for fact in chain if of_anyone or fact.person != gone.person]
+        if chain and not of_anyone and chain[-1].details.get("owner") == gone.person:
+            return  # it would ask them again for a task that they have erased
         if chain and chain[-1].status == "replaced" and not any(fact.live for fact in chain):
             whole = await self._fact_repository.one(reference(chain[-1]))
             await self._fact_repository.save([policy.reopened(whole)] if whole else [])

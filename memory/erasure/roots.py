@@ -42,7 +42,7 @@ def entry_root(row: Document, is_erased: Callable[[str], bool] = bool, *, whole:
 
 def named_entry_root(row: Document) -> Root:
     root = entry_root(row)
-    return Root(root.ids, f"{root.text}\n{row.get('speaker', '')}", root.owner)
+    return Root(root.ids, f"{root.text}\n{row.get('speaker', '')}".strip(), root.owner)
 
 
 def lost_audience(old: Fact, new: Fact) -> Root:

@@ -1,12 +1,14 @@
 """Finds what a person means by "forget this": all of their own that holds the words, and nothing else."""
 
 import asyncio
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Sequence, Set
 from dataclasses import dataclass
 
 from memory.erasure.cascade import Going
-from memory.erasure.entries import LogEntries, entry_of_line, is_theirs, line_id
+from memory.erasure.entries import LogEntries, holder_of_line, is_theirs, line_id, lines_of
 from memory.erasure.kinds import ExternalKind
+from memory.erasure.page_lines import PageLines
 from memory.facts.repository import FactRepository
 from memory.facts.service import Facts
 from memory.scope import Scope, within
@@ -33,11 +35,11 @@ class Selection:
 
     def is_within(self, confirmed: Erasure) -> bool:
         """Whether it names nothing new. A fact that has since been learned from confirmed messages is not new."""
-        now, said = self.erasure, {*confirmed.entries, *map(entry_of_line, confirmed.lines)}
+        now, said = self.erasure, {*confirmed.entries, *map(holder_of_line, confirmed.lines)}
         new_facts = [fact for fact in self.facts if fact.id not in confirmed.facts]
         return (
             all(fact.sources and {source.entry for source in fact.sources} <= said for fact in new_facts)
-            and all(line in confirmed.lines or entry_of_line(line) in confirmed.entries for line in now.lines)
+            and all(line in confirmed.lines or holder_of_line(line) in confirmed.entries for line in now.lines)
             and {*now.entries} <= {*confirmed.entries}
             and {*now.documents} <= {*confirmed.documents}
             and {*now.records} <= {*confirmed.records}
@@ -51,35 +53,43 @@ class Selector:
         self._facts = facts
         self._log = log
 
-    async def select(self, person: str, words: str, chosen: Sequence[str], kinds: Sequence[ExternalKind]) -> Selection:
+    async def select(
+        self, person: str, words: str, chosen: Sequence[str], kinds: Sequence[ExternalKind], *, again: bool = False
+    ) -> Selection:
+        """When it looks `again`, the lines that an erasure has left do not count for having the words between them."""
         named = Keywords.of(words)
         rows = await self._log.holding(person, named)
         own = await self._fact_repository.read(Scope(person).own()) if named else []
-        having = await asyncio.to_thread(_facts_with, named, own, rows)
-        facts = await self.versions(person, [*chosen, *having])
+        having = await asyncio.to_thread(_facts_with, named, own, rows, across_lines=not again)
+        facts = await self.versions(person, [*chosen, *(fact.id for fact, some in having if not some)])
+        in_part = [(fact, some) for fact, some in having if fact not in facts]
         keywords = keywords_of(words, facts)
         rows = await self._log.holding(person, keywords) if facts else rows
         said = {row["id"]: row for row in (*rows, *await self._log.of(person, source_ids(facts))) if is_theirs(row)}
-        entries, lines = list[str](), list[str]()
+        entries, lines = list[str](), [line_id(fact.version, line) for fact, some in in_part for line in some]
         for row in sorted(said.values(), key=lambda row: row["at"]):
-            if going := _lines_going(row, keywords, facts):
-                lines += going
-            else:
+            going = _lines_going(row, keywords, facts, across_lines=not again)
+            if going == lines_of(row["text"]):
                 entries.append(row["id"])
+            else:
+                lines += [line_id(row["id"], line) for line in going]
+        documents = await self._documents(person, named)
+        sources = {*documents, *(fact.id for fact in facts)}
+        records = await records_holding(person, keywords, sources, kinds, across_lines=not again)
         erasure = Erasure(
             facts=tuple(dict.fromkeys(fact.id for fact in facts)),
             entries=tuple(entries),
             lines=tuple(lines),
-            documents=tuple(await self._documents(person, named)),
-            records=tuple(one.id for _, one in await records_holding(person, keywords, facts, kinds) if one.requested),
+            documents=tuple(documents),
+            records=tuple(one.id for _, one in records if one.requested),
             words=words,
             chosen=tuple(chosen),
         )
         # The request to forget names the words too, and is no reason to think that they were ever said.
-        if not (facts or erasure.documents or erasure.records) and all(map(_is_the_request, said.values())):
+        if not (having or facts or documents or erasure.records) and all(map(_is_the_request, said.values())):
             erasure = Erasure(words=words)
-        has_replies = any(row["role"] in ("assistant", "notice") for row in rows)
-        similar = [] if facts or not named else await self._similar(person, words, own, said)
+        has_replies = any(row["role"] in ("assistant", "notice") and not is_theirs(row) for row in rows)
+        similar = [] if having or facts or not named else await self._similar(person, words, own, said)
         return Selection(erasure, facts, has_replies, similar)
 
     async def documents(self, person: str, ids: Sequence[str] | None = None) -> list[Document]:
@@ -120,34 +130,57 @@ def keywords_of(words: str, facts: Sequence[Fact]) -> Keywords:
 
 
 async def records_holding(
-    person: str, keywords: Keywords, facts: Sequence[Fact], kinds: Sequence[ExternalKind]
+    person: str, keywords: Keywords, sources: Set[str], kinds: Sequence[ExternalKind], *, across_lines: bool = True
 ) -> Going:
-    """Also those that hang on one of the facts, as a reminder for an hour before an appointment does."""
+    """Also those that hang on one of the `sources`, as a reminder may on an appointment, or a watch on a document."""
     owned: Going = [(kind, one) for kind in kinds for one in await kind.owned_by(person)] if keywords else []
-    ids = {fact.id for fact in facts}
 
-    def holds(record: Dependent) -> bool:
-        return not ids.isdisjoint(record.derived_from) or keywords.occur_in(f"{record.title}\n{record.text}")
+    def written_with(record: Dependent) -> Hashable:
+        """The lines of a note that came in one message count together, as that message's do."""
+        return (record.space, record.title, record.derived_from) if record.kind == PageLines.name else record.id
 
-    return await asyncio.to_thread(lambda: [(kind, one) for kind, one in owned if holds(one)])
+    def holding() -> Going:
+        texts = defaultdict[Hashable, list[str]](list)
+        for _, one in owned:
+            texts[written_with(one)].append(one.text)
+        found = {key: keywords.lines_with(lines, across_lines=across_lines) for key, lines in texts.items()}
+        return [
+            (kind, one)
+            for kind, one in owned
+            if one.text in found[written_with(one)]
+            or (one.title and keywords.occur_in(f"{one.title} {one.text}"))
+            or not sources.isdisjoint(one.derived_from)
+        ]
+
+    return await asyncio.to_thread(holding)
 
 
 def source_ids(facts: Sequence[Fact]) -> list[str]:
     return [source.entry for fact in facts for source in (*fact.sources, fact.closed_by) if source]
 
 
-def _facts_with(named: Keywords, facts: Sequence[Fact], rows: Sequence[Document]) -> list[str]:
+def _facts_with(
+    named: Keywords, facts: Sequence[Fact], rows: Sequence[Document], *, across_lines: bool
+) -> list[tuple[Fact, list[str]]]:
+    """The versions that have the words. Each comes with the lines that do, if it has other lines too."""
+    by_id, found = {row["id"]: row for row in rows}, list[tuple[Fact, list[str]]]()
+    for fact in facts:
+        lines = lines_of(fact.text)
+        if len(lines) > 1 and not fact.wordings:
+            going = named.lines_with(lines, across_lines=across_lines)
+            found += [(fact, going if going != lines else [])] if going else []
+        elif named.occur_in(
+            " ".join(text for claim in (fact, *fact.wordings.values()) for text in _texts_of(claim))
+        ) or any(_is_learned_from(named, fact, by_id[one.entry]["text"]) for one in fact.sources if one.entry in by_id):
+            found.append((fact, []))
+    return found
+
+
+def _is_learned_from(named: Keywords, fact: Fact, message: str) -> bool:
     """A model leaves words out: "Mutter wohnt in Köln" is what it learns from a sentence about "meine Mutter"."""
-    by_id = {row["id"]: row for row in rows}
-
-    def has_words(fact: Fact) -> bool:
-        texts = [text for claim in (fact, *fact.wordings.values()) for text in _texts_of(claim)]
-        if named.occur_in("\n".join(texts)):
-            return True
-        said = [by_id[source.entry]["text"] for source in fact.sources if source.entry in by_id]
-        return named.touch(fact.text) and any(named.occur_in(one) for text in said for one in sentences(text))
-
-    return [fact.id for fact in facts if has_words(fact)]
+    its_words = Keywords.of(fact.text).word_by_word()
+    nearest = max(sentences(message), key=lambda sentence: len(its_words.found_in(sentence).each), default="")
+    return named.touch(fact.text) and named.occur_in(nearest)
 
 
 def _texts_of(claim: Claim) -> list[str]:
@@ -156,19 +189,12 @@ def _texts_of(claim: Claim) -> list[str]:
     return [claim.text, *labels, *details, *([claim.subject] if claim.subject != "self" else [])]
 
 
-def _lines_going(row: Document, keywords: Keywords, facts: Sequence[Fact]) -> list[str]:
-    """The ids of the lines that hold the words. There are none if the message goes whole."""
-    lines = [line for line in row["text"].splitlines() if line.strip()]
-    if len(lines) < 2:
-        return []
-    in_one_line = Keywords(tuple(phrase for line in lines for phrase in keywords.found_in(line).each))
-    across_lines = Keywords(tuple(set(keywords.found_in(row["text"]).each) - set(in_one_line.each)))
-    going = [line for line in lines if keywords.occur_in(line) or across_lines.touch(line)]
-    for fact in facts:  # a fact that was learned in other words may come from any line
-        is_accounted_for = Keywords.of(fact.text).touch("\n".join(going))
-        if row["id"] in source_ids([fact]) and not is_accounted_for:
-            return []
-    return [line_id(row, line) for line in going] if len(going) < len(lines) else []
+def _lines_going(row: Document, keywords: Keywords, facts: Sequence[Fact], *, across_lines: bool) -> list[str]:
+    """All of a message goes if no line accounts for a fact that was learned from it."""
+    lines = lines_of(row["text"])
+    going = keywords.lines_with(lines, across_lines=across_lines)
+    learned = (fact for fact in facts if row["id"] in source_ids([fact]))
+    return going if all(Keywords.of(fact.text).touch("\n".join(going)) for fact in learned) else lines
 
 
 def _is_the_request(row: Document) -> bool:

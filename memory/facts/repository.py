@@ -46,6 +46,7 @@ def fact_listing(fact: Fact, room: str | None) -> SearchDocument:
         event_at=fact.event_at,
         all_day=fact.all_day,
         until=fact.valid_to or fact.expires_at,
+        untrusted=fact.untrusted,
     )
 
 

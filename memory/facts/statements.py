@@ -98,6 +98,7 @@ def as_fact(statement: Statement, entry: Entry, now: datetime) -> Fact:
         sources=(entry.source,),
         valid_from=start,
         learned_at=now,
+        untrusted=entry.untrusted,
         event_at=event and event.start,
         all_day=bool(event and event.unit != "minute"),
         expires_at=until and until.end,

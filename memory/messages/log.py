@@ -15,6 +15,7 @@ from memory.storage.schema import EPISODES, LOG
 from memory.storage.store import Document, Store, distinct
 from memory.storage.writes import Mispredicted, Write
 from memory.text.secrets import certain_secrets, redact
+from memory.text.speech import FORWARDED
 from memory.text.terms import RUN
 from memory.text.wishes import is_only_wish
 from memory.types import Backlog, Entry, LogMessage
@@ -201,6 +202,7 @@ class Log:
         details = {name: storable(v) if isinstance(v, str) else v for name, v in message.details.items()}
         given = {name: getattr(message, name) for name in LogMessage.model_fields}
         settled: Document = {"text": storable(message.text, cleared), "cleared": cleared, "details": details}
+        settled["untrusted"] = message.untrusted or f"{FORWARDED}\n" in message.text
         settled["at"] = as_stored(message.at or self._clock.now())
         entry_id = _entry_id(scope, message, edit)
         return Entry(**given | settled, id=entry_id, person=scope.person, room=scope.room, edit=edit)

@@ -19,6 +19,8 @@ class PageLine(Provenance):
     text: str
     own: bool = False
     """A person wrote it, so no dream rewrites it."""
+    untrusted: bool = False
+    """A model wrote it with outside text in view."""
     key: str = ""
     """What a dream knows a heading or a link by."""
     also: tuple[str, ...] = ()
@@ -99,9 +101,9 @@ def is_safe(path: str) -> bool:
 
 
 def lines_of(
-    text: str, derived_from: Sequence[str] = (), *, own: bool = True, shown: Sequence[str] = ()
+    text: str, derived_from: Sequence[str] = (), *, own: bool = True, shown: Sequence[str] = (), untrusted: bool = False
 ) -> list[PageLine]:
     return [
-        PageLine(text=line.rstrip(), derived_from=tuple(derived_from), shown=tuple(shown), own=own)
+        PageLine(text=line.rstrip(), derived_from=tuple(derived_from), shown=tuple(shown), own=own, untrusted=untrusted)
         for line in text.strip().splitlines()
     ]

@@ -29,7 +29,7 @@ _SEARCHED_SPACES = 11  # the person's own, and the first ten of their rooms
 _EPISODES = 3
 _LATEST_EPISODES = 12  # those of the window are among them, and it seldom holds more than nine
 _HITS, _HITS_WITHOUT_EXCERPTS = 120, 20
-_FEWEST_CHARACTERS = 1000
+_FEWEST_CHARACTERS, _SMALL_TALK_CHARACTERS = 1200, 500
 _LABEL_CHARACTERS = 30  # for a line's speaker and date
 
 
@@ -97,7 +97,8 @@ class Retriever:
         limit = len(window) + (_HITS if characters else _HITS_WITHOUT_EXCERPTS)
         found = await self._search.find(indexes, query, limit, zone=zone, past=True)
         found = [item for item in found if item.text != query]
-        if found and await self._search.is_small_talk(query):
+        is_small_talk = bool(found) and await self._search.is_small_talk(query)
+        if is_small_talk:
             found = list(map(_not_close, found))
         chosen = context.worth_a_prompt(found, query, shown, total)
         recalled = chosen if characters else budget.take(chosen, lambda item: item.text, 0.3)
@@ -114,7 +115,8 @@ class Retriever:
             best, shows_more = {item.id for item in recalled}, any(item.relevant for item in recalled)
             # The recalled come first, so that each of them is shown. They may have been cut already.
             hits = sorted((item for item in found if shows_more or item.id in best), key=lambda one: one.id not in best)
-            room = max(_FEWEST_CHARACTERS, characters - used if shows_more else 0)
+            fewest = _SMALL_TALK_CHARACTERS if is_small_talk else _FEWEST_CHARACTERS
+            room = max(fewest, characters - used if shows_more else 0)
             excerpts = around_hits(indexes, hits, query, room, self._clock.now(), shown)
         close = {item.id for item in recalled if item.relevant}
         events = [fact for fact in standing if fact.person == scope.person and fact.id not in shown | close]

@@ -7,7 +7,7 @@ from pymongo import UpdateOne
 
 from memory.storage.store import Document, Store
 from memory.text.normalization import plain
-from memory.text.speech import occasion_in
+from memory.text.speech import FORWARDED, occasion_in
 
 _WINDOW = 24  # the messages that a format 1 prompt could hold
 _BATCH = 1000
@@ -24,6 +24,7 @@ async def to_format_3(store: Store) -> None:
     await _analyse_text_again(store)
     await _recompute_likeness(store)
     await _label_occasions(store)
+    await _distrust_forwards(store)
 
 
 async def _analyse_text_again(store: Store) -> None:
@@ -55,6 +56,12 @@ async def _label_occasions(store: Store) -> None:
     async for row in facts.find({}, {"space": 1, "version": 1, "text": 1}):
         if occasion := occasion_in(row["text"]):
             await facts.update_one({"space": row["space"], "version": row["version"]}, {"$set": {"event": occasion}})
+
+
+async def _distrust_forwards(store: Store) -> None:
+    forward = {"$regex": f"{FORWARDED}\n"}
+    await store.database["log"].update_many({"text": forward}, {"$set": {"untrusted": True}})
+    await store.database["catalogue"].update_many({"listing.text": forward}, {"$set": {"listing.untrusted": True}})
 
 
 async def _recover_provenance(store: Store) -> None:

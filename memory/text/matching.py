@@ -13,6 +13,7 @@ from memory.text.normalization import fold, unaccented
 from memory.text.terms import RUN, forms, index_terms, is_stop_word, is_unspaced
 
 BLANK = "[…]"
+_QUOTED = regex.compile(r'["“„«「][^"“”„«»「」]+["”“»」]')
 _AS_TYPED = "="  # sets a word as it was typed apart from the stems, since a stop word has no other form
 
 
@@ -26,7 +27,10 @@ class _Text:
 
     @cached_property
     def terms(self) -> set[str]:
-        return {*index_terms(self.text), *(_AS_TYPED + word for word in RUN.findall(self.bare))}
+        return {
+            *index_terms(self.text),
+            *(_AS_TYPED + part for word in RUN.findall(self.bare) for part in _parts(word)),
+        }
 
 
 @dataclass(frozen=True)
@@ -40,14 +44,20 @@ class Phrase:
 
     @classmethod
     def of(cls, text: str) -> Self:
-        """Stop words such as "my" are left out, unless they are all that there is, or are part of a name."""
+        """Stop words such as "my" are left out, unless they are all that there is, or are part of a name.
+
+        Words in quotation marks count only as they are typed, apart from case and accents.
+        """
+        is_quoted = bool(_QUOTED.fullmatch(text.strip()))
         said = [word for run in RUN.findall(fold(text)) for word in (_split(run) if is_unspaced(run) else [run])]
         in_names = _in_names(RUN.findall(text))
-        wanted = dict.fromkeys([word for word in said if not is_stop_word(word) or word in in_names] or said)
+        wanted = dict.fromkeys(
+            [word for word in said if is_quoted or not is_stop_word(word) or word in in_names] or said
+        )
         if not wanted:
             return cls(substrings=tuple(filter(None, [unaccented(fold(text)).strip()])))
         return cls(
-            tuple(_forms(word) for word in wanted if not is_unspaced(word)),
+            tuple(_forms(word, as_typed=is_quoted) for word in wanted if not is_unspaced(word)),
             tuple(unaccented(word) for word in wanted if is_unspaced(word)),
         )
 
@@ -75,6 +85,12 @@ class Keywords:
     def __bool__(self) -> bool:
         return bool(self.each)
 
+    def lines_with(self, lines: Sequence[str], *, across_lines: bool = True) -> list[str]:
+        """The lines that hold a phrase. For a phrase that only several hold together, each with a word of it."""
+        in_one_line = {phrase for line in lines for phrase in self.found_in(line).each}
+        spread = Keywords(tuple(set(self.found_in("\n".join(lines)).each) - in_one_line) if across_lines else ())
+        return [line for line in lines if self.occur_in(line) or spread.touch(line)]
+
     def word_by_word(self) -> "Keywords":
         """A phrase for each word of these."""
         spaced = (Phrase(words=(word,)) for phrase in self.each for word in phrase.words)
@@ -100,7 +116,8 @@ class Keywords:
 
         def blank_word(run: regex.Match[str]) -> str:
             word = fold(run[0])
-            return BLANK if not is_unspaced(word) and not present.isdisjoint(_forms(word)) else run[0]
+            is_found = not is_unspaced(word) and any(present & _forms(part) for part in _parts(word))
+            return BLANK if is_found else run[0]
 
         text = RUN.sub(blank_word, text)
         for substring in substrings:
@@ -117,8 +134,13 @@ def _in_names(typed: Sequence[str]) -> set[str]:
     return {fold(word) for word in found if not fold(word).startswith("i'") and word != "I"} | {*map(fold, last_letter)}
 
 
-def _forms(word: str) -> frozenset[str]:
-    return frozenset([_AS_TYPED + unaccented(word), *(() if is_stop_word(word) else forms(word))])
+def _forms(word: str, *, as_typed: bool = False) -> frozenset[str]:
+    return frozenset([_AS_TYPED + unaccented(word), *(() if as_typed or is_stop_word(word) else forms(word))])
+
+
+def _parts(word: str) -> list[str]:
+    """A word, and the words in it that an apostrophe sets apart, as in "Will's"."""
+    return [word] if word.endswith("n't") else [word, *(part for part in word.split("'") if len(part) > 1)]
 
 
 def _split(run: str) -> list[str]:

@@ -7,12 +7,15 @@ import re
 from typing import Literal
 
 from memory.text.normalization import fold
-from memory.text.terms import words
+from memory.text.terms import is_german, words
 
 _SENTENCE_END = re.compile(
     r"(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|vs)\.)(?<!\bMrs\.)(?<!\b[ape]\.[mg]\.)(?<=[.!?])\s+|(?<=[。！？；।؟])(?![”」。！？])|\n+"
 )
-_BORROWED = re.compile(r"```(?s:.*?)(?:```|\Z)|^>.*$|^Forwarded message:\n(?s:.*)", re.MULTILINE)
+FORWARDED = "Forwarded message:"
+"""The line that comes before the forwarded part of a message."""
+_BORROWED = re.compile(rf"```(?s:.*?)(?:```|\Z)|^>.*$|^{FORWARDED}\n(?s:.*)", re.MULTILINE)
+_ORDINAL = re.compile(r"(?<!\d)(\d\d?\.) ")
 _PLEASANTRIES = """
     a afternoon again agreed ah all alright and are awesome aw bad bye can cheers congrats congratulations cool day do
     done evening exactly excellent fine for glad good goodbye goodnight got gotcha great have hear hello help hey hi hm
@@ -65,7 +68,15 @@ _ASKS_WHEN = re.compile(
 
 
 def sentences(text: str) -> list[str]:
-    return [sentence for part in _SENTENCE_END.split(text) if (sentence := part.strip())]
+    return split_sentences(text, _SENTENCE_END)
+
+
+def split_sentences(text: str, ends: re.Pattern[str]) -> list[str]:
+    """In German, the full stop of an ordinal such as "am 3. Mai" ends no sentence."""
+    if _ORDINAL.search(text) and is_german(words(text[:2000])):
+        text = _ORDINAL.sub("\\1\0", text)
+        return [sentence for part in ends.split(text) if (sentence := part.replace("\0", " ").strip())]
+    return [sentence for part in ends.split(text) if (sentence := part.strip())]
 
 
 def is_small_talk(text: str) -> bool:

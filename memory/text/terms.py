@@ -94,9 +94,16 @@ def index_terms(text: str) -> list[str]:
     runs = RUN.findall(fold(text))
     spaced = [run for run in runs if not is_unspaced(run)]
     found = [term for word in spaced if (term := _term(word))]
+    found += [term for word in spaced if "'" in word for part in other_parts(word) if (term := _term(part))]
     if len(spaced) < len(runs):
         found += [piece for run in filter(is_unspaced, runs) for piece in (*unaccented(run), *_pairs(run))]
-    return [*found, *map(_german_term, spaced)] if _is_german(spaced) else found
+    return [*found, *map(_german_term, spaced)] if is_german(spaced) else found
+
+
+def other_parts(word: str) -> list[str]:
+    """The parts of a word with an apostrophe that its stem leaves out, such as the name in "Ali'lerin"."""
+    parts = [] if word.endswith("n't") else _CLITIC.sub("", word).split("'")
+    return [part for part in parts if len(part) > 2 and part != _without_clitic(word)]
 
 
 def query_terms(text: str) -> list[tuple[str, ...]]:
@@ -156,7 +163,7 @@ def _german_term(word: str) -> str:
     return "de:" + _stemmed(unaccented(_without_clitic(word)), "german")
 
 
-def _is_german(said: list[str]) -> bool:
+def is_german(said: list[str]) -> bool:
     german, english = _common_words("German"), _common_words("English")
     return sum((word in german or not {*"äöü"}.isdisjoint(word)) - (word in english) for word in said) > 0
 

@@ -40,24 +40,33 @@ async def test_it_holds_in_any_script(memory, store):
         names = sorted(await store.database.list_collection_names())
         return [await store.database[name].find({"space": f"person:{person}"}).to_list() for name in names]
 
-    async def check(text, word):
+    async def forget(words):
+        preview = await memory.eraser.preview(ana, words)
+        await memory.eraser.erase(ana, preview.erasure)
+        assert not await memory.eraser.finds_more(ana, preview.erasure)
+        return [fact.text for fact in preview.facts]
+
+    async def check(text, as_said, word):
         for scope in (ana, bo):
             await memory.remember(scope, text)
         await memory.index_pending(bo)
         before = bson.encode({"rows": await rows_of("bo")})
         assert text in [item.text for item in await memory.recall(ana, word, "fast")]
 
-        preview = await memory.eraser.preview(ana, word)
-        assert [fact.text for fact in preview.facts] == [text]
-        await memory.eraser.erase(ana, preview.erasure)
+        [gone] = await forget(word)
+        left = [line for fact in await memory.facts.list(ana) for line in fact.text.splitlines()]
+        assert sorted(gone.splitlines() + left) == sorted(text.splitlines())
+        assert not any(as_said in line.split() for line in left)
+        for line in left:
+            await forget(line)
         assert not [row for rows in await rows_of("ana") for row in rows if row.keys() & {"text", "listing"}]
-        assert not await memory.eraser.finds_more(ana, preview.erasure) and not await memory.recall(ana, text)
+        assert not await memory.recall(ana, text)
         assert bson.encode({"rows": await rows_of("bo")}) == before
 
     @settings(max_examples=40, suppress_health_check=[HealthCheck.too_slow])
     @given(st.lists(words, min_size=1, max_size=5), st.sampled_from([" ", ", ", "、", "\n"]), spellings, st.data())
     def for_any_text(said, between, spelling, data):
-        word = spelling(data.draw(st.sampled_from(said)))
-        asyncio.run_coroutine_threadsafe(check(between.join(said), word), loop).result()
+        word = data.draw(st.sampled_from(said))
+        asyncio.run_coroutine_threadsafe(check(between.join(said), word, spelling(word)), loop).result()
 
     await asyncio.to_thread(for_any_text)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memory.text.periods import find_period
-from memory.text.speech import assertions
+from memory.text.speech import assertions, sentences
 from memory.text.wishes import wishes
 
 WEDNESDAY = datetime(2027, 3, 10, 14, 20, tzinfo=UTC)
@@ -119,3 +119,8 @@ def test_only_statements_assert(text, asserted):
 )
 def test_a_wish_about_style_is_told_from_other_talk(text, values):
     assert [wish.value for wish in wishes(text)] == values
+
+
+def test_a_german_ordinal_ends_no_sentence():
+    assert sentences("Das Fest ist am 3. Mai. Wir kommen.") == ["Das Fest ist am 3. Mai.", "Wir kommen."]
+    assert sentences("I am 35. She is not.") == ["I am 35.", "She is not."]
