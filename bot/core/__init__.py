@@ -38,6 +38,7 @@ from bot.core.formatting import (
     listing,
     quote_line,
     search_results,
+    shares_a_word,
     version_line,
 )
 from bot.core.identity.directory import PeopleDirectory, is_about, names_in
@@ -240,6 +241,7 @@ __all__ = [
     "rooms_named",
     "search_results",
     "shared_owner",
+    "shares_a_word",
     "stored_format",
     "tool",
     "version_line",

@@ -9,6 +9,7 @@ from bot.infra.http import FetchFailed
 from bot.infra.i18n import Markup, bullets, paragraphs, shortened
 from memory import Entry, Fact, Item, best_hits
 from memory.documents.differences import Difference
+from memory.text.matching import Keywords
 from memory.types import LIVE, STRETCH, Excerpt
 
 _QUOTED_CHARACTERS = 240
@@ -53,13 +54,15 @@ def item_line(user: UserContext, item: Item) -> Markup:
     return user.t("memory.noted", text=text, notes=", ".join(notes))
 
 
-def search_results(user: UserContext, items: Sequence[Item]) -> tuple[Markup, list[Item]]:
-    """The answer to a search, and the items in it. Where the best is not close, it says so and still shows it."""
-    if items and items[0].relevant:
-        shown, heading = [item for item in items if item.relevant], None
-    else:
-        shown, heading = best_hits(items), user.t("memory.nearest" if items else "memory.unknown")
+def search_results(user: UserContext, query: str, items: Sequence[Item]) -> tuple[Markup, list[Item]]:
+    """The answer to a search, and the items in it. It says so if the best hits have none of the query's words."""
+    shown = [item for item in items if item.relevant] if items and items[0].relevant else best_hits(items)
+    heading = None if shares_a_word(query, shown) else user.t("memory.nearest" if items else "memory.unknown")
     return paragraphs(heading, bullets([item_line(user, item) for item in shown]) or None), shown
+
+
+def shares_a_word(query: str, items: Sequence[Item]) -> bool:
+    return Keywords.of(query).touch("\n".join(item.text for item in items))
 
 
 def item_note(user: UserContext, item: Item) -> str:

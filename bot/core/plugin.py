@@ -48,6 +48,7 @@ class ChatCommand:
     phrases: Phrases | None = None
     priority: Priority = Priority.NORMAL  # of its phrases among the shortcuts
     logged: bool = True  # see `Turn.unlogged`
+    takes_secrets: bool = False  # its arguments may be a code or a password, which it never stores in clear
     usage: str | None = None  # its arguments and purpose, for a model; None where a tool does the same
     permission: Permission = Permission.CHANGE  # what a model needs to run it
     reads_with: str | None = None  # a pattern: with arguments that match it, the command changes nothing

@@ -166,18 +166,21 @@ class Turn(UserContext):
         about: str | None = None,
         shared: bool = False,
         if_undelivered: Outgoing | None = None,
+        logged_as: str = "",
     ) -> None:
         """Send a question, which is answered once: by one of the `choices`, or in words.
 
         The handler of `on_reply` is offered the person's next message, and raises `NotHandled` if it is no answer.
         With `yes_or_no`, a typed yes or no makes the first or second choice. The `subject` names the question if
         Kith has to return to it after another, and asking about the same subject again replaces it. `shared` buttons
-        are never used up, and anyone in the room may press them.
+        are never used up, and anyone in the room may press them. The log gets `logged_as` in the place of the text.
         """
         id, logged, notice = new_id(), None, None
         details: LogDetails = {"question": id, "buttons": " | ".join(each.label for each in choices)} if choices else {}
         if derived_from is not None:
             logged = self.record("assistant", text, derived_from, details, untrusted)
+        elif logged_as:
+            notice = self.work.add_to_log(self.scope, self._log_message(id, logged_as, "notice"))
         else:
             notice = self._record_notice(text, quotes, details, untrusted)
         request = [*self.derived_from, *filter(None, [logged, notice])]

@@ -51,6 +51,7 @@ class UnitOfWork:
         self.entries: dict[Scope, Entry] = {}  # the person's message, in each scope where it has been logged
         self.shown: list[str] = []  # the ids of all that a model has been shown in this turn
         self.recalled: list[str] = []  # those of them that a search or a tool found
+        self.read_outside_text = False  # what a tool now stores may then quote that, and is marked as untrusted
         self.has_spoken = False
         self.has_logged_news = False  # a message that there may be something to learn from
         self._transactions = transactions

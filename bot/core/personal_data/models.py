@@ -27,6 +27,7 @@ class PersonalData:
 
     collection: Collection
     text_fields: Sequence[str] = ()  # dotted paths to the words that erasure checks for a repeat
+    title_field: str | None = None  # the name of the list or the like that a record is in, which /forget also searches
     requested: bool = False  # the person asked for these, so only their own request to forget erases them
     leaves: Callable[[ExportRecord], Owned | None] | None = None  # what is stored in the place of an erased record
     export_as: str | None = "history"  # the type of their export records; None for buttons, keys and work in progress

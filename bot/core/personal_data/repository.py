@@ -67,9 +67,10 @@ class OwnedRecords:
 
     def _read(self, row: Document) -> Dependent:
         text = "\n".join(each for path in self._data.text_fields for each in _strings(row, path.split(".")))
+        title = row[self._data.title_field] if self._data.title_field else ""
         space = Scope(row["person"], row.get("room")).space
         return Dependent.model_validate(
-            row | {"kind": self.name, "space": space, "text": text, "title": "", "requested": self._data.requested}
+            row | {"kind": self.name, "space": space, "text": text, "title": title, "requested": self._data.requested}
         )
 
 

@@ -35,9 +35,14 @@ def create(container: Container) -> Plugin:
             ),
             ChatCommand("language", profile.language, usage="en|zh|auto", reads_with=""),
             ChatCommand("name", profile.name, usage="NAME: what to call them", reads_with=""),
-            ChatCommand("start", access.start, logged=False),
+            ChatCommand("start", access.start, logged=False, takes_secrets=True),
             ChatCommand(
-                "link", access.link, logged=False, usage="[off]: their other accounts", permission=Permission.ACT
+                "link",
+                access.link,
+                logged=False,
+                takes_secrets=True,
+                usage="[off]: their other accounts",
+                permission=Permission.ACT,
             ),
             ChatCommand("invite", access.invite, private=False, logged=False, usage="[off]", permission=Permission.ACT),
             ChatCommand("usage", profile.usage, usage="", permission=Permission.READ),

@@ -16,6 +16,7 @@ def create(container: Container) -> Plugin:
                 handlers.calendar,
                 atomic=False,
                 logged=False,
+                takes_secrets=True,
                 usage="[share|unshare [ROOM]|off]: their calendars; a room sees only busy or free",
                 permission=Permission.ACT,
                 reads_with="",

@@ -17,6 +17,7 @@ class ListItem(Owned):
     room: str | None
     name: str  # of its list
     text: str
+    untrusted: bool = False  # a model wrote it with outside text in view
 
     @property
     def sources(self) -> list[str]:

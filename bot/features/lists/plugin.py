@@ -28,6 +28,7 @@ def create(container: Container) -> Plugin:
             PersonalData(
                 LIST_ITEMS,
                 text_fields=["text"],
+                title_field="name",
                 requested=True,
                 export_as="list_item",
                 describe=service.describe,

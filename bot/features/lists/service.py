@@ -23,7 +23,7 @@ from bot.infra.i18n import Markup, bullets, escaped, paragraphs, shortened
 from memory import Scope
 from memory.memory import Memory
 from memory.text.lookup import LookupResult, look_up
-from memory.text.normalization import plain
+from memory.text.normalization import fold, plain
 
 _MOST_ITEMS = 500
 _MOST_BUTTONS = 20
@@ -122,7 +122,8 @@ class ListService:
             for item in (lists[0].items[:_MOST_BUTTONS] if len(lists) == 1 else ())
         ]
         quotes = [id for each in lists for item in each.items for id in item.sources]
-        turn.ask(paragraphs(*shown) or turn.t("lists.none"), *ticks, quotes=quotes, shared=True)
+        untrusted = any(item.untrusted for each in lists for item in each.items)
+        turn.ask(paragraphs(*shown) or turn.t("lists.none"), *ticks, quotes=quotes, shared=True, untrusted=untrusted)
 
     async def press(self, turn: Turn, chosen: ChangeOneList) -> None:
         if target := await self._still_held(turn, chosen):
@@ -167,9 +168,15 @@ class ListService:
         for text in list(listed) if action == "clear" else filter(None, (shortened(each, 300) for each in texts)):
             if action == "add" and len(items) + len(changed) >= _MOST_ITEMS:
                 outcome = "full"
-            elif action == "add" and text not in listed:
+            elif action == "add" and fold(text) not in map(fold, listed):
                 listed[text] = ListItem(
-                    person=turn.person.id, room=room, name=name, text=text, derived_from=sources, shown=turn.work.shown
+                    person=turn.person.id,
+                    room=room,
+                    name=name,
+                    text=text,
+                    derived_from=sources,
+                    shown=turn.work.shown,
+                    untrusted=turn.work.read_outside_text,
                 )
                 await self.items.save(listed[text])
                 changed.append(listed[text])

@@ -39,6 +39,8 @@ class ListTools:
         named = [each for each in await self.service.meant(turn, given.name) if each in lists] if given.name else []
         items = [(each, item) for each in named or lists for item in each.items]
         call.cite(id for _, item in items for id in item.sources)
+        if any(item.untrusted for _, item in items):
+            call.taint()
         lines = (
             f"{each.name}{f' (in {each.room.title})' if each.room != turn.room and each.room else ''}: {item.text}"
             for each, item in items

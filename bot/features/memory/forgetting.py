@@ -21,9 +21,12 @@ from bot.infra.i18n import Markup, bullets, paragraphs, shortened, wording
 from bot.infra.jobs.sent import SENT_MESSAGES, SentRepository
 from memory import Erasure, NotFound, Preview
 from memory.memory import Memory
+from memory.text.matching import Keywords
 
 EVERYTHING = ("everything", "all", "me", "everything about me", "全部", "一切", "所有", "我的一切", "关于我的一切")
 _LISTED = 40
+# The model is shown this in the place of a preview, so that it does not take a "ja" for the answer to something else.
+_PLACEHOLDER = "[A preview of an erasure. Only its button confirms it: say so if they answer in words.]"
 
 
 @dataclass
@@ -56,9 +59,19 @@ class ForgettingService:
             turn.say(turn.t("memory.changed_since"))
 
     async def offer_everything(self, turn: Turn) -> None:
-        count = len(await self.memory.facts.list(turn.scope))
+        facts = await self.memory.facts.list(turn.scope)
+        relied_on = [fact for fact in facts if fact.kind == "safety" and fact.rooms]
         choices = _choices(turn, EraseEverything(), can_delete=bool(await self.sent.some(turn.person.id, 1)))
-        turn.ask(turn.t("memory.confirm_forget_everything", count=count), *choices)
+        text = paragraphs(
+            turn.t("memory.confirm_forget_everything", count=len(facts)),
+            *(
+                [turn.t("memory.rooms_lose"), bullets([fact_line(turn, fact) for fact in relied_on])]
+                if relied_on
+                else []
+            ),
+            turn.t("memory.press_to_confirm"),
+        )
+        turn.ask(text, *choices, quotes=[fact.id for fact in relied_on], logged_as=_PLACEHOLDER)
 
     async def erase(self, turn: Turn, confirmed: Erase) -> None:
         """If more has come to match since the preview, the person is shown a new one and nothing goes yet."""
@@ -98,10 +111,14 @@ def _ask(turn: Turn, preview: Preview, heading: str) -> None:
     if is_long:
         whole = Upload(name="to-be-erased.txt", content="\n".join(map(plain, lines)).encode())
         turn.say(turn.t("memory.whole_preview", count=len(lines)), upload=whole, quotes=quotes)
+    words = preview.erasure.words
+    named, as_typed = Keywords.of(words), Keywords.of(f'"{words}"').word_by_word()
+    has_other_forms = any(named.occur_in(line) and not as_typed.occur_in(line) for line in lines)
     similar = [fact_line(turn, fact) for fact in preview.similar]
     text = paragraphs(
         turn.t(heading),
         listing(turn, lines, _LISTED),
+        turn.t("memory.other_forms", words=words) if has_other_forms else None,
         turn.t("memory.derived_too"),
         *([turn.t("memory.similar_stay"), bullets(similar, numbered=True)] if similar else []),
         turn.t("memory.deletable", count=deletable) if deletable else None,
@@ -111,7 +128,9 @@ def _ask(turn: Turn, preview: Preview, heading: str) -> None:
         Choice(turn.t("memory.forget_also", number=number), PreviewErasure(words=preview.erasure.words, fact=fact.id))
         for number, fact in enumerate(preview.similar, 1)
     ]
-    turn.ask(text, *choices, yes_or_no=True, quotes=[*quotes, *(fact.id for fact in preview.similar)])
+    turn.ask(
+        text, *choices, yes_or_no=True, quotes=[*quotes, *(fact.id for fact in preview.similar)], logged_as=_PLACEHOLDER
+    )
 
 
 def other_records(user: UserContext, preview: Preview) -> list[Markup]:
@@ -120,9 +139,11 @@ def other_records(user: UserContext, preview: Preview) -> list[Markup]:
     return [
         *(user.t("documents.going", title=title) for title in preview.documents),
         *(
-            user.t("memory.going", kind=one.title or user.t(f"records.{one.kind}"), text=shortened(one.text, 240))
+            user.t(
+                "memory.going", kind=one.title or user.t(f"records.{one.kind}"), text=shortened(one.text, 240) or "…"
+            )
             for one in kept
-            if one.text.strip()
+            if one.text.strip() or one.title
         ),
     ]
 

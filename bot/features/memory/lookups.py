@@ -14,6 +14,7 @@ from bot.core import (
     listing,
     quote_line,
     search_results,
+    shares_a_word,
     version_line,
 )
 from bot.features.memory.claims import ClaimService
@@ -68,7 +69,9 @@ class LookupHandlers:
         # A summary mostly repeats the messages that are found beside it.
         if any(item.relevant and item.kind != "episode" for item in items):
             items = [item for item in items if item.kind != "episode"]
-        text, found = search_results(turn, items)
+        text, found = search_results(turn, words, items)
+        if not shares_a_word(words, found):  # someone who checks that a word is forgotten must not store it again
+            turn = turn.unlogged
         untrusted = any(is_outside_text(item) for item in found)
         return turn.say(text, quotes=[item.id for item in found], untrusted=untrusted)
 

@@ -55,7 +55,7 @@ def create(container: Container) -> Plugin:
         lookup("history", lookups.history, usage="FACT"),
         lookup("changes", lookups.changes),
         ChatCommand("undo", handlers.undo, usage=": the last change to memory"),
-        ChatCommand("forget", handlers.forget, atomic=False, logged=False),
+        ChatCommand("forget", handlers.forget, atomic=False, logged=False, takes_secrets=True),
         ChatCommand("pin", handlers.pin, usage="FACT"),
         lookup("share", handlers.share, usage="FACT: with a room", asks_consent=True),
         ChatCommand("unshare", handlers.unshare, usage="FACT"),

@@ -107,8 +107,9 @@ class MemoryTools:
 
     async def _remember(self, call: ToolContext, given: Remember) -> str:
         turn = call.turn
+        source = turn.entry and turn.entry.model_copy(update={"untrusted": turn.work.read_outside_text})
         try:
-            changes = await self.memory.remember(turn.scope, given.text, turn.entry, self.announcer.on_change(turn))
+            changes = await self.memory.remember(turn.scope, given.text, source, self.announcer.on_change(turn))
         except SecretRefused:
             raise ToolFailed(Fault.UNAVAILABLE, "a credential is no fact; they can seal it with /secrets") from None
         return SHOWN + ", ".join(change.kind for change in changes) if changes else "It was known already."
@@ -142,6 +143,8 @@ class MemoryTools:
 def _dated(call: ToolContext, facts: Iterable[Fact]) -> str:
     listed = list({fact.version: fact for fact in facts}.values())[-_LISTED:]
     call.cite(fact.id for fact in listed)
+    if any(fact.untrusted for fact in listed):
+        call.taint()
 
     def line(fact: Fact) -> str:
         until = f"{fact.valid_to:%F}" if fact.valid_to else "now"

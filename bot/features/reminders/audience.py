@@ -65,7 +65,7 @@ class ReminderAudience:
                         reminder.text,
                         source=whose,
                         quotes=reminder.sources,
-                        is_outside_text=reminder.is_passed_on_to(user.person.id),
+                        is_outside_text=reminder.is_outside_text_for(user.person.id),
                     )
                 )
         return entries

@@ -118,7 +118,7 @@ class ReminderDelivery:
             ping=kind != "room",
             about=reminder.id,
             quotes=reminder.sources,
-            untrusted=kind == "passed",
+            untrusted=kind == "passed" or reminder.untrusted,
             shared=reminder.target == "room",
             if_undelivered=turn.notice(turn.t("reach.undelivered", name=theirs.person.name))
             if kind == "passed"

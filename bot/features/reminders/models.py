@@ -45,6 +45,7 @@ class Reminder(Owned):
     claimed_by: str | None = None  # of a room's reminder, until it is done
     nag_seconds: float | None = None
     anchor: Anchor | None = None
+    untrusted: bool = False  # a model wrote it with outside text in view
     zone_assumed: bool = False
     next_at: datetime | None = None
     snoozed_until: datetime | None = None
@@ -67,9 +68,9 @@ class Reminder(Owned):
     def is_task(self) -> bool:
         return self.kind == "task"
 
-    def is_passed_on_to(self, person: str) -> bool:
-        """Someone else set it for them in private, so its text is outside text."""
-        return self.via is not None and self.person != person
+    def is_outside_text_for(self, person: str) -> bool:
+        """It may quote a document or a page, or someone else set it for them in private."""
+        return self.untrusted or (self.via is not None and self.person != person)
 
     @property
     def due_at(self) -> datetime | None:

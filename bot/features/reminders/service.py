@@ -209,6 +209,7 @@ class ReminderService:
             made_at=turn.now,
             derived_from=[*draft.derived_from, *([anchor.fact] if anchor else [])],
             shown=turn.work.shown,
+            untrusted=turn.work.read_outside_text,
         )
         reminder.reschedule(schedule, draft.said_at)  # if it has fallen due since, it is sent at once
         if twin := await self.reminders.twin_of(reminder):

@@ -135,7 +135,7 @@ class ReminderTools:
 
     async def _list(self, call: ToolContext, _: ListReminders) -> str:
         active = [reminder for reminder in await self.audience.all_visible(call.turn) if reminder.due_at]
-        if any(reminder.is_passed_on_to(call.turn.person.id) for reminder in active):
+        if any(reminder.is_outside_text_for(call.turn.person.id) for reminder in active):
             call.taint()
         call.cite(id for reminder in active[:50] for id in reminder.sources)
         lines = [formatting.line(call.turn, one, await self.audience.whose(call.turn, one)) for one in active[:50]]

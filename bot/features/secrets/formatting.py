@@ -32,6 +32,8 @@ def give_back(turn: Turn, chosen: Sequence[SealedValue], visible: Sequence[Seale
             turn.t("secrets.has_earlier", label=value.text) if has_earlier else None,
         )
         turn.unlogged.say(text, quotes=[value.id], sealed=value.sealed)
+        if turn.entry:  # the model would otherwise see a question that nobody has answered
+            turn.record("notice", "[Kith showed them a sealed value.]", [value.id])
     if rest := chosen[_SHOWN:]:
         list_labels(turn, turn.t("secrets.also"), rest)
 

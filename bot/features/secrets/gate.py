@@ -39,7 +39,7 @@ class SecretGate:
     async def check(self, turn: Turn) -> Turn:
         """The plugin's gate. Words that hold nothing like a secret cost no call to the database."""
         match event := turn.event:
-            case Command() if (command := self.registry.commands.get(event.name)) and command.logged:
+            case Command() if (command := self.registry.commands.get(event.name)) and not command.takes_secrets:
                 turn, found = await self.look(turn, event.arguments)
                 if found:
                     await self._hold(turn.in_private_chat() if event.concealed else turn, event, found)

@@ -26,7 +26,15 @@ def create(container: Container) -> Plugin:
     service, handlers, tools = container[SecretService], container[SecretHandlers], container[SecretTools].all()
     return Plugin(
         commands=[
-            ChatCommand("secrets", handlers.command, private=False, atomic=False, logged=False, reads_with=ONLY_ASKS)
+            ChatCommand(
+                "secrets",
+                handlers.command,
+                private=False,
+                atomic=False,
+                logged=False,
+                takes_secrets=True,
+                reads_with=ONLY_ASKS,
+            )
         ],
         actions=[Handler(DecideSecret, container[SecretDecisions].decide, consent=True)],
         subscriptions=[

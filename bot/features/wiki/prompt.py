@@ -58,4 +58,5 @@ def _quoted(
     text = "\n".join(line.text for line in ordered)[:size]
     shown = tuple(id for line in ordered if line.text[:40] in text for id in (*line.derived_from, *line.shown))
     recalled = tuple(id for line in drawn_on for id in line.derived_from)
-    return PromptSection(f"{title}:\n{text}", shown=shown, recalled=recalled) if text else PromptSection("")
+    untrusted = any(line.untrusted for line in ordered)
+    return PromptSection(text and f"{title}:\n{text}", shown=shown, recalled=recalled, untrusted=untrusted)

@@ -71,10 +71,8 @@ class WikiService:
         page = await self.memory.pages.get(turn.scope, path) or Page(
             path=path, lines=(PageLine(text=f"# {title}", key="#"),)
         )
-        lines = [
-            *page.lines,
-            *lines_of(text if "\n" in text.strip() else f"- {text.strip()}", turn.derived_from, shown=turn.work.shown),
-        ]
+        text, work = text if "\n" in text.strip() else f"- {text.strip()}", turn.work
+        lines = [*page.lines, *lines_of(text, turn.derived_from, shown=work.shown, untrusted=work.read_outside_text)]
         if len(lines) > _MOST_NOTE_LINES:
             return turn.t("wiki.note_full", limit=_MOST_NOTE_LINES)
         await self.page_service.write(turn.scope, [page.holding(lines)], "Add to a note")

@@ -43,9 +43,9 @@ class ApprovalPolicy:
             permission = tool.permission_of(arguments) if tool.permission_of else tool.permission
             if permission is Permission.ACT:
                 acts.append(step)
-            elif permission is Permission.CHANGE or (permission is Permission.FETCH and _may_leak(tool, step, task)):
+            elif permission is Permission.CHANGE or _may_leak(tool, step, task):
                 changes.append(step)
-        fetches = any(tools[step.tool or ""].permission is Permission.FETCH for step in changes)
+        fetches = any(_may_leak(tools[step.tool or ""], step, task) for step in changes)
         needs_check = changes and await self._saw_outside_text(turn, task, fetches=fetches)
         return [*acts, *changes] if needs_check and not await self.were_asked_for(turn, task, changes) else acts
 
@@ -77,7 +77,7 @@ class ApprovalPolicy:
 def _may_leak(tool: Tool, step: Step, task: Task) -> bool:
     """A fetch sends its arguments out, so it counts as a change unless the person gave that very address."""
     if tool.address is None:
-        return not tool.trusted_host
+        return tool.permission is Permission.FETCH and not tool.trusted_host
     return _bare(str((step.arguments or {}).get(tool.address))) not in map(_bare, _ADDRESS.findall(task.asked))
 
 

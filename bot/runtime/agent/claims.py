@@ -67,6 +67,8 @@ class ClaimChecker:
 
 def without_claims(reply: str, claims: Sequence[str]) -> str:
     """Nothing is left of a reply in which a claim cannot be found again."""
+    if not all(claim in reply for claim in claims):
+        return ""
     for claim in claims:
-        reply = reply.replace(claim, "") if claim in reply else ""
+        reply = reply.replace(claim, "")
     return reply.strip()

@@ -3,14 +3,27 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import nullcontext
+from functools import partial
 
 from pydantic import ValidationError
 
-from bot.core import Fault, NeedsAnswer, NeedsApproval, OutcomeUnknown, Permission, Tool, ToolContext, ToolFailed, Turn
+from bot.core import (
+    MORE,
+    Fault,
+    NeedsAnswer,
+    NeedsApproval,
+    OutcomeUnknown,
+    Permission,
+    Tool,
+    ToolContext,
+    ToolFailed,
+    Turn,
+)
 from bot.infra.errors import first_problem
 from bot.infra.i18n import shortened
 from bot.infra.jobs.outbox import OutboxMessage
 from bot.infra.models import ChatMessage, ToolCall
+from bot.infra.owned import fingerprint
 from bot.runtime.agent.approval import ApprovalPolicy
 from bot.runtime.agent.confirmations import can_join, send_confirmations
 from bot.runtime.agent.guards import guarded
@@ -85,12 +98,12 @@ class Executor:
         for step in self._task.steps_that_are("started"):
             step.status = "in_doubt"
         await self._run_ready(show)
-        if self._task.confirmations:
+        if self._task.confirmations and not self._expects_more_calls():
             send_confirmations(self._turn, self._task)
             await self._turn.work.commit(self._save)
 
     async def _run_ready(self, show: Callable[[list[Step]], None]) -> None:
-        has_several_steps = len(self._task.steps) > 1
+        joins = len(self._task.steps) > 1 or bool(self._task.confirmations) or self._says_more()
         while ready := self._ready():
             for step in await self._approval.to_approve(self._turn, self._task, ready, self._tools):
                 step.status = "to_approve"
@@ -99,7 +112,7 @@ class Executor:
             changes = [step for step in ready if self._tool(step).permission is Permission.CHANGE]
             others = [step for step in ready if step not in changes]
             for step in changes:
-                with self._turn.work.diverting(self._hold) if has_several_steps else nullcontext():
+                with self._turn.work.diverting(partial(self._hold, step)) if joins else nullcontext():
                     await self._run(step)
             for step in others:
                 if self._tool(step).permission is Permission.ACT and step.approved:
@@ -111,12 +124,20 @@ class Executor:
             if any(step.fault is Fault.FATAL for step in ready):
                 return
 
-    async def _hold(self, outgoing: OutboxMessage) -> bool:
+    def _says_more(self) -> bool:
+        return bool(self._task.steps) and (self._task.steps[-1].arguments or {}).get(MORE) is True
+
+    def _expects_more_calls(self) -> bool:
+        """The confirmations then wait for those, or for the reply."""
+        return self._says_more() and all(step.status == "done" for step in self._task.steps)
+
+    async def _hold(self, step: Step, outgoing: OutboxMessage) -> bool:
         """Stores a confirmation on the task, in its change's transaction. That may run again after a conflict."""
         if not can_join(self._turn, outgoing):
             return False
-        held = [each for each in self._task.confirmations if each.message.text != outgoing.message.text]
-        self._task.confirmations = [*held, outgoing]
+        key = fingerprint(self._task.id, step.call, step.id, outgoing.message.text)
+        keyed = outgoing.model_copy(update={"message": outgoing.message.model_copy(update={"key": key})})
+        self._task.confirmations = [*(each for each in self._task.confirmations if each.message.key != key), keyed]
         await self._save()
         return True
 
@@ -173,6 +194,7 @@ class Executor:
 
             return await self._turn.work.commit(recorded)
 
+        self._turn.work.read_outside_text = task.read_outside_text
         call = ToolContext(self._turn, step.arguments or {}, once, task.note_outside_text, task.asked, step.approved)
         try:
             step.result, step.status = await guarded(tool).run(call), "done"

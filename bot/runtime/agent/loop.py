@@ -4,6 +4,7 @@ import asyncio
 import re
 import time
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -153,6 +154,7 @@ class AgentLoop:
         except ModelUnavailable as cause:
             if self._rules_were_skipped and not self._stored and not self._stream.has_message:
                 raise
+            send_confirmations(self._turn, task)
             await self._services.no_model.report(self._turn, task if self._stored else None, cause)
             return task.move_to(TaskState.WAITING if self._stored else TaskState.FAILED)
         except Declined as cause:
@@ -179,6 +181,9 @@ class AgentLoop:
         if Fault.FATAL in faults or (Fault.LOGIC in faults and task.reflecting):
             self._fail("broken" if Fault.FATAL in faults else "confused")
         elif task.steps_that_are(*NEEDS_PERSON):
+            for step in task.steps_that_are("to_answer"):
+                if claims := await self._false_claims(step.result):
+                    step.result = self._corrected(step.result, claims)
             reports.ask_person(self._turn, task)
             task.move_to(TaskState.WAITING)
         elif is_over(task, tools, self._turn.now) or self._is_starters_last_step():
@@ -228,9 +233,13 @@ class AgentLoop:
         if claims := await self._false_claims(text):
             if self._services.models.can.use_tools and not task.reflecting:
                 return self._reflect(line, _UNFOUNDED.format(" ".join(claims)))
-            text = paragraphs(Markup(without_claims(text, claims)) or None, self._turn.t("agent.not_done"))
+            text = self._corrected(text, claims)
+        send_confirmations(self._turn, task)
         await self._say(text)
         return task.move_to(TaskState.FINISHED)
+
+    def _corrected(self, text: str, claims: Sequence[str]) -> str:
+        return str(paragraphs(Markup(without_claims(text, claims)) or None, self._turn.t("agent.not_done")))
 
     def _reflect(self, line: ChatMessage, mistake: str) -> None:
         self._task.lines += [*([line] if line.text else []), note(mistake)]
@@ -304,7 +313,8 @@ class AgentLoop:
             request = replace(request, tools=[tool.spec for tool in tools])
         else:
             request = replace(request, lines=list(map(_for_starter, request.lines)), max_tokens=_STARTER_TOKENS)
-        async with self._stream.writing() as on_text:
+        # A draft would come before the confirmations that still wait.
+        async with nullcontext() if task.confirmations else self._stream.writing() as on_text:
             try:
                 reply = await models.reply(replace(request, on_text=on_text))
             except TooLong:

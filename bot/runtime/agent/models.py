@@ -115,7 +115,7 @@ class Task(Owned):
         own = own_words(text)
         self.asked = f"{self.asked}\n{own}".strip()
         if own != text.rstrip():
-            self.tainted = self.read_outside_text = True
+            self.note_outside_text()
 
     def note_outside_text(self) -> None:
         self.tainted = self.read_outside_text = True

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from adapters.common.inbound import own_words
 from adapters.events import Message
 from bot.core import (
     MembershipService,
@@ -75,7 +74,7 @@ class PromptBuilder:
         window = [entry for entry in context.window if entry.id not in answering]
         if not full:  # a small model obeys whatever it reads, so it is shown no outside text
             talk = [each for each in window if each.role in ("person", "assistant") and not each.untrusted]
-            window = _from_a_fixed_start([each.model_copy(update={"text": own_words(each.text)}) for each in talk])
+            window = _from_a_fixed_start(talk)
         recent = [entry for entry in window if turn.now - entry.at < _STILL_ASKING]
         asked = await self.questions.with_buttons(turn, recent) if full and turn.event else []
         asked = [question for question in asked if not self.questions.needs_consent(question)]
@@ -88,7 +87,7 @@ class PromptBuilder:
             notes = _notes(turn, context, recalled, titles, _open_questions(asked, window), quoted)
             notes = "\n".join([notes, *(section.text for section in sections if section.text and not section.stable)])
         else:
-            notes = _short_notes(turn, context, recalled if seeks_knowledge(text) else ())
+            notes = _short_notes(turn, context, [one for one in recalled if one.relevant or seeks_knowledge(text)])
         shown = [*context.shown, *(id for section in sections for id in section.shown)]
         has_outside_text = bool(quoted or turn.attachments) or any(
             item.kind == "passage" and item.relevant for item in recalled
@@ -96,6 +95,7 @@ class PromptBuilder:
         untrusted_texts = [
             *(item.text for item in found if is_outside_text(item)),
             *(entry.text for entry in window if entry.untrusted),
+            *(fact.text for fact in (*context.safety, *context.style) if fact.untrusted),
             *(episode.summary for episode in context.episodes if episode.untrusted),
         ]
         return PromptContext(
@@ -221,9 +221,9 @@ def _notes(
 
 
 def _short_notes(turn: Turn, context: Context, recalled: Sequence[Item]) -> str:
-    """A small model repeats whatever it is shown, so it gets only current things, and only for a question."""
+    """A small model repeats whatever it is shown, so it gets only current things."""
     current = [item for item in recalled if item.status in ("current", "disputed") and item.kind != "reply"]
-    current = [item for item in current if item.relevant and not is_outside_text(item)]
+    current = [item for item in current if not is_outside_text(item)]
 
     def worded(item: Item) -> str:
         who = item.speaker if item.person != turn.person.id and item.speaker else "The user"

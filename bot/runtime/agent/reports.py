@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import Choice, Fault, MembershipService, Turn, is_outside_text, search_results
+from bot.core import Choice, Fault, MembershipService, Turn, is_outside_text, search_results, shares_a_word
 from bot.infra.i18n import Markup, bullets, paragraphs, shortened
 from bot.infra.models import BudgetSpent, NoModel, Preparing
 from bot.runtime.agent.descriptions import described
@@ -53,9 +53,10 @@ def ask_person(turn: Turn, task: Task) -> None:
             untrusted=task.read_outside_text,
         )
     elif steps := task.steps_that_are("to_approve"):
+        warning = turn.t("agent.check_each") if task.read_outside_text and len(steps) > 1 else None
         buttons = choices(turn, task, "approve", "decline", steps=steps)
         turn.ask(
-            paragraphs(turn.t("agent.may_i"), *(described(turn, step) for step in steps)),
+            paragraphs(turn.t("agent.may_i"), *(described(turn, step) for step in steps), warning),
             *buttons,
             yes_or_no=True,
             subject=task.goal,
@@ -98,11 +99,11 @@ class NoModelReporter:
         is_close = bool(items and items[0].relevant)
         if not (is_close or seeks_knowledge(turn.text)):
             return turn.say(paragraphs(turn.t("agent.kept"), reason))
-        found, shown = search_results(turn, items)
+        found, shown = search_results(turn, turn.text, items)
         return turn.say(
             paragraphs(
                 None if seeks_knowledge(turn.text) else turn.t("agent.kept"),
-                turn.t("agent.found") if is_close else None,
+                turn.t("agent.found") if shares_a_word(turn.text, shown) else None,
                 found,
                 reason,
             ),

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from bot.core.personal_data.repository import OwnedRecords
 from memory.erasure.eraser import Eraser
 from tests.stand_ins.model import call
 from tests.talking import finds_repeats, learns
@@ -95,7 +96,9 @@ async def test_only_the_matching_line_item_or_reminder_goes(talk, model, everyth
     await talk("in an hour: axolotl vet\nand call Bo")
 
     preview = (await talk("/forget axolotl")).text
-    assert all(each in preview for each in ("Trip: feed the axolotl", "items: axolotl food", "reminders: axolotl vet"))
+    assert all(
+        each in preview for each in ("Trip: feed the axolotl", "shopping: axolotl food", "reminders: axolotl vet")
+    )
     assert "ferry" not in preview
     await talk.press("Forget")
     assert "axolotl" not in await everything_stored()
@@ -211,3 +214,113 @@ async def test_imported_lines_are_their_speakers_to_erase(offline, everything_st
     assert await left() == ["quails"]
     await forget(offline, "quails", "cy")
     assert await left() == []
+
+
+@pytest.mark.parametrize(
+    ("said", "words", "trace"),
+    [
+        (["/remember Will is my ex", "/remember Will's address is 4 Elm Road"], "Will", "elm road"),
+        (["/remember Ali'lerin evi büyük"], "Ali", "büyük"),
+        (["/list divorce: add call the solicitor"], "divorce", "divorce"),
+        (["/wiki note Doctors: therapist\nJosé Núñez, Tuesdays\nvet Lee"], "therapist Nunez", "núñez"),
+    ],
+)
+async def test_no_place_keeps_the_words(offline, everything_stored, said, words, trace):
+    for text in said:
+        await offline(text)
+    assert "Forgotten" in (await forget(offline, words)).text
+    assert "don't know anything" in (await offline(f"/recall {trace}")).text
+    assert trace not in await everything_stored()
+
+
+async def test_a_word_at_the_start_of_a_line_goes_from_a_tools_call(talk, model, everything_stored):
+    model.chat = [call("write_note", title="Shop", text="Things to buy\naxolotl food"), "✓"]
+    await talk("write that down")
+    await forget(talk, "axolotl")
+    assert "axolotl" not in await everything_stored()
+
+
+async def test_the_other_lines_of_a_fact_stay(offline, everything_stored):
+    await offline("/remember red car\nred bus\nblue car\nI am allergic to penicillin")
+    report = await forget(offline, "red car")
+    assert report.facts == {"red bus\nblue car\nI am allergic to penicillin": "current"}
+    assert "Forgotten" in report.text and "red car" not in await everything_stored()
+
+
+async def test_quotation_marks_leave_another_form_of_the_word(offline):
+    for text in ("der Termin bei Frau Müller", "der Müll kommt am Freitag"):
+        await offline(f"/remember {text}")
+    assert '/forget "muller"' in (await offline("/forget muller")).text
+    assert list((await forget(offline, '"muller"')).facts) == ["der Müll kommt am Freitag"]
+
+
+async def test_a_fact_from_another_line_stays_though_it_has_one_of_the_words(talk, model):
+    lines = ["termin bei dr weber am mittwoch", "reifen wechseln bei autohaus weber"]
+    texts = ["Termin bei Dr. Weber am Mittwoch", "Reifen wechseln bei Autohaus Weber"]
+    model.structured["extract"] = [{"facts": [{"quote": q, "text": t} for q, t in zip(lines, texts, strict=True)]}]
+    await talk("\n".join(lines))
+    assert list((await forget(talk, "dr weber")).facts) == texts[1:]
+
+
+async def test_what_is_left_of_a_forward_is_still_a_forward(talk):
+    await talk("Forwarded message:\nA message from Zelda.\nI am pregnant")
+    await forget(talk, "the message from Zelda")
+    [left] = await talk.kith.memory.log.recent(await talk.scope(), "replay:@ana")
+    assert (left.text, left.untrusted) == ("Forwarded message:\nI am pregnant", True)
+
+
+async def test_a_commitment_stays_when_another_from_its_message_goes(talk, model):
+    tasks = ["book the venue", "ring the plumber"]
+    model.structured["track"] = [{"commitments": [{"task": task, "owner": "ann", "lines": [1]} for task in tasks]}]
+    await talk("I will book the venue\nI will ring the plumber", "ann", room="team")
+    await talk("/todo move venue to Monday", "tom", room="team")
+    await forget(talk, "plumber", "ann")
+    todo = (await talk("/todo", "tom", room="team")).text
+    assert "book the venue (due Mon 15 Mar" in todo and "plumber" not in todo
+
+
+async def test_a_leaver_is_warned_of_a_rooms_safety_facts_and_their_task_is_not_reopened(offline):
+    await offline("/remember Mia is allergic to hazelnuts", "tom", room="family")
+    await offline("/todo add tom: fix the bike by Friday", room="family")
+    await offline("/todo done bike", "tom", room="family")
+    assert "safety facts" in (warning := (await offline("/forget everything", "tom")).text) and "hazelnuts" in warning
+    await offline.press("Forget", "tom")
+    assert "bike" not in (await offline("/todo", room="family")).text
+
+
+async def test_the_model_is_told_of_a_preview_but_not_its_words(talk, model):
+    await talk("/remember I keep axolotls")
+    await talk("/forget everything")
+    await talk("ja")
+    assert model.asked()[-1]["messages"][-3]["content"].startswith("[A preview of an erasure.")
+
+
+async def test_words_from_ones_own_file_are_not_blanked(talk, model, tmp_path):
+    await talk("/remember I am allergic to shellfish", room="family")
+    await talk("hello", "gus", room="family")
+    (file := tmp_path / "recipe.txt").write_text("For the soup you need shellfish stock and leeks.")
+    await talk(user="gus", file=file)
+    model.structured["check_request"] = {"asked_for": True}
+    model.chat = [call("change_list", action="add", items=["shellfish stock"], more=False)]
+    await talk("put what the soup needs on my list", "gus")
+    await forget(talk, "shellfish")
+    assert "shellfish stock" in (await talk("/list", "gus")).text
+
+
+async def test_blanking_is_done_after_a_crash_and_a_new_watch_gets_a_new_preview(talk, model, tmp_path, monkeypatch):
+    (file := tmp_path / "letter.txt").write_text("Ana's oncology appointment is on 3 May.")
+    await talk(file=file, room="family")
+    model.structured["check_request"] = {"asked_for": True}
+    model.chat = [call("set_reminder", what="drive Ana to oncology", when="3 May at 9", more=False)]
+    await talk("remind me of the appointment", "gus", room="family")
+    await talk("/forget oncology")
+    await talk("/watch letter.txt", room="family")
+    assert "watches: letter.txt" in (await talk.press("Forget")).text
+
+    async def crash_once(*_):
+        monkeypatch.undo()
+        raise OSError
+
+    monkeypatch.setattr(OwnedRecords, "reword", crash_once)
+    await talk.press("Forget")
+    assert list((await talk.wait("gus", minutes=5)).reminders) == ["drive Ana to […]"]

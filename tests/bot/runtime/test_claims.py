@@ -26,7 +26,7 @@ async def test_a_false_claim_is_not_sent_and_the_model_may_then_do_the_thing(tal
 async def test_a_claim_that_is_made_again_is_corrected(talk, model):
     finds(model, CLAIM)
     model.default = f"Gute Idee. {CLAIM}"
-    assert (await talk("wir brauchen Brot")).text.startswith("Gute Idee.\n\nI have not done that.")
+    assert (await talk("wir brauchen Brot")).text.startswith("Gute Idee.\n\nI was about to say")
 
 
 async def test_a_claim_beside_a_call_is_checked_too(talk, model):
@@ -41,3 +41,9 @@ async def test_the_check_is_shown_what_kith_confirmed_earlier(talk, model):
     assert (await talk("I keep worrying about that passport")).text == model.default
     [check] = model.asked("check_claims")
     assert "20 April 2027, 10:00 (Lisbon time): renew the passport" in json.loads(check.last)["said_earlier"][0]
+
+
+async def test_a_claim_in_a_question_is_checked_too(talk, model):
+    finds(model, "I've told Tom.")
+    model.chat = [call("ask_person", question="I've told Tom. What time?")]
+    assert (await talk("plan dinner")).text.startswith("What time?\n\nI was about to say")

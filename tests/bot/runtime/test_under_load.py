@@ -27,7 +27,7 @@ def has_said(talk, words):
     return any(words in text for text in talk.unreported)
 
 
-async def test_a_plain_message_takes_twelve_calls_with_its_sending_and_learning(talk, model, calls):
+async def test_a_plain_message_takes_thirteen_calls_with_its_sending_and_learning(talk, model, calls):
     await talk("I went to the park with my dog.")
     async with serving(talk):
         await asyncio.sleep(0.3)  # the searches that a worker starts with
@@ -37,7 +37,7 @@ async def test_a_plain_message_takes_twelve_calls_with_its_sending_and_learning(
         await asyncio.sleep(0.3)
         made = list(calls)
     assert (talk.unreported, await talk.store.database.log.count_documents({"unread": True})) == (["Noted."], 0)
-    assert len(made) <= 12, made
+    assert len(made) <= 13, made
 
 
 async def test_a_message_without_words_starts_no_learning_but_still_sets_the_upkeep(talk):

@@ -111,7 +111,7 @@ class UpdateHandlers:
         there.say(
             paragraphs(listed, more, *lost[:_LISTED]),
             quotes=[id for each in active[:_LISTED] for id in each.sources],
-            untrusted=any(each.is_passed_on_to(turn.person.id) for each in active),
+            untrusted=any(each.is_outside_text_for(turn.person.id) for each in active),
         )
 
 

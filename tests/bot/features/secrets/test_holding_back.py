@@ -179,3 +179,9 @@ async def test_what_another_program_passes_on_waits_for_the_person(offline, leak
     assert (await offline.press(CLEAR)).reminders == {"buy Cyberpunk2077": ["2027-03-11T09:00"]}
     assert "Zebra991x" in (await offline("what's my password?")).text
     assert await leaked("Zebra991x") == []
+
+
+@pytest.mark.parametrize("command", ["/wiki note House:", "/skills new house:", "/persona background"])
+async def test_a_command_that_keeps_pages_is_held_back_too(talk, everything_stored, command):
+    report = await talk(f"{command} the wifi password is correct horse battery")
+    assert len(report.buttons) == 3 and "horse" not in await everything_stored()

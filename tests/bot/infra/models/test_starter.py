@@ -120,7 +120,7 @@ async def test_it_is_never_shown_a_document_and_kith_quotes_the_passage(starter,
 
 async def test_its_claim_of_an_action_is_corrected(starter):
     starter.given = {"chat": "Ich habe es Tom gesagt.", "Reply: Ich habe": {"yes": 0.8, "no": 0.2}}
-    assert (await starter("Tom soll kommen")).text.startswith("I have not done that.")
+    assert (await starter("Tom soll kommen")).text.startswith("I was about to say")
 
 
 def test_an_install_keeps_its_first_starter_until_the_newer_one_is_chosen(tmp_path):
