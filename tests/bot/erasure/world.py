@@ -98,6 +98,7 @@ class World:
                 ]
             },
             "track": _tracked,
+            "check_request": {"asked_for": True},
             "judge_repeats": self._judge_repeats,
             "write_page": lambda request: {
                 "sentences": [
@@ -170,7 +171,8 @@ class World:
         user, room = self.chance.choice(USERS), self.chance.choice(ROOMS)
         marker = self.reference.add(user, f"/list {room} things: add {{}}", "item")
         marker.messages[""] = room if self._is_in(user, room) else None
-        await self._act(user, None, text=marker.text)
+        if "Which list" in (await self._act(user, None, text=marker.text)).text:
+            await self._act(user, None, press=f"New list: {room} things")
 
     async def promise(self):
         user, room = self._somewhere()
@@ -412,11 +414,11 @@ class World:
         kept = set()
         for row in await self._everything_stored():
             # Decoding every document at every step would take most of the time.
-            if row.raw not in self._markers_of:
-                text = row.raw.decode(errors="replace")
+            if (raw := bytes(row.raw)) not in self._markers_of:
+                text = raw.decode(errors="replace")
                 fields = {name: row.get(name) for name in ("collection", "space", "room", "person", "role")}
-                self._markers_of[row.raw] = " ".join(WORD.findall(text)), fields
-            words, fields = self._markers_of[row.raw]
+                self._markers_of[raw] = " ".join(WORD.findall(text)), fields
+            words, fields = self._markers_of[raw]
             if words:
                 user, room = _audience(fields, users)
                 self._check(words, user, room, f"{fields}")
