@@ -11,6 +11,7 @@ from bot.core.questions.models import Choice
 from bot.core.turn import Turn
 from bot.infra.i18n import Markup, echoed
 from memory import Change, ConflictChoice
+from memory.text.normalization import without_full_stop
 from memory.types import OnChange, Question
 
 
@@ -69,4 +70,5 @@ def ask_about_conflict(turn: Turn, question: Question) -> None:
 def _worded(user: UserContext, change: Change) -> Markup:
     old, new = change.old or change.new, change.new or change.old
     assert old and new
-    return user.t(f"memory.{change.kind}", old=echoed(old.text.rstrip(".。")), new=echoed(new.text.rstrip(".。")))
+    before, after = (echoed(without_full_stop(fact.text)) for fact in (old, new))
+    return user.t(f"memory.{change.kind}", old=before, new=after)

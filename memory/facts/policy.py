@@ -7,6 +7,7 @@ from typing import Literal
 
 from memory.facts.reader import Verdict
 from memory.facts.views import changed, claim_of
+from memory.text.normalization import without_full_stop
 from memory.text.terms import has_chinese, words
 from memory.types import STRETCH, Change, ConflictChoice, Fact, Origin, Question, Reason, Source, new_id
 
@@ -159,7 +160,7 @@ def _merged(old: Fact, new: Fact) -> Fact | None:
     if not (same_audience and old.status == new.status == "current" and old.origin == new.origin):
         return None
     joint = "；" if has_chinese(old.text) else "; "
-    text = new.text if _repeats(new.text, old.text) else old.text.rstrip(".。") + joint + new.text
+    text = new.text if _repeats(new.text, old.text) else without_full_stop(old.text) + joint + new.text
     if len(text) > _MAX_MERGED_CHARACTERS:
         return None
     return changed(

@@ -16,6 +16,7 @@ _MEANINGFUL = regex.compile(
 # Writers may leave out accents, and the vowel points of Hebrew and Arabic. The marks of Indic scripts, Thai and
 # kana are part of the spelling, and so is the breve of Cyrillic й.
 _OPTIONAL_MARKS = regex.compile(r"(?V1)(?!(?<=и)\u0306)[\p{Mn}&&[\u0300-\u036f\u0591-\u05c7\u064b-\u0670]]|\u0640")
+_FULL_STOPS = regex.compile(r"(?rV1)[\p{Sentence_Terminal}--[!?！？]]*")
 _LATIN_OR_DIGIT = regex.compile(r"(?V1)[[\p{Latin}\d]--\p{ASCII}]")
 
 
@@ -32,6 +33,12 @@ def fold(text: str) -> str:
 def plain(text: str) -> str:
     """Tells whether two texts say the same. Letters, marks, digits and signs count; spaces and punctuation do not."""
     return "".join(_MEANINGFUL.findall(fold(text)))
+
+
+def without_full_stop(text: str) -> str:
+    """For a sentence of any script that is put inside another."""
+    stops = _FULL_STOPS.match(text)
+    return text[: stops.start()] if stops else text
 
 
 def unaccented(folded: str) -> str:

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memory.text.matching import BLANK, Keywords
-from memory.text.normalization import plain
+from memory.text.normalization import plain, without_full_stop
 from memory.text.terms import RUN, index_terms, query_terms
 
 
@@ -118,3 +118,8 @@ def test_a_text_holds_each_of_its_words_until_that_is_blanked(words, between, fo
         keywords = Keywords.of(unicodedata.normalize(form, word))
         assert keywords.occur_in(text) and is_found(word, text)
         assert not keywords.occur_in(keywords.blanked(text))
+
+
+@pytest.mark.parametrize("stop", ["", ".", "。", "।", "۔", "..."])
+def test_a_full_stop_of_any_script_is_left_off_a_sentence_that_is_quoted(stop):
+    assert without_full_stop(f"Dr. Rao, 2.5 mg{stop}") == "Dr. Rao, 2.5 mg"

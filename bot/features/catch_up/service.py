@@ -15,6 +15,7 @@ from bot.infra.models import Models
 from bot.infra.prompts import prompt
 from memory import Item, ModelUnavailable, Scope
 from memory.memory import Memory
+from memory.text.normalization import without_full_stop
 
 _LONGEST_ABSENCE = timedelta(days=30)
 _MOST_LINES = 5000
@@ -124,4 +125,4 @@ def _line(user: UserContext, point: Point) -> Markup:
         return Markup(
             " ".join(user.t("catch_up.quote", name=line.speaker, text=shortened(line.text, 240)) for line in point.said)
         )
-    return user.t("memory.noted", text=point.text.rstrip(".。"), notes=_speakers(point))
+    return user.t("memory.noted", text=without_full_stop(point.text), notes=_speakers(point))

@@ -18,6 +18,7 @@ from bot.features.memory.models import ShareFact
 from bot.infra.i18n import echoed, paragraphs, shortened
 from memory import Change, Fact, NotFound, SecretRefused
 from memory.memory import Memory
+from memory.text.normalization import without_full_stop
 
 _ROOM_BUTTONS = 4
 
@@ -107,7 +108,7 @@ class MemoryService:
             fact = await self.memory.facts.share(turn.scope, shared.fact, shared.room)
         except NotFound:
             return turn.say(turn.t("memory.changed_since"))
-        return turn.say(turn.t("memory.shared", text=fact.text), quotes=[fact.id])
+        return turn.say(turn.t("memory.shared", text=without_full_stop(fact.text)), quotes=[fact.id])
 
     async def unshare(self, turn: Turn, fact: Fact, room: str | None) -> None:
         """Take a fact back from one room, or else from all."""
