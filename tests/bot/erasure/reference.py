@@ -52,6 +52,10 @@ class Reference:
     def live(self, *kinds):
         return [marker for marker in self.markers.values() if not marker.erased and marker.kind in kinds]
 
+    def written_as(self, user, form):
+        own = (one for one in self.markers.values() if not one.erased and one.owner in self.same[user])
+        return [one for one in own if one.text == form.format(one.word)]
+
     def settle(self):
         """Someone who leaves a room keeps what they were told, until the room itself loses it."""
         for marker in self.markers.values():

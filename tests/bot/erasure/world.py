@@ -34,6 +34,7 @@ FACTS = [
     ("hi", "मेरी बेटी {} में है।"),
     ("ja", "母は{}が好きです。"),
 ]
+DECISION = "/decisions add venue: go to {}"
 QUESTION = "What do you know about doctors, streets, lockers and backs?"
 COMMANDS = ["/memory", "/recall doctor", "/why", "/reminders", "/tasks", "/wiki", "/changes"]
 COMMANDS += ["/list", "/catchup 9 days", "/agenda", "/digest", "/dispute doctor", "/free today"]
@@ -167,10 +168,12 @@ class World:
         await self._act(user, room, text=f"/secrets keep {label.text}: {value.text}")
 
     async def list_item(self):
-        """On a room's list, from private."""
+        """On a room's list, from private, unless the person is not in it or has a list of that very name."""
         user, room = self.chance.choice(USERS), self.chance.choice(ROOMS)
-        marker = self.reference.add(user, f"/list {room} things: add {{}}", "item")
-        marker.messages[""] = room if self._is_in(user, room) else None
+        form = f"/list {room} things: add {{}}"
+        has_own = any(not one.rooms for one in self.reference.written_as(user, form))
+        marker = self.reference.add(user, form, "item")
+        marker.messages[""] = room if self._is_in(user, room) and not has_own else None
         if "Which list" in (await self._act(user, None, text=marker.text)).text:
             await self._act(user, None, press=f"New list: {room} things")
 
@@ -187,7 +190,7 @@ class World:
 
     async def decide(self):
         user, room = self.chance.choice(USERS), self.chance.choice(ROOMS)
-        await self._state(self.reference.add(user, "/decisions add venue: go to {}", "tracked"), room)
+        await self._state(self.reference.add(user, DECISION, "tracked"), room)
 
     async def send_version(self):
         user, room = self._somewhere()
@@ -257,7 +260,10 @@ class World:
             return False
         typed = self.chance.choice([marker.word, unaccented(fold(marker.word))])
         offered = (await self._act(marker.owner, None, text=f"/forget {typed}")).buttons
-        marker.erased = True
+        decisions = self.reference.written_as(marker.owner, DECISION)
+        # A person's decisions in one room are versions of one fact, and go together.
+        for version in [one for one in decisions if one.rooms == marker.rooms] if marker in decisions else [marker]:
+            version.erased = True
         return await self._act(marker.owner, None, press="Forget" if offered else None)
 
     async def erase_in_flight(self):
@@ -349,14 +355,18 @@ class World:
         return ", ".join(self._markers(text)) or "nothing"
 
     def _judge_repeats(self, request):
-        """It gives verdicts on half of the calls, so that the rule for no verdict is tested too."""
-        shown = json.loads(request.last)
+        """Half of the calls judge only poems, so that the rule for no verdict is tested too.
+
+        By that rule a poem would go whenever a search had recalled the erased thing for it.
+        """
+        shown, judges_all = json.loads(request.last), self.chance.random() < 0.5
         erased = set(WORD.findall(" ".join(shown["erased"])))
         verdicts = [
             {"number": one["number"], "reveals": bool(erased & set(WORD.findall(one["text"])))}
             for one in shown["texts"]
+            if judges_all or self._markers(one["text"], "poem")
         ]
-        return {"verdicts": verdicts if self.chance.random() < 0.5 else []}
+        return {"verdicts": verdicts}
 
     def _somewhere(self):
         return self.chance.choice(USERS), self.chance.choice([None, *ROOMS])
