@@ -70,6 +70,8 @@ class Cascade:
     _frontier: dict[str, set[Root]] = field(default_factory=lambda: defaultdict(set))
     """For each id that has just been found to go or to be blanked, the roots whose words it may hold."""
     _root_ids: set[str] = field(default_factory=set)
+    _reached: set[str] = field(default_factory=set)
+    """The ids of the records that have been found to go or to be blanked."""
     _doubtful: dict[_Key, _Candidate] = field(default_factory=dict)
     _said: dict[tuple[str, str], Document | None] = field(default_factory=dict)
 
@@ -193,6 +195,7 @@ class Cascade:
         self._pass_on(found)
 
     def _pass_on(self, found: _Candidate) -> None:
+        self._reached.add(found.record.id)
         self._passed_on[found.key] |= found.roots
         self._frontier[found.record.id] |= found.roots
 
@@ -218,9 +221,10 @@ class Cascade:
             for collection, more in ((LOG, {"role": {"$in": ["person", "command"]}}), (FACTS, {"valid_to": None})):
                 async for row in self.store[collection].find({"space": record.space, "id": {"$in": unread}, **more}):
                     if not self.is_going(row):
-                        self._said[record.space, row["id"]] = {"id": row["id"], "text": row["text"]}
+                        self._said[record.space, row["id"]] = {key: row.get(key) for key in ("id", "version", "text")}
             await self._read_passages(record.space, unread)
-        return [kept for id in ids if (kept := self._said[record.space, id])]
+        # Someone else's version of a commitment may go too, and then it explains none of the words.
+        return [row for id in ids if (row := self._said[record.space, id]) and row.get("version") not in self._reached]
 
     async def _read_passages(self, space: str, ids: Sequence[str]) -> None:
         """The ids may be those of passages, or of whole documents."""

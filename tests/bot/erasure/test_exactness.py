@@ -279,6 +279,15 @@ async def test_a_commitment_stays_when_another_from_its_message_goes(talk, model
     assert "book the venue (due Mon 15 Mar" in todo and "plumber" not in todo
 
 
+async def test_a_reply_that_repeats_a_leavers_task_goes_though_another_had_moved_it(talk, model, everything_stored):
+    await talk("/todo add ann: drive Zephyrine home by Friday", "ann", room="team")
+    await talk("/todo move home to Monday", "tom", room="team")
+    model.chat = ["Zephyrine comes to mind."]
+    await talk("anything else?", "tom", room="team")
+    await forget(talk, "everything", "ann")
+    assert "zephyrine" not in await everything_stored()
+
+
 async def test_a_leaver_is_warned_of_a_rooms_safety_facts_and_their_task_is_not_reopened(offline):
     await offline("/remember Mia is allergic to hazelnuts", "tom", room="family")
     await offline("/todo add tom: fix the bike by Friday", room="family")
