@@ -1,7 +1,8 @@
 """Commitments and decisions. They are versioned facts that any member of their room may change.
 
 The caller decides what the next version says. Each version belongs to whoever said it, and the chain to the room.
-A commitment gives the id of the person who is to do it as `owner` in its details.
+A commitment gives the id of the person who is to do it as `owner` in its details, and who had it before as
+`earlier_owner`.
 """
 
 from collections.abc import Sequence
@@ -13,8 +14,8 @@ from memory.facts.repository import OLDEST_FIRST, FactRepository, reference
 from memory.facts.views import changed
 from memory.messages.log import read_entry
 from memory.scope import Scope, audience, person_space, room_space, within
-from memory.storage.schema import LOG
-from memory.storage.store import Document
+from memory.storage.schema import FACTS, LOG
+from memory.storage.store import Document, Store
 from memory.types import LIVE, TRACKED, Change, Entry, Fact, FactKind, OnChange
 
 
@@ -99,6 +100,12 @@ class TrackedFacts:
     async def _apply(self, scope: Scope, writes: list[Fact], change: Change, on_change: OnChange | None) -> Change:
         plan = policy.Plan(writes, [change])
         return (await self._fact_repository.apply(plan, scope.person, scope.room, on_change))[0]
+
+
+async def reassign_commitments(store: Store, keep: str, other: str) -> None:
+    """After two people have become one. It covers every version, whoever said it, since erasure goes by the owner."""
+    for field in ("details.owner", "details.earlier_owner"):
+        await store[FACTS].update_many({field: other}, {"$set": {field: keep}})
 
 
 def _unread(room: str) -> Document:

@@ -50,7 +50,7 @@ FACTS = _collection(
     _index("likeness"),
     _index("dream_at", where=_WAITING),
     _index("unjudged", where={"unjudged": True}),
-    *_sources("rests_on"),
+    *_sources("rests_on", "details.owner", "details.earlier_owner"),
 )
 QUESTIONS = _collection("questions", _index("id", unique=True))
 JOURNAL = _collection("journal", _index("order"))

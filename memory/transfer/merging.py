@@ -5,6 +5,7 @@ from typing import Any
 
 from memory.facts import policy
 from memory.facts.repository import FactRepository
+from memory.facts.tracked import reassign_commitments
 from memory.facts.views import changed
 from memory.scope import person_space, room_space, within
 from memory.search.store import SearchDocument, SearchStore
@@ -55,6 +56,7 @@ class Merger:
         for collection in (FACTS, CATALOGUE, SPACES):
             await self._store[collection].delete_many(within(source))
         await self._fact_repository.save(await self._without_twins(keep, facts))
+        await reassign_commitments(self._store, keep, other)
 
     async def _without_twins(self, keep: str, facts: Sequence[Fact]) -> list[Fact]:
         current = await self._fact_repository.read({**within(person_space(keep)), "status": "current"})

@@ -12,6 +12,7 @@ from bot.infra.jobs.job import opaque
 from bot.infra.keyring import Keyring
 from bot.infra.owned import DERIVED_FROM
 from bot.infra.repository import purge_after
+from memory.facts.tracked import reassign_commitments
 from memory.storage.store import Format, Store
 
 
@@ -57,13 +58,20 @@ async def _to_format_2(store: Store) -> None:
     await store.database.drop_collection("leases")  # listening to a platform is now an exclusive job
 
 
-async def _to_format_3(keyring: Keyring | None, store: Store) -> None:
+async def _seal_calendar_logins(keyring: Keyring | None, store: Store) -> None:
     """Format 2 kept a calendar's address, user and password in clear."""
     assert keyring, "Prepare a database with `stored_format(keyring)`."
     calendars, in_clear = store.database["calendars"], {"login": {"$type": "object"}}
     async for row in calendars.find(in_clear, {"person": 1, "id": 1, "login": 1}):
         sealed = await keyring.seal(json.dumps(row["login"]))
         await calendars.update_one({"person": row["person"], "id": row["id"]}, {"$set": {"login": sealed}})
+
+
+async def _to_format_3(keyring: Keyring | None, store: Store) -> None:
+    await _seal_calendar_logins(keyring, store)
+    # Format 2 left a commitment with the id that its owner had before they linked their accounts.
+    async for former in store[PEOPLE].find({"merged_into": {"$exists": True}}):
+        await reassign_commitments(store, former["merged_into"], former["_id"])
 
 
 def stored_format(keyring: Keyring | None) -> Format:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
-from bot.core import FactAnnouncer, PersonRepository, Room, Turn, UserContext, room_language
+from bot.core import FactAnnouncer, Room, Turn, UserContext, room_language
 from bot.features.team.models import Commitment, D, Decision, Details, Grounds, Tracked
 from bot.features.team.rules import is_said_in
 from bot.infra.i18n import Markup, Translator, shortened
@@ -24,7 +24,6 @@ class TeamService:
 
     memory: Memory
     announcer: FactAnnouncer
-    people: PersonRepository
 
     async def commitments(self, user: UserContext, rooms: Sequence[Room]) -> list[Tracked[Commitment]]:
         """Of these rooms, and in private the person's own too. The soonest is first."""
@@ -34,8 +33,8 @@ class TeamService:
 
     async def own_commitments(self, user: UserContext, rooms: Sequence[Room]) -> list[Tracked[Commitment]]:
         """Those that the person still has to do, or to answer."""
-        ids, items = {user.person.id, *await self.people.former_ids(user.person)}, await self.commitments(user, rooms)
-        return [item for item in items if item.it.is_pending and (item.it.owner in ids or item.room is None)]
+        items = await self.commitments(user, rooms)
+        return [item for item in items if item.it.is_pending and (item.it.owner == user.person.id or item.room is None)]
 
     async def decisions(self, user: UserContext, rooms: Sequence[Room]) -> list[Tracked[Decision]]:
         """With the open disagreements, oldest first."""

@@ -1,10 +1,14 @@
 """Erasure finds the words in any script, takes only what its preview named, and never another person's."""
 
 import json
+import re
+from unittest.mock import AsyncMock
 
 import pytest
 
+from bot.core.migrations.repository import stored_format
 from bot.core.personal_data.repository import OwnedRecords
+from bot.infra.keyring import Keyring
 from memory.erasure.eraser import Eraser
 from tests.stand_ins.model import call
 from tests.talking import finds_repeats, learns
@@ -285,6 +289,25 @@ async def test_a_reply_that_repeats_a_leavers_task_goes_though_another_had_moved
     model.chat = ["Zephyrine comes to mind."]
     await talk("anything else?", "tom", room="team")
     await forget(talk, "everything", "ann")
+    assert "zephyrine" not in await everything_stored()
+
+
+@pytest.mark.parametrize("linked_in_format_2", [False, True])
+async def test_a_task_follows_its_owner_to_a_linked_account(
+    offline, store, everything_stored, monkeypatch, linked_in_format_2
+):
+    await offline("/todo add ann: drive Zephyrine home by Friday", "ann", room="team")
+    await offline("/todo move home to Monday", "tom", room="team")
+    if linked_in_format_2:
+        monkeypatch.setattr("memory.transfer.merging.reassign_commitments", AsyncMock())
+    await offline(re.search(r"/link \S+", (await offline("/link", "cy")).text)[0], "ann")
+    await offline.press("Link", "cy")
+    await offline.press("Link", "ann")
+    if linked_in_format_2:
+        await stored_format(offline.kith.get(Keyring)).migrations[1](store)
+
+    assert "Zephyrine" in (await offline("/todo", "ann")).text
+    await forget(offline, "everything", "ann")
     assert "zephyrine" not in await everything_stored()
 
 
