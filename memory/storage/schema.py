@@ -18,7 +18,7 @@ def _index(*keys: str, unique: bool = False, where: Document | None = None) -> I
 
 
 def _sources(*fields: str) -> list[IndexModel]:
-    """Without the space, since erasure follows a source into every space and shard."""
+    """Without the space, since erasing and linking follow an id into every space and shard."""
     return [IndexModel(field, sparse=True) for field in fields]
 
 

@@ -111,6 +111,8 @@ class Commands(monitoring.CommandListener):
 def names_the_shard_key(where):
     if {"rests_on", "shown", "lines.rests_on", "lines.shown", "person"} >= where.keys() and where:
         return True  # erasure follows a source, and a person's documents and pages, into every space
+    if list(where) in (["details.owner"], ["details.earlier_owner"]):
+        return True  # linking accounts follows a person's commitments there too
     either, both = where.get("$or"), where.get("$and", ())
     return "space" in where or (either and all(map(names_the_shard_key, either))) or any(map(names_the_shard_key, both))
 
