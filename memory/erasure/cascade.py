@@ -223,8 +223,9 @@ class Cascade:
                     if not self.is_going(row):
                         self._said[record.space, row["id"]] = {key: row.get(key) for key in ("id", "version", "text")}
             await self._read_passages(record.space, unread)
+        said = [self._said[record.space, id] for id in ids]
         # Someone else's version of a commitment may go too, and then it explains none of the words.
-        return [row for id in ids if (row := self._said[record.space, id]) and row.get("version") not in self._reached]
+        return [one for one in said if one and one.get("version") not in self._reached]
 
     async def _read_passages(self, space: str, ids: Sequence[str]) -> None:
         """The ids may be those of passages, or of whole documents."""
