@@ -34,6 +34,7 @@ FACTS = [
     ("hi", "मेरी बेटी {} में है।"),
     ("ja", "母は{}が好きです。"),
 ]
+CIPHERTEXT = re.compile(r"gAAAAA[\w=-]{90,}", re.ASCII)  # its random letters can spell a marker
 DECISION = "/decisions add venue: go to {}"
 QUESTION = "What do you know about doctors, streets, lockers and backs?"
 COMMANDS = ["/memory", "/recall doctor", "/why", "/reminders", "/tasks", "/wiki", "/changes"]
@@ -425,7 +426,7 @@ class World:
         for row in await self._everything_stored():
             # Decoding every document at every step would take most of the time.
             if (raw := bytes(row.raw)) not in self._markers_of:
-                text = raw.decode(errors="replace")
+                text = CIPHERTEXT.sub("", raw.decode(errors="replace"))
                 fields = {name: row.get(name) for name in ("collection", "space", "room", "person", "role")}
                 self._markers_of[raw] = " ".join(WORD.findall(text)), fields
             words, fields = self._markers_of[raw]
