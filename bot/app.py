@@ -46,6 +46,7 @@ from bot.infra.models.usage import Meter
 from bot.infra.settings import Settings
 from bot.runtime import plugin as runtime
 from bot.runtime.agent import plugin as agent
+from bot.runtime.health import HealthMonitor
 from bot.runtime.jobs import job_handlers
 from memory.clock import Clock, SystemClock
 from memory.encoder import Progress
@@ -116,6 +117,7 @@ class Kith:
         self.memory.encoder.start()
         async with self.background_tasks(), asyncio.TaskGroup() as group:
             group.create_task(self._catch_up_on_learning())
+            group.create_task(self.get(HealthMonitor).watch_disk())
             await self.worker.serve(poll_seconds=1 if listening else 0.25)
 
     @asynccontextmanager
@@ -178,6 +180,7 @@ async def open_kith(
         container = _container(settings, clock, store, library, models)
         queue, registry = container[Queue], container[PluginRegistry]
         models.on_recovery = lambda: queue.hurry(pools.BACKGROUND)
+        models.on_outcome = container[HealthMonitor].model_answered
         stack.push_async_callback(_close, container[Channels])
         for module in PLUGINS:
             registry.add(module.create(container))

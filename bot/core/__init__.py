@@ -1,5 +1,8 @@
 """What every feature builds on. Code outside this package imports these names from here."""
 
+from bot.core.alerts.models import Trouble
+from bot.core.alerts.repository import ALERTS
+from bot.core.alerts.service import AlertService, alert_text
 from bot.core.container import Container
 from bot.core.context import WEB, Address, UserContext
 from bot.core.data_changes.jobs import DataChangeJobs
@@ -103,6 +106,7 @@ from bot.core.unit_of_work import Callback
 __all__ = [
     "ACCOUNTS",
     "ADDRESS_KEY",
+    "ALERTS",
     "BASE_SCOPE",
     "BLOCKS",
     "BUTTONS_WORK_FOR",
@@ -126,6 +130,7 @@ __all__ = [
     "Agenda",
     "AgendaEntry",
     "AgendaSource",
+    "AlertService",
     "Block",
     "CalendarImport",
     "Callback",
@@ -210,12 +215,14 @@ __all__ = [
     "ToolContext",
     "ToolFailed",
     "ToolInput",
+    "Trouble",
     "Turn",
     "TurnFactory",
     "Unreachable",
     "UnreadableDocument",
     "UserContext",
     "UserEvent",
+    "alert_text",
     "ask_about_conflict",
     "ask_to_choose",
     "ask_which_document",

@@ -2,6 +2,7 @@
 
 from bot.core import (
     ACCOUNTS,
+    ALERTS,
     BLOCKS,
     CONTACTS,
     PEOPLE,
@@ -46,5 +47,17 @@ def create(container: Container) -> Plugin:
             PersonalData(BLOCKS),
             PersonalData(CONTACTS, export_as=None),
         ],
-        collections=[JOBS, HOLDS, EXCLUSIVE_JOBS, CURSORS, USAGE, REJECTIONS, PEOPLE, ACCOUNTS, ROOMS, WORKSPACES],
+        collections=[
+            JOBS,
+            HOLDS,
+            EXCLUSIVE_JOBS,
+            CURSORS,
+            USAGE,
+            REJECTIONS,
+            ALERTS,
+            PEOPLE,
+            ACCOUNTS,
+            ROOMS,
+            WORKSPACES,
+        ],
     )

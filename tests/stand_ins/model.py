@@ -103,7 +103,7 @@ class ModelServer:
         if self._keep_requests:
             self.requests.append(request)
         if self.down:
-            return request, Fail(503)
+            return request, self.down if isinstance(self.down, Fail) else Fail(503)
         if request.purpose == "chat":
             answer = self.chat.pop(0) if self.chat else self.default
         else:

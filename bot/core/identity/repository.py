@@ -33,6 +33,12 @@ class PersonRepository:
     async def anyone_paired(self) -> bool:
         return await self._people.find_one({"paired": True}) is not None
 
+    async def owners(self, accounts: Sequence[str]) -> list[Person]:
+        """`accounts` are the keys that the settings name."""
+        named = [person.id for key in accounts if (person := await self.by_account(key))]
+        query = {"$or": [{"paired": True}, {"accounts.platform": "terminal"}, {"_id": {"$in": named}}]}
+        return [_person(document) async for document in self._people.find(query)]
+
     async def get(self, id: str) -> Person | None:
         """Follows a person who has been linked into another, so that ids in waiting jobs stay good."""
         document = await self._store.get(PEOPLE, {"_id": id})

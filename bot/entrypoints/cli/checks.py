@@ -1,7 +1,6 @@
 """Trying each thing that Kith depends on. A check returns what it found, or raises `SetupError` with the fix."""
 
 import asyncio
-import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -15,6 +14,7 @@ from bot.core import Person, PluginRegistry, TurnFactory
 from bot.entrypoints.cli.acting import local_account, without_model
 from bot.features.mcp.service import McpConnection
 from bot.infra.database import StoreError
+from bot.infra.disk import LEAST_FREE, free_bytes
 from bot.infra.embedded.starter import FIRST_STARTER, is_prepared
 from bot.infra.errors import SetupError
 from bot.infra.models import ChatMessage, CompletionRequest, Declined, Tier, reader
@@ -30,7 +30,6 @@ from bot.runtime.gateway import channel_for
 from memory import ModelUnavailable
 
 _SECONDS = 45
-_LEAST_FREE = 2**30
 _STARTER_NEEDS = 5 * 2**30
 _LEAST_CONTEXT = 8192
 _CHECKED_MESSAGE = 'NEW MESSAGES, in private:\nAna: "I live in Porto."'
@@ -102,7 +101,7 @@ def _starter(settings: Settings) -> str:
         return "the first local starter; `kith setup` offers a newer one, which can judge and use tools"
     if is_prepared(repository, settings.cache):
         return "the small local starter; `kith setup` connects a better one"
-    if _free(settings, "cache") < _STARTER_NEEDS:
+    if free_bytes(settings.cache) < _STARTER_NEEDS:
         raise SetupError("Preparing the starter needs 5 GB free. Make room, or set KITH_CACHE or KITH_MODEL.")
     return "the small local starter, which is downloaded (1.9 GB) at the next start"
 
@@ -129,7 +128,7 @@ async def variables() -> str:
 
 
 async def disk(settings: Settings) -> str:
-    if (free := _free(settings, "home")) < _LEAST_FREE:
+    if (free := free_bytes(settings.home)) < LEAST_FREE:
         raise SetupError(f"Only {free >> 20} MB are free under {settings.home}. Make room, or move KITH_HOME.")
     return f"{free >> 30} GB free under {settings.home}"
 
@@ -143,8 +142,3 @@ async def mcp_server(server: McpConnection) -> str:
     if problem:
         raise SetupError(f"It does not answer ({problem}). Check its command or url in mcp.json.")
     return f"{count} tools"
-
-
-def _free(settings: Settings, folder: str) -> int:
-    path = getattr(settings, folder)
-    return shutil.disk_usage(next(each for each in (path, *path.parents) if each.exists())).free

@@ -15,6 +15,16 @@ class Outage(ModelUnavailable):
     """The provider cannot be used now. The message says why."""
 
 
+class NoCredit(Outage):
+    def __init__(self) -> None:
+        super().__init__("the provider's credit is used up")
+
+
+class KeyRefused(Outage):
+    def __init__(self) -> None:
+        super().__init__("the provider refused the API key")
+
+
 class BudgetSpent(ModelUnavailable):
     """Today's tokens are used up, for this person or for everyone."""
 

@@ -53,6 +53,7 @@ class Models:
         self.has_first_starter = starter_repository(settings) == FIRST_STARTER
         self.outage: str | None = None
         self.on_recovery: Callable[[], Awaitable[None]] | None = None
+        self.on_outcome: Callable[[str, Outage | None], Awaitable[None]] | None = None  # with the model's name
         self.while_waiting: Callable[[], AbstractContextManager[None]] = nullcontext
         self._calls = defaultdict[ModelLoader, asyncio.Semaphore](lambda: asyncio.Semaphore(settings.max_model_calls))
         self._settings = settings
@@ -181,11 +182,23 @@ class Models:
 
     async def _with_fallback(self, source: ModelLoader, request: CompletionRequest) -> Reply:
         try:
-            return await source.complete(request)
+            return await self._observed(source, request)
         except (Outage, Preparing, Unsupported):
             if self._fallback is None or self._fallback is source:
                 raise
-        return await self._fallback.complete(request)
+        return await self._observed(self._fallback, request)
+
+    async def _observed(self, source: ModelLoader, request: CompletionRequest) -> Reply:
+        """Each model is watched by itself, since a fallback would otherwise hide the trouble of the first."""
+        try:
+            reply = await source.complete(request)
+        except Outage as error:
+            if self.on_outcome:
+                await self.on_outcome(source.choice.name, error)
+            raise
+        if self.on_outcome:
+            await self.on_outcome(source.choice.name, None)
+        return reply
 
     def _side_source(self, name: str | None) -> ModelLoader | None:
         return self._source(side_choice(name, self._settings)) if name else None

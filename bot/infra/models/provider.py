@@ -22,7 +22,7 @@ from pydantic_ai.tools import ToolDefinition
 
 from bot.infra.errors import SetupError
 from bot.infra.models.choice import ModelChoice
-from bot.infra.models.errors import Declined, Outage, Rejected, TooLong, Unsupported
+from bot.infra.models.errors import Declined, KeyRefused, NoCredit, Outage, Rejected, TooLong, Unsupported
 from bot.infra.models.exchange import ChatMessage, CompletionRequest, Reply, Spend, ToolCall
 from bot.infra.models.schemas import ONLY_JSON
 from bot.infra.settings import PROVIDERS
@@ -31,9 +31,7 @@ _HARMLESS = [ChatMessage(role="user", text="Hello")]
 _REMEMBERED_SCHEMA_SETS = 32
 _RETRIES = 2  # the default of every SDK but Google's, which has none
 _CAUSES: list[tuple[type[Exception] | tuple[type[Exception], ...], str]] = [
-    (failures.ModelAuthenticationError, "the provider refused the API key"),
     (failures.ModelNotFoundError, "the provider has no model of that name"),
-    (failures.ModelQuotaExceededError, "the provider's credit is used up"),
     (failures.ModelRateLimitError, "the provider's rate limit was reached"),
     (failures.ModelUnavailableError, "the provider is overloaded"),
     ((failures.ModelTimeoutError, failures.ModelRequestTimeout), "the model took too long"),
@@ -75,7 +73,7 @@ class Provider:
         try:
             await self._complete(replace(request, lines=_HARMLESS, on_text=None), prompted=True)
         except Rejected as error:
-            raise (Outage if error.is_about_the_key else Unsupported)(str(error)) from None
+            raise (KeyRefused() if error.is_about_the_key else Unsupported(str(error))) from None
         raise Rejected("the provider refused what the request held" if rejection.is_about_the_key else str(rejection))
 
     async def _complete(self, request: CompletionRequest, *, prompted: bool) -> Reply:
@@ -254,6 +252,10 @@ def _failure(error: Exception, request: CompletionRequest) -> Exception:
         rejection = Rejected("the provider refused the API key")  # or else a guardrail has blocked the content
         rejection.is_about_the_key = True
         return rejection
+    if isinstance(error, failures.ModelAuthenticationError):
+        return KeyRefused()
+    if isinstance(error, failures.ModelQuotaExceededError):
+        return NoCredit()
     lacks_a_feature = "No endpoints found that" in words  # OpenRouter sends this as a 404
     for kind, cause in () if lacks_a_feature else _CAUSES:
         if isinstance(error, kind):

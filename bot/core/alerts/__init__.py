@@ -1,0 +1,1 @@
+"""Trouble that only an owner can mend."""

@@ -1,0 +1,11 @@
+"""Free space."""
+
+import shutil
+from pathlib import Path
+
+LEAST_FREE = 2**30
+
+
+def free_bytes(folder: Path) -> int:
+    """The folder need not exist yet."""
+    return shutil.disk_usage(next(each for each in (folder, *folder.parents) if each.exists())).free

@@ -1,0 +1,44 @@
+"""Watches the models and the disk, and reports their trouble to the owners."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+
+from bot.core import AlertService, Trouble
+from bot.infra.disk import LEAST_FREE, free_bytes
+from bot.infra.models.errors import KeyRefused, NoCredit, Outage
+from bot.infra.settings import Settings
+
+_PASSING_OUTAGE = timedelta(minutes=30)
+_DISK_SECONDS = 60
+
+
+@dataclass
+class HealthMonitor:
+    alerts: AlertService
+    settings: Settings
+
+    async def model_answered(self, name: str, outage: Outage | None) -> None:
+        """Credit and keys do not come back by themselves, so the owners hear of those at once."""
+        if outage is None:
+            await self.alerts.clear(Trouble.NO_CREDIT, Trouble.KEY_REFUSED, Trouble.MODEL, subject=name)
+        elif isinstance(outage, NoCredit):
+            await self.alerts.report(Trouble.NO_CREDIT, subject=name)
+        elif isinstance(outage, KeyRefused):
+            await self.alerts.report(Trouble.KEY_REFUSED, subject=name)
+        else:
+            await self.alerts.report(Trouble.MODEL, subject=name, detail=str(outage), after=_PASSING_OUTAGE)
+
+    async def watch_disk(self) -> None:
+        while True:
+            with suppress(OSError):
+                await self.check_disk()
+            await asyncio.sleep(_DISK_SECONDS)
+
+    async def check_disk(self) -> None:
+        free = await asyncio.to_thread(free_bytes, self.settings.home)
+        if free < LEAST_FREE:
+            await self.alerts.report(Trouble.DISK, detail=f"{free >> 20} MB are free under {self.settings.home}")
+        elif free >= LEAST_FREE * 5 // 4:  # a disk that hovers at the limit is one trouble
+            await self.alerts.clear(Trouble.DISK)
