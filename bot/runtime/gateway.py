@@ -10,6 +10,7 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, ret
 
 from adapters.channel import Channel, Inbox, Misconfigured
 from adapters.events import DeliveryError
+from bot.infra.database import DatabaseError
 from bot.infra.settings import Settings
 
 _LONGEST_WAIT = 60
@@ -65,7 +66,10 @@ async def keep_trying(platform: str, connect: Callable[[], Awaitable[object]]) -
         cause, asked = (error, error.seconds) if isinstance(error, DeliveryError) else (type(error).__name__, None)
         pause = max(backoff, asked or 0)
         started = time.monotonic() + pause
-        log.warning("%s is not connected (%s). Trying again in %g s.", platform.title(), cause, pause)
+        if isinstance(error, DatabaseError):
+            log.warning("MongoDB failed (%s), so new messages wait. Trying again in %g s.", cause, pause)
+        else:
+            log.warning("%s is not connected (%s). Trying again in %g s.", platform.title(), cause, pause)
         return pause
 
     retry = retry_if_exception_type() & retry_if_not_exception_type(Misconfigured)

@@ -12,8 +12,9 @@ from pymongo import AsyncMongoClient
 from pymongo.errors import OperationFailure, PyMongoError
 
 from bot.infra.embedded.programs import Program, locate
-from bot.infra.embedded.shared import SharedServer
+from bot.infra.embedded.shared import SharedServer, count_users, door_lock
 from bot.infra.errors import SetupError
+from bot.infra.files import is_same_path
 from memory.storage.store import Document
 
 MONGOD = Program("mongod", "mongodb 8.0.*", "Install MongoDB 8 so that mongod is on PATH, or set KITH_MONGODB_URL.")
@@ -24,15 +25,49 @@ _ELECTION_SECONDS = 60
 @asynccontextmanager
 async def private_mongodb(home: Path, cache: Path) -> AsyncIterator[str]:
     """Run the database under `home`, or join the one that runs there, and give its URL."""
-    folder = home / "mongodb"
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    (folder / "data").mkdir(exist_ok=True)
-    password = _secret(folder / "password")
-    _secret(folder / "keyfile")
-    mongod = await locate(MONGOD, cache, show_progress=True)
-    server = SharedServer("MongoDB", folder, partial(_command, mongod, folder), partial(_make_ready, password))
+    folder = _own_folder(home)
+    password, mongod = _secret(folder / "password"), Path(MONGOD.command)
+
+    async def before_start() -> None:
+        nonlocal mongod
+        mongod = await locate(MONGOD, cache, show_progress=True)  # each time, since the cache may be deleted
+        # A copy's replica set names the original's port. With a key of its own, neither server can join the other.
+        (folder / "keyfile").unlink(missing_ok=True)
+        _secret(folder / "keyfile")
+
+    server = SharedServer(
+        "MongoDB",
+        folder,
+        lambda port: _command(mongod, folder, port),
+        partial(_make_ready, password),
+        before_start=before_start,
+    )
     async with server.use() as port:
         yield _url(port, password)
+
+
+async def has_other_users(home: Path) -> bool:
+    """Whether another process has the private database open. Call it inside `private_mongodb`."""
+    async with door_lock(home / "mongodb"):
+        return count_users(home / "mongodb") > 1
+
+
+def _own_folder(home: Path) -> Path:
+    """Refuses a copy of a home whose database lies behind a link, since the copy has only the link."""
+    home = home.resolve()
+    folder, data = home / "mongodb", home / "mongodb" / "data"
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    data.mkdir(exist_ok=True)
+    mark = data / "kith-home"
+    owner = Path(os.fsdecode(mark.read_bytes())) if mark.exists() else None
+    if owner and not is_same_path(owner, home) and is_same_path(owner / "mongodb" / "data", data):
+        raise SetupError(
+            f"{data} is a link to the database of the Kith in {owner}. "
+            "To make a separate Kith, copy that folder with `cp -aL`. Nothing was changed."
+        )
+    if owner != home:
+        mark.write_bytes(os.fsencode(home))
+    return folder
 
 
 def _secret(path: Path) -> str:

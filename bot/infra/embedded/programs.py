@@ -31,7 +31,10 @@ async def locate(program: Program, cache: Path, *, show_progress: bool) -> Path:
                 if on_path := shutil.which(program.command):
                     return Path(on_path)
                 cause = str(error).strip().partition("\n")[0]
-                raise SetupError(f"Could not fetch {program.command} ({cause}). {program.otherwise}") from error
+                raise SetupError(
+                    f"{program.command} is not in KITH_CACHE, and could not be fetched ({cause}). "
+                    f"Check the network. {program.otherwise}"
+                ) from error
             finished.touch()
     found = shutil.which(program.command, path=prefix / ("Library/bin" if sys.platform == "win32" else "bin"))
     if found is None:

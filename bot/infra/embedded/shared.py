@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import secrets
 import socket
 import subprocess
@@ -9,15 +10,19 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequenc
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import psutil
 from filelock import AsyncFileLock, FileLock, Timeout
 
 from bot.infra.errors import SetupError
+from bot.infra.files import is_same_path
 
 _START_SECONDS = 120
 _STOP_SECONDS = 60
 _WATCH_SECONDS = 5
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,7 @@ class SharedServer:
     command: Callable[[int], Sequence[str]]
     make_ready: Callable[[int], Awaitable[None]]
     environment: Callable[[int], Mapping[str, str]] | None = None
+    before_start: Callable[[], Awaitable[None]] | None = None
 
     @asynccontextmanager
     async def use(self) -> AsyncIterator[int]:
@@ -34,7 +40,7 @@ class SharedServer:
         (self.folder / "users").mkdir(parents=True, exist_ok=True)
         # The system drops a killed process's lock, so a held lock means a live user.
         presence = FileLock(self.folder / "users" / secrets.token_hex(8), thread_local=False)
-        async with self._lock():
+        async with door_lock(self.folder):
             presence.acquire()
         try:
             port = await self._ensure_running()
@@ -44,17 +50,18 @@ class SharedServer:
             finally:
                 watcher.cancel()
         finally:
-            async with self._lock():
+            async with door_lock(self.folder):
                 presence.release()
-                if not self._in_use() and (process := self._process()):
+                if not count_users(self.folder) and (process := self._process()):
                     await asyncio.to_thread(_stop, process)
 
-    def _lock(self) -> AsyncFileLock:
-        return AsyncFileLock(self.folder / "door.lock")
-
     async def _ensure_running(self) -> int:
-        async with self._lock():
+        async with door_lock(self.folder):
+            if (process := self._process()) and self._started_elsewhere():
+                await asyncio.to_thread(_stop, process)  # its folder was moved, and it would write to the old path
             if self._process() is None:
+                if self.before_start:
+                    await self.before_start()
                 self._start()
             port = int(self._record()["port"])
             await self._wait_for(port)
@@ -62,24 +69,33 @@ class SharedServer:
             return port
 
     async def _restart_when_dead(self) -> None:
+        logged_cause = None
         while True:
             await asyncio.sleep(_WATCH_SECONDS)
             if self._process() is None:
-                with suppress(SetupError, OSError):  # a full disk, perhaps, which may be cleared
+                try:
                     await self._ensure_running()
+                except (SetupError, OSError) as error:  # a full disk or no network, perhaps, which may pass
+                    if logged_cause != (logged_cause := str(error)):
+                        log.error("The private %s has stopped, and cannot be started again. %s", self.name, error)
+                else:
+                    logged_cause = None
+                    log.warning("The private %s had stopped, and has been started again.", self.name)
 
     def _start(self) -> None:
-        port = free_port(int(self._record().get("port", 0)))
-        with (self.folder / "server.log").open("wb") as log:
+        # A copy must not take the original's port, where the original's clients would find it.
+        port = free_port(0 if self._started_elsewhere() else int(self._record().get("port", 0)))
+        with (self.folder / "server.log").open("wb") as output:
             process = psutil.Popen(
                 list(self.command(port)),
                 env=self.environment(port) if self.environment else None,
                 stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
+                cwd=self.folder,
+                stdout=output,
+                stderr=output,
                 start_new_session=True,  # Ctrl-C is for Kith, which then stops the server in good order
             )
-        record = {"pid": process.pid, "born": process.create_time(), "port": port}
+        record = {"pid": process.pid, "born": process.create_time(), "port": port, "folder": str(self.folder)}
         try:
             draft = self.folder / "server.json.draft"
             draft.write_text(json.dumps(record))
@@ -99,36 +115,48 @@ class SharedServer:
             await asyncio.sleep(0.05)
         raise SetupError(f"The private {self.name} did not start. Its own account is in {self.folder / 'server.log'}.")
 
-    def _record(self) -> dict[str, float]:
+    def _record(self) -> dict[str, Any]:
         try:
             return dict(json.loads((self.folder / "server.json").read_text()))
         except (FileNotFoundError, ValueError):
             return {}
 
+    def _started_elsewhere(self) -> bool:
+        """Whether the record was written before this folder was copied or moved."""
+        return not is_same_path(self._record().get("folder", self.folder), self.folder)
+
     def _process(self) -> psutil.Process | None:
+        """The server of this very folder. A copied record names the original's, and after a reboot any program."""
         record = self._record()
         with suppress(KeyError, psutil.Error):
             process = psutil.Process(int(record["pid"]))
-            # After a reboot the id may be another program's. A corrected clock shifts the birth time.
-            born_then = abs(process.create_time() - record["born"]) < 2
-            if process.status() != psutil.STATUS_ZOMBIE and (born_then or self._started_here(process)):
+            arguments = process.cmdline()[1:]
+            has_same_arguments = arguments == list(self.command(int(record["port"])))[1:]
+            born_then = abs(process.create_time() - record["born"]) < 2  # a corrected clock shifts the birth time
+            names_folder = has_same_arguments and any(str(self.folder) in argument for argument in arguments)
+            works_here = (born_then or has_same_arguments) and is_same_path(process.cwd(), self.folder)
+            if process.status() != psutil.STATUS_ZOMBIE and (works_here or names_folder):
                 return process
         return None
 
-    def _started_here(self, process: psutil.Process) -> bool:
-        return any(str(self.folder) in argument for argument in process.cmdline()[1:]) and (
-            process.cmdline() == list(self.command(int(self._record()["port"])))
-        )
 
-    def _in_use(self) -> bool:
-        for path in (self.folder / "users").iterdir():
-            try:
-                with FileLock(path, timeout=0):
-                    pass
-            except Timeout:
-                return True
+def count_users(folder: Path) -> int:
+    """How many live processes use the server of this folder. Call it under `door_lock`."""
+    count = 0
+    for path in (folder / "users").iterdir():
+        try:
+            with FileLock(path, timeout=0):
+                pass
+        except Timeout:
+            count += 1
+        else:
             path.unlink(missing_ok=True)
-        return False
+    return count
+
+
+def door_lock(folder: Path) -> AsyncFileLock:
+    """It is held to join or leave the server, and to start or stop it."""
+    return AsyncFileLock(folder / "door.lock")
 
 
 def free_port(preferred: int = 0) -> int:
