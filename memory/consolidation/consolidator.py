@@ -23,6 +23,7 @@ from memory.facts.reader import Judge
 from memory.facts.repository import FactRepository, reference
 from memory.facts.views import at_moment, seen_from
 from memory.pages import Pages
+from memory.pages.scrubbing import keep_deleted
 from memory.scope import Scope, audience, within
 from memory.storage.schema import DOCUMENTS, DREAM_STEPS, DREAMS, FACTS, REVISIONS
 from memory.storage.store import Document, distinct
@@ -189,6 +190,7 @@ class Consolidator:
         if fact is None or fact.status != "current":
             return None
         if (stale := tidying.stale_from(fact, zone)) and stale <= now and (both := tidying.redated(fact, zone, now)):
+            await keep_deleted(self._store, list(audience(fact.person, fact.rooms)), fact.version, both[-1].version)
             return await self._apply(scope, dream, "redated", [fact], both)
         alike = await self._facts.find_one({**reference(fact), "space": scope.space}, {"likeness": 1}) or {}
         twins = {"space": scope.space, "likeness": alike.get("likeness", ""), "version": {"$ne": fact.version}}

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal, Protocol, get_args
 
-from memory.consolidation.wiki import PROSE, WikiWording, finished
+from memory.consolidation.wiki import PROSE, WikiWording, finished, insert_line
 from memory.pages.editing import evidence_of, statement
 from memory.pages.types import Page, PageLine
 from memory.text.normalization import fold
@@ -52,7 +52,7 @@ def uncited(page: Page) -> list[PageLine]:
 
 def draft_of(page: Page) -> tuple[PageDraft, list[PageLine]] | None:
     """With the lines that its claims are. None if there is nothing to write."""
-    claims = uncited(page)[-_MOST_CLAIMS:]
+    claims = [one for one in uncited(page) if f"{PROSE}:{one.derived_from[-1]}" not in page.deleted][-_MOST_CLAIMS:]
     written = [statement(line.text) for line in page.lines if line.key == PROSE or line.own]
     if page.about in ("documents", "how_tos") or not claims or len(claims) + len(written) < _WORTH_PROSE:
         return None
@@ -81,19 +81,13 @@ def checked_line(sentence: Sentence, title: str, claims: Sequence[PageLine]) -> 
 
 def with_sentences(page: Page, sentences: Sequence[tuple[ProseSection, PageLine]], words: WikiWording) -> Page:
     """Each goes at the end of its section, and the sections go before the claims."""
-    lines = [line for line in page.lines if line.own or (line.text and line.key != "#")]
-    top = int(bool(lines) and lines[0].text.startswith("# "))
+    lines, earlier = list(page.lines), set[str]()
     for section in get_args(ProseSection):
-        keys = [line.key for line in lines]
-        if f"##{section}" not in keys:
-            lines.insert(top, PageLine(text=f"## {words(section)}", key=f"##{section}"))
-        top = keys.index(f"##{section}") + 1 if f"##{section}" in keys else top + 1
-        while top < len(lines) and not lines[top].text.startswith("#"):
-            top += 1
-        new = [line for its_section, line in sentences[:_MOST_SENTENCES] if its_section == section]
-        lines[top:top] = new
-        top += len(new)
-    return page.holding(finished(lines, page.title))
+        earlier.add(f"##{section}")
+        for its_section, line in sentences[:_MOST_SENTENCES]:
+            if its_section == section:
+                insert_line(lines, section, line, words, before=lambda key: key[:2] == "##" and key not in earlier)
+    return finished(page, lines, page.title)
 
 
 def for_reading(page: Page) -> Page:
@@ -101,8 +95,8 @@ def for_reading(page: Page) -> Page:
     if not any(line.key == PROSE for line in page.lines):
         return page
     left = set(uncited(page))
-    lines = [line for line in page.lines if line.own or line.key or line in left]
-    return page.holding(finished(lines, page.title))
+    lines = [line for line in page.lines if line.own or line.key or not line.text or line in left]
+    return finished(page, lines, page.title)
 
 
 def _brief(claim: PageLine) -> str:

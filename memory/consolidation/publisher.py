@@ -86,7 +86,7 @@ class WikiPublisher:
         """It must run in a transaction."""
         pages, ids = dict[str, Page](), set[str]()
         for path in await distinct(self._store[REVISIONS], "path", {"space": scope.space, "commit": dream}):
-            history = await self._pages.history(scope, path, 1000)
+            history = await self._pages.history(scope, path, 0)
             if places := [place for place, revision in enumerate(history) if revision.commit == dream]:
                 after, before = history[places[0]], next(iter(history[places[-1] + 1 :]), Page(path=path))
                 pages[page_id(path)] = before if places[0] == 0 else wiki.taken_back(history[0], before, after)
@@ -103,11 +103,12 @@ class WikiPublisher:
         claims += [claim for saved in documents for claim in wiki.claims_of_document(saved, zone, words)]
         read = [version_key(fact.version) for fact in facts] + [saved.id for saved in documents]
         ended = await self._ended(scope, facts)
-        held = await self._pages.some(scope, {INDEX, *(claim.path for claim in claims)}, [*read, *ended])
+        paths = {INDEX, *(claim.path for claim in claims)}
+        held = await self._pages.some(scope, paths, [*read, *ended], deleted=True)
         return wiki.republished(held, claims, read, ended, words)
 
     async def _ended(self, scope: Scope, facts: Sequence[Fact]) -> set[str]:
-        """The messages whose every fact has been replaced or taken back. A line written by hand goes with those."""
+        """The messages whose every fact has been replaced or taken back. A reworded claim goes with those."""
         entries = {
             source.entry for fact in facts if fact.status in ("replaced", "retracted") for source in fact.sources
         }

@@ -4,15 +4,18 @@ A claim goes on the page of each thing that it names. Publishing replaces only t
 its cost small and leaves alone whatever people wrote.
 """
 
+import hashlib
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from urllib.parse import unquote
 
 import regex
 
 from memory.documents import Saved
 from memory.documents.splitting import citation
-from memory.pages.types import INDEX, MEMORY, Page, PageLine, file_name, page_id, version_key
+from memory.pages.editing import statement
+from memory.pages.types import CODE, CORRECTS, INDEX, MEMORY, Page, PageLine, file_name, page_id, version_key
 from memory.text.edges import whole
 from memory.text.normalization import fold
 from memory.text.periods import zone_of
@@ -25,6 +28,8 @@ PROSE = "prose"  # the key of a sentence that a model wrote from claims
 MOST_CLAIMS = 200
 MEMORY_CHARACTERS = 900
 _MOST_LINKS = 2000
+_LONGEST_CLAIM, _LONGEST_IN_MEMORY = 2000, 200
+_BLANK = PageLine(text="")
 _DECISION = re.compile(r"\b(?:decided|agreed|decision|chose|settled on|promised)\b|决定|商定|同意|答应", re.IGNORECASE)
 _HOW_TO = re.compile(
     r"\bhow to\b|^to \w+.*,|\b(?:steps|procedure|process) (?:to|for|is)\b|如何|步骤|流程", re.IGNORECASE
@@ -51,7 +56,7 @@ class WikiClaim:
 
 
 def path_of(title: str) -> str:
-    path = f"wiki/{file_name(title)}.md"
+    path = f"wiki/{file_name(title.rstrip('. '))}.md"
     return path.replace(".md", " (topic).md") if page_id(path) == page_id(INDEX) else path
 
 
@@ -69,12 +74,13 @@ def claims_of_fact(fact: Fact, zone: str, words: WikiWording) -> list[WikiClaim]
     said = f"{fact.said_at.astimezone(zone_of(zone)):%Y-%m-%d}"
     message = f"{words('message')} {fact.message_ids[-1]}" if fact.sources else ""
     evidence = ", ".join(filter(None, [*doubts, fact.speaker, said, message]))
-    text, ids = " ".join(fact.text.split())[:600], (fact.id, version_key(fact.version))
+    text, ids = _cut(" ".join(fact.text.split()), _LONGEST_CLAIM), (fact.id, version_key(fact.version))
     entries = frozenset(source.entry for source in fact.sources)
     claims = _spread(text, evidence, ids, homes, _HEADINGS.get(fact.kind, "notes"), entries)
     lasting = fact.pinned or fact.kind == "identity" or "decisions" in homes.values()
     if lasting and fact.origin == "stated" and fact.status == "current" and not fact.expires_at:
-        line = PageLine(text=f"- {text[:200]} *({', '.join(filter(None, [fact.speaker, said]))})*", derived_from=ids)
+        brief = ", ".join(filter(None, [fact.speaker, said]))
+        line = PageLine(text=f"- {_cut(text, _LONGEST_IN_MEMORY)} *({brief})*", derived_from=ids)
         claims.append(WikiClaim(MEMORY, "", "", line, entries))
     return claims
 
@@ -123,9 +129,32 @@ def taken_back(now: Page, before: Page, after: Page) -> Page:
     for line in before.lines:
         heading = line if line.key.startswith("##") else heading
         if line.derived_from and line not in after.lines and line not in lines:
-            _insert(lines, heading.key[2:], line, {heading.key[2:]: heading.text[3:]}.__getitem__)
+            insert_line(lines, heading.key[2:], line, {heading.key[2:]: heading.text[3:]}.__getitem__)
     title = next((line.text[2:] for line in (*now.lines, *before.lines) if line.key == "#"), now.title)
-    return now.holding(finished(lines, title))
+    return finished(now, lines, title)
+
+
+def deletion_marks(lines: Iterable[PageLine]) -> list[str]:
+    """What `Page.deleted` notes of those of these lines that a dream would write again."""
+    marks = []
+    for line in lines:
+        if line.key == PROSE:
+            marks += [f"{PROSE}:{id}" for id in line.derived_from]
+        elif line.derived_from and not line.own:
+            marks.append(_mark(line))
+    return marks
+
+
+def _mark(line: PageLine) -> str:
+    """A fact's line is known by the version that it states, a link by its page, and a document's line by its words."""
+    if not line.key and len(line.derived_from) > 1:
+        return line.derived_from[-1]
+    known_by = line.key or repr((line.derived_from, statement(line.text)))
+    return hashlib.blake2b(known_by.encode(errors="replace"), digest_size=8).hexdigest()
+
+
+def _cut(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 1]}…"
 
 
 def _homes(entities: Iterable[Entity]) -> dict[str, str]:
@@ -140,7 +169,7 @@ def _spread(
     heading: str,
     entries: frozenset[str] = frozenset(),
 ) -> list[WikiClaim]:
-    titles = {Page(path=path_of(name)).title: name for name in homes}
+    titles = {Page(path=path_of(name)).name: name for name in homes}
     titles = {title: titles[title] for title in {fold(title): title for title in titles}.values()}
     claims = []
     for title, name in titles.items():
@@ -162,75 +191,108 @@ def _revised(page: Page, claims: Sequence[WikiClaim], changed: set[str], ended: 
     wanted = {claim.line for claim in claims}
     # A sentence stays while all that it cites is still on the page as it was.
     moved = {id for line in page.lines if not line.key and line not in wanted for id in line.derived_from} & changed
-    lines = [
-        line
-        for line in page.lines
-        if not line.key.startswith("link:")
-        and (
-            line in wanted
-            or (ended if line.own else moved if line.key == PROSE else changed).isdisjoint(line.derived_from)
-        )
-    ]
+
+    def stays(line: PageLine) -> bool:
+        if line.own:
+            return not line.key.startswith(CORRECTS) or ended.isdisjoint(line.derived_from)
+        if line in wanted or line.key.startswith("link:"):
+            return True
+        return (moved if line.key == PROSE else changed).isdisjoint(line.derived_from)
+
+    lines, deleted = list(filter(stays, page.lines)), set(page.deleted)
     written, present = {id for line in lines if line.own for id in line.derived_from}, set(lines)
     for claim in claims:
-        if claim.line not in present and written.isdisjoint(claim.entries):
-            _insert(lines, claim.heading, claim.line, words)
+        if claim.line not in present and written.isdisjoint(claim.entries) and _mark(claim.line) not in deleted:
+            insert_line(lines, claim.heading, claim.line, words)
             present.add(claim.line)
     made = [line for line in lines if line.derived_from and not (line.own or line.key)]
     while len(made) > MOST_CLAIMS or (page.kind == "memory" and sum(len(m.text) for m in made) > MEMORY_CHARACTERS):
         lines.remove(oldest := min(made, key=lambda line: line.derived_from[-1]))  # ids begin with the time
         made.remove(oldest)
+        _say_left_out(lines, words("older_claims_are_left_out"))
     claimed = {id for line in lines if not line.key for id in line.derived_from}
     lines = [line for line in lines if line.key != PROSE or claimed.issuperset(line.derived_from)]
-    for title, line in sorted({other: one for one in reversed(made) for other in one.also}.items()):
-        _insert(
-            lines,
-            "linked_from",
-            PageLine(text=f"- [[{title}]]", derived_from=line.derived_from, key=f"link:{title}"),
-            words,
-        )
+    links = {f"link:{name}": _link("link", name, one) for one in reversed(made) for name in one.also}
+    lines = [links.pop(one.key, one) for one in lines if one.key in links or not one.key.startswith("link:")]
+    for link in links.values():
+        if _mark(link) not in deleted:
+            insert_line(lines, "linked_from", link, words, in_order=True)
     known = next((claim.section for claim in claims if claim.section != "topics"), page.about)
     page = page.model_copy(update={"about": known if page.about in ("", "topics") else page.about})
-    return page.holding(finished(lines, words("memory") if page.kind == "memory" else page.title))
+    return finished(page, lines, words("memory") if page.kind == "memory" else page.title)
 
 
 def _indexed(index: Page, pages: Sequence[Page], words: WikiWording) -> Page:
-    keys = {f"page:{page.title}" for page in pages}
-    lines = [line for line in index.lines if line.key not in keys]
+    lines = list(index.lines)
     for page in pages:
         first = next((line for line in page.lines if line.derived_from), None)
-        if first and len(lines) < _MOST_LINKS:
-            link = PageLine(text=f"- [[{page.title}]]", derived_from=first.derived_from, key=f"page:{page.title}")
-            _insert(lines, page.about or "topics", link, words, in_order=True)
-    return index.holding(finished(lines, words("index")))
+        link = first and _link("page", page.name, first)
+        at = next((at for at, line in enumerate(lines) if line.key == f"page:{page.name}"), None)
+        if at is not None and link and index.edited:
+            lines[at] = link
+            continue
+        if at is not None:
+            del lines[at]
+        if link and len(lines) >= _MOST_LINKS:
+            _say_left_out(lines, words("newer_pages_are_left_out"))
+        elif link and _mark(link) not in index.deleted:
+            insert_line(lines, page.about or "topics", link, words, in_order=True)
+    return finished(index, lines, words("index"))
 
 
-def _insert(lines: list[PageLine], heading: str, line: PageLine, words: WikiWording, *, in_order: bool = False) -> None:
-    keys = [one.key for one in lines]
-    if heading and f"##{heading}" not in keys:
-        end = keys.index("##linked_from") if "##linked_from" in keys else len(lines)
-        lines[end:end] = [PageLine(text=f"## {words(heading)}", key=f"##{heading}")]
-        keys = [one.key for one in lines]
-    at = keys.index(f"##{heading}") + 1 if heading else len(lines)
-    while at < len(lines) and not lines[at].text.startswith("#"):
-        if in_order and lines[at].key and lines[at].text > line.text:
+def _link(kind: str, name: str, borne_out_by: PageLine) -> PageLine:
+    target = name if unquote(name) == name else f"{name}|{re.sub(r'[][|]', ' ', unquote(name))}"
+    return PageLine(text=f"- [[{target}]]", derived_from=borne_out_by.derived_from, key=f"{kind}:{name}")
+
+
+def _say_left_out(lines: list[PageLine], text: str) -> None:
+    if all(line.key != "left_out" for line in lines):
+        lines.insert(int(lines[0].text.startswith("# ")), PageLine(text=text, key="left_out"))
+
+
+def insert_line(
+    lines: list[PageLine],
+    heading: str,
+    line: PageLine,
+    words: WikiWording,
+    *,
+    in_order: bool = False,
+    before: Callable[[str], bool] = "##linked_from".__eq__,
+) -> None:
+    """At the end of its section. A new section goes before the first line whose key fits `before`, or else last."""
+    key = f"##{heading}"
+    if heading and all(one.key != key for one in lines):
+        end = next((at for at, one in enumerate(lines) if before(one.key)), len(lines))
+        above, below = [_BLANK] * bool(end and lines[end - 1].text), [_BLANK] * (end < len(lines))
+        lines[end:end] = [*above, PageLine(text=f"## {words(heading)}", key=key), _BLANK, line, *below]
+        return
+    at = start = [one.key for one in lines].index(key) + 1 if heading else 0
+    while at < len(lines) and not (heading and lines[at].text.startswith("#") and lines[at].key != CODE):
+        if in_order and lines[at].key and not lines[at].own and lines[at].text > line.text:
             break
         at += 1
-    while at and not lines[at - 1].text:
+    while at > start + 1 and not lines[at - 1].text:
         at -= 1
     lines.insert(at, line)
 
 
-def finished(lines: Sequence[PageLine], title: str) -> list[PageLine]:
-    """With a title, blank lines round its headings, and no empty section. Nothing, if it says nothing."""
-    body = [line for line in lines if line.own or (line.text and line.key != "#")]
-    if not any(line.derived_from for line in body):
-        return []
-    done = [] if body[0].text.startswith("# ") else [PageLine(text=f"# {title}", key="#")]
-    for line, following in zip(body, [*body[1:], None], strict=True):
-        if line.key.startswith("##") and (following is None or following.key.startswith("##")):
-            continue
-        if done and done[-1].text and line.text and "#" in (line.text[0], done[-1].text[0]):
-            done.append(PageLine(text=""))
-        done.append(line)
-    return done
+def finished(page: Page, lines: Sequence[PageLine], title: str) -> Page:
+    """The page with these lines and no empty section of Kith's. It has no lines if they say nothing.
+
+    Unless a person has written in it, it also gets a title, and blank lines round its headings.
+    """
+    if not any(line.derived_from for line in lines):
+        return page.model_copy(update={"lines": (), "edited": False, "final_newline": True})
+    kept: list[PageLine] = []
+    for line in (*lines, PageLine(text="", key="##")):
+        last = next((at for at in reversed(range(len(kept))) if kept[at].text), None)
+        if line.key.startswith("##") and last is not None and kept[last].key.startswith("##"):
+            del kept[last:]
+        kept.append(line)
+    if (page.edited and page.lines) or any(line.own for line in lines):
+        return page.holding(kept[:-1])
+    done = [PageLine(text=f"# {title}", key="#")]
+    for line in kept:
+        if line.text and line.key != "#":
+            done += [_BLANK, line] if "#" in (line.text[0], done[-1].text[0]) else [line]
+    return page.holding(done)

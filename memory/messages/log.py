@@ -104,6 +104,12 @@ class Log:
 
         return await self._store.transaction(work)
 
+    async def set_unread(self, scope: Scope, ids: Collection[str], *, unread: bool) -> None:
+        """Have the next `learn` read these entries, whatever their role, or have it pass them over."""
+        update = {"$set": {"unread": True}} if unread else {"$unset": {"unread": "", "statements": ""}}
+        if ids:
+            await self._entries.update_many({"space": scope.space, "id": {"$in": list(ids)}}, update)
+
     async def cleared(self, scope: Scope, values: Collection[str]) -> tuple[str, ...]:
         """Those of these values that are known here to be no secret. See `LogMessage.cleared`."""
         return await cleared_among(self._store, scope, values)

@@ -1,21 +1,23 @@
-"""Carries a person's edit of a file over to the page, which may have moved on since the file was written."""
+"""Turns the text that a person saved into a page's lines, each of which keeps what it rests on. Pure functions."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections import defaultdict, deque
+from collections.abc import Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 
 from rapidfuzz import fuzz
 
-from memory.pages.types import PageLine
+from memory.pages.merging import merge_lines
+from memory.pages.types import CORRECTS, PageLine, split_lines, with_unix_newlines
 
+_BULLET = re.compile(r"^[-*+]\s+")
 _EVIDENCE = re.compile(r" \*\(.*\)\*$")
 _LINK = re.compile(r"\[\[(?:[^\]|]*\|)?([^\]]*)\]\]")
 
 
 @dataclass(frozen=True)
 class Written:
-    """A line that the person wrote, and the one that it rewords, if any."""
+    """A line that the person wrote, and the claim that it rewords, if any."""
 
     text: str
     replaces: PageLine | None
@@ -23,43 +25,57 @@ class Written:
 
 def statement(text: str) -> str:
     """What a line says, without its bullet, links and evidence. Nothing for a heading or a bare link."""
-    said = _EVIDENCE.sub("", text.strip().lstrip("-*+ "))
+    said = _EVIDENCE.sub("", _BULLET.sub("", text.strip()))
     return "" if said.startswith("#") or not re.search(r"\w", _LINK.sub("", said)) else _LINK.sub(r"\1", said)
 
 
 def evidence_of(text: str) -> str:
-    found = _EVIDENCE.search(text)
+    found = _EVIDENCE.search(text.rstrip())
     return found[0][3:-2] if found else ""
 
 
-def merged(lines: Sequence[PageLine], base: str, edited: str, own: Callable[[Written], PageLine]) -> list[PageLine]:
-    """Only the difference between `base` and `edited` is applied, so an old file brings back no old line."""
-    result = list(lines)
-    before, after = base.splitlines(), [line.rstrip() for line in edited.splitlines()]
-
-    def place_of(text: str) -> int | None:
-        return next((place for place, line in enumerate(result) if line.text == text and text), None)
-
-    for change, start, end, new_start, new_end in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
-        if change == "equal":
-            continue
-        gone = [result.pop(place) for text in before[start:end] if (place := place_of(text)) is not None]
-        above = [(back, place_of(text)) for back, text in enumerate(reversed(after[:new_start]))]
-        at = next((min(place + 1 + back, len(result)) for back, place in above if place is not None), 0)
-        for text in after[new_start:new_end]:
-            if text in before and (known := [line for line in lines if line.text == text]):  # it was only moved
-                result.insert(at, known[0])
-            elif text and (text in before or place_of(text) is not None):
-                continue
-            else:
-                # Its evidence tells which claim a line rewords. Any other line is a new statement, however alike.
-                same_evidence = [line for line in gone if evidence_of(line.text) == evidence_of(text) != ""]
-                old = max(same_evidence, key=lambda line: _likeness(line, text), default=None)
-                gone = [line for line in gone if line is not old]
-                result.insert(at, own(Written(_EVIDENCE.sub("", text) if old else text, old)))
-            at += 1
-    return result
+def fact_of(line: PageLine) -> str | None:
+    """The id of what a claim states. A sentence of prose may join several facts, so it has none."""
+    if line.key.startswith(CORRECTS):
+        return line.key.removeprefix(CORRECTS)
+    return line.derived_from[0] if line.derived_from and not (line.own or line.key) else None
 
 
-def _likeness(line: PageLine, text: str) -> float:
-    return fuzz.ratio(statement(line.text), statement(text))
+def code_lines(texts: Sequence[str]) -> set[int]:
+    """The places of the lines that Markdown takes for code."""
+    from markdown_it import MarkdownIt
+
+    tokens = MarkdownIt().disable("inline").parse("\n".join(texts))
+    return {at for one in tokens if one.type in ("fence", "code_block") and one.map for at in range(*one.map)}
+
+
+def merged(base: str, edited: str, current: str) -> tuple[str, bool]:
+    """The text to store, and whether the edit clashes with what has changed since it began from `base`."""
+    base, edited = with_unix_newlines(base), with_unix_newlines(edited)
+    if split_lines(current) in (split_lines(base), split_lines(edited)):
+        return edited, False
+    lines, clashes = merge_lines(split_lines(base), split_lines(edited), split_lines(current))
+    return "".join(f"{line}\n" for line in lines), clashes
+
+
+def matched(lines: Sequence[PageLine], text: str) -> tuple[list[PageLine | Written], list[PageLine]]:
+    """Returns each line of `text`, as the stored line if there is one, and the stored lines that are gone."""
+    unused = defaultdict[str, deque[PageLine]](deque)
+    for line in lines:
+        unused[line.text].append(line)
+    found = [unused[one].popleft() if unused[one] else one for one in split_lines(text)]
+    gone = [line for same in unused.values() for line in same]
+    claims = defaultdict[str, list[PageLine]](list)
+    for line in gone:
+        if fact_of(line) and evidence_of(line.text):
+            claims[evidence_of(line.text)].append(line)
+
+    def written(new: str) -> Written:
+        """Its evidence tells which claim a line rewords. Any other line is a new statement, however alike."""
+        same_evidence = claims[evidence_of(new)]
+        old = max(same_evidence, key=lambda line: fuzz.ratio(statement(line.text), statement(new)), default=None)
+        if old:
+            same_evidence.remove(old)
+        return Written(new, old)
+
+    return [written(one) if isinstance(one, str) else one for one in found], gone

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from memory.pages.types import Revision, is_safe
+from memory.pages.types import MOST_BYTES, Revision, is_safe
 
 _BRANCH = b"refs/heads/main"
 _FILE_MODE = 0o100644
-LARGEST_EDIT = 200_000
+LARGEST_EDIT = MOST_BYTES
 
 
 class State(BaseModel):
@@ -56,7 +56,7 @@ class Repository:
             for path, file in self._files():
                 content = file.read_bytes()
                 blob = state.blobs.get(path)
-                if Blob.from_string(content).id.decode() != blob and len(content) <= LARGEST_EDIT:
+                if Blob.from_string(content).id.decode() != blob:
                     found.append((path, repo[blob.encode()].as_raw_string().decode() if blob else "", content))
         return found
 

@@ -12,8 +12,11 @@ from memory.scope import within
 from memory.storage.schema import REVISIONS, SPACES
 from memory.storage.store import Store
 
-OnEdit = Callable[[str, str, str, bytes], Awaitable[None]]
-"""Is given the space, the path, the text that the person started from, and the file as they saved it."""
+OnEdit = Callable[[str, str, str, bytes], Awaitable[bool | None]]
+"""Is given the space, the path, the text that the person started from, and the file as they saved it.
+
+It returns False to refuse the edit, and the file is then left as it is.
+"""
 
 _BATCH = 200
 
@@ -50,8 +53,7 @@ class Mirror:
     async def _sync(self, space: str, repository: Repository) -> None:
         state, revisions = await asyncio.to_thread(repository.state), self._store[REVISIONS]
         edits = await asyncio.to_thread(_edits, repository, state)
-        for edit in edits or ():
-            await self._on_edit(space, *edit)
+        taken = [edit[0] for edit in edits or () if await self._on_edit(space, *edit) is not False]
         marks = await self._store[SPACES].find_one({"space": space}) or {}
         if not await revisions.find_one({"space": space}, {"_id": 1}):
             return await asyncio.to_thread(repository.remove)
@@ -59,9 +61,9 @@ class Mirror:
         if state is None or edits is None or not follows or state.epoch != marks.get("pages_epoch"):
             await asyncio.to_thread(repository.clear, state)
             state = State(space=space, epoch=marks.get("pages_epoch"))
-        elif state.mark == marks.get("pages") and not edits and await asyncio.to_thread(repository.is_whole, state):
+        elif state.mark == marks.get("pages") and not taken and await asyncio.to_thread(repository.is_whole, state):
             return None
-        taken, batch = [path for path, _, _ in edits or ()], list[Revision]()
+        batch = list[Revision]()
         async for row in revisions.find({"space": space, "order": {"$gt": state.order}}, sort=[("order", 1)]):
             if len(batch) >= _BATCH and row["commit"] != batch[-1].commit:
                 await asyncio.to_thread(repository.write, state, batch, taken)

@@ -65,3 +65,9 @@ async def outdate(store: Store, ended: Sequence[tuple[str, str]]) -> None:
         spaces, versions = {space for space, _ in ended}, [version_key(version) for _, version in ended]
         where = {**within(*spaces), "id": page_id(MEMORY), "lines.rests_on": {"$in": versions}}
         await store[PAGES].update_many(where, {"$addToSet": {"outdated": {"$each": versions}}})
+
+
+async def keep_deleted(store: Store, spaces: Collection[str], old: str, new: str) -> None:
+    """Where a person has deleted the line of one version of a fact, that of another version stays out too."""
+    where = {**within(*spaces), "deleted": version_key(old)}
+    await store[PAGES].update_many(where, {"$addToSet": {"deleted": version_key(new)}})

@@ -14,22 +14,22 @@ from memory.errors import NotFound
 from memory.messages.cleared import cleared_in
 from memory.messages.log import storable
 from memory.pages.mirror import Mirror, OnEdit
-from memory.pages.types import Page, Revision, is_safe, page_id
+from memory.pages.types import Page, Revision, file_name, is_safe, page_id, split_lines, title_hash
 from memory.scope import Scope, within
 from memory.storage.schema import LOG, PAGES, REVISIONS, SPACES
 from memory.storage.store import Document, Store, distinct
 from memory.text.lookup import LookupResult, look_up
+from memory.text.normalization import fold
 from memory.text.secrets import certain_secrets
 from memory.types import new_id
 
 _WRITTEN = {"lines.0": {"$exists": True}}
-_LISTED = 5000
-_STANDING = 300
+_LAYOUT = {"edited", "deleted", "final_newline"}
 
 
 def difference(old: Page | None, new: Page) -> list[str]:
     """The lines that went and came, after a minus or a plus."""
-    lines = list(unified_diff(old.text.splitlines() if old else [], new.text.splitlines(), n=0, lineterm=""))
+    lines = list(unified_diff(split_lines(old.text if old else ""), split_lines(new.text), n=0, lineterm=""))
     return [line for line in lines[2:] if not line.startswith("@@") and line[1:].strip()]
 
 
@@ -58,11 +58,34 @@ class Pages:
     async def get(self, scope: Scope, path: str) -> Page | None:
         return next(iter(await self.some(scope, [path])), None)
 
-    async def some(self, scope: Scope, paths: Collection[str], resting_on: Collection[str] = ()) -> Sequence[Page]:
+    async def some(
+        self, scope: Scope, paths: Collection[str], resting_on: Collection[str] = (), *, deleted: bool = False
+    ) -> Sequence[Page]:
         """The pages at these paths, and those with a line that rests on one of these ids."""
         here = within(scope.space)
         either = [{**here, "id": {"$in": [*map(page_id, paths)]}}, {**here, "lines.rests_on": {"$in": [*resting_on]}}]
-        return await self._read({**here, "$or": either})
+        return await self._read({**here, "$or": either} | ({} if deleted else _WRITTEN))
+
+    async def note(self, scope: Scope, title: str) -> Page:
+        """The note with this title. It has no lines if there is none yet.
+
+        A note's heading has its whole title, which the name of its file may not have.
+        """
+        title = " ".join(title.split())
+        names = [
+            file_name(title),
+            title,
+            file_name(f"{title} {title_hash(title)}"),
+        ]  # the second is a file made by hand
+        paths = [f"notes/{name}.md" for name in names]
+        held = {page_id(page.path): page for page in await self.some(scope, paths)}
+        for page in filter(None, (held.get(page_id(path)) for path in paths)):
+            if page.lines[0].key != "#" or fold(page.lines[0].text).split()[1:] == fold(title).split():
+                return page
+        headed = await self._read(
+            {**within(scope.space), "kind": "note", "lines.0.key": "#", "lines.0.text": f"# {title}"}
+        )
+        return headed[0] if headed else Page(path=paths[2] if page_id(paths[0]) in held else paths[0])
 
     async def look_up(self, scope: Scope, words: str, *, deleted: bool = False) -> LookupResult[Page]:
         """The pages that have this path or this title. They come without their lines."""
@@ -74,18 +97,21 @@ class Pages:
         whole = {"$cond": [{"$in": ["$kind", ["memory", "persona"]]}, "$lines", []]}
         fields = {"lines": whole} | dict.fromkeys(("space", "path", "about", "version", "outdated"), 1)
         where = {**within(scope.space), "kind": {"$in": ["memory", "note", "persona", "skill"]}, **_WRITTEN}
-        return [Page.model_validate(row) for row in await self._store.read(PAGES, where, (), _STANDING, fields)]
+        return [Page.model_validate(row) for row in await self._store.read(PAGES, where, fields=fields)]
 
-    async def history(self, scope: Scope, path: str | None = None, limit: int = 100) -> Sequence[Revision]:
-        """Of one page, or of all. Newest first."""
+    async def history(
+        self, scope: Scope, path: str | None = None, limit: int = 100, *, up_to: int | None = None
+    ) -> Sequence[Revision]:
+        """Of one page, or of all. Newest first. `up_to` is the latest version that is wanted."""
         where = within(scope.space) | ({"page": page_id(path)} if path else {})
+        where |= {"version": {"$lte": up_to}} if up_to else {}
         rows = self._revisions.find(where, sort=[("order", -1)], limit=limit)
         return [Revision.model_validate(row) async for row in rows]
 
     async def as_of(self, scope: Scope, folder: str, revision: Revision) -> Sequence[Revision]:
         """The pages in a folder as they were when that revision was made, in the order that they were written."""
         where = {**within(scope.space), "page": _under(folder), "order": {"$lte": revision.order}}
-        rows = await self._revisions.find(where, sort=[("order", -1)], limit=_LISTED).to_list()
+        rows = await self._revisions.find(where, sort=[("order", -1)]).to_list()
         latest = sorted({row["page"]: row for row in reversed(rows)}.values(), key=lambda row: row["order"])
         return [Revision.model_validate(row) for row in latest if row.get("lines")]
 
@@ -111,9 +137,10 @@ class Pages:
                 cleared = [each.value for each in certain_secrets(old.text)]
                 cleared += await cleared_in(self._store, scope, (line.text for line in kept))
                 lines = tuple(line.model_copy(update={"text": storable(line.text, cleared)}) for line in kept)
-                if lines != old.lines:
+                if lines != old.lines or (lines and page.final_newline != old.final_newline):
                     about = storable(page.about, cleared) if lines else ""
                     fields = {"lines": lines, "about": about, "version": old.version + 1, **common}
+                    fields |= page.model_dump(include=_LAYOUT)
                     own = {"id": new_id(), "order": start + len(revisions), "at": self._clock.now()}
                     revisions.append(Revision.model_validate({"path": old.path, **fields, **own}))
             await self.append(scope.space, revisions)
@@ -134,7 +161,7 @@ class Pages:
                 UpdateOne(
                     {"space": space, "id": row["page"]},
                     {
-                        "$set": one.model_dump(include={"path", "about", "version", "outdated"})
+                        "$set": one.model_dump(include={"path", "about", "version", "outdated", *_LAYOUT})
                         | {"lines": row.get("lines", []), "kind": one.kind}
                     },
                     upsert=True,
@@ -146,9 +173,10 @@ class Pages:
 
     async def revert(self, scope: Scope, path: str, version: int | None = None) -> Revision:
         """Commit an earlier version again: by default, the one before this. Raises `NotFound`."""
-        history = await self.history(scope, path, _LISTED)
-        wanted = [old for old in history[1:] if version in (None, old.version)]
-        made = wanted and await self.commit(scope, wanted[:1], f"Revert to version {wanted[0].version}")
+        where = {**within(scope.space), "page": page_id(path)} | ({} if version is None else {"version": version})
+        rows = self._revisions.find(where, sort=[("order", -1)], skip=int(version is None), limit=1)
+        wanted = [Revision.model_validate(row) async for row in rows]
+        made = wanted and await self.commit(scope, wanted, f"Revert to version {wanted[0].version}")
         if not made:
             raise NotFound("There is no such earlier version, or it is the same as this one.")
         return made[0]
@@ -170,10 +198,10 @@ class Pages:
     async def list(self, scope: Scope, folder: str = "") -> Sequence[Page]:
         """By path. `folder` is one such as "wiki", "notes" or "skills/haiku"."""
         under = {"id": _under(folder)} if folder else {}
-        return await self._read({**within(scope.space), **under})
+        return await self._read({**within(scope.space), **under, **_WRITTEN})
 
     async def _read(self, where: Document) -> Sequence[Page]:
-        rows = await self._pages.find({**where, **_WRITTEN}, limit=_LISTED).to_list()
+        rows = await self._pages.find(where).to_list()
         return [Page.model_validate(row) for row in sorted(rows, key=lambda row: row["id"])]
 
     async def _erased(self, scope: Scope, pages: Sequence[Page]) -> set[str]:

@@ -1,17 +1,23 @@
 """A page is a list of lines, each with what it rests on, so that one line can be changed or erased alone."""
 
+import hashlib
 import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Literal
+from urllib.parse import unquote
 
 from memory.text.normalization import fold
 from memory.types import Provenance, Record
 
 PageKind = Literal["memory", "persona", "note", "skill", "wiki", "other"]
 MEMORY, PERSONA, INDEX = "MEMORY.md", "PERSONA.md", "wiki/Index.md"
+CODE, CORRECTS = "code", "corrects:"  # the keys of a person's line of code, and of a claim that they reworded
+MOST_LINES, MOST_BYTES = 3000, 200_000  # of a page that a person writes
 
-_UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*#^\[\]]')  # for file systems, and for links
+_LONGEST_NAME, _LONGEST_NAME_BYTES, _START_OF_A_NAME = 100, 240, 50
+_ESCAPED = re.compile(r'[\x00-\x1f<>:"/\\|?*#^\[\]]|^\.|%(?=[0-9a-fA-F]{2})')  # for file systems, and for links
+_UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*]')
 _RESERVED = re.compile(r"con|prn|aux|nul|(?:com|lpt)\d", re.IGNORECASE)
 
 
@@ -38,10 +44,15 @@ class Page(Record):
     """Uses and outcomes, as "version/what"."""
     outdated: tuple[str, ...] = ()
     """Versions of facts that have ended since it was written."""
+    edited: bool = False
+    """A person has saved it, so a dream keeps its layout."""
+    deleted: tuple[str, ...] = ()
+    """Marks of Kith's lines that people deleted, which no dream writes again. They hold none of the words."""
+    final_newline: bool = True
 
     @property
     def text(self) -> str:
-        return "".join(f"{line.text}\n" for line in self.lines)
+        return "\n".join(line.text for line in self.lines) + ("\n" if self.lines and self.final_newline else "")
 
     @property
     def kind(self) -> PageKind:
@@ -51,6 +62,11 @@ class Page(Record):
 
     @property
     def title(self) -> str:
+        return unquote(self.name)
+
+    @property
+    def name(self) -> str:
+        """Its title as a file's name and a link have it."""
         return self.path.split("/")[1 if self.kind == "skill" else -1].removesuffix(".md")
 
     @property
@@ -89,8 +105,33 @@ def version_key(version: str) -> str:
 
 
 def file_name(title: str) -> str:
-    name = " ".join(_UNSAFE.sub(" ", title).split())[:60].strip(". ") or "Untitled"
-    return f"{name} page" if _RESERVED.fullmatch(name.partition(".")[0]) else name
+    """Different titles get different names: what a file's name cannot hold is percent-encoded, or else hashed."""
+
+    def escaped(text: str) -> str:
+        name = _ESCAPED.sub(lambda found: f"%{ord(found[0]):02X}", text)
+        return f"%{ord(name[0]):02X}{name[1:]}" if _RESERVED.fullmatch(name.partition(".")[0]) else name
+
+    title = " ".join(title.encode(errors="replace").decode().split()) or "Untitled"
+    if len(title) <= _LONGEST_NAME and len(escaped(title).encode()) <= _LONGEST_NAME_BYTES:
+        return escaped(title)
+    return f"{escaped(title[:_START_OF_A_NAME])}… {title_hash(title)}"
+
+
+def title_hash(title: str) -> str:
+    return hashlib.blake2b(fold(title).encode(errors="replace"), digest_size=4).hexdigest()
+
+
+def is_too_long(text: str) -> bool:
+    return len(text.encode(errors="replace")) > MOST_BYTES or len(split_lines(text)) > MOST_LINES
+
+
+def with_unix_newlines(text: str) -> str:
+    return re.sub(r"\r\n?", "\n", text)
+
+
+def split_lines(text: str) -> list[str]:
+    """Unlike `str.splitlines`, it leaves form feeds and Unicode's separators in their lines."""
+    return with_unix_newlines(text).removesuffix("\n").split("\n") if text else []
 
 
 def is_safe(path: str) -> bool:
@@ -104,6 +145,6 @@ def lines_of(
     text: str, derived_from: Sequence[str] = (), *, own: bool = True, shown: Sequence[str] = (), untrusted: bool = False
 ) -> list[PageLine]:
     return [
-        PageLine(text=line.rstrip(), derived_from=tuple(derived_from), shown=tuple(shown), own=own, untrusted=untrusted)
-        for line in text.strip().splitlines()
+        PageLine(text=line, derived_from=tuple(derived_from), shown=tuple(shown), own=own, untrusted=untrusted)
+        for line in split_lines(text.strip("\r\n"))
     ]

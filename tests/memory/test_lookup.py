@@ -6,7 +6,7 @@ from memory import Fact
 from memory.consolidation.tidying import redated
 from memory.documents.differences import Difference
 from memory.pages import PageLine
-from memory.pages.editing import merged
+from memory.pages.editing import matched
 from memory.text.lookup import look_up
 
 THINGS = ["milk", "oat milk", "vitamin D", "Müsli", "team lunch", "看牙医", "买菜", "दाल", "молоко", "🥛"]
@@ -72,8 +72,7 @@ def test_only_a_word_that_means_a_day_becomes_a_date(text, dated):
     [("- Tom likes golf", None), ("- 汤姆只喝咖啡 *(Ana, 2027-03-10)*", ("tea",))],
 )
 def test_an_edited_line_replaces_a_claim_only_if_it_keeps_its_evidence(edited, replaces):
-    line, written = PageLine(text="- Tom likes tea *(Ana, 2027-03-10)*", derived_from=("tea",)), []
-    merged([line], line.text, edited, lambda one: written.append(one) or PageLine(text=one.text))
+    written, _ = matched([PageLine(text="- Tom likes tea *(Ana, 2027-03-10)*", derived_from=("tea",))], edited)
     assert [one.replaces and one.replaces.derived_from for one in written] == [replaces]
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from bot.core.event_bus import EventBus
 from bot.core.events import PagesCommitted
 from bot.core.turn import Turn
-from bot.infra.i18n import bullets
+from bot.infra.i18n import bullets, paragraphs
 from memory import NotFound, Scope
 from memory.memory import Memory
 from memory.pages import Page
@@ -24,11 +24,13 @@ class PageService:
         await self.events.publish(PagesCommitted(scope.space))
 
     async def show_history(self, turn: Turn, path: str | None) -> None:
+        history = await self.memory.pages.history(turn.scope, path, _SHOWN_VERSIONS + 1)
         lines = [
             turn.t("wiki.version", title=one.title, version=one.version, day=turn.day(one.at), reason=one.reason)
-            for one in await self.memory.pages.history(turn.scope, path, _SHOWN_VERSIONS)
+            for one in history[:_SHOWN_VERSIONS]
         ]
-        turn.say(bullets(lines) or turn.t("wiki.no_history"))
+        older = turn.t("wiki.older_versions") if len(history) > _SHOWN_VERSIONS else None
+        turn.say(paragraphs(bullets(lines) or turn.t("wiki.no_history"), older))
 
     async def revert(self, turn: Turn, path: str, version: int | None) -> None:
         try:

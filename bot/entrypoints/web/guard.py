@@ -30,7 +30,8 @@ class SecurityMiddleware:
             nonlocal received
             message = await receive()
             received += len(message.get("body", b""))
-            if received > _MOST_BYTES + self._most_file_bytes * (scope["path"] == "/chat"):
+            for_a_page = _MOST_BYTES * scope["path"].startswith("/edit/")  # the editor sends its page twice
+            if received > _MOST_BYTES + for_a_page + self._most_file_bytes * (scope["path"] == "/chat"):
                 raise HTTPException(413)
             return message
 

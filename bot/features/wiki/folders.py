@@ -2,37 +2,24 @@
 
 import asyncio
 import logging
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
-from bot.core import (
-    FactAnnouncer,
-    Person,
-    PersonRepository,
-    RoomRepository,
-    Scheduler,
-    SkillDescriptions,
-    Turn,
-    TurnFactory,
-    UserContext,
-)
-from bot.features.wiki.models import LearnEdit, SyncFolders
+from bot.core import Person, PersonRepository, RoomRepository, Scheduler, Turn, TurnFactory, UserContext
+from bot.features.wiki.editing import EditService
+from bot.features.wiki.models import SyncFolders, TellOfEdit
 from bot.infra.database import DatabaseError, Transactions
 from bot.infra.decoding import decode
 from bot.infra.jobs import JobAttempt, Queue, pools
-from bot.infra.owned import new_id
+from bot.infra.owned import fingerprint
 from bot.infra.settings import Settings
-from memory import LogMessage, NotFound, SecretRefused
-from memory.consolidation.wiki import PROSE
 from memory.memory import Memory
-from memory.pages import Page, PageLine
-from memory.pages.editing import Written, merged, statement
+from memory.pages import Page
+from memory.pages.editing import merged
+from memory.pages.types import MOST_BYTES, MOST_LINES, is_too_long
 from memory.scope import Scope, person_of, room_of
 
 _SWEEP_SECONDS = 20
-_MOST_STATEMENTS = 100
 
 log = logging.getLogger(__name__)
 
@@ -44,8 +31,7 @@ class FolderService:
     people: PersonRepository
     rooms: RoomRepository
     turns: TurnFactory
-    skills: SkillDescriptions
-    announcer: FactAnnouncer
+    edits: EditService
     scheduler: Scheduler
     queue: Queue
     transactions: Transactions
@@ -86,61 +72,49 @@ class FolderService:
         ):
             await self.mirror.sync_changed(frozenset(name for _, path in changes for name in Path(path).parts))
 
-    async def _take_edit(self, space: str, path: str, base: str, content: bytes) -> None:
-        if user := await self._editor(space):
-            text = await asyncio.to_thread(decode, content)
-            await self.transactions.transaction(partial(self._store_edit, user, path, base, text, "Edit in the folder"))
+    async def save_from_web(self, user: UserContext, path: str, base: str, text: str) -> str | None:
+        """Where the edit clashes with a change since `base`, nothing is saved, and a text with both is returned."""
 
-    async def save_if_unchanged(self, user: UserContext, path: str, base: str, text: str) -> bool:
-        """An edit on the web page. False if the page no longer says `base`."""
-
-        async def save() -> bool:
-            page = await self.memory.pages.get(user.scope, path) or Page(path=path)
-            if page.text.strip() != base.strip():
-                return False
-            await self._store_edit(user, path, page.text, text, "Edit on the web page")
+        async def save() -> str | None:
+            page = await self._stored(user, path)
+            both, clashes = await asyncio.to_thread(merged, base, text, page.text)
+            if clashes:
+                return both
+            await self.edits.store(user, page, both, "Edit on the web page")
             await self.sync_soon(user.scope.space)
-            return True
+            return None
 
         return await self.transactions.transaction(save)
 
-    async def _store_edit(self, user: UserContext, path: str, base: str, text: str, reason: str) -> None:
-        memory, scope = self.memory, user.scope
-        page = await memory.pages.get(scope, path) or Page(path=path)
-        written: list[Written] = []
+    async def tell_of_edit(self, turn: Turn, edit: TellOfEdit) -> None:
+        if edit.outcome == "clash" and (page := await self.memory.pages.get(turn.scope, edit.path)):
+            turn.say(turn.t("wiki.file_clash", path=edit.path), quotes=page.sources)
+        elif edit.outcome == "too_long":
+            limit = turn.t("wiki.too_long", lines=MOST_LINES, bytes=MOST_BYTES)
+            turn.say(turn.t("wiki.file_refused", path=edit.path, reason=limit))
 
-        def note(line: Written) -> PageLine:
-            written.append(line)
-            return PageLine(text=line.text, own=True, key=str(len(written) - 1))
+    async def _take_edit(self, space: str, path: str, base: str, content: bytes) -> bool:
+        """Nobody is there to settle a clash, so both sides are stored and the person is told."""
+        if (user := await self._editor(space)) is None:
+            return True
+        text, lane = await asyncio.to_thread(decode, content), f"tell:{space}"
+        if is_too_long(text):
+            refusal, once = TellOfEdit(path=path, outcome="too_long"), f"{lane}:{fingerprint(path, len(content))}"
+            await self.scheduler.enqueue(user.address, lane, refusal, key=once)
+            return False
 
-        lines = await asyncio.to_thread(merged, page.lines, base, text, note)
-        common = {"conversation": "pages", "speaker": user.person.name, "zone": user.zone, "cleared": user.cleared}
-        said = [LogMessage(message_id=new_id(), text=one.text, role="command", **common) for one in written]
-        entries = await memory.log.observe(scope, *said)
-        lines = [
-            PageLine(text=line.text, own=True, derived_from=(entries[int(line.key)].id,) if line.text else ())
-            if line.key.isdigit()
-            else line
-            for line in lines
-        ]
-        page = page.holding(lines)
-        about = self.skills.description_of(page.text) if page.kind == "skill" else page.about
-        await memory.pages.commit(scope, [page.model_copy(update={"about": about})], reason)
-        stated = [(one, entry) for one, entry in zip(written, entries, strict=True) if statement(one.text)]
-        for one, entry in stated[:_MOST_STATEMENTS] if page.kind in ("wiki", "memory", "note") else ():
-            # A sentence of prose may join several facts, so it is not the new wording of any one of them.
-            old = next(iter(one.replaces.derived_from), None) if one.replaces and one.replaces.key != PROSE else None
-            await self.scheduler.enqueue(user.address, f"edits:{scope.space}", LearnEdit(entry=entry.id, replaces=old))
+        async def save() -> None:
+            page = await self._stored(user, path)
+            both, clashes = await asyncio.to_thread(merged, base, text, page.text)
+            await self.edits.store(user, page, both, "Edit in the folder")
+            if clashes:
+                await self.scheduler.enqueue(user.address, lane, TellOfEdit(path=path, outcome="clash"))
 
-    async def learn_edit(self, turn: Turn, edit: LearnEdit) -> None:
-        """An edited line is reconciled like anything else that the person says."""
-        memory, announce = self.memory, self.announcer.on_change(turn, asked=False)
-        for entry in await memory.log.get(turn.scope, [edit.entry]):
-            with suppress(SecretRefused):
-                try:
-                    await memory.edit(turn.scope, edit.replaces or "", statement(entry.text), entry, announce)
-                except NotFound:
-                    await memory.remember(turn.scope, statement(entry.text), entry, announce)
+        await self.transactions.transaction(save)
+        return True
+
+    async def _stored(self, user: UserContext, path: str) -> Page:
+        return next(iter(await self.memory.pages.some(user.scope, [path], deleted=True)), Page(path=path))
 
     async def _editor(self, space: str) -> UserContext | None:
         """A file does not say who saved it. In a room's folder it is taken to be an owner, since they have the disk."""

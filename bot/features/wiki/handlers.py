@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
-from bot.core import Option, PageService, Phrases, Turn, ask_to_choose
+from bot.core import Option, PageService, Phrases, Turn, ask_to_choose, listing
 from bot.features.wiki.consolidation import ConsolidationService, consolidation_report
 from bot.features.wiki.folders import FolderService
 from bot.features.wiki.models import OpenPage, UndoConsolidation
@@ -12,6 +13,7 @@ from bot.features.wiki.service import WikiService
 from bot.infra.i18n import Markup, bullets, escaped, paragraphs
 from memory.memory import Memory
 from memory.pages import INDEX, Page, difference
+from memory.pages.editing import code_lines
 
 WIKI_PHRASES = Phrases(
     (r"(?:show|open)(?: me)? (?:my|our|the) wiki|(?:看看|打开|查看)(?:我们?的)?(?:维基|知识库)", ""),
@@ -69,7 +71,7 @@ class WikiHandlers:
         if verb == "note":
             title, *text = re.split(r"[:：]", words.removeprefix(said[1]), maxsplit=1)
             await turn.log("command", f"/wiki {words}")
-            return turn.say(await self.service.add_to_note(turn, title.strip(), "".join(text)))
+            return turn.say(await self.service.add_to_note(turn, title, "".join(text).lstrip(" ")))
         if verb == "history" and not said[2]:
             return await self.page_service.show_history(turn, None)
         if not verb:
@@ -110,16 +112,16 @@ class WikiHandlers:
         return turn.say(paragraphs(_shown(turn, index) if index else None, listed, turn.t("wiki.how"), folder))
 
     async def _diff(self, turn: Turn, page: Page, version: int | None) -> None:
-        history = [
-            one for one in await self.memory.pages.history(turn.scope, page.path) if one.version <= (version or 1e9)
-        ]
+        history = await self.memory.pages.history(turn.scope, page.path, 2, up_to=version)
         if not history:
             return turn.say(turn.t("wiki.no_version"))
-        lines = difference(history[1] if len(history) > 1 else None, history[0])[:_SHOWN_LINES]
+        lines = difference(history[1] if len(history) > 1 else None, history[0])
         worded = [
-            turn.t("wiki.added" if line[0] == "+" else "wiki.removed", text=line[1:].lstrip("- ")) for line in lines
+            turn.t("wiki.added" if line[0] == "+" else "wiki.removed", text=line[1:].removeprefix("- "))
+            for line in lines
         ]
-        return turn.say(paragraphs(turn.t("wiki.diff", title=page.title, version=history[0].version), bullets(worded)))
+        heading = turn.t("wiki.diff", title=page.title, version=history[0].version)
+        return turn.say(paragraphs(heading, listing(turn, worded, _SHOWN_LINES)))
 
 
 def _ask_which(turn: Turn, pages: Sequence[Page], verb: str | None, version: int | None) -> None:
@@ -139,6 +141,15 @@ def _shown(turn: Turn, page: Page) -> Markup:
             return f"\n**{escaped(text.lstrip('# '))}**\n"
         return f"- {escaped(text[2:])}" if text.startswith("- ") else escaped(text)
 
-    left = len(page.lines) - _SHOWN_LINES
-    body = Markup("\n".join(line(one.text) for one in page.lines[:_SHOWN_LINES] if one.text).strip())
-    return paragraphs(body, turn.t("turn.more", count=left) if left > 0 else None)
+    def code(texts: list[str]) -> str:
+        fenced = re.fullmatch(r"\s*(?:```|~~~)[^\n]*\n(.*?)(?:\n\s*(?:```+|~~~+)\s*)?", "\n".join(texts), re.DOTALL)
+        body = fenced[1] if fenced else "\n".join(texts)
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", body))])
+        return f"{fence}\n{body}\n{fence}"
+
+    lines, left, shown = page.lines[:_SHOWN_LINES], len(page.lines) - _SHOWN_LINES, list[str]()
+    in_code = code_lines([one.text for one in lines])
+    for is_code, run in groupby(enumerate(lines), lambda placed: placed[0] in in_code):
+        some = [one for _, one in run]
+        shown += [code([one.text for one in some])] if is_code else [line(o.text) for o in some if o.text or o.own]
+    return paragraphs(Markup("\n".join(shown).strip()), turn.t("wiki.more_lines", count=left) if left > 0 else None)

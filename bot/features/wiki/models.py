@@ -1,5 +1,7 @@
 """The payloads of the wiki's buttons and jobs."""
 
+from typing import Literal
+
 from bot.core import Payload
 
 
@@ -30,6 +32,22 @@ class LearnEdit(Payload):
 
     entry: str  # the edited line, in the log
     replaces: str | None  # the fact that the line used to state
+
+
+class LearnLines(Payload):
+    stored_as = "page.learn_lines"
+
+    removed: list[str] = []  # the log's entries of typed lines that have left their page
+    waits: bool = False  # until Kith has a model
+
+
+class TellOfEdit(Payload):
+    """A file in a folder was not stored as it was saved."""
+
+    stored_as = "page.tell"
+
+    path: str
+    outcome: Literal["clash", "too_long"]
 
 
 class SyncFolders(Payload):

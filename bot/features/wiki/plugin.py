@@ -2,9 +2,18 @@
 
 from bot.core import ChatCommand, Container, DataRemoved, Handler, PagesCommitted, Plugin, SpaceIdle, Subscription
 from bot.features.wiki.consolidation import ConsolidationService
+from bot.features.wiki.editing import EditService
 from bot.features.wiki.folders import FolderService
 from bot.features.wiki.handlers import DREAM_PHRASES, WIKI_PHRASES, WikiHandlers
-from bot.features.wiki.models import Consolidate, LearnEdit, OpenPage, SyncFolders, UndoConsolidation
+from bot.features.wiki.models import (
+    Consolidate,
+    LearnEdit,
+    LearnLines,
+    OpenPage,
+    SyncFolders,
+    TellOfEdit,
+    UndoConsolidation,
+)
 from bot.features.wiki.prompt import WikiPrompt
 from bot.features.wiki.tools import WikiTools
 from bot.infra.jobs import JobHandler
@@ -16,7 +25,7 @@ def create(container: Container) -> Plugin:
         container[FolderService],
         container[ConsolidationService],
     )
-    tools = container[WikiTools].all()
+    edits, tools = container[EditService], container[WikiTools].all()
     return Plugin(
         commands=[
             ChatCommand(
@@ -44,7 +53,9 @@ def create(container: Container) -> Plugin:
         ],
         jobs=[
             Handler(Consolidate, consolidation.run, atomic=False, logged=False),
-            Handler(LearnEdit, folders.learn_edit, atomic=False, logged=False),
+            Handler(LearnEdit, edits.correct, atomic=False, logged=False),
+            Handler(LearnLines, edits.learn, atomic=False, logged=False),
+            Handler(TellOfEdit, folders.tell_of_edit, logged=False),
         ],
         system_jobs={SyncFolders.stored_as: JobHandler(folders.sync)},
         subscriptions=[

@@ -13,6 +13,8 @@ from memory.text.terms import terms
 _MEMORY_CHARACTERS = 1200
 _NOTE_CHARACTERS = 1500
 _NOTES = 2
+_COMPARED_IN_MEANING = 300
+_CUT = "\n[The rest is left out. read_wiki gives all of it.]"
 
 
 @dataclass
@@ -40,6 +42,7 @@ class WikiPrompt:
         """By how much of its title the message has, and how close the two are in meaning."""
         if len(notes) <= _NOTES:
             return notes
+        notes = sorted(notes, key=lambda note: -len(said & set(terms(note.title))))[:_COMPARED_IN_MEANING]
         vectors = await self.memory.encoder.embed([gist(text), *(note.title for note in notes)])
 
         def closeness(place: int) -> float:
@@ -55,7 +58,8 @@ def _quoted(
 ) -> PromptSection:
     """What people wrote goes first, since the end may be cut."""
     ordered = sorted((line for line in lines if line.text and line.key != "#"), key=lambda line: not line.own)
-    text = "\n".join(line.text for line in ordered)[:size]
+    text = "\n".join(line.text for line in ordered)
+    text = text if len(text) <= size else text[:size] + _CUT
     shown = tuple(id for line in ordered if line.text[:40] in text for id in (*line.derived_from, *line.shown))
     recalled = tuple(id for line in drawn_on for id in line.derived_from)
     untrusted = any(line.untrusted for line in ordered)

@@ -13,9 +13,7 @@ from memory.consolidation.wiki import path_of
 from memory.memory import Memory
 from memory.pages import MEMORY, Page, PageLine, lines_of
 from memory.pages.service import pages_named
-from memory.pages.types import file_name, page_id
-
-_MOST_NOTE_LINES = 300
+from memory.pages.types import MOST_BYTES, MOST_LINES, is_too_long, page_id
 
 
 @dataclass
@@ -29,9 +27,10 @@ class WikiService:
         view = await self._view(user)
         stored = await self.memory.pages.look_up(user.scope, name)
         pages = {page_id(page.path): page for page in (*stored.candidates, *view.pages)}
-        page = (
-            pages.get(page_id(name)) or pages.get(page_id(path_of(name))) or pages_named(name, [*pages.values()]).only
-        )
+        page = pages.get(page_id(name)) or pages.get(page_id(path_of(name)))
+        if page is None:
+            note = await self.memory.pages.note(user.scope, name)
+            page = note if note.lines else pages_named(name, [*pages.values()]).only
         if page and page not in view.pages:
             page = await self.memory.pages.get(user.scope, page.path)
         behind = view.behind
@@ -63,17 +62,17 @@ class WikiService:
         return await self.memory.dreams.wiki.view(user.scope, user.zone, await wiki_wording(self.memory, user))
 
     async def add_to_note(self, turn: Turn, title: str, text: str) -> Markup:
+        title, scope, work = " ".join(title.split()), turn.scope, turn.work
         if not (title and text.strip()):
             return turn.t("wiki.how")
-        path = (
-            MEMORY if page_id(f"{title.removesuffix('.md')}.md") == page_id(MEMORY) else f"notes/{file_name(title)}.md"
-        )
-        page = await self.memory.pages.get(turn.scope, path) or Page(
-            path=path, lines=(PageLine(text=f"# {title}", key="#"),)
-        )
-        text, work = text if "\n" in text.strip() else f"- {text.strip()}", turn.work
-        lines = [*page.lines, *lines_of(text, turn.derived_from, shown=work.shown, untrusted=work.read_outside_text)]
-        if len(lines) > _MOST_NOTE_LINES:
-            return turn.t("wiki.note_full", limit=_MOST_NOTE_LINES)
-        await self.page_service.write(turn.scope, [page.holding(lines)], "Add to a note")
-        return turn.t("wiki.noted", title=page.title)
+        if page_id(f"{title.removesuffix('.md')}.md") == page_id(MEMORY):
+            page = next(iter(await self.memory.pages.some(scope, [MEMORY], deleted=True)), Page(path=MEMORY))
+        else:
+            page = await self.memory.pages.note(scope, title)
+        text = text if "\n" in text.strip() else f"- {text.strip().removeprefix('- ')}"
+        added = lines_of(text, turn.derived_from, shown=work.shown, untrusted=work.read_outside_text)
+        page = page.holding([*(page.lines or [PageLine(text=f"# {title}", key="#")]), *added])
+        if is_too_long(page.text):
+            return turn.t("wiki.note_full", reason=turn.t("wiki.too_long", lines=MOST_LINES, bytes=MOST_BYTES))
+        await self.page_service.write(scope, [page], "Add to a note")
+        return turn.t("wiki.noted", title=page.lines[0].text[2:] if page.lines[0].key == "#" else page.title)

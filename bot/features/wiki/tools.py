@@ -50,4 +50,5 @@ class WikiTools:
             return in_parts(f"{warning or ''}\n{page.text}".lstrip(), given.part)
         if given.title and (near := await self.service.candidates(call.turn, given.title)):
             return f"That is not the title of just one page. Give one of these: {', '.join(page.path for page in near)}"
-        return ", ".join(page.title for page in await self.memory.pages.list(scope)) or "There are no pages here yet."
+        titles = ", ".join(page.title for page in await self.memory.pages.list(scope))
+        return in_parts(titles, given.part) or "There are no pages here yet."

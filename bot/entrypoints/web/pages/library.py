@@ -16,7 +16,7 @@ from bot.features.documents.comparison import DocumentComparer
 from bot.features.wiki.folders import FolderService
 from bot.features.wiki.service import WikiService
 from memory.pages import Page, difference, lines_of
-from memory.pages.types import is_safe, page_id
+from memory.pages.types import MOST_BYTES, MOST_LINES, is_safe, is_too_long, page_id, with_unix_newlines
 
 _REVISIONS = 30
 _CHARACTERS_A_PAGE = 30_000
@@ -69,7 +69,7 @@ async def comparison(visit: Visitor, id: str, earlier: str) -> Response:
 @router.post("/notes")
 async def add_note(visit: Visitor, title: Text, text: Text) -> Response:
     async def add(turn: Turn) -> None:
-        turn.say(await visit.get(WikiService).add_typed_note(turn, title.strip(), text.replace("\r\n", "\n")))
+        turn.say(await visit.get(WikiService).add_typed_note(turn, title.strip(), text))
 
     return await visit.act("/library", add)
 
@@ -77,23 +77,29 @@ async def add_note(visit: Visitor, title: Text, text: Text) -> Response:
 @router.get("/edit/{path:path}")
 async def editor(visit: Visitor, path: str) -> Response:
     page = await _editable(visit, path)
-    return await visit.page("editor", page=page, text=page.text, clash=[])
+    return await visit.page("editor", page=page, base=page.text, text=page.text, clash=[], refusal="")
 
 
 @router.post("/edit/{path:path}")
 async def save_edit(
     visit: Visitor, path: str, base: Annotated[str, Form()] = "", text: Annotated[str, Form()] = ""
 ) -> Response:
-    """If the page has changed since the editor was opened, nothing is saved, and both texts are shown."""
-    base, text = base.replace("\r\n", "\n"), text.replace("\r\n", "\n")
+    """After a clash or a refusal nothing is saved, and the editor comes back with all that was typed."""
     page = await visit.get(WikiService).up_to_date(visit.user, path) or Page(path=path)
     if page.kind not in _EDITABLE or not is_safe(path):
         raise HTTPException(404)
-    if await visit.get(FolderService).save_if_unchanged(visit.user, path, base, text):
-        return await visit.go(f"/pages/{quote(path)}" if text.strip() else "/library", visit.t("web.saved"))
-    page = await visit.memory.pages.get(visit.scope, path) or Page(path=path)
-    clash = difference(page.holding(lines_of(base)), page)
-    response = await visit.page("editor", page=page, text=text, clash=clash or [""])
+    if is_too_long(with_unix_newlines(text)):
+        refusal = visit.t("wiki.too_long", lines=MOST_LINES, bytes=MOST_BYTES)
+        response = await visit.page("editor", page=page, base=base, text=text, clash=[], refusal=refusal)
+        response.status_code = 413
+        return response
+    both = await visit.get(FolderService).save_from_web(visit.user, path, base, text)
+    now = await visit.memory.pages.get(visit.scope, path)
+    if both is None:
+        return await visit.go(f"/pages/{quote(path)}" if now else "/library", visit.t("web.saved"))
+    page = now or Page(path=path)
+    clash = difference(page.holding(lines_of(base)), page) or [""]
+    response = await visit.page("editor", page=page, base=page.text, text=both, clash=clash, refusal="")
     response.status_code = 409
     return response
 
@@ -106,13 +112,16 @@ async def _editable(visit: Visit, path: str) -> Page:
 
 
 @router.get("/pages/{path:path}")
-async def written_page(visit: Visitor, path: str) -> Response:
+async def written_page(
+    visit: Visitor, path: str, up_to: Annotated[int | None, Query(ge=1, le=10**9)] = None
+) -> Response:
     pages = visit.memory.pages
     page, warning = await visit.get(WikiService).read(visit.user, path)
     if page is None or page_id(page.path) != page_id(path):
         raise HTTPException(404)
-    history = await pages.history(visit.scope, page.path, _REVISIONS + 1)
+    history = await pages.history(visit.scope, page.path, _REVISIONS + 1, up_to=up_to)
     pairs = list(zip_longest(history, history[1:]))[:_REVISIONS]
     changes = await asyncio.to_thread(lambda: [(new, difference(old, new)) for new, old in pairs])
-    html = await asyncio.to_thread(as_html, f"{page.text}\n{warning or ''}")
-    return await visit.page("written", page=page, html=html, changes=changes, editable=page.kind in _EDITABLE)
+    html = await asyncio.to_thread(as_html, f"{page.text}\n\n{warning or ''}")
+    older, editable = history[-1].version if len(history) > _REVISIONS else None, page.kind in _EDITABLE
+    return await visit.page("written", page=page, html=html, changes=changes, older=older, editable=editable)

@@ -207,3 +207,23 @@ async def test_one_persons_erasure_leaves_a_bystanders_chat_alone(web):
     await web.talk("/forget zebrafinches")
     assert "Forgotten" in (await web.talk.press("Forget")).text
     assert "/persona" in await browser.text("/chat/lines")
+
+
+async def test_the_editor_gives_back_what_was_typed_and_joins_a_change_made_elsewhere(web):
+    browser, path = await web.signed_in(), "notes/C%2523.md"
+    await browser.submit("/notes", title="C#", text="LINQ")
+
+    async def opened():
+        return html.unescape(
+            re.search(r"<textarea[^>]*>\n(.*)</textarea>", await browser.text(f"/edit/{path}"), re.S)[1]
+        )
+
+    typed = "\n- Bürste\n\n```\n[[ -f <a> ]]\n```\n- Bürste\n"
+    saved = await browser.submit(f"/edit/{path}", base=await opened(), text=typed.replace("\n", "\r\n"))
+    assert "[[ -f &lt;a&gt; ]]\n</code>" in saved.text and await opened() == typed
+
+    await web.talk("/wiki note C#: records")
+    await browser.submit(f"/edit/{path}", base=typed, text=f"Top{typed}")
+    assert await opened() == f"Top{typed}- records\n"
+    refused = await browser.submit(f"/edit/{path}", base=typed, text="again\n" * 3001)
+    assert refused.status_code == 413 and refused.text.count("again\n") == 3001

@@ -8,7 +8,7 @@ from bot.features.wiki.consolidation import ConsolidationService
 from bot.features.wiki.folders import FolderService
 from bot.infra.settings import Settings
 from tests.stand_ins.model import Held
-from tests.talking import judges
+from tests.talking import judges, learns
 
 
 def folder(talk, kind="person"):
@@ -112,8 +112,8 @@ async def test_pages_skills_and_persona_reach_the_prompt_and_survive_export_and_
     assert await seen("A haiku on the boiler?", "bo") == [True] * 4
 
 
-async def test_saving_a_file_is_noticed_with_no_command(start):
-    talk = await start(model="none")
+async def test_saving_a_file_is_noticed_with_no_command(talk, model):
+    learns(model, Water={})
     await talk("/wiki note Boiler: The reset is red")
     following = asyncio.ensure_future(talk.kith.get(FolderService).follow_edits())
     await asyncio.sleep(0.5)

@@ -1,0 +1,103 @@
+"""Saves what a person typed into a page, and keeps their facts in step with it."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+
+from bot.core import FactAnnouncer, Scheduler, SkillDescriptions, Turn, UserContext
+from bot.features.wiki.models import LearnEdit, LearnLines
+from bot.infra.jobs import Postpone
+from bot.infra.models import Models
+from bot.infra.owned import new_id
+from memory import LogMessage, NotFound, Scope, SecretRefused
+from memory.consolidation.wiki import deletion_marks
+from memory.memory import Memory
+from memory.pages import Page, PageLine
+from memory.pages.editing import Written, code_lines, fact_of, matched, statement
+from memory.pages.types import CODE, CORRECTS
+
+_CONVERSATION = "pages"  # in the log, which has an entry for each typed line
+_UNTIL_RESTART_SECONDS = 30 * 86_400  # a Kith that starts with a model runs the postponed jobs at once
+
+
+@dataclass
+class EditService:
+    memory: Memory
+    models: Models
+    skills: SkillDescriptions
+    announcer: FactAnnouncer
+    scheduler: Scheduler
+
+    async def store(self, user: UserContext, page: Page, text: str, reason: str) -> None:
+        """Make `text` the page's text. It must run in a transaction."""
+        found, gone = await asyncio.to_thread(matched, page.lines, text if text.strip() else "")
+        code = await asyncio.to_thread(code_lines, [one.text for one in found])
+        typed = {at: one for at, one in enumerate(found) if isinstance(one, Written) and one.text.strip()}
+        stated = {at: said for at, one in typed.items() if at not in code and (said := statement(one.text))}
+        common = {"conversation": _CONVERSATION, "speaker": user.person.name, "zone": user.zone, "role": "command"}
+        messages = [
+            LogMessage(message_id=new_id(), text=stated.get(at, one.text), cleared=user.cleared, **common)
+            for at, one in typed.items()
+        ]
+        logged = await self.memory.log.observe(user.scope, *messages)
+        entries = {at: entry.id for at, entry in zip(typed, logged, strict=True)}
+        corrected = {at: fact for at in stated if (old := typed[at].replaces) and (fact := fact_of(old))}
+
+        def line(at: int, one: PageLine | Written) -> PageLine:
+            if isinstance(one, PageLine):
+                return one.model_copy(update={"key": CODE}) if one.own and at in code else one
+            key = CODE if at in code else f"{CORRECTS}{corrected[at]}" if at in corrected else ""
+            return PageLine(text=one.text, own=True, key=key, derived_from=(entries[at],) if at in entries else ())
+
+        saved = page.holding(line(at, one) for at, one in enumerate(found))
+        fields = {
+            "about": self.skills.description_of(saved.text) if page.kind == "skill" else page.about,
+            "edited": bool(found),
+            "final_newline": text.endswith("\n") or not found,
+            "deleted": tuple(dict.fromkeys([*page.deleted, *deletion_marks(gone)])),
+        }
+        await self.memory.pages.commit(user.scope, [saved.model_copy(update=fields)], reason)
+        if page.kind in ("wiki", "memory", "note"):
+            for at, fact in corrected.items():
+                job = LearnEdit(entry=entries[at], replaces=fact)
+                await self.scheduler.enqueue(user.address, f"edits:{user.scope.space}", job)
+            await self._learn_soon(user, [entries[at] for at in stated if at not in corrected], gone)
+
+    async def correct(self, turn: Turn, edit: LearnEdit) -> None:
+        """A reworded claim corrects its fact. Where that is someone else's, it is a statement like any other."""
+        announce = self.announcer.on_change(turn, asked=False)
+        for entry in await self.memory.log.get(turn.scope, [edit.entry]):
+            try:
+                with suppress(SecretRefused):
+                    await self.memory.edit(turn.scope, edit.replaces or "", statement(entry.text), entry, announce)
+            except NotFound:
+                await turn.work.commit(lambda: self._learn_soon(turn, [edit.entry], []))
+
+    async def learn(self, turn: Turn, job: LearnLines) -> None:
+        """New lines are read first, so that a fact which one of them replaces or repeats keeps its history."""
+        announce = self.announcer.on_change(turn, asked=False)
+        if self.models.can.learn:
+            await self.memory.learn(turn.scope, _CONVERSATION, announce)
+        for fact in await self.memory.facts.list(turn.scope, limit=0) if job.removed else ():
+            if {source.entry for source in fact.sources} & set(job.removed) and await self._is_unwritten(turn, fact.id):
+                await self.memory.facts.retract(turn.scope, fact.id, announce)
+        if job.waits and not self.models.can.learn:
+            raise Postpone(_UNTIL_RESTART_SECONDS)
+
+    async def _learn_soon(self, user: UserContext, new: list[str], gone: list[PageLine]) -> None:
+        ids = [id for line in gone if line.own for id in line.derived_from]
+        removed = [one.id for one in await self.memory.log.get(user.scope, ids) if one.conversation == _CONVERSATION]
+        await self.memory.log.set_unread(user.scope, removed, unread=False)
+        await self.memory.log.set_unread(user.scope, new, unread=True)
+        lane = f"edits:{user.scope.space}"
+        if new or removed:
+            await self.scheduler.enqueue(user.address, lane, LearnLines(removed=removed))
+        if new and not self.models.can.learn:  # it waits in a lane of its own, so that corrections can pass it
+            await self.scheduler.schedule(user.address, f"unread-{lane}", LearnLines(waits=True), user.now)
+
+    async def _is_unwritten(self, user: UserContext, fact: str) -> bool:
+        """Whether the fact was only ever typed into pages, and none of them still has those lines."""
+        whole = await self.memory.facts.history(Scope(user.person.id), fact)
+        ids = {source.entry for version in whole for source in version.sources}
+        typed = [one for one in await self.memory.log.get(user.scope, ids) if one.conversation == _CONVERSATION]
+        return len(typed) == len(ids) and not await self.memory.pages.some(user.scope, [], ids)
