@@ -43,6 +43,18 @@ def look_up(said: str, things: Iterable[T], names_of: Callable[[T], Iterable[str
     return LookupResult(near=[thing for score, thing in sorted(scored, key=lambda pair: -pair[0]) if score >= _NEAR])
 
 
+def look_up_whole(said: str, things: Iterable[T], names_of: Callable[[T], Iterable[str]]) -> LookupResult[T]:
+    """Like `look_up`, but a name that has further words is only near: "milk" is not "oat milk"."""
+    found = look_up(said, things, names_of)
+    whole = [thing for thing in found.exact if is_name_among(said, names_of(thing))]
+    return LookupResult(whole) if whole else LookupResult(near=found.candidates)
+
+
+def is_name_among(said: str, names: Iterable[str]) -> bool:
+    same = plain(said)
+    return any(name == said or (same and plain(name) == same) for name in names)
+
+
 def _nearness(said: str, name: str) -> float:
     texts = [unaccented(" ".join(words(text[:_COMPARED_CHARACTERS])) or fold(text)) for text in (said, name)]
     # A very short word is part of many others, as "tea" is of "steam".

@@ -8,7 +8,9 @@ from bot.features.lists.models import DEFAULT_LIST, ListAction
 from bot.features.lists.service import ListService, holding
 
 _VERB = r"(?:add|done|remove|clear)\b|添加|完成|删除|清空"
-_COMMAND = re.compile(rf"(?:(?P<name>[^:：]{{0,40}})[:：])?\s*(?P<verb>{_VERB})?\s*(?P<items>.*)", re.DOTALL)
+# The colon in "add call mum at 10:30" ends no name.
+_LIST_NAME = rf"(?!{_VERB})[^:：]*|[^:：]*(?=[:：]\s*(?:{_VERB}))"
+_COMMAND = re.compile(rf"(?:(?P<name>{_LIST_NAME})[:：])?\s*(?P<verb>{_VERB})?\s*(?P<items>.*)", re.DOTALL)
 ONLY_A_NAME = rf"(?!{_VERB})[^:：]*"
 _NAME = r"(?:(?:the|our) )?(?P<name>(?:my )?[\w'’-]+(?: [\w-]+){0,2}?) list"
 _NAME_ZH = r"(?:我们的)?(?P<name>\w{1,8}?)清单[里上中]?"
@@ -48,7 +50,7 @@ class ListHandlers:
         if not said["verb"] or not (name if action == "clear" else items):
             named = [each for each in lists if each in everything] if name else []
             return self.service.show(turn, named or [each for each in everything if each.items])
-        if action != "add":
+        if action != "add" and not lists[0].meant_elsewhere:
             lists = (
                 [each for each in lists if each.items]
                 if action == "clear"

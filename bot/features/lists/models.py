@@ -31,6 +31,7 @@ class NamedList:
     room: Room | None  # None: the person's own
     items: Sequence[ListItem] = ()
     is_a_guess: bool = field(default=False, compare=False)  # its name is only like the one that was said
+    meant_elsewhere: bool = field(default=False, compare=False)  # in a room, the name was of a list from outside it
 
 
 class ChangeOneList(Payload):

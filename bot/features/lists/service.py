@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from bot.core import (
     Choice,
@@ -12,68 +12,49 @@ from bot.core import (
     MembershipService,
     Option,
     Room,
+    RoomRepository,
     Turn,
     UserContext,
     ask_to_choose,
-    rooms_named,
 )
-from bot.features.lists.models import DEFAULT_LIST, ChangeOneList, ListAction, ListItem, NamedList, TickItem
+from bot.features.lists.models import ChangeOneList, ListAction, ListItem, NamedList, TickItem
+from bot.features.lists.naming import LONGEST_NAME, list_key, meant_in_private, meant_in_room
 from bot.features.lists.repository import ListRepository
 from bot.infra.i18n import Markup, bullets, escaped, paragraphs, shortened
 from memory import Scope
 from memory.memory import Memory
-from memory.text.lookup import LookupResult, look_up
-from memory.text.normalization import fold, plain
+from memory.text.lookup import LookupResult, look_up_whole
+from memory.text.normalization import fold
 
 _MOST_ITEMS = 500
 _MOST_BUTTONS = 20
-_MOST_GUESSES = 4
-_MINE = ("my", "mine", "own", "private", "我", "我的")
+_LONGEST_ITEM = 1000
 
 
 @dataclass
 class ListService:
     items: ListRepository
     membership: MembershipService
+    rooms: RoomRepository
     memory: Memory
 
     async def visible_to(self, user: UserContext) -> list[NamedList]:
         """The lists of this place come first. It asks the platform, so call it outside a transaction."""
         found = []
         for room in await self._holders(user):
-            items = await self.items.in_scope(Scope(user.person.id, room.id if room else None))
-            for name in dict.fromkeys(item.name for item in items):
-                found.append(NamedList(name, room, [item for item in items if item.name == name and item.text]))
+            by_list: dict[str, list[ListItem]] = {}
+            for item in await self.items.in_scope(Scope(user.person.id, room.id if room else None)):
+                by_list.setdefault(list_key(item.name), []).append(item)
+            found += [NamedList(its[0].name, room, [item for item in its if item.text]) for its in by_list.values()]
         return found
 
     async def meant(self, user: UserContext, words: str, whose: str = "") -> list[NamedList]:
         """The lists that a name may mean, any of which may be new. The name may start with whose list it is."""
-        lists, rooms = await self.visible_to(user), [room for room in await self._holders(user) if room]
-        first, _, rest = words.strip().partition(" ")
-        if (
-            not whose
-            and _known_name(words, lists) is None
-            and (first.lower() in _MINE or (rest and not user.room and rooms_named(first, rooms)))
-        ):
-            whose, words = first, rest
-        name = _known_name(words or DEFAULT_LIST, lists)
-        if name is None:
-            name = re.sub(r"^to ?dos?$", DEFAULT_LIST, shortened(words.lower(), 40) or DEFAULT_LIST)
-            holders = rooms_named(whose, rooms) if not user.room else []
-            theirs = [each for each in lists if words and (not holders or each.room in holders)]
-            alike = look_up(words, theirs, lambda each: [each.name]).candidates[:_MOST_GUESSES]
-            new = [NamedList(name, room) for room in holders] or [NamedList(name, user.room)]
-            return [*new, *(replace(each, is_a_guess=True) for each in alike)]
-        fitting = [each for each in lists if each.name == name]
-        own = next((each for each in fitting if each.room == user.room), NamedList(name, user.room))
+        lists = await self.visible_to(user)
         if user.room:
-            return [own]
-        if named := rooms_named(whose, rooms):
-            return [next((each for each in fitting if each.room == room), NamedList(name, room)) for room in named]
-        if whose.lower() in _MINE and own in fitting:
-            return [own]
-        # What is put on "my list" may be a surprise, so a room gets it only when the person picks that room.
-        return [own, *fitting] if own not in fitting and (whose.lower() in _MINE or not words) else fitting
+            others = [room for room in await self.rooms.some(user.person.rooms) if room.id != user.room.id]
+            return meant_in_room(words, whose, lists, user.room, others)
+        return meant_in_private(words, whose, lists, await self.membership.rooms_here(user))
 
     async def change_or_ask(
         self, turn: Turn, lists: Sequence[NamedList], action: ListAction, texts: list[str]
@@ -87,6 +68,8 @@ class ListService:
             if not by_name:
                 return shortened(each.room.title, 30) if each.room else turn.t("lists.mine")
             name = f"{each.name} ({shortened(each.room.title, 30)})" if each.room and not turn.room else each.name
+            if each.meant_elsewhere:
+                return turn.t("lists.here", name=shortened(name, LONGEST_NAME))
             return name if each.items or each.is_a_guess else turn.t("lists.new", name=Markup(name))
 
         choices = [
@@ -104,6 +87,7 @@ class ListService:
         ]
         items = ", ".join(texts) or turn.t("lists.everything")
         question = turn.t("lists.which_name" if by_name else "lists.which", name=lists[0].name, items=items)
+        question = turn.t("lists.elsewhere") if lists[0].meant_elsewhere else question
         cancel = [Choice(turn.t("turn.cancel"), Dismiss())] if by_name else []
         turn.ask(question, *choices, *cancel, quotes=turn.derived_from)
         return question
@@ -123,12 +107,16 @@ class ListService:
         ]
         quotes = [id for each in lists for item in each.items for id in item.sources]
         untrusted = any(item.untrusted for each in lists for item in each.items)
-        turn.ask(paragraphs(*shown) or turn.t("lists.none"), *ticks, quotes=quotes, shared=True, untrusted=untrusted)
+        has_more = ticks and len(lists[0].items) > len(ticks)
+        more = turn.t("lists.more_buttons", count=len(ticks), name=lists[0].name) if has_more else None
+        turn.ask(
+            paragraphs(*shown, more) or turn.t("lists.none"), *ticks, quotes=quotes, shared=True, untrusted=untrusted
+        )
 
     async def press(self, turn: Turn, chosen: ChangeOneList) -> None:
         if target := await self._still_held(turn, chosen):
             await turn.work.commit_and_finish(
-                lambda: self._change(turn, target, chosen.action, chosen.texts, chosen.derived_from, by_button=True)
+                lambda: self._change(turn, target, chosen.action, chosen.texts, chosen.derived_from)
             )
 
     async def tick(self, turn: Turn, button: TickItem) -> None:
@@ -136,7 +124,7 @@ class ListService:
             items = await self.items.in_scope(Scope(turn.person.id, button.room))
             ticked = [item for item in items if item.id == button.id]
             await self._remove(turn, target, ticked, items)
-            _tell(turn, target, "remove" if ticked else "unchanged", ticked, ())
+            _tell(turn, target, "remove" if ticked else "ticked_already", ticked, ())
 
         if target := await self._still_held(turn, button):
             await turn.work.commit_and_finish(lambda: remove(target))
@@ -149,60 +137,61 @@ class ListService:
         return NamedList(button.name, holders[button.room])
 
     async def _change(
-        self,
-        turn: Turn,
-        target: NamedList,
-        action: ListAction,
-        texts: list[str],
-        sources: Sequence[str] = (),
-        *,
-        by_button: bool = False,
+        self, turn: Turn, target: NamedList, action: ListAction, texts: list[str], sources: Sequence[str] = ()
     ) -> Markup:
-        room = target.room.id if target.room else None
-        name, sources = target.name, [*sources, *turn.derived_from]
-        items = await self.items.in_scope(Scope(turn.person.id, room))
-        listed = {item.text: item for item in items if item.name == name and item.text}
-        changed: list[ListItem] = []
-        unclear: dict[str, Sequence[ListItem]] = {}
-        outcome, before = "add" if action == "add" else "remove", list(listed.values())
-        for text in list(listed) if action == "clear" else filter(None, (shortened(each, 300) for each in texts)):
-            if action == "add" and len(items) + len(changed) >= _MOST_ITEMS:
-                outcome = "full"
-            elif action == "add" and fold(text) not in map(fold, listed):
-                listed[text] = ListItem(
-                    person=turn.person.id,
-                    room=room,
-                    name=name,
-                    text=text,
-                    derived_from=sources,
-                    shown=turn.work.shown,
-                    untrusted=turn.work.read_outside_text,
-                )
-                await self.items.save(listed[text])
-                changed.append(listed[text])
-            elif action != "add":
-                found = _items_named(text, before)
-                # A button may be pressed again after its own item has gone, so it takes no other in its place.
-                if found.only is None or (by_button and plain(found.only.text) != plain(text)):
-                    unclear[text] = found.candidates
-                elif found.only not in changed:
-                    changed.append(found.only)
-        if action != "add":
-            await self._remove(turn, target, changed, items)
-        told = []
-        if changed or not any(unclear.values()):
-            told.append(_tell(turn, target, outcome if changed or outcome == "full" else "unchanged", changed, sources))
-        for text, candidates in unclear.items():
-            if options := [Option(item.text, _tick(item), [*sources, *item.sources]) for item in candidates]:
-                told.append(
-                    ask_to_choose(turn, options, turn.t("lists.which_item", name=_title(turn, target), words=text))
-                )
+        items = await self.items.in_scope(Scope(turn.person.id, target.room.id if target.room else None))
+        target = NamedList(next((item.name for item in _on(target, items)), target.name), target.room)
+        texts, sources = [" ".join(text.split()) for text in texts if text.strip()], [*sources, *turn.derived_from]
+        if action == "add":
+            return await self._add(turn, target, texts, items, sources)
+        listed = [item for item in _on(target, items) if item.text]
+        found = {text: _items_named(text, listed) for text in texts}
+        gone = [item for item in listed if action == "clear" or any(item == each.only for each in found.values())]
+        await self._remove(turn, target, gone, items)
+        told = [_tell(turn, target, "remove" if gone else "unchanged", gone, sources)] if gone or not texts else []
+        for text, named in found.items():
+            if named.only:
+                continue
+            values = {"name": _title(turn, target), "words": shortened(text, 100)}
+            left = [item for item in named.candidates if item not in gone]
+            if options := [Option(item.text, _tick(item), [*sources, *item.sources]) for item in left]:
+                question = turn.t("lists.which_item" if named.exact else "lists.instead", **values)
+                told.append(ask_to_choose(turn, options, question))
+            else:
+                told.append(turn.t("lists.not_on_it", **values))
+                turn.say(told[-1], quotes=sources)
         return paragraphs(*told)
+
+    async def _add(
+        self, turn: Turn, target: NamedList, texts: list[str], items: Sequence[ListItem], sources: list[str]
+    ) -> Markup:
+        if len(target.name) > LONGEST_NAME or any(len(text) > _LONGEST_ITEM for text in texts):
+            turn.say(refusal := turn.t("lists.too_long", name=LONGEST_NAME, item=f"{_LONGEST_ITEM:,}"))
+            return refusal
+        listed, new = {fold(item.text) for item in _on(target, items)}, list[ListItem]()
+        for text in texts:
+            if fold(text) in listed:
+                continue
+            if len(items) + len(new) >= _MOST_ITEMS:
+                return _tell(turn, target, "full", new, sources)
+            listed.add(fold(text))
+            item = ListItem(
+                person=turn.person.id,
+                room=target.room.id if target.room else None,
+                name=target.name,
+                text=text,
+                derived_from=sources,
+                shown=turn.work.shown,
+                untrusted=turn.work.read_outside_text,
+            )
+            await self.items.save(item)
+            new.append(item)
+        return _tell(turn, target, "add" if new else "unchanged", new, sources)
 
     async def _remove(self, turn: Turn, target: NamedList, gone: Sequence[ListItem], items: Sequence[ListItem]) -> None:
         for item in gone:
             await self.items.delete(item)
-        if target.room and gone and all(item in gone for item in items if item.name == target.name):
+        if target.room and gone and all(item in gone for item in _on(target, items)):
             await self.items.save(ListItem(person=turn.person.id, room=target.room.id, name=target.name, text=""))
 
     async def describe(self, user: UserContext) -> ExportSection:
@@ -240,19 +229,14 @@ def _tick(item: ListItem) -> TickItem:
     return TickItem(room=item.room, name=item.name, id=item.id)
 
 
-def _known_name(words: str, lists: Sequence[NamedList]) -> str | None:
-    """The name of a list that is called just that, with or without the word "list" after it."""
-
-    def key(name: str) -> str:
-        name = re.sub(r"(?<=.)(?: list|清单)$", "", shortened(name.lower(), 40))
-        return plain(re.sub(r"^to[ -]?dos$", DEFAULT_LIST, name)) or name
-
-    same = [each.name for each in lists if key(each.name) == key(words)]
-    return words.lower() if words.lower() in same else next(iter(same), None)
+def _on(target: NamedList, items: Sequence[ListItem]) -> list[ListItem]:
+    key = list_key(target.name)
+    return [item for item in items if list_key(item.name) == key]
 
 
 def _items_named(text: str, items: Sequence[ListItem]) -> LookupResult[ListItem]:
-    return look_up(text, items, lambda item: [item.text])
+    found = look_up_whole(text, items, lambda item: [item.text])
+    return found if found.exact else look_up_whole(re.sub("(?i)^the ", "", text), items, lambda item: [item.text])
 
 
 def holding(lists: Sequence[NamedList], texts: Sequence[str]) -> list[NamedList]:

@@ -51,8 +51,11 @@ class ListTools:
 
     async def _change(self, call: ToolContext, given: ChangeList) -> str:
         turn, lists = call.turn, await self.service.meant(call.turn, given.name, given.whose)
-        if given.action == "remove":
-            lists = holding(lists if given.name else await self.service.visible_to(turn), given.items) or lists[:1]
+        if given.action == "remove" and not lists[0].meant_elsewhere:
+            # A room that they named counts even if they named no list.
+            among = lists if given.name else await self.service.visible_to(turn)
+            among = [each for each in among if not given.whose or each.room in [one.room for one in lists]]
+            lists = holding(among, given.items) or lists[:1]
         elif len(lists) == 1 and lists[0].room != turn.room:
             call.require_approval_unless_said(*given.items)
 

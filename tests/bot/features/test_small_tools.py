@@ -31,7 +31,7 @@ def test_anything_else_is_refused(expression):
 async def test_a_rooms_list_is_shared_and_a_private_one_is_not(talk, model):
     await talk("/list add see the therapist")
     await talk("/list shopping: add milk, eggs", room="family")
-    model.chat = [call("change_list", action="remove", items=["Egg"], name="Shopping") + call("show_lists"), ""]
+    model.chat = [call("change_list", action="remove", items=["Eggs"], name="Shopping") + call("show_lists"), ""]
     assert (await talk("got the eggs", "bo", room="family")).text == "Ticked off shopping: eggs"
     assert model.asked()[-1].last == "shopping: milk"
     mine, ours = "to-do, your own list\n\n• see the therapist", "shopping, the list of family\n\n• milk"
@@ -58,7 +58,8 @@ async def test_lists_are_kept_in_plain_language_with_no_model(offline):
         ("got the milk", "Ticked off shopping: milk"),
         ("I got a raise", "I've kept your message"),
         ("what's on the shopping list?", "shopping\n\n• brown bread"),
-        ("mark wash the car as done", "Ticked off to-do: wash and dry the car"),
+        ("mark wash the car as done", "“wash the car” is not on to-do"),
+        ("yes", "Ticked off to-do: wash and dry the car"),
         ("clear the shopping list", "Ticked off shopping: brown bread"),
         ("/list addresses", "There are no lists here"),
         ("购物清单加上酱油、大米和鸡蛋", "已加入“购物”：酱油, 大米, 鸡蛋"),

@@ -1,3 +1,7 @@
+import pytest
+
+from bot.features.lists.models import ListItem
+from bot.features.lists.repository import ListRepository
 from tests.stand_ins.model import call
 
 
@@ -36,3 +40,58 @@ async def test_a_model_cannot_move_private_words_to_a_rooms_list_unasked(home_wi
     await home_with_model("/list shopping: add milk", "Sarah", room="family")
     model.chat = [call("change_list", action="add", items=["cake for the surprise"], name="shopping", more=False)]
     assert (await home_with_model("add what I need to the shopping list", "Sarah")).buttons == ["Approve", "Decline"]
+
+
+async def test_words_tick_off_only_the_item_whose_whole_text_they_are(home):
+    pairs = {"milk": "oat milk", "Käse": "Käsekuchen", "牛奶": "酸牛奶", "молоко": "овсяное молоко"}
+    await home(f"/list shopping: add {', '.join([*pairs, *pairs.values()])}", "Sarah", room="family")
+    for item in pairs:
+        assert (await home(f"/list shopping: done {item.upper()}", "Tom", room="family")).text.endswith(item)
+        again = await home(f"/list shopping: done {item}", "Mia", room="family")
+        assert "ticked off already" in again.text or "已经划掉" in again.text
+    assert (await home("/list shopping", "Tom")).buttons == [f"✓ {item}" for item in pairs.values()]
+
+
+async def test_a_room_cannot_change_a_list_from_outside_it(home_with_model, model):
+    home = home_with_model
+    await home("/list shopping: add milk", "Sarah", room="family")
+    await home("/help", "Sarah", room="家庭")
+    await home("/language english", "Sarah")
+    model.chat = [call("change_list", action="add", items=["jam"], name="shopping", whose="family", more=False)]
+    for said in (
+        "jam for the family",
+        "/list family shopping: add jam",
+        "/list my shopping: add jam",
+        "/list 家庭的food: add jam",
+    ):
+        assert "only this room's lists" in (await home(said, "Sarah", room="parents")).text, said
+    assert "jam" not in (await home("/list", "Sarah")).text
+    assert (await home("/list family shopping: add jam", "Sarah", room="family")).text == "Added to shopping: jam"
+
+
+async def test_a_rooms_name_of_several_words_is_told_from_a_lists(home):
+    await home("/help", "Sarah", room="Book club")
+    assert (await home("/list book club reading: add Emma", "Sarah")).text.startswith("Added to reading, the list of B")
+    asked = await home("/list book ideas: add a memoir", "Sarah")
+    assert asked.buttons == ["New list: ideas (Book club)", "New list: book ideas", "Cancel"]
+
+
+@pytest.mark.parametrize(("first", "second"), [("Packing", "packing"), ("STRASSE", "straße"), ("ΨΩΝΙΕΣ", "ψωνιες")])
+async def test_lists_that_were_stored_under_two_spellings_are_one(offline, first, second):
+    await offline("/help")
+    for name, text in [(first, "tent"), (second, "map"), (second, "tent")]:
+        item = ListItem(person=(await offline.person()).id, room=None, name=name, text=text)
+        await offline.kith.get(ListRepository).save(item)
+    assert (await offline(f"/list {second}: add rope")).text == f"Added to {first}: rope"
+    assert (await offline(f"/list {second}")).buttons == ["✓ tent", "✓ map", "✓ tent", "✓ rope"]
+    await offline(f"/list {second}: clear")
+    assert "no lists here" in (await offline("/list")).text
+
+
+async def test_a_list_says_what_does_not_fit(offline):
+    assert "added nothing" in (await offline(f"/list notes: add {'x' * 1001}")).text
+    assert "added nothing" in (await offline(f"/list {'n' * 41}: add tea")).text
+    assert (await offline("/list add call mum at 10:30")).text == "Added to to-do: call mum at 10:30"
+    assert "“jam” is not on" in (await offline("/list done call mum at 10:30, jam")).text
+    await offline(f"/list many: add {', '.join(map(str, range(25)))}")
+    assert "The first 20 have buttons" in (await offline("/list many")).text

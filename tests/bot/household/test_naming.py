@@ -14,7 +14,7 @@ async def test_a_tick_takes_its_own_item_and_a_near_name_is_asked_about(offline)
     await offline("/list shopping: add milk, oat milk, vitamin D, 和牛, 牛奶")
     await offline("/list shopping")
     assert (await offline.press("✓ milk")).text == "Ticked off shopping: milk"
-    assert "Nothing changed" in (await offline.press("✓ milk")).text
+    assert "That is done" in (await offline.press("✓ milk")).text
     assert (await offline("/list shopping: done vitamin A")).buttons == ["Yes", "Cancel"]
     assert (await offline("yes")).text == "Ticked off shopping: vitamin D"
     assert (await offline("/list shopping: done 酸牛奶")).buttons == ["Yes", "Cancel"]
@@ -26,7 +26,7 @@ async def test_a_tick_takes_its_own_item_and_a_near_name_is_asked_about(offline)
     offline.kith.get(PluginRegistry).add(Plugin(commands=[ChatCommand("old", as_released)]))
     await offline("/old")
     assert (await offline.press("✓ milk")).buttons == ["Yes", "Cancel"]
-    assert (await offline("/list done the milk")).text == "Ticked off shopping: oat milk"
+    assert (await offline("/list done the oat milk")).text == "Ticked off shopping: oat milk"
 
 
 async def test_a_list_with_a_like_name_is_not_changed_unasked(offline):

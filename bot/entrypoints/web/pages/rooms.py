@@ -9,7 +9,7 @@ from fastapi.responses import Response
 from bot.core import MembershipService
 from bot.entrypoints.web.pages.facts import Text
 from bot.entrypoints.web.visit import Visitor
-from bot.features.lists.models import ChangeOneList
+from bot.features.lists.models import ChangeOneList, TickItem
 from bot.features.lists.service import ListService
 from bot.features.team.lines import commitment_line, decision_line
 from bot.features.team.models import CommitmentAction, CommitmentButton
@@ -46,6 +46,12 @@ async def change_list(
 ) -> Response:
     chosen = ChangeOneList(room=room or None, name=name.strip(), action=action, texts=[text.strip()])
     return await visit.act("/rooms", partial(visit.get(ListService).press, chosen=chosen), atomic=False)
+
+
+@router.post("/lists/items/{id}/tick")
+async def tick_item(visit: Visitor, id: str, name: Text, room: Annotated[str, Form()] = "") -> Response:
+    button = TickItem(room=room or None, name=name, id=id)
+    return await visit.act("/rooms", partial(visit.get(ListService).tick, button=button), atomic=False)
 
 
 @router.post("/commitments/{id}")

@@ -140,10 +140,14 @@ async def test_a_rooms_list_commitments_and_decisions_are_shown_only_to_its_memb
     assert all(words in page for words in ("saffron", "write the plan", "SQLite"))
     assert not re.search("saffron|write the plan|SQLite", await bo.text("/rooms"))
 
-    tick = {"room": re.search(r'name="room" value="([^"]+)"', page)[1], "name": "shopping", "text": "saffron"}
-    await bo.submit("/lists", action="remove", **tick)
+    tick = {"room": re.search(r'name="room" value="([^"]+)"', page)[1], "name": "shopping"}
+    item = re.search(r'action="(/lists/items/[^"]+)"', page)[1]
+    await bo.submit(item, **tick)
     assert "saffron" in (await web.talk("/list shopping", room="Team")).text
-    await ana.submit("/lists", action="remove", **tick)
+    await ana.submit(item, **tick)
+    await ana.submit("/lists", action="add", text="Safranfäden", room=tick["room"], name="SHOPPING")
+    assert "That is done" in (await ana.submit(item, **tick)).text
+    assert (await web.talk("/list shopping", room="Team")).buttons == ["✓ Safranfäden"]
     assert "saffron" not in (await web.talk("/list shopping", room="Team")).text
     await ana.submit(re.search(r'action="(/commitments/[^"]+)"', page)[1], action="done")
     assert "write the plan" not in (await web.talk("/todo", room="Team")).text
