@@ -77,6 +77,14 @@ class Channel(Protocol):
         """Raises `TooLarge` past `limit` bytes, or a `DeliveryError`."""
 
 
+class ConnectedChannel(Channel, Protocol):
+    """A channel whose connection can be lost while `listen` goes on trying."""
+
+    @property
+    def is_listening(self) -> bool:
+        """Whether a message that is sent now would reach `listen`."""
+
+
 @runtime_checkable
 class ShowsDrafts(Protocol):
     """A channel that can show a reply while it is being written. The finished reply still goes through `send`."""

@@ -37,6 +37,11 @@ class DiscordChannel:
         self._token, self._api, self._shards = token.strip(), (api_url or _API).rstrip("/"), shards
         self._private_chats = Recent[str](seconds=86_400)
         self._unmet: dict[str, Cursor] = {}
+        self._connected_shards: set[int] = set()
+
+    @property
+    def is_listening(self) -> bool:
+        return len(self._connected_shards) == self._shards
 
     async def open(self) -> str:
         if not (self._token.isascii() and self._token.isprintable()):
@@ -55,7 +60,7 @@ class DiscordChannel:
     async def listen(self, inbox: Inbox, menu: Sequence[MenuEntry]) -> None:
         self._inbox = inbox
         await DiscordListener(self._client, str(self._me["id"]), inbox, self._unmet).run(
-            self._token, self._shards, menu
+            self._token, self._shards, menu, self._connected_shards
         )
 
     def split(self, message: Outgoing) -> list[Outgoing]:

@@ -43,15 +43,31 @@ def shard_of(guild: str | None, shards: int) -> int:
 
 
 async def hold(
-    token: str, shard: int, shards: int, events: Iterable[str], deliver: Callable[[str, DiscordPayload], None]
+    token: str,
+    shard: int,
+    shards: int,
+    events: Iterable[str],
+    deliver: Callable[[str, DiscordPayload], None],
+    connected: set[int],
 ) -> None:
+    """The shard is in `connected` while it has a session, which the SDK loses and resumes by itself."""
+
+    def receive(name: str, data: DiscordPayload) -> None:
+        connected.add(shard)
+        if name != "RESUMED":
+            deliver(name, data)
+
+    async def on_disconnect() -> None:
+        connected.discard(shard)
+
     await asyncio.sleep(shard * IDENTIFY_SECONDS)
     sharding = {"shard_id": shard, "shard_count": shards} if shards > 1 else {}
     for reads_everything in (True, False):
         intents = discord.Intents(guilds=True, messages=True, message_content=reads_everything)
         client, _ = await signed_in(token, intents=intents, **sharding)
         # The SDK's own parsers would cache every server and start a task for each event, which loses their order.
-        client._connection.parsers = {name: partial(deliver, name) for name in events}
+        client._connection.parsers = {name: partial(receive, name) for name in (*events, "RESUMED")}
+        client.event(on_disconnect)
         try:
             await client.connect()
             break
@@ -65,5 +81,6 @@ async def hold(
                 raise Misconfigured(_HOPELESS[closed.code]) from None
             break
         finally:
+            connected.discard(shard)
             await client.close()
     raise TryLater("Discord closed the gateway connection")

@@ -47,14 +47,14 @@ class DiscordListener:
         self._application = asyncio.get_running_loop().create_future()
         self._joined_at: dict[str | None, int] = {}
 
-    async def run(self, token: str, shards: int, menu: Sequence[MenuEntry]) -> None:
+    async def run(self, token: str, shards: int, menu: Sequence[MenuEntry], connected: set[int]) -> None:
         async with together() as tasks:
             self._catch_up = CatchUp(PLATFORM, self._inbox, self._missed, tasks)
             # With the database away, this fails before it uses up one of the day's sessions.
             await self._catch_up.load()
             await gateway.find_gateway(self._client, shards)
             for shard in range(shards):
-                tasks.create_task(gateway.hold(token, shard, shards, _EVENTS, self._deliver))
+                tasks.create_task(gateway.hold(token, shard, shards, _EVENTS, self._deliver, connected))
             tasks.create_task(self._take_events(tasks))
             tasks.create_task(self._publish(menu))
             # Interactions have three seconds, so they never wait behind history.

@@ -37,6 +37,10 @@ class MatrixChannel:
         self._listener: MatrixListener | None = None
         self._typing = Recent[bool](seconds=_TYPING_MILLISECONDS / 1000)
 
+    @property
+    def is_listening(self) -> bool:
+        return bool(self._listener and self._listener.is_current.is_set())
+
     async def open(self) -> str:
         self._client = new_client(self._homeserver, self._token)
         try:

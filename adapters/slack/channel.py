@@ -60,6 +60,12 @@ class SlackChannel:
         self._marked = Recent[str]()
         self._streamed = Recent[str]()  # the text so far of each open stream
         self._listener: SlackListener | None = None
+        self._socket: SlackListener | None = None
+
+    @property
+    def is_listening(self) -> bool:
+        """Without a socket it is the web server that listens."""
+        return not self._app_token or bool(self._socket and self._socket.is_connected)
 
     async def open(self) -> str:
         if not (self._app_token or self._signing_secret):
@@ -93,7 +99,8 @@ class SlackChannel:
             history = SlackHistory(self._client, self._reader, self._me, self._team, inbox, tasks)
             await history.start(_HISTORY_REST if self._pace else 0)
             if self._app_token:
-                await SlackListener(self._api, self._reader, inbox, None, history).hold_socket(self._app_token)
+                self._socket = SlackListener(self._api, self._reader, inbox, None, history)
+                await self._socket.hold_socket(self._app_token)
             while True:  # nothing tells this process when the web server was out of Slack's reach
                 history.fall_behind()
                 await asyncio.sleep(_SWEEP_SECONDS)

@@ -36,6 +36,7 @@ class SlackListener:
     ) -> None:
         """`history` is for a socket. Over HTTP no process sees all events, so none of them can move a cursor."""
         self.inbox, self._reader, self._history = inbox, reader, history
+        self.is_connected = False
         self._turns = WeakValueDictionary[str, asyncio.Lock]()
         client = AsyncWebClient(base_url=api_url, ssl=system_trust())
         client.proxy = proxy_for(api_url)
@@ -57,15 +58,18 @@ class SlackListener:
         try:
             while True:
                 # Left alone, the SDK notices a dropped socket late, and retries a bad token or address for ever.
-                if not await handler.client.is_connected():
+                self.is_connected = await handler.client.is_connected()
+                if not self.is_connected:
                     with sorted_errors("SLACK_APP_TOKEN"):
                         try:
                             async with asyncio.timeout(_CONNECT_SECONDS):
                                 await handler.client.connect_to_new_endpoint()
                         except TimeoutError:
                             raise TryLater("Slack's socket cannot be reached") from None
+                    self.is_connected = await handler.client.is_connected()
                 await asyncio.sleep(_CHECK_SECONDS)
         finally:
+            self.is_connected = False
             await handler.close_async()  # type: ignore[no-untyped-call]
 
     async def receive(self, headers: Mapping[str, str], body: bytes) -> tuple[int, bytes]:

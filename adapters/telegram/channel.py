@@ -32,6 +32,7 @@ from adapters.telegram.transport import Transport
 _API = "https://api.telegram.org"
 _IN_A_GROUP, _IN_ALL = Rate(20, 60), Rate(30, 1)
 _DRAFTS = Rate(10, 1)  # the rest of the bot's rate is left for real messages
+_TOKEN_CHECK_SECONDS = 300
 _NO_PREVIEW = telegram.LinkPreviewOptions(is_disabled=True)
 
 
@@ -47,6 +48,12 @@ class TelegramChannel:
         self._pace = Pace() if self._api == _API else None
         # Derived, so that every process of one Kith agrees on it with no further setting.
         self._webhook_secret = hmac.new(self._token.encode(), b"webhook", hashlib.sha256).hexdigest()
+        self._listener: TelegramListener | None = None
+        self._has_webhook = False
+
+    @property
+    def is_listening(self) -> bool:
+        return self._has_webhook or bool(self._listener and self._listener.is_polling)
 
     async def open(self) -> str:
         if not self._token.isascii() or not self._token.replace(":", "").replace("-", "").replace("_", "").isalnum():
@@ -80,11 +87,16 @@ class TelegramChannel:
                     await self._bot.set_webhook(
                         self._webhook_url, max_connections=1, allowed_updates=UPDATES, secret_token=self._webhook_secret
                     )
-                await asyncio.Event().wait()
+                    self._has_webhook = True
+                    while True:  # nothing else would show that the token has been revoked
+                        await asyncio.sleep(_TOKEN_CHECK_SECONDS)
+                        await self._bot.get_me()
             async with optional("remove Telegram's webhook"):
                 await self._bot.delete_webhook()
-            await TelegramListener(self._bot, inbox).poll()
+            self._listener = TelegramListener(self._bot, inbox)
+            await self._listener.poll()
         finally:
+            self._listener, self._has_webhook = None, False
             publishing.cancel()
 
     async def receive(self, inbox: Inbox, headers: Mapping[str, str], body: bytes) -> tuple[int, bytes]:

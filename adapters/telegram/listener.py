@@ -29,6 +29,7 @@ def _seconds_to_wait(state: RetryCallState) -> float:
 class TelegramListener:
     def __init__(self, bot: telegram.Bot, inbox: Inbox) -> None:
         self._bot, self._inbox = bot, inbox
+        self.is_polling = False  # the last poll was answered
 
     async def poll(self) -> None:
         """Asking with a higher offset is what confirms an update, so the offset moves only once it is stored."""
@@ -50,9 +51,16 @@ class TelegramListener:
     )
     async def _updates(self, offset: int | None) -> list[dict[str, Any]]:
         """Unparsed, because `get_updates` fails on a whole batch for one update that it cannot read."""
-        asked = {"offset": offset, "timeout": _POLL_SECONDS, "allowed_updates": UPDATES}
-        with sorted_errors(signing_in=True):
-            return list(await self._bot.do_api_request("getUpdates", asked, read_timeout=_POLL_SECONDS + 10))
+        # A poll that does not wait shows at once whether Telegram answers.
+        asked = {"offset": offset, "timeout": _POLL_SECONDS if self.is_polling else 0, "allowed_updates": UPDATES}
+        try:
+            with sorted_errors(signing_in=True):
+                updates = await self._bot.do_api_request("getUpdates", asked, read_timeout=_POLL_SECONDS + 10)
+        except Exception:
+            self.is_polling = False
+            raise
+        self.is_polling = True
+        return list(updates)
 
     async def take(self, updates: list[dict[str, Any]]) -> None:
         """Each chat's events are stored in order, and chats side by side."""

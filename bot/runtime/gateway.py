@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from pydantic import SecretStr
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, retry_if_not_exception_type
 
-from adapters.channel import Channel, Inbox, Misconfigured
+from adapters.channel import ConnectedChannel, Inbox, Misconfigured
 from adapters.events import DeliveryError
 from bot.infra.database import DatabaseError
 from bot.infra.settings import Settings
@@ -18,12 +18,12 @@ _LONGEST_WAIT = 60
 log = logging.getLogger(__name__)
 
 
-async def channel_for(platform: str, settings: Settings, inbox: Inbox | None = None) -> Channel:
+async def channel_for(platform: str, settings: Settings, inbox: Inbox | None = None) -> ConnectedChannel:
     """Only a platform that is in use pays for importing its SDK, and it does so off the event loop."""
     return await asyncio.to_thread(_channel, platform, settings, inbox)
 
 
-def _channel(platform: str, settings: Settings, inbox: Inbox | None) -> Channel:
+def _channel(platform: str, settings: Settings, inbox: Inbox | None) -> ConnectedChannel:
     def told(secret: SecretStr | None) -> str:
         return secret.get_secret_value() if secret else ""
 
@@ -54,7 +54,9 @@ def _channel(platform: str, settings: Settings, inbox: Inbox | None) -> Channel:
             )
 
 
-async def keep_trying(platform: str, connect: Callable[[], Awaitable[object]]) -> None:
+async def keep_trying(
+    platform: str, connect: Callable[[], Awaitable[object]], on_failure: Callable[[str], None]
+) -> None:
     """Call `connect` until it returns. Only `Misconfigured` gets out, so that one platform cannot stop the others."""
     backoff, started = 0.5, time.monotonic()
 
@@ -70,6 +72,7 @@ async def keep_trying(platform: str, connect: Callable[[], Awaitable[object]]) -
             log.warning("MongoDB failed (%s), so new messages wait. Trying again in %g s.", cause, pause)
         else:
             log.warning("%s is not connected (%s). Trying again in %g s.", platform.title(), cause, pause)
+            on_failure(str(cause))
         return pause
 
     retry = retry_if_exception_type() & retry_if_not_exception_type(Misconfigured)

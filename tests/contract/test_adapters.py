@@ -31,11 +31,13 @@ class Scene:
                 await self.platform.until_kith_is_in_every_room()
             else:
                 await until(self.platform.connected.is_set)
+            await until(lambda: self.channel.is_listening)
             yield
         finally:
             task.cancel()
             [outcome] = await asyncio.gather(task, return_exceptions=True)
             assert isinstance(outcome, asyncio.CancelledError), outcome
+            assert not self.channel.is_listening
 
     async def hears(self, act):
         """The event that an act brings."""

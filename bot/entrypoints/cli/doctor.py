@@ -4,9 +4,11 @@ import logging
 from collections import Counter
 from collections.abc import Awaitable
 
+from adapters.common.markdown import plain
 from bot.app import Kith
+from bot.core import AlertService, Person, TurnFactory, alert_text
 from bot.entrypoints.cli import checks
-from bot.entrypoints.cli.acting import without_model
+from bot.entrypoints.cli.acting import local_account, without_model
 from bot.features.accounts.service import AccountService
 from bot.features.mcp.service import McpService
 from bot.infra.database import DatabaseHealth, StoreError
@@ -53,6 +55,7 @@ async def doctor(settings: Settings) -> int:
             await found.of("Search model", _embedder(kith))
             await found.of("Platforms", _listening(kith))
             await found.of("Deliveries and jobs", _jobs(kith))
+            await found.of("Alerts", _alerts(kith))
             await found.of("Model requests", _rejections(kith))
     except (SetupError, StoreError) as error:
         found.wrong("MongoDB", error)
@@ -75,11 +78,18 @@ async def _embedder(kith: Kith) -> str:
 async def _listening(kith: Kith) -> str:
     if not kith.settings.platforms:
         return "none is set up, so only `kith chat` works; `kith setup` adds one"
-    running = await kith.get(ExclusiveJobs).running()
+    running = await kith.get(ExclusiveJobs).succeeding()
     states = [f"{name} is {'' if name in running else 'not '}being listened to" for name in kith.settings.platforms]
     needs_owner = await kith.get(AccountService).needs_owner()
     unowned = ["there is no owner yet, so `kith serve` prints a code"] if needs_owner else []
     return "; ".join(states + unowned)
+
+
+async def _alerts(kith: Kith) -> str:
+    user = kith.get(TurnFactory).user(Person(name="", accounts=[local_account(kith.settings)]))
+    if alerts := await kith.get(AlertService).current():
+        raise SetupError(" ".join(plain(alert_text(user, alert)) for alert in alerts))
+    return "none is open"
 
 
 async def _rejections(kith: Kith) -> str:

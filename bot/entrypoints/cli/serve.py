@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from adapters.channel import Misconfigured
 from bot.app import Kith, open_kith
@@ -18,6 +18,7 @@ from bot.infra.errors import SetupError
 from bot.infra.jobs.exclusive import ExclusiveJobs
 from bot.infra.models import Tier
 from bot.infra.settings import Settings, suggestion, unknown_variables
+from bot.runtime.connections import Connection, ConnectionMonitor
 from bot.runtime.gateway import channel_for, keep_trying
 
 log = logging.getLogger(__name__)
@@ -37,7 +38,9 @@ async def serve(settings: Settings, roles: Collection[ServerRole]) -> None:
             print(
                 f"To become this Kith's owner, send it this code in a private chat: {code}", file=sys.stderr, flush=True
             )
-        parts = [_platforms(kith, roles), downloads.narrate(kith.models, log.info)]
+        connections, monitor = [Connection(platform) for platform in settings.platforms], kith.get(ConnectionMonitor)
+        monitor.connections = connections if ServerRole.GATEWAY in roles else []
+        parts = [_platforms(kith, connections, roles), monitor.watch(), downloads.narrate(kith.models, log.info)]
         parts.append(serve_web(kith.container, kith.inbox, probes_only=ServerRole.WEB not in roles))
         if ServerRole.WORKER in roles:
             log.info(about_model(kith.models))
@@ -60,30 +63,33 @@ async def _check_model(kith: Kith) -> None:
         log.error("%s Commands and reminders go on.", error)
 
 
-async def _platforms(kith: Kith, roles: Collection[ServerRole]) -> None:
+async def _platforms(kith: Kith, connections: Sequence[Connection], roles: Collection[ServerRole]) -> None:
     """One that is set up wrongly leaves the others running. With none left, there is nothing to serve."""
-    platforms = kith.settings.platforms
-    if problems := await asyncio.gather(*(_platform(kith, platform, roles) for platform in platforms)):
-        raise SetupError(problems[0])
+    if await asyncio.gather(*(_platform(kith, each, roles) for each in connections)):
+        raise SetupError(connections[0].problem)
 
 
-async def _platform(kith: Kith, platform: str, roles: Collection[ServerRole]) -> str:
-    """Returns only to say what is wrong."""
-    channel = await channel_for(platform, kith.settings, kith.inbox)
+async def _platform(kith: Kith, connection: Connection, roles: Collection[ServerRole]) -> None:
+    """Returns only if the platform is set up wrongly."""
+    platform = connection.platform
+    channel = connection.channel = await channel_for(platform, kith.settings, kith.inbox)
 
     async def sign_in() -> None:
         log.info("Signed in to %s as %s.", platform.title(), await channel.open())
 
     async def listen() -> None:
-        await keep_trying(platform, lambda: channel.listen(kith.inbox, kith.get(HelpService).menu()))
+        await keep_trying(
+            platform, lambda: channel.listen(kith.inbox, kith.get(HelpService).menu()), connection.note_failure
+        )
 
     try:
-        await keep_trying(platform, sign_in)
+        await keep_trying(platform, sign_in, connection.note_failure)
         kith.attach(channel)
         if ServerRole.GATEWAY in roles:
-            await kith.get(ExclusiveJobs).run(platform, listen)
-        return await asyncio.Future[str]()
+            await kith.get(ExclusiveJobs).run(platform, listen, lambda: channel.is_listening)
+        await asyncio.Future()
     except Misconfigured as error:
         if len(kith.settings.platforms) > 1:
             log.error("%s is off: %s", platform.title(), error)
-        return str(error)
+        connection.problem, connection.is_hopeless = str(error), True
+        await kith.get(ConnectionMonitor).check()

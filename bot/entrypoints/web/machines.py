@@ -1,8 +1,11 @@
 """What programs call: probes, metrics and the platforms' webhooks."""
 
 import asyncio
+import hmac
 from collections.abc import Mapping
+from ipaddress import ip_address
 from typing import Protocol, runtime_checkable
+from urllib.parse import urlsplit
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
@@ -15,8 +18,10 @@ from bot.infra.jobs import Queue, pools
 from bot.infra.jobs.outbox import Channels
 from bot.infra.metrics import BACKLOG
 from bot.infra.settings import Settings
+from bot.runtime.connections import ConnectionMonitor
 
 _DATABASE_SECONDS = 2
+_PROXY_HEADERS = {"forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip"}
 
 probes, hooks = APIRouter(), APIRouter()
 
@@ -38,18 +43,23 @@ async def alive() -> Response:
 
 @probes.get("/readyz")
 async def ready(request: Request) -> Response:
-    """A platform or a model that is away is no reason to take this process out of service."""
+    """A model that is away is no reason to take this process out of service, since commands and reminders go on."""
     container: Container = request.app.state.container
     try:
         async with asyncio.timeout(_DATABASE_SECONDS):
             await container[DatabaseHealth].ping()
     except (DatabaseError, TimeoutError):
         return PlainTextResponse("MongoDB does not answer", 503)
+    if unheard := container[ConnectionMonitor].unheard():
+        return PlainTextResponse(f"not listening to {', '.join(unheard)}", 503)
     return PlainTextResponse("ok")
 
 
 @probes.get("/metrics")
 async def metrics(request: Request) -> Response:
+    if not _may_read_metrics(request, request.app.state.container[Settings]):
+        refusal = "Set KITH_METRICS_TOKEN, and send it as a bearer token."
+        return PlainTextResponse(refusal, 401, {"WWW-Authenticate": "Bearer"})
     try:
         async with asyncio.timeout(_DATABASE_SECONDS):
             pools = await backlogs(request.app.state.container)
@@ -58,6 +68,24 @@ async def metrics(request: Request) -> Response:
     except (DatabaseError, TimeoutError):
         BACKLOG.clear()  # unknown is not the same as unchanged
     return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
+
+
+def _may_read_metrics(request: Request, settings: Settings) -> bool:
+    """A proxy on this machine need not show itself, so the token is needed wherever the settings imply one."""
+    if settings.metrics_token:
+        expected = f"Bearer {settings.metrics_token.get_secret_value()}"
+        return hmac.compare_digest(request.headers.get("authorization", "").encode(), expected.encode())
+    is_published = settings.telegram_webhook_url or settings.slack_signing_secret
+    is_published = is_published or (settings.web_url and not _is_loopback(urlsplit(settings.web_url).hostname))
+    is_local = _is_loopback(request.client.host if request.client else None) and _is_loopback(request.url.hostname)
+    return is_local and not is_published and _PROXY_HEADERS.isdisjoint(request.headers)
+
+
+def _is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ip_address(host or "").is_loopback
+    except ValueError:
+        return False
 
 
 @hooks.post("/hooks/{platform}")

@@ -1,13 +1,15 @@
 """Work that only one process may do at a time. It is a job that never finishes, held under the queue's usual lease."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import dataclass
 
 from pymongo.errors import PyMongoError
 
 from bot.infra.jobs.attempt import JobAttempt
-from bot.infra.jobs.job import JOBS, opaque
+from bot.infra.jobs.job import JOBS, LEASE, Job, LeaseLost, opaque
 from bot.infra.jobs.queue import Queue
 from memory.clock import SystemClock
 from memory.storage.store import Collection, Store
@@ -18,34 +20,84 @@ _POLL_SECONDS = 0.5
 _RELEASE_SECONDS = 2
 
 
+@dataclass(frozen=True)
+class _Sighting:
+    """Another process's lease, and when this process first saw it in this state."""
+
+    job: Job
+    at: float
+    is_renewal: bool
+
+    @property
+    def is_stale(self) -> bool:
+        return time.monotonic() - self.at > LEASE.total_seconds()
+
+
 class ExclusiveJobs:
     def __init__(self, store: Store) -> None:
         self._queue = Queue(store, SystemClock(), EXCLUSIVE_JOBS)
+        self._sightings: dict[str, _Sighting] = {}
 
-    async def run(self, name: str, work: Callable[[], Awaitable[None]]) -> None:
-        """Do `work` whenever no other process does, until cancelled."""
+    async def run(
+        self, name: str, work: Callable[[], Awaitable[None]], succeeds: Callable[[], bool] = lambda: True
+    ) -> None:
+        """Do `work` whenever no other process does, until cancelled. The others can see whether it `succeeds`."""
         while True:
             job = None
             with suppress(PyMongoError):
                 await self._queue.push(name, name, {}, pool=name, key=name)
+                await self._watch_holder(name)
                 job = await self._queue.claim(opaque(name))
             if job:
-                await self._run_leased(JobAttempt(self._queue, job), work)
+                self._sightings.pop(name, None)
+                await self._run_leased(JobAttempt(self._queue, job), work, succeeds)
             await asyncio.sleep(_POLL_SECONDS)
 
     async def running(self) -> list[str]:
         """The names that some process holds now."""
-        return await self._queue.running_kinds()
+        return [job.kind for job in await self._queue.leased()]
 
-    async def _run_leased(self, attempt: JobAttempt, work: Callable[[], Awaitable[None]]) -> None:
-        task = asyncio.ensure_future(work())
+    async def succeeding(self) -> list[str]:
+        """Those of the running ones whose work is going well."""
+        return [job.kind for job in await self._queue.leased() if job.payload.get("succeeds")]
+
+    def succeeds_elsewhere(self, name: str) -> bool:
+        """Whether `run` is standing by for a holder that it has seen alive, and whose work is going well."""
+        seen = self._sightings.get(name)
+        return bool(seen and seen.is_renewal and not seen.is_stale and seen.job.payload.get("succeeds"))
+
+    async def _watch_holder(self, name: str) -> None:
+        """A lease also ends when it has not been renewed for its length, whatever the wall clock says."""
+        if (job := await self._queue.head(name)) is None:
+            return
+        seen = self._sightings.get(name)
+        if seen is None or seen.job.by != job.by:
+            seen = self._sightings[name] = _Sighting(job, time.monotonic(), is_renewal=seen is not None)
+        if seen.is_stale or job.token is None:
+            await self._queue.make_due(job)
+
+    async def _run_leased(
+        self, attempt: JobAttempt, work: Callable[[], Awaitable[None]], succeeds: Callable[[], bool]
+    ) -> None:
+        task, publishing = asyncio.ensure_future(work()), asyncio.create_task(_publish(attempt, succeeds))
         try:
             await attempt.hold_lease(task)
             if not task.cancelled():
                 task.result()
         finally:
             task.cancel()
-            await asyncio.wait([task])
+            publishing.cancel()
+            await asyncio.wait([task, publishing])
             with suppress(PyMongoError, TimeoutError):
                 async with asyncio.timeout(_RELEASE_SECONDS):
                     await self._queue.release(attempt.job, blameless=True)
+
+
+async def _publish(attempt: JobAttempt, succeeds: Callable[[], bool]) -> None:
+    published = None
+    while True:
+        if (state := succeeds()) != published:
+            with suppress(PyMongoError, LeaseLost):
+                await attempt.save_progress(succeeds=state)
+                published = state
+        await asyncio.sleep(_POLL_SECONDS)

@@ -55,6 +55,7 @@ class Job:
     attempts: int = 0
     postponed: int = 0
     token: str | None = None
+    by: str | None = None  # changes with each renewal of the lease
     error: str | None = None
     taken_over: bool = False  # its last worker went silent
     # Neither of these is stored. They are for a job that was claimed by the write that added it.

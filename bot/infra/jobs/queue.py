@@ -18,7 +18,7 @@ from bot.infra.jobs.news import JobNews
 from bot.infra.repository import purge_after
 from memory.clock import Clock
 from memory.errors import Contended
-from memory.storage.store import Collection, Document, Store, distinct
+from memory.storage.store import Collection, Document, Store
 from memory.storage.writes import Write
 
 _KEPT = timedelta(days=7)  # longer than any platform goes on repeating an event
@@ -236,8 +236,20 @@ class Queue:
         now = self.clock.now()
         return head is not None and (head["state"] == "running" or head.get("not_before", now) <= now)
 
-    async def running_kinds(self) -> list[str]:
-        return await distinct(self._jobs, "kind", {"state": "running", "due_at": {"$gt": self.clock.now()}})
+    async def head(self, lane: str) -> Job | None:
+        head = await self._jobs.find_one({"lane": opaque(lane)} | OPEN, sort=IN_ORDER)
+        return Job.load(head) if head else None
+
+    async def make_due(self, job: Job) -> None:
+        """End its wait or its lease, unless it has been claimed or renewed since it was read."""
+        now = self.clock.now()
+        unchanged = {"lane": job.lane, "key": job.key, "by": job.by} | OPEN
+        await self._jobs.update_one(unchanged, {"$min": {"due_at": now, "not_before": now}})
+
+    async def leased(self) -> list[Job]:
+        """A lease that ends later than any could was written by a clock that has since been set back."""
+        now = self.clock.now()
+        return [job for job in await self.running() if job.due_at and now < job.due_at <= now + 2 * LEASE]
 
     async def backlog(self, pool: str, limit: int = 1_000_000) -> int:
         return await self._jobs.count_documents({"pool": pool, "due_at": {"$lte": self.clock.now()}}, limit=limit)

@@ -164,6 +164,7 @@ class Settings(BaseModel):
     web_host: str = "127.0.0.1"
     web_port: Annotated[int, Field(ge=0, le=65535)] = 8765
     web_url: Url | None = None
+    metrics_token: SecretStr | None = None
     speech_model: str = "openai/whisper-base"
     speech_url: Url | None = None
     speech_key: SecretStr | None = None

@@ -5,7 +5,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, HTTPException, Response
 
-from bot.core import PersonRepository
+from adapters.common.markdown import plain
+from bot.core import AlertService, PersonRepository, alert_text
 from bot.entrypoints.web.drawing import bars
 from bot.entrypoints.web.machines import backlogs
 from bot.entrypoints.web.visit import Owner
@@ -27,12 +28,13 @@ async def overview(visit: Owner) -> Response:
     settings, meter = visit.user.settings, visit.get(Meter)
     days = [(visit.user.clock.now().date() - timedelta(ago)).isoformat() for ago in reversed(range(_DAYS))]
     used = dict.fromkeys(days, Usage()) | {usage.day: usage for usage in await meter.daily(_DAYS)}
-    connected = await visit.get(ExclusiveJobs).running()
+    connected = await visit.get(ExclusiveJobs).succeeding()
     return await visit.page(
         "owner",
         platforms={platform: platform in connected for platform in settings.platforms},
         backlogs=await backlogs(visit.container),
         outage=visit.get(Models).outage,
+        troubles=[plain(alert_text(visit.user, each)) for each in await visit.get(AlertService).current()],
         people=await visit.get(PersonRepository).everyone(limit=_LISTED_PEOPLE),
         invitations=await visit.get(CodeRepository).waiting("invite"),
         failures=[(job.created_at, job.kind, job.error) for job in await visit.get(Queue).dead()],

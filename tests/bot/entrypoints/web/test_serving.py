@@ -43,6 +43,7 @@ async def test_kith_serve_takes_webhooks_and_links_to_its_own_page(tmp_path, mon
         environment = telegram.environment | slack.environment | {"SLACK_APP_TOKEN": "", "SLACK_SIGNING_SECRET": "shh"}
         environment |= {"KITH_TELEGRAM_WEBHOOK_URL": f"{telegram.root}/hooks/telegram", "KITH_MODEL": "none"}
         environment |= {"KITH_MONGODB_URL": with_new_database(mongodb_url), "KITH_CACHE": str(cache)}
+        environment |= {"KITH_METRICS_TOKEN": "count"}
         async with Serving(tmp_path, [], environment | {"KITH_OWNERS": f"{ana.key},{bo.key}"}) as kith:
 
             async def started():
@@ -74,7 +75,9 @@ async def test_kith_serve_takes_webhooks_and_links_to_its_own_page(tmp_path, mon
             await slack.wait_for("bees")
 
             assert (await client.post(f"{url}/hooks/discord")).status_code == 404
-            assert 'kith_backlog_jobs{pool="turns:slack"} 0.0' in (await client.get(f"{url}/metrics")).text
+            assert (await client.get(f"{url}/metrics")).status_code == 401
+            metrics = await client.get(f"{url}/metrics", headers={"Authorization": "Bearer count"})
+            assert 'kith_backlog_jobs{pool="turns:slack"} 0.0' in metrics.text
             kith.process.terminate()
             assert await kith.process.wait() == 0
             assert link.rpartition("/")[2] not in kith.log
@@ -85,6 +88,37 @@ async def test_without_the_web_role_only_the_probes_answer_and_only_on_a_chosen_
     async with serving(offline.kith.container, "127.0.0.1", 0, offline.kith.inbox, probes_only=True) as url:
         paths = ("healthz", "readyz", "metrics", "account", "static/kith.css")
         assert [(await client.get(f"{url}/{path}")).status_code for path in paths] == [200, 200, 200, 404, 404]
+
+
+async def test_metrics_are_refused_to_whatever_may_have_come_through_a_proxy(offline, start, client):
+    async with serving(offline.kith.container, "127.0.0.1", 0) as url:
+        for headers in ({"X-Forwarded-For": "127.0.0.1"}, {"Forwarded": "for=x"}, {"Host": "kith.example.org"}):
+            assert (await client.get(f"{url}/metrics", headers=headers)).status_code == 401
+    published = await start(model="none", web_url="https://kith.example.org")
+    async with serving(published.kith.container, "127.0.0.1", 0) as url:
+        assert (await client.get(f"{url}/metrics")).status_code == 401
+
+
+async def test_a_platform_that_is_cut_off_makes_kith_unready_and_its_owner_hears_on_another(
+    tmp_path, mongodb_url, cache, client
+):
+    async with TelegramServer() as telegram, SlackServer() as slack:
+        bo = slack.person("Bo")
+        environment = telegram.environment | slack.environment | {"KITH_MODEL": "none", "KITH_OWNERS": bo.key}
+        environment |= {"KITH_MONGODB_URL": with_new_database(mongodb_url), "KITH_CACHE": str(cache)}
+        async with Serving(tmp_path, [], environment) as kith:
+
+            async def is_ready():
+                page = re.search(r"page is at (.*)\.", kith.log)
+                return page and (await client.get(f"{page[1]}/readyz")).is_success and page[1]
+
+            url = await eventually(is_ready)
+            telegram.revoked = True
+            await telegram.say(telegram.person("Ana"), "This ends the poll that is waiting.")
+
+            assert "TELEGRAM" in (await slack.wait_for("cut off from Telegram", bo.chat)).text
+            answer = await client.get(f"{url}/readyz")
+            assert (answer.status_code, answer.text) == (503, "not listening to telegram")
 
 
 async def test_a_taken_port_is_an_error_only_if_it_was_chosen(start, client, caplog):
