@@ -102,8 +102,13 @@ def is_outside_text(item: Item) -> bool:
 
 
 def difference_line(user: UserContext, change: Difference) -> Markup:
-    key = "watches.reworded" if change.old and change.new else "watches.added" if change.new else "watches.removed"
-    return user.t(key, old=shortened(change.old, 300), new=shortened(change.new, 300))
+    old, new = change.excerpts(300)
+    if change.follows is not None:
+        key = "watches.moved" if change.follows else "watches.moved_to_start"
+        return user.t(key, new=new, follows=shortened(change.follows, 100))
+    return user.t(
+        "watches.reworded" if old and new else "watches.added" if new else "watches.removed", old=old, new=new
+    )
 
 
 def document_refusal(user: UserContext, name: str, error: FetchFailed | UnreadableDocument) -> Markup:

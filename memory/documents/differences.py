@@ -1,11 +1,16 @@
-"""What changed in a text that a reader would care about. Pure functions."""
+"""What changed between two texts. Pure functions."""
 
+import unicodedata
+from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from itertools import pairwise
+from os.path import commonprefix
 
 import regex
 from rapidfuzz import fuzz, process
+from rapidfuzz.distance import Indel
 
 from memory.documents.splitting import sentences
 from memory.documents.types import Part
@@ -16,16 +21,33 @@ from memory.text.terms import terms
 _WORD = regex.compile(rf"{SPACED_LETTER}+|\d+|\S")
 _REWORDED = 60
 _MOST_COMPARED = 300
+_MOST_PAIRS = 5 * 10**8  # the exact alignment takes a bit of memory for each pair of sentences
 
 
 @dataclass(frozen=True)
 class Difference:
     old: str
     new: str
+    follows: str | None = None
+    """For a sentence that has only moved: the one that is now before it, which is empty at the start."""
+
+    def excerpts(self, characters: int) -> tuple[str, str]:
+        """The old and the new text, cut so that the first place where they differ is in view."""
+        same = len(commonprefix([self.old, self.new])) if self.old != self.new else 0
+        start = max(0, same - characters // 3) if max(len(self.old), len(self.new)) > characters else 0
+
+        def cut(text: str) -> str:
+            return "…" * bool(start) + text[start : start + characters] + "…" * (len(text) > start + characters)
+
+        return cut(self.old), cut(self.new)
 
     def described(self, characters: int) -> str:
         """For a model."""
-        old, new = self.old[:characters], self.new[:characters]
+        old, new = self.excerpts(characters)
+        if self.follows is not None:
+            return f"“{new}” has moved to " + (
+                f"after “{self.follows[:characters]}”." if self.follows else "the start."
+            )
         if old and new:
             return f"It said “{old}” and now says “{new}”."
         return f"It now also says “{new}”." if new else f"It no longer says “{old}”."
@@ -46,17 +68,33 @@ class Difference:
         return None
 
 
+def exact_differences(old: Sequence[Part], new: Sequence[Part]) -> list[Difference]:
+    """Every sentence that was changed, moved, added or removed. Only spacing and page breaks do not count."""
+    before, after = _sentences(old), _sentences(new)
+    blocks = _changed_blocks(before, after)
+    gone, come = ({at: side[at] for block in blocks for at in block[n]} for n, side in enumerate((before, after)))
+    found, same = dict[int, Difference](), defaultdict[str, deque[int]](deque)
+    for at, text in gone.items():
+        same[text].append(at)
+    for at, text in come.items():
+        if same[text]:
+            found[at] = Difference(gone.pop(same[text].popleft()), text, after[at - 1] if at else "")
+    for was, now in blocks:  # a sentence that stands where another stood is taken for its rewording
+        for old_at, at in zip(was, now, strict=True) if len(was) == len(now) else ():
+            if old_at in gone and at not in found and fuzz.ratio(gone[old_at], come[at]) >= _REWORDED / 2:
+                found[at] = Difference(gone.pop(old_at), come[at])
+    left = [at for at in come if at not in found]
+    paired = _paired(list(gone.values()), [come[at] for at in left])
+    found |= zip(left, paired, strict=False)
+    return [*(found[at] for at in come), *paired[len(left) :]]
+
+
 def differences(old: Sequence[Part], new: Sequence[Part], *, only_new: bool = False) -> list[Difference]:
-    """Order, spacing and case do not count. A feed drops its old entries, so there `only_new` ones do."""
+    """For a watched page, where order, spacing and case do not count. A feed drops its old entries, so there `only_new` ones do."""
     before, after = _statements(old), _statements(new)
     gone = [text for key, text in before.items() if key not in after]
-    found = []
-    for place, text in enumerate(text for key, text in after.items() if key not in before):
-        near = None
-        if not only_new and place < _MOST_COMPARED:  # beyond that, a rewording counts as one removal and one addition
-            near = process.extractOne(text, gone[:_MOST_COMPARED], scorer=fuzz.ratio, score_cutoff=_REWORDED)
-        found.append(Difference(gone.pop(near[2]) if near else "", text))
-    return found if only_new else [*found, *(Difference(text, "") for text in gone)]
+    come = [text for key, text in after.items() if key not in before]
+    return _paired([] if only_new else gone, come)
 
 
 def lacking(statements: Sequence[str], parts: Sequence[Part]) -> tuple[str, ...]:
@@ -78,3 +116,39 @@ def bears_on(text: str, changes: Sequence[Difference]) -> bool:
 
 def _statements(parts: Sequence[Part]) -> dict[str, str]:
     return {plain(one): one for part in parts for one in sentences(part.text) if plain(one)}
+
+
+def _sentences(parts: Sequence[Part]) -> list[str]:
+    """A section's heading is its part's first line, and is marked so that becoming a heading is a change."""
+    found = []
+    for part in parts:
+        said = [" ".join(one.split()) for one in sentences(unicodedata.normalize("NFC", part.text))]
+        if said and not said[0].isdigit() and part.place.endswith(said[0]):
+            said[0] = f"# {said[0]}"
+        found += said
+    return found
+
+
+def _changed_blocks(before: Sequence[str], after: Sequence[str]) -> list[tuple[range, range]]:
+    """The places, on each side, of what lies between the sentences that stayed."""
+    numbers = {text: number for number, text in enumerate({*before, *after})}
+    old, new = ([numbers[text] for text in side] for side in (before, after))
+    if len(old) * len(new) <= _MOST_PAIRS:
+        stayed = [(one.a, one.b, one.size) for one in Indel.opcodes(old, new).as_matching_blocks()]
+    else:
+        stayed = [*SequenceMatcher(None, old, new).get_matching_blocks()]
+    return [
+        (range(start + size, end), range(new_start + size, new_end))
+        for (start, new_start, size), (end, new_end, _) in pairwise([(0, 0, 0), *stayed])
+    ]
+
+
+def _paired(gone: list[str], come: Sequence[str]) -> list[Difference]:
+    """One for each that has come, with the one that it rewords if there is any, and then the rest of those gone."""
+    found = []
+    for place, text in enumerate(come):
+        near = None
+        if place < _MOST_COMPARED:  # beyond that, a rewording counts as one removal and one addition
+            near = process.extractOne(text, gone[:_MOST_COMPARED], scorer=fuzz.ratio, score_cutoff=_REWORDED)
+        found.append(Difference(gone.pop(near[2]) if near else "", text))
+    return [*found, *(Difference(text, "") for text in gone)]

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from itertools import groupby
@@ -24,7 +25,6 @@ from memory.text.lookup import LookupResult, look_up
 from memory.types import Entry, new_id
 
 _BATCH = 400
-_LISTED = 5000
 _NEIGHBOURS = 200
 _MOST_DROPPED = 300
 
@@ -178,8 +178,8 @@ class Documents:
         """Of every version. What was drawn from the document rests on these."""
         return await distinct(self._passages, "id", {**scope.visible(), "rests_on": document})
 
-    async def list(self, scope: Scope, limit: int = _LISTED, *, with_old_versions: bool = False) -> Sequence[Saved]:
-        """The latest documents that can be seen here, oldest first."""
+    async def list(self, scope: Scope, limit: int = 0, *, with_old_versions: bool = False) -> Sequence[Saved]:
+        """The documents that can be seen here, oldest first: all of them, or the latest `limit`."""
         where = scope.visible() | ({} if with_old_versions else {"replaced_at": None})
         rows = await self._documents.find(where, sort=[("saved_at", -1)], limit=limit).to_list()
         return [Saved.model_validate(row) for row in reversed(rows)]
@@ -192,7 +192,10 @@ class Documents:
             row["id"]: row["order"]
             async for row in self._passages.find({**own, "text": {"$exists": True}}, {"id": 1, "order": 1})
         }
-        wanted = {_digest(saved.id, one.place, one.text): (order, one) for order, one in enumerate(passages)}
+        wanted, repeats = dict[str, tuple[int, Part]](), Counter[Part]()
+        for order, one in enumerate(passages):  # a passage that occurs again is stored again, under another id
+            wanted[_digest(saved.id, one.place, one.text, *([str(repeats[one])] if repeats[one] else []))] = order, one
+            repeats[one] += 1
         changed = [(id, order, one) for id, (order, one) in wanted.items() if held.get(id) != order]
         gone = [id for id in held if id not in wanted]
         others = self._documents.find(

@@ -13,11 +13,11 @@ from bot.infra.models import Models
 from bot.infra.prompts import prompt
 from memory import ModelUnavailable, Scope
 from memory.documents import Saved
-from memory.documents.differences import Difference, differences
+from memory.documents.differences import Difference, exact_differences
 from memory.memory import Memory
 from memory.text.terms import figures
 
-_LISTED = 12
+LISTED = 12
 _SHOWN_TO_A_MODEL = 120
 _MOST_POINTS = 6
 _QUOTED = 300
@@ -38,7 +38,7 @@ class DocumentComparer:
     models: Models
 
     async def differences(self, scope: Scope, old: Saved, new: Saved) -> list[Difference]:
-        """Changed figures come first, then what was dropped, then what was added, and then other rewordings."""
+        """Changed figures come first, then what was dropped, then what was added, and then all the rest."""
         before, after = [await self.memory.documents.parts(scope, one.id) for one in (old, new)]
 
         def weight(change: Difference) -> int:
@@ -46,16 +46,26 @@ class DocumentComparer:
                 return 0 if figures(change.old) != figures(change.new) else 3
             return 1 if change.old else 2
 
-        return await asyncio.to_thread(lambda: sorted(differences(before, after), key=weight))
+        return await asyncio.to_thread(lambda: sorted(exact_differences(before, after), key=weight))
 
-    async def report(self, user: UserContext, old: Saved, new: Saved, changes: Sequence[Difference]) -> Markup:
-        """It may call a model."""
+    async def report(
+        self, user: UserContext, old: Saved, new: Saved, changes: Sequence[Difference], start: int = 0
+    ) -> Markup:
+        """With the changes from `start` on, as far as a message holds them. It may call a model."""
         versions = {"title": new.title, "old": old.version, "new": new.version, "day": user.day(new.changed_at)}
         if not changes:
-            return user.t("documents.no_changes", **versions)
-        reworded, added = sum(bool(one.old and one.new) for one in changes), sum(not one.old for one in changes)
-        counts = user.t("documents.counts", reworded=reworded, added=added, removed=len(changes) - reworded - added)
-        lines = listing(user, [difference_line(user, change) for change in changes], _LISTED)
+            before, after = [await self.memory.documents.parts(user.scope, one.id) for one in (old, new)]
+            return user.t("documents.no_changes" if before == after else "documents.only_layout", **versions)
+        lines = listing(user, [difference_line(user, change) for change in changes[start:]], LISTED)
+        if start:
+            return lines
+        moved = sum(one.follows is not None for one in changes)
+        added, removed = sum(not one.old for one in changes), sum(not one.new for one in changes)
+        counts = user.t(
+            "documents.counts", reworded=len(changes) - moved - added - removed, added=added, removed=removed
+        )
+        if moved:
+            counts = user.t("documents.counts_and_moved", counts=counts, moved=moved)
         return paragraphs(
             user.t("documents.changes", **versions), bullets(await self._meaning(user, changes)), counts, lines
         )

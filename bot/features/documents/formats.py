@@ -33,10 +33,10 @@ SUFFIXES = (*_BINARY_SUFFIXES, *_MAIL_SUFFIXES, *TEXT_SUFFIXES)
 
 
 def read(
-    name: str, content: bytes, most_pages: int, most_unpacked: int, seconds: float = inf
+    name: str, content: bytes, most_pages: int, most_unpacked: int, seconds: float = inf, whole: bool = True
 ) -> tuple[str, str, list[Piece]]:
     """The kind of file, its own title if it has one, and its text. What was left out comes last."""
-    kind, title, pieces = _pieces(name, content, ReadingLimits(most_pages, most_unpacked, seconds), 0)
+    kind, title, pieces = _pieces(name, content, ReadingLimits(most_pages, most_unpacked, seconds, whole), 0)
     found, omitted, size, pages = [], dict[Piece, None](), 0, 0
     for unit, which, text in pieces:
         size, pages = size + len(text), pages + (unit in ("page", "slide"))
@@ -81,7 +81,7 @@ def _pieces(name: str, content: bytes, limits: ReadingLimits, depth: int) -> tup
     if suffix in _MAIL_SUFFIXES or is_mail(text):
         as_sent = text.encode() if b"\0" in content[:20] else content.removeprefix(b"\xef\xbb\xbf")
         return "file", "", mail(as_sent.lstrip(), partial(_attachment, limits, depth + 1))
-    return _text(suffix, text.replace("\0", ""))
+    return _text(suffix, text.replace("\0", ""), limits.whole)
 
 
 def _attachment(limits: ReadingLimits, depth: int, name: str, content: bytes) -> list[Piece]:
@@ -91,15 +91,15 @@ def _attachment(limits: ReadingLimits, depth: int, name: str, content: bytes) ->
         return [left_out("attachment", name)]
 
 
-def _text(suffix: str, text: str) -> tuple[str, str, Iterable[Piece]]:
+def _text(suffix: str, text: str, whole: bool) -> tuple[str, str, Iterable[Piece]]:
     opening = text[:1000].lstrip().lower()
     if opening.startswith("begin:vcalendar"):
-        title, lines = _reader("events").event_lines(text)
+        title, lines = _reader("events").event_lines(text, whole=whole)
         return "calendar", title, lines
     if opening.startswith("<") and re.search(r"<(?:rss|feed|rdf:rdf)\b", opening):
-        return "feed", *markup.feed(text)
+        return "feed", *markup.feed(text, whole=whole)
     if suffix in (".html", ".htm") or re.match(r"(?:<[?!][^>]*>\s*)*<(?:!doctype html|html|table)", opening):
-        return "file", *markup.html_page(text)
+        return "file", *markup.html_page(text, whole=whole)
     if opening.startswith(("<?xml", "<svg")) or (suffix == ".xml" and opening.startswith("<")):
         return "file", "", markup.xml_text(text)
     if suffix in (".csv", ".tsv"):
@@ -137,14 +137,16 @@ def _ran_out_of_memory(error: Exception) -> bool:
     return isinstance(error, MemoryError) or "ERR_NO_MEMORY" in logged or "failed to map segment" in str(error)
 
 
-def main(name: str, most_pages: str, most_unpacked: str, most_memory: str, seconds: str = "inf") -> None:
+def main(
+    name: str, most_pages: str, most_unpacked: str, most_memory: str, seconds: str = "inf", whole: str = "1"
+) -> None:
     with suppress(ImportError, ValueError, OSError):  # Windows has no such limit, and macOS may refuse it
         import resource
 
         resource.setrlimit(resource.RLIMIT_DATA, (int(most_memory), int(most_memory)))
     answer: object
     try:
-        answer = read(name, sys.stdin.buffer.read(), int(most_pages), int(most_unpacked), float(seconds))
+        answer = read(name, sys.stdin.buffer.read(), int(most_pages), int(most_unpacked), float(seconds), whole == "1")
     except ParseFailed as error:
         answer = error.cause
     except Exception as error:  # each parser has its own ways of failing on a damaged file

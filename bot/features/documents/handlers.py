@@ -147,10 +147,13 @@ def _describe(turn: Turn, saved: Saved) -> None:
 
 def _tree(turn: Turn, documents: Sequence[Saved]) -> Markup:
     ordered = sorted(documents, key=lambda saved: (saved.outline.topic, saved.title))
-    branches = []
+    branches, listed = list[Markup](), 0
     for topic, same in groupby(ordered, lambda saved: saved.outline.topic):
         titles = [saved.title for saved in same]
         heading = turn.t("documents.branch", topic=" › ".join(topic) or turn.t("documents.unfiled"), count=len(titles))
         shown = titles if len(documents) <= _LISTED else titles[: max(1, _LISTED * len(titles) // len(documents))]
-        branches.append(paragraphs(heading, bullets(shown)))
-    return paragraphs(*branches[:_LISTED], turn.t("documents.browse"))
+        if len(branches) < _LISTED:
+            branches.append(paragraphs(heading, bullets(shown)))
+            listed += len(shown)
+    unlisted = turn.t("documents.unlisted", count=len(documents) - listed) if listed < len(documents) else None
+    return paragraphs(*branches, unlisted, turn.t("documents.browse"))

@@ -38,3 +38,4 @@ class BrowseDocument(Payload):
 class DiffDocument(Payload):
     stored_as = "document.diff"
     id: str
+    start: int = 0  # how many changes have been listed

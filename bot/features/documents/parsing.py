@@ -25,13 +25,14 @@ class DocumentParser:
     def __init__(self) -> None:
         self._slots = asyncio.Semaphore(2)
 
-    async def _read(self, user: UserContext, name: str, content: bytes) -> Any:
+    async def _read(self, user: UserContext, name: str, content: bytes, whole: bool) -> Any:
         settings = user.settings
         limits = (
             settings.max_document_pages,
             settings.max_unpacked_bytes,
             settings.max_parse_bytes,
             settings.max_parse_seconds,
+            int(whole),
         )
         suffix = f"file{Path(name).suffix}"  # any user of the machine can read a process's arguments
         kept = {key: value for key, value in os.environ.items() if key in ("PATH", "SYSTEMROOT", "LD_LIBRARY_PATH")}
@@ -48,13 +49,13 @@ class DocumentParser:
             raise unreadable(user, "too_heavy") from None
         return await asyncio.to_thread(json.loads, output)
 
-    async def file(self, user: UserContext, name: str, content: bytes) -> ParsedDocument:
+    async def file(self, user: UserContext, name: str, content: bytes, *, whole: bool = True) -> ParsedDocument:
         """Raises `UnreadableDocument`."""
-        answer = await self._read(user, name, content)
+        answer = await self._read(user, name, content, whole)
         if answer == "no_ocr" or (isinstance(answer, list) and list(NO_OCR) in answer[2]):
             with suppress(ExtraUnavailable):  # the first answer says what is missing
                 await OCR.fetch(user.settings.cache)  # here, since the parser has a time limit and no proxy settings
-                answer = await self._read(user, name, content)
+                answer = await self._read(user, name, content, whole)
         if isinstance(answer, str):
             raise unreadable(user, answer)
         kind, title, pieces = answer
@@ -66,7 +67,9 @@ class DocumentParser:
         omitted = [
             user.t(f"documents.left_out_{what}", which=which) for unit, what, which in pieces if unit == LEFT_OUT
         ]
-        return ParsedDocument(kind, title, parts, tuple(omitted[:_NAMED_OMISSIONS]))
+        if more := omitted[_NAMED_OMISSIONS:]:
+            omitted[_NAMED_OMISSIONS:] = [user.t("turn.more", count=len(more))]
+        return ParsedDocument(kind, title, parts, tuple(omitted))
 
     async def page(self, user: UserContext, page: HttpResponse) -> ParsedDocument:
         address = urlsplit(page.url)
@@ -74,7 +77,7 @@ class DocumentParser:
         suffix = "" if page.media_type in ("text/plain", "application/octet-stream") else page.media_type
         typed = name + (mimetypes.guess_extension(suffix) or "")
         content = page.text.encode() if page.charset and page.media_type.startswith("text/") else page.content
-        parsed = await self.file(user, typed, content)
+        parsed = await self.file(user, typed, content, whole=False)
         return replace(parsed, title=parsed.title or name)
 
 

@@ -65,13 +65,15 @@ class DocumentTools:
         documents, scope = self.memory.documents, call.turn.scope
         found = await documents.look_up(scope, given.title) if given.title else LookupResult()
         if (saved := found.only) is None:
-            listed = found.candidates[:_LISTED] or await documents.list(scope, _LISTED)
+            every, start = found.candidates or (await documents.list(scope))[::-1], (given.part - 1) * _LISTED
+            listed, parts = every[start : start + _LISTED], -(-len(every) // _LISTED)
             call.cite(one.id for one in listed)
             lines = [f"{one.title} (id {one.id}): {one.outline.summary[:100]}" for one in listed]
             heading = (
                 ["That is not the title of just one document. Give the id of one of these:"] if given.title else []
             )
-            return "\n".join([*heading, *lines]) if lines else "Nothing is saved here."
+            part = [f"[part {given.part} of {parts}]"] if parts > 1 else []
+            return "\n".join([*heading, *lines, *part]) if every else "Nothing is saved here."
         if given.version not in (None, saved.version):
             versions = {one.version: one for one in await documents.versions(scope, saved.id)}
             if given.version not in versions:

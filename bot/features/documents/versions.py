@@ -1,15 +1,17 @@
 """A file that is sent again becomes a new version, and /diff says what changed."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.core import Choice, DocumentChanged, EventBus, Phrases, Turn, ask_which_document
-from bot.features.documents.comparison import DocumentComparer
+from bot.features.documents.comparison import LISTED, DocumentComparer
 from bot.features.documents.matching import base_name, likeliest, likeness
 from bot.features.documents.models import DiffDocument, ReplaceDocument, SeparateDocument
 from bot.infra.i18n import paragraphs
 from memory import NotFound
 from memory.documents import Saved
+from memory.documents.differences import Difference
 from memory.memory import Memory
 
 DIFF_PHRASES = Phrases(
@@ -17,7 +19,6 @@ DIFF_PHRASES = Phrases(
     (r"(.{2,40}?)(?:改|变)了(?:什么|啥|哪些)", r"\1"),
 )
 
-_CONSIDERED = 200
 _READ_WHOLE = 3
 
 
@@ -38,7 +39,7 @@ class VersionService:
                 return False
             await self.replace(turn, ReplaceDocument(old=current.id, new=saved.id))
             return True
-        others = [one for one in await documents.list(turn.scope, _CONSIDERED) if one.id != saved.id and not one.origin]
+        others = [one for one in await documents.list(turn.scope) if one.id != saved.id and not one.origin]
         text = await documents.parts(turn.scope, saved.id) if others else []
         for old in likeliest(saved, [one for one in others if one.saved_at <= saved.saved_at], _READ_WHOLE):
             alike = await asyncio.to_thread(
@@ -75,7 +76,9 @@ class VersionService:
         async def tell() -> None:
             heading = turn.t("documents.new_version", title=new.title, version=new.version, old=old.title)
             separate = Choice(turn.t("documents.separate"), SeparateDocument(id=new.id))
-            turn.unlogged.ask(paragraphs(heading, report), separate, quotes=[old.id, new.id])
+            turn.unlogged.ask(
+                paragraphs(heading, report), separate, *_more(turn, new, changes, 0), quotes=[old.id, new.id]
+            )
             turn.record("assistant", turn.t("documents.noted_version", title=new.title, version=new.version), [new.id])
             if changes:
                 await self.events.publish(DocumentChanged(turn, new.id, "", new.title, changes, ids))
@@ -111,6 +114,16 @@ class VersionService:
             return turn.say(turn.t("documents.no_such"))
         if len(versions) < 2:
             return turn.say(turn.t("documents.one_version", title=versions[0].title), quotes=[versions[0].id])
-        old, new = versions[-2:]
-        report = await self.comparer.report(turn, old, new, await self.comparer.differences(turn.scope, old, new))
+        end = next((at for at, one in enumerate(versions) if at and one.id == which.id), len(versions) - 1)
+        old, new = versions[end - 1 : end + 1]
+        changes = await self.comparer.differences(turn.scope, old, new)
+        start = which.start if which.start < len(changes) else 0
+        report = await self.comparer.report(turn, old, new, changes, start)
+        if more := _more(turn, new, changes, start):
+            return turn.ask(report, *more, quotes=[old.id, new.id])
         return turn.say(report, quotes=[old.id, new.id])
+
+
+def _more(turn: Turn, new: Saved, changes: Sequence[Difference], start: int) -> list[Choice]:
+    rest = DiffDocument(id=new.id, start=start + LISTED)
+    return [Choice(turn.t("documents.more_changes"), rest)] if rest.start < len(changes) else []

@@ -20,7 +20,7 @@ from bot.features.watches.proposals import FactProposals
 from bot.infra.i18n import bullets, paragraphs
 from memory import redact
 from memory.documents import Part, Saved
-from memory.documents.differences import Difference, bears_on, differences
+from memory.documents.differences import Difference, bears_on, differences, exact_differences
 from memory.documents.splitting import sentences
 from memory.memory import Memory
 from memory.text.noise import is_noise
@@ -44,24 +44,27 @@ class ChangeReporter:
             await self.events.publish(DocumentRead(turn, saved, parsed.parts))
         old = await documents.parts(turn.scope, saved.id)
         new = await asyncio.to_thread(lambda: [Part(place=one.place, text=redact(one.text)) for one in parsed.parts])
-        if "://" in saved.origin and parsed.kind == "file":
+        if "://" not in saved.origin:
+            changes = exact = await asyncio.to_thread(exact_differences, old, new)
+        elif parsed.kind == "file":
             old, new = await asyncio.to_thread(lambda: (_without_noise(old), _without_noise(new)))
-        changes = await asyncio.to_thread(differences, old, new, only_new=parsed.kind == "feed")
-        changes = still_to_come(changes, turn.now) if parsed.kind == "calendar" else changes
-        if not changes:
-            return False
-        if turn.job.payload.get("told") != saved.digest:
-            await turn.work.commit(lambda: self._report(turn, saved, changes))
-        if parsed.kind == "file":
+            changes, exact = await asyncio.to_thread(lambda: (differences(old, new), exact_differences(old, new)))
+        else:
+            changes, exact = await asyncio.to_thread(differences, old, new, only_new=parsed.kind == "feed"), []
+            changes = still_to_come(changes, turn.now) if parsed.kind == "calendar" else changes
+        if changes and turn.job.payload.get("told") != saved.digest:
+            await turn.work.commit(lambda: self._report(turn, saved, changes, is_kept=bool(exact)))
+        if exact:  # also a change of order or case, which is no news on a web page, but which answers and /diff need
             await documents.keep_previous(turn.scope, saved.id, [change.old for change in changes if not change.new])
-        await self.documents.index_soon(turn, await documents.revise(turn.scope, saved.id, parsed.parts))
-        return True
+        if changes or exact:
+            await self.documents.index_soon(turn, await documents.revise(turn.scope, saved.id, parsed.parts))
+        return bool(changes)
 
-    async def _report(self, turn: Turn, saved: Saved, changes: Sequence[Difference]) -> None:
+    async def _report(self, turn: Turn, saved: Saved, changes: Sequence[Difference], *, is_kept: bool) -> None:
+        """`is_kept` says whether the earlier version will be there for /diff."""
         await turn.work.attempt.save_progress(told=saved.digest)
-        facts = [f for f in await self.memory.facts.list(turn.scope, everyone=True) if bears_on(f.text, changes)][
-            -_SHOWN:
-        ]
+        facts = [f for f in await self.memory.facts.list(turn.scope, everyone=True) if bears_on(f.text, changes)]
+        facts, more_facts = facts[-_SHOWN:], len(facts[:-_SHOWN])
         ids = {saved.id, *await self.memory.documents.passage_ids(turn.scope, saved.id), *(fact.id for fact in facts)}
         reminders = [
             one
@@ -69,11 +72,15 @@ class ChangeReporter:
             if ids & {*one.derived_from, *one.shown} or bears_on(one.text, changes)
         ]
         touched = [*(fact.text for fact in facts), *(f"⏰ {one.text}" for one in reminders[:_SHOWN])]
+        more, untold = len(changes) - _SHOWN, more_facts + len(reminders[_SHOWN:])
         text = paragraphs(
             turn.t("watches.changed", title=saved.title),
             bullets([difference_line(turn, change) for change in changes[:_SHOWN]]),
-            turn.t("turn.more", count=len(changes) - _SHOWN) if len(changes) > _SHOWN else None,
+            turn.t("watches.more_changes" if is_kept else "turn.more", count=more, title=saved.title)
+            if more > 0
+            else None,
             paragraphs(turn.t("watches.touches"), bullets(touched)) if touched else None,
+            turn.t("turn.more", count=untold) if untold else None,
         )
         turn.unlogged.say(text, quotes=[saved.id, *(fact.id for fact in facts)])
         turn.record("assistant", turn.t("watches.changed", title=saved.title), [saved.id])

@@ -17,18 +17,19 @@ from bot.core import (
     Turn,
     UnreadableDocument,
     document_refusal,
+    listing,
 )
 from bot.features.watches.changes import ChangeReporter
 from bot.features.watches.models import CheckWatch, Watch
 from bot.features.watches.repository import WatchRepository
 from bot.infra.database import DatabaseError
 from bot.infra.http import FetchFailed, HttpResponse, fetch
-from bot.infra.i18n import Markup, bullets, paragraphs
+from bot.infra.i18n import Markup, paragraphs
 from memory import Erasure, NotFound
 from memory.memory import Memory
 
 _TOLD_AFTER = 3
-_MOST_FILES = 5000
+MOST_FILES = 5000
 _RELIST_SECONDS = 30
 
 log = logging.getLogger(__name__)
@@ -39,7 +40,7 @@ def validators(page: HttpResponse) -> dict[str, str]:
     return {header: page.headers[given] for given, header in asked.items() if given in page.headers}
 
 
-def _stamps(folder: Path, can_read: Callable[[Path], bool]) -> dict[str, str]:
+def file_stamps(folder: Path, can_read: Callable[[Path], bool]) -> dict[str, str]:
     """Hidden files and links are left out, since a link may lead anywhere."""
     if not folder.is_dir():
         raise FetchFailed("the folder is not there")
@@ -50,8 +51,8 @@ def _stamps(folder: Path, can_read: Callable[[Path], bool]) -> dict[str, str]:
             with suppress(OSError):
                 if can_read(file) and file.is_file() and not file.is_symlink():
                     found[str(file)] = f"{file.stat().st_mtime_ns}/{file.stat().st_size}"
-            if len(found) >= _MOST_FILES:
-                return found
+            if len(found) > MOST_FILES:
+                raise FetchFailed(f"it has more than {MOST_FILES:,} files, which is the limit")
     return found
 
 
@@ -118,7 +119,10 @@ class WatchPoller:
     async def _folder(self, turn: Turn, watch: Watch) -> bool:
         if not turn.is_owner:
             raise NotFound("Only an owner may have a folder read.")
-        before, now = dict(watch.stamps), await asyncio.to_thread(_stamps, Path(watch.target), self.documents.can_read)
+        before, now = (
+            dict(watch.stamps),
+            await asyncio.to_thread(file_stamps, Path(watch.target), self.documents.can_read),
+        )
         held = {saved.origin: saved.id for saved in await self.memory.documents.list(turn.scope, 0)}
         changed = [path for path, stamp in now.items() if before.get(path) != stamp]
         refused = [cause for path in changed if (cause := await self._file(turn, watch, Path(path), held.get(path)))]
@@ -126,7 +130,7 @@ class WatchPoller:
             await self._erase(turn, gone)
         if refused or not (before or watch.quiet):
             indexed = turn.t("watches.indexed", count=len(changed) - len(refused), title=watch.title)
-            turn.say(paragraphs(indexed, bullets(refused[:10])))
+            turn.say(paragraphs(indexed, listing(turn, refused, 10)))
         watch.stamps = list(now.items())
         return bool(changed or gone)
 

@@ -8,9 +8,10 @@ from adapters.events import Command
 from bot.core import DocumentIngest, FileParsed, Option, Turn, UserContext, ask_to_choose
 from bot.features.watches.changes import ChangeReporter
 from bot.features.watches.models import StopWatch, Watch, WatchDocument
-from bot.features.watches.polling import validators
+from bot.features.watches.polling import MOST_FILES, file_stamps, validators
 from bot.features.watches.repository import WatchRepository
 from bot.infra.database import Transactions
+from bot.infra.http import FetchFailed
 from bot.infra.i18n import Markup
 from memory import NotFound
 from memory.documents import Saved
@@ -65,6 +66,10 @@ class WatchService:
             return turn.unlogged.say(turn.t("watches.no_folder"))
         if folder.is_relative_to(home) or home.is_relative_to(folder):  # it holds everyone's pages
             return turn.unlogged.say(turn.t("watches.own_home"))
+        try:
+            await asyncio.to_thread(file_stamps, folder, self.documents.can_read)
+        except FetchFailed:
+            return turn.unlogged.say(turn.t("watches.too_many_files", limit=MOST_FILES))
         source = await self.documents.log_source(turn, str(folder))
         watch = Watch(
             person=turn.person.id,

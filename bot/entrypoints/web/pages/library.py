@@ -59,11 +59,14 @@ async def passage(visit: Visitor, id: str) -> Response:
 
 
 @router.get("/documents/{id}/since/{earlier}")
-async def comparison(visit: Visitor, id: str, earlier: str) -> Response:
+async def comparison(visit: Visitor, id: str, earlier: str, page: Annotated[int, Query(ge=0)] = 0) -> Response:
     documents, scope = visit.memory.documents, await visit.get(MembershipService).search_scope(visit.user)
     old, new = await documents.get(scope, earlier), await documents.get(scope, id)
     changes = await visit.get(DocumentComparer).differences(scope, old, new)
-    return await visit.page("comparison", old=old, new=new, changes=changes[:_COMPARED], count=len(changes))
+    start, end, count = page * _COMPARED, (page + 1) * _COMPARED, len(changes)
+    return await visit.page(
+        "comparison", old=old, new=new, changes=changes[start:end], count=count, page=page, more=end < count
+    )
 
 
 @router.post("/notes")

@@ -1,5 +1,6 @@
 """A calendar as a document. Each event is given as it is stated, so that the passing of time is no change."""
 
+import re
 from collections.abc import Iterable
 from datetime import date, datetime
 from typing import Any
@@ -8,10 +9,19 @@ from icalendar import Calendar
 
 from bot.features.documents.readers.pieces import Piece
 
+_DETAILS = ("DTEND", "DURATION", "DUE", "EXDATE", "RDATE", "STATUS", "ORGANIZER", "ATTENDEE", "URL", "COMMENT")
 
-def event_lines(text: str) -> tuple[str, Iterable[Piece]]:
+
+def event_lines(text: str, *, whole: bool) -> tuple[str, Iterable[Piece]]:
     calendar = Calendar.from_ical(text)
-    return str(calendar.get("X-WR-CALNAME", "")), [("", "", "\n".join(sorted(map(_line, calendar.walk("VEVENT")))))]
+    events = calendar.walk("VEVENT") + (calendar.walk("VTODO") if whole else [])
+    lines = (", ".join([_line(event), *(_details(event) if whole else [])]) for event in events)
+    return str(calendar.get("X-WR-CALNAME", "")), [("", "", "\n".join(sorted(lines)))]
+
+
+def _details(event: Any) -> list[str]:
+    """As the file has them."""
+    return [line for line in map(str, event.content_lines()) if re.split("[:;]", line, maxsplit=1)[0] in _DETAILS]
 
 
 def _line(event: Any) -> str:

@@ -8,6 +8,7 @@ from bot.features.documents.readers.pieces import Piece
 
 _ADVERT = re.compile(r"(?:^|\s)(?:ads?|advert(?:isement)?s?|sponsored)(?:$|[\s_-])", re.IGNORECASE)
 _LONGEST_ADVERT = 300
+_OPENING = 600
 _BLOCKS = ("p", "div", "li", "tr", "br", "dd", "section", "article", "blockquote", "pre", "h1", "h2", "h3", "h4")
 _UNSEEN = ("head", "script", "style", "template", "svg", "iframe")
 _FURNITURE = ("nav", "aside", "footer")
@@ -17,7 +18,8 @@ def sections(text: str) -> Iterator[Piece]:
     before, *rest = re.split(r"^#{1,4}[ \t]+(\S.*)$", text, flags=re.MULTILINE)
     yield "", "", before
     for heading, body in zip(rest[::2], rest[1::2], strict=True):
-        yield "section", heading.strip("# \t"), f"{heading.strip('# ')}{body}"
+        title = re.sub(r"[ \t]#+$", "", heading.rstrip()).rstrip()  # "C#" keeps its sign
+        yield "section", title, f"{title}{body}"
 
 
 def html_page(text: str, *, whole: bool = False) -> tuple[str, Iterable[Piece]]:
@@ -55,12 +57,17 @@ def xml_text(text: str) -> Iterator[Piece]:
     yield "", "", "\n".join(filter(None, map(str.strip, root.itertext())))
 
 
-def feed(text: str) -> tuple[str, Iterable[Piece]]:
+def feed(text: str, *, whole: bool) -> tuple[str, Iterable[Piece]]:
+    """Unless it is wanted `whole`, an entry is given by its title, its opening and its link."""
     root = _parsed(text)
 
     def line(entry: Any) -> str:
-        fields = (entry.findtext(f"{{*}}{name}") or "" for name in ("title", "description", "summary", "link"))
-        return " — ".join(" ".join(re.sub(r"<[^<>]*>", " ", field).split())[:600] for field in fields if field.strip())
+        fields = [entry.findtext(f"{{*}}{name}") or "" for name in ("title", "description", "summary", "link")]
+        texts = (
+            " ".join(re.sub(r"</?[^\s<>\d=][^<>]*>", " ", one).split())
+            for one in (entry.itertext() if whole else fields)
+        )
+        return " — ".join(one if whole else one[:_OPENING] for one in texts if one)
 
     return root.findtext(".//{*}title") or "", [("", "", "\n".join(map(line, root.iter("{*}item", "{*}entry"))))]
 

@@ -33,6 +33,8 @@ class ReadingLimits:
     pages: int
     unpacked_bytes: int
     seconds: float = inf
+    whole: bool = True
+    """False for what was fetched from the web, of which only the main text is wanted."""
     _started: float = field(default_factory=time.monotonic)
 
     @property

@@ -101,7 +101,8 @@ def test_no_words_of_a_page_are_lost_for_the_name_of_their_element():
     page = (
         '<div class="cookie">Bake 12 minutes</div><p id="promo">第二件半价</p><div class="ad-slot"><b>Buy</b> oak</div>'
     )
-    assert pieces("a.html", page.encode())[0][2] == "Bake 12 minutes\n第二件半价\nAdvertisement: Buy oak"
+    assert pieces("a.html", page.encode())[0][2] == "Bake 12 minutes\n第二件半价\nBuy oak"
+    assert read("a.html", page.encode(), 9, 999, whole=False)[2][0][2].endswith("第二件半价\nAdvertisement: Buy oak")
 
 
 async def test_a_private_file_is_cited_stays_private_and_is_erased_whole(offline, tmp_path, everything_stored):

@@ -150,3 +150,19 @@ async def test_only_an_owner_names_a_folder_and_it_stays_indexed(start, tmp_path
     assert [each["text"] for each in (await talk(recall="router"))["found"] if "[" in each["text"]] == [
         "[wifi.md] The router is in the cellar now."
     ]
+
+
+async def test_a_page_in_a_new_order_is_no_news_but_diff_shows_it(watcher, site):
+    site.pages["/"] = "<title>Rota</title><p>Monday</p><p>Ana</p><p>Tuesday</p><p>Bo</p>"
+    await watcher(f"/watch {site.url}/")
+    site.pages["/"] = "<title>Rota</title><p>Monday</p><p>Bo</p><p>Tuesday</p><p>Ana</p>"
+    assert (await watcher.wait(hours=1)).text == ""
+    assert "Moved: 2" in (await watcher("/diff Rota")).text
+
+
+async def test_a_folder_with_too_many_files_is_refused(start, tmp_path, monkeypatch):
+    monkeypatch.setattr("bot.features.watches.polling.MOST_FILES", 1)
+    talk = await start(model="none", owners="replay:ana")
+    for name in ("a.md", "b.md"):
+        (tmp_path / name).write_text("Text")
+    assert "which is my limit" in (await talk(f"/save {tmp_path}")).text
