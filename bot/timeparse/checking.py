@@ -9,7 +9,7 @@ from bot.timeparse.changes import read_change
 from bot.timeparse.compound_requests import read_requests
 from bot.timeparse.extraction import extract_time, parse_time_only
 from bot.timeparse.follow_up import read_follow_up
-from bot.timeparse.models import Move, ReminderRequest, Unclear
+from bot.timeparse.models import Move, Readings, ReminderRequest, Unclear
 from bot.timeparse.reschedule import moved
 from bot.timeparse.schedule import Schedule
 from bot.timeparse.triggers import find_trigger
@@ -88,6 +88,8 @@ def rival_move(text: str, schedule: Schedule, proposed: str, now: datetime) -> s
         moved(schedule, change.words, now),
         moved(schedule, proposed, now),
     )
+    if isinstance(theirs, Readings) and isinstance(models, Schedule):  # the model has answered a question for them
+        return change.words
     if said and isinstance(theirs, Schedule) and isinstance(models, Schedule) and not _agree(said, theirs, models, now):
         return change.words
     return None

@@ -1,12 +1,15 @@
 """Say a stored time or repeat back to a person, in English or Chinese."""
 
-from datetime import datetime
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from itertools import pairwise, product
 
-from babel.dates import format_date, get_day_names, get_month_names, get_timezone_location
+from babel.dates import format_date, format_timedelta, get_day_names, get_month_names, get_timezone_location
 from babel.lists import format_list
 
 from bot.timeparse import recurrence
 from bot.timeparse.schedule import Schedule
+from bot.timeparse.slots import Slot, rules_of, slots_of, times_by_day
 
 _UNITS = {
     "MINUTELY": ("minute", "分钟"),
@@ -42,31 +45,56 @@ def describe_repeat(schedule: Schedule, language: str) -> str:
     if not schedule.repeats:
         return ""
     chinese = language.startswith("zh")
-    locale = "zh" if chinese else "en"
-    rules = [recurrence.fields(rule) for rule in schedule.rules]
+    groups = [schedule.rules] if schedule.repeats_within_a_day else _rules_by_times(schedule)
+    text = ("；" if chinese else "; ").join(_rounds(rules, chinese, bare=schedule.is_a_few_dates) for rules in groups)
+    if schedule.lead_seconds:
+        lead = format_timedelta(timedelta(seconds=schedule.lead_seconds), threshold=2, locale="zh" if chinese else "en")
+        text += f"，提前{lead}" if chinese else f", {lead} ahead"
+    if (until := schedule.until) and not schedule.is_a_few_dates:
+        day = format_date(until, "long", "zh") if chinese else format_date(until, "d MMMM y", "en")
+        clock = f" {until:%H:%M}" if _ends_within_its_last_day(schedule, until) else ""
+        text += f"，直到{day}{clock}" if chinese else f", until {day}{clock}"
+    return text
+
+
+def _ends_within_its_last_day(schedule: Schedule, until: datetime) -> bool:
+    endless = schedule.model_copy(update={"until": None, "added": (), "lead_seconds": 0})
+    return any(at.date() == until.date() for at in endless.upcoming(until.replace(tzinfo=schedule.first.tzinfo)))
+
+
+def _rules_by_times(schedule: Schedule) -> list[tuple[str, ...]]:
+    """Days are named together only if they have the same times and the same frequency."""
+    groups: dict[object, list[Slot]] = {}
+    for day, times in times_by_day(slots_of(schedule)).items():
+        rule = recurrence.fields(day)
+        groups.setdefault((rule["FREQ"], rule.get("INTERVAL"), times), []).extend(Slot(day, time) for time in times)
+    return [rules_of(slots) for slots in groups.values()]
+
+
+def _rounds(texts: Sequence[str], chinese: bool, *, bare: bool) -> str:
+    """A `bare` description has no "every"."""
+    locale, rules = "zh" if chinese else "en", [recurrence.fields(rule) for rule in texts]
     days = list(dict.fromkeys(day for rule in rules if (day := (_chinese_days if chinese else _english_days)(rule))))
-    times = sorted(
+    minutes = sorted(
         {
-            f"{int(hour):02}:{int(rule.get('BYMINUTE', '0').split(',')[0]):02}"
+            60 * int(hour) + int(minute)
             for rule in rules
-            for hour in rule.get("BYHOUR", "").split(",")
+            for hour, minute in product(rule.get("BYHOUR", "").split(","), rule.get("BYMINUTE", "0").split(","))
             if hour
         }
     )
+    times = [f"{minute // 60:02}:{minute % 60:02}" for minute in minutes]
     at = format_list(times, locale=locale)
-    if len(times) > _MAX_TIMES_LISTED:
+    if len(times) > _MAX_TIMES_LISTED and len({later - earlier for earlier, later in pairwise(minutes)}) == 1:
         at = f"{times[0]}、{times[1]}……{times[-1]}" if chinese else f"{times[0]}, {times[1]} … {times[-1]}"
     interval, (unit, chinese_unit) = int(rules[0].get("INTERVAL", "1")), _UNITS[rules[0]["FREQ"]]
     on = format_list(days, locale=locale)
-    until = None if schedule.is_a_few_dates else schedule.until
     if chinese:
-        every = "" if schedule.is_a_few_dates else f"每{interval if interval > 1 else ''}{chinese_unit}"
-        text = f"{every}{'的' * bool(every and on)}{on} {at}".replace("每周的周", "每周").strip()
-        return text + (f"，直到{format_date(until, 'long', 'zh')}" if until else "")
-    every = "" if schedule.is_a_few_dates else f"every {interval} {unit}s" if interval > 1 else f"every {unit}"
+        every = "" if bare else f"每{interval if interval > 1 else ''}{chinese_unit}"
+        return f"{every}{'的' * bool(every and on)}{on} {at}".replace("每周的周", "每周").strip()
+    every = "" if bare else f"every {interval} {unit}s" if interval > 1 else f"every {unit}"
     text = f"{every}{f' on {on}' * bool(on)}{f' at {at}' * bool(at)}".strip()
-    text = text.replace("every week on weekdays", "every weekday").replace("every week on ", "every ")
-    return text + (f", until {format_date(until, 'd MMMM y', 'en')}" if until else "")
+    return text.replace("every week on weekdays", "every weekday").replace("every week on ", "every ")
 
 
 def _weekdays(rule: dict[str, str]) -> list[tuple[int, int]]:

@@ -1,7 +1,8 @@
 """What a message can turn out to mean. Each of these survives `model_dump(mode="json")`."""
 
-from datetime import time, timedelta
-from typing import Literal
+from collections.abc import Sequence
+from datetime import datetime, time, timedelta
+from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
@@ -9,6 +10,8 @@ from bot.timeparse.schedule import Schedule
 from memory.text.time.parts import Parts
 
 UnclearReason = Literal["missing", "past", "impossible", "too_often", "ambiguous"]
+
+_MOST_READINGS = 5
 
 
 class _FrozenModel(BaseModel):
@@ -21,6 +24,30 @@ class Unclear(_FrozenModel):
     reason: UnclearReason
     lacks: Literal["day", "time"] | None = None  # where the other half is known
     known: Parts = Parts()
+
+
+class Reading(_FrozenModel):
+    """One way to understand the move of a repeat.
+
+    "once" moves one occurrence to `at`, and "extra" adds one there. The others change the whole repeat: "from" starts
+    it at a later date, and "fewer" leaves it with fewer occurrences.
+    """
+
+    kind: Literal["once", "extra", "always", "from", "fewer"]
+    schedule: Schedule
+    at: datetime | None = None
+
+
+class Readings(_FrozenModel):
+    """Ask the person which they mean, since the words could drop an occurrence."""
+
+    options: tuple[Reading, ...]
+
+    @classmethod
+    def of(cls, readings: Sequence[Reading]) -> Self:
+        """The likeliest are given first. The last, which takes the words literally, is always offered."""
+        *others, last = {each.schedule: each for each in readings}.values()
+        return cls(options=(*others[: _MOST_READINGS - 1], last))
 
 
 class Anchored(_FrozenModel):
@@ -46,10 +73,18 @@ class _BaseChange(_FrozenModel):
     which: str = ""  # the words that name the reminder; empty for "that" or "it"
     ordinal: int | None = None  # "the first one" is 0 and "the last one" -1, among those just spoken of
     explicit: bool = False  # the text speaks of a reminder; otherwise it may be about something else
+    said_at: datetime | None = None  # where it is carried out later, since "tomorrow" counts from then
 
 
 class Move(_BaseChange):
     words: str  # for `moved`
+
+
+class Reschedule(_BaseChange):
+    """A move whose outcome the person has chosen."""
+
+    schedule: Schedule
+    replaces: Schedule
 
 
 class Skip(_BaseChange):
@@ -76,4 +111,4 @@ class AgendaQuery(_BaseChange):
     words: str = ""  # for `period`; empty means all
 
 
-ReminderChange = Move | Skip | Cancel | Snooze | Done | Rename | AgendaQuery
+ReminderChange = Move | Reschedule | Skip | Cancel | Snooze | Done | Rename | AgendaQuery

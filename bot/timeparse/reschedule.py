@@ -3,57 +3,46 @@
 import re
 from datetime import date, datetime, time, timedelta
 from itertools import islice
+from zoneinfo import ZoneInfo
 
 from dateutil.relativedelta import relativedelta
 
-from bot.timeparse import recurrence
 from bot.timeparse.extraction import parse_time_only
-from bot.timeparse.models import Unclear
-from bot.timeparse.resolver import matching_days, on_day, resolve
+from bot.timeparse.models import Readings, Unclear
+from bot.timeparse.moving_once import moved_dates, moved_once
+from bot.timeparse.moving_repeats import RepeatMove, seen_from
+from bot.timeparse.resolver import matching_days
 from bot.timeparse.schedule import Schedule
-from memory.text.time.parts import AHEAD, DATE, SHIFT, Parts, TimeOfDay
-from memory.text.time.time_of_day import since_midnight
+from memory.text.time.parts import DATE, SHIFT, Parts
 
 _DAY = timedelta(days=1)
 
 
-def moved(schedule: Schedule, words: str, now: datetime, *, region: str | None = None) -> Schedule | Unclear:
-    """The schedule with what `words` name changed and the rest kept: "5" keeps the day, "Friday" keeps the time."""
+def moved(schedule: Schedule, words: str, now: datetime, *, region: str | None = None) -> Schedule | Unclear | Readings:
+    """The schedule with what `words` name changed and the rest kept: "5" keeps the day, "Friday" keeps the time.
+
+    The words are read in the zone of `now`, unless they or the schedule name one.
+    """
     by = re.fullmatch(r"(.+) (later|earlier)", words.strip())
-    change = parse_time_only(by[1] if by else words, now, region)
+    change, shift = parse_time_only(by[1] if by else words, now, region), None
     if change is None:
         return Unclear(reason="ambiguous")
-    upcoming_at = next(iter(schedule.upcoming(now)), schedule.first)
-    if schedule.is_a_few_dates:
-        schedule = Schedule.once(upcoming_at)
-    if by and change.has(*SHIFT):
-        try:
-            target = _add_duration(max(upcoming_at, now), change, 1 if by[2] == "later" else -1)
-        except (ValueError, OverflowError):
-            return Unclear(reason="impossible")
-        change = Parts(clocks=(TimeOfDay(target.hour, target.minute),))
-        change = change if schedule.repeats and target.date() == upcoming_at.date() else on_day(change, target.date())
-    known = _as_parts(schedule, upcoming_at, now)
-    if len(change.clocks) == 1 and not change.clocks[0].settled and not change.dayparts:
-        change = change.but(clocks=(_nearest_half_of_day(change.clocks[0], upcoming_at),))
-    if change.has(*AHEAD[1:]) and not change.has("days", "weekdays"):  # "to next week"
-        change = (
-            change.but(weekdays=(upcoming_at.weekday(),))
-            if change.has("weeks_ahead")
-            else change.but(days=(upcoming_at.day,))
-        )
-    if change.frequency:
-        known = known.without(*DATE, "interval", "frequency")
-    elif schedule.repeats and (
-        change.has(*AHEAD, *SHIFT, "year") or (change.has(*DATE) and known.frequency == "DAILY")
-    ):
-        return Unclear(reason="ambiguous", known=known.without(*DATE))  # this once, or from now on?
-    outcome = resolve(known.overridden_by(change), now)
-    if isinstance(outcome, Schedule) and outcome.repeats and not change.frequency:
-        kept = {"until": outcome.until or schedule.until, "skipped": schedule.skipped}
-        outcome = outcome.model_copy(update=kept)
-        return outcome if outcome.upcoming(now) else Unclear(reason="past")
-    return outcome
+    zone = ZoneInfo(schedule.zone if schedule.zone_named else str(now.tzinfo))
+    ahead = schedule.upcoming(now, 2)
+    try:
+        if by and change.has(*SHIFT):
+            change, shift = Parts(), _duration(change) * (1 if by[2] == "later" else -1)
+        if schedule.is_a_few_dates and len(ahead) > 1 and not change.frequency:
+            return moved_dates(schedule, zone, change, shift, now)
+        if not schedule.repeats or schedule.is_a_few_dates or not ahead:
+            change = change.but(zone=change.zone or (schedule.zone if schedule.zone_named else None))
+            return moved_once(next(iter(ahead), schedule.first).astimezone(zone), change, shift, now)
+        schedule = seen_from(schedule, zone, now)
+        if change.zone:
+            schedule = schedule.model_copy(update={"zone": change.zone, "zone_named": True})
+        return RepeatMove(schedule, change, shift, now).outcome()
+    except (ValueError, OverflowError):
+        return Unclear(reason="impossible")
 
 
 def period(words: str, now: datetime, *, region: str | None = None) -> tuple[datetime, datetime] | None:
@@ -63,7 +52,7 @@ def period(words: str, now: datetime, *, region: str | None = None) -> tuple[dat
         return None
     try:
         if parts.has(*SHIFT) and not parts.has(*DATE):
-            return now, _add_duration(now, parts)
+            return now, now + _duration(parts)
         if re.search("weekend|周末", words):
             parts = parts.but(weekdays=(5, 6))
         first = _consecutive_days(parts, now) if parts.has(*DATE) else [now.date()]
@@ -75,51 +64,11 @@ def period(words: str, now: datetime, *, region: str | None = None) -> tuple[dat
     return datetime.combine(first[0], time(), now.tzinfo), datetime.combine(last[-1] + _DAY, time(), now.tzinfo)
 
 
-def _add_duration(moment: datetime, length: Parts, sign: int = 1) -> datetime:
-    months, days, seconds = length.plus_months or 0, length.plus_days or 0, length.plus_seconds or 0
-    return moment + relativedelta(months=months, days=days, seconds=seconds) * sign
+def _duration(length: Parts) -> relativedelta:
+    return relativedelta(months=length.plus_months or 0, days=length.plus_days or 0, seconds=length.plus_seconds or 0)
 
 
 def _consecutive_days(parts: Parts, now: datetime) -> list[date]:
     """The first unbroken run of days that fit."""
     days = list(islice(matching_days(parts, now.date()), 366))
     return [day for index, day in enumerate(days) if day == days[0] + index * _DAY]
-
-
-def _nearest_half_of_day(clock: TimeOfDay, upcoming_at: datetime) -> TimeOfDay:
-    """For a reminder at seven in the evening, "make that 8" is eight in the evening."""
-    usual = since_midnight(clock).seconds // 3600
-    other = (usual + 12) % 24
-    return clock._replace(hour=other if abs(other - upcoming_at.hour) <= 3 else usual, settled=True)
-
-
-def _as_parts(schedule: Schedule, upcoming_at: datetime, now: datetime) -> Parts:
-    parts = Parts(
-        clocks=(TimeOfDay(upcoming_at.hour, upcoming_at.minute),), zone=schedule.zone if schedule.zone_named else None
-    )
-    if not schedule.repeats:
-        return on_day(parts, upcoming_at.date()) if upcoming_at > now else parts
-    rules = [recurrence.fields(rule) for rule in schedule.rules]
-    rule = rules[0]
-    by_day = [day for day in rule.get("BYDAY", "").split(",") if day]
-    workday = int(rule["BYSETPOS"]) if by_day and "BYSETPOS" in rule else None
-    days = tuple(dict.fromkeys(int(r["BYMONTHDAY"].split(",")[-1]) for r in rules if "BYMONTHDAY" in r))
-    clocks = {
-        TimeOfDay(int(hour), int(r.get("BYMINUTE", 0)))
-        for r in rules
-        if "BYHOUR" in r
-        for hour in r["BYHOUR"].split(",")
-    }
-    interval = int(rule.get("INTERVAL", 1))
-    return parts.but(
-        frequency=rule["FREQ"],
-        interval=interval,
-        clocks=tuple(sorted(clocks)) or parts.clocks,
-        weekdays=() if workday else tuple(dict.fromkeys(recurrence.WEEKDAYS.index(day[-2:]) for day in by_day)),
-        nth=tuple(dict.fromkeys(int(day[:-2]) for day in by_day if day[:-2])),
-        workday=workday,
-        days=days,
-        month=int(rule["BYMONTH"].split(",")[0]) if "BYMONTH" in rule else None,
-        # Keeps "every other Friday" on the same Fridays, and gives an imported rule the day that it leaves implicit.
-        starting=on_day(Parts(), upcoming_at.date()) if interval > 1 or not (by_day or days or clocks) else None,
-    )

@@ -108,7 +108,7 @@ def _on_a_day(parts: Parts, now: datetime) -> Schedule | Unclear:
         days = [day for day in days if day.year == days[0].year]
     ahead = [_apply_offset(moment, parts) for moment in _next_moments(parts, days, now.astimezone(zone))]
     if ahead and ahead[0].timestamp() > now.timestamp():
-        return _single(ahead[0], parts) if len(ahead) == 1 else _several(ahead, parts)
+        return several(ahead, parts)
     if days[0] == now.date() and not parts.has("clocks", *SHIFT):
         return Unclear(reason="missing", lacks="time", known=parts)
     return Unclear(reason="past", known=undated.without(*SHIFT))
@@ -141,8 +141,10 @@ def _single(moment: datetime, parts: Parts) -> Schedule:
     return Schedule.once(moment).model_copy(update={"zone_named": bool(parts.zone)})
 
 
-def _several(moments: list[datetime], parts: Parts) -> Schedule:
-    """Such as "Monday and Thursday", or "at three and at five": a short repeat."""
+def several(moments: list[datetime], parts: Parts) -> Schedule:
+    """Such as "Monday and Thursday", or "at three and at five": a short repeat. One moment is a one-off."""
+    if len(moments) == 1:
+        return _single(moments[0], parts)
     rules = tuple(
         f"FREQ=YEARLY;BYMONTH={m.month};BYMONTHDAY={m.day};BYHOUR={m.hour};BYMINUTE={m.minute}" for m in moments
     )
@@ -156,19 +158,21 @@ def _resolve_repeat(parts: Parts, now: datetime) -> Schedule | Unclear:
         bounded = parts.frequency in WITHIN_A_DAY or (parts.frequency == "DAILY" and parts.has(*AHEAD[1:]))
         parts = parts.without(*AHEAD, "plus_days", "plus_months").but(starting=named)
         parts = parts.but(until=named) if bounded and not parts.until else parts
-    begins = _boundary_day(parts.starting, now.date()) if parts.starting else None
+    begins = boundary_day(parts.starting, now.date()) if parts.starting else None
     outcome = build_schedule(parts, begins, now)
     if isinstance(outcome, Unclear):
         return outcome
-    schedule = outcome.model_copy(update={"zone_named": bool(parts.zone)})
-    if parts.until:
-        schedule = schedule.model_copy(update={"until": _repeat_end(parts.until, schedule, now)})
-    if parts.count is not None:
-        schedule = schedule.limited_to(parts.count)
+    schedule = with_end(outcome.model_copy(update={"zone_named": bool(parts.zone)}), parts, now)
     return schedule if schedule.upcoming(now) else Unclear(reason="past", known=parts.without("until", "starting"))
 
 
-def _boundary_day(parts: Parts, today: date, *, last: bool = False) -> date:
+def with_end(schedule: Schedule, parts: Parts, now: datetime) -> Schedule:
+    if parts.until:
+        schedule = schedule.model_copy(update={"until": _repeat_end(parts.until, schedule, now)})
+    return schedule if parts.count is None else schedule.limited_to(parts.count)
+
+
+def boundary_day(parts: Parts, today: date, *, last: bool = False) -> date:
     """The first or last day of what `parts` names."""
     days = matching_days(parts, today)
     edge = next(days, None)
@@ -188,7 +192,7 @@ def _repeat_end(until: Parts, schedule: Schedule, now: datetime) -> datetime:
         return begins + timedelta(seconds=until.plus_seconds)
     if not until.has(*DATE, *TIME):  # "for five days" counts from the first
         return datetime.combine(shifted(schedule.start.date(), until), schedule.start.time()) - timedelta(seconds=1)
-    day = _boundary_day(until, schedule.start.date() if not until.has(*AHEAD) else now.date(), last=True)
+    day = boundary_day(until, schedule.start.date() if not until.has(*AHEAD) else now.date(), last=True)
     if not until.has(*TIME):
         return datetime.combine(day, time(23, 59, 59))
     end = datetime.combine(day, time()) + times_of_day(until, now, today=day == now.date())[0]

@@ -65,7 +65,7 @@ def _by_days(parts: Parts, times: list[timedelta], begins: date | None, now: dat
         parts = parts.but(**implied.get(str(parts.frequency), {}))
     if parts.frequency == "DAILY" and parts.weekdays and not parts.interval:
         parts = parts.but(frequency="WEEKLY")
-    patterns = _day_patterns(parts)
+    patterns = day_patterns(parts)
     if not patterns:
         return Unclear(reason="missing", lacks="day", known=parts)
     if parts.frequency in ("MONTHLY", "YEARLY") and any(moment.days for moment in times):
@@ -89,7 +89,7 @@ def _by_days(parts: Parts, times: list[timedelta], begins: date | None, now: dat
     return Schedule(start=start, zone=unspaced.zone, rules=spaced)
 
 
-def _day_patterns(parts: Parts) -> list[dict[str, str]]:
+def day_patterns(parts: Parts) -> list[dict[str, str]]:
     """Empty where the person has not said which day."""
     base = {"FREQ": str(parts.frequency)} | ({"BYMONTH": str(parts.month)} if parts.month else {})
     if parts.month:

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, NaiveDatetime, field_validato
 from bot.timeparse import recurrence
 
 _LONGEST_CLOCK_CHANGE = timedelta(hours=2)
-_MAX_OCCURRENCES = 5000  # occurrences counted for COUNT, or written as EXDATE
+MAX_OCCURRENCES = 5000  # occurrences counted for COUNT, or written as EXDATE
 _LISTED_TIMES = 100
 _STAMP = "%Y%m%dT%H%M%S"
 
@@ -31,6 +31,7 @@ class Schedule(BaseModel):
     rules: tuple[str, ...] = ()  # RRULEs, without COUNT or UNTIL
     until: NaiveDatetime | None = None  # inclusive
     skipped: tuple[tuple[NaiveDatetime, NaiveDatetime], ...] = ()  # from, and up to but not including
+    added: tuple[NaiveDatetime, ...] = ()  # beside the rules, as when one occurrence was moved
     lead_seconds: float = Field(0, repr=False)  # an alarm: each time is this long before the one that the rest gives
 
     @field_validator("rules")
@@ -55,7 +56,7 @@ class Schedule(BaseModel):
         schedule: Schedule = cls.model_validate(first.model_dump() | changes)
         if counts:
             schedule = schedule.limited_to(sum(counts))
-        skipped = tuple((wall, wall + timedelta(seconds=1)) for wall in map(schedule._wall, exceptions))
+        skipped = tuple((wall, wall + timedelta(seconds=1)) for wall in map(schedule.wall, exceptions))
         return schedule.model_copy(update={"skipped": skipped})
 
     def as_series(self, since: datetime) -> list[Self]:
@@ -65,15 +66,16 @@ class Schedule(BaseModel):
         """
         if not self.repeats:
             return [self]
-        if self.is_a_few_dates or any(recurrence.is_within_a_day(rule) for rule in self.rules):
+        if self.is_a_few_dates or self.repeats_within_a_day:
             moments = self.model_copy(update={"lead_seconds": 0}).upcoming(since, _LISTED_TIMES)
             return [self.once(moment).model_copy(update={"lead_seconds": self.lead_seconds}) for moment in moments]
-        return [
-            self.model_copy(update={"start": start, "rules": (rule,)})
+        series = [
+            self.model_copy(update={"start": start, "rules": (rule,), "added": ()})
             for timed in self.rules
             for rule, start in recurrence.one_for_each_time(timed, self.start)
             if self.until is None or start <= self.until
         ]
+        return series + [self.once(moment) for moment in self.added_after(since)]
 
     def to_ical(self) -> list[str]:
         """The DTSTART, RRULE and EXDATE lines of an event."""
@@ -87,12 +89,16 @@ class Schedule(BaseModel):
         return [
             f"DTSTART;TZID={self.zone}:{self.start:{_STAMP}}",
             *(f"RRULE:{rule}{end}" for rule in self.rules),
-            *(f"EXDATE;TZID={self.zone}:{self._wall(m):{_STAMP}}" for m in islice(exceptions, _MAX_OCCURRENCES)),
+            *(f"EXDATE;TZID={self.zone}:{self.wall(m):{_STAMP}}" for m in islice(exceptions, MAX_OCCURRENCES)),
         ]
 
     @property
     def repeats(self) -> bool:
         return bool(self.rules)
+
+    @property
+    def repeats_within_a_day(self) -> bool:
+        return any(map(recurrence.is_within_a_day, self.rules))
 
     @property
     def is_a_few_dates(self) -> bool:
@@ -108,7 +114,7 @@ class Schedule(BaseModel):
     @property
     def shortest_gap(self) -> timedelta | None:
         """Between neighbours among the first fifty occurrences; None if there is only one."""
-        moments = islice(self._occurrences_from(self.first.astimezone(UTC)), 50)
+        moments = islice(self.model_copy(update={"added": ()})._occurrences_from(self.first.astimezone(UTC)), 50)
         return min((later - earlier for earlier, later in pairwise(moments)), default=None)
 
     def upcoming(self, after: datetime, limit: int = 1) -> list[datetime]:
@@ -120,13 +126,24 @@ class Schedule(BaseModel):
     def skipping(self, start: datetime, end: datetime) -> Self:
         """Without the occurrences from `start` up to but not including `end`."""
         lead = timedelta(seconds=self.lead_seconds)
-        return self.model_copy(update={"skipped": (*self.skipped, (self._wall(start + lead), self._wall(end + lead)))})
+        return self.model_copy(update={"skipped": (*self.skipped, (self.wall(start + lead), self.wall(end + lead)))})
+
+    def adding(self, moment: datetime) -> Self:
+        """With one more occurrence, even if just that one had been skipped."""
+        wall = self.wall(moment)
+        skipped = tuple(span for span in self.skipped if span != (wall, wall + timedelta(seconds=1)))
+        return self.model_copy(update={"added": tuple(sorted({*self.added, wall})), "skipped": skipped})
+
+    def added_after(self, after: datetime) -> list[datetime]:
+        """Those that have not been skipped since."""
+        kept = (wall for wall in self.added if not any(begin <= wall < end for begin, end in self.skipped))
+        return [at for wall in kept if (at := wall.replace(tzinfo=ZoneInfo(self.zone))) > after]
 
     def limited_to(self, times: int) -> Self:
-        if not 0 < times <= _MAX_OCCURRENCES:
-            raise ValueError(f"a repeat can be counted from 1 to {_MAX_OCCURRENCES} times")
+        if not 0 < times <= MAX_OCCURRENCES:
+            raise ValueError(f"a repeat can be counted from 1 to {MAX_OCCURRENCES} times")
         moments = list(islice(self._occurrences_from(self.first.astimezone(UTC)), times))
-        return self.model_copy(update={"until": self._wall(moments[-1])}) if moments else self
+        return self.model_copy(update={"until": self.wall(moments[-1])}) if moments else self
 
     def in_zone(self, zone: str) -> Self:
         """After the person has moved: repeats keep their local time, and everything else its instant."""
@@ -148,6 +165,7 @@ class Schedule(BaseModel):
                 "fold": start.fold,
                 "until": until,
                 "skipped": skipped,
+                "added": tuple(map(there, self.added)),
             }
         )
 
@@ -161,9 +179,8 @@ class Schedule(BaseModel):
 
     def _unskipped(self, earliest: datetime, last: datetime | None) -> Iterator[datetime]:
         streams = [self._expand_rule(rule, earliest) for rule in self.rules] or [iter([self.first.astimezone(UTC)])]
-        for moment, _ in groupby(heapq.merge(*streams)):
-            if last and moment > last:
-                return
+        ruled = takewhile(lambda moment: last is None or moment <= last, heapq.merge(*streams))
+        for moment, _ in groupby(heapq.merge(ruled, map(self._instant, self.added))):
             if moment >= earliest:
                 yield moment
                 earliest = moment + timedelta(microseconds=1)
@@ -174,15 +191,15 @@ class Schedule(BaseModel):
             # Counted in elapsed time: "every ten minutes" must not rest for an hour when the clocks go back.
             first = self.first.astimezone(UTC)
             return (first + step * index for index in count(max(0, (earliest - first) // step)))
-        since = self._wall(earliest) - _LONGEST_CLOCK_CHANGE
+        since = self.wall(earliest) - _LONGEST_CLOCK_CHANGE
         return map(self._instant, recurrence.wall_times(rule, self.start, since))
 
     def _instant(self, wall: datetime) -> datetime:
         return wall.replace(tzinfo=ZoneInfo(self.zone)).astimezone(UTC)
 
-    def _wall(self, moment: datetime) -> datetime:
+    def wall(self, moment: datetime) -> datetime:
         return moment.astimezone(ZoneInfo(self.zone)).replace(tzinfo=None, fold=0)
 
     def _read_until(self, value: str) -> datetime:
         until = isoparse(value if "T" in value else f"{value}T235959")
-        return self._wall(until) if until.tzinfo else until
+        return self.wall(until) if until.tzinfo else until

@@ -1,7 +1,7 @@
 """Reminders, worded from the stored record."""
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from babel.dates import format_skeleton, format_timedelta
@@ -10,10 +10,10 @@ from bot.core import Person, UserContext
 from bot.features.reminders.delivery import report_time
 from bot.features.reminders.models import Reminder
 from bot.infra.i18n import Markup, echoed, paragraphs, shortened
-from bot.timeparse import Schedule, Unclear, describe_moment, describe_repeat
+from bot.timeparse import Reading, Schedule, Unclear, describe_moment, describe_repeat
 from bot.timeparse.checking import time_words
 
-_SHOWN_BREAKS = 3
+_SHOWN_EXCEPTIONS = 6
 
 
 def when(user: UserContext, reminder: Reminder) -> Markup:
@@ -28,16 +28,39 @@ def when(user: UserContext, reminder: Reminder) -> Markup:
         there = describe_moment(upcoming[0].astimezone(schedule.first.tzinfo), user.t.language)
         moment = user.t("reminders.two_zones", there=there, here=moment)
     notes = [describe_repeat(schedule, user.t.language)]
-    for start, end in schedule.skipped[-_SHOWN_BREAKS:]:
-        first, last = (at.replace(tzinfo=schedule.first.tzinfo) for at in (start, end - timedelta(seconds=1)))
-        if schedule.repeats and last > user.now:
-            notes.append(user.t("reminders.except", days=" – ".join(dict.fromkeys(map(user.day, (first, last))))))
+    exceptions = _exceptions(user, schedule) if schedule.repeats else []
+    notes += exceptions[:_SHOWN_EXCEPTIONS]
+    if len(exceptions) > _SHOWN_EXCEPTIONS:
+        notes.append(user.t("reminders.more_exceptions", count=len(exceptions) - _SHOWN_EXCEPTIONS))
     if reminder.nag_seconds:
         gap = format_timedelta(timedelta(seconds=reminder.nag_seconds), threshold=2, locale=user.t.language)
         notes.append(user.t("reminders.nagging", gap=gap))
     for note in filter(None, notes):
         moment = user.t("reminders.joined", first=moment, second=note)
     return user.t("memory.plain", text=moment)
+
+
+def _exceptions(user: UserContext, schedule: Schedule) -> list[Markup]:
+    """What is still to be skipped or added, the soonest first."""
+    notes = [(at, user.t("reminders.also", when=_day_and_time(user, at))) for at in schedule.added_after(user.now)]
+    for start, end in schedule.skipped:
+        first, last = (at.replace(tzinfo=schedule.first.tzinfo) for at in (start, end - timedelta(seconds=1)))
+        days = _day_and_time(user, first) if first == last else " – ".join(dict.fromkeys(map(user.day, (first, last))))
+        if last > user.now and not (first == last and start in schedule.added):
+            notes.append((first, user.t("reminders.except", days=days)))
+    return [note for _, note in sorted(notes)]
+
+
+def _day_and_time(user: UserContext, at: datetime) -> str:
+    return f"{user.day(at)} {at.astimezone(user.now.tzinfo):%H:%M}"
+
+
+def reading_line(user: UserContext, reading: Reading) -> Markup:
+    """One answer to how a repeat should move."""
+    schedule = reading.schedule
+    at = reading.at or next(iter(schedule.upcoming(user.now)), schedule.first)
+    repeat = describe_repeat(schedule, user.t.language) or user.t("reminders.just_once")
+    return user.t(f"reminders.reading_{reading.kind}", repeat=repeat, when=_day_and_time(user, at))
 
 
 def line(user: UserContext, reminder: Reminder, whose: str = "") -> Markup:

@@ -8,10 +8,10 @@ from pydantic import BaseModel, field_serializer
 from adapters.events import Account, Place
 from bot.core import Payload, ReminderDraft
 from bot.infra.owned import Owned
-from bot.timeparse import Cancel, Done, Move, ReminderChange, Rename, Schedule, Skip, Snooze
+from bot.timeparse import Cancel, Done, Move, ReminderChange, Rename, Reschedule, Schedule, Skip, Snooze
 
 _CHANGES: dict[str, type[ReminderChange]] = {
-    kind.__name__.lower(): kind for kind in (Move, Skip, Cancel, Snooze, Done, Rename)
+    kind.__name__.lower(): kind for kind in (Move, Reschedule, Skip, Cancel, Snooze, Done, Rename)
 }
 
 
@@ -193,3 +193,5 @@ class WhichButton(ReminderPayload):
 
 class CancelAllButton(Payload):
     stored_as = "reminder.cancel_all"
+
+    ids: list[str] | None = None  # those that the question counted

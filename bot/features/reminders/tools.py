@@ -15,6 +15,7 @@ from bot.core import (
     ToolContext,
     ToolFailed,
     ToolInput,
+    in_parts,
     names_in,
     tool,
 )
@@ -27,6 +28,7 @@ from bot.timeparse import (
     Cancel,
     Done,
     Move,
+    Readings,
     ReminderChange,
     ReminderRequest,
     Rename,
@@ -34,6 +36,7 @@ from bot.timeparse import (
     Skip,
     Snooze,
     Unclear,
+    moved,
     read_request,
     read_when,
 )
@@ -61,13 +64,15 @@ class SetReminder(ToolInput):
 class ListReminders(ToolInput):
     """List the reminders here."""
 
+    part: int = Field(1, ge=1)
+
 
 class ChangeReminder(ToolInput):
     """Change a reminder, also one that has just been sent."""
 
     which: str = Field(description="Words from its text")
     action: Literal["move", "skip", "snooze", "done", "cancel", "rename"]
-    when: str = Field("", description="In English: the new time, or the period to skip")
+    when: str = Field("", description="In English: the new time (only what they said of it), or the period to skip")
     what: str = Field("", description="To rename it: its new text")
 
 
@@ -133,20 +138,20 @@ class ReminderTools:
 
         return await call.once(take)
 
-    async def _list(self, call: ToolContext, _: ListReminders) -> str:
+    async def _list(self, call: ToolContext, given: ListReminders) -> str:
         active = [reminder for reminder in await self.audience.all_visible(call.turn) if reminder.due_at]
         if any(reminder.is_outside_text_for(call.turn.person.id) for reminder in active):
             call.taint()
-        call.cite(id for reminder in active[:50] for id in reminder.sources)
-        lines = [formatting.line(call.turn, one, await self.audience.whose(call.turn, one)) for one in active[:50]]
-        return "\n".join(lines) or "There are none."
+        call.cite(id for reminder in active for id in reminder.sources)
+        lines = [formatting.line(call.turn, one, await self.audience.whose(call.turn, one)) for one in active]
+        return in_parts("\n".join(lines), given.part) or "There are none."
 
     async def _change(self, call: ToolContext, given: ChangeReminder) -> str:
         turn, which = call.turn, given.which
         changes: dict[str, ReminderChange] = {
             "move": Move(which=which, words=given.when),
             "skip": Skip(which=which, words=given.when),
-            "snooze": Snooze(which=which, until=read_when(given.when, turn.now) if given.when else None),
+            "snooze": Snooze(which=which, until=read_when(given.when, turn.said_at) if given.when else None),
             "done": Done(which=which),
             "cancel": Cancel(which=which),
             "rename": Rename(which=which, what=given.what.strip()),
@@ -165,7 +170,9 @@ class ReminderTools:
 
         if isinstance(change, Rename) and (reminder.via or reminder.room != turn.scope.room):
             call.require_approval_unless_said(change.what)
-        rival = rival_move(call.asked, reminder.schedule, given.when, turn.now) if isinstance(change, Move) else None
+        rival = rival_move(call.asked, reminder.schedule, given.when, turn.said_at) if given.action == "move" else None
+        if rival and isinstance(moved(reminder.schedule, rival, turn.said_at), Readings):
+            change, rival = Move(words=rival), None  # their own words get the question that the model's would skip
 
         async def apply() -> str:
             if rival:

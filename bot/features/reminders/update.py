@@ -29,7 +29,21 @@ from bot.features.reminders.models import (
 )
 from bot.features.reminders.repository import ReminderRepository
 from bot.infra.i18n import Markup, paragraphs, shortened
-from bot.timeparse import Cancel, Done, Move, ReminderChange, Rename, Schedule, Skip, Snooze, Unclear, moved, period
+from bot.timeparse import (
+    Cancel,
+    Done,
+    Move,
+    Readings,
+    ReminderChange,
+    Rename,
+    Reschedule,
+    Schedule,
+    Skip,
+    Snooze,
+    Unclear,
+    moved,
+    period,
+)
 
 _SNOOZE = timedelta(minutes=10)
 _OFFERED = 4
@@ -121,7 +135,13 @@ class ReminderUpdateService:
             text = turn.t(outcome_key, text=reminder.text)
         elif isinstance(change, Rename) and reminder.person != turn.person.id:
             text = turn.t("reminders.only_maker_renames")  # it is sent, or carried out, in its maker's name
-        elif isinstance(outcome := _alter(turn, reminder, change), Unclear):
+        elif isinstance(change, Reschedule) and change.replaces != reminder.schedule:
+            text = turn.t("reminders.changed_since", text=reminder.text, when=formatting.when(turn, reminder))
+            turn.say(text, quotes=reminder.sources)
+            return text
+        elif isinstance(outcome := _alter(turn, reminder, change), Readings):
+            return _ask_which_reading(turn, reminder, outcome)
+        elif isinstance(outcome, Unclear):
             text, answer = formatting.question(turn, outcome), reminder.payload(NewTimeAnswer)
             turn.ask(text, on_reply=answer, subject=reminder.text, derived_from=seen.derived_from)
             return text
@@ -159,23 +179,27 @@ class ReminderUpdateService:
             theirs.say(text, quotes=reminder.sources, untrusted=not is_the_maker)
 
     async def offer_to_cancel_all(self, turn: Turn) -> None:
-        if count := sum(bool(reminder.due_at) for reminder in await self.reminders.of_person(turn.person.id)):
+        theirs = await self.reminders.of_person(turn.person.id)
+        if count := sum(bool(reminder.due_at) for reminder in theirs):
             turn.ask(
                 turn.t("reminders.confirm_cancel_all", count=count),
-                Choice(turn.t("reminders.cancel_all"), CancelAllButton()),
+                Choice(turn.t("reminders.cancel_all"), CancelAllButton(ids=[reminder.id for reminder in theirs])),
                 Choice(turn.t("reminders.keep_it"), Dismiss()),
                 yes_or_no=True,
             )
         else:
             turn.say(turn.t("reminders.none"))
 
-    async def cancel_all(self, turn: Turn, _: CancelAllButton) -> None:
+    async def cancel_all(self, turn: Turn, button: CancelAllButton) -> None:
         for reminder in await self.reminders.of_person(turn.person.id):
-            await self.reminders.delete(reminder)
-        turn.say(turn.t("reminders.all_cancelled"))
+            if button.ids is None or reminder.id in button.ids:
+                await self.reminders.delete(reminder)
+        left = await self.reminders.count_active(turn.person.id)
+        turn.say(turn.t("reminders.cancelled_but_newer", count=left) if left else turn.t("reminders.all_cancelled"))
 
 
 def ask_which(turn: Turn, found: Sequence[Reminder], change: ReminderChange) -> None:
+    change = change.model_copy(update={"said_at": turn.said_at})
     if len(found) == 1:
         [near] = found
         ask_to_choose(turn, [Option(formatting.line(turn, near), WhichButton.of(near, change), near.sources)])
@@ -192,21 +216,40 @@ def ask_which(turn: Turn, found: Sequence[Reminder], change: ReminderChange) -> 
 def ask_which_move(turn: Turn, reminder: Reminder, *readings: str) -> None:
     """A model and the grammar read the new time differently."""
     choices = [
-        Choice(formatting.time_label(turn, new), WhichButton.of(reminder, Move(words=words)))
+        Choice(
+            formatting.time_label(turn, new),
+            WhichButton.of(reminder, Reschedule(schedule=new, replaces=reminder.schedule)),
+        )
         for words in readings
-        if isinstance(new := moved(reminder.schedule, words, turn.now), Schedule)
+        if isinstance(new := moved(reminder.schedule, words, turn.said_at, region=turn.person.region), Schedule)
     ]
     question, answer = turn.t("reminders.two_times", text=reminder.text), reminder.payload(NewTimeAnswer)
     turn.ask(question, *choices, on_reply=answer, subject=reminder.text, derived_from=reminder.sources)
 
 
-def _alter(turn: Turn, reminder: Reminder, change: ReminderChange) -> str | Unclear:
+def _ask_which_reading(turn: Turn, reminder: Reminder, readings: Readings) -> Markup:
+    options = [
+        Option(
+            formatting.reading_line(turn, each),
+            WhichButton.of(reminder, Reschedule(schedule=each.schedule, replaces=reminder.schedule)),
+            reminder.sources,
+        )
+        for each in readings.options
+    ]
+    question = turn.t("reminders.which_reading", text=reminder.text, when=formatting.when(turn, reminder))
+    return ask_to_choose(turn, options, question)
+
+
+def _alter(turn: Turn, reminder: Reminder, change: ReminderChange) -> str | Unclear | Readings:
     """Change the reminder in place, and name the outcome."""
     now, schedule = turn.now, reminder.schedule
-    if isinstance(change, Move):
-        new = moved(schedule, change.words, now)
-        if isinstance(new, Unclear) or not new.upcoming(now):
-            return new if isinstance(new, Unclear) else Unclear(reason="past")
+    said_at, region = (change.said_at or turn.said_at).astimezone(now.tzinfo), turn.person.region
+    if isinstance(change, Move | Reschedule):
+        new = moved(schedule, change.words, said_at, region=region) if isinstance(change, Move) else change.schedule
+        if not isinstance(new, Schedule):
+            return new
+        if not new.upcoming(now):
+            return Unclear(reason="past")
         if (new.shortest_gap or timedelta.max).total_seconds() < turn.settings.min_repeat_seconds:
             return Unclear(reason="too_often")
         reminder.reschedule(new, now)
@@ -226,7 +269,7 @@ def _alter(turn: Turn, reminder: Reminder, change: ReminderChange) -> str | Uncl
     if isinstance(change, Done) and (reminder.sent_at or not isinstance(turn.event, Message | Command)):
         reminder.sent_at = reminder.nag_at = reminder.snoozed_until = None
         return "finished_this_time"
-    span = period(change.words, now) if isinstance(change, Skip) and change.words else None
+    span = period(change.words, said_at, region=region) if isinstance(change, Skip) and change.words else None
     if isinstance(change, Skip) and change.words and span is None:
         return Unclear(reason="ambiguous")
     if span is None and reminder.next_at:

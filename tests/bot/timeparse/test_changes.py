@@ -96,7 +96,7 @@ def test_change(text, change):
         ("every day at 9 until Thursday", "10", "Thu 11 10:00"),
         ("every day at 9", "tomorrow", None),
         ("today at 4pm", "1pm", None),
-        ("at 3 and 5", "8pm", "Wed 10 20:00"),
+        ("at 3 and 5", "8pm", None),
         ("every day at 4pm until today", "1pm", None),
     ],
 )

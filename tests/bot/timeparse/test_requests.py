@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from bot.timeparse import (
     Anchored,
+    Readings,
     ReminderRequest,
     Schedule,
     StatedTime,
@@ -174,7 +175,7 @@ def test_any_text_gives_a_future_time_or_a_question(words):
             assert when.upcoming(NOW)
             assert bool(describe_repeat(when, "en")) == bool(describe_repeat(when, "zh")) == when.repeats
         else:
-            assert isinstance(when, Unclear | Anchored | None)
+            assert isinstance(when, Unclear | Anchored | Readings | None)
     for read in (read_change, read_task, period):
         read(text, NOW)
     find_zone(text)

@@ -6,12 +6,14 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Form, HTTPException, Request, Response
+from fastapi import APIRouter, Form, HTTPException, Query, Request, Response
 
+from adapters.common.markdown import plain
 from bot.core import AgendaEntry, DataChangeWaiter, MembershipService
 from bot.entrypoints.web.pages.facts import Text, set_reminder
 from bot.entrypoints.web.visit import Visit, Visitor, web_access
 from bot.features.agenda.service import AgendaService
+from bot.features.reminders import formatting
 from bot.features.reminders.audience import ReminderAudience
 from bot.features.reminders.models import Reminder
 from bot.features.reminders.transfer import as_calendar
@@ -20,7 +22,19 @@ from bot.features.web_access.repository import WebKeyRepository
 from bot.features.web_access.service import WebAccessService, derived_token
 from bot.infra.i18n import shortened
 from bot.infra.jobs.outbox import Outbox
-from bot.timeparse import Cancel, Move, ReminderChange, ReminderRequest, Schedule, describe_repeat, read_when
+from bot.infra.owned import fingerprint
+from bot.timeparse import (
+    Cancel,
+    Move,
+    Readings,
+    ReminderChange,
+    ReminderRequest,
+    Reschedule,
+    Schedule,
+    describe_repeat,
+    moved,
+    read_when,
+)
 
 _LISTED = 300
 _AHEAD = timedelta(days=3660)
@@ -37,9 +51,17 @@ class Slot:
     is_own_fact: bool = False
 
 
+@dataclass(frozen=True)
+class MoveQuestion:
+    reminder: str
+    when: str
+    text: str
+    readings: dict[str, str]  # each one's words, by its key
+
+
 @router.get("/agenda")
-async def agenda(visit: Visitor) -> Response:
-    return await _show(visit)
+async def agenda(visit: Visitor, page: Annotated[int, Query(ge=1)] = 1) -> Response:
+    return await _show(visit, page=page)
 
 
 @router.post("/reminders")
@@ -51,13 +73,24 @@ async def add(visit: Visitor, what: Text, when: Text) -> Response:
 
 
 @router.post("/reminders/{id}/move")
-async def move(visit: Visitor, id: str, when: Text) -> Response:
-    return await _change(visit, id, Move(words=when))
+async def move(visit: Visitor, id: str, when: Text, reading: Annotated[str, Form()] = "") -> Response:
+    """Where the words can be read in several ways, the page asks, and the form comes again with one `reading`."""
+    user, reminder = visit.user, await _reminder(visit, id)
+    outcome = moved(reminder.schedule, when, user.now, region=user.person.region)
+    if not isinstance(outcome, Readings):
+        return await _change(visit, reminder, Move(words=when))
+    options = {fingerprint(formatting.reading_line(user, each)): each for each in outcome.options}
+    if reading in options:
+        chosen = Reschedule(schedule=options[reading].schedule, replaces=reminder.schedule)
+        return await _change(visit, reminder, chosen)
+    question = user.t("reminders.which_reading", text=reminder.text, when=formatting.when(user, reminder))
+    lines = {key: plain(formatting.reading_line(user, each)) for key, each in options.items()}
+    return await _show(visit, asked=MoveQuestion(id, when, plain(question), lines))
 
 
 @router.post("/reminders/{id}/cancel")
 async def cancel(visit: Visitor, id: str) -> Response:
-    return await _change(visit, id, Cancel())
+    return await _change(visit, await _reminder(visit, id), Cancel())
 
 
 @router.post("/agenda/feed")
@@ -93,19 +126,32 @@ async def feed(token: str, request: Request) -> Response:
     return Response(calendar, media_type="text/calendar")
 
 
-async def _change(visit: Visit, id: str, change: ReminderChange) -> Response:
+async def _reminder(visit: Visit, id: str) -> Reminder:
     for reminder in await visit.get(ReminderAudience).concerning(visit.user):
         if reminder.id == id:
-            call = partial(visit.get(ReminderUpdateService).change, maker=reminder.person, id=id, change=change)
-            return await visit.act("/agenda", call, atomic=False)
+            return reminder
     raise HTTPException(404)
 
 
-async def _show(visit: Visit, new_feed: str = "", *, problem: str = "", what: str = "", when: str = "") -> Response:
+async def _change(visit: Visit, reminder: Reminder, change: ReminderChange) -> Response:
+    call = partial(visit.get(ReminderUpdateService).change, maker=reminder.person, id=reminder.id, change=change)
+    return await visit.act("/agenda", call, atomic=False)
+
+
+async def _show(
+    visit: Visit,
+    new_feed: str = "",
+    *,
+    problem: str = "",
+    what: str = "",
+    when: str = "",
+    asked: MoveQuestion | None = None,
+    page: int = 1,
+) -> Response:
     user, zone = visit.user, visit.user.now.tzinfo
     slots = [
         Slot(at.astimezone(zone), reminder, describe_repeat(reminder.schedule, user.t.language))
-        for reminder in (await visit.get(ReminderAudience).concerning(user))[:_LISTED]
+        for reminder in await visit.get(ReminderAudience).concerning(user)
         for at in reminder.upcoming(1)
     ]
     shown = {slot.reminder.id for slot in slots if slot.reminder}
@@ -115,13 +161,16 @@ async def _show(visit: Visit, new_feed: str = "", *, problem: str = "", what: st
         if each.id not in shown
     ]
     own = {fact.id for fact in await visit.memory.facts.upcoming(visit.scope)}
-    slots += [Slot(each.start.astimezone(zone), event=each, is_own_fact=each.id in own) for each in events[:_LISTED]]
+    slots += [Slot(each.start.astimezone(zone), event=each, is_own_fact=each.id in own) for each in events]
     days: dict[str, list[Slot]] = {}
-    for slot in sorted(slots, key=lambda slot: slot.at):
+    for slot in sorted(slots, key=lambda slot: slot.at)[(page - 1) * _LISTED : page * _LISTED]:
         days.setdefault(user.day(slot.at), []).append(slot)
     return await visit.page(
         "agenda",
         days=days,
+        asked=asked,
+        page=page,
+        later=max(0, len(slots) - page * _LISTED),
         new_feed=new_feed,
         feeds=await visit.get(WebAccessService).valid_keys(user, "feed"),
         undelivered=[each.message.text for each in await visit.get(Outbox).undelivered(user.person.id) if each.about],

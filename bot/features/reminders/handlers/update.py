@@ -20,7 +20,7 @@ from bot.timeparse import (
     Cancel,
     Move,
     ReminderChange,
-    Schedule,
+    Unclear,
     moved,
     period,
     read_agenda_question,
@@ -40,11 +40,11 @@ class UpdateHandlers:
     outbox: Outbox
 
     def shortcut(self, turn: Turn, text: str) -> Callback | None:
-        change = read_change(text, turn.now) or read_agenda_question(text, turn.now)
+        change = read_change(text, turn.said_at) or read_agenda_question(text, turn.now)
         return partial(self._carry_out, turn, change) if change else None
 
     async def command(self, turn: Turn, words: str) -> None:
-        change = read_change(words, turn.now) if words else None
+        change = read_change(words, turn.said_at) if words else None
         await self._carry_out(turn, (change or AgendaQuery(words=words)).model_copy(update={"explicit": True}))
 
     async def press(self, change: ReminderChange, turn: Turn, button: ReminderPayload) -> None:
@@ -71,8 +71,8 @@ class UpdateHandlers:
         reminder = await self.reminders.get(answer.maker, answer.id)
         if reminder is None or "remind" in turn.text.lower() or "提醒" in turn.text:
             raise NotHandled
-        new = moved(reminder.schedule, turn.text, turn.now)
-        if not isinstance(new, Schedule) and new.reason in ("missing", "ambiguous"):
+        new = moved(reminder.schedule, turn.text, turn.said_at, region=turn.person.region)
+        if isinstance(new, Unclear) and new.reason in ("missing", "ambiguous"):
             raise NotHandled
         await self.press(Move(words=turn.text), turn, answer)
 

@@ -231,3 +231,18 @@ async def test_the_editor_gives_back_what_was_typed_and_joins_a_change_made_else
     assert await opened() == f"Top{typed}- records\n"
     refused = await browser.submit(f"/edit/{path}", base=typed, text="again\n" * 3001)
     assert refused.status_code == 413 and refused.text.count("again\n") == 3001
+
+
+async def test_the_agenda_asks_before_a_move_drops_a_time_and_pages_what_is_long(web, monkeypatch):
+    await web.talk("/remind every day at 8 and 20 to take the pills")
+    await web.talk("/remind on 1 June at 9 renew the passport")
+    ana = await web.signed_in()
+    path = re.search(r'action="(/reminders/[^"]+/move)"', await ana.text("/agenda"))[1]
+    asked = (await ana.submit(path, when="9")).text
+    reading = re.search(r'name="reading" value="(\w+)">From now on every day at 09:00 and 20:00', asked)[1]
+    assert "every day at 08:00 and 20:00" in await ana.text("/agenda")
+    await ana.submit(path, when="9", reading=reading)
+    monkeypatch.setattr("bot.entrypoints.web.pages.agenda._LISTED", 1)
+    first = await ana.text("/agenda")
+    assert "every day at 09:00 and 20:00" in first and "Later (1 more)" in first and "passport" not in first
+    assert "passport" in await ana.text("/agenda?page=2")
