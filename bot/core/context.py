@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from adapters.events import Account, Place
 from bot.core.identity.models import OpenQuestion, Person, Room
 from bot.infra.i18n import Translator
+from bot.infra.server_zone import server_zone
 from bot.infra.settings import Settings
 from bot.timeparse import describe_moment
 from memory import Scope
@@ -68,7 +69,8 @@ class UserContext:
 
     @property
     def zone(self) -> str:
-        return self.person.known_zone or self.settings.timezone or (self.room and self.room.zone) or "UTC"
+        known = self.person.known_zone or self.settings.timezone
+        return known or (self.room and self.room.zone) or self.person.owner_zone or server_zone() or "UTC"
 
     @property
     def now(self) -> datetime:

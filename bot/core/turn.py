@@ -48,6 +48,7 @@ class Turn(UserContext):
     redirected_from: "Turn | None" = None
     request: str = ""  # a command, a press or words that a rule took, to be logged with what is said in answer
     is_logged: bool = True
+    asked_at: datetime | None = None  # of the request that it carries on with, such as one that waited for approval
     language: Language | None = None  # in place of the person's, for what is said to a whole room
 
     @property
@@ -85,9 +86,9 @@ class Turn(UserContext):
 
     @property
     def said_at(self) -> datetime:
-        """After downtime, "tomorrow" and "in an hour" still count from when they were written."""
-        now = self.now
-        return self.event.at.astimezone(now.tzinfo) if self.event and now - self.event.at > _DELAYED else now
+        """After downtime or an approval, "tomorrow" and "in an hour" still count from when they were written."""
+        now, at = self.now, self.asked_at or (self.event.at if self.event else None)
+        return at.astimezone(now.tzinfo) if at and now - at > _DELAYED else now
 
     @property
     def concealed(self) -> bool:
@@ -266,11 +267,13 @@ class Turn(UserContext):
         """Like `log` for a command, but also for words that came by a form or from another program."""
         if entry := await self.log("command", text):
             return entry
-        said = self._log_message(new_id(), text, "command", speaker=self.person.name)
-        self.work.entries[self.scope] = await self.work.log_now(
-            self.scope, said.model_copy(update={"conversation": "pages"})
-        )
+        self.work.entries[self.scope] = await self.log_source(text)
         return self.work.entries[self.scope]
+
+    async def log_source(self, text: str) -> Entry:
+        """Log words of the person's that came in no message, with their name, zone and time, to learn from them."""
+        said = self._log_message(new_id(), text, "command", speaker=self.person.name, at=self.said_at)
+        return await self.work.log_now(self.scope, said.model_copy(update={"conversation": "pages"}))
 
     async def log_event(self, event: Message | Command, text: str, role: Role = "person") -> Entry:
         addressed = not isinstance(event, Message) or event.addressed

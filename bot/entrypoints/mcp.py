@@ -81,7 +81,7 @@ class McpTools:
     async def set_reminder(self, what: NonEmptyText, when: NonEmptyText) -> str:
         """Remind the user in their chat. `when` is in their own time: "tomorrow at 9", "every Monday at 18:00"."""
         user = await self._user()
-        schedule = read_when(when, user.now)
+        schedule = read_when(when, user.now, region=user.person.region)
         if not isinstance(schedule, Schedule):
             raise ToolError(plain(formatting.question(user, schedule)))
         if schedule.needs_zone and not schedule.zone_named and not user.knows_zone:

@@ -71,6 +71,8 @@ class Authenticator:
         await self._refresh_person(person, event, room)
         if room is None and place.platform != WEB and event.sender.key not in person.chat_of:
             await self._note_private_chat(person, event)
+        if not (person.known_zone or self.settings.timezone):
+            await self.people.follow_owner_zone(person, self.settings.owners)
         if room and room.zone is None and person.known_zone:
             await self.rooms.guess_zone(room, person.known_zone)
         return self.turns.for_event(attempt, event, person, room)

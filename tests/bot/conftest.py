@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from bot.entrypoints.replay.session import open_replay
+from bot.infra.server_zone import server_zone
 from bot.infra.settings import Settings
 from memory.encoder.network import Network
 from tests.stand_ins.site import Site
@@ -26,6 +27,19 @@ def _embed_each_text_once(monkeypatch):
 
     embed = Network.embed
     monkeypatch.setattr(Network, "embed", embed_once)
+
+
+@pytest.fixture(autouse=True)
+def server_in(monkeypatch):
+    """The server is on UTC, wherever the tests run, until this is called with another zone."""
+
+    def move(zone):
+        monkeypatch.setattr("bot.infra.server_zone.get_localzone_name", lambda: zone)
+        server_zone.cache_clear()
+
+    move("UTC")
+    yield move
+    server_zone.cache_clear()
 
 
 @pytest.fixture

@@ -35,6 +35,7 @@ class Person(BaseModel):
     language: Language = "en"
     zone: str | None = None  # as they gave it; a platform's own is on the account
     zone_asked: bool = False
+    owner_zone: str | None = None  # an owner's, as a guess for as long as their own is not known
     rooms: list[str] = []  # where they have spoken, the latest first
     chats: list[str] = []  # their private chats
     chat_of: dict[str, str] = {}  # the key of each account's private chat, by the account's key

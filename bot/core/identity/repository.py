@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from cachetools import LRUCache
+from cachetools import LRUCache, TTLCache
 from pymongo import IndexModel
 
 from adapters.events import Account, Place
@@ -19,6 +19,7 @@ WORKSPACES = Collection("workspaces", "_id")
 
 _MOST_OPEN_QUESTIONS = 20
 _CACHED_ACCOUNTS = 10_000
+_OWNER_ZONE_SECONDS = 60
 
 
 class PersonRepository:
@@ -29,6 +30,7 @@ class PersonRepository:
         self._people = store[PEOPLE]
         self._accounts = store[ACCOUNTS]
         self._last_holder = LRUCache[str, str](_CACHED_ACCOUNTS)
+        self._owner_zone = TTLCache[tuple[str, ...], str | None](1, _OWNER_ZONE_SECONDS)
 
     async def anyone_paired(self) -> bool:
         return await self._people.find_one({"paired": True}) is not None
@@ -92,7 +94,18 @@ class PersonRepository:
     async def update(self, person: Person, **changes: Any) -> None:
         for name, value in changes.items():
             setattr(person, name, value)
+        if changes.keys() & {"zone", "accounts", "paired"}:
+            self._owner_zone.clear()
         await self._people.update_one({"_id": person.id}, {"$set": person.model_dump(include=set(changes))})
+
+    async def follow_owner_zone(self, person: Person, owner_accounts: tuple[str, ...]) -> None:
+        """Give someone whose zone is not known an owner's, as a guess."""
+        zone = self._owner_zone.get(owner_accounts, "")
+        if zone == "":
+            owners = await self.owners(owner_accounts)
+            zone = self._owner_zone[owner_accounts] = next((one.known_zone for one in owners if one.known_zone), None)
+        if zone != person.owner_zone:
+            await self.update(person, owner_zone=zone)
 
     async def prefer(self, person: Person, feature: str, preference: Any) -> None:
         person.preferences[feature] = preference

@@ -4,14 +4,12 @@ import getpass
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from tzlocal import get_localzone_name
-
 from adapters.events import Account
 from bot.app import Kith, open_kith
 from bot.core import DataChangeWaiter, Person, PersonRepository
 from bot.infra.errors import SetupError
+from bot.infra.server_zone import server_zone
 from bot.infra.settings import Settings
-from bot.timeparse import find_zone
 
 
 @asynccontextmanager
@@ -48,11 +46,7 @@ async def acting_person(kith: Kith, who: str | None) -> Person:
 
 
 def local_account(settings: Settings) -> Account:
-    name, zone = "You", None
+    name = "You"
     with suppress(KeyError, OSError):
         name = getpass.getuser().title()
-    with suppress(LookupError, ValueError, OSError):
-        local = get_localzone_name() or ""
-        # A machine on UTC has usually just not been told where it is.
-        zone = find_zone(local) if "/" in local and not local.startswith("Etc/") and not settings.timezone else None
-    return Account(platform="terminal", id="local", name=name, timezone=zone)
+    return Account(platform="terminal", id="local", name=name, timezone=None if settings.timezone else server_zone())

@@ -119,7 +119,7 @@ class PictureReader:
         return redact(printed.decode(errors="replace").strip()[:_KEPT_CHARACTERS])
 
     def _offer_reminder(self, turn: Turn, text: str) -> None:
-        request = appointment_in(text, turn.now, turn.person.region)
+        request = appointment_in(text, turn.said_at, turn.person.region)
         if request and isinstance(request.when, Schedule):
             said = f"{request.when.start:%Y-%m-%d %H:%M}"
             draft = RemindFromPicture(request=request, derived_from=turn.derived_from, said_time=said, said_at=turn.now)

@@ -107,7 +107,8 @@ class MemoryTools:
 
     async def _remember(self, call: ToolContext, given: Remember) -> str:
         turn = call.turn
-        source = turn.entry and turn.entry.model_copy(update={"untrusted": turn.work.read_outside_text})
+        said = turn.entry or await turn.log_source(given.text)  # after an approval, the turn has no message
+        source = said.model_copy(update={"untrusted": turn.work.read_outside_text, "zone": turn.zone})
         try:
             changes = await self.memory.remember(turn.scope, given.text, source, self.announcer.on_change(turn))
         except SecretRefused:

@@ -127,19 +127,24 @@ class ReminderService:
         """Read the request's time again, now that the person's zone is known."""
         then = draft.said_at.astimezone(ZoneInfo(turn.zone))
         if draft.said_time:
-            when: Schedule | Unclear | Anchored = read_when(draft.said_time, then)
+            when: Schedule | Unclear | Anchored = read_when(draft.said_time, then, region=turn.person.region)
         else:
             again = read_requests(draft.said, then, commanded=True, region=turn.person.region)
             when = again[0].when if again else Unclear(reason="missing")
             draft = draft.model_copy(update={"others": again[1:] or draft.others})
-        if isinstance(when, Unclear) and isinstance(draft.request.when, Schedule) and when.reason != "past":
-            when = draft.request.when.model_copy(update={"zone": turn.zone})  # a model read it, so the rules cannot
+        if isinstance(first := draft.request.when, Schedule):
+            if isinstance(when, Schedule):
+                when = when.model_copy(update={"skipped": first.skipped})  # a model gives breaks apart from the words
+            elif isinstance(when, Unclear) and when.reason != "past":
+                when = first.model_copy(update={"zone": turn.zone})  # a model read it, so the rules cannot
         await self.create(turn, draft.timed(when))
 
     async def stop_waiting_for_zone(self, turn: Turn) -> None:
         """Set the reminder that waits for the person's zone, in an assumed one."""
         for waiting in () if turn.knows_zone else await self.questions.take_open(turn, ZoneAnswer):
-            await self.create(turn, waiting)
+            await self.people.follow_owner_zone(turn.person, turn.settings.owners)
+            is_stale = isinstance(waiting.request.when, Schedule) and waiting.request.when.zone != turn.zone
+            await (self.create_in_new_zone if is_stale else self.create)(turn, waiting)
 
     async def follow_timezone(self, changed: TimezoneChanged) -> None:
         turn, moved = changed.turn, 0
@@ -160,12 +165,12 @@ class ReminderService:
             with suppress(ModelUnavailable):
                 stated = await self.models.ask(
                     prompt(__package__, "time"),
-                    f"Now: {turn.now:%A %Y-%m-%d %H:%M}\nWords: {words[:1000]}",
+                    f"Now: {turn.said_at:%A %Y-%m-%d %H:%M}\nWords: {words[:1000]}",
                     StatedTime,
                     purpose="time",
                     person=turn.person.id,
                 )
-        return checked(stated, turn.now) if stated else Unclear(reason="missing")
+        return checked(stated, turn.said_at) if stated else Unclear(reason="missing")
 
     async def _create_the_rest(self, turn: Turn, draft: ReminderDraft, told: Markup, event: str | None) -> Markup:
         if (following := draft.following) is None:

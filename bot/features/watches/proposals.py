@@ -29,7 +29,9 @@ class FactProposals:
 
     async def update(self, turn: Turn, chosen: UpdateFact) -> None:
         try:
-            await self.memory.edit(turn.scope, chosen.fact, chosen.text, None, self.announcer.on_change(turn))
+            await self.memory.facts.own(turn.scope, chosen.fact)  # nothing is logged for a fact that has gone
+            source = await turn.log_source(chosen.text)
+            await self.memory.edit(turn.scope, chosen.fact, chosen.text, source, self.announcer.on_change(turn))
         except NotFound:
             turn.say(turn.t("watches.not_yours"))
 

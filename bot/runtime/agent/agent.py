@@ -125,6 +125,7 @@ class Agent:
             conversation=turn.conversation,
             job=turn.job.key,
             started_at=turn.now,
+            said_at=turn.said_at,
             lines=self.prompts.opening(turn, context, text, [*notes, *_unfinished(waiting), *_failures(recent)]),
             tainted=suggested,
             derived_from=list(entries),
@@ -174,10 +175,11 @@ class Agent:
 def _add_message(turn: Turn, task: Task, text: str, entries: list[str]) -> None:
     """Only a button or a plain yes approves. Other words answer a question, or else join the task at its next step."""
     task.note_said(text)
+    task.said_at = turn.said_at
     task.derived_from += entries
     questions = task.steps_that_are("to_answer")
     for step in questions:
-        step.status, step.result = "done", f"At {turn.now:%A %Y-%m-%d %H:%M} they answered: {text}"
+        step.status, step.result = "done", f"At {turn.said_at:%A %Y-%m-%d %H:%M} they answered: {text}"
     for step in task.steps_that_are("to_approve"):
         step.fail(
             Fault.UNAVAILABLE,

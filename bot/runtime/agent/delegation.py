@@ -104,7 +104,7 @@ def _event_fields(call: ToolContext) -> dict[str, Any]:
     return {
         "id": new_id(),
         "place": turn.to,
-        "at": turn.now,
+        "at": turn.said_at,
         "sender": turn.account,
         "message_id": turn.event.message_id,
     }

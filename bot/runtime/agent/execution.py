@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 
 from pydantic import ValidationError
@@ -195,7 +196,8 @@ class Executor:
             return await self._turn.work.commit(recorded)
 
         self._turn.work.read_outside_text = task.read_outside_text
-        call = ToolContext(self._turn, step.arguments or {}, once, task.note_outside_text, task.asked, step.approved)
+        turn = replace(self._turn, asked_at=task.said_at or task.started_at)
+        call = ToolContext(turn, step.arguments or {}, once, task.note_outside_text, task.asked, step.approved)
         try:
             step.result, step.status = await guarded(tool).run(call), "done"
         except ToolFailed as failure:

@@ -85,6 +85,7 @@ class Task(Owned):
     conversation: str
     job: str  # the key of the job that is working on it
     started_at: datetime
+    said_at: datetime | None = None  # of the person's latest words in it, from which "tomorrow" counts
     state: TaskState = TaskState.IDLE
     lines: list[ChatMessage] = []
     steps: list[Step] = []  # those of the model's latest calls

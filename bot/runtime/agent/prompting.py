@@ -212,9 +212,11 @@ def _notes(
         "Bring this up only if it helps": [item_note(turn, context.proactive)] if context.proactive else [],
         "The message replies to": [shortened(quoted, 1000)] if quoted else [],
     }
+    is_late = turn.said_at < turn.now - timedelta(minutes=1)
     return "\n".join(
         [
             f"Now: {turn.now:%A %Y-%m-%d %H:%M} ({turn.zone}). {turn.person.name} is speaking, in {place}.",
+            *([f"Their message is from {turn.said_at:%A %Y-%m-%d %H:%M}."] if is_late else []),
             *(line for title, lines in sections.items() if lines for line in (f"{title}:", *lines)),
         ]
     )

@@ -69,7 +69,7 @@ async def add(visit: Visitor, what: Text, when: Text) -> Response:
     schedule = read_when(when, visit.user.now, region=visit.user.person.region)
     if not isinstance(schedule, Schedule):
         return await _show(visit, problem=visit.t("web.unclear_time", words=shortened(when, 60)), what=what, when=when)
-    return await set_reminder(visit, ReminderRequest(what=what.strip(), when=schedule))
+    return await set_reminder(visit, ReminderRequest(what=what.strip(), when=schedule), when)
 
 
 @router.post("/reminders/{id}/move")

@@ -148,8 +148,8 @@ async def forget(
     return await visit.go("/", visit.t("turn.change_failed")) if is_left else done
 
 
-async def set_reminder(visit: Visit, request: ReminderRequest) -> Response:
-    draft = ReminderDraft(request=request, said_at=visit.user.now)
+async def set_reminder(visit: Visit, request: ReminderRequest, when: str = "") -> Response:
+    draft = ReminderDraft(request=request, said_time=when, said_at=visit.user.now)
     return await visit.act("/agenda", partial(visit.get(ReminderService).create, draft=draft))
 
 

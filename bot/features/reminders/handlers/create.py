@@ -94,10 +94,11 @@ class CreateHandlers:
         return drafts
 
     async def when_answer(self, turn: Turn, draft: WhenAnswer) -> None:
-        request = None if _is_request(turn) else complete(draft.request, turn.text, turn.now, region=turn.person.region)
+        said_at, region = turn.said_at, turn.person.region
+        request = None if _is_request(turn) else complete(draft.request, turn.text, said_at, region=region)
         if request is None:
             raise NotHandled
-        changes = {"request": request, "said": f"{draft.said} {turn.text}", "said_time": "", "said_at": turn.now}
+        changes = {"request": request, "said": f"{draft.said} {turn.text}", "said_time": "", "said_at": said_at}
         await self._log_and_create(turn, draft.model_copy(update=changes))
 
     async def what_answer(self, turn: Turn, draft: WhatAnswer) -> None:
