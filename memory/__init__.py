@@ -1,7 +1,7 @@
 """Long-term memory for assistants that many people share. Start with `Memory`, and see docs/library.md."""
 
 from memory.compat import install as _install_old_names
-from memory.errors import Contended, ModelUnavailable, NotFound, SecretRefused
+from memory.errors import Contended, LearningStuck, ModelUnavailable, NotFound, SecretRefused
 from memory.facts.reader import Extractor, Judge, Passage, Reader, Relation, Statement, Summariser, Summary, Verdict
 from memory.graph import Edge, Node
 from memory.memory import Memory
@@ -53,6 +53,7 @@ __all__ = [
     "Fact",
     "Item",
     "Judge",
+    "LearningStuck",
     "LogMessage",
     "Memory",
     "ModelUnavailable",

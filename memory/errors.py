@@ -1,5 +1,17 @@
+from datetime import timedelta
+
+
 class ModelUnavailable(Exception):
     """The model cannot answer now. Nothing was lost: make the same call later."""
+
+
+class LearningStuck(ModelUnavailable):
+    """The model answers, but with nothing that can be used. The messages stay unread: call again after `wait`."""
+
+    def __init__(self, wait: timedelta = timedelta(), *, failing_for: timedelta = timedelta()) -> None:
+        super().__init__("the model's answers cannot be used, or it declines to read a message")
+        self.wait = wait
+        self.failing_for = failing_for  # since the message that has just failed first did
 
 
 class NotFound(LookupError):

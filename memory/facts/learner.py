@@ -9,11 +9,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
-from itertools import groupby
+from itertools import count, groupby, islice, takewhile
 
 from pymongo import UpdateMany
 
-from memory.errors import ModelUnavailable, SecretRefused
+from memory.errors import LearningStuck, ModelUnavailable, SecretRefused
 from memory.facts import policy
 from memory.facts.candidates import Candidates, Proposal
 from memory.facts.reader import Passage, Reader, Statement
@@ -23,6 +23,7 @@ from memory.facts.statements import MAX_CHARACTERS, as_correction, as_fact, as_g
 from memory.facts.views import changed, seen_from
 from memory.messages.cleared import cleared_in
 from memory.messages.log import Log, read_entry, storable
+from memory.messages.retries import FACTS_RETRY, Retries, harmless_copy
 from memory.scope import Scope, person_space, within
 from memory.search.index import Index
 from memory.storage.schema import FACTS, LOG
@@ -36,7 +37,11 @@ _BURST_CHARACTERS = 8000
 _EARLIER = 6
 _LATEST_TALK = 14
 _KNOWN = 6
-_STATEMENTS_A_BURST = 40
+_READ = {"unread": "", "statements": "", FACTS_RETRY: ""}
+
+
+class _ModelAtFault(Exception):
+    """It cannot read even a harmless message."""
 
 
 @dataclass(frozen=True)
@@ -59,14 +64,16 @@ class Learner:
         self._reconciler = Reconciler(fact_repository, candidates)
         self._store = fact_repository.store
         self._entries = self._store[LOG]
+        self._retries = Retries(self._store, fact_repository.clock, FACTS_RETRY)
 
     async def learn(
-        self, scope: Scope, conversation: str, reader: Reader | None, on_change: OnChange | None, rounds: int
+        self, scope: Scope, conversation: str, reader: Reader | None, on_change: OnChange | None, rounds: int | None
     ) -> list[Change]:
         changes: list[Change] = []
         unread = {**scope.here(), "conversation": conversation, "unread": True}
-        for round in range(rounds):
-            read_waiting = self._store.read(LOG, unread, [("at", 1), ("order", 1)], _BURST_MESSAGES)
+        has_retries, failure = False, None
+        for round in islice(count(), rounds):
+            read_waiting = self._waiting(unread | self._retries.due() if has_retries else unread)
             if round or reader is None:
                 waiting, nearby = await read_waiting, None
             else:  # what waits is usually this person's latest message, so what goes with it is read in the same call
@@ -74,19 +81,32 @@ class Learner:
                     read_waiting, self._log.recent(scope, conversation, _LATEST_TALK), self._candidates.indexes(scope)
                 )
                 nearby = _Nearby(scope, talk, indexes)
+            if not has_retries and any(FACTS_RETRY in document for document in waiting):
+                has_retries, waiting = True, await self._waiting(unread | self._retries.due())
             if not waiting:
                 break
             if reader is None:
                 raise ModelUnavailable("There is no model to learn with.")
-            if "statements" not in waiting[0]:
-                passed_over = await self._extract(_burst(waiting), reader, nearby)
-                if passed_over == len(waiting) < _BURST_MESSAGES:
-                    break
-            for document in waiting:
+            document = waiting[0]
+            try:
                 if "statements" not in document:
-                    break
-                changes += await self._absorb(document, reader, on_change)
+                    passed_over = await self._extract(_burst(waiting), reader, nearby)
+                    if passed_over == len(waiting) < _BURST_MESSAGES:
+                        break
+                for document in takewhile(lambda each: "statements" in each, waiting):
+                    changes += await self._absorb(document, reader, on_change)
+            except _ModelAtFault:
+                raise await self._retries.note_failure(read_entry(document), set_aside=False) from None
+            except LearningStuck:
+                has_retries, failure = True, await self._retries.note_failure(read_entry(document), set_aside=True)
+        else:
+            return changes
+        if has_retries:
+            await self._retries.raise_if_set_aside(unread, failure)
         return changes
+
+    async def _waiting(self, unread: Document) -> list[Document]:
+        return await self._store.read(LOG, unread, [("at", 1), ("order", 1)], _BURST_MESSAGES)
 
     async def remember(
         self,
@@ -111,7 +131,8 @@ class Learner:
         statements: Sequence[Statement] = ()
         if reader and len(text) <= MAX_CHARACTERS:
             with suppress(ModelUnavailable):
-                statements = [s for s in await reader.extract(await self._passage([entry])) if origin_of(s, [entry])]
+                proposed = await reader.extract(await self._passage([entry])) or ()
+                statements = [statement for statement in proposed if origin_of(statement, [entry])]
         if replacing:
             statements = [as_correction(text, replacing, statements[0] if len(statements) == 1 else None)]
         elif not statements:
@@ -119,7 +140,7 @@ class Learner:
         else:  # all of it was asked for, so what a model passes over is kept as it was given
             statements = [*statements, *map(as_given, unquoted(text, statements))]
         changes: list[Change] = []
-        for statement in statements[:_STATEMENTS_A_BURST]:
+        for statement in statements:
             proposal = await self._proposal(statement, entry)
             take = partial(self._is_new, proposal.fact, source)
             reconcile = partial(self._reconciler.reconcile, proposal, on_change=on_change, take=take)
@@ -137,8 +158,11 @@ class Learner:
 
     async def _extract(self, burst: Sequence[Entry], reader: Reader, nearby: _Nearby | None) -> int:
         """Where the whole burst holds nothing to learn, returns how many messages that has settled."""
+        statements = await reader.extract(await self._passage(burst, nearby))
+        if statements is None:
+            burst, statements = burst[:1], await _extract_alone(burst[0], reader)
         found: dict[str, list[Document]] = {entry.id: [] for entry in burst}
-        for statement in (await reader.extract(await self._passage(burst, nearby)))[:_STATEMENTS_A_BURST]:
+        for statement in statements:
             if entry := origin_of(statement, burst):
                 found[entry.id].append({"key": new_id(), **statement.model_dump(exclude_defaults=True)})
         waiting = {**_place(burst[0]).here(), "unread": True, "statements": {"$exists": False}}
@@ -147,14 +171,14 @@ class Learner:
         kept = {entry.id: found[entry.id] for entry in burst if found[entry.id] or entry.edit}
         if not kept:
             unread = {**waiting, "id": {"$in": list(found)}}
-            await self._store.write_soon(Write(LOG.name, UpdateMany, unread, {"$unset": {"unread": ""}}))
+            await self._store.write_soon(Write(LOG.name, UpdateMany, unread, {"$unset": _READ}))
             return len(burst)
 
         async def store() -> None:
             # If another worker was first, or a message has gone, what was read from these may be stale.
             if await self._entries.count_documents({**waiting, "id": {"$in": list(found)}}) == len(found):
                 for id in found:
-                    update = {"$set": {"statements": kept[id]}} if id in kept else {"$unset": {"unread": ""}}
+                    update = {"$set": {"statements": kept[id]}} if id in kept else {"$unset": _READ}
                     await self._entries.update_one({**waiting, "id": id}, update)
 
         await self._store.transaction(store)
@@ -171,9 +195,7 @@ class Learner:
             return taken.modified_count == 1
 
         async def finish() -> list[Change]:
-            done = await self._entries.update_one(
-                {**this, "statements": []}, {"$unset": {"unread": "", "statements": ""}}
-            )
+            done = await self._entries.update_one({**this, "statements": []}, {"$unset": _READ})
             return await self._drop_slips(entry, on_change) if done.modified_count and entry.edit else []
 
         changes: list[Change] = []
@@ -218,6 +240,15 @@ class Learner:
         return Proposal(
             as_fact(statement, entry, self._fact_repository.clock.now()), statement.quote, entry.room, recent
         )
+
+
+async def _extract_alone(entry: Entry, reader: Reader) -> Sequence[Statement]:
+    """After a failure. One message that a model refuses must not cost those beside it, or those that follow it."""
+    if await reader.extract(Passage(person=entry.person, messages=(harmless_copy(entry),))) is None:
+        raise _ModelAtFault
+    if (statements := await reader.extract(Passage(person=entry.person, messages=(entry,)))) is None:
+        raise LearningStuck
+    return statements
 
 
 def _place(entry: Entry) -> Scope:

@@ -47,14 +47,15 @@ class Summary(Record):
 
 
 class Extractor(Protocol):
-    async def extract(self, passage: Passage) -> Sequence[Statement]: ...
+    async def extract(self, passage: Passage) -> Sequence[Statement] | None:
+        """None means that there was no usable answer. The messages then stay unread."""
 
 
 class Judge(Protocol):
     async def judge(self, new: Fact, quote: str, candidates: Sequence[Fact]) -> Sequence[Verdict] | None:
         """Candidates come nearest first. Those given no verdict coexist with `new`.
 
-        None means that there was no usable answer. Nothing then changes, and the message can still be recalled.
+        None means that there was no usable answer. Nothing then changes, and the statement is judged again later.
         """
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
-from memory.errors import Contended
+from memory.errors import Contended, LearningStuck
 from memory.facts import policy
 from memory.facts.candidates import Candidates, Proposal
 from memory.facts.reader import Judge, Verdict
@@ -54,8 +54,9 @@ class Reconciler:
             key = tuple(fact.version for fact in known)
             if key not in verdicts:
                 verdicts[key] = await _judge(proposal, known, judge, replacing is not None)
-            given = verdicts[key]
-            plan = policy.Plan() if given is None else policy.reconcile(new, [(known[v.candidate], v) for v in given])
+            if (given := verdicts[key]) is None:
+                raise LearningStuck
+            plan = policy.reconcile(new, [(known[v.candidate], v) for v in given])
             if (changes := await self._fact_repository.store.transaction(partial(commit, plan, seen))) is not None:
                 return changes
         raise Contended(f"The facts changed {_ATTEMPTS} times while one was being reconciled.")

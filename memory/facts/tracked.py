@@ -8,11 +8,12 @@ A commitment gives the id of the person who is to do it as `owner` in its detail
 from collections.abc import Sequence
 from datetime import datetime
 
-from memory.errors import NotFound
+from memory.errors import LearningStuck, NotFound
 from memory.facts import policy
 from memory.facts.repository import OLDEST_FIRST, FactRepository, reference
 from memory.facts.views import changed
 from memory.messages.log import read_entry
+from memory.messages.retries import TRACKING_RETRY, Retries
 from memory.scope import Scope, audience, person_space, room_space, within
 from memory.storage.schema import FACTS, LOG
 from memory.storage.store import Document, Store
@@ -23,6 +24,7 @@ class TrackedFacts:
     def __init__(self, fact_repository: FactRepository) -> None:
         self._fact_repository = fact_repository
         self._store = fact_repository.store
+        self.retries = Retries(self._store, fact_repository.clock, TRACKING_RETRY)
 
     async def current(self, scope: Scope, kind: FactKind, limit: int = 500) -> list[Fact]:
         """The latest that hold, oldest first. In private, none of a room that the person has left."""
@@ -71,8 +73,8 @@ class TrackedFacts:
         return await self._store.transaction(work)
 
     async def unread(self, room: str, limit: int) -> list[Entry]:
-        """The room's messages that nobody has yet looked through for these, oldest first."""
-        rows = self._store[LOG].find(_unread(room), sort=[("at", 1), ("order", 1)], limit=limit)
+        """The room's messages that nobody has yet looked through for these, oldest first, but for those set aside."""
+        rows = self._store[LOG].find(_unread(room) | self.retries.due(), sort=[("at", 1), ("order", 1)], limit=limit)
         return [read_entry(row) async for row in rows]
 
     async def mark_read(self, room: str, entries: Sequence[Entry]) -> bool:
@@ -80,8 +82,11 @@ class TrackedFacts:
         these = {**_unread(room), "id": {"$in": [entry.id for entry in entries]}}
         if await self._store[LOG].count_documents(these) < len(entries):
             return False
-        await self._store[LOG].update_many(these, {"$unset": {"untracked": ""}})
+        await self._store[LOG].update_many(these, {"$unset": {"untracked": "", TRACKING_RETRY: ""}})
         return True
+
+    async def raise_if_set_aside(self, room: str, failure: LearningStuck | None) -> None:
+        await self.retries.raise_if_set_aside(_unread(room), failure)
 
     async def _read(self, scope: Scope, where: Document, limit: int) -> list[Fact]:
         """A room's are read from its own space, so that they hold nothing that was said elsewhere."""

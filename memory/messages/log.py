@@ -9,6 +9,7 @@ from pymongo import InsertOne, UpdateOne
 
 from memory.clock import Clock
 from memory.messages.cleared import cleared_among
+from memory.messages.retries import FACTS_RETRY, TRACKING_RETRY, Retries
 from memory.scope import Scope, person_space, room_space, within
 from memory.search.store import SearchDocument, SearchStore
 from memory.storage.schema import EPISODES, LOG
@@ -30,7 +31,7 @@ _SEEN = {
     "superseded": {"$ne": True},
 }
 _BY_ID = [("space", 1), ("id", 1)]  # spares MongoDB a trial of each index for each write
-_WORK_TO_DO = ("unread", "statements", "unsummarised", "untracked")
+_WORK_TO_DO = ("unread", "statements", "unsummarised", "untracked", FACTS_RETRY, TRACKING_RETRY)
 NEWEST_FIRST = [("at", -1), ("order", -1)]
 
 
@@ -177,8 +178,9 @@ class Log:
         return Backlog.model_validate(rows[0] if rows else {})
 
     async def next_in_backlog(self, scope: Scope) -> str | None:
-        """A conversation that has some of it."""
-        waiting = await self._entries.find_one(_unread_imports(scope), {"conversation": 1})
+        """A conversation that has some of it. One whose messages have all been set aside comes last."""
+        unread, due = _unread_imports(scope), Retries(self._store, self._clock, FACTS_RETRY).due()
+        waiting = await self._entries.find_one(unread | due) or await self._entries.find_one(unread)
         return waiting["conversation"] if waiting else None
 
     async def rooms_of(self, person: str) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import accumulate
 from typing import Literal, TypeVar
 
 from pydantic import BaseModel
@@ -30,15 +31,19 @@ from bot.infra.models import Models
 from bot.infra.prompts import prompt
 from memory import Entry, ModelUnavailable, NotFound
 from memory.memory import Memory
+from memory.messages.retries import harmless_copy
 from memory.text.normalization import fold, plain
 from memory.text.periods import zone_of
+from memory.text.terms import terms
 
 T = TypeVar("T")
+Item = TypeVar("Item", Commitment, Decision)
 
 _LINES_A_CALL = 40
 _CALLS_A_RUN = 25
 _EARLIER = 12
-_LINE_CHARACTERS = 1000
+_CHARACTERS_A_CALL = 16_000
+_EARLIER_CHARACTERS = 1000
 _LISTED = 80
 _STILL_NEWS = timedelta(days=14)
 _PAUSES_TO_WAIT = 15  # of KITH_LEARN_AFTER_SECONDS, so that a request and its answer are read together
@@ -111,15 +116,26 @@ class TeamTracker:
         return None
 
     async def _read_all(self, turn: Turn, calls: int = _CALLS_A_RUN) -> bool:
+        """False if more is waiting. Raises `LearningStuck` if some talk cannot be read for now."""
         assert turn.room
+        room, tracked, failure = turn.room, self.memory.tracked, None
         for _ in range(calls):
-            unread = await self.memory.tracked.unread(turn.room.id, _LINES_A_CALL)
-            if not unread:
-                return True
-            await self._read(turn, turn.room, unread)
-        return not await self.memory.tracked.unread(turn.room.id, 1)
+            if not (unread := _one_call(await tracked.unread(room.id, _LINES_A_CALL))):
+                break
+            if await self._read(turn, room, unread):
+                continue
+            if await self._ask(turn, room, _Shown([], [harmless_copy(unread[0])], [], [], [])) is None:
+                raise await tracked.retries.note_failure(unread[0], set_aside=False)
+            for entry in unread:  # a provider may refuse one line, which must not cost the others
+                if not await self._read(turn, room, [entry], context=0):
+                    failure = await tracked.retries.note_failure(entry, set_aside=True)
+        if await tracked.unread(room.id, 1):
+            return False
+        await tracked.raise_if_set_aside(room.id, failure)
+        return True
 
-    async def _read(self, turn: Turn, room: Room, unread: Sequence[Entry], context: int = _EARLIER) -> None:
+    async def _read(self, turn: Turn, room: Room, unread: Sequence[Entry], context: int = _EARLIER) -> bool:
+        """False, with nothing marked as read, if the model gives no usable answer."""
         new = [entry for entry in unread if turn.now - entry.at < _STILL_NEWS and own_words(entry.text).strip()]
         commitments = [
             item
@@ -129,35 +145,33 @@ class TeamTracker:
         shown = _Shown(
             await self.memory.log.before(turn.scope, unread[0].conversation, unread[0].at, context),
             new,
-            sorted(commitments, key=lambda item: (item.it.is_pending, item.fact.valid_from))[-_LISTED:],
-            (await self.service.decisions(turn, [room]))[-_LISTED:],
+            _likeliest(sorted(commitments, key=lambda item: (item.it.is_pending, item.fact.valid_from)), new),
+            _likeliest(await self.service.decisions(turn, [room]), new),
             await self.directory.members([room]),
         )
-        news = None
-        if new:
-            asked = _situation(await room_language(self.memory, turn, room), shown)
-            news = await self.models.ask(
-                prompt(__package__, "track"), asked, TeamNews, purpose="track", person=turn.person.id
-            )
-
-        if new and news is None and context:  # a provider may refuse one line, which must not cost the others
-            for entry in unread:
-                await self._read(turn, room, [entry], context=0)
-            return
+        if (news := await self._ask(turn, room, shown) if new else TeamNews()) is None:
+            return False
 
         async def apply() -> None:
-            if not await self.memory.tracked.mark_read(room.id, unread) or news is None:
+            if not await self.memory.tracked.mark_read(room.id, unread):
                 return
-            for promised in news.commitments[:_LINES_A_CALL]:
+            for promised in news.commitments:
                 with suppress(NotFound):
                     if grounds := await self._grounds(turn, promised.lines, shown):
                         await self._apply_commitment(grounds, room, promised, shown)
-            for decided in news.decisions[:_LINES_A_CALL]:
+            for decided in news.decisions:
                 with suppress(NotFound):
                     if grounds := await self._grounds(turn, decided.lines, shown):
                         await self._apply_decision(grounds, room, decided, shown)
 
         await turn.work.commit(apply)
+        return True
+
+    async def _ask(self, turn: Turn, room: Room, shown: _Shown) -> TeamNews | None:
+        asked = _situation(await room_language(self.memory, turn, room), shown)
+        return await self.models.ask(
+            prompt(__package__, "track"), asked, TeamNews, purpose="track", person=turn.person.id
+        )
 
     async def _grounds(self, turn: Turn, numbers: Sequence[int], shown: _Shown) -> Grounds | None:
         """None unless a person has just said it."""
@@ -208,13 +222,31 @@ class TeamTracker:
             await self.service.decide(grounds, room, new)
 
 
+def _one_call(unread: Sequence[Entry]) -> list[Entry]:
+    """The first, and as many more as fit beside it."""
+    sizes = accumulate(len(entry.text) for entry in unread)
+    return [
+        entry for entry, size in zip(unread, sizes, strict=True) if size <= _CHARACTERS_A_CALL or entry is unread[0]
+    ]
+
+
+def _likeliest(items: Sequence[Tracked[Item]], new: Sequence[Entry]) -> list[Tracked[Item]]:
+    """Where there are too many to show: those that share the most terms with the talk, and then the last ones."""
+    if len(items) <= _LISTED:
+        return list(items)
+    said = {term for entry in new for term in terms(f"{entry.speaker} {entry.text}")}
+    ranked = sorted(range(len(items)), key=lambda place: len(said.intersection(terms(items[place].fact.text))))
+    return [items[place] for place in sorted(ranked[-_LISTED:])]
+
+
 def _numbered(items: Sequence[T], number: int | None) -> T | None:
     return items[number - 1] if number and 0 < number <= len(items) else None
 
 
 def _situation(language: Language, shown: _Shown) -> str:
     def line(number: int, entry: Entry) -> str:
-        text = json.dumps(own_words(entry.text)[:_LINE_CHARACTERS], ensure_ascii=False)
+        length = _EARLIER_CHARACTERS if number <= len(shown.earlier) else None
+        text = json.dumps(own_words(entry.text)[:length], ensure_ascii=False)
         speaker = shortened(entry.speaker, 40) if entry.role == "person" else "The assistant"
         return f"{number}. [{entry.at.astimezone(zone_of(entry.zone)):%a %Y-%m-%d %H:%M}] {speaker}: {text}"
 
@@ -224,6 +256,9 @@ def _situation(language: Language, shown: _Shown) -> str:
         "EARLIER, already read": [line(n, entry) for n, entry in enumerate(shown.earlier, 1)],
         "NEW": [line(n, entry) for n, entry in enumerate(shown.new, len(shown.earlier) + 1)],
     }
-    names = ", ".join(shortened(member.name, 40) for member in shown.members[:_LISTED])
+    talk = fold(" ".join(f"{entry.speaker} {entry.text}" for entry in shown.new))
+    members = sorted(shown.members, key=lambda member: fold(member.name) not in talk)
+    names = ", ".join(shortened(member.name, 40) for member in members[:_LISTED])
+    names += f", and {len(members) - _LISTED} more" if len(members) > _LISTED else ""
     head = f"Members: {names}. {language_note(language)}"
     return "\n\n".join([head, *("\n".join([f"{title}:", *lines]) for title, lines in sections.items() if lines)])

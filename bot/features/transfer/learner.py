@@ -10,7 +10,7 @@ from bot.features.transfer.repository import WaitingNoteRepository
 from bot.infra.database import Transactions
 from bot.infra.i18n import Markup, Translator
 from bot.infra.models import Models
-from memory import LogMessage, SecretRefused
+from memory import LearningStuck, LogMessage, SecretRefused
 from memory.memory import Memory
 
 _NOTES_AT_ONCE = 5
@@ -83,7 +83,11 @@ class ImportLearner:
                     )
             await self.notes.delete(note)
         if not notes and with_model and (conversation := await memory.log.next_in_backlog(scope)):
-            await memory.learn(scope, conversation, rounds=_ROUNDS_AT_ONCE)
+            try:
+                await memory.learn(scope, conversation, rounds=_ROUNDS_AT_ONCE)
+            except LearningStuck:
+                if await memory.log.next_in_backlog(scope) == conversation:  # or else another can go on meanwhile
+                    raise
             return True
         return bool(notes)
 

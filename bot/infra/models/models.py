@@ -137,12 +137,11 @@ class Models:
             except Declined:
                 return None
             try:
-                return answer.model_validate_json(found[0] if (found := _OBJECT.search(text)) else text)
-            except ValidationError as error:
+                return _parsed(text, answer)
+            except ValueError as error:
+                cause = first_problem(error) if isinstance(error, ValidationError) else error
                 # The schema is spelled out, since some servers accept one and then ignore it.
-                problem = (
-                    f"That did not fit ({first_problem(error)}). {ONLY_JSON}{json.dumps(schema, ensure_ascii=False)}"
-                )
+                problem = f"That did not fit ({cause}). {ONLY_JSON}{json.dumps(schema, ensure_ascii=False)}"
                 again = ChatMessage(role="user", text=problem)
                 request = replace(
                     request, lines=[*lines, ChatMessage(role="assistant", text=text or "(nothing)"), again]
@@ -207,6 +206,15 @@ class Models:
         if choice not in self._sources:
             self._sources[choice] = ModelLoader(choice, self._settings)
         return self._sources[choice]
+
+
+def _parsed(text: str, answer: type[Answer]) -> Answer:
+    given = found[0] if (found := _OBJECT.search(text)) else text
+    parsed = answer.model_validate_json(given)
+    # With a default for every field, any object would pass for "nothing found".
+    if not parsed.model_fields_set and json.loads(given):
+        raise ValueError("it has none of the schema's keys")
+    return parsed
 
 
 @asynccontextmanager

@@ -18,7 +18,7 @@ class ModelReader:
             Tier.STARTER: StarterReader(models),
         }
 
-    async def extract(self, passage: Passage) -> Sequence[Statement]:
+    async def extract(self, passage: Passage) -> Sequence[Statement] | None:
         return await self._reader.extract(passage)
 
     async def judge(self, new: Fact, quote: str, candidates: Sequence[Fact]) -> Sequence[Verdict] | None:

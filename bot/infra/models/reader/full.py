@@ -13,6 +13,7 @@ from memory.text.periods import zone_of
 from memory.types import Origin
 
 _NEW_CHARACTERS = 8000
+_OVERLAP = 300
 _OTHER_CHARACTERS = 400
 
 
@@ -79,7 +80,20 @@ class FullReader:
     def __init__(self, models: Models) -> None:
         self._models = models
 
-    async def extract(self, passage: Passage) -> Sequence[Statement]:
+    async def extract(self, passage: Passage) -> Sequence[Statement] | None:
+        """A long message is a burst of its own, and is read in overlapping parts."""
+        first = passage.messages[0]
+        if len(first.text) <= _NEW_CHARACTERS:
+            return await self._extract(passage)
+        statements: dict[str, Statement] = {}
+        for start in range(0, len(first.text) - _OVERLAP, _NEW_CHARACTERS - _OVERLAP):
+            part = first.model_copy(update={"text": first.text[start : start + _NEW_CHARACTERS]})
+            if (found := await self._extract(passage.model_copy(update={"messages": (part,)}))) is None:
+                return None
+            statements |= {statement.text: statement for statement in found}
+        return list(statements.values())
+
+    async def _extract(self, passage: Passage) -> Sequence[Statement] | None:
         first = passage.messages[0]
         text = _sections(
             {
@@ -93,11 +107,7 @@ class FullReader:
         answer = await self._models.ask(
             prompt(__package__, "extract"), text, Extraction, purpose="extract", person=passage.person
         )
-        if answer is None and (passage.earlier or passage.known or len(passage.messages) > 1):
-            # One message that a provider refuses must not cost those beside it, or those that follow it.
-            alone = (Passage(person=passage.person, messages=(entry,)) for entry in passage.messages)
-            return [statement for each in alone for statement in await self.extract(each)]
-        return [found.statement() for found in answer.facts] if answer else []
+        return [found.statement() for found in answer.facts] if answer else None
 
     async def judge(self, new: Fact, quote: str, candidates: Sequence[Fact]) -> Sequence[Verdict] | None:
         text = _sections(

@@ -6,7 +6,7 @@ import pytest
 from bot.infra.models import Tier, open_models
 from bot.infra.models.reader import ModelReader
 from bot.infra.settings import Settings
-from memory import LogMessage, Memory, ModelUnavailable, Scope
+from memory import LearningStuck, LogMessage, Memory, ModelUnavailable, Scope
 
 ANA = Scope("ana")
 
@@ -72,7 +72,8 @@ async def test_a_malformed_judgment_changes_nothing(reading, say, model, memory)
     async with reading(Tier.FULL):
         await say("I live in Leeds")
 
-        assert await say("I moved to Porto") == []
+        with pytest.raises(LearningStuck):
+            await say("I moved to Porto")
     assert [fact.text for fact in await memory.facts.list(ANA)] == ["Lives in Leeds"]
 
 
