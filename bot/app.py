@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from adapters.channel import Channel
-from bot.core import Container, PersonalDataService, PluginRegistry, TurnFactory, stored_format
+from bot.core import ClockMonitor, Container, PersonalDataService, PluginRegistry, stored_format
 from bot.features.accounts import plugin as accounts
 from bot.features.agenda import plugin as agenda
 from bot.features.calculator import plugin as calculator
@@ -47,7 +47,7 @@ from bot.infra.settings import Settings
 from bot.runtime import plugin as runtime
 from bot.runtime.agent import plugin as agent
 from bot.runtime.health import HealthMonitor
-from bot.runtime.jobs import job_handlers
+from bot.runtime.jobs import PluginJobs
 from memory.clock import Clock, SystemClock
 from memory.encoder import Progress
 from memory.memory import Memory
@@ -118,6 +118,7 @@ class Kith:
         async with self.background_tasks(), asyncio.TaskGroup() as group:
             group.create_task(self._catch_up_on_learning())
             group.create_task(self.get(HealthMonitor).watch_disk())
+            group.create_task(self.get(ClockMonitor).watch())
             await self.worker.serve(poll_seconds=1 if listening else 0.25)
 
     @asynccontextmanager
@@ -188,7 +189,7 @@ async def open_kith(
         await store.prepare(replace(stored_format(container[Keyring]), collections=registry.collections))
 
         slots = pools.own_slots(small_model=models.background_tier is Tier.STARTER)
-        worker = Worker(queue, job_handlers(registry, container[TurnFactory]), slots)
+        worker = Worker(queue, container[PluginJobs].handlers(), slots)
         container.provide(Worker, worker)
         models.while_waiting = worker.without_slot
         yield Kith(settings, library, models, queue, container[JobInbox], worker, container)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from memory.clock import Clock, SystemClock
+from memory.clock_jumps import undo_clock_jump
 from memory.consolidation import Consolidator
 from memory.documents import Documents
 from memory.encoder import EMBEDDER, RERANKER, CrossEncoder, Encoder, Progress
@@ -152,11 +153,12 @@ class Memory:
         return await self._retriever.why(scope, conversation)
 
     async def learn(
-        self, scope: Scope, conversation: str, on_change: OnChange | None = None, *, rounds: int = 500
+        self, scope: Scope, conversation: str, on_change: OnChange | None = None, *, rounds: int | None = None
     ) -> list[Change]:
         """Learn from all that is unread in the conversation, whoever said it. A round reads or reconciles one burst.
 
-        With no reader, raises `ModelUnavailable` if anything waits.
+        With no reader, raises `ModelUnavailable` if anything waits. Raises `LearningStuck` if the reader has given
+        no usable answer for some message, after learning from those that can pass it.
         """
         return await self._learner.learn(scope, conversation, self.reader, on_change, rounds)
 
@@ -183,6 +185,10 @@ class Memory:
         episodes = await self.episodes.close_finished(scope, self.reader)
         await self.index_pending(scope)
         return faded.model_copy(update={"episodes": episodes})
+
+    async def undo_clock_jump(self) -> None:
+        """After a clock that was ahead has been put right: facts that expired or faded too early hold again."""
+        await undo_clock_jump(self._fact_repository)
 
     async def index_pending(self, scope: Scope) -> None:
         """Embed and store all that is new in this place now, which the next search would otherwise do."""

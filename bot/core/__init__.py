@@ -3,6 +3,8 @@
 from bot.core.alerts.models import Trouble
 from bot.core.alerts.repository import ALERTS
 from bot.core.alerts.service import AlertService, alert_text
+from bot.core.clock_changes.repository import TIMELINE
+from bot.core.clock_changes.service import ClockMonitor
 from bot.core.container import Container
 from bot.core.context import WEB, Address, UserContext
 from bot.core.data_changes.jobs import DataChangeJobs
@@ -12,6 +14,7 @@ from bot.core.data_changes.waiting import DataChangeWaiter
 from bot.core.event_bus import EventBus
 from bot.core.events import (
     AccessChanged,
+    ClockJumpUndone,
     DataRemoved,
     DocumentChanged,
     DocumentRead,
@@ -122,6 +125,7 @@ __all__ = [
     "QUESTIONS",
     "ROOMS",
     "SHOWN",
+    "TIMELINE",
     "WEB",
     "WORKSPACES",
     "AccessChanged",
@@ -136,6 +140,8 @@ __all__ = [
     "Callback",
     "ChatCommand",
     "Choice",
+    "ClockJumpUndone",
+    "ClockMonitor",
     "Contact",
     "Container",
     "DataChangeJobs",

@@ -160,3 +160,8 @@ class FolderNamed(PostCommitEvent):
 
     turn: Turn
     path: str
+
+
+@dataclass(frozen=True)
+class ClockJumpUndone(PostCommitEvent):
+    """The clock was ahead and has been put right, so whatever is dated later than now happened too early."""

@@ -73,6 +73,7 @@ class Handler(Generic[P]):
     atomic: bool = True
     logged: bool = True  # see `Turn.unlogged`
     consent: bool = False  # only the person can choose this, so no model may read it into their words
+    replan: Callable[[Turn, P], Awaitable[object]] | None = None  # sets a repeating timer anew, after a wrong clock
 
     async def invoke(self, turn: Turn, stored: dict[str, Any]) -> None:
         turn = turn if self.logged else turn.unlogged

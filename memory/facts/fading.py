@@ -12,7 +12,7 @@ from memory.storage.store import Document
 from memory.types import LIVE, TRACKED, Fact, Upkeep
 
 _HALF_LIFE = timedelta(days=90)
-_EVENT_LINGERS = timedelta(days=30)
+EVENT_LINGERS = timedelta(days=30)
 _AT_A_TIME = 500
 
 OnArchived = Callable[[Sequence[Fact], Sequence[Fact]], Awaitable[None]]
@@ -37,7 +37,7 @@ def to_archive(facts: Sequence[Fact], budget: int, now: datetime) -> list[Fact]:
     past = {
         f.version
         for f in fading
-        if f.kind == "event" and f.event_at and now - max(f.event_at, f.said_at) > _EVENT_LINGERS
+        if f.kind == "event" and f.event_at and now - max(f.event_at, f.said_at) > EVENT_LINGERS
     }
     fading.sort(key=lambda fact: (fact.version not in past, priority(fact, now)))
     return fading[: max(len(past), len(facts) - budget)]
@@ -51,7 +51,7 @@ async def fade(
         where: Document = {**within(person_space(person)), "status": {"$in": LIVE}}
         over_budget = await fact_repository.store[FACTS].count_documents(where) > budget
         if not over_budget:
-            where["$or"] = [{"expires_at": {"$lte": now}}, {"event_at": {"$lt": now - _EVENT_LINGERS}}]
+            where["$or"] = [{"expires_at": {"$lte": now}}, {"event_at": {"$lt": now - EVENT_LINGERS}}]
         facts = [
             at_moment(Fact.model_validate(document), now) async for document in fact_repository.store[FACTS].find(where)
         ]

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from pydantic import BaseModel
 
-_LEARNING_ENDS_AFTER = timedelta(hours=6)
+_ENDS_AFTER = timedelta(hours=6)
 
 
 class Trouble(StrEnum):
@@ -14,6 +14,7 @@ class Trouble(StrEnum):
     MODEL = "model"
     PLATFORM = "platform"
     LEARNING = "learning"
+    JOB = "job"
     BACKUP = "backup"
     DISK = "disk"
 
@@ -22,7 +23,7 @@ class Alert(BaseModel):
     """It holds nothing that a person said, and names nobody."""
 
     trouble: Trouble
-    subject: str = ""  # which model or platform
+    subject: str = ""  # which model, platform or kind of job
     detail: str = ""
     since: datetime | None = None  # None once the trouble is over
     reported_at: datetime | None = None
@@ -30,6 +31,6 @@ class Alert(BaseModel):
     told_at: datetime | None = None  # it outlives the trouble, to keep the next alert from following too soon
 
     def is_open(self, now: datetime) -> bool:
-        """Learning is stuck in no one place that could report its end, so that trouble ends when reports stop."""
-        is_quiet = self.reported_at is None or abs(now - self.reported_at) > _LEARNING_ENDS_AFTER
-        return self.since is not None and not (self.trouble is Trouble.LEARNING and is_quiet)
+        """Nothing can report that learning and jobs are well again, so their trouble ends when reports stop."""
+        is_quiet = self.reported_at is None or abs(now - self.reported_at) > _ENDS_AFTER
+        return self.since is not None and not (self.trouble in (Trouble.LEARNING, Trouble.JOB) and is_quiet)

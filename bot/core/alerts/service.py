@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class AlertService:
-    """Call it outside a transaction. It never raises for MongoDB, since its caller has trouble enough already."""
+    """It never raises for MongoDB, since its caller has trouble enough already."""
 
     alerts: AlertRepository
     people: PersonRepository

@@ -16,7 +16,7 @@ from adapters.common.inbound import as_typed
 from adapters.common.markdown import plain
 from adapters.events import Attachment, Deletion, Edit, Incoming, Message, Place, Press
 from bot.app import Kith, open_kith
-from bot.core import MembershipService, PersonRepository, Room, TurnFactory
+from bot.core import ClockMonitor, MembershipService, PersonRepository, Room, TurnFactory
 from bot.entrypoints.replay.channel import ReplayChannel, Sent, account, place
 from bot.entrypoints.replay.script import BadLine, ScriptLine
 from bot.features.reminders.audience import ReminderAudience
@@ -45,6 +45,7 @@ class ReplaySession:
     async def play(self, line: ScriptLine, number: int) -> Report:
         """Raises `BadLine`. What had fallen due by then is in the next report."""
         self.clock.move_to(line.at or self.clock.now() + _BETWEEN_LINES)
+        await self.kith.get(ClockMonitor).check()
         await self.kith.worker.drain()
         earlier, started = len(self.channel.sent), time.perf_counter()
         if event := self._event(line, number):

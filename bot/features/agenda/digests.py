@@ -41,6 +41,9 @@ class DigestService:
             timer = f"digest:{user.room.id if user.room else user.person.id}"
             await self.scheduler.schedule(user.address, timer, SendDigest(), next_time(at, user.now))
 
+    async def replan(self, turn: Turn, _: SendDigest) -> None:
+        await self.schedule(turn)
+
     async def send(self, turn: Turn, _: SendDigest) -> None:
         is_wanted = await self._time(turn) and (turn.room or not turn.person.is_silent)
         if is_wanted and (today := await self.agenda.today(turn)):

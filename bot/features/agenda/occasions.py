@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 
@@ -104,6 +105,10 @@ class OccasionService:
             await self._plan(turn, fact)
 
         await turn.work.commit_and_finish(tell)
+
+    async def replan(self, turn: Turn, job: RaiseOccasion) -> None:
+        with suppress(NotFound):
+            await self._plan(turn, await self.memory.facts.get(turn.scope, job.fact))
 
     async def _plan(self, turn: Turn, fact: Fact, *, is_news: bool = False) -> None:
         day, turn = next_occasion(fact, turn.now), turn.in_private_chat()

@@ -45,8 +45,8 @@ def create(container: Container) -> Plugin:
             ),
         ],
         jobs=[
-            Handler(SendDigest, digests.send, atomic=False),
-            Handler(RaiseOccasion, occasions.raise_it, atomic=False),
+            Handler(SendDigest, digests.send, atomic=False, replan=digests.replan),
+            Handler(RaiseOccasion, occasions.raise_it, atomic=False, replan=occasions.replan),
         ],
         subscriptions=[
             Subscription(FactChanged, occasions.on_fact_changed),

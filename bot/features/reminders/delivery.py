@@ -149,7 +149,7 @@ def advance(reminder: Reminder, now: datetime) -> None:
     if reminder.next_at and reminder.next_at <= now:
         reminder.next_at = next(iter(reminder.schedule.upcoming(now)), None)
     if reminder.snoozed_until and reminder.snoozed_until <= now:
-        reminder.snoozed_until = None
+        reminder.fired_snooze, reminder.snoozed_until = reminder.snoozed_until, None
     reminder.nags = 0 if afresh else reminder.nags + 1
     nagging = reminder.nag_seconds and reminder.nags < _MOST_NAGS
     reminder.nag_at = now + timedelta(seconds=reminder.nag_seconds or 0) if nagging else None

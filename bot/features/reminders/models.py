@@ -49,6 +49,7 @@ class Reminder(Owned):
     zone_assumed: bool = False
     next_at: datetime | None = None
     snoozed_until: datetime | None = None
+    fired_snooze: datetime | None = None  # the last one, in case it turns out that the clock was ahead
     nag_at: datetime | None = None
     nags: int = 0
     sent_at: datetime | None = None  # unset once it has been marked done
@@ -108,6 +109,10 @@ class SharedReminderDue(ReminderDue):
 
 class ReportDue(ReminderDue):
     stored_as = "remind.report"
+
+
+class SentEarly(Payload):
+    stored_as = "remind.sent_early"
 
 
 class ClaimButton(ReminderPayload):

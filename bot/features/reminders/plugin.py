@@ -5,6 +5,7 @@ from functools import partial
 from bot.core import (
     CalendarImport,
     ChatCommand,
+    ClockJumpUndone,
     Container,
     FactChanged,
     Handler,
@@ -18,6 +19,7 @@ from bot.core import (
 )
 from bot.features.reminders.anchors import AnchorService
 from bot.features.reminders.audience import ReminderAudience
+from bot.features.reminders.clock_jumps import ClockJumpRepair
 from bot.features.reminders.delivery import ReminderDelivery
 from bot.features.reminders.handlers.create import CreateHandlers
 from bot.features.reminders.handlers.update import UpdateHandlers
@@ -34,6 +36,7 @@ from bot.features.reminders.models import (
     ReminderDue,
     ReportDue,
     RescheduleButton,
+    SentEarly,
     SharedReminderDue,
     SnoozeButton,
     TimeChoice,
@@ -83,12 +86,14 @@ def create(container: Container) -> Plugin:
         jobs=[
             Handler(ReminderDue, delivery.deliver),
             Handler(SharedReminderDue, delivery.deliver_shared, atomic=False),
+            Handler(SentEarly, container[ClockJumpRepair].tell),
             Handler(ReportDue, delivery.report),
             Handler(ZoneNeverCame, new.zone_never_came),
         ],
         agenda=container[ReminderAudience].agenda,
         subscriptions=[
             Subscription(FactChanged, container[AnchorService].follow_fact),
+            Subscription(ClockJumpUndone, container[ClockJumpRepair].bring_back),
             Subscription(TimezoneChanged, service.follow_timezone),
         ],
         tools=lambda _: tools,

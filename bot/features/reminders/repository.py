@@ -1,7 +1,7 @@
 """Stored reminders. Saving one also sets its timer, so the two cannot disagree."""
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from pymongo import IndexModel
 
@@ -67,6 +67,9 @@ class ReminderRepository(OwnedRepository[Reminder]):
 
     async def count_active(self, person: str) -> int:
         return await self._documents.count_documents({"person": person, "purge_at": {"$exists": False}})
+
+    async def touched_after(self, moment: datetime) -> list[Reminder]:
+        return await self._find({"touched_at": {"$gt": moment}})
 
     async def derived_from(self, fact: Fact) -> list[Reminder]:
         return await self._find(resting_on(fact))

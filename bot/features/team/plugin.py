@@ -50,7 +50,7 @@ def create(container: Container) -> Plugin:
         jobs=[
             Handler(TrackRoom, tracker.run, atomic=False),
             Handler(CheckCommitments, check_ins.check, atomic=False),
-            Handler(SendWeeklySummary, weekly.send, atomic=False),
+            Handler(SendWeeklySummary, weekly.send, atomic=False, replan=weekly.replan),
         ],
         subscriptions=[
             Subscription(MessageLogged, tracker.track_soon),

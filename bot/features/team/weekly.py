@@ -67,6 +67,10 @@ class WeeklySummaryService:
             await self._say(await for_whole_room(self.memory, turn), [turn.room], None)
             await turn.work.commit_and_finish(lambda: self._schedule(turn, summary))
 
+    async def replan(self, turn: Turn, _: SendWeeklySummary) -> None:
+        if turn.room and (summary := await self.summaries.of_room(turn.room.id)):
+            await self._schedule(turn, summary)
+
     async def _schedule(self, user: UserContext, summary: WeeklySummary) -> datetime:
         at = next_time(time.fromisoformat(summary.at), user.now)
         at += timedelta(days=(summary.weekday - at.weekday()) % 7)

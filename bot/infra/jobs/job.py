@@ -58,6 +58,7 @@ class Job:
     by: str | None = None  # changes with each renewal of the lease
     error: str | None = None
     taken_over: bool = False  # its last worker went silent
+    needs_replanning: bool = False  # it is a timer that was set by a clock which was ahead
     # Neither of these is stored. They are for a job that was claimed by the write that added it.
     alone_at: int | None = None  # see `JobNews`
     passed_check: bool = False  # see `Queue.push`

@@ -102,7 +102,14 @@ class Queue:
     ) -> None:
         """Set a timer, or move it. One that is running now runs again."""
         lane, signature = opaque(timer), self.news.signature()
-        fields = {"kind": kind, "pool": pool, "payload": payload, "person": person, "postponed": 0}
+        fields = {
+            "kind": kind,
+            "pool": pool,
+            "payload": payload,
+            "person": person,
+            "postponed": 0,
+            "needs_replanning": False,
+        }
         times, fresh = {"due_at": at, "not_before": at}, self._fresh() | {"key": secrets.token_hex(12)}
         if never_later:  # it usually changes nothing, and so is signed only when it is new
             update = {"$set": fields, "$min": times, "$setOnInsert": fresh | signature}
@@ -110,6 +117,11 @@ class Queue:
             update = {"$set": fields | times | signature, "$setOnInsert": fresh}
         await self.store.write(self._write(UpdateMany, {"lane": lane, "state": "ready"}, update, upsert=True))
         self.store.after_commit(lambda: self.news.announce(pool, lane, at))
+
+    async def keep_order(self) -> None:
+        """After the clock has been set back, new jobs must still go behind those that wait."""
+        if last := await self._jobs.find_one(OPEN, {"seq": 1}, sort=[("seq", -1)]):
+            self._seq = max(self._seq, last["seq"])
 
     async def bring_forward(self, timer: str) -> None:
         now = self.clock.now()

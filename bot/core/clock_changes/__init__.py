@@ -1,0 +1,1 @@
+"""What Kith does when the wall clock is set."""

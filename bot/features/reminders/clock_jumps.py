@@ -1,0 +1,51 @@
+"""Puts reminders back on their schedules after they were sent by a clock that was ahead."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+
+from bot.core import Address, ClockJumpUndone, Scheduler, Turn
+from bot.features.reminders.models import Reminder, SentEarly
+from bot.features.reminders.repository import ReminderRepository
+from bot.infra.database import Transactions
+from bot.infra.jobs import pools
+from memory.clock import Clock
+
+
+@dataclass
+class ClockJumpRepair:
+    reminders: ReminderRepository
+    scheduler: Scheduler
+    transactions: Transactions
+    clock: Clock
+
+    async def bring_back(self, _: ClockJumpUndone) -> None:
+        for each in await self.reminders.touched_after(self.clock.now()):
+            await self.transactions.transaction(partial(self._rewind, each.person, each.id))
+
+    async def tell(self, turn: Turn, _: SentEarly) -> None:
+        turn.say(turn.t("reminders.sent_early"))
+
+    async def _rewind(self, person: str, id: str) -> None:
+        reminder, now = await self.reminders.get(person, id), self.clock.now()
+        if reminder is None or reminder.touched_at <= now:
+            return
+        was_due = reminder.due_at
+        rewind(reminder, now)
+        await self.reminders.save_with_timer(reminder)
+        if reminder.due_at and (was_due is None or reminder.due_at < was_due):
+            address = Address(person=reminder.person, to=reminder.to, room=reminder.room)
+            timer = f"sent early:{reminder.room or reminder.person}"
+            await self.scheduler.schedule(address, timer, SentEarly(), now, pool=pools.TIMED)
+
+
+def rewind(reminder: Reminder, now: datetime) -> None:
+    """Undoes `advance`, for whatever is still to come."""
+    next_at = next(iter(reminder.schedule.upcoming(now)), None)
+    if next_at and next_at != reminder.next_at and reminder.rota:
+        reminder.rota = [reminder.rota[-1], *reminder.rota[:-1]]
+    reminder.next_at = next_at
+    snoozed = reminder.fired_snooze
+    reminder.snoozed_until = snoozed if snoozed and snoozed > now else reminder.snoozed_until
+    reminder.fired_snooze = reminder.sent_at = reminder.nag_at = None
+    reminder.nags, reminder.touched_at = 0, now
