@@ -33,6 +33,7 @@ from bot.features.web_access import plugin as web_access
 from bot.features.web_chat import plugin as web_chat
 from bot.features.web_search import plugin as web_search
 from bot.features.wiki import plugin as wiki
+from bot.infra.backup.archive import refuse_half_a_restore
 from bot.infra.database import DatabaseError, Transactions, open_store
 from bot.infra.errors import SetupError
 from bot.infra.jobs import Queue, pools
@@ -40,12 +41,14 @@ from bot.infra.jobs.inbox import JobInbox
 from bot.infra.jobs.outbox import Channels
 from bot.infra.jobs.worker import Worker
 from bot.infra.keyring import Keyring
+from bot.infra.ledger.jobs import JobLedger
 from bot.infra.models import Models, Tier, open_models
 from bot.infra.models.reader import ModelReader
 from bot.infra.models.usage import Meter
 from bot.infra.settings import Settings
 from bot.runtime import plugin as runtime
 from bot.runtime.agent import plugin as agent
+from bot.runtime.backups import BackupScheduler
 from bot.runtime.health import HealthMonitor
 from bot.runtime.jobs import PluginJobs
 from memory.clock import Clock, SystemClock
@@ -115,7 +118,10 @@ class Kith:
     async def work(self, *, listening: bool = True) -> None:
         """Run jobs as they fall due, until cancelled. One that is not `listening` gets all its turns from others."""
         self.memory.encoder.start()
-        async with self.background_tasks(), asyncio.TaskGroup() as group:
+        ledger = self.get(JobLedger)
+        self.worker.runner.on_finished = ledger.record
+        async with ledger.writing(), self.background_tasks(), asyncio.TaskGroup() as group:
+            group.create_task(self.get(BackupScheduler).keep_backing_up())
             group.create_task(self._catch_up_on_learning())
             group.create_task(self.get(HealthMonitor).watch_disk())
             group.create_task(self.get(ClockMonitor).watch())
@@ -158,11 +164,14 @@ async def open_kith(
     clock: Clock | None = None,
     wait_for_downloads: bool = False,
     progress: Progress | None = None,
+    restoring: bool = False,
 ) -> AsyncIterator[Kith]:
     """Unless it is to `wait_for_downloads`, Kith searches by keyword until the search models have arrived."""
     clock = clock or SystemClock()
     async with AsyncExitStack() as stack:
         store = store or await stack.enter_async_context(open_store(settings))
+        if not restoring:
+            await refuse_half_a_restore(store)
         models = await stack.enter_async_context(open_models(settings, store, clock))
         patience = None if wait_for_downloads else 0
         library = await Memory.open(

@@ -310,6 +310,8 @@ class Erasure(Record):
     """What the person asked to forget. Whatever Kith wrote for them goes too if it holds these."""
     chosen: tuple[str, ...] = ()
     """The facts that they named by id."""
+    blanked: tuple[str, ...] = ()
+    """In a result, other people's records in which words were blanked."""
 
 
 class Dependent(Provenance):

@@ -9,6 +9,7 @@ from bot.core.container import Container
 from bot.core.context import WEB, Address, UserContext
 from bot.core.data_changes.jobs import DataChangeJobs
 from bot.core.data_changes.models import EraseOverheard, EraseRepeats, ForgetPerson, MergePeople, RetractMessage
+from bot.core.data_changes.notes import ErasureNotes
 from bot.core.data_changes.service import DataChangeService
 from bot.core.data_changes.waiting import DataChangeWaiter
 from bot.core.event_bus import EventBus
@@ -62,7 +63,7 @@ from bot.core.payloads import Dismiss, Payload, ScheduledTask
 from bot.core.personal_data.models import ExportRecord, ExportSection, PersonalData
 from bot.core.personal_data.service import PersonalDataService
 from bot.core.phrases import LONGEST_PHRASE, OFF_WORDS, ON_WORDS, POLITE, Phrases, is_local_path
-from bot.core.plugin import ChatCommand, Handler, Hook, Plugin, Priority, ReplyDraft, Subscription
+from bot.core.plugin import ChatCommand, Handler, Hook, Plugin, Priority, ReplyDraft, Subscription, drop_timer
 from bot.core.ports import (
     Agenda,
     AgendaEntry,
@@ -105,6 +106,7 @@ from bot.core.tools import (
 from bot.core.turn import NotHandled, Turn, UserEvent
 from bot.core.turn_factory import TurnFactory
 from bot.core.unit_of_work import Callback
+from bot.infra.jobs.restored import PastRuns
 
 __all__ = [
     "ACCOUNTS",
@@ -155,6 +157,7 @@ __all__ = [
     "DocumentSaved",
     "EraseOverheard",
     "EraseRepeats",
+    "ErasureNotes",
     "EventBus",
     "ExportRecord",
     "ExportSection",
@@ -179,6 +182,7 @@ __all__ = [
     "PageService",
     "PagesCommitted",
     "ParsedDocument",
+    "PastRuns",
     "Payload",
     "PendingQuestion",
     "PeopleDirectory",
@@ -234,6 +238,7 @@ __all__ = [
     "ask_which_document",
     "difference_line",
     "document_refusal",
+    "drop_timer",
     "excerpt_notes",
     "fact_line",
     "for_whole_room",

@@ -26,6 +26,7 @@ from bot.infra.jobs.holds import HOLDS
 from bot.infra.jobs.inbox import CURSORS
 from bot.infra.jobs.outbox import Outbox
 from bot.infra.jobs.sent import SENT_MESSAGES
+from bot.infra.ledger.erasures import APPLIED_ERASURES
 from bot.infra.models.rejections import REJECTIONS
 from bot.infra.models.usage import USAGE
 from bot.runtime.dispatcher import Dispatcher
@@ -49,6 +50,7 @@ def create(container: Container) -> Plugin:
             PersonalData(CONTACTS, export_as=None),
         ],
         collections=[
+            APPLIED_ERASURES,
             JOBS,
             HOLDS,
             EXCLUSIVE_JOBS,

@@ -64,6 +64,8 @@ class Cascade:
     """Whether an entry or a fact is among all that is being erased, of which the roots may be one batch."""
     words: Keywords = field(default_factory=Keywords)
     """What the person asked to forget."""
+    went_before: Callable[[str], bool] = field(default=lambda id: False)
+    """See `Eraser.went_before`."""
     _going: dict[_Key, tuple[DependentKind, Dependent]] = field(default_factory=dict)
     _blanking: dict[_Key, Blanking] = field(default_factory=dict)
     _passed_on: dict[_Key, set[Root]] = field(default_factory=lambda: defaultdict(set))
@@ -126,7 +128,7 @@ class Cascade:
             return await self._weigh_requested(found)
         # A record with no text is a file or a voice note, which cannot be checked.
         is_certain = found.built_from or _looked_up(found) or not record.text.strip()
-        if self._quoted(found) or (is_certain and not only_if_quoted):
+        if self.went_before(record.id) or self._quoted(found) or (is_certain and not only_if_quoted):
             return self._take(found)
         if not only_if_quoted and any(root.text for root in found.roots):
             waiting = self._doubtful.setdefault(found.key, found)
@@ -151,6 +153,8 @@ class Cascade:
         if self.cause is Cause.EXPIRY or (found.built_from and self.cause is not Cause.FORGETTING):
             return  # a task that they took on, or a decision that they agreed to, holds as it is
         quoted = self._quoted(found)
+        if self.went_before(record.id):  # the words that were asked for are not known now, but the roots had them
+            quoted += Keywords.of(*(root.text for root in found.roots)).word_by_word().found_in(record.text)
         # Words that its writer also had from something that stays need not have come from what is erased.
         explained = {phrase for row in await self._staying(record) for phrase in quoted.found_in(row["text"]).each}
         words = Keywords(tuple(phrase for phrase in quoted.each if phrase not in explained))

@@ -13,7 +13,7 @@ from typing import TypeVar
 from memory.encoder import Encoder
 from memory.erasure.cascade import Blanking, Cascade, Cause, Going
 from memory.erasure.dependents import BuiltRecords, DerivedFacts
-from memory.erasure.entries import LogEntries, holder_of_line, is_theirs, split_lines
+from memory.erasure.entries import LogEntries, holder_of_line, is_theirs, line_id, lines_of, split_lines
 from memory.erasure.kinds import DependentKind, ExternalKind
 from memory.erasure.page_lines import PageLines
 from memory.erasure.purger import Purger
@@ -72,6 +72,8 @@ class Eraser:
         """Decides whether a reply that does not quote an erased thing still gives it away."""
         self.on_blanked: Callable[[Dependent], Awaitable[None]] | None = None
         """Is given each record of someone else's in which erased words are blanked, in that transaction."""
+        self.went_before: Callable[[str], bool] = lambda id: False
+        """For an erasure that is repeated on older data: whether a record went, or was blanked, the first time."""
         self._encoder = encoder
         self._facts = facts
         self._fact_repository = fact_repository
@@ -119,6 +121,41 @@ class Eraser:
         return bool(
             await self._selector.select(scope.person, erasure.words, erasure.facts, self._owned_kinds, again=True)
         )
+
+    async def spared(self, scope: Scope, erasure: Erasure) -> list[str]:
+        """The ids of what the person asked to keep in the erasure's messages, and that it leaves."""
+        kept = _requested_in(erasure.entries, erasure.lines, await self._owned_by(scope.person))
+        return [id for id in kept if id not in erasure.records]
+
+    async def find_again(self, scope: Scope, went: Callable[[str], bool], was_spared: Callable[[str], bool]) -> Erasure:
+        """An earlier erasure as it applies to older data, from tests of the ids that went and that were `spared`.
+
+        A record from an erased message that is among neither had been deleted by then, and so goes too.
+        """
+        person, entries, lines = scope.person, list[str](), list[str]()
+
+        def lines_gone(holder: str, text: str) -> list[str]:
+            return list(filter(went, (line_id(holder, line) for line in lines_of(text))))
+
+        async for row in self._store[LOG].find({**Scope(person).own(), "erased": None}, {"id": 1, "text": 1}):
+            entries += [row["id"]] if went(row["id"]) else []
+            lines += lines_gone(row["id"], row["text"])
+        facts, owned = await self._fact_repository.read(Scope(person).own()), await self._owned_by(person)
+        lines += [line for fact in facts for line in lines_gone(fact.version, fact.text)]
+        deleted = [id for id in _requested_in(entries, lines, owned) if not was_spared(id)]
+        return Erasure(
+            facts=tuple({fact.id for fact in facts if went(fact.id) or went(fact.version)}),
+            entries=tuple(entries),
+            lines=tuple(lines),
+            documents=tuple(row["id"] for row in await self._selector.documents(person) if went(row["id"])),
+            records=(*(one.id for one in owned if went(one.id)), *deleted),
+        )
+
+    async def entries_where(self, scope: Scope, is_wanted: Callable[[str], bool]) -> list[Entry]:
+        """The person's entries, in any place, whose ids pass a test."""
+        rows = self._store[LOG].find({**Scope(scope.person).own(), "erased": None}, {"id": 1})
+        wanted = [row["id"] async for row in rows if is_wanted(row["id"])]
+        return list(map(read_entry, await self._log.of(scope.person, wanted)))
 
     async def erase_message(self, scope: Scope, conversation: str, message_id: str) -> Erasure:
         """A message was deleted on its platform. Only the scope's place matters, since a platform may not say whose."""
@@ -199,6 +236,9 @@ class Eraser:
     @property
     def _owned_kinds(self) -> list[ExternalKind]:
         return [self._page_lines, *self.kinds]
+
+    async def _owned_by(self, person: str) -> list[Dependent]:
+        return [one for kind in self._owned_kinds for one in await kind.owned_by(person)]
 
     def _detector(self, person: str) -> RepeatDetector:
         return RepeatDetector(self._encoder, self.judge, person)
@@ -321,7 +361,7 @@ class Eraser:
         """Add to a batch all that goes with some roots."""
         built = [BuiltRecords(self._store, self._search_store, collection) for collection in self.derived]
         kinds: list[DependentKind] = [self._log, *built, DerivedFacts(self._fact_repository), *self._owned_kinds]
-        cascade = Cascade(self._store, kinds, detector, cause, is_going, words or Keywords())
+        cascade = Cascade(self._store, kinds, detector, cause, is_going, words or Keywords(), self.went_before)
         await cascade.follow(roots)
         batch.going += cascade.going
         batch.blanking += cascade.blanking
@@ -381,6 +421,12 @@ def _sentence_filter(erasure: Erasure, going: Sequence[Fact], staying: Sequence[
     return lambda sentence: erased.occur_in(sentence) or not kept.occur_in(sentence)
 
 
+def _requested_in(entries: Sequence[str], lines: Sequence[str], records: Sequence[Dependent]) -> list[str]:
+    """The ids of the records that were asked for in these messages, or in those that have these lines."""
+    said = {*entries, *map(holder_of_line, lines)}
+    return [one.id for one in records if one.requested and said.intersection(one.derived_from)]
+
+
 def _in_batches(things: Sequence[T]) -> Iterator[list[T]]:
     return (list(things[start : start + _BATCH]) for start in range(0, len(things), _BATCH))
 
@@ -392,4 +438,5 @@ def _result(batches: Sequence[_Batch]) -> Erasure:
         facts=tuple(dict.fromkeys(fact.id for batch in batches for fact in batch.facts)),
         entries=tuple(sorted(entries)),
         documents=tuple(sorted({id for name, id in going if name not in (LOG.name, PageLines.name)})),
+        blanked=tuple(sorted({one.record.id for batch in batches for one in batch.blanking})),
     )

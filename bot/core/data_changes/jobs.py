@@ -1,7 +1,9 @@
 """Carries changes out. Each commits in batches, and is safe to run again after a crash."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from typing import Any, TypeVar
 
@@ -16,9 +18,11 @@ from bot.core.data_changes.models import (
     MergePeople,
     RetractMessage,
 )
+from bot.core.data_changes.notes import ErasureNotes
 from bot.core.event_bus import EventBus
 from bot.core.events import DataRemoved, PersonErasureStarted
 from bot.core.identity.imported_speakers import ImportedSpeakers
+from bot.core.identity.models import Person
 from bot.core.identity.repository import PersonRepository, RoomRepository
 from bot.core.personal_data.service import PersonalDataService
 from bot.core.questions.repository import QuestionRepository
@@ -30,7 +34,7 @@ from bot.infra.jobs.holds import Hold, HoldRepository
 from bot.infra.jobs.inbox import Arrival
 from bot.infra.jobs.outbox import Outbox
 from bot.infra.jobs.sent import SENT_MESSAGES, SentRepository
-from memory import Dependent, Scope
+from memory import Dependent, Erasure, NotFound, Scope
 from memory.memory import Memory
 from memory.scope import person_of
 
@@ -51,6 +55,7 @@ class DataChangeJobs:
     rooms: RoomRepository
     imported_speakers: ImportedSpeakers
     personal_data: PersonalDataService
+    notes: ErasureNotes
     memory: Memory
     events: EventBus
     transactions: Transactions
@@ -77,6 +82,7 @@ class DataChangeJobs:
 
         async def finish() -> None:
             await self.holds.release(change.hold)
+            await self.notes.ledger.mark_applied(change.hold)
             await self.events.publish(DataRemoved(hold.people, [*hold.people, *hold.members]))
             for message in change.when_done:
                 await self.outbox.post(message)
@@ -112,21 +118,36 @@ class DataChangeJobs:
 
     async def _forget_some(self, change: ForgetSome, _: Job) -> None:
         if person := await self.people.get(change.person):
-            eraser, scope = self.memory.eraser, Scope(person.id)
-            await eraser.erase(scope, change.erasure, before_removal=partial(self._unsend, change))
+            eraser, scope, erasure = self.memory.eraser, Scope(person.id), change.erasure
+            kept = await eraser.spared(scope, erasure)
+            await self.notes.write(change.hold, "items", person, roots=_ids_in(erasure), kept=kept)
+            went = await eraser.erase(scope, erasure, before_removal=partial(self._unsend, change))
+            await self.notes.write(change.hold, "items", person, dependents=_ids_in(went))
             await self.job_records.discard_dead(person.id, person.accounts)
-            if change.if_more and await eraser.finds_more(scope, change.erasure):
+            if change.if_more and await eraser.finds_more(scope, erasure):
                 change.when_done = [change.if_more]
 
     async def _forget_person(self, change: ForgetPerson, job: Job) -> None:
-        if (person := await self.people.get(change.person)) is None:
-            return
-        ids = [person.id, *await self.people.former_ids(person)]
-        await self.job_records.discard_all(ids, person.accounts, before=job.created_at)
+        if person := await self.people.get(change.person):
+            await self.notes.write(change.hold, "person", person)
+            await self.erase_person(person, job.created_at, change)
+
+    async def erase_person(self, person: Person, asked_at: datetime, change: ForgetPerson | None = None) -> None:
+        """A restore repeats an erasure with no `change`, and so notes nothing and deletes no platform's messages."""
+        ids, went = [person.id, *await self.people.former_ids(person)], list[str]()
+
+        async def before_removal(going: Sequence[Dependent]) -> None:
+            went.extend(one.id for one in going)
+            if change:
+                await self._unsend(change, going)
+
+        await self.job_records.discard_all(ids, person.accounts, before=asked_at)
         await self.events.publish(PersonErasureStarted(ids))
         await self.imported_speakers.assign_lines(person)
-        await self.memory.eraser.erase_person(person.id, before_removal=partial(self._unsend, change))
-        while change.delete_messages and (sent := await self.sent.some(person.id, _BATCH)):
+        await self.memory.eraser.erase_person(person.id, before_removal=before_removal)
+        if change:
+            await self.notes.write(change.hold, "person", person, dependents=went)
+        while change and change.delete_messages and (sent := await self.sent.some(person.id, _BATCH)):
             await self.transactions.transaction(partial(self._unsend_to, change, person.id, [each.id for each in sent]))
         await self.personal_data.erase_records(person)
 
@@ -144,19 +165,47 @@ class DataChangeJobs:
 
     async def _retract(self, change: RetractMessage, _: Job) -> None:
         erase = self.memory.eraser.erase_old_wording if change.edited else self.memory.eraser.erase_message
-        await erase(Scope(change.person, change.room), change.conversation, change.message_id)
+        where = Scope(change.person, change.room), change.conversation, change.message_id
+        roots = [one.id for one in await self.memory.log.of_message(*where) if one.superseded or not change.edited]
+        if person := await self.people.get(change.person):
+            await self.notes.write(change.hold, "message", person, roots=roots)
+        went = await erase(*where)
+        if person:
+            await self.notes.write(change.hold, "message", person, dependents=_ids_in(went))
 
     async def _erase_repeats(self, change: EraseRepeats, _: Job) -> None:
-        await self.memory.eraser.erase_repeats(Scope(change.person), change.fact)
+        scope = Scope(change.person)
+        went = await self.memory.eraser.erase_repeats(scope, change.fact)
+        if person := await self.people.get(change.person):
+            with suppress(NotFound):  # it has been erased meanwhile, which has a note of its own
+                versions = await self.memory.facts.history(scope, change.fact)
+                kept = [room for fact in versions if fact.person == person.id for room in fact.rooms]
+                await self.notes.write(
+                    change.hold, "unshare", person, roots=[change.fact], dependents=_ids_in(went), kept=kept
+                )
 
     async def _erase_overheard(self, change: EraseOverheard, _: Job) -> None:
         log = self.memory.log
+        if change.person and (person := await self.people.get(change.person)):
+            await self.notes.write(change.hold, "overheard", person)
         for room in change.rooms:
-            while entries := await log.overheard(room, before=change.before, person=change.person, limit=_BATCH):
-                await self.memory.eraser.expire(room, entries)
+            # A note needs a person to hash its room with. A backup that has any of this talk has its first speaker.
+            oldest = await log.overheard(room, before=change.before, limit=1) if change.before else []
+            for entry in await log.get(Scope("anyone", room), oldest):
+                if speaker := await self.people.get(entry.person):
+                    await self.notes.write(change.hold, "expiry", speaker, roots=[room], before=change.before)
+            await self.erase_overheard(room, person=change.person, before=change.before)
+
+    async def erase_overheard(self, room: str, *, person: str | None = None, before: datetime | None = None) -> None:
+        while entries := await self.memory.log.overheard(room, before=before, person=person, limit=_BATCH):
+            await self.memory.eraser.expire(room, entries)
 
     async def _merge(self, change: MergePeople, _: Job) -> None:
         keep, other = await self.people.get(change.keep), await self.people.get(change.other)
         if keep and other and keep.id != other.id:
             await self.memory.people.merge(keep.id, other.id)
             await self.personal_data.merge_records(keep, other)
+
+
+def _ids_in(erasure: Erasure) -> list[str]:
+    return [*erasure.facts, *erasure.entries, *erasure.lines, *erasure.documents, *erasure.records, *erasure.blanked]

@@ -97,8 +97,8 @@ def backup(file: Annotated[Path | None, typer.Argument(help="Default: kith-DATE.
 def restore(
     file: Path, replace: Annotated[bool, typer.Option("--replace", help="Discard what the database holds.")] = False
 ) -> None:
-    """Load a backup. Stop Kith first."""
-    run("cli.backup:restore_from", file, replace)
+    """Load a backup, and apply later erasures again. Stop Kith first."""
+    run("cli.restore:restore_from", file, replace)
 
 
 @app.command("import")

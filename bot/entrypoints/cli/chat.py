@@ -17,6 +17,7 @@ from bot.features.web_access.service import WebAccessService
 from bot.infra import logs
 from bot.infra.jobs import pools
 from bot.infra.settings import Settings
+from bot.runtime.backups import BackupScheduler
 from memory import Scope
 from memory.storage.store import Store
 
@@ -49,6 +50,9 @@ async def chat(settings: Settings, store: Store) -> None:
         finally:
             working.cancel()
             await asyncio.wait([working])
+        # A short chat may be all that this Kith ever runs.
+        if settings.backs_up_daily and (failure := await kith.get(BackupScheduler).back_up_if_due()):
+            print(f"kith: The daily backup failed. {failure}", file=sys.stderr)
 
 
 async def _history(kith: Kith, account: Account) -> list[str]:

@@ -11,6 +11,8 @@ from bot.entrypoints.cli import checks
 from bot.entrypoints.cli.acting import local_account, without_model
 from bot.features.accounts.service import AccountService
 from bot.features.mcp.service import McpService
+from bot.infra.backup.daily import DailyBackups
+from bot.infra.backup.folder import BackupFolder
 from bot.infra.database import DatabaseHealth, StoreError
 from bot.infra.errors import SetupError
 from bot.infra.jobs import pools
@@ -52,6 +54,7 @@ async def doctor(settings: Settings) -> int:
     try:
         async with without_model(settings) as kith:
             await found.of("MongoDB", _database(kith))
+            await found.of("Backups", _backups(kith))
             await found.of("Search model", _embedder(kith))
             await found.of("Platforms", _listening(kith))
             await found.of("Deliveries and jobs", _jobs(kith))
@@ -65,6 +68,30 @@ async def doctor(settings: Settings) -> int:
 async def _database(kith: Kith) -> str:
     version = await kith.get(DatabaseHealth).version()
     return f"version {version}, {'at KITH_MONGODB_URL' if kith.settings.mongodb_url else 'private'}, with transactions"
+
+
+async def _backups(kith: Kith) -> str:
+    settings, daily = kith.settings, kith.get(DailyBackups)
+    if not daily.is_on:
+        return "Kith makes no daily backup, so run `kith backup` yourself, or set KITH_BACKUP_DAILY=true"
+    try:
+        folder, failure = BackupFolder(settings), daily.last_failure()
+        count, backups = await daily.check(folder), folder.backups()
+    except (SetupError, OSError) as error:
+        raise SetupError(f"The newest cannot be restored. {error}") from None
+    state = f"there is no backup yet in {folder.path}"
+    if backups:
+        newest = backups[-1]
+        state = (
+            f"{len(backups)} of up to {settings.backup_keep} kept; the newest is {newest.path}, made on "
+            f"{newest.made_at.astimezone():%Y-%m-%d at %H:%M}, {'' if newest.is_encrypted else 'not '}encrypted, "
+            f"and its {count:,} records restore"
+        )
+    if failure:
+        raise SetupError(f"The last one failed. {failure} Kith tries again each hour and at each start; {state}.")
+    if folder.is_due(kith.queue.clock.now()):
+        state += "; one is due, and `kith serve` or `kith chat` makes it soon after it starts"
+    return state if settings.backup_folder else f"{state}; set KITH_BACKUP_FOLDER to keep them on another disk"
 
 
 async def _embedder(kith: Kith) -> str:

@@ -162,7 +162,8 @@ async def open_replay(
     clock = SimulatedClock(start or SystemClock().now().replace(microsecond=0))
     with TemporaryDirectory(prefix="kith-replay-") as home:
         pause = 0 if learn_at_once else settings.learn_after_seconds
-        scratch = {"home": Path(home), "mcp_config": settings.mcp_file, "learn_after_seconds": pause}
+        scratch: dict[str, object] = {"home": Path(home), "mcp_config": settings.mcp_file, "learn_after_seconds": pause}
+        scratch |= {"backup_daily": False, "backup_folder": None}
         async with (
             open_kith(
                 settings.model_copy(update=scratch),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from adapters.events import Command, Message, Place
 from bot.core import (
     AccessChanged,
+    ErasureNotes,
     EventBus,
     Person,
     PersonErasureStarted,
@@ -35,6 +36,7 @@ class AccountService:
     turns: TurnFactory
     outbox: Outbox
     queue: Queue
+    notes: ErasureNotes
     events: EventBus
     transactions: Transactions
 
@@ -62,6 +64,7 @@ class AccountService:
 
         async def change() -> None:
             await self.people.update(person, removed=removed, paired=person.paired and not removed)
+            await self.notes.write_applied("shut_out" if removed else "let_in", person)
             await self.events.publish(AccessChanged(person.id))
             await self._resume_jobs()
 

@@ -10,6 +10,7 @@ from bot.core import (
     Plugin,
     Priority,
     Subscription,
+    drop_timer,
 )
 from bot.features.proactive.handlers import QUIET_PHRASES, NotificationHandlers
 from bot.features.proactive.models import (
@@ -48,7 +49,7 @@ def create(container: Container) -> Plugin:
         ],
         jobs=[
             Handler(ConsiderNews, planner.consider, atomic=False),
-            Handler(NudgeDue, nudges.send),
+            Handler(NudgeDue, nudges.send, skip=drop_timer),
         ],
         subscriptions=[
             Subscription(FactChanged, planner.on_fact_changed),

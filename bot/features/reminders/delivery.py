@@ -44,7 +44,7 @@ class ReminderDelivery:
             return await self.reminders.set_timer(reminder)
         is_new_round = bool(reminder.next_at and reminder.next_at <= now)
         if is_new_round:
-            _start_round(reminder, reachable)
+            start_round(reminder, reachable)
         if reminder.is_task:
             task = ScheduledTask(goal=reminder.text, derived_from=reminder.sources)
             await self.scheduler.schedule(turn.address, f"task:{reminder.id}", task, now, pool=pools.TASKS)
@@ -126,7 +126,7 @@ class ReminderDelivery:
         )
 
 
-def _start_round(reminder: Reminder, reachable: Collection[str] | None) -> None:
+def start_round(reminder: Reminder, reachable: Collection[str] | None) -> None:
     """The turn goes to the next in the rota who is still there."""
     reminder.claimed_by = None
     if (place := next((n for n, id in enumerate(reminder.rota) if id in (reachable or ())), None)) is not None:

@@ -16,6 +16,7 @@ from bot.core import (
     Reminders,
     Subscription,
     TimezoneChanged,
+    drop_timer,
 )
 from bot.features.reminders.anchors import AnchorService
 from bot.features.reminders.audience import ReminderAudience
@@ -47,6 +48,7 @@ from bot.features.reminders.models import (
     ZoneNeverCame,
 )
 from bot.features.reminders.repository import REMINDERS
+from bot.features.reminders.restoring import RestoredReminders
 from bot.features.reminders.service import ReminderService
 from bot.features.reminders.tools import ReminderTools
 from bot.features.reminders.transfer import ReminderTransfer
@@ -58,6 +60,7 @@ def create(container: Container) -> Plugin:
     service, transfer, tools = container[ReminderService], container[ReminderTransfer], container[ReminderTools].all()
     new, existing = container[CreateHandlers], container[UpdateHandlers]
     updates, delivery = container[ReminderUpdateService], container[ReminderDelivery]
+    restored = container[RestoredReminders]
     container.provide(Reminders, service)
     container.provide(CalendarImport, transfer)
     return Plugin(
@@ -84,10 +87,10 @@ def create(container: Container) -> Plugin:
             Handler(CancelAllButton, updates.cancel_all, consent=True),
         ],
         jobs=[
-            Handler(ReminderDue, delivery.deliver),
-            Handler(SharedReminderDue, delivery.deliver_shared, atomic=False),
+            Handler(ReminderDue, delivery.deliver, skip=restored.skip),
+            Handler(SharedReminderDue, delivery.deliver_shared, atomic=False, skip=restored.skip),
             Handler(SentEarly, container[ClockJumpRepair].tell),
-            Handler(ReportDue, delivery.report),
+            Handler(ReportDue, delivery.report, skip=drop_timer),
             Handler(ZoneNeverCame, new.zone_never_came),
         ],
         agenda=container[ReminderAudience].agenda,

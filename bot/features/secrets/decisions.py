@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from adapters.events import Command, Edit, Message
-from bot.core import Turn
+from bot.core import ErasureNotes, Turn
 from bot.features.secrets.formatting import confirm_sealing
 from bot.features.secrets.gate import ask_what_to_do
 from bot.features.secrets.models import DecideSecret, HeldWords
@@ -23,6 +23,7 @@ class SecretDecisions:
     service: SecretService
     keyring: Keyring
     queue: Queue
+    notes: ErasureNotes
     memory: Memory
 
     async def decide(self, turn: Turn, chosen: DecideSecret) -> None:
@@ -36,6 +37,8 @@ class SecretDecisions:
             confirm_sealing(turn, await self.service.seal(turn, held.room, labelled_values(held.text, held.found)))
         else:
             turn.say(turn.t("secrets.forgotten"))
+        # Also when it is sealed, since the value may be forgotten later, while a backup has only this question.
+        await self.notes.write_applied("secret", turn.person, [chosen.held])
         if _has_more_to_do(held.event, rest := masked(held.text, held.found)):
             await self._go_on(turn, held, rest, ())
         return None

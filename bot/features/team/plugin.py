@@ -2,7 +2,17 @@
 
 from functools import partial
 
-from bot.core import ChatCommand, Container, FactChanged, Handler, MessageLogged, PersonalData, Plugin, Subscription
+from bot.core import (
+    ChatCommand,
+    Container,
+    FactChanged,
+    Handler,
+    MessageLogged,
+    PersonalData,
+    Plugin,
+    Subscription,
+    drop_timer,
+)
 from bot.features.team.check_ins import CheckInService
 from bot.features.team.decisions import DECISIONS_PHRASES, DecisionHandlers
 from bot.features.team.models import (
@@ -49,7 +59,7 @@ def create(container: Container) -> Plugin:
         ],
         jobs=[
             Handler(TrackRoom, tracker.run, atomic=False),
-            Handler(CheckCommitments, check_ins.check, atomic=False),
+            Handler(CheckCommitments, check_ins.check, atomic=False, skip=drop_timer),
             Handler(SendWeeklySummary, weekly.send, atomic=False, replan=weekly.replan),
         ],
         subscriptions=[

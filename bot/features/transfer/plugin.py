@@ -1,6 +1,16 @@
 """Registers the transfer feature."""
 
-from bot.core import ChatCommand, Container, Handler, Hook, PersonalData, Plugin, StopRequested, Subscription
+from bot.core import (
+    ChatCommand,
+    Container,
+    Handler,
+    Hook,
+    PersonalData,
+    Plugin,
+    StopRequested,
+    Subscription,
+    drop_timer,
+)
 from bot.features.transfer.handlers import EXPORT_PHRASES, TransferHandlers
 from bot.features.transfer.models import ExportData, ImportProgress, LearnImported, LearningChoice, SpeakerChoice
 from bot.features.transfer.repository import UPLOADS, WAITING_NOTES
@@ -19,7 +29,7 @@ def create(container: Container) -> Plugin:
             Handler(LearningChoice, service.decide_learning, logged=False),
         ],
         jobs=[
-            Handler(ExportData, service.send_export, atomic=False, logged=False),
+            Handler(ExportData, service.send_export, atomic=False, logged=False, skip=drop_timer),
             Handler(ImportProgress, service.import_some, atomic=False, logged=False),
             Handler(LearnImported, service.learn_some, atomic=False, logged=False),
         ],

@@ -26,6 +26,7 @@ _MINUTE = timedelta(minutes=1)
 _OLDEST = timedelta(days=7)
 _TRACKED_SENDERS = 20_000
 _RECOUNT_SECONDS = 1
+_SKIPPED_UNTIL = "skipped_until"
 
 
 class Arrival(BaseModel):
@@ -72,6 +73,7 @@ class JobInbox:
         self._settings = settings
         self._cursors = queue.store[CURSORS]
         self._rate = RateLimit(settings.max_messages_per_minute)
+        self._skipped_until: dict[str, datetime] = {}
         self._had_room_at: dict[str, float] = {}
         self._counting = defaultdict[str, asyncio.Lock](asyncio.Lock)
 
@@ -94,7 +96,17 @@ class JobInbox:
         await (queue.store.transaction(push) if len(arrivals) > 1 else push())
 
     async def cursors(self, platform: str) -> dict[str, str]:
-        return {saved["name"]: saved["position"] async for saved in self._cursors.find({"platform": platform})}
+        """An adapter asks for these before it reads any history, so this also loads what a restore said to skip."""
+        found = {saved["name"]: saved["position"] async for saved in self._cursors.find({"platform": platform})}
+        if until := found.pop(_SKIPPED_UNTIL, None):
+            # A clock that was ahead during the restore must not leave Kith deaf.
+            await self.skip_history(platform, min(datetime.fromisoformat(until), self._queue.clock.now()))
+        return found
+
+    async def skip_history(self, platform: str, until: datetime) -> None:
+        """Take in nothing that people said there up to then. A restored backup would have it all answered again."""
+        self._skipped_until[platform] = until
+        await self.save_cursor(platform, _SKIPPED_UNTIL, until.isoformat())
 
     async def save_cursor(self, platform: str, name: str, position: str) -> None:
         fields = {"platform": platform, "name": name, "position": position}
@@ -103,6 +115,9 @@ class JobInbox:
 
     def _arrival(self, event: Incoming) -> Arrival | None:
         EVENTS.labels(event.place.platform, event.kind).inc()
+        until = self._skipped_until.get(event.place.platform)
+        if until and event.at <= until and isinstance(event, Message | Command | Edit | Press):
+            return None
         now = self._queue.clock.now()
         # Order and rate go by a platform's dates, so one that cannot be right is not believed.
         is_believable = now - _OLDEST < event.at < now + _MINUTE

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import timedelta
 
 from pymongo.errors import PyMongoError
@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 class Runner:
     def __init__(self, queue: Queue, handlers: Mapping[str, JobHandler]) -> None:
+        self.on_finished: Callable[[Job], None] = lambda job: None
         self._queue = queue
         self._handlers = handlers
         self._attempts: dict[str, asyncio.Task[None]] = {}
@@ -52,6 +53,8 @@ class Runner:
             raise
         finally:
             del self._attempts[job.lane]
+            if attempt.finished:
+                self.on_finished(job)
             JOB_SECONDS.labels(job.kind).observe(time.perf_counter() - started)
         if not task.cancelled():
             task.result()

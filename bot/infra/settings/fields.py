@@ -110,6 +110,11 @@ class Settings(BaseModel):
     log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"
     log_format: Literal["text", "json"] = "text"
 
+    backup_daily: bool | None = None  # None: with the private MongoDB, or once a folder is named
+    backup_folder: Location | None = None
+    backup_passphrase: SecretStr | None = None
+    backup_keep: PositiveInt = 7
+
     model: ModelName | None = None
     model_url: Url | None = None
     model_key: SecretStr | None = None
@@ -205,6 +210,14 @@ class Settings(BaseModel):
         """Unless it is set, it leaves room for a slow model's timeout."""
         given = "max_task_seconds" in self.model_fields_set
         return self.max_task_seconds if given else max(self.max_task_seconds, 3 * self.model_timeout)
+
+    @property
+    def backs_up_daily(self) -> bool:
+        return bool(self.backup_folder or not self.mongodb_url) if self.backup_daily is None else self.backup_daily
+
+    @property
+    def backups(self) -> Path:
+        return self.backup_folder or self.home / "backups"
 
     @property
     def mcp_file(self) -> Path:

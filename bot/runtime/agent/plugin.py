@@ -11,6 +11,7 @@ from bot.core import (
     ScheduledTask,
     StopRequested,
     Subscription,
+    drop_timer,
 )
 from bot.runtime.agent.agent import Agent
 from bot.runtime.agent.models import TaskAnswer, TaskDecision
@@ -26,7 +27,7 @@ def create(container: Container) -> Plugin:
             Handler(TaskDecision, agent.decide, atomic=False, consent=True),
             Handler(TaskAnswer, agent.answer, atomic=False),
         ],
-        jobs=[Handler(ScheduledTask, agent.run_scheduled, atomic=False)],
+        jobs=[Handler(ScheduledTask, agent.run_scheduled, atomic=False, skip=drop_timer)],
         subscriptions=[
             Subscription(StopRequested, tasks.stop_running),
             Subscription(DocumentChanged, tasks.note_changed_document),

@@ -1,0 +1,125 @@
+"""kith restore"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from bot.app import open_kith
+from bot.core import FORMAT
+from bot.core.restoring.erasures import ErasureReplay, ReappliedErasures
+from bot.core.restoring.jobs import JobSettlement, SettledJobs
+from bot.infra.backup.archive import BackupFile, drop_half_a_restore, finish_restore
+from bot.infra.database import DatabaseError, open_store
+from bot.infra.embedded.mongod import has_other_users
+from bot.infra.errors import SetupError
+from bot.infra.jobs.exclusive import ExclusiveJobs
+from bot.infra.keyring import Keyring
+from bot.infra.ledger.erasures import ErasureKind, ErasureLedger
+from bot.infra.ledger.installation import ERASURES, JOBS_DONE, Installation
+from bot.infra.ledger.jobs import JobsDone
+from bot.infra.settings import Settings
+from memory import FORMAT as MEMORY_FORMAT
+
+_ERASURES: dict[ErasureKind, str] = {
+    "person": "people erased",
+    "items": "things forgotten",
+    "message": "messages deleted or edited",
+    "unshare": "facts taken back from rooms",
+    "overheard": "people no longer overheard",
+    "expiry": "expiries of overheard talk",
+    "secret": "held-back secrets dealt with",
+    "shut_out": "people shut out",
+    "let_in": "people let back in",
+}
+
+
+@dataclass(frozen=True)
+class _Ledgers:
+    erasures: list[Path]
+    jobs: JobsDone
+    is_found: bool  # that of the Kith which made the backup
+
+
+async def restore_from(settings: Settings, file: Path, replace: bool) -> None:
+    backup, formats = BackupFile(file, settings.backup_passphrase), [FORMAT, MEMORY_FORMAT]
+    async with open_store(settings) as store:
+        await backup.check_fits(store, formats, replace=replace)
+        if await (ExclusiveJobs(store).running() if settings.mongodb_url else has_other_users(settings.home)):
+            raise SetupError("A Kith is running on this database. Stop it first. Nothing was changed.")
+        ledgers = _find_ledgers(settings, backup)
+        await ErasureLedger(settings, store).adopt(ledgers.erasures)
+        try:
+            count = await backup.load(store, formats, Keyring(settings))
+            async with open_kith(settings.without_models(), store=store, restoring=True) as kith:
+                # A backup of an earlier format had no ledger, and its waiting messages carry on as after an upgrade.
+                jobs = await kith.get(JobSettlement).settle(ledgers.jobs, keep_messages=not backup.manifest.origin)
+                erasures = await kith.get(ErasureReplay).run()
+        except BaseException:
+            with suppress(DatabaseError):
+                await drop_half_a_restore(store)
+            raise
+        await finish_restore(store)
+    origin = backup.manifest.origin
+    print(f"Restored {count:,} records{f', as they were on {_moment(origin.made_at)}' if origin else ''}.")
+    print(*_about_erasures(erasures, ledgers), *_about_jobs(jobs), sep="\n")
+
+
+def _find_ledgers(settings: Settings, backup: BackupFile) -> _Ledgers:
+    """This Kith's, and that of the one which made the backup: beside the file, or wherever it was then."""
+    origin, own = backup.manifest.origin, Installation.at(settings.home)
+    folders = [backup.path.parent, settings.backups, *([origin.backup_folder] if origin else [])]
+    installations = [origin.installation, own] if origin else [own]
+    erasures = [path for each in installations for path in each.ledger_files(ERASURES, folders)]
+    if origin and origin.is_database_shared:
+        erasures += [path for folder in folders for path in folder.glob(f"kith-*.{ERASURES}")]
+    jobs = [path for each in installations for path in each.ledger_files(JOBS_DONE, folders)]
+    makers = [each for each in installations if origin and origin.installation.id in (each.id, *each.former_ids)]
+    has_jobs, has_erasures = (
+        any(each.ledger_files(name, folders) for each in makers) for name in (JOBS_DONE, ERASURES)
+    )
+    done = JobsDone.read(jobs, [each.key for each in installations], origin.made_at if origin and has_jobs else None)
+    return _Ledgers(erasures, done, has_jobs or has_erasures)
+
+
+def _about_erasures(erasures: ReappliedErasures, ledgers: _Ledgers) -> Iterator[str]:
+    if counts := [f"{label}: {erasures.kinds[kind]:,}" for kind, label in _ERASURES.items() if erasures.kinds[kind]]:
+        yield f"Later erasures were applied again ({'; '.join(counts)})."
+    elif ledgers.is_found:
+        yield "Nothing in the backup has been erased since."
+    if not ledgers.is_found:
+        yield (
+            "No ledger of the Kith that made this backup was found, so data that was erased since may be back. "
+            f"If you have its kith-*.{ERASURES} and kith-*.{JOBS_DONE}, put them beside the backup and restore again."
+        )
+    if erasures.damaged:
+        yield f"Lines in the ledger that cannot be read: {erasures.damaged:,}. What they erased may be back."
+
+
+def _about_jobs(jobs: SettledJobs) -> Iterator[str]:
+    timers, messages = "Reminders and other timers", "Waiting messages"
+    lines = [
+        (timers, "that have gone off since, and are not sent again", jobs.timers["done"]),
+        (timers, "that fell due while Kith was down, and are sent late", jobs.timers["waiting"]),
+        (
+            timers,
+            "that may have gone off since (they do not, and each reminder's maker is told)",
+            jobs.timers["unknown"],
+        ),
+        (messages, "that have been sent or answered since, and are dropped", jobs.messages["done"]),
+        (messages, "that are still to be sent or answered", jobs.messages["waiting"]),
+        (
+            messages,
+            "that may have been dealt with since (they are dropped, and each chat is told)",
+            jobs.messages["unknown"],
+        ),
+    ]
+    yield from (f"{what} {which}: {count:,}." for what, which, count in lines if count)
+    for platform, until in jobs.skipped_history.items():
+        yield f"What was said on {platform.title()} up to {_moment(until)} is not read or answered again."
+    yield "All else that was saved or changed after the backup is gone. Start Kith."
+
+
+def _moment(at: datetime) -> str:
+    return f"{at.astimezone():%Y-%m-%d at %H:%M %Z}"

@@ -1,0 +1,40 @@
+"""A reminder that a restore has brought back, and that has or may have gone off since the backup."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from bot.core import PastRuns, Turn
+from bot.features.reminders.delivery import advance, start_round
+from bot.features.reminders.models import Reminder, ReminderDue
+from bot.features.reminders.repository import ReminderRepository
+
+_MOST_ROUNDS = 1000  # after that many, whose turn it is in a rota no longer matters
+
+
+@dataclass
+class RestoredReminders:
+    reminders: ReminderRepository
+
+    async def skip(self, turn: Turn, due: ReminderDue, past: PastRuns) -> None:
+        """What fell due after it last went out is left to be sent, late."""
+        reminder = await self.reminders.get(turn.person.id, due.id)
+        if reminder is None or reminder.due_at is None:
+            return
+        if went_out := past.ran_at if reminder.is_task else past.sent_at:
+            repeats = reminder.next_at and reminder.schedule.upcoming(reminder.next_at)
+            # A one-off may have been moved to an earlier time, and a clock may have been ahead.
+            _pass_over(reminder, min(went_out, turn.now) if repeats else max(went_out, reminder.due_at))
+        if past.unknown_until and reminder.due_at and reminder.due_at <= past.unknown_until:
+            text = turn.t("reminders.maybe_sent", due=turn.moment(reminder.due_at), text=reminder.text)
+            turn.in_private_chat().say(text, quotes=reminder.sources, untrusted=reminder.untrusted)
+            _pass_over(reminder, past.unknown_until)
+        await self.reminders.save_with_timer(reminder, fired=True)
+
+
+def _pass_over(reminder: Reminder, until: datetime) -> None:
+    if reminder.due_at and reminder.due_at <= until:
+        for at in reminder.upcoming(_MOST_ROUNDS if reminder.rota else 1):
+            if at <= until and at != reminder.snoozed_until:
+                start_round(reminder, reminder.rota)
+        advance(reminder, until)
+        reminder.nag_at = None  # it may have been marked done since

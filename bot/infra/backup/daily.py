@@ -1,0 +1,97 @@
+"""Starts the daily backup when it is due, and keeps the cause of a failure for `kith doctor`."""
+
+import asyncio
+import json
+import logging
+import time
+from contextlib import suppress
+
+from filelock import Timeout
+from pydantic import SecretStr
+
+from bot.infra.backup import making
+from bot.infra.backup.folder import DAY, BackupFolder
+from bot.infra.database import DatabaseError
+from bot.infra.errors import SetupError
+from bot.infra.files import write_whole
+from bot.infra.ledger.installation import ledger_file, ledger_lock
+from bot.infra.settings import Settings
+from bot.infra.subprocess import run_in_subprocess
+from memory.clock import Clock
+from memory.storage.store import Store
+
+_LONGEST_SECONDS, _CLEANING_SECONDS = 3 * 3600, 5
+_FAILURE = "backup-failure"
+_PASSED_ON = ("home", "cache", "mongodb_url", "secret_key", "backup_folder", "backup_passphrase", "backup_keep")
+
+log = logging.getLogger(__name__)
+
+
+class DailyBackups:
+    def __init__(self, settings: Settings, store: Store, clock: Clock) -> None:
+        self._settings = settings
+        self._store = store
+        self._clock = clock
+        self._newest = 0
+        self._newest_since = time.monotonic()  # for a clock that stands still, or is put back again and again
+
+    @property
+    def is_on(self) -> bool:
+        return self._settings.backs_up_daily
+
+    async def make_if_due(self) -> str | None:
+        """Returns the cause, if it failed."""
+        failure = None
+        try:
+            if not (self.is_on and await asyncio.to_thread(self._is_due)):
+                return None
+            await self._make()
+        except OSError as error:
+            failure = str(error) or "It was ended, or took too long."
+            log.error("The daily backup failed. %s", failure)
+        else:
+            log.info("The daily backup was made and checked.")
+        with suppress(OSError):
+            await asyncio.to_thread(write_whole, ledger_file(self._settings.home, _FAILURE), (failure or "").encode())
+        return failure
+
+    def last_failure(self) -> str | None:
+        """None if the last attempt succeeded."""
+        file = ledger_file(self._settings.home, _FAILURE)
+        return (file.read_text(encoding="utf-8") if file.exists() else "") or None
+
+    async def check(self, folder: BackupFolder) -> int | None:
+        """Restore the newest into a scratch database. Returns its number of documents, or None if there is none."""
+        lock = ledger_lock(self._settings.home, making.LOCK)
+        await asyncio.to_thread(lock.acquire)
+        try:
+            newest = folder.newest()
+            return await making.check_restores(self._store, self._settings, newest.path) if newest else None
+        except DatabaseError as error:
+            raise SetupError(f"MongoDB failed ({type(error).__name__}).") from None
+        finally:
+            lock.release()
+
+    def _is_due(self) -> bool:
+        folder = BackupFolder(self._settings)
+        if (number := newest.number if (newest := folder.newest()) else 0) != self._newest:
+            self._newest, self._newest_since = number, time.monotonic()
+        return folder.is_due(self._clock.now()) or time.monotonic() - self._newest_since > DAY.total_seconds()
+
+    async def _make(self) -> None:
+        values = {name: value for name, value in self._settings if name in _PASSED_ON}
+        # Secrets go by standard input, since other users can read a command line.
+        given = json.dumps(values, default=lambda it: it.get_secret_value() if isinstance(it, SecretStr) else str(it))
+        try:
+            async with asyncio.timeout(_LONGEST_SECONDS):
+                await run_in_subprocess(making.__name__, str(self._newest), given=given.encode())
+        except BaseException:
+            await self._clean_up()
+            raise
+
+    async def _clean_up(self) -> None:
+        """A process that was killed leaves its copies of the data, which no erasure would reach."""
+        with suppress(Timeout, OSError, DatabaseError), ledger_lock(self._settings.home, making.LOCK, timeout=0):
+            async with asyncio.timeout(_CLEANING_SECONDS):
+                await self._store.client.drop_database(making.scratch_database(self._store))
+                await asyncio.to_thread(lambda: BackupFolder(self._settings).remove_drafts())

@@ -1,0 +1,97 @@
+"""The erasures that a restore applies again. They are never pruned, since a backup of any age may be restored."""
+
+import asyncio
+import hashlib
+import logging
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from bot.infra.files import append_lines, read_lines
+from bot.infra.ledger.installation import ERASURES, Installation, ledger_file, ledger_lock
+from bot.infra.settings import Settings
+from memory.storage.store import Collection, Store
+
+APPLIED_ERASURES = Collection("applied_erasures", None)
+
+_COPY_SECONDS = 10
+
+ErasureKind = Literal["person", "items", "message", "unshare", "overheard", "expiry", "secret", "shut_out", "let_in"]
+
+log = logging.getLogger(__name__)
+
+
+def digest(person: str, id: str = "") -> str:
+    """A person's id is random and is in no note, so nobody can test a guess at `id` with the notes alone."""
+    return hashlib.blake2b(f"{person}:{id}".encode(errors="replace"), digest_size=12).hexdigest()
+
+
+class ErasureNote(BaseModel):
+    """Its sets hold digests. Several notes with one id are parts of one erasure."""
+
+    id: str
+    kind: ErasureKind
+    people: set[str]
+    roots: set[str] = set()  # what was to be erased
+    dependents: set[str] = set()  # what went with that, or had words blanked
+    kept: set[str] = set()  # what stayed, though it is bound to a root
+    before: datetime | None = None
+
+
+class ErasureLedger:
+    def __init__(self, settings: Settings, store: Store) -> None:
+        self._settings = settings
+        self._file = ledger_file(settings.home, ERASURES)
+        self._applied = store[APPLIED_ERASURES]
+
+    async def add(self, note: ErasureNote) -> None:
+        """The erasure goes on if it cannot be noted. Each daily backup brings the copy up to date, or fails."""
+        try:
+            await asyncio.to_thread(self._append, [note.model_dump_json(exclude_defaults=True)])
+            if self._settings.backs_up_daily or self._settings.backup_folder:
+                async with asyncio.timeout(_COPY_SECONDS):
+                    await asyncio.to_thread(copy_erasures, self._settings)
+        except OSError as error:
+            log.error("An erasure could not be noted, so a restore may undo it: %s", str(error) or "timed out")
+
+    async def mark_applied(self, id: str) -> None:
+        """The mark is in the database, so a backup knows exactly which erasures it lacks."""
+        await self._applied.replace_one({"_id": id}, {}, upsert=True)
+
+    async def adopt(self, files: Iterable[Path]) -> None:
+        """Add the notes of another ledger, so that they outlive it."""
+        for file in files:
+            await asyncio.to_thread(self._append, await asyncio.to_thread(_missing, file, self._file))
+
+    async def unapplied(self) -> tuple[list[ErasureNote], int]:
+        """Those that the database lacks, oldest first, and the number of lines that cannot be read."""
+        applied = {row["_id"] async for row in self._applied.find()}
+        notes, damaged = dict[str, ErasureNote](), 0
+        for line in await asyncio.to_thread(read_lines, self._file):
+            try:
+                part = ErasureNote.model_validate_json(line)
+            except ValidationError:
+                damaged += 1
+                continue
+            note = notes.setdefault(part.id, part)
+            note.roots, note.dependents = note.roots | part.roots, note.dependents | part.dependents
+            note.kept |= part.kept
+        return [note for note in notes.values() if note.id not in applied], damaged
+
+    def _append(self, lines: Sequence[str]) -> None:
+        with ledger_lock(self._settings.home, ERASURES):
+            append_lines(self._file, lines, durably=True)
+
+
+def copy_erasures(settings: Settings) -> None:
+    """Bring the copy in the backup folder up to date."""
+    copy = Installation.at(settings.home).copy_in(settings.backups, ERASURES)
+    append_lines(copy, _missing(ledger_file(settings.home, ERASURES), copy), durably=True)
+
+
+def _missing(source: Path, target: Path) -> list[str]:
+    there = set(read_lines(target))
+    return [line for line in read_lines(source) if line not in there]
