@@ -150,7 +150,9 @@ async def test_the_backup_folder_is_enough_after_the_disk_is_lost(offline, backu
     assert "may be back" in await backups.restore(offline, home=tmp_path / "newer")
 
 
-async def test_a_restore_that_is_cut_short_shows_nothing_erased(start, offline, backups, monkeypatch, everything_stored):
+async def test_a_restore_that_is_cut_short_shows_nothing_erased(
+    start, offline, backups, monkeypatch, everything_stored
+):
     async def fail(_):
         raise KeyError
 
