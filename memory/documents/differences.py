@@ -10,7 +10,7 @@ from os.path import commonprefix
 
 import regex
 from rapidfuzz import fuzz, process
-from rapidfuzz.distance import Indel
+from rapidfuzz.distance import Indel, Levenshtein
 
 from memory.documents.splitting import sentences
 from memory.documents.types import Part
@@ -133,10 +133,9 @@ def _changed_blocks(before: Sequence[str], after: Sequence[str]) -> list[tuple[r
     """The places, on each side, of what lies between the sentences that stayed."""
     numbers = {text: number for number, text in enumerate({*before, *after})}
     old, new = ([numbers[text] for text in side] for side in (before, after))
-    if len(old) * len(new) <= _MOST_PAIRS:
-        stayed = [(one.a, one.b, one.size) for one in Indel.opcodes(old, new).as_matching_blocks()]
-    else:
-        stayed = [*SequenceMatcher(None, old, new).get_matching_blocks()]
+    # Levenshtein's alignment needs little memory, but may call a sentence moved when only its neighbours changed.
+    align = Indel.opcodes if len(old) * len(new) <= _MOST_PAIRS else Levenshtein.opcodes
+    stayed = [(one.a, one.b, one.size) for one in align(old, new).as_matching_blocks()]
     return [
         (range(start + size, end), range(new_start + size, new_end))
         for (start, new_start, size), (end, new_end, _) in pairwise([(0, 0, 0), *stayed])

@@ -1,14 +1,15 @@
 """A person's documents and pages, when their memory is written out, read back or joined to another's."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from functools import partial
 
 from memory.documents import Documents, Outline, Part, Saved
+from memory.erasure.page_lines import PageLines
 from memory.messages.log import document_mark
 from memory.pages import Page, Pages, Revision
 from memory.pages.scrubbing import rewrite_history
 from memory.pages.types import is_safe, page_id
-from memory.scope import Scope, person_space, room_space, within
+from memory.scope import Scope, person_space, room_of, room_space, within
 from memory.storage.schema import DOCUMENTS, DREAM_STEPS, DREAMS, DUE, FACTS, LOG, PAGES, REVISIONS
 from memory.storage.store import Store, distinct
 
@@ -17,6 +18,8 @@ class Whole(Saved):
     """A document with its text."""
 
     parts: tuple[Part, ...]
+    room: str | None = None
+    """Where it was saved, if not in private."""
 
 
 def parse_belonging(record: dict[str, object]) -> Whole | Revision | None:
@@ -34,13 +37,37 @@ class Belongings:
         self._documents = documents
         self._pages = pages
 
-    async def export(self, person: str) -> AsyncIterator[dict[str, object]]:
+    async def export(self, person: str, member_of: Collection[str] = ()) -> AsyncIterator[dict[str, object]]:
         scope = Scope(person)
-        for saved in await self._documents.list(scope, 0, with_old_versions=True):
-            whole = Whole(**dict(saved), parts=tuple(await self._documents.parts(scope, saved.id)))
-            yield {"type": "document", **whole.model_dump(mode="json")}
+        spoken_in = await distinct(self._store[LOG], "room", within(scope.space))
+        for room in dict.fromkeys([None, *spoken_in, *member_of]):
+            place = Scope(person, room)
+            for saved in await self._saved_by(place, may_read=room is None or room in member_of):
+                whole = Whole(**dict(saved), room=room, parts=tuple(await self._documents.parts(place, saved.id)))
+                yield {"type": "document", **whole.model_dump(mode="json")}
+        for line in await PageLines(self._store).owned_by(person):
+            if room := room_of(line.space):
+                yield {
+                    "type": "history",
+                    "collection": "room_pages",
+                    "room": room,
+                    "page": line.title,
+                    "text": line.text,
+                }
         async for row in self._store[REVISIONS].find(within(scope.space), sort=[("order", 1)]):
             yield {"type": "page", **Revision.model_validate(row).model_dump(mode="json")}
+
+    async def _saved_by(self, place: Scope, *, may_read: bool) -> list[Saved]:
+        """Where someone else sent the current version, the person's own latest one counts as current."""
+        every = await self._documents.list(place, with_old_versions=True)
+        own = sorted((one for one in every if one.person == place.person), key=lambda one: one.version)
+        if not may_read:  # a watched upload takes its next text from any member, and that may be after they left
+            ids = {one.id for one in every}
+            watched = {one.series for one in every if ids.intersection(one.derived_from)}
+            own = [one.model_copy(update={"dropped": ()}) for one in own if one.origin or one.series not in watched]
+        latest = {one.series or one.id: one.id for one in own}
+        current = {"replaced_at": None, "dropped": ()}
+        return [one.model_copy(update=current) if latest[one.series or one.id] == one.id else one for one in own]
 
     async def restore(self, person: str, thing: Whole | Revision) -> bool:
         """Whether it was new. Nothing comes back that was erased, or rests on what was."""
@@ -51,6 +78,8 @@ class Belongings:
             return False
         if isinstance(thing, Revision):
             return await self._store.transaction(partial(self._restore_page, scope, thing))
+        if thing.room and await self._store[DOCUMENTS].find_one({**Scope(person, thing.room).own(), "id": thing.id}):
+            return False
         # An imported file must not name a path on this machine.
         origin = thing.origin if "://" in thing.origin else ""
         fields = {"person": person, "origin": origin, "digest": "", "outline": Outline(topic=thing.outline.topic)}
@@ -111,4 +140,5 @@ class Belongings:
             await self._pages.commit(scope, [ours], reason)
         else:
             lines = [*ours.lines, *(line for line in theirs.lines if line.own)] if ours else theirs.lines
-            await self._pages.commit(scope, [theirs.holding(lines)], reason)
+            marks = {"deleted": (*ours.deleted, *theirs.deleted), "edited": ours.edited} if ours else {}
+            await self._pages.commit(scope, [theirs.holding(lines).model_copy(update=marks)], reason)

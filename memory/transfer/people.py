@@ -8,11 +8,11 @@ from pydantic import ValidationError
 from pymongo import UpdateOne
 
 from memory.facts.repository import FactRepository
-from memory.facts.views import changed
+from memory.facts.views import changed, seen_from
 from memory.messages.cleared import cleared_in
 from memory.messages.episodes import episode_listing, stored_episode
 from memory.messages.log import entry_listing, read_entry, storable, stored_entry
-from memory.scope import Scope, person_space, within
+from memory.scope import Scope, person_space, room_space, within
 from memory.search.store import SearchStore
 from memory.storage.schema import CATALOGUE, EPISODES, FACTS, LOG, QUESTIONS
 from memory.storage.store import Collection, Document
@@ -23,6 +23,7 @@ from memory.types import Entry, Episode, Fact, Source
 
 EXPORT_VERSION = 1
 _BATCH = 200
+_OF_A_COMMITMENT = {"id", "version", "text", "details", "speaker", "status", "valid_from", "valid_to"}
 _LARGEST_RECORD = 3_000_000  # characters, of up to four bytes; MongoDB holds 16 MB
 
 Exported = dict[str, object]
@@ -50,8 +51,11 @@ class People:
         """How many messages, facts and passages a person's memory holds, which `merge` would write anew."""
         return await self._store[CATALOGUE].count_documents(within(person_space(person)))
 
-    async def export(self, person: str) -> AsyncIterator[Exported]:
-        """All of a person's memory, as a stream of JSON-ready records."""
+    async def export(self, person: str, member_of: Sequence[str] = ()) -> AsyncIterator[Exported]:
+        """All of a person's memory, as a stream of JSON-ready records.
+
+        From the rooms that they are a `member_of`, it also has the commitments that others recorded for them.
+        """
         space = within(person_space(person))
         yield {"type": "memory", "version": EXPORT_VERSION}
         async for row in self._store[LOG].find({**space, "erased": None}, sort=[("_id", 1)], allow_disk_use=True):
@@ -63,7 +67,12 @@ class People:
         async for row in self._store[QUESTIONS].find(Scope(person).own()):
             sides = {side: row[side]["version"] for side in ("old", "new")}
             yield {"type": "question", **{name: row[name] for name in ("id", "relation", "reason")}, **sides}
-        async for record in self._belongings.export(person):
+        for room in member_of:
+            theirs = {"space": room_space(room), "details.owner": person, "person": {"$ne": person}}
+            for fact in await self._fact_repository.read(theirs):
+                shown = seen_from(fact, room).model_dump(mode="json", include=_OF_A_COMMITMENT)
+                yield {"type": "history", "collection": "commitments", "room": room, **shown}
+        async for record in self._belongings.export(person, member_of):
             yield record
 
     async def restore(
@@ -146,6 +155,8 @@ def _parse(record: Exported, person: str) -> list[Entry | Fact | Episode | Docum
 
     match record["type"]:
         case "memory" if record["version"] == EXPORT_VERSION:
+            return []
+        case "history":
             return []
         case "memory":
             raise ValueError("it was written by a newer Kith")

@@ -1,5 +1,6 @@
 import pytest
 
+from memory import Scope
 from memory.consolidation import ConsolidationOptions
 from memory.pages import MEMORY
 
@@ -49,3 +50,13 @@ async def test_a_fact_leaves_memory_md_when_it_ends_and_a_rooms_history_when_uns
     await memory.edit(ana.scope, change.new.id, "I decided to move to Porto.")
     page = await memory.pages.get(ana.scope, MEMORY)
     assert set(page.outdated) & set(page.lines[-1].derived_from)
+
+
+async def test_a_page_that_leaves_out_older_claims_says_so(memory, monkeypatch):
+    monkeypatch.setattr("memory.consolidation.wiki.MOST_CLAIMS", 2)
+    ana, said = Scope("ana"), []
+    for who in ("sister", "aunt", "uncle"):
+        await memory.remember(ana, f"My {who} lives in Porto")
+        await memory.dreams.dream(ana)
+        said.append("left out" in "".join(page.text for page in await memory.pages.list(ana, "wiki")))
+    assert said == [False, False, True]

@@ -56,6 +56,11 @@ class MembershipService:
             return [user.room]
         return [room for room in await self.confirmed_rooms(user) if room.admitted is not False]
 
+    async def rooms_to_export(self, user: UserContext) -> list[str]:
+        """The rooms that the person is in. `kith export` has no platform to ask, so it goes by where they spoke."""
+        rooms = await self.rooms.some(user.person.rooms)
+        return [one.id for one in rooms if one.place.platform not in self.channels or await self.is_member(user, one)]
+
     async def hears_moderated_room(self, user: UserContext) -> bool:
         """Whether members' words from a moderated room can reach this place: a large room, or a Discord server's."""
         for room in [user.room] if user.room else await self.rooms.some(user.person.rooms):

@@ -31,5 +31,8 @@ class PersonalData:
     requested: bool = False  # the person asked for these, so only their own request to forget erases them
     leaves: Callable[[ExportRecord], Owned | None] | None = None  # what is stored in the place of an erased record
     export_as: str | None = "history"  # the type of their export records; None for buttons, keys and work in progress
+    withheld: Sequence[str] = ()  # fields that no export has, such as a sign-in
+    from_others: Callable[[UserContext], Awaitable[Sequence[ExportRecord]]] | None = None  # that concern the person
     describe: Callable[[UserContext], Awaitable[ExportSection]] | None = None
-    restore: Callable[[UserContext, ExportRecord], Awaitable[bool]] | None = None  # returns whether it was new
+    # Returns whether the record was new, or None if it is for someone else.
+    restore: Callable[[UserContext, ExportRecord], Awaitable[bool | None]] | None = None

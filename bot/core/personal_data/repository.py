@@ -28,8 +28,9 @@ class PersonalDataRepository:
             await documents.insert_many([record | {"person": new_person} for record in records])
         return bool(records)
 
-    def records(self, collection: Collection, person: str) -> AsyncIterator[Document]:
-        return self._store[collection].find({"person": person}, {"_id": 0, "purge_at": 0})
+    def records(self, data: PersonalData, person: str) -> AsyncIterator[Document]:
+        left_out = dict.fromkeys(["_id", "purge_at", *data.withheld], 0)
+        return self._store[data.collection].find({"person": person}, left_out)
 
 
 class OwnedRecords:

@@ -8,6 +8,7 @@ from functools import partial
 from pydantic_core import to_jsonable_python
 
 from bot.core.context import UserContext
+from bot.core.identity.membership import MembershipService
 from bot.core.identity.models import Person
 from bot.core.identity.repository import PersonRepository
 from bot.core.personal_data.models import ExportRecord, ExportSection
@@ -27,6 +28,7 @@ class PersonalDataService:
     records: PersonalDataRepository
     memory: Memory
     people: PersonRepository
+    membership: MembershipService
     meter: Meter
     job_records: JobRecords
     transactions: Transactions
@@ -58,13 +60,15 @@ class PersonalDataService:
 
     async def export(self, user: UserContext) -> AsyncIterator[ExportRecord]:
         person = user.person.id
-        async for record in self.memory.people.export(person):
+        async for record in self.memory.people.export(person, await self.membership.rooms_to_export(user)):
             yield record
         for data in self.registry.personal_data:
             if data.export_as:
                 kind = {"type": data.export_as, "collection": data.collection.name}
-                async for row in self.records.records(data.collection, person):
+                async for row in self.records.records(data, person):
                     yield to_jsonable_python(row, bytes_mode="base64", serialize_unknown=True) | kind
+                for record in await data.from_others(user) if data.from_others else ():
+                    yield record | kind
         for usage in await self.meter.daily((user.now.date() - date(_FIRST_YEAR, 1, 1)).days, person):
             yield {"type": "history", "collection": "usage", **usage.model_dump()}
 

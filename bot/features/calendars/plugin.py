@@ -35,5 +35,8 @@ def create(container: Container) -> Plugin:
         jobs=[Handler(SyncCalendar, service.sync, atomic=False)],
         code_readers=[handlers.address_reader],
         agenda=service.agenda,
-        personal_data=[PersonalData(CALENDARS, export_as=None, describe=service.describe), PersonalData(BUSY_CONSENTS)],
+        personal_data=[
+            PersonalData(CALENDARS, withheld=["login"], describe=service.describe),
+            PersonalData(BUSY_CONSENTS),
+        ],
     )

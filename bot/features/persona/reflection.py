@@ -51,7 +51,8 @@ class PersonaReflector:
         earlier = [id for line in held.lines if trait_of(line.text)[0] == "relationship" for id in line.derived_from]
         derived_from = list(dict.fromkeys([*earlier, *(episode.id for episode in episodes)]))
         if found.relationship:
-            await self.service.set_trait(turn, turn.scope, "relationship", found.relationship, derived_from)
+            relationship = shortened(found.relationship, LONGEST)
+            await self.service.set_trait(turn, turn.scope, "relationship", relationship, derived_from)
         if not turn.person.is_silent:
             await self._propose(turn, found, derived_from)
 
@@ -60,8 +61,8 @@ class PersonaReflector:
         character = await self.service.character(turn)
         for trait, value in (("speech", found.speech), ("temperament", found.temperament)):
             if value and value != getattr(character, trait):
-                change = AcceptTrait(trait=trait, value=value, derived_from=derived_from)
-                proposal = turn.t("persona.proposal", trait=trait_line(turn, trait, shortened(value, LONGEST)))
+                change = AcceptTrait(trait=trait, value=shortened(value, LONGEST), derived_from=derived_from)
+                proposal = turn.t("persona.proposal", trait=trait_line(turn, trait, change.value))
                 accept = Choice(turn.t("persona.accept"), change)
                 stay = Choice(turn.t("persona.stay"), Dismiss())
                 return turn.ask(paragraphs(found.reason, proposal), accept, stay, derived_from=derived_from)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bot.core import BASE_SCOPE, PageService, PromptRequest, PromptSection, Turn, UserContext
 from bot.features.persona.models import LONGEST, Character, trait_of
-from bot.infra.i18n import Markup, shortened
+from bot.infra.i18n import Markup
 from bot.infra.models import Models
 from memory import Scope
 from memory.memory import Memory
@@ -32,7 +32,8 @@ class PersonaService:
         self, user: UserContext, scope: Scope, trait: str, value: str, derived_from: Sequence[str]
     ) -> Markup:
         """Returns what to tell the person."""
-        value = shortened(value, LONGEST)
+        if len(value := " ".join(value.split())) > LONGEST:
+            return user.t("persona.too_long", limit=LONGEST)
         page = await self.memory.pages.get(scope, PERSONA) or Page(path=PERSONA)
         others = [line for line in page.lines if trait_of(line.text)[0] != trait]
         line = PageLine(text=f"- {trait}: {value}", derived_from=tuple(derived_from), own=True)

@@ -107,6 +107,7 @@ def create(container: Container) -> Plugin:
                 text_fields=["text"],
                 requested=True,
                 export_as="reminder",
+                from_others=transfer.from_others,
                 describe=transfer.describe,
                 restore=transfer.restore,
             )

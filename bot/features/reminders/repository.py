@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from pymongo import IndexModel
 
-from bot.core import Address, PersonRepository, Room, Scheduler, UserContext
+from bot.core import Address, Person, PersonRepository, Room, Scheduler, UserContext
 from bot.features.reminders.models import Reminder, ReminderDue, SharedReminderDue
 from bot.infra.jobs import pools
 from bot.infra.repository import PURGE, OwnedRepository, owned_collection, resting_on
@@ -73,6 +73,13 @@ class ReminderRepository(OwnedRepository[Reminder]):
 
     async def derived_from(self, fact: Fact) -> list[Reminder]:
         return await self._find(resting_on(fact))
+
+    async def set_by_others_for(self, person: Person, rooms: Sequence[str]) -> list[Reminder]:
+        """Those that name the person, or that they take turns at or have claimed, in or through these rooms."""
+        ids = {"$in": [person.id, *await self._people.former_ids(person)]}
+        there = {"$or": [{field: {"$in": list(rooms)}} for field in ("room", "via")]}
+        theirs = {"$or": [{field: ids} for field in ("named", "rota", "claimed_by")]}
+        return await self._find({"person": {"$ne": person.id}, "$and": [there, theirs]})
 
     async def visible_to(self, user: UserContext, rooms: Sequence[Room] = ()) -> list[Reminder]:
         """In a room, that room's. In private, the person's own and their confirmed `rooms`'. Soonest first."""

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from datetime import UTC, date, timedelta
 from zoneinfo import ZoneInfo
 
-from bot.core import AgendaEntry, ExportRecord, ExportSection, UserContext
+from bot.core import AgendaEntry, ExportRecord, ExportSection, MembershipService, PersonRepository, UserContext
 from bot.features.reminders import formatting
 from bot.features.reminders.models import Reminder
 from bot.features.reminders.repository import ReminderRepository
+from bot.infra.i18n import Markup
 from bot.infra.owned import fingerprint
 from bot.timeparse import Schedule
 from memory.memory import Memory
@@ -17,6 +18,9 @@ from memory.memory import Memory
 _OWN_DOMAIN = "@kith"
 _SHOWN_FOR = timedelta(minutes=15)
 _RAREST_NAG = timedelta(days=366)
+# The rest, such as the maker's chat and whether they want a report, is the maker's own business.
+_SEEN_BY_ITS_RECIPIENT = {"id", "person", "text", "schedule", "room", "rota", "nag_seconds", "touched_at"}
+_SEEN_BY_ITS_RECIPIENT |= {"next_at", "snoozed_until", "nag_at", "sent_at"}
 
 
 @dataclass
@@ -25,18 +29,35 @@ class ReminderTransfer:
 
     reminders: ReminderRepository
     memory: Memory
+    people: PersonRepository
+    membership: MembershipService
+
+    async def from_others(self, user: UserContext) -> list[ExportRecord]:
+        return [
+            reminder.model_dump(mode="json", include=_SEEN_BY_ITS_RECIPIENT) | {"set_by": maker, "untrusted": True}
+            for reminder, maker in await self._received(user)
+        ]
 
     async def describe(self, user: UserContext) -> ExportSection:
-        reminders = await self.reminders.of_person(user.person.id)
+        made, received = await self.reminders.of_person(user.person.id), await self._received(user)
+        names = {id: one.name for id in {each.named for each in made} if id and (one := await self.people.get(id))}
 
         def section() -> ExportSection:
-            lines = [formatting.line(user, reminder) for reminder in reminders if reminder.due_at]
-            return ExportSection(user.t("transfer.heading_reminders"), lines, {"reminders.ics": as_calendar(reminders)})
+            noted = [(one, user.t("transfer.set_by", name=maker)) for one, maker in received]
+            for one in made:
+                name = names.get(one.named or "") if _is_for_others(one) and not one.rota else None
+                noted.append((one, user.t("transfer.set_for", name=name) if name else Markup("")))
+            lines = [formatting.line(user, one, whose) for one, whose in noted if one.due_at]
+            own = [*(one for one in made if not _is_for_others(one)), *(one for one, _ in received if not one.rota)]
+            return ExportSection(user.t("transfer.heading_reminders"), lines, {"reminders.ics": as_calendar(own)})
 
         return await asyncio.to_thread(section)
 
-    async def restore(self, user: UserContext, record: ExportRecord) -> bool:
-        """It becomes private. Timers go by a reminder's id, so the same id must not serve two people."""
+    async def restore(self, user: UserContext, record: ExportRecord) -> bool | None:
+        """It becomes private. Timers go by a reminder's id, so the same id must not serve two people.
+
+        One for someone else is left out, since a file cannot prove who that is.
+        """
         private: ExportRecord = {"person": user.person.id, "to": user.to, "room": None, "target": "me", "named": None}
         private |= {"via": None, "rota": [], "report": False, "claimed_by": None}
         reminder = Reminder.model_validate(record | private)
@@ -44,6 +65,13 @@ class ReminderTransfer:
         is_known = any([await self.reminders.get(user.person.id, id) for id in ids])
         if is_known or await self.memory.log.any_erased(user.scope, reminder.derived_from):
             return False
+        original = Reminder.model_validate(record | {"to": user.to})
+        if "set_by" in record:
+            still_set = await self.reminders.set_by_others_for(user.person, user.person.rooms)
+            if any(one.id == reminder.id for one in still_set):
+                return False
+        if _is_for_others(original):
+            return None
         reminder.id = ids[1]
         if reminder.due_at and reminder.due_at < user.now and reminder.schedule.repeats:
             reminder.reschedule(reminder.schedule, user.now)
@@ -70,6 +98,11 @@ class ReminderTransfer:
             await self._save_within_limits(user, reminder)
         return bool(reminder.due_at)
 
+    async def _received(self, user: UserContext) -> list[tuple[Reminder, str]]:
+        """Each with the name of its maker."""
+        found = await self.reminders.set_by_others_for(user.person, await self.membership.rooms_to_export(user))
+        return [(one, maker.name) for one in found if (maker := await self.people.get(one.person))]
+
     async def _save_within_limits(self, user: UserContext, reminder: Reminder) -> None:
         settings, gap = user.settings, reminder.schedule.shortest_gap
         gaps = (gap and gap.total_seconds(), reminder.nag_seconds)
@@ -80,6 +113,10 @@ class ReminderTransfer:
         if await self.reminders.count_active(reminder.person) >= settings.max_reminders:
             raise ValueError(f"it is past the limit of {settings.max_reminders:,} reminders")
         await self.reminders.save_with_timer(reminder)
+
+
+def _is_for_others(reminder: Reminder) -> bool:
+    return bool(reminder.rota) or reminder.named not in (None, reminder.person)
 
 
 def as_calendar(reminders: Iterable[Reminder], events: Iterable[AgendaEntry] = ()) -> bytes:

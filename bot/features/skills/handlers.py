@@ -27,6 +27,8 @@ SKILLS_PHRASES = Phrases(
 
 _WORDS = re.compile(r"(?:(new|install|rollback|remove|keep|drop)(?:\s+|$))?(.*)", re.DOTALL)
 
+_SHOWN_CHARACTERS = 2500
+
 
 @dataclass
 class SkillHandlers:
@@ -77,7 +79,9 @@ class SkillHandlers:
             for one in await self.memory.pages.history(turn.scope, page.path, 10)
         ]
         choices = decisions(turn, name, pages[TRIAL].version) if TRIAL in pages else []
-        return turn.ask(paragraphs(page.about, instructions_of(page)[:2500], bullets(versions)), *choices)
+        text = instructions_of(page)
+        rest = turn.t("skills.shown_in_part") if len(text) > _SHOWN_CHARACTERS or page.version > len(versions) else None
+        return turn.ask(paragraphs(page.about, text[:_SHOWN_CHARACTERS], bullets(versions), rest), *choices)
 
     async def _new(self, turn: Turn, words: str) -> None:
         await turn.log("command", f"/skills new {words}")

@@ -21,6 +21,7 @@ from memory.memory import Memory
 from memory.text.terms import terms
 
 _HABIT = 3
+_QUOTED = 1500
 _ALIKE = 75
 _HARD_STEPS = 4
 _TALK = 16
@@ -123,7 +124,7 @@ class SkillLearner:
 
         async def show() -> None:
             await self.trials.delete(trial)
-            old = Markup(trial.answer[:1500])
+            old = _opening(trial.answer)
             sides = turn.t("skills.old_result"), old, turn.t("skills.new_result"), Markup(new)
             text = paragraphs(turn.t("skills.compare", name=trial.name), *sides)
             turn.work.shown = [*trial.shown, *page.sources]
@@ -192,5 +193,9 @@ class SkillLearner:
         )
         if page := await self.memory.pages.get(turn.scope, path_of(skill.name, TRIAL)):
             heading = turn.t("skills.drafted", why=turn.t(f"skills.why_{why}"), name=skill.name)
-            text = paragraphs(heading, change, Markup(skill.instructions[:1500]), turn.t("skills.on_trial"))
+            text = paragraphs(heading, change, _opening(skill.instructions), turn.t("skills.on_trial"))
             turn.ask(text, *decisions(turn, skill.name, page.version), derived_from=derived_from)
+
+
+def _opening(text: str) -> Markup:
+    return Markup(text if len(text) <= _QUOTED else f"{text[:_QUOTED]}…")

@@ -28,7 +28,10 @@ async def skills_in(memory: Memory, scope: Scope) -> list[Page]:
 
 
 def worded(page: Page) -> str:
-    return f"Their skill “{page.title}” says how they want this done:\n{instructions_of(page)[:_SHOWN_CHARACTERS]}"
+    text = instructions_of(page)
+    if len(text) > _SHOWN_CHARACTERS:
+        text = f"{text[:_SHOWN_CHARACTERS]}\n[The rest is left out. Read all of {page.path} with read_wiki.]"
+    return f"Their skill “{page.title}” says how they want this done:\n{text}"
 
 
 @dataclass

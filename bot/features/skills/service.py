@@ -9,12 +9,13 @@ from bot.features.skills.format import KEPT, TRIAL, BadSkill, Skill, folder_of, 
 from bot.features.skills.models import SkillDecision
 from bot.features.skills.prompt import skills_in
 from bot.features.skills.unpacking import Package, unpack
-from bot.infra.i18n import Markup, paragraphs, shortened
+from bot.infra.i18n import Markup, paragraphs
 from memory.memory import Memory
 from memory.pages import Page
 from memory.pages.types import page_id
 
 _MOST_SKILLS = 100
+_NAMED_FILES = 10
 
 
 @dataclass
@@ -47,7 +48,7 @@ class SkillService:
 
     async def roll_back(self, turn: Turn, name: str, version: int | None) -> None:
         """Its reference files go back with it, and a trial of a later version ends."""
-        history = await self.memory.pages.history(turn.scope, path_of(name, KEPT))
+        history = await self.memory.pages.history(turn.scope, path_of(name, KEPT), 0)
         wanted = next((old for old in history[1:] if old.lines and version in (None, old.version)), None)
         if wanted is None:
             return turn.say(turn.t("wiki.no_version"))
@@ -80,7 +81,7 @@ class SkillService:
             return True
 
         async def install(package: Package) -> None:
-            skill, count, left_out = package.skill, len(package.references), shortened(", ".join(package.left_out), 300)
+            skill, count, left_out = package.skill, len(package.references), package.left_out
             await turn.log("command", f"/skills install {skill.name}")
             pages = await self._replacing(turn, skill.name, package.pages(turn.derived_from))
             turn.say(
@@ -88,7 +89,8 @@ class SkillService:
                     await self.keep(turn, skill, pages, "Install a skill"),
                     skill.description,
                     turn.t("skills.references", count=count) if count else None,
-                    turn.t("skills.left_out", files=left_out) if left_out else None,
+                    turn.t("skills.left_out", files=", ".join(left_out[:_NAMED_FILES])) if left_out else None,
+                    turn.t("turn.more", count=more) if (more := len(left_out[_NAMED_FILES:])) else None,
                 )
             )
 

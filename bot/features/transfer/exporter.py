@@ -47,7 +47,7 @@ class Exporter:
         return volumes.paths
 
     async def _facts(self, user: UserContext) -> list[ExportSection]:
-        facts = await self.memory.facts.list(user.scope, None, limit=100_000)
+        facts = await self.memory.facts.list(user.scope, None, limit=0)
 
         def sections() -> list[ExportSection]:
             known = [fact_line(user, fact) for fact in facts if fact.live]
@@ -89,7 +89,8 @@ class _Volumes:
 
 
 def _header(user: UserContext) -> JsonRecord:
-    person = user.person.model_dump(mode="json", include={"name", "accounts", "language", "zone", "preferences"})
+    fields = {"name", "accounts", "language", "zone", "preferences", "rooms", "not_overheard"}
+    person = user.person.model_dump(mode="json", include=fields)
     return {"type": "kith", "kith_export": VERSION, "exported_at": user.now.isoformat(), **person}
 
 

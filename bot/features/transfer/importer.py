@@ -1,5 +1,6 @@
 """Putting what was found into a person's memory, or a room's. No model is called, and a second time adds nothing."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -48,8 +49,10 @@ class Importer:
 
     async def take(self, batch: Sequence[ImportItem]) -> None:
         """At most `BATCH`, outside a transaction."""
-        said = [self._said(each) for each in batch if isinstance(each, ImportedMessage) and each.text]
-        noted = [self._noted(each) for each in batch if isinstance(each, ImportedNote) and self._is_mine(each)]
+        talk = [self._said(each) for each in batch if isinstance(each, ImportedMessage) and each.text]
+        notes = [self._noted(each) for each in batch if isinstance(each, ImportedNote) and self._is_mine(each)]
+        said = _in_pieces(talk, self.user.settings.max_message_characters)
+        noted = _in_pieces(notes, min(_NOTE_CHARACTERS, self.user.settings.max_message_characters))
         new_notes = await self._missing(noted)
         await self.learner.put_aside(self.user, new_notes)
         self.tally.notes += len(new_notes)
@@ -78,7 +81,7 @@ class Importer:
         return theirs.model_copy(update={"untrusted": True, "details": details})
 
     def _noted(self, note: ImportedNote) -> LogMessage:
-        return self._message("notes", fingerprint(note.text), note.text[:_NOTE_CHARACTERS], note.at, "command")
+        return self._message("notes", fingerprint(note.text), note.text, note.at, "command")
 
     def _message(
         self, conversation: str, id: str, text: str, at: datetime | None, role: Role, speaker: str = ""
@@ -87,7 +90,7 @@ class Importer:
         return LogMessage(
             conversation=f"import:{conversation[:200]}",
             message_id=id[:200],
-            text=text[: user.settings.max_message_characters],
+            text=text,
             speaker=speaker[:100] or user.person.name,
             role=role,
             at=min(at or user.now, user.now),
@@ -118,11 +121,12 @@ class Importer:
         start, id = schedule.first.astimezone(user.now.tzinfo), fingerprint(planned.id, planned.text, schedule)
         text = f"{planned.text}, {start:%A %Y-%m-%d %H:%M} ({user.zone})\n{planned.description}".strip()
         event = self._message("calendar", id, text, schedule.first, "assistant", user.t("transfer.calendar"))
-        if not await self._missing([event]):
+        pieces = _in_pieces([event], user.settings.max_message_characters)
+        if not await self._missing(pieces[:1]):
             return
 
         async def keep() -> bool:
-            [entry] = await self.memory.log.observe(user.scope, event)
+            entry, *_ = await self.memory.log.observe(user.scope, *pieces)
             what = redact(planned.text[:_NOTE_CHARACTERS])
             for number, lead in enumerate(planned.alarms):
                 gap = format_timedelta(lead, add_direction=True, threshold=2, locale=user.t.language)
@@ -172,3 +176,13 @@ class Importer:
         person, people, profile = self.user.person, self.people, ExportedProfile.model_validate(exported.record)
         if profile.zone and not person.zone:
             await people.update(person, zone=profile.zone.key)
+
+
+def _in_pieces(messages: Sequence[LogMessage], size: int) -> list[LogMessage]:
+    """A long message becomes several, each cut at a space where there is one. The first keeps the id."""
+    piece = re.compile(rf".{{1,{size}}}\Z|.{{1,{size}}}(?<=\s)|.{{{size}}}", re.DOTALL)
+    return [
+        one.model_copy(update={"text": text, "message_id": one.message_id + (f"/{number}" if number else "")})
+        for one in messages
+        for number, text in enumerate(piece.findall(one.text))
+    ]

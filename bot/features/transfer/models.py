@@ -15,6 +15,7 @@ class ImportTally(BaseModel):
     notes: int = 0
     reminders: int = 0
     records: int = 0
+    for_others: int = 0
     known: int = 0
     bad: int = 0
     faults: list[tuple[str, str]] = []
@@ -23,8 +24,10 @@ class ImportTally(BaseModel):
         self.bad += 1
         self.faults += [(position, redact(cause))] if len(self.faults) < _NAMED_FAULTS else []
 
-    def restored(self, kind: str, is_new: bool) -> None:
-        if not is_new:
+    def restored(self, kind: str, is_new: bool | None) -> None:
+        if is_new is None:
+            self.for_others += 1
+        elif not is_new:
             self.known += 1
         elif kind == "reminder":
             self.reminders += 1

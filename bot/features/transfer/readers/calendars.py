@@ -31,7 +31,6 @@ _READ = {
     "DURATION",
     "TRIGGER",
 }
-_MOST_ALARMS = 5
 
 
 @dataclass
@@ -74,7 +73,7 @@ class _Calendar:
     def _alarms(self, event: Any, start: datetime) -> tuple[timedelta, ...]:
         """How long before the start each goes off. An event that lasts all day counts from midnight."""
         leads = []
-        for alarm in event.walk("VALARM")[:_MOST_ALARMS]:
+        for alarm in event.walk("VALARM"):
             with suppress(*MALFORMED):
                 trigger, begins = alarm["TRIGGER"], (event.get("DUE") or event["DTSTART"]).dt
                 base = start if isinstance(begins, datetime) else start.replace(hour=0)

@@ -32,3 +32,8 @@ async def test_a_change_of_character_is_only_proposed(talk, model, button, chang
     await talk.press(button)
     await talk("Hello there")
     assert ("Temperament: playful" in model.asked()[-1]["messages"][0]["content"]) is changes
+
+
+async def test_a_trait_that_is_too_long_is_refused(offline):
+    assert "at most 300" in (await offline(f"/persona speech {'slow and ' * 40}calm")).text
+    assert "slow" not in (await offline("/persona")).text

@@ -1,5 +1,6 @@
 import re
 
+from tests.bot.features.wiki.test_editing import save, text_of
 from tests.talking import judges, learns
 
 PROJECT = {"entities": [{"name": "Heron", "kind": "project"}]}
@@ -67,3 +68,16 @@ async def test_an_earlier_dream_can_be_undone_without_the_later_ones(offline):
     assert "sister" in page and "bank" in page and "dentist" not in page
     assert "Undone" in (await offline("/dream history")).text.splitlines()[1]
     assert "no such dream" in (await offline("/dream undo 2")).text + (await offline("/dream undo 9")).text
+
+
+async def test_a_deleted_sentence_is_not_written_again(talk, model):
+    learns(model, Heron=PROJECT)
+    writes(model)
+    await talk("Heron launches in June.")
+    await talk("Heron has a budget of 900 zlotys.")
+    await talk("/dream")
+    await save(talk, "wiki/Heron.md", lambda text: re.sub(r"So: Heron launches.*\n", "", text))
+    await talk("Heron needs a logo.")
+    await talk("/dream")
+    page = await text_of(talk, "wiki/Heron.md")
+    assert re.findall(r"So: Heron (\w+)", page) == ["has", "needs"]
