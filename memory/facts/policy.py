@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
 from memory.facts.reader import Verdict
 from memory.facts.views import changed, claim_of
-from memory.text.normalization import without_full_stop
+from memory.text.normalization import plain, without_full_stop
 from memory.text.terms import has_chinese, words
 from memory.types import STRETCH, Change, ConflictChoice, Fact, Origin, Question, Reason, Source, new_id
 
@@ -29,7 +29,13 @@ class Plan:
 
 def reconcile(new: Fact, judged: Judged) -> Plan:
     """What to store on hearing `new`, given how it bears on known facts, nearest first."""
-    conflicts = [(old, v) for old, v in judged if v.relation in ("replaces", "retracts") and new.live]
+    judged = [
+        (old, v.model_copy(update={"relation": "replaces"}) if v.relation == "same" and _moves(old, new) else v)
+        for old, v in judged
+    ]
+    conflicts = [(old, v) for old, v in judged if v.relation in ("replaces", "retracts")]
+    if not new.live and conflicts:
+        return _told_as_over(new, conflicts)
     same = next((old for old, v in judged if v.relation == "same" and old.person == new.person), None)
     if same:
         new = confirmed(same, new)
@@ -45,6 +51,22 @@ def reconcile(new: Fact, judged: Judged) -> Plan:
             closed = changed(old, status="replaced", valid_to=merged.valid_from)
             return Plan([closed, merged], [Change(kind="refined", person=new.person, old=closed, new=merged)])
     return Plan([new], [Change(kind="added", person=new.person, new=new)])
+
+
+def corrected(old: Fact, new: Fact, rivals: Sequence[Fact]) -> Plan:
+    """The person has reworded a fact. That also settles the open questions between it and its `rivals`."""
+    if old.live and (old.text, old.event_at) == (new.text, new.event_at):
+        heir = changed(confirmed(old, new), status="current")
+        plan = Plan([heir], [Change(kind="confirmed", person=new.person, new=heir)])
+    else:
+        heir, plan = _succeeding(old, new), Plan()
+        plan.writes.append(heir)
+        rivals = [old, *rivals]
+    for fact in rivals:
+        closed = fact if fact.valid_to else _closed(fact, new, "replaces")
+        plan.writes.append(closed)
+        plan.changes.append(Change(kind="replaced", person=new.person, old=closed, new=heir))
+    return plan
 
 
 def reason_to_ask(old: Fact, new: Fact, verdict: Verdict) -> Reason | None:
@@ -126,6 +148,35 @@ def _overrule(new: Fact, conflicts: Judged, *, known: bool) -> Plan:
     return plan
 
 
+def _moves(old: Fact, new: Fact) -> bool:
+    """Statements that give a coming event different times are not the same, whatever a judge makes of the words."""
+    if not (old.event_at and new.event_at) or old.occasion or old.event_at < new.said_at:
+        return False
+    is_by_the_day = old.all_day or new.all_day
+    return abs(old.event_at - new.event_at) >= timedelta(days=1) if is_by_the_day else old.event_at != new.event_at
+
+
+def _told_as_over(new: Fact, conflicts: Judged) -> Plan:
+    """As "I worked at Acme until March". It closes what it surely ends, and is itself history from the start."""
+
+    def is_the_end_of(old: Fact, verdict: Verdict) -> bool:
+        """An earlier home does not replace today's, so a replacement counts only if it is about the same one."""
+        is_about_the_same = bool(new.value and plain(new.value) == plain(old.value)) or bool(
+            {plain(one.name) for one in new.entities} & {plain(one.name) for one in old.entities}
+        )
+        return (verdict.relation == "retracts" or is_about_the_same) and not reason_to_ask(old, new, verdict)
+
+    ended = [
+        _closed(old, new, "replaces")
+        for old, verdict in conflicts
+        if old.live and old.said_at <= new.said_at and is_the_end_of(old, verdict)
+    ]
+    if not ended:
+        return Plan([new], [Change(kind="added", person=new.person, new=new)])
+    heir = _succeeding(ended[0], new)
+    return Plan([*ended, heir], [Change(kind="replaced", person=new.person, old=old, new=heir) for old in ended])
+
+
 def _file_late(late: Fact, newer: Fact, verdict: Verdict) -> Plan:
     """A statement that is learned late never changes a newer fact."""
     if newer.live and not verdict.sure:
@@ -151,7 +202,8 @@ def _closed(old: Fact, new: Fact, relation: Literal["replaces", "retracts"]) -> 
 def _succeeding(old: Fact, new: Fact) -> Fact:
     start = new.valid_from if new.valid_from > old.valid_from else max(new.said_at, old.valid_from)
     communal = new.communal or (old.communal and bool(new.rooms))
-    return changed(new, id=old.id, pinned=old.pinned or new.pinned, valid_from=start, communal=communal)
+    end = new.valid_to and max(new.valid_to, start)
+    return changed(new, id=old.id, pinned=old.pinned or new.pinned, valid_from=start, valid_to=end, communal=communal)
 
 
 def _merged(old: Fact, new: Fact) -> Fact | None:

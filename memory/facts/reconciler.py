@@ -37,45 +37,50 @@ class Reconciler:
         """
         new = changed(proposal.fact, judged=judge is not None)
         spaces = Scope(new.person, proposal.room).filed_in
-        verdicts: dict[tuple[str, ...], list[Verdict] | None] = {}
+        verdicts: dict[tuple[str, ...], list[Verdict]] = {}
 
         async def commit(plan: policy.Plan, seen: dict[str, str | None]) -> list[Change] | None:
             if await self._fact_repository.revisions(spaces) != seen:
                 return None
             return await self._fact_repository.apply(plan, new.person, proposal.room, on_change) if await take() else []
 
-        for _ in range(_ATTEMPTS):
-            seen = await self._fact_repository.revisions(spaces)
+        async def judged_plan() -> policy.Plan:
             known = await self._candidates.of(proposal)
-            if replacing:
-                known = await self._fact_repository.read({"space": spaces[0], "id": replacing, "valid_to": None})
-                # A person's own correction is applied, however often the old wording was confirmed.
-                known = [changed(fact, confirmations=min(fact.confirmations, policy.SETTLED_AFTER)) for fact in known]
             key = tuple(fact.version for fact in known)
             if key not in verdicts:
-                verdicts[key] = await _judge(proposal, known, judge, replacing is not None)
-            if (given := verdicts[key]) is None:
-                raise LearningStuck
-            plan = policy.reconcile(new, [(known[v.candidate], v) for v in given])
+                verdicts[key] = await _judge(proposal, known, judge)
+            return policy.reconcile(new, [(known[verdict.candidate], verdict) for verdict in verdicts[key]])
+
+        for _ in range(_ATTEMPTS):
+            seen = await self._fact_repository.revisions(spaces)
+            plan = await (self._correction(replacing, new) if replacing else judged_plan())
             if (changes := await self._fact_repository.store.transaction(partial(commit, plan, seen))) is not None:
                 return changes
         raise Contended(f"The facts changed {_ATTEMPTS} times while one was being reconciled.")
 
+    async def _correction(self, fact: str, new: Fact) -> policy.Plan:
+        own = Scope(new.person).own()
+        versions = await self._fact_repository.read({**own, "id": fact})
+        if not versions:  # it has been erased meanwhile
+            return policy.reconcile(new, [])
+        old = max(reversed(versions), key=lambda version: (version.live, version.valid_to is None))
+        sides = [(one.old, one.new) for one in await self._fact_repository.questions(own)]
+        rivals = {
+            rival.version: rival for pair in sides for side, rival in (pair, pair[::-1]) if side.version == old.version
+        }
+        return policy.corrected(old, new, list(rivals.values()))
 
-async def _judge(
-    proposal: Proposal, known: Sequence[Fact], judge: Judge | None, replacing: bool
-) -> list[Verdict] | None:
+
+async def _judge(proposal: Proposal, known: Sequence[Fact], judge: Judge | None) -> list[Verdict]:
+    """Raises `LearningStuck` if the judge gives no usable answer."""
     new = proposal.fact
     shown = [fact if fact.person == new.person else seen_from(fact, proposal.room) for fact in known]
     for place, old in enumerate(shown):
-        is_the_same = old.text == new.text if replacing else plain(old.text) == plain(new.text)
-        if is_the_same and (old.person, old.event_at) == (new.person, new.event_at):
+        if plain(old.text) == plain(new.text) and (old.person, old.event_at) == (new.person, new.event_at):
             return [Verdict(candidate=place, relation="same")]
-    if replacing:
-        return [Verdict(candidate=place, relation="replaces") for place in range(len(known))]
     if judge is None or not known:
         return []
     if (answer := await judge.judge(new, proposal.quote, shown)) is None:
-        return None
+        raise LearningStuck
     given = {verdict.candidate: verdict for verdict in answer if 0 <= verdict.candidate < len(known)}
     return [given[place] for place in sorted(given)]

@@ -23,7 +23,7 @@ async def undo_last(fact_repository: FactRepository, scope: Scope) -> Change | N
 
 async def _revert(fact_repository: FactRepository, person: str, row: Document) -> Change | None:
     opened = await fact_repository.one(row["opened"]) if row["opened"] else None
-    if row["opened"] and not (opened and opened.live):
+    if row["opened"] and not (opened and (opened.live or (opened.status == "expired" and row["closed"]))):
         return None
     gone = [policy.withdrawn(opened)] if opened else []
     back = []

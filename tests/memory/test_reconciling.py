@@ -284,3 +284,67 @@ async def test_a_fact_about_the_same_side_of_life_is_judged_though_it_shares_no_
     reader.finds(new, "replaces", old)
     await ana.says(new)
     assert (await ana.facts())[old] == "replaced"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "until"),
+    [
+        ("My permit is valid until 31 March 2027.", "My permit is valid until 31 January 2027.", "2027-01-31"),
+        ("Ich arbeite bei Acme.", "Ich habe bis März 2025 bei Acme gearbeitet.", "2025-03"),
+    ],
+)
+@pytest.mark.parametrize("by_editing", [True, False])
+async def test_a_correction_to_the_past_closes_the_old_wording(memory, ana, reader, old, new, until, by_editing):
+    reader.reads(new, until=until)
+    reader.finds(new, "retracts", old)
+    [added] = await ana.says(old)
+
+    await (memory.edit(ana.scope, added.new.id, new) if by_editing else ana.says(new))
+
+    assert await ana.facts() == {old: "replaced", new: "expired"}
+    assert (await memory.facts.get(ana.scope, added.new.id)).text == new
+    await memory.facts.undo(ana.scope)
+    assert [fact.text for fact in await memory.facts.list(ana.scope)] == [old]
+
+
+@pytest.mark.parametrize("side", ["old", "new"])
+@pytest.mark.parametrize("rewords", [True, False])
+async def test_correcting_one_side_of_a_question_leaves_one_current_fact(memory, ana, reader, side, rewords):
+    reader.finds(PORTO, "replaces", LEEDS, sure=False)
+    await ana.says(LEEDS)
+    [asked] = await ana.says(PORTO)
+    text = "I live in Köln." if rewords else getattr(asked, side).text
+
+    await memory.edit(ana.scope, getattr(asked, side).id, text)
+
+    assert [(fact.text, fact.status) for fact in await memory.facts.list(ana.scope)] == [(text, "current")]
+    assert not await memory.facts.questions(ana.scope)
+
+
+async def test_a_correction_closes_a_fact_in_the_archive_or_one_dated_later(memory, ana, reader, clock):
+    reader.reads("I saw the dentist.", kind="event", when="2027-03-10")
+    [dentist] = await ana.says("I saw the dentist.")
+    clock.advance(timedelta(days=40))
+    await memory.upkeep(ana.scope)
+    [home] = await ana.says(LEEDS, at=clock.now() + timedelta(days=30))
+
+    await memory.edit(ana.scope, dentist.new.id, "I saw the vet.")
+    await memory.edit(ana.scope, home.new.id, PORTO)
+
+    assert await ana.facts() == {
+        "I saw the dentist.": "replaced",
+        "I saw the vet.": "current",
+        LEEDS: "replaced",
+        PORTO: "current",
+    }
+
+
+async def test_another_time_for_a_coming_event_is_never_taken_for_the_same(memory, ana, reader):
+    first, second = "The parents' evening is on 18 March.", "The parents' evening is at 7, not 8."
+    reader.reads(first, when="2027-03-18T20:00")
+    reader.reads(second, when="2027-03-18T19:00")
+    reader.finds(second, "same", first)
+    await ana.says(first)
+    await ana.says(second)
+
+    assert [fact.event_at.hour for fact in await memory.facts.list(ana.scope)] == [19]
