@@ -93,7 +93,6 @@ class DataRemoved(TransactionalEvent):
     """Something was erased or moved to another person, so copies outside the database are out of date."""
 
     people: Sequence[str]  # whose data it was
-    readers: Sequence[str]  # those who may have been shown it: these people, and the members of their rooms
 
 
 @dataclass(frozen=True)

@@ -19,13 +19,21 @@ from memory.erasure.page_lines import PageLines
 from memory.erasure.purger import Purger
 from memory.erasure.repeats import RepeatDetector, RepeatJudge
 from memory.erasure.retraction import without_messages
-from memory.erasure.roots import Root, entry_root, every_wording, lost_audience, named_entry_root, record_root
+from memory.erasure.roots import (
+    ErasedTexts,
+    Root,
+    entry_root,
+    every_wording,
+    lost_audience,
+    named_entry_root,
+    record_root,
+)
 from memory.erasure.selection import Selector, keywords_of, records_holding, source_ids
 from memory.facts.repository import FactRepository
 from memory.facts.service import Facts
 from memory.facts.views import changed
 from memory.messages.log import read_entry
-from memory.scope import Scope, audience, person_of, person_space, room_space, within
+from memory.scope import Scope, audience, person_of, person_space, room_of, room_space, within
 from memory.search.cache import IndexCache
 from memory.search.store import SearchStore
 from memory.storage.schema import DOCUMENTS, DREAM_STEPS, EPISODES, FACTS, FORMAT, LOG, PASSAGES, REVISIONS
@@ -53,6 +61,7 @@ class _Batch:
     """Likewise for facts."""
     going: Going = field(default_factory=list)
     blanking: list[Blanking] = field(default_factory=list)
+    roots: list[Root] = field(default_factory=list)
 
 
 class Eraser:
@@ -74,6 +83,8 @@ class Eraser:
         """Is given each record of someone else's in which erased words are blanked, in that transaction."""
         self.went_before: Callable[[str], bool] = lambda id: False
         """For an erasure that is repeated on older data: whether a record went, or was blanked, the first time."""
+        self.on_erasing: Callable[[ErasedTexts], Awaitable[None]] | None = None
+        """Is given the texts of each batch before they go, for copies that name no source. It may be called twice."""
         self._encoder = encoder
         self._facts = facts
         self._fact_repository = fact_repository
@@ -363,6 +374,7 @@ class Eraser:
         kinds: list[DependentKind] = [self._log, *built, DerivedFacts(self._fact_repository), *self._owned_kinds]
         cascade = Cascade(self._store, kinds, detector, cause, is_going, words or Keywords(), self.went_before)
         await cascade.follow(roots)
+        batch.roots += roots
         batch.going += cascade.going
         batch.blanking += cascade.blanking
 
@@ -406,6 +418,8 @@ class Eraser:
             if self.on_blanked:
                 await self.on_blanked(record.model_copy(update={"text": words.blanked(record.text)}))
 
+        if self.on_erasing and (batch.roots or batch.going):
+            await self.on_erasing(_texts(batch))
         going = batch.going[::-1]
         for some in _in_batches([pair for pair in going if not (pair[1].requested or pair[1].original)]):
             await self._store.transaction(partial(remove, some))
@@ -429,6 +443,16 @@ def _requested_in(entries: Sequence[str], lines: Sequence[str], records: Sequenc
 
 def _in_batches(things: Sequence[T]) -> Iterator[list[T]]:
     return (list(things[start : start + _BATCH]) for start in range(0, len(things), _BATCH))
+
+
+def _texts(batch: _Batch) -> ErasedTexts:
+    facts = [*batch.facts, *(part for part, _ in batch.shortened_facts)]
+    said = [*batch.said, *(row for row, _ in batch.shortened)]
+    rooms = [*(room for fact in facts for room in fact.rooms), *(row["room"] for row in said)]
+    rooms += [room_of(one.space) for _, one in batch.going]
+    written = [one for kind, one in batch.going if kind.name in (PASSAGES.name, PageLines.name)]
+    roots = (*batch.roots, *(record_root(one, batch.person) for one in written))
+    return ErasedTexts(batch.person, tuple(dict.fromkeys(filter(None, rooms))), roots)
 
 
 def _result(batches: Sequence[_Batch]) -> Erasure:

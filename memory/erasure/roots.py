@@ -34,6 +34,18 @@ class Root:
         return Keywords(tuple(phrase for phrase in each if self.is_fact or self.is_requested or len(phrase) > 1))
 
 
+@dataclass(frozen=True)
+class ErasedTexts:
+    """What one batch of an erasure takes from a person's private chats and from some rooms."""
+
+    person: str
+    rooms: tuple[str, ...]
+    roots: tuple[Root, ...]
+
+    def are_quoted_in(self, text: str) -> bool:
+        return Keywords(tuple(phrase for root in self.roots for phrase in root.quotations.each)).occur_in(text)
+
+
 def entry_root(row: Document, is_erased: Callable[[str], bool] = bool, *, whole: bool = True) -> Root:
     """A reply goes with the message that it repeats, so it has no words of its own to look for."""
     text = "\n".join(filter(is_erased, sentences(row["text"]))) if is_theirs(row) else ""

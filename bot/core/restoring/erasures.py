@@ -62,7 +62,6 @@ class ErasureReplay:
 
         eraser, scope, is_root = self.memory.eraser, Scope(person.id), among(note.roots)
         eraser.went_before = among(note.dependents)
-        readers = [person.id, *await self.people.members(person.rooms)]
         await self.imported_speakers.assign_lines(person)
         match note.kind:
             case "person":
@@ -89,7 +88,7 @@ class ErasureReplay:
                 removed = note.kind == "shut_out"
                 await self.people.update(person, removed=removed, paired=person.paired and not removed)
                 await self.events.publish(AccessChanged(person.id))
-        await self.events.publish(DataRemoved([person.id], readers))
+        await self.events.publish(DataRemoved([person.id]))
 
     async def _unshare(self, scope: Scope, is_fact: _Test, still_sees: _Test) -> None:
         facts, eraser = self.memory.facts, self.memory.eraser

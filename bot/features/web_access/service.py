@@ -14,6 +14,7 @@ from bot.infra.database import Transactions
 from bot.infra.http import listener_url
 from bot.infra.settings import Settings
 
+_FEED_REVOKED = "feed_revoked"
 _SIGNING_IN = timedelta(minutes=2)
 _AT_ONCE: dict[KeyPurpose, int] = {"link": 3, "session": 10, "feed": 1}
 
@@ -63,6 +64,17 @@ class WebAccessService:
         """Also when someone is let back in, since format 1 kept the keys of those whom it shut out."""
         await self.keys.revoke(changed.person, "link", "session", "feed")
 
+    async def revoke_feed(self, user: UserContext) -> None:
+        async def revoke() -> None:
+            await self.keys.revoke(user.person.id, "feed")
+            await self.people.prefer(user.person, _FEED_REVOKED, secrets.token_hex(8))
+
+        await self.transactions.transaction(revoke)
+
+    async def feed_state(self, user: UserContext) -> str:
+        """It never has the same value twice, so a form from before any change can be told from a new one."""
+        return next((key.id for key in await self.valid_keys(user, "feed")), f"none{last_revocation(user)}")
+
     async def valid_keys(self, user: UserContext, purpose: KeyPurpose) -> list[WebKey]:
         return [key for key in await self.keys.newest_first(user.person.id, purpose) if key.is_valid(user.now)]
 
@@ -71,6 +83,11 @@ class WebAccessService:
         if self.settings.web_url:
             return self.settings.web_url.rstrip("/")
         return await self.addresses.latest() or listener_url(self.settings.web_host, self.settings.web_port)
+
+
+def last_revocation(user: UserContext) -> str:
+    """A mark that changes each time the person's feed is revoked."""
+    return str(user.person.preferences.get(_FEED_REVOKED, ""))
 
 
 def derived_token(secret: str, purpose: str) -> str:

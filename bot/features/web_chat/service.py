@@ -1,5 +1,6 @@
 """Takes what a person sends from the page, and gives the page their private conversation."""
 
+import asyncio
 import mimetypes
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,17 +8,18 @@ from datetime import timedelta
 
 from adapters.common.inbound import as_typed, kind_of
 from adapters.common.markdown import literal
-from adapters.events import Account, Attachment, Message, Place, Press
-from bot.core import WEB, DataRemoved, UserContext
+from adapters.events import Account, Attachment, Command, Message, Place, Press
+from bot.core import WEB, DataRemoved, PersonRepository, UserContext
 from bot.core.questions.models import question_id
 from bot.core.questions.repository import QuestionRepository
 from bot.features.web_chat.models import ChatLine, WebFilePart
 from bot.features.web_chat.repository import WebFileRepository, WebMessageRepository
 from bot.infra.jobs import Queue
-from bot.infra.jobs.inbox import JobInbox, turn_lane
+from bot.infra.jobs.inbox import Arrival, JobInbox, turn_lane
 from bot.infra.jobs.outbox import Outbox
 from bot.infra.keyring import Keyring
 from bot.infra.owned import new_id
+from memory.erasure.roots import ErasedTexts
 from memory.memory import Memory
 
 _SHOWN = 60
@@ -30,6 +32,7 @@ class WebChatService:
     messages: WebMessageRepository
     files: WebFileRepository
     questions: QuestionRepository
+    people: PersonRepository
     inbox: JobInbox
     outbox: Outbox
     queue: Queue
@@ -88,10 +91,23 @@ class WebChatService:
         """The turn is asked about first, since it ends in the commit that queues its answer."""
         return await self.queue.has_jobs(turn_lane(_place(user))) or await self.outbox.has_unsent(_place(user))
 
-    async def clear_unsourced(self, removed: DataRemoved) -> None:
-        """Nothing says what these hold, and they are short-lived, so all go that could hold what was removed."""
-        await self.messages.delete_without_sources(removed.readers)
-        await self.files.delete_of(removed.people)
+    async def erase_quotations(self, erased: ErasedTexts) -> None:
+        """Of the messages that name no source, such as a page that was shown. A file cannot be checked, so it goes."""
+        readers = [erased.person, *await self.people.members(list(erased.rooms))]
+        for message in await self.messages.without_sources(readers):
+            if message.upload or await asyncio.to_thread(erased.are_quoted_in, message.text):
+                await self.messages.delete(message)
+
+    async def delete_read_uploads(self, removed: DataRemoved) -> None:
+        """An upload may be what was erased, unless its message is still waiting for its turn."""
+        for person in filter(None, [await self.people.get(id) for id in removed.people]):
+            lanes = [turn_lane(_place_of(account)) for account in person.accounts]
+            jobs = [job for lane in lanes for job in await self.queue.waiting_in(lane)]
+            events = [Arrival.model_validate(job.payload).event for job in jobs]
+            needed = [
+                file.reference for each in events if isinstance(each, Message | Command) for file in each.attachments
+            ]
+            await self.files.delete_all_but(person.id, needed)
 
     async def _keep(self, user: UserContext, name: str, content: bytes) -> Attachment:
         reference, media_type = new_id(), mimetypes.guess_type(name)[0]
@@ -113,4 +129,8 @@ def _account(user: UserContext) -> Account:
 
 
 def _place(user: UserContext) -> Place:
-    return Place(platform=WEB, chat=_account(user).key, private=True)
+    return _place_of(_account(user))
+
+
+def _place_of(account: Account) -> Place:
+    return Place(platform=WEB, chat=account.key, private=True)

@@ -18,8 +18,7 @@ from bot.features.reminders.audience import ReminderAudience
 from bot.features.reminders.models import Reminder
 from bot.features.reminders.transfer import as_calendar
 from bot.features.reminders.update import ReminderUpdateService
-from bot.features.web_access.repository import WebKeyRepository
-from bot.features.web_access.service import WebAccessService, derived_token
+from bot.features.web_access.service import WebAccessService, derived_token, last_revocation
 from bot.infra.i18n import shortened
 from bot.infra.jobs.outbox import Outbox
 from bot.infra.owned import fingerprint
@@ -96,10 +95,10 @@ async def cancel(visit: Visitor, id: str) -> Response:
 @router.post("/agenda/feed")
 async def open_feed(visit: Visitor, request: Request, replaces: Annotated[str | None, Form()] = None) -> Response:
     """The address is not stored, so there is no redirect. It comes from the form, so a reload shows the same one."""
-    access, token = visit.get(WebAccessService), derived_token(visit.secret, visit.form.id if visit.form else "")
-    current = next((key.id for key in await access.valid_keys(visit.user, "feed")), "none")
+    access = visit.get(WebAccessService)
+    token = derived_token(visit.secret, (visit.form.id if visit.form else "") + last_revocation(visit.user))
     if not await access.open(token, "feed"):
-        if replaces not in (None, current):  # an old page was reloaded
+        if replaces not in (None, await access.feed_state(visit.user)):  # an old page was reloaded
             return await visit.go("/agenda#feed")
         await access.issue(visit.user, "feed", token)
     root = await access.base_url() if visit.user.settings.web_url else str(request.base_url).rstrip("/")
@@ -108,7 +107,7 @@ async def open_feed(visit: Visitor, request: Request, replaces: Annotated[str | 
 
 @router.post("/agenda/feed/revoke")
 async def revoke_feed(visit: Visitor) -> Response:
-    await visit.get(WebKeyRepository).revoke(visit.scope.person, "feed")
+    await visit.get(WebAccessService).revoke_feed(visit.user)
     return await visit.go("/agenda", visit.t("web.feed_revoked"))
 
 
@@ -172,6 +171,7 @@ async def _show(
         page=page,
         later=max(0, len(slots) - page * _LISTED),
         new_feed=new_feed,
+        feed_state=await visit.get(WebAccessService).feed_state(user),
         feeds=await visit.get(WebAccessService).valid_keys(user, "feed"),
         undelivered=[each.message.text for each in await visit.get(Outbox).undelivered(user.person.id) if each.about],
         problem=problem,

@@ -3,6 +3,9 @@ import re
 import pytest
 
 from bot.core import DataChangeService, EraseRepeats
+from bot.entrypoints.replay.channel import place
+from bot.features.web_chat.service import WebChatService
+from bot.infra.jobs.inbox import turn_lane
 
 
 async def test_the_page_and_the_chat_preview_the_same_erasure(web):
@@ -61,3 +64,38 @@ async def test_the_page_shows_a_new_preview_if_more_has_come_to_match(web):
 
     again = (await ana.submit(here, shown=shown)).text
     assert "erased nothing yet" in again and "axolotls cool" in again and (await web.talk()).facts
+
+
+async def test_a_revoked_feed_stays_dead_when_its_form_is_sent_again(web):
+    ana = await web.signed_in()
+    form = await ana.form(replaces=re.search(r'name="replaces" value="(\w+)"', await ana.text("/agenda"))[1])
+    feed = re.search(r"/feeds/\w+\.ics", (await ana.post("/agenda/feed", data=form)).text)[0]
+    await ana.submit("/agenda/feed/revoke")
+
+    assert "/feeds/" not in (await ana.post("/agenda/feed", data=form)).text
+    assert (await ana.get(feed)).status_code == 404
+    state = re.search(r'name="replaces" value="(\w+)"', await ana.text("/agenda"))[1]
+    assert "/feeds/" in (await ana.submit("/agenda/feed", replaces=state)).text
+
+
+@pytest.mark.parametrize("room", [None, "family"])
+async def test_an_erasure_takes_from_web_chats_only_what_quotes_it(web, everything_stored, room):
+    talk, ana, bo = web.talk, await web.signed_in(), await web.signed_in("bo")
+    for user in ("ana", "bo"):
+        await talk("/help", user, room="family")
+    await talk("/wiki note Pets: We keep zebrafinches", room=room)
+    for browser, text in ((bo, "/persona"), (ana, "/persona"), (ana, "/wiki Pets"), (bo, "/wiki Pets")):
+        await browser.submit("/chat", text=text)
+        await talk.wait(seconds=5)
+    await talk("/forget zebrafinches")
+    await talk.post_press("Forget")
+    await talk.kith.worker.run_lane(turn_lane(place("ana", None)))
+    user = await talk.context()
+    await talk.kith.get(WebChatService).say(user, "/save", [("lease.txt", b"The rent is due on the first.")])
+
+    await talk.wait(seconds=5)
+
+    assert "zebrafinch" not in await everything_stored()
+    for browser in (ana, bo):
+        assert "/persona" in await browser.text("/chat/lines")
+    assert "lease" in await ana.text("/library")
