@@ -267,6 +267,8 @@ class Context(Record):
     """The rolling summary: what came before the window, oldest first."""
     style: tuple[Fact, ...] = ()
     safety: tuple[Fact, ...] = ()
+    has_more_safety: bool = False
+    """Some safety facts that may be seen here are left out, since they concern nobody who is involved."""
     recalled: tuple[Item, ...] = ()
     proactive: Item | None = None
     excerpts: tuple[Excerpt, ...] = ()

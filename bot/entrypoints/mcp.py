@@ -59,7 +59,7 @@ class McpTools:
 
     async def list_facts(self) -> list[str]:
         """All that is known to be true of the user now, oldest first."""
-        return [fact.text for fact in await self._kith.memory.facts.list((await self._user()).scope, limit=500)]
+        return [fact.text for fact in await self._kith.memory.facts.list((await self._user()).scope)]
 
     async def list_reminders(self) -> list[DueReminder]:
         """The user's reminders, soonest first, each with up to three times."""

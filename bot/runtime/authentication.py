@@ -27,7 +27,6 @@ from memory.memory import Memory
 
 # Whoever can type into these is already running Kith's own program.
 _LOCAL_PLATFORMS = ("terminal", "replay")
-_REMEMBERED_ROOMS = 50
 
 
 @dataclass
@@ -141,4 +140,4 @@ def _refreshed(account: Account, seen: Account) -> Account:
 
 
 def _fronted(rooms: list[str], latest: str) -> list[str]:
-    return list(dict.fromkeys([latest, *rooms]))[:_REMEMBERED_ROOMS]
+    return list(dict.fromkeys([latest, *rooms]))

@@ -208,11 +208,11 @@ class Facts:
         return await self._store.transaction(work)
 
     async def list(
-        self, scope: Scope, statuses: Collection[Status] | None = LIVE, *, everyone: bool = False, limit: int = 10_000
+        self, scope: Scope, statuses: Collection[Status] | None = LIVE, *, everyone: bool = False, limit: int = 0
     ) -> list[Fact]:
         """The person's facts that are visible here, oldest first.
 
-        `statuses=None` gives every version, and `everyone` other people's facts too.
+        `statuses=None` gives every version, `everyone` other people's facts too, and `limit` only the newest.
         """
         where = _whose(scope, everyone)
         if statuses is not None:

@@ -19,6 +19,8 @@ from memory.storage.schema import FACTS, LOG
 from memory.storage.store import Document, Store
 from memory.types import LIVE, TRACKED, Change, Entry, Fact, FactKind, OnChange
 
+_OVER = ["done", "dropped", "refused"]
+
 
 class TrackedFacts:
     def __init__(self, fact_repository: FactRepository) -> None:
@@ -26,17 +28,25 @@ class TrackedFacts:
         self._store = fact_repository.store
         self.retries = Retries(self._store, fact_repository.clock, TRACKING_RETRY)
 
-    async def current(self, scope: Scope, kind: FactKind, limit: int = 500) -> list[Fact]:
-        """The latest that hold, oldest first. In private, none of a room that the person has left."""
-        return await self._read(scope, {"kind": kind, "status": {"$in": LIVE}}, limit)
+    async def current(
+        self, scope: Scope, kind: FactKind, limit: int = 0, *, finished_since: datetime | None = None
+    ) -> list[Fact]:
+        """Those that hold, oldest first. In private, none of a room that the person has left.
+
+        `finished_since` leaves out the commitments that were over before then.
+        """
+        where: Document = {"kind": kind, "status": {"$in": LIVE}}
+        if finished_since:
+            where["$nor"] = [{"details.state": {"$in": _OVER}, "valid_from": {"$lte": finished_since}}]
+        return await self._read(scope, where, limit)
 
     async def versions(self, scope: Scope, ids: Sequence[str]) -> list[Fact]:
         """Every version of these facts, oldest first."""
-        return await self._read(scope, {"id": {"$in": list(ids)}}, 5000)
+        return await self._read(scope, {"id": {"$in": list(ids)}})
 
     async def changed_since(self, scope: Scope, moment: datetime) -> list[Fact]:
         """The versions that began after a moment, oldest first."""
-        return await self._read(scope, {"kind": {"$in": TRACKED}, "valid_from": {"$gt": moment}}, 5000)
+        return await self._read(scope, {"kind": {"$in": TRACKED}, "valid_from": {"$gt": moment}})
 
     async def write(self, scope: Scope, new: Fact, old: Fact | None, on_change: OnChange | None = None) -> Change:
         """Store a fact that the scope's person stated, as the next version of `old` if that is given.
@@ -88,7 +98,7 @@ class TrackedFacts:
     async def raise_if_set_aside(self, room: str, failure: LearningStuck | None) -> None:
         await self.retries.raise_if_set_aside(_unread(room), failure)
 
-    async def _read(self, scope: Scope, where: Document, limit: int) -> list[Fact]:
+    async def _read(self, scope: Scope, where: Document, limit: int = 0) -> list[Fact]:
         """A room's are read from its own space, so that they hold nothing that was said elsewhere."""
         visible = {**scope.visible(), "$or": [{"space": {"$ne": person_space(scope.person)}}, {"communal": False}]}
         if scope.private:  # an imported one has lost its room

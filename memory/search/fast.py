@@ -72,14 +72,18 @@ class Search:
         self._clock = clock
 
     async def indexes(self, spaces: Sequence[str], patience: float | None = None) -> list[Index]:
+        return list((await self.indexes_by_space(spaces, patience)).values())
+
+    async def indexes_by_space(self, spaces: Sequence[str], patience: float | None) -> dict[str, Index]:
+        """Of those spaces that hold anything."""
         indexes = await asyncio.gather(*(self._index_cache.index(space, patience) for space in spaces))
-        return [index for index in indexes if index.listings]
+        return {space: index for space, index in zip(spaces, indexes, strict=True) if index.listings}
 
     async def query(self, text: str, speakers: Collection[str] = (), zone: str = "UTC") -> Query:
         """A speaker's name in the query selects their messages, and is left out of the search terms."""
         text = text[:_MAX_QUERY_CHARACTERS]
         period = find_period(text, self._clock.now(), zone)
-        named, about = _without_speakers(text, speakers)
+        named, about = without_speakers(text, speakers)
         if not terms(about):
             about = text
         vectors = await self._encoder.embed([gist(about)])
@@ -197,7 +201,7 @@ def status_of(listing: SearchDocument, index: Index, now: datetime) -> Status:
     return listing.status if any(status in LIVE for status in statuses) else statuses[-1]
 
 
-def _without_speakers(text: str, speakers: Collection[str]) -> tuple[frozenset[str], str]:
+def without_speakers(text: str, speakers: Collection[str]) -> tuple[frozenset[str], str]:
     named = set()
     folded = text.casefold()
     for speaker in speakers:

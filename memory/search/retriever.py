@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from functools import partial
 from itertools import chain
 
 from memory.facts.repository import FactRepository, fact_listing
-from memory.facts.views import changed, seen_from
+from memory.facts.views import seen_from
 from memory.messages.episodes import Episodes, episode_text
 from memory.messages.log import WINDOW, Log
 from memory.scope import Scope, within
@@ -15,6 +14,7 @@ from memory.search.deep import Deep
 from memory.search.excerpts import around_hits, between
 from memory.search.fast import Search, as_item
 from memory.search.index import Index
+from memory.search.safety import safety_facts
 from memory.search.store import SearchStore
 from memory.storage.schema import SPACES
 from memory.text.periods import find_period
@@ -24,8 +24,6 @@ _TURN_PATIENCE = 2.0
 """For how many seconds a turn waits for a backlog to be embedded."""
 _HORIZON = timedelta(days=14)
 _BETWEEN_UNASKED = timedelta(days=1)
-_STANDING = 200
-_SEARCHED_SPACES = 11  # the person's own, and the first ten of their rooms
 _EPISODES = 3
 _LATEST_EPISODES = 12  # those of the window are among them, and it seldom holds more than nine
 _HITS, _HITS_WITHOUT_EXCERPTS = 120, 20
@@ -81,15 +79,17 @@ class Retriever:
     async def context(
         self, scope: Scope, conversation: str, query: str, total: int, zone: str, characters: int
     ) -> Context:
-        talk, standing, indexes, latest = await self._store.together(
+        talk, standing, by_space, latest = await self._store.together(
             self._log.window(scope, conversation),
             self._standing(scope),
-            self._indexes(scope, _TURN_PATIENCE),
+            self._search.indexes_by_space(scope.spaces, _TURN_PATIENCE),
             self._episodes.latest(scope, conversation, limit=_LATEST_EPISODES),
         )
-        budget = context.Budget(total)
+        indexes, budget = list(by_space.values()), context.Budget(total)
+        own = [fact for fact in standing if fact.kind == "safety"]
+        concerning = await safety_facts(self._fact_repository, scope, own, by_space, talk, query)
         # Safety facts are included whatever the budget, and leave it to the rest.
-        safety = [changed(fact, text=context.excerpt(fact.text, query)) for fact in standing if fact.kind == "safety"]
+        safety = [seen_from(fact, scope.room) for fact in concerning.chosen]
         style = budget.take([fact for fact in standing if fact.kind == "style"], lambda fact: fact.text, 0.1)
         window = context.fit_window(talk, budget, 0.55)
 
@@ -125,6 +125,7 @@ class Retriever:
             episodes=tuple(episodes),
             style=tuple(style),
             safety=tuple(safety),
+            has_more_safety=concerning.has_more,
             recalled=tuple(recalled),
             proactive=await self._proactive(scope, events, query, zone),
             excerpts=tuple(excerpts),
@@ -138,7 +139,8 @@ class Retriever:
             return []
         answered = {entry.id for entry in talk[replies[-2] + 1 if len(replies) > 1 else 0 :]}
         reply = talk[replies[-1]]
-        safety = [fact.id for fact in await self._standing(scope) if fact.kind == "safety" and fact.id in reply.shown]
+        shown = {**scope.visible(), "id": {"$in": list(reply.shown)}, "kind": "safety", "status": {"$in": LIVE}}
+        safety = [fact.id for fact in await self._fact_repository.read(shown)]
         ids = [one for one in dict.fromkeys([*reply.recalled, *safety, *reply.derived_from]) if one not in answered]
         # Of a fact's versions, one that holds comes last, and so is the one kept.
         listings = sorted(
@@ -148,22 +150,18 @@ class Retriever:
         return [items[one] for one in ids if one in items]
 
     async def _indexes(self, scope: Scope, patience: float | None) -> list[Index]:
-        return await self._search.indexes(scope.spaces[:_SEARCHED_SPACES], patience)
+        return await self._search.indexes(scope.spaces, patience)
 
     async def _standing(self, scope: Scope) -> list[Fact]:
-        """Anyone's safety facts that may be seen here, and the person's tastes in style and coming events."""
-        now, live = self._clock.now(), {"status": {"$in": LIVE}}
+        """The person's own safety facts, tastes in style and coming events, as far as they may be seen here."""
+        now, live, read = self._clock.now(), {"status": {"$in": LIVE}}, self._fact_repository.read_few
         wanted = [
-            {**scope.own(), "kind": {"$in": ["style", "safety"]}, **live},
-            {**scope.own(), "event_at": {"$gt": now, "$lt": now + _HORIZON}, "status": "current"},
-            {"kind": "safety", **live},
+            {"kind": {"$in": ["style", "safety"]}, **live},
+            {"event_at": {"$gt": now, "$lt": now + _HORIZON}, "status": "current"},
         ]
-        order, read = [("event_at", 1), ("valid_from", -1)], partial(self._fact_repository.read_few, limit=_STANDING)
-        others = {"person": {"$ne": scope.person}, "kind": "safety", **live}
         found = await self._store.together(
-            read({**within(scope.space), "$or": wanted}, order),
-            *(read(within(space) | others, order) for space in scope.spaces[1:]),  # each goes to one shard
-            *([] if scope.private else [read(scope.tone() | live, [("valid_from", -1)])]),
+            read({**scope.own(), "$or": wanted}, [("event_at", 1), ("valid_from", -1)], 0),
+            *([] if scope.private else [read(scope.tone() | live, [("valid_from", -1)], 0)]),
         )
         facts = chain.from_iterable(found)
         return list({fact.version: seen_from(fact, scope.room) for fact in facts if fact.live}.values())

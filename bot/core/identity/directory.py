@@ -17,7 +17,6 @@ from memory.text.edges import WORD_EDGE, whole
 from memory.text.normalization import fold
 from memory.text.terms import stem, words
 
-_MOST_MEMBERS = 2000
 _POSSESSIVE = re.compile(r"^(?:(?:my|our) |我们?的?(?=.))")
 _SEPARATOR = re.compile(r"\s*(?:,\s*(?:and\s)?|\sand\s|&|[，、和跟])\s*", re.IGNORECASE)
 
@@ -34,7 +33,7 @@ class PeopleDirectory:
 
     async def members(self, rooms: Iterable[Room]) -> list[Person]:
         """Those who have spoken in any of these rooms."""
-        found = {each.id: each for room in rooms for each in await self.people.everyone(room.id, _MOST_MEMBERS)}
+        found = {each.id: each for room in rooms for each in await self.people.everyone(room.id)}
         return [person for person in found.values() if not person.removed]
 
     async def find(self, turn: Turn, name: str, rooms: Sequence[Room]) -> list[Person]:

@@ -13,7 +13,7 @@ from bot.core.identity.repository import PersonRepository, RoomRepository
 from bot.infra.jobs.outbox import Channels
 from memory import Scope
 
-_SEARCHED_ROOMS = 10
+_ASKED_AT_ONCE = 10  # more would meet the platforms' rate limits, and run out of time
 _MOST_TRUSTED = 20
 _PLATFORM_SECONDS = 3
 
@@ -45,9 +45,15 @@ class MembershipService:
         return user.is_owner or await self.of(user.person, room) is Membership.ADMIN
 
     async def confirmed_rooms(self, user: UserContext, among: Sequence[str] | None = None) -> list[Room]:
-        """Those of some rooms that the person is still in. By default, the rooms that they spoke in last."""
-        rooms = await self.rooms.some(user.person.rooms[:_SEARCHED_ROOMS] if among is None else among)
-        confirmed = await asyncio.gather(*(self.is_member(user, room) for room in rooms))
+        """Those of some rooms that the person is still in. By default, of all that they have spoken in."""
+        rooms = await self.rooms.some(user.person.rooms if among is None else among)
+        slots = asyncio.Semaphore(_ASKED_AT_ONCE)
+
+        async def is_in(room: Room) -> bool:
+            async with slots:
+                return await self.is_member(user, room)
+
+        confirmed = await asyncio.gather(*map(is_in, rooms))
         return [room for room, is_member in zip(rooms, confirmed, strict=True) if is_member]
 
     async def rooms_here(self, user: UserContext) -> list[Room]:

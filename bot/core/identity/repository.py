@@ -62,7 +62,7 @@ class PersonRepository:
         document = await self._people.find_one({"chats": key})
         return _person(document) if document else None
 
-    async def everyone(self, room: str | None = None, limit: int = 10_000) -> list[Person]:
+    async def everyone(self, room: str | None = None, limit: int = 0) -> list[Person]:
         query: Document = {"rooms": room} if room else {"merged_into": {"$exists": False}}
         return [_person(document) async for document in self._people.find(query).limit(limit)]
 

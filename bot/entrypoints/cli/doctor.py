@@ -129,13 +129,14 @@ async def _rejections(kith: Kith) -> str:
 
 
 async def _jobs(kith: Kith) -> str:
-    if dead := await kith.queue.dead():
+    if dead := await kith.queue.dead(limit=_BEHIND):
         causes = Counter(
             f"{'undelivered message' if job.kind == 'send' else f'{job.kind} job'} ({job.error})" for job in dead
         )
         listed = "; ".join(f"{count} × {cause}" for cause, count in causes.most_common(5))
         raise SetupError(
-            f"Given up in the last week: {listed}. People who blocked Kith must unblock it; for the rest, see the log."
+            f"Given up in the last week: {await kith.queue.count_dead()}, chiefly {listed}. "
+            "People who blocked Kith must unblock it; for the rest, see the log."
         )
     for pool in (pools.TIMED, *(kind(name) for name in kith.settings.platforms for kind in (pools.turns, pools.sends))):
         if await kith.queue.backlog(pool, _BEHIND) >= _BEHIND:

@@ -75,8 +75,8 @@ def _may_read_metrics(request: Request, settings: Settings) -> bool:
     if settings.metrics_token:
         expected = f"Bearer {settings.metrics_token.get_secret_value()}"
         return hmac.compare_digest(request.headers.get("authorization", "").encode(), expected.encode())
-    is_published = settings.telegram_webhook_url or settings.slack_signing_secret
-    is_published = is_published or (settings.web_url and not _is_loopback(urlsplit(settings.web_url).hostname))
+    has_webhook = settings.telegram_webhook_url or settings.slack_signing_secret
+    is_published = has_webhook or (settings.web_url and not _is_loopback(urlsplit(settings.web_url).hostname))
     is_local = _is_loopback(request.client.host if request.client else None) and _is_loopback(request.url.hostname)
     return is_local and not is_published and _PROXY_HEADERS.isdisjoint(request.headers)
 

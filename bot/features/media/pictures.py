@@ -26,7 +26,6 @@ from memory import ModelUnavailable, redact
 _AT_ONCE = 4
 _LONGEST_SIDE = 1568
 _MOST_PIXELS = 64_000_000
-_KEPT_CHARACTERS = 3000
 _READS_WITHIN_SECONDS = 90
 
 log = logging.getLogger(__name__)
@@ -102,7 +101,7 @@ class PictureReader:
                 reply = await models.reply(
                     CompletionRequest(prompt(__package__, "look"), [line], turn.person.id, "look")
                 )
-                return redact(reply.line.text[:_KEPT_CHARACTERS])
+                return redact(reply.line.text)
         return ""
 
     async def _read(self, turn: Turn, image: Image) -> str:
@@ -116,7 +115,7 @@ class PictureReader:
         except OSError as error:
             log.warning("A picture's text could not be read: %s", error)
             raise UnusableAttachment(turn.t("media.cannot_read")) from None
-        return redact(printed.decode(errors="replace").strip()[:_KEPT_CHARACTERS])
+        return redact(printed.decode(errors="replace").strip())
 
     def _offer_reminder(self, turn: Turn, text: str) -> None:
         request = appointment_in(text, turn.said_at, turn.person.region)

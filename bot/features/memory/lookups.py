@@ -24,6 +24,7 @@ from memory import Fact, Scope
 from memory.memory import Memory
 
 _LISTED_FACTS = 80
+_FOUND_FACTS = 2 * _LISTED_FACTS  # more than are listed, so that the list says when there are more
 _LISTED = 10
 _QUESTIONS_AT_ONCE = 3
 
@@ -39,7 +40,7 @@ class LookupHandlers:
         if words.lower() in ("all", "全部"):
             facts = await self.memory.facts.list(turn.scope, None)
         elif words:
-            facts = list(await self.memory.facts.find(turn.scope, words, _LISTED))
+            facts = list(await self.memory.facts.find(turn.scope, words, _FOUND_FACTS))
         else:
             facts = await self.memory.facts.list(turn.scope)
         claims = [] if words else await self.claims.about(turn)
@@ -50,11 +51,14 @@ class LookupHandlers:
         lines = [fact_line(turn, fact) for fact in (facts if words else reversed(facts))]
         turn.say(
             paragraphs(turn.t("memory.known"), listing(turn, lines, _LISTED_FACTS)),
-            quotes=[fact.id for fact in (facts if words else facts[-_LISTED_FACTS:])],
+            quotes=[fact.id for fact in (facts[:_LISTED_FACTS] if words else facts[-_LISTED_FACTS:])],
         )
         if claims:
             self.claims.show(turn, claims)
-        for question in (await self.memory.facts.questions(turn.scope))[:_QUESTIONS_AT_ONCE]:
+        questions = await self.memory.facts.questions(turn.scope)
+        if len(questions) > _QUESTIONS_AT_ONCE:
+            turn.say(turn.t("memory.more_questions", count=len(questions), shown=_QUESTIONS_AT_ONCE))
+        for question in questions[:_QUESTIONS_AT_ONCE]:
             ask_about_conflict(turn, question)
         return None
 
@@ -96,7 +100,9 @@ class LookupHandlers:
             versions = [version_line(turn, version) for version in await self.memory.facts.history(scope, fact.id)]
             turn.say(
                 paragraphs(
-                    bullets(versions[-_LISTED_FACTS:]), turn.t("memory.said"), await self._evidence(turn, scope, fact)
+                    _latest(turn, versions, _LISTED_FACTS),
+                    turn.t("memory.said"),
+                    await self._evidence(turn, scope, fact),
                 ),
                 quotes=turn.work.recalled,
             )
@@ -126,9 +132,9 @@ class LookupHandlers:
         return paragraphs(turn.t("memory.believed", text=fact.text), await self._evidence(turn, scope, fact))
 
     async def _evidence(self, turn: Turn, scope: Scope, fact: Fact) -> Markup:
-        entries = (await self.memory.facts.evidence(scope, fact.id))[-_LISTED:]
-        turn.work.note_recalled([fact.id, *(entry.id for entry in entries)])
-        return bullets([quote_line(turn, entry) for entry in entries]) or turn.t("memory.no_evidence")
+        entries = await self.memory.facts.evidence(scope, fact.id)
+        turn.work.note_recalled([fact.id, *(entry.id for entry in entries[-_LISTED:])])
+        return _latest(turn, [quote_line(turn, entry) for entry in entries], _LISTED) or turn.t("memory.no_evidence")
 
     async def _last_answer(self, turn: Turn) -> Markup:
         there = turn.origin
@@ -147,3 +153,8 @@ class LookupHandlers:
         for item in [item for item in items if item.kind == "fact"][:1]:
             parts.append(await self._grounds(turn, scope, await self.memory.facts.get(scope, item.id)))
         return paragraphs(*parts) or turn.t("memory.drew_on_nothing")
+
+
+def _latest(turn: Turn, lines: list[Markup], limit: int) -> Markup:
+    earlier = turn.t("memory.earlier_ones", count=len(lines) - limit) if len(lines) > limit else None
+    return paragraphs(earlier, bullets(lines[-limit:]))

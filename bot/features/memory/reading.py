@@ -24,6 +24,7 @@ from memory import Item
 from memory.memory import Memory
 from memory.text.normalization import plain
 
+_MOST_LINES = 5000
 _CHARACTERS = 10_000
 _LINE_CHARACTERS = 1000
 _BEFORE, _AFTER = 8, 30  # lines
@@ -66,7 +67,8 @@ class ChatReader:
         since = around - _AROUND if around else _moment(given.since, now) or now - _AROUND
         until = around + _AROUND if around else _moment(given.until, now, end=True) or now
         scope = replace(turn.scope, member_of=tuple(named))
-        said = await self.memory.said_between(scope, since, until, speaker=given.speaker)
+        said = await self.memory.said_between(scope, since, until, speaker=given.speaker, limit=_MOST_LINES)
+        cut = [f"[Only the last {_MOST_LINES} lines of that time were read]"] * (len(said) == _MOST_LINES)
         said = [
             one
             for one in said
@@ -84,7 +86,7 @@ class ChatReader:
         left = len(said) - given.skip - len(page)
         more = [f"[{left} more: call again with skip={given.skip + len(page)}]"] if left > 0 else []
         lines = excerpt_notes(turn, by_room, {room.id: room.title for room in rooms})
-        return "\n".join([*lines, *more]) or "Nothing was said then, as far as Kith heard."
+        return "\n".join([*cut, *lines, *more]) or "Nothing was said then, as far as Kith heard."
 
 
 def _page(said: Sequence[Item]) -> list[Item]:

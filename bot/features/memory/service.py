@@ -96,7 +96,8 @@ class MemoryService:
         ]
         if choices:
             cancel = Choice(turn.t("turn.cancel"), Dismiss())
-            question = turn.t("memory.confirm_share", text=fact.text)
+            others = turn.t("memory.other_rooms", count=len(rooms) - len(choices)) if rooms[_ROOM_BUTTONS:] else None
+            question = paragraphs(turn.t("memory.confirm_share", text=fact.text), others)
             turn.ask(question, *choices, cancel, yes_or_no=len(choices) == 1, subject=fact.id, derived_from=[fact.id])
         else:
             turn.say(turn.t("memory.no_rooms"))

@@ -23,6 +23,7 @@ from bot.core import (
 )
 from bot.features.memory.forgetting import EVERYTHING, ForgettingService
 from bot.features.memory.reading import note_read
+from bot.infra.i18n import shortened
 from memory import Fact, SecretRefused, best_hits
 from memory.memory import Memory
 
@@ -133,16 +134,18 @@ class MemoryTools:
             case "similar":
                 return _dated(call, (node.facts[-1] for node in await graph.similar(scope, given.name)))
             case "evidence":
-                entries = (await graph.evidence(scope, given.name))[-_LISTED:]
+                found = await graph.evidence(scope, given.name)
+                entries = found[-_LISTED:]
                 call.cite(entry.id for entry in entries)
                 if any(entry.untrusted for entry in entries):
                     call.taint()
-                lines = (f"- [{entry.at:%F}, {entry.speaker} said] {entry.text[:300]}" for entry in entries)
-                return "\n".join(lines) or _NOTHING
+                lines = (f"- [{entry.at:%F}, {entry.speaker} said] {shortened(entry.text, 300)}" for entry in entries)
+                return "\n".join([*_left_out(len(found)), *lines]) or _NOTHING
 
 
 def _dated(call: ToolContext, facts: Iterable[Fact]) -> str:
-    listed = list({fact.version: fact for fact in facts}.values())[-_LISTED:]
+    found = list({fact.version: fact for fact in facts}.values())
+    listed = found[-_LISTED:]
     call.cite(fact.id for fact in listed)
     if any(fact.untrusted for fact in listed):
         call.taint()
@@ -151,4 +154,8 @@ def _dated(call: ToolContext, facts: Iterable[Fact]) -> str:
         until = f"{fact.valid_to:%F}" if fact.valid_to else "now"
         return f"- [{fact.valid_from:%F} to {until}, from {fact.speaker or 'them'}] {fact.text}"
 
-    return "\n".join(map(line, listed)) or _NOTHING
+    return "\n".join([*_left_out(len(found)), *map(line, listed)]) or _NOTHING
+
+
+def _left_out(found: int) -> list[str]:
+    return [f"[{found - _LISTED} more are left out; search for words to find them]"] if found > _LISTED else []

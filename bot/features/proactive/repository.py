@@ -22,7 +22,7 @@ class NudgeRepository(OwnedRepository[Nudge]):
         self._scheduler = scheduler
 
     async def latest(self, person: str) -> list[Nudge]:
-        return await self._find({"person": person}, sort="-due_at", limit=200)
+        return await self._find({"person": person}, sort="-due_at")
 
     async def open_about(self, fact: Fact) -> list[Nudge]:
         return await self._find(resting_on(fact) | {"state": {"$in": ["planned", "sent"]}})

@@ -40,7 +40,6 @@ from memory.memory import Memory
 
 _TOO_LATE = timedelta(days=4)
 _LATER = timedelta(days=1)
-_MOST_REMINDERS = 6
 _BUTTONS: dict[str, type[NudgePayload]] = {
     "accept": AcceptNudge,
     "edit": EditNudge,
@@ -181,5 +180,5 @@ class NudgeService:
 
 
 def _offered(turn: Turn, suggestion: Suggestion) -> list[tuple[str, Schedule]]:
-    times = ((each.what, local_time(each.at, turn.now)) for each in suggestion.reminders[:_MOST_REMINDERS])
+    times = ((each.what, local_time(each.at, turn.now)) for each in suggestion.reminders)
     return [(what, Schedule.once(at)) for what, at in times if what and at]

@@ -25,15 +25,17 @@ class TeamService:
     memory: Memory
     announcer: FactAnnouncer
 
-    async def commitments(self, user: UserContext, rooms: Sequence[Room]) -> list[Tracked[Commitment]]:
+    async def commitments(
+        self, user: UserContext, rooms: Sequence[Room], finished_since: datetime | None = None
+    ) -> list[Tracked[Commitment]]:
         """Of these rooms, and in private the person's own too. The soonest is first."""
-        facts = await self.memory.tracked.current(scope_of(user, rooms), "commitment")
+        facts = await self.memory.tracked.current(scope_of(user, rooms), "commitment", finished_since=finished_since)
         never = datetime.max.replace(tzinfo=UTC)
         return sorted(tracked(facts, Commitment, rooms), key=lambda item: item.it.deadline(user.now.tzinfo) or never)
 
     async def own_commitments(self, user: UserContext, rooms: Sequence[Room]) -> list[Tracked[Commitment]]:
         """Those that the person still has to do, or to answer."""
-        items = await self.commitments(user, rooms)
+        items = await self.commitments(user, rooms, finished_since=user.now)
         return [item for item in items if item.it.is_pending and (item.it.owner == user.person.id or item.room is None)]
 
     async def decisions(self, user: UserContext, rooms: Sequence[Room]) -> list[Tracked[Decision]]:

@@ -137,11 +137,7 @@ class TeamTracker:
     async def _read(self, turn: Turn, room: Room, unread: Sequence[Entry], context: int = _EARLIER) -> bool:
         """False, with nothing marked as read, if the model gives no usable answer."""
         new = [entry for entry in unread if turn.now - entry.at < _STILL_NEWS and own_words(entry.text).strip()]
-        commitments = [
-            item
-            for item in await self.service.commitments(turn, [room])
-            if item.it.is_pending or turn.now - item.fact.valid_from < _STILL_NEWS
-        ]
+        commitments = await self.service.commitments(turn, [room], turn.now - _STILL_NEWS)
         shown = _Shown(
             await self.memory.log.before(turn.scope, unread[0].conversation, unread[0].at, context),
             new,
@@ -191,7 +187,7 @@ class TeamTracker:
         old = next(
             (
                 item
-                for item in await self.service.commitments(turn, [room])
+                for item in await self.service.commitments(turn, [room], turn.now - _STILL_NEWS)
                 if (listed and item.fact.id == listed.fact.id)
                 or (
                     not listed

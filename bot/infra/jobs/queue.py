@@ -234,8 +234,16 @@ class Queue:
         fields = {"state": "dead", "error": error} | purge_after(_KEPT)
         return await self._change(job, {"$set": fields, "$unset": _CLOSING})
 
-    async def dead(self, person: str | None = None, limit: int = 100) -> list[Job]:
-        found = self._jobs.find({"state": "dead"} | ({"person": person} if person else {})).limit(limit)
+    async def count_dead(self) -> int:
+        return await self._jobs.count_documents({"state": "dead"})
+
+    async def waiting_in(self, lane: str) -> list[Job]:
+        """With the one that is running there."""
+        return [Job.load(document) async for document in self._jobs.find({"lane": opaque(lane)} | OPEN)]
+
+    async def dead(self, person: str | None = None, limit: int = 0) -> list[Job]:
+        """The latest first."""
+        found = self._jobs.find({"state": "dead"} | ({"person": person} if person else {})).sort("_id", -1).limit(limit)
         return [Job.load(document) async for document in found]
 
     async def has_jobs(self, lane: str) -> bool:

@@ -33,6 +33,7 @@ _STARTER_CHARACTERS = 1200
 _SHORT_WINDOW = 8
 _COPIED_WORDS = 4
 _STILL_ASKING = timedelta(days=1)
+_MORE_SAFETY = "- Health facts of others are left out. Search memory before you advise on their food or medicine."
 
 
 @dataclass(frozen=True)
@@ -204,7 +205,8 @@ def _notes(
     )
     sections = {
         "Style": [f"- {fact.text}" for fact in context.style],
-        "Always keep in mind": [f"- {_safety_note(turn, fact)}" for fact in context.safety],
+        "Always keep in mind": [f"- {_safety_note(turn, fact)}" for fact in context.safety]
+        + [_MORE_SAFETY] * context.has_more_safety,
         "Earlier in this chat": [f"- [{each.ended_at:%Y-%m-%d}] {each.summary}" for each in context.episodes],
         "Remembered": [item_note(turn, item) for item in recalled if item.kind not in ("message", "reply")],
         "Earlier talk that may bear on it": excerpt_notes(turn, context.excerpts, titles),

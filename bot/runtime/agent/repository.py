@@ -45,7 +45,7 @@ class TaskRepository(OwnedRepository[Task]):
         task.move_to(TaskState.FAILED)
         await self.save(_summary(task), keep=_KEPT)
 
-    async def latest(self, person: str, limit: int = 10, *, unfinished: bool = False) -> list[Task]:
+    async def latest(self, person: str, limit: int = 0, *, unfinished: bool = False) -> list[Task]:
         query: Document = {"person": person} | ({"state": {"$in": OPEN}} if unfinished else {})
         return await self._find(query, sort="-started_at", limit=limit)
 

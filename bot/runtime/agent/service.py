@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 
-from bot.core import DocumentChanged, StopRequested, Turn
-from bot.infra.i18n import bullets, paragraphs, shortened
+from bot.core import DocumentChanged, StopRequested, Turn, listing
+from bot.infra.i18n import Markup, bullets, paragraphs, shortened
 from bot.runtime.agent import reports
 from bot.runtime.agent.confirmations import send_confirmations
 from bot.runtime.agent.models import OPEN, Decision, Task, TaskState
 from bot.runtime.agent.repository import TaskRepository
 
+_LISTED_TASKS = 10
 _OFFERED_TASKS = 3
 
 
@@ -17,18 +18,19 @@ class TaskService:
     tasks: TaskRepository
 
     async def show(self, turn: Turn, _: str) -> None:
-        unfinished = await self.tasks.latest(turn.person.id, _OFFERED_TASKS, unfinished=True)
+        unfinished = await self.tasks.latest(turn.person.id, unfinished=True)
         over = [task for task in await self.tasks.latest(turn.person.id) if task.state not in OPEN]
 
-        def line(task: Task) -> str:
+        def line(task: Task) -> Markup:
             state = "cancelled" if task.failure == "cancelled" else task.state
             return turn.t("agent.task_line", goal=shortened(task.goal, 100), state=turn.t(f"agent.state_{state}"))
 
         if over or not unfinished:
-            turn.say(
-                bullets([line(task) for task in over]) or turn.t("agent.no_tasks"), quotes=[task.id for task in over]
-            )
-        for task in unfinished:
+            listed = listing(turn, [line(task) for task in over], _LISTED_TASKS)
+            turn.say(listed or turn.t("agent.no_tasks"), quotes=[task.id for task in over[:_LISTED_TASKS]])
+        if len(unfinished) > _OFFERED_TASKS:
+            turn.say(turn.t("agent.more_tasks", count=len(unfinished), shown=_OFFERED_TASKS))
+        for task in unfinished[:_OFFERED_TASKS]:
             decisions: list[Decision] = ["go_on", "cancel"] if task.state is TaskState.WAITING else ["cancel"]
             steps = bullets([reports.step_line(step) for step in (*task.history, *task.steps)])
             turn.ask(paragraphs(line(task), steps), *reports.choices(turn, task, *decisions), quotes=[task.id])

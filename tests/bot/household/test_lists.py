@@ -95,3 +95,13 @@ async def test_a_list_says_what_does_not_fit(offline):
     assert "“jam” is not on" in (await offline("/list done call mum at 10:30, jam")).text
     await offline(f"/list many: add {', '.join(map(str, range(25)))}")
     assert "The first 20 have buttons" in (await offline("/list many")).text
+
+
+async def test_the_first_of_many_rooms_is_still_there_in_private(offline):
+    await offline("/list shopping: add Marmelade", room="first")
+    await offline("/remember The gate code word is Kiebitz", user="bo", room="first")
+    for number in range(11):
+        await offline("/help", room=f"room{number}")
+
+    assert "Marmelade" in (await offline("/list shopping")).text
+    assert "Kiebitz" in (await offline("/recall gate code word")).text

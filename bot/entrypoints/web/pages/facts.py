@@ -28,7 +28,7 @@ Text = Annotated[str, Form(max_length=10_000, pattern=r"\S")]
 
 
 @router.get("/")
-async def overview(visit: Visitor, past: bool = False, page: Annotated[int, Query(ge=0, le=200)] = 0) -> Response:
+async def overview(visit: Visitor, past: bool = False, page: Annotated[int, Query(ge=0, le=10_000)] = 0) -> Response:
     facts, shown = visit.memory.facts, _A_PAGE * (page + 1)
     listed = await (
         facts.list(visit.scope, None, limit=shown + 1) if past else facts.list(visit.scope, limit=shown + 1)
@@ -51,7 +51,7 @@ async def search(visit: Visitor, q: Annotated[str, Query(max_length=1000)] = "")
     wanted = Keywords.of(q)
     pages = await visit.memory.pages.list(visit.scope) if wanted else []
     found = await asyncio.to_thread(lambda: [page for page in pages if wanted.occur_in(f"{page.title} {page.text}")])
-    return await visit.page("search", query=q, pages=found[:_FOUND], items=best_hits(items))
+    return await visit.page("search", query=q, pages=found, items=best_hits(items))
 
 
 @router.post("/facts")

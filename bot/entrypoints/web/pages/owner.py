@@ -18,7 +18,7 @@ from bot.infra.models import Models
 from bot.infra.models.usage import Meter, Usage
 
 _DAYS = 30
-_LISTED_PEOPLE = 500
+_LISTED_FAILURES = 100
 
 router = APIRouter(prefix="/owner")
 
@@ -35,9 +35,10 @@ async def overview(visit: Owner) -> Response:
         backlogs=await backlogs(visit.container),
         outage=visit.get(Models).outage,
         troubles=[plain(alert_text(visit.user, each)) for each in await visit.get(AlertService).current()],
-        people=await visit.get(PersonRepository).everyone(limit=_LISTED_PEOPLE),
+        people=await visit.get(PersonRepository).everyone(),
         invitations=await visit.get(CodeRepository).waiting("invite"),
-        failures=[(job.created_at, job.kind, job.error) for job in await visit.get(Queue).dead()],
+        failures=[(job.created_at, job.kind, job.error) for job in await visit.get(Queue).dead(limit=_LISTED_FAILURES)],
+        failed=await visit.get(Queue).count_dead(),
         total=await meter.total(_DAYS),
         tokens=bars({day: usage.tokens for day, usage in used.items()}),
         cost=bars({day: usage.cost for day, usage in used.items()}),

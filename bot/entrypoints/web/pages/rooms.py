@@ -16,8 +16,6 @@ from bot.features.team.models import CommitmentAction, CommitmentButton
 from bot.features.team.service import TeamService
 from bot.features.team.todo import TodoHandlers
 
-_LISTED = 100
-
 router = APIRouter()
 
 
@@ -25,14 +23,14 @@ router = APIRouter()
 async def overview(visit: Visitor) -> Response:
     user, team = visit.user, visit.get(TeamService)
     rooms = await visit.get(MembershipService).rooms_here(user)
-    commitments = [item for item in await team.commitments(user, rooms) if item.it.is_pending][:_LISTED]
+    commitments = [item for item in await team.commitments(user, rooms, user.now) if item.it.is_pending]
     return await visit.page(
         "rooms",
         rooms=rooms,
         lists=await visit.get(ListService).visible_to(user),
         commitments=[(item, commitment_line(user, item)) for item in commitments],
         own={item.fact.id for item in await team.own_commitments(user, rooms)},
-        decisions=[decision_line(user, item) for item in reversed((await team.decisions(user, rooms))[-_LISTED:])],
+        decisions=[decision_line(user, item) for item in reversed(await team.decisions(user, rooms))],
     )
 
 

@@ -13,8 +13,6 @@ from bot.runtime.agent.models import OPEN, Task
 from bot.runtime.agent.repository import TaskRepository
 from bot.runtime.agent.service import TaskService
 
-_LISTED = 50
-
 router = APIRouter()
 
 
@@ -22,8 +20,8 @@ router = APIRouter()
 async def overview(visit: Visitor) -> Response:
     nudges = await visit.get(NudgeRepository).latest(visit.scope.person)
     proposals = [nudge for nudge in nudges if nudge.kind == "proposal" and nudge.state != "withdrawn"]
-    tasks = await visit.get(TaskRepository).latest(visit.scope.person, _LISTED)
-    return await visit.page("tasks", proposals=proposals[:_LISTED], tasks=tasks)
+    tasks = await visit.get(TaskRepository).latest(visit.scope.person)
+    return await visit.page("tasks", proposals=proposals, tasks=tasks)
 
 
 @router.post("/proposals/{id}")

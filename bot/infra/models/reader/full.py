@@ -49,8 +49,8 @@ class ExtractedFact(BaseModel):
     def statement(self) -> Statement:
         tidied = {
             "subject": self.subject or "self",
-            "entities": [Entity(**named.model_dump()) for named in self.entities[:10]],
-            "details": {detail.name.replace("\0", ""): detail.value for detail in self.details[:10]},
+            "entities": [Entity(**named.model_dump()) for named in self.entities],
+            "details": {detail.name.replace("\0", ""): detail.value for detail in self.details},
             "sentiment": min(1, max(-1, self.sentiment)),
             "confidence": min(1, max(0, self.confidence)),
         }

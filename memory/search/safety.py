@@ -1,0 +1,69 @@
+"""Chooses the safety facts for a prompt, by whom they concern."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, chain
+
+from memory.facts.repository import OLDEST_FIRST, FactRepository
+from memory.scope import Scope, room_of, within
+from memory.search.fast import without_speakers
+from memory.search.index import Index
+from memory.storage.store import Document
+from memory.text.terms import terms
+from memory.types import LIVE, Entry, Fact
+
+_LARGEST_HOUSEHOLD = 20  # speakers
+_MOST_CHARACTERS = 40_000
+_SAFETY: Document = {"kind": "safety", "status": {"$in": LIVE}}
+
+
+@dataclass(frozen=True)
+class SafetyFacts:
+    chosen: list[Fact]
+    has_more: bool
+
+
+async def safety_facts(
+    fact_repository: FactRepository,
+    scope: Scope,
+    own: Sequence[Fact],
+    indexes: dict[str, Index],
+    talk: Sequence[Entry],
+    query: str,
+) -> SafetyFacts:
+    """All of the person's and of each small room's. Of a large room's, those of people who are talking or are named."""
+    reads, probes = [], []
+    for space, index in indexes.items():
+        if room_of(space) is None:
+            continue
+        others = within(space) | _SAFETY | {"person": {"$ne": scope.person}}
+        if len(speakers := [name for name in index.snapshot().speakers if name]) > _LARGEST_HOUSEHOLD:
+            concerned = _concerned(speakers, talk, query)
+            probes.append(fact_repository.read_few(others | {"$nor": concerned}, [], 1))
+            others = others | {"$or": concerned}
+        reads.append(fact_repository.read_few(others, OLDEST_FIRST, 0))
+    found = await fact_repository.store.together(*reads, *probes) if reads else []
+    live = list({fact.version: fact for fact in chain(own, *found[: len(reads)]) if fact.live}.values())
+    chosen = _that_fit(live, scope.person, query)
+    return SafetyFacts(chosen, has_more=len(chosen) < len(live) or any(found[len(reads) :]))
+
+
+def _concerned(speakers: Collection[str], talk: Sequence[Entry], query: str) -> list[Document]:
+    said = [entry for entry in talk if entry.role in ("person", "command")]
+    names = {*without_speakers(query, speakers)[0], *(entry.speaker for entry in said if entry.speaker)}
+    subjects = names | {name.partition(" ")[0] for name in names}
+    return [
+        {"person": {"$in": sorted({entry.person for entry in said})}},
+        {"speaker": {"$in": sorted(names)}},
+        {"subject": {"$in": sorted(subjects)}},
+    ]
+
+
+def _that_fit(facts: Sequence[Fact], person: str, query: str) -> list[Fact]:
+    """Where they are too many for any prompt: those that share words with the message, and then the person's own."""
+    if sum(len(fact.text) for fact in facts) <= _MOST_CHARACTERS:
+        return list(facts)
+    asked = set(terms(query))
+    ranked = sorted(facts, key=lambda fact: (-len(asked.intersection(terms(fact.text))), fact.person != person))
+    sizes = accumulate(len(fact.text) for fact in ranked)
+    return [fact for fact, size in zip(ranked, sizes, strict=True) if size <= _MOST_CHARACTERS]
