@@ -95,7 +95,7 @@ class WebChatService:
         """Of the messages that name no source, such as a page that was shown. A file cannot be checked, so it goes."""
         readers = [erased.person, *await self.people.members(list(erased.rooms))]
         for message in await self.messages.without_sources(readers):
-            if message.upload or await asyncio.to_thread(erased.are_quoted_in, message.text):
+            if message.upload is not None or await asyncio.to_thread(erased.are_quoted_in, message.text):
                 await self.messages.delete(message)
 
     async def delete_read_uploads(self, removed: DataRemoved) -> None:
