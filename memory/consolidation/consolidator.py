@@ -159,7 +159,8 @@ class Consolidator:
                             plan, fact.person, scope.room, options.on_change, undoable=False
                         )
                         await self._note(scope, dream, "questioned", pair, plan.writes)
-            await self._mark([fact or seen], {"$unset": {"unjudged": ""}})
+            if verdicts is not None or not others:  # with no usable answer, the next dream asks again
+                await self._mark([fact or seen], {"$unset": {"unjudged": ""}})
             if others:
                 await self._count(scope, dream, "judged", 1)
 

@@ -20,23 +20,27 @@ class ClockJumpRepair:
     clock: Clock
 
     async def bring_back(self, _: ClockJumpUndone) -> None:
+        chats: dict[str, Address] = {}
         for each in await self.reminders.touched_after(self.clock.now()):
-            await self.transactions.transaction(partial(self._rewind, each.person, each.id))
+            if await self.transactions.transaction(partial(self._rewind, each.person, each.id)):
+                chats[each.room or each.person] = Address(person=each.person, to=each.to, room=each.room)
+        for chat, address in chats.items():
+            await self.scheduler.schedule(
+                address, f"sent early:{chat}", SentEarly(), self.clock.now(), pool=pools.TIMED
+            )
 
     async def tell(self, turn: Turn, _: SentEarly) -> None:
         turn.say(turn.t("reminders.sent_early"))
 
-    async def _rewind(self, person: str, id: str) -> None:
+    async def _rewind(self, person: str, id: str) -> bool:
+        """True if it is now due sooner."""
         reminder, now = await self.reminders.get(person, id), self.clock.now()
         if reminder is None or reminder.touched_at <= now:
-            return
+            return False
         was_due = reminder.due_at
         rewind(reminder, now)
         await self.reminders.save_with_timer(reminder)
-        if reminder.due_at and (was_due is None or reminder.due_at < was_due):
-            address = Address(person=reminder.person, to=reminder.to, room=reminder.room)
-            timer = f"sent early:{reminder.room or reminder.person}"
-            await self.scheduler.schedule(address, timer, SentEarly(), now, pool=pools.TIMED)
+        return reminder.due_at is not None and (was_due is None or reminder.due_at < was_due)
 
 
 def rewind(reminder: Reminder, now: datetime) -> None:

@@ -9,7 +9,7 @@ from bot.features.wiki.models import LearnEdit, LearnLines
 from bot.infra.jobs import Postpone
 from bot.infra.models import Models
 from bot.infra.owned import new_id
-from memory import LogMessage, NotFound, Scope, SecretRefused
+from memory import LearningStuck, LogMessage, NotFound, Scope, SecretRefused
 from memory.consolidation.wiki import deletion_marks
 from memory.memory import Memory
 from memory.pages import Page, PageLine
@@ -77,7 +77,12 @@ class EditService:
         """New lines are read first, so that a fact which one of them replaces or repeats keeps its history."""
         announce = self.announcer.on_change(turn, asked=False)
         if self.models.can.learn:
-            await self.memory.learn(turn.scope, _CONVERSATION, announce)
+            try:
+                await self.memory.learn(turn.scope, _CONVERSATION, announce)
+            except LearningStuck:
+                if job.waits:
+                    raise
+                await turn.work.commit(lambda: self._learn_later(turn))
         for fact in await self.memory.facts.list(turn.scope, limit=0) if job.removed else ():
             if {source.entry for source in fact.sources} & set(job.removed) and await self._is_unwritten(turn, fact.id):
                 await self.memory.facts.retract(turn.scope, fact.id, announce)
@@ -92,8 +97,14 @@ class EditService:
         lane = f"edits:{user.scope.space}"
         if new or removed:
             await self.scheduler.enqueue(user.address, lane, LearnLines(removed=removed))
-        if new and not self.models.can.learn:  # it waits in a lane of its own, so that corrections can pass it
-            await self.scheduler.schedule(user.address, f"unread-{lane}", LearnLines(waits=True), user.now)
+        if new and not self.models.can.learn:
+            await self._learn_later(user)
+
+    async def _learn_later(self, user: UserContext) -> None:
+        """What cannot be read now waits in a lane of its own, so that corrections can pass it."""
+        await self.scheduler.schedule(
+            user.address, f"unread-edits:{user.scope.space}", LearnLines(waits=True), user.now
+        )
 
     async def _is_unwritten(self, user: UserContext, fact: str) -> bool:
         """Whether the fact was only ever typed into pages, and none of them still has those lines."""

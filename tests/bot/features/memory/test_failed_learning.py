@@ -91,3 +91,16 @@ async def test_a_long_message_is_read_to_its_end_and_every_fact_is_kept(talk, mo
     }
 
     assert set((await talk("And so on. " * 1500 + " ".join(said))).facts) == set(said)
+
+
+async def test_a_fact_that_was_kept_unjudged_is_judged_by_a_later_dream(talk, model):
+    learns(model)
+    await talk("I live in Leeds.")
+    model.structured["judge"] = PROSE
+    await talk("/remember I moved to Porto.")
+    await talk("/dream")
+    assert set((await talk.wait(minutes=1)).facts.values()) == {"current"}
+
+    judges(model, "replaces", "Leeds")
+    await talk("/dream")
+    assert set((await talk.wait(minutes=1)).facts.values()) == {"disputed"}
