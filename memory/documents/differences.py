@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import pairwise
-from os.path import commonprefix
 
 import regex
 from rapidfuzz import fuzz, process
-from rapidfuzz.distance import Indel, Levenshtein
+from rapidfuzz.distance import Indel, Levenshtein, Prefix
 
 from memory.documents.splitting import sentences
 from memory.documents.types import Part
@@ -33,7 +32,7 @@ class Difference:
 
     def excerpts(self, characters: int) -> tuple[str, str]:
         """The old and the new text, cut so that the first place where they differ is in view."""
-        same = len(commonprefix([self.old, self.new])) if self.old != self.new else 0
+        same = Prefix.similarity(self.old, self.new) if self.old != self.new else 0
         start = max(0, same - characters // 3) if max(len(self.old), len(self.new)) > characters else 0
 
         def cut(text: str) -> str:
@@ -90,7 +89,10 @@ def exact_differences(old: Sequence[Part], new: Sequence[Part]) -> list[Differen
 
 
 def differences(old: Sequence[Part], new: Sequence[Part], *, only_new: bool = False) -> list[Difference]:
-    """For a watched page, where order, spacing and case do not count. A feed drops its old entries, so there `only_new` ones do."""
+    """For a watched link, where order, spacing and case do not count.
+
+    A feed drops its old entries, so there `only_new` ones do.
+    """
     before, after = _statements(old), _statements(new)
     gone = [text for key, text in before.items() if key not in after]
     come = [text for key, text in after.items() if key not in before]

@@ -7,7 +7,7 @@ from memory.documents import Part
 from memory.documents.differences import exact_differences
 
 TERMS = "The lease runs for one year.\nThe tenant pays for water and heating.\n"
-EVENT = "BEGIN:VCALENDAR\nBEGIN:VEVENT\nSUMMARY:Chor\nDTSTART:20270412T170000Z\nDTEND:20270412T{}0000Z\nEND:VEVENT\nEND:VCALENDAR"
+EVENT = "BEGIN:VCALENDAR\nBEGIN:VEVENT\nSUMMARY:Chor\nDTEND:20270412T{}0000Z\nEND:VEVENT\nEND:VCALENDAR"
 
 
 def changes(old, new, name="a.txt"):
