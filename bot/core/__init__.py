@@ -32,6 +32,7 @@ from bot.core.events import (
     StrangerArrived,
     TaskFinished,
     TimezoneChanged,
+    UndoRequested,
 )
 from bot.core.facts import FactAnnouncer, ResolveConflict, ask_about_conflict
 from bot.core.formatting import (
@@ -52,7 +53,7 @@ from bot.core.identity.directory import PeopleDirectory, is_about, names_in
 from bot.core.identity.imported_speakers import ImportedSpeakers
 from bot.core.identity.language import for_whole_room, language_note, room_language
 from bot.core.identity.membership import MembershipService
-from bot.core.identity.models import NOTIFICATIONS, Person, Room, is_owner_account
+from bot.core.identity.models import NOTIFICATIONS, LastChange, Person, Room, is_owner_account
 from bot.core.identity.names import people_named
 from bot.core.identity.notifications import NotificationPreferences, next_time
 from bot.core.identity.repository import ACCOUNTS, PEOPLE, ROOMS, WORKSPACES, PersonRepository, RoomRepository
@@ -170,6 +171,7 @@ __all__ = [
     "Handler",
     "Hook",
     "ImportedSpeakers",
+    "LastChange",
     "MembershipService",
     "MergePeople",
     "MessageLogged",
@@ -228,6 +230,7 @@ __all__ = [
     "Trouble",
     "Turn",
     "TurnFactory",
+    "UndoRequested",
     "Unreachable",
     "UnreadableDocument",
     "UserContext",

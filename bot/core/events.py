@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bot.core.identity.models import LastChange
 from bot.core.ports import ParsedDocument
 from bot.core.turn import Turn, UserEvent
 from bot.infra.jobs import JobAttempt
@@ -40,6 +41,14 @@ class FactChanged(TransactionalEvent):
 @dataclass(frozen=True)
 class TimezoneChanged(TransactionalEvent):
     turn: Turn
+
+
+@dataclass(frozen=True)
+class UndoRequested(TransactionalEvent):
+    """The person sent /undo, and their last change was not to a fact. A subscriber returns True if it answered."""
+
+    turn: Turn
+    change: LastChange
 
 
 @dataclass(frozen=True)

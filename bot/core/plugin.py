@@ -145,5 +145,6 @@ class Plugin:
     agenda: AgendaSource | None = None
     personal_data: Sequence[PersonalData] = ()
     collections: Sequence[Collection] = ()  # those that hold no `Owned` records
+    notes_own_changes: bool = False  # it calls `Turn.note_change`; otherwise all that it does but read is a change
     background: Callback | None = None  # runs until cancelled, in each process that works on jobs
     ready: Callback | None = None  # returns once `background` has started up

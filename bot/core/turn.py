@@ -8,7 +8,7 @@ from typing import Any, Self
 from adapters.common.inbound import own_words
 from adapters.events import Account, Attachment, Command, Edit, Message, Outgoing, Press, Upload
 from bot.core.context import UserContext
-from bot.core.identity.models import OpenQuestion, Person, Room
+from bot.core.identity.models import LastChange, OpenQuestion, Person, Room
 from bot.core.payloads import Payload, StoredPayload
 from bot.core.questions.models import (
     ANSWER_IN_WORDS_WITHIN,
@@ -21,6 +21,7 @@ from bot.core.questions.models import (
 from bot.core.unit_of_work import QuestionWrite, UnitOfWork
 from bot.infra.i18n import Language, Markup, Translator, escaped, shortened
 from bot.infra.jobs import Job
+from bot.infra.jobs.job import opaque
 from bot.infra.jobs.outbox import OutboxMessage
 from bot.infra.models import Image
 from bot.infra.owned import new_id
@@ -228,7 +229,13 @@ class Turn(UserContext):
         """
         if isinstance(self.event, Message) and self.redirected_from is None:
             raise NotHandled
+        self.work.withdraw_change()
         self.say(wording)
+
+    def note_change(self, cancelled: Sequence[tuple[str, str]] = ()) -> None:
+        """Tell /undo that the person has changed something other than a fact. See `LastChange`."""
+        asked_at, turn = self.event.at if self.event else self.now, opaque(self.job.key)
+        self.work.add(LastChange(asked_at=asked_at, request=self.derived_from, turn=turn, cancelled=list(cancelled)))
 
     async def say_if_resumed(self) -> None:
         """For work on a file, which takes long enough for the pause after a kill to be noticed. It commits."""

@@ -45,7 +45,7 @@ class TurnFactory:
         return UserContext(person, room.place if room else person.accounts[0], room, self.clock, self.settings)
 
     def for_event(self, attempt: JobAttempt, event: UserEvent, person: Person, room: Room | None) -> Turn:
-        work = UnitOfWork(attempt, person, self.outbox, self.questions, self.memory, self.transactions)
+        work = UnitOfWork(attempt, person, self.people, self.outbox, self.questions, self.memory, self.transactions)
         text = event.text if isinstance(event, Message | Edit) else ""
         return Turn(person, event.place, room, self.clock, self.settings, work, event, text)
 
@@ -71,7 +71,7 @@ class TurnFactory:
             # It was asked for on the page, which nobody may be looking at now, or the account has been unlinked since.
             signed_in = (each for each in person.accounts if isinstance(to, Place) and each.key == to.chat)
             to = next(signed_in, person.accounts[0])
-        work = UnitOfWork(attempt, person, self.outbox, self.questions, self.memory, self.transactions)
+        work = UnitOfWork(attempt, person, self.people, self.outbox, self.questions, self.memory, self.transactions)
         return Turn(person, to, room, self.clock, self.settings, work)
 
     async def run_inline(
@@ -79,7 +79,13 @@ class TurnFactory:
     ) -> str:
         """Call a service in a private turn, and return what it said as plain text. Questions also go to the chat."""
         work = _InlineWork(
-            _InlineAttempt(self.queue), user.person, self.outbox, self.questions, self.memory, self.transactions
+            _InlineAttempt(self.queue),
+            user.person,
+            self.people,
+            self.outbox,
+            self.questions,
+            self.memory,
+            self.transactions,
         )
 
         turn = Turn(user.person, user.to, None, self.clock, self.settings, work, is_logged=False, cleared=user.cleared)

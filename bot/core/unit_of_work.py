@@ -6,7 +6,8 @@ from copy import copy
 from dataclasses import dataclass
 from typing import Self, TypeVar
 
-from bot.core.identity.models import OpenQuestion, Person
+from bot.core.identity.models import LastChange, OpenQuestion, Person
+from bot.core.identity.repository import PersonRepository
 from bot.core.questions.models import PendingQuestion
 from bot.core.questions.repository import QuestionRepository
 from bot.infra.database import Transactions
@@ -34,7 +35,7 @@ class LogWrite:
     message: LogMessage
 
 
-Write = OutboxMessage | QuestionWrite | LogWrite
+Write = OutboxMessage | QuestionWrite | LogWrite | LastChange
 
 
 class UnitOfWork:
@@ -42,6 +43,7 @@ class UnitOfWork:
         self,
         attempt: JobAttempt,
         person: Person,
+        people: PersonRepository,
         outbox: Outbox,
         questions: QuestionRepository,
         memory: Memory,
@@ -56,6 +58,7 @@ class UnitOfWork:
         self.has_logged_news = False  # a message that there may be something to learn from
         self._transactions = transactions
         self._person = person
+        self._people = people
         self._outbox = outbox
         self._questions = questions
         self._log = memory.log
@@ -71,6 +74,10 @@ class UnitOfWork:
     def add(self, write: Write) -> None:
         self.has_spoken |= isinstance(write, OutboxMessage)
         self._pending.append(write)
+
+    def withdraw_change(self) -> None:
+        """The turn has changed nothing after all."""
+        self._pending = [write for write in self._pending if not isinstance(write, LastChange)]
 
     def note_shown(self, ids: Iterable[str]) -> None:
         self.shown[:] = dict.fromkeys([*self.shown, *ids])
@@ -169,6 +176,8 @@ class UnitOfWork:
                         await self._outbox.post(write)
                 case QuestionWrite():
                     await self._questions.open(write.person, write.question, write.listed_as)
+                case LastChange():
+                    await self._people.note_change(self._person, write)
                 case LogWrite():
                     to_log.setdefault(write.scope, []).append(write.message)
         for scope, messages in to_log.items():

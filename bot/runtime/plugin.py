@@ -36,6 +36,7 @@ from bot.runtime.handlers import RuntimeHandlers
 def create(container: Container) -> Plugin:
     handlers = container[RuntimeHandlers]
     return Plugin(
+        notes_own_changes=True,
         commands=[ChatCommand("stop", handlers.stop, private=False)],
         actions=[Handler(Dismiss, handlers.dismiss), Handler(Block, container[ReachService].block)],
         system_jobs={

@@ -9,7 +9,7 @@ from rapidfuzz import fuzz
 from memory.errors import NotFound
 from memory.facts import policy
 from memory.facts.repository import FactRepository, reference
-from memory.facts.undoing import undo_last
+from memory.facts.undoing import UndoLimit, undo_last
 from memory.facts.views import changed, seen_from, told
 from memory.messages.log import Log
 from memory.scope import Scope, person_space, within
@@ -198,11 +198,13 @@ class Facts:
 
         return await self._store.transaction(work)
 
-    async def undo(self, scope: Scope, on_change: OnChange | None = None) -> Change | None:
+    async def undo(
+        self, scope: Scope, on_change: OnChange | None = None, *, since: UndoLimit | None = None
+    ) -> Change | None:
         """Take back the person's last change (in a room: the last made there). `old` went, and `new` holds again."""
 
         async def work() -> Change | None:
-            change = await undo_last(self._fact_repository, scope)
+            change = await undo_last(self._fact_repository, scope, since)
             return await _reported(told(change, scope.room), on_change) if change else None
 
         return await self._store.transaction(work)

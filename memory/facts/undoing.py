@@ -1,5 +1,9 @@
 """Taking back a change to a fact, from the journal that `FactRepository` keeps."""
 
+from collections.abc import Collection
+from datetime import datetime
+from typing import NamedTuple
+
 from memory.facts import policy
 from memory.facts.repository import FactRepository
 from memory.scope import Scope, audience, person_space, within
@@ -10,15 +14,32 @@ from memory.types import LIVE, Change
 _DEPTH = 100
 
 
-async def undo_last(fact_repository: FactRepository, scope: Scope) -> Change | None:
+class UndoLimit(NamedTuple):
+    """A change that the caller made outside memory. Only what the person did after it may be taken back."""
+
+    order: int  # `time.time_ns()`, when it was made
+    asked_at: datetime
+    request: Collection[str] = ()  # the log entries that asked for it
+
+
+async def undo_last(fact_repository: FactRepository, scope: Scope, since: UndoLimit | None) -> Change | None:
     """Changes that have been overtaken are passed over. It must run in a transaction."""
     journal = fact_repository.store[JOURNAL]
     where = {**within(person_space(scope.person)), **({"room": scope.room} if scope.room else {})}
-    for row in await journal.find(where, sort=[("order", -1)], limit=_DEPTH).to_list():
+    newer = {"order": {"$gt": since.order}} if since else {}
+    for row in await journal.find({**where, **newer}, sort=[("order", -1)], limit=_DEPTH).to_list():
+        if since and await _was_only_learned_later(fact_repository, row, since):
+            continue
         await journal.delete_one({**where, "_id": row["_id"]})
         if change := await _revert(fact_repository, scope.person, row):
             return change
     return None
+
+
+async def _was_only_learned_later(fact_repository: FactRepository, row: Document, since: UndoLimit) -> bool:
+    """Learning lags behind the talk. A fact that replaces another is announced as undoable, so that one counts."""
+    added = await fact_repository.one(row["opened"]) if row["opened"] and not row["closed"] else None
+    return added is not None and all(one.at < since.asked_at or one.entry in since.request for one in added.sources)
 
 
 async def _revert(fact_repository: FactRepository, person: str, row: Document) -> Change | None:

@@ -1,5 +1,6 @@
 """People and rooms."""
 
+import time
 from collections.abc import Collection
 from datetime import datetime
 from typing import Any, Self
@@ -24,6 +25,16 @@ class OpenQuestion(BaseModel):
     stays_open: bool = False  # even after a message that does not answer it
 
 
+class LastChange(BaseModel):
+    """A person's latest change to anything but facts, which have a journal. It holds no words."""
+
+    order: int = Field(default_factory=time.time_ns)  # as in that journal
+    asked_at: datetime
+    request: list[str] = []  # the log entries that asked for it
+    turn: str = ""  # a digest: what one turn cancels is brought back together
+    cancelled: list[tuple[str, str]] = []  # the maker and the id of each reminder
+
+
 class Person(BaseModel):
     id: str = Field(default_factory=new_id)
     name: str
@@ -40,6 +51,7 @@ class Person(BaseModel):
     chats: list[str] = []  # their private chats
     chat_of: dict[str, str] = {}  # the key of each account's private chat, by the account's key
     open_questions: list[OpenQuestion] = []  # the oldest first
+    last_change: LastChange | None = None
     preferences: dict[str, Any] = {}  # by feature
 
     @property

@@ -1,15 +1,17 @@
 """Stored people, accounts, rooms and workspaces."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any
 
 from cachetools import LRUCache, TTLCache
 from pymongo import IndexModel
 
 from adapters.events import Account, Place
-from bot.core.identity.models import ErasedAccount, OpenQuestion, Person, Room
+from bot.core.identity.models import ErasedAccount, LastChange, OpenQuestion, Person, Room
 from bot.infra.i18n import Language
 from bot.infra.jobs.job import opaque
+from bot.infra.repository import setting_fields
 from memory.storage.store import Collection, Document, Store
 
 PEOPLE = Collection("people", "_id", [IndexModel("rooms"), IndexModel("chats"), IndexModel("merged_into", sparse=True)])
@@ -30,7 +32,7 @@ class PersonRepository:
         self._people = store[PEOPLE]
         self._accounts = store[ACCOUNTS]
         self._last_holder = LRUCache[str, str](_CACHED_ACCOUNTS)
-        self._owner_zone = TTLCache[tuple[str, ...], str | None](1, _OWNER_ZONE_SECONDS)
+        self._owner_zone: TTLCache[tuple[str, ...], str | None] = TTLCache(1, _OWNER_ZONE_SECONDS)
 
     async def anyone_paired(self) -> bool:
         return await self._people.find_one({"paired": True}) is not None
@@ -107,6 +109,12 @@ class PersonRepository:
         if zone != person.owner_zone:
             await self.update(person, owner_zone=zone)
 
+    async def note_change(self, person: Person, change: LastChange) -> None:
+        if (last := person.last_change) and change.turn and last.turn == change.turn:
+            change = change.model_copy(update={"cancelled": [*last.cancelled, *change.cancelled]})
+        person.last_change = change
+        await self._store.write(setting_fields(PEOPLE, {"_id": person.id}, {"last_change": change.model_dump()}))
+
     async def prefer(self, person: Person, feature: str, preference: Any) -> None:
         person.preferences[feature] = preference
         await self._people.update_one({"_id": person.id}, {"$set": {f"preferences.{feature}": preference}})
@@ -139,6 +147,7 @@ class PersonRepository:
             keep,
             paired=keep.paired or other.paired,
             zone=keep.zone or other.zone,
+            last_change=max(filter(None, [keep.last_change, other.last_change]), key=attrgetter("order"), default=None),
             rooms=list(dict.fromkeys(keep.rooms + other.rooms)),
             chats=keep.chats + other.chats,
             chat_of=keep.chat_of | other.chat_of,

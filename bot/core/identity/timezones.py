@@ -16,5 +16,6 @@ class TimezoneService:
     async def change(self, turn: Turn, zone: str) -> None:
         """Call it in a transaction."""
         await self.people.update(turn.person, zone=zone)
+        turn.note_change()
         turn.say(turn.t("accounts.zone_set", zone=zone, now=turn.moment(turn.now)))
         await self.events.publish(TimezoneChanged(turn))

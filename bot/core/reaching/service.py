@@ -150,6 +150,7 @@ class ReachService:
             await self.blocks.save(
                 BlockedSender(id=fingerprint(turn.person.id, sender.id), person=turn.person.id, sender=sender.id)
             )
+            turn.note_change()
             turn.say(turn.t("reach.blocked", name=sender.name))
 
     async def unblock(self, turn: Turn, sender: Person) -> None:

@@ -11,7 +11,7 @@ from typing import Annotated, Any, TypeVar
 from fastapi import Depends, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
-from bot.core import Container, DataChangeWaiter, Turn, TurnFactory, UserContext
+from bot.core import Container, DataChangeWaiter, LastChange, PersonRepository, Turn, TurnFactory, UserContext
 from bot.entrypoints.web.rendering import render, worded
 from bot.entrypoints.web.secret_forms import cleared_to_send, seal_if_chosen
 from bot.features.web_access.models import SentForm, WebKey
@@ -26,6 +26,8 @@ T = TypeVar("T")
 
 _FORMS_KEPT = timedelta(hours=1)
 _WAIT_FOR_THE_FIRST_SECONDS = 120
+# The services behind these forms tell /undo what they change. Any other form counts as a change that it cannot undo.
+_NOTE_OWN_CHANGES = ("/chat", "/facts", "/questions", "/reminders", "/lists", "/commitments")
 
 
 class SentTwice(Exception):
@@ -115,6 +117,8 @@ async def _visit(request: Request) -> AsyncIterator[Visit]:
     finally:
         if not form.led_to:  # it changed nothing, so it may be sent again
             await visit.get(SentFormRepository).delete(form)
+        elif not visit.path.startswith(_NOTE_OWN_CHANGES):
+            await visit.get(PersonRepository).note_change(user.person, LastChange(asked_at=user.now))
 
 
 async def _claim(visit: Visit, form: SentForm) -> None:

@@ -75,6 +75,8 @@ class DocumentService:
 
     async def index_soon(self, turn: Turn, saved: Saved) -> None:
         await self.scheduler.schedule(turn.address, f"file:{saved.id}", IndexDocument(id=saved.id), turn.now)
+        if turn.attachments:  # a command or a tool is noted as such
+            turn.note_change()
         await self.events.publish(DocumentSaved(turn))
 
     async def remove(self, turn: Turn, document: RemoveDocument) -> None:

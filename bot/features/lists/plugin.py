@@ -11,6 +11,7 @@ from bot.features.lists.tools import ListTools
 def create(container: Container) -> Plugin:
     service, command, tools = container[ListService], container[ListHandlers].command, container[ListTools].all()
     return Plugin(
+        notes_own_changes=True,
         commands=[
             ChatCommand(
                 "list",

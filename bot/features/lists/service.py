@@ -220,6 +220,8 @@ def _title(user: UserContext, named: NamedList) -> Markup:
 
 def _tell(turn: Turn, target: NamedList, outcome: str, changed: Sequence[ListItem], sources: Sequence[str]) -> Markup:
     items = ", ".join(item.text for item in changed) or "-"
+    if changed:
+        turn.note_change()
     told = turn.t(f"lists.{outcome}", name=_title(turn, target), items=items, limit=_MOST_ITEMS)
     turn.say(told, quotes=[*sources, *(id for item in changed for id in item.sources)])
     return told

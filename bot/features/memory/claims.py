@@ -75,6 +75,7 @@ class ClaimService:
 
         async def mark() -> None:
             await self.memory.facts.doubt(scope, fact.id)
+            turn.note_change()
             turn.say(turn.t("memory.disputed", text=fact.text, name=fact.speaker), quotes=[fact.id])
             if speaker and fact.status == "current":
                 theirs = turn.privately_to(speaker)

@@ -86,6 +86,7 @@ class ForgettingService:
 
     async def forget(self, turn: Turn, erasure: Erasure | None, delete_messages: bool) -> None:
         """With no `erasure`, all of the person. Call it in a transaction. They are told once it is done."""
+        turn.note_change()
         done = turn.t("memory.forgotten" if erasure else "memory.all_forgotten")
         turn.say(
             paragraphs(done, turn.t("memory.deleting") if delete_messages else None, turn.t("memory.out_of_reach"))

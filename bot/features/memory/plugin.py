@@ -54,13 +54,14 @@ def create(container: Container) -> Plugin:
         lookup("why", lookups.why, usage="[FACT]"),
         lookup("history", lookups.history, usage="FACT"),
         lookup("changes", lookups.changes),
-        ChatCommand("undo", handlers.undo, usage=": the last change to memory"),
+        ChatCommand("undo", handlers.undo, usage=": the last change to memory, or a cancelled reminder"),
         ChatCommand("forget", handlers.forget, atomic=False, logged=False, takes_secrets=True),
         ChatCommand("pin", handlers.pin, usage="FACT"),
         lookup("share", handlers.share, usage="FACT: with a room", asks_consent=True),
         ChatCommand("unshare", handlers.unshare, usage="FACT"),
     ]
     return Plugin(
+        notes_own_changes=True,
         commands=commands,
         actions=[
             Handler(ResolveConflict, service.resolve_conflict),

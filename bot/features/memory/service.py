@@ -8,15 +8,18 @@ from bot.core import (
     DataChangeService,
     Dismiss,
     EraseRepeats,
+    EventBus,
     FactAnnouncer,
     MembershipService,
     ResolveConflict,
     Turn,
+    UndoRequested,
     UserContext,
 )
 from bot.features.memory.models import ShareFact
 from bot.infra.i18n import echoed, paragraphs, shortened
 from memory import Change, Fact, NotFound, SecretRefused
+from memory.facts.undoing import UndoLimit
 from memory.memory import Memory
 from memory.text.normalization import without_full_stop
 
@@ -29,6 +32,7 @@ class MemoryService:
     announcer: FactAnnouncer
     membership: MembershipService
     data_changes: DataChangeService
+    events: EventBus
 
     async def remember(self, turn: Turn, text: str) -> None:
         """It may call a model, so call it outside a transaction."""
@@ -71,7 +75,14 @@ class MemoryService:
             turn.say(turn.t("memory.settled"))
 
     async def undo(self, turn: Turn) -> None:
-        change = await self.memory.facts.undo(turn.origin.scope, partial(self.announcer.publish, turn.origin))
+        """It never reaches past a change of another kind, to take back an older fact in its place."""
+        last = turn.person.last_change
+        since = UndoLimit(last.order, last.asked_at, last.request) if last else None
+        publish = partial(self.announcer.publish, turn.origin)
+        change = await self.memory.facts.undo(turn.origin.scope, publish, since=since)
+        if change is None and last:
+            is_answered = await self.events.publish(UndoRequested(turn, last))
+            return None if is_answered else turn.say(turn.t("memory.cannot_undo"))
         if change is None:
             return turn.not_found(turn.t("memory.nothing_to_undo"))
         went = turn.t("memory.undone", text=change.old.text) if change.old else None
@@ -82,6 +93,7 @@ class MemoryService:
 
     async def pin(self, turn: Turn, id: str, pinned: bool) -> None:
         fact = await self.memory.facts.pin(turn.scope, id, pinned)
+        turn.note_change()
         turn.say(turn.t("memory.pinned" if pinned else "memory.unpinned", text=fact.text), quotes=[fact.id])
 
     async def offer_sharing(self, turn: Turn, fact: Fact) -> None:
@@ -109,10 +121,12 @@ class MemoryService:
             fact = await self.memory.facts.share(turn.scope, shared.fact, shared.room)
         except NotFound:
             return turn.say(turn.t("memory.changed_since"))
+        turn.note_change()
         return turn.say(turn.t("memory.shared", text=without_full_stop(fact.text)), quotes=[fact.id])
 
     async def unshare(self, turn: Turn, fact: Fact, room: str | None) -> None:
         """Take a fact back from one room, or else from all."""
+        turn.note_change()
         turn.say(turn.t("memory.unshared", text=fact.text), quotes=[fact.id])
         if rooms := [each for each in await self.rooms_of(turn, fact.id) if room in (None, each)]:
             await self._withdraw(turn, fact.id, rooms)

@@ -7,9 +7,12 @@ from datetime import datetime, timedelta
 from bot.core import Turn
 from bot.features.reminders.audience import ReminderAudience
 from bot.features.reminders.models import Reminder
+from bot.features.reminders.repository import CancelledReminderRepository
 from bot.timeparse import Cancel, Done, ReminderChange, Skip, Snooze
 from memory.memory import Memory
-from memory.text.lookup import LookupResult, look_up
+from memory.text.lookup import LookupResult, is_name_among, look_up, look_up_whole
+
+LAST_LISTED = "listed_reminders"  # the key, in `Person.preferences`, of the ids in the last numbered list
 
 _UNDER_DISCUSSION = timedelta(hours=1)
 _STILL_OPEN = timedelta(hours=24)
@@ -18,23 +21,51 @@ _STILL_OPEN = timedelta(hours=24)
 @dataclass
 class ReminderMatcher:
     audience: ReminderAudience
+    cancelled: CancelledReminderRepository
     memory: Memory
 
     async def meant(self, turn: Turn, change: ReminderChange) -> LookupResult[Reminder]:
         """The reminders that a change may be about."""
+        is_listed = change.which.isdecimal() and LAST_LISTED in turn.person.preferences
         by_words = change.which and not change.which.isdecimal()
-        visible = await (self.audience.all_visible(turn) if by_words else self.audience.concerning(turn))
+        visible = await (self.audience.all_visible(turn) if by_words or is_listed else self.audience.concerning(turn))
         live = [
             each for each in visible if each.due_at or (_was_just_sent(turn, each) and not isinstance(change, Cancel))
         ]
         if change.which.isdecimal():  # a number in the list, but only if it is reminders that are being spoken of
-            listed = [each for each in visible if each.due_at and change.explicit and turn.room is None]
-            return LookupResult([each for number, each in enumerate(listed, 1) if str(number) == change.which])
+            return (
+                _numbered(turn, visible, int(change.which[:9])) if change.explicit and not turn.room else LookupResult()
+            )
         if change.which:
-            pending = look_up(change.which, [each for each in live if each.due_at], lambda each: [each.text])
-            return pending if pending.exact else look_up(change.which, live, lambda each: [each.text])
+            return await self._named(turn, change.which, live, visible)
         mine = [each for each in live if turn.person.id in (each.person, each.named) or _is_open_to_all(turn, each)]
-        return LookupResult(await self._spoken_of(turn, change, mine))
+        found = await self._spoken_of(turn, change, mine)
+        if len(found) == 1 and await self._was_overtaken(turn, found[0]):
+            return LookupResult(near=found)
+        return LookupResult(found)
+
+    async def _named(
+        self, turn: Turn, words: str, live: list[Reminder], visible: list[Reminder]
+    ) -> LookupResult[Reminder]:
+        """Words that are the whole text of one reminder never mean another unasked, even once that one is over."""
+        pending = [each for each in live if each.due_at]
+        for among in (pending, live):
+            if (found := look_up_whole(words, among, lambda each: [each.text])).exact:
+                return found
+        found = look_up(words, pending, lambda each: [each.text])
+        found = found if found.exact else look_up(words, live, lambda each: [each.text])
+        if found.only and is_name_among(words, (each.text for each in visible)):
+            return LookupResult(near=found.exact)
+        # "Cancel the milk one" may be said twice, or by two members.
+        if found.only and (gone := await self.cancelled.recent(turn)):
+            earlier = [each for each in gone if each.touched_at >= (found.only.made_at or found.only.touched_at)]
+            return LookupResult(near=found.exact) if look_up(words, earlier, lambda each: [each.text]).exact else found
+        return found
+
+    async def _was_overtaken(self, turn: Turn, reminder: Reminder) -> bool:
+        """ "It" may still be another reminder, which has been cancelled since this one was spoken of."""
+        since = max(reminder.touched_at, turn.now - _UNDER_DISCUSSION)
+        return any(each.touched_at > since for each in await self.cancelled.recent(turn))
 
     async def _spoken_of(self, turn: Turn, change: ReminderChange, mine: list[Reminder]) -> list[Reminder]:
         """For a change that names no reminder."""
@@ -57,6 +88,15 @@ class ReminderMatcher:
         talk = [] if change.explicit else await self.memory.log.recent(turn.scope, turn.conversation, 4)
         spoke = [entry.at for entry in talk if entry.role == "person" and entry.id not in turn.derived_from]
         return max([turn.now - _UNDER_DISCUSSION, *spoke])
+
+
+def _numbered(turn: Turn, visible: list[Reminder], number: int) -> LookupResult[Reminder]:
+    """A number means what it did in the list that the person saw, whatever has been sent or cancelled since."""
+    listed = turn.person.preferences.get(LAST_LISTED)
+    if listed and 0 < number <= len(listed):
+        return LookupResult([each for each in visible if each.id == listed[number - 1]])
+    now_there = [each for each in visible if each.due_at][number - 1 : number]
+    return LookupResult(near=now_there) if listed else LookupResult(now_there)
 
 
 def _is_open_to_all(turn: Turn, reminder: Reminder) -> bool:

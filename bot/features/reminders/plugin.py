@@ -16,6 +16,7 @@ from bot.core import (
     Reminders,
     Subscription,
     TimezoneChanged,
+    UndoRequested,
     drop_timer,
 )
 from bot.features.reminders.anchors import AnchorService
@@ -47,7 +48,7 @@ from bot.features.reminders.models import (
     ZoneAnswer,
     ZoneNeverCame,
 )
-from bot.features.reminders.repository import REMINDERS
+from bot.features.reminders.repository import CANCELLED_REMINDERS, REMINDERS
 from bot.features.reminders.restoring import RestoredReminders
 from bot.features.reminders.service import ReminderService
 from bot.features.reminders.tools import ReminderTools
@@ -64,6 +65,7 @@ def create(container: Container) -> Plugin:
     container.provide(Reminders, service)
     container.provide(CalendarImport, transfer)
     return Plugin(
+        notes_own_changes=True,
         commands=[
             ChatCommand("remind", new.remind, private=False, atomic=False),
             ChatCommand("reminders", existing.command, private=False, atomic=False, usage="cancel all", reads_with=""),
@@ -98,6 +100,7 @@ def create(container: Container) -> Plugin:
             Subscription(FactChanged, container[AnchorService].follow_fact),
             Subscription(ClockJumpUndone, container[ClockJumpRepair].bring_back),
             Subscription(TimezoneChanged, service.follow_timezone),
+            Subscription(UndoRequested, updates.bring_back),
         ],
         tools=lambda _: tools,
         shortcuts=[Hook(new.shortcut, Priority.EARLY), Hook(existing.shortcut, Priority.EARLY)],
@@ -110,6 +113,7 @@ def create(container: Container) -> Plugin:
                 from_others=transfer.from_others,
                 describe=transfer.describe,
                 restore=transfer.restore,
-            )
+            ),
+            PersonalData(CANCELLED_REMINDERS, text_fields=["text"], requested=True),
         ],
     )

@@ -17,6 +17,12 @@ REMINDERS = owned_collection(
     "reminders", *(IndexModel(name, partialFilterExpression={name: {"$gt": ""}}) for name in ("room", "via")), PURGE
 )
 
+CANCELLED_REMINDERS = owned_collection(
+    "cancelled_reminders", IndexModel("room", partialFilterExpression={"room": {"$gt": ""}}), PURGE
+)
+
+UNDO_WITHIN = timedelta(days=1)
+
 _KEPT_AFTER_THE_LAST = timedelta(days=30)  # for its Snooze button
 
 
@@ -93,6 +99,18 @@ class ReminderRepository(OwnedRepository[Reminder]):
                 for_them = {"via": {"$in": among}, "$or": [{"named": ids}, {"rota": ids}]}
                 found += await self._find({"person": {"$ne": person.id}, "$or": [{"room": {"$in": among}}, for_them]})
         return sorted(found, key=lambda reminder: (reminder.due_at is None, reminder.due_at or reminder.touched_at))
+
+
+class CancelledReminderRepository(OwnedRepository[Reminder]):
+    """Copies that /undo can bring back. Each one's `touched_at` is when it was cancelled."""
+
+    collection = CANCELLED_REMINDERS
+    model = Reminder
+
+    async def recent(self, user: UserContext) -> list[Reminder]:
+        """In a room, that room's. In private, those that the person made."""
+        where = {"room": user.room.id} if user.room else {"person": user.person.id}
+        return await self._find(where | {"touched_at": {"$gt": user.now - UNDO_WITHIN}})
 
 
 def _timer(reminder: Reminder) -> str:

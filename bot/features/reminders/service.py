@@ -222,6 +222,7 @@ class ReminderService:
             turn.say(text, derived_from=twin.sources)
             return text
         await self.reminders.save_with_timer(reminder)
+        turn.note_change()
         people = [contact.person for contact in named]
         text = formatting.confirmation(turn, reminder, people, has_agent=self.models.can.use_tools)
         if others and turn.room:

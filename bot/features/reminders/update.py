@@ -1,5 +1,6 @@
 """Moving, renaming, skipping, snoozing, finishing and cancelling a reminder."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -15,6 +16,7 @@ from bot.core import (
     Room,
     RoomRepository,
     Turn,
+    UndoRequested,
     ask_to_choose,
     listing,
 )
@@ -27,7 +29,7 @@ from bot.features.reminders.models import (
     Reminder,
     WhichButton,
 )
-from bot.features.reminders.repository import ReminderRepository
+from bot.features.reminders.repository import UNDO_WITHIN, CancelledReminderRepository, ReminderRepository
 from bot.infra.i18n import Markup, paragraphs, shortened
 from bot.timeparse import (
     Cancel,
@@ -47,11 +49,13 @@ from bot.timeparse import (
 
 _SNOOZE = timedelta(minutes=10)
 _OFFERED = 4
+_NAMED = 20
 
 
 @dataclass
 class ReminderUpdateService:
     reminders: ReminderRepository
+    cancelled: CancelledReminderRepository
     people: PersonRepository
     membership: MembershipService
     reach: ReachService
@@ -86,6 +90,7 @@ class ReminderUpdateService:
         if reminder is None or not reminder.sent_at or reminder.room != turn.scope.room:
             return turn.say(turn.t("reminders.gone"))
         claimer = await self.people.get(reminder.claimed_by) if reminder.claimed_by else None
+        turn.note_change()
         reminder.claimed_by = (claimer or turn.person).id
         await self.reminders.save_with_timer(reminder)
         return turn.say(
@@ -100,6 +105,7 @@ class ReminderUpdateService:
         async def give() -> None:
             if (reminder := await self.reminders.get(button.maker, button.id)) is None:
                 return turn.say(turn.t("reminders.gone"))
+            turn.note_change()
             reminder.room, reminder.to, reminder.target = room.id, room.place, "room"
             await self.reminders.save_with_timer(reminder)
             return turn.say(formatting.confirmation(turn, reminder, (), has_agent=True), quotes=reminder.sources)
@@ -128,9 +134,10 @@ class ReminderUpdateService:
         elif isinstance(change, Cancel) and turn.person.id in reminder.rota and turn.person.id != reminder.person:
             reminder.rota.remove(turn.person.id)
             await (self.reminders.save_with_timer(reminder) if reminder.rota else self.reminders.delete(reminder))
+            turn.note_change()
             text = turn.t("reminders.left_rota", text=reminder.text)
         elif isinstance(change, Cancel) or (isinstance(change, Done) and not reminder.schedule.repeats):
-            await self.reminders.delete(reminder)
+            await self._cancel(turn, reminder)
             outcome_key = "reminders.cancelled" if isinstance(change, Cancel) else "reminders.finished"
             text = turn.t(outcome_key, text=reminder.text)
         elif isinstance(change, Rename) and reminder.person != turn.person.id:
@@ -148,6 +155,7 @@ class ReminderUpdateService:
         else:
             reminder.touched_at = turn.now
             await self.reminders.save_with_timer(reminder)
+            turn.note_change()
             outcome = outcome if reminder.due_at else "ended"
             text = turn.t(f"reminders.{outcome}", text=reminder.text, when=formatting.when(turn, reminder))
         turn.say(text, derived_from=seen.derived_from, untrusted=seen.person != turn.person.id and not turn.room)
@@ -159,6 +167,37 @@ class ReminderUpdateService:
         ):
             await self._tell_the_other(turn, reminder, change)
         return text
+
+    async def _cancel(self, turn: Turn, reminder: Reminder) -> None:
+        await self.reminders.delete(reminder)
+        await self.cancelled.save(reminder.model_copy(update={"touched_at": turn.now}), keep=UNDO_WITHIN)
+        turn.note_change([(reminder.person, reminder.id)])
+
+    async def bring_back(self, undo: UndoRequested) -> bool:
+        """Restore what the person's last turn cancelled. One that has fallen due since is sent at once."""
+        turn = undo.turn
+        copies = [await self.cancelled.get(maker, id) for maker, id in undo.change.cancelled]
+        kept = [each for each in copies if each and turn.now - each.touched_at < UNDO_WITHIN]
+        for maker, count in Counter(each.person for each in kept if each.due_at).items():
+            if await self.reminders.count_active(maker) + count > turn.settings.max_reminders:
+                turn.say(turn.t("reminders.too_many", limit=f"{turn.settings.max_reminders:,}"))
+                return True
+        for reminder in kept:
+            await self.cancelled.delete(reminder)
+            reminder.touched_at = turn.now
+            if await self.reminders.twin_of(reminder) is None:  # someone may have set it again
+                await self.reminders.save_with_timer(reminder)
+                await self._tell_the_other(turn, reminder, Move(words=""))
+        if kept:
+            is_the_rooms = turn.origin.room and all(each.room == turn.origin.room.id for each in kept)
+            there, named = turn.origin if is_the_rooms else turn, [each for each in kept if each.due_at] or kept
+            lines = listing(there, [formatting.line(there, each) for each in named], _NAMED)
+            there.say(
+                paragraphs(there.t("reminders.back"), lines),
+                quotes=[id for each in named[:_NAMED] for id in each.sources],
+                untrusted=any(each.is_outside_text_for(turn.person.id) for each in named),
+            )
+        return bool(kept)
 
     async def _tell_the_other(self, turn: Turn, reminder: Reminder, change: ReminderChange) -> None:
         """Of a reminder that was set in private for someone else, each hears what the other does with it."""
@@ -193,7 +232,7 @@ class ReminderUpdateService:
     async def cancel_all(self, turn: Turn, button: CancelAllButton) -> None:
         for reminder in await self.reminders.of_person(turn.person.id):
             if button.ids is None or reminder.id in button.ids:
-                await self.reminders.delete(reminder)
+                await self._cancel(turn, reminder)
         left = await self.reminders.count_active(turn.person.id)
         turn.say(turn.t("reminders.cancelled_but_newer", count=left) if left else turn.t("reminders.all_cancelled"))
 

@@ -34,6 +34,7 @@ def create(container: Container) -> Plugin:
     tracker, check_ins = container[TeamTracker], container[CheckInService]
     command = partial(ChatCommand, private=False, atomic=False)
     return Plugin(
+        notes_own_changes=True,
         commands=[
             command(
                 "todo",

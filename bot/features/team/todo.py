@@ -30,7 +30,7 @@ from bot.infra.i18n import Markup, paragraphs, shortened
 from bot.timeparse import without_times
 from bot.timeparse.checking import time_words
 from memory import NotFound
-from memory.text.lookup import look_up
+from memory.text.lookup import is_name_among, look_up
 from memory.text.normalization import plain
 from memory.text.terms import terms
 
@@ -150,11 +150,14 @@ class TodoHandlers:
             if not (due := due_from(target, turn.said_at, turn.zone)):
                 return turn.say(turn.t("team.bad_time", words=shortened(target, 60)))
             target = due
-        pending = [item for item in await self.service.commitments(turn, rooms) if item.it.is_pending]
+        items = await self.service.commitments(turn, rooms)
+        pending, tasks = [item for item in items if item.it.is_pending], [item.it.task for item in items]
         meant = look_up(words, pending, lambda item: [item.it.task])
         if not meant.exact:
             meant = look_up(words, pending, lambda item: [f"{item.it.owner_name} {item.it.task}"])
-        if meant.only:
+        # A task that is over is not mistaken for an open one that has further words.
+        is_of_another = meant.only and not is_name_among(words, [meant.only.it.task]) and is_name_among(words, tasks)
+        if meant.only and not is_of_another:
             return await self._apply(turn, meant.only, verb, target, typed)
         options = [
             Option(

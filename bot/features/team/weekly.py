@@ -52,6 +52,7 @@ class WeeklySummaryService:
             return turn.say(turn.t("team.weekly_how"))
 
         async def change() -> None:
+            turn.note_change()
             if earlier := await self.summaries.of_room(room.id):
                 await self.summaries.delete(earlier)
             if is_off or when is None:

@@ -22,6 +22,7 @@ from bot.runtime.agent.service import TaskService
 def create(container: Container) -> Plugin:
     agent, tasks = container[Agent], container[TaskService]
     return Plugin(
+        notes_own_changes=True,
         commands=[ChatCommand("tasks", tasks.show, usage="", permission=Permission.READ)],
         actions=[
             Handler(TaskDecision, agent.decide, atomic=False, consent=True),

@@ -53,6 +53,7 @@ WEIGHTS = {
     "remind_another": 2,
     "poem": 4,
     "remind": 3,
+    "cancel_reminder": 1,
     "note": 2,
     "seal": 2,
     "say_again": 4,
@@ -153,6 +154,13 @@ class World:
         marker.messages[""] = room
         self.model.chat = [call("set_reminder", what=f"fetch {marker.word}", when="in 1 hour", more=False)]
         await self._act(user, room, text=marker.text)
+
+    async def cancel_reminder(self):
+        """The copy that /undo would bring back is held, and erased, as the reminder was."""
+        if not (marker := self._pick(self.reference.live("reminder"))):
+            return False
+        await self._act(marker.owner, marker.messages.get(""), text="/reminders cancel that")
+        return None
 
     async def note(self):
         user, room = self._somewhere()
@@ -433,7 +441,10 @@ class World:
             if words:
                 user, room = _audience(fields, users)
                 self._check(words, user, room, f"{fields}")
-                kept |= {(fields["collection"], fields["role"], word, room) for word in words.split()}
+                kept |= {
+                    (fields["collection"].removeprefix("cancelled_"), fields["role"], word, room)
+                    for word in words.split()
+                }
         self._check_survivors(kept)
         await self._check_indexes(users)
         self._check_files(users)

@@ -42,7 +42,7 @@ router = APIRouter()
 
 
 @dataclass(frozen=True)
-class Slot:
+class AgendaRow:
     at: datetime
     reminder: Reminder | None = None
     repeat: str = ""
@@ -149,7 +149,7 @@ async def _show(
 ) -> Response:
     user, zone = visit.user, visit.user.now.tzinfo
     slots = [
-        Slot(at.astimezone(zone), reminder, describe_repeat(reminder.schedule, user.t.language))
+        AgendaRow(at.astimezone(zone), reminder, describe_repeat(reminder.schedule, user.t.language))
         for reminder in await visit.get(ReminderAudience).concerning(user)
         for at in reminder.upcoming(1)
     ]
@@ -160,8 +160,8 @@ async def _show(
         if each.id not in shown
     ]
     own = {fact.id for fact in await visit.memory.facts.upcoming(visit.scope)}
-    slots += [Slot(each.start.astimezone(zone), event=each, is_own_fact=each.id in own) for each in events]
-    days: dict[str, list[Slot]] = {}
+    slots += [AgendaRow(each.start.astimezone(zone), event=each, is_own_fact=each.id in own) for each in events]
+    days: dict[str, list[AgendaRow]] = {}
     for slot in sorted(slots, key=lambda slot: slot.at)[(page - 1) * _LISTED : page * _LISTED]:
         days.setdefault(user.day(slot.at), []).append(slot)
     return await visit.page(

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
 
-from bot.core import Callback, NotHandled, Turn, rooms_named
+from bot.core import Callback, NotHandled, PersonRepository, Turn, listing, rooms_named
 from bot.features.reminders import formatting
 from bot.features.reminders.audience import ReminderAudience
-from bot.features.reminders.matching import ReminderMatcher
+from bot.features.reminders.matching import LAST_LISTED, ReminderMatcher
 from bot.features.reminders.models import NewTimeAnswer, Reminder, ReminderPayload, RescheduleButton, WhichButton
 from bot.features.reminders.repository import ReminderRepository
 from bot.features.reminders.update import ReminderUpdateService, ask_which
@@ -38,6 +38,7 @@ class UpdateHandlers:
     matcher: ReminderMatcher
     audience: ReminderAudience
     outbox: Outbox
+    people: PersonRepository
 
     def shortcut(self, turn: Turn, text: str) -> Callback | None:
         change = read_change(text, turn.said_at) or read_agenda_question(text, turn.now)
@@ -107,9 +108,12 @@ class UpdateHandlers:
         more = turn.t("turn.more", count=len(active) - _LISTED) if len(active) > _LISTED else None
         failed = {message.about for message in await self.outbox.undelivered(turn.person.id)}
         lost = [turn.t("reminders.undelivered", text=each.text) for each in found.values() if each.id in failed]
-        listed = bullets(lines, numbered=span is None and not named) if lines else turn.t("reminders.none")
+        is_numbered = span is None and not named
+        if is_numbered and lines:
+            await self.people.prefer(turn.person, LAST_LISTED, [each.id for each in active[:_LISTED]])
+        listed = bullets(lines, numbered=is_numbered) if lines else turn.t("reminders.none")
         there.say(
-            paragraphs(listed, more, *lost[:_LISTED]),
+            paragraphs(listed, more, listing(turn, lost, _LISTED)),
             quotes=[id for each in active[:_LISTED] for id in each.sources],
             untrusted=any(each.is_outside_text_for(turn.person.id) for each in active),
         )

@@ -1,5 +1,7 @@
 """A change hits the reminder that was meant, and only what was asked."""
 
+import pytest
+
 from tests.stand_ins.model import call
 
 
@@ -33,3 +35,29 @@ async def test_cancelling_all_spares_what_was_set_after_the_question(offline):
     await offline("/reminders cancel all")
     await offline("/remind at 6 call dad")
     assert list((await offline.press("Cancel all")).reminders) == ["call dad"]
+
+
+async def test_a_number_means_what_it_did_in_the_list(offline):
+    for hour, what in [(3, "call mum"), (4, "call dad"), (5, "call gran")]:
+        await offline(f"/remind at {hour} {what}")
+    await offline("/reminders")
+    await offline("/reminders cancel 1")
+    assert list((await offline("/reminders cancel 2")).reminders) == ["call gran"]
+    assert list((await offline("/reminders cancel 1")).reminders) == ["call gran"]
+
+
+@pytest.mark.parametrize("said", ["/reminders cancel milk", "/reminders cancel that", "/reminders mark milk done"])
+async def test_saying_it_twice_takes_no_other_reminder(offline, said):
+    await offline("/remind at 6 oat milk")
+    await offline.wait(seconds=5)
+    await offline("/remind at 5 milk")
+    assert list((await offline(said)).reminders) == ["oat milk"]
+    again = await offline(said)
+    assert (list(again.reminders), again.buttons) == (["oat milk"], ["Yes", "Cancel"])
+
+
+async def test_finishing_a_commitment_twice_takes_no_other(offline):
+    await offline("/todo add buy milk")
+    await offline("/todo add buy oat milk")
+    await offline("/todo done buy milk")
+    assert (await offline("/todo done buy milk")).buttons == ["Yes", "Cancel"]
