@@ -171,7 +171,7 @@ async def open_kith(
     async with AsyncExitStack() as stack:
         store = store or await stack.enter_async_context(open_store(settings))
         if not restoring:
-            await refuse_half_a_restore(store)
+            await refuse_half_a_restore(store, None if settings.mongodb_url else settings.home)
         models = await stack.enter_async_context(open_models(settings, store, clock))
         patience = None if wait_for_downloads else 0
         library = await Memory.open(

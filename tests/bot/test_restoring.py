@@ -164,9 +164,11 @@ async def test_a_restore_that_is_cut_short_shows_nothing_erased(
         patch.setattr(ErasureReplay, "run", fail)
         await backups.restore(offline)
     assert "axolotls" not in await everything_stored()
+    await archive.BackupFile(backups.file).load(offline.store, [])  # as a kill leaves it
     for use in (start(), backups.make(offline)):
         with pytest.raises(SetupError, match="did not finish"):
             await use
+    assert "axolotls" not in await everything_stored()
     assert "people erased: 1" in await backups.restore(offline)
 
 
@@ -220,7 +222,7 @@ async def test_history_is_answered_only_from_where_kith_had_got_to(offline, back
     inbox, began = offline.kith.inbox, offline.clock.now()
 
     async def hear(text, minutes):
-        where = {"place": place("ana", None), "sender": account("ana"), "at": began + timedelta(minutes=minutes)}
+        where = {"place": place("ana", None), "sender": account("ana"), "at": began + timedelta(0, 60 * minutes, 700)}
         await inbox.store(Message(id=text, message_id=text, text=f"remind me at 20:00 to {text}", **where))
 
     await inbox.save_cursor("replay", "chat", "1")

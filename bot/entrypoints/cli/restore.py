@@ -1,7 +1,7 @@
 """kith restore"""
 
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -10,14 +10,14 @@ from bot.app import open_kith
 from bot.core import FORMAT
 from bot.core.restoring.erasures import ErasureReplay, ReappliedErasures
 from bot.core.restoring.jobs import JobSettlement, SettledJobs
-from bot.infra.backup.archive import BackupFile, drop_half_a_restore, finish_restore
+from bot.infra.backup.archive import RESTORE_LOCK, BackupFile, drop_half_a_restore, finish_restore
 from bot.infra.database import DatabaseError, open_store
 from bot.infra.embedded.mongod import has_other_users
 from bot.infra.errors import SetupError
 from bot.infra.jobs.exclusive import ExclusiveJobs
 from bot.infra.keyring import Keyring
 from bot.infra.ledger.erasures import ErasureKind, ErasureLedger
-from bot.infra.ledger.installation import ERASURES, JOBS_DONE, Installation
+from bot.infra.ledger.installation import ERASURES, JOBS_DONE, Installation, ledger_lock
 from bot.infra.ledger.jobs import JobsDone
 from bot.infra.settings import Settings
 from memory import FORMAT as MEMORY_FORMAT
@@ -44,10 +44,11 @@ class _Ledgers:
 
 async def restore_from(settings: Settings, file: Path, replace: bool) -> None:
     backup, formats = BackupFile(file, settings.backup_passphrase), [FORMAT, MEMORY_FORMAT]
-    async with open_store(settings) as store:
+    async with open_store(settings) as store, AsyncExitStack() as stack:
         await backup.check_fits(store, formats, replace=replace)
         if await (ExclusiveJobs(store).running() if settings.mongodb_url else has_other_users(settings.home)):
             raise SetupError("A Kith is running on this database. Stop it first. Nothing was changed.")
+        stack.enter_context(ledger_lock(settings.home, RESTORE_LOCK))
         ledgers = _find_ledgers(settings, backup)
         await ErasureLedger(settings, store).adopt(ledgers.erasures)
         try:

@@ -20,10 +20,11 @@ class RestoredReminders:
         reminder = await self.reminders.get(turn.person.id, due.id)
         if reminder is None or reminder.due_at is None:
             return
-        if went_out := past.ran_at if reminder.is_task else past.sent_at:
+        went_out = past.ran_at if reminder.is_task else past.sent_at
+        if went_out and went_out <= turn.now:  # or else a clock that was ahead sent it too early
             repeats = reminder.next_at and reminder.schedule.upcoming(reminder.next_at)
-            # A one-off may have been moved to an earlier time, and a clock may have been ahead.
-            _pass_over(reminder, min(went_out, turn.now) if repeats else max(went_out, reminder.due_at))
+            # A one-off may have been moved to an earlier time.
+            _pass_over(reminder, went_out if repeats else max(went_out, reminder.due_at))
         if past.unknown_until and reminder.due_at and reminder.due_at <= past.unknown_until:
             text = turn.t("reminders.maybe_sent", due=turn.moment(reminder.due_at), text=reminder.text)
             turn.in_private_chat().say(text, quotes=reminder.sources, untrusted=reminder.untrusted)

@@ -5,6 +5,7 @@ import io
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
@@ -12,6 +13,7 @@ from pathlib import Path
 import bson
 from bson.codec_options import CodecOptions
 from bson.raw_bson import RawBSONDocument
+from filelock import Timeout
 from pydantic import BaseModel, SecretStr, ValidationError
 from pymongo.errors import OperationFailure
 from pymongo.read_concern import ReadConcern
@@ -21,8 +23,10 @@ from bot.infra.errors import SetupError
 from bot.infra.files import partial_file, publish
 from bot.infra.jobs.exclusive import EXCLUSIVE_JOBS
 from bot.infra.keyring import Keyring
-from bot.infra.ledger.installation import Installation
+from bot.infra.ledger.installation import Installation, ledger_lock
 from memory.storage.store import FORMATS, Format, Store
+
+RESTORE_LOCK = "restore"
 
 _MANIFEST = "kith-backup.json"
 _KEYS = "keys.txt"
@@ -158,8 +162,12 @@ async def finish_restore(store: Store) -> None:
     await store.database[FORMATS].delete_one(_UNFINISHED)
 
 
-async def refuse_half_a_restore(store: Store) -> None:
+async def refuse_half_a_restore(store: Store, private_home: Path | None = None) -> None:
+    """In a home's private database it also drops what a killed restore left. Elsewhere one may still be running."""
     if await _is_half_restored(store):
+        if private_home:
+            with suppress(Timeout), ledger_lock(private_home, RESTORE_LOCK, timeout=0):
+                await drop_half_a_restore(store)
         raise SetupError("A restore into this database did not finish. Run `kith restore --replace` again.")
 
 

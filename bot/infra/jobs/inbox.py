@@ -17,6 +17,7 @@ from bot.infra.jobs.job import opaque
 from bot.infra.jobs.queue import Queue
 from bot.infra.metrics import EVENTS
 from bot.infra.settings import Settings
+from memory.messages.log import as_stored
 from memory.storage.store import Collection
 from memory.storage.writes import Write
 
@@ -116,7 +117,7 @@ class JobInbox:
     def _arrival(self, event: Incoming) -> Arrival | None:
         EVENTS.labels(event.place.platform, event.kind).inc()
         until = self._skipped_until.get(event.place.platform)
-        if until and event.at <= until and isinstance(event, Message | Command | Edit | Press):
+        if until and as_stored(event.at) <= until and isinstance(event, Message | Command | Edit | Press):
             return None
         now = self._queue.clock.now()
         # Order and rate go by a platform's dates, so one that cannot be right is not believed.

@@ -18,7 +18,7 @@ MCP_HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": 
 COMMANDS = [
     (["chat"], "/remember I keep bees\n", "Remembered: I keep bees"),
     (["backup", "kith.zip"], "", "Saved"),
-    (["doctor"], "", "ok       MongoDB"),
+    (["doctor"], "", "records restore"),  # it tried the backup that the chat made
     (["setup"], "", "Done."),
     (["replay", "-"], '{"user": "ana", "text": "/remember I row"}\n', "I row"),
     (["stats"], "", "Total"),
