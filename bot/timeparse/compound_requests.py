@@ -2,7 +2,7 @@
 
 import re
 from datetime import datetime
-from itertools import accumulate
+from itertools import accumulate, islice
 
 from bot.timeparse.extraction import extract_time
 from bot.timeparse.follow_up import FollowUp, read_follow_up
@@ -31,8 +31,13 @@ def read_requests(
     whole = read_request(text, now, commanded=commanded, region=region)
     if whole is None:
         return []
-    clauses = _split_clauses(text, now, region) if len(text) <= _MAX_CHARACTERS else []
-    return (_read_clauses(whole, clauses, now, region) if len(clauses) > 1 else None) or [whole]
+    clauses = _split_clauses(text[:_MAX_CHARACTERS], now, region)
+    requests = _read_clauses(whole, clauses, now, region) if len(clauses) > 1 else None
+    if len(clauses) > _MAX_JOINS // 2 or requests:
+        unsplit = next(islice(_JOIN.finditer(text), _MAX_JOINS, None), None)
+        if len(text) > _MAX_CHARACTERS or (unsplit and _parts(text[unsplit.end() :], now, region).has(*TIME)):
+            return [whole.model_copy(update={"when": Unclear(reason="ambiguous")})]  # some would not be set
+    return requests or [whole]
 
 
 def _split_clauses(text: str, now: datetime, region: str | None) -> list[str]:

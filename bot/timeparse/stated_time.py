@@ -14,6 +14,8 @@ from memory.text.time.parts import Parts, TimeOfDay
 
 Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 
+_MOST_TIMES = 48
+
 
 class StatedTime(BaseModel):
     """Fill in only what the person said. Leave the rest empty, and do no date arithmetic."""
@@ -36,9 +38,11 @@ class StatedTime(BaseModel):
 
 
 def checked(stated: StatedTime, now: datetime) -> Schedule | Unclear:
+    if len(stated.times) > _MOST_TIMES:
+        return Unclear(reason="ambiguous")
     try:
         clocks = tuple(
-            TimeOfDay(t.hour, t.minute) for t in (time.fromisoformat(text.zfill(5)) for text in stated.times[:24])
+            TimeOfDay(t.hour, t.minute) for t in (time.fromisoformat(text.zfill(5)) for text in stated.times)
         )
         until = on_day(Parts(), date.fromisoformat(stated.until)) if stated.until and stated.repeat else None
     except ValueError:

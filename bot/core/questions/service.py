@@ -59,10 +59,9 @@ class QuestionService:
         for question in await self.with_buttons(
             turn, [each for each in window if each.id not in turn.derived_from][-1:]
         ):
-            for choice in question.choices:
-                if said == plain(choice.label):
-                    await self._answer(replace(turn, request=turn.text), question, choice)
-                    return True
+            if len(meant := [choice for choice in question.choices if said == plain(choice.label)]) == 1:
+                await self._answer(replace(turn, request=turn.text), question, meant[0])
+                return True
         return False
 
     async def with_buttons(self, user: UserContext, window: Sequence[Entry]) -> list[PendingQuestion]:

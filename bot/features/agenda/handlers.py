@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 
-from bot.core import Permission, Phrases, Tool, ToolContext, ToolInput, Turn, tool
+from pydantic import Field
+
+from bot.core import Permission, Phrases, Tool, ToolContext, ToolInput, Turn, in_parts, tool
 from bot.features.agenda.service import AgendaService, lines_of, say_entries
 from bot.infra.i18n import shortened
 from bot.timeparse import period
@@ -13,7 +15,6 @@ AGENDA_PHRASES = Phrases(
     (r"(?:show(?: me)? )?(?:the|my|our) agenda(?: for)? ?(.{0,30})", r"\1"),
 )
 _USUAL = timedelta(days=7)
-_READ = 80
 
 
 class ReadAgenda(ToolInput):
@@ -21,6 +22,7 @@ class ReadAgenda(ToolInput):
 
     first_day: date
     last_day: date
+    part: int = Field(1, ge=1)
 
 
 @dataclass
@@ -43,8 +45,11 @@ class AgendaHandlers:
             datetime.combine(day, at, turn.now.tzinfo)
             for day, at in ((given.first_day, time.min), (given.last_day, time.max))
         )
-        entries = (await self.agenda.between(turn, max(start, turn.now), end))[:_READ]
+        entries = await self.agenda.between(turn, max(start, turn.now), end)
         call.cite(id for entry in entries for id in entry.quotes)
         if any(entry.is_outside_text for entry in entries):
             call.taint()
-        return "\n".join(lines_of(turn, entries, with_days=True)) or "Nothing is known for those days."
+        return (
+            in_parts("\n".join(lines_of(turn, entries, with_days=True)), given.part)
+            or "Nothing is known for those days."
+        )

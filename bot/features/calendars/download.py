@@ -14,7 +14,7 @@ from bot.features.calendars.models import CalendarLogin
 from bot.infra.http import FetchFailed, fetch
 from bot.infra.settings import Settings
 
-_MOST_CALENDARS = 20
+_MOST_CALENDARS = 50
 _NAMESPACES = {"d": "DAV:", "c": "urn:ietf:params:xml:ns:caldav"}
 _DECLARED = " ".join(f'xmlns:{prefix}="{name}"' for prefix, name in _NAMESPACES.items())
 _PROPERTIES = (
@@ -68,7 +68,9 @@ class CalendarDownload:
         for _ in range(3):
             url, root = await self._ask("PROPFIND", url, _PROPERTIES, depth=1)
             if found := self._links(url, root, "//d:response[.//d:resourcetype/c:calendar]/d:href"):
-                return found[:_MOST_CALENDARS]
+                if len(found) > _MOST_CALENDARS:
+                    raise FetchFailed(f"the account has more than {_MOST_CALENDARS} calendars; give the address of one")
+                return found
             onward = self._links(url, root, "//c:calendar-home-set/d:href") or self._links(
                 url, root, "//d:current-user-principal/d:href"
             )

@@ -43,7 +43,8 @@ def main(start: str, days: str, zone: str) -> None:
     events = [each for text in texts for each in expanded(text, begins, begins + timedelta(int(days)), ZoneInfo(zone))]
     events.sort(key=lambda event: datetime.fromisoformat(event["start"]))
     name = next((str(Calendar.from_ical(text).get("X-WR-CALNAME", "")) for text in texts), "")
-    json.dump([name, events[:MOST_EVENTS]], sys.stdout)
+    first_left_out = events[MOST_EVENTS]["start"] if len(events) > MOST_EVENTS else None
+    json.dump([name, events[:MOST_EVENTS], first_left_out], sys.stdout)
 
 
 if __name__ == "__main__":

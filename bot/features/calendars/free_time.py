@@ -39,7 +39,8 @@ class FreeTimeService:
 
     async def report(self, turn: Turn, contacts: Sequence[Contact], start: datetime, end: datetime) -> None:
         """In private the asker's own calendars count too. In a room, even those need their consent."""
-        start, end = max(start, turn.now), min(end, start + timedelta(_MOST_DAYS), turn.now + timedelta(DAYS_AHEAD))
+        start, asked_end = max(start, turn.now), end
+        end = min(end, start + timedelta(_MOST_DAYS), turn.now + timedelta(DAYS_AHEAD - 1))
         people: dict[str, tuple[Person, Room | None]] = {turn.person.id: (turn.person, turn.room)}
         people |= {one.person.id: (one.person, one.room) for one in contacts if one.person.id != turn.person.id}
         counted, unknown, busy = list[str](), list[str](), list[Span]()
@@ -47,6 +48,7 @@ class FreeTimeService:
             has_agreed = room is None or await self.consents.for_room(person.id, room.id)
             calendars = await self.calendars.of_person(person.id) if has_agreed else []
             is_known = calendars and all(turn.now - each.read_at < _STALE for each in calendars)
+            end = min([end, *(each.cut_at.astimezone(start.tzinfo) for each in calendars if each.cut_at and is_known)])
             (counted if is_known else unknown).append(person.name)
             busy += [(event.start, event.end) for each in calendars for event in each.events if event.busy and is_known]
         lines = [
@@ -59,7 +61,8 @@ class FreeTimeService:
         )
         turn.say(
             paragraphs(
-                found if counted else None,
+                found if counted and start < end else None,
+                turn.t("calendars.only_until", until=turn.moment(end)) if counted and end < asked_end else None,
                 turn.t("calendars.not_counted", names=", ".join(unknown)) if unknown else None,
             )
         )

@@ -12,21 +12,23 @@ from bot.core import (
     Callback,
     Contact,
     MembershipService,
+    Option,
     Phrases,
     ReachService,
     Room,
     Turn,
     Unreachable,
+    ask_to_choose,
     rooms_named,
 )
 from bot.features.calendars.free_time import FreeTimeService
-from bot.features.calendars.models import CalendarLogin, ShareBusyTimes
+from bot.features.calendars.models import CalendarLogin, ShareBusyTimes, StopFollowing
 from bot.features.calendars.repository import CalendarRepository, ConsentRepository
-from bot.features.calendars.service import CalendarService
+from bot.features.calendars.service import CalendarService, left_out
 from bot.infra.http import WEB_ADDRESS, address_in
 from bot.infra.i18n import bullets, paragraphs
 from bot.timeparse import period
-from memory.text.normalization import plain
+from memory.text.lookup import LookupResult, look_up_whole
 
 FREE_PHRASES = Phrases(
     (r"when (?:are|is) (.{2,60}?)(?: both| all)? free(.{0,40})", r"\1\2"),
@@ -59,24 +61,28 @@ class CalendarHandlers:
     async def calendar(self, turn: Turn, words: str) -> None:
         verb, _, rest = words.partition(" ")
         followed = await self.calendars.of_person(turn.person.id)
+        named = look_up_whole(rest, followed, lambda one: [one.name]) if rest else LookupResult(followed)
         if address := address_in(verb):
             if turn.origin.room and not turn.concealed:
                 turn.say(turn.t("calendars.room_saw"))
             await self.service.follow(turn, _login(address, rest), await self._not_yet_shared(turn))
         elif verb.lower() in ("share", "unshare", "分享", "取消分享"):
             await self._share(turn, rest, agreed=verb.lower() in ("share", "分享"))
-        elif verb.lower() in (*OFF_WORDS, "stop", "remove") and (
-            named := [one for one in followed if plain(rest) in plain(one.name)]
-        ):
-            for calendar in named:
-                await self.calendars.delete(calendar)
-                turn.say(turn.t("calendars.stopped", name=calendar.name))
+        elif verb.lower() in (*OFF_WORDS, "stop", "remove") and named.only:
+            await self.stop(turn, StopFollowing(id=named.only.id))
+        elif verb.lower() in (*OFF_WORDS, "stop", "remove") and named.candidates:
+            ask_to_choose(turn, [Option(one.name, StopFollowing(id=one.id), [one.id]) for one in named.candidates])
         else:
             lines = [
                 turn.t("calendars.line", name=one.name, count=len(one.events), read=turn.moment(one.read_at))
                 for one in followed
             ]
-            turn.say(paragraphs(bullets(lines), turn.t("calendars.how")))
+            turn.say(paragraphs(bullets(lines), *(left_out(turn, one) for one in followed), turn.t("calendars.how")))
+
+    async def stop(self, turn: Turn, chosen: StopFollowing) -> None:
+        if calendar := await self.calendars.get(turn.person.id, chosen.id):
+            await self.calendars.delete(calendar)
+        turn.say(turn.t("calendars.stopped", name=calendar.name) if calendar else turn.t("calendars.gone"))
 
     async def share_button(self, turn: Turn, button: ShareBusyTimes) -> None:
         rooms = await self.membership.confirmed_rooms(turn, [button.room])

@@ -29,6 +29,7 @@ class FollowedCalendar(Owned):
     name: str
     login: str  # a `CalendarLogin`, sealed
     events: list[CalendarEvent] = []
+    cut_at: datetime | None = None  # where it has too many events: the start of the first that was left out
     read_at: datetime
     digest: str = ""  # of the content and the day when it was last expanded
     failures: int = 0
@@ -40,6 +41,11 @@ class BusyConsent(Owned):
 
 class SyncCalendar(Payload):
     stored_as = "calendar.sync"
+    id: str
+
+
+class StopFollowing(Payload):
+    stored_as = "calendar.stop"
     id: str
 
 

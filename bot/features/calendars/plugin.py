@@ -2,7 +2,7 @@
 
 from bot.core import ChatCommand, Container, Handler, Permission, PersonalData, Plugin
 from bot.features.calendars.handlers import FREE_PHRASES, CalendarHandlers
-from bot.features.calendars.models import ShareBusyTimes, SyncCalendar
+from bot.features.calendars.models import ShareBusyTimes, StopFollowing, SyncCalendar
 from bot.features.calendars.repository import BUSY_CONSENTS, CALENDARS
 from bot.features.calendars.service import CalendarService
 
@@ -31,7 +31,10 @@ def create(container: Container) -> Plugin:
                 permission=Permission.READ,
             ),
         ],
-        actions=[Handler(ShareBusyTimes, handlers.share_button, atomic=False, consent=True)],
+        actions=[
+            Handler(ShareBusyTimes, handlers.share_button, atomic=False, consent=True),
+            Handler(StopFollowing, handlers.stop, logged=False, consent=True),
+        ],
         jobs=[Handler(SyncCalendar, service.sync, atomic=False)],
         code_readers=[handlers.address_reader],
         agenda=service.agenda,

@@ -8,6 +8,7 @@ from datetime import datetime, time, timedelta
 
 from yarl import URL
 
+from adapters.common.markdown import plain
 from bot.core import AgendaEntry, Choice, ExportSection, Room, Scheduler, Turn, UserContext, listing
 from bot.features.calendars.download import CalendarDownload
 from bot.features.calendars.models import CalendarEvent, CalendarLogin, FollowedCalendar, ShareBusyTimes, SyncCalendar
@@ -53,8 +54,13 @@ class CalendarService:
                 Choice(turn.t("calendars.share", room=shortened(room.title, 30)), ShareBusyTimes(room=room.id))
                 for room in rooms[:4]
             ]
+            more = turn.t("calendars.other_rooms") if len(rooms) > len(choices) else None
             told = turn.t("calendars.following", name=calendar.name, count=len(calendar.events))
-            turn.ask(paragraphs(told, turn.t("calendars.offer") if choices else None), *choices, shared=True)
+            turn.ask(
+                paragraphs(told, left_out(turn, calendar), turn.t("calendars.offer") if choices else None, more),
+                *choices,
+                shared=True,
+            )
 
         return await turn.work.commit_and_finish(keep)
 
@@ -72,6 +78,7 @@ class CalendarService:
                 else None
             )
         else:
+            before = [event for event in before if calendar.cut_at is None or event.start < calendar.cut_at]
             lines = [] if turn.person.is_silent else _changes(turn, before, calendar.events)
             news = (
                 paragraphs(turn.t("calendars.changed", name=calendar.name), listing(turn, lines, _SHOWN))
@@ -89,7 +96,13 @@ class CalendarService:
 
     async def agenda(self, user: UserContext, _: Sequence[Room], start: datetime, end: datetime) -> list[AgendaEntry]:
         """Only ever in the person's own private chats."""
-        return [
+        calendars = [] if user.room else await self.calendars.of_person(user.person.id)
+        cut = [
+            AgendaEntry(each.id, max(each.cut_at, start), plain(note), True, None, each.name, [each.id], True)
+            for each in calendars
+            if each.cut_at and each.cut_at < end and (note := left_out(user, each))
+        ]
+        return cut + [
             AgendaEntry(
                 event.id,
                 max(event.start, start) if event.all_day else event.start,
@@ -100,7 +113,7 @@ class CalendarService:
                 [calendar.id],
                 True,
             )
-            for calendar in ([] if user.room else await self.calendars.of_person(user.person.id))
+            for calendar in calendars
             for event in calendar.events
             if event.start < end and max(event.end, event.start + timedelta(seconds=1)) > start
         ]
@@ -129,10 +142,17 @@ class CalendarService:
                     )
             except OSError:
                 raise FetchFailed("its events cannot be read") from None
-            name, events = json.loads(printed)
+            name, events, cut_at = json.loads(printed)
+            calendar.cut_at = datetime.fromisoformat(cut_at) if cut_at else None
             calendar.name = calendar.name or shortened(name, 40) or URL(login.url).host or "?"
             calendar.events = [CalendarEvent(**event | {"title": redact(event["title"])}) for event in events]
         calendar.digest, calendar.read_at, calendar.failures = digest, user.now, 0
+
+
+def left_out(user: UserContext, calendar: FollowedCalendar) -> Markup | None:
+    if calendar.cut_at is None:
+        return None
+    return user.t("calendars.cut", count=f"{len(calendar.events):,}", day=user.day(calendar.cut_at))
 
 
 def _changes(user: UserContext, before: Sequence[CalendarEvent], after: Sequence[CalendarEvent]) -> list[Markup]:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from bot.core import SHOWN, Permission, Tool, ToolContext, ToolInput, tool
+from bot.core import SHOWN, Permission, Tool, ToolContext, ToolInput, in_parts, tool
 from bot.features.lists.service import ListService, holding
 
 
@@ -22,6 +22,7 @@ class ShowLists(ToolInput):
     """Read the to-do and other lists of this person and their rooms."""
 
     name: str = Field("", description="To show the person this list instead, with buttons to tick it off")
+    part: int = Field(1, ge=1)
 
 
 @dataclass
@@ -47,7 +48,7 @@ class ListTools:
         )
         if named:
             self.service.show(turn, named)
-        return SHOWN * bool(named) + ("\n".join(lines) or "There are no lists here.")
+        return SHOWN * bool(named) + (in_parts("\n".join(lines), given.part) or "There are no lists here.")
 
     async def _change(self, call: ToolContext, given: ChangeList) -> str:
         turn, lists = call.turn, await self.service.meant(call.turn, given.name, given.whose)

@@ -88,9 +88,8 @@ class MessageHandlers:
         first, _, rest = words.partition(" ")
         blocked = list((await self.reach.blocked_by(turn.person)).values())
         named = people_named(rest.strip("@ "), blocked) if rest else blocked
-        if first.lower() in OFF_WORDS and named and (len(named) == 1 or not rest):
-            for person in named:
-                await self.reach.unblock(turn, person)
+        if first.lower() in OFF_WORDS and len(named) == 1:
+            await self.reach.unblock(turn, named[0])
         elif first.lower() in ("", *OFF_WORDS):
             names = ", ".join(person.name for person in blocked)
             turn.say(

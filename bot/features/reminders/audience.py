@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import groupby
 
 from adapters.common import markdown
@@ -22,9 +22,12 @@ from bot.core import (
 )
 from bot.features.reminders.models import Reminder
 from bot.features.reminders.repository import ReminderRepository
+from bot.infra.i18n import shortened
+from bot.timeparse import describe_repeat
 from memory.text.normalization import plain
 
 _MOST_TIMES_LISTED = 100
+_MOST_TIMES_A_DAY = 4
 
 
 @dataclass
@@ -53,21 +56,15 @@ class ReminderAudience:
     ) -> list[AgendaEntry]:
         entries = []
         for reminder in await self.concerning(user, rooms):
-            times = (
-                [] if reminder.is_task else [at for at in reminder.upcoming(_MOST_TIMES_LISTED) if start <= at < end]
-            )
-            whose = await self.whose(user, reminder) if times else ""
-            for _, same_day in groupby(times, lambda at: at.astimezone(user.now.tzinfo).date()):
-                entries.append(
-                    AgendaEntry(
-                        reminder.id,
-                        next(same_day),
-                        reminder.text,
-                        source=whose,
-                        quotes=reminder.sources,
-                        is_outside_text=reminder.is_outside_text_for(user.person.id),
-                    )
+            rows = [] if reminder.is_task else _on_the_agenda(user, reminder, start, end)
+            whose = await self.whose(user, reminder) if rows else ""
+            is_outside_text = reminder.is_outside_text_for(user.person.id)
+            entries += [
+                AgendaEntry(
+                    reminder.id, at, text, source=whose, quotes=reminder.sources, is_outside_text=is_outside_text
                 )
+                for at, text in rows
+            ]
         return entries
 
     async def whose(self, user: UserContext, reminder: Reminder) -> str:
@@ -112,3 +109,16 @@ class ReminderAudience:
             if not (is_a_room or await self.reach.directory.find(turn, name, rooms)):
                 return False
         return bool(rooms)
+
+
+def _on_the_agenda(user: UserContext, reminder: Reminder, start: datetime, end: datetime) -> list[tuple[datetime, str]]:
+    """Its times, each with its text. A time that also stands for later ones names the repeat."""
+    since = max(start, reminder.next_at or start) - timedelta(microseconds=1)
+    scheduled = reminder.schedule.upcoming(since, _MOST_TIMES_LISTED) if reminder.next_at else []
+    times = sorted(at for at in {*scheduled, reminder.next_at, reminder.snoozed_until} if at and start <= at < end)
+    repeat = describe_repeat(reminder.schedule, user.t.language)
+    with_repeat, rows = f"{shortened(reminder.text, 120)} ({repeat})", list[tuple[datetime, str]]()
+    for _, grouped in groupby(times, lambda at: at.astimezone(user.now.tzinfo).date()):
+        day = list(grouped)
+        rows += [(day[0], with_repeat)] if len(day) > _MOST_TIMES_A_DAY else [(at, reminder.text) for at in day]
+    return [*rows[:-1], (rows[-1][0], with_repeat)] if len(times) >= _MOST_TIMES_LISTED else rows

@@ -49,6 +49,7 @@ from bot.timeparse import Anchored, Schedule, StatedTime, Unclear, checked, read
 from memory import Fact, ModelUnavailable
 
 _WAIT_FOR_ZONE = timedelta(hours=1)
+_LONGEST_READ = 4000
 
 
 @dataclass
@@ -161,11 +162,11 @@ class ReminderService:
     async def read_by_model(self, turn: Turn, words: str) -> Schedule | Unclear:
         """For wording that the rules do not know. The model fills in a form, and code computes the time."""
         stated = None
-        if self.models.can.reason:
+        if self.models.can.reason and len(words) <= _LONGEST_READ:  # the time might be in the part that is cut off
             with suppress(ModelUnavailable):
                 stated = await self.models.ask(
                     prompt(__package__, "time"),
-                    f"Now: {turn.said_at:%A %Y-%m-%d %H:%M}\nWords: {words[:1000]}",
+                    f"Now: {turn.said_at:%A %Y-%m-%d %H:%M}\nWords: {words}",
                     StatedTime,
                     purpose="time",
                     person=turn.person.id,

@@ -81,10 +81,12 @@ class DelegationTools:
         question = next((each for each in asked if each.id == given.question), None)
         if question is None:
             raise ToolFailed(Fault.UNAVAILABLE, "that question is not open")
-        button = next((each for each in question.buttons if plain(each.label) == plain(given.button)), None)
-        if button is None:
+        buttons = [each for each in question.buttons if plain(each.label) == plain(given.button)]
+        if not buttons:
             raise ToolFailed(Fault.LOGIC, "the question has no such button")
-        return await self._queue(call, Press(**_event_fields(call), data=button.data))
+        if len(buttons) > 1:
+            raise ToolFailed(Fault.UNAVAILABLE, "several buttons have that label, so they must press one themselves")
+        return await self._queue(call, Press(**_event_fields(call), data=buttons[0].data))
 
     async def _queue(self, call: ToolContext, event: Command | Press) -> str:
         arrival = Arrival(event=event, meant_by=call.turn.entry.id if call.turn.entry else None)

@@ -103,3 +103,14 @@ async def test_a_model_reads_3000_lines_in_parts_and_only_cited_points_are_kept(
     model.structured["catch_up"] = points
     missed = (await home("/catchup", "Mia")).text
     assert missed.endswith("Dates\n\n• The vet is on Friday at 16:00 (Sarah)") and "3,001" in missed
+
+
+async def test_a_repeat_is_on_the_agenda_however_far_ahead_and_however_often(offline):
+    await offline("/remind every day at 8 and 20 to take the pills")
+    await offline("/remind every 30 minutes to stretch")
+    lines = (await offline("/agenda 1 September")).text.splitlines()
+    assert [line.partition("Sep")[2].lstrip("t ") for line in lines] == [
+        "00:20: stretch (every 30 minutes)",
+        "08:00: take the pills",
+        "20:00: take the pills",
+    ]

@@ -88,3 +88,23 @@ async def test_free_time_uses_only_agreed_calendars_and_names_no_event(home, sit
     assert "Surprise" not in (await home("/agenda saturday", "Sarah", room="family")).text
     home.left.add("Sarah")
     assert "19:00" not in (await home("/free everyone saturday", "Tom")).text
+
+
+async def test_only_the_calendar_with_just_that_name_is_dropped(home, site):
+    for path, name in [("/a.ics", "Work"), ("/b.ics", "Homework")]:
+        text = calendar().replace("PRODID:x", f"PRODID:x\r\nX-WR-CALNAME:{name}")
+        site.pages[path] = lambda _, text=text: web.Response(text=text, content_type="text/calendar")
+        await home(f"/calendar {site.url}{path}", "Sarah")
+    assert (await home("/calendar off", "Sarah")).buttons == ["1", "2", "Cancel"]
+    assert len((await home("/calendar off work", "Sarah"))["sent"]) == 1
+    assert (await home("/calendar off work", "Sarah")).buttons == ["Yes", "Cancel"]
+    assert "no longer follow Homework" in (await home.press("Yes", "Sarah")).text
+
+
+async def test_a_calendar_with_too_many_events_says_where_it_ends(home, site):
+    text = calendar(("shift", "10T1500", "10T1510")).replace("END:VEVENT", "RRULE:FREQ=HOURLY;COUNT=3001\r\nEND:VEVENT")
+    site.pages["/full.ics"] = lambda _: web.Response(text=text, content_type="text/calendar")
+    assert "leaves out those from 13 Jul 2027" in (await home(f"/calendar {site.url}/full.ics", "Sarah")).text
+    assert "leaves out" in (await home("/agenda 20 July", "Sarah")).text
+    free = (await home("/free me 20 July", "Sarah")).text
+    assert "no further than" in free and "Free for" not in free

@@ -3,7 +3,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from bot.timeparse import read_requests
+from bot.timeparse import Schedule, read_requests
 
 NOW = datetime(2027, 3, 10, 14, 20, tzinfo=ZoneInfo("Europe/Lisbon"))
 
@@ -38,3 +38,9 @@ def read(text):
 )
 def test_a_message_gives_as_many_reminders_as_it_asks_for(text, reminders):
     assert read(text) == reminders
+
+
+@pytest.mark.parametrize(("count", "expected"), [(13, 13), (15, 0), (25, 0)])
+def test_more_reminders_than_the_rules_take_apart_get_a_question(count, expected):
+    text = "remind me " + " and ".join(f"on {day} April at 9 to do x{day}" for day in range(1, count + 1))
+    assert sum(isinstance(each.when, Schedule) for each in read_requests(text, NOW)) == expected
