@@ -50,6 +50,7 @@ class CalendarService:
 
         async def keep() -> None:
             await self._save(turn, calendar)
+            turn.note_change()  # an address in a plain message comes through no command
             choices = [
                 Choice(turn.t("calendars.share", room=shortened(room.title, 30)), ShareBusyTimes(room=room.id))
                 for room in rooms[:4]

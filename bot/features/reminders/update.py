@@ -293,7 +293,7 @@ def _alter(turn: Turn, reminder: Reminder, change: ReminderChange) -> str | Uncl
             return Unclear(reason="too_often")
         reminder.reschedule(new, now)
         reminder.anchor = None
-        return "moved"
+        return "moved_once" if {*new.added} - {*schedule.added} and new.rules == schedule.rules else "moved"
     if isinstance(change, Rename):
         reminder.text, reminder.derived_from = change.what, [*reminder.derived_from, *turn.derived_from]
         return "renamed"

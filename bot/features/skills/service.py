@@ -83,6 +83,7 @@ class SkillService:
         async def install(package: Package) -> None:
             skill, count, left_out = package.skill, len(package.references), package.left_out
             await turn.log("command", f"/skills install {skill.name}")
+            turn.note_change()
             pages = await self._replacing(turn, skill.name, package.pages(turn.derived_from))
             turn.say(
                 paragraphs(

@@ -69,6 +69,7 @@ class TransferService:
 
     async def import_soon(self, turn: Turn, progress: ImportProgress) -> None:
         if not progress.done:
+            turn.note_change()
             turn.say(turn.t("transfer.begun", name=progress.name), key=progress.file, rewrites=progress.file)
         job = ImportProgress(**progress.model_dump())  # a button's payload is stored under another name
         await self.scheduler.schedule(turn.address, f"import:{progress.file}", job, turn.now)

@@ -246,3 +246,15 @@ async def test_the_agenda_asks_before_a_move_drops_a_time_and_pages_what_is_long
     first = await ana.text("/agenda")
     assert "every day at 09:00 and 20:00" in first and "Later (1 more)" in first and "passport" not in first
     assert "passport" in await ana.text("/agenda?page=2")
+
+
+async def test_undo_in_the_chat_follows_what_was_done_on_the_page(web):
+    await web.talk("/remember I keep bees")
+    await web.talk("/remind tomorrow at 9 book the vet")
+    ana = await web.signed_in()
+    await ana.submit(re.search(r'action="(/reminders/[^"]+/cancel)"', await ana.text("/agenda"))[1])
+    assert list((await web.talk("/undo")).reminders) == ["book the vet"]
+    await web.talk("/remember I keep newts")
+    await ana.submit("/notes", title="Haus", text="Müll am Montag")
+    refused = await web.talk("/undo")
+    assert "can't undo" in refused.text and set(refused.facts.values()) == {"current"}
