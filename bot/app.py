@@ -123,7 +123,7 @@ class Kith:
         async with ledger.writing(), self.background_tasks(), asyncio.TaskGroup() as group:
             group.create_task(self.get(BackupScheduler).keep_backing_up())
             group.create_task(self._catch_up_on_learning())
-            group.create_task(self.get(HealthMonitor).watch_disk())
+            group.create_task(self.get(HealthMonitor).watch())
             group.create_task(self.get(ClockMonitor).watch())
             await self.worker.serve(poll_seconds=1 if listening else 0.25)
 

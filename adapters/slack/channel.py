@@ -61,11 +61,12 @@ class SlackChannel:
         self._streamed = Recent[str]()  # the text so far of each open stream
         self._listener: SlackListener | None = None
         self._socket: SlackListener | None = None
+        self._is_sweeping = False
 
     @property
     def is_listening(self) -> bool:
-        """Without a socket it is the web server that listens."""
-        return not self._app_token or bool(self._socket and self._socket.is_connected)
+        """Without a socket the web server takes the events, and `listen` only reads what it may have missed."""
+        return bool(self._socket and self._socket.is_connected) if self._app_token else self._is_sweeping
 
     async def open(self) -> str:
         if not (self._app_token or self._signing_secret):
@@ -101,9 +102,15 @@ class SlackChannel:
             if self._app_token:
                 self._socket = SlackListener(self._api, self._reader, inbox, None, history)
                 await self._socket.hold_socket(self._app_token)
-            while True:  # nothing tells this process when the web server was out of Slack's reach
-                history.fall_behind()
-                await asyncio.sleep(_SWEEP_SECONDS)
+            self._is_sweeping = True
+            try:
+                while True:  # nothing tells this process when the web server was out of Slack's reach
+                    history.fall_behind()
+                    await asyncio.sleep(_SWEEP_SECONDS)
+                    with suppress(DeliveryError), sorted_errors("SLACK_BOT_TOKEN"):
+                        await self._client.auth_test()  # nothing else may show that the token has been revoked
+            finally:
+                self._is_sweeping = False
 
     async def receive(self, inbox: Inbox, headers: Mapping[str, str], body: bytes) -> tuple[int, bytes]:
         """Answer one HTTP request: an event, a command or a press. Slack repeats an event unless the status is 200."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from bot.core.identity.models import LastChange
 from bot.core.ports import ParsedDocument
@@ -173,3 +174,5 @@ class FolderNamed(PostCommitEvent):
 @dataclass(frozen=True)
 class ClockJumpUndone(PostCommitEvent):
     """The clock was ahead and has been put right, so whatever is dated later than now happened too early."""
+
+    until: datetime  # what was due after this may have happened at its right time

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from bot.core import AlertService, Trouble
+from bot.infra.database import DatabaseError
 from bot.infra.disk import LEAST_FREE, free_bytes
+from bot.infra.models import Models
 from bot.infra.models.errors import KeyRefused, NoCredit, Outage
 from bot.infra.settings import Settings
 
@@ -17,6 +19,7 @@ _DISK_SECONDS = 60
 @dataclass
 class HealthMonitor:
     alerts: AlertService
+    models: Models
     settings: Settings
 
     async def model_answered(self, name: str, outage: Outage | None) -> None:
@@ -30,11 +33,20 @@ class HealthMonitor:
         else:
             await self.alerts.report(Trouble.MODEL, subject=name, detail=str(outage), after=_PASSING_OUTAGE)
 
-    async def watch_disk(self) -> None:
+    async def watch(self) -> None:
+        with suppress(DatabaseError):
+            await self.clear_unconfigured()
         while True:
             with suppress(OSError):
                 await self.check_disk()
             await asyncio.sleep(_DISK_SECONDS)
+
+    async def clear_unconfigured(self) -> None:
+        """Nothing would report that a model or a platform works again once the settings no longer name it."""
+        in_use = {*self.models.names, *(platform.title() for platform in self.settings.platforms)}
+        for alert in await self.alerts.current():
+            if alert.trouble is not Trouble.JOB and alert.subject and alert.subject not in in_use:
+                await self.alerts.clear(alert.trouble, subject=alert.subject)
 
     async def check_disk(self) -> None:
         free = await asyncio.to_thread(free_bytes, self.settings.home)

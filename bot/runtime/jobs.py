@@ -22,9 +22,14 @@ class PluginJobs:
     def handlers(self) -> dict[str, JobHandler]:
         handlers: dict[str, JobHandler] = {}
         for plugin in self.registry.plugins:
-            handlers |= plugin.system_jobs
+            # A send has no `give_up`, and mostly fails because someone has blocked Kith, which needs no owner.
             handlers |= {
-                each.payload.stored_as: JobHandler(partial(self._run, each), self._give_up) for each in plugin.jobs
+                kind: replace(each, give_up=partial(self._give_up, each)) if each.give_up else each
+                for kind, each in plugin.system_jobs.items()
+            }
+            handlers |= {
+                each.payload.stored_as: JobHandler(partial(self._run, each), partial(self._give_up, None))
+                for each in plugin.jobs
             }
         return handlers
 
@@ -44,5 +49,7 @@ class PluginJobs:
             await self.alerts.report(Trouble.LEARNING, detail=str(error), after=_STUCK_AFTER)
             raise
 
-    async def _give_up(self, job: Job) -> None:
+    async def _give_up(self, handler: JobHandler | None, job: Job) -> None:
+        if handler and handler.give_up:
+            await handler.give_up(job)
         await self.alerts.report(Trouble.JOB, subject=job.kind)

@@ -90,7 +90,7 @@ class Learner:
             document = waiting[0]
             try:
                 if "statements" not in document:
-                    passed_over = await self._extract(_burst(waiting), reader, nearby)
+                    passed_over = await self._extract(waiting, reader, nearby)
                     if passed_over == len(waiting) < _BURST_MESSAGES:
                         break
                 for document in takewhile(lambda each: "statements" in each, waiting):
@@ -156,11 +156,17 @@ class Learner:
         stored = await self._store[FACTS].find_one({**space, "sources.entry": source.id, "text": fact.text})
         return stored is None and await self._entries.find_one({**space, "id": source.id, "erased": None}) is not None
 
-    async def _extract(self, burst: Sequence[Entry], reader: Reader, nearby: _Nearby | None) -> int:
+    async def _extract(self, waiting_entries: Sequence[Document], reader: Reader, nearby: _Nearby | None) -> int:
         """Where the whole burst holds nothing to learn, returns how many messages that has settled."""
-        statements = await reader.extract(await self._passage(burst, nearby))
+        burst, was_set_aside = _burst(waiting_entries), "at" in waiting_entries[0].get(FACTS_RETRY, {})
+        statements = None if was_set_aside else await reader.extract(await self._passage(burst, nearby))
         if statements is None:
-            burst, statements = burst[:1], await _extract_alone(burst[0], reader)
+            if not was_set_aside and await _read_alone(harmless_copy(burst[0]), reader) is None:
+                raise _ModelAtFault
+            # One message that a model refuses must not cost those beside it, or those that follow it.
+            burst, statements = burst[:1], await _read_alone(burst[0], reader)
+        if statements is None:
+            raise LearningStuck
         found: dict[str, list[Document]] = {entry.id: [] for entry in burst}
         for statement in statements:
             if entry := origin_of(statement, burst):
@@ -242,13 +248,8 @@ class Learner:
         )
 
 
-async def _extract_alone(entry: Entry, reader: Reader) -> Sequence[Statement]:
-    """After a failure. One message that a model refuses must not cost those beside it, or those that follow it."""
-    if await reader.extract(Passage(person=entry.person, messages=(harmless_copy(entry),))) is None:
-        raise _ModelAtFault
-    if (statements := await reader.extract(Passage(person=entry.person, messages=(entry,)))) is None:
-        raise LearningStuck
-    return statements
+async def _read_alone(entry: Entry, reader: Reader) -> Sequence[Statement] | None:
+    return await reader.extract(Passage(person=entry.person, messages=(entry,)))
 
 
 def _place(entry: Entry) -> Scope:

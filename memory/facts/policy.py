@@ -152,8 +152,10 @@ def _moves(old: Fact, new: Fact) -> bool:
     """Statements that give a coming event different times are not the same, whatever a judge makes of the words."""
     if not (old.event_at and new.event_at) or old.occasion or old.event_at < new.said_at:
         return False
-    is_by_the_day = old.all_day or new.all_day
-    return abs(old.event_at - new.event_at) >= timedelta(days=1) if is_by_the_day else old.event_at != new.event_at
+    if old.all_day == new.all_day:
+        return old.event_at != new.event_at
+    midnight, moment = (old.event_at, new.event_at) if old.all_day else (new.event_at, old.event_at)
+    return not midnight <= moment < midnight + timedelta(days=1)
 
 
 def _told_as_over(new: Fact, conflicts: Judged) -> Plan:
@@ -164,15 +166,16 @@ def _told_as_over(new: Fact, conflicts: Judged) -> Plan:
         is_about_the_same = bool(new.value and plain(new.value) == plain(old.value)) or bool(
             {plain(one.name) for one in new.entities} & {plain(one.name) for one in old.entities}
         )
-        return (verdict.relation == "retracts" or is_about_the_same) and not reason_to_ask(old, new, verdict)
+        return verdict.relation == "retracts" or is_about_the_same
 
-    ended = [
-        _closed(old, new, "replaces")
-        for old, verdict in conflicts
-        if old.live and old.said_at <= new.said_at and is_the_end_of(old, verdict)
-    ]
-    if not ended:
+    ends = [(old, v) for old, v in conflicts if old.live and old.said_at <= new.said_at and is_the_end_of(old, v)]
+    if not ends:
         return Plan([new], [Change(kind="added", person=new.person, new=new)])
+    if any(reason_to_ask(old, new, verdict) for old, verdict in ends):
+        # Both sides of a question must hold until it is answered.
+        retractions = [(old, verdict.model_copy(update={"relation": "retracts"})) for old, verdict in ends]
+        return _overrule(changed(new, status="current", valid_to=None, expires_at=None), retractions, known=False)
+    ended = [_closed(old, new, "replaces") for old, _ in ends]
     heir = _succeeding(ended[0], new)
     return Plan([*ended, heir], [Change(kind="replaced", person=new.person, old=old, new=heir) for old in ended])
 

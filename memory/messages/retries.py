@@ -11,7 +11,6 @@ from memory.types import Entry
 
 _SHORTEST_WAIT, _LONGEST_WAIT = timedelta(seconds=30), timedelta(days=1)
 _LONGEST_WAIT_OF_ALL = timedelta(hours=1)  # where later messages wait too
-_WAITS_IN_AN_AGE = 10  # each wait is a tenth of the time since the first failure
 
 FACTS_RETRY, TRACKING_RETRY = "retry_facts", "retry_tracking"
 
@@ -38,8 +37,9 @@ class Retries:
         now, this = self._clock.now(), {**Scope(entry.person, entry.room).here(), "id": entry.id}
         stored = await self._entries.find_one(this) or {}
         since: datetime = min(stored.get(self.field, {}).get("since", now), now)
-        longest = _LONGEST_WAIT if set_aside else _LONGEST_WAIT_OF_ALL
-        wait = min(max((now - since) / _WAITS_IN_AN_AGE, _SHORTEST_WAIT), longest)
+        # Each try costs calls, and one message's fault is less likely to pass than a model's.
+        wait = min((now - since) / 2, _LONGEST_WAIT) if set_aside else min((now - since) / 10, _LONGEST_WAIT_OF_ALL)
+        wait = max(wait, _SHORTEST_WAIT)
         retry = {"since": since} | ({"at": now + wait} if set_aside else {})
         await self._entries.update_one({**this, "erased": None}, {"$set": {self.field: retry}})
         # One message that is never read must not count as trouble for ever, or it would hide the next.

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import accumulate, chain
 
 from memory.facts.repository import OLDEST_FIRST, FactRepository
+from memory.messages.log import storable
 from memory.scope import Scope, room_of, within
 from memory.search.fast import without_speakers
 from memory.search.index import Index
@@ -52,10 +53,12 @@ def _concerned(speakers: Collection[str], talk: Sequence[Entry], query: str) -> 
     said = [entry for entry in talk if entry.role in ("person", "command")]
     names = {*without_speakers(query, speakers)[0], *(entry.speaker for entry in said if entry.speaker)}
     subjects = names | {name.partition(" ")[0] for name in names}
+    said_now = {"$literal": storable(f"{query} {query.title()}")}  # a child may be named who never speaks
     return [
         {"person": {"$in": sorted({entry.person for entry in said})}},
         {"speaker": {"$in": sorted(names)}},
         {"subject": {"$in": sorted(subjects)}},
+        {"subject": {"$nin": ["self", ""]}, "$expr": {"$gte": [{"$indexOfCP": [said_now, "$subject"]}, 0]}},
     ]
 
 

@@ -37,6 +37,7 @@ async def test_of_a_large_rooms_safety_facts_only_those_of_people_concerned_are(
     for name in [f"stranger{number}" for number in range(30)] + ["zoë", "bo"]:
         await store_facts(memory, name, [f"{name} has an allergy"], "club", kind="safety")
     await store_facts(memory, "stranger1", ["Ana has asthma"], "club", kind="safety", subject="Ana")
+    await store_facts(memory, "stranger2", ["Mia must not eat nuts"], "club", kind="safety", subject="Mia")
     in_private, in_the_room = talker("ana", member_of=("club",)), talker("ana", "club")
     await in_private.writes("thanks!")
     await talker("bo", "club").writes("What shall we cook?")
@@ -47,4 +48,5 @@ async def test_of_a_large_rooms_safety_facts_only_those_of_people_concerned_are(
         return {fact.text for fact in context.safety}
 
     assert await shown(in_private, "thanks!") == {"Ana has asthma"}
+    assert await shown(in_private, "$5 cake for mia?") == {"Ana has asthma", "Mia must not eat nuts"}
     assert await shown(in_the_room, "Something for Zoë") == {"bo has an allergy", "zoë has an allergy"}

@@ -339,9 +339,22 @@ async def test_a_correction_closes_a_fact_in_the_archive_or_one_dated_later(memo
     }
 
 
-async def test_another_time_for_a_coming_event_is_never_taken_for_the_same(memory, ana, reader):
+async def test_the_end_of_a_fact_is_asked_about_when_it_is_in_doubt(memory, ana, reader):
+    old, new = "I work at Acme.", "I worked at Acme until March 2025."
+    reader.reads(new, until="2025-03")
+    reader.finds(new, "retracts", old, sure=False)
+    await ana.says(old)
+    [change] = await ana.says(new)
+
+    await memory.facts.answer(ana.scope, change.question.id, "new")
+
+    assert await memory.facts.list(ana.scope) == []
+
+
+@pytest.mark.parametrize("when", ["2027-03-18T20:00", "2027-03-19"])
+async def test_another_time_for_a_coming_event_is_never_taken_for_the_same(memory, ana, reader, when):
     first, second = "The parents' evening is on 18 March.", "The parents' evening is at 7, not 8."
-    reader.reads(first, when="2027-03-18T20:00")
+    reader.reads(first, when=when)
     reader.reads(second, when="2027-03-18T19:00")
     reader.finds(second, "same", first)
     await ana.says(first)

@@ -13,23 +13,25 @@ class Jump(BaseModel):
 
     start: datetime
     end: datetime
+    was_stopped: bool = False
 
 
 class Timeline(BaseModel):
     latest: datetime
     jumps: list[Jump] = []  # the oldest first
 
-    def after_jump(self, now: datetime) -> "Timeline":
-        return Timeline(latest=now, jumps=[*self.jumps, Jump(start=self.latest, end=now)][-_KEPT_JUMPS:])
+    def after_jump(self, now: datetime, *, was_stopped: bool = False) -> "Timeline":
+        jump = Jump(start=self.latest, end=now, was_stopped=was_stopped)
+        return Timeline(latest=now, jumps=[*self.jumps, jump][-_KEPT_JUMPS:])
 
     def after_setback(self, now: datetime) -> "Timeline":
         return Timeline(latest=now, jumps=[jump for jump in self.jumps if jump.end <= now])
 
-    def undoes_a_jump(self, now: datetime) -> bool:
-        """Whether a clock that has gone back to `now` shows what it would have shown without the latest jumps."""
+    def undone_by(self, now: datetime) -> Jump | None:
+        """The jump without which the clock would show about `now`, where it has just been set back to that."""
         seen, until = timedelta(), self.latest
         for jump in reversed(self.jumps):
             seen, until = seen + (until - jump.end), jump.start
             if jump.start + seen - _MARGIN <= now < jump.end:
-                return True
-        return False
+                return jump
+        return None

@@ -20,6 +20,7 @@ _CHECK_SECONDS = 1
 _SAVE_EVERY = timedelta(minutes=1)
 _SMALLEST_JUMP = 2 * _SAVE_EVERY
 _SMALLEST_SETBACK = timedelta(seconds=10)
+_LONGEST_NIGHT = timedelta(hours=12)
 
 log = logging.getLogger(__name__)
 
@@ -64,17 +65,19 @@ class ClockMonitor:
             log.warning("The clock has been set back, from %s to %s.", timeline.latest, now)
             await self.queue.keep_order()
             await self.jobs.end_waits()
-            if timeline.undoes_a_jump(now):
-                await self._undo(timeline.latest - now)
+            if jump := timeline.undone_by(now):
+                # A clock that falls behind soon after a night's stop looks the same, so then less is undone.
+                is_doubtful = jump.was_stopped and timeline.latest - now < _LONGEST_NIGHT
+                await self._undo(timeline.latest - now, until=jump.end if is_doubtful else timeline.latest)
             await self.timelines.save(timeline.after_setback(now))
             self.queue.news.on_moved(now)
         elif timeline and now - timeline.latest >= _SMALLEST_JUMP:
-            await self.timelines.save(timeline.after_jump(now))
+            await self.timelines.save(timeline.after_jump(now, was_stopped=self._seen is None))
         else:
             await self.timelines.extend(now)
 
-    async def _undo(self, jump: timedelta) -> None:
+    async def _undo(self, setback: timedelta, until: datetime) -> None:
         repeating = [each.payload.stored_as for plugin in self.registry.plugins for each in plugin.jobs if each.replan]
-        await self.jobs.move_timers_back(jump, repeating)
+        await self.jobs.move_timers_back(setback, repeating)
         await self.memory.undo_clock_jump()
-        await self.events.publish(ClockJumpUndone())
+        await self.events.publish(ClockJumpUndone(until))

@@ -6,7 +6,7 @@ from collections.abc import Awaitable
 
 from adapters.common.markdown import plain
 from bot.app import Kith
-from bot.core import AlertService, Person, TurnFactory, alert_text
+from bot.core import AlertService, Person, Trouble, TurnFactory, alert_text
 from bot.entrypoints.cli import checks
 from bot.entrypoints.cli.acting import local_account, without_model
 from bot.features.accounts.service import AccountService
@@ -58,7 +58,7 @@ async def doctor(settings: Settings) -> int:
             await found.of("Search model", _embedder(kith))
             await found.of("Platforms", _listening(kith))
             await found.of("Deliveries and jobs", _jobs(kith))
-            await found.of("Alerts", _alerts(kith))
+            await found.of("Learning and jobs", _alerts(kith))
             await found.of("Model requests", _rejections(kith))
     except (SetupError, StoreError) as error:
         found.wrong("MongoDB", error)
@@ -114,9 +114,11 @@ async def _listening(kith: Kith) -> str:
 
 async def _alerts(kith: Kith) -> str:
     user = kith.get(TurnFactory).user(Person(name="", accounts=[local_account(kith.settings)]))
-    if alerts := await kith.get(AlertService).current():
+    # The other kinds of trouble have checks of their own, which also see that they have been mended.
+    unchecked = (Trouble.LEARNING, Trouble.JOB)
+    if alerts := [each for each in await kith.get(AlertService).current() if each.trouble in unchecked]:
         raise SetupError(" ".join(plain(alert_text(user, alert)) for alert in alerts))
-    return "none is open"
+    return "not stuck"
 
 
 async def _rejections(kith: Kith) -> str:

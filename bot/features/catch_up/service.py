@@ -34,9 +34,10 @@ class CatchUpService:
         """From `since`, or else from when the person last spoke there. False if nothing was said."""
         scope, start = Scope(turn.person.id, room.id), since or turn.now - _LONGEST_ABSENCE
         said = await self.memory.said_between(scope, start, turn.now, limit=_MOST_LINES)
+        is_full = len(said) >= _MOST_LINES
         said = [line for line in said if line.kind == "message" and not _is_this_request(turn, line)]
         spoke = [place for place, line in enumerate(said) if line.person == turn.person.id]
-        is_cut = len(said) >= _MOST_LINES and not (spoke and since is None)
+        is_cut = is_full and not (spoke and since is None)
         said = said[spoke[-1] + 1 :] if spoke and since is None else said
         if not any(line.person != turn.person.id for line in said):
             return False

@@ -19,10 +19,10 @@ class ClockJumpRepair:
     transactions: Transactions
     clock: Clock
 
-    async def bring_back(self, _: ClockJumpUndone) -> None:
+    async def bring_back(self, undone: ClockJumpUndone) -> None:
         chats: dict[str, Address] = {}
         for each in await self.reminders.touched_after(self.clock.now()):
-            if await self.transactions.transaction(partial(self._rewind, each.person, each.id)):
+            if await self.transactions.transaction(partial(self._rewind, each.person, each.id, undone.until)):
                 chats[each.room or each.person] = Address(person=each.person, to=each.to, room=each.room)
         for chat, address in chats.items():
             await self.scheduler.schedule(
@@ -32,13 +32,15 @@ class ClockJumpRepair:
     async def tell(self, turn: Turn, _: SentEarly) -> None:
         turn.say(turn.t("reminders.sent_early"))
 
-    async def _rewind(self, person: str, id: str) -> bool:
+    async def _rewind(self, person: str, id: str, until: datetime) -> bool:
         """True if it is now due sooner."""
         reminder, now = await self.reminders.get(person, id), self.clock.now()
         if reminder is None or reminder.touched_at <= now:
             return False
         was_due = reminder.due_at
         rewind(reminder, now)
+        if reminder.due_at and reminder.due_at > until:
+            return False
         await self.reminders.save_with_timer(reminder)
         return reminder.due_at is not None and (was_due is None or reminder.due_at < was_due)
 

@@ -136,7 +136,7 @@ class TeamTracker:
 
     async def _read(self, turn: Turn, room: Room, unread: Sequence[Entry], context: int = _EARLIER) -> bool:
         """False, with nothing marked as read, if the model gives no usable answer."""
-        new = [entry for entry in unread if turn.now - entry.at < _STILL_NEWS and own_words(entry.text).strip()]
+        new = [entry for entry in unread if own_words(entry.text).strip()]
         commitments = await self.service.commitments(turn, [room], turn.now - _STILL_NEWS)
         shown = _Shown(
             await self.memory.log.before(turn.scope, unread[0].conversation, unread[0].at, context),

@@ -69,6 +69,11 @@ class Models:
         return self._main.choice.name
 
     @property
+    def names(self) -> list[str]:
+        """With those of the memory model and the fallback."""
+        return [choice.name for choice in self._sources]
+
+    @property
     def tier(self) -> Tier:
         return self._main.choice.tier
 

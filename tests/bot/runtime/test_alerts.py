@@ -80,6 +80,22 @@ async def test_trouble_waits_for_the_first_owner_and_is_worded_in_their_language
     assert "备份失败了：*x*" in to_owner(await talk.wait(seconds=1))[0]
 
 
+async def test_the_trouble_of_a_model_that_is_no_longer_used_ends(start, talk, model):
+    model.down = NO_CREDIT
+    await talk("Hello?")
+    for name, left in (("openai:scripted", 1), ("openai:other", 0)):
+        await (await start(model=name)).kith.get(HealthMonitor).clear_unconfigured()
+        assert len(await talk.kith.get(AlertService).current()) == left
+
+
+async def test_an_owner_hears_of_a_job_that_was_given_up(talk, monkeypatch):
+    await talk("/remind in 5 minutes to take the pills", user="ben")
+    monkeypatch.setattr("bot.features.reminders.delivery.advance", None)
+
+    [alert] = to_owner(await talk.wait(minutes=5))
+    assert "failed three times" in alert and "pills" not in alert
+
+
 async def test_a_disk_that_hovers_at_the_limit_is_one_trouble(talk, monkeypatch):
     reports = []
     for megabytes in (5000, 1000, 1100, 900):

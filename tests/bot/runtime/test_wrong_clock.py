@@ -32,7 +32,7 @@ def timeline(*steps):
     ],
 )
 def test_a_clock_that_is_put_right_is_told_from_one_that_has_gone_wrong(steps, hours, is_undone):
-    assert timeline(*steps).undoes_a_jump(START + timedelta(hours=hours)) is is_undone
+    assert bool(timeline(*steps).undone_by(START + timedelta(hours=hours))) is is_undone
 
 
 @pytest.mark.parametrize("restarts", [False, True])
@@ -71,6 +71,27 @@ async def test_a_clock_that_is_behind_holds_up_no_message_and_repeats_no_reminde
 
     assert "milk" in behind.text and behind.reminders == {}
     assert (await talk(at=right_time + timedelta(minutes=1)))["sent"] == []
+
+
+async def test_a_clock_that_falls_behind_after_a_nights_stop_repeats_no_reminder(start):
+    await (await start(model="none"))("/remind every day at 8am to take the pills")
+    morning, eight = await start(model="none"), datetime(2027, 3, 11, 8, tzinfo=UTC)
+    await morning(at=eight - timedelta(seconds=100))
+    assert "pills" in (await morning(at=eight)).text
+
+    assert (await morning(at=eight - timedelta(hours=1)))["sent"] == []
+    assert (await morning(at=eight + timedelta(minutes=10)))["sent"] == []
+
+
+async def test_talk_that_waits_while_the_clock_is_ahead_is_still_read(start, model):
+    talk = await start()
+    model.down = True
+    await talk("I'll send the slides.", room="team")
+    model.down = False
+    model.structured["track"] = [{"commitments": [{"lines": [1], "task": "send the slides", "owner": "ana"}]}]
+    await talk.wait(days=30)
+
+    assert "send the slides" in (await talk("/todo", room="team")).text
 
 
 async def test_facts_that_ended_by_the_wrong_clock_hold_again(talk, model):

@@ -79,7 +79,7 @@ async def test_a_commitment_is_tracked_once_the_model_can_read_it(talk, model, u
     assert len(alerts(await talk.wait(hours=1), await talk.wait(hours=1))) == 1
 
     model.structured["track"] = track
-    await talk.wait(hours=1)
+    await talk.wait(hours=2)
     model.structured["track"] = {}
     assert "send the slides" in (await talk("/todo", room="team")).text
 

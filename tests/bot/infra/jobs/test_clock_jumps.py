@@ -17,4 +17,4 @@ async def test_a_clock_that_jumps_in_mid_turn_gives_one_answer_and_the_reminder_
     await first
     assert talk.unreported == []
     assert (await ahead("still there?", at=ahead.clock.now() - timedelta(hours=3))).text.endswith("\nNoted.")
-    assert (await ahead.wait(hours=2)).text == "⏰ stretch"
+    assert (await ahead.wait(hours=2, minutes=1)).text == "⏰ stretch"
