@@ -33,6 +33,7 @@ from bot.core.events import (
     TaskFinished,
     TimezoneChanged,
     UndoRequested,
+    WebKeysRevoked,
 )
 from bot.core.facts import FactAnnouncer, ResolveConflict, ask_about_conflict
 from bot.core.formatting import (
@@ -235,6 +236,7 @@ __all__ = [
     "UnreadableDocument",
     "UserContext",
     "UserEvent",
+    "WebKeysRevoked",
     "alert_text",
     "ask_about_conflict",
     "ask_to_choose",

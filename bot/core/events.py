@@ -1,6 +1,6 @@
 """What one part of Kith tells the others. An event's base class says whether it is handled in a transaction."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -89,6 +89,14 @@ class PagesCommitted(TransactionalEvent):
 @dataclass(frozen=True)
 class PersonErasureStarted(TransactionalEvent):
     ids: Sequence[str]  # the person's id, and those of accounts that were linked into it
+
+
+@dataclass(frozen=True)
+class WebKeysRevoked(TransactionalEvent):
+    """A restore has found that some of a person's sign-ins or feed addresses were ended after its backup."""
+
+    person: str
+    includes: Callable[[str], bool]  # takes a key's id
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,12 @@ import pytest
 from pydantic import SecretStr
 
 from adapters.events import Message
-from bot.core import PersonRepository
+from bot.core import ErasureNotes, PersonRepository
 from bot.core.restoring.erasures import ErasureReplay
 from bot.entrypoints.cli.restore import restore_from
 from bot.entrypoints.replay.channel import account, place
 from bot.features.accounts.service import AccountService
+from bot.features.web_access.service import WebAccessService
 from bot.infra.backup import archive, back_up
 from bot.infra.backup.making import origin_now
 from bot.infra.errors import SetupError
@@ -237,3 +238,23 @@ async def test_history_is_answered_only_from_where_kith_had_got_to(offline, back
     await hear("row", 1)
     await hear("swim", 2)
     assert list((await offline()).reminders) == ["swim"]
+
+
+async def test_a_revoked_feed_address_stays_dead_and_other_keys_live(offline, backups):
+    await offline("/help")
+    access, user = offline.kith.get(WebAccessService), await offline.context()
+    feed, session = await access.issue(user, "feed"), await access.issue(user, "session")
+    await backups.make(offline)
+    await access.revoke_every(user, "feed")
+
+    assert "revoked feed addresses: 1" in await backups.restore(offline)
+    assert (await access.open(feed, "feed"), bool(await access.open(session, "session"))) == (None, True)
+
+
+async def test_a_note_from_a_transaction_that_was_run_again_lets_nobody_back_in(offline, backups):
+    await offline("/help", "dee")
+    await offline.kith.get(ErasureNotes).write("first try", "let_in", await offline.person("dee"))
+    await offline.kith.get(AccountService).set_removed(await offline.person("dee"), True)
+    await backups.make(offline)
+    await backups.restore(offline)
+    assert (await offline.person("dee")).removed

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from bot.core.data_changes.jobs import DataChangeJobs
 from bot.core.data_changes.waiting import DataChangeWaiter
 from bot.core.event_bus import EventBus
-from bot.core.events import AccessChanged, DataRemoved
+from bot.core.events import AccessChanged, DataRemoved, WebKeysRevoked
 from bot.core.identity.imported_speakers import ImportedSpeakers
 from bot.core.identity.models import Person
 from bot.core.identity.repository import PersonRepository
@@ -84,6 +84,8 @@ class ErasureReplay:
                     await self.jobs.erase_overheard(room, before=note.before)
             case "secret":
                 await self._drop_held_words(person, is_root)
+            case "web_keys":
+                await self.events.publish(WebKeysRevoked(person.id, is_root))
             case "shut_out" | "let_in":
                 removed = note.kind == "shut_out"
                 await self.people.update(person, removed=removed, paired=person.paired and not removed)

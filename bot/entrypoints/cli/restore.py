@@ -31,6 +31,7 @@ _ERASURES: dict[ErasureKind, str] = {
     "expiry": "expiries of overheard talk",
     "secret": "held-back secrets dealt with",
     "shut_out": "people shut out",
+    "web_keys": "sign-outs and revoked feed addresses",
     "let_in": "people let back in",
 }
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from bot.core import OFF_WORDS, Turn
-from bot.features.web_access.repository import WebKeyRepository
 from bot.features.web_access.service import WebAccessService
 from bot.infra.i18n import Markup, paragraphs
 
@@ -15,14 +14,11 @@ _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 @dataclass
 class WebAccessHandlers:
     service: WebAccessService
-    keys: WebKeyRepository
 
     async def command(self, turn: Turn, words: str) -> None:
         if words.lower() in _OFF:
             turn.say(turn.t("web.all_closed"))
-            return await turn.work.commit_and_finish(
-                lambda: self.keys.revoke(turn.person.id, "link", "session", "feed")
-            )
+            return await turn.work.commit_and_finish(lambda: self.service.revoke_every(turn, "link", "session", "feed"))
         serve_locally = self.service.serve_locally if turn.to.platform == "terminal" else None
         root = await (serve_locally or self.service.base_url)()
 

@@ -1,6 +1,6 @@
 """Registers the web access feature."""
 
-from bot.core import AccessChanged, ChatCommand, Container, PersonalData, Plugin, Subscription
+from bot.core import AccessChanged, ChatCommand, Container, PersonalData, Plugin, Subscription, WebKeysRevoked
 from bot.features.web_access.handlers import WebAccessHandlers
 from bot.features.web_access.repository import SENT_FORMS, WEB_ADDRESSES, WEB_KEYS
 from bot.features.web_access.service import WebAccessService
@@ -13,7 +13,10 @@ def create(container: Container) -> Plugin:
                 "web", container[WebAccessHandlers].command, atomic=False, logged=False, usage=": their web page"
             )
         ],
-        subscriptions=[Subscription(AccessChanged, container[WebAccessService].revoke_all)],
+        subscriptions=[
+            Subscription(AccessChanged, container[WebAccessService].revoke_all),
+            Subscription(WebKeysRevoked, container[WebAccessService].revoke_again),
+        ],
         personal_data=[PersonalData(WEB_KEYS, export_as=None), PersonalData(SENT_FORMS, export_as=None)],
         collections=[WEB_ADDRESSES],
     )

@@ -3,11 +3,11 @@
 import hashlib
 import hmac
 import secrets
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from bot.core import AccessChanged, PersonRepository, TurnFactory, UserContext
+from bot.core import AccessChanged, ErasureNotes, PersonRepository, TurnFactory, UserContext, WebKeysRevoked
 from bot.features.web_access.models import KEY_LIFETIME, KeyPurpose, WebKey
 from bot.features.web_access.repository import WebAddressRepository, WebKeyRepository
 from bot.infra.database import Transactions
@@ -25,14 +25,14 @@ class WebAccessService:
     addresses: WebAddressRepository
     people: PersonRepository
     turns: TurnFactory
+    notes: ErasureNotes
     settings: Settings
     transactions: Transactions
     serve_locally: Callable[[], Awaitable[str]] | None = None  # set by `kith chat`, which may be all that runs
 
     async def issue(self, user: UserContext, purpose: KeyPurpose, token: str | None = None) -> str:
         """Past the limit, the oldest key of its kind is deleted. A `token` that is given must be secret."""
-        for old in (await self.valid_keys(user, purpose))[_AT_ONCE[purpose] - 1 :]:
-            await self.keys.delete(old)
+        await self.revoke(user, (await self.valid_keys(user, purpose))[_AT_ONCE[purpose] - 1 :])
         token = token or secrets.token_hex(24)
         key = WebKey(id=_digest(token), person=user.person.id, purpose=purpose, account=user.account, made_at=user.now)
         await self.keys.save(key, keep=KEY_LIFETIME[purpose])
@@ -64,16 +64,31 @@ class WebAccessService:
         """Also when someone is let back in, since format 1 kept the keys of those whom it shut out."""
         await self.keys.revoke(changed.person, "link", "session", "feed")
 
-    async def revoke_feed(self, user: UserContext) -> None:
-        async def revoke() -> None:
-            await self.keys.revoke(user.person.id, "feed")
-            await self.people.prefer(user.person, _FEED_REVOKED, secrets.token_hex(8))
+    async def revoke_again(self, revoked: WebKeysRevoked) -> None:
+        for key in await self.keys.of_person(revoked.person):
+            if revoked.includes(key.id):
+                await self.keys.delete(key)
 
-        await self.transactions.transaction(revoke)
+    async def revoke_every(self, user: UserContext, *purposes: KeyPurpose) -> None:
+        await self.revoke(user, [key for key in await self.keys.of_person(user.person.id) if key.purpose in purposes])
+
+    async def revoke(self, user: UserContext, keys: Sequence[WebKey]) -> None:
+        """It is noted outside the database, so that a restore does not bring them back. A link expires by itself."""
+
+        async def revoke() -> None:
+            for key in keys:
+                await self.keys.delete(key)
+            if lasting := [key.id for key in keys if key.purpose != "link"]:
+                await self.notes.write_applied("web_keys", user.person, lasting)
+            if any(key.purpose == "feed" for key in keys):
+                await self.people.prefer(user.person, _FEED_REVOKED, secrets.token_hex(8))
+
+        if keys:
+            await self.transactions.transaction(revoke)
 
     async def feed_state(self, user: UserContext) -> str:
         """It never has the same value twice, so a form from before any change can be told from a new one."""
-        return next((key.id for key in await self.valid_keys(user, "feed")), f"none{last_revocation(user)}")
+        return next((key.id for key in await self.valid_keys(user, "feed")), f"none{_last_revocation(user)}")
 
     async def valid_keys(self, user: UserContext, purpose: KeyPurpose) -> list[WebKey]:
         return [key for key in await self.keys.newest_first(user.person.id, purpose) if key.is_valid(user.now)]
@@ -85,7 +100,12 @@ class WebAccessService:
         return await self.addresses.latest() or listener_url(self.settings.web_host, self.settings.web_port)
 
 
-def last_revocation(user: UserContext) -> str:
+def feed_token(user: UserContext, session: str, form: str) -> str:
+    """The same form gives the same address, but never one that has been revoked."""
+    return derived_token(session, form + _last_revocation(user))
+
+
+def _last_revocation(user: UserContext) -> str:
     """A mark that changes each time the person's feed is revoked."""
     return str(user.person.preferences.get(_FEED_REVOKED, ""))
 

@@ -4,22 +4,26 @@ import asyncio
 import hashlib
 import logging
 from collections.abc import Iterable, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ValidationError
+from pymongo import IndexModel
 
 from bot.infra.files import append_lines, read_lines
-from bot.infra.ledger.installation import ERASURES, Installation, ledger_file, ledger_lock
+from bot.infra.ledger.installation import ERASURES, Installation, ledger_file, ledger_lock, open_backup_folder
 from bot.infra.settings import Settings
 from memory.storage.store import Collection, Store
 
-APPLIED_ERASURES = Collection("applied_erasures", None)
+# The index makes the collection exist, since a sharded transaction cannot create it.
+APPLIED_ERASURES = Collection("applied_erasures", None, [IndexModel("at")])
 
 _COPY_SECONDS = 10
 
-ErasureKind = Literal["person", "items", "message", "unshare", "overheard", "expiry", "secret", "shut_out", "let_in"]
+ErasureKind = Literal[
+    "person", "items", "message", "unshare", "overheard", "expiry", "secret", "shut_out", "let_in", "web_keys"
+]
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +63,7 @@ class ErasureLedger:
 
     async def mark_applied(self, id: str) -> None:
         """The mark is in the database, so a backup knows exactly which erasures it lacks."""
-        await self._applied.replace_one({"_id": id}, {}, upsert=True)
+        await self._applied.replace_one({"_id": id}, {"at": datetime.now(UTC)}, upsert=True)
 
     async def adopt(self, files: Iterable[Path]) -> None:
         """Add the notes of another ledger, so that they outlive it."""
@@ -79,7 +83,12 @@ class ErasureLedger:
             note = notes.setdefault(part.id, part)
             note.roots, note.dependents = note.roots | part.roots, note.dependents | part.dependents
             note.kept |= part.kept
-        return [note for note in notes.values() if note.id not in applied], damaged
+        # A transaction that was run again has left a note for each try, so only the last word on access counts.
+        access = [note for note in notes.values() if note.kind in ("shut_out", "let_in")]
+        last = {person: note.id for note in access for person in note.people}
+        overruled = {note.id for note in access} - set(last.values())
+        done = applied | overruled
+        return [note for note in notes.values() if note.id not in done], damaged
 
     def _append(self, lines: Sequence[str]) -> None:
         with ledger_lock(self._settings.home, ERASURES):
@@ -88,7 +97,7 @@ class ErasureLedger:
 
 def copy_erasures(settings: Settings) -> None:
     """Bring the copy in the backup folder up to date."""
-    copy = Installation.at(settings.home).copy_in(settings.backups, ERASURES)
+    copy = Installation.at(settings.home).copy_in(open_backup_folder(settings), ERASURES)
     append_lines(copy, _missing(ledger_file(settings.home, ERASURES), copy), durably=True)
 
 

@@ -1,5 +1,6 @@
 """Tells one Kith from another, since a copied home has the same settings and so the same backup folder."""
 
+import errno
 import secrets
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +10,7 @@ from filelock import FileLock
 from pydantic import BaseModel, Field, ValidationError
 
 from bot.infra.files import is_same_path, write_whole
+from bot.infra.settings import Settings
 
 ERASURES, JOBS_DONE = "erasures", "jobs"
 
@@ -20,6 +22,19 @@ def ledger_file(home: Path, name: str) -> Path:
 def ledger_lock(home: Path, name: str, timeout: float = -1) -> FileLock:
     ledger_file(home, name).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     return FileLock(ledger_file(home, f"{name}.lock"), timeout=timeout, thread_local=False)
+
+
+def open_backup_folder(settings: Settings) -> Path:
+    """A named folder is made only once. If it goes, its disk may be unmounted, and a new one would be on another."""
+    folder, used = settings.backups, ledger_file(settings.home, "backup-folder")
+    if not settings.backup_folder or not used.exists() or used.read_bytes() != bytes(folder):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        used.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if settings.backup_folder:
+            write_whole(used, bytes(folder))
+    elif not folder.is_dir():
+        raise FileNotFoundError(errno.ENOENT, "it has gone; mount its disk, or make the folder again", str(folder))
+    return folder
 
 
 class Installation(BaseModel):

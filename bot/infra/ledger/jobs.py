@@ -11,7 +11,7 @@ from pathlib import Path
 
 from bot.infra.files import append_lines, read_lines, write_whole
 from bot.infra.jobs import Job
-from bot.infra.ledger.installation import JOBS_DONE, Installation, ledger_file, ledger_lock
+from bot.infra.ledger.installation import JOBS_DONE, Installation, ledger_file, ledger_lock, open_backup_folder
 from bot.infra.settings import Settings
 from memory.clock import Clock
 
@@ -81,11 +81,10 @@ class JobLedger:
             if is_large := file.stat().st_size > _LARGEST_FILE:
                 write_whole(file, "\n".join(_lines(_newest(_read([file])))).encode())
             if settings.backs_up_daily or settings.backup_folder:
-                copy = installation.copy_in(settings.backups, JOBS_DONE)
+                copy = installation.copy_in(open_backup_folder(settings), JOBS_DONE)
                 if was_current and not is_large and copy.exists():
                     append_lines(copy, lines, durably=False)
                 else:
-                    copy.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                     write_whole(copy, file.read_bytes())
         self._is_copy_current = True
 

@@ -100,3 +100,12 @@ async def test_a_failure_reaches_the_owner_once_and_is_kept_for_the_doctor(start
     settings.backups.unlink()
     assert (await scheduler.back_up_if_due(), daily.last_failure()) == (None, None)
     assert await daily.check(BackupFolder(settings)) == 1
+
+
+async def test_a_folder_that_has_gone_is_not_made_again_on_another_disk(small, settings):
+    await making.make_daily(small, settings)
+    shutil.rmtree(settings.backups)
+
+    with pytest.raises(FileNotFoundError, match="mount its disk"):
+        await making.make_daily(small, settings)
+    assert not settings.backups.exists()

@@ -15,7 +15,6 @@ from bot.entrypoints.web.visit import COOKIE, Visitor, web_access
 from bot.features.accounts.profile import ProfileService
 from bot.features.transfer.exporter import Exporter, export_file_name
 from bot.features.web_access.models import KEY_LIFETIME
-from bot.features.web_access.repository import WebKeyRepository
 from bot.features.web_access.service import WebAccessService
 from bot.infra.i18n import Language
 from bot.infra.models.usage import Meter
@@ -67,11 +66,8 @@ async def choose_language(visit: Visitor, language: Annotated[Language, Form()])
 
 @router.post("/account/leave")
 async def leave(visit: Visitor, everywhere: Annotated[bool, Form()] = False) -> Response:
-    await (
-        visit.get(WebKeyRepository).revoke(visit.scope.person, "link", "session")
-        if everywhere
-        else visit.get(WebKeyRepository).spend(visit.session)
-    )
+    access, user = visit.get(WebAccessService), visit.user
+    await (access.revoke_every(user, "link", "session") if everywhere else access.revoke(user, [visit.session]))
     response = RedirectResponse("/", 303)
     response.delete_cookie(COOKIE)
     return response

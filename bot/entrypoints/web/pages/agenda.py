@@ -18,7 +18,7 @@ from bot.features.reminders.audience import ReminderAudience
 from bot.features.reminders.models import Reminder
 from bot.features.reminders.transfer import as_calendar
 from bot.features.reminders.update import ReminderUpdateService
-from bot.features.web_access.service import WebAccessService, derived_token, last_revocation
+from bot.features.web_access.service import WebAccessService, feed_token
 from bot.infra.i18n import shortened
 from bot.infra.jobs.outbox import Outbox
 from bot.infra.owned import fingerprint
@@ -95,19 +95,19 @@ async def cancel(visit: Visitor, id: str) -> Response:
 @router.post("/agenda/feed")
 async def open_feed(visit: Visitor, request: Request, replaces: Annotated[str | None, Form()] = None) -> Response:
     """The address is not stored, so there is no redirect. It comes from the form, so a reload shows the same one."""
-    access = visit.get(WebAccessService)
-    token = derived_token(visit.secret, (visit.form.id if visit.form else "") + last_revocation(visit.user))
-    if not await access.open(token, "feed"):
+    access, form = visit.get(WebAccessService), visit.form.id if visit.form else ""
+    if not await access.open(token := feed_token(visit.user, visit.secret, form), "feed"):
         if replaces not in (None, await access.feed_state(visit.user)):  # an old page was reloaded
             return await visit.go("/agenda#feed")
-        await access.issue(visit.user, "feed", token)
+        await access.revoke_every(visit.user, "feed")
+        await access.issue(visit.user, "feed", token := feed_token(visit.user, visit.secret, form))
     root = await access.base_url() if visit.user.settings.web_url else str(request.base_url).rstrip("/")
     return await _show(visit, f"{root}/feeds/{token}.ics")
 
 
 @router.post("/agenda/feed/revoke")
 async def revoke_feed(visit: Visitor) -> Response:
-    await visit.get(WebAccessService).revoke_feed(visit.user)
+    await visit.get(WebAccessService).revoke_every(visit.user, "feed")
     return await visit.go("/agenda", visit.t("web.feed_revoked"))
 
 
