@@ -142,7 +142,7 @@ class FactRepository:
         await self.save(plan.writes)
         for change in changes:
             if change.question:
-                await self._ask(change.question)
+                await self.ask(change.question)
         if undoable:
             await self._journal(plan, person, room)
         for owner in dict.fromkeys(fact.person for fact in plan.writes if not fact.live):
@@ -187,7 +187,7 @@ class FactRepository:
             if not all(side and side.live for side in sides):
                 await self.close_question(row)
 
-    async def _ask(self, question: Question) -> None:
+    async def ask(self, question: Question) -> None:
         row = question.model_dump(exclude={"old", "new"}) | {
             "old": reference(question.old),
             "new": reference(question.new),
@@ -201,5 +201,13 @@ class FactRepository:
             return
         opened = next((change.new for change in undoable if change.new), None)
         closed = [reference(change.old) for change in undoable if change.old and not change.old.live]
-        row = {"space": person_space(person), "room": room, "order": time.time_ns(), "closed": closed}
+        row: Document = {"space": person_space(person), "room": room, "order": time.time_ns(), "closed": closed}
+        if len(closed) > 1:  # they may be the two sides of a question, which an undo must ask again
+            among = {"$in": [each["version"] for each in closed]}
+            settled = self._questions.find({"space": row["space"], "old.version": among, "new.version": among})
+            row["settled"] = [
+                {name: asked[name] for name in ("id", "relation", "reason", "room")}
+                | {side: asked[side]["version"] for side in ("old", "new")}
+                async for asked in settled
+            ]
         await self.store[JOURNAL].insert_one({**row, "opened": opened and reference(opened)})

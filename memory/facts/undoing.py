@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from memory.facts import policy
 from memory.facts.repository import FactRepository
+from memory.facts.views import changed
 from memory.scope import Scope, audience, person_space, within
 from memory.storage.schema import JOURNAL
 from memory.storage.store import Document
-from memory.types import LIVE, Change
+from memory.types import LIVE, Change, Question
 
 _DEPTH = 100
 
@@ -58,7 +59,17 @@ async def _revert(fact_repository: FactRepository, person: str, row: Document) -
                 back.append(policy.reopened(old))
     if not gone and not back:
         return None
+    sides = {fact.version: changed(fact, status="disputed") for fact in back}
+    questions = [
+        Question.model_validate(asked | {"person": person, "old": sides[asked["old"]], "new": sides[asked["new"]]})
+        for asked in row.get("settled", ())
+        if asked["old"] in sides and asked["new"] in sides
+    ]
+    disputed = {fact.version for question in questions for fact in (question.old, question.new)}
+    back = [sides[fact.version] if fact.version in disputed else fact for fact in back]
     await fact_repository.save(gone + back)
     await fact_repository.drop_answered_questions(person)
+    for question in questions:
+        await fact_repository.ask(question)
     old, new = next(iter(gone), None), next(iter(back), None)
     return Change(kind="replaced" if old and new else "retracted" if old else "added", person=person, old=old, new=new)

@@ -15,6 +15,7 @@ from bot.core import (
     Turn,
     UndoRequested,
     UserContext,
+    ask_about_conflict,
 )
 from bot.features.memory.models import ShareFact
 from bot.infra.i18n import echoed, paragraphs, shortened
@@ -86,10 +87,15 @@ class MemoryService:
         if change is None:
             return turn.not_found(turn.t("memory.nothing_to_undo"))
         went = turn.t("memory.undone", text=change.old.text) if change.old else None
-        return turn.say(
-            paragraphs(went, turn.t("memory.holds_again", text=change.new.text) if change.new else None),
+        back = change.new if change.new and change.new.status != "disputed" else None
+        turn.say(
+            paragraphs(went, turn.t("memory.holds_again", text=back.text) if back else None),
             quotes=[fact.id for fact in (change.old, change.new) if fact],
         )
+        for question in await self.memory.facts.questions(turn.scope) if change.new and not back else ():
+            if change.new and change.new.version in (question.old.version, question.new.version):
+                ask_about_conflict(turn, question)
+        return None
 
     async def pin(self, turn: Turn, id: str, pinned: bool) -> None:
         fact = await self.memory.facts.pin(turn.scope, id, pinned)

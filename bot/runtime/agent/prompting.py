@@ -189,7 +189,8 @@ def _open_questions(asked: Sequence[PendingQuestion], window: Sequence[Entry]) -
 
 def _safety_note(turn: Turn, fact: Fact) -> str:
     is_their_own = fact.person == turn.person.id
-    return f"{turn.person.name if is_their_own else fact.speaker or 'Someone'} said: {fact.text}"
+    doubt = " (disputed)" if fact.status == "disputed" else ""
+    return f"{turn.person.name if is_their_own else fact.speaker or 'Someone'} said{doubt}: {fact.text}"
 
 
 def _notes(

@@ -69,3 +69,24 @@ async def test_forgetting_reaches_the_copy_of_a_cancelled_reminder(offline, ever
     await offline("/reminders cancel 1")
     await offline.press((await offline(f"/forget {forgotten}")).buttons[0])
     assert (await offline("/undo")).reminders == {} and "zahnarzt" not in await everything_stored()
+
+
+async def test_undoing_what_settled_a_question_asks_it_again(talk, model):
+    def judge(sure):
+        verdicts = [{"known": number, "relation": "replaces", "sure": sure} for number in (1, 2)]
+        model.structured["judge"] = {"verdicts": verdicts}
+
+    learns(model, Warfarin={"kind": "safety"})
+    judge(sure=False)
+    await talk("Warfarin is at 20:00.")
+    await talk("Warfarin is at 18:00.")
+    await talk("Anything else?")
+    assert model.asked()[-1].text.count("(disputed): Warfarin") == 2
+    judge(sure=True)
+    await talk("Warfarin is at 19:00.")
+
+    undone = await talk("/undo")
+
+    assert "Which is right?" in undone.text
+    assert sorted(undone.facts.values()) == ["disputed", "disputed", "retracted"]
+    assert (await talk.press("The old one")).facts["Warfarin is at 20:00."] == "current"
