@@ -19,8 +19,15 @@ class BackupScheduler:
     async def keep_backing_up(self) -> None:
         """Until cancelled."""
         await asyncio.sleep(_AFTER_START_SECONDS)
-        while self.backups.is_on:  # noqa: ASYNC110
-            await asyncio.sleep(_RETRY_SECONDS if await self.back_up_if_due() else _LOOK_SECONDS)
+        while self.backups.is_on:
+            await (self._wait_to_retry() if await self.back_up_if_due() else asyncio.sleep(_LOOK_SECONDS))
+
+    async def _wait_to_retry(self) -> None:
+        """A backup is dear, but the erasures should reach a folder as soon as it is back."""
+        for _ in range(_RETRY_SECONDS // _LOOK_SECONDS):
+            await asyncio.sleep(_LOOK_SECONDS)
+            with suppress(OSError):
+                await self.backups.copy_ledger()
 
     async def back_up_if_due(self) -> str | None:
         """Returns the cause, if it failed."""

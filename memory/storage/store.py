@@ -159,7 +159,7 @@ class Store:
         stored = await formats.find_one({"_id": format.name})
         assert stored is not None
         if stored.get("restoring"):
-            raise StoreError("A restore into this database did not finish. Run `kith restore --replace` again.")
+            raise StoreError("A restore into this database did not finish. Run `kith restore FILE --replace` again.")
         if stored["version"] > format.version:
             raise StoreError(
                 f"This database was written by a newer Kith ({format.name} format {stored['version']}; "

@@ -193,7 +193,7 @@ async def test_what_has_gone_out_is_not_sent_again_and_what_has_not_is(offline, 
     assert [each["text"].partition("\n")[0] for each in report["sent"]] == ["⏰ post the letter"]
     assert "This is late" in report.text
     assert [(text, times[0]) for text, times in report.reminders.items()] == [("take the pills", "2027-03-12T09:00")]
-    assert all(line in said for line in ("not sent again: 3", "sent late: 1", "are dropped: 2"))
+    assert all(line in said for line in ("not sent again: 3", "they were erased: 1", "are dropped: 2"))
     assert "take the pills" in (await talk(at="2027-03-12T08:00:00Z")).text
 
 

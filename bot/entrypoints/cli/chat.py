@@ -32,7 +32,8 @@ async def chat(settings: Settings, store: Store) -> None:
         kith.get(WebAccessService).serve_locally = LocalServer(kith, stack).url
 
         async def answered() -> None:
-            while not await kith.queue.is_idle([pools.turns("terminal"), pools.sends("terminal")]):  # noqa: ASYNC110
+            answering = [pools.turns("terminal"), pools.DATA_CHANGES, pools.sends("terminal")]
+            while not await kith.queue.is_idle(answering):  # noqa: ASYNC110
                 await asyncio.sleep(0.02)
 
         channel = TerminalChannel(

@@ -19,6 +19,7 @@ from bot.infra.embedded.starter import FIRST_STARTER, is_prepared
 from bot.infra.errors import SetupError
 from bot.infra.models import ChatMessage, CompletionRequest, Declined, Tier, reader
 from bot.infra.models.choice import ModelChoice, main_choice, starter_repository
+from bot.infra.models.errors import NoCredit
 from bot.infra.models.exchange import ToolSpec
 from bot.infra.models.loader import ModelLoader
 from bot.infra.models.reader.full import Extraction
@@ -69,6 +70,8 @@ async def model(settings: Settings, choice: ModelChoice, tools: Sequence[ToolSpe
             await source.complete(replace(hello, tools=tools))
         trying = "take the schema by which Kith learns facts"
         await source.complete(extraction)
+    except NoCredit as error:
+        raise SetupError(f"{choice.name} does not answer: {error}. Add credit at its provider.") from None
     except (ModelUnavailable, Declined) as error:
         raise SetupError(
             f"{choice.name} does not {trying}: {error}. Check KITH_MODEL, its key and KITH_MODEL_URL."

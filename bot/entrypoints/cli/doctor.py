@@ -75,6 +75,10 @@ async def _backups(kith: Kith) -> str:
     if not daily.is_on:
         return "Kith makes no daily backup, so run `kith backup` yourself, or set KITH_BACKUP_DAILY=true"
     try:
+        await daily.copy_ledger()
+    except OSError as error:
+        raise SetupError(f"{error} Until then the backups there lack later erasures.") from None
+    try:
         folder, failure = BackupFolder(settings), daily.last_failure()
         count, backups = await daily.check(folder), folder.backups()
     except (SetupError, OSError) as error:
@@ -87,11 +91,13 @@ async def _backups(kith: Kith) -> str:
             f"{newest.made_at.astimezone():%Y-%m-%d at %H:%M}, {'' if newest.is_encrypted else 'not '}encrypted, "
             f"and its {count:,} records restore"
         )
-    if failure:
+    if failure and folder.is_due(kith.queue.clock.now()):
         raise SetupError(f"The last one failed. {failure} Kith tries again each hour and at each start; {state}.")
     if folder.is_due(kith.queue.clock.now()):
         state += "; one is due, and `kith serve` or `kith chat` makes it soon after it starts"
-    return state if settings.backup_folder else f"{state}; set KITH_BACKUP_FOLDER to keep them on another disk"
+    if folder.path.stat().st_dev == settings.home.stat().st_dev:
+        state += "; they are on the same disk as KITH_HOME, so set KITH_BACKUP_FOLDER to a folder on another"
+    return state
 
 
 async def _embedder(kith: Kith) -> str:

@@ -14,6 +14,7 @@ from bot.infra.backup.archive import RESTORE_LOCK, BackupFile, drop_half_a_resto
 from bot.infra.database import DatabaseError, open_store
 from bot.infra.embedded.mongod import has_other_users
 from bot.infra.errors import SetupError
+from bot.infra.files import read_lines
 from bot.infra.jobs.exclusive import ExclusiveJobs
 from bot.infra.keyring import Keyring
 from bot.infra.ledger.erasures import ErasureKind, ErasureLedger
@@ -41,6 +42,7 @@ class _Ledgers:
     erasures: list[Path]
     jobs: JobsDone
     is_found: bool  # that of the Kith which made the backup
+    of_others: list[Path]  # the erasures of other homes that share the folder
 
 
 async def restore_from(settings: Settings, file: Path, replace: bool) -> None:
@@ -82,7 +84,10 @@ def _find_ledgers(settings: Settings, backup: BackupFile) -> _Ledgers:
         any(each.ledger_files(name, folders) for each in makers) for name in (JOBS_DONE, ERASURES)
     )
     done = JobsDone.read(jobs, [each.key for each in installations], origin.made_at if origin and has_jobs else None)
-    return _Ledgers(erasures, done, has_jobs or has_erasures)
+    beside = backup.path.parent.glob(f"kith-*.{ERASURES}")
+    applied = {line for path in erasures for line in read_lines(path)}
+    of_others = sorted(path for path in beside if not applied.issuperset(read_lines(path)))
+    return _Ledgers(erasures, done, has_jobs or has_erasures, of_others)
 
 
 def _about_erasures(erasures: ReappliedErasures, ledgers: _Ledgers) -> Iterator[str]:
@@ -95,6 +100,11 @@ def _about_erasures(erasures: ReappliedErasures, ledgers: _Ledgers) -> Iterator[
             "No ledger of the Kith that made this backup was found, so data that was erased since may be back. "
             f"If you have its kith-*.{ERASURES} and kith-*.{JOBS_DONE}, put them beside the backup and restore again."
         )
+    for path in ledgers.of_others:
+        yield (
+            f"{path.name} holds erasures of another home, which were not applied. "
+            "If that home took this one's place, restore its newest backup instead."
+        )
     if erasures.damaged:
         yield f"Lines in the ledger that cannot be read: {erasures.damaged:,}. What they erased may be back."
 
@@ -103,7 +113,11 @@ def _about_jobs(jobs: SettledJobs) -> Iterator[str]:
     timers, messages = "Reminders and other timers", "Waiting messages"
     lines = [
         (timers, "that have gone off since, and are not sent again", jobs.timers["done"]),
-        (timers, "that fell due while Kith was down, and are sent late", jobs.timers["waiting"]),
+        (
+            timers,
+            "that fell due while Kith was down, and are sent late unless they were erased",
+            jobs.timers["waiting"],
+        ),
         (
             timers,
             "that may have gone off since (they do not, and each reminder's maker is told)",

@@ -58,7 +58,7 @@ async def ready(request: Request) -> Response:
 @probes.get("/metrics")
 async def metrics(request: Request) -> Response:
     if not _may_read_metrics(request, request.app.state.container[Settings]):
-        refusal = "Set KITH_METRICS_TOKEN, and send it as a bearer token."
+        refusal = "This needs the value of KITH_METRICS_TOKEN as a bearer token."
         return PlainTextResponse(refusal, 401, {"WWW-Authenticate": "Bearer"})
     try:
         async with asyncio.timeout(_DATABASE_SECONDS):
@@ -73,8 +73,9 @@ async def metrics(request: Request) -> Response:
 def _may_read_metrics(request: Request, settings: Settings) -> bool:
     """A proxy on this machine need not show itself, so the token is needed wherever the settings imply one."""
     if settings.metrics_token:
-        expected = f"Bearer {settings.metrics_token.get_secret_value()}"
-        return hmac.compare_digest(request.headers.get("authorization", "").encode(), expected.encode())
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        expected = settings.metrics_token.get_secret_value().encode()
+        return scheme.lower() == "bearer" and hmac.compare_digest(token.encode("latin-1"), expected)
     has_webhook = settings.telegram_webhook_url or settings.slack_signing_secret
     is_published = has_webhook or (settings.web_url and not _is_loopback(urlsplit(settings.web_url).hostname))
     is_local = _is_loopback(request.client.host if request.client else None) and _is_loopback(request.url.hostname)

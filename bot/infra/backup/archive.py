@@ -168,7 +168,7 @@ async def refuse_half_a_restore(store: Store, private_home: Path | None = None) 
         if private_home:
             with suppress(Timeout), ledger_lock(private_home, RESTORE_LOCK, timeout=0):
                 await drop_half_a_restore(store)
-        raise SetupError("A restore into this database did not finish. Run `kith restore --replace` again.")
+        raise SetupError("A restore into this database did not finish. Run `kith restore FILE --replace` again.")
 
 
 async def drop_half_a_restore(store: Store) -> None:

@@ -14,6 +14,7 @@ from bot.infra.backup.folder import DAY, BackupFolder
 from bot.infra.database import DatabaseError
 from bot.infra.errors import SetupError
 from bot.infra.files import write_whole
+from bot.infra.ledger.erasures import copy_erasures
 from bot.infra.ledger.installation import ledger_file, ledger_lock
 from bot.infra.settings import Settings
 from bot.infra.subprocess import run_in_subprocess
@@ -41,19 +42,29 @@ class DailyBackups:
 
     async def make_if_due(self) -> str | None:
         """Returns the cause, if it failed."""
+        if not self.is_on:
+            return None
         failure = None
         try:
-            if not (self.is_on and await asyncio.to_thread(self._is_due)):
-                return None
-            await self._make()
+            await self.copy_ledger()
+            if await asyncio.to_thread(self._is_due):
+                await self._make()
+                log.info("The daily backup was made and checked.")
         except OSError as error:
             failure = str(error) or "It was ended, or took too long."
             log.error("The daily backup failed. %s", failure)
-        else:
-            log.info("The daily backup was made and checked.")
         with suppress(OSError):
-            await asyncio.to_thread(write_whole, ledger_file(self._settings.home, _FAILURE), (failure or "").encode())
+            if failure != await asyncio.to_thread(self.last_failure):
+                file = ledger_file(self._settings.home, _FAILURE)
+                await asyncio.to_thread(write_whole, file, (failure or "").encode(errors="replace"))
         return failure
+
+    async def copy_ledger(self) -> None:
+        """An erasure that was made while the folder was away would otherwise be undone by its backups."""
+        try:
+            await asyncio.to_thread(copy_erasures, self._settings)
+        except OSError as error:
+            raise OSError(f"{error.filename or 'The backup folder'} cannot be used: {error.strerror}.") from None
 
     def last_failure(self) -> str | None:
         """None if the last attempt succeeded."""

@@ -52,7 +52,7 @@ class ErasureLedger:
         self._applied = store[APPLIED_ERASURES]
 
     async def add(self, note: ErasureNote) -> None:
-        """The erasure goes on if it cannot be noted. Each daily backup brings the copy up to date, or fails."""
+        """The erasure goes on if it cannot be noted. `DailyBackups` brings the copy up to date later."""
         try:
             await asyncio.to_thread(self._append, [note.model_dump_json(exclude_defaults=True)])
             if self._settings.backs_up_daily or self._settings.backup_folder:
@@ -98,7 +98,8 @@ class ErasureLedger:
 def copy_erasures(settings: Settings) -> None:
     """Bring the copy in the backup folder up to date."""
     copy = Installation.at(settings.home).copy_in(open_backup_folder(settings), ERASURES)
-    append_lines(copy, _missing(ledger_file(settings.home, ERASURES), copy), durably=True)
+    if (missing := _missing(ledger_file(settings.home, ERASURES), copy)) or not copy.exists():
+        append_lines(copy, missing, durably=True)
 
 
 def _missing(source: Path, target: Path) -> list[str]:

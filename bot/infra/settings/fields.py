@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from datetime import time
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -88,6 +89,11 @@ def _secret_keys(keys: SecretStr) -> SecretStr:
     return keys
 
 
+def _composed(passphrase: SecretStr) -> SecretStr:
+    """Keyboards differ in how they encode an accent or a space, and a passphrase must work from each."""
+    return SecretStr(unicodedata.normalize("NFKC", passphrase.get_secret_value()))
+
+
 def _listed(value: object) -> object:
     return [part.strip() for part in re.split(r"[,;]", value) if part.strip()] if isinstance(value, str) else value
 
@@ -112,7 +118,7 @@ class Settings(BaseModel):
 
     backup_daily: bool | None = None  # None: with the private MongoDB, or once a folder is named
     backup_folder: Location | None = None
-    backup_passphrase: SecretStr | None = None
+    backup_passphrase: Annotated[SecretStr, AfterValidator(_composed)] | None = None
     backup_keep: PositiveInt = 7
 
     model: ModelName | None = None

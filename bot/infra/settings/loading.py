@@ -3,6 +3,7 @@
 import difflib
 import io
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,6 +17,9 @@ from bot.infra.errors import SetupError
 from bot.infra.settings.fields import PLATFORMS, Settings
 
 _UNPREFIXED = (*PLATFORMS.values(), "slack_app_token", "slack_signing_secret", "matrix_homeserver")
+_PASSPHRASE_WITH_A_COMMENT = re.compile(
+    r"""^[ \t]*(?:export )?KITH_BACKUP_PASSPHRASE[ \t]*=[ \t]*[^\s'"#].*[ \t]#""", re.M
+)
 
 
 def variable(field: str) -> str:
@@ -28,7 +32,10 @@ _FIELDS = {variable(field): field for field in Settings.model_fields}
 
 def load_settings() -> Settings:
     """Raises `SetupError`. Providers' keys in the files are exported, since their SDKs look in the environment."""
-    given = _filled(dotenv_values(stream=io.StringIO(read_text(Path(".env"))), interpolate=False)) | _filled(os.environ)
+    dotenv = read_text(Path(".env"))
+    if _PASSPHRASE_WITH_A_COMMENT.search(dotenv):  # a shortened one would be noticed only when a restore needs it
+        raise SetupError("In .env, put KITH_BACKUP_PASSPHRASE in quotes, since its # would start a comment.")
+    given = _filled(dotenv_values(stream=io.StringIO(dotenv), interpolate=False)) | _filled(os.environ)
     home = Path(given.get("KITH_HOME") or Settings.model_fields["home"].default).expanduser()
     given = read_config(home / "config.toml") | given
     for name, value in given.items():

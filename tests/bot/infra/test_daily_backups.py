@@ -12,9 +12,11 @@ from bot.infra.backup.archive import BackupFile
 from bot.infra.backup.daily import DailyBackups
 from bot.infra.backup.folder import BackupFolder
 from bot.infra.errors import SetupError
+from bot.infra.ledger.erasures import ErasureLedger, ErasureNote
 from bot.infra.ledger.installation import Installation
-from bot.infra.settings import Settings
+from bot.infra.settings import Settings, load_settings
 from bot.runtime.backups import BackupScheduler
+from memory.clock import SystemClock
 from memory.storage.store import Store
 
 
@@ -109,3 +111,25 @@ async def test_a_folder_that_has_gone_is_not_made_again_on_another_disk(small, s
     with pytest.raises(FileNotFoundError, match="mount its disk"):
         await making.make_daily(small, settings)
     assert not settings.backups.exists()
+
+
+async def test_an_erasure_reaches_a_folder_that_was_away_without_a_new_backup(small, settings, tmp_path):
+    await making.make_daily(small, settings)
+    daily, away = DailyBackups(settings, small, SystemClock()), settings.backups.rename(tmp_path / "away")
+    await ErasureLedger(settings, small).add(ErasureNote(id="while away", kind="person", people={"x"}))
+    assert "it has gone" in await daily.make_if_due()
+
+    away.rename(settings.backups)
+
+    assert (await daily.make_if_due(), daily.last_failure(), numbers(settings)) == (None, None, [1])
+    assert "while away" in next(settings.backups.glob("*.erasures")).read_text()
+
+
+def test_a_passphrase_is_never_shortened_and_works_from_any_keyboard(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("KITH_HOME", str(tmp_path))
+    (tmp_path / ".env").write_text("KITH_BACKUP_PASSPHRASE=red fox #7\n")
+    with pytest.raises(SetupError, match="in quotes"):
+        load_settings()
+    (tmp_path / ".env").write_text("KITH_BACKUP_PASSPHRASE='gru\u0308n\u00a0#7' # on paper too\n", encoding="utf-8")
+    assert load_settings().backup_passphrase.get_secret_value() == "grün #7"
