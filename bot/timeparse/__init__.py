@@ -4,7 +4,7 @@ from bot.timeparse.changes import read_agenda_question, read_change
 from bot.timeparse.checking import rival_move, rival_time, time_words, unread_words, without_times
 from bot.timeparse.clock_settings import read_clock, read_clock_range
 from bot.timeparse.compound_requests import read_requests
-from bot.timeparse.descriptions import describe_moment, describe_repeat
+from bot.timeparse.descriptions import describe_moment, describe_repeat, describe_zone
 from bot.timeparse.models import (
     AgendaQuery,
     Anchored,
@@ -21,6 +21,7 @@ from bot.timeparse.models import (
     Snooze,
     Unclear,
 )
+from bot.timeparse.move_effects import MoveEffect, effect_of_move, passed_today
 from bot.timeparse.requests import complete, read_request, read_task, read_when
 from bot.timeparse.reschedule import moved, period
 from bot.timeparse.schedule import Schedule
@@ -33,6 +34,7 @@ __all__ = [
     "Cancel",
     "Done",
     "Move",
+    "MoveEffect",
     "Reading",
     "Readings",
     "ReminderChange",
@@ -48,8 +50,11 @@ __all__ = [
     "complete",
     "describe_moment",
     "describe_repeat",
+    "describe_zone",
+    "effect_of_move",
     "find_zone",
     "moved",
+    "passed_today",
     "period",
     "read_agenda_question",
     "read_change",

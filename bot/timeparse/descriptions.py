@@ -1,14 +1,14 @@
 """Say a stored time or repeat back to a person, in English or Chinese."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 from itertools import pairwise, product
 
 from babel.dates import format_date, format_timedelta, get_day_names, get_month_names, get_timezone_location
 from babel.lists import format_list
 
 from bot.timeparse import recurrence
-from bot.timeparse.schedule import Schedule
+from bot.timeparse.schedule import MAX_OCCURRENCES, Schedule
 from bot.timeparse.slots import Slot, rules_of, slots_of, times_by_day
 
 _UNITS = {
@@ -22,22 +22,25 @@ _UNITS = {
 _PLACES = {1: "first", 2: "second", 3: "third", 4: "fourth", 5: "fifth", -1: "last"}
 _WORKING_DAYS = "MO,TU,WE,TH,FR"
 _MAX_TIMES_LISTED = 6
+_END_OF_DAY = time(23, 59, 59)
 
 
 def describe_moment(moment: datetime, language: str) -> str:
     """Such as "Thursday 11 March 2027, 09:00 (London time)", in the moment's own zone."""
-    zone = str(moment.tzinfo)
-    chinese = language.startswith("zh")
-    if "/" not in zone or zone.startswith("Etc/"):
-        offset = f"{moment:%z}"
-        place = "UTC" if offset == "+0000" else f"UTC{offset[:3]}:{offset[3:]}"
-    elif chinese:
-        place = "北京时间" if zone == "Asia/Shanghai" else f"{get_timezone_location(zone, 'zh', return_city=True)}时间"
-    else:
-        place = f"{zone.rpartition('/')[2].replace('_', ' ')} time"
-    if chinese:
+    place = describe_zone(moment, language)
+    if language.startswith("zh"):
         return f"{format_date(moment, 'y年M月d日 EEEE', 'zh')} {moment:%H:%M}（{place}）"
     return f"{format_date(moment, 'EEEE d MMMM y', 'en')}, {moment:%H:%M} ({place})"
+
+
+def describe_zone(moment: datetime, language: str) -> str:
+    zone = str(moment.tzinfo)
+    if "/" not in zone or zone.startswith("Etc/"):
+        offset = f"{moment:%z}"
+        return "UTC" if offset == "+0000" else f"UTC{offset[:3]}:{offset[3:]}"
+    if language.startswith("zh"):
+        return "北京时间" if zone == "Asia/Shanghai" else f"{get_timezone_location(zone, 'zh', return_city=True)}时间"
+    return f"{zone.rpartition('/')[2].replace('_', ' ')} time"
 
 
 def describe_repeat(schedule: Schedule, language: str) -> str:
@@ -50,11 +53,23 @@ def describe_repeat(schedule: Schedule, language: str) -> str:
     if schedule.lead_seconds:
         lead = format_timedelta(timedelta(seconds=schedule.lead_seconds), threshold=2, locale="zh" if chinese else "en")
         text += f"，提前{lead}" if chinese else f", {lead} ahead"
-    if (until := schedule.until) and not schedule.is_a_few_dates:
+    if schedule.until and not schedule.is_a_few_dates:
+        until = _last_time(schedule, schedule.until)
         day = format_date(until, "long", "zh") if chinese else format_date(until, "d MMMM y", "en")
         clock = f" {until:%H:%M}" if _ends_within_its_last_day(schedule, until) else ""
         text += f"，直到{day}{clock}" if chinese else f", until {day}{clock}"
     return text
+
+
+def _last_time(schedule: Schedule, until: datetime) -> datetime:
+    """A last day that was named stays. Any other end is worded as the last occurrence."""
+    if until.time() == _END_OF_DAY:
+        return until
+    ruled = schedule.model_copy(update={"added": (), "skipped": (), "lead_seconds": 0})
+    end, back = until.replace(tzinfo=schedule.first.tzinfo), timedelta(hours=1)
+    while not (found := ruled.upcoming(end - back, MAX_OCCURRENCES)) and until - back >= schedule.start:
+        back *= 2
+    return schedule.wall(found[-1]) if found else until
 
 
 def _ends_within_its_last_day(schedule: Schedule, until: datetime) -> bool:

@@ -11,7 +11,7 @@ from memory.text.time import chinese, english
 from memory.text.time.merge import merge_parts
 from memory.text.time.normalization import NormalizedText, is_chinese
 from memory.text.time.parts import DATE, SHIFT, TIME, WITHIN_A_DAY, Parts
-from memory.text.time.phrases import PhraseGrouper, TextSpan, TimePhrase
+from memory.text.time.phrases import FigureRole, PhraseGrouper, TextSpan, TimePhrase
 from memory.text.time.rules import DOUBTFUL, MatchKind, RuleMatch, find_matches
 
 _MAX_MATCHES = 200  # a text with more is a document, and its time is asked for
@@ -32,10 +32,12 @@ class ExtractedTime:
     offset_end: int | None = None  # where "an hour before" ends
 
 
-def extract_time(plain: str, now: datetime, region: str | None, request: TextSpan = (0, 0)) -> ExtractedTime:
+def extract_time(
+    plain: str, now: datetime, region: str | None, request: TextSpan = (0, 0), unsure_as: FigureRole = "unsure"
+) -> ExtractedTime:
     """`request` is where "remind me" stands: a phrase beside it outranks the others."""
     month_first = (region or region_of(str(now.tzinfo))) in _MONTH_FIRST or is_chinese(plain)
-    grouper = PhraseGrouper(mask(plain, request), request)
+    grouper = PhraseGrouper(mask(plain, request), request, unsure_as)
     seen = [_apply_date_order(match, month_first) for match in islice(_matches_near(grouper), _MAX_MATCHES)]
     if len(seen) == _MAX_MATCHES:
         return ExtractedTime(DOUBTFUL)

@@ -67,6 +67,7 @@ class ReminderRequest(_FrozenModel):
     report: bool = False  # its maker is told if it is not done
     report_by: time | None = None
     rotates: bool = False  # its named targets take turns
+    alternatives: tuple[tuple[str, Schedule], ...] = ()  # each `what` and `when` that unclear words could mean
 
 
 class _BaseChange(_FrozenModel):

@@ -13,7 +13,7 @@ from bot.timeparse.schedule import Schedule
 from bot.timeparse.triggers import expand_command, find_trigger, is_real_request
 from memory.text.time.normalization import NormalizedText
 from memory.text.time.parts import DATE, SHIFT, TIME, Parts
-from memory.text.time.phrases import TextSpan
+from memory.text.time.phrases import FigureRole, TextSpan
 from memory.text.time.rules import either
 
 _DEFAULT_NAG = timedelta(minutes=30)
@@ -71,6 +71,17 @@ def read_request(
     text: str, now: datetime, *, commanded: bool = False, region: str | None = None
 ) -> ReminderRequest | None:
     """None unless the text asks for a new reminder. `commanded` is for the text after /remind."""
+    request = _read_request(text, now, commanded, region, "unsure")
+    if request is None or not isinstance(request.when, Unclear) or request.when.reason != "ambiguous":
+        return request
+    both = (_read_request(text, now, commanded, region, role) for role in ("time", "subject"))
+    clear = {(each.what, each.when): None for each in both if each and isinstance(each.when, Schedule)}
+    return request.model_copy(update={"alternatives": tuple(clear)})
+
+
+def _read_request(
+    text: str, now: datetime, commanded: bool, region: str | None, unsure_as: FigureRole
+) -> ReminderRequest | None:
     message = NormalizedText(expand_command(text) if commanded else text)
     trigger = find_trigger(message.plain)
     if trigger is None:
@@ -78,7 +89,9 @@ def read_request(
     if trigger.name and parse_time_only(message.original_text(*trigger.name), now):  # "remind friday to call"
         trigger = replace(trigger, span=(trigger.span[0], trigger.name[0]), name=None)
     nag = _NAG.search(message.plain, trigger.span[1])
-    found = extract_time(mask(message.plain, nag.span()) if nag else message.plain, now, region, trigger.span)
+    found = extract_time(
+        mask(message.plain, nag.span()) if nag else message.plain, now, region, trigger.span, unsure_as
+    )
     if "wake" in trigger.words:
         found = replace(found, parts=found.parts.but(leaning="morning"))
     if not commanded and not is_real_request(message.plain, trigger, found):
@@ -141,7 +154,7 @@ def complete(
     known = request.when.known if isinstance(request.when, Unclear) else Parts()
     if known.has("frequency") and parts.has("days_ahead") and not known.has("days", "weekdays"):
         parts = parts.without("days_ahead").but(starting=Parts(days_ahead=parts.days_ahead))
-    return request.model_copy(update={"when": resolve(known.overridden_by(parts), now)})
+    return request.model_copy(update={"when": resolve(known.overridden_by(parts), now), "alternatives": ()})
 
 
 def _when_and_what(

@@ -13,7 +13,7 @@ from bot.timeparse.moving_once import moved_dates, moved_once
 from bot.timeparse.moving_repeats import RepeatMove, seen_from
 from bot.timeparse.resolver import matching_days
 from bot.timeparse.schedule import Schedule
-from memory.text.time.parts import DATE, SHIFT, Parts
+from memory.text.time.parts import DATE, SHIFT, TIME, Parts
 
 _DAY = timedelta(days=1)
 
@@ -21,14 +21,16 @@ _DAY = timedelta(days=1)
 def moved(schedule: Schedule, words: str, now: datetime, *, region: str | None = None) -> Schedule | Unclear | Readings:
     """The schedule with what `words` name changed and the rest kept: "5" keeps the day, "Friday" keeps the time.
 
-    The words are read in the zone of `now`, unless they or the schedule name one.
+    The words are read in the zone of `now`, unless they name another.
     """
     by = re.fullmatch(r"(.+) (later|earlier)", words.strip())
     change, shift = parse_time_only(by[1] if by else words, now, region), None
     if change is None:
         return Unclear(reason="ambiguous")
-    zone = ZoneInfo(schedule.zone if schedule.zone_named else str(now.tzinfo))
     ahead = schedule.upcoming(now, 2)
+    if schedule.zone_named and _depends_on_zone(change, next(iter(ahead), schedule.first), now):
+        schedule = schedule.model_copy(update={"zone_named": False})
+    zone = ZoneInfo(schedule.zone if schedule.zone_named else str(now.tzinfo))
     try:
         if by and change.has(*SHIFT):
             change, shift = Parts(), _duration(change) * (1 if by[2] == "later" else -1)
@@ -62,6 +64,13 @@ def period(words: str, now: datetime, *, region: str | None = None) -> tuple[dat
     if not first or not last or not parts.has(*DATE, "until"):
         return None
     return datetime.combine(first[0], time(), now.tzinfo), datetime.combine(last[-1] + _DAY, time(), now.tzinfo)
+
+
+def _depends_on_zone(change: Parts, at: datetime, now: datetime) -> bool:
+    """Whether the words mean something else in the zone of `at` than they do to their speaker."""
+    if change.zone or str(at.tzinfo) == str(now.tzinfo):
+        return False
+    return change.has(*TIME) or (change.has(*DATE) and at.date() != at.astimezone(now.tzinfo).date())
 
 
 def _duration(length: Parts) -> relativedelta:

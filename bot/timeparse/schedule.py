@@ -119,9 +119,12 @@ class Schedule(BaseModel):
 
     def upcoming(self, after: datetime, limit: int = 1) -> list[datetime]:
         """The next occurrences strictly after `after`, in the schedule's zone."""
+        return list(islice(self.occurrences_after(after), limit))
+
+    def occurrences_after(self, after: datetime) -> Iterator[datetime]:
         lead = timedelta(seconds=self.lead_seconds)
         moments = self._occurrences_from(after.astimezone(UTC) + lead + timedelta(microseconds=1))
-        return [(moment - lead).astimezone(ZoneInfo(self.zone)) for moment in islice(moments, limit)]
+        return ((moment - lead).astimezone(ZoneInfo(self.zone)) for moment in moments)
 
     def skipping(self, start: datetime, end: datetime) -> Self:
         """Without the occurrences from `start` up to but not including `end`."""

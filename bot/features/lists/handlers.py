@@ -11,6 +11,8 @@ _VERB = r"(?:add|done|remove|clear)\b|添加|完成|删除|清空"
 # The colon in "add call mum at 10:30" ends no name.
 _LIST_NAME = rf"(?!{_VERB})[^:：]*|[^:：]*(?=[:：]\s*(?:{_VERB}))"
 _COMMAND = re.compile(rf"(?:(?P<name>{_LIST_NAME})[:：])?\s*(?P<verb>{_VERB})?\s*(?P<items>.*)", re.DOTALL)
+# A comma inside a number, as in "1,5 l", or inside brackets does not end an item.
+_BETWEEN_ITEMS = re.compile(r"\n|(?:(?<!\d),|,(?!\d)|[，、])(?![^()（）\n]{0,80}[)）])")
 ONLY_A_NAME = rf"(?!{_VERB})[^:：]*"
 _NAME = r"(?:(?:the|our) )?(?P<name>(?:my )?[\w'’-]+(?: [\w-]+){0,2}?) list"
 _NAME_ZH = r"(?:我们的)?(?P<name>\w{1,8}?)清单[里上中]?"
@@ -68,7 +70,7 @@ class ListHandlers:
 
 def _items(words: str, name: str) -> list[str]:
     """There are two things in "milk and eggs", but "wash and dry the car" is one thing to do."""
-    *items, last = re.split(r"[,，、\n]", words)
+    *items, last = _BETWEEN_ITEMS.split(words)
     sides = re.split(r" and |(?<=.)和(?=.)", last, maxsplit=1)
     separate = items or (name != DEFAULT_LIST and all(len(side.split()) <= 2 for side in sides))
     return [text for item in (*items, *(sides if separate else [last])) if (text := item.strip(' "“”'))]

@@ -81,9 +81,11 @@ class AnchorService:
         for reminder in await self.reminders.derived_from(change.old):
             maker = await self.people.get(reminder.person)
             if maker and reminder.next_at and reminder.anchor and reminder.anchor.fact == change.old.id:
-                await self._move_or_ask(turn.for_person(maker).in_private_chat(), reminder, reminder.anchor, change)
+                await self._move_or_ask(
+                    turn.for_person(maker).in_private_chat(), reminder, reminder.anchor, change.old, change
+                )
 
-    async def _move_or_ask(self, turn: Turn, reminder: Reminder, anchor: Anchor, change: Change) -> None:
+    async def _move_or_ask(self, turn: Turn, reminder: Reminder, anchor: Anchor, old: Fact, change: Change) -> None:
         new = change.new if change.kind != "retracted" else None
         # Moving it would tell those who get the reminder the new time, so they must be able to see that.
         seen = new and (reminder.room in new.rooms if reminder.room else reminder.person == new.person)
@@ -99,7 +101,9 @@ class AnchorService:
             turn.say(text, derived_from=reminder.derived_from)
         else:
             turn.ask(
-                turn.t("reminders.anchor_gone", text=reminder.text, when=formatting.when(turn, reminder)),
+                turn.t(
+                    "reminders.anchor_gone", event=old.text, text=reminder.text, when=formatting.when(turn, reminder)
+                ),
                 Choice(turn.t("reminders.cancel_it"), reminder.payload(CancelButton)),
                 Choice(turn.t("reminders.keep_it"), Dismiss()),
                 Choice(turn.t("reminders.reschedule"), reminder.payload(RescheduleButton)),

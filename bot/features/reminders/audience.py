@@ -20,10 +20,10 @@ from bot.core import (
     names_in,
     rooms_named,
 )
+from bot.features.reminders import formatting
 from bot.features.reminders.models import Reminder
 from bot.features.reminders.repository import ReminderRepository
 from bot.infra.i18n import shortened
-from bot.timeparse import describe_repeat
 from memory.text.normalization import plain
 
 _MOST_TIMES_LISTED = 100
@@ -116,7 +116,7 @@ def _on_the_agenda(user: UserContext, reminder: Reminder, start: datetime, end: 
     since = max(start, reminder.next_at or start) - timedelta(microseconds=1)
     scheduled = reminder.schedule.upcoming(since, _MOST_TIMES_LISTED) if reminder.next_at else []
     times = sorted(at for at in {*scheduled, reminder.next_at, reminder.snoozed_until} if at and start <= at < end)
-    repeat = describe_repeat(reminder.schedule, user.t.language)
+    repeat = markdown.plain(formatting.repeat(user, reminder.schedule))
     with_repeat, rows = f"{shortened(reminder.text, 120)} ({repeat})", list[tuple[datetime, str]]()
     for _, grouped in groupby(times, lambda at: at.astimezone(user.now.tzinfo).date()):
         day = list(grouped)

@@ -10,7 +10,7 @@ from bot.core import Person, UserContext
 from bot.features.reminders.delivery import report_time
 from bot.features.reminders.models import Reminder
 from bot.infra.i18n import Markup, echoed, paragraphs, shortened
-from bot.timeparse import Reading, Schedule, Unclear, describe_moment, describe_repeat
+from bot.timeparse import MoveEffect, Reading, Schedule, Unclear, describe_moment, describe_repeat, describe_zone
 from bot.timeparse.checking import time_words
 
 _SHOWN_EXCEPTIONS = 6
@@ -27,7 +27,7 @@ def when(user: UserContext, reminder: Reminder) -> Markup:
     if (schedule.zone_named or (schedule.repeats and schedule.needs_zone)) and schedule.zone != user.zone:
         there = describe_moment(upcoming[0].astimezone(schedule.first.tzinfo), user.t.language)
         moment = user.t("reminders.two_zones", there=there, here=moment)
-    notes = [describe_repeat(schedule, user.t.language)]
+    notes = [repeat(user, schedule)]
     exceptions = _exceptions(user, schedule) if schedule.repeats else []
     notes += exceptions[:_SHOWN_EXCEPTIONS]
     if len(exceptions) > _SHOWN_EXCEPTIONS:
@@ -38,6 +38,33 @@ def when(user: UserContext, reminder: Reminder) -> Markup:
     for note in filter(None, notes):
         moment = user.t("reminders.joined", first=moment, second=note)
     return user.t("memory.plain", text=moment)
+
+
+def repeat(user: UserContext, schedule: Schedule) -> Markup:
+    """Empty for a one-off. It names the zone of its times if that is not the reader's."""
+    text = describe_repeat(schedule, user.t.language)
+    if text and schedule.needs_zone and schedule.zone != user.zone:
+        return user.t("reminders.in_zone", repeat=text, zone=describe_zone(schedule.first, user.t.language))
+    return user.t("memory.plain", text=text)
+
+
+def move_note(user: UserContext, effect: MoveEffect) -> tuple[Markup, Markup]:
+    """What a move holds back or leaves out, and the label of the button that brings it back."""
+    moments = effect.held_back or effect.left_out
+    times = ", ".join(f"{at.astimezone(user.now.tzinfo):%H:%M}" for at in moments)
+    first, last = _day_and_time(user, moments[0]), _day_and_time(user, moments[-1])
+    if effect.held_back:
+        return user.t("reminders.held_back", times=times), user.t("reminders.also_today", times=times)
+    if moments[-1].astimezone(user.now.tzinfo).date() == user.now.date():
+        note, label = user.t("reminders.left_out_today", times=times), user.t("reminders.keep_today", times=times)
+    elif len(moments) == 1:
+        note, label = user.t("reminders.left_out_one", when=first), user.t("reminders.keep_one", when=first)
+    else:
+        note = user.t("reminders.left_out", count=len(moments), first=first, last=last)
+        label = user.t("reminders.keep_them")
+    if effect.starts_sooner and effect.alternative:
+        label = user.t("reminders.start_sooner", when=_day_and_time(user, effect.alternative.upcoming(user.now)[0]))
+    return note, label
 
 
 def _exceptions(user: UserContext, schedule: Schedule) -> list[Markup]:
@@ -59,8 +86,8 @@ def reading_line(user: UserContext, reading: Reading) -> Markup:
     """One answer to how a repeat should move."""
     schedule = reading.schedule
     at = reading.at or next(iter(schedule.upcoming(user.now)), schedule.first)
-    repeat = describe_repeat(schedule, user.t.language) or user.t("reminders.just_once")
-    return user.t(f"reminders.reading_{reading.kind}", repeat=repeat, when=_day_and_time(user, at))
+    rounds = repeat(user, schedule) or user.t("reminders.just_once")
+    return user.t(f"reminders.reading_{reading.kind}", repeat=rounds, when=_day_and_time(user, at))
 
 
 def line(user: UserContext, reminder: Reminder, whose: str = "") -> Markup:

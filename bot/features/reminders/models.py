@@ -50,6 +50,7 @@ class Reminder(Owned):
     next_at: datetime | None = None
     snoozed_until: datetime | None = None
     fired_snooze: datetime | None = None  # the last one, in case it turns out that the clock was ahead
+    passed_before_move: list[datetime] = []  # the occurrences on the day of its last move that were over by then
     nag_at: datetime | None = None
     nags: int = 0
     sent_at: datetime | None = None  # unset once it has been marked done

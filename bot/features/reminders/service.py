@@ -50,6 +50,7 @@ from memory import Fact, ModelUnavailable
 
 _WAIT_FOR_ZONE = timedelta(hours=1)
 _LONGEST_READ = 4000
+_OFFERED_ROOMS = 8
 
 
 @dataclass
@@ -104,6 +105,8 @@ class ReminderService:
             timer, deadline = f"zone:{turn.person.id}", turn.now + _WAIT_FOR_ZONE
             await self.scheduler.schedule(turn.address, timer, ZoneNeverCame(), deadline)
             return _ask(turn, draft, ZoneAnswer, turn.t("reminders.ask_zone"))
+        if isinstance(when, Unclear) and draft.request.alternatives:
+            return _ask_which_alternative(turn, draft)
         if isinstance(when, Unclear):
             return _ask(turn, draft.timed(when), WhenAnswer, formatting.question(turn, when, draft.said))
         if not draft.request.what:
@@ -231,14 +234,16 @@ class ReminderService:
             theirs.ask(
                 text, Choice(theirs.t("reminders.refuse"), refuse), quotes=reminder.sources, shared=bool(reminder.rota)
             )
-        elif request.target == "room" and room is None and (rooms := await self.rooms.some(turn.person.rooms[:3])):
+        elif request.target == "room" and room is None and (rooms := await self.rooms.some(turn.person.rooms)):
             gifts = (
                 Choice(
                     turn.t("reminders.give", room=shortened(one.title, 30)),
                     reminder.payload(GiveToRoomButton, room=one.id),
                 )
-                for one in rooms
+                for one in rooms[:_OFFERED_ROOMS]
             )
+            if left_out := rooms[_OFFERED_ROOMS:]:
+                text = paragraphs(text, turn.t("reminders.more_rooms", count=len(left_out), room=left_out[0].title))
             turn.ask(text, *gifts, derived_from=reminder.derived_from)
         else:
             turn.say(text, derived_from=reminder.derived_from)
@@ -314,6 +319,17 @@ def _ask(turn: Turn, draft: ReminderDraft, answer: type[Payload], question: Mark
         derived_from=draft.derived_from,
     )
     return question
+
+
+def _ask_which_alternative(turn: Turn, draft: ReminderDraft) -> Markup:
+    """A figure may be part of the time or of the text, so each answer settles both."""
+    options = []
+    for what, when in draft.request.alternatives:
+        request = draft.request.model_copy(update={"what": what, "when": when, "alternatives": ()})
+        line = turn.t("reminders.alternative", text=shortened(what, 200), when=formatting.time_label(turn, when))
+        chosen = TimeChoice(**draft.model_copy(update={"request": request}).model_dump())
+        options.append(Option(line, chosen, draft.derived_from))
+    return ask_to_choose(turn, options, turn.t("reminders.which_alternative"))
 
 
 def _ask_which_event(turn: Turn, draft: ReminderDraft, facts: Sequence[Fact]) -> Markup:

@@ -25,6 +25,7 @@ from bot.features.reminders.matching import ReminderMatcher
 from bot.features.reminders.service import ReminderService
 from bot.features.reminders.update import ReminderUpdateService, ask_which, ask_which_move
 from bot.timeparse import (
+    Anchored,
     Cancel,
     Done,
     Move,
@@ -96,6 +97,9 @@ class ReminderTools:
         read = read_request(given.when, now, commanded=True, region=turn.person.region)
         when = read.when if read else Unclear(reason="missing")
         half_read = read is not None and len(read.what.split()) > 1
+        if read and isinstance(when, Anchored):  # the words that are no time name the event
+            when = when if read.what == when.words else when.model_copy(update={"words": f"{when.words} {read.what}"})
+            half_read = half_read and not (await self.service.anchors.events(turn, when)).candidates
         if given.when and (half_read or (isinstance(when, Unclear) and when.reason in ("missing", "ambiguous"))):
             when = await self.service.read_by_model(turn, given.when)
         target: Literal["me", "room", "named"] = (

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from adapters.events import Command, Message
 from bot.core import (
@@ -35,6 +35,7 @@ from bot.timeparse import (
     Cancel,
     Done,
     Move,
+    MoveEffect,
     Readings,
     ReminderChange,
     Rename,
@@ -43,7 +44,9 @@ from bot.timeparse import (
     Skip,
     Snooze,
     Unclear,
+    effect_of_move,
     moved,
+    passed_today,
     period,
 )
 
@@ -129,6 +132,7 @@ class ReminderUpdateService:
     async def apply(self, turn: Turn, seen: Reminder, change: ReminderChange) -> Markup:
         """Make the change and tell of it. Call it in a transaction."""
         reminder = await self.reminders.get(seen.person, seen.id)  # it may have fired since
+        choices: list[Choice] = []
         if reminder is None or (turn.room and reminder.room != turn.room.id):
             text = turn.t("reminders.gone")
         elif isinstance(change, Cancel) and turn.person.id in reminder.rota and turn.person.id != reminder.person:
@@ -156,9 +160,12 @@ class ReminderUpdateService:
             reminder.touched_at = turn.now
             await self.reminders.save_with_timer(reminder)
             turn.note_change()
-            outcome = outcome if reminder.due_at else "ended"
-            text = turn.t(f"reminders.{outcome}", text=reminder.text, when=formatting.when(turn, reminder))
-        turn.say(text, derived_from=seen.derived_from, untrusted=seen.person != turn.person.id and not turn.room)
+            text, choices = _confirmation(turn, reminder, outcome)
+        untrusted = seen.person != turn.person.id and not turn.room
+        if choices:
+            turn.ask(text, *choices, derived_from=seen.derived_from, untrusted=untrusted)
+        else:
+            turn.say(text, derived_from=seen.derived_from, untrusted=untrusted)
         if (
             reminder
             and not turn.room
@@ -279,7 +286,32 @@ def _ask_which_reading(turn: Turn, reminder: Reminder, readings: Readings) -> Ma
     return ask_to_choose(turn, options, question)
 
 
-def _alter(turn: Turn, reminder: Reminder, change: ReminderChange) -> str | Unclear | Readings:
+def _confirmation(turn: Turn, reminder: Reminder, outcome: str | MoveEffect) -> tuple[Markup, list[Choice]]:
+    key = "ended" if not reminder.due_at else "moved" if isinstance(outcome, MoveEffect) else outcome
+    text = turn.t(f"reminders.{key}", text=reminder.text, when=formatting.when(turn, reminder))
+    if not isinstance(outcome, MoveEffect) or outcome.alternative is None:
+        return text, []
+    note, label = formatting.move_note(turn, outcome)
+    instead = Reschedule(schedule=outcome.alternative, replaces=reminder.schedule)
+    return paragraphs(text, note), [Choice(label, WhichButton.of(reminder, instead))]
+
+
+def _move(reminder: Reminder, new: Schedule, now: datetime) -> str | MoveEffect:
+    old, reminder.anchor = reminder.schedule, None
+    if {*new.added} - {*old.added} and new.rules == old.rules:
+        reminder.reschedule(new, now)
+        return "moved_once"
+    earlier = [at for at in reminder.passed_before_move if old.wall(at).date() == old.wall(now).date()]
+    passed = sorted({*earlier, *passed_today(old, now)})
+    if reminder.snoozed_until or reminder.nag_at:  # the last one is still to be done
+        passed = passed[:-1]
+    effect = effect_of_move(old, new, passed, now)
+    reminder.passed_before_move = passed
+    reminder.reschedule(effect.schedule, now)
+    return effect
+
+
+def _alter(turn: Turn, reminder: Reminder, change: ReminderChange) -> str | MoveEffect | Unclear | Readings:
     """Change the reminder in place, and name the outcome."""
     now, schedule = turn.now, reminder.schedule
     said_at, region = (change.said_at or turn.said_at).astimezone(now.tzinfo), turn.person.region
@@ -291,9 +323,7 @@ def _alter(turn: Turn, reminder: Reminder, change: ReminderChange) -> str | Uncl
             return Unclear(reason="past")
         if (new.shortest_gap or timedelta.max).total_seconds() < turn.settings.min_repeat_seconds:
             return Unclear(reason="too_often")
-        reminder.reschedule(new, now)
-        reminder.anchor = None
-        return "moved_once" if {*new.added} - {*schedule.added} and new.rules == schedule.rules else "moved"
+        return _move(reminder, new, now)
     if isinstance(change, Rename):
         reminder.text, reminder.derived_from = change.what, [*reminder.derived_from, *turn.derived_from]
         return "renamed"

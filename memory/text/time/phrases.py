@@ -3,12 +3,15 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 from memory.text.time.merge import MARKERS, merge_matches
-from memory.text.time.parts import Parts
+from memory.text.time.parts import DATE, WITHIN_A_DAY, Parts
 from memory.text.time.rules import DOUBTFUL, MatchKind, RuleMatch
 
 TextSpan = tuple[int, int]
+# A figure before a noun belongs to the time, as in "at 8 and 20 gran pills", or to the subject, as in "at 6, 2 eggs".
+FigureRole = Literal["time", "subject", "unsure"]
 
 _SMALL_WORDS = r"(?:(?:on|at|in|of|the|for|by|around|about|before|early|later|sometime|this|starting)\b|[,@(在于])"
 _JOINERS = r"(?:and|or|again|then|also|reminder)\b|[-./)、和及与跟的或起都]|开始|以及"
@@ -21,6 +24,8 @@ _NO_NOUN = re.compile(
     r"|please|remind\w*|at|on|in|we|as|instead|thanks)\b)",
     re.ASCII,
 )
+_PLURAL_OR_UNIT = re.compile(r" ?(?:[a-z]+s|[a-z]{1,2}|mcg)\b", re.ASCII)
+_SECONDS_A_DAY = 86400
 
 
 @dataclass(frozen=True)
@@ -36,9 +41,10 @@ class TimePhrase:
 class PhraseGrouper:
     plain: str
     request: TextSpan  # where "remind me" stands
+    unsure_as: FigureRole = "unsure"  # how to take a figure that could have either role
 
     def phrases(self, matches: list[RuleMatch]) -> Iterator[TimePhrase]:
-        for run in filter(None, map(self._trim, self._runs(matches))):
+        for run in filter(None, (self._trim(run, matches) for run in self._runs(matches))):
             start, end = run[0].start, run[-1].end
             prefix, beside = self._prefix(start), self._is_beside_request(start, end)
             modifies_noun = self.plain.endswith("'s", 0, end) or (not beside and self._modifies_noun(run))
@@ -66,14 +72,20 @@ class PhraseGrouper:
             return False
         return not (gap[0].endswith(("about the ", "for the ")) and self._noun_follows(match.end))
 
-    def _trim(self, run: list[RuleMatch]) -> list[RuleMatch]:
+    def _trim(self, run: list[RuleMatch], matches: list[RuleMatch]) -> list[RuleMatch]:
         """Without the pieces at either end that belong to the subject."""
         while run:
             last = run[-1]
             limits = last.kind in (MatchKind.UNTIL, MatchKind.EXCEPT) and self._words(last) != "到"
             if limits and any(match.parts.frequency for match in run):  # "every day except holidays"
                 return [*run[:-1], last._replace(parts=DOUBTFUL, kind=MatchKind.STRONG)]
-            if last.kind in MARKERS or self._ends_with_quantity(run):
+            role = self._role_of_last(run, matches)
+            if role == "unsure" and self.unsure_as == "unsure":
+                return [*run[:-1], last._replace(parts=DOUBTFUL, kind=MatchKind.STRONG)]
+            if role == "unsure" and self.unsure_as == "time":
+                parts = Parts(until=last.parts) if last.kind is MatchKind.DURATION else last.parts
+                return [*run[:-1], last._replace(parts=parts, kind=MatchKind.STRONG)]
+            if last.kind in MARKERS or role != "time":
                 run = run[:-1]
             elif self._starts_with_name(run):
                 run = run[1:]
@@ -81,15 +93,55 @@ class PhraseGrouper:
                 break
         return run
 
-    def _ends_with_quantity(self, run: list[RuleMatch]) -> bool:
-        """As the last piece does in "at six, 2 eggs" or "the 3rd floor"."""
-        last = run[-1]
-        if last.kind is MatchKind.DURATION and self.plain.startswith("for", last.start) and self._is_introduced(last):
-            return False
-        is_figure = last.kind in (MatchKind.NUMBER, MatchKind.DURATION) or (
-            last.kind is MatchKind.WEAK and bool(last.parts.days)
-        )
-        return is_figure and self._noun_follows(last.end)
+    def _role_of_last(self, run: list[RuleMatch], matches: list[RuleMatch]) -> FigureRole:
+        """`matches` are those of the whole text."""
+        *before, last = run
+        is_ordinal = last.kind is MatchKind.WEAK and bool(last.parts.days)
+        if not (is_ordinal or last.kind in (MatchKind.NUMBER, MatchKind.DURATION)) or not self._noun_follows(last.end):
+            return "time"
+        if last.kind is MatchKind.DURATION:
+            return self._role_of_duration(before, last, matches)
+        if not before:
+            return "subject"
+        if before[-1].kind in MARKERS:  # "every day until the 20th"
+            return "time" if any(match.parts.frequency for match in before) else "subject"
+        return self._role_of_ordinal(before, last) if is_ordinal else self._role_of_number(before, last, matches)
+
+    def _role_of_duration(self, before: list[RuleMatch], last: RuleMatch, matches: list[RuleMatch]) -> FigureRole:
+        """ "For 7 days" can end a daily repeat, and "for 10 minutes" cannot."""
+        if not self.plain.startswith("for", last.start):
+            return "subject"
+        is_short = 0 < (last.parts.plus_seconds or 0) < _SECONDS_A_DAY
+        repeats = [
+            one for one in matches if one.parts.frequency and (one.parts.frequency in WITHIN_A_DAY or not is_short)
+        ]
+        if self._is_introduced(last) or any(one in before for one in repeats):
+            return "time"
+        return "unsure" if any(one.kind is MatchKind.STRONG for one in repeats) else "subject"
+
+    def _role_of_ordinal(self, before: list[RuleMatch], last: RuleMatch) -> FigureRole:
+        """ "On the 3rd" can be a day or a floor, unless a monthly repeat needs it."""
+        gap = self.plain[before[-1].end : last.start].split()
+        if before[-1].parts.days and "and" in gap:
+            return "time"
+        frequencies = {match.parts.frequency for match in before} - {None}
+        if any(match.parts.has(*DATE) for match in before) or frequencies - {"MONTHLY"}:
+            return "subject"
+        return "time" if frequencies else "unsure" if "on" in gap else "subject"
+
+    def _role_of_number(self, before: list[RuleMatch], last: RuleMatch, matches: list[RuleMatch]) -> FigureRole:
+        [clock], earlier = last.parts.clocks, before[-1].parts.clocks
+        if clock.hour > 24:
+            return "subject"
+        gap = self.plain[before[-1].end : last.start].split()
+        may_count = _PLURAL_OR_UNIT.match(self.plain, last.end) is not None
+        if earlier and "and" in gap:
+            return "unsure" if may_count else "time"
+        if earlier:  # "every day at 8, 20 pills"
+            is_next = "," in gap and clock.hour > earlier[-1].hour
+            return "unsure" if is_next and any(match.parts.frequency for match in matches) else "subject"
+        has_a_time = any(one.parts.has("clocks", "plus_seconds", "window") for one in matches if one is not last)
+        return "subject" if may_count or has_a_time else "unsure"  # "tomorrow 7 dentist"
 
     def _starts_with_name(self, run: list[RuleMatch]) -> bool:
         """As the first piece does in "channel 4 tonight" or "movie night on Friday"."""

@@ -14,7 +14,7 @@ async def test_a_tick_takes_its_own_item_and_a_near_name_is_asked_about(offline)
     await offline("/list shopping: add milk, oat milk, vitamin D, 和牛, 牛奶")
     await offline("/list shopping")
     assert (await offline.press("✓ milk")).text == "Ticked off shopping: milk"
-    assert "That is done" in (await offline.press("✓ milk")).text
+    assert "already ticked off" in (await offline.press("✓ milk")).text
     assert (await offline("/list shopping: done vitamin A")).buttons == ["Yes", "Cancel"]
     assert (await offline("yes")).text == "Ticked off shopping: vitamin D"
     assert (await offline("/list shopping: done 酸牛奶")).buttons == ["Yes", "Cancel"]
@@ -134,3 +134,8 @@ async def test_a_catch_up_leaves_out_no_line_for_its_wording_alone(home):
         await home(said, "Tom", room="family", addressed=False)
     told = (await home("/catchup", "Sarah")).text
     assert "No school tomorrow" in told and "трубу прорвало" in told and "not well" in told
+
+
+async def test_a_comma_in_a_number_or_in_brackets_ends_no_item(offline):
+    await offline("/list shopping: add 1,5 l water, 2 eggs,milk (oat, 1 l)，米")
+    assert (await offline("/list shopping")).buttons == ["✓ 1,5 l water", "✓ 2 eggs", "✓ milk (oat, 1 l)", "✓ 米"]

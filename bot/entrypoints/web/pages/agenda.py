@@ -30,7 +30,6 @@ from bot.timeparse import (
     ReminderRequest,
     Reschedule,
     Schedule,
-    describe_repeat,
     moved,
     read_when,
 )
@@ -149,7 +148,7 @@ async def _show(
 ) -> Response:
     user, zone = visit.user, visit.user.now.tzinfo
     slots = [
-        AgendaRow(at.astimezone(zone), reminder, describe_repeat(reminder.schedule, user.t.language))
+        AgendaRow(at.astimezone(zone), reminder, plain(formatting.repeat(user, reminder.schedule)))
         for reminder in await visit.get(ReminderAudience).concerning(user)
         for at in reminder.upcoming(1)
     ]

@@ -146,7 +146,7 @@ async def test_a_rooms_list_commitments_and_decisions_are_shown_only_to_its_memb
     assert "saffron" in (await web.talk("/list shopping", room="Team")).text
     await ana.submit(item, **tick)
     await ana.submit("/lists", action="add", text="Safranfäden", room=tick["room"], name="SHOPPING")
-    assert "That is done" in (await ana.submit(item, **tick)).text
+    assert "already ticked off" in (await ana.submit(item, **tick)).text
     assert (await web.talk("/list shopping", room="Team")).buttons == ["✓ Safranfäden"]
     assert "saffron" not in (await web.talk("/list shopping", room="Team")).text
     await ana.submit(re.search(r'action="(/commitments/[^"]+)"', page)[1], action="done")
@@ -258,3 +258,13 @@ async def test_undo_in_the_chat_follows_what_was_done_on_the_page(web):
     await ana.submit("/notes", title="Haus", text="Müll am Montag")
     refused = await web.talk("/undo")
     assert "can't undo" in refused.text and set(refused.facts.values()) == {"current"}
+
+
+async def test_the_agenda_names_another_zone_and_reads_a_new_time_in_its_own(web):
+    await web.talk("/timezone Lisbon")
+    await web.talk("/remind every day at 5pm Tokyo time call Aiko")
+    ana = await web.signed_in()
+    page = await ana.text("/agenda")
+    assert "every day at 17:00 (Tokyo time)" in page
+    moved = await ana.submit(re.search(r'action="(/reminders/[^"]+/move)"', page)[1], when="9am")
+    assert "09:00 (Lisbon time), every day at 09:00" in moved.text and "Tokyo" not in moved.text

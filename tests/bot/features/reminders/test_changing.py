@@ -61,3 +61,10 @@ async def test_finishing_a_commitment_twice_takes_no_other(offline):
     await offline("/todo add buy oat milk")
     await offline("/todo done buy milk")
     assert (await offline("/todo done buy milk")).buttons == ["Yes", "Cancel"]
+
+
+async def test_an_offer_to_rooms_says_how_many_have_no_button(offline):
+    for number in range(10):
+        await offline("/list", room=f"club{number}")
+    offered = await offline("remind us at 5 to vote")
+    assert len(offered.buttons) == 8 and "no button here: 2" in offered.text

@@ -180,7 +180,7 @@ async def test_a_private_reminder_is_never_named_in_a_room(offline):
     assert (await offline("cancel my lithium reminder", room="family")).places == [("ana", None)]
 
 
-async def test_a_reminder_follows_the_fact_that_it_hangs_on(talk, model):
+async def test_a_reminder_follows_the_fact_that_times_it(talk, model):
     learns(
         model,
         Friday={"kind": "event", "when": "2027-03-12T15:00"},
@@ -191,7 +191,8 @@ async def test_a_reminder_follows_the_fact_that_it_hangs_on(talk, model):
     judges(model, "replaces", "Friday")
     assert (await talk("My dentist appointment is now Monday at 11.")).reminders == {"floss": ["2027-03-15T10:00"]}
     judges(model, "retracts", "Monday")
-    assert "Shall I cancel it?" in (await talk("My dentist called it off.")).text
+    asked = (await talk("My dentist called it off.")).text
+    assert "Shall I cancel the reminder?" in asked and "“My dentist appointment is now Monday at 11" in asked
     assert (await talk.press("Cancel it")).reminders == {}
 
 
