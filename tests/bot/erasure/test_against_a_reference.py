@@ -8,7 +8,7 @@ from bot.core import DataChangeJobs
 from bot.infra.jobs.erasure import JobRecords
 from bot.infra.jobs.holds import Holds
 from bot.infra.settings import Settings
-from memory import Context
+from memory import Context, Erasure
 from memory.erasure.eraser import Eraser
 from memory.erasure.page_lines import PageLines
 from memory.erasure.purger import Purger
@@ -57,7 +57,13 @@ GUARDS = {
     "new jobs wait for a hold": (Holds, "check", lambda *_, **__: None, IN_FLIGHT, Leak),
     "the outbox is erased": (JobRecords, "naming", returning([]), IN_FLIGHT, Leak),
     "pages are erased": (PageLines, "remove", returning(None), {"note": 1, "forget": 1}, Leak),
-    "unsharing erases repeats": (Eraser, "erase_repeats", returning(None), {"share": 2, "ask": 3, "unshare": 1}, Leak),
+    "unsharing erases repeats": (
+        Eraser,
+        "erase_repeats",
+        returning(Erasure()),
+        {"share": 2, "ask": 3, "unshare": 1},
+        Leak,
+    ),
     "a deletion takes its room back": (Purger, "rewrite", returning(None), {"say_again": 2, "delete": 1}, Leak),
     "what repeats nothing stays": (
         RepeatDetector,

@@ -80,7 +80,7 @@ async def test_with_no_model_a_question_is_answered_from_recall(offline):
 async def test_malformed_extraction_changes_nothing(talk, model):
     model.structured["extract"] = "I think they keep axolotls"
     assert (await talk("I keep axolotls.")).facts == {}
-    assert len(model.asked("extract")) == 2
+    assert ["axolotls." in request.text for request in model.asked("extract")] == [True, True, False, False]
 
 
 async def test_a_taste_in_style_holds_from_the_next_reply(talk, model):

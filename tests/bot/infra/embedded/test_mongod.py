@@ -109,5 +109,5 @@ async def test_the_log_says_why_a_dead_database_cannot_be_started_again(tmp_path
         if failures:
             raise failures.pop()
 
-    await keep_trying("telegram", listen)
+    await keep_trying("telegram", listen, pytest.fail)
     assert ("MongoDB failed" in caplog.text, "Telegram" in caplog.text) == (True, False)
