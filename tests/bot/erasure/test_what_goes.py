@@ -219,8 +219,9 @@ async def test_a_task_that_has_changed_something_is_not_begun_again(talk, model,
 
     model.chat = [call("change_list", action="add", items=["boxes"]), erased_meanwhile]
     report = await talk("where is Ana moving? add what she needs to the list", "bo", room="family")
-    assert "I stopped, because something that this task drew on has been erased" in report.text
-    assert (len(model.asked()), "Tromsø" in report.text) == (2, False)
+    said = report.text + (await talk.wait(seconds=30)).text  # after a slow erasure, the task ends at its next try
+    assert "I stopped, because something that this task drew on has been erased" in said
+    assert (len(model.asked()), "Tromsø" in said) == (2, False)
     assert ("tromsø" in (stored := await everything_stored()), "boxes" in stored) == (False, True)
 
 
