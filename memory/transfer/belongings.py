@@ -1,6 +1,6 @@
 """A person's documents and pages, when their memory is written out, read back or joined to another's."""
 
-from collections.abc import AsyncIterator, Collection, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from functools import partial
 
 from memory.documents import Documents, Outline, Part, Saved
@@ -10,8 +10,12 @@ from memory.pages import Page, Pages, Revision
 from memory.pages.scrubbing import rewrite_history
 from memory.pages.types import is_safe, page_id
 from memory.scope import Scope, person_space, room_of, room_space, within
-from memory.storage.schema import DOCUMENTS, DREAM_STEPS, DREAMS, DUE, FACTS, LOG, PAGES, REVISIONS
+from memory.storage.schema import DOCUMENTS, DREAM_STEPS, DREAMS, DUE, LOG, PAGES, REVISIONS
 from memory.storage.store import Store, distinct
+from memory.transfer.pages import PageRestorer
+
+OnRenamed = Callable[[str, str], None]
+"""Is given the title of an imported page that differs from the one here, and that of the note which holds it."""
 
 
 class Whole(Saved):
@@ -36,6 +40,7 @@ class Belongings:
         self._store = store
         self._documents = documents
         self._pages = pages
+        self._page_restorer = PageRestorer(store, pages)
 
     async def export(self, person: str, member_of: Collection[str] = ()) -> AsyncIterator[dict[str, object]]:
         scope = Scope(person)
@@ -69,15 +74,15 @@ class Belongings:
         current = {"replaced_at": None, "dropped": ()}
         return [one.model_copy(update=current) if latest[one.series or one.id] == one.id else one for one in own]
 
-    async def restore(self, person: str, thing: Whole | Revision) -> bool:
+    async def restore(self, person: str, thing: Whole | Revision, on_renamed: OnRenamed | None = None) -> bool:
         """Whether it was new. Nothing comes back that was erased, or rests on what was."""
         scope = Scope(person)
+        if isinstance(thing, Revision):
+            return await self._restore_page(scope, thing, on_renamed)
         this = {"space": scope.space, "id": thing.id}
-        marks = [*thing.derived_from, *([document_mark(thing.id, thing.saved_at)] if isinstance(thing, Whole) else [])]
+        marks = [*thing.derived_from, document_mark(thing.id, thing.saved_at)]
         if await self._store[LOG].find_one({**this, "id": {"$in": marks}, "erased": True}):
             return False
-        if isinstance(thing, Revision):
-            return await self._store.transaction(partial(self._restore_page, scope, thing))
         if thing.room and await self._store[DOCUMENTS].find_one({**Scope(person, thing.room).own(), "id": thing.id}):
             return False
         # An imported file must not name a path on this machine.
@@ -91,23 +96,11 @@ class Belongings:
         await self._documents.file_under(scope, thing.id, thing.outline)
         return True
 
-    async def _restore_page(self, scope: Scope, revision: Revision) -> bool:
-        """Not over a later version, and without lines about facts that are not here."""
-        later = {"space": scope.space, "page": page_id(revision.path), "version": {"$gte": revision.version}}
-        if await self._store[REVISIONS].find_one(later):
-            return False
-        named, known = {"space": scope.space, "id": {"$in": revision.derived_from}}, set[str]()
-        for collection in (FACTS, DOCUMENTS):
-            known |= set(await distinct(self._store[collection], "id", named))
-        claims = revision.kind in ("wiki", "memory")
-        lines = [
-            one for one in revision.lines if one.own or not (claims and one.derived_from) or known & {*one.derived_from}
-        ]
-        if revision.lines and revision.derived_from and not any(line.derived_from for line in lines):
-            return False
-        await self._pages.append(scope.space, [revision.model_copy(update={"lines": tuple(lines), "person": None})])
-        await rewrite_history(self._store, scope.space)
-        return True
+    async def _restore_page(self, scope: Scope, revision: Revision, on_renamed: OnRenamed | None) -> bool:
+        stored = await self._store.transaction(partial(self._page_restorer.restore, scope, revision))
+        if stored and on_renamed and page_id(stored.path) != page_id(revision.path):
+            on_renamed(revision.title, stored.title)
+        return stored is not None
 
     async def merge(self, keep: str, other: str, rooms: Sequence[str]) -> None:
         """Where both have a page, `keep`'s gains the lines that `other` wrote. The next dream adds the rest."""

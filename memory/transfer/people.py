@@ -17,7 +17,7 @@ from memory.search.store import SearchStore
 from memory.storage.schema import CATALOGUE, EPISODES, FACTS, LOG, QUESTIONS
 from memory.storage.store import Collection, Document
 from memory.text.secrets import holds_secret
-from memory.transfer.belongings import Belongings, parse_belonging
+from memory.transfer.belongings import Belongings, OnRenamed, parse_belonging
 from memory.transfer.merging import Merger
 from memory.types import Entry, Episode, Fact, Source
 
@@ -80,6 +80,7 @@ class People:
         person: str,
         records: Iterable[Exported] | AsyncIterable[Exported],
         on_bad: Callable[[int, Exception], None] | None = None,
+        on_renamed: OnRenamed | None = None,
     ) -> int:
         """Load an export as `person`. Returns how many records were new.
 
@@ -108,7 +109,7 @@ class People:
                 added += await self._store.transaction(partial(self._load, person, batch, unread))
                 batch, unread = [], set()
             if thing:
-                added += await self._belongings.restore(person, thing)
+                added += await self._belongings.restore(person, thing, on_renamed)
         added += await self._store.transaction(partial(self._load, person, batch, unread))
         await self._store.transaction(partial(self._fact_repository.drop_answered_questions, person))
         return added

@@ -162,7 +162,8 @@ class Importer:
             self.tally.fault(exported[number - 1].position, cause_of(error))
 
         if exported:
-            added = await self.memory.people.restore(user.person.id, [e.record for e in exported], refused)
+            records = [each.record for each in exported]
+            added = await self.memory.people.restore(user.person.id, records, refused, self.tally.rename)
             self._count(added, len(exported) - (self.tally.bad - bad_before))
 
     def _count(self, added: int, offered: int) -> None:

@@ -19,6 +19,10 @@ class ImportTally(BaseModel):
     known: int = 0
     bad: int = 0
     faults: list[tuple[str, str]] = []
+    renamed: list[tuple[str, str]] = []
+
+    def rename(self, title: str, note: str) -> None:
+        self.renamed += [(title, note)] if (title, note) not in self.renamed else []
 
     def fault(self, position: str, cause: str) -> None:
         self.bad += 1
@@ -35,8 +39,9 @@ class ImportTally(BaseModel):
             self.records += 1
 
     def report(self, t: Translator, formats: str) -> Markup:
-        counts = self.model_dump(exclude={"faults"})
+        counts = self.model_dump(exclude={"faults", "renamed"})
         lines = [t(f"transfer.{name}", count=f"{count:,}") for name, count in counts.items() if count]
+        lines += [t("transfer.renamed", title=title, note=note) for title, note in self.renamed]
         faults = [t("transfer.fault", position=position, cause=cause) for position, cause in self.faults]
         added = self.messages + self.notes + self.reminders + self.records
         title = t("transfer.imported" if added else "transfer.nothing_new", formats=formats)

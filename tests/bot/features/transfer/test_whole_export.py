@@ -17,6 +17,7 @@ NOT_EXPORTED = {
     "only the ids of erasures": {"applied_erasures"},
     "a way to sign in": {"web_keys", "codes", "links"},
     "about no one person": {"rooms", "workspaces", "cursors", "web_address", "model_rejections", "alerts", "timeline"},
+    "marks of erasures, which a restore needs": {"applied_erasures"},
 }
 
 
@@ -104,3 +105,33 @@ async def test_a_long_imported_note_goes_in_whole(offline, tmp_path):
     people, ana = offline.kith.memory.people, await offline.person()
     logged = " ".join([one["text"] async for one in people.export(ana.id) if one["type"] == "entry"])
     assert set(words) <= set(logged.split())
+
+
+async def test_an_import_keeps_both_texts_of_pages_with_one_name(offline, export, monkeypatch):
+    monkeypatch.setattr("bot.features.transfer.service.BATCH", 3)
+    for said in ("Meds: aspirin", "Meds: statin", "Доза: 5 мг", "Same: tea", "MEMORY: bins on Monday"):
+        await offline(f"/wiki note {said}")
+    for said in ("Meds: penicillin allergy", "Доза: 1 мг", "Доза: 2 мг", "Same: tea", "MEMORY: gate code"):
+        await offline(f"/wiki note {said}", "bo")
+    for user in ("ana", "bo"):
+        await offline(f"/skills new haiku: as {user} likes", user)
+
+    async def pages():
+        return {page.title: page.text for page in await offline.kith.memory.pages.list(await offline.scope("bo"))}
+
+    before, (path, _) = await pages(), await export("ana")
+    told, after = (await offline(user="bo", file=path)).text, await pages()
+    copies = {f"{title} (imported)" for title in ("Meds", "Доза", "MEMORY", "haiku")}
+    assert before.items() <= after.items() and after.keys() - before.keys() == copies
+    assert all(title in told for title in copies)
+    assert after["Meds (imported)"] == "# Meds (imported)\n- aspirin\n- statin\n"
+    assert "Monday" in after["MEMORY (imported)"] and "as ana likes" in after["haiku (imported)"]
+    assert "Nothing new" in (await offline(user="bo", file=path)).text and await pages() == after
+
+    await offline("/wiki note Meds: cy's insulin", "cy")
+    await offline("/wiki note Meds: iron")
+    for user in ("cy", "ana"):
+        await offline(user="bo", file=(await export(user))[0])
+    after = await pages()
+    assert after["Meds (imported)"].endswith("statin\n- iron\n") and "insulin" in after["Meds (imported 2)"]
+    assert after["Meds"] == before["Meds"]
