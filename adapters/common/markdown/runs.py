@@ -8,6 +8,8 @@ from itertools import groupby
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from adapters.common.markdown.signs import keep_signs
+
 
 class Style(Flag):
     NONE = 0
@@ -32,7 +34,7 @@ class _Parser(MarkdownIt):
         return link  # the default decodes percent signs, and an address should show as typed
 
 
-PARSER = _Parser("commonmark", {"html": False}).enable(["strikethrough", "table"])
+PARSER = _Parser("commonmark", {"html": False}).enable(["strikethrough", "table"]).use(keep_signs)
 
 _STYLES = {"strong": Style.BOLD, "em": Style.ITALIC, "s": Style.STRIKE}
 _LONGEST_LINK = 1000  # a longer address is shown as text, which can be split

@@ -93,7 +93,7 @@ def _inline(run: Run) -> str:
     for style, mark in _MARKS.items():
         if style in run.style:
             text = f"{mark}{text}{mark}"
-    return f"{_SEAM}{text}{_SEAM}" if run.style & ~Style.QUOTE else text
+    return f"{_SEAM}{text}{_SEAM}" if run.link or run.style & ~Style.QUOTE else text
 
 
 def _ticks(code: str, fewest: int) -> str:

@@ -10,6 +10,7 @@ from itertools import pairwise
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from adapters.common.markdown.signs import keep_signs
 from bot.features.transfer.readers.records import (
     ImportedNote,
     ImportItem,
@@ -34,7 +35,7 @@ def markdown(source: ImportSource, zone: tzinfo) -> Iterator[ImportItem]:
     """Each list item, paragraph and table row is a fact. Its date is the one before it, above it or in the name."""
     with source.text() as file:
         content = _BETWEEN_ENTRIES.sub("", _FRONT_MATTER.sub("", text_of(file.read()).replace("\xa0", " ")))
-    tokens = MarkdownIt().enable("table").parse(content)
+    tokens = MarkdownIt().enable("table").use(keep_signs).parse(content)
     headings = {0: source.name}
     parents: dict[int, str] = {}
     cells: list[str] = []
