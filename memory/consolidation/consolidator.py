@@ -43,6 +43,8 @@ class Dream(Record):
     """Of what was read, merged, questioned, redated, archived and judged, and of pages."""
     more: bool = False
     """The budget ran out before the work did."""
+    number: int | None = None
+    """Its place in the list of dreams that was last shown."""
 
 
 async def _carry_on() -> None:
@@ -116,6 +118,18 @@ class Consolidator:
         """Those that are kept, newest first."""
         rows = self._store[DREAMS].find({"space": scope.space}, sort=[("id", -1)], limit=_DREAMS_KEPT)
         return [Dream.model_validate(row) async for row in rows]
+
+    async def number(self, scope: Scope) -> list[Dream]:
+        """The `recent` ones, for a numbered list. Each keeps its number until the next list."""
+        dreams = await self.recent(scope)
+        for number, dream in enumerate(dreams, 1):
+            await self._store[DREAMS].update_one({"space": scope.space, "id": dream.id}, {"$set": {"number": number}})
+        return dreams
+
+    async def numbered(self, scope: Scope, number: int) -> Dream | None:
+        """The one with this number in the last list. Where none was ever listed, 1 is the latest."""
+        dreams = await self.recent(scope)
+        return ({one.number: one for one in dreams if one.number} or dict(enumerate(dreams, 1))).get(number)
 
     async def undo(self, scope: Scope, dream: str | None = None) -> Dream | None:
         """Take back a recent dream: by default, the latest that still stands. What has changed since is left."""

@@ -136,8 +136,9 @@ def taken_back(now: Page, before: Page, after: Page) -> Page:
 
 def deletion_marks(lines: Iterable[PageLine]) -> list[str]:
     """What `Page.deleted` notes of those of these lines that a dream would write again."""
-    marks = []
+    marks = list[str]()
     for line in lines:
+        marks += line.hides
         if line.key == PROSE:
             marks += [f"{PROSE}:{id}" for id in line.derived_from]
         elif line.derived_from and not line.own:
@@ -199,7 +200,8 @@ def _revised(page: Page, claims: Sequence[WikiClaim], changed: set[str], ended: 
             return True
         return (moved if line.key == PROSE else changed).isdisjoint(line.derived_from)
 
-    lines, deleted = list(filter(stays, page.lines)), set(page.deleted)
+    lines = list(filter(stays, page.lines))
+    deleted = {*page.deleted, *(mark for line in lines for mark in line.hides)}
     written, present = {id for line in lines if line.own for id in line.derived_from}, set(lines)
     for claim in claims:
         if claim.line not in present and written.isdisjoint(claim.entries) and _mark(claim.line) not in deleted:

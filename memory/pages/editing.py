@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from rapidfuzz import fuzz
 
-from memory.pages.merging import merge_lines
+from memory.pages.merging import Clash, merge_lines
 from memory.pages.types import CORRECTS, PageLine, split_lines, with_unix_newlines
 
 _BULLET = re.compile(r"^[-*+]\s+")
@@ -21,6 +21,10 @@ class Written:
 
     text: str
     replaces: PageLine | None
+    said: str = ""
+    """What it states, where the text has only part of that."""
+    shown: tuple[str, ...] = ()
+    """What it was copied from."""
 
 
 def statement(text: str) -> str:
@@ -54,8 +58,13 @@ def merged(base: str, edited: str, current: str) -> tuple[str, bool]:
     base, edited = with_unix_newlines(base), with_unix_newlines(edited)
     if split_lines(current) in (split_lines(base), split_lines(edited)):
         return edited, False
-    lines, clashes = merge_lines(split_lines(base), split_lines(edited), split_lines(current))
-    return "".join(f"{line}\n" for line in lines), clashes
+    parts = merged_parts(base, edited, current)
+    lines = [line for part in parts for line in ([part] if isinstance(part, str) else [*part.edited, *part.current])]
+    return "".join(f"{line}\n" for line in lines), any(isinstance(part, Clash) for part in parts)
+
+
+def merged_parts(base: str, edited: str, current: str) -> list[str | Clash]:
+    return merge_lines(split_lines(base), split_lines(edited), split_lines(current))
 
 
 def matched(lines: Sequence[PageLine], text: str) -> tuple[list[PageLine | Written], list[PageLine]]:

@@ -2,26 +2,38 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from difflib import SequenceMatcher
+from itertools import zip_longest
 from tempfile import TemporaryDirectory
 
 _CONFLICT = re.compile(r"^<{7}.*\n([\d\n]*)={7}\n([\d\n]*)>{7}.*\n", re.MULTILINE)
 
 
-def merge_lines(base: Sequence[str], edited: Sequence[str], current: Sequence[str]) -> tuple[list[str], bool]:
-    """Returns the merged lines, and whether both sides changed one place. There, what each of them wrote is kept."""
+@dataclass(frozen=True)
+class Clash:
+    """What each side wrote in a place that both changed. A side that only deleted has no lines."""
+
+    edited: Sequence[str]
+    current: Sequence[str]
+
+
+def merge_lines(base: Sequence[str], edited: Sequence[str], current: Sequence[str]) -> list[str | Clash]:
     # Git is given a number for each line, so that no private text reaches the disk or can pass for a conflict marker.
     texts = list(dict.fromkeys([*base, *edited, *current]))
     numbers = {text: str(number) for number, text in enumerate(texts)}
     deleted = {numbers[text] for text in set(base) - (set(edited) & set(current))}
 
-    def keep_both(conflict: re.Match[str]) -> str:
-        both = _interleaved(conflict[1].split(), conflict[2].split())
-        return "".join(f"{number}\n" for number in both if number not in deleted)
+    def kept(side: Sequence[str]) -> list[str]:
+        return [texts[int(number)] for number in side if number not in deleted]
 
     marked = _git_merge(*("".join(f"{numbers[text]}\n" for text in side) for side in (base, edited, current)))
-    resolved, conflicts = _CONFLICT.subn(keep_both, marked)
-    return [texts[int(number)] for number in resolved.split()], conflicts > 0
+    merged, pieces = list[str | Clash](), _CONFLICT.split(marked)
+    for agreed, ours, theirs in zip_longest(pieces[::3], pieces[1::3], pieces[2::3], fillvalue=""):
+        merged += [texts[int(number)] for number in agreed.split()]
+        for one, other in _aligned(ours.split(), theirs.split()):
+            merged += kept(one) if one == other else [Clash(kept(one), kept(other))]
+    return merged
 
 
 def _git_merge(*sides: str) -> str:
@@ -35,9 +47,7 @@ def _git_merge(*sides: str) -> str:
         return repository.merge_file_from_index(base, ours, theirs).contents
 
 
-def _interleaved(ours: Sequence[str], theirs: Sequence[str]) -> Iterator[str]:
+def _aligned(ours: Sequence[str], theirs: Sequence[str]) -> Iterator[tuple[Sequence[str], Sequence[str]]]:
     """Git joins conflicts that are close together, so both sides may hold the lines between them."""
-    for change, start, end, their_start, their_end in SequenceMatcher(None, ours, theirs).get_opcodes():
-        yield from ours[start:end]
-        if change != "equal":
-            yield from theirs[their_start:their_end]
+    for _, start, end, their_start, their_end in SequenceMatcher(None, ours, theirs).get_opcodes():
+        yield ours[start:end], theirs[their_start:their_end]

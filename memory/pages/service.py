@@ -171,12 +171,21 @@ class Pages:
         )
         await self._store[SPACES].update_one({"space": space}, {"$set": {"pages": new_id()}}, upsert=True)
 
-    async def revert(self, scope: Scope, path: str, version: int | None = None) -> Revision:
-        """Commit an earlier version again: by default, the one before this. Raises `NotFound`."""
+    async def earlier(self, scope: Scope, path: str, version: int | None = None) -> Revision:
+        """That version of a page: by default, the last one whose text was different. Raises `NotFound`."""
         where = {**within(scope.space), "page": page_id(path)} | ({} if version is None else {"version": version})
-        rows = self._revisions.find(where, sort=[("order", -1)], skip=int(version is None), limit=1)
-        wanted = [Revision.model_validate(row) async for row in rows]
-        made = wanted and await self.commit(scope, wanted, f"Revert to version {wanted[0].version}")
+        text = None
+        async for row in self._revisions.find(where, sort=[("order", -1)]):
+            revision = Revision.model_validate(row)
+            if version is not None or text not in (None, revision.text):
+                return revision
+            text = revision.text
+        raise NotFound("There is no such earlier version.")
+
+    async def revert(self, scope: Scope, path: str, version: int | None = None) -> Revision:
+        """Commit an `earlier` version again. It changes no fact. Raises `NotFound`."""
+        wanted = await self.earlier(scope, path, version)
+        made = await self.commit(scope, [wanted], f"Revert to version {wanted.version}")
         if not made:
             raise NotFound("There is no such earlier version, or it is the same as this one.")
         return made[0]

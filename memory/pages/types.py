@@ -31,6 +31,8 @@ class PageLine(Provenance):
     """What a dream knows a heading or a link by."""
     also: tuple[str, ...] = ()
     """The titles of the other pages that hold this claim."""
+    hides: tuple[str, ...] = ()
+    """Marks of the claims that it rewords. No dream writes those while this line stays."""
 
 
 class Page(Record):
@@ -67,7 +69,7 @@ class Page(Record):
     @property
     def name(self) -> str:
         """Its title as a file's name and a link have it."""
-        return self.path.split("/")[1 if self.kind == "skill" else -1].removesuffix(".md")
+        return self.path.split("/")[1] if self.kind == "skill" else self.path.split("/")[-1].removesuffix(".md")
 
     @property
     def derived_from(self) -> list[str]:

@@ -14,6 +14,7 @@ from bot.features.persona.service import PersonaService, trait_line
 from bot.infra.i18n import bullets, paragraphs
 from bot.infra.models import Models
 from memory.pages import PERSONA
+from memory.text.titles import split_version
 
 PERSONA_PHRASES = Phrases(
     (r"show(?: me)? your persona|what(?:'s| is) your persona|看看你的人设", ""),
@@ -51,7 +52,7 @@ class PersonaHandlers:
         elif verb == "history":
             await self.page_service.show_history(turn, PERSONA)
         elif verb == "revert" and not said[1]:
-            await self.page_service.revert(turn, PERSONA, int(value) if re.fullmatch(r"[0-9]{1,6}", value) else None)
+            await self.page_service.revert(turn, PERSONA, split_version(words)[1])
         elif verb == "reset":
             await self.service.reset(turn, scope)
         elif value and verb in TRAITS:

@@ -5,13 +5,14 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-
-import regex
+from urllib.parse import unquote
 
 from memory.pages import Page, lines_of
+from memory.pages.types import file_name, title_hash
 
 LONGEST = 40_000
 KEPT, TRIAL = "SKILL.md", "TRIAL.md"
+_LONGEST_NAME, _START_OF_A_NAME = 64, 50
 _FRONT = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|$)(.*)", re.DOTALL)
 
 
@@ -55,9 +56,10 @@ class Skill:
 
 
 def slug(name: str) -> str:
-    return "-".join(regex.findall(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*", unicodedata.normalize("NFC", name.lower())))[
-        :64
-    ].strip("-")
+    """Only case and what separates the words are lost, so "C#" is not "C". A long name ends in a hash."""
+    name = "-".join(re.findall(r"[^\s_-]+", unicodedata.normalize("NFC", name.lower())))
+    fits = len(name) <= _LONGEST_NAME and unquote(file_name(name)) == name
+    return name if fits or not name else f"{name[:_START_OF_A_NAME].rstrip('-')}-{title_hash(name)}"
 
 
 def path_of(name: str, file: str) -> str:
@@ -70,7 +72,7 @@ def instructions_of(page: Page) -> str:
 
 
 def folder_of(name: str) -> str:
-    return f"skills/{name}"
+    return f"skills/{file_name(name)}"
 
 
 def is_trial(page: Page) -> bool:

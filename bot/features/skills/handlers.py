@@ -17,6 +17,7 @@ from bot.infra.jobs.outbox import Channels
 from bot.infra.models import Models
 from memory.memory import Memory
 from memory.pages import Page
+from memory.text.titles import split_title, split_version
 
 SKILLS_PHRASES = Phrases(
     (r"(?:show|list)(?: me)? (?:my|our|your) skills|what skills do you have|你有哪些技能", ""),
@@ -28,6 +29,7 @@ SKILLS_PHRASES = Phrases(
 _WORDS = re.compile(r"(?:(new|install|rollback|remove|keep|drop)(?:\s+|$))?(.*)", re.DOTALL)
 
 _SHOWN_CHARACTERS = 2500
+_LONGEST_TITLE = 60  # more words before a colon describe a skill for the model to draft
 
 
 @dataclass
@@ -62,13 +64,14 @@ class SkillHandlers:
                     bullets([_line(turn, page) for page in skills]) or turn.t("skills.none"), turn.t("skills.how")
                 )
             )
-        name = slug(re.sub(r"\s+v?\d{1,6}$", "", words) if verb == "rollback" else words)
+        is_a_name = any(page.title == slug(words) for page in skills)
+        title, version = split_version(words) if verb == "rollback" and not is_a_name else (words, None)
+        name = slug(title)
         pages = {page.path.rpartition("/")[2]: page for page in skills if page.title == name}
         if not pages:
             return turn.not_found(turn.t("skills.no_such"))
         if verb == "rollback":
-            version = re.search(r"\s+v?(\d{1,6})$", words)
-            return await self.service.roll_back(turn, name, int(version[1]) if version else None)
+            return await self.service.roll_back(turn, name, version)
         if verb == "remove":
             return await self.service.remove(turn, name)
         if verb in ("keep", "drop"):
@@ -85,8 +88,9 @@ class SkillHandlers:
 
     async def _new(self, turn: Turn, words: str) -> None:
         await turn.log("command", f"/skills new {words}")
-        if (given := re.fullmatch(r"([^:：\n]{1,60})[:：]\s*(.+)", words, re.DOTALL)) and slug(given[1]):
-            skill = Skill(slug(given[1]), shortened(f"{given[1]}: {given[2]}", 200), given[2])
+        title, steps = (part.strip() for part in split_title(words))
+        if slug(title) and steps and len(title) <= _LONGEST_TITLE and "\n" not in title:
+            skill = Skill(slug(title), shortened(f"{title}: {steps}", 200), steps)
             turn.say(await self.service.keep(turn, skill, [skill.page(KEPT, turn.derived_from)], "Write a skill"))
         elif self.models.can.reason:
             await self.learner.consider_later(turn, ConsiderSkill(why="asked"))

@@ -38,8 +38,11 @@ class SkillService:
     async def keep(self, turn: Turn, skill: Skill, pages: list[Page], reason: str) -> Markup:
         if len({page.title for page in await skills_in(self.memory, turn.scope)} - {skill.name}) >= _MOST_SKILLS:
             return turn.t("skills.full", limit=_MOST_SKILLS)
+        old = await self.memory.pages.get(turn.scope, path_of(skill.name, KEPT))
         await self.page_service.write(turn.scope, pages, reason)
-        return turn.t("skills.added", name=skill.name)
+        is_other = old and all(page.text != old.text for page in pages)
+        replaced = turn.t("skills.replaced", name=old.title, version=old.version) if old and is_other else None
+        return paragraphs(turn.t("skills.added", name=skill.name), replaced)
 
     async def _replacing(self, turn: Turn, name: str, pages: Sequence[Page]) -> list[Page]:
         """What to write so that a skill's folder holds only these pages."""

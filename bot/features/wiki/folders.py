@@ -15,7 +15,8 @@ from bot.infra.owned import fingerprint
 from bot.infra.settings import Settings
 from memory.memory import Memory
 from memory.pages import Page
-from memory.pages.editing import merged
+from memory.pages.editing import merged, merged_parts
+from memory.pages.merging import Clash
 from memory.pages.types import MOST_BYTES, MOST_LINES, is_too_long
 from memory.scope import Scope, person_of, room_of
 
@@ -72,14 +73,14 @@ class FolderService:
         ):
             await self.mirror.sync_changed(frozenset(name for _, path in changes for name in Path(path).parts))
 
-    async def save_from_web(self, user: UserContext, path: str, base: str, text: str) -> str | None:
-        """Where the edit clashes with a change since `base`, nothing is saved, and a text with both is returned."""
+    async def save_from_web(self, user: UserContext, path: str, base: str, text: str) -> list[str | Clash] | None:
+        """Where the edit clashes with a change since `base`, nothing is saved, and the merge is returned."""
 
-        async def save() -> str | None:
+        async def save() -> list[str | Clash] | None:
             page = await self._stored(user, path)
             both, clashes = await asyncio.to_thread(merged, base, text, page.text)
             if clashes:
-                return both
+                return await asyncio.to_thread(merged_parts, base, text, page.text)
             await self.edits.store(user, page, both, "Edit on the web page")
             await self.sync_soon(user.scope.space)
             return None

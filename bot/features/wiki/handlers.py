@@ -4,16 +4,20 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from urllib.parse import unquote
 
-from bot.core import Option, PageService, Phrases, Turn, ask_to_choose, listing
+from bot.core import Option, PageService, Phrases, Turn, ask_to_choose
 from bot.features.wiki.consolidation import ConsolidationService, consolidation_report
 from bot.features.wiki.folders import FolderService
 from bot.features.wiki.models import OpenPage, UndoConsolidation
+from bot.features.wiki.reverting import RevertService, worded_difference
 from bot.features.wiki.service import WikiService
 from bot.infra.i18n import Markup, bullets, escaped, paragraphs
 from memory.memory import Memory
-from memory.pages import INDEX, Page, difference
+from memory.pages import INDEX, Page
 from memory.pages.editing import code_lines
+from memory.text.lookup import is_name_among
+from memory.text.titles import split_title, split_version
 
 WIKI_PHRASES = Phrases(
     (r"(?:show|open)(?: me)? (?:my|our|the) wiki|(?:看看|打开|查看)(?:我们?的)?(?:维基|知识库)", ""),
@@ -29,9 +33,7 @@ DREAM_PHRASES = Phrases(
 
 _SHOWN_LINES = 80
 _VERBS = {"历史": "history", "差异": "diff", "恢复": "revert", "笔记": "note", "log": "history"}
-_WORDS = re.compile(
-    r"(?:(history|log|diff|revert|note|历史|差异|恢复|笔记)(?:\s+|$))?(.*?)(?:\s+v?(\d{1,6}))?", re.DOTALL
-)
+_WORDS = re.compile(r"(?:(history|log|diff|revert|note|历史|差异|恢复|笔记)(?:\s+|$))?(.*)", re.DOTALL)
 
 
 @dataclass
@@ -40,19 +42,19 @@ class WikiHandlers:
     consolidation: ConsolidationService
     folders: FolderService
     page_service: PageService
+    reverts: RevertService
     memory: Memory
 
     async def dream(self, turn: Turn, words: str) -> None:
-        if undo := re.fullmatch(r"(?i)(?:undo|撤销) ?(\d{1,2})?", words):
-            recent = dict(enumerate(await self.memory.dreams.recent(turn.scope), 1))
-            chosen = recent.get(int(undo[1])) if undo[1] else None
+        if undo := re.fullmatch(r"(?i)(?:undo|撤销) ?(\d{1,6})?", words):
+            chosen = await self.memory.dreams.numbered(turn.scope, int(undo[1])) if undo[1] else None
             await self.consolidation.undo(turn, UndoConsolidation(id=chosen.id if chosen else undo[1]))
         elif words.lower() in ("report", "last", "报告"):
             turn.say(consolidation_report(turn, await self.memory.dreams.latest(turn.scope)))
         elif words.lower() in ("history", "历史"):
             lines = [
                 turn.t(f"wiki.past_{dream.state}", time=turn.moment(dream.at), pages=dream.counts.get("pages", 0))
-                for dream in await self.memory.dreams.recent(turn.scope)
+                for dream in await self.memory.dreams.number(turn.scope)
             ]
             turn.say(paragraphs(bullets(lines, numbered=True), turn.t("wiki.undo_how")))
         else:
@@ -65,25 +67,40 @@ class WikiHandlers:
     async def _answer(self, turn: Turn, words: str) -> None:
         said = _WORDS.fullmatch(words)
         assert said
-        verb, version = _VERBS.get(said[1], said[1]), int(said[3]) if said[3] else None
+        verb = _VERBS.get(said[1], said[1])
         if not words:
             return await self._index(turn)
         if verb == "note":
-            title, *text = re.split(r"[:：]", words.removeprefix(said[1]), maxsplit=1)
             await turn.log("command", f"/wiki {words}")
-            return turn.say(await self.service.add_to_note(turn, title, "".join(text).lstrip(" ")))
+            return turn.say(await self.service.add_to_note(turn, *split_title(said[2])))
         if verb == "history" and not said[2]:
             return await self.page_service.show_history(turn, None)
         if not verb:
             return await self._read(turn, words)
-        found = await self.memory.pages.look_up(turn.scope, said[2], deleted=True)
-        pages = [page for page in found.candidates if verb != "revert" or page.kind not in ("persona", "skill")]
-        if not pages:
+        wanted, is_sure = await self._meant(turn, verb, said[2])
+        if not wanted:
             return turn.not_found(turn.t("wiki.no_such"))
-        if found.exact and len(pages) == 1:
-            return await self.open(turn, OpenPage(path=pages[0].path, verb=verb, version=version))
-        written = {page.path: page for page in await self.memory.pages.some(turn.scope, [one.path for one in pages])}
-        return _ask_which(turn, [written.get(page.path, page) for page in pages], verb, version)
+        if is_sure and len(wanted) == 1:
+            return await self.open(turn, wanted[0])
+        return _ask_which(turn, wanted, await self.memory.pages.some(turn.scope, [one.path for one in wanted]))
+
+    async def _meant(self, turn: Turn, verb: str, words: str) -> tuple[list[OpenPage], bool]:
+        """What the words may mean, and whether they fit exactly. A last number may be a version or part of a title."""
+
+        async def named(title: str, version: int | None) -> tuple[list[OpenPage], bool, bool]:
+            found = await self.memory.pages.look_up(turn.scope, title, deleted=True)
+            pages = [page for page in found.candidates if verb != "revert" or page.kind not in ("persona", "skill")]
+            is_whole = any(is_name_among(title, [one.title, one.path, one.path.removesuffix(".md")]) for one in pages)
+            return [OpenPage(path=page.path, verb=verb, version=version) for page in pages], bool(found.exact), is_whole
+
+        as_title, is_exact, is_whole = await named(words, None)
+        title, version = split_version(words)
+        if is_whole or version is None:
+            return as_title, is_exact
+        as_version, _, is_whole = await named(title, None if verb == "history" else version)
+        if is_exact and as_title:
+            return [*as_title, *(as_version if is_whole else ())], not is_whole
+        return as_version or as_title, is_whole
 
     async def open(self, turn: Turn, wanted: OpenPage) -> None:
         if wanted.verb is None:
@@ -91,7 +108,7 @@ class WikiHandlers:
         if wanted.verb == "history":
             return await self.page_service.show_history(turn, wanted.path)
         if wanted.verb == "revert":
-            return await self.page_service.revert(turn, wanted.path, wanted.version)
+            return await self.reverts.revert(turn, wanted.path, wanted.version)
         return await self._diff(turn, Page(path=wanted.path), wanted.version)
 
     async def _read(self, turn: Turn, name: str) -> None:
@@ -99,7 +116,7 @@ class WikiHandlers:
         if page:
             return turn.say(paragraphs(_shown(turn, page), warning), quotes=page.sources)
         if pages := await self.service.candidates(turn, name):
-            return _ask_which(turn, pages, None, None)
+            return _ask_which(turn, [OpenPage(path=one.path, verb=None, version=None) for one in pages], pages)
         return turn.not_found(paragraphs(turn.t("wiki.no_such"), warning))
 
     async def _index(self, turn: Turn) -> None:
@@ -115,21 +132,17 @@ class WikiHandlers:
         history = await self.memory.pages.history(turn.scope, page.path, 2, up_to=version)
         if not history:
             return turn.say(turn.t("wiki.no_version"))
-        lines = difference(history[1] if len(history) > 1 else None, history[0])
-        worded = [
-            turn.t("wiki.added" if line[0] == "+" else "wiki.removed", text=line[1:].removeprefix("- "))
-            for line in lines
-        ]
         heading = turn.t("wiki.diff", title=page.title, version=history[0].version)
-        return turn.say(paragraphs(heading, listing(turn, worded, _SHOWN_LINES)))
+        return turn.say(paragraphs(heading, worded_difference(turn, next(iter(history[1:]), None), history[0])))
 
 
-def _ask_which(turn: Turn, pages: Sequence[Page], verb: str | None, version: int | None) -> None:
-    options = [
-        Option(page.path.removesuffix(".md"), OpenPage(path=page.path, verb=verb, version=version), page.sources)
-        for page in pages
-    ]
-    ask_to_choose(turn, options)
+def _ask_which(turn: Turn, choices: Sequence[OpenPage], pages: Sequence[Page]) -> None:
+    def label(choice: OpenPage) -> str:
+        title = unquote(choice.path.removesuffix(".md"))
+        return f"{title} (v{choice.version})" if choice.version else title
+
+    sources = {page.path: page.sources for page in pages}
+    ask_to_choose(turn, [Option(label(choice), choice, sources.get(choice.path, [])) for choice in choices])
 
 
 def _shown(turn: Turn, page: Page) -> Markup:
@@ -137,8 +150,8 @@ def _shown(turn: Turn, page: Page) -> Markup:
 
     def line(text: str) -> str:
         text = re.sub(r"\[\[(?:[^\]|]*\|)?([^\]]*)\]\]", r"\1", re.sub(r" \*(\(.*\))\*$", r" \1", text))
-        if text.startswith("#"):
-            return f"\n**{escaped(text.lstrip('# '))}**\n"
+        if re.match("#+ ", text):
+            return f"\n**{escaped(text.lstrip('#').strip())}**\n"
         return f"- {escaped(text[2:])}" if text.startswith("- ") else escaped(text)
 
     def code(texts: list[str]) -> str:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 from bot.core import PromptRequest, PromptSection, UserContext
 from bot.infra.models import Models
+from memory import NotFound
 from memory.memory import Memory
 from memory.pages import MEMORY, Page, PageLine
+from memory.pages.types import CORRECTS
 from memory.text.pieces import gist
 from memory.text.terms import terms
 
@@ -30,6 +32,7 @@ class WikiPrompt:
         for page in here:
             if page.path == MEMORY:
                 lines = [line for line in page.lines if not set(page.outdated) & set(line.derived_from)]
+                lines = [line for line in lines if not await self._is_ended_correction(user, line)]
                 drawn_on = [line for line in lines if said & set(terms(line.text))]
                 sections.append(_quoted(user, MEMORY, lines, drawn_on, _MEMORY_CHARACTERS))
         best = await self._best_notes(text, said, [page for page in here if page.kind == "note"])
@@ -37,6 +40,17 @@ class WikiPrompt:
             drawn_on = [line for line in note.lines if said & set(terms(f"{note.title} {line.text}"))]
             sections.append(_quoted(user, f"The note on {note.title}", note.lines, drawn_on, _NOTE_CHARACTERS))
         return sections
+
+    async def _is_ended_correction(self, user: UserContext, line: PageLine) -> bool:
+        """Whether it is a reworded claim that has since been undone or replaced. Its line waits for a dream."""
+        if not line.key.startswith(CORRECTS):
+            return False
+        try:
+            versions = await self.memory.facts.history(user.scope, line.key.removeprefix(CORRECTS))
+        except NotFound:
+            return False
+        stated = [one for one in versions if any(source.entry in line.derived_from for source in one.sources)]
+        return bool(stated) and not any(one.live for one in stated)
 
     async def _best_notes(self, text: str, said: set[str], notes: Sequence[Page]) -> Sequence[Page]:
         """By how much of its title the message has, and how close the two are in meaning."""

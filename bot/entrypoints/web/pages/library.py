@@ -9,8 +9,9 @@ from fastapi import APIRouter, Form, HTTPException, Query, Response
 from fastapi.responses import RedirectResponse
 
 from bot.core import MembershipService, Turn
+from bot.entrypoints.web.clashes import marked, unmarked
+from bot.entrypoints.web.markdown import page_as_html
 from bot.entrypoints.web.pages.facts import Text
-from bot.entrypoints.web.rendering import as_html
 from bot.entrypoints.web.visit import Visit, Visitor
 from bot.features.documents.comparison import DocumentComparer
 from bot.features.wiki.folders import FolderService
@@ -91,18 +92,19 @@ async def save_edit(
     page = await visit.get(WikiService).up_to_date(visit.user, path) or Page(path=path)
     if page.kind not in _EDITABLE or not is_safe(path):
         raise HTTPException(404)
-    if is_too_long(with_unix_newlines(text)):
+    if is_too_long(with_unix_newlines(unmarked(text))):
         refusal = visit.t("wiki.too_long", lines=MOST_LINES, bytes=MOST_BYTES)
         response = await visit.page("editor", page=page, base=base, text=text, clash=[], refusal=refusal)
         response.status_code = 413
         return response
-    both = await visit.get(FolderService).save_from_web(visit.user, path, base, text)
+    both = await visit.get(FolderService).save_from_web(visit.user, path, base, unmarked(text))
     now = await visit.memory.pages.get(visit.scope, path)
     if both is None:
         return await visit.go(f"/pages/{quote(path)}" if now else "/library", visit.t("web.saved"))
     page = now or Page(path=path)
     clash = difference(page.holding(lines_of(base)), page) or [""]
-    response = await visit.page("editor", page=page, base=page.text, text=both, clash=clash, refusal="")
+    text = await marked(visit, path, both)
+    response = await visit.page("editor", page=page, base=page.text, text=text, clash=clash, refusal="")
     response.status_code = 409
     return response
 
@@ -125,6 +127,6 @@ async def written_page(
     history = await pages.history(visit.scope, page.path, _REVISIONS + 1, up_to=up_to)
     pairs = list(zip_longest(history, history[1:]))[:_REVISIONS]
     changes = await asyncio.to_thread(lambda: [(new, difference(old, new)) for new, old in pairs])
-    html = await asyncio.to_thread(as_html, f"{page.text}\n\n{warning or ''}")
+    html = await asyncio.to_thread(page_as_html, f"{page.text}\n\n{warning or ''}")
     older, editable = history[-1].version if len(history) > _REVISIONS else None, page.kind in _EDITABLE
     return await visit.page("written", page=page, html=html, changes=changes, older=older, editable=editable)

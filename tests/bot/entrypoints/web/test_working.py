@@ -126,8 +126,10 @@ async def test_a_clash_of_edits_shows_both_texts_and_loses_neither(web):
     assert re.search("<ins>.*The valve sticks", clash.text)
     assert "Bleed" not in await browser.text(f"/pages/{path}")
 
-    base = base_of(clash.text)
-    saved = await browser.submit(f"/edit/{path}", base=base, text=f"{base}\nBleed the radiators")
+    typed = html.unescape(re.search(r"<textarea[^>]*>\n(.*)</textarea>", clash.text, re.DOTALL)[1])
+    assert re.search("▼ Your edit ▼+\n+Bleed the radiators\n▼+ Saved meanwhile by ana ▼+\n- The valve sticks\n▲", typed)
+    saved = await browser.submit(f"/edit/{path}", base=base_of(clash.text), text=typed.replace("\n", "\r\n"))
+    assert "▼" not in saved.text and "▲" not in saved.text
     assert "The valve sticks" in saved.text and "Bleed the radiators" in saved.text
 
 

@@ -2,6 +2,7 @@ import zipfile
 
 import pytest
 
+from bot.features.skills.format import slug
 from tests.stand_ins.model import call
 
 DRAFT = {"name": "weekly report", "description": "The weekly report.", "instructions": "1. Budget first"}
@@ -111,3 +112,16 @@ async def test_skills_are_named_and_drafted_in_any_language(talk, model):
     await talk("Напиши отчёт за неделю")
     await talk.wait(minutes=1)
     assert "looked back over the day" in (await talk.wait(hours=2)).text
+
+
+async def test_skills_with_like_names_stay_apart_and_a_replacement_is_told(offline):
+    names = ["C", "C#", "C++", "C.md", "🎂", "a/b", "Room", "Room 2", "Tea 8:00"]
+    for number, name in enumerate(names):
+        assert "replaces" not in (await offline(f"/skills new {name}: step{number}")).text
+    for number, name in enumerate(names):
+        assert f"step{number}" in (await offline(f"/skills {name}")).text
+    for name in ("room", "room 2"):
+        assert "replaces version 1" in (await offline(f"/skills new {name}: other")).text
+    await offline("/skills rollback Room 2")
+    assert "step7" in (await offline("/skills Room 2")).text and "other" in (await offline("/skills Room")).text
+    assert len({slug("語" * 70 + end) for end in "一二"}) == 2 and slug(slug("🎂" * 64)) == slug("🎂" * 64)

@@ -1,0 +1,104 @@
+"""Takes a page back to an earlier version, together with the facts that edits of pages have changed since."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.core import EventBus, PagesCommitted, Turn, listing
+from bot.features.wiki.editing import EditService
+from bot.infra.i18n import Markup, bullets, paragraphs
+from memory import NotFound
+from memory.consolidation.wiki import PROSE
+from memory.memory import Memory
+from memory.pages import Page, PageLine, difference
+from memory.pages.editing import Written, fact_of, statement
+from memory.pages.types import version_key
+from memory.types import Fact
+
+_SHOWN_CHANGES = 80
+
+
+@dataclass
+class RevertService:
+    memory: Memory
+    edits: EditService
+    events: EventBus
+
+    async def revert(self, turn: Turn, path: str, version: int | None) -> None:
+        """It must run in a transaction."""
+        try:
+            wanted = await self.memory.pages.earlier(turn.scope, path, version)
+        except NotFound:
+            return turn.say(turn.t("wiki.no_version"))
+        [now] = await self.memory.pages.some(turn.scope, [path], deleted=True)
+        lines, unrestored = await self._lines(turn, wanted, now)
+        gone = [line for line in now.lines if line not in lines]
+        made = await self.edits.store_lines(turn, wanted, lines, gone, f"Revert to version {wanted.version}")
+        if not (made or unrestored):
+            return turn.say(turn.t("wiki.no_version"))
+        await self.events.publish(PagesCommitted(turn.scope.space))
+        after = made[0] if made else now
+        dropped = {fact_of(line) for line in gone} - {fact_of(line) for line in (*after.lines, *wanted.lines)} - {None}
+        outcome = "wiki.reverted" if not unrestored else "wiki.partly_reverted" if made else "wiki.not_reverted"
+        text = paragraphs(
+            turn.t(outcome, title=now.title, version=after.version),
+            bullets(unrestored),
+            worded_difference(turn, now, after),
+            turn.t("wiki.facts_stay") if dropped else None,
+        )
+        return turn.say(text, quotes=[*now.sources, *wanted.sources])
+
+    async def _lines(self, turn: Turn, wanted: Page, now: Page) -> tuple[list[PageLine | Written], list[Markup]]:
+        """Returns the lines to store, and a sentence on each claim that cannot come back."""
+        lines, unrestored = list[PageLine | Written](), list[Markup]()
+        missing = [id for line in wanted.lines if line.own and line not in now.lines for id in line.derived_from]
+        typed = {entry.id for entry in await self.edits.typed(turn, missing) if entry.person == turn.person.id}
+        for line in wanted.lines:
+            versions = await self._versions(turn, line)
+            if not versions:  # a line that was typed is read again, since its fact ended when it left the page
+                is_typed = line.own and not typed.isdisjoint(line.derived_from)
+                lines.append(Written(line.text, None, shown=line.derived_from) if is_typed else line)
+                continue
+            fact = await self.memory.facts.get(turn.scope, versions[-1].id)
+            stated = next((one for one in reversed(versions) if _states(line, one)), None)
+            standing = [one for one in now.lines if fact_of(one) == fact_of(line)]
+            is_pending = any(one.own and not any(_states(one, each) for each in versions) for one in standing)
+            is_own = fact.person == turn.person.id
+            holds = fact.live and _states(line, fact) and not (is_own and is_pending and line not in standing)
+            if holds or (line.own and not is_own):
+                lines.append(line)
+            elif is_own and fact.live and (is_pending or await self.edits.typed(turn, _entries(fact)[-1:])):
+                replaced = line.model_copy(update={"hides": (*line.hides, version_key(fact.version))})
+                lines.append(Written(line.text, replaced, stated.text if stated else "", line.derived_from))
+            else:
+                lines += [one for one in standing if one not in lines]
+                old = stated.text if stated else statement(line.text)
+                if not fact.live or fact.text != old:
+                    reason = "wiki.fact_changed" if fact.live else "wiki.fact_ended"
+                    unrestored.append(turn.t(reason, old=old, new=fact.text))
+        claimed = {id for one in lines if isinstance(one, PageLine) and not one.key for id in one.derived_from}
+        return [
+            one for one in lines if isinstance(one, Written) or one.key != PROSE or claimed.issuperset(one.derived_from)
+        ], unrestored
+
+    async def _versions(self, turn: Turn, line: PageLine) -> Sequence[Fact]:
+        """Returns none for a line that states no fact, such as one from a document."""
+        try:
+            return await self.memory.facts.history(turn.scope, fact) if (fact := fact_of(line)) else ()
+        except NotFound:
+            return ()
+
+
+def worded_difference(turn: Turn, old: Page | None, new: Page) -> Markup:
+    lines = [
+        turn.t("wiki.added" if line[0] == "+" else "wiki.removed", text=line[1:].removeprefix("- "))
+        for line in difference(old, new)
+    ]
+    return listing(turn, lines, _SHOWN_CHANGES)
+
+
+def _entries(fact: Fact) -> list[str]:
+    return [source.entry for source in fact.sources]
+
+
+def _states(line: PageLine, fact: Fact) -> bool:
+    return not {version_key(fact.version), *_entries(fact)}.isdisjoint(line.derived_from)
