@@ -82,7 +82,13 @@ def _plain(inline: Token) -> str:
 
 
 def _shown(inline: Token) -> list[Token]:
-    return [child for child in inline.children or () if child.type != "html_inline"]
+    """Comments and the tags of an element are markup. Other words in angle brackets, as "<morning>", are text."""
+    closed = {"br", *re.findall(r"</(\w+)>", inline.content)}
+
+    def is_markup(tag: str) -> bool:
+        return tag.startswith("<!") or re.split(r"\W", tag.strip("</"))[0] in closed
+
+    return [child for child in inline.children or () if child.type != "html_inline" or not is_markup(child.content)]
 
 
 def _is_aside(inline: Token) -> bool:

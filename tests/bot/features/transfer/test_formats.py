@@ -3,11 +3,14 @@ import json
 import random
 import zipfile
 from contextlib import suppress
+from datetime import UTC
+from functools import partial
 from zoneinfo import ZoneInfo
 
 import pytest
 
 from bot.features.transfer.readers.bundle import Bundle
+from bot.features.transfer.readers.notes import markdown
 from bot.features.transfer.readers.records import (
     ImportedEvent,
     ImportedMessage,
@@ -15,6 +18,7 @@ from bot.features.transfer.readers.records import (
     ImportFault,
     UnknownFormat,
 )
+from bot.features.transfer.readers.source import ImportSource
 
 LISBON = ZoneInfo("Europe/Lisbon")
 EXPECTED = {
@@ -129,3 +133,9 @@ def test_no_damage_makes_a_reader_crash(samples, name):
                 isinstance(found, ImportedMessage | ImportedNote | ImportedEvent) for found in bundle.read(LISBON)
             )
     assert findings > 100
+
+
+def test_words_in_angle_brackets_are_no_markup():
+    content = b"- Takes <b>5 mg</b> <morning> and 2 mg <evening><!-- ask --> daily\n"
+    [note] = markdown(ImportSource("MEMORY.md", len(content), partial(io.BytesIO, content)), UTC)
+    assert note.text == "Takes 5 mg <morning> and 2 mg <evening> daily"

@@ -14,7 +14,6 @@ NOT_EXPORTED = {
     "made again from what is exported": {"catalogue", "spaces", "dreams", "dream_steps", "journal"},
     "copies of what the log has": {"sent_messages", "web_messages", "waiting_notes"},
     "work in progress": {"jobs", "exclusive_jobs", "holds", "offers", "uploads", "web_files", "sent_forms", "contacts"},
-    "only the ids of erasures": {"applied_erasures"},
     "a way to sign in": {"web_keys", "codes", "links"},
     "about no one person": {"rooms", "workspaces", "cursors", "web_address", "model_rejections", "alerts", "timeline"},
     "marks of erasures, which a restore needs": {"applied_erasures"},
