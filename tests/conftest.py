@@ -1,8 +1,8 @@
 import asyncio
 import os
 import threading
+from collections import Counter
 from contextlib import contextmanager
-from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
@@ -22,12 +22,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
-# These files take minutes and mostly wait for other processes, so they overlap best with the rest.
+# These files have few tests but take minutes, so one that started last would keep the run waiting for it alone.
 _STARTED_FIRST = ("test_every_command.py", "test_faults.py", "test_sharding.py", "test_against_a_reference.py")
 
 
 def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: (item.path.name not in _STARTED_FIRST, "contract" not in item.path.parts))
+    """The other files follow, the largest first."""
+    sizes = Counter(item.path for item in items)
+    items.sort(key=lambda item: (item.path.name not in _STARTED_FIRST, -sizes[item.path], item.path))
 
 
 class _CallRecorder(monitoring.CommandListener):
@@ -88,28 +90,6 @@ async def store(mongodb_url):
     if names := await store.database.list_collection_names():
         await store.client.bulk_write([DeleteMany({}, namespace=f"{store.database.name}.{name}") for name in names])
     await store.close()
-
-
-_indexed = set()
-
-
-@pytest.fixture(autouse=True)
-def _create_indexes_once(monkeypatch):
-    """Asking for every index again takes a tenth of a test's time. A collection that is made anew has a new UUID."""
-
-    async def prepare_new(store, format):
-        async def identities():
-            uuids = {each["name"]: each["info"].get("uuid") async for each in await store.database.list_collections()}
-            return {each.name: (uuids.get(each.name), *map(id, each.indexes)) for each in format.collections}
-
-        known = await identities()
-        new = [each for each in format.collections if known[each.name] not in _indexed or store.sharded]
-        await prepare(store, replace(format, collections=new))
-        if new:
-            _indexed.update(each for each in (await identities()).values() if each[0] or len(each) == 1)
-
-    prepare = Store.prepare
-    monkeypatch.setattr(Store, "prepare", prepare_new)
 
 
 @pytest.fixture

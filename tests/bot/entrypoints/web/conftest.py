@@ -33,7 +33,9 @@ class Web:
         return self.url + urlsplit(re.search(r"http\S+", (await self.talk("/web", user)).text)[0]).path
 
     async def stranger(self):
-        return await self._stack.enter_async_context(Browser(base_url=self.url, follow_redirects=True, trust_env=False))
+        # The first search loads a model, which takes longer than the client would wait on a busy machine.
+        browser = Browser(base_url=self.url, follow_redirects=True, trust_env=False, timeout=60)
+        return await self._stack.enter_async_context(browser)
 
     async def signed_in(self, user="ana"):
         browser = await self.stranger()
