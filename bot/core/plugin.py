@@ -84,7 +84,7 @@ class Handler(Generic[P]):
         if (skip := self.skip) and PAST_RUNS_KEY in stored:
             past = PastRuns.model_validate(stored[PAST_RUNS_KEY])
             return await turn.work.run_to_finish(lambda: skip(turn, payload, past), atomic=True)
-        if (replan := self.replan) and PAST_RUNS_KEY in stored:
+        if (replan := self.replan) and (PAST_RUNS_KEY in stored or turn.job.needs_replanning):
             return await turn.work.run_to_finish(lambda: replan(turn, payload), atomic=True)
         await turn.work.run_to_finish(lambda: self.run(turn, payload), atomic=self.atomic)
 

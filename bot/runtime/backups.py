@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from bot.core import AlertService, Trouble
 from bot.infra.backup.daily import DailyBackups
-from bot.infra.database import DatabaseError
 
 _AFTER_START_SECONDS, _LOOK_SECONDS, _RETRY_SECONDS = 5, 600, 3600
 
@@ -32,6 +31,5 @@ class BackupScheduler:
     async def back_up_if_due(self) -> str | None:
         """Returns the cause, if it failed."""
         failure = await self.backups.make_if_due()
-        with suppress(DatabaseError):
-            await (self.alerts.report(Trouble.BACKUP, detail=failure) if failure else self.alerts.clear(Trouble.BACKUP))
+        await (self.alerts.report(Trouble.BACKUP, detail=failure) if failure else self.alerts.clear(Trouble.BACKUP))
         return failure

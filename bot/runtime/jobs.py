@@ -37,8 +37,6 @@ class PluginJobs:
         payload = attempt.job.payload
         if (turn := await self.turns.for_job(attempt, Address.model_validate(payload[ADDRESS_KEY]))) is None:
             return
-        if attempt.job.needs_replanning and handler.replan:
-            handler = replace(handler, run=handler.replan, atomic=True)
         try:
             await handler.invoke(turn, payload)
         except LearningStuck as stuck:

@@ -47,7 +47,7 @@ class ErasureReplay:
         await self.waiter.finish()
         notes, damaged = await self.ledger.unapplied()
         result = ReappliedErasures(damaged=damaged)
-        ids = {digest(person.id): person.id for person in await self.people.everyone(limit=0)}
+        ids = {digest(person.id): person.id for person in await self.people.everyone()}
         for note in notes:
             found = [person for each in note.people & ids.keys() if (person := await self.people.get(ids[each]))]
             for person in found:

@@ -9,7 +9,7 @@ from adapters.events import Message
 from bot.core import EventBus, FactAnnouncer, MessageLogged, Scheduler, SpaceIdle, Turn, UserContext
 from bot.features.memory.models import Learn, TidyMemory
 from bot.infra.database import Transactions
-from bot.infra.jobs import Postpone
+from bot.infra.jobs import Postpone, pools
 from bot.infra.models import Models
 from memory.memory import Memory
 
@@ -17,7 +17,6 @@ _TIDY_EVERY = timedelta(minutes=15)
 _IDLE_AFTER = timedelta(hours=1)
 _CLOSE_ENOUGH = timedelta(minutes=1)  # timers that were set this recently are left as they are
 _REMEMBERED_SPACES = 5000
-_UNTIL_RESTART_SECONDS = 30 * 86_400  # a Kith that starts with a model runs the postponed jobs at once
 
 
 @dataclass
@@ -55,7 +54,7 @@ class LearningService:
 
     async def learn(self, turn: Turn, job: Learn) -> None:
         if not self.models.can.learn:
-            raise Postpone(_UNTIL_RESTART_SECONDS)
+            raise Postpone(pools.UNTIL_RESTART_SECONDS)
         announce = self.announcer.on_change(turn, asked=False, aloud=job.addressed)
         await self.memory.learn(turn.scope, turn.conversation, announce)
 

@@ -47,7 +47,7 @@ class Exporter:
         return volumes.paths
 
     async def _facts(self, user: UserContext) -> list[ExportSection]:
-        facts = await self.memory.facts.list(user.scope, None, limit=0)
+        facts = await self.memory.facts.list(user.scope, None)
 
         def sections() -> list[ExportSection]:
             known = [fact_line(user, fact) for fact in facts if fact.live]

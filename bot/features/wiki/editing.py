@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from bot.core import FactAnnouncer, Scheduler, SkillDescriptions, Turn, UserContext
 from bot.features.wiki.models import LearnEdit, LearnLines
-from bot.infra.jobs import Postpone
+from bot.infra.jobs import Postpone, pools
 from bot.infra.models import Models
 from bot.infra.owned import new_id
 from memory import LearningStuck, LogMessage, NotFound, Scope, SecretRefused
@@ -19,7 +19,6 @@ from memory.pages.types import CODE, CORRECTS
 from memory.types import Entry
 
 _CONVERSATION = "pages"  # in the log, which has an entry for each typed line
-_UNTIL_RESTART_SECONDS = 30 * 86_400  # a Kith that starts with a model runs the postponed jobs at once
 
 
 @dataclass
@@ -99,11 +98,11 @@ class EditService:
                 if job.waits:
                     raise
                 await turn.work.commit(lambda: self._learn_later(turn))
-        for fact in await self.memory.facts.list(turn.scope, limit=0) if job.removed else ():
+        for fact in await self.memory.facts.list(turn.scope) if job.removed else ():
             if {source.entry for source in fact.sources} & set(job.removed) and await self._is_unwritten(turn, fact.id):
                 await self.memory.facts.retract(turn.scope, fact.id, announce)
         if job.waits and not self.models.can.learn:
-            raise Postpone(_UNTIL_RESTART_SECONDS)
+            raise Postpone(pools.UNTIL_RESTART_SECONDS)
 
     async def _learn_soon(self, user: UserContext, new: list[str], gone: list[PageLine]) -> None:
         ids = [id for line in gone if line.own for id in line.derived_from]

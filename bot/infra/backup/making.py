@@ -1,7 +1,6 @@
 """Makes and checks a daily backup. It runs in a process of its own, since compressing and encrypting would block."""
 
 import asyncio
-import shutil
 import sys
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from bot.infra.backup.archive import BackupFile, BackupOrigin, back_up
 from bot.infra.backup.encryption import SUFFIX, encrypt
 from bot.infra.backup.folder import BackupFolder
 from bot.infra.database import DatabaseError, open_store
+from bot.infra.disk import free_bytes
 from bot.infra.errors import SetupError
 from bot.infra.files import partial_file, publish, write_whole
 from bot.infra.keyring import Keyring
@@ -76,7 +76,7 @@ async def _check_room(store: Store, settings: Settings) -> None:
     """The file and the scratch database are both compressed, so together they take less than twice the data's size."""
     needed = 2 * int((await store.database.command("dbStats"))["dataSize"]) + _LEFT_FREE
     for folder in (settings.backups, *([] if settings.mongodb_url else [settings.home])):
-        if (free := shutil.disk_usage(folder).free) < needed:
+        if (free := free_bytes(folder)) < needed:
             raise SetupError(f"It needs {needed >> 20:,} MB free under {folder}, which has {free >> 20:,} MB.")
 
 

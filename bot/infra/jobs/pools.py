@@ -5,6 +5,8 @@ TIMED = "timed"  # quick, and must be on time
 TASKS = "tasks"  # the agent, working with nobody waiting
 BACKGROUND = "background"  # learning and tidying
 
+UNTIL_RESTART_SECONDS = 30 * 86_400  # a Kith that starts with a model runs postponed background jobs at once
+
 
 def turns(platform: str) -> str:
     return f"turns:{platform}"
