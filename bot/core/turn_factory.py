@@ -51,12 +51,9 @@ class TurnFactory:
 
     async def for_job(self, attempt: JobAttempt, address: Address) -> Turn | None:
         """None if the person or the room has been erased. While either is only shut out, the job waits."""
-        holds, person, *rooms = await self.transactions.together(
-            self.holds.current(),  # first, so that the person is not read halfway through a change
-            self.people.get(address.person),
-            *([self.rooms.get(address.room)] if address.room else []),
-        )
-        room = next(iter(rooms), None)
+        holds = await self.holds.current()  # Holds are read first, so the person is not read halfway through a change.
+        person = await self.people.get(address.person)
+        room = await self.rooms.get(address.room) if address.room else None
         if person is None or (address.room and room is None):
             return None
         holds.check(person.id, address.room, only_own=attempt.job.pool == pools.TIMED)

@@ -1,10 +1,10 @@
 """Opens the database, and offers the parts of it that code outside a repository may use."""
 
 import secrets
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 from pymongo.errors import PyMongoError as DatabaseError
 
@@ -27,8 +27,6 @@ class Transactions(Protocol):
     async def transaction(self, work: Callable[[], Awaitable[T]]) -> T: ...
 
     def after_commit(self, callback: Callable[[], object]) -> None: ...
-
-    async def together(self, *reads: Coroutine[Any, Any, Any]) -> list[Any]: ...
 
 
 @dataclass

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from typing import ClassVar, Generic, TypeVar
 
-from pymongo import IndexModel, ReplaceOne, UpdateOne
+from pymongo import IndexModel, ReplaceOne
 
 from bot.infra.owned import DERIVED_FROM, Owned
 from memory import Fact, Scope
@@ -24,11 +24,6 @@ def purge_after(delay: timedelta) -> Document:
 def owned_collection(name: str, *indexes: IndexModel) -> Collection:
     by_id = IndexModel(_BY_ID, unique=True)
     return Collection(name, "person", [by_id, IndexModel(DERIVED_FROM), IndexModel("shown"), *indexes])
-
-
-def setting_fields(collection: Collection, key: Document, fields: Document) -> Write:
-    """An update for `Store.write`, which shares a call with the transaction's other writes."""
-    return Write(collection.name, UpdateOne, key, {"$set": fields})
 
 
 def kept_in(scope: Scope) -> Document:

@@ -17,7 +17,6 @@ from bot.core import (
     UserEvent,
     is_owner_account,
 )
-from bot.infra.database import Transactions
 from bot.infra.i18n import language_of
 from bot.infra.jobs import JobAttempt
 from bot.infra.jobs.holds import HoldRepository
@@ -38,18 +37,14 @@ class Authenticator:
     events: EventBus
     holds: HoldRepository
     memory: Memory
-    transactions: Transactions
 
     async def authenticate(self, attempt: JobAttempt, event: UserEvent) -> Turn | None:
         """The event's turn. None if it is not for Kith to hear, or if its sender has been turned away."""
         place = event.place
         overheard = isinstance(event, Edit) or (isinstance(event, Message) and not event.addressed)
-        holds, person, *rooms = await self.transactions.together(
-            self.holds.current(),  # first, so that the person is not read halfway through a change
-            self.people.by_account(event.sender.key),
-            *([] if place.private else [self.rooms.get(place.key)]),
-        )
-        stored = next(iter(rooms), None)
+        holds = await self.holds.current()  # Holds are read first, so the person is not read halfway through a change.
+        person = await self.people.by_account(event.sender.key)
+        stored = None if place.private else await self.rooms.get(place.key)
         if isinstance(event, Message) and overheard and not (stored and stored.listening):
             return None
         room = None if place.private else stored or Room.at(place)
@@ -84,9 +79,10 @@ class Authenticator:
         room, senders = turn.room, list(dict.fromkeys(message.sender.key for message in overheard))
         if room is None or not overheard:
             return []
-        holds, *found = await self.transactions.together(self.holds.current(), *map(self.people.by_account, senders))
+        holds = await self.holds.current()
         holds.check(turn.person.id, room.id)  # a hold on anyone who has spoken here covers the room
-        people, admitted, turns = dict(zip(senders, found, strict=True)), set[str](), []
+        people = {sender: await self.people.by_account(sender) for sender in senders}
+        admitted, turns = set[str](), []
         for message in overheard:
             person = people[message.sender.key]
             if person is None or room.id not in person.rooms or person.not_overheard:

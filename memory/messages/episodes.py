@@ -84,7 +84,7 @@ class Episodes:
             "conversation": conversation,
             **({"started_at": {"$lt": before}} if before else {}),
         }
-        rows = await self._store.read(EPISODES, where, [("ended_at", -1)], limit)
+        rows = await self._store[EPISODES].find(where, sort=[("ended_at", -1)], limit=limit).to_list()
         return [Episode.model_validate(row) for row in reversed(rows)]
 
     async def close_finished(self, scope: Scope, summariser: Summariser | None) -> int:

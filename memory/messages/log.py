@@ -191,7 +191,7 @@ class Log:
         if limit <= 0:
             return []
         where = {**scope.here(), "conversation": conversation, **kinds}
-        documents = await self._store.read(LOG, where, NEWEST_FIRST, limit)
+        documents = await self._entries.find(where, sort=NEWEST_FIRST, limit=limit).to_list()
         return [read_entry(document) for document in reversed(documents)]
 
     async def _with_window(self, scope: Scope, message: LogMessage) -> LogMessage:

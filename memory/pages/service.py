@@ -97,7 +97,7 @@ class Pages:
         whole = {"$cond": [{"$in": ["$kind", ["memory", "persona"]]}, "$lines", []]}
         fields = {"lines": whole} | dict.fromkeys(("space", "path", "about", "version", "outdated"), 1)
         where = {**within(scope.space), "kind": {"$in": ["memory", "note", "persona", "skill"]}, **_WRITTEN}
-        return [Page.model_validate(row) for row in await self._store.read(PAGES, where, fields=fields)]
+        return [Page.model_validate(row) async for row in self._pages.find(where, fields)]
 
     async def history(
         self, scope: Scope, path: str | None = None, limit: int = 100, *, up_to: int | None = None

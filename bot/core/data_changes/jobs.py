@@ -101,8 +101,8 @@ class DataChangeJobs:
     async def _restart_readers(self, hold: Hold, asked_in: str | None) -> None:
         """A job that began before the hold may have read the data. It loses its lease, and then waits like the rest."""
         jobs = [job for job in await self.queue.running() if job.key != asked_in and job.kind != "send"]
-        for job, acting in zip(jobs, await self.transactions.together(*map(self._acting, jobs)), strict=True):
-            if hold.covers(*acting, only_own=job.pool == pools.TIMED):
+        for job in jobs:
+            if hold.covers(*await self._acting(job), only_own=job.pool == pools.TIMED):
                 await self.queue.restart(job)
 
     async def _acting(self, job: Job) -> tuple[str | None, str | None]:

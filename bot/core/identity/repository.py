@@ -11,7 +11,6 @@ from adapters.events import Account, Place
 from bot.core.identity.models import ErasedAccount, LastChange, OpenQuestion, Person, Room
 from bot.infra.i18n import Language
 from bot.infra.jobs.job import opaque
-from bot.infra.repository import setting_fields
 from memory.storage.store import Collection, Document, Store
 
 PEOPLE = Collection("people", "_id", [IndexModel("rooms"), IndexModel("chats"), IndexModel("merged_into", sparse=True)])
@@ -45,7 +44,7 @@ class PersonRepository:
 
     async def get(self, id: str) -> Person | None:
         """Follows a person who has been linked into another, so that ids in waiting jobs stay good."""
-        document = await self._store.get(PEOPLE, {"_id": id})
+        document = await self._people.find_one({"_id": id})
         if document and "merged_into" in document:
             return await self.get(document["merged_into"])
         return _person(document) if document else None
@@ -54,7 +53,7 @@ class PersonRepository:
         """The cached holder saves a query. Another process may have unlinked the account, so it is checked."""
         person = await self.get(hint) if (hint := self._last_holder.get(key)) else None
         if person is None or all(account.key != key for account in person.accounts):
-            account = await self._store.get(ACCOUNTS, {"_id": key})
+            account = await self._accounts.find_one({"_id": key})
             person = await self.get(account["person"]) if account else None
         if person:
             self._last_holder[key] = person.id
@@ -113,7 +112,7 @@ class PersonRepository:
         if (last := person.last_change) and change.turn and last.turn == change.turn:
             change = change.model_copy(update={"cancelled": [*last.cancelled, *change.cancelled]})
         person.last_change = change
-        await self._store.write(setting_fields(PEOPLE, {"_id": person.id}, {"last_change": change.model_dump()}))
+        await self._people.update_one({"_id": person.id}, {"$set": {"last_change": change.model_dump()}})
 
     async def prefer(self, person: Person, feature: str, preference: Any) -> None:
         person.preferences[feature] = preference
@@ -171,12 +170,11 @@ class PersonRepository:
 
 class RoomRepository:
     def __init__(self, store: Store) -> None:
-        self._store = store
         self._rooms = store[ROOMS]
         self._workspaces = store[WORKSPACES]
 
     async def get(self, id: str) -> Room | None:
-        document = await self._store.get(ROOMS, {"_id": id})
+        document = await self._rooms.find_one({"_id": id})
         if document and "continues" in document:
             return await self.get(document["continues"])
         return _room(document) if document else None
@@ -212,7 +210,7 @@ class RoomRepository:
         return room.admitted is False
 
     async def in_admitted_workspace(self, place: Place) -> bool:
-        return bool(place.workspace and await self._store.get(WORKSPACES, {"_id": _workspace(place)}))
+        return bool(place.workspace and await self._workspaces.find_one({"_id": _workspace(place)}))
 
     async def admit_workspace(self, place: Place, admitted: bool) -> None:
         if admitted:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from bot.core.context import UserContext
 from bot.core.prompts.models import BASE_SCOPE, PromptRequest, PromptSection
 from bot.core.registry import PluginRegistry
-from bot.infra.database import Transactions
 from memory.memory import Memory
 
 
@@ -13,12 +12,10 @@ from memory.memory import Memory
 class PromptService:
     registry: PluginRegistry
     memory: Memory
-    transactions: Transactions
 
     async def sections(self, user: UserContext, text: str) -> list[PromptSection]:
         pages = self.memory.pages
-        standing = await self.transactions.together(pages.standing(BASE_SCOPE), pages.standing(user.scope))
-        request = PromptRequest(user, text, *standing)
+        request = PromptRequest(user, text, await pages.standing(BASE_SCOPE), await pages.standing(user.scope))
         return [each for plugin in self.registry.plugins if plugin.prompt for each in await plugin.prompt(request)]
 
     async def in_character(self, user: UserContext, instructions: str) -> str:

@@ -54,8 +54,8 @@ class ReminderRepository(OwnedRepository[Reminder]):
 
     async def get(self, person: str, id: str) -> Reminder | None:
         """A button may name a maker who has since been linked into another person."""
-        if found := await self._store.get(REMINDERS, {"person": person, "id": id}):
-            return Reminder.model_validate(found)
+        if found := await super().get(person, id):
+            return found
         linked = await self._people.get(person)
         return await super().get(linked.id, id) if linked and linked.id != person else None
 

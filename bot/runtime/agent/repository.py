@@ -59,8 +59,7 @@ class TaskRepository(OwnedRepository[Task]):
         """Those of this person, in this audience, that wait for them or lately met a failure."""
         failed = {"history.fault": Fault.UNAVAILABLE, "started_at": {"$gt": user.now - _FAILURES_MATTER}}
         query = {"person": user.person.id, "room": user.scope.room, "$or": [{"state": TaskState.WAITING}, failed]}
-        rows = await self._store.read(TASKS, query, [("started_at", -1)], _MOST_NOTABLE)
-        return [Task.model_validate(row) for row in rows]
+        return await self._find(query, sort="-started_at", limit=_MOST_NOTABLE)
 
 
 def left_by_erasure(stored: Document) -> Task | None:
