@@ -11,7 +11,8 @@ from pathlib import Path
 
 from benchmarks.support import json_lines, scratch_store
 from bot.app import open_kith
-from bot.core import PersonRepository, TurnFactory
+from bot.core import PersonRepository
+from bot.core.turn_factory import TurnFactory
 from bot.entrypoints.replay.channel import account
 from bot.infra.models import ChatMessage
 from bot.infra.settings import load_settings

@@ -16,7 +16,9 @@ from pathlib import Path
 from benchmarks.growth import sentence
 from benchmarks.support import spread
 from bot.app import Kith, open_kith
-from bot.core import DataChangeService, ForgetPerson, MergePeople, Person, PersonRepository
+from bot.core import Person, PersonRepository
+from bot.core.services.data_changes.models import ForgetPerson, MergePeople
+from bot.core.services.data_changes.service import DataChangeService
 from bot.entrypoints.replay.channel import account
 from bot.infra.jobs.holds import HoldRepository
 from bot.infra.settings import Settings, load_settings

@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.support import scratch_store
-from bot.core import PersonRepository, Room, TurnFactory
+from bot.core import PersonRepository, Room
+from bot.core.turn_factory import TurnFactory
 from bot.entrypoints.replay.channel import account, place
 from bot.entrypoints.replay.script import ScriptLine
 from bot.entrypoints.replay.session import open_replay

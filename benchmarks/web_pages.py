@@ -11,7 +11,8 @@ import httpx
 
 from benchmarks.growth import say
 from benchmarks.support import scratch_store
-from bot.core import PersonRepository, TurnFactory
+from bot.core import PersonRepository
+from bot.core.turn_factory import TurnFactory
 from bot.entrypoints.replay.script import ScriptLine
 from bot.entrypoints.replay.session import open_replay
 from bot.entrypoints.web.serving import serving

@@ -7,7 +7,9 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from adapters.channel import Channel
-from bot.core import ClockMonitor, Container, PersonalDataService, PluginRegistry, stored_format
+from bot.core import Container
+from bot.core.registry import PluginRegistry
+from bot.core.services.personal_data.service import PersonalDataService
 from bot.features.accounts import plugin as accounts
 from bot.features.agenda import plugin as agenda
 from bot.features.calculator import plugin as calculator
@@ -49,8 +51,10 @@ from bot.infra.settings import Settings
 from bot.runtime import plugin as runtime
 from bot.runtime.agent import plugin as agent
 from bot.runtime.backups import BackupScheduler
+from bot.runtime.clock_changes.service import ClockMonitor
 from bot.runtime.health import HealthMonitor
 from bot.runtime.jobs import PluginJobs
+from bot.runtime.migrations import stored_format
 from memory.clock import Clock, SystemClock
 from memory.encoder import Progress
 from memory.memory import Memory

@@ -10,7 +10,8 @@ from datetime import timedelta
 from adapters.common.inbound import as_typed
 from adapters.common.markdown import plain
 from adapters.events import Message, Press
-from bot.core import PersonRepository, TurnFactory
+from bot.core import PersonRepository
+from bot.core.turn_factory import TurnFactory
 from bot.entrypoints.replay.channel import account, place
 from bot.entrypoints.replay.script import ScriptLine
 from bot.infra.jobs.job import LEASE

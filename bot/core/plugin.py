@@ -9,10 +9,10 @@ from typing import Any, Generic, TypeVar
 from bot.core.context import UserContext
 from bot.core.events import Event
 from bot.core.payloads import Payload
-from bot.core.personal_data.models import PersonalData
+from bot.core.personal_data import PersonalData
 from bot.core.phrases import Phrases
 from bot.core.ports import AgendaSource
-from bot.core.prompts.models import PromptRequest, PromptSection
+from bot.core.prompts import PromptRequest, PromptSection
 from bot.core.tools import Permission, Tool
 from bot.core.turn import Turn
 from bot.core.unit_of_work import Callback

@@ -4,48 +4,16 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Literal, Protocol, Self
-
-from pydantic import BaseModel, ConfigDict
+from typing import Protocol
 
 from bot.core.context import UserContext
 from bot.core.identity.models import Room
-from bot.core.reaching.models import Recipient
 from bot.core.turn import Turn
 from bot.infra.http import HttpResponse
 from bot.infra.i18n import Markup
-from bot.infra.owned import DerivedFrom
-from bot.timeparse import Anchored, ReminderRequest, Schedule, Unclear
+from bot.timeparse import ReminderRequest, Schedule
 from memory import Entry
 from memory.documents import Part, Saved
-
-
-class ReminderDraft(BaseModel):
-    """A request on its way to being a reminder. It is stored with each question that it waits on."""
-
-    model_config = ConfigDict(serialize_by_alias=True)
-
-    request: ReminderRequest
-    others: list[ReminderRequest] = []  # asked for in the same message, and taken after this one
-    kind: Literal["reminder", "task"] = "reminder"
-    derived_from: DerivedFrom = []
-    # To read it again once the zone is known: a whole request, or else only its time.
-    said: str = ""
-    said_time: str = ""
-    said_at: datetime
-    # In private, where the platform had to be asked before the transaction began.
-    recipients: dict[str, list[Recipient]] = {}  # by the name that was said
-    room: str | None = None  # whose reminder it is to be
-
-    def timed(self, when: Schedule | Unclear | Anchored) -> Self:
-        return self.model_copy(update={"request": self.request.model_copy(update={"when": when})})
-
-    @property
-    def following(self) -> Self | None:
-        if not self.others:
-            return None
-        request = self.others[0].model_copy(update={"what": self.others[0].what or self.request.what})
-        return self.model_copy(update={"request": request, "others": self.others[1:], "said": ""})
 
 
 class ReminderView(Protocol):
@@ -66,8 +34,13 @@ class ReminderView(Protocol):
 
 
 class Reminders(Protocol):
-    async def create(self, turn: Turn, draft: ReminderDraft) -> Markup:
-        """Store it, or ask for what it lacks, and return what the person is told. Call it in a transaction."""
+    async def create_from_request(
+        self, turn: Turn, request: ReminderRequest, derived_from: list[str], said_at: datetime, said_time: str = ""
+    ) -> None:
+        """Stores the reminder, or asks for what it lacks. Call it in a transaction.
+
+        `said_time` is the time in words, which is read again if the person has to be asked for their time zone.
+        """
 
     async def visible_to(self, user: UserContext) -> Sequence[ReminderView]:
         """Soonest first."""

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from bot.core.context import UserContext
-from bot.core.personal_data.models import PersonalData
+from bot.core.personal_data import PersonalData
 from bot.core.plugin import AttachmentReader, ChatCommand, Handler, Hook, Plugin, ReplyFilter, Shortcut
 from bot.core.tools import Tool
 from bot.core.turn import NotHandled, Turn

@@ -10,15 +10,18 @@ from pydantic import BaseModel, Field
 
 from adapters.common.markdown import plain
 from bot.app import Kith, open_kith
-from bot.core import DataChangeWaiter, PersonRepository, ReminderDraft, TurnFactory, UserContext
+from bot.core import PersonRepository, UserContext
+from bot.core.turn_factory import TurnFactory
 from bot.entrypoints.cli.acting import acting_person
 from bot.features.memory.service import MemoryService
 from bot.features.reminders import formatting
+from bot.features.reminders.models import ReminderDraft
 from bot.features.reminders.service import ReminderService
 from bot.features.reminders.update import ReminderUpdateService
 from bot.features.secrets.gate import SecretGate
 from bot.infra.jobs.holds import Held
 from bot.infra.settings import Settings
+from bot.runtime.data_changes.waiting import DataChangeWaiter
 from bot.timeparse import Cancel, ReminderRequest, Schedule, read_when
 from memory import Status, best_hits
 

@@ -4,19 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from adapters.events import Account, Command, Edit, Message, Press
-from bot.core import (
-    WEB,
-    EventBus,
-    Person,
-    PersonRepository,
-    Room,
-    RoomRepository,
-    StrangerArrived,
-    Turn,
-    TurnFactory,
-    UserEvent,
-    is_owner_account,
-)
+from bot.core import EventBus, Person, PersonRepository, Room, Turn
+from bot.core.context import WEB
+from bot.core.events import StrangerArrived
+from bot.core.identity.models import is_owner_account
+from bot.core.identity.repository import RoomRepository
+from bot.core.turn import UserEvent
+from bot.core.turn_factory import TurnFactory
 from bot.infra.i18n import language_of
 from bot.infra.jobs import JobAttempt
 from bot.infra.jobs.holds import HoldRepository

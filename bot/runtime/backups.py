@@ -4,8 +4,9 @@ import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
 
-from bot.core import AlertService, Trouble
 from bot.infra.backup.daily import DailyBackups
+from bot.runtime.alerts.models import Trouble
+from bot.runtime.alerts.service import AlertService
 
 _AFTER_START_SECONDS, _LOOK_SECONDS, _RETRY_SECONDS = 5, 600, 3600
 

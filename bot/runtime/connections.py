@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from adapters.channel import ConnectedChannel
-from bot.core import AlertService, Trouble
 from bot.infra.jobs.exclusive import ExclusiveJobs
+from bot.runtime.alerts.models import Trouble
+from bot.runtime.alerts.service import AlertService
 
 _CHECK_SECONDS = 5
 _CONNECTING_SECONDS = 30

@@ -7,16 +7,13 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 from adapters.events import Command, Deletion, Edit, Message, Press, RoomMoved
-from bot.core import (
-    DataChangeService,
-    EventBus,
-    MessageLogged,
-    PluginRegistry,
-    QuestionService,
-    RetractMessage,
-    RoomRepository,
-    Turn,
-)
+from bot.core import EventBus, Turn
+from bot.core.events import MessageLogged
+from bot.core.identity.repository import RoomRepository
+from bot.core.registry import PluginRegistry
+from bot.core.services.data_changes.models import RetractMessage
+from bot.core.services.data_changes.service import DataChangeService
+from bot.core.services.questions import QuestionService
 from bot.infra.database import detached
 from bot.infra.jobs import JobAttempt
 from bot.infra.jobs.inbox import Arrival

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from adapters.events import Command, Message, Press
-from bot.core import Dismiss, EventBus, PersonRepository, StopRequested, Turn
+from bot.core import Dismiss, EventBus, PersonRepository, Turn
+from bot.core.events import StopRequested
 from bot.infra.i18n import Translator
 from bot.infra.jobs import Job, Queue
 from bot.infra.jobs.inbox import Arrival, turn_lane

@@ -5,12 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
-from bot.core import AlertService, Trouble
 from bot.infra.database import DatabaseError
 from bot.infra.disk import LEAST_FREE, free_bytes
 from bot.infra.models import Models
 from bot.infra.models.errors import KeyRefused, NoCredit, Outage
 from bot.infra.settings import Settings
+from bot.runtime.alerts.models import Trouble
+from bot.runtime.alerts.service import AlertService
 
 _PASSING_OUTAGE = timedelta(minutes=30)
 _DISK_SECONDS = 60

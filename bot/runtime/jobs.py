@@ -5,9 +5,15 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from bot.core import ADDRESS_KEY, Address, AlertService, Handler, PluginRegistry, Trouble, TurnFactory
+from bot.core import Handler
+from bot.core.context import Address
+from bot.core.registry import PluginRegistry
+from bot.core.scheduler import ADDRESS_KEY
+from bot.core.turn_factory import TurnFactory
 from bot.infra.jobs import Job, JobAttempt, JobHandler, Postpone
 from bot.infra.models.errors import Unsupported
+from bot.runtime.alerts.models import Trouble
+from bot.runtime.alerts.service import AlertService
 from memory import LearningStuck
 
 _STUCK_AFTER = timedelta(minutes=30)

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from adapters.events import Message
-from bot.core import EventBus, MessageLogged, Turn
+from bot.core import EventBus, Turn
+from bot.core.events import MessageLogged
 from bot.infra.jobs import Job, Queue
 from bot.infra.jobs.inbox import Arrival
 from bot.runtime.authentication import Authenticator

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from adapters.events import Command
-from bot.core import PluginRegistry
+from bot.core.registry import PluginRegistry
 from bot.infra.database import DatabaseError, detached
 from bot.infra.jobs import Job, Queue
 from bot.infra.jobs.inbox import Arrival

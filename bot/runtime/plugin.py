@@ -1,25 +1,11 @@
 """Registers the runtime's own jobs and commands, and the collections of the layers below it."""
 
-from bot.core import (
-    ACCOUNTS,
-    ALERTS,
-    BLOCKS,
-    CONTACTS,
-    PEOPLE,
-    QUESTIONS,
-    ROOMS,
-    TIMELINE,
-    WORKSPACES,
-    Block,
-    ChatCommand,
-    Container,
-    DataChangeJobs,
-    Dismiss,
-    Handler,
-    PersonalData,
-    Plugin,
-    ReachService,
-)
+from bot.core import ChatCommand, Container, Dismiss, Handler, PersonalData, Plugin
+from bot.core.identity.repository import ACCOUNTS, PEOPLE, ROOMS, WORKSPACES
+from bot.core.questions.repository import QUESTIONS
+from bot.core.services.reaching.models import Block
+from bot.core.services.reaching.repository import BLOCKS, CONTACTS
+from bot.core.services.reaching.service import ReachService
 from bot.infra.jobs import JOBS, JobHandler
 from bot.infra.jobs.exclusive import EXCLUSIVE_JOBS
 from bot.infra.jobs.holds import HOLDS
@@ -29,6 +15,9 @@ from bot.infra.jobs.sent import SENT_MESSAGES
 from bot.infra.ledger.erasures import APPLIED_ERASURES
 from bot.infra.models.rejections import REJECTIONS
 from bot.infra.models.usage import USAGE
+from bot.runtime.alerts.repository import ALERTS
+from bot.runtime.clock_changes.repository import TIMELINE
+from bot.runtime.data_changes.jobs import DataChangeJobs
 from bot.runtime.dispatcher import Dispatcher
 from bot.runtime.handlers import RuntimeHandlers
 

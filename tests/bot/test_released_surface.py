@@ -4,7 +4,7 @@ from pathlib import Path
 
 import typer
 
-from bot.core import PluginRegistry
+from bot.core.registry import PluginRegistry
 from bot.entrypoints.cli import app
 from bot.entrypoints.web import machines
 from bot.entrypoints.web.site import PAGES

@@ -8,8 +8,8 @@ import pytest
 from pydantic import SecretStr
 
 from adapters.events import Message
-from bot.core import ErasureNotes, PersonRepository
-from bot.core.restoring.erasures import ErasureReplay
+from bot.core import PersonRepository
+from bot.core.services.data_changes.notes import ErasureNotes
 from bot.entrypoints.cli.restore import restore_from
 from bot.entrypoints.replay.channel import account, place
 from bot.features.accounts.service import AccountService
@@ -20,6 +20,7 @@ from bot.infra.errors import SetupError
 from bot.infra.jobs.inbox import turn_lane
 from bot.infra.ledger.erasures import copy_erasures
 from bot.infra.ledger.jobs import JobLedger
+from bot.runtime.restoring.erasures import ErasureReplay
 from tests.stand_ins.model import call
 from tests.talking import finds_repeats
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from adapters.events import Press
-from bot.core import FORMAT
 from bot.entrypoints.replay.channel import account, place
 from bot.infra.backup import restore
 from bot.runtime.agent.repository import TaskRepository
+from bot.runtime.migrations import FORMAT
 from memory import FORMAT as MEMORY_FORMAT
 from tests.stand_ins.model import call
 from tests.talking import finds_repeats

@@ -5,7 +5,7 @@ from string import Formatter
 import pytest
 
 import bot
-from bot.core import PluginRegistry
+from bot.core.registry import PluginRegistry
 from bot.features.help.service import HelpService
 from bot.infra.i18n import LANGUAGES, wording
 

@@ -1,1 +1,1 @@
-"""People, their accounts and rooms, and who is in which room."""
+"""The stored people, with their accounts and rooms."""

@@ -1,1 +1,1 @@
-"""The one way to ask a person something: a stored question, answered once, by button or in words."""
+"""The stored questions. Each is answered once, by a button or in words."""

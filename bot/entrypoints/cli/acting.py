@@ -6,10 +6,11 @@ from contextlib import asynccontextmanager, suppress
 
 from adapters.events import Account
 from bot.app import Kith, open_kith
-from bot.core import DataChangeWaiter, Person, PersonRepository
+from bot.core import Person, PersonRepository
 from bot.infra.errors import SetupError
 from bot.infra.server_zone import server_zone
 from bot.infra.settings import Settings
+from bot.runtime.data_changes.waiting import DataChangeWaiter
 
 
 @asynccontextmanager

@@ -10,7 +10,9 @@ import httpx
 
 from adapters.channel import Misconfigured
 from adapters.events import DeliveryError
-from bot.core import Person, PluginRegistry, TurnFactory
+from bot.core import Person
+from bot.core.registry import PluginRegistry
+from bot.core.turn_factory import TurnFactory
 from bot.entrypoints.cli.acting import local_account, without_model
 from bot.features.mcp.service import McpConnection
 from bot.infra.database import StoreError

@@ -6,7 +6,8 @@ from collections.abc import Awaitable
 
 from adapters.common.markdown import plain
 from bot.app import Kith
-from bot.core import AlertService, Person, Trouble, TurnFactory, alert_text
+from bot.core import Person
+from bot.core.turn_factory import TurnFactory
 from bot.entrypoints.cli import checks
 from bot.entrypoints.cli.acting import local_account, without_model
 from bot.features.accounts.service import AccountService
@@ -19,6 +20,8 @@ from bot.infra.jobs import pools
 from bot.infra.jobs.exclusive import ExclusiveJobs
 from bot.infra.models.choice import side_choice
 from bot.infra.settings import Settings
+from bot.runtime.alerts.models import Trouble
+from bot.runtime.alerts.service import AlertService, alert_text
 
 _BEHIND = 1000
 

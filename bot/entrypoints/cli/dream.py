@@ -2,7 +2,9 @@
 
 from adapters.common.markdown import plain
 from bot.app import open_kith
-from bot.core import PersonRepository, RoomRepository, TurnFactory
+from bot.core import PersonRepository
+from bot.core.identity.repository import RoomRepository
+from bot.core.turn_factory import TurnFactory
 from bot.entrypoints.cli.acting import acting_person
 from bot.entrypoints.cli.console import printable
 from bot.features.wiki.consolidation import ConsolidationService, consolidation_report

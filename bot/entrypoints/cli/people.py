@@ -1,15 +1,12 @@
 """kith people"""
 
 from adapters.events import Account
-from bot.core import (
-    DataChangeService,
-    DataChangeWaiter,
-    ForgetPerson,
-    PersonRepository,
-    RoomRepository,
-    TurnFactory,
-    is_owner_account,
-)
+from bot.core import PersonRepository
+from bot.core.identity.models import is_owner_account
+from bot.core.identity.repository import RoomRepository
+from bot.core.services.data_changes.models import ForgetPerson
+from bot.core.services.data_changes.service import DataChangeService
+from bot.core.turn_factory import TurnFactory
 from bot.entrypoints.cli.acting import acting_person, find, without_model
 from bot.entrypoints.cli.console import printable
 from bot.features.accounts.repository import CodeRepository
@@ -17,6 +14,7 @@ from bot.features.accounts.service import AccountService
 from bot.features.web_access.service import WebAccessService
 from bot.infra.errors import SetupError
 from bot.infra.settings import PLATFORMS, Settings
+from bot.runtime.data_changes.waiting import DataChangeWaiter
 
 
 async def show(settings: Settings) -> None:

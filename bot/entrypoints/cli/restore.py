@@ -7,9 +7,6 @@ from datetime import datetime
 from pathlib import Path
 
 from bot.app import open_kith
-from bot.core import FORMAT
-from bot.core.restoring.erasures import ErasureReplay, ReappliedErasures
-from bot.core.restoring.jobs import JobSettlement, SettledJobs
 from bot.infra.backup.archive import RESTORE_LOCK, BackupFile, drop_half_a_restore, finish_restore
 from bot.infra.database import DatabaseError, open_store
 from bot.infra.embedded.mongod import has_other_users
@@ -21,6 +18,9 @@ from bot.infra.ledger.erasures import ErasureKind, ErasureLedger
 from bot.infra.ledger.installation import ERASURES, JOBS_DONE, Installation, ledger_lock
 from bot.infra.ledger.jobs import JobsDone
 from bot.infra.settings import Settings
+from bot.runtime.migrations import FORMAT
+from bot.runtime.restoring.erasures import ErasureReplay, ReappliedErasures
+from bot.runtime.restoring.jobs import JobSettlement, SettledJobs
 from memory import FORMAT as MEMORY_FORMAT
 
 _ERASURES: dict[ErasureKind, str] = {

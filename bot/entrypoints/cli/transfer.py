@@ -14,7 +14,8 @@ from rich.progress import Progress
 
 from adapters.common.markdown import plain
 from bot.app import Kith, open_kith
-from bot.core import TurnFactory, UserContext
+from bot.core import UserContext
+from bot.core.turn_factory import TurnFactory
 from bot.entrypoints.cli.acting import acting_person, without_model
 from bot.entrypoints.cli.console import ask, printable
 from bot.features.transfer.exporter import Exporter, export_file_name

@@ -9,7 +9,7 @@ from datetime import timedelta
 from adapters.channel import Inbox, Membership, MenuEntry
 from adapters.common import files
 from adapters.events import Account, Attachment, Outgoing, Place
-from bot.core import shared_owner
+from bot.core.questions.models import shared_owner
 
 
 def account(user: str) -> Account:

@@ -16,11 +16,14 @@ from adapters.common.inbound import as_typed
 from adapters.common.markdown import plain
 from adapters.events import Attachment, Deletion, Edit, Incoming, Message, Place, Press
 from bot.app import Kith, open_kith
-from bot.core import ClockMonitor, MembershipService, PersonRepository, Room, TurnFactory
+from bot.core import PersonRepository, Room
+from bot.core.services.people.membership import MembershipService
+from bot.core.turn_factory import TurnFactory
 from bot.entrypoints.replay.channel import ReplayChannel, Sent, account, place
 from bot.entrypoints.replay.script import BadLine, ScriptLine
 from bot.features.reminders.audience import ReminderAudience
 from bot.infra.settings import Settings
+from bot.runtime.clock_changes.service import ClockMonitor
 from memory.clock import SimulatedClock, SystemClock
 from memory.encoder import Progress
 from memory.storage.store import Store

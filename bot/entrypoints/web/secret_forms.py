@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from fastapi import HTTPException
 from pydantic import TypeAdapter
 
-from bot.core import Container, Turn, TurnFactory, UserContext
+from bot.core import Container, Turn, UserContext
+from bot.core.turn_factory import TurnFactory
 from bot.features.secrets.formatting import confirm_sealing
 from bot.features.secrets.gate import SecretGate
 from bot.features.secrets.models import LabelledValue

@@ -11,12 +11,15 @@ from typing import Annotated, Any, TypeVar
 from fastapi import Depends, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
-from bot.core import Container, DataChangeWaiter, LastChange, PersonRepository, Turn, TurnFactory, UserContext
+from bot.core import Container, PersonRepository, Turn, UserContext
+from bot.core.identity.models import LastChange
+from bot.core.turn_factory import TurnFactory
 from bot.entrypoints.web.rendering import render, worded
 from bot.entrypoints.web.secret_forms import cleared_to_send, seal_if_chosen
 from bot.features.web_access.models import SentForm, WebKey
 from bot.features.web_access.repository import SentFormRepository, WebKeyRepository
 from bot.features.web_access.service import WebAccessService, derived_token
+from bot.runtime.data_changes.waiting import DataChangeWaiter
 from memory import Scope
 from memory.memory import Memory
 

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from adapters.events import Place
-from bot.core import OFF_WORDS, Callback, Phrases, TimezoneService, Turn
+from bot.core import Callback, Phrases, Turn
+from bot.core.phrases import OFF_WORDS
+from bot.core.services.people.timezones import TimezoneService
 from bot.features.accounts.formatting import usage_report
 from bot.features.accounts.linking import LinkService
 from bot.features.accounts.models import code_in

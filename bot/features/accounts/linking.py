@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 
 from adapters.events import Account
-from bot.core import Choice, DataChangeService, PersonRepository, Turn
+from bot.core import Choice, PersonRepository, Turn
+from bot.core.services.data_changes.service import DataChangeService
 from bot.features.accounts.models import CONFIRM_LINK_WITHIN, Grant, LinkAnswer, LinkRequest
 from bot.features.accounts.repository import LinkRepository
 

@@ -1,17 +1,7 @@
 """Registers the accounts feature."""
 
-from bot.core import (
-    ChatCommand,
-    Container,
-    Handler,
-    Permission,
-    PersonalData,
-    PersonErasureStarted,
-    Plugin,
-    Priority,
-    StrangerArrived,
-    Subscription,
-)
+from bot.core import ChatCommand, Container, Handler, Permission, PersonalData, Plugin, Priority, Subscription
+from bot.core.events import PersonErasureStarted, StrangerArrived
 from bot.features.accounts.handlers import TIMEZONE_PHRASES, AccessHandlers, ProfileHandlers
 from bot.features.accounts.linking import LinkService
 from bot.features.accounts.models import LinkAnswer

@@ -3,19 +3,11 @@
 from dataclasses import dataclass
 
 from adapters.events import Command, Message, Place
-from bot.core import (
-    AccessChanged,
-    ErasureNotes,
-    EventBus,
-    Person,
-    PersonErasureStarted,
-    PersonRepository,
-    Room,
-    RoomRepository,
-    StrangerArrived,
-    Turn,
-    TurnFactory,
-)
+from bot.core import EventBus, Person, PersonRepository, Room, Turn
+from bot.core.events import AccessChanged, PersonErasureStarted, StrangerArrived
+from bot.core.identity.repository import RoomRepository
+from bot.core.services.data_changes.notes import ErasureNotes
+from bot.core.turn_factory import TurnFactory
 from bot.features.accounts.linking import LinkService
 from bot.features.accounts.models import Grant, TooManyAttempts, code_in
 from bot.features.accounts.repository import CodeRepository

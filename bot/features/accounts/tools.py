@@ -4,18 +4,9 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from bot.core import (
-    SHOWN,
-    Fault,
-    Permission,
-    TimezoneService,
-    Tool,
-    ToolContext,
-    ToolFailed,
-    ToolInput,
-    UserContext,
-    tool,
-)
+from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, UserContext, tool
+from bot.core.services.people.timezones import TimezoneService
+from bot.core.tools import SHOWN
 from bot.timeparse import find_zone
 
 

@@ -3,17 +3,10 @@
 from dataclasses import dataclass
 from datetime import time
 
-from bot.core import (
-    NOTIFICATIONS,
-    OFF_WORDS,
-    ON_WORDS,
-    NotificationPreferences,
-    PersonRepository,
-    Scheduler,
-    Turn,
-    UserContext,
-    next_time,
-)
+from bot.core import PersonRepository, Scheduler, Turn, UserContext
+from bot.core.identity.models import NOTIFICATIONS
+from bot.core.phrases import OFF_WORDS, ON_WORDS
+from bot.core.services.people.notifications import NotificationPreferences, next_time
 from bot.features.agenda.models import RoomDigest, SendDigest
 from bot.features.agenda.repository import RoomDigestRepository
 from bot.features.agenda.service import AgendaService, say_entries

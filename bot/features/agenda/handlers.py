@@ -5,7 +5,8 @@ from datetime import date, datetime, time, timedelta
 
 from pydantic import Field
 
-from bot.core import Permission, Phrases, Tool, ToolContext, ToolInput, Turn, in_parts, tool
+from bot.core import Permission, Phrases, Tool, ToolContext, ToolInput, Turn, tool
+from bot.core.tools import in_parts
 from bot.features.agenda.service import AgendaService, lines_of, say_entries
 from bot.infra.i18n import shortened
 from bot.timeparse import period

@@ -8,20 +8,13 @@ from datetime import date, datetime, time, timedelta
 
 from dateutil.relativedelta import relativedelta
 
-from bot.core import (
-    AgendaEntry,
-    FactChanged,
-    Person,
-    ReachService,
-    Room,
-    RoomRepository,
-    Scheduler,
-    SpaceIdle,
-    Turn,
-    UserContext,
-    is_about,
-    next_time,
-)
+from bot.core import Person, Room, Scheduler, Turn, UserContext
+from bot.core.events import FactChanged, SpaceIdle
+from bot.core.identity.repository import RoomRepository
+from bot.core.ports import AgendaEntry
+from bot.core.services.people.directory import is_about
+from bot.core.services.people.notifications import next_time
+from bot.core.services.reaching.service import ReachService
 from bot.features.agenda.models import RaiseOccasion
 from bot.features.agenda.service import title_of
 from memory import Fact, NotFound

@@ -3,21 +3,9 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from bot.core import (
-    Agenda,
-    AgendaEntry,
-    ChatCommand,
-    Container,
-    FactChanged,
-    Handler,
-    PersonalData,
-    Plugin,
-    Room,
-    SpaceIdle,
-    Subscription,
-    TimezoneChanged,
-    UserContext,
-)
+from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin, Room, Subscription, UserContext
+from bot.core.events import FactChanged, SpaceIdle, TimezoneChanged
+from bot.core.ports import Agenda, AgendaEntry
 from bot.features.agenda.digests import DigestService
 from bot.features.agenda.handlers import AGENDA_PHRASES, AgendaHandlers
 from bot.features.agenda.models import RaiseOccasion, SendDigest

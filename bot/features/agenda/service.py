@@ -7,7 +7,12 @@ from datetime import datetime, time, timedelta
 
 from babel.dates import format_skeleton
 
-from bot.core import AgendaEntry, MembershipService, PluginRegistry, Room, Turn, UserContext, listing, next_time
+from bot.core import Room, Turn, UserContext
+from bot.core.formatting import listing
+from bot.core.ports import AgendaEntry
+from bot.core.registry import PluginRegistry
+from bot.core.services.people.membership import MembershipService
+from bot.core.services.people.notifications import next_time
 from bot.infra.i18n import Markup, paragraphs, shortened
 from bot.timeparse import without_times
 from memory import Fact

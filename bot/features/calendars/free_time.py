@@ -4,7 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 
-from bot.core import Contact, Person, ReachService, Room, Turn, listing
+from bot.core import Person, Room, Turn
+from bot.core.formatting import listing
+from bot.core.services.reaching.models import Contact
+from bot.core.services.reaching.service import ReachService
 from bot.features.calendars.models import BusyConsent
 from bot.features.calendars.repository import CalendarRepository, ConsentRepository
 from bot.features.calendars.service import DAYS_AHEAD

@@ -7,20 +7,12 @@ from functools import partial
 
 from yarl import URL
 
-from bot.core import (
-    OFF_WORDS,
-    Callback,
-    Contact,
-    MembershipService,
-    Option,
-    Phrases,
-    ReachService,
-    Room,
-    Turn,
-    Unreachable,
-    ask_to_choose,
-    rooms_named,
-)
+from bot.core import Callback, Phrases, Room, Turn
+from bot.core.phrases import OFF_WORDS
+from bot.core.services.choosing import Option, ask_to_choose
+from bot.core.services.people.membership import MembershipService
+from bot.core.services.reaching.models import Contact, Unreachable
+from bot.core.services.reaching.service import ReachService, rooms_named
 from bot.features.calendars.free_time import FreeTimeService
 from bot.features.calendars.models import CalendarLogin, ShareBusyTimes, StopFollowing
 from bot.features.calendars.repository import CalendarRepository, ConsentRepository

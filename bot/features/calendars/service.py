@@ -9,7 +9,10 @@ from datetime import datetime, time, timedelta
 from yarl import URL
 
 from adapters.common.markdown import plain
-from bot.core import AgendaEntry, Choice, ExportSection, Room, Scheduler, Turn, UserContext, listing
+from bot.core import Choice, Room, Scheduler, Turn, UserContext
+from bot.core.formatting import listing
+from bot.core.personal_data import ExportSection
+from bot.core.ports import AgendaEntry
 from bot.features.calendars.download import CalendarDownload
 from bot.features.calendars.models import CalendarEvent, CalendarLogin, FollowedCalendar, ShareBusyTimes, SyncCalendar
 from bot.features.calendars.repository import CalendarRepository

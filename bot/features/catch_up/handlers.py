@@ -4,7 +4,10 @@ import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from bot.core import MembershipService, Phrases, Turn, next_time, rooms_named
+from bot.core import Phrases, Turn
+from bot.core.services.people.membership import MembershipService
+from bot.core.services.people.notifications import next_time
+from bot.core.services.reaching.service import rooms_named
 from bot.features.catch_up.service import CatchUpService
 from bot.infra.i18n import shortened
 from bot.timeparse import without_times

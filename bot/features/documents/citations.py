@@ -1,6 +1,7 @@
 """Adds a citation to a reply that repeats a passage, if the model left it out."""
 
-from bot.core import ReplyDraft, Turn
+from bot.core import Turn
+from bot.core.plugin import ReplyDraft
 from bot.infra.i18n import Markup, escaped, paragraphs
 from memory.documents.splitting import cited
 from memory.text.normalization import plain

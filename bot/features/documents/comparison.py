@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from bot.core import UserContext, difference_line, listing
+from bot.core import UserContext
+from bot.core.formatting import difference_line, listing
 from bot.infra.i18n import Markup, bullets, paragraphs, shortened
 from bot.infra.models import Models
 from bot.infra.prompts import prompt

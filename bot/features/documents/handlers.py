@@ -7,17 +7,12 @@ from itertools import groupby
 from pathlib import PurePath
 
 from adapters.events import Upload
-from bot.core import (
-    Choice,
-    EventBus,
-    FolderNamed,
-    Phrases,
-    Turn,
-    UnreadableDocument,
-    ask_which_document,
-    document_refusal,
-    is_local_path,
-)
+from bot.core import Choice, EventBus, Phrases, Turn
+from bot.core.events import FolderNamed
+from bot.core.formatting import document_refusal
+from bot.core.phrases import is_local_path
+from bot.core.ports import UnreadableDocument
+from bot.core.services.choosing import ask_which_document
 from bot.features.documents.models import BrowseDocument, RemoveDocument
 from bot.features.documents.service import DocumentService
 from bot.infra.http import WEB_ADDRESS, FetchFailed, address_in

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from bot.core import ParsedDocument, UnreadableDocument, UserContext
+from bot.core import UserContext
+from bot.core.ports import ParsedDocument, UnreadableDocument
 from bot.features.documents.readers.pieces import LEFT_OUT, NO_OCR
 from bot.infra.extras import OCR, ExtraUnavailable
 from bot.infra.http import HttpResponse

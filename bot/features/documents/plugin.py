@@ -1,6 +1,7 @@
 """Registers the documents feature."""
 
-from bot.core import ChatCommand, Container, DocumentIngest, Handler, Hook, Permission, Plugin, Priority
+from bot.core import ChatCommand, Container, Handler, Hook, Permission, Plugin, Priority
+from bot.core.ports import DocumentIngest
 from bot.features.documents.citations import add_citation
 from bot.features.documents.handlers import DOCUMENTS_PHRASES, SAVE_PHRASES, DocumentHandlers
 from bot.features.documents.models import (

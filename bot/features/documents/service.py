@@ -7,19 +7,11 @@ from pathlib import Path
 
 from adapters.channel import TooLarge
 from adapters.events import Attachment, Command, DeliveryError, Message
-from bot.core import (
-    DataChangeService,
-    DocumentRead,
-    DocumentSaved,
-    EventBus,
-    FileParsed,
-    ParsedDocument,
-    Scheduler,
-    Turn,
-    UnreadableDocument,
-    UserContext,
-    document_refusal,
-)
+from bot.core import EventBus, Scheduler, Turn, UserContext
+from bot.core.events import DocumentRead, DocumentSaved, FileParsed
+from bot.core.formatting import document_refusal
+from bot.core.ports import ParsedDocument, UnreadableDocument
+from bot.core.services.data_changes.service import DataChangeService
 from bot.features.documents.formats import SUFFIXES
 from bot.features.documents.models import IndexDocument, RemoveDocument
 from bot.features.documents.parsing import DocumentParser, unreadable

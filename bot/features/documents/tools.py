@@ -4,19 +4,10 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from bot.core import (
-    SHOWN,
-    Fault,
-    Permission,
-    Tool,
-    ToolContext,
-    ToolFailed,
-    ToolInput,
-    UnreadableDocument,
-    document_refusal,
-    in_parts,
-    tool,
-)
+from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, tool
+from bot.core.formatting import document_refusal
+from bot.core.ports import UnreadableDocument
+from bot.core.tools import SHOWN, in_parts
 from bot.features.documents.service import DocumentService
 from bot.infra.http import FetchFailed
 from memory.documents.splitting import citation

@@ -4,7 +4,9 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import Choice, DocumentChanged, EventBus, Phrases, Turn, ask_which_document
+from bot.core import Choice, EventBus, Phrases, Turn
+from bot.core.events import DocumentChanged
+from bot.core.services.choosing import ask_which_document
 from bot.features.documents.comparison import LISTED, DocumentComparer
 from bot.features.documents.matching import base_name, likeliest, likeness
 from bot.features.documents.models import DiffDocument, ReplaceDocument, SeparateDocument

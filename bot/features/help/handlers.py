@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from bot.core import PersonRepository, Phrases, ReplyDraft, Turn
+from bot.core import PersonRepository, Phrases, Turn
+from bot.core.plugin import ReplyDraft
 from bot.features.help.service import HelpService
 from bot.infra.i18n import bullets, paragraphs
 from bot.infra.models import Models, Tier

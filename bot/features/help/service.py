@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from adapters.channel import MenuEntry
-from bot.core import PluginRegistry
+from bot.core.registry import PluginRegistry
 from bot.infra.i18n import LANGUAGES, Translator, wording
 
 

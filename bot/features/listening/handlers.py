@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from bot.core import OFF_WORDS, ON_WORDS, MembershipService, Room, Turn, UserContext
+from bot.core import Room, Turn, UserContext
+from bot.core.phrases import OFF_WORDS, ON_WORDS
+from bot.core.services.people.membership import MembershipService
 from bot.features.listening.service import ListeningService
 from bot.infra.i18n import Markup, paragraphs, shortened
 from bot.timeparse.extraction import parse_time_only

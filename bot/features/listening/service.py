@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from bot.core import DataChangeService, EraseOverheard, PersonRepository, Room, RoomRepository, Turn
+from bot.core import PersonRepository, Room, Turn
+from bot.core.identity.repository import RoomRepository
+from bot.core.services.data_changes.models import EraseOverheard
+from bot.core.services.data_changes.service import DataChangeService
 from bot.features.listening.models import ExpireOverheard
 from bot.infra.jobs import JobAttempt, Queue, pools
 from memory.clock import Clock

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.core import Room, rooms_named
+from bot.core import Room
+from bot.core.services.reaching.service import rooms_named
 from bot.features.lists.models import DEFAULT_LIST, NamedList
 from memory.text.lookup import look_up
 from memory.text.normalization import fold, plain

@@ -4,19 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import (
-    Choice,
-    Dismiss,
-    ExportRecord,
-    ExportSection,
-    MembershipService,
-    Option,
-    Room,
-    RoomRepository,
-    Turn,
-    UserContext,
-    ask_to_choose,
-)
+from bot.core import Choice, Dismiss, Room, Turn, UserContext
+from bot.core.identity.repository import RoomRepository
+from bot.core.personal_data import ExportRecord, ExportSection
+from bot.core.services.choosing import Option, ask_to_choose
+from bot.core.services.people.membership import MembershipService
 from bot.features.lists.models import ChangeOneList, ListAction, ListItem, NamedList, TickItem
 from bot.features.lists.naming import LONGEST_NAME, list_key, meant_in_private, meant_in_room
 from bot.features.lists.repository import ListRepository

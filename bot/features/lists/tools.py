@@ -5,7 +5,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from bot.core import SHOWN, Permission, Tool, ToolContext, ToolInput, in_parts, tool
+from bot.core import Permission, Tool, ToolContext, ToolInput, tool
+from bot.core.tools import SHOWN, in_parts
 from bot.features.lists.service import ListService, holding
 
 

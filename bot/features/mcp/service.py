@@ -11,7 +11,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bot.core import Fault, OutcomeUnknown, Permission, Tool, ToolContext, ToolFailed, UserContext
+from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, UserContext
+from bot.core.tools import OutcomeUnknown
 from bot.features.mcp.models import ServerConfig, read_servers
 from bot.infra.i18n import shortened
 from bot.infra.settings import Settings

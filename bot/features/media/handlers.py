@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from bot.core import PersonRepository, Reminders, Turn
+from bot.core import PersonRepository, Turn
+from bot.core.ports import Reminders
 from bot.features.media.models import RemindFromPicture
 from bot.features.media.speech import is_installed
 from bot.infra.i18n import paragraphs
@@ -24,8 +25,10 @@ class MediaHandlers:
     people: PersonRepository
     reminders: Reminders
 
-    async def remind(self, turn: Turn, draft: RemindFromPicture) -> None:
-        await self.reminders.create(turn, draft)
+    async def remind(self, turn: Turn, offer: RemindFromPicture) -> None:
+        await self.reminders.create_from_request(
+            turn, offer.request, offer.derived_from, offer.said_at, offer.said_time
+        )
 
     async def voice(self, turn: Turn, word: str) -> None:
         if mode := _MODES.get(word.lower()):

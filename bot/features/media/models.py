@@ -1,7 +1,11 @@
 """An attachment that cannot be used, and the payload of the button under a photographed appointment."""
 
-from bot.core import Payload, ReminderDraft
+from datetime import datetime
+
+from bot.core import Payload
 from bot.infra.i18n import Markup
+from bot.infra.owned import DerivedFrom
+from bot.timeparse import ReminderRequest
 
 
 class UnusableAttachment(Exception):
@@ -15,5 +19,10 @@ class AudioTooLong(Exception):
     pass
 
 
-class RemindFromPicture(Payload, ReminderDraft):
+class RemindFromPicture(Payload):
     stored_as = "picture.remind"
+
+    request: ReminderRequest
+    derived_from: DerivedFrom = []
+    said_time: str = ""
+    said_at: datetime

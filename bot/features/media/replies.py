@@ -6,7 +6,8 @@ import time
 
 from adapters.common.markdown import plain
 from adapters.events import Upload
-from bot.core import ReplyDraft, Turn
+from bot.core import Turn
+from bot.core.plugin import ReplyDraft
 from bot.features.media.charts import chart
 from bot.features.media.forms import series_in, spoken_language, suits_speech
 from bot.features.media.speech import TextToSpeech

@@ -3,18 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import (
-    Choice,
-    Dismiss,
-    FactAnnouncer,
-    MembershipService,
-    PersonRepository,
-    Turn,
-    UserContext,
-    fact_line,
-    is_about,
-    listing,
-)
+from bot.core import Choice, Dismiss, PersonRepository, Turn, UserContext
+from bot.core.formatting import fact_line, listing
+from bot.core.services.facts import FactAnnouncer
+from bot.core.services.people.directory import is_about
+from bot.core.services.people.membership import MembershipService
 from bot.features.memory.models import DisputeClaim, RetractClaim
 from bot.infra.i18n import paragraphs
 from memory import Fact, NotFound

@@ -5,17 +5,10 @@ from dataclasses import dataclass
 
 from adapters.common.markdown import plain
 from adapters.events import Upload
-from bot.core import (
-    Choice,
-    DataChangeService,
-    Dismiss,
-    ImportedSpeakers,
-    Turn,
-    UserContext,
-    fact_line,
-    listing,
-    quote_line,
-)
+from bot.core import Choice, Dismiss, Turn, UserContext
+from bot.core.formatting import fact_line, listing, quote_line
+from bot.core.services.data_changes.service import DataChangeService
+from bot.core.services.people.imported_speakers import ImportedSpeakers
 from bot.features.memory.models import Erase, EraseEverything, PreviewErasure
 from bot.infra.i18n import Markup, bullets, paragraphs, shortened, wording
 from bot.infra.jobs.sent import SENT_MESSAGES, SentRepository

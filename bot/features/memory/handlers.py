@@ -3,7 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from bot.core import Option, Payload, Turn, ask_to_choose, fact_line
+from bot.core import Payload, Turn
+from bot.core.formatting import fact_line
+from bot.core.services.choosing import Option, ask_to_choose
 from bot.features.memory.forgetting import EVERYTHING, ForgettingService
 from bot.features.memory.models import PinFact, UnshareFact
 from bot.features.memory.service import MemoryService

@@ -6,7 +6,9 @@ from datetime import datetime, timedelta
 from cachetools import LRUCache
 
 from adapters.events import Message
-from bot.core import EventBus, FactAnnouncer, MessageLogged, Scheduler, SpaceIdle, Turn, UserContext
+from bot.core import EventBus, Scheduler, Turn, UserContext
+from bot.core.events import MessageLogged, SpaceIdle
+from bot.core.services.facts import FactAnnouncer
 from bot.features.memory.models import Learn, TidyMemory
 from bot.infra.database import Transactions
 from bot.infra.jobs import Postpone, pools

@@ -2,12 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from bot.core import (
-    EventBus,
-    MembershipService,
-    Searched,
-    Turn,
-    ask_about_conflict,
+from bot.core import EventBus, Turn
+from bot.core.events import Searched
+from bot.core.formatting import (
     fact_line,
     is_outside_text,
     item_line,
@@ -17,6 +14,8 @@ from bot.core import (
     shares_a_word,
     version_line,
 )
+from bot.core.services.facts import ask_about_conflict
+from bot.core.services.people.membership import MembershipService
 from bot.features.memory.claims import ClaimService
 from bot.infra.i18n import Markup, bullets, paragraphs
 from bot.timeparse import period

@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping
 from functools import partial
 
-from bot.core import LONGEST_PHRASE, POLITE, Callback, ChatCommand, Turn
+from bot.core import Callback, ChatCommand, Turn
+from bot.core.phrases import LONGEST_PHRASE, POLITE
 from bot.timeparse import period
 
 _STATES = (

@@ -2,18 +2,9 @@
 
 from functools import partial
 
-from bot.core import (
-    ChatCommand,
-    Container,
-    DocumentSaved,
-    Handler,
-    Hook,
-    MessageLogged,
-    Permission,
-    Plugin,
-    ResolveConflict,
-    Subscription,
-)
+from bot.core import ChatCommand, Container, Handler, Hook, Permission, Plugin, Subscription
+from bot.core.events import DocumentSaved, MessageLogged
+from bot.core.services.facts import ResolveConflict
 from bot.features.memory.claims import ClaimService
 from bot.features.memory.forgetting import ForgettingService
 from bot.features.memory.handlers import MemoryHandlers

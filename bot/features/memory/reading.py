@@ -7,18 +7,9 @@ from datetime import datetime, timedelta
 
 from pydantic import Field
 
-from bot.core import (
-    Fault,
-    MembershipService,
-    Permission,
-    Tool,
-    ToolContext,
-    ToolFailed,
-    ToolInput,
-    excerpt_notes,
-    is_outside_text,
-    tool,
-)
+from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, tool
+from bot.core.formatting import excerpt_notes, is_outside_text
+from bot.core.services.people.membership import MembershipService
 from bot.infra.i18n import shortened
 from memory import Item
 from memory.memory import Memory

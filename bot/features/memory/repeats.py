@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from adapters.events import Outgoing
-from bot.core import PersonRepository, TurnFactory
+from bot.core import PersonRepository
+from bot.core.turn_factory import TurnFactory
 from bot.infra.i18n import shortened
 from bot.infra.jobs.outbox import Outbox, OutboxMessage
 from bot.infra.models import Models

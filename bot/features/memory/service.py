@@ -3,20 +3,12 @@
 from dataclasses import dataclass
 from functools import partial
 
-from bot.core import (
-    Choice,
-    DataChangeService,
-    Dismiss,
-    EraseRepeats,
-    EventBus,
-    FactAnnouncer,
-    MembershipService,
-    ResolveConflict,
-    Turn,
-    UndoRequested,
-    UserContext,
-    ask_about_conflict,
-)
+from bot.core import Choice, Dismiss, EventBus, Turn, UserContext
+from bot.core.events import UndoRequested
+from bot.core.services.data_changes.models import EraseRepeats
+from bot.core.services.data_changes.service import DataChangeService
+from bot.core.services.facts import FactAnnouncer, ResolveConflict, ask_about_conflict
+from bot.core.services.people.membership import MembershipService
 from bot.features.memory.models import ShareFact
 from bot.infra.i18n import echoed, paragraphs, shortened
 from memory import Change, Fact, NotFound, SecretRefused

@@ -7,20 +7,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from bot.core import (
-    SHOWN,
-    FactAnnouncer,
-    Fault,
-    MembershipService,
-    Permission,
-    Tool,
-    ToolContext,
-    ToolFailed,
-    ToolInput,
-    excerpt_notes,
-    item_note,
-    tool,
-)
+from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, tool
+from bot.core.formatting import excerpt_notes, item_note
+from bot.core.services.facts import FactAnnouncer
+from bot.core.services.people.membership import MembershipService
+from bot.core.tools import SHOWN
 from bot.features.memory.forgetting import EVERYTHING, ForgettingService
 from bot.features.memory.reading import note_read
 from bot.infra.i18n import shortened

@@ -4,19 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from bot.core import (
-    OFF_WORDS,
-    Block,
-    Choice,
-    Contact,
-    Dismiss,
-    NotHandled,
-    Phrases,
-    ReachService,
-    Turn,
-    Unreachable,
-    people_named,
-)
+from bot.core import Choice, Dismiss, NotHandled, Phrases, Turn
+from bot.core.phrases import OFF_WORDS
+from bot.core.services.people.names import people_named
+from bot.core.services.reaching.models import Block, Contact, Unreachable
+from bot.core.services.reaching.service import ReachService
 from bot.features.messages.models import AboutMessage, DeclineToAnswer, SendMessage, StartAnswer, WrittenAnswer
 from bot.features.messages.service import MessageService
 from bot.infra.i18n import paragraphs

@@ -2,7 +2,8 @@
 
 from datetime import datetime
 
-from bot.core import Payload, Recipient
+from bot.core import Payload
+from bot.core.services.reaching.models import Recipient
 from bot.infra.owned import DerivedFrom, Owned
 
 

@@ -3,20 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import (
-    AddressedText,
-    Block,
-    Choice,
-    Contact,
-    ExportRecord,
-    ExportSection,
-    Option,
-    ReachService,
-    Recipient,
-    Turn,
-    UserContext,
-    ask_to_choose,
-)
+from bot.core import Choice, Turn, UserContext
+from bot.core.personal_data import ExportRecord, ExportSection
+from bot.core.services.choosing import Option, ask_to_choose
+from bot.core.services.reaching.models import AddressedText, Block, Contact, Recipient
+from bot.core.services.reaching.service import ReachService
 from bot.features.messages.models import DeclineToAnswer, PassedMessage, SendMessage, StartAnswer
 from bot.features.messages.repository import PassedMessageRepository
 from bot.infra.i18n import Markup, paragraphs

@@ -4,7 +4,11 @@ from dataclasses import dataclass, replace
 
 from pydantic import Field
 
-from bot.core import SHOWN, Permission, ReachService, Tool, ToolContext, ToolInput, Unreachable, names_in, tool
+from bot.core import Permission, Tool, ToolContext, ToolInput, tool
+from bot.core.services.people.directory import names_in
+from bot.core.services.reaching.models import Unreachable
+from bot.core.services.reaching.service import ReachService
+from bot.core.tools import SHOWN
 from bot.features.messages.service import MessageService
 
 

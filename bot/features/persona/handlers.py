@@ -3,12 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from bot.core import (
-    BASE_SCOPE,
-    PageService,
-    Phrases,
-    Turn,
-)
+from bot.core import Phrases, Turn
+from bot.core.prompts import BASE_SCOPE
+from bot.core.services.pages import PageService
 from bot.features.persona.models import TRAITS, AcceptTrait
 from bot.features.persona.service import PersonaService, trait_line
 from bot.infra.i18n import bullets, paragraphs

@@ -1,6 +1,7 @@
 """Registers the persona feature."""
 
-from bot.core import ChatCommand, Container, Handler, Plugin, SpaceIdle, Subscription
+from bot.core import ChatCommand, Container, Handler, Plugin, Subscription
+from bot.core.events import SpaceIdle
 from bot.features.persona.handlers import PERSONA_PHRASES, PersonaHandlers
 from bot.features.persona.models import AcceptTrait
 from bot.features.persona.reflection import PersonaReflector

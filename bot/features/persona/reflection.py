@@ -6,7 +6,9 @@ from datetime import timedelta
 
 from pydantic import BaseModel
 
-from bot.core import Choice, Dismiss, PromptService, SpaceIdle, Turn
+from bot.core import Choice, Dismiss, Turn
+from bot.core.events import SpaceIdle
+from bot.core.services.prompts import PromptService
 from bot.features.persona.models import LONGEST, AcceptTrait, trait_of
 from bot.features.persona.service import PersonaService, trait_line
 from bot.infra.i18n import paragraphs, shortened

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import BASE_SCOPE, PageService, PromptRequest, PromptSection, Turn, UserContext
+from bot.core import Turn, UserContext
+from bot.core.prompts import BASE_SCOPE, PromptRequest, PromptSection
+from bot.core.services.pages import PageService
 from bot.features.persona.models import LONGEST, Character, trait_of
 from bot.infra.i18n import Markup
 from bot.infra.models import Models

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from bot.core import SHOWN, Permission, Tool, ToolContext, ToolInput, tool
+from bot.core import Permission, Tool, ToolContext, ToolInput, tool
+from bot.core.tools import SHOWN
 from bot.features.persona.service import PersonaService
 
 

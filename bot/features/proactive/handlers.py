@@ -2,15 +2,10 @@
 
 from dataclasses import dataclass
 
-from bot.core import (
-    NOTIFICATIONS,
-    OFF_WORDS,
-    ON_WORDS,
-    NotificationPreferences,
-    PersonRepository,
-    Phrases,
-    Turn,
-)
+from bot.core import PersonRepository, Phrases, Turn
+from bot.core.identity.models import NOTIFICATIONS
+from bot.core.phrases import OFF_WORDS, ON_WORDS
+from bot.core.services.people.notifications import NotificationPreferences
 from bot.timeparse import read_clock_range
 
 QUIET_PHRASES = Phrases(

@@ -8,17 +8,11 @@ from itertools import islice
 
 from pydantic import BaseModel, Field
 
-from bot.core import (
-    DocumentChanged,
-    FactChanged,
-    PromptService,
-    Reminders,
-    Scheduler,
-    Turn,
-    UserContext,
-    language_note,
-    room_language,
-)
+from bot.core import Scheduler, Turn, UserContext
+from bot.core.events import DocumentChanged, FactChanged
+from bot.core.ports import Reminders
+from bot.core.services.people.language import language_note, room_language
+from bot.core.services.prompts import PromptService
 from bot.features.proactive.models import ConsiderNews, Evidence, Nudge, NudgeKind, Suggestion
 from bot.features.proactive.policy import is_repeat
 from bot.features.proactive.repository import NudgeRepository

@@ -1,17 +1,8 @@
 """Registers the proactive feature."""
 
-from bot.core import (
-    ChatCommand,
-    Container,
-    DocumentChanged,
-    FactChanged,
-    Handler,
-    PersonalData,
-    Plugin,
-    Priority,
-    Subscription,
-    drop_timer,
-)
+from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin, Priority, Subscription
+from bot.core.events import DocumentChanged, FactChanged
+from bot.core.plugin import drop_timer
 from bot.features.proactive.handlers import QUIET_PHRASES, NotificationHandlers
 from bot.features.proactive.models import (
     AcceptNudge,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime, time, timedelta
 
-from bot.core import NotificationPreferences, next_time
+from bot.core.services.people.notifications import NotificationPreferences, next_time
 from bot.features.proactive.models import Nudge
 from memory.text.normalization import plain
 

@@ -2,7 +2,8 @@
 
 from datetime import datetime, timedelta
 
-from bot.core import Address, Scheduler
+from bot.core import Scheduler
+from bot.core.context import Address
 from bot.features.proactive.models import Nudge, NudgeDue, NudgeState
 from bot.infra.repository import PURGE, OwnedRepository, owned_collection, resting_on
 from memory import Fact

@@ -3,19 +3,12 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from bot.core import (
-    Choice,
-    NotHandled,
-    NotificationPreferences,
-    PersonRepository,
-    PromptService,
-    ReminderDraft,
-    Reminders,
-    ScheduledTask,
-    Scheduler,
-    Turn,
-    for_whole_room,
-)
+from bot.core import Choice, NotHandled, PersonRepository, Scheduler, Turn
+from bot.core.payloads import ScheduledTask
+from bot.core.ports import Reminders
+from bot.core.services.people.language import for_whole_room
+from bot.core.services.people.notifications import NotificationPreferences
+from bot.core.services.prompts import PromptService
 from bot.features.proactive.models import (
     AcceptNudge,
     EditNudge,
@@ -81,9 +74,7 @@ class NudgeService:
         for what, when in offered:
             schedule = when.model_copy(update={"needs_zone": False})  # they have seen and accepted this very time
             request = ReminderRequest(what=what, when=schedule)
-            await self.reminders.create(
-                turn, ReminderDraft(request=request, derived_from=nudge.derived_from, said_at=turn.now)
-            )
+            await self.reminders.create_from_request(turn, request, nudge.derived_from, turn.now)
         if suggestion.draft:
             turn.say(turn.t("proactive.yours_to_send"))
             turn.say(suggestion.draft, derived_from=nudge.derived_from)

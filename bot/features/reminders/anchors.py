@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from bot.core import Choice, Dismiss, FactChanged, PersonRepository, Turn
+from bot.core import Choice, Dismiss, PersonRepository, Turn
+from bot.core.events import FactChanged
 from bot.features.reminders import formatting
 from bot.features.reminders.models import Anchor, CancelButton, Reminder, RescheduleButton
 from bot.features.reminders.repository import ReminderRepository

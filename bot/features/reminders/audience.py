@@ -7,21 +7,14 @@ from datetime import datetime, timedelta
 from itertools import groupby
 
 from adapters.common import markdown
-from bot.core import (
-    AgendaEntry,
-    MembershipService,
-    PersonRepository,
-    ReachService,
-    ReminderDraft,
-    Room,
-    Turn,
-    Unreachable,
-    UserContext,
-    names_in,
-    rooms_named,
-)
+from bot.core import PersonRepository, Room, Turn, UserContext
+from bot.core.ports import AgendaEntry
+from bot.core.services.people.directory import names_in
+from bot.core.services.people.membership import MembershipService
+from bot.core.services.reaching.models import Unreachable
+from bot.core.services.reaching.service import ReachService, rooms_named
 from bot.features.reminders import formatting
-from bot.features.reminders.models import Reminder
+from bot.features.reminders.models import Reminder, ReminderDraft
 from bot.features.reminders.repository import ReminderRepository
 from bot.infra.i18n import shortened
 from memory.text.normalization import plain

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
-from bot.core import Address, ClockJumpUndone, Scheduler, Turn
+from bot.core import Scheduler, Turn
+from bot.core.context import Address
+from bot.core.events import ClockJumpUndone
 from bot.features.reminders.models import Reminder, SentEarly
 from bot.features.reminders.repository import ReminderRepository
 from bot.infra.database import Transactions

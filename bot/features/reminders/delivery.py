@@ -4,7 +4,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from bot.core import Choice, Person, PersonRepository, ReachService, Recipient, ScheduledTask, Scheduler, Turn
+from bot.core import Choice, Person, PersonRepository, Scheduler, Turn
+from bot.core.payloads import ScheduledTask
+from bot.core.services.reaching.models import Recipient
+from bot.core.services.reaching.service import ReachService
 from bot.features.reminders.models import (
     ClaimButton,
     DoneButton,

@@ -3,16 +3,58 @@
 from datetime import datetime, time
 from typing import Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, field_serializer
+from pydantic import BaseModel, ConfigDict, field_serializer
 
 from adapters.events import Account, Place
-from bot.core import Payload, ReminderDraft
-from bot.infra.owned import Owned
-from bot.timeparse import Cancel, Done, Move, ReminderChange, Rename, Reschedule, Schedule, Skip, Snooze
+from bot.core import Payload
+from bot.core.services.reaching.models import Recipient
+from bot.infra.owned import DerivedFrom, Owned
+from bot.timeparse import (
+    Anchored,
+    Cancel,
+    Done,
+    Move,
+    ReminderChange,
+    ReminderRequest,
+    Rename,
+    Reschedule,
+    Schedule,
+    Skip,
+    Snooze,
+    Unclear,
+)
 
 _CHANGES: dict[str, type[ReminderChange]] = {
     kind.__name__.lower(): kind for kind in (Move, Reschedule, Skip, Cancel, Snooze, Done, Rename)
 }
+
+
+class ReminderDraft(BaseModel):
+    """A request on its way to being a reminder. It is stored with each question that it waits on."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    request: ReminderRequest
+    others: list[ReminderRequest] = []  # asked for in the same message, and taken after this one
+    kind: Literal["reminder", "task"] = "reminder"
+    derived_from: DerivedFrom = []
+    # To read it again once the zone is known: a whole request, or else only its time.
+    said: str = ""
+    said_time: str = ""
+    said_at: datetime
+    # In private, where the platform had to be asked before the transaction began.
+    recipients: dict[str, list[Recipient]] = {}  # by the name that was said
+    room: str | None = None  # whose reminder it is to be
+
+    def timed(self, when: Schedule | Unclear | Anchored) -> Self:
+        return self.model_copy(update={"request": self.request.model_copy(update={"when": when})})
+
+    @property
+    def following(self) -> Self | None:
+        if not self.others:
+            return None
+        request = self.others[0].model_copy(update={"what": self.others[0].what or self.request.what})
+        return self.model_copy(update={"request": request, "others": self.others[1:], "said": ""})
 
 
 class Anchor(BaseModel):

@@ -2,23 +2,10 @@
 
 from functools import partial
 
-from bot.core import (
-    CalendarImport,
-    ChatCommand,
-    ClockJumpUndone,
-    Container,
-    FactChanged,
-    Handler,
-    Hook,
-    PersonalData,
-    Plugin,
-    Priority,
-    Reminders,
-    Subscription,
-    TimezoneChanged,
-    UndoRequested,
-    drop_timer,
-)
+from bot.core import ChatCommand, Container, Handler, Hook, PersonalData, Plugin, Priority, Subscription
+from bot.core.events import ClockJumpUndone, FactChanged, TimezoneChanged, UndoRequested
+from bot.core.plugin import drop_timer
+from bot.core.ports import CalendarImport, Reminders
 from bot.features.reminders.anchors import AnchorService
 from bot.features.reminders.audience import ReminderAudience
 from bot.features.reminders.clock_jumps import ClockJumpRepair

@@ -5,7 +5,8 @@ from datetime import datetime, timedelta
 
 from pymongo import IndexModel
 
-from bot.core import Address, Person, PersonRepository, Room, Scheduler, UserContext
+from bot.core import Person, PersonRepository, Room, Scheduler, UserContext
+from bot.core.context import Address
 from bot.features.reminders.models import Reminder, ReminderDue, SharedReminderDue
 from bot.infra.jobs import pools
 from bot.infra.repository import PURGE, OwnedRepository, owned_collection, resting_on

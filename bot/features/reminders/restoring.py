@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from bot.core import PastRuns, Turn
+from bot.core import Turn
 from bot.features.reminders.delivery import advance, start_round
 from bot.features.reminders.models import Reminder, ReminderDue
 from bot.features.reminders.repository import ReminderRepository
+from bot.infra.jobs.restored import PastRuns
 
 _MOST_ROUNDS = 1000  # after that many, whose turn it is in a rota no longer matters
 

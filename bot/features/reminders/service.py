@@ -6,27 +6,15 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from bot.core import (
-    Block,
-    Choice,
-    Contact,
-    Option,
-    Payload,
-    PeopleDirectory,
-    Person,
-    PersonRepository,
-    QuestionService,
-    ReachService,
-    ReminderDraft,
-    RoomRepository,
-    Scheduler,
-    TimezoneChanged,
-    Turn,
-    UserContext,
-    ask_to_choose,
-    fact_line,
-    names_in,
-)
+from bot.core import Choice, Payload, Person, PersonRepository, Scheduler, Turn, UserContext
+from bot.core.events import TimezoneChanged
+from bot.core.formatting import fact_line
+from bot.core.identity.repository import RoomRepository
+from bot.core.services.choosing import Option, ask_to_choose
+from bot.core.services.people.directory import PeopleDirectory, names_in
+from bot.core.services.questions import QuestionService
+from bot.core.services.reaching.models import Block, Contact
+from bot.core.services.reaching.service import ReachService
 from bot.features.reminders import formatting
 from bot.features.reminders.anchors import AnchorService, timed_by
 from bot.features.reminders.models import (
@@ -35,6 +23,7 @@ from bot.features.reminders.models import (
     GiveToRoomButton,
     RefuseButton,
     Reminder,
+    ReminderDraft,
     TimeChoice,
     WhatAnswer,
     WhenAnswer,
@@ -45,7 +34,7 @@ from bot.features.reminders.repository import ReminderRepository
 from bot.infra.i18n import Markup, echoed, paragraphs, shortened
 from bot.infra.models import Models
 from bot.infra.prompts import prompt
-from bot.timeparse import Anchored, Schedule, StatedTime, Unclear, checked, read_requests, read_when
+from bot.timeparse import Anchored, ReminderRequest, Schedule, StatedTime, Unclear, checked, read_requests, read_when
 from memory import Fact, ModelUnavailable
 
 _WAIT_FOR_ZONE = timedelta(hours=1)
@@ -69,6 +58,12 @@ class ReminderService:
 
     async def visible_to(self, user: UserContext) -> list[Reminder]:
         return await self.reminders.visible_to(user)
+
+    async def create_from_request(
+        self, turn: Turn, request: ReminderRequest, derived_from: list[str], said_at: datetime, said_time: str = ""
+    ) -> None:
+        draft = ReminderDraft(request=request, derived_from=derived_from, said_at=said_at, said_time=said_time)
+        await self.create(turn, draft)
 
     async def create_for_event(self, turn: Turn, chosen: EventChoice) -> None:
         await self.create(turn, ReminderDraft(**chosen.model_dump(exclude={"fact"})), event=chosen.fact)

@@ -6,22 +6,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from bot.core import (
-    SHOWN,
-    Fault,
-    Permission,
-    ReminderDraft,
-    Tool,
-    ToolContext,
-    ToolFailed,
-    ToolInput,
-    in_parts,
-    names_in,
-    tool,
-)
+from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, tool
+from bot.core.services.people.directory import names_in
+from bot.core.tools import SHOWN, in_parts
 from bot.features.reminders import formatting
 from bot.features.reminders.audience import ReminderAudience
 from bot.features.reminders.matching import ReminderMatcher
+from bot.features.reminders.models import ReminderDraft
 from bot.features.reminders.service import ReminderService
 from bot.features.reminders.update import ReminderUpdateService, ask_which, ask_which_move
 from bot.timeparse import (

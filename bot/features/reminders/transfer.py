@@ -6,7 +6,10 @@ from dataclasses import dataclass
 from datetime import UTC, date, timedelta
 from zoneinfo import ZoneInfo
 
-from bot.core import AgendaEntry, ExportRecord, ExportSection, MembershipService, PersonRepository, UserContext
+from bot.core import PersonRepository, UserContext
+from bot.core.personal_data import ExportRecord, ExportSection
+from bot.core.ports import AgendaEntry
+from bot.core.services.people.membership import MembershipService
 from bot.features.reminders import formatting
 from bot.features.reminders.models import Reminder
 from bot.features.reminders.repository import ReminderRepository

@@ -6,20 +6,13 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from adapters.events import Command, Message
-from bot.core import (
-    Choice,
-    Dismiss,
-    MembershipService,
-    Option,
-    PersonRepository,
-    ReachService,
-    Room,
-    RoomRepository,
-    Turn,
-    UndoRequested,
-    ask_to_choose,
-    listing,
-)
+from bot.core import Choice, Dismiss, PersonRepository, Room, Turn
+from bot.core.events import UndoRequested
+from bot.core.formatting import listing
+from bot.core.identity.repository import RoomRepository
+from bot.core.services.choosing import Option, ask_to_choose
+from bot.core.services.people.membership import MembershipService
+from bot.core.services.reaching.service import ReachService
 from bot.features.reminders import formatting
 from bot.features.reminders.models import (
     CancelAllButton,

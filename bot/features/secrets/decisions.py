@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from adapters.events import Command, Edit, Message
-from bot.core import ErasureNotes, Turn
+from bot.core import Turn
+from bot.core.services.data_changes.notes import ErasureNotes
 from bot.features.secrets.formatting import confirm_sealing
 from bot.features.secrets.gate import ask_what_to_do
 from bot.features.secrets.models import DecideSecret, HeldWords

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import DocumentRead
+from bot.core.events import DocumentRead
 from bot.features.secrets.formatting import confirm_sealing
 from bot.features.secrets.models import LabelledValue
 from bot.features.secrets.service import SecretService, labelled_values

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from bot.core import Turn, UserContext, listing
+from bot.core import Turn, UserContext
+from bot.core.formatting import listing
 from bot.features.secrets.matching import identity
 from bot.features.secrets.models import SealedValue
 from bot.features.secrets.service import Sealing

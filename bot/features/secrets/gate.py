@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from typing import TypeVar, get_args
 
 from adapters.events import Command, Edit, Message, Place
-from bot.core import Choice, PluginRegistry, Turn, UserContext
+from bot.core import Choice, Turn, UserContext
+from bot.core.registry import PluginRegistry
 from bot.features.secrets.models import DecideSecret, Decision, HeldWords
 from bot.features.secrets.service import SecretService
 from bot.infra.i18n import Markup, paragraphs, shortened

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from bot.core import Callback, NotHandled, Searched, Turn
+from bot.core import Callback, NotHandled, Turn
+from bot.core.events import Searched
 from bot.features.secrets.formatting import confirm_sealing, give_back, list_labels
 from bot.features.secrets.matching import current, named_by, nearest_to
 from bot.features.secrets.models import LabelledValue, SealedValue

@@ -1,17 +1,7 @@
 """Registers the secrets feature."""
 
-from bot.core import (
-    ChatCommand,
-    Container,
-    DocumentRead,
-    Handler,
-    Hook,
-    PersonalData,
-    Plugin,
-    Priority,
-    Searched,
-    Subscription,
-)
+from bot.core import ChatCommand, Container, Handler, Hook, PersonalData, Plugin, Priority, Subscription
+from bot.core.events import DocumentRead, Searched
 from bot.features.secrets.decisions import SecretDecisions
 from bot.features.secrets.documents import DocumentSealer
 from bot.features.secrets.gate import SecretGate

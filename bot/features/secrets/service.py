@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from bot.core import ExportRecord, ExportSection, MembershipService, UserContext
+from bot.core import UserContext
+from bot.core.personal_data import ExportRecord, ExportSection
+from bot.core.services.people.membership import MembershipService
 from bot.features.secrets.matching import identity
 from bot.features.secrets.models import LabelledValue, SealedValue
 from bot.features.secrets.repository import SealedValueRepository

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from bot.core import SHOWN, Permission, Tool, ToolContext, ToolInput, tool
+from bot.core import Permission, Tool, ToolContext, ToolInput, tool
+from bot.core.tools import SHOWN
 from bot.features.secrets.formatting import give_back
 from bot.features.secrets.matching import current, nearest_to
 from bot.features.secrets.service import SecretService

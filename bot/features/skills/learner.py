@@ -8,7 +8,10 @@ from datetime import timedelta
 from pydantic import BaseModel
 from rapidfuzz import fuzz
 
-from bot.core import PageService, PromptService, Scheduler, SpaceIdle, TaskFinished, Turn
+from bot.core import Scheduler, Turn
+from bot.core.events import SpaceIdle, TaskFinished
+from bot.core.services.pages import PageService
+from bot.core.services.prompts import PromptService
 from bot.features.skills.format import KEPT, TRIAL, Skill, path_of, slug
 from bot.features.skills.models import ConsiderSkill, RunTrial, Trial, decisions
 from bot.features.skills.prompt import skill_in, skills_in, worded

@@ -1,18 +1,8 @@
 """Registers the skills feature."""
 
-from bot.core import (
-    ChatCommand,
-    Container,
-    Handler,
-    Hook,
-    PersonalData,
-    Plugin,
-    Priority,
-    SkillDescriptions,
-    SpaceIdle,
-    Subscription,
-    TaskFinished,
-)
+from bot.core import ChatCommand, Container, Handler, Hook, PersonalData, Plugin, Priority, Subscription
+from bot.core.events import SpaceIdle, TaskFinished
+from bot.core.ports import SkillDescriptions
 from bot.features.skills.handlers import SKILLS_PHRASES, SkillHandlers
 from bot.features.skills.learner import SkillLearner
 from bot.features.skills.models import ConsiderSkill, RunTrial, SkillDecision

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import PromptRequest, PromptSection, UserContext
+from bot.core import UserContext
+from bot.core.prompts import PromptRequest, PromptSection
 from bot.features.skills.format import KEPT, folder_of, instructions_of, is_trial, path_of
 from bot.infra.models import Models
 from memory import Scope

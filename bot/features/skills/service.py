@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import PageService, Turn
+from bot.core import Turn
+from bot.core.services.pages import PageService
 from bot.features.skills.format import KEPT, TRIAL, BadSkill, Skill, folder_of, is_trial, path_of
 from bot.features.skills.models import SkillDecision
 from bot.features.skills.prompt import skills_in

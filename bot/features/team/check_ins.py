@@ -6,17 +6,11 @@ from datetime import date, datetime, time, timedelta
 
 from pydantic import BaseModel
 
-from bot.core import (
-    FactChanged,
-    MembershipService,
-    NotificationPreferences,
-    PersonRepository,
-    ReachService,
-    Scheduler,
-    Turn,
-    UserContext,
-    next_time,
-)
+from bot.core import PersonRepository, Scheduler, Turn, UserContext
+from bot.core.events import FactChanged
+from bot.core.services.people.membership import MembershipService
+from bot.core.services.people.notifications import NotificationPreferences, next_time
+from bot.core.services.reaching.service import ReachService
 from bot.features.team.lines import commitment_buttons, commitment_line
 from bot.features.team.models import CheckCommitments, Commitment, CommitmentAction, Tracked
 from bot.features.team.service import TeamService

@@ -5,7 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from bot.core import LONGEST_PHRASE, MembershipService, Option, Phrases, Room, Turn, ask_to_choose, listing, rooms_named
+from bot.core import Phrases, Room, Turn
+from bot.core.formatting import listing
+from bot.core.phrases import LONGEST_PHRASE
+from bot.core.services.choosing import Option, ask_to_choose
+from bot.core.services.people.membership import MembershipService
+from bot.core.services.reaching.service import rooms_named
 from bot.features.team.lines import decision_line
 from bot.features.team.models import Decision, Grounds, Tracked, WithdrawDecision
 from bot.features.team.service import TeamService

@@ -2,17 +2,9 @@
 
 from functools import partial
 
-from bot.core import (
-    ChatCommand,
-    Container,
-    FactChanged,
-    Handler,
-    MessageLogged,
-    PersonalData,
-    Plugin,
-    Subscription,
-    drop_timer,
-)
+from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin, Subscription
+from bot.core.events import FactChanged, MessageLogged
+from bot.core.plugin import drop_timer
 from bot.features.team.check_ins import CheckInService
 from bot.features.team.decisions import DECISIONS_PHRASES, DecisionHandlers
 from bot.features.team.models import (

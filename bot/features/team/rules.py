@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import Literal
 
-from bot.core import next_time
+from bot.core.services.people.notifications import next_time
 from bot.features.team.models import Commitment
 from bot.timeparse.clock_settings import read_clock
 from memory.text.normalization import fold

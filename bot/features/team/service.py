@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
-from bot.core import FactAnnouncer, Room, Turn, UserContext, room_language
+from bot.core import Room, Turn, UserContext
+from bot.core.services.facts import FactAnnouncer
+from bot.core.services.people.language import room_language
 from bot.features.team.models import Commitment, D, Decision, Details, Grounds, Tracked
 from bot.features.team.rules import is_said_in
 from bot.infra.i18n import Markup, Translator, shortened

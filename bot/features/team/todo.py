@@ -5,22 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from bot.core import (
-    AgendaEntry,
-    MembershipService,
-    Option,
-    Person,
-    PersonRepository,
-    Phrases,
-    ReachService,
-    Room,
-    Turn,
-    Unreachable,
-    UserContext,
-    ask_to_choose,
-    listing,
-    rooms_named,
-)
+from bot.core import Person, PersonRepository, Phrases, Room, Turn, UserContext
+from bot.core.formatting import listing
+from bot.core.ports import AgendaEntry
+from bot.core.services.choosing import Option, ask_to_choose
+from bot.core.services.people.membership import MembershipService
+from bot.core.services.reaching.models import Unreachable
+from bot.core.services.reaching.service import ReachService, rooms_named
 from bot.features.team.lines import commitment_buttons, commitment_line
 from bot.features.team.models import ChangeCommitment, Commitment, CommitmentAction, CommitmentButton, Grounds, Tracked
 from bot.features.team.rules import Outcome, due_from, handed_to, settled

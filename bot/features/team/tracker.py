@@ -11,17 +11,10 @@ from typing import Literal, TypeVar
 from pydantic import BaseModel
 
 from adapters.common.inbound import own_words
-from bot.core import (
-    MessageLogged,
-    PeopleDirectory,
-    Person,
-    PersonRepository,
-    Room,
-    Scheduler,
-    Turn,
-    language_note,
-    room_language,
-)
+from bot.core import Person, PersonRepository, Room, Scheduler, Turn
+from bot.core.events import MessageLogged
+from bot.core.services.people.directory import PeopleDirectory
+from bot.core.services.people.language import language_note, room_language
 from bot.features.team.models import Commitment, Decision, Grounds, Tracked, TrackRoom
 from bot.features.team.rules import Outcome, due_from, handed_to, settled
 from bot.features.team.service import TeamService

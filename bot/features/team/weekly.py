@@ -4,18 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 
-from bot.core import (
-    OFF_WORDS,
-    ON_WORDS,
-    MembershipService,
-    Room,
-    Scheduler,
-    Turn,
-    UserContext,
-    for_whole_room,
-    listing,
-    next_time,
-)
+from bot.core import Room, Scheduler, Turn, UserContext
+from bot.core.formatting import listing
+from bot.core.phrases import OFF_WORDS, ON_WORDS
+from bot.core.services.people.language import for_whole_room
+from bot.core.services.people.membership import MembershipService
+from bot.core.services.people.notifications import next_time
 from bot.features.team.lines import commitment_line, decision_line, due_words
 from bot.features.team.models import SendWeeklySummary, WeeklySummary
 from bot.features.team.repository import WeeklySummaryRepository

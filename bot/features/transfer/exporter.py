@@ -8,7 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from bot.core import ExportSection, PersonalDataService, UserContext, fact_line, version_line
+from bot.core import UserContext
+from bot.core.formatting import fact_line, version_line
+from bot.core.personal_data import ExportSection
+from bot.core.services.personal_data.service import PersonalDataService
 from bot.features.transfer.readers.bundle import OWN_FILE
 from bot.features.transfer.readers.kith import VERSION
 from bot.features.transfer.readers.records import JsonRecord

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from adapters.channel import TooLarge
 from adapters.events import Attachment, DeliveryError
-from bot.core import Choice, MembershipService, Phrases, Turn
-from bot.core.identity.models import Room
+from bot.core import Choice, Phrases, Room, Turn
+from bot.core.services.people.membership import MembershipService
 from bot.features.transfer.models import ImportProgress, SpeakerChoice
 from bot.features.transfer.readers.bundle import Bundle, may_be_importable
 from bot.features.transfer.readers.records import UnknownFormat

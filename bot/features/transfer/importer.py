@@ -8,7 +8,8 @@ from functools import partial
 
 from babel.dates import format_timedelta
 
-from bot.core import CalendarImport, PersonalData, PersonRepository, UserContext
+from bot.core import PersonalData, PersonRepository, UserContext
+from bot.core.ports import CalendarImport
 from bot.features.transfer.learner import ImportLearner
 from bot.features.transfer.models import ImportTally
 from bot.features.transfer.readers.kith import VERSION, ExportedProfile

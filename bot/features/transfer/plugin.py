@@ -1,16 +1,8 @@
 """Registers the transfer feature."""
 
-from bot.core import (
-    ChatCommand,
-    Container,
-    Handler,
-    Hook,
-    PersonalData,
-    Plugin,
-    StopRequested,
-    Subscription,
-    drop_timer,
-)
+from bot.core import ChatCommand, Container, Handler, Hook, PersonalData, Plugin, Subscription
+from bot.core.events import StopRequested
+from bot.core.plugin import drop_timer
 from bot.features.transfer.handlers import EXPORT_PHRASES, TransferHandlers
 from bot.features.transfer.models import ExportData, ImportProgress, LearnImported, LearningChoice, SpeakerChoice
 from bot.features.transfer.repository import UPLOADS, WAITING_NOTES

@@ -8,17 +8,11 @@ from tempfile import TemporaryDirectory
 from zoneinfo import ZoneInfo
 
 from adapters.events import Upload
-from bot.core import (
-    WEB,
-    CalendarImport,
-    Choice,
-    PersonRepository,
-    PluginRegistry,
-    Scheduler,
-    StopRequested,
-    Turn,
-    UserContext,
-)
+from bot.core import Choice, PersonRepository, Scheduler, Turn, UserContext
+from bot.core.context import WEB
+from bot.core.events import StopRequested
+from bot.core.ports import CalendarImport
+from bot.core.registry import PluginRegistry
 from bot.features.transfer.exporter import Exporter, export_file_name
 from bot.features.transfer.importer import BATCH, Importer
 from bot.features.transfer.learner import ImportLearner

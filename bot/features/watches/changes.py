@@ -4,17 +4,10 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import (
-    DocumentChanged,
-    DocumentIngest,
-    DocumentRead,
-    EventBus,
-    ParsedDocument,
-    PersonRepository,
-    Reminders,
-    Turn,
-    difference_line,
-)
+from bot.core import EventBus, PersonRepository, Turn
+from bot.core.events import DocumentChanged, DocumentRead
+from bot.core.formatting import difference_line
+from bot.core.ports import DocumentIngest, ParsedDocument, Reminders
 from bot.features.watches.calendars import still_to_come
 from bot.features.watches.proposals import FactProposals
 from bot.infra.i18n import bullets, paragraphs

@@ -3,15 +3,11 @@
 import re
 from dataclasses import dataclass
 
-from bot.core import (
-    DocumentIngest,
-    Phrases,
-    Turn,
-    UnreadableDocument,
-    ask_which_document,
-    document_refusal,
-    is_local_path,
-)
+from bot.core import Phrases, Turn
+from bot.core.formatting import document_refusal
+from bot.core.phrases import is_local_path
+from bot.core.ports import DocumentIngest, UnreadableDocument
+from bot.core.services.choosing import ask_which_document
 from bot.features.watches.models import WatchDocument
 from bot.features.watches.service import WatchService
 from bot.infra.http import WEB_ADDRESS, FetchFailed, address_in

@@ -1,6 +1,7 @@
 """Registers the watches feature."""
 
-from bot.core import ChatCommand, Container, FileParsed, FolderNamed, Handler, PersonalData, Plugin, Subscription
+from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin, Subscription
+from bot.core.events import FileParsed, FolderNamed
 from bot.features.watches.handlers import WATCH_PHRASES, WatchHandlers
 from bot.features.watches.models import CheckWatch, KeepFact, ProposalExpired, StopWatch, UpdateFact, WatchDocument
 from bot.features.watches.polling import WatchPoller

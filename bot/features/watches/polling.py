@@ -9,16 +9,11 @@ from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
 
-from bot.core import (
-    DataChangeService,
-    DocumentIngest,
-    DocumentRead,
-    EventBus,
-    Turn,
-    UnreadableDocument,
-    document_refusal,
-    listing,
-)
+from bot.core import EventBus, Turn
+from bot.core.events import DocumentRead
+from bot.core.formatting import document_refusal, listing
+from bot.core.ports import DocumentIngest, UnreadableDocument
+from bot.core.services.data_changes.service import DataChangeService
 from bot.features.watches.changes import ChangeReporter
 from bot.features.watches.models import CheckWatch, Watch
 from bot.features.watches.repository import WatchRepository

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from bot.core import BUTTONS_WORK_FOR, Choice, FactAnnouncer, Scheduler, Turn
+from bot.core import Choice, Scheduler, Turn
+from bot.core.questions.models import BUTTONS_WORK_FOR
+from bot.core.services.facts import FactAnnouncer
 from bot.features.watches.models import KeepFact, ProposalExpired, UpdateFact
 from memory import Fact, NotFound
 from memory.documents import Saved

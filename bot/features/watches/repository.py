@@ -4,7 +4,8 @@ from datetime import datetime
 
 from pymongo import IndexModel
 
-from bot.core import Address, Scheduler
+from bot.core import Scheduler
+from bot.core.context import Address
 from bot.features.watches.models import CheckWatch, Watch
 from bot.infra.repository import OwnedRepository, kept_in, owned_collection
 from memory import Scope

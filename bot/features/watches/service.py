@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from adapters.events import Command
-from bot.core import DocumentIngest, FileParsed, Option, Turn, UserContext, ask_to_choose
+from bot.core import Turn, UserContext
+from bot.core.events import FileParsed
+from bot.core.ports import DocumentIngest
+from bot.core.services.choosing import Option, ask_to_choose
 from bot.features.watches.changes import ChangeReporter
 from bot.features.watches.models import StopWatch, Watch, WatchDocument
 from bot.features.watches.polling import MOST_FILES, file_stamps, validators

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from bot.core import SHOWN, Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, UnreadableDocument, tool
+from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, tool
+from bot.core.ports import UnreadableDocument
+from bot.core.tools import SHOWN
 from bot.features.watches.service import WatchService
 from bot.infra.http import FetchFailed
 

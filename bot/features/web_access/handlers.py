@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from bot.core import OFF_WORDS, Turn
+from bot.core import Turn
+from bot.core.phrases import OFF_WORDS
 from bot.features.web_access.service import WebAccessService
 from bot.infra.i18n import Markup, paragraphs
 

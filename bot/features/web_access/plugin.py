@@ -1,6 +1,7 @@
 """Registers the web access feature."""
 
-from bot.core import AccessChanged, ChatCommand, Container, PersonalData, Plugin, Subscription, WebKeysRevoked
+from bot.core import ChatCommand, Container, PersonalData, Plugin, Subscription
+from bot.core.events import AccessChanged, WebKeysRevoked
 from bot.features.web_access.handlers import WebAccessHandlers
 from bot.features.web_access.repository import SENT_FORMS, WEB_ADDRESSES, WEB_KEYS
 from bot.features.web_access.service import WebAccessService

@@ -7,7 +7,10 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from bot.core import AccessChanged, ErasureNotes, PersonRepository, TurnFactory, UserContext, WebKeysRevoked
+from bot.core import PersonRepository, UserContext
+from bot.core.events import AccessChanged, WebKeysRevoked
+from bot.core.services.data_changes.notes import ErasureNotes
+from bot.core.turn_factory import TurnFactory
 from bot.features.web_access.models import KEY_LIFETIME, KeyPurpose, WebKey
 from bot.features.web_access.repository import WebAddressRepository, WebKeyRepository
 from bot.infra.database import Transactions

@@ -8,7 +8,8 @@ from datetime import timedelta
 from adapters.channel import Inbox, Membership, MenuEntry
 from adapters.common.http import check_size
 from adapters.events import Account, Attachment, Outgoing, Place, Refused
-from bot.core import WEB, PersonRepository
+from bot.core import PersonRepository
+from bot.core.context import WEB
 from bot.features.web_chat.models import WebMessage
 from bot.features.web_chat.repository import WebFileRepository, WebMessageRepository
 from bot.infra.database import DatabaseError

@@ -1,6 +1,7 @@
 """Registers the web chat feature."""
 
-from bot.core import Container, DataRemoved, PersonalData, Plugin, Subscription
+from bot.core import Container, PersonalData, Plugin, Subscription
+from bot.core.events import DataRemoved
 from bot.features.web_chat.repository import WEB_FILES, WEB_MESSAGES
 from bot.features.web_chat.service import WebChatService
 from memory.memory import Memory

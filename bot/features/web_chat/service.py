@@ -9,7 +9,9 @@ from datetime import timedelta
 from adapters.common.inbound import as_typed, kind_of
 from adapters.common.markdown import literal
 from adapters.events import Account, Attachment, Command, Message, Place, Press
-from bot.core import WEB, DataRemoved, PersonRepository, UserContext
+from bot.core import PersonRepository, UserContext
+from bot.core.context import WEB
+from bot.core.events import DataRemoved
 from bot.core.questions.models import question_id
 from bot.core.questions.repository import QuestionRepository
 from bot.features.web_chat.models import ChatLine, WebFilePart

@@ -3,7 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bot.core import Choice, FactAnnouncer, Scheduler, SpaceIdle, Turn, UserContext, room_language
+from bot.core import Choice, Scheduler, Turn, UserContext
+from bot.core.events import SpaceIdle
+from bot.core.services.facts import FactAnnouncer
+from bot.core.services.people.language import room_language
 from bot.features.wiki.folders import FolderService
 from bot.features.wiki.models import Consolidate, UndoConsolidation
 from bot.features.wiki.writer import ModelPageWriter

@@ -5,7 +5,9 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from bot.core import FactAnnouncer, Scheduler, SkillDescriptions, Turn, UserContext
+from bot.core import Scheduler, Turn, UserContext
+from bot.core.ports import SkillDescriptions
+from bot.core.services.facts import FactAnnouncer
 from bot.features.wiki.models import LearnEdit, LearnLines
 from bot.infra.jobs import Postpone, pools
 from bot.infra.models import Models

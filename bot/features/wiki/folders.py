@@ -5,7 +5,9 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.core import Person, PersonRepository, RoomRepository, Scheduler, Turn, TurnFactory, UserContext
+from bot.core import Person, PersonRepository, Scheduler, Turn, UserContext
+from bot.core.identity.repository import RoomRepository
+from bot.core.turn_factory import TurnFactory
 from bot.features.wiki.editing import EditService
 from bot.features.wiki.models import SyncFolders, TellOfEdit
 from bot.infra.database import DatabaseError, Transactions

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from itertools import groupby
 from urllib.parse import unquote
 
-from bot.core import Option, PageService, Phrases, Turn, ask_to_choose
+from bot.core import Phrases, Turn
+from bot.core.services.choosing import Option, ask_to_choose
+from bot.core.services.pages import PageService
 from bot.features.wiki.consolidation import ConsolidationService, consolidation_report
 from bot.features.wiki.folders import FolderService
 from bot.features.wiki.models import OpenPage, UndoConsolidation

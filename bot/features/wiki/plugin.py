@@ -1,6 +1,7 @@
 """Registers the wiki feature."""
 
-from bot.core import ChatCommand, Container, DataRemoved, Handler, PagesCommitted, Plugin, SpaceIdle, Subscription
+from bot.core import ChatCommand, Container, Handler, Plugin, Subscription
+from bot.core.events import DataRemoved, PagesCommitted, SpaceIdle
 from bot.features.wiki.consolidation import ConsolidationService
 from bot.features.wiki.editing import EditService
 from bot.features.wiki.folders import FolderService

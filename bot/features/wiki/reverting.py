@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import EventBus, PagesCommitted, Turn, listing
+from bot.core import EventBus, Turn
+from bot.core.events import PagesCommitted
+from bot.core.formatting import listing
 from bot.features.wiki.editing import EditService
 from bot.infra.i18n import Markup, bullets, paragraphs
 from memory import NotFound

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import PageService, Turn, UserContext
+from bot.core import Turn, UserContext
+from bot.core.services.pages import PageService
 from bot.features.wiki.consolidation import wiki_wording
 from bot.infra.i18n import Markup
 from bot.infra.models import Models

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from bot.core import SHOWN, Permission, Tool, ToolContext, ToolInput, in_parts, tool
+from bot.core import Permission, Tool, ToolContext, ToolInput, tool
+from bot.core.tools import SHOWN, in_parts
 from bot.features.wiki.service import WikiService
 from memory.memory import Memory
 

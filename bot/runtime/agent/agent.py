@@ -4,17 +4,13 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import (
-    Agenda,
-    Fault,
-    MembershipService,
-    MessageLogged,
-    NotHandled,
-    PluginRegistry,
-    RoomRepository,
-    ScheduledTask,
-    Turn,
-)
+from bot.core import Fault, NotHandled, Turn
+from bot.core.events import MessageLogged
+from bot.core.identity.repository import RoomRepository
+from bot.core.payloads import ScheduledTask
+from bot.core.ports import Agenda
+from bot.core.registry import PluginRegistry
+from bot.core.services.people.membership import MembershipService
 from bot.infra.database import Transactions
 from bot.infra.i18n import shortened
 from bot.infra.jobs import Postpone, Queue

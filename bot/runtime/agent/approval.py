@@ -13,7 +13,8 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from adapters.common.markdown import plain
-from bot.core import MembershipService, Permission, Tool, Turn, UserContext
+from bot.core import Permission, Tool, Turn, UserContext
+from bot.core.services.people.membership import MembershipService
 from bot.infra.models import Models
 from bot.infra.prompts import prompt
 from bot.runtime.agent.descriptions import described

@@ -2,7 +2,8 @@
 
 from adapters.common.inbound import FORWARDS
 from adapters.events import Message
-from bot.core import PluginRegistry, Turn
+from bot.core import Turn
+from bot.core.registry import PluginRegistry
 from bot.infra.database import Transactions
 from bot.infra.jobs import Job, Queue
 from bot.infra.jobs.inbox import Arrival

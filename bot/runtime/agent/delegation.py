@@ -9,18 +9,10 @@ from typing import Any
 
 from adapters.common.inbound import first_word
 from adapters.events import Command, Place, Press
-from bot.core import (
-    SHOWN,
-    Fault,
-    Permission,
-    PluginRegistry,
-    QuestionService,
-    Tool,
-    ToolContext,
-    ToolFailed,
-    ToolInput,
-    tool,
-)
+from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, tool
+from bot.core.registry import PluginRegistry
+from bot.core.services.questions import QuestionService
+from bot.core.tools import SHOWN
 from bot.infra.jobs import Queue, pools
 from bot.infra.jobs.inbox import Arrival, turn_lane
 from bot.infra.owned import new_id

@@ -3,7 +3,8 @@
 import json
 from string import Formatter
 
-from bot.core import MORE, UserContext
+from bot.core import UserContext
+from bot.core.tools import MORE
 from bot.infra.i18n import Markup, bullets, paragraphs, wording
 from bot.runtime.agent.models import Step
 

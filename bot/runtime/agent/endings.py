@@ -4,7 +4,8 @@ import json
 from collections.abc import Mapping
 from datetime import datetime
 
-from bot.core import MORE, SHOWN, Tool
+from bot.core import Tool
+from bot.core.tools import MORE, SHOWN
 from bot.runtime.agent.models import Task
 from bot.timeparse import without_times
 from memory.text.terms import terms

@@ -8,18 +8,8 @@ from functools import partial
 
 from pydantic import ValidationError
 
-from bot.core import (
-    MORE,
-    Fault,
-    NeedsAnswer,
-    NeedsApproval,
-    OutcomeUnknown,
-    Permission,
-    Tool,
-    ToolContext,
-    ToolFailed,
-    Turn,
-)
+from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, Turn
+from bot.core.tools import MORE, NeedsAnswer, NeedsApproval, OutcomeUnknown
 from bot.infra.errors import first_problem
 from bot.infra.i18n import shortened
 from bot.infra.jobs.outbox import OutboxMessage

@@ -10,18 +10,8 @@ from typing import Any
 
 from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
 
-from bot.core import (
-    MORE,
-    Fault,
-    NeedsAnswer,
-    NeedsApproval,
-    OutcomeUnknown,
-    Permission,
-    Schema,
-    Tool,
-    ToolContext,
-    ToolFailed,
-)
+from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed
+from bot.core.tools import MORE, NeedsAnswer, NeedsApproval, OutcomeUnknown, Schema
 from bot.infra.database import DatabaseError
 from bot.infra.i18n import shortened
 from bot.infra.jobs import LeaseLost

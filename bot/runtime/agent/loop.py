@@ -9,19 +9,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from adapters.events import Message
-from bot.core import (
-    SHOWN,
-    EventBus,
-    Fault,
-    MessageLogged,
-    Permission,
-    PluginRegistry,
-    ReplyDraft,
-    TaskFinished,
-    Turn,
-    is_outside_text,
-    item_note,
-)
+from bot.core import EventBus, Fault, Permission, Turn
+from bot.core.events import MessageLogged, TaskFinished
+from bot.core.formatting import is_outside_text, item_note
+from bot.core.plugin import ReplyDraft
+from bot.core.registry import PluginRegistry
+from bot.core.tools import SHOWN
 from bot.infra.database import Transactions, detached
 from bot.infra.i18n import Markup, paragraphs, shortened
 from bot.infra.jobs.holds import HoldRepository

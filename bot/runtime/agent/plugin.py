@@ -1,18 +1,9 @@
 """Registers the agent's tasks."""
 
-from bot.core import (
-    ChatCommand,
-    Container,
-    DocumentChanged,
-    Handler,
-    Permission,
-    PersonalData,
-    Plugin,
-    ScheduledTask,
-    StopRequested,
-    Subscription,
-    drop_timer,
-)
+from bot.core import ChatCommand, Container, Handler, Permission, PersonalData, Plugin, Subscription
+from bot.core.events import DocumentChanged, StopRequested
+from bot.core.payloads import ScheduledTask
+from bot.core.plugin import drop_timer
 from bot.runtime.agent.agent import Agent
 from bot.runtime.agent.models import TaskAnswer, TaskDecision
 from bot.runtime.agent.repository import TASKS, TEXT_FIELDS, left_by_erasure

@@ -7,17 +7,12 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from adapters.events import Message
-from bot.core import (
-    MembershipService,
-    PendingQuestion,
-    PromptService,
-    QuestionService,
-    Room,
-    Turn,
-    excerpt_notes,
-    is_outside_text,
-    item_note,
-)
+from bot.core import Room, Turn
+from bot.core.formatting import excerpt_notes, is_outside_text, item_note
+from bot.core.questions.models import PendingQuestion
+from bot.core.services.people.membership import MembershipService
+from bot.core.services.prompts import PromptService
+from bot.core.services.questions import QuestionService
 from bot.infra.i18n import shortened
 from bot.infra.models import ChatMessage, Models, Tier
 from bot.infra.prompts import prompt

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from pydantic_core import from_json
 
-from bot.core import Turn, item_line
+from bot.core import Turn
+from bot.core.formatting import item_line
 from bot.infra.i18n import Markup, bullets, paragraphs
 from bot.runtime.agent.models import Task
 from memory import Item

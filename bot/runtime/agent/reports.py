@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import Choice, Fault, MembershipService, Turn, is_outside_text, search_results, shares_a_word
+from bot.core import Choice, Fault, Turn
+from bot.core.formatting import is_outside_text, search_results, shares_a_word
+from bot.core.services.people.membership import MembershipService
 from bot.infra.i18n import Markup, bullets, paragraphs, shortened
 from bot.infra.models import BudgetSpent, NoModel, Preparing
 from bot.runtime.agent.descriptions import described

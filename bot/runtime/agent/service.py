@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from bot.core import DocumentChanged, StopRequested, Turn, listing
+from bot.core import Turn
+from bot.core.events import DocumentChanged, StopRequested
+from bot.core.formatting import listing
 from bot.infra.i18n import Markup, bullets, paragraphs, shortened
 from bot.runtime.agent import reports
 from bot.runtime.agent.confirmations import send_confirmations

@@ -6,7 +6,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
-from bot.core import MORE, Tool
+from bot.core import Tool
+from bot.core.tools import MORE
 from bot.infra.models import CompletionRequest, Models
 from bot.infra.models.exchange import ToolCall
 from bot.infra.models.schemas import strict_schema

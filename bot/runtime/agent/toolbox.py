@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING
 
 from cachetools import LRUCache
 
-from bot.core import NeedsAnswer, Permission, PluginRegistry, Tool, ToolContext, ToolInput, UserContext, tool
+from bot.core import Permission, Tool, ToolContext, ToolInput, UserContext, tool
+from bot.core.registry import PluginRegistry
+from bot.core.tools import NeedsAnswer
 from bot.runtime.agent.delegation import DelegationTools
 from bot.runtime.agent.models import Task
 from bot.runtime.agent.plans import TaskPlan

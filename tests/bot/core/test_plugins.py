@@ -1,19 +1,9 @@
 import pytest
 
-from bot.core import (
-    ChatCommand,
-    Choice,
-    Container,
-    EventBus,
-    Handler,
-    MessageLogged,
-    Payload,
-    Plugin,
-    PluginRegistry,
-    Reminders,
-    SpaceIdle,
-    Subscription,
-)
+from bot.core import ChatCommand, Choice, Container, EventBus, Handler, Payload, Plugin, Subscription
+from bot.core.events import MessageLogged, SpaceIdle
+from bot.core.ports import Reminders
+from bot.core.registry import PluginRegistry
 
 
 class Vote(Payload):

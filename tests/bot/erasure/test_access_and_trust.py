@@ -5,11 +5,16 @@ from pymongo.errors import OperationFailure
 
 from adapters.common.inbound import as_typed
 from adapters.events import Account, Message, Place
-from bot.core import DataChangeService, DataChangeWaiter, FactAnnouncer, ForgetPerson, PersonRepository, TurnFactory
+from bot.core import PersonRepository
+from bot.core.services.data_changes.models import ForgetPerson
+from bot.core.services.data_changes.service import DataChangeService
+from bot.core.services.facts import FactAnnouncer
+from bot.core.turn_factory import TurnFactory
 from bot.entrypoints.replay.channel import ReplayChannel
 from bot.features.accounts.service import AccountService
 from bot.infra.jobs import JobAttempt
 from bot.infra.jobs.job import opaque
+from bot.runtime.data_changes.waiting import DataChangeWaiter
 from memory import Change
 from tests.stand_ins.model import call
 from tests.talking import learns

@@ -4,10 +4,10 @@ import os
 
 import pytest
 
-from bot.core import DataChangeJobs
 from bot.infra.jobs.erasure import JobRecords
 from bot.infra.jobs.holds import Holds
 from bot.infra.settings import Settings
+from bot.runtime.data_changes.jobs import DataChangeJobs
 from memory import Context, Erasure
 from memory.erasure.eraser import Eraser
 from memory.erasure.page_lines import PageLines

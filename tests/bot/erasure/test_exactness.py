@@ -6,9 +6,9 @@ from unittest.mock import AsyncMock
 
 import pytest
 
-from bot.core.migrations.repository import stored_format
-from bot.core.personal_data.repository import OwnedRecords
+from bot.core.services.personal_data.repository import OwnedRecords
 from bot.infra.keyring import Keyring
+from bot.runtime.migrations import stored_format
 from memory.erasure.eraser import Eraser
 from tests.stand_ins.model import call
 from tests.talking import finds_repeats, learns

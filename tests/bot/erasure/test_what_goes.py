@@ -3,11 +3,11 @@
 import pytest
 
 from adapters.events import Refused
-from bot.core import DataChangeWaiter
 from bot.entrypoints.replay.channel import place
 from bot.entrypoints.replay.script import BadLine, parse
 from bot.infra.jobs.inbox import turn_lane
 from bot.infra.jobs.job import JOBS
+from bot.runtime.data_changes.waiting import DataChangeWaiter
 from tests.stand_ins.model import call
 from tests.talking import finds_repeats, learns
 

@@ -12,11 +12,14 @@ from bson.codec_options import CodecOptions
 from bson.raw_bson import RawBSONDocument
 
 from adapters.channel import Membership
-from bot.core import DataChangeService, DataChangeWaiter, ForgetPerson, PersonRepository
+from bot.core import PersonRepository
+from bot.core.services.data_changes.models import ForgetPerson
+from bot.core.services.data_changes.service import DataChangeService
 from bot.entrypoints.replay.channel import place
 from bot.entrypoints.replay.session import open_replay
 from bot.features.wiki.folders import FolderService
 from bot.infra.jobs.inbox import turn_lane
+from bot.runtime.data_changes.waiting import DataChangeWaiter
 from memory import Scope
 from memory.scope import person_of, room_of
 from memory.text.normalization import fold, unaccented

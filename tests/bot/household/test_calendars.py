@@ -6,7 +6,7 @@ import aiohttp
 import pytest
 from aiohttp import web
 
-from bot.core import PersonalDataService
+from bot.core.services.personal_data.service import PersonalDataService
 
 
 def calendar(*events):

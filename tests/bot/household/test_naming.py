@@ -1,6 +1,7 @@
 """An exact match is acted on at once. A near one gets a question."""
 
-from bot.core import ChatCommand, Choice, Plugin, PluginRegistry
+from bot.core import ChatCommand, Choice, Plugin
+from bot.core.registry import PluginRegistry
 from bot.features.lists.models import ChangeOneList
 from tests.stand_ins.model import call
 

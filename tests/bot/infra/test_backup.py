@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from bot.core import FORMAT
 from bot.infra.backup import back_up, restore
 from bot.infra.errors import SetupError
+from bot.runtime.migrations import FORMAT
 from memory import FORMAT as MEMORY_FORMAT
 from memory.storage.store import FORMATS, Store, StoreError
 

@@ -2,7 +2,8 @@ from collections import defaultdict
 
 import pytest
 
-from bot.core import Permission, Plugin, PluginRegistry, Tool
+from bot.core import Permission, Plugin, Tool
+from bot.core.registry import PluginRegistry
 
 
 class Workshop:

@@ -5,7 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from bot.core import AlertService, Trouble
+from bot.runtime.alerts.models import Trouble
+from bot.runtime.alerts.service import AlertService
 from bot.runtime.health import HealthMonitor
 from tests.stand_ins.model import Fail
 

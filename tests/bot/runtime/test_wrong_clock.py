@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from bot.core.clock_changes.models import Timeline
+from bot.runtime.clock_changes.models import Timeline
 from tests.talking import learns
 
 START = datetime(2027, 3, 10, 14, 20, tzinfo=UTC)

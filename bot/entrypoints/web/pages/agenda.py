@@ -9,7 +9,8 @@ from typing import Annotated
 from fastapi import APIRouter, Form, HTTPException, Query, Request, Response
 
 from adapters.common.markdown import plain
-from bot.core import AgendaEntry, DataChangeWaiter, MembershipService
+from bot.core.ports import AgendaEntry
+from bot.core.services.people.membership import MembershipService
 from bot.entrypoints.web.pages.facts import Text, set_reminder
 from bot.entrypoints.web.visit import Visit, Visitor, web_access
 from bot.features.agenda.service import AgendaService
@@ -22,6 +23,7 @@ from bot.features.web_access.service import WebAccessService, feed_token
 from bot.infra.i18n import shortened
 from bot.infra.jobs.outbox import Outbox
 from bot.infra.owned import fingerprint
+from bot.runtime.data_changes.waiting import DataChangeWaiter
 from bot.timeparse import (
     Cancel,
     Move,

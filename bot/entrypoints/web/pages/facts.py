@@ -7,11 +7,14 @@ from typing import Annotated
 from fastapi import APIRouter, Form, HTTPException, Query, Response
 
 from adapters.common.markdown import plain
-from bot.core import MembershipService, ReminderDraft, ResolveConflict, RoomRepository
+from bot.core.identity.repository import RoomRepository
+from bot.core.services.facts import ResolveConflict
+from bot.core.services.people.membership import MembershipService
 from bot.entrypoints.web.visit import Visit, Visitor
 from bot.features.memory.forgetting import ForgettingService, deletable_messages, other_records
 from bot.features.memory.models import ShareFact
 from bot.features.memory.service import MemoryService
+from bot.features.reminders.models import ReminderDraft
 from bot.features.reminders.service import ReminderService
 from bot.infra.i18n import shortened
 from bot.infra.owned import fingerprint

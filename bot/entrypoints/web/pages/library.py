@@ -8,7 +8,8 @@ from urllib.parse import quote
 from fastapi import APIRouter, Form, HTTPException, Query, Response
 from fastapi.responses import RedirectResponse
 
-from bot.core import MembershipService, Turn
+from bot.core import Turn
+from bot.core.services.people.membership import MembershipService
 from bot.entrypoints.web.clashes import marked, unmarked
 from bot.entrypoints.web.markdown import page_as_html
 from bot.entrypoints.web.pages.facts import Text

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, HTTPException, Response
 
 from adapters.common.markdown import plain
-from bot.core import AlertService, PersonRepository, alert_text
+from bot.core import PersonRepository
 from bot.entrypoints.web.drawing import bars
 from bot.entrypoints.web.machines import backlogs
 from bot.entrypoints.web.visit import Owner
@@ -16,6 +16,7 @@ from bot.infra.jobs import Queue
 from bot.infra.jobs.exclusive import ExclusiveJobs
 from bot.infra.models import Models
 from bot.infra.models.usage import Meter, Usage
+from bot.runtime.alerts.service import AlertService, alert_text
 
 _DAYS = 30
 _LISTED_FAILURES = 100

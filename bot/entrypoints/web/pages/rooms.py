@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form
 from fastapi.responses import Response
 
-from bot.core import MembershipService
+from bot.core.services.people.membership import MembershipService
 from bot.entrypoints.web.pages.facts import Text
 from bot.entrypoints.web.visit import Visitor
 from bot.features.lists.models import ChangeOneList, TickItem

@@ -6,20 +6,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from adapters.events import Message
-from bot.core import (
-    Callback,
-    EventBus,
-    MessageLogged,
-    NotHandled,
-    Option,
-    ReminderDraft,
-    TimezoneService,
-    Turn,
-    ask_to_choose,
-    names_in,
-)
+from bot.core import Callback, EventBus, NotHandled, Turn
+from bot.core.events import MessageLogged
+from bot.core.services.choosing import Option, ask_to_choose
+from bot.core.services.people.directory import names_in
+from bot.core.services.people.timezones import TimezoneService
 from bot.features.reminders.audience import ReminderAudience
-from bot.features.reminders.models import PeopleChoice, WhatAnswer, WhenAnswer, ZoneAnswer, ZoneNeverCame
+from bot.features.reminders.models import PeopleChoice, ReminderDraft, WhatAnswer, WhenAnswer, ZoneAnswer, ZoneNeverCame
 from bot.features.reminders.service import ReminderService
 from bot.infra.i18n import shortened
 from bot.infra.models import Models

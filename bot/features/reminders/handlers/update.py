@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
 
-from bot.core import Callback, NotHandled, PersonRepository, Turn, listing, rooms_named
+from bot.core import Callback, NotHandled, PersonRepository, Turn
+from bot.core.formatting import listing
+from bot.core.services.reaching.service import rooms_named
 from bot.features.reminders import formatting
 from bot.features.reminders.audience import ReminderAudience
 from bot.features.reminders.matching import LAST_LISTED, ReminderMatcher

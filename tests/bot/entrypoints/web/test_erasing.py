@@ -2,7 +2,8 @@ import re
 
 import pytest
 
-from bot.core import DataChangeService, EraseRepeats
+from bot.core.services.data_changes.models import EraseRepeats
+from bot.core.services.data_changes.service import DataChangeService
 from bot.entrypoints.replay.channel import place
 from bot.features.web_chat.service import WebChatService
 from bot.infra.jobs.inbox import turn_lane
@@ -47,7 +48,7 @@ async def test_old_sessions_and_feeds_stay_dead_when_someone_is_let_back_in(web)
 
 
 async def test_no_page_shows_data_that_is_being_changed(web, monkeypatch):
-    monkeypatch.setattr("bot.core.data_changes.waiting._PATIENCE_SECONDS", 0)
+    monkeypatch.setattr("bot.runtime.data_changes.waiting._PATIENCE_SECONDS", 0)
     ana, person = await web.signed_in(), await web.talk.person()
     await web.talk.kith.get(DataChangeService).submit(EraseRepeats(person=person.id, fact=""), people=[person])
 

@@ -4,7 +4,7 @@ import zipfile
 
 from adapters.channel import Membership
 from adapters.events import Account, Refused
-from bot.core import PersonalDataService
+from bot.core.services.personal_data.service import PersonalDataService
 from bot.features.transfer.exporter import Exporter
 from tests.stand_ins.model import call
 

@@ -2,7 +2,7 @@
 
 from pymongo import IndexModel
 
-from bot.core.alerts.models import Alert, Trouble
+from bot.runtime.alerts.models import Alert, Trouble
 from memory.storage.store import Collection, Store
 
 # The index makes the collection exist, since a sharded transaction cannot create it.

@@ -4,16 +4,14 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from bot.core.data_changes.jobs import DataChangeJobs
-from bot.core.data_changes.waiting import DataChangeWaiter
-from bot.core.event_bus import EventBus
+from bot.core import EventBus, Person, PersonRepository
 from bot.core.events import AccessChanged, DataRemoved, WebKeysRevoked
-from bot.core.identity.imported_speakers import ImportedSpeakers
-from bot.core.identity.models import Person
-from bot.core.identity.repository import PersonRepository
 from bot.core.questions.repository import QuestionRepository
+from bot.core.services.people.imported_speakers import ImportedSpeakers
 from bot.infra.jobs.erasure import JobRecords
 from bot.infra.ledger.erasures import ErasureKind, ErasureLedger, ErasureNote, digest
+from bot.runtime.data_changes.jobs import DataChangeJobs
+from bot.runtime.data_changes.waiting import DataChangeWaiter
 from memory import Scope
 from memory.clock import Clock
 from memory.memory import Memory

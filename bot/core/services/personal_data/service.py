@@ -8,12 +8,12 @@ from functools import partial
 from pydantic_core import to_jsonable_python
 
 from bot.core.context import UserContext
-from bot.core.identity.membership import MembershipService
 from bot.core.identity.models import Person
 from bot.core.identity.repository import PersonRepository
-from bot.core.personal_data.models import ExportRecord, ExportSection
-from bot.core.personal_data.repository import PersonalDataRepository
+from bot.core.personal_data import ExportRecord, ExportSection
 from bot.core.registry import PluginRegistry
+from bot.core.services.people.membership import MembershipService
+from bot.core.services.personal_data.repository import PersonalDataRepository
 from bot.infra.database import Transactions
 from bot.infra.jobs.erasure import JobRecords
 from bot.infra.models.usage import Meter

@@ -8,7 +8,12 @@ from functools import partial
 from typing import Any, TypeVar
 
 from adapters.events import Deletion, RoomMoved
-from bot.core.data_changes.models import (
+from bot.core import EventBus, Person, PersonRepository
+from bot.core.events import DataRemoved, PersonErasureStarted
+from bot.core.identity.repository import RoomRepository
+from bot.core.questions.repository import QuestionRepository
+from bot.core.scheduler import ADDRESS_KEY
+from bot.core.services.data_changes.models import (
     DataChange,
     EraseOverheard,
     EraseRepeats,
@@ -18,15 +23,9 @@ from bot.core.data_changes.models import (
     MergePeople,
     RetractMessage,
 )
-from bot.core.data_changes.notes import ErasureNotes
-from bot.core.event_bus import EventBus
-from bot.core.events import DataRemoved, PersonErasureStarted
-from bot.core.identity.imported_speakers import ImportedSpeakers
-from bot.core.identity.models import Person
-from bot.core.identity.repository import PersonRepository, RoomRepository
-from bot.core.personal_data.service import PersonalDataService
-from bot.core.questions.repository import QuestionRepository
-from bot.core.scheduler import ADDRESS_KEY
+from bot.core.services.data_changes.notes import ErasureNotes
+from bot.core.services.people.imported_speakers import ImportedSpeakers
+from bot.core.services.personal_data.service import PersonalDataService
 from bot.infra.database import Transactions
 from bot.infra.jobs import Job, JobAttempt, JobHandler, Queue, pools
 from bot.infra.jobs.erasure import JobRecords

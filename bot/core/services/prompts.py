@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from bot.core.context import UserContext
-from bot.core.prompts.models import BASE_SCOPE, PromptRequest, PromptSection
+from bot.core.prompts import BASE_SCOPE, PromptRequest, PromptSection
 from bot.core.registry import PluginRegistry
 from memory.memory import Memory
 

@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from bot.core.clock_changes.repository import TimelineRepository
-from bot.core.event_bus import EventBus
+from bot.core import EventBus
 from bot.core.events import ClockJumpUndone
 from bot.core.registry import PluginRegistry
 from bot.infra.database import DatabaseError
 from bot.infra.jobs import Queue
 from bot.infra.jobs.setbacks import SetbackRepair
+from bot.runtime.clock_changes.repository import TimelineRepository
 from memory.clock import Clock
 from memory.memory import Memory
 

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from pymongo import IndexModel
 
-from bot.core.clock_changes.models import Timeline
+from bot.runtime.clock_changes.models import Timeline
 from memory.storage.store import Collection, Store
 
 # The index makes the collection exist, since a sharded transaction cannot create it.

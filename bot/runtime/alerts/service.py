@@ -6,16 +6,14 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from adapters.events import Account, Outgoing
-from bot.core.alerts.models import Alert, Trouble
-from bot.core.alerts.repository import AlertRepository
-from bot.core.context import UserContext
-from bot.core.identity.models import Person
-from bot.core.identity.repository import PersonRepository
+from bot.core import Person, PersonRepository, UserContext
 from bot.infra.database import DatabaseError, Transactions
 from bot.infra.i18n import Markup, paragraphs
 from bot.infra.jobs.outbox import Channels, Outbox, OutboxMessage
 from bot.infra.owned import new_id
 from bot.infra.settings import Settings
+from bot.runtime.alerts.models import Alert, Trouble
+from bot.runtime.alerts.repository import AlertRepository
 from memory.clock import Clock
 
 _BETWEEN_ALERTS = timedelta(hours=6)  # so that trouble which comes and goes does not flood the owners

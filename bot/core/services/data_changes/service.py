@@ -5,9 +5,16 @@ from dataclasses import dataclass
 
 from adapters.events import Deletion, Outgoing
 from bot.core.context import UserContext
-from bot.core.data_changes.models import DataChange, ForgetPerson, ForgetSome, Forgetting, MergePeople, RetractMessage
 from bot.core.identity.models import Person
 from bot.core.identity.repository import PersonRepository, RoomRepository
+from bot.core.services.data_changes.models import (
+    DataChange,
+    ForgetPerson,
+    ForgetSome,
+    Forgetting,
+    MergePeople,
+    RetractMessage,
+)
 from bot.core.turn import Turn
 from bot.infra.database import Transactions
 from bot.infra.jobs import JobAttempt, Queue, pools

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from bot.core.reaching.models import BlockedSender, ContactMade
+from bot.core.services.reaching.models import BlockedSender, ContactMade
 from bot.infra.repository import PURGE, OwnedRepository, owned_collection
 
 BLOCKS = owned_collection("blocks")

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable, Sequence
 
-from bot.core.personal_data.models import PersonalData
+from bot.core.personal_data import PersonalData
 from memory import Dependent, Scope
 from memory.erasure.kinds import naming_any
 from memory.storage.store import Collection, Document, Store

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from adapters.events import Account, Command, Edit, Message, Outgoing, Place, Press
-from bot.core.identity.repository import PersonRepository
+from bot.core import PersonRepository
 from bot.core.registry import PluginRegistry
 from bot.infra.i18n import Translator
 from bot.infra.jobs import Job, Queue, pools

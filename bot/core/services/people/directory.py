@@ -8,8 +8,8 @@ import regex
 
 from adapters.events import Command, Message
 from bot.core.identity.models import Person, Room
-from bot.core.identity.names import people_named
 from bot.core.identity.repository import PersonRepository
+from bot.core.services.people.names import people_named
 from bot.core.turn import Turn
 from memory import Fact
 from memory.memory import Memory

@@ -7,13 +7,21 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
-from bot.core.identity.directory import PeopleDirectory, names_in
-from bot.core.identity.membership import MembershipService
 from bot.core.identity.models import Person, Room
-from bot.core.identity.names import NameGuess, further_names, guess_names
 from bot.core.identity.repository import PersonRepository, RoomRepository
-from bot.core.reaching.models import AddressedText, Block, BlockedSender, Contact, ContactMade, Recipient, Unreachable
-from bot.core.reaching.repository import BlockRepository, ContactRepository
+from bot.core.services.people.directory import PeopleDirectory, names_in
+from bot.core.services.people.membership import MembershipService
+from bot.core.services.people.names import NameGuess, further_names, guess_names
+from bot.core.services.reaching.models import (
+    AddressedText,
+    Block,
+    BlockedSender,
+    Contact,
+    ContactMade,
+    Recipient,
+    Unreachable,
+)
+from bot.core.services.reaching.repository import BlockRepository, ContactRepository
 from bot.core.turn import Turn
 from bot.infra.i18n import Markup, shortened
 from bot.infra.owned import fingerprint

@@ -1,1 +1,0 @@
-"""The versions of what `bot` stores. The memory library versions its own collections."""

@@ -1,1 +1,0 @@
-"""Writing the Markdown pages that the wiki, skills and the persona share."""

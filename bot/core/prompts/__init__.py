@@ -1,1 +1,0 @@
-"""What plugins add to a model's prompt."""

@@ -1,0 +1,1 @@
+"""Carries out the erasures and account links that `DataChangeService` has queued."""
