@@ -1,6 +1,5 @@
 """Long-term memory for assistants that many people share. Start with `Memory`, and see docs/library.md."""
 
-from memory.compat import install as _install_old_names
 from memory.errors import Contended, LearningStuck, ModelUnavailable, NotFound, SecretRefused
 from memory.facts.reader import Extractor, Judge, Passage, Reader, Relation, Statement, Summariser, Summary, Verdict
 from memory.graph import Edge, Node
@@ -79,5 +78,3 @@ __all__ = [
     "best_hits",
     "redact",
 ]
-
-_install_old_names()

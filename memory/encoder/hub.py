@@ -10,7 +10,6 @@ from typing import Any
 
 # The default models are pinned, so that every install runs the weights that were measured.
 REVISIONS = {
-    "HuggingFaceTB/SmolLM2-1.7B-Instruct": "31b70e2e869a7173562077fd711b654946d38674",
     "HuggingFaceTB/SmolLM3-3B": "fcdab600285a1a9288ed2b08a38e2499bb9cca79",
     "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1": "1427fd652930e4ba29e8149678df786c240d8825",
     "openai/whisper-base": "e37978b90ca9030d5170a5c07aadb050351a65bb",

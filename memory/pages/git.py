@@ -8,11 +8,10 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from memory.pages.types import MOST_BYTES, Revision, is_safe
+from memory.pages.types import Revision, is_safe
 
 _BRANCH = b"refs/heads/main"
 _FILE_MODE = 0o100644
-LARGEST_EDIT = MOST_BYTES
 
 
 class State(BaseModel):

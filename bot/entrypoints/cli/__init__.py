@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from bot import __version__
 from bot.entrypoints.cli.running import run
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -23,11 +24,16 @@ class ServerRole(StrEnum):
 
 
 @app.callback(invoke_without_command=True)
-def default(context: typer.Context) -> None:
+def default(
+    context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False
+) -> None:
     """One assistant that a family, a team or a community shares.
 
     With no command: `serve` if a platform's token is set, and otherwise `chat`.
     """
+    if version:
+        print(f"Kith {__version__}")
+        raise typer.Exit
     if context.invoked_subcommand is None:
         run("cli.starting:serve_or_chat")
 

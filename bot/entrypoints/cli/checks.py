@@ -17,10 +17,10 @@ from bot.entrypoints.cli.acting import local_account, without_model
 from bot.features.mcp.service import McpConnection
 from bot.infra.database import StoreError
 from bot.infra.disk import LEAST_FREE, free_bytes
-from bot.infra.embedded.starter import FIRST_STARTER, is_prepared
+from bot.infra.embedded.starter import is_prepared
 from bot.infra.errors import SetupError
 from bot.infra.models import ChatMessage, CompletionRequest, Declined, Tier, reader
-from bot.infra.models.choice import ModelChoice, main_choice, starter_repository
+from bot.infra.models.choice import ModelChoice, main_choice
 from bot.infra.models.errors import NoCredit
 from bot.infra.models.exchange import ToolSpec
 from bot.infra.models.loader import ModelLoader
@@ -101,10 +101,7 @@ async def _all_tools(settings: Settings) -> list[ToolSpec]:
 
 
 def _starter(settings: Settings) -> str:
-    repository = starter_repository(settings)
-    if repository == FIRST_STARTER:
-        return "the first local starter; `kith setup` offers a newer one, which can judge and use tools"
-    if is_prepared(repository, settings.cache):
+    if is_prepared(settings.starter_model, settings.cache):
         return "the small local starter; `kith setup` connects a better one"
     if free_bytes(settings.cache) < _STARTER_NEEDS:
         raise SetupError("Preparing the starter needs 5 GB free. Make room, or set KITH_CACHE or KITH_MODEL.")

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Awaitable
 
 from adapters.common.markdown import plain
+from bot import __version__
 from bot.app import Kith
 from bot.core import Person
 from bot.core.turn_factory import TurnFactory
@@ -43,6 +44,7 @@ class Findings:
 
 async def doctor(settings: Settings) -> int:
     logging.disable(logging.WARNING)
+    print(f"Kith {__version__}")
     found = Findings()
     await found.of("Settings", checks.variables())
     await found.of("Disk", checks.disk(settings))

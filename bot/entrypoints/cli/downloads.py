@@ -28,8 +28,6 @@ class Downloads:
 
 def about_model(models: Models) -> str:
     match models.tier:
-        case Tier.STARTER if models.has_first_starter:
-            return "Model: the first local starter. `kith setup` offers a newer one, which can judge and use tools."
         case Tier.STARTER:
             return "Model: the small local starter, which is slow and often wrong. `kith setup` connects a better one."
         case Tier.NONE:

@@ -12,10 +12,8 @@ import tomlkit
 from bot.entrypoints.cli import checks
 from bot.entrypoints.cli.console import ask
 from bot.features.media.speech import SpeechToText, is_installed
-from bot.infra.embedded.starter import FIRST_STARTER, STARTER
 from bot.infra.errors import SetupError
-from bot.infra.models import Tier
-from bot.infra.models.choice import main_choice, starter_repository
+from bot.infra.models.choice import main_choice
 from bot.infra.settings import PLATFORMS, PROVIDERS, Settings, parse_settings, read_text, variable
 from bot.infra.subprocess import run_in_subprocess
 from bot.timeparse import find_zone
@@ -99,7 +97,6 @@ async def setup(settings: Settings) -> None:
     interview = SetupWizard(settings)
     print(f"Answers are saved in {interview.path}. Press Enter to leave one as it is.")
     await interview.step(interview.model, checks.main_model)
-    offer_newer_starter(interview.settings, interview.path)
     platforms = list(PLATFORMS)
     for name in platforms[:_ASKED_FIRST]:
         await connect(name)
@@ -108,13 +105,6 @@ async def setup(settings: Settings) -> None:
     for name in platforms[_ASKED_FIRST:]:
         await connect(name)
     print(f"\nDone. Start Kith with `kith {'serve' if interview.settings.platforms else 'chat'}`.")
-
-
-def offer_newer_starter(settings: Settings, path: Path) -> None:
-    if main_choice(settings).tier is Tier.STARTER and starter_repository(settings) == FIRST_STARTER:
-        print("\nThere is a newer starter, which can judge changes and use tools. It is a 1.9 GB download.")
-        if ask("Use it from the next start? [y/N]").lower().startswith("y"):
-            save(path, {"KITH_STARTER_MODEL": STARTER})
 
 
 async def offer_voice(settings: Settings) -> None:

@@ -18,7 +18,6 @@ from bot.infra.subprocess import run_in_subprocess
 from memory.encoder.hub import DownloadError, download
 
 STARTER = "HuggingFaceTB/SmolLM3-3B"
-FIRST_STARTER = "HuggingFaceTB/SmolLM2-1.7B-Instruct"  # it chats, but can neither judge nor choose a tool
 
 _OTHERWISE = "Install Ollama so that it is on PATH, or set KITH_MODEL."
 # conda-forge's llama.cpp is built without AVX, and is ten times slower. Ollama's build for Apple silicon uses Metal.

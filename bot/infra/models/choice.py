@@ -3,7 +3,6 @@
 import os
 from dataclasses import dataclass, field
 
-from bot.infra.embedded.starter import FIRST_STARTER, is_prepared
 from bot.infra.errors import SetupError
 from bot.infra.models.exchange import Tier
 from bot.infra.settings import PROVIDERS, Settings
@@ -45,9 +44,3 @@ def side_choice(name: str, settings: Settings) -> ModelChoice:
 
 def _at_configured_server(name: str, settings: Settings) -> ModelChoice:
     return ModelChoice(name, settings.model_url, settings.model_key.get_secret_value() if settings.model_key else None)
-
-
-def starter_repository(settings: Settings) -> str:
-    """An install that already has the first starter keeps it, until someone chooses the newer one."""
-    is_chosen = "starter_model" in settings.model_fields_set or is_prepared(settings.starter_model, settings.cache)
-    return settings.starter_model if is_chosen or not is_prepared(FIRST_STARTER, settings.cache) else FIRST_STARTER

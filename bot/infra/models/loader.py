@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from bot.infra.embedded.starter import is_prepared, private_starter, served_name
 from bot.infra.errors import SetupError
-from bot.infra.models.choice import ModelChoice, starter_repository
+from bot.infra.models.choice import ModelChoice
 from bot.infra.models.errors import NoModel, Outage, Preparing
 from bot.infra.models.exchange import CompletionRequest, Reply, Tier
 from bot.infra.models.local import LocalProvider
@@ -67,7 +67,7 @@ class ModelLoader:
             self._loaded.set()
 
     async def _serve_starter(self) -> None:
-        repository, cache = starter_repository(self._settings), self._settings.cache
+        repository, cache = self._settings.starter_model, self._settings.cache
         is_set = "model_timeout" in self._settings.model_fields_set
         first_time = not is_prepared(repository, cache)
 

@@ -13,10 +13,9 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from bot.infra.embedded.starter import FIRST_STARTER
 from bot.infra.errors import first_problem
 from bot.infra.metrics import MODEL_TOKENS
-from bot.infra.models.choice import ModelChoice, main_choice, side_choice, starter_repository
+from bot.infra.models.choice import ModelChoice, main_choice, side_choice
 from bot.infra.models.errors import Declined, Outage, Preparing, TooLong, Unsupported
 from bot.infra.models.exchange import ChatMessage, CompletionRequest, Image, Reply, Tier
 from bot.infra.models.loader import ModelLoader
@@ -50,7 +49,6 @@ class Models:
     def __init__(self, settings: Settings, meter: Meter, rejections: RejectionRepository, clock: Clock) -> None:
         self.meter = meter
         self.rejections = rejections
-        self.has_first_starter = starter_repository(settings) == FIRST_STARTER
         self.outage: str | None = None
         self.on_recovery: Callable[[], Awaitable[None]] | None = None
         self.on_outcome: Callable[[str, Outage | None], Awaitable[None]] | None = None  # with the model's name
@@ -88,7 +86,7 @@ class Models:
         return Capabilities(
             use_tools=self.tier is Tier.FULL,
             use_tools_now=self.tier is Tier.FULL and not just_failed,
-            use_simple_tools=self.tier is Tier.STARTER and not self.has_first_starter,
+            use_simple_tools=self.tier is Tier.STARTER,
             reason=self.background_tier is Tier.FULL,
             learn=self.background_tier is not Tier.NONE,
         )

@@ -63,14 +63,14 @@ class StarterReader:
             earlier, later = sorted((candidates[place], new), key=lambda fact: fact.said_at)
             question = f"Earlier: {_one_line(earlier.text)}\nLater: {_one_line(later.text)}\nOut of date:"
             shares = await self._ask("out_of_date", question, ("yes", "no", "same"), "judge", new.person)
-            if shares.get("same", 0) >= _SAME and not self._models.has_first_starter:
+            if shares.get("same", 0) >= _SAME:
                 return [Verdict(candidate=place, relation="same")]
             changed[place] = shares.get("yes", 0)
         likeliest = max(changed, key=changed.__getitem__, default=None)
         if likeliest is None or changed[likeliest] < _WORTH_ASKING:
             return []
         # No guess of a small model may take an allergy away.
-        may_be_sure = not self._models.has_first_starter and candidates[likeliest].kind != "safety"
+        may_be_sure = candidates[likeliest].kind != "safety"
         return [Verdict(candidate=likeliest, relation="replaces", sure=may_be_sure and changed[likeliest] >= _SURE)]
 
     async def summarise(self, entries: Sequence[Entry]) -> Summary | None:

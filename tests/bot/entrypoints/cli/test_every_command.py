@@ -9,6 +9,7 @@ from functools import partial
 import pytest
 import typer
 
+from bot import __version__
 from bot.entrypoints.cli import app
 from tests.contract.serving import Serving
 from tests.stand_ins.telegram import TelegramServer
@@ -16,6 +17,7 @@ from tests.stand_ins.telegram import TelegramServer
 MCP_HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
 # The arguments, standard input, and something that the output must hold. Each builds on those before it.
 COMMANDS = [
+    (["--version"], "", f"Kith {__version__}"),
     (["chat"], "/remember I keep bees\n", "Remembered: I keep bees"),
     (["backup", "kith.zip"], "", "Saved"),
     (["doctor"], "", "records restore"),  # it tried the backup that the chat made
@@ -35,7 +37,7 @@ COMMANDS = [
 
 
 def test_the_list_covers_every_command():
-    assert {arguments[0] for arguments, _, _ in COMMANDS} | {"serve", "restore", "eval"} == set(
+    assert {arguments[0] for arguments, _, _ in COMMANDS} - {"--version"} | {"serve", "restore", "eval"} == set(
         typer.main.get_command(app).commands
     )
 

@@ -6,9 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from bot.infra.embedded.starter import FIRST_STARTER, STARTER, served_name
 from bot.infra.models import ChatMessage, CompletionRequest, Reply, Spend, open_models
-from bot.infra.models.choice import starter_repository
 from bot.infra.models.local import LocalProvider
 from bot.infra.models.schemas import strict_schema
 from bot.infra.settings import Settings
@@ -121,11 +119,3 @@ async def test_it_is_never_shown_a_document_and_kith_quotes_the_passage(starter,
 async def test_its_claim_of_an_action_is_corrected(starter):
     starter.given = {"chat": "Ich habe es Tom gesagt.", "Reply: Ich habe": {"yes": 0.8, "no": 0.2}}
     assert (await starter("Tom soll kommen")).text.startswith("I was about to say")
-
-
-def test_an_install_keeps_its_first_starter_until_the_newer_one_is_chosen(tmp_path):
-    assert starter_repository(Settings(cache=tmp_path)) == STARTER
-    (tmp_path / "starter").mkdir()
-    (tmp_path / "starter" / f"{served_name(FIRST_STARTER)}.ready").touch()
-    assert starter_repository(Settings(cache=tmp_path)) == FIRST_STARTER
-    assert starter_repository(Settings(cache=tmp_path, starter_model=STARTER)) == STARTER
