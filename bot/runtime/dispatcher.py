@@ -14,6 +14,7 @@ from bot.core.registry import PluginRegistry
 from bot.core.services.data_changes.models import RetractMessage
 from bot.core.services.data_changes.service import DataChangeService
 from bot.core.services.questions import QuestionService
+from bot.core.turn import UserEvent
 from bot.infra.database import detached
 from bot.infra.jobs import JobAttempt
 from bot.infra.jobs.inbox import Arrival
@@ -28,7 +29,7 @@ from memory import Entry
 from memory.memory import Memory
 from memory.text.matching import Keywords
 
-_TYPING_AFTER_SECONDS = 0.25  # a quicker answer needs no typing indicator
+_TYPING_AFTER_SECONDS = 0.25  # A quicker answer needs no typing indicator.
 _TYPING_EVERY_SECONDS = 4.5
 
 
@@ -50,43 +51,41 @@ class Dispatcher:
 
     async def dispatch(self, attempt: JobAttempt) -> None:
         arrival = Arrival.model_validate(attempt.job.payload)
-        event = arrival.event if arrival.excess else await self.grouper.whole(attempt, arrival.event)
+        event = arrival.event if arrival.excess else await self.grouper.join_parts(attempt, arrival.event)
         if isinstance(event, RoomMoved):
             return await attempt.commit(lambda: self.rooms.move(event.place, event.to), finish=True)
         if isinstance(event, Deletion):
             return await self.data_changes.retract_deleted(attempt, event)
         if (turn := await self.authenticator.authenticate(attempt, event)) is None:
             return None
+        if arrival.excess:
+            _refuse(turn.unlogged, arrival.excess)
+            return await turn.work.commit_and_finish()
         if arrival.meant_by:
             if not (said := await self.memory.log.get(turn.scope, [arrival.meant_by])):
                 return None
             turn.work.entries[turn.scope] = said[0]
-        elif not arrival.excess:
+        else:
             turn = await self.registry.through_gates(replace(turn, cleared=arrival.cleared))
-        match event:
-            case _ if turn.work.finished:
-                pass
-            case _ if arrival.excess:
-                _refuse(turn.unlogged, arrival.excess)
-            case Edit():
-                await turn.work.commit_and_finish(lambda: self._edit(turn, event))
-            case Message(addressed=False):
-                await self.overhearing.log(turn)
-            case _:
-                with self._typing(event), self.overtaking.allowed(attempt.job):
-                    await self._answer(turn, event)
+        if not turn.work.finished:
+            await self._handle(turn, event)
         return await turn.work.commit_and_finish()
 
-    async def _answer(self, turn: Turn, event: Message | Command | Press) -> None:
-        if turn.attachments:
-            await turn.say_if_resumed()
-        match event:
-            case Message():
-                await self._message(turn, event)
-            case Command():
-                await self._command(turn, event)
-            case Press():
-                await self._press(turn, event)
+    async def _handle(self, turn: Turn, event: UserEvent) -> None:
+        if isinstance(event, Edit):
+            return await turn.work.commit_and_finish(lambda: self._edit(turn, event))
+        if isinstance(event, Message) and not event.addressed:
+            return await self.overhearing.log(turn)
+        with self._typing(event), self.overtaking.allowed(turn.job):
+            if turn.attachments:
+                await turn.say_if_resumed()
+            match event:
+                case Message():
+                    return await self._message(turn, event)
+                case Command():
+                    return await self._command(turn, event)
+                case Press():
+                    return await self._press(turn, event)
 
     async def _message(self, turn: Turn, event: Message) -> None:
         for kind in event.unread:
@@ -95,11 +94,11 @@ class Dispatcher:
             return None
         for read in self.registry.attachment_readers if turn.attachments else ():
             before, turn = turn.text, await read(turn)
-            if turn.text != before:  # a voice note has become words
+            if turn.text != before:  # A voice note has become words, which may hold a secret.
                 turn = await self.registry.through_gates(turn)
             if turn.work.finished:
                 return None
-        if turn.own_words != turn.text.rstrip():  # someone else's words answer no question and match no rule
+        if turn.own_words != turn.text.rstrip():  # Quoted or forwarded words answer no question and match no shortcut.
             return await self.agent.converse(turn)
         if await self.questions.answer_in_words(turn) or await self.registry.run_shortcut(turn):
             return None
@@ -116,7 +115,7 @@ class Dispatcher:
             await commands[event.name].invoke(replace(turn, request=typed), event.arguments)
         elif close := get_close_matches(event.name, commands, n=1, cutoff=0.7):
             turn.say(turn.t("turn.did_you_mean", name=close[0]))
-        elif turn.room is None or event.concealed:  # in a room it may be another bot's
+        elif turn.room is None or event.concealed:  # In a room, the command may be meant for another bot.
             turn.say(turn.t("turn.unknown_command"))
 
     async def _press(self, turn: Turn, event: Press) -> None:
@@ -153,7 +152,10 @@ class Dispatcher:
 
 
 def _is_edited_away(entry: Entry, new_text: str) -> bool:
-    """A command is not run again after an edit. An entry that starts with a slash is Kith's own note of one."""
+    """Whether an edit has removed words that the person gave to a command. The command is not run again.
+
+    An entry that starts with a slash is Kith's own note of the command, and not the person's words.
+    """
     is_their_wording = entry.role == "command" and not entry.text.startswith("/")
     return is_their_wording and not Keywords.of(entry.text).occur_in(new_text)
 

@@ -7,16 +7,16 @@ from datetime import timedelta
 from adapters.common.inbound import FORWARDS, as_one
 from adapters.events import Command, Incoming, Message
 from bot.infra.jobs.attempt import JobAttempt
-from bot.infra.jobs.inbox import Arrival
 from bot.infra.jobs.job import Job
 from bot.infra.jobs.queue import Queue
 from bot.infra.settings import Settings
+from bot.runtime.waiting_events import waiting_behind
 
 SENT_TOGETHER = timedelta(seconds=2)
 
 _PAUSE_SECONDS = 0.8
 _MOST_PAUSES = 10
-_LOOKED_AT = 120  # Telegram forwards up to 100 messages at once
+_LOOKAHEAD = 120  # Telegram forwards up to 100 messages at once.
 
 
 @dataclass
@@ -24,8 +24,8 @@ class MessageGrouper:
     queue: Queue
     settings: Settings
 
-    async def whole(self, attempt: JobAttempt, event: Incoming) -> Incoming:
-        """Waits until no more parts come. The job then holds them all, and theirs are closed."""
+    async def join_parts(self, attempt: JobAttempt, event: Incoming) -> Incoming:
+        """Waits until no more parts come, and returns them as one event. The jobs of the later parts are closed."""
         if not isinstance(event, Message | Command) or event.group is None:
             return event
         parts: list[tuple[Job, Message | Command]] = []
@@ -36,7 +36,7 @@ class MessageGrouper:
             if len(parts) == len(before):
                 break
         whole = as_one([event, *(part for _, part in parts)])
-        if isinstance(whole, Message) and not whole.addressed:  # overheard parts are logged one by one
+        if isinstance(whole, Message) and not whole.addressed:  # Overheard parts are logged one by one.
             return event
 
         async def join() -> None:
@@ -48,14 +48,14 @@ class MessageGrouper:
 
     async def _parts(self, job: Job, first: Message | Command) -> list[tuple[Job, Message | Command]]:
         parts, last, size = [], first, len(getattr(first, "text", ""))
-        for other in await self.queue.behind(job, _LOOKED_AT):
-            arrival = Arrival.model_validate(other.payload)
-            part = arrival.event
-            if arrival.excess or not isinstance(part, Message | Command) or part.sender.key != first.sender.key:
+        for waiting in await waiting_behind(self.queue, job, _LOOKAHEAD):
+            part = waiting.arrival.event
+            if waiting.arrival.excess or not isinstance(part, Message | Command) or part.sender.key != first.sender.key:
                 continue
             goes_with_forwards = first.group == FORWARDS and isinstance(part, Message)
             belongs = abs(part.at - last.at) <= SENT_TOGETHER if goes_with_forwards else part.group == first.group
             if not belongs or (size := size + len(getattr(part, "text", ""))) > self.settings.max_message_characters:
                 break
-            parts.append((other, last := part))
+            parts.append((waiting.job, part))
+            last = part
         return parts

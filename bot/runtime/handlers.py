@@ -22,9 +22,9 @@ class RuntimeHandlers:
 
     async def stop(self, turn: Turn, _: str) -> None:
         assert turn.event is not None
-        lane, theirs = turn_lane(turn.event.place), {"event.sender.id": turn.event.sender.id}
-        stopped = await self.queue.interrupt(lane, theirs)
-        stopped |= await self.queue.interrupt(lane_ahead_of(opaque(lane)), theirs)
+        lane, from_sender = turn_lane(turn.event.place), {"event.sender.id": turn.event.sender.id}
+        stopped = await self.queue.interrupt(lane, from_sender)
+        stopped |= await self.queue.interrupt(lane_ahead_of(opaque(lane)), from_sender)
         stopped |= await self.events.publish(StopRequested(turn))
         turn.say(turn.t("turn.stopped" if stopped else "turn.nothing_to_stop"))
 

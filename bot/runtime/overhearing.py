@@ -1,48 +1,56 @@
 """Logs what Kith overhears in a room. Messages that have piled up are logged together, in one transaction."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from adapters.events import Message
-from bot.core import EventBus, Turn
+from bot.core import EventBus, Person, PersonRepository, Turn
 from bot.core.events import MessageLogged
 from bot.infra.jobs import Job, Queue
-from bot.infra.jobs.inbox import Arrival
 from bot.runtime.authentication import Authenticator
-from memory.text.secrets import find_secrets
+from bot.runtime.waiting_events import waiting_behind
 
-_MOST = 100
+_BATCH_SIZE = 100
 
 
 @dataclass
 class Overhearing:
     authenticator: Authenticator
+    people: PersonRepository
     queue: Queue
     events: EventBus
 
     async def log(self, turn: Turn) -> None:
-        """Finishes the turn."""
-        behind = await self.queue.behind(turn.job, _MOST)
-        others = await self.authenticator.regulars(turn, list(_overheard_first(behind)))
-        said = [each for each in (turn, *others) if each.text.strip()]
+        """Logs the turn's message and the overheard ones behind it, and finishes the turn."""
+        backlog = await self._backlog(turn)
+        with_text = [each for each in (turn, *(later for _, later in backlog)) if each.text.strip()]
 
         async def log() -> None:
-            for each in said:
+            for each in with_text:
                 assert isinstance(each.event, Message)
                 await each.log_event(each.event, each.text)
-            await self.queue.absorb(turn.job, behind[: len(others)])
-            await self.events.publish(MessageLogged(said[-1]))
+            await self.queue.absorb(turn.job, [job for job, _ in backlog])
+            await self.events.publish(MessageLogged(with_text[-1]))
 
-        await turn.work.commit_and_finish(log if said else None)
+        await turn.work.commit_and_finish(log if with_text else None)
 
+    async def _backlog(self, turn: Turn) -> list[tuple[Job, Turn]]:
+        """Returns the waiting messages up to the first that needs a job of its own. Their turns commit with `turn`."""
+        backlog = []
+        senders: dict[str, Person | None] = {}
+        for waiting in await waiting_behind(self.queue, turn.job, _BATCH_SIZE):
+            message = waiting.plain_message
+            if message is None or message.addressed or message.group or message.place != turn.to:
+                break
+            if message.sender.key not in senders:
+                senders[message.sender.key] = await self._admit_member(turn, message)
+            if (sender := senders[message.sender.key]) is None:
+                break
+            backlog.append((waiting.job, replace(turn, person=sender, event=message, text=message.text)))
+        return backlog
 
-def _overheard_first(jobs: Iterable[Job]) -> Iterator[Message]:
-    """Up to the first job that is anything else."""
-    for job in jobs:
-        arrival = Arrival.model_validate(job.payload)
-        event = arrival.event
-        if not isinstance(event, Message) or arrival.excess or event.addressed or event.group:
-            return
-        if find_secrets(event.text):  # only a turn of its own passes the gates
-            return
-        yield event
+    async def _admit_member(self, turn: Turn, message: Message) -> Person | None:
+        """Returns None for someone who is new to the room, because erasing their data would not stop this job."""
+        person = await self.people.by_account(message.sender.key)
+        if person is None or turn.scope.room not in person.rooms:
+            return None
+        return await self.authenticator.admit_sender(turn.work.attempt, message, person, turn.room)

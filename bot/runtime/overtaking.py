@@ -9,13 +9,13 @@ from adapters.events import Command
 from bot.core.registry import PluginRegistry
 from bot.infra.database import DatabaseError, detached
 from bot.infra.jobs import Job, Queue
-from bot.infra.jobs.inbox import Arrival
 from bot.infra.waiting import is_set_within
+from bot.runtime.waiting_events import WaitingEvent, waiting_behind
 from memory.errors import Contended
 
-_SLOW_SECONDS = 1  # a quicker turn is worth waiting for, since the command may be meant to show what it did
+_SLOW_SECONDS = 1  # A quicker turn is worth waiting for, since the command may be meant to show what it did.
 _LOOK_EVERY_SECONDS = 0.4
-_LOOKED_AT = 20
+_LOOKAHEAD = 20
 
 
 def lane_ahead_of(stored_lane: str) -> str:
@@ -28,39 +28,38 @@ class Overtaking:
     registry: PluginRegistry
 
     def __post_init__(self) -> None:
-        self._looking: set[asyncio.Task[None]] = set()
+        self._watchers: set[asyncio.Task[None]] = set()
 
     @contextmanager
     def allowed(self, slow: Job) -> Iterator[None]:
         # The task is not cancelled: a move that was committed must also be announced.
-        over = asyncio.Event()
-        self._looking.add(task := detached(self._look_until(over, slow)))
-        task.add_done_callback(self._looking.discard)
+        turn_ended = asyncio.Event()
+        self._watchers.add(task := detached(self._watch_until(turn_ended, slow)))
+        task.add_done_callback(self._watchers.discard)
         try:
             yield
         finally:
-            over.set()
+            turn_ended.set()
 
-    async def _look_until(self, over: asyncio.Event, slow: Job) -> None:
+    async def _watch_until(self, turn_ended: asyncio.Event, slow: Job) -> None:
         pause: float = _SLOW_SECONDS
         news, seen = self.queue.news, None
-        while not await is_set_within(over, pause):
+        while not await is_set_within(turn_ended, pause):
             pause = _LOOK_EVERY_SECONDS
             if news.has_none_since(slow.lane, seen):
                 continue
             with suppress(DatabaseError, Contended):
                 latest = news.latest
-                readers = list(filter(self._only_reads, await self.queue.behind(slow, _LOOKED_AT)))
-                for job in readers:
-                    if not over.is_set():
-                        await self.queue.move(job, lane_ahead_of(slow.lane))
-                seen = None if readers else latest  # moving some may have brought others into view
+                readers = list(filter(self._only_reads, await waiting_behind(self.queue, slow, _LOOKAHEAD)))
+                for reader in readers:
+                    if not turn_ended.is_set():
+                        await self.queue.move(reader.job, lane_ahead_of(slow.lane))
+                seen = None if readers else latest  # Moving some may have brought others into view.
 
-    def _only_reads(self, job: Job) -> bool:
-        arrival = Arrival.model_validate(job.payload)
-        event = arrival.event
+    def _only_reads(self, waiting: WaitingEvent) -> bool:
+        event = waiting.arrival.event
         # A command that a model chose belongs after that model's reply.
-        if arrival.meant_by or not isinstance(event, Command) or event.attachments or event.group:
+        if waiting.arrival.meant_by or not isinstance(event, Command) or event.attachments or event.group:
             return False
         command = self.registry.commands.get(event.name)
         return command is not None and command.only_reads(event.arguments)

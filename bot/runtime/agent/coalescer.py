@@ -1,4 +1,4 @@
-"""Messages that pile up behind a turn. They join it, so that they get one answer."""
+"""Adds a person's waiting messages to their running turn, so that all of them get one answer."""
 
 from adapters.common.inbound import FORWARDS
 from adapters.events import Message
@@ -6,12 +6,11 @@ from bot.core import Turn
 from bot.core.registry import PluginRegistry
 from bot.infra.database import Transactions
 from bot.infra.jobs import Job, Queue
-from bot.infra.jobs.inbox import Arrival
 from bot.runtime.grouping import SENT_TOGETHER
+from bot.runtime.waiting_events import WaitingEvent, waiting_behind
 from memory import Entry
-from memory.text.secrets import find_secrets
 
-_MOST = 20
+_LOOKAHEAD = 20
 
 
 class MessageCoalescer:
@@ -25,45 +24,44 @@ class MessageCoalescer:
         self._closed: set[str] = set()
 
     async def take(self) -> list[Entry]:
-        """Log the same person's next plain messages, up to the first that needs a turn of its own."""
+        """Logs the same person's next plain messages, up to the first that needs a turn of its own."""
         turn, entries = self._turn, []
-        for job in await self._queue.behind(turn.job, _MOST) if turn.event else ():
-            if job.key in self._taken:
+        for waiting in await waiting_behind(self._queue, turn.job, _LOOKAHEAD) if turn.event else ():
+            if waiting.job.key in self._taken:
                 continue
-            message = self._plain_message(Arrival.model_validate(job.payload))
-            if message is None:
+            if (message := self._joinable_message(waiting)) is None:
                 break
             entries.append(await turn.log_event(message, message.text))
-            self._taken[job.key] = job
+            self._taken[waiting.job.key] = waiting.job
         return entries
 
     async def has_forward(self) -> bool:
-        """Whether the message was the comment on a forward, which has come only now."""
-        jobs = await self._queue.behind(self._turn.job, 1) if self._turn.event and not self._taken else []
-        message = self._plain_message(Arrival.model_validate(jobs[0].payload)) if jobs else None
-        return message is not None and self._goes_with_it(message)
-
-    def _goes_with_it(self, message: Message) -> bool:
-        event = self._turn.event
-        return message.group == FORWARDS and event is not None and abs(message.at - event.at) <= SENT_TOGETHER
+        """Whether the turn's message was a comment on a forwarded message, which has arrived only now."""
+        if self._turn.event is None or self._taken:
+            return False
+        waiting = await waiting_behind(self._queue, self._turn.job, 1)
+        message = self._joinable_message(waiting[0]) if waiting else None
+        return message is not None and self._is_accompanying_forward(message)
 
     async def close(self) -> None:
-        """Call it in the transaction that records what became of them."""
+        """Closes the jobs of the messages that were taken. Call it in the transaction that records their answer."""
         if jobs := [job for key, job in self._taken.items() if key not in self._closed]:
             await self._queue.absorb(self._turn.job, jobs)
             self._transactions.after_commit(lambda: self._closed.update(job.key for job in jobs))
 
-    def _plain_message(self, arrival: Arrival) -> Message | None:
-        turn, event = self._turn, arrival.event
-        if arrival.excess or not isinstance(event, Message) or event.attachments or event.unread:
+    def _joinable_message(self, waiting: WaitingEvent) -> Message | None:
+        turn, message = self._turn, waiting.plain_message
+        if message is None or turn.event is None or message.sender.key != turn.event.sender.key:
             return None
-        if not self._goes_with_it(event) and (event.group or not event.addressed):
+        if (message.group or not message.addressed) and not self._is_accompanying_forward(message):
             return None
-        if event.place.conversation != turn.conversation:  # a room's task, resumed from a private chat
+        if message.place.conversation != turn.conversation:  # A room's task can be resumed from a private chat.
             return None
-        if find_secrets(event.text):  # only a turn of its own passes the gates
+        may_answer_question = any(each not in self._closing_questions for each in turn.open_questions)
+        if may_answer_question or any(self._registry.shortcuts_matching(turn, message.text)):
             return None
-        may_answer = any(each not in self._closing_questions for each in turn.open_questions)
-        if may_answer or any(self._registry.shortcuts_matching(turn, event.text)):
-            return None
-        return event if turn.event and event.sender.key == turn.event.sender.key else None
+        return message
+
+    def _is_accompanying_forward(self, message: Message) -> bool:
+        event = self._turn.event
+        return message.group == FORWARDS and event is not None and abs(message.at - event.at) <= SENT_TOGETHER
