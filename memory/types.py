@@ -208,6 +208,8 @@ class Change(Record):
     question: Question | None = None
     room: str | None = None
     """The room that may hear all of this change. None: tell `person` in private only."""
+    overheard: bool = False
+    """Whether `learn` found it in an edit, or in a message that was not addressed to the assistant."""
 
 
 OnChange = Callable[[Change], Awaitable[None]]

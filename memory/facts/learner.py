@@ -194,6 +194,13 @@ class Learner:
         entry = read_entry(document)
         this = {"space": document["space"], "id": entry.id}
 
+        def marked(change: Change) -> Change:
+            return change.model_copy(update={"overheard": bool(entry.edit) or not entry.addressed})
+
+        async def announce(change: Change) -> None:
+            if on_change:
+                await on_change(marked(change))
+
         async def take(key: str) -> bool:
             taken = await self._entries.update_one(
                 {**this, "statements.key": key}, {"$pull": {"statements": {"key": key}}}
@@ -202,13 +209,14 @@ class Learner:
 
         async def finish() -> list[Change]:
             done = await self._entries.update_one({**this, "statements": []}, {"$unset": _READ})
-            return await self._drop_slips(entry, on_change) if done.modified_count and entry.edit else []
+            return await self._drop_slips(entry, announce) if done.modified_count and entry.edit else []
 
         changes: list[Change] = []
         for stored in document["statements"]:
             proposal = await self._proposal(Statement.model_validate(stored), entry)
-            changes += await self._reconciler.reconcile(proposal, reader, on_change, partial(take, stored["key"]))
-        return changes + await self._store.transaction(finish)
+            changes += await self._reconciler.reconcile(proposal, reader, announce, partial(take, stored["key"]))
+        changes += await self._store.transaction(finish)
+        return [marked(change) for change in changes]
 
     async def _drop_slips(self, edited: Entry, on_change: OnChange | None) -> list[Change]:
         """Retract what rests only on wordings that were edited away, and take from the room what it no longer heard."""

@@ -27,25 +27,27 @@ class FactAnnouncer:
     people: PersonRepository
     events: EventBus
 
-    def on_change(self, turn: Turn, *, asked: bool = True, aloud: bool = True) -> OnChange:
+    def on_change(self, turn: Turn, *, asked: bool = True) -> OnChange:
         """A callback for the memory library, which calls it in the transaction that makes each change.
 
         Unless the person `asked` for the change, only what they might want to correct is mentioned.
-        Where Kith only overheard, nothing is said `aloud` in the room.
+        A change that Kith only overheard is never mentioned in the room.
         """
 
         async def announce(change: Change) -> None:
             person = turn.person if change.person == turn.person.id else await self.people.get(change.person)
             if person is None:
                 return
-            theirs = replace(turn, work=await turn.work.for_open_transaction()).for_person(person)
+            owner_turn = replace(turn, work=await turn.work.for_open_transaction()).for_person(person)
             in_this_room = change.room is not None and change.room == turn.scope.room
-            told = theirs if in_this_room and aloud else theirs.in_private_chat()
+            is_silent = in_this_room and change.overheard
+            audience = owner_turn if in_this_room and not is_silent else owner_turn.in_private_chat()
             if change.question:
-                ask_about_conflict(told, change.question)
-            elif asked or (change.kind in ("replaced", "retracted") and (aloud or not in_this_room)):
-                told.say(_worded(told, change), derived_from=[fact.id for fact in (change.old, change.new) if fact])
-            await self._publish(theirs, change)
+                ask_about_conflict(audience, change.question)
+            elif asked or (change.kind in ("replaced", "retracted") and not is_silent):
+                fact_ids = [fact.id for fact in (change.old, change.new) if fact]
+                audience.say(_worded(audience, change), derived_from=fact_ids)
+            await self._publish(owner_turn, change)
 
         return announce
 

@@ -40,9 +40,8 @@ class LearningService:
         is_first_attempt = turn.job.attempts + turn.job.postponed == 1  # an earlier one may have logged more
         if isinstance(turn.event, Message) and is_first_attempt and not turn.work.has_logged_news:
             return
-        job = Learn(addressed=isinstance(turn.event, Message) and turn.event.addressed)
         at = turn.now + timedelta(seconds=turn.settings.learn_after_seconds)
-        await self.scheduler.schedule(turn.address, f"learn:{turn.conversation}", job, at, never_later=True)
+        await self.scheduler.schedule(turn.address, f"learn:{turn.conversation}", Learn(), at, never_later=True)
 
     async def tidy_later(self, user: UserContext) -> None:
         """Once the conversation has ended, and also while it goes on, since a busy room is never idle."""
@@ -54,10 +53,10 @@ class LearningService:
             timer, job = f"upkeep:{idle}:{user.scope.space}", TidyMemory(idle=idle)
             await self.scheduler.schedule(user.address, timer, job, user.now + delay, never_later=not idle)
 
-    async def learn(self, turn: Turn, job: Learn) -> None:
+    async def learn(self, turn: Turn, _: Learn) -> None:
         if not self.models.can.learn:
             raise Postpone(pools.UNTIL_RESTART_SECONDS)
-        announce = self.announcer.on_change(turn, asked=False, aloud=job.addressed)
+        announce = self.announcer.on_change(turn, asked=False)
         await self.memory.learn(turn.scope, turn.conversation, announce)
 
     async def tidy(self, turn: Turn, job: TidyMemory) -> None:

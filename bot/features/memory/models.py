@@ -7,8 +7,6 @@ from memory import Erasure
 class Learn(Payload):
     stored_as = "learn"
 
-    addressed: bool  # False where Kith only overheard
-
 
 class TidyMemory(Payload):
     stored_as = "upkeep"

@@ -1,6 +1,8 @@
 import pytest
 
-from tests.talking import learns
+from adapters.events import Message
+from bot.entrypoints.replay.channel import account, place
+from tests.talking import judges, learns
 
 
 async def overhear(talk, text, user="ana"):
@@ -79,3 +81,23 @@ async def test_a_member_can_opt_out_of_being_overheard(talk, model, everything_s
     await talk("/listen me on", "bo")
     await overhear(talk, "I have shingles.", "bo")
     assert "shingles" in await everything_stored()
+
+
+@pytest.mark.parametrize("order", [("ana", "bo"), ("bo", "ana")])
+async def test_a_change_is_announced_only_if_its_own_message_was_addressed_to_kith(talk, model, order):
+    learns(model)
+    await talk("/listen on", room="family")
+    await overhear(talk, "I live in Tromsø.")
+    await overhear(talk, "I live in Málaga.", "bo")
+    judges(model, "replaces", "I live in")
+
+    moves = {"ana": ("I live in Köln.", True), "bo": ("I live in Kraków.", False)}
+    for user in order:
+        text, addressed = moves[user]
+        where = {"place": place(user, "family"), "sender": account(user), "at": talk.clock.now()}
+        await talk.kith.inbox.store(Message(id=text, message_id=text, text=text, addressed=addressed, **where))
+    report = await talk.wait(minutes=1)
+
+    assert "Köln" in report.text
+    assert "Kraków" not in report.text
+    assert (await talk.wait("bo")).facts["I live in Kraków."] == "current"
