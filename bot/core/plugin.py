@@ -18,7 +18,7 @@ from bot.core.turn import Turn
 from bot.core.unit_of_work import Callback
 from bot.infra.database import Collection
 from bot.infra.jobs import JobHandler
-from bot.infra.jobs.restored import PAST_RUNS_KEY, PastRuns
+from bot.infra.jobs.restored import PAST_RUNS_KEY
 from memory import Item
 
 T = TypeVar("T")
@@ -74,18 +74,15 @@ class Handler(Generic[P]):
     atomic: bool = True
     logged: bool = True  # see `Turn.unlogged`
     consent: bool = False  # only the person can choose this, so no model may read it into their words
-    replan: Callable[[Turn, P], Awaitable[object]] | None = None  # sets a repeating timer anew, after a wrong clock
-    # This, or else `replan`, runs in a transaction in place of a timer that may have run since a restored backup.
-    skip: Callable[[Turn, P, PastRuns], Awaitable[object]] | None = None
+    # This runs in a transaction in place of a timer that may have run since a restored backup.
+    skip: Callable[[Turn, P], Awaitable[object]] | None = None
+    repeats: bool = False  # Its `skip` sets the timer anew, and so also runs if a wrong clock had set it.
 
     async def invoke(self, turn: Turn, stored: dict[str, Any]) -> None:
         turn = turn if self.logged else turn.unlogged
         payload = self.payload.model_validate(stored)
-        if (skip := self.skip) and PAST_RUNS_KEY in stored:
-            past = PastRuns.model_validate(stored[PAST_RUNS_KEY])
-            return await turn.work.run_to_finish(lambda: skip(turn, payload, past), atomic=True)
-        if (replan := self.replan) and (PAST_RUNS_KEY in stored or turn.job.needs_replanning):
-            return await turn.work.run_to_finish(lambda: replan(turn, payload), atomic=True)
+        if (skip := self.skip) and (PAST_RUNS_KEY in stored or turn.job.needs_replanning):
+            return await turn.work.run_to_finish(lambda: skip(turn, payload), atomic=True)
         await turn.work.run_to_finish(lambda: self.run(turn, payload), atomic=self.atomic)
 
 

@@ -147,3 +147,10 @@ async def _get(
         return HttpResponse(
             str(url), response.status, response.headers, response.content_type, bytes(content), response.charset
         )
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ip_address(host or "").is_loopback
+    except ValueError:
+        return False

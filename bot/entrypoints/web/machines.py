@@ -3,7 +3,6 @@
 import asyncio
 import hmac
 from collections.abc import Mapping
-from ipaddress import ip_address
 from typing import Protocol, runtime_checkable
 from urllib.parse import urlsplit
 
@@ -14,6 +13,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from adapters.channel import Inbox
 from bot.core import Container
 from bot.infra.database import DatabaseError, DatabaseHealth
+from bot.infra.http import is_loopback
 from bot.infra.jobs import Queue, pools
 from bot.infra.jobs.outbox import Channels
 from bot.infra.metrics import BACKLOG
@@ -77,16 +77,9 @@ def _may_read_metrics(request: Request, settings: Settings) -> bool:
         expected = settings.metrics_token.get_secret_value().encode()
         return scheme.lower() == "bearer" and hmac.compare_digest(token.encode("latin-1"), expected)
     has_webhook = settings.telegram_webhook_url or settings.slack_signing_secret
-    is_published = has_webhook or (settings.web_url and not _is_loopback(urlsplit(settings.web_url).hostname))
-    is_local = _is_loopback(request.client.host if request.client else None) and _is_loopback(request.url.hostname)
+    is_published = has_webhook or (settings.web_url and not is_loopback(urlsplit(settings.web_url).hostname))
+    is_local = is_loopback(request.client.host if request.client else None) and is_loopback(request.url.hostname)
     return is_local and not is_published and _PROXY_HEADERS.isdisjoint(request.headers)
-
-
-def _is_loopback(host: str | None) -> bool:
-    try:
-        return host == "localhost" or ip_address(host or "").is_loopback
-    except ValueError:
-        return False
 
 
 @hooks.post("/hooks/{platform}")

@@ -33,8 +33,8 @@ def create(container: Container) -> Plugin:
             ),
         ],
         jobs=[
-            Handler(SendDigest, digests.send, atomic=False, replan=digests.replan),
-            Handler(RaiseOccasion, occasions.raise_it, atomic=False, replan=occasions.replan),
+            Handler(SendDigest, digests.send, atomic=False, skip=digests.replan, repeats=True),
+            Handler(RaiseOccasion, occasions.raise_it, atomic=False, skip=occasions.replan, repeats=True),
         ],
         subscriptions=[
             Subscription(FactChanged, occasions.on_fact_changed),

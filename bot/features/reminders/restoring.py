@@ -7,7 +7,7 @@ from bot.core import Turn
 from bot.features.reminders.delivery import advance, start_round
 from bot.features.reminders.models import Reminder, ReminderDue
 from bot.features.reminders.repository import ReminderRepository
-from bot.infra.jobs.restored import PastRuns
+from bot.infra.jobs.restored import PAST_RUNS_KEY, PastRuns
 
 _MOST_ROUNDS = 1000  # after that many, whose turn it is in a rota no longer matters
 
@@ -16,11 +16,12 @@ _MOST_ROUNDS = 1000  # after that many, whose turn it is in a rota no longer mat
 class RestoredReminders:
     reminders: ReminderRepository
 
-    async def skip(self, turn: Turn, due: ReminderDue, past: PastRuns) -> None:
+    async def skip(self, turn: Turn, due: ReminderDue) -> None:
         """What fell due after it last went out is left to be sent, late."""
         reminder = await self.reminders.get(turn.person.id, due.id)
         if reminder is None or reminder.due_at is None:
             return
+        past = PastRuns.model_validate(turn.job.payload[PAST_RUNS_KEY])
         went_out = past.ran_at if reminder.is_task else past.sent_at
         if went_out and went_out <= turn.now:  # or else a clock that was ahead sent it too early
             repeats = reminder.next_at and reminder.schedule.upcoming(reminder.next_at)

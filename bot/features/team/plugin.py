@@ -53,7 +53,7 @@ def create(container: Container) -> Plugin:
         jobs=[
             Handler(TrackRoom, tracker.run, atomic=False),
             Handler(CheckCommitments, check_ins.check, atomic=False, skip=drop_timer),
-            Handler(SendWeeklySummary, weekly.send, atomic=False, replan=weekly.replan),
+            Handler(SendWeeklySummary, weekly.send, atomic=False, skip=weekly.replan, repeats=True),
         ],
         subscriptions=[
             Subscription(MessageLogged, tracker.track_soon),

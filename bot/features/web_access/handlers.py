@@ -6,10 +6,10 @@ from urllib.parse import urlsplit
 from bot.core import Turn
 from bot.core.phrases import OFF_WORDS
 from bot.features.web_access.service import WebAccessService
+from bot.infra.http import is_loopback
 from bot.infra.i18n import Markup, paragraphs
 
 _OFF = (*OFF_WORDS, "out", "退出")
-_LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 
 @dataclass
@@ -25,7 +25,7 @@ class WebAccessHandlers:
 
         async def send_link() -> None:
             link = Markup(f"<{root}/enter/{await self.service.issue(turn, 'link')}>")
-            unreachable = urlsplit(root).hostname in _LOOPBACK and not serve_locally
+            unreachable = is_loopback(urlsplit(root).hostname) and not serve_locally
             turn.say(paragraphs(turn.t("web.link", link=link), turn.t("web.only_local") if unreachable else None))
 
         return await turn.work.commit_and_finish(send_link)

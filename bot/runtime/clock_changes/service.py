@@ -77,7 +77,8 @@ class ClockMonitor:
             await self.timelines.extend(now)
 
     async def _undo(self, setback: timedelta, until: datetime) -> None:
-        repeating = [each.payload.stored_as for plugin in self.registry.plugins for each in plugin.jobs if each.replan]
+        handlers = (handler for plugin in self.registry.plugins for handler in plugin.jobs)
+        repeating = [handler.payload.stored_as for handler in handlers if handler.repeats]
         await self.jobs.move_timers_back(setback, repeating)
         await self.memory.undo_clock_jump()
         await self.events.publish(ClockJumpUndone(until))

@@ -40,7 +40,7 @@ class JobSettlement:
         """With `keep_messages`, those that the ledger says nothing of are taken to be still waiting."""
         settled, told, lanes_served = SettledJobs(), set[str](), set[str]()
         handlers = [each for plugin in self.registry.plugins for each in plugin.jobs]
-        speaking = {each.payload.stored_as for each in handlers if each.skip or each.replan}
+        speaking = {each.payload.stored_as for each in handlers if each.skip}
         async for job in self.restored.open_jobs():
             reached = done.in_lane(job.lane)
             if is_done := reached is not None and reached >= job.created_at:
