@@ -1,4 +1,7 @@
-"""Time and size of a turn beside nanobot-ai. They take turns on the same messages and the same instant model."""
+"""Time and size of a turn beside nanobot-ai. They take turns on the same messages and the same instant model.
+
+With several `--checkouts`, it goes on to compare their processor time a turn, at ten messages a second.
+"""
 
 import argparse
 import asyncio
@@ -10,6 +13,8 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from benchmarks import load
+from benchmarks.serving import with_checkouts
 from benchmarks.support import locomo, scratch_store
 from bot.entrypoints.replay.script import ScriptLine
 from bot.entrypoints.replay.session import open_replay
@@ -24,7 +29,7 @@ def characters(request: dict[str, Any]) -> int:
     return sum(len(json.dumps(part, ensure_ascii=False)) for part in parts if part)
 
 
-async def main(data: Path, python: str, turns: int) -> None:
+async def compare_with_nanobot(data: Path, python: str, turns: int) -> None:
     texts = itertools.cycle(said["text"] for said in locomo(data)["26"]["messages"])
     async with ModelServer() as ours, ModelServer() as theirs, scratch_store() as store:
         # No two replies are alike, or Kith would embed only the first.
@@ -55,6 +60,7 @@ async def main(data: Path, python: str, turns: int) -> None:
                                 f"{sum(map(characters, model.requests)) // _COMPARED:,} a turn",
                                 flush=True,
                             )
+                        print(f"Kith takes {median(kith) / median(nanobot):.2f} of nanobot's time")
             peer.stdin.close()
             await peer.wait()
         stored = await store.database.command("dbStats")
@@ -65,8 +71,14 @@ async def main(data: Path, python: str, turns: int) -> None:
         print(f"Kith: request {turns} has {sizes[-1]:,} characters; the largest of all had {max(sizes):,}")
 
 
+async def main(data: Path, python: str, turns: int, checkouts: list[Path]) -> None:
+    await compare_with_nanobot(data, python, turns)
+    if len(checkouts) > 1:
+        await load.main(data, checkouts, people=100, active=100, rates=[10], seconds=8, rounds=5)
+
+
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = with_checkouts(argparse.ArgumentParser(description=__doc__))
     parser.add_argument("data", type=Path)
     parser.add_argument("python", help="of an environment with nanobot-ai")
     parser.add_argument("--turns", type=int, default=1000)

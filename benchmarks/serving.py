@@ -33,6 +33,10 @@ class Cost:
     mongodb_seconds: float
     mongodb_calls: int
 
+    @property
+    def seconds(self) -> float:
+        return self.kith_seconds + self.mongodb_seconds
+
     def each(self, before: "Cost", count: int) -> str:
         kith, mongodb = self.kith_seconds - before.kith_seconds, self.mongodb_seconds - before.mongodb_seconds
         return (

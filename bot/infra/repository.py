@@ -3,12 +3,11 @@
 from datetime import UTC, datetime, timedelta
 from typing import ClassVar, Generic, TypeVar
 
-from pymongo import IndexModel, ReplaceOne
+from pymongo import IndexModel
 
 from bot.infra.owned import DERIVED_FROM, Owned
 from memory import Fact, Scope
 from memory.storage.store import Collection, Document, Store
-from memory.storage.writes import Write
 
 PURGE = IndexModel("purge_at", expireAfterSeconds=0)
 _BY_ID = [("person", 1), ("id", 1)]
@@ -47,12 +46,10 @@ class OwnedRepository(Generic[R]):
         self._documents = store[self.collection]
 
     async def save(self, record: R, keep: timedelta | None = None) -> None:
-        await self._store.write(self._saving(record, keep))
-
-    def _saving(self, record: R, keep: timedelta | None) -> Write:
-        key, document = {"person": record.person, "id": record.id}, record.model_dump()
-        document |= purge_after(keep) if keep else {}
-        return Write(self.collection.name, ReplaceOne, key, document, upsert=True, hint=_BY_ID)
+        document = record.model_dump() | (purge_after(keep) if keep else {})
+        await self._documents.replace_one(
+            {"person": record.person, "id": record.id}, document, upsert=True, hint=_BY_ID
+        )
 
     async def get(self, person: str, id: str) -> R | None:
         document = await self._documents.find_one({"person": person, "id": id})

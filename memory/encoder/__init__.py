@@ -11,7 +11,7 @@ from cachetools import LRUCache
 
 from memory.encoder.local import LocalModel, Progress
 from memory.encoder.network import Vectors
-from memory.storage.batching import detached
+from memory.storage.store import detached
 
 __all__ = ["EMBEDDER", "RERANKER", "CrossEncoder", "Encoder", "Progress", "Vectors"]
 

@@ -1,7 +1,6 @@
 """Finds the known facts that a new one may bear on. It goes by rank, since no similarity threshold works."""
 
-import asyncio
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,24 +35,19 @@ class Candidates:
         self._fact_repository = fact_repository
         self._search = search
 
-    async def indexes(self, scope: Scope) -> dict[str, list[Index]]:
-        """What `of` searches for a person's proposals, by space."""
-        found = await asyncio.gather(*(self._search.indexes([space]) for space in scope.filed_in))
-        return dict(zip(scope.filed_in, found, strict=True))
-
-    async def of(self, proposal: Proposal, indexes: Mapping[str, Sequence[Index]] | None = None) -> list[Fact]:
+    async def of(self, proposal: Proposal) -> list[Fact]:
         """The speaker's own facts, and the room's common ones, nearest first."""
         person = proposal.fact.person
         nearness: dict[tuple[str, str], float] = {}
-        for space, some in (indexes or await self.indexes(Scope(person, proposal.room or None))).items():
-            for index in some:
-                nearness |= await self._nearness(index, proposal, own=space == person_space(person))
+        indexes = await self._search.indexes_by_space(Scope(person, proposal.room or None).filed_in, patience=None)
+        for space, index in indexes.items():
+            nearness |= await self._nearness(index, proposal, own=space == person_space(person))
         nearest = sorted(nearness, key=lambda key: -nearness[key])[:LIMIT]
         found: dict[str, Fact] = {}
         for owner in {owner for owner, _ in nearest}:
             versions = [version for _, version in nearest]
             where = {"space": person_space(owner), "version": {"$in": versions}, "kind": {"$nin": TRACKED}}
-            found |= {fact.version: fact for fact in await self._fact_repository.read_few(where, OLDEST_FIRST, LIMIT)}
+            found |= {fact.version: fact for fact in await self._fact_repository.read(where, OLDEST_FIRST, LIMIT)}
         return [found[version] for _, version in nearest if version in found]
 
     async def _nearness(self, index: Index, proposal: Proposal, *, own: bool) -> dict[tuple[str, str], float]:

@@ -4,14 +4,10 @@ What an extractor finds is first stored on the entry that it came from. Each sta
 transaction that reconciles it, so it counts once however often this runs, and erasing the entry takes it away.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import datetime
 from functools import partial
 from itertools import count, groupby, islice, takewhile
-
-from pymongo import UpdateMany
 
 from memory.errors import LearningStuck, ModelUnavailable, SecretRefused
 from memory.facts import policy
@@ -25,35 +21,20 @@ from memory.messages.cleared import cleared_in
 from memory.messages.log import Log, read_entry, storable
 from memory.messages.retries import FACTS_RETRY, Retries, harmless_copy
 from memory.scope import Scope, person_space, within
-from memory.search.index import Index
 from memory.storage.schema import FACTS, LOG
 from memory.storage.store import Document, distinct
-from memory.storage.writes import Write
 from memory.text.secrets import holds_secret
 from memory.types import STRETCH, Change, Entry, Fact, LogMessage, OnChange, new_id
 
 _BURST_MESSAGES = 20
 _BURST_CHARACTERS = 8000
 _EARLIER = 6
-_LATEST_TALK = 14
 _KNOWN = 6
 _READ = {"unread": "", "statements": "", FACTS_RETRY: ""}
 
 
 class _ModelAtFault(Exception):
     """It cannot read even a harmless message."""
-
-
-@dataclass(frozen=True)
-class _Nearby:
-    scope: Scope
-    talk: Sequence[Entry]  # the latest of the conversation
-    indexes: Mapping[str, Sequence[Index]]
-
-    def talk_before(self, moment: datetime, lines: int) -> list[Entry] | None:
-        """None if `talk` does not reach back that far."""
-        earlier = [entry for entry in self.talk if entry.at < moment]
-        return earlier[-lines:] if len(earlier) >= lines or len(self.talk) < _LATEST_TALK else None
 
 
 class Learner:
@@ -72,15 +53,8 @@ class Learner:
         changes: list[Change] = []
         unread = {**scope.here(), "conversation": conversation, "unread": True}
         has_retries, failure = False, None
-        for round in islice(count(), rounds):
-            read_waiting = self._waiting(unread | self._retries.due() if has_retries else unread)
-            if round or reader is None:
-                waiting, nearby = await read_waiting, None
-            else:  # what waits is usually this person's latest message, so what goes with it is read in the same call
-                waiting, talk, indexes = await self._store.together(
-                    read_waiting, self._log.recent(scope, conversation, _LATEST_TALK), self._candidates.indexes(scope)
-                )
-                nearby = _Nearby(scope, talk, indexes)
+        for _ in islice(count(), rounds):
+            waiting = await self._waiting(unread | self._retries.due() if has_retries else unread)
             if not has_retries and any(FACTS_RETRY in document for document in waiting):
                 has_retries, waiting = True, await self._waiting(unread | self._retries.due())
             if not waiting:
@@ -90,7 +64,7 @@ class Learner:
             document = waiting[0]
             try:
                 if "statements" not in document:
-                    passed_over = await self._extract(waiting, reader, nearby)
+                    passed_over = await self._extract(waiting, reader)
                     if passed_over == len(waiting) < _BURST_MESSAGES:
                         break
                 for document in takewhile(lambda each: "statements" in each, waiting):
@@ -106,7 +80,7 @@ class Learner:
         return changes
 
     async def _waiting(self, unread: Document) -> list[Document]:
-        return await self._store.read(LOG, unread, [("at", 1), ("order", 1)], _BURST_MESSAGES)
+        return await self._entries.find(unread, sort=[("at", 1), ("order", 1)], limit=_BURST_MESSAGES).to_list()
 
     async def remember(
         self,
@@ -156,10 +130,10 @@ class Learner:
         stored = await self._store[FACTS].find_one({**space, "sources.entry": source.id, "text": fact.text})
         return stored is None and await self._entries.find_one({**space, "id": source.id, "erased": None}) is not None
 
-    async def _extract(self, waiting_entries: Sequence[Document], reader: Reader, nearby: _Nearby | None) -> int:
+    async def _extract(self, waiting_entries: Sequence[Document], reader: Reader) -> int:
         """Where the whole burst holds nothing to learn, returns how many messages that has settled."""
         burst, was_set_aside = _burst(waiting_entries), "at" in waiting_entries[0].get(FACTS_RETRY, {})
-        statements = None if was_set_aside else await reader.extract(await self._passage(burst, nearby))
+        statements = None if was_set_aside else await reader.extract(await self._passage(burst))
         if statements is None:
             if not was_set_aside and await _read_alone(harmless_copy(burst[0]), reader) is None:
                 raise _ModelAtFault
@@ -177,7 +151,7 @@ class Learner:
         kept = {entry.id: found[entry.id] for entry in burst if found[entry.id] or entry.edit}
         if not kept:
             unread = {**waiting, "id": {"$in": list(found)}}
-            await self._store.write_soon(Write(LOG.name, UpdateMany, unread, {"$unset": _READ}))
+            await self._entries.update_many(unread, {"$unset": _READ})
             return len(burst)
 
         async def store() -> None:
@@ -233,18 +207,15 @@ class Learner:
         plan = policy.Plan(gone, [Change(kind="retracted", person=edited.person, old=fact) for fact in gone])
         return await self._fact_repository.apply(plan, edited.person, edited.room, on_change)
 
-    async def _passage(self, burst: Sequence[Entry], nearby: _Nearby | None = None) -> Passage:
+    async def _passage(self, burst: Sequence[Entry]) -> Passage:
         first, last = burst[0], burst[-1]
         ids, lines = {entry.id for entry in burst}, _EARLIER + 2 * len(burst)
-        talk = nearby.talk_before(last.at, lines) if nearby else None
-        if talk is None:
-            talk = await self._log.before(_place(first), first.conversation, last.at, lines)
+        talk = await self._log.before(_place(first), first.conversation, last.at, lines)
         earlier = [entry for entry in talk if entry.id not in ids][-_EARLIER - len(burst) :]
         said = as_given(" ".join(entry.text for entry in burst)[:MAX_CHARACTERS])
         probe = changed(as_fact(said, first, first.at), expires_at=None)
         proposal = Proposal(probe, said.text, first.room, [entry.id for entry in earlier])
-        is_theirs = nearby and nearby.scope.person == first.person
-        near = await self._candidates.of(proposal, nearby.indexes if nearby and is_theirs else None)
+        near = await self._candidates.of(proposal)
         known = [seen_from(f, first.room) for f in near if f.live and (first.room is None or first.room in f.rooms)]
         return Passage(person=first.person, messages=tuple(burst), earlier=tuple(earlier), known=tuple(known[:_KNOWN]))
 

@@ -73,13 +73,7 @@ class FactRepository:
 
     async def read(self, where: Document, sort: Sequence[tuple[str, int]] = OLDEST_FIRST, limit: int = 0) -> list[Fact]:
         """Each version once: the owner's own copy, where that is among those found."""
-        return self._each_once(await self._facts.find(where, sort=list(sort), limit=limit).to_list())
-
-    async def read_few(self, where: Document, sort: Sequence[tuple[str, int]], limit: int) -> list[Fact]:
-        """Like `read`, but it shares a call with other reads."""
-        return self._each_once(await self.store.read(FACTS, where, sort, limit))
-
-    def _each_once(self, documents: Iterable[Document]) -> list[Fact]:
+        documents = await self._facts.find(where, sort=list(sort), limit=limit).to_list()
         now = self.clock.now()
         found: dict[str, Fact] = {}
         for document in documents:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from datetime import UTC, datetime
 
-from pymongo import InsertOne, UpdateOne
+from pymongo import UpdateOne
 
 from memory.clock import Clock
 from memory.messages.cleared import cleared_among
@@ -14,7 +14,6 @@ from memory.scope import Scope, person_space, room_space, within
 from memory.search.store import SearchDocument, SearchStore
 from memory.storage.schema import EPISODES, LOG
 from memory.storage.store import Document, Store, distinct
-from memory.storage.writes import Mispredicted, Write
 from memory.text.secrets import certain_secrets, redact
 from memory.text.speech import FORWARDED
 from memory.text.terms import RUN
@@ -218,19 +217,17 @@ class Log:
     async def _append(self, scope: Scope, entries: Sequence[Entry]) -> list[Entry]:
         start = time.time_ns()  # only to keep the order of entries that the clock does not tell apart
         copies = [(space, entry, start + number) for space in scope.filed_in for number, entry in enumerate(entries)]
-        rows = [(space, entry.id, _stored(entry, order, space == scope.space)) for space, entry, order in copies]
-        if self._store.is_optimistic:  # nearly every message is new, and an insert costs a third of an upsert
-            added, list_them = copies, self._search_store.add_new
-            new = ({"space": space, **row} for space, _, row in rows)
-            await self._store.write(*(Write(LOG.name, InsertOne, row, if_duplicate=Mispredicted) for row in new))
-        else:
-            writes = [
-                UpdateOne({"space": space, "id": id}, {"$setOnInsert": row}, upsert=True, hint=_BY_ID)
-                for space, id, row in rows
-            ]
-            added = [copies[place] for place in (await self._entries.bulk_write(writes)).upserted_ids or ()]
-            list_them = self._search_store.put
-        await list_them(
+        writes = [
+            UpdateOne(
+                {"space": space, "id": entry.id},
+                {"$setOnInsert": _stored(entry, order, space == scope.space)},
+                upsert=True,
+                hint=_BY_ID,
+            )
+            for space, entry, order in copies
+        ]
+        added = [copies[place] for place in (await self._entries.bulk_write(writes)).upserted_ids or ()]
+        await self._search_store.put(
             [
                 (space, entry_listing(entry, order))
                 for space, entry, order in added

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from itertools import chain
 
 from memory.facts.repository import FactRepository, fact_listing
 from memory.facts.views import seen_from
@@ -25,7 +24,6 @@ _TURN_PATIENCE = 2.0
 _HORIZON = timedelta(days=14)
 _BETWEEN_UNASKED = timedelta(days=1)
 _EPISODES = 3
-_LATEST_EPISODES = 12  # those of the window are among them, and it seldom holds more than nine
 _HITS, _HITS_WITHOUT_EXCERPTS = 120, 20
 _FEWEST_CHARACTERS, _SMALL_TALK_CHARACTERS = 1200, 500
 _LABEL_CHARACTERS = 30  # for a line's speaker and date
@@ -79,12 +77,9 @@ class Retriever:
     async def context(
         self, scope: Scope, conversation: str, query: str, total: int, zone: str, characters: int
     ) -> Context:
-        talk, standing, by_space, latest = await self._store.together(
-            self._log.window(scope, conversation),
-            self._standing(scope),
-            self._search.indexes_by_space(scope.spaces, _TURN_PATIENCE),
-            self._episodes.latest(scope, conversation, limit=_LATEST_EPISODES),
-        )
+        talk = await self._log.window(scope, conversation)
+        standing = await self._standing(scope)
+        by_space = await self._search.indexes_by_space(scope.spaces, _TURN_PATIENCE)
         indexes, budget = list(by_space.values()), context.Budget(total)
         own = [fact for fact in standing if fact.kind == "safety"]
         concerning = await safety_facts(self._fact_repository, scope, own, by_space, talk, query)
@@ -103,10 +98,8 @@ class Retriever:
         chosen = context.worth_a_prompt(found, query, shown, total)
         recalled = chosen if characters else budget.take(chosen, lambda item: item.text, 0.3)
 
-        earlier = [episode for episode in latest if window and episode.started_at < window[0].at]
-        if window and len(earlier) < _EPISODES and len(latest) == _LATEST_EPISODES:
-            earlier = await self._episodes.latest(scope, conversation, window[0].at, _EPISODES)
-        episodes = budget.take(reversed(earlier[-_EPISODES:]), episode_text)[::-1]
+        earlier = await self._episodes.latest(scope, conversation, window[0].at, _EPISODES) if window else []
+        episodes = budget.take(reversed(earlier), episode_text)[::-1]
         excerpts = []
         if characters:
             texts = [entry.text for entry in window] + [fact.text for fact in style + safety]
@@ -154,16 +147,14 @@ class Retriever:
 
     async def _standing(self, scope: Scope) -> list[Fact]:
         """The person's own safety facts, tastes in style and coming events, as far as they may be seen here."""
-        now, live, read = self._clock.now(), {"status": {"$in": LIVE}}, self._fact_repository.read_few
+        now, live, read = self._clock.now(), {"status": {"$in": LIVE}}, self._fact_repository.read
         wanted = [
             {"kind": {"$in": ["style", "safety"]}, **live},
             {"event_at": {"$gt": now, "$lt": now + _HORIZON}, "status": "current"},
         ]
-        found = await self._store.together(
-            read({**scope.own(), "$or": wanted}, [("event_at", 1), ("valid_from", -1)], 0),
-            *([] if scope.private else [read(scope.tone() | live, [("valid_from", -1)], 0)]),
-        )
-        facts = chain.from_iterable(found)
+        facts = await read({**scope.own(), "$or": wanted}, [("event_at", 1), ("valid_from", -1)])
+        if not scope.private:
+            facts += await read(scope.tone() | live, [("valid_from", -1)])
         return list({fact.version: seen_from(fact, scope.room) for fact in facts if fact.live}.values())
 
     async def _proactive(self, scope: Scope, facts: Sequence[Fact], query: str, zone: str) -> Item | None:

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, chain
+from itertools import accumulate
 
-from memory.facts.repository import OLDEST_FIRST, FactRepository
+from memory.facts.repository import FactRepository
 from memory.messages.log import storable
 from memory.scope import Scope, room_of, within
 from memory.search.fast import without_speakers
@@ -33,20 +33,19 @@ async def safety_facts(
     query: str,
 ) -> SafetyFacts:
     """All of the person's and of each small room's. Of a large room's, those of people who are talking or are named."""
-    reads, probes = [], []
+    facts, has_unconcerned = list(own), False
     for space, index in indexes.items():
         if room_of(space) is None:
             continue
         others = within(space) | _SAFETY | {"person": {"$ne": scope.person}}
         if len(speakers := [name for name in index.snapshot().speakers if name]) > _LARGEST_HOUSEHOLD:
             concerned = _concerned(speakers, talk, query)
-            probes.append(fact_repository.read_few(others | {"$nor": concerned}, [], 1))
+            has_unconcerned |= bool(await fact_repository.read(others | {"$nor": concerned}, sort=(), limit=1))
             others = others | {"$or": concerned}
-        reads.append(fact_repository.read_few(others, OLDEST_FIRST, 0))
-    found = await fact_repository.store.together(*reads, *probes) if reads else []
-    live = list({fact.version: fact for fact in chain(own, *found[: len(reads)]) if fact.live}.values())
+        facts += await fact_repository.read(others)
+    live = list({fact.version: fact for fact in facts if fact.live}.values())
     chosen = _that_fit(live, scope.person, query)
-    return SafetyFacts(chosen, has_more=len(chosen) < len(live) or any(found[len(reads) :]))
+    return SafetyFacts(chosen, has_more=len(chosen) < len(live) or has_unconcerned)
 
 
 def _concerned(speakers: Collection[str], talk: Sequence[Entry], query: str) -> list[Document]:

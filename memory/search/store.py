@@ -10,19 +10,17 @@ from collections.abc import AsyncIterator, Collection, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from pymongo import InsertOne, ReplaceOne, ReturnDocument, UpdateOne
+from pymongo import ReplaceOne, ReturnDocument, UpdateOne
 
 from memory.scope import within
 from memory.storage.schema import CATALOGUE
 from memory.storage.store import Document, Store, insert_missing
-from memory.storage.writes import Mispredicted, Write
 from memory.types import ItemKind, Status, new_id
 
 UNFILED = 1 << 62
 HEAD = UNFILED + 1
 _HEAD_KEY = "head"
 _BY_KEY = [("space", 1), ("key", 1)]  # spares MongoDB a trial of each index for each write
-_UPSERT: Document = {"upsert": True, "hint": _BY_KEY}
 _FEW_ROWS = 200
 _ROWS_AT_A_TIME = 500
 _BY_REVISION = [("revision", 1)]
@@ -74,17 +72,12 @@ class SearchStore:
 
     async def put(self, listings: Sequence[tuple[str, SearchDocument]]) -> None:
         """List things, each in a space, or replace their listings."""
-        await self._store.write(
-            *(
-                Write(CATALOGUE.name, ReplaceOne, {"space": space, "key": one.key}, _row(space, one), **_UPSERT)
-                for space, one in listings
-            )
-        )
-
-    async def add_new(self, listings: Sequence[tuple[str, SearchDocument]]) -> None:
-        """Like `put` and cheaper, in an optimistic transaction."""
-        rows = (_row(space, listing) for space, listing in listings)
-        await self._store.write(*(Write(CATALOGUE.name, InsertOne, row, if_duplicate=Mispredicted) for row in rows))
+        writes = [
+            ReplaceOne({"space": space, "key": listing.key}, _row(space, listing), upsert=True, hint=_BY_KEY)
+            for space, listing in listings
+        ]
+        if writes:
+            await self._rows.bulk_write(writes)
 
     async def add_missing(self, space: str, listings: Sequence[SearchDocument]) -> None:
         await insert_missing(self._rows, space, "key", [_row(space, listing) for listing in listings])
@@ -102,7 +95,7 @@ class SearchStore:
         return [SearchDocument.read(row) async for row in self._rows.find({**where, "listing.id": {"$in": list(ids)}})]
 
     async def epoch(self, space: str) -> str | None:
-        head = await self._store.get(CATALOGUE, {"space": space, "key": _HEAD_KEY})
+        head = await self._rows.find_one({"space": space, "key": _HEAD_KEY})
         return head["epoch"] if head else None
 
     async def since(self, space: str, revision: int) -> tuple[list[Document], str | None]:
@@ -110,8 +103,8 @@ class SearchStore:
         return _with_epoch(await self._rows.find(_after(space, revision), _FIELDS, sort=_BY_REVISION).to_list())
 
     async def few_since(self, space: str, revision: int) -> tuple[list[Document], str | None] | None:
-        """Like `since`, but it shares a call with other reads. None if there are too many rows for that."""
-        rows = await self._store.read(CATALOGUE, _after(space, revision), _BY_REVISION, _FEW_ROWS, _FIELDS)
+        """Like `since`, but returns None if there are many rows, so that a large space is not read in one step."""
+        rows = await self._rows.find(_after(space, revision), _FIELDS, sort=_BY_REVISION, limit=_FEW_ROWS).to_list()
         return _with_epoch(rows) if len(rows) < _FEW_ROWS else None
 
     async def all(self, space: str) -> AsyncIterator[list[Document]]:

@@ -1,48 +1,28 @@
-"""The MongoDB database: its collections, its format version and its transactions.
-
-`read`, `get` and `write` share their calls with others that are made at about the same time. On a sharded cluster
-nothing is shared between callers, so that each one's work stays on its own shards.
-"""
+"""The MongoDB database: its collections, its format version and its transactions."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
-from contextlib import asynccontextmanager, suppress
-from contextvars import ContextVar
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from contextvars import Context, ContextVar
+from dataclasses import dataclass
 from datetime import UTC
-from functools import partial
 from typing import Any, Self, TypeVar
 
-from pymongo import AsyncMongoClient, IndexModel, ReadPreference, UpdateOne, WriteConcern
+from pymongo import AsyncMongoClient, IndexModel, ReadPreference, WriteConcern
 from pymongo.asynchronous.client_session import AsyncClientSession
 from pymongo.asynchronous.collection import AsyncCollection
 from pymongo.errors import (
+    BulkWriteError,
     ConfigurationError,
     ConnectionFailure,
     OperationFailure,
-    PyMongoError,
     ServerSelectionTimeoutError,
     WriteConcernError,
 )
 from pymongo.read_concern import ReadConcern
 from tenacity import retry, retry_if_exception_type, retry_if_not_exception_type, stop_after_attempt, wait_fixed
 
-from memory.storage.batching import Batcher
-from memory.storage.batching import detached as detached
-from memory.storage.collection import FlushingCollection
-from memory.storage.reads import Document as Document
-from memory.storage.reads import Read, read_together
-from memory.storage.writes import (
-    Mispredicted,
-    Write,
-    WriteGroup,
-    check_matches,
-    commit_together,
-    send,
-    with_transaction,
-)
-
 T = TypeVar("T")
+Document = dict[str, Any]
 Migration = Callable[["Store"], Awaitable[None]]
 
 FORMATS = "formats"
@@ -54,8 +34,6 @@ _TOO_LARGE = (
     *(10334, 17419),  # a document is over 16 MB
 )
 
-_MOST_READS, _MOST_WRITE_GROUPS = 1000, 100
-
 # PyMongo does not repeat a migration's bulk update or the making of an index that an election has interrupted.
 _through_elections = retry(
     retry=retry_if_exception_type((ConnectionFailure, WriteConcernError))
@@ -65,23 +43,8 @@ _through_elections = retry(
     reraise=True,
 )
 
-
-@dataclass
-class _Transaction:
-    session: AsyncClientSession
-    is_optimistic: bool
-    unsent: list[Write] = field(default_factory=list)
-    callbacks: list[Callable[[], object]] = field(default_factory=list)
-    failure: Exception | None = None  # it is raised again at the end, in case the work has caught it
-
-    @property
-    def has_begun(self) -> bool:
-        """MongoDB hears of a transaction only with its first call."""
-        return self.session.operation_time is not None or self.failure is not None
-
-
-_transaction: ContextVar[_Transaction | None] = ContextVar("transaction", default=None)
-_postponed: ContextVar[list[Write] | None] = ContextVar("postponed", default=None)
+# This holds the open transaction's `after_commit` callbacks, and is None outside a transaction.
+_commit_callbacks: ContextVar[list[Callable[[], object]] | None] = ContextVar("commit_callbacks", default=None)
 
 
 class StoreError(Exception):
@@ -119,9 +82,6 @@ class Store:
             database, read_preference=ReadPreference.PRIMARY, write_concern=WriteConcern(), read_concern=ReadConcern()
         )
         self.sharded = sharded
-        self._collections: dict[str, AsyncCollection[Document]] = {}
-        self._reads = Batcher[Read, list[Document]](partial(read_together, self.database), _MOST_READS)
-        self._writes = Batcher[WriteGroup, bool](partial(commit_together, self.database), _MOST_WRITE_GROUPS)
 
     @classmethod
     async def connect(cls, url: str, database: str | None = None) -> Self:
@@ -143,9 +103,7 @@ class Store:
         await self.client.close()
 
     def __getitem__(self, collection: Collection) -> AsyncCollection[Document]:
-        if (name := collection.name) not in self._collections:
-            self._collections[name] = FlushingCollection(self.database, name, partial(self._flush_for, name))
-        return self._collections[name]
+        return self.database[collection.name]
 
     def unjournaled(self, collection: Collection) -> AsyncCollection[Document]:
         """For writes outside a transaction that may be lost in a crash, and so need not wait for the disk."""
@@ -180,87 +138,7 @@ class Store:
 
     @property
     def in_transaction(self) -> bool:
-        return _transaction.get() is not None
-
-    @property
-    def is_optimistic(self) -> bool:
-        """Whether code in the open transaction may assume the usual case, and have a write raise `Mispredicted`."""
-        return bool((transaction := _transaction.get()) and transaction.is_optimistic)
-
-    async def read(
-        self,
-        collection: Collection,
-        where: Document,
-        sort: Sequence[tuple[str, int]] = (),
-        limit: int = 0,
-        fields: Document | None = None,
-    ) -> list[Document]:
-        """For a query that is quick and has a small answer, since others may wait for it."""
-        if self.sharded or self.in_transaction:
-            return await self[collection].find(where, fields, sort=list(sort), limit=limit).to_list()
-        await self._flush_for(collection.name)
-        return await self._reads.submit(Read(collection.name, where, sort, limit, fields))
-
-    async def get(self, collection: Collection, key: Document) -> Document | None:
-        """One small document, by the values of a unique index's fields, in their order."""
-        transaction = _transaction.get()
-        if self.sharded or (transaction and not _may_read_outside(transaction, collection)):
-            return await self[collection].find_one(key)
-        if transaction is None:
-            await self._flush_for(collection.name)
-        found = next(iter(await self._reads.submit(Read(collection.name, key, by_key=True))), None)
-        if transaction is None:
-            return found
-        if found is None:
-            return await self[collection].find_one(key)
-        # The transaction commits only if it would have read the same. This update changes nothing.
-        unchanged = key | {"$expr": {"$eq": ["$$ROOT", {"$literal": found}]}}
-        options: Document = {"if_unmatched": Mispredicted, "hint": [(name, 1) for name in key]}
-        await self.write(Write(collection.name, UpdateOne, unchanged, {"$set": key}, **options))
-        return found
-
-    async def together(self, *reads: Coroutine[Any, Any, Any]) -> list[Any]:
-        """The results of some coroutines that only read. Their first queries are made in order, and in one call."""
-        if not (self.sharded or self.in_transaction):
-            return await asyncio.gather(*reads)
-        try:
-            return [await read for read in reads]
-        finally:
-            for read in reads:
-                read.close()
-
-    async def write(self, *writes: Write) -> None:
-        """In order. In a transaction they are sent with its next call, which is also what raises their errors."""
-        if transaction := _transaction.get():
-            return transaction.unsent.extend(writes)
-        async with _taking_postponed() as postponed:
-            writes = (*postponed, *writes)
-            if writes and (self.sharded or not await self._writes.submit(WriteGroup(writes, atomic=False))):
-                await send(self.database, writes, None)
-        return check_matches(writes)
-
-    async def write_soon(self, write: Write) -> None:
-        """For a write that a crash may lose. Inside `postponing`, it goes with the next write or transaction."""
-        if (postponed := _postponed.get()) is None or self.in_transaction:
-            return await self.write(write)
-        return postponed.append(write)
-
-    @asynccontextmanager
-    async def postponing(self, *dropped_by: type[Exception]) -> AsyncIterator[None]:
-        """What is left is written at the end, unless the block is cancelled or raises one of `dropped_by`."""
-        token = _postponed.set(postponed := list[Write]())
-        try:
-            yield
-        except BaseException as error:
-            if isinstance(error, (asyncio.CancelledError, *dropped_by)):
-                postponed.clear()
-            raise
-        finally:
-            try:
-                with suppress(PyMongoError):
-                    await self.write()
-            finally:
-                _postponed.reset(token)
+        return _commit_callbacks.get() is not None
 
     async def transaction(self, work: Callable[[], Awaitable[T]]) -> T:
         """Run `work` in a transaction, or as part of the one already open.
@@ -270,75 +148,35 @@ class Store:
         """
         if self.in_transaction:
             return await work()
-        async with _taking_postponed() as postponed:
+        callbacks: list[Callable[[], object]] = []
+
+        async def attempt(_: AsyncClientSession) -> T:
+            callbacks.clear()  # An attempt that met a conflict may have left some.
+            token = _commit_callbacks.set(callbacks)
             try:
-                result, callbacks = await self._transact(work, postponed, is_optimistic=True)
-            except Mispredicted:
-                result, callbacks = await self._transact(work, postponed, is_optimistic=False)
+                return await work()
+            finally:
+                _commit_callbacks.reset(token)
+
+        async with self.client.start_session().bind() as session:
+            result: T = await session.with_transaction(
+                attempt, write_concern=WriteConcern("majority"), read_preference=ReadPreference.PRIMARY
+            )
         for callback in callbacks:
             callback()
         return result
 
     def after_commit(self, callback: Callable[[], object]) -> None:
-        """Call back once the open transaction has committed; at once if none is open."""
-        if transaction := _transaction.get():
-            transaction.callbacks.append(callback)
-        else:
+        """Call back once the open transaction has committed, or at once if none is open."""
+        if (callbacks := _commit_callbacks.get()) is None:
             callback()
-
-    async def _transact(
-        self, work: Callable[[], Awaitable[T]], postponed: Sequence[Write], *, is_optimistic: bool
-    ) -> tuple[T, list[Callable[[], object]]]:
-        async def attempt(session: AsyncClientSession) -> tuple[T, list[Callable[[], object]]]:
-            transaction = _Transaction(session, is_optimistic, list(postponed))
-            token = _transaction.set(transaction)
-            try:
-                result = await work()
-                # One that only writes can be part of a larger transaction, and then needs no calls of its own.
-                can_share = transaction.unsent and not (self.sharded or transaction.has_begun)
-                if not (can_share and await self._writes.submit(WriteGroup(transaction.unsent, atomic=True))):
-                    await self._send_unsent(transaction)
-            finally:
-                _transaction.reset(token)
-            return result, transaction.callbacks
-
-        async with self.client.start_session().bind() as session:
-            committed: tuple[T, list[Callable[[], object]]] = await with_transaction(session, attempt)
-        return committed
-
-    async def _send_unsent(self, transaction: _Transaction) -> None:
-        writes, transaction.unsent = transaction.unsent, []
-        try:
-            if writes and not transaction.failure:
-                await send(self.database, writes, transaction.session)
-                check_matches(writes)
-        except Exception as error:
-            transaction.failure = error
-        if transaction.failure:
-            raise transaction.failure
-
-    async def _flush_for(self, collection: str) -> None:
-        if transaction := _transaction.get():
-            await self._send_unsent(transaction)
-        elif any(write.collection == collection for write in _postponed.get() or ()):
-            await self.write()
+        else:
+            callbacks.append(callback)
 
 
-def _may_read_outside(transaction: _Transaction, collection: Collection) -> bool:
-    is_written = any(write.collection == collection.name for write in transaction.unsent)
-    return transaction.is_optimistic and not (transaction.has_begun or is_written)
-
-
-@asynccontextmanager
-async def _taking_postponed() -> AsyncIterator[list[Write]]:
-    """They are put back if the block fails."""
-    postponed = _postponed.get() or []
-    taken, postponed[:] = postponed[:], []
-    try:
-        yield taken
-    except BaseException:
-        postponed[:0] = taken
-        raise
+def detached(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    """Run `work` outside any open transaction, so that it sees only what is committed."""
+    return asyncio.create_task(work, context=Context())
 
 
 async def distinct(collection: AsyncCollection[Document], field: str, where: Document) -> list[Any]:
@@ -356,6 +194,8 @@ async def insert_missing(collection: AsyncCollection[Document], space: str, key:
 
 def is_too_large(error: Exception) -> bool:
     """Whether waiting would not help. A transaction that kept expiring comes as the cause of a timeout."""
+    if isinstance(error, BulkWriteError):
+        return any(each["code"] in _TOO_LARGE for each in error.details["writeErrors"])
     return any(isinstance(each, OperationFailure) and each.code in _TOO_LARGE for each in (error, error.__cause__))
 
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
@@ -14,6 +15,8 @@ from bot.infra.jobs.job import LEASE, Job, LeaseLost
 from bot.infra.jobs.queue import Queue
 
 T = TypeVar("T")
+Record = Callable[[], Awaitable[None]]
+"""A write that notes what a job has done outside the database. It is made only while the job has its lease."""
 
 
 class Postpone(Exception):
@@ -94,20 +97,35 @@ class JobAttempt:
         await self._queue.renew(self.job)
         self._lease_ends = ends
 
-    async def save_progress(self, **fields: object) -> None:
-        """Change fields of the payload that a later attempt will see."""
-        await self._queue.renew(self.job, fields)
+    async def save_progress(self, record: Record | None = None, /, **fields: object) -> None:
+        """Change fields of the payload that a later attempt will see. `record` is committed with them."""
+        await self._with_record(partial(self._queue.renew, self.job, fields), record)
 
-    async def finish(self, result: str | None = None) -> None:
-        self._close = partial(self._queue.finish, self.job, result)
+    async def finish(self, result: str | None = None, record: Record | None = None) -> None:
+        """Close a job whose work is done. `record` is committed with that."""
+        self._close = partial(self._with_record, partial(self._queue.finish, self.job, result), record)
         with suppress(LeaseLost):
             await self._close()
         self.finished = True
+
+    async def _with_record(self, change_job: Callable[[], Awaitable[None]], record: Record | None) -> None:
+        if record is None:
+            return await change_job()
+
+        async def both() -> None:
+            await change_job()
+            await record()
+
+        return await self._queue.store.transaction(both)
 
     async def hand_back(self, delay: timedelta = timedelta(), *, blameless: bool) -> None:
         """A job that was interrupted only in `finish` is finished instead, so that no message is sent twice."""
         with suppress(LeaseLost):
             await (self._close() if self._close else self._queue.release(self.job, delay, blameless=blameless))
+
+
+# The runner sets this for code that a job calls without passing its attempt, such as the count of model tokens.
+current_attempt: ContextVar[JobAttempt | None] = ContextVar("current_attempt", default=None)
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from pydantic import BaseModel, Field
-from pymongo import IndexModel, UpdateOne
+from pymongo import IndexModel
 
 from bot.infra.jobs.attempt import Postpone
 from bot.infra.owned import new_id
 from memory.storage.store import Collection, Store
-from memory.storage.writes import Write
 
 # It is nearly always empty, and is read whole. The index makes it exist, since a sharded transaction cannot create it.
 HOLDS = Collection("holds", None, [IndexModel("since")])
@@ -51,15 +50,10 @@ class Holds:
 
 class HoldRepository:
     def __init__(self, store: Store) -> None:
-        self._store = store
         self._holds = store[HOLDS]
 
     async def current(self) -> Holds:
-        return Holds([Hold.model_validate(document) for document in await self._store.read(HOLDS, {})])
-
-    def any(self) -> Write:
-        """Changes nothing, and matches if there is a hold. It asks without a call of its own."""
-        return Write(HOLDS.name, UpdateOne, {}, {"$setOnInsert": {"since": None}})
+        return Holds([Hold.model_validate(document) async for document in self._holds.find()])
 
     async def place(self, hold: Hold) -> None:
         await self._holds.insert_one({"_id": hold.id} | hold.model_dump())

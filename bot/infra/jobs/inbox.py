@@ -9,17 +9,15 @@ from typing import Literal
 
 from cachetools import LRUCache
 from pydantic import BaseModel
-from pymongo import UpdateOne
 
 from adapters.events import Command, Edit, Incoming, Message, Place, Press
 from bot.infra.jobs import pools
-from bot.infra.jobs.job import opaque
+from bot.infra.jobs.job import NewJob
 from bot.infra.jobs.queue import Queue
 from bot.infra.metrics import EVENTS
 from bot.infra.settings import Settings
 from memory.messages.log import as_stored
 from memory.storage.store import Collection
-from memory.storage.writes import Write
 
 CURSORS = Collection("cursors", None)
 
@@ -86,15 +84,10 @@ class JobInbox:
         arrivals = list(filter(None, map(self._arrival, events)))
         if not arrivals:
             return
-        queue, pool = self._queue, pools.turns(events[0].place.platform)
-        if not queue.can_start(pool, opaque(_lane_of(arrivals[0].event))):
-            await self._until_there_is_room(pool)
-
-        async def push() -> None:
-            for each in arrivals:
-                await queue.push(_lane_of(each.event), "turn", each.model_dump(), pool=pool, key=each.event.id)
-
-        await (queue.store.transaction(push) if len(arrivals) > 1 else push())
+        pool = pools.turns(events[0].place.platform)
+        await self._until_there_is_room(pool)
+        jobs = [NewJob(_lane_of(each.event), "turn", each.model_dump(), pool, key=each.event.id) for each in arrivals]
+        await self._queue.push_all(jobs)
 
     async def cursors(self, platform: str) -> dict[str, str]:
         """An adapter asks for these before it reads any history, so this also loads what a restore said to skip."""
@@ -111,8 +104,7 @@ class JobInbox:
 
     async def save_cursor(self, platform: str, name: str, position: str) -> None:
         fields = {"platform": platform, "name": name, "position": position}
-        saving = Write(CURSORS.name, UpdateOne, {"_id": f"{platform}:{name}"}, {"$set": fields}, upsert=True)
-        await self._queue.store.write(saving)
+        await self._cursors.update_one({"_id": f"{platform}:{name}"}, {"$set": fields}, upsert=True)
 
     def _arrival(self, event: Incoming) -> Arrival | None:
         EVENTS.labels(event.place.platform, event.kind).inc()

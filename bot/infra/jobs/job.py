@@ -59,9 +59,6 @@ class Job:
     error: str | None = None
     taken_over: bool = False  # its last worker went silent
     needs_replanning: bool = False  # it is a timer that was set by a clock which was ahead
-    # Neither of these is stored. They are for a job that was claimed by the write that added it.
-    alone_at: int | None = None  # see `JobNews`
-    passed_check: bool = False  # see `Queue.push`
 
     @classmethod
     def load(cls, document: Document) -> "Job":
@@ -72,10 +69,18 @@ class Job:
         """Matches only while this claim is the latest."""
         return {"lane": self.lane, "key": self.key, "token": self.token}
 
-    @property
-    def is_timer(self) -> bool:
-        """Any other job has a `not_before` only once it has been handed back."""
-        return self.not_before is not None and self.attempts == 1 and not self.postponed
+
+@dataclass(frozen=True)
+class NewJob:
+    """A job to be added to the end of a lane. One with a `key` is dropped if that key has been in the lane before."""
+
+    lane: str
+    kind: str
+    payload: Document
+    pool: str
+    key: str | None = None
+    person: str | None = None
+    created_at: datetime | None = None
 
 
 def opaque(name: str) -> str:

@@ -8,7 +8,6 @@ from datetime import datetime
 from cachetools import LRUCache
 from pymongo.asynchronous.collection import AsyncCollection
 
-from bot.infra.jobs.job import Job
 from memory.storage.store import Document
 
 _LANES_REMEMBERED = 10_000
@@ -16,7 +15,7 @@ _LONGEST_WAIT_MILLISECONDS = 300_000
 
 
 class JobNews:
-    """Each piece of news has a number. A job that was alone in its lane stays so until there is later news of it."""
+    """Each announcement has a number, so that a caller can ask whether a lane has had a job added since."""
 
     def __init__(self, jobs: AsyncCollection[Document]) -> None:
         self.on_job: Callable[[str, str, datetime], None] = lambda pool, lane, due_at: None
@@ -39,9 +38,6 @@ class JobNews:
     def announce(self, pool: str, lane: str, due_at: datetime) -> None:
         self.latest = self._latest_of[lane] = self.latest + 1
         self.on_job(pool, lane, due_at)
-
-    def is_alone(self, job: Job) -> bool:
-        return self.has_none_since(job.lane, job.alone_at)
 
     def has_none_since(self, lane: str, number: int | None) -> bool:
         """Whether it can tell that no job has been added to a lane since `latest` was this number."""

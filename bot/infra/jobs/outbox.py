@@ -2,6 +2,7 @@
 
 import asyncio
 from datetime import timedelta
+from functools import partial
 from typing import Protocol, runtime_checkable
 
 from pydantic import BaseModel
@@ -23,7 +24,7 @@ from adapters.events import (
     TryLater,
 )
 from bot.infra.jobs import pools
-from bot.infra.jobs.attempt import JobAttempt, JobHandler, PermanentError, Postpone
+from bot.infra.jobs.attempt import JobAttempt, JobHandler, PermanentError, Postpone, Record
 from bot.infra.jobs.holds import HoldRepository
 from bot.infra.jobs.queue import Queue
 from bot.infra.jobs.sent import SentMessage, SentRepository
@@ -88,7 +89,6 @@ class Outbox:
             pool=pools.sends(to.platform),
             key=first_of_its_name,
             person=outgoing.person,
-            check=self._holds.any(),
         )
 
     async def reply(self, event: Message | Command | Edit | Press, text: str) -> None:
@@ -112,12 +112,11 @@ class Outbox:
     async def _deliver(self, attempt: JobAttempt) -> None:
         outgoing = OutboxMessage.model_validate(attempt.job.payload)
         platform = outgoing.message.to.platform
-        if not attempt.job.passed_check:  # or else there was no hold a moment ago, when it was posted
-            (await self._holds.current()).check(outgoing.person, outgoing.room, only_own=bool(outgoing.about))
+        (await self._holds.current()).check(outgoing.person, outgoing.room, only_own=bool(outgoing.about))
         if isinstance(channel := self._channels[platform], KeepsMessages):
             return await attempt.commit(lambda: channel.keep(outgoing), finish=True)
         try:
-            await attempt.finish(await self._send(attempt, outgoing))
+            await self._send(attempt, outgoing)
         except TryLater as error:
             SENDS.labels(platform, "later").inc()
             if self._queue.clock.now() - attempt.job.created_at < _RETRY_FOR:
@@ -133,7 +132,8 @@ class Outbox:
             SENDS.labels(platform, "refused").inc()
             await self._fall_back(attempt, outgoing, error)
 
-    async def _send(self, attempt: JobAttempt, outgoing: OutboxMessage) -> str | None:
+    async def _send(self, attempt: JobAttempt, outgoing: OutboxMessage) -> None:
+        """Send the parts that have not gone yet. The last one finishes the job."""
         text = await self._keyring.opened_in(outgoing.message.text, outgoing.sealed)
         message, message_id = outgoing.message.model_copy(update={"text": text}), None
         channel = self._channels[message.to.platform]
@@ -151,23 +151,25 @@ class Outbox:
                     message_id = await channel.send(piece)
             assert message_id is not None
             SENDS.labels(channel.platform, "sent").inc()
-            await self._note_sent(channel, outgoing, message_id)
-            if index + 1 < len(parts):
-                await attempt.save_progress(parts_sent=index + 1)
-        return message_id
+            record = self._recorder(channel, outgoing, message_id)
+            if index + 1 == len(parts):
+                await attempt.finish(message_id, record)
+            else:
+                await attempt.save_progress(record, parts_sent=index + 1)
 
-    async def _note_sent(self, channel: Channel, outgoing: OutboxMessage, message_id: str) -> None:
-        if outgoing.person and outgoing.derived_from and isinstance(channel, DeletesMessages):
-            to = outgoing.message.to
-            sent = SentMessage(
-                id=fingerprint(_lane(to), message_id),
-                person=outgoing.person,
-                room=outgoing.room,
-                to=to,
-                message_id=message_id,
-                derived_from=outgoing.derived_from,
-            )
-            await self._sent.note(sent, keep=channel.deletable_for)
+    def _recorder(self, channel: Channel, outgoing: OutboxMessage, message_id: str) -> Record | None:
+        """Returns the write that notes where a sent message is, or None if no erasure could ever delete it there."""
+        if not (outgoing.person and outgoing.derived_from and isinstance(channel, DeletesMessages)):
+            return None
+        sent = SentMessage(
+            id=fingerprint(_lane(outgoing.message.to), message_id),
+            person=outgoing.person,
+            room=outgoing.room,
+            to=outgoing.message.to,
+            message_id=message_id,
+            derived_from=outgoing.derived_from,
+        )
+        return partial(self._sent.save, sent, keep=channel.deletable_for)
 
     async def _delete(self, attempt: JobAttempt) -> None:
         job = _Unsend.model_validate(attempt.job.payload)

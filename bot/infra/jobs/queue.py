@@ -4,25 +4,21 @@ import secrets
 import time
 from collections.abc import Callable, Sequence
 from collections.abc import Collection as Lanes
-from contextlib import suppress
-from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import Any
+from functools import partial
 
-from pymongo import DeleteOne, UpdateMany, UpdateOne
+from pymongo import ReturnDocument, UpdateOne
 from pymongo.errors import DuplicateKeyError
 
-from bot.infra.jobs.claims import Claims
-from bot.infra.jobs.job import BY_KEY, IN_ORDER, JOBS, LEASE, OPEN, Job, LeaseLost, opaque
+from bot.infra.jobs.job import BY_KEY, IN_ORDER, JOBS, LEASE, OPEN, Job, LeaseLost, NewJob, opaque
 from bot.infra.jobs.news import JobNews
 from bot.infra.repository import purge_after
 from memory.clock import Clock
 from memory.errors import Contended
 from memory.storage.store import Collection, Document, Store
-from memory.storage.writes import Write
 
 _KEPT = timedelta(days=7)  # longer than any platform goes on repeating an event
-_LOOKED_AT = 100
+_LOCK_MILLISECONDS = 250
 _CLOSING = {"seq": "", "due_at": "", "not_before": "", "token": "", "by": "", "taken_over": ""}
 _SOONEST_FIRST = [("due_at", 1)]
 
@@ -34,14 +30,11 @@ class Queue:
         self.store = store
         self.clock = clock
         self.news = JobNews(store[collection])
-        # A worker that is serving sets these.
-        self.can_start: Callable[[str, str], bool] = lambda pool, lane: False
-        self.on_claimed: Callable[[Job], None] = lambda job: None
+        # A worker that is serving sets this.
         self.on_interrupt: Callable[[str], None] = lambda lane: None
-        self._collection = collection
         self._jobs = store[collection]
-        # A claim that is lost in a crash only fences out its own worker.
-        self._claims = Claims(store.unjournaled(collection), clock, self.news)
+        # Claims do not wait for the disk, since one that is lost in a crash only fences out its own worker.
+        self._unjournaled_jobs = store.unjournaled(collection)
         self._seq = 0
 
     async def push(
@@ -53,41 +46,36 @@ class Queue:
         pool: str,
         key: str | None = None,
         person: str | None = None,
-        check: Write | None = None,
-        created_at: datetime | None = None,
     ) -> None:
-        """Add a job to the end of a lane, unless one with this key has been there.
+        """Add a job to the end of a lane, unless one with this key has been there."""
+        await self.push_all([NewJob(lane, kind, payload, pool, key, person)])
 
-        If the lane is empty and this process has room, the same call claims the job for it. That call then also
-        makes `check`, and the job has `passed_check` if it matched nothing.
-        """
-        lane, now = opaque(lane), self.clock.now()
-        name = {"lane": lane, "key": opaque(key) if key else secrets.token_hex(12)}
-        fields = {"kind": kind, "pool": pool, "payload": payload, "person": person, "remembered": key is not None}
-        job = fields | self._fresh() | {"state": "ready", "due_at": now} | self.news.signature()
-        job |= {"created_at": created_at} if created_at else {}
-        add = self._write(UpdateOne, name, {"$setOnInsert": job}, upsert=True)
-        # With a key that has been there the claim fails, which would end a transaction.
-        if self.can_start(pool, lane) and not (key and self.store.in_transaction):
-            with suppress(DuplicateKeyError):
-                return await self._add_and_claim(name | job, add, check)
-        await self.store.write(add)
-        return self.store.after_commit(lambda: self.news.announce(pool, lane, now))
+    async def push_all(self, jobs: Sequence[NewJob]) -> None:
+        """Add jobs in order, with one write. A worker sees all of them or none."""
+        now = self.clock.now()
 
-    async def _add_and_claim(self, job: Document, add: Write, check: Write | None) -> None:
-        running = job | self._claims.lease(secrets.token_hex(8)) | {"attempts": 1}
-        claimed = replace(Job.load(running), alone_at=self.news.latest)
-        if_empty = {"lane": claimed.lane} | OPEN
-        claim = self._write(UpdateOne, if_empty, {"$setOnInsert": running}, upsert=True, hint=IN_ORDER)
+        async def add() -> None:
+            await self._jobs.bulk_write([self._insert_if_new(job, now) for job in jobs])
+            for job in jobs:
+                self.store.after_commit(partial(self.news.announce, job.pool, opaque(job.lane), now))
 
-        def hand_over() -> None:
-            if claim.inserted:
-                self.on_claimed(replace(claimed, passed_check=bool(check and not check.matched)))
-            else:
-                self.news.announce(claimed.pool, claimed.lane, job["due_at"])
+        await (self.store.transaction(add) if len(jobs) > 1 else add())
 
-        await self.store.write(claim, add, *filter(None, [check]))
-        self.store.after_commit(hand_over)
+    def _insert_if_new(self, job: NewJob, now: datetime) -> UpdateOne:
+        identity = {"lane": opaque(job.lane), "key": opaque(job.key) if job.key else secrets.token_hex(12)}
+        fields = {
+            **self._fresh(),
+            **self.news.signature(),
+            "kind": job.kind,
+            "pool": job.pool,
+            "payload": job.payload,
+            "person": job.person,
+            "remembered": job.key is not None,
+            "state": "ready",
+            "due_at": now,
+            "created_at": job.created_at or now,
+        }
+        return UpdateOne(identity, {"$setOnInsert": fields}, upsert=True, hint=BY_KEY)
 
     async def schedule(
         self,
@@ -115,7 +103,7 @@ class Queue:
             update = {"$set": fields, "$min": times, "$setOnInsert": fresh | signature}
         else:
             update = {"$set": fields | times | signature, "$setOnInsert": fresh}
-        await self.store.write(self._write(UpdateMany, {"lane": lane, "state": "ready"}, update, upsert=True))
+        await self._jobs.update_many({"lane": lane, "state": "ready"}, update, upsert=True, hint=BY_KEY)
         self.store.after_commit(lambda: self.news.announce(pool, lane, at))
 
     async def keep_order(self) -> None:
@@ -148,8 +136,6 @@ class Queue:
         return ended
 
     async def behind(self, job: Job, limit: int) -> list[Job]:
-        if self.news.is_alone(job):
-            return []
         waiting = self._jobs.find({"lane": job.lane, "state": "ready"} | OPEN, hint=IN_ORDER, batch_size=limit + 1)
         return [Job.load(document) for document in await waiting.sort("seq").limit(limit).to_list()]
 
@@ -157,15 +143,17 @@ class Queue:
         """Close waiting jobs whose work `job` has taken on."""
         these = {"lane": job.lane, "key": {"$in": [each.key for each in others]}}
         if others:
-            await self.store.write(self._write(UpdateMany, these, self._done()))
+            await self._jobs.update_many(these, self._done(), hint=BY_KEY)
 
     async def move(self, job: Job, lane: str) -> None:
         """Put a waiting job at the end of another lane. Raises `Contended` if it no longer waits."""
 
         async def move() -> None:
             waiting = {"lane": job.lane, "key": job.key, "state": "ready"}
-            await self.store.write(self._write(UpdateOne, waiting, self._done(), if_unmatched=Contended))
-            await self.push(lane, job.kind, job.payload, pool=job.pool, person=job.person, created_at=job.created_at)
+            if not (await self._jobs.update_one(waiting, self._done(), hint=BY_KEY)).matched_count:
+                raise Contended
+            moved = NewJob(lane, job.kind, job.payload, job.pool, person=job.person, created_at=job.created_at)
+            await self.push_all([moved])
 
         await self.store.transaction(move)
 
@@ -174,11 +162,13 @@ class Queue:
         return document.get("result") if document else None
 
     async def due_lanes(self, pools: Sequence[str], skip: Lanes[str], limit: int) -> list[tuple[str, str]]:
-        """Pools and lanes, the longest overdue of each pool first. `limit` is for each pool."""
+        """Returns up to `limit` due lanes of each pool, with their pools. The longest overdue come first."""
 
         async def find(among: Document) -> list[Document]:
             due = among | {"due_at": {"$lte": self.clock.now()}}
-            return await self.store.read(self._collection, due, _SOONEST_FIRST, limit, {"_id": 0, "pool": 1, "lane": 1})
+            return await self._jobs.find(
+                due, {"_id": 0, "pool": 1, "lane": 1}, sort=_SOONEST_FIRST, limit=limit
+            ).to_list()
 
         found = await find({"pool": {"$in": pools}})
         if len(found) == limit:  # one lane's or one pool's backlog may hide the others, which is worth slower queries
@@ -190,38 +180,62 @@ class Queue:
     ) -> datetime | None:
         waiting: Document = {"pool": {"$in": pools}, "due_at": {"$gt": after} if after else {"$exists": True}}
         waiting |= {"lane": {"$nin": list(skip)}} if skip else {}
-        first = await self.store.read(self._collection, waiting, _SOONEST_FIRST, 1, {"_id": 0, "due_at": 1})
-        return first[0]["due_at"] if first else None
-
-    async def with_more(self, lanes: Sequence[str]) -> set[str]:
-        """Those of these lanes that may have a job to start now."""
-        ready = {"lane": {"$in": lanes}, "state": "ready", "not_before": {"$not": {"$gt": self.clock.now()}}} | OPEN
-        found = await self._jobs.find(ready, {"_id": 0, "lane": 1}, limit=_LOOKED_AT, hint=IN_ORDER).to_list()
-        return set(lanes) if len(found) == _LOOKED_AT else {document["lane"] for document in found}
+        first = await self._jobs.find_one(waiting, {"_id": 0, "due_at": 1}, sort=_SOONEST_FIRST)
+        return first["due_at"] if first else None
 
     async def is_idle(self, pools: Sequence[str]) -> bool:
         return await self.next_due(pools) is None
 
-    async def claim(self, lane: str, *, wait_for_lock: bool = True, is_timer: bool = False) -> Job | None:
+    async def claim(self, lane: str, *, wait_for_lock: bool = True) -> Job | None:
         """Lease the head of a lane, if it may start now or its last worker has gone silent.
 
         A silent worker's open transaction can lock the job for a minute. A write that waits for it keeps one of
         MongoDB's few execution slots, so without `wait_for_lock` this soon raises `ExecutionTimeout` instead.
         """
-        timer = await self._claims.timer_of(lane) if is_timer and not self.store.sharded else None
-        return timer or await self._claims.head_of(lane, wait_for_lock=wait_for_lock)
+        now, token = self.clock.now(), secrets.token_hex(8)
+        is_running = {"$eq": ["$state", "running"]}
+        starts_at = {"$cond": [is_running, "$due_at", {"$ifNull": ["$not_before", now]}]}
+        lease = self._lease() | {"state": "running", "token": token}
+        lease |= {"attempts": {"$add": ["$attempts", 1]}, "taken_over": is_running}
+        # Finding the head and leasing it are one step, so that no worker can start a job out of order.
+        leased_if_due = {"$cond": [{"$lte": [starts_at, now]}, {"$mergeObjects": ["$$ROOT", lease]}, "$$ROOT"]}
+        try:
+            head = await self._unjournaled_jobs.find_one_and_update(
+                {"lane": lane} | OPEN,
+                [{"$replaceWith": leased_if_due}],
+                sort=[("state", -1), ("seq", 1)],  # "running" sorts after "ready".
+                hint=IN_ORDER,
+                maxTimeMS=0 if wait_for_lock else _LOCK_MILLISECONDS,
+                return_document=ReturnDocument.AFTER,
+            )
+        except DuplicateKeyError:  # Another worker has just started a job in this lane.
+            return None
+        if head and head.get("token") == token:
+            return Job.load(head)
+        if head:
+            await self._delay_lane(lane, until=head["due_at"])
+        return None
+
+    async def _delay_lane(self, lane: str, until: datetime) -> None:
+        """Jobs in a lane run in order, so no worker needs to look at the later ones until the first is due."""
+        early = {"lane": lane, "state": "ready", "due_at": {"$lt": until}} | OPEN
+        await self._unjournaled_jobs.update_many(early, {"$set": {"due_at": until}})
+        self.news.on_moved(until)
 
     async def renew(self, job: Job, progress: Document | None = None) -> None:
-        """Extend the lease and add `progress` to the payload. Raises `LeaseLost`, or has the transaction do so."""
+        """Extend the lease and add `progress` to the payload. Raises `LeaseLost`."""
         fields = {f"payload.{name}": value for name, value in (progress or {}).items()}
-        # In a transaction a write that changes nothing takes no lock, and so would fence nothing. A signature is new.
-        update = {"$set": fields | {"due_at": self.clock.now() + LEASE} | self.news.signature()}
-        await self.store.write(self._write(UpdateOne, job.fence, update, if_unmatched=LeaseLost))
+        if not await self._change(job, {"$set": fields | self._lease()}):
+            raise LeaseLost
 
     async def finish(self, job: Job, result: str | None = None) -> None:
-        """Raises `LeaseLost`, or has the transaction do so."""
-        closing = (UpdateOne, job.fence, self._done(result)) if job.remembered else (DeleteOne, job.fence)
-        await self.store.write(self._write(*closing, if_unmatched=LeaseLost))
+        """Close a running job. Raises `LeaseLost`."""
+        if job.remembered:
+            is_closed = await self._change(job, self._done(result))
+        else:
+            is_closed = (await self._jobs.delete_one(job.fence, hint=BY_KEY)).deleted_count > 0
+        if not is_closed:
+            raise LeaseLost
 
     async def release(self, job: Job, delay: timedelta = timedelta(), *, blameless: bool) -> bool:
         """Hand a job back, to be tried again. False if it is no longer this claim's."""
@@ -290,8 +304,9 @@ class Queue:
     async def _change(self, job: Job, update: Document) -> bool:
         return (await self._jobs.update_one(job.fence, update, hint=BY_KEY)).matched_count > 0
 
-    def _write(self, *operation: Any, hint: object = BY_KEY, **options: Any) -> Write:
-        return Write(self._collection.name, *operation, hint=hint, **options)
+    def _lease(self) -> Document:
+        """The signature is new each time. A write that changed nothing would take no lock, and so fence nothing."""
+        return {"due_at": self.clock.now() + LEASE} | self.news.signature()
 
     def _fresh(self) -> Document:
         self._seq = max(self._seq + 1, time.time_ns())

@@ -8,7 +8,7 @@ from datetime import timedelta
 
 from pymongo.errors import PyMongoError
 
-from bot.infra.jobs.attempt import JobAttempt, JobHandler, PermanentError, Postpone
+from bot.infra.jobs.attempt import JobAttempt, JobHandler, PermanentError, Postpone, current_attempt
 from bot.infra.jobs.job import Job, LeaseLost
 from bot.infra.jobs.queue import Queue
 from bot.infra.metrics import JOB_LATENESS, JOB_SECONDS
@@ -62,18 +62,17 @@ class Runner:
 
     async def _attempt(self, attempt: JobAttempt) -> None:
         job = attempt.job
+        current_attempt.set(attempt)
         try:
             if job.kind not in self._handlers:
                 raise Postpone  # in an upgrade, a newer worker knows it
             if job.attempts > _CRASHES:
                 raise PermanentError("it was cut short too often")
-            # A job that has lost its lease writes nothing more, since its person may have been erased.
-            async with self._queue.store.postponing(LeaseLost):
-                await self._handlers[job.kind].run(attempt)
-                if not attempt.finished:
-                    await attempt.finish()
+            await self._handlers[job.kind].run(attempt)
+            if not attempt.finished:
+                await attempt.finish()
         except LeaseLost:
-            pass
+            pass  # The job was stopped or erased, or another worker has it now.
         except (Postpone, ModelUnavailable, Contended) as reason:
             await self._postpone(attempt, reason)
         except PyMongoError as error:

@@ -1,7 +1,6 @@
 """Where Kith's messages are on their platforms, so that one which repeats an erased thing can be deleted there."""
 
 from collections.abc import Sequence
-from datetime import timedelta
 
 from adapters.events import Account, Place
 from bot.infra.owned import Owned
@@ -21,10 +20,6 @@ class SentMessage(Owned):
 class SentRepository(OwnedRepository[SentMessage]):
     collection = SENT_MESSAGES
     model = SentMessage
-
-    async def note(self, sent: SentMessage, keep: timedelta | None) -> None:
-        """It is written with the send's progress."""
-        await self._store.write_soon(self._saving(sent, keep))
 
     async def some(self, person: str, limit: int) -> list[SentMessage]:
         return await self._find({"person": person}, sort="id", limit=limit)

@@ -2,31 +2,28 @@
 
 import asyncio
 import logging
-import time
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import timedelta
 
-from pymongo.errors import ExecutionTimeout, PyMongoError
+from pymongo.errors import ExecutionTimeout
 
 from bot.infra.jobs.abandoned import end_abandoned_transactions
 from bot.infra.jobs.attempt import JobHandler
-from bot.infra.jobs.job import LEASE, Job, LeaseLost, opaque
-from bot.infra.jobs.lookout import DATABASE_FAILURES, LANES_IN_MEMORY, Lookout
-from bot.infra.jobs.pools import BACKGROUND, DATA_CHANGES, TASKS, TIMED, is_for_turns
+from bot.infra.jobs.job import LEASE, Job, opaque
+from bot.infra.jobs.pools import BACKGROUND, DATA_CHANGES, TASKS, is_for_turns
 from bot.infra.jobs.queue import Queue
 from bot.infra.jobs.runner import Runner
+from bot.infra.jobs.watcher import DATABASE_FAILURES, LANES_IN_MEMORY, JobWatcher
 from memory.storage.store import detached
 
-_QUICKEST_REVISIT = 0.02
 _HEAD_START_SECONDS = 0.05  # for other workers, when this one is crowded
 _OTHERS_JOB_SECONDS = 0.1
 _BUSY_JOBS = 4
 _MOST_WITHOUT_A_SLOT = 1000
-_FRESH = timedelta(seconds=1)  # for how long what was true when a job was added is taken to be true still
 _AFTER_A_FAILURE = timedelta(seconds=1)
 _LOCKED_WAIT = timedelta(seconds=3)
 _GRACE_SECONDS = 5
@@ -48,17 +45,14 @@ class Worker:
     def __init__(self, queue: Queue, handlers: Mapping[str, JobHandler], slots: Mapping[str, int]) -> None:
         self._queue = queue
         self.runner = Runner(queue, handlers)
-        self._lookout = Lookout(queue, self)
+        self._watcher = JobWatcher(queue, self)
         self._slots: dict[str, int] = {}
         self._busy: Counter[str] = Counter()
-        self._waiting: dict[str, dict[str, Job | None]] = {}  # each pool's lanes, with the job if it is already claimed
+        self._waiting: dict[str, dict[str, None]] = {}  # Each pool's lanes are an ordered set.
         self._active: dict[str, asyncio.Task[None]] = {}
         # Turns start only as fast as MongoDB answers. A burst let in at once would outlast its leases.
         self._admission = asyncio.Semaphore(2)
         self._locked: set[str] = set()  # lanes that were found locked
-        self._kept_waiting: set[str] = set()  # lanes whose job was claimed, but could not start at once
-        self._served: dict[str, str] = {}  # lanes that have just had a job run, and their pools
-        self._has_served = asyncio.Event()
         self._has_met_a_silent_worker = asyncio.Event()
         self.take_on(slots)
 
@@ -66,7 +60,7 @@ class Worker:
         """Work on these pools too, with so many jobs at once in each. They come before the others in `drain`."""
         self._slots = {**slots, **self._slots}
         self._waiting = {pool: self._waiting.get(pool, {}) for pool in self._slots}
-        self._lookout.search_by()
+        self._watcher.search_by()
 
     @property
     def pools(self) -> list[str]:
@@ -77,14 +71,12 @@ class Worker:
 
         Where there is no change stream, other processes' jobs are found within `poll_seconds`.
         """
-        queue = self._queue
-        queue.can_start, queue.on_claimed, queue.on_interrupt = self._can_start, self._take, self.runner.interrupt
-        helpers = [detached(self._revisit()), detached(self._end_abandoned_transactions())]
+        self._queue.on_interrupt = self.runner.interrupt
+        cleaner = detached(self._end_abandoned_transactions())
         try:
-            await self._lookout.watch(poll_seconds)
+            await self._watcher.watch(poll_seconds)
         finally:
-            for helper in helpers:
-                helper.cancel()
+            cleaner.cancel()
             await self._stop()
 
     async def drain(self) -> None:
@@ -133,12 +125,7 @@ class Worker:
             self._waiting[pool].setdefault(lane, None)
             self._fill(pool)
         else:
-            self._lookout.search_by()
-
-    def _can_start(self, pool: str, lane: str) -> bool:
-        is_free = pool in self._waiting and self._busy[pool] < self._slots_now(pool) and lane not in self._active
-        is_next = is_free and all(other in self._active for other in self._waiting[pool])
-        return is_next and not self._is_crowded(pool)
+            self._watcher.search_by()
 
     def _is_crowded(self, pool: str) -> bool:
         """So many turns wait on a model here that another worker would do better."""
@@ -147,13 +134,6 @@ class Worker:
     @property
     def _without_a_slot(self) -> int:
         return len(self._active) - self._busy.total()
-
-    def _take(self, job: Job) -> None:
-        if job.pool in self._waiting:  # or else it is stopping, and the lease will run out
-            self._waiting[job.pool][job.lane] = job
-            self._fill(job.pool)
-            if job.lane in self._waiting[job.pool]:
-                self._kept_waiting.add(job.lane)
 
     def _change(self, slot: _Slot, *, waits: int = 0, is_over: bool = False) -> None:
         self._busy[slot.pool] -= not (slot.waits or slot.is_over)
@@ -167,20 +147,21 @@ class Worker:
             if lane is None:
                 return
             self._busy[pool] += 1
-            self._active[lane] = detached(self._run_one(_Slot(pool), lane, self._waiting[pool].pop(lane)))
+            del self._waiting[pool][lane]
+            self._active[lane] = detached(self._run_one(_Slot(pool), lane))
 
     def _slots_now(self, pool: str) -> int:
         """Background work shrinks to one job while people are waiting, since all share this process's time."""
         busy = pool == BACKGROUND and self._busy.total() - self._busy[pool] - self._busy[TASKS] >= _BUSY_JOBS
         return 1 if busy else self._slots[pool]
 
-    async def _run_one(self, slot: _Slot, lane: str, claimed: Job | None) -> None:
+    async def _run_one(self, slot: _Slot, lane: str) -> None:
         """Run one job, then put its lane last, so that a busy conversation cannot starve the others."""
         _slot.set(slot)
-        clock, started = self._queue.clock, time.monotonic()
+        clock = self._queue.clock
         job, is_finished = None, False
         try:
-            if job := await self._claim(slot.pool, lane, claimed):
+            if job := await self._claim(slot.pool, lane):
                 if job.taken_over:
                     self._has_met_a_silent_worker.set()
                 is_finished = await self.runner.run(job)
@@ -190,51 +171,26 @@ class Worker:
             asyncio.get_running_loop().call_later(_LOCKED_WAIT.total_seconds(), self._unlock, lane)
         except DATABASE_FAILURES as error:
             log.warning("MongoDB failed (%s); the job will be tried again.", type(error).__name__)
-            self._lookout.search_by(clock.now() + _AFTER_A_FAILURE)
+            self._watcher.search_by(clock.now() + _AFTER_A_FAILURE)
         finally:
             del self._active[lane]
             if job and not is_finished:  # its lease may be left to run out, here or in whoever has it now
-                self._lookout.search_by(clock.now() + LEASE)
-            if job and not (is_finished and self._was_last_in_its_lane(job, started)):
-                self._served[lane] = slot.pool
-                self._has_served.set()
+                self._watcher.search_by(clock.now() + LEASE)
+            if job:  # More jobs may wait in this lane.
+                self.enqueue(slot.pool, lane)
             self._change(slot, is_over=True)
             for pool in self._waiting:
                 self._fill(pool)
 
-    def _was_last_in_its_lane(self, job: Job, started: float) -> bool:
-        """A search passes over the lanes that are running, so after one a timer's lane must be looked at again."""
-        return self._queue.news.is_alone(job) or (job.is_timer and self._lookout.searched < started)
-
-    async def _claim(self, pool: str, lane: str, claimed: Job | None) -> Job | None:
-        has_waited = lane in self._kept_waiting
-        self._kept_waiting.discard(lane)
-        if claimed and not has_waited and self._queue.clock.now() - claimed.created_at < _FRESH:
-            return claimed
-        if claimed:
-            with suppress(LeaseLost):  # an erasure may have discarded it meanwhile, or another worker taken it
-                await self._queue.renew(claimed)
-                return replace(claimed, passed_check=False)
+    async def _claim(self, pool: str, lane: str) -> Job | None:
         if self._is_crowded(pool):
             await asyncio.sleep(_HEAD_START_SECONDS)
         async with self._admission if is_for_turns(pool) else nullcontext():
-            return await self._queue.claim(lane, wait_for_lock=False, is_timer=pool in (TIMED, BACKGROUND))
+            return await self._queue.claim(lane, wait_for_lock=False)
 
     def _unlock(self, lane: str) -> None:
         self._locked.discard(lane)
-        self._lookout.search_by()
-
-    async def _revisit(self) -> None:
-        """Most lanes are empty after their job, so one query asks about all that have just been served."""
-        while await self._has_served.wait():
-            served, self._served = self._served, {}
-            self._has_served.clear()
-            try:
-                for lane in await self._queue.with_more(list(served)):
-                    self.enqueue(served[lane], lane)
-            except DATABASE_FAILURES:
-                self._lookout.search_by(self._queue.clock.now() + _AFTER_A_FAILURE)
-            await asyncio.sleep(_QUICKEST_REVISIT)
+        self._watcher.search_by()
 
     async def _end_abandoned_transactions(self) -> None:
         while await self._has_met_a_silent_worker.wait():
@@ -242,13 +198,9 @@ class Worker:
             await end_abandoned_transactions(self._queue.store)
 
     async def _stop(self) -> None:
-        claimed = [job for lanes in self._waiting.values() for job in lanes.values() if job]
         self._waiting = {}
         if running := list(self._active.values()):
             await asyncio.wait(running, timeout=_GRACE_SECONDS)
             for task in running:
                 task.cancel()
             await asyncio.wait(running, timeout=_GRACE_SECONDS)
-        with suppress(PyMongoError, TimeoutError):
-            async with asyncio.timeout(_GRACE_SECONDS):
-                await asyncio.gather(*(self._queue.release(job, blameless=True) for job in claimed))

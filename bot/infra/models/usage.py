@@ -4,14 +4,14 @@ import time
 from datetime import timedelta
 
 from pydantic import BaseModel
-from pymongo import IndexModel, UpdateOne
+from pymongo import IndexModel
 
+from bot.infra.jobs.attempt import current_attempt
 from bot.infra.models.errors import BudgetSpent
 from bot.infra.models.exchange import Spend
 from bot.infra.settings import Settings
 from memory.clock import Clock
 from memory.storage.store import Collection, Document, Store
-from memory.storage.writes import Write
 
 USAGE = Collection("usage", "person", [IndexModel([("person", 1), ("day", 1)], unique=True), IndexModel("day")])
 _SHARED_TOTAL_SECONDS = 5
@@ -54,10 +54,19 @@ class Meter:
             raise BudgetSpent(shared=True)
 
     async def charge(self, person: str, spend: Spend) -> None:
+        """Count one model call. Raises `LeaseLost` if that would add a row for a job that has lost its lease."""
         self._everyone.tokens += spend.tokens
-        amounts = {"calls": 1, "tokens": spend.tokens, "cost": spend.cost}
         today = {"person": person, "day": self._day()}
-        await self._store.write_soon(Write(USAGE.name, UpdateOne, today, {"$inc": amounts}, upsert=True))
+        increase = {"$inc": {"calls": 1, "tokens": spend.tokens, "cost": spend.cost}}
+
+        async def add_row() -> None:
+            # Erasing a person ends their jobs' leases, so a call that was under way cannot bring their row back.
+            if attempt := current_attempt.get():
+                await attempt.fence()
+            await self._usage.update_one(today, increase, upsert=True)
+
+        if not (await self._usage.update_one(today, increase)).matched_count:
+            await self._store.transaction(add_row)
 
     async def add(self, person: str, usage: Usage) -> None:
         amounts = usage.model_dump(exclude={"day"})

@@ -276,7 +276,7 @@ async def test_finishing_a_lane_waits_for_another_workers_job_but_not_for_a_post
     assert [(job.payload["number"], job.postponed) for job in await queue.behind(others, 5)] == [(2, 1)]
 
 
-@pytest.mark.parametrize("call", ["due_lanes", "claim", "with_more"])
+@pytest.mark.parametrize("call", ["due_lanes", "claim", "next_due"])
 async def test_a_worker_outlasts_the_error_of_the_drivers_lock(queue, monkeypatch, call):
     monkeypatch.setattr("bot.infra.jobs.worker._AFTER_A_FAILURE", timedelta(0))
     real, seen = getattr(queue, call), asyncio.Queue()

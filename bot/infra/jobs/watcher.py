@@ -36,14 +36,14 @@ class LaneTaker(Protocol):
     def enqueue(self, pool: str, lane: str) -> None: ...
 
 
-class Lookout:
+class JobWatcher:
     def __init__(self, queue: Queue, worker: LaneTaker) -> None:
         self._queue = queue
         self._clock = queue.clock
         self._worker = worker
         self._timers: list[tuple[datetime, str, str]] = []  # a heap of those that it has heard of and that are near
         self._search_at: datetime | None = None
-        self.searched = -_BETWEEN_SEARCHES  # when the last search began, by `time.monotonic`
+        self._searched_at = -_BETWEEN_SEARCHES  # when the last search began, by `time.monotonic`
         self._woken = asyncio.Event()
 
     def search_by(self, moment: datetime | None = None) -> None:
@@ -65,7 +65,7 @@ class Lookout:
                 self._woken.clear()
                 while self._timers and self._timers[0][0] <= self._clock.now():
                     self._worker.enqueue(*heapq.heappop(self._timers)[1:])
-                since = time.monotonic() - self.searched
+                since = time.monotonic() - self._searched_at
                 is_overdue = since >= (_LONGEST_TRUST if news.is_following else poll_seconds)
                 if is_overdue or self._until_search() <= 0:
                     await self._search(poll_seconds)
@@ -77,7 +77,7 @@ class Lookout:
         return (moment - self._clock.now()).total_seconds() if moment else _LONGEST_TRUST
 
     def _until_search(self) -> float:
-        return max(self._until(self._search_at), self.searched + _BETWEEN_SEARCHES - time.monotonic())
+        return max(self._until(self._search_at), self._searched_at + _BETWEEN_SEARCHES - time.monotonic())
 
     def _on_job(self, pool: str, lane: str, due_at: datetime) -> None:
         if pool not in self._worker.pools:
@@ -94,14 +94,12 @@ class Lookout:
 
     async def _search(self, retry_seconds: float) -> None:
         worker, now = self._worker, self._clock.now()
-        self._search_at, self.searched = None, time.monotonic()
+        self._search_at, self._searched_at = None, time.monotonic()
         pools = [pool for pool in worker.pools if len(worker.waiting_in(pool)) < LANES_IN_MEMORY / 2]
         known = {*worker.running(), *(lane for pool in pools for lane in worker.waiting_in(pool))}
         try:
-            due, later = await self._queue.store.together(
-                self._queue.due_lanes(pools, known, LANES_IN_MEMORY),
-                self._queue.next_due(pools, after=now, skip={lane for _, _, lane in self._timers}),
-            )
+            due = await self._queue.due_lanes(pools, known, LANES_IN_MEMORY)
+            later = await self._queue.next_due(pools, after=now, skip={lane for _, _, lane in self._timers})
         except DATABASE_FAILURES:  # the driver reconnects, and the next search finds all that waited
             return self.search_by(now + timedelta(seconds=retry_seconds))
         for pool, lane in due:
