@@ -13,7 +13,7 @@ class EventBus:
     transactions: Transactions
 
     async def publish(self, event: TransactionalEvent | PostCommitEvent) -> bool:
-        """True if a subscriber says that it acted on the event."""
+        """Returns True if a subscriber says that it acted on the event."""
         if isinstance(event, TransactionalEvent):
             return await self.transactions.transaction(lambda: self._deliver(event))
         if self.transactions.in_transaction:

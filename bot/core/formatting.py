@@ -1,4 +1,4 @@
-"""Memory, worded for a person."""
+"""Words facts, search results and documents for a person or a model."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
@@ -55,7 +55,7 @@ def item_line(user: UserContext, item: Item) -> Markup:
 
 
 def search_results(user: UserContext, query: str, items: Sequence[Item]) -> tuple[Markup, list[Item]]:
-    """The answer to a search, and the items in it. It says so if the best hits have none of the query's words."""
+    """Returns the answer to a search and its items. The answer says if no hit has any of the query's words."""
     shown = [item for item in items if item.relevant] if items and items[0].relevant else best_hits(items)
     heading = None if shares_a_word(query, shown) else user.t("memory.nearest" if items else "memory.unknown")
     return paragraphs(heading, bullets([item_line(user, item) for item in shown]) or None), shown
@@ -66,21 +66,21 @@ def shares_a_word(query: str, items: Sequence[Item]) -> bool:
 
 
 def item_note(user: UserContext, item: Item) -> str:
-    """A recalled item, worded for a model."""
+    """Words a recalled item for a model."""
     day = f"{item.at.astimezone(user.now.tzinfo):%Y-%m-%d}"
     who = item.speaker
     labels = {"message": f"{who} said", "reply": f"{who or 'Kith'} said", "fact": f"fact, from {who or 'them'}"}
     status = "" if item.status == "current" else f", {item.status}"
-    if item.until:  # the first moment at which it no longer holds
+    if item.until:  # This is the first moment at which the fact no longer holds.
         status += f", until {(item.until - timedelta(seconds=1)).astimezone(user.now.tzinfo):%Y-%m-%d}"
-    if item.event_at and not item.all_day:  # a bare date is in its words, and would shift in another zone
+    if item.event_at and not item.all_day:  # A bare date is in the text, and would shift in another zone.
         status += f", takes place {item.event_at.astimezone(user.now.tzinfo):%a %Y-%m-%d %H:%M}"
     text = shortened(item.text, 900 if item.kind == "passage" else 400)
     return f"- [{day}, {labels.get(item.kind, item.kind)}{status}] {text}"
 
 
 def excerpt_notes(user: UserContext, excerpts: Iterable[Excerpt], titles: Mapping[str, str]) -> list[str]:
-    """Talk, worded for a model. In private, `titles` name the rooms that it comes from."""
+    """Words excerpts of talk for a model. In private, `titles` name the rooms that they come from."""
     lines, last = [], None
     for excerpt in excerpts:
         for item in excerpt:
@@ -89,7 +89,7 @@ def excerpt_notes(user: UserContext, excerpts: Iterable[Excerpt], titles: Mappin
                 lines.append(f"[{item.at.astimezone(user.now.tzinfo):%a %Y-%m-%d %H:%M}{place}]")
             elif item is excerpt[0]:
                 lines.append("…")
-            # On one line, so that a message cannot pass itself off as another's.
+            # Each message is put on one line, so that it cannot pass itself off as someone else's.
             outdated = "" if item.status in LIVE else " (no longer true)"
             lines.append(f"{shortened(item.speaker, 40) or 'Kith'}{outdated}: {' '.join(item.text.splitlines())}")
             last = item

@@ -26,13 +26,14 @@ class PersonalData:
     """A collection of `Owned` records. Erasure, account linking, export and import all work from this."""
 
     collection: Collection
-    text_fields: Sequence[str] = ()  # dotted paths to the words that erasure checks for a repeat
-    title_field: str | None = None  # the name of the list or the like that a record is in, which /forget also searches
-    requested: bool = False  # the person asked for these, so only their own request to forget erases them
-    leaves: Callable[[ExportRecord], Owned | None] | None = None  # what is stored in the place of an erased record
-    export_as: str | None = "history"  # the type of their export records; None for buttons, keys and work in progress
-    withheld: Sequence[str] = ()  # fields that no export has, such as a sign-in
-    from_others: Callable[[UserContext], Awaitable[Sequence[ExportRecord]]] | None = None  # that concern the person
+    text_fields: Sequence[str] = ()  # Erasure checks the text at these dotted paths for a repeat.
+    title_field: str | None = None  # This field names the record's list or the like, and /forget searches it too.
+    requested: bool = False  # The person asked for these, so only their own request to forget erases them.
+    leaves: Callable[[ExportRecord], Owned | None] | None = None  # It returns what replaces an erased record.
+    export_as: str | None = "history"  # This is the records' type in an export. With None, they are left out.
+    withheld: Sequence[str] = ()  # No export has these fields, which may hold a sign-in.
+    # Returns other people's records that concern the person, for their export.
+    from_others: Callable[[UserContext], Awaitable[Sequence[ExportRecord]]] | None = None
     describe: Callable[[UserContext], Awaitable[ExportSection]] | None = None
     # Returns whether the record was new, or None if it is for someone else.
     restore: Callable[[UserContext, ExportRecord], Awaitable[bool | None]] | None = None

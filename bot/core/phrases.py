@@ -16,7 +16,7 @@ class Phrases:
         self._forms = [(re.compile(f"{POLITE}(?:{form})", re.I | re.DOTALL), arguments) for form, arguments in forms]
 
     def arguments_in(self, text: str) -> str | None:
-        """None if the text is none of these phrases."""
+        """Returns the command's arguments, or None if the text is none of these phrases."""
         for pattern, arguments in self._forms if len(text) <= LONGEST_PHRASE else ():
             if said := pattern.fullmatch(text.strip().rstrip(".。!！?？")):
                 return said.expand(arguments)

@@ -43,7 +43,7 @@ class Reminders(Protocol):
         """
 
     async def visible_to(self, user: UserContext) -> Sequence[ReminderView]:
-        """Soonest first."""
+        """Returns the reminders that may be seen in this place, the soonest first."""
 
 
 class CalendarImport(Protocol):
@@ -61,13 +61,13 @@ class AgendaEntry:
     text: str
     all_day: bool = False
     end: datetime | None = None
-    source: str = ""  # for a reader: whose it is, or where it comes from
+    source: str = ""  # This tells a reader whose entry it is, or where it comes from.
     quotes: Sequence[str] = ()
     is_outside_text: bool = False
 
 
 AgendaSource = Callable[[UserContext, Sequence[Room], datetime, datetime], Awaitable[Sequence[AgendaEntry]]]
-"""What a feature has between two moments for this place. In private it is also given the person's confirmed rooms."""
+"""Returns a feature's entries between two moments. In private it is also given the person's confirmed rooms."""
 
 
 class Agenda(Protocol):
@@ -105,7 +105,7 @@ class DocumentIngest(Protocol):
         """Tells the person how each went, and raises nothing."""
 
     async def log_source(self, turn: Turn, name: str) -> Entry:
-        """A log entry of the document's own, so that forgetting something else in the same message spares it."""
+        """Logs an entry for the document alone, so that forgetting something else in the message spares it."""
 
     async def index_soon(self, turn: Turn, saved: Saved) -> None: ...
 

@@ -7,7 +7,7 @@ from bot.core.context import UserContext
 from memory import Scope
 from memory.pages import Page
 
-BASE_SCOPE = Scope("kith", "*")  # the owner's defaults are the pages of a room that nobody is in
+BASE_SCOPE = Scope("kith", "*")  # The owner's defaults are stored as the pages of a room that nobody is in.
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class PromptRequest:
     """The pages are read once for all plugins. They are those that any prompt may need, without notes' bodies."""
 
     user: UserContext
-    text: str  # what the prompt is about; empty where only the stable sections are wanted
+    text: str  # The prompt is about this text. It is empty where only the stable sections are wanted.
     base_pages: Sequence[Page]
     pages: Sequence[Page]
 
@@ -28,5 +28,5 @@ class PromptSection:
     stable: bool = False
     shown: tuple[str, ...] = ()  # the ids of all that the text was made from
     recalled: tuple[str, ...] = ()  # those of them that bear on the request
-    tag: str = ""  # comes back in `TaskFinished`
+    tag: str = ""  # The tag comes back in `TaskFinished`.
     untrusted: bool = False

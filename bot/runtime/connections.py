@@ -1,4 +1,4 @@
-"""Knows whether this process hears each platform, for `/readyz` and for the owners."""
+"""Tracks whether Kith is connected to each platform, for `/readyz` and for the owners."""
 
 import asyncio
 import time
@@ -12,15 +12,15 @@ from bot.runtime.alerts.service import AlertService
 
 _CHECK_SECONDS = 5
 _CONNECTING_SECONDS = 30
-_PASSING_OUTAGE = timedelta(minutes=5)
+_ALERT_AFTER = timedelta(minutes=5)
 
 
 @dataclass
 class Connection:
     platform: str
-    channel: ConnectedChannel | None = None  # None until its SDK has been imported
-    problem: str = ""  # why the last attempt to connect failed
-    is_hopeless: bool = False  # only other settings can help
+    channel: ConnectedChannel | None = None  # This is None until the platform's SDK has been imported.
+    problem: str = ""  # This says why the last attempt to connect failed.
+    is_hopeless: bool = False  # The settings are wrong, so trying again cannot help.
 
     def note_failure(self, problem: str) -> None:
         self.problem = problem
@@ -32,7 +32,7 @@ class ConnectionMonitor:
     exclusive: ExclusiveJobs
 
     def __post_init__(self) -> None:
-        self.connections: list[Connection] = []  # those that this process is to listen to
+        self.connections: list[Connection] = []  # These are the platforms that this process listens to.
         self._lost_at: dict[str, float] = {}
 
     def unheard(self) -> list[str]:
@@ -54,7 +54,7 @@ class ConnectionMonitor:
                 await self.alerts.report(Trouble.PLATFORM, subject=name, detail=connection.problem)
             elif now - self._lost_at.setdefault(name, now) >= _CONNECTING_SECONDS:
                 detail = connection.problem or "it does not answer"
-                await self.alerts.report(Trouble.PLATFORM, subject=name, detail=detail, after=_PASSING_OUTAGE)
+                await self.alerts.report(Trouble.PLATFORM, subject=name, detail=detail, after=_ALERT_AFTER)
 
     def _is_heard(self, connection: Connection) -> bool:
         is_heard_here = connection.channel is not None and connection.channel.is_listening

@@ -24,40 +24,43 @@ async def channel_for(platform: str, settings: Settings, inbox: Inbox | None = N
 
 
 def _channel(platform: str, settings: Settings, inbox: Inbox | None) -> ConnectedChannel:
-    def told(secret: SecretStr | None) -> str:
+    def revealed(secret: SecretStr | None) -> str:
         return secret.get_secret_value() if secret else ""
 
     match platform:
         case "telegram":
             from adapters.telegram import TelegramChannel
 
-            token = told(settings.telegram_bot_token)
+            token = revealed(settings.telegram_bot_token)
             return TelegramChannel(token, settings.telegram_api_url, webhook_url=settings.telegram_webhook_url)
         case "discord":
             from adapters.discord import DiscordChannel
 
             return DiscordChannel(
-                told(settings.discord_bot_token), settings.discord_api_url, shards=settings.discord_shards, inbox=inbox
+                revealed(settings.discord_bot_token),
+                settings.discord_api_url,
+                shards=settings.discord_shards,
+                inbox=inbox,
             )
         case "matrix":
             from adapters.matrix import MatrixChannel
 
             return MatrixChannel(
-                settings.matrix_homeserver or "", told(settings.matrix_access_token), settings.home / "matrix"
+                settings.matrix_homeserver or "", revealed(settings.matrix_access_token), settings.home / "matrix"
             )
         case _:
             from adapters.slack import SlackChannel
 
-            tokens = told(settings.slack_bot_token), told(settings.slack_app_token)
+            tokens = revealed(settings.slack_bot_token), revealed(settings.slack_app_token)
             return SlackChannel(
-                *tokens, settings.slack_api_url, signing_secret=told(settings.slack_signing_secret) or None
+                *tokens, settings.slack_api_url, signing_secret=revealed(settings.slack_signing_secret) or None
             )
 
 
 async def keep_trying(
     platform: str, connect: Callable[[], Awaitable[object]], on_failure: Callable[[str], None]
 ) -> None:
-    """Call `connect` until it returns. Only `Misconfigured` gets out, so that one platform cannot stop the others."""
+    """Calls `connect` until it returns. Only `Misconfigured` is raised, so that one platform cannot stop the others."""
     backoff, started = 0.5, time.monotonic()
 
     def seconds_to_wait(state: RetryCallState) -> float:
@@ -65,8 +68,8 @@ async def keep_trying(
         error = state.outcome.exception() if state.outcome else None
         was_connected = time.monotonic() - started > _LONGEST_WAIT
         backoff = 0.5 if was_connected else min(backoff * 2, _LONGEST_WAIT)
-        cause, asked = (error, error.seconds) if isinstance(error, DeliveryError) else (type(error).__name__, None)
-        pause = max(backoff, asked or 0)
+        cause, delay = (error, error.seconds) if isinstance(error, DeliveryError) else (type(error).__name__, None)
+        pause = max(backoff, delay or 0)
         started = time.monotonic() + pause
         if isinstance(error, DatabaseError):
             log.warning("MongoDB failed (%s), so new messages wait. Trying again in %g s.", cause, pause)

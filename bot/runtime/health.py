@@ -13,7 +13,7 @@ from bot.infra.settings import Settings
 from bot.runtime.alerts.models import Trouble
 from bot.runtime.alerts.service import AlertService
 
-_PASSING_OUTAGE = timedelta(minutes=30)
+_ALERT_AFTER = timedelta(minutes=30)
 _DISK_SECONDS = 60
 
 
@@ -32,7 +32,7 @@ class HealthMonitor:
         elif isinstance(outage, KeyRefused):
             await self.alerts.report(Trouble.KEY_REFUSED, subject=name)
         else:
-            await self.alerts.report(Trouble.MODEL, subject=name, detail=str(outage), after=_PASSING_OUTAGE)
+            await self.alerts.report(Trouble.MODEL, subject=name, detail=str(outage), after=_ALERT_AFTER)
 
     async def watch(self) -> None:
         with suppress(DatabaseError):
@@ -53,5 +53,5 @@ class HealthMonitor:
         free = await asyncio.to_thread(free_bytes, self.settings.home)
         if free < LEAST_FREE:
             await self.alerts.report(Trouble.DISK, detail=f"{free >> 20} MB are free under {self.settings.home}")
-        elif free >= LEAST_FREE * 5 // 4:  # a disk that hovers at the limit is one trouble
+        elif free >= LEAST_FREE * 5 // 4:  # The margin keeps a disk near the limit from raising alert after alert.
             await self.alerts.clear(Trouble.DISK)

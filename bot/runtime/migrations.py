@@ -55,7 +55,7 @@ async def _recover_task_provenance(store: Store) -> None:
 async def _to_format_2(store: Store) -> None:
     await _migrate_awaited_answers(store)
     await _recover_task_provenance(store)
-    await store.database.drop_collection("leases")  # listening to a platform is now an exclusive job
+    await store.database.drop_collection("leases")  # Since format 2, listening to a platform is an exclusive job.
 
 
 async def _seal_calendar_logins(keyring: Keyring | None, store: Store) -> None:
@@ -75,8 +75,8 @@ async def _to_format_3(keyring: Keyring | None, store: Store) -> None:
 
 
 def stored_format(keyring: Keyring | None) -> Format:
-    """The plugins bring the collections."""
+    """Returns the format of `bot`'s data. It lists no collections, because the plugins declare them."""
     return Format("bot", collections=(), migrations=(_to_format_2, partial(_to_format_3, keyring)))
 
 
-FORMAT = stored_format(None)  # for its name and version
+FORMAT = stored_format(None)  # It has no keyring, so use it only for its name and version.

@@ -30,7 +30,7 @@ class Confirmation(BaseModel):
     """Marks a question whose first two choices can also be made by typing yes or no."""
 
     asked_at: datetime
-    request: list[str]  # the log entries in which the person asked for what they now confirm
+    request: list[str]  # In these log entries the person asked for what they now confirm.
 
 
 class PendingQuestion(Owned):
@@ -38,10 +38,10 @@ class PendingQuestion(Owned):
 
     room: str | None = None
     choices: list[StoredChoice] = []
-    on_reply: StoredPayload | None = None  # its handler is offered the person's next message
+    on_reply: StoredPayload | None = None  # Its handler is offered the person's next message.
     confirmation: Confirmation | None = None
-    follow_up: str | None = None  # said if another question came between, once that one is answered
-    shared: bool = False  # its buttons work again and again, and in a room for every member
+    follow_up: str | None = None  # Kith says this once a question that interrupted this one is answered.
+    shared: bool = False  # Its buttons can be pressed many times, and in a room by every member.
 
     @property
     def buttons(self) -> tuple[Button, ...]:
@@ -60,10 +60,10 @@ def question_id(button_data: str) -> str:
 
 
 def shared_owner(button_data: str) -> str | None:
-    """Whom a question is stored under, if anyone in its room may answer it."""
+    """Returns the person whom a question is stored under, if anyone in its room may answer it."""
     return next(iter(button_data.split(":")[2:]), None)
 
 
 def topic_of(conversation: str | None, subject: str) -> str:
-    """A digest, so that a person's record holds none of the question's words."""
+    """Returns a digest, so that a person's record holds none of the question's words."""
     return opaque(f"{conversation}:{subject}")

@@ -38,7 +38,7 @@ class QuestionService:
     memory: Memory
 
     async def answer_by_button(self, turn: Turn, button_data: str) -> bool:
-        """False if the question is someone else's, or has been answered."""
+        """Returns False if the question is someone else's, or has been answered."""
         owner = await self.people.get(named) if turn.room and (named := shared_owner(button_data)) else turn.person
         question = await self.questions.get(owner.id, question_id(button_data)) if owner else None
         if (
@@ -65,7 +65,7 @@ class QuestionService:
         return False
 
     async def with_buttons(self, user: UserContext, window: Sequence[Entry]) -> list[PendingQuestion]:
-        """The questions in some talk that this person can still answer by button."""
+        """Returns the questions in the window that this person can still answer by button."""
         asked = [str(each.details["question"]) for each in window if "question" in each.details]
         return await self.questions.some(user.person.id, asked) if asked else []
 
@@ -121,7 +121,7 @@ class QuestionService:
             await self.questions.stop_waiting(turn.person, [listed.id])
 
     async def _confirmed(self, turn: Turn, question: PendingQuestion) -> StoredChoice | None:
-        """The choice that a typed yes or no makes."""
+        """Returns the choice that a typed yes or no makes."""
         if question.confirmation:
             said = turn.text.strip().rstrip(".!。！").casefold()
             for words, choice in zip((_YES, _NO), question.choices[:2], strict=True):

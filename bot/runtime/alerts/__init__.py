@@ -1,1 +1,1 @@
-"""Trouble that only an owner can mend."""
+"""Alerts the owners to failures that only they can fix."""

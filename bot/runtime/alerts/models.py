@@ -20,15 +20,15 @@ class Trouble(StrEnum):
 
 
 class Alert(BaseModel):
-    """It holds nothing that a person said, and names nobody."""
+    """An alert holds nothing that a person said and names nobody, so erasure leaves it alone."""
 
     trouble: Trouble
-    subject: str = ""  # which model, platform or kind of job
+    subject: str = ""  # This names the model, the platform or the kind of job.
     detail: str = ""
-    since: datetime | None = None  # None once the trouble is over
+    since: datetime | None = None  # This is None once the trouble is over.
     reported_at: datetime | None = None
     is_told: bool = False
-    told_at: datetime | None = None  # it outlives the trouble, to keep the next alert from following too soon
+    told_at: datetime | None = None  # This outlives the trouble, so that the next alert does not follow too soon.
 
     def is_open(self, now: datetime) -> bool:
         """Nothing can report that learning and jobs are well again, so their trouble ends when reports stop."""

@@ -16,14 +16,14 @@ from bot.runtime.alerts.models import Alert, Trouble
 from bot.runtime.alerts.repository import AlertRepository
 from memory.clock import Clock
 
-_BETWEEN_ALERTS = timedelta(hours=6)  # so that trouble which comes and goes does not flood the owners
+_BETWEEN_ALERTS = timedelta(hours=6)  # Trouble that comes and goes must not flood the owners.
 
 log = logging.getLogger(__name__)
 
 
 @dataclass
 class AlertService:
-    """It never raises for MongoDB, since its caller has trouble enough already."""
+    """`report` and `clear` raise no database errors, because their callers are already handling a failure."""
 
     alerts: AlertRepository
     people: PersonRepository
@@ -34,7 +34,7 @@ class AlertService:
     clock: Clock
 
     def __post_init__(self) -> None:
-        self._cleared: set[tuple[Trouble, str]] = set()  # saves a query each time that something works
+        self._cleared: set[tuple[Trouble, str]] = set()  # This saves a query each time that something works.
 
     async def report(
         self, trouble: Trouble, *, subject: str = "", detail: str = "", after: timedelta = timedelta()
@@ -59,7 +59,7 @@ class AlertService:
             log.warning("The owners could not be told of trouble (%s): %s.", type(error).__name__, trouble)
 
     async def clear(self, *troubles: Trouble, subject: str = "") -> None:
-        """It works again. If it fails once more, that is new trouble."""
+        """Records that something works again. Its next failure starts a new alert."""
         if pending := [trouble for trouble in troubles if (trouble, subject) not in self._cleared]:
             with suppress(DatabaseError):
                 await self.alerts.end(pending, subject)
@@ -69,7 +69,7 @@ class AlertService:
         return [alert for alert in await self.alerts.all() if alert.is_open(self.clock.now())]
 
     async def _tell_owners(self, alert: Alert) -> bool:
-        """False if there is no owner who could be told."""
+        """Returns False if there is no owner who could be told."""
         cut_off = {each.subject.lower() for each in [alert, *await self.current()] if each.trouble is Trouble.PLATFORM}
         usable = {*self.settings.platforms, *self.channels, "terminal"}
         is_told = False
@@ -83,7 +83,7 @@ class AlertService:
         return is_told
 
     async def _owners(self) -> list[tuple[Person, bool]]:
-        """Each with whether Kith has met them. One whom the settings name may not have written yet."""
+        """Returns each owner, and whether they are stored. An owner in the settings may not have written yet."""
         known = await self.people.owners(self.settings.owners)
         met = {account.key for person in known for account in person.accounts}
         unmet = (key.partition(":") for key in self.settings.owners if key not in met)

@@ -1,11 +1,11 @@
-"""The times that Kith has seen, from which it tells a clock that was wrong from one that has gone wrong."""
+"""The history of the clock, which shows whether setting it back has corrected an earlier jump forward."""
 
 from datetime import datetime, timedelta
 
 from pydantic import BaseModel
 
 _KEPT_JUMPS = 100
-_MARGIN = timedelta(minutes=10)  # the clock may have been a little off before the jump too
+_MARGIN = timedelta(minutes=10)  # The clock may have been a little off before the jump too.
 
 
 class Jump(BaseModel):
@@ -18,7 +18,7 @@ class Jump(BaseModel):
 
 class Timeline(BaseModel):
     latest: datetime
-    jumps: list[Jump] = []  # the oldest first
+    jumps: list[Jump] = []  # The oldest comes first.
 
     def after_jump(self, now: datetime, *, was_stopped: bool = False) -> "Timeline":
         jump = Jump(start=self.latest, end=now, was_stopped=was_stopped)
@@ -28,7 +28,7 @@ class Timeline(BaseModel):
         return Timeline(latest=now, jumps=[jump for jump in self.jumps if jump.end <= now])
 
     def undone_by(self, now: datetime) -> Jump | None:
-        """The jump without which the clock would show about `now`, where it has just been set back to that."""
+        """Returns the earlier jump forward that setting the clock back to `now` has undone, if there is one."""
         seen, until = timedelta(), self.latest
         for jump in reversed(self.jumps):
             seen, until = seen + (until - jump.end), jump.start

@@ -1,4 +1,4 @@
-"""The one stored timeline."""
+"""Stores the timeline, which is a single document."""
 
 from datetime import datetime
 
@@ -9,7 +9,7 @@ from memory.storage.store import Collection, Store
 
 # The index makes the collection exist, since a sharded transaction cannot create it.
 TIMELINE = Collection("timeline", None, [IndexModel("latest")])
-_THE_ONE = {"_id": "clock"}
+_TIMELINE_ID = {"_id": "clock"}
 
 
 class TimelineRepository:
@@ -17,11 +17,11 @@ class TimelineRepository:
         self._timeline = store[TIMELINE]
 
     async def get(self) -> Timeline | None:
-        found = await self._timeline.find_one(_THE_ONE)
+        found = await self._timeline.find_one(_TIMELINE_ID)
         return Timeline.model_validate(found) if found else None
 
     async def save(self, timeline: Timeline) -> None:
-        await self._timeline.replace_one(_THE_ONE, timeline.model_dump(), upsert=True)
+        await self._timeline.replace_one(_TIMELINE_ID, timeline.model_dump(), upsert=True)
 
     async def extend(self, now: datetime) -> None:
-        await self._timeline.update_one(_THE_ONE, {"$max": {"latest": now}}, upsert=True)
+        await self._timeline.update_one(_TIMELINE_ID, {"$max": {"latest": now}}, upsert=True)

@@ -1,4 +1,4 @@
-"""Notices that the clock has been set, and mends what was planned by the earlier time."""
+"""Notices that the clock has been set, and corrects the timers that were set by the wrong time."""
 
 import asyncio
 import logging
@@ -41,7 +41,7 @@ class ClockMonitor:
 
     async def watch(self) -> None:
         while True:
-            with suppress(DatabaseError):  # the next check meets the same change
+            with suppress(DatabaseError):  # The next check finds the same change.
                 await self.check()
             await asyncio.sleep(_CHECK_SECONDS)
 
@@ -60,7 +60,7 @@ class ClockMonitor:
         """The timeline is saved last, so that a repair which is cut short is made again."""
         timeline = await self.timelines.get()
         if timeline and self._seen and timeline.latest > now:
-            timeline.latest = max(timeline.latest, self._seen)  # it is saved only now and then
+            timeline.latest = max(timeline.latest, self._seen)  # The stored time can be a minute old.
         if timeline and timeline.latest - now >= _SMALLEST_SETBACK:
             log.warning("The clock has been set back, from %s to %s.", timeline.latest, now)
             await self.queue.keep_order()

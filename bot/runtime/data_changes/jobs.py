@@ -1,4 +1,4 @@
-"""Carries changes out. Each commits in batches, and is safe to run again after a crash."""
+"""The jobs that erase data and link accounts. Each commits in batches, and is safe to run again after a crash."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
@@ -101,11 +101,11 @@ class DataChangeJobs:
         """A job that began before the hold may have read the data. It loses its lease, and then waits like the rest."""
         jobs = [job for job in await self.queue.running() if job.key != asked_in and job.kind != "send"]
         for job in jobs:
-            if hold.covers(*await self._acting(job), only_own=job.pool == pools.TIMED):
+            if hold.covers(*await self._person_and_room(job), only_own=job.pool == pools.TIMED):
                 await self.queue.restart(job)
 
-    async def _acting(self, job: Job) -> tuple[str | None, str | None]:
-        """For whom and in which room a job works."""
+    async def _person_and_room(self, job: Job) -> tuple[str | None, str | None]:
+        """Returns the ids of the person and the room that a job works for."""
         if job.kind != "turn":
             person = await self.people.get(job.person) if job.person else None
             return person.id if person else None, job.payload.get(ADDRESS_KEY, {}).get("room")
@@ -120,8 +120,8 @@ class DataChangeJobs:
             eraser, scope, erasure = self.memory.eraser, Scope(person.id), change.erasure
             kept = await eraser.spared(scope, erasure)
             await self.notes.write(change.hold, "items", person, roots=_ids_in(erasure), kept=kept)
-            went = await eraser.erase(scope, erasure, before_removal=partial(self._unsend, change))
-            await self.notes.write(change.hold, "items", person, dependents=_ids_in(went))
+            erased = await eraser.erase(scope, erasure, before_removal=partial(self._unsend, change))
+            await self.notes.write(change.hold, "items", person, dependents=_ids_in(erased))
             await self.job_records.discard_dead(person.id, person.accounts)
             if change.if_more and await eraser.finds_more(scope, erasure):
                 change.when_done = [change.if_more]
@@ -133,10 +133,10 @@ class DataChangeJobs:
 
     async def erase_person(self, person: Person, asked_at: datetime, change: ForgetPerson | None = None) -> None:
         """A restore repeats an erasure with no `change`, and so notes nothing and deletes no platform's messages."""
-        ids, went = [person.id, *await self.people.former_ids(person)], list[str]()
+        ids, erased_ids = [person.id, *await self.people.former_ids(person)], list[str]()
 
         async def before_removal(going: Sequence[Dependent]) -> None:
-            went.extend(one.id for one in going)
+            erased_ids.extend(one.id for one in going)
             if change:
                 await self._unsend(change, going)
 
@@ -145,13 +145,13 @@ class DataChangeJobs:
         await self.imported_speakers.assign_lines(person)
         await self.memory.eraser.erase_person(person.id, before_removal=before_removal)
         if change:
-            await self.notes.write(change.hold, "person", person, dependents=went)
+            await self.notes.write(change.hold, "person", person, dependents=erased_ids)
         while change and change.delete_messages and (sent := await self.sent.some(person.id, _BATCH)):
             await self.transactions.transaction(partial(self._unsend_to, change, person.id, [each.id for each in sent]))
         await self.personal_data.erase_records(person)
 
     async def _unsend(self, change: Forgetting, going: Sequence[Dependent]) -> None:
-        """Only in rooms and the person's own chats: what Kith told someone else in private is theirs."""
+        """Deletes Kith's messages in rooms and the person's own chats. What it told others in private is theirs."""
         sent = [
             one for one in going if one.kind == SENT_MESSAGES.name and person_of(one.space) in (None, change.person)
         ]
@@ -168,19 +168,19 @@ class DataChangeJobs:
         roots = [one.id for one in await self.memory.log.of_message(*where) if one.superseded or not change.edited]
         if person := await self.people.get(change.person):
             await self.notes.write(change.hold, "message", person, roots=roots)
-        went = await erase(*where)
+        erased = await erase(*where)
         if person:
-            await self.notes.write(change.hold, "message", person, dependents=_ids_in(went))
+            await self.notes.write(change.hold, "message", person, dependents=_ids_in(erased))
 
     async def _erase_repeats(self, change: EraseRepeats, _: Job) -> None:
         scope = Scope(change.person)
-        went = await self.memory.eraser.erase_repeats(scope, change.fact)
+        erased = await self.memory.eraser.erase_repeats(scope, change.fact)
         if person := await self.people.get(change.person):
-            with suppress(NotFound):  # it has been erased meanwhile, which has a note of its own
+            with suppress(NotFound):  # The fact has been erased meanwhile, and that erasure has its own note.
                 versions = await self.memory.facts.history(scope, change.fact)
                 kept = [room for fact in versions if fact.person == person.id for room in fact.rooms]
                 await self.notes.write(
-                    change.hold, "unshare", person, roots=[change.fact], dependents=_ids_in(went), kept=kept
+                    change.hold, "unshare", person, roots=[change.fact], dependents=_ids_in(erased), kept=kept
                 )
 
     async def _erase_overheard(self, change: EraseOverheard, _: Job) -> None:

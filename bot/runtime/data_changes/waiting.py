@@ -1,4 +1,4 @@
-"""For callers that are not jobs, and so cannot be postponed: the web page, MCP and the command line."""
+"""Waits for an erasure or a link to end. The web page, MCP and the command line cannot be postponed as jobs are."""
 
 import asyncio
 import time
@@ -17,7 +17,7 @@ class DataChangeWaiter:
     worker: Worker
 
     async def wait(self, person: str) -> None:
-        """Until the person's data and rooms can be read. Raises `Held` after some seconds."""
+        """Waits until the person's data and rooms can be read. Raises `Held` after some seconds."""
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while any(hold.covers(person, None) for hold in (await self.holds.current()).all):
             if time.monotonic() > deadline:
@@ -25,7 +25,7 @@ class DataChangeWaiter:
             await asyncio.sleep(_POLL_SECONDS)
 
     async def finish(self, person: str | None = None) -> None:
-        """Carry out the changes to one person's data, or else all, unless another process is doing so."""
+        """Carries out the changes to one person's data, or else all, unless another process is doing so."""
         while holds := [hold for hold in (await self.holds.current()).all if person is None or person in hold.people]:
             await self.worker.run_lane(holds[0].lane)
             await asyncio.sleep(_POLL_SECONDS)

@@ -16,7 +16,7 @@ from memory import Scope
 from memory.clock import Clock
 from memory.memory import Memory
 
-_Test = Callable[[str], bool]
+_IdFilter = Callable[[str], bool]
 
 
 @dataclass
@@ -27,7 +27,7 @@ class ReappliedErasures:
 
 @dataclass
 class ErasureReplay:
-    """Nothing else may be using the database, so it places no holds."""
+    """The replay places no holds, so nothing else may be using the database."""
 
     ledger: ErasureLedger
     jobs: DataChangeJobs
@@ -41,7 +41,7 @@ class ErasureReplay:
     clock: Clock
 
     async def run(self) -> ReappliedErasures:
-        self.memory.eraser.on_blanked = None  # their owners have been told
+        self.memory.eraser.on_blanked = None  # Their owners were told when the erasure first ran.
         await self.waiter.finish()
         notes, damaged = await self.ledger.unapplied()
         result = ReappliedErasures(damaged=damaged)
@@ -55,7 +55,7 @@ class ErasureReplay:
         return result
 
     async def _apply(self, note: ErasureNote, person: Person) -> None:
-        def among(digests: set[str]) -> _Test:
+        def among(digests: set[str]) -> _IdFilter:
             return lambda id: digest(person.id, id) in digests
 
         eraser, scope, is_root = self.memory.eraser, Scope(person.id), among(note.roots)
@@ -90,7 +90,7 @@ class ErasureReplay:
                 await self.events.publish(AccessChanged(person.id))
         await self.events.publish(DataRemoved([person.id]))
 
-    async def _unshare(self, scope: Scope, is_fact: _Test, still_sees: _Test) -> None:
+    async def _unshare(self, scope: Scope, is_fact: _IdFilter, still_sees: _IdFilter) -> None:
         facts, eraser = self.memory.facts, self.memory.eraser
         for fact in (await eraser.find_again(scope, is_fact, lambda _: True)).facts:
             own = [version for version in await facts.history(scope, fact) if version.person == scope.person]
@@ -98,8 +98,8 @@ class ErasureReplay:
                 await facts.unshare(scope, fact, room)
             await eraser.erase_repeats(scope, fact)
 
-    async def _drop_held_words(self, person: Person, is_held: _Test) -> None:
-        """They wait, sealed, in the buttons of the question about them."""
+    async def _drop_held_words(self, person: Person, is_held: _IdFilter) -> None:
+        """Closes the questions about held-back secrets, because their buttons hold the sealed words."""
         for question in await self.questions.of_person(person.id):
             if any(is_held(str(value)) for choice in question.choices for value in choice.arguments.values()):
                 await self.questions.close(person, question)

@@ -38,14 +38,14 @@ class JobSettlement:
 
     async def settle(self, done: JobsDone, *, keep_messages: bool) -> SettledJobs:
         """With `keep_messages`, those that the ledger says nothing of are taken to be still waiting."""
-        settled, told, lanes_served = SettledJobs(), set[str](), set[str]()
+        settled, lanes_notified, lanes_served = SettledJobs(), set[str](), set[str]()
         handlers = [each for plugin in self.registry.plugins for each in plugin.jobs]
-        speaking = {each.payload.stored_as for each in handlers if each.skip}
+        skippable = {each.payload.stored_as for each in handlers if each.skip}
         async for job in self.restored.open_jobs():
             reached = done.in_lane(job.lane)
             if is_done := reached is not None and reached >= job.created_at:
                 lanes_served.add(job.lane)
-            if job.kind in speaking:
+            if job.kind in skippable:
                 settled.timers[await self._settle_timer(job, done)] += 1
             elif job.pool == pools.DATA_CHANGES and is_done:
                 await self.restored.change_payload(job, when_done=[], back_to=[])
@@ -58,8 +58,8 @@ class JobSettlement:
                 settled.messages[state] += 1
                 if state != "waiting":
                     await self._drop(job)
-                if state == "unknown" and job.lane not in told:
-                    told.add(job.lane)
+                if state == "unknown" and job.lane not in lanes_notified:
+                    lanes_notified.add(job.lane)
                     await self._tell(*waiting, job.kind)
         for job in await self.queue.running():
             await self.queue.release(job, blameless=True)
@@ -71,7 +71,7 @@ class JobSettlement:
         return settled
 
     async def _settle_timer(self, job: Job, done: JobsDone) -> str:
-        """Its handler's `skip` acts on this when the timer is next run."""
+        """Notes on a timer what it did since the backup. Its handler's `skip` acts on that when it next runs."""
         now, due = self.clock.now(), job.not_before or job.created_at
 
         def if_since_backup(at: datetime | None) -> datetime | None:
@@ -89,7 +89,7 @@ class JobSettlement:
         return "done" if past.ran_at or past.sent_at else "unknown"
 
     async def _who_waits(self, job: Job) -> tuple[Place | Account, str | None] | None:
-        """The chat and the person, if the job sends or answers a message."""
+        """Returns the chat and the person, if the job sends or answers a message."""
         if job.kind == "send":
             return OutboxMessage.model_validate(job.payload).message.to, job.person
         event = Arrival.model_validate(job.payload).event if job.kind == "turn" else None

@@ -1,4 +1,4 @@
-"""The changes, as their jobs store them."""
+"""The payloads of the jobs that erase data and link accounts."""
 
 from datetime import datetime
 
@@ -11,22 +11,22 @@ class DataChange(Payload):
     """`DataChangeService` fills in these fields."""
 
     hold: str = ""
-    asked_in: str | None = None  # the key of the job that asked for it, which is left to finish
+    asked_in: str | None = None  # This is the key of the job that asked for the change, which is left to finish.
     when_done: list[OutboxMessage] = []
-    back_to: list[OutboxMessage] = []  # each returns to the question that it is derived from, if that is still there
+    back_to: list[OutboxMessage] = []  # Each repeats an interrupted question, unless that has been erased.
     if_failed: OutboxMessage | None = None
 
 
 class Forgetting(DataChange):
     person: str
-    delete_messages: bool = False  # Kith's own, on their platforms
+    delete_messages: bool = False  # Kith's own messages are also deleted on their platforms.
     if_not_deleted: OutboxMessage | None = None
 
 
 class ForgetSome(Forgetting):
     stored_as = "data.forget"
     erasure: Erasure
-    if_more: OutboxMessage | None = None  # sent in place of `when_done` if something still holds the words
+    if_more: OutboxMessage | None = None  # This replaces `when_done` if something still holds the words.
 
 
 class ForgetPerson(Forgetting):
@@ -34,7 +34,7 @@ class ForgetPerson(Forgetting):
 
 
 class RetractMessage(DataChange):
-    """It was deleted, or else `edited`, on its platform."""
+    """Erases a message that was deleted on its platform, or the old wording of one that was `edited`."""
 
     stored_as = "data.retract"
     person: str
@@ -45,7 +45,7 @@ class RetractMessage(DataChange):
 
 
 class EraseRepeats(DataChange):
-    """A fact has left some rooms."""
+    """Erases what repeats a fact in the rooms that it is no longer shared with."""
 
     stored_as = "data.erase_repeats"
     person: str
@@ -53,7 +53,7 @@ class EraseRepeats(DataChange):
 
 
 class EraseOverheard(DataChange):
-    """What was overheard in some rooms: of one `person`, or `before` some moment."""
+    """Erases what was overheard in some rooms: from one `person`, or `before` some moment."""
 
     stored_as = "data.erase_overheard"
     rooms: list[str]

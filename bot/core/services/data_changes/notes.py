@@ -36,6 +36,6 @@ class ErasureNotes:
         await self.ledger.add(ErasureNote(id=id, kind=kind, people=digests([""]), before=before, **sets))
 
     async def write_applied(self, kind: ErasureKind, person: Person, roots: Iterable[str] = ()) -> None:
-        """For a change that is no job. Call it in the transaction that makes the change."""
+        """Notes a change that is made without a job. Call it in the transaction that makes the change."""
         await self.write(id := new_id(), kind, person, roots=roots)
         await self.ledger.mark_applied(id)

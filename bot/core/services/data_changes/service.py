@@ -1,4 +1,4 @@
-"""Starts a change. From the commit that does so, nothing can read the data until the change is done."""
+"""Starts an erasure or an account link. From that commit on, nothing can read the data until the change is done."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ class DataChangeService:
     transactions: Transactions
 
     async def forget(self, turn: Turn, erasure: Erasure | None, *, delete_messages: bool = False) -> None:
-        """With no `erasure`, all of the person."""
+        """Erases what `erasure` lists, or all of the person's data if it is None."""
         person = turn.person.id
         change: Forgetting = ForgetPerson(person=person)
         if erasure is not None:
@@ -48,7 +48,7 @@ class DataChangeService:
 
     async def merge(self, turn: Turn, keep: Person, other: Person) -> None:
         if await self.memory.people.size(other.id) > await self.memory.people.size(keep.id):
-            keep, other = other, keep  # the smaller memory moves
+            keep, other = other, keep  # Moving the smaller memory is quicker.
         await self.submit_for(turn, MergePeople(keep=keep.id, other=other.id), people=[keep, other])
 
     async def retract_deleted(self, attempt: JobAttempt, deletion: Deletion) -> None:
@@ -79,7 +79,7 @@ class DataChangeService:
         await self.submit(change, people=people or ([] if rooms else [turn.person]), rooms=rooms)
 
     async def submit(self, change: DataChange, *, people: Sequence[Person] = (), rooms: Sequence[str] = ()) -> None:
-        """The data of these people and rooms changes."""
+        """Queues the change, and holds back all other work on the data of these people and rooms."""
 
         async def work() -> None:
             spoken_in = [room for each in people for room in (*each.rooms, *await self.memory.log.rooms_of(each.id))]
@@ -93,6 +93,6 @@ class DataChangeService:
 
 
 def _notice(user: UserContext, wording: str) -> OutboxMessage:
-    """A message for the person's private chat. However often it is posted, it is sent once."""
+    """Returns a message for the person's private chat. However often it is posted, it is sent once."""
     to, key = user.account if user.room else user.to, new_id()
     return OutboxMessage(message=Outgoing(key=key, to=to, text=user.t(wording), addressee=user.account), rewrites=key)

@@ -1,4 +1,4 @@
-"""Whom a person means by a name, a nickname or a relation."""
+"""Finds whom a person means by a name, a nickname or a relation."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -22,7 +22,7 @@ _SEPARATOR = re.compile(r"\s*(?:,\s*(?:and\s)?|\sand\s|&|[，、和跟])\s*", re
 
 
 def names_in(text: str) -> list[str]:
-    """Each of "Tom, Mia and my sister"."""
+    """Splits a list such as "Tom, Mia and my sister" into its names."""
     return [name for part in _SEPARATOR.split(text) if (name := part.strip("@ "))]
 
 
@@ -32,12 +32,12 @@ class PeopleDirectory:
     memory: Memory
 
     async def members(self, rooms: Iterable[Room]) -> list[Person]:
-        """Those who have spoken in any of these rooms."""
+        """Returns the people who have spoken in any of these rooms."""
         found = {each.id: each for room in rooms for each in await self.people.everyone(room.id)}
         return [person for person in found.values() if not person.removed]
 
     async def find(self, turn: Turn, name: str, rooms: Sequence[Room]) -> list[Person]:
-        """The members of these rooms whom a name may mean. Only facts that the turn may see are used."""
+        """Returns the members of these rooms whom a name may mean. Only facts that the turn may see are used."""
         said = fold(name.strip("@ "))
         if said in ("me", "myself", "我"):
             return [turn.person]
@@ -62,7 +62,7 @@ class PeopleDirectory:
 
 
 def _equates(fact: Fact, label: str, member: Person) -> bool:
-    """As "Tom is my husband" and "my husband Tom" do, and "my husband works with Tom" does not."""
+    """Whether a fact says that the label means the member. "My husband Tom" does; "my husband knows Tom" does not."""
     wanted = _role(label)
     if wanted and any(_role(each.role) == wanted and people_named(each.name, [member]) for each in fact.entities):
         return True
@@ -87,7 +87,7 @@ def is_about(fact: Fact, person: Person) -> bool:
     first = person.name.partition(" ")[0]
     if any(label != "self" and people_named(label, [person]) for label in labelled):
         return True
-    if fact.attribute or len(first) < 2:  # a model has read it, and did not name them
+    if fact.attribute or len(first) < 2:  # A model has labelled the fact, and did not name this person.
         return False
     flags = 0 if first.lower() in ("may", "will", "mark", "june", "april", "bill") else regex.IGNORECASE
     return bool(regex.search(rf"{WORD_EDGE}{regex.escape(first)}s?{WORD_EDGE}", fact.text, flags))

@@ -15,21 +15,21 @@ class ImportedSpeakers:
     memory: Memory
 
     async def assign_lines(self, person: Person) -> None:
-        """For all the speakers in the person's rooms, since the person may be the one who imported the others."""
+        """Assigns the lines of every speaker in the person's rooms, since the person may have imported them all."""
         rooms = [*person.rooms, *await self.memory.log.rooms_of(person.id)]
         for speaker in await self.memory.imported.speakers(rooms, [account.key for account in person.accounts]):
             if found := await self._person_behind(speaker):
                 await self.memory.imported.assign(speaker, found.id)
 
     async def _person_behind(self, speaker: ImportedSpeaker) -> Person | None:
-        """By their account. In an export of another platform, by a name that exactly one member has."""
+        """Finds a speaker by their account, or in another platform's export by a name that only one member has."""
         if speaker.account:
             person = await self.people.by_account(speaker.account)
             if person or speaker.account.partition(":")[0] == speaker.room.partition(":")[0]:
                 return person
-        named = [
+        matching = [
             member
             for member in await self.people.everyone(speaker.room)
             if fold(speaker.name) in (fold(account.name or account.id) for account in member.accounts)
         ]
-        return named[0] if len(named) == 1 else None
+        return matching[0] if len(matching) == 1 else None

@@ -10,12 +10,12 @@ from bot.infra.i18n import Language, language_of
 from memory.memory import Memory
 from memory.scope import Scope
 
-_SAMPLED = 60  # messages
+_SAMPLED_MESSAGES = 60
 
 
 async def room_language(memory: Memory, user: UserContext, room: Room) -> Language:
-    """That of most of its latest messages. A tie goes to the one that was used first."""
-    talk = await memory.log.recent(Scope(user.person.id, room.id), room.place.conversation, _SAMPLED)
+    """Returns the language of most of the room's latest messages. A tie goes to the one that was used first."""
+    talk = await memory.log.recent(Scope(user.person.id, room.id), room.place.conversation, _SAMPLED_MESSAGES)
     used = Counter(language for entry in talk if entry.role == "person" and (language := language_of(entry.text)))
     return used.most_common(1)[0][0] if used else user.person.language
 
@@ -25,6 +25,6 @@ async def for_whole_room(memory: Memory, turn: Turn) -> Turn:
 
 
 def language_note(language: Language) -> str:
-    """For a model. Kith's own wording has only two languages, so "en" also stands for all the others."""
+    """Tells a model the room's language. Kith's own wording has only two, so "en" also stands for all others."""
     which = "Chinese" if language == "zh" else "the one that most of its talk is in, other than Chinese"
     return f"The room's language is {which}."

@@ -1,4 +1,4 @@
-"""Who is in which room, as the platform says now."""
+"""Asks the platform who is in which room now."""
 
 import asyncio
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from bot.core.identity.repository import PersonRepository, RoomRepository
 from bot.infra.jobs.outbox import Channels
 from memory import Scope
 
-_ASKED_AT_ONCE = 10  # more would meet the platforms' rate limits, and run out of time
+_ASKED_AT_ONCE = 10  # More would meet the platforms' rate limits, and run out of time.
 _MOST_TRUSTED = 20
 _PLATFORM_SECONDS = 3
 
@@ -45,7 +45,7 @@ class MembershipService:
         return user.is_owner or await self.of(user.person, room) is Membership.ADMIN
 
     async def confirmed_rooms(self, user: UserContext, among: Sequence[str] | None = None) -> list[Room]:
-        """Those of some rooms that the person is still in. By default, of all that they have spoken in."""
+        """Returns the rooms that the person is still in, out of `among` or else all that they have spoken in."""
         rooms = await self.rooms.some(user.person.rooms if among is None else among)
         slots = asyncio.Semaphore(_ASKED_AT_ONCE)
 
@@ -57,13 +57,13 @@ class MembershipService:
         return [room for room, is_member in zip(rooms, confirmed, strict=True) if is_member]
 
     async def rooms_here(self, user: UserContext) -> list[Room]:
-        """The room that the person is in, or in private all the open rooms that they still belong to."""
+        """Returns the current room, or in private all the open rooms that they still belong to."""
         if user.room:
             return [user.room]
         return [room for room in await self.confirmed_rooms(user) if room.admitted is not False]
 
     async def rooms_to_export(self, user: UserContext) -> list[str]:
-        """The rooms that the person is in. `kith export` has no platform to ask, so it goes by where they spoke."""
+        """Returns the person's rooms. `kith export` has no platform to ask, so it goes by where they spoke."""
         rooms = await self.rooms.some(user.person.rooms)
         return [one.id for one in rooms if one.place.platform not in self.channels or await self.is_member(user, one)]
 

@@ -1,4 +1,4 @@
-"""Which members some words name. Pure functions."""
+"""Pure functions that find which members some words name."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -29,14 +29,14 @@ class NameGuess:
 
 
 def people_named(said: str, members: Iterable[Person]) -> list[Person]:
-    """Those with just this name, or else those whose name has all these words. "Daniel" is not Daniela."""
+    """Returns the members with exactly this name, or else with all its words. "Daniel" is not Daniela."""
     members, wanted = list(members), _parts(said)
     same = [person for person in members if fold(said) in map(fold, _names(person))]
     return same or [person for person in members if wanted and any(wanted <= _parts(name) for name in _names(person))]
 
 
 def _nearly_named(said: str, members: Iterable[Person]) -> list[Person]:
-    """Those to ask about, the nearest first."""
+    """Returns the members with a similar name, the nearest first. The sender has to confirm them."""
     bare = _bare(said)
 
     def nearness(person: Person) -> float:
@@ -48,7 +48,7 @@ def _nearly_named(said: str, members: Iterable[Person]) -> list[Person]:
 
 
 def guess_names(text: str, members: Sequence[Person]) -> list[NameGuess]:
-    """For a text that starts with a name, which may be misspelt, and perhaps goes on with more."""
+    """Guesses whom the start of a text names. The first name may be misspelt, and more names may follow it."""
     if found := _name_at_start(text, members, "@?"):
         first, rest = found
     elif word := regex.match(r"@?([^\s,，、:：]+)", text):
@@ -64,7 +64,7 @@ def guess_names(text: str, members: Sequence[Person]) -> list[NameGuess]:
 
 
 def further_names(text: str, members: Sequence[Person]) -> list[NameGuess]:
-    """For the text after a name: those whose names follow, each after at most one other word."""
+    """Guesses who else is named in the text after a name. At most one other word may come before each name."""
     named: list[list[Person]] = []
     while len(named) < _MOST_NAMES and (found := _name_at_start(text, members, _BETWEEN_NAMES)):
         people, text = found
@@ -74,7 +74,7 @@ def further_names(text: str, members: Sequence[Person]) -> list[NameGuess]:
 
 
 def _name_at_start(text: str, members: Sequence[Person], before: str) -> tuple[list[Person], str] | None:
-    """Those whom the first name in a text may mean, and the text after it."""
+    """Returns the members whom the first name in a text may mean, and the text after it."""
     opening = _bare(text[:_OPENING_CHARACTERS])
     labels = {label for person in members for label in _labels(person) if _bare(label) in opening}
     spellings = sorted({*labels, *map(_bare, labels)} - {""}, key=len, reverse=True)
@@ -89,7 +89,7 @@ def _names(person: Person) -> list[str]:
 
 
 def _labels(person: Person) -> set[str]:
-    """Their whole names, and the first word of each."""
+    """Returns the person's whole names, and the first word of each."""
     return {label for name in _names(person) for label in (name, *RUN.findall(name)[:1])}
 
 

@@ -1,4 +1,4 @@
-"""Changing a person's time zone, which several features may be told."""
+"""Changes a person's time zone, and tells the features that depend on it."""
 
 from dataclasses import dataclass
 

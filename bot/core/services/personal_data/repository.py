@@ -21,7 +21,7 @@ class PersonalDataRepository:
         await self._store[collection].delete_many({"person": person})
 
     async def reassign_some(self, collection: Collection, old_person: str, new_person: str) -> bool:
-        """False once none is left. A shard key cannot be changed in bulk, so the records are written anew."""
+        """Returns False once none is left. A shard key cannot be changed in bulk, so records are written anew."""
         documents = self._store[collection]
         if records := await documents.find({"person": old_person}, {"_id": 0}, limit=_BATCH).to_list():
             await documents.delete_many({"person": old_person, "id": {"$in": [record["id"] for record in records]}})
@@ -76,7 +76,7 @@ class OwnedRecords:
 
 
 def _strings(value: object, path: Sequence[str]) -> list[str]:
-    """All the text at a path, through any lists on the way."""
+    """Returns all the text at a path, through any lists on the way."""
     if isinstance(value, list):
         return [text for each in value for text in _strings(each, path)]
     if isinstance(value, dict):

@@ -19,7 +19,7 @@ from bot.infra.jobs.erasure import JobRecords
 from bot.infra.models.usage import Meter
 from memory.memory import Memory
 
-_FIRST_YEAR = 2020  # before any usage was recorded
+_FIRST_YEAR = 2020  # No usage was recorded before this year.
 
 
 @dataclass
@@ -34,18 +34,18 @@ class PersonalDataService:
     transactions: Transactions
 
     def join_cascade(self) -> None:
-        """Have every erasure reach jobs and each feature's records. Call it once the plugins are registered."""
+        """Makes every erasure reach jobs and each feature's records. Call it once the plugins are registered."""
         self.memory.eraser.kinds += [self.job_records, *map(self.records.as_kind, self.registry.personal_data)]
 
     async def erase_records(self, person: Person) -> None:
-        """All that is kept of a person outside memory. It is safe to run again, since their own record goes last."""
+        """Erases a person's records outside memory. It is safe to run again, since their own record goes last."""
         for data in self.registry.personal_data:
             await self.records.delete_all(data.collection, person.id)
         await self.meter.erase(person.id)
         await self.transactions.transaction(lambda: self.people.erase(person))
 
     async def merge_records(self, keep: Person, other: Person) -> None:
-        """All that is kept outside memory. It is safe to run again, since the two become one person last."""
+        """Merges the records outside memory. It is safe to run again, since the two become one person last."""
         for data in self.registry.personal_data:
             while await self.transactions.transaction(
                 partial(self.records.reassign_some, data.collection, other.id, keep.id)

@@ -14,7 +14,7 @@ from bot.infra.owned import Owned
 @dataclass(frozen=True)
 class Contact:
     person: Person
-    room: Room  # one that they share with the sender
+    room: Room  # The person shares this room with the sender.
 
     @property
     def stored(self) -> "Recipient":
@@ -27,7 +27,7 @@ class AddressedText:
 
     contacts: list[Contact]
     text: str
-    is_a_guess: bool = False  # the sender must be asked first
+    is_a_guess: bool = False  # The sender must confirm a guess first.
 
     @property
     def names(self) -> str:
@@ -53,7 +53,7 @@ class BlockedSender(Owned):
 
 
 class ContactMade(Owned):
-    """It only counts towards its person's hourly limit."""
+    """Records that a person wrote to someone through Kith, which counts towards their hourly limit."""
 
     at: datetime
 

@@ -65,12 +65,12 @@ class ReachService:
     contacts: ContactRepository
 
     async def resolve(self, turn: Turn, words: str) -> list[Contact]:
-        """Everyone whom the words name. Raises `Unreachable` if any name is unclear, or its person is out of reach."""
+        """Returns everyone whom the words name. Raises `Unreachable` if anyone is unclear or out of reach."""
         rooms = await self.membership.rooms_here(turn)
         return await self._confirmed(turn, await self._candidates(turn, words, rooms))
 
     async def split(self, turn: Turn, words: str) -> list[AddressedText]:
-        """Whom the first words name, and the rest. Several readings need a question. Raises `Unreachable`."""
+        """Splits words into recipients and text. Several readings need a question. Raises `Unreachable`."""
         rooms = await self.membership.rooms_here(turn)
         try:
             contacts, rest = await self._split_at_last_name(turn, words, rooms)
@@ -89,7 +89,7 @@ class ReachService:
         return [*longer, AddressedText(contacts, rest.lstrip().lstrip(":： "))]
 
     async def guesses(self, turn: Turn, words: str) -> list[AddressedText]:
-        """Whom the first words may name, if a name is misspelt or the names are joined in any language."""
+        """Guesses whom the first words name, where a name is misspelt or names are joined in any language."""
         rooms = await self.membership.rooms_here(turn)
         others = [one for one in await self.directory.members(rooms) if one.id != turn.person.id]
         return await self._reachable(turn, guess_names(words, others), rooms)
@@ -120,7 +120,7 @@ class ReachService:
         raise refusal or Unreachable(turn.t("reach.unknown", name=shortened(words, 30)))
 
     async def members(self, room: Room) -> list[Person]:
-        """Those who have spoken there, and whom the platform still counts as members."""
+        """Returns the people who have spoken there, and whom the platform still counts as members."""
         known = await self.directory.members([room])
         present: list[bool] = []
         for start in range(0, len(known), 10):
@@ -128,7 +128,7 @@ class ReachService:
         return [person for person, is_member in zip(known, present, strict=True) if is_member]
 
     async def still_shares(self, sender: Person, recipient: Recipient) -> Contact | None:
-        """None once either has left the room, or the recipient is gone."""
+        """Returns None once either has left the room, or the recipient is gone."""
         person, room = await self.people.get(recipient.person), await self.rooms.get(recipient.room)
         if person is None or person.removed or room is None or room.admitted is False:
             return None
@@ -136,7 +136,7 @@ class ReachService:
         return Contact(person, room) if is_shared else None
 
     async def refusal(self, turn: Turn, receiver: Person) -> Markup | None:
-        """Why the turn's person may not write to someone now. Otherwise it counts as one of their messages."""
+        """Returns why the sender may not write to someone now. If they may, it counts towards their limit."""
         limit = turn.settings.max_passed_on_per_hour
         if await self.contacts.count_since(turn.person.id, turn.now - _HOUR) >= limit:
             return turn.t("reach.too_many", limit=limit, name=receiver.name)
@@ -149,7 +149,7 @@ class ReachService:
         return any(one.id == sender.id for one in (await self.blocked_by(receiver)).values())
 
     async def blocked_by(self, person: Person) -> dict[str, Person]:
-        """By the id of each block. A block follows a sender who links another account."""
+        """Returns the blocked senders by the id of each block. A block follows a sender who links another account."""
         senders = {block.id: await self.people.get(block.sender) for block in await self.blocks.of_person(person.id)}
         return {id: sender for id, sender in senders.items() if sender}
 
@@ -170,7 +170,7 @@ class ReachService:
     async def _candidates(
         self, turn: Turn, words: str, rooms: Sequence[Room]
     ) -> list[tuple[Person | None, list[Room]]]:
-        """Each named person with the rooms that they may share. None stands for all of a room."""
+        """Returns each named person with the rooms that they may share. None stands for everyone in a room."""
         found: list[tuple[Person | None, list[Room]]] = []
         for name in names_in(words) or [words]:
             everyone = _EVERYONE.fullmatch(name)
