@@ -12,9 +12,9 @@ from platformdirs import user_cache_path
 from bot.features.media.speech import SpeechToText, TextToSpeech
 from bot.infra.embedded.mongod import MONGOD
 from bot.infra.embedded.programs import locate
-from bot.infra.embedded.starter import private_starter
 from bot.infra.settings import Settings
 from memory.encoder import EMBEDDER, RERANKER, CrossEncoder, Encoder
+from scripts.convert_starter import prepare_starter
 
 TINY_STARTER = "HuggingFaceTB/SmolLM2-135M-Instruct"
 CACHE = Path(os.environ.get("KITH_CACHE") or user_cache_path("kith", appauthor=False))
@@ -37,23 +37,27 @@ def fetch_chromium():
         raise SystemExit("Chromium could not be fetched. Install it, so that `chromium` is on PATH.")
 
 
-async def main():
-    await asyncio.gather(asyncio.to_thread(fetch_chromium), fetch_programs_and_models())
-
-
-async def fetch_programs_and_models():
+async def fetch_programs():
     await locate(MONGOD, CACHE, show_progress=True)
-    for kind, name in ((Encoder, EMBEDDER), (CrossEncoder, RERANKER)):
-        print(f"Making sure of {name}")
-        model = kind(name, CACHE, None, None)
-        if not await model.ready():
-            raise SystemExit(f"{name} could not be fetched from the Hugging Face hub.")
-        await model.close()
-    print(f"Making sure of {TINY_STARTER}")
-    async with private_starter(TINY_STARTER, CACHE, lambda _: None):
-        pass
-    print("Making sure of the speech models")
-    await asyncio.gather(SpeechToText(Settings(cache=CACHE)).ready(), TextToSpeech(Settings(cache=CACHE)).ready("en"))
+    await prepare_starter(TINY_STARTER, CACHE)
+
+
+async def fetch_search_model(model):
+    if not await model.ready():
+        raise SystemExit(f"{model.name} could not be fetched from the Hugging Face hub.")
+    await model.close()
+
+
+async def main():
+    print("Making sure of Chromium, MongoDB, Ollama, and the search, chat and speech models")
+    await asyncio.gather(
+        asyncio.to_thread(fetch_chromium),
+        fetch_programs(),
+        fetch_search_model(Encoder(EMBEDDER, CACHE)),
+        fetch_search_model(CrossEncoder(RERANKER, CACHE)),
+        SpeechToText(Settings(cache=CACHE)).ready(),
+        TextToSpeech(Settings(cache=CACHE)).ready("en"),
+    )
 
 
 if __name__ == "__main__":

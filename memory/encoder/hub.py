@@ -23,9 +23,6 @@ OnProgress = Callable[[int, int], None]
 class DownloadError(OSError):
     """The message names the file and the cause."""
 
-    is_refused = False
-    """The hub answered that it has no such file to give, so trying again will not help."""
-
 
 async def download(repository: str, name: str, folder: Path, progress: OnProgress | None = None) -> Path:
     """The file `name` of a repository, fetched into `folder` unless it is there. `repository` may be a local folder.
@@ -40,10 +37,7 @@ async def download(repository: str, name: str, folder: Path, progress: OnProgres
             result.set_result(_fetch(repository, name, folder, progress))
         except Exception as error:  # the client's errors share no narrower base
             cause = str(error.__cause__ or error).strip().partition("\n")[0]
-            failure = DownloadError(f"{name} of {repository} could not be downloaded: {cause}")
-            answers = (getattr(each, "response", None) for each in (error, error.__cause__))
-            failure.is_refused = any(answer is not None and answer.status_code in (401, 403, 404) for answer in answers)
-            result.set_exception(failure)
+            result.set_exception(DownloadError(f"{name} of {repository} could not be downloaded: {cause}"))
 
     # The client blocks, and a pool's thread would keep Kith from stopping until gigabytes had arrived.
     threading.Thread(target=fetch, daemon=True).start()

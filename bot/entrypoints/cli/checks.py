@@ -19,6 +19,7 @@ from bot.infra.database import StoreError
 from bot.infra.disk import LEAST_FREE, free_bytes
 from bot.infra.embedded.starter import is_prepared
 from bot.infra.errors import SetupError
+from bot.infra.extras import missing_extras
 from bot.infra.models import ChatMessage, CompletionRequest, Declined, Tier, reader
 from bot.infra.models.choice import ModelChoice, main_choice
 from bot.infra.models.errors import NoCredit
@@ -127,6 +128,12 @@ async def variables() -> str:
     if unknown := unknown_variables():
         raise SetupError(f"{unknown[0]} is not a setting, so it has no effect.{suggestion(unknown[0])}")
     return "all understood"
+
+
+async def extras() -> str:
+    if missing := missing_extras():
+        return f"not installed: {', '.join(missing)}; `kith setup` adds voice, and ocr for the text of scans and photos"
+    return "ocr and voice are installed"
 
 
 async def disk(settings: Settings) -> str:

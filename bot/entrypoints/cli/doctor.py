@@ -48,6 +48,7 @@ async def doctor(settings: Settings) -> int:
     found = Findings()
     await found.of("Settings", checks.variables())
     await found.of("Disk", checks.disk(settings))
+    await found.of("Extras", checks.extras())
     await found.of("Model", checks.main_model(settings))
     for what, name in (("Memory model", settings.memory_model), ("Fallback model", settings.fallback_model)):
         if name:

@@ -11,8 +11,9 @@ import tomlkit
 
 from bot.entrypoints.cli import checks
 from bot.entrypoints.cli.console import ask
-from bot.features.media.speech import SpeechToText, is_installed
+from bot.features.media.speech import SpeechToText
 from bot.infra.errors import SetupError
+from bot.infra.extras import has_extra
 from bot.infra.models.choice import main_choice
 from bot.infra.settings import PLATFORMS, PROVIDERS, Settings, parse_settings, read_text, variable
 from bot.infra.subprocess import run_in_subprocess
@@ -92,37 +93,57 @@ async def setup(settings: Settings) -> None:
         return str(tried.timezone)
 
     async def connect(name: str) -> None:
-        await interview.step(partial(interview.platform, name), partial(checks.platform, name=name))
+        await wizard.step(partial(wizard.platform, name), partial(checks.platform, name=name))
 
-    interview = SetupWizard(settings)
-    print(f"Answers are saved in {interview.path}. Press Enter to leave one as it is.")
-    await interview.step(interview.model, checks.main_model)
+    wizard = SetupWizard(settings)
+    print(f"Answers are saved in {wizard.path}. Press Enter to leave one as it is.")
+    await wizard.step(wizard.model, checks.main_model)
     platforms = list(PLATFORMS)
     for name in platforms[:_ASKED_FIRST]:
         await connect(name)
-    await interview.step(interview.zone, zone_is)
-    await offer_voice(interview.settings)
+    await wizard.step(wizard.zone, zone_is)
+    await offer_voice(wizard.settings)
     for name in platforms[_ASKED_FIRST:]:
         await connect(name)
-    print(f"\nDone. Start Kith with `kith {'serve' if interview.settings.platforms else 'chat'}`.")
+    await offer_ocr()
+    print(f"\nDone. Start Kith with `kith {'serve' if wizard.settings.platforms else 'chat'}`.")
 
 
 async def offer_voice(settings: Settings) -> None:
-    speech, installed = SpeechToText(settings), is_installed()
-    if installed and not speech.must_download:
+    speech = SpeechToText(settings)
+    if has_extra("voice") and not speech.must_download:
         return
-    print("\nVoice notes, heard and answered on this machine. It takes about 450 MB of downloads.")
-    if not ask("Set that up now? [y/N]").lower().startswith("y"):
+    if not _is_wanted("Voice notes, heard and answered on this machine. It takes about 450 MB of downloads."):
         return
-    packages = [each.partition(";")[0] for each in requires("kith-bot") or () if "voice" in each.partition(";")[2]]
     try:
-        if not installed:
-            await run_in_subprocess("pip", "install", *packages)
-            invalidate_caches()
+        await _install_extra("voice")
         await speech.ready()
         print("OK: Kith can hear. A voice is fetched when it first speaks.")
     except OSError as error:
         print(f"Not set up: {error}\nYou can also install Kith again with its `voice` extra.")
+
+
+async def offer_ocr() -> None:
+    if has_extra("ocr") or not _is_wanted("Text in scans and photos, read on this machine. It takes 220 MB on disk."):
+        return
+    try:
+        await _install_extra("ocr")
+        print("OK: Kith can read scans.")
+    except OSError as error:
+        print(f"Not set up: {error}\nYou can also install Kith again with its `ocr` extra.")
+
+
+def _is_wanted(description: str) -> bool:
+    print(f"\n{description}")
+    return ask("Set that up now? [y/N]").lower().startswith("y")
+
+
+async def _install_extra(name: str) -> None:
+    if not has_extra(name):
+        requirements = (each.replace('"', "'").partition(";") for each in requires("kith-bot") or ())
+        packages = [package for package, _, marker in requirements if f"extra == '{name}'" in marker]
+        await run_in_subprocess("pip", "install", *packages)
+        invalidate_caches()
 
 
 def save(path: Path, values: Values) -> None:

@@ -4,7 +4,6 @@ import asyncio
 import json
 import mimetypes
 import os
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,8 +11,7 @@ from urllib.parse import unquote, urlsplit
 
 from bot.core import UserContext
 from bot.core.ports import ParsedDocument, UnreadableDocument
-from bot.features.documents.readers.pieces import LEFT_OUT, NO_OCR
-from bot.infra.extras import OCR, ExtraUnavailable
+from bot.features.documents.readers.pieces import LEFT_OUT
 from bot.infra.http import HttpResponse
 from bot.infra.i18n import Markup
 from bot.infra.subprocess import run_in_subprocess
@@ -37,7 +35,6 @@ class DocumentParser:
         )
         suffix = f"file{Path(name).suffix}"  # any user of the machine can read a process's arguments
         kept = {key: value for key, value in os.environ.items() if key in ("PATH", "SYSTEMROOT", "LD_LIBRARY_PATH")}
-        kept |= OCR.environment(settings.cache)
         arguments, environment = (suffix.replace("\0", ""), *map(str, limits)), kept | {"OPENBLAS_NUM_THREADS": "1"}
         try:
             async with self._slots, asyncio.timeout(settings.max_parse_seconds):
@@ -53,10 +50,6 @@ class DocumentParser:
     async def file(self, user: UserContext, name: str, content: bytes, *, whole: bool = True) -> ParsedDocument:
         """Raises `UnreadableDocument`."""
         answer = await self._read(user, name, content, whole)
-        if answer == "no_ocr" or (isinstance(answer, list) and list(NO_OCR) in answer[2]):
-            with suppress(ExtraUnavailable):  # the first answer says what is missing
-                await OCR.fetch(user.settings.cache)  # here, since the parser has a time limit and no proxy settings
-                answer = await self._read(user, name, content, whole)
         if isinstance(answer, str):
             raise unreadable(user, answer)
         kind, title, pieces = answer

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from bot.core import PersonRepository, Turn
 from bot.core.ports import Reminders
 from bot.features.media.models import RemindFromPicture
-from bot.features.media.speech import is_installed
+from bot.infra.extras import has_extra
 from bot.infra.i18n import paragraphs
 
 _MODES = {
@@ -38,6 +38,6 @@ class MediaHandlers:
             paragraphs(
                 state,
                 None if mode else turn.t("media.voice_how"),
-                None if is_installed() else turn.t("media.not_installed"),
+                None if has_extra("voice") else turn.t("media.not_installed"),
             )
         )

@@ -6,7 +6,6 @@ What a picture says is kept apart from what its sender says, so it is never take
 import asyncio
 import io
 import logging
-import os
 from contextlib import suppress
 from dataclasses import replace
 
@@ -15,7 +14,7 @@ from bot.core import Choice, Dismiss, Turn
 from bot.features.media.cards import appointment_in
 from bot.features.media.models import RemindFromPicture, UnusableAttachment
 from bot.features.media.service import AttachmentService, send_transcript, split_off
-from bot.infra.extras import OCR, ExtraUnavailable
+from bot.infra.extras import has_extra
 from bot.infra.i18n import paragraphs, shortened
 from bot.infra.models import ChatMessage, CompletionRequest, Declined, Image, Models
 from bot.infra.prompts import prompt
@@ -105,13 +104,11 @@ class PictureReader:
         return ""
 
     async def _read(self, turn: Turn, image: Image) -> str:
-        environment = os.environ | OCR.environment(turn.settings.cache)
+        if not has_extra("ocr"):
+            raise UnusableAttachment(turn.t("media.no_ocr"))
         try:
-            await OCR.fetch(turn.settings.cache)
             async with self._reading, asyncio.timeout(_READS_WITHIN_SECONDS):
-                printed = await run_in_subprocess("bot.infra.ocr", given=image.content, environment=environment)
-        except ExtraUnavailable:
-            raise UnusableAttachment(turn.t("media.no_ocr")) from None
+                printed = await run_in_subprocess("bot.infra.ocr", given=image.content)
         except OSError as error:
             log.warning("A picture's text could not be read: %s", error)
             raise UnusableAttachment(turn.t("media.cannot_read")) from None

@@ -6,7 +6,6 @@ import ssl
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,6 +15,7 @@ import truststore
 from filelock import AsyncFileLock
 
 from adapters.events import Upload
+from bot.infra.extras import has_extra
 from bot.infra.settings import Settings
 from bot.infra.subprocess import run_in_subprocess
 from memory.encoder.hub import download
@@ -25,10 +25,6 @@ T = TypeVar("T")
 _VOICES = "rhasspy/piper-voices"
 _PAUSE_SECONDS = 0.25
 _THREAD = ThreadPoolExecutor(1, "speech")  # notes take turns, so that a flood of them cannot take every core
-
-
-def is_installed() -> bool:
-    return all(map(find_spec, ("av", "ctranslate2", "piper")))
 
 
 class SpeechToText:
@@ -91,7 +87,7 @@ class TextToSpeech:
         self._voices: dict[str, Any] = {}
 
     def speaks(self, language: str) -> bool:
-        return language in self._names and is_installed()
+        return language in self._names and has_extra("voice")
 
     async def ready(self, language: str) -> None:
         """Raises `OSError`."""

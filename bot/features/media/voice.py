@@ -8,7 +8,8 @@ from adapters.events import Attachment
 from bot.core import Turn
 from bot.features.media.models import AudioTooLong, UnusableAttachment
 from bot.features.media.service import AttachmentService, send_transcript, split_off
-from bot.features.media.speech import SpeechToText, is_installed
+from bot.features.media.speech import SpeechToText
+from bot.infra.extras import has_extra
 from bot.infra.i18n import shortened
 from memory.text.secrets import find_secrets, masked
 
@@ -36,7 +37,7 @@ class VoiceReader:
         return await send_transcript(turn) if notes else turn
 
     async def _hear(self, turn: Turn, note: Attachment) -> str:
-        if not (turn.settings.speech_url or is_installed()):
+        if not (turn.settings.speech_url or has_extra("voice")):
             raise UnusableAttachment(turn.t("media.not_installed"))
         limit = turn.settings.max_voice_seconds
         with suppress(AudioTooLong):

@@ -13,13 +13,13 @@ from bot.infra.errors import SetupError
 @dataclass(frozen=True)
 class Program:
     command: str
-    spec: str
-    otherwise: str  # what to do where conda-forge has no build
-    folder: str = ""  # in the cache; by default, its command
+    spec: str  # This names the conda package and its version.
+    advice: str  # The error message ends with this if the program cannot be fetched.
+    folder: str = ""  # Its folder in the cache is named after the command unless this is set.
 
 
 async def locate(program: Program, cache: Path, *, show_progress: bool) -> Path:
-    """The cached build, fetched if need be; failing that, one on PATH."""
+    """Returns the cached program, and fetches it first if need be. If that fails, it returns one from PATH."""
     prefix = cache / "programs" / (program.folder or program.command)
     finished = prefix / ".installed"
     prefix.mkdir(parents=True, exist_ok=True)
@@ -27,13 +27,13 @@ async def locate(program: Program, cache: Path, *, show_progress: bool) -> Path:
         if not finished.exists():
             try:
                 await _install(program, prefix, cache / "packages", show_progress)
-            except Exception as error:  # rattler's errors share no base class
+            except Exception as error:  # The errors of rattler share no base class.
                 if on_path := shutil.which(program.command):
                     return Path(on_path)
                 cause = str(error).strip().partition("\n")[0]
                 raise SetupError(
                     f"{program.command} is not in KITH_CACHE, and could not be fetched ({cause}). "
-                    f"Check the network. {program.otherwise}"
+                    f"Check the network. {program.advice}"
                 ) from error
             finished.touch()
     found = shutil.which(program.command, path=prefix / ("Library/bin" if sys.platform == "win32" else "bin"))

@@ -30,7 +30,7 @@ class SharedServer:
     name: str
     folder: Path
     command: Callable[[int], Sequence[str]]
-    make_ready: Callable[[int], Awaitable[None]]
+    make_ready: Callable[[int], Awaitable[None]] | None = None
     environment: Callable[[int], Mapping[str, str]] | None = None
     before_start: Callable[[], Awaitable[None]] | None = None
 
@@ -65,7 +65,8 @@ class SharedServer:
                 self._start()
             port = int(self._record()["port"])
             await self._wait_for(port)
-            await self.make_ready(port)
+            if self.make_ready:
+                await self.make_ready(port)
             return port
 
     async def _restart_when_dead(self) -> None:

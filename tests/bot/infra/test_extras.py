@@ -1,52 +1,42 @@
-"""An extra is fetched by the real pip, from a folder of wheels."""
+"""A Kith without an extra says what to run, and only `kith setup` installs one."""
 
-import asyncio
-from pathlib import Path
-from zipfile import ZipFile
+import io
+from importlib import import_module
 
 import pytest
+from PIL import Image
 
+from bot.entrypoints.cli import checks
+from bot.features.documents.formats import ParseFailed, read
 from bot.infra import extras
-from bot.infra.extras import Extra, ExtraUnavailable
-from bot.infra.subprocess import run_in_subprocess
-
-SAMPLE = Extra("sample", "kith_sample")
 
 
-@pytest.fixture
-def wheels(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
-    (folder := tmp_path / "wheels").mkdir()
-    monkeypatch.setenv("PIP_NO_INDEX", "1")
-    monkeypatch.setenv("PIP_FIND_LINKS", folder.as_uri())
-    monkeypatch.setattr(extras, "requires", lambda _: ["kith-sample; extra == 'sample'", "other; extra == 'other'"])
-    return folder
+@pytest.fixture(autouse=True)
+def without_ocr(monkeypatch):
+    monkeypatch.setitem(extras._MODULES, "ocr", ("a_module_that_is_not_installed",))
 
 
-def publish(wheels: Path) -> Path:
-    path, info = wheels / "kith_sample-1-py3-none-any.whl", "kith_sample-1.dist-info"
-    with ZipFile(path, "w") as wheel:
-        wheel.writestr("kith_sample.py", "print('here', end='')")
-        wheel.writestr(
-            f"{info}/METADATA", "Metadata-Version: 2.1\nName: kith-sample\nVersion: 1\nRequires-Dist: numpy\n"
-        )
-        wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
-        wheel.writestr(f"{info}/RECORD", "")
-    return path
+async def test_the_sender_of_a_photo_and_the_owner_are_told_what_to_run(offline, tmp_path):
+    Image.new("RGB", (90, 30)).save(photo := tmp_path / "card.jpg")
+    assert "kith setup" in (await offline(file=photo)).text
+    assert (await checks.extras()).startswith("not installed: ocr; `kith setup`")
 
 
-async def test_a_failed_fetch_is_tried_again_and_a_finished_one_is_kept(wheels: Path, tmp_path: Path) -> None:
-    with pytest.raises(ExtraUnavailable, match="kith-sample"):
-        await SAMPLE.fetch(tmp_path)
-    wheel = publish(wheels)
-    await asyncio.gather(SAMPLE.fetch(tmp_path), SAMPLE.fetch(tmp_path))
-    wheel.unlink()
-    await SAMPLE.fetch(tmp_path)
-    assert await run_in_subprocess("kith_sample", environment=SAMPLE.environment(tmp_path)) == b"here"
-    assert not list(tmp_path.glob("extras/*/numpy"))
+def test_a_scan_is_refused_for_that_reason():
+    Image.new("RGB", (90, 30)).save(pdf := io.BytesIO(), "PDF")
+    with pytest.raises(ParseFailed, match="no_ocr"):
+        read("scan.pdf", pdf.getvalue(), 1000, 10**8)
 
 
-async def test_an_installed_extra_is_not_fetched(tmp_path: Path) -> None:
-    installed = Extra("sample", "numpy")
-    await installed.fetch(tmp_path)
-    assert installed.environment(tmp_path) == {}
-    assert not (tmp_path / "extras").exists()
+@pytest.mark.parametrize(("answer", "packages"), [("y", ["onnxruntime", "rapidocr"]), ("", [])])
+async def test_setup_installs_the_packages_of_that_extra_only_if_asked(monkeypatch, answer, packages):
+    setup = import_module("bot.entrypoints.cli.setup")  # The package has a command of the same name.
+    installed = []
+
+    async def pip(_module, _install, *requirements):
+        installed.extend(each.partition(">")[0] for each in requirements)
+
+    monkeypatch.setattr(setup, "run_in_subprocess", pip)
+    monkeypatch.setattr(setup, "ask", lambda _: answer)
+    await setup.offer_ocr()
+    assert sorted(installed) == packages

@@ -3,13 +3,13 @@
 import ctypes
 import re
 from collections.abc import Iterator
-from importlib.util import find_spec
 from typing import Any
 
 import pypdfium2
 from pypdfium2 import raw
 
 from bot.features.documents.readers.pieces import NO_OCR, ParseFailed, Piece, ReadingLimits, left_out
+from bot.infra.extras import has_extra
 
 _SCAN_PIXELS = 1700  # on the longer side: about 150 an inch on A4
 _STAMP_CHARACTERS = 80  # a scanner may add a line of real text
@@ -28,7 +28,7 @@ def pdf_pages(content: bytes, limits: ReadingLimits) -> Iterator[Piece]:
         text = page.get_textpage().get_text_bounded().replace("\r\n", "\n")
         cover = _share_in_pictures(page)
         is_scan = len(text.strip()) < _STAMP_CHARACTERS and (cover > _MOSTLY or (cover and not text.strip()))
-        if is_scan and not find_spec("rapidocr"):
+        if is_scan and not has_extra("ocr"):
             yield NO_OCR
         elif is_scan and limits.has_time_for_ocr:
             text = _by_ocr(page) or text

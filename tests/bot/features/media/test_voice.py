@@ -77,7 +77,7 @@ async def test_what_cannot_be_heard_is_explained(start, tmp_path, monkeypatch):
     for content, answer in ((b"OggS?", "not audio"), (silence[1], "no words"), (silence[4], "limit of 0.05 minutes")):
         path.write_bytes(content)
         assert answer in (await talk(file=path)).text
-    monkeypatch.setattr(voice, "is_installed", lambda: False)
+    monkeypatch.setattr(voice, "has_extra", lambda _: False)
     assert "kith setup" in (await talk(file=path)).text
 
 

@@ -5,7 +5,11 @@ import json
 from dataclasses import replace
 
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer
 
+from bot.infra.embedded.starter import STARTER, is_prepared, private_starter
+from bot.infra.errors import SetupError
 from bot.infra.models import ChatMessage, CompletionRequest, Reply, Spend, open_models
 from bot.infra.models.local import LocalProvider
 from bot.infra.models.schemas import strict_schema
@@ -47,6 +51,16 @@ async def test_a_converted_model_chats_gives_probabilities_and_keeps_to_a_gramma
             replace(HELLO, purpose="choose_tool", opening=opening, schema=strict_schema(Remind))
         )
         assert json.loads(filled.line.text).keys() == {"what", "when"}
+
+
+async def test_a_mirror_that_lacks_the_starter_gets_an_error_that_names_the_file(cache, tmp_path, monkeypatch):
+    (tmp_path / "programs").symlink_to(cache / "programs")
+    async with TestServer(web.Application()) as empty_mirror:
+        monkeypatch.setenv("HF_ENDPOINT", str(empty_mirror.make_url("")).rstrip("/"))
+        with pytest.raises(SetupError, match=r"SmolLM3-Q4_K_M\.gguf .* `kith setup`"):
+            async with private_starter(STARTER, tmp_path, lambda _: None):
+                pass
+    assert not is_prepared(STARTER, tmp_path)
 
 
 async def test_a_persons_turn_interrupts_background_work_which_then_starts_again(monkeypatch):

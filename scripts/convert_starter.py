@@ -1,20 +1,41 @@
-"""Writes SmolLM3's published weights as one GGUF file, which Ollama cannot do. It runs in a process of its own.
+"""Puts the starter into KITH_CACHE from its published weights, where a mirror of the hub lacks the ready GGUF file.
 
-SmolLM2 has the same layout, so a small one can stand in for it.
+    python -m scripts.convert_starter
+
+Ollama cannot import SmolLM3's weights, so this first writes them as GGUF. It needs the `gguf` package.
+The tests use it for a tiny SmolLM2, which has the same layout.
 """
 
+import asyncio
 import json
-import sys
+import shutil
 from pathlib import Path
 from typing import Any
 
 import gguf
 import numpy as np
+from filelock import AsyncFileLock
 from gguf.utility import SafetensorsLocal
+
+from bot.infra.embedded.ollama import private_ollama
+from bot.infra.embedded.starter import download_safetensors, is_prepared, served_name
+from bot.infra.settings import load_settings
 
 ARCHITECTURES = {"llama": gguf.MODEL_ARCH.LLAMA, "smollm3": gguf.MODEL_ARCH.SMOLLM3}
 _SPLITTERS = {"Digits": "smollm", "Split": "llama-bpe"}  # llama.cpp's name for each first step of a tokenizer
 _TYPES = {"BF16": gguf.GGMLQuantizationType.BF16, "F16": gguf.GGMLQuantizationType.F16}
+
+
+async def prepare_starter(model: str, cache: Path) -> None:
+    async with private_ollama(cache) as ollama, AsyncFileLock(ollama.folder / "prepare.lock"):
+        if is_prepared(model, cache):
+            return
+        downloads = ollama.folder / f"{served_name(model)}.download"
+        downloads.mkdir(exist_ok=True)
+        converted = downloads / "whole.gguf"
+        await asyncio.to_thread(convert, await download_safetensors(model, downloads), converted)
+        await ollama.add_model(served_name(model), converted, quantize=True)
+        await asyncio.to_thread(shutil.rmtree, downloads)
 
 
 def convert(folder: Path, target: Path) -> None:
@@ -81,4 +102,7 @@ def _add_tensor(writer: gguf.GGUFWriter, config: dict[str, Any], name: str, tens
 
 
 if __name__ == "__main__":
-    convert(*map(Path, sys.argv[1:]))
+    settings = load_settings()
+    print(f"Fetching and compressing {settings.starter_model}. This takes some minutes.")
+    asyncio.run(prepare_starter(settings.starter_model, settings.cache))
+    print("The starter is ready.")
