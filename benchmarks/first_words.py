@@ -12,7 +12,7 @@ from benchmarks.support import scratch_store
 from bot.entrypoints.replay.script import ScriptLine
 from bot.entrypoints.replay.session import open_replay
 from bot.infra.models import CompletionRequest
-from bot.infra.models.exchange import Reply
+from bot.infra.models.exchange import Completion
 from bot.infra.settings import load_settings
 
 SAID = [
@@ -40,7 +40,7 @@ async def main() -> None:
         models, first = session.kith.models, list[float]()
         reply = models.reply
 
-        async def timed(request: CompletionRequest) -> Reply:
+        async def timed(request: CompletionRequest) -> Completion:
             return await reply(
                 replace(request, on_text=lambda text: first.append(time.perf_counter()))
                 if request.purpose == "chat"

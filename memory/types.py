@@ -185,7 +185,7 @@ class Fact(Claim):
         return list(dict.fromkeys(source.message_id for source in self.sources))
 
 
-class Question(Record):
+class ConflictQuestion(Record):
     """A conflict that only `person` can settle. Until then both facts are disputed."""
 
     id: str
@@ -205,7 +205,7 @@ class Change(Record):
     person: str
     old: Fact | None = None
     new: Fact | None = None
-    question: Question | None = None
+    question: ConflictQuestion | None = None
     room: str | None = None
     """The room that may hear all of this change. None: tell `person` in private only."""
     overheard: bool = False

@@ -9,10 +9,13 @@ from bot.core.payloads import Dismiss, Payload
 from bot.core.personal_data import PersonalData
 from bot.core.phrases import Phrases
 from bot.core.plugin import ChatCommand, Handler, Hook, Plugin, Priority, Subscription
-from bot.core.questions.models import Choice
+from bot.core.replies import Choice, Question, Reply
 from bot.core.scheduler import Scheduler
-from bot.core.tools import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, tool
+from bot.core.speaking import say, say_not_found
+from bot.core.tools import Fault, Offered, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, tool
 from bot.core.turn import NotHandled, Turn
+from bot.core.turn_log import log_message
+from bot.core.undo import note_change
 from bot.core.unit_of_work import Callback
 
 __all__ = [
@@ -26,6 +29,7 @@ __all__ = [
     "Handler",
     "Hook",
     "NotHandled",
+    "Offered",
     "Payload",
     "Permission",
     "Person",
@@ -34,6 +38,8 @@ __all__ = [
     "Phrases",
     "Plugin",
     "Priority",
+    "Question",
+    "Reply",
     "Room",
     "Scheduler",
     "Subscription",
@@ -41,7 +47,12 @@ __all__ = [
     "ToolContext",
     "ToolFailed",
     "ToolInput",
+    "ToolResult",
     "Turn",
     "UserContext",
+    "log_message",
+    "note_change",
+    "say",
+    "say_not_found",
     "tool",
 ]

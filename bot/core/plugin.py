@@ -81,7 +81,7 @@ class Handler(Generic[P]):
     async def invoke(self, turn: Turn, stored: dict[str, Any]) -> None:
         turn = turn if self.logged else turn.unlogged
         payload = self.payload.model_validate(stored)
-        if (skip := self.skip) and (PAST_RUNS_KEY in stored or turn.job.needs_replanning):
+        if (skip := self.skip) and (PAST_RUNS_KEY in stored or turn.work.job.needs_replanning):
             return await turn.work.run_to_finish(lambda: skip(turn, payload), atomic=True)
         await turn.work.run_to_finish(lambda: self.run(turn, payload), atomic=self.atomic)
 

@@ -1,21 +1,23 @@
 """The interface of a tool that the model can call. The agent's guards wrap it."""
 
-from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import dataclass, field
-from enum import StrEnum
+import json
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass
+from enum import Enum, StrEnum, auto
 from functools import cache
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic_core import to_jsonable_python
 
+from bot.core.replies import Reply
+from bot.core.speaking import say
 from bot.core.turn import Turn
 from bot.infra.errors import first_problem
 from bot.infra.models import ToolSpec
 from memory.text.normalization import plain
 
 Schema = dict[str, Any]
-TEXT: Schema = {"type": "string"}
-SHOWN = "Kith has shown the person this, ahead of your reply, so do not repeat it: "
 MORE = "more"
 _MORE: Schema = {"type": "boolean"}  # the instructions explain it once for all tools
 _PART_CHARACTERS = 5000
@@ -26,6 +28,14 @@ class Permission(StrEnum):
     CHANGE = "change"  # Kith's own data
     FETCH = "fetch"  # reads the outside world
     ACT = "act"  # changes the outside world
+
+
+class Offered(Enum):
+    """When the model is shown a tool's schema, which is paid for in every request that has it."""
+
+    ALWAYS = auto()
+    ON_REQUEST = auto()  # Only its name is shown, until the model asks for it.
+    IF_RELEVANT = auto()  # For the tools of MCP servers, which may be hundreds.
 
 
 class Fault(StrEnum):
@@ -54,18 +64,44 @@ class NeedsAnswer(Exception):
 
 
 @dataclass(frozen=True)
+class ToolResult:
+    data: object  # Text, or anything that pydantic can write as JSON.
+    shown_to_person: bool = False  # Kith has told the person the outcome, so the model need not.
+
+    @property
+    def text(self) -> str:
+        return self.data if isinstance(self.data, str) else _as_json(self.data)
+
+
+@dataclass(frozen=True)
 class ToolContext:
     turn: Turn
     arguments: dict[str, Any]
-    once: Callable[[Callable[[], Awaitable[str]]], Awaitable[str]]
-    """Commits a change together with its result, so that a restart cannot repeat it."""
-    taint: Callable[[], None]
-    """For a tool that only sometimes returns outside text, such as a document's."""
-    asked: str = ""  # all that the person themselves has said in this task
-    approved: bool = False  # the person has seen these very arguments, and agreed
+    commit: Callable[[Callable[[], Awaitable[ToolResult]]], Awaitable[ToolResult]]
+    """Runs a change in one transaction with the record of its result, so that a restart cannot repeat it."""
+    note_outside_text: Callable[[], None]
+    """A tool calls this when its result holds text from outside, such as a document's."""
+    asked: str = ""  # All that the person themselves has said in this task.
+    approved: bool = False  # The person has seen these very arguments, and agreed.
+
+    def show(self, reply: Reply | str, data: object = None) -> ToolResult:
+        """Says the reply to the person. The model gets `data`, or else the reply's text."""
+        reply = Reply(reply) if isinstance(reply, str) else reply
+        say(self.turn, reply)
+        self.cite(reply.derived_from)
+        if reply.untrusted:
+            self.note_outside_text()
+        return ToolResult(reply.text if data is None else data, shown_to_person=True)
+
+    def show_in(self, turn: Turn, reply: Reply | str) -> ToolResult:
+        """Says a reply that the model must not see: a private one while it answers a room, or an unlogged one."""
+        say(turn, reply)
+        return ToolResult(
+            f"Kith has answered them{' in private' if turn.redirected_from else ''}.", shown_to_person=True
+        )
 
     def cite(self, ids: Iterable[str]) -> None:
-        """Name the stored things that the tool's result quotes, so that erasure can find what repeats them."""
+        """Names the stored things that the tool's result quotes, so that erasure can find what repeats them."""
         self.turn.work.note_recalled(ids)
 
     def require_approval_unless_said(self, *texts: str) -> None:
@@ -79,13 +115,13 @@ class Tool:
     name: str
     description: str
     takes: Schema
-    run: Callable[[ToolContext], Awaitable[Any]]
+    run: Callable[[ToolContext], Awaitable[object]]  # It returns a `ToolResult`, or just that result's data.
     permission: Permission
-    gives: Schema = field(default_factory=lambda: TEXT)
+    gives: Schema | None = None  # An MCP server may promise the form of its results.
     seconds: float = 20
     characters: int = 6000
     untrusted: bool = False  # its result is outside text
-    common: bool = True  # in every request, which keeps its start cached; the others only when they are relevant
+    offered: Offered = Offered.ALWAYS
     address: str | None = None  # the argument that says what is fetched; without one, all of them do
     trusted_host: bool = False  # what it fetches with goes only to a service that the owner chose
     permission_of: Callable[[dict[str, Any]], Permission] | None = None  # where that depends on the arguments
@@ -130,6 +166,23 @@ def in_parts(text: str, part: int) -> str:
     """One part of a text that may be too long for a tool's result."""
     parts, start = -(-len(text) // _PART_CHARACTERS), (part - 1) * _PART_CHARACTERS
     return text if parts <= 1 else f"{text[start : start + _PART_CHARACTERS]}\n[part {part} of {parts}]"
+
+
+def records_in_parts(records: Sequence[object], part: int) -> dict[str, object]:
+    """One part of a list that may be too long for a tool's result, with the number of records in all parts."""
+    parts, size = [list[object]()], 0
+    for record in records:
+        length = len(_as_json(record)) + 2
+        if parts[-1] and size + length > _PART_CHARACTERS:
+            parts, size = [*parts, []], 0
+        parts[-1].append(record)
+        size += length
+    numbering = {"part": part, "parts": len(parts)} if len(parts) > 1 else {}
+    return {"total": len(records), **numbering, "items": parts[part - 1] if part <= len(parts) else []}
+
+
+def _as_json(data: object) -> str:
+    return json.dumps(to_jsonable_python(data, exclude_none=True), ensure_ascii=False)
 
 
 @cache

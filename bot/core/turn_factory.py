@@ -1,28 +1,24 @@
 """Makes contexts and turns: for an event, for a job, or for someone waiting on the web page or in another program."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from adapters.common.markdown import plain
 from adapters.events import Edit, Message, Place
 from bot.core.context import Address, UserContext
 from bot.core.identity.models import Person, Room
 from bot.core.identity.repository import PersonRepository, RoomRepository
-from bot.core.questions.repository import QuestionRepository
 from bot.core.turn import Turn, UserEvent
-from bot.core.unit_of_work import LogWrite, UnitOfWork, Write
-from bot.infra.database import Transactions
-from bot.infra.jobs import Job, JobAttempt, Postpone, Queue, pools
+from bot.core.unit_of_work import LogWrite, PendingWrite, TurnStores, UnitOfWork
+from bot.infra.jobs import JobAttempt, Postpone, pools
 from bot.infra.jobs.holds import HoldRepository
-from bot.infra.jobs.outbox import Outbox, OutboxMessage
-from bot.infra.owned import new_id
+from bot.infra.jobs.outbox import OutboxMessage
 from bot.infra.settings import Settings
 from memory.clock import Clock
-from memory.memory import Memory
 
-T = TypeVar("T")
+Context = TypeVar("Context", bound=UserContext)
 
 _WHILE_SHUT_OUT = timedelta(hours=6)
 
@@ -33,19 +29,15 @@ class TurnFactory:
     clock: Clock
     people: PersonRepository
     rooms: RoomRepository
-    queue: Queue
-    outbox: Outbox
-    questions: QuestionRepository
-    memory: Memory
     holds: HoldRepository
-    transactions: Transactions
+    stores: TurnStores
 
     def user(self, person: Person, room: Room | None = None) -> UserContext:
         """The person in a room, or else in their first private chat."""
         return UserContext(person, room.place if room else person.accounts[0], room, self.clock, self.settings)
 
     def for_event(self, attempt: JobAttempt, event: UserEvent, person: Person, room: Room | None) -> Turn:
-        work = UnitOfWork(attempt, person, self.people, self.outbox, self.questions, self.memory, self.transactions)
+        work = UnitOfWork(self.stores, attempt)
         text = event.text if isinstance(event, Message | Edit) else ""
         return Turn(person, event.place, room, self.clock, self.settings, work, event, text)
 
@@ -68,56 +60,34 @@ class TurnFactory:
             # It was asked for on the page, which nobody may be looking at now, or the account has been unlinked since.
             signed_in = (each for each in person.accounts if isinstance(to, Place) and each.key == to.chat)
             to = next(signed_in, person.accounts[0])
-        work = UnitOfWork(attempt, person, self.people, self.outbox, self.questions, self.memory, self.transactions)
+        work = UnitOfWork(self.stores, attempt)
         return Turn(person, to, room, self.clock, self.settings, work)
+
+    def without_job(self, user: UserContext) -> Turn:
+        """A private turn for a request of the web page or of MCP. Its caller shows the person the result."""
+        work = UnitOfWork(self.stores, None)
+        return Turn(user.person, user.to, None, self.clock, self.settings, work, is_logged=False, cleared=user.cleared)
+
+    async def refreshed(self, user: Context) -> Context:
+        """The context or turn with its person read again, after work that may have changed them."""
+        return replace(user, person=await self.people.get(user.person.id) or user.person)
 
     async def run_inline(
         self, user: UserContext, call: Callable[[Turn], Awaitable[object]], *, atomic: bool = True
     ) -> str:
         """Call a service in a private turn, and return what it said as plain text. Questions also go to the chat."""
-        work = _InlineWork(
-            _InlineAttempt(self.queue),
-            user.person,
-            self.people,
-            self.outbox,
-            self.questions,
-            self.memory,
-            self.transactions,
-        )
-
-        turn = Turn(user.person, user.to, None, self.clock, self.settings, work, is_logged=False, cleared=user.cleared)
+        work = _InlineWork(self.stores, user.person)
+        turn = replace(self.without_job(user), work=work)
         await work.run_to_finish(lambda: call(turn), atomic=atomic)
         return "\n\n".join(work.said)
-
-
-class _InlineAttempt(JobAttempt):
-    """There is no lease and no second attempt: whoever is waiting sees a failure."""
-
-    def __init__(self, queue: Queue) -> None:
-        job = Job(lane="", key=new_id(), kind="inline", pool="", payload={}, created_at=queue.clock.now())
-        super().__init__(queue, job)
-
-    async def commit(self, work: Callable[[], Awaitable[T]], *, finish: bool = False) -> T:
-        self._open_commits += 1
-        try:
-            result = await self._queue.store.transaction(work)
-        finally:
-            self._open_commits -= 1
-        self.finished = finish
-        return result
-
-    async def fence(self) -> None:
-        pass
-
-    async def finish(self, result: str | None = None) -> None:
-        self.finished = True
 
 
 class _InlineWork(UnitOfWork):
     """Keeps what is said to the waiting person, instead of sending and logging it."""
 
-    def __init__(self, *parts: Any) -> None:
-        super().__init__(*parts)
+    def __init__(self, stores: TurnStores, person: Person) -> None:
+        super().__init__(stores, None)
+        self._person = person
         self.said: list[str] = []
 
     def take_messages(self) -> list[OutboxMessage]:
@@ -126,13 +96,13 @@ class _InlineWork(UnitOfWork):
     async def flush(self) -> None:
         writes, self._pending = self._pending, []
         theirs = [each for each in writes if isinstance(each, OutboxMessage) and each.person == self._person.id]
-        self._transactions.after_commit(lambda: self.said.extend(plain(each.message.text) for each in theirs))
+        self._stores.transactions.after_commit(lambda: self.said.extend(plain(each.message.text) for each in theirs))
         kept_back = [each for each in theirs if not each.message.buttons]
         sources = {id for each in kept_back for id in each.derived_from}
 
-        def is_kept_back(write: Write) -> bool:
+        def is_kept_back(write: PendingWrite) -> bool:
             if isinstance(write, LogWrite):
-                return self._log.id_of(write.scope, write.message) in sources
+                return self._stores.memory.log.id_of(write.scope, write.message) in sources
             return write in kept_back
 
         self._pending = [write for write in writes if not is_kept_back(write)]

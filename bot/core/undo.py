@@ -1,16 +1,30 @@
 """Notes that a person has changed something, so that /undo never reaches past that to something older."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
 from bot.core.context import UserContext
+from bot.core.identity.models import LastChange
 from bot.core.plugin import Plugin
 from bot.core.tools import Permission, Tool, ToolContext
 from bot.core.turn import NotHandled, Turn
+from bot.core.unit_of_work import ChangeWrite
+from bot.infra.jobs.job import opaque
 
 T = TypeVar("T")
+
+
+def note_change(turn: Turn, cancelled: Sequence[tuple[str, str]] = ()) -> None:
+    """Tells /undo that the person has changed something other than a fact. `LastChange` explains `cancelled`."""
+    change = LastChange(
+        asked_at=turn.event.at if turn.event else turn.now,
+        request=turn.derived_from,
+        turn=opaque(turn.work.id),
+        cancelled=list(cancelled),
+    )
+    turn.work.add(ChangeWrite(turn.person.id, change))
 
 
 def noting_changes(plugin: Plugin) -> Plugin:
@@ -33,7 +47,7 @@ def noting_changes(plugin: Plugin) -> Plugin:
 async def _run(run: Callable[[Turn, T], Awaitable[Any]], only_reads: Callable[[T], bool], turn: Turn, given: T) -> None:
     """The note comes first, since `run` may finish the turn, and a fact that it changes must count as newer."""
     if not only_reads(given):
-        turn.note_change()
+        note_change(turn)
     try:
         await run(turn, given)
     except NotHandled:
@@ -43,5 +57,5 @@ async def _run(run: Callable[[Turn, T], Awaitable[Any]], only_reads: Callable[[T
 
 async def _use(tool: Tool, call: ToolContext) -> Any:
     result = await tool.run(call)
-    call.turn.note_change()
+    note_change(call.turn)
     return result

@@ -6,13 +6,14 @@ from copy import copy
 from dataclasses import dataclass
 from typing import Self, TypeVar
 
-from bot.core.identity.models import LastChange, OpenQuestion, Person
+from bot.core.identity.models import LastChange, OpenQuestion
 from bot.core.identity.repository import PersonRepository
 from bot.core.questions.models import PendingQuestion
 from bot.core.questions.repository import QuestionRepository
 from bot.infra.database import Transactions
-from bot.infra.jobs import JobAttempt
+from bot.infra.jobs import Job, JobAttempt
 from bot.infra.jobs.outbox import Outbox, OutboxMessage
+from bot.infra.owned import new_id
 from memory import Entry, LogMessage, Scope
 from memory.memory import Memory
 from memory.messages.log import is_worth_reading
@@ -24,7 +25,6 @@ Divert = Callable[[OutboxMessage], Awaitable[bool]]
 
 @dataclass(frozen=True)
 class QuestionWrite:
-    person: Person
     question: PendingQuestion
     listed_as: OpenQuestion | None
 
@@ -35,74 +35,93 @@ class LogWrite:
     message: LogMessage
 
 
-Write = OutboxMessage | QuestionWrite | LogWrite | LastChange
+@dataclass(frozen=True)
+class ChangeWrite:
+    person: str
+    change: LastChange
+
+
+PendingWrite = OutboxMessage | QuestionWrite | LogWrite | ChangeWrite
+
+
+@dataclass
+class TurnStores:
+    """Where a unit of work writes."""
+
+    people: PersonRepository
+    outbox: Outbox
+    questions: QuestionRepository
+    memory: Memory
+    transactions: Transactions
 
 
 class UnitOfWork:
-    def __init__(
-        self,
-        attempt: JobAttempt,
-        person: Person,
-        people: PersonRepository,
-        outbox: Outbox,
-        questions: QuestionRepository,
-        memory: Memory,
-        transactions: Transactions,
-    ) -> None:
-        self.attempt = attempt
-        self.entries: dict[Scope, Entry] = {}  # the person's message, in each scope where it has been logged
-        self.shown: list[str] = []  # the ids of all that a model has been shown in this turn
-        self.recalled: list[str] = []  # those of them that a search or a tool found
-        self.read_outside_text = False  # what a tool now stores may then quote that, and is marked as untrusted
+    """In a job, each commit also checks the job's lease. A request of the web page or of MCP has no job."""
+
+    def __init__(self, stores: TurnStores, attempt: JobAttempt | None) -> None:
+        self.id = attempt.job.key if attempt else new_id()
+        self.entries: dict[Scope, Entry] = {}  # The person's message, in each scope where it has been logged.
+        self.shown: list[str] = []  # The ids of all that a model has been shown in this turn.
+        self.recalled: list[str] = []  # The ids among those that a search or a tool found.
+        self.read_outside_text = False  # What a tool stores may then quote that text, and is marked as untrusted.
         self.has_spoken = False
-        self.has_logged_news = False  # a message that there may be something to learn from
-        self._transactions = transactions
-        self._person = person
-        self._people = people
-        self._outbox = outbox
-        self._questions = questions
-        self._log = memory.log
-        self._pending: list[Write] = []
+        self.has_asked = False  # The turn has asked a question that takes a typed answer.
+        self.has_logged_news = False  # The turn has logged a message that there may be something to learn from.
+        self._stores = stores
+        self._attempt = attempt
+        self._pending: list[PendingWrite] = []
+        self._is_committing = False
         self._finishing_with: Callback | None = None
         self._before_finish: Callback | None = None
         self._divert: Divert | None = None
 
     @property
-    def finished(self) -> bool:
-        return self.attempt.finished
+    def attempt(self) -> JobAttempt:
+        if self._attempt is None:
+            raise RuntimeError("This needs a job, and the turn has none.")
+        return self._attempt
 
-    def add(self, write: Write) -> None:
+    @property
+    def job(self) -> Job:
+        return self.attempt.job
+
+    @property
+    def finished(self) -> bool:
+        return self._attempt is not None and self._attempt.finished
+
+    def add(self, write: PendingWrite) -> None:
         self.has_spoken |= isinstance(write, OutboxMessage)
+        self.has_asked |= isinstance(write, QuestionWrite) and write.listed_as is not None
         self._pending.append(write)
 
     def withdraw_change(self) -> None:
-        """The turn has changed nothing after all."""
-        self._pending = [write for write in self._pending if not isinstance(write, LastChange)]
+        """Takes back `note_change`, because the turn has changed nothing after all."""
+        self._pending = [write for write in self._pending if not isinstance(write, ChangeWrite)]
 
     def note_shown(self, ids: Iterable[str]) -> None:
-        self.shown[:] = dict.fromkeys([*self.shown, *ids])
+        self.shown = list(dict.fromkeys([*self.shown, *ids]))
 
     def note_recalled(self, ids: Iterable[str]) -> None:
-        self.recalled[:] = dict.fromkeys([*self.recalled, *ids])
+        self.recalled = list(dict.fromkeys([*self.recalled, *ids]))
         self.note_shown(self.recalled)
 
     def add_to_log(self, scope: Scope, message: LogMessage) -> str:
         """Returns the id that the entry will have."""
         if LogWrite(scope, message) not in self._pending:
             self.add(LogWrite(scope, message))
-        return self._log.id_of(scope, message)
+        return self._stores.memory.log.id_of(scope, message)
 
     def take_messages(self) -> list[OutboxMessage]:
-        """What has been said but not yet committed, for the caller to send later."""
+        """Removes and returns the messages that are not committed yet, for the caller to send later."""
         messages = [write for write in self._pending if isinstance(write, OutboxMessage)]
         self._pending = [write for write in self._pending if not isinstance(write, OutboxMessage)]
         return messages
 
     async def for_open_transaction(self) -> Self:
-        """A unit for one attempt at a transaction that other code opened, and may retry or abandon."""
-        if self.attempt.is_committing:
+        """Returns a unit for one attempt at a transaction that the memory library opened, and may retry or abandon."""
+        if self._is_committing:
             return self
-        await self.attempt.fence()
+        await self._check_lease()
         nested = copy(self)
         nested._pending = []
         return nested
@@ -111,10 +130,10 @@ class UnitOfWork:
         """Logging a message twice stores it once, so this need not wait for a commit."""
 
         async def observe() -> Entry:
-            await self.attempt.fence()
-            return (await self._log.observe(scope, message))[0]
+            await self._check_lease()
+            return (await self._stores.memory.log.observe(scope, message))[0]
 
-        entry = await self._transactions.transaction(observe)
+        entry = await self._stores.transactions.transaction(observe)
         self.has_logged_news = self.has_logged_news or is_worth_reading(entry)
         return entry
 
@@ -141,13 +160,13 @@ class UnitOfWork:
         self._before_finish = callback
 
     async def run_before_finish(self) -> None:
-        """Run the callback of `before_finish` now, and not again. Call it in the turn's last transaction."""
+        """Runs the callback of `before_finish` now, and not again. Call it in the turn's last transaction."""
         callback, self._before_finish = self._before_finish, None
         if callback:
             await callback()
 
     async def commit(self, work: Callable[[], Awaitable[T]]) -> T:
-        """Commit `work` with all that has been said. It is run again after a conflict, and must do nothing slow."""
+        """Commits `work` with all that has been said. It is run again after a conflict, and must do nothing slow."""
         return await self._commit(work, finish=False)
 
     async def commit_and_finish(self, work: Callable[[], Awaitable[object]] | None = None) -> None:
@@ -156,8 +175,8 @@ class UnitOfWork:
             return
         if work or self._pending or self._finishing_with or self._before_finish:
             await self._commit(work or self.flush, finish=True)
-        else:
-            await self.attempt.finish()  # one write needs no transaction
+        elif self._attempt:
+            await self._attempt.finish()  # One write needs no transaction.
 
     async def run_to_finish(self, work: Callable[[], Awaitable[object]], *, atomic: bool) -> None:
         """Atomic work runs inside the last transaction. Other work runs before it, and may commit by itself."""
@@ -166,33 +185,35 @@ class UnitOfWork:
         await self.commit_and_finish(work if atomic else None)
 
     async def flush(self) -> None:
-        """Write what has been said so far. Call it only inside a transaction."""
-        writes, self._pending = self._pending, []
+        """Writes what has been said so far. Call it only inside a transaction."""
+        stores, writes, self._pending = self._stores, self._pending, []
         to_log: dict[Scope, list[LogMessage]] = {}
         for write in writes:
             match write:
                 case OutboxMessage():
                     if not (self._divert and await self._divert(write)):
-                        await self._outbox.post(write)
+                        await stores.outbox.post(write)
                 case QuestionWrite():
-                    await self._questions.open(write.person, write.question, write.listed_as)
-                case LastChange():
-                    await self._people.note_change(self._person, write)
+                    await stores.questions.open(write.question, write.listed_as)
+                case ChangeWrite():
+                    await stores.people.note_change(write.person, write.change)
                 case LogWrite():
                     to_log.setdefault(write.scope, []).append(write.message)
         for scope, messages in to_log.items():
-            await self._log.observe(scope, *messages)
+            await stores.memory.log.observe(scope, *messages)
+
+    async def _check_lease(self) -> None:
+        if self._attempt:
+            await self._attempt.fence()
 
     async def _commit(self, work: Callable[[], Awaitable[T]], *, finish: bool) -> T:
-        pending, entries, person = list(self._pending), dict(self.entries), dict(vars(self._person))
-        before_finish = self._before_finish
+        pending, entries, before_finish = list(self._pending), dict(self.entries), self._before_finish
 
         def roll_back() -> None:
             self._pending, self.entries, self._before_finish = list(pending), dict(entries), before_finish
-            vars(self._person).update(person)
 
         async def transaction() -> T:
-            roll_back()  # MongoDB runs this again after a conflict
+            roll_back()  # MongoDB runs this again after a conflict.
             if finish and self._finishing_with:
                 await self._finishing_with()
             result = await work()
@@ -202,8 +223,13 @@ class UnitOfWork:
                 await self.flush()
             return result
 
+        was_committing, self._is_committing = self._is_committing, True
         try:
-            return await self.attempt.commit(transaction, finish=finish)
+            if self._attempt:
+                return await self._attempt.commit(transaction, finish=finish)
+            return await self._stores.transactions.transaction(transaction)
         except Exception:
             roll_back()
             raise
+        finally:
+            self._is_committing = was_committing

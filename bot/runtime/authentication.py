@@ -1,5 +1,6 @@
 """Decides who may use Kith. Kith is closed by default, and keeps nothing of a stranger."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from adapters.events import Account, Command, Edit, Message, Place, Press
@@ -44,7 +45,7 @@ class Authenticator:
         if (person := await self.admit_sender(attempt, event, known, room)) is None:
             return None
         if room:
-            await self._refresh_room(room, place, person, is_new=stored_room is None)
+            room = await self._refresh_room(room, place, person, is_new=stored_room is None)
         return self.turns.for_event(attempt, event, person, room)
 
     async def admit_sender(
@@ -61,11 +62,11 @@ class Authenticator:
         if known is None and isinstance(event, Edit):
             return None
         person = known or await self.people.admit(event.sender)
-        await self._refresh_person(person, event, room)
+        person = await self._refresh_person(person, event, room)
         if room is None and event.place.platform != WEB and event.sender.key not in person.chat_of:
-            await self._note_private_chat(person, event)
+            person = await self._note_private_chat(person, event)
         if not (person.known_zone or self.settings.timezone):
-            await self.people.follow_owner_zone(person, self.settings.owners)
+            person = await self.people.follow_owner_zone(person, self.settings.owners)
         return person
 
     async def _is_allowed(self, event: UserEvent, person: Person | None, room: Room | None, *, removed: bool) -> bool:
@@ -78,19 +79,20 @@ class Authenticator:
         known = person is not None and (not person.pending or isinstance(event, Press))
         return known or await self.rooms.in_admitted_workspace(event.place)
 
-    async def _refresh_room(self, room: Room, place: Place, sender: Person, *, is_new: bool) -> None:
+    async def _refresh_room(self, room: Room, place: Place, sender: Person, *, is_new: bool) -> Room:
         if is_new or (place.title and place.title != room.place.title and not place.thread):
-            room.place = room.place.model_copy(update={"title": place.title})
+            room = room.model_copy(update={"place": room.place.model_copy(update={"title": place.title})})
             await self.rooms.save(room)
         if room.zone is None and sender.known_zone:
-            await self.rooms.guess_zone(room, sender.known_zone)
+            room = await self.rooms.guess_zone(room, sender.known_zone)
+        return room
 
-    async def _note_private_chat(self, person: Person, event: UserEvent) -> None:
+    async def _note_private_chat(self, person: Person, event: UserEvent) -> Person:
         """Until a person writes there, what Kith tells them in private is filed under their account's key."""
         await self.memory.log.move_conversation(Scope(person.id), event.sender.key, event.place.key)
-        await self.people.update(person, chat_of=person.chat_of | {event.sender.key: event.place.key})
+        return await self.people.update(person, chat_of={**person.chat_of, event.sender.key: event.place.key})
 
-    async def _refresh_person(self, person: Person, event: UserEvent, room: Room | None) -> None:
+    async def _refresh_person(self, person: Person, event: UserEvent, room: Room | None) -> Person:
         text = event.text if isinstance(event, Message) else event.arguments if isinstance(event, Command) else ""
         chosen = person.preferences.get("language")
         current = {
@@ -105,8 +107,8 @@ class Authenticator:
             if not room or room.id in person.rooms[:5]
             else _moved_to_front(person.rooms, room.id),
         }
-        if changes := {name: value for name, value in current.items() if value != getattr(person, name)}:
-            await self.people.update(person, **changes)
+        changes = {name: value for name, value in current.items() if value != getattr(person, name)}
+        return await self.people.update(person, **changes) if changes else person
 
 
 def _is_overheard(event: UserEvent) -> bool:
@@ -119,5 +121,5 @@ def _refreshed(account: Account, seen: Account) -> Account:
     return account.model_copy(update=details) if account.key == seen.key else account
 
 
-def _moved_to_front(rooms: list[str], latest: str) -> list[str]:
+def _moved_to_front(rooms: Sequence[str], latest: str) -> list[str]:
     return list(dict.fromkeys([latest, *rooms]))

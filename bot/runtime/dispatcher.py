@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 from adapters.events import Command, Deletion, Edit, Message, Press, RoomMoved
-from bot.core import EventBus, Turn
+from bot.core import EventBus, Turn, say
 from bot.core.events import MessageLogged
 from bot.core.identity.repository import RoomRepository
 from bot.core.registry import PluginRegistry
 from bot.core.services.data_changes.models import RetractMessage
 from bot.core.services.data_changes.service import DataChangeService
 from bot.core.services.questions import QuestionService
+from bot.core.speaking import say_if_resumed
 from bot.core.turn import UserEvent
 from bot.infra.database import detached
 from bot.infra.jobs import JobAttempt
@@ -76,9 +77,9 @@ class Dispatcher:
             return await turn.work.commit_and_finish(lambda: self._edit(turn, event))
         if isinstance(event, Message) and not event.addressed:
             return await self.overhearing.log(turn)
-        with self._typing(event), self.overtaking.allowed(turn.job):
+        with self._typing(event), self.overtaking.allowed(turn.work.job):
             if turn.attachments:
-                await turn.say_if_resumed()
+                await say_if_resumed(turn)
             match event:
                 case Message():
                     return await self._message(turn, event)
@@ -89,7 +90,7 @@ class Dispatcher:
 
     async def _message(self, turn: Turn, event: Message) -> None:
         for kind in event.unread:
-            turn.say(turn.t(f"turn.unread_{kind}"))
+            say(turn, turn.t(f"turn.unread_{kind}"))
         if event.unread and not (turn.text.strip() or turn.attachments):
             return None
         for read in self.registry.attachment_readers if turn.attachments else ():
@@ -106,7 +107,7 @@ class Dispatcher:
             return None
         if turn.text.strip():
             return await self.agent.converse(turn)
-        return turn.say(turn.t("turn.nothing_to_read"))
+        return say(turn, turn.t("turn.nothing_to_read"))
 
     async def _command(self, turn: Turn, event: Command) -> None:
         commands = self.registry.commands
@@ -114,13 +115,13 @@ class Dispatcher:
             typed = f"/{event.name} {event.arguments}".strip()
             await commands[event.name].invoke(replace(turn, request=typed), event.arguments)
         elif close := get_close_matches(event.name, commands, n=1, cutoff=0.7):
-            turn.say(turn.t("turn.did_you_mean", name=close[0]))
+            say(turn, turn.t("turn.did_you_mean", name=close[0]))
         elif turn.room is None or event.concealed:  # In a room, the command may be meant for another bot.
-            turn.say(turn.t("turn.unknown_command"))
+            say(turn, turn.t("turn.unknown_command"))
 
     async def _press(self, turn: Turn, event: Press) -> None:
         if not await self.questions.answer_by_button(turn, event.data):
-            turn.say(turn.t("turn.button_not_yours" if turn.room else "turn.button_spent", name=turn.person.name))
+            say(turn, turn.t("turn.button_not_yours" if turn.room else "turn.button_spent", name=turn.person.name))
 
     async def _edit(self, turn: Turn, event: Edit) -> None:
         log, where = self.memory.log, (turn.scope, turn.conversation, event.message_id)
@@ -130,7 +131,7 @@ class Dispatcher:
         if change_logged := await log.edit(*where, turn.text, turn.cleared):
             await self.events.publish(MessageLogged(turn))
         elif any(_is_edited_away(entry, turn.text) for entry in await log.of_message(*where)):
-            turn.in_private_chat().say(turn.t("turn.edit_taken_back"))
+            say(turn.in_private_chat(), turn.t("turn.edit_taken_back"))
         else:
             return
         change.edited = change_logged is not None
@@ -162,6 +163,6 @@ def _is_edited_away(entry: Entry, new_text: str) -> bool:
 
 def _refuse(turn: Turn, excess: str) -> None:
     if excess == "rate":
-        turn.say(turn.t("turn.too_fast", limit=turn.settings.max_messages_per_minute))
+        say(turn, turn.t("turn.too_fast", limit=turn.settings.max_messages_per_minute))
     elif not isinstance(turn.event, Message) or turn.event.addressed:
-        turn.say(turn.t("turn.too_long", limit=f"{turn.settings.max_message_characters:,}"))
+        say(turn, turn.t("turn.too_long", limit=f"{turn.settings.max_message_characters:,}"))

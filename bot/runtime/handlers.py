@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from adapters.events import Command, Message, Press
-from bot.core import Dismiss, EventBus, PersonRepository, Turn
+from bot.core import Dismiss, EventBus, PersonRepository, Turn, say
 from bot.core.events import StopRequested
 from bot.infra.i18n import Translator
 from bot.infra.jobs import Job, Queue
@@ -26,10 +26,10 @@ class RuntimeHandlers:
         stopped = await self.queue.interrupt(lane, from_sender)
         stopped |= await self.queue.interrupt(lane_ahead_of(opaque(lane)), from_sender)
         stopped |= await self.events.publish(StopRequested(turn))
-        turn.say(turn.t("turn.stopped" if stopped else "turn.nothing_to_stop"))
+        say(turn, turn.t("turn.stopped" if stopped else "turn.nothing_to_stop"))
 
     async def dismiss(self, turn: Turn, _: Dismiss) -> None:
-        turn.say(turn.t("turn.left_alone"))
+        say(turn, turn.t("turn.left_alone"))
 
     async def apologise(self, job: Job) -> None:
         event = Arrival.model_validate(job.payload).event

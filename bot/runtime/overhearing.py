@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from adapters.events import Message
 from bot.core import EventBus, Person, PersonRepository, Turn
 from bot.core.events import MessageLogged
+from bot.core.turn_log import log_event
 from bot.infra.jobs import Job, Queue
 from bot.runtime.authentication import Authenticator
 from bot.runtime.waiting_events import waiting_behind
@@ -27,8 +28,8 @@ class Overhearing:
         async def log() -> None:
             for each in with_text:
                 assert isinstance(each.event, Message)
-                await each.log_event(each.event, each.text)
-            await self.queue.absorb(turn.job, [job for job, _ in backlog])
+                await log_event(each, each.event, each.text)
+            await self.queue.absorb(turn.work.job, [job for job, _ in backlog])
             await self.events.publish(MessageLogged(with_text[-1]))
 
         await turn.work.commit_and_finish(log if with_text else None)
@@ -37,7 +38,7 @@ class Overhearing:
         """Returns the waiting messages up to the first that needs a job of its own. Their turns commit with `turn`."""
         backlog = []
         senders: dict[str, Person | None] = {}
-        for waiting in await waiting_behind(self.queue, turn.job, _BATCH_SIZE):
+        for waiting in await waiting_behind(self.queue, turn.work.job, _BATCH_SIZE):
             message = waiting.plain_message
             if message is None or message.addressed or message.group or message.place != turn.to:
                 break

@@ -9,7 +9,7 @@ from memory.facts.reader import Verdict
 from memory.facts.views import changed, claim_of
 from memory.text.normalization import plain, without_full_stop
 from memory.text.terms import has_chinese, words
-from memory.types import STRETCH, Change, ConflictChoice, Fact, Origin, Question, Reason, Source, new_id
+from memory.types import STRETCH, Change, ConflictChoice, ConflictQuestion, Fact, Origin, Reason, Source, new_id
 
 SETTLED_AFTER = 5
 """A fact confirmed more often than this is asked about before it changes."""
@@ -97,7 +97,7 @@ def confirmed(old: Fact, repeat: Fact) -> Fact:
     )
 
 
-def answered(question: Question, choice: ConflictChoice, now: datetime) -> Plan:
+def answered(question: ConflictQuestion, choice: ConflictChoice, now: datetime) -> Plan:
     """The facts that still hold stay disputed here, since other questions may be open about them."""
     old, new, person = question.old, question.new, question.person
     if choice == "both":
@@ -191,7 +191,9 @@ def _file_late(late: Fact, newer: Fact, verdict: Verdict) -> Plan:
 
 
 def _ask(old: Fact, new: Fact, relation: Literal["replaces", "retracts"], reason: Reason, person: str) -> Change:
-    question = Question(id=new_id(), person=person, old=old, new=new, relation=relation, reason=reason, room=None)
+    question = ConflictQuestion(
+        id=new_id(), person=person, old=old, new=new, relation=relation, reason=reason, room=None
+    )
     return Change(kind="questioned", person=person, old=old, new=new, question=question)
 
 

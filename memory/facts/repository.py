@@ -19,7 +19,7 @@ from memory.search.store import SearchDocument, SearchStore
 from memory.storage.schema import DUE, FACTS, JOURNAL, QUESTIONS, SPACES
 from memory.storage.store import Document, Store
 from memory.text.normalization import fold, plain
-from memory.types import TRACKED, Change, Claim, Fact, OnChange, Question, new_id
+from memory.types import TRACKED, Change, Claim, ConflictQuestion, Fact, OnChange, new_id
 
 OLDEST_FIRST = [("valid_from", 1), ("learned_at", 1), ("version", 1)]
 
@@ -146,13 +146,13 @@ class FactRepository:
             await on_change(change)
         return changes
 
-    async def questions(self, where: Document) -> list[Question]:
+    async def questions(self, where: Document) -> list[ConflictQuestion]:
         """With whole facts, which the caller must narrow before a room sees them."""
         found = []
         for row in await self._questions.find(where, sort=[("id", 1)]).to_list():
             old, new = await self.one(row["old"]), await self.one(row["new"])
             if old and new and old.live and new.live:
-                found.append(Question.model_validate({**row, "old": old, "new": new}))
+                found.append(ConflictQuestion.model_validate({**row, "old": old, "new": new}))
         return found
 
     async def close_question(self, row: Document) -> None:
@@ -181,7 +181,7 @@ class FactRepository:
             if not all(side and side.live for side in sides):
                 await self.close_question(row)
 
-    async def ask(self, question: Question) -> None:
+    async def ask(self, question: ConflictQuestion) -> None:
         row = question.model_dump(exclude={"old", "new"}) | {
             "old": reference(question.old),
             "new": reference(question.new),

@@ -18,7 +18,7 @@ from memory.storage.schema import QUESTIONS
 from memory.storage.store import Document
 from memory.text.matching import Keywords
 from memory.text.normalization import fold
-from memory.types import LIVE, OCCASIONS, Change, ConflictChoice, Entry, Fact, OnChange, Question, Status
+from memory.types import LIVE, OCCASIONS, Change, ConflictChoice, ConflictQuestion, Entry, Fact, OnChange, Status
 
 _SLIP_OF_THE_FINGER = 85
 
@@ -171,7 +171,7 @@ class Facts:
 
         return await self._store.transaction(work)
 
-    async def questions(self, scope: Scope) -> Sequence[Question]:
+    async def questions(self, scope: Scope) -> Sequence[ConflictQuestion]:
         """The person's open questions that may be put here."""
         return [
             question.model_copy(

@@ -10,7 +10,7 @@ from memory.facts.views import changed
 from memory.scope import Scope, audience, person_space, within
 from memory.storage.schema import JOURNAL
 from memory.storage.store import Document
-from memory.types import LIVE, Change, Question
+from memory.types import LIVE, Change, ConflictQuestion
 
 _DEPTH = 100
 
@@ -61,7 +61,9 @@ async def _revert(fact_repository: FactRepository, person: str, row: Document) -
         return None
     sides = {fact.version: changed(fact, status="disputed") for fact in back}
     questions = [
-        Question.model_validate(asked | {"person": person, "old": sides[asked["old"]], "new": sides[asked["new"]]})
+        ConflictQuestion.model_validate(
+            asked | {"person": person, "old": sides[asked["old"]], "new": sides[asked["new"]]}
+        )
         for asked in row.get("settled", ())
         if asked["old"] in sides and asked["new"] in sides
     ]

@@ -1,7 +1,7 @@
 """People and rooms."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Any, Self
 
@@ -14,7 +14,7 @@ from bot.infra.owned import new_id
 NOTIFICATIONS = "manners"  # the stored key, in `Person.preferences`, of quiet hours and the digest
 
 
-class OpenQuestion(BaseModel):
+class OpenQuestion(BaseModel, frozen=True):
     """Points to a `PendingQuestion` that takes a typed answer. It is kept on the person to save a query per message."""
 
     id: str
@@ -25,7 +25,7 @@ class OpenQuestion(BaseModel):
     stays_open: bool = False  # even after a message that does not answer it
 
 
-class LastChange(BaseModel):
+class LastChange(BaseModel, frozen=True):
     """A person's latest change to anything but facts, which have a journal. It holds no words."""
 
     order: int = Field(default_factory=time.time_ns)  # as in that journal
@@ -35,10 +35,10 @@ class LastChange(BaseModel):
     cancelled: list[tuple[str, str]] = []  # the maker and the id of each reminder
 
 
-class Person(BaseModel):
+class Person(BaseModel, frozen=True):
     id: str = Field(default_factory=new_id)
     name: str
-    accounts: list[Account]
+    accounts: Sequence[Account]
     paired: bool = False  # became an owner with the code printed at start
     removed: bool = False
     not_overheard: bool = False  # in a room that Kith listens to, it hears only what they say to it
@@ -47,12 +47,12 @@ class Person(BaseModel):
     zone: str | None = None  # as they gave it; a platform's own is on the account
     zone_asked: bool = False
     owner_zone: str | None = None  # an owner's, as a guess for as long as their own is not known
-    rooms: list[str] = []  # where they have spoken, the latest first
-    chats: list[str] = []  # their private chats
-    chat_of: dict[str, str] = {}  # the key of each account's private chat, by the account's key
-    open_questions: list[OpenQuestion] = []  # the oldest first
+    rooms: Sequence[str] = []  # where they have spoken, the latest first
+    chats: Sequence[str] = []  # their private chats
+    chat_of: Mapping[str, str] = {}  # the key of each account's private chat, by the account's key
+    open_questions: Sequence[OpenQuestion] = []  # the oldest first
     last_change: LastChange | None = None
-    preferences: dict[str, Any] = {}  # by feature
+    preferences: Mapping[str, Any] = {}  # by feature
 
     @property
     def known_zone(self) -> str | None:
@@ -87,7 +87,7 @@ class ErasedAccount(BaseModel):
     not_overheard: bool = False
 
 
-class Room(BaseModel):
+class Room(BaseModel, frozen=True):
     """A group or channel that Kith has been added to."""
 
     id: str  # the key of its first place; a platform may move it to another

@@ -24,7 +24,7 @@ _OWNER_ZONE_SECONDS = 60
 
 
 class PersonRepository:
-    """Methods that change a person also change the object that they are given."""
+    """A `Person` never changes, so a method that changes one returns the new version."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -67,7 +67,7 @@ class PersonRepository:
         query: Document = {"rooms": room} if room else {"merged_into": {"$exists": False}}
         return [_person(document) async for document in self._people.find(query).limit(limit)]
 
-    async def members(self, rooms: list[str]) -> list[str]:
+    async def members(self, rooms: Sequence[str]) -> list[str]:
         """The ids of those who have spoken in any of these rooms."""
         return [document["_id"] async for document in self._people.find({"rooms": {"$in": rooms}}, {"_id": 1})]
 
@@ -92,67 +92,66 @@ class PersonRepository:
 
         return await self._store.transaction(admit)
 
-    async def update(self, person: Person, **changes: Any) -> None:
-        for name, value in changes.items():
-            setattr(person, name, value)
+    async def update(self, person: Person, **changes: Any) -> Person:
         if changes.keys() & {"zone", "accounts", "paired"}:
             self._owner_zone.clear()
-        await self._people.update_one({"_id": person.id}, {"$set": person.model_dump(include=set(changes))})
+        changed = person.model_copy(update=changes)
+        await self._people.update_one({"_id": person.id}, {"$set": changed.model_dump(include=set(changes))})
+        return changed
 
-    async def follow_owner_zone(self, person: Person, owner_accounts: tuple[str, ...]) -> None:
-        """Give someone whose zone is not known an owner's, as a guess."""
+    async def follow_owner_zone(self, person: Person, owner_accounts: tuple[str, ...]) -> Person:
+        """Gives someone whose zone is not known an owner's, as a guess."""
         zone = self._owner_zone.get(owner_accounts, "")
         if zone == "":
             owners = await self.owners(owner_accounts)
             zone = self._owner_zone[owner_accounts] = next((one.known_zone for one in owners if one.known_zone), None)
-        if zone != person.owner_zone:
-            await self.update(person, owner_zone=zone)
+        return person if zone == person.owner_zone else await self.update(person, owner_zone=zone)
 
-    async def note_change(self, person: Person, change: LastChange) -> None:
-        if (last := person.last_change) and change.turn and last.turn == change.turn:
-            change = change.model_copy(update={"cancelled": [*last.cancelled, *change.cancelled]})
-        person.last_change = change
-        await self._people.update_one({"_id": person.id}, {"$set": {"last_change": change.model_dump()}})
+    async def note_change(self, id: str, change: LastChange) -> None:
+        """All that one turn cancels counts as one change."""
+        same_turn = await self._people.find_one({"_id": id, "last_change.turn": change.turn}) if change.turn else None
+        if same_turn:
+            earlier = LastChange.model_validate(same_turn["last_change"])
+            change = change.model_copy(update={"cancelled": [*earlier.cancelled, *change.cancelled]})
+        await self._people.update_one({"_id": id}, {"$set": {"last_change": change.model_dump()}})
 
-    async def prefer(self, person: Person, feature: str, preference: Any) -> None:
-        person.preferences[feature] = preference
+    async def prefer(self, person: Person, feature: str, preference: Any) -> Person:
         await self._people.update_one({"_id": person.id}, {"$set": {f"preferences.{feature}": preference}})
+        return person.model_copy(update={"preferences": {**person.preferences, feature: preference}})
 
-    async def add_open_question(self, person: Person, question: OpenQuestion) -> None:
-        person.open_questions = [*person.open_questions, question][-_MOST_OPEN_QUESTIONS:]
+    async def add_open_question(self, id: str, question: OpenQuestion) -> None:
         added = {"$each": [question.model_dump()], "$slice": -_MOST_OPEN_QUESTIONS}
-        await self._people.update_one({"_id": person.id}, {"$push": {"open_questions": added}})
+        await self._people.update_one({"_id": id}, {"$push": {"open_questions": added}})
 
-    async def remove_open_questions(self, person: Person, ids: list[str]) -> None:
-        if any(each.id in ids for each in person.open_questions):
-            person.open_questions = [each for each in person.open_questions if each.id not in ids]
-            await self._people.update_one({"_id": person.id}, {"$pull": {"open_questions": {"id": {"$in": ids}}}})
+    async def remove_open_questions(self, id: str, questions: list[str]) -> None:
+        await self._people.update_one({"_id": id}, {"$pull": {"open_questions": {"id": {"$in": questions}}}})
 
-    async def attach(self, person: Person, account: Account) -> None:
+    async def attach(self, person: Person, account: Account) -> Person:
         await self._accounts.replace_one({"_id": account.key}, {"person": person.id}, upsert=True)
-        await self.update(person, accounts=[*(each for each in person.accounts if each.key != account.key), account])
+        others = [each for each in person.accounts if each.key != account.key]
+        return await self.update(person, accounts=[*others, account])
 
-    async def detach(self, person: Person, account: Account) -> None:
+    async def detach(self, person: Person, account: Account) -> Person:
         await self._accounts.delete_one({"_id": account.key})
         accounts = [each for each in person.accounts if each.key != account.key]
         chats = [chat for chat in person.chats if not chat.startswith(f"{account.platform}:")]
         chat_of = {key: chat for key, chat in person.chat_of.items() if key != account.key}
-        await self.update(person, accounts=accounts, chats=chats, chat_of=chat_of)
+        return await self.update(person, accounts=accounts, chats=chats, chat_of=chat_of)
 
     async def merge(self, keep: Person, other: Person) -> None:
         for account in other.accounts:
-            await self.attach(keep, account)
+            keep = await self.attach(keep, account)
         await self.update(
             keep,
             paired=keep.paired or other.paired,
             zone=keep.zone or other.zone,
             last_change=max(filter(None, [keep.last_change, other.last_change]), key=attrgetter("order"), default=None),
-            rooms=list(dict.fromkeys(keep.rooms + other.rooms)),
-            chats=keep.chats + other.chats,
-            chat_of=keep.chat_of | other.chat_of,
+            rooms=list(dict.fromkeys([*keep.rooms, *other.rooms])),
+            chats=[*keep.chats, *other.chats],
+            chat_of={**keep.chat_of, **other.chat_of},
             not_overheard=keep.not_overheard or other.not_overheard,
-            open_questions=keep.open_questions + other.open_questions,
-            preferences=other.preferences | keep.preferences,
+            open_questions=[*keep.open_questions, *other.open_questions],
+            preferences={**other.preferences, **keep.preferences},
         )
         await self._people.update_many({"merged_into": other.id}, {"$set": {"merged_into": keep.id}})
         await self._people.replace_one({"_id": other.id}, {"merged_into": keep.id})
@@ -191,9 +190,9 @@ class RoomRepository:
     async def save(self, room: Room) -> None:
         await self._rooms.replace_one({"_id": room.id}, room.model_dump(exclude={"id"}), upsert=True)
 
-    async def guess_zone(self, room: Room, zone: str) -> None:
-        room.zone = zone
+    async def guess_zone(self, room: Room, zone: str) -> Room:
         await self._rooms.update_one({"_id": room.id}, {"$set": {"zone": zone}})
+        return room.model_copy(update={"zone": zone})
 
     async def move(self, old: Place, new: Place) -> None:
         if (room := await self.get(old.key)) and room.id != new.key:

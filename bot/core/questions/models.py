@@ -1,25 +1,16 @@
 """A question that waits for its answer."""
 
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from pydantic import BaseModel
 
 from adapters.events import Button
-from bot.core.payloads import Payload, StoredPayload
+from bot.core.payloads import StoredPayload
 from bot.infra.jobs.job import opaque
 from bot.infra.owned import Owned
 
 BUTTONS_WORK_FOR = timedelta(days=60)
 ANSWER_IN_WORDS_WITHIN = timedelta(hours=12)
-
-
-@dataclass(frozen=True)
-class Choice:
-    """A button: its label, and the payload that its handler gets."""
-
-    label: str
-    payload: Payload
 
 
 class StoredChoice(StoredPayload):

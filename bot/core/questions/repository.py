@@ -1,6 +1,6 @@
 """Stored questions, and the list of open ones on each person."""
 
-from bot.core.identity.models import OpenQuestion, Person
+from bot.core.identity.models import OpenQuestion
 from bot.core.identity.repository import PersonRepository
 from bot.core.questions.models import ANSWER_IN_WORDS_WITHIN, BUTTONS_WORK_FOR, PendingQuestion
 from bot.infra.repository import PURGE, OwnedRepository, owned_collection
@@ -17,23 +17,24 @@ class QuestionRepository(OwnedRepository[PendingQuestion]):
         super().__init__(store)
         self._people = people
 
-    async def open(self, person: Person, question: PendingQuestion, listed_as: OpenQuestion | None) -> None:
+    async def open(self, question: PendingQuestion, listed_as: OpenQuestion | None) -> None:
+        """A question that takes a typed answer is also listed on its person, in the place of any on the same topic."""
         await self.save(question, keep=BUTTONS_WORK_FOR if question.choices else ANSWER_IN_WORDS_WITHIN)
-        if listed_as:
-            await self.stop_waiting(
-                person, [each.id for each in person.open_questions if each.topic == listed_as.topic]
-            )
-            await self._people.add_open_question(person, listed_as)
+        if listed_as and (person := await self._people.get(question.person)):
+            replaced = [each.id for each in person.open_questions if each.topic == listed_as.topic]
+            await self.stop_waiting(person.id, replaced)
+            await self._people.add_open_question(person.id, listed_as)
 
     async def some(self, person: str, ids: list[str]) -> list[PendingQuestion]:
         return await self._find({"person": person, "id": {"$in": ids}})
 
-    async def close(self, person: Person, question: PendingQuestion) -> None:
+    async def close(self, question: PendingQuestion) -> None:
         await self.delete(question)
-        await self._people.remove_open_questions(person, [question.id])
+        if question.on_reply or question.confirmation:
+            await self._people.remove_open_questions(question.person, [question.id])
 
-    async def stop_waiting(self, person: Person, ids: list[str]) -> None:
-        """Take no more typed answers to these questions. Their buttons go on working."""
+    async def stop_waiting(self, person: str, ids: list[str]) -> None:
+        """Takes no more typed answers to these questions. Their buttons go on working."""
         if ids:
-            await self._documents.delete_many({"person": person.id, "id": {"$in": ids}, "choices": []})
+            await self._documents.delete_many({"person": person, "id": {"$in": ids}, "choices": []})
             await self._people.remove_open_questions(person, ids)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from bot.core.formatting import listing
 from bot.core.payloads import Dismiss, Payload
-from bot.core.questions.models import Choice
+from bot.core.replies import Choice, Question
+from bot.core.speaking import say
 from bot.core.turn import Turn
 from bot.infra.i18n import Markup, escaped, paragraphs
 from memory.documents import Saved
@@ -27,13 +28,21 @@ def ask_to_choose(
     offered, is_one = options[:_OFFERED], len(options) == 1
     lines = listing(turn, [escaped(option.line) for option in options], _OFFERED, numbered=not is_one)
     question = paragraphs(heading or turn.t("turn.this_one" if is_one else "turn.which_one"), lines)
-    turn.ask(
-        question,
-        *(Choice(turn.t("turn.yes") if is_one else str(n), option.payload) for n, option in enumerate(offered, 1)),
-        Choice(turn.t("turn.cancel"), Dismiss()),
-        on_reply=on_reply,
-        yes_or_no=is_one,
-        quotes=[id for option in offered for id in option.quotes],
+    say(
+        turn,
+        Question(
+            question,
+            [id for option in offered for id in option.quotes],
+            choices=[
+                *(
+                    Choice(turn.t("turn.yes") if is_one else str(n), option.payload)
+                    for n, option in enumerate(offered, 1)
+                ),
+                Choice(turn.t("turn.cancel"), Dismiss()),
+            ],
+            on_reply=on_reply,
+            yes_or_no=is_one,
+        ),
     )
     return question
 

@@ -7,12 +7,13 @@ from bot.core.event_bus import EventBus
 from bot.core.events import FactChanged
 from bot.core.identity.repository import PersonRepository
 from bot.core.payloads import Payload
-from bot.core.questions.models import Choice
+from bot.core.replies import Choice, Question, Reply
+from bot.core.speaking import say
 from bot.core.turn import Turn
 from bot.infra.i18n import Markup, echoed
 from memory import Change, ConflictChoice
 from memory.text.normalization import without_full_stop
-from memory.types import OnChange, Question
+from memory.types import ConflictQuestion, OnChange
 
 
 class ResolveConflict(Payload):
@@ -46,7 +47,7 @@ class FactAnnouncer:
                 ask_about_conflict(audience, change.question)
             elif asked or (change.kind in ("replaced", "retracted") and not is_silent):
                 fact_ids = [fact.id for fact in (change.old, change.new) if fact]
-                audience.say(_worded(audience, change), derived_from=fact_ids)
+                say(audience, Reply(_worded(audience, change), fact_ids, searchable=True))
             await self._publish(owner_turn, change)
 
         return announce
@@ -60,13 +61,13 @@ class FactAnnouncer:
         await turn.work.flush()
 
 
-def ask_about_conflict(turn: Turn, question: Question) -> None:
+def ask_about_conflict(turn: Turn, question: ConflictQuestion) -> None:
     choices = (
         Choice(turn.t(f"memory.keep_{answer}"), ResolveConflict(question=question.id, choice=answer))
         for answer in ("new", "old", "both")
     )
     text = turn.t("memory.questioned", old=question.old.text, new=question.new.text)
-    turn.ask(text, *choices, derived_from=[question.old.id, question.new.id])
+    say(turn, Question(text, [question.old.id, question.new.id], choices=list(choices), searchable=True))
 
 
 def _worded(user: UserContext, change: Change) -> Markup:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from bot.core.event_bus import EventBus
 from bot.core.events import PagesCommitted
+from bot.core.speaking import say
 from bot.core.turn import Turn
 from bot.infra.i18n import bullets, paragraphs
 from memory import NotFound, Scope
@@ -30,12 +31,12 @@ class PageService:
             for one in history[:_SHOWN_VERSIONS]
         ]
         older = turn.t("wiki.older_versions") if len(history) > _SHOWN_VERSIONS else None
-        turn.say(paragraphs(bullets(lines) or turn.t("wiki.no_history"), older))
+        say(turn, paragraphs(bullets(lines) or turn.t("wiki.no_history"), older))
 
     async def revert(self, turn: Turn, path: str, version: int | None) -> None:
         try:
             revision = await self.memory.pages.revert(turn.scope, path, version)
         except NotFound:
-            return turn.say(turn.t("wiki.no_version"))
+            return say(turn, turn.t("wiki.no_version"))
         await self.events.publish(PagesCommitted(turn.scope.space))
-        return turn.say(turn.t("wiki.reverted", title=revision.title, version=revision.version))
+        return say(turn, turn.t("wiki.reverted", title=revision.title, version=revision.version))

@@ -14,7 +14,10 @@ from bot.core.payloads import Payload, StoredPayload
 from bot.core.questions.models import Confirmation, PendingQuestion, StoredChoice, question_id, shared_owner
 from bot.core.questions.repository import QuestionRepository
 from bot.core.registry import PluginRegistry
+from bot.core.replies import Reply
+from bot.core.speaking import say
 from bot.core.turn import NotHandled, Turn
+from bot.core.turn_factory import TurnFactory
 from bot.infra.i18n import Markup
 from memory.memory import Memory
 from memory.text.normalization import plain
@@ -36,6 +39,7 @@ class QuestionService:
     people: PersonRepository
     plugins: PluginRegistry
     memory: Memory
+    turns: TurnFactory
 
     async def answer_by_button(self, turn: Turn, button_data: str) -> bool:
         """Returns False if the question is someone else's, or has been answered."""
@@ -76,7 +80,7 @@ class QuestionService:
         """Offer the message to each open question, the newest first. False if it answers none."""
         open_before, skipped = turn.open_questions, list[OpenQuestion]()
         expired = [each.id for each in turn.person.open_questions if each.until <= turn.now]
-        await self.questions.stop_waiting(turn.person, expired)
+        await self.questions.stop_waiting(turn.person.id, expired)
         if open_before:
             turn.work.before_finish(lambda: self._review_open(turn, open_before, skipped))
         for listed in open_before:
@@ -94,12 +98,12 @@ class QuestionService:
         for listed in reversed(turn.open_questions):
             question = await self.questions.get(turn.person.id, listed.id) if listed.action == kind.stored_as else None
             if question and question.on_reply:
-                await self.questions.close(turn.person, question)
+                await self.questions.close(question)
                 taken.append(kind.model_validate(question.on_reply.arguments))
         return taken
 
     async def _answer(self, turn: Turn, question: PendingQuestion, payload: StoredPayload) -> None:
-        closing = turn.work.finishing_with(lambda: self.questions.close(turn.person, question))
+        closing = turn.work.finishing_with(lambda: self.questions.close(question))
         with nullcontext() if question.shared else closing:
             await self.plugins.actions[payload.action].invoke(turn, payload.arguments)
 
@@ -108,17 +112,19 @@ class QuestionService:
 
         Otherwise the person has moved on from those that they skipped.
         """
-        if any(each not in open_before for each in turn.open_questions):
+        still_open = (await self.turns.refreshed(turn)).open_questions
+        if any(each not in open_before for each in still_open):
             return
-        await self.questions.stop_waiting(turn.person, [each.id for each in skipped if not each.stays_open])
+        passed_over = [each.id for each in skipped if not each.stays_open]
+        await self.questions.stop_waiting(turn.person.id, passed_over)
         if len(skipped) == len(open_before):
             return
-        for listed in turn.open_questions:
+        for listed in (each for each in still_open if each.id not in passed_over):
             question = await self.questions.get(turn.person.id, listed.id)
             if question and question.follow_up:
-                turn.say(Markup(question.follow_up), quotes=[question.id])
+                say(turn, Reply(Markup(question.follow_up), [question.id]))
                 return
-            await self.questions.stop_waiting(turn.person, [listed.id])
+            await self.questions.stop_waiting(turn.person.id, [listed.id])
 
     async def _confirmed(self, turn: Turn, question: PendingQuestion) -> StoredChoice | None:
         """Returns the choice that a typed yes or no makes."""

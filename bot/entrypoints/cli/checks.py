@@ -97,8 +97,8 @@ async def main_model(settings: Settings) -> str:
 async def _all_tools(settings: Settings) -> list[ToolSpec]:
     async with without_model(settings) as kith:
         user = kith.get(TurnFactory).user(Person(name="Ana", accounts=[local_account(settings)]))
-        names = [each.name for each in kith.get(PluginRegistry).tools_for(user)]
-        return [each.spec for each in kith.get(Toolbox).offered(user, names).values()]
+        tools = [*kith.get(Toolbox).usual_tools(user), *kith.get(PluginRegistry).tools_for(user)]
+        return list({each.name: each.spec for each in tools}.values())
 
 
 def _starter(settings: Settings) -> str:

@@ -43,7 +43,7 @@ async def admit(settings: Settings, who: str, owner: bool) -> None:
         people, is_account = kith.get(PersonRepository), platform in PLATFORMS and id
         person = await (people.admit(Account(platform=platform, id=id)) if is_account else find(kith, who))
         await kith.get(AccountService).set_removed(person, False)
-        await people.update(person, pending=False, paired=person.paired or owner)
+        person = await people.update(person, pending=False, paired=person.paired or owner)
         print(f"{printable(person.name)} is {'an owner' if person.is_owner(settings.owners) else 'let in'}.")
 
 

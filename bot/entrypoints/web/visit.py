@@ -121,7 +121,7 @@ async def _visit(request: Request) -> AsyncIterator[Visit]:
         if not form.led_to:  # it changed nothing, so it may be sent again
             await visit.get(SentFormRepository).delete(form)
         elif not visit.path.startswith(_NOTE_OWN_CHANGES):
-            await visit.get(PersonRepository).note_change(user.person, LastChange(asked_at=user.now))
+            await visit.get(PersonRepository).note_change(user.person.id, LastChange(asked_at=user.now))
 
 
 async def _claim(visit: Visit, form: SentForm) -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from adapters.events import Place
-from bot.core import Callback, Phrases, Turn
+from bot.core import Callback, Phrases, Turn, say, say_not_found
 from bot.core.phrases import OFF_WORDS
 from bot.core.services.people.timezones import TimezoneService
 from bot.features.accounts.formatting import usage_report
@@ -38,7 +38,7 @@ class AccessHandlers:
         if code:
             await self.accounts.redeem(turn, code)
         else:
-            turn.say(turn.t("accounts.welcome", name=turn.person.name))
+            say(turn, turn.t("accounts.welcome", name=turn.person.name))
 
     async def link(self, turn: Turn, words: str) -> None:
         if words.lower() in OFF_WORDS:
@@ -47,18 +47,18 @@ class AccessHandlers:
             await self.accounts.redeem(turn, words)
         else:
             code = await self.codes.issue("link", turn.person.id, turn.account)
-            turn.say(turn.t("accounts.link_code", command=f"/link {code}"))
+            say(turn, turn.t("accounts.link_code", command=f"/link {code}"))
 
     async def invite(self, turn: Turn, arguments: str) -> None:
         words = arguments.lower().split()
         admitted = not any(word in OFF_WORDS for word in words)
         if not turn.is_owner:
-            turn.say(turn.t("accounts.owners_only"))
+            say(turn, turn.t("accounts.owners_only"))
         elif "workspace" in words or "server" in words:
             await self._admit_workspace(turn, admitted)
         elif turn.room and "person" not in words:
             await self.accounts.admit_room(turn.room, admitted)
-            turn.say(turn.t("accounts.room_admitted" if admitted else "accounts.room_closed"))
+            say(turn, turn.t("accounts.room_admitted" if admitted else "accounts.room_closed"))
         elif admitted:
             await self.accounts.invite(turn)
         else:
@@ -67,9 +67,9 @@ class AccessHandlers:
     async def _admit_workspace(self, turn: Turn, admitted: bool) -> None:
         if isinstance(turn.to, Place) and turn.to.workspace:
             await self.accounts.admit_workspace(turn.to, admitted)
-            turn.say(turn.t("accounts.workspace_admitted" if admitted else "accounts.workspace_closed"))
+            say(turn, turn.t("accounts.workspace_admitted" if admitted else "accounts.workspace_closed"))
         else:
-            turn.say(turn.t("accounts.no_workspace"))
+            say(turn, turn.t("accounts.no_workspace"))
 
 
 @dataclass
@@ -81,11 +81,11 @@ class ProfileHandlers:
     async def timezone(self, turn: Turn, words: str) -> None:
         if not words:
             key = "accounts.zone_is" if turn.knows_zone else "accounts.zone_unknown"
-            turn.say(turn.t(key, now=turn.moment(turn.now)))
+            say(turn, turn.t(key, now=turn.moment(turn.now)))
         elif zone := find_zone(words):
             await self.timezones.change(turn, zone)
         else:
-            turn.not_found(turn.t("accounts.no_such_zone", words=shortened(words, 60)))
+            say_not_found(turn, turn.t("accounts.no_such_zone", words=shortened(words, 60)))
 
     async def language(self, turn: Turn, words: str) -> None:
         language = {"english": "en", "chinese": "zh", "中文": "zh"}.get(words.lower(), words.lower())
@@ -98,4 +98,4 @@ class ProfileHandlers:
         today, month = await self.meter.total(1, turn.person.id), await self.meter.total(30, turn.person.id)
         limit = turn.settings.person_daily_tokens
         budget = turn.t("agent.usage_budget", limit=f"{limit:,}") if limit else None
-        turn.say(paragraphs(usage_report(turn.t, today, month), budget))
+        say(turn, paragraphs(usage_report(turn.t, today, month), budget))

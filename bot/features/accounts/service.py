@@ -1,9 +1,9 @@
 """Letting people and rooms in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from adapters.events import Command, Message, Place
-from bot.core import EventBus, Person, PersonRepository, Room, Turn
+from bot.core import EventBus, Person, PersonRepository, Room, Turn, say, say_not_found
 from bot.core.events import AccessChanged, PersonErasureStarted, StrangerArrived
 from bot.core.identity.repository import RoomRepository
 from bot.core.services.data_changes.notes import ErasureNotes
@@ -37,11 +37,11 @@ class AccountService:
 
     async def invite(self, turn: Turn) -> None:
         code = await self.codes.issue("invite", turn.person.id)
-        turn.in_private_chat().say(turn.t("accounts.invitation", code=code))
+        say(turn.in_private_chat(), turn.t("accounts.invitation", code=code))
 
     async def revoke_invitations(self, turn: Turn) -> None:
         await self.codes.revoke(purpose="invite")
-        turn.say(turn.t("accounts.invitations_revoked"))
+        say(turn, turn.t("accounts.invitations_revoked"))
 
     async def admit_room(self, room: Room, admitted: bool) -> None:
         await self.rooms.save(room.model_copy(update={"admitted": admitted, "listening": room.listening and admitted}))
@@ -67,8 +67,8 @@ class AccountService:
         try:
             grant = await self.codes.redeem(code, turn.account)
         except TooManyAttempts:
-            return turn.say(turn.t("accounts.too_many_codes"))
-        return await self._use(turn, grant) if grant else turn.not_found(turn.t("accounts.wrong_code"))
+            return say(turn, turn.t("accounts.too_many_codes"))
+        return await self._use(turn, grant) if grant else say_not_found(turn, turn.t("accounts.wrong_code"))
 
     async def greet_stranger(self, arrived: StrangerArrived) -> None:
         """All that a stranger can do is present a code. They cause no model call, and none of their words is kept."""
@@ -88,7 +88,7 @@ class AccountService:
         if grant is None:
             return await self.outbox.reply(event, t("accounts.wrong_code"))
         turn = self.turns.for_event(arrived.attempt, event, await self.people.admit(event.sender), None)
-        await self.people.update(turn.person, pending=grant.purpose == "link")
+        turn = replace(turn, person=await self.people.update(turn.person, pending=grant.purpose == "link"))
         await self._use(turn, grant)
         return await turn.work.flush()
 
@@ -105,7 +105,7 @@ class AccountService:
         if grant.purpose == "link":
             return await self.links.propose(turn, grant)
         if grant.purpose == "owner":
-            await self.people.update(turn.person, paired=True)
+            turn = replace(turn, person=await self.people.update(turn.person, paired=True))
             await self.codes.revoke(purpose="owner")
-            turn.say(turn.t("accounts.now_owner"))
-        return turn.say(turn.t("accounts.welcome", name=turn.person.name))
+            say(turn, turn.t("accounts.now_owner"))
+        return say(turn, turn.t("accounts.welcome", name=turn.person.name))

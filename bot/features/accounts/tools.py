@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, UserContext, tool
+from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, UserContext, tool
 from bot.core.services.people.timezones import TimezoneService
-from bot.core.tools import SHOWN
 from bot.timeparse import find_zone
 
 
@@ -23,13 +22,13 @@ class AccountTools:
     def available(self, user: UserContext) -> list[Tool]:
         return [tool("set_time_zone", SetTimeZone, self._set_zone, Permission.CHANGE, confirms=True)]
 
-    async def _set_zone(self, call: ToolContext, given: SetTimeZone) -> str:
+    async def _set_zone(self, call: ToolContext, given: SetTimeZone) -> ToolResult:
         zone = find_zone(given.zone)
         if zone is None:
             raise ToolFailed(Fault.LOGIC, "there is no such zone")
 
-        async def change() -> str:
+        async def change() -> ToolResult:
             await self.timezones.change(call.turn, zone)
-            return f"{SHOWN}their time zone is {zone}"
+            return ToolResult(f"their time zone is {zone}", shown_to_person=True)
 
-        return await call.once(change)
+        return await call.commit(change)

@@ -1,9 +1,9 @@
 """The morning digest, for each person and each room that asks for one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import time
 
-from bot.core import PersonRepository, Scheduler, Turn, UserContext
+from bot.core import PersonRepository, Scheduler, Turn, UserContext, say
 from bot.core.identity.models import NOTIFICATIONS
 from bot.core.phrases import OFF_WORDS, ON_WORDS
 from bot.core.services.people.notifications import NotificationPreferences, next_time
@@ -53,7 +53,9 @@ class DigestService:
         if turn.room is None:
             preferences = NotificationPreferences.of(turn)
             preferences.digest_at, preferences.silent = at, preferences.silent and at is None
-            await self.people.prefer(turn.person, NOTIFICATIONS, preferences.model_dump(mode="json"))
+            turn = replace(
+                turn, person=await self.people.prefer(turn.person, NOTIFICATIONS, preferences.model_dump(mode="json"))
+            )
         else:
             if earlier := await self.room_digests.of_room(turn.room.id):
                 await self.room_digests.delete(earlier)
@@ -61,4 +63,4 @@ class DigestService:
                 await self.room_digests.save(RoomDigest(person=turn.person.id, room=turn.room.id, at=f"{at:%H:%M}"))
         await self.schedule(turn)
         on = "agenda.room_digest_on" if turn.room else "agenda.digest_on"
-        turn.say(turn.t(on, time=f"{at:%H:%M}", zone=turn.zone) if at else turn.t("agenda.digest_off"))
+        say(turn, turn.t(on, time=f"{at:%H:%M}", zone=turn.zone) if at else turn.t("agenda.digest_off"))

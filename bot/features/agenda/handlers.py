@@ -5,7 +5,7 @@ from datetime import date, datetime, time, timedelta
 
 from pydantic import Field
 
-from bot.core import Permission, Phrases, Tool, ToolContext, ToolInput, Turn, tool
+from bot.core import Permission, Phrases, Tool, ToolContext, ToolInput, Turn, say_not_found, tool
 from bot.core.tools import in_parts
 from bot.features.agenda.service import AgendaService, lines_of, say_entries
 from bot.infra.i18n import shortened
@@ -33,7 +33,7 @@ class AgendaHandlers:
     async def command(self, turn: Turn, words: str) -> None:
         span = period(words, turn.now) if words else (turn.now, turn.now + _USUAL)
         if span is None:
-            return turn.not_found(turn.t("agenda.bad_time", words=shortened(words, 60)))
+            return say_not_found(turn, turn.t("agenda.bad_time", words=shortened(words, 60)))
         entries = await self.agenda.between(turn, max(span[0], turn.now), span[1])
         return say_entries(turn, entries, None, turn.t("agenda.nothing"), with_days=True)
 
@@ -49,7 +49,7 @@ class AgendaHandlers:
         entries = await self.agenda.between(turn, max(start, turn.now), end)
         call.cite(id for entry in entries for id in entry.quotes)
         if any(entry.is_outside_text for entry in entries):
-            call.taint()
+            call.note_outside_text()
         return (
             in_parts("\n".join(lines_of(turn, entries, with_days=True)), given.part)
             or "Nothing is known for those days."

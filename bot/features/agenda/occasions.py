@@ -8,7 +8,7 @@ from datetime import date, datetime, time, timedelta
 
 from dateutil.relativedelta import relativedelta
 
-from bot.core import Person, Room, Scheduler, Turn, UserContext
+from bot.core import Person, Reply, Room, Scheduler, Turn, UserContext, say
 from bot.core.events import FactChanged, SpaceIdle
 from bot.core.identity.repository import RoomRepository
 from bot.core.ports import AgendaEntry
@@ -94,7 +94,7 @@ class OccasionService:
                 theirs = turn.privately_to(person)
                 on = theirs.day(datetime.combine(day or date.min, time(12), theirs.now.tzinfo))
                 text = theirs.t("agenda.occasion", day=on, text=seen.text, name=fact.speaker or turn.person.name)
-                theirs.say(text, quotes=[fact.id])
+                say(theirs, Reply(text, [fact.id]))
             await self._plan(turn, fact)
 
         await turn.work.commit_and_finish(tell)

@@ -7,7 +7,7 @@ from datetime import datetime, time, timedelta
 
 from babel.dates import format_skeleton
 
-from bot.core import Room, Turn, UserContext
+from bot.core import Reply, Room, Turn, UserContext, say
 from bot.core.formatting import listing
 from bot.core.ports import AgendaEntry
 from bot.core.registry import PluginRegistry
@@ -107,8 +107,11 @@ def say_entries(
     with_days: bool = False,
 ) -> None:
     listed = paragraphs(heading, listing(turn, lines_of(turn, entries, with_days=with_days), _LISTED))
-    turn.say(
-        paragraphs(listed if entries else otherwise, footer),
-        quotes=[id for entry in entries[:_LISTED] for id in entry.quotes],
-        untrusted=any(entry.is_outside_text for entry in entries),
+    say(
+        turn,
+        Reply(
+            paragraphs(listed if entries else otherwise, footer),
+            [id for entry in entries[:_LISTED] for id in entry.quotes],
+            untrusted=any(entry.is_outside_text for entry in entries),
+        ),
     )

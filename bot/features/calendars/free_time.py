@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 
-from bot.core import Person, Room, Turn
+from bot.core import Person, Room, Turn, say
 from bot.core.formatting import listing
 from bot.core.services.reaching.models import Contact
 from bot.core.services.reaching.service import ReachService
@@ -62,12 +62,13 @@ class FreeTimeService:
             turn.t("calendars.free" if lines else "calendars.never_free", names=", ".join(counted)),
             listing(turn, lines, 30),
         )
-        turn.say(
+        say(
+            turn,
             paragraphs(
                 found if counted and start < end else None,
                 turn.t("calendars.only_until", until=turn.moment(end)) if counted and end < asked_end else None,
                 turn.t("calendars.not_counted", names=", ".join(unknown)) if unknown else None,
-            )
+            ),
         )
 
     async def agree(self, turn: Turn, room: Room, *, agreed: bool) -> None:
@@ -75,4 +76,4 @@ class FreeTimeService:
             await self.consents.delete(earlier)
         if agreed:
             await self.consents.save(BusyConsent(person=turn.person.id, room=room.id))
-        turn.say(turn.t("calendars.shared" if agreed else "calendars.unshared", room=room.title))
+        say(turn, turn.t("calendars.shared" if agreed else "calendars.unshared", room=room.title))

@@ -7,7 +7,7 @@ from functools import partial
 
 from yarl import URL
 
-from bot.core import Callback, Phrases, Room, Turn
+from bot.core import Callback, Phrases, Room, Turn, say
 from bot.core.phrases import OFF_WORDS
 from bot.core.services.choosing import Option, ask_to_choose
 from bot.core.services.people.membership import MembershipService
@@ -56,7 +56,7 @@ class CalendarHandlers:
         named = look_up_whole(rest, followed, lambda one: [one.name]) if rest else LookupResult(followed)
         if address := address_in(verb):
             if turn.origin.room and not turn.concealed:
-                turn.say(turn.t("calendars.room_saw"))
+                say(turn, turn.t("calendars.room_saw"))
             await self.service.follow(turn, _login(address, rest), await self._not_yet_shared(turn))
         elif verb.lower() in ("share", "unshare", "分享", "取消分享"):
             await self._share(turn, rest, agreed=verb.lower() in ("share", "分享"))
@@ -69,17 +69,17 @@ class CalendarHandlers:
                 turn.t("calendars.line", name=one.name, count=len(one.events), read=turn.moment(one.read_at))
                 for one in followed
             ]
-            turn.say(paragraphs(bullets(lines), *(left_out(turn, one) for one in followed), turn.t("calendars.how")))
+            say(turn, paragraphs(bullets(lines), *(left_out(turn, one) for one in followed), turn.t("calendars.how")))
 
     async def stop(self, turn: Turn, chosen: StopFollowing) -> None:
         if calendar := await self.calendars.get(turn.person.id, chosen.id):
             await self.calendars.delete(calendar)
-        turn.say(turn.t("calendars.stopped", name=calendar.name) if calendar else turn.t("calendars.gone"))
+        say(turn, turn.t("calendars.stopped", name=calendar.name) if calendar else turn.t("calendars.gone"))
 
     async def share_button(self, turn: Turn, button: ShareBusyTimes) -> None:
         rooms = await self.membership.confirmed_rooms(turn, [button.room])
         if not rooms:
-            return turn.say(turn.t("reminders.left_room"))
+            return say(turn, turn.t("reminders.left_room"))
         return await self.free_time.agree(turn, rooms[0], agreed=True)
 
     async def free(self, turn: Turn, words: str) -> None:
@@ -89,11 +89,11 @@ class CalendarHandlers:
             if span := period(when, turn.now) if when else (turn.now, turn.now + timedelta(days=7)):
                 break
         else:
-            return turn.say(turn.t("calendars.free_how"))
+            return say(turn, turn.t("calendars.free_how"))
         try:
             contacts = await self._people(turn, " ".join(said[:cut]))
         except Unreachable as refusal:
-            return turn.say(paragraphs(refusal.wording, turn.t("calendars.free_how")))
+            return say(turn, paragraphs(refusal.wording, turn.t("calendars.free_how")))
         return await self.free_time.report(turn, contacts, *span)
 
     async def _people(self, turn: Turn, names: str) -> list[Contact]:
@@ -113,7 +113,7 @@ class CalendarHandlers:
             for room in meant:
                 await self.free_time.agree(turn, room, agreed=agreed)
         else:
-            turn.say(turn.t("calendars.which_room", rooms=", ".join(room.title for room in rooms) or "-"))
+            say(turn, turn.t("calendars.which_room", rooms=", ".join(room.title for room in rooms) or "-"))
 
     async def _not_yet_shared(self, turn: Turn) -> list[Room]:
         rooms = await self.membership.rooms_here(turn)

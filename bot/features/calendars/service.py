@@ -9,7 +9,7 @@ from datetime import datetime, time, timedelta
 from yarl import URL
 
 from adapters.common.markdown import plain
-from bot.core import Choice, Room, Scheduler, Turn, UserContext
+from bot.core import Choice, Question, Reply, Room, Scheduler, Turn, UserContext, note_change, say
 from bot.core.formatting import listing
 from bot.core.personal_data import ExportSection
 from bot.core.ports import AgendaEntry
@@ -43,27 +43,30 @@ class CalendarService:
         id = fingerprint(turn.person.id, login.url, login.user)
         others = [each for each in await self.calendars.of_person(turn.person.id) if each.id != id]
         if len(others) >= _MOST_CALENDARS:
-            return turn.say(turn.t("calendars.full", limit=_MOST_CALENDARS))
+            return say(turn, turn.t("calendars.full", limit=_MOST_CALENDARS))
         try:
             sealed = await self.keyring.seal(login.model_dump_json())
             calendar = FollowedCalendar(id=id, person=turn.person.id, name="", login=sealed, read_at=turn.now)
             await self._read(turn, calendar)
         except (FetchFailed, KeyUnavailable) as failure:
-            return turn.say(turn.t("calendars.refused", cause=str(failure)))
+            return say(turn, turn.t("calendars.refused", cause=str(failure)))
 
         async def keep() -> None:
             await self._save(turn, calendar)
-            turn.note_change()  # an address in a plain message comes through no command
+            note_change(turn)  # an address in a plain message comes through no command
             choices = [
                 Choice(turn.t("calendars.share", room=shortened(room.title, 30)), ShareBusyTimes(room=room.id))
                 for room in rooms[:4]
             ]
             more = turn.t("calendars.other_rooms") if len(rooms) > len(choices) else None
             told = turn.t("calendars.following", name=calendar.name, count=len(calendar.events))
-            turn.ask(
-                paragraphs(told, left_out(turn, calendar), turn.t("calendars.offer") if choices else None, more),
-                *choices,
-                shared=True,
+            say(
+                turn,
+                Question(
+                    paragraphs(told, left_out(turn, calendar), turn.t("calendars.offer") if choices else None, more),
+                    choices=choices,
+                    shared=True,
+                ),
             )
 
         return await turn.work.commit_and_finish(keep)
@@ -94,7 +97,7 @@ class CalendarService:
             if await self.calendars.get(calendar.person, calendar.id):
                 await self._save(turn, calendar)
                 if news:
-                    turn.say(news, quotes=[calendar.id], untrusted=True)
+                    say(turn, Reply(news, [calendar.id], untrusted=True))
 
         await turn.work.commit_and_finish(keep)
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from bot.core import Phrases, Turn
+from bot.core import Phrases, Turn, say, say_not_found
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.people.notifications import next_time
 from bot.core.services.reaching.service import rooms_named
@@ -37,23 +37,23 @@ class CatchUpHandlers:
         if turn.origin.room and turn.origin.room not in rooms:
             rooms.append(turn.origin.room)
         if not rooms:
-            return turn.not_found(turn.t("catch_up.no_rooms"))
+            return say_not_found(turn, turn.t("catch_up.no_rooms"))
         for cut in range(min(len(said), 8) + 1):
             name, when = " ".join(said[:cut]), " ".join(said[cut:])
             meant = rooms_named(name, rooms) if name else [turn.origin.room] if turn.origin.room else rooms
             if meant and (not when or (since := _moment(when, turn.now))):
                 break
         else:
-            return turn.say(
-                turn.t("catch_up.how", words=shortened(words, 60), rooms=", ".join(room.title for room in rooms))
+            return say(
+                turn, turn.t("catch_up.how", words=shortened(words, 60), rooms=", ".join(room.title for room in rooms))
             )
         for room in meant:
             if not await self.service.report(turn, room, since if when else None) and (len(meant) == 1):
-                turn.say(turn.t("catch_up.nothing" if room.listening else "catch_up.not_listening", room=room.title))
+                say(turn, turn.t("catch_up.nothing" if room.listening else "catch_up.not_listening", room=room.title))
         return (
             None
             if turn.work.has_spoken
-            else turn.say(turn.t("catch_up.nothing", room=", ".join(room.title for room in meant)))
+            else say(turn, turn.t("catch_up.nothing", room=", ".join(room.title for room in meant)))
         )
 
 

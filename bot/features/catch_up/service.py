@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from itertools import accumulate, groupby
 from typing import get_args
 
-from bot.core import Room, Turn, UserContext
+from bot.core import Reply, Room, Turn, UserContext, say
 from bot.features.catch_up.models import Point, PointKind, ProposedPoints
 from bot.features.catch_up.picking import MOST_POINTS, pick
 from bot.infra.i18n import Markup, bullets, paragraphs, shortened
@@ -59,7 +59,7 @@ class CatchUpService:
             turn.t("catch_up.cut") if is_cut else None,
         )
         said = [line for point in points for line in point.said]
-        turn.say(text, quotes=[line.id for line in said], untrusted=any(line.untrusted for line in said))
+        say(turn, Reply(text, [line.id for line in said], untrusted=any(line.untrusted for line in said)))
         return True
 
     async def _by_model(self, turn: Turn, said: Sequence[Item]) -> list[Point] | None:

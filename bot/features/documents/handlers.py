@@ -7,7 +7,7 @@ from itertools import groupby
 from pathlib import PurePath
 
 from adapters.events import Upload
-from bot.core import Choice, EventBus, Phrases, Turn
+from bot.core import Choice, EventBus, Phrases, Question, Reply, Turn, log_message, say, say_not_found
 from bot.core.events import FolderNamed
 from bot.core.formatting import document_refusal
 from bot.core.phrases import is_local_path
@@ -66,7 +66,7 @@ class DocumentHandlers:
             if is_answered or is_unanswerable or _ONLY_SAVE.fullmatch(turn.text.strip()):
                 await turn.work.commit_and_finish()
             elif saved and self.models.tier is Tier.NONE and _PRESENTS.match(turn.text):
-                await turn.work.commit_and_finish(turn.log)  # "I can't chat" would be no answer to it
+                await turn.work.commit_and_finish(lambda: log_message(turn))  # "I can't chat" would be no answer to it
             elif self.models.can.use_tools:
                 await turn.work.commit(turn.work.flush)
         return turn
@@ -78,47 +78,47 @@ class DocumentHandlers:
             try:
                 self.service.confirm(turn, (await self.service.save_link(turn, url))[0])
             except (FetchFailed, UnreadableDocument) as error:
-                turn.say(document_refusal(turn, url, error))
+                say(turn, document_refusal(turn, url, error))
         elif is_local_path(words):
             await self.events.publish(FolderNamed(turn, words))
         else:
-            turn.say(turn.t("documents.how"))
+            say(turn, turn.t("documents.how"))
 
     async def browse(self, turn: Turn, words: str) -> None:
         everything = await self.memory.documents.list(turn.scope)
         if not everything:
-            return turn.not_found(paragraphs(turn.t("documents.none"), turn.t("documents.how")))
+            return say_not_found(turn, paragraphs(turn.t("documents.none"), turn.t("documents.how")))
         if not words:
-            return turn.say(_tree(turn, everything))
+            return say(turn, _tree(turn, everything))
         name, wanted = _read_request(words)
         found = await self.memory.documents.look_up(turn.scope, name)
         branch = [saved for saved in everything if plain(words) in map(plain, saved.outline.topic)]
         if branch and (found.only is None or len(branch) > 1):
-            return turn.say(_tree(turn, branch))
+            return say(turn, _tree(turn, branch))
         if found.only:
             return await self.open(turn, wanted.model_copy(update={"id": found.only.id}))
         if found.candidates:
             return ask_which_document(turn, found.candidates, lambda one: wanted.model_copy(update={"id": one.id}))
-        return turn.not_found(turn.t("documents.no_such"))
+        return say_not_found(turn, turn.t("documents.no_such"))
 
     async def open(self, turn: Turn, wanted: BrowseDocument) -> None:
         documents = self.memory.documents
         try:
             versions = await documents.versions(turn.scope, wanted.id)
         except NotFound:
-            return turn.say(turn.t("documents.no_such"))
+            return say(turn, turn.t("documents.no_such"))
         saved = versions[-1]
         if wanted.topic is not None:
             await documents.file_under(turn.scope, saved.id, saved.outline.model_copy(update={"topic": wanted.topic}))
-            return turn.say(turn.t("documents.saved", title=saved.title, topic=" › ".join(wanted.topic)))
+            return say(turn, turn.t("documents.saved", title=saved.title, topic=" › ".join(wanted.topic)))
         if wanted.version is None:
             return _describe(turn, saved)
         if (old := next((one for one in versions if one.version == wanted.version), None)) is None:
-            return turn.say(turn.t("documents.no_such"))
+            return say(turn, turn.t("documents.no_such"))
         text = "".join(part.text for part in await documents.parts(turn.scope, old.id))
         upload = Upload(name=f"{PurePath(old.title).stem} v{old.version}.txt", content=text.encode(errors="replace"))
         about = turn.t("documents.version_of", title=old.title, version=old.version, day=turn.day(old.saved_at))
-        return turn.say(about, quotes=[old.id], upload=upload)
+        return say(turn, Reply(about, [old.id], upload=upload))
 
 
 def _read_request(words: str) -> tuple[str, BrowseDocument]:
@@ -137,7 +137,7 @@ def _describe(turn: Turn, saved: Saved) -> None:
     remove = Choice(turn.t("documents.remove"), RemoveDocument(id=saved.id))
     older = turn.t("documents.older", version=saved.version, title=saved.title) if saved.version > 1 else None
     text = paragraphs(about, saved.origin, saved.outline.summary, bullets(points), older)
-    turn.ask(text, *([remove] if saved.person == turn.person.id else []))
+    say(turn, Question(text, choices=[remove] if saved.person == turn.person.id else []))
 
 
 def _tree(turn: Turn, documents: Sequence[Saved]) -> Markup:

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from adapters.channel import TooLarge
 from adapters.events import Attachment, Command, DeliveryError, Message
-from bot.core import EventBus, Scheduler, Turn, UserContext
+from bot.core import EventBus, Scheduler, Turn, UserContext, note_change, say
 from bot.core.events import DocumentRead, DocumentSaved, FileParsed
 from bot.core.formatting import document_refusal
 from bot.core.ports import ParsedDocument, UnreadableDocument
 from bot.core.services.data_changes.service import DataChangeService
+from bot.core.turn_log import log_own_entry
 from bot.features.documents.formats import SUFFIXES
 from bot.features.documents.models import IndexDocument, RemoveDocument
 from bot.features.documents.parsing import DocumentParser, unreadable
@@ -61,14 +62,14 @@ class DocumentService:
         return [saved for file in files if (saved := await self._save_attachment(turn, file))]
 
     async def log_source(self, turn: Turn, name: str) -> Entry:
-        id = turn.event.message_id if isinstance(turn.event, Message | Command) else turn.job.key
+        id = turn.event.message_id if isinstance(turn.event, Message | Command) else turn.work.id
         said = LogMessage(conversation=turn.conversation, message_id=id, text=f"/save {name}", role="command")
         return await turn.work.log_now(turn.scope, said)
 
     async def index_soon(self, turn: Turn, saved: Saved) -> None:
         await self.scheduler.schedule(turn.address, f"file:{saved.id}", IndexDocument(id=saved.id), turn.now)
         if turn.attachments:  # a command or a tool is noted as such
-            turn.note_change()
+            note_change(turn)
         await self.events.publish(DocumentSaved(turn))
 
     async def remove(self, turn: Turn, document: RemoveDocument) -> None:
@@ -76,15 +77,15 @@ class DocumentService:
         ids = [document.id]
         with suppress(NotFound):
             ids = [saved.id for saved in await self.memory.documents.versions(turn.scope, document.id)]
-        turn.say(turn.t("documents.removed"))
+        say(turn, turn.t("documents.removed"))
         await self.data_changes.forget(turn, Erasure(documents=tuple(ids)))
 
     def confirm(self, turn: Turn, saved: Saved) -> str:
         topic = " › ".join(saved.outline.topic) or turn.t("documents.unfiled")
         heading = turn.t("documents.saved", title=saved.title, topic=topic)
-        turn.unlogged.say(paragraphs(heading, shortened(saved.outline.summary, 300)))
+        say(turn.unlogged, paragraphs(heading, shortened(saved.outline.summary, 300)))
         # The log gets none of the document's words, since they would reach later prompts as Kith's own.
-        turn.record("assistant", turn.t("documents.noted", title=saved.title), [saved.id])
+        log_own_entry(turn, "assistant", turn.t("documents.noted", title=saved.title), [saved.id])
         return heading
 
     async def _save_attachment(self, turn: Turn, file: Attachment) -> Saved | None:
@@ -94,7 +95,7 @@ class DocumentService:
                 return None
             saved = await self._save(turn, file.name, parsed)
         except UnreadableDocument as error:
-            turn.say(document_refusal(turn, file.name, error))
+            say(turn, document_refusal(turn, file.name, error))
             return None
         if not await self.versions.take_as_version(turn, saved):
             self.confirm(turn, saved)
@@ -115,5 +116,5 @@ class DocumentService:
         await self.events.publish(DocumentRead(turn, saved, parsed.parts))
         await self.index_soon(turn, saved)
         if parsed.left_out:
-            turn.unlogged.say(paragraphs(turn.t("documents.left_out", title=title), bullets(list(parsed.left_out))))
+            say(turn.unlogged, paragraphs(turn.t("documents.left_out", title=title), bullets(list(parsed.left_out))))
         return saved

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, tool
+from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, tool
 from bot.core.formatting import document_refusal
 from bot.core.ports import UnreadableDocument
-from bot.core.tools import SHOWN, in_parts
+from bot.core.tools import in_parts
 from bot.features.documents.service import DocumentService
 from bot.infra.http import FetchFailed
 from memory.documents.splitting import citation
@@ -42,15 +42,15 @@ class DocumentTools:
             tool("read_document", ReadDocument, self._read, Permission.READ, untrusted=True),
         ]
 
-    async def _save(self, call: ToolContext, given: SaveLink) -> str:
-        call.taint()  # the title is the page's own text
+    async def _save(self, call: ToolContext, given: SaveLink) -> ToolResult:
+        call.note_outside_text()  # the title is the page's own text
         try:
             saved, _ = await self.service.save_link(call.turn, given.url)
         except FetchFailed as failure:
             raise ToolFailed(Fault.UNAVAILABLE, str(failure)) from None
         except UnreadableDocument as error:
             raise ToolFailed(Fault.UNAVAILABLE, document_refusal(call.turn, given.url, error)) from None
-        return SHOWN + self.service.confirm(call.turn, saved)
+        return ToolResult(self.service.confirm(call.turn, saved), shown_to_person=True)
 
     async def _read(self, call: ToolContext, given: ReadDocument) -> str:
         documents, scope = self.memory.documents, call.turn.scope

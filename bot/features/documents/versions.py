@@ -4,9 +4,10 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import Choice, EventBus, Phrases, Turn
+from bot.core import Choice, EventBus, Phrases, Question, Reply, Turn, say, say_not_found
 from bot.core.events import DocumentChanged
 from bot.core.services.choosing import ask_which_document
+from bot.core.turn_log import log_own_entry
 from bot.features.documents.comparison import LISTED, DocumentComparer
 from bot.features.documents.matching import base_name, likeliest, likeness
 from bot.features.documents.models import DiffDocument, ReplaceDocument, SeparateDocument
@@ -52,15 +53,22 @@ class VersionService:
                 await self.replace(turn, ReplaceDocument(old=old.id, new=saved.id))
                 return True
             if alike != "other":
-                turn.unlogged.ask(
-                    turn.t("documents.is_it_a_version", title=saved.title, old=old.title, day=turn.day(old.changed_at)),
-                    Choice(turn.t("documents.a_version"), ReplaceDocument(old=old.id, new=saved.id)),
-                    Choice(turn.t("documents.separate"), SeparateDocument(id=saved.id)),
-                    yes_or_no=True,
-                    subject=saved.title,
-                    quotes=[old.id, saved.id],
+                say(
+                    turn.unlogged,
+                    Question(
+                        turn.t(
+                            "documents.is_it_a_version", title=saved.title, old=old.title, day=turn.day(old.changed_at)
+                        ),
+                        [old.id, saved.id],
+                        choices=[
+                            Choice(turn.t("documents.a_version"), ReplaceDocument(old=old.id, new=saved.id)),
+                            Choice(turn.t("documents.separate"), SeparateDocument(id=saved.id)),
+                        ],
+                        yes_or_no=True,
+                        subject=saved.title,
+                    ),
                 )
-                turn.record("assistant", turn.t("documents.noted", title=saved.title), [saved.id])
+                log_own_entry(turn, "assistant", turn.t("documents.noted", title=saved.title), [saved.id])
                 return True
         return False
 
@@ -70,7 +78,7 @@ class VersionService:
             old = (await documents.versions(turn.scope, which.old))[-1]
             new = await documents.supersede(turn.scope, old.id, which.new)
         except NotFound:
-            return turn.say(turn.t("documents.no_such"))
+            return say(turn, turn.t("documents.no_such"))
         changes = await self.comparer.differences(turn.scope, old, new)
         report = await self.comparer.report(turn, old, new, changes)
         ids = {old.id, *await documents.passage_ids(turn.scope, old.id)}
@@ -78,10 +86,15 @@ class VersionService:
         async def tell() -> None:
             heading = turn.t("documents.new_version", title=new.title, version=new.version, old=old.title)
             separate = Choice(turn.t("documents.separate"), SeparateDocument(id=new.id))
-            turn.unlogged.ask(
-                paragraphs(heading, report), separate, *_more(turn, new, changes, 0), quotes=[old.id, new.id]
+            say(
+                turn.unlogged,
+                Question(
+                    paragraphs(heading, report), [old.id, new.id], choices=[separate, *_more(turn, new, changes, 0)]
+                ),
             )
-            turn.record("assistant", turn.t("documents.noted_version", title=new.title, version=new.version), [new.id])
+            log_own_entry(
+                turn, "assistant", turn.t("documents.noted_version", title=new.title, version=new.version), [new.id]
+            )
             if changes:
                 await self.events.publish(DocumentChanged(turn, new.id, "", new.title, changes, ids))
 
@@ -91,8 +104,8 @@ class VersionService:
         try:
             await self.memory.documents.separate(turn.scope, which.id)
         except NotFound:
-            return turn.say(turn.t("documents.no_such"))
-        return turn.say(turn.t("documents.kept_apart"))
+            return say(turn, turn.t("documents.no_such"))
+        return say(turn, turn.t("documents.kept_apart"))
 
     async def diff(self, turn: Turn, words: str) -> None:
         """With no name, of the document that changed last."""
@@ -106,24 +119,24 @@ class VersionService:
             revised = [one for one in await documents.list(turn.scope) if one.version > 1]
             saved = max(revised, key=lambda one: one.changed_at, default=None)
         if saved is None:
-            return turn.not_found(turn.t("documents.no_such" if words else "documents.no_versions"))
+            return say_not_found(turn, turn.t("documents.no_such" if words else "documents.no_versions"))
         return await self.show_changes(turn, DiffDocument(id=saved.id))
 
     async def show_changes(self, turn: Turn, which: DiffDocument) -> None:
         try:
             versions = await self.memory.documents.versions(turn.scope, which.id)
         except NotFound:
-            return turn.say(turn.t("documents.no_such"))
+            return say(turn, turn.t("documents.no_such"))
         if len(versions) < 2:
-            return turn.say(turn.t("documents.one_version", title=versions[0].title), quotes=[versions[0].id])
+            return say(turn, Reply(turn.t("documents.one_version", title=versions[0].title), [versions[0].id]))
         end = next((at for at, one in enumerate(versions) if at and one.id == which.id), len(versions) - 1)
         old, new = versions[end - 1 : end + 1]
         changes = await self.comparer.differences(turn.scope, old, new)
         start = which.start if which.start < len(changes) else 0
         report = await self.comparer.report(turn, old, new, changes, start)
         if more := _more(turn, new, changes, start):
-            return turn.ask(report, *more, quotes=[old.id, new.id])
-        return turn.say(report, quotes=[old.id, new.id])
+            return say(turn, Question(report, [old.id, new.id], choices=more))
+        return say(turn, Reply(report, [old.id, new.id]))
 
 
 def _more(turn: Turn, new: Saved, changes: Sequence[Difference], start: int) -> list[Choice]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bot.core import PersonRepository, Phrases, Turn
+from bot.core import PersonRepository, Phrases, Turn, say
 from bot.core.plugin import ReplyDraft
 from bot.features.help.service import HelpService
 from bot.infra.i18n import bullets, paragraphs
@@ -21,10 +21,10 @@ class HelpHandlers:
         t, names = turn.t, [entry.name for entry in self.service.menu()]
         lines = [t("help.line", command=t.slash + name, does=t(f"commands.{name}")) for name in names]
         limits = None if self.models.can.use_tools else t(f"help.tier_{self.models.tier}")
-        turn.say(paragraphs(t("help.intro"), bullets(lines), limits))
+        say(turn, paragraphs(t("help.intro"), bullets(lines), limits))
 
     async def mention_starter_once(self, turn: Turn, reply: ReplyDraft) -> str:
         if self.models.tier is Tier.STARTER and not turn.person.preferences.get("told_of_starter"):
             await self.people.prefer(turn.person, "told_of_starter", True)
-            turn.say(turn.t("help.tier_starter"))
+            say(turn, turn.t("help.tier_starter"))
         return reply.text

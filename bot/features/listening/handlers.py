@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from bot.core import Room, Turn, UserContext
+from bot.core import Room, Turn, UserContext, say
 from bot.core.phrases import OFF_WORDS, ON_WORDS
 from bot.core.services.people.membership import MembershipService
 from bot.features.listening.service import ListeningService
@@ -27,16 +27,17 @@ class ListeningHandlers:
             private = turn.in_private_chat()
             await turn.work.commit_and_finish(lambda: self.service.set_overheard(private, rest[0] in ON_WORDS))
         elif room is None:
-            turn.say(turn.t("listening.listen_in_private"))
+            say(turn, turn.t("listening.listen_in_private"))
         elif not rest:
             state = turn.t("listening.is_listening" if room.listening else "listening.is_not_listening")
-            turn.say(
+            say(
+                turn,
                 paragraphs(
                     state, _retention(turn, room.retention_hours) if room.listening else None, turn.t("listening.how")
-                )
+                ),
             )
         elif not await self.membership.administers(turn, room):
-            turn.say(turn.t("listening.admins_only"))
+            say(turn, turn.t("listening.admins_only"))
         else:
             await self._configure(turn, room, " ".join(words))
 
@@ -46,9 +47,9 @@ class ListeningHandlers:
             hours = None
         elif listening and words not in ON_WORDS and (hours := _hours(words, turn.now)) is None:
             refusal = turn.t("listening.bad_time", words=shortened(words, 60))
-            return turn.say(paragraphs(refusal, turn.t("listening.how")))
+            return say(turn, paragraphs(refusal, turn.t("listening.how")))
         state = turn.t("listening.listening" if listening else "listening.not_listening", name=turn.person.name)
-        turn.say(paragraphs(state, _retention(turn, hours) if hours or words in _FOREVER else None))
+        say(turn, paragraphs(state, _retention(turn, hours) if hours or words in _FOREVER else None))
         return await turn.work.commit_and_finish(
             lambda: self.service.configure(turn, room, listening=listening, retention_hours=hours)
         )

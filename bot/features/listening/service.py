@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from bot.core import PersonRepository, Room, Turn
+from bot.core import PersonRepository, Room, Turn, say
 from bot.core.identity.repository import RoomRepository
 from bot.core.services.data_changes.models import EraseOverheard
 from bot.core.services.data_changes.service import DataChangeService
@@ -34,7 +34,7 @@ class ListeningService:
     async def set_overheard(self, turn: Turn, overheard: bool) -> None:
         """It holds in every room. Opting out also erases what was overheard before."""
         await self.people.update(turn.person, not_overheard=not overheard)
-        turn.say(turn.t("listening.opted_in" if overheard else "listening.opted_out"))
+        say(turn, turn.t("listening.opted_in" if overheard else "listening.opted_out"))
         if not overheard:
             rooms = await self.memory.log.rooms_of(turn.person.id)
             await self.data_changes.submit_for(turn, EraseOverheard(rooms=rooms, person=turn.person.id))

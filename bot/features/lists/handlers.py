@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from bot.core import Phrases, Turn
+from bot.core import Phrases, Turn, log_message, say_not_found
 from bot.features.lists.models import DEFAULT_LIST, ListAction
 from bot.features.lists.service import ListService, holding
 
@@ -59,10 +59,10 @@ class ListHandlers:
                 else holding(lists if name else everything, items)
             )
         if not lists:
-            return turn.not_found(turn.t("lists.no_such"))
+            return say_not_found(turn, turn.t("lists.no_such"))
 
         async def change() -> None:
-            await turn.log("command", f"/list {words}")
+            await log_message(turn, "command", f"/list {words}")
             await self.service.change_or_ask(turn, lists, action, items)
 
         return await turn.work.commit_and_finish(change)

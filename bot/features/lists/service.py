@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import Choice, Dismiss, Room, Turn, UserContext
+from bot.core import Choice, Dismiss, Question, Reply, Room, Turn, UserContext, note_change, say
 from bot.core.identity.repository import RoomRepository
 from bot.core.personal_data import ExportRecord, ExportSection
 from bot.core.services.choosing import Option, ask_to_choose
@@ -81,7 +81,7 @@ class ListService:
         question = turn.t("lists.which_name" if by_name else "lists.which", name=lists[0].name, items=items)
         question = turn.t("lists.elsewhere") if lists[0].meant_elsewhere else question
         cancel = [Choice(turn.t("turn.cancel"), Dismiss())] if by_name else []
-        turn.ask(question, *choices, *cancel, quotes=turn.derived_from)
+        say(turn, Question(question, turn.derived_from, choices=[*choices, *cancel]))
         return question
 
     def show(self, turn: Turn, lists: Sequence[NamedList]) -> None:
@@ -101,8 +101,15 @@ class ListService:
         untrusted = any(item.untrusted for each in lists for item in each.items)
         has_more = ticks and len(lists[0].items) > len(ticks)
         more = turn.t("lists.more_buttons", count=len(ticks), name=lists[0].name) if has_more else None
-        turn.ask(
-            paragraphs(*shown, more) or turn.t("lists.none"), *ticks, quotes=quotes, shared=True, untrusted=untrusted
+        say(
+            turn,
+            Question(
+                paragraphs(*shown, more) or turn.t("lists.none"),
+                quotes,
+                choices=ticks,
+                shared=True,
+                untrusted=untrusted,
+            ),
         )
 
     async def press(self, turn: Turn, chosen: ChangeOneList) -> None:
@@ -124,7 +131,7 @@ class ListService:
     async def _still_held(self, turn: Turn, button: ChangeOneList | TickItem) -> NamedList | None:
         holders = {room and room.id: room for room in await self._holders(turn)}
         if button.room not in holders:
-            turn.say(turn.t("lists.left"))
+            say(turn, turn.t("lists.left"))
             return None
         return NamedList(button.name, holders[button.room])
 
@@ -151,14 +158,14 @@ class ListService:
                 told.append(ask_to_choose(turn, options, question))
             else:
                 told.append(turn.t("lists.not_on_it", **values))
-                turn.say(told[-1], quotes=sources)
+                say(turn, Reply(told[-1], sources))
         return paragraphs(*told)
 
     async def _add(
         self, turn: Turn, target: NamedList, texts: list[str], items: Sequence[ListItem], sources: list[str]
     ) -> Markup:
         if len(target.name) > LONGEST_NAME or any(len(text) > _LONGEST_ITEM for text in texts):
-            turn.say(refusal := turn.t("lists.too_long", name=LONGEST_NAME, item=f"{_LONGEST_ITEM:,}"))
+            say(turn, refusal := turn.t("lists.too_long", name=LONGEST_NAME, item=f"{_LONGEST_ITEM:,}"))
             return refusal
         listed, new = {fold(item.text) for item in _on(target, items)}, list[ListItem]()
         for text in texts:
@@ -213,9 +220,9 @@ def _title(user: UserContext, named: NamedList) -> Markup:
 def _tell(turn: Turn, target: NamedList, outcome: str, changed: Sequence[ListItem], sources: Sequence[str]) -> Markup:
     items = ", ".join(item.text for item in changed) or "-"
     if changed:
-        turn.note_change()
+        note_change(turn)
     told = turn.t(f"lists.{outcome}", name=_title(turn, target), items=items, limit=_MOST_ITEMS)
-    turn.say(told, quotes=[*sources, *(id for item in changed for id in item.sources)])
+    say(turn, Reply(told, [*sources, *(id for item in changed for id in item.sources)]))
     return told
 
 

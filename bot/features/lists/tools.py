@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from bot.core import Permission, Tool, ToolContext, ToolInput, tool
-from bot.core.tools import SHOWN, in_parts
+from bot.core import Permission, Tool, ToolContext, ToolInput, ToolResult, tool
+from bot.core.tools import in_parts
 from bot.features.lists.service import ListService, holding
 
 
@@ -36,22 +36,24 @@ class ListTools:
             tool("change_list", ChangeList, self._change, Permission.CHANGE, confirms=True),
         ]
 
-    async def _show(self, call: ToolContext, given: ShowLists) -> str:
+    async def _show(self, call: ToolContext, given: ShowLists) -> ToolResult:
         turn, lists = call.turn, await self.service.visible_to(call.turn)
         named = [each for each in await self.service.meant(turn, given.name) if each in lists] if given.name else []
         items = [(each, item) for each in named or lists for item in each.items]
         call.cite(id for _, item in items for id in item.sources)
         if any(item.untrusted for _, item in items):
-            call.taint()
+            call.note_outside_text()
         lines = (
             f"{each.name}{f' (in {each.room.title})' if each.room != turn.room and each.room else ''}: {item.text}"
             for each, item in items
         )
         if named:
             self.service.show(turn, named)
-        return SHOWN * bool(named) + (in_parts("\n".join(lines), given.part) or "There are no lists here.")
+        return ToolResult(
+            in_parts("\n".join(lines), given.part) or "There are no lists here.", shown_to_person=bool(named)
+        )
 
-    async def _change(self, call: ToolContext, given: ChangeList) -> str:
+    async def _change(self, call: ToolContext, given: ChangeList) -> ToolResult:
         turn, lists = call.turn, await self.service.meant(call.turn, given.name, given.whose)
         if given.action == "remove" and not lists[0].meant_elsewhere:
             # A room that they named counts even if they named no list.
@@ -61,7 +63,9 @@ class ListTools:
         elif len(lists) == 1 and lists[0].room != turn.room:
             call.require_approval_unless_said(*given.items)
 
-        async def change() -> str:
-            return SHOWN + await self.service.change_or_ask(turn, lists, given.action, given.items)
+        async def change() -> ToolResult:
+            return ToolResult(
+                await self.service.change_or_ask(turn, lists, given.action, given.items), shown_to_person=True
+            )
 
-        return await call.once(change)
+        return await call.commit(change)

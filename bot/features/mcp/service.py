@@ -11,7 +11,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, UserContext
+from bot.core import Fault, Offered, Permission, Tool, ToolContext, ToolFailed, UserContext
 from bot.core.tools import OutcomeUnknown
 from bot.features.mcp.models import ServerConfig, read_servers
 from bot.infra.i18n import shortened
@@ -96,12 +96,12 @@ class McpConnection:
             name=re.sub(r"[^A-Za-z0-9_-]", "_", f"{self.name}_{theirs.name}")[:64],
             description=shortened(theirs.description or theirs.name, 600),
             takes=theirs.input_schema,
-            gives=theirs.output_schema or {},
+            gives=theirs.output_schema,
             run=partial(self._call, client, theirs),
             permission=Permission.FETCH if theirs.name in self.config.read_only else Permission.ACT,
             seconds=self.config.seconds,
             untrusted=True,
-            common=False,
+            offered=Offered.IF_RELEVANT,
         )
 
     async def _call(self, client: "mcp.Client", theirs: "mcp.Tool", call: ToolContext) -> Any:

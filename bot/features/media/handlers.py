@@ -1,8 +1,8 @@
 """/voice, and the button under a photographed appointment."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from bot.core import PersonRepository, Turn
+from bot.core import PersonRepository, Turn, say
 from bot.core.ports import Reminders
 from bot.features.media.models import RemindFromPicture
 from bot.infra.extras import has_extra
@@ -32,12 +32,13 @@ class MediaHandlers:
 
     async def voice(self, turn: Turn, word: str) -> None:
         if mode := _MODES.get(word.lower()):
-            await self.people.prefer(turn.person, "voice", mode)
+            turn = replace(turn, person=await self.people.prefer(turn.person, "voice", mode))
         state = turn.t(f"media.voice_{turn.person.preferences.get('voice', 'auto')}")
-        turn.say(
+        say(
+            turn,
             paragraphs(
                 state,
                 None if mode else turn.t("media.voice_how"),
                 None if has_extra("voice") else turn.t("media.not_installed"),
-            )
+            ),
         )

@@ -10,7 +10,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from adapters.events import Attachment, Message
-from bot.core import Choice, Dismiss, Turn
+from bot.core import Choice, Dismiss, Question, Reply, Turn, log_message, say
+from bot.core.turn_log import log_own_entry
 from bot.features.media.cards import appointment_in
 from bot.features.media.models import RemindFromPicture, UnusableAttachment
 from bot.features.media.service import AttachmentService, send_transcript, split_off
@@ -60,15 +61,15 @@ class PictureReader:
         if not photos:
             return turn
         caption = turn.text.strip()
-        await turn.log(text=caption or turn.t("media.a_photo"))
+        await log_message(turn, text=caption or turn.t("media.a_photo"))
         shown, images = [], list[Image]()
         for photo in photos[:_AT_ONCE]:
             try:
                 shown.append(await self._look(turn, photo, caption, images))
             except UnusableAttachment as error:
-                turn.say(error.wording)
+                say(turn, error.wording)
         if len(photos) > _AT_ONCE:
-            turn.say(turn.t("media.too_many", limit=_AT_ONCE))
+            say(turn, turn.t("media.too_many", limit=_AT_ONCE))
         if shown and isinstance(turn.event, Message):  # as a quotation, which the agent knows not to trust
             quoted = "\n".join(filter(None, [*shown, turn.event.quoted]))
             turn = replace(turn, event=turn.event.model_copy(update={"quoted": quoted}))
@@ -83,9 +84,9 @@ class PictureReader:
             raise UnusableAttachment(turn.t("media.not_a_picture")) from None
         if text := await self._describe(turn, image, caption):
             images.append(image)
-            turn.record("assistant", f"{turn.t('media.photo_showed')} {text}", (), untrusted=True)
+            log_own_entry(turn, "assistant", f"{turn.t('media.photo_showed')} {text}", (), untrusted=True)
         elif text := await self._read(turn, image):
-            turn.say(paragraphs(turn.t("media.only_read"), text), derived_from=(), untrusted=True)
+            say(turn, Reply(paragraphs(turn.t("media.only_read"), text), (), searchable=True, untrusted=True))
         else:
             raise UnusableAttachment(turn.t("media.no_text"))
         self._offer_reminder(turn, text)
@@ -119,9 +120,11 @@ class PictureReader:
         if request and isinstance(request.when, Schedule):
             said = f"{request.when.start:%Y-%m-%d %H:%M}"
             draft = RemindFromPicture(request=request, derived_from=turn.derived_from, said_time=said, said_at=turn.now)
-            turn.ask(
-                turn.t("media.offer", what=request.what, when=turn.moment(request.when.first)),
-                Choice(turn.t("media.remind_me"), draft),
-                Choice(turn.t("media.no_thanks"), Dismiss()),
-                untrusted=True,
+            say(
+                turn,
+                Question(
+                    turn.t("media.offer", what=request.what, when=turn.moment(request.when.first)),
+                    choices=[Choice(turn.t("media.remind_me"), draft), Choice(turn.t("media.no_thanks"), Dismiss())],
+                    untrusted=True,
+                ),
             )

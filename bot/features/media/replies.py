@@ -6,7 +6,7 @@ import time
 
 from adapters.common.markdown import plain
 from adapters.events import Upload
-from bot.core import Turn
+from bot.core import Reply, Turn, say
 from bot.core.plugin import ReplyDraft
 from bot.features.media.charts import chart
 from bot.features.media.forms import series_in, spoken_language, suits_speech
@@ -28,12 +28,17 @@ class ReplyShaper:
         """The text is sent too, so that it can be skimmed, searched and checked."""
         reply = draft.text
         if len(reply) > _AS_A_FILE:
-            turn.say("", upload=Upload(name="answer.md", content=reply.encode(errors="replace")))
+            say(turn, Reply("", upload=Upload(name="answer.md", content=reply.encode(errors="replace"))))
             opening = reply[:_OPENING].partition("```")[0].rsplit("\n", 1)[0]
             return f"{opening}…\n\n{turn.t('media.rest_in_file')}"
         mode = turn.person.preferences.get("voice", "auto")
         if series := series_in(reply):
-            turn.say("", upload=Upload(name="chart.png", content=await asyncio.to_thread(chart, series), kind="image"))
+            say(
+                turn,
+                Reply(
+                    "", upload=Upload(name="chart.png", content=await asyncio.to_thread(chart, series), kind="image")
+                ),
+            )
         elif (mode == "on" or (mode == "auto" and turn.by_voice)) and suits_speech(reply):
             await self._speak(turn, plain(reply))
         return reply
@@ -44,7 +49,7 @@ class ReplyShaper:
             return
         try:
             async with asyncio.timeout(_SPEAKS_WITHIN_SECONDS):
-                turn.say("", upload=await self._speech.say(text, language))
+                say(turn, Reply("", upload=await self._speech.say(text, language)))
         except TimeoutError:
             log.warning("The voice for %s is not ready. Its download goes on at the next spoken reply.", language)
         except Exception as error:  # the runtime's errors share no narrower base, and the text is still worth sending

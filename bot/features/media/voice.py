@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from adapters.events import Attachment
-from bot.core import Turn
+from bot.core import Turn, say
 from bot.features.media.models import AudioTooLong, UnusableAttachment
 from bot.features.media.service import AttachmentService, send_transcript, split_off
 from bot.features.media.speech import SpeechToText
@@ -29,10 +29,10 @@ class VoiceReader:
             try:
                 heard = await self._hear(turn, note)
             except UnusableAttachment as error:
-                turn.say(error.wording)
+                say(turn, error.wording)
             else:
                 shown = masked(heard, find_secrets(heard))  # the person has yet to be asked about these
-                turn.unlogged.say(turn.t("media.heard", text=shortened(shown, _SHOWN_CHARACTERS)))
+                say(turn.unlogged, turn.t("media.heard", text=shortened(shown, _SHOWN_CHARACTERS)))
                 turn = replace(turn, text=f"{turn.text}\n{heard}".strip(), by_voice=True)
         return await send_transcript(turn) if notes else turn
 
@@ -48,7 +48,7 @@ class VoiceReader:
     async def _transcribe(self, turn: Turn, note: Attachment) -> str:
         content = await self.attachments.download(turn, note)
         if self.speech.must_download:
-            turn.say(turn.t("media.downloading"))
+            say(turn, turn.t("media.downloading"))
             await turn.work.commit(turn.work.flush)
         try:
             heard = await self.speech.transcribe(note.name, content)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import Choice, Dismiss, PersonRepository, Turn, UserContext
+from bot.core import Choice, Dismiss, PersonRepository, Question, Reply, Turn, UserContext, note_change, say
 from bot.core.formatting import fact_line, listing
 from bot.core.services.facts import FactAnnouncer
 from bot.core.services.people.directory import is_about
@@ -47,7 +47,7 @@ class ClaimService:
         text = paragraphs(
             turn.t("memory.others_said"), listing(turn, lines, _LISTED, numbered=True), turn.t("memory.dispute_how")
         )
-        turn.ask(text, *choices, quotes=[fact.id for fact in claims[:_LISTED]], shared=True)
+        say(turn, Question(text, [fact.id for fact in claims[:_LISTED]], choices=list(choices), shared=True))
 
     async def command(self, turn: Turn, words: str) -> None:
         claims, scope = {fact.id: fact for fact in await self.about(turn)}, await self.membership.search_scope(turn)
@@ -57,30 +57,32 @@ class ClaimService:
         elif claims:
             self.show(turn, found or list(claims.values()))
         else:
-            turn.say(turn.t("memory.no_claims"))
+            say(turn, turn.t("memory.no_claims"))
 
     async def dispute(self, turn: Turn, button: DisputeClaim) -> None:
         """It stays, marked as disputed, until whoever said it takes it back."""
         fact = next((each for each in await self.about(turn) if each.id == button.fact), None)
         if fact is None:
-            return turn.say(turn.t("memory.no_claims"))
+            return say(turn, turn.t("memory.no_claims"))
         scope, speaker = await self.membership.search_scope(turn), await self.people.get(fact.person)
 
         async def mark() -> None:
             await self.memory.facts.doubt(scope, fact.id)
-            turn.note_change()
-            turn.say(turn.t("memory.disputed", text=fact.text, name=fact.speaker), quotes=[fact.id])
+            note_change(turn)
+            say(turn, Reply(turn.t("memory.disputed", text=fact.text, name=fact.speaker), [fact.id]))
             if speaker and fact.status == "current":
                 theirs = turn.privately_to(speaker)
                 take_back, keep = (
                     Choice(theirs.t("memory.take_back"), RetractClaim(fact=fact.id)),
                     Choice(theirs.t("memory.stand_by"), Dismiss()),
                 )
-                theirs.ask(
-                    theirs.t("memory.is_disputed", name=turn.person.name, text=fact.text),
-                    take_back,
-                    keep,
-                    quotes=[fact.id],
+                say(
+                    theirs,
+                    Question(
+                        theirs.t("memory.is_disputed", name=turn.person.name, text=fact.text),
+                        [fact.id],
+                        choices=[take_back, keep],
+                    ),
                 )
 
         return await turn.work.commit_and_finish(mark)
@@ -89,4 +91,4 @@ class ClaimService:
         try:
             await self.memory.facts.retract(turn.scope, button.fact, self.announcer.on_change(turn))
         except NotFound:
-            turn.say(turn.t("memory.settled"))
+            say(turn, turn.t("memory.settled"))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from adapters.common.markdown import plain
 from adapters.events import Upload
-from bot.core import Choice, Dismiss, Turn, UserContext
+from bot.core import Choice, Dismiss, Question, Reply, Turn, UserContext, note_change, say
 from bot.core.formatting import fact_line, listing, quote_line
 from bot.core.services.data_changes.service import DataChangeService
 from bot.core.services.people.imported_speakers import ImportedSpeakers
@@ -49,7 +49,7 @@ class ForgettingService:
         try:
             _ask(turn, await self.preview(turn, chosen.words, [chosen.fact]), "memory.confirm_forget")
         except NotFound:
-            turn.say(turn.t("memory.changed_since"))
+            say(turn, turn.t("memory.changed_since"))
 
     async def offer_everything(self, turn: Turn) -> None:
         facts = await self.memory.facts.list(turn.scope)
@@ -64,7 +64,7 @@ class ForgettingService:
             ),
             turn.t("memory.press_to_confirm"),
         )
-        turn.ask(text, *choices, quotes=[fact.id for fact in relied_on], logged_as=_PLACEHOLDER)
+        say(turn, Question(text, [fact.id for fact in relied_on], choices=choices, logged_as=_PLACEHOLDER))
 
     async def erase(self, turn: Turn, confirmed: Erase) -> None:
         """If more has come to match since the preview, the person is shown a new one and nothing goes yet."""
@@ -79,10 +79,11 @@ class ForgettingService:
 
     async def forget(self, turn: Turn, erasure: Erasure | None, delete_messages: bool) -> None:
         """With no `erasure`, all of the person. Call it in a transaction. They are told once it is done."""
-        turn.note_change()
+        note_change(turn)
         done = turn.t("memory.forgotten" if erasure else "memory.all_forgotten")
-        turn.say(
-            paragraphs(done, turn.t("memory.deleting") if delete_messages else None, turn.t("memory.out_of_reach"))
+        say(
+            turn,
+            paragraphs(done, turn.t("memory.deleting") if delete_messages else None, turn.t("memory.out_of_reach")),
         )
         await self.data_changes.forget(turn, erasure, delete_messages=delete_messages)
 
@@ -104,7 +105,7 @@ def _ask(turn: Turn, preview: Preview, heading: str) -> None:
     is_long, deletable = len(lines) > _LISTED, deletable_messages(preview)
     if is_long:
         whole = Upload(name="to-be-erased.txt", content="\n".join(map(plain, lines)).encode())
-        turn.say(turn.t("memory.whole_preview", count=len(lines)), upload=whole, quotes=quotes)
+        say(turn, Reply(turn.t("memory.whole_preview", count=len(lines)), quotes, upload=whole))
     words = preview.erasure.words
     named, as_typed = Keywords.of(words), Keywords.of(f'"{words}"').word_by_word()
     has_other_forms = any(named.occur_in(line) and not as_typed.occur_in(line) for line in lines)
@@ -122,8 +123,15 @@ def _ask(turn: Turn, preview: Preview, heading: str) -> None:
         Choice(turn.t("memory.forget_also", number=number), PreviewErasure(words=preview.erasure.words, fact=fact.id))
         for number, fact in enumerate(preview.similar, 1)
     ]
-    turn.ask(
-        text, *choices, yes_or_no=True, quotes=[*quotes, *(fact.id for fact in preview.similar)], logged_as=_PLACEHOLDER
+    say(
+        turn,
+        Question(
+            text,
+            [*quotes, *(fact.id for fact in preview.similar)],
+            choices=choices,
+            yes_or_no=True,
+            logged_as=_PLACEHOLDER,
+        ),
     )
 
 

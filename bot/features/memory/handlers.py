@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from bot.core import Payload, Turn
+from bot.core import Payload, Turn, say, say_not_found
 from bot.core.formatting import fact_line
 from bot.core.services.choosing import Option, ask_to_choose
 from bot.features.memory.forgetting import EVERYTHING, ForgettingService
@@ -25,15 +25,15 @@ class MemoryHandlers:
         if text:
             await self.service.remember(turn, text)
         else:
-            turn.say(turn.t("memory.remember_what"))
+            say(turn, turn.t("memory.remember_what"))
 
     async def forget(self, turn: Turn, words: str) -> None:
         if not words:
-            turn.say(turn.t("memory.forget_what"))
+            say(turn, turn.t("memory.forget_what"))
         elif words.lower() in EVERYTHING:
             await self.forgetting.offer_everything(turn)
         elif not await self.forgetting.offer(turn, words):
-            turn.not_found(turn.t("memory.nothing_to_forget"))
+            say_not_found(turn, turn.t("memory.nothing_to_forget"))
 
     async def undo(self, turn: Turn, _: str) -> None:
         await self.service.undo(turn)
@@ -49,7 +49,7 @@ class MemoryHandlers:
         try:
             await self.service.pin(turn, chosen.fact, chosen.pinned)
         except NotFound:
-            turn.say(turn.t("memory.changed_since"))
+            say(turn, turn.t("memory.changed_since"))
 
     async def share(self, turn: Turn, words: str) -> None:
         if found := await self._find(turn, words, "share"):
@@ -66,13 +66,15 @@ class MemoryHandlers:
         try:
             fact = await self.memory.facts.own(turn.scope, chosen.fact)
         except NotFound:
-            return turn.say(turn.t("memory.changed_since"))
+            return say(turn, turn.t("memory.changed_since"))
         return await self.service.unshare(turn, fact, chosen.room)
 
     async def _find(self, turn: Turn, words: str, command: str) -> Sequence[Fact]:
         found = await self.memory.facts.find(turn.scope, words) if words else []
         if not found:
-            turn.not_found(turn.t("memory.no_such_fact") if words else turn.t("memory.which_fact", command=command))
+            say_not_found(
+                turn, turn.t("memory.no_such_fact") if words else turn.t("memory.which_fact", command=command)
+            )
         return found
 
 

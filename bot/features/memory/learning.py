@@ -37,7 +37,7 @@ class LearningService:
         """The short wait lets a burst of messages cost one model call."""
         turn = logged.turn
         await self.tidy_later(turn)
-        is_first_attempt = turn.job.attempts + turn.job.postponed == 1  # an earlier one may have logged more
+        is_first_attempt = turn.work.job.attempts + turn.work.job.postponed == 1  # an earlier one may have logged more
         if isinstance(turn.event, Message) and is_first_attempt and not turn.work.has_logged_news:
             return
         at = turn.now + timedelta(seconds=turn.settings.learn_after_seconds)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from bot.core import EventBus, Turn
+from bot.core import EventBus, Reply, Turn, say, say_not_found
 from bot.core.events import Searched
 from bot.core.formatting import (
     fact_line,
@@ -46,24 +46,27 @@ class LookupHandlers:
         if claims and not facts:
             return self.claims.show(turn, claims)
         if not facts:
-            return turn.say(turn.t("memory.unknown" if words else "memory.empty"))
+            return say(turn, turn.t("memory.unknown" if words else "memory.empty"))
         lines = [fact_line(turn, fact) for fact in (facts if words else reversed(facts))]
-        turn.say(
-            paragraphs(turn.t("memory.known"), listing(turn, lines, _LISTED_FACTS)),
-            quotes=[fact.id for fact in (facts[:_LISTED_FACTS] if words else facts[-_LISTED_FACTS:])],
+        say(
+            turn,
+            Reply(
+                paragraphs(turn.t("memory.known"), listing(turn, lines, _LISTED_FACTS)),
+                [fact.id for fact in (facts[:_LISTED_FACTS] if words else facts[-_LISTED_FACTS:])],
+            ),
         )
         if claims:
             self.claims.show(turn, claims)
         questions = await self.memory.facts.questions(turn.scope)
         if len(questions) > _QUESTIONS_AT_ONCE:
-            turn.say(turn.t("memory.more_questions", count=len(questions), shown=_QUESTIONS_AT_ONCE))
+            say(turn, turn.t("memory.more_questions", count=len(questions), shown=_QUESTIONS_AT_ONCE))
         for question in questions[:_QUESTIONS_AT_ONCE]:
             ask_about_conflict(turn, question)
         return None
 
     async def recall(self, turn: Turn, words: str) -> None:
         if not words:
-            return turn.say(turn.t("memory.recall_what"))
+            return say(turn, turn.t("memory.recall_what"))
         items = await self.memory.recall(
             await self.membership.search_scope(turn), words, "deep", _LISTED, zone=turn.zone
         )
@@ -76,15 +79,15 @@ class LookupHandlers:
         if not shares_a_word(words, found):  # someone who checks that a word is forgotten must not store it again
             turn = turn.unlogged
         untrusted = any(is_outside_text(item) for item in found)
-        return turn.say(text, quotes=[item.id for item in found], untrusted=untrusted)
+        return say(turn, Reply(text, [item.id for item in found], untrusted=untrusted))
 
     async def why(self, turn: Turn, words: str) -> None:
         if not words:
-            return turn.say(await self._last_answer(turn), quotes=turn.work.recalled, untrusted=True)
+            return say(turn, Reply(await self._last_answer(turn), turn.work.recalled, untrusted=True))
         scope = await self.membership.search_scope(turn)
         if fact := await self._fact(turn, scope, words):
             grounds = await self._grounds(turn, scope, fact)
-            turn.say(grounds, quotes=turn.work.recalled)
+            say(turn, Reply(grounds, turn.work.recalled))
         return None
 
     async def history(self, turn: Turn, words: str) -> None:
@@ -97,13 +100,16 @@ class LookupHandlers:
         scope = await self.membership.search_scope(turn)
         if fact := await self._fact(turn, scope, words):
             versions = [version_line(turn, version) for version in await self.memory.facts.history(scope, fact.id)]
-            turn.say(
-                paragraphs(
-                    _latest(turn, versions, _LISTED_FACTS),
-                    turn.t("memory.said"),
-                    await self._evidence(turn, scope, fact),
+            say(
+                turn,
+                Reply(
+                    paragraphs(
+                        _latest(turn, versions, _LISTED_FACTS),
+                        turn.t("memory.said"),
+                        await self._evidence(turn, scope, fact),
+                    ),
+                    turn.work.recalled,
                 ),
-                quotes=turn.work.recalled,
             )
         return None
 
@@ -114,9 +120,12 @@ class LookupHandlers:
             start = start.replace(year=start.year - 1, day=min(start.day, 28))
         changes = await self.memory.facts.changes_since(turn.scope, start)
         lines = [version_line(turn, fact) for change in reversed(changes) for fact in (change.new, change.old) if fact]
-        turn.say(
-            listing(turn, list(dict.fromkeys(lines)), 3 * _LISTED) if lines else turn.t("memory.no_changes"),
-            quotes=[fact.id for change in changes[-3 * _LISTED :] for fact in (change.new, change.old) if fact],
+        say(
+            turn,
+            Reply(
+                listing(turn, list(dict.fromkeys(lines)), 3 * _LISTED) if lines else turn.t("memory.no_changes"),
+                [fact.id for change in changes[-3 * _LISTED :] for fact in (change.new, change.old) if fact],
+            ),
         )
 
     async def _fact(self, turn: Turn, scope: Scope, words: str) -> Fact | None:
@@ -124,7 +133,7 @@ class LookupHandlers:
         found = await self.memory.facts.find(replace(scope, member_of=()), words, 1, everyone=not scope.private)
         found = found or await self.memory.facts.find(scope, words, 1, everyone=True)
         if not found:
-            turn.not_found(turn.t("memory.no_such_fact"))
+            say_not_found(turn, turn.t("memory.no_such_fact"))
         return found[0] if found else None
 
     async def _grounds(self, turn: Turn, scope: Scope, fact: Fact) -> Markup:

@@ -37,7 +37,7 @@ def note_read(call: ToolContext, items: Sequence[Item]) -> None:
     call.cite(item.id for item in items if item.relevant)
     call.turn.work.note_shown(item.id for item in items)
     if any(is_outside_text(item) for item in items):
-        call.taint()
+        call.note_outside_text()
 
 
 @dataclass

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from functools import partial
 
-from bot.core import Choice, Dismiss, EventBus, Turn, UserContext
+from bot.core import Choice, Dismiss, EventBus, Question, Reply, Turn, UserContext, note_change, say, say_not_found
 from bot.core.events import UndoRequested
 from bot.core.services.data_changes.models import EraseRepeats
 from bot.core.services.data_changes.service import DataChangeService
 from bot.core.services.facts import FactAnnouncer, ResolveConflict, ask_about_conflict
 from bot.core.services.people.membership import MembershipService
+from bot.core.turn_log import log_request
 from bot.features.memory.models import ShareFact
 from bot.infra.i18n import echoed, paragraphs, shortened
 from memory import Change, Fact, NotFound, SecretRefused
@@ -30,12 +31,12 @@ class MemoryService:
     async def remember(self, turn: Turn, text: str) -> None:
         """It may call a model, so call it outside a transaction."""
         try:
-            entry = await turn.log_typed(text)
+            entry = await log_request(turn, text)
             changes = await self.memory.remember(turn.scope, text, entry, self.announcer.on_change(turn))
         except SecretRefused:
-            return turn.say(turn.t("memory.secret"))
+            return say(turn, turn.t("memory.secret"))
         if not changes:
-            turn.say(turn.t("memory.confirmed", new=echoed(text)), quotes=turn.derived_from)
+            say(turn, Reply(turn.t("memory.confirmed", new=echoed(text)), turn.derived_from))
         elif turn.redirected_from and changes[0].new:
             await self.offer_sharing(turn, changes[0].new)
         return None
@@ -56,16 +57,16 @@ class MemoryService:
                     await self.memory.facts.share(turn.scope, change.new.id, room)
 
         try:
-            source = await turn.log_typed(text)
+            source = await log_request(turn, text)
             await self.memory.edit(turn.scope, fact, text, source, on_change)
         except SecretRefused:
-            turn.say(turn.t("memory.secret"))
+            say(turn, turn.t("memory.secret"))
 
     async def resolve_conflict(self, turn: Turn, answer: ResolveConflict) -> None:
         try:
             await self.memory.facts.answer(turn.scope, answer.question, answer.choice, self.announcer.on_change(turn))
         except NotFound:
-            turn.say(turn.t("memory.settled"))
+            say(turn, turn.t("memory.settled"))
 
     async def undo(self, turn: Turn) -> None:
         """It never reaches past a change of another kind, to take back an older fact in its place."""
@@ -75,14 +76,17 @@ class MemoryService:
         change = await self.memory.facts.undo(turn.origin.scope, publish, since=since)
         if change is None and last:
             is_answered = await self.events.publish(UndoRequested(turn, last))
-            return None if is_answered else turn.say(turn.t("memory.cannot_undo"))
+            return None if is_answered else say(turn, turn.t("memory.cannot_undo"))
         if change is None:
-            return turn.not_found(turn.t("memory.nothing_to_undo"))
+            return say_not_found(turn, turn.t("memory.nothing_to_undo"))
         went = turn.t("memory.undone", text=change.old.text) if change.old else None
         back = change.new if change.new and change.new.status != "disputed" else None
-        turn.say(
-            paragraphs(went, turn.t("memory.holds_again", text=back.text) if back else None),
-            quotes=[fact.id for fact in (change.old, change.new) if fact],
+        say(
+            turn,
+            Reply(
+                paragraphs(went, turn.t("memory.holds_again", text=back.text) if back else None),
+                [fact.id for fact in (change.old, change.new) if fact],
+            ),
         )
         for question in await self.memory.facts.questions(turn.scope) if change.new and not back else ():
             if change.new and change.new.version in (question.old.version, question.new.version):
@@ -91,8 +95,8 @@ class MemoryService:
 
     async def pin(self, turn: Turn, id: str, pinned: bool) -> None:
         fact = await self.memory.facts.pin(turn.scope, id, pinned)
-        turn.note_change()
-        turn.say(turn.t("memory.pinned" if pinned else "memory.unpinned", text=fact.text), quotes=[fact.id])
+        note_change(turn)
+        say(turn, Reply(turn.t("memory.pinned" if pinned else "memory.unpinned", text=fact.text), [fact.id]))
 
     async def offer_sharing(self, turn: Turn, fact: Fact) -> None:
         """Words find a fact only roughly, so the person sees which one before any room does."""
@@ -108,9 +112,19 @@ class MemoryService:
             cancel = Choice(turn.t("turn.cancel"), Dismiss())
             others = turn.t("memory.other_rooms", count=len(rooms) - len(choices)) if rooms[_ROOM_BUTTONS:] else None
             question = paragraphs(turn.t("memory.confirm_share", text=fact.text), others)
-            turn.ask(question, *choices, cancel, yes_or_no=len(choices) == 1, subject=fact.id, derived_from=[fact.id])
+            say(
+                turn,
+                Question(
+                    question,
+                    [fact.id],
+                    choices=[*choices, cancel],
+                    searchable=True,
+                    yes_or_no=len(choices) == 1,
+                    subject=fact.id,
+                ),
+            )
         else:
-            turn.say(turn.t("memory.no_rooms"))
+            say(turn, turn.t("memory.no_rooms"))
 
     async def share(self, turn: Turn, shared: ShareFact) -> None:
         try:
@@ -118,14 +132,14 @@ class MemoryService:
                 raise NotFound
             fact = await self.memory.facts.share(turn.scope, shared.fact, shared.room)
         except NotFound:
-            return turn.say(turn.t("memory.changed_since"))
-        turn.note_change()
-        return turn.say(turn.t("memory.shared", text=without_full_stop(fact.text)), quotes=[fact.id])
+            return say(turn, turn.t("memory.changed_since"))
+        note_change(turn)
+        return say(turn, Reply(turn.t("memory.shared", text=without_full_stop(fact.text)), [fact.id]))
 
     async def unshare(self, turn: Turn, fact: Fact, room: str | None) -> None:
         """Take a fact back from one room, or else from all."""
-        turn.note_change()
-        turn.say(turn.t("memory.unshared", text=fact.text), quotes=[fact.id])
+        note_change(turn)
+        say(turn, Reply(turn.t("memory.unshared", text=fact.text), [fact.id]))
         if rooms := [each for each in await self.rooms_of(turn, fact.id) if room in (None, each)]:
             await self._withdraw(turn, fact.id, rooms)
 

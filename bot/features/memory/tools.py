@@ -7,11 +7,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, tool
+from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, tool
 from bot.core.formatting import excerpt_notes, item_note
 from bot.core.services.facts import FactAnnouncer
 from bot.core.services.people.membership import MembershipService
-from bot.core.tools import SHOWN
+from bot.core.turn_log import log_source
 from bot.features.memory.forgetting import EVERYTHING, ForgettingService
 from bot.features.memory.reading import note_read
 from bot.infra.i18n import shortened
@@ -97,23 +97,33 @@ class MemoryTools:
         talk = excerpt_notes(turn, excerpts, {room.id: room.title for room in rooms})
         return "\n".join([*(item_note(turn, item) for item in known), *talk]) or _NOTHING
 
-    async def _remember(self, call: ToolContext, given: Remember) -> str:
+    async def _remember(self, call: ToolContext, given: Remember) -> ToolResult:
         turn = call.turn
-        said = turn.entry or await turn.log_source(given.text)  # after an approval, the turn has no message
+        said = turn.work.entries.get(turn.scope) or await log_source(
+            turn, given.text
+        )  # after an approval, the turn has no message
         source = said.model_copy(update={"untrusted": turn.work.read_outside_text, "zone": turn.zone})
         try:
             changes = await self.memory.remember(turn.scope, given.text, source, self.announcer.on_change(turn))
         except SecretRefused:
             raise ToolFailed(Fault.UNAVAILABLE, "a credential is no fact; they can seal it with /secrets") from None
-        return SHOWN + ", ".join(change.kind for change in changes) if changes else "It was known already."
+        return (
+            ToolResult(", ".join(change.kind for change in changes), shown_to_person=True)
+            if changes
+            else ToolResult("It was known already.")
+        )
 
-    async def _forget(self, call: ToolContext, given: Forget) -> str:
+    async def _forget(self, call: ToolContext, given: Forget) -> ToolResult:
         if given.about.lower() in EVERYTHING:
             await self.forgetting.offer_everything(call.turn.in_private_chat().unlogged)
         offered = given.about.lower() in EVERYTHING or await self.forgetting.offer(call.turn, given.about)
         if call.turn.room:  # whether anything was found is itself private
-            return "If anything matches, the person has been asked about it in private."
-        return SHOWN + "what would be erased. Nothing is until they press its button." if offered else _NOTHING
+            return ToolResult("If anything matches, the person has been asked about it in private.")
+        return (
+            ToolResult("what would be erased. Nothing is until they press its button.", shown_to_person=True)
+            if offered
+            else ToolResult(_NOTHING)
+        )
 
     async def _graph(self, call: ToolContext, given: MemoryGraph) -> str:
         graph, scope = self.memory.graph, await self.membership.search_scope(call.turn)
@@ -129,7 +139,7 @@ class MemoryTools:
                 entries = found[-_LISTED:]
                 call.cite(entry.id for entry in entries)
                 if any(entry.untrusted for entry in entries):
-                    call.taint()
+                    call.note_outside_text()
                 lines = (f"- [{entry.at:%F}, {entry.speaker} said] {shortened(entry.text, 300)}" for entry in entries)
                 return "\n".join([*_left_out(len(found)), *lines]) or _NOTHING
 
@@ -139,7 +149,7 @@ def _dated(call: ToolContext, facts: Iterable[Fact]) -> str:
     listed = found[-_LISTED:]
     call.cite(fact.id for fact in listed)
     if any(fact.untrusted for fact in listed):
-        call.taint()
+        call.note_outside_text()
 
     def line(fact: Fact) -> str:
         until = f"{fact.valid_to:%F}" if fact.valid_to else "now"

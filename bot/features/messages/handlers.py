@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from bot.core import Choice, Dismiss, NotHandled, Phrases, Turn
+from bot.core import Choice, Dismiss, NotHandled, Phrases, Question, Turn, log_message, say, say_not_found
 from bot.core.phrases import OFF_WORDS
 from bot.core.services.people.names import people_named
 from bot.core.services.reaching.models import Block, Contact, Unreachable
@@ -29,19 +29,19 @@ class MessageHandlers:
 
     async def tell(self, turn: Turn, words: str, *, asks: bool = False) -> None:
         if not words:
-            return turn.say(turn.t("messages.how"))
+            return say(turn, turn.t("messages.how"))
         try:
             readings = [one for one in await self.reach.split(turn, words) if one.text]
         except Unreachable as refusal:
-            return turn.not_found(refusal.wording)
+            return say_not_found(turn, refusal.wording)
         if not readings:
-            return turn.not_found(turn.t("messages.how"))
+            return say_not_found(turn, turn.t("messages.how"))
         turn = turn.in_private_chat() if turn.concealed else turn
         if not readings[0].is_a_guess:
             return await self._send(turn, readings[0].contacts, readings[0].text, asks=asks)
 
         async def ask() -> None:
-            await turn.log("command", turn.request or turn.text)
+            await log_message(turn, "command", turn.request or turn.text)
             self.service.ask_whom(turn, readings, asks=asks)
 
         return await turn.work.commit_and_finish(ask)
@@ -49,7 +49,7 @@ class MessageHandlers:
     async def send_chosen(self, turn: Turn, chosen: SendMessage) -> None:
         contacts = [contact for one in chosen.to if (contact := await self.reach.still_shares(turn.person, one))]
         if len(contacts) < len(chosen.to):
-            return turn.say(turn.t("messages.out_of_reach"))
+            return say(turn, turn.t("messages.out_of_reach"))
         await turn.work.commit_and_finish(
             lambda: self.service.pass_on(turn, contacts, chosen.text, asks=chosen.asks, sources=chosen.derived_from)
         )
@@ -57,10 +57,13 @@ class MessageHandlers:
 
     async def start_answer(self, turn: Turn, button: StartAnswer) -> None:
         if contact := await self._sender(turn, button):
-            turn.ask(
-                turn.t("messages.write_it", name=contact.person.name),
-                Choice(turn.t("turn.cancel"), Dismiss()),
-                on_reply=WrittenAnswer(sender=button.sender, asked_at=turn.now),
+            say(
+                turn,
+                Question(
+                    turn.t("messages.write_it", name=contact.person.name),
+                    choices=[Choice(turn.t("turn.cancel"), Dismiss())],
+                    on_reply=WrittenAnswer(sender=button.sender, asked_at=turn.now),
+                ),
             )
 
     async def answer(self, turn: Turn, answer: WrittenAnswer) -> None:
@@ -73,8 +76,8 @@ class MessageHandlers:
     async def decline(self, turn: Turn, button: DeclineToAnswer) -> None:
         if contact := await self._sender(turn, button):
             asker = turn.for_person(contact.person)
-            asker.say(asker.t("messages.declined", name=turn.person.name))
-            turn.say(turn.t("messages.told_declined", name=contact.person.name))
+            say(asker, asker.t("messages.declined", name=turn.person.name))
+            say(turn, turn.t("messages.told_declined", name=contact.person.name))
 
     async def block(self, turn: Turn, words: str) -> None:
         first, _, rest = words.partition(" ")
@@ -84,24 +87,25 @@ class MessageHandlers:
             await self.reach.unblock(turn, named[0])
         elif first.lower() in ("", *OFF_WORDS):
             names = ", ".join(person.name for person in blocked)
-            turn.say(
-                paragraphs(turn.t("messages.blocked", names=names) if names else None, turn.t("messages.block_how"))
+            say(
+                turn,
+                paragraphs(turn.t("messages.blocked", names=names) if names else None, turn.t("messages.block_how")),
             )
         else:
             try:
                 for contact in await self.reach.resolve(turn, words):
                     await self.reach.block(turn, Block(sender=contact.person.id))
             except Unreachable as refusal:
-                turn.say(refusal.wording)
+                say(turn, refusal.wording)
 
     async def _sender(self, turn: Turn, about: AboutMessage) -> Contact | None:
         if (contact := await self.reach.still_shares(turn.person, about.sender)) is None:
-            turn.say(turn.t("messages.out_of_reach"))
+            say(turn, turn.t("messages.out_of_reach"))
         return contact
 
     async def _send(self, turn: Turn, contacts: Sequence[Contact], text: str, *, asks: bool = False) -> None:
         async def send() -> None:
-            await turn.log("command", turn.request or turn.text)
+            await log_message(turn, "command", turn.request or turn.text)
             await self.service.pass_on(turn, contacts, text, asks=asks)
 
         await turn.work.commit_and_finish(send)

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import Choice, Turn, UserContext
+from bot.core import Choice, Question, Reply, Turn, UserContext, say
 from bot.core.personal_data import ExportRecord, ExportSection
+from bot.core.replies import Delivery
 from bot.core.services.choosing import Option, ask_to_choose
 from bot.core.services.reaching.models import AddressedText, Block, Contact, Recipient
 from bot.core.services.reaching.service import ReachService
+from bot.core.speaking import outgoing_text
 from bot.features.messages.models import DeclineToAnswer, PassedMessage, SendMessage, StartAnswer
 from bot.features.messages.repository import PassedMessageRepository
 from bot.infra.i18n import Markup, paragraphs
@@ -25,7 +27,7 @@ class MessageService:
     def _refuse(self, turn: Turn, text: str) -> Markup | None:
         """Tells the sender if these words cannot be passed on, and returns what they were told."""
         if len(text) > LONGEST:
-            turn.say(refusal := turn.t("messages.too_long", limit=f"{LONGEST:,}"))
+            say(turn, refusal := turn.t("messages.too_long", limit=f"{LONGEST:,}"))
             return refusal
         return None
 
@@ -66,7 +68,7 @@ class MessageService:
         if message.to:
             await self.messages.save(message)
         sent = turn.t("messages.asked" if asks else "messages.sent", names=", ".join(message.to), text=text)
-        turn.say(told := paragraphs(sent if message.to else None, *refusals), quotes=[message.id, *sources])
+        say(turn, Reply(told := paragraphs(sent if message.to else None, *refusals), [message.id, *sources]))
         return told
 
     async def describe(self, user: UserContext) -> ExportSection:
@@ -88,12 +90,22 @@ class MessageService:
 
     def _deliver(self, turn: Turn, contact: Contact, message: PassedMessage, *, asks: bool) -> None:
         theirs, sender = turn.privately_to(contact.person), Recipient(person=turn.person.id, room=contact.room.id)
-        theirs.ask(
-            theirs.t("messages.asks" if asks else "messages.says", name=turn.person.name, text=message.text),
-            Choice(theirs.t("messages.answer"), StartAnswer(sender=sender)),
-            *([Choice(theirs.t("messages.decline"), DeclineToAnswer(sender=sender))] if asks else []),
-            Choice(theirs.t("reach.block"), Block(sender=turn.person.id)),
-            derived_from=[message.id, *message.derived_from],
-            untrusted=True,
-            if_undelivered=turn.in_private_chat().notice(turn.t("reach.undelivered", name=contact.person.name)),
+        say(
+            theirs,
+            Question(
+                theirs.t("messages.asks" if asks else "messages.says", name=turn.person.name, text=message.text),
+                [message.id, *message.derived_from],
+                choices=[
+                    Choice(theirs.t("messages.answer"), StartAnswer(sender=sender)),
+                    *([Choice(theirs.t("messages.decline"), DeclineToAnswer(sender=sender))] if asks else []),
+                    Choice(theirs.t("reach.block"), Block(sender=turn.person.id)),
+                ],
+                searchable=True,
+                untrusted=True,
+            ),
+            Delivery(
+                if_undelivered=outgoing_text(
+                    turn.in_private_chat(), turn.t("reach.undelivered", name=contact.person.name)
+                )
+            ),
         )

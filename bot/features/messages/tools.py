@@ -4,11 +4,10 @@ from dataclasses import dataclass, replace
 
 from pydantic import Field
 
-from bot.core import Permission, Tool, ToolContext, ToolInput, tool
+from bot.core import Permission, Tool, ToolContext, ToolInput, ToolResult, say, tool
 from bot.core.services.people.directory import names_in
 from bot.core.services.reaching.models import Unreachable
 from bot.core.services.reaching.service import ReachService
-from bot.core.tools import SHOWN
 from bot.features.messages.service import MessageService
 
 
@@ -28,22 +27,25 @@ class MessageTools:
     def all(self) -> list[Tool]:
         return [tool("pass_on", PassOn, self._pass_on, Permission.CHANGE, confirms=True)]
 
-    async def _pass_on(self, call: ToolContext, given: PassOn) -> str:
+    async def _pass_on(self, call: ToolContext, given: PassOn) -> ToolResult:
         try:
             contacts = await self.reach.resolve(call.turn, given.who)
         except Unreachable as refusal:
             return await self._ask_or_refuse(call, given, refusal)
         call.require_approval_unless_said(given.text, *names_in(given.who))
 
-        async def send() -> str:
-            return SHOWN + await self.service.pass_on(call.turn, contacts, given.text, asks=given.wants_answer)
+        async def send() -> ToolResult:
+            return ToolResult(
+                await self.service.pass_on(call.turn, contacts, given.text, asks=given.wants_answer),
+                shown_to_person=True,
+            )
 
-        return await call.once(send)
+        return await call.commit(send)
 
-    async def _ask_or_refuse(self, call: ToolContext, given: PassOn, refusal: Unreachable) -> str:
+    async def _ask_or_refuse(self, call: ToolContext, given: PassOn, refusal: Unreachable) -> ToolResult:
         """The question shows the names and the words, so its answer is also the sender's approval."""
         guesses = await self.reach.guesses(call.turn, given.who)
         if readings := [replace(one, text=given.text) for one in guesses if not one.text]:
-            return SHOWN + self.service.ask_whom(call.turn, readings, asks=given.wants_answer)
-        call.turn.say(refusal.wording)
-        return SHOWN + refusal.wording
+            return ToolResult(self.service.ask_whom(call.turn, readings, asks=given.wants_answer), shown_to_person=True)
+        say(call.turn, refusal.wording)
+        return ToolResult(refusal.wording, shown_to_person=True)

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from bot.core import Phrases, Turn
+from bot.core import Phrases, Turn, log_message, say
 from bot.core.prompts import BASE_SCOPE
 from bot.core.services.pages import PageService
 from bot.features.persona.models import TRAITS, AcceptTrait
@@ -45,7 +45,7 @@ class PersonaHandlers:
         verb, value = (said[2] or "speech").lower(), said[3].strip()
         verb, scope = _ALIASES.get(verb, verb), BASE_SCOPE if said[1] else turn.scope
         if said[1] and not turn.is_owner:
-            turn.say(turn.t("persona.owners_only"))
+            say(turn, turn.t("persona.owners_only"))
         elif verb == "history":
             await self.page_service.show_history(turn, PERSONA)
         elif verb == "revert" and not said[1]:
@@ -53,13 +53,13 @@ class PersonaHandlers:
         elif verb == "reset":
             await self.service.reset(turn, scope)
         elif value and verb in TRAITS:
-            await turn.log("command", f"/persona {words}")
-            turn.say(await self.service.set_trait(turn, scope, verb, value, [] if said[1] else turn.derived_from))
+            await log_message(turn, "command", f"/persona {words}")
+            say(turn, await self.service.set_trait(turn, scope, verb, value, [] if said[1] else turn.derived_from))
         else:
             character = await self.service.character(turn)
             lines = [trait_line(turn, trait, told) for trait in TRAITS if (told := getattr(character, trait))]
             able = turn.t(f"persona.able_{self.models.tier}")
-            turn.say(paragraphs(bullets(lines), able, turn.t("persona.how")))
+            say(turn, paragraphs(bullets(lines), able, turn.t("persona.how")))
 
     async def accept(self, turn: Turn, chosen: AcceptTrait) -> None:
-        turn.say(await self.service.set_trait(turn, turn.scope, chosen.trait, chosen.value, chosen.derived_from))
+        say(turn, await self.service.set_trait(turn, turn.scope, chosen.trait, chosen.value, chosen.derived_from))

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from pydantic import BaseModel
 
-from bot.core import Choice, Dismiss, Turn
+from bot.core import Choice, Dismiss, Question, Turn, say
 from bot.core.events import SpaceIdle
 from bot.core.services.prompts import PromptService
 from bot.features.persona.models import LONGEST, AcceptTrait, trait_of
@@ -67,4 +67,7 @@ class PersonaReflector:
                 proposal = turn.t("persona.proposal", trait=trait_line(turn, trait, change.value))
                 accept = Choice(turn.t("persona.accept"), change)
                 stay = Choice(turn.t("persona.stay"), Dismiss())
-                return turn.ask(paragraphs(found.reason, proposal), accept, stay, derived_from=derived_from)
+                return say(
+                    turn,
+                    Question(paragraphs(found.reason, proposal), derived_from, choices=[accept, stay], searchable=True),
+                )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import Turn, UserContext
+from bot.core import Turn, UserContext, say
 from bot.core.prompts import BASE_SCOPE, PromptRequest, PromptSection
 from bot.core.services.pages import PageService
 from bot.features.persona.models import LONGEST, Character, trait_of
@@ -44,7 +44,7 @@ class PersonaService:
 
     async def reset(self, turn: Turn, scope: Scope) -> None:
         await self.page_service.write(scope, [Page(path=PERSONA)], "Reset the persona")
-        turn.say(turn.t("persona.reset"))
+        say(turn, turn.t("persona.reset"))
 
 
 def trait_line(user: UserContext, trait: str, value: str) -> Markup:

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from bot.core import Permission, Tool, ToolContext, ToolInput, tool
-from bot.core.tools import SHOWN
+from bot.core import Permission, Reply, Tool, ToolContext, ToolInput, ToolResult, say, tool
 from bot.features.persona.service import PersonaService
 
 
@@ -22,13 +21,17 @@ class PersonaTools:
     def all(self) -> list[Tool]:
         return [tool("change_persona", ChangePersona, self._change, Permission.CHANGE)]
 
-    async def _change(self, call: ToolContext, given: ChangePersona) -> str:
-        async def change() -> str:
+    async def _change(self, call: ToolContext, given: ChangePersona) -> ToolResult:
+        async def change() -> ToolResult:
             turn = call.turn
-            turn.say(
-                text := await self.service.set_trait(turn, turn.scope, given.trait, given.value, turn.derived_from),
-                derived_from=[],
+            say(
+                turn,
+                Reply(
+                    text := await self.service.set_trait(turn, turn.scope, given.trait, given.value, turn.derived_from),
+                    [],
+                    searchable=True,
+                ),
             )
-            return SHOWN + text
+            return ToolResult(text, shown_to_person=True)
 
-        return await call.once(change)
+        return await call.commit(change)

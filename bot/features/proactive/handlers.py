@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bot.core import PersonRepository, Phrases, Turn
+from bot.core import PersonRepository, Phrases, Turn, say
 from bot.core.identity.models import NOTIFICATIONS
 from bot.core.phrases import OFF_WORDS, ON_WORDS
 from bot.core.services.people.notifications import NotificationPreferences
@@ -26,7 +26,7 @@ class NotificationHandlers:
         elif words.lower() in ("", *ON_WORDS, *OFF_WORDS):
             preferences.silent = words.lower() not in OFF_WORDS
         else:
-            return turn.say(turn.t("proactive.quiet_how"))
+            return say(turn, turn.t("proactive.quiet_how"))
         await self.people.prefer(turn.person, NOTIFICATIONS, preferences.model_dump(mode="json"))
         span = {"start": f"{preferences.quiet_from:%H:%M}", "end": f"{preferences.quiet_until:%H:%M}"}
-        return turn.say(turn.t("proactive.silent" if preferences.silent else "proactive.quiet_hours", **span))
+        return say(turn, turn.t("proactive.silent" if preferences.silent else "proactive.quiet_hours", **span))

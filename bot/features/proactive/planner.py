@@ -84,7 +84,7 @@ class NudgePlanner:
 
     async def consider(self, turn: Turn, first: ConsiderNews) -> None:
         """The news that waits behind this job is considered with it, in one model call."""
-        followers = await self.queue.behind(turn.job, _MOST_NEWS)
+        followers = await self.queue.behind(turn.work.job, _MOST_NEWS)
         news = await self._current(turn, [first.news, *(ConsiderNews(**job.payload).news for job in followers)])
         known = [*news, *await self._related(turn, news)]
         raised = [nudge for nudge in await self.nudges.latest(turn.person.id) if nudge.room == turn.scope.room][
@@ -103,7 +103,7 @@ class NudgePlanner:
             )
 
         async def apply() -> None:
-            await self.queue.absorb(turn.job, followers)
+            await self.queue.absorb(turn.work.job, followers)
             for index in answer.closed if answer else ():
                 if 0 <= index < len(raised) and (nudge := await self.nudges.get(turn.person.id, raised[index].id)):
                     await self.nudges.move_to(nudge, "withdrawn" if nudge.is_open else nudge.state)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from bot.core import Choice, NotHandled, PersonRepository, Scheduler, Turn
+from bot.core import Choice, NotHandled, PersonRepository, Question, Reply, Scheduler, Turn, say
 from bot.core.payloads import ScheduledTask
 from bot.core.ports import Reminders
 from bot.core.services.people.language import for_whole_room
@@ -76,8 +76,8 @@ class NudgeService:
             request = ReminderRequest(what=what, when=schedule)
             await self.reminders.create_from_request(turn, request, nudge.derived_from, turn.now)
         if suggestion.draft:
-            turn.say(turn.t("proactive.yours_to_send"))
-            turn.say(suggestion.draft, derived_from=nudge.derived_from)
+            say(turn, turn.t("proactive.yours_to_send"))
+            say(turn, Reply(suggestion.draft, nudge.derived_from, searchable=True))
         if suggestion.action or not (offered or suggestion.draft):
             task = ScheduledTask(
                 goal=suggestion.action or suggestion.message,
@@ -90,18 +90,25 @@ class NudgeService:
         if nudge := await self._undecided(turn, which):
             nudge.due_at = turn.now + _LATER
             await self.nudges.plan(turn.address.model_copy(update={"person": nudge.person}), nudge, nudge.due_at)
-            turn.say(turn.t("proactive.tomorrow"))
+            say(turn, turn.t("proactive.tomorrow"))
 
     async def refuse(self, turn: Turn, which: NudgePayload) -> None:
         if nudge := await self._get(turn, which):
             await self.nudges.move_to(nudge, "refused")
-        turn.say(turn.t("proactive.not_again"))
+        say(turn, turn.t("proactive.not_again"))
 
     async def ask_for_edit(self, turn: Turn, which: NudgePayload) -> None:
         if nudge := await self._undecided(turn, which):
             answer = ReviseNudge(id=nudge.id, person=which.person)
-            turn.ask(
-                turn.t("proactive.edit_how"), on_reply=answer, subject=nudge.topic, derived_from=nudge.derived_from
+            say(
+                turn,
+                Question(
+                    turn.t("proactive.edit_how"),
+                    nudge.derived_from,
+                    searchable=True,
+                    on_reply=answer,
+                    subject=nudge.topic,
+                ),
             )
 
     async def revise(self, turn: Turn, which: ReviseNudge) -> None:
@@ -116,7 +123,7 @@ class NudgeService:
         except ModelUnavailable:
             revised = None
         if revised is None:
-            turn.say(turn.t("proactive.not_revised"))
+            say(turn, turn.t("proactive.not_revised"))
 
         async def show() -> None:
             if (stored := await self.nudges.get(nudge.person, nudge.id)) and stored.state == "sent":
@@ -134,8 +141,11 @@ class NudgeService:
         nudge = await self._get(turn, which)
         if nudge and nudge.state == "sent" and await self._still_true(turn, nudge):
             return nudge
-        turn.say(
-            turn.t("proactive.settled" if nudge and nudge.state not in ("sent", "withdrawn") else "proactive.withdrawn")
+        say(
+            turn,
+            turn.t(
+                "proactive.settled" if nudge and nudge.state not in ("sent", "withdrawn") else "proactive.withdrawn"
+            ),
         )
         return None
 
@@ -157,7 +167,7 @@ class NudgeService:
         owner = nudge.person if turn.room and nudge.kind == "proposal" else None
         choices = (Choice(turn.t(f"proactive.{each}"), _BUTTONS[each](id=nudge.id, person=owner)) for each in decisions)
         turn.work.shown = nudge.shown
-        turn.ask(text, *choices, derived_from=nudge.derived_from, shared=owner is not None)
+        say(turn, Question(text, nudge.derived_from, choices=list(choices), searchable=True, shared=owner is not None))
         nudge.sent_at = turn.now
         await self.nudges.move_to(nudge, "sent")
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from bot.core import Choice, Dismiss, PersonRepository, Turn
+from bot.core import Choice, Dismiss, PersonRepository, Question, Reply, Turn, say
 from bot.core.events import FactChanged
 from bot.features.reminders import formatting
 from bot.features.reminders.models import Anchor, CancelButton, Reminder, RescheduleButton
@@ -99,14 +99,23 @@ class AnchorService:
             reminder.derived_from = list(dict.fromkeys([*reminder.derived_from, new.id]))
             await self.reminders.save_with_timer(reminder)
             text = turn.t("reminders.moved", text=reminder.text, when=formatting.when(turn, reminder))
-            turn.say(text, derived_from=reminder.derived_from)
+            say(turn, Reply(text, reminder.derived_from, searchable=True))
         else:
-            turn.ask(
-                turn.t(
-                    "reminders.anchor_gone", event=old.text, text=reminder.text, when=formatting.when(turn, reminder)
+            say(
+                turn,
+                Question(
+                    turn.t(
+                        "reminders.anchor_gone",
+                        event=old.text,
+                        text=reminder.text,
+                        when=formatting.when(turn, reminder),
+                    ),
+                    reminder.derived_from,
+                    choices=[
+                        Choice(turn.t("reminders.cancel_it"), reminder.payload(CancelButton)),
+                        Choice(turn.t("reminders.keep_it"), Dismiss()),
+                        Choice(turn.t("reminders.reschedule"), reminder.payload(RescheduleButton)),
+                    ],
+                    searchable=True,
                 ),
-                Choice(turn.t("reminders.cancel_it"), reminder.payload(CancelButton)),
-                Choice(turn.t("reminders.keep_it"), Dismiss()),
-                Choice(turn.t("reminders.reschedule"), reminder.payload(RescheduleButton)),
-                derived_from=reminder.derived_from,
             )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
-from bot.core import Scheduler, Turn
+from bot.core import Scheduler, Turn, say
 from bot.core.context import Address
 from bot.core.events import ClockJumpUndone
 from bot.features.reminders.models import Reminder, SentEarly
@@ -32,7 +32,7 @@ class ClockJumpRepair:
             )
 
     async def tell(self, turn: Turn, _: SentEarly) -> None:
-        turn.say(turn.t("reminders.sent_early"))
+        say(turn, turn.t("reminders.sent_early"))
 
     async def _rewind(self, person: str, id: str, until: datetime) -> bool:
         """True if it is now due sooner."""

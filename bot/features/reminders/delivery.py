@@ -4,10 +4,12 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from bot.core import Choice, Person, PersonRepository, Scheduler, Turn
+from bot.core import Choice, Person, PersonRepository, Question, Reply, Scheduler, Turn, say
 from bot.core.payloads import ScheduledTask
+from bot.core.replies import Delivery
 from bot.core.services.reaching.models import Recipient
 from bot.core.services.reaching.service import ReachService
+from bot.core.speaking import outgoing_text
 from bot.features.reminders.models import (
     ClaimButton,
     DoneButton,
@@ -52,7 +54,7 @@ class ReminderDelivery:
             task = ScheduledTask(goal=reminder.text, derived_from=reminder.sources)
             await self.scheduler.schedule(turn.address, f"task:{reminder.id}", task, now, pool=pools.TASKS)
         elif reachable is not None and reminder.named not in reachable:
-            turn.in_private_chat().say(turn.t("reminders.out_of_reach", text=reminder.text), quotes=reminder.sources)
+            say(turn.in_private_chat(), Reply(turn.t("reminders.out_of_reach", text=reminder.text), reminder.sources))
             reminder.nag_seconds = None
         else:
             await self._send(turn, reminder, reminder.due_at)
@@ -87,7 +89,7 @@ class ReminderDelivery:
             text = turn.t(
                 "reminders.not_done" if named else "reminders.nobody_did", name=named and named.name, text=reminder.text
             )
-            turn.in_private_chat().say(text, quotes=reminder.sources)
+            say(turn.in_private_chat(), Reply(text, reminder.sources))
 
     async def _responsible_for(self, reminder: Reminder) -> Person | None:
         person = reminder.named or reminder.claimed_by
@@ -115,17 +117,24 @@ class ReminderDelivery:
             "reschedule": RescheduleButton,
         }
         buttons |= {"claim": ClaimButton} if kind == "room" else {"refuse": RefuseButton} if kind == "passed" else {}
-        theirs.ask(
-            paragraphs(text, _lateness(theirs, reminder, due_at)),
-            *(Choice(t(f"reminders.{label}"), reminder.payload(button)) for label, button in buttons.items()),
-            ping=kind != "room",
-            about=reminder.id,
-            quotes=reminder.sources,
-            untrusted=kind == "passed" or reminder.untrusted,
-            shared=reminder.target == "room",
-            if_undelivered=turn.notice(turn.t("reach.undelivered", name=theirs.person.name))
-            if kind == "passed"
-            else None,
+        say(
+            theirs,
+            Question(
+                paragraphs(text, _lateness(theirs, reminder, due_at)),
+                reminder.sources,
+                choices=[
+                    Choice(t(f"reminders.{label}"), reminder.payload(button)) for label, button in buttons.items()
+                ],
+                untrusted=kind == "passed" or reminder.untrusted,
+                shared=reminder.target == "room",
+            ),
+            Delivery(
+                ping=kind != "room",
+                reminder=reminder.id,
+                if_undelivered=outgoing_text(turn, turn.t("reach.undelivered", name=theirs.person.name))
+                if kind == "passed"
+                else None,
+            ),
         )
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from bot.core import Turn
+from bot.core import Reply, Turn, say
 from bot.features.reminders.delivery import advance, start_round
 from bot.features.reminders.models import Reminder, ReminderDue
 from bot.features.reminders.repository import ReminderRepository
@@ -21,7 +21,7 @@ class RestoredReminders:
         reminder = await self.reminders.get(turn.person.id, due.id)
         if reminder is None or reminder.due_at is None:
             return
-        past = PastRuns.model_validate(turn.job.payload[PAST_RUNS_KEY])
+        past = PastRuns.model_validate(turn.work.job.payload[PAST_RUNS_KEY])
         went_out = past.ran_at if reminder.is_task else past.sent_at
         if went_out and went_out <= turn.now:  # or else a clock that was ahead sent it too early
             repeats = reminder.next_at and reminder.schedule.upcoming(reminder.next_at)
@@ -29,7 +29,7 @@ class RestoredReminders:
             _pass_over(reminder, went_out if repeats else max(went_out, reminder.due_at))
         if past.unknown_until and reminder.due_at and reminder.due_at <= past.unknown_until:
             text = turn.t("reminders.maybe_sent", due=turn.moment(reminder.due_at), text=reminder.text)
-            turn.in_private_chat().say(text, quotes=reminder.sources, untrusted=reminder.untrusted)
+            say(turn.in_private_chat(), Reply(text, reminder.sources, untrusted=reminder.untrusted))
             _pass_over(reminder, past.unknown_until)
         await self.reminders.save_with_timer(reminder, fired=True)
 

@@ -2,19 +2,33 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from bot.core import Choice, Payload, Person, PersonRepository, Scheduler, Turn, UserContext
+from bot.core import (
+    Choice,
+    Payload,
+    Person,
+    PersonRepository,
+    Question,
+    Reply,
+    Scheduler,
+    Turn,
+    UserContext,
+    note_change,
+    say,
+)
 from bot.core.events import TimezoneChanged
 from bot.core.formatting import fact_line
 from bot.core.identity.repository import RoomRepository
+from bot.core.replies import Delivery
 from bot.core.services.choosing import Option, ask_to_choose
 from bot.core.services.people.directory import PeopleDirectory, names_in
 from bot.core.services.questions import QuestionService
 from bot.core.services.reaching.models import Block, Contact
 from bot.core.services.reaching.service import ReachService
+from bot.core.speaking import outgoing_text
 from bot.features.reminders import formatting
 from bot.features.reminders.anchors import AnchorService, timed_by
 from bot.features.reminders.models import (
@@ -82,7 +96,7 @@ class ReminderService:
             and (draft.request.rotates or len(names_in(draft.request.name or "")) < 2)
         ):
             why = "reminders.unknown_member" if turn.room else "reach.unknown"
-            turn.say(refusal := turn.t(why, name=draft.request.name), derived_from=draft.derived_from)
+            say(turn, Reply(refusal := turn.t(why, name=draft.request.name), draft.derived_from, searchable=True))
             return await self._create_the_rest(turn, draft, refusal, event)
         when, anchor = draft.request.when, None
         if when == Unclear(reason="missing") and named and draft.request.nag:  # "nag her until she does it"
@@ -96,7 +110,7 @@ class ReminderService:
             when = Unclear(reason="past")
         needs_zone = when.needs_zone and not when.zone_named if isinstance(when, Schedule) else when.reason == "past"
         if needs_zone and not turn.knows_zone and not turn.person.zone_asked:
-            await self.people.update(turn.person, zone_asked=True)
+            turn = replace(turn, person=await self.people.update(turn.person, zone_asked=True))
             timer, deadline = f"zone:{turn.person.id}", turn.now + _WAIT_FOR_ZONE
             await self.scheduler.schedule(turn.address, timer, ZoneNeverCame(), deadline)
             return _ask(turn, draft, ZoneAnswer, turn.t("reminders.ask_zone"))
@@ -119,7 +133,9 @@ class ReminderService:
         ]
         what, answer = drafts[0].request.what, WhenAnswer(**drafts[0].timed(Unclear(reason="ambiguous")).model_dump())
         question = turn.t("reminders.two_times", text=what)
-        turn.ask(question, *choices, on_reply=answer, subject=what, derived_from=turn.derived_from)
+        say(
+            turn, Question(question, turn.derived_from, choices=choices, searchable=True, on_reply=answer, subject=what)
+        )
         return question
 
     async def create_in_new_zone(self, turn: Turn, draft: ReminderDraft) -> None:
@@ -141,7 +157,7 @@ class ReminderService:
     async def stop_waiting_for_zone(self, turn: Turn) -> None:
         """Set the reminder that waits for the person's zone, in an assumed one."""
         for waiting in () if turn.knows_zone else await self.questions.take_open(turn, ZoneAnswer):
-            await self.people.follow_owner_zone(turn.person, turn.settings.owners)
+            turn = replace(turn, person=await self.people.follow_owner_zone(turn.person, turn.settings.owners))
             is_stale = isinstance(waiting.request.when, Schedule) and waiting.request.when.zone != turn.zone
             await (self.create_in_new_zone if is_stale else self.create)(turn, waiting)
 
@@ -153,7 +169,7 @@ class ReminderService:
                 moved += reminder.next_at != before
                 await self.reminders.save_with_timer(reminder)
         if moved:
-            turn.in_private_chat().say(turn.t("reminders.moved_with_zone", count=moved))
+            say(turn.in_private_chat(), turn.t("reminders.moved_with_zone", count=moved))
         for waiting in await self.questions.take_open(turn, ZoneAnswer):
             await self.create_in_new_zone(turn, waiting)
 
@@ -191,7 +207,7 @@ class ReminderService:
         room = turn.room or (await self.rooms.get(draft.room) if draft.room and request.target == "room" else None)
         others = [contact.person for contact in named if contact.person.id != turn.person.id]
         if refusal := await self._refusal(turn, schedule, others):
-            turn.say(refusal, derived_from=draft.derived_from)
+            say(turn, Reply(refusal, draft.derived_from, searchable=True))
             return refusal
         reminder = Reminder(
             person=turn.person.id,
@@ -218,16 +234,22 @@ class ReminderService:
         reminder.reschedule(schedule, draft.said_at)  # if it has fallen due since, it is sent at once
         if twin := await self.reminders.twin_of(reminder):
             text = turn.t("reminders.already_set", text=twin.text, when=formatting.when(turn, twin))
-            turn.say(text, derived_from=twin.sources)
+            say(turn, Reply(text, twin.sources, searchable=True))
             return text
         await self.reminders.save_with_timer(reminder)
-        turn.note_change()
+        note_change(turn)
         people = [contact.person for contact in named]
         text = formatting.confirmation(turn, reminder, people, has_agent=self.models.can.use_tools)
         if others and turn.room:
             theirs, refuse = turn.for_person(others[0]), reminder.payload(RefuseButton)
-            theirs.ask(
-                text, Choice(theirs.t("reminders.refuse"), refuse), quotes=reminder.sources, shared=bool(reminder.rota)
+            say(
+                theirs,
+                Question(
+                    text,
+                    reminder.sources,
+                    choices=[Choice(theirs.t("reminders.refuse"), refuse)],
+                    shared=bool(reminder.rota),
+                ),
             )
         elif request.target == "room" and room is None and (rooms := await self.rooms.some(turn.person.rooms)):
             gifts = (
@@ -239,9 +261,9 @@ class ReminderService:
             )
             if left_out := rooms[_OFFERED_ROOMS:]:
                 text = paragraphs(text, turn.t("reminders.more_rooms", count=len(left_out), room=left_out[0].title))
-            turn.ask(text, *gifts, derived_from=reminder.derived_from)
+            say(turn, Question(text, reminder.derived_from, choices=list(gifts), searchable=True))
         else:
-            turn.say(text, derived_from=reminder.derived_from)
+            say(turn, Reply(text, reminder.derived_from, searchable=True))
             for person in others:
                 _announce(turn, person, reminder, people)
         return text
@@ -284,13 +306,18 @@ def _announce(turn: Turn, person: Person, reminder: Reminder, people: Sequence[P
     text = theirs.t(
         key, maker=turn.person.name, when=formatting.when(theirs, reminder), text=echoed(reminder.text), name=names
     )
-    theirs.ask(
-        paragraphs(text, formatting.will_report(theirs, reminder, turn.person)),
-        Choice(theirs.t("reminders.refuse"), reminder.payload(RefuseButton)),
-        Choice(theirs.t("reach.block"), Block(sender=turn.person.id)),
-        quotes=reminder.sources,
-        untrusted=True,
-        if_undelivered=turn.notice(turn.t("reach.undelivered", name=person.name)),
+    say(
+        theirs,
+        Question(
+            paragraphs(text, formatting.will_report(theirs, reminder, turn.person)),
+            reminder.sources,
+            choices=[
+                Choice(theirs.t("reminders.refuse"), reminder.payload(RefuseButton)),
+                Choice(theirs.t("reach.block"), Block(sender=turn.person.id)),
+            ],
+            untrusted=True,
+        ),
+        Delivery(if_undelivered=outgoing_text(turn, turn.t("reach.undelivered", name=person.name))),
     )
 
 
@@ -306,12 +333,16 @@ def _one_for_each_name(draft: ReminderDraft) -> ReminderDraft:
 
 
 def _ask(turn: Turn, draft: ReminderDraft, answer: type[Payload], question: Markup) -> Markup:
-    turn.ask(
-        question,
-        on_reply=answer.model_validate(draft.model_dump()),
-        subject=draft.request.what or draft.said or draft.said_time,
-        stays_open=answer is ZoneAnswer,
-        derived_from=draft.derived_from,
+    say(
+        turn,
+        Question(
+            question,
+            draft.derived_from,
+            searchable=True,
+            on_reply=answer.model_validate(draft.model_dump()),
+            subject=draft.request.what or draft.said or draft.said_time,
+            stays_open=answer is ZoneAnswer,
+        ),
     )
     return question
 

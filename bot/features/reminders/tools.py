@@ -6,9 +6,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, tool
+from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, tool
 from bot.core.services.people.directory import names_in
-from bot.core.tools import SHOWN, in_parts
+from bot.core.tools import in_parts
 from bot.features.reminders import formatting
 from bot.features.reminders.audience import ReminderAudience
 from bot.features.reminders.matching import ReminderMatcher
@@ -82,7 +82,7 @@ class ReminderTools:
             tool("change_reminder", ChangeReminder, self._change, Permission.CHANGE, confirms=True),
         ]
 
-    async def _set(self, call: ToolContext, given: SetReminder) -> str:
+    async def _set(self, call: ToolContext, given: SetReminder) -> ToolResult:
         turn = call.turn
         now = turn.said_at
         read = read_request(given.when, now, commanded=True, region=turn.person.region)
@@ -125,23 +125,23 @@ class ReminderTools:
             rival_time(call.asked, given.what, when, now, turn.person.region) if isinstance(when, Schedule) else None
         )
 
-        async def take() -> str:
+        async def take() -> ToolResult:
             if rival and turn.event:
                 theirs = draft.timed(rival).model_copy(update={"said": call.asked, "said_time": ""})
-                return SHOWN + await self.service.ask_which_time(turn, theirs, draft)
-            return SHOWN + await self.service.create(turn, draft)
+                return ToolResult(await self.service.ask_which_time(turn, theirs, draft), shown_to_person=True)
+            return ToolResult(await self.service.create(turn, draft), shown_to_person=True)
 
-        return await call.once(take)
+        return await call.commit(take)
 
     async def _list(self, call: ToolContext, given: ListReminders) -> str:
         active = [reminder for reminder in await self.audience.all_visible(call.turn) if reminder.due_at]
         if any(reminder.is_outside_text_for(call.turn.person.id) for reminder in active):
-            call.taint()
+            call.note_outside_text()
         call.cite(id for reminder in active for id in reminder.sources)
         lines = [formatting.line(call.turn, one, await self.audience.whose(call.turn, one)) for one in active]
         return in_parts("\n".join(lines), given.part) or "There are none."
 
-    async def _change(self, call: ToolContext, given: ChangeReminder) -> str:
+    async def _change(self, call: ToolContext, given: ChangeReminder) -> ToolResult:
         turn, which = call.turn, given.which
         changes: dict[str, ReminderChange] = {
             "move": Move(which=which, words=given.when),
@@ -159,7 +159,7 @@ class ReminderTools:
             raise ToolFailed(Fault.UNAVAILABLE, "no reminder here has those words; list_reminders shows them")
         if (reminder := found.only) is None:
             ask_which(turn, found.candidates, change)
-            return SHOWN + "a question about which reminder they mean"
+            return ToolResult("a question about which reminder they mean", shown_to_person=True)
         if not await self.updates.may_change(turn, reminder, change):
             raise ToolFailed(Fault.UNAVAILABLE, "only its maker, its target or an admin may change it")
 
@@ -169,10 +169,10 @@ class ReminderTools:
         if rival and isinstance(moved(reminder.schedule, rival, turn.said_at), Readings):
             change, rival = Move(words=rival), None  # their own words get the question that the model's would skip
 
-        async def apply() -> str:
+        async def apply() -> ToolResult:
             if rival:
                 ask_which_move(turn, reminder, rival, given.when)
-                return SHOWN + "a choice between two times"
-            return SHOWN + await self.updates.apply(turn, reminder, change)
+                return ToolResult("a choice between two times", shown_to_person=True)
+            return ToolResult(await self.updates.apply(turn, reminder, change), shown_to_person=True)
 
-        return await call.once(apply)
+        return await call.commit(apply)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from adapters.events import Command, Message
-from bot.core import Choice, Dismiss, PersonRepository, Room, Turn
+from bot.core import Choice, Dismiss, PersonRepository, Question, Reply, Room, Turn, log_message, note_change, say
 from bot.core.events import UndoRequested
 from bot.core.formatting import listing
 from bot.core.identity.repository import RoomRepository
@@ -84,27 +84,30 @@ class ReminderUpdateService:
         """From now on, any nagging is for this person."""
         reminder = await self.reminders.get(button.maker, button.id)
         if reminder is None or not reminder.sent_at or reminder.room != turn.scope.room:
-            return turn.say(turn.t("reminders.gone"))
+            return say(turn, turn.t("reminders.gone"))
         claimer = await self.people.get(reminder.claimed_by) if reminder.claimed_by else None
-        turn.note_change()
+        note_change(turn)
         reminder.claimed_by = (claimer or turn.person).id
         await self.reminders.save_with_timer(reminder)
-        return turn.say(
-            turn.t("reminders.claimed", name=(claimer or turn.person).name, text=reminder.text), quotes=reminder.sources
+        return say(
+            turn,
+            Reply(
+                turn.t("reminders.claimed", name=(claimer or turn.person).name, text=reminder.text), reminder.sources
+            ),
         )
 
     async def give_to_room(self, turn: Turn, button: GiveToRoomButton) -> None:
         room = await self.rooms.get(button.room)
         if room is None or room.admitted is False or not await self.membership.is_member(turn, room):
-            return turn.say(turn.t("reminders.left_room"))
+            return say(turn, turn.t("reminders.left_room"))
 
         async def give() -> None:
             if (reminder := await self.reminders.get(button.maker, button.id)) is None:
-                return turn.say(turn.t("reminders.gone"))
-            turn.note_change()
+                return say(turn, turn.t("reminders.gone"))
+            note_change(turn)
             reminder.room, reminder.to, reminder.target = room.id, room.place, "room"
             await self.reminders.save_with_timer(reminder)
-            return turn.say(formatting.confirmation(turn, reminder, (), has_agent=True), quotes=reminder.sources)
+            return say(turn, Reply(formatting.confirmation(turn, reminder, (), has_agent=True), reminder.sources))
 
         return await turn.work.commit_and_finish(give)
 
@@ -112,12 +115,12 @@ class ReminderUpdateService:
         """Check the person's right, then make the change and finish the turn."""
         reminder = await self.reminders.get(maker, id)
         if reminder is None:
-            return turn.say(turn.t("reminders.gone"))
+            return say(turn, turn.t("reminders.gone"))
         if not await self.may_change(turn, reminder, change):
-            return turn.say(turn.t("reminders.not_yours"))
+            return say(turn, turn.t("reminders.not_yours"))
 
         async def apply() -> None:
-            await turn.log("command", turn.request or turn.text)
+            await log_message(turn, "command", turn.request or turn.text)
             await self.apply(turn, reminder, change)
 
         return await turn.work.commit_and_finish(apply)
@@ -131,7 +134,7 @@ class ReminderUpdateService:
         elif isinstance(change, Cancel) and turn.person.id in reminder.rota and turn.person.id != reminder.person:
             reminder.rota.remove(turn.person.id)
             await (self.reminders.save_with_timer(reminder) if reminder.rota else self.reminders.delete(reminder))
-            turn.note_change()
+            note_change(turn)
             text = turn.t("reminders.left_rota", text=reminder.text)
         elif isinstance(change, Cancel) or (isinstance(change, Done) and not reminder.schedule.repeats):
             await self._cancel(turn, reminder)
@@ -141,24 +144,24 @@ class ReminderUpdateService:
             text = turn.t("reminders.only_maker_renames")  # it is sent, or carried out, in its maker's name
         elif isinstance(change, Reschedule) and change.replaces != reminder.schedule:
             text = turn.t("reminders.changed_since", text=reminder.text, when=formatting.when(turn, reminder))
-            turn.say(text, quotes=reminder.sources)
+            say(turn, Reply(text, reminder.sources))
             return text
         elif isinstance(outcome := _alter(turn, reminder, change), Readings):
             return _ask_which_reading(turn, reminder, outcome)
         elif isinstance(outcome, Unclear):
             text, answer = formatting.question(turn, outcome), reminder.payload(NewTimeAnswer)
-            turn.ask(text, on_reply=answer, subject=reminder.text, derived_from=seen.derived_from)
+            say(turn, Question(text, seen.derived_from, searchable=True, on_reply=answer, subject=reminder.text))
             return text
         else:
             reminder.touched_at = turn.now
             await self.reminders.save_with_timer(reminder)
-            turn.note_change()
+            note_change(turn)
             text, choices = _confirmation(turn, reminder, outcome)
         untrusted = seen.person != turn.person.id and not turn.room
         if choices:
-            turn.ask(text, *choices, derived_from=seen.derived_from, untrusted=untrusted)
+            say(turn, Question(text, seen.derived_from, choices=choices, searchable=True, untrusted=untrusted))
         else:
-            turn.say(text, derived_from=seen.derived_from, untrusted=untrusted)
+            say(turn, Reply(text, seen.derived_from, searchable=True, untrusted=untrusted))
         if (
             reminder
             and not turn.room
@@ -171,7 +174,7 @@ class ReminderUpdateService:
     async def _cancel(self, turn: Turn, reminder: Reminder) -> None:
         await self.reminders.delete(reminder)
         await self.cancelled.save(reminder.model_copy(update={"touched_at": turn.now}), keep=UNDO_WITHIN)
-        turn.note_change([(reminder.person, reminder.id)])
+        note_change(turn, [(reminder.person, reminder.id)])
 
     async def bring_back(self, undo: UndoRequested) -> bool:
         """Restore what the person's last turn cancelled. One that has fallen due since is sent at once."""
@@ -180,7 +183,7 @@ class ReminderUpdateService:
         kept = [each for each in copies if each and turn.now - each.touched_at < UNDO_WITHIN]
         for maker, count in Counter(each.person for each in kept if each.due_at).items():
             if await self.reminders.count_active(maker) + count > turn.settings.max_reminders:
-                turn.say(turn.t("reminders.too_many", limit=f"{turn.settings.max_reminders:,}"))
+                say(turn, turn.t("reminders.too_many", limit=f"{turn.settings.max_reminders:,}"))
                 return True
         for reminder in kept:
             await self.cancelled.delete(reminder)
@@ -192,10 +195,13 @@ class ReminderUpdateService:
             is_the_rooms = turn.origin.room and all(each.room == turn.origin.room.id for each in kept)
             there, named = turn.origin if is_the_rooms else turn, [each for each in kept if each.due_at] or kept
             lines = listing(there, [formatting.line(there, each) for each in named], _NAMED)
-            there.say(
-                paragraphs(there.t("reminders.back"), lines),
-                quotes=[id for each in named[:_NAMED] for id in each.sources],
-                untrusted=any(each.is_outside_text_for(turn.person.id) for each in named),
+            say(
+                there,
+                Reply(
+                    paragraphs(there.t("reminders.back"), lines),
+                    [id for each in named[:_NAMED] for id in each.sources],
+                    untrusted=any(each.is_outside_text_for(turn.person.id) for each in named),
+                ),
             )
         return bool(kept)
 
@@ -215,26 +221,33 @@ class ReminderUpdateService:
                 text=reminder.text,
                 when=formatting.when(theirs, reminder),
             )
-            theirs.say(text, quotes=reminder.sources, untrusted=not is_the_maker)
+            say(theirs, Reply(text, reminder.sources, untrusted=not is_the_maker))
 
     async def offer_to_cancel_all(self, turn: Turn) -> None:
         theirs = await self.reminders.of_person(turn.person.id)
         if count := sum(bool(reminder.due_at) for reminder in theirs):
-            turn.ask(
-                turn.t("reminders.confirm_cancel_all", count=count),
-                Choice(turn.t("reminders.cancel_all"), CancelAllButton(ids=[reminder.id for reminder in theirs])),
-                Choice(turn.t("reminders.keep_it"), Dismiss()),
-                yes_or_no=True,
+            say(
+                turn,
+                Question(
+                    turn.t("reminders.confirm_cancel_all", count=count),
+                    choices=[
+                        Choice(
+                            turn.t("reminders.cancel_all"), CancelAllButton(ids=[reminder.id for reminder in theirs])
+                        ),
+                        Choice(turn.t("reminders.keep_it"), Dismiss()),
+                    ],
+                    yes_or_no=True,
+                ),
             )
         else:
-            turn.say(turn.t("reminders.none"))
+            say(turn, turn.t("reminders.none"))
 
     async def cancel_all(self, turn: Turn, button: CancelAllButton) -> None:
         for reminder in await self.reminders.of_person(turn.person.id):
             if button.ids is None or reminder.id in button.ids:
                 await self._cancel(turn, reminder)
         left = await self.reminders.count_active(turn.person.id)
-        turn.say(turn.t("reminders.cancelled_but_newer", count=left) if left else turn.t("reminders.all_cancelled"))
+        say(turn, turn.t("reminders.cancelled_but_newer", count=left) if left else turn.t("reminders.all_cancelled"))
 
 
 def ask_which(turn: Turn, found: Sequence[Reminder], change: ReminderChange) -> None:
@@ -249,7 +262,7 @@ def ask_which(turn: Turn, found: Sequence[Reminder], change: ReminderChange) -> 
         for number, reminder in enumerate(found[:_OFFERED], 1)
     ]
     text = paragraphs(turn.t("reminders.which"), listing(turn, lines, _OFFERED, numbered=True))
-    turn.ask(text, *choices, quotes=[id for reminder in found[:_OFFERED] for id in reminder.sources])
+    say(turn, Question(text, [id for reminder in found[:_OFFERED] for id in reminder.sources], choices=choices))
 
 
 def ask_which_move(turn: Turn, reminder: Reminder, *readings: str) -> None:
@@ -263,7 +276,10 @@ def ask_which_move(turn: Turn, reminder: Reminder, *readings: str) -> None:
         if isinstance(new := moved(reminder.schedule, words, turn.said_at, region=turn.person.region), Schedule)
     ]
     question, answer = turn.t("reminders.two_times", text=reminder.text), reminder.payload(NewTimeAnswer)
-    turn.ask(question, *choices, on_reply=answer, subject=reminder.text, derived_from=reminder.sources)
+    say(
+        turn,
+        Question(question, reminder.sources, choices=choices, searchable=True, on_reply=answer, subject=reminder.text),
+    )
 
 
 def _ask_which_reading(turn: Turn, reminder: Reminder, readings: Readings) -> Markup:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from adapters.events import Command, Edit, Message
-from bot.core import Turn
+from bot.core import Turn, say
 from bot.core.services.data_changes.notes import ErasureNotes
 from bot.features.secrets.formatting import confirm_sealing
 from bot.features.secrets.gate import ask_what_to_do
@@ -37,7 +37,7 @@ class SecretDecisions:
         if chosen.decision == "seal":
             confirm_sealing(turn, await self.service.seal(turn, held.room, labelled_values(held.text, held.found)))
         else:
-            turn.say(turn.t("secrets.forgotten"))
+            say(turn, turn.t("secrets.forgotten"))
         # Also when it is sealed, since the value may be forgotten later, while a backup has only this question.
         await self.notes.write_applied("secret", turn.person, [chosen.held])
         if _has_more_to_do(held.event, rest := masked(held.text, held.found)):
@@ -49,8 +49,8 @@ class SecretDecisions:
             scope = Scope(turn.person.id, held.room)
             logged = await self.memory.log.of_message(scope, event.place.conversation, event.message_id)
             if masked(held.text, held.found) not in [entry.text for entry in logged if not entry.superseded]:
-                return turn.say(turn.t("secrets.changed_since"))
-            turn.say(turn.t("secrets.restored"))
+                return say(turn, turn.t("secrets.changed_since"))
+            say(turn, turn.t("secrets.restored"))
         return await self._go_on(turn, held, held.text, tuple(each.value for each in held.found))
 
     async def _go_on(self, turn: Turn, held: HeldWords, text: str, cleared: tuple[str, ...]) -> None:

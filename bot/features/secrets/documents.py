@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bot.core import say
 from bot.core.events import DocumentRead
 from bot.features.secrets.formatting import confirm_sealing
 from bot.features.secrets.models import LabelledValue
@@ -31,7 +32,7 @@ class DocumentSealer:
         try:
             await turn.work.commit(seal)
         except KeyUnavailable as error:
-            turn.say(turn.t("secrets.lost_from_document", title=saved.title, cause=str(error)))
+            say(turn, turn.t("secrets.lost_from_document", title=saved.title, cause=str(error)))
 
 
 def _values_in(parts: Sequence[Part], title: str) -> list[LabelledValue]:

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
-from bot.core import Turn, UserContext
+from bot.core import Reply, Turn, UserContext, say
 from bot.core.formatting import listing
+from bot.core.replies import Delivery
+from bot.core.turn_log import log_own_entry
 from bot.features.secrets.matching import identity
 from bot.features.secrets.models import SealedValue
 from bot.features.secrets.service import Sealing
@@ -17,9 +19,12 @@ def confirm_sealing(turn: Turn, sealing: Sealing, heading: Markup | None = None)
     audience = turn.t("secrets.sealed_for_room" if sealing.values[0].room else "secrets.sealed_for_you")
     labels = listing(turn, [turn.t("secrets.label", label=each.text) for each in sealing.values], _SHOWN)
     replaced = turn.t("secrets.replaces") if sealing.has_replaced else None
-    turn.say(
-        paragraphs(heading, audience, labels, replaced, turn.t("secrets.how_to_ask")),
-        quotes=[each.id for each in sealing.values[:_SHOWN]],
+    say(
+        turn,
+        Reply(
+            paragraphs(heading, audience, labels, replaced, turn.t("secrets.how_to_ask")),
+            [each.id for each in sealing.values[:_SHOWN]],
+        ),
     )
 
 
@@ -32,18 +37,21 @@ def give_back(turn: Turn, chosen: Sequence[SealedValue], visible: Sequence[Seale
             turn.t("secrets.sealed_by", name=value.speaker, day=turn.day(value.at)),
             turn.t("secrets.has_earlier", label=value.text) if has_earlier else None,
         )
-        turn.unlogged.say(text, quotes=[value.id], sealed=value.sealed)
-        if turn.entry:  # the model would otherwise see a question that nobody has answered
-            turn.record("notice", "[Kith showed them a sealed value.]", [value.id])
+        say(turn.unlogged, Reply(text, [value.id]), Delivery(sealed=value.sealed))
+        if turn.derived_from:  # the model would otherwise see a question that nobody has answered
+            log_own_entry(turn, "notice", "[Kith showed them a sealed value.]", [value.id])
     if rest := chosen[_SHOWN:]:
         list_labels(turn, turn.t("secrets.also"), rest)
 
 
 def list_labels(turn: Turn, heading: Markup, values: Sequence[SealedValue]) -> None:
     lines = [_line(turn, each) for each in values]
-    turn.unlogged.say(
-        paragraphs(heading, listing(turn, lines, _LISTED), turn.t("secrets.how")),
-        quotes=[each.id for each in values[:_LISTED]],
+    say(
+        turn.unlogged,
+        Reply(
+            paragraphs(heading, listing(turn, lines, _LISTED), turn.t("secrets.how")),
+            [each.id for each in values[:_LISTED]],
+        ),
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar, get_args
 
 from adapters.events import Command, Edit, Message, Place
-from bot.core import Choice, Turn, UserContext
+from bot.core import Choice, Question, Turn, UserContext, say
 from bot.core.registry import PluginRegistry
 from bot.features.secrets.models import DecideSecret, Decision, HeldWords
 from bot.features.secrets.service import SecretService
@@ -25,8 +25,12 @@ U = TypeVar("U", bound=UserContext)
 
 def ask_what_to_do(turn: Turn, question: Markup, held: str) -> None:
     decisions: Sequence[Decision] = get_args(Decision)
-    turn.ask(
-        question, *(Choice(turn.t(f"secrets.{each}"), DecideSecret(held=held, decision=each)) for each in decisions)
+    say(
+        turn,
+        Question(
+            question,
+            choices=[Choice(turn.t(f"secrets.{each}"), DecideSecret(held=held, decision=each)) for each in decisions],
+        ),
     )
 
 
@@ -104,7 +108,7 @@ class SecretGate:
         try:
             sealed = await self.keyring.seal(held.model_dump_json())
         except KeyUnavailable as error:
-            return turn.say(turn.t("secrets.cannot_hold", cause=str(error)))
+            return say(turn, turn.t("secrets.cannot_hold", cause=str(error)))
         audience = turn.t("secrets.ask_for_room" if held.room else "secrets.ask_for_you")
         return ask_what_to_do(turn, paragraphs(question, audience), sealed)
 

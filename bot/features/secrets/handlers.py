@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from bot.core import Callback, NotHandled, Turn
+from bot.core import Callback, NotHandled, Turn, say
 from bot.core.events import Searched
 from bot.features.secrets.formatting import confirm_sealing, give_back, list_labels
 from bot.features.secrets.matching import current, named_by, nearest_to
@@ -64,12 +64,12 @@ class SecretHandlers:
     async def _keep(self, turn: Turn, label: str, value: str) -> None:
         """For a value that nothing marks as a secret. The label is stored in clear, so it must not hold one."""
         if not (label.strip() and value.strip()) or find_secrets(label):
-            return turn.say(turn.t("secrets.how"))
+            return say(turn, turn.t("secrets.how"))
         try:
             given = LabelledValue(label=label, value=value.strip())
             return confirm_sealing(turn, await self.service.seal(turn, turn.scope.room, [given]))
         except KeyUnavailable as error:
-            return turn.say(turn.t("secrets.cannot_hold", cause=str(error)))
+            return say(turn, turn.t("secrets.cannot_hold", cause=str(error)))
 
 
 def _may_ask_for_one(text: str) -> bool:

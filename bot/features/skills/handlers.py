@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from adapters.channel import TooLarge
 from adapters.events import DeliveryError
-from bot.core import Phrases, Turn
+from bot.core import Phrases, Question, Turn, log_message, say, say_not_found
 from bot.features.skills.format import KEPT, TRIAL, Skill, instructions_of, is_trial, slug
 from bot.features.skills.learner import SkillLearner
 from bot.features.skills.models import ConsiderSkill, SkillDecision, decisions
@@ -50,8 +50,8 @@ class SkillHandlers:
             try:
                 content = (await fetch(url, turn.settings)).content
             except FetchFailed as failure:
-                return turn.say(turn.t("documents.refused", name=url, cause=str(failure)))
-            return None if await self.service.install(turn, content) else turn.say(turn.t("skills.malformed"))
+                return say(turn, turn.t("documents.refused", name=url, cause=str(failure)))
+            return None if await self.service.install(turn, content) else say(turn, turn.t("skills.malformed"))
         return await turn.work.commit_and_finish(lambda: self._answer(turn, said[1], said[2]))
 
     async def _answer(self, turn: Turn, verb: str | None, words: str) -> None:
@@ -59,17 +59,18 @@ class SkillHandlers:
         if verb == "new":
             return await self._new(turn, words)
         if not words:
-            return turn.say(
+            return say(
+                turn,
                 paragraphs(
                     bullets([_line(turn, page) for page in skills]) or turn.t("skills.none"), turn.t("skills.how")
-                )
+                ),
             )
         is_a_name = any(page.title == slug(words) for page in skills)
         title, version = split_version(words) if verb == "rollback" and not is_a_name else (words, None)
         name = slug(title)
         pages = {page.path.rpartition("/")[2]: page for page in skills if page.title == name}
         if not pages:
-            return turn.not_found(turn.t("skills.no_such"))
+            return say_not_found(turn, turn.t("skills.no_such"))
         if verb == "rollback":
             return await self.service.roll_back(turn, name, version)
         if verb == "remove":
@@ -84,18 +85,20 @@ class SkillHandlers:
         choices = decisions(turn, name, pages[TRIAL].version) if TRIAL in pages else []
         text = instructions_of(page)
         rest = turn.t("skills.shown_in_part") if len(text) > _SHOWN_CHARACTERS or page.version > len(versions) else None
-        return turn.ask(paragraphs(page.about, text[:_SHOWN_CHARACTERS], bullets(versions), rest), *choices)
+        return say(
+            turn, Question(paragraphs(page.about, text[:_SHOWN_CHARACTERS], bullets(versions), rest), choices=choices)
+        )
 
     async def _new(self, turn: Turn, words: str) -> None:
-        await turn.log("command", f"/skills new {words}")
+        await log_message(turn, "command", f"/skills new {words}")
         title, steps = (part.strip() for part in split_title(words))
         if slug(title) and steps and len(title) <= _LONGEST_TITLE and "\n" not in title:
             skill = Skill(slug(title), shortened(f"{title}: {steps}", 200), steps)
-            turn.say(await self.service.keep(turn, skill, [skill.page(KEPT, turn.derived_from)], "Write a skill"))
+            say(turn, await self.service.keep(turn, skill, [skill.page(KEPT, turn.derived_from)], "Write a skill"))
         elif self.models.can.reason:
             await self.learner.consider_later(turn, ConsiderSkill(why="asked"))
         else:
-            turn.say(turn.t("skills.needs_model"))
+            say(turn, turn.t("skills.needs_model"))
 
     async def read_attachments(self, turn: Turn) -> Turn:
         for file in turn.attachments:

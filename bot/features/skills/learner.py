@@ -8,7 +8,7 @@ from datetime import timedelta
 from pydantic import BaseModel
 from rapidfuzz import fuzz
 
-from bot.core import Scheduler, Turn
+from bot.core import Question, Scheduler, Turn, say
 from bot.core.events import SpaceIdle, TaskFinished
 from bot.core.services.pages import PageService
 from bot.core.services.prompts import PromptService
@@ -131,7 +131,10 @@ class SkillLearner:
             sides = turn.t("skills.old_result"), old, turn.t("skills.new_result"), Markup(new)
             text = paragraphs(turn.t("skills.compare", name=trial.name), *sides)
             turn.work.shown = [*trial.shown, *page.sources]
-            turn.ask(text, *decisions(turn, trial.name, page.version), derived_from=trial.derived_from)
+            say(
+                turn,
+                Question(text, trial.derived_from, choices=decisions(turn, trial.name, page.version), searchable=True),
+            )
 
         return await turn.work.commit_and_finish(show)
 
@@ -173,7 +176,7 @@ class SkillLearner:
             turn.work.shown = [*(one.id for one in talk), *(current.sources if current else ())]
             await turn.work.commit_and_finish(lambda: self._offer(turn, skill, why, draft.change, derived_from))
         elif why == "asked":
-            turn.say(turn.t("skills.not_drafted"))
+            say(turn, turn.t("skills.not_drafted"))
 
     async def _repeats(self, turn: Turn, asking: Sequence[Entry]) -> list[Entry]:
         """The request, with the earlier ones like it."""
@@ -197,7 +200,7 @@ class SkillLearner:
         if page := await self.memory.pages.get(turn.scope, path_of(skill.name, TRIAL)):
             heading = turn.t("skills.drafted", why=turn.t(f"skills.why_{why}"), name=skill.name)
             text = paragraphs(heading, change, _opening(skill.instructions), turn.t("skills.on_trial"))
-            turn.ask(text, *decisions(turn, skill.name, page.version), derived_from=derived_from)
+            say(turn, Question(text, derived_from, choices=decisions(turn, skill.name, page.version), searchable=True))
 
 
 def _opening(text: str) -> Markup:

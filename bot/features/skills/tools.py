@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bot.core import Permission, Tool, ToolContext, ToolInput, tool
+from bot.core import Permission, Tool, ToolContext, ToolInput, ToolResult, tool
 from bot.features.skills.format import slug
 from bot.features.skills.learner import SkillLearner
 from bot.features.skills.models import ConsiderSkill
@@ -21,9 +21,9 @@ class SkillTools:
     def all(self) -> list[Tool]:
         return [tool("draft_skill", DraftSkill, self._draft, Permission.CHANGE)]
 
-    async def _draft(self, call: ToolContext, given: DraftSkill) -> str:
-        async def change() -> str:
+    async def _draft(self, call: ToolContext, given: DraftSkill) -> ToolResult:
+        async def change() -> ToolResult:
             await self.learner.consider_later(call.turn, ConsiderSkill(why="asked", name=slug(given.name)))
-            return "Kith will show the person a draft in a moment. It is not in use until they keep it."
+            return ToolResult("Kith will show the person a draft in a moment. It is not in use until they keep it.")
 
-        return await call.once(change)
+        return await call.commit(change)

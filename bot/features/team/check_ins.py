@@ -6,7 +6,7 @@ from datetime import date, datetime, time, timedelta
 
 from pydantic import BaseModel
 
-from bot.core import PersonRepository, Scheduler, Turn, UserContext
+from bot.core import PersonRepository, Question, Scheduler, Turn, UserContext, say
 from bot.core.events import FactChanged
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.people.notifications import NotificationPreferences, next_time
@@ -93,7 +93,7 @@ class CheckInService:
         reports: tuple[CommitmentAction, ...] = ("done", "delay")
         offers = [(item, action) for item in items for action in (answers if item in offered else reports)]
         quotes = [item.fact.id for item in items]
-        turn.ask(text, *commitment_buttons(turn, offers), quotes=quotes, shared=len(items) > 1)
+        say(turn, Question(text, quotes, choices=commitment_buttons(turn, offers), shared=len(items) > 1))
 
 
 def _question(item: Tracked[Commitment]) -> str:

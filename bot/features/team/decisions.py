@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from bot.core import Phrases, Room, Turn
+from bot.core import Phrases, Reply, Room, Turn, log_message, say, say_not_found
 from bot.core.formatting import listing
 from bot.core.phrases import LONGEST_PHRASE
 from bot.core.services.choosing import Option, ask_to_choose
@@ -64,32 +64,32 @@ class DecisionHandlers:
             lines.append(decision_line(turn, item, None if about else replaced))
             lines += [turn.t("team.before", line=decision_line(turn, one)) for one in reversed(before) if about]
         if not lines:
-            return turn.not_found(paragraphs(turn.t("team.no_decisions"), warning, turn.t("team.decisions_how")))
+            return say_not_found(turn, paragraphs(turn.t("team.no_decisions"), warning, turn.t("team.decisions_how")))
         quotes = [item.fact.id for item in items]
-        return turn.say(paragraphs(listing(turn, lines, _LISTED), warning), quotes=quotes)
+        return say(turn, Reply(paragraphs(listing(turn, lines, _LISTED), warning), quotes))
 
     async def _change(
         self, turn: Turn, rooms: Sequence[Room], items: Sequence[Tracked[Decision]], verb: str, words: str, typed: str
     ) -> None:
         said = _STATEMENT.fullmatch(words.strip())
         if len(rooms) != 1 or said is None:
-            return turn.say(turn.t("team.decisions_room" if said else "team.decisions_how"))
+            return say(turn, turn.t("team.decisions_room" if said else "team.decisions_how"))
         if verb in ("drop", "撤销"):
             return await self._drop(turn, items, words, typed)
         is_disputed = verb in ("dispute", "反对")
         if is_disputed and not said[1]:
-            return turn.say(turn.t("team.decisions_how"))
+            return say(turn, turn.t("team.decisions_how"))
         state: Literal["decided", "disagreement"] = "disagreement" if is_disputed else "decided"
         new = Decision(topic=said[1] or said[2], text=said[2], state=state, why=said[3] or "")
 
         async def write() -> None:
-            grounds = Grounds(turn, await turn.log("command", f"/decisions {typed}"))
+            grounds = Grounds(turn, await log_message(turn, "command", f"/decisions {typed}"))
             try:
                 item = await self.service.decide(grounds, rooms[0], new)
             except NotFound:
-                return turn.say(turn.t("team.changed_since"))
+                return say(turn, turn.t("team.changed_since"))
             old = next((one.it for one in items if one.fact.id == item.fact.id and one.it != item.it), None)
-            return turn.say(turn.t("team.noted", line=decision_line(turn, item, old)), quotes=[item.fact.id])
+            return say(turn, Reply(turn.t("team.noted", line=decision_line(turn, item, old)), [item.fact.id]))
 
         return await turn.work.commit_and_finish(write)
 
@@ -106,7 +106,7 @@ class DecisionHandlers:
             for item in meant.candidates
         ]
         if not options:
-            return turn.say(turn.t("team.which_decision"))
+            return say(turn, turn.t("team.which_decision"))
         ask_to_choose(turn, options)
         return None
 
@@ -114,14 +114,16 @@ class DecisionHandlers:
         items = await self.service.decisions(turn, await self.membership.rooms_here(turn))
         if item := next((each for each in items if each.fact.id == chosen.fact), None):
             return await self._withdraw(turn, item, "")
-        return turn.say(turn.t("team.changed_since"))
+        return say(turn, turn.t("team.changed_since"))
 
     async def _withdraw(self, turn: Turn, item: Tracked[Decision], typed: str) -> None:
         async def write() -> None:
             try:
-                await self.service.withdraw(Grounds(turn, await turn.log("command", f"/decisions {typed}")), item)
+                await self.service.withdraw(
+                    Grounds(turn, await log_message(turn, "command", f"/decisions {typed}")), item
+                )
             except NotFound:
-                return turn.say(turn.t("team.changed_since"))
-            return turn.say(turn.t("team.withdrawn", line=decision_line(turn, item)), quotes=[item.fact.id])
+                return say(turn, turn.t("team.changed_since"))
+            return say(turn, Reply(turn.t("team.withdrawn", line=decision_line(turn, item)), [item.fact.id]))
 
         await turn.work.commit_and_finish(write)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from bot.core import Person, PersonRepository, Phrases, Room, Turn, UserContext
+from bot.core import Person, PersonRepository, Phrases, Question, Reply, Room, Turn, UserContext, log_message, say
 from bot.core.formatting import listing
 from bot.core.ports import AgendaEntry
 from bot.core.services.choosing import Option, ask_to_choose
@@ -61,19 +61,19 @@ class TodoHandlers:
         if verb in ("", "mine", "我的"):
             return await self._list(turn, rooms, named, warning, mine=bool(verb) or not (named or turn.room))
         if verb not in _VERBS or not rest:
-            return turn.say(turn.t("team.todo_how"))
+            return say(turn, turn.t("team.todo_how"))
         try:
             if verb in _ADD:
                 return await self._add(turn, named or turn.room, rest, words)
             return await self._change(turn, rooms, verb, rest, words)
         except Unreachable as refusal:
-            return turn.say(refusal.wording)
+            return say(turn, refusal.wording)
 
     async def press(self, turn: Turn, button: CommitmentButton) -> None:
         mine = await self.service.own_commitments(turn, await self.membership.rooms_here(turn))
         item = next((each for each in mine if each.fact.id == button.fact), None)
         if item is None:
-            return turn.say(turn.t("team.changed_since"))
+            return say(turn, turn.t("team.changed_since"))
         return await self._store(turn, "", item.room, _after(turn, item.it, button.action), item)
 
     async def agenda(
@@ -99,8 +99,8 @@ class TodoHandlers:
         items = await (self.service.own_commitments if mine else self.service.commitments)(turn, rooms)
         items = [item for item in items if item.it.is_pending and (item.room or not named)]
         if not items:
-            return turn.say(
-                paragraphs(turn.t("team.none_mine" if mine else "team.none"), warning, turn.t("team.add_how"))
+            return say(
+                turn, paragraphs(turn.t("team.none_mine" if mine else "team.none"), warning, turn.t("team.add_how"))
             )
         offers: list[tuple[Tracked[Commitment], CommitmentAction]] = []
         for item in items[:_WITH_BUTTONS] if mine and not turn.room else ():
@@ -108,7 +108,7 @@ class TodoHandlers:
         lines = listing(turn, [commitment_line(turn, item) for item in items], _LISTED)
         quotes = [item.fact.id for item in items[:_LISTED]]
         buttons = commitment_buttons(turn, offers)
-        return turn.ask(paragraphs(lines, warning), *buttons, quotes=quotes, shared=True)
+        return say(turn, Question(paragraphs(lines, warning), quotes, choices=buttons, shared=True))
 
     async def _add(self, turn: Turn, room: Room | None, words: str, typed: str) -> None:
         owner, first = turn.person, _OWNER_FIRST.fullmatch(words)
@@ -117,10 +117,10 @@ class TodoHandlers:
         elif first and await self.reach.directory.find(
             turn, first[1] or first[3], await self.membership.rooms_here(turn)
         ):
-            return turn.say(turn.t("team.which_room"))
+            return say(turn, turn.t("team.which_room"))
         task, due = _task_and_due(turn, words)
         if not task:
-            return turn.say(turn.t("team.add_how"))
+            return say(turn, turn.t("team.add_how"))
         same = (
             item
             for item in await self.service.commitments(turn, [room] if room else [])
@@ -135,11 +135,11 @@ class TodoHandlers:
         target = ""
         if verb in ("give", "move"):
             if not (parts := _LAST_TO.fullmatch(words)):
-                return turn.say(turn.t("team.todo_how"))
+                return say(turn, turn.t("team.todo_how"))
             words, target = parts[1], parts[2]
         if verb == "move":
             if not (due := due_from(target, turn.said_at, turn.zone)):
-                return turn.say(turn.t("team.bad_time", words=shortened(target, 60)))
+                return say(turn, turn.t("team.bad_time", words=shortened(target, 60)))
             target = due
         items = await self.service.commitments(turn, rooms)
         pending, tasks = [item for item in items if item.it.is_pending], [item.it.task for item in items]
@@ -159,7 +159,7 @@ class TodoHandlers:
             for item in meant.candidates
         ]
         if not options:
-            return turn.say(turn.t("team.no_such", words=shortened(words, 60)))
+            return say(turn, turn.t("team.no_such", words=shortened(words, 60)))
         ask_to_choose(turn, options)
         return None
 
@@ -167,18 +167,18 @@ class TodoHandlers:
         items = await self.service.commitments(turn, await self.membership.rooms_here(turn))
         item = next((each for each in items if each.fact.id == chosen.fact and each.it.is_pending), None)
         if item is None:
-            return turn.say(turn.t("team.changed_since"))
+            return say(turn, turn.t("team.changed_since"))
         try:
             return await self._apply(turn, item, chosen.verb, chosen.target, "")
         except Unreachable as refusal:
-            return turn.say(refusal.wording)
+            return say(turn, refusal.wording)
 
     async def _apply(self, turn: Turn, item: Tracked[Commitment], verb: str, target: str, typed: str) -> None:
         if verb == "move":
             new = settled(item.it.with_changes(due=target), "open", {turn.person.id})
         elif verb == "give":
             if item.room is None:
-                return turn.say(turn.t("team.which_room"))
+                return say(turn, turn.t("team.which_room"))
             owner = await self._member(turn, item.room, target)
             new = settled(handed_to(item.it, owner.id, owner.name), "open", {turn.person.id})
         else:
@@ -196,13 +196,13 @@ class TodoHandlers:
         self, turn: Turn, typed: str, room: Room | None, new: Commitment, old: Tracked[Commitment] | None
     ) -> None:
         async def write() -> None:
-            grounds = Grounds(turn, await turn.log("command", f"/todo {typed}"))
+            grounds = Grounds(turn, await log_message(turn, "command", f"/todo {typed}"))
             try:
                 item = await self.service.commit(grounds, room, new, old)
             except NotFound:
-                return turn.say(turn.t("team.changed_since"))
+                return say(turn, turn.t("team.changed_since"))
             line = commitment_line(turn, item, "" if room else turn.t("team.only_yours"))
-            return turn.say(turn.t("team.noted", line=line), quotes=[item.fact.id])
+            return say(turn, Reply(turn.t("team.noted", line=line), [item.fact.id]))
 
         await turn.work.commit_and_finish(write)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 
-from bot.core import Room, Scheduler, Turn, UserContext
+from bot.core import Reply, Room, Scheduler, Turn, UserContext, note_change, say
 from bot.core.formatting import listing
 from bot.core.phrases import OFF_WORDS, ON_WORDS
 from bot.core.services.people.language import for_whole_room
@@ -39,21 +39,21 @@ class WeeklySummaryService:
             rooms = await self.membership.rooms_here(turn)
             warning = await self.tracker.catch_up(turn, rooms)
             if not await self._say(turn, rooms, warning):
-                turn.say(paragraphs(turn.t("team.quiet_week"), warning, turn.t("team.weekly_how")))
+                say(turn, paragraphs(turn.t("team.quiet_week"), warning, turn.t("team.weekly_how")))
             return None
         is_off, when = words.lower() in OFF_WORDS, _weekday_and_time(turn, words)
         if (room := turn.room) is None or not (is_off or when):
-            return turn.say(turn.t("team.weekly_how"))
+            return say(turn, turn.t("team.weekly_how"))
 
         async def change() -> None:
-            turn.note_change()
+            note_change(turn)
             if earlier := await self.summaries.of_room(room.id):
                 await self.summaries.delete(earlier)
             if is_off or when is None:
-                return turn.say(turn.t("team.weekly_off"))
+                return say(turn, turn.t("team.weekly_off"))
             summary = WeeklySummary(person=turn.person.id, room=room.id, weekday=when[0], at=f"{when[1]:%H:%M}")
             await self.summaries.save(summary)
-            return turn.say(turn.t("team.weekly_on", time=turn.moment(await self._schedule(turn, summary))))
+            return say(turn, turn.t("team.weekly_on", time=turn.moment(await self._schedule(turn, summary))))
 
         return await turn.work.commit_and_finish(change)
 
@@ -105,7 +105,7 @@ class WeeklySummaryService:
         ]
         if parts:
             quotes = [item.fact.id for some in (commitments, decisions) for item in some]
-            turn.say(paragraphs(turn.t("team.week", day=turn.day(turn.now)), *parts, warning), quotes=quotes)
+            say(turn, Reply(paragraphs(turn.t("team.week", day=turn.day(turn.now)), *parts, warning), quotes))
         return bool(parts)
 
 

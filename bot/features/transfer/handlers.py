@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from adapters.channel import TooLarge
 from adapters.events import Attachment, DeliveryError
-from bot.core import Choice, Phrases, Room, Turn
+from bot.core import Choice, Phrases, Question, Room, Turn, say
 from bot.core.services.people.membership import MembershipService
 from bot.features.transfer.models import ImportProgress, SpeakerChoice
 from bot.features.transfer.readers.bundle import Bundle, may_be_importable
@@ -45,7 +45,7 @@ class TransferHandlers:
         if not turn.work.finished:
             await self._import(turn, "")
         if not turn.work.finished and (turn.attachments or not await self.service.offer_learning(turn)):
-            turn.say(turn.t("transfer.unknown" if turn.attachments else "transfer.how"))
+            say(turn, turn.t("transfer.unknown" if turn.attachments else "transfer.how"))
 
     async def read_attachments(self, turn: Turn) -> Turn:
         await self._import(turn, "")
@@ -63,10 +63,10 @@ class TransferHandlers:
 
         async def begin() -> None:
             for refusal in refusals:
-                turn.unlogged.say(refusal)
+                say(turn.unlogged, refusal)
             for progress, choices in taken:
                 if choices:
-                    turn.unlogged.ask(turn.t("transfer.who", name=progress.name), *choices)
+                    say(turn.unlogged, Question(turn.t("transfer.who", name=progress.name), choices=choices))
                 else:
                     await self.service.import_soon(turn, progress)
 
@@ -94,13 +94,13 @@ class TransferHandlers:
             if reason in ("manifest", "locked"):
                 raise
             if reason == "too_large" and not (turn.room or file.name.lower().endswith(".txt")):
-                turn.say(turn.t("transfer.use_the_command", name=file.name))
+                say(turn, turn.t("transfer.use_the_command", name=file.name))
             return None
         except DeliveryError:
             return None
         if turn.room and not bundle.is_chat:
             return None
-        progress = ImportProgress(file=fingerprint(turn.job.key, file.reference), name=file.name)
+        progress = ImportProgress(file=fingerprint(turn.work.job.key, file.reference), name=file.name)
         progress.conversation = await self._conversation_for(turn, turn.room, bundle, chat) if turn.room else None
         await self.uploads.write(turn.person.id, progress.file, content)
         speakers = await asyncio.to_thread(bundle.speakers, progress.conversation)

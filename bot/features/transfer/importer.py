@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 
@@ -177,7 +177,7 @@ class Importer:
             raise ValueError("it was written by a newer Kith")
         person, people, profile = self.user.person, self.people, ExportedProfile.model_validate(exported.record)
         if profile.zone and not person.zone:
-            await people.update(person, zone=profile.zone.key)
+            self.user = replace(self.user, person=await people.update(person, zone=profile.zone.key))
 
 
 def _in_pieces(messages: Sequence[LogMessage], size: int) -> list[LogMessage]:

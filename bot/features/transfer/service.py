@@ -8,11 +8,13 @@ from tempfile import TemporaryDirectory
 from zoneinfo import ZoneInfo
 
 from adapters.events import Upload
-from bot.core import Choice, PersonRepository, Scheduler, Turn, UserContext
+from bot.core import Choice, PersonRepository, Question, Reply, Scheduler, Turn, UserContext, note_change, say
 from bot.core.context import WEB
 from bot.core.events import StopRequested
 from bot.core.ports import CalendarImport
 from bot.core.registry import PluginRegistry
+from bot.core.replies import Delivery
+from bot.core.speaking import say_if_resumed
 from bot.features.transfer.exporter import Exporter, export_file_name
 from bot.features.transfer.importer import BATCH, Importer
 from bot.features.transfer.learner import ImportLearner
@@ -47,7 +49,7 @@ class TransferService:
 
     async def export_soon(self, turn: Turn) -> None:
         if turn.to.platform == WEB:
-            turn.say(turn.t("transfer.export_goes_to_chat"))
+            say(turn, turn.t("transfer.export_goes_to_chat"))
         await self.scheduler.schedule(turn.address, f"export:{turn.person.id}", ExportData(), turn.now)
 
     async def send_export(self, turn: Turn, _: ExportData) -> None:
@@ -58,28 +60,28 @@ class TransferService:
                 if len(volumes) > 1:
                     name = name.replace(".zip", f"-part-{number}.zip")
                     text = turn.t("transfer.exported_part", number=number, count=len(volumes))
-                turn.say(text, upload=Upload(name=name, content=await asyncio.to_thread(volume.read_bytes)))
+                say(turn, Reply(text, upload=Upload(name=name, content=await asyncio.to_thread(volume.read_bytes))))
                 await (turn.work.commit(turn.work.flush) if number < len(volumes) else turn.work.commit_and_finish())
 
     async def import_soon(self, turn: Turn, progress: ImportProgress) -> None:
         if not progress.done:
-            turn.note_change()
-            turn.say(turn.t("transfer.begun", name=progress.name), key=progress.file, rewrites=progress.file)
+            note_change(turn)
+            say(turn, turn.t("transfer.begun", name=progress.name), Delivery(key=progress.file, rewrites=progress.file))
         job = ImportProgress(**progress.model_dump())  # a button's payload is stored under another name
         await self.scheduler.schedule(turn.address, f"import:{progress.file}", job, turn.now)
 
     async def import_some(self, turn: Turn, progress: ImportProgress) -> None:
         content = await self.uploads.read(turn.person.id, progress.file)
         if not content:
-            return turn.say(turn.t("transfer.lapsed", name=progress.name))
-        await turn.say_if_resumed()
+            return say(turn, turn.t("transfer.lapsed", name=progress.name))
+        await say_if_resumed(turn)
         limit = turn.settings.max_unpacked_bytes
         bundle = await asyncio.to_thread(Bundle.of_upload, progress.name, content, limit)
         found = islice(bundle.read(ZoneInfo(turn.zone)), progress.done, None)
         importer = self.importer(turn, progress.me, progress.tally)
         for _ in range(_BATCHES_A_JOB):
             if not (batch := await asyncio.to_thread(list, islice(found, BATCH))):
-                turn.say(progress.tally.report(turn.t, bundle.formats))
+                say(turn, progress.tally.report(turn.t, bundle.formats))
                 if not await self.offer_learning(turn):
                     await self._learn_soon(turn, with_model=False)
                 return await turn.work.commit_and_finish(lambda: self.uploads.discard(turn.person.id, progress.file))
@@ -87,8 +89,10 @@ class TransferService:
             progress.done += len(batch)
         share = bundle.read_so_far / bundle.size
         bar = f"{'▰' * round(10 * share):▱<10}"
-        turn.say(
-            turn.t("transfer.under_way", name=progress.name, bar=bar, share=f"{share:.0%}"), rewrites=progress.file
+        say(
+            turn,
+            turn.t("transfer.under_way", name=progress.name, bar=bar, share=f"{share:.0%}"),
+            Delivery(rewrites=progress.file),
         )
         return await turn.work.commit_and_finish(lambda: self.import_soon(turn, progress))
 
@@ -98,12 +102,12 @@ class TransferService:
             choices = (
                 Choice(turn.t(f"transfer.learn_{word}"), LearningChoice(now=word == "now")) for word in ("now", "later")
             )
-            turn.ask(estimate.worded(turn.t), *choices)
+            say(turn, Question(estimate.worded(turn.t), choices=list(choices)))
             return True
         return False
 
     async def decide_learning(self, turn: Turn, choice: LearningChoice) -> None:
-        turn.say(turn.t("transfer.learning" if choice.now else "transfer.not_learning"))
+        say(turn, turn.t("transfer.learning" if choice.now else "transfer.not_learning"))
         await self.people.prefer(turn.person, "studying", choice.now)
         await self._learn_soon(turn, with_model=choice.now)
 
@@ -123,7 +127,7 @@ class TransferService:
         elif with_model:
             facts = self.memory.facts
             counts = {"facts": len(await facts.list(turn.scope)), "questions": len(await facts.questions(turn.scope))}
-            turn.say(turn.t("transfer.learned", **counts))
+            say(turn, turn.t("transfer.learned", **counts))
             await turn.work.commit_and_finish(lambda: self.people.prefer(turn.person, "studying", False))
 
     async def stop_learning(self, stop: StopRequested) -> bool:

@@ -4,10 +4,11 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import EventBus, PersonRepository, Turn
+from bot.core import EventBus, PersonRepository, Reply, Turn, say
 from bot.core.events import DocumentChanged, DocumentRead
 from bot.core.formatting import difference_line
 from bot.core.ports import DocumentIngest, ParsedDocument, Reminders
+from bot.core.turn_log import log_own_entry
 from bot.features.watches.calendars import still_to_come
 from bot.features.watches.proposals import FactProposals
 from bot.infra.i18n import bullets, paragraphs
@@ -45,7 +46,7 @@ class ChangeReporter:
         else:
             changes, exact = await asyncio.to_thread(differences, old, new, only_new=parsed.kind == "feed"), []
             changes = still_to_come(changes, turn.now) if parsed.kind == "calendar" else changes
-        if changes and turn.job.payload.get("told") != saved.digest:
+        if changes and turn.work.job.payload.get("told") != saved.digest:
             await turn.work.commit(lambda: self._report(turn, saved, changes, is_kept=bool(exact)))
         if exact:  # also a change of order or case, which is no news on a web page, but which answers and /diff need
             await documents.keep_previous(turn.scope, saved.id, [change.old for change in changes if not change.new])
@@ -75,8 +76,8 @@ class ChangeReporter:
             paragraphs(turn.t("watches.touches"), bullets(touched)) if touched else None,
             turn.t("turn.more", count=untold) if untold else None,
         )
-        turn.unlogged.say(text, quotes=[saved.id, *(fact.id for fact in facts)])
-        turn.record("assistant", turn.t("watches.changed", title=saved.title), [saved.id])
+        say(turn.unlogged, Reply(text, [saved.id, *(fact.id for fact in facts)]))
+        log_own_entry(turn, "assistant", turn.t("watches.changed", title=saved.title), [saved.id])
         for fact in facts:
             corrected = next(filter(None, (change.carried_into(fact.text) for change in changes)), None)
             if corrected and (owner := await self.people.get(fact.person)):

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from bot.core import Phrases, Turn
+from bot.core import Phrases, Turn, say, say_not_found
 from bot.core.formatting import document_refusal
 from bot.core.phrases import is_local_path
 from bot.core.ports import DocumentIngest, UnreadableDocument
@@ -41,14 +41,14 @@ class WatchHandlers:
                 await self.service.watch_document(turn, saved)
         elif not words:
             lines = [one.label for one in await self.service.visible_to(turn)]
-            turn.say(paragraphs(bullets(lines) or turn.t("watches.none"), turn.t("watches.how")))
+            say(turn, paragraphs(bullets(lines) or turn.t("watches.none"), turn.t("watches.how")))
         elif stop := _STOP.fullmatch(words):
             await self.service.stop(turn, stop[1] or "")
         elif url := address_in(words):
             try:
                 await self.service.watch_link(turn, url)
             except (FetchFailed, UnreadableDocument) as error:
-                turn.say(document_refusal(turn, url, error))
+                say(turn, document_refusal(turn, url, error))
         elif is_local_path(words):
             await self.service.watch_folder(turn, words)
         elif (found := await self.memory.documents.look_up(turn.scope, words)).only:
@@ -56,4 +56,4 @@ class WatchHandlers:
         elif found.candidates:
             ask_which_document(turn, found.candidates, lambda one: WatchDocument(id=one.id))
         else:
-            turn.not_found(turn.t("watches.how"))
+            say_not_found(turn, turn.t("watches.how"))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
 
-from bot.core import EventBus, Turn
+from bot.core import EventBus, Turn, say
 from bot.core.events import DocumentRead
 from bot.core.formatting import document_refusal, listing
 from bot.core.ports import DocumentIngest, UnreadableDocument
@@ -70,7 +70,7 @@ class WatchPoller:
             watch.failures += 1
             if watch.failures == _TOLD_AFTER:
                 cause = error.reason if isinstance(error, UnreadableDocument) else str(error)
-                turn.say(turn.t("watches.failing", title=watch.title, cause=cause))
+                say(turn, turn.t("watches.failing", title=watch.title, cause=cause))
         except NotFound:
             return await self.watches.delete(watch)
 
@@ -125,7 +125,7 @@ class WatchPoller:
             await self._erase(turn, gone)
         if refused or not (before or watch.quiet):
             indexed = turn.t("watches.indexed", count=len(changed) - len(refused), title=watch.title)
-            turn.say(paragraphs(indexed, listing(turn, refused, 10)))
+            say(turn, paragraphs(indexed, listing(turn, refused, 10)))
         watch.stamps = list(now.items())
         return bool(changed or gone)
 

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from bot.core import Choice, Scheduler, Turn
+from bot.core import Choice, Question, Scheduler, Turn, say
 from bot.core.questions.models import BUTTONS_WORK_FOR
 from bot.core.services.facts import FactAnnouncer
+from bot.core.turn_log import log_source
 from bot.features.watches.models import KeepFact, ProposalExpired, UpdateFact
 from memory import Fact, NotFound
 from memory.documents import Saved
@@ -22,24 +23,30 @@ class FactProposals:
         await self.memory.facts.doubt(turn.scope, fact.id)
         expiry = turn.now + BUTTONS_WORK_FOR
         await self.scheduler.schedule(turn.address, f"doubt:{fact.id}", ProposalExpired(fact=fact.id), expiry)
-        turn.unlogged.ask(
-            turn.t("watches.proposal", old=fact.text, new=corrected),
-            Choice(turn.t("watches.update"), UpdateFact(fact=fact.id, text=corrected)),
-            Choice(turn.t("watches.leave"), KeepFact(fact=fact.id)),
-            derived_from=[fact.id, saved.id],
+        say(
+            turn.unlogged,
+            Question(
+                turn.t("watches.proposal", old=fact.text, new=corrected),
+                [fact.id, saved.id],
+                choices=[
+                    Choice(turn.t("watches.update"), UpdateFact(fact=fact.id, text=corrected)),
+                    Choice(turn.t("watches.leave"), KeepFact(fact=fact.id)),
+                ],
+                searchable=True,
+            ),
         )
 
     async def update(self, turn: Turn, chosen: UpdateFact) -> None:
         try:
             await self.memory.facts.own(turn.scope, chosen.fact)  # nothing is logged for a fact that has gone
-            source = await turn.log_source(chosen.text)
+            source = await log_source(turn, chosen.text)
             await self.memory.edit(turn.scope, chosen.fact, chosen.text, source, self.announcer.on_change(turn))
         except NotFound:
-            turn.say(turn.t("watches.not_yours"))
+            say(turn, turn.t("watches.not_yours"))
 
     async def keep(self, turn: Turn, chosen: KeepFact) -> None:
         await self.memory.facts.doubt(turn.scope, chosen.fact, False)
-        turn.say(turn.t("turn.left_alone"))
+        say(turn, turn.t("turn.left_alone"))
 
     async def expire(self, turn: Turn, job: ProposalExpired) -> None:
         """The fact stops being disputed when the buttons that could settle it stop working."""

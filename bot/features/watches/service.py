@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from adapters.events import Command
-from bot.core import Turn, UserContext
+from bot.core import Turn, UserContext, say, say_not_found
 from bot.core.events import FileParsed
 from bot.core.ports import DocumentIngest
 from bot.core.services.choosing import Option, ask_to_choose
@@ -58,21 +58,21 @@ class WatchService:
         try:
             await self.watch_document(turn, (await self.memory.documents.versions(turn.scope, chosen.id))[-1])
         except NotFound:
-            turn.say(turn.t("documents.no_such"))
+            say(turn, turn.t("documents.no_such"))
 
     async def watch_folder(self, turn: Turn, words: str) -> None:
         if not (turn.is_owner and isinstance(turn.event, Command)):
-            return turn.unlogged.say(turn.t("watches.owners_only"))
+            return say(turn.unlogged, turn.t("watches.owners_only"))
         folder = await asyncio.to_thread(lambda: Path(words.replace("\0", "")).expanduser().resolve())
         home = await asyncio.to_thread(turn.settings.home.resolve)
         if not await asyncio.to_thread(folder.is_dir):
-            return turn.unlogged.say(turn.t("watches.no_folder"))
+            return say(turn.unlogged, turn.t("watches.no_folder"))
         if folder.is_relative_to(home) or home.is_relative_to(folder):  # it holds everyone's pages
-            return turn.unlogged.say(turn.t("watches.own_home"))
+            return say(turn.unlogged, turn.t("watches.own_home"))
         try:
             await asyncio.to_thread(file_stamps, folder, self.documents.can_read)
         except FetchFailed:
-            return turn.unlogged.say(turn.t("watches.too_many_files", limit=MOST_FILES))
+            return say(turn.unlogged, turn.t("watches.too_many_files", limit=MOST_FILES))
         source = await self.documents.log_source(turn, str(folder))
         watch = Watch(
             person=turn.person.id,
@@ -95,14 +95,14 @@ class WatchService:
         elif found.candidates:
             ask_to_choose(turn, [Option(one.label, StopWatch(id=one.id), one.derived_from) for one in found.candidates])
         else:
-            turn.not_found(turn.t("watches.no_such"))
+            say_not_found(turn, turn.t("watches.no_such"))
 
     async def stop_chosen(self, turn: Turn, chosen: StopWatch) -> None:
         watch = next((one for one in await self.visible_to(turn) if one.id == chosen.id), None)
         if watch is None:
-            return turn.say(turn.t("watches.no_such"))
+            return say(turn, turn.t("watches.no_such"))
         await self.watches.delete(watch)
-        return turn.unlogged.say(turn.t("watches.stopped", title=watch.title))
+        return say(turn.unlogged, turn.t("watches.stopped", title=watch.title))
 
     async def take_new_version(self, upload: FileParsed) -> bool:
         """An upload with the name of a watched file is that file's next version."""
@@ -111,7 +111,7 @@ class WatchService:
             if watch.kind == "upload" and watch.target == upload.name:
                 saved = await self.memory.documents.get(turn.scope, watch.document)
                 if not await self.changes.apply(turn, saved, upload.parsed):
-                    turn.unlogged.say(turn.t("watches.same", title=upload.name))
+                    say(turn.unlogged, turn.t("watches.same", title=upload.name))
                 return True
         return False
 
@@ -127,5 +127,5 @@ class WatchService:
                     await self.watches.schedule_check(turn.address, watch, first)
             return turn.t(f"watches.started_{watch.kind}", title=watch.title)
 
-        turn.unlogged.say(text := await self.transactions.transaction(work))
+        say(turn.unlogged, text := await self.transactions.transaction(work))
         return text

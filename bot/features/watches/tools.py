@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, tool
+from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, tool
 from bot.core.ports import UnreadableDocument
-from bot.core.tools import SHOWN
 from bot.features.watches.service import WatchService
 from bot.infra.http import FetchFailed
 
@@ -22,9 +21,9 @@ class WatchTools:
     def all(self) -> list[Tool]:
         return [tool("watch_page", WatchPage, self._watch, Permission.CHANGE, address="url", seconds=180)]
 
-    async def _watch(self, call: ToolContext, given: WatchPage) -> str:
-        call.taint()  # the title is the page's own text
+    async def _watch(self, call: ToolContext, given: WatchPage) -> ToolResult:
+        call.note_outside_text()  # the title is the page's own text
         try:
-            return SHOWN + await self.service.watch_link(call.turn, given.url)
+            return ToolResult(await self.service.watch_link(call.turn, given.url), shown_to_person=True)
         except (FetchFailed, UnreadableDocument) as error:
             raise ToolFailed(Fault.UNAVAILABLE, str(error)) from None

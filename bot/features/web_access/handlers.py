@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from bot.core import Turn
+from bot.core import Turn, say
 from bot.core.phrases import OFF_WORDS
 from bot.features.web_access.service import WebAccessService
 from bot.infra.http import is_loopback
@@ -18,7 +18,7 @@ class WebAccessHandlers:
 
     async def command(self, turn: Turn, words: str) -> None:
         if words.lower() in _OFF:
-            turn.say(turn.t("web.all_closed"))
+            say(turn, turn.t("web.all_closed"))
             return await turn.work.commit_and_finish(lambda: self.service.revoke_every(turn, "link", "session", "feed"))
         serve_locally = self.service.serve_locally if turn.to.platform == "terminal" else None
         root = await (serve_locally or self.service.base_url)()
@@ -26,6 +26,6 @@ class WebAccessHandlers:
         async def send_link() -> None:
             link = Markup(f"<{root}/enter/{await self.service.issue(turn, 'link')}>")
             unreachable = is_loopback(urlsplit(root).hostname) and not serve_locally
-            turn.say(paragraphs(turn.t("web.link", link=link), turn.t("web.only_local") if unreachable else None))
+            say(turn, paragraphs(turn.t("web.link", link=link), turn.t("web.only_local") if unreachable else None))
 
         return await turn.work.commit_and_finish(send_link)

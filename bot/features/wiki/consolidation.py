@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bot.core import Choice, Scheduler, Turn, UserContext
+from bot.core import Choice, Question, Scheduler, Turn, UserContext, say
 from bot.core.events import SpaceIdle
 from bot.core.services.facts import FactAnnouncer
 from bot.core.services.people.language import room_language
@@ -43,7 +43,7 @@ class ConsolidationService:
 
     async def run(self, turn: Turn, job: Consolidate) -> None:
         async def yield_to_turns() -> None:
-            for platform in self.channels if turn.job.postponed < _MOST_YIELDS else ():
+            for platform in self.channels if turn.work.job.postponed < _MOST_YIELDS else ():
                 if await self.queue.backlog(pools.turns(platform), 1):
                     raise Postpone(_YIELD_SECONDS)
 
@@ -61,12 +61,12 @@ class ConsolidationService:
         await self.folders.mirror.sync(turn.scope.space)
         if job.asked:
             undo = [Choice(turn.t("wiki.undo"), UndoConsolidation(id=dream.id))] if dream else []
-            turn.unlogged.ask(consolidation_report(turn, dream), *undo)
+            say(turn.unlogged, Question(consolidation_report(turn, dream), choices=undo))
 
     async def undo(self, turn: Turn, which: UndoConsolidation) -> None:
         undone = await self.memory.dreams.undo(turn.scope, which.id)
         await self.folders.sync_soon(turn.scope.space)
-        turn.say(turn.t("wiki.undone" if undone else "wiki.nothing_to_undo"))
+        say(turn, turn.t("wiki.undone" if undone else "wiki.nothing_to_undo"))
 
 
 async def wiki_wording(memory: Memory, user: UserContext) -> Callable[[str], str]:

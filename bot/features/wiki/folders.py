@@ -5,7 +5,7 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.core import Person, PersonRepository, Scheduler, Turn, UserContext
+from bot.core import Person, PersonRepository, Reply, Scheduler, Turn, UserContext, say
 from bot.core.identity.repository import RoomRepository
 from bot.core.turn_factory import TurnFactory
 from bot.features.wiki.editing import EditService
@@ -91,10 +91,10 @@ class FolderService:
 
     async def tell_of_edit(self, turn: Turn, edit: TellOfEdit) -> None:
         if edit.outcome == "clash" and (page := await self.memory.pages.get(turn.scope, edit.path)):
-            turn.say(turn.t("wiki.file_clash", path=edit.path), quotes=page.sources)
+            say(turn, Reply(turn.t("wiki.file_clash", path=edit.path), page.sources))
         elif edit.outcome == "too_long":
             limit = turn.t("wiki.too_long", lines=MOST_LINES, bytes=MOST_BYTES)
-            turn.say(turn.t("wiki.file_refused", path=edit.path, reason=limit))
+            say(turn, turn.t("wiki.file_refused", path=edit.path, reason=limit))
 
     async def _take_edit(self, space: str, path: str, base: str, content: bytes) -> bool:
         """Nobody is there to settle a clash, so both sides are stored and the person is told."""

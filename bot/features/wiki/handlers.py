@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from urllib.parse import unquote
 
-from bot.core import Phrases, Turn
+from bot.core import Phrases, Reply, Turn, log_message, say, say_not_found
 from bot.core.services.choosing import Option, ask_to_choose
 from bot.core.services.pages import PageService
 from bot.features.wiki.consolidation import ConsolidationService, consolidation_report
@@ -52,13 +52,13 @@ class WikiHandlers:
             chosen = await self.memory.dreams.numbered(turn.scope, int(undo[1])) if undo[1] else None
             await self.consolidation.undo(turn, UndoConsolidation(id=chosen.id if chosen else undo[1]))
         elif words.lower() in ("report", "last", "报告"):
-            turn.say(consolidation_report(turn, await self.memory.dreams.latest(turn.scope)))
+            say(turn, consolidation_report(turn, await self.memory.dreams.latest(turn.scope)))
         elif words.lower() in ("history", "历史"):
             lines = [
                 turn.t(f"wiki.past_{dream.state}", time=turn.moment(dream.at), pages=dream.counts.get("pages", 0))
                 for dream in await self.memory.dreams.number(turn.scope)
             ]
-            turn.say(paragraphs(bullets(lines, numbered=True), turn.t("wiki.undo_how")))
+            say(turn, paragraphs(bullets(lines, numbered=True), turn.t("wiki.undo_how")))
         else:
             await self.consolidation.start(turn, asked=True)
 
@@ -73,15 +73,15 @@ class WikiHandlers:
         if not words:
             return await self._index(turn)
         if verb == "note":
-            await turn.log("command", f"/wiki {words}")
-            return turn.say(await self.service.add_to_note(turn, *split_title(said[2])))
+            await log_message(turn, "command", f"/wiki {words}")
+            return say(turn, await self.service.add_to_note(turn, *split_title(said[2])))
         if verb == "history" and not said[2]:
             return await self.page_service.show_history(turn, None)
         if not verb:
             return await self._read(turn, words)
         wanted, is_sure = await self._meant(turn, verb, said[2])
         if not wanted:
-            return turn.not_found(turn.t("wiki.no_such"))
+            return say_not_found(turn, turn.t("wiki.no_such"))
         if is_sure and len(wanted) == 1:
             return await self.open(turn, wanted[0])
         return _ask_which(turn, wanted, await self.memory.pages.some(turn.scope, [one.path for one in wanted]))
@@ -116,26 +116,26 @@ class WikiHandlers:
     async def _read(self, turn: Turn, name: str) -> None:
         page, warning = await self.service.read(turn, name)
         if page:
-            return turn.say(paragraphs(_shown(turn, page), warning), quotes=page.sources)
+            return say(turn, Reply(paragraphs(_shown(turn, page), warning), page.sources))
         if pages := await self.service.candidates(turn, name):
             return _ask_which(turn, [OpenPage(path=one.path, verb=None, version=None) for one in pages], pages)
-        return turn.not_found(paragraphs(turn.t("wiki.no_such"), warning))
+        return say_not_found(turn, paragraphs(turn.t("wiki.no_such"), warning))
 
     async def _index(self, turn: Turn) -> None:
         (index, _), notes = await self.service.read(turn, INDEX), await self.memory.pages.list(turn.scope, "notes")
         index = index if index and index.path == INDEX else None
         if index is None and not notes:
-            return turn.say(turn.t("wiki.empty"))
+            return say(turn, turn.t("wiki.empty"))
         listed = turn.t("wiki.notes_list", titles=", ".join(note.title for note in notes)) if notes else None
         folder = turn.t("wiki.folder", path=self.folders.mirror.folder(turn.scope.space)) if turn.is_owner else None
-        return turn.say(paragraphs(_shown(turn, index) if index else None, listed, turn.t("wiki.how"), folder))
+        return say(turn, paragraphs(_shown(turn, index) if index else None, listed, turn.t("wiki.how"), folder))
 
     async def _diff(self, turn: Turn, page: Page, version: int | None) -> None:
         history = await self.memory.pages.history(turn.scope, page.path, 2, up_to=version)
         if not history:
-            return turn.say(turn.t("wiki.no_version"))
+            return say(turn, turn.t("wiki.no_version"))
         heading = turn.t("wiki.diff", title=page.title, version=history[0].version)
-        return turn.say(paragraphs(heading, worded_difference(turn, next(iter(history[1:]), None), history[0])))
+        return say(turn, paragraphs(heading, worded_difference(turn, next(iter(history[1:]), None), history[0])))
 
 
 def _ask_which(turn: Turn, choices: Sequence[OpenPage], pages: Sequence[Page]) -> None:

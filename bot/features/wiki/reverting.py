@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import EventBus, Turn
+from bot.core import EventBus, Reply, Turn, say
 from bot.core.events import PagesCommitted
 from bot.core.formatting import listing
 from bot.features.wiki.editing import EditService
@@ -30,13 +30,13 @@ class RevertService:
         try:
             wanted = await self.memory.pages.earlier(turn.scope, path, version)
         except NotFound:
-            return turn.say(turn.t("wiki.no_version"))
+            return say(turn, turn.t("wiki.no_version"))
         [now] = await self.memory.pages.some(turn.scope, [path], deleted=True)
         lines, unrestored = await self._lines(turn, wanted, now)
         gone = [line for line in now.lines if line not in lines]
         made = await self.edits.store_lines(turn, wanted, lines, gone, f"Revert to version {wanted.version}")
         if not (made or unrestored):
-            return turn.say(turn.t("wiki.no_version"))
+            return say(turn, turn.t("wiki.no_version"))
         await self.events.publish(PagesCommitted(turn.scope.space))
         after = made[0] if made else now
         dropped = {fact_of(line) for line in gone} - {fact_of(line) for line in (*after.lines, *wanted.lines)} - {None}
@@ -47,7 +47,7 @@ class RevertService:
             worded_difference(turn, now, after),
             turn.t("wiki.facts_stay") if dropped else None,
         )
-        return turn.say(text, quotes=[*now.sources, *wanted.sources])
+        return say(turn, Reply(text, [*now.sources, *wanted.sources]))
 
     async def _lines(self, turn: Turn, wanted: Page, now: Page) -> tuple[list[PageLine | Written], list[Markup]]:
         """Returns the lines to store, and a sentence on each claim that cannot come back."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from bot.core import Turn, UserContext
 from bot.core.services.pages import PageService
+from bot.core.turn_log import log_request
 from bot.features.wiki.consolidation import wiki_wording
 from bot.infra.i18n import Markup
 from bot.infra.models import Models
@@ -56,7 +57,7 @@ class WikiService:
 
     async def add_typed_note(self, turn: Turn, title: str, text: str) -> Markup:
         """From the page, where no message holds the words. Erasure needs one for the lines to rest on."""
-        await turn.log_typed(f"/wiki note {title}: {text}")
+        await log_request(turn, f"/wiki note {title}: {text}")
         return await self.add_to_note(turn, title, text)
 
     async def _view(self, user: UserContext) -> WikiView:

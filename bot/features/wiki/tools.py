@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from bot.core import Permission, Tool, ToolContext, ToolInput, tool
-from bot.core.tools import SHOWN, in_parts
+from bot.core import Permission, Reply, Tool, ToolContext, ToolInput, ToolResult, say, tool
+from bot.core.tools import in_parts
 from bot.features.wiki.service import WikiService
 from memory.memory import Memory
 
@@ -35,13 +35,13 @@ class WikiTools:
             tool("write_note", WriteNote, self._write, Permission.CHANGE),
         ]
 
-    async def _write(self, call: ToolContext, given: WriteNote) -> str:
-        async def change() -> str:
+    async def _write(self, call: ToolContext, given: WriteNote) -> ToolResult:
+        async def change() -> ToolResult:
             text = await self.service.add_to_note(call.turn, given.title, given.text)
-            call.turn.say(text, derived_from=())
-            return SHOWN + text
+            say(call.turn, Reply(text, (), searchable=True))
+            return ToolResult(text, shown_to_person=True)
 
-        return await call.once(change)
+        return await call.commit(change)
 
     async def _read(self, call: ToolContext, given: ReadWiki) -> str:
         scope = call.turn.scope

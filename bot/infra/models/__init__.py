@@ -1,12 +1,13 @@
 """Language models: which one answers, what it costs, and what happens when none can."""
 
 from bot.infra.models.errors import BudgetSpent, Declined, NoModel, Outage, Preparing, Rejected, TooLong, Unsupported
-from bot.infra.models.exchange import ChatMessage, CompletionRequest, Image, Reply, Spend, Tier, ToolCall, ToolSpec
+from bot.infra.models.exchange import ChatMessage, Completion, CompletionRequest, Image, Spend, Tier, ToolCall, ToolSpec
 from bot.infra.models.models import Models, open_models
 
 __all__ = [
     "BudgetSpent",
     "ChatMessage",
+    "Completion",
     "CompletionRequest",
     "Declined",
     "Image",
@@ -15,7 +16,6 @@ __all__ = [
     "Outage",
     "Preparing",
     "Rejected",
-    "Reply",
     "Spend",
     "Tier",
     "TooLong",

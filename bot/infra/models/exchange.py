@@ -74,7 +74,7 @@ class Spend:
 
 
 @dataclass(frozen=True)
-class Reply:
+class Completion:
     line: ChatMessage
     spend: Spend
     is_cut_off: bool = False  # the model ran out of tokens or context

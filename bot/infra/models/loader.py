@@ -9,7 +9,7 @@ from bot.infra.embedded.starter import is_prepared, private_starter, served_name
 from bot.infra.errors import SetupError
 from bot.infra.models.choice import ModelChoice
 from bot.infra.models.errors import NoModel, Outage, Preparing
-from bot.infra.models.exchange import CompletionRequest, Reply, Tier
+from bot.infra.models.exchange import Completion, CompletionRequest, Tier
 from bot.infra.models.local import LocalProvider
 from bot.infra.settings import Settings
 
@@ -42,7 +42,7 @@ class ModelLoader:
         if self._failure:
             raise self._failure
 
-    async def complete(self, request: CompletionRequest) -> Reply:
+    async def complete(self, request: CompletionRequest) -> Completion:
         if self.choice.tier is Tier.NONE:
             raise NoModel
         await asyncio.sleep(0)  # lets a source that was only just made say whether it needs preparing

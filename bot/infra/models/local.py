@@ -13,7 +13,7 @@ from typing import Any
 import aiohttp
 
 from bot.infra.models.errors import Outage, TooLong
-from bot.infra.models.exchange import ChatMessage, CompletionRequest, Reply, Spend
+from bot.infra.models.exchange import ChatMessage, Completion, CompletionRequest, Spend
 
 _PERSON_WAITS = ("chat", "choose_tool", "check_claims")
 _FIRST_WORDS = {
@@ -41,9 +41,9 @@ class LocalProvider:
         self._people_waiting = 0
         self._is_free = asyncio.Event()
         self._is_free.set()
-        self._background: set[asyncio.Task[Reply]] = set()
+        self._background: set[asyncio.Task[Completion]] = set()
 
-    async def complete(self, request: CompletionRequest) -> Reply:
+    async def complete(self, request: CompletionRequest) -> Completion:
         """A person's turn interrupts background work, which then starts again. Raises `Outage` or `TooLong`."""
         if request.purpose not in _PERSON_WAITS:
             return await self._in_background(request)
@@ -58,7 +58,7 @@ class LocalProvider:
             if not self._people_waiting:
                 self._is_free.set()
 
-    async def _in_background(self, request: CompletionRequest) -> Reply:
+    async def _in_background(self, request: CompletionRequest) -> Completion:
         while True:
             await self._is_free.wait()
             if self._people_waiting:  # a turn's second call has followed its first
@@ -87,7 +87,7 @@ class LocalProvider:
         await asyncio.gather(*map(send, _FIRST_WORDS.values()))
         self._has_slots = True
 
-    async def _generate(self, request: CompletionRequest) -> Reply:
+    async def _generate(self, request: CompletionRequest) -> Completion:
         async with self._one_at_a_time, aiohttp.ClientSession(timeout=self._timeout) as http:
             try:
                 if not self._has_slots:
@@ -99,7 +99,7 @@ class LocalProvider:
                 self._has_slots = False
                 raise Outage("the starter failed; see starter/server.log in Kith's cache") from None
 
-    async def _read(self, http: aiohttp.ClientSession, request: CompletionRequest) -> Reply:
+    async def _read(self, http: aiohttp.ClientSession, request: CompletionRequest) -> Completion:
         started, text, chunk = time.perf_counter(), "", dict[str, Any]()
         likeliest: list[dict[str, Any]] = []
         async with http.post(self._url, json=self._body(request), raise_for_status=True) as response:
@@ -113,7 +113,7 @@ class LocalProvider:
         tokens = chunk.get("prompt_eval_count", 0), chunk.get("eval_count", 0)
         spend = Spend(f"ollama:{self._name}", *tokens, 0, time.perf_counter() - started)
         is_cut_off = chunk.get("done_reason") == "length" and not request.labels
-        return Reply(
+        return Completion(
             ChatMessage(role="assistant", text=text.strip()), spend, is_cut_off, _shares(likeliest, request.labels)
         )
 

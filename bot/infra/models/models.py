@@ -17,7 +17,7 @@ from bot.infra.errors import first_problem
 from bot.infra.metrics import MODEL_TOKENS
 from bot.infra.models.choice import ModelChoice, main_choice, side_choice
 from bot.infra.models.errors import Declined, Outage, Preparing, TooLong, Unsupported
-from bot.infra.models.exchange import ChatMessage, CompletionRequest, Image, Reply, Tier
+from bot.infra.models.exchange import ChatMessage, Completion, CompletionRequest, Image, Tier
 from bot.infra.models.loader import ModelLoader
 from bot.infra.models.rejections import RejectionRepository
 from bot.infra.models.schemas import ONLY_JSON, strict_schema
@@ -104,7 +104,7 @@ class Models:
     async def close(self) -> None:
         await asyncio.gather(*(source.close() for source in self._sources.values()))
 
-    async def reply(self, request: CompletionRequest) -> Reply:
+    async def reply(self, request: CompletionRequest) -> Completion:
         """Ask the main model. Raises a `ModelUnavailable`, or `Declined`."""
         return await self._complete(self._main, request)
 
@@ -153,7 +153,7 @@ class Models:
         await self.rejections.note(purpose, "the answer did not fit its schema, twice")
         return None
 
-    async def _complete(self, source: ModelLoader, request: CompletionRequest) -> Reply:
+    async def _complete(self, source: ModelLoader, request: CompletionRequest) -> Completion:
         await self.meter.check(request.person)
         try:
             with self.while_waiting():
@@ -182,7 +182,7 @@ class Models:
                 await self.on_recovery()
         return reply
 
-    async def _with_fallback(self, source: ModelLoader, request: CompletionRequest) -> Reply:
+    async def _with_fallback(self, source: ModelLoader, request: CompletionRequest) -> Completion:
         try:
             return await self._observed(source, request)
         except (Outage, Preparing, Unsupported):
@@ -190,7 +190,7 @@ class Models:
                 raise
         return await self._observed(self._fallback, request)
 
-    async def _observed(self, source: ModelLoader, request: CompletionRequest) -> Reply:
+    async def _observed(self, source: ModelLoader, request: CompletionRequest) -> Completion:
         """Each model is watched by itself, since a fallback would otherwise hide the trouble of the first."""
         try:
             reply = await source.complete(request)

@@ -23,7 +23,7 @@ from pydantic_ai.tools import ToolDefinition
 from bot.infra.errors import SetupError
 from bot.infra.models.choice import ModelChoice
 from bot.infra.models.errors import Declined, KeyRefused, NoCredit, Outage, Rejected, TooLong, Unsupported
-from bot.infra.models.exchange import ChatMessage, CompletionRequest, Reply, Spend, ToolCall
+from bot.infra.models.exchange import ChatMessage, Completion, CompletionRequest, Spend, ToolCall
 from bot.infra.models.schemas import ONLY_JSON
 from bot.infra.settings import PROVIDERS
 
@@ -55,7 +55,7 @@ class Provider:
         self._prompted: set[str] = set()  # the purposes whose schema this model does not take
         self._unpriced = ""
 
-    async def complete(self, request: CompletionRequest) -> Reply:
+    async def complete(self, request: CompletionRequest) -> Completion:
         """Raises `Outage`, `Unsupported` or `Declined`, after the SDK's own retries.
 
         Providers word their rejections in many ways, so the cause is found by trying: first with the schema in the
@@ -76,7 +76,7 @@ class Provider:
             raise (KeyRefused() if error.is_about_the_key else Unsupported(str(error))) from None
         raise Rejected("the provider refused what the request held" if rejection.is_about_the_key else str(rejection))
 
-    async def _complete(self, request: CompletionRequest, *, prompted: bool) -> Reply:
+    async def _complete(self, request: CompletionRequest, *, prompted: bool) -> Completion:
         started = time.perf_counter()
         try:
             response = await self._send(request, prompted)
@@ -96,7 +96,7 @@ class Provider:
         spend = Spend(
             self._name, usage.input_tokens, usage.output_tokens, self._cost(response), time.perf_counter() - started
         )
-        return Reply(_line(response), spend, is_cut_off=response.finish_reason == "length")
+        return Completion(_line(response), spend, is_cut_off=response.finish_reason == "length")
 
     def _cost(self, response: wire.ModelResponse) -> float:
         if response.usage.cost or response.model_name == self._unpriced:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import Fault, NotHandled, Turn
+from bot.core import Fault, NotHandled, Turn, log_message, say
 from bot.core.events import MessageLogged
 from bot.core.identity.repository import RoomRepository
 from bot.core.payloads import ScheduledTask
@@ -49,7 +49,7 @@ class Agent:
 
     async def converse(self, turn: Turn) -> None:
         self.memory.expect(turn.text)
-        entry = await turn.log()
+        entry = await log_message(turn)
         if entry and turn.text and not entry.text:  # it was erased while this turn waited to be run again
             return
         if not await self._resume_after_restart(turn):
@@ -67,7 +67,7 @@ class Agent:
     async def run_scheduled(self, turn: Turn, task: ScheduledTask) -> None:
         """It has its maker's rights, and sees only what its audience may."""
         if turn.room and not await self.membership.is_member(turn, turn.room):
-            if turn.job.postponed < _MEMBERSHIP_RETRIES:  # the platform may only be away, or not yet signed in
+            if turn.work.job.postponed < _MEMBERSHIP_RETRIES:  # the platform may only be away, or not yet signed in
                 raise Postpone
         elif not self.models.can.use_tools:
             await self.agenda.show_today(turn)
@@ -84,14 +84,14 @@ class Agent:
         if task and task.room != turn.scope.room:  # pressed in the private list of /tasks
             room = await self.rooms.get(task.room or "")
             if room is None or not await self.membership.is_member(turn, room):
-                return turn.say(turn.t("agent.moved_on"))
+                return say(turn, turn.t("agent.moved_on"))
             turn = turn.in_room(room)
         if await self._resume_after_restart(turn):
             return None
         waiting = task.steps_that_are(*NEEDS_PERSON) if task else []
         steps = [step for step in waiting if (step.call, step.id) in decided.steps]
         if task is None or task.state is not TaskState.WAITING or len(steps) != len(decided.steps):
-            return turn.say(turn.t("agent.moved_on"))
+            return say(turn, turn.t("agent.moved_on"))
         for step in steps:
             if decided.decision == "decline":
                 step.fail(Fault.UNAVAILABLE, "the person declined this. Do not ask for it again")
@@ -119,7 +119,7 @@ class Agent:
             asked="",
             room=turn.scope.room,
             conversation=turn.conversation,
-            job=turn.job.key,
+            job=turn.work.job.key,
             started_at=turn.now,
             said_at=turn.said_at,
             lines=self.prompts.opening(turn, context, text, [*notes, *_unfinished(waiting), *_failures(recent)]),
@@ -130,7 +130,7 @@ class Agent:
         )
         task.note_said("" if suggested else task.goal)
         if self.models.can.use_tools:
-            await self.toolbox.equip(turn, task, text)
+            await self.toolbox.add_relevant(turn, task, text)
         try:
             await AgentLoop(self.loop_services, turn, task, context, coalescer, waiting).run()
         except ResumeRequested as resume:
@@ -147,7 +147,7 @@ class Agent:
             await turn.work.commit_and_finish(lambda: self.loop_services.events.publish(MessageLogged(turn)))
 
     async def _resume_after_restart(self, turn: Turn) -> bool:
-        job = turn.job
+        job = turn.work.job
         task = await self.tasks.of_job(turn.person.id, job.key) if job.attempts + job.postponed > 1 else None
         if task:
             await self._continue(turn, task, self._coalescer(turn))
@@ -160,7 +160,7 @@ class Agent:
         if task.state is TaskState.WAITING:
             task.move_to(TaskState.EXECUTING if task.steps else TaskState.PLANNING)
             task.turns, task.turns_ignored = task.turns + 1, 0
-        task.job, task.conversation = turn.job.key, turn.conversation
+        task.job, task.conversation = turn.work.job.key, turn.conversation
         context = await self.prompts.context(turn, task.goal, task.derived_from)
         return await AgentLoop(self.loop_services, turn, task, context, coalescer).run()
 

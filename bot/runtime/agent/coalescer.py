@@ -4,6 +4,7 @@ from adapters.common.inbound import FORWARDS
 from adapters.events import Message
 from bot.core import Turn
 from bot.core.registry import PluginRegistry
+from bot.core.turn_log import log_event
 from bot.infra.database import Transactions
 from bot.infra.jobs import Job, Queue
 from bot.runtime.grouping import SENT_TOGETHER
@@ -19,19 +20,18 @@ class MessageCoalescer:
         self._queue = queue
         self._registry = registry
         self._transactions = transactions
-        self._closing_questions = [each for each in turn.open_questions if not each.stays_open]
         self._taken: dict[str, Job] = {}
         self._closed: set[str] = set()
 
     async def take(self) -> list[Entry]:
         """Logs the same person's next plain messages, up to the first that needs a turn of its own."""
         turn, entries = self._turn, []
-        for waiting in await waiting_behind(self._queue, turn.job, _LOOKAHEAD) if turn.event else ():
+        for waiting in await waiting_behind(self._queue, turn.work.job, _LOOKAHEAD) if turn.event else ():
             if waiting.job.key in self._taken:
                 continue
             if (message := self._joinable_message(waiting)) is None:
                 break
-            entries.append(await turn.log_event(message, message.text))
+            entries.append(await log_event(turn, message, message.text))
             self._taken[waiting.job.key] = waiting.job
         return entries
 
@@ -39,14 +39,14 @@ class MessageCoalescer:
         """Whether the turn's message was a comment on a forwarded message, which has arrived only now."""
         if self._turn.event is None or self._taken:
             return False
-        waiting = await waiting_behind(self._queue, self._turn.job, 1)
+        waiting = await waiting_behind(self._queue, self._turn.work.job, 1)
         message = self._joinable_message(waiting[0]) if waiting else None
         return message is not None and self._is_accompanying_forward(message)
 
     async def close(self) -> None:
         """Closes the jobs of the messages that were taken. Call it in the transaction that records their answer."""
         if jobs := [job for key, job in self._taken.items() if key not in self._closed]:
-            await self._queue.absorb(self._turn.job, jobs)
+            await self._queue.absorb(self._turn.work.job, jobs)
             self._transactions.after_commit(lambda: self._closed.update(job.key for job in jobs))
 
     def _joinable_message(self, waiting: WaitingEvent) -> Message | None:
@@ -57,7 +57,7 @@ class MessageCoalescer:
             return None
         if message.place.conversation != turn.conversation:  # A room's task can be resumed from a private chat.
             return None
-        may_answer_question = any(each not in self._closing_questions for each in turn.open_questions)
+        may_answer_question = turn.work.has_asked or any(each.stays_open for each in turn.open_questions)
         if may_answer_question or any(self._registry.shortcuts_matching(turn, message.text)):
             return None
         return message

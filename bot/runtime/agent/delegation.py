@@ -9,17 +9,16 @@ from typing import Any
 
 from adapters.common.inbound import first_word
 from adapters.events import Command, Place, Press
-from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, tool
+from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, tool
 from bot.core.registry import PluginRegistry
 from bot.core.services.questions import QuestionService
-from bot.core.tools import SHOWN
 from bot.infra.jobs import Queue, pools
 from bot.infra.jobs.inbox import Arrival, turn_lane
 from bot.infra.owned import new_id
 from memory.memory import Memory
 from memory.text.normalization import plain
 
-_FOLLOWS = f"{SHOWN}(the outcome, which follows your reply)"
+_FOLLOWS = ToolResult("The outcome follows your reply.", shown_to_person=True)
 
 
 class RunCommand(ToolInput):
@@ -57,14 +56,14 @@ class DelegationTools:
             return Permission.READ
         return command.permission
 
-    async def _run(self, call: ToolContext, given: RunCommand) -> str:
+    async def _run(self, call: ToolContext, given: RunCommand) -> ToolResult:
         name, arguments = first_word(given.command)
         command = self.registry.commands.get(name)
         if command is None or command.usage is None:
             raise ToolFailed(Fault.LOGIC, f"/{name} is not among the commands that you can run")
         return await self._queue(call, Command(**_event_fields(call), name=name, arguments=arguments))
 
-    async def _answer(self, call: ToolContext, given: AnswerQuestion) -> str:
+    async def _answer(self, call: ToolContext, given: AnswerQuestion) -> ToolResult:
         turn = call.turn
         window = await self.memory.log.window(turn.scope, turn.conversation)
         asked = [
@@ -80,15 +79,15 @@ class DelegationTools:
             raise ToolFailed(Fault.UNAVAILABLE, "several buttons have that label, so they must press one themselves")
         return await self._queue(call, Press(**_event_fields(call), data=buttons[0].data))
 
-    async def _queue(self, call: ToolContext, event: Command | Press) -> str:
-        arrival = Arrival(event=event, meant_by=call.turn.entry.id if call.turn.entry else None)
+    async def _queue(self, call: ToolContext, event: Command | Press) -> ToolResult:
+        arrival = Arrival(event=event, meant_by=next(iter(call.turn.derived_from), None))
 
-        async def push() -> str:
+        async def push() -> ToolResult:
             pool = pools.turns(event.place.platform)
             await self.queue.push(turn_lane(event.place), "turn", arrival.model_dump(), pool=pool, key=event.id)
             return _FOLLOWS
 
-        return await call.once(push)
+        return await call.commit(push)
 
 
 def _event_fields(call: ToolContext) -> dict[str, Any]:

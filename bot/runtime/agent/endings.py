@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from datetime import datetime
 
 from bot.core import Tool
-from bot.core.tools import MORE, SHOWN
+from bot.core.tools import MORE
 from bot.runtime.agent.models import Task
 from bot.timeparse import without_times
 from memory.text.terms import terms
@@ -16,7 +16,7 @@ _SPARE_WORDS = 1  # such as "put" or "move", which the choice of tool accounts f
 def is_over(task: Task, tools: Mapping[str, Tool], now: datetime) -> bool:
     """The model says whether more is to come. If it does not, the calls must account for the whole request."""
     steps = task.steps
-    if not all(step.id == step.call and step.status == "done" and step.result.startswith(SHOWN) for step in steps):
+    if not all(step.id == step.call and step.shown_to_person for step in steps):
         return False
     if not all((used := tools.get(step.tool or "")) and used.confirms for step in steps):
         return False

@@ -8,8 +8,9 @@ from functools import partial
 
 from pydantic import ValidationError
 
-from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, Turn
+from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolResult, Turn
 from bot.core.tools import MORE, NeedsAnswer, NeedsApproval, OutcomeUnknown
+from bot.core.turn_factory import TurnFactory
 from bot.infra.errors import first_problem
 from bot.infra.i18n import shortened
 from bot.infra.jobs.outbox import OutboxMessage
@@ -17,12 +18,13 @@ from bot.infra.models import ChatMessage, ToolCall
 from bot.infra.owned import fingerprint
 from bot.runtime.agent.approval import ApprovalPolicy
 from bot.runtime.agent.confirmations import can_join, send_confirmations
-from bot.runtime.agent.guards import guarded
+from bot.runtime.agent.guards import run_guarded
 from bot.runtime.agent.models import Step, Task
 from bot.runtime.agent.plans import InvalidPlan, TaskPlan, filled, steps_of
 
 _MOST_REPEATS = 3
 _MOST_CALLS = 12
+_SEEN_ALREADY = "(Kith has shown the person this outcome, ahead of your reply, so do not repeat it.)"
 _ADVICE = {
     Fault.UNAVAILABLE: "Use another tool or route, or say plainly what could not be done.",
     Fault.LOGIC: "This was your mistake. Work out what went wrong, then correct it: you get one more try.",
@@ -55,15 +57,17 @@ def steps_for(calls: tuple[ToolCall, ...], tools: Mapping[str, Tool]) -> list[St
 def results(task: Task) -> list[ChatMessage]:
     """The answer to each of the model's latest calls."""
 
-    def told(step: Step) -> str:
+    def outcome(step: Step) -> str:
         if step.status == "failed":
             return f"FAILED: {step.result}. {_ADVICE.get(step.fault or Fault.FATAL, '')}"
-        return f"YOUR TURN: {step.result}" if step.status == "handed_back" else step.result
+        if step.status == "handed_back":
+            return f"YOUR TURN: {step.result}"
+        return f"{step.result}\n{_SEEN_ALREADY}" if step.shown_to_person else step.result
 
     def answer(call: ToolCall) -> str:
         steps = [step for step in task.steps if step.call == call.id]
         return "\n\n".join(
-            told(step) if step.id == call.id else f"[{step.id}: {step.goal}] {told(step)}" for step in steps
+            outcome(step) if step.id == call.id else f"[{step.id}: {step.goal}] {outcome(step)}" for step in steps
         )
 
     return [ChatMessage(role="tool", calls=(call,), text=answer(call)) for call in task.lines[-1].calls]
@@ -76,22 +80,25 @@ class Executor:
         task: Task,
         tools: Mapping[str, Tool],
         approval: ApprovalPolicy,
+        turns: TurnFactory,
         save: Callable[[], Awaitable[None]],
     ) -> None:
         self._turn = turn
+        self._turns = turns
         self._task = task
         self._tools = tools
         self._approval = approval
         self._save = save
 
-    async def run(self, show: Callable[[list[Step]], None]) -> None:
-        """Until no step can go on without the model or the person."""
+    async def run(self, show: Callable[[list[Step]], None]) -> Turn:
+        """Runs until no step can go on without the model or the person. Returns the turn as the steps have left it."""
         for step in self._task.steps_that_are("started"):
             step.status = "in_doubt"
         await self._run_ready(show)
         if self._task.confirmations and not self._expects_more_calls():
             send_confirmations(self._turn, self._task)
             await self._turn.work.commit(self._save)
+        return self._turn
 
     async def _run_ready(self, show: Callable[[list[Step]], None]) -> None:
         joins = len(self._task.steps) > 1 or bool(self._task.confirmations) or self._says_more()
@@ -105,6 +112,7 @@ class Executor:
             for step in changes:
                 with self._turn.work.diverting(partial(self._hold, step)) if joins else nullcontext():
                     await self._run(step)
+                self._turn = await self._turns.refreshed(self._turn)  # The step may have changed their zone, say.
             for step in others:
                 if self._tool(step).permission is Permission.ACT and step.approved:
                     step.status = "started"
@@ -177,19 +185,19 @@ class Executor:
     async def _run(self, step: Step) -> None:
         task, tool = self._task, self._tool(step)
 
-        async def once(work: Callable[[], Awaitable[str]]) -> str:
-            async def recorded() -> str:
-                step.result, step.status = await work(), "done"
+        async def commit(change: Callable[[], Awaitable[ToolResult]]) -> ToolResult:
+            async def change_and_record() -> ToolResult:
+                step.finish(result := await change())
                 await self._save()
-                return step.result
+                return result
 
-            return await self._turn.work.commit(recorded)
+            return await self._turn.work.commit(change_and_record)
 
         self._turn.work.read_outside_text = task.read_outside_text
         turn = replace(self._turn, asked_at=task.said_at or task.started_at)
-        call = ToolContext(turn, step.arguments or {}, once, task.note_outside_text, task.asked, step.approved)
+        call = ToolContext(turn, step.arguments or {}, commit, task.note_outside_text, task.asked, step.approved)
         try:
-            step.result, step.status = await guarded(tool).run(call), "done"
+            step.finish(await run_guarded(tool, call))
         except ToolFailed as failure:
             step.fail(failure.fault, str(failure))
         except NeedsApproval:

@@ -1,44 +1,33 @@
-"""Checks, limits, retries and the audit trail. Each wraps a tool and gives a tool."""
+"""Runs a tool with its checks, its limits of time and size, its retries and its audit trail."""
 
 import asyncio
 import json
 import logging
 import time
-from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Any
 
 from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
 
-from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed
+from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolResult
 from bot.core.tools import MORE, NeedsAnswer, NeedsApproval, OutcomeUnknown, Schema
+from bot.core.turn_log import log_own_entry
 from bot.infra.database import DatabaseError
 from bot.infra.i18n import shortened
 from bot.infra.jobs import LeaseLost
-
-Guard = Callable[[Tool, ToolContext], Awaitable[Any]]
 
 _ATTEMPTS = 3
 
 log = logging.getLogger(__name__)
 
 
-def guarded(tool: Tool) -> Tool:
-    """The result of running it is text for the model."""
-    for guard in (_limited, _retried, _checked, _audited):
-        tool = _wrapped(tool, guard)
-    return tool
-
-
-def _wrapped(tool: Tool, guard: Guard) -> Tool:
-    return replace(tool, run=lambda call: guard(tool, call))
-
-
-async def _audited(tool: Tool, call: ToolContext) -> Any:
-    """The log removes secrets from all that it stores."""
+async def run_guarded(tool: Tool, call: ToolContext) -> ToolResult:
+    """Checks the arguments, runs the tool, and logs the call. The log removes secrets from all that it stores."""
     started, outcome = time.perf_counter(), "interrupted"
     try:
-        result = await tool.run(call)
+        if problem := problem_with(tool, call.arguments):
+            raise ToolFailed(Fault.LOGIC, problem)
+        result = await _run_with_retries(tool, replace(call, arguments=_given(tool, call.arguments)))
         outcome = "done"
     except ToolFailed as failure:
         outcome = failure.fault.value
@@ -49,17 +38,11 @@ async def _audited(tool: Tool, call: ToolContext) -> Any:
     finally:
         text = f"{tool.name} {shortened(json.dumps(call.arguments, ensure_ascii=False), 1000)}"
         seconds = round(time.perf_counter() - started, 3)
-        call.turn.record("tool", text, (), {"name": tool.name, "outcome": outcome, "seconds": seconds})
+        log_own_entry(call.turn, "tool", text, (), {"name": tool.name, "outcome": outcome, "seconds": seconds})
     return result
 
 
-async def _checked(tool: Tool, call: ToolContext) -> Any:
-    if problem := problem_with(tool, call.arguments):
-        raise ToolFailed(Fault.LOGIC, problem)
-    return await tool.run(replace(call, arguments=_given(tool, call.arguments)))
-
-
-async def _retried(tool: Tool, call: ToolContext) -> Any:
+async def _run_with_retries(tool: Tool, call: ToolContext) -> ToolResult:
     """An action on the outside world is never retried, since it may have happened."""
 
     @retry(
@@ -68,8 +51,8 @@ async def _retried(tool: Tool, call: ToolContext) -> Any:
         wait=wait_exponential(multiplier=0.2, exp_base=5),
         reraise=True,
     )
-    async def run() -> Any:
-        return await tool.run(call)
+    async def run() -> ToolResult:
+        return await _run_within_limits(tool, call)
 
     try:
         return await run()
@@ -83,7 +66,7 @@ def _is_transient(error: BaseException) -> bool:
     return isinstance(error, ToolFailed) and error.fault is Fault.TRANSIENT
 
 
-async def _limited(tool: Tool, call: ToolContext) -> str:
+async def _run_within_limits(tool: Tool, call: ToolContext) -> ToolResult:
     try:
         async with asyncio.timeout(tool.seconds):
             result = await tool.run(call)
@@ -96,10 +79,12 @@ async def _limited(tool: Tool, call: ToolContext) -> str:
     except Exception as error:
         log.exception("The tool %s broke.", tool.name)
         raise ToolFailed(Fault.FATAL, f"{tool.name} broke ({type(error).__name__})") from None
-    if problem := _mismatch(result, tool.gives):
+    result = result if isinstance(result, ToolResult) else ToolResult(result)
+    if tool.gives and (problem := _mismatch(result.data, tool.gives)):
         raise ToolFailed(Fault.UNAVAILABLE, f"its result does not fit its own schema: {problem}")
-    text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
-    return text if len(text) <= tool.characters else f"{text[: tool.characters]}\n[cut at {tool.characters} characters]"
+    if len(result.text) <= tool.characters:
+        return result
+    return replace(result, data=f"{result.text[: tool.characters]}\n[cut at {tool.characters} characters]")
 
 
 def problem_with(tool: Tool, arguments: dict[str, Any]) -> str | None:

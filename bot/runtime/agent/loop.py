@@ -9,12 +9,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from adapters.events import Message
-from bot.core import EventBus, Fault, Permission, Turn
+from bot.core import EventBus, Fault, Permission, Question, Reply, Turn, say
 from bot.core.events import MessageLogged, TaskFinished
 from bot.core.formatting import is_outside_text, item_note
 from bot.core.plugin import ReplyDraft
 from bot.core.registry import PluginRegistry
-from bot.core.tools import SHOWN
+from bot.core.replies import Delivery
+from bot.core.turn_factory import TurnFactory
+from bot.core.turn_log import log_own_entry
 from bot.infra.database import Transactions, detached
 from bot.infra.i18n import Markup, paragraphs, shortened
 from bot.infra.jobs.holds import HoldRepository
@@ -74,6 +76,7 @@ class LoopServices:
     channels: Channels
     holds: HoldRepository
     outbox: Outbox
+    turns: TurnFactory
 
 
 class AgentLoop:
@@ -102,7 +105,7 @@ class AgentLoop:
         task.shown = list(dict.fromkeys([*task.shown, *context.shown]))
         task.tainted |= context.tainted
         task.read_outside_text |= context.has_outside_text
-        turn.work.shown, turn.work.recalled = task.shown, task.recalled  # the same lists, so tools add to the task's
+        turn.work.shown, turn.work.recalled = list(task.shown), list(task.recalled)
         turn.work.note_recalled(id for id in context.found if id in context.shown)
 
     async def run(self) -> None:
@@ -160,14 +163,15 @@ class AgentLoop:
             if any(call.name == RESUME_TASK.name and call.arguments == {"id": other.id} for call in line.calls):
                 raise ResumeRequested(other)
         task.lines.append(line)
-        task.steps = steps_for(line.calls, self._services.toolbox.tools(self._turn, task))
+        task.steps = steps_for(line.calls, self._services.toolbox.callable_tools(self._turn, task))
         task.move_to(TaskState.EXECUTING)
         return await self._turn.work.commit(self._save)
 
     async def _execute(self) -> None:
         task = self._task
-        tools = self._services.toolbox.tools(self._turn, task)
-        await Executor(self._turn, task, tools, self._services.approval, self._save).run(self._starting)
+        tools = self._services.toolbox.callable_tools(self._turn, task)
+        executor = Executor(self._turn, task, tools, self._services.approval, self._services.turns, self._save)
+        self._turn = await executor.run(self._starting)
         if task.shows_progress:
             reports.show_progress(self._turn, task, [])
         faults = {step.fault for step in task.steps}
@@ -183,7 +187,12 @@ class AgentLoop:
             beside = task.lines[-1].text  # written before the outcome was known
             task.lines += results(task)
             task.history, task.steps = [*task.history, *task.steps], []
-            if not (self._may_go(beside) or self._turn.open_questions or await self._false_claims(beside)):
+            if not (
+                self._may_go(beside)
+                or self._turn.work.has_asked
+                or self._turn.open_questions
+                or await self._false_claims(beside)
+            ):
                 await self._say(beside)
             task.move_to(TaskState.FINISHED)
         else:
@@ -192,9 +201,7 @@ class AgentLoop:
             task.move_to(TaskState.REVIEWING)
 
     def _is_starters_last_step(self) -> bool:
-        return self._services.models.can.use_simple_tools and all(
-            one.result.startswith(SHOWN) for one in self._task.steps
-        )
+        return self._services.models.can.use_simple_tools and all(step.shown_to_person for step in self._task.steps)
 
     async def _review(self) -> None:
         """What has come up meanwhile joins the task: memories, notes, and the person's new messages."""
@@ -206,7 +213,7 @@ class AgentLoop:
             found = [
                 item
                 for item in self._search.result()
-                if item.relevant and item.id not in (*task.derived_from, *task.recalled)
+                if item.relevant and item.id not in (*task.derived_from, *turn.work.recalled)
             ]
             turn.work.note_recalled(item.id for item in found)
             if any(is_outside_text(item) for item in found):
@@ -261,12 +268,16 @@ class AgentLoop:
             return
         self._reply = str(text)
         details = {"tools": ", ".join(dict.fromkeys(task.tools_done)), "tags": " ".join(task.tags)}
-        turn.say(
-            Markup(text),
-            derived_from=task.derived_from,
-            details={name: value for name, value in details.items() if value},
-            untrusted=task.read_outside_text or self._context.echoes_untrusted(text),
-            replaces=self._stream.take_message(),
+        say(
+            turn,
+            Reply(
+                Markup(text),
+                task.derived_from,
+                searchable=True,
+                details={name: value for name, value in details.items() if value},
+                untrusted=task.read_outside_text or self._context.echoes_untrusted(text),
+            ),
+            Delivery(replaces=self._stream.take_message()),
         )
 
     def _may_go(self, sentence: str) -> bool:
@@ -291,7 +302,7 @@ class AgentLoop:
         task, turn, models = self._task, self._turn, self._services.models
         if not models.can.use_simple_tools or task.model_calls or not isinstance(turn.event, Message):
             return None
-        tools = self._services.toolbox.tools(turn, task)
+        tools = self._services.toolbox.callable_tools(turn, task)
         if call := await choose_call(models, task.person, turn.own_words, tools):
             task.model_calls += 1
         return ChatMessage(role="assistant", calls=(call,)) if call else None
@@ -302,7 +313,7 @@ class AgentLoop:
             self._context.instructions, [*self._context.window, *task.lines], task.person, "chat"
         )
         if models.can.use_tools:
-            tools = [*self._services.toolbox.tools(turn, task).values(), *([RESUME_TASK] if self._waiting else [])]
+            tools = [*self._services.toolbox.shown_tools(turn, task), *([RESUME_TASK] if self._waiting else [])]
             request = replace(request, tools=[tool.spec for tool in tools])
         else:
             request = replace(request, lines=list(map(_for_starter, request.lines)), max_tokens=_STARTER_TOKENS)
@@ -322,7 +333,7 @@ class AgentLoop:
                 reply = await models.reply(replace(request, lines=bare, on_text=on_text))
         task.model_calls += 1
         task.tokens += reply.spend.tokens
-        turn.record("model", "", (), vars(reply.spend))
+        log_own_entry(turn, "model", "", (), vars(reply.spend))
         if reply.is_cut_off and not reply.line.calls:
             marked = paragraphs(Markup(reply.line.text), turn.t("agent.cut_off"))
             return reply.line.model_copy(update={"text": str(marked)})
@@ -330,7 +341,7 @@ class AgentLoop:
 
     def _starting(self, steps: list[Step]) -> None:
         """Slow work gets a progress message, and a deeper search of memory runs beside it."""
-        turn, tools = self._turn, self._services.toolbox.tools(self._turn, self._task)
+        turn, tools = self._turn, self._services.toolbox.callable_tools(self._turn, self._task)
 
         def is_slow(step: Step) -> bool:
             permission = tools[step.tool or ""].permission
@@ -351,6 +362,7 @@ class AgentLoop:
 
     async def _save(self) -> None:
         self._task.seconds = time.monotonic() - self._started
+        self._task.shown, self._task.recalled = list(self._turn.work.shown), list(self._turn.work.recalled)
         await self._coalescer.close()
         await self._services.tasks.checkpoint(self._task, first=not self._stored)
         self._services.transactions.after_commit(lambda: setattr(self, "_stored", True))
@@ -378,7 +390,7 @@ class AgentLoop:
             )
         )
         await self._count_as_ignored()
-        if turn.entry:
+        if turn.derived_from:
             await events.publish(MessageLogged(turn))
 
     async def _count_as_ignored(self) -> None:
@@ -390,7 +402,12 @@ class AgentLoop:
                 await self._services.tasks.checkpoint(task)
                 if task.turns_ignored == _IGNORED_TURNS:
                     choices = reports.choices(turn, task, "go_on", "cancel")
-                    turn.ask(turn.t("agent.still_open", goal=shortened(task.goal, 200)), *choices, quotes=[task.id])
+                    say(
+                        turn,
+                        Question(
+                            turn.t("agent.still_open", goal=shortened(task.goal, 200)), [task.id], choices=choices
+                        ),
+                    )
 
 
 def _for_starter(line: ChatMessage) -> ChatMessage:
@@ -400,4 +417,4 @@ def _for_starter(line: ChatMessage) -> ChatMessage:
 
 
 def _has_shown(task: Task) -> bool:
-    return any(step.result.startswith(SHOWN) for step in task.history)
+    return any(step.shown_to_person for step in task.history)

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from adapters.common.inbound import own_words
-from bot.core import Fault, Payload
+from bot.core import Fault, Payload, ToolResult
 from bot.infra.jobs.outbox import OutboxMessage
 from bot.infra.models import ChatMessage
 from bot.infra.models.usage import Usage
@@ -66,11 +66,15 @@ class Step(BaseModel):
     approved: bool = False
     status: StepStatus = "pending"
     result: str = ""
+    shown_to_person: bool = False
     fault: Fault | None = None
 
     @property
     def signature(self) -> str:
         return f"{self.tool} {json.dumps(self.arguments, sort_keys=True, ensure_ascii=False)}"
+
+    def finish(self, result: ToolResult) -> None:
+        self.status, self.result, self.shown_to_person = "done", result.text, result.shown_to_person
 
     def fail(self, fault: Fault, reason: str) -> None:
         self.status, self.fault, self.result = "failed", fault, reason

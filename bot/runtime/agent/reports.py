@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import Choice, Fault, Turn
+from bot.core import Choice, Fault, Question, Reply, Turn, say
 from bot.core.formatting import is_outside_text, search_results, shares_a_word
+from bot.core.replies import Delivery
 from bot.core.services.people.membership import MembershipService
 from bot.infra.i18n import Markup, bullets, paragraphs, shortened
 from bot.infra.models import BudgetSpent, NoModel, Preparing
@@ -36,7 +37,7 @@ def show_progress(turn: Turn, task: Task, running: list[Step]) -> None:
     name = f"progress:{task.id}"
     text = "\n".join(step_line(step, running=step in running) for step in steps)
     if text:
-        turn.say(text, rewrites=name, key=None if task.shows_progress else name)
+        say(turn, text, Delivery(rewrites=name, key=None if task.shows_progress else name))
         task.shows_progress = True
 
 
@@ -48,41 +49,57 @@ def choices(turn: Turn, task: Task, *decisions: Decision, steps: Sequence[Step] 
 def ask_person(turn: Turn, task: Task) -> None:
     if doubts := task.steps_that_are("in_doubt")[:1]:
         buttons = choices(turn, task, "happened", "repeat", "cancel", steps=doubts)
-        turn.ask(
-            paragraphs(turn.t("agent.in_doubt"), described(turn, doubts[0])),
-            *buttons,
-            derived_from=task.derived_from,
-            untrusted=task.read_outside_text,
+        say(
+            turn,
+            Question(
+                paragraphs(turn.t("agent.in_doubt"), described(turn, doubts[0])),
+                task.derived_from,
+                choices=buttons,
+                searchable=True,
+                untrusted=task.read_outside_text,
+            ),
         )
     elif steps := task.steps_that_are("to_approve"):
         warning = turn.t("agent.check_each") if task.read_outside_text and len(steps) > 1 else None
         buttons = choices(turn, task, "approve", "decline", steps=steps)
-        turn.ask(
-            paragraphs(turn.t("agent.may_i"), *(described(turn, step) for step in steps), warning),
-            *buttons,
-            yes_or_no=True,
-            subject=task.goal,
-            derived_from=task.derived_from,
-            untrusted=task.read_outside_text,
+        say(
+            turn,
+            Question(
+                paragraphs(turn.t("agent.may_i"), *(described(turn, step) for step in steps), warning),
+                task.derived_from,
+                choices=buttons,
+                searchable=True,
+                yes_or_no=True,
+                subject=task.goal,
+                untrusted=task.read_outside_text,
+            ),
         )
     else:
         questions = Markup("\n\n".join(step.result for step in task.steps_that_are("to_answer")))
-        turn.ask(
-            questions,
-            on_reply=TaskAnswer(),
-            subject=task.goal,
-            derived_from=task.derived_from,
-            untrusted=task.read_outside_text,
+        say(
+            turn,
+            Question(
+                questions,
+                task.derived_from,
+                searchable=True,
+                on_reply=TaskAnswer(),
+                subject=task.goal,
+                untrusted=task.read_outside_text,
+            ),
         )
 
 
 def failure(turn: Turn, task: Task) -> None:
     steps = [step_line(step) for step in _real_steps(task) if step.status in _MARKS]
     so_far = [turn.t("agent.so_far"), bullets(steps[-_SHOWN_STEPS:])] if steps else []
-    turn.say(
-        paragraphs(turn.t(f"agent.failed_{task.failure}"), *so_far),
-        derived_from=task.derived_from,
-        untrusted=task.read_outside_text,
+    say(
+        turn,
+        Reply(
+            paragraphs(turn.t(f"agent.failed_{task.failure}"), *so_far),
+            task.derived_from,
+            searchable=True,
+            untrusted=task.read_outside_text,
+        ),
     )
 
 
@@ -95,22 +112,28 @@ class NoModelReporter:
         """Say why there is no model, and give what recall alone can."""
         reason = _reason(turn, cause)
         if task and task.state in OPEN:
-            return turn.ask(paragraphs(reason, turn.t("agent.paused")), *choices(turn, task, "go_on", "cancel"))
+            return say(
+                turn,
+                Question(paragraphs(reason, turn.t("agent.paused")), choices=choices(turn, task, "go_on", "cancel")),
+            )
         items = await self.memory.recall(await self.membership.search_scope(turn), turn.text, "fast", zone=turn.zone)
         items = [item for item in items if item.kind != "reply" and item.id not in turn.derived_from][:_RECALLED]
         is_close = bool(items and items[0].relevant)
         if not (is_close or seeks_knowledge(turn.text)):
-            return turn.say(paragraphs(turn.t("agent.kept"), reason))
+            return say(turn, paragraphs(turn.t("agent.kept"), reason))
         found, shown = search_results(turn, turn.text, items)
-        return turn.say(
-            paragraphs(
-                None if seeks_knowledge(turn.text) else turn.t("agent.kept"),
-                turn.t("agent.found") if shares_a_word(turn.text, shown) else None,
-                found,
-                reason,
+        return say(
+            turn,
+            Reply(
+                paragraphs(
+                    None if seeks_knowledge(turn.text) else turn.t("agent.kept"),
+                    turn.t("agent.found") if shares_a_word(turn.text, shown) else None,
+                    found,
+                    reason,
+                ),
+                [item.id for item in shown],
+                untrusted=any(is_outside_text(item) for item in shown),
             ),
-            quotes=[item.id for item in shown],
-            untrusted=any(is_outside_text(item) for item in shown),
         )
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bot.core import Turn
+from bot.core import Question, Reply, Turn, say
 from bot.core.events import DocumentChanged, StopRequested
 from bot.core.formatting import listing
 from bot.infra.i18n import Markup, bullets, paragraphs, shortened
@@ -29,22 +29,25 @@ class TaskService:
 
         if over or not unfinished:
             listed = listing(turn, [line(task) for task in over], _LISTED_TASKS)
-            turn.say(listed or turn.t("agent.no_tasks"), quotes=[task.id for task in over[:_LISTED_TASKS]])
+            say(turn, Reply(listed or turn.t("agent.no_tasks"), [task.id for task in over[:_LISTED_TASKS]]))
         if len(unfinished) > _OFFERED_TASKS:
-            turn.say(turn.t("agent.more_tasks", count=len(unfinished), shown=_OFFERED_TASKS))
+            say(turn, turn.t("agent.more_tasks", count=len(unfinished), shown=_OFFERED_TASKS))
         for task in unfinished[:_OFFERED_TASKS]:
             decisions: list[Decision] = ["go_on", "cancel"] if task.state is TaskState.WAITING else ["cancel"]
             steps = bullets([reports.step_line(step) for step in (*task.history, *task.steps)])
-            turn.ask(paragraphs(line(task), steps), *reports.choices(turn, task, *decisions), quotes=[task.id])
+            say(
+                turn,
+                Question(paragraphs(line(task), steps), [task.id], choices=reports.choices(turn, task, *decisions)),
+            )
 
     async def cancel(self, turn: Turn, id: str) -> None:
         """Call it in a transaction."""
         task = await self.tasks.get(turn.person.id, id)
         if task is None or task.state not in OPEN:
-            return turn.say(turn.t("agent.moved_on"))
+            return say(turn, turn.t("agent.moved_on"))
         send_confirmations(turn, task)
         await self.tasks.cancel(task)
-        return turn.say(turn.t("agent.cancelled", goal=shortened(task.goal, 200)))
+        return say(turn, turn.t("agent.cancelled", goal=shortened(task.goal, 200)))
 
     async def note_changed_document(self, change: DocumentChanged) -> None:
         for task in await self.tasks.unfinished_in(change.turn.scope):
@@ -61,7 +64,7 @@ class TaskService:
         ]
         for task in here:
             for step in task.steps_that_are("started"):
-                turn.say(turn.t("agent.may_have_happened", step=reports.step_line(step)))
+                say(turn, turn.t("agent.may_have_happened", step=reports.step_line(step)))
             send_confirmations(turn, task)
             await self.tasks.cancel(task)
         return bool(here)

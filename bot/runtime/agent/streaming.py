@@ -41,11 +41,11 @@ class ReplyStream:
         self._is_sending = False
         # The job keeps the id, so that a turn which is run again goes on in the same message.
         self._draft = Outgoing(
-            key=f"draft:{turn.conversation}:{turn.job.key}",
+            key=f"draft:{turn.conversation}:{turn.work.job.key}",
             to=turn.to,
             text="",
             addressee=turn.account,
-            replaces=turn.job.payload.get("draft"),
+            replaces=turn.work.job.payload.get("draft"),
         )
 
     @property

@@ -1,11 +1,14 @@
-"""Which tools a task gets: all the common ones, and of the rest those that bear most on it."""
+"""Which tools the model is shown: the usual ones, those that it asks for, and those that suit its task."""
 
-from collections.abc import Awaitable, Callable, Collection, Sequence
+import re
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from cachetools import LRUCache
+from pydantic import Field
 
-from bot.core import Permission, Tool, ToolContext, ToolInput, UserContext, tool
+from bot.core import Offered, Permission, Tool, ToolContext, ToolInput, UserContext, tool
 from bot.core.registry import PluginRegistry
 from bot.core.tools import NeedsAnswer
 from bot.runtime.agent.delegation import DelegationTools
@@ -30,9 +33,7 @@ class AskPerson(ToolInput):
 
 
 class FindTools(ToolInput):
-    """Look for a tool that you have not been given."""
-
-    need: str
+    need: str = Field(description="The names of tools, or what you need to do")
 
 
 class ResumeTask(ToolInput):
@@ -62,32 +63,52 @@ class Toolbox:
         self._encoder = memory.encoder
         self._vectors: LRUCache[str, NDArray[float32]] = LRUCache(_REMEMBERED_DESCRIPTIONS)
 
-    async def equip(self, user: UserContext, task: Task, need: str) -> list[Tool]:
-        """Give the task the uncommon tools that best suit `need`. Each call adds some that it does not have yet."""
-        uncommon = [each for each in self._registry.tools_for(user) if not (each.common or each.name in task.tools)]
-        found = await self._relevant(uncommon, need) if uncommon else []
-        task.tools = list(dict.fromkeys([*task.tools, *(each.name for each in found)]))
-        return found
+    async def add_relevant(self, user: UserContext, task: Task, need: str) -> list[Tool]:
+        """Gives the task the few tools of MCP servers that best suit `need`, of those that it does not have yet."""
+        return await self._add(task, need, self._missing(user, task, Offered.IF_RELEVANT))
 
-    def tools(self, user: UserContext, task: Task) -> dict[str, Tool]:
+    def callable_tools(self, user: UserContext, task: Task) -> dict[str, Tool]:
+        """Kith's own tools can be called even if the model has not asked to see them."""
+        permitted = self._registry.tools_for(user)
+        on_request = [each for each in permitted if each.offered is Offered.ON_REQUEST]
+        return {each.name: each for each in (*self.shown_tools(user, task), *on_request)}
+
+    def shown_tools(self, user: UserContext, task: Task) -> list[Tool]:
         async def find(_: ToolContext, given: FindTools) -> str:
-            found = await self.equip(user, task, given.need)
+            missing = self._missing(user, task, Offered.ON_REQUEST, Offered.IF_RELEVANT)
+            by_name = [each for each in missing if each.name in re.findall(r"[\w-]+", given.need)]
+            task.tools += [each.name for each in by_name]
+            found = by_name or await self._add(task, given.need, missing)
             return f"You now also have: {', '.join(each.name for each in found)}" if found else "There are no more."
 
-        return self.offered(user, task.tools, find)
+        found_earlier = [each for each in self._registry.tools_for(user) if each.name in task.tools]
+        return [*self.usual_tools(user, find), *found_earlier]
 
-    def offered(
-        self,
-        user: UserContext,
-        uncommon: Collection[str],
-        find: Callable[[ToolContext, FindTools], Awaitable[str]] = _only_directly,
-    ) -> dict[str, Tool]:
-        """The common tools come first and in one order, so that providers' caches hit."""
+    def usual_tools(
+        self, user: UserContext, find: Callable[[ToolContext, FindTools], Awaitable[str]] = _only_directly
+    ) -> list[Tool]:
+        """They are the same in every request and come first, so that providers' caches hit."""
         permitted = self._registry.tools_for(user)
-        own = [PLAN, _ASK_PERSON, tool("find_tools", FindTools, find, Permission.READ)]
-        permitted += [self._delegation.run_command(), self._delegation.answer_question()]
-        given = [*own, *(each for each in permitted if each.common), *(e for e in permitted if e.name in uncommon)]
-        return {each.name: each for each in given}
+        names = ", ".join(each.name for each in permitted if each.offered is Offered.ON_REQUEST)
+        find_tools = tool("find_tools", FindTools, find, Permission.READ)
+        return [
+            PLAN,
+            _ASK_PERSON,
+            replace(find_tools, description=f"Get tools that you have not been given. Among them: {names}"),
+            *(each for each in permitted if each.offered is Offered.ALWAYS),
+            self._delegation.run_command(),
+            self._delegation.answer_question(),
+        ]
+
+    def _missing(self, user: UserContext, task: Task, *offered: Offered) -> list[Tool]:
+        return [
+            each for each in self._registry.tools_for(user) if each.offered in offered and each.name not in task.tools
+        ]
+
+    async def _add(self, task: Task, need: str, candidates: Sequence[Tool]) -> list[Tool]:
+        found = await self._relevant(candidates, need) if candidates else []
+        task.tools += [each.name for each in found]
+        return found
 
     async def _relevant(self, tools: Sequence[Tool], need: str) -> list[Tool]:
         need = need[:1000]

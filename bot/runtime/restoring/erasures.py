@@ -102,4 +102,4 @@ class ErasureReplay:
         """Closes the questions about held-back secrets, because their buttons hold the sealed words."""
         for question in await self.questions.of_person(person.id):
             if any(is_held(str(value)) for choice in question.choices for value in choice.arguments.values()):
-                await self.questions.close(person, question)
+                await self.questions.close(question)

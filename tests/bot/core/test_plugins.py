@@ -1,6 +1,6 @@
 import pytest
 
-from bot.core import ChatCommand, Choice, Container, EventBus, Handler, Payload, Plugin, Subscription
+from bot.core import ChatCommand, Choice, Container, EventBus, Handler, Payload, Plugin, Question, Subscription, say
 from bot.core.events import MessageLogged, SpaceIdle
 from bot.core.ports import Reminders
 from bot.core.registry import PluginRegistry
@@ -14,10 +14,10 @@ class Vote(Payload):
 
 async def test_a_plugin_adds_a_command_whose_button_carries_a_typed_payload(offline):
     async def ask(turn, _):
-        turn.ask("How many?", Choice("Five", Vote(stars=5)))
+        say(turn, Question("How many?", choices=[Choice("Five", Vote(stars=5))]))
 
     async def count(turn, vote):
-        turn.say("*" * vote.stars)
+        say(turn, "*" * vote.stars)
 
     offline.kith.get(PluginRegistry).add(Plugin(commands=[ChatCommand("vote", ask)], actions=[Handler(Vote, count)]))
 

@@ -5,7 +5,7 @@ from pymongo.errors import OperationFailure
 
 from adapters.common.inbound import as_typed
 from adapters.events import Account, Message, Place
-from bot.core import PersonRepository
+from bot.core import PersonRepository, say
 from bot.core.services.data_changes.models import ForgetPerson
 from bot.core.services.data_changes.service import DataChangeService
 from bot.core.services.facts import FactAnnouncer
@@ -113,7 +113,7 @@ async def test_a_change_is_announced_only_by_the_transaction_that_commits_it(off
     turn = await kith.get(TurnFactory).for_job(
         JobAttempt(kith.queue, await kith.queue.claim(opaque("lane"))), user.address
     )
-    turn.say("Said before.")
+    say(turn, "Said before.")
 
     async def change():
         await kith.get(FactAnnouncer).on_change(turn)(Change(kind="added", person=fact.person, new=fact))

@@ -1,6 +1,6 @@
 """An exact match is acted on at once. A near one gets a question."""
 
-from bot.core import ChatCommand, Choice, Plugin
+from bot.core import ChatCommand, Choice, Plugin, Question, say
 from bot.core.registry import PluginRegistry
 from bot.features.lists.models import ChangeOneList
 from tests.stand_ins.model import call
@@ -22,7 +22,13 @@ async def test_a_tick_takes_its_own_item_and_a_near_name_is_asked_about(offline)
     assert (await offline("/list shopping")).buttons == ["✓ oat milk", "✓ 和牛", "✓ 牛奶"]
 
     async def as_released(turn, _):
-        turn.ask("Old", Choice("✓ milk", ChangeOneList(room=None, name="shopping", action="remove", texts=["milk"])))
+        say(
+            turn,
+            Question(
+                "Old",
+                choices=[Choice("✓ milk", ChangeOneList(room=None, name="shopping", action="remove", texts=["milk"]))],
+            ),
+        )
 
     offline.kith.get(PluginRegistry).add(Plugin(commands=[ChatCommand("old", as_released)]))
     await offline("/old")

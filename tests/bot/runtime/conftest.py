@@ -22,9 +22,7 @@ class Workshop:
             "properties": {each: {"type": "string"} for each in required},
             "required": [*required],
         }
-        self.tools.append(
-            Tool(name, f"Does {name}.", takes, run, permission, **{"gives": {}, "common": True} | options)
-        )
+        self.tools.append(Tool(name, f"Does {name}.", takes, run, permission, **options))
 
     def install(self, talk):
         talk.kith.get(PluginRegistry).add(Plugin(tools=lambda _: self.tools))

@@ -3,7 +3,7 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from datetime import timedelta
 
-from bot.core import Fault, Permission, ToolFailed
+from bot.core import Fault, Offered, Permission, ToolFailed
 from bot.runtime.agent.repository import TaskRepository
 from tests.stand_ins.model import Fail, Held, Refusal, call
 
@@ -338,7 +338,7 @@ async def test_every_step_is_logged_without_secrets(talk, model, workshop, store
 
 async def test_with_many_tools_only_the_relevant_are_sent_and_no_other_can_be_called(talk, model, workshop):
     for name in ("weather_forecast", "stock_price", "translate_text", *(f"widget_{number}" for number in range(30))):
-        workshop.add(name, common=False)
+        workshop.add(name, offered=Offered.IF_RELEVANT)
     model.chat = [call("stock_price"), call("find_tools", need="price of a stock"), call("stock_price"), "Done."]
     await talk("will it rain tomorrow? check the weather")
     offered = model.asked()[0].tools
@@ -348,6 +348,6 @@ async def test_with_many_tools_only_the_relevant_are_sent_and_no_other_can_be_ca
 
 async def test_the_best_tools_are_sent_however_unlike_the_request_they_are(talk, model, workshop):
     for name in ("hass_svc", "qz_lookup"):
-        workshop.add(name, common=False)
+        workshop.add(name, offered=Offered.IF_RELEVANT)
     await talk("把灯关了")
     assert {"hass_svc", "qz_lookup"} <= set(model.asked()[0].tools)

@@ -72,7 +72,7 @@ class DataChangeService:
         self, turn: Turn, change: DataChange, *, people: Sequence[Person] = (), rooms: Sequence[str] = ()
     ) -> None:
         """What the turn has said so far is sent once the change is done. By default the data is the turn's person's."""
-        change.when_done, change.asked_in = turn.work.take_messages(), turn.job.key
+        change.when_done, change.asked_in = turn.work.take_messages(), turn.work.id
         await turn.work.run_before_finish()
         change.back_to = turn.work.take_messages()
         change.if_failed = _notice(turn, "turn.change_failed")

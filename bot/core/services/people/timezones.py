@@ -1,11 +1,13 @@
 """Changes a person's time zone, and tells the features that depend on it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.core.event_bus import EventBus
 from bot.core.events import TimezoneChanged
 from bot.core.identity.repository import PersonRepository
+from bot.core.speaking import say
 from bot.core.turn import Turn
+from bot.core.undo import note_change
 
 
 @dataclass
@@ -13,9 +15,10 @@ class TimezoneService:
     people: PersonRepository
     events: EventBus
 
-    async def change(self, turn: Turn, zone: str) -> None:
-        """Call it in a transaction."""
-        await self.people.update(turn.person, zone=zone)
-        turn.note_change()
-        turn.say(turn.t("accounts.zone_set", zone=zone, now=turn.moment(turn.now)))
+    async def change(self, turn: Turn, zone: str) -> Turn:
+        """Returns the turn in the new zone. Call it in a transaction."""
+        turn = replace(turn, person=await self.people.update(turn.person, zone=zone))
+        note_change(turn)
+        say(turn, turn.t("accounts.zone_set", zone=zone, now=turn.moment(turn.now)))
         await self.events.publish(TimezoneChanged(turn))
+        return turn

@@ -54,7 +54,7 @@ class PersonalDataService:
 
         async def merge() -> None:
             await self.meter.merge(keep.id, other.id)
-            await self.people.merge(keep.model_copy(), other)
+            await self.people.merge(keep, other)
 
         await self.transactions.transaction(merge)
 

@@ -22,7 +22,9 @@ from bot.core.services.reaching.models import (
     Unreachable,
 )
 from bot.core.services.reaching.repository import BlockRepository, ContactRepository
+from bot.core.speaking import say
 from bot.core.turn import Turn
+from bot.core.undo import note_change
 from bot.infra.i18n import Markup, shortened
 from bot.infra.owned import fingerprint
 from memory.text.matching import Keywords
@@ -158,14 +160,14 @@ class ReachService:
             await self.blocks.save(
                 BlockedSender(id=fingerprint(turn.person.id, sender.id), person=turn.person.id, sender=sender.id)
             )
-            turn.note_change()
-            turn.say(turn.t("reach.blocked", name=sender.name))
+            note_change(turn)
+            say(turn, turn.t("reach.blocked", name=sender.name))
 
     async def unblock(self, turn: Turn, sender: Person) -> None:
         for id, blocked in (await self.blocked_by(turn.person)).items():
             if blocked.id == sender.id:
                 await self.blocks.delete(BlockedSender(id=id, person=turn.person.id, sender=sender.id))
-        turn.say(turn.t("reach.unblocked", name=sender.name))
+        say(turn, turn.t("reach.unblocked", name=sender.name))
 
     async def _candidates(
         self, turn: Turn, words: str, rooms: Sequence[Room]

@@ -1,7 +1,7 @@
 """What is coming, and the feed that puts it in a calendar program."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Annotated
@@ -11,6 +11,7 @@ from fastapi import APIRouter, Form, HTTPException, Query, Request, Response
 from adapters.common.markdown import plain
 from bot.core.ports import AgendaEntry
 from bot.core.services.people.membership import MembershipService
+from bot.core.turn_factory import TurnFactory
 from bot.entrypoints.web.pages.facts import Text, set_reminder
 from bot.entrypoints.web.visit import Visit, Visitor, web_access
 from bot.features.agenda.service import AgendaService
@@ -101,6 +102,7 @@ async def open_feed(visit: Visitor, request: Request, replaces: Annotated[str | 
         if replaces not in (None, await access.feed_state(visit.user)):  # an old page was reloaded
             return await visit.go("/agenda#feed")
         await access.revoke_every(visit.user, "feed")
+        visit = replace(visit, user=await visit.get(TurnFactory).refreshed(visit.user))  # It notes the revocation.
         await access.issue(visit.user, "feed", token := feed_token(visit.user, visit.secret, form))
     root = await access.base_url() if visit.user.settings.web_url else str(request.base_url).rstrip("/")
     return await _show(visit, f"{root}/feeds/{token}.ics")

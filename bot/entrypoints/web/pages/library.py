@@ -8,7 +8,7 @@ from urllib.parse import quote
 from fastapi import APIRouter, Form, HTTPException, Query, Response
 from fastapi.responses import RedirectResponse
 
-from bot.core import Turn
+from bot.core import Turn, say
 from bot.core.services.people.membership import MembershipService
 from bot.entrypoints.web.clashes import marked, unmarked
 from bot.entrypoints.web.markdown import page_as_html
@@ -74,7 +74,7 @@ async def comparison(visit: Visitor, id: str, earlier: str, page: Annotated[int,
 @router.post("/notes")
 async def add_note(visit: Visitor, title: Text, text: Text) -> Response:
     async def add(turn: Turn) -> None:
-        turn.say(await visit.get(WikiService).add_typed_note(turn, title.strip(), text))
+        say(turn, await visit.get(WikiService).add_typed_note(turn, title.strip(), text))
 
     return await visit.act("/library", add)
 

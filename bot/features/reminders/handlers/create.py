@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from adapters.events import Message
-from bot.core import Callback, EventBus, NotHandled, Turn
+from bot.core import Callback, EventBus, NotHandled, Turn, log_message, say
 from bot.core.events import MessageLogged
 from bot.core.services.choosing import Option, ask_to_choose
 from bot.core.services.people.directory import names_in
@@ -105,15 +105,15 @@ class CreateHandlers:
         zone = find_zone(turn.text) if len(turn.text) <= _SHORT_ANSWER and not _is_request(turn) else None
         if zone is None:
             raise NotHandled
-        await self.timezones.change(turn, zone)
+        turn = await self.timezones.change(turn, zone)
         await self.service.create_in_new_zone(turn, draft)
 
     async def zone_never_came(self, turn: Turn, _: ZoneNeverCame) -> None:
         await self.service.stop_waiting_for_zone(turn)
 
     async def _name_unread(self, turn: Turn, words: str) -> None:
-        await turn.log()
-        turn.say(turn.t("reminders.not_understood", words=shortened(words, 100)))
+        await log_message(turn)
+        say(turn, turn.t("reminders.not_understood", words=shortened(words, 100)))
         await self.events.publish(MessageLogged(turn))
 
     async def _address_and_create(self, turn: Turn, draft: ReminderDraft) -> None:
@@ -121,14 +121,14 @@ class CreateHandlers:
         await turn.work.commit_and_finish(partial(self._log_and_create, turn, draft))
 
     async def _log_and_create(self, turn: Turn, draft: ReminderDraft) -> None:
-        await turn.log("person" if isinstance(turn.event, Message) else "command")
+        await log_message(turn, "person" if isinstance(turn.event, Message) else "command")
         await self.service.create(turn, draft)
         if isinstance(turn.event, Message):
             await self.events.publish(MessageLogged(turn))
 
 
 async def _ask_whom(turn: Turn, drafts: Sequence[ReminderDraft]) -> None:
-    await turn.log("command")
+    await log_message(turn, "command")
     options = [
         Option(
             turn.t("reminders.people_option", names=each.request.name or turn.person.name, text=each.request.what),

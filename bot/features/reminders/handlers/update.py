@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
 
-from bot.core import Callback, NotHandled, PersonRepository, Turn
+from bot.core import Callback, NotHandled, PersonRepository, Question, Reply, Turn, say
 from bot.core.formatting import listing
 from bot.core.services.reaching.service import rooms_named
 from bot.features.reminders import formatting
@@ -61,14 +61,18 @@ class UpdateHandlers:
             turn, reminder
         ):
             answer = reminder.payload(NewTimeAnswer)
-            turn.ask(
-                turn.t("reminders.ask_new_time"),
-                on_reply=answer,
-                subject=reminder.text,
-                derived_from=reminder.derived_from,
+            say(
+                turn,
+                Question(
+                    turn.t("reminders.ask_new_time"),
+                    reminder.derived_from,
+                    searchable=True,
+                    on_reply=answer,
+                    subject=reminder.text,
+                ),
             )
         else:
-            turn.say(turn.t("reminders.gone"))
+            say(turn, turn.t("reminders.gone"))
 
     async def new_time(self, turn: Turn, answer: NewTimeAnswer) -> None:
         reminder = await self.reminders.get(answer.maker, answer.id)
@@ -95,7 +99,7 @@ class UpdateHandlers:
             return ask_which(turn, found.candidates, change)
         if not change.explicit:
             raise NotHandled
-        return turn.say(turn.t("reminders.not_found"))
+        return say(turn, turn.t("reminders.not_found"))
 
     async def _list(self, turn: Turn, words: str) -> None:
         """In private, with the reminders of the room where it was asked. "Ours" are the room's, listed there."""
@@ -114,10 +118,13 @@ class UpdateHandlers:
         if is_numbered and lines:
             await self.people.prefer(turn.person, LAST_LISTED, [each.id for each in active[:_LISTED]])
         listed = bullets(lines, numbered=is_numbered) if lines else turn.t("reminders.none")
-        there.say(
-            paragraphs(listed, more, listing(turn, lost, _LISTED)),
-            quotes=[id for each in active[:_LISTED] for id in each.sources],
-            untrusted=any(each.is_outside_text_for(turn.person.id) for each in active),
+        say(
+            there,
+            Reply(
+                paragraphs(listed, more, listing(turn, lost, _LISTED)),
+                [id for each in active[:_LISTED] for id in each.sources],
+                untrusted=any(each.is_outside_text_for(turn.person.id) for each in active),
+            ),
         )
 
 

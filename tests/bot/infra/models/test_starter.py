@@ -10,7 +10,7 @@ from aiohttp.test_utils import TestServer
 
 from bot.infra.embedded.starter import STARTER, is_prepared, private_starter
 from bot.infra.errors import SetupError
-from bot.infra.models import ChatMessage, CompletionRequest, Reply, Spend, open_models
+from bot.infra.models import ChatMessage, Completion, CompletionRequest, Spend, open_models
 from bot.infra.models.local import LocalProvider
 from bot.infra.models.schemas import strict_schema
 from bot.infra.settings import Settings
@@ -29,7 +29,7 @@ async def starter(start, monkeypatch):
         answers = (answer for words, answer in talk.given.items() if words in (request.opening or "chat"))
         answer = next((each for each in answers if isinstance(each, dict) == bool(request.labels)), None)
         line = ChatMessage(role="assistant", text="" if request.labels else answer or "Noted.")
-        return Reply(line, Spend("starter", 1, 1, 0, 0), probabilities=answer or {} if request.labels else {})
+        return Completion(line, Spend("starter", 1, 1, 0, 0), probabilities=answer or {} if request.labels else {})
 
     monkeypatch.setattr(LocalProvider, "_generate", generate)
     talk = await start(model="starter", model_url=None, starter_model=TINY_STARTER)

@@ -1,0 +1,52 @@
+"""What Kith says, as values. A feature's `formatting.py` makes them, and `say` or the web page shows them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+
+from adapters.events import Outgoing, Upload
+from bot.core.payloads import Payload
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str  # It is shown literally unless it is `Markup`.
+    derived_from: Sequence[str] = ()  # The ids of the stored things that it repeats. Erasing one erases the reply.
+    _: KW_ONLY
+    searchable: bool = False  # Otherwise it is a notice, which the model sees in the window but no search finds.
+    untrusted: bool = False  # It repeats text from outside, such as a document or another person's message.
+    upload: Upload | None = None
+    details: Mapping[str, str] = field(default_factory=dict)  # They are stored with its log entry.
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A button: its label, and the payload that its handler gets."""
+
+    label: str
+    payload: Payload
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question(Reply):
+    """A reply that waits for one answer: a press of one of its buttons, or the person's next message."""
+
+    choices: Sequence[Choice] = ()
+    shared: bool = False  # Its buttons are never used up, and anyone in the room may press them.
+    yes_or_no: bool = False  # A typed yes or no makes the first or the second choice.
+    on_reply: Payload | None = None  # Its handler gets the next message, and raises `NotHandled` if that is no answer.
+    stays_open: bool = False  # It goes on taking words after a message that did not answer it.
+    subject: str = ""  # Kith names this when it returns to the question. A newer question on it replaces this one.
+    logged_as: str = ""  # The log gets this in the place of the text.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Delivery:
+    """How a reply is sent, where that is not as a plain new message. `OutboxMessage` explains most of these."""
+
+    ping: bool = False
+    reminder: str | None = None
+    if_undelivered: Outgoing | None = None
+    key: str | None = None
+    rewrites: str | None = None
+    replaces: str | None = None
+    sealed: str | None = None

@@ -1,0 +1,130 @@
+"""Says a reply in a turn: it is logged and posted to the outbox when the turn next commits."""
+
+from adapters.events import Message, Outgoing
+from bot.core.identity.models import OpenQuestion
+from bot.core.payloads import StoredPayload
+from bot.core.questions.models import ANSWER_IN_WORDS_WITHIN, Confirmation, PendingQuestion, StoredChoice, topic_of
+from bot.core.replies import Delivery, Question, Reply
+from bot.core.turn import NotHandled, Turn
+from bot.core.turn_log import log_own_entry, log_placeholder
+from bot.core.unit_of_work import QuestionWrite
+from bot.infra.i18n import Markup, escaped, shortened
+from bot.infra.jobs.outbox import OutboxMessage
+from bot.infra.owned import new_id
+from memory.types import Role
+
+_SUBJECT_CHARACTERS = 80
+_AS_NEW_MESSAGE = Delivery()
+
+
+def say(turn: Turn, reply: Reply | str, delivery: Delivery = _AS_NEW_MESSAGE) -> None:
+    reply = Reply(reply) if isinstance(reply, str) else reply
+    id = new_id()
+    entry = None if delivery.rewrites else _log(turn, reply, id)
+    changes: dict[str, object] = {"key": delivery.key or id, "upload": reply.upload, "replaces": delivery.replaces}
+    if isinstance(reply, Question) and (reply.choices or reply.on_reply):
+        changes["buttons"] = _open_question(turn, reply, id, entry, delivery).buttons
+    message = outgoing_text(turn, reply.text, ping=delivery.ping).model_copy(update=changes)
+    # A searchable reply is erased through its log entry, which names its sources.
+    derived_from = [entry] if entry and reply.searchable else list(dict.fromkeys(reply.derived_from))
+    turn.work.add(
+        OutboxMessage(
+            message=message,
+            person=turn.person.id,
+            room=turn.scope.room,
+            derived_from=derived_from,
+            shown=[] if reply.searchable else turn.work.shown,
+            if_erased=turn.t("turn.answer_erased") if derived_from and turn.event else None,
+            about=delivery.reminder,
+            otherwise=_fallbacks(turn, message, delivery),
+            rewrites=delivery.rewrites,
+            sealed=delivery.sealed,
+        )
+    )
+
+
+def say_not_found(turn: Turn, text: Markup) -> None:
+    """A command says that it found nothing. Plain language that only looked like a command goes on to the model.
+
+    A lookup that was made privately from a room never does, since the model's answer there would reveal its result.
+    """
+    if isinstance(turn.event, Message) and turn.redirected_from is None:
+        raise NotHandled
+    turn.work.withdraw_change()
+    say(turn, text)
+
+
+async def say_if_resumed(turn: Turn) -> None:
+    """Explains the pause after a kill, which people notice in long work on a file. It commits."""
+    if turn.work.job.taken_over:
+        say(turn.unlogged, turn.t("turn.resumed"))
+        await turn.work.commit(turn.work.flush)
+
+
+def outgoing_text(turn: Turn, text: str, *, ping: bool = False) -> Outgoing:
+    """A message to the turn's person in its place. It is not logged and cannot be erased, so it must quote nothing."""
+    return Outgoing(
+        key=new_id(),
+        to=turn.to,
+        text=escaped(text),
+        addressee=turn.account,
+        ping=turn.account if ping and turn.room else None,
+        reply_url=turn.event.reply_url if turn.event and turn.event.place == turn.to else None,
+    )
+
+
+def _log(turn: Turn, reply: Reply, id: str) -> str | None:
+    """Returns the id of the reply's log entry, if it gets one."""
+    details = dict(reply.details)
+    if isinstance(reply, Question) and reply.logged_as:
+        return log_placeholder(turn, id, reply.logged_as)
+    if isinstance(reply, Question) and reply.choices:
+        details |= {"question": id, "buttons": " | ".join(choice.label for choice in reply.choices)}
+    if not (reply.searchable or (turn.is_logged and reply.text)):
+        return None
+    role: Role = "assistant" if reply.searchable else "notice"
+    return log_own_entry(turn, role, reply.text, reply.derived_from, details, reply.untrusted)
+
+
+def _open_question(turn: Turn, question: Question, id: str, entry: str | None, delivery: Delivery) -> PendingQuestion:
+    entries = [entry] if entry else []
+    # A reminder's buttons last as long as the reminder does, even if its sources are erased.
+    quoted = () if delivery.reminder else question.derived_from
+    confirmation = Confirmation(asked_at=turn.now, request=[*turn.derived_from, *entries])
+    follow_up = turn.t("turn.back_to", subject=shortened(question.subject, _SUBJECT_CHARACTERS), question=question.text)
+    pending = PendingQuestion(
+        id=id,
+        person=turn.person.id,
+        room=turn.scope.room,
+        derived_from=[*turn.derived_from, *quoted, *(entries if question.searchable else ())],
+        shown=turn.work.shown if question.on_reply else [],
+        choices=[StoredChoice.of(choice.payload, label=choice.label) for choice in question.choices],
+        on_reply=StoredPayload.of(question.on_reply) if question.on_reply else None,
+        confirmation=confirmation if question.yes_or_no else None,
+        follow_up=follow_up if question.on_reply else None,
+        shared=question.shared,
+    )
+    listed_as = OpenQuestion(
+        id=id,
+        action=question.on_reply.stored_as if question.on_reply else "confirm",
+        conversation=turn.answers_in,
+        until=turn.now + ANSWER_IN_WORDS_WITHIN,
+        topic=topic_of(turn.answers_in, question.subject),
+        stays_open=question.stays_open,
+    )
+    turn.work.add(QuestionWrite(pending, listed_as if question.on_reply or question.yes_or_no else None))
+    return pending
+
+
+def _fallbacks(turn: Turn, message: Outgoing, delivery: Delivery) -> tuple[Outgoing, ...]:
+    """What is sent instead, in this order, if the platform refuses the message."""
+    if message.replaces:  # Someone may have deleted the draft.
+        return (message.model_copy(update={"replaces": None}),)
+    fallbacks = []
+    if turn.room is None and (delivery.reminder or delivery.if_undelivered or turn.origin.room):
+        for account in turn.person.accounts:
+            if account.platform != turn.to.platform and account.platform in turn.settings.platforms:
+                fallbacks.append(message.model_copy(update={"to": account, "addressee": account}))
+        if turn.origin.room and turn.origin.event:  # The room hears only that there was a private message.
+            fallbacks.append(outgoing_text(turn.origin, turn.t("turn.open_private_chat", name=turn.person.name)))
+    return (*fallbacks, *filter(None, [delivery.if_undelivered]))
