@@ -10,14 +10,18 @@ from adapters.events import Edit, Message, Place
 from bot.core.context import Address, UserContext
 from bot.core.identity.models import Person, Room
 from bot.core.identity.repository import PersonRepository, RoomRepository
+from bot.core.replies import Question, Reply
+from bot.core.speaking import say
 from bot.core.turn import Turn, UserEvent
 from bot.core.unit_of_work import LogWrite, PendingWrite, TurnStores, UnitOfWork
+from bot.infra.i18n import escaped
 from bot.infra.jobs import JobAttempt, Postpone, pools
 from bot.infra.jobs.holds import HoldRepository
 from bot.infra.jobs.outbox import OutboxMessage
 from bot.infra.settings import Settings
 from memory.clock import Clock
 
+T = TypeVar("T")
 Context = TypeVar("Context", bound=UserContext)
 
 _WHILE_SHUT_OUT = timedelta(hours=6)
@@ -64,9 +68,25 @@ class TurnFactory:
         return Turn(person, to, room, self.clock, self.settings, work)
 
     def without_job(self, user: UserContext) -> Turn:
-        """A private turn for a request of the web page or of MCP. Its caller shows the person the result."""
+        """A private turn for a request of the web page or of MCP."""
         work = UnitOfWork(self.stores, None)
         return Turn(user.person, user.to, None, self.clock, self.settings, work, is_logged=False, cleared=user.cleared)
+
+    async def run(self, user: UserContext, call: Callable[[Turn], Awaitable[T]], *, atomic: bool = True) -> T:
+        """Calls a service for the web page or MCP, and commits what it did. `atomic` is as for a `ChatCommand`."""
+        turn = self.without_job(user)
+        if atomic:
+            return await turn.work.commit(lambda: call(turn))
+        result = await call(turn)
+        await turn.work.commit_and_finish()
+        return result
+
+    async def as_plain_text(self, user: UserContext, reply: Reply | str) -> str:
+        """Words a reply for the web page or MCP. They cannot answer a question, so that is also sent to the chat."""
+        if isinstance(reply, Question) and reply.choices:
+            say(turn := self.without_job(user), reply)
+            await turn.work.commit_and_finish()
+        return plain(escaped(reply if isinstance(reply, str) else reply.text))
 
     async def refreshed(self, user: Context) -> Context:
         """The context or turn with its person read again, after work that may have changed them."""

@@ -11,7 +11,7 @@ from typing import Annotated, Any, TypeVar
 from fastapi import Depends, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
-from bot.core import Container, PersonRepository, Turn, UserContext
+from bot.core import Container, PersonRepository, Reply, Turn, UserContext
 from bot.core.identity.models import LastChange
 from bot.core.turn_factory import TurnFactory
 from bot.entrypoints.web.rendering import render, worded
@@ -75,6 +75,16 @@ class Visit:
             self.form.led_to = path
             await self.get(SentFormRepository).save(self.form, keep=_FORMS_KEPT)
         return RedirectResponse(path, 303)
+
+    async def run(self, call: Callable[[Turn], Awaitable[T]], *, atomic: bool = True) -> T:
+        """Calls a service, and returns its result once any erasure that it started is done."""
+        result = await self.get(TurnFactory).run(self.user, call, atomic=atomic)
+        await self.get(DataChangeWaiter).finish(self.scope.person)
+        return result
+
+    async def confirm(self, path: str, reply: Reply | str) -> Response:
+        """Goes to `path`, and shows the reply there."""
+        return await self.go(path, await self.get(TurnFactory).as_plain_text(self.user, reply))
 
     async def act(self, path: str, call: Callable[[Turn], Awaitable[object]], *, atomic: bool = True) -> Response:
         """Call a service, then go to `path` and show there what it said."""

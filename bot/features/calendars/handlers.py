@@ -8,8 +8,8 @@ from functools import partial
 from yarl import URL
 
 from bot.core import Callback, Phrases, Room, Turn, say
+from bot.core.choosing import Option, which_one
 from bot.core.phrases import OFF_WORDS
-from bot.core.services.choosing import Option, ask_to_choose
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.reaching.models import Contact, Unreachable
 from bot.core.services.reaching.service import ReachService, rooms_named
@@ -63,7 +63,10 @@ class CalendarHandlers:
         elif verb.lower() in (*OFF_WORDS, "stop", "remove") and named.only:
             await self.stop(turn, StopFollowing(id=named.only.id))
         elif verb.lower() in (*OFF_WORDS, "stop", "remove") and named.candidates:
-            ask_to_choose(turn, [Option(one.name, StopFollowing(id=one.id), [one.id]) for one in named.candidates])
+            say(
+                turn,
+                which_one(turn, [Option(one.name, StopFollowing(id=one.id), [one.id]) for one in named.candidates]),
+            )
         else:
             lines = [
                 turn.t("calendars.line", name=one.name, count=len(one.events), read=turn.moment(one.read_at))

@@ -8,11 +8,11 @@ from pathlib import PurePath
 
 from adapters.events import Upload
 from bot.core import Choice, EventBus, Phrases, Question, Reply, Turn, log_message, say, say_not_found
+from bot.core.choosing import which_document
 from bot.core.events import FolderNamed
 from bot.core.formatting import document_refusal
 from bot.core.phrases import is_local_path
 from bot.core.ports import UnreadableDocument
-from bot.core.services.choosing import ask_which_document
 from bot.features.documents.models import BrowseDocument, RemoveDocument
 from bot.features.documents.service import DocumentService
 from bot.infra.http import WEB_ADDRESS, FetchFailed, address_in
@@ -98,7 +98,9 @@ class DocumentHandlers:
         if found.only:
             return await self.open(turn, wanted.model_copy(update={"id": found.only.id}))
         if found.candidates:
-            return ask_which_document(turn, found.candidates, lambda one: wanted.model_copy(update={"id": one.id}))
+            return say(
+                turn, which_document(turn, found.candidates, lambda one: wanted.model_copy(update={"id": one.id}))
+            )
         return say_not_found(turn, turn.t("documents.no_such"))
 
     async def open(self, turn: Turn, wanted: BrowseDocument) -> None:

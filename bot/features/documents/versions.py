@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.core import Choice, EventBus, Phrases, Question, Reply, Turn, say, say_not_found
+from bot.core.choosing import which_document
 from bot.core.events import DocumentChanged
-from bot.core.services.choosing import ask_which_document
 from bot.core.turn_log import log_own_entry
 from bot.features.documents.comparison import LISTED, DocumentComparer
 from bot.features.documents.matching import base_name, likeliest, likeness
@@ -113,7 +113,7 @@ class VersionService:
         if words:
             found = await documents.look_up(turn.scope, words)
             if found.candidates and not found.only:
-                return ask_which_document(turn, found.candidates, lambda one: DiffDocument(id=one.id))
+                return say(turn, which_document(turn, found.candidates, lambda one: DiffDocument(id=one.id)))
             saved = found.only
         else:
             revised = [one for one in await documents.list(turn.scope) if one.version > 1]

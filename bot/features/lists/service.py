@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.core import Choice, Dismiss, Question, Reply, Room, Turn, UserContext, note_change, say
+from bot.core.choosing import Option, which_one
 from bot.core.identity.repository import RoomRepository
 from bot.core.personal_data import ExportRecord, ExportSection
-from bot.core.services.choosing import Option, ask_to_choose
 from bot.core.services.people.membership import MembershipService
 from bot.features.lists.models import ChangeOneList, ListAction, ListItem, NamedList, TickItem
 from bot.features.lists.naming import LONGEST_NAME, list_key, meant_in_private, meant_in_room
@@ -155,7 +155,8 @@ class ListService:
             left = [item for item in named.candidates if item not in gone]
             if options := [Option(item.text, _tick(item), [*sources, *item.sources]) for item in left]:
                 question = turn.t("lists.which_item" if named.exact else "lists.instead", **values)
-                told.append(ask_to_choose(turn, options, question))
+                say(turn, asked := which_one(turn, options, question))
+                told.append(Markup(asked.text))
             else:
                 told.append(turn.t("lists.not_on_it", **values))
                 say(turn, Reply(told[-1], sources))

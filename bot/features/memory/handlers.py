@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from bot.core import Payload, Turn, say, say_not_found
+from bot.core.choosing import Option, which_one
 from bot.core.formatting import fact_line
-from bot.core.services.choosing import Option, ask_to_choose
 from bot.features.memory.forgetting import EVERYTHING, ForgettingService
 from bot.features.memory.models import PinFact, UnshareFact
 from bot.features.memory.service import MemoryService
@@ -79,4 +79,4 @@ class MemoryHandlers:
 
 
 def _ask_which(turn: Turn, facts: Sequence[Fact], payload: Callable[[Fact], Payload]) -> None:
-    ask_to_choose(turn, [Option(fact_line(turn, fact), payload(fact), [fact.id]) for fact in facts])
+    say(turn, which_one(turn, [Option(fact_line(turn, fact), payload(fact), [fact.id]) for fact in facts]))

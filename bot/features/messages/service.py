@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.core import Choice, Question, Reply, Turn, UserContext, say
+from bot.core.choosing import Option, which_one
 from bot.core.personal_data import ExportRecord, ExportSection
 from bot.core.replies import Delivery
-from bot.core.services.choosing import Option, ask_to_choose
 from bot.core.services.reaching.models import AddressedText, Block, Contact, Recipient
 from bot.core.services.reaching.service import ReachService
 from bot.core.speaking import outgoing_text
@@ -46,7 +46,13 @@ class MessageService:
             )
             for one in readings
         ]
-        return ask_to_choose(turn, options, turn.t("messages.confirm" if len(options) > 1 else "messages.confirm_one"))
+        say(
+            turn,
+            asked := which_one(
+                turn, options, turn.t("messages.confirm" if len(options) > 1 else "messages.confirm_one")
+            ),
+        )
+        return Markup(asked.text)
 
     async def pass_on(
         self, turn: Turn, contacts: Sequence[Contact], text: str, *, asks: bool = False, sources: Sequence[str] = ()

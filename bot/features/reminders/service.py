@@ -19,11 +19,11 @@ from bot.core import (
     note_change,
     say,
 )
+from bot.core.choosing import Option, which_one
 from bot.core.events import TimezoneChanged
 from bot.core.formatting import fact_line
 from bot.core.identity.repository import RoomRepository
 from bot.core.replies import Delivery
-from bot.core.services.choosing import Option, ask_to_choose
 from bot.core.services.people.directory import PeopleDirectory, names_in
 from bot.core.services.questions import QuestionService
 from bot.core.services.reaching.models import Block, Contact
@@ -355,7 +355,8 @@ def _ask_which_alternative(turn: Turn, draft: ReminderDraft) -> Markup:
         line = turn.t("reminders.alternative", text=shortened(what, 200), when=formatting.time_label(turn, when))
         chosen = TimeChoice(**draft.model_copy(update={"request": request}).model_dump())
         options.append(Option(line, chosen, draft.derived_from))
-    return ask_to_choose(turn, options, turn.t("reminders.which_alternative"))
+    say(turn, asked := which_one(turn, options, turn.t("reminders.which_alternative")))
+    return Markup(asked.text)
 
 
 def _ask_which_event(turn: Turn, draft: ReminderDraft, facts: Sequence[Fact]) -> Markup:
@@ -364,7 +365,11 @@ def _ask_which_event(turn: Turn, draft: ReminderDraft, facts: Sequence[Fact]) ->
         for fact in facts
     ]
     answer = WhenAnswer(**draft.timed(Unclear(reason="missing")).model_dump())
-    return ask_to_choose(turn, options, turn.t("reminders.which_event", text=draft.request.what), on_reply=answer)
+    say(
+        turn,
+        asked := which_one(turn, options, turn.t("reminders.which_event", text=draft.request.what), on_reply=answer),
+    )
+    return Markup(asked.text)
 
 
 def _move_to_zone(reminder: Reminder, zone: str, next_at: datetime, now: datetime) -> None:

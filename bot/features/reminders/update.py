@@ -7,10 +7,10 @@ from datetime import datetime, timedelta
 
 from adapters.events import Command, Message
 from bot.core import Choice, Dismiss, PersonRepository, Question, Reply, Room, Turn, log_message, note_change, say
+from bot.core.choosing import Option, which_one
 from bot.core.events import UndoRequested
 from bot.core.formatting import listing
 from bot.core.identity.repository import RoomRepository
-from bot.core.services.choosing import Option, ask_to_choose
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.reaching.service import ReachService
 from bot.features.reminders import formatting
@@ -254,7 +254,7 @@ def ask_which(turn: Turn, found: Sequence[Reminder], change: ReminderChange) -> 
     change = change.model_copy(update={"said_at": turn.said_at})
     if len(found) == 1:
         [near] = found
-        ask_to_choose(turn, [Option(formatting.line(turn, near), WhichButton.of(near, change), near.sources)])
+        say(turn, which_one(turn, [Option(formatting.line(turn, near), WhichButton.of(near, change), near.sources)]))
         return
     lines = [formatting.line(turn, reminder) for reminder in found]
     choices = [
@@ -292,7 +292,8 @@ def _ask_which_reading(turn: Turn, reminder: Reminder, readings: Readings) -> Ma
         for each in readings.options
     ]
     question = turn.t("reminders.which_reading", text=reminder.text, when=formatting.when(turn, reminder))
-    return ask_to_choose(turn, options, question)
+    say(turn, asked := which_one(turn, options, question))
+    return Markup(asked.text)
 
 
 def _confirmation(turn: Turn, reminder: Reminder, outcome: str | MoveEffect) -> tuple[Markup, list[Choice]]:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bot.core import Phrases, Reply, Room, Turn, log_message, say, say_not_found
+from bot.core.choosing import Option, which_one
 from bot.core.formatting import listing
 from bot.core.phrases import LONGEST_PHRASE
-from bot.core.services.choosing import Option, ask_to_choose
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.reaching.service import rooms_named
 from bot.features.team.lines import decision_line
@@ -107,7 +107,7 @@ class DecisionHandlers:
         ]
         if not options:
             return say(turn, turn.t("team.which_decision"))
-        ask_to_choose(turn, options)
+        say(turn, which_one(turn, options))
         return None
 
     async def withdraw_chosen(self, turn: Turn, chosen: WithdrawDecision) -> None:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from bot.core import Person, PersonRepository, Phrases, Question, Reply, Room, Turn, UserContext, log_message, say
+from bot.core.choosing import Option, which_one
 from bot.core.formatting import listing
 from bot.core.ports import AgendaEntry
-from bot.core.services.choosing import Option, ask_to_choose
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.reaching.models import Unreachable
 from bot.core.services.reaching.service import ReachService, rooms_named
@@ -160,7 +160,7 @@ class TodoHandlers:
         ]
         if not options:
             return say(turn, turn.t("team.no_such", words=shortened(words, 60)))
-        ask_to_choose(turn, options)
+        say(turn, which_one(turn, options))
         return None
 
     async def change_chosen(self, turn: Turn, chosen: ChangeCommitment) -> None:

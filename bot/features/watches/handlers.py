@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 
 from bot.core import Phrases, Turn, say, say_not_found
+from bot.core.choosing import which_document
 from bot.core.formatting import document_refusal
 from bot.core.phrases import is_local_path
 from bot.core.ports import DocumentIngest, UnreadableDocument
-from bot.core.services.choosing import ask_which_document
 from bot.features.watches.models import WatchDocument
 from bot.features.watches.service import WatchService
 from bot.infra.http import WEB_ADDRESS, FetchFailed, address_in
@@ -54,6 +54,6 @@ class WatchHandlers:
         elif (found := await self.memory.documents.look_up(turn.scope, words)).only:
             await self.service.watch_document(turn, found.exact[0])
         elif found.candidates:
-            ask_which_document(turn, found.candidates, lambda one: WatchDocument(id=one.id))
+            say(turn, which_document(turn, found.candidates, lambda one: WatchDocument(id=one.id)))
         else:
             say_not_found(turn, turn.t("watches.how"))

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from adapters.events import Command
 from bot.core import Turn, UserContext, say, say_not_found
+from bot.core.choosing import Option, which_one
 from bot.core.events import FileParsed
 from bot.core.ports import DocumentIngest
-from bot.core.services.choosing import Option, ask_to_choose
 from bot.features.watches.changes import ChangeReporter
 from bot.features.watches.models import StopWatch, Watch, WatchDocument
 from bot.features.watches.polling import MOST_FILES, file_stamps, validators
@@ -93,7 +93,12 @@ class WatchService:
         if found.only:
             await self.stop_chosen(turn, StopWatch(id=found.only.id))
         elif found.candidates:
-            ask_to_choose(turn, [Option(one.label, StopWatch(id=one.id), one.derived_from) for one in found.candidates])
+            say(
+                turn,
+                which_one(
+                    turn, [Option(one.label, StopWatch(id=one.id), one.derived_from) for one in found.candidates]
+                ),
+            )
         else:
             say_not_found(turn, turn.t("watches.no_such"))
 

@@ -7,7 +7,7 @@ from itertools import groupby
 from urllib.parse import unquote
 
 from bot.core import Phrases, Reply, Turn, log_message, say, say_not_found
-from bot.core.services.choosing import Option, ask_to_choose
+from bot.core.choosing import Option, which_one
 from bot.core.services.pages import PageService
 from bot.features.wiki.consolidation import ConsolidationService, consolidation_report
 from bot.features.wiki.folders import FolderService
@@ -144,7 +144,7 @@ def _ask_which(turn: Turn, choices: Sequence[OpenPage], pages: Sequence[Page]) -
         return f"{title} (v{choice.version})" if choice.version else title
 
     sources = {page.path: page.sources for page in pages}
-    ask_to_choose(turn, [Option(label(choice), choice, sources.get(choice.path, [])) for choice in choices])
+    say(turn, which_one(turn, [Option(label(choice), choice, sources.get(choice.path, [])) for choice in choices]))
 
 
 def _shown(turn: Turn, page: Page) -> Markup:

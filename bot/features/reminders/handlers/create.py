@@ -7,8 +7,8 @@ from functools import partial
 
 from adapters.events import Message
 from bot.core import Callback, EventBus, NotHandled, Turn, log_message, say
+from bot.core.choosing import Option, which_one
 from bot.core.events import MessageLogged
-from bot.core.services.choosing import Option, ask_to_choose
 from bot.core.services.people.directory import names_in
 from bot.core.services.people.timezones import TimezoneService
 from bot.features.reminders.audience import ReminderAudience
@@ -137,7 +137,7 @@ async def _ask_whom(turn: Turn, drafts: Sequence[ReminderDraft]) -> None:
         )
         for each in drafts
     ]
-    ask_to_choose(turn, options, turn.t("reminders.for_whom"))
+    say(turn, which_one(turn, options, turn.t("reminders.for_whom")))
 
 
 def _drafted(turn: Turn, text: str, requests: Sequence[ReminderRequest]) -> ReminderDraft:
