@@ -151,7 +151,8 @@ class Learner:
         kept = {entry.id: found[entry.id] for entry in burst if found[entry.id] or entry.edit}
         if not kept:
             unread = {**waiting, "id": {"$in": list(found)}}
-            await self._entries.update_many(unread, {"$unset": _READ})
+            # If a crash loses this write, the messages are only read again.
+            await self._store.unjournaled(LOG).update_many(unread, {"$unset": _READ})
             return len(burst)
 
         async def store() -> None:

@@ -106,8 +106,9 @@ class Store:
         return self.database[collection.name]
 
     def unjournaled(self, collection: Collection) -> AsyncCollection[Document]:
-        """For writes outside a transaction that may be lost in a crash, and so need not wait for the disk."""
-        return self[collection].with_options(write_concern=WriteConcern(w=1, j=False))
+        """Use this for writes that a crash may lose. Outside a transaction they do not wait for the disk."""
+        concern = None if self.in_transaction else WriteConcern(w=1, j=False)
+        return self.database.get_collection(collection.name, write_concern=concern)
 
     @_through_elections
     async def prepare(self, format: Format) -> None:

@@ -66,9 +66,15 @@ class JobAttempt:
         return self._open_commits > 0
 
     async def fence(self) -> None:
-        """Make a transaction that `commit` did not open depend on the lease too."""
-        if not (self.is_committing or self.finished):
+        """Raise `LeaseLost` if the lease is lost. A transaction that is open then commits only under the lease."""
+        if self.is_committing or self.finished:
+            return
+        if self._queue.store.in_transaction:
             await self._queue.renew(self.job)
+        elif await self._queue.is_leased(self.job):
+            await self.confirm_lease()
+        else:
+            raise LeaseLost
 
     async def confirm_lease(self) -> None:
         """Call it before a step that cannot be undone. After a stall or a pause, another worker may have the job."""

@@ -222,6 +222,10 @@ class Queue:
         await self._unjournaled_jobs.update_many(early, {"$set": {"due_at": until}})
         self.news.on_moved(until)
 
+    async def is_leased(self, job: Job) -> bool:
+        """Whether this claim is still the job's latest."""
+        return await self._jobs.find_one(job.fence, {"_id": 1}, hint=BY_KEY) is not None
+
     async def renew(self, job: Job, progress: Document | None = None) -> None:
         """Extend the lease and add `progress` to the payload. Raises `LeaseLost`."""
         fields = {f"payload.{name}": value for name, value in (progress or {}).items()}

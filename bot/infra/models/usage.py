@@ -65,7 +65,7 @@ class Meter:
                 await attempt.fence()
             await self._usage.update_one(today, increase, upsert=True)
 
-        if not (await self._usage.update_one(today, increase)).matched_count:
+        if not (await self._store.unjournaled(USAGE).update_one(today, increase)).matched_count:
             await self._store.transaction(add_row)
 
     async def add(self, person: str, usage: Usage) -> None:

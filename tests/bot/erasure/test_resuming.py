@@ -9,9 +9,11 @@ import pytest
 
 from bot.entrypoints.replay.channel import place
 from bot.infra.jobs.inbox import turn_lane
+from bot.runtime.data_changes.jobs import DataChangeJobs
 from memory import LogMessage, Scope
 from memory.erasure.entries import LogEntries
 from memory.transfer.merging import Merger
+from tests.stand_ins.model import Held
 
 
 @pytest.fixture(autouse=True)
@@ -100,3 +102,17 @@ async def test_a_change_that_keeps_failing_says_so_and_holds_nobody_up(offline, 
     report = await offline.press("Forget")
     assert report.text.startswith("I could not finish")
     assert "axolotls" in (await offline("/memory")).text
+
+
+async def test_a_model_call_that_outlasts_its_persons_erasure_brings_no_token_count_back(talk, start, model):
+    await talk("hello")
+    assert await talk.store.database.usage.count_documents({}) == 1
+    person, other_process = await talk.person(), await start()
+    model.chat = [held := Held("At last.")]
+    await talk.post("tell me a story")
+    turn = asyncio.create_task(talk.kith.worker.run_lane(turn_lane(place("ana", None))))
+    await held.asked.wait()
+    await other_process.kith.get(DataChangeJobs).erase_person(person, asked_at=talk.clock.now())
+    held.released.set()
+    await turn
+    assert await talk.store.database.usage.count_documents({}) == 0

@@ -107,3 +107,17 @@ async def test_a_worker_that_stalled_before_sending_leaves_the_message_to_the_on
 
     queue.claim = claim_and_stall
     assert ((await offline("/name Ana")).text, len(other.unreported)) == ("", 1)
+
+
+@pytest.mark.parametrize("is_discarded", [False, True])
+async def test_a_send_is_recorded_only_if_no_erasure_discarded_it_meanwhile(talk, is_discarded):
+    channel, send = talk.session.channel, talk.session.channel.send
+
+    async def send_slowly(part):
+        if is_discarded:
+            await talk.kith.queue.discard({"kind": "send"})
+        return await send(part)
+
+    channel.send = send_slowly
+    assert (await talk("hello")).text == "Noted."
+    assert await talk.store.database.sent_messages.count_documents({}) == (0 if is_discarded else 1)
