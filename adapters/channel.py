@@ -20,11 +20,11 @@ class MenuEntry:
     """A command as a platform's own menu shows it."""
 
     name: str
-    descriptions: dict[str, str]  # by language: "en", "zh"
+    descriptions: dict[str, str]  # The keys are the languages "en" and "zh".
 
 
 class Misconfigured(Exception):
-    """Trying again cannot help, as with a wrong token. The message names the fix."""
+    """A setting is wrong, such as a token, so trying again cannot help. The message names the fix."""
 
 
 class TooLarge(Exception):
@@ -36,7 +36,10 @@ class Inbox(Protocol):
         """Make the event durable. Acknowledge the platform only after this returns; repeats are harmless."""
 
     async def cursors(self, platform: str) -> dict[str, str]:
-        """Positions saved with `save_cursor`, for a platform that does not resend after a restart."""
+        """Returns the positions that `save_cursor` saved.
+
+        A platform that does not resend after a restart needs them.
+        """
 
     async def save_cursor(self, platform: str, name: str, position: str) -> None: ...
 
@@ -49,7 +52,7 @@ class StoresMany(Protocol):
 
 
 class Channel(Protocol):
-    """Every method but `listen` needs only `open`, so a process can send without holding the connection."""
+    """A chat platform. A process that only sends calls `open`, and need not hold the connection with `listen`."""
 
     platform: str
 
@@ -62,7 +65,7 @@ class Channel(Protocol):
         """Publish the menu and store events until cancelled. May be called again after it raises."""
 
     def split(self, message: Outgoing) -> list[Outgoing]:
-        """Parts that each fit one `send`, with keys of their own and the buttons on the last."""
+        """Returns parts that each fit one `send`. Each has a key of its own, and the last has the buttons."""
 
     async def send(self, part: Outgoing) -> str:
         """Send one part, once, and return its message id. Raises a `DeliveryError`."""
@@ -70,11 +73,11 @@ class Channel(Protocol):
     async def show_typing(self, place: Place, message_id: str) -> None:
         """Show for about five seconds that an answer to this message is coming. Never raises."""
 
-    async def standing(self, room: Place, account: Account) -> Membership:
-        """What the platform says now. Raises a `DeliveryError` where it cannot say."""
+    async def membership(self, room: Place, account: Account) -> Membership:
+        """Asks the platform about the account's membership of the room. Raises a `DeliveryError` if it cannot say."""
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
-        """Raises `TooLarge` past `limit` bytes, or a `DeliveryError`."""
+        """Returns the file's content. Raises `TooLarge` past `limit` bytes, or a `DeliveryError`."""
 
 
 class ConnectedChannel(Channel, Protocol):
@@ -90,7 +93,7 @@ class ShowsDrafts(Protocol):
     """A channel that can show a reply while it is being written. The finished reply still goes through `send`."""
 
     def draft_interval(self, place: Place) -> float | None:
-        """The seconds to leave between two drafts. None where this place cannot show any."""
+        """Returns the seconds to leave between two drafts, or None if this place cannot show drafts."""
 
     async def show_draft(self, draft: Outgoing) -> str | None:
         """Show the text so far, which fits one message. Raises a `DeliveryError`.
@@ -99,14 +102,14 @@ class ShowsDrafts(Protocol):
         """
 
     async def end_draft(self, draft: Outgoing) -> None:
-        """No more drafts follow this one. Never raises."""
+        """Tells the platform that no more drafts follow this one. Never raises."""
 
 
 @runtime_checkable
 class DeletesMessages(Protocol):
     """A channel whose platform lets Kith delete its own messages."""
 
-    deletable_for: timedelta | None  # None: for ever
+    deletable_for: timedelta | None  # None means that there is no time limit.
 
     async def delete(self, to: Place | Account, message_id: str) -> None:
         """Delete a message that `send` gave this id. One that is already gone is no error. Raises a `DeliveryError`."""

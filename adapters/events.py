@@ -18,9 +18,9 @@ class Account(_Value):
     id: str
     name: str = ""
     handle: str | None = None
-    workspace: str | None = None  # Slack team
-    language: str | None = None  # BCP 47, where the platform tells
-    timezone: str | None = None  # IANA name, where the platform tells
+    workspace: str | None = None  # This is the Slack team.
+    language: str | None = None  # This is a BCP 47 tag, if the platform gives one.
+    timezone: str | None = None  # This is an IANA name, if the platform gives one.
 
     @property
     def key(self) -> str:
@@ -31,10 +31,10 @@ class Place(_Value):
     """Where something was said, and so where its answer goes."""
 
     platform: str
-    chat: str  # a public thread names its parent channel; a private thread is a chat of its own
-    private: bool  # one person and Kith, nobody else
+    chat: str  # A public thread has its parent channel here. A private thread is a chat of its own.
+    private: bool  # A private chat has one person and Kith in it, and nobody else.
     thread: str | None = None
-    workspace: str | None = None  # Slack team or Discord guild
+    workspace: str | None = None  # This is the Slack team or the Discord guild.
     title: str = ""
 
     @property
@@ -49,7 +49,7 @@ class Place(_Value):
 class Attachment(_Value):
     """A file that is still on the platform; `Channel.download` fetches it."""
 
-    reference: str  # never holds a token
+    reference: str  # It never holds a token.
     name: str
     kind: Literal["file", "image", "voice"] = "file"
     media_type: str | None = None
@@ -58,32 +58,32 @@ class Attachment(_Value):
 
 
 class _Event(_Value):
-    id: str  # the same whenever the platform repeats this event; unique within the conversation
+    id: str  # It is unique within the conversation, and stays the same when the platform repeats the event.
     place: Place
     at: AwareDatetime
-    reply_url: str | None = None  # takes an answer for a short while, even where Kith may not post
+    reply_url: str | None = None  # For a short while Kith can answer at this address, even where it may not post.
 
 
 class Message(_Event):
     kind: Literal["message"] = "message"
     sender: Account
     message_id: str
-    text: str  # as typed: Kith's own mention removed, other mentions as @Name, platform escapes undone
-    addressed: bool = True  # private, or mentions Kith, or replies to it
-    quoted: str | None = None  # the text of the message that this one replies to
+    text: str  # Kith's own mention is removed, other mentions read @Name, and the platform's escapes are undone.
+    addressed: bool = True  # A message is addressed if it is private, mentions Kith or replies to Kith.
+    quoted: str | None = None  # This is the text of the message that this one replies to.
     mentions: tuple[Account, ...] = ()
     attachments: tuple[Attachment, ...] = ()
-    unread: tuple[Unreadable, ...] = ()  # what else it holds
-    group: str | None = None  # messages of one sender that share this were sent as one, such as an album
+    unread: tuple[Unreadable, ...] = ()  # These are the kinds of content in it that Kith cannot read.
+    group: str | None = None  # One sender's messages with the same group were sent together, as an album is.
 
 
 class Command(_Event):
     kind: Literal["command"] = "command"
     sender: Account
     message_id: str
-    name: str  # lower case, no slash
+    name: str  # It is in lower case, without the slash.
     arguments: str = ""
-    concealed: bool = False  # the room did not see it, as with Slack's and Discord's slash commands
+    concealed: bool = False  # The room does not see a concealed command, such as a slash command on Slack or Discord.
     mentions: tuple[Account, ...] = ()
     attachments: tuple[Attachment, ...] = ()
     group: str | None = None
@@ -109,7 +109,7 @@ class Press(_Event):
 
 
 class RoomMoved(_Event):
-    """The room at `place` goes on under another id."""
+    """The room at `place` has a new id."""
 
     kind: Literal["moved"] = "moved"
     to: Place
@@ -120,36 +120,36 @@ Incoming = Annotated[Message | Command | Edit | Deletion | Press | RoomMoved, Fi
 
 class Button(_Value):
     label: str
-    data: str = Field(max_length=64)  # ASCII; comes back in `Press.data`
+    data: str = Field(max_length=64)  # It must be ASCII, and comes back in `Press.data`.
 
 
 class Upload(_Value):
     name: str
     content: bytes
-    kind: Literal["file", "image", "voice"] = "file"  # voice is OGG/Opus
+    kind: Literal["file", "image", "voice"] = "file"  # A voice upload must be OGG/Opus.
     seconds: float | None = None
 
 
 class Outgoing(_Value):
-    key: str  # the same on every attempt, for platforms that can drop a repeat
-    to: Place | Account  # an account means that person's private chat
-    text: str  # CommonMark; `adapters.common.markdown.literal` keeps a person's words from becoming markup
+    key: str  # It is the same on every attempt, so that a platform can drop a repeat.
+    to: Place | Account  # An account stands for that person's private chat.
+    text: str  # It is CommonMark. `adapters.common.markdown.literal` keeps a person's words from becoming markup.
     buttons: tuple[Button, ...] = ()
-    addressee: Account | None = None  # whom it answers
-    ping: Account | None = None  # the only mention that may ever notify
-    replaces: str | None = None  # edit this earlier message of Kith's instead of sending a new one
+    addressee: Account | None = None  # This is the person whom the message answers.
+    ping: Account | None = None  # This is the only mention that may notify anyone.
+    replaces: str | None = None  # If set, Kith edits its earlier message with this id and sends no new one.
     upload: Upload | None = None
-    reply_url: str | None = None  # of the event that it answers
+    reply_url: str | None = None  # It comes from the event that the message answers.
 
 
 class DeliveryError(Exception):
     """A platform did not take a request. The message names the cause and holds no token or chat text."""
 
-    seconds: float | None = None  # how long the platform asked to be left alone
+    seconds: float | None = None  # This is how long the platform asked Kith to wait.
 
 
 class TryLater(DeliveryError):
-    """Not sent, and worth sending again."""
+    """The message was not sent, and a later attempt may succeed."""
 
     def __init__(self, reason: str, seconds: float | None = None) -> None:
         super().__init__(reason)
@@ -161,8 +161,8 @@ class InDoubt(DeliveryError):
 
 
 class Refused(DeliveryError):
-    """Will never succeed: Kith is blocked or removed, the chat is gone, or the request is invalid."""
+    """The request will never succeed: Kith is blocked or removed, the chat is gone, or the request is invalid."""
 
 
 class BadFormatting(Refused):
-    """The same words may be taken as plain text."""
+    """The platform refused the markup, and may still accept the message as plain text."""

@@ -31,7 +31,7 @@ import pypdfium2  # noqa: F401  (loaded before a measurement starts)
 
 from adapters.channel import TooLarge
 from adapters.common import files
-from adapters.common.inbound import as_typed
+from adapters.common.inbound import parse_command
 from adapters.common.markdown import plain
 from adapters.events import Message
 from benchmarks.growth import sentence
@@ -159,7 +159,7 @@ class Chat:
         session, id = self._session, str(next(self._numbers))
         where = {"place": place(user, None), "sender": account(user), "at": session.clock.now()}
         message = Message.model_validate({"id": id, "message_id": id, "text": text} | where)
-        await session.kith.inbox.store(as_typed(message))
+        await session.kith.inbox.store(parse_command(message))
         await session.kith.worker.drain()
         sent, session.channel.sent = session.channel.sent, []
         return " ".join(plain(each.message.text) for each in sent)

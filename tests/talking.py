@@ -7,7 +7,7 @@ import re
 from contextlib import asynccontextmanager
 from datetime import timedelta
 
-from adapters.common.inbound import as_typed
+from adapters.common.inbound import parse_command
 from adapters.common.markdown import plain
 from adapters.events import Message, Press
 from bot.core import PersonRepository
@@ -71,7 +71,7 @@ class Talk:
         """Put a message in the inbox, without working on it."""
         id = f"posted-{next(self._numbers)}"
         where = {"place": place(user, room), "sender": account(user), "at": self.clock.now()}
-        await self.kith.inbox.store(as_typed(Message(id=id, message_id=id, text=text, **where)))
+        await self.kith.inbox.store(parse_command(Message(id=id, message_id=id, text=text, **where)))
 
     async def post_press(self, label, user="ana"):
         """Put a press of one of the user's latest buttons in the inbox, without working on it."""

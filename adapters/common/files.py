@@ -18,7 +18,7 @@ _KINDS: dict[str, Literal["image", "voice"]] = {"image": "image", "audio": "voic
 
 
 def attach(path: Path) -> Attachment:
-    """Raises `OSError` if there is no such file."""
+    """Describes a local file as an attachment. Raises `OSError` if it cannot be opened."""
     with path.open("rb"):
         media_type = mimetypes.guess_type(path.name)[0]
     kind = _KINDS.get((media_type or "").partition("/")[0]) or "file"
@@ -42,7 +42,7 @@ async def read(attachment: Attachment, limit: int) -> bytes:
 
 
 def keep(upload: Upload, folder: Path) -> Path:
-    """Under a name that no file has yet."""
+    """Writes the upload into the folder, under a name that no file there has yet."""
     folder.mkdir(parents=True, exist_ok=True)
     name = Path(Path(upload.name).name)
     paths = (folder / (f"{name.stem}-{number}{name.suffix}" if number else name) for number in count())
@@ -52,7 +52,7 @@ def keep(upload: Upload, folder: Path) -> Path:
 
 
 async def piped_lines() -> AsyncIterator[str]:
-    """Standard input, as it comes. A daemon thread waits for it, since a pool's would keep the process from exiting."""
+    """Yields the lines of standard input. A daemon thread reads them, since a pool's thread would block the exit."""
     stream = os.fdopen(sys.stdin.fileno(), "rb", closefd=False)  # Python aborts if it exits while a thread holds stdin
     while True:
         line: Future[bytes] = Future()

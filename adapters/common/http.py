@@ -20,8 +20,8 @@ _DOWNLOAD_SECONDS = 120
 
 
 @asynccontextmanager
-async def optional(what: str, seconds: float = 5) -> AsyncIterator[None]:
-    """For a call that messages can do without: whatever goes wrong in it, or takes too long, is only logged."""
+async def best_effort(what: str, seconds: float = 5) -> AsyncIterator[None]:
+    """Wraps a call that messages can do without. A failure or a timeout in it is only logged."""
     try:
         async with asyncio.timeout(seconds):
             yield
@@ -31,8 +31,8 @@ async def optional(what: str, seconds: float = 5) -> AsyncIterator[None]:
 
 
 @asynccontextmanager
-async def together() -> AsyncIterator[asyncio.TaskGroup]:
-    """A task group that raises its first failure as it is, since callers go by its type."""
+async def task_group() -> AsyncIterator[asyncio.TaskGroup]:
+    """Opens a task group that raises its first failure unwrapped, since callers catch errors by their type."""
     try:
         async with asyncio.TaskGroup() as tasks:
             yield tasks
@@ -42,7 +42,7 @@ async def together() -> AsyncIterator[asyncio.TaskGroup]:
 
 @contextmanager
 def connection_errors(platform: str) -> Iterator[None]:
-    """Tell a request that never left from one whose answer was lost."""
+    """Raises `TryLater` for a request that never left, and `InDoubt` for one whose answer was lost."""
     try:
         yield
     except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
@@ -70,7 +70,7 @@ def check_size(size: int | None, limit: int) -> None:
 
 
 def system_trust() -> ssl.SSLContext:
-    """The system's certificates: on macOS, Python may have none of its own."""
+    """Returns a context with the system's certificates, since Python on macOS may have none of its own."""
     return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
@@ -79,7 +79,7 @@ def trusting_connector() -> aiohttp.TCPConnector:
 
 
 def proxy_for(url: str) -> str | None:
-    """From the environment. aiohttp's `trust_env` would look it up again, in a thread, for each request."""
+    """Returns the proxy that the environment names. aiohttp's `trust_env` would use a thread for each request."""
     try:
         proxy, login = get_env_proxy_for_url(URL(url))
     except (LookupError, ValueError):
@@ -88,7 +88,7 @@ def proxy_for(url: str) -> str | None:
 
 
 async def fetch(platform: str, url: str, limit: int, headers: Mapping[str, str] | None = None) -> bytes:
-    """Stops at the limit, whatever size the platform announced."""
+    """Downloads a file, and raises `TooLarge` at the limit whatever size the platform announced."""
     timeout = aiohttp.ClientTimeout(total=_DOWNLOAD_SECONDS)
     with connection_errors(platform):
         async with (

@@ -13,22 +13,22 @@ _COMMAND = re.compile(r"\s*/([a-zA-Z]\w{0,31})(?:\s+|\Z)", re.ASCII)
 
 _FORWARDED = "Forwarded message:\n"
 FORWARDS = "forwards"
-"""The `group` of a forward. The comment that is typed with one arrives as a message of its own."""
+"""Forwarded messages have this `group`. A comment that is typed with a forward arrives as a separate message."""
 
 log = logging.getLogger(__name__)
 
 
 @contextmanager
 def skipping_unreadable(platform: str) -> Iterator[None]:
-    """An event in a form that Kith does not expect would otherwise come again for ever, and hold up all behind it."""
+    """Logs and skips a malformed event, which the platform would otherwise resend for ever ahead of all the others."""
     try:
         yield
     except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
         log.warning("Skipped an event from %s that could not be read (%s)", platform, type(error).__name__)
 
 
-def as_typed(message: Message) -> Message | Command:
-    """`/word arguments` is a command on every platform, whether or not the platform knows it as one."""
+def parse_command(message: Message) -> Message | Command:
+    """Turns a message that reads `/word arguments` into a command, whether or not the platform sent it as one."""
     found = _COMMAND.match(message.text)
     if found is None:
         return message
@@ -40,12 +40,12 @@ def as_typed(message: Message) -> Message | Command:
 
 
 def as_forwarded(text: str) -> str:
-    """Someone else's words are neither a command nor a fact about the sender."""
+    """Marks text as forwarded, so that it is taken neither as a command nor as a fact about the sender."""
     return _FORWARDED + text
 
 
 def own_words(text: str) -> str:
-    """What the sender wrote themselves, which comes before all that they forwarded."""
+    """Returns what the sender wrote themselves, which comes before anything that they forwarded."""
     return text.partition(_FORWARDED)[0].rstrip()
 
 
@@ -53,8 +53,8 @@ def as_poll(question: str, options: Iterable[str]) -> str:
     return "\n".join([f"[Poll] {question}", *(f"- {option}" for option in options)])
 
 
-def as_one(parts: Sequence[Message | Command]) -> Message | Command:
-    """An album, or forwards and their comment. It goes by the id of the part that has the sender's own words."""
+def merge_messages(parts: Sequence[Message | Command]) -> Message | Command:
+    """Joins an album, or forwards and their comment, into one event. It takes the id of the sender's own words."""
     attachments = tuple(file for part in parts for file in part.attachments)
     messages = [part for part in parts if isinstance(part, Message)]
     messages.sort(key=lambda message: not own_words(message.text))
@@ -69,13 +69,13 @@ def as_one(parts: Sequence[Message | Command]) -> Message | Command:
 
 
 def first_word(text: str) -> tuple[str, str]:
-    """The command and arguments in what follows `/kith`."""
+    """Splits the text after `/kith` into a command's name and its arguments."""
     name, arguments, *_ = (*text.split(maxsplit=1), "", "")
     return name.lower().removeprefix("/") or "help", arguments
 
 
 def without_own_mention(text: str, mention: str) -> str:
-    """`mention` is a pattern. The comma or colon after an opening mention goes with it."""
+    """Removes the mentions that match the pattern `mention`, and the comma or colon after an opening one."""
     return re.sub(f"(?:{mention}) ?", "", re.sub(rf"^\s*(?:{mention})[,:，：]?", "", text)).strip()
 
 

@@ -10,7 +10,7 @@ _NOTHING = "…"  # every platform refuses an empty message
 
 
 def parts_of(message: Outgoing, measure: Measure, limit: int) -> list[Outgoing]:
-    """An upload goes first and alone, since platforms allow less text and no buttons beside one."""
+    """Splits a message to fit the limit. An upload goes first and alone, since it allows less text and no buttons."""
     texts = split(message.text, measure, limit - _ROOM_FOR_PING * bool(message.ping))
     if not texts and (message.buttons or not message.upload):
         texts = [_NOTHING]

@@ -18,11 +18,11 @@ _INVALID_BODY = 50035
 
 
 class Missing(Refused):
-    """Discord knows no such thing."""
+    """Discord answered that the channel, message or member does not exist."""
 
 
 @asynccontextmanager
-async def sorted_errors() -> AsyncIterator[None]:
+async def translate_errors() -> AsyncIterator[None]:
     try:
         with connection_errors("Discord"):
             async with asyncio.timeout(_CALL_SECONDS):
@@ -47,12 +47,12 @@ async def sorted_errors() -> AsyncIterator[None]:
 
 
 async def signed_in(token: str, **options: Any) -> tuple[discord.Client, dict[str, Any]]:
-    """A client that keeps no cache, and the bot's own user."""
+    """Signs in, and returns a client that keeps no cache and the bot's own user."""
     network: dict[str, Any] = {"connector": trusting_connector(), "proxy": proxy_for(Route.BASE)}
     client = discord.Client(max_messages=None, max_ratelimit_timeout=30, **network | options)
     await client.__aenter__()
     try:
-        async with sorted_errors():
+        async with translate_errors():
             return client, dict(await client.http.static_login(token))
     except BaseException:
         await client.close()
@@ -60,5 +60,5 @@ async def signed_in(token: str, **options: Any) -> tuple[discord.Client, dict[st
 
 
 async def call(client: discord.Client, route: Route, **request: Any) -> Any:
-    async with sorted_errors():
+    async with translate_errors():
         return await client.http.request(route, **request)

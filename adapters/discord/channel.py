@@ -11,11 +11,11 @@ import discord
 from discord.http import Route
 
 from adapters.channel import Inbox, Membership, MenuEntry, Misconfigured
-from adapters.common.catch_up import Cursor, note_opened
-from adapters.common.http import check_size, fetch, optional, signing_in
+from adapters.common.catch_up import Cursor, record_opened_chat
+from adapters.common.http import best_effort, check_size, fetch, signing_in
 from adapters.common.outbound import parts_of
 from adapters.common.recent import Recent
-from adapters.discord.api import WRONG_TOKEN, Missing, call, signed_in, sorted_errors
+from adapters.discord.api import WRONG_TOKEN, Missing, call, signed_in, translate_errors
 from adapters.discord.listener import DiscordListener
 from adapters.discord.reading import PLATFORM, PRIVATE_THREAD
 from adapters.discord.rendering import TEXT_LIMIT, measure, message_body
@@ -24,7 +24,7 @@ from adapters.events import Account, Attachment, Outgoing, Place, Refused, TryLa
 _API = Route.BASE
 _NONCE_LENGTH = 25
 _VOICE_MESSAGE = 1 << 13
-_EVEN_WAVEFORM = base64.b64encode(bytes([128] * 64)).decode()  # required, and only drawn
+_EVEN_WAVEFORM = base64.b64encode(bytes([128] * 64)).decode()  # Discord requires one, but only draws it.
 
 
 class DiscordChannel:
@@ -36,7 +36,7 @@ class DiscordChannel:
         self._inbox = inbox
         self._token, self._api, self._shards = token.strip(), (api_url or _API).rstrip("/"), shards
         self._private_chats = Recent[str](seconds=86_400)
-        self._unmet: dict[str, Cursor] = {}
+        self._new_chats: dict[str, Cursor] = {}
         self._connected_shards: set[int] = set()
 
     @property
@@ -59,7 +59,7 @@ class DiscordChannel:
 
     async def listen(self, inbox: Inbox, menu: Sequence[MenuEntry]) -> None:
         self._inbox = inbox
-        await DiscordListener(self._client, str(self._me["id"]), inbox, self._unmet).run(
+        await DiscordListener(self._client, str(self._me["id"]), inbox, self._new_chats).run(
             self._token, self._shards, menu, self._connected_shards
         )
 
@@ -87,7 +87,7 @@ class DiscordChannel:
         return await self.send(draft)
 
     async def end_draft(self, draft: Outgoing) -> None:
-        """The finished reply is one more edit."""
+        """Does nothing, since the finished reply is just one more edit."""
 
     async def delete(self, to: Place | Account, message_id: str) -> None:
         channel = await self._channel_for(to)
@@ -97,16 +97,16 @@ class DiscordChannel:
             )
 
     async def show_typing(self, place: Place, message_id: str) -> None:
-        async with optional("show typing on Discord"):
+        async with best_effort("show typing on Discord"):
             await call(
                 self._client, Route("POST", "/channels/{channel_id}/typing", channel_id=place.thread or place.chat)
             )
 
-    async def standing(self, room: Place, account: Account) -> Membership:
+    async def membership(self, room: Place, account: Account) -> Membership:
         if room.workspace is None:
             raise Refused("Discord lists members only for a server's channels")
         try:
-            async with sorted_errors():
+            async with translate_errors():
                 guild = await self._client.fetch_guild(int(room.workspace), with_counts=False)
                 channel = await guild.fetch_channel(int(room.chat))
                 if isinstance(channel, discord.Thread):
@@ -133,7 +133,7 @@ class DiscordChannel:
             return known
         opened = await call(self._client, Route("POST", "/users/@me/channels"), json={"recipient_id": to.id})
         if self._inbox:
-            await note_opened(self._inbox, PLATFORM, str(opened["id"]))
+            await record_opened_chat(self._inbox, PLATFORM, str(opened["id"]))
         return self._private_chats.put(to.id, str(opened["id"]))
 
     async def _upload(self, route: Route, body: dict[str, Any], upload: Upload) -> Any:

@@ -3,7 +3,7 @@
 import discord
 from discord.http import Route
 
-from adapters.common.http import optional
+from adapters.common.http import best_effort
 from adapters.common.recent import Recent
 from adapters.discord.api import call
 from adapters.discord.reading import DiscordPayload, place_of
@@ -33,7 +33,7 @@ class DiscordDirectory:
     async def place(self, channel: str, guild: str | None) -> Place:
         known = self._channels.get(channel)
         if known is None and guild:
-            async with optional("look up a Discord channel", 2):
+            async with best_effort("look up a Discord channel", 2):
                 known = self.learn_channel(
                     await call(self._client, Route("GET", "/channels/{channel_id}", channel_id=channel))
                 )

@@ -11,23 +11,23 @@ from discord.gateway import DiscordWebSocket
 from discord.http import Route
 
 from adapters.channel import Misconfigured
-from adapters.common.http import optional
+from adapters.common.http import best_effort
 from adapters.discord.api import WRONG_TOKEN, call, signed_in
 from adapters.discord.reading import DiscordPayload
 from adapters.events import TryLater
 
 log = logging.getLogger(__name__)
 
-IDENTIFY_SECONDS = 5  # Discord lets one shard sign in this often
+IDENTIFY_SECONDS = 5  # Discord lets only one shard sign in during this time.
 _SESSIONS_FOR_A_SHARD = 4  # one may be refused for its intents, and the SDK starts more by itself
 _HOPELESS = {4004: WRONG_TOKEN, 4011: "This Discord bot is in too many servers for one connection. Raise its shards."}
 
 
 async def find_gateway(client: discord.Client, shards: int) -> None:
-    """The SDK assumes Discord's own address, and does not ask how many more sessions Discord will allow."""
+    """Asks Discord for the gateway's address and for how many sessions are left today. The SDK asks for neither."""
     found: DiscordPayload = {}
     for path in ("/gateway/bot", "/gateway"):
-        async with optional("ask for Discord's gateway"):
+        async with best_effort("ask for Discord's gateway"):
             found = await call(client, Route("GET", path))
             DiscordWebSocket.DEFAULT_GATEWAY = yarl.URL(found["url"])
             break
@@ -42,7 +42,7 @@ def shard_of(guild: str | None, shards: int) -> int:
     return (int(guild or 0) >> 22) % shards
 
 
-async def hold(
+async def keep_connected(
     token: str,
     shard: int,
     shards: int,
@@ -50,7 +50,7 @@ async def hold(
     deliver: Callable[[str, DiscordPayload], None],
     connected: set[int],
 ) -> None:
-    """The shard is in `connected` while it has a session, which the SDK loses and resumes by itself."""
+    """Keeps one shard connected. It is in `connected` while it has a session, which the SDK resumes by itself."""
 
     def receive(name: str, data: DiscordPayload) -> None:
         connected.add(shard)

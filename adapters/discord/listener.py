@@ -12,9 +12,9 @@ from discord.utils import time_snowflake
 
 from adapters.channel import Inbox, MenuEntry
 from adapters.common.catch_up import CatchUp, Cursor, RetryingCall
-from adapters.common.http import optional, together
+from adapters.common.http import best_effort, task_group
 from adapters.common.inbound import skipping_unreadable
-from adapters.common.outage import PatientInbox, store_or_apologise
+from adapters.common.outage import RetryingInbox, store_or_apologise
 from adapters.discord import gateway
 from adapters.discord.api import call
 from adapters.discord.directory import DiscordDirectory, channels_of
@@ -26,7 +26,7 @@ from adapters.events import Command, Deletion, Incoming, Press, TryLater
 _CHANNEL_EVENTS = ("CHANNEL_CREATE", "CHANNEL_UPDATE", "THREAD_CREATE", "THREAD_UPDATE")
 _MESSAGE_EVENTS = ("MESSAGE_CREATE", "MESSAGE_UPDATE", "MESSAGE_DELETE", "MESSAGE_DELETE_BULK")
 _EVENTS = ("READY", "GUILD_CREATE", "INTERACTION_CREATE", *_CHANNEL_EVENTS, *_MESSAGE_EVENTS)
-_BACKLOG = 10_000  # events; past it the connection starts again, and history fills the gap
+_BACKLOG = 10_000  # Past this many waiting events the connection starts again, and history fills the gap.
 _ANSWERERS = 8
 _STORED_AT_ONCE = 32
 _FORUMS = (15, 16)  # their `last_message_id` names a thread, and they have no messages of their own
@@ -36,35 +36,35 @@ _DEFERRED_UPDATE = {"type": 6}
 
 
 class DiscordListener:
-    def __init__(self, client: discord.Client, me: str, inbox: Inbox, unmet: dict[str, Cursor]) -> None:
-        """`unmet` outlives this listener: it holds the chats that were heard from, until they have a saved cursor."""
-        self._client, self._me, self._inbox, self._unmet = client, me, PatientInbox(inbox), unmet
+    def __init__(self, client: discord.Client, me: str, inbox: Inbox, new_chats: dict[str, Cursor]) -> None:
+        """`new_chats` outlives this listener. It holds each chat that has sent an event, until its cursor is saved."""
+        self._client, self._me, self._inbox, self._new_chats = client, me, RetryingInbox(inbox), new_chats
         self._directory = DiscordDirectory(client, me)
         self._events = asyncio.Queue[tuple[str, DiscordPayload]](_BACKLOG)
         self._interactions = asyncio.Queue[DiscordPayload](_BACKLOG)
-        self._room = asyncio.Semaphore(_STORED_AT_ONCE)
-        self._turns = WeakValueDictionary[str, asyncio.Lock]()
+        self._storing_slots = asyncio.Semaphore(_STORED_AT_ONCE)
+        self._channel_locks = WeakValueDictionary[str, asyncio.Lock]()
         self._application = asyncio.get_running_loop().create_future()
         self._joined_at: dict[str | None, int] = {}
 
     async def run(self, token: str, shards: int, menu: Sequence[MenuEntry], connected: set[int]) -> None:
-        async with together() as tasks:
+        async with task_group() as tasks:
             self._catch_up = CatchUp(PLATFORM, self._inbox, self._missed, tasks)
             # With the database away, this fails before it uses up one of the day's sessions.
             await self._catch_up.load()
             await gateway.find_gateway(self._client, shards)
             for shard in range(shards):
-                tasks.create_task(gateway.hold(token, shard, shards, _EVENTS, self._deliver, connected))
+                tasks.create_task(gateway.keep_connected(token, shard, shards, _EVENTS, self._deliver, connected))
             tasks.create_task(self._take_events(tasks))
             tasks.create_task(self._publish(menu))
             # Interactions have three seconds, so they never wait behind history.
             for _ in range(_ANSWERERS):
                 tasks.create_task(self._answer_interactions())
-            await self._catch_up.work_through_gaps()
+            await self._catch_up.fill_gaps()
 
     def _deliver(self, name: str, data: DiscordPayload) -> None:
         if name in ("MESSAGE_CREATE", "INTERACTION_CREATE") and _channel(data) not in self._catch_up.cursors:
-            self._unmet.setdefault(_channel(data), Cursor(int(data["id"]) - 1, _guild(data)))
+            self._new_chats.setdefault(_channel(data), Cursor(int(data["id"]) - 1, _guild(data)))
         if self._events.full() or self._interactions.full():
             raise TryLater("Discord's events came faster than they could be stored")
         if name == "INTERACTION_CREATE":
@@ -83,26 +83,29 @@ class DiscordListener:
             elif name in _CHANNEL_EVENTS:
                 self._directory.learn_channel(data)
             else:
-                await self._meet(_channel(data))
-                await self._room.acquire()
-                tasks.create_task(self._store(name, data)).add_done_callback(lambda _: self._room.release())
+                await self._add_chat(_channel(data))
+                await self._storing_slots.acquire()
+                tasks.create_task(self._store(name, data)).add_done_callback(lambda _: self._storing_slots.release())
 
     async def _store(self, name: str, data: DiscordPayload) -> None:
         channel, message = _channel(data), int(data["id"]) if name == "MESSAGE_CREATE" else None
-        async with self._turns.setdefault(channel, asyncio.Lock()), self._catch_up.hearing(channel, message):
+        async with (
+            self._channel_locks.setdefault(channel, asyncio.Lock()),
+            self._catch_up.storing_live_event(channel, message),
+        ):
             for event in await self._read(name, data, _guild(data)):
                 await self._inbox.store(event)
 
     async def _begin_session(self, ready: DiscordPayload) -> None:
-        """Discord will not resend what the last session missed."""
+        """Marks a gap in this shard's chats, since Discord will not resend what the last session missed."""
         await self._catch_up.load()
-        for channel in list(self._unmet):
-            await self._meet(channel)
+        for channel in list(self._new_chats):
+            await self._add_chat(channel)
         shard, shards = ready.get("shard") or (0, 1)
-        announced = {str(guild["id"]) for guild in ready.get("guilds", ())}  # each has an event of its own to come
+        announced = {str(guild["id"]) for guild in ready.get("guilds", ())}  # Each gets a GUILD_CREATE of its own.
         for guild, channels in self._catch_up.chats_by_workspace.items():
             if guild not in announced and gateway.shard_of(guild, shards) == shard:
-                self._catch_up.fall_behind(channels)
+                self._catch_up.mark_gap(channels)
         if not self._application.done():
             self._application.set_result(ready.get("application", {}).get("id", self._me))
 
@@ -116,26 +119,28 @@ class DiscordListener:
             for channel in channels_of(data)
             if channel.get("last_message_id") and channel.get("type") not in _FORUMS
         }
-        if (heard := self._heard_up_to(guild)) is not None:
-            for channel in (channel for channel, message in newest.items() if message > heard):
-                await self._catch_up.meet(channel, Cursor(heard, guild))
-        quiet = {channel for channel in newest.keys() & cursors.keys() if newest[channel] <= cursors[channel].message}
-        self._catch_up.fall_behind(self._catch_up.chats_by_workspace[guild] - quiet)
+        if (start := self._start_position(guild)) is not None:
+            for channel in (channel for channel, message in newest.items() if message > start):
+                await self._catch_up.add_chat(channel, Cursor(start, guild))
+        unchanged = {
+            channel for channel in newest.keys() & cursors.keys() if newest[channel] <= cursors[channel].message
+        }
+        self._catch_up.mark_gap(self._catch_up.chats_by_workspace[guild] - unchanged)
 
-    async def _meet(self, channel: str) -> None:
-        """What Kith first hears in a chat may not be the first that was said there: Discord lists no private chats."""
-        if first := self._unmet.get(channel):
+    async def _add_chat(self, channel: str) -> None:
+        """Gives a new chat a cursor from before its first event, since Kith may have missed earlier messages there."""
+        if first := self._new_chats.get(channel):
             await self._catch_up.begin_at(first.message)
-            after = min(first.message, self._heard_up_to(first.workspace) or first.message)
-            await self._catch_up.meet(channel, Cursor(after, first.workspace))
-            self._unmet.pop(channel, None)
+            after = min(first.message, self._start_position(first.workspace) or first.message)
+            await self._catch_up.add_chat(channel, Cursor(after, first.workspace))
+            self._new_chats.pop(channel, None)
 
-    def _heard_up_to(self, guild: str | None) -> int | None:
-        """Where to begin in a chat that has no cursor."""
+    def _start_position(self, guild: str | None) -> int | None:
+        """Returns the position from which to read the history of a chat that has no cursor."""
         if self._catch_up.since is None or guild is None:
             return self._catch_up.since
-        heard = (self._catch_up.cursors[channel].message for channel in self._catch_up.chats_by_workspace[guild])
-        return max(self._catch_up.since, self._joined_at.get(guild, 0), *heard)
+        positions = (self._catch_up.cursors[channel].message for channel in self._catch_up.chats_by_workspace[guild])
+        return max(self._catch_up.since, self._joined_at.get(guild, 0), *positions)
 
     async def _missed(
         self, channel: str, cursor: Cursor, retrying: RetryingCall
@@ -165,12 +170,12 @@ class DiscordListener:
                 event = read_interaction(interaction, place)
             if not isinstance(event, Command | Press):
                 continue
-            apology = await store_or_apologise(self._inbox, event, partial(self._meet, _channel(interaction)))
-            async with optional("answer a Discord interaction"):
+            apology = await store_or_apologise(self._inbox, event, partial(self._add_chat, _channel(interaction)))
+            async with best_effort("answer a Discord interaction"):
                 await self._acknowledge(interaction, apology)
 
     async def _acknowledge(self, interaction: DiscordPayload, apology: str | None) -> None:
-        """The real answer comes through the outbox, which may be another process or a later one."""
+        """Tells Discord that the interaction arrived. The real answer comes later, through the outbox."""
         token, is_command = interaction["token"], interaction["type"] == COMMAND
         route = Route(
             "POST",
@@ -189,7 +194,7 @@ class DiscordListener:
 
     async def _publish(self, menu: Sequence[MenuEntry]) -> None:
         route = Route("PUT", "/applications/{application_id}/commands", application_id=await self._application)
-        async with optional("publish Discord's commands", 60):
+        async with best_effort("publish Discord's commands", 60):
             await call(self._client, route, json=[command_body(entry) for entry in menu])
 
 

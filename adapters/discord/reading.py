@@ -7,17 +7,25 @@ from typing import Any
 
 from discord.utils import snowflake_time
 
-from adapters.common.inbound import FORWARDS, as_forwarded, as_poll, as_typed, first_word, kind_of, without_own_mention
+from adapters.common.inbound import (
+    FORWARDS,
+    as_forwarded,
+    as_poll,
+    first_word,
+    kind_of,
+    parse_command,
+    without_own_mention,
+)
 from adapters.events import Account, Attachment, Command, Edit, Incoming, Message, Place, Press, Unreadable
 
 DiscordPayload = dict[str, Any]
 
 PLATFORM = "discord"
 PRIVATE_THREAD = 12
-COMMAND, COMPONENT = 2, 3  # kinds of interaction
+COMMAND, COMPONENT = 2, 3  # These are kinds of interaction.
 _GROUP_CHAT = 3
 _PUBLIC_THREADS = (10, 11)
-_WRITTEN_BY_PEOPLE = (0, 19)  # plain messages and replies; the other types are notices
+_WRITTEN_BY_PEOPLE = (0, 19)  # These types are plain messages and replies. The others are notices.
 _ATTACHMENT_OPTION = 11
 
 
@@ -44,7 +52,7 @@ def read_message(
     mentions = _people(message.get("mentions", ()))
     # Typing "@Kith" offers both the bot and the role that Discord made for it.
     own_name = f"<@!?{me}>" + (f"|<@&{my_role}>" if my_role else "")
-    text = _readable(without_own_mention(typed, own_name), mentions)
+    text = _decode_markup(without_own_mention(typed, own_name), mentions)
     if edited:
         # A link preview that arrives late is an update too, but has no time of editing.
         at = message.get("edited_timestamp")
@@ -54,11 +62,15 @@ def read_message(
             else None
         )
     attachments = tuple(map(_attachment, message.get("attachments", ())))
-    text = "\n".join(filter(None, [text, *_worded(message)]))
+    text = "\n".join(filter(None, [text, *_poll_and_sticker_lines(message)]))
     forwards = [snapshot["message"] for snapshot in message.get("message_snapshots", ())]
     for forward in forwards:  # a forward has no content of its own
         typed, attachments = "", tuple(map(_attachment, forward.get("attachments", ())))
-        lines = [_readable(forward.get("content") or "", ()), *_worded(forward), *_embedded(forward)]
+        lines = [
+            _decode_markup(forward.get("content") or "", ()),
+            *_poll_and_sticker_lines(forward),
+            *_embedded(forward),
+        ]
         text = as_forwarded("\n".join(filter(None, lines)))
     # Without the content intent, other people's talk comes empty. None of that is addressed to Kith.
     is_empty = not (typed or text or attachments)
@@ -69,7 +81,7 @@ def read_message(
     if is_empty and not (place.private or message.get("referenced_message")):
         return None
     replied = message.get("referenced_message") or {}
-    return as_typed(
+    return parse_command(
         Message(
             id=number,
             place=place,
@@ -80,7 +92,10 @@ def read_message(
             addressed=place.private
             or bool(re.search(own_name, typed))
             or str(replied.get("author", {}).get("id")) == me,
-            quoted="\n".join(filter(None, [replied.get("content"), *_worded(replied), *_embedded(replied)])) or None,
+            quoted="\n".join(
+                filter(None, [replied.get("content"), *_poll_and_sticker_lines(replied), *_embedded(replied)])
+            )
+            or None,
             mentions=mentions,
             attachments=attachments,
             unread=unread,
@@ -103,7 +118,7 @@ def read_interaction(interaction: DiscordPayload, place: Place) -> Incoming | No
     values = (
         str(option.get("value", "")) for option in data.get("options", ()) if option.get("type") != _ATTACHMENT_OPTION
     )
-    name, arguments = data["name"].lower(), _readable(" ".join(values), mentions)
+    name, arguments = data["name"].lower(), _decode_markup(" ".join(values), mentions)
     if name == "kith":
         name, arguments = first_word(arguments)
     return Command(
@@ -120,7 +135,7 @@ def read_interaction(interaction: DiscordPayload, place: Place) -> Incoming | No
     )
 
 
-def _worded(message: DiscordPayload) -> Iterator[str]:
+def _poll_and_sticker_lines(message: DiscordPayload) -> Iterator[str]:
     if poll := message.get("poll"):
         options = (answer["poll_media"].get("text") or "" for answer in poll["answers"])
         yield as_poll(poll["question"].get("text") or "", options)
@@ -129,7 +144,7 @@ def _worded(message: DiscordPayload) -> Iterator[str]:
 
 
 def _embedded(message: DiscordPayload) -> Iterator[str]:
-    """All that a program's message says may be in its embeds. In a person's own, they only preview links."""
+    """Yields the text of the embeds, which may be all that a bot's message says. A person's only preview links."""
     for embed in message.get("embeds") or ():
         yield from filter(None, map(embed.get, ("title", "description", "url")))
         yield from (f"{each['name']}: {each['value']}" for each in embed.get("fields") or ())
@@ -144,7 +159,7 @@ def _people(users: Iterable[DiscordPayload]) -> tuple[Account, ...]:
     return tuple(_account(user, user.get("member")) for user in users if not user.get("bot"))
 
 
-def _readable(text: str, mentions: Iterable[Account]) -> str:
+def _decode_markup(text: str, mentions: Iterable[Account]) -> str:
     names = {account.id: f"@{account.name}" for account in mentions}
     text = re.sub(r"<@!?(\d+)>", lambda found: names.get(found[1], found[0]), text)
     return re.sub(r"<a?(:\w+:)\d+>", r"\1", text)

@@ -11,7 +11,7 @@ from adapters.common.markdown.escaping import URL
 from adapters.common.outbound import shortened, utf16_length
 from adapters.events import Outgoing
 
-TEXT_LIMIT = 2000  # the specification's 4,000 is for paying people, not for bots
+TEXT_LIMIT = 2000  # The specification's 4,000 is for paying users, and not for bots.
 _ROW, _ROWS = 5, 5
 _MARKUP = re.compile(rf"({URL.pattern})|[\\*_~`|\[<]|^[>#-]", re.ASCII)
 
@@ -49,7 +49,7 @@ def message_body(part: Outgoing) -> dict[str, Any]:
         "content": (f"<@{part.ping.id}> " if part.ping else "") + DIALECT.render(parse(part.text)),
         "components": [{"type": 1, "components": buttons[at : at + _ROW]} for at in range(0, len(buttons), _ROW)],
         "allowed_mentions": {"parse": [], "users": [part.ping.id] if part.ping else []},
-        "flags": 1 << 2,  # no link previews
+        "flags": 1 << 2,  # This flag turns link previews off.
     }
 
 
@@ -60,7 +60,7 @@ def command_body(entry: MenuEntry) -> dict[str, Any]:
         "type": 1,
         "description": descriptions.get("en") or entry.name,
         "description_localizations": {"zh-CN": descriptions["zh"]} if "zh" in descriptions else {},
-        "contexts": [0, 1],  # servers, and the private chat with Kith
+        "contexts": [0, 1],  # The command is offered in servers and in the private chat with Kith.
         "options": [
             {"type": 3, "name": "text", "description": "What follows the command"},
             {"type": 11, "name": "file", "description": "A file to go with it"},

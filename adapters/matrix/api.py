@@ -19,7 +19,7 @@ logging.getLogger("nio").setLevel(logging.CRITICAL)  # its warnings quote events
 
 
 def new_client(homeserver: str, token: str, keys: Path | None = None) -> nio.AsyncClient:
-    """With a folder for its `keys`, it can encrypt. The queue does the retrying, so the SDK does none."""
+    """Returns a client, which can encrypt if it has a folder for `keys`. It never retries, since the queue does."""
     config = nio.AsyncClientConfig(max_limit_exceeded=0, max_timeouts=0, encryption_enabled=keys is not None)
     client = nio.AsyncClient(homeserver, store_path=str(keys or ""), config=config, proxy=proxy_for(homeserver))
     client.client_session = aiohttp.ClientSession(connector=trusting_connector(), proxy=client.proxy)
@@ -28,7 +28,7 @@ def new_client(homeserver: str, token: str, keys: Path | None = None) -> nio.Asy
 
 
 async def call(request: Awaitable[Any], *, checking_token: bool = False) -> Any:
-    """Unless the token is being checked, a message waits for a bad one to be corrected."""
+    """Awaits a request and raises Kith's errors. A bad token is `TryLater`, unless the token is being checked."""
     with connection_errors("Matrix"):
         response = await request
     if not isinstance(response, nio.ErrorResponse):

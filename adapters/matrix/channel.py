@@ -15,7 +15,7 @@ import nio
 from nio.crypto.attachments import decrypt_attachment, encrypt_attachment
 
 from adapters.channel import Inbox, Membership, MenuEntry, Misconfigured
-from adapters.common.http import check_size, fetch, optional, signing_in
+from adapters.common.http import best_effort, check_size, fetch, signing_in
 from adapters.common.outbound import parts_of
 from adapters.common.recent import Recent
 from adapters.events import Account, Attachment, Outgoing, Place, Refused, TryLater, Upload
@@ -60,7 +60,7 @@ class MatrixChannel:
             await self._client.close()
 
     async def listen(self, inbox: Inbox, menu: Sequence[MenuEntry]) -> None:
-        """Matrix has no menu of commands."""
+        """Stores events until it is cancelled. Matrix has no menu of commands, so `menu` is not used."""
         await asyncio.to_thread(self._keys.mkdir, mode=0o700, parents=True, exist_ok=True)
         client = new_client(self._homeserver, self._token, self._keys)
         try:
@@ -86,7 +86,7 @@ class MatrixChannel:
             client.room_send(room.id, "m.room.message", content, transaction, ignore_unverified_devices=True)
         )
         if self._typing.pop(room.id):
-            async with optional("stop typing on Matrix", 2):
+            async with best_effort("stop typing on Matrix", 2):
                 await self._client.room_typing(room.id, False)
         return part.replaces or str(sent.event_id)
 
@@ -95,11 +95,11 @@ class MatrixChannel:
         await call(self._client.room_redact(room, message_id))
 
     async def show_typing(self, place: Place, message_id: str) -> None:
-        async with optional("show typing on Matrix"):
+        async with best_effort("show typing on Matrix"):
             self._typing.put(place.chat, True)
             await self._client.room_typing(place.chat, True, _TYPING_MILLISECONDS)
 
-    async def standing(self, room: Place, account: Account) -> Membership:
+    async def membership(self, room: Place, account: Account) -> Membership:
         state = await self._rooms.state(room.chat)
         # Once Kith is out, the homeserver gives the state as it was then.
         if any(state.membership_of(user) != "join" for user in (account.id, self._client.user_id)):
@@ -123,7 +123,10 @@ class MatrixChannel:
             raise Refused("the file cannot be decrypted") from None
 
     async def _destination(self, part: Outgoing) -> RoomState:
-        """Someone may have been invited into what was a private chat. Private words then go to a new one."""
+        """Returns the room to send to.
+
+        If someone else was invited into a private chat, private words go to a new one.
+        """
         if isinstance(part.to, Account):
             return await self._rooms.private_chat(part.to.id)
         room = await self._rooms.state(part.to.chat)

@@ -6,7 +6,7 @@ import logging
 import nio
 
 from adapters.channel import Inbox
-from adapters.common.catch_up import MOST_MISSED
+from adapters.common.catch_up import MAX_MISSED_PER_CHAT
 from adapters.common.http import connection_errors
 from adapters.common.inbound import skipping_unreadable
 from adapters.common.recent import Recent
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 class MatrixListener:
     def __init__(self, client: nio.AsyncClient, rooms: MatrixRooms, inbox: Inbox) -> None:
         self.client = client
-        self.is_current = asyncio.Event()  # the client knows every room, and so can encrypt for it
+        self.is_current = asyncio.Event()  # Once it is set, the client knows every room and can encrypt for it.
         self._rooms, self._inbox = rooms, inbox
         self._reader = MatrixReader(client)
         self._states = Recent[RoomState]()
@@ -42,7 +42,7 @@ class MatrixListener:
             news = await call(self.client.sync(wait, _FILTER, since, full_state=is_first or None), checking_token=True)
             for room in news.rooms.invite:
                 await self._join(room)
-            for room, joined in news.rooms.join.items() if since else ():  # what is older was said before this Kith
+            for room, joined in news.rooms.join.items() if since else ():  # The first sync holds only earlier talk.
                 await self._store_room(room, joined, since or "")
             if news.next_batch != since:
                 await self._inbox.save_cursor(PLATFORM, _POSITION, since := news.next_batch)
@@ -61,7 +61,7 @@ class MatrixListener:
                 await client.send_to_device_messages()
 
     async def _join(self, room: str) -> None:
-        """Kith decides for itself whom it answers there."""
+        """Accepts an invitation. Whom Kith answers in the room is decided later, for each message."""
         while True:
             try:
                 await call(self.client.join(room))
@@ -98,10 +98,10 @@ class MatrixListener:
             await self._inbox.store(incoming)
 
     async def _since(self, room: str, timeline: nio.Timeline, since: str) -> list[MatrixPayload]:
-        """Oldest first. In a room that Kith has just joined, all since it was invited."""
+        """Returns the events after `since`, oldest first. In a newly joined room they start at the invitation."""
         events, start = [decrypted(self.client, room, each) for each in timeline.events], timeline.prev_batch
         has_gap = timeline.limited
-        while len(events) < MOST_MISSED:
+        while len(events) < MAX_MISSED_PER_CHAT:
             mine = [
                 (place, each["content"].get("membership")) for place, each in enumerate(events) if self._is_mine(each)
             ]
@@ -121,7 +121,7 @@ class MatrixListener:
             for place, each in enumerate(events)
             if self._is_mine(each) and "prev_content" not in each.get("unsigned", {})
         ]
-        return events[joins[-1] :] if joins else events  # a room that needed no invitation
+        return events[joins[-1] :] if joins else events  # The room needed no invitation.
 
     def _is_mine(self, event: MatrixPayload) -> bool:
         return event.get("type") == "m.room.member" and event.get("state_key") == self.client.user_id

@@ -8,18 +8,18 @@ from urllib.parse import unquote
 
 import nio
 
-from adapters.common.inbound import as_poll, as_typed, kind_of, without_own_mention
+from adapters.common.inbound import as_poll, kind_of, parse_command, without_own_mention
 from adapters.common.recent import Recent
 from adapters.events import Attachment, Deletion, Edit, Incoming, Message, Press, Refused, RoomMoved
 from adapters.matrix.api import MatrixPayload, call
 from adapters.matrix.rendering import BUTTONS
 from adapters.matrix.rooms import RoomState
 
-_NUMBER = re.compile(r"(\d{1,2})(?:\.|\ufe0f?\u20e3)?")  # typed, or as a keycap
+_NUMBER = re.compile(r"(\d{1,2})(?:\.|\ufe0f?\u20e3)?")  # It matches a typed number or a keycap emoji.
 _REPLY_FALLBACK = re.compile(r"\A> (?:\* )?<@.*\n(?:>.*\n)*\n")
 _PILL = re.compile(r'href="https://matrix\.to/#/((?:@|%40)[^"?]+)')
 _POLLS = ("m.poll.start", "org.matrix.msc3381.poll.start")
-_LOOKED_BACK = 30  # events, for the message that a bare number answers
+_LOOKED_BACK = 30  # Kith searches this many events for the message that a bare number answers.
 _MOST_MENTIONS = 10
 
 
@@ -32,7 +32,7 @@ class MatrixReader:
         kind, content, id = event["type"], event["content"], event["event_id"]
         at, sender = datetime.fromtimestamp(event["origin_server_ts"] / 1000, UTC), room.account(event["sender"])
         relation = content.get("m.relates_to") or {}
-        if sender.id == self._me or content.get("msgtype") == "m.notice":  # a notice is another bot's
+        if sender.id == self._me or content.get("msgtype") == "m.notice":  # Only bots send notices.
             return None
         if kind == "m.room.redaction":
             return Deletion(id=id, place=room.place(), at=at, message_id=event.get("redacts") or content["redacts"])
@@ -63,10 +63,10 @@ class MatrixReader:
         replied_to = empty.place.thread if relation.get("is_falling_back") or not replied_to else replied_to
         earlier = await self._event(room, replied_to) if replied_to else None
         pills = map(unquote, _PILL.findall(content.get("formatted_body") or ""))
-        named = list(dict.fromkeys([*content.get("m.mentions", {}).get("user_ids", ()), *pills]))
+        mentioned = list(dict.fromkeys([*content.get("m.mentions", {}).get("user_ids", ()), *pills]))
         is_reply = earlier is not None and earlier["sender"] == self._me
-        is_named = self._me in named or bool(re.search(self._own_name(room), _body(content)))
-        addressed = empty.place.private or is_reply or is_named
+        is_mentioned = self._me in mentioned or bool(re.search(self._own_name(room), _body(content)))
+        addressed = empty.place.private or is_reply or is_mentioned
         if addressed and _NUMBER.fullmatch(text):
             asked = earlier if earlier and _buttons(earlier) else await self._latest_before(room, event)
             if press := self._press(room, event, asked, text, empty.at):
@@ -76,11 +76,11 @@ class MatrixReader:
             "text": re.sub(r"\A!(?=[a-zA-Z]\w*(?:\s|\Z))", "/", text),  # clients keep a slash for their own commands
             "addressed": addressed,
             "quoted": _body(earlier["content"]) or None if earlier and addressed else None,
-            "mentions": tuple(room.account(user) for user in named[:_MOST_MENTIONS] if user != self._me),
+            "mentions": tuple(room.account(user) for user in mentioned[:_MOST_MENTIONS] if user != self._me),
             "attachments": attachments,
-            "unread": ("video",) if kind == "m.video" else () if text or attachments or is_named else ("other",),
+            "unread": ("video",) if kind == "m.video" else () if text or attachments or is_mentioned else ("other",),
         }
-        return as_typed(empty.model_copy(update=fields))
+        return parse_command(empty.model_copy(update=fields))
 
     def _text(self, room: RoomState, content: MatrixPayload) -> str:
         if poll := content.get(_POLLS[1]) or content.get("m.poll"):
@@ -92,7 +92,7 @@ class MatrixReader:
         return without_own_mention(_body(content), self._own_name(room))
 
     def _own_name(self, room: RoomState) -> str:
-        """A mention's plain form is the display name, so that counts only where it opens the message."""
+        """Returns a pattern for a mention of Kith. The display name counts only where it opens the message."""
         name = re.escape(room.account(self._me).name)
         return rf"{re.escape(self._me)}|(?i:@{name}\b|\A{name}(?=[,:，：]))"
 
@@ -109,7 +109,7 @@ class MatrixReader:
         )
 
     def _undecrypted(self, message: Message) -> Message | None:
-        """Nobody can tell whether it was for Kith, so a room is told once an hour."""
+        """Reports an undecryptable message. Kith cannot tell whether it was addressed, so a room hears once an hour."""
         if not message.place.private and self._told_of_encryption.get(message.place.chat):
             return None
         self._told_of_encryption.put(message.place.chat, True)
@@ -123,7 +123,7 @@ class MatrixReader:
         return decrypted(self._client, room.id, event)
 
     async def _latest_before(self, room: RoomState, event: MatrixPayload) -> MatrixPayload | None:
-        """Kith's last message with buttons in that conversation, unless this person has said other things since."""
+        """Returns Kith's last message with buttons in the conversation, unless this person has said more since."""
         context = await call(self._client.room_context(room.id, event["event_id"], _LOOKED_BACK))
         for each in (decrypted(self._client, room.id, one) for one in context.events_before):
             if each["type"] != "m.room.message" or room.place(_thread_of(each)) != room.place(_thread_of(event)):
@@ -136,7 +136,7 @@ class MatrixReader:
 
 
 def decrypted(client: nio.AsyncClient, room: str, event: nio.Event) -> MatrixPayload:
-    """It stays an `m.room.encrypted` if its key has not come."""
+    """Returns the decrypted event. It stays an `m.room.encrypted` if its key has not arrived."""
     outer = event.source.get("content", {}).get("m.relates_to")  # a relation may be sent only in the clear
     if isinstance(event, nio.MegolmEvent):
         event.room_id = room
@@ -165,7 +165,8 @@ def _extensible_text(holder: MatrixPayload) -> str:
 def _attachment(content: MatrixPayload) -> Attachment:
     info = content.get("info") or {}
     return Attachment(
-        reference=json.dumps(content.get("file") or {"url": content["url"]}),  # an encrypted file's has its key
+        # An encrypted file's `file` holds its key.
+        reference=json.dumps(content.get("file") or {"url": content["url"]}),
         name=content.get("filename") or content.get("body") or "file",
         kind="voice" if content["msgtype"] == "m.audio" else kind_of(info.get("mimetype")),
         media_type=info.get("mimetype"),

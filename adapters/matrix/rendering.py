@@ -9,11 +9,11 @@ from adapters.common.markdown import Run, Style, parse, plain
 from adapters.events import Outgoing, Upload
 from adapters.matrix.api import MatrixPayload
 
-TEXT_LIMIT = 16_000  # bytes of HTML. An event may have 65,536, with its plain form, its buttons and encryption.
-BUTTONS = "org.kith.buttons"  # the key, in a message's content, of what each number stands for
+TEXT_LIMIT = 16_000  # This counts bytes of HTML. An event may have 65,536 with its plain text, buttons and encryption.
+BUTTONS = "org.kith.buttons"  # Under this key a message's content says what each number stands for.
 
 _TAGS = {Style.CODE: "code", Style.BOLD: "strong", Style.ITALIC: "em", Style.STRIKE: "del"}
-_HOW_TO_CHOOSE = {False: "Reply with a number.", True: "请回复数字。"}  # by whether the labels are Chinese
+_HOW_TO_CHOOSE = {False: "Reply with a number.", True: "请回复数字。"}  # The key is whether the labels are Chinese.
 
 
 def measure(runs: Sequence[Run]) -> int:

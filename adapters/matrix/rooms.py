@@ -13,17 +13,17 @@ from adapters.common.http import connection_errors
 from adapters.events import Account, Place, Refused, TryLater
 from adapters.matrix.api import PLATFORM, MatrixPayload, call
 
-_MODERATOR = 50  # the usual power level
+_MODERATOR = 50  # This is a moderator's usual power level.
 
 
 @dataclass(frozen=True)
 class RoomState:
     id: str
     name: str
-    members: dict[str, MatrixPayload]  # the latest membership event of everyone who was ever invited
+    members: dict[str, MatrixPayload]  # It holds the latest membership event of everyone who was ever invited.
     admins: frozenset[str]
     is_encrypted: bool
-    private_with: str | None  # the one person that it has ever had beside Kith, if it is a direct chat
+    private_with: str | None  # In a direct chat, this is the only person who has ever been in it besides Kith.
 
     @classmethod
     def read(cls, id: str, events: list[MatrixPayload], me: str) -> Self:
@@ -51,7 +51,7 @@ class RoomState:
         return Account(platform=PLATFORM, id=user, name=name or handle, handle=handle)
 
     def place(self, thread: str | None = None) -> Place:
-        """Threads of a private chat are one conversation."""
+        """Returns the room as a `Place`. All threads of a private chat count as one conversation."""
         private = self.private_with is not None
         return Place(
             platform=PLATFORM, chat=self.id, private=private, thread=None if private else thread, title=self.name
@@ -64,13 +64,13 @@ class MatrixRooms:
         self._changing_directs = asyncio.Lock()
 
     async def state(self, room: str) -> RoomState:
-        """As the homeserver has it now."""
+        """Fetches the room's current state from the homeserver."""
         return RoomState.read(room, (await call(self._client.room_get_state(room))).events, self._client.user_id)
 
     async def private_chat(self, user: str) -> RoomState:
-        """Opens one if there has never been any. Raises `Refused` if the person has left theirs."""
+        """Returns the user's private chat, and opens one if they never had any. Raises `Refused` if they left it."""
         async with self._changing_directs:
-            directs, has_left = await self._directs(), False
+            directs, has_left = await self._direct_chats(), False
             for room in reversed(directs.get(user, [])):
                 with suppress(Refused):
                     state = await self.state(room)
@@ -82,23 +82,23 @@ class MatrixRooms:
                 raise Refused("they have left their private chat with Kith")
             encryption = [nio.EnableEncryptionBuilder().as_dict()] if await self._can_decrypt(user) else []
             made = await call(self._client.room_create(is_direct=True, invite=[user], initial_state=encryption))
-            await self._save_directs(directs | {user: [*directs.get(user, []), made.room_id]})
+            await self._save_direct_chats(directs | {user: [*directs.get(user, []), made.room_id]})
         return await self.state(made.room_id)
 
     async def note_private(self, state: RoomState) -> None:
-        """So that any process can find it. The chat that a person last wrote in comes last."""
+        """Lists the chat in `m.direct`, so that any process can find it. The one last written in goes last."""
         async with self._changing_directs:
-            directs = await self._directs()
+            directs = await self._direct_chats()
             known = directs.get(state.private_with or "", [])
             if state.private_with and known[-1:] != [state.id]:
-                await self._save_directs(
+                await self._save_direct_chats(
                     directs | {state.private_with: [*(one for one in known if one != state.id), state.id]}
                 )
 
-    async def _directs(self) -> dict[str, list[str]]:
+    async def _direct_chats(self) -> dict[str, list[str]]:
         return await self._request("GET", self._directs_path)
 
-    async def _save_directs(self, directs: dict[str, list[str]]) -> None:
+    async def _save_direct_chats(self, directs: dict[str, list[str]]) -> None:
         await self._request("PUT", self._directs_path, directs)
 
     async def _can_decrypt(self, user: str) -> bool:
@@ -109,7 +109,7 @@ class MatrixRooms:
         return f"user/{quote(self._client.user_id)}/account_data/m.direct"
 
     async def _request(self, method: str, path: str, body: object = None) -> MatrixPayload:
-        """For what the SDK has no call for. What is not found is empty."""
+        """Makes a request that the SDK has no call for. A thing that is not found comes back empty."""
         headers = {"Authorization": f"Bearer {self._client.access_token}"}
         data = None if body is None else json.dumps(body)
         with connection_errors("Matrix"):

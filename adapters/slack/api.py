@@ -23,8 +23,8 @@ _MAY_HAVE_WORKED = {"internal_error", "fatal_error"}
 
 
 @contextmanager
-def sorted_errors(checking: str | None = None) -> Iterator[None]:
-    """`checking` names the token that is being tried. Otherwise a message waits for a bad token to be corrected."""
+def translate_errors(checking: str | None = None) -> Iterator[None]:
+    """Turns the SDK's errors into Kith's. A bad token is `TryLater`, unless `checking` names it as being tried."""
     try:
         with connection_errors("Slack"):
             yield
@@ -49,10 +49,10 @@ def sorted_errors(checking: str | None = None) -> Iterator[None]:
 
 
 async def call(method: Callable[..., Awaitable[Any]], **arguments: Any) -> Any:
-    with sorted_errors():
+    with translate_errors():
         return await method(**arguments)
 
 
 def next_cursor(page: Any) -> str | None:
-    """Only this says whether more follows: a page may be short, or even empty."""
+    """Returns the next page's cursor. Only this shows whether more follows, since a page may be short or empty."""
     return (page.get("response_metadata") or {}).get("next_cursor") or None

@@ -12,21 +12,21 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from adapters.channel import Inbox, Membership, MenuEntry, Misconfigured
 from adapters.common.http import (
+    best_effort,
     check_size,
     connection_errors,
     fetch,
-    optional,
     proxy_for,
     signing_in,
     system_trust,
-    together,
+    task_group,
 )
-from adapters.common.outage import PatientInbox
+from adapters.common.outage import RetryingInbox
 from adapters.common.outbound import parts_of
 from adapters.common.rate_limits import ONE_A_SECOND, Pace, Rate
 from adapters.common.recent import Recent
 from adapters.events import Account, Attachment, BadFormatting, DeliveryError, Outgoing, Place, Refused, TryLater
-from adapters.slack.api import call, next_cursor, sorted_errors
+from adapters.slack.api import call, next_cursor, translate_errors
 from adapters.slack.directory import PLATFORM, SlackDirectory
 from adapters.slack.history import SlackHistory
 from adapters.slack.listener import SlackListener
@@ -36,7 +36,7 @@ from adapters.slack.rendering import TEXT_LIMIT, measure, message_arguments
 _WORKING = "eyes"  # Slack has no typing sign for apps, so a reaction stands in until the answer is sent
 _MEMBER_PAGES = 200
 _API = AsyncWebClient.BASE_URL
-_HISTORY_REST = 1.5  # seconds between chats; Slack allows about 50 reads of history a minute
+_HISTORY_PAUSE = 1.5  # This many seconds pass between chats, since Slack allows about 50 reads of history a minute.
 _SWEEP_SECONDS = 3600
 # Of the workspace's 20 streams and 50 edits a minute, some are left for finished replies.
 _STREAMS, _DRAFTS = Rate(15, 60), Rate(30, 60)
@@ -58,7 +58,7 @@ class SlackChannel:
         self._api = (api_url or _API).rstrip("/") + "/"
         self._pace = Pace() if self._api == _API else None
         self._marked = Recent[str]()
-        self._streamed = Recent[str]()  # the text so far of each open stream
+        self._streamed = Recent[str]()  # It holds the text so far of each open stream.
         self._listener: SlackListener | None = None
         self._socket: SlackListener | None = None
         self._is_sweeping = False
@@ -77,10 +77,10 @@ class SlackChannel:
         self._client.ssl, self._client.proxy = system_trust(), proxy_for(self._api)  # its own lookup ignores NO_PROXY
         self._directory = SlackDirectory(self._client)
         try:
-            with signing_in(), sorted_errors("SLACK_BOT_TOKEN"):
+            with signing_in(), translate_errors("SLACK_BOT_TOKEN"):
                 me = await self._client.auth_test()
             if self._app_token:
-                with suppress(DeliveryError), sorted_errors("SLACK_APP_TOKEN"):
+                with suppress(DeliveryError), translate_errors("SLACK_APP_TOKEN"):
                     await self._client.apps_connections_open(app_token=self._app_token)
         except BaseException:
             await self.close()
@@ -95,19 +95,19 @@ class SlackChannel:
 
     async def listen(self, inbox: Inbox, menu: Sequence[MenuEntry]) -> None:
         """Slack's one command is in the app's manifest, so there is no menu to publish."""
-        inbox = PatientInbox(inbox)
-        async with together() as tasks:
+        inbox = RetryingInbox(inbox)
+        async with task_group() as tasks:
             history = SlackHistory(self._client, self._reader, self._me, self._team, inbox, tasks)
-            await history.start(_HISTORY_REST if self._pace else 0)
+            await history.start(_HISTORY_PAUSE if self._pace else 0)
             if self._app_token:
                 self._socket = SlackListener(self._api, self._reader, inbox, None, history)
                 await self._socket.hold_socket(self._app_token)
             self._is_sweeping = True
             try:
                 while True:  # nothing tells this process when the web server was out of Slack's reach
-                    history.fall_behind()
+                    history.mark_gap()
                     await asyncio.sleep(_SWEEP_SECONDS)
-                    with suppress(DeliveryError), sorted_errors("SLACK_BOT_TOKEN"):
+                    with suppress(DeliveryError), translate_errors("SLACK_BOT_TOKEN"):
                         await self._client.auth_test()  # nothing else may show that the token has been revoked
             finally:
                 self._is_sweeping = False
@@ -126,7 +126,7 @@ class SlackChannel:
         try:
             sent = await self._send(part.to.chat, part.to.thread, part)
         except Refused as refusal:
-            if isinstance(refusal, BadFormatting) or part.upload or not self._is_slacks(part.reply_url or ""):
+            if isinstance(refusal, BadFormatting) or part.upload or not self._is_slack_url(part.reply_url or ""):
                 raise
             return await self._respond(part)
         await self._unmark(part.to)
@@ -157,12 +157,12 @@ class SlackChannel:
 
     async def end_draft(self, draft: Outgoing) -> None:
         if self._streamed.pop(draft.key) and isinstance(draft.to, Place):
-            async with optional("end a stream on Slack"):
+            async with best_effort("end a stream on Slack"):
                 await call(self._client.chat_stopStream, channel=draft.to.chat, ts=draft.replaces)
 
     async def delete(self, to: Place | Account, message_id: str) -> None:
         channel = to.chat if isinstance(to, Place) else await self._directory.private_chat(to.id) or to.id
-        with sorted_errors():
+        with translate_errors():
             try:
                 if message_id.startswith("F"):  # an upload is known by its file's id
                     await self._client.files_delete(file=message_id)
@@ -177,11 +177,11 @@ class SlackChannel:
         if is_message and self._marked.get(place.conversation) != message_id:
             await self._unmark(place)
             self._marked.put(place.conversation, message_id)
-            async with optional("react on Slack"):
+            async with best_effort("react on Slack"):
                 await self._client.reactions_add(channel=place.chat, timestamp=message_id, name=_WORKING)
 
-    async def standing(self, room: Place, account: Account) -> Membership:
-        with sorted_errors():
+    async def membership(self, room: Place, account: Account) -> Membership:
+        with translate_errors():
             if not await self._is_member(room.chat, account.id):
                 return Membership.ABSENT
             user = (await self._client.users_info(user=account.id))["user"]
@@ -197,11 +197,11 @@ class SlackChannel:
     async def download(self, attachment: Attachment, limit: int) -> bytes:
         check_size(attachment.size, limit)
         # A file linked from another service has that service's address, which must never see the token.
-        if not self._is_slacks(attachment.reference):
+        if not self._is_slack_url(attachment.reference):
             raise Refused("the file is kept outside Slack")
         return await fetch("Slack", attachment.reference, limit, {"Authorization": f"Bearer {self._bot_token}"})
 
-    def _is_slacks(self, url: str) -> bool:
+    def _is_slack_url(self, url: str) -> bool:
         address, api = urlsplit(url), urlsplit(self._api)
         return address.scheme == api.scheme and f".{address.hostname}".endswith(f".{api.hostname}")
 
@@ -224,7 +224,7 @@ class SlackChannel:
     async def _send(self, channel: str, thread: str | None, part: Outgoing) -> str:
         if self._pace:
             await self._pace.admit({channel: ONE_A_SECOND})
-        with sorted_errors():
+        with translate_errors():
             if upload := part.upload:
                 shared = await self._client.files_upload_v2(
                     channel=channel, thread_ts=thread, filename=upload.name, content=upload.content
@@ -240,7 +240,7 @@ class SlackChannel:
 
     async def _unmark(self, place: Place) -> None:
         if marked := self._marked.pop(place.conversation):
-            async with optional("take back a reaction on Slack", 2):
+            async with best_effort("take back a reaction on Slack", 2):
                 await self._client.reactions_remove(channel=place.chat, timestamp=marked, name=_WORKING)
 
     async def _is_member(self, channel: str, user: str) -> bool:

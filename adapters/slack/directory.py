@@ -2,13 +2,13 @@
 
 from slack_sdk.web.async_client import AsyncWebClient
 
-from adapters.common.http import optional
+from adapters.common.http import best_effort
 from adapters.common.recent import Recent
 from adapters.events import Account
-from adapters.slack.api import sorted_errors
+from adapters.slack.api import translate_errors
 
 PLATFORM = "slack"
-_PATIENCE = 1  # seconds; an event must be acknowledged within three
+_LOOKUP_SECONDS = 1  # Slack needs each event acknowledged within three seconds.
 
 
 class SlackDirectory:
@@ -17,20 +17,20 @@ class SlackDirectory:
         self._accounts = Recent[Account](seconds=600)
         self._titles = Recent[str]()
         self._private_chats = Recent[str](seconds=86_400)
-        self._openings = Recent[str](seconds=600)
+        self._thread_starts = Recent[str](seconds=600)
 
     async def account(self, user: str, team: str | None) -> Account:
         if known := self._accounts.get(user):
             return known
         account = Account(platform=PLATFORM, id=user, workspace=team)
-        async with optional("look up a Slack user", _PATIENCE):
+        async with best_effort("look up a Slack user", _LOOKUP_SECONDS):
             found = (await self._client.users_info(user=user, include_locale=True))["user"]
             account = Account(
                 platform=PLATFORM,
                 id=user,
                 name=found.get("profile", {}).get("display_name") or found.get("real_name") or found.get("name", ""),
                 handle=found.get("name"),
-                workspace=found.get("team_id", team),  # a guest from another company keeps their own
+                workspace=found.get("team_id", team),  # A guest from another company has their own team.
                 language=found.get("locale"),
                 timezone=found.get("tz"),
             )
@@ -41,29 +41,29 @@ class SlackDirectory:
         title = self._titles.get(channel)
         if title is None:
             title = ""
-            async with optional("look up a Slack channel", _PATIENCE):
+            async with best_effort("look up a Slack channel", _LOOKUP_SECONDS):
                 title = (await self._client.conversations_info(channel=channel))["channel"].get("name", "")
             self._titles.put(channel, title)
         return title
 
-    async def opening(self, channel: str, thread: str) -> str:
-        """The text of the message that a thread hangs from."""
-        text = self._openings.get(f"{channel}:{thread}")
+    async def thread_start(self, channel: str, thread: str) -> str:
+        """Returns the text of the message that starts a thread."""
+        text = self._thread_starts.get(f"{channel}:{thread}")
         if text is None:
-            async with optional("look up a Slack thread", _PATIENCE):
+            async with best_effort("look up a Slack thread", _LOOKUP_SECONDS):
                 page = await self._client.conversations_history(channel=channel, latest=thread, inclusive=True, limit=1)
                 found = [
                     each for each in page["messages"] if each["ts"] == thread and each.get("subtype") != "tombstone"
                 ]
-                text = self._openings.put(f"{channel}:{thread}", found[0].get("text", "") if found else "")
+                text = self._thread_starts.put(f"{channel}:{thread}", found[0].get("text", "") if found else "")
         return text or ""
 
-    def forget_opening(self, channel: str, thread: str) -> None:
-        self._openings.pop(f"{channel}:{thread}")
+    def forget_thread_start(self, channel: str, thread: str) -> None:
+        self._thread_starts.pop(f"{channel}:{thread}")
 
     async def private_chat(self, user: str) -> str | None:
-        async with optional("open a private chat on Slack", 2 * _PATIENCE):
+        async with best_effort("open a private chat on Slack", 2 * _LOOKUP_SECONDS):
             if self._private_chats.get(user) is None:
-                with sorted_errors():
+                with translate_errors():
                     self._private_chats.put(user, (await self._client.conversations_open(users=user))["channel"]["id"])
         return self._private_chats.get(user)

@@ -12,7 +12,7 @@ from typing import Any
 from slack_sdk.web.async_client import AsyncWebClient
 
 from adapters.channel import Inbox
-from adapters.common.catch_up import MOST_MISSED, CatchUp, Cursor, RetryingCall
+from adapters.common.catch_up import MAX_MISSED_PER_CHAT, CatchUp, Cursor, RetryingCall
 from adapters.common.inbound import skipping_unreadable
 from adapters.events import Incoming, InDoubt, Refused, TryLater
 from adapters.slack.api import call, next_cursor
@@ -42,24 +42,24 @@ class SlackHistory:
         self._catch_up = CatchUp(PLATFORM, inbox, self._missed, tasks)
         self._may_have_new_chats = asyncio.Event()
 
-    async def start(self, rest: float) -> None:
+    async def start(self, pause: float) -> None:
         await self._catch_up.load()
         self._beginning = Cursor(await self._catch_up.begin_at(int(time.time()) * _MICROSECONDS), self._team)
-        self._tasks.create_task(self._catch_up.work_through_gaps(rest))
-        self._tasks.create_task(self._meet_new_chats())
+        self._tasks.create_task(self._catch_up.fill_gaps(pause))
+        self._tasks.create_task(self._add_new_chats())
 
-    def fall_behind(self) -> None:
-        self._catch_up.fall_behind(self._catch_up.cursors)
+    def mark_gap(self) -> None:
+        self._catch_up.mark_gap(self._catch_up.cursors)
         self._may_have_new_chats.set()
 
     @asynccontextmanager
-    async def hearing(self, event: SlackPayload) -> AsyncIterator[None]:
-        await self._catch_up.meet(event["channel"], self._beginning)
+    async def storing_live_event(self, event: SlackPayload) -> AsyncIterator[None]:
+        await self._catch_up.add_chat(event["channel"], self._beginning)
         is_new = "ts" in event and event.get("subtype") not in _CHANGES
-        async with self._catch_up.hearing(event["channel"], _position(event["ts"]) if is_new else None):
+        async with self._catch_up.storing_live_event(event["channel"], _position(event["ts"]) if is_new else None):
             yield
 
-    async def _meet_new_chats(self) -> None:
+    async def _add_new_chats(self) -> None:
         kinds = "im,mpim,private_channel,public_channel"
         while await self._may_have_new_chats.wait():
             self._may_have_new_chats.clear()
@@ -76,7 +76,7 @@ class SlackHistory:
                     log.info("Could not list Kith's chats on Slack: %s", refusal)
                     break
                 for chat in page.get("channels", ()):
-                    await self._catch_up.meet(chat["id"], self._beginning)
+                    await self._catch_up.add_chat(chat["id"], self._beginning)
                 if not (cursor := next_cursor(page)):
                     break
 
@@ -86,8 +86,8 @@ class SlackHistory:
         # A thread is read later than its channel, and its newest reply must not carry the cursor past the channel's.
         begun = int(time.time() * _MICROSECONDS)
         messages, after = await self._latest(channel, cursor.message, retrying)
-        for opening in [message for message in messages if _position(message.get("latest_reply", "0")) > after]:
-            messages += await self._replies(channel, opening["ts"], after, retrying)
+        for thread_start in [message for message in messages if _position(message.get("latest_reply", "0")) > after]:
+            messages += await self._replies(channel, thread_start["ts"], after, retrying)
         by_position = {_position(message["ts"]): message for message in messages}
         for position in sorted(position for position in by_position if position > after):
             event = None
@@ -96,7 +96,7 @@ class SlackHistory:
             yield min(position, begun), event
 
     async def _latest(self, channel: str, after: int, retrying: RetryingCall) -> tuple[list[SlackPayload], int]:
-        """Back to `after`, or to when Kith was invited, which is returned too.
+        """Returns the messages back to `after` or to Kith's invitation, and the later of those two positions.
 
         The last page goes further back, and so shows which older messages have new replies.
         """
@@ -114,7 +114,7 @@ class SlackHistory:
         pages = _pages(self._client.conversations_replies, retrying, channel=channel, ts=thread, oldest=oldest)
         try:
             return [message async for page in pages for message in page]
-        except Refused:  # deleted since, which must not cost the channel its other messages
+        except Refused:  # The thread has been deleted, which must not stop the reading of the channel.
             return []
 
 
@@ -122,7 +122,7 @@ async def _pages(
     method: Callable[..., Awaitable[Any]], retrying: RetryingCall, **arguments: str
 ) -> AsyncIterator[list[SlackPayload]]:
     cursor = None
-    for _ in range(MOST_MISSED // _PAGE):
+    for _ in range(MAX_MISSED_PER_CHAT // _PAGE):
         page = await retrying(partial(call, method, limit=_PAGE, cursor=cursor, **arguments))
         yield page.get("messages", [])
         if not (cursor := next_cursor(page)):

@@ -17,7 +17,7 @@ from adapters.common.http import proxy_for, system_trust
 from adapters.common.inbound import skipping_unreadable
 from adapters.common.outage import store_or_apologise
 from adapters.events import Command, TryLater
-from adapters.slack.api import sorted_errors
+from adapters.slack.api import translate_errors
 from adapters.slack.history import SlackHistory
 from adapters.slack.reading import MESSAGES, SlackPayload, SlackReader
 
@@ -34,7 +34,7 @@ class SlackListener:
         signing_secret: str | None,
         history: SlackHistory | None = None,
     ) -> None:
-        """`history` is for a socket. Over HTTP no process sees all events, so none of them can move a cursor."""
+        """Only a socket has a `history`. Over HTTP no process sees every event, so none may move a cursor."""
         self.inbox, self._reader, self._history = inbox, reader, history
         self.is_connected = False
         self._turns = WeakValueDictionary[str, asyncio.Lock]()
@@ -60,7 +60,7 @@ class SlackListener:
                 # Left alone, the SDK notices a dropped socket late, and retries a bad token or address for ever.
                 self.is_connected = await handler.client.is_connected()
                 if not self.is_connected:
-                    with sorted_errors("SLACK_APP_TOKEN"):
+                    with translate_errors("SLACK_APP_TOKEN"):
                         try:
                             async with asyncio.timeout(_CONNECT_SECONDS):
                                 await handler.client.connect_to_new_endpoint()
@@ -82,7 +82,7 @@ class SlackListener:
 
     async def _notice_connection(self, _client: Any, frame: SlackPayload, _raw: str | None) -> None:
         if self._history and frame.get("type") == "hello":
-            self._history.fall_behind()
+            self._history.mark_gap()
 
     async def _store(self, body: SlackPayload) -> BoltResponse:
         # Each request has a task of its own, so a channel's events take turns to keep their order. A command or a
@@ -91,7 +91,7 @@ class SlackListener:
         turn = said.get("channel") or f"command:{body.get('channel_id')}:{body.get('user_id')}"
         async with (
             self._turns.setdefault(str(turn), asyncio.Lock()),
-            self._history.hearing(said) if self._history and said.get("type") in MESSAGES else nullcontext(),
+            self._history.storing_live_event(said) if self._history and said.get("type") in MESSAGES else nullcontext(),
         ):
             event = None
             with skipping_unreadable("Slack"):

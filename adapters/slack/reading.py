@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from adapters.common.inbound import as_forwarded, as_typed, first_word, kind_of, own_words, without_own_mention
+from adapters.common.inbound import as_forwarded, first_word, kind_of, own_words, parse_command, without_own_mention
 from adapters.events import Account, Attachment, Command, Deletion, Edit, Incoming, Message, Place, Press, Unreadable
 from adapters.slack.directory import PLATFORM, SlackDirectory
 
@@ -16,7 +16,7 @@ MESSAGES = ("message", "app_mention")  # a mention arrives as both; they get the
 _WRITTEN_BY_PEOPLE = (None, "file_share", "thread_broadcast", "me_message")
 _BRACKETED = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 _MOST_MENTIONS = 10
-_CLIPS = ("slack_audio", "slack_video")  # recorded in Slack, like a voice or video note
+_CLIPS = ("slack_audio", "slack_video")  # These are recorded in Slack, like a voice or video note.
 
 
 class SlackReader:
@@ -38,7 +38,7 @@ class SlackReader:
         deleted = subtype == "message_deleted" or message.get("subtype") == "tombstone"
         number = event.get("deleted_ts") or message["ts"]
         if deleted or message.get("text") != previous.get("text"):
-            self._directory.forget_opening(event["channel"], number)
+            self._directory.forget_thread_start(event["channel"], number)
         if message.get("bot_id") or (not deleted and message.get("user") in (self._me, "USLACKBOT")):
             return None
         place = await self._place(event["channel"], team, message, event.get("channel_type"))
@@ -49,24 +49,24 @@ class SlackReader:
             return None
         typed = message.get("text") or ""
         sender = await self._directory.account(message["user"], message.get("user_team") or team)
-        text, mentions = await self._readable(typed, team)
+        text, mentions = await self._decode_markup(typed, team)
         if subtype == "message_changed":
             edit = Edit(
                 id=f"edit:{number}:{event['ts']}", place=place, at=at, sender=sender, message_id=number, text=text
             )
-            return edit if typed != previous.get("text") else None  # a link preview or a reply changes it too
+            return edit if typed != previous.get("text") else None  # A link preview or a reply also counts as a change.
         shared = [each for each in message.get("attachments", ()) if each.get("is_share")]
         files = [file for holder in (message, *shared) for file in holder.get("files", ())]
         attachments = tuple(_attachment(file) for file in files if _unreadable(file) is None)
         unread = tuple(dict.fromkeys(filter(None, map(_unreadable, files))))
         text = "\n".join(filter(None, [text, *_table_rows(message)]))
         if shared and not text:
-            text = as_forwarded((await self._readable(_forwarded(message), team))[0])
+            text = as_forwarded((await self._decode_markup(_forwarded(message), team))[0])
         if not (typed or text or attachments or unread):
             unread = ("other",)
         answers_kith = message.get("parent_user_id") == self._me
         addressed = place.private or answers_kith or bool(re.search(self._own_name, typed))
-        return as_typed(
+        return parse_command(
             Message(
                 id=number,
                 place=place,
@@ -83,15 +83,15 @@ class SlackReader:
         )
 
     async def _quoted(self, message: SlackPayload, place: Place) -> str | None:
-        """Slack has no replies, but a message can forward another, or stand in a thread under one."""
-        typed = _forwarded(message) or (place.thread and await self._directory.opening(place.chat, place.thread))
-        return (await self._readable(typed, place.workspace))[0] if typed else None
+        """Returns the message that this one forwards, or that starts its thread. Slack has no other kind of reply."""
+        typed = _forwarded(message) or (place.thread and await self._directory.thread_start(place.chat, place.thread))
+        return (await self._decode_markup(typed, place.workspace))[0] if typed else None
 
     async def _command(self, body: SlackPayload) -> Command:
         team, channel, user = body.get("team_id"), body["channel_id"], body["user_id"]
         if channel.startswith("D"):  # it can be typed in a private chat with anyone, where Kith cannot answer
             channel = await self._directory.private_chat(user) or channel
-        text, mentions = await self._readable(body.get("text", ""), team)
+        text, mentions = await self._decode_markup(body.get("text", ""), team)
         name, arguments = first_word(text)
         number = body.get("trigger_id") or datetime.now(UTC).isoformat()
         return Command(
@@ -136,7 +136,7 @@ class SlackReader:
             title="" if private else await self._directory.title(channel),
         )
 
-    async def _readable(self, typed: str, team: str | None) -> tuple[str, tuple[Account, ...]]:
+    async def _decode_markup(self, typed: str, team: str | None) -> tuple[str, tuple[Account, ...]]:
         text = without_own_mention(typed, self._own_name)
         users = list(dict.fromkeys(re.findall(r"<@(\w+)", text)))[:_MOST_MENTIONS]
         mentions = await asyncio.gather(*(self._directory.account(user, team) for user in users))

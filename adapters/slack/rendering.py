@@ -11,18 +11,18 @@ from adapters.common.markdown.escaping import URL
 from adapters.common.outbound import shortened, utf16_length
 from adapters.events import Outgoing
 
-TEXT_LIMIT = 3000  # of the section that holds the text above buttons
+TEXT_LIMIT = 3000  # This is Slack's limit for the section that holds the text above buttons.
 _BUTTONS_IN_BLOCK = 25
 _OPENING_MARK = re.compile(rf"({URL.pattern})|(?<![a-zA-Z0-9])[*_~](?=\S)|`", re.ASCII)
 
 
 def _entities(text: str) -> str:
-    """This alone keeps text from becoming a mention: those are all written in angle brackets."""
+    """Escapes angle brackets, which is enough to keep text from becoming a mention."""
     return html.escape(text, quote=False)
 
 
 def _escape(line: str) -> str:
-    """Slack has no escape for its marks, but takes none that stands between invisible spaces."""
+    """Puts invisible spaces around Slack's formatting marks, since Slack has no escape for them."""
     return _entities(_OPENING_MARK.sub(lambda found: found[1] or f"{INVISIBLE}{found[0]}{INVISIBLE}", line))
 
 

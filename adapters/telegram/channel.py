@@ -12,7 +12,7 @@ from telegram.constants import FileSizeLimit
 from telegram.error import BadRequest, ChatMigrated
 
 from adapters.channel import Inbox, Membership, MenuEntry, Misconfigured
-from adapters.common.http import check_size, fetch, optional, signing_in
+from adapters.common.http import best_effort, check_size, fetch, signing_in
 from adapters.common.outbound import parts_of, shortened
 from adapters.common.rate_limits import ONE_A_SECOND, Pace, Rate
 from adapters.events import (
@@ -23,7 +23,7 @@ from adapters.events import (
     Refused,
     Upload,
 )
-from adapters.telegram.failures import WRONG_TOKEN, hide_tokens_in_logs, sorted_errors
+from adapters.telegram.failures import WRONG_TOKEN, hide_tokens_in_logs, translate_errors
 from adapters.telegram.listener import TelegramListener
 from adapters.telegram.reading import PLATFORM, UPDATES
 from adapters.telegram.rendering import TEXT_LIMIT, keyboard, measure, render
@@ -46,7 +46,7 @@ class TelegramChannel:
         warnings.filterwarnings("ignore", "Please use 'Bot.")  # `do_api_request` is used to leave answers unparsed
         self._token, self._api, self._webhook_url = token.strip(), (api_url or _API).rstrip("/"), webhook_url
         self._pace = Pace() if self._api == _API else None
-        # Derived, so that every process of one Kith agrees on it with no further setting.
+        # The secret is derived from the token, so that every process agrees on it with no further setting.
         self._webhook_secret = hmac.new(self._token.encode(), b"webhook", hashlib.sha256).hexdigest()
         self._listener: TelegramListener | None = None
         self._has_webhook = False
@@ -67,7 +67,7 @@ class TelegramChannel:
             get_updates_request=self._transport,
         )
         try:
-            with signing_in(), sorted_errors(signing_in=True):
+            with signing_in(), translate_errors(signing_in=True):
                 await self._bot.initialize()
         except BaseException:
             await self.close()
@@ -82,7 +82,7 @@ class TelegramChannel:
         publishing = asyncio.create_task(self._publish(menu))
         try:
             if self._webhook_url:
-                with signing_in(), sorted_errors(signing_in=True):
+                with signing_in(), translate_errors(signing_in=True):
                     # One connection keeps updates in order.
                     await self._bot.set_webhook(
                         self._webhook_url, max_connections=1, allowed_updates=UPDATES, secret_token=self._webhook_secret
@@ -91,7 +91,7 @@ class TelegramChannel:
                     while True:  # nothing else would show that the token has been revoked
                         await asyncio.sleep(_TOKEN_CHECK_SECONDS)
                         await self._bot.get_me()
-            async with optional("remove Telegram's webhook"):
+            async with best_effort("remove Telegram's webhook"):
                 await self._bot.delete_webhook()
             self._listener = TelegramListener(self._bot, inbox)
             await self._listener.poll()
@@ -119,7 +119,7 @@ class TelegramChannel:
         if self._pace:
             in_group = {f"group:{chat}": _IN_A_GROUP} if isinstance(part.to, Place) and not part.to.private else {}
             await self._pace.admit({chat: ONE_A_SECOND, "all": _IN_ALL} | in_group)
-        with sorted_errors():
+        with translate_errors():
             try:
                 return await self._send(_chat_id(chat), part)
             except ChatMigrated as moved:
@@ -135,17 +135,17 @@ class TelegramChannel:
         text, entities = render(draft)
         where = {"chat_id": _chat_id(draft.to.chat), "message_thread_id": _topic(draft.to)}
         content = {"draft_id": zlib.crc32(draft.key.encode()) // 2 + 1, "text": text, "entities": entities or None}
-        with sorted_errors():
+        with translate_errors():
             await self._bot.do_api_request("sendMessageDraft", where | content)
 
     async def end_draft(self, draft: Outgoing) -> None:
-        """Telegram removes it when the next message arrives."""
+        """Does nothing, since Telegram removes the draft when the next message arrives."""
 
     async def delete(self, to: Place | Account, message_id: str) -> None:
         chat = to.chat if isinstance(to, Place) else to.id
         if self._pace:
             await self._pace.admit({"all": _IN_ALL})
-        with sorted_errors():
+        with translate_errors():
             try:
                 await self._bot.delete_message(_chat_id(chat), int(message_id))
             except BadRequest as refusal:
@@ -153,11 +153,11 @@ class TelegramChannel:
                     raise
 
     async def show_typing(self, place: Place, message_id: str) -> None:
-        async with optional("show typing on Telegram"):
+        async with best_effort("show typing on Telegram"):
             await self._bot.send_chat_action(_chat_id(place.chat), "typing", message_thread_id=_topic(place))
 
-    async def standing(self, room: Place, account: Account) -> Membership:
-        with sorted_errors():
+    async def membership(self, room: Place, account: Account) -> Membership:
+        with translate_errors():
             try:
                 member = await self._bot.get_chat_member(_chat_id(room.chat), int(account.id))
             except BadRequest as refusal:
@@ -172,10 +172,10 @@ class TelegramChannel:
         return Membership.MEMBER if present else Membership.ABSENT
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
-        if self._api == _API:  # a Bot API server of one's own has no such limit
+        if self._api == _API:  # A self-hosted Bot API server has no such limit.
             limit = min(limit, FileSizeLimit.FILESIZE_DOWNLOAD)
         check_size(attachment.size, limit)
-        with sorted_errors():
+        with translate_errors():
             file = await self._bot.get_file(attachment.reference)
         if not file.file_path:
             raise Refused("Telegram no longer has the file")
@@ -184,7 +184,7 @@ class TelegramChannel:
     async def _publish(self, menu: Sequence[MenuEntry]) -> None:
         for language in dict.fromkeys(language for entry in menu for language in entry.descriptions):
             commands = [(entry.name, shortened(entry.descriptions.get(language) or entry.name, 256)) for entry in menu]
-            async with optional("publish Telegram's command menu"):
+            async with best_effort("publish Telegram's command menu"):
                 await self._bot.set_my_commands(commands, language_code=None if language == "en" else language)
 
     async def _send(self, chat: int | str, part: Outgoing) -> str:
@@ -217,7 +217,7 @@ class TelegramChannel:
             if upload.kind == "image":
                 return await self._bot.send_photo(chat, file, message_thread_id=topic)
         except BadRequest:
-            pass  # a person can forbid voice messages, and a photo has limits of shape that a file has not
+            pass  # A person can forbid voice messages, and a photo's shape is limited, so it is sent as a file.
         return await self._bot.send_document(chat, file, message_thread_id=topic)
 
 

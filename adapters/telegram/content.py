@@ -33,8 +33,9 @@ _NOTICES = """
     suggested_post_refunded video_chat_scheduled video_chat_started video_chat_ended video_chat_participants_invited
 """
 NOTICES = frozenset(_NOTICES.split())
-"""Fields that make a message Telegram's own notice, which nobody said."""
-_REPEATED_AS = {"animation": "document", "venue": "location", "live_photo": "photo"}  # for older programs
+"""A message with one of these fields is a notice from Telegram itself, which no person wrote."""
+# Telegram also sends each of these in the other field, for its older clients.
+_REPEATED_AS = {"animation": "document", "venue": "location", "live_photo": "photo"}
 
 
 @dataclass
@@ -42,14 +43,14 @@ class MessageContent:
     lines: list[str] = field(default_factory=list)
     attachments: list[Attachment] = field(default_factory=list)
     unread: list[Unreadable] = field(default_factory=list)
-    named: list[TelegramPayload] = field(default_factory=list)  # users who are mentioned without a handle
+    mentioned: list[TelegramPayload] = field(default_factory=list)  # These users are mentioned without a handle.
 
     @property
     def text(self) -> str:
         return "\n".join(filter(None, self.lines))
 
     def add(self, holder: TelegramPayload) -> None:
-        """The media of a message, or of a block in a rich one."""
+        """Adds the media of a message, or of one block of a rich message."""
         repeats = {repeat for name, repeat in _REPEATED_AS.items() if holder.get(name)}
         for name, value in holder.items():
             if name in repeats or not value:
@@ -86,7 +87,7 @@ class MessageContent:
             return "".join(map(self._inline, text))
         if not isinstance(text, dict):
             return text or ""
-        self.named += [text["user"]] if "user" in text else []
+        self.mentioned += [text["user"]] if "user" in text else []
         shown = self._inline(text.get("text") or text.get("alternative_text") or text.get("expression"))
         more = self._inline(text.get("url") or text.get("credit"))
         return f"{shown} ({more})" if more and more != shown else shown
@@ -95,7 +96,7 @@ class MessageContent:
 def content_of(message: TelegramPayload) -> MessageContent:
     entities = [*message.get("entities", ()), *message.get("caption_entities", ())]
     typed = _with_addresses(message.get("text") or message.get("caption") or "", entities)
-    content = MessageContent([typed], named=[entity["user"] for entity in entities if "user" in entity])
+    content = MessageContent([typed], mentioned=[entity["user"] for entity in entities if "user" in entity])
     content.add_blocks(message.get("rich_message", {}).get("blocks", ()))
     content.add(message)
     if not (content.text or content.attachments or content.unread or any(map(message.get, NOTICES))):
@@ -105,7 +106,7 @@ def content_of(message: TelegramPayload) -> MessageContent:
 
 
 def _with_addresses(text: str, entities: list[TelegramPayload]) -> str:
-    """A worded link has its address beside the text, at a position in UTF-16."""
+    """Adds each link's address to the text. Telegram sends it separately, with a position in UTF-16."""
     units = text.encode("utf-16-le", "surrogatepass")
     links = sorted((2 * (each["offset"] + each["length"]), each["url"]) for each in entities if "url" in each)
     for end, address in reversed(links):

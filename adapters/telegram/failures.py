@@ -17,11 +17,11 @@ _TOKEN_IN_URL = re.compile(r"/bot[^/\s]+")
 
 
 @contextmanager
-def sorted_errors(*, signing_in: bool = False) -> Iterator[None]:
-    """The order matters: BadRequest and TimedOut are both kinds of NetworkError."""
+def translate_errors(*, signing_in: bool = False) -> Iterator[None]:
+    """Turns the SDK's errors into Kith's. The order matters, since BadRequest and TimedOut are NetworkErrors too."""
     try:
         yield
-    except (error.InvalidToken, error.EndPointNotFound):  # the second is how `do_api_request` words the first
+    except (error.InvalidToken, error.EndPointNotFound):  # `do_api_request` reports a bad token as the second.
         # While sending, a message should wait for a corrected token and not be dropped.
         raise (Misconfigured if signing_in else TryLater)(WRONG_TOKEN) from None
     except error.RetryAfter as limit:
@@ -30,7 +30,7 @@ def sorted_errors(*, signing_in: bool = False) -> Iterator[None]:
         raise TryLater("another program is receiving this Telegram bot's messages; stop one of the two") from None
     except (error.BadRequest, error.Forbidden, error.ChatMigrated) as refusal:
         kind = BadFormatting if _ABOUT_FORMATTING.search(refusal.message) else Refused
-        raise kind(f"Telegram refused: {_hidden(refusal.message)}") from None
+        raise kind(f"Telegram refused: {_without_token(refusal.message)}") from None
     except error.TelegramError as failure:
         if isinstance(failure.__cause__, DeliveryError):
             raise failure.__cause__ from None
@@ -42,9 +42,9 @@ def hide_tokens_in_logs() -> None:
 
 
 def _hide_token(record: logging.LogRecord) -> bool:
-    record.msg, record.args = _hidden(record.getMessage()), None
+    record.msg, record.args = _without_token(record.getMessage()), None
     return True
 
 
-def _hidden(text: str) -> str:
+def _without_token(text: str) -> str:
     return _TOKEN_IN_URL.sub("/bot<token>", text)

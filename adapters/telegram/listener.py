@@ -10,15 +10,15 @@ import telegram
 from tenacity import RetryCallState, retry, retry_if_exception_type, stop_after_attempt
 
 from adapters.channel import Inbox, StoresMany
-from adapters.common.http import optional, together
+from adapters.common.http import best_effort, task_group
 from adapters.common.inbound import FORWARDS, skipping_unreadable
 from adapters.events import Incoming, InDoubt, Message, RoomMoved, TryLater
-from adapters.telegram.failures import sorted_errors
+from adapters.telegram.failures import translate_errors
 from adapters.telegram.reading import UPDATES, read
 
 _POLL_SECONDS = 25
 _SHORTEST_POLL = 0.05  # a server that does not hold the request open must not be asked in a busy loop
-_FAILED_POLLS = 5  # in a row, before the caller hears of it
+_FAILED_POLLS = 5  # The caller gets the error after this many failures in a row.
 
 
 def _seconds_to_wait(state: RetryCallState) -> float:
@@ -29,7 +29,7 @@ def _seconds_to_wait(state: RetryCallState) -> float:
 class TelegramListener:
     def __init__(self, bot: telegram.Bot, inbox: Inbox) -> None:
         self._bot, self._inbox = bot, inbox
-        self.is_polling = False  # the last poll was answered
+        self.is_polling = False  # It is true if the last poll was answered.
 
     async def poll(self) -> None:
         """Asking with a higher offset is what confirms an update, so the offset moves only once it is stored."""
@@ -38,7 +38,7 @@ class TelegramListener:
             started = time.monotonic()
             updates = await self._updates(offset)
             await self.take(updates)
-            # An offset is not kept once it has confirmed: after a quiet week, ids start again at a random number.
+            # The offset is dropped once Telegram has seen it, since after a quiet week ids restart at a random number.
             offset = updates[-1]["update_id"] + 1 if updates else None
             if not updates:
                 await asyncio.sleep(started + _SHORTEST_POLL - time.monotonic())
@@ -50,11 +50,11 @@ class TelegramListener:
         reraise=True,
     )
     async def _updates(self, offset: int | None) -> list[dict[str, Any]]:
-        """Unparsed, because `get_updates` fails on a whole batch for one update that it cannot read."""
+        """Returns the updates unparsed, because `get_updates` fails a whole batch for one that it cannot read."""
         # A poll that does not wait shows at once whether Telegram answers.
         asked = {"offset": offset, "timeout": _POLL_SECONDS if self.is_polling else 0, "allowed_updates": UPDATES}
         try:
-            with sorted_errors(signing_in=True):
+            with translate_errors(signing_in=True):
                 updates = await self._bot.do_api_request("getUpdates", asked, read_timeout=_POLL_SECONDS + 10)
         except Exception:
             self.is_polling = False
@@ -63,16 +63,16 @@ class TelegramListener:
         return list(updates)
 
     async def take(self, updates: list[dict[str, Any]]) -> None:
-        """Each chat's events are stored in order, and chats side by side."""
+        """Stores each chat's events in order, and different chats concurrently."""
         by_chat = defaultdict[str, list[Incoming]](list)
         moved: dict[str, str] = {}
         for update in updates:
             with skipping_unreadable("Telegram"):
                 if event := read(telegram.Update.de_json(update, self._bot), self._bot.bot):
                     by_chat[moved.get(event.place.chat, event.place.chat)].append(event)
-                    if isinstance(event, RoomMoved):  # it is still one chat
+                    if isinstance(event, RoomMoved):  # The old id and the new one are the same chat.
                         moved[event.to.chat] = event.place.chat
-        async with together() as tasks:
+        async with task_group() as tasks:
             for events in by_chat.values():
                 tasks.create_task(self._store(events))
         await asyncio.gather(
@@ -91,5 +91,5 @@ class TelegramListener:
         return None
 
     async def _stop_spinner(self, query: dict[str, Any]) -> None:
-        async with optional("stop a Telegram button's spinner", 2):
+        async with best_effort("stop a Telegram button's spinner", 2):
             await self._bot.answer_callback_query(query["id"])

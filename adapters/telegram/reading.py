@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import telegram
 
-from adapters.common.inbound import FORWARDS, as_forwarded, as_typed, without_own_mention
+from adapters.common.inbound import FORWARDS, as_forwarded, parse_command, without_own_mention
 from adapters.events import Account, Edit, Incoming, Message, Place, Press, RoomMoved
 from adapters.telegram.content import content_of
 
@@ -52,10 +52,10 @@ def read(update: telegram.Update, me: telegram.User) -> Incoming | None:
     # In a topic, every message formally replies to the one that opened the topic.
     replied = message.reply_to_message
     replied = None if replied is None or replied.forum_topic_created else replied
-    named = [telegram.User.de_json(user) for user in content.named]
-    calls_kith = not message.forward_origin and (bool(re.search(own_name, typed)) or me in named)
+    mentioned = [telegram.User.de_json(user) for user in content.mentioned]
+    calls_kith = not message.forward_origin and (bool(re.search(own_name, typed)) or me in mentioned)
     author = [replied.from_user] if replied and replied.from_user else []
-    return as_typed(
+    return parse_command(
         Message(
             id=number,
             place=place,
@@ -65,7 +65,7 @@ def read(update: telegram.Update, me: telegram.User) -> Incoming | None:
             text=text,
             addressed=place.private or calls_kith or me in author,
             quoted=message.quote.text if message.quote else replied and (content_of(replied.to_dict()).text or None),
-            mentions=tuple(_account(user) for user in named if not user.is_bot),
+            mentions=tuple(_account(user) for user in mentioned if not user.is_bot),
             attachments=tuple(content.attachments),
             unread=tuple(dict.fromkeys(content.unread)),
             group=FORWARDS if message.forward_origin else message.media_group_id,

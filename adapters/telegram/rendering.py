@@ -12,21 +12,21 @@ from adapters.common.outbound import shortened, utf16_length
 from adapters.events import Button, Outgoing, Place
 
 TEXT_LIMIT = 4096
-_ENTITY_LIMIT = 100  # Telegram drops the rest without a word
-_ROW_WIDTH = 32  # characters of labels that a phone shows side by side
+_ENTITY_LIMIT = 100  # Telegram silently drops any further entities.
+_ROW_WIDTH = 32  # A phone shows this many characters of labels side by side.
 _TYPES = {Style.BOLD: "bold", Style.ITALIC: "italic", Style.STRIKE: "strikethrough"}
 _HANDLE = re.compile(r"((?<![\w/])@\w{3,32})", re.ASCII)
 
 
 def measure(runs: Sequence[Run]) -> int:
-    text, entities = _flattened([piece for run in runs for piece in _quiet(run)])
+    text, entities = _flattened([piece for run in runs for piece in _without_mentions(run)])
     return max(utf16_length(text), len(entities) * TEXT_LIMIT // _ENTITY_LIMIT)
 
 
 def render(part: Outgoing) -> tuple[str, list[MessageEntity]]:
     runs = parse(part.text)
     if isinstance(part.to, Place) and not part.to.private:
-        runs = [piece for run in runs for piece in _quiet(run)]
+        runs = [piece for run in runs for piece in _without_mentions(run)]
     if part.ping:
         name = shortened(part.ping.name or part.ping.id, 32)
         runs = [Run(name, link=f"tg://user?id={part.ping.id}"), Run(" "), *runs]
@@ -42,8 +42,8 @@ def keyboard(buttons: Sequence[Button]) -> InlineKeyboardMarkup | None:
     return InlineKeyboardMarkup(rows) if rows else None
 
 
-def _quiet(run: Run) -> Iterator[Run]:
-    """Telegram notifies the owner of any @handle that it finds outside code."""
+def _without_mentions(run: Run) -> Iterator[Run]:
+    """Formats each @handle as code, since Telegram notifies the owner of a handle anywhere else."""
     if run.style & (Style.CODE | Style.BLOCK):
         yield run
         return

@@ -26,7 +26,7 @@ from rich.text import Text
 
 from adapters.channel import Inbox, Membership, MenuEntry
 from adapters.common import files
-from adapters.common.inbound import as_typed
+from adapters.common.inbound import parse_command
 from adapters.common.markdown import plain
 from adapters.events import Account, Attachment, Button, Command, Message, Outgoing, Place, Press
 
@@ -66,7 +66,7 @@ class TerminalChannel:
         pass
 
     async def listen(self, inbox: Inbox, menu: Sequence[MenuEntry]) -> None:
-        """Returns when the person leaves."""
+        """Stores what the person types, and returns when they leave."""
         async with aclosing(self._typed(menu) if sys.stdin.isatty() else self._piped()) as lines:
             async for line in lines:
                 if line.strip() in ("/quit", "/exit"):
@@ -102,7 +102,7 @@ class TerminalChannel:
         return _REFRESH_SECONDS if sys.stdin.isatty() else None
 
     async def show_draft(self, draft: Outgoing) -> None:
-        """It is part of the prompt, which is redrawn, so the finished reply can take its place."""
+        """Shows the draft as part of the prompt, which is redrawn, so that the finished reply can take its place."""
         self._draft = textwrap.indent(plain(_CONTROL.sub("", draft.text)), "  ") + "\n"
 
     async def end_draft(self, draft: Outgoing) -> None:
@@ -111,7 +111,7 @@ class TerminalChannel:
     async def show_typing(self, place: Place, message_id: str) -> None:
         self._typing_until = time.monotonic() + _TYPING_SECONDS
 
-    async def standing(self, room: Place, account: Account) -> Membership:
+    async def membership(self, room: Place, account: Account) -> Membership:
         return Membership.ABSENT
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
@@ -158,11 +158,11 @@ class TerminalChannel:
             common["attachments"] = (files.attach(path),)
         elif command in _TAKE_A_FILE and (path := _path_and_rest(words)[0]).is_file():
             line, common["attachments"] = command, (files.attach(path),)
-        return as_typed(Message(**common, text=line))
+        return parse_command(Message(**common, text=line))
 
 
 def _path_and_rest(words: str) -> tuple[Path, str]:
-    """A path may be quoted, or escaped as when a file is dropped on the window, or be all of the words."""
+    """Splits off a path that is quoted, is escaped as when a file is dropped on the window, or is all of the words."""
     if os.path.isfile(whole := os.path.expanduser(words.strip())):  # noqa: PTH111, PTH113  (these never raise)
         return Path(whole), ""
     rest = io.StringIO(words)
@@ -170,7 +170,7 @@ def _path_and_rest(words: str) -> tuple[Path, str]:
     reader.whitespace_split, reader.commenters, reader.escape = True, "", "\\" if os.name == "posix" else ""
     try:
         first = reader.get_token() or ""
-    except ValueError:  # an apostrophe, which opens no quotation
+    except ValueError:  # An apostrophe looks like a quotation that is never closed.
         first = ""
     return Path(first).expanduser(), rest.read().strip()
 

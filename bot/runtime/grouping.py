@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass
 from datetime import timedelta
 
-from adapters.common.inbound import FORWARDS, as_one
+from adapters.common.inbound import FORWARDS, merge_messages
 from adapters.events import Command, Incoming, Message
 from bot.infra.jobs.attempt import JobAttempt
 from bot.infra.jobs.job import Job
@@ -35,7 +35,7 @@ class MessageGrouper:
             before, parts = parts, await self._parts(attempt.job, event)
             if len(parts) == len(before):
                 break
-        whole = as_one([event, *(part for _, part in parts)])
+        whole = merge_messages([event, *(part for _, part in parts)])
         if isinstance(whole, Message) and not whole.addressed:  # Overheard parts are logged one by one.
             return event
 

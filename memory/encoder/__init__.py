@@ -19,7 +19,7 @@ EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 
 _REMEMBERED_VECTORS = 4096
-# Many turns that embed at once would take every core, and the event loop is what they all wait for next.
+# Single texts use only half of the cores, so that many turns at once do not starve the event loop.
 _FOR_SINGLE_TEXTS = ThreadPoolExecutor(max(1, (os.cpu_count() or 1) // 2), "embedding")
 
 
@@ -34,19 +34,19 @@ class Encoder(LocalModel):
         return LRUCache(_REMEMBERED_VECTORS)
 
     @cached_property
-    def _begun(self) -> dict[str, asyncio.Task[Vectors | None]]:
+    def _in_progress(self) -> dict[str, asyncio.Task[Vectors | None]]:
         return {}
 
     def begin(self, text: str) -> None:
-        """Start on a text that `embed` will soon be given."""
-        if text not in self._begun:
-            self._begun[text] = detached(self._embed([text]))
-            self._begun[text].add_done_callback(lambda _: self._begun.pop(text))
+        """Starts to embed a text in the background, so that a later `embed` finds it ready."""
+        if text not in self._in_progress:
+            self._in_progress[text] = detached(self._embed([text]))
+            self._in_progress[text].add_done_callback(lambda _: self._in_progress.pop(text))
 
     async def embed(self, texts: Sequence[str]) -> Vectors | None:
-        """Unit vectors, one row a text. None while the model cannot be had."""
-        if begun := [self._begun[text] for text in texts if text in self._begun]:
-            await asyncio.wait(begun)
+        """Returns one unit vector for each text, or None while the model is unavailable."""
+        if in_progress := [self._in_progress[text] for text in texts if text in self._in_progress]:
+            await asyncio.wait(in_progress)
         return await self._embed(texts)
 
     async def _embed(self, texts: Sequence[str]) -> Vectors | None:
@@ -67,6 +67,6 @@ class Encoder(LocalModel):
 
 class CrossEncoder(LocalModel):
     async def score(self, pairs: Sequence[tuple[str, str]]) -> Vectors | None:
-        """The model's logits, one row a pair. None while the model cannot be had."""
+        """Returns the model's logits for each pair, or None while the model is unavailable."""
         network = await self.network()
         return None if network is None else await asyncio.to_thread(network.classify, pairs)

@@ -58,10 +58,12 @@ class _Graph:
 
     def _layer(self, hidden: str, name: str) -> str:
         parts = [self._linear(hidden, f"{name}.attention.self.{part}") for part in ("query", "key", "value")]
-        heard = self._node("MultiHeadAttention", *parts, "", "lengths", num_heads=self._config["num_attention_heads"])
-        hidden = self._residual(heard, hidden, f"{name}.attention.output")
-        wide = self._node("Gelu", self._linear(hidden, f"{name}.intermediate.dense"))
-        return self._residual(wide, hidden, f"{name}.output")
+        attended = self._node(
+            "MultiHeadAttention", *parts, "", "lengths", num_heads=self._config["num_attention_heads"]
+        )
+        hidden = self._residual(attended, hidden, f"{name}.attention.output")
+        expanded = self._node("Gelu", self._linear(hidden, f"{name}.intermediate.dense"))
+        return self._residual(expanded, hidden, f"{name}.output")
 
     def _residual(self, value: str, skipped: str, name: str) -> str:
         projected = self._linear(value, f"{name}.dense")
@@ -70,7 +72,7 @@ class _Graph:
 
     def _linear(self, value: str, name: str) -> str:
         weight = self._weights[f"{name}.weight"].T
-        # Seven bits, because processors without VNNI overflow when they add two full products.
+        # The weights get seven bits, because processors without VNNI overflow when they add two full products.
         scale = np.abs(weight).max(axis=0).clip(1e-8) / 63
         quantised = self._constant(np.round(weight / scale).astype(np.int8))
         bias = self._constant(self._weights[f"{name}.bias"])

@@ -25,7 +25,7 @@ class DownloadError(OSError):
 
 
 async def download(repository: str, name: str, folder: Path, progress: OnProgress | None = None) -> Path:
-    """The file `name` of a repository, fetched into `folder` unless it is there. `repository` may be a local folder.
+    """Returns the file `name` of a repository or local folder. It is fetched into `folder` unless it is there.
 
     `progress` gets the bytes done and the bytes in all. If the caller is cancelled, the download goes on.
     """

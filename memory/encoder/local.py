@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 class LocalModel:
     def __init__(self, name: str, cache: Path, progress: Progress | None = None, patience: float | None = None) -> None:
-        """`patience` is for how many seconds after the start a caller waits for a download. None: until it ends."""
+        """Callers wait for a download until `patience` seconds after its start. With None they wait until it ends."""
         self.name = name
         self.failure: str | None = None
         self._folder = cache / "encoders" / f"{re.sub(r'[^A-Za-z0-9.-]+', '_', name)}.{_BUILD_VERSION}"
@@ -35,7 +35,7 @@ class LocalModel:
 
     @classmethod
     def beside(cls, other: "LocalModel", name: str) -> Self:
-        """Another model, kept and fetched the same way."""
+        """Returns another model with the same cache, progress callback and patience."""
         return cls(name, other._cache, other._progress, other._patience)
 
     def start(self) -> asyncio.Task[Network | None]:
@@ -46,7 +46,7 @@ class LocalModel:
         return self._loading
 
     async def network(self) -> Network | None:
-        """None while the model cannot be had."""
+        """Returns the loaded model, or None while it is unavailable."""
         loading = self.start()
         if not loading.done() and not self.failure:
             waits = self._patience is None or self._folder.exists()
@@ -54,7 +54,7 @@ class LocalModel:
         return loading.result() if loading.done() and not loading.cancelled() else None
 
     async def ready(self) -> bool:
-        """Wait for the download, however long it takes. False if the model cannot be had."""
+        """Waits for the download, however long it takes, and returns whether the model is available."""
         return await asyncio.shield(self.start()) is not None
 
     async def close(self) -> None:
@@ -78,7 +78,7 @@ class LocalModel:
         return network
 
     async def _build(self) -> None:
-        # Converting takes a gigabyte, which a process gives back; it can also be stopped at once.
+        # The conversion runs in a subprocess, which frees its gigabyte of memory on exit and can be killed at once.
         command = [sys.executable, "-m", "memory.encoder.build", self.name, str(self._folder.resolve())]
         process = await asyncio.create_subprocess_exec(
             *command, stdin=asyncio.subprocess.DEVNULL, stdout=asyncio.subprocess.PIPE, stderr=asyncio.subprocess.STDOUT

@@ -23,23 +23,23 @@ _BATCH_TOKENS = 384  # larger batches fall out of the processor's cache, and are
 
 
 def _lower_priority() -> None:
-    """A backlog must not take the processor from new messages. Only Linux can do this for one thread."""
+    """Lowers this thread's priority, so that a backlog does not slow new messages. Only Linux allows that."""
     if sys.platform == "linux":
         os.nice(10)
 
 
-_CORES = ThreadPoolExecutor(min(4, os.cpu_count() or 1), "encoder", _lower_priority)
+_BATCH_THREADS = ThreadPoolExecutor(min(4, os.cpu_count() or 1), "encoder", _lower_priority)
 
 
 class WordTable:
-    """Reads the rows that are asked for. Mapped, all 190 MB of the file would in time count as resident."""
+    """Reads word embeddings from disk row by row. With a memory map, all 190 MB would in time count as resident."""
 
     def __init__(self, path: Path) -> None:
         table = np.load(path, mmap_mode="r")
         self.width, self._dtype, self._start = table.shape[1], table.dtype, table.offset
         self._file = path.open("rb", buffering=0)
         self._reading = threading.Lock()
-        # Each read gives up the interpreter's lock, and then waits for a busy event loop to give it back.
+        # Common rows are cached, since each read releases the GIL and then waits for a busy event loop to return it.
         self._row = lru_cache(_COMMON_WORDS)(self._read_row)
         weakref.finalize(self, self._file.close)
 
@@ -69,14 +69,14 @@ class Network:
         self._tokenise = _tokeniser(folder)
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        """A unit vector for each text: the mean of its tokens' states."""
+        """Returns a unit vector for each text, which is the mean of its tokens' states."""
         rows = [[_START, *self._tokens(text, _MAX_TOKENS - 2), _END] for text in texts]
         vectors = self._run(rows, lambda states: states.mean(axis=0))
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
         return vectors
 
     def classify(self, pairs: Sequence[tuple[str, str]]) -> Vectors:
-        """A cross-encoder's logits for each pair."""
+        """Returns a cross-encoder's logits for each pair."""
         rows = [[_START, *self._tokens(a, 48), _END, _END, *self._tokens(b, _MAX_TOKENS), _END] for a, b in pairs]
         head = self._tables
         pooled = np.tanh(
@@ -86,7 +86,7 @@ class Network:
         return logits
 
     def rarity(self, word: str) -> float:
-        """About 9 for an everyday word, and 16 or more for an uncommon one. The vocabulary is in order of frequency."""
+        """Returns about 9 for an everyday word, and 16 or more for a rare one. Token ids rise with rarity."""
         return float(np.log1p(self._tokens(word, _MAX_TOKENS)).sum())
 
     def _tokens(self, text: str, limit: int) -> list[int]:
@@ -105,7 +105,7 @@ class Network:
                 pooled[row] = pool(state[:length])
 
         batches = list(_batches(rows))
-        list(_CORES.map(run, batches) if len(batches) > 1 else map(run, batches))
+        list(_BATCH_THREADS.map(run, batches) if len(batches) > 1 else map(run, batches))
         return pooled
 
 
@@ -115,7 +115,7 @@ def load(folder: Path) -> Network:
 
 
 def _batches(rows: Sequence[list[int]]) -> Iterator[list[int]]:
-    """Rows of like length go together, so that little is padding."""
+    """Yields batches of row numbers. Rows of similar length go together, so that they need little padding."""
     batch: list[int] = []
     for row in sorted(range(len(rows)), key=lambda row: len(rows[row])):
         if batch and (len(batch) + 1) * len(rows[row]) > _BATCH_TOKENS:
@@ -131,7 +131,7 @@ def _tokeniser(folder: Path) -> Callable[[str], list[int]]:
         from tokenizers import Tokenizer
 
         merges: Any = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        if hasattr(merges, "compile"):  # needed from version 1; the speech packages may hold it below that
+        if hasattr(merges, "compile"):  # tokenizers needs this from version 1 on.
             merges = merges.compile()
         return lambda text: list(merges.encode(text, add_special_tokens=False).ids)
 

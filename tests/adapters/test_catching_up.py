@@ -5,7 +5,7 @@ from unittest.mock import AsyncMock
 
 import pytest
 
-from adapters.common import catch_up as catching_up
+from adapters.common import catch_up
 from adapters.events import Account, Outgoing, TryLater
 from tests.stand_ins.discord import BOT_ROLE
 from tests.stand_ins.platform import Fault
@@ -106,7 +106,7 @@ async def test_live_messages_pass_a_gap_that_cannot_be_read_yet_and_do_not_close
 
 @both
 async def test_history_is_asked_for_until_it_comes(platform, ana, heard_once, after_restart, monkeypatch):
-    monkeypatch.setattr(catching_up, "_RETRY_SECONDS", (0, 0))
+    monkeypatch.setattr(catch_up, "_RETRY_SECONDS", (0, 0))
     await heard_once()
     await platform.say(ana, "missed")
     platform.history_faults += [*[Fault.SERVER_ERROR] * 7, Fault.RATE_LIMIT]

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from adapters.common import rate_limits as pacing
+from adapters.common import rate_limits
 from adapters.events import Outgoing, Place, TryLater
 
 telegram = pytest.mark.parametrize("platform", ["telegram"], indirect=True)
@@ -18,8 +18,8 @@ def clock(monkeypatch):
     async def sleep(seconds):
         clock.now += seconds
 
-    monkeypatch.setattr(pacing, "asyncio", SimpleNamespace(sleep=sleep))
-    monkeypatch.setattr(pacing, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(rate_limits, "asyncio", SimpleNamespace(sleep=sleep))
+    monkeypatch.setattr(rate_limits, "time", SimpleNamespace(monotonic=lambda: clock.now))
     return clock
 
 

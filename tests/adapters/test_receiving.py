@@ -148,7 +148,7 @@ async def test_standing_is_what_the_platform_says(platform, channel, ana, inbox,
         await platform.say(ana, "hello", platform.room(ana, bo))
         [hello] = await inbox.first(1)
     standings = [
-        await channel.standing(hello.place, hello.sender.model_copy(update={"id": who.id})) for who in (ana, bo, cy)
+        await channel.membership(hello.place, hello.sender.model_copy(update={"id": who.id})) for who in (ana, bo, cy)
     ]
     assert standings == [Membership.ADMIN, Membership.MEMBER, Membership.ABSENT]
 

@@ -101,7 +101,7 @@ async def test_what_people_do_arrives_with_its_place(scene):
             with pytest.raises(TooLarge):
                 await scene.channel.download(attachment, 3)
         standing = [
-            await scene.channel.standing(event.place, Account(platform=platform.name, id=one.id))
+            await scene.channel.membership(event.place, Account(platform=platform.name, id=one.id))
             for one in (ana, scene.bo, platform.person("Cy"))
         ]
         assert standing == [Membership.ADMIN, Membership.MEMBER, Membership.ABSENT]

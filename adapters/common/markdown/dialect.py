@@ -14,9 +14,9 @@ INVISIBLE = "\u200b"
 class Dialect:
     marks: Mapping[Style, str]
     escape: Callable[[str], str]
-    code: Callable[[str], str]  # with its ticks
-    block: Callable[[str, str], str]  # from the code and its language
-    link: Callable[[str, str], str]  # from the escaped label and the address
+    code: Callable[[str], str]  # It adds the backticks too.
+    block: Callable[[str, str], str]  # It takes the code and its language.
+    link: Callable[[str, str], str]  # It takes the escaped label and the address.
 
     def render(self, runs: Sequence[Run]) -> str:
         rendered = ""
@@ -30,7 +30,7 @@ class Dialect:
     def _run(self, run: Run) -> str:
         if Style.BLOCK in run.style:
             return self.block(re.sub("`(?=`)|^`|`$", f"{INVISIBLE}`{INVISIBLE}", run.text), run.language)
-        # A mark does not hold across lines, or beside a space.
+        # Platforms ignore a style's mark if it spans lines or stands beside a space.
         return re.sub(r"\S(?:[^\n]*\S)?", lambda line: self._line(line[0], run), run.text)
 
     def _line(self, line: str, run: Run) -> str:
@@ -44,6 +44,6 @@ class Dialect:
 
 
 def _joined(left: str, right: str) -> str:
-    """Marks need a word boundary, and two that touch would read as one."""
+    """Joins two pieces of markup. A style's mark needs a word boundary, and two marks that touch would read as one."""
     touching = left[-1:] + right[:1]
     return left + INVISIBLE * bool(re.fullmatch(r"[*_~`][\w*~`]|\w[*_~`]", touching)) + right

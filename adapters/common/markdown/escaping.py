@@ -2,7 +2,7 @@
 
 import re
 
-# Stops short of closing punctuation, which belongs to the sentence.
+# The match leaves out closing punctuation, which belongs to the sentence.
 URL = re.compile(r"https?://[!#-&(-;=?-\[\]_a-z~]*[\w/=#%&+-]", re.ASCII)
 
 _INLINE = re.compile(r"[\\`*_\[\]<>~|]|&(?=#?\w{1,32};)")
@@ -11,7 +11,7 @@ _EDGE_SPACE = re.compile(r"^\s|\s\Z")
 
 
 def literal(text: str) -> str:
-    """CommonMark that shows `text` exactly as typed, with its line breaks and usable links."""
+    """Returns CommonMark that shows `text` exactly as typed, with its line breaks and usable links."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     body = text.rstrip("\n")
     # A backslash breaks a line anywhere but at the end of a paragraph.

@@ -17,7 +17,7 @@ class Style(Flag):
     ITALIC = auto()
     STRIKE = auto()
     CODE = auto()
-    BLOCK = auto()  # a block of code
+    BLOCK = auto()  # This is a block of code.
     QUOTE = auto()
 
 
@@ -25,8 +25,8 @@ class Style(Flag):
 class Run:
     text: str
     style: Style = Style.NONE
-    link: str | None = None  # only where the address differs from the text
-    language: str = ""  # of a block of code
+    link: str | None = None  # It is set only where the address differs from the text.
+    language: str = ""  # Only a block of code has a language.
 
 
 class _Parser(MarkdownIt):
@@ -54,7 +54,7 @@ def parse(markdown: str) -> list[Run]:
 
 
 def plain(markdown: str) -> str:
-    """The text without markup, keeping line breaks, list markers and the addresses of links."""
+    """Returns the text without markup, but with its line breaks, list markers and the addresses of links."""
     return "".join(
         "".join(run.text for run in runs) + (f" ({link})" if link else "")
         for link, runs in groupby(parse(markdown), key=lambda run: run.link)
@@ -62,10 +62,10 @@ def plain(markdown: str) -> str:
 
 
 def _blocks(tokens: Sequence[Token]) -> Iterator[Run]:
-    numbers: list[int | None] = []  # the next number of each open list; None for bullets
+    numbers: list[int | None] = []  # Each open list has its next number here, or None if it has bullets.
     quotes = 0
     heading = False
-    gap = marker = ""  # owed before the next text
+    gap = marker = ""  # These are written before the next text.
     previous: Style | None = None
     for token in tokens:
         match token.type:
@@ -97,7 +97,7 @@ def _blocks(tokens: Sequence[Token]) -> Iterator[Run]:
                 yield Run(marker, style)
                 yield from _leaf(token, style | Style.BOLD if heading else style)
                 previous, marker, gap = style, "", "\n" if numbers else "\n\n"
-            case "list_item_close" if marker:  # an empty item, such as the answer "42."
+            case "list_item_close" if marker:  # The item is empty, as in the answer "42."
                 yield Run(gap + marker.rstrip())
                 previous, marker, gap = Style.NONE, "", "\n"
 
@@ -138,6 +138,6 @@ def _can_link(address: str) -> bool:
 
 
 def _web_address(token: Token, attribute: str) -> str | None:
-    """Other schemes are dropped: a `tg://user` link, for one, is a mention that notifies."""
+    """Returns the token's address if it is a web link. Others are dropped, since `tg://user` is a mention."""
     address = str(token.attrs.get(attribute, ""))
     return address if address.lower().startswith(_WEB) else None

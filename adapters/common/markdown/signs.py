@@ -5,8 +5,9 @@ import re
 from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 
-_UNSPACED = r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"  # scripts whose markup touches the next word
-_LETTER = r"[^\s\x00-/:-@\[-`{-¿\u2000-\u206f\u3000-\u303f\uff01-\uff0f\uff1a-\uff20]"  # or a digit, or an accent
+_UNSPACED = r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"  # In these scripts markup touches the next word.
+# It also matches digits and accents.
+_LETTER = r"[^\s\x00-/:-@\[-`{-¿\u2000-\u206f\u3000-\u303f\uff01-\uff0f\uff1a-\uff20]"
 _SIGNS = re.compile(
     rf"""
     (?!(?<={_UNSPACED})\*\*{_UNSPACED})  # bold in Chinese
@@ -20,7 +21,7 @@ _SIGNS = re.compile(
 
 
 def keep_signs(parser: MarkdownIt, signs: re.Pattern[str] = _SIGNS) -> None:
-    """A plugin of the parser. What `signs` matches outside code is text."""
+    """Makes the parser treat what `signs` matches outside code as text, and not as markup."""
 
     def rule(state: StateInline, silent: bool) -> bool:
         found = signs.match(state.src, state.pos)

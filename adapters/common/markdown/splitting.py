@@ -17,7 +17,7 @@ _SEAM = "[]()"
 
 
 def split(markdown: str, measure: Measure, limit: int) -> list[str]:
-    """`measure` gives the length of runs as the platform counts it. What shows nothing has no parts."""
+    """Splits text into parts that `measure` finds within the limit. Text that shows nothing gives no parts."""
     runs = parse(markdown)
     if not any(run.text.strip() for run in runs):
         return []
@@ -28,8 +28,8 @@ def split(markdown: str, measure: Measure, limit: int) -> list[str]:
         room = limit
         while True:
             cut = _cut(runs, measure, room)
-            part = _written(_between(runs, 0, cut))
-            # Writing can add blank lines between blocks.
+            part = _as_markdown(_between(runs, 0, cut))
+            # Rendering can add blank lines between blocks, so the part is measured again.
             excess = measure(parse(part)) - limit
             if excess <= 0 or cut == 1:
                 break
@@ -64,7 +64,7 @@ def _between(runs: Sequence[Run], start: int, end: int | None) -> list[Run]:
     return kept
 
 
-def _written(runs: Sequence[Run]) -> str:
+def _as_markdown(runs: Sequence[Run]) -> str:
     return "\n\n".join(_blocks(runs))
 
 

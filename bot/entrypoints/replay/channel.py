@@ -72,7 +72,7 @@ class ReplayChannel:
     async def show_typing(self, place: Place, message_id: str) -> None:
         pass
 
-    async def standing(self, room: Place, account: Account) -> Membership:
+    async def membership(self, room: Place, account: Account) -> Membership:
         return Membership.ADMIN
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from adapters.common import files
-from adapters.common.inbound import as_typed
+from adapters.common.inbound import parse_command
 from adapters.common.markdown import plain
 from adapters.events import Attachment, Deletion, Edit, Incoming, Message, Place, Press
 from bot.app import Kith, open_kith
@@ -92,7 +92,7 @@ class ReplaySession:
             attachments=(self._attachment(line.file),) if line.file else (),
         )
         self._said_in[line.user, id].append(message.place)
-        return as_typed(message)
+        return parse_command(message)
 
     def _place_of(self, user: str, id: str, room: str | None) -> Place:
         """A line need not repeat the room of the message that it edits or deletes."""

@@ -69,7 +69,7 @@ class WebChannel:
     async def show_typing(self, place: Place, message_id: str) -> None:
         """The page sees from the queue that an answer is coming."""
 
-    async def standing(self, room: Place, account: Account) -> Membership:
+    async def membership(self, room: Place, account: Account) -> Membership:
         return Membership.ABSENT
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from adapters.common.inbound import as_typed, kind_of
+from adapters.common.inbound import kind_of, parse_command
 from adapters.common.markdown import literal
 from adapters.events import Account, Attachment, Command, Message, Place, Press
 from bot.core import PersonRepository, UserContext
@@ -53,7 +53,7 @@ class WebChatService:
             text=text,
             attachments=attachments,
         )
-        await self.inbox.store(as_typed(message))
+        await self.inbox.store(parse_command(message))
 
     async def press(self, user: UserContext, data: str) -> None:
         await self.inbox.store(

@@ -12,7 +12,7 @@ from pymongo import AsyncMongoClient
 from pymongo.errors import OperationFailure, PyMongoError
 
 from bot.infra.embedded.programs import Program, locate
-from bot.infra.embedded.shared import SharedServer, count_users, door_lock
+from bot.infra.embedded.shared import SharedServer, count_users, server_lock
 from bot.infra.errors import SetupError
 from bot.infra.files import is_same_path
 from memory.storage.store import Document
@@ -30,7 +30,8 @@ async def private_mongodb(home: Path, cache: Path) -> AsyncIterator[str]:
 
     async def before_start() -> None:
         nonlocal mongod
-        mongod = await locate(MONGOD, cache, show_progress=True)  # each time, since the cache may be deleted
+        # The program is located at each start, since the cache may have been deleted.
+        mongod = await locate(MONGOD, cache, show_progress=True)
         # A copy's replica set names the original's port. With a key of its own, neither server can join the other.
         (folder / "keyfile").unlink(missing_ok=True)
         _secret(folder / "keyfile")
@@ -48,7 +49,7 @@ async def private_mongodb(home: Path, cache: Path) -> AsyncIterator[str]:
 
 async def has_other_users(home: Path) -> bool:
     """Whether another process has the private database open. Call it inside `private_mongodb`."""
-    async with door_lock(home / "mongodb"):
+    async with server_lock(home / "mongodb"):
         return count_users(home / "mongodb") > 1
 
 

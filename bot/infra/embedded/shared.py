@@ -40,7 +40,7 @@ class SharedServer:
         (self.folder / "users").mkdir(parents=True, exist_ok=True)
         # The system drops a killed process's lock, so a held lock means a live user.
         presence = FileLock(self.folder / "users" / secrets.token_hex(8), thread_local=False)
-        async with door_lock(self.folder):
+        async with server_lock(self.folder):
             presence.acquire()
         try:
             port = await self._ensure_running()
@@ -50,13 +50,13 @@ class SharedServer:
             finally:
                 watcher.cancel()
         finally:
-            async with door_lock(self.folder):
+            async with server_lock(self.folder):
                 presence.release()
                 if not count_users(self.folder) and (process := self._process()):
                     await asyncio.to_thread(_stop, process)
 
     async def _ensure_running(self) -> int:
-        async with door_lock(self.folder):
+        async with server_lock(self.folder):
             if (process := self._process()) and self._started_elsewhere():
                 await asyncio.to_thread(_stop, process)  # its folder was moved, and it would write to the old path
             if self._process() is None:
@@ -76,7 +76,7 @@ class SharedServer:
             if self._process() is None:
                 try:
                     await self._ensure_running()
-                except (SetupError, OSError) as error:  # a full disk or no network, perhaps, which may pass
+                except (SetupError, OSError) as error:  # The cause, such as a full disk, may pass.
                     if logged_cause != (logged_cause := str(error)):
                         log.error("The private %s has stopped, and cannot be started again. %s", self.name, error)
                 else:
@@ -123,11 +123,11 @@ class SharedServer:
             return {}
 
     def _started_elsewhere(self) -> bool:
-        """Whether the record was written before this folder was copied or moved."""
+        """Returns whether the record was written before this folder was copied or moved."""
         return not is_same_path(self._record().get("folder", self.folder), self.folder)
 
     def _process(self) -> psutil.Process | None:
-        """The server of this very folder. A copied record names the original's, and after a reboot any program."""
+        """Returns this folder's server, if it runs. A copied or stale record may name some other process."""
         record = self._record()
         with suppress(KeyError, psutil.Error):
             process = psutil.Process(int(record["pid"]))
@@ -142,7 +142,7 @@ class SharedServer:
 
 
 def count_users(folder: Path) -> int:
-    """How many live processes use the server of this folder. Call it under `door_lock`."""
+    """Counts the live processes that use this folder's server. The caller must hold `server_lock`."""
     count = 0
     for path in (folder / "users").iterdir():
         try:
@@ -155,8 +155,8 @@ def count_users(folder: Path) -> int:
     return count
 
 
-def door_lock(folder: Path) -> AsyncFileLock:
-    """It is held to join or leave the server, and to start or stop it."""
+def server_lock(folder: Path) -> AsyncFileLock:
+    """Returns the lock that a process holds while it joins, leaves, starts or stops the server."""
     return AsyncFileLock(folder / "door.lock")
 
 

@@ -10,7 +10,7 @@ from bot.infra.settings import PROVIDERS, Settings
 
 @dataclass(frozen=True)
 class ModelChoice:
-    name: str  # provider:name, starter or none
+    name: str  # It is "provider:name", "starter" or "none".
     url: str | None = None
     key: str | None = field(default=None, repr=False)
 
@@ -37,7 +37,7 @@ def main_choice(settings: Settings) -> ModelChoice:
 
 
 def side_choice(name: str, settings: Settings) -> ModelChoice:
-    """The memory or fallback model. It shares the main model's server if it shares its provider."""
+    """Returns the choice for the memory or fallback model. With the main model's provider, it uses its server."""
     choice = ModelChoice(name)
     return _at_configured_server(name, settings) if choice.provider == main_choice(settings).provider else choice
 

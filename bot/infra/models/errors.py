@@ -4,7 +4,7 @@ from memory.errors import ModelUnavailable
 
 
 class NoModel(ModelUnavailable):
-    """This Kith runs without one."""
+    """Kith is set up to run without a model."""
 
 
 class Preparing(ModelUnavailable):
@@ -40,7 +40,7 @@ class Declined(Exception):
 class Rejected(Declined):
     """The provider would not accept something that is in this request. The message says how it answered."""
 
-    is_about_the_key = False  # it used the status that it also uses for a key that it refuses
+    is_about_the_key = False  # The provider sent the same status that it sends for a refused key.
 
 
 class Unsupported(ModelUnavailable):

@@ -30,11 +30,11 @@ class Image:
 class ToolCall(BaseModel):
     id: str
     name: str
-    arguments: dict[str, Any] | None  # None: what the model wrote is not a JSON object
+    arguments: dict[str, Any] | None  # It is None if the model did not write a JSON object.
 
 
 class ChatMessage(BaseModel):
-    """One message of a transcript. A tool's line answers the call in `calls`."""
+    """One message of a transcript. A message with the role "tool" is the result of the call in `calls`."""
 
     role: Literal["user", "assistant", "tool"]
     text: str = ""
@@ -55,9 +55,9 @@ class CompletionRequest:
     tools: Sequence[ToolSpec] = ()
     schema: dict[str, Any] | None = None
     max_tokens: int | None = None
-    labels: Sequence[str] = ()  # for the starter: the answer is one of these words, and only its first token is made
-    opening: str = ""  # for the starter, in place of `lines`: text that follows the instructions, for it to continue
-    on_text: Callable[[str], None] | None = None  # given the reply so far, each time that it grows
+    labels: Sequence[str] = ()  # The starter makes one token, and reports the probability of each of these words.
+    opening: str = ""  # The starter continues this text, which follows the instructions, and ignores `lines`.
+    on_text: Callable[[str], None] | None = None  # It gets the reply so far, each time that it grows.
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Spend:
     model: str
     input_tokens: int
     output_tokens: int
-    cost: float  # US dollars; 0 where the price is not known
+    cost: float  # It is in US dollars, and 0 if the price is not known.
     seconds: float
 
     @property
@@ -78,4 +78,4 @@ class Completion:
     line: ChatMessage
     spend: Spend
     is_cut_off: bool = False  # the model ran out of tokens or context
-    probabilities: Mapping[str, float] = field(default_factory=dict)  # of the request's `labels`
+    probabilities: Mapping[str, float] = field(default_factory=dict)  # The keys are the request's `labels`.

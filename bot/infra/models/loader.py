@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 class ModelLoader:
     def __init__(self, choice: ModelChoice, settings: Settings) -> None:
         self.choice = choice
-        self.progress: str | None = None  # what a starter that is being prepared is doing
+        self.progress: str | None = None  # It says how far the starter's first preparation has come.
         self._settings = settings
         self._provider: Provider | LocalProvider | None = None
         self._failure: SetupError | None = None
@@ -45,7 +45,8 @@ class ModelLoader:
     async def complete(self, request: CompletionRequest) -> Completion:
         if self.choice.tier is Tier.NONE:
             raise NoModel
-        await asyncio.sleep(0)  # lets a source that was only just made say whether it needs preparing
+        # This lets a new loader's task start, and set `progress` if it has to prepare the starter.
+        await asyncio.sleep(0)
         if self.progress:
             raise Preparing(self.progress)
         await self._loaded.wait()

@@ -15,8 +15,8 @@ import aiohttp
 from bot.infra.models.errors import Outage, TooLong
 from bot.infra.models.exchange import ChatMessage, Completion, CompletionRequest, Spend
 
-_PERSON_WAITS = ("chat", "choose_tool", "check_claims")
-_FIRST_WORDS = {
+_INTERACTIVE_PURPOSES = ("chat", "choose_tool", "check_claims")
+_PROMPT_PREFIXES = {
     "chat": "<|im_start|>",
     "choose_tool": "Tools\n",
     "check_claims": "Replies\n",
@@ -26,7 +26,7 @@ _FIRST_WORDS = {
 _TEMPERATURE = 0.2
 # A cancelled request stops only between batches, and two cores read about 16 tokens a second.
 _OPTIONS = {"num_ctx": 2048, "num_batch": 32, "stop": ["<|im_end|>"], "repeat_penalty": 1}
-_LONGEST_PROMPT = 5000  # bytes; Ollama would silently drop the start of one that does not fit
+_LONGEST_PROMPT = 5000  # This is in bytes. Ollama would silently drop the start of a prompt that does not fit.
 
 
 class LocalProvider:
@@ -36,7 +36,7 @@ class LocalProvider:
         self._timeout = aiohttp.ClientTimeout(total=timeout)
         # SmolLM3 thinks at length unless its answer starts with empty thoughts.
         self._before_answer = "<think>\n\n</think>\n" if "smollm3" in name else ""
-        self._one_at_a_time = asyncio.Lock()  # or else a second chat would take the cache of another kind of prompt
+        self._one_at_a_time = asyncio.Lock()  # A concurrent chat would take the cache slot of another kind of prompt.
         self._has_slots = False
         self._people_waiting = 0
         self._is_free = asyncio.Event()
@@ -45,7 +45,7 @@ class LocalProvider:
 
     async def complete(self, request: CompletionRequest) -> Completion:
         """A person's turn interrupts background work, which then starts again. Raises `Outage` or `TooLong`."""
-        if request.purpose not in _PERSON_WAITS:
+        if request.purpose not in _INTERACTIVE_PURPOSES:
             return await self._in_background(request)
         self._people_waiting += 1
         self._is_free.clear()
@@ -61,7 +61,7 @@ class LocalProvider:
     async def _in_background(self, request: CompletionRequest) -> Completion:
         while True:
             await self._is_free.wait()
-            if self._people_waiting:  # a turn's second call has followed its first
+            if self._people_waiting:  # Another call for a person began before this task woke up.
                 continue
             self._background.add(task := asyncio.create_task(self._generate(request)))
             try:
@@ -83,8 +83,8 @@ class LocalProvider:
             async with http.post(self._url, json=body) as response:
                 await response.read()
 
-        await send("")  # which only loads the model
-        await asyncio.gather(*map(send, _FIRST_WORDS.values()))
+        await send("")  # An empty prompt only loads the model.
+        await asyncio.gather(*map(send, _PROMPT_PREFIXES.values()))
         self._has_slots = True
 
     async def _generate(self, request: CompletionRequest) -> Completion:
@@ -101,20 +101,23 @@ class LocalProvider:
 
     async def _read(self, http: aiohttp.ClientSession, request: CompletionRequest) -> Completion:
         started, text, chunk = time.perf_counter(), "", dict[str, Any]()
-        likeliest: list[dict[str, Any]] = []
+        top_tokens: list[dict[str, Any]] = []
         async with http.post(self._url, json=self._body(request), raise_for_status=True) as response:
             async for line in response.content:
                 if "error" in (chunk := json.loads(line)):
                     raise ValueError
                 text += chunk["response"]
-                likeliest = likeliest or next((each["top_logprobs"] for each in chunk.get("logprobs", ())), [])
+                top_tokens = top_tokens or next((each["top_logprobs"] for each in chunk.get("logprobs", ())), [])
                 if request.on_text:
                     request.on_text(text.strip())
         tokens = chunk.get("prompt_eval_count", 0), chunk.get("eval_count", 0)
         spend = Spend(f"ollama:{self._name}", *tokens, 0, time.perf_counter() - started)
         is_cut_off = chunk.get("done_reason") == "length" and not request.labels
         return Completion(
-            ChatMessage(role="assistant", text=text.strip()), spend, is_cut_off, _shares(likeliest, request.labels)
+            ChatMessage(role="assistant", text=text.strip()),
+            spend,
+            is_cut_off,
+            _label_probabilities(top_tokens, request.labels),
         )
 
     def _body(self, request: CompletionRequest) -> dict[str, Any]:
@@ -136,25 +139,29 @@ class LocalProvider:
         return body | ({"logprobs": True, "top_logprobs": 20} if request.labels else {})
 
     def _prompt(self, request: CompletionRequest) -> str:
-        """A list of examples to continue is quicker than a chat, and on pairs of facts it was also more accurate."""
+        """Lays out the prompt. For a judgement, examples to continue proved quicker and more accurate than a chat."""
         if request.opening:
-            return _FIRST_WORDS[request.purpose] + _without_marks(f"{request.instructions}\n\n{request.opening}")
-        said = [("assistant" if line.role == "assistant" else "user", line.text) for line in request.lines if line.text]
+            return _PROMPT_PREFIXES[request.purpose] + _escape_special_tokens(
+                f"{request.instructions}\n\n{request.opening}"
+            )
+        messages = [
+            ("assistant" if line.role == "assistant" else "user", line.text) for line in request.lines if line.text
+        ]
         return "<|im_end|>\n".join(
-            f"<|im_start|>{role}\n{self._before_answer * (role == 'assistant')}{_without_marks(text)}"
-            for role, text in [("system", request.instructions), *said, ("assistant", "")]
+            f"<|im_start|>{role}\n{self._before_answer * (role == 'assistant')}{_escape_special_tokens(text)}"
+            for role, text in [("system", request.instructions), *messages, ("assistant", "")]
         )
 
 
-def _without_marks(text: str) -> str:
-    """So that nobody's text can pass itself off as the end of a turn."""
+def _escape_special_tokens(text: str) -> str:
+    """Breaks up special tokens, so that nobody's text can pass for the end of a turn."""
     return text.replace("<|", "< |")
 
 
-def _shares(likeliest: Sequence[dict[str, Any]], labels: Sequence[str]) -> dict[str, float]:
-    """Each label's share of the probability that the labels have together. Empty if they have none."""
+def _label_probabilities(top_tokens: Sequence[dict[str, Any]], labels: Sequence[str]) -> dict[str, float]:
+    """Returns each label's share of the labels' total probability, or nothing if that total is zero."""
     weights = {
-        label: sum(math.exp(each["logprob"]) for each in likeliest if each["token"].strip().lower() == label)
+        label: sum(math.exp(each["logprob"]) for each in top_tokens if each["token"].strip().lower() == label)
         for label in labels
     }
     total = sum(weights.values())

@@ -29,7 +29,7 @@ from memory.storage.store import Store
 Answer = TypeVar("Answer", bound=BaseModel)
 
 _OBJECT = re.compile(r"\{.*\}", re.DOTALL)  # models like to wrap JSON in a fence or a sentence
-_RULES_FIRST_FOR = timedelta(minutes=1)  # after the main model failed, so that nobody waits for it to fail again
+_RULES_FIRST_FOR = timedelta(minutes=1)  # After the main model fails, nobody should wait for it to fail again at once.
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ class Capabilities:
     """What the configured models can do. Features ask this, and never which model it is."""
 
     use_tools: bool
-    use_tools_now: bool  # False during an outage, when rules have to stand in
+    use_tools_now: bool  # It is False during an outage, when rules answer in the model's place.
     use_simple_tools: bool  # the starter can choose among a few
     reason: bool  # the background model can plan, draft and judge
     learn: bool  # there is a background model, however small
@@ -51,16 +51,16 @@ class Models:
         self.rejections = rejections
         self.outage: str | None = None
         self.on_recovery: Callable[[], Awaitable[None]] | None = None
-        self.on_outcome: Callable[[str, Outage | None], Awaitable[None]] | None = None  # with the model's name
+        self.on_outcome: Callable[[str, Outage | None], Awaitable[None]] | None = None  # It gets the model's name.
         self.while_waiting: Callable[[], AbstractContextManager[None]] = nullcontext
         self._calls = defaultdict[ModelLoader, asyncio.Semaphore](lambda: asyncio.Semaphore(settings.max_model_calls))
         self._settings = settings
         self._clock = clock
         self._main_failed_at: datetime | None = None
-        self._sources: dict[ModelChoice, ModelLoader] = {}
-        self._main = self._source(main_choice(settings))
-        self._background = self._side_source(settings.memory_model) or self._main
-        self._fallback = self._side_source(settings.fallback_model)
+        self._loaders: dict[ModelChoice, ModelLoader] = {}
+        self._main = self._loader(main_choice(settings))
+        self._background = self._side_loader(settings.memory_model) or self._main
+        self._fallback = self._side_loader(settings.fallback_model)
 
     @property
     def name(self) -> str:
@@ -68,8 +68,8 @@ class Models:
 
     @property
     def names(self) -> list[str]:
-        """With those of the memory model and the fallback."""
-        return [choice.name for choice in self._sources]
+        """Returns the names of the main, memory and fallback models."""
+        return [choice.name for choice in self._loaders]
 
     @property
     def tier(self) -> Tier:
@@ -94,22 +94,22 @@ class Models:
     @property
     def progress(self) -> str | None:
         """What the starter is doing, while it is being prepared."""
-        return next((source.progress for source in self._sources.values() if source.progress), None)
+        return next((loader.progress for loader in self._loaders.values() if loader.progress), None)
 
     async def ready(self) -> None:
         """Wait for every model. Raises `SetupError` for one that is set up wrongly."""
-        for source in self._sources.values():
-            await source.ready()
+        for loader in self._loaders.values():
+            await loader.ready()
 
     async def close(self) -> None:
-        await asyncio.gather(*(source.close() for source in self._sources.values()))
+        await asyncio.gather(*(loader.close() for loader in self._loaders.values()))
 
     async def reply(self, request: CompletionRequest) -> Completion:
         """Ask the main model. Raises a `ModelUnavailable`, or `Declined`."""
         return await self._complete(self._main, request)
 
     async def weigh(self, request: CompletionRequest) -> Mapping[str, float]:
-        """The probability of each of a request's `labels`, where the background model is the starter."""
+        """Returns the probability of each of the request's `labels`. The background model must be the starter."""
         return (await self._complete(self._background, request)).probabilities
 
     async def ask(
@@ -129,14 +129,14 @@ class Models:
         Raises a `ModelUnavailable`. `max_tokens` binds only the starter, since larger models spend tokens on thinking.
         With `needs_full_model`, the main model is asked if the background one is only the starter.
         """
-        source = self._main if needs_full_model and not self.can.reason else self._background
+        loader = self._main if needs_full_model and not self.can.reason else self._background
         lines = [ChatMessage(role="user", text=prompt, images=tuple(images))]
         schema = strict_schema(answer)
-        limit = max_tokens if source.choice.tier is Tier.STARTER else None
+        limit = max_tokens if loader.choice.tier is Tier.STARTER else None
         request = CompletionRequest(instructions, lines, person, purpose, schema=schema, max_tokens=limit)
         for _ in range(2):
             try:
-                text = (await self._complete(source, request)).line.text
+                text = (await self._complete(loader, request)).line.text
             except Declined:
                 return None
             try:
@@ -153,26 +153,26 @@ class Models:
         await self.rejections.note(purpose, "the answer did not fit its schema, twice")
         return None
 
-    async def _complete(self, source: ModelLoader, request: CompletionRequest) -> Completion:
+    async def _complete(self, loader: ModelLoader, request: CompletionRequest) -> Completion:
         await self.meter.check(request.person)
         try:
             with self.while_waiting():
-                async with self._calls[source]:
-                    reply = await self._with_fallback(source, request)
+                async with self._calls[loader]:
+                    reply = await self._with_fallback(loader, request)
         except Outage as error:
             if self.outage is None:
                 log.warning("The model is out: %s.", error)
             self.outage = str(error)
-            if source is self._main:
+            if loader is self._main:
                 self._main_failed_at = self._clock.now()
             raise
         except (Declined, Unsupported) as error:
             cause = "it was too long" if isinstance(error, TooLong) else str(error) or "the model declined"
             await self.rejections.note(request.purpose, cause)
             raise
-        if reply.is_cut_off and source.choice.tier is Tier.FULL:
+        if reply.is_cut_off and loader.choice.tier is Tier.FULL:
             await self.rejections.note(request.purpose, "the answer was cut off; raise the model's context length")
-        if source is self._main:
+        if loader is self._main:
             self._main_failed_at = None
         MODEL_TOKENS.labels(request.purpose).inc(reply.spend.tokens)
         await self.meter.charge(request.person, reply.spend)
@@ -182,33 +182,33 @@ class Models:
                 await self.on_recovery()
         return reply
 
-    async def _with_fallback(self, source: ModelLoader, request: CompletionRequest) -> Completion:
+    async def _with_fallback(self, loader: ModelLoader, request: CompletionRequest) -> Completion:
         try:
-            return await self._observed(source, request)
+            return await self._call_and_report(loader, request)
         except (Outage, Preparing, Unsupported):
-            if self._fallback is None or self._fallback is source:
+            if self._fallback is None or self._fallback is loader:
                 raise
-        return await self._observed(self._fallback, request)
+        return await self._call_and_report(self._fallback, request)
 
-    async def _observed(self, source: ModelLoader, request: CompletionRequest) -> Completion:
-        """Each model is watched by itself, since a fallback would otherwise hide the trouble of the first."""
+    async def _call_and_report(self, loader: ModelLoader, request: CompletionRequest) -> Completion:
+        """Calls one model and reports the outcome, so that a working fallback does not hide the main model's outage."""
         try:
-            reply = await source.complete(request)
+            reply = await loader.complete(request)
         except Outage as error:
             if self.on_outcome:
-                await self.on_outcome(source.choice.name, error)
+                await self.on_outcome(loader.choice.name, error)
             raise
         if self.on_outcome:
-            await self.on_outcome(source.choice.name, None)
+            await self.on_outcome(loader.choice.name, None)
         return reply
 
-    def _side_source(self, name: str | None) -> ModelLoader | None:
-        return self._source(side_choice(name, self._settings)) if name else None
+    def _side_loader(self, name: str | None) -> ModelLoader | None:
+        return self._loader(side_choice(name, self._settings)) if name else None
 
-    def _source(self, choice: ModelChoice) -> ModelLoader:
-        if choice not in self._sources:
-            self._sources[choice] = ModelLoader(choice, self._settings)
-        return self._sources[choice]
+    def _loader(self, choice: ModelChoice) -> ModelLoader:
+        if choice not in self._loaders:
+            self._loaders[choice] = ModelLoader(choice, self._settings)
+        return self._loaders[choice]
 
 
 def _parsed(text: str, answer: type[Answer]) -> Answer:

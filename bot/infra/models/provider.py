@@ -27,9 +27,9 @@ from bot.infra.models.exchange import ChatMessage, Completion, CompletionRequest
 from bot.infra.models.schemas import ONLY_JSON
 from bot.infra.settings import PROVIDERS
 
-_HARMLESS = [ChatMessage(role="user", text="Hello")]
+_PROBE_MESSAGES = [ChatMessage(role="user", text="Hello")]
 _REMEMBERED_SCHEMA_SETS = 32
-_RETRIES = 2  # the default of every SDK but Google's, which has none
+_RETRIES = 2  # This is the default of every SDK but Google's, which does not retry.
 _CAUSES: list[tuple[type[Exception] | tuple[type[Exception], ...], str]] = [
     (failures.ModelNotFoundError, "the provider has no model of that name"),
     (failures.ModelRateLimitError, "the provider's rate limit was reached"),
@@ -52,8 +52,10 @@ class Provider:
             choice.provider == "openai" and choice.url is None
         ):  # the Responses API otherwise keeps what erasure cannot reach
             self._settings["openai_store"] = False  # type: ignore[typeddict-unknown-key]
-        self._prompted: set[str] = set()  # the purposes whose schema this model does not take
-        self._unpriced = ""
+        self._schema_in_prompt: set[str] = (
+            set()
+        )  # For these purposes the model refuses a schema, so it goes in the prompt.
+        self._model_without_price = ""
 
     async def complete(self, request: CompletionRequest) -> Completion:
         """Raises `Outage`, `Unsupported` or `Declined`, after the SDK's own retries.
@@ -62,16 +64,16 @@ class Provider:
         prompt, and then with nothing that anyone said.
         """
         try:
-            return await self._complete(request, prompted=request.purpose in self._prompted)
+            return await self._complete(request, prompted=request.purpose in self._schema_in_prompt)
         except Rejected as error:
             rejection = error
-        if request.schema and request.purpose not in self._prompted:
+        if request.schema and request.purpose not in self._schema_in_prompt:
             with suppress(Rejected):
                 reply = await self._complete(request, prompted=True)
-                self._prompted.add(request.purpose)
+                self._schema_in_prompt.add(request.purpose)
                 return reply
         try:
-            await self._complete(replace(request, lines=_HARMLESS, on_text=None), prompted=True)
+            await self._complete(replace(request, lines=_PROBE_MESSAGES, on_text=None), prompted=True)
         except Rejected as error:
             raise (KeyRefused() if error.is_about_the_key else Unsupported(str(error))) from None
         raise Rejected("the provider refused what the request held" if rejection.is_about_the_key else str(rejection))
@@ -89,29 +91,29 @@ class Provider:
         except failures.OutputTokenLimitExceeded:
             response = wire.ModelResponse([], finish_reason="length")
         except (failures.AgentRunError, ValueError) as error:
-            raise _failure(error, request) from None
+            raise _translate_error(error, request) from None
         if response.finish_reason == "content_filter":
             raise Declined
         usage = response.usage
         spend = Spend(
             self._name, usage.input_tokens, usage.output_tokens, self._cost(response), time.perf_counter() - started
         )
-        return Completion(_line(response), spend, is_cut_off=response.finish_reason == "length")
+        return Completion(_to_chat_message(response), spend, is_cut_off=response.finish_reason == "length")
 
     def _cost(self, response: wire.ModelResponse) -> float:
-        if response.usage.cost or response.model_name == self._unpriced:
+        if response.usage.cost or response.model_name == self._model_without_price:
             return float(response.usage.cost or 0)
         try:
             return float(response.cost().total_price)
         except (LookupError, ValueError):
-            self._unpriced = response.model_name or ""  # to find no price, the whole list is searched
+            self._model_without_price = response.model_name or ""  # A failed lookup searches the whole price list.
             return 0
 
     async def _send(self, request: CompletionRequest, prompted: bool) -> wire.ModelResponse:
         settings = self._settings.copy()
         if request.max_tokens:
             settings["max_tokens"] = request.max_tokens
-        messages, parameters = _messages(request.lines), self._parameters(request, prompted)
+        messages, parameters = _to_provider_messages(request.lines), self._parameters(request, prompted)
         if not (self._stream or (self._stream is None and request.on_text)):
             return await model_request(
                 self._model, messages, model_settings=settings, model_request_parameters=parameters
@@ -134,7 +136,7 @@ class Provider:
                 for tool in request.tools
             ],
         )
-        if request.schema and prompted:  # with no `response_format` at all, which some servers refuse
+        if request.schema and prompted:  # Some servers refuse any `response_format`.
             schema = json.dumps(request.schema, ensure_ascii=False)
             parameters.instruction_parts = [wire.InstructionPart(f"{request.instructions}\n\n{ONLY_JSON}{schema}")]
         elif request.schema:
@@ -158,7 +160,7 @@ def _connect(choice: ModelChoice) -> Model:
 
 
 def _adapt_schemas_once(model: Model) -> None:
-    """pydantic-ai rewrites each schema for the provider at each request, which is a quarter of all its work."""
+    """Caches the schemas that pydantic-ai rewrites for the provider at each request, a quarter of all its work."""
     adapt = model.customize_request_parameters
     known = deque[tuple[object, ModelRequestParameters]](maxlen=_REMEMBERED_SCHEMA_SETS)
 
@@ -178,7 +180,7 @@ def _is_openai_compatible(choice: ModelChoice) -> bool:
 
 
 def _openai_compatible(provider: str, name: str, choice: ModelChoice) -> Model:
-    """Chat completions, which every such server has; left to itself, `openai:` would use the Responses API."""
+    """Connects through chat completions, which every such server has. `openai:` would use the Responses API."""
     from pydantic_ai.models.ollama import OllamaModel
     from pydantic_ai.models.openai import OpenAIChatModel
     from pydantic_ai.providers.ollama import OllamaProvider
@@ -194,7 +196,7 @@ def _openai_compatible(provider: str, name: str, choice: ModelChoice) -> Model:
 
 
 def _send_json_as_it_is(completions: Any) -> None:
-    """OpenAI's SDK walks every message and tool against its types, and changes nothing. It skips `extra_body`."""
+    """Passes messages and tools in `extra_body`, which spares them the SDK's slow and needless type conversion."""
     create = completions.create
 
     def create_at_once(*, extra_body: dict[str, Any] | None = None, **arguments: Any) -> Any:
@@ -204,7 +206,7 @@ def _send_json_as_it_is(completions: Any) -> None:
     completions.create = create_at_once
 
 
-def _messages(lines: Sequence[ChatMessage]) -> list[wire.ModelMessage]:
+def _to_provider_messages(lines: Sequence[ChatMessage]) -> list[wire.ModelMessage]:
     messages: list[wire.ModelMessage] = []
     for line in lines:
         if line.role == "assistant":
@@ -228,7 +230,7 @@ def _response(line: ChatMessage) -> wire.ModelResponse:
     return wire.ModelResponse([wire.TextPart(line.text), *calls] if line.text else calls)
 
 
-def _line(response: wire.ModelResponse) -> ChatMessage:
+def _to_chat_message(response: wire.ModelResponse) -> ChatMessage:
     calls = tuple(
         ToolCall(id=call.tool_call_id, name=call.tool_name, arguments=_arguments(call)) for call in response.tool_calls
     )
@@ -242,14 +244,14 @@ def _arguments(call: wire.ToolCallPart) -> dict[str, object] | None:
         return None
 
 
-def _failure(error: Exception, request: CompletionRequest) -> Exception:
-    """A provider's own message can quote the request, so only its kind is passed on."""
+def _translate_error(error: Exception, request: CompletionRequest) -> Exception:
+    """Turns a provider's error into Kith's. Its text is not passed on, since it can quote the request."""
     status, words = getattr(error, "status_code", None), str(error)
     is_rejection = isinstance(error, failures.ModelRequestRejectedError)
-    if is_rejection and re.search("does not support tools|support tool use", words):  # Ollama's and OpenRouter's words
+    if is_rejection and re.search("does not support tools|support tool use", words):  # Ollama and OpenRouter say this.
         return Unsupported("the model cannot call tools; choose one that can")
     if status == HTTPStatus.FORBIDDEN and isinstance(error, failures.ModelAuthenticationError):
-        rejection = Rejected("the provider refused the API key")  # or else a guardrail has blocked the content
+        rejection = Rejected("the provider refused the API key")  # A guardrail's block has this status too.
         rejection.is_about_the_key = True
         return rejection
     if isinstance(error, failures.ModelAuthenticationError):

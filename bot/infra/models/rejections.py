@@ -16,5 +16,5 @@ class RejectionRepository:
         await self._rows.update_one({"_id": f"{purpose}: {cause}"}, change, upsert=True)
 
     async def recent(self) -> dict[str, int]:
-        """How often each has happened, if it last did in the past week."""
+        """Returns the count of each rejection that last happened within the past week."""
         return {row["_id"]: row["count"] async for row in self._rows.find(sort=[("count", -1)], limit=20)}

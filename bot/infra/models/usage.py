@@ -36,7 +36,7 @@ _SUMS = {name: {"$sum": f"${name}"} for name in Usage.model_fields if name != "d
 
 
 class Meter:
-    """Days are UTC days."""
+    """Counts each person's tokens and cost for each UTC day, and enforces the daily budgets."""
 
     def __init__(self, store: Store, clock: Clock, settings: Settings) -> None:
         self._usage = store[USAGE]
@@ -83,7 +83,7 @@ class Meter:
         await self._usage.delete_many({"person": person})
 
     async def total(self, days: int, person: str | None = None) -> Usage:
-        """Over the last `days` days, today included; without `person`, everyone's."""
+        """Sums the last `days` days, today included, for one person or else for everyone."""
         rows = await self._grouped(days, person, by="")
         return rows[0] if rows else Usage()
 
@@ -98,7 +98,7 @@ class Meter:
         return [Usage(day=row["_id"], **row) async for row in rows]
 
     async def _everyones_tokens(self) -> int:
-        """The sum asks every shard, so it is read now and then, and this process's own calls are added between."""
+        """Returns today's total. The sum queries every shard, so it is cached, and this process adds its own calls."""
         if self._everyone.day != self._day() or time.monotonic() - self._everyone_read_at > _SHARED_TOTAL_SECONDS:
             self._everyone = (await self.total(1)).model_copy(update={"day": self._day()})
             self._everyone_read_at = time.monotonic()

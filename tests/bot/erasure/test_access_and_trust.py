@@ -3,7 +3,7 @@ from contextlib import suppress
 import pytest
 from pymongo.errors import OperationFailure
 
-from adapters.common.inbound import as_typed
+from adapters.common.inbound import parse_command
 from adapters.events import Account, Message, Place
 from bot.core import PersonRepository, say
 from bot.core.services.data_changes.models import ForgetPerson
@@ -32,7 +32,7 @@ async def test_someone_removed_and_erased_is_not_let_in_again_by_a_room(start, e
     async def say(sender, text):
         id = f"{talk.clock.now()}"
         await kith.inbox.store(
-            as_typed(Message(id=id, message_id=id, place=ROOM, sender=sender, text=text, at=talk.clock.now()))
+            parse_command(Message(id=id, message_id=id, place=ROOM, sender=sender, text=text, at=talk.clock.now()))
         )
         await talk()
         return await kith.get(PersonRepository).by_account(sender.key)

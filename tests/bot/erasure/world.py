@@ -345,7 +345,7 @@ class World:
         await self._running.aclose()
         session = await self._running.enter_async_context(open_replay(self.settings, self.store))
         session.clock.move_to(now)
-        session.channel.standing = self._standing
+        session.channel.membership = self._standing
         await session.kith.ready()
         self.talk, self.clock = Talk(session), session.clock
 

@@ -16,7 +16,7 @@ async def family_of(talk):
             else Membership.MEMBER
         )
 
-    talk.session.channel.standing = standing
+    talk.session.channel.membership = standing
     await talk("/listen on", user="Sarah", room="family")
     for name in ("Tom", "Mia"):
         await talk("hi", user=name, room="family", addressed=False)

@@ -22,7 +22,7 @@ async def leave_all_rooms(talk):
     async def absent(*_):
         return Membership.ABSENT
 
-    talk.session.channel.standing = absent
+    talk.session.channel.membership = absent
 
 
 async def test_a_safety_fact_is_in_every_prompt_of_its_audience_and_in_no_other(talk, model):

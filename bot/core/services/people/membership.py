@@ -32,7 +32,7 @@ class MembershipService:
             if channel and account.platform == channel.platform:
                 with suppress(DeliveryError, TimeoutError):
                     async with asyncio.timeout(_PLATFORM_SECONDS):
-                        found.add(await channel.standing(room.place, account))
+                        found.add(await channel.membership(room.place, account))
         return max(found, key=list(Membership).index)
 
     async def is_member(self, user: UserContext, room: Room) -> bool:

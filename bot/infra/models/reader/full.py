@@ -151,5 +151,5 @@ def _described(fact: Fact) -> str:
 
 
 def _quoted(text: str) -> str:
-    """On one line and in quotes, so that a message cannot pass itself off as another's."""
+    """Puts the text in quotes and on one line, so that a message cannot pass for another person's."""
     return json.dumps(text, ensure_ascii=False)

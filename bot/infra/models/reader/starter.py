@@ -19,8 +19,8 @@ from memory.text.terms import any_of, words
 _LONGEST_SENTENCE = 300
 _PASTED = 1500  # a longer message is taken for someone else's text
 _MOST_DOUBTFUL = 4
-_COMPARED = 3  # of the nearest known facts
-# Probabilities. docs/benchmarks.md says how they were chosen.
+_COMPARED = 3  # A new fact is compared with this many of the nearest known facts.
+# These are probabilities. docs/benchmarks.md says how they were chosen.
 _WORTH_ASKING, _SURE, _SAME = 0.4, 0.99, 0.6
 
 _CHATTER = re.compile(
@@ -55,7 +55,7 @@ class StarterReader:
         return [_statement(sentence, passage.messages[0].room) for sentence in said if sentence in kept]
 
     async def judge(self, new: Fact, quote: str, candidates: Sequence[Fact]) -> Sequence[Verdict]:
-        """At most one verdict. Its probability decides between applying it and asking."""
+        """Returns at most one verdict. Its probability decides whether Kith applies it or asks."""
         # What is said in one message is one account, and not a change of mind.
         places = [place for place, old in enumerate(candidates) if old.sources != new.sources or not new.sources]
         changed: dict[int, float] = {}
@@ -74,7 +74,7 @@ class StarterReader:
         return [Verdict(candidate=likeliest, relation="replaces", sure=may_be_sure and changed[likeliest] >= _SURE)]
 
     async def summarise(self, entries: Sequence[Entry]) -> Summary | None:
-        """It would take a minute, and invent things. The main sentences serve better."""
+        """Returns None, so that memory picks the main sentences. The starter would take a minute and invent things."""
         return None
 
     async def _ask(

@@ -9,7 +9,7 @@ import httpx
 import pytest
 from slack_sdk.signature import SignatureVerifier
 
-from adapters.common.inbound import as_typed
+from adapters.common.inbound import parse_command
 from adapters.events import Message
 from adapters.terminal.channel import PLACE
 from bot.entrypoints.cli.acting import local_account
@@ -140,7 +140,7 @@ async def test_the_terminal_chat_serves_the_page_itself_once_asked(offline, clie
     terminal.platform = "terminal"
     offline.kith.attach(terminal)
     where = {"place": PLACE, "sender": local_account(Settings()), "at": offline.clock.now()}
-    await offline.kith.inbox.store(as_typed(Message(id="1", message_id="1", text="/web", **where)))
+    await offline.kith.inbox.store(parse_command(Message(id="1", message_id="1", text="/web", **where)))
     async with AsyncExitStack() as stack:
         offline.kith.get(WebAccessService).serve_locally = LocalServer(offline.kith, stack).url
         await offline.kith.worker.drain()

@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 
 from adapters.channel import Membership
-from adapters.common.inbound import as_typed
+from adapters.common.inbound import parse_command
 from adapters.common.markdown import plain
 from adapters.events import Account, Deletion, Edit, Message, Place, Press, Refused, RoomMoved
 from bot.core import PersonRepository
@@ -26,7 +26,7 @@ class Platform(ReplayChannel):
         self.talk, self.platform, self.standings, self.blocked = talk, name, {}, False
         talk.kith.attach(self)
 
-    async def standing(self, room, account):
+    async def membership(self, room, account):
         return self.standings.get(account.id, Membership.MEMBER)
 
     async def send(self, part):
@@ -41,7 +41,7 @@ class Platform(ReplayChannel):
         id, sender = str(next(self.ids)), Account(platform=self.platform, id=user, name=user)
         common = {"id": id, "message_id": id, "place": self.place(user, room, workspace), "sender": sender}
         event = kind(**common | fields, at=self.talk.clock.now())
-        await self.talk.kith.inbox.store(as_typed(event) if kind is Message else event)
+        await self.talk.kith.inbox.store(parse_command(event) if kind is Message else event)
         await self.talk.kith.worker.drain()
         return self.heard()
 

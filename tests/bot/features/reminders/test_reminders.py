@@ -168,9 +168,9 @@ async def test_only_maker_target_or_admin_may_change_one(offline):
         return Membership.MEMBER
 
     await offline("remind us at 6pm to leave", room="family")
-    admin, offline.session.channel.standing = offline.session.channel.standing, member
+    admin, offline.session.channel.membership = offline.session.channel.membership, member
     assert "Only its maker" in (await offline("cancel the leave reminder", "bo", room="family")).text
-    offline.session.channel.standing = admin
+    offline.session.channel.membership = admin
     assert "Cancelled" in (await offline("cancel the leave reminder", "bo", room="family")).text
 
 

@@ -33,7 +33,7 @@ async def test_a_rooms_value_goes_to_that_room_and_to_its_members_in_private(off
     async def has_left(room, account):
         return Membership.ABSENT
 
-    offline.session.channel.standing = has_left
+    offline.session.channel.membership = has_left
     assert not await is_given(WIFI, "bo")
     assert await leaked("blume", "48213377") == []
 

@@ -84,7 +84,7 @@ async def test_after_leaving_a_room_only_ones_own_things_from_it_are_exported(fa
     async def has_left(room, account):
         return Membership.ABSENT
 
-    family.session.channel.standing = has_left
+    family.session.channel.membership = has_left
     _, files = await export("ana")
     assert "Der Text von Mietvertrag" in files["kith.json"] and '"commitments"' not in files["kith.json"]
 
