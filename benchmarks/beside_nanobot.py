@@ -1,6 +1,6 @@
 """Time and size of a turn beside nanobot-ai. They take turns on the same messages and the same instant model.
 
-With several `--checkouts`, it goes on to compare their processor time a turn, at ten messages a second.
+With several `--checkouts`, it goes on to compare their processor time a turn, at three and ten messages a second.
 """
 
 import argparse
@@ -74,7 +74,7 @@ async def compare_with_nanobot(data: Path, python: str, turns: int) -> None:
 async def main(data: Path, python: str, turns: int, checkouts: list[Path]) -> None:
     await compare_with_nanobot(data, python, turns)
     if len(checkouts) > 1:
-        await load.main(data, checkouts, people=100, active=100, rates=[10], seconds=8, rounds=5)
+        await load.main(data, checkouts, people=100, active=100, rates=[3, 10], seconds=8, rounds=4)
 
 
 if __name__ == "__main__":

@@ -90,7 +90,7 @@ async def serving(*talks):
     """Their workers run by themselves, as in `kith serve`."""
     tasks = [asyncio.create_task(talk.kith.worker.serve()) for talk in talks]
     try:
-        await eventually(lambda: all(talk.store.sharded or talk.kith.queue.news.is_following for talk in talks))
+        await eventually(lambda: all(talk.store.sharded or talk.kith.queue.notifier.is_following for talk in talks))
         yield
     finally:
         for task in tasks:

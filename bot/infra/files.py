@@ -14,7 +14,7 @@ def is_same_path(one: Path | str, other: Path | str) -> bool:
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    """Only its owner can read the file, and a crash leaves the old content or the new."""
+    """Write a file that only its owner can read. A crash leaves either the old content or the new."""
     draft = partial_file(path)
     try:
         draft.touch(0o600)
@@ -36,7 +36,7 @@ def publish(draft: Path, path: Path) -> None:
 
 
 def read_lines(path: Path) -> list[str]:
-    """A file that does not exist has none."""
+    """Returns the lines that are not empty. A file that does not exist has none."""
     try:
         return list(filter(None, path.read_text(encoding="ascii", errors="replace").splitlines()))
     except (FileNotFoundError, NotADirectoryError):
@@ -44,7 +44,7 @@ def read_lines(path: Path) -> list[str]:
 
 
 def append_lines(path: Path, lines: Sequence[str], *, durably: bool) -> None:
-    """The first line break ends a line that a crash left unfinished."""
+    """Append each line after a line break, so that a line which a crash left unfinished does not run into it."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     path.touch(0o600)
     with path.open("a", encoding="ascii", errors="replace") as file:

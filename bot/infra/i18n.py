@@ -28,7 +28,7 @@ class Translator:
         self.slash = "/kith " if platform == "slack" else "/"  # Slack keeps the other commands for itself
 
     def __call__(self, key: str, /, **values: object) -> Markup:
-        """The wording under `table.name`, with the values filled in."""
+        """Returns the wording under `table.name`, with the values filled in."""
         topic, _, name = key.partition(".")
         template = _COMMAND.sub(self.slash, wording()[topic][name][self.language])
         return Markup(template.format_map({blank: escaped(value) for blank, value in values.items()}))
@@ -48,18 +48,18 @@ def bullets(items: list[Markup] | list[str], *, numbered: bool = False) -> Marku
 
 
 def shortened(text: str, length: int) -> str:
-    """On one line."""
+    """Returns the text on one line, cut to `length` characters."""
     text = " ".join(text[: length * 4].split())
     return text if len(text) <= length else f"{text[: length - 1].rstrip()}…"
 
 
 def echoed(text: str) -> str:
-    """A person's own words, in a confirmation."""
+    """Returns a person's own words for a confirmation, shortened if they are very long."""
     return text if len(text) <= _LONGEST_ECHO else shortened(text, _LONGEST_ECHO)
 
 
 def language_of(text: str) -> Language | None:
-    """Which of Kith's languages suits someone who wrote this. None where it is too short to tell."""
+    """Returns the language of Kith's that suits someone who wrote this, or None if the text does not show it."""
     sample = text[:500]
     han, words = len(_HAN.findall(sample)), len(_LATIN_WORD.findall(sample))
     if han >= max(2, words) and not _KANA.search(sample):
@@ -69,7 +69,7 @@ def language_of(text: str) -> Language | None:
 
 @cache
 def wording() -> dict[str, dict[str, dict[Language, str]]]:
-    """Every `wording.toml` of the package. A table may be spread over several files."""
+    """Returns the tables of every `wording.toml` in the package. A table may be spread over several files."""
     tables: dict[str, dict[str, dict[Language, str]]] = {}
     for path in Path(__file__).parents[1].rglob("wording.toml"):
         for topic, entries in tomllib.loads(path.read_text(encoding="utf-8")).items():

@@ -29,20 +29,20 @@ class Keyring:
         self._folder = settings.home / "keys"
 
     async def seal(self, text: str) -> str:
-        """Makes a key if there is none. Raises `KeyUnavailable`."""
+        """Encrypt a text, after making a key if there is none. Raises `KeyUnavailable`."""
         if not (keys := await self.keys()):
             await self.add(keys := [Fernet.generate_key().decode()])
         return Fernet(keys[0]).encrypt(text.encode(errors="replace")).decode()
 
     async def open(self, sealed: str) -> str:
-        """Raises `KeyUnavailable`."""
+        """Decrypt a sealed text. Raises `KeyUnavailable`."""
         if keys := await self.keys():
             with suppress(InvalidToken):
                 return MultiFernet(map(Fernet, keys)).decrypt(sealed).decode()
         raise KeyUnavailable("the key that sealed it is neither in KITH_HOME/keys nor in KITH_SECRET_KEY")
 
     async def opened_in(self, markup: str, sealed: str | None) -> str:
-        """A message as its reader is to see it: with the value in the place of `sealed`, or else why it is missing."""
+        """Returns the message with `sealed` replaced by its value, or by the reason why that cannot be decrypted."""
         if sealed is None or sealed not in markup:
             return markup
         try:
@@ -57,7 +57,7 @@ class Keyring:
             raise KeyUnavailable(f"the keys in KITH_HOME/keys cannot be read ({error.strerror})") from None
 
     async def add(self, keys: Iterable[str]) -> None:
-        """Those that are there stay, since values may have been sealed with them."""
+        """Store more keys. The old ones stay, since values may have been sealed with them."""
         try:
             for key in keys:
                 await asyncio.to_thread(self._write, key)
@@ -67,7 +67,7 @@ class Keyring:
     def _read(self) -> list[str]:
         keys = []
         for path in sorted(self._folder.glob("*.key")):
-            with suppress(ValueError):  # a damaged file must not lock the values of the other keys
+            with suppress(ValueError):  # A damaged file must not lock the values of the other keys.
                 Fernet(key := path.read_text(encoding="ascii").strip())
                 keys.append(key)
         return keys
@@ -75,7 +75,7 @@ class Keyring:
     def _write(self, key: str) -> None:
         """Each key has a file name of its own, so two processes that make one at the same moment lose neither."""
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with NamedTemporaryFile("w", dir=self._folder, delete=False) as draft:  # only its owner can read it
+        with NamedTemporaryFile("w", dir=self._folder, delete=False) as draft:  # Only its owner can read it.
             draft.write(f"{key}\n")
             draft.flush()
             os.fsync(draft.fileno())

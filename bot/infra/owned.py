@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
-DERIVED_FROM = "rests_on"  # the stored name of `Owned.derived_from`
+DERIVED_FROM = "rests_on"  # This is the stored name of `Owned.derived_from`.
 
 
 DerivedFrom = Annotated[
@@ -19,7 +19,7 @@ def new_id() -> str:
 
 
 def fingerprint(*parts: object) -> str:
-    """An id that is the same each time for the same parts."""
+    """Returns an id that is the same each time for the same parts."""
     return hashlib.blake2b(repr(parts).encode(errors="replace"), digest_size=8).hexdigest()
 
 
@@ -28,8 +28,8 @@ class Sourced(BaseModel):
 
     model_config = ConfigDict(serialize_by_alias=True)
 
-    derived_from: DerivedFrom = []  # erasing any of these erases it
-    shown: list[str] = []  # erasing one of these erases it only if it repeats that one
+    derived_from: DerivedFrom = []  # Erasing any of these erases the record.
+    shown: list[str] = []  # Erasing one of these erases the record only if the record repeats it.
 
 
 class Owned(Sourced):

@@ -16,7 +16,7 @@ R = TypeVar("R", bound=Owned)
 
 
 def purge_after(delay: timedelta) -> Document:
-    """MongoDB expires documents by the real time, so this does not use Kith's clock, which a replay can set."""
+    """Returns the field that makes a document expire. MongoDB goes by the real time, and not by Kith's clock."""
     return {"purge_at": datetime.now(UTC) + delay}
 
 
@@ -26,12 +26,12 @@ def owned_collection(name: str, *indexes: IndexModel) -> Collection:
 
 
 def kept_in(scope: Scope) -> Document:
-    """The filter for records of a room, whoever made them, or else of one person's private chats."""
+    """Returns the filter for records of a room, whoever made them, or else of one person's private chats."""
     return {"room": scope.room} if scope.room else {"person": scope.person, "room": None}
 
 
 def resting_on(fact: Fact) -> Document:
-    """Only a fact that a room sees can have records of other people on it, and so needs a query of every shard."""
+    """Returns the filter for records derived from a fact. Other people can have some only if a room sees the fact."""
     return {DERIVED_FROM: fact.id} | ({} if fact.rooms else {"person": fact.person})
 
 

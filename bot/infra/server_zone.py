@@ -9,7 +9,7 @@ from tzlocal import get_localzone_name
 
 @cache
 def server_zone() -> str | None:
-    """None for a machine on UTC, which has usually just not been told where it is."""
+    """Returns the zone's name, or None for a machine on UTC, which has usually just not been told where it is."""
     with suppress(LookupError, ValueError, OSError):
         name = get_localzone_name() or ""
         return ZoneInfo(name).key if "/" in name and not name.startswith("Etc/") else None

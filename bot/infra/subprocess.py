@@ -1,4 +1,4 @@
-"""Work that takes a lot of memory for a moment. A process of its own gives it back, and can be stopped at once."""
+"""Runs work that needs much memory in a process of its own, which gives the memory back and can be stopped at once."""
 
 import asyncio
 import os
@@ -15,10 +15,10 @@ _PACKAGES = str(Path(bot.__file__).parents[1])
 async def run_in_subprocess(
     module: str, *arguments: str, given: bytes = b"", environment: Mapping[str, str] = os.environ
 ) -> bytes:
-    """What the module prints. Raises `OSError` with its last complaint."""
+    """Returns what the module prints. If it fails, raises `OSError` with the last line of its error output."""
     pipe = asyncio.subprocess.PIPE
     paths = filter(None, [_PACKAGES, environment.get("PYTHONPATH")])
-    # -P: a file in the working folder must not stand in for a module.
+    # -P keeps a file in the working folder from being imported in place of a module.
     process = await asyncio.create_subprocess_exec(
         sys.executable,
         "-P",
@@ -32,7 +32,7 @@ async def run_in_subprocess(
     )
     try:
         printed, complaints = await process.communicate(given)
-    except RuntimeError:  # uvloop will not write to a process that has already gone
+    except RuntimeError:  # uvloop will not write to a process that has already gone.
         raise OSError(f"{module} ended at once") from None
     finally:
         with suppress(ProcessLookupError):

@@ -43,13 +43,13 @@ class Overtaking:
 
     async def _watch_until(self, turn_ended: asyncio.Event, slow: Job) -> None:
         pause: float = _SLOW_SECONDS
-        news, seen = self.queue.news, None
+        notifier, seen = self.queue.notifier, None
         while not await is_set_within(turn_ended, pause):
             pause = _LOOK_EVERY_SECONDS
-            if news.has_none_since(slow.lane, seen):
+            if notifier.has_no_new_jobs_since(slow.lane, seen):
                 continue
             with suppress(DatabaseError, Contended):
-                latest = news.latest
+                latest = notifier.latest
                 readers = list(filter(self._only_reads, await waiting_behind(self.queue, slow, _LOOKAHEAD)))
                 for reader in readers:
                     if not turn_ended.is_set():

@@ -17,8 +17,8 @@ def _index(*keys: str, unique: bool = False, where: Document | None = None) -> I
     return IndexModel([(key, 1) for key in ("space", *keys)], unique=unique, **options)
 
 
-def _sources(*fields: str) -> list[IndexModel]:
-    """Without the space, since erasing and linking follow an id into every space and shard."""
+def _cross_space_indexes(*fields: str) -> list[IndexModel]:
+    """Returns indexes that leave out the space, since erasing and linking follow an id into every space and shard."""
     return [IndexModel(field, sparse=True) for field in fields]
 
 
@@ -32,7 +32,7 @@ LOG = _collection(
     _index("conversation", "at", "order"),
     _index("message_id"),
     _index("rests_on", where={"rests_on": {"$exists": True}}),
-    *_sources("rests_on", "shown", "details.account"),
+    *_cross_space_indexes("rests_on", "shown", "details.account"),
     _index("at", where={"addressed": False}),
     _index("cleared", where={"cleared": {"$exists": True}}),
     _index("unread", "conversation", "at", "order", where={"unread": True}),
@@ -50,11 +50,13 @@ FACTS = _collection(
     _index("likeness"),
     _index("dream_at", where=_WAITING),
     _index("unjudged", where={"unjudged": True}),
-    *_sources("rests_on", "details.owner", "details.earlier_owner"),
+    *_cross_space_indexes("rests_on", "details.owner", "details.earlier_owner"),
 )
 QUESTIONS = _collection("questions", _index("id", unique=True))
 JOURNAL = _collection("journal", _index("order"))
-EPISODES = _collection("episodes", _index("id", unique=True), _index("conversation", "ended_at"), *_sources("rests_on"))
+EPISODES = _collection(
+    "episodes", _index("id", unique=True), _index("conversation", "ended_at"), *_cross_space_indexes("rests_on")
+)
 CATALOGUE = _collection("catalogue", _index("key", unique=True), _index("revision"))
 SPACES = _collection("spaces", _index(unique=True))
 
@@ -64,20 +66,20 @@ DOCUMENTS = _collection(
     _index("origin"),
     _index("saved_at"),
     _index("series"),
-    *_sources("rests_on", "person"),
+    *_cross_space_indexes("rests_on", "person"),
     _index("dream_at", where=_WAITING),
 )
-PASSAGES = _collection("passages", _index("id", unique=True), _index("rests_on"), *_sources("rests_on"))
+PASSAGES = _collection("passages", _index("id", unique=True), _index("rests_on"), *_cross_space_indexes("rests_on"))
 PAGES = _collection("pages", _index("id", unique=True), _index("kind"), _index("lines.rests_on"))
 REVISIONS = _collection(
     "revisions",
     _index("order"),
     _index("page", "order"),
     _index("commit"),
-    *_sources("lines.rests_on", "lines.shown", "person"),
+    *_cross_space_indexes("lines.rests_on", "lines.shown", "person"),
 )
 DREAMS = _collection("dreams", _index("id", unique=True))
-DREAM_STEPS = _collection("dream_steps", _index("id", unique=True), *_sources("rests_on"))
+DREAM_STEPS = _collection("dream_steps", _index("id", unique=True), *_cross_space_indexes("rests_on"))
 
 _TALK = [LOG, FACTS, QUESTIONS, JOURNAL, EPISODES, CATALOGUE, SPACES]
 FORMAT = Format(

@@ -29,15 +29,15 @@ FORMATS = "formats"
 APP_NAME = "kith"
 
 _TOO_LARGE = (
-    *(251, 290),  # a transaction has expired
-    388,  # a transaction does not fit the cache
-    *(10334, 17419),  # a document is over 16 MB
+    *(251, 290),  # A transaction has expired.
+    388,  # A transaction does not fit the cache.
+    *(10334, 17419),  # A document is over 16 MB.
 )
 
 # PyMongo does not repeat a migration's bulk update or the making of an index that an election has interrupted.
-_through_elections = retry(
+_retry_after_election = retry(
     retry=retry_if_exception_type((ConnectionFailure, WriteConcernError))
-    & retry_if_not_exception_type(ServerSelectionTimeoutError),  # it has waited for a primary already
+    & retry_if_not_exception_type(ServerSelectionTimeoutError),  # That one has waited for a primary already.
     wait=wait_fixed(0.5),
     stop=stop_after_attempt(30),
     reraise=True,
@@ -85,7 +85,7 @@ class Store:
 
     @classmethod
     async def connect(cls, url: str, database: str | None = None) -> Self:
-        """Without `database`, use the one in the URL, or else `kith`."""
+        """Connect to `database`, or else to the one in the URL, or else to `kith`. Raises `StoreError`."""
         try:
             client: AsyncMongoClient[Document] = AsyncMongoClient(
                 url, tz_aware=True, tzinfo=UTC, serverSelectionTimeoutMS=15_000, appname=APP_NAME
@@ -93,7 +93,7 @@ class Store:
         except (ConfigurationError, ValueError) as error:
             raise StoreError(f"The MongoDB URL is not valid: {error}") from None
         try:
-            hello = await _greet(client)
+            hello = await _check_server(client)
         except StoreError:
             await client.close()
             raise
@@ -110,7 +110,7 @@ class Store:
         concern = None if self.in_transaction else WriteConcern(w=1, j=False)
         return self.database.get_collection(collection.name, write_concern=concern)
 
-    @_through_elections
+    @_retry_after_election
     async def prepare(self, format: Format) -> None:
         """Bring stored data up to this format, and create what is missing."""
         formats = self.database[FORMATS]
@@ -181,26 +181,26 @@ def detached(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
 
 
 async def distinct(collection: AsyncCollection[Document], field: str, where: Document) -> list[Any]:
-    """The values of a scalar field. MongoDB's own `distinct` is refused in a transaction on a sharded cluster."""
+    """Returns the values of a scalar field. A sharded cluster refuses MongoDB's own `distinct` in a transaction."""
     groups = await collection.aggregate([{"$match": where}, {"$group": {"_id": f"${field}"}}])
     return [group["_id"] async for group in groups if group["_id"] is not None]
 
 
 async def insert_missing(collection: AsyncCollection[Document], space: str, key: str, rows: Sequence[Document]) -> None:
-    """For a transaction that moves many rows. Each upsert there would scan the index entries that were just deleted."""
-    held = set(await distinct(collection, key, {"space": space, key: {"$in": [row[key] for row in rows]}}))
-    if missing := [row for row in rows if row[key] not in held]:
+    """Insert the rows whose key is new. In a large move, each upsert would scan the index entries just deleted."""
+    stored = set(await distinct(collection, key, {"space": space, key: {"$in": [row[key] for row in rows]}}))
+    if missing := [row for row in rows if row[key] not in stored]:
         await collection.insert_many(missing)
 
 
 def is_too_large(error: Exception) -> bool:
-    """Whether waiting would not help. A transaction that kept expiring comes as the cause of a timeout."""
+    """Whether a write or transaction is too large for MongoDB. One that kept expiring is the cause of a timeout."""
     if isinstance(error, BulkWriteError):
         return any(each["code"] in _TOO_LARGE for each in error.details["writeErrors"])
     return any(isinstance(each, OperationFailure) and each.code in _TOO_LARGE for each in (error, error.__cause__))
 
 
-async def _greet(client: AsyncMongoClient[Document]) -> Document:
+async def _check_server(client: AsyncMongoClient[Document]) -> Document:
     try:
         hello = await client.admin.command("hello")
     except OperationFailure:

@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 
 async def end_abandoned_transactions(store: Store) -> None:
-    """Those of this database user that have made no call for a while. If one was still wanted, it is run again."""
+    """End Kith's transactions that have made no call for a while. A worker that is still alive runs its own again."""
     try:
         if before := await _idle_transactions(store):
             await asyncio.sleep(_SILENT_SECONDS)

@@ -1,4 +1,4 @@
-"""One attempt at one job."""
+"""One attempt at one job, and the ways in which it can end."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -39,8 +39,8 @@ class JobAttempt:
         self._queue = queue
         self._open_commits = 0
         self._renewing = asyncio.Lock()
-        self._lease_ends = job.due_at or job.created_at  # or later
-        self._close: Callable[[], Awaitable[None]] | None = None  # once the work is done, and only this is left
+        self._lease_ends = job.due_at or job.created_at  # A commit may have extended the lease beyond this.
+        self._close: Callable[[], Awaitable[None]] | None = None  # It is set once only closing the job is left.
 
     async def commit(self, work: Callable[[], Awaitable[T]], *, finish: bool = False) -> T:
         """Run `work` in a transaction, unless the lease is lost. With `finish`, that transaction closes the job."""
@@ -53,8 +53,8 @@ class JobAttempt:
             self._open_commits += 1
         try:
             result = await self._queue.store.transaction(fenced)
-        except asyncio.CancelledError:  # it may commit all the same, and then nobody is told of its new jobs
-            self._queue.news.on_moved(self._queue.clock.now() + LEASE / 4)
+        except asyncio.CancelledError:  # It may commit all the same without announcing its jobs, so search for them.
+            self._queue.notifier.on_due_time_changed(self._queue.clock.now() + LEASE / 4)
             raise
         finally:
             self._open_commits -= 1
@@ -77,19 +77,19 @@ class JobAttempt:
             raise LeaseLost
 
     async def confirm_lease(self) -> None:
-        """Call it before a step that cannot be undone. After a stall or a pause, another worker may have the job."""
+        """Renew a lease that may have run out during a stall. Call it before a step that cannot be undone."""
         if self._lease_ends - self._queue.clock.now() < LEASE / 2:
             await self._renew()
 
     async def hold_lease(self, task: asyncio.Future[None]) -> None:
         """Renew the lease until `task` ends, and cancel the task if the lease is lost."""
         while (await asyncio.wait([task], timeout=LEASE.total_seconds() / 4))[1]:
-            with suppress(PyMongoError):  # while the database is away, no other worker can take over either
+            with suppress(PyMongoError):  # While the database is away, no other worker can take over either.
                 if not await self.keep_lease():
                     task.cancel()
 
     async def keep_lease(self) -> bool:
-        """False if it is lost. An open commit locks the job and renews it, so there is no need to wait for that."""
+        """Renew the lease, unless an open commit is doing so. Returns False if the lease is lost."""
         async with self._renewing:
             try:
                 if not self.is_committing:
@@ -125,7 +125,7 @@ class JobAttempt:
         return await self._queue.store.transaction(both)
 
     async def hand_back(self, delay: timedelta = timedelta(), *, blameless: bool) -> None:
-        """A job that was interrupted only in `finish` is finished instead, so that no message is sent twice."""
+        """Release the job for a retry. If only `finish` was interrupted, close it instead, so nothing is sent twice."""
         with suppress(LeaseLost):
             await (self._close() if self._close else self._queue.release(self.job, delay, blameless=blameless))
 
@@ -137,4 +137,4 @@ current_attempt: ContextVar[JobAttempt | None] = ContextVar("current_attempt", d
 @dataclass(frozen=True)
 class JobHandler:
     run: Callable[[JobAttempt], Awaitable[None]]
-    give_up: Callable[[Job], Awaitable[None]] | None = None  # runs in the transaction that dead-letters the job
+    give_up: Callable[[Job], Awaitable[None]] | None = None  # It runs in the transaction that dead-letters the job.

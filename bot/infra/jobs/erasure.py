@@ -1,4 +1,4 @@
-"""Jobs as erasure sees them. A waiting message or a scheduled task holds words too."""
+"""Lets erasure reach jobs, since a waiting message or a scheduled task holds a person's words too."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -15,7 +15,7 @@ from memory.storage.store import Document, Store
 
 
 class JobRecords:
-    """One of `Eraser.kinds`."""
+    """Finds and removes jobs for the eraser, which lists this class among its `kinds`."""
 
     name = JOBS.name
 
@@ -25,11 +25,13 @@ class JobRecords:
         self._outbox = outbox
 
     async def naming(self, ids: Sequence[str]) -> list[Dependent]:
-        return [self._read(job) async for job in self._jobs.find(naming_any(ids, "payload.")) if job.get("person")]
+        return [
+            self._as_dependent(job) async for job in self._jobs.find(naming_any(ids, "payload.")) if job.get("person")
+        ]
 
     async def owned_by(self, person: str) -> list[Dependent]:
         waiting = {"pool": {"$regex": f"^({pools.sends('')}|{pools.TASKS})"}, "due_at": {"$exists": True}}
-        return [self._read(job) async for job in self._jobs.find(waiting | {"person": person})]
+        return [self._as_dependent(job) async for job in self._jobs.find(waiting | {"person": person})]
 
     async def remove(self, records: Sequence[Dependent]) -> None:
         for record in records:
@@ -37,18 +39,18 @@ class JobRecords:
             job = await self._jobs.find_one({"lane": lane, "key": key})
             await self._queue.discard({"lane": lane, "key": key})
             if job and job["kind"] == "send" and job["state"] in ("ready", "running"):
-                await self._tell_of_erasure(OutboxMessage.model_validate(job["payload"]))
+                await self._post_erasure_notice(OutboxMessage.model_validate(job["payload"]))
 
     async def discard_dead(self, person: str, accounts: Sequence[Account]) -> None:
-        """A job that failed for good is kept for a week, with whatever it held."""
+        """Discard a person's failed jobs, which would otherwise be kept for a week with their payloads."""
         await self._queue.discard({"state": "dead", "$or": [{"person": person}, *map(_sent_by, accounts)]})
 
     async def discard_all(self, ids: Sequence[str], accounts: Sequence[Account], before: datetime) -> None:
-        """A person's jobs, and the messages that they sent `before` some moment and that still wait for a turn."""
+        """Discard a person's jobs, and the waiting messages that they sent `before` some moment."""
         messages = [_sent_by(account) | {"created_at": {"$lte": before}} for account in accounts]
         await self._queue.discard({"$or": [{"person": {"$in": list(ids)}}, *messages]})
 
-    async def _tell_of_erasure(self, dropped: OutboxMessage) -> None:
+    async def _post_erasure_notice(self, dropped: OutboxMessage) -> None:
         if dropped.if_erased:
             changes = {"key": new_id(), "text": dropped.if_erased, "buttons": (), "upload": None}
             notice = OutboxMessage(
@@ -56,10 +58,10 @@ class JobRecords:
             )
             await self._outbox.post(notice)
 
-    def _read(self, job: Document) -> Dependent:
+    def _as_dependent(self, job: Document) -> Dependent:
         payload = job["payload"]
         room = payload.get("room") or payload.get("for", {}).get("room")
-        reminder = payload.get("about")  # the message of a reminder that has fallen due goes only with that reminder
+        reminder = payload.get("about")  # A reminder's message is erased only if the reminder is.
         return Dependent(
             kind=self.name,
             id=f"{job['lane']}:{job['key']}",
@@ -68,7 +70,7 @@ class JobRecords:
             text=payload.get("message", {}).get("text") or payload.get("goal", ""),
             derived_from=[reminder] if reminder else payload.get(DERIVED_FROM, ()),
             shown=() if reminder else payload.get("shown", ()),
-            requested=payload.get("suggested") is False,  # a task that the person scheduled
+            requested=payload.get("suggested") is False,  # The person scheduled this task themselves.
         )
 
 

@@ -14,14 +14,15 @@ from bot.infra.jobs.queue import Queue
 from memory.clock import SystemClock
 from memory.storage.store import Collection, Store
 
-EXCLUSIVE_JOBS = Collection("exclusive_jobs", None, JOBS.indexes)  # apart from JOBS, so that a backup can leave it out
+# These are kept apart from other jobs, so that a backup can leave them out.
+EXCLUSIVE_JOBS = Collection("exclusive_jobs", None, JOBS.indexes)
 
 _POLL_SECONDS = 0.5
 _RELEASE_SECONDS = 2
 
 
 @dataclass(frozen=True)
-class _Sighting:
+class _ObservedLease:
     """Another process's lease, and when this process first saw it in this state."""
 
     job: Job
@@ -36,7 +37,7 @@ class _Sighting:
 class ExclusiveJobs:
     def __init__(self, store: Store) -> None:
         self._queue = Queue(store, SystemClock(), EXCLUSIVE_JOBS)
-        self._sightings: dict[str, _Sighting] = {}
+        self._observed: dict[str, _ObservedLease] = {}
 
     async def run(
         self, name: str, work: Callable[[], Awaitable[None]], succeeds: Callable[[], bool] = lambda: True
@@ -49,37 +50,37 @@ class ExclusiveJobs:
                 await self._watch_holder(name)
                 job = await self._queue.claim(opaque(name))
             if job:
-                self._sightings.pop(name, None)
+                self._observed.pop(name, None)
                 await self._run_leased(JobAttempt(self._queue, job), work, succeeds)
             await asyncio.sleep(_POLL_SECONDS)
 
     async def running(self) -> list[str]:
-        """The names that some process holds now."""
+        """Returns the names of the work that some process is doing now."""
         return [job.kind for job in await self._queue.leased()]
 
     async def succeeding(self) -> list[str]:
-        """Those of the running ones whose work is going well."""
+        """Returns the names of the running work that is going well."""
         return [job.kind for job in await self._queue.leased() if job.payload.get("succeeds")]
 
     def succeeds_elsewhere(self, name: str) -> bool:
         """Whether `run` is standing by for a holder that it has seen alive, and whose work is going well."""
-        seen = self._sightings.get(name)
+        seen = self._observed.get(name)
         return bool(seen and seen.is_renewal and not seen.is_stale and seen.job.payload.get("succeeds"))
 
     async def _watch_holder(self, name: str) -> None:
-        """A lease also ends when it has not been renewed for its length, whatever the wall clock says."""
+        """End another process's lease once it has gone unrenewed for its length, whatever the wall clock says."""
         if (job := await self._queue.head(name)) is None:
             return
-        seen = self._sightings.get(name)
+        seen = self._observed.get(name)
         if seen is None or seen.job.by != job.by:
-            seen = self._sightings[name] = _Sighting(job, time.monotonic(), is_renewal=seen is not None)
+            seen = self._observed[name] = _ObservedLease(job, time.monotonic(), is_renewal=seen is not None)
         if seen.is_stale or job.token is None:
             await self._queue.make_due(job)
 
     async def _run_leased(
         self, attempt: JobAttempt, work: Callable[[], Awaitable[None]], succeeds: Callable[[], bool]
     ) -> None:
-        task, publishing = asyncio.ensure_future(work()), asyncio.create_task(_publish(attempt, succeeds))
+        task, publishing = asyncio.ensure_future(work()), asyncio.create_task(_publish_health(attempt, succeeds))
         try:
             await attempt.hold_lease(task)
             if not task.cancelled():
@@ -93,7 +94,7 @@ class ExclusiveJobs:
                     await self._queue.release(attempt.job, blameless=True)
 
 
-async def _publish(attempt: JobAttempt, succeeds: Callable[[], bool]) -> None:
+async def _publish_health(attempt: JobAttempt, succeeds: Callable[[], bool]) -> None:
     published = None
     while True:
         if (state := succeeds()) != published:

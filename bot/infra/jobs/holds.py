@@ -16,19 +16,19 @@ _SHORTEST_WAIT, _LONGEST_WAIT = 0.25, 5.0
 
 
 class Held(Postpone):
-    """What the work would read is being changed."""
+    """The work must wait, because what it would read is being erased or merged."""
 
 
 class Hold(BaseModel):
     id: str = Field(default_factory=new_id)
-    people: list[str]  # whose data changes
-    rooms: list[str]  # where it may have been seen
-    members: list[str]  # those who can search these rooms from a private chat
+    people: list[str]  # Their data is being changed.
+    rooms: list[str]  # The data may have been seen there.
+    members: list[str]  # They can search these rooms from a private chat.
     since: datetime = Field(default_factory=lambda: datetime.now(UTC))
 
     @property
     def lane(self) -> str:
-        """That of its job. One person's changes, or one room's, are made in order."""
+        """The lane of the job that makes the change. One person's changes, or one room's, are made in order."""
         return f"data:{[*self.people, *self.rooms][0]}"
 
     def covers(self, person: str | None, room: str | None, *, only_own: bool = False) -> bool:
@@ -41,7 +41,7 @@ class Holds:
     all: list[Hold]
 
     def check(self, person: str | None, room: str | None, *, only_own: bool = False) -> None:
-        """Raises `Held`. Work waits longer between tries the longer a change has taken."""
+        """Raise `Held` if a hold covers this work. The longer the change has taken, the longer the work waits."""
         for hold in self.all:
             if hold.covers(person, room, only_own=only_own):
                 age = (datetime.now(UTC) - hold.since).total_seconds()

@@ -1,4 +1,4 @@
-"""Where adapters put what they receive. It is durable before the platform hears that it arrived."""
+"""Stores the events that adapters receive, before the platform is told that they arrived."""
 
 import asyncio
 import time
@@ -29,12 +29,12 @@ _SKIPPED_UNTIL = "skipped_until"
 
 
 class Arrival(BaseModel):
-    """A turn's payload. What is past a limit arrives without its text, to be refused."""
+    """A turn's payload. An event that exceeds a limit is stored without its text, and its turn refuses it."""
 
     event: Incoming
     excess: Literal["length", "rate"] | None = None
     meant_by: str | None = None  # the logged message that a model took to mean this command or press
-    cleared: tuple[str, ...] = ()  # it was held back for these values, and its sender has said that they are no secret
+    cleared: tuple[str, ...] = ()  # The sender has confirmed that these values in the event are no secrets.
 
 
 def turn_lane(place: Place) -> str:
@@ -47,7 +47,7 @@ def _lane_of(event: Incoming) -> str:
 
 
 class RateLimit:
-    """Goes by when messages were sent, so that a backlog after downtime is no flood."""
+    """Counts messages by when they were sent, so that a backlog after downtime is not taken for a flood."""
 
     def __init__(self, per_minute: int) -> None:
         self._per_minute = per_minute
@@ -80,7 +80,7 @@ class JobInbox:
         await self.store_all([event])
 
     async def store_all(self, events: Sequence[Incoming]) -> None:
-        """Events of one platform, in order."""
+        """Store events in order. They must all come from one platform."""
         arrivals = list(filter(None, map(self._arrival, events)))
         if not arrivals:
             return
@@ -90,7 +90,7 @@ class JobInbox:
         await self._queue.push_all(jobs)
 
     async def cursors(self, platform: str) -> dict[str, str]:
-        """An adapter asks for these before it reads any history, so this also loads what a restore said to skip."""
+        """Returns how far an adapter has read. It asks before reading, so this also loads what a restore skips."""
         found = {saved["name"]: saved["position"] async for saved in self._cursors.find({"platform": platform})}
         if until := found.pop(_SKIPPED_UNTIL, None):
             # A clock that was ahead during the restore must not leave Kith deaf.
@@ -98,7 +98,7 @@ class JobInbox:
         return found
 
     async def skip_history(self, platform: str, until: datetime) -> None:
-        """Take in nothing that people said there up to then. A restored backup would have it all answered again."""
+        """Ignore what people said on a platform up to `until`, which a restored backup would answer again."""
         self._skipped_until[platform] = until
         await self.save_cursor(platform, _SKIPPED_UNTIL, until.isoformat())
 
@@ -112,7 +112,7 @@ class JobInbox:
         if until and as_stored(event.at) <= until and isinstance(event, Message | Command | Edit | Press):
             return None
         now = self._queue.clock.now()
-        # Order and rate go by a platform's dates, so one that cannot be right is not believed.
+        # Order and rate depend on the platform's date, so an impossible date is replaced by the present.
         is_believable = now - _OLDEST < event.at < now + _MINUTE
         return self._within_limits(event if is_believable else event.model_copy(update={"at": now}))
 
@@ -133,9 +133,9 @@ class JobInbox:
                 return None
 
     async def _until_there_is_room(self, pool: str) -> None:
-        """Holding back the acknowledgement leaves the backlog with the platform, which is built to keep it."""
+        """Wait while the pool is full. Until Kith acknowledges an event, the platform keeps the backlog."""
         limit = self._settings.max_waiting_messages
-        async with self._counting[pool]:  # so that chats which arrive together count once
+        async with self._counting[pool]:  # Events that arrive together need only one count.
             while time.monotonic() - self._had_room_at.get(pool, -_RECOUNT_SECONDS) >= _RECOUNT_SECONDS:
                 if await self._queue.backlog(pool, limit) < limit:
                     self._had_room_at[pool] = time.monotonic()

@@ -15,7 +15,7 @@ from bot.infra.repository import PURGE
 from memory.storage.store import Collection, Document
 
 LEASE = timedelta(seconds=10)
-OPEN: Document = {"seq": {"$exists": True}}
+OPEN: Document = {"seq": {"$exists": True}}  # This matches the jobs that are waiting or running.
 
 # Choosing an index takes MongoDB longer than most of these queries do, so the common ones name theirs.
 BY_KEY = [("lane", 1), ("key", 1)]
@@ -51,14 +51,14 @@ class Job:
     not_before: datetime | None = None
     due_at: datetime | None = None
     person: str | None = None
-    remembered: bool = False  # kept without its payload once done, so that a repeat is dropped
+    remembered: bool = False  # Once done, the job is kept without its payload, so that a repeat is dropped.
     attempts: int = 0
     postponed: int = 0
     token: str | None = None
-    by: str | None = None  # changes with each renewal of the lease
+    by: str | None = None  # This names the process that last wrote the job, and changes with each renewal.
     error: str | None = None
-    taken_over: bool = False  # its last worker went silent
-    needs_replanning: bool = False  # it is a timer that was set by a clock which was ahead
+    taken_over: bool = False  # The job's last worker stopped renewing its lease.
+    needs_replanning: bool = False  # The job is a timer that was set while the clock was ahead.
 
     @classmethod
     def load(cls, document: Document) -> "Job":
@@ -66,7 +66,7 @@ class Job:
 
     @property
     def fence(self) -> Document:
-        """Matches only while this claim is the latest."""
+        """A filter that matches the job only while this claim is its latest."""
         return {"lane": self.lane, "key": self.key, "token": self.token}
 
 
@@ -84,5 +84,5 @@ class NewJob:
 
 
 def opaque(name: str) -> str:
-    """Lanes and keys outlive their jobs, so they must not name a person or a chat."""
+    """Hash a lane or a key. They outlive their jobs, so they must not name a person or a chat."""
     return hashlib.blake2b(name.encode(errors="replace"), digest_size=12).hexdigest()

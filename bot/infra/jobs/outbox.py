@@ -1,4 +1,4 @@
-"""Messages on their way out. They are committed with whatever caused them, and sent in order until they arrive."""
+"""Sends Kith's messages. Each is committed with whatever caused it, and they are sent in order until they arrive."""
 
 import asyncio
 from datetime import timedelta
@@ -34,20 +34,20 @@ from bot.infra.owned import Sourced, fingerprint, new_id
 
 _RETRY_FOR = timedelta(days=3)
 _SPLIT_IN_A_THREAD = 8000
-_MOST_DOUBTS = 3  # a repeat is better than a loss, but a flood is not
+_MOST_DOUBTS = 3  # A send that may have arrived is repeated, but not so often that it floods the chat.
 
 
 class OutboxMessage(Sourced):
     message: Outgoing
     person: str | None = None
     room: str | None = None
-    if_erased: str | None = None  # sent in its place if one of its sources is erased first
-    about: str | None = None  # the id of the reminder that it delivers
-    otherwise: tuple[Outgoing, ...] = ()  # tried in turn if the platform refuses the message
-    rewrites: str | None = None  # messages that give the same name here share one message, edited in place
-    sealed: str | None = None  # an encrypted value that stands in the text, and is opened only to be sent
-    parts_sent: int = 0  # a long message goes in parts, and a retry starts after these
-    doubts: int = 0  # attempts that may or may not have arrived
+    if_erased: str | None = None  # This text is sent instead if one of the message's sources is erased first.
+    about: str | None = None  # This is the id of the reminder that the message delivers.
+    otherwise: tuple[Outgoing, ...] = ()  # These are tried in turn if the platform refuses the message.
+    rewrites: str | None = None  # Messages with the same name here are shown as one, which is edited in place.
+    sealed: str | None = None  # This encrypted value stands in the text, and is decrypted only to be sent.
+    parts_sent: int = 0  # A long message goes in parts, and a retry starts after these.
+    doubts: int = 0  # This counts the attempts that may or may not have arrived.
 
 
 class _Unsend(BaseModel):
@@ -61,7 +61,7 @@ class KeepsMessages(Protocol):
     """A channel that keeps messages in Kith's own database, and so needs their sources for erasure to find them."""
 
     async def keep(self, outgoing: OutboxMessage) -> None:
-        """It runs in a transaction."""
+        """Store the message. This runs in the transaction that finishes its job."""
 
 
 class Channels(dict[str, Channel]):

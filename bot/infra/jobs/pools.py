@@ -1,11 +1,11 @@
 """The pools that jobs run in. A platform has its own, so that one which hangs holds up no other."""
 
-DATA_CHANGES = "data_changes"  # erasing and merging, which other jobs wait for
-TIMED = "timed"  # quick, and must be on time
-TASKS = "tasks"  # the agent, working with nobody waiting
-BACKGROUND = "background"  # learning and tidying
+DATA_CHANGES = "data_changes"  # These jobs erase or merge data, and other jobs wait for them.
+TIMED = "timed"  # These jobs are quick, and must be on time.
+TASKS = "tasks"  # The agent works on these with nobody waiting.
+BACKGROUND = "background"  # These jobs learn and tidy.
 
-UNTIL_RESTART_SECONDS = 30 * 86_400  # a Kith that starts with a model runs postponed background jobs at once
+UNTIL_RESTART_SECONDS = 30 * 86_400  # A Kith that starts with a model runs postponed background jobs at once.
 
 
 def turns(platform: str) -> str:
@@ -21,7 +21,7 @@ def sends(platform: str) -> str:
 
 
 def platform_slots(platform: str) -> dict[str, int]:
-    """How many jobs of each pool one worker runs at once."""
+    """Returns how many jobs of each of a platform's pools one worker runs at once."""
     return {sends(platform): 128, turns(platform): 64}
 
 

@@ -11,15 +11,15 @@ from pymongo import ReturnDocument, UpdateOne
 from pymongo.errors import DuplicateKeyError
 
 from bot.infra.jobs.job import BY_KEY, IN_ORDER, JOBS, LEASE, OPEN, Job, LeaseLost, NewJob, opaque
-from bot.infra.jobs.news import JobNews
+from bot.infra.jobs.notifier import JobNotifier
 from bot.infra.repository import purge_after
 from memory.clock import Clock
 from memory.errors import Contended
 from memory.storage.store import Collection, Document, Store
 
-_KEPT = timedelta(days=7)  # longer than any platform goes on repeating an event
+_KEPT_FOR = timedelta(days=7)  # No platform goes on repeating an event for longer.
 _LOCK_MILLISECONDS = 250
-_CLOSING = {"seq": "", "due_at": "", "not_before": "", "token": "", "by": "", "taken_over": ""}
+_OPEN_JOB_FIELDS = {"seq": "", "due_at": "", "not_before": "", "token": "", "by": "", "taken_over": ""}
 _SOONEST_FIRST = [("due_at", 1)]
 
 
@@ -29,7 +29,7 @@ class Queue:
     def __init__(self, store: Store, clock: Clock, collection: Collection = JOBS) -> None:
         self.store = store
         self.clock = clock
-        self.news = JobNews(store[collection])
+        self.notifier = JobNotifier(store[collection])
         # A worker that is serving sets this.
         self.on_interrupt: Callable[[str], None] = lambda lane: None
         self._jobs = store[collection]
@@ -57,15 +57,15 @@ class Queue:
         async def add() -> None:
             await self._jobs.bulk_write([self._insert_if_new(job, now) for job in jobs])
             for job in jobs:
-                self.store.after_commit(partial(self.news.announce, job.pool, opaque(job.lane), now))
+                self.store.after_commit(partial(self.notifier.announce, job.pool, opaque(job.lane), now))
 
         await (self.store.transaction(add) if len(jobs) > 1 else add())
 
     def _insert_if_new(self, job: NewJob, now: datetime) -> UpdateOne:
         identity = {"lane": opaque(job.lane), "key": opaque(job.key) if job.key else secrets.token_hex(12)}
         fields = {
-            **self._fresh(),
-            **self.news.signature(),
+            **self._new_job_fields(),
+            **self.notifier.write_stamp(),
             "kind": job.kind,
             "pool": job.pool,
             "payload": job.payload,
@@ -88,8 +88,8 @@ class Queue:
         person: str | None = None,
         never_later: bool = False,
     ) -> None:
-        """Set a timer, or move it. One that is running now runs again."""
-        lane, signature = opaque(timer), self.news.signature()
+        """Set a timer, or move it; with `never_later`, only to an earlier time. One that is running runs again."""
+        lane, stamp = opaque(timer), self.notifier.write_stamp()
         fields = {
             "kind": kind,
             "pool": pool,
@@ -98,16 +98,16 @@ class Queue:
             "postponed": 0,
             "needs_replanning": False,
         }
-        times, fresh = {"due_at": at, "not_before": at}, self._fresh() | {"key": secrets.token_hex(12)}
-        if never_later:  # it usually changes nothing, and so is signed only when it is new
-            update = {"$set": fields, "$min": times, "$setOnInsert": fresh | signature}
+        times, if_new = {"due_at": at, "not_before": at}, self._new_job_fields() | {"key": secrets.token_hex(12)}
+        if never_later:  # The timer usually stays as it is, and a new stamp would force a write to the disk.
+            update = {"$set": fields, "$min": times, "$setOnInsert": if_new | stamp}
         else:
-            update = {"$set": fields | times | signature, "$setOnInsert": fresh}
+            update = {"$set": fields | times | stamp, "$setOnInsert": if_new}
         await self._jobs.update_many({"lane": lane, "state": "ready"}, update, upsert=True, hint=BY_KEY)
-        self.store.after_commit(lambda: self.news.announce(pool, lane, at))
+        self.store.after_commit(lambda: self.notifier.announce(pool, lane, at))
 
     async def keep_order(self) -> None:
-        """After the clock has been set back, new jobs must still go behind those that wait."""
+        """Make new jobs go behind those that wait, even if the clock has been set back."""
         if last := await self._jobs.find_one(OPEN, {"seq": 1}, sort=[("seq", -1)]):
             self._seq = max(self._seq, last["seq"])
 
@@ -121,7 +121,7 @@ class Queue:
         await self._jobs.delete_many({"lane": opaque(timer), "state": "ready"})
 
     async def hurry(self, pool: str) -> None:
-        """What was postponed may be tried now."""
+        """Make a pool's postponed jobs due now."""
         now = self.clock.now()
         postponed = {"pool": pool, "due_at": {"$gt": now}, "state": "ready", "postponed": {"$gt": 0}}
         await self._jobs.update_many(postponed, {"$set": {"due_at": now, "not_before": now}})
@@ -130,12 +130,13 @@ class Queue:
         """End the lane's running job, if its payload matches. Nothing that it has yet to commit takes effect."""
         lane = opaque(lane)
         running = {"lane": lane, "state": "running"} | {f"payload.{name}": value for name, value in matching.items()}
-        ended = (await self._jobs.update_one(running, self._done())).matched_count > 0
+        ended = (await self._jobs.update_one(running, self._closing_update())).matched_count > 0
         if ended:
             self.store.after_commit(lambda: self.on_interrupt(lane))
         return ended
 
     async def behind(self, job: Job, limit: int) -> list[Job]:
+        """Returns the next jobs that wait in this job's lane, in order."""
         waiting = self._jobs.find({"lane": job.lane, "state": "ready"} | OPEN, hint=IN_ORDER, batch_size=limit + 1)
         return [Job.load(document) for document in await waiting.sort("seq").limit(limit).to_list()]
 
@@ -143,14 +144,14 @@ class Queue:
         """Close waiting jobs whose work `job` has taken on."""
         these = {"lane": job.lane, "key": {"$in": [each.key for each in others]}}
         if others:
-            await self._jobs.update_many(these, self._done(), hint=BY_KEY)
+            await self._jobs.update_many(these, self._closing_update(), hint=BY_KEY)
 
     async def move(self, job: Job, lane: str) -> None:
         """Put a waiting job at the end of another lane. Raises `Contended` if it no longer waits."""
 
         async def move() -> None:
             waiting = {"lane": job.lane, "key": job.key, "state": "ready"}
-            if not (await self._jobs.update_one(waiting, self._done(), hint=BY_KEY)).matched_count:
+            if not (await self._jobs.update_one(waiting, self._closing_update(), hint=BY_KEY)).matched_count:
                 raise Contended
             moved = NewJob(lane, job.kind, job.payload, job.pool, person=job.person, created_at=job.created_at)
             await self.push_all([moved])
@@ -171,7 +172,7 @@ class Queue:
             ).to_list()
 
         found = await find({"pool": {"$in": pools}})
-        if len(found) == limit:  # one lane's or one pool's backlog may hide the others, which is worth slower queries
+        if len(found) == limit:  # One lane's or one pool's backlog may hide the others, so each pool is asked.
             found = [each for pool in pools for each in await find({"pool": pool, "lane": {"$nin": list(skip)}})]
         return list(dict.fromkeys((each["pool"], each["lane"]) for each in found if each["lane"] not in skip))
 
@@ -220,7 +221,7 @@ class Queue:
         """Jobs in a lane run in order, so no worker needs to look at the later ones until the first is due."""
         early = {"lane": lane, "state": "ready", "due_at": {"$lt": until}} | OPEN
         await self._unjournaled_jobs.update_many(early, {"$set": {"due_at": until}})
-        self.news.on_moved(until)
+        self.notifier.on_due_time_changed(until)
 
     async def is_leased(self, job: Job) -> bool:
         """Whether this claim is still the job's latest."""
@@ -229,47 +230,49 @@ class Queue:
     async def renew(self, job: Job, progress: Document | None = None) -> None:
         """Extend the lease and add `progress` to the payload. Raises `LeaseLost`."""
         fields = {f"payload.{name}": value for name, value in (progress or {}).items()}
-        if not await self._change(job, {"$set": fields | self._lease()}):
+        if not await self._update_if_leased(job, {"$set": fields | self._lease()}):
             raise LeaseLost
 
     async def finish(self, job: Job, result: str | None = None) -> None:
         """Close a running job. Raises `LeaseLost`."""
         if job.remembered:
-            is_closed = await self._change(job, self._done(result))
+            is_closed = await self._update_if_leased(job, self._closing_update(result))
         else:
             is_closed = (await self._jobs.delete_one(job.fence, hint=BY_KEY)).deleted_count > 0
         if not is_closed:
             raise LeaseLost
 
     async def release(self, job: Job, delay: timedelta = timedelta(), *, blameless: bool) -> bool:
-        """Hand a job back, to be tried again. False if it is no longer this claim's."""
+        """Hand a job back for a retry. A `blameless` attempt is not counted. Returns False if the lease is lost."""
         at = self.clock.now() + delay
         update: Document = {"$set": {"state": "ready", "due_at": at, "not_before": at}, "$unset": {"token": ""}}
-        return await self._change(job, update | ({"$inc": {"attempts": -1, "postponed": 1}} if blameless else {}))
+        return await self._update_if_leased(
+            job, update | ({"$inc": {"attempts": -1, "postponed": 1}} if blameless else {})
+        )
 
     async def dead_letter(self, job: Job, error: str) -> bool:
-        """Give up. The job stays for a week, for `kith doctor` to show."""
-        fields = {"state": "dead", "error": error} | purge_after(_KEPT)
-        return await self._change(job, {"$set": fields, "$unset": _CLOSING})
+        """Give up on a job, which stays for a week for `kith doctor` to show. Returns False if the lease is lost."""
+        fields = {"state": "dead", "error": error} | purge_after(_KEPT_FOR)
+        return await self._update_if_leased(job, {"$set": fields, "$unset": _OPEN_JOB_FIELDS})
 
     async def count_dead(self) -> int:
         return await self._jobs.count_documents({"state": "dead"})
 
     async def waiting_in(self, lane: str) -> list[Job]:
-        """With the one that is running there."""
+        """Returns a lane's waiting jobs, and also the one that is running there."""
         return [Job.load(document) async for document in self._jobs.find({"lane": opaque(lane)} | OPEN)]
 
     async def dead(self, person: str | None = None, limit: int = 0) -> list[Job]:
-        """The latest first."""
+        """Returns the jobs that were given up, the latest first."""
         found = self._jobs.find({"state": "dead"} | ({"person": person} if person else {})).sort("_id", -1).limit(limit)
         return [Job.load(document) async for document in found]
 
     async def has_jobs(self, lane: str) -> bool:
-        """Whether any is waiting or running there."""
+        """Whether any job is waiting or running in the lane."""
         return await self._jobs.find_one({"lane": opaque(lane)} | OPEN) is not None
 
     async def is_under_way(self, lane: str) -> bool:
-        """Whether its first job is running, or may start now."""
+        """Whether the lane's first job is running, or may start now."""
         head = await self._jobs.find_one({"lane": opaque(lane)} | OPEN, sort=IN_ORDER)
         now = self.clock.now()
         return head is not None and (head["state"] == "running" or head.get("not_before", now) <= now)
@@ -279,13 +282,13 @@ class Queue:
         return Job.load(head) if head else None
 
     async def make_due(self, job: Job) -> None:
-        """End its wait or its lease, unless it has been claimed or renewed since it was read."""
+        """End a job's wait or its lease, unless it has been claimed or renewed since it was read."""
         now = self.clock.now()
         unchanged = {"lane": job.lane, "key": job.key, "by": job.by} | OPEN
         await self._jobs.update_one(unchanged, {"$min": {"due_at": now, "not_before": now}})
 
     async def leased(self) -> list[Job]:
-        """A lease that ends later than any could was written by a clock that has since been set back."""
+        """Returns the jobs whose lease holds. One that ends too far ahead came from a wrong clock, and is left out."""
         now = self.clock.now()
         return [job for job in await self.running() if job.due_at and now < job.due_at <= now + 2 * LEASE]
 
@@ -302,20 +305,20 @@ class Queue:
 
     async def discard(self, matching: Document) -> None:
         """End these jobs in any state, and keep nothing of them but the keys that drop a repeat."""
-        await self._jobs.update_many(matching | {"remembered": True}, self._done())
+        await self._jobs.update_many(matching | {"remembered": True}, self._closing_update())
         await self._jobs.delete_many(matching | {"remembered": {"$ne": True}})
 
-    async def _change(self, job: Job, update: Document) -> bool:
+    async def _update_if_leased(self, job: Job, update: Document) -> bool:
         return (await self._jobs.update_one(job.fence, update, hint=BY_KEY)).matched_count > 0
 
     def _lease(self) -> Document:
-        """The signature is new each time. A write that changed nothing would take no lock, and so fence nothing."""
-        return {"due_at": self.clock.now() + LEASE} | self.news.signature()
+        """Returns a new lease's fields. The stamp always differs, since a write that changes nothing takes no lock."""
+        return {"due_at": self.clock.now() + LEASE} | self.notifier.write_stamp()
 
-    def _fresh(self) -> Document:
+    def _new_job_fields(self) -> Document:
         self._seq = max(self._seq + 1, time.time_ns())
         return {"seq": self._seq, "attempts": 0, "created_at": self.clock.now()}
 
-    def _done(self, result: str | None = None) -> Document:
-        fields = {"state": "done", "result": result} | purge_after(_KEPT)
-        return {"$set": fields, "$unset": _CLOSING | {"payload": "", "person": ""}}
+    def _closing_update(self, result: str | None = None) -> Document:
+        fields = {"state": "done", "result": result} | purge_after(_KEPT_FOR)
+        return {"$set": fields, "$unset": _OPEN_JOB_FIELDS | {"payload": "", "person": ""}}

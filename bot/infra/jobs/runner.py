@@ -15,10 +15,10 @@ from bot.infra.metrics import JOB_LATENESS, JOB_SECONDS
 from memory.errors import Contended, ModelUnavailable
 from memory.storage.store import is_too_large
 
-_FAILURES = 3
-_CRASHES = 10  # a job that keeps killing its worker never gets to record a failure
+_MOST_FAILURES = 3
+_MOST_CRASHES = 10  # A job that keeps killing its worker never gets to record a failure.
 _LONGEST_WAIT = 300
-_DATABASE_WAIT, _DATABASE_TRIES = 15, 240  # an hour
+_DATABASE_WAIT, _DATABASE_TRIES = 15, 240  # Together they make an hour.
 
 log = logging.getLogger(__name__)
 
@@ -31,13 +31,13 @@ class Runner:
         self._attempts: dict[str, asyncio.Task[None]] = {}
 
     async def run_next(self, lane: str) -> bool:
-        """False if the lane has nothing that may start now."""
+        """Run a lane's first job. Returns False if the lane has nothing that may start now."""
         if job := await self._queue.claim(lane):
             await self.run(job)
         return job is not None
 
     async def run(self, job: Job) -> bool:
-        """True if the job was finished, rather than handed back, stopped or given up."""
+        """Run a claimed job. Returns True if it was finished, rather than handed back, stopped or given up."""
         started = time.perf_counter()
         JOB_LATENESS.labels(job.pool).observe(
             (self._queue.clock.now() - (job.not_before or job.created_at)).total_seconds()
@@ -65,8 +65,8 @@ class Runner:
         current_attempt.set(attempt)
         try:
             if job.kind not in self._handlers:
-                raise Postpone  # in an upgrade, a newer worker knows it
-            if job.attempts > _CRASHES:
+                raise Postpone  # During an upgrade, a newer worker knows this kind.
+            if job.attempts > _MOST_CRASHES:
                 raise PermanentError("it was cut short too often")
             await self._handlers[job.kind].run(attempt)
             if not attempt.finished:
@@ -87,7 +87,7 @@ class Runner:
 
     async def _fail(self, attempt: JobAttempt, error: str) -> None:
         log.exception("A %s job failed.", attempt.job.kind)
-        if attempt.job.attempts < _FAILURES:
+        if attempt.job.attempts < _MOST_FAILURES:
             await attempt.hand_back(blameless=False)
         else:
             await self._give_up(attempt.job, error)

@@ -1,4 +1,4 @@
-"""Where Kith's messages are on their platforms, so that one which repeats an erased thing can be deleted there."""
+"""Records where Kith's messages are on their platforms, so that one which repeats an erased thing can be deleted."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ SENT_MESSAGES = owned_collection("sent_messages", PURGE)
 
 
 class SentMessage(Owned):
-    """It holds no text. Its `person` is the one whom the message answered."""
+    """The place of a sent message, without its text. `person` is the one whom the message answered."""
 
     room: str | None
     to: Place | Account

@@ -1,4 +1,4 @@
-"""Tells a worker which lanes are due. It asks MongoDB only when it knows of no other way to find out."""
+"""Tells a worker which lanes are due. It searches MongoDB only for jobs that the notifier has not announced."""
 
 import asyncio
 import heapq
@@ -13,19 +13,19 @@ from pymongo.errors import PyMongoError
 from bot.infra.jobs.queue import Queue
 from bot.infra.waiting import is_set_within
 
-LANES_IN_MEMORY = 500  # for each pool; the rest wait in the database
-DATABASE_FAILURES = (PyMongoError, RuntimeError)  # in a failover, PyMongo's own lock can raise the latter
+LANES_IN_MEMORY = 500  # A worker keeps this many for each pool, and the rest wait in the database.
+DATABASE_FAILURES = (PyMongoError, RuntimeError)  # In a failover, PyMongo's own lock can raise the latter.
 
 _NEAR = timedelta(seconds=30)
 _MOST_NEAR_TIMERS = 2000
-_BETWEEN_SEARCHES = 0.1  # seconds
-_LONGEST_TRUST = 60  # seconds without a search, in case some news was lost
+_LEAST_SECONDS_BETWEEN_SEARCHES = 0.1
+_MOST_SECONDS_BETWEEN_SEARCHES = 60  # An announcement may have been lost.
 _REOPEN_SECONDS = 5
 
 log = logging.getLogger(__name__)
 
 
-class LaneTaker(Protocol):
+class LaneRunner(Protocol):
     @property
     def pools(self) -> list[str]: ...
 
@@ -37,13 +37,13 @@ class LaneTaker(Protocol):
 
 
 class JobWatcher:
-    def __init__(self, queue: Queue, worker: LaneTaker) -> None:
+    def __init__(self, queue: Queue, worker: LaneRunner) -> None:
         self._queue = queue
         self._clock = queue.clock
         self._worker = worker
-        self._timers: list[tuple[datetime, str, str]] = []  # a heap of those that it has heard of and that are near
+        self._timers: list[tuple[datetime, str, str]] = []  # This is a heap of the announced timers that are near.
         self._search_at: datetime | None = None
-        self._searched_at = -_BETWEEN_SEARCHES  # when the last search began, by `time.monotonic`
+        self._searched_at = -_LEAST_SECONDS_BETWEEN_SEARCHES  # This is a time of `time.monotonic`.
         self._woken = asyncio.Event()
 
     def search_by(self, moment: datetime | None = None) -> None:
@@ -54,9 +54,9 @@ class JobWatcher:
             self._woken.set()
 
     async def watch(self, poll_seconds: float) -> None:
-        """Until cancelled. While it has no change stream, it searches every `poll_seconds`."""
-        news = self._queue.news
-        news.on_job, news.on_moved = self._on_job, self.search_by
+        """Give the worker due lanes until cancelled. Without a change stream, it searches every `poll_seconds`."""
+        notifier = self._queue.notifier
+        notifier.on_job_added, notifier.on_due_time_changed = self._on_job_added, self.search_by
         async with asyncio.TaskGroup() as group:
             # A sharded cluster's stream waits for the idlest shard, which can take ten seconds.
             if not self._queue.store.sharded:
@@ -66,20 +66,20 @@ class JobWatcher:
                 while self._timers and self._timers[0][0] <= self._clock.now():
                     self._worker.enqueue(*heapq.heappop(self._timers)[1:])
                 since = time.monotonic() - self._searched_at
-                is_overdue = since >= (_LONGEST_TRUST if news.is_following else poll_seconds)
+                is_overdue = since >= (_MOST_SECONDS_BETWEEN_SEARCHES if notifier.is_following else poll_seconds)
                 if is_overdue or self._until_search() <= 0:
                     await self._search(poll_seconds)
-                else:  # it wakes in any case, since the clock may be set
+                else:  # It wakes after `poll_seconds` in any case, since someone may set the clock.
                     until_timer = self._until(self._timers[0][0] if self._timers else None)
                     await is_set_within(self._woken, max(0.001, min(poll_seconds, until_timer, self._until_search())))
 
     def _until(self, moment: datetime | None) -> float:
-        return (moment - self._clock.now()).total_seconds() if moment else _LONGEST_TRUST
+        return (moment - self._clock.now()).total_seconds() if moment else _MOST_SECONDS_BETWEEN_SEARCHES
 
     def _until_search(self) -> float:
-        return max(self._until(self._search_at), self._searched_at + _BETWEEN_SEARCHES - time.monotonic())
+        return max(self._until(self._search_at), self._searched_at + _LEAST_SECONDS_BETWEEN_SEARCHES - time.monotonic())
 
-    def _on_job(self, pool: str, lane: str, due_at: datetime) -> None:
+    def _on_job_added(self, pool: str, lane: str, due_at: datetime) -> None:
         if pool not in self._worker.pools:
             return
         wait = due_at - self._clock.now()
@@ -100,18 +100,18 @@ class JobWatcher:
         try:
             due = await self._queue.due_lanes(pools, known, LANES_IN_MEMORY)
             later = await self._queue.next_due(pools, after=now, skip={lane for _, _, lane in self._timers})
-        except DATABASE_FAILURES:  # the driver reconnects, and the next search finds all that waited
+        except DATABASE_FAILURES:  # The driver reconnects, and the next search finds all that waited.
             return self.search_by(now + timedelta(seconds=retry_seconds))
         for pool, lane in due:
             worker.enqueue(pool, lane)
         if due or len(pools) < len(worker.pools):
-            self.search_by(now)  # more may be due than one search shows
+            self.search_by(now)  # More may be due than one search shows.
         return self.search_by(later) if later else None
 
     async def _follow(self) -> None:
         while True:
             try:
-                await self._queue.news.follow(on_open=self.search_by)
+                await self._queue.notifier.follow(on_open=self.search_by)
             except DATABASE_FAILURES as error:
                 log.debug("There is no change stream for now (%s).", type(error).__name__)
             await asyncio.sleep(_REOPEN_SECONDS)

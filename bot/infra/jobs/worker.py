@@ -20,7 +20,7 @@ from bot.infra.jobs.runner import Runner
 from bot.infra.jobs.watcher import DATABASE_FAILURES, LANES_IN_MEMORY, JobWatcher
 from memory.storage.store import detached
 
-_HEAD_START_SECONDS = 0.05  # for other workers, when this one is crowded
+_HEAD_START_SECONDS = 0.05  # A crowded worker waits this long, so that another can claim the job first.
 _OTHERS_JOB_SECONDS = 0.1
 _BUSY_JOBS = 4
 _MOST_WITHOUT_A_SLOT = 1000
@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 @dataclass
 class _Slot:
     pool: str
-    waits: int = 0  # the job's calls that are waiting on a model; it holds the slot only while there are none
+    waits: int = 0  # This counts the job's calls that wait on a model. It holds the slot only while there are none.
     is_over: bool = False
 
 
@@ -52,7 +52,7 @@ class Worker:
         self._active: dict[str, asyncio.Task[None]] = {}
         # Turns start only as fast as MongoDB answers. A burst let in at once would outlast its leases.
         self._admission = asyncio.Semaphore(2)
-        self._locked: set[str] = set()  # lanes that were found locked
+        self._locked: set[str] = set()  # A silent worker's transaction has locked these lanes.
         self._has_met_a_silent_worker = asyncio.Event()
         self.take_on(slots)
 
@@ -106,11 +106,11 @@ class Worker:
         if slot is None or self._without_a_slot >= _MOST_WITHOUT_A_SLOT or not is_for_turns(slot.pool):
             yield
             return
-        self._change(slot, waits=+1)
+        self._update_slot(slot, waits=+1)
         try:
             yield
         finally:
-            self._change(slot, waits=-1)
+            self._update_slot(slot, waits=-1)
 
     def waiting_in(self, pool: str) -> Collection[str]:
         return self._waiting.get(pool, {})
@@ -123,25 +123,25 @@ class Worker:
             return
         if len(self._waiting[pool]) < LANES_IN_MEMORY:
             self._waiting[pool].setdefault(lane, None)
-            self._fill(pool)
+            self._fill_slots(pool)
         else:
             self._watcher.search_by()
 
     def _is_crowded(self, pool: str) -> bool:
-        """So many turns wait on a model here that another worker would do better."""
+        """Whether so many turns wait on a model here that another worker would do better."""
         return is_for_turns(pool) and self._without_a_slot >= self._slots[pool]
 
     @property
     def _without_a_slot(self) -> int:
         return len(self._active) - self._busy.total()
 
-    def _change(self, slot: _Slot, *, waits: int = 0, is_over: bool = False) -> None:
+    def _update_slot(self, slot: _Slot, *, waits: int = 0, is_over: bool = False) -> None:
         self._busy[slot.pool] -= not (slot.waits or slot.is_over)
         slot.waits, slot.is_over = slot.waits + waits, slot.is_over or is_over
         self._busy[slot.pool] += not (slot.waits or slot.is_over)
-        self._fill(slot.pool)
+        self._fill_slots(slot.pool)
 
-    def _fill(self, pool: str) -> None:
+    def _fill_slots(self, pool: str) -> None:
         while pool in self._waiting and self._busy[pool] < self._slots_now(pool):
             lane = next((lane for lane in self._waiting[pool] if lane not in self._active), None)
             if lane is None:
@@ -174,13 +174,13 @@ class Worker:
             self._watcher.search_by(clock.now() + _AFTER_A_FAILURE)
         finally:
             del self._active[lane]
-            if job and not is_finished:  # its lease may be left to run out, here or in whoever has it now
+            if job and not is_finished:  # Its lease may be left to run out, here or in the worker that has it now.
                 self._watcher.search_by(clock.now() + LEASE)
             if job:  # More jobs may wait in this lane.
                 self.enqueue(slot.pool, lane)
-            self._change(slot, is_over=True)
+            self._update_slot(slot, is_over=True)
             for pool in self._waiting:
-                self._fill(pool)
+                self._fill_slots(pool)
 
     async def _claim(self, pool: str, lane: str) -> Job | None:
         if self._is_crowded(pool):

@@ -11,7 +11,7 @@ from bot.core.events import ClockJumpUndone
 from bot.core.registry import PluginRegistry
 from bot.infra.database import DatabaseError
 from bot.infra.jobs import Queue
-from bot.infra.jobs.setbacks import SetbackRepair
+from bot.infra.jobs.clock_repair import JobClockRepair
 from bot.runtime.clock_changes.repository import TimelineRepository
 from memory.clock import Clock
 from memory.memory import Memory
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 @dataclass
 class ClockMonitor:
     timelines: TimelineRepository
-    jobs: SetbackRepair
+    jobs: JobClockRepair
     queue: Queue
     memory: Memory
     events: EventBus
@@ -70,7 +70,7 @@ class ClockMonitor:
                 is_doubtful = jump.was_stopped and timeline.latest - now < _LONGEST_NIGHT
                 await self._undo(timeline.latest - now, until=jump.end if is_doubtful else timeline.latest)
             await self.timelines.save(timeline.after_setback(now))
-            self.queue.news.on_moved(now)
+            self.queue.notifier.on_due_time_changed(now)
         elif timeline and now - timeline.latest >= _SMALLEST_JUMP:
             await self.timelines.save(timeline.after_jump(now, was_stopped=self._seen is None))
         else:
