@@ -56,7 +56,7 @@ class ChatCommand:
     asks_consent: bool = False  # it must keep its order, or an earlier "yes" could answer it
 
     def only_reads(self, arguments: str) -> bool:
-        is_harmless = self.reads_with is not None and re.fullmatch(self.reads_with, arguments.strip())
+        is_harmless = self.reads_with is not None and re.fullmatch(self.reads_with, arguments.strip(), re.DOTALL)
         return (self.permission is Permission.READ and not self.asks_consent) or bool(is_harmless)
 
     async def invoke(self, turn: Turn, arguments: str = "") -> None:

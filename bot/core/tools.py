@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypedDict, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import to_jsonable_python
@@ -93,6 +93,10 @@ class ToolContext:
             self.note_outside_text()
         return ToolResult(reply.text if data is None else data, shown_to_person=True)
 
+    def show_privately(self, reply: Reply | str) -> ToolResult:
+        """Says the reply in the person's private chat. A model that answers a room is not told what it says."""
+        return self.show_in(self.turn.in_private_chat(), reply) if self.turn.room else self.show(reply)
+
     def show_in(self, turn: Turn, reply: Reply | str) -> ToolResult:
         """Says a reply that the model must not see: a private one while it answers a room, or an unlogged one."""
         say(turn, reply)
@@ -168,7 +172,13 @@ def in_parts(text: str, part: int) -> str:
     return text if parts <= 1 else f"{text[start : start + _PART_CHARACTERS]}\n[part {part} of {parts}]"
 
 
-def records_in_parts(records: Sequence[object], part: int) -> dict[str, object]:
+class RecordsPart(TypedDict):
+    total: int
+    part: str
+    items: list[object]
+
+
+def records_in_parts(records: Sequence[object], part: int) -> RecordsPart:
     """One part of a list that may be too long for a tool's result, with the number of records in all parts."""
     parts, size = [list[object]()], 0
     for record in records:
@@ -177,8 +187,8 @@ def records_in_parts(records: Sequence[object], part: int) -> dict[str, object]:
             parts, size = [*parts, []], 0
         parts[-1].append(record)
         size += length
-    numbering = {"part": part, "parts": len(parts)} if len(parts) > 1 else {}
-    return {"total": len(records), **numbering, "items": parts[part - 1] if part <= len(parts) else []}
+    items = parts[part - 1] if part <= len(parts) else []
+    return {"total": len(records), "part": f"{part} of {len(parts)}", "items": items}
 
 
 def _as_json(data: object) -> str:

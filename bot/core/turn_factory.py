@@ -81,12 +81,14 @@ class TurnFactory:
         await turn.work.commit_and_finish()
         return result
 
-    async def as_plain_text(self, user: UserContext, reply: Reply | str) -> str:
-        """Words a reply for the web page or MCP. They cannot answer a question, so that is also sent to the chat."""
-        if isinstance(reply, Question) and reply.choices:
-            say(turn := self.without_job(user), reply)
-            await turn.work.commit_and_finish()
-        return plain(escaped(reply if isinstance(reply, str) else reply.text))
+    async def as_plain_text(self, user: UserContext, *replies: Reply | str) -> str:
+        """Words replies for the web page or MCP. They cannot answer a question, so that is also sent to the chat."""
+        turn = self.without_job(user)
+        for reply in replies:
+            if isinstance(reply, Question) and reply.choices:
+                say(turn, reply)
+        await turn.work.commit_and_finish()
+        return "\n\n".join(plain(escaped(reply if isinstance(reply, str) else reply.text)) for reply in replies)
 
     async def refreshed(self, user: Context) -> Context:
         """The context or turn with its person read again, after work that may have changed them."""

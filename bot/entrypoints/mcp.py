@@ -13,6 +13,7 @@ from bot.app import Kith, open_kith
 from bot.core import PersonRepository, UserContext
 from bot.core.turn_factory import TurnFactory
 from bot.entrypoints.cli.acting import acting_person
+from bot.features.memory.formatting import remembered
 from bot.features.memory.service import MemoryService
 from bot.features.reminders import formatting
 from bot.features.reminders.models import ReminderDraft
@@ -23,7 +24,7 @@ from bot.infra.jobs.holds import Held
 from bot.infra.settings import Settings
 from bot.runtime.data_changes.waiting import DataChangeWaiter
 from bot.timeparse import Cancel, ReminderRequest, Schedule, read_when
-from memory import Status, best_hits
+from memory import SecretRefused, Status, best_hits
 
 _READS = ToolAnnotations(read_only_hint=True)
 
@@ -78,8 +79,12 @@ class McpTools:
         user, found = await self._gate.look(await self._user(), text)
         if found:
             return await self._hold(user, "remember", text.strip())
-        remember = partial(self._kith.get(MemoryService).remember, text=text.strip())
-        return await self._turns.run_inline(user, remember, atomic=False)
+        service, text = self._kith.get(MemoryService), text.strip()
+        try:
+            changes = await self._turns.run(user, lambda turn: service.remember(turn, text), atomic=False)
+        except SecretRefused:
+            raise ToolError(plain(user.t("memory.secret"))) from None
+        return await self._turns.as_plain_text(user, *remembered(user, text, changes))
 
     async def set_reminder(self, what: NonEmptyText, when: NonEmptyText) -> str:
         """Remind the user in their chat. `when` is in their own time: "tomorrow at 9", "every Monday at 18:00"."""
@@ -102,8 +107,8 @@ class McpTools:
         return await self._turns.run_inline(user, cancel, atomic=False)
 
     async def _hold(self, user: UserContext, command: str, arguments: str) -> str:
-        hold = partial(self._gate.hold_for_a_program, name=command, arguments=arguments)
-        return f"Not done yet. Kith has told the user in their chat: {await self._turns.run_inline(user, hold)}"
+        question = await self._gate.question_for_program(user, command, arguments)
+        return f"Not done yet. Kith has told the user in their chat: {await self._turns.as_plain_text(user, question)}"
 
     async def _user(self) -> UserContext:
         try:

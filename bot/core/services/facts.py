@@ -10,7 +10,7 @@ from bot.core.payloads import Payload
 from bot.core.replies import Choice, Question, Reply
 from bot.core.speaking import say
 from bot.core.turn import Turn
-from bot.infra.i18n import Markup, echoed
+from bot.infra.i18n import echoed
 from memory import Change, ConflictChoice
 from memory.text.normalization import without_full_stop
 from memory.types import ConflictQuestion, OnChange
@@ -43,11 +43,8 @@ class FactAnnouncer:
             in_this_room = change.room is not None and change.room == turn.scope.room
             is_silent = in_this_room and change.overheard
             audience = owner_turn if in_this_room and not is_silent else owner_turn.in_private_chat()
-            if change.question:
-                ask_about_conflict(audience, change.question)
-            elif asked or (change.kind in ("replaced", "retracted") and not is_silent):
-                fact_ids = [fact.id for fact in (change.old, change.new) if fact]
-                say(audience, Reply(_worded(audience, change), fact_ids, searchable=True))
+            if change.question or asked or (change.kind in ("replaced", "retracted") and not is_silent):
+                say(audience, change_reply(audience, change))
             await self._publish(owner_turn, change)
 
         return announce
@@ -61,17 +58,18 @@ class FactAnnouncer:
         await turn.work.flush()
 
 
-def ask_about_conflict(turn: Turn, question: ConflictQuestion) -> None:
-    choices = (
-        Choice(turn.t(f"memory.keep_{answer}"), ResolveConflict(question=question.id, choice=answer))
+def change_reply(user: UserContext, change: Change) -> Reply:
+    if change.question:
+        return conflict_question(user, change.question)
+    facts = [fact for fact in (change.old, change.new) if fact]
+    old, new = (echoed(without_full_stop(fact.text)) for fact in (facts[0], facts[-1]))
+    return Reply(user.t(f"memory.{change.kind}", old=old, new=new), [fact.id for fact in facts], searchable=True)
+
+
+def conflict_question(user: UserContext, conflict: ConflictQuestion) -> Question:
+    choices = [
+        Choice(user.t(f"memory.keep_{answer}"), ResolveConflict(question=conflict.id, choice=answer))
         for answer in ("new", "old", "both")
-    )
-    text = turn.t("memory.questioned", old=question.old.text, new=question.new.text)
-    say(turn, Question(text, [question.old.id, question.new.id], choices=list(choices), searchable=True))
-
-
-def _worded(user: UserContext, change: Change) -> Markup:
-    old, new = change.old or change.new, change.new or change.old
-    assert old and new
-    before, after = (echoed(without_full_stop(fact.text)) for fact in (old, new))
-    return user.t(f"memory.{change.kind}", old=before, new=after)
+    ]
+    text = user.t("memory.questioned", old=conflict.old.text, new=conflict.new.text)
+    return Question(text, [conflict.old.id, conflict.new.id], choices=choices, searchable=True)

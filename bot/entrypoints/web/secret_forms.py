@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 from fastapi import HTTPException
 from pydantic import TypeAdapter
 
-from bot.core import Container, Turn, UserContext
-from bot.core.turn_factory import TurnFactory
-from bot.features.secrets.formatting import confirm_sealing
+from adapters.common.markdown import plain
+from bot.core import Container, UserContext
+from bot.features.secrets import formatting
 from bot.features.secrets.gate import SecretGate
 from bot.features.secrets.models import LabelledValue
 from bot.features.secrets.service import SecretService, labelled_values
+from bot.infra.database import Transactions
 from bot.infra.keyring import Keyring, KeyUnavailable
 from memory.text.secrets import masked
 
@@ -58,7 +59,5 @@ async def seal_if_chosen(container: Container, user: UserContext, fields: Fields
     except (KeyUnavailable, ValueError):
         raise HTTPException(400) from None
 
-    async def seal(turn: Turn) -> None:
-        confirm_sealing(turn, await container[SecretService].seal(turn, None, values))
-
-    return await container[TurnFactory].run_inline(user, seal)
+    sealing = await container[Transactions].transaction(lambda: container[SecretService].seal(user, None, values))
+    return plain(formatting.sealed(user, sealing).text)

@@ -82,9 +82,9 @@ class Visit:
         await self.get(DataChangeWaiter).finish(self.scope.person)
         return result
 
-    async def confirm(self, path: str, reply: Reply | str) -> Response:
-        """Goes to `path`, and shows the reply there."""
-        return await self.go(path, await self.get(TurnFactory).as_plain_text(self.user, reply))
+    async def confirm(self, path: str, *replies: Reply | str) -> Response:
+        """Goes to `path`, and shows the replies there."""
+        return await self.go(path, await self.get(TurnFactory).as_plain_text(self.user, *replies))
 
     async def act(self, path: str, call: Callable[[Turn], Awaitable[object]], *, atomic: bool = True) -> Response:
         """Call a service, then go to `path` and show there what it said."""

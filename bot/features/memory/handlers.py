@@ -1,82 +1,136 @@
-"""The commands that change memory."""
+"""The commands and buttons that change facts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import Payload, Turn, say, say_not_found
-from bot.core.choosing import Option, which_one
-from bot.core.formatting import fact_line
-from bot.features.memory.forgetting import EVERYTHING, ForgettingService
-from bot.features.memory.models import PinFact, UnshareFact
+from bot.core import EventBus, Reply, Turn, say, say_not_found
+from bot.core.events import UndoRequested
+from bot.core.services.facts import FactAnnouncer, ResolveConflict, conflict_question
+from bot.features.memory import formatting
+from bot.features.memory.claims import ClaimsAbout, ClaimService
+from bot.features.memory.models import DisputeClaim, PinFact, RetractClaim, ShareFact, UnshareFact
 from bot.features.memory.service import MemoryService
-from memory import Fact, NotFound
+from memory import Fact, NotFound, SecretRefused
 from memory.memory import Memory
 from memory.text.lookup import look_up
+
+
+def exact_fact(words: str, found: Sequence[Fact]) -> Fact | None:
+    return look_up(words, found, lambda fact: [fact.text]).only
 
 
 @dataclass
 class MemoryHandlers:
     service: MemoryService
-    forgetting: ForgettingService
+    claims: ClaimService
+    announcer: FactAnnouncer
     memory: Memory
+    events: EventBus
 
     async def remember(self, turn: Turn, text: str) -> None:
         turn = turn.in_private_chat() if turn.concealed else turn
-        if text:
-            await self.service.remember(turn, text)
-        else:
-            say(turn, turn.t("memory.remember_what"))
+        if not text:
+            return say(turn, turn.t("memory.remember_what"))
+        try:
+            changes = await self.service.remember(turn, text, self.announcer.on_change(turn))
+        except SecretRefused:
+            return say(turn, turn.t("memory.secret"))
+        if not changes:
+            say(turn, Reply(formatting.known_already(turn, text), turn.derived_from))
+        elif turn.redirected_from and (fact := changes[0].new):
+            say(turn, formatting.confirm_sharing(turn, fact, await self.service.rooms_to_share_with(turn)))
 
-    async def forget(self, turn: Turn, words: str) -> None:
-        if not words:
-            say(turn, turn.t("memory.forget_what"))
-        elif words.lower() in EVERYTHING:
-            await self.forgetting.offer_everything(turn)
-        elif not await self.forgetting.offer(turn, words):
-            say_not_found(turn, turn.t("memory.nothing_to_forget"))
+    async def resolve_conflict(self, turn: Turn, button: ResolveConflict) -> None:
+        try:
+            await self.service.resolve_conflict(turn, button.question, button.choice, self.announcer.on_change(turn))
+        except NotFound:
+            say(turn, turn.t("memory.settled"))
 
     async def undo(self, turn: Turn, _: str) -> None:
-        await self.service.undo(turn)
+        if not await self.undo_last_change(turn):
+            say_not_found(turn, turn.t("memory.nothing_to_undo"))
+
+    async def undo_last_change(self, turn: Turn) -> bool:
+        """Returns False if there is none. The feature that made a change of another kind undoes it, and answers."""
+        if change := await self.service.undo(turn.origin):
+            say(turn, formatting.undone(turn, change))
+            if (restored := change.new) and restored.status == "disputed":
+                for question in await self.memory.facts.questions(turn.scope):
+                    if restored.version in (question.old.version, question.new.version):
+                        say(turn, conflict_question(turn, question))
+            return True
+        if (last := turn.person.last_change) and not await self.events.publish(UndoRequested(turn, last)):
+            say(turn, turn.t("memory.cannot_undo"))
+        return last is not None
 
     async def pin(self, turn: Turn, words: str) -> None:
         found = await self._find(turn, words, "pin")
-        if fact := look_up(words, found, lambda one: [one.text]).only:
-            await self.service.pin(turn, fact.id, not fact.pinned)
+        if fact := exact_fact(words, found):
+            say(turn, formatting.pinned(turn, await self.service.pin(turn, fact.id, not fact.pinned)))
         elif found:
-            _ask_which(turn, found, lambda one: PinFact(fact=one.id, pinned=not one.pinned))
+            say(turn, formatting.which_fact(turn, found, lambda fact: PinFact(fact=fact.id, pinned=not fact.pinned)))
 
-    async def pin_chosen(self, turn: Turn, chosen: PinFact) -> None:
+    async def pin_chosen(self, turn: Turn, button: PinFact) -> None:
         try:
-            await self.service.pin(turn, chosen.fact, chosen.pinned)
+            say(turn, formatting.pinned(turn, await self.service.pin(turn, button.fact, button.pinned)))
         except NotFound:
             say(turn, turn.t("memory.changed_since"))
 
     async def share(self, turn: Turn, words: str) -> None:
         if found := await self._find(turn, words, "share"):
-            await self.service.offer_sharing(turn, found[0])
+            say(turn, formatting.confirm_sharing(turn, found[0], await self.service.rooms_to_share_with(turn)))
+
+    async def share_chosen(self, turn: Turn, button: ShareFact) -> None:
+        try:
+            say(turn, formatting.shared(turn, await self.service.share(turn, button.fact, button.version, button.room)))
+        except NotFound:
+            say(turn, turn.t("memory.changed_since"))
 
     async def unshare(self, turn: Turn, words: str) -> None:
         found, room = await self._find(turn, words, "unshare"), turn.origin.scope.room
-        if fact := look_up(words, found, lambda one: [one.text]).only:
-            await self.service.unshare(turn, fact, room)
+        if fact := exact_fact(words, found):
+            await self._unshare(turn, fact, room)
         elif found:
-            _ask_which(turn, found, lambda one: UnshareFact(fact=one.id, room=room))
+            say(turn, formatting.which_fact(turn, found, lambda fact: UnshareFact(fact=fact.id, room=room)))
 
-    async def unshare_chosen(self, turn: Turn, chosen: UnshareFact) -> None:
+    async def unshare_chosen(self, turn: Turn, button: UnshareFact) -> None:
         try:
-            fact = await self.memory.facts.own(turn.scope, chosen.fact)
+            await self._unshare(turn, await self.memory.facts.own(turn.scope, button.fact), button.room)
         except NotFound:
-            return say(turn, turn.t("memory.changed_since"))
-        return await self.service.unshare(turn, fact, chosen.room)
+            say(turn, turn.t("memory.changed_since"))
+
+    async def dispute(self, turn: Turn, words: str) -> None:
+        claims = await self.claims.about(turn)
+        found = await self.claims.matching(claims, words)
+        if fact := exact_fact(words, found):
+            await turn.work.commit_and_finish(lambda: self._dispute(turn, claims, fact))
+        else:
+            say(turn, formatting.claims(turn, found or claims.facts))
+
+    async def dispute_chosen(self, turn: Turn, button: DisputeClaim) -> None:
+        claims = await self.claims.about(turn)
+        if fact := next((fact for fact in claims.facts if fact.id == button.fact), None):
+            await turn.work.commit_and_finish(lambda: self._dispute(turn, claims, fact))
+        else:
+            say(turn, turn.t("memory.no_claims"))
+
+    async def retract(self, turn: Turn, button: RetractClaim) -> None:
+        try:
+            await self.memory.facts.retract(turn.scope, button.fact, self.announcer.on_change(turn))
+        except NotFound:
+            say(turn, turn.t("memory.settled"))
+
+    async def _unshare(self, turn: Turn, fact: Fact, room: str | None) -> None:
+        say(turn, formatting.unshared(turn, fact))  # It is said first, so that it waits until the rooms have lost it.
+        await self.service.unshare(turn, fact.id, room)
+
+    async def _dispute(self, turn: Turn, claims: ClaimsAbout, fact: Fact) -> None:
+        say(turn, formatting.disputed(turn, fact))
+        await self.claims.dispute(turn, claims, fact)
 
     async def _find(self, turn: Turn, words: str, command: str) -> Sequence[Fact]:
+        """If it finds no fact, it tells the person so."""
         found = await self.memory.facts.find(turn.scope, words) if words else []
         if not found:
-            say_not_found(
-                turn, turn.t("memory.no_such_fact") if words else turn.t("memory.which_fact", command=command)
-            )
+            say_not_found(turn, turn.t("memory.no_such_fact" if words else "memory.which_fact", command=command))
         return found
-
-
-def _ask_which(turn: Turn, facts: Sequence[Fact], payload: Callable[[Fact], Payload]) -> None:
-    say(turn, which_one(turn, [Option(fact_line(turn, fact), payload(fact), [fact.id]) for fact in facts]))

@@ -22,7 +22,7 @@ _REMEMBERED_SPACES = 5000
 
 
 @dataclass
-class LearningService:
+class LearningJobs:
     memory: Memory
     models: Models
     scheduler: Scheduler

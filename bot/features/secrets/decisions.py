@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from adapters.events import Command, Edit, Message
 from bot.core import Turn, say
 from bot.core.services.data_changes.notes import ErasureNotes
-from bot.features.secrets.formatting import confirm_sealing
-from bot.features.secrets.gate import ask_what_to_do
+from bot.features.secrets import formatting
 from bot.features.secrets.models import DecideSecret, HeldWords
 from bot.features.secrets.service import SecretService, labelled_values
 from bot.infra.jobs import Queue, pools
@@ -31,11 +30,16 @@ class SecretDecisions:
         try:
             held = HeldWords.model_validate_json(await self.keyring.open(chosen.held))
         except KeyUnavailable as error:  # the buttons come again, since the key may yet be put back
-            return ask_what_to_do(turn, turn.t("secrets.cannot_open", cause=str(error)), chosen.held)
+            return say(turn, formatting.what_to_do(turn, turn.t("secrets.cannot_open", cause=str(error)), chosen.held))
         if chosen.decision == "clear":
             return await self._clear(turn, held)
         if chosen.decision == "seal":
-            confirm_sealing(turn, await self.service.seal(turn, held.room, labelled_values(held.text, held.found)))
+            say(
+                turn,
+                formatting.sealed(
+                    turn, await self.service.seal(turn, held.room, labelled_values(held.text, held.found))
+                ),
+            )
         else:
             say(turn, turn.t("secrets.forgotten"))
         # Also when it is sealed, since the value may be forgotten later, while a backup has only this question.

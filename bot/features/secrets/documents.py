@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from bot.core import say
 from bot.core.events import DocumentRead
-from bot.features.secrets.formatting import confirm_sealing
+from bot.features.secrets import formatting
 from bot.features.secrets.models import LabelledValue
 from bot.features.secrets.service import SecretService, labelled_values
 from bot.infra.keyring import KeyUnavailable
@@ -27,7 +27,7 @@ class DocumentSealer:
 
         async def seal() -> None:
             sealing = await self.service.seal(turn, turn.scope.room, new, derived_from=[saved.id])
-            confirm_sealing(turn, sealing, turn.t("secrets.in_document", title=saved.title))
+            say(turn, formatting.sealed(turn, sealing, turn.t("secrets.in_document", title=saved.title)))
 
         try:
             await turn.work.commit(seal)

@@ -1,58 +1,49 @@
 """Sealed values, worded for a person."""
 
 from collections.abc import Sequence
+from typing import get_args
 
-from bot.core import Reply, Turn, UserContext, say
+from bot.core import Choice, Question, Reply, UserContext
 from bot.core.formatting import listing
-from bot.core.replies import Delivery
-from bot.core.turn_log import log_own_entry
-from bot.features.secrets.matching import identity
-from bot.features.secrets.models import SealedValue
+from bot.features.secrets.models import DecideSecret, Decision, SealedValue
 from bot.features.secrets.service import Sealing
 from bot.infra.i18n import Markup, paragraphs
 
-_SHOWN = 5
+_NAMED = 5
 _LISTED = 40
 
 
-def confirm_sealing(turn: Turn, sealing: Sealing, heading: Markup | None = None) -> None:
-    audience = turn.t("secrets.sealed_for_room" if sealing.values[0].room else "secrets.sealed_for_you")
-    labels = listing(turn, [turn.t("secrets.label", label=each.text) for each in sealing.values], _SHOWN)
-    replaced = turn.t("secrets.replaces") if sealing.has_replaced else None
-    say(
-        turn,
-        Reply(
-            paragraphs(heading, audience, labels, replaced, turn.t("secrets.how_to_ask")),
-            [each.id for each in sealing.values[:_SHOWN]],
-        ),
+def sealed(user: UserContext, sealing: Sealing, heading: Markup | None = None) -> Reply:
+    text = paragraphs(
+        heading,
+        user.t("secrets.sealed_for_room" if sealing.values[0].room else "secrets.sealed_for_you"),
+        listing(user, [user.t("secrets.label", label=value.text) for value in sealing.values], _NAMED),
+        user.t("secrets.replaces") if sealing.has_replaced else None,
+        user.t("secrets.how_to_ask"),
     )
+    return Reply(text, [value.id for value in sealing.values[:_NAMED]])
 
 
-def give_back(turn: Turn, chosen: Sequence[SealedValue], visible: Sequence[SealedValue]) -> None:
-    """Each value has a message of its own, which is opened only as it is sent and is never logged."""
-    for value in chosen[:_SHOWN]:
-        has_earlier = any(identity(each) == identity(value) and each not in chosen for each in visible)
-        text = paragraphs(
-            turn.t("secrets.value", label=value.text, value=Markup(value.sealed)),
-            turn.t("secrets.sealed_by", name=value.speaker, day=turn.day(value.at)),
-            turn.t("secrets.has_earlier", label=value.text) if has_earlier else None,
-        )
-        say(turn.unlogged, Reply(text, [value.id]), Delivery(sealed=value.sealed))
-        if turn.derived_from:  # the model would otherwise see a question that nobody has answered
-            log_own_entry(turn, "notice", "[Kith showed them a sealed value.]", [value.id])
-    if rest := chosen[_SHOWN:]:
-        list_labels(turn, turn.t("secrets.also"), rest)
+def what_to_do(user: UserContext, text: Markup, held: str) -> Question:
+    """`held` is the sealed form of the words that wait for the answer."""
+    decisions: Sequence[Decision] = get_args(Decision)
+    choices = [Choice(user.t(f"secrets.{each}"), DecideSecret(held=held, decision=each)) for each in decisions]
+    return Question(text, choices=choices)
 
 
-def list_labels(turn: Turn, heading: Markup, values: Sequence[SealedValue]) -> None:
-    lines = [_line(turn, each) for each in values]
-    say(
-        turn.unlogged,
-        Reply(
-            paragraphs(heading, listing(turn, lines, _LISTED), turn.t("secrets.how")),
-            [each.id for each in values[:_LISTED]],
-        ),
+def with_value(user: UserContext, value: SealedValue, *, has_earlier: bool) -> Reply:
+    """The text holds the value in its sealed form, which the outbox opens only to send it."""
+    text = paragraphs(
+        user.t("secrets.value", label=value.text, value=Markup(value.sealed)),
+        user.t("secrets.sealed_by", name=value.speaker, day=user.day(value.at)),
+        user.t("secrets.has_earlier", label=value.text) if has_earlier else None,
     )
+    return Reply(text, [value.id])
+
+
+def labels(user: UserContext, heading: Markup, values: Sequence[SealedValue]) -> Reply:
+    lines = listing(user, [_line(user, value) for value in values], _LISTED)
+    return Reply(paragraphs(heading, lines, user.t("secrets.how")), [value.id for value in values[:_LISTED]])
 
 
 def _line(user: UserContext, value: SealedValue) -> Markup:

@@ -1,16 +1,16 @@
 """Stops what looks like a credential before it is logged or sent to a model, and asks the person who said it."""
 
 import asyncio
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar, get_args
+from typing import TypeVar
 
 from adapters.events import Command, Edit, Message, Place
-from bot.core import Choice, Question, Turn, UserContext, say
+from bot.core import Reply, Turn, UserContext, say
 from bot.core.registry import PluginRegistry
-from bot.features.secrets.models import DecideSecret, Decision, HeldWords
+from bot.features.secrets import formatting
+from bot.features.secrets.models import HeldWords
 from bot.features.secrets.service import SecretService
-from bot.infra.i18n import Markup, paragraphs, shortened
+from bot.infra.i18n import paragraphs, shortened
 from bot.infra.keyring import Keyring, KeyUnavailable
 from bot.infra.owned import new_id
 from memory.memory import Memory
@@ -21,17 +21,6 @@ _SEARCHED_IN_A_THREAD = 4000
 _QUOTED_CHARACTERS = 120
 
 U = TypeVar("U", bound=UserContext)
-
-
-def ask_what_to_do(turn: Turn, question: Markup, held: str) -> None:
-    decisions: Sequence[Decision] = get_args(Decision)
-    say(
-        turn,
-        Question(
-            question,
-            choices=[Choice(turn.t(f"secrets.{each}"), DecideSecret(held=held, decision=each)) for each in decisions],
-        ),
-    )
 
 
 @dataclass
@@ -69,17 +58,18 @@ class SecretGate:
             user = replace(user, cleared=(*user.cleared, *known))
         return user, [each for each in found if each.value not in user.cleared]
 
-    async def hold_for_a_program(self, turn: Turn, name: str, arguments: str) -> None:
+    async def question_for_program(self, user: UserContext, name: str, arguments: str) -> Reply:
         """Another program has passed on words that hold a secret. They wait as the command that does the same."""
         id, nowhere = new_id(), Place(platform="", chat="", private=True)
         command = Command(
-            id=id, message_id=id, place=nowhere, at=turn.now, sender=turn.account, name=name, arguments=arguments
+            id=id, message_id=id, place=nowhere, at=user.now, sender=user.account, name=name, arguments=arguments
         )
-        turn, found = await self.look(turn, arguments)
-        await self._ask(turn, HeldWords(event=command, found=found, room=None, from_a_program=True), "secrets.held")
+        user, found = await self.look(user, arguments)
+        held = HeldWords(event=command, found=found, room=None, from_a_program=True)
+        return await self._question(user, held, "secrets.held")
 
     async def _hold(self, turn: Turn, event: Message | Command | Edit, found: list[FoundSecret]) -> None:
-        await self._ask(turn, HeldWords(event=event, found=found, room=turn.scope.room), "secrets.held")
+        say(turn, await self._question(turn, HeldWords(event=event, found=found, room=turn.scope.room), "secrets.held"))
         await turn.work.commit_and_finish()
 
     async def _ask_aside(self, turn: Turn, event: Message | Edit, found: list[FoundSecret]) -> None:
@@ -89,11 +79,8 @@ class SecretGate:
         fields = {"id": event.id, "place": event.place, "at": event.at, "sender": event.sender}
         edit = Edit(**fields, message_id=event.message_id, text=turn.text)
         # The question quotes a room's words, which must not outlive that message in the private log.
-        await self._ask(
-            turn.in_private_chat().unlogged,
-            HeldWords(event=edit, found=found, room=turn.scope.room),
-            "secrets.left_out",
-        )
+        private, held = turn.in_private_chat().unlogged, HeldWords(event=edit, found=found, room=turn.scope.room)
+        say(private, await self._question(private, held, "secrets.left_out"))
 
     async def _is_news(self, turn: Turn, edit: Edit, found: list[FoundSecret]) -> bool:
         """Platforms also report the edits of messages that Kith never heard, and of those whose value it has sealed."""
@@ -102,15 +89,15 @@ class SecretGate:
             return False
         return not {each.value for each in found} <= await self.service.opened_in(turn.scope)
 
-    async def _ask(self, turn: Turn, held: HeldWords, wording: str) -> None:
+    async def _question(self, user: UserContext, held: HeldWords, wording: str) -> Reply:
         labels = shortened(", ".join(filter(None, labels_of(held.text, held.found))), _QUOTED_CHARACTERS)
-        question = turn.t(wording, where=turn.t("secrets.where", labels=labels) if labels else "")
+        question = user.t(wording, where=user.t("secrets.where", labels=labels) if labels else "")
         try:
             sealed = await self.keyring.seal(held.model_dump_json())
         except KeyUnavailable as error:
-            return say(turn, turn.t("secrets.cannot_hold", cause=str(error)))
-        audience = turn.t("secrets.ask_for_room" if held.room else "secrets.ask_for_you")
-        return ask_what_to_do(turn, paragraphs(question, audience), sealed)
+            return Reply(user.t("secrets.cannot_hold", cause=str(error)))
+        audience = user.t("secrets.ask_for_room" if held.room else "secrets.ask_for_you")
+        return formatting.what_to_do(user, paragraphs(question, audience), sealed)
 
     async def _without_quoted_secrets(self, turn: Turn, event: Message) -> Turn:
         """The quoted message may be one that was held back, or one in which Kith gave a sealed value back."""

@@ -7,7 +7,8 @@ from functools import partial
 
 from bot.core import Callback, NotHandled, Turn, say
 from bot.core.events import Searched
-from bot.features.secrets.formatting import confirm_sealing, give_back, list_labels
+from bot.features.secrets import formatting
+from bot.features.secrets.delivery import send_values
 from bot.features.secrets.matching import current, named_by, nearest_to
 from bot.features.secrets.models import LabelledValue, SealedValue
 from bot.features.secrets.service import SecretService
@@ -35,9 +36,9 @@ class SecretHandlers:
             return await turn.work.commit_and_finish(lambda: self._keep(turn, keep["label"], keep["value"]))
         visible, earlier = await self.service.visible_to(turn), _EARLIER.fullmatch(words)
         if chosen := nearest_to(earlier["words"], visible) if earlier else nearest_to(words, current(visible)):
-            return give_back(turn, chosen, visible)
+            return send_values(turn, chosen, visible)
         heading = "secrets.none" if not visible else "secrets.no_such" if words else "secrets.here"
-        return list_labels(turn, turn.t(heading), current(visible))
+        return say(turn.unlogged, formatting.labels(turn, turn.t(heading), current(visible)))
 
     def exact_question(self, turn: Turn, text: str) -> Callback | None:
         """A message with nothing in it but a value's label needs no model, whichever there is."""
@@ -49,16 +50,16 @@ class SecretHandlers:
         return partial(self._answer, turn, text, nearest_to) if is_asking else None
 
     async def searched(self, search: Searched) -> bool:
-        return await self._give_back(search.turn, search.words, named_by)
+        return await self._send_matching(search.turn, search.words, named_by)
 
     async def _answer(self, turn: Turn, text: str, matcher: Matcher) -> None:
-        if not await self._give_back(turn, text, matcher):
+        if not await self._send_matching(turn, text, matcher):
             raise NotHandled
         await turn.work.commit_and_finish()
 
-    async def _give_back(self, turn: Turn, words: str, matcher: Matcher) -> bool:
+    async def _send_matching(self, turn: Turn, words: str, matcher: Matcher) -> bool:
         visible = await self.service.visible_to(turn)
-        give_back(turn, chosen := matcher(words, current(visible)), visible)
+        send_values(turn, chosen := matcher(words, current(visible)), visible)
         return bool(chosen)
 
     async def _keep(self, turn: Turn, label: str, value: str) -> None:
@@ -67,7 +68,7 @@ class SecretHandlers:
             return say(turn, turn.t("secrets.how"))
         try:
             given = LabelledValue(label=label, value=value.strip())
-            return confirm_sealing(turn, await self.service.seal(turn, turn.scope.room, [given]))
+            return say(turn, formatting.sealed(turn, await self.service.seal(turn, turn.scope.room, [given])))
         except KeyUnavailable as error:
             return say(turn, turn.t("secrets.cannot_hold", cause=str(error)))
 

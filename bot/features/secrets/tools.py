@@ -2,18 +2,20 @@
 
 from dataclasses import dataclass
 
+from pydantic import Field
+
 from bot.core import Permission, Tool, ToolContext, ToolInput, ToolResult, tool
-from bot.features.secrets.formatting import give_back
+from bot.core.tools import records_in_parts
+from bot.features.secrets.delivery import send_values
 from bot.features.secrets.matching import current, nearest_to
 from bot.features.secrets.service import SecretService
-
-_LISTED = 40
 
 
 class ShowSecret(ToolInput):
     """Show the person a sealed password, PIN, key or card number. You see such a value only as [secret]."""
 
     label: str
+    part: int = Field(1, ge=1)
 
 
 @dataclass
@@ -23,16 +25,12 @@ class SecretTools:
     def all(self) -> list[Tool]:
         return [tool("show_secret", ShowSecret, self._show, Permission.READ, confirms=True)]
 
-    async def _show(self, call: ToolContext, given: ShowSecret) -> ToolResult | str:
+    async def _show(self, call: ToolContext, given: ShowSecret) -> object:
         visible = await self.service.visible_to(call.turn)
         if chosen := nearest_to(given.label, newest := current(visible)):
-            give_back(call.turn, chosen, visible)
-            return ToolResult("the sealed value.", shown_to_person=True)
-        if not newest:
-            return "Nothing is sealed here."
-        call.cite(each.id for each in newest[:_LISTED])
-        call.note_outside_text()  # other people and documents word the labels
-        more = f"\n[and {len(newest) - _LISTED} more]" if len(newest) > _LISTED else ""
-        return (
-            "None has that label. These are sealed here:\n" + "\n".join(each.text for each in newest[:_LISTED]) + more
-        )
+            send_values(call.turn, chosen, visible)
+            return ToolResult("The sealed value.", shown_to_person=True)
+        call.cite(value.id for value in newest)
+        if newest:
+            call.note_outside_text()  # Other people and documents word the labels.
+        return {"found": False, "sealed_here": records_in_parts([value.text for value in newest], given.part)}

@@ -79,7 +79,7 @@ class Agent:
 
     async def decide(self, turn: Turn, decided: TaskDecision) -> None:
         if decided.decision == "cancel":
-            return await turn.work.commit_and_finish(lambda: self.task_service.cancel(turn, decided.id))
+            return await turn.work.commit_and_finish(lambda: self._cancel(turn, decided.id))
         task = await self.tasks.get(turn.person.id, decided.id)
         if task and task.room != turn.scope.room:  # pressed in the private list of /tasks
             room = await self.rooms.get(task.room or "")
@@ -100,6 +100,9 @@ class Agent:
             else:
                 step.status, step.approved = "pending", True
         return await self._continue(turn, task, self._coalescer(turn))
+
+    async def _cancel(self, turn: Turn, id: str) -> None:
+        say(turn, reports.cancelled(turn, await self.task_service.cancel(turn, id)))
 
     async def _start(
         self,
@@ -155,7 +158,7 @@ class Agent:
 
     async def _continue(self, turn: Turn, task: Task, coalescer: MessageCoalescer) -> None:
         if task.failure == "erased":
-            reports.failure(turn, task)
+            say(turn, reports.failure(turn, task))
             return await turn.work.commit_and_finish(lambda: self.tasks.delete(task))
         if task.state is TaskState.WAITING:
             task.move_to(TaskState.EXECUTING if task.steps else TaskState.PLANNING)

@@ -181,7 +181,7 @@ class AgentLoop:
             for step in task.steps_that_are("to_answer"):
                 if claims := await self._false_claims(step.result):
                     step.result = self._corrected(step.result, claims)
-            reports.ask_person(self._turn, task)
+            say(self._turn, reports.question(self._turn, task))
             task.move_to(TaskState.WAITING)
         elif is_over(task, tools, self._turn.now) or self._is_starters_last_step():
             beside = task.lines[-1].text  # written before the outcome was known
@@ -358,7 +358,7 @@ class AgentLoop:
         send_confirmations(self._turn, self._task)
         self._task.failure = reason
         self._task.move_to(TaskState.FAILED)
-        reports.failure(self._turn, self._task)
+        say(self._turn, reports.failure(self._turn, self._task))
 
     async def _save(self) -> None:
         self._task.seconds = time.monotonic() - self._started

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
-from bot.core import Choice, Fault, Question, Reply, Turn, say
+from bot.core import Choice, Fault, Question, Reply, Turn, UserContext, say
 from bot.core.formatting import is_outside_text, search_results, shares_a_word
 from bot.core.replies import Delivery
 from bot.core.services.people.membership import MembershipService
@@ -41,66 +42,35 @@ def show_progress(turn: Turn, task: Task, running: list[Step]) -> None:
         task.shows_progress = True
 
 
-def choices(turn: Turn, task: Task, *decisions: Decision, steps: Sequence[Step] = ()) -> list[Choice]:
-    shown = [(step.call, step.id) for step in steps]
-    return [Choice(turn.t(f"agent.{each}"), TaskDecision(id=task.id, decision=each, steps=shown)) for each in decisions]
+def choices(user: UserContext, task: Task, *decisions: Decision, steps: Sequence[Step] = ()) -> list[Choice]:
+    ids = [(step.call, step.id) for step in steps]
+    return [Choice(user.t(f"agent.{each}"), TaskDecision(id=task.id, decision=each, steps=ids)) for each in decisions]
 
 
-def ask_person(turn: Turn, task: Task) -> None:
+def cancelled(user: UserContext, task: Task | None) -> Markup:
+    return user.t("agent.cancelled", goal=shortened(task.goal, 200)) if task else user.t("agent.moved_on")
+
+
+def question(user: UserContext, task: Task) -> Question:
+    """Asks for what the task waits on: an outcome that Kith does not know, an approval, or an answer."""
+    about_task = partial(Question, derived_from=task.derived_from, searchable=True, untrusted=task.read_outside_text)
     if doubts := task.steps_that_are("in_doubt")[:1]:
-        buttons = choices(turn, task, "happened", "repeat", "cancel", steps=doubts)
-        say(
-            turn,
-            Question(
-                paragraphs(turn.t("agent.in_doubt"), described(turn, doubts[0])),
-                task.derived_from,
-                choices=buttons,
-                searchable=True,
-                untrusted=task.read_outside_text,
-            ),
-        )
-    elif steps := task.steps_that_are("to_approve"):
-        warning = turn.t("agent.check_each") if task.read_outside_text and len(steps) > 1 else None
-        buttons = choices(turn, task, "approve", "decline", steps=steps)
-        say(
-            turn,
-            Question(
-                paragraphs(turn.t("agent.may_i"), *(described(turn, step) for step in steps), warning),
-                task.derived_from,
-                choices=buttons,
-                searchable=True,
-                yes_or_no=True,
-                subject=task.goal,
-                untrusted=task.read_outside_text,
-            ),
-        )
-    else:
-        questions = Markup("\n\n".join(step.result for step in task.steps_that_are("to_answer")))
-        say(
-            turn,
-            Question(
-                questions,
-                task.derived_from,
-                searchable=True,
-                on_reply=TaskAnswer(),
-                subject=task.goal,
-                untrusted=task.read_outside_text,
-            ),
-        )
+        buttons = choices(user, task, "happened", "repeat", "cancel", steps=doubts)
+        return about_task(paragraphs(user.t("agent.in_doubt"), described(user, doubts[0])), choices=buttons)
+    if steps := task.steps_that_are("to_approve"):
+        warning = user.t("agent.check_each") if task.read_outside_text and len(steps) > 1 else None
+        text = paragraphs(user.t("agent.may_i"), *(described(user, step) for step in steps), warning)
+        buttons = choices(user, task, "approve", "decline", steps=steps)
+        return about_task(text, choices=buttons, yes_or_no=True, subject=task.goal)
+    text = Markup("\n\n".join(step.result for step in task.steps_that_are("to_answer")))
+    return about_task(text, on_reply=TaskAnswer(), subject=task.goal)
 
 
-def failure(turn: Turn, task: Task) -> None:
+def failure(user: UserContext, task: Task) -> Reply:
     steps = [step_line(step) for step in _real_steps(task) if step.status in _MARKS]
-    so_far = [turn.t("agent.so_far"), bullets(steps[-_SHOWN_STEPS:])] if steps else []
-    say(
-        turn,
-        Reply(
-            paragraphs(turn.t(f"agent.failed_{task.failure}"), *so_far),
-            task.derived_from,
-            searchable=True,
-            untrusted=task.read_outside_text,
-        ),
-    )
+    so_far = [user.t("agent.so_far"), bullets(steps[-_SHOWN_STEPS:])] if steps else []
+    text = paragraphs(user.t(f"agent.failed_{task.failure}"), *so_far)
+    return Reply(text, task.derived_from, searchable=True, untrusted=task.read_outside_text)
 
 
 @dataclass

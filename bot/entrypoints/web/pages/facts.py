@@ -8,18 +8,19 @@ from fastapi import APIRouter, Form, HTTPException, Query, Response
 
 from adapters.common.markdown import plain
 from bot.core.identity.repository import RoomRepository
-from bot.core.services.facts import ResolveConflict
+from bot.core.services.facts import change_reply
 from bot.core.services.people.membership import MembershipService
 from bot.entrypoints.web.visit import Visit, Visitor
-from bot.features.memory.forgetting import ForgettingService, deletable_messages, other_records
-from bot.features.memory.models import ShareFact
+from bot.features.memory import formatting
+from bot.features.memory.erasure_formatting import deletable_messages, erased, other_records
+from bot.features.memory.forgetting import ForgettingService
 from bot.features.memory.service import MemoryService
 from bot.features.reminders.models import ReminderDraft
 from bot.features.reminders.service import ReminderService
 from bot.infra.i18n import shortened
 from bot.infra.owned import fingerprint
 from bot.timeparse import ReminderRequest, Schedule, read_request
-from memory import ConflictChoice, Fact, best_hits
+from memory import ConflictChoice, Fact, NotFound, SecretRefused, best_hits
 from memory.text.matching import Keywords
 
 _A_PAGE = 50
@@ -63,15 +64,17 @@ async def remember(visit: Visitor, text: Text) -> Response:
         if isinstance(request.when, Schedule) and request.what and request.target == "me":
             return await set_reminder(visit, request)
         return await visit.go("/agenda", visit.t("web.is_a_reminder", words=shortened(text, 200)))
-    return await visit.act("/", partial(visit.get(MemoryService).remember, text=text.strip()), atomic=False)
+    try:
+        changes = await visit.run(lambda turn: visit.get(MemoryService).remember(turn, text.strip()), atomic=False)
+    except SecretRefused:
+        return await visit.confirm("/", visit.user.t("memory.secret"))
+    return await visit.confirm("/", *formatting.remembered(visit.user, text.strip(), changes))
 
 
 @router.post("/questions/{id}")
 async def answer(visit: Visitor, id: str, choice: Annotated[ConflictChoice, Form()]) -> Response:
-    if id not in (question.id for question in await visit.memory.facts.questions(visit.scope)):
-        raise HTTPException(404)
-    chosen = ResolveConflict(question=id, choice=choice)
-    return await visit.act("/", partial(visit.get(MemoryService).resolve_conflict, answer=chosen))
+    change = await visit.run(lambda turn: visit.get(MemoryService).resolve_conflict(turn, id, choice))
+    return await visit.confirm("/", change_reply(visit.user, change))
 
 
 @router.get("/facts/{id}")
@@ -95,18 +98,19 @@ async def detail(visit: Visitor, id: str) -> Response:
 
 @router.post("/facts/{id}/edit")
 async def edit(visit: Visitor, id: str, text: Text, keep_sharing: Annotated[bool, Form()] = False) -> Response:
-    fact = await _own(visit, id)
-    return await visit.act(
-        f"/facts/{fact.id}",
-        partial(visit.get(MemoryService).correct, fact=id, text=text, keep_sharing=keep_sharing),
-        atomic=False,
-    )
+    service, path = visit.get(MemoryService), f"/facts/{(await _own(visit, id)).id}"
+    try:
+        changes = await visit.run(lambda turn: service.correct(turn, id, text, keep_sharing=keep_sharing), atomic=False)
+    except SecretRefused:
+        return await visit.confirm(path, visit.user.t("memory.secret"))
+    return await visit.confirm(path, *(change_reply(visit.user, change) for change in changes))
 
 
 @router.post("/facts/{id}/pin")
 async def pin(visit: Visitor, id: str, pinned: Annotated[bool, Form()]) -> Response:
-    fact = await _own(visit, id)
-    return await visit.act(f"/facts/{fact.id}", partial(visit.get(MemoryService).pin, id=id, pinned=pinned))
+    await _own(visit, id)
+    fact = await visit.run(lambda turn: visit.get(MemoryService).pin(turn, id, pinned))
+    return await visit.confirm(f"/facts/{fact.id}", formatting.pinned(visit.user, fact))
 
 
 @router.post("/facts/{id}/share")
@@ -114,14 +118,18 @@ async def share(visit: Visitor, id: str, room: Annotated[str, Form()], version: 
     fact = await _own(visit, id)
     if room not in (each.id for each in await visit.get(MembershipService).confirmed_rooms(visit.user)):
         raise HTTPException(404)
-    shared = ShareFact(fact=id, version=version, room=room)
-    return await visit.act(f"/facts/{fact.id}", partial(visit.get(MemoryService).share, shared=shared))
+    try:
+        fact = await visit.run(lambda turn: visit.get(MemoryService).share(turn, id, version, room))
+    except NotFound:
+        return await visit.confirm(f"/facts/{fact.id}", visit.user.t("memory.changed_since"))
+    return await visit.confirm(f"/facts/{fact.id}", formatting.shared(visit.user, fact))
 
 
 @router.post("/facts/{id}/unshare")
 async def unshare(visit: Visitor, id: str, room: Annotated[str, Form()]) -> Response:
     fact = await _own(visit, id)
-    return await visit.act(f"/facts/{fact.id}", partial(visit.get(MemoryService).unshare, fact=fact, room=room))
+    await visit.run(lambda turn: visit.get(MemoryService).unshare(turn, fact.id, room))
+    return await visit.confirm(f"/facts/{fact.id}", formatting.unshared(visit.user, fact))
 
 
 @router.get("/facts/{id}/forget")
@@ -146,9 +154,10 @@ async def forget(
     erasure = (await service.preview(visit.user, "", [id])).erasure
     if shown and shown != fingerprint(erasure):
         return await visit.go(visit.path, visit.t("web.preview_changed"))
-    done = await visit.act("/", partial(service.forget, erasure=erasure, delete_messages=delete_messages))
-    is_left = await visit.memory.eraser.finds_more(visit.scope, erasure)
-    return await visit.go("/", visit.t("turn.change_failed")) if is_left else done
+    await visit.run(lambda turn: service.forget(turn, erasure, delete_messages))
+    if await visit.memory.eraser.finds_more(visit.scope, erasure):
+        return await visit.go("/", visit.t("turn.change_failed"))
+    return await visit.confirm("/", erased(visit.user, everything=False, deletes_messages=delete_messages))
 
 
 async def set_reminder(visit: Visit, request: ReminderRequest, when: str = "") -> Response:

@@ -1,6 +1,5 @@
 """What Kith has proposed, and the tasks that it has worked on."""
 
-from functools import partial
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, HTTPException, Response
@@ -9,6 +8,7 @@ from bot.entrypoints.web.visit import Visit, Visitor
 from bot.features.proactive.models import NudgePayload
 from bot.features.proactive.repository import NudgeRepository
 from bot.features.proactive.service import NudgeService
+from bot.runtime.agent import reports
 from bot.runtime.agent.models import OPEN, Task
 from bot.runtime.agent.repository import TaskRepository
 from bot.runtime.agent.service import TaskService
@@ -43,7 +43,8 @@ async def steps(visit: Visitor, id: str) -> Response:
 @router.post("/tasks/{id}/cancel")
 async def cancel(visit: Visitor, id: str) -> Response:
     task = await _task(visit, id)
-    return await visit.act("/tasks", partial(visit.get(TaskService).cancel, id=task.id))
+    cancelled = await visit.run(lambda turn: visit.get(TaskService).cancel(turn, task.id))
+    return await visit.confirm("/tasks", reports.cancelled(visit.user, cancelled))
 
 
 async def _task(visit: Visit, id: str) -> Task:

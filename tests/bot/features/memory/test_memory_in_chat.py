@@ -28,7 +28,7 @@ async def test_a_change_leaves_one_current_fact_with_its_past_and_its_evidence(s
 
 
 async def test_undo_brings_the_old_fact_back(talk, model, three_kids):
-    model.chat = [call("run_command", command="/undo", more=False)]
+    model.chat = [call("undo", more=False)]
     report = await talk("undo that")
     assert "holds again: I have two kids." in report.text
     assert [text for text, status in report.facts.items() if status == "current"] == ["I have two kids."]

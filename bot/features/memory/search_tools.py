@@ -1,4 +1,4 @@
-"""The model's memory tools. Each reads through the scope of the turn, so the model cannot ask to see more."""
+"""The model's tools for searching memory. They read in the turn's scope, so the model cannot ask to see more."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -7,15 +7,12 @@ from typing import Literal
 
 from pydantic import Field
 
-from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, tool
+from bot.core import Permission, Tool, ToolContext, ToolInput, tool
 from bot.core.formatting import excerpt_notes, item_note
-from bot.core.services.facts import FactAnnouncer
 from bot.core.services.people.membership import MembershipService
-from bot.core.turn_log import log_source
-from bot.features.memory.forgetting import EVERYTHING, ForgettingService
 from bot.features.memory.reading import note_read
 from bot.infra.i18n import shortened
-from memory import Fact, SecretRefused, best_hits
+from memory import Fact, best_hits
 from memory.memory import Memory
 
 _NOTHING = "Nothing is known about that here."
@@ -34,18 +31,6 @@ class SearchMemory(ToolInput):
     changed_since: date | None = None
 
 
-class Remember(ToolInput):
-    """Store or correct one fact."""
-
-    text: str = Field(min_length=1, description="As the person would say it")
-
-
-class Forget(ToolInput):
-    """Show the person, in private, what forgetting something would erase. They then decide."""
-
-    about: str = Field(description='Its key words, or "everything"')
-
-
 class MemoryGraph(ToolInput):
     """About one person, place or project: who and what is connected to it, its timeline, the evidence, or the like."""
 
@@ -54,24 +39,13 @@ class MemoryGraph(ToolInput):
 
 
 @dataclass
-class MemoryTools:
+class MemorySearchTools:
     memory: Memory
     membership: MembershipService
-    announcer: FactAnnouncer
-    forgetting: ForgettingService
 
     def all(self) -> list[Tool]:
         return [
-            tool(
-                "search_memory",
-                SearchMemory,
-                self._search,
-                Permission.READ,
-                seconds=120,
-                characters=12_000,
-            ),
-            tool("remember", Remember, self._remember, Permission.CHANGE, seconds=600, confirms=True),
-            tool("forget", Forget, self._forget, Permission.READ, confirms=True),
+            tool("search_memory", SearchMemory, self._search, Permission.READ, seconds=120, characters=12_000),
             tool("memory_graph", MemoryGraph, self._graph, Permission.READ),
         ]
 
@@ -96,34 +70,6 @@ class MemoryTools:
         note_read(call, [*known, *(line for excerpt in excerpts for line in excerpt)])
         talk = excerpt_notes(turn, excerpts, {room.id: room.title for room in rooms})
         return "\n".join([*(item_note(turn, item) for item in known), *talk]) or _NOTHING
-
-    async def _remember(self, call: ToolContext, given: Remember) -> ToolResult:
-        turn = call.turn
-        said = turn.work.entries.get(turn.scope) or await log_source(
-            turn, given.text
-        )  # after an approval, the turn has no message
-        source = said.model_copy(update={"untrusted": turn.work.read_outside_text, "zone": turn.zone})
-        try:
-            changes = await self.memory.remember(turn.scope, given.text, source, self.announcer.on_change(turn))
-        except SecretRefused:
-            raise ToolFailed(Fault.UNAVAILABLE, "a credential is no fact; they can seal it with /secrets") from None
-        return (
-            ToolResult(", ".join(change.kind for change in changes), shown_to_person=True)
-            if changes
-            else ToolResult("It was known already.")
-        )
-
-    async def _forget(self, call: ToolContext, given: Forget) -> ToolResult:
-        if given.about.lower() in EVERYTHING:
-            await self.forgetting.offer_everything(call.turn.in_private_chat().unlogged)
-        offered = given.about.lower() in EVERYTHING or await self.forgetting.offer(call.turn, given.about)
-        if call.turn.room:  # whether anything was found is itself private
-            return ToolResult("If anything matches, the person has been asked about it in private.")
-        return (
-            ToolResult("what would be erased. Nothing is until they press its button.", shown_to_person=True)
-            if offered
-            else ToolResult(_NOTHING)
-        )
 
     async def _graph(self, call: ToolContext, given: MemoryGraph) -> str:
         graph, scope = self.memory.graph, await self.membership.search_scope(call.turn)

@@ -1,0 +1,58 @@
+"""Finds why Kith believes a fact, how the fact has changed, and what its last answer drew on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from bot.core import UserContext
+from bot.core.services.people.membership import MembershipService
+from memory import Entry, Fact, Item, Scope
+from memory.memory import Memory
+
+_RECENT_ENTRIES = 4
+
+
+@dataclass(frozen=True)
+class FactEvidence:
+    fact: Fact
+    versions: Sequence[Fact]
+    messages: Sequence[Entry]
+
+
+@dataclass(frozen=True)
+class AnswerSources:
+    items: list[Item]
+    tools: str
+    first_fact: FactEvidence | None
+
+
+@dataclass
+class EvidenceService:
+    memory: Memory
+    membership: MembershipService
+
+    async def of_fact(self, user: UserContext, words: str) -> FactEvidence | None:
+        """The words mean one of the person's own facts before anyone else's."""
+        facts, scope = self.memory.facts, await self.membership.search_scope(user)
+        found = await facts.find(replace(scope, member_of=()), words, 1, everyone=not scope.private)
+        found = found or await facts.find(scope, words, 1, everyone=True)
+        return await self._evidence(scope, found[0]) if found else None
+
+    async def is_rooms_own(self, user: UserContext, words: str) -> bool:
+        """Whether the words mean a fact that belongs to the whole room, whose history the room may therefore see."""
+        found = await self.memory.facts.find(user.scope, words, 1, everyone=True) if user.room else []
+        return bool(found and found[0].communal)
+
+    async def of_last_answer(self, user: UserContext) -> AnswerSources | None:
+        recent = await self.memory.log.recent(user.scope, user.conversation, _RECENT_ENTRIES)
+        reply = next((entry for entry in reversed(recent) if entry.role == "assistant"), None)
+        if reply is None:
+            return None
+        scope = await self.membership.search_scope(user)
+        items = await self.memory.why(scope, user.conversation)
+        fact = next((item.id for item in items if item.kind == "fact"), None)
+        evidence = await self._evidence(scope, await self.memory.facts.get(scope, fact)) if fact else None
+        return AnswerSources(items, str(reply.details.get("tools", "")), evidence)
+
+    async def _evidence(self, scope: Scope, fact: Fact) -> FactEvidence:
+        facts = self.memory.facts
+        return FactEvidence(fact, await facts.history(scope, fact.id), await facts.evidence(scope, fact.id))

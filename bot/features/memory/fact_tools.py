@@ -1,0 +1,166 @@
+"""The model's tools for the person's own facts. In a room they answer in private, and tell the model nothing."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import Field
+
+from bot.core import Fault, Offered, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, tool
+from bot.core.services.facts import FactAnnouncer
+from bot.core.tools import records_in_parts
+from bot.core.turn_log import log_source
+from bot.features.memory import formatting
+from bot.features.memory.claims import ClaimService
+from bot.features.memory.erasure_handlers import ErasureHandlers
+from bot.features.memory.evidence import EvidenceService
+from bot.features.memory.handlers import MemoryHandlers, exact_fact
+from bot.features.memory.models import PinFact
+from bot.features.memory.service import MemoryService
+from memory import SecretRefused
+from memory.memory import Memory
+
+
+class Remember(ToolInput):
+    """Store or correct one fact."""
+
+    text: str = Field(min_length=1, description="As the person would say it")
+
+
+class Forget(ToolInput):
+    """Show the person, in private, what forgetting something would erase. They then decide."""
+
+    about: str = Field(description='Its key words, or "everything"')
+
+
+class Undo(ToolInput):
+    """Take back their last change to memory, or bring back a reminder that they cancelled."""
+
+
+class ListFacts(ToolInput):
+    """All that is known about them, the newest first."""
+
+    part: int = Field(1, ge=1)
+
+
+class ExplainFact(ToolInput):
+    """Show them why you believe a fact, or how it has changed."""
+
+    view: Literal["why", "history"]
+    fact: str = Field("", description="Its key words. Leave it out for what your last answer drew on.")
+
+
+class ChangeFact(ToolInput):
+    """Pin a fact so that it never fades, share it with a room, or dispute what someone else said about them."""
+
+    action: Literal["pin", "unpin", "share", "unshare", "dispute"]
+    fact: str = Field(min_length=1, description="Its key words")
+
+
+@dataclass
+class FactTools:
+    service: MemoryService
+    claims: ClaimService
+    evidence: EvidenceService
+    handlers: MemoryHandlers
+    erasures: ErasureHandlers
+    announcer: FactAnnouncer
+    memory: Memory
+
+    def all(self) -> list[Tool]:
+        read, change, on_request = Permission.READ, Permission.CHANGE, Offered.ON_REQUEST
+        return [
+            tool("remember", Remember, self._remember, change, seconds=600, confirms=True),
+            tool("forget", Forget, self._forget, read, confirms=True),
+            tool("undo", Undo, self._undo, change, confirms=True),
+            tool("list_facts", ListFacts, self._list, read),
+            tool("explain_fact", ExplainFact, self._explain, read, confirms=True, offered=on_request),
+            tool("pin_share_or_dispute_fact", ChangeFact, self._change, change, confirms=True, offered=on_request),
+        ]
+
+    async def _remember(self, call: ToolContext, given: Remember) -> ToolResult:
+        turn = call.turn
+        # After an approval, the turn has no message of its own.
+        said = turn.work.entries.get(turn.scope) or await log_source(turn, given.text)
+        source = said.model_copy(update={"untrusted": turn.work.read_outside_text, "zone": turn.zone})
+        try:
+            changes = await self.service.remember(turn, given.text, self.announcer.on_change(turn), source)
+        except SecretRefused:
+            raise ToolFailed(Fault.UNAVAILABLE, "a credential is no fact; they can seal it with /secrets") from None
+        kinds = ", ".join(change.kind for change in changes)
+        return ToolResult(kinds or "It was known already.", shown_to_person=bool(changes))
+
+    async def _forget(self, call: ToolContext, given: Forget) -> ToolResult | str:
+        has_matches = await self.erasures.ask_to_confirm(call.turn, given.about)
+        if call.turn.room:  # Whether anything was found is itself private.
+            return "If anything matches, the person has been asked about it in private."
+        if not has_matches:
+            return "Nothing is known about that here."
+        return ToolResult("A preview. Nothing is erased until they press its button.", shown_to_person=True)
+
+    async def _undo(self, call: ToolContext, _: Undo) -> ToolResult:
+        async def undo() -> ToolResult:
+            if await self.handlers.undo_last_change(call.turn.in_private_chat()):
+                return ToolResult("Kith has told them what it could undo.", shown_to_person=True)
+            return call.show_privately(call.turn.t("memory.nothing_to_undo"))
+
+        return await call.commit(undo)
+
+    async def _list(self, call: ToolContext, given: ListFacts) -> object:
+        turn = call.turn.in_private_chat()
+        facts = (await self.memory.facts.list(turn.scope))[::-1]
+        if call.turn.room:
+            return call.show_privately(formatting.known_facts(turn, facts) if facts else turn.t("memory.empty"))
+        facts += (await self.claims.about(turn)).facts
+        if any(fact.untrusted or fact.person != turn.person.id for fact in facts):
+            call.note_outside_text()
+        records = [
+            {"text": fact.text, "since": f"{fact.valid_from:%F}", "status": fact.status, "said_by": fact.speaker}
+            for fact in facts
+        ]
+        part = records_in_parts(records, given.part)
+        call.cite(fact.id for fact, record in zip(facts, records, strict=True) if record in part["items"])
+        return part
+
+    async def _explain(self, call: ToolContext, given: ExplainFact) -> ToolResult:
+        turn = call.turn.in_private_chat()
+        if not given.fact:
+            return call.show_privately(formatting.answer_sources(turn, await self.evidence.of_last_answer(call.turn)))
+        is_public = given.view == "history" and await self.evidence.is_rooms_own(call.turn, given.fact)
+        turn, show = (call.turn, call.show) if is_public else (turn, call.show_privately)
+        evidence = await self.evidence.of_fact(turn, given.fact)
+        worded = formatting.why if given.view == "why" else formatting.history
+        return show(worded(turn, evidence) if evidence else turn.t("memory.no_such_fact"))
+
+    async def _change(self, call: ToolContext, given: ChangeFact) -> ToolResult:
+        if given.action == "dispute":
+            return await self._dispute(call, given.fact)
+        turn, pinned = call.turn.in_private_chat(), given.action == "pin"
+        if not (found := await self.memory.facts.find(turn.scope, given.fact)):
+            return call.show_privately(turn.t("memory.no_such_fact"))
+        fact, room = exact_fact(given.fact, found), call.turn.scope.room
+        if given.action == "share":
+            rooms = await self.service.rooms_to_share_with(turn)
+            return call.show_privately(formatting.confirm_sharing(turn, found[0], rooms))
+        if given.action == "unshare":  # It erases, which cannot start in a task whose prompt may hold the fact.
+            return call.show_privately(formatting.confirm_unsharing(turn, [fact] if fact else found, room))
+        if fact is None:
+            question = formatting.which_fact(turn, found, lambda fact: PinFact(fact=fact.id, pinned=pinned))
+            return call.show_privately(question)
+
+        async def pin() -> ToolResult:
+            return call.show_privately(formatting.pinned(turn, await self.service.pin(turn, fact.id, pinned)))
+
+        return await call.commit(pin)
+
+    async def _dispute(self, call: ToolContext, words: str) -> ToolResult:
+        turn = call.turn.in_private_chat()
+        claims = await self.claims.about(turn)
+        found = await self.claims.matching(claims, words)
+        if (fact := exact_fact(words, found)) is None:
+            return call.show_privately(formatting.claims(turn, found or claims.facts))
+
+        async def dispute() -> ToolResult:
+            await self.claims.dispute(turn, claims, fact)
+            return call.show_privately(formatting.disputed(turn, fact))
+
+        return await call.commit(dispute)
