@@ -132,7 +132,7 @@ async def variables() -> str:
 
 async def extras() -> str:
     if missing := missing_extras():
-        return f"not installed: {', '.join(missing)}; `kith setup` adds voice, and ocr for the text of scans and photos"
+        return f"not installed: {', '.join(missing)}; `kith setup` offers to add what is missing"
     return "ocr and voice are installed"
 
 

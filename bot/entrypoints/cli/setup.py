@@ -21,13 +21,15 @@ from bot.timeparse import find_zone
 
 Values = dict[str, str]
 
-_WHERE = {
+_TOKEN_INSTRUCTIONS = {
     "telegram": "Message @BotFather, say /newbot, and paste the token. See docs/telegram.md.",
     "discord": "Make an application in Discord's developer portal, and paste its bot token. See docs/discord.md.",
     "slack": "Make an app from deploy/slack-manifest.yaml, and paste its two tokens. See docs/slack.md.",
     "matrix": "Make an account for Kith, sign it in, and paste its access token. See docs/matrix.md.",
 }
-_ASKED_FIRST = 3  # platforms. Newer ones come last, so that answers which a script pipes in still fit.
+_PLATFORMS_ASKED_FIRST = (
+    3  # Further platforms are asked about later, so that answers which a script pipes in still fit.
+)
 _MODEL_SETTINGS = ("KITH_MODEL", "KITH_MODEL_URL", "KITH_MODEL_KEY")
 
 
@@ -61,7 +63,7 @@ class SetupWizard:
         return values | {"KITH_MODEL": kind} if kind else {}
 
     async def platform(self, name: str) -> Values:
-        print(f"\n{name.title()}{' (already set up)' * (name in self.settings.platforms)}. {_WHERE[name]}")
+        print(f"\n{name.title()}{' (already set up)' * (name in self.settings.platforms)}. {_TOKEN_INSTRUCTIONS[name]}")
         token = ask("Bot token", secret=True)
         more = {"SLACK_APP_TOKEN": ask("App token (xapp-…)", secret=True)} if token and name == "slack" else {}
         more |= {"MATRIX_HOMESERVER": ask("Homeserver (https://…)")} if token and name == "matrix" else {}
@@ -99,11 +101,11 @@ async def setup(settings: Settings) -> None:
     print(f"Answers are saved in {wizard.path}. Press Enter to leave one as it is.")
     await wizard.step(wizard.model, checks.main_model)
     platforms = list(PLATFORMS)
-    for name in platforms[:_ASKED_FIRST]:
+    for name in platforms[:_PLATFORMS_ASKED_FIRST]:
         await connect(name)
     await wizard.step(wizard.zone, zone_is)
     await offer_voice(wizard.settings)
-    for name in platforms[_ASKED_FIRST:]:
+    for name in platforms[_PLATFORMS_ASKED_FIRST:]:
         await connect(name)
     await offer_ocr()
     print(f"\nDone. Start Kith with `kith {'serve' if wizard.settings.platforms else 'chat'}`.")

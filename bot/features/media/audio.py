@@ -1,4 +1,4 @@
-"""Between the files that platforms carry and the samples that models use. It needs the `voice` extra."""
+"""Converts between audio files and the samples that the speech models use. It needs the `voice` extra."""
 
 import io
 
@@ -14,11 +14,11 @@ RATE = 16_000
 _OPUS_RATE = 48_000
 # FFmpeg also reads playlists, which would have it open whatever they name.
 _PLAIN_AUDIO = {"format_whitelist": "ogg,mp3,mov,mp4,m4a,wav,flac,matroska,webm,aac,amr,aiff,caf"}
-_LENGTH_GUESSED = ("mp3", "aac", "amr")  # from the first frames, so only decoding tells
+_LENGTH_GUESSED = ("mp3", "aac", "amr")  # These headers only estimate the length from the first frames.
 
 
 def decoded(content: bytes, most_seconds: float) -> Samples:
-    """Mono, at `RATE`. Raises `AudioTooLong`, or `ValueError` for what is not audio. A damaged end is left off."""
+    """Returns mono samples at `RATE`, without a damaged end. Raises `AudioTooLong`, or `ValueError` if not audio."""
     resampler, pieces, length = av.AudioResampler("flt", "mono", RATE, frame_size=RATE), [], 0
     try:
         with av.open(io.BytesIO(content), "r", container_options=_PLAIN_AUDIO, metadata_errors="ignore") as file:
@@ -42,7 +42,7 @@ def _samples(frame: av.AudioFrame) -> Samples:
 
 
 def as_voice_note(samples: Samples, rate: int) -> bytes:
-    """OGG/Opus, which Telegram and Discord show as a voice message and Slack plays."""
+    """Encodes the samples as OGG/Opus, which Telegram and Discord show as a voice message and Slack plays."""
     written = io.BytesIO()
     with av.open(written, "w", format="ogg") as file:
         stream = file.add_stream("libopus", rate=_OPUS_RATE, layout="mono", bit_rate=32_000)

@@ -30,7 +30,7 @@ class WhisperWeights:
         return self._tensors[f"model.{name}"].astype(np.float32)
 
     def linear(self, spec: Any, *names: str) -> None:
-        """Several layers become one. The keys' has no bias."""
+        """Joins the named linear layers into one. The attention keys' layer has no bias, so it gets zeros."""
         weights = [self[f"{name}.weight"] for name in names]
         biases = [
             np.zeros(len(w), np.float32) if n.endswith("k_proj") else self[f"{n}.bias"]

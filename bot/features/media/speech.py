@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 _VOICES = "rhasspy/piper-voices"
 _PAUSE_SECONDS = 0.25
-_THREAD = ThreadPoolExecutor(1, "speech")  # notes take turns, so that a flood of them cannot take every core
+_THREAD = ThreadPoolExecutor(1, "speech")  # One thread does all, so that many notes cannot take every core.
 
 
 class SpeechToText:
@@ -59,7 +59,7 @@ class SpeechToText:
         from bot.features.media.whisper import windows
 
         samples = await asyncio.to_thread(decoded, content, self._settings.max_voice_seconds)
-        # A window at a time, so that a long note holds up a short one by no more than that.
+        # Each window is a separate call, so that a short note waits for at most one window of a long one.
         texts = [await _in_speech_thread(self._whisper.transcribe, window) for window in windows(samples)]
         return " ".join(filter(None, texts))
 
