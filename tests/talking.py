@@ -18,6 +18,7 @@ from bot.infra.jobs.job import LEASE
 from memory import Scope
 from memory.storage.store import Store
 from memory.text.speech import assertions
+from tests.stand_ins.model import call
 
 
 class Report(dict):
@@ -110,6 +111,13 @@ async def until_idle(talk):
     async with asyncio.timeout(30):
         while (due := await talk.kith.queue.next_due(talk.kith.worker.pools)) and due <= soon:
             await asyncio.sleep(0.02)
+
+
+async def use_tool(talk, model, tool, room=None, /, **arguments):
+    """Has the model call a tool. Returns what was sent, and the result that the model was given."""
+    model.chat = [call(tool, **arguments), "✓"]
+    report = await talk("please?", room=room)
+    return report, model.asked()[-1].last
 
 
 def new_messages(request):

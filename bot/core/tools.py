@@ -93,6 +93,9 @@ class ToolContext:
             self.note_outside_text()
         return ToolResult(reply.text if data is None else data, shown_to_person=True)
 
+    def show_all(self, replies: Sequence[Reply]) -> ToolResult:
+        return ToolResult("\n\n".join([self.show(reply).text for reply in replies]), shown_to_person=True)
+
     def show_privately(self, reply: Reply | str) -> ToolResult:
         """Says the reply in the person's private chat. A model that answers a room is not told what it says."""
         return self.show_in(self.turn.in_private_chat(), reply) if self.turn.room else self.show(reply)

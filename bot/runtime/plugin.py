@@ -3,9 +3,7 @@
 from bot.core import ChatCommand, Container, Dismiss, Handler, PersonalData, Plugin
 from bot.core.identity.repository import ACCOUNTS, PEOPLE, ROOMS, WORKSPACES
 from bot.core.questions.repository import QUESTIONS
-from bot.core.services.reaching.models import Block
 from bot.core.services.reaching.repository import BLOCKS, CONTACTS
-from bot.core.services.reaching.service import ReachService
 from bot.infra.jobs import JOBS, JobHandler
 from bot.infra.jobs.exclusive import EXCLUSIVE_JOBS
 from bot.infra.jobs.holds import HOLDS
@@ -27,7 +25,7 @@ def create(container: Container) -> Plugin:
     return Plugin(
         notes_own_changes=True,
         commands=[ChatCommand("stop", handlers.stop, private=False)],
-        actions=[Handler(Dismiss, handlers.dismiss), Handler(Block, container[ReachService].block)],
+        actions=[Handler(Dismiss, handlers.dismiss)],
         system_jobs={
             "turn": JobHandler(container[Dispatcher].dispatch, give_up=handlers.apologise),
             **container[Outbox].handlers,

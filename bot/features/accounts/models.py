@@ -1,6 +1,7 @@
 """Codes that let someone in, and requests to link two accounts."""
 
 import re
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
 
@@ -52,3 +53,18 @@ def code_in(text: str) -> str | None:
     text = text.strip(" `.\n")
     # An ordinary pair of words such as "thats-great" has no digit, and every code has one.
     return text if _CODE.fullmatch(text) and any(map(str.isdigit, text)) else None
+
+
+AccessTarget = Literal["person", "room", "workspace"]
+
+
+@dataclass(frozen=True)
+class Admission:
+    target: AccessTarget
+    admitted: bool
+    code: str = ""  # The invitation, which is for the owner's eyes only.
+
+
+class AccessRefused(Exception):
+    def __init__(self, reason: Literal["owners_only", "no_workspace"]) -> None:
+        self.reason = reason

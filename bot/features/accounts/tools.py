@@ -1,11 +1,20 @@
-"""The model's tool for setting a time zone."""
+"""The model's tools for a person's profile, their accounts and invitations."""
 
 from dataclasses import dataclass
+from functools import partial
+from typing import Literal
 
 from pydantic import Field
 
-from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, UserContext, tool
+from bot.core import Fault, Offered, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, tool
 from bot.core.services.people.timezones import TimezoneService
+from bot.features.accounts import formatting
+from bot.features.accounts.linking import LinkService
+from bot.features.accounts.models import AccessRefused, AccessTarget
+from bot.features.accounts.profile import ProfileService
+from bot.features.accounts.repository import CodeRepository
+from bot.features.accounts.service import AccountService
+from bot.infra.models.usage import Meter
 from bot.timeparse import find_zone
 
 
@@ -15,12 +24,54 @@ class SetTimeZone(ToolInput):
     zone: str = Field(description="As in Europe/Lisbon")
 
 
+class SetName(ToolInput):
+    """Set what Kith calls them."""
+
+    name: str = Field(min_length=1)
+
+
+class SetLanguage(ToolInput):
+    """Fix the language of Kith's own messages, or let it follow theirs."""
+
+    language: Literal["en", "zh", "auto"]
+
+
+class ReadUsage(ToolInput):
+    """Their model calls, tokens and cost, today and in the last 30 days."""
+
+
+class LinkAccount(ToolInput):
+    """Send them a code for linking their account on another platform, or unlink this account."""
+
+    action: Literal["link", "unlink"]
+
+
+class Invite(ToolInput):
+    """For owners: get an invitation for a person, or let in this room or workspace. "close" takes that back."""
+
+    action: Literal["admit", "close"]
+    target: AccessTarget
+
+
 @dataclass
 class AccountTools:
     timezones: TimezoneService
+    profiles: ProfileService
+    accounts: AccountService
+    links: LinkService
+    codes: CodeRepository
+    meter: Meter
 
-    def available(self, user: UserContext) -> list[Tool]:
-        return [tool("set_time_zone", SetTimeZone, self._set_zone, Permission.CHANGE, confirms=True)]
+    def all(self) -> list[Tool]:
+        on_request = partial(tool, offered=Offered.ON_REQUEST, confirms=True)
+        return [
+            tool("set_time_zone", SetTimeZone, self._set_zone, Permission.CHANGE, confirms=True),
+            on_request("set_name", SetName, self._set_name, Permission.CHANGE),
+            on_request("set_language", SetLanguage, self._set_language, Permission.CHANGE),
+            on_request("read_usage", ReadUsage, self._read_usage, Permission.READ, confirms=False),
+            on_request("link_account", LinkAccount, self._link, Permission.ACT),
+            on_request("invite", Invite, self._invite, Permission.ACT),
+        ]
 
     async def _set_zone(self, call: ToolContext, given: SetTimeZone) -> ToolResult:
         zone = find_zone(given.zone)
@@ -30,5 +81,53 @@ class AccountTools:
         async def change() -> ToolResult:
             await self.timezones.change(call.turn, zone)
             return ToolResult(f"their time zone is {zone}", shown_to_person=True)
+
+        return await call.commit(change)
+
+    async def _set_name(self, call: ToolContext, given: SetName) -> ToolResult:
+        async def change() -> ToolResult:
+            person = await self.profiles.set_name(call.turn.person, given.name)
+            return call.show_privately(call.turn.t("accounts.name_is", name=person.name))
+
+        return await call.commit(change)
+
+    async def _set_language(self, call: ToolContext, given: SetLanguage) -> ToolResult:
+        async def change() -> ToolResult:
+            person = await self.profiles.set_language(call.turn.person, given.language)
+            return call.show_privately(formatting.language_set(call.turn, person))
+
+        return await call.commit(change)
+
+    async def _read_usage(self, call: ToolContext, _: ReadUsage) -> object:
+        turn = call.turn
+        today, month = await self.meter.total(1, turn.person.id), await self.meter.total(30, turn.person.id)
+        if turn.room:
+            return call.show_privately(formatting.own_usage(turn, today, month))
+        return {
+            period: {"calls": used.calls, "tokens": used.tokens, "dollars": round(used.cost, 2)}
+            for period, used in (("today", today), ("last_30_days", month))
+        } | {"daily_token_limit": turn.settings.person_daily_tokens}
+
+    async def _link(self, call: ToolContext, given: LinkAccount) -> ToolResult:
+        turn = call.turn.in_private_chat().unlogged
+
+        async def change() -> ToolResult:
+            if given.action == "unlink":
+                return call.show_in(turn, formatting.unlinked(turn, await self.links.unlink(turn)))
+            code = await self.codes.issue("link", turn.person.id, turn.account)
+            return call.show_in(turn, formatting.link_code(turn, code))
+
+        return await call.commit(change)
+
+    async def _invite(self, call: ToolContext, given: Invite) -> ToolResult:
+        turn = call.turn
+
+        async def change() -> ToolResult:
+            try:
+                done = await self.accounts.set_access(turn, given.target, given.action == "admit")
+            except AccessRefused as refusal:
+                return call.show(turn.t(f"accounts.{refusal.reason}"))
+            text = formatting.admission(turn, done)
+            return call.show_in(turn.in_private_chat().unlogged, text) if done.code else call.show(text)
 
         return await call.commit(change)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from bot.core import Phrases, Turn, say, say_not_found
-from bot.core.services.people.membership import MembershipService
 from bot.core.services.people.notifications import next_time
 from bot.core.services.reaching.service import rooms_named
+from bot.features.catch_up.formatting import missed
 from bot.features.catch_up.service import CatchUpService
 from bot.infra.i18n import shortened
 from bot.timeparse import without_times
@@ -29,13 +29,10 @@ _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 @dataclass
 class CatchUpHandlers:
     service: CatchUpService
-    membership: MembershipService
 
     async def command(self, turn: Turn, words: str) -> None:
         """The answer is private. Asked in a room, it is about that room unless another is named."""
-        rooms, said = await self.membership.rooms_here(turn), words.split()
-        if turn.origin.room and turn.origin.room not in rooms:
-            rooms.append(turn.origin.room)
+        rooms, said = await self.service.rooms_for(turn), words.split()
         if not rooms:
             return say_not_found(turn, turn.t("catch_up.no_rooms"))
         for cut in range(min(len(said), 8) + 1):
@@ -44,21 +41,14 @@ class CatchUpHandlers:
             if meant and (not when or (since := _moment(when, turn.now))):
                 break
         else:
-            return say(
-                turn, turn.t("catch_up.how", words=shortened(words, 60), rooms=", ".join(room.title for room in rooms))
-            )
-        for room in meant:
-            if not await self.service.report(turn, room, since if when else None) and (len(meant) == 1):
-                say(turn, turn.t("catch_up.nothing" if room.listening else "catch_up.not_listening", room=room.title))
-        return (
-            None
-            if turn.work.has_spoken
-            else say(turn, turn.t("catch_up.nothing", room=", ".join(room.title for room in meant)))
-        )
+            titles = ", ".join(room.title for room in rooms)
+            return say(turn, turn.t("catch_up.how", words=shortened(words, 60), rooms=titles))
+        for reply in missed(turn, [await self.service.read(turn, room, since if when else None) for room in meant]):
+            say(turn, reply)
 
 
 def _moment(words: str, now: datetime) -> datetime | None:
-    """When in the past some words start."""
+    """Returns the moment in the past at which the time in these words starts."""
     words = re.sub(r"(?i)^(?:since|from|on) ", "", words)
     if length := _LENGTH.fullmatch(words):
         return now - timedelta(**{_UNITS[length[2][0].lower()]: int(length[1])})

@@ -1,10 +1,14 @@
 """The points of a catch-up."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from bot.core import Room
+from bot.infra.i18n import shortened
 from memory import Item
 
 PointKind = Literal["for_you", "decision", "date", "news"]
@@ -26,3 +30,16 @@ class Point:
     text: str
     said: tuple[Item, ...]  # its evidence, oldest first
     is_quoted: bool = False
+
+    @property
+    def speakers(self) -> str:
+        return ", ".join(dict.fromkeys(shortened(line.speaker, 30) for line in self.said))
+
+
+@dataclass(frozen=True)
+class MissedTalk:
+    room: Room
+    count: int = 0
+    since: datetime | None = None  # It is None if nobody else has spoken.
+    points: Sequence[Point] = ()
+    is_cut: bool = False  # There were more messages than Kith reads at once.

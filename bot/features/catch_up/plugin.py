@@ -1,16 +1,13 @@
 """Registers the catch-up feature."""
 
-from bot.core import ChatCommand, Container, Permission, Plugin
+from bot.core import ChatCommand, Container, Plugin
 from bot.features.catch_up.handlers import CATCH_UP_PHRASES, CatchUpHandlers
+from bot.features.catch_up.tools import CatchUpTool
 
 
 def create(container: Container) -> Plugin:
-    command = ChatCommand(
-        "catchup",
-        container[CatchUpHandlers].command,
-        atomic=False,
-        phrases=CATCH_UP_PHRASES,
-        usage="[ROOM] [SINCE, in English]: what they missed in their rooms",
-        permission=Permission.READ,
+    handlers, tools = container[CatchUpHandlers], [container[CatchUpTool].tool()]
+    return Plugin(
+        commands=[ChatCommand("catchup", handlers.command, atomic=False, phrases=CATCH_UP_PHRASES, reads_with=".*")],
+        tools=lambda user: tools if user.person.rooms else [],
     )
-    return Plugin(commands=[command])

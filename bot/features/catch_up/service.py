@@ -1,21 +1,20 @@
-"""Reads a room from some moment on, and says what mattered. A long stretch is read in parts, which are then joined."""
+"""Reads a room from some moment on, and finds what mattered. A long stretch is read in parts, which are then joined."""
 
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import accumulate, groupby
-from typing import get_args
 
-from bot.core import Reply, Room, Turn, UserContext, say
-from bot.features.catch_up.models import Point, PointKind, ProposedPoints
+from bot.core import Room, Turn
+from bot.core.services.people.membership import MembershipService
+from bot.features.catch_up.models import MissedTalk, Point, ProposedPoints
 from bot.features.catch_up.picking import MOST_POINTS, pick
-from bot.infra.i18n import Markup, bullets, paragraphs, shortened
+from bot.infra.i18n import shortened
 from bot.infra.models import Models
 from bot.infra.prompts import prompt
 from memory import Item, ModelUnavailable, Scope
 from memory.memory import Memory
-from memory.text.normalization import without_full_stop
 
 _LONGEST_ABSENCE = timedelta(days=30)
 _MOST_LINES = 5000
@@ -29,9 +28,15 @@ _WORTH_A_MODEL = 4  # lines
 class CatchUpService:
     memory: Memory
     models: Models
+    membership: MembershipService
 
-    async def report(self, turn: Turn, room: Room, since: datetime | None) -> bool:
-        """From `since`, or else from when the person last spoke there. False if nothing was said."""
+    async def rooms_for(self, turn: Turn) -> list[Room]:
+        """Returns the person's rooms. The one that they asked in counts, even if they have never spoken there."""
+        rooms = await self.membership.rooms_here(turn)
+        return [*rooms, turn.origin.room] if turn.origin.room and turn.origin.room not in rooms else rooms
+
+    async def read(self, turn: Turn, room: Room, since: datetime | None) -> MissedTalk:
+        """Reads from `since`, or else from when the person last spoke there."""
         scope, start = Scope(turn.person.id, room.id), since or turn.now - _LONGEST_ABSENCE
         said = await self.memory.said_between(scope, start, turn.now, limit=_MOST_LINES)
         is_full = len(said) >= _MOST_LINES
@@ -40,27 +45,10 @@ class CatchUpService:
         is_cut = is_full and not (spoke and since is None)
         said = said[spoke[-1] + 1 :] if spoke and since is None else said
         if not any(line.person != turn.person.id for line in said):
-            return False
+            return MissedTalk(room)
         points = await self._by_model(turn, said)
         points = await asyncio.to_thread(pick, said, turn.person, turn.now) if points is None else points
-        heading = turn.t("catch_up.heading", room=room.title, count=f"{len(said):,}", since=turn.moment(said[0].at))
-        sections = (
-            paragraphs(
-                turn.t(f"catch_up.{kind}"),
-                bullets([_line(turn, point) for point in sorted(some, key=lambda one: one.said[-1].at)]),
-            )
-            for kind in get_args(PointKind)
-            if (some := [point for point in points if point.kind == kind])
-        )
-        text = paragraphs(
-            heading,
-            *sections,
-            None if points else turn.t("catch_up.only_small_talk"),
-            turn.t("catch_up.cut") if is_cut else None,
-        )
-        said = [line for point in points for line in point.said]
-        say(turn, Reply(text, [line.id for line in said], untrusted=any(line.untrusted for line in said)))
-        return True
+        return MissedTalk(room, len(said), said[0].at, points, is_cut)
 
     async def _by_model(self, turn: Turn, said: Sequence[Item]) -> list[Point] | None:
         """None where a model cannot do it, so that no part of the talk is silently left out."""
@@ -85,7 +73,7 @@ class CatchUpService:
 
     async def _condense(self, turn: Turn, points: Sequence[Point]) -> list[Point] | None:
         def line(point: Point) -> str:
-            return f"[{point.said[-1].at.astimezone(turn.now.tzinfo):%a %d %b %H:%M}] {_speakers(point)}: {point.text}"
+            return f"[{point.said[-1].at.astimezone(turn.now.tzinfo):%a %d %b %H:%M}] {point.speakers}: {point.text}"
 
         head = (
             f"Now: {turn.now:%A %Y-%m-%d %H:%M}. The reader is {turn.person.name}; their language is {turn.t.language}."
@@ -115,15 +103,3 @@ def _parts(points: Sequence[Point]) -> list[list[Point]]:
     sizes = accumulate(len(point.text) + 40 for point in points)
     numbered = groupby(zip(sizes, points, strict=True), lambda pair: pair[0] // _PART_CHARACTERS)
     return [[point for _, point in part] for _, part in numbered]
-
-
-def _speakers(point: Point) -> str:
-    return ", ".join(dict.fromkeys(shortened(line.speaker, 30) for line in point.said))
-
-
-def _line(user: UserContext, point: Point) -> Markup:
-    if point.is_quoted:
-        return Markup(
-            " ".join(user.t("catch_up.quote", name=line.speaker, text=shortened(line.text, 240)) for line in point.said)
-        )
-    return user.t("memory.noted", text=without_full_stop(point.text), notes=_speakers(point))

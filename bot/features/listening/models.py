@@ -1,4 +1,4 @@
-"""The job that erases old talk."""
+"""The job that erases old talk, and the button for a person's own choice."""
 
 from bot.core import Payload
 
@@ -6,3 +6,8 @@ from bot.core import Payload
 class ExpireOverheard(Payload):
     stored_as = "listening.expire"
     room: str
+
+
+class SetOverheard(Payload):
+    stored_as = "listening.set_overheard"
+    overheard: bool

@@ -1,9 +1,9 @@
-"""Changing what Kith overhears. Call the methods that take a turn in a transaction."""
+"""Changes what Kith overhears. Call `configure` and `set_overheard` in a transaction."""
 
 from dataclasses import dataclass
 from datetime import timedelta
 
-from bot.core import PersonRepository, Room, Turn, say
+from bot.core import PersonRepository, Room, Turn, UserContext
 from bot.core.identity.repository import RoomRepository
 from bot.core.services.data_changes.models import EraseOverheard
 from bot.core.services.data_changes.service import DataChangeService
@@ -12,6 +12,7 @@ from bot.infra.jobs import JobAttempt, Queue, pools
 from memory.clock import Clock
 from memory.memory import Memory
 
+MOST_HOURS = 10 * 366 * 24
 _CHECK_EVERY = timedelta(hours=1)
 
 
@@ -24,23 +25,24 @@ class ListeningService:
     queue: Queue
     clock: Clock
 
-    async def configure(self, turn: Turn, room: Room, *, listening: bool, retention_hours: int | None) -> None:
-        admitted = True if turn.is_owner and listening else room.admitted
+    async def configure(self, user: UserContext, room: Room, *, listening: bool, retention_hours: int | None) -> Room:
+        """The caller first asks the platform whether the person is an admin, which a transaction cannot do."""
+        admitted = True if user.is_owner and listening else room.admitted
         changes = {"listening": listening, "admitted": admitted, "retention_hours": retention_hours}
-        await self.rooms.save(room.model_copy(update=changes))
+        await self.rooms.save(room := room.model_copy(update=changes))
         if retention_hours:
             await self._check_after(room.id, timedelta())
+        return room
 
     async def set_overheard(self, turn: Turn, overheard: bool) -> None:
-        """It holds in every room. Opting out also erases what was overheard before."""
+        """The choice holds in every room. Opting out also erases what was overheard before."""
         await self.people.update(turn.person, not_overheard=not overheard)
-        say(turn, turn.t("listening.opted_in" if overheard else "listening.opted_out"))
         if not overheard:
             rooms = await self.memory.log.rooms_of(turn.person.id)
             await self.data_changes.submit_for(turn, EraseOverheard(rooms=rooms, person=turn.person.id))
 
     async def expire(self, attempt: JobAttempt) -> None:
-        """It goes on in a room that is closed or no longer listened to, until nothing overheard is left there."""
+        """The hourly check goes on after Kith has stopped listening, until nothing overheard is left in the room."""
         room = await self.rooms.get(ExpireOverheard.model_validate(attempt.job.payload).room)
         if room is None or not room.retention_hours:
             return

@@ -1,10 +1,11 @@
-"""/list, and its plain-language forms."""
+"""/list, its plain-language forms and its buttons."""
 
 import re
 from dataclasses import dataclass
 
-from bot.core import Phrases, Turn, log_message, say_not_found
-from bot.features.lists.models import DEFAULT_LIST, ListAction
+from bot.core import Phrases, Turn, log_message, say, say_not_found
+from bot.features.lists import formatting
+from bot.features.lists.models import DEFAULT_LIST, ChangeOneList, ListAction, ListChange, TickItem
 from bot.features.lists.service import ListService, holding
 
 _VERB = r"(?:add|done|remove|clear)\b|添加|完成|删除|清空"
@@ -51,7 +52,7 @@ class ListHandlers:
         )
         if not said["verb"] or not (name if action == "clear" else items):
             named = [each for each in lists if each in everything] if name else []
-            return self.service.show(turn, named or [each for each in everything if each.items])
+            return say(turn, formatting.contents(turn, named or [each for each in everything if each.items]))
         if action != "add" and not lists[0].meant_elsewhere:
             lists = (
                 [each for each in lists if each.items]
@@ -63,9 +64,31 @@ class ListHandlers:
 
         async def change() -> None:
             await log_message(turn, "command", f"/list {words}")
-            await self.service.change_or_ask(turn, lists, action, items)
+            if len(lists) > 1 or lists[0].is_a_guess:
+                say(turn, formatting.which_list(turn, lists, action, items))
+            else:
+                _confirm(turn, await self.service.change(turn, lists[0], action, items))
 
         return await turn.work.commit_and_finish(change)
+
+    async def press(self, turn: Turn, button: ChangeOneList | TickItem) -> None:
+        if (target := await self.service.reachable(turn, button.room, button.name)) is None:
+            return say(turn, turn.t("lists.left"))
+
+        async def change() -> None:
+            if isinstance(button, TickItem):
+                _confirm(turn, await self.service.tick(turn, target, button.id))
+            else:
+                _confirm(
+                    turn, await self.service.change(turn, target, button.action, button.texts, button.derived_from)
+                )
+
+        return await turn.work.commit_and_finish(change)
+
+
+def _confirm(turn: Turn, change: ListChange) -> None:
+    for reply in formatting.changed(turn, change):
+        say(turn, reply)
 
 
 def _items(words: str, name: str) -> list[str]:

@@ -8,20 +8,22 @@ from bot.core import Payload, Room
 from bot.infra.owned import DerivedFrom, Owned
 
 DEFAULT_LIST = "to-do"
+MOST_ITEMS = 500
+LONGEST_ITEM = 1000
 ListAction = Literal["add", "remove", "clear"]
 
 
 class ListItem(Owned):
-    """One with no text keeps a room's list in being when it is empty, so that members go on adding to that one."""
+    """An item with no text keeps a room's empty list alive, so that its members go on adding to that list."""
 
     room: str | None
-    name: str  # of its list
+    name: str  # The name of its list.
     text: str
     untrusted: bool = False  # a model wrote it with outside text in view
 
     @property
     def sources(self) -> list[str]:
-        """For whatever quotes it."""
+        """The ids that a message derives from if it repeats this item."""
         return [self.id, *self.derived_from]
 
 
@@ -34,8 +36,26 @@ class NamedList:
     meant_elsewhere: bool = field(default=False, compare=False)  # in a room, the name was of a list from outside it
 
 
+@dataclass(frozen=True)
+class UnclearItem:
+    """Words that were to tick off an item, but that match none or several, or match only nearly."""
+
+    words: str
+    candidates: Sequence[ListItem]
+    is_exact: bool
+
+
+@dataclass(frozen=True)
+class ListChange:
+    target: NamedList
+    outcome: Literal["add", "remove", "unchanged", "ticked_already", "full", "too_long"]
+    items: Sequence[ListItem] = ()  # These were added or removed.
+    derived_from: Sequence[str] = ()
+    unclear: Sequence[UnclearItem] = ()
+
+
 class ChangeOneList(Payload):
-    """The answer to which list was meant. Release 0.1 also stored it in the button that ticks an item off."""
+    """The answer to which list was meant. Stored buttons of format 2 also use it to tick an item off."""
 
     stored_as = "list.change"
     room: str | None

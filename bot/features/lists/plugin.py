@@ -9,13 +9,13 @@ from bot.features.lists.tools import ListTools
 
 
 def create(container: Container) -> Plugin:
-    service, command, tools = container[ListService], container[ListHandlers].command, container[ListTools].all()
+    service, handlers, tools = container[ListService], container[ListHandlers], container[ListTools].all()
     return Plugin(
         notes_own_changes=True,
         commands=[
             ChatCommand(
                 "list",
-                command,
+                handlers.command,
                 private=False,
                 atomic=False,
                 phrases=LIST_PHRASES,
@@ -23,7 +23,7 @@ def create(container: Container) -> Plugin:
                 reads_with=ONLY_A_NAME,
             )
         ],
-        actions=[Handler(ChangeOneList, service.press, atomic=False), Handler(TickItem, service.tick, atomic=False)],
+        actions=[Handler(ChangeOneList, handlers.press, atomic=False), Handler(TickItem, handlers.press, atomic=False)],
         tools=lambda _: tools,
         personal_data=[
             PersonalData(

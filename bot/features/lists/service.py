@@ -4,23 +4,25 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import Choice, Dismiss, Question, Reply, Room, Turn, UserContext, note_change, say
-from bot.core.choosing import Option, which_one
+from bot.core import Room, Turn, UserContext, note_change
 from bot.core.identity.repository import RoomRepository
 from bot.core.personal_data import ExportRecord, ExportSection
 from bot.core.services.people.membership import MembershipService
-from bot.features.lists.models import ChangeOneList, ListAction, ListItem, NamedList, TickItem
+from bot.features.lists.models import (
+    LONGEST_ITEM,
+    MOST_ITEMS,
+    ListAction,
+    ListChange,
+    ListItem,
+    NamedList,
+    UnclearItem,
+)
 from bot.features.lists.naming import LONGEST_NAME, list_key, meant_in_private, meant_in_room
 from bot.features.lists.repository import ListRepository
-from bot.infra.i18n import Markup, bullets, escaped, paragraphs, shortened
 from memory import Scope
 from memory.memory import Memory
 from memory.text.lookup import LookupResult, look_up_whole
 from memory.text.normalization import fold
-
-_MOST_ITEMS = 500
-_MOST_BUTTONS = 20
-_LONGEST_ITEM = 1000
 
 
 @dataclass
@@ -48,132 +50,49 @@ class ListService:
             return meant_in_room(words, whose, lists, user.room, others)
         return meant_in_private(words, whose, lists, await self.membership.rooms_here(user))
 
-    async def change_or_ask(
-        self, turn: Turn, lists: Sequence[NamedList], action: ListAction, texts: list[str]
-    ) -> Markup:
-        """Returns what the person is told. Call it in a transaction."""
-        if len(lists) == 1 and not lists[0].is_a_guess:
-            return await self._change(turn, lists[0], action, texts)
-        by_name = any(each.is_a_guess or each.name != lists[0].name for each in lists)
+    async def reachable(self, user: UserContext, room: str | None, name: str) -> NamedList | None:
+        """Returns None if the person has left the list's room. It asks the platform, so use no transaction."""
+        holders = {holder and holder.id: holder for holder in await self._holders(user)}
+        return NamedList(name, holders[room]) if room in holders else None
 
-        def label(each: NamedList) -> str:
-            if not by_name:
-                return shortened(each.room.title, 30) if each.room else turn.t("lists.mine")
-            name = f"{each.name} ({shortened(each.room.title, 30)})" if each.room and not turn.room else each.name
-            if each.meant_elsewhere:
-                return turn.t("lists.here", name=shortened(name, LONGEST_NAME))
-            return name if each.items or each.is_a_guess else turn.t("lists.new", name=Markup(name))
-
-        choices = [
-            Choice(
-                label(each),
-                ChangeOneList(
-                    room=each.room and each.room.id,
-                    name=each.name,
-                    action=action,
-                    texts=texts,
-                    derived_from=turn.derived_from,
-                ),
-            )
-            for each in lists
-        ]
-        items = ", ".join(texts) or turn.t("lists.everything")
-        question = turn.t("lists.which_name" if by_name else "lists.which", name=lists[0].name, items=items)
-        question = turn.t("lists.elsewhere") if lists[0].meant_elsewhere else question
-        cancel = [Choice(turn.t("turn.cancel"), Dismiss())] if by_name else []
-        say(turn, Question(question, turn.derived_from, choices=[*choices, *cancel]))
-        return question
-
-    def show(self, turn: Turn, lists: Sequence[NamedList]) -> None:
-        """One list comes with a button for each item."""
-        shown = (
-            paragraphs(
-                turn.t("lists.heading", name=_title(turn, each)),
-                bullets([item.text for item in each.items]) or turn.t("lists.empty"),
-            )
-            for each in lists
-        )
-        ticks = [
-            Choice(f"✓ {shortened(item.text, 28)}", _tick(item))
-            for item in (lists[0].items[:_MOST_BUTTONS] if len(lists) == 1 else ())
-        ]
-        quotes = [id for each in lists for item in each.items for id in item.sources]
-        untrusted = any(item.untrusted for each in lists for item in each.items)
-        has_more = ticks and len(lists[0].items) > len(ticks)
-        more = turn.t("lists.more_buttons", count=len(ticks), name=lists[0].name) if has_more else None
-        say(
-            turn,
-            Question(
-                paragraphs(*shown, more) or turn.t("lists.none"),
-                quotes,
-                choices=ticks,
-                shared=True,
-                untrusted=untrusted,
-            ),
-        )
-
-    async def press(self, turn: Turn, chosen: ChangeOneList) -> None:
-        if target := await self._still_held(turn, chosen):
-            await turn.work.commit_and_finish(
-                lambda: self._change(turn, target, chosen.action, chosen.texts, chosen.derived_from)
-            )
-
-    async def tick(self, turn: Turn, button: TickItem) -> None:
-        async def remove(target: NamedList) -> None:
-            items = await self.items.in_scope(Scope(turn.person.id, button.room))
-            ticked = [item for item in items if item.id == button.id]
-            await self._remove(turn, target, ticked, items)
-            _tell(turn, target, "remove" if ticked else "ticked_already", ticked, ())
-
-        if target := await self._still_held(turn, button):
-            await turn.work.commit_and_finish(lambda: remove(target))
-
-    async def _still_held(self, turn: Turn, button: ChangeOneList | TickItem) -> NamedList | None:
-        holders = {room and room.id: room for room in await self._holders(turn)}
-        if button.room not in holders:
-            say(turn, turn.t("lists.left"))
-            return None
-        return NamedList(button.name, holders[button.room])
-
-    async def _change(
-        self, turn: Turn, target: NamedList, action: ListAction, texts: list[str], sources: Sequence[str] = ()
-    ) -> Markup:
+    async def change(
+        self, turn: Turn, target: NamedList, action: ListAction, texts: list[str], derived_from: Sequence[str] = ()
+    ) -> ListChange:
+        """Call it in a transaction."""
         items = await self.items.in_scope(Scope(turn.person.id, target.room.id if target.room else None))
         target = NamedList(next((item.name for item in _on(target, items)), target.name), target.room)
-        texts, sources = [" ".join(text.split()) for text in texts if text.strip()], [*sources, *turn.derived_from]
+        texts, sources = [" ".join(text.split()) for text in texts if text.strip()], [*derived_from, *turn.derived_from]
         if action == "add":
             return await self._add(turn, target, texts, items, sources)
         listed = [item for item in _on(target, items) if item.text]
         found = {text: _items_named(text, listed) for text in texts}
         gone = [item for item in listed if action == "clear" or any(item == each.only for each in found.values())]
         await self._remove(turn, target, gone, items)
-        told = [_tell(turn, target, "remove" if gone else "unchanged", gone, sources)] if gone or not texts else []
-        for text, named in found.items():
-            if named.only:
-                continue
-            values = {"name": _title(turn, target), "words": shortened(text, 100)}
-            left = [item for item in named.candidates if item not in gone]
-            if options := [Option(item.text, _tick(item), [*sources, *item.sources]) for item in left]:
-                question = turn.t("lists.which_item" if named.exact else "lists.instead", **values)
-                say(turn, asked := which_one(turn, options, question))
-                told.append(Markup(asked.text))
-            else:
-                told.append(turn.t("lists.not_on_it", **values))
-                say(turn, Reply(told[-1], sources))
-        return paragraphs(*told)
+        unclear = [
+            UnclearItem(text, [item for item in matches.candidates if item not in gone], bool(matches.exact))
+            for text, matches in found.items()
+            if not matches.only
+        ]
+        return ListChange(target, "remove" if gone else "unchanged", gone, sources, unclear)
+
+    async def tick(self, turn: Turn, target: NamedList, id: str) -> ListChange:
+        """Call it in a transaction."""
+        items = await self.items.in_scope(Scope(turn.person.id, target.room.id if target.room else None))
+        ticked = [item for item in items if item.id == id]
+        await self._remove(turn, target, ticked, items)
+        return ListChange(target, "remove" if ticked else "ticked_already", ticked)
 
     async def _add(
         self, turn: Turn, target: NamedList, texts: list[str], items: Sequence[ListItem], sources: list[str]
-    ) -> Markup:
-        if len(target.name) > LONGEST_NAME or any(len(text) > _LONGEST_ITEM for text in texts):
-            say(turn, refusal := turn.t("lists.too_long", name=LONGEST_NAME, item=f"{_LONGEST_ITEM:,}"))
-            return refusal
+    ) -> ListChange:
+        if len(target.name) > LONGEST_NAME or any(len(text) > LONGEST_ITEM for text in texts):
+            return ListChange(target, "too_long")
         listed, new = {fold(item.text) for item in _on(target, items)}, list[ListItem]()
         for text in texts:
             if fold(text) in listed:
                 continue
-            if len(items) + len(new) >= _MOST_ITEMS:
-                return _tell(turn, target, "full", new, sources)
+            if len(items) + len(new) >= MOST_ITEMS:
+                return ListChange(target, "full", new, sources)
             listed.add(fold(text))
             item = ListItem(
                 person=turn.person.id,
@@ -185,10 +104,14 @@ class ListService:
                 untrusted=turn.work.read_outside_text,
             )
             await self.items.save(item)
+            if not new:
+                note_change(turn)
             new.append(item)
-        return _tell(turn, target, "add" if new else "unchanged", new, sources)
+        return ListChange(target, "add" if new else "unchanged", new, sources)
 
     async def _remove(self, turn: Turn, target: NamedList, gone: Sequence[ListItem], items: Sequence[ListItem]) -> None:
+        if gone:
+            note_change(turn)
         for item in gone:
             await self.items.delete(item)
         if target.room and gone and all(item in gone for item in _on(target, items)):
@@ -209,26 +132,6 @@ class ListService:
 
     async def _holders(self, user: UserContext) -> list[Room | None]:
         return [*([] if user.room else [None]), *await self.membership.rooms_here(user)]
-
-
-def _title(user: UserContext, named: NamedList) -> Markup:
-    """In private, someone who has rooms is told whose list it is."""
-    if user.room or not user.person.rooms:
-        return escaped(named.name)
-    return user.t("lists.of_room" if named.room else "lists.own", name=named.name, room=named.room and named.room.title)
-
-
-def _tell(turn: Turn, target: NamedList, outcome: str, changed: Sequence[ListItem], sources: Sequence[str]) -> Markup:
-    items = ", ".join(item.text for item in changed) or "-"
-    if changed:
-        note_change(turn)
-    told = turn.t(f"lists.{outcome}", name=_title(turn, target), items=items, limit=_MOST_ITEMS)
-    say(turn, Reply(told, [*sources, *(id for item in changed for id in item.sources)]))
-    return told
-
-
-def _tick(item: ListItem) -> TickItem:
-    return TickItem(room=item.room, name=item.name, id=item.id)
 
 
 def _on(target: NamedList, items: Sequence[ListItem]) -> list[ListItem]:

@@ -6,7 +6,8 @@ from typing import Literal
 from pydantic import Field
 
 from bot.core import Permission, Tool, ToolContext, ToolInput, ToolResult, tool
-from bot.core.tools import in_parts
+from bot.core.tools import records_in_parts
+from bot.features.lists import formatting
 from bot.features.lists.service import ListService, holding
 
 
@@ -43,15 +44,12 @@ class ListTools:
         call.cite(id for _, item in items for id in item.sources)
         if any(item.untrusted for _, item in items):
             call.note_outside_text()
-        lines = (
-            f"{each.name}{f' (in {each.room.title})' if each.room != turn.room and each.room else ''}: {item.text}"
+        records = [
+            {"list": each.name, "room": each.room.title if each.room else "none: their own", "item": item.text}
             for each, item in items
-        )
-        if named:
-            self.service.show(turn, named)
-        return ToolResult(
-            in_parts("\n".join(lines), given.part) or "There are no lists here.", shown_to_person=bool(named)
-        )
+        ]
+        data = records_in_parts(records, given.part)
+        return call.show(formatting.contents(turn, named), data) if named else ToolResult(data)
 
     async def _change(self, call: ToolContext, given: ChangeList) -> ToolResult:
         turn, lists = call.turn, await self.service.meant(call.turn, given.name, given.whose)
@@ -64,8 +62,10 @@ class ListTools:
             call.require_approval_unless_said(*given.items)
 
         async def change() -> ToolResult:
-            return ToolResult(
-                await self.service.change_or_ask(turn, lists, given.action, given.items), shown_to_person=True
+            if len(lists) > 1 or lists[0].is_a_guess:
+                return call.show(formatting.which_list(turn, lists, given.action, given.items))
+            return call.show_all(
+                formatting.changed(turn, await self.service.change(turn, lists[0], given.action, given.items))
             )
 
         return await call.commit(change)

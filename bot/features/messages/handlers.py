@@ -4,14 +4,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from bot.core import Choice, Dismiss, NotHandled, Phrases, Question, Turn, log_message, say, say_not_found
+from bot.core import (
+    Choice,
+    Dismiss,
+    NotHandled,
+    PersonRepository,
+    Phrases,
+    Question,
+    Turn,
+    log_message,
+    say,
+    say_not_found,
+)
 from bot.core.phrases import OFF_WORDS
 from bot.core.services.people.names import people_named
 from bot.core.services.reaching.models import Block, Contact, Unreachable
 from bot.core.services.reaching.service import ReachService
+from bot.features.messages import formatting
 from bot.features.messages.models import AboutMessage, DeclineToAnswer, SendMessage, StartAnswer, WrittenAnswer
 from bot.features.messages.service import MessageService
-from bot.infra.i18n import paragraphs
 
 TELL_PHRASES = Phrases(
     (r"(?:tell|message) (?!me\b|us\b)(.+?)(?: that(?= (?:i|we|the|he|she|it|they)\b)(.+))?", r"\1\2"),
@@ -26,6 +37,7 @@ _ANSWER_WITHIN = timedelta(minutes=15)
 class MessageHandlers:
     service: MessageService
     reach: ReachService
+    people: PersonRepository
 
     async def tell(self, turn: Turn, words: str, *, asks: bool = False) -> None:
         if not words:
@@ -42,7 +54,7 @@ class MessageHandlers:
 
         async def ask() -> None:
             await log_message(turn, "command", turn.request or turn.text)
-            self.service.ask_whom(turn, readings, asks=asks)
+            say(turn, formatting.which_receivers(turn, readings, asks=asks))
 
         return await turn.work.commit_and_finish(ask)
 
@@ -50,21 +62,22 @@ class MessageHandlers:
         contacts = [contact for one in chosen.to if (contact := await self.reach.still_shares(turn.person, one))]
         if len(contacts) < len(chosen.to):
             return say(turn, turn.t("messages.out_of_reach"))
-        await turn.work.commit_and_finish(
-            lambda: self.service.pass_on(turn, contacts, chosen.text, asks=chosen.asks, sources=chosen.derived_from)
-        )
-        return None
+
+        async def send() -> None:
+            result = await self.service.pass_on(
+                turn, contacts, chosen.text, asks=chosen.asks, sources=chosen.derived_from
+            )
+            say(turn, formatting.passed_on(turn, result))
+
+        return await turn.work.commit_and_finish(send)
 
     async def start_answer(self, turn: Turn, button: StartAnswer) -> None:
         if contact := await self._sender(turn, button):
-            say(
-                turn,
-                Question(
-                    turn.t("messages.write_it", name=contact.person.name),
-                    choices=[Choice(turn.t("turn.cancel"), Dismiss())],
-                    on_reply=WrittenAnswer(sender=button.sender, asked_at=turn.now),
-                ),
+            text, cancel = (
+                turn.t("messages.write_it", name=contact.person.name),
+                Choice(turn.t("turn.cancel"), Dismiss()),
             )
+            say(turn, Question(text, choices=[cancel], on_reply=WrittenAnswer(sender=button.sender, asked_at=turn.now)))
 
     async def answer(self, turn: Turn, answer: WrittenAnswer) -> None:
         """Much later, a message is more likely meant for Kith, and must not go to someone else."""
@@ -85,18 +98,21 @@ class MessageHandlers:
         named = people_named(rest.strip("@ "), blocked) if rest else blocked
         if first.lower() in OFF_WORDS and len(named) == 1:
             await self.reach.unblock(turn, named[0])
+            say(turn, turn.t("reach.unblocked", name=named[0].name))
         elif first.lower() in ("", *OFF_WORDS):
-            names = ", ".join(person.name for person in blocked)
-            say(
-                turn,
-                paragraphs(turn.t("messages.blocked", names=names) if names else None, turn.t("messages.block_how")),
-            )
+            say(turn, formatting.blocked_people(turn, blocked))
         else:
             try:
                 for contact in await self.reach.resolve(turn, words):
-                    await self.reach.block(turn, Block(sender=contact.person.id))
+                    await self.reach.block(turn, contact.person)
+                    say(turn, turn.t("reach.blocked", name=contact.person.name))
             except Unreachable as refusal:
                 say(turn, refusal.wording)
+
+    async def block_chosen(self, turn: Turn, button: Block) -> None:
+        if sender := await self.people.get(button.sender):
+            await self.reach.block(turn, sender)
+            say(turn, turn.t("reach.blocked", name=sender.name))
 
     async def _sender(self, turn: Turn, about: AboutMessage) -> Contact | None:
         if (contact := await self.reach.still_shares(turn.person, about.sender)) is None:
@@ -106,6 +122,6 @@ class MessageHandlers:
     async def _send(self, turn: Turn, contacts: Sequence[Contact], text: str, *, asks: bool = False) -> None:
         async def send() -> None:
             await log_message(turn, "command", turn.request or turn.text)
-            await self.service.pass_on(turn, contacts, text, asks=asks)
+            say(turn, formatting.passed_on(turn, await self.service.pass_on(turn, contacts, text, asks=asks)))
 
         await turn.work.commit_and_finish(send)

@@ -1,18 +1,29 @@
 """A message that was passed on, and the payloads of its buttons."""
 
+from dataclasses import dataclass
 from datetime import datetime
 
 from bot.core import Payload
 from bot.core.services.reaching.models import Recipient
+from bot.infra.i18n import Markup
 from bot.infra.owned import DerivedFrom, Owned
+
+LONGEST_MESSAGE = 2000
 
 
 class PassedMessage(Owned):
     """`person` sent it. Every copy is derived from this record, so that the sender can erase them all."""
 
     text: str
-    to: list[str]  # names
+    to: list[str]  # The names of the receivers.
     at: datetime
+
+
+@dataclass(frozen=True)
+class PassedOn:
+    message: PassedMessage
+    asks: bool
+    refusals: list[Markup]  # One for each person whom it did not reach.
 
 
 class AboutMessage(Payload):

@@ -3,6 +3,7 @@
 from functools import partial
 
 from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin, Priority
+from bot.core.services.reaching.models import Block
 from bot.features.messages.handlers import ASK_PHRASES, TELL_PHRASES, MessageHandlers
 from bot.features.messages.models import DeclineToAnswer, SendMessage, StartAnswer, WrittenAnswer
 from bot.features.messages.repository import PASSED_MESSAGES
@@ -17,11 +18,12 @@ def create(container: Container) -> Plugin:
         commands=[
             command("tell", handlers.tell, phrases=TELL_PHRASES),
             command("ask", partial(handlers.tell, asks=True), phrases=ASK_PHRASES),
-            ChatCommand("block", handlers.block, atomic=False, usage="[off] NAME"),
+            ChatCommand("block", handlers.block, atomic=False),
         ],
         actions=[
             Handler(SendMessage, handlers.send_chosen, atomic=False, consent=True),
             Handler(StartAnswer, handlers.start_answer, atomic=False, consent=True),
+            Handler(Block, handlers.block_chosen),
             Handler(WrittenAnswer, handlers.answer, atomic=False),
             Handler(DeclineToAnswer, handlers.decline, atomic=False),
         ],

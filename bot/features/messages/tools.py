@@ -1,13 +1,16 @@
-"""The model's tool for passing words on."""
+"""The model's tools for passing words on, and for blocking a sender."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from pydantic import Field
 
-from bot.core import Permission, Tool, ToolContext, ToolInput, ToolResult, say, tool
+from bot.core import Offered, Permission, Tool, ToolContext, ToolInput, ToolResult, tool
 from bot.core.services.people.directory import names_in
+from bot.core.services.people.names import people_named
 from bot.core.services.reaching.models import Unreachable
 from bot.core.services.reaching.service import ReachService
+from bot.features.messages import formatting
 from bot.features.messages.service import MessageService
 
 
@@ -19,13 +22,25 @@ class PassOn(ToolInput):
     wants_answer: bool = False
 
 
+class BlockPerson(ToolInput):
+    """Stop someone's messages and reminders from reaching them, or allow them again."""
+
+    action: Literal["block", "unblock"]
+    who: str
+
+
 @dataclass
 class MessageTools:
     service: MessageService
     reach: ReachService
 
     def all(self) -> list[Tool]:
-        return [tool("pass_on", PassOn, self._pass_on, Permission.CHANGE, confirms=True)]
+        return [
+            tool("pass_on", PassOn, self._pass_on, Permission.CHANGE, confirms=True),
+            tool(
+                "block_person", BlockPerson, self._block, Permission.CHANGE, confirms=True, offered=Offered.ON_REQUEST
+            ),
+        ]
 
     async def _pass_on(self, call: ToolContext, given: PassOn) -> ToolResult:
         try:
@@ -35,10 +50,8 @@ class MessageTools:
         call.require_approval_unless_said(given.text, *names_in(given.who))
 
         async def send() -> ToolResult:
-            return ToolResult(
-                await self.service.pass_on(call.turn, contacts, given.text, asks=given.wants_answer),
-                shown_to_person=True,
-            )
+            result = await self.service.pass_on(call.turn, contacts, given.text, asks=given.wants_answer)
+            return call.show(formatting.passed_on(call.turn, result))
 
         return await call.commit(send)
 
@@ -46,6 +59,24 @@ class MessageTools:
         """The question shows the names and the words, so its answer is also the sender's approval."""
         guesses = await self.reach.guesses(call.turn, given.who)
         if readings := [replace(one, text=given.text) for one in guesses if not one.text]:
-            return ToolResult(self.service.ask_whom(call.turn, readings, asks=given.wants_answer), shown_to_person=True)
-        say(call.turn, refusal.wording)
-        return ToolResult(refusal.wording, shown_to_person=True)
+            return call.show(formatting.which_receivers(call.turn, readings, asks=given.wants_answer))
+        return call.show(refusal.wording)
+
+    async def _block(self, call: ToolContext, given: BlockPerson) -> ToolResult:
+        turn, is_blocking = call.turn.in_private_chat(), given.action == "block"
+        blocked = list((await self.reach.blocked_by(turn.person)).values())
+        try:
+            contacts = await self.reach.resolve(turn, given.who) if is_blocking else []
+        except Unreachable as refusal:
+            return call.show_privately(refusal.wording)
+        people = [contact.person for contact in contacts] or people_named(given.who, blocked)
+        if not is_blocking and len(people) != 1:
+            return call.show_privately(formatting.blocked_people(turn, blocked))
+
+        async def change() -> ToolResult:
+            for person in people:
+                await (self.reach.block if is_blocking else self.reach.unblock)(turn, person)
+            names = ", ".join(person.name for person in people)
+            return call.show_privately(turn.t("reach.blocked" if is_blocking else "reach.unblocked", name=names))
+
+        return await call.commit(change)

@@ -1,19 +1,20 @@
 """Registers the web access feature."""
 
-from bot.core import ChatCommand, Container, PersonalData, Plugin, Subscription
+from bot.core import ChatCommand, Container, Offered, Permission, PersonalData, Plugin, Subscription, tool
 from bot.core.events import AccessChanged, WebKeysRevoked
-from bot.features.web_access.handlers import WebAccessHandlers
+from bot.features.web_access.handlers import WebAccessHandlers, WebPageAccess
 from bot.features.web_access.repository import SENT_FORMS, WEB_ADDRESSES, WEB_KEYS
 from bot.features.web_access.service import WebAccessService
 
 
 def create(container: Container) -> Plugin:
+    handlers = container[WebAccessHandlers]
+    tools = [
+        tool("web_page", WebPageAccess, handlers.tool, Permission.CHANGE, confirms=True, offered=Offered.ON_REQUEST)
+    ]
     return Plugin(
-        commands=[
-            ChatCommand(
-                "web", container[WebAccessHandlers].command, atomic=False, logged=False, usage=": their web page"
-            )
-        ],
+        commands=[ChatCommand("web", handlers.command, atomic=False, logged=False)],
+        tools=lambda _: tools,
         subscriptions=[
             Subscription(AccessChanged, container[WebAccessService].revoke_all),
             Subscription(WebKeysRevoked, container[WebAccessService].revoke_again),

@@ -344,8 +344,9 @@ class AgentLoop:
         turn, tools = self._turn, self._services.toolbox.callable_tools(self._turn, self._task)
 
         def is_slow(step: Step) -> bool:
-            permission = tools[step.tool or ""].permission
-            return bool(step.goal) or permission is Permission.FETCH or (permission is Permission.ACT and step.approved)
+            tool = tools[step.tool or ""]
+            acts_outside = tool.permission is Permission.ACT and step.approved and not tool.confirms
+            return bool(step.goal) or tool.permission is Permission.FETCH or acts_outside
 
         if any(map(is_slow, steps)):
             reports.show_progress(turn, self._task, steps)

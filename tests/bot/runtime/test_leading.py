@@ -109,9 +109,9 @@ async def test_the_model_can_run_a_command(talk, model):
 
 async def test_a_command_that_lets_people_in_always_needs_approval(start, model):
     talk = await start(owners="replay:ana")
-    model.chat = [call("run_command", command="/invite", more=False)]
+    model.chat = [call("invite", action="admit", target="person", more=False)]
     asked = await talk("invite my sister")
-    assert asked.text == "May I do this?\n\nRun the command “/invite” for you."
+    assert asked.text == "May I do this?\n\nInvite: person."
     assert (await talk("yes")).text.startswith("Give this code")
     await talk("thanks")
     assert "Give this code" not in model.asked()[-1].text

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
+from bot.core.context import UserContext
 from bot.core.identity.models import Person, Room
 from bot.core.identity.repository import PersonRepository, RoomRepository
 from bot.core.services.people.directory import PeopleDirectory, names_in
@@ -14,7 +15,6 @@ from bot.core.services.people.membership import MembershipService
 from bot.core.services.people.names import NameGuess, further_names, guess_names
 from bot.core.services.reaching.models import (
     AddressedText,
-    Block,
     BlockedSender,
     Contact,
     ContactMade,
@@ -22,9 +22,7 @@ from bot.core.services.reaching.models import (
     Unreachable,
 )
 from bot.core.services.reaching.repository import BlockRepository, ContactRepository
-from bot.core.speaking import say
 from bot.core.turn import Turn
-from bot.core.undo import note_change
 from bot.infra.i18n import Markup, shortened
 from bot.infra.owned import fingerprint
 from memory.text.matching import Keywords
@@ -155,19 +153,14 @@ class ReachService:
         senders = {block.id: await self.people.get(block.sender) for block in await self.blocks.of_person(person.id)}
         return {id: sender for id, sender in senders.items() if sender}
 
-    async def block(self, turn: Turn, block: Block) -> None:
-        if sender := await self.people.get(block.sender):
-            await self.blocks.save(
-                BlockedSender(id=fingerprint(turn.person.id, sender.id), person=turn.person.id, sender=sender.id)
-            )
-            note_change(turn)
-            say(turn, turn.t("reach.blocked", name=sender.name))
+    async def block(self, user: UserContext, sender: Person) -> None:
+        id = fingerprint(user.person.id, sender.id)
+        await self.blocks.save(BlockedSender(id=id, person=user.person.id, sender=sender.id))
 
-    async def unblock(self, turn: Turn, sender: Person) -> None:
-        for id, blocked in (await self.blocked_by(turn.person)).items():
+    async def unblock(self, user: UserContext, sender: Person) -> None:
+        for id, blocked in (await self.blocked_by(user.person)).items():
             if blocked.id == sender.id:
-                await self.blocks.delete(BlockedSender(id=id, person=turn.person.id, sender=sender.id))
-        say(turn, turn.t("reach.unblocked", name=sender.name))
+                await self.blocks.delete(BlockedSender(id=id, person=user.person.id, sender=sender.id))
 
     async def _candidates(
         self, turn: Turn, words: str, rooms: Sequence[Room]

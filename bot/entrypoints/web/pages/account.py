@@ -12,6 +12,7 @@ from starlette.background import BackgroundTask
 
 from bot.entrypoints.web.rendering import browser_language, render
 from bot.entrypoints.web.visit import COOKIE, Visitor, web_access
+from bot.features.accounts.formatting import language_set
 from bot.features.accounts.profile import ProfileService
 from bot.features.transfer.exporter import Exporter, export_file_name
 from bot.features.web_access.models import KEY_LIFETIME
@@ -61,7 +62,8 @@ async def account(visit: Visitor) -> Response:
 
 @router.post("/account/language")
 async def choose_language(visit: Visitor, language: Annotated[Language, Form()]) -> Response:
-    return await visit.act("/account", lambda turn: visit.get(ProfileService).set_language(turn, language))
+    person = await visit.get(ProfileService).set_language(visit.user.person, language)
+    return await visit.confirm("/account", language_set(visit.user, person))
 
 
 @router.post("/account/leave")

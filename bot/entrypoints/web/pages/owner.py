@@ -10,6 +10,7 @@ from bot.core import PersonRepository
 from bot.entrypoints.web.drawing import bars
 from bot.entrypoints.web.machines import backlogs
 from bot.entrypoints.web.visit import Owner
+from bot.features.accounts.formatting import admission
 from bot.features.accounts.repository import CodeRepository
 from bot.features.accounts.service import AccountService
 from bot.infra.jobs import Queue
@@ -49,8 +50,8 @@ async def overview(visit: Owner) -> Response:
 
 @router.post("/invitations")
 async def invite(visit: Owner, revoke: Annotated[bool, Form()] = False) -> Response:
-    accounts = visit.get(AccountService)
-    return await visit.act("/owner", accounts.revoke_invitations if revoke else accounts.invite)
+    done = await visit.get(AccountService).set_access(visit.user, "person", admitted=not revoke)
+    return await visit.confirm("/owner", admission(visit.user, done))
 
 
 @router.post("/people/{id}")

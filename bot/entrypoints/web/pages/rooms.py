@@ -9,7 +9,7 @@ from fastapi.responses import Response
 from bot.core.services.people.membership import MembershipService
 from bot.entrypoints.web.pages.facts import Text
 from bot.entrypoints.web.visit import Visitor
-from bot.features.lists.models import ChangeOneList, TickItem
+from bot.features.lists import formatting as list_formatting
 from bot.features.lists.service import ListService
 from bot.features.team.lines import commitment_line, decision_line
 from bot.features.team.models import CommitmentAction, CommitmentButton
@@ -42,14 +42,20 @@ async def change_list(
     action: Annotated[Literal["add", "remove"], Form()],
     room: Annotated[str, Form()] = "",
 ) -> Response:
-    chosen = ChangeOneList(room=room or None, name=name.strip(), action=action, texts=[text.strip()])
-    return await visit.act("/rooms", partial(visit.get(ListService).press, chosen=chosen), atomic=False)
+    service = visit.get(ListService)
+    if (target := await service.reachable(visit.user, room or None, name.strip())) is None:
+        return await visit.confirm("/rooms", visit.user.t("lists.left"))
+    change = await visit.run(lambda turn: service.change(turn, target, action, [text.strip()]))
+    return await visit.confirm("/rooms", *list_formatting.changed(visit.user, change))
 
 
 @router.post("/lists/items/{id}/tick")
 async def tick_item(visit: Visitor, id: str, name: Text, room: Annotated[str, Form()] = "") -> Response:
-    button = TickItem(room=room or None, name=name, id=id)
-    return await visit.act("/rooms", partial(visit.get(ListService).tick, button=button), atomic=False)
+    service = visit.get(ListService)
+    if (target := await service.reachable(visit.user, room or None, name)) is None:
+        return await visit.confirm("/rooms", visit.user.t("lists.left"))
+    change = await visit.run(lambda turn: service.tick(turn, target, id))
+    return await visit.confirm("/rooms", *list_formatting.changed(visit.user, change))
 
 
 @router.post("/commitments/{id}")

@@ -2,15 +2,7 @@
 
 import json
 
-from tests.stand_ins.model import call
-from tests.talking import learns
-
-
-async def use(talk, model, tool, room=None, **arguments):
-    """Returns what was sent, and what the model was told."""
-    model.chat = [call(tool, **arguments), "✓"]
-    report = await talk("please?", room=room)
-    return report, model.asked("chat")[-1].last
+from tests.talking import learns, use_tool
 
 
 async def test_the_tools_read_and_change_the_facts_of_the_person_who_asks(talk, model):
@@ -18,15 +10,15 @@ async def test_the_tools_read_and_change_the_facts_of_the_person_who_asks(talk, 
     for user, fact in (("ana", "I keep bees"), ("ana", "Ich wohne in Köln"), ("ben", "I play the oboe")):
         await talk(f"/remember {fact}", user)
 
-    _, told = await use(talk, model, "list_facts")
+    _, told = await use_tool(talk, model, "list_facts")
     listed = json.loads(told)
     assert (listed["total"], [fact["text"] for fact in listed["items"]]) == (2, ["Ich wohne in Köln", "I keep bees"])
 
-    report, _ = await use(talk, model, "explain_fact", view="why", fact="bees", more=True)
+    report, _ = await use_tool(talk, model, "explain_fact", view="why", fact="bees", more=True)
     assert "“I keep bees”" in report.text
 
     for _ in range(2):  # Unlike /pin, the tool does not toggle.
-        await use(talk, model, "pin_share_or_dispute_fact", action="pin", fact="I keep bees", more=True)
+        await use_tool(talk, model, "pin_share_or_dispute_fact", action="pin", fact="I keep bees", more=True)
         facts = await talk.kith.memory.facts.list(await talk.scope())
         assert [fact.text for fact in facts if fact.pinned] == ["I keep bees"]
 
@@ -41,11 +33,11 @@ async def test_in_a_room_they_answer_in_private_and_tell_the_model_nothing(talk,
         ("pin_share_or_dispute_fact", {"action": "pin", "fact": "keep", "more": True}),
     ]
     for tool, arguments in calls:
-        report, told = await use(talk, model, tool, "family", **arguments)
+        report, told = await use_tool(talk, model, tool, "family", **arguments)
         assert report.places == [("ana", None)]
         assert "bees" in report.text
         assert "bees" not in told
-    report, told = await use(talk, model, "undo", "family", more=True)
+    report, told = await use_tool(talk, model, "undo", "family", more=True)
     assert (report.places, "can't undo" in report.text, "can't" in told) == ([("ana", None)], True, False)
 
 
@@ -58,7 +50,7 @@ async def test_sharing_and_unsharing_wait_for_a_press(talk, model):
         return len((await talk.kith.memory.facts.list(await talk.scope()))[0].rooms)
 
     for action, before in (("share", 0), ("unshare", 1)):
-        report, _ = await use(talk, model, "pin_share_or_dispute_fact", action=action, fact="bees", more=True)
+        report, _ = await use_tool(talk, model, "pin_share_or_dispute_fact", action=action, fact="bees", more=True)
         assert await rooms() == before
         await talk.press(report.buttons[0])
         assert await rooms() == 1 - before

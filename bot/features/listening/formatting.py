@@ -1,0 +1,33 @@
+"""Words whether Kith listens in a room, and for how long it keeps what it overhears."""
+
+from bot.core import Choice, Dismiss, Question, Room, UserContext
+from bot.features.listening.models import SetOverheard
+from bot.infra.i18n import Markup, paragraphs
+
+
+def status(user: UserContext, room: Room) -> Markup:
+    return paragraphs(
+        user.t("listening.is_listening" if room.listening else "listening.is_not_listening"),
+        _retention(user, room.retention_hours) if room.listening else None,
+        user.t("listening.how"),
+    )
+
+
+def configured(user: UserContext, room: Room, *, says_forever: bool = False) -> Markup:
+    state = user.t("listening.listening" if room.listening else "listening.not_listening", name=user.person.name)
+    return paragraphs(state, _retention(user, room.retention_hours) if room.retention_hours or says_forever else None)
+
+
+def confirm_overheard(user: UserContext, overheard: bool) -> Question:
+    choices = [Choice(user.t("turn.yes"), SetOverheard(overheard=overheard)), Choice(user.t("turn.cancel"), Dismiss())]
+    text = user.t("listening.confirm_opt_in" if overheard else "listening.confirm_opt_out")
+    return Question(text, choices=choices, yes_or_no=True)
+
+
+def _retention(user: UserContext, hours: int | None) -> Markup:
+    from babel.units import format_unit
+
+    if hours is None:
+        return user.t("listening.kept_forever")
+    count, unit = (hours, "hour") if hours % 24 else (hours // 24, "day")
+    return user.t("listening.kept_for", time=format_unit(count, f"duration-{unit}", locale=user.person.language))

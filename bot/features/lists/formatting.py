@@ -1,0 +1,93 @@
+"""Words lists, and changes to them."""
+
+from collections.abc import Sequence
+
+from bot.core import Choice, Dismiss, Question, Reply, Turn, UserContext
+from bot.core.choosing import Option, which_one
+from bot.features.lists.models import (
+    LONGEST_ITEM,
+    MOST_ITEMS,
+    ChangeOneList,
+    ListAction,
+    ListChange,
+    ListItem,
+    NamedList,
+    TickItem,
+    UnclearItem,
+)
+from bot.features.lists.naming import LONGEST_NAME
+from bot.infra.i18n import Markup, bullets, escaped, paragraphs, shortened
+
+_MOST_BUTTONS = 20
+
+
+def contents(user: UserContext, lists: Sequence[NamedList]) -> Question:
+    """A single list comes with a button for each item."""
+    sections = [
+        paragraphs(
+            user.t("lists.heading", name=_title(user, each)),
+            bullets([item.text for item in each.items]) or user.t("lists.empty"),
+        )
+        for each in lists
+    ]
+    items = [item for each in lists for item in each.items]
+    ticks = [Choice(f"✓ {shortened(item.text, 28)}", _tick(item)) for item in items[:_MOST_BUTTONS] if len(lists) == 1]
+    more = user.t("lists.more_buttons", count=len(ticks), name=lists[0].name) if 0 < len(ticks) < len(items) else None
+    return Question(
+        paragraphs(*sections, more) or user.t("lists.none"),
+        [id for item in items for id in item.sources],
+        choices=ticks,
+        shared=True,
+        untrusted=any(item.untrusted for item in items),
+    )
+
+
+def which_list(turn: Turn, lists: Sequence[NamedList], action: ListAction, texts: list[str]) -> Question:
+    by_name = any(each.is_a_guess or each.name != lists[0].name for each in lists)
+
+    def label(each: NamedList) -> str:
+        if not by_name:
+            return shortened(each.room.title, 30) if each.room else turn.t("lists.mine")
+        name = f"{each.name} ({shortened(each.room.title, 30)})" if each.room and not turn.room else each.name
+        if each.meant_elsewhere:
+            return turn.t("lists.here", name=shortened(name, LONGEST_NAME))
+        return name if each.items or each.is_a_guess else turn.t("lists.new", name=Markup(name))
+
+    def payload(each: NamedList) -> ChangeOneList:
+        room = each.room.id if each.room else None
+        return ChangeOneList(room=room, name=each.name, action=action, texts=texts, derived_from=turn.derived_from)
+
+    wording = "lists.elsewhere" if lists[0].meant_elsewhere else "lists.which_name" if by_name else "lists.which"
+    text = turn.t(wording, name=lists[0].name, items=", ".join(texts) or turn.t("lists.everything"))
+    cancel = [Choice(turn.t("turn.cancel"), Dismiss())] if by_name else []
+    return Question(text, turn.derived_from, choices=[*(Choice(label(each), payload(each)) for each in lists), *cancel])
+
+
+def changed(user: UserContext, change: ListChange) -> list[Reply]:
+    """Says what was done, and asks about each item that was unclear."""
+    if change.outcome == "too_long":
+        return [Reply(user.t("lists.too_long", name=LONGEST_NAME, item=f"{LONGEST_ITEM:,}"))]
+    items = ", ".join(item.text for item in change.items) or "-"
+    text = user.t(f"lists.{change.outcome}", name=_title(user, change.target), items=items, limit=MOST_ITEMS)
+    done = Reply(text, [*change.derived_from, *(id for item in change.items for id in item.sources)])
+    questions = [_about_unclear(user, change, unclear) for unclear in change.unclear]
+    return [done, *questions] if change.items or not questions else questions
+
+
+def _about_unclear(user: UserContext, change: ListChange, unclear: UnclearItem) -> Reply:
+    values = {"name": _title(user, change.target), "words": shortened(unclear.words, 100)}
+    if not unclear.candidates:
+        return Reply(user.t("lists.not_on_it", **values), change.derived_from)
+    options = [Option(item.text, _tick(item), [*change.derived_from, *item.sources]) for item in unclear.candidates]
+    return which_one(user, options, user.t("lists.which_item" if unclear.is_exact else "lists.instead", **values))
+
+
+def _title(user: UserContext, shown: NamedList) -> Markup:
+    """In private, someone who has rooms is told whose list it is."""
+    if user.room or not user.person.rooms:
+        return escaped(shown.name)
+    return user.t("lists.of_room" if shown.room else "lists.own", name=shown.name, room=shown.room and shown.room.title)
+
+
+def _tick(item: ListItem) -> TickItem:
+    return TickItem(room=item.room, name=item.name, id=item.id)

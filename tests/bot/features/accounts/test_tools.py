@@ -1,0 +1,50 @@
+"""The typed tools for what a person can also set by command."""
+
+import json
+
+from tests.stand_ins.model import call
+from tests.talking import use_tool
+
+
+async def test_the_model_sees_only_the_names_of_rare_tools_until_it_asks_for_them(talk, model):
+    model.chat = [call("find_tools", need="set_name"), call("set_name", name="Añita", more=False)]
+    assert "Añita" in (await talk("call me Añita")).text
+    first, second = model.asked()[-2:]
+    assert ("set_name" in first.tools, "set_name" in json.dumps(first["tools"])) == (False, True)
+    assert second.tools == [*first.tools, "set_name"]
+    assert (await talk.person()).name == "Añita"
+
+
+async def test_what_is_private_never_reaches_the_model_that_answers_a_room(talk, model):
+    await talk("/listen on", room="family")
+    await talk("Grüße: the boiler man comes on Friday at 9", "ben", room="family", addressed=False)
+    for tool, arguments, private_words in [
+        ("catch_up", {"more": True}, "boiler"),
+        ("web_page", {"action": "link", "more": True}, "/enter/"),
+        ("read_usage", {}, "tokens"),
+        ("block_person", {"action": "block", "who": "ben", "more": True}, "Ben"),
+        ("block_person", {"action": "unblock", "who": "ben", "more": True}, "Ben"),
+        ("listening_status_or_opt_out", {"action": "opt_out", "more": True}, "stop overhearing"),
+    ]:
+        report, result = await use_tool(talk, model, tool, "family", **arguments)
+        assert report.places == [("ana", None)], tool
+        assert private_words.lower() in report.text.lower()
+        assert private_words.lower() not in result.lower()
+    assert not (await talk.person()).not_overheard
+    await talk.press("Yes")
+    assert (await talk.person()).not_overheard
+
+
+async def test_a_tool_makes_the_checks_that_its_command_makes(start, model):
+    talk = await start(owners="replay:ana")
+    model.chat = [call("invite", action="admit", target="person", more=False)]
+    await talk("invite my sister", "ben")
+    assert "code" not in (refusal := (await talk("yes", "ben")).text)
+    assert refusal == (await talk("/invite", "ben")).text
+
+    model.chat = [call("listen_in_room", action="start", keep_hours=48, more=False)]
+    assert "48 hours" in (await talk("listen here, and keep it two days", room="family")).text
+    assert "2 days" in (await talk("yes", room="family")).text
+
+    report, _ = await use_tool(talk, model, "set_language", language="zh", more=True)
+    assert ((await talk.person()).language, report.text.isascii()) == ("zh", False)
