@@ -82,8 +82,8 @@ async def main(path: Path) -> None:
         await run_until(lines[-1][0] + timedelta(hours=2))
         usage, room = await kith.get(Meter).total(60), Room.at(place(people[0], _ROOM))
         user = kith.get(TurnFactory).user(await kith.get(PersonRepository).admit(account(people[0])), room)
-        commitments = [item.it for item in await kith.get(TeamService).commitments(user, [room])]
-        decisions = [item.it for item in await kith.get(TeamService).decisions(user, [room])]
+        commitments = [item.details for item in await kith.get(TeamService).commitments(user, [room])]
+        decisions = [item.details for item in await kith.get(TeamService).decisions(user, [room])]
         costs = {"messages": len(lines), "calls": usage.calls, "tokens": usage.tokens}
         quiet = {"most unasked in a day": max(unasked.values(), default=0), "unasked": unasked.total()}
         print(json.dumps(scored(chat, commitments, decisions) | costs | quiet, ensure_ascii=False, indent=1))

@@ -132,6 +132,7 @@ class Tool:
     address: str | None = None  # the argument that says what is fetched; without one, all of them do
     trusted_host: bool = False  # what it fetches with goes only to a service that the owner chose
     permission_of: Callable[[dict[str, Any]], Permission] | None = None  # where that depends on the arguments
+    runs_alone: bool = False  # It commits, so no other tool may use the turn meanwhile. `confirms` implies this.
     confirms: bool = False  # Kith tells the person the outcome, so the call can end the turn
 
     @property

@@ -11,7 +11,7 @@ from bot.core.events import FactChanged
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.people.notifications import NotificationPreferences, next_time
 from bot.core.services.reaching.service import ReachService
-from bot.features.team.lines import commitment_buttons, commitment_line
+from bot.features.team.formatting import commitment_buttons, commitment_line
 from bot.features.team.models import CheckCommitments, Commitment, CommitmentAction, Tracked
 from bot.features.team.service import TeamService
 from bot.infra.i18n import bullets, paragraphs
@@ -31,7 +31,7 @@ class CheckInState(BaseModel):
 
 
 @dataclass
-class CheckInService:
+class CheckInJobs:
     service: TeamService
     membership: MembershipService
     reach: ReachService
@@ -40,10 +40,16 @@ class CheckInService:
 
     async def on_fact_changed(self, changed: FactChanged) -> None:
         fact = changed.change.new
-        it = Commitment.of(fact) if fact and fact.kind == "commitment" else None
-        if fact and it and it.is_pending and it.owner and (owner := await self.people.get(it.owner)):
-            theirs = changed.turn.privately_to(owner)
-            await self._schedule(theirs, [_when_to_ask(theirs, Tracked(fact, it, None))])
+        details = Commitment.of(fact) if fact and fact.kind == "commitment" else None
+        if (
+            fact
+            and details
+            and details.is_pending
+            and details.owner
+            and (owner := await self.people.get(details.owner))
+        ):
+            for_owner = changed.turn.privately_to(owner)
+            await self._schedule(for_owner, [_when_to_ask(for_owner, Tracked(fact, details, None))])
 
     async def check(self, turn: Turn, _: CheckCommitments) -> None:
         items = await self.service.own_commitments(turn, await self.membership.rooms_here(turn))
@@ -54,7 +60,7 @@ class CheckInService:
             (at, item)
             for item in items
             if _question(item) not in state.asked
-            and not (item.it.state == "proposed" and item.fact.person in blocked)
+            and not (item.details.state == "proposed" and item.fact.person in blocked)
             and (at := _when_to_ask(turn, item))
         ]
         preferences = NotificationPreferences.of(turn)
@@ -79,8 +85,8 @@ class CheckInService:
             )
 
     def _ask(self, turn: Turn, items: Sequence[Tracked[Commitment]]) -> None:
-        offered = [item for item in items if item.it.state == "proposed"]
-        due = [item for item in items if item.it.state == "open"]
+        offered = [item for item in items if item.details.state == "proposed"]
+        due = [item for item in items if item.details.state == "open"]
         from_whom = [commitment_line(turn, item, turn.t("team.from", name=item.fact.speaker)) for item in offered]
         text = paragraphs(
             paragraphs(turn.t("team.will_you"), bullets(from_whom)) if offered else None,
@@ -97,19 +103,19 @@ class CheckInService:
 
 
 def _question(item: Tracked[Commitment]) -> str:
-    return fingerprint(item.fact.id, item.it.state, item.it.ask_from or item.it.due)
+    return fingerprint(item.fact.id, item.details.state, item.details.ask_from or item.details.due)
 
 
 def _when_to_ask(user: UserContext, item: Tracked[Commitment]) -> datetime | None:
     """Never in quiet hours. None once it is late, or if it was promised too shortly before its deadline."""
-    it, zone, preferences = item.it, user.now.tzinfo, NotificationPreferences.of(user)
-    if it.state == "proposed":
-        at = datetime.fromisoformat(it.ask_from) if it.ask_from else user.now
+    details, zone, preferences = item.details, user.now.tzinfo, NotificationPreferences.of(user)
+    if details.state == "proposed":
+        at = datetime.fromisoformat(details.ask_from) if details.ask_from else user.now
         return preferences.after_quiet_hours(max(at.astimezone(zone), user.now))
-    due, deadline = it.due_at(zone), it.deadline(zone)
+    due, deadline = details.due_at(zone), details.deadline(zone)
     if due is None or deadline is None:
         return None
-    at = due - _NOTICE if it.has_time else datetime.combine(due.date(), _MORNING, zone)
+    at = due - _NOTICE if details.has_time else datetime.combine(due.date(), _MORNING, zone)
     if preferences.after_quiet_hours(at) >= deadline:
         at = next_time(_LATE_AFTERNOON, at) - timedelta(days=1)
     at = preferences.after_quiet_hours(max(at, user.now, (item.fact.valid_from + _NOTICE).astimezone(zone)))

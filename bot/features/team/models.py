@@ -13,6 +13,12 @@ from memory import Entry, Fact
 
 CommitmentState = Literal["proposed", "open", "done", "dropped"]
 CommitmentAction = Literal["accept", "refuse", "done", "drop", "delay"]
+CommitmentEdit = Literal[CommitmentAction, "give", "move"]
+
+
+class CommitmentRefused(Exception):
+    def __init__(self, reason: Literal["which_room", "one_owner"]) -> None:
+        self.reason = reason
 
 
 class Details(BaseModel):
@@ -90,12 +96,12 @@ D = TypeVar("D", bound=Details, covariant=True)
 @dataclass(frozen=True)
 class Tracked(Generic[D]):
     fact: Fact
-    it: D
+    details: D
     room: Room | None  # None: a person's own
 
 
 @dataclass(frozen=True)
-class Grounds:
+class ChangeSource:
     """Who says that something has changed, and in which messages."""
 
     turn: Turn  # for the person who said it
@@ -105,6 +111,16 @@ class Grounds:
     @property
     def speakers(self) -> set[str]:
         return {self.turn.person.id, *(entry.person for entry in self.also)}
+
+
+@dataclass(frozen=True)
+class DecisionHistory:
+    current: Tracked[Decision]
+    earlier: Sequence[Tracked[Decision]]  # The oldest is first.
+
+    @property
+    def replaced(self) -> Decision | None:
+        return next((item.details for item in reversed(self.earlier) if item.details.state == "decided"), None)
 
 
 class WeeklySummary(Owned):
@@ -138,7 +154,7 @@ class ChangeCommitment(Payload):
 
     stored_as = "team.change"
     fact: str
-    verb: str
+    verb: str  # A `CommitmentEdit`, or in stored buttons any word that /todo takes for one.
     target: str = ""  # the new owner's name, or the new date as `Commitment.due` holds it
 
 

@@ -5,7 +5,8 @@ from functools import partial
 from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin, Subscription
 from bot.core.events import FactChanged, MessageLogged
 from bot.core.plugin import drop_timer
-from bot.features.team.check_ins import CheckInService
+from bot.features.team.agenda import CommitmentAgenda
+from bot.features.team.check_ins import CheckInJobs
 from bot.features.team.decisions import DECISIONS_PHRASES, DecisionHandlers
 from bot.features.team.models import (
     ChangeCommitment,
@@ -17,33 +18,22 @@ from bot.features.team.models import (
 )
 from bot.features.team.repository import WEEKLY_SUMMARIES
 from bot.features.team.todo import TODO_PHRASES, TodoHandlers
+from bot.features.team.tools import TeamTools
 from bot.features.team.tracker import TeamTracker
-from bot.features.team.weekly import WeeklySummaryService
+from bot.features.team.weekly_handlers import WeeklyHandlers
 
 
 def create(container: Container) -> Plugin:
-    todo, decisions, weekly = container[TodoHandlers], container[DecisionHandlers], container[WeeklySummaryService]
-    tracker, check_ins = container[TeamTracker], container[CheckInService]
+    todo, decisions, weekly = container[TodoHandlers], container[DecisionHandlers], container[WeeklyHandlers]
+    tracker, check_ins = container[TeamTracker], container[CheckInJobs]
+    tools = container[TeamTools].all()
     command = partial(ChatCommand, private=False, atomic=False)
     return Plugin(
         notes_own_changes=True,
         commands=[
-            command(
-                "todo",
-                todo.command,
-                phrases=TODO_PHRASES,
-                usage="[ROOM] [mine|add [NAME:] TASK by DAY|done|drop|take|no TASK|give TASK to NAME|move TASK to DAY]"
-                ": who has promised what",
-                reads_with="|mine",
-            ),
-            command(
-                "decisions",
-                decisions.command,
-                phrases=DECISIONS_PHRASES,
-                usage="[TOPIC|add TOPIC: TEXT]: what a room has decided",
-                reads_with="",
-            ),
-            command("weekly", weekly.command, usage="[on|DAY TIME|off]: a room's weekly summary"),
+            command("todo", todo.command, phrases=TODO_PHRASES, reads_with="|mine"),
+            command("decisions", decisions.command, phrases=DECISIONS_PHRASES, reads_with=""),
+            command("weekly", weekly.command),
         ],
         actions=[
             Handler(CommitmentButton, todo.press, atomic=False),
@@ -53,12 +43,13 @@ def create(container: Container) -> Plugin:
         jobs=[
             Handler(TrackRoom, tracker.run, atomic=False),
             Handler(CheckCommitments, check_ins.check, atomic=False, skip=drop_timer),
-            Handler(SendWeeklySummary, weekly.send, atomic=False, skip=weekly.replan, repeats=True),
+            Handler(SendWeeklySummary, weekly.send, atomic=False, skip=weekly.skip, repeats=True),
         ],
         subscriptions=[
             Subscription(MessageLogged, tracker.track_soon),
             Subscription(FactChanged, check_ins.on_fact_changed),
         ],
-        agenda=todo.agenda,
+        tools=lambda _: tools,
+        agenda=container[CommitmentAgenda].entries,
         personal_data=[PersonalData(WEEKLY_SUMMARIES)],
     )

@@ -8,11 +8,12 @@ from functools import partial
 from bot.core import Room, Turn, UserContext
 from bot.core.services.facts import FactAnnouncer
 from bot.core.services.people.language import room_language
-from bot.features.team.models import Commitment, D, Decision, Details, Grounds, Tracked
+from bot.features.team.models import ChangeSource, Commitment, D, Decision, DecisionHistory, Details, Tracked
 from bot.features.team.rules import is_said_in
 from bot.infra.i18n import Markup, Translator, shortened
 from memory import Entity, Fact, Scope
 from memory.memory import Memory
+from memory.text.lookup import look_up
 from memory.text.normalization import plain
 from memory.types import Claim, new_id
 
@@ -30,38 +31,80 @@ class TeamService:
     async def commitments(
         self, user: UserContext, rooms: Sequence[Room], finished_since: datetime | None = None
     ) -> list[Tracked[Commitment]]:
-        """Of these rooms, and in private the person's own too. The soonest is first."""
+        """Returns those of these rooms, and in private the person's own too. The soonest is first."""
         facts = await self.memory.tracked.current(scope_of(user, rooms), "commitment", finished_since=finished_since)
         never = datetime.max.replace(tzinfo=UTC)
-        return sorted(tracked(facts, Commitment, rooms), key=lambda item: item.it.deadline(user.now.tzinfo) or never)
+        return sorted(
+            tracked(facts, Commitment, rooms), key=lambda item: item.details.deadline(user.now.tzinfo) or never
+        )
 
     async def own_commitments(self, user: UserContext, rooms: Sequence[Room]) -> list[Tracked[Commitment]]:
-        """Those that the person still has to do, or to answer."""
+        """Returns the commitments that the person still has to do, or to answer."""
         items = await self.commitments(user, rooms, finished_since=user.now)
-        return [item for item in items if item.it.is_pending and (item.it.owner == user.person.id or item.room is None)]
+        return [
+            item
+            for item in items
+            if item.details.is_pending and (item.details.owner == user.person.id or item.room is None)
+        ]
 
     async def decisions(self, user: UserContext, rooms: Sequence[Room]) -> list[Tracked[Decision]]:
-        """With the open disagreements, oldest first."""
+        """Returns the decisions and the open disagreements, the oldest first."""
         return tracked(await self.memory.tracked.current(scope_of(user, rooms), "decision"), Decision, rooms)
 
     async def earlier(self, user: UserContext, items: Sequence[Tracked[D]]) -> dict[str, list[Tracked[D]]]:
-        """The versions before these, oldest first, by the fact's id."""
+        """Returns the earlier versions of each item, the oldest first, by the fact's id."""
         found: dict[str, list[Tracked[D]]] = {item.fact.id: [] for item in items}
         rooms = [item.room for item in items if item.room]
         versions = await self.memory.tracked.versions(scope_of(user, rooms), list(found)) if items else []
-        for old in tracked(versions, type(items[0].it), rooms) if items else ():
+        for old in tracked(versions, type(items[0].details), rooms) if items else ():
             found[old.fact.id] += [old] if old.fact.status == "replaced" else []
         return found
 
-    async def commit(
-        self, grounds: Grounds, room: Room | None, new: Commitment, old: Tracked[Commitment] | None
+    async def decision_histories(
+        self, user: UserContext, rooms: Sequence[Room], about: str = ""
+    ) -> list[DecisionHistory]:
+        """The topic that changed last is first. With `about`, only the topics that those words match are returned."""
+        items = await self.decisions(user, rooms)
+        earlier = await self.earlier(user, items)
+
+        def all_versions(item: Tracked[Decision]) -> list[str]:
+            return [" ".join(f"{one.details.topic} {one.details.text}" for one in (item, *earlier[item.fact.id]))]
+
+        if about:
+            topics = {item.details.topic for item in look_up(about, items, all_versions).candidates}
+            items = [item for item in items if item.details.topic in topics]
+        latest = {(item.fact.rooms, item.details.topic): place for place, item in enumerate(items)}
+        items.sort(key=lambda item: (-latest[item.fact.rooms, item.details.topic], item.details.state))
+        return [DecisionHistory(item, earlier[item.fact.id]) for item in items]
+
+    async def to_withdraw(
+        self, user: UserContext, room: Room, words: str
+    ) -> Tracked[Decision] | Sequence[Tracked[Decision]]:
+        """Returns what the words name exactly, or else what they may mean. The person's own objection goes first."""
+        items = await self.decisions(user, [room])
+        allowed = [item for item in items if item.details.state == "decided" or item.fact.person == user.person.id]
+        found = look_up(words, allowed, lambda item: [item.details.topic, f"{item.details.topic} {item.details.text}"])
+        objections = [item for item in found.exact if item.details.state != "decided"]
+        is_one_topic = len({item.details.topic for item in found.exact}) == 1
+        return found.only or (objections[0] if objections and is_one_topic else found.candidates)
+
+    async def record_decision(self, origin: ChangeSource, room: Room, new: Decision) -> DecisionHistory:
+        """Like `decide`, and also returns the version that it replaced."""
+        before = await self.decisions(origin.turn, [room])
+        item = await self.decide(origin, room, new)
+        return DecisionHistory(
+            item, [old for old in before if old.fact.id == item.fact.id and old.details != item.details]
+        )
+
+    async def save_commitment(
+        self, origin: ChangeSource, room: Room | None, new: Commitment, old: Tracked[Commitment] | None
     ) -> Tracked[Commitment]:
-        if old and new == old.it:
+        if old and new == old.details:
             return old
-        turn, t = grounds.turn, await self._translator(grounds.turn, room)
+        turn, t = origin.turn, await self._translator(origin.turn, room)
         new = new.with_changes(task=_tidy(new.task), owner_name=_tidy(new.owner_name), project=_tidy(new.project))
-        if new.state == "proposed" and not (old and old.it.owner == new.owner and new.ask_from):
-            is_overheard = grounds.source is not None and grounds.source.role == "person"
+        if new.state == "proposed" and not (old and old.details.owner == new.owner and new.ask_from):
+            is_overheard = origin.source is not None and origin.source.role == "person"
             new = new.with_changes(ask_from=(turn.now + is_overheard * _WAIT_FOR_A_YES).isoformat(timespec="seconds"))
         due = t("team.due", day=Markup(new.due[:16].replace("T", " "))) if new.due and new.is_pending else ""
         text = t(f"team.fact_{new.state}", name=Markup(new.owner_name), task=Markup(new.task))
@@ -72,28 +115,28 @@ class TeamService:
             entities=(Entity(name=new.owner_name, kind="person"), *_project(new.project)),
             details=new.stored(),
         )
-        fact = _as_fact(grounds, room, claim, new.task, old.fact if old and old.it.task == new.task else None)
+        fact = _as_fact(origin, room, claim, new.task, old.fact if old and old.details.task == new.task else None)
         if new.is_pending:
             fact = fact.model_copy(update={"event_at": new.due_at(turn.now.tzinfo), "all_day": not new.has_time})
         return Tracked(await self._write(turn, fact, old), new, room)
 
-    async def decide(self, grounds: Grounds, room: Room, new: Decision) -> Tracked[Decision]:
+    async def decide(self, origin: ChangeSource, room: Room, new: Decision) -> Tracked[Decision]:
         """A decision replaces the one on its topic, and ends every disagreement. A disagreement stands beside it."""
-        turn, items = grounds.turn, await self.decisions(grounds.turn, [room])
+        turn, items = origin.turn, await self.decisions(origin.turn, [room])
         new = new.with_changes(**{name: _tidy(getattr(new, name)) for name in ("topic", "text", "why", "project")})
-        matter = [item for item in items if item.room == room and plain(item.it.topic) == plain(new.topic)]
-        standing = next((item for item in matter if item.it.state == "decided"), None)
-        objections = [item for item in matter if item.it.state == "disagreement"]
+        matter = [item for item in items if item.room == room and plain(item.details.topic) == plain(new.topic)]
+        standing = next((item for item in matter if item.details.state == "decided"), None)
+        objections = [item for item in matter if item.details.state == "disagreement"]
         if matter:
-            new = new.with_changes(topic=matter[0].it.topic, project=new.project or matter[0].it.project)
+            new = new.with_changes(topic=matter[0].details.topic, project=new.project or matter[0].details.project)
         if new.state == "disagreement":
             old = next((item for item in objections if item.fact.person == turn.person.id), None)
         else:
             old = standing or next(iter(objections), None)
             for item in objections:
                 if item is not old:
-                    await self.withdraw(grounds, item)
-        if old and (old.it.state, plain(old.it.text)) == (new.state, plain(new.text)):
+                    await self.withdraw(origin, item)
+        if old and (old.details.state, plain(old.details.text)) == (new.state, plain(new.text)):
             return old
         t = await self._translator(turn, room)
         words = {"topic": Markup(new.topic), "text": Markup(new.text), "name": Markup(turn.person.name)}
@@ -105,11 +148,11 @@ class TeamService:
             entities=_project(new.project),
             details=new.stored(),
         )
-        return Tracked(await self._write(turn, _as_fact(grounds, room, claim, new.text, None), old), new, room)
+        return Tracked(await self._write(turn, _as_fact(origin, room, claim, new.text, None), old), new, room)
 
-    async def withdraw(self, grounds: Grounds, item: Tracked[Decision]) -> None:
-        turn = grounds.turn
-        await self.memory.tracked.end(turn.scope, item.fact, grounds.source, partial(self.announcer.publish, turn))
+    async def withdraw(self, origin: ChangeSource, item: Tracked[Decision]) -> None:
+        turn = origin.turn
+        await self.memory.tracked.end(turn.scope, item.fact, origin.source, partial(self.announcer.publish, turn))
 
     async def _write(self, turn: Turn, fact: Fact, old: Tracked[Details] | None) -> Fact:
         publish = partial(self.announcer.publish, turn)
@@ -128,9 +171,9 @@ def scope_of(user: UserContext, rooms: Sequence[Room]) -> Scope:
 def tracked(facts: Sequence[Fact], kind: type[D], rooms: Sequence[Room]) -> list[Tracked[D]]:
     by_id = {room.id: room for room in rooms}
     return [
-        Tracked(fact, it, next((by_id[id] for id in fact.rooms if id in by_id), None))
+        Tracked(fact, details, next((by_id[id] for id in fact.rooms if id in by_id), None))
         for fact in facts
-        if (it := kind.of(fact))
+        if (details := kind.of(fact))
     ]
 
 
@@ -142,9 +185,9 @@ def _project(name: str) -> tuple[Entity, ...]:
     return (Entity(name=name, kind="project"),) if name else ()
 
 
-def _as_fact(grounds: Grounds, room: Room | None, claim: Claim, words: str, carried_from: Fact | None) -> Fact:
-    """Where the speaker did not say its `words`, it also rests on the message that did, and is erased with that."""
-    turn, source, version = grounds.turn, grounds.source, new_id()
+def _as_fact(origin: ChangeSource, room: Room | None, claim: Claim, words: str, carried_from: Fact | None) -> Fact:
+    """If the speaker did not say the `words`, the fact derives from the message that did, and is erased with it."""
+    turn, source, version = origin.turn, origin.source, new_id()
     if source and is_said_in(words, source.text):
         derived_from: Sequence[str] = ()
     elif carried_from:
@@ -152,8 +195,8 @@ def _as_fact(grounds: Grounds, room: Room | None, claim: Claim, words: str, carr
             carried_from.derived_from or [one.entry for one in carried_from.sources] or [carried_from.version]
         )
     else:
-        derived_from = [entry.id for entry in grounds.also if is_said_in(words, entry.text)][:1]
-        derived_from = derived_from or [entry.id for entry in grounds.also]
+        derived_from = [entry.id for entry in origin.also if is_said_in(words, entry.text)][:1]
+        derived_from = derived_from or [entry.id for entry in origin.also]
     rooms = (room.id,) if room else ()
     return Fact(
         **dict(claim) | {"communal": room is not None},

@@ -15,7 +15,7 @@ from bot.core import Person, PersonRepository, Room, Scheduler, Turn
 from bot.core.events import MessageLogged
 from bot.core.services.people.directory import PeopleDirectory
 from bot.core.services.people.language import language_note, room_language
-from bot.features.team.models import Commitment, Decision, Grounds, Tracked, TrackRoom
+from bot.features.team.models import ChangeSource, Commitment, Decision, Tracked, TrackRoom
 from bot.features.team.rules import Outcome, due_from, handed_to, settled
 from bot.features.team.service import TeamService
 from bot.infra.i18n import Language, Markup, shortened
@@ -134,7 +134,7 @@ class TeamTracker:
         shown = _Shown(
             await self.memory.log.before(turn.scope, unread[0].conversation, unread[0].at, context),
             new,
-            _likeliest(sorted(commitments, key=lambda item: (item.it.is_pending, item.fact.valid_from)), new),
+            _likeliest(sorted(commitments, key=lambda item: (item.details.is_pending, item.fact.valid_from)), new),
             _likeliest(await self.service.decisions(turn, [room]), new),
             await self.directory.members([room]),
         )
@@ -146,12 +146,12 @@ class TeamTracker:
                 return
             for promised in news.commitments:
                 with suppress(NotFound):
-                    if grounds := await self._grounds(turn, promised.lines, shown):
-                        await self._apply_commitment(grounds, room, promised, shown)
+                    if origin := await self._grounds(turn, promised.lines, shown):
+                        await self._apply_commitment(origin, room, promised, shown)
             for decided in news.decisions:
                 with suppress(NotFound):
-                    if grounds := await self._grounds(turn, decided.lines, shown):
-                        await self._apply_decision(grounds, room, decided, shown)
+                    if origin := await self._grounds(turn, decided.lines, shown):
+                        await self._apply_decision(origin, room, decided, shown)
 
         await turn.work.commit(apply)
         return True
@@ -162,19 +162,19 @@ class TeamTracker:
             prompt(__package__, "track"), asked, TeamNews, purpose="track", person=turn.person.id
         )
 
-    async def _grounds(self, turn: Turn, numbers: Sequence[int], shown: _Shown) -> Grounds | None:
+    async def _grounds(self, turn: Turn, numbers: Sequence[int], shown: _Shown) -> ChangeSource | None:
         """None unless a person has just said it."""
         lines = (_numbered([*shown.earlier, *shown.new], number) for number in sorted(set(numbers)))
         cited = [entry for entry in lines if entry and entry.role == "person"]
         speaker = await self.people.get(cited[-1].person) if cited and cited[-1] in shown.new else None
-        return Grounds(turn.for_person(speaker), cited[-1], cited[:-1]) if speaker else None
+        return ChangeSource(turn.for_person(speaker), cited[-1], cited[:-1]) if speaker else None
 
-    async def _apply_commitment(self, grounds: Grounds, room: Room, news: CommitmentNews, shown: _Shown) -> None:
-        turn, source = grounds.turn, grounds.source
+    async def _apply_commitment(self, origin: ChangeSource, room: Room, news: CommitmentNews, shown: _Shown) -> None:
+        turn, source = origin.turn, origin.source
         assert source
         named = await self.directory.find(turn, news.owner, [room]) if news.owner.strip() else []
         owner, name = (named[0].id, named[0].name) if len(named) == 1 else ("", news.owner.strip())
-        if name and not owner and not any(fold(name) in fold(entry.text) for entry in (source, *grounds.also)):
+        if name and not owner and not any(fold(name) in fold(entry.text) for entry in (source, *origin.also)):
             return
         listed = _numbered(shown.commitments, news.item)
         old = next(
@@ -184,31 +184,31 @@ class TeamTracker:
                 if (listed and item.fact.id == listed.fact.id)
                 or (
                     not listed
-                    and item.it.is_pending
-                    and (plain(item.it.task), item.it.owner) == (plain(news.task), owner)
+                    and item.details.is_pending
+                    and (plain(item.details.task), item.details.owner) == (plain(news.task), owner)
                 )
             ),
             None,
         )
         if old is None and (news.item or not (news.task.strip() and name) or news.state in ("dropped", "refused")):
             return
-        new = old.it if old else Commitment(task=news.task, state="proposed", owner=owner, owner_name=name)
+        new = old.details if old else Commitment(task=news.task, state="proposed", owner=owner, owner_name=name)
         if not new.owner and fold(new.owner_name) == fold(turn.person.name):  # they have now spoken
             new = new.with_changes(owner=turn.person.id)
-        new = settled(handed_to(new, owner, name) if name else new, news.state, grounds.speakers)
+        new = settled(handed_to(new, owner, name) if name else new, news.state, origin.speakers)
         due = due_from(news.due, source.at, source.zone) if news.due else None
         changes = {"task": news.task.strip() or new.task, "due": due or new.due, "project": news.project or new.project}
-        await self.service.commit(grounds, room, new.with_changes(**changes), old)
+        await self.service.save_commitment(origin, room, new.with_changes(**changes), old)
 
-    async def _apply_decision(self, grounds: Grounds, room: Room, news: DecisionNews, shown: _Shown) -> None:
+    async def _apply_decision(self, origin: ChangeSource, room: Room, news: DecisionNews, shown: _Shown) -> None:
         about = _numbered(shown.decisions, news.item)
-        topic = about.it.topic if about else news.topic.strip()
+        topic = about.details.topic if about else news.topic.strip()
         if news.action == "withdraw" and about:
-            await self.service.withdraw(grounds, about)
+            await self.service.withdraw(origin, about)
         elif news.action != "withdraw" and topic and news.text.strip():
             state: Literal["decided", "disagreement"] = "decided" if news.action == "decide" else "disagreement"
             new = Decision(topic=topic, text=news.text, state=state, why=news.why, project=news.project)
-            await self.service.decide(grounds, room, new)
+            await self.service.decide(origin, room, new)
 
 
 def _one_call(unread: Sequence[Entry]) -> list[Entry]:

@@ -118,7 +118,10 @@ class Executor:
                     step.status = "started"
             if any(self._tool(step).permission is not Permission.READ for step in others):
                 await self._turn.work.commit(self._save)
-            await asyncio.gather(*map(self._run, others))
+            alone = [step for step in others if self._tool(step).confirms or self._tool(step).runs_alone]
+            for step in alone:
+                await self._run(step)
+            await asyncio.gather(*(self._run(step) for step in others if step not in alone))
             await self._turn.work.commit(self._save)
             if any(step.fault is Fault.FATAL for step in ready):
                 return

@@ -1,20 +1,20 @@
 """Lists, commitments and decisions: the person's own, and those of the rooms that they are still in."""
 
-from functools import partial
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form
 from fastapi.responses import Response
 
+from bot.core import Turn
 from bot.core.services.people.membership import MembershipService
 from bot.entrypoints.web.pages.facts import Text
 from bot.entrypoints.web.visit import Visitor
 from bot.features.lists import formatting as list_formatting
 from bot.features.lists.service import ListService
-from bot.features.team.lines import commitment_line, decision_line
-from bot.features.team.models import CommitmentAction, CommitmentButton
+from bot.features.team.commitments import CommitmentService
+from bot.features.team.formatting import commitment_line, commitment_stored, decision_line
+from bot.features.team.models import Commitment, CommitmentAction, Tracked
 from bot.features.team.service import TeamService
-from bot.features.team.todo import TodoHandlers
 
 router = APIRouter()
 
@@ -23,7 +23,7 @@ router = APIRouter()
 async def overview(visit: Visitor) -> Response:
     user, team = visit.user, visit.get(TeamService)
     rooms = await visit.get(MembershipService).rooms_here(user)
-    commitments = [item for item in await team.commitments(user, rooms, user.now) if item.it.is_pending]
+    commitments = [item for item in await team.commitments(user, rooms, user.now) if item.details.is_pending]
     return await visit.page(
         "rooms",
         rooms=rooms,
@@ -60,5 +60,11 @@ async def tick_item(visit: Visitor, id: str, name: Text, room: Annotated[str, Fo
 
 @router.post("/commitments/{id}")
 async def change_commitment(visit: Visitor, id: str, action: Annotated[CommitmentAction, Form()]) -> Response:
-    button = CommitmentButton(fact=id, action=action)
-    return await visit.act("/rooms", partial(visit.get(TodoHandlers).press, button=button), atomic=False)
+    service = visit.get(CommitmentService)
+    if (item := await service.own(visit.user, id)) is None:
+        return await visit.confirm("/rooms", visit.user.t("team.changed_since"))
+
+    async def change(turn: Turn) -> Tracked[Commitment] | None:
+        return await service.store(turn, await service.edited(turn, item, action))
+
+    return await visit.confirm("/rooms", commitment_stored(visit.user, await visit.run(change)))

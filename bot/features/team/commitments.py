@@ -1,0 +1,105 @@
+"""Works out what a person's request does to a commitment. Only `store` writes, so the rest may ask the platform."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+
+from bot.core import Person, Room, Turn, UserContext
+from bot.core.services.people.membership import MembershipService
+from bot.core.services.reaching.service import ReachService
+from bot.features.team.models import (
+    ChangeSource,
+    Commitment,
+    CommitmentEdit,
+    CommitmentRefused,
+    Tracked,
+)
+from bot.features.team.rules import Outcome, handed_to, settled
+from bot.features.team.service import TeamService
+from memory import Entry, NotFound
+from memory.text.lookup import is_name_among, look_up
+from memory.text.normalization import plain
+
+_OUTCOMES: dict[CommitmentEdit, Outcome] = {"done": "done", "drop": "dropped", "refuse": "refused"}
+
+
+@dataclass(frozen=True)
+class CommitmentChange:
+    room: Room | None
+    new: Commitment
+    old: Tracked[Commitment] | None
+
+
+@dataclass
+class CommitmentService:
+    """A method that takes an owner's name raises `Unreachable` or `CommitmentRefused` if that is no one member."""
+
+    team: TeamService
+    membership: MembershipService
+    reach: ReachService
+
+    async def find(
+        self, user: UserContext, rooms: Sequence[Room], words: str
+    ) -> Tracked[Commitment] | Sequence[Tracked[Commitment]]:
+        """Returns the pending commitment that an id or some words name exactly, or else those that they may mean."""
+        items = await self.team.commitments(user, rooms)
+        pending, tasks = [item for item in items if item.details.is_pending], [item.details.task for item in items]
+        if by_id := next((item for item in pending if item.fact.id == words), None):
+            return by_id
+        found = look_up(words, pending, lambda item: [item.details.task])
+        if not found.exact:
+            found = look_up(words, pending, lambda item: [f"{item.details.owner_name} {item.details.task}"])
+        # A task that is over is not mistaken for an open one that has further words.
+        names_another = (
+            found.only and not is_name_among(words, [found.only.details.task]) and is_name_among(words, tasks)
+        )
+        return found.only if found.only and not names_another else found.candidates
+
+    async def own(self, user: UserContext, id: str) -> Tracked[Commitment] | None:
+        items = await self.team.own_commitments(user, await self.membership.rooms_here(user))
+        return next((item for item in items if item.fact.id == id), None)
+
+    async def added(self, turn: Turn, room: Room | None, task: str, due: str, owner_name: str = "") -> CommitmentChange:
+        """A pending commitment with the same task and owner is updated instead."""
+        owner = await self._member(turn, room, owner_name) if owner_name else turn.person
+        same = (
+            item
+            for item in await self.team.commitments(turn, [room] if room else [])
+            if item.details.is_pending
+            and (item.room, item.details.owner, plain(item.details.task)) == (room, owner.id, plain(task))
+        )
+        old = next(same, None)
+        new = old.details if old else Commitment(task=task, state="proposed", owner=owner.id, owner_name=owner.name)
+        return CommitmentChange(room, settled(new.with_changes(due=due or new.due), "open", {turn.person.id}), old)
+
+    async def edited(
+        self, turn: Turn, item: Tracked[Commitment], edit: CommitmentEdit, target: str = ""
+    ) -> CommitmentChange:
+        """`target` is the new owner's name for "give", and the new value of `Commitment.due` for "move"."""
+        new = item.details
+        if edit == "move":
+            new = new.with_changes(due=target)
+        elif edit in ("give", "accept"):
+            owner = await self._member(turn, item.room, target) if edit == "give" else turn.person
+            new = handed_to(new, owner.id, owner.name)
+        elif edit == "delay":
+            due = max(new.due_at(turn.now.tzinfo) or turn.now, turn.now) + timedelta(days=1)
+            new = new.with_changes(due=due.isoformat(timespec="minutes") if new.has_time else due.date().isoformat())
+        return CommitmentChange(item.room, settled(new, _OUTCOMES.get(edit, "open"), {turn.person.id}), item)
+
+    async def store(
+        self, turn: Turn, change: CommitmentChange, source: Entry | None = None
+    ) -> Tracked[Commitment] | None:
+        """Returns None if the commitment has changed meanwhile. Call it in a transaction."""
+        with suppress(NotFound):
+            return await self.team.save_commitment(ChangeSource(turn, source), change.room, change.new, change.old)
+        return None
+
+    async def _member(self, turn: Turn, room: Room | None, name: str) -> Person:
+        if room is None:
+            raise CommitmentRefused("which_room")
+        contacts = await self.reach.resolve(turn.in_room(room), name)
+        if len(contacts) > 1:
+            raise CommitmentRefused("one_owner")
+        return contacts[0].person

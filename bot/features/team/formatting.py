@@ -1,0 +1,174 @@
+"""Commitments and decisions, worded for a reader."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from babel.dates import format_skeleton
+
+from bot.core import Choice, Question, Reply, UserContext
+from bot.core.choosing import Option, which_one
+from bot.core.formatting import listing
+from bot.core.services.reaching.models import Unreachable
+from bot.features.team.models import (
+    ChangeCommitment,
+    Commitment,
+    CommitmentAction,
+    CommitmentButton,
+    CommitmentEdit,
+    CommitmentRefused,
+    Decision,
+    DecisionHistory,
+    Tracked,
+    WithdrawDecision,
+)
+from bot.features.team.weekly import Week
+from bot.infra.i18n import Markup, escaped, paragraphs, shortened
+
+_LABEL_CHARACTERS = 28
+_LISTED_COMMITMENTS = 40
+_LISTED_DECISIONS = 30
+_LISTED_IN_A_WEEK = 15
+_WITH_BUTTONS = 4
+
+
+def due_words(user: UserContext, commitment: Commitment) -> str:
+    at = commitment.due_at(user.now.tzinfo)
+    if at is None:
+        return ""
+    skeleton = "MMMEd" if at.year == user.now.year else "yMMMEd"
+    day = format_skeleton(skeleton, at.replace(tzinfo=None), locale={"en": "en_GB"}.get(user.t.language, "zh"))
+    return f"{day} {at:%H:%M}" if commitment.has_time else day
+
+
+def commitment_line(user: UserContext, item: Tracked[Commitment], *more: str) -> Markup:
+    details, deadline = item.details, item.details.deadline(user.now.tzinfo)
+    is_late = details.is_pending and deadline is not None and deadline <= user.now
+    notes = [
+        user.t("team.late" if is_late else "team.due", day=due_words(user, details))
+        if details.due and details.is_pending
+        else "",
+        user.t(f"team.state_{details.state}") if details.state != "open" else "",
+        *more,
+        item.room.title if item.room and not user.room else "",
+    ]
+    return _noted(user, user.t("team.owed", name=details.owner_name, task=details.task), notes)
+
+
+def decision_line(user: UserContext, item: Tracked[Decision], replaced: Decision | None = None) -> Markup:
+    details, fact = item.details, item.fact
+    key = "team.decided" if details.state == "decided" else "team.disagrees"
+    notes = [
+        f"{fact.speaker}, {user.day(fact.valid_from)}" if details.state == "decided" else user.day(fact.valid_from),
+        user.t("team.because", why=details.why) if details.why else "",
+        user.t("team.replaced", text=replaced.text) if replaced else "",
+        item.room.title if item.room and not user.room else "",
+    ]
+    return _noted(user, user.t(key, topic=details.topic, text=details.text, name=fact.speaker), notes)
+
+
+def commitment_buttons(
+    user: UserContext, offers: Sequence[tuple[Tracked[Commitment], CommitmentAction]]
+) -> list[Choice]:
+    """Each button names its task, unless they are all for the same one."""
+    is_one = len({item.fact.id for item, _ in offers}) == 1
+    return [
+        Choice(
+            user.t(f"team.button_{action}")
+            + ("" if is_one else f": {shortened(item.details.task, _LABEL_CHARACTERS)}"),
+            CommitmentButton(fact=item.fact.id, action=action),
+        )
+        for item, action in offers
+    ]
+
+
+def pending_commitments(
+    user: UserContext, items: Sequence[Tracked[Commitment]], warning: Markup | None, *, mine: bool
+) -> Reply:
+    if not items:
+        return Reply(paragraphs(user.t("team.none_mine" if mine else "team.none"), warning, user.t("team.add_how")))
+    offers: list[tuple[Tracked[Commitment], CommitmentAction]] = []
+    for item in items[:_WITH_BUTTONS] if mine and not user.room else ():
+        offers += [(item, "accept"), (item, "refuse")] if item.details.state == "proposed" else [(item, "done")]
+    text = paragraphs(listing(user, [commitment_line(user, item) for item in items], _LISTED_COMMITMENTS), warning)
+    ids = [item.fact.id for item in items[:_LISTED_COMMITMENTS]]
+    return Question(text, ids, choices=commitment_buttons(user, offers), shared=True)
+
+
+def commitment_stored(user: UserContext, item: Tracked[Commitment] | None) -> Reply:
+    if item is None:
+        return Reply(user.t("team.changed_since"))
+    line = commitment_line(user, item, "" if item.room else user.t("team.only_yours"))
+    return Reply(user.t("team.noted", line=line), [item.fact.id])
+
+
+def which_commitment(
+    user: UserContext, items: Sequence[Tracked[Commitment]], words: str, edit: CommitmentEdit, target: str
+) -> Reply:
+    options = [
+        Option(
+            commitment_line(user, item), ChangeCommitment(fact=item.fact.id, verb=edit, target=target), [item.fact.id]
+        )
+        for item in items
+    ]
+    return which_one(user, options) if options else Reply(user.t("team.no_such", words=shortened(words, 60)))
+
+
+def refused(user: UserContext, error: CommitmentRefused | Unreachable) -> Markup:
+    return error.wording if isinstance(error, Unreachable) else user.t(f"team.{error.reason}")
+
+
+def decision_list(
+    user: UserContext, histories: Sequence[DecisionHistory], warning: Markup | None, *, in_full: bool
+) -> Reply:
+    lines = []
+    for history in histories:
+        lines.append(decision_line(user, history.current, None if in_full else history.replaced))
+        lines += [user.t("team.before", line=decision_line(user, old)) for old in reversed(history.earlier) if in_full]
+    ids = [history.current.fact.id for history in histories]
+    return Reply(paragraphs(listing(user, lines, _LISTED_DECISIONS), warning), ids)
+
+
+def decision_stored(user: UserContext, stored: DecisionHistory) -> Reply:
+    line = decision_line(user, stored.current, stored.earlier[-1].details if stored.earlier else None)
+    return Reply(user.t("team.noted", line=line), [stored.current.fact.id])
+
+
+def decision_withdrawn(user: UserContext, item: Tracked[Decision]) -> Reply:
+    return Reply(user.t("team.withdrawn", line=decision_line(user, item)), [item.fact.id])
+
+
+def which_decision(user: UserContext, items: Sequence[Tracked[Decision]]) -> Reply:
+    options = [Option(decision_line(user, item), WithdrawDecision(fact=item.fact.id), [item.fact.id]) for item in items]
+    return which_one(user, options) if options else Reply(user.t("team.which_decision"))
+
+
+def week(user: UserContext, summary: Week, warning: Markup | None) -> Reply:
+    if not summary.ids:
+        return Reply(paragraphs(user.t("team.quiet_week"), warning, user.t("team.weekly_how")))
+    sections = {
+        "done": [user.t("team.owed", name=item.details.owner_name, task=item.details.task) for item in summary.done],
+        "slipped": [
+            commitment_line(user, item, user.t("team.was_due", day=due_words(user, first)) if first else "")
+            for item, first in summary.slipped
+        ],
+        "decided": [decision_line(user, history.current, history.replaced) for history in summary.decided],
+        "waiting": [
+            *(decision_line(user, item) for item in reversed(summary.disagreements)),
+            *(commitment_line(user, item) for item in summary.pending),
+        ],
+    }
+    parts = [
+        paragraphs(user.t(f"team.week_{name}"), listing(user, lines, _LISTED_IN_A_WEEK))
+        for name, lines in sections.items()
+        if lines
+    ]
+    return Reply(paragraphs(user.t("team.week", day=user.day(user.now)), *parts, warning), summary.ids)
+
+
+def weekly_set(user: UserContext, next_at: datetime | None) -> Markup:
+    return user.t("team.weekly_on", time=user.moment(next_at)) if next_at else user.t("team.weekly_off")
+
+
+def _noted(user: UserContext, text: Markup, notes: Sequence[str]) -> Markup:
+    joined = Markup("; ".join(escaped(note) for note in notes if note))
+    return user.t("memory.noted", text=text, notes=joined) if joined else text

@@ -1,0 +1,229 @@
+"""The model's tools for commitments, decisions and the weekly summary."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import time
+from functools import partial
+from typing import Literal
+
+from pydantic import Field
+
+from bot.core import (
+    Fault,
+    Offered,
+    Permission,
+    Room,
+    Tool,
+    ToolContext,
+    ToolFailed,
+    ToolInput,
+    ToolResult,
+    tool,
+)
+from bot.core.services.people.membership import MembershipService
+from bot.core.services.reaching.models import Unreachable
+from bot.core.services.reaching.service import rooms_named
+from bot.core.tools import records_in_parts
+from bot.features.team import formatting
+from bot.features.team.commitments import CommitmentService
+from bot.features.team.models import ChangeSource, Commitment, CommitmentRefused, Decision, Details, Tracked
+from bot.features.team.rules import due_from
+from bot.features.team.service import TeamService
+from bot.features.team.tracker import TeamTracker
+from bot.features.team.weekly import FRIDAY, USUAL_TIME, WeeklySummaryService
+from bot.infra.i18n import Markup
+
+
+class ListCommitments(ToolInput):
+    """Who has promised what, the soonest first."""
+
+    state: Literal["pending", "done", "dropped"] = "pending"
+    room: str = ""
+    part: int = Field(1, ge=1)
+
+
+class EditCommitment(ToolInput):
+    """Record or change who does a task."""
+
+    action: Literal["add", "done", "drop", "accept", "refuse", "give", "move"]
+    task: str = Field(min_length=1, description="To change one: its exact words")
+    owner: str = Field("", description="To add or give it for someone else")
+    due: str = Field("", description='In English: "Friday", "3 May at 17:00"')
+    room: str = Field("", description="In private, if it is a room's")
+
+
+class ListDecisions(ToolInput):
+    """What their rooms have decided, with what each decision replaced, and who disagrees."""
+
+    room: str = ""
+    part: int = Field(1, ge=1)
+
+
+class EditDecision(ToolInput):
+    """Record a room's decision or the person's disagreement with one, or drop either."""
+
+    action: Literal["add", "dispute", "drop"]
+    topic: str = Field(min_length=1)
+    text: str = ""
+    why: str = ""
+    room: str = ""
+
+
+class ShowWeek(ToolInput):
+    """Show what was done, slipped and decided in the last week, and what is waiting."""
+
+
+class ScheduleWeek(ToolInput):
+    """Start or stop sending this room a summary each week."""
+
+    action: Literal["start", "stop"]
+    weekday: int = Field(FRIDAY, ge=0, le=6, description="0 is Monday")
+    at: time = Field(USUAL_TIME, description="As 16:00")
+
+
+@dataclass
+class TeamTools:
+    team: TeamService
+    commitments: CommitmentService
+    weekly: WeeklySummaryService
+    tracker: TeamTracker
+    membership: MembershipService
+
+    def all(self) -> list[Tool]:
+        # Each first has the rooms' unread talk read by a model, and commits what that finds.
+        team_tool = partial(tool, seconds=300, runs_alone=True)
+        on_request = partial(team_tool, confirms=True, offered=Offered.ON_REQUEST)
+        return [
+            team_tool("list_commitments", ListCommitments, self._list_commitments, Permission.READ),
+            team_tool("change_commitment", EditCommitment, self._edit_commitment, Permission.CHANGE, confirms=True),
+            team_tool("list_decisions", ListDecisions, self._list_decisions, Permission.READ),
+            on_request("change_decision", EditDecision, self._edit_decision, Permission.CHANGE),
+            on_request("show_weekly_summary", ShowWeek, self._show_week, Permission.READ),
+            on_request("schedule_weekly_summary", ScheduleWeek, self._schedule_week, Permission.CHANGE),
+        ]
+
+    async def _list_commitments(self, call: ToolContext, given: ListCommitments) -> object:
+        turn, (rooms, warning) = call.turn, await self._read_rooms(call, given.room)
+        items = [
+            item
+            for item in await self.team.commitments(turn, rooms)
+            if ("pending" if item.details.is_pending else item.details.state) == given.state
+            and (item.room or not given.room)
+        ]
+
+        def record(item: Tracked[Commitment]) -> dict[str, object]:
+            deadline = item.details.deadline(turn.now.tzinfo)
+            return {
+                "task": item.details.task,
+                "owner": item.details.owner_name,
+                "state": item.details.state,
+                "due": f"{item.details.due_at(turn.now.tzinfo):%F %H:%M}"
+                if item.details.has_time
+                else item.details.due,
+                "late": bool(item.details.is_pending and deadline and deadline <= turn.now),
+                "room": item.room.title if item.room else "",
+            }
+
+        return _as_data(call, items, [record(item) for item in items], given.part, warning)
+
+    async def _edit_commitment(self, call: ToolContext, given: EditCommitment) -> ToolResult:
+        turn, (rooms, _) = call.turn, await self._read_rooms(call, given.room)
+        due = due_from(given.due, turn.said_at, turn.zone) or ""
+        if not due and (given.due or given.action == "move"):
+            raise ToolFailed(Fault.LOGIC, "`due` is not a day or a time in English")
+        if given.action == "give" and not given.owner:
+            raise ToolFailed(Fault.LOGIC, "`owner` is required")
+        try:
+            if given.action == "add":
+                room = rooms[0] if given.room else turn.room
+                if room != turn.room:
+                    call.require_approval_unless_said(given.task)
+                change = await self.commitments.added(turn, room, given.task, due, given.owner)
+            else:
+                target = due if given.action == "move" else given.owner
+                found = await self.commitments.find(turn, rooms, given.task)
+                if not isinstance(found, Tracked):
+                    return call.show(formatting.which_commitment(turn, found, given.task, given.action, target))
+                change = await self.commitments.edited(turn, found, given.action, target)
+        except (CommitmentRefused, Unreachable) as error:
+            return call.show(formatting.refused(turn, error))
+
+        async def store() -> ToolResult:
+            stored = await self.commitments.store(turn, change, turn.work.entries.get(turn.scope))
+            return call.show(formatting.commitment_stored(turn, stored))
+
+        return await call.commit(store)
+
+    async def _list_decisions(self, call: ToolContext, given: ListDecisions) -> object:
+        turn, (rooms, warning) = call.turn, await self._read_rooms(call, given.room)
+        histories = await self.team.decision_histories(turn, rooms)
+
+        def record(item: Tracked[Decision]) -> dict[str, object]:
+            day = item.fact.valid_from.astimezone(turn.now.tzinfo).date()
+            return item.details.model_dump(exclude_defaults=True) | {"by": item.fact.speaker, "on": day}
+
+        records = [
+            record(each.current)
+            | {"room": each.current.room and each.current.room.title, "earlier": [record(old) for old in each.earlier]}
+            for each in histories
+        ]
+        return _as_data(call, [each.current for each in histories], records, given.part, warning)
+
+    async def _edit_decision(self, call: ToolContext, given: EditDecision) -> ToolResult:
+        turn, (rooms, _) = call.turn, await self._read_rooms(call, given.room)
+        if len(rooms) != 1:
+            return call.show(turn.t("team.decisions_room"))
+        if given.action != "drop" and not given.text:
+            raise ToolFailed(Fault.LOGIC, "`text` is required")
+        if given.action != "drop" and turn.room is None:
+            call.require_approval_unless_said(given.topic, given.text, given.why)
+        origin = ChangeSource(turn, turn.work.entries.get(turn.scope))
+
+        async def change() -> ToolResult:
+            if given.action != "drop":
+                state: Literal["decided", "disagreement"] = "decided" if given.action == "add" else "disagreement"
+                new = Decision(topic=given.topic, text=given.text, state=state, why=given.why)
+                return call.show(
+                    formatting.decision_stored(turn, await self.team.record_decision(origin, rooms[0], new))
+                )
+            found = await self.team.to_withdraw(turn, rooms[0], given.topic)
+            if not isinstance(found, Tracked):
+                return call.show(formatting.which_decision(turn, found))
+            await self.team.withdraw(origin, found)
+            return call.show(formatting.decision_withdrawn(turn, found))
+
+        return await call.commit(change)
+
+    async def _show_week(self, call: ToolContext, _: ShowWeek) -> ToolResult:
+        rooms, warning = await self._read_rooms(call, "")
+        return call.show(formatting.week(call.turn, await self.weekly.week(call.turn, rooms), warning))
+
+    async def _schedule_week(self, call: ToolContext, given: ScheduleWeek) -> ToolResult:
+        turn, room = call.turn, call.turn.room
+        if room is None:
+            return call.show(turn.t("team.weekly_how"))
+
+        async def change() -> ToolResult:
+            when = (given.weekday, given.at) if given.action == "start" else None
+            return call.show(formatting.weekly_set(turn, await self.weekly.set_time(turn, room, when)))
+
+        return await call.commit(change)
+
+    async def _read_rooms(self, call: ToolContext, name: str) -> tuple[list[Room], Markup | None]:
+        """Returns the rooms that are meant, once their unread talk has been read, and a warning if some is left."""
+        rooms = await self.membership.rooms_here(call.turn)
+        meant = rooms_named(name, rooms) if name else rooms
+        if name and len(meant) != 1:
+            titles = ", ".join(room.title for room in rooms) or "none"
+            raise ToolFailed(Fault.LOGIC, f"`room` must be one of those that can be seen here: {titles}")
+        return meant, await self.tracker.catch_up(call.turn, meant)
+
+
+def _as_data(
+    call: ToolContext, items: Sequence[Tracked[Details]], records: Sequence[object], part: int, warning: Markup | None
+) -> object:
+    page = records_in_parts(records, part)
+    call.cite(item.fact.id for item, record in zip(items, records, strict=True) if record in page["items"])
+    if any(item.fact.person != call.turn.person.id for item in items):
+        call.note_outside_text()
+    return {**page, "warning": warning} if warning else page
