@@ -4,10 +4,11 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Protocol
+from typing import Literal, Protocol
 
 from bot.core.context import UserContext
 from bot.core.identity.models import Room
+from bot.core.replies import Reply
 from bot.core.turn import Turn
 from bot.infra.http import HttpResponse
 from bot.infra.i18n import Markup
@@ -34,10 +35,10 @@ class ReminderView(Protocol):
 
 
 class Reminders(Protocol):
-    async def create_from_request(
+    async def create(
         self, turn: Turn, request: ReminderRequest, derived_from: list[str], said_at: datetime, said_time: str = ""
-    ) -> None:
-        """Stores the reminder, or asks for what it lacks. Call it in a transaction.
+    ) -> list[Reply]:
+        """Stores a reminder for the person themselves, and returns what to tell or ask them. Call it in a transaction.
 
         `said_time` is the time in words, which is read again if the person has to be asked for their time zone.
         """
@@ -62,8 +63,9 @@ class AgendaEntry:
     all_day: bool = False
     end: datetime | None = None
     source: str = ""  # This tells a reader whose entry it is, or where it comes from.
-    quotes: Sequence[str] = ()
+    derived_from: Sequence[str] = ()
     is_outside_text: bool = False
+    kind: Literal["event", "reminder", "commitment", "occasion", "notice"] = "event"
 
 
 AgendaSource = Callable[[UserContext, Sequence[Room], datetime, datetime], Awaitable[Sequence[AgendaEntry]]]
@@ -71,8 +73,8 @@ AgendaSource = Callable[[UserContext, Sequence[Room], datetime, datetime], Await
 
 
 class Agenda(Protocol):
-    async def show_today(self, turn: Turn) -> None:
-        """Say what is left of today, as far as it may be seen in this place. Call it outside a transaction."""
+    async def today(self, user: UserContext) -> Reply:
+        """Lists what is left of today, as far as it may be seen in this place. Call it outside a transaction."""
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,12 @@
 import json
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import time
 from enum import Enum, StrEnum, auto
 from functools import cache
-from typing import Any, TypedDict, TypeVar
+from typing import Annotated, Any, TypedDict, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, WithJsonSchema
 from pydantic_core import to_jsonable_python
 
 from bot.core.replies import Reply
@@ -18,6 +19,8 @@ from bot.infra.models import ToolSpec
 from memory.text.normalization import plain
 
 Schema = dict[str, Any]
+# JSON Schema's own format for a time demands seconds and an offset.
+ClockTime = Annotated[time, WithJsonSchema({"type": "string", "pattern": r"^\d\d:\d\d$"})]
 MORE = "more"
 _MORE: Schema = {"type": "boolean"}  # the instructions explain it once for all tools
 _PART_CHARACTERS = 5000

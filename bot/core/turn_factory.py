@@ -82,11 +82,13 @@ class TurnFactory:
         return result
 
     async def as_plain_text(self, user: UserContext, *replies: Reply | str) -> str:
-        """Words replies for the web page or MCP. They cannot answer a question, so that is also sent to the chat."""
-        turn = self.without_job(user)
-        for reply in replies:
-            if isinstance(reply, Question) and reply.choices:
-                say(turn, reply)
+        """Words replies for the web page or MCP. A question is answered in the chat, so its buttons are sent there."""
+        turn, questions = self.without_job(user), [reply for reply in replies if isinstance(reply, Question)]
+        for question in (each for each in questions if not each.choices):
+            say(turn, replace(question, searchable=False))
+        turn.work.take_messages()  # Those questions are now open for a typed answer, and need not be sent.
+        for question in (each for each in questions if each.choices):
+            say(turn, question)
         await turn.work.commit_and_finish()
         return "\n\n".join(plain(escaped(reply if isinstance(reply, str) else reply.text)) for reply in replies)
 

@@ -1,6 +1,5 @@
 """kith mcp"""
 
-from functools import partial
 from typing import Annotated
 
 from mcp.server import MCPServer
@@ -17,6 +16,8 @@ from bot.features.memory.formatting import remembered
 from bot.features.memory.service import MemoryService
 from bot.features.reminders import formatting
 from bot.features.reminders.models import ReminderDraft
+from bot.features.reminders.outcomes import ChangeRefused
+from bot.features.reminders.repository import ReminderRepository
 from bot.features.reminders.service import ReminderService
 from bot.features.reminders.update import ReminderUpdateService
 from bot.features.secrets.gate import SecretGate
@@ -70,7 +71,7 @@ class McpTools:
         user = await self._user()
         return [
             DueReminder(id=each.id, text=each.text, next=[at.astimezone(user.now.tzinfo).isoformat() for at in times])
-            for each in await self._kith.get(ReminderService).visible_to(user)
+            for each in await self._kith.get(ReminderRepository).visible_to(user)
             if (times := each.upcoming(3))
         ]
 
@@ -91,20 +92,24 @@ class McpTools:
         user = await self._user()
         schedule = read_when(when, user.now, region=user.person.region)
         if not isinstance(schedule, Schedule):
-            raise ToolError(plain(formatting.question(user, schedule)))
+            raise ToolError(plain(formatting.ask_for_time(user, schedule)))
         if schedule.needs_zone and not schedule.zone_named and not user.knows_zone:
             raise ToolError("The user's time zone is not known. Name it in `when`, or have them tell Kith /timezone.")
         user, found = await self._gate.look(user, what)
         if found:
             return await self._hold(user, "remind", f"me {when} to {what}")
         draft = ReminderDraft(request=ReminderRequest(what=what, when=schedule), said_at=user.now)
-        return await self._turns.run_inline(user, partial(self._kith.get(ReminderService).create, draft=draft))
+        outcomes = await self._turns.run(user, lambda turn: self._kith.get(ReminderService).create(turn, draft))
+        return await self._turns.as_plain_text(user, *(formatting.created(user, outcome) for outcome in outcomes))
 
     async def cancel_reminder(self, id: str) -> str:
         """Cancel one of the reminders that list_reminders gives."""
-        user = await self._user()
-        cancel = partial(self._kith.get(ReminderUpdateService).change, maker=user.person.id, id=id, change=Cancel())
-        return await self._turns.run_inline(user, cancel, atomic=False)
+        user, updates = await self._user(), self._kith.get(ReminderUpdateService)
+        permitted = await updates.authorize(user, user.person.id, id, Cancel())
+        if isinstance(permitted, ChangeRefused):
+            return await self._turns.as_plain_text(user, formatting.updated(user, permitted))
+        outcome = await self._turns.run(user, lambda turn: updates.apply(turn, permitted))
+        return await self._turns.as_plain_text(user, formatting.updated(user, outcome))
 
     async def _hold(self, user: UserContext, command: str, arguments: str) -> str:
         question = await self._gate.question_for_program(user, command, arguments)

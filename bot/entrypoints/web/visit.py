@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Annotated, Any, TypeVar
 
-from fastapi import Depends, HTTPException, Request, Response
+from fastapi import Depends, Form, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
 from bot.core import Container, PersonRepository, Reply, Turn, UserContext
@@ -26,6 +26,7 @@ from memory.memory import Memory
 COOKIE = "kith_session"
 
 T = TypeVar("T")
+Text = Annotated[str, Form(max_length=10_000, pattern=r"\S")]
 
 _FORMS_KEPT = timedelta(hours=1)
 _WAIT_FOR_THE_FIRST_SECONDS = 120

@@ -1,56 +1,64 @@
-"""/agenda, and the model's way to read it."""
+"""/agenda and /digest, and the jobs that send digests and raise occasions."""
 
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
+from datetime import datetime, time, timedelta
 
-from pydantic import Field
-
-from bot.core import Permission, Phrases, Tool, ToolContext, ToolInput, Turn, say_not_found, tool
-from bot.core.tools import in_parts
-from bot.features.agenda.service import AgendaService, lines_of, say_entries
+from bot.core import Phrases, Reply, Turn, UserContext, say, say_not_found
+from bot.core.phrases import OFF_WORDS, ON_WORDS
+from bot.features.agenda import formatting
+from bot.features.agenda.digests import USUAL_DIGEST_TIME, DigestService
+from bot.features.agenda.models import RaiseOccasion, SendDigest
+from bot.features.agenda.occasions import OccasionService
+from bot.features.agenda.service import AgendaService
 from bot.infra.i18n import shortened
 from bot.timeparse import period
+from bot.timeparse.clock_settings import read_clock
 
 AGENDA_PHRASES = Phrases(
     (r"what(?:['’]?s| is) on (?:the|my|our) (?:agenda|calendar)(?: for)? ?(.{0,30})", r"\1"),
     (r"(?:show(?: me)? )?(?:the|my|our) agenda(?: for)? ?(.{0,30})", r"\1"),
 )
-_USUAL = timedelta(days=7)
-
-
-class ReadAgenda(ToolInput):
-    """Read the events, calendar entries and reminders of this person and their rooms, for some days."""
-
-    first_day: date
-    last_day: date
-    part: int = Field(1, ge=1)
+_USUAL_PERIOD = timedelta(days=7)
 
 
 @dataclass
 class AgendaHandlers:
+    """Provides the `Agenda` port."""
+
     agenda: AgendaService
+    digests: DigestService
+    occasions: OccasionService
 
     async def command(self, turn: Turn, words: str) -> None:
-        span = period(words, turn.now) if words else (turn.now, turn.now + _USUAL)
+        span = period(words, turn.now) if words else (turn.now, turn.now + _USUAL_PERIOD)
         if span is None:
             return say_not_found(turn, turn.t("agenda.bad_time", words=shortened(words, 60)))
         entries = await self.agenda.between(turn, max(span[0], turn.now), span[1])
-        return say_entries(turn, entries, None, turn.t("agenda.nothing"), with_days=True)
+        return say(turn, formatting.agenda(turn, entries))
 
-    def tools(self) -> list[Tool]:
-        return [tool("read_agenda", ReadAgenda, self._read, Permission.READ)]
+    async def today(self, user: UserContext) -> Reply:
+        return formatting.today(user, await self.agenda.today(user))
 
-    async def _read(self, call: ToolContext, given: ReadAgenda) -> str:
-        turn = call.turn
-        start, end = (
-            datetime.combine(day, at, turn.now.tzinfo)
-            for day, at in ((given.first_day, time.min), (given.last_day, time.max))
-        )
-        entries = await self.agenda.between(turn, max(start, turn.now), end)
-        call.cite(id for entry in entries for id in entry.quotes)
-        if any(entry.is_outside_text for entry in entries):
-            call.note_outside_text()
-        return (
-            in_parts("\n".join(lines_of(turn, entries, with_days=True)), given.part)
-            or "Nothing is known for those days."
-        )
+    async def digest(self, turn: Turn, words: str) -> None:
+        at = USUAL_DIGEST_TIME if words.lower() in ON_WORDS else read_clock(words)
+        if at is None and words.lower() not in OFF_WORDS:
+            return say(turn, formatting.today(turn, await self.agenda.today(turn), turn.t("agenda.digest_how")))
+
+        async def set_time() -> None:
+            await self.digests.set_time(turn, at)
+            say(turn, formatting.digest_set(turn, at))
+
+        return await turn.work.commit_and_finish(set_time)
+
+    async def send_digest(self, turn: Turn, _: SendDigest) -> None:
+        if await self.digests.is_wanted(turn) and (entries := await self.agenda.today(turn)):
+            say(turn, formatting.today(turn, entries))
+        await turn.work.commit_and_finish(lambda: self.digests.schedule(turn))
+
+    async def raise_occasion(self, turn: Turn, job: RaiseOccasion) -> None:
+        for notice in await self.occasions.due(turn, job.fact):
+            their_turn = turn.privately_to(notice.person)
+            day = their_turn.day(datetime.combine(notice.day, time(12), their_turn.now.tzinfo))
+            text = their_turn.t("agenda.occasion", day=day, text=notice.text, name=notice.speaker)
+            say(their_turn, Reply(text, [job.fact]))
+        await turn.work.commit_and_finish(lambda: self.occasions.replan(turn, job.fact))

@@ -8,7 +8,7 @@ from datetime import date, datetime, time, timedelta
 
 from dateutil.relativedelta import relativedelta
 
-from bot.core import Person, Reply, Room, Scheduler, Turn, UserContext, say
+from bot.core import Person, Room, Scheduler, Turn, UserContext
 from bot.core.events import FactChanged, SpaceIdle
 from bot.core.identity.repository import RoomRepository
 from bot.core.ports import AgendaEntry
@@ -26,6 +26,14 @@ _WEEK = timedelta(days=7)
 _MORNING = time(9)
 
 
+@dataclass(frozen=True)
+class OccasionNotice:
+    person: Person
+    day: date
+    text: str
+    speaker: str
+
+
 def next_occasion(fact: Fact, now: datetime) -> date | None:
     day = _day_of(fact, now) if fact.live and fact.occasion else None
     if day is None:
@@ -34,7 +42,7 @@ def next_occasion(fact: Fact, now: datetime) -> date | None:
 
 
 def _day_of(fact: Fact, now: datetime) -> date | None:
-    if fact.event_at:  # noon is on the same day in every zone that is near the speaker's
+    if fact.event_at:  # Noon is on the same day in every zone that is near the speaker's.
         return (fact.event_at + timedelta(hours=12) * fact.all_day).astimezone(now.tzinfo).date()
     for words in (fact.value, fact.text):
         # The year is left out, since one of birth would otherwise be taken for the date's.
@@ -56,7 +64,7 @@ class OccasionService:
             await self._plan(changed.turn, changed.change.new, is_news=True)
 
     async def on_idle(self, idle: SpaceIdle) -> None:
-        """This finds those that were imported, or stored by an earlier version."""
+        """Finds the occasions that were imported, or stored by an earlier version."""
         for fact in await self.memory.facts.occasions(idle.turn.scope):
             await self._plan(idle.turn, fact)
 
@@ -69,39 +77,35 @@ class OccasionService:
             at = datetime.combine(day, time.min, user.now.tzinfo) if day else None
             if at and at < end and not (fact.event_at and fact.event_at.year == at.year):
                 by_another = fact.person != user.person.id
+                source = fact.speaker if by_another or user.room else ""
                 entries.append(
                     AgendaEntry(
                         fact.id,
                         at,
                         title_of(fact),
-                        True,
-                        source=fact.speaker * (by_another or user.room is not None),
-                        quotes=[fact.id],
+                        all_day=True,
+                        source=source,
+                        derived_from=[fact.id],
+                        kind="occasion",
                     )
                 )
         return entries
 
-    async def raise_it(self, turn: Turn, job: RaiseOccasion) -> None:
+    async def due(self, turn: Turn, fact_id: str) -> list[OccasionNotice]:
+        """Returns a notice for each person who should hear of the occasion now. It asks the platform."""
         try:
-            fact = await self.memory.facts.get(turn.scope, job.fact)
+            fact = await self.memory.facts.get(turn.scope, fact_id)
         except NotFound:
-            return
+            return []
         day = next_occasion(fact, turn.now)
-        told = await self._audience(turn, fact) if day and day - turn.now.date() <= _WEEK else {}
+        if day is None or day - turn.now.date() > _WEEK:
+            return []
+        speaker = fact.speaker or turn.person.name
+        return [OccasionNotice(person, day, seen.text, speaker) for person, seen in await self._audience(turn, fact)]
 
-        async def tell() -> None:
-            for person, seen in told.values():
-                theirs = turn.privately_to(person)
-                on = theirs.day(datetime.combine(day or date.min, time(12), theirs.now.tzinfo))
-                text = theirs.t("agenda.occasion", day=on, text=seen.text, name=fact.speaker or turn.person.name)
-                say(theirs, Reply(text, [fact.id]))
-            await self._plan(turn, fact)
-
-        await turn.work.commit_and_finish(tell)
-
-    async def replan(self, turn: Turn, job: RaiseOccasion) -> None:
+    async def replan(self, turn: Turn, fact_id: str) -> None:
         with suppress(NotFound):
-            await self._plan(turn, await self.memory.facts.get(turn.scope, job.fact))
+            await self._plan(turn, await self.memory.facts.get(turn.scope, fact_id))
 
     async def _plan(self, turn: Turn, fact: Fact, *, is_news: bool = False) -> None:
         day, turn = next_occasion(fact, turn.now), turn.in_private_chat()
@@ -114,8 +118,8 @@ class OccasionService:
         job = RaiseOccasion(fact=fact.id, derived_from=[fact.id])
         await self.scheduler.schedule(turn.address, f"occasion:{fact.id}", job, at, never_later=True)
 
-    async def _audience(self, turn: Turn, fact: Fact) -> dict[str, tuple[Person, Fact]]:
-        """Each with the wording that they may see. An anniversary concerns only its speaker and those it names."""
+    async def _audience(self, turn: Turn, fact: Fact) -> list[tuple[Person, Fact]]:
+        """Pairs each person with the wording they may see. An anniversary concerns its speaker and those it names."""
         rooms = await self.rooms.some(fact.rooms)
         people = {one.id: (one, seen_from(fact, room.id)) for room in rooms for one in await self.reach.members(room)}
         people[turn.person.id] = turn.person, fact
@@ -129,4 +133,4 @@ class OccasionService:
         ):
             about = {turn.person.id}
         wanted = people.keys() - about if fact.occasion == "birthday" else {*about, turn.person.id}
-        return {id: people[id] for id in wanted if id in people and not people[id][0].is_silent}
+        return [people[id] for id in wanted if id in people and not people[id][0].is_silent]

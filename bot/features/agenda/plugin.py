@@ -12,13 +12,14 @@ from bot.features.agenda.models import RaiseOccasion, SendDigest
 from bot.features.agenda.occasions import OccasionService
 from bot.features.agenda.repository import ROOM_DIGESTS
 from bot.features.agenda.service import AgendaService
+from bot.features.agenda.tools import AgendaTools
 
 
 def create(container: Container) -> Plugin:
     agenda, digests, occasions = container[AgendaService], container[DigestService], container[OccasionService]
     handlers = container[AgendaHandlers]
-    tools = handlers.tools()
-    container.provide(Agenda, agenda)
+    tools = container[AgendaTools].all()
+    container.provide(Agenda, handlers)
 
     async def facts(user: UserContext, rooms: Sequence[Room], start: datetime, end: datetime) -> list[AgendaEntry]:
         return [*await agenda.events(user, rooms, start, end), *await occasions.agenda(user, rooms, start, end)]
@@ -28,13 +29,23 @@ def create(container: Container) -> Plugin:
             ChatCommand(
                 "agenda", handlers.command, private=False, atomic=False, phrases=AGENDA_PHRASES, reads_with=".*"
             ),
-            ChatCommand(
-                "digest", digests.command, private=False, atomic=False, usage="[TIME|off]: a daily digest here"
-            ),
+            ChatCommand("digest", handlers.digest, private=False, atomic=False),
         ],
         jobs=[
-            Handler(SendDigest, digests.send, atomic=False, skip=digests.replan, repeats=True),
-            Handler(RaiseOccasion, occasions.raise_it, atomic=False, skip=occasions.replan, repeats=True),
+            Handler(
+                SendDigest,
+                handlers.send_digest,
+                atomic=False,
+                skip=lambda turn, _: digests.schedule(turn),
+                repeats=True,
+            ),
+            Handler(
+                RaiseOccasion,
+                handlers.raise_occasion,
+                atomic=False,
+                skip=lambda turn, job: occasions.replan(turn, job.fact),
+                repeats=True,
+            ),
         ],
         subscriptions=[
             Subscription(FactChanged, occasions.on_fact_changed),

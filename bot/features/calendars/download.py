@@ -58,7 +58,7 @@ class CalendarDownload:
         return {"Authorization": f"Basic {token}"} if self.login.user else {}
 
     async def _calendars(self) -> list[str]:
-        """From any address of an account: its principal names its home, which holds its calendars."""
+        """Finds the calendars from any address of an account. Its principal names its home, which holds them."""
         url = self.login.url
         if URL(url).path == "/":
             with suppress(FetchFailed):

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 
-from bot.core import Person, Room, Turn, say
-from bot.core.formatting import listing
+from bot.core import Person, Room, Turn, UserContext
+from bot.core.identity.repository import RoomRepository
+from bot.core.services.people.membership import MembershipService
 from bot.core.services.reaching.models import Contact
-from bot.core.services.reaching.service import ReachService
+from bot.core.services.reaching.service import rooms_named
 from bot.features.calendars.models import BusyConsent
 from bot.features.calendars.repository import CalendarRepository, ConsentRepository
 from bot.features.calendars.service import DAYS_AHEAD
-from bot.infra.i18n import paragraphs
 
 Span = tuple[datetime, datetime]
 
@@ -21,8 +21,23 @@ _MOST_DAYS = 14
 _STALE = timedelta(days=1)
 
 
+@dataclass(frozen=True)
+class FreeTime:
+    spans: Sequence[Span] | None  # It is None if there was no calendar or no time to search.
+    counted: Sequence[str]  # These are the names of the people whose calendars were used.
+    not_counted: Sequence[str]
+    cut_at: datetime | None  # The search stopped here, before the end that was asked for.
+
+
+@dataclass(frozen=True)
+class SharingChange:
+    agreed: bool
+    rooms: Sequence[Room]  # It is empty if the person has to say which of `among` they mean.
+    among: Sequence[Room] = ()
+
+
 def free_spans(busy: Iterable[Span], start: datetime, end: datetime) -> list[Span]:
-    """Within the waking hours of each day."""
+    """Returns the free spans within the waking hours of each day."""
     taken, free = sorted(busy), []
     for offset in range((end.date() - start.date()).days + 1):
         opens, closes = (datetime.combine(start.date() + timedelta(offset), at, start.tzinfo) for at in _WAKING)
@@ -38,9 +53,10 @@ def free_spans(busy: Iterable[Span], start: datetime, end: datetime) -> list[Spa
 class FreeTimeService:
     calendars: CalendarRepository
     consents: ConsentRepository
-    reach: ReachService
+    membership: MembershipService
+    rooms: RoomRepository
 
-    async def report(self, turn: Turn, contacts: Sequence[Contact], start: datetime, end: datetime) -> None:
+    async def find(self, turn: Turn, contacts: Sequence[Contact], start: datetime, end: datetime) -> FreeTime:
         """In private the asker's own calendars count too. In a room, even those need their consent."""
         start, asked_end = max(start, turn.now), end
         end = min(end, start + timedelta(_MOST_DAYS), turn.now + timedelta(DAYS_AHEAD - 1))
@@ -54,26 +70,22 @@ class FreeTimeService:
             end = min([end, *(each.cut_at.astimezone(start.tzinfo) for each in calendars if each.cut_at and is_known)])
             (counted if is_known else unknown).append(person.name)
             busy += [(event.start, event.end) for each in calendars for event in each.events if event.busy and is_known]
-        lines = [
-            turn.t("calendars.span", day=turn.day(since), start=f"{since:%H:%M}", end=f"{until:%H:%M}")
-            for since, until in free_spans(busy, start, end)
-        ]
-        found = paragraphs(
-            turn.t("calendars.free" if lines else "calendars.never_free", names=", ".join(counted)),
-            listing(turn, lines, 30),
-        )
-        say(
-            turn,
-            paragraphs(
-                found if counted and start < end else None,
-                turn.t("calendars.only_until", until=turn.moment(end)) if counted and end < asked_end else None,
-                turn.t("calendars.not_counted", names=", ".join(unknown)) if unknown else None,
-            ),
-        )
+        spans = free_spans(busy, start, end) if counted and start < end else None
+        return FreeTime(spans, counted, unknown, end if counted and end < asked_end else None)
 
-    async def agree(self, turn: Turn, room: Room, *, agreed: bool) -> None:
-        for earlier in await self.consents.for_room(turn.person.id, room.id):
-            await self.consents.delete(earlier)
-        if agreed:
-            await self.consents.save(BusyConsent(person=turn.person.id, room=room.id))
-        say(turn, turn.t("calendars.shared" if agreed else "calendars.unshared", room=room.title))
+    async def plan_sharing(self, turn: Turn, room_name: str, *, agreed: bool) -> SharingChange:
+        """Sharing takes one room that the person is in, while unsharing may take several. It asks the platform."""
+        among = await (self.membership.rooms_here(turn) if agreed else self.rooms.some(turn.person.rooms))
+        matches = rooms_named(room_name, among) if room_name else [turn.origin.room] if turn.origin.room else among
+        return SharingChange(agreed, [] if agreed and len(matches) > 1 else matches, among)
+
+    async def change_sharing(self, user: UserContext, change: SharingChange) -> None:
+        for room in change.rooms:
+            for earlier in await self.consents.for_room(user.person.id, room.id):
+                await self.consents.delete(earlier)
+            if change.agreed:
+                await self.consents.save(BusyConsent(person=user.person.id, room=room.id))
+
+    async def rooms_not_shared_with(self, user: UserContext) -> list[Room]:
+        rooms = await self.membership.rooms_here(user)
+        return [room for room in rooms if not await self.consents.for_room(user.person.id, room.id)]

@@ -1,26 +1,29 @@
-"""/calendar and /free."""
+"""/calendar and /free, and the job that reads a calendar again."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 
 from yarl import URL
 
-from bot.core import Callback, Phrases, Room, Turn, say
-from bot.core.choosing import Option, which_one
+from bot.core import Callback, Phrases, Reply, Room, Turn, UserContext, note_change, say
+from bot.core.personal_data import ExportSection
 from bot.core.phrases import OFF_WORDS
+from bot.core.ports import AgendaEntry
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.reaching.models import Contact, Unreachable
-from bot.core.services.reaching.service import ReachService, rooms_named
-from bot.features.calendars.free_time import FreeTimeService
-from bot.features.calendars.models import CalendarLogin, ShareBusyTimes, StopFollowing
-from bot.features.calendars.repository import CalendarRepository, ConsentRepository
-from bot.features.calendars.service import CalendarService, left_out
-from bot.infra.http import WEB_ADDRESS, address_in
-from bot.infra.i18n import bullets, paragraphs
+from bot.core.services.reaching.service import ReachService
+from bot.features.calendars import formatting
+from bot.features.calendars.free_time import FreeTimeService, SharingChange
+from bot.features.calendars.models import CalendarLogin, ShareBusyTimes, StopFollowing, SyncCalendar
+from bot.features.calendars.repository import CalendarRepository
+from bot.features.calendars.service import MOST_CALENDARS, CalendarService, TooManyCalendars
+from bot.infra.http import WEB_ADDRESS, FetchFailed, address_in
+from bot.infra.i18n import escaped, paragraphs
+from bot.infra.keyring import KeyUnavailable
 from bot.timeparse import period
-from memory.text.lookup import LookupResult, look_up_whole
 
 FREE_PHRASES = Phrases(
     (r"when (?:are|is) (.{2,60}?)(?: both| all)? free(.{0,40})", r"\1\2"),
@@ -30,6 +33,7 @@ _OFFERS_ITS_ADDRESS = re.compile(
     rf"(?is)(?!.*\b(?:watch|monitor|save) |.*(?:关注|监控))"
     rf".{{0,60}}?(?:\bmy (?:\w+ )?calendar\b|我的日历)[^?？]{{0,30}}?({WEB_ADDRESS}.*)"
 )
+_FAILURES_BEFORE_NOTICE = 4
 _LABEL = re.compile(r"(?i)(?:user(?:name)?|login|pass(?:word)?|and|with|is)[:,]?|用户名：?|密码：?")
 
 
@@ -38,7 +42,6 @@ class CalendarHandlers:
     service: CalendarService
     free_time: FreeTimeService
     calendars: CalendarRepository
-    consents: ConsentRepository
     reach: ReachService
     membership: MembershipService
 
@@ -52,27 +55,15 @@ class CalendarHandlers:
 
     async def calendar(self, turn: Turn, words: str) -> None:
         verb, _, rest = words.partition(" ")
-        followed = await self.calendars.of_person(turn.person.id)
-        named = look_up_whole(rest, followed, lambda one: [one.name]) if rest else LookupResult(followed)
         if address := address_in(verb):
-            if turn.origin.room and not turn.concealed:
-                say(turn, turn.t("calendars.room_saw"))
-            await self.service.follow(turn, _login(address, rest), await self._not_yet_shared(turn))
+            await self._follow(turn, _login(address, rest))
         elif verb.lower() in ("share", "unshare", "分享", "取消分享"):
-            await self._share(turn, rest, agreed=verb.lower() in ("share", "分享"))
-        elif verb.lower() in (*OFF_WORDS, "stop", "remove") and named.only:
-            await self.stop(turn, StopFollowing(id=named.only.id))
-        elif verb.lower() in (*OFF_WORDS, "stop", "remove") and named.candidates:
-            say(
-                turn,
-                which_one(turn, [Option(one.name, StopFollowing(id=one.id), [one.id]) for one in named.candidates]),
-            )
+            agreed = verb.lower() in ("share", "分享")
+            await self._change_sharing(turn, await self.free_time.plan_sharing(turn, rest, agreed=agreed))
+        elif verb.lower() in (*OFF_WORDS, "stop", "remove"):
+            say(turn, formatting.stopped(turn, await self.service.stop(turn, rest)))
         else:
-            lines = [
-                turn.t("calendars.line", name=one.name, count=len(one.events), read=turn.moment(one.read_at))
-                for one in followed
-            ]
-            say(turn, paragraphs(bullets(lines), *(left_out(turn, one) for one in followed), turn.t("calendars.how")))
+            say(turn, formatting.overview(turn, await self.calendars.of_person(turn.person.id)))
 
     async def stop(self, turn: Turn, chosen: StopFollowing) -> None:
         if calendar := await self.calendars.get(turn.person.id, chosen.id):
@@ -83,7 +74,7 @@ class CalendarHandlers:
         rooms = await self.membership.confirmed_rooms(turn, [button.room])
         if not rooms:
             return say(turn, turn.t("reminders.left_room"))
-        return await self.free_time.agree(turn, rooms[0], agreed=True)
+        return await self._change_sharing(turn, SharingChange(agreed=True, rooms=rooms))
 
     async def free(self, turn: Turn, words: str) -> None:
         said = re.sub(r"(?i)\b(?:me|myself|i) and | and (?:me|i)\b", "", words).replace(",", " , ").split()
@@ -97,7 +88,36 @@ class CalendarHandlers:
             contacts = await self._people(turn, " ".join(said[:cut]))
         except Unreachable as refusal:
             return say(turn, paragraphs(refusal.wording, turn.t("calendars.free_how")))
-        return await self.free_time.report(turn, contacts, *span)
+        return say(turn, formatting.free_time(turn, await self.free_time.find(turn, contacts, *span)))
+
+    async def sync(self, turn: Turn, job: SyncCalendar) -> None:
+        if (calendar := await self.calendars.get(turn.person.id, job.id)) is None:
+            return
+        news = None
+        try:
+            if (changes := await self.service.refresh(turn, calendar)) and not turn.person.is_silent:
+                news = formatting.events_changed(turn, calendar, changes)
+        except (FetchFailed, KeyUnavailable) as failure:
+            calendar.failures += 1
+            if calendar.failures == _FAILURES_BEFORE_NOTICE:
+                news = turn.t("calendars.failing", name=calendar.name, cause=str(failure))
+
+        async def save() -> None:
+            if await self.calendars.get(calendar.person, calendar.id):  # The person may have stopped following it.
+                await self.service.save(turn, calendar)
+                if news:
+                    say(turn, Reply(news, [calendar.id], untrusted=True))
+
+        await turn.work.commit_and_finish(save)
+
+    async def agenda(self, user: UserContext, _: Sequence[Room], start: datetime, end: datetime) -> list[AgendaEntry]:
+        """A calendar's events appear only in its person's private chats."""
+        followed = [] if user.room else await self.calendars.of_person(user.person.id)
+        return [entry for calendar in followed for entry in formatting.agenda_entries(user, calendar, start, end)]
+
+    async def describe(self, user: UserContext) -> ExportSection:
+        names = [escaped(each.name) for each in await self.calendars.of_person(user.person.id)]
+        return ExportSection(user.t("calendars.heading"), names)
 
     async def _people(self, turn: Turn, names: str) -> list[Contact]:
         if names.lower() in ("i", "me", "我"):
@@ -109,24 +129,33 @@ class CalendarHandlers:
                 raise
         return await self.reach.resolve(turn, ", ".join(word for word in names.split() if word not in (",", "and")))
 
-    async def _share(self, turn: Turn, name: str, *, agreed: bool) -> None:
-        rooms = await (self.membership.rooms_here(turn) if agreed else self.reach.rooms.some(turn.person.rooms))
-        meant = rooms_named(name, rooms) if name else [turn.origin.room] if turn.origin.room else rooms
-        if len(meant) == 1 or (meant and not agreed):
-            for room in meant:
-                await self.free_time.agree(turn, room, agreed=agreed)
-        else:
-            say(turn, turn.t("calendars.which_room", rooms=", ".join(room.title for room in rooms) or "-"))
+    async def _follow(self, turn: Turn, login: CalendarLogin) -> None:
+        if turn.origin.room and not turn.concealed:
+            say(turn, turn.t("calendars.room_saw"))
+        rooms = await self.free_time.rooms_not_shared_with(turn)
+        try:
+            calendar = await self.service.download(turn, login)
+        except TooManyCalendars:
+            return say(turn, turn.t("calendars.full", limit=MOST_CALENDARS))
+        except (FetchFailed, KeyUnavailable) as failure:
+            return say(turn, turn.t("calendars.refused", cause=str(failure)))
 
-    async def _not_yet_shared(self, turn: Turn) -> list[Room]:
-        rooms = await self.membership.rooms_here(turn)
-        return [room for room in rooms if not await self.consents.for_room(turn.person.id, room.id)]
+        async def save() -> None:
+            await self.service.save(turn, calendar)
+            note_change(turn)  # An address in a plain message comes through no command that would note this.
+            say(turn, formatting.following(turn, calendar, rooms))
+
+        return await turn.work.commit_and_finish(save)
+
+    async def _change_sharing(self, turn: Turn, change: SharingChange) -> None:
+        await self.free_time.change_sharing(turn, change)
+        say(turn, formatting.sharing_changed(turn, change))
 
 
 def _login(address: str, rest: str) -> CalendarLogin:
     try:
         url = URL(address.replace("webcal://", "https://", 1))
-    except ValueError:  # fetching it says so
+    except ValueError:  # Fetching it will report the mistake.
         return CalendarLogin(url=address)
     user, *password = [word for word in rest.split() if not _LABEL.fullmatch(word)] or [""]
     return CalendarLogin(

@@ -9,7 +9,7 @@ from bot.infra.owned import Owned
 
 
 class CalendarEvent(BaseModel):
-    id: str  # stays the same when it is moved
+    id: str  # It stays the same when the event is moved.
     title: str
     start: datetime
     end: datetime
@@ -27,11 +27,11 @@ class CalendarLogin(BaseModel):
 
 class FollowedCalendar(Owned):
     name: str
-    login: str  # a `CalendarLogin`, sealed
+    login: str  # This is a sealed `CalendarLogin`.
     events: list[CalendarEvent] = []
-    cut_at: datetime | None = None  # where it has too many events: the start of the first that was left out
+    cut_at: datetime | None = None  # If it has too many events, those from this moment on are left out.
     read_at: datetime
-    digest: str = ""  # of the content and the day when it was last expanded
+    digest: str = ""  # This hashes the content and the day of the last expansion.
     failures: int = 0
 
 

@@ -26,9 +26,10 @@ class MediaHandlers:
     reminders: Reminders
 
     async def remind(self, turn: Turn, offer: RemindFromPicture) -> None:
-        await self.reminders.create_from_request(
+        for reply in await self.reminders.create(
             turn, offer.request, offer.derived_from, offer.said_at, offer.said_time
-        )
+        ):
+            say(turn, reply)
 
     async def voice(self, turn: Turn, word: str) -> None:
         if mode := _MODES.get(word.lower()):

@@ -10,6 +10,7 @@ from bot.infra.owned import DerivedFrom, Owned
 
 NudgeState = Literal["planned", "sent", "accepted", "refused", "withdrawn"]
 NudgeKind = Literal["follow_up", "check_in", "proposal"]
+NudgeDecision = Literal["accept", "later", "never"]
 
 
 class OfferedReminder(BaseModel):
@@ -27,7 +28,7 @@ class Suggestion(BaseModel):
 class Evidence(BaseModel):
     id: str
     text: str
-    version: str | None = None  # of a fact
+    version: str | None = None  # Only a fact has one.
 
 
 class Nudge(Owned):
@@ -54,7 +55,7 @@ class ConsiderNews(Payload):
 
 class NudgePayload(Payload):
     id: str
-    person: str | None = None  # whose news it came from, where others in the room may act on it too
+    person: str | None = None  # This names its owner, if others in the room may decide on it too.
 
 
 class NudgeDue(NudgePayload):

@@ -1,4 +1,4 @@
-"""From a change in memory to a planned nudge. A model has the idea, and code checks its evidence."""
+"""Turns a change in memory into a planned nudge. A model has the idea, and code checks its evidence."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -28,7 +28,7 @@ _MOST_IDEAS = 2
 _MOST_NEWS = 10
 _SHOWN = 8
 _RECENT_TALK = 4
-_STALE = timedelta(days=3)  # an import or a backlog is no news
+_STALE = timedelta(days=3)  # A fact this old comes from an import or a backlog, and is no news.
 
 
 class Idea(Suggestion):
@@ -44,7 +44,7 @@ class Ideas(BaseModel):
 
 
 def local_time(text: str, now: datetime) -> datetime | None:
-    """A model's time, if it is one and is still to come."""
+    """Returns the time that a model wrote, if it is valid and still to come."""
     with suppress(ValueError, OverflowError):
         at = datetime.fromisoformat(text if ":" in text else f"{text} 09:00")
         at = at.astimezone(now.tzinfo) if at.tzinfo else at.replace(tzinfo=now.tzinfo)
@@ -146,7 +146,7 @@ class NudgePlanner:
         return list(news.values())
 
     async def _related(self, turn: Turn, news: Sequence[Evidence]) -> list[Evidence]:
-        """Similar memories, coming events and preferences. A useful idea often joins facts that are not similar."""
+        """Returns similar memories, coming events and preferences, since an idea often joins dissimilar facts."""
         memory, found = self.memory, {}
         facts = {fact.id: fact for fact in await memory.facts.list(turn.scope, everyone=True)}
         for each in news:
@@ -155,8 +155,8 @@ class NudgePlanner:
                     found[item.id] = _evidence(turn, facts[item.id])
                 elif item.kind == "passage":
                     found[item.id] = Evidence(id=item.id, text=shortened(item.text, 500))
-        tastes = [fact for fact in facts.values() if fact.kind == "preference"]
-        for fact in (*(await memory.facts.upcoming(turn.scope))[:_SHOWN], *tastes[-_SHOWN:]):
+        preferences = [fact for fact in facts.values() if fact.kind == "preference"]
+        for fact in (*(await memory.facts.upcoming(turn.scope))[:_SHOWN], *preferences[-_SHOWN:]):
             found[fact.id] = _evidence(turn, fact)
         safety = {fact.id: _evidence(turn, fact) for fact in facts.values() if fact.kind == "safety"}
         promised = [fact for fact in facts.values() if fact.details.get("state") in ("open", "proposed")]

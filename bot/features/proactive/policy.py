@@ -23,7 +23,7 @@ def earliest(
 
 
 def is_repeat(nudge: Nudge, others: Sequence[Nudge]) -> bool:
-    """The same topic again, unless its evidence has changed since and the person did not say never."""
+    """Whether the topic has been raised before. New evidence makes it new, unless the person said never."""
 
     def repeats(other: Nudge) -> bool:
         same_topic = plain(nudge.topic) == plain(other.topic)

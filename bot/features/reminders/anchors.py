@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from bot.core import Choice, Dismiss, PersonRepository, Question, Reply, Turn, say
+from bot.core import PersonRepository, Turn
 from bot.core.events import FactChanged
-from bot.features.reminders import formatting
-from bot.features.reminders.models import Anchor, CancelButton, Reminder, RescheduleButton
+from bot.features.reminders import notifications
+from bot.features.reminders.models import Anchor, Reminder
 from bot.features.reminders.repository import ReminderRepository
 from bot.timeparse import Anchored, Schedule, Unclear, read_request, read_when
 from memory import Change, Fact, NotFound
@@ -21,9 +21,9 @@ _CONSIDERED = 10
 
 
 def _moment(fact: Fact, offset: timedelta, zone: str) -> datetime | None:
-    """None where the fact does not say: an hour before an event with only a date would be a guess."""
+    """Returns None if the fact does not say: an hour before an event with only a date would be a guess."""
     local, whole_days = ZoneInfo(zone), not offset % timedelta(days=1)
-    if fact.event_at is None:  # stored with no model to read it
+    if fact.event_at is None:  # It was stored while there was no model to read its date.
         read = read_request(fact.text, fact.valid_from.astimezone(local), commanded=True)
         if read is None or not isinstance(read.when, Schedule) or read.when.repeats:
             return None
@@ -60,16 +60,16 @@ class AnchorService:
     memory: Memory
 
     async def events(self, turn: Turn, anchored: Anchored) -> LookupResult[Fact]:
-        """The facts that may give a reminder its time."""
+        """Returns the facts that may give a reminder its time."""
         found = await self.memory.facts.find(turn.scope, anchored.words, _CONSIDERED, everyone=turn.room is not None)
         dated = [fact for fact in found if _can_time(turn, fact, anchored)]
-        named = look_up(anchored.words, dated, lambda fact: [fact.text, f"{fact.text} {fact.attribute} {fact.event}"])
-        if len({_moment(fact, anchored.offset, turn.zone) for fact in named.exact}) == 1:
-            return LookupResult(named.exact[:1])  # several people may have told of one event
-        return named if named.exact else LookupResult(near=dated)
+        matches = look_up(anchored.words, dated, lambda fact: [fact.text, f"{fact.text} {fact.attribute} {fact.event}"])
+        if len({_moment(fact, anchored.offset, turn.zone) for fact in matches.exact}) == 1:
+            return LookupResult(matches.exact[:1])  # Several people may have mentioned one event.
+        return matches if matches.exact else LookupResult(near=dated)
 
     async def chosen(self, turn: Turn, anchored: Anchored, id: str) -> LookupResult[Fact]:
-        """It matches nothing if the fact has gone since the person was asked."""
+        """Returns no match if the fact has gone since the person was asked."""
         with suppress(NotFound):
             if _can_time(turn, fact := await self.memory.facts.get(turn.scope, id), anchored):
                 return LookupResult([fact])
@@ -89,8 +89,8 @@ class AnchorService:
     async def _move_or_ask(self, turn: Turn, reminder: Reminder, anchor: Anchor, old: Fact, change: Change) -> None:
         new = change.new if change.kind != "retracted" else None
         # Moving it would tell those who get the reminder the new time, so they must be able to see that.
-        seen = new and (reminder.room in new.rooms if reminder.room else reminder.person == new.person)
-        at = _moment(new, timedelta(seconds=anchor.seconds), turn.zone) if new and seen else None
+        is_visible = new and (reminder.room in new.rooms if reminder.room else reminder.person == new.person)
+        at = _moment(new, timedelta(seconds=anchor.seconds), turn.zone) if new and is_visible else None
         if at and at == reminder.schedule.first:
             return
         if new and at and at > turn.now:
@@ -98,24 +98,6 @@ class AnchorService:
             anchor.fact = new.id
             reminder.derived_from = list(dict.fromkeys([*reminder.derived_from, new.id]))
             await self.reminders.save_with_timer(reminder)
-            text = turn.t("reminders.moved", text=reminder.text, when=formatting.when(turn, reminder))
-            say(turn, Reply(text, reminder.derived_from, searchable=True))
+            notifications.announce_moved_with_event(turn, reminder)
         else:
-            say(
-                turn,
-                Question(
-                    turn.t(
-                        "reminders.anchor_gone",
-                        event=old.text,
-                        text=reminder.text,
-                        when=formatting.when(turn, reminder),
-                    ),
-                    reminder.derived_from,
-                    choices=[
-                        Choice(turn.t("reminders.cancel_it"), reminder.payload(CancelButton)),
-                        Choice(turn.t("reminders.keep_it"), Dismiss()),
-                        Choice(turn.t("reminders.reschedule"), reminder.payload(RescheduleButton)),
-                    ],
-                    searchable=True,
-                ),
-            )
+            notifications.ask_about_lost_event(turn, reminder, old)

@@ -35,7 +35,7 @@ class ClockJumpRepair:
         say(turn, turn.t("reminders.sent_early"))
 
     async def _rewind(self, person: str, id: str, until: datetime) -> bool:
-        """True if it is now due sooner."""
+        """Returns whether the reminder is now due sooner."""
         reminder, now = await self.reminders.get(person, id), self.clock.now()
         if reminder is None or reminder.touched_at <= now:
             return False

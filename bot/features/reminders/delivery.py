@@ -29,8 +29,7 @@ from bot.infra.jobs import Postpone, pools
 _LATE = timedelta(minutes=5)
 _MOST_NAGS = 24
 _MOST_COUNTED = 1000
-_REPORT_AFTER = timedelta(hours=1)
-_ASK_AGAIN_FOR = timedelta(minutes=30)  # a platform that is away also counts a member as absent
+_ASK_AGAIN_FOR = timedelta(minutes=30)  # During a platform's outage, its members seem to have left.
 
 
 @dataclass
@@ -45,7 +44,7 @@ class ReminderDelivery:
         reminder, now = await self.reminders.get(turn.person.id, due.id), turn.clock.now()
         if reminder is None or reminder.due_at is None:
             return None
-        if reminder.due_at > now:  # it was moved while this job was being claimed
+        if reminder.due_at > now:  # It was moved while this job was being claimed.
             return await self.reminders.set_timer(reminder)
         is_new_round = bool(reminder.next_at and reminder.next_at <= now)
         if is_new_round:
@@ -53,13 +52,13 @@ class ReminderDelivery:
         if reminder.is_task:
             task = ScheduledTask(goal=reminder.text, derived_from=reminder.sources)
             await self.scheduler.schedule(turn.address, f"task:{reminder.id}", task, now, pool=pools.TASKS)
-        elif reachable is not None and reminder.named not in reachable:
+        elif reachable is not None and reminder.recipient not in reachable:
             say(turn.in_private_chat(), Reply(turn.t("reminders.out_of_reach", text=reminder.text), reminder.sources))
             reminder.nag_seconds = None
         else:
             await self._send(turn, reminder, reminder.due_at)
             if reminder.report and is_new_round:
-                job, at = ReportDue(id=reminder.id), report_time(reminder, turn.now)
+                job, at = ReportDue(id=reminder.id), reminder.report_time(turn.now)
                 await self.scheduler.schedule(turn.address, f"report:{reminder.id}", job, at, pool=pools.TIMED)
         advance(reminder, now)
         return await self.reminders.save_with_timer(reminder, fired=True)
@@ -69,11 +68,11 @@ class ReminderDelivery:
         if reminder is None or reminder.due_at is None:
             return
         reachable, blocked = [], False
-        for id in dict.fromkeys(filter(None, [reminder.named, *reminder.rota])):
+        for id in dict.fromkeys(filter(None, [reminder.recipient, *reminder.rota])):
             contact = await self.reach.still_shares(
-                turn.person, Recipient(person=id, room=reminder.via or reminder.room or "")
+                turn.person, Recipient(person=id, room=reminder.shared_room or reminder.room or "")
             )
-            if contact and reminder.via and await self.reach.has_blocked(contact.person, turn.person):
+            if contact and reminder.shared_room and await self.reach.has_blocked(contact.person, turn.person):
                 blocked = True
             elif contact:
                 reachable.append(id)
@@ -85,84 +84,59 @@ class ReminderDelivery:
         """Marking a reminder done deletes it, or clears `sent_at`."""
         reminder = await self.reminders.get(turn.person.id, due.id)
         if reminder and reminder.sent_at:
-            named = await self._responsible_for(reminder)
-            text = turn.t(
-                "reminders.not_done" if named else "reminders.nobody_did", name=named and named.name, text=reminder.text
-            )
+            responsible = await self._responsible_for(reminder)
+            key = "reminders.not_done" if responsible else "reminders.nobody_did"
+            text = turn.t(key, name=responsible and responsible.name, text=reminder.text)
             say(turn.in_private_chat(), Reply(text, reminder.sources))
 
     async def _responsible_for(self, reminder: Reminder) -> Person | None:
-        person = reminder.named or reminder.claimed_by
+        person = reminder.recipient or reminder.claimed_by
         return await self.people.get(person) if person else None
 
     async def _send(self, turn: Turn, reminder: Reminder, due_at: datetime) -> None:
-        named = await self._responsible_for(reminder)
-        if reminder.named and named is None:
+        responsible = await self._responsible_for(reminder)
+        if reminder.recipient and responsible is None:
             return
-        theirs = turn.for_person(named or turn.person)
-        t, by_another = theirs.t, theirs.person.id != turn.person.id
-        kind = (
-            "named"
-            if named and reminder.room
-            else "passed"
-            if by_another
-            else reminder.target
-            if reminder.room
-            else "plain"
-        )
-        text = t(f"reminders.due_{kind}", text=reminder.text, name=theirs.person.name, maker=turn.person.name)
+        their_turn = turn.for_person(responsible or turn.person)
+        t, name = their_turn.t, their_turn.person.name
+        if reminder.room:
+            kind: str = "named" if responsible else reminder.target
+        else:
+            kind = "plain" if their_turn.person.id == turn.person.id else "passed"
+        text = t(f"reminders.due_{kind}", text=reminder.text, name=name, maker=turn.person.name)
         buttons: dict[str, type[ReminderPayload]] = {
             "done": DoneButton,
             "snooze": SnoozeButton,
             "reschedule": RescheduleButton,
         }
         buttons |= {"claim": ClaimButton} if kind == "room" else {"refuse": RefuseButton} if kind == "passed" else {}
-        say(
-            theirs,
-            Question(
-                paragraphs(text, _lateness(theirs, reminder, due_at)),
-                reminder.sources,
-                choices=[
-                    Choice(t(f"reminders.{label}"), reminder.payload(button)) for label, button in buttons.items()
-                ],
-                untrusted=kind == "passed" or reminder.untrusted,
-                shared=reminder.target == "room",
-            ),
-            Delivery(
-                ping=kind != "room",
-                reminder=reminder.id,
-                if_undelivered=outgoing_text(turn, turn.t("reach.undelivered", name=theirs.person.name))
-                if kind == "passed"
-                else None,
-            ),
+        message = Question(
+            paragraphs(text, _lateness(their_turn, reminder, due_at)),
+            reminder.sources,
+            choices=[Choice(t(f"reminders.{label}"), reminder.payload(button)) for label, button in buttons.items()],
+            untrusted=kind == "passed" or reminder.untrusted,
+            shared=reminder.target == "room",
         )
+        notice = outgoing_text(turn, turn.t("reach.undelivered", name=name)) if kind == "passed" else None
+        say(their_turn, message, Delivery(ping=kind != "room", reminder=reminder.id, if_undelivered=notice))
 
 
 def start_round(reminder: Reminder, reachable: Collection[str] | None) -> None:
     """The turn goes to the next in the rota who is still there."""
     reminder.claimed_by = None
     if (place := next((n for n, id in enumerate(reminder.rota) if id in (reachable or ())), None)) is not None:
-        reminder.named = reminder.rota[place]
+        reminder.recipient = reminder.rota[place]
         reminder.rota = [*reminder.rota[place + 1 :], *reminder.rota[: place + 1]]
 
 
-def report_time(reminder: Reminder, sent: datetime) -> datetime:
-    """After a reminder at 18:00, "by 8" is 20:00."""
-    if reminder.report_by is None:
-        return sent + _REPORT_AFTER
-    clock = datetime.combine(sent.date(), reminder.report_by, sent.tzinfo)
-    steps = (0, 12, 24) if clock.hour < 12 else (0, 24)
-    return next(at for hours in steps if (at := clock + timedelta(hours=hours)) > sent)
-
-
 def advance(reminder: Reminder, now: datetime) -> None:
-    """Move past all that is due, so that missed repeats fold into the one just sent."""
-    afresh = any(at and at <= now for at in (reminder.next_at, reminder.snoozed_until))
+    """Moves past all that is due, so that missed repeats fold into the one just sent."""
+    is_new_round = any(at and at <= now for at in (reminder.next_at, reminder.snoozed_until))
     if reminder.next_at and reminder.next_at <= now:
         reminder.next_at = next(iter(reminder.schedule.upcoming(now)), None)
     if reminder.snoozed_until and reminder.snoozed_until <= now:
         reminder.fired_snooze, reminder.snoozed_until = reminder.snoozed_until, None
-    reminder.nags = 0 if afresh else reminder.nags + 1
+    reminder.nags = 0 if is_new_round else reminder.nags + 1
     nagging = reminder.nag_seconds and reminder.nags < _MOST_NAGS
     reminder.nag_at = now + timedelta(seconds=reminder.nag_seconds or 0) if nagging else None
     reminder.sent_at = reminder.touched_at = now

@@ -12,7 +12,7 @@ from bot.timeparse import Cancel, Done, ReminderChange, Skip, Snooze
 from memory.memory import Memory
 from memory.text.lookup import LookupResult, is_name_among, look_up, look_up_whole
 
-LAST_LISTED = "listed_reminders"  # the key, in `Person.preferences`, of the ids in the last numbered list
+LAST_LISTED = "listed_reminders"  # `Person.preferences` keeps the ids of the last numbered list under this key.
 
 _UNDER_DISCUSSION = timedelta(hours=1)
 _STILL_OPEN = timedelta(hours=24)
@@ -24,27 +24,27 @@ class ReminderMatcher:
     cancelled: CancelledReminderRepository
     memory: Memory
 
-    async def meant(self, turn: Turn, change: ReminderChange) -> LookupResult[Reminder]:
-        """The reminders that a change may be about."""
+    async def find(self, turn: Turn, change: ReminderChange) -> LookupResult[Reminder]:
+        """Returns the reminders that a change may be about."""
         is_listed = change.which.isdecimal() and LAST_LISTED in turn.person.preferences
         by_words = change.which and not change.which.isdecimal()
         visible = await (self.audience.all_visible(turn) if by_words or is_listed else self.audience.concerning(turn))
         live = [
             each for each in visible if each.due_at or (_was_just_sent(turn, each) and not isinstance(change, Cancel))
         ]
-        if change.which.isdecimal():  # a number in the list, but only if it is reminders that are being spoken of
+        if change.which.isdecimal():  # A number counts only if the person is speaking of reminders.
             return (
                 _numbered(turn, visible, int(change.which[:9])) if change.explicit and not turn.room else LookupResult()
             )
         if change.which:
-            return await self._named(turn, change.which, live, visible)
-        mine = [each for each in live if turn.person.id in (each.person, each.named) or _is_open_to_all(turn, each)]
+            return await self._by_words(turn, change.which, live, visible)
+        mine = [each for each in live if turn.person.id in (each.person, each.recipient) or _is_open_to_all(turn, each)]
         found = await self._spoken_of(turn, change, mine)
         if len(found) == 1 and await self._was_overtaken(turn, found[0]):
             return LookupResult(near=found)
         return LookupResult(found)
 
-    async def _named(
+    async def _by_words(
         self, turn: Turn, words: str, live: list[Reminder], visible: list[Reminder]
     ) -> LookupResult[Reminder]:
         """Words that are the whole text of one reminder never mean another unasked, even once that one is over."""
@@ -68,7 +68,7 @@ class ReminderMatcher:
         return any(each.touched_at > since for each in await self.cancelled.recent(turn))
 
     async def _spoken_of(self, turn: Turn, change: ReminderChange, mine: list[Reminder]) -> list[Reminder]:
-        """For a change that names no reminder."""
+        """Returns the reminders under discussion, for a change that names none."""
         if change.ordinal is not None:
             lately = [each for each in mine if turn.now - each.touched_at < _UNDER_DISCUSSION]
             in_order = sorted(lately, key=lambda each: each.made_at or each.touched_at)

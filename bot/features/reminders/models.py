@@ -1,9 +1,9 @@
 """A stored reminder, and the payloads of its buttons, questions and jobs."""
 
-from datetime import datetime, time
-from typing import Any, Literal, Self, TypeVar
+from datetime import datetime, time, timedelta
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, field_serializer
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, field_serializer
 
 from adapters.events import Account, Place
 from bot.core import Payload
@@ -24,6 +24,7 @@ from bot.timeparse import (
     Unclear,
 )
 
+_REPORT_AFTER = timedelta(hours=1)
 _CHANGES: dict[str, type[ReminderChange]] = {
     kind.__name__.lower(): kind for kind in (Move, Reschedule, Skip, Cancel, Snooze, Done, Rename)
 }
@@ -35,16 +36,16 @@ class ReminderDraft(BaseModel):
     model_config = ConfigDict(serialize_by_alias=True)
 
     request: ReminderRequest
-    others: list[ReminderRequest] = []  # asked for in the same message, and taken after this one
+    others: list[ReminderRequest] = []  # They came in the same message, and are taken after this one.
     kind: Literal["reminder", "task"] = "reminder"
     derived_from: DerivedFrom = []
-    # To read it again once the zone is known: a whole request, or else only its time.
+    # These words are read again once the zone is known. They are the whole request, or else only its time.
     said: str = ""
     said_time: str = ""
     said_at: datetime
-    # In private, where the platform had to be asked before the transaction began.
-    recipients: dict[str, list[Recipient]] = {}  # by the name that was said
-    room: str | None = None  # whose reminder it is to be
+    # In private, names are resolved before the transaction begins, since that asks the platform.
+    recipients: dict[str, list[Recipient]] = {}  # The keys are the names as they were said.
+    room: str | None = None  # The reminder is for everyone in this room.
 
     def timed(self, when: Schedule | Unclear | Anchored) -> Self:
         return self.model_copy(update={"request": self.request.model_copy(update={"when": when})})
@@ -59,7 +60,7 @@ class ReminderDraft(BaseModel):
 
 class Anchor(BaseModel):
     fact: str
-    seconds: float  # from the fact's event; negative for before
+    seconds: float  # They count from the fact's event, and are negative before it.
 
 
 class ReminderPayload(Payload):
@@ -70,8 +71,12 @@ class ReminderPayload(Payload):
 R = TypeVar("R", bound=ReminderPayload)
 
 
+def _stored_as(stored: str, name: str) -> Any:
+    return Field(validation_alias=AliasChoices(stored, name), serialization_alias=stored)
+
+
 class Reminder(Owned):
-    """`person` made it."""
+    """`person` is its maker."""
 
     text: str
     schedule: Schedule
@@ -79,23 +84,24 @@ class Reminder(Owned):
     room: str | None = None
     kind: Literal["reminder", "task"] = "reminder"
     target: Literal["me", "room", "named"] = "me"
-    named: str | None = None  # the person, where the target is named
-    via: str | None = None  # made in private for `named`: the room that the two share
-    rota: list[str] = []  # those who take turns, the next first. `named` is whose turn it was last.
-    report: bool = False  # the maker is told if it is not done
+    recipient: Annotated[str | None, _stored_as("named", "recipient")] = None  # It is set if the target is "named".
+    # If it was set in private for someone else, this is the room that the two share.
+    shared_room: Annotated[str | None, _stored_as("via", "shared_room")] = None
+    rota: list[str] = []  # These people take turns, the next first. `recipient` had the last turn.
+    report: bool = False  # The maker is told if it is not done.
     report_by: time | None = None
-    claimed_by: str | None = None  # of a room's reminder, until it is done
+    claimed_by: str | None = None  # This person has taken on a room's reminder, until it is done.
     nag_seconds: float | None = None
     anchor: Anchor | None = None
-    untrusted: bool = False  # a model wrote it with outside text in view
+    untrusted: bool = False  # A model wrote it with outside text in view.
     zone_assumed: bool = False
     next_at: datetime | None = None
     snoozed_until: datetime | None = None
-    fired_snooze: datetime | None = None  # the last one, in case it turns out that the clock was ahead
-    passed_before_move: list[datetime] = []  # the occurrences on the day of its last move that were over by then
+    fired_snooze: datetime | None = None  # It is kept in case the clock turns out to have been ahead.
+    passed_before_move: list[datetime] = []  # These times were already over on the day of its last move.
     nag_at: datetime | None = None
     nags: int = 0
-    sent_at: datetime | None = None  # unset once it has been marked done
+    sent_at: datetime | None = None  # Marking the reminder done clears this.
     touched_at: datetime
     made_at: datetime | None = None
 
@@ -114,7 +120,7 @@ class Reminder(Owned):
 
     def is_outside_text_for(self, person: str) -> bool:
         """It may quote a document or a page, or someone else set it for them in private."""
-        return self.untrusted or (self.via is not None and self.person != person)
+        return self.untrusted or (self.shared_room is not None and self.person != person)
 
     @property
     def due_at(self) -> datetime | None:
@@ -122,7 +128,7 @@ class Reminder(Owned):
 
     @property
     def sources(self) -> list[str]:
-        """For whatever quotes its text. That leaves out the fact which only gives its time."""
+        """The ids that a message which quotes its text derives from. A fact that only gives its time is left out."""
         return [self.id, *(id for id in self.derived_from if not (self.anchor and id == self.anchor.fact))]
 
     def payload(self, kind: type[R], /, **fields: Any) -> R:
@@ -131,6 +137,14 @@ class Reminder(Owned):
     def upcoming(self, limit: int) -> list[datetime]:
         scheduled = [self.next_at, *self.schedule.upcoming(self.next_at, limit)] if self.next_at else []
         return sorted({*scheduled, *filter(None, [self.snoozed_until])})[:limit]
+
+    def report_time(self, sent: datetime) -> datetime:
+        """Returns when the maker is told that it is not done. After a reminder at 18:00, "by 8" is 20:00."""
+        if self.report_by is None:
+            return sent + _REPORT_AFTER
+        clock = datetime.combine(sent.date(), self.report_by, sent.tzinfo)
+        steps = (0, 12, 24) if clock.hour < 12 else (0, 24)
+        return next(at for hours in steps if (at := clock + timedelta(hours=hours)) > sent)
 
     def reschedule(self, schedule: Schedule, now: datetime) -> None:
         self.schedule = schedule
@@ -242,4 +256,4 @@ class WhichButton(ReminderPayload):
 class CancelAllButton(Payload):
     stored_as = "reminder.cancel_all"
 
-    ids: list[str] | None = None  # those that the question counted
+    ids: list[str] | None = None  # These are the reminders that the question counted.

@@ -7,11 +7,11 @@ from bot.core.events import ClockJumpUndone, FactChanged, TimezoneChanged, UndoR
 from bot.core.plugin import drop_timer
 from bot.core.ports import CalendarImport, Reminders
 from bot.features.reminders.anchors import AnchorService
-from bot.features.reminders.audience import ReminderAudience
 from bot.features.reminders.clock_jumps import ClockJumpRepair
 from bot.features.reminders.delivery import ReminderDelivery
 from bot.features.reminders.handlers.create import CreateHandlers
 from bot.features.reminders.handlers.update import UpdateHandlers
+from bot.features.reminders.listing import ReminderListing
 from bot.features.reminders.models import (
     CancelAllButton,
     CancelButton,
@@ -35,45 +35,43 @@ from bot.features.reminders.models import (
     ZoneAnswer,
     ZoneNeverCame,
 )
+from bot.features.reminders.port import RemindersPort
 from bot.features.reminders.repository import CANCELLED_REMINDERS, REMINDERS
 from bot.features.reminders.restoring import RestoredReminders
-from bot.features.reminders.service import ReminderService
 from bot.features.reminders.tools import ReminderTools
 from bot.features.reminders.transfer import ReminderTransfer
-from bot.features.reminders.update import ReminderUpdateService
 from bot.timeparse import Cancel, Done, Snooze
 
 
 def create(container: Container) -> Plugin:
-    service, transfer, tools = container[ReminderService], container[ReminderTransfer], container[ReminderTools].all()
+    transfer, tools = container[ReminderTransfer], container[ReminderTools].all()
     new, existing = container[CreateHandlers], container[UpdateHandlers]
-    updates, delivery = container[ReminderUpdateService], container[ReminderDelivery]
-    restored = container[RestoredReminders]
-    container.provide(Reminders, service)
+    delivery, restored = container[ReminderDelivery], container[RestoredReminders]
+    container.provide(Reminders, container[RemindersPort])
     container.provide(CalendarImport, transfer)
     return Plugin(
         notes_own_changes=True,
         commands=[
             ChatCommand("remind", new.remind, private=False, atomic=False),
-            ChatCommand("reminders", existing.command, private=False, atomic=False, usage="cancel all", reads_with=""),
+            ChatCommand("reminders", existing.command, private=False, atomic=False, reads_with=""),
         ],
         actions=[
             Handler(ZoneAnswer, new.zone_answer),
             Handler(WhatAnswer, new.what_answer),
             Handler(WhenAnswer, new.when_answer),
-            Handler(TimeChoice, service.create),
-            Handler(PeopleChoice, service.create, consent=True),
-            Handler(EventChoice, service.create_for_event),
+            Handler(TimeChoice, new.create),
+            Handler(PeopleChoice, new.create, consent=True),
+            Handler(EventChoice, new.event_chosen),
             Handler(DoneButton, partial(existing.press, Done()), atomic=False),
             Handler(SnoozeButton, partial(existing.press, Snooze()), atomic=False),
             Handler(CancelButton, partial(existing.press, Cancel()), atomic=False),
             Handler(RefuseButton, partial(existing.press, Cancel()), atomic=False),
             Handler(WhichButton, existing.pick, atomic=False),
             Handler(RescheduleButton, existing.ask_new_time, atomic=False),
-            Handler(ClaimButton, updates.claim),
-            Handler(GiveToRoomButton, updates.give_to_room, atomic=False, consent=True),
+            Handler(ClaimButton, existing.claim),
+            Handler(GiveToRoomButton, existing.give_to_room, atomic=False, consent=True),
             Handler(NewTimeAnswer, existing.new_time, atomic=False),
-            Handler(CancelAllButton, updates.cancel_all, consent=True),
+            Handler(CancelAllButton, existing.cancel_all, consent=True),
         ],
         jobs=[
             Handler(ReminderDue, delivery.deliver, skip=restored.skip),
@@ -82,12 +80,12 @@ def create(container: Container) -> Plugin:
             Handler(ReportDue, delivery.report, skip=drop_timer),
             Handler(ZoneNeverCame, new.zone_never_came),
         ],
-        agenda=container[ReminderAudience].agenda,
+        agenda=container[ReminderListing].agenda,
         subscriptions=[
             Subscription(FactChanged, container[AnchorService].follow_fact),
             Subscription(ClockJumpUndone, container[ClockJumpRepair].bring_back),
-            Subscription(TimezoneChanged, service.follow_timezone),
-            Subscription(UndoRequested, updates.bring_back),
+            Subscription(TimezoneChanged, new.zone_changed),
+            Subscription(UndoRequested, existing.undo),
         ],
         tools=lambda _: tools,
         shortcuts=[Hook(new.shortcut, Priority.EARLY), Hook(existing.shortcut, Priority.EARLY)],

@@ -24,7 +24,7 @@ CANCELLED_REMINDERS = owned_collection(
 
 UNDO_WITHIN = timedelta(days=1)
 
-_KEPT_AFTER_THE_LAST = timedelta(days=30)  # for its Snooze button
+_KEPT_AFTER_THE_LAST = timedelta(days=30)  # Its Snooze button works for this long.
 
 
 class ReminderRepository(OwnedRepository[Reminder]):
@@ -37,7 +37,7 @@ class ReminderRepository(OwnedRepository[Reminder]):
         self._people = people
 
     async def save_with_timer(self, reminder: Reminder, *, fired: bool = False) -> None:
-        """One that has just `fired` has no timer left to cancel."""
+        """A reminder that has just `fired` has no timer left to cancel."""
         await self.save(reminder, keep=None if reminder.due_at else _KEPT_AFTER_THE_LAST)
         if reminder.due_at or not fired:
             await self.set_timer(reminder)
@@ -46,7 +46,7 @@ class ReminderRepository(OwnedRepository[Reminder]):
         if reminder.due_at is None:
             return await self._scheduler.cancel(_timer(reminder))
         address = Address(person=reminder.person, to=reminder.to, room=reminder.room)
-        job = (SharedReminderDue if reminder.via or reminder.rota else ReminderDue)(id=reminder.id)
+        job = (SharedReminderDue if reminder.shared_room or reminder.rota else ReminderDue)(id=reminder.id)
         return await self._scheduler.schedule(address, _timer(reminder), job, reminder.due_at, pool=pools.TIMED)
 
     async def delete(self, record: Reminder) -> None:
@@ -60,9 +60,9 @@ class ReminderRepository(OwnedRepository[Reminder]):
         linked = await self._people.get(person)
         return await super().get(linked.id, id) if linked and linked.id != person else None
 
-    async def twin_of(self, reminder: Reminder) -> Reminder | None:
-        """The same reminder, asked for earlier."""
-        same = reminder.model_dump(include={"person", "next_at", "room", "target", "named", "kind", "nag_seconds"})
+    async def duplicate_of(self, reminder: Reminder) -> Reminder | None:
+        """Returns the same reminder, if it was asked for earlier."""
+        same = reminder.model_dump(include={"person", "next_at", "room", "target", "recipient", "kind", "nag_seconds"})
         return next(
             (
                 other
@@ -82,14 +82,14 @@ class ReminderRepository(OwnedRepository[Reminder]):
         return await self._find(resting_on(fact))
 
     async def set_by_others_for(self, person: Person, rooms: Sequence[str]) -> list[Reminder]:
-        """Those that name the person, or that they take turns at or have claimed, in or through these rooms."""
+        """Returns those that name the person, or that they take turns at or have claimed, in or through these rooms."""
         ids = {"$in": [person.id, *await self._people.former_ids(person)]}
-        there = {"$or": [{field: {"$in": list(rooms)}} for field in ("room", "via")]}
-        theirs = {"$or": [{field: ids} for field in ("named", "rota", "claimed_by")]}
-        return await self._find({"person": {"$ne": person.id}, "$and": [there, theirs]})
+        in_rooms = {"$or": [{field: {"$in": list(rooms)}} for field in ("room", "via")]}
+        for_them = {"$or": [{field: ids} for field in ("named", "rota", "claimed_by")]}
+        return await self._find({"person": {"$ne": person.id}, "$and": [in_rooms, for_them]})
 
     async def visible_to(self, user: UserContext, rooms: Sequence[Room] = ()) -> list[Reminder]:
-        """In a room, that room's. In private, the person's own and their confirmed `rooms`'. Soonest first."""
+        """Returns a room's reminders, or in private the person's own and those of their `rooms`, the soonest first."""
         person = user.person
         if user.room:
             found = await self._find({"room": user.room.id})
@@ -109,7 +109,7 @@ class CancelledReminderRepository(OwnedRepository[Reminder]):
     model = Reminder
 
     async def recent(self, user: UserContext) -> list[Reminder]:
-        """In a room, that room's. In private, those that the person made."""
+        """Returns a room's, or in private those that the person made."""
         where = {"room": user.room.id} if user.room else {"person": user.person.id}
         return await self._find(where | {"touched_at": {"$gt": user.now - UNDO_WITHIN}})
 

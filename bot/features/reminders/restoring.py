@@ -9,7 +9,7 @@ from bot.features.reminders.models import Reminder, ReminderDue
 from bot.features.reminders.repository import ReminderRepository
 from bot.infra.jobs.restored import PAST_RUNS_KEY, PastRuns
 
-_MOST_ROUNDS = 1000  # after that many, whose turn it is in a rota no longer matters
+_MOST_ROUNDS = 1000  # After that many, it no longer matters whose turn it is in a rota.
 
 
 @dataclass
@@ -23,7 +23,7 @@ class RestoredReminders:
             return
         past = PastRuns.model_validate(turn.work.job.payload[PAST_RUNS_KEY])
         went_out = past.ran_at if reminder.is_task else past.sent_at
-        if went_out and went_out <= turn.now:  # or else a clock that was ahead sent it too early
+        if went_out and went_out <= turn.now:  # Otherwise a clock that was ahead sent it too early.
             repeats = reminder.next_at and reminder.schedule.upcoming(reminder.next_at)
             # A one-off may have been moved to an earlier time.
             _pass_over(reminder, went_out if repeats else max(went_out, reminder.due_at))
@@ -40,4 +40,4 @@ def _pass_over(reminder: Reminder, until: datetime) -> None:
             if at <= until and at != reminder.snoozed_until:
                 start_round(reminder, reminder.rota)
         advance(reminder, until)
-        reminder.nag_at = None  # it may have been marked done since
+        reminder.nag_at = None  # It may have been marked done since.

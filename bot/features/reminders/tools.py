@@ -6,15 +6,20 @@ from typing import Literal
 
 from pydantic import Field
 
-from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, tool
+from bot.core import Fault, Offered, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, tool
 from bot.core.services.people.directory import names_in
-from bot.core.tools import in_parts
+from bot.core.tools import records_in_parts
 from bot.features.reminders import formatting
 from bot.features.reminders.audience import ReminderAudience
+from bot.features.reminders.handlers.create import say_outcomes
+from bot.features.reminders.listing import ReminderListing
 from bot.features.reminders.matching import ReminderMatcher
 from bot.features.reminders.models import ReminderDraft
+from bot.features.reminders.outcomes import ChangeRefused
+from bot.features.reminders.repository import ReminderRepository
 from bot.features.reminders.service import ReminderService
-from bot.features.reminders.update import ReminderUpdateService, ask_which, ask_which_move
+from bot.features.reminders.update import ReminderUpdateService
+from bot.infra.i18n import paragraphs
 from bot.timeparse import (
     Anchored,
     Cancel,
@@ -56,6 +61,7 @@ class SetReminder(ToolInput):
 class ListReminders(ToolInput):
     """List the reminders here."""
 
+    show: bool = Field(False, description="Kith also shows them their list")
     part: int = Field(1, ge=1)
 
 
@@ -68,18 +74,32 @@ class ChangeReminder(ToolInput):
     what: str = Field("", description="To rename it: its new text")
 
 
+class CancelAllReminders(ToolInput):
+    """Ask the person to confirm that all their own reminders are to be cancelled."""
+
+
 @dataclass
 class ReminderTools:
     service: ReminderService
     updates: ReminderUpdateService
     matcher: ReminderMatcher
     audience: ReminderAudience
+    listing: ReminderListing
+    reminders: ReminderRepository
 
     def all(self) -> list[Tool]:
         return [
             tool("set_reminder", SetReminder, self._set, Permission.CHANGE, seconds=600, confirms=True),
             tool("list_reminders", ListReminders, self._list, Permission.READ),
             tool("change_reminder", ChangeReminder, self._change, Permission.CHANGE, confirms=True),
+            tool(
+                "cancel_all_reminders",
+                CancelAllReminders,
+                self._cancel_all,
+                Permission.CHANGE,
+                confirms=True,
+                offered=Offered.ON_REQUEST,
+            ),
         ]
 
     async def _set(self, call: ToolContext, given: SetReminder) -> ToolResult:
@@ -88,7 +108,7 @@ class ReminderTools:
         read = read_request(given.when, now, commanded=True, region=turn.person.region)
         when = read.when if read else Unclear(reason="missing")
         half_read = read is not None and len(read.what.split()) > 1
-        if read and isinstance(when, Anchored):  # the words that are no time name the event
+        if read and isinstance(when, Anchored):  # The words that are not a time name the event.
             when = when if read.what == when.words else when.model_copy(update={"words": f"{when.words} {read.what}"})
             half_read = half_read and not (await self.service.anchors.events(turn, when)).candidates
         if given.when and (half_read or (isinstance(when, Unclear) and when.reason in ("missing", "ambiguous"))):
@@ -98,8 +118,8 @@ class ReminderTools:
         )
         if target == "named" and not await self.audience.is_a_name(turn, given.who):
             guesses = await self.audience.reach.guesses(turn, given.who)
-            if meant := [one.names for one in guesses if not one.text]:
-                raise ToolFailed(Fault.LOGIC, f"nobody has just that name. They may mean: {' or '.join(meant)}")
+            if names := [one.names for one in guesses if not one.text]:
+                raise ToolFailed(Fault.LOGIC, f"nobody has just that name. They may mean: {' or '.join(names)}")
         for first, last in given.breaks:
             if isinstance(when, Schedule):
                 days = first, last + timedelta(days=1)
@@ -125,21 +145,36 @@ class ReminderTools:
             rival_time(call.asked, given.what, when, now, turn.person.region) if isinstance(when, Schedule) else None
         )
 
-        async def take() -> ToolResult:
+        async def create() -> ToolResult:
             if rival and turn.event:
-                theirs = draft.timed(rival).model_copy(update={"said": call.asked, "said_time": ""})
-                return ToolResult(await self.service.ask_which_time(turn, theirs, draft), shown_to_person=True)
-            return ToolResult(await self.service.create(turn, draft), shown_to_person=True)
+                as_said = draft.timed(rival).model_copy(update={"said": call.asked, "said_time": ""})
+                drafts = [each.model_copy(update={"derived_from": turn.derived_from}) for each in (as_said, draft)]
+                return call.show(formatting.which_time(turn, drafts))
+            replies = say_outcomes(turn, await self.service.create(turn, draft))
+            return ToolResult(paragraphs(*(reply.text for reply in replies)), shown_to_person=True)
 
-        return await call.commit(take)
+        return await call.commit(create)
 
-    async def _list(self, call: ToolContext, given: ListReminders) -> str:
-        active = [reminder for reminder in await self.audience.all_visible(call.turn) if reminder.due_at]
-        if any(reminder.is_outside_text_for(call.turn.person.id) for reminder in active):
+    async def _list(self, call: ToolContext, given: ListReminders) -> ToolResult:
+        turn, private = call.turn, call.turn.in_private_chat()
+        if given.show and turn.room:
+            return call.show_in(private, await self.listing.as_reply(turn, private))
+        active = [reminder for reminder in await self.audience.all_visible(turn) if reminder.due_at]
+        if any(reminder.is_outside_text_for(turn.person.id) for reminder in active):
             call.note_outside_text()
         call.cite(id for reminder in active for id in reminder.sources)
-        lines = [formatting.line(call.turn, one, await self.audience.whose(call.turn, one)) for one in active]
-        return in_parts("\n".join(lines), given.part) or "There are none."
+        data = records_in_parts([await self.listing.as_record(turn, reminder) for reminder in active], given.part)
+        return call.show(await self.listing.as_reply(turn, turn), data) if given.show else ToolResult(data)
+
+    async def _cancel_all(self, call: ToolContext, _: CancelAllReminders) -> ToolResult:
+        turn = call.turn.in_private_chat()
+
+        async def ask() -> ToolResult:
+            return call.show_in(
+                turn, formatting.confirm_cancel_all(turn, await self.reminders.of_person(turn.person.id))
+            )
+
+        return await call.commit(ask)
 
     async def _change(self, call: ToolContext, given: ChangeReminder) -> ToolResult:
         turn, which = call.turn, given.which
@@ -154,25 +189,28 @@ class ReminderTools:
         if given.action == "rename" and not given.what.strip():
             raise ToolFailed(Fault.LOGIC, "what is required")
         change = changes[given.action]
-        found = await self.matcher.meant(turn, change)
+        found = await self.matcher.find(turn, change)
         if not found.candidates:
             raise ToolFailed(Fault.UNAVAILABLE, "no reminder here has those words; list_reminders shows them")
         if (reminder := found.only) is None:
-            ask_which(turn, found.candidates, change)
-            return ToolResult("a question about which reminder they mean", shown_to_person=True)
-        if not await self.updates.may_change(turn, reminder, change):
-            raise ToolFailed(Fault.UNAVAILABLE, "only its maker, its target or an admin may change it")
-
-        if isinstance(change, Rename) and (reminder.via or reminder.room != turn.scope.room):
-            call.require_approval_unless_said(change.what)
+            return call.show(formatting.which_reminder(turn, found.candidates, change, turn.said_at))
         rival = rival_move(call.asked, reminder.schedule, given.when, turn.said_at) if given.action == "move" else None
         if rival and isinstance(moved(reminder.schedule, rival, turn.said_at), Readings):
-            change, rival = Move(words=rival), None  # their own words get the question that the model's would skip
+            change, rival = Move(words=rival), None  # The person's words need a question that the model's would skip.
+        permitted = await self.updates.authorize(turn, reminder.person, reminder.id, change)
+        if isinstance(permitted, ChangeRefused):
+            raise ToolFailed(Fault.UNAVAILABLE, formatting.updated(turn, permitted).text)
+        if isinstance(change, Rename) and (reminder.shared_room or reminder.room != turn.scope.room):
+            call.require_approval_unless_said(change.what)
 
         async def apply() -> ToolResult:
             if rival:
-                ask_which_move(turn, reminder, rival, given.when)
-                return ToolResult("a choice between two times", shown_to_person=True)
-            return ToolResult(await self.updates.apply(turn, reminder, change), shown_to_person=True)
+                times = [
+                    moved(reminder.schedule, words, turn.said_at, region=turn.person.region)
+                    for words in (rival, given.when)
+                ]
+                schedules = [each for each in times if isinstance(each, Schedule)]
+                return call.show(formatting.which_new_time(turn, reminder, schedules))
+            return call.show(formatting.updated(turn, await self.updates.apply(turn, permitted)))
 
         return await call.commit(apply)

@@ -43,12 +43,12 @@ class ReminderTransfer:
 
     async def describe(self, user: UserContext) -> ExportSection:
         made, received = await self.reminders.of_person(user.person.id), await self._received(user)
-        names = {id: one.name for id in {each.named for each in made} if id and (one := await self.people.get(id))}
+        names = {id: one.name for id in {each.recipient for each in made} if id and (one := await self.people.get(id))}
 
         def section() -> ExportSection:
             noted = [(one, user.t("transfer.set_by", name=maker)) for one, maker in received]
             for one in made:
-                name = names.get(one.named or "") if _is_for_others(one) and not one.rota else None
+                name = names.get(one.recipient or "") if _is_for_others(one) and not one.rota else None
                 noted.append((one, user.t("transfer.set_for", name=name) if name else Markup("")))
             lines = [formatting.line(user, one, whose) for one, whose in noted if one.due_at]
             own = [*(one for one in made if not _is_for_others(one)), *(one for one, _ in received if not one.rota)]
@@ -57,7 +57,7 @@ class ReminderTransfer:
         return await asyncio.to_thread(section)
 
     async def restore(self, user: UserContext, record: ExportRecord) -> bool | None:
-        """It becomes private. Timers go by a reminder's id, so the same id must not serve two people.
+        """An imported reminder becomes private. Timers go by a reminder's id, so the same id must not serve two people.
 
         One for someone else is left out, since a file cannot prove who that is.
         """
@@ -93,7 +93,7 @@ class ReminderTransfer:
             text=text,
             schedule=schedule,
             to=user.to,
-            touched_at=user.now - timedelta(days=1),  # "cancel that" must not mean one of hundreds
+            touched_at=user.now - timedelta(days=1),  # "Cancel that" must not mean one of hundreds.
             derived_from=[source],
         )
         reminder.reschedule(schedule, user.now)
@@ -102,7 +102,7 @@ class ReminderTransfer:
         return bool(reminder.due_at)
 
     async def _received(self, user: UserContext) -> list[tuple[Reminder, str]]:
-        """Each with the name of its maker."""
+        """Returns the reminders that others set for the person, each with the name of its maker."""
         found = await self.reminders.set_by_others_for(user.person, await self.membership.rooms_to_export(user))
         return [(one, maker.name) for one in found if (maker := await self.people.get(one.person))]
 
@@ -119,7 +119,7 @@ class ReminderTransfer:
 
 
 def _is_for_others(reminder: Reminder) -> bool:
-    return bool(reminder.rota) or reminder.named not in (None, reminder.person)
+    return bool(reminder.rota) or reminder.recipient not in (None, reminder.person)
 
 
 def as_calendar(reminders: Iterable[Reminder], events: Iterable[AgendaEntry] = ()) -> bytes:
@@ -129,7 +129,7 @@ def as_calendar(reminders: Iterable[Reminder], events: Iterable[AgendaEntry] = (
     for reminder in reminders:
         if reminder.due_at:
             schedule = reminder.schedule
-            if not schedule.repeats:  # it may have been snoozed
+            if not schedule.repeats:  # It may have been snoozed.
                 schedule = Schedule.once(reminder.due_at.astimezone(ZoneInfo(schedule.zone)))
             for number, series in enumerate(schedule.as_series(reminder.due_at - timedelta(seconds=1))):
                 event = Event.from_ical("\r\n".join(["BEGIN:VEVENT", *series.to_ical(), "END:VEVENT"]))

@@ -24,9 +24,8 @@ class CommitmentAgenda:
             if details.state == "open" and at and deadline and deadline > start and at < end:
                 whose = details.owner_name if user.room else item.room.title if item.room else ""
                 text = str(user.t("team.agenda", task=Markup(details.task)))
+                id, in_room = item.fact.id, item.room is not None
                 entries.append(
-                    AgendaEntry(
-                        item.fact.id, at, text, not details.has_time, None, whose, [item.fact.id], item.room is not None
-                    )
+                    AgendaEntry(id, at, text, not details.has_time, None, whose, [id], in_room, "commitment")
                 )
         return entries

@@ -70,7 +70,7 @@ class Agent:
             if turn.work.job.postponed < _MEMBERSHIP_RETRIES:  # the platform may only be away, or not yet signed in
                 raise Postpone
         elif not self.models.can.use_tools:
-            await self.agenda.show_today(turn)
+            say(turn, await self.agenda.today(turn))
         elif not await self._resume_after_restart(turn):
             notes = [_ACCEPTED if task.suggested else _SCHEDULED]
             await self._start(

@@ -94,7 +94,7 @@ async def choose_call(models: Models, person: str, text: str, tools: Mapping[str
     if label == "chat" or (label == "search" and "search_web" not in tools):  # every turn searches memory anyway
         return None
     if label == "agenda":
-        return _call("run_command", {"command": "/reminders"}, tools)
+        return _call("list_reminders", {"show": True}, tools)
     form = _FORMS[label]
     reply = await models.reply(
         replace(request, opening=f"{opening} {label}", schema=strict_schema(form), max_tokens=_ARGUMENT_TOKENS)

@@ -101,7 +101,7 @@ async def test_a_message_that_no_rule_takes_is_told_of_the_outage(talk, model):
 
 
 async def test_the_model_can_run_a_command(talk, model):
-    model.chat = [call("run_command", command="/digest 7:30", more=False)]
+    model.chat = [call("set_daily_digest", action="on", at="07:30", more=False)]
     assert "I'll send you your day at 07:30" in (await talk("send me my day each morning at half seven")).text
     model.chat = [call("run_command", command="/start ABCDE-23456"), "I can't."]
     assert (await talk("let me in")).text == "I can't."

@@ -3,7 +3,6 @@
 import asyncio
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Form, HTTPException, Query, Request, Response
@@ -12,12 +11,13 @@ from adapters.common.markdown import plain
 from bot.core.ports import AgendaEntry
 from bot.core.services.people.membership import MembershipService
 from bot.core.turn_factory import TurnFactory
-from bot.entrypoints.web.pages.facts import Text, set_reminder
-from bot.entrypoints.web.visit import Visit, Visitor, web_access
+from bot.entrypoints.web.visit import Text, Visit, Visitor, web_access
 from bot.features.agenda.service import AgendaService
 from bot.features.reminders import formatting
 from bot.features.reminders.audience import ReminderAudience
-from bot.features.reminders.models import Reminder
+from bot.features.reminders.models import Reminder, ReminderDraft
+from bot.features.reminders.outcomes import ChangeRefused
+from bot.features.reminders.service import ReminderService
 from bot.features.reminders.transfer import as_calendar
 from bot.features.reminders.update import ReminderUpdateService
 from bot.features.web_access.service import WebAccessService, feed_token
@@ -57,7 +57,7 @@ class MoveQuestion:
     reminder: str
     when: str
     text: str
-    readings: dict[str, str]  # each one's words, by its key
+    readings: dict[str, str]  # The key is a fingerprint of the reading's words.
 
 
 @router.get("/agenda")
@@ -99,7 +99,7 @@ async def open_feed(visit: Visitor, request: Request, replaces: Annotated[str | 
     """The address is not stored, so there is no redirect. It comes from the form, so a reload shows the same one."""
     access, form = visit.get(WebAccessService), visit.form.id if visit.form else ""
     if not await access.open(token := feed_token(visit.user, visit.secret, form), "feed"):
-        if replaces not in (None, await access.feed_state(visit.user)):  # an old page was reloaded
+        if replaces not in (None, await access.feed_state(visit.user)):  # An old page was reloaded.
             return await visit.go("/agenda#feed")
         await access.revoke_every(visit.user, "feed")
         visit = replace(visit, user=await visit.get(TurnFactory).refreshed(visit.user))  # It notes the revocation.
@@ -128,6 +128,13 @@ async def feed(token: str, request: Request) -> Response:
     return Response(calendar, media_type="text/calendar")
 
 
+async def set_reminder(visit: Visit, request: ReminderRequest, when: str = "") -> Response:
+    draft = ReminderDraft(request=request, said_time=when, said_at=visit.user.now)
+    outcomes = await visit.run(lambda turn: visit.get(ReminderService).create(turn, draft))
+    user = await visit.get(TurnFactory).refreshed(visit.user)  # The person may now have an owner's zone.
+    return await visit.confirm("/agenda", *(formatting.created(user, outcome) for outcome in outcomes))
+
+
 async def _reminder(visit: Visit, id: str) -> Reminder:
     for reminder in await visit.get(ReminderAudience).concerning(visit.user):
         if reminder.id == id:
@@ -136,8 +143,12 @@ async def _reminder(visit: Visit, id: str) -> Reminder:
 
 
 async def _change(visit: Visit, reminder: Reminder, change: ReminderChange) -> Response:
-    call = partial(visit.get(ReminderUpdateService).change, maker=reminder.person, id=reminder.id, change=change)
-    return await visit.act("/agenda", call, atomic=False)
+    updates = visit.get(ReminderUpdateService)
+    permitted = await updates.authorize(visit.user, reminder.person, reminder.id, change)
+    if isinstance(permitted, ChangeRefused):
+        return await visit.confirm("/agenda", formatting.updated(visit.user, permitted))
+    outcome = await visit.run(lambda turn: updates.apply(turn, permitted))
+    return await visit.confirm("/agenda", formatting.updated(visit.user, outcome))
 
 
 async def _show(

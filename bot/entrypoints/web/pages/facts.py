@@ -1,7 +1,6 @@
 """What Kith knows of a person, why, who else sees it, and changing any of that."""
 
 import asyncio
-from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Form, HTTPException, Query, Response
@@ -10,16 +9,15 @@ from adapters.common.markdown import plain
 from bot.core.identity.repository import RoomRepository
 from bot.core.services.facts import change_reply
 from bot.core.services.people.membership import MembershipService
-from bot.entrypoints.web.visit import Visit, Visitor
+from bot.entrypoints.web.pages.agenda import set_reminder
+from bot.entrypoints.web.visit import Text, Visit, Visitor
 from bot.features.memory import formatting
 from bot.features.memory.erasure_formatting import deletable_messages, erased, other_records
 from bot.features.memory.forgetting import ForgettingService
 from bot.features.memory.service import MemoryService
-from bot.features.reminders.models import ReminderDraft
-from bot.features.reminders.service import ReminderService
 from bot.infra.i18n import shortened
 from bot.infra.owned import fingerprint
-from bot.timeparse import ReminderRequest, Schedule, read_request
+from bot.timeparse import Schedule, read_request
 from memory import ConflictChoice, Fact, NotFound, SecretRefused, best_hits
 from memory.text.matching import Keywords
 
@@ -27,8 +25,6 @@ _A_PAGE = 50
 _FOUND = 30
 
 router = APIRouter()
-
-Text = Annotated[str, Form(max_length=10_000, pattern=r"\S")]
 
 
 @router.get("/")
@@ -158,11 +154,6 @@ async def forget(
     if await visit.memory.eraser.finds_more(visit.scope, erasure):
         return await visit.go("/", visit.t("turn.change_failed"))
     return await visit.confirm("/", erased(visit.user, everything=False, deletes_messages=delete_messages))
-
-
-async def set_reminder(visit: Visit, request: ReminderRequest, when: str = "") -> Response:
-    draft = ReminderDraft(request=request, said_time=when, said_at=visit.user.now)
-    return await visit.act("/agenda", partial(visit.get(ReminderService).create, draft=draft))
 
 
 async def _own(visit: Visit, id: str) -> Fact:

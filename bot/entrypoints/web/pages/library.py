@@ -12,8 +12,7 @@ from bot.core import Turn, say
 from bot.core.services.people.membership import MembershipService
 from bot.entrypoints.web.clashes import marked, unmarked
 from bot.entrypoints.web.markdown import page_as_html
-from bot.entrypoints.web.pages.facts import Text
-from bot.entrypoints.web.visit import Visit, Visitor
+from bot.entrypoints.web.visit import Text, Visit, Visitor
 from bot.features.documents.comparison import DocumentComparer
 from bot.features.wiki.folders import FolderService
 from bot.features.wiki.service import WikiService

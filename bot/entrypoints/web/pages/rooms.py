@@ -7,8 +7,7 @@ from fastapi.responses import Response
 
 from bot.core import Turn
 from bot.core.services.people.membership import MembershipService
-from bot.entrypoints.web.pages.facts import Text
-from bot.entrypoints.web.visit import Visitor
+from bot.entrypoints.web.visit import Text, Visitor
 from bot.features.lists import formatting as list_formatting
 from bot.features.lists.service import ListService
 from bot.features.team.commitments import CommitmentService

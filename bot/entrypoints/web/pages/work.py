@@ -1,11 +1,12 @@
 """What Kith has proposed, and the tasks that it has worked on."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import APIRouter, Form, HTTPException, Response
 
 from bot.entrypoints.web.visit import Visit, Visitor
-from bot.features.proactive.models import NudgePayload
+from bot.features.proactive import formatting as nudge_formatting
+from bot.features.proactive.models import NudgeDecision
 from bot.features.proactive.repository import NudgeRepository
 from bot.features.proactive.service import NudgeService
 from bot.runtime.agent import reports
@@ -25,13 +26,12 @@ async def overview(visit: Visitor) -> Response:
 
 
 @router.post("/proposals/{id}")
-async def decide(visit: Visitor, id: str, decision: Annotated[Literal["accept", "later", "never"], Form()]) -> Response:
+async def decide(visit: Visitor, id: str, decision: Annotated[NudgeDecision, Form()]) -> Response:
     nudge = await visit.get(NudgeRepository).get(visit.scope.person, id)
-    if nudge is None or nudge.room:  # a room's is decided in that room, whose audience it has
+    if nudge is None or nudge.room:  # A room's proposal is decided in that room.
         raise HTTPException(404)
-    service = visit.get(NudgeService)
-    call = {"accept": service.accept, "later": service.postpone, "never": service.refuse}[decision]
-    return await visit.act("/tasks", lambda turn: call(turn, NudgePayload(id=id)))
+    outcome = await visit.run(lambda turn: visit.get(NudgeService).decide(turn, id, decision))
+    return await visit.confirm("/tasks", *nudge_formatting.decided(visit.user, outcome))
 
 
 @router.get("/tasks/{id}")

@@ -6,13 +6,24 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from adapters.events import Message
-from bot.core import Callback, EventBus, NotHandled, Turn, log_message, say
-from bot.core.choosing import Option, which_one
-from bot.core.events import MessageLogged
+from bot.core import Callback, Choice, EventBus, NotHandled, Question, Reply, Turn, log_message, say
+from bot.core.events import MessageLogged, TimezoneChanged
 from bot.core.services.people.directory import names_in
 from bot.core.services.people.timezones import TimezoneService
+from bot.core.services.questions import QuestionService
+from bot.core.turn_factory import TurnFactory
+from bot.features.reminders import formatting
 from bot.features.reminders.audience import ReminderAudience
-from bot.features.reminders.models import PeopleChoice, ReminderDraft, WhatAnswer, WhenAnswer, ZoneAnswer, ZoneNeverCame
+from bot.features.reminders.models import (
+    EventChoice,
+    RefuseButton,
+    ReminderDraft,
+    WhatAnswer,
+    WhenAnswer,
+    ZoneAnswer,
+    ZoneNeverCame,
+)
+from bot.features.reminders.outcomes import CreateOutcome, ReminderStored
 from bot.features.reminders.service import ReminderService
 from bot.infra.i18n import shortened
 from bot.infra.models import Models
@@ -40,14 +51,16 @@ class CreateHandlers:
     timezones: TimezoneService
     models: Models
     events: EventBus
+    questions: QuestionService
+    turns: TurnFactory
 
     def shortcut(self, turn: Turn, text: str) -> Callback | None:
         region = turn.person.region
-        if isinstance(read_change(text, turn.now), Snooze):  # "remind me again in an hour"
+        if isinstance(read_change(text, turn.now), Snooze):  # "Remind me again in an hour" sets nothing new.
             return None
         if requests := read_requests(text, turn.said_at, region=region):
             if unread := unread_words(text, requests[0], turn.now):
-                return partial(turn.work.commit_and_finish, partial(self._name_unread, turn, unread))
+                return partial(turn.work.commit_and_finish, partial(self._report_unread, turn, unread))
             draft = _drafted(turn, text, requests)
         elif request := read_task(text, turn.said_at, region=region):
             draft = ReminderDraft(request=request, kind="task", said=text, said_at=turn.said_at)
@@ -75,15 +88,15 @@ class CreateHandlers:
             await self._address_and_create(turn, draft)
 
     async def _for_guessed_people(self, turn: Turn, text: str, read: ReminderRequest) -> list[ReminderDraft]:
-        """The same request for people whose names the grammar passed over, as it does Mia's in "Tom und Mia"."""
+        """Returns the same request for people whose names the grammar missed, such as Mia's in "Tom und Mia"."""
         drafts, known = [], len(names_in(read.name or ""))
         for guess in await self.audience.reach.guesses(turn, text) if read.target != "room" else ():
             requests = read_requests(guess.text, turn.said_at, commanded=True, region=turn.person.region)
             if len(guess.contacts) > known and guess.text and requests:
-                named = {"target": "named", "name": guess.names}
-                theirs = [each.model_copy(update=named) for each in requests]
-                draft = _drafted(turn, guess.text, theirs)
-                drafts.append(draft.timed(read.when) if theirs[0].when == Unclear(reason="missing") else draft)
+                target = {"target": "named", "name": guess.names}
+                requests = [each.model_copy(update=target) for each in requests]
+                draft = _drafted(turn, guess.text, requests)
+                drafts.append(draft.timed(read.when) if requests[0].when == Unclear(reason="missing") else draft)
         return drafts
 
     async def when_answer(self, turn: Turn, draft: WhenAnswer) -> None:
@@ -106,12 +119,27 @@ class CreateHandlers:
         if zone is None:
             raise NotHandled
         turn = await self.timezones.change(turn, zone)
-        await self.service.create_in_new_zone(turn, draft)
+        say_outcomes(turn, await self.service.create_in_new_zone(turn, draft))
 
     async def zone_never_came(self, turn: Turn, _: ZoneNeverCame) -> None:
-        await self.service.stop_waiting_for_zone(turn)
+        outcomes = await self.service.stop_waiting_for_zone(turn)
+        say_outcomes(await self.turns.refreshed(turn), outcomes)  # The person may now have an owner's zone.
 
-    async def _name_unread(self, turn: Turn, words: str) -> None:
+    async def zone_changed(self, changed: TimezoneChanged) -> None:
+        turn = changed.turn
+        if moved := await self.service.move_to_new_zone(turn):
+            say(turn.in_private_chat(), turn.t("reminders.moved_with_zone", count=moved))
+        for waiting in await self.questions.take_open(turn, ZoneAnswer):
+            say_outcomes(turn, await self.service.create_in_new_zone(turn, waiting))
+
+    async def create(self, turn: Turn, draft: ReminderDraft) -> None:
+        say_outcomes(turn, await self.service.create(turn, draft))
+
+    async def event_chosen(self, turn: Turn, chosen: EventChoice) -> None:
+        draft = ReminderDraft(**chosen.model_dump(exclude={"fact"}))
+        say_outcomes(turn, await self.service.create(turn, draft, event_id=chosen.fact))
+
+    async def _report_unread(self, turn: Turn, words: str) -> None:
         await log_message(turn)
         say(turn, turn.t("reminders.not_understood", words=shortened(words, 100)))
         await self.events.publish(MessageLogged(turn))
@@ -122,22 +150,31 @@ class CreateHandlers:
 
     async def _log_and_create(self, turn: Turn, draft: ReminderDraft) -> None:
         await log_message(turn, "person" if isinstance(turn.event, Message) else "command")
-        await self.service.create(turn, draft)
+        await self.create(turn, draft)
         if isinstance(turn.event, Message):
             await self.events.publish(MessageLogged(turn))
 
 
+def say_outcomes(turn: Turn, outcomes: Sequence[CreateOutcome]) -> list[Reply]:
+    """In a room, a reminder for someone else is confirmed to that person, with a button to refuse it."""
+    replies = []
+    for outcome in outcomes:
+        answering, reply = turn, formatting.created(turn, outcome)
+        if isinstance(outcome, ReminderStored) and turn.room and outcome.others:
+            answering, reminder = turn.for_person(outcome.others[0]), outcome.reminder
+            refuse = Choice(answering.t("reminders.refuse"), reminder.payload(RefuseButton))
+            reply = Question(reply.text, reminder.sources, choices=[refuse], shared=bool(reminder.rota))
+        say(answering, reply)
+        replies.append(reply)
+    return replies
+
+
 async def _ask_whom(turn: Turn, drafts: Sequence[ReminderDraft]) -> None:
     await log_message(turn, "command")
-    options = [
-        Option(
-            turn.t("reminders.people_option", names=each.request.name or turn.person.name, text=each.request.what),
-            PeopleChoice(**each.model_copy(update={"derived_from": turn.derived_from}).model_dump()),
-            turn.derived_from,
-        )
-        for each in drafts
-    ]
-    say(turn, which_one(turn, options, turn.t("reminders.for_whom")))
+    say(
+        turn,
+        formatting.which_people(turn, [each.model_copy(update={"derived_from": turn.derived_from}) for each in drafts]),
+    )
 
 
 def _drafted(turn: Turn, text: str, requests: Sequence[ReminderRequest]) -> ReminderDraft:

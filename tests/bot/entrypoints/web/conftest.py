@@ -48,8 +48,9 @@ class Web:
 
 
 @pytest.fixture
-async def web(start):
-    talk = await start(owners=("replay:ana",))
+async def web(start, request):
+    """A test may give further settings as an indirect parameter."""
+    talk = await start(owners=("replay:ana",), **getattr(request, "param", {}))
     talk.kith.attach(talk.kith.get(WebChannel))
     async with AsyncExitStack() as stack:
         yield Web(talk, await stack.enter_async_context(serving(talk.kith.container, "127.0.0.1", 0)), stack)

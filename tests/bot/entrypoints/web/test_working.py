@@ -47,6 +47,15 @@ async def test_a_reminder_in_the_remember_box_is_set_and_is_not_a_fact(web):
     assert await web.talk.kith.memory.facts.list(await web.talk.scope()) == []
 
 
+@pytest.mark.parametrize("web", [{"timezone": None}], indirect=True)
+async def test_a_reminder_from_the_page_waits_for_a_zone_that_is_given_in_the_chat(web):
+    browser = await web.signed_in()
+    assert "which time zone" in (await browser.submit("/reminders", what="statin", when="tomorrow at 9")).text
+    answered = await web.talk("Tokyo")
+    assert "which time zone" not in answered.text
+    assert answered["reminders"][0]["next"] == ["2027-03-11T09:00:00+09:00"]
+
+
 async def test_a_reminder_is_added_moved_and_cancelled_and_each_form_may_be_sent_twice(web):
     await web.talk("/timezone Lisbon")
     browser = await web.signed_in()

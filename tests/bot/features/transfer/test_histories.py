@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from icalendar import Calendar
 
-from bot.features.reminders.service import ReminderService
+from bot.features.reminders.repository import ReminderRepository
 from bot.features.reminders.transfer import as_calendar
 from bot.features.transfer.readers.bundle import Bundle
 from tests.talking import learns
@@ -166,7 +166,7 @@ async def test_the_feed_has_one_plain_rule_an_event_and_the_same_times(offline, 
     import recurring_ical_events
 
     await offline(f"/remind {when} to stretch")
-    reminders = await offline.kith.get(ReminderService).visible_to(await offline.context())
+    reminders = await offline.kith.get(ReminderRepository).visible_to(await offline.context())
     feed = Calendar.from_ical(as_calendar(reminders))
     rules = [event["RRULE"] for event in feed.events if "RRULE" in event]
     assert all(isinstance(rule, dict) and "BYHOUR" not in rule and rule["FREQ"] != ["HOURLY"] for rule in rules)

@@ -1,0 +1,80 @@
+"""The model's tools for the agenda and the digest."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, time
+from typing import Literal
+
+from pydantic import Field
+
+from bot.core import Offered, Permission, Tool, ToolContext, ToolInput, ToolResult, UserContext, tool
+from bot.core.ports import AgendaEntry
+from bot.core.tools import ClockTime, RecordsPart, records_in_parts
+from bot.features.agenda import formatting
+from bot.features.agenda.digests import USUAL_DIGEST_TIME, DigestService
+from bot.features.agenda.service import AgendaService
+from bot.infra.i18n import shortened
+
+
+class ReadAgenda(ToolInput):
+    """Read the events, calendar entries and reminders of this person and their rooms, for some days."""
+
+    first_day: date
+    last_day: date
+    part: int = Field(1, ge=1)
+
+
+class SetDailyDigest(ToolInput):
+    """Have Kith send the day's agenda here every morning, or stop that."""
+
+    action: Literal["on", "off"]
+    at: ClockTime = Field(USUAL_DIGEST_TIME, description="HH:MM, if they gave a time")
+
+
+@dataclass
+class AgendaTools:
+    agenda: AgendaService
+    digests: DigestService
+
+    def all(self) -> list[Tool]:
+        return [
+            tool("read_agenda", ReadAgenda, self._read, Permission.READ),
+            tool(
+                "set_daily_digest",
+                SetDailyDigest,
+                self._set_digest,
+                Permission.CHANGE,
+                confirms=True,
+                offered=Offered.ON_REQUEST,
+            ),
+        ]
+
+    async def _read(self, call: ToolContext, given: ReadAgenda) -> RecordsPart:
+        turn, now = call.turn, call.turn.now
+        start = max(datetime.combine(given.first_day, time.min, now.tzinfo), now)
+        entries = await self.agenda.between(turn, start, datetime.combine(given.last_day, time.max, now.tzinfo))
+        call.cite(id for entry in entries for id in entry.derived_from)
+        if any(entry.is_outside_text for entry in entries):
+            call.note_outside_text()
+        return records_in_parts([_as_record(turn, entry) for entry in entries], given.part)
+
+    async def _set_digest(self, call: ToolContext, given: SetDailyDigest) -> ToolResult:
+        at = given.at if given.action == "on" else None
+
+        async def set_time() -> ToolResult:
+            await self.digests.set_time(call.turn, at)
+            return call.show(formatting.digest_set(call.turn, at))
+
+        return await call.commit(set_time)
+
+
+def _as_record(user: UserContext, entry: AgendaEntry) -> dict[str, str]:
+    start = entry.start.astimezone(user.now.tzinfo)
+    record = {
+        "kind": entry.kind,
+        "text": shortened(entry.text, 200),
+        "weekday": f"{start:%A}",
+        "start": start.date().isoformat() if entry.all_day else start.isoformat(timespec="minutes"),
+        "end": entry.end.astimezone(start.tzinfo).isoformat(timespec="minutes") if entry.end else "",
+        "source": entry.source,
+    }
+    return {name: value for name, value in record.items() if value}

@@ -1,0 +1,100 @@
+"""Words followed calendars, their changes and free time."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from functools import partial
+
+from adapters.common.markdown import plain
+from bot.core import Choice, Question, Reply, Room, UserContext
+from bot.core.choosing import Option, which_one
+from bot.core.formatting import listing
+from bot.core.ports import AgendaEntry
+from bot.features.calendars.free_time import FreeTime, SharingChange
+from bot.features.calendars.models import FollowedCalendar, ShareBusyTimes, StopFollowing
+from bot.features.calendars.service import EventChange, StopOutcome
+from bot.infra.i18n import Markup, bullets, paragraphs, shortened
+
+_OFFERED_ROOMS = 4
+_SHOWN_CHANGES = 10
+_SHOWN_SPANS = 30
+
+
+def overview(user: UserContext, followed: Sequence[FollowedCalendar]) -> Markup:
+    lines = [
+        user.t("calendars.line", name=one.name, count=len(one.events), read=user.moment(one.read_at))
+        for one in followed
+    ]
+    return paragraphs(bullets(lines), *(_left_out(user, one) for one in followed), user.t("calendars.how"))
+
+
+def following(user: UserContext, calendar: FollowedCalendar, rooms: Sequence[Room]) -> Question:
+    """Confirms a new calendar, and offers to let each of `rooms` know when the person is busy."""
+    choices = [
+        Choice(user.t("calendars.share", room=shortened(room.title, 30)), ShareBusyTimes(room=room.id))
+        for room in rooms[:_OFFERED_ROOMS]
+    ]
+    text = paragraphs(
+        user.t("calendars.following", name=calendar.name, count=len(calendar.events)),
+        _left_out(user, calendar),
+        user.t("calendars.offer") if rooms else None,
+        user.t("calendars.other_rooms") if len(rooms) > _OFFERED_ROOMS else None,
+    )
+    return Question(text, choices=choices, shared=True)
+
+
+def stopped(user: UserContext, outcome: StopOutcome) -> Reply | Markup:
+    if outcome.matches.only:
+        return user.t("calendars.stopped", name=outcome.matches.only.name)
+    options = [Option(one.name, StopFollowing(id=one.id), [one.id]) for one in outcome.matches.candidates]
+    return which_one(user, options) if options else overview(user, outcome.followed)
+
+
+def sharing_changed(user: UserContext, change: SharingChange) -> Markup:
+    if not change.rooms:
+        return user.t("calendars.which_room", rooms=", ".join(room.title for room in change.among) or "-")
+    key = "calendars.shared" if change.agreed else "calendars.unshared"
+    return paragraphs(*(user.t(key, room=room.title) for room in change.rooms))
+
+
+def events_changed(user: UserContext, calendar: FollowedCalendar, changes: Sequence[EventChange]) -> Markup:
+    lines = [
+        user.t(
+            "calendars.moved" if each.new else "calendars.cancelled",
+            title=each.old.title,
+            old=user.moment(each.old.start),
+            new=each.new and user.moment(each.new.start),
+        )
+        for each in changes
+    ]
+    return paragraphs(user.t("calendars.changed", name=calendar.name), listing(user, lines, _SHOWN_CHANGES))
+
+
+def free_time(user: UserContext, found: FreeTime) -> Markup:
+    lines = [
+        user.t("calendars.span", day=user.day(start), start=f"{start:%H:%M}", end=f"{end:%H:%M}")
+        for start, end in found.spans or ()
+    ]
+    heading = user.t("calendars.free" if lines else "calendars.never_free", names=", ".join(found.counted))
+    return paragraphs(
+        None if found.spans is None else paragraphs(heading, listing(user, lines, _SHOWN_SPANS)),
+        user.t("calendars.only_until", until=user.moment(found.cut_at)) if found.cut_at else None,
+        user.t("calendars.not_counted", names=", ".join(found.not_counted)) if found.not_counted else None,
+    )
+
+
+def agenda_entries(user: UserContext, calendar: FollowedCalendar, start: datetime, end: datetime) -> list[AgendaEntry]:
+    entry = partial(AgendaEntry, source=calendar.name, derived_from=[calendar.id], is_outside_text=True)
+    entries = []
+    if calendar.cut_at and calendar.cut_at < end and (note := _left_out(user, calendar)):
+        entries.append(entry(calendar.id, max(calendar.cut_at, start), plain(note), all_day=True, kind="notice"))
+    for event in calendar.events:
+        if event.start < end and max(event.end, event.start + timedelta(seconds=1)) > start:
+            begins, ends = (max(event.start, start), None) if event.all_day else (event.start, event.end)
+            entries.append(entry(event.id, begins, event.title, all_day=event.all_day, end=ends))
+    return entries
+
+
+def _left_out(user: UserContext, calendar: FollowedCalendar) -> Markup | None:
+    if calendar.cut_at is None:
+        return None
+    return user.t("calendars.cut", count=f"{len(calendar.events):,}", day=user.day(calendar.cut_at))

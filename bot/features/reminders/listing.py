@@ -1,0 +1,121 @@
+"""Lists reminders for a person, for the model and for the agenda. It asks the platform, so use no transaction."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import groupby
+
+from adapters.common import markdown
+from bot.core import PersonRepository, Reply, Room, UserContext
+from bot.core.formatting import listing
+from bot.core.ports import AgendaEntry
+from bot.core.services.reaching.service import rooms_named
+from bot.features.reminders import formatting
+from bot.features.reminders.audience import ReminderAudience
+from bot.features.reminders.matching import LAST_LISTED
+from bot.features.reminders.models import Reminder
+from bot.infra.i18n import bullets, paragraphs, shortened
+from bot.infra.jobs.outbox import Outbox
+from bot.timeparse import period
+
+_LISTED = 50
+_MOST_TIMES_LISTED = 100
+_MOST_TIMES_A_DAY = 4
+
+
+@dataclass
+class ReminderListing:
+    audience: ReminderAudience
+    people: PersonRepository
+    outbox: Outbox
+
+    async def as_reply(self, user: UserContext, reader: UserContext, words: str = "") -> Reply:
+        """The list was asked for as `user` and is read as `reader`. The words may name a room or a period."""
+        found = {each.id: each for place in (reader, user) for each in await self.audience.concerning(place)}
+        if rooms := rooms_named(words, await self.audience.membership.rooms_here(reader)):
+            found = {each.id: each for each in await self.audience.all_visible(reader) if each.room == rooms[0].id}
+        active = [each for each in found.values() if each.due_at]
+        if span := period(words, user.now) if words else None:
+            active = _within(active, max(span[0], user.now), span[1])
+        lines = [formatting.line(reader, one, await self.whose(reader, one)) for one in active[:_LISTED]]
+        more = user.t("turn.more", count=len(active) - _LISTED) if len(active) > _LISTED else None
+        failed = {message.about for message in await self.outbox.undelivered(user.person.id)}
+        lost = [user.t("reminders.undelivered", text=each.text) for each in found.values() if each.id in failed]
+        is_numbered = span is None and not rooms
+        if is_numbered and lines:
+            await self.people.prefer(user.person, LAST_LISTED, [each.id for each in active[:_LISTED]])
+        listed = bullets(lines, numbered=is_numbered) if lines else user.t("reminders.none")
+        return Reply(
+            paragraphs(listed, more, listing(user, lost, _LISTED)),
+            [id for each in active[:_LISTED] for id in each.sources],
+            untrusted=any(each.is_outside_text_for(user.person.id) for each in active),
+        )
+
+    async def as_record(self, user: UserContext, reminder: Reminder) -> dict[str, object]:
+        next_times = [at.astimezone(user.now.tzinfo).isoformat(timespec="minutes") for at in reminder.upcoming(1)]
+        return {
+            "text": shortened(reminder.text, 200),
+            "kind": reminder.kind,
+            "next": next(iter(next_times), None),
+            "repeats": reminder.schedule.repeats,
+            "when": markdown.plain(formatting.when(user, reminder)),
+            "whose": await self.whose(user, reminder),
+        }
+
+    async def agenda(
+        self, user: UserContext, rooms: Sequence[Room], start: datetime, end: datetime
+    ) -> list[AgendaEntry]:
+        entries = []
+        for reminder in await self.audience.concerning(user, rooms):
+            rows = [] if reminder.is_task else _on_the_agenda(user, reminder, start, end)
+            whose = await self.whose(user, reminder) if rows else ""
+            is_outside_text = reminder.is_outside_text_for(user.person.id)
+            entries += [
+                AgendaEntry(
+                    reminder.id,
+                    at,
+                    text,
+                    kind="reminder",
+                    source=whose,
+                    derived_from=reminder.sources,
+                    is_outside_text=is_outside_text,
+                )
+                for at, text in rows
+            ]
+        return entries
+
+    async def whose(self, user: UserContext, reminder: Reminder) -> str:
+        """Says whom a reminder is for or from, and in which room, as far as that is not plain to the reader."""
+        target = next(iter(reminder.rota), reminder.recipient) or (reminder.person if reminder.target == "me" else None)
+        notes = []
+        if target and (user.room or target != user.person.id) and (recipient := await self.people.get(target)):
+            notes.append(user.t("reminders.for", name=recipient.name))
+        elif target and reminder.person != user.person.id and (maker := await self.people.get(reminder.person)):
+            notes.append(user.t("reminders.from", name=maker.name))
+        if reminder.room and not user.room:
+            notes.append(user.t("reminders.in", room=getattr(reminder.to, "title", "") or user.t("reminders.a_room")))
+        return ", ".join(map(markdown.plain, notes))
+
+
+def _within(reminders: Sequence[Reminder], start: datetime, end: datetime) -> list[Reminder]:
+    """Returns each as it will stand at `start`, the soonest first, so that a daily one shows its time on that day."""
+    then = []
+    for reminder in reminders:
+        next_at = next(iter(reminder.schedule.upcoming(start - timedelta(seconds=1))), None)
+        times = {"next_at": reminder.next_at and next_at, "snoozed_until": reminder.snoozed_until, "nag_at": None}
+        ahead = {name: at if at and at >= start else None for name, at in times.items()}
+        then.append(reminder.model_copy(update=ahead))
+    return sorted((each for each in then if each.due_at and each.due_at < end), key=lambda each: each.due_at or end)
+
+
+def _on_the_agenda(user: UserContext, reminder: Reminder, start: datetime, end: datetime) -> list[tuple[datetime, str]]:
+    """Returns its times, each with its text. A time that also stands for later ones names the repeat."""
+    since = max(start, reminder.next_at or start) - timedelta(microseconds=1)
+    scheduled = reminder.schedule.upcoming(since, _MOST_TIMES_LISTED) if reminder.next_at else []
+    times = sorted(at for at in {*scheduled, reminder.next_at, reminder.snoozed_until} if at and start <= at < end)
+    repeat = markdown.plain(formatting.repeat(user, reminder.schedule))
+    with_repeat, rows = f"{shortened(reminder.text, 120)} ({repeat})", list[tuple[datetime, str]]()
+    for _, grouped in groupby(times, lambda at: at.astimezone(user.now.tzinfo).date()):
+        day = list(grouped)
+        rows += [(day[0], with_repeat)] if len(day) > _MOST_TIMES_A_DAY else [(at, reminder.text) for at in day]
+    return [*rows[:-1], (rows[-1][0], with_repeat)] if len(times) >= _MOST_TIMES_LISTED else rows

@@ -1,0 +1,92 @@
+"""What can come of a request to set or to change a reminder. `formatting.py` words each outcome."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from bot.core import Person, Room
+from bot.core.services.reaching.models import Unreachable
+from bot.features.reminders.models import Reminder, ReminderDraft
+from bot.timeparse import MoveEffect, Readings, Unclear
+from memory import Fact
+
+
+@dataclass(frozen=True)
+class ReminderStored:
+    reminder: Reminder
+    people: Sequence[Person] = ()  # These are the people whom the request named.
+    possible_rooms: Sequence[Room] = ()  # It was set in private for "us", which may mean any of these rooms.
+    lacks_model: bool = False  # It is a task, and Kith has no model that could carry it out.
+
+    @property
+    def others(self) -> list[Person]:
+        return [person for person in self.people if person.id != self.reminder.person]
+
+
+@dataclass(frozen=True)
+class AlreadySet:
+    reminder: Reminder
+
+
+@dataclass(frozen=True)
+class NeedsZone:
+    draft: ReminderDraft
+
+
+@dataclass(frozen=True)
+class NeedsTime:
+    draft: ReminderDraft
+    unclear: Unclear
+
+
+@dataclass(frozen=True)
+class NeedsText:
+    draft: ReminderDraft
+
+
+@dataclass(frozen=True)
+class NeedsEventChoice:
+    draft: ReminderDraft
+    events: Sequence[Fact]
+
+
+RefusalReason = Literal["unknown_person", "room_closed", "too_often", "too_many"] | Unreachable
+
+
+@dataclass(frozen=True)
+class ReminderRefused:
+    draft: ReminderDraft
+    reason: RefusalReason
+
+
+CreateOutcome = ReminderStored | AlreadySet | NeedsZone | NeedsTime | NeedsText | NeedsEventChoice | ReminderRefused
+
+ChangeEffect = (
+    Literal["cancelled", "finished", "finished_this_time", "left_rota", "moved_once", "renamed", "skipped", "snoozed"]
+    | MoveEffect
+)
+
+
+@dataclass(frozen=True)
+class ReminderChanged:
+    reminder: Reminder
+    effect: ChangeEffect
+
+
+@dataclass(frozen=True)
+class NeedsNewTime:
+    reminder: Reminder
+    problem: Unclear | Readings
+
+
+@dataclass(frozen=True)
+class ChangedSinceAsked:
+    reminder: Reminder
+
+
+@dataclass(frozen=True)
+class ChangeRefused:
+    reason: Literal["gone", "not_yours", "only_maker_renames"]
+
+
+UpdateOutcome = ReminderChanged | NeedsNewTime | ChangedSinceAsked | ChangeRefused
