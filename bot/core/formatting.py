@@ -9,10 +9,13 @@ from bot.infra.http import FetchFailed
 from bot.infra.i18n import Markup, bullets, paragraphs, shortened
 from memory import Entry, Fact, Item, best_hits
 from memory.documents.differences import Difference
+from memory.pages import Revision
 from memory.text.matching import Keywords
 from memory.types import LIVE, STRETCH, Excerpt
 
 _QUOTED_CHARACTERS = 240
+
+LISTED_VERSIONS = 15
 
 
 def listing(user: UserContext, lines: Sequence[Markup], limit: int, *, numbered: bool = False) -> Markup:
@@ -114,3 +117,12 @@ def difference_line(user: UserContext, change: Difference) -> Markup:
 def document_refusal(user: UserContext, name: str, error: FetchFailed | UnreadableDocument) -> Markup:
     cause = error.reason if isinstance(error, UnreadableDocument) else str(error)
     return user.t("documents.refused", name=name, cause=cause)
+
+
+def page_history(user: UserContext, newest_first: Sequence[Revision]) -> Markup:
+    lines = [
+        user.t("wiki.version", title=one.title, version=one.version, day=user.day(one.at), reason=one.reason)
+        for one in newest_first[:LISTED_VERSIONS]
+    ]
+    older = user.t("wiki.older_versions") if len(newest_first) > LISTED_VERSIONS else None
+    return paragraphs(bullets(lines) or user.t("wiki.no_history"), older)

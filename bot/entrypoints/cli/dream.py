@@ -7,8 +7,9 @@ from bot.core.identity.repository import RoomRepository
 from bot.core.turn_factory import TurnFactory
 from bot.entrypoints.cli.acting import acting_person
 from bot.entrypoints.cli.console import printable
-from bot.features.wiki.consolidation import ConsolidationService, consolidation_report
+from bot.features.wiki.consolidation import ConsolidationService
 from bot.features.wiki.folders import FolderService
+from bot.features.wiki.formatting import consolidation_report
 from bot.infra.settings import Settings
 
 

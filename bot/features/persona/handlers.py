@@ -4,12 +4,15 @@ import re
 from dataclasses import dataclass
 
 from bot.core import Phrases, Turn, log_message, say
+from bot.core.formatting import LISTED_VERSIONS, page_history
 from bot.core.prompts import BASE_SCOPE
 from bot.core.services.pages import PageService
+from bot.features.persona.formatting import trait_line, trait_set
 from bot.features.persona.models import TRAITS, AcceptTrait
-from bot.features.persona.service import PersonaService, trait_line
+from bot.features.persona.service import PersonaService
 from bot.infra.i18n import bullets, paragraphs
 from bot.infra.models import Models
+from memory.memory import Memory
 from memory.pages import PERSONA
 from memory.text.titles import split_version
 
@@ -38,6 +41,7 @@ class PersonaHandlers:
     service: PersonaService
     page_service: PageService
     models: Models
+    memory: Memory
 
     async def command(self, turn: Turn, words: str) -> None:
         said = _WORDS.fullmatch(words)
@@ -47,19 +51,26 @@ class PersonaHandlers:
         if said[1] and not turn.is_owner:
             say(turn, turn.t("persona.owners_only"))
         elif verb == "history":
-            await self.page_service.show_history(turn, PERSONA)
+            say(turn, page_history(turn, await self.memory.pages.history(turn.scope, PERSONA, LISTED_VERSIONS + 1)))
         elif verb == "revert" and not said[1]:
-            await self.page_service.revert(turn, PERSONA, split_version(words)[1])
+            page = await self.page_service.revert(turn.scope, PERSONA, split_version(words)[1])
+            say(
+                turn,
+                turn.t("wiki.reverted", title=page.title, version=page.version) if page else turn.t("wiki.no_version"),
+            )
         elif verb == "reset":
-            await self.service.reset(turn, scope)
+            await self.service.reset(scope)
+            say(turn, turn.t("persona.reset"))
         elif value and verb in TRAITS:
             await log_message(turn, "command", f"/persona {words}")
-            say(turn, await self.service.set_trait(turn, scope, verb, value, [] if said[1] else turn.derived_from))
+            stored = await self.service.set_trait(scope, verb, value, [] if said[1] else turn.derived_from)
+            say(turn, trait_set(turn, verb, stored))
         else:
             character = await self.service.character(turn)
-            lines = [trait_line(turn, trait, told) for trait in TRAITS if (told := getattr(character, trait))]
+            lines = [trait_line(turn, trait, text) for trait in TRAITS if (text := getattr(character, trait))]
             able = turn.t(f"persona.able_{self.models.tier}")
             say(turn, paragraphs(bullets(lines), able, turn.t("persona.how")))
 
     async def accept(self, turn: Turn, chosen: AcceptTrait) -> None:
-        say(turn, await self.service.set_trait(turn, turn.scope, chosen.trait, chosen.value, chosen.derived_from))
+        stored = await self.service.set_trait(turn.scope, chosen.trait, chosen.value, chosen.derived_from)
+        say(turn, trait_set(turn, chosen.trait, stored))

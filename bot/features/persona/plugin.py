@@ -14,13 +14,7 @@ def create(container: Container) -> Plugin:
     return Plugin(
         commands=[
             ChatCommand(
-                "persona",
-                handlers.command,
-                private=False,
-                phrases=PERSONA_PHRASES,
-                logged=False,
-                usage="",
-                reads_with="",
+                "persona", handlers.command, private=False, phrases=PERSONA_PHRASES, logged=False, reads_with=""
             )
         ],
         actions=[Handler(AcceptTrait, handlers.accept, logged=False)],

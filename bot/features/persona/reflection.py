@@ -9,8 +9,9 @@ from pydantic import BaseModel
 from bot.core import Choice, Dismiss, Question, Turn, say
 from bot.core.events import SpaceIdle
 from bot.core.services.prompts import PromptService
+from bot.features.persona.formatting import trait_line
 from bot.features.persona.models import LONGEST, AcceptTrait, trait_of
-from bot.features.persona.service import PersonaService, trait_line
+from bot.features.persona.service import PersonaService
 from bot.infra.i18n import paragraphs, shortened
 from bot.infra.models import Models
 from bot.infra.prompts import prompt
@@ -54,7 +55,7 @@ class PersonaReflector:
         derived_from = list(dict.fromkeys([*earlier, *(episode.id for episode in episodes)]))
         if found.relationship:
             relationship = shortened(found.relationship, LONGEST)
-            await self.service.set_trait(turn, turn.scope, "relationship", relationship, derived_from)
+            await self.service.set_trait(turn.scope, "relationship", relationship, derived_from)
         if not turn.person.is_silent:
             await self._propose(turn, found, derived_from)
 

@@ -1,9 +1,10 @@
-"""The model's tool for changing its own persona."""
+"""The model's tools for changing its own persona."""
 
 from dataclasses import dataclass
 from typing import Literal
 
-from bot.core import Permission, Reply, Tool, ToolContext, ToolInput, ToolResult, say, tool
+from bot.core import Offered, Permission, Reply, Tool, ToolContext, ToolInput, ToolResult, tool
+from bot.features.persona.formatting import trait_set
 from bot.features.persona.service import PersonaService
 
 
@@ -14,24 +15,30 @@ class ChangePersona(ToolInput):
     value: str
 
 
+class ResetPersona(ToolInput):
+    """Go back to your usual name and manner here."""
+
+
 @dataclass
 class PersonaTools:
     service: PersonaService
 
     def all(self) -> list[Tool]:
-        return [tool("change_persona", ChangePersona, self._change, Permission.CHANGE)]
+        return [
+            tool("change_persona", ChangePersona, self._change, Permission.CHANGE),
+            tool("reset_persona", ResetPersona, self._reset, Permission.CHANGE, offered=Offered.ON_REQUEST),
+        ]
 
     async def _change(self, call: ToolContext, given: ChangePersona) -> ToolResult:
         async def change() -> ToolResult:
-            turn = call.turn
-            say(
-                turn,
-                Reply(
-                    text := await self.service.set_trait(turn, turn.scope, given.trait, given.value, turn.derived_from),
-                    [],
-                    searchable=True,
-                ),
-            )
-            return ToolResult(text, shown_to_person=True)
+            stored = await self.service.set_trait(call.turn.scope, given.trait, given.value, call.turn.derived_from)
+            return call.show(Reply(trait_set(call.turn, given.trait, stored), searchable=True))
+
+        return await call.commit(change)
+
+    async def _reset(self, call: ToolContext, _: ResetPersona) -> ToolResult:
+        async def change() -> ToolResult:
+            await self.service.reset(call.turn.scope)
+            return call.show(call.turn.t("persona.reset"))
 
         return await call.commit(change)

@@ -1,22 +1,24 @@
 """/skills, and a skill that is sent as a file."""
 
+import asyncio
 import re
 from dataclasses import dataclass
 
 from adapters.channel import TooLarge
 from adapters.events import DeliveryError
-from bot.core import Phrases, Question, Turn, log_message, say, say_not_found
-from bot.features.skills.format import KEPT, TRIAL, Skill, instructions_of, is_trial, slug
+from bot.core import Phrases, Turn, log_message, say, say_not_found
+from bot.features.skills import formatting
+from bot.features.skills.format import KEPT, TRIAL, BadSkill, Skill, slug
 from bot.features.skills.learner import SkillLearner
-from bot.features.skills.models import ConsiderSkill, SkillDecision, decisions
+from bot.features.skills.models import ConsiderSkill, SkillDecision
 from bot.features.skills.prompt import skills_in
 from bot.features.skills.service import SkillService
+from bot.features.skills.unpacking import unpack
 from bot.infra.http import WEB_ADDRESS, FetchFailed, address_in, fetch
-from bot.infra.i18n import Markup, bullets, paragraphs, shortened
+from bot.infra.i18n import shortened
 from bot.infra.jobs.outbox import Channels
 from bot.infra.models import Models
 from memory.memory import Memory
-from memory.pages import Page
 from memory.text.titles import split_title, split_version
 
 SKILLS_PHRASES = Phrases(
@@ -28,7 +30,7 @@ SKILLS_PHRASES = Phrases(
 
 _WORDS = re.compile(r"(?:(new|install|rollback|remove|keep|drop)(?:\s+|$))?(.*)", re.DOTALL)
 
-_SHOWN_CHARACTERS = 2500
+_SHOWN_VERSIONS = 10
 _LONGEST_TITLE = 60  # more words before a colon describe a skill for the model to draft
 
 
@@ -51,7 +53,7 @@ class SkillHandlers:
                 content = (await fetch(url, turn.settings)).content
             except FetchFailed as failure:
                 return say(turn, turn.t("documents.refused", name=url, cause=str(failure)))
-            return None if await self.service.install(turn, content) else say(turn, turn.t("skills.malformed"))
+            return None if await self._install(turn, content) else say(turn, turn.t("skills.malformed"))
         return await turn.work.commit_and_finish(lambda: self._answer(turn, said[1], said[2]))
 
     async def _answer(self, turn: Turn, verb: str | None, words: str) -> None:
@@ -59,42 +61,52 @@ class SkillHandlers:
         if verb == "new":
             return await self._new(turn, words)
         if not words:
-            return say(
-                turn,
-                paragraphs(
-                    bullets([_line(turn, page) for page in skills]) or turn.t("skills.none"), turn.t("skills.how")
-                ),
-            )
+            return say(turn, formatting.overview(turn, skills))
         is_a_name = any(page.title == slug(words) for page in skills)
         title, version = split_version(words) if verb == "rollback" and not is_a_name else (words, None)
         name = slug(title)
-        pages = {page.path.rpartition("/")[2]: page for page in skills if page.title == name}
-        if not pages:
+        if not (pages := await self.service.pages_of(turn, name)):
             return say_not_found(turn, turn.t("skills.no_such"))
         if verb == "rollback":
-            return await self.service.roll_back(turn, name, version)
+            return say(turn, formatting.rolled_back(turn, name, await self.service.roll_back(turn, name, version)))
         if verb == "remove":
-            return await self.service.remove(turn, name)
+            await self.service.remove(turn, name)
+            return say(turn, turn.t("skills.removed", name=name))
         if verb in ("keep", "drop"):
-            return await self.service.decide(turn, SkillDecision(name=name, keep="new" if verb == "keep" else "old"))
+            return await self.decide(turn, SkillDecision(name=name, keep="new" if verb == "keep" else "old"))
         page = pages.get(KEPT) or pages[TRIAL]
-        versions = [
-            _line(turn, one.model_copy(update={"tally": page.tally, "about": one.reason}))
-            for one in await self.memory.pages.history(turn.scope, page.path, 10)
-        ]
-        choices = decisions(turn, name, pages[TRIAL].version) if TRIAL in pages else []
-        text = instructions_of(page)
-        rest = turn.t("skills.shown_in_part") if len(text) > _SHOWN_CHARACTERS or page.version > len(versions) else None
-        return say(
-            turn, Question(paragraphs(page.about, text[:_SHOWN_CHARACTERS], bullets(versions), rest), choices=choices)
-        )
+        history = await self.memory.pages.history(turn.scope, page.path, _SHOWN_VERSIONS)
+        return say(turn, formatting.in_full(turn, page, history, pages.get(TRIAL)))
+
+    async def decide(self, turn: Turn, decision: SkillDecision) -> None:
+        keep = decision.keep == "new"
+        had_trial = await self.service.end_trial(turn, decision.name, keep=keep, version=decision.version)
+        say(turn, formatting.trial_ended(turn, decision.name, had_trial, keep=keep))
+
+    async def _install(self, turn: Turn, content: bytes) -> bool:
+        """Finishes the turn, unless the content is a zip of something else. Returns whether it did."""
+        try:
+            package = await asyncio.to_thread(unpack, content)
+        except BadSkill as error:
+            say(turn, turn.t(f"skills.{error}"))
+            await turn.work.commit_and_finish()
+            return True
+        if package is None:
+            return False
+
+        async def install() -> None:
+            say(turn, formatting.installed(turn, package, await self.service.install(turn, package)))
+
+        await turn.work.commit_and_finish(install)
+        return True
 
     async def _new(self, turn: Turn, words: str) -> None:
         await log_message(turn, "command", f"/skills new {words}")
         title, steps = (part.strip() for part in split_title(words))
         if slug(title) and steps and len(title) <= _LONGEST_TITLE and "\n" not in title:
             skill = Skill(slug(title), shortened(f"{title}: {steps}", 200), steps)
-            say(turn, await self.service.keep(turn, skill, [skill.page(KEPT, turn.derived_from)], "Write a skill"))
+            kept = await self.service.keep(turn, skill, [skill.page(KEPT, turn.derived_from)], "Write a skill")
+            say(turn, formatting.kept(turn, kept))
         elif self.models.can.reason:
             await self.learner.consider_later(turn, ConsiderSkill(why="asked"))
         else:
@@ -105,15 +117,7 @@ class SkillHandlers:
             if file.name.lower().endswith(("skill.md", ".skill", ".zip")) and not turn.work.finished:
                 try:
                     channel = self.channels[turn.to.platform]
-                    await self.service.install(turn, await channel.download(file, turn.settings.max_attachment_bytes))
+                    await self._install(turn, await channel.download(file, turn.settings.max_attachment_bytes))
                 except (TooLarge, DeliveryError):
                     continue  # the next feature says why
         return turn
-
-
-def _line(turn: Turn, page: Page) -> Markup:
-    about = shortened(page.about, 120)
-    if is_trial(page):
-        return turn.t("skills.trial_line", name=page.title, about=about)
-    counts = {what: page.tally.get(f"{page.version}/{what}", 0) for what in ("uses", "failed", "liked", "corrected")}
-    return turn.t("skills.line", name=page.title, version=page.version, about=about, **counts)

@@ -13,7 +13,8 @@ from bot.core.events import SpaceIdle, TaskFinished
 from bot.core.services.pages import PageService
 from bot.core.services.prompts import PromptService
 from bot.features.skills.format import KEPT, TRIAL, Skill, path_of, slug
-from bot.features.skills.models import ConsiderSkill, RunTrial, Trial, decisions
+from bot.features.skills.formatting import decisions
+from bot.features.skills.models import ConsiderSkill, RunTrial, Trial
 from bot.features.skills.prompt import skill_in, skills_in, worded
 from bot.features.skills.repository import TrialRepository
 from bot.infra.i18n import Markup, paragraphs, shortened

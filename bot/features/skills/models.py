@@ -1,10 +1,20 @@
 """A trial of a drafted skill, and the payloads of skills' buttons and jobs."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Literal
 
-from bot.core import Choice, Payload, UserContext
+from bot.core import Payload
 from bot.infra.owned import Owned
+from memory.pages import Page
+
+MOST_SKILLS = 100
+
+
+@dataclass(frozen=True)
+class KeptSkill:
+    name: str
+    replaced: Page | None  # An earlier skill of that name, if its text was different.
 
 
 class Trial(Owned):
@@ -37,10 +47,3 @@ class SkillDecision(Payload):
     name: str
     keep: Literal["new", "old"]
     version: int | None = None  # of the trial that the person saw
-
-
-def decisions(user: UserContext, name: str, version: int) -> list[Choice]:
-    return [
-        Choice(user.t(f"skills.keep_{which}"), SkillDecision(name=name, version=version, keep=which))
-        for which in ("new", "old")
-    ]

@@ -25,11 +25,10 @@ def create(container: Container) -> Plugin:
                 atomic=False,
                 phrases=SKILLS_PHRASES,
                 logged=False,
-                usage="[new|install URL|rollback NAME|remove NAME]",
                 reads_with="",
             )
         ],
-        actions=[Handler(SkillDecision, service.decide, logged=False)],
+        actions=[Handler(SkillDecision, handlers.decide, logged=False)],
         jobs=[
             Handler(ConsiderSkill, learner.consider, atomic=False, logged=False),
             Handler(RunTrial, learner.run_trial, atomic=False, logged=False),

@@ -1,16 +1,14 @@
 """Consolidation, which people know as /dream: it tidies memory and writes the wiki while nobody is waiting."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
-from bot.core import Choice, Question, Scheduler, Turn, UserContext, say
+from bot.core import Scheduler, Turn, UserContext
 from bot.core.events import SpaceIdle
 from bot.core.services.facts import FactAnnouncer
-from bot.core.services.people.language import room_language
 from bot.features.wiki.folders import FolderService
-from bot.features.wiki.models import Consolidate, UndoConsolidation
+from bot.features.wiki.headings import wiki_wording
+from bot.features.wiki.models import Consolidate
 from bot.features.wiki.writer import ModelPageWriter
-from bot.infra.i18n import Markup, Translator, bullets, paragraphs
 from bot.infra.jobs import Postpone, Queue, pools
 from bot.infra.jobs.outbox import Channels
 from bot.infra.models import Models
@@ -19,7 +17,6 @@ from memory.memory import Memory
 
 _YIELD_SECONDS = 3
 _MOST_YIELDS = 40  # a Kith that is never quiet must still consolidate
-_COUNTED = ("read", "merged", "questioned", "redated", "archived", "pages", "written")
 
 
 @dataclass
@@ -41,7 +38,7 @@ class ConsolidationService:
     async def on_idle(self, idle: SpaceIdle) -> None:
         await self.start(idle.turn, asked=False)
 
-    async def run(self, turn: Turn, job: Consolidate) -> None:
+    async def run(self, turn: Turn) -> Dream | None:
         async def yield_to_turns() -> None:
             for platform in self.channels if turn.work.job.postponed < _MOST_YIELDS else ():
                 if await self.queue.backlog(pools.turns(platform), 1):
@@ -59,24 +56,17 @@ class ConsolidationService:
         await self.folders.mirror.sync(turn.scope.space)
         dream = await self.memory.dreams.dream(turn.scope, options)
         await self.folders.mirror.sync(turn.scope.space)
-        if job.asked:
-            undo = [Choice(turn.t("wiki.undo"), UndoConsolidation(id=dream.id))] if dream else []
-            say(turn.unlogged, Question(consolidation_report(turn, dream), choices=undo))
+        return dream
 
-    async def undo(self, turn: Turn, which: UndoConsolidation) -> None:
-        undone = await self.memory.dreams.undo(turn.scope, which.id)
-        await self.folders.sync_soon(turn.scope.space)
-        say(turn, turn.t("wiki.undone" if undone else "wiki.nothing_to_undo"))
+    async def undo(self, user: UserContext, id: str | None = None) -> Dream | None:
+        """With no id, it undoes the latest dream that still stands."""
+        undone = await self.memory.dreams.undo(user.scope, id)
+        await self.folders.sync_soon(user.scope.space)
+        return undone
 
-
-async def wiki_wording(memory: Memory, user: UserContext) -> Callable[[str], str]:
-    """A room's headings are in its own language, whoever spoke last."""
-    t = Translator(await room_language(memory, user, user.room)) if user.room else user.t
-    return lambda key: t(f"wiki.{key}")
-
-
-def consolidation_report(user: UserContext, dream: Dream | None) -> Markup:
-    if dream is None:
-        return user.t("wiki.nothing_new")
-    lines = [user.t(f"wiki.dream_{what}", count=dream.counts[what]) for what in _COUNTED if dream.counts.get(what)]
-    return paragraphs(user.t("wiki.dreamt"), bullets(lines), user.t("wiki.dream_more" if dream.more else "wiki.see"))
+    async def undo_numbered(self, user: UserContext, number: int | None) -> Dream | None:
+        """The number is the one in the list of past dreams that the person last saw."""
+        if number is None:
+            return await self.undo(user)
+        dream = await self.memory.dreams.numbered(user.scope, number)
+        return await self.undo(user, dream.id) if dream else None

@@ -5,11 +5,11 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.core import Person, PersonRepository, Reply, Scheduler, Turn, UserContext, say
+from bot.core import Person, PersonRepository, Scheduler, UserContext
 from bot.core.identity.repository import RoomRepository
 from bot.core.turn_factory import TurnFactory
 from bot.features.wiki.editing import EditService
-from bot.features.wiki.models import SyncFolders, TellOfEdit
+from bot.features.wiki.models import ReportEdit, SyncFolders
 from bot.infra.database import DatabaseError, Transactions
 from bot.infra.decoding import decode
 from bot.infra.jobs import JobAttempt, Queue, pools
@@ -19,7 +19,7 @@ from memory.memory import Memory
 from memory.pages import Page
 from memory.pages.editing import merged, merged_parts
 from memory.pages.merging import Clash
-from memory.pages.types import MOST_BYTES, MOST_LINES, is_too_long
+from memory.pages.types import is_too_long
 from memory.scope import Scope, person_of, room_of
 
 _SWEEP_SECONDS = 20
@@ -89,21 +89,14 @@ class FolderService:
 
         return await self.transactions.transaction(save)
 
-    async def tell_of_edit(self, turn: Turn, edit: TellOfEdit) -> None:
-        if edit.outcome == "clash" and (page := await self.memory.pages.get(turn.scope, edit.path)):
-            say(turn, Reply(turn.t("wiki.file_clash", path=edit.path), page.sources))
-        elif edit.outcome == "too_long":
-            limit = turn.t("wiki.too_long", lines=MOST_LINES, bytes=MOST_BYTES)
-            say(turn, turn.t("wiki.file_refused", path=edit.path, reason=limit))
-
     async def _take_edit(self, space: str, path: str, base: str, content: bytes) -> bool:
         """Nobody is there to settle a clash, so both sides are stored and the person is told."""
         if (user := await self._editor(space)) is None:
             return True
         text, lane = await asyncio.to_thread(decode, content), f"tell:{space}"
         if is_too_long(text):
-            refusal, once = TellOfEdit(path=path, outcome="too_long"), f"{lane}:{fingerprint(path, len(content))}"
-            await self.scheduler.enqueue(user.address, lane, refusal, key=once)
+            refusal, key = ReportEdit(path=path, outcome="too_long"), f"{lane}:{fingerprint(path, len(content))}"
+            await self.scheduler.enqueue(user.address, lane, refusal, key=key)
             return False
 
         async def save() -> None:
@@ -111,7 +104,7 @@ class FolderService:
             both, clashes = await asyncio.to_thread(merged, base, text, page.text)
             await self.edits.store(user, page, both, "Edit in the folder")
             if clashes:
-                await self.scheduler.enqueue(user.address, lane, TellOfEdit(path=path, outcome="clash"))
+                await self.scheduler.enqueue(user.address, lane, ReportEdit(path=path, outcome="clash"))
 
         await self.transactions.transaction(save)
         return True

@@ -1,8 +1,22 @@
-"""The payloads of the wiki's buttons and jobs."""
+"""The results of changes to pages, and the payloads of the wiki's buttons and jobs."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 from bot.core import Payload
+from memory import Fact
+from memory.pages import Page
+
+NoteOutcome = Page | Literal["empty", "full"]
+
+
+@dataclass(frozen=True)
+class Reverted:
+    before: Page
+    after: Page  # It is `before` itself if no line could change.
+    wanted: Page
+    unrestored: list[tuple[str, Fact]]  # Each old wording that cannot come back, and its fact as it is now.
+    leaves_facts: bool  # Some lines went whose facts still hold.
 
 
 class Consolidate(Payload):
@@ -41,7 +55,7 @@ class LearnLines(Payload):
     waits: bool = False  # until Kith has a model
 
 
-class TellOfEdit(Payload):
+class ReportEdit(Payload):
     """A file in a folder was not stored as it was saved."""
 
     stored_as = "page.tell"

@@ -3,20 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import EventBus, Reply, Turn, say
+from bot.core import EventBus, Turn
 from bot.core.events import PagesCommitted
-from bot.core.formatting import listing
 from bot.features.wiki.editing import EditService
-from bot.infra.i18n import Markup, bullets, paragraphs
+from bot.features.wiki.models import Reverted
 from memory import NotFound
 from memory.consolidation.wiki import PROSE
 from memory.memory import Memory
-from memory.pages import Page, PageLine, difference
+from memory.pages import Page, PageLine
 from memory.pages.editing import Written, fact_of, statement
 from memory.pages.types import version_key
 from memory.types import Fact
-
-_SHOWN_CHANGES = 80
 
 
 @dataclass
@@ -25,33 +22,28 @@ class RevertService:
     edits: EditService
     events: EventBus
 
-    async def revert(self, turn: Turn, path: str, version: int | None) -> None:
-        """It must run in a transaction."""
+    async def revert(self, turn: Turn, path: str, version: int | None) -> Reverted | None:
+        """Returns None if there is no such earlier version. Call it in a transaction."""
         try:
             wanted = await self.memory.pages.earlier(turn.scope, path, version)
         except NotFound:
-            return say(turn, turn.t("wiki.no_version"))
+            return None
         [now] = await self.memory.pages.some(turn.scope, [path], deleted=True)
         lines, unrestored = await self._lines(turn, wanted, now)
         gone = [line for line in now.lines if line not in lines]
         made = await self.edits.store_lines(turn, wanted, lines, gone, f"Revert to version {wanted.version}")
         if not (made or unrestored):
-            return say(turn, turn.t("wiki.no_version"))
+            return None
         await self.events.publish(PagesCommitted(turn.scope.space))
         after = made[0] if made else now
         dropped = {fact_of(line) for line in gone} - {fact_of(line) for line in (*after.lines, *wanted.lines)} - {None}
-        outcome = "wiki.reverted" if not unrestored else "wiki.partly_reverted" if made else "wiki.not_reverted"
-        text = paragraphs(
-            turn.t(outcome, title=now.title, version=after.version),
-            bullets(unrestored),
-            worded_difference(turn, now, after),
-            turn.t("wiki.facts_stay") if dropped else None,
-        )
-        return say(turn, Reply(text, [*now.sources, *wanted.sources]))
+        return Reverted(now, after, wanted, unrestored, bool(dropped))
 
-    async def _lines(self, turn: Turn, wanted: Page, now: Page) -> tuple[list[PageLine | Written], list[Markup]]:
-        """Returns the lines to store, and a sentence on each claim that cannot come back."""
-        lines, unrestored = list[PageLine | Written](), list[Markup]()
+    async def _lines(
+        self, turn: Turn, wanted: Page, now: Page
+    ) -> tuple[list[PageLine | Written], list[tuple[str, Fact]]]:
+        """Returns the lines to store, and the claims that cannot come back."""
+        lines, unrestored = list[PageLine | Written](), list[tuple[str, Fact]]()
         missing = [id for line in wanted.lines if line.own and line not in now.lines for id in line.derived_from]
         typed = {entry.id for entry in await self.edits.typed(turn, missing) if entry.person == turn.person.id}
         for line in wanted.lines:
@@ -75,8 +67,7 @@ class RevertService:
                 lines += [one for one in standing if one not in lines]
                 old = stated.text if stated else statement(line.text)
                 if not fact.live or fact.text != old:
-                    reason = "wiki.fact_changed" if fact.live else "wiki.fact_ended"
-                    unrestored.append(turn.t(reason, old=old, new=fact.text))
+                    unrestored.append((old, fact))
         claimed = {id for one in lines if isinstance(one, PageLine) and not one.key for id in one.derived_from}
         return [
             one for one in lines if isinstance(one, Written) or one.key != PROSE or claimed.issuperset(one.derived_from)
@@ -88,14 +79,6 @@ class RevertService:
             return await self.memory.facts.history(turn.scope, fact) if (fact := fact_of(line)) else ()
         except NotFound:
             return ()
-
-
-def worded_difference(turn: Turn, old: Page | None, new: Page) -> Markup:
-    lines = [
-        turn.t("wiki.added" if line[0] == "+" else "wiki.removed", text=line[1:].removeprefix("- "))
-        for line in difference(old, new)
-    ]
-    return listing(turn, lines, _SHOWN_CHANGES)
 
 
 def _entries(fact: Fact) -> list[str]:

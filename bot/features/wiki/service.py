@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from bot.core import Turn, UserContext
 from bot.core.services.pages import PageService
 from bot.core.turn_log import log_request
-from bot.features.wiki.consolidation import wiki_wording
-from bot.infra.i18n import Markup
+from bot.features.wiki.headings import wiki_wording
+from bot.features.wiki.models import NoteOutcome
 from bot.infra.models import Models
 from memory.consolidation.prose import for_reading
 from memory.consolidation.publisher import WikiView
@@ -15,7 +15,7 @@ from memory.consolidation.wiki import path_of
 from memory.memory import Memory
 from memory.pages import MEMORY, Page, PageLine, lines_of
 from memory.pages.service import pages_named
-from memory.pages.types import MOST_BYTES, MOST_LINES, is_too_long, page_id
+from memory.pages.types import is_too_long, page_id
 
 
 @dataclass
@@ -24,8 +24,8 @@ class WikiService:
     models: Models
     page_service: PageService
 
-    async def read(self, user: UserContext, name: str) -> tuple[Page | None, Markup | None]:
-        """With the changes that no dream has published yet, and a warning if even so it lags the chat."""
+    async def read(self, user: UserContext, name: str) -> tuple[Page | None, int]:
+        """Returns the page with the changes that no dream has published yet, and how many messages are still unread."""
         view = await self._view(user)
         stored = await self.memory.pages.look_up(user.scope, name)
         pages = {page_id(page.path): page for page in (*stored.candidates, *view.pages)}
@@ -38,11 +38,10 @@ class WikiService:
         behind = view.behind
         if user.room and self.models.can.reason:
             behind = max(behind, len(await self.memory.tracked.unread(user.room.id, 100)))
-        warning = user.t("wiki.behind", count=behind) if behind and self.models.can.learn else None
-        return for_reading(page) if page and page.lines else None, warning
+        return for_reading(page) if page and page.lines else None, behind if self.models.can.learn else 0
 
     async def candidates(self, user: UserContext, name: str) -> Sequence[Page]:
-        """The pages to ask about where `read` finds none."""
+        """Returns the pages to ask about where `read` finds none."""
         return pages_named(name, await self.all_pages(user)).candidates
 
     async def all_pages(self, user: UserContext) -> list[Page]:
@@ -50,23 +49,23 @@ class WikiService:
         return [page for _, page in sorted({page_id(page.path): page for page in pages}.items()) if page.lines]
 
     async def up_to_date(self, user: UserContext, path: str) -> Page | None:
-        """For editing, so it is first stored with the changes that wait for a dream."""
+        """Returns a page to edit. The changes that wait for a dream are stored first."""
         pages = [page for page in (await self._view(user)).pages if page_id(page.path) == page_id(path)]
         await self.memory.pages.commit(user.scope, pages, "Publish changes before an edit", by_kith=True)
         return await self.memory.pages.get(user.scope, path)
 
-    async def add_typed_note(self, turn: Turn, title: str, text: str) -> Markup:
-        """From the page, where no message holds the words. Erasure needs one for the lines to rest on."""
+    async def add_typed_note(self, turn: Turn, title: str, text: str) -> NoteOutcome:
+        """A form of the web page has no message, so this logs one for the lines to be erased with."""
         await log_request(turn, f"/wiki note {title}: {text}")
         return await self.add_to_note(turn, title, text)
 
     async def _view(self, user: UserContext) -> WikiView:
         return await self.memory.dreams.wiki.view(user.scope, user.zone, await wiki_wording(self.memory, user))
 
-    async def add_to_note(self, turn: Turn, title: str, text: str) -> Markup:
+    async def add_to_note(self, turn: Turn, title: str, text: str) -> NoteOutcome:
         title, scope, work = " ".join(title.split()), turn.scope, turn.work
         if not (title and text.strip()):
-            return turn.t("wiki.how")
+            return "empty"
         if page_id(f"{title.removesuffix('.md')}.md") == page_id(MEMORY):
             page = next(iter(await self.memory.pages.some(scope, [MEMORY], deleted=True)), Page(path=MEMORY))
         else:
@@ -75,6 +74,6 @@ class WikiService:
         added = lines_of(text, turn.derived_from, shown=work.shown, untrusted=work.read_outside_text)
         page = page.holding([*(page.lines or [PageLine(text=f"# {title}", key="#")]), *added])
         if is_too_long(page.text):
-            return turn.t("wiki.note_full", reason=turn.t("wiki.too_long", lines=MOST_LINES, bytes=MOST_BYTES))
+            return "full"
         await self.page_service.write(scope, [page], "Add to a note")
-        return turn.t("wiki.noted", title=page.lines[0].text[2:] if page.lines[0].key == "#" else page.title)
+        return page

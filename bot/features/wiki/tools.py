@@ -1,13 +1,24 @@
-"""The model's tools for reading the wiki and writing notes."""
+"""The model's tools for the wiki and its notes."""
 
 from dataclasses import dataclass
+from functools import partial
+from typing import Literal
 
 from pydantic import Field
 
-from bot.core import Permission, Reply, Tool, ToolContext, ToolInput, ToolResult, say, tool
-from bot.core.tools import in_parts
+from bot.core import Offered, Permission, Reply, Tool, ToolContext, ToolInput, ToolResult, tool
+from bot.core.tools import in_parts, records_in_parts
+from bot.features.wiki import formatting
+from bot.features.wiki.consolidation import ConsolidationService
+from bot.features.wiki.models import OpenPage
+from bot.features.wiki.reverting import RevertService
 from bot.features.wiki.service import WikiService
+from bot.infra.i18n import shortened
 from memory.memory import Memory
+from memory.pages import difference
+
+_VERSIONS = 30
+_CHANGE_CHARACTERS = 1500
 
 
 class ReadWiki(ToolInput):
@@ -24,31 +35,108 @@ class WriteNote(ToolInput):
     text: str
 
 
+class WikiPageHistory(ToolInput):
+    """The versions of a page or note, or of all with no title, the newest first."""
+
+    title: str = ""
+    part: int = Field(default=1, ge=1)
+
+
+class RevertWikiPage(ToolInput):
+    """Take a page or note back to an earlier version: by default the one before this."""
+
+    title: str
+    version: int | None = Field(None, ge=1)
+
+
+class TidyUpMemory(ToolInput):
+    """Tidy memory and update the wiki now, which people know as a dream, or undo one."""
+
+    action: Literal["run", "undo"]
+    number: int | None = Field(None, ge=1, description="To undo: its number in /dream history. By default the latest.")
+
+
 @dataclass
 class WikiTools:
     service: WikiService
+    reverts: RevertService
+    consolidation: ConsolidationService
     memory: Memory
 
     def all(self) -> list[Tool]:
+        on_request = partial(tool, offered=Offered.ON_REQUEST)
         return [
             tool("read_wiki", ReadWiki, self._read, Permission.READ, untrusted=True),
             tool("write_note", WriteNote, self._write, Permission.CHANGE),
+            on_request("wiki_page_history", WikiPageHistory, self._history, Permission.READ, untrusted=True),
+            on_request("revert_wiki_page", RevertWikiPage, self._revert, Permission.CHANGE, confirms=True),
+            on_request("tidy_memory", TidyUpMemory, self._dream, Permission.CHANGE, confirms=True),
         ]
 
     async def _write(self, call: ToolContext, given: WriteNote) -> ToolResult:
         async def change() -> ToolResult:
-            text = await self.service.add_to_note(call.turn, given.title, given.text)
-            say(call.turn, Reply(text, (), searchable=True))
-            return ToolResult(text, shown_to_person=True)
+            outcome = await self.service.add_to_note(call.turn, given.title, given.text)
+            return call.show(Reply(formatting.note_added(call.turn, outcome), searchable=True))
+
+        return await call.commit(change)
+
+    async def _history(self, call: ToolContext, given: WikiPageHistory) -> object:
+        pages, scope = self.memory.pages, call.turn.scope
+        found = await pages.look_up(scope, given.title, deleted=True) if given.title else None
+        if found and not found.only:
+            return {"which_page": [page.path for page in found.candidates]}
+        history = await pages.history(scope, found.only.path if found and found.only else None, _VERSIONS + 1)
+        records = []
+        for place, revision in enumerate(history[:_VERSIONS]):
+            record = {
+                "page": revision.title,
+                "version": revision.version,
+                "on": f"{revision.at:%F}",
+                "why": revision.reason,
+            }
+            if found:  # Only one page's versions follow each other.
+                before = next(iter(history[place + 1 :]), None)
+                record["changes"] = shortened("\n".join(difference(before, revision)), _CHANGE_CHARACTERS)
+                call.cite(revision.sources)
+            records.append(record)
+        return {**records_in_parts(records, given.part), "has_older_versions": len(history) > _VERSIONS}
+
+    async def _revert(self, call: ToolContext, given: RevertWikiPage) -> ToolResult:
+        turn = call.turn.unlogged  # A page's words must not enter the log as Kith's own.
+        found = await self.memory.pages.look_up(turn.scope, given.title, deleted=True)
+        pages = [page for page in found.candidates if page.kind not in ("persona", "skill")]
+        if not pages:
+            return call.show(turn.t("wiki.no_such"))
+        if not found.exact or len(pages) > 1:
+            choices = [OpenPage(path=page.path, verb="revert", version=given.version) for page in pages]
+            return call.show_in(turn, formatting.which_page(turn, choices, pages))
+
+        async def change() -> ToolResult:
+            return call.show_in(
+                turn, formatting.reverted(turn, await self.reverts.revert(turn, pages[0].path, given.version))
+            )
+
+        return await call.commit(change)
+
+    async def _dream(self, call: ToolContext, given: TidyUpMemory) -> ToolResult:
+        turn = call.turn
+
+        async def change() -> ToolResult:
+            if given.action == "undo":
+                return call.show(
+                    formatting.dream_undone(turn, await self.consolidation.undo_numbered(turn, given.number))
+                )
+            await self.consolidation.start(turn, asked=True)
+            return ToolResult("It has started. Kith sends them its report.", shown_to_person=True)
 
         return await call.commit(change)
 
     async def _read(self, call: ToolContext, given: ReadWiki) -> str:
         scope = call.turn.scope
-        page, warning = await self.service.read(call.turn, given.title) if given.title else (None, None)
+        page, unread = await self.service.read(call.turn, given.title) if given.title else (None, 0)
         if page:
             call.cite(page.sources)
-            return in_parts(f"{warning or ''}\n{page.text}".lstrip(), given.part)
+            return in_parts(f"{formatting.behind(call.turn, unread) or ''}\n{page.text}".lstrip(), given.part)
         if given.title and (near := await self.service.candidates(call.turn, given.title)):
             return f"That is not the title of just one page. Give one of these: {', '.join(page.path for page in near)}"
         titles = ", ".join(page.title for page in await self.memory.pages.list(scope))

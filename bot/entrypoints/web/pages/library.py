@@ -8,13 +8,13 @@ from urllib.parse import quote
 from fastapi import APIRouter, Form, HTTPException, Query, Response
 from fastapi.responses import RedirectResponse
 
-from bot.core import Turn, say
 from bot.core.services.people.membership import MembershipService
 from bot.entrypoints.web.clashes import marked, unmarked
 from bot.entrypoints.web.markdown import page_as_html
 from bot.entrypoints.web.visit import Text, Visit, Visitor
 from bot.features.documents.comparison import DocumentComparer
 from bot.features.wiki.folders import FolderService
+from bot.features.wiki.formatting import behind, note_added
 from bot.features.wiki.service import WikiService
 from memory.pages import Page, difference, lines_of
 from memory.pages.types import MOST_BYTES, MOST_LINES, is_safe, is_too_long, page_id, with_unix_newlines
@@ -72,10 +72,8 @@ async def comparison(visit: Visitor, id: str, earlier: str, page: Annotated[int,
 
 @router.post("/notes")
 async def add_note(visit: Visitor, title: Text, text: Text) -> Response:
-    async def add(turn: Turn) -> None:
-        say(turn, await visit.get(WikiService).add_typed_note(turn, title.strip(), text))
-
-    return await visit.act("/library", add)
+    outcome = await visit.run(lambda turn: visit.get(WikiService).add_typed_note(turn, title.strip(), text))
+    return await visit.confirm("/library", note_added(visit.user, outcome))
 
 
 @router.get("/edit/{path:path}")
@@ -121,12 +119,12 @@ async def written_page(
     visit: Visitor, path: str, up_to: Annotated[int | None, Query(ge=1, le=10**9)] = None
 ) -> Response:
     pages = visit.memory.pages
-    page, warning = await visit.get(WikiService).read(visit.user, path)
+    page, unread = await visit.get(WikiService).read(visit.user, path)
     if page is None or page_id(page.path) != page_id(path):
         raise HTTPException(404)
     history = await pages.history(visit.scope, page.path, _REVISIONS + 1, up_to=up_to)
     pairs = list(zip_longest(history, history[1:]))[:_REVISIONS]
     changes = await asyncio.to_thread(lambda: [(new, difference(old, new)) for new, old in pairs])
-    html = await asyncio.to_thread(page_as_html, f"{page.text}\n\n{warning or ''}")
+    html = await asyncio.to_thread(page_as_html, f"{page.text}\n\n{behind(visit.user, unread) or ''}")
     older, editable = history[-1].version if len(history) > _REVISIONS else None, page.kind in _EDITABLE
     return await visit.page("written", page=page, html=html, changes=changes, older=older, editable=editable)

@@ -35,7 +35,7 @@ async def test_a_correction_drafts_the_next_version_which_is_kept_and_rolled_bac
     assert "1. Budget first" in await prompt_for(talk, model, "Write the weekly report")
 
     model.structured["check_request"] = {"asked_for": True}
-    model.chat = [call("run_command", command="/skills rollback weekly-report", more=False)]
+    model.chat = [call("change_skill", action="roll_back", name="weekly report", more=False)]
     assert "version 1" in (await talk("roll back the weekly report skill")).text
     await talk("Write the weekly report")
     assert "done:\\nRisks first" in model.asked()[-1].text
