@@ -23,15 +23,7 @@ class ReminderView(Protocol):
     shown: list[str]
 
     @property
-    def sources(self) -> list[str]: ...
-
-    @property
-    def is_task(self) -> bool: ...
-
-    @property
     def due_at(self) -> datetime | None: ...
-
-    def upcoming(self, limit: int) -> list[datetime]: ...
 
 
 class Reminders(Protocol):

@@ -52,11 +52,11 @@ class ReminderListing:
         )
 
     async def as_record(self, user: UserContext, reminder: Reminder) -> dict[str, object]:
-        next_times = [at.astimezone(user.now.tzinfo).isoformat(timespec="minutes") for at in reminder.upcoming(1)]
+        upcoming = reminder.upcoming(1)
         return {
             "text": shortened(reminder.text, 200),
             "kind": reminder.kind,
-            "next": next(iter(next_times), None),
+            "next": upcoming[0].astimezone(user.now.tzinfo).isoformat(timespec="minutes") if upcoming else None,
             "repeats": reminder.schedule.repeats,
             "when": markdown.plain(formatting.when(user, reminder)),
             "whose": await self.whose(user, reminder),

@@ -113,6 +113,8 @@ async def test_it_calls_a_tool_only_with_the_persons_own_words(starter):
     report = await starter("shout at 6:15pm about the oven")
     assert (report.reminders, len(report["sent"])) == ({"the oven": ["2027-03-10T18:15"]}, 1)
     assert (await starter("shout at 6:15pm about the cake")).text == "Noted."
+    starter.given = {"Tool:": {"agenda": 0.9}}
+    assert (await starter("anything I must not miss")).text == (await starter("/reminders")).text
     starter.given = {"Tool: add": '{"list": "shopping", "items": ["figs"]}', "Tool: show": '{"list": "shopping"}'}
     starter.given |= {"of figs": {"add": 0.9}, "left": {"show": 0.9}}
     assert (await starter("we ran out of figs")).text == "Added to shopping: figs"
