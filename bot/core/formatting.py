@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
+from zoneinfo import ZoneInfo
 
 from bot.core.context import UserContext
 from bot.core.ports import UnreadableDocument
 from bot.infra.http import FetchFailed
 from bot.infra.i18n import Markup, bullets, paragraphs, shortened
+from bot.timeparse import describe_moment
 from memory import Entry, Fact, Item, best_hits
 from memory.documents.differences import Difference
 from memory.pages import Revision
@@ -117,6 +119,12 @@ def difference_line(user: UserContext, change: Difference) -> Markup:
 def document_refusal(user: UserContext, name: str, error: FetchFailed | UnreadableDocument) -> Markup:
     cause = error.reason if isinstance(error, UnreadableDocument) else str(error)
     return user.t("documents.refused", name=name, cause=cause)
+
+
+def zone_set(user: UserContext, zone: str) -> Markup:
+    return user.t(
+        "accounts.zone_set", zone=zone, now=describe_moment(user.now.astimezone(ZoneInfo(zone)), user.t.language)
+    )
 
 
 def page_history(user: UserContext, newest_first: Sequence[Revision]) -> Markup:

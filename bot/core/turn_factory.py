@@ -13,11 +13,10 @@ from bot.core.identity.repository import PersonRepository, RoomRepository
 from bot.core.replies import Question, Reply
 from bot.core.speaking import say
 from bot.core.turn import Turn, UserEvent
-from bot.core.unit_of_work import LogWrite, PendingWrite, TurnStores, UnitOfWork
+from bot.core.unit_of_work import TurnStores, UnitOfWork
 from bot.infra.i18n import escaped
 from bot.infra.jobs import JobAttempt, Postpone, pools
 from bot.infra.jobs.holds import HoldRepository
-from bot.infra.jobs.outbox import OutboxMessage
 from bot.infra.settings import Settings
 from memory.clock import Clock
 
@@ -95,39 +94,3 @@ class TurnFactory:
     async def refreshed(self, user: Context) -> Context:
         """The context or turn with its person read again, after work that may have changed them."""
         return replace(user, person=await self.people.get(user.person.id) or user.person)
-
-    async def run_inline(
-        self, user: UserContext, call: Callable[[Turn], Awaitable[object]], *, atomic: bool = True
-    ) -> str:
-        """Call a service in a private turn, and return what it said as plain text. Questions also go to the chat."""
-        work = _InlineWork(self.stores, user.person)
-        turn = replace(self.without_job(user), work=work)
-        await work.run_to_finish(lambda: call(turn), atomic=atomic)
-        return "\n\n".join(work.said)
-
-
-class _InlineWork(UnitOfWork):
-    """Keeps what is said to the waiting person, instead of sending and logging it."""
-
-    def __init__(self, stores: TurnStores, person: Person) -> None:
-        super().__init__(stores, None)
-        self._person = person
-        self.said: list[str] = []
-
-    def take_messages(self) -> list[OutboxMessage]:
-        return []  # the caller waits for the work, and shows them then
-
-    async def flush(self) -> None:
-        writes, self._pending = self._pending, []
-        theirs = [each for each in writes if isinstance(each, OutboxMessage) and each.person == self._person.id]
-        self._stores.transactions.after_commit(lambda: self.said.extend(plain(each.message.text) for each in theirs))
-        kept_back = [each for each in theirs if not each.message.buttons]
-        sources = {id for each in kept_back for id in each.derived_from}
-
-        def is_kept_back(write: PendingWrite) -> bool:
-            if isinstance(write, LogWrite):
-                return self._stores.memory.log.id_of(write.scope, write.message) in sources
-            return write in kept_back
-
-        self._pending = [write for write in writes if not is_kept_back(write)]
-        await super().flush()

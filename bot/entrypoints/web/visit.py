@@ -87,12 +87,6 @@ class Visit:
         """Goes to `path`, and shows the replies there."""
         return await self.go(path, await self.get(TurnFactory).as_plain_text(self.user, *replies))
 
-    async def act(self, path: str, call: Callable[[Turn], Awaitable[object]], *, atomic: bool = True) -> Response:
-        """Call a service, then go to `path` and show there what it said."""
-        said = await self.get(TurnFactory).run_inline(self.user, call, atomic=atomic)
-        await self.get(DataChangeWaiter).finish(self.scope.person)
-        return await self.go(path, said)
-
 
 def web_access(request: Request) -> WebAccessService:
     container: Container = request.app.state.container

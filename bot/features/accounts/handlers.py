@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from bot.core import Phrases, Turn, say, say_not_found
+from bot.core.formatting import zone_set
 from bot.core.services.people.timezones import TimezoneService
 from bot.features.accounts import formatting
 from bot.features.accounts.profile import ProfileService
@@ -27,6 +28,7 @@ class ProfileHandlers:
             key = "accounts.zone_is" if turn.knows_zone else "accounts.zone_unknown"
             say(turn, turn.t(key, now=turn.moment(turn.now)))
         elif zone := find_zone(words):
+            say(turn, zone_set(turn, zone))
             await self.timezones.change(turn, zone)
         else:
             say_not_found(turn, turn.t("accounts.no_such_zone", words=shortened(words, 60)))

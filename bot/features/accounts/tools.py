@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from bot.core import Fault, Offered, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, tool
+from bot.core.formatting import zone_set
 from bot.core.services.people.timezones import TimezoneService
 from bot.features.accounts import formatting
 from bot.features.accounts.linking import LinkService
@@ -79,8 +80,9 @@ class AccountTools:
             raise ToolFailed(Fault.LOGIC, "there is no such zone")
 
         async def change() -> ToolResult:
+            result = call.show(zone_set(call.turn, zone))
             await self.timezones.change(call.turn, zone)
-            return ToolResult(f"their time zone is {zone}", shown_to_person=True)
+            return result
 
         return await call.commit(change)
 

@@ -13,6 +13,7 @@ from bot.core.personal_data import ExportSection
 from bot.core.phrases import OFF_WORDS
 from bot.core.ports import AgendaEntry
 from bot.core.services.people.membership import MembershipService
+from bot.core.services.reaching.formatting import why_unreachable
 from bot.core.services.reaching.models import Contact, Unreachable
 from bot.core.services.reaching.service import ReachService
 from bot.features.calendars import formatting
@@ -87,7 +88,7 @@ class CalendarHandlers:
         try:
             contacts = await self._people(turn, " ".join(said[:cut]))
         except Unreachable as refusal:
-            return say(turn, paragraphs(refusal.wording, turn.t("calendars.free_how")))
+            return say(turn, paragraphs(why_unreachable(turn, refusal), turn.t("calendars.free_how")))
         return say(turn, formatting.free_time(turn, await self.free_time.find(turn, contacts, *span)))
 
     async def sync(self, turn: Turn, job: SyncCalendar) -> None:

@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import Field
 
 from bot.core import Fault, Offered, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, tool
+from bot.core.services.reaching.formatting import why_unreachable
 from bot.core.services.reaching.models import Unreachable
 from bot.core.services.reaching.service import ReachService
 from bot.core.tools import records_in_parts
@@ -80,7 +81,7 @@ class CalendarTools:
         try:
             contacts = await self.reach.resolve(turn, ", ".join(given.others)) if given.others else []
         except Unreachable as refusal:
-            raise ToolFailed(Fault.UNAVAILABLE, refusal.wording) from None
+            raise ToolFailed(Fault.UNAVAILABLE, why_unreachable(call.turn, refusal)) from None
         found = await self.free_time.find(turn, contacts, start, end)
         spans = [
             {"day": f"{since:%F %A}", "from": f"{since:%R}", "to": f"{until:%R}"} for since, until in found.spans or ()

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from bot.core import Person, Reply, Turn, UserContext
 from bot.core.choosing import Option, which_one
+from bot.core.services.reaching.formatting import why_unreachable
 from bot.core.services.reaching.models import AddressedText
 from bot.features.messages.models import LONGEST_MESSAGE, PassedOn, SendMessage
 from bot.infra.i18n import Markup, paragraphs
@@ -14,7 +15,10 @@ def passed_on(user: UserContext, result: PassedOn | None) -> Reply:
         return _too_long(user)
     message = result.message
     sent = user.t("messages.asked" if result.asks else "messages.sent", names=", ".join(message.to), text=message.text)
-    return Reply(paragraphs(sent if message.to else None, *result.refusals), [message.id, *message.derived_from])
+    return Reply(
+        paragraphs(sent if message.to else None, *(why_unreachable(user, each) for each in result.refusals)),
+        [message.id, *message.derived_from],
+    )
 
 
 def which_receivers(turn: Turn, readings: Sequence[AddressedText], *, asks: bool) -> Reply:

@@ -18,6 +18,7 @@ from bot.core import (
 )
 from bot.core.phrases import OFF_WORDS
 from bot.core.services.people.names import people_named
+from bot.core.services.reaching.formatting import why_unreachable
 from bot.core.services.reaching.models import Block, Contact, Unreachable
 from bot.core.services.reaching.service import ReachService
 from bot.features.messages import formatting
@@ -45,7 +46,7 @@ class MessageHandlers:
         try:
             readings = [one for one in await self.reach.split(turn, words) if one.text]
         except Unreachable as refusal:
-            return say_not_found(turn, refusal.wording)
+            return say_not_found(turn, why_unreachable(turn, refusal))
         if not readings:
             return say_not_found(turn, turn.t("messages.how"))
         turn = turn.in_private_chat() if turn.concealed else turn
@@ -107,7 +108,7 @@ class MessageHandlers:
                     await self.reach.block(turn, contact.person)
                     say(turn, turn.t("reach.blocked", name=contact.person.name))
             except Unreachable as refusal:
-                say(turn, refusal.wording)
+                say(turn, why_unreachable(turn, refusal))
 
     async def block_chosen(self, turn: Turn, button: Block) -> None:
         if sender := await self.people.get(button.sender):

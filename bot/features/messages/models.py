@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from bot.core import Payload
-from bot.core.services.reaching.models import Recipient
-from bot.infra.i18n import Markup
+from bot.core.services.reaching.models import Recipient, Unreachable
 from bot.infra.owned import DerivedFrom, Owned
 
 LONGEST_MESSAGE = 2000
@@ -23,7 +22,7 @@ class PassedMessage(Owned):
 class PassedOn:
     message: PassedMessage
     asks: bool
-    refusals: list[Markup]  # One for each person whom it did not reach.
+    refusals: list[Unreachable]  # One for each person whom it did not reach.
 
 
 class AboutMessage(Payload):

@@ -8,6 +8,7 @@ from pydantic import Field
 from bot.core import Offered, Permission, Tool, ToolContext, ToolInput, ToolResult, tool
 from bot.core.services.people.directory import names_in
 from bot.core.services.people.names import people_named
+from bot.core.services.reaching.formatting import why_unreachable
 from bot.core.services.reaching.models import Unreachable
 from bot.core.services.reaching.service import ReachService
 from bot.features.messages import formatting
@@ -60,7 +61,7 @@ class MessageTools:
         guesses = await self.reach.guesses(call.turn, given.who)
         if readings := [replace(one, text=given.text) for one in guesses if not one.text]:
             return call.show(formatting.which_receivers(call.turn, readings, asks=given.wants_answer))
-        return call.show(refusal.wording)
+        return call.show(why_unreachable(call.turn, refusal))
 
     async def _block(self, call: ToolContext, given: BlockPerson) -> ToolResult:
         turn, is_blocking = call.turn.in_private_chat(), given.action == "block"
@@ -68,7 +69,7 @@ class MessageTools:
         try:
             contacts = await self.reach.resolve(turn, given.who) if is_blocking else []
         except Unreachable as refusal:
-            return call.show_privately(refusal.wording)
+            return call.show_privately(why_unreachable(call.turn, refusal))
         people = [contact.person for contact in contacts] or people_named(given.who, blocked)
         if not is_blocking and len(people) != 1:
             return call.show_privately(formatting.blocked_people(turn, blocked))

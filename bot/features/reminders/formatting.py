@@ -10,6 +10,7 @@ from babel.dates import format_skeleton, format_timedelta
 from bot.core import Choice, Dismiss, Payload, Person, Question, Reply, UserContext
 from bot.core.choosing import Option, which_one
 from bot.core.formatting import fact_line, listing
+from bot.core.services.reaching.formatting import why_unreachable
 from bot.core.services.reaching.models import Unreachable
 from bot.features.reminders.models import (
     CancelAllButton,
@@ -114,7 +115,7 @@ def confirmation(user: UserContext, stored: ReminderStored) -> Markup:
 
 def refusal(user: UserContext, reason: RefusalReason, name: str | None = None) -> Markup:
     if isinstance(reason, Unreachable):
-        return reason.wording
+        return why_unreachable(user, reason)
     if reason == "unknown_person":
         return user.t("reminders.unknown_member" if user.room else "reach.unknown", name=name)
     settings = user.settings

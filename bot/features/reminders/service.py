@@ -10,7 +10,7 @@ from bot.core import Person, PersonRepository, Scheduler, Turn, UserContext, not
 from bot.core.identity.repository import RoomRepository
 from bot.core.services.people.directory import PeopleDirectory, names_in
 from bot.core.services.questions import QuestionService
-from bot.core.services.reaching.models import Contact, Unreachable
+from bot.core.services.reaching.models import Contact
 from bot.core.services.reaching.service import ReachService
 from bot.features.reminders import notifications
 from bot.features.reminders.anchors import AnchorService, timed_by
@@ -200,7 +200,7 @@ class ReminderService:
             return "too_many"
         for person in () if turn.room else others:
             if refusal := await self.reach.refusal(turn, person):
-                return Unreachable(refusal)
+                return refusal
         return None
 
     async def _people_named_in(self, turn: Turn, draft: ReminderDraft) -> list[Contact]:

@@ -8,6 +8,7 @@ from babel.dates import format_skeleton
 from bot.core import Choice, Question, Reply, UserContext
 from bot.core.choosing import Option, which_one
 from bot.core.formatting import listing
+from bot.core.services.reaching.formatting import why_unreachable
 from bot.core.services.reaching.models import Unreachable
 from bot.features.team.models import (
     ChangeCommitment,
@@ -114,7 +115,7 @@ def which_commitment(
 
 
 def refused(user: UserContext, error: CommitmentRefused | Unreachable) -> Markup:
-    return error.wording if isinstance(error, Unreachable) else user.t(f"team.{error.reason}")
+    return why_unreachable(user, error) if isinstance(error, Unreachable) else user.t(f"team.{error.reason}")
 
 
 def decision_list(

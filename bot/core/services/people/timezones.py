@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from bot.core.event_bus import EventBus
 from bot.core.events import TimezoneChanged
 from bot.core.identity.repository import PersonRepository
-from bot.core.speaking import say
 from bot.core.turn import Turn
 from bot.core.undo import note_change
 
@@ -16,9 +15,8 @@ class TimezoneService:
     events: EventBus
 
     async def change(self, turn: Turn, zone: str) -> Turn:
-        """Returns the turn in the new zone. Call it in a transaction."""
+        """Returns the turn in the new zone. Call it in a transaction, after saying `zone_set`: features add to that."""
         turn = replace(turn, person=await self.people.update(turn.person, zone=zone))
         note_change(turn)
-        say(turn, turn.t("accounts.zone_set", zone=zone, now=turn.moment(turn.now)))
         await self.events.publish(TimezoneChanged(turn))
         return turn

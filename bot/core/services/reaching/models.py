@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
 from pydantic import BaseModel
 
 from bot.core.identity.models import Person, Room
 from bot.core.payloads import Payload
-from bot.infra.i18n import Markup
 from bot.infra.owned import Owned
 
 
@@ -42,10 +42,15 @@ class Recipient(BaseModel):
 
 
 class Unreachable(Exception):
-    """The sender is told `wording`."""
+    """`details` are the names and limits that explain the reason."""
 
-    def __init__(self, wording: Markup) -> None:
-        self.wording = wording
+    def __init__(
+        self,
+        reason: Literal["unknown", "which_person", "which_room", "nobody", "too_large", "too_many", "undelivered"],
+        **details: object,
+    ) -> None:
+        self.reason = reason
+        self.details = details
 
 
 class BlockedSender(Owned):

@@ -8,6 +8,7 @@ from functools import partial
 from adapters.events import Message
 from bot.core import Callback, Choice, EventBus, NotHandled, Question, Reply, Turn, log_message, say
 from bot.core.events import MessageLogged, TimezoneChanged
+from bot.core.formatting import zone_set
 from bot.core.services.people.directory import names_in
 from bot.core.services.people.timezones import TimezoneService
 from bot.core.services.questions import QuestionService
@@ -118,6 +119,7 @@ class CreateHandlers:
         zone = find_zone(turn.text) if len(turn.text) <= _SHORT_ANSWER and not _is_request(turn) else None
         if zone is None:
             raise NotHandled
+        say(turn, zone_set(turn, zone))
         turn = await self.timezones.change(turn, zone)
         say_outcomes(turn, await self.service.create_in_new_zone(turn, draft))
 
