@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import regex
 
 from adapters.events import Command, Message
-from bot.core.context import UserContext
 from bot.core.identity.models import Person, Room
 from bot.core.identity.repository import PersonRepository
 from bot.core.services.people.names import people_named
+from bot.core.turn import Turn
 from memory import Fact
 from memory.memory import Memory
 from memory.text.edges import WORD_EDGE, whole
@@ -36,26 +36,26 @@ class PeopleDirectory:
         found = {each.id: each for room in rooms for each in await self.people.everyone(room.id)}
         return [person for person in found.values() if not person.removed]
 
-    async def find(self, user: UserContext, name: str, rooms: Sequence[Room]) -> list[Person]:
+    async def find(self, turn: Turn, name: str, rooms: Sequence[Room]) -> list[Person]:
         """Returns the members of these rooms whom a name may mean. Only facts that the turn may see are used."""
         said = fold(name.strip("@ "))
         if said in ("me", "myself", "我"):
-            return [user.person]
-        for account in user.event.mentions if user.room and isinstance(user.event, Message | Command) else ():
+            return [turn.person]
+        for account in turn.event.mentions if turn.room and isinstance(turn.event, Message | Command) else ():
             if said in (fold(account.name), fold(account.handle or "")):
                 return [await self.people.admit(account)]
         members = await self.members(rooms)
         if named := people_named(said, members):
             return named
         label = _POSSESSIVE.sub("", said)
-        scope = replace(user.scope, member_of=tuple(room.id for room in rooms))
+        scope = replace(turn.scope, member_of=tuple(room.id for room in rooms))
         facts = [fact for fact in await self.memory.facts.find(scope, label, 20, everyone=True) if fact.live]
         # Someone else's "my husband" is not the speaker's, but anyone may say what they themselves are called.
         meant = {
             member.id: member
             for member in members
             for fact in facts
-            if (fact.person == user.person.id and _equates(fact, label, member))
+            if (fact.person == turn.person.id and _equates(fact, label, member))
             or (fact.person == member.id and _is_own_nickname(fact, label))
         }
         return list(meant.values())

@@ -22,6 +22,7 @@ from bot.core.services.reaching.models import (
     Unreachable,
 )
 from bot.core.services.reaching.repository import BlockRepository, ContactRepository
+from bot.core.turn import Turn
 from bot.infra.i18n import shortened
 from bot.infra.owned import fingerprint
 from memory.text.matching import Keywords
@@ -48,8 +49,8 @@ def rooms_named(words: str, rooms: Sequence[Room]) -> list[Room]:
     return exact or [room for room in rooms if wanted and all(word.occur_in(room.title) for word in wanted)]
 
 
-def _rooms_of(user: UserContext, person: Person, rooms: Sequence[Room]) -> list[Room]:
-    return [room for room in rooms if room.id in person.rooms or room == user.room]
+def _rooms_of(turn: Turn, person: Person, rooms: Sequence[Room]) -> list[Room]:
+    return [room for room in rooms if room.id in person.rooms or room == turn.room]
 
 
 @dataclass
@@ -63,49 +64,45 @@ class ReachService:
     blocks: BlockRepository
     contacts: ContactRepository
 
-    async def resolve(self, user: UserContext, words: str) -> list[Contact]:
+    async def resolve(self, turn: Turn, words: str) -> list[Contact]:
         """Returns everyone whom the words name. Raises `Unreachable` if anyone is unclear or out of reach."""
-        rooms = await self.membership.rooms_here(user)
-        return await self._confirmed(user, await self._candidates(user, words, rooms))
+        rooms = await self.membership.rooms_here(turn)
+        return await self._confirmed(turn, await self._candidates(turn, words, rooms))
 
-    async def split(self, user: UserContext, words: str) -> list[AddressedText]:
+    async def split(self, turn: Turn, words: str) -> list[AddressedText]:
         """Splits words into recipients and text. Several readings need a question. Raises `Unreachable`."""
-        rooms = await self.membership.rooms_here(user)
+        rooms = await self.membership.rooms_here(turn)
         try:
-            contacts, rest = await self._split_at_last_name(user, words, rooms)
+            contacts, rest = await self._split_at_last_name(turn, words, rooms)
         except Unreachable:
-            if guesses := [one for one in await self.guesses(user, words) if not _LIST_GOES_ON.match(one.text)]:
+            if guesses := [one for one in await self.guesses(turn, words) if not _LIST_GOES_ON.match(one.text)]:
                 return guesses
             raise
-        named = {user.person.id, *(contact.person.id for contact in contacts)}
+        named = {turn.person.id, *(contact.person.id for contact in contacts)}
         more = further_names(rest, [one for one in await self.directory.members(rooms) if one.id not in named])
         if words.removesuffix(rest).endswith((",", "，")):  # in "Tom, Mia is late", only Tom is addressed
             more = [guess for guess in more if len(guess.people) > 1]
         longer = [
             AddressedText([*contacts, *one.contacts], one.text, is_a_guess=True)
-            for one in await self._reachable(user, more, rooms)
+            for one in await self._reachable(turn, more, rooms)
         ]
         return [*longer, AddressedText(contacts, rest.lstrip().lstrip(":： "))]
 
-    async def guesses(self, user: UserContext, words: str) -> list[AddressedText]:
+    async def guesses(self, turn: Turn, words: str) -> list[AddressedText]:
         """Guesses whom the first words name, where a name is misspelt or names are joined in any language."""
-        rooms = await self.membership.rooms_here(user)
-        others = [one for one in await self.directory.members(rooms) if one.id != user.person.id]
-        return await self._reachable(user, guess_names(words, others), rooms)
+        rooms = await self.membership.rooms_here(turn)
+        others = [one for one in await self.directory.members(rooms) if one.id != turn.person.id]
+        return await self._reachable(turn, guess_names(words, others), rooms)
 
-    async def _reachable(
-        self, user: UserContext, guesses: Sequence[NameGuess], rooms: Sequence[Room]
-    ) -> list[AddressedText]:
+    async def _reachable(self, turn: Turn, guesses: Sequence[NameGuess], rooms: Sequence[Room]) -> list[AddressedText]:
         found = []
         for guess in guesses:
             with suppress(Unreachable):
-                contacts = await self._confirmed(user, [(one, _rooms_of(user, one, rooms)) for one in guess.people])
+                contacts = await self._confirmed(turn, [(one, _rooms_of(turn, one, rooms)) for one in guess.people])
                 found.append(AddressedText(contacts, guess.rest, is_a_guess=True))
         return found
 
-    async def _split_at_last_name(
-        self, user: UserContext, words: str, rooms: Sequence[Room]
-    ) -> tuple[list[Contact], str]:
+    async def _split_at_last_name(self, turn: Turn, words: str, rooms: Sequence[Room]) -> tuple[list[Contact], str]:
         refusal = None
         ends = [found.end() for found in re.finditer(r"[^\s:：]+", words)][:_MOST_WORDS_IN_NAMES]
         for end in reversed(ends):
@@ -115,11 +112,11 @@ class ReachService:
             if re.search("[:：]", names) or _LIST_GOES_ON.match(rest) or (is_unfinished_list and rest[:1] not in ":："):
                 continue
             try:
-                candidates = await self._candidates(user, names, rooms)
+                candidates = await self._candidates(turn, names, rooms)
             except Unreachable as unknown:
                 refusal = unknown
             else:
-                return await self._confirmed(user, candidates), words[end:]
+                return await self._confirmed(turn, candidates), words[end:]
         raise refusal or Unreachable("unknown", name=shortened(words, 30))
 
     async def members(self, room: Room) -> list[Person]:
@@ -138,14 +135,14 @@ class ReachService:
         is_shared = all(await asyncio.gather(*(self.membership.includes(room, one) for one in (sender, person))))
         return Contact(person, room) if is_shared else None
 
-    async def refusal(self, user: UserContext, receiver: Person) -> Unreachable | None:
+    async def refusal(self, turn: Turn, receiver: Person) -> Unreachable | None:
         """Returns why the sender may not write to someone now. If they may, it counts towards their limit."""
-        limit = user.settings.max_passed_on_per_hour
-        if await self.contacts.count_since(user.person.id, user.now - _HOUR) >= limit:
+        limit = turn.settings.max_passed_on_per_hour
+        if await self.contacts.count_since(turn.person.id, turn.now - _HOUR) >= limit:
             return Unreachable("too_many", limit=limit, name=receiver.name)
-        if await self.has_blocked(receiver, user.person):
+        if await self.has_blocked(receiver, turn.person):
             return Unreachable("undelivered", name=receiver.name)
-        await self.contacts.save(ContactMade(person=user.person.id, at=user.now), keep=2 * _HOUR)
+        await self.contacts.save(ContactMade(person=turn.person.id, at=turn.now), keep=2 * _HOUR)
         return None
 
     async def has_blocked(self, receiver: Person, sender: Person) -> bool:
@@ -166,13 +163,13 @@ class ReachService:
                 await self.blocks.delete(BlockedSender(id=id, person=user.person.id, sender=sender.id))
 
     async def _candidates(
-        self, user: UserContext, words: str, rooms: Sequence[Room]
+        self, turn: Turn, words: str, rooms: Sequence[Room]
     ) -> list[tuple[Person | None, list[Room]]]:
         """Returns each named person with the rooms that they may share. None stands for everyone in a room."""
         found: list[tuple[Person | None, list[Room]]] = []
         for name in names_in(words) or [words]:
             everyone = _EVERYONE.fullmatch(name)
-            people = [] if everyone else await self.directory.find(user, name, rooms)
+            people = [] if everyone else await self.directory.find(turn, name, rooms)
             if len(people) > 1:
                 raise Unreachable("which_person", names=", ".join(one.name for one in people[:10]))
             meant = (
@@ -181,7 +178,7 @@ class ReachService:
                 else rooms_named(everyone["room"] if everyone else name, rooms)
             )
             if people:
-                found.append((people[0], _rooms_of(user, people[0], rooms)))
+                found.append((people[0], _rooms_of(turn, people[0], rooms)))
             elif len(meant) == 1:
                 found.append((None, meant))
             elif meant:
@@ -190,14 +187,12 @@ class ReachService:
                 raise Unreachable("unknown", name=shortened(name, 40))
         return found
 
-    async def _confirmed(
-        self, user: UserContext, candidates: Sequence[tuple[Person | None, list[Room]]]
-    ) -> list[Contact]:
+    async def _confirmed(self, turn: Turn, candidates: Sequence[tuple[Person | None, list[Room]]]) -> list[Contact]:
         contacts: dict[str, Contact] = {}
         for person, rooms in candidates:
             if person is None:
                 contacts |= {
-                    one.id: Contact(one, rooms[0]) for one in await self.members(rooms[0]) if one.id != user.person.id
+                    one.id: Contact(one, rooms[0]) for one in await self.members(rooms[0]) if one.id != turn.person.id
                 }
             elif shared := [room for room in rooms if await self.membership.includes(room, person)]:
                 contacts[person.id] = Contact(person, shared[0])
