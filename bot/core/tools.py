@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import time
 from enum import Enum, StrEnum, auto
-from functools import cache
+from functools import cache, cached_property
 from typing import Annotated, Any, TypedDict, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, WithJsonSchema
@@ -120,7 +120,7 @@ class ToolContext:
             raise NeedsApproval
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Tool:
     name: str
     description: str
@@ -138,7 +138,7 @@ class Tool:
     runs_alone: bool = False  # It commits, so no other tool may use the turn meanwhile. `confirms` implies this.
     confirms: bool = False  # Kith tells the person the outcome, so the call can end the turn
 
-    @property
+    @cached_property
     def spec(self) -> ToolSpec:
         takes = self.takes
         if self.confirms:

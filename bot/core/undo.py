@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 from bot.core.context import UserContext
@@ -14,6 +14,8 @@ from bot.core.unit_of_work import ChangeWrite
 from bot.infra.jobs.job import opaque
 
 T = TypeVar("T")
+
+_MOST_TOOLS = 1000
 
 
 def note_change(turn: Turn, cancelled: Sequence[tuple[str, str]] = ()) -> None:
@@ -31,10 +33,7 @@ def noting_changes(plugin: Plugin) -> Plugin:
     """The plugin, with each of its commands, buttons and tools counted as a change unless it only reads."""
 
     def tools(user: UserContext) -> list[Tool]:
-        return [
-            replace(tool, run=partial(_use, tool)) if tool.permission in (Permission.CHANGE, Permission.ACT) else tool
-            for tool in (plugin.tools(user) if plugin.tools else ())
-        ]
+        return [_noting_change(tool) for tool in plugin.tools(user)] if plugin.tools else []
 
     return replace(
         plugin,
@@ -42,6 +41,11 @@ def noting_changes(plugin: Plugin) -> Plugin:
         actions=[replace(each, run=partial(_run, each.run, lambda _: False)) for each in plugin.actions],
         tools=tools,
     )
+
+
+@lru_cache(maxsize=_MOST_TOOLS)  # Every request to the model lists the tools again.
+def _noting_change(tool: Tool) -> Tool:
+    return replace(tool, run=partial(_use, tool)) if tool.permission in (Permission.CHANGE, Permission.ACT) else tool
 
 
 async def _run(run: Callable[[Turn, T], Awaitable[Any]], only_reads: Callable[[T], bool], turn: Turn, given: T) -> None:

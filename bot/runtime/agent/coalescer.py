@@ -22,11 +22,12 @@ class MessageCoalescer:
         self._transactions = transactions
         self._taken: dict[str, Job] = {}
         self._closed: set[str] = set()
+        self._empty_at: int | None = None  # The notifier's latest number when nothing was waiting.
 
     async def take(self) -> list[Entry]:
         """Logs the same person's next plain messages, up to the first that needs a turn of its own."""
         turn, entries = self._turn, []
-        for waiting in await waiting_behind(self._queue, turn.work.job, _LOOKAHEAD) if turn.event else ():
+        for waiting in await self._waiting():
             if waiting.job.key in self._taken:
                 continue
             if (message := self._joinable_message(waiting)) is None:
@@ -37,9 +38,7 @@ class MessageCoalescer:
 
     async def has_forward(self) -> bool:
         """Whether the turn's message was a comment on a forwarded message, which has arrived only now."""
-        if self._turn.event is None or self._taken:
-            return False
-        waiting = await waiting_behind(self._queue, self._turn.work.job, 1)
+        waiting = [] if self._taken else await self._waiting()
         message = self._joinable_message(waiting[0]) if waiting else None
         return message is not None and self._is_accompanying_forward(message)
 
@@ -48,6 +47,14 @@ class MessageCoalescer:
         if jobs := [job for key, job in self._taken.items() if key not in self._closed]:
             await self._queue.absorb(self._turn.work.job, jobs)
             self._transactions.after_commit(lambda: self._closed.update(job.key for job in jobs))
+
+    async def _waiting(self) -> list[WaitingEvent]:
+        notifier, job = self._queue.notifier, self._turn.work.job
+        if self._turn.event is None or notifier.has_no_new_jobs_since(job.lane, self._empty_at):
+            return []
+        latest, waiting = notifier.latest, await waiting_behind(self._queue, job, _LOOKAHEAD)
+        self._empty_at = None if waiting else latest
+        return waiting
 
     def _joinable_message(self, waiting: WaitingEvent) -> Message | None:
         turn, message = self._turn, waiting.plain_message
