@@ -34,7 +34,8 @@ class UserContext:
     room: Room | None
     clock: Clock
     settings: Settings
-    cleared: tuple[str, ...] = field(default=(), kw_only=True)  # in what they have just said; see `LogMessage.cleared`
+    # The person has just said that these values are no secrets.
+    cleared: tuple[str, ...] = field(default=(), kw_only=True)
 
     @property
     def scope(self) -> Scope:
@@ -78,12 +79,12 @@ class UserContext:
 
     @property
     def answers_in(self) -> str | None:
-        """Where an answer to a question asked here may come: in this conversation, or in any private chat (None)."""
+        """The conversation in which a question asked here can be answered. None means any of their private chats."""
         return self.conversation if self.room else None
 
     @property
     def open_questions(self) -> list[OpenQuestion]:
-        """Those that a message here may answer, the newest first."""
+        """The questions that a message here may answer, the newest first."""
         asked = reversed(self.person.open_questions)
         return [each for each in asked if each.conversation == self.answers_in and self.now < each.until]
 

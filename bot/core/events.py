@@ -35,7 +35,7 @@ class MessageLogged(TransactionalEvent):
 
 @dataclass(frozen=True)
 class FactChanged(TransactionalEvent):
-    turn: Turn  # for the fact's person, where they spoke
+    turn: Turn  # This turn is for the fact's person, in the place where they spoke.
     change: Change
 
 
@@ -57,13 +57,13 @@ class TaskFinished(TransactionalEvent):
     """The agent's work in this turn is over."""
 
     turn: Turn
-    outcome: str  # "finished", "failed", or "waiting" for the person
-    asked: str  # all that the person said in the task
-    reply: str  # empty if there was none
+    outcome: str  # It is "finished", "failed", or "waiting" for the person.
+    asked: str  # This is all that the person said in the task.
+    reply: str  # It is empty if the model did not reply.
     transcript: Sequence[ChatMessage]
     tools_used: Sequence[str]
-    tags: Sequence[str]  # those of its prompt's sections
-    earlier_tags: Sequence[str]  # those of Kith's previous reply here
+    tags: Sequence[str]  # These are the tags of the prompt's sections.
+    earlier_tags: Sequence[str]  # These are the tags of the prompt behind Kith's previous reply here.
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class PagesCommitted(TransactionalEvent):
 
 @dataclass(frozen=True)
 class PersonErasureStarted(TransactionalEvent):
-    ids: Sequence[str]  # the person's id, and those of accounts that were linked into it
+    ids: Sequence[str]  # These are the person's id, and the ids of the people who were linked into them.
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class WebKeysRevoked(TransactionalEvent):
     """A restore has found that some of a person's sign-ins or feed addresses were ended after its backup."""
 
     person: str
-    includes: Callable[[str], bool]  # takes a key's id
+    includes: Callable[[str], bool]  # It says whether the key with this id is one of them.
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ class AccessChanged(TransactionalEvent):
 class DataRemoved(TransactionalEvent):
     """Something was erased or moved to another person, so copies outside the database are out of date."""
 
-    people: Sequence[str]  # whose data it was
+    people: Sequence[str]  # These are the people whose data it was.
 
 
 @dataclass(frozen=True)
@@ -131,14 +131,14 @@ class DocumentChanged(TransactionalEvent):
 
     turn: Turn
     document: str
-    origin: str  # its address or path, if it has one
+    origin: str  # This is the document's address or path, if it has one.
     title: str
     changes: Sequence[Difference]
-    ids: set[str]  # of the document, its passages, and the facts that the change bears on
+    ids: set[str]  # These are the ids of the document, of its passages, and of the facts that the change affects.
 
     @property
     def news(self) -> str:
-        """Worded for a model."""
+        """The change, worded for a model."""
         return " ".join([f"{self.title} has changed.", *(change.described(300) for change in self.changes[:8])])
 
     def bears_on(self, text: str) -> bool:
@@ -156,7 +156,7 @@ class FileParsed(PostCommitEvent):
 
 @dataclass(frozen=True)
 class DocumentRead(PostCommitEvent):
-    """The whole text of a document that is saved in the turn's audience, with the secrets that storing leaves out."""
+    """A document has been saved. `parts` is its whole text, with the secrets that the stored text leaves out."""
 
     turn: Turn
     saved: Saved
@@ -183,4 +183,4 @@ class FolderNamed(PostCommitEvent):
 class ClockJumpUndone(PostCommitEvent):
     """The clock was ahead and has been put right, so whatever is dated later than now happened too early."""
 
-    until: datetime  # what was due after this may have happened at its right time
+    until: datetime  # Work that was due after this moment may have been done at its right time.

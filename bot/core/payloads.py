@@ -40,4 +40,4 @@ class ScheduledTask(Payload):
 
     goal: str
     derived_from: DerivedFrom
-    suggested: bool = False  # the goal is a model's wording, so it carries none of the person's authority
+    suggested: bool = False  # A model wrote the goal, so it does not count as the person's own request.

@@ -44,15 +44,15 @@ class ChatCommand:
 
     name: str
     run: Callable[[Turn, str], Awaitable[None]]
-    private: bool = True  # used in a room, it answers in the person's private chat
+    private: bool = True  # When it is used in a room, it answers in the person's private chat.
     atomic: bool = True
     phrases: Phrases | None = None
-    priority: Priority = Priority.NORMAL  # of its phrases among the shortcuts
-    logged: bool = True  # see `Turn.unlogged`
-    takes_secrets: bool = False  # its arguments may be a code or a password, which it never stores in clear
+    priority: Priority = Priority.NORMAL  # This orders its phrases among the other shortcuts.
+    logged: bool = True  # If False, it runs in `Turn.unlogged`.
+    takes_secrets: bool = False  # Its arguments may be a code or a password, which it never stores in clear.
     usage: str | None = None  # its arguments and purpose, for a model; None where a tool does the same
     permission: Permission = Permission.CHANGE  # what a model needs to run it
-    reads_with: str | None = None  # a pattern: with arguments that match it, the command changes nothing
+    reads_with: str | None = None  # With arguments that match this pattern, it changes nothing.
     asks_consent: bool = False  # it must keep its order, or an earlier "yes" could answer it
 
     def only_reads(self, arguments: str) -> bool:
@@ -72,8 +72,8 @@ class Handler(Generic[P]):
     payload: type[P]
     run: Callable[[Turn, P], Awaitable[object]]
     atomic: bool = True
-    logged: bool = True  # see `Turn.unlogged`
-    consent: bool = False  # only the person can choose this, so no model may read it into their words
+    logged: bool = True  # If False, it runs in `Turn.unlogged`.
+    consent: bool = False  # Only the person can press this button. A model may not press it for them.
     # This runs in a transaction in place of a timer that may have run since a restored backup.
     skip: Callable[[Turn, P], Awaitable[object]] | None = None
     repeats: bool = False  # Its `skip` sets the timer anew, and so also runs if a wrong clock had set it.
@@ -128,20 +128,20 @@ ReplyFilter = Callable[[Turn, ReplyDraft], Awaitable[str]]
 @dataclass(frozen=True)
 class Plugin:
     commands: Sequence[ChatCommand] = ()
-    actions: Sequence[Handler[Any]] = ()  # for buttons and typed answers
-    jobs: Sequence[Handler[Any]] = ()  # for what the `Scheduler` queues
-    system_jobs: Mapping[str, JobHandler] = field(default_factory=dict)  # jobs that are done for no one person
+    actions: Sequence[Handler[Any]] = ()  # These handle buttons and typed answers.
+    jobs: Sequence[Handler[Any]] = ()  # These handle what the `Scheduler` queues.
+    system_jobs: Mapping[str, JobHandler] = field(default_factory=dict)  # These jobs are done for no one person.
     subscriptions: Sequence[Subscription[Any]] = ()
     tools: Callable[[UserContext], Sequence[Tool]] | None = None
     prompt: Callable[[PromptRequest], Awaitable[Sequence[PromptSection]]] | None = None
-    shortcuts: Sequence[Hook[Shortcut]] = ()  # used only while no model with tools can be asked
-    code_readers: Sequence[Shortcut] = ()  # for a code or a secret, which no model may see
+    shortcuts: Sequence[Hook[Shortcut]] = ()  # They are used only while no model with tools can be asked.
+    code_readers: Sequence[Shortcut] = ()  # They take a message that is a code or a secret, which no model may see.
     gates: Sequence[Gate] = ()
     attachment_readers: Sequence[Hook[AttachmentReader]] = ()
     reply_filters: Sequence[Hook[ReplyFilter]] = ()
     agenda: AgendaSource | None = None
     personal_data: Sequence[PersonalData] = ()
-    collections: Sequence[Collection] = ()  # those that hold no `Owned` records
-    notes_own_changes: bool = False  # it calls `Turn.note_change`; otherwise all that it does but read is a change
-    background: Callback | None = None  # runs until cancelled, in each process that works on jobs
-    ready: Callback | None = None  # returns once `background` has started up
+    collections: Sequence[Collection] = ()  # These are its collections that hold no `Owned` records.
+    notes_own_changes: bool = False  # If False, `note_change` is called for all that it does except reading.
+    background: Callback | None = None  # It runs until it is cancelled, in each process that works on jobs.
+    ready: Callback | None = None  # It returns once `background` has started up.

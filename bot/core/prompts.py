@@ -26,7 +26,7 @@ class PromptSection:
 
     text: str
     stable: bool = False
-    shown: tuple[str, ...] = ()  # the ids of all that the text was made from
-    recalled: tuple[str, ...] = ()  # those of them that bear on the request
+    shown: tuple[str, ...] = ()  # These are the ids of all that the text was made from.
+    recalled: tuple[str, ...] = ()  # These are the ids in `shown` that are relevant to the request.
     tag: str = ""  # The tag comes back in `TaskFinished`.
     untrusted: bool = False

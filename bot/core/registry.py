@@ -64,14 +64,14 @@ class PluginRegistry:
         return any(reader(turn, text) for plugin in self.plugins for reader in plugin.code_readers)
 
     def shortcuts_matching(self, turn: Turn, text: str, *, model_failed: bool = False) -> Iterator[Callback]:
-        """What would take a message in place of the model."""
+        """Returns a callback for each shortcut that would handle the message in place of the model."""
         shortcuts = [reader for plugin in self.plugins for reader in plugin.code_readers]
         if model_failed or not self._models.can.use_tools_now:
             shortcuts += _in_order(self._shortcuts)
         return filter(None, (shortcut(turn, text) for shortcut in shortcuts))
 
     async def run_shortcut(self, turn: Turn, *, model_failed: bool = False) -> bool:
-        """False if none took the turn's message."""
+        """Returns False if no shortcut handled the turn's message."""
         text = turn.own_words
         for shortcut in self.shortcuts_matching(replace(turn, request=text), text, model_failed=model_failed):
             with suppress(NotHandled):

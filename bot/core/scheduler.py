@@ -8,7 +8,7 @@ from bot.core.context import Address
 from bot.core.payloads import Payload
 from bot.infra.jobs import Queue, pools
 
-ADDRESS_KEY = "for"  # in a job's stored payload, beside the payload's own fields
+ADDRESS_KEY = "for"  # A job's stored payload has its `Address` under this key.
 
 
 @dataclass

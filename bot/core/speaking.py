@@ -62,7 +62,7 @@ async def say_if_resumed(turn: Turn) -> None:
 
 
 def outgoing_text(turn: Turn, text: str, *, ping: bool = False) -> Outgoing:
-    """A message to the turn's person in its place. It is not logged and cannot be erased, so it must quote nothing."""
+    """Returns a message to the turn's person. It is not logged and cannot be erased, so it must quote nothing."""
     return Outgoing(
         key=new_id(),
         to=turn.to,
@@ -117,7 +117,7 @@ def _open_question(turn: Turn, question: Question, id: str, entry: str | None, d
 
 
 def _fallbacks(turn: Turn, message: Outgoing, delivery: Delivery) -> tuple[Outgoing, ...]:
-    """What is sent instead, in this order, if the platform refuses the message."""
+    """Returns what is sent instead, in this order, if the platform refuses the message."""
     if message.replaces:  # Someone may have deleted the draft.
         return (message.model_copy(update={"replaces": None}),)
     fallbacks = []

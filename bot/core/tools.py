@@ -22,15 +22,15 @@ Schema = dict[str, Any]
 # JSON Schema's own format for a time demands seconds and an offset.
 ClockTime = Annotated[time, WithJsonSchema({"type": "string", "pattern": r"^\d\d:\d\d$"})]
 MORE = "more"
-_MORE: Schema = {"type": "boolean"}  # the instructions explain it once for all tools
+_MORE: Schema = {"type": "boolean"}  # The model's instructions explain this argument once for all tools.
 _PART_CHARACTERS = 5000
 
 
 class Permission(StrEnum):
-    READ = "read"  # Kith's own data, or pure calculation
-    CHANGE = "change"  # Kith's own data
-    FETCH = "fetch"  # reads the outside world
-    ACT = "act"  # changes the outside world
+    READ = "read"  # It reads Kith's own data, or only calculates.
+    CHANGE = "change"  # It changes Kith's own data.
+    FETCH = "fetch"  # It reads the outside world.
+    ACT = "act"  # It changes the outside world, or who may use Kith.
 
 
 class Offered(Enum):
@@ -42,10 +42,10 @@ class Offered(Enum):
 
 
 class Fault(StrEnum):
-    TRANSIENT = "transient"  # try again after a wait
-    UNAVAILABLE = "unavailable"  # take another tool or route
-    LOGIC = "logic"  # the model's mistake, which it gets to reflect on
-    FATAL = "fatal"  # the task cannot go on
+    TRANSIENT = "transient"  # The call is tried again after a wait.
+    UNAVAILABLE = "unavailable"  # The model is told to take another tool or route.
+    LOGIC = "logic"  # The model made a mistake, and gets one try to correct it.
+    FATAL = "fatal"  # The task cannot go on.
 
 
 class ToolFailed(Exception):
@@ -115,7 +115,7 @@ class ToolContext:
         self.turn.work.note_recalled(ids)
 
     def require_approval_unless_said(self, *texts: str) -> None:
-        """For words that go to another audience. Each must be the person's own, exactly."""
+        """Raises `NeedsApproval` unless the person wrote each text. Use it for words that go to another audience."""
         if not (self.approved or all(plain(text) in plain(self.asked) for text in texts)):
             raise NeedsApproval
 
@@ -130,13 +130,13 @@ class Tool:
     gives: Schema | None = None  # An MCP server may promise the form of its results.
     seconds: float = 20
     characters: int = 6000
-    untrusted: bool = False  # its result is outside text
+    untrusted: bool = False  # Its result is outside text.
     offered: Offered = Offered.ALWAYS
-    address: str | None = None  # the argument that says what is fetched; without one, all of them do
-    trusted_host: bool = False  # what it fetches with goes only to a service that the owner chose
+    address: str | None = None  # This argument says what is fetched. Without one, all arguments count as sent out.
+    trusted_host: bool = False  # Its arguments go only to a service that the owner chose.
     permission_of: Callable[[dict[str, Any]], Permission] | None = None  # where that depends on the arguments
     runs_alone: bool = False  # It commits, so no other tool may use the turn meanwhile. `confirms` implies this.
-    confirms: bool = False  # Kith tells the person the outcome, so the call can end the turn
+    confirms: bool = False  # Kith tells the person the outcome, so the call can end the turn.
 
     @cached_property
     def spec(self) -> ToolSpec:
@@ -161,7 +161,7 @@ def tool(
     permission: Permission,
     **options: Any,
 ) -> Tool:
-    """A tool whose input is a typed class. That class's docstring describes the tool to the model."""
+    """Makes a tool whose input is a typed class. That class's docstring describes the tool to the model."""
 
     async def typed(call: ToolContext) -> Any:
         try:
@@ -174,7 +174,7 @@ def tool(
 
 
 def in_parts(text: str, part: int) -> str:
-    """One part of a text that may be too long for a tool's result."""
+    """Returns one part of a text that may be too long for a tool's result."""
     parts, start = -(-len(text) // _PART_CHARACTERS), (part - 1) * _PART_CHARACTERS
     return text if parts <= 1 else f"{text[start : start + _PART_CHARACTERS]}\n[part {part} of {parts}]"
 
@@ -186,7 +186,7 @@ class RecordsPart(TypedDict):
 
 
 def records_in_parts(records: Sequence[object], part: int) -> RecordsPart:
-    """One part of a list that may be too long for a tool's result, with the number of records in all parts."""
+    """Returns one part of a list that may be too long for a tool's result, and the length of the whole list."""
     parts, size = [list[object]()], 0
     for record in records:
         length = len(_as_json(record)) + 2
@@ -211,7 +211,7 @@ def schema_of(model: type[BaseModel]) -> Schema:
 
 
 def _lean(schema: Schema, definitions: Schema) -> Schema:
-    """Without what tells a model nothing, since a schema is paid for in every request."""
+    """Returns the schema without references, titles and defaults, since it is paid for in every request."""
     if "$ref" in schema:
         defined = definitions[schema["$ref"].rpartition("/")[2]]
         schema = {key: value for key, value in (defined | schema).items() if key != "$ref"}

@@ -23,7 +23,7 @@ class NotHandled(Exception):
 
 @dataclass(frozen=True)
 class Turn(UserContext):
-    """It never changes. Code that changes the person goes on with `replace(turn, person=changed)`."""
+    """A turn never changes. Code that changes its person goes on with `replace(turn, person=changed)`."""
 
     work: UnitOfWork
     event: UserEvent | None = None  # A job, the web page and MCP have none.
@@ -91,7 +91,7 @@ class Turn(UserContext):
         return replace(self, to=room.place, room=room, redirected_from=None)
 
     def for_person(self, person: Person) -> Self:
-        """A turn for someone else, in this room or else in their private chat. It commits with this one."""
+        """Returns a turn for someone else, in this room or else in their private chat. It commits with this one."""
         if person.id == self.person.id:
             return self
         to = self.to if self.room else person.account_on(self.to.platform)

@@ -36,7 +36,7 @@ class TurnFactory:
     stores: TurnStores
 
     def user(self, person: Person, room: Room | None = None) -> UserContext:
-        """The person in a room, or else in their first private chat."""
+        """Returns the person's context in a room, or else in their first private chat."""
         return UserContext(person, room.place if room else person.accounts[0], room, self.clock, self.settings)
 
     def for_event(self, attempt: JobAttempt, event: UserEvent, person: Person, room: Room | None) -> Turn:
@@ -45,7 +45,7 @@ class TurnFactory:
         return Turn(person, event.place, room, self.clock, self.settings, work, event, text)
 
     async def for_job(self, attempt: JobAttempt, address: Address) -> Turn | None:
-        """None if the person or the room has been erased. While either is only shut out, the job waits."""
+        """Returns None if the person or the room has been erased. If either is only shut out, it postpones the job."""
         holds = await self.holds.current()  # Holds are read first, so the person is not read halfway through a change.
         person = await self.people.get(address.person)
         room = await self.rooms.get(address.room) if address.room else None
@@ -67,7 +67,7 @@ class TurnFactory:
         return Turn(person, to, room, self.clock, self.settings, work)
 
     def without_job(self, user: UserContext) -> Turn:
-        """A private turn for a request of the web page or of MCP."""
+        """Returns a private turn for a request of the web page or of MCP."""
         work = UnitOfWork(self.stores, None)
         return Turn(user.person, user.to, None, self.clock, self.settings, work, is_logged=False, cleared=user.cleared)
 
@@ -92,5 +92,5 @@ class TurnFactory:
         return "\n\n".join(plain(escaped(reply if isinstance(reply, str) else reply.text)) for reply in replies)
 
     async def refreshed(self, user: Context) -> Context:
-        """The context or turn with its person read again, after work that may have changed them."""
+        """Returns the context or turn with its person read again, after work that may have changed them."""
         return replace(user, person=await self.people.get(user.person.id) or user.person)

@@ -30,7 +30,7 @@ def note_change(turn: Turn, cancelled: Sequence[tuple[str, str]] = ()) -> None:
 
 
 def noting_changes(plugin: Plugin) -> Plugin:
-    """The plugin, with each of its commands, buttons and tools counted as a change unless it only reads."""
+    """Returns the plugin with `note_change` added to each command, button and tool that does more than read."""
 
     def tools(user: UserContext) -> list[Tool]:
         return [_noting_change(tool) for tool in plugin.tools(user)] if plugin.tools else []
@@ -49,7 +49,7 @@ def _noting_change(tool: Tool) -> Tool:
 
 
 async def _run(run: Callable[[Turn, T], Awaitable[Any]], only_reads: Callable[[T], bool], turn: Turn, given: T) -> None:
-    """The note comes first, since `run` may finish the turn, and a fact that it changes must count as newer."""
+    """Notes the change first, since `run` may finish the turn, and a fact that it changes must count as newer."""
     if not only_reads(given):
         note_change(turn)
     try:

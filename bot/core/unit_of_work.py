@@ -127,7 +127,7 @@ class UnitOfWork:
         return nested
 
     async def log_now(self, scope: Scope, message: LogMessage) -> Entry:
-        """Logging a message twice stores it once, so this need not wait for a commit."""
+        """Logs a message at once, without waiting for a commit. If the job is run again, it is not stored twice."""
 
         async def observe() -> Entry:
             await self._check_lease()

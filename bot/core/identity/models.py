@@ -11,7 +11,7 @@ from adapters.events import Account, Place
 from bot.infra.i18n import Language
 from bot.infra.owned import new_id
 
-NOTIFICATIONS = "manners"  # the stored key, in `Person.preferences`, of quiet hours and the digest
+NOTIFICATIONS = "manners"  # `Person.preferences` stores quiet hours and the digest under this key.
 
 
 class OpenQuestion(BaseModel, frozen=True):
@@ -19,40 +19,40 @@ class OpenQuestion(BaseModel, frozen=True):
 
     id: str
     action: str
-    conversation: str | None  # None: in any of their private chats
+    conversation: str | None  # None means that it can be answered in any of their private chats.
     until: datetime
-    topic: str  # a digest: asking about the same thing again takes the place of this question
-    stays_open: bool = False  # even after a message that does not answer it
+    topic: str  # This is a hash of its subject. A newer question with the same topic replaces it.
+    stays_open: bool = False  # It stays open even after a message that does not answer it.
 
 
 class LastChange(BaseModel, frozen=True):
-    """A person's latest change to anything but facts, which have a journal. It holds no words."""
+    """A person's latest change to anything but facts, which /undo reads. It holds none of their words."""
 
-    order: int = Field(default_factory=time.time_ns)  # as in that journal
+    order: int = Field(default_factory=time.time_ns)  # It is compared with the order of changes in the facts' journal.
     asked_at: datetime
-    request: list[str] = []  # the log entries that asked for it
-    turn: str = ""  # a digest: what one turn cancels is brought back together
-    cancelled: list[tuple[str, str]] = []  # the maker and the id of each reminder
+    request: list[str] = []  # These are the ids of the log entries that asked for the change.
+    turn: str = ""  # This is a hash of the turn's id. All that one turn cancels is brought back together.
+    cancelled: list[tuple[str, str]] = []  # Each pair is the maker and the id of a reminder.
 
 
 class Person(BaseModel, frozen=True):
     id: str = Field(default_factory=new_id)
     name: str
     accounts: Sequence[Account]
-    paired: bool = False  # became an owner with the code printed at start
+    paired: bool = False  # They became an owner with the code that Kith prints at its start.
     removed: bool = False
-    not_overheard: bool = False  # in a room that Kith listens to, it hears only what they say to it
-    pending: bool = False  # came with a link code, and may do nothing but confirm it
+    not_overheard: bool = False  # In a room that Kith listens to, it hears only what they say to it.
+    pending: bool = False  # They came with a link code, and may do nothing but confirm the link.
     language: Language = "en"
-    zone: str | None = None  # as they gave it; a platform's own is on the account
+    zone: str | None = None  # They gave this zone themselves. One that a platform reports is on the account.
     zone_asked: bool = False
-    owner_zone: str | None = None  # an owner's, as a guess for as long as their own is not known
-    rooms: Sequence[str] = []  # where they have spoken, the latest first
-    chats: Sequence[str] = []  # their private chats
-    chat_of: Mapping[str, str] = {}  # the key of each account's private chat, by the account's key
-    open_questions: Sequence[OpenQuestion] = []  # the oldest first
+    owner_zone: str | None = None  # An owner's zone serves as a guess until their own is known.
+    rooms: Sequence[str] = []  # They have spoken in these rooms, the latest first.
+    chats: Sequence[str] = []  # These are the keys of their private chats.
+    chat_of: Mapping[str, str] = {}  # It maps each account's key to the key of its private chat.
+    open_questions: Sequence[OpenQuestion] = []  # The oldest is first.
     last_change: LastChange | None = None
-    preferences: Mapping[str, Any] = {}  # by feature
+    preferences: Mapping[str, Any] = {}  # Each feature keeps its settings under a key of its own.
 
     @property
     def known_zone(self) -> str | None:
@@ -65,7 +65,7 @@ class Person(BaseModel, frozen=True):
 
     @property
     def is_silent(self) -> bool:
-        """They have asked Kith to make no suggestions."""
+        """Whether they have asked Kith to make no suggestions."""
         return bool(self.preferences.get(NOTIFICATIONS, {}).get("silent"))
 
     def account_on(self, platform: str) -> Account:
@@ -90,12 +90,12 @@ class ErasedAccount(BaseModel):
 class Room(BaseModel, frozen=True):
     """A group or channel that Kith has been added to."""
 
-    id: str  # the key of its first place; a platform may move it to another
+    id: str  # This is the key of its first place. A platform may later move it to another.
     place: Place
-    admitted: bool | None = None  # None: as its workspace is
+    admitted: bool | None = None  # None means that it is admitted if its workspace is.
     listening: bool = False
-    retention_hours: int | None = None  # for how long overheard talk is kept; None: until it is erased
-    zone: str | None = None  # that of its first speaker to have one: a guess for those who have not given theirs
+    retention_hours: int | None = None  # Overheard talk is kept this long. None means until it is erased.
+    zone: str | None = None  # Its first speaker's zone serves as a guess for members who have not given theirs.
 
     @classmethod
     def at(cls, place: Place) -> Self:

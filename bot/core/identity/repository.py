@@ -37,7 +37,7 @@ class PersonRepository:
         return await self._people.find_one({"paired": True}) is not None
 
     async def owners(self, accounts: Sequence[str]) -> list[Person]:
-        """`accounts` are the keys that the settings name."""
+        """Returns the owners. `accounts` are the keys of those whom the settings name."""
         named = [person.id for key in accounts if (person := await self.by_account(key))]
         query = {"$or": [{"paired": True}, {"accounts.platform": "terminal"}, {"_id": {"$in": named}}]}
         return [_person(document) async for document in self._people.find(query)]
@@ -50,7 +50,7 @@ class PersonRepository:
         return _person(document) if document else None
 
     async def by_account(self, key: str) -> Person | None:
-        """The cached holder saves a query. Another process may have unlinked the account, so it is checked."""
+        """A cache of each account's person saves a query. It is checked, since the account may have been unlinked."""
         person = await self.get(hint) if (hint := self._last_holder.get(key)) else None
         if person is None or all(account.key != key for account in person.accounts):
             account = await self._accounts.find_one({"_id": key})
@@ -68,14 +68,14 @@ class PersonRepository:
         return [_person(document) async for document in self._people.find(query).limit(limit)]
 
     async def members(self, rooms: Sequence[str]) -> list[str]:
-        """The ids of those who have spoken in any of these rooms."""
+        """Returns the ids of the people who have spoken in any of these rooms."""
         return [document["_id"] async for document in self._people.find({"rooms": {"$in": rooms}}, {"_id": 1})]
 
     async def erased_account(self, key: str) -> ErasedAccount:
         return ErasedAccount.model_validate(await self._accounts.find_one({"_id": opaque(key)}) or {})
 
     async def admit(self, account: Account) -> Person:
-        """The account's person, made if there is none."""
+        """Returns the account's person, and creates one if there is none."""
 
         async def admit() -> Person:
             if known := await self.by_account(account.key):
@@ -179,7 +179,7 @@ class RoomRepository:
         return _room(document) if document else None
 
     async def some(self, ids: Sequence[str]) -> list[Room]:
-        """In the order of the ids."""
+        """Returns the rooms in the order of the ids."""
         where = {"_id": {"$in": list(ids)}, "place": {"$ne": None}}
         found = {document["_id"]: _room(document) async for document in self._rooms.find(where)} if ids else {}
         return [found[id] for id in ids if id in found]

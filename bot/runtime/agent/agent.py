@@ -19,7 +19,7 @@ from bot.runtime.agent import reports
 from bot.runtime.agent.coalescer import MessageCoalescer
 from bot.runtime.agent.loop import AgentLoop, LoopServices, ResumeRequested
 from bot.runtime.agent.models import NEEDS_PERSON, Task, TaskAnswer, TaskDecision, TaskState
-from bot.runtime.agent.prompting import PromptBuilder, note, spoken
+from bot.runtime.agent.prompting import PromptBuilder, note, with_speaker
 from bot.runtime.agent.repository import TaskRepository
 from bot.runtime.agent.service import TaskService
 from bot.runtime.agent.toolbox import Toolbox
@@ -50,7 +50,7 @@ class Agent:
     async def converse(self, turn: Turn) -> None:
         self.memory.expect(turn.text)
         entry = await log_message(turn)
-        if entry and turn.text and not entry.text:  # it was erased while this turn waited to be run again
+        if entry and turn.text and not entry.text:  # The message was erased while this turn waited to be run again.
             return
         if not await self._resume_after_restart(turn):
             coalescer = self._coalescer(turn)
@@ -65,9 +65,9 @@ class Agent:
         await self.converse(turn)
 
     async def run_scheduled(self, turn: Turn, task: ScheduledTask) -> None:
-        """It has its maker's rights, and sees only what its audience may."""
+        """Runs a scheduled task with its maker's rights. It sees only what its audience may."""
         if turn.room and not await self.membership.is_member(turn, turn.room):
-            if turn.work.job.postponed < _MEMBERSHIP_RETRIES:  # the platform may only be away, or not yet signed in
+            if turn.work.job.postponed < _MEMBERSHIP_RETRIES:  # The platform may only be unreachable for now.
                 raise Postpone
         elif not self.models.can.use_tools:
             say(turn, await self.agenda.today(turn))
@@ -81,7 +81,7 @@ class Agent:
         if decided.decision == "cancel":
             return await turn.work.commit_and_finish(lambda: self._cancel(turn, decided.id))
         task = await self.tasks.get(turn.person.id, decided.id)
-        if task and task.room != turn.scope.room:  # pressed in the private list of /tasks
+        if task and task.room != turn.scope.room:  # The button was pressed in the private list of /tasks.
             room = await self.rooms.get(task.room or "")
             if room is None or not await self.membership.is_member(turn, room):
                 return say(turn, turn.t("agent.moved_on"))
@@ -114,7 +114,9 @@ class Agent:
         *,
         suggested: bool = False,
     ) -> None:
-        context, recent = await asyncio.gather(self.prompts.context(turn, text, entries), self.tasks.notable(turn))
+        context, recent = await asyncio.gather(
+            self.prompts.context(turn, text, entries), self.tasks.waiting_or_failed(turn)
+        )
         waiting = [task for task in recent if task.state is TaskState.WAITING and turn.event]
         task = Task(
             person=turn.person.id,
@@ -143,7 +145,7 @@ class Agent:
             await self._without_model(turn, cause)
 
     async def _without_model(self, turn: Turn, cause: ModelUnavailable) -> None:
-        """The rules stand in. Messages that had joined the turn are left to get turns of their own."""
+        """Tries the shortcuts instead. Messages that had joined this turn stay in the queue, for turns of their own."""
         turn.work.shown, turn.work.recalled = [], []
         if not await self.registry.run_shortcut(turn, model_failed=True):
             await self.loop_services.no_model.report(turn, None, cause)
@@ -172,7 +174,7 @@ class Agent:
 
 
 def _add_message(turn: Turn, task: Task, text: str, entries: list[str]) -> None:
-    """Only a button or a plain yes approves. Other words answer a question, or else join the task at its next step."""
+    """Adds a message to a waiting task. It can answer the task's question, but it never approves a step."""
     task.note_said(text)
     task.said_at = turn.said_at
     task.derived_from += entries
@@ -185,7 +187,10 @@ def _add_message(turn: Turn, task: Task, text: str, entries: list[str]) -> None:
             f"not run. Instead of pressing a button they wrote: {text}. Call again as they wish",
         )
     if not task.steps:
-        task.lines += [note(f"Now: {turn.now:%A %Y-%m-%d %H:%M}"), ChatMessage(role="user", text=spoken(turn, text))]
+        task.lines += [
+            note(f"Now: {turn.now:%A %Y-%m-%d %H:%M}"),
+            ChatMessage(role="user", text=with_speaker(turn, text)),
+        ]
 
 
 def _unfinished(tasks: Sequence[Task]) -> list[str]:
@@ -199,7 +204,7 @@ def _unfinished(tasks: Sequence[Task]) -> list[str]:
 
 
 def _failures(tasks: Sequence[Task]) -> list[str]:
-    """Only the call is repeated here: what a server said about it is untrusted text."""
+    """Returns notes on calls that failed lately. They leave out the error, which may be untrusted text."""
     steps = [step for task in tasks for step in task.history if step.fault is Fault.UNAVAILABLE]
     lines = list(dict.fromkeys(f"- {shortened(step.signature, 120)}" for step in steps))[:5]
     return ["These calls failed or were declined lately, so prefer another route:", *lines] if lines else []

@@ -17,7 +17,7 @@ from bot.core import Permission, Tool, Turn, UserContext
 from bot.core.services.people.membership import MembershipService
 from bot.infra.models import Models
 from bot.infra.prompts import prompt
-from bot.runtime.agent.descriptions import described
+from bot.runtime.agent.descriptions import describe_step
 from bot.runtime.agent.guards import problem_with
 from bot.runtime.agent.models import Step, Task
 from memory import ModelUnavailable
@@ -35,11 +35,11 @@ class ApprovalPolicy:
     membership: MembershipService
 
     async def to_approve(self, turn: Turn, task: Task, steps: Sequence[Step], tools: Mapping[str, Tool]) -> list[Step]:
-        """Those of some steps that must be put to the person. It may call a model."""
+        """Returns the steps that the person must approve first. It may call a model."""
         acts, changes = list[Step](), list[Step]()
         for step in steps:
             tool, arguments = tools[step.tool or ""], step.arguments or {}
-            if step.approved or problem_with(tool, arguments):  # a call that is malformed fails without running
+            if step.approved or problem_with(tool, arguments):  # A malformed call fails without running.
                 continue
             permission = tool.permission_of(arguments) if tool.permission_of else tool.permission
             if permission is Permission.ACT:
@@ -51,16 +51,16 @@ class ApprovalPolicy:
         return [*acts, *changes] if needs_check and not await self.were_asked_for(turn, task, changes) else acts
 
     async def _saw_outside_text(self, turn: Turn, task: Task, *, fetches: bool) -> bool:
-        if not self.models.can.use_tools:  # the starter chooses its call from the person's own words alone
+        if not self.models.can.use_tools:  # The starter chooses its call from the person's own words alone.
             return False
-        if fetches and turn.person.rooms:  # no member is trusted to send what Kith knows out of Kith
+        if fetches and turn.person.rooms:  # Any member's words could ask a fetch to carry private data out.
             return True
         return task.tainted or await self.membership.hears_moderated_room(turn)
 
     async def were_asked_for(self, user: UserContext, task: Task, changes: Sequence[Step]) -> bool:
         if not task.asked.strip():
             return False
-        listed = [" ".join(plain(described(user, step)).split()) for step in changes]
+        listed = [" ".join(plain(describe_step(user, step)).split()) for step in changes]
         shown = json.dumps({"their_words": task.asked, "changes": listed}, ensure_ascii=False, indent=1)
         with suppress(ModelUnavailable):
             verdict = await self.models.ask(

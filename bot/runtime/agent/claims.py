@@ -27,7 +27,7 @@ class ClaimChecker:
     models: Models
 
     async def false_claims(self, task: Task, window: Sequence[ChatMessage], reply: str) -> list[str]:
-        """The sentences of a reply that claim an action which was not taken. None are found if no model answers."""
+        """Returns the reply's sentences that claim an action which was not taken, or none if no model answers."""
         with suppress(ModelUnavailable, Declined):
             if self.models.can.use_tools or self.models.can.reason:
                 return await self._by_full_model(task, window, reply)
@@ -66,7 +66,7 @@ class ClaimChecker:
 
 
 def without_claims(reply: str, claims: Sequence[str]) -> str:
-    """Nothing is left of a reply in which a claim cannot be found again."""
+    """Returns the reply without these sentences, or nothing at all if one of them is not in it word for word."""
     if not all(claim in reply for claim in claims):
         return ""
     for claim in claims:

@@ -6,14 +6,14 @@ from bot.runtime.agent.models import Task
 
 
 def can_join(turn: Turn, outgoing: OutboxMessage) -> bool:
-    """A question keeps its buttons, and a message for someone else goes its own way."""
+    """Whether a message can be joined with others. One with buttons, or for someone else, is sent by itself."""
     message = outgoing.message
     is_plain_text = not (message.buttons or message.upload or message.replaces or outgoing.rewrites)
     return is_plain_text and (message.to, outgoing.person) == (turn.to, turn.person.id)
 
 
 def send_confirmations(turn: Turn, task: Task) -> None:
-    """Commit the task together with this, since it no longer holds them."""
+    """Sends the confirmations that the task has held back, as one message. Commit the task together with this."""
     held, task.confirmations = task.confirmations, []
     if not held:
         return

@@ -9,8 +9,8 @@ from bot.infra.i18n import Markup, bullets, paragraphs, wording
 from bot.runtime.agent.models import Step
 
 
-def described(user: UserContext, step: Step) -> Markup:
-    """A tool may have a sentence under [approval], one for each value of its `action`, and one for each option."""
+def describe_step(user: UserContext, step: Step) -> Markup:
+    """Words a step with the sentence under [approval] for its tool, or for its tool and `action`, if there is one."""
     given = {name: value for name, value in (step.arguments or {}).items() if name != MORE and value not in ("", None)}
     name, sentences = step.tool or "", wording()["approval"]
     if (specific := f"{name}_{given.get('action')}") in sentences:

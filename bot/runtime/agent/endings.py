@@ -10,11 +10,11 @@ from bot.runtime.agent.models import Task
 from bot.timeparse import without_times
 from memory.text.terms import terms
 
-_SPARE_WORDS = 1  # such as "put" or "move", which the choice of tool accounts for
+_SPARE_WORDS = 1  # The tool's name accounts for a verb such as "put" or "move".
 
 
 def is_over(task: Task, tools: Mapping[str, Tool], now: datetime) -> bool:
-    """The model says whether more is to come. If it does not, the calls must account for the whole request."""
+    """Whether the task is done. The model's `more` argument decides, or else whether the calls cover the request."""
     steps = task.steps
     if not all(step.id == step.call and step.shown_to_person for step in steps):
         return False

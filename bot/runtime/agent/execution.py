@@ -20,7 +20,7 @@ from bot.runtime.agent.approval import ApprovalPolicy
 from bot.runtime.agent.confirmations import can_join, send_confirmations
 from bot.runtime.agent.guards import run_guarded
 from bot.runtime.agent.models import Step, Task
-from bot.runtime.agent.plans import InvalidPlan, TaskPlan, filled, steps_of
+from bot.runtime.agent.plans import InvalidPlan, TaskPlan, steps_of, with_results
 
 _MOST_REPEATS = 3
 _MOST_CALLS = 12
@@ -32,7 +32,7 @@ _ADVICE = {
 
 
 def steps_for(calls: tuple[ToolCall, ...], tools: Mapping[str, Tool]) -> list[Step]:
-    """A direct call is a plan of one step. A bad call is a step that has already failed."""
+    """Returns a step for each call, and several for a plan. A malformed call becomes a step that has failed."""
     steps: list[Step] = []
     for index, call in enumerate(calls):
         step = Step(id=call.id, call=call.id, tool=call.name, arguments=call.arguments)
@@ -55,7 +55,7 @@ def steps_for(calls: tuple[ToolCall, ...], tools: Mapping[str, Tool]) -> list[St
 
 
 def results(task: Task) -> list[ChatMessage]:
-    """The answer to each of the model's latest calls."""
+    """Returns the answer to each of the model's latest calls."""
 
     def outcome(step: Step) -> str:
         if step.status == "failed":
@@ -130,7 +130,7 @@ class Executor:
         return bool(self._task.steps) and (self._task.steps[-1].arguments or {}).get(MORE) is True
 
     def _expects_more_calls(self) -> bool:
-        """The confirmations then wait for those, or for the reply."""
+        """Whether the model has more to do. Its confirmations then wait, to be sent together with the later ones."""
         return self._says_more() and all(step.status == "done" for step in self._task.steps)
 
     async def _hold(self, step: Step, outgoing: OutboxMessage) -> bool:
@@ -155,7 +155,7 @@ class Executor:
         return all(other.status == "done" for other in self._before(step))
 
     def _prepare(self, step: Step) -> bool:
-        """Fill in a step's arguments, or else close it without running it. True if it was closed."""
+        """Fills in a step's arguments, or closes it without running it. Returns True if it closed the step."""
         before = self._before(step)
         if stuck := [other.id for other in before if other.status in ("failed", "handed_back")]:
             step.status, step.result = "handed_back", f"not run, as it waits for {', '.join(stuck)}"
@@ -174,7 +174,7 @@ class Executor:
     def _fill(self, step: Step, before: list[Step]) -> None:
         try:
             if step.id != step.call and not step.approved:
-                step.arguments = filled(step.arguments or {}, {other.id: other.result for other in before})
+                step.arguments = with_results(step.arguments or {}, {other.id: other.result for other in before})
         except LookupError as error:
             return step.fail(Fault.LOGIC, str(error))
         earlier = [*self._task.history, *self._task.steps[: self._task.steps.index(step)]]

@@ -88,7 +88,7 @@ async def _run_within_limits(tool: Tool, call: ToolContext) -> ToolResult:
 
 
 def problem_with(tool: Tool, arguments: dict[str, Any]) -> str | None:
-    """What the model got wrong in a call's arguments, if anything."""
+    """Returns what the model got wrong in a call's arguments, if anything."""
     if missing := missing_inputs(tool, arguments):
         advice = "Take it from the talk or from memory, or use ask_person. Never make it up."
         return f"{', '.join(missing)} is required. {advice}"
@@ -111,6 +111,6 @@ def _mismatch(value: Any, schema: Schema) -> str | None:
     try:
         # With an empty registry, a schema from an MCP server cannot make Kith fetch a reference.
         error = best_match(Draft202012Validator(schema, registry=Registry()).iter_errors(value))
-    except Exception:  # the schema itself is broken, and its server does its own checking
+    except Exception:  # The schema itself is broken. Its server does its own checking.
         return None
     return shortened(f"{error.json_path}: {error.message}", 200) if error else None

@@ -31,7 +31,7 @@ from bot.runtime.agent.confirmations import send_confirmations
 from bot.runtime.agent.endings import is_over
 from bot.runtime.agent.execution import Executor, results, steps_for
 from bot.runtime.agent.models import NEEDS_PERSON, OPEN, Step, Task, TaskState
-from bot.runtime.agent.prompting import PromptContext, note, spoken
+from bot.runtime.agent.prompting import PromptContext, note, with_speaker
 from bot.runtime.agent.quoting import quoted_answer
 from bot.runtime.agent.repository import TaskGone, TaskRepository
 from bot.runtime.agent.simple_tools import choose_call
@@ -41,7 +41,7 @@ from memory import Item, ModelUnavailable
 from memory.memory import Memory
 from memory.text.terms import RUN
 
-_NOTHING_TO_ADD = "✓"  # as the prompt has it; some providers fail on an empty reply
+_NOTHING_TO_ADD = "✓"  # The prompt asks for this in place of an empty reply, on which some providers fail.
 _ACKNOWLEDGED = "👍"
 _STARTER_TOKENS = 200
 _STARTER_RESULT_CHARACTERS = 700
@@ -100,7 +100,7 @@ class AgentLoop:
         self._started = time.monotonic() - task.seconds
         self._reply = ""
         self._rules_were_skipped = services.models.can.use_tools_now and isinstance(turn.event, Message)
-        self._stream = ReplyStream(turn, services.channels, services.holds, services.outbox, self._may_go)
+        self._stream = ReplyStream(turn, services.channels, services.holds, services.outbox, self._may_be_removed)
         self._search: asyncio.Task[list[Item]] | None = None
         task.shown = list(dict.fromkeys([*task.shown, *context.shown]))
         task.tainted |= context.tainted
@@ -109,7 +109,7 @@ class AgentLoop:
         turn.work.note_recalled(id for id in context.found if id in context.shown)
 
     async def run(self) -> None:
-        """Until the task is over or needs the person. Finishes the turn.
+        """Runs until the task is over or needs the person, and finishes the turn.
 
         Raises `ModelUnavailable` if nothing has been done yet, and the rules have not seen the message.
         """
@@ -171,7 +171,7 @@ class AgentLoop:
         task = self._task
         tools = self._services.toolbox.callable_tools(self._turn, task)
         executor = Executor(self._turn, task, tools, self._services.approval, self._services.turns, self._save)
-        self._turn = await executor.run(self._starting)
+        self._turn = await executor.run(self._on_steps_starting)
         if task.shows_progress:
             reports.show_progress(self._turn, task, [])
         faults = {step.fault for step in task.steps}
@@ -184,11 +184,11 @@ class AgentLoop:
             say(self._turn, reports.question(self._turn, task))
             task.move_to(TaskState.WAITING)
         elif is_over(task, tools, self._turn.now) or self._is_starters_last_step():
-            beside = task.lines[-1].text  # written before the outcome was known
+            beside = task.lines[-1].text  # The model wrote this beside its calls, before their outcome was known.
             task.lines += results(task)
             task.history, task.steps = [*task.history, *task.steps], []
             if not (
-                self._may_go(beside)
+                self._may_be_removed(beside)
                 or self._turn.work.has_asked
                 or self._turn.open_questions
                 or await self._false_claims(beside)
@@ -204,7 +204,7 @@ class AgentLoop:
         return self._services.models.can.use_simple_tools and all(step.shown_to_person for step in self._task.steps)
 
     async def _review(self) -> None:
-        """What has come up meanwhile joins the task: memories, notes, and the person's new messages."""
+        """Adds to the task what has come up meanwhile: memories, notes, and the person's new messages."""
         task, turn = self._task, self._turn
         notes, task.notes = task.notes, []
         if notes:
@@ -221,7 +221,7 @@ class AgentLoop:
             notes += ["Also remembered:", *(item_note(turn, item) for item in found)] if found else []
         task.lines += [note(*notes)] if notes else []
         for entry in await self._coalescer.take():
-            task.lines.append(ChatMessage(role="user", text=spoken(turn, entry.text)))
+            task.lines.append(ChatMessage(role="user", text=with_speaker(turn, entry.text)))
             task.note_said(entry.text)
             task.derived_from.append(entry.id)
         task.move_to(TaskState.PLANNING)
@@ -249,7 +249,8 @@ class AgentLoop:
     async def _false_claims(self, text: str) -> list[str]:
         if not RUN.search(text):
             return []
-        await self._turn.work.attempt.fence()  # what was erased while the model wrote must not be sent to it again
+        # Text that was erased while the model wrote must not be sent to it again.
+        await self._turn.work.attempt.fence()
         return await self._services.claims.false_claims(self._task, self._context.window, text)
 
     def _quoted_answer(self) -> Markup | None:
@@ -280,7 +281,7 @@ class AgentLoop:
             Delivery(replaces=self._stream.take_message()),
         )
 
-    def _may_go(self, sentence: str) -> bool:
+    def _may_be_removed(self, sentence: str) -> bool:
         """Whether a sentence will not be sent as it is."""
         return _NOTHING_TO_ADD in sentence or bool(self._invented_link(sentence))
 
@@ -298,7 +299,7 @@ class AgentLoop:
         return None
 
     async def _simple_call(self) -> ChatMessage | None:
-        """The starter gets one call a message, chosen from the message alone."""
+        """Returns the starter's one tool call for this message, which it chooses from the message alone."""
         task, turn, models = self._task, self._turn, self._services.models
         if not models.can.use_simple_tools or task.model_calls or not isinstance(turn.event, Message):
             return None
@@ -324,9 +325,8 @@ class AgentLoop:
             except TooLong:
                 squeezed = [line.model_copy(update={"text": line.text[:_SQUEEZED_CHARACTERS]}) for line in task.lines]
                 reply = await models.reply(replace(request, lines=squeezed, on_text=on_text))
-            except (
-                Rejected
-            ):  # something said earlier may be the cause, and must not cost every later message its answer
+            except Rejected:
+                # Something said earlier may be the cause, and must not cost every later message its answer.
                 if not self._context.window and self._context.notes == self._context.essentials:
                     raise
                 bare = [note(self._context.essentials), *task.lines[1:]]
@@ -339,8 +339,8 @@ class AgentLoop:
             return reply.line.model_copy(update={"text": str(marked)})
         return reply.line
 
-    def _starting(self, steps: list[Step]) -> None:
-        """Slow work gets a progress message, and a deeper search of memory runs beside it."""
+    def _on_steps_starting(self, steps: list[Step]) -> None:
+        """Shows progress if any of these steps is slow, and starts a deeper search of memory beside them."""
         turn, tools = self._turn, self._services.toolbox.callable_tools(self._turn, self._task)
 
         def is_slow(step: Step) -> bool:

@@ -22,7 +22,7 @@ class TaskDecision(Payload):
 
     id: str
     decision: Decision
-    steps: list[tuple[str, str]] = []  # the call and id of each step that was shown with the button
+    steps: list[tuple[str, str]] = []  # Each pair is the call and the id of a step that was shown with the button.
 
 
 class TaskAnswer(Payload):
@@ -57,7 +57,7 @@ NEEDS_PERSON: tuple[StepStatus, ...] = ("to_approve", "to_answer", "in_doubt")
 
 class Step(BaseModel):
     id: str
-    call: str  # the model's call that it came from: a plan has many steps
+    call: str  # This is the id of the model's call. One call of `plan` gives many steps.
     goal: str = ""
     tool: str | None = None
     arguments: dict[str, Any] | None = None
@@ -81,31 +81,32 @@ class Step(BaseModel):
 
 
 class Task(Owned):
-    """It is first stored when the model calls a tool. A plain answer never becomes a record."""
+    """The agent's work on one request. It is first stored when the model calls a tool, so a plain answer never is."""
 
     goal: str
-    asked: str  # all that the person has said in it
+    asked: str  # This is all that the person has said in the task.
     room: str | None
     conversation: str
-    job: str  # the key of the job that is working on it
+    job: str  # This is the key of the job that is working on it.
     started_at: datetime
-    said_at: datetime | None = None  # of the person's latest words in it, from which "tomorrow" counts
+    said_at: datetime | None = None  # The person last spoke then, and words such as "tomorrow" count from then.
     state: TaskState = TaskState.IDLE
     lines: list[ChatMessage] = []
-    steps: list[Step] = []  # those of the model's latest calls
+    steps: list[Step] = []  # These come from the model's latest calls. Earlier ones are in `history`.
     history: list[Step] = []
-    tools: list[str] = []  # those beyond the common ones that it has been given
-    notes: list[str] = []  # from outside, for the next step
-    recalled: list[str] = []  # those of `shown` that a search or a tool found
-    tags: list[str] = []  # those of its prompt's sections
-    confirmations: list[OutboxMessage] = []  # of its latest changes, until they are sent as one message
-    tainted: bool = False  # it has seen outside text, or a reply that may quote some
-    read_outside_text: bool = False  # such as a page, a file or a tool's result, which its reply may then quote
+    tools: list[str] = []  # The model has been given these tools in addition to the usual ones.
+    notes: list[str] = []  # Other parts of Kith have left these for its next step.
+    recalled: list[str] = []  # These are the ids in `shown` that a search or a tool found.
+    tags: list[str] = []  # These are the tags of its prompt's sections.
+    confirmations: list[OutboxMessage] = []  # They wait here to be sent as one message.
+    tainted: bool = False  # The model has seen outside text, or a reply that may quote some, so changes are checked.
+    # The model has read a page, a file or the like, so its reply is marked as untrusted.
+    read_outside_text: bool = False
     reflecting: bool = False
     shows_progress: bool = False
     model_calls: int = 0
     tokens: int = 0
-    seconds: float = 0  # of work, not of waiting
+    seconds: float = 0  # This counts the time of work, and not of waiting.
     turns: int = 1
     turns_ignored: int = 0
     failure: str | None = None
@@ -116,7 +117,7 @@ class Task(Owned):
         self.state = state
 
     def note_said(self, text: str) -> None:
-        """`text` has no secrets left in it. What a person forwards carries none of their authority."""
+        """Adds the person's words to `asked`. What they forward counts as outside text, and not as their request."""
         own = own_words(text)
         self.asked = f"{self.asked}\n{own}".strip()
         if own != text.rstrip():
@@ -134,7 +135,7 @@ class Task(Owned):
 
     @property
     def usage(self) -> Usage:
-        """What it adds to its person's statistics once it is over."""
+        """What the task adds to its person's statistics once it is over."""
         finished = self.state is TaskState.FINISHED
         return Usage(
             tasks_finished=finished, tasks_failed=not finished, task_turns=self.turns, task_seconds=self.seconds

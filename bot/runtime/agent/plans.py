@@ -40,7 +40,7 @@ class InvalidPlan(Exception):
 
 
 def steps_of(plan: TaskPlan, call: str, tools: Mapping[str, Tool]) -> list[Step]:
-    """The leaves, each with all that it waits for. `tools` are those that this person may use here."""
+    """Returns the plan's leaves as steps, each with all that it waits for. `tools` are those allowed here."""
     by_id = {step.id: step for step in plan.steps}
     if problems := [*_unknowns(plan, by_id), *_unusable(plan, tools)]:
         raise InvalidPlan("; ".join(problems))
@@ -103,12 +103,12 @@ def references(arguments: object) -> list[str]:
     return [found[1] for found in _REFERENCE.finditer(json.dumps(arguments))]
 
 
-def filled(value: Any, results: Mapping[str, str]) -> Any:
-    """With each reference replaced by what it names. Raises `LookupError` if a result has no such part."""
+def with_results(value: Any, results: Mapping[str, str]) -> Any:
+    """Replaces each reference to an earlier step with its result. Raises `LookupError` if that has no such part."""
     if isinstance(value, dict):
-        return {key: filled(each, results) for key, each in value.items()}
+        return {key: with_results(each, results) for key, each in value.items()}
     if isinstance(value, list):
-        return [filled(each, results) for each in value]
+        return [with_results(each, results) for each in value]
     if not isinstance(value, str):
         return value
     if whole := _REFERENCE.fullmatch(value):

@@ -23,7 +23,7 @@ from memory.text.terms import terms
 from memory.types import Fact
 
 _MEMORY_TOKENS = {Tier.FULL: 1100, Tier.STARTER: 600, Tier.NONE: 1100}
-_MEMORY_CHARACTERS = 12_800  # when something is close to the message
+_MEMORY_CHARACTERS = 12_800  # Memory may take this much of a prompt when it has something relevant.
 _STARTER_CHARACTERS = 1200
 _SHORT_WINDOW = 8
 _COPIED_WORDS = 4
@@ -38,18 +38,18 @@ class PromptContext:
     instructions: str
     window: list[ChatMessage]
     notes: str
-    essentials: str  # the least of `notes` that a reply needs
+    essentials: str  # This short form of `notes` is used when a provider rejects the full one.
     shown: list[str]
-    found: list[str]  # the ids among `shown` that bear on the request
+    found: list[str]  # These are the ids in `shown` that are relevant to the request.
     tainted: bool
-    has_outside_text: bool  # a quotation, a file, or a passage that is close to the message
-    untrusted_texts: Sequence[str]  # such text that is shown though it is not close, and replies that may quote some
+    has_outside_text: bool  # The prompt has a quotation, a file, or a relevant passage of a document.
+    untrusted_texts: Sequence[str]  # These are all the untrusted texts in the prompt, relevant or not.
     recalled: Sequence[Item]
     tags: list[str]
-    earlier_tags: Sequence[str]  # those of Kith's previous reply here
+    earlier_tags: Sequence[str]  # These are the tags of the prompt behind Kith's previous reply here.
 
     def echoes_untrusted(self, reply: str) -> bool:
-        """A reply that copies an untrusted text is untrusted too. Any other is not, so that distrust does end."""
+        """Whether a reply copies an untrusted text. Only such a reply is marked, or the mark would pass on for ever."""
         return not _word_runs(reply).isdisjoint(run for earlier in self.untrusted_texts for run in _word_runs(earlier))
 
 
@@ -68,7 +68,7 @@ class PromptBuilder:
             self._remembered(turn, text), self.plugin_prompts.sections(turn, text)
         )
         window = [entry for entry in context.window if entry.id not in answering]
-        if not full:  # a small model obeys whatever it reads, so it is shown no outside text
+        if not full:  # A small model obeys whatever it reads, so it is shown no outside text.
             talk = [each for each in window if each.role in ("person", "assistant") and not each.untrusted]
             window = _from_a_fixed_start(talk)
         recent = [entry for entry in window if turn.now - entry.at < _STILL_ASKING]
@@ -112,7 +112,7 @@ class PromptBuilder:
         )
 
     async def _remembered(self, turn: Turn, text: str) -> tuple[Context, list[Room]]:
-        """A private chat also searches the rooms that the platform says the person is still in."""
+        """Returns what memory has for the prompt. In private, that includes the rooms that the person is still in."""
         rooms = [] if turn.room else await self.membership.confirmed_rooms(turn)
         context = await self.memory.context(
             replace(turn.scope, member_of=tuple(room.id for room in rooms)),
@@ -125,19 +125,22 @@ class PromptBuilder:
         return context, rooms
 
     def opening(self, turn: Turn, context: PromptContext, text: str, more_notes: Sequence[str]) -> list[ChatMessage]:
-        """The context note, and the message itself."""
+        """Returns a task's first lines: the context note, and the message itself."""
         if not self.models.can.use_tools:
             said = text[:_STARTER_CHARACTERS]
             return [ChatMessage(role="user", text=f"{context.notes}\n\n{said}" if context.notes else said)]
-        return [note(context.notes, *more_notes), ChatMessage(role="user", text=spoken(turn, text), images=turn.images)]
+        return [
+            note(context.notes, *more_notes),
+            ChatMessage(role="user", text=with_speaker(turn, text), images=turn.images),
+        ]
 
 
-def spoken(turn: Turn, text: str) -> str:
+def with_speaker(turn: Turn, text: str) -> str:
     return f"{turn.person.name}: {text}" if turn.room else text
 
 
 def note(*parts: str) -> ChatMessage:
-    body = re.sub(r"</?\s*context\s*>", "", "\n".join(parts), flags=re.IGNORECASE)  # stored text cannot end the note
+    body = re.sub(r"</?\s*context\s*>", "", "\n".join(parts), flags=re.IGNORECASE)  # Stored text must not end the note.
     return ChatMessage(role="user", text=f"<context>\n{body}\n</context>")
 
 

@@ -16,7 +16,7 @@ _PAGES = 3
 
 
 def quoted_answer(turn: Turn, task: Task, recalled: Sequence[Item]) -> Markup | None:
-    """None if the answer does not rest on outside text."""
+    """Returns None if the answer does not come from outside text."""
     if searches := [step for step in task.history if step.tool == "search_web" and step.status == "done"]:
         # A long result is cut, with a note on a second line.
         pages = from_json(searches[-1].result.partition("\n")[0], allow_partial=True)[:_PAGES]

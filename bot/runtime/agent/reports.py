@@ -10,7 +10,7 @@ from bot.core.replies import Delivery
 from bot.core.services.people.membership import MembershipService
 from bot.infra.i18n import Markup, bullets, paragraphs, shortened
 from bot.infra.models import BudgetSpent, NoModel, Preparing
-from bot.runtime.agent.descriptions import described
+from bot.runtime.agent.descriptions import describe_step
 from bot.runtime.agent.models import OPEN, Decision, Step, Task, TaskAnswer, TaskDecision
 from memory import ModelUnavailable
 from memory.memory import Memory
@@ -28,12 +28,12 @@ def step_line(step: Step, *, running: bool = False) -> str:
 
 
 def _real_steps(task: Task) -> list[Step]:
-    """A call that the model got wrong was never run, and would mean nothing to the person."""
+    """Returns the steps without the model's malformed calls, which never ran and mean nothing to the person."""
     return [step for step in (*task.history, *task.steps) if step.fault is not Fault.LOGIC]
 
 
 def show_progress(turn: Turn, task: Task, running: list[Step]) -> None:
-    """One message, edited in place."""
+    """Shows the task's steps in one message, which is edited in place."""
     steps = [step for step in _real_steps(task) if step.status != "handed_back"][-_SHOWN_STEPS:]
     name = f"progress:{task.id}"
     text = "\n".join(step_line(step, running=step in running) for step in steps)
@@ -56,10 +56,10 @@ def question(user: UserContext, task: Task) -> Question:
     about_task = partial(Question, derived_from=task.derived_from, searchable=True, untrusted=task.read_outside_text)
     if doubts := task.steps_that_are("in_doubt")[:1]:
         buttons = choices(user, task, "happened", "repeat", "cancel", steps=doubts)
-        return about_task(paragraphs(user.t("agent.in_doubt"), described(user, doubts[0])), choices=buttons)
+        return about_task(paragraphs(user.t("agent.in_doubt"), describe_step(user, doubts[0])), choices=buttons)
     if steps := task.steps_that_are("to_approve"):
         warning = user.t("agent.check_each") if task.read_outside_text and len(steps) > 1 else None
-        text = paragraphs(user.t("agent.may_i"), *(described(user, step) for step in steps), warning)
+        text = paragraphs(user.t("agent.may_i"), *(describe_step(user, step) for step in steps), warning)
         buttons = choices(user, task, "approve", "decline", steps=steps)
         return about_task(text, choices=buttons, yes_or_no=True, subject=task.goal)
     text = Markup("\n\n".join(step.result for step in task.steps_that_are("to_answer")))
@@ -79,7 +79,7 @@ class NoModelReporter:
     membership: MembershipService
 
     async def report(self, turn: Turn, task: Task | None, cause: ModelUnavailable) -> None:
-        """Say why there is no model, and give what recall alone can."""
+        """Says why no model answered, and gives what a search of memory finds."""
         reason = _reason(turn, cause)
         if task and task.state in OPEN:
             return say(

@@ -21,7 +21,7 @@ _MOST_NOTABLE = 5
 
 
 class TaskGone(Exception):
-    """It was cancelled or erased while it ran."""
+    """The task was cancelled or erased while it ran."""
 
 
 class TaskRepository(OwnedRepository[Task]):
@@ -55,15 +55,15 @@ class TaskRepository(OwnedRepository[Task]):
     async def of_job(self, person: str, key: str) -> Task | None:
         return await self._find_one({"person": person, "job": key, "state": {"$in": OPEN}})
 
-    async def notable(self, user: UserContext) -> list[Task]:
-        """Those of this person, in this audience, that wait for them or lately met a failure."""
+    async def waiting_or_failed(self, user: UserContext) -> list[Task]:
+        """Returns the person's tasks in this place that wait for them, or in which a call has lately failed."""
         failed = {"history.fault": Fault.UNAVAILABLE, "started_at": {"$gt": user.now - _FAILURES_MATTER}}
         query = {"person": user.person.id, "room": user.scope.room, "$or": [{"state": TaskState.WAITING}, failed]}
         return await self._find(query, sort="-started_at", limit=_MOST_NOTABLE)
 
 
 def left_by_erasure(stored: Document) -> Task | None:
-    """A running task that has already done something leaves a record with no words, so that it is not begun again."""
+    """Returns a record with no words for a running task that has done something, so that it is not begun again."""
     task = Task.model_validate(stored)
     if (
         task.state not in OPEN

@@ -84,14 +84,14 @@ _IN_THEIR_WORDS = ("what", "when", "which", "items")
 
 
 async def choose_call(models: Models, person: str, text: str, tools: Mapping[str, Tool]) -> ToolCall | None:
-    """None if the message only needs a reply, or the model is unsure, or it has put in words that nobody said."""
+    """Returns None if the message only needs a reply, the model is unsure, or it used words that nobody said."""
     if len(text) > _LONGEST_REQUEST or is_small_talk(text):
         return None
     opening = f"Message: {' '.join(text.split())}\nTool:"
     request = CompletionRequest(prompt(__package__, "choose_tool"), [], person, "choose_tool", opening=opening)
     shares = (await models.reply(replace(request, labels=[*_FORMS, "agenda", "chat"]))).probabilities
     label = next((label for label, share in shares.items() if share >= _SURE), "chat")
-    if label == "chat" or (label == "search" and "search_web" not in tools):  # every turn searches memory anyway
+    if label == "chat" or (label == "search" and "search_web" not in tools):  # Every turn searches memory anyway.
         return None
     if label == "agenda":
         return _call("list_reminders", {"show": True}, tools)

@@ -14,29 +14,34 @@ from bot.infra.jobs.holds import Held, HoldRepository
 from bot.infra.jobs.outbox import Channels, Outbox
 from bot.infra.waiting import is_set_within
 
-_FIRST_AFTER_SECONDS = 0.4  # a quicker reply needs no draft
+_FIRST_AFTER_SECONDS = 0.4  # A quicker reply needs no draft.
 _LAST_DRAFT_SECONDS = 5
-_LONGEST = 1500  # it fits one message on every platform
+_LONGEST = 1500  # A draft of this length fits one message on every platform.
 _SENTENCE = re.compile(r".*?(?:[.!?](?=\s)|[。！？\n])", re.DOTALL)
 
 
-def settled(text: str, may_go: Callable[[str], bool]) -> str:
-    """The whole sentences of a reply so far, up to the first that may yet be removed from it."""
+def complete_sentences(text: str, may_be_removed: Callable[[str], bool]) -> str:
+    """Returns the whole sentences of a reply so far, up to the first that may yet be removed from it."""
     end = 0
-    while (sentence := _SENTENCE.match(text, end, _LONGEST)) and not may_go(sentence[0]):
+    while (sentence := _SENTENCE.match(text, end, _LONGEST)) and not may_be_removed(sentence[0]):
         end = sentence.end()
     return text[:end].strip()
 
 
 class ReplyStream:
     def __init__(
-        self, turn: Turn, channels: Channels, holds: HoldRepository, outbox: Outbox, may_go: Callable[[str], bool]
+        self,
+        turn: Turn,
+        channels: Channels,
+        holds: HoldRepository,
+        outbox: Outbox,
+        may_be_removed: Callable[[str], bool],
     ) -> None:
         self._outbox = outbox
         self._turn = turn
         self._channel = channels.get(turn.to.platform)
         self._holds = holds
-        self._may_go = may_go
+        self._may_be_removed = may_be_removed
         self._text = ""
         self._is_sending = False
         # The job keeps the id, so that a turn which is run again goes on in the same message.
@@ -53,7 +58,7 @@ class ReplyStream:
         return self._draft.replaces is not None
 
     def take_message(self) -> str | None:
-        """The id of the message that holds the draft, which the caller must replace or delete."""
+        """Returns the id of the message that holds the draft, which the caller must replace or delete."""
         id, self._draft = self._draft.replaces, self._draft.model_copy(update={"replaces": None})
         return id
 
@@ -87,7 +92,7 @@ class ReplyStream:
     async def _show_until(self, over: asyncio.Event, channel: ShowsDrafts, interval: float) -> None:
         pause = _FIRST_AFTER_SECONDS
         while not await is_set_within(over, pause):
-            text = settled(self._text, self._may_go)
+            text = complete_sentences(self._text, self._may_be_removed)
             if not text or text == self._draft.text:
                 pause = 0.1
                 continue
@@ -98,13 +103,13 @@ class ReplyStream:
                 return
             except DeliveryError as error:
                 if self._draft.replaces is None and isinstance(error, InDoubt):
-                    return  # another try could make a second message
+                    return  # Another try could make a second message.
                 pause = max(interval, error.seconds or 0)
 
     async def _show(self, channel: ShowsDrafts, text: str) -> None:
         turn, draft = self._turn, self._draft.model_copy(update={"text": text})
         if not self._draft.text and await self._outbox.has_unsent(turn.to):
-            return  # the draft would come before an earlier message
+            return  # The draft would come before an earlier message.
         # An erasure holds the room first, and then takes this job's lease.
         (await self._holds.current()).check(turn.person.id, turn.scope.room)
         await turn.work.attempt.fence()

@@ -68,7 +68,7 @@ class Toolbox:
         return await self._add(task, need, self._missing(user, task, Offered.IF_RELEVANT))
 
     def callable_tools(self, user: UserContext, task: Task) -> dict[str, Tool]:
-        """Kith's own tools can be called even if the model has not asked to see them."""
+        """Returns the tools that a call may name. Kith's own are included even if the model has not asked for them."""
         permitted = self._registry.tools_for(user)
         on_request = [each for each in permitted if each.offered is Offered.ON_REQUEST]
         return {each.name: each for each in (*self.shown_tools(user, task), *on_request)}
@@ -87,7 +87,7 @@ class Toolbox:
     def usual_tools(
         self, user: UserContext, find: Callable[[ToolContext, FindTools], Awaitable[str]] = _only_directly
     ) -> list[Tool]:
-        """They are the same in every request and come first, so that providers' caches hit."""
+        """Returns the tools that every request has. They come first and in one order, so that providers' caches hit."""
         permitted = self._registry.tools_for(user)
         names = ", ".join(each.name for each in permitted if each.offered is Offered.ON_REQUEST)
         find_tools = tool("find_tools", FindTools, find, Permission.READ)
@@ -115,7 +115,7 @@ class Toolbox:
         texts = [f"{each.name.replace('_', ' ')}: {each.description[:300]}" for each in tools]
         known = {text: self._vectors[text] for text in texts if text in self._vectors}
         new = [text for text in texts if text not in known]
-        vectors = await self._encoder.embed([gist(need), *new])  # recall has just embedded that gist
+        vectors = await self._encoder.embed([gist(need), *new])  # Recall has just embedded that gist, so it is cached.
         if vectors is not None:
             known.update(zip(new, vectors[1:], strict=True))
             self._vectors.update(known)

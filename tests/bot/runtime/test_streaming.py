@@ -65,7 +65,9 @@ async def test_a_draft_that_no_reply_replaces_is_deleted(talk, model, drafts):
     ],
 )
 def test_nothing_that_a_filter_may_remove_is_settled(so_far, shown):
-    assert streaming.settled(so_far, lambda sentence: "remind you" in sentence or "提醒" in sentence) == shown
+    assert (
+        streaming.complete_sentences(so_far, lambda sentence: "remind you" in sentence or "提醒" in sentence) == shown
+    )
 
 
 async def test_no_draft_goes_ahead_of_an_earlier_message_that_is_still_unsent(talk, model, drafts):
