@@ -1,7 +1,7 @@
-"""Times as people say them, in English and Chinese. Pure functions: no I/O, no model."""
+"""Reads times as people say them, in English and Chinese. Its functions are pure, and none calls a model."""
 
 from bot.timeparse.changes import read_agenda_question, read_change
-from bot.timeparse.checking import rival_move, rival_time, time_words, unread_words, without_times
+from bot.timeparse.checking import contradicting_move, contradicting_time, time_words, unread_words, without_times
 from bot.timeparse.clock_settings import read_clock, read_clock_range
 from bot.timeparse.compound_requests import read_requests
 from bot.timeparse.descriptions import describe_moment, describe_repeat, describe_zone
@@ -22,10 +22,10 @@ from bot.timeparse.models import (
     Unclear,
 )
 from bot.timeparse.move_effects import MoveEffect, effect_of_move, passed_today
-from bot.timeparse.requests import complete, read_request, read_task, read_when
-from bot.timeparse.reschedule import moved, period
+from bot.timeparse.requests import complete_request, read_request, read_task, read_when
+from bot.timeparse.reschedule import move_schedule, read_period
 from bot.timeparse.schedule import Schedule
-from bot.timeparse.stated_time import StatedTime, checked
+from bot.timeparse.stated_time import StatedTime, resolve_stated_time
 from bot.timeparse.zones import find_zone
 
 __all__ = [
@@ -46,26 +46,26 @@ __all__ = [
     "Snooze",
     "StatedTime",
     "Unclear",
-    "checked",
-    "complete",
+    "complete_request",
+    "contradicting_move",
+    "contradicting_time",
     "describe_moment",
     "describe_repeat",
     "describe_zone",
     "effect_of_move",
     "find_zone",
-    "moved",
+    "move_schedule",
     "passed_today",
-    "period",
     "read_agenda_question",
     "read_change",
     "read_clock",
     "read_clock_range",
+    "read_period",
     "read_request",
     "read_requests",
     "read_task",
     "read_when",
-    "rival_move",
-    "rival_time",
+    "resolve_stated_time",
     "time_words",
     "unread_words",
     "without_times",

@@ -1,4 +1,4 @@
-"""Read what a person wants done to a reminder that exists: move, skip, cancel, snooze, finish or list."""
+"""Reads what a person wants done to an existing reminder: move, skip, cancel, snooze, finish, rename or list."""
 
 import re
 from datetime import datetime
@@ -6,7 +6,7 @@ from datetime import datetime
 from bot.timeparse.extraction import parse_time_only
 from bot.timeparse.models import AgendaQuery, Cancel, Done, Move, ReminderChange, Rename, Skip, Snooze
 from bot.timeparse.requests import read_when
-from bot.timeparse.reschedule import period
+from bot.timeparse.reschedule import read_period
 from memory.text.time.normalization import NormalizedText
 from memory.text.time.parts import SHIFT
 from memory.text.time.rules import either
@@ -94,7 +94,11 @@ _NAMES_THE_REMINDER = re.compile(
 
 
 def read_change(text: str, now: datetime) -> ReminderChange | None:
-    """Unless the result is `explicit`, act on it only if its words fit a reminder: "cancel my gym membership"."""
+    """Returns the change that the text asks for, or None.
+
+    A change that is not `explicit` may be about something else, as "cancel my gym membership" is. The caller should act
+    on it only if its words fit a reminder.
+    """
     if len(text) > _MAX_CHARACTERS:
         return None
     message = NormalizedText(text)
@@ -121,10 +125,10 @@ def read_change(text: str, now: datetime) -> ReminderChange | None:
 
 
 def read_agenda_question(text: str, now: datetime) -> AgendaQuery | None:
-    """As in "what's on tomorrow?", which reminders answer in part."""
+    """Reads a question such as "what's on tomorrow?", of whose answer reminders are a part."""
     found = _AGENDA.fullmatch(text.strip().rstrip("?？")) if len(text) <= _MAX_CHARACTERS else None
     words = found and (found["when"] or found["day"])
-    return AgendaQuery(words=words) if words and period(words, now) else None
+    return AgendaQuery(words=words) if words and read_period(words, now) else None
 
 
 def _agenda_query(message: NormalizedText, now: datetime) -> AgendaQuery | None:
@@ -132,7 +136,7 @@ def _agenda_query(message: NormalizedText, now: datetime) -> AgendaQuery | None:
     if found is None:
         return None
     words = message.original_text(*found.span("when" if found["when"] else "day"))
-    if period(words, now):
+    if read_period(words, now):
         return AgendaQuery(words=words)
     return AgendaQuery() if len(words.split()) <= 3 else None  # "reminders on my phone keep failing"
 
@@ -156,10 +160,10 @@ def _skip(message: NormalizedText, now: datetime) -> Skip | None:
 
 
 def _called_off(text: str, now: datetime) -> Skip | None:
-    """As in "no standup on Friday"."""
+    """Reads a skip that is worded like "no standup on Friday"."""
     opening = None if "?" in text else _CALLED_OFF.match(text)
     which, words = _name_and_time(text[opening.end() :].rstrip(".! "), now) if opening else ("", "")
-    return Skip(which=which, words=words) if which and words and period(words, now) else None
+    return Skip(which=which, words=words) if which and words and read_period(words, now) else None
 
 
 def _rename(message: NormalizedText) -> Rename | None:
@@ -196,12 +200,17 @@ def _move(message: NormalizedText, now: datetime) -> Move | None:
 
 
 def _name_and_time(typed: str, now: datetime) -> tuple[str, str]:
-    """The time is what follows the last "to", or else the longest stretch at either end that is only a time."""
+    """Splits words into a reminder's name and a time.
+
+    The time is what follows the last "to", or else the longest stretch at either end that is only a time.
+    """
     if (to := re.match(f"(?i).*(?:{_TO})", typed)) and parse_time_only(typed[to.end() :], now):
         return _name(_CONNECTIVES.sub(" ", to[0])), typed[to.end() :].strip()
     rest = _CONNECTIVES.sub(" ", typed)
     cuts = [found.start() for found in re.finditer(r"[a-zA-Z']+|[\d:]+|\S", rest)][:_MAX_WORDS]
-    for which, words in [(rest[:at], rest[at:]) for at in cuts] + [(rest[at:], rest[:at]) for at in reversed(cuts)]:
+    for which, words in [(rest[:cut], rest[cut:]) for cut in cuts] + [
+        (rest[cut:], rest[:cut]) for cut in reversed(cuts)
+    ]:
         if not _NAMES_THE_REMINDER.match(words) and parse_time_only(re.sub(r"'s\b", "", _UNTIL.sub("", words)), now):
             return _name(which), words.strip()
     return _name(re.sub(r"(?i)\b(?:next|time)\b|[下这]一?次", "", rest)), ""

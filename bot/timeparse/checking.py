@@ -1,4 +1,4 @@
-"""Checks a reading of a request: the rules' own for words that they passed over, and a model's against the grammar."""
+"""Checks how a request was read. It finds words that the rules passed over, and times that a model got wrong."""
 
 import re
 from datetime import datetime, timedelta
@@ -7,15 +7,16 @@ from rapidfuzz import fuzz
 
 from bot.timeparse.changes import read_change
 from bot.timeparse.compound_requests import read_requests
-from bot.timeparse.extraction import extract_time, parse_time_only
+from bot.timeparse.extraction import parse_time_only
 from bot.timeparse.follow_up import read_follow_up
 from bot.timeparse.models import Move, Readings, ReminderRequest, Unclear
-from bot.timeparse.reschedule import moved
+from bot.timeparse.reschedule import move_schedule
 from bot.timeparse.schedule import Schedule
-from bot.timeparse.triggers import find_trigger
+from bot.timeparse.triggers import extract_request_time, find_trigger
 from memory.text.speech import is_question, is_request
 from memory.text.time.normalization import NormalizedText
 from memory.text.time.parts import DATE, SHIFT, Parts
+from memory.text.time.phrases import TextSpan
 
 _MAX_CHARACTERS = 1000
 _CLAUSE_END = re.compile(r"[,;]? (?:and|then)(?: also| then)? |(?<=[.!?;]) (?:[Aa]lso,? )?|[，。；]?(?:然后|顺便|另外)")
@@ -31,7 +32,7 @@ _SAME_MOMENT = timedelta(minutes=2)
 
 
 def unread_words(text: str, request: ReminderRequest, now: datetime) -> str:
-    """Words that the rules would put into the reminder's text, though they ask for something else."""
+    """Returns words that the rules would put into the reminder's text, though they ask for something else."""
     text = read_follow_up(text).rest if request.report else text[:_MAX_CHARACTERS]
     when = request.when
     repeats = when.repeats if isinstance(when, Schedule) else isinstance(when, Unclear) and when.known.frequency
@@ -40,18 +41,23 @@ def unread_words(text: str, request: ReminderRequest, now: datetime) -> str:
         if not (parts and parts.weekdays):
             return exception[0]
     clauses = [clause for clause in _CLAUSE_END.split(text) if clause.strip()]
-    own = [index for index, clause in enumerate(clauses) if _asks_for_a_reminder(clause)]
+    reminder_clauses = [index for index, clause in enumerate(clauses) if _asks_for_a_reminder(clause)]
     for index, clause in enumerate(clauses):
-        comes_first = bool(own) and index < own[0]
+        comes_first = bool(reminder_clauses) and index < reminder_clauses[0]
         is_a_request = _SAID_TO_KITH.match(clause) or is_question(clause) or (comes_first and is_request(clause))
-        if own and index not in own and is_a_request and without_times(clause, now).strip(" ?？"):
+        if (
+            reminder_clauses
+            and index not in reminder_clauses
+            and is_a_request
+            and without_times(clause, now).strip(" ?？")
+        ):
             return clause.strip(" ,.，。")
     return ""
 
 
 def without_times(text: str, now: datetime) -> str:
     message = NormalizedText(text[:_MAX_CHARACTERS])
-    edges = [0, *(edge for span in sorted(_time_spans(message, now)) for edge in span), len(message.plain)]
+    edges = [0, *(edge for span in _time_spans(message, now) for edge in span), len(message.plain)]
     kept = (
         message.original_text(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if start < end
     )
@@ -59,58 +65,62 @@ def without_times(text: str, now: datetime) -> str:
 
 
 def time_words(text: str, now: datetime) -> str:
-    """The stretch of a request that the grammar took for its time."""
+    """Returns the words of a request that the grammar took for its time."""
     message = NormalizedText(text[:_MAX_CHARACTERS])
-    return " … ".join(message.original_text(*span) for span in sorted(_time_spans(message, now)))
+    return " … ".join(message.original_text(*span) for span in _time_spans(message, now))
 
 
-def rival_time(text: str, what: str, proposed: Schedule, now: datetime, region: str | None) -> Schedule | None:
-    """The grammar's reading of a request, if it is sure of that, and it contradicts a model's."""
+def contradicting_time(text: str, what: str, proposed: Schedule, now: datetime, region: str | None) -> Schedule | None:
+    """Returns the grammar's schedule for a request, if the grammar is sure of it and the model's differs."""
     requests = read_requests(text, now, region=region) if len(text) <= _MAX_CHARACTERS else []
-    readings = [(each.what, each.when) for each in requests if isinstance(each.when, Schedule)]
+    readings = [(request.what, request.when) for request in requests if isinstance(request.when, Schedule)]
     if not readings or len(readings) < len(requests) or any(time_words(words, now) for words, _ in readings):
         return None
-    plain = NormalizedText(text).plain
-    trigger = find_trigger(plain)
-    said = extract_time(plain, now, region, trigger.span if trigger else (0, 0)).parts
-    if said.relative or _EXCEPTION.search(text) or any(_agree(said, one, proposed, now) for _, one in readings):
+    stated = extract_request_time(NormalizedText(text).plain, now, region).parts
+    if (
+        stated.relative
+        or _EXCEPTION.search(text)
+        or any(_agree(stated, schedule, proposed, now) for _, schedule in readings)
+    ):
         return None
     return max(readings, key=lambda reading: fuzz.ratio(reading[0], what))[1]
 
 
-def rival_move(text: str, schedule: Schedule, proposed: str, now: datetime) -> str | None:
-    """The person's own words for a reminder's new time, if they contradict a model's."""
+def contradicting_move(text: str, schedule: Schedule, proposed: str, now: datetime) -> str | None:
+    """Returns the person's own words for a reminder's new time, if the model's `proposed` words mean another."""
     change = read_change(text, now)
     if not isinstance(change, Move) or time_words(change.which, now) or " and " in text:
         return None
-    said, theirs, models = (
-        parse_time_only(change.words, now),
-        moved(schedule, change.words, now),
-        moved(schedule, proposed, now),
-    )
-    if isinstance(theirs, Readings) and isinstance(models, Schedule):  # the model has answered a question for them
+    by_person, by_model = move_schedule(schedule, change.words, now), move_schedule(schedule, proposed, now)
+    if not isinstance(by_model, Schedule):
+        return None
+    if isinstance(by_person, Readings):  # The model chose a reading, but the choice is the person's.
         return change.words
-    if said and isinstance(theirs, Schedule) and isinstance(models, Schedule) and not _agree(said, theirs, models, now):
+    stated = parse_time_only(change.words, now)
+    if stated and isinstance(by_person, Schedule) and not _agree(stated, by_person, by_model, now):
         return change.words
     return None
 
 
-def _agree(said: Parts, one: Schedule, other: Schedule, now: datetime) -> bool:
-    """Only in what the words state. The model may know from the talk which day "at 9" is, and which half of it."""
-    count = 3 if said.frequency else 1
-    ours, theirs = one.upcoming(now, count), [at.astimezone(one.first.tzinfo) for at in other.upcoming(now, count)]
-    if said.plus_seconds and not said.frequency:
-        return bool(ours and theirs) and abs(ours[0] - theirs[0]) <= _SAME_MOMENT
-    if said.has(*DATE, *SHIFT, "frequency") and [at.date() for at in ours] != [at.date() for at in theirs]:
+def _agree(stated: Parts, by_grammar: Schedule, by_model: Schedule, now: datetime) -> bool:
+    """Returns whether two schedules agree in all that the person stated.
+
+    They may differ in the rest, since the model may know from the conversation which day "at 9" is on.
+    """
+    count = 3 if stated.frequency else 1
+    expected = by_grammar.upcoming(now, count)
+    actual = [at.astimezone(by_grammar.first.tzinfo) for at in by_model.upcoming(now, count)]
+    if stated.plus_seconds and not stated.frequency:
+        return bool(expected and actual) and abs(expected[0] - actual[0]) <= _SAME_MOMENT
+    if stated.has(*DATE, *SHIFT, "frequency") and [at.date() for at in expected] != [at.date() for at in actual]:
         return False
-    hours = 24 if said.dayparts or all(clock.settled for clock in said.clocks) else 12
-    clocks = [{(at.hour % hours, at.minute) for at in times} for times in (ours, theirs)]
-    return not said.clocks or clocks[0] == clocks[1]
+    hours = 24 if stated.dayparts or all(clock.is_24_hour for clock in stated.clocks) else 12
+    clocks = [{(at.hour % hours, at.minute) for at in times} for times in (expected, actual)]
+    return not stated.clocks or clocks[0] == clocks[1]
 
 
-def _time_spans(message: NormalizedText, now: datetime) -> tuple[tuple[int, int], ...]:
-    trigger = find_trigger(message.plain)
-    return extract_time(message.plain, now, None, trigger.span if trigger else (0, 0)).spans
+def _time_spans(message: NormalizedText, now: datetime) -> list[TextSpan]:
+    return sorted(extract_request_time(message.plain, now, None).spans)
 
 
 def _asks_for_a_reminder(clause: str) -> bool:

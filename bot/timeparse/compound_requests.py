@@ -1,16 +1,16 @@
-"""One message that asks for several reminders: "Monday at 9 and Friday at 5", "at 10 to call and at 3 to leave"."""
+"""Reads a message that asks for several reminders, such as "at 10 to call and at 3 to leave"."""
 
 import re
 from datetime import datetime
 from itertools import accumulate, islice
 
 from bot.timeparse.extraction import extract_time
-from bot.timeparse.follow_up import FollowUp, read_follow_up
+from bot.timeparse.follow_up import read_follow_up
 from bot.timeparse.models import ReminderRequest, Unclear
 from bot.timeparse.requests import read_request
 from bot.timeparse.resolver import resolve
 from bot.timeparse.schedule import Schedule
-from bot.timeparse.triggers import expand_command, find_trigger
+from bot.timeparse.triggers import expand_command, extract_request_time, find_trigger
 from memory.text.time.normalization import NormalizedText
 from memory.text.time.parts import DATE, SHIFT, TIME, Parts
 
@@ -23,11 +23,11 @@ _SUBJECT = re.compile(r" ?(?:to|about)\b")
 def read_requests(
     text: str, now: datetime, *, commanded: bool = False, region: str | None = None
 ) -> list[ReminderRequest]:
-    """As `read_request`. The text is taken as several only if every one of them is then clear."""
-    rest, *how = follow_up = read_follow_up(text)
-    shared = read_request(rest, now, commanded=commanded, region=region) if any(how) else None
-    if shared and shared.target != "me" and (shared.target == "named" or not follow_up.rotates):
-        return [shared.model_copy(update=dict(zip(FollowUp._fields[1:], how, strict=True)))]
+    """Returns each reminder that the text asks for. The text is split only if every request is then clear."""
+    rest, report, report_by, rotates = read_follow_up(text)
+    shared = read_request(rest, now, commanded=commanded, region=region) if report or rotates else None
+    if shared and shared.target != "me" and (shared.target == "named" or not rotates):
+        return [shared.model_copy(update={"report": report, "report_by": report_by, "rotates": rotates})]
     whole = read_request(text, now, commanded=commanded, region=region)
     if whole is None:
         return []
@@ -36,12 +36,12 @@ def read_requests(
     if len(clauses) > _MAX_JOINS // 2 or requests:
         unsplit = next(islice(_JOIN.finditer(text), _MAX_JOINS, None), None)
         if len(text) > _MAX_CHARACTERS or (unsplit and _parts(text[unsplit.end() :], now, region).has(*TIME)):
-            return [whole.model_copy(update={"when": Unclear(reason="ambiguous")})]  # some would not be set
+            return [whole.model_copy(update={"when": Unclear(reason="ambiguous")})]  # A later request would be lost.
     return requests or [whole]
 
 
 def _split_clauses(text: str, now: datetime, region: str | None) -> list[str]:
-    """Cut at each join that has a time of day before it, and a time or a new request after it; and between dates."""
+    """Splits the text at each "and" or comma that has a whole time before it, and a time or a request after it."""
     clauses, start = [], 0
     for join in list(_JOIN.finditer(text))[:_MAX_JOINS]:
         before, after = text[start : join.start()], text[join.end() :]
@@ -56,42 +56,48 @@ def _split_clauses(text: str, now: datetime, region: str | None) -> list[str]:
 def _read_clauses(
     whole: ReminderRequest, clauses: list[str], now: datetime, region: str | None
 ) -> list[ReminderRequest] | None:
-    read = [read_request(clause, now, commanded=not _has_trigger(clause), region=region) for clause in clauses]
-    requests = [request for request in read if request]
+    """Returns a request for each clause, or None if the clauses are better read as the one request `whole`."""
+    results = [read_request(clause, now, commanded=not _has_trigger(clause), region=region) for clause in clauses]
+    requests = [request for request in results if request]
     subjects = {request.what for request in requests} - {""}
     if len(requests) < len(clauses):
         return None
     if all(request.what for request in requests):
         # "At 5 to call Bo, and at 8 the shop shuts" is one reminder.
         if not all(
-            _has_trigger(one) or _SUBJECT.match(_after_opening_time(one, now, region) or "") for one in clauses[1:]
+            _has_trigger(clause) or _SUBJECT.match(_after_opening_time(clause, now, region) or "")
+            for clause in clauses[1:]
         ):
             return None
     elif len(subjects) > 1 or not isinstance(whole.when, Unclear):  # "at 8 and 20" is clear as it is
         return None
-    said = list(accumulate((_parts(clause, now, region) for clause in clauses), _inherit))
-    are_dates = all(parts.month for parts in said)
+    stated = list(accumulate((_parts(clause, now, region) for clause in clauses), _inherit))
+    are_dates = all(parts.month for parts in stated)
     if are_dates:  # "on 30 January and 30 September at 7" has one time for both
-        said = [
-            parts if parts.has(*TIME) else parts.but(clocks=said[-1].clocks, dayparts=said[-1].dayparts)
-            for parts in said
+        stated = [
+            parts if parts.has(*TIME) else parts.replace(clocks=stated[-1].clocks, dayparts=stated[-1].dayparts)
+            for parts in stated
         ]
-    times = [resolve(parts, now) for parts in said]
-    if not all(isinstance(when, Schedule) for when in times) or not (are_dates or said[-1].has(*TIME, "plus_seconds")):
+    times = [resolve(parts, now) for parts in stated]
+    if not all(isinstance(when, Schedule) for when in times) or not (
+        are_dates or stated[-1].has(*TIME, "plus_seconds")
+    ):
         return None
-    shared = min(subjects, default="")
+    shared_subject = min(subjects, default="")
     return [
-        (request if _has_trigger(clause) else whole).model_copy(update={"what": request.what or shared, "when": when})
+        (request if _has_trigger(clause) else whole).model_copy(
+            update={"what": request.what or shared_subject, "when": when}
+        )
         for clause, request, when in zip(clauses, requests, times, strict=True)
     ]
 
 
 def _inherit(earlier: Parts, later: Parts) -> Parts:
-    """A bare time keeps the day before it, and "every" carries over to the next weekday."""
+    """Completes a clause from the one before: a bare time keeps its day, and "every" carries over to a weekday."""
     if not later.has(*DATE, *SHIFT, "frequency") and not earlier.plus_seconds:
-        return earlier.without(*TIME, "leaning").but(**later.said())
+        return earlier.without(*TIME, "leaning").replace(**later.stated_fields())
     if earlier.frequency == "WEEKLY" and later.weekdays and not later.has("frequency", "weeks_ahead"):
-        return later.but(frequency="WEEKLY", interval=earlier.interval)
+        return later.replace(frequency="WEEKLY", interval=earlier.interval)
     return later
 
 
@@ -102,12 +108,11 @@ def _has_trigger(clause: str) -> bool:
 
 def _parts(clause: str, now: datetime, region: str | None) -> Parts:
     plain = NormalizedText(clause if _has_trigger(clause) else expand_command(clause)).plain
-    trigger = find_trigger(plain)
-    return extract_time(plain, now, region, trigger.span if trigger else (0, 0)).parts
+    return extract_request_time(plain, now, region).parts
 
 
 def _after_opening_time(clause: str, now: datetime, region: str | None) -> str | None:
-    """What follows the time or the request that the clause opens with. None if it opens with neither."""
+    """Returns what follows the time or the request that the clause opens with, or None if it opens with neither."""
     plain = NormalizedText(clause).plain
     trigger = find_trigger(plain)
     spans = [*extract_time(plain, now, region).spans, *([trigger.span] if trigger else [])]

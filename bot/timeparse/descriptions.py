@@ -1,14 +1,14 @@
-"""Say a stored time or repeat back to a person, in English or Chinese."""
+"""Describes a stored time or repeat to a person, in English or Chinese."""
 
 from collections.abc import Sequence
-from datetime import datetime, time, timedelta
+from datetime import datetime, timedelta
 from itertools import pairwise, product
 
 from babel.dates import format_date, format_timedelta, get_day_names, get_month_names, get_timezone_location
 from babel.lists import format_list
 
 from bot.timeparse import recurrence
-from bot.timeparse.schedule import MAX_OCCURRENCES, Schedule
+from bot.timeparse.schedule import END_OF_DAY, MAX_OCCURRENCES, Schedule
 from bot.timeparse.slots import Slot, rules_of, slots_of, times_by_day
 
 _UNITS = {
@@ -19,14 +19,13 @@ _UNITS = {
     "MONTHLY": ("month", "个月"),
     "YEARLY": ("year", "年"),
 }
-_PLACES = {1: "first", 2: "second", 3: "third", 4: "fourth", 5: "fifth", -1: "last"}
+_POSITIONS = {1: "first", 2: "second", 3: "third", 4: "fourth", 5: "fifth", -1: "last"}
 _WORKING_DAYS = "MO,TU,WE,TH,FR"
 _MAX_TIMES_LISTED = 6
-_END_OF_DAY = time(23, 59, 59)
 
 
 def describe_moment(moment: datetime, language: str) -> str:
-    """Such as "Thursday 11 March 2027, 09:00 (London time)", in the moment's own zone."""
+    """Returns words such as "Thursday 11 March 2027, 09:00 (London time)", in the moment's own zone."""
     place = describe_zone(moment, language)
     if language.startswith("zh"):
         return f"{format_date(moment, 'y年M月d日 EEEE', 'zh')} {moment:%H:%M}（{place}）"
@@ -44,12 +43,14 @@ def describe_zone(moment: datetime, language: str) -> str:
 
 
 def describe_repeat(schedule: Schedule, language: str) -> str:
-    """Such as "every 2 weeks on Friday at 09:00, until 1 June 2027"; empty for a one-off."""
+    """Returns words such as "every 2 weeks on Friday at 09:00, until 1 June 2027", or "" for a one-off."""
     if not schedule.repeats:
         return ""
     chinese = language.startswith("zh")
     groups = [schedule.rules] if schedule.repeats_within_a_day else _rules_by_times(schedule)
-    text = ("；" if chinese else "; ").join(_rounds(rules, chinese, bare=schedule.is_a_few_dates) for rules in groups)
+    text = ("；" if chinese else "; ").join(
+        _describe_rules(rules, chinese, bare=schedule.is_a_few_dates) for rules in groups
+    )
     if schedule.lead_seconds:
         lead = format_timedelta(timedelta(seconds=schedule.lead_seconds), threshold=2, locale="zh" if chinese else "en")
         text += f"，提前{lead}" if chinese else f", {lead} ahead"
@@ -62,14 +63,14 @@ def describe_repeat(schedule: Schedule, language: str) -> str:
 
 
 def _last_time(schedule: Schedule, until: datetime) -> datetime:
-    """A last day that was named stays. Any other end is worded as the last occurrence."""
-    if until.time() == _END_OF_DAY:
+    """Returns the end to show: the last day if the person named one, and otherwise the last occurrence."""
+    if until.time() == END_OF_DAY:
         return until
-    ruled = schedule.model_copy(update={"added": (), "skipped": (), "lead_seconds": 0})
-    end, back = until.replace(tzinfo=schedule.first.tzinfo), timedelta(hours=1)
-    while not (found := ruled.upcoming(end - back, MAX_OCCURRENCES)) and until - back >= schedule.start:
-        back *= 2
-    return schedule.wall(found[-1]) if found else until
+    rules_only = schedule.model_copy(update={"added": (), "skipped": (), "lead_seconds": 0})
+    end, lookback = until.replace(tzinfo=schedule.first.tzinfo), timedelta(hours=1)
+    while not (found := rules_only.upcoming(end - lookback, MAX_OCCURRENCES)) and until - lookback >= schedule.start:
+        lookback *= 2
+    return schedule.wall_time(found[-1]) if found else until
 
 
 def _ends_within_its_last_day(schedule: Schedule, until: datetime) -> bool:
@@ -78,7 +79,7 @@ def _ends_within_its_last_day(schedule: Schedule, until: datetime) -> bool:
 
 
 def _rules_by_times(schedule: Schedule) -> list[tuple[str, ...]]:
-    """Days are named together only if they have the same times and the same frequency."""
+    """Groups the rules so that days are named together only if they have the same times and frequency."""
     groups: dict[object, list[Slot]] = {}
     for day, times in times_by_day(slots_of(schedule)).items():
         rule = recurrence.fields(day)
@@ -86,8 +87,8 @@ def _rules_by_times(schedule: Schedule) -> list[tuple[str, ...]]:
     return [rules_of(slots) for slots in groups.values()]
 
 
-def _rounds(texts: Sequence[str], chinese: bool, *, bare: bool) -> str:
-    """A `bare` description has no "every"."""
+def _describe_rules(texts: Sequence[str], chinese: bool, *, bare: bool) -> str:
+    """Describes rules that share a frequency. A `bare` description leaves out "every"."""
     locale, rules = "zh" if chinese else "en", [recurrence.fields(rule) for rule in texts]
     days = list(dict.fromkeys(day for rule in rules if (day := (_chinese_days if chinese else _english_days)(rule))))
     minutes = sorted(
@@ -113,7 +114,7 @@ def _rounds(texts: Sequence[str], chinese: bool, *, bare: bool) -> str:
 
 
 def _weekdays(rule: dict[str, str]) -> list[tuple[int, int]]:
-    """Each weekday with its place in the month, or 0."""
+    """Returns each weekday of the rule with its position in the month, which is 0 if it has none."""
     return [
         (recurrence.WEEKDAYS.index(day[-2:]), int(day[:-2] or rule.get("BYSETPOS", "0")))
         for day in rule["BYDAY"].split(",")
@@ -123,12 +124,12 @@ def _weekdays(rule: dict[str, str]) -> list[tuple[int, int]]:
 def _english_days(rule: dict[str, str]) -> str:
     months = [get_month_names(locale="en")[int(month)] for month in rule.get("BYMONTH", "").split(",") if month]
     if rule.get("BYDAY") == _WORKING_DAYS:
-        days = [f"the {_place(int(rule['BYSETPOS']))} working day" if "BYSETPOS" in rule else "weekdays"]
+        days = [f"the {_position(int(rule['BYSETPOS']))} working day" if "BYSETPOS" in rule else "weekdays"]
     elif "BYDAY" in rule:
         names = get_day_names(locale="en")
-        days = [f"the {_place(place)} {names[day]}" if place else names[day] for day, place in _weekdays(rule)]
+        days = [f"the {_position(nth)} {names[day]}" if nth else names[day] for day, nth in _weekdays(rule)]
     else:
-        days = [f"the {_place(day)} day" if day < 0 else f"the {_ordinal(day)}" for day in _month_days(rule)]
+        days = [f"the {_position(day)} day" if day < 0 else f"the {_ordinal(day)}" for day in _month_days(rule)]
     return " of ".join(format_list(names, locale="en") for names in (days, months) if names)
 
 
@@ -140,9 +141,8 @@ def _chinese_days(rule: dict[str, str]) -> str:
     if rule.get("BYDAY") == _WORKING_DAYS:
         return f"{month}{place(int(rule['BYSETPOS']))}工作日" if "BYSETPOS" in rule else f"{month}周一至周五"
     if "BYDAY" in rule:
-        return month + "、".join(
-            f"{place(n)}{get_day_names('abbreviated', locale='zh')[d]}" for d, n in _weekdays(rule)
-        )
+        names = get_day_names("abbreviated", locale="zh")
+        return month + "、".join(f"{place(nth)}{names[day]}" for day, nth in _weekdays(rule))
     return month + "、".join(
         f"{day}日" if day > 0 else f"{place(day)}日子".replace("个日子", "天") for day in _month_days(rule)
     )
@@ -153,8 +153,8 @@ def _month_days(rule: dict[str, str]) -> list[int]:
     return days[-1:] if "BYSETPOS" in rule else days
 
 
-def _place(number: int) -> str:
-    return _PLACES.get(number) or f"{_ordinal(-number)} last"
+def _position(number: int) -> str:
+    return _POSITIONS.get(number) or f"{_ordinal(-number)} last"
 
 
 def _ordinal(number: int) -> str:

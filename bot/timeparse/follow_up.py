@@ -1,4 +1,4 @@
-"""The parts of a request that say how a reminder for others is followed through."""
+"""Reads the options of a reminder for other people: whether its maker gets a report, and whether they take turns."""
 
 import re
 from datetime import time
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bot.timeparse.clock_settings import read_clock
 
-_LONGEST = 1000
+_MAX_CHARACTERS = 1000
 _REPORT = re.compile(
     r"(?i),? (?:and )?(?:tell me|let me know) if (?:\w+ (?:does|do|has|have|did|is)(?:n['’]?t| not)|not)"
     r"(?: (?:done?|did)(?: it| so)?)?(?: by (?P<by>[\w:. ]{1,12}?))?[.!]?$"
@@ -23,12 +23,12 @@ class FollowUp(NamedTuple):
 
 
 def read_follow_up(text: str) -> FollowUp:
-    """As in "…and tell me if she hasn't by 8", and "Tom and Mia in turn"."""
-    if len(text) > _LONGEST:
+    """Reads and removes words such as "and tell me if she hasn't by 8" and "in turn"."""
+    if len(text) > _MAX_CHARACTERS:
         return FollowUp(text)
     rest, turns = _IN_TURN.subn("", text) if re.search(r" and |&|轮流", text) else (text, 0)
     report = _REPORT.search(rest)
-    by = report and (report["by"] or report["by_zh"])
-    if report is None or (by and read_clock(by) is None):
+    deadline = report and (report["by"] or report["by_zh"])
+    if report is None or (deadline and read_clock(deadline) is None):
         return FollowUp(rest, rotates=bool(turns))
-    return FollowUp(rest[: report.start()], True, read_clock(by) if by else None, bool(turns))
+    return FollowUp(rest[: report.start()], True, read_clock(deadline) if deadline else None, bool(turns))

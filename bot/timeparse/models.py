@@ -1,4 +1,4 @@
-"""What a message can turn out to mean. Each of these survives `model_dump(mode="json")`."""
+"""The results of reading a message about a reminder. Each can be stored with `model_dump(mode="json")`."""
 
 from collections.abc import Sequence
 from datetime import datetime, time, timedelta
@@ -11,7 +11,7 @@ from memory.text.time.parts import Parts
 
 UnclearReason = Literal["missing", "past", "impossible", "too_often", "ambiguous"]
 
-_MOST_READINGS = 5
+_MAX_READINGS = 5
 
 
 class _FrozenModel(BaseModel):
@@ -19,10 +19,10 @@ class _FrozenModel(BaseModel):
 
 
 class Unclear(_FrozenModel):
-    """Ask the person. `complete` joins their answer to what was understood."""
+    """The time is unclear, so Kith asks. `complete_request` adds the answer to the parts that are `known`."""
 
     reason: UnclearReason
-    lacks: Literal["day", "time"] | None = None  # where the other half is known
+    lacks: Literal["day", "time"] | None = None  # This is set when the other of the two is known.
     known: Parts = Parts()
 
 
@@ -39,46 +39,46 @@ class Reading(_FrozenModel):
 
 
 class Readings(_FrozenModel):
-    """Ask the person which they mean, since the words could drop an occurrence."""
+    """A move can be understood in several ways, and one could drop an occurrence, so Kith asks which is meant."""
 
     options: tuple[Reading, ...]
 
     @classmethod
     def of(cls, readings: Sequence[Reading]) -> Self:
-        """The likeliest are given first. The last, which takes the words literally, is always offered."""
-        *others, last = {each.schedule: each for each in readings}.values()
-        return cls(options=(*others[: _MOST_READINGS - 1], last))
+        """Keeps the first few distinct readings, which are the likeliest, and the last, which is the literal one."""
+        *others, last = {reading.schedule: reading for reading in readings}.values()
+        return cls(options=(*others[: _MAX_READINGS - 1], last))
 
 
 class Anchored(_FrozenModel):
-    """Relative to something that only memory can date: "an hour before the dentist"."""
+    """A time relative to an event whose date only memory knows, such as "an hour before the dentist"."""
 
-    offset: timedelta  # negative for "before"
+    offset: timedelta  # The offset is negative for "before".
     words: str
     yearly: bool = False
 
 
 class ReminderRequest(_FrozenModel):
-    what: str  # the person's own words without the time; may be empty
+    what: str  # These are the person's own words without the time. They may be empty.
     when: Schedule | Unclear | Anchored
     target: Literal["me", "room", "named"] = "me"
-    name: str | None = None  # of one or several named targets, as they were said
-    nag: timedelta | None = None  # repeat this often until it is marked done
-    report: bool = False  # its maker is told if it is not done
+    name: str | None = None  # This names one or several recipients, as the person wrote them.
+    nag: timedelta | None = None  # The reminder is repeated this often until it is marked done.
+    report: bool = False  # The reminder's maker is told if it is not done.
     report_by: time | None = None
-    rotates: bool = False  # its named targets take turns
-    alternatives: tuple[tuple[str, Schedule], ...] = ()  # each `what` and `when` that unclear words could mean
+    rotates: bool = False  # The named recipients take turns.
+    alternatives: tuple[tuple[str, Schedule], ...] = ()  # Unclear words could mean each such `what` and `when`.
 
 
 class _BaseChange(_FrozenModel):
-    which: str = ""  # the words that name the reminder; empty for "that" or "it"
+    which: str = ""  # These words name the reminder. They are empty for "that" or "it".
     ordinal: int | None = None  # "the first one" is 0 and "the last one" -1, among those just spoken of
-    explicit: bool = False  # the text speaks of a reminder; otherwise it may be about something else
-    said_at: datetime | None = None  # where it is carried out later, since "tomorrow" counts from then
+    explicit: bool = False  # The text mentions a reminder, so it is not about something else.
+    said_at: datetime | None = None  # A change that is applied later counts "tomorrow" from this time.
 
 
 class Move(_BaseChange):
-    words: str  # for `moved`
+    words: str  # `move_schedule` reads these words.
 
 
 class Reschedule(_BaseChange):
@@ -89,7 +89,7 @@ class Reschedule(_BaseChange):
 
 
 class Skip(_BaseChange):
-    words: str = ""  # for `period`; empty means the next occurrence
+    words: str = ""  # `read_period` reads these words. Without any, the next occurrence is skipped.
 
 
 class Cancel(_BaseChange):
@@ -97,7 +97,7 @@ class Cancel(_BaseChange):
 
 
 class Snooze(_BaseChange):
-    until: Schedule | Unclear | None = None  # None where no time was said
+    until: Schedule | Unclear | None = None  # This is None if the person named no time.
 
 
 class Done(_BaseChange):
@@ -109,7 +109,7 @@ class Rename(_BaseChange):
 
 
 class AgendaQuery(_BaseChange):
-    words: str = ""  # for `period`; empty means all
+    words: str = ""  # `read_period` reads these words. Without any, all reminders are listed.
 
 
 ReminderChange = Move | Reschedule | Skip | Cancel | Snooze | Done | Rename | AgendaQuery

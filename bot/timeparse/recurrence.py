@@ -1,8 +1,11 @@
-"""iCalendar recurrence rules: check them, and run them from any point without replaying their past."""
+"""Checks iCalendar recurrence rules, and runs them from any point without replaying their past.
+
+A round is one turn of a rule: a week for "every Monday and Friday", and two days for "every other day".
+"""
 
 import re
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from itertools import islice, product
 
 from dateutil.rrule import rrulestr
@@ -34,30 +37,35 @@ def fields(rule: str) -> dict[str, str]:
     return {name: value for name, _, value in pairs}
 
 
-def serialize(named: dict[str, str]) -> str:
-    return ";".join(f"{name}={value}" for name, value in named.items())
+def serialize(rule_fields: dict[str, str]) -> str:
+    return ";".join(f"{name}={value}" for name, value in rule_fields.items())
 
 
 def check(rule: str) -> str:
-    named = fields(rule)
-    if "FREQ" not in named:
+    rule_fields = fields(rule)
+    if "FREQ" not in rule_fields:
         raise ValueError("a repeat rule needs FREQ")
-    for name, values in named.items():
-        unsupported = name not in _ALLOWED or (name in _MONTHLY_OR_YEARLY_ONLY and named["FREQ"] in PERIODS)
+    for name, values in rule_fields.items():
+        unsupported = name not in _ALLOWED or (name in _MONTHLY_OR_YEARLY_ONLY and rule_fields["FREQ"] in PERIODS)
         if unsupported or not all(re.fullmatch(_ALLOWED[name], value) for value in values.split(",")):
             raise ValueError(f"{name}={values} is not supported in a repeat rule")
-    return serialize(named)
+    return serialize(rule_fields)
 
 
 def step(rule: str) -> timedelta | None:
-    """The length of one round of the rule, where all rounds are as long."""
-    named = fields(rule)
-    period = PERIODS.get(named["FREQ"])
-    return period and period * int(named.get("INTERVAL", 1))
+    """Returns the length of one round, or None for a monthly or yearly rule, whose rounds differ in length."""
+    rule_fields = fields(rule)
+    period = PERIODS.get(rule_fields["FREQ"])
+    return period and period * int(rule_fields.get("INTERVAL", 1))
+
+
+def first_day_of_round(day: date, frequency: str) -> date:
+    monday = day - timedelta(days=day.weekday())
+    return {"WEEKLY": monday, "MONTHLY": day.replace(day=1), "YEARLY": day.replace(month=1, day=1)}.get(frequency, day)
 
 
 def wall_times(rule: str, start: datetime, since: datetime) -> Iterator[datetime]:
-    """The rule's naive local times from `since` on."""
+    """Yields the rule's naive local times from `since` on."""
     if (length := step(rule)) and since > start:
         start += (since - start) // length * length
     return (moment for moment in rrulestr(rule, dtstart=start) if moment >= since)
@@ -68,9 +76,9 @@ def is_within_a_day(rule: str) -> bool:
 
 
 def one_for_each_time(rule: str, start: datetime) -> Iterator[tuple[str, datetime]]:
-    """The rule without its times of day, and its first occurrence at each of them."""
-    named = fields(rule)
-    hours, minutes = named.pop("BYHOUR", str(start.hour)), named.pop("BYMINUTE", str(start.minute))
+    """Yields, for each of the rule's times of day, the rule without times and its first occurrence at that time."""
+    rule_fields = fields(rule)
+    hours, minutes = rule_fields.pop("BYHOUR", str(start.hour)), rule_fields.pop("BYMINUTE", str(start.minute))
     for hour, minute in product(hours.split(","), minutes.split(",")):
-        timed = serialize(named | {"BYHOUR": hour, "BYMINUTE": minute})
-        yield from ((serialize(named), first) for first in islice(wall_times(timed, start, start), 1))
+        timed = serialize(rule_fields | {"BYHOUR": hour, "BYMINUTE": minute})
+        yield from ((serialize(rule_fields), first) for first in islice(wall_times(timed, start, start), 1))

@@ -1,4 +1,4 @@
-"""Read a request for a reminder or a scheduled task, and the answer to a question about its time."""
+"""Reads a request for a reminder or a scheduled task, and the answer to a question about its time."""
 
 import re
 from collections.abc import Iterable
@@ -18,7 +18,7 @@ from memory.text.time.rules import either
 
 _DEFAULT_NAG = timedelta(minutes=30)
 _MAX_TASK_CHARACTERS = 4000
-_EDGE = 80  # characters at either end of the words that can be filler
+_MAX_CLOSING_CHARACTERS = 80  # Closing filler, such as "thanks", is looked for in this many characters.
 
 _UNTIL_DONE = (
     r"until (?:(?:he|she|they)(?: (?:does|do|did|has|have)|'s|'ve)(?: done)?"
@@ -70,12 +70,14 @@ _TASK = re.compile(
 def read_request(
     text: str, now: datetime, *, commanded: bool = False, region: str | None = None
 ) -> ReminderRequest | None:
-    """None unless the text asks for a new reminder. `commanded` is for the text after /remind."""
+    """Returns None unless the text asks for a new reminder. Set `commanded` for the text after /remind."""
     request = _read_request(text, now, commanded, region, "unsure")
     if request is None or not isinstance(request.when, Unclear) or request.when.reason != "ambiguous":
         return request
-    both = (_read_request(text, now, commanded, region, role) for role in ("time", "subject"))
-    clear = {(each.what, each.when): None for each in both if each and isinstance(each.when, Schedule)}
+    readings = (_read_request(text, now, commanded, region, role) for role in ("time", "subject"))
+    clear = {
+        (reading.what, reading.when): None for reading in readings if reading and isinstance(reading.when, Schedule)
+    }
     return request.model_copy(update={"alternatives": tuple(clear)})
 
 
@@ -93,18 +95,18 @@ def _read_request(
         mask(message.plain, nag.span()) if nag else message.plain, now, region, trigger.span, unsure_as
     )
     if "wake" in trigger.words:
-        found = replace(found, parts=found.parts.but(leaning="morning"))
+        found = replace(found, parts=found.parts.replace(leaning="morning"))
     if not commanded and not is_real_request(message.plain, trigger, found):
         return None
     spans = [trigger.span, *found.spans, *([nag.span()] if nag else [])]
     if re.fullmatch(r"(?:hey |hi |ok )?[a-z]+ (?:, )?", message.plain[: trigger.span[0]]):
-        spans.append((0, trigger.span[0]))  # a greeting, or a name for the assistant
+        spans.append((0, trigger.span[0]))  # The text opens with a greeting, or a name for the assistant.
     elif earlier := _EARLIER_SENTENCES.match(message.plain, 0, trigger.span[0]):
-        own = _words_without(message, [*spans, earlier.span()])
-        if " " in own and not found.parts.relative and not _REFERS_BACK.search(own):
+        subject = _words_without(message, [*spans, earlier.span()])
+        if " " in subject and not found.parts.relative and not _REFERS_BACK.search(subject):
             spans.append(earlier.span())
-        elif own and message.plain.startswith(" to ", joint := _end_of(spans, trigger.span[1], message)):
-            spans.append((joint, joint + len(" to")))
+        elif subject and message.plain.startswith(" to ", request_end := _end_of(spans, trigger.span[1], message)):
+            spans.append((request_end, request_end + len(" to")))
     when, what = _when_and_what(message, found, spans, now)
     if _time_is_part_of_subject(message, found, what):
         if trigger.loose and not commanded:
@@ -120,7 +122,7 @@ def _read_request(
 
 
 def read_task(text: str, now: datetime, *, region: str | None = None) -> ReminderRequest | None:
-    """A repeating job for the agent, such as "every morning, tell me my day"."""
+    """Reads a request for a repeating task of the agent's, such as "every morning, tell me my day"."""
     if len(text) > _MAX_TASK_CHARACTERS or not _TASK.search(text):
         return None
     message = NormalizedText(text)
@@ -131,29 +133,27 @@ def read_task(text: str, now: datetime, *, region: str | None = None) -> Reminde
     what = _words_without(message, found.spans)
     if found.spans and _CLAUSE.search(message.plain, 0, min(found.spans)[0]):  # "a class that meets every Tuesday"
         return None
-    return (
-        ReminderRequest(what=what, when=resolve(found.parts, now))
-        if found.parts.frequency and _TASK.match(what)
-        else None
-    )
+    if not (found.parts.frequency and _TASK.match(what)):
+        return None
+    return ReminderRequest(what=what, when=resolve(found.parts, now))
 
 
 def read_when(words: str, now: datetime, *, region: str | None = None) -> Schedule | Unclear:
-    """For words that are only a time. Any word that is not understood makes it a question."""
+    """Reads words that are only a time. The result is `Unclear` if any word is not understood."""
     parts = parse_time_only(words, now, region)
     return Unclear(reason="ambiguous" if words.strip() else "missing") if parts is None else resolve(parts, now)
 
 
-def complete(
+def complete_request(
     request: ReminderRequest, answer: str, now: datetime, *, region: str | None = None
 ) -> ReminderRequest | None:
-    """The request with the answer's time joined to what was understood; None if the answer is not a time."""
+    """Adds the time in `answer` to what was understood of the request. Returns None if the answer is no time."""
     parts = parse_time_only(answer, now, region)
     if parts is None:
         return None
     known = request.when.known if isinstance(request.when, Unclear) else Parts()
     if known.has("frequency") and parts.has("days_ahead") and not known.has("days", "weekdays"):
-        parts = parts.without("days_ahead").but(starting=Parts(days_ahead=parts.days_ahead))
+        parts = parts.without("days_ahead").replace(starting=Parts(days_ahead=parts.days_ahead))
     return request.model_copy(update={"when": resolve(known.overridden_by(parts), now), "alternatives": ()})
 
 
@@ -172,20 +172,19 @@ def _when_and_what(
     if event is None or any(start <= event.start(1) < end for start, end in spans):
         return Anchored(offset=offset, words=what, yearly=yearly), what
     words = message.original_text(*event.span(1))
-    return Anchored(offset=offset, words=words, yearly=yearly), _words_without(
-        message, [*spans, event.span(1)]
-    ) or words
+    what = _words_without(message, [*spans, event.span(1)]) or words
+    return Anchored(offset=offset, words=words, yearly=yearly), what
 
 
 def _end_of(spans: list[TextSpan], position: int, message: NormalizedText) -> int:
-    """Where the spans that follow on from a position end."""
+    """Returns the end of the spans that follow `position` with only spaces between them."""
     for start, end in sorted(spans):
         position = end if end > position and not message.plain[position:start].strip() else position
     return position
 
 
 def _time_is_part_of_subject(message: NormalizedText, found: ExtractedTime, what: str) -> bool:
-    """As "mum's birthday is 20 March" does, which means nothing without it."""
+    """Returns whether the subject means nothing without the time, as in "mum's birthday is 20 March"."""
     follows_the_verb = bool(found.spans) and message.plain.endswith((" is ", " are "), 0, found.spans[-1][0])
     return follows_the_verb and _ENDS_WITH_VERB.search(what) is not None
 
@@ -198,7 +197,7 @@ def _words_without(message: NormalizedText, spans: Iterable[TextSpan]) -> str:
             words += " " * spaced + fragment
         position = max(position, end)
     words = _OPENING.sub("", words, count=1)
-    closing = _CLOSING.search(words, max(0, len(words) - _EDGE))
+    closing = _CLOSING.search(words, max(0, len(words) - _MAX_CLOSING_CHARACTERS))
     return words[: closing.start()] if closing else words
 
 

@@ -1,4 +1,4 @@
-"""Work out a schedule from what was said, or the reason to ask."""
+"""Resolves the stated parts of a time to a schedule, or to the reason why Kith must ask."""
 
 from calendar import monthrange
 from collections.abc import Iterator
@@ -11,13 +11,12 @@ from dateutil.relativedelta import relativedelta
 
 from bot.timeparse.models import Unclear
 from bot.timeparse.rrule_builder import build_schedule
-from bot.timeparse.schedule import Schedule
+from bot.timeparse.schedule import DAY, END_OF_DAY, Schedule
 from memory.text.time.parts import AHEAD, DATE, SHIFT, TIME, WITHIN_A_DAY, Parts
 from memory.text.time.time_of_day import times_of_day
 
-_YEARS_SEARCHED = 9  # the longest wait for a 29th of February
+_YEARS_SEARCHED = 9  # This covers the longest wait for a 29th of February.
 _MAX_YEAR = 2200
-_DAY = timedelta(days=1)
 _NAMES_A_DAY = ("days", "weekdays", "workday", "easter", "days_ahead")
 
 
@@ -25,34 +24,34 @@ def resolve(parts: Parts, now: datetime) -> Schedule | Unclear:
     now = now.replace(microsecond=0)
     try:
         outcome = _resolve(parts, now)
-    except (ValueError, OverflowError):  # a figure that no calendar or clock has
+    except (ValueError, OverflowError):  # The words hold a figure that no calendar or clock has.
         known = parts.without(*DATE, *SHIFT, "interval", "count")
         outcome = Unclear(reason="too_often" if parts.interval == 0 else "impossible", known=known)
     if isinstance(outcome, Unclear) and (ahead := outcome.known.days_ahead) is not None:
         # "Tomorrow" must be the same day if the answer comes after midnight.
-        return outcome.model_copy(update={"known": on_day(outcome.known, now.date() + ahead * _DAY)})
+        return outcome.model_copy(update={"known": on_day(outcome.known, now.date() + ahead * DAY)})
     return outcome
 
 
 def on_day(parts: Parts, day: date) -> Parts:
-    return parts.without(*DATE).but(year=day.year, month=day.month, days=(day.day,))
+    return parts.without(*DATE).replace(year=day.year, month=day.month, days=(day.day,))
 
 
 def matching_days(parts: Parts, today: date) -> Iterator[date]:
-    """The days that fit the date in `parts`, from today on unless it names an earlier stretch."""
+    """Yields the days that fit the date in `parts`, from today on unless `parts` names an earlier period."""
     first, last = _search_range(parts, today)
-    days = (first + index * _DAY for index in range((last - first).days + 1))
+    days = (first + index * DAY for index in range((last - first).days + 1))
     return (day for day in days if _fits(parts, day))
 
 
-def shifted(day: date, parts: Parts) -> date:
+def _shift_day(day: date, parts: Parts) -> date:
     return day + relativedelta(months=parts.plus_months or 0, days=parts.plus_days or 0)
 
 
 def _resolve(parts: Parts, now: datetime) -> Schedule | Unclear:
     if parts.doubtful:
         return Unclear(reason="ambiguous", known=parts.without("doubtful", "until", "excepted"))
-    if any(not (0 <= c.hour <= 24 and 0 <= c.minute < 60 and 0 <= c.second < 60) for c in parts.clocks):
+    if any(not (0 <= clock.hour <= 24 and 0 <= clock.minute < 60 and 0 <= clock.second < 60) for clock in parts.clocks):
         return Unclear(reason="impossible", lacks="time", known=parts.without("clocks"))
     if parts.vague and not parts.has(*TIME, "plus_seconds"):
         return Unclear(reason="missing", lacks="time" if parts.has(*DATE, "frequency") else None, known=parts)
@@ -61,18 +60,18 @@ def _resolve(parts: Parts, now: datetime) -> Schedule | Unclear:
 
 def _resolve_once(parts: Parts, now: datetime) -> Schedule | Unclear:
     if parts.window and not parts.clocks:
-        parts = parts.but(clocks=parts.window[:1], window=None)
+        parts = parts.replace(clocks=parts.window[:1], window=None)
     if parts.has("until", "excepted"):
         return Unclear(reason="ambiguous", known=parts.without("until", "excepted"))
     if not parts.has(*DATE, *SHIFT, *TIME):
         return Unclear(reason="missing", known=parts)
     if parts.plus_seconds is not None and not parts.relative:
-        return _from_now(parts, now)
+        return _resolve_delay(parts, now)
     if parts.has("plus_days", "plus_months") and not parts.relative:
-        day = shifted(now.date(), parts)
+        day = _shift_day(now.date(), parts)
         if parts.weekdays:  # "in two weeks on Tuesday"
             ahead_by = parts.weekdays[0] - day.weekday()
-            day += (ahead_by % 7 if parts.plus_months else ahead_by) * _DAY
+            day += (ahead_by % 7 if parts.plus_months else ahead_by) * DAY
         if parts.has(*DATE) and not _fits(parts.without(*AHEAD), day):
             return Unclear(reason="ambiguous", lacks="day", known=parts.without(*DATE, *SHIFT))
         parts = on_day(parts.without(*SHIFT), day)
@@ -83,19 +82,19 @@ def _resolve_once(parts: Parts, now: datetime) -> Schedule | Unclear:
             years=parts.years_ahead or 0, months=parts.months_ahead or 0, weeks=parts.weeks_ahead or 0
         )
         parts = on_day(parts, now.date() + ahead)
-    return _on_a_day(parts, now)
+    return _resolve_on_day(parts, now)
 
 
-def _from_now(parts: Parts, now: datetime) -> Schedule | Unclear:
+def _resolve_delay(parts: Parts, now: datetime) -> Schedule | Unclear:
     if parts.has("clocks", "days", "weekdays") or parts.days_ahead:
         return Unclear(reason="ambiguous")
     moment = _apply_offset(now, parts)
     if moment.timestamp() <= now.timestamp():
         return Unclear(reason="past")
-    return _single(moment, parts).model_copy(update={"needs_zone": False})
+    return _one_off(moment, parts).model_copy(update={"needs_zone": False})
 
 
-def _on_a_day(parts: Parts, now: datetime) -> Schedule | Unclear:
+def _resolve_on_day(parts: Parts, now: datetime) -> Schedule | Unclear:
     zone = ZoneInfo(parts.zone or str(now.tzinfo))
     undated = parts.without(*DATE)
     today = now.date() if parts.has(*DATE) else now.astimezone(zone).date()
@@ -108,14 +107,14 @@ def _on_a_day(parts: Parts, now: datetime) -> Schedule | Unclear:
         days = [day for day in days if day.year == days[0].year]
     ahead = [_apply_offset(moment, parts) for moment in _next_moments(parts, days, now.astimezone(zone))]
     if ahead and ahead[0].timestamp() > now.timestamp():
-        return several(ahead, parts)
+        return schedule_of_moments(ahead, parts)
     if days[0] == now.date() and not parts.has("clocks", *SHIFT):
         return Unclear(reason="missing", lacks="time", known=parts)
     return Unclear(reason="past", known=undated.without(*SHIFT))
 
 
 def _next_moments(parts: Parts, days: list[date], now: datetime) -> list[datetime]:
-    """The next moment for each time and day that was named."""
+    """Returns the next moment for each time and day that was named."""
     times = times_of_day(parts, now)
     # A bare 8 that has passed is this evening's, unless that has passed too or another day may be meant.
     may_be_tonight = not parts.has(*DATE) or parts.has("days_ahead", "year")
@@ -129,35 +128,35 @@ def _next_moments(parts: Parts, days: list[date], now: datetime) -> list[datetim
 
 
 def _apply_offset(moment: datetime, parts: Parts) -> datetime:
-    """Days and months count on the calendar, and hours as elapsed time."""
+    """Adds the offset in `parts`. Days and months count on the calendar, and hours as elapsed time."""
     if parts.has("plus_days", "plus_months"):
-        moment = datetime.combine(shifted(moment.date(), parts), moment.timetz())
+        moment = datetime.combine(_shift_day(moment.date(), parts), moment.timetz())
     return (moment.astimezone(UTC) + timedelta(seconds=parts.plus_seconds or 0)).astimezone(moment.tzinfo)
 
 
-def _single(moment: datetime, parts: Parts) -> Schedule:
+def _one_off(moment: datetime, parts: Parts) -> Schedule:
     if moment.year > _MAX_YEAR:
         raise OverflowError
     return Schedule.once(moment).model_copy(update={"zone_named": bool(parts.zone)})
 
 
-def several(moments: list[datetime], parts: Parts) -> Schedule:
-    """Such as "Monday and Thursday", or "at three and at five": a short repeat. One moment is a one-off."""
+def schedule_of_moments(moments: list[datetime], parts: Parts) -> Schedule:
+    """Returns a schedule of just these moments. More than one are stored as yearly rules that end at the last."""
     if len(moments) == 1:
-        return _single(moments[0], parts)
+        return _one_off(moments[0], parts)
     rules = tuple(
-        f"FREQ=YEARLY;BYMONTH={m.month};BYMONTHDAY={m.day};BYHOUR={m.hour};BYMINUTE={m.minute}" for m in moments
+        f"FREQ=YEARLY;BYMONTH={at.month};BYMONTHDAY={at.day};BYHOUR={at.hour};BYMINUTE={at.minute}" for at in moments
     )
-    return _single(moments[0], parts).model_copy(update={"rules": rules, "until": moments[-1].replace(tzinfo=None)})
+    return _one_off(moments[0], parts).model_copy(update={"rules": rules, "until": moments[-1].replace(tzinfo=None)})
 
 
 def _resolve_repeat(parts: Parts, now: datetime) -> Schedule | Unclear:
     now = now.astimezone(ZoneInfo(parts.zone or str(now.tzinfo)))
     if not parts.starting and parts.has(*AHEAD, "plus_days", "plus_months") and not parts.relative:
-        named = Parts(**{name: getattr(parts, name) for name in (*AHEAD, "plus_days", "plus_months")})
+        stated_period = Parts(**{name: getattr(parts, name) for name in (*AHEAD, "plus_days", "plus_months")})
         bounded = parts.frequency in WITHIN_A_DAY or (parts.frequency == "DAILY" and parts.has(*AHEAD[1:]))
-        parts = parts.without(*AHEAD, "plus_days", "plus_months").but(starting=named)
-        parts = parts.but(until=named) if bounded and not parts.until else parts
+        parts = parts.without(*AHEAD, "plus_days", "plus_months").replace(starting=stated_period)
+        parts = parts.replace(until=stated_period) if bounded and not parts.until else parts
     begins = boundary_day(parts.starting, now.date()) if parts.starting else None
     outcome = build_schedule(parts, begins, now)
     if isinstance(outcome, Unclear):
@@ -173,46 +172,46 @@ def with_end(schedule: Schedule, parts: Parts, now: datetime) -> Schedule:
 
 
 def boundary_day(parts: Parts, today: date, *, last: bool = False) -> date:
-    """The first or last day of what `parts` names."""
+    """Returns the first day of the period that `parts` names, or with `last` its last day."""
     days = matching_days(parts, today)
     edge = next(days, None)
     if edge is None:
         raise ValueError("no such day")
     if last and parts.has(*DATE) and not parts.has(*_NAMES_A_DAY):
         for day in days:
-            if day - edge > _DAY:
+            if day - edge > DAY:
                 break
             edge = day
-    return shifted(edge, parts)
+    return _shift_day(edge, parts)
 
 
 def _repeat_end(until: Parts, schedule: Schedule, now: datetime) -> datetime:
     if until.plus_seconds:
-        begins = max(now.replace(tzinfo=None), schedule.start - (schedule.shortest_gap or _DAY))
+        begins = max(now.replace(tzinfo=None), schedule.start - (schedule.shortest_gap or DAY))
         return begins + timedelta(seconds=until.plus_seconds)
     if not until.has(*DATE, *TIME):  # "for five days" counts from the first
-        return datetime.combine(shifted(schedule.start.date(), until), schedule.start.time()) - timedelta(seconds=1)
+        return datetime.combine(_shift_day(schedule.start.date(), until), schedule.start.time()) - timedelta(seconds=1)
     day = boundary_day(until, schedule.start.date() if not until.has(*AHEAD) else now.date(), last=True)
     if not until.has(*TIME):
-        return datetime.combine(day, time(23, 59, 59))
+        return datetime.combine(day, END_OF_DAY)
     end = datetime.combine(day, time()) + times_of_day(until, now, today=day == now.date())[0]
-    return end + _DAY if end < schedule.start and not until.has(*DATE) else end
+    return end + DAY if end < schedule.start and not until.has(*DATE) else end
 
 
 def _search_range(parts: Parts, today: date) -> tuple[date, date]:
     if parts.days_ahead is not None:
-        day = today + parts.days_ahead * _DAY
+        day = today + parts.days_ahead * DAY
         return day, day
     if parts.weeks_ahead is not None:
         monday = today + timedelta(weeks=parts.weeks_ahead, days=-today.weekday())
-        return monday, monday + 6 * _DAY
+        return monday, monday + 6 * DAY
     if parts.months_ahead is not None:
         first = today + relativedelta(months=parts.months_ahead, day=1)
         return first, first + relativedelta(day=31)
     if parts.has("year", "years_ahead"):
         year = parts.year or today.year + (parts.years_ahead or 0)
         return date(year, 1, 1), date(year, 12, 31)
-    return today + parts.not_today * _DAY, today + relativedelta(years=_YEARS_SEARCHED)
+    return today + parts.not_today * DAY, today + relativedelta(years=_YEARS_SEARCHED)
 
 
 def _fits(parts: Parts, day: date) -> bool:

@@ -1,8 +1,8 @@
-"""When something happens, once or again and again, in a person's local time."""
+"""A schedule says when something happens, once or repeatedly, in a person's local time."""
 
 import heapq
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
 from itertools import count, groupby, islice, pairwise, takewhile
 from typing import Self
 from zoneinfo import ZoneInfo
@@ -12,27 +12,34 @@ from pydantic import BaseModel, ConfigDict, Field, NaiveDatetime, field_validato
 
 from bot.timeparse import recurrence
 
+SECOND = timedelta(seconds=1)
+DAY = timedelta(days=1)
+END_OF_DAY = time(23, 59, 59)
+MAX_OCCURRENCES = 5000  # At most this many are counted for COUNT, or written as EXDATE.
+
 _LONGEST_CLOCK_CHANGE = timedelta(hours=2)
-MAX_OCCURRENCES = 5000  # occurrences counted for COUNT, or written as EXDATE
 _LISTED_TIMES = 100
 _STAMP = "%Y%m%dT%H%M%S"
 
 
 class Schedule(BaseModel):
-    """A time that the clocks skip moves forward, and one that they show twice fires once."""
+    """Its naive times are wall-clock times in `zone`.
+
+    When the clocks change, a time that they skip moves forward, and a time that they show twice fires once.
+    """
 
     model_config = ConfigDict(frozen=True)
 
     start: NaiveDatetime
     zone: str
-    fold: int = 0  # 1 for the second of two equal local times
-    zone_named: bool = False  # "9am New York time" stays there when the person moves
-    needs_zone: bool = True  # "in ten minutes" is the same instant wherever the person is
-    rules: tuple[str, ...] = ()  # RRULEs, without COUNT or UNTIL
-    until: NaiveDatetime | None = None  # inclusive
-    skipped: tuple[tuple[NaiveDatetime, NaiveDatetime], ...] = ()  # from, and up to but not including
-    added: tuple[NaiveDatetime, ...] = ()  # beside the rules, as when one occurrence was moved
-    lead_seconds: float = Field(0, repr=False)  # an alarm: each time is this long before the one that the rest gives
+    fold: int = 0  # This is 1 if the start is the second of two equal local times.
+    zone_named: bool = False  # The person named the zone, so it stays when they move.
+    needs_zone: bool = True  # This is false for "in ten minutes", which is the same instant in every zone.
+    rules: tuple[str, ...] = ()  # These are RRULE values, without COUNT or UNTIL.
+    until: NaiveDatetime | None = None  # The end is inclusive.
+    skipped: tuple[tuple[NaiveDatetime, NaiveDatetime], ...] = ()  # Each break has a start and an exclusive end.
+    added: tuple[NaiveDatetime, ...] = ()  # These occur besides the rules' times, as when one occurrence was moved.
+    lead_seconds: float = Field(0, repr=False)  # An alarm fires this long before each time that the other fields give.
 
     @field_validator("rules")
     @classmethod
@@ -47,22 +54,22 @@ class Schedule(BaseModel):
 
     @classmethod
     def from_ical(cls, start: datetime, rules: Iterable[str] = (), exceptions: Iterable[datetime] = ()) -> "Schedule":
-        """From an event's aware DTSTART, its RRULE values and its EXDATEs. Raises ValueError for what Kith lacks."""
+        """Reads an event's aware DTSTART, RRULE values and EXDATEs. Raises `ValueError` for an unsupported rule."""
         first = cls.once(start)
-        named = [recurrence.fields(rule) for rule in rules]
-        ends = [first._read_until(rule.pop("UNTIL")) for rule in named if "UNTIL" in rule]
-        counts = [int(rule.pop("COUNT")) for rule in named if "COUNT" in rule]
-        changes = {"rules": [recurrence.serialize(rule) for rule in named], "until": max(ends, default=None)}
+        parsed = [recurrence.fields(rule) for rule in rules]
+        ends = [first._read_until(rule.pop("UNTIL")) for rule in parsed if "UNTIL" in rule]
+        counts = [int(rule.pop("COUNT")) for rule in parsed if "COUNT" in rule]
+        changes = {"rules": [recurrence.serialize(rule) for rule in parsed], "until": max(ends, default=None)}
         schedule: Schedule = cls.model_validate(first.model_dump() | changes)
         if counts:
             schedule = schedule.limited_to(sum(counts))
-        skipped = tuple((wall, wall + timedelta(seconds=1)) for wall in map(schedule.wall, exceptions))
+        skipped = tuple((wall, wall + SECOND) for wall in map(schedule.wall_time, exceptions))
         return schedule.model_copy(update={"skipped": skipped})
 
     def as_series(self, since: datetime) -> list[Self]:
-        """Schedules with one rule and one time of day each, that start on an occurrence. Calendar programs need that.
+        """Splits the schedule for calendar programs, which need one rule and one time of day in each event.
 
-        They have no repeat of less than a day, so of such a one there are only the next times from `since`.
+        They have no repeat of less than a day, so such a repeat becomes its next times from `since`.
         """
         if not self.repeats:
             return [self]
@@ -78,7 +85,7 @@ class Schedule(BaseModel):
         return series + [self.once(moment) for moment in self.added_after(since)]
 
     def to_ical(self) -> list[str]:
-        """The DTSTART, RRULE and EXDATE lines of an event."""
+        """Returns the DTSTART, RRULE and EXDATE lines of an event."""
         end = f";UNTIL={self._instant(self.until):{_STAMP}}Z" if self.until else ""
         unskipped = self.model_copy(update={"skipped": ()})
         exceptions = (
@@ -89,7 +96,7 @@ class Schedule(BaseModel):
         return [
             f"DTSTART;TZID={self.zone}:{self.start:{_STAMP}}",
             *(f"RRULE:{rule}{end}" for rule in self.rules),
-            *(f"EXDATE;TZID={self.zone}:{self.wall(m):{_STAMP}}" for m in islice(exceptions, MAX_OCCURRENCES)),
+            *(f"EXDATE;TZID={self.zone}:{self.wall_time(m):{_STAMP}}" for m in islice(exceptions, MAX_OCCURRENCES)),
         ]
 
     @property
@@ -102,7 +109,7 @@ class Schedule(BaseModel):
 
     @property
     def is_a_few_dates(self) -> bool:
-        """Such as "Monday and Thursday", which is stored as yearly rules that end within the year."""
+        """Whether this is like "Monday and Thursday", which is stored as yearly rules that end within a year."""
         yearly = self.repeats and all(rule.startswith("FREQ=YEARLY") for rule in self.rules)
         return yearly and self.until is not None and (self.until - self.start).days < 365
 
@@ -113,12 +120,12 @@ class Schedule(BaseModel):
 
     @property
     def shortest_gap(self) -> timedelta | None:
-        """Between neighbours among the first fifty occurrences; None if there is only one."""
+        """The shortest time between two of the first fifty occurrences, or None if there is only one."""
         moments = islice(self.model_copy(update={"added": ()})._occurrences_from(self.first.astimezone(UTC)), 50)
         return min((later - earlier for earlier, later in pairwise(moments)), default=None)
 
     def upcoming(self, after: datetime, limit: int = 1) -> list[datetime]:
-        """The next occurrences strictly after `after`, in the schedule's zone."""
+        """Returns the next occurrences strictly after `after`, in the schedule's zone."""
         return list(islice(self.occurrences_after(after), limit))
 
     def occurrences_after(self, after: datetime) -> Iterator[datetime]:
@@ -127,18 +134,20 @@ class Schedule(BaseModel):
         return ((moment - lead).astimezone(ZoneInfo(self.zone)) for moment in moments)
 
     def skipping(self, start: datetime, end: datetime) -> Self:
-        """Without the occurrences from `start` up to but not including `end`."""
+        """Returns a copy without the occurrences from `start` up to but not including `end`."""
         lead = timedelta(seconds=self.lead_seconds)
-        return self.model_copy(update={"skipped": (*self.skipped, (self.wall(start + lead), self.wall(end + lead)))})
+        return self.model_copy(
+            update={"skipped": (*self.skipped, (self.wall_time(start + lead), self.wall_time(end + lead)))}
+        )
 
     def adding(self, moment: datetime) -> Self:
-        """With one more occurrence, even if just that one had been skipped."""
-        wall = self.wall(moment)
-        skipped = tuple(span for span in self.skipped if span != (wall, wall + timedelta(seconds=1)))
+        """Returns a copy with one more occurrence, even if just that one had been skipped."""
+        wall = self.wall_time(moment)
+        skipped = tuple(span for span in self.skipped if span != (wall, wall + SECOND))
         return self.model_copy(update={"added": tuple(sorted({*self.added, wall})), "skipped": skipped})
 
     def added_after(self, after: datetime) -> list[datetime]:
-        """Those that have not been skipped since."""
+        """Returns the added occurrences after `after` that have not been skipped."""
         kept = (wall for wall in self.added if not any(begin <= wall < end for begin, end in self.skipped))
         return [at for wall in kept if (at := wall.replace(tzinfo=ZoneInfo(self.zone))) > after]
 
@@ -146,21 +155,21 @@ class Schedule(BaseModel):
         if not 0 < times <= MAX_OCCURRENCES:
             raise ValueError(f"a repeat can be counted from 1 to {MAX_OCCURRENCES} times")
         moments = list(islice(self._occurrences_from(self.first.astimezone(UTC)), times))
-        return self.model_copy(update={"until": self.wall(moments[-1])}) if moments else self
+        return self.model_copy(update={"until": self.wall_time(moments[-1])}) if moments else self
 
     def in_zone(self, zone: str) -> Self:
-        """After the person has moved: repeats keep their local time, and everything else its instant."""
+        """Returns the schedule for a person who has moved. A repeat keeps its local time, and others their instant."""
         if self.zone_named:
             return self
         if self.repeats and self.needs_zone:
             return self.model_copy(update={"zone": zone})
 
-        def there(wall: datetime) -> datetime:
+        def convert(wall: datetime) -> datetime:
             return self._instant(wall).astimezone(ZoneInfo(zone)).replace(tzinfo=None)
 
-        start = there(self.start.replace(fold=self.fold))
-        until = self.until and there(self.until)
-        skipped = tuple((there(begin), there(end)) for begin, end in self.skipped)
+        start = convert(self.start.replace(fold=self.fold))
+        until = self.until and convert(self.until)
+        skipped = tuple((convert(begin), convert(end)) for begin, end in self.skipped)
         return self.model_copy(
             update={
                 "zone": zone,
@@ -168,12 +177,12 @@ class Schedule(BaseModel):
                 "fold": start.fold,
                 "until": until,
                 "skipped": skipped,
-                "added": tuple(map(there, self.added)),
+                "added": tuple(map(convert, self.added)),
             }
         )
 
     def _occurrences_from(self, earliest: datetime) -> Iterator[datetime]:
-        """Occurrences in UTC, which is the only zone where Python compares instants and not wall clocks."""
+        """Yields the occurrences in UTC, since within any other zone Python compares wall-clock times."""
         last = self.until and self._instant(self.until)
         for begin, end in sorted(self.skipped):
             yield from takewhile(self._instant(begin).__gt__, self._unskipped(earliest, last))
@@ -182,8 +191,8 @@ class Schedule(BaseModel):
 
     def _unskipped(self, earliest: datetime, last: datetime | None) -> Iterator[datetime]:
         streams = [self._expand_rule(rule, earliest) for rule in self.rules] or [iter([self.first.astimezone(UTC)])]
-        ruled = takewhile(lambda moment: last is None or moment <= last, heapq.merge(*streams))
-        for moment, _ in groupby(heapq.merge(ruled, map(self._instant, self.added))):
+        from_rules = takewhile(lambda moment: last is None or moment <= last, heapq.merge(*streams))
+        for moment, _ in groupby(heapq.merge(from_rules, map(self._instant, self.added))):
             if moment >= earliest:
                 yield moment
                 earliest = moment + timedelta(microseconds=1)
@@ -191,18 +200,18 @@ class Schedule(BaseModel):
     def _expand_rule(self, rule: str, earliest: datetime) -> Iterator[datetime]:
         step = recurrence.step(rule)
         if step and step <= timedelta(hours=1) and "BY" not in rule:
-            # Counted in elapsed time: "every ten minutes" must not rest for an hour when the clocks go back.
+            # These count elapsed time, so "every ten minutes" does not pause when the clocks go back.
             first = self.first.astimezone(UTC)
             return (first + step * index for index in count(max(0, (earliest - first) // step)))
-        since = self.wall(earliest) - _LONGEST_CLOCK_CHANGE
+        since = self.wall_time(earliest) - _LONGEST_CLOCK_CHANGE
         return map(self._instant, recurrence.wall_times(rule, self.start, since))
 
     def _instant(self, wall: datetime) -> datetime:
         return wall.replace(tzinfo=ZoneInfo(self.zone)).astimezone(UTC)
 
-    def wall(self, moment: datetime) -> datetime:
+    def wall_time(self, moment: datetime) -> datetime:
         return moment.astimezone(ZoneInfo(self.zone)).replace(tzinfo=None, fold=0)
 
     def _read_until(self, value: str) -> datetime:
         until = isoparse(value if "T" in value else f"{value}T235959")
-        return self.wall(until) if until.tzinfo else until
+        return self.wall_time(until) if until.tzinfo else until

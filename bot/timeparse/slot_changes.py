@@ -1,4 +1,8 @@
-"""The ways in which new days or times can apply to a repeat's slots. The way that keeps only what was said is last."""
+"""Applies new days or times to a repeat's slots.
+
+The words may leave open what becomes of the other slots, so `on_days` and `at_times` return a list of options. The last
+option keeps only the days or times that were stated.
+"""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -6,53 +10,52 @@ from itertools import cycle
 
 from bot.timeparse import recurrence
 from bot.timeparse.rrule_builder import day_patterns
+from bot.timeparse.schedule import DAY
 from bot.timeparse.slots import Slot, single_days, times_by_day
 from memory.text.time.parts import AHEAD, SHIFT, Parts, TimeOfDay
 from memory.text.time.time_of_day import since_midnight, times_of_day
 
-_DAY = timedelta(days=1)
-
 
 def days_named(change: Parts, slots: Sequence[Slot], upcoming_at: datetime) -> list[str]:
-    """The days of each round that the words name, at the same frequency. Empty if they name one date, or none."""
+    """Returns a rule for each day that the words name, at the old frequency. One date gives an empty list."""
     rule = recurrence.fields(slots[0].day)
-    frequency, place = rule["FREQ"], rule.get("BYDAY", "")[:-2]
+    frequency, position = rule["FREQ"], rule.get("BYDAY", "")[:-2]
     is_one_date = change.has(*AHEAD, "easter", "not_today") or (change.has(*SHIFT) and not change.relative)
     if is_one_date or frequency == "DAILY" or (frequency == "WEEKLY" and change.has("month", "year")):
         return []
-    if change.weekdays and not change.has("nth", "days") and place.lstrip("+-").isdecimal():
-        change = change.but(nth=(int(place),))  # the last Friday, moved to "Monday", is the last Monday
+    if change.weekdays and not change.has("nth", "days") and position.lstrip("+-").isdecimal():
+        change = change.replace(nth=(int(position),))  # the last Friday, moved to "Monday", is the last Monday
     month = (change.month or upcoming_at.month) if frequency == "YEARLY" else None
     kept = {name: rule[name] for name in ("INTERVAL", "BYMONTH", "WKST") if name in rule}
-    patterns = day_patterns(change.but(frequency=frequency, month=month))
+    patterns = day_patterns(change.replace(frequency=frequency, month=month))
     return [day for pattern in patterns for day in single_days(kept | pattern)]
 
 
 def on_days(slots: Sequence[Slot], days: Sequence[str]) -> list[list[Slot]]:
-    """Where fewer days are named than there are, one may take the place of any of those."""
+    """Returns the options for moving to `days`. A single new day may replace any one of several old days."""
     old = times_by_day(slots)
-    spare = cycle([times for day, times in old.items() if day not in days] or old.values())
-    only = [Slot(day, time) for day in days for time in old.get(day) or next(spare)]
+    spare_times = cycle([times for day, times in old.items() if day not in days] or old.values())
+    only_stated = [Slot(day, time) for day in days for time in old.get(day) or next(spare_times)]
     if len(days) != 1 or len(old) == 1 or days[0] in old:
-        return [only]
-    return [*([Slot(days[0], slot.time) if slot.day == day else slot for slot in slots] for day in old), only]
+        return [only_stated]
+    return [*([Slot(days[0], slot.time) if slot.day == day else slot for slot in slots] for day in old), only_stated]
 
 
 def at_times(slots: Sequence[Slot], change: Parts, now: datetime) -> list[list[Slot]]:
-    """Where fewer times are named than a day has, they may take the places of some of those, or move them all."""
+    """Returns the options for new times. Fewer times than a day has may replace some of those, or shift them all."""
     days, old = times_by_day(slots), sorted({slot.time for slot in slots})
     new = times_named(change, now, old[0] if len(old) == 1 else None)
-    only = [_within_its_day(day, time) for day in days for time in new]
+    only_stated = [_within_its_day(day, time) for day in days for time in new]
     if len(new) >= max(map(len, days.values())):
-        return [only]
+        return [only_stated]
     if len(new) == 1:
         swaps = [{time: times_named(change, now, time)[0]} for time in old]
         swaps.sort(key=lambda swap: max(abs(after - before) for before, after in swap.items()))
         swaps.insert(2, {time: time + new[0] - old[0] for time in old})
     else:
         swaps = [{min(old, key=lambda before: abs(before - time)): time for time in new}]
-    ways = [[_within_its_day(slot.day, swap.get(slot.time, slot.time)) for slot in slots] for swap in swaps]
-    return [*(way for way in ways if len(set(way)) == len(slots)), only]
+    options = [[_within_its_day(slot.day, swap.get(slot.time, slot.time)) for slot in slots] for swap in swaps]
+    return [*(option for option in options if len(set(option)) == len(slots)), only_stated]
 
 
 def times_named(change: Parts, now: datetime, instead_of: timedelta | None) -> list[timedelta]:
@@ -63,14 +66,14 @@ def times_named(change: Parts, now: datetime, instead_of: timedelta | None) -> l
 
 
 def in_nearest_half_of_day(change: Parts, hour: int) -> Parts:
-    """For a reminder at seven in the evening, "make that 8" is eight in the evening."""
-    if len(change.clocks) != 1 or change.clocks[0].settled or change.dayparts:
+    """Reads a bare hour as near the old `hour`: for a reminder at 19:00, "make that 8" is 20:00."""
+    if len(change.clocks) != 1 or change.clocks[0].is_24_hour or change.dayparts:
         return change
     usual = since_midnight(change.clocks[0]).seconds // 3600
     other = (usual + 12) % 24
-    return change.but(clocks=(TimeOfDay(other if abs(other - hour) <= 3 else usual, change.clocks[0].minute),))
+    return change.replace(clocks=(TimeOfDay(other if abs(other - hour) <= 3 else usual, change.clocks[0].minute),))
 
 
 def _within_its_day(day: str, time: timedelta) -> Slot:
-    """ "Friday night at 2" is on Saturday."""
-    return Slot(day, time).shifted(timedelta()) or Slot(day, min(max(time, timedelta()), _DAY - timedelta(minutes=1)))
+    """Returns the slot, on the next day if the time is past midnight: "Friday night at 2" is on Saturday."""
+    return Slot(day, time).shifted(timedelta()) or Slot(day, min(max(time, timedelta()), DAY - timedelta(minutes=1)))

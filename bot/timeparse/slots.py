@@ -1,4 +1,4 @@
-"""A daily or rarer repeat, taken apart into its days and times so that one can change while the others stay."""
+"""Splits a daily or rarer repeat into slots, each one day and one time, so that one can change while others stay."""
 
 from collections.abc import Iterable
 from datetime import timedelta
@@ -6,20 +6,19 @@ from itertools import product
 from typing import NamedTuple
 
 from bot.timeparse import recurrence
-from bot.timeparse.schedule import Schedule
+from bot.timeparse.schedule import DAY, Schedule
 
-_DAY = timedelta(days=1)
 _FIELD_ORDER = ("FREQ", "INTERVAL", "BYMONTH", "BYDAY", "BYMONTHDAY", "BYSETPOS", "WKST")
 _SHORTEST_MONTH = 28
 
 
 class Slot(NamedTuple):
-    day: str  # a rule with one day in each round, and no time
-    time: timedelta  # since midnight
+    day: str  # This is a recurrence rule with one day in each round, and no time.
+    time: timedelta  # The time is counted from midnight.
 
     def shifted(self, by: timedelta) -> "Slot | None":
-        """None if that passes midnight and no rule names the other day, as with the day after the first Monday."""
-        days, time = divmod(self.time + by, _DAY)
+        """Returns the moved slot, or None if no rule can name its new day, such as the day after the first Monday."""
+        days, time = divmod(self.time + by, DAY)
         rule = recurrence.fields(self.day)
         weekday, month_day = rule.get("BYDAY"), rule.get("BYMONTHDAY")
         if not days or not (weekday or month_day):
@@ -36,7 +35,7 @@ class Slot(NamedTuple):
 
 
 def slots_of(schedule: Schedule) -> list[Slot]:
-    """With the day and time that an imported rule leaves to its start."""
+    """Returns the schedule's slots. An imported rule that names no day or time takes them from the start."""
     start, slots = schedule.start, list[Slot]()
     for rule in map(recurrence.fields, schedule.rules):
         hours, minutes = rule.pop("BYHOUR", str(start.hour)), rule.pop("BYMINUTE", str(start.minute))
@@ -53,7 +52,7 @@ def slots_of(schedule: Schedule) -> list[Slot]:
 
 
 def single_days(rule: dict[str, str]) -> list[str]:
-    """A rule for each of its days. Those from which BYSETPOS picks one belong together."""
+    """Splits a rule into one for each of its days. Days from which BYSETPOS picks one stay together."""
     rule = {name: rule[name] for name in _FIELD_ORDER if name in rule}
     listed = rule.keys() & {"BYDAY", "BYMONTHDAY"}
     if len(listed) != 1 or "BYSETPOS" in rule:
@@ -66,11 +65,11 @@ def times_by_day(slots: Iterable[Slot]) -> dict[str, tuple[timedelta, ...]]:
     times: dict[str, set[timedelta]] = {}
     for slot in slots:
         times.setdefault(slot.day, set()).add(slot.time)
-    return {day: tuple(sorted(its)) for day, its in times.items()}
+    return {day: tuple(sorted(day_times)) for day, day_times in times.items()}
 
 
 def rules_of(slots: Iterable[Slot]) -> tuple[str, ...]:
-    """Weekdays with the same times share a rule, and so do hours, except where BYSETPOS would pick among them."""
+    """Joins slots into rules. Weekdays with the same times share a rule, as do hours, unless it has BYSETPOS."""
     weekdays: dict[tuple[str, tuple[timedelta, ...]], list[str]] = {}
     for day, times in times_by_day(slots).items():
         rule = recurrence.fields(day)
@@ -84,6 +83,6 @@ def rules_of(slots: Iterable[Slot]) -> tuple[str, ...]:
         hours: dict[tuple[int, int], list[str]] = {}
         for hour, minute in (divmod(time.seconds // 60, 60) for time in times):
             hours.setdefault((minute, hour * ("BYSETPOS" in rule)), []).append(str(hour))
-        for (minute, _), its in hours.items():
-            rules.append(recurrence.serialize(rule | {"BYHOUR": ",".join(its), "BYMINUTE": str(minute)}))
+        for (minute, _), shared_hours in hours.items():
+            rules.append(recurrence.serialize(rule | {"BYHOUR": ",".join(shared_hours), "BYMINUTE": str(minute)}))
     return tuple(rules)

@@ -14,7 +14,7 @@ from memory.text.time.parts import Parts, TimeOfDay
 
 Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 
-_MOST_TIMES = 48
+_MAX_TIMES = 48
 
 
 class StatedTime(BaseModel):
@@ -37,13 +37,11 @@ class StatedTime(BaseModel):
     unsure: bool = Field(False, description="Part of the time was said but does not fit these fields")
 
 
-def checked(stated: StatedTime, now: datetime) -> Schedule | Unclear:
-    if len(stated.times) > _MOST_TIMES:
+def resolve_stated_time(stated: StatedTime, now: datetime) -> Schedule | Unclear:
+    if len(stated.times) > _MAX_TIMES:
         return Unclear(reason="ambiguous")
     try:
-        clocks = tuple(
-            TimeOfDay(t.hour, t.minute) for t in (time.fromisoformat(text.zfill(5)) for text in stated.times)
-        )
+        times = [time.fromisoformat(text.zfill(5)) for text in stated.times]
         until = on_day(Parts(), date.fromisoformat(stated.until)) if stated.until and stated.repeat else None
     except ValueError:
         return Unclear(reason="impossible")
@@ -57,11 +55,11 @@ def checked(stated: StatedTime, now: datetime) -> Schedule | Unclear:
         weekdays=tuple(dict.fromkeys(map(DAY_NAMES.index, stated.weekdays))),
         weeks_ahead=1 if stated.next_week and not stated.day else None,
         nth=(stated.nth,) if stated.nth else (),
-        clocks=clocks,
+        clocks=tuple(TimeOfDay(at.hour, at.minute) for at in times),
         zone=None if zone == str(now.tzinfo) else zone,
         interval=stated.every or None,
         until=until,
         count=stated.count or None,
         doubtful=stated.unsure or bool(stated.zone and not zone),
     )
-    return resolve(parts.but(frequency=stated.repeat and stated.repeat.upper()), now)
+    return resolve(parts.replace(frequency=stated.repeat and stated.repeat.upper()), now)

@@ -1,15 +1,16 @@
-"""Find the words that ask for a reminder, and tell a request from talk that only sounds like one."""
+"""Finds the trigger, the words that ask for a reminder, and tells a request from talk that only sounds like one."""
 
 import re
 from dataclasses import dataclass
+from datetime import datetime
 
-from bot.timeparse.extraction import ExtractedTime
+from bot.timeparse.extraction import ExtractedTime, extract_time
 from memory.text.time.normalization import is_chinese
 from memory.text.time.parts import DATE, REPEAT, SHIFT, TIME
 from memory.text.time.phrases import TextSpan
 from memory.text.time.rules import either
 
-_SEARCH_RADIUS = 2000  # characters from either end; further in, "remind me" is part of something pasted
+_SEARCH_RADIUS = 2000  # Further than this many characters from either end, "remind me" is pasted text.
 _POLITE = either(
     "please(?: do)?|kindly(?: do)?|just|also|help me(?: to)?|make sure (?:to|you)",
     "(?:can|could|would|will) you|(?:can|could|may) i|(?:remember|be sure|don't forget) to",
@@ -96,7 +97,7 @@ class ReminderTrigger:
 
 
 def expand_command(arguments: str) -> str:
-    """The text after /remind, as if it had been said in full."""
+    """Turns the text after /remind into a full request, such as "remind me at 9 to call"."""
     arguments = arguments.strip()
     if re.match(r"(?i)remind\b", arguments) or "提醒" in arguments:
         return arguments
@@ -116,15 +117,20 @@ def find_trigger(plain: str) -> ReminderTrigger | None:
     found = min(matches, key=lambda found: (bool(found["loose"]), found.start()), default=None)
     if found is None:
         return None
-    named = next((group for group in ("name", "names") if found.groupdict().get(group)), None)
+    name_group = next((group for group in ("name", "names") if found.groupdict().get(group)), None)
     return ReminderTrigger(
         span=found.span(),
         words=found[0],
-        name=found.span(named) if named else None,
-        for_room=not named and re.search(rf"(?<![a-z]){_ROOM}(?![a-z])", found[0]) is not None,
+        name=found.span(name_group) if name_group else None,
+        for_room=not name_group and re.search(rf"(?<![a-z]){_ROOM}(?![a-z])", found[0]) is not None,
         nags=bool(found.groupdict().get("nags")),
         loose=bool(found["loose"]),
     )
+
+
+def extract_request_time(plain: str, now: datetime, region: str | None) -> ExtractedTime:
+    trigger = find_trigger(plain)
+    return extract_time(plain, now, region, trigger.span if trigger else (0, 0))
 
 
 def is_real_request(plain: str, trigger: ReminderTrigger, found: ExtractedTime) -> bool:
@@ -160,7 +166,7 @@ def is_real_request(plain: str, trigger: ReminderTrigger, found: ExtractedTime) 
 
 
 def _is_mid_sentence(before: str, trigger: ReminderTrigger, after: str, *, timed: bool, beside_time: bool) -> bool:
-    """Whether "remind" has a subject of its own: "these songs remind me of home", "a tattoo to remind me"."""
+    """Returns whether "remind" has a subject of its own, as in "these songs remind me of home"."""
     if not trigger.words.startswith(("remind", "remember", "nag", "pester", "keep")):
         return False
     if re.match(r" (?:you|yourself|him|her|them)\b", after):

@@ -1,4 +1,4 @@
-"""Find a time zone from the way a person names it."""
+"""Finds a time zone from the way a person names it."""
 
 import re
 import unicodedata
@@ -33,7 +33,7 @@ _MAX_CHARACTERS = 200
 
 
 def _zone_parts(found: re.Match[str]) -> Parts | None:
-    zone = zone_named(found[1])
+    zone = _exact_zone(found[1])
     return Parts(zone=zone) if zone else None
 
 
@@ -47,29 +47,29 @@ ZONE_RULES = [
 
 
 def find_zone(answer: str) -> str | None:
-    """The IANA name for an answer to "where are you?", or None. A sentence about something else gives None."""
-    answer = _fold(answer[:_MAX_CHARACTERS])
+    """Returns the IANA zone in an answer to "where are you?", or None if the answer is about something else."""
+    answer = _fold(answer)
     if _OFFSET.search(answer):
-        return zone_named(answer)
+        return _exact_zone(answer)
     if is_chinese(answer):
         chinese = "".join(filter(is_chinese, answer))
         place = re.sub(
             "^(?:我们?|现在|目前|人|住|在|搬到了?|的|时区|是|用)+|(?:市|时间|时区|这边|了|呢|啊)+$", "", chinese
         )
         return _names().get(place) or _names().get(re.sub("^(?:.{1,4}?[国省州]|广东|浙江|江苏|四川|日本)", "", place))
-    if zone := zone_named(answer.strip(" .!")):
+    if zone := _exact_zone(answer.strip(" .!")):
         return zone
     places = [
         " ".join(name for name in re.findall(r"[\w/'+-]+", part) if name not in _FILLER) for part in answer.split(",")
     ]
-    zones = [zone for place in places if (zone := zone_named(place) or _closest_spelling(place))]
+    zones = [zone for place in places if (zone := _exact_zone(place) or _closest_spelling(place))]
     if len(zones) > 1 and region_of(zones[0]) != region_of(zones[1]):
         return zones[1]  # "Paris, Texas"
     return next(iter(zones), None)
 
 
-def zone_named(name: str) -> str | None:
-    """The zone with exactly this name, city, country, abbreviation or offset."""
+def _exact_zone(name: str) -> str | None:
+    """Returns the zone with exactly this name, city, country, abbreviation or offset."""
     name = _fold(name).strip()
     if not (offset := _OFFSET.search(name)):
         return _names().get(_key(name))
@@ -95,10 +95,9 @@ def _closest_spelling(place: str) -> str | None:
     return _names()[found[0]] if found else None
 
 
-def _fold(words: str) -> str:
-    return "".join(
-        c for c in unicodedata.normalize("NFKD", words[:200].lower()) if not unicodedata.combining(c)
-    ).replace("’", "'")
+def _fold(text: str) -> str:
+    decomposed = unicodedata.normalize("NFKD", text[:_MAX_CHARACTERS].lower())
+    return "".join(char for char in decomposed if not unicodedata.combining(char)).replace("’", "'")
 
 
 def _key(name: str) -> str:
@@ -117,5 +116,5 @@ def _names() -> dict[str, str]:
         by_country.setdefault(country, []).append(zone)
     for locale in (Locale("en"), Locale("zh")):
         names |= {locale.territories.get(code, code): only[0] for code, only in by_country.items() if len(only) == 1}
-    names.pop("Georgia", None)  # as often the American state
+    names.pop("Georgia", None)  # The name means the American state as often as the country.
     return {_key(name): zone for name, zone in (names | _ALIASES).items()}

@@ -81,7 +81,7 @@ def _scan(text: str) -> list[_ShiftedParts]:
     end = 0
     for match in find_matches(plain, rules, 0, len(plain)):
         adjacent = found and plain[end : match.start] in ("", " ", "的")
-        if adjacent and _narrows(found[-1][0], match.parts) and (joined := found[-1][0].joined(match.parts)):
+        if adjacent and _narrows(found[-1][0], match.parts) and (joined := found[-1][0].merge(match.parts)):
             found[-1] = (joined, found[-1][1])
         else:
             found.append((match.parts, _SHIFTS.get(plain[match.start : match.end].partition(" ")[0])))

@@ -11,7 +11,7 @@ from bot.features.agenda.models import RaiseOccasion, SendDigest
 from bot.features.agenda.occasions import OccasionService
 from bot.features.agenda.service import AgendaService
 from bot.infra.i18n import shortened
-from bot.timeparse import period
+from bot.timeparse import read_period
 from bot.timeparse.clock_settings import read_clock
 
 AGENDA_PHRASES = Phrases(
@@ -30,7 +30,7 @@ class AgendaHandlers:
     occasions: OccasionService
 
     async def command(self, turn: Turn, words: str) -> None:
-        span = period(words, turn.now) if words else (turn.now, turn.now + _USUAL_PERIOD)
+        span = read_period(words, turn.now) if words else (turn.now, turn.now + _USUAL_PERIOD)
         if span is None:
             return say_not_found(turn, turn.t("agenda.bad_time", words=shortened(words, 60)))
         entries = await self.agenda.between(turn, max(span[0], turn.now), span[1])

@@ -24,7 +24,7 @@ from bot.features.calendars.service import MOST_CALENDARS, CalendarService, TooM
 from bot.infra.http import WEB_ADDRESS, FetchFailed, address_in
 from bot.infra.i18n import escaped, paragraphs
 from bot.infra.keyring import KeyUnavailable
-from bot.timeparse import period
+from bot.timeparse import read_period
 
 FREE_PHRASES = Phrases(
     (r"when (?:are|is) (.{2,60}?)(?: both| all)? free(.{0,40})", r"\1\2"),
@@ -81,7 +81,7 @@ class CalendarHandlers:
         said = re.sub(r"(?i)\b(?:me|myself|i) and | and (?:me|i)\b", "", words).replace(",", " , ").split()
         for cut in range(min(len(said), 12) + 1):
             when = " ".join(said[cut:])
-            if span := period(when, turn.now) if when else (turn.now, turn.now + timedelta(days=7)):
+            if span := read_period(when, turn.now) if when else (turn.now, turn.now + timedelta(days=7)):
                 break
         else:
             return say(turn, turn.t("calendars.free_how"))

@@ -10,7 +10,7 @@ from bot.core.services.people.membership import MembershipService
 from bot.features.memory import formatting
 from bot.features.memory.claims import ClaimService
 from bot.features.memory.evidence import EvidenceService
-from bot.timeparse import period
+from bot.timeparse import read_period
 from memory.memory import Memory
 
 _FOUND_FACTS = 2 * formatting.LISTED_FACTS  # More are found than listed, so that the list can say that there are more.
@@ -80,7 +80,7 @@ class LookupHandlers:
         return say_not_found(turn, turn.t("memory.no_such_fact"))
 
     async def changes(self, turn: Turn, words: str) -> None:
-        since = period(words, turn.now) if words else None
+        since = read_period(words, turn.now) if words else None
         start = since[0] if since else turn.now.replace(year=2000, day=1)
         while start > turn.now:  # "June" means the next one, but "since June" means the last.
             start = start.replace(year=start.year - 1, day=min(start.day, 28))

@@ -6,7 +6,7 @@ from functools import partial
 
 from bot.core import Callback, ChatCommand, Turn
 from bot.core.phrases import LONGEST_PHRASE, POLITE
-from bot.timeparse import period
+from bot.timeparse import read_period
 
 _STATES = (
     r"(?!(?:to|when|how|what|who|where|why|if|me|you|this|the (?:time|day|night))\b)"
@@ -72,6 +72,6 @@ def as_command(text: str) -> tuple[str, str] | None:
 
 def shortcut(commands: Mapping[str, ChatCommand], turn: Turn, text: str) -> Callback | None:
     meant = as_command(text)
-    if meant is None or (meant[0] == "changes" and period(meant[1], turn.now) is None):
+    if meant is None or (meant[0] == "changes" and read_period(meant[1], turn.now) is None):
         return None
     return partial(commands[meant[0]].invoke, turn, meant[1])

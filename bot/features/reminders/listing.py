@@ -16,7 +16,7 @@ from bot.features.reminders.matching import LAST_LISTED
 from bot.features.reminders.models import Reminder
 from bot.infra.i18n import bullets, paragraphs, shortened
 from bot.infra.jobs.outbox import Outbox
-from bot.timeparse import period
+from bot.timeparse import read_period
 
 _LISTED = 50
 _MOST_TIMES_LISTED = 100
@@ -35,7 +35,7 @@ class ReminderListing:
         if rooms := rooms_named(words, await self.audience.membership.rooms_here(reader)):
             found = {each.id: each for each in await self.audience.all_visible(reader) if each.room == rooms[0].id}
         active = [each for each in found.values() if each.due_at]
-        if span := period(words, user.now) if words else None:
+        if span := read_period(words, user.now) if words else None:
             active = _within(active, max(span[0], user.now), span[1])
         lines = [formatting.line(reader, one, await self.whose(reader, one)) for one in active[:_LISTED]]
         more = user.t("turn.more", count=len(active) - _LISTED) if len(active) > _LISTED else None

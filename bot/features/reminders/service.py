@@ -29,7 +29,7 @@ from bot.features.reminders.outcomes import (
 from bot.features.reminders.repository import ReminderRepository
 from bot.infra.models import Models
 from bot.infra.prompts import prompt
-from bot.timeparse import Anchored, Schedule, StatedTime, Unclear, checked, read_requests, read_when
+from bot.timeparse import Anchored, Schedule, StatedTime, Unclear, read_requests, read_when, resolve_stated_time
 from memory import ModelUnavailable
 
 _WAIT_FOR_ZONE = timedelta(hours=1)
@@ -111,7 +111,7 @@ class ReminderService:
                     purpose="time",
                     person=turn.person.id,
                 )
-        return checked(stated, turn.said_at) if stated else Unclear(reason="missing")
+        return resolve_stated_time(stated, turn.said_at) if stated else Unclear(reason="missing")
 
     async def _create_first(self, turn: Turn, draft: ReminderDraft, event_id: str | None) -> CreateOutcome:
         request, contacts = draft.request, await self._people_named_in(turn, draft)

@@ -33,11 +33,11 @@ from bot.timeparse import (
     Skip,
     Snooze,
     Unclear,
-    moved,
+    move_schedule,
     read_request,
     read_when,
 )
-from bot.timeparse.checking import rival_move, rival_time
+from bot.timeparse.checking import contradicting_move, contradicting_time
 from bot.timeparse.clock_settings import read_clock
 
 
@@ -142,7 +142,9 @@ class ReminderTools:
             call.require_approval_unless_said(given.what, *names_in(given.who))
 
         rival = (
-            rival_time(call.asked, given.what, when, now, turn.person.region) if isinstance(when, Schedule) else None
+            contradicting_time(call.asked, given.what, when, now, turn.person.region)
+            if isinstance(when, Schedule)
+            else None
         )
 
         async def create() -> ToolResult:
@@ -194,8 +196,12 @@ class ReminderTools:
             raise ToolFailed(Fault.UNAVAILABLE, "no reminder here has those words; list_reminders shows them")
         if (reminder := found.only) is None:
             return call.show(formatting.which_reminder(turn, found.candidates, change, turn.said_at))
-        rival = rival_move(call.asked, reminder.schedule, given.when, turn.said_at) if given.action == "move" else None
-        if rival and isinstance(moved(reminder.schedule, rival, turn.said_at), Readings):
+        rival = (
+            contradicting_move(call.asked, reminder.schedule, given.when, turn.said_at)
+            if given.action == "move"
+            else None
+        )
+        if rival and isinstance(move_schedule(reminder.schedule, rival, turn.said_at), Readings):
             change, rival = Move(words=rival), None  # The person's words need a question that the model's would skip.
         permitted = await self.updates.authorize(turn, reminder.person, reminder.id, change)
         if isinstance(permitted, ChangeRefused):
@@ -206,7 +212,7 @@ class ReminderTools:
         async def apply() -> ToolResult:
             if rival:
                 times = [
-                    moved(reminder.schedule, words, turn.said_at, region=turn.person.region)
+                    move_schedule(reminder.schedule, words, turn.said_at, region=turn.person.region)
                     for words in (rival, given.when)
                 ]
                 schedules = [each for each in times if isinstance(each, Schedule)]

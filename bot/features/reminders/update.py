@@ -34,9 +34,9 @@ from bot.timeparse import (
     Snooze,
     Unclear,
     effect_of_move,
-    moved,
+    move_schedule,
     passed_today,
-    period,
+    read_period,
 )
 
 _SNOOZE = timedelta(minutes=10)
@@ -201,7 +201,7 @@ def _move(reminder: Reminder, new: Schedule, now: datetime) -> ChangeEffect:
     if {*new.added} - {*old.added} and new.rules == old.rules:
         reminder.reschedule(new, now)
         return "moved_once"
-    earlier = [at for at in reminder.passed_before_move if old.wall(at).date() == old.wall(now).date()]
+    earlier = [at for at in reminder.passed_before_move if old.wall_time(at).date() == old.wall_time(now).date()]
     passed = sorted({*earlier, *passed_today(old, now)})
     if reminder.snoozed_until or reminder.nag_at:  # The last one is still to be done.
         passed = passed[:-1]
@@ -216,7 +216,11 @@ def _alter(turn: Turn, reminder: Reminder, change: ReminderChange) -> ChangeEffe
     now, schedule = turn.now, reminder.schedule
     said_at, region = (change.said_at or turn.said_at).astimezone(now.tzinfo), turn.person.region
     if isinstance(change, Move | Reschedule):
-        new = moved(schedule, change.words, said_at, region=region) if isinstance(change, Move) else change.schedule
+        new = (
+            move_schedule(schedule, change.words, said_at, region=region)
+            if isinstance(change, Move)
+            else change.schedule
+        )
         if not isinstance(new, Schedule):
             return new
         if not new.upcoming(now):
@@ -238,7 +242,7 @@ def _alter(turn: Turn, reminder: Reminder, change: ReminderChange) -> ChangeEffe
     if isinstance(change, Done) and (reminder.sent_at or not isinstance(turn.event, Message | Command)):
         reminder.sent_at = reminder.nag_at = reminder.snoozed_until = None
         return "finished_this_time"
-    span = period(change.words, said_at, region=region) if isinstance(change, Skip) and change.words else None
+    span = read_period(change.words, said_at, region=region) if isinstance(change, Skip) and change.words else None
     if isinstance(change, Skip) and change.words and span is None:
         return Unclear(reason="ambiguous")
     if span is None and reminder.next_at:

@@ -1,6 +1,7 @@
-"""A message in one spelling, so that the wording rules need to know only that one.
+"""Normalizes a message, so that the grammar's rules need to know only one spelling of each word.
 
-Lower case, simplified Chinese, one space between Latin tokens, English numbers as digits, and typos mended.
+The result has lower case, simplified Chinese, one space between Latin tokens, English numbers as digits, and common
+typos corrected.
 """
 
 import re
@@ -19,7 +20,7 @@ def words(*lines: str) -> list[str]:
 
 
 def read_table(package: str, name: str) -> list[tuple[str, str]]:
-    """The `key: values` lines of a file in this package."""
+    """Returns the `key: values` lines of one of a package's data files."""
     lines = files(package).joinpath(name).read_text(encoding="utf-8").splitlines()
     return [line.partition(":")[::2] for line in lines if line and not line.startswith("#")]
 
@@ -55,7 +56,7 @@ _CORRECTABLE = [
     *(name for name in MONTH_NAMES if len(name) > 6),
     *words("tomorrow tonight today morning afternoon evening midnight minutes remind reminder weekday weekend"),
 ]
-# Real words that lie within a typo of one of those.
+# These are real words, although they lie within a typo of a correctable one.
 _NEVER_CORRECTED = {
     *_CORRECTABLE,
     *(f"{word}s" for word in _CORRECTABLE),
@@ -63,7 +64,7 @@ _NEVER_CORRECTED = {
     *words("match marsh house hoops weeds mouths dads dams jury judy jane jude junk augusta day week month hours"),
     *words("reminded reminding remainder remained rewind remand remember reminisce"),
 }
-# Too short to mend anywhere but beside a number.
+# These words are so short that a typo of one is corrected only beside a number.
 _CORRECTABLE_BESIDE_NUMBERS = words("march april june july august hours days weeks months")
 _CARDINALS = words(
     "zero one two three four five six seven eight nine ten",
@@ -93,33 +94,33 @@ class _Token(NamedTuple):
 
 
 class NormalizedText:
-    """The normalized text is `plain`, and the positions that `original_text` takes are positions in it.
+    """Holds the normalized text, `plain`, and maps positions in it back to the original.
 
-    `literal` is for text that may hold no time at all. Typos are then left alone ("Frida" is not Friday), and a
-    number word becomes digits only before a calendar unit ("which one may" is not 1 May).
+    Set `literal` for text that may hold no time at all. Typos are then left alone ("Frida" is not Friday), and a number
+    word becomes digits only before a calendar unit ("which one may" is not 1 May).
     """
 
     def __init__(self, original: str, *, literal: bool = False) -> None:
         self.original = original
         self._tokens = list(_convert_numbers(_tokens_of_ends(original, literal), literal))
         self._offsets: list[int] = []
-        spelled, length, latin = [], 0, False
+        pieces, length, follows_latin = [], 0, False
         for token in self._tokens:
-            space = " " * (latin and token.word.isascii())
+            space = " " * (follows_latin and token.word.isascii())
             self._offsets.append(length + len(space))
-            spelled.append(space + token.word)
-            length, latin = length + len(spelled[-1]), token.word.isascii()
-        self.plain = "".join(spelled)
+            pieces.append(space + token.word)
+            length, follows_latin = length + len(pieces[-1]), token.word.isascii()
+        self.plain = "".join(pieces)
 
     def original_text(self, start: int, end: int | None = None) -> str:
-        """What the person typed for the tokens that begin in this stretch."""
+        """Returns what the person typed for the tokens that begin between these positions of `plain`."""
         first = bisect_left(self._offsets, start)
         last = len(self._tokens) if end is None else bisect_right(self._offsets, end - 1)
         return self.original[self._tokens[first].start : self._tokens[last - 1].end] if first < last else ""
 
 
 def _tokens_of_ends(original: str, literal: bool) -> list[_Token]:
-    """A long text names its time near one end, so its middle is one token."""
+    """Tokenizes only the two ends of a long text, where a time would be named. The middle becomes one token."""
     if len(original) <= 3 * _END_CHARACTERS:
         return _tokens(original, literal)
     rest = len(original) - _END_CHARACTERS
@@ -135,7 +136,7 @@ def _tokens(original: str, literal: bool) -> list[_Token]:
 
 @lru_cache(maxsize=4096)
 def _fold_character(character: str) -> str:
-    """One character for one, so that positions hold."""
+    """Removes a character's case and accents. The result is one character, so positions do not shift."""
     if character.isspace():
         return " "
     decomposed = unicodedata.normalize("NFKD", character.lower())
@@ -160,7 +161,9 @@ def _standard_spelling(word: str, literal: bool) -> str:
         return _standard_spelling(word[:-2], literal) + "'s"
     if literal or not 5 <= len(word) <= 12 or word in _NEVER_CORRECTED:
         return word
-    distance, nearest = min(((OSA.distance(word, k), k) for k in _CORRECTABLE if k[0] == word[0]), default=(9, word))
+    distance, nearest = min(
+        ((OSA.distance(word, known), known) for known in _CORRECTABLE if known[0] == word[0]), default=(9, word)
+    )
     return nearest if distance <= (2 if min(len(nearest), len(word) + 1) > 7 else 1) else word
 
 
@@ -168,22 +171,24 @@ def _standard_spelling(word: str, literal: bool) -> str:
 def _correct_beside_number(word: str) -> str:
     if word in _NEVER_CORRECTED or len(word) < 4:
         return word
-    return next((k for k in _CORRECTABLE_BESIDE_NUMBERS if k[0] == word[0] and OSA.distance(word, k) <= 1), word)
+    return next(
+        (name for name in _CORRECTABLE_BESIDE_NUMBERS if name[0] == word[0] and OSA.distance(word, name) <= 1), word
+    )
 
 
 def _convert_numbers(tokens: list[_Token], literal: bool) -> Iterator[_Token]:
-    spelled = [token.word for token in tokens] + [""]
-    joined = False
+    spellings = [token.word for token in tokens] + [""]
+    already_used = False
     for index, token in enumerate(tokens):
-        following = spelled[index + 1]
-        if joined:
-            joined = False
-        elif literal and (token.word not in _NUMBERS or _CALENDAR_UNITS.isdisjoint(spelled[index + 1 : index + 3])):
+        following = spellings[index + 1]
+        if already_used:
+            already_used = False
+        elif literal and (token.word not in _NUMBERS or _CALENDAR_UNITS.isdisjoint(spellings[index + 1 : index + 3])):
             yield token
         elif following in _UNITS and (token.word in _TENS or token.word in ("oh", "o")):
-            joined = True
+            already_used = True
             yield _Token(f"{_TENS.get(token.word, 0) // 10}{_NUMBERS[following]}", token.start, tokens[index + 1].end)
-        elif token.word.isalpha() and (following[:1].isdigit() or spelled[index - 1][:1].isdigit()):
+        elif token.word.isalpha() and (following[:1].isdigit() or spellings[index - 1][:1].isdigit()):
             yield token._replace(word=_NUMBERS.get(token.word) or _correct_beside_number(token.word))
         else:
             yield token._replace(word=_NUMBERS.get(token.word, token.word))

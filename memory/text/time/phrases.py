@@ -1,4 +1,7 @@
-"""Group neighbouring pieces into phrases, leaving out those that only look like times."""
+"""Groups neighbouring rule matches into phrases, and leaves out the matches that only look like times.
+
+A run is a list of matches with only small words between them. The subject is what the reminder is about.
+"""
 
 import re
 from collections.abc import Iterator
@@ -32,16 +35,16 @@ _SECONDS_A_DAY = 86400
 class TimePhrase:
     span: TextSpan
     parts: Parts
-    prefix: str  # the small words before it
+    prefix: str  # These are the small words before the phrase, such as "on the".
     beside_request: bool
-    modifies_noun: bool  # "my 4pm interview", "tomorrow's exam"
+    modifies_noun: bool  # The time describes a thing, as in "my 4pm interview" or "tomorrow's exam".
 
 
 @dataclass(frozen=True)
 class PhraseGrouper:
     plain: str
-    request: TextSpan  # where "remind me" stands
-    unsure_as: FigureRole = "unsure"  # how to take a figure that could have either role
+    request: TextSpan  # This is the position of the words that ask for a reminder, such as "remind me".
+    unsure_as: FigureRole = "unsure"  # A figure that could have either role is given this one.
 
     def phrases(self, matches: list[RuleMatch]) -> Iterator[TimePhrase]:
         for run in filter(None, (self._trim(run, matches) for run in self._runs(matches))):
@@ -73,7 +76,7 @@ class PhraseGrouper:
         return not (gap[0].endswith(("about the ", "for the ")) and self._noun_follows(match.end))
 
     def _trim(self, run: list[RuleMatch], matches: list[RuleMatch]) -> list[RuleMatch]:
-        """Without the pieces at either end that belong to the subject."""
+        """Returns the run without the matches at either end that belong to the subject."""
         while run:
             last = run[-1]
             limits = last.kind in (MatchKind.UNTIL, MatchKind.EXCEPT) and self._words(last) != "到"
@@ -94,7 +97,7 @@ class PhraseGrouper:
         return run
 
     def _role_of_last(self, run: list[RuleMatch], matches: list[RuleMatch]) -> FigureRole:
-        """`matches` are those of the whole text."""
+        """Returns whether the run's last match is part of the time. `matches` are those of the whole text."""
         *before, last = run
         is_ordinal = last.kind is MatchKind.WEAK and bool(last.parts.days)
         if not (is_ordinal or last.kind in (MatchKind.NUMBER, MatchKind.DURATION)) or not self._noun_follows(last.end):
@@ -108,19 +111,21 @@ class PhraseGrouper:
         return self._role_of_ordinal(before, last) if is_ordinal else self._role_of_number(before, last, matches)
 
     def _role_of_duration(self, before: list[RuleMatch], last: RuleMatch, matches: list[RuleMatch]) -> FigureRole:
-        """ "For 7 days" can end a daily repeat, and "for 10 minutes" cannot."""
+        """Decides whether a duration ends a repeat: "for 7 days" can end a daily one, and "for 10 minutes" cannot."""
         if not self.plain.startswith("for", last.start):
             return "subject"
         is_short = 0 < (last.parts.plus_seconds or 0) < _SECONDS_A_DAY
         repeats = [
-            one for one in matches if one.parts.frequency and (one.parts.frequency in WITHIN_A_DAY or not is_short)
+            match
+            for match in matches
+            if match.parts.frequency and (match.parts.frequency in WITHIN_A_DAY or not is_short)
         ]
-        if self._is_introduced(last) or any(one in before for one in repeats):
+        if self._is_introduced(last) or any(match in before for match in repeats):
             return "time"
-        return "unsure" if any(one.kind is MatchKind.STRONG for one in repeats) else "subject"
+        return "unsure" if any(match.kind is MatchKind.STRONG for match in repeats) else "subject"
 
     def _role_of_ordinal(self, before: list[RuleMatch], last: RuleMatch) -> FigureRole:
-        """ "On the 3rd" can be a day or a floor, unless a monthly repeat needs it."""
+        """Decides whether "on the 3rd" is a day or, say, a floor. After a monthly repeat it is always a day."""
         gap = self.plain[before[-1].end : last.start].split()
         if before[-1].parts.days and "and" in gap:
             return "time"
@@ -140,11 +145,11 @@ class PhraseGrouper:
         if earlier:  # "every day at 8, 20 pills"
             is_next = "," in gap and clock.hour > earlier[-1].hour
             return "unsure" if is_next and any(match.parts.frequency for match in matches) else "subject"
-        has_a_time = any(one.parts.has("clocks", "plus_seconds", "window") for one in matches if one is not last)
+        has_a_time = any(match.parts.has("clocks", "plus_seconds", "window") for match in matches if match is not last)
         return "subject" if may_count or has_a_time else "unsure"  # "tomorrow 7 dentist"
 
     def _starts_with_name(self, run: list[RuleMatch]) -> bool:
-        """As the first piece does in "channel 4 tonight" or "movie night on Friday"."""
+        """Returns whether the first match is part of a name, as in "channel 4 tonight" or "movie night on Friday"."""
         first = run[0]
         before_a_clock = len(run) > 1 and run[1].parts.clocks and self.plain.startswith(" at ", first.end)
         if first.kind is MatchKind.NUMBER and before_a_clock and self._prefix(first.start) == "for ":
@@ -153,7 +158,7 @@ class PhraseGrouper:
             return False
         is_zone_abbreviation = first.parts.has("zone") and bool(re.fullmatch("[a-z]+", self._words(first)))
         wordlike = first.parts.has("dayparts", "doubtful", "year") or is_zone_abbreviation
-        wordlike |= first.parts.said().keys() == {"month"}  # April and June are people too
+        wordlike |= first.parts.stated_fields().keys() == {"month"}  # April and June are people too
         is_figure = first.kind is MatchKind.NUMBER or (
             first.kind is MatchKind.DURATION and self._words(first)[0].isdigit()
         )
@@ -167,22 +172,18 @@ class PhraseGrouper:
         return after_determiner and self._noun_follows(end) and not run[-1].parts.relative
 
     def _stands_alone(self, run: list[RuleMatch]) -> bool:
-        """Whether weak pieces make a time by themselves: "stretch daily", "on Christmas", "the 23rd"."""
+        """Returns whether weak matches make a time by themselves, as in "stretch daily" or "on Christmas"."""
         first = run[0]
         if self._noun_follows(run[-1].end) or first.parts.doubtful or not self._words(first).isascii():
             return False
         prefix = self._prefix(first.start) + self._words(first)
-        led = re.match(r"(?:on|at|by|before|next|this|in)\b", prefix) or (
-            prefix.startswith("the ") and first.parts.days
-        )
-        return bool(led or first.parts.frequency or first.kind is MatchKind.DURATION)
+        has_preposition = re.match(r"(?:on|at|by|before|next|this|in)\b", prefix)
+        is_day_of_month = prefix.startswith("the ") and first.parts.days
+        return bool(has_preposition or is_day_of_month or first.parts.frequency or first.kind is MatchKind.DURATION)
 
     def _is_introduced(self, match: RuleMatch) -> bool:
-        return self._is_beside_request(match.start, match.start) or self._prefix(match.start) in (
-            "at ",
-            "for ",
-            "about ",
-        )
+        has_preposition = self._prefix(match.start) in ("at ", "for ", "about ")
+        return has_preposition or self._is_beside_request(match.start, match.start)
 
     def _is_beside_request(self, start: int, end: int) -> bool:
         if start >= self.request[1]:

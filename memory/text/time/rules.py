@@ -1,4 +1,4 @@
-"""Find the pieces of a text that speak of time, by the longest rule that matches at each place."""
+"""Finds the words of a text that speak of time, by taking the longest rule that matches at each position."""
 
 import heapq
 import re
@@ -16,12 +16,12 @@ DOUBTFUL = Parts(doubtful=True)
 
 class MatchKind(Enum):
     STRONG = auto()
-    WEAK = auto()  # a time only beside another piece or the request itself: "sat", "daily", "Christmas"
-    NUMBER = auto()  # a bare number, which may be the hour
-    DATE_ORDER = auto()  # "4/5", read month first; the region may turn it round
-    HINT = auto()  # stays among the person's words: "dinner"
+    WEAK = auto()  # Words like "sat" or "Christmas" are a time only beside another match or the request itself.
+    NUMBER = auto()  # A bare number may be the hour.
+    DATE_ORDER = auto()  # A date like "4/5" is read month first, and swapped later if the region puts the day first.
+    HINT = auto()  # A word like "dinner" hints at the time, but stays in the reminder's text.
     DURATION = auto()  # "for five days"
-    STARTING = auto()  # these three mark the pieces after them
+    STARTING = auto()  # These three are markers, which give a role to the matches after them.
     UNTIL = auto()
     EXCEPT = auto()
 
@@ -52,7 +52,10 @@ def either(*patterns: str) -> str:
 
 
 def find_matches(plain: str, rules: Sequence[GrammarRule], begin: int, end: int) -> Iterator[RuleMatch]:
-    """Each rule runs through the text once, so this is linear. Among matches as long, the earlier rule wins."""
+    """Yields matches that do not overlap, from left to right. Of two equally long ones, the earlier rule's wins.
+
+    Each rule runs through the text once, so the time taken is linear.
+    """
     queue: list[tuple[int, int, int, re.Match[str]]] = []
 
     def queue_next_match(index: int, start: int) -> None:
@@ -72,7 +75,7 @@ def find_matches(plain: str, rules: Sequence[GrammarRule], begin: int, end: int)
 
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
-    """On first use: all the rules together take too long to compile while Kith starts."""
+    """Compiles a pattern on first use, since compiling all the rules would slow Kith's start."""
     return re.compile(pattern, re.ASCII)
 
 
@@ -82,7 +85,7 @@ _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 
 
 def duration(amounts: Sequence[tuple[float, str]], sign: int = 1) -> Parts:
-    """Such as [(1, "hour"), (30, "minute")]. Half a month is no exact length, and so is in doubt."""
+    """Adds up amounts such as [(1, "hour"), (30, "minute")]. An inexact length, such as half a month, is doubtful."""
     seconds, days, months = (
         sum(amount * table.get(unit, 0) for amount, unit in amounts) for table in (_SECONDS, _DAYS, _MONTHS)
     )
@@ -97,7 +100,7 @@ def duration(amounts: Sequence[tuple[float, str]], sign: int = 1) -> Parts:
 
 
 def every(span: Parts) -> Parts:
-    """A repeat of the given length."""
+    """Returns a repeat whose interval is the given duration."""
     seconds, days, months = span.plus_seconds or 0, span.plus_days or 0, span.plus_months or 0
     if span.doubtful or (months and (days or seconds)):
         return DOUBTFUL
@@ -108,7 +111,7 @@ def every(span: Parts) -> Parts:
         choices = [("WEEKLY", days / 7), ("DAILY", days)]
     else:
         choices = [("HOURLY", days * 24 + seconds / 3600), ("MINUTELY", days * 1440 + seconds / 60)]
-    # Faster than once a minute leaves an interval of 0, which is refused.
+    # A repeat that is faster than once a minute gets an interval of 0, which is refused.
     frequency, interval = next((choice for choice in choices if choice[1] % 1 == 0), ("MINUTELY", 0))
     return Parts(frequency=frequency, interval=None if interval == 1 else int(interval))
 

@@ -15,9 +15,9 @@ from bot.timeparse import (
     describe_moment,
     describe_repeat,
     find_zone,
-    moved,
-    period,
+    move_schedule,
     read_change,
+    read_period,
     read_when,
 )
 
@@ -101,7 +101,7 @@ def test_change(text, change):
     ],
 )
 def test_moving_keeps_what_was_not_named(before, words, after):
-    when = moved(read_when(before, NOW), words, NOW)
+    when = move_schedule(read_when(before, NOW), words, NOW)
     assert (
         ", ".join(f"{m:%a %d %H:%M}" for m in when.upcoming(NOW, 2)) if isinstance(when, Schedule) else None
     ) == after
@@ -118,7 +118,7 @@ def test_moving_keeps_what_was_not_named(before, words, after):
     ],
 )
 def test_period(words, days):
-    assert tuple(edge.day for edge in period(words, NOW)) == days
+    assert tuple(edge.day for edge in read_period(words, NOW)) == days
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,15 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from bot.timeparse import describe_repeat, effect_of_move, moved, passed_today, read_request, read_requests, read_when
+from bot.timeparse import (
+    describe_repeat,
+    effect_of_move,
+    move_schedule,
+    passed_today,
+    read_request,
+    read_requests,
+    read_when,
+)
 
 MORNING = datetime(2027, 3, 10, 0, 5, tzinfo=ZoneInfo("Europe/Lisbon"))
 
@@ -72,7 +80,7 @@ def test_a_course_is_described_by_its_last_occurrence(when, end):
 )
 def test_a_move_gives_today_as_many_as_before_or_offers_to(before, hour, words, stored, alternative):
     old, now = read_when(before, MORNING), MORNING.replace(hour=hour)
-    effect = effect_of_move(old, moved(old, words, now), passed_today(old, now), now)
+    effect = effect_of_move(old, move_schedule(old, words, now), passed_today(old, now), now)
     assert shown(effect.schedule.upcoming(now, 3)) == stored
     assert (effect.alternative and shown(effect.alternative.upcoming(now, 3))) == alternative
 
@@ -87,5 +95,5 @@ def test_a_move_gives_today_as_many_as_before_or_offers_to(before, hour, words, 
     ],
 )
 def test_a_new_time_is_in_its_speakers_zone_unless_they_name_another(before, words, at, zone):
-    new = moved(read_when(before, MORNING), words, MORNING)
+    new = move_schedule(read_when(before, MORNING), words, MORNING)
     assert shown(new.upcoming(MORNING)).endswith(at) and new.zone == zone

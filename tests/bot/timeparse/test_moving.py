@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.timeparse import Readings, Schedule, describe_repeat, moved, read_when
+from bot.timeparse import Readings, Schedule, describe_repeat, move_schedule, read_when
 
 NOW = datetime(2026, 12, 16, 14, 20, tzinfo=ZoneInfo("Europe/Berlin"))  # a Wednesday
 
@@ -38,7 +38,7 @@ def shown(schedule, now=NOW):
     ],
 )
 def test_a_plain_move_keeps_all_that_was_not_named(before, words, after):
-    assert shown(moved(read_when(before, NOW), words, NOW)) == after
+    assert shown(move_schedule(read_when(before, NOW), words, NOW)) == after
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_a_plain_move_keeps_all_that_was_not_named(before, words, after):
     ],
 )
 def test_a_move_that_could_drop_an_occurrence_is_asked_about(before, words, first, last):
-    options = moved(read_when(before, NOW), words, NOW).options
+    options = move_schedule(read_when(before, NOW), words, NOW).options
     assert [describe_repeat(each.schedule, "en") for each in (options[0], options[-1])] == [first, last]
     assert [each.kind == "fewer" for each in options] == [False] * (len(options) - 1) + [True]
 
@@ -72,23 +72,23 @@ def test_what_was_skipped_or_moved_once_survives_the_next_move():
     daily = read_when("every day at 9", NOW)
     [tomorrow] = daily.upcoming(NOW)
     skipped = daily.skipping(tomorrow, tomorrow + timedelta(seconds=1))
-    assert shown(moved(skipped, "10", NOW)) == "18.12 10:00, 19.12 10:00, 20.12 10:00"
-    once = moved(daily, "tomorrow at 11", NOW).options[0].schedule
-    assert shown(moved(once, "8", NOW)) == "17.12 11:00, 18.12 08:00, 19.12 08:00"
+    assert shown(move_schedule(skipped, "10", NOW)) == "18.12 10:00, 19.12 10:00, 20.12 10:00"
+    once = move_schedule(daily, "tomorrow at 11", NOW).options[0].schedule
+    assert shown(move_schedule(once, "8", NOW)) == "17.12 11:00, 18.12 08:00, 19.12 08:00"
     assert [each.start.hour for each in once.as_series(NOW)] == [9, 11]
 
 
 def test_the_words_are_read_in_their_speakers_zone():
     in_new_york = NOW.astimezone(ZoneInfo("America/New_York"))
     for before in ("tomorrow at 15:00", "every Thursday at 15:00"):
-        new = moved(read_when(before, NOW), "Friday", in_new_york)
+        new = move_schedule(read_when(before, NOW), "Friday", in_new_york)
         assert new.upcoming(NOW) == [datetime(2026, 12, 18, 15, tzinfo=NOW.tzinfo)]
 
 
 def test_an_imported_rule_keeps_its_months_and_loses_its_alarms_lead():
     start = datetime(2026, 1, 10, 12, tzinfo=NOW.tzinfo)
     quarterly = Schedule.from_ical(start, ["FREQ=MONTHLY;BYMONTH=1,4,7,10"]).model_copy(update={"lead_seconds": 3600})
-    assert shown(moved(quarterly, "the 12th", NOW)) == "12.01 11:00, 12.04 11:00, 12.07 11:00"
+    assert shown(move_schedule(quarterly, "the 12th", NOW)) == "12.01 11:00, 12.04 11:00, 12.07 11:00"
 
 
 REPEATS = [
@@ -182,7 +182,7 @@ def test_after_any_moves_description_and_times_agree_and_nothing_went_unasked(re
         now += timedelta(hours=hours)
         if not schedule.repeats or schedule.is_a_few_dates:
             return
-        new, may_drop = moved(schedule, words, now), False
+        new, may_drop = move_schedule(schedule, words, now), False
         if isinstance(new, Readings):
             chosen = new.options[choice % len(new.options)]
             new, may_drop = chosen.schedule, chosen.kind in ("fewer", "from")

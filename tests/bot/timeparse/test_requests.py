@@ -13,16 +13,16 @@ from bot.timeparse import (
     Schedule,
     StatedTime,
     Unclear,
-    checked,
-    complete,
+    complete_request,
     describe_repeat,
     find_zone,
-    moved,
-    period,
+    move_schedule,
     read_change,
+    read_period,
     read_request,
     read_task,
     read_when,
+    resolve_stated_time,
 )
 
 NOW = datetime(2027, 3, 10, 14, 20, tzinfo=ZoneInfo("Europe/London"))
@@ -112,18 +112,18 @@ def test_time_can_hang_on_an_event(text, hours, words, what):
     ],
 )
 def test_answer_completes_the_same_request(text, answer, expected):
-    request = complete(read_request(text, NOW), answer, NOW)
+    request = complete_request(read_request(text, NOW), answer, NOW)
     assert (request.what, shown(request.when)) == ("call", expected)
 
 
 @pytest.mark.parametrize("answer", ["never mind", "I have 2 kids", "what's the weather tomorrow?", ""])
 def test_other_talk_is_no_answer(answer):
-    assert complete(read_request("remind me to call", NOW), answer, NOW) is None
+    assert complete_request(read_request("remind me to call", NOW), answer, NOW) is None
 
 
 def test_tomorrow_stays_the_same_day_when_answered_after_midnight():
     request = read_request("remind me tomorrow after work to call", NOW)
-    assert shown(complete(request, "6pm", NOW + timedelta(hours=11)).when) == "03-11 18:00"
+    assert shown(complete_request(request, "6pm", NOW + timedelta(hours=11)).when) == "03-11 18:00"
 
 
 def test_region_orders_a_numeric_date():
@@ -159,7 +159,7 @@ def test_task_is_told_from_reminder_and_from_chat():
     ],
 )
 def test_a_models_reading_is_checked(stated, expected):
-    assert shown(checked(StatedTime(**stated), NOW)) == expected
+    assert shown(resolve_stated_time(StatedTime(**stated), NOW)) == expected
 
 
 WORDS = sorted({word for case in CASES for word in (case[0].split() if case[0].isascii() else case[0])})
@@ -170,13 +170,13 @@ WORDS = sorted({word for case in CASES for word in (case[0].split() if case[0].i
 def test_any_text_gives_a_future_time_or_a_question(words):
     text = " ".join(words)
     request = read_request(text, NOW, commanded=True)
-    for when in (request and request.when, moved(read_when("every Friday", NOW), text, NOW)):
+    for when in (request and request.when, move_schedule(read_when("every Friday", NOW), text, NOW)):
         if isinstance(when, Schedule):
             assert when.upcoming(NOW)
             assert bool(describe_repeat(when, "en")) == bool(describe_repeat(when, "zh")) == when.repeats
         else:
             assert isinstance(when, Unclear | Anchored | Readings | None)
-    for read in (read_change, read_task, period):
+    for read in (read_change, read_task, read_period):
         read(text, NOW)
     find_zone(text)
 

@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from benchmarks.repeats import REPEATS, compare
-from bot.timeparse import Schedule, period, read_when
+from bot.timeparse import Schedule, read_period, read_when
 
 LONDON = ZoneInfo("Europe/London")
 NOW = datetime(2027, 3, 10, 14, 20, tzinfo=LONDON)
@@ -37,7 +37,7 @@ def test_leap_day_is_the_28th_in_other_years():
 
 
 def test_skipping_leaves_the_rest():
-    schedule = read_when("every Friday", NOW).skipping(*period("next week", NOW))
+    schedule = read_when("every Friday", NOW).skipping(*read_period("next week", NOW))
     assert [moment.day for moment in schedule.upcoming(NOW, 3)] == [12, 26, 2]
 
 

@@ -33,7 +33,7 @@ from bot.timeparse import (
     ReminderRequest,
     Reschedule,
     Schedule,
-    moved,
+    move_schedule,
     read_when,
 )
 
@@ -77,7 +77,7 @@ async def add(visit: Visitor, what: Text, when: Text) -> Response:
 async def move(visit: Visitor, id: str, when: Text, reading: Annotated[str, Form()] = "") -> Response:
     """Where the words can be read in several ways, the page asks, and the form comes again with one `reading`."""
     user, reminder = visit.user, await _reminder(visit, id)
-    outcome = moved(reminder.schedule, when, user.now, region=user.person.region)
+    outcome = move_schedule(reminder.schedule, when, user.now, region=user.person.region)
     if not isinstance(outcome, Readings):
         return await _change(visit, reminder, Move(words=when))
     options = {fingerprint(formatting.reading_line(user, each)): each for each in outcome.options}

@@ -32,7 +32,7 @@ from bot.timeparse import (
     ReminderRequest,
     Snooze,
     Unclear,
-    complete,
+    complete_request,
     find_zone,
     read_change,
     read_request,
@@ -102,7 +102,7 @@ class CreateHandlers:
 
     async def when_answer(self, turn: Turn, draft: WhenAnswer) -> None:
         said_at, region = turn.said_at, turn.person.region
-        request = None if _is_request(turn) else complete(draft.request, turn.text, said_at, region=region)
+        request = None if _is_request(turn) else complete_request(draft.request, turn.text, said_at, region=region)
         if request is None:
             raise NotHandled
         changes = {"request": request, "said": f"{draft.said} {turn.text}", "said_time": "", "said_at": said_at}

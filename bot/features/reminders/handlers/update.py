@@ -21,7 +21,16 @@ from bot.features.reminders.models import (
 from bot.features.reminders.outcomes import ChangeRefused, ReminderStored
 from bot.features.reminders.repository import ReminderRepository
 from bot.features.reminders.update import ReminderUpdateService, TooManyReminders
-from bot.timeparse import AgendaQuery, Cancel, Move, ReminderChange, Unclear, moved, read_agenda_question, read_change
+from bot.timeparse import (
+    AgendaQuery,
+    Cancel,
+    Move,
+    ReminderChange,
+    Unclear,
+    move_schedule,
+    read_agenda_question,
+    read_change,
+)
 
 _OURS = re.compile(r"\b(?:we|our)\b|我们|咱们", re.IGNORECASE)
 
@@ -57,7 +66,7 @@ class UpdateHandlers:
         reminder = await self.reminders.get(answer.maker, answer.id)
         if reminder is None or "remind" in turn.text.lower() or "提醒" in turn.text:
             raise NotHandled
-        new = moved(reminder.schedule, turn.text, turn.said_at, region=turn.person.region)
+        new = move_schedule(reminder.schedule, turn.text, turn.said_at, region=turn.person.region)
         if isinstance(new, Unclear) and new.reason in ("missing", "ambiguous"):
             raise NotHandled
         await self.press(Move(words=turn.text), turn, answer)

@@ -1,4 +1,4 @@
-"""English wording for times, written against `NormalizedText.plain`, where every ordinal ends in "th"."""
+"""The grammar's English rules. They match `NormalizedText.plain`, where every ordinal ends in "th"."""
 
 from memory.text.time.english import clocks, dates, durations, repeats, vague
 

@@ -1,11 +1,11 @@
-"""Days and dates."""
+"""The English rules for days and dates."""
 
 import re
 
 from memory.text.time.english.vocabulary import (
+    AM_PM,
     ANY_DAY,
     DAY,
-    HALF,
     MONTH,
     NOT_A_COUNT,
     NTH,
@@ -65,7 +65,7 @@ def _next_weekday(found: re.Match[str]) -> Parts:
 
 
 def _after(prefixes: str) -> str:
-    """A pattern that matches only after one of these words, and leaves the word out of the match."""
+    """Returns a pattern that matches only after one of these words, and leaves the word out of the match."""
     return either(*(rf"(?<=\b{prefix} )" for prefix in prefixes.split()))
 
 
@@ -121,7 +121,7 @@ RULES = [
     word(r"(\d\d?th|last(?= day))(?: day)?", lambda m: Parts(days=ordinals_in(m[1])), MatchKind.WEAK),
     word(rf"(?<=on the )(\d\d?){NOT_A_COUNT}", lambda m: Parts(days=(int(m[1]),)), MatchKind.WEAK),
     word(
-        rf"(?:this )?({ANY_DAY}) (?:the )?(1[3-9]|2\d|3[01]){NOT_A_COUNT}(?! (?:of )?{MONTH}| \d\d\b(?! {HALF}))",
+        rf"(?:this )?({ANY_DAY}) (?:the )?(1[3-9]|2\d|3[01]){NOT_A_COUNT}(?! (?:of )?{MONTH}| \d\d\b(?! {AM_PM}))",
         lambda m: Parts(weekdays=weekdays_in(m[1]), days=(int(m[2]),)),
     ),
     word(

@@ -1,4 +1,4 @@
-"""Lengths of time: "in an hour", "two days before", "for a week"."""
+"""The English rules for lengths of time: "in an hour", "two days before", "for a week"."""
 
 from memory.text.time.english.vocabulary import DAY, DURATION, daypart_of, parse_duration, word
 from memory.text.time.parts import Parts
@@ -13,11 +13,11 @@ RULES = [
     word(rf"({DURATION}) ago", lambda m: parse_duration(m[1], -1)),
     word(
         rf"(?:in )?({DURATION}) (?:after|from)|(a week|a fortnight) on(?= {DAY})",
-        lambda m: parse_duration(m[1] or m[2]).but(relative=True),
+        lambda m: parse_duration(m[1] or m[2]).replace(relative=True),
     ),
     word(
         rf"({DURATION}) (?:before(?:hand)?|prior(?: to)?|ahead(?: of(?: time)?)?|earl(?:y|ier)|in advance(?: of)?)",
-        lambda m: parse_duration(m[1], -1).but(relative=True),
+        lambda m: parse_duration(m[1], -1).replace(relative=True),
     ),
     word(
         r"(?:the |1 )?(day|week|night|evening|morning) (before|after)",

@@ -1,4 +1,4 @@
-"""Repeats, and where they start and end."""
+"""The English rules for repeats, and for where they start and end."""
 
 import re
 

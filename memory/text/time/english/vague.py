@@ -1,6 +1,6 @@
-"""Wording that keeps a half-read time from being set: "tomorrow after work" is not tomorrow at nine."""
+"""The English rules for vague words, which make Kith ask: "tomorrow after work" is not tomorrow at nine."""
 
-from memory.text.time.english.vocabulary import AT, DAY, HALF, NOT_A_COUNT, NTH, UNIT, word
+from memory.text.time.english.vocabulary import AM_PM, AT, DAY, NOT_A_COUNT, NTH, UNIT, word
 from memory.text.time.parts import Parts
 from memory.text.time.rules import DOUBTFUL, MatchKind
 
@@ -15,11 +15,11 @@ RULES = [
     word(r"(?:before|after) (?:work|school|class|lunch|dinner|breakfast|bed)", Parts(vague=True), MatchKind.HINT),
     word(rf"(?:in|every) (?:a few|few|several|some) {UNIT}|every (?:so often|now and then|other)", DOUBTFUL),
     word(
-        rf"(?:the )?{NTH} week|(?:the )?[1-5]th {DAY}|\d+ (?:working|business) days|\d+ or \d+(?: {HALF}| {UNIT})",
+        rf"(?:the )?{NTH} week|(?:the )?[1-5]th {DAY}|\d+ (?:working|business) days|\d+ or \d+(?: {AM_PM}| {UNIT})",
         DOUBTFUL,
     ),
     word(rf"{AT} \d+\.\d+{NOT_A_COUNT}|\d+(?::\d+)+|\d+ : \d+|oclock", DOUBTFUL),
     word(r"(?<=m )(?!to |it's |its |is |that |about |the |for |on |in )[a-z]+ time", DOUBTFUL, MatchKind.WEAK),
-    word(r"(?<=in )\d+ (?:[,'·٫] )?\d+", DOUBTFUL),  # one number, but not written in a way that the rules know
+    word(r"(?<=in )\d+ (?:[,'·٫] )?\d+", DOUBTFUL),  # This is one number, in a notation that the rules do not know.
     word(r"every|(?<!the )(?<!my )(?<!our )next|or \d+", DOUBTFUL, MatchKind.WEAK),
 ]

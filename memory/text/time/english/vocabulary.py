@@ -1,4 +1,4 @@
-"""Patterns that several rules share, and how to read what they match."""
+"""The patterns that several English rules share, and the functions that read what they match."""
 
 import re
 from typing import cast
@@ -17,14 +17,15 @@ _AMOUNT = rf"(?:{_FRACTION}|(?:a )?couple(?: of)?|an?|\d{{1,6}}(?:\.\d\d?)?)"
 _TERM = rf"(?:({_AMOUNT})( and a half| 1/2)? (?:more |- )?({UNIT})( and a half)?|(\d{{1,4}}(?:\.\d\d?)?) ([wdhms]))\b"
 _BARE_TERM = re.sub(r"\((?!\?)", "(?:", _TERM)
 DURATION = rf"{_BARE_TERM}(?: (?:, )?(?:and )?{_BARE_TERM}){{0,3}}(?:(?<= h) [0-5]\d\b|(?<=hours) [0-5][05](?= to |$))?"
-HALF = r"(?:am|pm)"
-NOT_A_COUNT = rf"(?! (?:{UNIT}|{HALF}|p|oclock|times|%|percent|degrees|\w+ (?:street|st|road|rd|avenue|ave|lane))\b)"
+AM_PM = r"(?:am|pm)"
+NOT_A_COUNT = rf"(?! (?:{UNIT}|{AM_PM}|p|oclock|times|%|percent|degrees|\w+ (?:street|st|road|rd|avenue|ave|lane))\b)"
 NTH = r"(?:[1-5]th|last|final)"
 AT = r"(?:at|@|by|around|after|before)(?: (?:about|around|approximately|exactly|like))?"
 _LETTERS = {"w": "week", "d": "day", "h": "hour", "m": "minute", "s": "second", "2th": "second"}
 
 
 def word(pattern: str, meaning: PartsBuilder | Parts, kind: MatchKind = MatchKind.STRONG) -> GrammarRule:
+    """Returns a rule that matches only whole words."""
     return rule(rf"(?<![\w:./'-])(?:{pattern})(?![\w']|[:./-]\d)", meaning, kind)
 
 
@@ -45,8 +46,11 @@ def daypart_of(name: str) -> tuple[Daypart]:
 
 
 def _amount(words: str) -> float:
-    named = {"1/2": 0.5, "1/4": 0.25, "3/4": 0.75, "3 quarters": 0.75, "half": 0.5, "quarter": 0.25, "couple": 2}
-    return next((n for word, n in named.items() if word in words), None) or (float(words) if words[0].isdigit() else 1)
+    amounts = {"1/2": 0.5, "1/4": 0.25, "3/4": 0.75, "3 quarters": 0.75, "half": 0.5, "quarter": 0.25, "couple": 2}
+    for phrase, amount in amounts.items():
+        if phrase in words:
+            return amount
+    return float(words) if words[0].isdigit() else 1
 
 
 def unit_of(word: str) -> str:
