@@ -5,7 +5,7 @@ from datetime import timedelta
 from zoneinfo import ZoneInfo
 
 from bot.core.context import UserContext
-from bot.core.ports import UnreadableDocument
+from bot.core.ports import StoredDocument, UnreadableDocument
 from bot.infra.http import FetchFailed
 from bot.infra.i18n import Markup, bullets, paragraphs, shortened
 from bot.timeparse import describe_moment
@@ -117,8 +117,25 @@ def difference_line(user: UserContext, change: Difference) -> Markup:
 
 
 def document_refusal(user: UserContext, name: str, error: FetchFailed | UnreadableDocument) -> Markup:
-    cause = error.reason if isinstance(error, UnreadableDocument) else str(error)
-    return user.t("documents.refused", name=name, cause=cause)
+    return user.t("documents.refused", name=name, cause=why_unreadable(user, error))
+
+
+def why_unreadable(user: UserContext, error: FetchFailed | UnreadableDocument) -> str:
+    if isinstance(error, FetchFailed):
+        return str(error)
+    settings = user.settings
+    limits = {
+        "too_large": f"{settings.max_attachment_bytes / 2**20:.3g} MB",
+        "too_large_unpacked": f"{settings.max_unpacked_bytes / 2**20:.3g} MB",
+        "too_heavy": f"{settings.max_parse_bytes // 2**20:,} MB",
+        "too_many_pages": f"{settings.max_document_pages:,}",
+        "too_slow": f"{settings.max_parse_seconds:g}",
+    }
+    return user.t(f"documents.{error.reason}", limit=limits.get(error.reason))
+
+
+def left_out_notice(user: UserContext, stored: StoredDocument) -> Markup:
+    return paragraphs(user.t("documents.left_out", title=stored.saved.title), bullets(list(stored.left_out)))
 
 
 def zone_set(user: UserContext, zone: str) -> Markup:

@@ -71,17 +71,22 @@ class Agenda(Protocol):
 
 @dataclass(frozen=True)
 class ParsedDocument:
-    kind: str  # "file", "feed" or "calendar"
+    kind: str  # This is "file", "feed" or "calendar".
     title: str
     parts: list[Part]
-    left_out: tuple[Markup, ...] = ()  # in the person's language
+    left_out: tuple[Markup, ...] = ()  # Each names something that could not be read, in the person's language.
+
+
+@dataclass(frozen=True)
+class StoredDocument:
+    saved: Saved
+    left_out: tuple[Markup, ...]
 
 
 class UnreadableDocument(Exception):
-    def __init__(self, cause: str, reason: Markup) -> None:
-        super().__init__(cause)
-        self.cause = cause  # a key, such as "empty"
-        self.reason = reason  # in the person's language
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason  # It names an entry under [documents] in wording.toml, such as "empty".
 
 
 class DocumentIngest(Protocol):
@@ -93,15 +98,17 @@ class DocumentIngest(Protocol):
 
     async def parse_page(self, user: UserContext, page: HttpResponse) -> ParsedDocument: ...
 
-    async def save_link(self, turn: Turn, url: str) -> tuple[Saved, HttpResponse]: ...
-
-    async def save_attachments(self, turn: Turn) -> list[Saved]:
-        """Tells the person how each went, and raises nothing."""
+    async def save_link(self, turn: Turn, url: str) -> tuple[StoredDocument, HttpResponse]: ...
 
     async def log_source(self, turn: Turn, name: str) -> Entry:
         """Logs an entry for the document alone, so that forgetting something else in the message spares it."""
 
     async def index_soon(self, turn: Turn, saved: Saved) -> None: ...
+
+
+class DocumentUploads(Protocol):
+    async def save_attachments(self, turn: Turn) -> list[Saved]:
+        """Handles the files of a command as those of any message: it saves each, and tells the person how that went."""
 
 
 class SkillDescriptions(Protocol):

@@ -7,18 +7,22 @@ from memory.documents.splitting import cited
 from memory.text.normalization import plain
 from memory.text.terms import terms
 
-_ECHOED_TERMS = 2
+_FEWEST_SHARED_TERMS = 2
 
 
 async def add_citation(turn: Turn, draft: ReplyDraft) -> str:
     reply = draft.text
-    said = set(terms(reply)) - set(terms(turn.text))
+    new_terms = set(terms(reply)) - set(terms(turn.text))
     passages = [cited(item.text) for item in draft.recalled if item.kind == "passage" and item.relevant]
 
-    def echo(passage: tuple[str, str]) -> int:
-        return sum(2 if term[0].isdigit() else 1 for term in said & set(terms(passage[1])))
+    def shared_terms(passage: tuple[str, str]) -> int:
+        return sum(2 if term[0].isdigit() else 1 for term in new_terms & set(terms(passage[1])))
 
-    best = max(passages, key=echo, default=None)
-    if best is None or echo(best) < _ECHOED_TERMS or any(plain(source) in plain(reply) for source, _ in passages):
+    best = max(passages, key=shared_terms, default=None)
+    if (
+        best is None
+        or shared_terms(best) < _FEWEST_SHARED_TERMS
+        or any(plain(source) in plain(reply) for source, _ in passages)
+    ):
         return reply
     return paragraphs(Markup(reply), turn.t("documents.source", source=escaped(best[0])))

@@ -1,4 +1,4 @@
-"""What changed between two versions of a document: the meaning first, and then the exact differences."""
+"""Finds the exact differences between two versions of a document, and asks a model what they mean."""
 
 import asyncio
 from collections.abc import Sequence
@@ -8,20 +8,19 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from bot.core import UserContext
-from bot.core.formatting import difference_line, listing
-from bot.infra.i18n import Markup, bullets, paragraphs, shortened
+from bot.features.documents.models import Comparison
+from bot.infra.i18n import shortened
 from bot.infra.models import Models
 from bot.infra.prompts import prompt
 from memory import ModelUnavailable, Scope
-from memory.documents import Saved
+from memory.documents import Part, Saved
 from memory.documents.differences import Difference, exact_differences
 from memory.memory import Memory
 from memory.text.terms import figures
 
-LISTED = 12
 _SHOWN_TO_A_MODEL = 120
 _MOST_POINTS = 6
-_QUOTED = 300
+_QUOTED_CHARACTERS = 300
 
 
 class ChangeInMeaning(BaseModel):
@@ -40,40 +39,29 @@ class DocumentComparer:
 
     async def differences(self, scope: Scope, old: Saved, new: Saved) -> list[Difference]:
         """Changed figures come first, then what was dropped, then what was added, and then all the rest."""
-        before, after = [await self.memory.documents.parts(scope, one.id) for one in (old, new)]
+        before, after = await self._parts(scope, old, new)
 
-        def weight(change: Difference) -> int:
+        def rank(change: Difference) -> int:
             if change.old and change.new:
                 return 0 if figures(change.old) != figures(change.new) else 3
             return 1 if change.old else 2
 
-        return await asyncio.to_thread(lambda: sorted(exact_differences(before, after), key=weight))
+        return await asyncio.to_thread(lambda: sorted(exact_differences(before, after), key=rank))
 
-    async def report(
-        self, user: UserContext, old: Saved, new: Saved, changes: Sequence[Difference], start: int = 0
-    ) -> Markup:
-        """With the changes from `start` on, as far as a message holds them. It may call a model."""
-        versions = {"title": new.title, "old": old.version, "new": new.version, "day": user.day(new.changed_at)}
-        if not changes:
-            before, after = [await self.memory.documents.parts(user.scope, one.id) for one in (old, new)]
-            return user.t("documents.no_changes" if before == after else "documents.only_layout", **versions)
-        lines = listing(user, [difference_line(user, change) for change in changes[start:]], LISTED)
-        if start:
-            return lines
-        moved = sum(one.follows is not None for one in changes)
-        added, removed = sum(not one.old for one in changes), sum(not one.new for one in changes)
-        counts = user.t(
-            "documents.counts", reworded=len(changes) - moved - added - removed, added=added, removed=removed
-        )
-        if moved:
-            counts = user.t("documents.counts_and_moved", counts=counts, moved=moved)
-        return paragraphs(
-            user.t("documents.changes", **versions), bullets(await self._meaning(user, changes)), counts, lines
-        )
+    async def compare(self, user: UserContext, old: Saved, new: Saved, *, explain: bool = True) -> Comparison:
+        """With `explain`, a model is asked what the changes mean."""
+        if changes := await self.differences(user.scope, old, new):
+            meaning = await self._meaning(user, changes) if explain else []
+            return Comparison(old, new, changes, meaning, is_identical=False)
+        before, after = await self._parts(user.scope, old, new)
+        return Comparison(old, new, [], [], is_identical=before == after)
+
+    async def _parts(self, scope: Scope, *versions: Saved) -> list[Sequence[Part]]:
+        return [await self.memory.documents.parts(scope, one.id) for one in versions]
 
     async def _meaning(self, user: UserContext, changes: Sequence[Difference]) -> list[str]:
-        """A point is left out if it has a figure that its differences lack."""
-        shown = [change.described(_QUOTED) for change in changes[:_SHOWN_TO_A_MODEL]]
+        """Drops each of the model's points that has a figure which is in none of the changes that it cites."""
+        shown = [change.described(_QUOTED_CHARACTERS) for change in changes[:_SHOWN_TO_A_MODEL]]
         asked = "\n".join(
             [f"The reader's language: {user.t.language}", *(f"{n}. {one}" for n, one in enumerate(shown))]
         )
@@ -84,7 +72,7 @@ class DocumentComparer:
                     prompt(__package__, "changes"), asked, ChangesInMeaning, purpose="changes", person=user.person.id
                 )
         return [
-            shortened(point.text, _QUOTED)
+            shortened(point.text, _QUOTED_CHARACTERS)
             for point in (answer.points[:_MOST_POINTS] if answer else ())
             if (cited := [shown[n] for n in point.changes if 0 <= n < len(shown)])
             and figures(point.text) <= figures(" ".join(cited))

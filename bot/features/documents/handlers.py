@@ -1,29 +1,24 @@
-"""/save, /documents, and a file that is sent with a message."""
+"""Handles /save, /documents and /diff, and their buttons."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
-from pathlib import PurePath
 
-from adapters.events import Upload
-from bot.core import Choice, EventBus, Phrases, Question, Reply, Turn, log_message, say, say_not_found
+from bot.core import EventBus, Phrases, Turn, say, say_not_found
 from bot.core.choosing import which_document
 from bot.core.events import FolderNamed
-from bot.core.formatting import document_refusal
+from bot.core.formatting import document_refusal, left_out_notice
 from bot.core.phrases import is_local_path
 from bot.core.ports import UnreadableDocument
-from bot.features.documents.models import BrowseDocument, RemoveDocument
+from bot.features.documents import formatting
+from bot.features.documents.models import BrowseDocument, Comparison, DiffDocument, RemoveDocument
 from bot.features.documents.service import DocumentService
+from bot.features.documents.uploads import UploadHandlers, say_saved
+from bot.features.documents.versions import VersionService
 from bot.infra.http import WEB_ADDRESS, FetchFailed, address_in
-from bot.infra.i18n import Markup, bullets, paragraphs
-from bot.infra.models import Models, Tier
 from memory import NotFound
 from memory.documents import Saved
-from memory.documents.splitting import citation
 from memory.memory import Memory
 from memory.text.normalization import plain
-from memory.text.speech import seeks_knowledge
 
 SAVE_PHRASES = Phrases(
     (
@@ -37,120 +32,103 @@ DOCUMENTS_PHRASES = Phrases(
     (r"(?:summari[sz]e|open|delete|remove) (?:the|my|our) (.{3,80})", r"\1"),
     (r"总结一?下?(.{2,40})", r"\1"),
 )
+DIFF_PHRASES = Phrases(
+    (r"what(?:['’]?s| has| is)? (?:changed|different|new) in (?:the |my |our )?(.{2,80})", r"\1"),
+    (r"(.{2,40}?)(?:改|变)了(?:什么|啥|哪些)", r"\1"),
+)
 
-_LISTED = 40
 _VERSION = re.compile(r"(?:version|版本) ?(\d{1,4}) (?:of )?(.+)", re.IGNORECASE)
 _MOVE = re.compile(r"(?:move|移动)\s*(.+?)\s*(?: to |到)\s*(.+)", re.IGNORECASE)
-_ONLY_SAVE = re.compile(
-    r"(?:please |请|帮我)*(?:save|keep|index|保存|存一?下)?(?: (?:this|it|these)(?: files?)?)?\W*", re.I
-)
-_WHAT_CHANGED = re.compile(r"(?:what(?:['’]?s| has)? (?:changed|new|different)|(?:改|变)了(?:什么|啥))\W*", re.I)
-_PRESENTS = re.compile(
-    r"(?!.*(?:remind|remember|提醒|记住|[?？]))(?:here|this is|fyi|see|for your|这是|大家看|请?看)", re.I
-)
 
 
 @dataclass
 class DocumentHandlers:
     service: DocumentService
+    versions: VersionService
+    uploads: UploadHandlers
     memory: Memory
-    models: Models
     events: EventBus
-
-    async def read_attachments(self, turn: Turn) -> Turn:
-        if any(file.kind == "file" for file in turn.attachments):
-            saved = await self.service.save_attachments(turn)
-            is_answered = any(one.version > 1 for one in saved) and _WHAT_CHANGED.fullmatch(turn.text.strip())
-            # Only a full model can tell a question about the unread file from one that it can still answer.
-            is_unanswerable = not (saved or self.models.can.use_tools) and seeks_knowledge(turn.text)
-            if is_answered or is_unanswerable or _ONLY_SAVE.fullmatch(turn.text.strip()):
-                await turn.work.commit_and_finish()
-            elif saved and self.models.tier is Tier.NONE and _PRESENTS.match(turn.text):
-                await turn.work.commit_and_finish(lambda: log_message(turn))  # "I can't chat" would be no answer to it
-            elif self.models.can.use_tools:
-                await turn.work.commit(turn.work.flush)
-        return turn
 
     async def save(self, turn: Turn, words: str) -> None:
         if any(file.kind == "file" for file in turn.attachments):
-            await self.service.save_attachments(turn)
+            await self.uploads.save_attachments(turn)
         elif url := address_in(words):
-            try:
-                self.service.confirm(turn, (await self.service.save_link(turn, url))[0])
-            except (FetchFailed, UnreadableDocument) as error:
-                say(turn, document_refusal(turn, url, error))
+            await self._save_link(turn, url)
         elif is_local_path(words):
             await self.events.publish(FolderNamed(turn, words))
         else:
             say(turn, turn.t("documents.how"))
 
+    async def _save_link(self, turn: Turn, url: str) -> None:
+        try:
+            stored, _ = await self.service.save_link(turn, url)
+        except (FetchFailed, UnreadableDocument) as error:
+            return say(turn, document_refusal(turn, url, error))
+        if stored.left_out:
+            say(turn, left_out_notice(turn, stored))
+        return say_saved(turn, stored.saved, formatting.filed_with_summary(turn, stored.saved))
+
     async def browse(self, turn: Turn, words: str) -> None:
         everything = await self.memory.documents.list(turn.scope)
         if not everything:
-            return say_not_found(turn, paragraphs(turn.t("documents.none"), turn.t("documents.how")))
+            return say_not_found(turn, formatting.library(turn, everything))
         if not words:
-            return say(turn, _tree(turn, everything))
-        name, wanted = _read_request(words)
+            return say(turn, formatting.library(turn, everything))
+        name, request = _parse_request(words)
         found = await self.memory.documents.look_up(turn.scope, name)
-        branch = [saved for saved in everything if plain(words) in map(plain, saved.outline.topic)]
-        if branch and (found.only is None or len(branch) > 1):
-            return say(turn, _tree(turn, branch))
+        in_topic = [saved for saved in everything if plain(words) in map(plain, saved.outline.topic)]
+
+        def request_for(saved: Saved) -> BrowseDocument:
+            return request.model_copy(update={"id": saved.id})
+
+        if in_topic and (found.only is None or len(in_topic) > 1):
+            return say(turn, formatting.library(turn, in_topic))
         if found.only:
-            return await self.open(turn, wanted.model_copy(update={"id": found.only.id}))
+            return await self.open(turn, request_for(found.only))
         if found.candidates:
-            return say(
-                turn, which_document(turn, found.candidates, lambda one: wanted.model_copy(update={"id": one.id}))
-            )
+            return say(turn, which_document(turn, found.candidates, request_for))
         return say_not_found(turn, turn.t("documents.no_such"))
 
-    async def open(self, turn: Turn, wanted: BrowseDocument) -> None:
-        documents = self.memory.documents
+    async def open(self, turn: Turn, request: BrowseDocument) -> None:
         try:
-            versions = await documents.versions(turn.scope, wanted.id)
+            if request.topic is not None:
+                return say(turn, formatting.filed(turn, await self.service.move(turn.scope, request.id, request.topic)))
+            versions = await self.memory.documents.versions(turn.scope, request.id)
         except NotFound:
             return say(turn, turn.t("documents.no_such"))
-        saved = versions[-1]
-        if wanted.topic is not None:
-            await documents.file_under(turn.scope, saved.id, saved.outline.model_copy(update={"topic": wanted.topic}))
-            return say(turn, turn.t("documents.saved", title=saved.title, topic=" › ".join(wanted.topic)))
-        if wanted.version is None:
-            return _describe(turn, saved)
-        if (old := next((one for one in versions if one.version == wanted.version), None)) is None:
+        if request.version is None:
+            return say(turn, formatting.overview(turn, versions[-1]))
+        if saved := next((one for one in versions if one.version == request.version), None):
+            return say(turn, formatting.version_as_file(turn, saved, await self.service.text(turn.scope, saved)))
+        return say(turn, turn.t("documents.no_such"))
+
+    async def erase(self, turn: Turn, chosen: RemoveDocument) -> None:
+        say(turn, turn.t("documents.removed"))  # The erasure takes what has been said, and sends it when it is done.
+        await self.service.erase(turn, chosen.id)
+
+    async def diff(self, turn: Turn, words: str) -> None:
+        found = await self.versions.look_up(turn.scope, words)
+        if found.only:
+            await self.show_changes(turn, DiffDocument(id=found.only.id))
+        elif found.candidates:
+            say(turn, which_document(turn, found.candidates, lambda one: DiffDocument(id=one.id)))
+        else:
+            say_not_found(turn, turn.t("documents.no_such" if words else "documents.no_versions"))
+
+    async def show_changes(self, turn: Turn, request: DiffDocument) -> None:
+        try:
+            result = await self.versions.compare_with_previous(turn, request.id, explain=request.start == 0)
+        except NotFound:
             return say(turn, turn.t("documents.no_such"))
-        text = "".join(part.text for part in await documents.parts(turn.scope, old.id))
-        upload = Upload(name=f"{PurePath(old.title).stem} v{old.version}.txt", content=text.encode(errors="replace"))
-        about = turn.t("documents.version_of", title=old.title, version=old.version, day=turn.day(old.saved_at))
-        return say(turn, Reply(about, [old.id], upload=upload))
+        if isinstance(result, Comparison):
+            return say(turn, formatting.changes(turn, result, request.start))
+        return say(turn, formatting.only_one_version(turn, result))
 
 
-def _read_request(words: str) -> tuple[str, BrowseDocument]:
-    """The name of a document, and what to do with it."""
-    if said := _VERSION.fullmatch(words):
-        return said[2], BrowseDocument(version=int(said[1]))
-    if said := _MOVE.fullmatch(words):
-        topic = tuple(name.strip()[:40] for name in re.split(r"[/>›]", said[2]) if name.strip())[:3]
-        return said[1], BrowseDocument(topic=topic)
+def _parse_request(words: str) -> tuple[str, BrowseDocument]:
+    """Returns the name of a document, and what to do with it."""
+    if match := _VERSION.fullmatch(words):
+        return match[2], BrowseDocument(version=int(match[1]))
+    if match := _MOVE.fullmatch(words):
+        return match[1], BrowseDocument(topic=tuple(re.split(r"[/>›]", match[2])))
     return words, BrowseDocument()
-
-
-def _describe(turn: Turn, saved: Saved) -> None:
-    points = [f"{point.text} ({citation(saved.title, point.place)})" for point in saved.outline.points]
-    about = turn.t("documents.about", title=saved.title, day=turn.day(saved.changed_at))
-    remove = Choice(turn.t("documents.remove"), RemoveDocument(id=saved.id))
-    older = turn.t("documents.older", version=saved.version, title=saved.title) if saved.version > 1 else None
-    text = paragraphs(about, saved.origin, saved.outline.summary, bullets(points), older)
-    say(turn, Question(text, choices=[remove] if saved.person == turn.person.id else []))
-
-
-def _tree(turn: Turn, documents: Sequence[Saved]) -> Markup:
-    ordered = sorted(documents, key=lambda saved: (saved.outline.topic, saved.title))
-    branches, listed = list[Markup](), 0
-    for topic, same in groupby(ordered, lambda saved: saved.outline.topic):
-        titles = [saved.title for saved in same]
-        heading = turn.t("documents.branch", topic=" › ".join(topic) or turn.t("documents.unfiled"), count=len(titles))
-        shown = titles if len(documents) <= _LISTED else titles[: max(1, _LISTED * len(titles) // len(documents))]
-        if len(branches) < _LISTED:
-            branches.append(paragraphs(heading, bullets(shown)))
-            listed += len(shown)
-    unlisted = turn.t("documents.unlisted", count=len(documents) - listed) if listed < len(documents) else None
-    return paragraphs(*branches, unlisted, turn.t("documents.browse"))

@@ -1,4 +1,4 @@
-"""Whether a file is a new version of another, as far as their names and their texts say. Pure functions."""
+"""Judges from their names and their texts whether one file is a new version of another."""
 
 import re
 from collections.abc import Sequence
@@ -18,11 +18,11 @@ _VERSION_MARKS = re.compile(
     r"|\b(?:final|draft|copy|of|new|latest|updated|revised|edited|clean)\d?\b|最终版?|修订版?|终稿|副本|新版"
 )
 _VERSION_NUMBER = re.compile(r"(?:v|ver|version|rev|revision)[ _-]?(\d+(?:\.\d+)*)|第(\d+)版")
-_SHARED_IF_SAME_NAME, _SHARED_IF_OTHER_NAME = 0.3, 0.6  # of their terms
+_SHARED_IF_SAME_NAME, _SHARED_IF_OTHER_NAME = 0.3, 0.6  # These are shares of the two texts' terms.
 
 
 def base_name(title: str) -> str:
-    """ "Spec v2 FINAL.docx" is "spec". A date stays, since March's invoice is no version of February's."""
+    """Turns "Spec v2 FINAL.docx" into "spec". A date stays, since March's invoice is no version of February's."""
     name = re.sub(r"[_-]+", " ", re.sub(r"\.\w{1,8}$", "", fold(title)))
     return plain(_VERSION_MARKS.sub(" ", re.sub(r"(?<=[^\W\d])(v\d)", r" \1", name))) or plain(name)
 
@@ -33,7 +33,7 @@ def _version_number(title: str) -> tuple[int, ...]:
 
 
 def likeness(old_title: str, old: Sequence[Part], new_title: str, new: Sequence[Part]) -> Likeness:
-    """Only the same name, or a higher version number, makes it the same. "Invoice (1)" may be next month's."""
+    """The result is "same" only for the same name or a higher version number, as "Invoice (1)" may be a new one."""
     shared = overlap(old, new)
     if base_name(old_title) == base_name(new_title):
         is_stated = fold(old_title) == fold(new_title) or _version_number(new_title) > _version_number(old_title)
@@ -42,7 +42,7 @@ def likeness(old_title: str, old: Sequence[Part], new_title: str, new: Sequence[
 
 
 def likeliest(new: Saved, others: Sequence[Saved], limit: int) -> list[Saved]:
-    """Those that are worth reading whole, to compare. The latest of the same name is first."""
+    """Returns the documents that are worth comparing in full. The latest one with the same name is first."""
 
     def rank(other: Saved) -> tuple[bool, float, datetime]:
         is_namesake = base_name(other.title) == base_name(new.title)

@@ -1,4 +1,4 @@
-"""After a document is indexed: its passages are embedded, and a model improves on the outline that rules gave it."""
+"""The job that embeds a saved document's passages, and has a model improve the outline that rules gave it."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from memory.text.normalization import plain
 
 _SHOWN_PASSAGES = 20
 _SHOWN_TOPICS = 60
-_MOST = 6
+_MOST_ITEMS = 6
 
 
 class ModelOutline(BaseModel):
@@ -45,20 +45,23 @@ class DocumentIndexer:
         topics = {" > ".join(other.outline.topic) for other in await documents.list(turn.scope) if other.id != saved.id}
         text = "\n".join(f"{number}. {one.text.strip()}" for number, one in enumerate(passages))
         asked = f"Title: {saved.title}\nTopics: {'; '.join(sorted(topics)[:_SHOWN_TOPICS])}\n\n{text}"
-        filing = await self.models.ask(
+        answer = await self.models.ask(
             prompt(__package__, "outline"), asked, ModelOutline, purpose="outline", person=turn.person.id
         )
-        if filing is None or not filing.summary:
+        if answer is None or not answer.summary:
             return
         # A point or a name that the document does not hold is the model's invention.
-        quoted = (next((p for p in passages if plain(point) in plain(p.text)), None) for point in filing.points)
+        quoted = (next((p for p in passages if plain(point) in plain(p.text)), None) for point in answer.points)
         points = [
-            Part(place=p.place, text=point) for p, point in zip(quoted, filing.points, strict=True) if p and point
+            Part(place=p.place, text=point) for p, point in zip(quoted, answer.points, strict=True) if p and point
         ]
+        entities = [one for one in answer.entities if plain(one.name) in plain(saved.title + text)]
         outline = Outline(
-            summary=shortened(filing.summary, 500),
-            topic=tuple(shortened(name, 40) for name in filing.topic[:2] if name.strip()) or saved.outline.topic,
-            points=tuple(points[:_MOST]) or saved.outline.points,
-            entities=tuple(one for one in filing.entities if plain(one.name) in plain(saved.title + text))[:_MOST],
+            summary=shortened(answer.summary, 500),
+            topic=tuple(shortened(name, 40) for name in answer.topic[:2] if name.strip()) or saved.outline.topic,
+            points=tuple(points[:_MOST_ITEMS]) or saved.outline.points,
+            entities=tuple(one for one in answer.entities if plain(one.name) in plain(saved.title + text))[
+                :_MOST_ITEMS
+            ],
         )
         await documents.file_under(turn.scope, saved.id, outline)

@@ -33,7 +33,7 @@ class DocumentParser:
             settings.max_parse_seconds,
             int(whole),
         )
-        suffix = f"file{Path(name).suffix}"  # any user of the machine can read a process's arguments
+        suffix = f"file{Path(name).suffix}"  # The name is left out, since anyone can read a process's arguments.
         kept = {key: value for key, value in os.environ.items() if key in ("PATH", "SYSTEMROOT", "LD_LIBRARY_PATH")}
         arguments, environment = (suffix.replace("\0", ""), *map(str, limits)), kept | {"OPENBLAS_NUM_THREADS": "1"}
         try:
@@ -42,16 +42,16 @@ class DocumentParser:
                     "bot.features.documents.formats", *arguments, given=content, environment=environment
                 )
         except TimeoutError:
-            raise unreadable(user, "too_slow") from None
+            raise UnreadableDocument("too_slow") from None
         except OSError:
-            raise unreadable(user, "too_heavy") from None
+            raise UnreadableDocument("too_heavy") from None
         return await asyncio.to_thread(json.loads, output)
 
     async def file(self, user: UserContext, name: str, content: bytes, *, whole: bool = True) -> ParsedDocument:
         """Raises `UnreadableDocument`."""
         answer = await self._read(user, name, content, whole)
         if isinstance(answer, str):
-            raise unreadable(user, answer)
+            raise UnreadableDocument(answer)
         kind, title, pieces = answer
 
         def place(unit: str, which: str) -> str:
@@ -73,15 +73,3 @@ class DocumentParser:
         content = page.text.encode() if page.charset and page.media_type.startswith("text/") else page.content
         parsed = await self.file(user, typed, content, whole=False)
         return replace(parsed, title=parsed.title or name)
-
-
-def unreadable(user: UserContext, cause: str) -> UnreadableDocument:
-    settings = user.settings
-    limits = {
-        "too_large": f"{settings.max_attachment_bytes / 2**20:.3g} MB",
-        "too_large_unpacked": f"{settings.max_unpacked_bytes / 2**20:.3g} MB",
-        "too_heavy": f"{settings.max_parse_bytes // 2**20:,} MB",
-        "too_many_pages": f"{settings.max_document_pages:,}",
-        "too_slow": f"{settings.max_parse_seconds:g}",
-    }
-    return UnreadableDocument(cause, user.t(f"documents.{cause}", limit=limits.get(cause)))

@@ -1,20 +1,40 @@
-"""The model's tools for saving and reading documents."""
+"""The model's tools for documents. What they show stays out of the log, where it would pass for Kith's own words."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from pydantic import Field
 
-from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, tool
-from bot.core.formatting import document_refusal
+from bot.core import (
+    Fault,
+    Offered,
+    Payload,
+    Permission,
+    Tool,
+    ToolContext,
+    ToolFailed,
+    ToolInput,
+    ToolResult,
+    say,
+    tool,
+)
+from bot.core.choosing import which_document
+from bot.core.formatting import document_refusal, left_out_notice
 from bot.core.ports import UnreadableDocument
-from bot.core.tools import in_parts
+from bot.core.tools import in_parts, records_in_parts
+from bot.features.documents import formatting
+from bot.features.documents.models import BrowseDocument, Comparison, DiffDocument
 from bot.features.documents.service import DocumentService
+from bot.features.documents.uploads import say_saved
+from bot.features.documents.versions import VersionService
 from bot.infra.http import FetchFailed
+from memory.documents import Saved
 from memory.documents.splitting import citation
 from memory.memory import Memory
 from memory.text.lookup import LookupResult
 
-_LISTED = 40
+_QUOTED_CHARACTERS = 300
 
 
 class SaveLink(ToolInput):
@@ -31,45 +51,145 @@ class ReadDocument(ToolInput):
     part: int = Field(default=1, ge=1)
 
 
+class ShowDocument(ToolInput):
+    """Show the person a saved document's outline. With no title, show them all the documents by topic."""
+
+    title: str = ""
+    version: int | None = Field(default=None, description="To send this version's text as a file. The first is 1")
+
+
+class ShowChanges(ToolInput):
+    """Show what changed between a document's last two versions. With no title, the one that changed last."""
+
+    title: str = ""
+
+
+class EraseDocument(ToolInput):
+    """Show the person a document that they saved, with the button that erases it."""
+
+    title: str = Field(min_length=1)
+
+
+class MoveDocument(ToolInput):
+    """File a saved document under another topic."""
+
+    title: str = Field(min_length=1)
+    topic: list[str] = Field(min_length=1, max_length=3, description='From the broadest: ["Home", "Insurance"]')
+
+
 @dataclass
 class DocumentTools:
     service: DocumentService
+    versions: VersionService
     memory: Memory
 
     def all(self) -> list[Tool]:
+        on_request = partial(tool, offered=Offered.ON_REQUEST, confirms=True)
         return [
-            tool("save_link", SaveLink, self._save, Permission.CHANGE, address="url", seconds=180),
+            tool("save_link", SaveLink, self._save, Permission.CHANGE, address="url", seconds=180, runs_alone=True),
             tool("read_document", ReadDocument, self._read, Permission.READ, untrusted=True),
+            on_request("show_document", ShowDocument, self._show, Permission.READ),
+            on_request("show_document_changes", ShowChanges, self._diff, Permission.READ, untrusted=True, seconds=180),
+            on_request("erase_document", EraseDocument, self._offer_erasure, Permission.CHANGE),
+            on_request("move_document", MoveDocument, self._move, Permission.CHANGE),
         ]
 
     async def _save(self, call: ToolContext, given: SaveLink) -> ToolResult:
-        call.note_outside_text()  # the title is the page's own text
+        turn = call.turn
+        call.note_outside_text()  # The title is the page's own text.
         try:
-            saved, _ = await self.service.save_link(call.turn, given.url)
-        except FetchFailed as failure:
-            raise ToolFailed(Fault.UNAVAILABLE, str(failure)) from None
-        except UnreadableDocument as error:
-            raise ToolFailed(Fault.UNAVAILABLE, document_refusal(call.turn, given.url, error)) from None
-        return ToolResult(self.service.confirm(call.turn, saved), shown_to_person=True)
+            stored, _ = await self.service.save_link(turn, given.url)
+        except (FetchFailed, UnreadableDocument) as error:
+            raise ToolFailed(Fault.UNAVAILABLE, document_refusal(turn, given.url, error)) from None
+        if stored.left_out:
+            say(turn.unlogged, left_out_notice(turn, stored))
+        say_saved(turn, stored.saved, formatting.filed_with_summary(turn, stored.saved))
+        return ToolResult(formatting.filed(turn, stored.saved), shown_to_person=True)
 
-    async def _read(self, call: ToolContext, given: ReadDocument) -> str:
+    async def _read(self, call: ToolContext, given: ReadDocument) -> object:
         documents, scope = self.memory.documents, call.turn.scope
         found = await documents.look_up(scope, given.title) if given.title else LookupResult()
-        if (saved := found.only) is None:
-            every, start = found.candidates or (await documents.list(scope))[::-1], (given.part - 1) * _LISTED
-            listed, parts = every[start : start + _LISTED], -(-len(every) // _LISTED)
-            call.cite(one.id for one in listed)
-            lines = [f"{one.title} (id {one.id}): {one.outline.summary[:100]}" for one in listed]
-            heading = (
-                ["That is not the title of just one document. Give the id of one of these:"] if given.title else []
-            )
-            part = [f"[part {given.part} of {parts}]"] if parts > 1 else []
-            return "\n".join([*heading, *lines, *part]) if every else "Nothing is saved here."
-        if given.version not in (None, saved.version):
-            versions = {one.version: one for one in await documents.versions(scope, saved.id)}
-            if given.version not in versions:
-                raise ToolFailed(Fault.LOGIC, f"the versions that are kept are {sorted(versions)}")
-            saved = versions[given.version]
+        if found.only is None:
+            listed = found.candidates or (await documents.list(scope))[::-1]
+            records = [_record(call, one) for one in listed]
+            page = records_in_parts(records, given.part)
+            call.cite(one.id for one, record in zip(listed, records, strict=True) if record in page["items"])
+            note = "That is not the title of just one document. Give the id of one of these."
+            return {"note": note, **page} if given.title and listed else page
+        saved = await self._version(call, found.only, given.version)
         call.cite([saved.id])
         text = "".join(f"[{citation(saved.title, p.place)}]\n{p.text}" for p in await documents.parts(scope, saved.id))
         return in_parts(text, given.part)
+
+    async def _show(self, call: ToolContext, given: ShowDocument) -> ToolResult:
+        turn, documents = call.turn.unlogged, self.memory.documents
+        if not given.title:
+            return call.show_in(turn, formatting.library(turn, await documents.list(turn.scope)))
+        found = await documents.look_up(turn.scope, given.title)
+        if found.only is None:
+            return _ask_which(call, found, lambda one: BrowseDocument(id=one.id, version=given.version))
+        if given.version is None:
+            return call.show_in(turn, formatting.overview(turn, found.only))
+        saved = await self._version(call, found.only, given.version)
+        return call.show_in(turn, formatting.version_as_file(turn, saved, await self.service.text(turn.scope, saved)))
+
+    async def _diff(self, call: ToolContext, given: ShowChanges) -> ToolResult:
+        turn, found = call.turn.unlogged, await self.versions.look_up(call.turn.scope, given.title)
+        if not (given.title or found.only):
+            return call.show_in(turn, turn.t("documents.no_versions"))
+        if found.only is None:
+            return _ask_which(call, found, lambda one: DiffDocument(id=one.id))
+        result = await self.versions.compare_with_previous(turn, found.only.id)
+        if not isinstance(result, Comparison):
+            return call.show_in(turn, formatting.only_one_version(turn, result))
+        say(turn, formatting.changes(turn, result))
+        call.cite([result.old.id, result.new.id])
+        changes = records_in_parts([change.described(_QUOTED_CHARACTERS) for change in result.changes], 1)
+        data = {"title": result.new.title, "total": changes["total"], "changes": changes["items"]}
+        return ToolResult(data, shown_to_person=True)
+
+    async def _offer_erasure(self, call: ToolContext, given: EraseDocument) -> ToolResult:
+        turn, found = call.turn.unlogged, await self.memory.documents.look_up(call.turn.scope, given.title)
+        if found.only is None:
+            return _ask_which(call, found, lambda one: BrowseDocument(id=one.id))
+        if found.only.person != turn.person.id:
+            raise ToolFailed(Fault.UNAVAILABLE, "only the person who saved it can erase it")
+        say(turn, formatting.overview(turn, found.only))
+        return ToolResult("Nothing is erased until they press the button.", shown_to_person=True)
+
+    async def _move(self, call: ToolContext, given: MoveDocument) -> ToolResult:
+        turn, found = call.turn.unlogged, await self.memory.documents.look_up(call.turn.scope, given.title)
+
+        async def change() -> ToolResult:
+            if found.only is None:
+                return _ask_which(call, found, lambda one: BrowseDocument(id=one.id, topic=tuple(given.topic)))
+            moved = await self.service.move(turn.scope, found.only.id, given.topic)
+            return call.show_in(turn, formatting.filed(turn, moved))
+
+        return await call.commit(change)
+
+    async def _version(self, call: ToolContext, current: Saved, number: int | None) -> Saved:
+        if number in (None, current.version):
+            return current
+        versions = {one.version: one for one in await self.memory.documents.versions(call.turn.scope, current.id)}
+        if number not in versions:
+            raise ToolFailed(Fault.LOGIC, f"the versions that are kept are {sorted(versions)}")
+        return versions[number]
+
+
+def _record(call: ToolContext, saved: Saved) -> dict[str, object]:
+    return {
+        "id": saved.id,
+        "title": saved.title,
+        "topic": saved.outline.topic,
+        "version": saved.version,
+        "changed": saved.changed_at.astimezone(call.turn.now.tzinfo).date(),
+        "summary": saved.outline.summary[:100],
+    }
+
+
+def _ask_which(call: ToolContext, found: LookupResult[Saved], payload: Callable[[Saved], Payload]) -> ToolResult:
+    if not found.candidates:
+        raise ToolFailed(Fault.LOGIC, "no document here has that title; read_document lists them")
+    say(call.turn.unlogged, which_document(call.turn, found.candidates, payload))
+    return ToolResult("Kith has asked them which document they mean.", shown_to_person=True)

@@ -1,4 +1,4 @@
-"""What matters among the changes to a calendar. Pure functions, over events as `documents.formats` words them."""
+"""Picks the changes to a calendar that are worth reporting. Events are lines, as the document reader words them."""
 
 import re
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ _IN_UTC = re.compile(r"\d\d [A-Z][a-z]{2,8} \d{4} \d\d:\d\d UTC")
 
 
 def still_to_come(changes: Sequence[Difference], now: datetime) -> list[Difference]:
-    """Many calendars drop what is over, which is no news. A time in UTC is given in the zone of `now`."""
+    """Leaves out past events, which many calendars drop by themselves. Times in UTC are put in the zone of `now`."""
     local = [Difference(_localised(change.old, now), _localised(change.new, now)) for change in changes]
     return [change for change in local if not all(_is_over(side, now) for side in (change.old, change.new) if side)]
 

@@ -1,17 +1,22 @@
-"""/watch, and its plain-language forms."""
+"""Handles /watch and its buttons, and an upload that is a new version of a watched file."""
 
 import re
+from collections.abc import Awaitable
 from dataclasses import dataclass
 
 from bot.core import Phrases, Turn, say, say_not_found
 from bot.core.choosing import which_document
-from bot.core.formatting import document_refusal
+from bot.core.events import FileParsed, FolderNamed
+from bot.core.formatting import document_refusal, left_out_notice
 from bot.core.phrases import is_local_path
-from bot.core.ports import DocumentIngest, UnreadableDocument
-from bot.features.watches.models import WatchDocument
+from bot.core.ports import DocumentIngest, DocumentUploads, UnreadableDocument
+from bot.features.watches import formatting
+from bot.features.watches.changes import ChangeReporter
+from bot.features.watches.models import StopWatch, Watch, WatchDocument, WatchRefused
+from bot.features.watches.repository import WatchRepository
 from bot.features.watches.service import WatchService
 from bot.infra.http import WEB_ADDRESS, FetchFailed, address_in
-from bot.infra.i18n import bullets, paragraphs
+from memory import NotFound
 from memory.memory import Memory
 
 WATCH_PHRASES = Phrases(
@@ -32,28 +37,76 @@ _STOP = re.compile(r"(?:stop|off|remove|cancel|停止|取消)(?:\s+(.*))?", re.I
 @dataclass
 class WatchHandlers:
     service: WatchService
+    watches: WatchRepository
+    changes: ChangeReporter
     documents: DocumentIngest
+    uploads: DocumentUploads
     memory: Memory
 
     async def command(self, turn: Turn, words: str) -> None:
-        if attached := await self.documents.save_attachments(turn):
+        if attached := await self.uploads.save_attachments(turn):
             for saved in attached:
-                await self.service.watch_document(turn, saved)
+                await _say_outcome(turn, self.service.watch_document(turn, saved))
         elif not words:
-            lines = [one.label for one in await self.service.visible_to(turn)]
-            say(turn, paragraphs(bullets(lines) or turn.t("watches.none"), turn.t("watches.how")))
+            say(turn, formatting.watch_list(turn, await self.watches.in_scope(turn.scope)))
         elif stop := _STOP.fullmatch(words):
-            await self.service.stop(turn, stop[1] or "")
+            await self._stop_by_name(turn, stop[1] or "")
         elif url := address_in(words):
-            try:
-                await self.service.watch_link(turn, url)
-            except (FetchFailed, UnreadableDocument) as error:
-                say(turn, document_refusal(turn, url, error))
+            await self._watch_link(turn, url)
         elif is_local_path(words):
-            await self.service.watch_folder(turn, words)
+            await _say_outcome(turn, self.service.watch_folder(turn, words))
         elif (found := await self.memory.documents.look_up(turn.scope, words)).only:
-            await self.service.watch_document(turn, found.exact[0])
+            await _say_outcome(turn, self.service.watch_document(turn, found.exact[0]))
         elif found.candidates:
             say(turn, which_document(turn, found.candidates, lambda one: WatchDocument(id=one.id)))
         else:
             say_not_found(turn, turn.t("watches.how"))
+
+    async def watch_document(self, turn: Turn, chosen: WatchDocument) -> None:
+        try:
+            versions = await self.memory.documents.versions(turn.scope, chosen.id)
+        except NotFound:
+            return say(turn, turn.t("documents.no_such"))
+        return await _say_outcome(turn, self.service.watch_document(turn, versions[-1]))
+
+    async def watch_folder(self, event: FolderNamed) -> None:
+        await _say_outcome(event.turn, self.service.watch_folder(event.turn, event.path))
+
+    async def stop(self, turn: Turn, chosen: StopWatch) -> None:
+        say(turn, formatting.stopped(turn, await self.service.stop(turn.scope, chosen.id)))
+
+    async def take_new_version(self, upload: FileParsed) -> bool:
+        """An upload with the name of a watched file is that file's next version."""
+        turn = upload.turn
+        for watch in await self.watches.in_scope(turn.scope):
+            if watch.kind == "upload" and watch.target == upload.name:
+                saved = await self.memory.documents.get(turn.scope, watch.document)
+                if not await self.changes.apply(turn, saved, upload.parsed):
+                    say(turn.unlogged, turn.t("watches.same", title=upload.name))
+                return True
+        return False
+
+    async def _watch_link(self, turn: Turn, url: str) -> None:
+        try:
+            stored, page = await self.documents.save_link(turn, url)
+        except (FetchFailed, UnreadableDocument) as error:
+            return say(turn, document_refusal(turn, url, error))
+        if stored.left_out:
+            say(turn, left_out_notice(turn, stored))
+        return await _say_outcome(turn, self.service.watch_document(turn, stored.saved, page))
+
+    async def _stop_by_name(self, turn: Turn, name: str) -> None:
+        found = await self.service.look_up(turn.scope, name)
+        if found.only:
+            await self.stop(turn, StopWatch(id=found.only.id))
+        elif found.candidates:
+            say(turn, formatting.which_to_stop(turn, found.candidates))
+        else:
+            say_not_found(turn, turn.t("watches.no_such"))
+
+
+async def _say_outcome(turn: Turn, starting: Awaitable[Watch]) -> None:
+    try:
+        say(turn, formatting.started(turn, await starting))
+    except WatchRefused as refusal:
+        say(turn, formatting.refused(turn, refusal))

@@ -6,20 +6,20 @@ from typing import Literal
 from bot.core import Payload
 from bot.infra.owned import Owned
 
-_SOONEST = timedelta(minutes=15)
-_LATEST = timedelta(hours=6)
-_LATEST_WHEN_FAILING = timedelta(days=1)
+_SHORTEST_WAIT = timedelta(minutes=15)
+_LONGEST_WAIT = timedelta(hours=6)
+_LONGEST_WAIT_WHEN_FAILING = timedelta(days=1)
 
 
 class Watch(Owned):
     kind: Literal["link", "upload", "folder"]
-    target: str  # an address, a file's name or a path
+    target: str  # This is an address, a file's name or a folder's path.
     title: str
     room: str | None
     document: str = ""
-    validators: dict[str, str] = {}  # the headers that make the next request conditional
-    stamps: list[tuple[str, str]] = []  # of a folder: each file's path, and its time and size
-    quiet: int = 0  # checks since it last changed
+    validators: dict[str, str] = {}  # These headers make the next request conditional.
+    stamps: list[tuple[str, str]] = []  # A folder's watch keeps each file's path, with its time and size.
+    quiet: int = 0  # This counts the checks since the last change.
     failures: int = 0
 
     @property
@@ -33,8 +33,15 @@ class Watch(Owned):
     @property
     def wait(self) -> timedelta:
         if self.failures:
-            return min(_SOONEST * (1 << min(self.failures, 10)), _LATEST_WHEN_FAILING)
-        return min(_SOONEST * 1.5 ** min(self.quiet, 20), _LATEST)
+            return min(_SHORTEST_WAIT * (1 << min(self.failures, 10)), _LONGEST_WAIT_WHEN_FAILING)
+        return min(_SHORTEST_WAIT * 1.5 ** min(self.quiet, 20), _LONGEST_WAIT)
+
+
+class WatchRefused(Exception):
+    def __init__(self, reason: str, limit: int | None = None) -> None:
+        super().__init__(reason)
+        self.reason = reason  # It names an entry under [watches] in wording.toml.
+        self.limit = limit
 
 
 class CheckWatch(Payload):

@@ -7,29 +7,27 @@ from bot.features.watches.models import CheckWatch, KeepFact, ProposalExpired, S
 from bot.features.watches.polling import WatchPoller
 from bot.features.watches.proposals import FactProposals
 from bot.features.watches.repository import WATCHES
-from bot.features.watches.service import WatchService
 from bot.features.watches.tools import WatchTools
 
 
 def create(container: Container) -> Plugin:
-    service, poller, proposals = container[WatchService], container[WatchPoller], container[FactProposals]
-    command, tools = container[WatchHandlers].command, container[WatchTools].all()
+    handlers, poller, proposals = container[WatchHandlers], container[WatchPoller], container[FactProposals]
+    tools = container[WatchTools].all()
     return Plugin(
         commands=[
             ChatCommand(
                 "watch",
-                command,
+                handlers.command,
                 private=False,
                 atomic=False,
                 phrases=WATCH_PHRASES,
                 logged=False,
-                usage="[URL|stop NAME]",
                 reads_with="",
             )
         ],
         actions=[
-            Handler(StopWatch, service.stop_chosen, logged=False),
-            Handler(WatchDocument, service.watch_chosen, atomic=False, logged=False),
+            Handler(StopWatch, handlers.stop, logged=False),
+            Handler(WatchDocument, handlers.watch_document, atomic=False, logged=False),
             Handler(UpdateFact, proposals.update, atomic=False, logged=False),
             Handler(KeepFact, proposals.keep, logged=False),
         ],
@@ -38,8 +36,8 @@ def create(container: Container) -> Plugin:
             Handler(ProposalExpired, proposals.expire, logged=False),
         ],
         subscriptions=[
-            Subscription(FileParsed, service.take_new_version),
-            Subscription(FolderNamed, lambda named: service.watch_folder(named.turn, named.path)),
+            Subscription(FileParsed, handlers.take_new_version),
+            Subscription(FolderNamed, handlers.watch_folder),
         ],
         tools=lambda _: tools,
         personal_data=[PersonalData(WATCHES, text_fields=["title", "target"], requested=True)],

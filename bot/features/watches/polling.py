@@ -11,19 +11,20 @@ from pathlib import Path
 
 from bot.core import EventBus, Turn, say
 from bot.core.events import DocumentRead
-from bot.core.formatting import document_refusal, listing
+from bot.core.formatting import document_refusal, why_unreadable
 from bot.core.ports import DocumentIngest, UnreadableDocument
 from bot.core.services.data_changes.service import DataChangeService
+from bot.features.watches import formatting
 from bot.features.watches.changes import ChangeReporter
 from bot.features.watches.models import CheckWatch, Watch
 from bot.features.watches.repository import WatchRepository
 from bot.infra.database import DatabaseError
 from bot.infra.http import FetchFailed, HttpResponse, fetch
-from bot.infra.i18n import Markup, paragraphs
+from bot.infra.i18n import Markup
 from memory import Erasure, NotFound
 from memory.memory import Memory
 
-_TOLD_AFTER = 3
+_FAILURES_BEFORE_NOTICE = 3
 MOST_FILES = 5000
 _RELIST_SECONDS = 30
 
@@ -31,8 +32,8 @@ log = logging.getLogger(__name__)
 
 
 def validators(page: HttpResponse) -> dict[str, str]:
-    asked = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
-    return {header: page.headers[given] for given, header in asked.items() if given in page.headers}
+    conditions = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
+    return {header: page.headers[given] for given, header in conditions.items() if given in page.headers}
 
 
 def file_stamps(folder: Path, can_read: Callable[[Path], bool]) -> dict[str, str]:
@@ -64,22 +65,21 @@ class WatchPoller:
         if (watch := await self.watches.get(turn.person.id, job.id)) is None:
             return None
         try:
-            changed = await (self._folder if watch.kind == "folder" else self._link)(turn, watch)
+            changed = await (self._check_folder if watch.kind == "folder" else self._check_link)(turn, watch)
             watch.quiet, watch.failures = 0 if changed else watch.quiet + 1, 0
         except (FetchFailed, UnreadableDocument) as error:
             watch.failures += 1
-            if watch.failures == _TOLD_AFTER:
-                cause = error.reason if isinstance(error, UnreadableDocument) else str(error)
-                say(turn, turn.t("watches.failing", title=watch.title, cause=cause))
+            if watch.failures == _FAILURES_BEFORE_NOTICE:
+                say(turn, turn.t("watches.failing", title=watch.title, cause=why_unreadable(turn, error)))
         except NotFound:
             return await self.watches.delete(watch)
 
-        async def again() -> None:
+        async def reschedule() -> None:
             if await self.watches.get(watch.person, watch.id):
                 await self.watches.save(watch)
                 await self.watches.schedule_check(turn.address, watch, turn.now + watch.wait)
 
-        return await turn.work.commit_and_finish(again)
+        return await turn.work.commit_and_finish(reschedule)
 
     async def follow_folders(self) -> None:
         """A change on disk brings a folder's next check forward."""
@@ -102,7 +102,7 @@ class WatchPoller:
                 if {watch.target for watch in await self.watches.folders()} != paths:
                     return
 
-    async def _link(self, turn: Turn, watch: Watch) -> bool:
+    async def _check_link(self, turn: Turn, watch: Watch) -> bool:
         saved = await self.memory.documents.get(turn.scope, watch.document)
         page = await fetch(watch.target, turn.settings, watch.validators)
         if page.status == HTTPStatus.NOT_MODIFIED:
@@ -111,33 +111,30 @@ class WatchPoller:
         watch.validators = validators(page)
         return changed
 
-    async def _folder(self, turn: Turn, watch: Watch) -> bool:
+    async def _check_folder(self, turn: Turn, watch: Watch) -> bool:
         if not turn.is_owner:
             raise NotFound("Only an owner may have a folder read.")
-        before, now = (
-            dict(watch.stamps),
-            await asyncio.to_thread(file_stamps, Path(watch.target), self.documents.can_read),
-        )
-        held = {saved.origin: saved.id for saved in await self.memory.documents.list(turn.scope, 0)}
+        before = dict(watch.stamps)
+        now = await asyncio.to_thread(file_stamps, Path(watch.target), self.documents.can_read)
+        ids = {saved.origin: saved.id for saved in await self.memory.documents.list(turn.scope)}
         changed = [path for path, stamp in now.items() if before.get(path) != stamp]
-        refused = [cause for path in changed if (cause := await self._file(turn, watch, Path(path), held.get(path)))]
-        if gone := [held[path] for path in before if path not in now and path in held]:
+        refusals = [why for path in changed if (why := await self._index_file(turn, watch, Path(path), ids.get(path)))]
+        if gone := [ids[path] for path in before if path not in now and path in ids]:
             await self._erase(turn, gone)
-        if refused or not (before or watch.quiet):
-            indexed = turn.t("watches.indexed", count=len(changed) - len(refused), title=watch.title)
-            say(turn, paragraphs(indexed, listing(turn, refused, 10)))
+        if refusals or not (before or watch.quiet):
+            say(turn, formatting.folder_indexed(turn, watch, len(changed) - len(refusals), refusals))
         watch.stamps = list(now.items())
         return bool(changed or gone)
 
     async def _erase(self, turn: Turn, documents: list[str]) -> None:
         await turn.work.commit(lambda: self.data_changes.forget(turn, Erasure(documents=tuple(documents))))
 
-    async def _file(self, turn: Turn, watch: Watch, file: Path, document: str | None) -> Markup | None:
-        """Why it was refused, if it was."""
+    async def _index_file(self, turn: Turn, watch: Watch, file: Path, document: str | None) -> Markup | None:
+        """Returns why the file was refused, if it was."""
         try:
             parsed = await self.documents.parse_file(turn, file)
         except UnreadableDocument as error:
-            if error.cause == "empty" and document:  # what was deleted from a file must not stay indexed
+            if error.reason == "empty" and document:  # What was deleted from a file must not stay indexed.
                 await self._erase(turn, [document])
             return document_refusal(turn, file.name, error)
         saved = await self.memory.documents.get(turn.scope, document) if document else None

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
-from bot.core import Choice, Question, Scheduler, Turn, say
+from bot.core import Scheduler, Turn, say
 from bot.core.questions.models import BUTTONS_WORK_FOR
 from bot.core.services.facts import FactAnnouncer
 from bot.core.turn_log import log_source
+from bot.features.watches import formatting
 from bot.features.watches.models import KeepFact, ProposalExpired, UpdateFact
 from memory import Fact, NotFound
 from memory.documents import Saved
@@ -23,22 +24,11 @@ class FactProposals:
         await self.memory.facts.doubt(turn.scope, fact.id)
         expiry = turn.now + BUTTONS_WORK_FOR
         await self.scheduler.schedule(turn.address, f"doubt:{fact.id}", ProposalExpired(fact=fact.id), expiry)
-        say(
-            turn.unlogged,
-            Question(
-                turn.t("watches.proposal", old=fact.text, new=corrected),
-                [fact.id, saved.id],
-                choices=[
-                    Choice(turn.t("watches.update"), UpdateFact(fact=fact.id, text=corrected)),
-                    Choice(turn.t("watches.leave"), KeepFact(fact=fact.id)),
-                ],
-                searchable=True,
-            ),
-        )
+        say(turn.unlogged, formatting.proposal(turn, fact, corrected, saved))
 
     async def update(self, turn: Turn, chosen: UpdateFact) -> None:
         try:
-            await self.memory.facts.own(turn.scope, chosen.fact)  # nothing is logged for a fact that has gone
+            await self.memory.facts.own(turn.scope, chosen.fact)  # Nothing is logged for a fact that has gone.
             source = await log_source(turn, chosen.text)
             await self.memory.edit(turn.scope, chosen.fact, chosen.text, source, self.announcer.on_change(turn))
         except NotFound:

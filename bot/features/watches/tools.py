@@ -1,11 +1,22 @@
-"""The model's tool for watching a page."""
+"""The model's tools for watches."""
 
 from dataclasses import dataclass
+from functools import partial
 
-from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, tool
-from bot.core.ports import UnreadableDocument
+from pydantic import Field
+
+from bot.core import Fault, Offered, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, say, tool
+from bot.core.choosing import which_document
+from bot.core.formatting import document_refusal, left_out_notice
+from bot.core.ports import DocumentIngest, UnreadableDocument
+from bot.core.tools import records_in_parts
+from bot.features.watches import formatting
+from bot.features.watches.models import WatchDocument, WatchRefused
+from bot.features.watches.repository import WatchRepository
 from bot.features.watches.service import WatchService
-from bot.infra.http import FetchFailed
+from bot.infra.http import FetchFailed, HttpResponse
+from memory.documents import Saved
+from memory.memory import Memory
 
 
 class WatchPage(ToolInput):
@@ -14,16 +25,82 @@ class WatchPage(ToolInput):
     url: str
 
 
+class WatchSavedDocument(ToolInput):
+    """Watch a saved document, and tell the person what each new version changes."""
+
+    title: str = Field(min_length=1)
+
+
+class ListWatches(ToolInput):
+    """The pages, files and folders that are being watched here."""
+
+    part: int = Field(1, ge=1)
+
+
+class StopWatching(ToolInput):
+    """Stop a watch. What was saved of it stays."""
+
+    name: str = Field(min_length=1, description="Its title or address")
+
+
 @dataclass
 class WatchTools:
     service: WatchService
+    watches: WatchRepository
+    documents: DocumentIngest
+    memory: Memory
 
     def all(self) -> list[Tool]:
-        return [tool("watch_page", WatchPage, self._watch, Permission.CHANGE, address="url", seconds=180)]
+        on_request = partial(tool, offered=Offered.ON_REQUEST)
+        return [
+            tool("watch_page", WatchPage, self._page, Permission.CHANGE, address="url", seconds=180, runs_alone=True),
+            on_request("watch_document", WatchSavedDocument, self._document, Permission.CHANGE, confirms=True),
+            on_request("list_watches", ListWatches, self._list, Permission.READ, untrusted=True),
+            on_request("stop_watching", StopWatching, self._stop, Permission.CHANGE, confirms=True),
+        ]
 
-    async def _watch(self, call: ToolContext, given: WatchPage) -> ToolResult:
-        call.note_outside_text()  # the title is the page's own text
+    async def _page(self, call: ToolContext, given: WatchPage) -> ToolResult:
         try:
-            return ToolResult(await self.service.watch_link(call.turn, given.url), shown_to_person=True)
+            stored, page = await self.documents.save_link(call.turn, given.url)
         except (FetchFailed, UnreadableDocument) as error:
-            raise ToolFailed(Fault.UNAVAILABLE, str(error)) from None
+            call.note_outside_text()  # The cause may quote the server.
+            raise ToolFailed(Fault.UNAVAILABLE, document_refusal(call.turn, given.url, error)) from None
+        if stored.left_out:
+            say(call.turn.unlogged, left_out_notice(call.turn, stored))
+        return await self._start(call, stored.saved, page)
+
+    async def _document(self, call: ToolContext, given: WatchSavedDocument) -> ToolResult:
+        turn, found = call.turn.unlogged, await self.memory.documents.look_up(call.turn.scope, given.title)
+        if found.only:
+            return await self._start(call, found.only)
+        if found.candidates:
+            return call.show_in(turn, which_document(turn, found.candidates, lambda one: WatchDocument(id=one.id)))
+        raise ToolFailed(Fault.LOGIC, "no document here has that title; read_document lists them")
+
+    async def _start(self, call: ToolContext, saved: Saved, page: HttpResponse | None = None) -> ToolResult:
+        """Starting a watch twice stores it once, so this needs no `call.commit`."""
+        call.note_outside_text()  # The title is the document's own text.
+        try:
+            text = formatting.started(call.turn, await self.service.watch_document(call.turn, saved, page))
+        except WatchRefused as refusal:
+            text = formatting.refused(call.turn, refusal)
+        say(call.turn.unlogged, text)
+        return ToolResult(text, shown_to_person=True)
+
+    async def _list(self, call: ToolContext, given: ListWatches) -> object:
+        watches = await self.watches.in_scope(call.turn.scope)
+        call.cite(id for one in watches for id in one.derived_from)
+        records = [one.model_dump(include={"title", "kind", "target", "failures"}) for one in watches]
+        return records_in_parts(records, given.part)
+
+    async def _stop(self, call: ToolContext, given: StopWatching) -> ToolResult:
+        turn, found = call.turn.unlogged, await self.service.look_up(call.turn.scope, given.name)
+        if not found.candidates:
+            raise ToolFailed(Fault.LOGIC, "nothing of that name is watched here; list_watches gives the names")
+
+        async def change() -> ToolResult:
+            if found.only is None:
+                return call.show_in(turn, formatting.which_to_stop(turn, found.candidates))
+            return call.show_in(turn, formatting.stopped(turn, await self.service.stop(turn.scope, found.only.id)))
+
+        return await call.commit(change)

@@ -1,9 +1,11 @@
 import asyncio
+import json
 
 import pytest
 from aiohttp import web
 
 from tests.stand_ins.model import Held, call
+from tests.talking import use_tool
 
 FACT = "Oakline delivers the oak on 12 April"
 
@@ -166,3 +168,25 @@ async def test_a_folder_with_too_many_files_is_refused(start, tmp_path, monkeypa
     for name in ("a.md", "b.md"):
         (tmp_path / name).write_text("Text")
     assert "which is my limit" in (await talk(f"/save {tmp_path}")).text
+
+
+async def test_the_model_starts_lists_and_stops_the_watches_of_one_place(start, site, model, tmp_path):
+    talk = await start(allowed_hosts=site.host)
+    model.structured["check_request"] = {"asked_for": True}
+    for name in ("Bus times", "Train times", "Clinic"):
+        site.pages[f"/{name[0]}"] = f"<title>{name}</title><p>{name} are as usual.</p>"
+        await use_tool(talk, model, "watch_page", None if name == "Clinic" else "family", url=f"{site.url}/{name[0]}")
+    (file := tmp_path / "rota.md").write_text("Bo cooks on Friday.")
+    await talk(file=file, user="bo", room="family")
+    await use_tool(talk, model, "watch_document", "family", title="rota", more=True)
+
+    async def watched():
+        _, result = await use_tool(talk, model, "list_watches", "family")
+        return {one["title"]: one["kind"] for one in json.loads(result)["items"]}
+
+    assert await watched() == {"Bus times": "link", "Train times": "link", "rota.md": "upload"}
+    assert "FAILED" in (await use_tool(talk, model, "stop_watching", "family", name="Clinic", more=True))[1]
+    report, _ = await use_tool(talk, model, "stop_watching", "family", name="times", more=False)
+    assert report.buttons == ["1", "2", "Cancel"]
+    await use_tool(talk, model, "stop_watching", "family", name="Bus times", more=False)
+    assert set(await watched()) == {"Train times", "rota.md"}

@@ -1,0 +1,106 @@
+"""Handles files that are sent with a message, and the buttons that say whether one is a new version of another."""
+
+import re
+from dataclasses import dataclass
+
+from adapters.events import Attachment
+from bot.core import Reply, Turn, log_message, say
+from bot.core.formatting import document_refusal, left_out_notice
+from bot.core.ports import UnreadableDocument
+from bot.core.turn_log import log_own_entry
+from bot.features.documents import formatting
+from bot.features.documents.models import ReplaceDocument, SeparateDocument
+from bot.features.documents.service import DocumentService
+from bot.features.documents.versions import VersionService
+from bot.infra.models import Models, Tier
+from memory import NotFound
+from memory.documents import Saved
+from memory.memory import Memory
+from memory.text.speech import seeks_knowledge
+
+_ONLY_SAVE = re.compile(
+    r"(?:please |请|帮我)*(?:save|keep|index|保存|存一?下)?(?: (?:this|it|these)(?: files?)?)?\W*", re.I
+)
+_WHAT_CHANGED = re.compile(r"(?:what(?:['’]?s| has)? (?:changed|new|different)|(?:改|变)了(?:什么|啥))\W*", re.I)
+_PRESENTS = re.compile(
+    r"(?!.*(?:remind|remember|提醒|记住|[?？]))(?:here|this is|fyi|see|for your|这是|大家看|请?看)", re.I
+)
+
+
+@dataclass
+class UploadHandlers:
+    """Provides the `DocumentUploads` port."""
+
+    service: DocumentService
+    versions: VersionService
+    memory: Memory
+    models: Models
+
+    async def read_attachments(self, turn: Turn) -> Turn:
+        if any(file.kind == "file" for file in turn.attachments):
+            saved = await self.save_attachments(turn)
+            is_answered = any(one.version > 1 for one in saved) and _WHAT_CHANGED.fullmatch(turn.text.strip())
+            # Only a full model can tell a question about the unread file from one that it can still answer.
+            is_unanswerable = not (saved or self.models.can.use_tools) and seeks_knowledge(turn.text)
+            if is_answered or is_unanswerable or _ONLY_SAVE.fullmatch(turn.text.strip()):
+                await turn.work.commit_and_finish()
+            elif saved and self.models.tier is Tier.NONE and _PRESENTS.match(turn.text):
+                await turn.work.commit_and_finish(lambda: log_message(turn))  # "I can't chat" would not answer it.
+            elif self.models.can.use_tools:
+                await turn.work.commit(turn.work.flush)
+        return turn
+
+    async def save_attachments(self, turn: Turn) -> list[Saved]:
+        files = [file for file in turn.attachments if file.kind == "file"]
+        return [saved for file in files if (saved := await self._save(turn, file))]
+
+    async def replace(self, turn: Turn, chosen: ReplaceDocument) -> None:
+        await self._supersede(turn, chosen.old, chosen.new)
+
+    async def separate(self, turn: Turn, chosen: SeparateDocument) -> None:
+        try:
+            await self.memory.documents.separate(turn.scope, chosen.id)
+        except NotFound:
+            return say(turn, turn.t("documents.no_such"))
+        return say(turn, turn.t("documents.kept_apart"))
+
+    async def _save(self, turn: Turn, file: Attachment) -> Saved | None:
+        try:
+            stored = await self.service.save_upload(turn, file)
+        except UnreadableDocument as error:
+            say(turn, document_refusal(turn, file.name, error))
+            return None
+        if stored is None:
+            return None
+        if stored.left_out:
+            say(turn.unlogged, left_out_notice(turn, stored))
+        saved = stored.saved
+        predecessor = await self.versions.find_predecessor(turn.scope, saved)
+        if predecessor is None:
+            say_saved(turn, saved, formatting.filed_with_summary(turn, saved))
+        elif predecessor.is_certain:
+            await self._supersede(turn, predecessor.document.id, saved.id)
+        else:
+            say_saved(turn, saved, formatting.is_it_a_version(turn, predecessor.document, saved))
+        return await self.memory.documents.get(turn.scope, saved.id)
+
+    async def _supersede(self, turn: Turn, old_id: str, new_id: str) -> None:
+        try:
+            comparison = await self.versions.supersede(turn, old_id, new_id)
+        except NotFound:
+            return say(turn, turn.t("documents.no_such"))
+
+        async def announce() -> None:
+            new = comparison.new
+            say(turn.unlogged, formatting.new_version(turn, comparison))
+            note = turn.t("documents.noted_version", title=new.title, version=new.version)
+            log_own_entry(turn, "assistant", note, [new.id])
+            await self.versions.publish(turn, comparison)
+
+        return await turn.work.commit(announce)
+
+
+def say_saved(turn: Turn, saved: Saved, reply: Reply | str) -> None:
+    """The log gets only the title, since the document's words would reach later prompts as Kith's own."""
+    say(turn.unlogged, reply)
+    log_own_entry(turn, "assistant", turn.t("documents.noted", title=saved.title), [saved.id])
