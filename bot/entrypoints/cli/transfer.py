@@ -1,4 +1,4 @@
-"""kith import, kith export"""
+"""The commands `kith import` and `kith export`."""
 
 import asyncio
 import shutil
@@ -18,10 +18,11 @@ from bot.core import UserContext
 from bot.core.turn_factory import TurnFactory
 from bot.entrypoints.cli.acting import acting_person, without_model
 from bot.entrypoints.cli.console import ask, printable
+from bot.features.transfer import formatting
 from bot.features.transfer.exporter import Exporter, export_file_name
 from bot.features.transfer.importer import BATCH
-from bot.features.transfer.learner import Estimate, ImportLearner
-from bot.features.transfer.models import ImportTally
+from bot.features.transfer.learner import ImportLearner
+from bot.features.transfer.models import Estimate, ImportTally
 from bot.features.transfer.readers.bundle import OWN_FILE, Bundle
 from bot.features.transfer.readers.records import Speaker, UnknownFormat
 from bot.features.transfer.service import TransferService
@@ -30,7 +31,7 @@ from bot.infra.i18n import Translator
 from bot.infra.settings import Settings
 from memory import ModelUnavailable
 
-_UNASKED_TOKENS = 200_000  # a script that names neither flag may spend this much
+_MOST_TOKENS_WITHOUT_ASKING = 200_000  # A script that gives neither --learn nor --no-learn may spend this much.
 _LISTED_SPEAKERS = 20
 
 
@@ -38,39 +39,38 @@ async def import_file(settings: Settings, path: Path, who: str | None, me: str |
     try:
         bundle = await asyncio.to_thread(Bundle.of_path, path, settings.max_import_bytes)
     except UnknownFormat as error:
-        raise SetupError(f"{path}: {plain(Translator('en')(f'transfer.{error.reason}', **error.values))}") from None
+        raise SetupError(f"{path}: {plain(formatting.refusal(Translator('en'), error))}") from None
     async with open_kith(settings.without_models() if learn is False else settings, wait_for_downloads=True) as kith:
         user = kith.get(TurnFactory).user(await acting_person(kith, who))
         importer = kith.get(TransferService).importer(user, await _speaker(bundle, user, me), ImportTally())
         found = bundle.read(ZoneInfo(user.zone))
-        with _bar() as bar:
+        with _progress_bar() as bar:
             reading = bar.add_task("Importing", total=bundle.size)
             while batch := await asyncio.to_thread(list, islice(found, BATCH)):
                 await importer.take(batch)
                 bar.update(reading, completed=bundle.read_so_far)
-        _tell(importer.tally.report(Translator("en"), bundle.formats))
+        _print(formatting.import_report(Translator("en"), importer.tally, bundle.formats))
         await _learn(kith, user, learn)
 
 
 async def _speaker(bundle: Bundle, user: UserContext, given: str | None) -> str:
     speakers = await asyncio.to_thread(bundle.speakers)
     if given is not None and speakers:
-        found = "" if given == "nobody" else _named(speakers, given)
+        found = "" if given == "nobody" else _find_speaker(speakers, given)
     else:
-        accounts = [account.id for account in user.person.accounts if account.platform in ("telegram", "slack")]
-        found = await asyncio.to_thread(bundle.evident, speakers, accounts)
+        found = await asyncio.to_thread(bundle.own_speaker, speakers, user.person.accounts)
     listed = ", ".join(f"{printable(each.name)} ({printable(each.id)})" for each in speakers[:_LISTED_SPEAKERS])
     if found is None and sys.stdin.isatty():
         answer = ask(f"Which speaker is you? {listed}, or nobody")
-        found = "" if answer == "nobody" else _named(speakers, answer)
+        found = "" if answer == "nobody" else _find_speaker(speakers, answer)
     elif found is None and given is None:
-        found = _named(speakers, user.person.name)
+        found = _find_speaker(speakers, user.person.name)
     if found is None:
         raise SetupError(f"Say which speaker is you, with --me and a name or an id: {listed}, or nobody.")
     return found
 
 
-def _named(speakers: list[Speaker], words: str) -> str | None:
+def _find_speaker(speakers: list[Speaker], words: str) -> str | None:
     wanted = words.casefold()
     ids = [each.id for each in speakers if wanted in (each.id.casefold(), f"user{each.id}", each.name.casefold())]
     return ids[0] if len(ids) == 1 else None
@@ -83,7 +83,7 @@ async def _learn(kith: Kith, user: UserContext, learn: bool | None) -> None:
     try:
         if with_model:
             await kith.models.ready()
-        with _bar() as bar:
+        with _progress_bar() as bar:
             learning = bar.add_task("Learning", total=estimate.waiting)
             while await learner.advance(user, with_model=with_model):
                 if not bar.disable:
@@ -94,18 +94,18 @@ async def _learn(kith: Kith, user: UserContext, learn: bool | None) -> None:
         print(f"Messages that can be searched, but wait for a model and --learn to become facts: {left:,}.")
     if estimate.waiting:
         print(f"Facts now held: {len(await kith.memory.facts.list(user.scope)):,}.")
-    with _bar() as bar:
+    with _progress_bar() as bar:
         bar.add_task("Indexing for search", total=None)
         await kith.memory.index_pending(user.scope)
 
 
 def _agrees(estimate: Estimate, learn: bool | None) -> bool:
-    _tell(estimate.worded(Translator("en")))
+    _print(formatting.cost_of_learning(Translator("en"), estimate))
     if learn is not None:
         return learn
     if sys.stdin.isatty():
         return ask("Learn now? [y/N]").lower().startswith("y")
-    return estimate.tokens <= _UNASKED_TOKENS
+    return estimate.tokens <= _MOST_TOKENS_WITHOUT_ASKING
 
 
 async def export(settings: Settings, target: Path | None, who: str | None) -> None:
@@ -114,11 +114,11 @@ async def export(settings: Settings, target: Path | None, who: str | None) -> No
         target = target or Path(export_file_name(user))
         with TemporaryDirectory(prefix="kith-export-") as folder:
             [archive] = await kith.get(Exporter).export(user, Path(folder))
-            await asyncio.to_thread(_put, archive, target)
+            await asyncio.to_thread(_write_export, archive, target)
     print(target)
 
 
-def _put(archive: Path, target: Path) -> None:
+def _write_export(archive: Path, target: Path) -> None:
     """A name that ends in .zip gets the archive, one in .json the records alone, and any other is a folder."""
     with zipfile.ZipFile(archive) as files:
         if target.suffix.lower() not in (".zip", ".json"):
@@ -130,9 +130,9 @@ def _put(archive: Path, target: Path) -> None:
             return shutil.copyfileobj(source, file)
 
 
-def _bar() -> Progress:
+def _progress_bar() -> Progress:
     return Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
 
 
-def _tell(wording: str) -> None:
+def _print(wording: str) -> None:
     print("\n".join(map(printable, plain(wording).splitlines())), flush=True)

@@ -19,10 +19,7 @@ async def add_citation(turn: Turn, draft: ReplyDraft) -> str:
         return sum(2 if term[0].isdigit() else 1 for term in new_terms & set(terms(passage[1])))
 
     best = max(passages, key=shared_terms, default=None)
-    if (
-        best is None
-        or shared_terms(best) < _FEWEST_SHARED_TERMS
-        or any(plain(source) in plain(reply) for source, _ in passages)
-    ):
+    is_cited = any(plain(source) in plain(reply) for source, _ in passages)
+    if is_cited or best is None or shared_terms(best) < _FEWEST_SHARED_TERMS:
         return reply
     return paragraphs(Markup(reply), turn.t("documents.source", source=escaped(best[0])))

@@ -60,8 +60,6 @@ class DocumentIndexer:
             summary=shortened(answer.summary, 500),
             topic=tuple(shortened(name, 40) for name in answer.topic[:2] if name.strip()) or saved.outline.topic,
             points=tuple(points[:_MOST_ITEMS]) or saved.outline.points,
-            entities=tuple(one for one in answer.entities if plain(one.name) in plain(saved.title + text))[
-                :_MOST_ITEMS
-            ],
+            entities=tuple(entities[:_MOST_ITEMS]),
         )
         await documents.file_under(turn.scope, saved.id, outline)

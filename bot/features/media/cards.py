@@ -1,4 +1,4 @@
-"""Finding an appointment in the text of a card, a ticket or a letter."""
+"""Finds an appointment in the text of a card, a ticket or a letter."""
 
 import re
 from datetime import datetime
@@ -22,7 +22,7 @@ _NOT_THE_VISIT = re.compile(r"open|hours|mon\w* ?[-–] ?|expir|valid|best befor
 
 
 def appointment_in(text: str, now: datetime, region: str | None) -> ReminderRequest | None:
-    """The first date still to come, at the time nearest to it. The first other line says what it is."""
+    """Takes the first future date, and the time that is written nearest to it. The first other line is the title."""
     lines = [line.strip() for line in text[:4000].splitlines() if line.strip() and not _NOT_THE_VISIT.search(line)]
     rest = "\n".join(lines)
     times = list(_TIME.finditer(_DATE.sub(lambda date: " " * len(date[0]), rest)))
@@ -31,7 +31,7 @@ def appointment_in(text: str, now: datetime, region: str | None) -> ReminderRequ
     for date in _DATE.finditer(rest):
         clock = min(times, key=lambda time: abs(time.start() - date.end()), default=None)
         hour = clock[0].strip().replace("：", ":") if clock else ""
-        day = re.sub(r"(?<=\d)(?=[A-Z])|(?<=[a-z,])(?=\d)", " ", date[0])  # OCR drops spaces
+        day = re.sub(r"(?<=\d)(?=[A-Z])|(?<=[a-z,])(?=\d)", " ", date[0])  # OCR drops spaces.
         words = f"on {day} {hour and 'at'} {hour} to go" if day.isascii() else f"{day.replace(' ', '')}{hour}出发"
         request = read_request(words, now, commanded=True, region=region)
         if request and isinstance(request.when, Schedule) and request.when.upcoming(now):

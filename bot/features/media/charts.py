@@ -1,4 +1,4 @@
-"""A series of numbers as a bar chart."""
+"""Draws a series of numbers as a bar chart."""
 
 import io
 
@@ -10,7 +10,7 @@ _PAPER, _INK, _BAR, _BELOW_ZERO = "#fffefb", "#24221e", "#2f8f7a", "#c65f4c"
 
 
 def chart(series: Series) -> bytes:
-    """A PNG. The font that comes with Pillow has only ASCII, so other labels are numbered in the text's order."""
+    """Returns a PNG. Pillow's own font has only ASCII, so other labels are numbered in the text's order."""
     from PIL import Image, ImageDraw, ImageFont
 
     legible = all(label.isascii() for label, _ in series.points)

@@ -1,4 +1,4 @@
-"""What form suits a reply, from its text alone."""
+"""Decides from a reply's text whether it suits speech or a chart."""
 
 import re
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from bot.infra.i18n import language_of
 
 _SPOKEN_CHARACTERS = 900
-_FOR_THE_EYE = re.compile(r"^\s*(?:[-*+•#|]|\d+[.)、])\s|`|https?://|www\.|\S@\S", re.MULTILINE)
+_UNSPEAKABLE = re.compile(r"^\s*(?:[-*+•#|]|\d+[.)、])\s|`|https?://|www\.|\S@\S", re.MULTILINE)
 _POINT = re.compile(
     r"\s*(?:[-*+•|]|\d+\.(?=\s))?\s*(?P<label>[^|\n]{1,30}?)\s*(?:[:：|]|\s[–—-]\s)\s*"
     r"(?P<before>[$€£¥]?)(?P<number>[-−]?\d{1,3}(?:,\d{3}){1,4}(?:\.\d+)?|[-−]?\d{1,15}(?:\.\d+)?)"
@@ -32,11 +32,11 @@ class Series:
 
 
 def suits_speech(text: str) -> bool:
-    return len(text) <= _SPOKEN_CHARACTERS and not _FOR_THE_EYE.search(text)
+    return len(text) <= _SPOKEN_CHARACTERS and not _UNSPEAKABLE.search(text)
 
 
 def spoken_language(text: str, usual: str) -> str:
-    """A voice that reads another language is worse than none, and Kith's own wording tells only two apart."""
+    """Returns the text's language, or "" if that is unclear, since the wrong voice is worse than none."""
     lowered = text.lower()
     if language_of(text) == "zh":
         return "zh"
@@ -50,7 +50,7 @@ def spoken_language(text: str, usual: str) -> str:
 
 
 def series_in(text: str) -> Series | None:
-    """The longest run of lines that each give a label and one number, all in the same unit."""
+    """Returns the longest run of lines that each give a label and one number, all in the same unit."""
     runs = [Series([], "")]
     for line in text.replace("**", "").splitlines():
         point = _POINT.fullmatch(line) if len(line) < 80 else None

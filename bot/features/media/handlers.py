@@ -1,12 +1,11 @@
-"""/voice, and the button under a photographed appointment."""
+"""Handles /voice, and the button under a photographed appointment."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from bot.core import PersonRepository, Turn, say
 from bot.core.ports import Reminders
+from bot.features.media import formatting
 from bot.features.media.models import RemindFromPicture
-from bot.infra.extras import has_extra
-from bot.infra.i18n import paragraphs
 
 _MODES = {
     "on": "on",
@@ -33,13 +32,7 @@ class MediaHandlers:
 
     async def voice(self, turn: Turn, word: str) -> None:
         if mode := _MODES.get(word.lower()):
-            turn = replace(turn, person=await self.people.prefer(turn.person, "voice", mode))
-        state = turn.t(f"media.voice_{turn.person.preferences.get('voice', 'auto')}")
-        say(
-            turn,
-            paragraphs(
-                state,
-                None if mode else turn.t("media.voice_how"),
-                None if has_extra("voice") else turn.t("media.not_installed"),
-            ),
-        )
+            await self.people.prefer(turn.person, "voice", mode)
+            say(turn, formatting.voice_setting(turn, mode))
+        else:
+            say(turn, formatting.voice_setting(turn, turn.person.preferences.get("voice", "auto"), with_help=True))

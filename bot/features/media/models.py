@@ -3,16 +3,14 @@
 from datetime import datetime
 
 from bot.core import Payload
-from bot.infra.i18n import Markup
 from bot.infra.owned import DerivedFrom
 from bot.timeparse import ReminderRequest
 
 
 class UnusableAttachment(Exception):
-    """The person is told `wording`."""
-
-    def __init__(self, wording: Markup) -> None:
-        self.wording = wording
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason  # It names an entry under [media] in wording.toml.
 
 
 class AudioTooLong(Exception):

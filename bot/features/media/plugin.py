@@ -5,13 +5,16 @@ from bot.features.media.handlers import MediaHandlers
 from bot.features.media.models import RemindFromPicture
 from bot.features.media.pictures import PictureReader
 from bot.features.media.replies import ReplyShaper
+from bot.features.media.tools import MediaTools
 from bot.features.media.voice import VoiceReader
 
 
 def create(container: Container) -> Plugin:
+    handlers, tools = container[MediaHandlers], container[MediaTools].all()
     return Plugin(
-        commands=[ChatCommand("voice", container[MediaHandlers].voice, usage="on|off|auto")],
-        actions=[Handler(RemindFromPicture, container[MediaHandlers].remind)],
+        commands=[ChatCommand("voice", handlers.voice)],
+        actions=[Handler(RemindFromPicture, handlers.remind)],
+        tools=lambda _: tools,
         attachment_readers=[
             Hook(container[VoiceReader].read_attachments, Priority.FIRST),
             Hook(container[PictureReader].read_attachments, Priority.FIRST),

@@ -12,8 +12,8 @@ from bot.features.media.charts import chart
 from bot.features.media.forms import series_in, spoken_language, suits_speech
 from bot.features.media.speech import TextToSpeech
 
-_AS_A_FILE = 16_000
-_OPENING = 1000
+_LONGEST_MESSAGE = 16_000
+_OPENING_CHARACTERS = 1000
 _SPEAKS_WITHIN_SECONDS = 30
 _RETRY_SECONDS = 600
 log = logging.getLogger(__name__)
@@ -27,18 +27,14 @@ class ReplyShaper:
     async def shape(self, turn: Turn, draft: ReplyDraft) -> str:
         """The text is sent too, so that it can be skimmed, searched and checked."""
         reply = draft.text
-        if len(reply) > _AS_A_FILE:
+        if len(reply) > _LONGEST_MESSAGE:
             say(turn, Reply("", upload=Upload(name="answer.md", content=reply.encode(errors="replace"))))
-            opening = reply[:_OPENING].partition("```")[0].rsplit("\n", 1)[0]
+            opening = reply[:_OPENING_CHARACTERS].partition("```")[0].rsplit("\n", 1)[0]
             return f"{opening}…\n\n{turn.t('media.rest_in_file')}"
         mode = turn.person.preferences.get("voice", "auto")
         if series := series_in(reply):
-            say(
-                turn,
-                Reply(
-                    "", upload=Upload(name="chart.png", content=await asyncio.to_thread(chart, series), kind="image")
-                ),
-            )
+            picture = await asyncio.to_thread(chart, series)
+            say(turn, Reply("", upload=Upload(name="chart.png", content=picture, kind="image")))
         elif (mode == "on" or (mode == "auto" and turn.by_voice)) and suits_speech(reply):
             await self._speak(turn, plain(reply))
         return reply
@@ -52,6 +48,6 @@ class ReplyShaper:
                 say(turn, Reply("", upload=await self._speech.say(text, language)))
         except TimeoutError:
             log.warning("The voice for %s is not ready. Its download goes on at the next spoken reply.", language)
-        except Exception as error:  # the runtime's errors share no narrower base, and the text is still worth sending
+        except Exception as error:  # The speech library's errors share no narrower base, and the text must still go.
             self._mute_until[language] = time.monotonic() + _RETRY_SECONDS
             log.warning("There is no voice for %s: %s", language, error if isinstance(error, OSError) else type(error))

@@ -1,4 +1,4 @@
-"""Voice notes. The transcript is shown to the person, and then handled like typed text."""
+"""Reads voice notes. The transcript is shown to the person, and then handled like typed text."""
 
 import logging
 from contextlib import suppress
@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 
 from adapters.events import Attachment
 from bot.core import Turn, say
+from bot.features.media import formatting
+from bot.features.media.attachments import download, send_transcript, split_off
 from bot.features.media.models import AudioTooLong, UnusableAttachment
-from bot.features.media.service import AttachmentService, send_transcript, split_off
 from bot.features.media.speech import SpeechToText
 from bot.infra.extras import has_extra
 from bot.infra.i18n import shortened
+from bot.infra.jobs.outbox import Channels
 from memory.text.secrets import find_secrets, masked
 
 _SHOWN_CHARACTERS = 3000
@@ -20,7 +22,7 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class VoiceReader:
-    attachments: AttachmentService
+    channels: Channels
     speech: SpeechToText
 
     async def read_attachments(self, turn: Turn) -> Turn:
@@ -29,34 +31,33 @@ class VoiceReader:
             try:
                 heard = await self._hear(turn, note)
             except UnusableAttachment as error:
-                say(turn, error.wording)
+                say(turn, formatting.unusable(turn, error))
             else:
-                shown = masked(heard, find_secrets(heard))  # the person has yet to be asked about these
+                shown = masked(heard, find_secrets(heard))  # The person has yet to be asked about any secrets.
                 say(turn.unlogged, turn.t("media.heard", text=shortened(shown, _SHOWN_CHARACTERS)))
                 turn = replace(turn, text=f"{turn.text}\n{heard}".strip(), by_voice=True)
         return await send_transcript(turn) if notes else turn
 
     async def _hear(self, turn: Turn, note: Attachment) -> str:
         if not (turn.settings.speech_url or has_extra("voice")):
-            raise UnusableAttachment(turn.t("media.not_installed"))
-        limit = turn.settings.max_voice_seconds
+            raise UnusableAttachment("not_installed")
         with suppress(AudioTooLong):
-            if (note.seconds or 0) <= limit:
+            if (note.seconds or 0) <= turn.settings.max_voice_seconds:
                 return await self._transcribe(turn, note)
-        raise UnusableAttachment(turn.t("media.too_long", minutes=f"{limit / 60:.3g}"))
+        raise UnusableAttachment("too_long")
 
     async def _transcribe(self, turn: Turn, note: Attachment) -> str:
-        content = await self.attachments.download(turn, note)
+        content = await download(self.channels, turn, note)
         if self.speech.must_download:
             say(turn, turn.t("media.downloading"))
             await turn.work.commit(turn.work.flush)
         try:
             heard = await self.speech.transcribe(note.name, content)
         except ValueError:
-            raise UnusableAttachment(turn.t("media.not_audio")) from None
+            raise UnusableAttachment("not_audio") from None
         except OSError as error:
             log.warning("A voice note could not be transcribed: %s", error)
-            raise UnusableAttachment(turn.t("media.cannot_hear")) from None
+            raise UnusableAttachment("cannot_hear") from None
         if not any(map(str.isalnum, heard)):
-            raise UnusableAttachment(turn.t("media.silence"))
+            raise UnusableAttachment("silence")
         return heard

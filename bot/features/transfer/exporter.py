@@ -1,4 +1,4 @@
-"""All of one person's data, as a zip of JSON for programs, Markdown for people, and a calendar."""
+"""Writes all of one person's data to a zip, with JSON for programs, Markdown for people, and a calendar."""
 
 import asyncio
 import json
@@ -31,7 +31,7 @@ class Exporter:
     personal_data: PersonalDataService
 
     async def export(self, user: UserContext, folder: Path, most_bytes: int | None = None) -> list[Path]:
-        """Archives in `folder`: one, or as many of about `most_bytes` as it takes. Each can be imported, in order."""
+        """Writes one archive to `folder`, or several of about `most_bytes` each, which can be imported in order."""
         sections = [*await self._facts(user), *await self.personal_data.describe(user)]
         files = {name: content for section in sections for name, content in section.files.items()}
         pages = {f"pages/{page.path}": page.text for page in await self.memory.pages.list(user.scope)}

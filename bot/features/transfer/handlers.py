@@ -1,18 +1,20 @@
-"""/export, /import, and files that hold someone's history."""
+"""Handles /export, /import, and files that hold someone's history."""
 
 import asyncio
 from dataclasses import dataclass
 
 from adapters.channel import TooLarge
 from adapters.events import Attachment, DeliveryError
-from bot.core import Choice, Phrases, Question, Room, Turn, say
+from bot.core import Phrases, Room, Turn, say
+from bot.core.context import WEB
 from bot.core.services.people.membership import MembershipService
-from bot.features.transfer.models import ImportProgress, SpeakerChoice
+from bot.features.transfer import formatting
+from bot.features.transfer.jobs import TransferJobs
+from bot.features.transfer.models import ImportProgress, LearningChoice
 from bot.features.transfer.readers.bundle import Bundle, may_be_importable
-from bot.features.transfer.readers.records import UnknownFormat
+from bot.features.transfer.readers.records import Speaker, UnknownFormat
 from bot.features.transfer.repository import UploadRepository
 from bot.features.transfer.service import TransferService
-from bot.infra.i18n import Markup, shortened
 from bot.infra.jobs.outbox import Channels
 from bot.infra.owned import fingerprint
 from memory.text.normalization import plain
@@ -22,55 +24,67 @@ EXPORT_PHRASES = Phrases(
     (r"导出我的(?:所有|全部)?(?:数据|记忆)", ""),
 )
 
-_SPEAKER_BUTTONS = 8
+
+@dataclass(frozen=True)
+class _KeptFile:
+    progress: ImportProgress
+    speakers: list[Speaker]  # The person must say which of these they are. It is empty if that is known.
 
 
 @dataclass
 class TransferHandlers:
     service: TransferService
+    jobs: TransferJobs
     uploads: UploadRepository
     channels: Channels
     membership: MembershipService
 
     async def export(self, turn: Turn, _: str) -> None:
+        if turn.to.platform == WEB:
+            say(turn, turn.t("transfer.export_goes_to_chat"))
         await self.service.export_soon(turn)
 
     async def import_files(self, turn: Turn, words: str) -> None:
         """A file that a room did not see is imported there only if the command names its chat, or says "here"."""
-        there = turn.origin
-        if there.room and (words or not there.concealed):
-            await self._import(there, words)
-            if not turn.attachments and await self.service.offer_learning(there):
-                return
-        if not turn.work.finished:
-            await self._import(turn, "")
-        if not turn.work.finished and (turn.attachments or not await self.service.offer_learning(turn)):
-            say(turn, turn.t("transfer.unknown" if turn.attachments else "transfer.how"))
+        origin = turn.origin
+        for_room = origin.room and (words or not origin.concealed)
+        for place in [origin, turn] if for_room else [turn]:
+            await self._import(place, words)
+            if turn.work.finished:
+                return None
+            if not turn.attachments and (estimate := await self.service.left_to_learn(place)):
+                return say(place, formatting.offer_to_learn(place, estimate))
+        return say(turn, turn.t("transfer.unknown" if turn.attachments else "transfer.how"))
 
     async def read_attachments(self, turn: Turn) -> Turn:
         await self._import(turn, "")
         return turn
 
+    async def decide_learning(self, turn: Turn, choice: LearningChoice) -> None:
+        await self.service.set_learning(turn.person, choice.now)
+        await self.service.learn_soon(turn, with_model=choice.now)
+        say(turn, turn.t("transfer.learning" if choice.now else "transfer.not_learning"))
+
     async def _import(self, turn: Turn, chat: str) -> None:
-        """Finishes the turn, unless no file is one to import here."""
+        """Finishes the turn, unless it has no file to import here. In a room, `chat` names the chat to import."""
         files = [each for each in turn.attachments if may_be_importable(each.name)]
-        taken, refusals = list[tuple[ImportProgress, list[Choice]]](), list[Markup]()
+        kept, refusals = list[_KeptFile](), list[UnknownFormat]()
         for file in files:
             try:
-                taken += filter(None, [await self._keep(turn, file, chat)])
+                kept += filter(None, [await self._keep(turn, file, chat)])
             except UnknownFormat as error:
-                refusals.append(turn.t(f"transfer.{error.reason}", **error.values))
+                refusals.append(error)
 
         async def begin() -> None:
-            for refusal in refusals:
-                say(turn.unlogged, refusal)
-            for progress, choices in taken:
-                if choices:
-                    say(turn.unlogged, Question(turn.t("transfer.who", name=progress.name), choices=choices))
+            for error in refusals:
+                say(turn.unlogged, formatting.refusal(turn.t, error))
+            for each in kept:
+                if each.speakers:
+                    say(turn.unlogged, formatting.which_speaker(turn, each.progress, each.speakers))
                 else:
-                    await self.service.import_soon(turn, progress)
+                    await self.jobs.start_import(turn, each.progress)
 
-        if taken or refusals:
+        if kept or refusals:
             await turn.work.commit_and_finish(begin)
 
     async def _conversation_for(self, turn: Turn, room: Room, bundle: Bundle, chat: str) -> str:
@@ -78,13 +92,13 @@ class TransferHandlers:
         if not await self.membership.administers(turn, room):
             raise UnknownFormat("admins_only")
         chats, wanted = await asyncio.to_thread(bundle.chats), plain(room.title if chat in ("", "here") else chat)
-        named = [id for id, name in chats.items() if len(chats) == 1 or plain(name) == wanted.lstrip("#")]
-        if len(named) != 1:
+        ids = [id for id, name in chats.items() if len(chats) == 1 or plain(name) == wanted.lstrip("#")]
+        if len(ids) != 1:
             raise UnknownFormat("which_chat")
-        return named[0]
+        return ids[0]
 
-    async def _keep(self, turn: Turn, file: Attachment, chat: str) -> tuple[ImportProgress, list[Choice]] | None:
-        """With the speakers to choose from, if that is not plain. None leaves the file to other features."""
+    async def _keep(self, turn: Turn, file: Attachment, chat: str) -> _KeptFile | None:
+        """Stores a file for the import's jobs. Returns None to leave the file to other features."""
         settings = turn.settings
         try:
             content = await self.channels[turn.to.platform].download(file, settings.max_attachment_bytes)
@@ -105,12 +119,6 @@ class TransferHandlers:
         await self.uploads.write(turn.person.id, progress.file, content)
         speakers = await asyncio.to_thread(bundle.speakers, progress.conversation)
         speakers.sort(key=lambda speaker: plain(speaker.name) != plain(turn.person.name))
-        accounts = [account.id for account in turn.person.accounts if account.platform in ("telegram", "slack")]
-        if (me := await asyncio.to_thread(bundle.evident, speakers, accounts)) is not None:
-            return progress.model_copy(update={"me": me}), []
-        labels = {each.id: shortened(each.name, 30) for each in speakers[:_SPEAKER_BUTTONS]} | {
-            "": turn.t("transfer.nobody")
-        }
-        return progress, [
-            Choice(label, SpeakerChoice(**progress.model_dump() | {"me": id})) for id, label in labels.items()
-        ]
+        if (me := await asyncio.to_thread(bundle.own_speaker, speakers, turn.person.accounts)) is not None:
+            return _KeptFile(progress.model_copy(update={"me": me}), [])
+        return _KeptFile(progress, speakers)

@@ -1,4 +1,4 @@
-"""Putting what was found into a person's memory, or a room's. No model is called, and a second time adds nothing."""
+"""Stores imported items for a person or a room. It calls no model, and importing a file again adds nothing."""
 
 import re
 from collections.abc import Sequence
@@ -39,7 +39,7 @@ _NOTE_CHARACTERS = 4000
 @dataclass
 class Importer:
     user: UserContext
-    me: str  # the id of the speaker who is the person
+    me: str  # This is the id of the speaker who is the person.
     tally: ImportTally
     memory: Memory
     people: PersonRepository
@@ -49,39 +49,39 @@ class Importer:
     transactions: Transactions
 
     async def take(self, batch: Sequence[ImportItem]) -> None:
-        """At most `BATCH`, outside a transaction."""
-        talk = [self._said(each) for each in batch if isinstance(each, ImportedMessage) and each.text]
-        notes = [self._noted(each) for each in batch if isinstance(each, ImportedNote) and self._is_mine(each)]
-        said = _in_pieces(talk, self.user.settings.max_message_characters)
-        noted = _in_pieces(notes, min(_NOTE_CHARACTERS, self.user.settings.max_message_characters))
-        new_notes = await self._missing(noted)
-        await self.learner.put_aside(self.user, new_notes)
+        """Stores at most `BATCH` items. Call it outside a transaction."""
+        talk = [self._from_message(each) for each in batch if isinstance(each, ImportedMessage) and each.text]
+        notes = [self._from_note(each) for each in batch if isinstance(each, ImportedNote) and self._is_mine(each)]
+        message_pieces = _in_pieces(talk, self.user.settings.max_message_characters)
+        note_pieces = _in_pieces(notes, min(_NOTE_CHARACTERS, self.user.settings.max_message_characters))
+        new_notes = await self._missing(note_pieces)
+        await self.learner.store_notes(self.user, new_notes)
         self.tally.notes += len(new_notes)
-        await self._log(await self._missing(said))
+        await self._log(await self._missing(message_pieces))
         await self._restore([each for each in batch if isinstance(each, ExportedRecord)])
         for each in batch:
             if isinstance(each, ImportFault):
-                self.tally.fault(each.position, each.cause)
+                self.tally.note_fault(each.position, each.cause)
             elif isinstance(each, ImportedEvent):
                 try:
-                    await self._plan(each)
+                    await self._store_event(each)
                 except MALFORMED as error:
-                    self.tally.fault(each.position, cause_of(error))
+                    self.tally.note_fault(each.position, cause_of(error))
 
     def _is_mine(self, note: ImportedNote) -> bool:
         return bool(note.text) and (note.about is None or note.about.id == self.me)
 
-    def _said(self, said: ImportedMessage) -> LogMessage:
+    def _from_message(self, item: ImportedMessage) -> LogMessage:
         """Only the role `person` is learned from, so nobody else's words can become this person's facts."""
-        if said.speaker is None or (said.speaker.id == self.me and not said.relayed):
-            return self._message(said.conversation, said.id, said.text, said.at, "person")
-        theirs = self._message(said.conversation, said.id, said.text, said.at, "assistant", said.speaker.name)
-        details: dict[str, str | int] = {} if said.relayed else {BY_A_PERSON: 1}
-        if details and (platform := said.conversation.partition(":")[0]) in PLATFORMS:
-            details[ACCOUNT] = f"{platform}:{said.speaker.id}"
-        return theirs.model_copy(update={"untrusted": True, "details": details})
+        if item.speaker is None or (item.speaker.id == self.me and not item.relayed):
+            return self._message(item.conversation, item.id, item.text, item.at, "person")
+        message = self._message(item.conversation, item.id, item.text, item.at, "assistant", item.speaker.name)
+        details: dict[str, str | int] = {} if item.relayed else {BY_A_PERSON: 1}
+        if details and (platform := item.conversation.partition(":")[0]) in PLATFORMS:
+            details[ACCOUNT] = f"{platform}:{item.speaker.id}"
+        return message.model_copy(update={"untrusted": True, "details": details})
 
-    def _noted(self, note: ImportedNote) -> LogMessage:
+    def _from_note(self, note: ImportedNote) -> LogMessage:
         return self._message("notes", fingerprint(note.text), note.text, note.at, "command")
 
     def _message(
@@ -96,13 +96,13 @@ class Importer:
             role=role,
             at=min(at or user.now, user.now),
             zone=user.zone,
-            addressed=False,  # "shorter, please" was meant for someone else
+            addressed=False,  # A request such as "shorter, please" was not meant for Kith.
             imported=True,
         )
 
     async def _missing(self, messages: list[LogMessage]) -> list[LogMessage]:
         missing = await self.memory.log.missing(self.user.scope, messages) if messages else []
-        if missing and self.user.room:  # another admin's import has the other lines as that person's own
+        if missing and self.user.room:  # Another admin may have imported the same lines, with the roles swapped.
             swapped = [one.model_copy(update={"role": "person" if one.untrusted else "assistant"}) for one in missing]
             new = {one.message_id for one in await self.memory.log.missing(self.user.scope, swapped)}
             missing = [one for one in missing if one.message_id in new]
@@ -113,14 +113,14 @@ class Importer:
         await self.memory.log.observe(self.user.scope, *messages)
         self.tally.messages += len(messages)
 
-    async def _plan(self, planned: ImportedEvent) -> None:
+    async def _store_event(self, imported: ImportedEvent) -> None:
         """Every event can be recalled, and one still to come is also a reminder. A changed one replaces its own."""
-        user, schedule = self.user, planned.schedule
-        if await self.calendar.is_own_event(user, planned.id):
+        user, schedule = self.user, imported.schedule
+        if await self.calendar.is_own_event(user, imported.id):
             self.tally.known += 1
             return
-        start, id = schedule.first.astimezone(user.now.tzinfo), fingerprint(planned.id, planned.text, schedule)
-        text = f"{planned.text}, {start:%A %Y-%m-%d %H:%M} ({user.zone})\n{planned.description}".strip()
+        start, id = schedule.first.astimezone(user.now.tzinfo), fingerprint(imported.id, imported.text, schedule)
+        text = f"{imported.text}, {start:%A %Y-%m-%d %H:%M} ({user.zone})\n{imported.description}".strip()
         event = self._message("calendar", id, text, schedule.first, "assistant", user.t("transfer.calendar"))
         pieces = _in_pieces([event], user.settings.max_message_characters)
         if not await self._missing(pieces[:1]):
@@ -128,12 +128,12 @@ class Importer:
 
         async def keep() -> bool:
             entry, *_ = await self.memory.log.observe(user.scope, *pieces)
-            what = redact(planned.text[:_NOTE_CHARACTERS])
-            for number, lead in enumerate(planned.alarms):
+            what = redact(imported.text[:_NOTE_CHARACTERS])
+            for number, lead in enumerate(imported.alarms):
                 gap = format_timedelta(lead, add_direction=True, threshold=2, locale=user.t.language)
                 early = schedule.model_copy(update={"lead_seconds": lead.total_seconds()})
-                await self.calendar.add_event(user, f"{planned.id}/alarm {number}", f"{what} ({gap})", early, entry.id)
-            return await self.calendar.add_event(user, planned.id, what, schedule, entry.id)
+                await self.calendar.add_event(user, f"{imported.id}/alarm {number}", f"{what} ({gap})", early, entry.id)
+            return await self.calendar.add_event(user, imported.id, what, schedule, entry.id)
 
         is_to_come = await self.transactions.transaction(keep)
         self.tally.reminders += is_to_come
@@ -146,33 +146,31 @@ class Importer:
             kind = each.record["type"]
             try:
                 if kind == "kith":
-                    await self._profile(each)
+                    await self._restore_profile(each)
                 elif isinstance(kind, str) and kind in restorers:
                     is_new = await self.transactions.transaction(partial(restorers[kind], self.user, each.record))
-                    self.tally.restored(kind, is_new)
+                    self.tally.note_restored(kind, is_new)
                 elif kind not in ("history", "memory"):
                     remembered.append(each)
             except MALFORMED as error:
-                self.tally.fault(each.position, cause_of(error))
-        await self._remember(remembered)
+                self.tally.note_fault(each.position, cause_of(error))
+        await self._restore_memory(remembered)
 
-    async def _remember(self, exported: list[ExportedRecord]) -> None:
+    async def _restore_memory(self, exported: list[ExportedRecord]) -> None:
         user, bad_before = self.user, self.tally.bad
 
         def refused(number: int, error: Exception) -> None:
-            self.tally.fault(exported[number - 1].position, cause_of(error))
+            self.tally.note_fault(exported[number - 1].position, cause_of(error))
 
         if exported:
             records = [each.record for each in exported]
-            added = await self.memory.people.restore(user.person.id, records, refused, self.tally.rename)
-            self._count(added, len(exported) - (self.tally.bad - bad_before))
+            added = await self.memory.people.restore(user.person.id, records, refused, self.tally.note_renamed)
+            readable = len(exported) - (self.tally.bad - bad_before)
+            self.tally.records += added
+            self.tally.known += max(0, readable - added)
 
-    def _count(self, added: int, offered: int) -> None:
-        self.tally.records += added
-        self.tally.known += max(0, offered - added)
-
-    async def _profile(self, exported: ExportedRecord) -> None:
-        """Only what the person has not already chosen here."""
+    async def _restore_profile(self, exported: ExportedRecord) -> None:
+        """Takes the time zone from the export, unless the person has already chosen one here."""
         if exported.record["kith_export"] != VERSION:
             raise ValueError("it was written by a newer Kith")
         person, people, profile = self.user.person, self.people, ExportedProfile.model_validate(exported.record)

@@ -1,41 +1,22 @@
-"""Learning from what was imported: what it would cost, and doing it a little at a time."""
+"""Estimates the cost of learning from what was imported, and does that learning a little at a time."""
 
 import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
 
 from bot.core import UserContext
-from bot.features.transfer.models import WaitingNote
+from bot.features.transfer.models import Estimate, WaitingNote
 from bot.features.transfer.repository import WaitingNoteRepository
 from bot.infra.database import Transactions
-from bot.infra.i18n import Markup, Translator
 from bot.infra.models import Models
 from memory import LearningStuck, LogMessage, SecretRefused
 from memory.memory import Memory
 
 _NOTES_AT_ONCE = 5
 _ROUNDS_AT_ONCE = 6
-# A call's fixed part (instructions, schema, what is known) and its answer, in tokens.
+# These are the tokens in the fixed part of each kind of call (instructions, schema, known facts), and in an answer.
 _EXTRACTING, _JUDGING, _ANSWER = 1500, 700, 120
 _MESSAGES_A_CALL, _MESSAGES_A_FACT, _CHARACTERS_A_TOKEN = 20, 2, 3
-
-
-@dataclass(frozen=True)
-class Estimate:
-    waiting: int
-    calls: int
-    tokens: int
-    dollars: float | None
-
-    def worded(self, t: Translator) -> Markup:
-        cost = t("transfer.no_price") if self.dollars is None else t("transfer.price", dollars=f"{self.dollars:,.2f}")
-        return t(
-            "transfer.estimate",
-            count=f"{self.waiting:,}",
-            calls=f"{self.calls:,}",
-            tokens=f"{self.tokens:,}",
-            cost=cost,
-        )
 
 
 @dataclass
@@ -47,7 +28,7 @@ class ImportLearner:
     models: Models
     transactions: Transactions
 
-    async def put_aside(self, user: UserContext, notes: list[LogMessage]) -> None:
+    async def store_notes(self, user: UserContext, notes: list[LogMessage]) -> None:
         async def keep() -> None:
             for entry in await self.memory.log.observe(user.scope, *notes):
                 await self.notes.save(WaitingNote(id=entry.id, person=entry.person, derived_from=[entry.id]))
@@ -67,7 +48,7 @@ class ImportLearner:
         return Estimate(notes + talk.messages, extractions + judgments, read + written, dollars)
 
     async def advance(self, user: UserContext, *, with_model: bool) -> bool:
-        """Do a few model calls' worth. False once nothing is left. Raises `ModelUnavailable`.
+        """Makes a few model calls, and returns False once nothing is left. Raises `ModelUnavailable`.
 
         Without a model, notes become facts as they stand, and talk goes on waiting.
         """
@@ -86,7 +67,7 @@ class ImportLearner:
             try:
                 await memory.learn(scope, conversation, rounds=_ROUNDS_AT_ONCE)
             except LearningStuck:
-                if await memory.log.next_in_backlog(scope) == conversation:  # or else another can go on meanwhile
+                if await memory.log.next_in_backlog(scope) == conversation:  # Otherwise another one can go on.
                     raise
             return True
         return bool(notes)
@@ -95,7 +76,7 @@ class ImportLearner:
 def _price(model: str, read: int, written: int) -> float | None:
     from genai_prices import Usage, calc_price
 
-    # A million at once would be priced as one very long prompt.
+    # A million tokens at once would be priced as one very long prompt.
     share = max(1, read // 10_000)
     try:
         usage = Usage(input_tokens=read // share, output_tokens=written // share)

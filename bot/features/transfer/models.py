@@ -1,9 +1,10 @@
 """An import in progress, and the payloads of the buttons and jobs of import and export."""
 
+from dataclasses import dataclass
+
 from pydantic import BaseModel
 
 from bot.core import Payload
-from bot.infra.i18n import Markup, Translator, bullets, paragraphs
 from bot.infra.owned import Owned
 from memory import redact
 
@@ -21,14 +22,14 @@ class ImportTally(BaseModel):
     faults: list[tuple[str, str]] = []
     renamed: list[tuple[str, str]] = []
 
-    def rename(self, title: str, note: str) -> None:
+    def note_renamed(self, title: str, note: str) -> None:
         self.renamed += [(title, note)] if (title, note) not in self.renamed else []
 
-    def fault(self, position: str, cause: str) -> None:
+    def note_fault(self, position: str, cause: str) -> None:
         self.bad += 1
         self.faults += [(position, redact(cause))] if len(self.faults) < _NAMED_FAULTS else []
 
-    def restored(self, kind: str, is_new: bool | None) -> None:
+    def note_restored(self, kind: str, is_new: bool | None) -> None:
         if is_new is None:
             self.for_others += 1
         elif not is_new:
@@ -38,14 +39,15 @@ class ImportTally(BaseModel):
         else:
             self.records += 1
 
-    def report(self, t: Translator, formats: str) -> Markup:
-        counts = self.model_dump(exclude={"faults", "renamed"})
-        lines = [t(f"transfer.{name}", count=f"{count:,}") for name, count in counts.items() if count]
-        lines += [t("transfer.renamed", title=title, note=note) for title, note in self.renamed]
-        faults = [t("transfer.fault", position=position, cause=cause) for position, cause in self.faults]
-        added = self.messages + self.notes + self.reminders + self.records
-        title = t("transfer.imported" if added else "transfer.nothing_new", formats=formats)
-        return paragraphs(title, bullets([*lines, *faults]))
+
+@dataclass(frozen=True)
+class Estimate:
+    """What it would cost to have a model learn from the imported notes and messages that are waiting."""
+
+    waiting: int
+    calls: int
+    tokens: int
+    dollars: float | None
 
 
 class UploadChunk(Owned):
@@ -56,7 +58,7 @@ class UploadChunk(Owned):
 
 
 class WaitingNote(Owned):
-    """Its id is that of the log entry which is to become a fact."""
+    """An imported note that is to become a fact. Its id is that of its log entry."""
 
 
 class ImportProgress(Payload):
@@ -64,8 +66,8 @@ class ImportProgress(Payload):
 
     file: str
     name: str
-    me: str = ""  # the id of the speaker who is the person
-    conversation: str | None = None  # only this one, as for a room
+    me: str = ""  # This is the id of the speaker who is the person.
+    conversation: str | None = None  # A room imports only this conversation.
     done: int = 0
     tally: ImportTally = ImportTally()
 

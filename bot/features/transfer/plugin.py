@@ -4,28 +4,32 @@ from bot.core import ChatCommand, Container, Handler, Hook, PersonalData, Plugin
 from bot.core.events import StopRequested
 from bot.core.plugin import drop_timer
 from bot.features.transfer.handlers import EXPORT_PHRASES, TransferHandlers
+from bot.features.transfer.jobs import TransferJobs
 from bot.features.transfer.models import ExportData, ImportProgress, LearnImported, LearningChoice, SpeakerChoice
 from bot.features.transfer.repository import UPLOADS, WAITING_NOTES
 from bot.features.transfer.service import TransferService
+from bot.features.transfer.tools import TransferTools
 
 
 def create(container: Container) -> Plugin:
     service, handlers = container[TransferService], container[TransferHandlers]
+    jobs, tools = container[TransferJobs], container[TransferTools].all()
     return Plugin(
         commands=[
             ChatCommand("import", handlers.import_files, atomic=False, logged=False),
-            ChatCommand("export", handlers.export, phrases=EXPORT_PHRASES, logged=False, usage=""),
+            ChatCommand("export", handlers.export, phrases=EXPORT_PHRASES, logged=False),
         ],
         actions=[
-            Handler(SpeakerChoice, service.import_soon, logged=False),
-            Handler(LearningChoice, service.decide_learning, logged=False),
+            Handler(SpeakerChoice, jobs.start_import, logged=False),
+            Handler(LearningChoice, handlers.decide_learning, logged=False),
         ],
         jobs=[
-            Handler(ExportData, service.send_export, atomic=False, logged=False, skip=drop_timer),
-            Handler(ImportProgress, service.import_some, atomic=False, logged=False),
-            Handler(LearnImported, service.learn_some, atomic=False, logged=False),
+            Handler(ExportData, jobs.send_export, atomic=False, logged=False, skip=drop_timer),
+            Handler(ImportProgress, jobs.import_some, atomic=False, logged=False),
+            Handler(LearnImported, jobs.learn_some, atomic=False, logged=False),
         ],
-        subscriptions=[Subscription(StopRequested, service.stop_learning)],
+        subscriptions=[Subscription(StopRequested, lambda stop: service.stop_learning(stop.turn))],
+        tools=lambda _: tools,
         attachment_readers=[Hook(handlers.read_attachments)],
         personal_data=[PersonalData(UPLOADS, export_as=None), PersonalData(WAITING_NOTES, export_as=None)],
     )

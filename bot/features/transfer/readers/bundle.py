@@ -1,11 +1,11 @@
-"""Telling what a file is from what is in it, and reading it. All of this blocks, so call it in a thread."""
+"""Recognises a file by its content, and reads it. All of this blocks, so call it in a thread."""
 
 import io
 import re
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -14,9 +14,8 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Self
 from zoneinfo import ZoneInfo
 
-from bot.features.transfer.readers import calendars, notes
-from bot.features.transfer.readers import chats as talks
-from bot.features.transfer.readers import kith as own
+from adapters.events import Account
+from bot.features.transfer.readers import calendars, chats, kith, notes
 from bot.features.transfer.readers.records import (
     MALFORMED,
     ImportedMessage,
@@ -45,9 +44,9 @@ _DAMAGED = (ValueError, EOFError, OSError, zipfile.BadZipFile, zlib.error, NotIm
 
 # A list whose records have the first key and any of the others is in that format.
 _RECORDS: dict[str, tuple[str, set[str], Callable[[JsonRecord, str], Iterable[ImportItem]]]] = {
-    "Kith": ("kith_export", {"type"}, own.exported),
-    "ChatGPT": ("mapping", {"title", "create_time", "current_node", "conversation_id"}, talks.chatgpt),
-    "Claude": ("chat_messages", {"uuid", "name", "created_at"}, talks.claude),
+    "Kith": ("kith_export", {"type"}, kith.exported),
+    "ChatGPT": ("mapping", {"title", "create_time", "current_node", "conversation_id"}, chats.chatgpt),
+    "Claude": ("chat_messages", {"uuid", "name", "created_at"}, chats.claude),
     "mem0": ("memory", {"hash", "user_id", "created_at", "score"}, notes.mem0),
     "Claude's memory": ("conversations_memory", {"conversations_memory"}, notes.claude_memories),
 }
@@ -58,14 +57,14 @@ _TELEGRAM = {"personal_information.user_id", "chats.list.item.messages", "messag
 class BundleFile:
     format: str
     source: ImportSource
-    records: str = ""  # where they are in the JSON
-    names: Mapping[str, str] = field(default_factory=dict)  # of Slack's users
+    records: str = ""  # This is the path of the records in the JSON.
+    names: Mapping[str, str] = field(default_factory=dict)  # These are the names of Slack's users, by id.
 
     def read(self, zone: ZoneInfo) -> Iterator[ImportItem]:
         whole = {
             "Markdown": notes.markdown,
             "iCalendar": calendars.calendar,
-            "Telegram": talks.telegram,
+            "Telegram": chats.telegram,
             "WhatsApp": whatsapp,
         }
         found = whole[self.format](self.source, zone) if self.format in whole else self._each_record()
@@ -95,7 +94,7 @@ class Bundle:
 
     @classmethod
     def of_path(cls, path: Path, limit: int) -> Self:
-        """Whoever names a Markdown file means it as notes, whatever it is called."""
+        """A Markdown file that is given by its own path is read as notes, whatever it is called."""
         if path.is_dir():
             files = {each.relative_to(path).as_posix(): each for each in sorted(path.rglob("*")) if each.is_file()}
             return cls._of_many([_on_disk(name, each) for name, each in files.items()], limit)
@@ -118,7 +117,7 @@ class Bundle:
     def _of_many(cls, sources: list[ImportSource], limit: int) -> Self:
         sources = [each for source in sources for each in _unpacked(source, limit)]
         by_name = {PurePosixPath(source.name).name: source for source in sources}
-        exports = [source for source in sources if PurePosixPath(source.name).name == OWN_FILE]  # the rest repeats it
+        exports = [source for source in sources if PurePosixPath(source.name).name == OWN_FILE]  # The rest repeats it.
         bundle = cls._of(
             [_recognise(source) for source in exports or sources if _may_hold_records(source.name)], sources
         )
@@ -166,38 +165,39 @@ class Bundle:
             yield from part.read(zone)
 
     def speakers(self, conversation: str | None = None) -> list[Speaker]:
-        """Any of whom may be the person; those who say most come first."""
-        counts, named = Counter[str](), dict[str, Speaker]()
+        """Returns the speakers who may be the person. Those who say most come first."""
+        counts, by_id = Counter[str](), dict[str, Speaker]()
         for part in self.parts:
             for found in part.read(ZoneInfo("UTC")) if part.format in (*_CHATS, "mem0") else ():
-                said = (
+                author = (
                     isinstance(found, ImportedMessage)
                     and not found.relayed
                     and conversation in (None, found.conversation)
                     and found.speaker
                 )
-                if speaker := said or (found.about if isinstance(found, ImportedNote) else None):
+                if speaker := author or (found.about if isinstance(found, ImportedNote) else None):
                     counts[speaker.id] += 1
-                    named[speaker.id] = speaker
-        return [named[id] for id, _ in counts.most_common()]
+                    by_id[speaker.id] = speaker
+        return [by_id[id] for id, _ in counts.most_common()]
 
-    def evident(self, speakers: list[Speaker], accounts: Container[str]) -> str | None:
-        """The id of the speaker who is plainly the person, given their own ids on the platforms."""
-        chats = [part.source for part in self.parts if part.format in _CHATS]
-        if not chats or not speakers:  # a chat's only speaker may be a channel, or someone never answered
+    def own_speaker(self, speakers: list[Speaker], accounts: Iterable[Account]) -> str | None:
+        """Returns the id of the speaker who is the person with these accounts, or None if they must be asked."""
+        sources = [part.source for part in self.parts if part.format in _CHATS]
+        if not sources or not speakers:  # A chat's only speaker may be someone else, such as a channel.
             return None if len(speakers) > 1 else "".join(speaker.id for speaker in speakers)
         # "WhatsApp Chat with Bo.txt" is named after the other person.
-        others = [each for each in speakers if Path(chats[0].name).stem.endswith(f" {each.name}")]
+        others = [each for each in speakers if Path(sources[0].name).stem.endswith(f" {each.name}")]
         if self.formats == "WhatsApp" and len(speakers) == 2 and len(others) == 1:
             return next(each.id for each in speakers if each not in others)
         with suppress(*_DAMAGED):
-            head = {path: value for path, _, value in islice(chats[0].events(), _HEAD_EVENTS)}
+            head = {path: value for path, _, value in islice(sources[0].events(), _HEAD_EVENTS)}
             if owner := head.get("personal_information.user_id"):
                 return str(owner)
             ids = {speaker.id for speaker in speakers}
             if head.get("type") == "personal_chat" and len(ids) == 2 and str(head.get("id")) in ids:
-                return (ids - {str(head["id"])}).pop()  # such a chat goes by the other person's id
-        return next((speaker.id for speaker in speakers if speaker.id in accounts), None)
+                return (ids - {str(head["id"])}).pop()  # Such a chat has the other person's id.
+        own_ids = {account.id for account in accounts if account.platform in ("telegram", "slack")}
+        return next((speaker.id for speaker in speakers if speaker.id in own_ids), None)
 
 
 def may_be_importable(name: str) -> bool:

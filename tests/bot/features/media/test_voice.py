@@ -20,6 +20,7 @@ from tests.stand_ins.model import call
 from tests.stand_ins.platform import File
 from tests.stand_ins.slack import SlackServer
 from tests.stand_ins.telegram import TelegramServer
+from tests.talking import use_tool
 
 
 @pytest.fixture
@@ -112,3 +113,9 @@ def test_a_long_note_is_cut_at_a_pause():
     samples = np.ones(50 * RATE, np.float32)
     samples[27 * RATE : 28 * RATE] = 0
     assert [len(window) // RATE for window in windows(samples)] == [27, 22]
+
+
+async def test_the_model_sets_one_persons_voice_and_a_room_is_not_told(talk, model):
+    report, result = await use_tool(talk, model, "set_voice_replies", "family", mode="off", more=True)
+    assert report.places[0] == ("ana", None) and "text only" in report.text and "text only" not in result
+    assert "text only" in (await talk("/voice")).text and "text only" not in (await talk("/voice", "bo")).text

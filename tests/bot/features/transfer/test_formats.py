@@ -128,7 +128,7 @@ def test_no_damage_makes_a_reader_crash(samples, name):
             content = json.dumps(scrambled(json.loads(original))).encode()
         with suppress(UnknownFormat):
             bundle = Bundle.of_upload(name, content, 2**24)
-            bundle.evident(bundle.speakers(), [])
+            bundle.own_speaker(bundle.speakers(), [])
             findings += sum(
                 isinstance(found, ImportedMessage | ImportedNote | ImportedEvent) for found in bundle.read(LISBON)
             )

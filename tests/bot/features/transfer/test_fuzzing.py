@@ -57,7 +57,7 @@ properties = st.one_of(
 def read_to_the_end(name, text):
     with suppress(UnknownFormat):
         bundle = Bundle.of_upload(name, text.encode(), 2**24)
-        bundle.evident(bundle.speakers(), [])
+        bundle.own_speaker(bundle.speakers(), [])
         for found in bundle.read(ZoneInfo("Europe/Lisbon")):
             match found:
                 case ImportedMessage():

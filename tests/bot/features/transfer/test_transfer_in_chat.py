@@ -2,7 +2,7 @@ import json
 import secrets
 import zipfile
 
-from bot.features.transfer import service as in_chat
+from bot.features.transfer import jobs
 from bot.features.transfer.exporter import Exporter
 from bot.features.transfer.repository import UPLOADS
 from memory import LogMessage
@@ -58,7 +58,7 @@ async def test_notes_and_calendars_need_no_model_and_add_nothing_twice(offline, 
 
 
 async def test_a_long_file_goes_in_by_slices_and_is_not_kept(offline, tmp_path, monkeypatch):
-    monkeypatch.setattr(in_chat, "_BATCHES_A_JOB", 1)
+    monkeypatch.setattr(jobs, "_BATCHES_A_JOB", 1)
     messages = [{"sender": "human", "text": f"note {number}"} for number in range(450)]
     messages[300] = {"text": "whose?"}
     (path := tmp_path / "conversations.json").write_text(json.dumps([{"uuid": "c", "chat_messages": messages}]))
@@ -83,7 +83,7 @@ async def test_an_export_gives_an_empty_kith_the_same_facts_versions_and_reminde
 
     sent, send = [], talk.session.channel.send
     talk.session.channel.send = lambda part: sent.append(part.upload) or send(part)
-    model.chat, model.structured = [call("run_command", command="/export", more=False)], {}
+    model.chat, model.structured = [call("export_data", more=False)], {}
     assert (await talk("Please export my data", room="family")).places == [("ana", None)]
     (path := tmp_path / sent[0].name).write_bytes(sent[0].content)
     with zipfile.ZipFile(path) as archive:

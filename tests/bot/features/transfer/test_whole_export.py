@@ -107,7 +107,7 @@ async def test_a_long_imported_note_goes_in_whole(offline, tmp_path):
 
 
 async def test_an_import_keeps_both_texts_of_pages_with_one_name(offline, export, monkeypatch):
-    monkeypatch.setattr("bot.features.transfer.service.BATCH", 3)
+    monkeypatch.setattr("bot.features.transfer.jobs.BATCH", 3)
     for said in ("Meds: aspirin", "Meds: statin", "Доза: 5 мг", "Same: tea", "MEMORY: bins on Monday"):
         await offline(f"/wiki note {said}")
     for said in ("Meds: penicillin allergy", "Доза: 1 мг", "Доза: 2 мг", "Same: tea", "MEMORY: gate code"):

@@ -1,6 +1,6 @@
-"""Getting hold of what a message carries."""
+"""What the readers of voice notes and of photos share."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from adapters.channel import TooLarge
 from adapters.events import Attachment, DeliveryError, Message
@@ -9,22 +9,15 @@ from bot.features.media.models import UnusableAttachment
 from bot.infra.jobs.outbox import Channels
 
 
-@dataclass
-class AttachmentService:
-    channels: Channels
-
-    async def download(self, turn: Turn, attachment: Attachment) -> bytes:
-        limit = turn.settings.max_attachment_bytes
-        try:
-            return await self.channels[turn.to.platform].download(attachment, limit)
-        except TooLarge:
-            raise UnusableAttachment(turn.t("media.too_large", megabytes=f"{limit / 2**20:g}")) from None
-        except DeliveryError:
-            raise UnusableAttachment(turn.t("media.not_fetched")) from None
+async def download(channels: Channels, turn: Turn, attachment: Attachment) -> bytes:
+    try:
+        return await channels[turn.to.platform].download(attachment, turn.settings.max_attachment_bytes)
+    except (TooLarge, DeliveryError) as error:
+        raise UnusableAttachment("too_large" if isinstance(error, TooLarge) else "not_fetched") from None
 
 
 def split_off(turn: Turn, kind: str) -> tuple[list[Attachment], Turn]:
-    """The attachments of one kind, and the turn without them, so that no later feature reads them again."""
+    """Returns the attachments of one kind, and the turn without them, so that no later feature reads them again."""
     taken = [each for each in turn.attachments if each.kind == kind]
     if taken and isinstance(turn.event, Message):
         rest = tuple(each for each in turn.attachments if each.kind != kind)
@@ -33,7 +26,7 @@ def split_off(turn: Turn, kind: str) -> tuple[list[Attachment], Turn]:
 
 
 async def send_transcript(turn: Turn) -> Turn:
-    """Send what was read from the attachments now. The turn ends here if nothing is left to answer."""
+    """Sends what was read from the attachments now. The turn ends here if nothing is left to answer."""
     if turn.text.strip() or turn.attachments:
         await turn.work.commit(turn.work.flush)
     else:

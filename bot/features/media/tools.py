@@ -1,0 +1,30 @@
+"""The model's tool for the voice setting."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from bot.core import Offered, Permission, PersonRepository, Tool, ToolContext, ToolInput, ToolResult, tool
+from bot.features.media import formatting
+
+
+class SetVoice(ToolInput):
+    """Set whether Kith speaks its answers to this person. With "auto", it answers voice with voice."""
+
+    mode: Literal["on", "off", "auto"]
+
+
+@dataclass
+class MediaTools:
+    people: PersonRepository
+
+    def all(self) -> list[Tool]:
+        return [
+            tool("set_voice_replies", SetVoice, self._set, Permission.CHANGE, confirms=True, offered=Offered.ON_REQUEST)
+        ]
+
+    async def _set(self, call: ToolContext, given: SetVoice) -> ToolResult:
+        async def change() -> ToolResult:
+            await self.people.prefer(call.turn.person, "voice", given.mode)
+            return call.show_privately(formatting.voice_setting(call.turn.in_private_chat(), given.mode))
+
+        return await call.commit(change)

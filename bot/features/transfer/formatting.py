@@ -1,0 +1,50 @@
+"""Words imports and exports. A function that takes a `Translator` also serves the command line."""
+
+from collections.abc import Sequence
+
+from bot.core import Choice, Question, UserContext
+from bot.features.transfer.models import Estimate, ImportProgress, ImportTally, LearningChoice, SpeakerChoice
+from bot.features.transfer.readers.records import Speaker, UnknownFormat
+from bot.infra.i18n import Markup, Translator, bullets, paragraphs, shortened
+
+_SPEAKER_BUTTONS = 8
+
+
+def refusal(t: Translator, error: UnknownFormat) -> Markup:
+    return t(f"transfer.{error.reason}", **error.values)
+
+
+def which_speaker(user: UserContext, progress: ImportProgress, speakers: Sequence[Speaker]) -> Question:
+    labels = {each.id: shortened(each.name, 30) for each in speakers[:_SPEAKER_BUTTONS]}
+    labels[""] = user.t("transfer.nobody")
+    choices = [Choice(label, SpeakerChoice(**progress.model_dump() | {"me": id})) for id, label in labels.items()]
+    return Question(user.t("transfer.who", name=progress.name), choices=choices)
+
+
+def progress_bar(user: UserContext, name: str, share: float) -> Markup:
+    return user.t("transfer.under_way", name=name, bar=f"{'▰' * round(10 * share):▱<10}", share=f"{share:.0%}")
+
+
+def import_report(t: Translator, tally: ImportTally, formats: str) -> Markup:
+    counts = tally.model_dump(exclude={"faults", "renamed"})
+    lines = [t(f"transfer.{name}", count=f"{count:,}") for name, count in counts.items() if count]
+    lines += [t("transfer.renamed", title=title, note=note) for title, note in tally.renamed]
+    lines += [t("transfer.fault", position=position, cause=cause) for position, cause in tally.faults]
+    added = tally.messages + tally.notes + tally.reminders + tally.records
+    return paragraphs(t("transfer.imported" if added else "transfer.nothing_new", formats=formats), bullets(lines))
+
+
+def cost_of_learning(t: Translator, estimate: Estimate) -> Markup:
+    cost = (
+        t("transfer.no_price") if estimate.dollars is None else t("transfer.price", dollars=f"{estimate.dollars:,.2f}")
+    )
+    count, calls, tokens = (f"{number:,}" for number in (estimate.waiting, estimate.calls, estimate.tokens))
+    return t("transfer.estimate", count=count, calls=calls, tokens=tokens, cost=cost)
+
+
+def offer_to_learn(user: UserContext, estimate: Estimate) -> Question:
+    choices = [
+        Choice(user.t("transfer.learn_now"), LearningChoice(now=True)),
+        Choice(user.t("transfer.learn_later"), LearningChoice(now=False)),
+    ]
+    return Question(cost_of_learning(user.t, estimate), choices=choices)
