@@ -19,8 +19,8 @@ from bot.features.documents.readers.pieces import LEFT_OUT, NO_OCR, ParseFailed,
 from bot.features.documents.readers.tables import csv_rows, table_text
 from bot.infra.decoding import decode
 
-_PAGE_CHARACTERS = 4000  # what counts as a page where a format has none
-_DEEPEST = 3  # e-mails inside e-mails
+_PAGE_CHARACTERS = 8000  # Where a format has no pages, this many count as one.
+_MOST_NESTING = 3  # E-mails inside e-mails are read to this depth.
 _OLE = b"\xd0\xcf\x11\xe0"
 _BASE64 = re.compile(
     r"data:[\w/+.-]{1,60};base64,[\w+/=]+|(?<![\w+/])(?:[a-zA-Z0-9+/]{60,}={0,2}\n?)+(?:(?<=\n)[\w+/]*=+)?"
@@ -35,16 +35,16 @@ SUFFIXES = (*_BINARY_SUFFIXES, *_MAIL_SUFFIXES, *TEXT_SUFFIXES)
 def read(
     name: str, content: bytes, most_pages: int, most_unpacked: int, seconds: float = inf, whole: bool = True
 ) -> tuple[str, str, list[Piece]]:
-    """The kind of file, its own title if it has one, and its text. What was left out comes last."""
+    """Returns the kind of file, its own title if it has one, and its text. What was left out comes last."""
     kind, title, pieces = _pieces(name, content, ReadingLimits(most_pages, most_unpacked, seconds, whole), 0)
     found, omitted, size, pages = [], dict[Piece, None](), 0, 0
     for unit, which, text in pieces:
         size, pages = size + len(text), pages + (unit in ("page", "slide"))
-        if size > 2 * most_pages * _PAGE_CHARACTERS or pages > most_pages:
+        if size > most_pages * _PAGE_CHARACTERS or pages > most_pages:
             raise ParseFailed("too_many_pages")
         if unit == LEFT_OUT:
             omitted[unit, which, text] = None
-        elif (words := _BASE64.sub(_unless_encoded, text)).strip():
+        elif (words := _BASE64.sub(_drop_if_encoded, text)).strip():
             found.append((unit, which, words))
         if unit != LEFT_OUT and words != text:
             omitted[left_out("encoded")] = None
@@ -53,8 +53,8 @@ def read(
     return kind, " ".join(title.split()), [*found, *omitted]
 
 
-def _unless_encoded(found: re.Match[str]) -> str:
-    """A list of hashes looks much the same, but has only one case, and a gene has no digits."""
+def _drop_if_encoded(found: re.Match[str]) -> str:
+    """Drops a run that is base64. A list of hashes stays, as it has one case, and so does DNA, as it has no digits."""
     run = found[0]
     is_mixed = run not in (run.lower(), run.upper()) and any(map(str.isdigit, run))
     return "" if run.startswith("data:") or (len(run) >= _SHORTEST_BASE64 and is_mixed) else run
@@ -86,8 +86,10 @@ def _pieces(name: str, content: bytes, limits: ReadingLimits, depth: int) -> tup
 
 def _attachment(limits: ReadingLimits, depth: int, name: str, content: bytes) -> list[Piece]:
     try:
-        return list(_pieces(name, content, limits, depth)[2]) if depth <= _DEEPEST else [left_out("attachment", name)]
-    except Exception:  # one attachment must not cost the rest
+        return (
+            list(_pieces(name, content, limits, depth)[2]) if depth <= _MOST_NESTING else [left_out("attachment", name)]
+        )
+    except Exception:  # One attachment must not cost the rest.
         return [left_out("attachment", name)]
 
 
@@ -132,7 +134,7 @@ def _reader(name: str) -> ModuleType:
 
 
 def _ran_out_of_memory(error: Exception) -> bool:
-    """libxml2 calls it a syntax error, and a library that cannot be mapped fails to import."""
+    """libxml2 reports a lack of memory as a syntax error, and a library that cannot be mapped fails to import."""
     logged = [entry.type_name for entry in getattr(error, "error_log", ())]
     return isinstance(error, MemoryError) or "ERR_NO_MEMORY" in logged or "failed to map segment" in str(error)
 
@@ -140,7 +142,7 @@ def _ran_out_of_memory(error: Exception) -> bool:
 def main(
     name: str, most_pages: str, most_unpacked: str, most_memory: str, seconds: str = "inf", whole: str = "1"
 ) -> None:
-    with suppress(ImportError, ValueError, OSError):  # Windows has no such limit, and macOS may refuse it
+    with suppress(ImportError, ValueError, OSError):  # Windows has no such limit, and macOS may refuse it.
         import resource
 
         resource.setrlimit(resource.RLIMIT_DATA, (int(most_memory), int(most_memory)))
@@ -149,7 +151,7 @@ def main(
         answer = read(name, sys.stdin.buffer.read(), int(most_pages), int(most_unpacked), float(seconds), whole == "1")
     except ParseFailed as error:
         answer = error.cause
-    except Exception as error:  # each parser has its own ways of failing on a damaged file
+    except Exception as error:  # Each parser has its own ways of failing on a damaged file.
         answer = "too_heavy" if _ran_out_of_memory(error) else "broken"
     json.dump(answer, sys.stdout)
 

@@ -19,7 +19,7 @@ def xml_of(archive: ZipFile, part: str) -> Any:
 
 
 def streamed(xml: IO[bytes], *names: str, inside: tuple[str, ...] = ()) -> Iterator[Any]:
-    """Each element of these names, except within one of `inside`. Held whole, XML takes ten times its size."""
+    """Yields the elements with these names that are not within one of `inside`. A whole tree takes much more memory."""
     holders = [f"{{*}}{name}" for name in inside]
     for _, element in etree.iterparse(xml, tag=[f"{{*}}{name}" for name in names], resolve_entities=False):
         if not holders or next(element.iterancestors(*holders), None) is None:
@@ -34,7 +34,7 @@ def name_of(element: Any) -> str:
 
 
 def attribute(element: Any, name: str) -> str:
-    """In whichever namespace."""
+    """Returns the attribute with this name, in any namespace."""
     return next((str(value) for key, value in element.items() if key.rpartition("}")[2] == name), "")
 
 
@@ -43,7 +43,7 @@ def path_beside(part: str, target: str) -> str:
 
 
 def related(archive: ZipFile, part: str) -> dict[str, tuple[str, str]]:
-    """The kind and path of each part that an Office part refers to, by the id of the reference."""
+    """Returns the kind and path of each part that an Office part refers to, by the id of the reference."""
     listing = path_beside(part, f"_rels/{posixpath.basename(part)}.rels")
     references = xml_of(archive, listing) if listing in archive.NameToInfo else ()
     found = {each.get("Id"): (each.get("Type", ""), path_beside(part, each.get("Target", ""))) for each in references}
@@ -51,7 +51,7 @@ def related(archive: ZipFile, part: str) -> dict[str, tuple[str, str]]:
 
 
 def side_text(archive: ZipFile, part: str, kinds: tuple[str, ...] = _WITH_TEXT) -> Iterator[str]:
-    """The lines of the comments, diagrams, charts and text boxes that belong to a part."""
+    """Yields the lines of the comments, diagrams, charts and text boxes that belong to a part."""
     for kind, path in related(archive, part).values():
         if kind in kinds:
             for holder in xml_of(archive, path).iter("{*}p", "{*}text", "{*}ser"):

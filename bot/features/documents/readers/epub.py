@@ -16,7 +16,7 @@ def chapters(archive: ZipFile) -> Iterator[Piece]:
     paths = [
         path_beside(root, items[each.get("idref")].get("href")) for each in package.iterfind("{*}spine/{*}itemref")
     ]
-    if "META-INF/encryption.xml" in archive.NameToInfo:  # it may be only the fonts
+    if "META-INF/encryption.xml" in archive.NameToInfo:  # Perhaps only the fonts are encrypted.
         locked = xml_of(archive, "META-INF/encryption.xml").iter("{*}CipherReference")
         if any(path_beside("", each.get("URI")) in paths for each in locked):
             raise ParseFailed("encrypted")

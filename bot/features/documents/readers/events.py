@@ -1,4 +1,4 @@
-"""A calendar as a document. Each event is given as it is stated, so that the passing of time is no change."""
+"""Reads a calendar as a document. Repeats are not expanded, so that its text does not change as time passes."""
 
 import re
 from collections.abc import Iterable
@@ -20,7 +20,7 @@ def event_lines(text: str, *, whole: bool) -> tuple[str, Iterable[Piece]]:
 
 
 def _details(event: Any) -> list[str]:
-    """As the file has them."""
+    """Returns the event's lines of detail, worded as in the file."""
     return [line for line in map(str, event.content_lines()) if re.split("[:;]", line, maxsplit=1)[0] in _DETAILS]
 
 

@@ -33,7 +33,7 @@ def _parts(part: EmailMessage, read: ReadAttachment) -> Iterator[Piece]:
         yield from _attached(name or "mail.eml", part.get_content().as_bytes(), read)
     elif part.is_multipart():
         parts = [each for each in part.iter_parts() if isinstance(each, EmailMessage)]
-        if kind == "multipart/alternative":  # the plain form may only say to look at the other
+        if kind == "multipart/alternative":  # The plain text may only say to read the HTML.
             has_rich = any(each.is_multipart() or each.get_content_subtype() == "html" for each in parts)
             parts = [each for each in parts if not (has_rich and each.get_content_type() == "text/plain")]
         for each in parts:
@@ -61,5 +61,5 @@ def _payload(part: EmailMessage) -> bytes:
 def _text(part: EmailMessage) -> str:
     try:
         return _payload(part).decode(part.get_content_charset() or "utf-8").replace("\r\n", "\n")
-    except (LookupError, UnicodeError):  # mail programs often name the wrong one
+    except (LookupError, UnicodeError):  # Mail programs often name the wrong encoding.
         return decode(_payload(part))

@@ -18,12 +18,12 @@ def sections(text: str) -> Iterator[Piece]:
     before, *rest = re.split(r"^#{1,4}[ \t]+(\S.*)$", text, flags=re.MULTILINE)
     yield "", "", before
     for heading, body in zip(rest[::2], rest[1::2], strict=True):
-        title = re.sub(r"[ \t]#+$", "", heading.rstrip()).rstrip()  # "C#" keeps its sign
+        title = re.sub(r"[ \t]#+$", "", heading.rstrip()).rstrip()  # "C#" keeps its sign.
         yield "section", title, f"{title}{body}"
 
 
 def html_page(text: str, *, whole: bool = False) -> tuple[str, Iterable[Piece]]:
-    """Unless it is wanted `whole`, a page loses its furniture. An article extractor would drop a short line too."""
+    """Unless `whole`, this drops navigation, asides and footers. An article extractor would drop short lines too."""
     from lxml import html
 
     page = html.document_fromstring(text.encode() + b"<p>", html.HTMLParser(encoding="utf-8", huge_tree=True))
@@ -32,12 +32,12 @@ def html_page(text: str, *, whole: bool = False) -> tuple[str, Iterable[Piece]]:
         if element.tag in _UNSEEN or (not whole and element.tag in _FURNITURE):
             element.drop_tree()
     for element in [] if whole else page.xpath("//body//*[@class or @id]"):
-        # A name is only a hint, so the words are kept. The label stops a watch from reporting each new advert.
+        # It may be no advert, so its words are kept. The label stops a watch from reporting each new advert.
         if _ADVERT.search(f"{element.get('class', '')} {element.get('id', '')}"):
-            said = " ".join(" ".join(element.itertext()).split())
-            if 0 < len(said) <= _LONGEST_ADVERT:
+            advert = " ".join(" ".join(element.itertext()).split())
+            if 0 < len(advert) <= _LONGEST_ADVERT:
                 element.clear(keep_tail=True)
-                element.tag, element.text = "p", f"Advertisement: {said}"
+                element.tag, element.text = "p", f"Advertisement: {advert}"
     for element in page.iter("*"):
         is_block = element.tag in _BLOCKS or element.tag in _FURNITURE
         before = "\ue000# " if element.tag in ("h1", "h2", "h3") else "\ue000" if is_block else ""
@@ -48,7 +48,7 @@ def html_page(text: str, *, whole: bool = False) -> tuple[str, Iterable[Piece]]:
 
 
 def xml_text(text: str) -> Iterator[Piece]:
-    """Such as an SVG drawing, or an Office file that was saved as one XML file."""
+    """Reads any other XML, such as an SVG drawing, or an Office file that was saved as one XML file."""
     from lxml import etree
 
     root = _parsed(text)

@@ -10,7 +10,7 @@ from bot.features.documents.readers.tables import table_text
 
 _MARKS = {"s": " ", "tab": "\t", "line-break": "\n"}
 _UNSEEN = ("note-citation", "date", "creator-initials", "binary-data", "tracked-changes", "page-number")
-_MOST_REPEATS = 1000  # the empty rest of a sheet is one row, repeated a million times
+_MOST_REPEATS = 1000  # The empty rest of a sheet is one row, repeated a million times.
 
 
 def opendocument(archive: ZipFile) -> Iterator[Piece]:
@@ -36,7 +36,7 @@ def opendocument(archive: ZipFile) -> Iterator[Piece]:
                 case _:
                     lines.append(_text(element))
     margins = xml_of(archive, "styles.xml").iterfind(".//{*}master-page//{*}p") if "styles.xml" in names else ()
-    is_text = bool(lines)  # a sheet's margins hold only placeholders
+    is_text = bool(lines)  # A sheet's margins hold only placeholders.
     yield "", "", "\n".join([*lines, *dict.fromkeys(map(_text, margins if is_text else ()))])
     for folder, what in (("Pictures/", "pictures"), ("Object ", "objects")):
         if any(name.startswith(folder) and name != folder for name in names):
@@ -44,7 +44,7 @@ def opendocument(archive: ZipFile) -> Iterator[Piece]:
 
 
 def _cells(row: Any, merged: dict[int, tuple[str, int]]) -> list[str]:
-    """`merged` has, by column, a cell that goes on downwards and the rows that it has left."""
+    """`merged` maps a column to the cell that is merged downwards in it, and the number of rows that it has left."""
     cells: list[str] = []
     for cell in row:
         text = _text(cell)

@@ -11,8 +11,8 @@ from pypdfium2 import raw
 from bot.features.documents.readers.pieces import NO_OCR, ParseFailed, Piece, ReadingLimits, left_out
 from bot.infra.extras import has_extra
 
-_SCAN_PIXELS = 1700  # on the longer side: about 150 an inch on A4
-_STAMP_CHARACTERS = 80  # a scanner may add a line of real text
+_SCAN_PIXELS = 1700  # This is the longer side, which gives about 150 pixels an inch on A4.
+_STAMP_CHARACTERS = 80  # A scanner may add a line of real text.
 _MOSTLY = 0.5
 
 

@@ -28,13 +28,13 @@ class ParseFailed(Exception):
 
 @dataclass
 class ReadingLimits:
-    """A file shares them with the files inside it."""
+    """A file shares these limits with the files inside it."""
 
     pages: int
     unpacked_bytes: int
     seconds: float = inf
     whole: bool = True
-    """False for what was fetched from the web, of which only the main text is wanted."""
+    """This is False for what was fetched from the web, of which only the main text is wanted."""
     _started: float = field(default_factory=time.monotonic)
 
     @property

@@ -19,7 +19,7 @@ _MAIN_PART = "xl/workbook.xml"
 _DIGITS = re.compile(r"[#0?][#0?,]*(?:\.[#0?]*,*)?|\.[#0?]+")
 _NOT_A_DIGIT = re.compile(r'"([^"]*)"|\\(.)|\[\$([^\]-]*)[^\]]*\]|\[[^\]]*\]|[_*].')
 _HEADER_CODES = re.compile(r'&(?:"[^"]*"|K\w{6}|\d+|[A-Z])')
-_LONGEST_MERGE = 1000  # rows
+_MOST_MERGED_ROWS = 1000
 
 
 def sheets(archive: ZipFile) -> Iterator[Piece]:
@@ -35,11 +35,11 @@ def sheets(archive: ZipFile) -> Iterator[Piece]:
                     uncomputed |= any(map(_lacks_result, element.iter("{*}f")))
                 elif name_of(element) == "mergeCell":
                     column, top, _, bottom = range_boundaries(element.get("ref"))
-                    for row in range(top + 1, min(bottom, top + _LONGEST_MERGE) + 1):
+                    for row in range(top + 1, min(bottom, top + _MOST_MERGED_ROWS) + 1):
                         merged[row].append(column - 1)
                 else:
                     margins += [_HEADER_CODES.sub(" ", text).strip() for text in element.itertext()]
-        sheet.reset_dimensions()  # some programs state them wrongly
+        sheet.reset_dimensions()  # Some programs state a sheet's size wrongly.
         yield "sheet", sheet.title, "\n".join([table_text(_rows(sheet, merged)), *side_text(archive, path), *margins])
         yield from omissions(archive, path)
         if uncomputed:
@@ -94,7 +94,7 @@ def _number(value: float, number_format: str) -> str:
     groups = _DIGITS.findall(pattern)
     if not groups or re.search("[Ee/]", pattern) or abs(value) >= 1e15:
         return f"{value:.15g}"
-    if len(groups) > 1:  # a telephone number or a postcode
+    if len(groups) > 1:  # The format is for a telephone number or a postcode.
         places = len(re.findall("[#0?]", pattern))
         digits = f"{abs(value):0{places}.0f}"
         filling = iter([digits[: len(digits) - places + 1], *digits[len(digits) - places + 1 :]])

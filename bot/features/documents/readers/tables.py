@@ -26,6 +26,6 @@ def table_text(rows: Iterable[Sequence[str]]) -> str:
     at = next((place for place, width in enumerate(widths) if width > max(1, max(widths) / 2)), len(filled))
     lines = [" | ".join(filter(None, row)) for row in filled[: at + 1]]
     for row in filled[at + 1 :]:
-        named = zip([*filled[at], *[""] * len(row)], row, strict=False)
-        lines.append(" | ".join(f"{name}: {cell}" if name else cell for name, cell in named if cell))
+        labelled = zip([*filled[at], *[""] * len(row)], row, strict=False)
+        lines.append(" | ".join(f"{name}: {cell}" if name else cell for name, cell in labelled if cell))
     return "\n".join(lines)

@@ -18,8 +18,9 @@ _MAIN_PART = re.compile(r"word/document\d*\.xml")
 _MARKS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _REFERENCES = {"footnoteReference": "footnotes", "endnoteReference": "endnotes", "commentReference": "comments"}
 _IN_A_RUN = [f"{{*}}{name}" for name in ("t", "lastRenderedPageBreak", *_MARKS, *_REFERENCES)]
-_UNSEEN = ("{*}Fallback", "{*}pPr", "{*}moveFrom")  # a second copy of a text box; tab stops; where moved text was
-_WIDEST = 63  # Word allows no more columns
+# These hold a second copy of a text box, tab stops, and moved text in its old place.
+_UNSEEN = ("{*}Fallback", "{*}pPr", "{*}moveFrom")
+_MOST_COLUMNS = 63  # Word allows no more.
 
 _Notes = dict[tuple[str, str], str]
 
@@ -93,7 +94,7 @@ def _cells(row: Any, table: _Block, above: list[str] | None, notes: _Notes) -> l
         merge = cell.find("{*}tcPr/{*}vMerge")
         if merge is not None and attribute(merge, "val") != "restart" and above:
             read.text = "".join(above[len(texts) : len(texts) + 1])
-        texts += [read.text, *[""] * (min(int(span.values()[0]), _WIDEST) - 1 if span is not None else 0)]
+        texts += [read.text, *[""] * (min(int(span.values()[0]), _MOST_COLUMNS) - 1 if span is not None else 0)]
         before, after = before | read.before, after | read.after
     (table.before if above is None else table.after).update(before)
     table.after.update(after)
@@ -101,7 +102,7 @@ def _cells(row: Any, table: _Block, above: list[str] | None, notes: _Notes) -> l
 
 
 def _read(element: Any, notes: _Notes) -> _Block:
-    """The notes that it refers to are taken out of `notes`."""
+    """The notes that the text refers to are taken out of `notes`."""
     block, pieces, referred = _Block(), list[str](), list[str]()
     for each in element.iter("{*}p", *_IN_A_RUN):
         name = name_of(each)

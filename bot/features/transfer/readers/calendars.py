@@ -35,8 +35,8 @@ _READ = {
 
 @dataclass
 class _Calendar:
-    zone: ZoneInfo  # the person's
-    defined: dict[str, tzinfo] = field(default_factory=dict)  # the zones that only this file knows
+    zone: ZoneInfo  # This is the person's zone.
+    defined: dict[str, tzinfo] = field(default_factory=dict)  # These zones are defined by the file itself.
     moved: dict[str, list[datetime]] = field(default_factory=lambda: defaultdict(list))
 
     def note(self, text: str) -> None:
@@ -71,7 +71,7 @@ class _Calendar:
             yield replace(found, id=f"{uid}/{also}", schedule=Schedule.once(also))
 
     def _alarms(self, event: Any, start: datetime) -> tuple[timedelta, ...]:
-        """How long before the start each goes off. An event that lasts all day counts from midnight."""
+        """Returns how long before the start each alarm goes off. An all-day event starts at midnight."""
         leads = []
         for alarm in event.walk("VALARM"):
             with suppress(*MALFORMED):
@@ -85,22 +85,22 @@ class _Calendar:
 
     def _aware(self, value: Any, series: datetime | None = None, line: Any = None) -> datetime:
         at = value.dt[0] if isinstance(value.dt, tuple) else value.dt
-        named = (line or value).params.get("TZID")
+        zone_name = (line or value).params.get("TZID")
         if not isinstance(at, datetime):
             return datetime.combine(at, series.timetz() if series else _ALL_DAY.replace(tzinfo=self.zone))
-        if named in self.defined:  # the library remembers such a name from other people's files
-            rules = self.defined[named]
+        if zone_name in self.defined:  # The library remembers such a name from other people's files.
+            rules = self.defined[zone_name]
             return at.replace(tzinfo=rules).astimezone(zone_like(rules, max(at.year, date.today().year), self.zone))
-        if named and not isinstance(at.tzinfo, ZoneInfo):
-            raise ValueError(f"its time zone, {named}, is unknown")
+        if zone_name and not isinstance(at.tzinfo, ZoneInfo):
+            raise ValueError(f"its time zone, {zone_name}, is unknown")
         return at if at.tzinfo else at.replace(tzinfo=series.tzinfo if series else self.zone)
 
 
 def calendar(source: ImportSource, zone: ZoneInfo) -> Iterator[ImportItem]:
-    """Twice through the file, since a moved occurrence may come after the series that must skip it."""
+    """Reads the file twice, since a moved occurrence may come after the series that must skip it."""
     read = _Calendar(zone)
     for _, text in _components(source, "VTIMEZONE", "VEVENT", "VTODO"):
-        with suppress(*MALFORMED):  # the second pass reports it
+        with suppress(*MALFORMED):  # The second pass reports it.
             read.note(text)
     for line, text in _components(source, "VEVENT", "VTODO"):
         if text:
@@ -125,13 +125,13 @@ def _parsed(text: str) -> Any:
     from icalendar import Component
 
     lines = [line.rstrip() for line in re.sub(r"\n[ \t]", "", text).split("\n")]
-    if not text.startswith("BEGIN:VTIMEZONE"):  # a mistake in what Kith does not use must cost nothing
+    if not text.startswith("BEGIN:VTIMEZONE"):  # A mistake in what Kith does not use must cost nothing.
         lines = [line for line in lines if re.split("[:;]", line, maxsplit=1)[0].upper() in _READ]
     return Component.from_ical("\n".join(lines))
 
 
 def _components(source: ImportSource, *names: str) -> Iterator[tuple[int, str]]:
-    """Each with its first line's number. One that never ends comes as an empty text."""
+    """Yields each component's first line number and its text. The text is empty if the component never ends."""
     begins, ends = ({f"{word}:{name}" for name in names} for word in ("BEGIN", "END"))
     first, lines = 0, list[str]()
     with source.text() as file:

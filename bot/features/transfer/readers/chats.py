@@ -21,7 +21,7 @@ _CHATS = ("", "chats.list.item.", "left_chats.list.item.")
 
 
 def chatgpt(conversation: JsonRecord, position: str) -> Iterator[ImportItem]:
-    """Only the branch that was left on the screen: a question that was edited away is no longer what was said."""
+    """Reads only the branch that was left on the screen, since an edit replaces the earlier question."""
     nodes, begun = conversation["mapping"], moment(conversation.get("create_time"))
     id = conversation.get("conversation_id") or conversation.get("id") or fingerprint(conversation.get("title"), begun)
     branch: dict[str, None] = {}
@@ -55,10 +55,10 @@ def claude(conversation: JsonRecord, position: str) -> Iterator[ImportItem]:
 
 
 def _edited_away(conversation: JsonRecord) -> set[str]:
-    """All but the branch that was left on the screen, or else that of the latest message."""
+    """Finds the messages that are off the current branch, which is the one on the screen or else the latest."""
     messages = [each for each in conversation["chat_messages"] if isinstance(each, dict)]
     parents = {each["uuid"]: each["parent_message_uuid"] for each in messages if "parent_message_uuid" in each}
-    if not parents.keys() & set(parents.values()):  # older exports record no branches
+    if not parents.keys() & set(parents.values()):  # Older exports record no branches.
         return set()
     leaves = [each for each in reversed(messages) if each.get("uuid") in parents.keys() - set(parents.values())]
     latest = max(leaves, key=lambda each: str(each.get("created_at")), default={}).get("uuid")
@@ -73,7 +73,7 @@ def _claude_message(
     conversation: str, number: str, message: JsonRecord, begun: datetime | None
 ) -> Iterator[ImportItem]:
     blocks = [block for block in message.get("content") or () if block.get("type") == "text"]
-    text = _joined(blocks or message.get("text"), "\n")  # `text` also holds the model's thinking
+    text = _joined(blocks or message.get("text"), "\n")  # `text` also holds the model's thinking.
     own = message["sender"] in ("human", "user")
     at = moment(message.get("created_at")) or begun
     yield ImportedMessage(
@@ -82,7 +82,7 @@ def _claude_message(
 
 
 def telegram(source: ImportSource, zone: tzinfo) -> Iterator[ImportItem]:
-    """One chat, or a whole account. A chat can be most of the file, so it is read a message at a time."""
+    """Reads one chat or a whole account. A chat can be most of the file, so it is read a message at a time."""
     chat, name, numbers = "", "", Counter[str]()
     for path, value in source.values({chats + field for chats in _CHATS for field in ("id", "name", "messages.item")}):
         if path.endswith("id"):
@@ -110,7 +110,7 @@ def _telegram_message(conversation: str, chat: str, message: JsonRecord, zone: t
 
 
 def _joined(parts: object, between: str) -> str:
-    """A text, or a list of texts and of objects that may hold one."""
+    """Takes a text, or a list of texts and of objects that may hold one."""
     if not isinstance(parts, list):
         return text_of(parts or "")
     return text_of(between.join(part if isinstance(part, str) else part.get("text") or "" for part in parts if part))

@@ -9,9 +9,9 @@ from bot.features.transfer.readers.records import ExportedRecord, ImportItem, Js
 
 VERSION = 1
 
-_TIMES = ("at", "from", "to", "until")  # how the names of times end
-_YEARS = range(100, 9000)  # nearer the calendar's ends, a change of zone overflows
-_LARGEST = 2**63 - 1  # that MongoDB holds
+_TIMES = ("at", "from", "to", "until")  # The name of a field that holds a time ends in one of these.
+_YEARS = range(100, 9000)  # Nearer the calendar's ends, a change of zone overflows.
+_LARGEST = 2**63 - 1  # MongoDB holds no larger integer.
 _TIME = TypeAdapter(AwareDatetime)
 
 
@@ -25,7 +25,7 @@ def exported(record: JsonRecord, position: str) -> Iterator[ImportItem]:
 
 
 def _check(name: str, value: object) -> None:
-    """For values that pass as their type but cannot be stored, and would fail a whole batch."""
+    """Rejects values that pass as their type but cannot be stored, and would fail a whole batch."""
     if isinstance(value, dict):
         for inner_name, inner in value.items():
             _check(inner_name, inner)
@@ -41,5 +41,5 @@ def _is_impossible_time(name: str, value: object) -> bool:
         return False
     try:
         return _TIME.validate_python(value).year not in _YEARS
-    except ValidationError:  # the record's own type decides what else it takes
+    except ValidationError:  # The record's own type decides what else it takes.
         return False

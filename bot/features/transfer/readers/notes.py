@@ -26,7 +26,7 @@ _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _LEADING_DATE = re.compile(r"[\[(]?(\d{4}-\d\d-\d\d)[\])]?\s*[:：–—-]?\s+(?=\S)")
 _FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
 _BETWEEN_ENTRIES = re.compile(r"^§$", re.MULTILINE)
-# What is left of a template that was never filled in: "Timezone:", "Role: (your role)", "[Your name]".
+# This matches a template's line that was never filled in: "Timezone:", "Role: (your role)", "[Your name]".
 _BLANK = re.compile(r"(?:[^:：]{1,60}[:：])?\s*(?:\([^()]*\)|\[[^\[\]]*\]|（[^（）]*）)?")
 _BOILERPLATE = ("The more you know, the better you can help", "This file ", "Information about the user")
 
@@ -104,7 +104,7 @@ def mem0(memory: JsonRecord, position: str) -> Iterator[ImportItem]:
 
 
 def claude_memories(record: JsonRecord, position: str) -> Iterator[ImportItem]:
-    """Summaries in Markdown, where a line in bold is a heading."""
+    """Reads summaries in Markdown, where a line in bold is a heading."""
     files = [each.get("content") for each in record.get("memory_files") or ()]
     for summary in (record.get("conversations_memory"), *(record.get("project_memories") or {}).values(), *files):
         content = re.sub(r"(?m)^\*\*(.+)\*\*$", r"# \1", text_of(summary or "")).encode()

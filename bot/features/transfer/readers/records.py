@@ -13,7 +13,7 @@ from bot.timeparse import Schedule
 
 JsonRecord = dict[str, Any]
 
-_IN_MILLISECONDS = 1e11  # as seconds, this would be the year 5138
+_IN_MILLISECONDS = 1e11  # A larger Unix time is in milliseconds, since in seconds it would be after 5138.
 _CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f]")
 _YEARS = range(1900, 2200)
 
@@ -33,20 +33,20 @@ class Speaker:
 
 @dataclass(frozen=True)
 class ImportedMessage:
-    """With no speaker, it is the person's own."""
+    """A message with no speaker is the person's own."""
 
     conversation: str
     id: str
     text: str
     at: datetime | None
     speaker: Speaker | None = None
-    relayed: bool = False  # forwarded, or a program's answer: nobody who imports it can be its speaker
-    chat: str = ""  # its chat's name, where a file holds several
+    relayed: bool = False  # It was forwarded or written by a program, so it is never the person's own.
+    chat: str = ""  # This is its chat's name, where a file holds several.
 
 
 @dataclass(frozen=True)
 class ImportedNote:
-    """A fact, ready made. `about` is whose it is, where the file tells."""
+    """A fact that another program has worked out. `about` says whose it is, if the file does."""
 
     text: str
     at: datetime | None
@@ -60,7 +60,7 @@ class ImportedEvent:
     schedule: Schedule
     position: str
     description: str = ""
-    alarms: tuple[timedelta, ...] = ()  # each is so long before it starts
+    alarms: tuple[timedelta, ...] = ()  # Each alarm goes off this long before the start.
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ MALFORMED = (ValueError, LookupError, TypeError, AttributeError, OverflowError, 
 
 
 def guarded(position: str, read: Callable[..., Iterable[ImportItem]], *arguments: object) -> Iterator[ImportItem]:
-    """What `read` finds in one record, and then why it could find no more."""
+    """Yields what `read` finds in one record, and then a fault if the rest is malformed."""
     try:
         yield from read(*arguments)
     except MALFORMED as error:
@@ -100,7 +100,7 @@ def cause_of(error: Exception) -> str:
 
 
 def moment(value: object, zone: tzinfo = UTC) -> datetime | None:
-    """From Unix time or ISO 8601. `zone` is for a time that names none."""
+    """Parses Unix time or ISO 8601. `zone` is for a time that names none."""
     if not value:
         return None
     try:

@@ -34,10 +34,10 @@ class ImportSource:
         self.read_so_far = self.size
 
     def events(self) -> Iterator[tuple[str, str, Any]]:
-        """Of JSON, or of JSON lines. Raises `ValueError` where that breaks off."""
+        """Yields the parser's events for JSON or JSON lines. Raises `ValueError` where that breaks off."""
         with self.text() as text:
             try:
-                # In two stages, or the paths of a whole chunk would be built before their depth could be checked.
+                # Parsing has two stages, so that the depth is checked before a whole chunk's paths are built.
                 events = ijson.basic_parse(ijson.from_iter(self._chunks(text)), multiple_values=True, use_float=True)
                 for event in ijson.parse(events):
                     if len(event[0]) > _DEEPEST_PATH:
@@ -47,7 +47,7 @@ class ImportSource:
                 raise ValueError("the JSON is broken or cut short here") from None
 
     def values(self, paths: Container[str]) -> Iterator[tuple[str, Any]]:
-        """Each value that is at one of these paths, such as "results.item". Only one is in memory at a time."""
+        """Yields each value at one of these paths, such as "results.item". Only one is in memory at a time."""
         events = self.events()
         for path, kind, value in events:
             if path in paths and kind not in ("map_key", "end_map", "end_array"):

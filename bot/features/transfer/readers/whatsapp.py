@@ -35,7 +35,7 @@ def is_whatsapp(opening: str) -> bool:
 
 
 def whatsapp(source: ImportSource, zone: tzinfo) -> Iterator[ImportItem]:
-    """Lines have no ids, so each goes by its content. The chat goes by its first message, since files get renamed."""
+    """A line's id comes from its content. The chat's id comes from its first message, since files get renamed."""
     day_first, conversation, seen, stamp = _is_day_first(source), "", Counter[str](), ""
     for number, line, text in _messages(source):
         text = _TRAILING_NOTE.sub("", text).strip()
@@ -74,7 +74,7 @@ def _messages(source: ImportSource) -> Iterator[tuple[int, re.Match[str], str]]:
 
 
 def _is_day_first(source: ImportSource) -> bool:
-    """The order in which the dates exist, run forwards and lie closest. Failing that, a 12-hour clock means America."""
+    """Picks the order of day and month that gives valid, rising, close dates. In a tie, a 12-hour clock means US."""
     dates, american = dict[str, None](), False
     for _, line, _ in _messages(source):
         dates[line["date"]], american = None, (line["after"] or "").isupper()

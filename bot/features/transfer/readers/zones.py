@@ -8,7 +8,7 @@ _WEEKS = 106
 
 
 def zone_like(rules: tzinfo, year: int, usual: ZoneInfo) -> ZoneInfo:
-    """The zone that has the same offsets in most weeks of that year and the next. Among equals, `usual`."""
+    """Returns the zone with the same offsets in most weeks of that year and the next. `usual` wins a tie."""
     weeks = [datetime(year, 1, 1, 12) + timedelta(weeks=week) for week in range(_WEEKS)]
     return _closest(tuple((noon, noon.replace(tzinfo=rules).astimezone(UTC)) for noon in weeks), usual)
 
