@@ -31,3 +31,17 @@ def test_every_feature_is_wired():
     features = {f"bot.features.{path.parent.name}.plugin" for path in (ROOT / "bot/features").glob("*/__init__.py")}
 
     assert features <= {plugin.__name__ for plugin in PLUGINS}
+
+
+def test_no_service_speaks():
+    """A service returns a result. Its callers word that, and a file of its own tells other people."""
+    speech = {"say", "say_not_found", "Reply", "Question", "formatting", "commit_and_finish"}
+    found, services = [], 0
+    for path in (ROOT / "bot").rglob("*.py"):
+        for node in ast.parse(path.read_bytes()).body:
+            if isinstance(node, ast.ClassDef) and node.name.endswith("Service"):
+                services += 1
+                used = {getattr(each, "id", None) or getattr(each, "attr", None) for each in ast.walk(node)}
+                found += [(node.name, name) for name in used & speech]
+
+    assert (found, services > 30) == ([], True)

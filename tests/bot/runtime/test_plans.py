@@ -1,7 +1,7 @@
 import pytest
 
 from bot.features.calculator.tools import CALCULATE
-from bot.runtime.agent.plans import InvalidPlan, TaskPlan, filled, steps_of
+from bot.runtime.agent.plans import InvalidPlan, TaskPlan, steps_of, with_results
 
 SUM = {"tool": "calculate", "arguments": {"expression": "1"}}
 
@@ -37,6 +37,6 @@ def test_a_leaf_inherits_what_its_larger_step_waits_for():
 
 def test_references_are_filled_and_never_invented():
     results = {"a": '[{"n": 4}]', "b": "five"}
-    assert filled({"x": ["{{a.0.n}}", "{{ b }} and {{a.0.n}}"]}, results) == {"x": [4, "five and 4"]}
+    assert with_results({"x": ["{{a.0.n}}", "{{ b }} and {{a.0.n}}"]}, results) == {"x": [4, "five and 4"]}
     with pytest.raises(LookupError, match="not in any result"):
-        filled("{{a.1.n}}", results)
+        with_results("{{a.1.n}}", results)
