@@ -13,7 +13,7 @@ from bot.core.identity.repository import RoomRepository
 from bot.core.registry import PluginRegistry
 from bot.core.services.data_changes.models import RetractMessage
 from bot.core.services.data_changes.service import DataChangeService
-from bot.core.services.questions import QuestionService
+from bot.core.services.questions import AnswerRouter
 from bot.core.speaking import say_if_resumed
 from bot.core.turn import UserEvent
 from bot.infra.database import detached
@@ -41,7 +41,7 @@ class Dispatcher:
     overhearing: Overhearing
     overtaking: Overtaking
     registry: PluginRegistry
-    questions: QuestionService
+    questions: AnswerRouter
     agent: Agent
     events: EventBus
     data_changes: DataChangeService

@@ -34,7 +34,7 @@ P = TypeVar("P", bound=Payload)
 
 
 @dataclass
-class QuestionService:
+class AnswerRouter:
     questions: QuestionRepository
     people: PersonRepository
     plugins: PluginRegistry

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from bot.core import Person, PersonRepository, Scheduler, Turn, UserContext, note_change
 from bot.core.identity.repository import RoomRepository
 from bot.core.services.people.directory import PeopleDirectory, names_in
-from bot.core.services.questions import QuestionService
+from bot.core.services.questions import AnswerRouter
 from bot.core.services.reaching.models import Contact
 from bot.core.services.reaching.service import ReachService
 from bot.features.reminders import notifications
@@ -43,7 +43,7 @@ class ReminderService:
     reminders: ReminderRepository
     anchors: AnchorService
     people: PersonRepository
-    questions: QuestionService
+    questions: AnswerRouter
     scheduler: Scheduler
     models: Models
     directory: PeopleDirectory

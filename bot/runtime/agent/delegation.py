@@ -11,7 +11,7 @@ from adapters.common.inbound import first_word
 from adapters.events import Command, Place, Press
 from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, tool
 from bot.core.registry import PluginRegistry
-from bot.core.services.questions import QuestionService
+from bot.core.services.questions import AnswerRouter
 from bot.infra.jobs import Queue, pools
 from bot.infra.jobs.inbox import Arrival, turn_lane
 from bot.infra.owned import new_id
@@ -35,7 +35,7 @@ class AnswerQuestion(ToolInput):
 @dataclass
 class DelegationTools:
     registry: PluginRegistry
-    questions: QuestionService
+    questions: AnswerRouter
     memory: Memory
     queue: Queue
 

@@ -12,7 +12,7 @@ from bot.core.formatting import excerpt_notes, is_outside_text, item_note
 from bot.core.questions.models import PendingQuestion
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.prompts import PromptService
-from bot.core.services.questions import QuestionService
+from bot.core.services.questions import AnswerRouter
 from bot.infra.i18n import shortened
 from bot.infra.models import ChatMessage, Models, Tier
 from bot.infra.prompts import prompt
@@ -59,7 +59,7 @@ class PromptBuilder:
     memory: Memory
     membership: MembershipService
     plugin_prompts: PromptService
-    questions: QuestionService
+    questions: AnswerRouter
 
     async def context(self, turn: Turn, text: str, answering: Sequence[str]) -> PromptContext:
         """`answering` are the log entries behind `text`, which the window then leaves out."""

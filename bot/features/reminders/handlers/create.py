@@ -11,7 +11,7 @@ from bot.core.events import MessageLogged, TimezoneChanged
 from bot.core.formatting import zone_set
 from bot.core.services.people.directory import names_in
 from bot.core.services.people.timezones import TimezoneService
-from bot.core.services.questions import QuestionService
+from bot.core.services.questions import AnswerRouter
 from bot.core.turn_factory import TurnFactory
 from bot.features.reminders import formatting
 from bot.features.reminders.audience import ReminderAudience
@@ -52,7 +52,7 @@ class CreateHandlers:
     timezones: TimezoneService
     models: Models
     events: EventBus
-    questions: QuestionService
+    questions: AnswerRouter
     turns: TurnFactory
 
     def shortcut(self, turn: Turn, text: str) -> Callback | None:
