@@ -13,7 +13,7 @@ from bot.core.personal_data import PersonalData
 from bot.core.phrases import Phrases
 from bot.core.ports import AgendaSource
 from bot.core.prompts import PromptRequest, PromptSection
-from bot.core.tools import Permission, Tool
+from bot.core.tools import Tool
 from bot.core.turn import Turn
 from bot.core.unit_of_work import Callback
 from bot.infra.database import Collection
@@ -50,14 +50,10 @@ class ChatCommand:
     priority: Priority = Priority.NORMAL  # This orders its phrases among the other shortcuts.
     logged: bool = True  # If False, it runs in `Turn.unlogged`.
     takes_secrets: bool = False  # Its arguments may be a code or a password, which it never stores in clear.
-    usage: str | None = None  # its arguments and purpose, for a model; None where a tool does the same
-    permission: Permission = Permission.CHANGE  # what a model needs to run it
     reads_with: str | None = None  # With arguments that match this pattern, it changes nothing.
-    asks_consent: bool = False  # it must keep its order, or an earlier "yes" could answer it
 
     def only_reads(self, arguments: str) -> bool:
-        is_harmless = self.reads_with is not None and re.fullmatch(self.reads_with, arguments.strip(), re.DOTALL)
-        return (self.permission is Permission.READ and not self.asks_consent) or bool(is_harmless)
+        return self.reads_with is not None and bool(re.fullmatch(self.reads_with, arguments.strip(), re.DOTALL))
 
     async def invoke(self, turn: Turn, arguments: str = "") -> None:
         turn = turn if self.logged else turn.unlogged

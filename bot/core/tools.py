@@ -134,7 +134,6 @@ class Tool:
     offered: Offered = Offered.ALWAYS
     address: str | None = None  # This argument says what is fetched. Without one, all arguments count as sent out.
     trusted_host: bool = False  # Its arguments go only to a service that the owner chose.
-    permission_of: Callable[[dict[str, Any]], Permission] | None = None  # where that depends on the arguments
     runs_alone: bool = False  # It commits, so no other tool may use the turn meanwhile. `confirms` implies this.
     confirms: bool = False  # Kith tells the person the outcome, so the call can end the turn.
 

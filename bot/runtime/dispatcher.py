@@ -62,8 +62,8 @@ class Dispatcher:
         if arrival.excess:
             _refuse(turn.unlogged, arrival.excess)
             return await turn.work.commit_and_finish()
-        if arrival.meant_by:
-            if not (said := await self.memory.log.get(turn.scope, [arrival.meant_by])):
+        if arrival.source_entry:
+            if not (said := await self.memory.log.get(turn.scope, [arrival.source_entry])):
                 return None
             turn.work.entries[turn.scope] = said[0]
         else:

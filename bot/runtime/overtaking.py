@@ -58,8 +58,7 @@ class Overtaking:
 
     def _only_reads(self, waiting: WaitingEvent) -> bool:
         event = waiting.arrival.event
-        # A command that a model chose belongs after that model's reply.
-        if waiting.arrival.meant_by or not isinstance(event, Command) or event.attachments or event.group:
+        if not isinstance(event, Command) or event.attachments or event.group:
             return False
         command = self.registry.commands.get(event.name)
         return command is not None and command.only_reads(event.arguments)

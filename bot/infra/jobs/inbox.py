@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from cachetools import LRUCache
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, Field
 
 from adapters.events import Command, Edit, Incoming, Message, Place, Press
 from bot.infra.jobs import pools
@@ -31,9 +31,12 @@ _SKIPPED_UNTIL = "skipped_until"
 class Arrival(BaseModel):
     """A turn's payload. An event that exceeds a limit is stored without its text, and its turn refuses it."""
 
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
     event: Incoming
     excess: Literal["length", "rate"] | None = None
-    meant_by: str | None = None  # the logged message that a model took to mean this command or press
+    # A model has pressed this button for the person, because it took the message with this id as their answer.
+    source_entry: str | None = Field(None, validation_alias="meant_by", serialization_alias="meant_by")
     cleared: tuple[str, ...] = ()  # The sender has confirmed that these values in the event are no secrets.
 
 

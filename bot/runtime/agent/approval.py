@@ -41,10 +41,9 @@ class ApprovalPolicy:
             tool, arguments = tools[step.tool or ""], step.arguments or {}
             if step.approved or problem_with(tool, arguments):  # A malformed call fails without running.
                 continue
-            permission = tool.permission_of(arguments) if tool.permission_of else tool.permission
-            if permission is Permission.ACT:
+            if tool.permission is Permission.ACT:
                 acts.append(step)
-            elif permission is Permission.CHANGE or _may_leak(tool, step, task):
+            elif tool.permission is Permission.CHANGE or _may_leak(tool, step, task):
                 changes.append(step)
         fetches = any(_may_leak(tools[step.tool or ""], step, task) for step in changes)
         needs_check = changes and await self._saw_outside_text(turn, task, fetches=fetches)

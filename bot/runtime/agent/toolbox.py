@@ -11,7 +11,7 @@ from pydantic import Field
 from bot.core import Offered, Permission, Tool, ToolContext, ToolInput, UserContext, tool
 from bot.core.registry import PluginRegistry
 from bot.core.tools import NeedsAnswer
-from bot.runtime.agent.delegation import DelegationTools
+from bot.runtime.agent.answering import AnswerTool
 from bot.runtime.agent.models import Task
 from bot.runtime.agent.plans import TaskPlan
 from memory.memory import Memory
@@ -57,9 +57,9 @@ RESUME_TASK = tool("resume_task", ResumeTask, _only_directly, Permission.READ)
 
 
 class Toolbox:
-    def __init__(self, registry: PluginRegistry, memory: Memory, delegation: DelegationTools) -> None:
+    def __init__(self, registry: PluginRegistry, memory: Memory, answer_tool: AnswerTool) -> None:
         self._registry = registry
-        self._delegation = delegation
+        self._answer_question = answer_tool.tool()
         self._encoder = memory.encoder
         self._vectors: LRUCache[str, NDArray[float32]] = LRUCache(_REMEMBERED_DESCRIPTIONS)
 
@@ -96,8 +96,7 @@ class Toolbox:
             _ASK_PERSON,
             replace(find_tools, description=f"Get tools that you have not been given. Among them: {names}"),
             *(each for each in permitted if each.offered is Offered.ALWAYS),
-            self._delegation.run_command(),
-            self._delegation.answer_question(),
+            self._answer_question,
         ]
 
     def _missing(self, user: UserContext, task: Task, *offered: Offered) -> list[Tool]:

@@ -100,10 +100,10 @@ async def test_a_message_that_no_rule_takes_is_told_of_the_outage(talk, model):
     assert "can't reach my model" in (await talk("I like trains")).text
 
 
-async def test_the_model_can_run_a_command(talk, model):
+async def test_the_model_can_set_what_a_command_sets_but_cannot_enter_a_code(talk, model):
     model.chat = [call("set_daily_digest", action="on", at="07:30", more=False)]
     assert "I'll send you your day at 07:30" in (await talk("send me my day each morning at half seven")).text
-    model.chat = [call("run_command", command="/start ABCDE-23456"), "I can't."]
+    model.chat = [call("start", code="ABCDE-23456"), "I can't."]
     assert (await talk("let me in")).text == "I can't."
 
 
