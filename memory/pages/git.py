@@ -3,15 +3,19 @@
 import hashlib
 import shutil
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, ValidationError
 
 from memory.pages.types import Revision, is_safe
 
-_BRANCH = b"refs/heads/main"
-_FILE_MODE = 0o100644
+if TYPE_CHECKING:
+    import pygit2
+
+_BRANCH = "refs/heads/main"
 
 
 class State(BaseModel):
@@ -42,67 +46,49 @@ class Repository:
         except (OSError, ValidationError):
             return None
 
-    def edits(self, state: State) -> list[tuple[str, str, bytes]]:
-        """Each changed file's path, the text that was written to it, and what it holds now.
+    def edits(self, state: State) -> list[tuple[str, str, bytes]] | None:
+        """Returns each changed file's path, the text that Kith wrote to it, and what it holds now.
 
-        A missing file is no edit: it is written again.
+        A missing file is no edit, and is written again. Returns None if the repository is damaged or half written.
         """
-        from dulwich.objects import Blob
-        from dulwich.repo import Repo
+        import pygit2
 
-        found = []
-        with Repo(self.folder) as repo:
-            for path, file in self._files():
-                content = file.read_bytes()
-                blob = state.blobs.get(path)
-                if Blob.from_string(content).id.decode() != blob:
-                    found.append((path, repo[blob.encode()].as_raw_string().decode() if blob else "", content))
-        return found
+        if state.writing:
+            return None
+        edits = []
+        try:
+            with self._open() as repo:
+                for path, file in self._files():
+                    content, blob = file.read_bytes(), state.blobs.get(path)
+                    if str(pygit2.hash(content)) != blob:
+                        edits.append((path, repo[blob].read_raw().decode() if blob else "", content))
+        except (KeyError, pygit2.GitError):
+            return None
+        return edits
 
-    def is_whole(self, state: State) -> bool:
+    def has_all_files(self, state: State) -> bool:
         return all((self.folder / path).is_file() for path in state.blobs)
 
-    def write(self, state: State, revisions: Sequence[Revision], taken: Sequence[str]) -> None:
-        """Add commits, and bring the files up to date. `taken` are edited files, whose edits are now stored."""
-        from dulwich.index import commit_tree, index_entry_from_stat
-        from dulwich.objects import Blob, Commit, ObjectID
-        from dulwich.refs import Ref
-        from dulwich.repo import Repo
-
+    def write(self, state: State, revisions: Sequence[Revision], edited: Sequence[str]) -> None:
+        """Add commits, and bring the files up to date. `edited` are the files whose edits have just been stored."""
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        fresh = not (self.folder / ".git").exists()
-        with Repo.init(self.folder, default_branch=b"main") if fresh else Repo(self.folder) as repo:
+        with self._open(create=not (self.folder / ".git").exists()) as repo:
             self._save(state.model_copy(update={"writing": True}))
             for _, group in groupby(revisions, lambda revision: revision.commit):
-                for last in (changed := list(group)):
-                    state.blobs.pop(last.path, None)
-                    if last.lines:
-                        repo.object_store.add_object(blob := Blob.from_string(last.text.encode()))
-                        state.blobs[last.path] = blob.id.decode()
-                commit = Commit()
-                entries = [(path.encode(), ObjectID(id.encode()), _FILE_MODE) for path, id in state.blobs.items()]
-                commit.tree = commit_tree(repo.object_store, entries)
-                commit.parents = [ObjectID(state.head.encode())] if state.head else []
-                commit.author = commit.committer = b"Kith <kith@localhost>"
-                commit.author_time = commit.commit_time = int(last.at.timestamp())
-                commit.author_timezone = commit.commit_timezone = 0
-                commit.message = "\n".join([last.reason, "", *(one.path for one in changed), ""]).encode()
-                repo.object_store.add_object(commit)
-                state.head, state.last, state.order = commit.id.decode(), last.id, last.order
+                _commit(repo, state, list(group))
             if state.head:
-                repo.refs[Ref(_BRANCH)] = ObjectID(state.head.encode())
-            index = repo.open_index()
+                repo.references.create(_BRANCH, state.head, force=True)
             missing = [path for path in state.blobs if not (self.folder / path).is_file()]
-            for path in {*taken, *missing, *(revision.path for revision in revisions)}:
+            for path in {*edited, *missing, *(revision.path for revision in revisions)}:
                 file = self.folder / path
                 file.unlink(missing_ok=True)  # a link must not be written through
-                if id := state.blobs.get(path):
+                if blob := state.blobs.get(path):
                     file.parent.mkdir(parents=True, exist_ok=True)
-                    file.write_bytes(repo[id.encode()].as_raw_string())
-                    index[path.encode()] = index_entry_from_stat(file.stat(), id.encode(), _FILE_MODE)
-                elif path.encode() in index:
-                    del index[path.encode()]
-            index.write()
+                    file.write_bytes(repo[blob].read_raw())
+                    repo.index.add(_index_entry(path, blob))
+                elif path in repo.index:
+                    repo.index.remove(path)
+            repo.index.write()
         self._save(state)
 
     def clear(self, state: State | None) -> None:
@@ -118,6 +104,20 @@ class Repository:
     def remove(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
 
+    @contextmanager
+    def _open(self, *, create: bool = False) -> Iterator["pygit2.Repository"]:
+        import pygit2
+
+        # A mounted folder may seem to be another user's. That is harmless, since libgit2 runs no hooks.
+        pygit2.option(pygit2.enums.Option.SET_OWNER_VALIDATION, False)
+        if create:
+            pygit2.init_repository(self.folder, initial_head="main").free()
+        repo = pygit2.Repository(self.folder, pygit2.enums.RepositoryOpenFlag.NO_SEARCH)
+        try:
+            yield repo
+        finally:
+            repo.free()
+
     def _files(self) -> Iterator[tuple[str, Path]]:
         for file in self.folder.rglob("*.md"):
             path = file.relative_to(self.folder).as_posix()
@@ -128,3 +128,27 @@ class Repository:
         draft = self._state.with_suffix(".new")
         draft.write_text(state.model_dump_json(), encoding="utf-8")
         draft.replace(self._state)
+
+
+def _commit(repo: "pygit2.Repository", state: State, revisions: Sequence[Revision]) -> None:
+    """Store revisions that were made together as one commit, and record it in `state`."""
+    import pygit2
+
+    for revision in revisions:
+        state.blobs.pop(revision.path, None)
+        if revision.lines and is_safe(revision.path):  # Git refuses the other paths.
+            state.blobs[revision.path] = str(repo.create_blob(revision.text.encode()))
+    files = pygit2.Index()
+    for path, blob in state.blobs.items():
+        files.add(_index_entry(path, blob))
+    last = revisions[-1]
+    kith = pygit2.Signature("Kith", "kith@localhost", int(last.at.timestamp()), 0)
+    message = "\n".join([last.reason, "", *(revision.path for revision in revisions), ""])
+    commit = repo.create_commit(None, kith, kith, message, files.write_tree(repo), [state.head] if state.head else [])
+    state.head, state.last, state.order = str(commit), last.id, last.order
+
+
+def _index_entry(path: str, blob: str) -> "pygit2.IndexEntry":
+    import pygit2
+
+    return pygit2.IndexEntry(path, pygit2.Oid(hex=blob), pygit2.enums.FileMode.BLOB)

@@ -52,7 +52,7 @@ class Mirror:
 
     async def _sync(self, space: str, repository: Repository) -> None:
         state, revisions = await asyncio.to_thread(repository.state), self._store[REVISIONS]
-        edits = await asyncio.to_thread(_edits, repository, state)
+        edits = await asyncio.to_thread(repository.edits, state) if state else None
         taken = [edit[0] for edit in edits or () if await self._on_edit(space, *edit) is not False]
         marks = await self._store[SPACES].find_one({"space": space}) or {}
         if not await revisions.find_one({"space": space}, {"_id": 1}):
@@ -61,7 +61,9 @@ class Mirror:
         if state is None or edits is None or not follows or state.epoch != marks.get("pages_epoch"):
             await asyncio.to_thread(repository.clear, state)
             state = State(space=space, epoch=marks.get("pages_epoch"))
-        elif state.mark == marks.get("pages") and not taken and await asyncio.to_thread(repository.is_whole, state):
+        elif (
+            state.mark == marks.get("pages") and not taken and await asyncio.to_thread(repository.has_all_files, state)
+        ):
             return None
         batch = list[Revision]()
         async for row in revisions.find({"space": space, "order": {"$gt": state.order}}, sort=[("order", 1)]):
@@ -71,13 +73,3 @@ class Mirror:
             batch.append(Revision.model_validate(row))
         state.mark = marks.get("pages")
         return await asyncio.to_thread(repository.write, state, batch, taken)
-
-
-def _edits(repository: Repository, state: State | None) -> list[tuple[str, str, bytes]] | None:
-    """None if the repository is missing, damaged or half written, when nothing in it can be taken for an edit."""
-    from dulwich.errors import NotGitRepository
-
-    try:
-        return repository.edits(state) if state and not state.writing else None
-    except (KeyError, NotGitRepository):
-        return None

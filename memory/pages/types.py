@@ -18,6 +18,7 @@ MOST_LINES, MOST_BYTES = 3000, 200_000  # of a page that a person writes
 _LONGEST_NAME, _LONGEST_NAME_BYTES, _START_OF_A_NAME = 100, 240, 50
 _ESCAPED = re.compile(r'[\x00-\x1f<>:"/\\|?*#^\[\]]|^\.|%(?=[0-9a-fA-F]{2})')  # for file systems, and for links
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*]')
+_GIT_FOLDER = re.compile(r"git~1[. ]*", re.IGNORECASE)  # Windows takes this name for `.git`.
 _RESERVED = re.compile(r"con|prn|aux|nul|(?:com|lpt)\d", re.IGNORECASE)
 
 
@@ -140,7 +141,7 @@ def is_safe(path: str) -> bool:
     """Whether it stays inside a mirror, and out of its hidden folders."""
     names = path.split("/")
     plain = all(name and name[0] != "." and not _UNSAFE.search(name) and len(name.encode()) < 250 for name in names)
-    return plain and len(names) <= 4 and path.endswith(".md")
+    return plain and len(names) <= 4 and path.endswith(".md") and not any(map(_GIT_FOLDER.fullmatch, names))
 
 
 def lines_of(

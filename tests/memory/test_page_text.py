@@ -74,3 +74,8 @@ async def test_a_note_whose_file_lacks_part_of_its_title_is_still_found_and_kept
     assert (await memory.pages.note(ana, "C#")).lines == lines
     other = await memory.pages.note(ana, "C")
     assert other.lines == () and other.path != "notes/C.md"
+
+
+@pytest.mark.parametrize("path", [".git/a.md", "git~1/a.md", "skills/GIT~1 /SKILL.md"])
+def test_no_page_is_in_a_folder_that_git_takes_for_its_own(path):
+    assert not is_safe(path)
