@@ -9,14 +9,14 @@ class Clock(Protocol):
         """The current time, in UTC."""
 
 
-def _as_stored(moment: datetime) -> datetime:
+def as_stored(moment: datetime) -> datetime:
     """MongoDB keeps milliseconds, and a time must equal itself when it is read back."""
-    return moment.replace(microsecond=moment.microsecond // 1000 * 1000)
+    return moment.astimezone(UTC).replace(microsecond=moment.microsecond // 1000 * 1000)
 
 
 class SystemClock:
     def now(self) -> datetime:
-        return _as_stored(datetime.now(UTC))
+        return as_stored(datetime.now(UTC))
 
 
 class SimulatedClock:
@@ -29,7 +29,7 @@ class SimulatedClock:
         return self._now
 
     def move_to(self, moment: datetime) -> None:
-        self._now = _as_stored(moment.astimezone(UTC))
+        self._now = as_stored(moment)
 
     def advance(self, by: timedelta) -> None:
         self._now += by

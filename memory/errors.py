@@ -11,7 +11,7 @@ class LearningStuck(ModelUnavailable):
     def __init__(self, wait: timedelta = timedelta(), *, failing_for: timedelta = timedelta()) -> None:
         super().__init__("the model's answers cannot be used, or it declines to read a message")
         self.wait = wait
-        self.failing_for = failing_for  # since the message that has just failed first did
+        self.failing_for = failing_for  # This is the time since the first failure of the message that has just failed.
 
 
 class NotFound(LookupError):

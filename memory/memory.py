@@ -18,7 +18,7 @@ from memory.facts.learner import Learner
 from memory.facts.reader import Reader
 from memory.facts.repository import FactRepository
 from memory.facts.service import Facts
-from memory.facts.style import grant_wishes
+from memory.facts.style import store_style_wishes
 from memory.facts.tracked import TrackedFacts
 from memory.graph import Graph
 from memory.messages.episodes import Episodes
@@ -54,7 +54,7 @@ class Memory:
         self._index_cache = IndexCache(self.search_store, encoder, index_bytes)
         self._fact_repository = fact_repository = FactRepository(store, self.search_store, clock)
         search = Search(self._index_cache, encoder, clock)
-        self.log = Log(store, self.search_store, clock, partial(grant_wishes, fact_repository))
+        self.log = Log(store, self.search_store, clock, partial(store_style_wishes, fact_repository))
         self.imported = ImportedLines(store)
         self.facts = Facts(fact_repository, self.log, search)
         self.tracked = TrackedFacts(fact_repository)
@@ -90,7 +90,7 @@ class Memory:
 
         `progress(name, bytes done, bytes in all)` is called during downloads. `patience` is how many seconds a
         search waits for a model's first download before it does without; None waits for as long as it takes.
-        Unless it is to `wait_for_backlog`, `recall` finds what is still waiting to be embedded by its words alone.
+        If `wait_for_backlog` is False, `recall` finds what has not yet been embedded by its words alone.
         """
         await store.prepare(FORMAT)
         encoder = Encoder(embedder, cache, progress, patience)
@@ -104,7 +104,7 @@ class Memory:
 
     @property
     def index_bytes(self) -> int:
-        """About how much memory the search indexes hold now."""
+        """Returns about how much memory the search indexes hold now."""
         return self._index_cache.size
 
     async def close(self) -> None:
@@ -122,17 +122,17 @@ class Memory:
         zone: str = "UTC",
         speaker: str | None = None,
     ) -> list[Item]:
-        """Best first. "fast" leaves out facts that no longer hold, and "deep" adds the graph and reranks."""
+        """Search, best match first. "fast" leaves out past facts, and "deep" adds the graph and reranks."""
         return await self._retriever.recall(scope, query, depth, limit, zone, speaker)
 
     async def excerpts(self, scope: Scope, hits: Sequence[Item], query: str, characters: int) -> list[Excerpt]:
-        """The messages among some recalled items, with the lines around them."""
+        """Returns the messages among `hits`, each with the messages around it."""
         return await self._retriever.excerpts(scope, hits, query, characters)
 
     async def said_between(
         self, scope: Scope, since: datetime, until: datetime, *, speaker: str | None = None, limit: int = 5000
     ) -> list[Item]:
-        """The last `limit` messages and replies of a stretch of time, oldest first."""
+        """Returns the last `limit` messages and replies between two times, oldest first."""
         return await self._retriever.said_between(scope, since, until, speaker, limit)
 
     def expect(self, query: str) -> None:
@@ -142,14 +142,14 @@ class Memory:
     async def context(
         self, scope: Scope, conversation: str, query: str, *, budget: int = 3000, zone: str = "UTC", characters: int = 0
     ) -> Context:
-        """What a prompt for this turn should hold, within `budget` tokens. A logged message is in the window.
+        """Returns what this turn's prompt should hold, within `budget` tokens. Log the turn's message first.
 
         With `characters`, it also has `excerpts`, which fill the context up to that size if a match is close.
         """
         return await self._retriever.context(scope, conversation, query, budget, zone, characters)
 
     async def why(self, scope: Scope, conversation: str) -> list[Item]:
-        """What Kith's last reply in this conversation drew on: what was recalled for it, and any safety facts."""
+        """Returns what Kith's last reply in this conversation drew on: the recalled items and any safety facts."""
         return await self._retriever.why(scope, conversation)
 
     async def learn(
@@ -175,7 +175,7 @@ class Memory:
     async def edit(
         self, scope: Scope, fact: str, text: str, source: Entry | None = None, on_change: OnChange | None = None
     ) -> list[Change]:
-        """Replace a fact's wording with these very words. Nothing judges a correction."""
+        """Replace a fact's text with exactly this text. No model may overrule the correction."""
         old = await self.facts.own(scope, fact)
         return await self._learner.remember(scope, text, source, self.reader, on_change, old)
 
@@ -191,5 +191,5 @@ class Memory:
         await undo_clock_jump(self._fact_repository)
 
     async def index_pending(self, scope: Scope) -> None:
-        """Embed and store all that is new in this place now, which the next search would otherwise do."""
+        """Embed this place's new texts and store their vectors now, so that the next search need not."""
         await self._index_cache.index_pending(scope.space)

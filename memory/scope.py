@@ -29,11 +29,12 @@ def person_of(space: str) -> str | None:
 
 
 def audience(person: str, rooms: Iterable[str]) -> list[str]:
-    """The spaces that hold something which `person` said in, or shared with, `rooms`."""
+    """Returns the spaces that hold something which `person` said in, or shared with, `rooms`."""
     return [person_space(person), *map(room_space, rooms)]
 
 
 def within(*spaces: str) -> Document:
+    """Returns the query filter for the documents of these spaces."""
     return {"space": spaces[0] if len(spaces) == 1 else {"$in": list(spaces)}}
 
 
@@ -59,30 +60,30 @@ class Scope:
 
     @property
     def space(self) -> str:
-        """Where what is said here is kept."""
+        """Returns the space of this place: the room's, or in a private chat the person's."""
         return person_space(self.person) if self.room is None else room_space(self.room)
 
     @property
     def spaces(self) -> list[str]:
-        """All that can be seen from here."""
+        """Returns every space that can be seen from here."""
         return audience(self.person, dict.fromkeys(self.member_of)) if self.private else [self.space]
 
     @property
     def filed_in(self) -> list[str]:
-        """The spaces that get a copy of what is said here."""
+        """Returns the spaces that get a copy of a message that is sent here."""
         return audience(self.person, [self.room] if self.room else [])
 
     def here(self) -> Document:
-        """What was said in this very place."""
+        """Returns the filter for what was said in this place, without a person's copies of their messages in rooms."""
         return {"space": self.space, "room": self.room}
 
     def visible(self) -> Document:
         return within(*self.spaces)
 
     def own(self) -> Document:
-        """What the person said themselves, as far as it can be seen from here."""
+        """Returns the filter for the person's own records in this place's space."""
         return {"space": self.space, "person": self.person}
 
     def tone(self) -> Document:
-        """The person's tastes in style that hold in every room. Kith words these, so they quote nothing private."""
+        """Returns the filter for style preferences that apply in every room. Kith words them, so none is private."""
         return {"space": person_space(self.person), "kind": "style", "everywhere": True}

@@ -1,4 +1,7 @@
-"""What goes into memory and what comes out."""
+"""The records that callers give to memory and get back from it.
+
+Two terms recur. The *log* holds every message as an `Entry`. A *space* holds all that one person, or one room, may see.
+"""
 
 from collections.abc import Awaitable, Callable, Sequence
 from datetime import datetime, timedelta
@@ -23,11 +26,12 @@ SourceIds = Annotated[
 """The ids that a record was derived from. They are stored, and exported, as `rests_on`."""
 
 LIVE: tuple[Status, ...] = ("current", "disputed")
+"""A fact with one of these statuses is still believed."""
 TRACKED: tuple[FactKind, ...] = ("commitment", "decision")
-"""The kinds that change only through `Memory.tracked`. No judge compares them with other facts."""
+"""Facts of these kinds change only through `Memory.tracked`. No model compares them with other facts."""
 OCCASIONS = ("birthday", "anniversary")
 STRETCH = timedelta(minutes=30)
-"""A silence this long ends a stretch of talk."""
+"""A silence this long ends a stretch of talk. Each finished stretch is summarised as an `Episode`."""
 
 
 def new_id() -> str:
@@ -39,18 +43,19 @@ class Record(BaseModel):
 
 
 class Provenance(Record):
-    """The sources of something that Kith wrote: ids of entries, facts, episodes, documents and passages."""
+    """Names the sources of a record that Kith wrote, by the ids of entries, facts, episodes, documents and passages."""
 
     derived_from: SourceIds = ()
-    """What it answers or is built from. Erasing any of these erases it."""
+    """The record answers these sources or is built from them. Erasing any of them erases the record."""
     shown: tuple[str, ...] = ()
-    """What else its writer could see. Erasing one of these erases it only if it repeats that one."""
+    """The model could also see these sources. Erasing one erases the record only if the record repeats it."""
 
 
 class LogMessage(Provenance):
-    """Something to log. Only the role `person` is learned from; that and `assistant` can be recalled.
+    """A message that is to be logged.
 
-    A `command`, and a `notice` such as a reminder or a list, are only part of the window and of summaries.
+    Facts are learned only from the role `person`. A search finds `person` and `assistant` messages. A `command`, and a
+    `notice` such as a reminder, appear only in the chat window and in summaries.
     """
 
     conversation: str
@@ -59,31 +64,33 @@ class LogMessage(Provenance):
     speaker: str = ""
     role: Role = "person"
     at: AwareDatetime | None = None
-    """When it was said. By default, now."""
+    """The time at which the message was sent. None means now."""
     zone: str = "UTC"
     addressed: bool = True
-    """False for what was said in a room, but not to Kith."""
+    """This is False for a message that was sent in a room, but not to Kith."""
     imported: bool = False
-    """From another program's file. It is never summarised, and anyone else in it has the role `assistant`."""
+    """The message comes from another program's export. It is never summarised, and other speakers are `assistant`."""
     recalled: tuple[str, ...] = ()
-    """Those of `shown` that a search found for this reply."""
+    """A search found these sources for this reply. They are also in `shown`."""
     untrusted: bool = False
-    """It holds a forward, or may quote a web page, a file or a tool, and so is as little to be obeyed as they are."""
+    """The text holds a forward, or may quote a web page, a file or a tool, so a model must not obey it."""
     details: dict[str, str | int | float] = {}
-    """For a tool or model call: name, tokens, cost, time."""
+    """For a call to a tool or a model, this holds its name, tokens, cost and time."""
     cleared: tuple[str, ...] = ()
-    """Values in the text that look like secrets, but that a person has said are none. They are stored as they are."""
+    """These values in the text look like secrets, but a person has said that they are not. They are not redacted."""
 
 
 class Entry(LogMessage):
-    """A message in the log. `person` said it, or is whom Kith was answering."""
+    """A message in the log. `person` is its author or, if Kith wrote it, the person whom Kith was answering."""
 
     id: str
     person: str
     room: str | None
     at: AwareDatetime
     edit: int = 0
+    """Each edit of a message is a new entry. This counts the edits, and is 0 for the first wording."""
     superseded: bool = False
+    """A later edit has replaced this wording."""
 
     @property
     def source(self) -> "Source":
@@ -91,7 +98,7 @@ class Entry(LogMessage):
 
 
 class Source(Record):
-    """Points at the entry that something rests on."""
+    """A reference to the log entry that a fact came from."""
 
     entry: str
     message_id: str
@@ -102,9 +109,9 @@ class Source(Record):
 class Entity(Record):
     name: str
     kind: str = ""
-    """Person, place, organisation, project, pet…"""
+    """Examples are "person", "place", "organisation", "project" and "pet"."""
     role: str = ""
-    """What it is to the speaker, such as "sister". It tells two people of one name apart."""
+    """The entity's relation to the speaker, such as "sister", which tells two people of one name apart."""
 
 
 class Claim(Record):
@@ -112,7 +119,7 @@ class Claim(Record):
 
     text: str
     subject: str = "self"
-    """"self" for the speaker, or else whom or what it is about."""
+    """This names whom or what the claim is about. It is "self" for the speaker."""
     attribute: str = ""
     value: str = ""
     kind: FactKind = "other"
@@ -124,27 +131,29 @@ class Claim(Record):
     origin: Origin = "stated"
     confidence: float = Field(default=1, ge=0, le=1)
     communal: bool = False
-    """About a matter that a room has in common, such as its meeting, so any member may update it."""
+    """The claim is about a room's common matter, such as its meeting, so any member may update it."""
 
     @property
     def occasion(self) -> str | None:
-        """The yearly event whose date this gives, if it does."""
+        """Returns "birthday" or "anniversary" if the claim gives the date of one."""
         return next((label for label in (self.event.lower(), self.attribute.lower()) if label in OCCASIONS), None)
 
 
 class Fact(Claim):
-    """One version of a belief. `id` stays the same across versions."""
+    """One version of something that Kith believes. `version` is unique, and all versions of a fact share its `id`."""
 
     id: str
     version: str
     person: str
+    """The fact's owner, who is the person that stated this version."""
     speaker: str = ""
     status: Status = "current"
     rooms: tuple[str, ...] = ()
-    """The rooms that see it, besides its owner's private chats."""
+    """These rooms can see the fact. Its owner can always see it in private."""
     shared_with: tuple[str, ...] = ()
-    """Those of `rooms` that its owner shared it with. The others see it because it was said there."""
+    """The owner shared the fact with these of its `rooms`. The others see it because it was said there."""
     everywhere: bool = False
+    """The fact is a style preference that applies in every room."""
     sources: tuple[Source, ...] = ()
     valid_from: datetime
     valid_to: datetime | None = None
@@ -154,22 +163,22 @@ class Fact(Claim):
     """The event has a date but no time of day; `event_at` is then the local midnight."""
     expires_at: datetime | None = None
     confirmations: int = 1
-    """In how many separate stretches of talk it was said."""
+    """This counts the separate stretches of talk in which the fact was stated."""
     pinned: bool = False
     uses: int = 0
     used_at: datetime | None = None
     closed_by: Source | None = None
     """The message that retracted it."""
     wordings: dict[str, Claim] = {}
-    """How it was put in a room, where that differs from `text`, which may hold more than the room was told."""
+    """A room that heard the fact in other words sees those words, since `text` may hold more than it was told."""
     judged: bool = False
-    """A judge compared it with what was known when it arrived."""
+    """A model compared the fact with the known facts when it was learned."""
     untrusted: bool = False
-    """Its words may come from a forward, a web page, a file or a tool."""
+    """The fact's words may come from a forward, a web page, a file or a tool."""
     beside: tuple[str, ...] = ()
-    """Versions of other facts that its owner has said hold as well."""
+    """The owner has said that these versions of other facts are true as well, so they are no conflict."""
     derived_from: SourceIds = ()
-    """Other messages that its words come from, as when it records a "yes" to them. Erasing one erases this version."""
+    """The fact takes words from these other messages, as a "yes" does from a request. Erasing one erases it."""
 
     @property
     def live(self) -> bool:
@@ -177,7 +186,7 @@ class Fact(Claim):
 
     @property
     def said_at(self) -> datetime:
-        """When it was last said."""
+        """Returns when the fact was last stated."""
         return max((source.at for source in self.sources), default=self.valid_from)
 
     @property
@@ -186,7 +195,7 @@ class Fact(Claim):
 
 
 class ConflictQuestion(Record):
-    """A conflict that only `person` can settle. Until then both facts are disputed."""
+    """A conflict between two facts that only `person` can settle. Until then both are disputed."""
 
     id: str
     person: str
@@ -195,11 +204,11 @@ class ConflictQuestion(Record):
     relation: Literal["replaces", "retracts"]
     reason: Reason
     room: str | None
-    """Where it may be asked: in this room, or else only in private."""
+    """The question may be asked in this room. If this is None, it may be asked only in private."""
 
 
 class Change(Record):
-    """What happened to a fact. `backdated` is late news, filed as history behind a newer fact."""
+    """What happened to a fact. It is `backdated` if it was learned after a newer fact, and so stored as history."""
 
     kind: ChangeKind
     person: str
@@ -207,40 +216,40 @@ class Change(Record):
     new: Fact | None = None
     question: ConflictQuestion | None = None
     room: str | None = None
-    """The room that may hear all of this change. None: tell `person` in private only."""
+    """This room may hear the whole change. If this is None, only `person` may be told, in private."""
     overheard: bool = False
-    """Whether `learn` found it in an edit, or in a message that was not addressed to the assistant."""
+    """`learn` found the change in an edit, or in a message that was not addressed to the assistant."""
 
 
 OnChange = Callable[[Change], Awaitable[None]]
 
 
 class Item(Record):
-    """Something recalled. `id` is that of the entry, fact or episode."""
+    """One result of a search. `id` is the id of the entry, fact, episode or passage that was found."""
 
     id: str
     kind: ItemKind
     text: str
     at: datetime
-    """When it was said, or for a fact, when it became true."""
+    """The time at which a message was sent, or at which a fact became true."""
     until: datetime | None = None
-    """When a fact stopped, or will stop, being true."""
+    """The time at which a fact stopped, or will stop, being true."""
     event_at: datetime | None = None
     all_day: bool = False
-    """`event_at` is only the start of its day, where it was said."""
+    """The event has no time of day, so `event_at` is the speaker's local midnight."""
     person: str | None = None
     speaker: str = ""
     room: str | None = None
     sources: tuple[str, ...] = ()
-    """The platform's ids of the messages behind it."""
+    """The platform's ids of the messages that the item came from."""
     status: Status = "current"
     score: float = 0
     relevant: bool = False
-    """Whether it is close to the query. The best few go in a prompt even if they are not."""
+    """The item is close to the query. The best few items go into a prompt even if they are not."""
     untrusted: bool = False
-    """A reply that may quote a web page, a file or a tool."""
+    """The text may quote a web page, a file or a tool."""
     focus: int = 0
-    """Where the part of a long text starts that is closest to the query in meaning."""
+    """In a long text, the part whose meaning is closest to the query starts at this offset."""
 
 
 Excerpt = tuple[Item, ...]
@@ -248,7 +257,7 @@ Excerpt = tuple[Item, ...]
 
 
 class Episode(Record):
-    """A finished stretch of talk."""
+    """The summary of a finished stretch of talk."""
 
     id: str
     conversation: str
@@ -261,18 +270,19 @@ class Episode(Record):
 
 
 class Context(Record):
-    """What one turn's prompt should hold."""
+    """The memories that one turn's prompt should hold."""
 
     window: tuple[Entry, ...] = ()
-    """The latest talk in this conversation, oldest first."""
+    """The latest messages of this conversation, oldest first."""
     episodes: tuple[Episode, ...] = ()
-    """The rolling summary: what came before the window, oldest first."""
+    """The summaries of what came before the window, oldest first."""
     style: tuple[Fact, ...] = ()
     safety: tuple[Fact, ...] = ()
     has_more_safety: bool = False
-    """Some safety facts that may be seen here are left out, since they concern nobody who is involved."""
+    """Some visible safety facts are left out, since they concern nobody who is involved or did not fit."""
     recalled: tuple[Item, ...] = ()
     proactive: Item | None = None
+    """A coming event that Kith may bring up without being asked."""
     excerpts: tuple[Excerpt, ...] = ()
     """The messages of `recalled` and weaker matches, with the lines around them, oldest first."""
     found_again: tuple[str, ...] = ()
@@ -280,13 +290,13 @@ class Context(Record):
 
     @property
     def derived_from(self) -> tuple[str, ...]:
-        """For the reply's `recalled`: the close matches that a search found for it."""
+        """Returns the ids of the search's close matches. The caller logs them as the reply's `recalled`."""
         close = (item.id for item in (*self.recalled, self.proactive) if item and item.relevant)
         return *close, *self.found_again
 
     @property
     def shown(self) -> tuple[str, ...]:
-        """For the reply's `shown`: all that is in this context."""
+        """Returns the ids of everything in this context. The caller logs them as the reply's `shown`."""
         lines = tuple(line for excerpt in self.excerpts for line in excerpt)
         parts: tuple[Sequence[Entry | Episode | Fact | Item], ...] = (
             self.recalled,
@@ -296,52 +306,55 @@ class Context(Record):
             self.safety,
             lines,
         )
-        return (*self.derived_from, *(each.id for part in parts for each in part))
+        return (*self.derived_from, *(record.id for part in parts for record in part))
 
 
 class Erasure(Record):
-    """What to erase, as plain ids, so that it can be stored while the person decides."""
+    """The ids of what is to be erased, which can be stored while the person decides.
+
+    The eraser also returns one, as its result, with the ids of what it erased.
+    """
 
     facts: tuple[str, ...] = ()
     entries: tuple[str, ...] = ()
     lines: tuple[str, ...] = ()
-    """Lines of messages and facts whose other lines stay."""
+    """These single lines are erased from messages and facts whose other lines stay. See `line_id`."""
     documents: tuple[str, ...] = ()
-    """In a result, also their passages and all else that was derived."""
+    """In a result, this also lists the documents' passages and all other derived records."""
     records: tuple[str, ...] = ()
-    """What else the person asked to keep, such as reminders and lines of notes."""
+    """These are other records that the person had asked Kith to keep, such as reminders and lines of notes."""
     words: str = ""
-    """What the person asked to forget. Whatever Kith wrote for them goes too if it holds these."""
+    """The person asked to forget these words. Whatever Kith wrote for them is erased too if it contains the words."""
     chosen: tuple[str, ...] = ()
-    """The facts that they named by id."""
+    """The person picked these facts by id."""
     blanked: tuple[str, ...] = ()
-    """In a result, other people's records in which words were blanked."""
+    """In a result, this lists other people's records in which the erased words were blanked out."""
 
 
 class Dependent(Provenance):
-    """A stored record that names sources, as erasure sees it."""
+    """A stored record of any kind that has sources, in the one shape that erasure works with."""
 
     kind: str
     id: str
     space: str
-    """Its audience."""
+    """The space that holds the record, which says who can see it."""
     person: str | None = None
     text: str = ""
     title: str = ""
-    """Of the note or the list that it is a line of."""
+    """If the record is a line of a note or a list, this is the title of that note or list."""
     recalled: tuple[str, ...] = ()
     requested: bool = False
-    """A person wrote it or asked to keep it, as with a reminder. It never goes on a guess."""
+    """A person wrote the record or asked to keep it, as with a reminder. It is never erased on a guess."""
     goes_with_message: bool = False
-    """Though it was requested, it goes when its person deletes the message that it came in, as a file does."""
+    """Although it was requested, the record is erased when its owner deletes the message that brought it."""
     fact: str | None = None
-    """The fact that it is a version of."""
+    """If the record is a version of a fact, this is that fact's id."""
     concerns: str | None = None
-    """Whose commitment it is. It goes with that person's own versions, even where someone else wrote it."""
+    """This person is to carry out the commitment. When they erase it, other people's versions of it go too."""
     original: bool = False
-    """Its words come from a file or a picture, and not from its sources, so they are erased in their own right."""
+    """The record's words come from a file or a picture, not from its sources, so their repeats are sought too."""
     blank: bool = False
-    """It was erased earlier. Its sources are kept, since later records may have been shown only this one."""
+    """The record was erased earlier. Its source ids are kept, since later records may lead to them only through it."""
 
 
 class Preview(Record):
@@ -349,14 +362,14 @@ class Preview(Record):
 
     erasure: Erasure
     facts: tuple[Fact, ...]
-    """Every version. Of a fact or a message that goes only in part, the text is that part."""
+    """Every version is listed. If only some lines of a fact or an entry would go, its text is those lines."""
     entries: tuple[Entry, ...]
     documents: tuple[str, ...] = ()
-    """Their titles."""
+    """The titles of the documents."""
     dependents: tuple[Dependent, ...] = ()
-    """All else that goes, as far as this person could see it. What goes from others' private chats is left out."""
+    """The other records that would go, except those in other people's private chats."""
     similar: tuple[Fact, ...] = ()
-    """Where no fact has the words: those that may be meant. They stay."""
+    """If no fact contains the words, these facts may be the ones that the person means. They are not erased."""
 
     def __bool__(self) -> bool:
         return bool(self.facts or self.entries or self.documents or self.dependents)
@@ -368,10 +381,12 @@ class Backlog(Record):
     messages: int = 0
     characters: int = 0
     days: int = 0
-    """Counted in each conversation. One model call never reads more than a day."""
+    """Days are counted for each conversation, since one model call reads at most a day of one conversation."""
 
 
 class Upkeep(Record):
+    """Counts what one call of `Memory.upkeep` did."""
+
     expired: int = 0
     archived: int = 0
     episodes: int = 0

@@ -67,7 +67,7 @@ def search_results(user: UserContext, query: str, items: Sequence[Item]) -> tupl
 
 
 def shares_a_word(query: str, items: Sequence[Item]) -> bool:
-    return Keywords.of(query).touch("\n".join(item.text for item in items))
+    return Keywords.of(query).any_word_in("\n".join(item.text for item in items))
 
 
 def item_note(user: UserContext, item: Item) -> str:

@@ -1,4 +1,4 @@
-"""Running a dream, and undoing one.
+"""Runs and undoes a dream: a background pass that tidies a space's facts and publishes them to its wiki.
 
 Whatever changes is marked with `dream_at`, and loses the mark in the transaction that publishes it. So a dream reads
 only what changed, and one that was cut short goes on where it stopped.
@@ -40,14 +40,14 @@ class Dream(Record):
     at: datetime
     state: str = "running"  # then "done", and perhaps "undone"
     counts: dict[str, int] = {}
-    """Of what was read, merged, questioned, redated, archived and judged, and of pages."""
+    """How many things were read, merged, questioned, redated, archived and judged, and how many pages changed."""
     more: bool = False
     """The budget ran out before the work did."""
     number: int | None = None
-    """Its place in the list of dreams that was last shown."""
+    """The dream's number in the list that was last shown."""
 
 
-async def _carry_on() -> None:
+async def _never_pause() -> None:
     pass
 
 
@@ -59,7 +59,7 @@ class ConsolidationOptions:
     zone: str = "UTC"
     words: wiki.WikiWording = wiki.english
     on_change: OnChange | None = None
-    pause: Callable[[], Awaitable[None]] = _carry_on
+    pause: Callable[[], Awaitable[None]] = _never_pause
     most_changes: int = 2000
     most_calls: int = 30
     writer: PageWriter | None = None
@@ -76,14 +76,17 @@ class Consolidator:
         self.wiki = WikiPublisher(fact_repository, pages)
 
     async def dream(self, scope: Scope, options: ConsolidationOptions | None = None) -> Dream | None:
-        """None if there was nothing new. Slow: never run it in a transaction."""
+        """Returns the report, or None if there was nothing new. It is slow, so never run it in a transaction."""
         options = options or ConsolidationOptions()
         unfinished = await self._store[DREAMS].find_one({"space": scope.space, "state": "running"})
         id = unfinished["id"] if unfinished else new_id()
         spent = Counter(unfinished.get("counts", {}) if unfinished else {})
         if scope.private:
             await fade(
-                self._fact_repository, scope.person, self._fact_budget, partial(self._note, scope, id, "archived")
+                self._fact_repository,
+                scope.person,
+                self._fact_budget,
+                partial(self._record_step, scope, id, "archived"),
             )
         unjudged = {"space": scope.space, "unjudged": True}
         with suppress(ModelUnavailable):  # unprocessed facts keep `dream_at`, so the next run reads them
@@ -115,33 +118,37 @@ class Consolidator:
         return Dream.model_validate(row) if row else None
 
     async def recent(self, scope: Scope) -> list[Dream]:
-        """Those that are kept, newest first."""
+        """Returns the dreams that are still kept, newest first."""
         rows = self._store[DREAMS].find({"space": scope.space}, sort=[("id", -1)], limit=_DREAMS_KEPT)
         return [Dream.model_validate(row) async for row in rows]
 
     async def number(self, scope: Scope) -> list[Dream]:
-        """The `recent` ones, for a numbered list. Each keeps its number until the next list."""
+        """Number the `recent` dreams for a list, and return them. Each keeps its number until the next list."""
         dreams = await self.recent(scope)
         for number, dream in enumerate(dreams, 1):
             await self._store[DREAMS].update_one({"space": scope.space, "id": dream.id}, {"$set": {"number": number}})
         return dreams
 
     async def numbered(self, scope: Scope, number: int) -> Dream | None:
-        """The one with this number in the last list. Where none was ever listed, 1 is the latest."""
+        """Returns the dream with this number in the last list. If none was ever listed, 1 is the latest."""
         dreams = await self.recent(scope)
-        return ({one.number: one for one in dreams if one.number} or dict(enumerate(dreams, 1))).get(number)
+        return ({dream.number: dream for dream in dreams if dream.number} or dict(enumerate(dreams, 1))).get(number)
 
     async def undo(self, scope: Scope, dream: str | None = None) -> Dream | None:
         """Take back a recent dream: by default, the latest that still stands. What has changed since is left."""
 
         async def work() -> Dream | None:
-            standing = (one for one in await self.recent(scope) if one.state != "undone" and dream in (None, one.id))
-            last = next(standing, None)
+            not_undone = (
+                candidate
+                for candidate in await self.recent(scope)
+                if candidate.state != "undone" and dream in (None, candidate.id)
+            )
+            last = next(not_undone, None)
             if last is None or last.state != "done":
                 return None
             where = {"space": scope.space, "dream": last.id}
             for step in await self._store[DREAM_STEPS].find(where, sort=[("id", -1)]).to_list():
-                await self._take_back(step)
+                await self._undo_step(step)
             await self.wiki.unpublish(scope, last.id)
             await self._store[DREAMS].update_one({"space": scope.space, "id": last.id}, {"$set": {"state": "undone"}})
             return last
@@ -153,17 +160,17 @@ class Consolidator:
         fact, others = await self._fact_repository.one(reference(seen)), []
         if fact and fact.status == "current":
             near = await self._candidates.of(Proposal(fact, fact.text, scope.room))
-            others = tidying.suspects(fact, [one for one in near if scope.private or scope.room in one.rooms])
+            others = tidying.suspects(fact, [other for other in near if scope.private or scope.room in other.rooms])
         verdicts = None
         if fact and others and options.judge:
-            new, *shown = (seen_from(one, scope.room) for one in (fact, *others))
-            verdicts = await options.judge.judge(new, new.text, shown)
+            new, *visible_others = (seen_from(other, scope.room) for other in (fact, *others))
+            verdicts = await options.judge.judge(new, new.text, visible_others)
 
         async def work() -> None:
             for verdict in verdicts or ():
                 if fact and 0 <= verdict.candidate < len(others):
                     pair = [fact, others[verdict.candidate]]
-                    if [await self._fact_repository.one(reference(one)) for one in pair] != pair:
+                    if [await self._fact_repository.one(reference(other)) for other in pair] != pair:
                         continue
                     if verdict.relation == "same" and verdict.sure and tidying.may_merge(*pair):
                         await self._apply(scope, dream, "merged", pair, tidying.merged(*pair))
@@ -172,7 +179,7 @@ class Consolidator:
                         await self._fact_repository.apply(
                             plan, fact.person, scope.room, options.on_change, undoable=False
                         )
-                        await self._note(scope, dream, "questioned", pair, plan.writes)
+                        await self._record_step(scope, dream, "questioned", pair, plan.writes)
             if verdicts is not None or not others:  # with no usable answer, the next dream asks again
                 await self._mark([fact or seen], {"$unset": {"unjudged": ""}})
             if others:
@@ -182,10 +189,11 @@ class Consolidator:
         return int(bool(others))
 
     async def _publish(self, scope: Scope, dream: str, options: ConsolidationOptions) -> int:
+        """Tidy and publish one batch of changed facts and documents. Returns how many were read."""
         now = self._fact_repository.clock.now()
         due = {"space": scope.space, "dream_at": {"$lte": now}}
         for row in await self._facts.find({**due, "status": "current", "spared": None}, limit=_BATCH).to_list():
-            await self._mend(scope, dream, Fact.model_validate(row), options.zone)
+            await self._tidy(scope, dream, Fact.model_validate(row), options.zone)
             await self._facts.update_one({"space": scope.space, "_id": row["_id"]}, {"$set": {"spared": "mended"}})
         ready = {**due, "$or": [{"spared": {"$ne": None}}, {"status": {"$ne": "current"}}]}
         facts = [at_moment(Fact.model_validate(row), now) async for row in self._facts.find(ready, limit=4 * _BATCH)]
@@ -193,14 +201,14 @@ class Consolidator:
         if not facts and not documents:
             return 0
         await self.wiki.publish(scope, facts, documents, options.zone, options.words, dream)
-        await self._rest(scope, facts, options.zone)
+        await self._mark_published(scope, facts, options.zone)
         done = {"space": scope.space, "id": {"$in": [saved.id for saved in documents]}}
         await self._store[DOCUMENTS].update_many(done, {"$unset": {"dream_at": "", UNPUBLISHED: ""}})
         await self._count(scope, dream, "read", len(facts) + len(documents))
         return len(facts) + len(documents)
 
-    async def _mend(self, scope: Scope, dream: str, seen: Fact, zone: str) -> None:
-        """The tidying steps that need no model."""
+    async def _tidy(self, scope: Scope, dream: str, seen: Fact, zone: str) -> None:
+        """Do the tidying that needs no model: replace a stale "tomorrow" with its date, or merge an exact duplicate."""
         fact, now = await self._fact_repository.one(reference(seen)), self._fact_repository.clock.now()
         if fact is None or fact.status != "current":
             return None
@@ -213,8 +221,8 @@ class Consolidator:
             if (twin := await self._fact_repository.one(reference(other))) and tidying.is_twin(fact, twin):
                 return await self._apply(scope, dream, "merged", [fact, twin], tidying.merged(fact, twin))
 
-    async def _rest(self, scope: Scope, facts: Sequence[Fact], zone: str) -> None:
-        """Each is read again when it next changes, or when a relative date in it goes stale."""
+    async def _mark_published(self, scope: Scope, facts: Sequence[Fact], zone: str) -> None:
+        """Clear the facts' marks. Each is read again when it changes or expires, or its relative date goes stale."""
         now, here = self._fact_repository.clock.now(), {"space": scope.space}
         published = {**here, "version": {"$in": [fact.version for fact in facts]}}
         await self._facts.update_many(published, {"$unset": {"dream_at": "", UNPUBLISHED: ""}})
@@ -227,9 +235,11 @@ class Consolidator:
 
     async def _apply(self, scope: Scope, dream: str, what: str, before: Sequence[Fact], after: Sequence[Fact]) -> None:
         await self._fact_repository.save(after)
-        await self._note(scope, dream, what, before, after)
+        await self._record_step(scope, dream, what, before, after)
 
-    async def _note(self, scope: Scope, dream: str, what: str, before: Sequence[Fact], after: Sequence[Fact]) -> None:
+    async def _record_step(
+        self, scope: Scope, dream: str, what: str, before: Sequence[Fact], after: Sequence[Fact]
+    ) -> None:
         """Keep what undoing a step will need."""
         if not after:
             return
@@ -248,7 +258,7 @@ class Consolidator:
             this, {"$inc": {f"counts.{what}": count}, "$setOnInsert": begun}, upsert=True
         )
         if noted.upserted_id:
-            others = {"$nin": [dream, *(one.id for one in await self.recent(scope))]}
+            others = {"$nin": [dream, *(kept.id for kept in await self.recent(scope))]}
             await self._store[DREAMS].delete_many({"space": scope.space, "id": others})
             await self._store[DREAM_STEPS].delete_many({"space": scope.space, "dream": others})
 
@@ -256,8 +266,8 @@ class Consolidator:
         spaces = {space for fact in facts for space in audience(fact.person, fact.rooms)}
         await self._facts.update_many({**within(*spaces), "version": {"$in": [f.version for f in facts]}}, update)
 
-    async def _take_back(self, step: Document) -> None:
-        before, after = ([Fact.model_validate(one) for one in step[side]] for side in ("before", "after"))
+    async def _undo_step(self, step: Document) -> None:
+        before, after = ([Fact.model_validate(document) for document in step[side]] for side in ("before", "after"))
         for fact in after:
             now = await self._fact_repository.one(reference(fact))
             if now is None or (now.status, now.sources, now.rooms) != (fact.status, fact.sources, fact.rooms):

@@ -27,7 +27,7 @@ class Sentence(Record):
     section: ProseSection
     text: str
     claims: tuple[int, ...]
-    """The places, in `PageDraft.claims`, of its evidence."""
+    """The positions, in `PageDraft.claims`, of the sentence's evidence."""
 
 
 class PageDraft(Record):
@@ -35,7 +35,7 @@ class PageDraft(Record):
     written: tuple[str, ...]
     """What the page already says, and keeps."""
     claims: tuple[str, ...]
-    """What it does not yet say in prose."""
+    """The claims that the page does not yet state in prose."""
 
 
 class PageWriter(Protocol):
@@ -44,15 +44,17 @@ class PageWriter(Protocol):
 
 
 def uncited(page: Page) -> list[PageLine]:
-    """The claims that no sentence covers."""
+    """Returns the claims that no sentence covers."""
     cited = {id for line in page.lines if line.key == PROSE for id in line.derived_from}
     claims = [line for line in page.lines if line.derived_from and not (line.own or line.key)]
     return [line for line in claims if line.derived_from[-1] not in cited]
 
 
 def draft_of(page: Page) -> tuple[PageDraft, list[PageLine]] | None:
-    """With the lines that its claims are. None if there is nothing to write."""
-    claims = [one for one in uncited(page) if f"{PROSE}:{one.derived_from[-1]}" not in page.deleted][-_MOST_CLAIMS:]
+    """Returns a draft for the model and the lines that its claims came from, or None if there is nothing to write."""
+    claims = [claim for claim in uncited(page) if f"{PROSE}:{claim.derived_from[-1]}" not in page.deleted][
+        -_MOST_CLAIMS:
+    ]
     written = [statement(line.text) for line in page.lines if line.key == PROSE or line.own]
     if page.about in ("documents", "how_tos") or not claims or len(claims) + len(written) < _WORTH_PROSE:
         return None
@@ -61,17 +63,17 @@ def draft_of(page: Page) -> tuple[PageDraft, list[PageLine]] | None:
 
 
 def checked_line(sentence: Sentence, title: str, claims: Sequence[PageLine]) -> PageLine | None:
-    """None unless its figures, its names and most of its words are in the claims that it cites."""
+    """Returns the sentence as a line, or None unless its figures, names and most words are in the claims it cites."""
     text = " ".join(sentence.text.split()).lstrip("#-*+> ")
     if not text or len(text) > _LONGEST_SENTENCE or not sentence.claims:
         return None
-    if not all(0 <= place < len(claims) for place in sentence.claims) or re.search(r"[\[\]<>]|://", text):
+    if not all(0 <= position < len(claims) for position in sentence.claims) or re.search(r"[\[\]<>]|://", text):
         return None
-    cited = [claims[place] for place in dict.fromkeys(sentence.claims)]
+    cited = [claims[position] for position in dict.fromkeys(sentence.claims)]
     grounds = " ".join([title, *(f"{statement(line.text)} {_brief(line)}" for line in cited)])
-    known, said = set(terms(grounds)), set(terms(text))
+    known, used = set(terms(grounds)), set(terms(text))
     has_new_name = any(fold(word) not in fold(grounds) for name in names(text) for word in re.findall(r"\w+", name))
-    if figures(text) - figures(grounds) or has_new_name or len(said - known) > _OWN_TERMS * len(said):
+    if figures(text) - figures(grounds) or has_new_name or len(used - known) > _OWN_TERMS * len(used):
         return None
     evidence = "; ".join(dict.fromkeys(map(_brief, cited)))
     ids = tuple(dict.fromkeys(id for line in cited for id in line.derived_from))
@@ -80,7 +82,7 @@ def checked_line(sentence: Sentence, title: str, claims: Sequence[PageLine]) -> 
 
 
 def with_sentences(page: Page, sentences: Sequence[tuple[ProseSection, PageLine]], words: WikiWording) -> Page:
-    """Each goes at the end of its section, and the sections go before the claims."""
+    """Returns the page with each sentence at the end of its section. The sections go before the claims."""
     lines, earlier = list(page.lines), set[str]()
     for section in get_args(ProseSection):
         earlier.add(f"##{section}")
@@ -91,7 +93,7 @@ def with_sentences(page: Page, sentences: Sequence[tuple[ProseSection, PageLine]
 
 
 def for_reading(page: Page) -> Page:
-    """Without the claims that the prose has covered."""
+    """Returns the page without the claims that the prose covers."""
     if not any(line.key == PROSE for line in page.lines):
         return page
     left = set(uncited(page))
@@ -100,7 +102,7 @@ def for_reading(page: Page) -> Page:
 
 
 def _brief(claim: PageLine) -> str:
-    """Who said it and when, without the id of the message."""
+    """Returns who said it and when, without the id of the message."""
     evidence = evidence_of(claim.text)
     dated = re.match(r".*\d{4}-\d\d-\d\d", evidence)
     return dated[0] if dated else evidence

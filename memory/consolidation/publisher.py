@@ -15,7 +15,8 @@ from memory.storage.schema import DOCUMENTS, DUE, FACTS, LOG, PAGES, REVISIONS
 from memory.storage.store import distinct
 from memory.types import Fact
 
-UNPUBLISHED = "unpublished"  # marks a fact or document whose dream was undone, until it next changes or is dreamt of
+# This field marks a fact or document whose dream was undone, until it changes or is published again.
+UNPUBLISHED = "unpublished"
 _LACKS_PROSE = "lacks_prose"
 _PREVIEWED = 200
 
@@ -26,7 +27,7 @@ class WikiView:
 
     pages: Sequence[Page]
     behind: int
-    """How many messages and changes even these do not hold."""
+    """This many messages and changes are not yet reflected even in `pages`."""
 
 
 class WikiPublisher:
@@ -38,23 +39,23 @@ class WikiPublisher:
     async def publish(
         self, scope: Scope, facts: Sequence[Fact], documents: Sequence[Saved], zone: str, words: WikiWording, dream: str
     ) -> None:
-        """It must run in a transaction."""
+        """Commit the pages as these changes leave them. It must run in a transaction."""
         pages = await self._with_changes(scope, facts, documents, zone, words)
         reason = f"Dream: publish changes to {len(facts)} facts and {len(documents)} documents"
         made = await self._pages.commit(scope, pages, reason, by_kith=True, commit=dream)
-        wanting = [page_id(page.path) for page in made if page.kind == "wiki" and prose.draft_of(page)]
+        lack_prose = [page_id(page.path) for page in made if page.kind == "wiki" and prose.draft_of(page)]
         await self._store[PAGES].update_many(
-            {"space": scope.space, "id": {"$in": wanting}}, {"$set": {_LACKS_PROSE: True}}
+            {"space": scope.space, "id": {"$in": lack_prose}}, {"$set": {_LACKS_PROSE: True}}
         )
 
     async def view(self, scope: Scope, zone: str = "UTC", words: WikiWording = wiki.english) -> WikiView:
-        """It writes nothing, and needs no model."""
+        """Returns the wiki as the next dream would leave it. It writes nothing, and needs no model."""
         due = {"space": scope.space, "dream_at": {"$lte": self._fact_repository.clock.now()}}
         wanted = {**due, UNPUBLISHED: None}
         facts = await self._fact_repository.read(wanted, [("learned_at", -1)], _PREVIEWED)
         documents = [Saved.model_validate(row) async for row in self._store[DOCUMENTS].find(wanted, limit=_PREVIEWED)]
         pages = await self._with_changes(scope, facts[::-1], documents, zone, words) if facts or documents else []
-        waiting = [await self._store[each].count_documents(due) for each in (FACTS, DOCUMENTS)]
+        waiting = [await self._store[collection].count_documents(due) for collection in (FACTS, DOCUMENTS)]
         unread = {"space": scope.space, "unread": True, "imported": None}
         behind = await self._store[LOG].count_documents(unread)
         return WikiView(pages, behind + max(0, sum(waiting) - len(facts) - len(documents)))
@@ -64,17 +65,23 @@ class WikiPublisher:
         return [Page.model_validate(row) async for row in rows] if limit > 0 else []
 
     async def write_prose(self, scope: Scope, page: Page, writer: PageWriter, words: WikiWording, dream: str) -> bool:
-        """Add sentences for the claims that have none. Whether that took a model call. Slow."""
+        """Add sentences for the claims that have none. Returns whether that took a model call, which is slow."""
         draft, claims = prose.draft_of(page) or (None, [])
         sentences = await writer.write(draft) if draft else []
-        lines = [(one.section, line) for one in sentences if (line := prose.checked_line(one, page.title, claims))]
+        lines = [
+            (sentence.section, line)
+            for sentence in sentences
+            if (line := prose.checked_line(sentence, page.title, claims))
+        ]
 
         async def work() -> None:
-            now = await self._pages.get(scope, page.path)
-            if now and now.lines != page.lines:  # something was erased or edited meanwhile, so the next dream tries
+            current = await self._pages.get(scope, page.path)
+            if (
+                current and current.lines != page.lines
+            ):  # something was erased or edited meanwhile, so the next dream tries
                 return
-            if now and lines:
-                written = prose.with_sentences(now, lines, words)
+            if current and lines:
+                written = prose.with_sentences(current, lines, words)
                 await self._pages.commit(scope, [written], "Dream: write in prose", by_kith=True, commit=dream)
             this = {"space": scope.space, "id": page_id(page.path)}
             await self._store[PAGES].update_one(this, {"$unset": {_LACKS_PROSE: ""}})
@@ -83,18 +90,18 @@ class WikiPublisher:
         return draft is not None
 
     async def unpublish(self, scope: Scope, dream: str) -> None:
-        """It must run in a transaction."""
+        """Take one dream's changes out of the pages. It must run in a transaction."""
         pages, ids = dict[str, Page](), set[str]()
         for path in await distinct(self._store[REVISIONS], "path", {"space": scope.space, "commit": dream}):
             history = await self._pages.history(scope, path, 0)
-            if places := [place for place, revision in enumerate(history) if revision.commit == dream]:
-                after, before = history[places[0]], next(iter(history[places[-1] + 1 :]), Page(path=path))
-                pages[page_id(path)] = before if places[0] == 0 else wiki.taken_back(history[0], before, after)
+            if positions := [position for position, revision in enumerate(history) if revision.commit == dream]:
+                after, before = history[positions[0]], next(iter(history[positions[-1] + 1 :]), Page(path=path))
+                pages[page_id(path)] = before if positions[0] == 0 else wiki.taken_back(history[0], before, after)
                 ids |= {id for line in set(after.lines) ^ set(before.lines) for id in line.derived_from}
         await self._pages.commit(scope, list(pages.values()), "Undo a dream")
         for collection in (FACTS, DOCUMENTS):
-            theirs = {"space": scope.space, "id": {"$in": list(ids)}}
-            await self._store[collection].update_many(theirs, {"$set": {"dream_at": DUE, UNPUBLISHED: True}})
+            sources = {"space": scope.space, "id": {"$in": list(ids)}}
+            await self._store[collection].update_many(sources, {"$set": {"dream_at": DUE, UNPUBLISHED: True}})
 
     async def _with_changes(
         self, scope: Scope, facts: Sequence[Fact], documents: Sequence[Saved], zone: str, words: WikiWording
@@ -104,13 +111,15 @@ class WikiPublisher:
         read = [version_key(fact.version) for fact in facts] + [saved.id for saved in documents]
         ended = await self._ended(scope, facts)
         paths = {INDEX, *(claim.path for claim in claims)}
-        held = await self._pages.some(scope, paths, [*read, *ended], deleted=True)
-        return wiki.republished(held, claims, read, ended, words)
+        stored = await self._pages.some(scope, paths, [*read, *ended], deleted=True)
+        return wiki.republished(stored, claims, read, ended, words)
 
     async def _ended(self, scope: Scope, facts: Sequence[Fact]) -> set[str]:
-        """The messages whose every fact has been replaced or taken back. A reworded claim goes with those."""
+        """Returns the messages whose facts are all replaced or retracted. A reworded claim is removed with those."""
         entries = {
             source.entry for fact in facts if fact.status in ("replaced", "retracted") for source in fact.sources
         }
-        holding = {"space": scope.space, "sources.entry": {"$in": list(entries)}, "valid_to": None}
-        return entries - {source.entry for fact in await self._fact_repository.read(holding) for source in fact.sources}
+        still_true = {"space": scope.space, "sources.entry": {"$in": list(entries)}, "valid_to": None}
+        return entries - {
+            source.entry for fact in await self._fact_repository.read(still_true) for source in fact.sources
+        }

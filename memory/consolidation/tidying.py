@@ -23,15 +23,15 @@ _SUSPECTS = 6
 
 
 def stale_from(fact: Fact, zone: str) -> datetime | None:
-    """When a word such as "tomorrow" in it stops meaning what it meant."""
+    """Returns when a word such as "tomorrow" in the fact stops meaning what it meant, or None if it has none."""
     if fact.status != "current" or fact.wordings or not _RELATIVE.search(fact.text):
         return None
-    said = fact.said_at.astimezone(zone_of(zone))
-    return said.replace(hour=0, minute=0, second=0, microsecond=0) + timedelta(days=1)
+    said_at = fact.said_at.astimezone(zone_of(zone))
+    return said_at.replace(hour=0, minute=0, second=0, microsecond=0) + timedelta(days=1)
 
 
 def redated(fact: Fact, zone: str, now: datetime) -> list[Fact]:
-    """The closed version, and the next, with dates for its relative words."""
+    """Returns the closed version and a next one that has dates for its relative words, or nothing if none changes."""
 
     def dated(found: re.Match[str]) -> str:
         period = find_period(found[0], fact.said_at, zone, -1 if found[0].lower().startswith("last") else 1)
@@ -50,7 +50,7 @@ def redated(fact: Fact, zone: str, now: datetime) -> list[Fact]:
 
 
 def _is_part_of_another_word_or_name(found: re.Match[str]) -> bool:
-    """As 后天 is in 然后天气, and "today" in USA Today."""
+    """For example, 后天 is part of 然后天气, and "Today" is part of "USA Today"."""
     before, after = found.string[: found.start()], found.string[found.end() :]
     if has_chinese(found[0]):
         return words(found.string)[: len(words(before))] != words(before)
@@ -76,16 +76,16 @@ def merged(one: Fact, other: Fact) -> list[Fact]:
 
 
 def suspects(fact: Fact, near: Sequence[Fact]) -> list[Fact]:
-    """The nearest. If a judge has seen the fact before, only those on the very same attribute."""
+    """Returns the near facts that may repeat or contradict a fact. If it was judged before, they need its attribute."""
     topic = topic_of(fact)
 
-    def bears(other: Fact) -> bool:
+    def is_suspect(other: Fact) -> bool:
         if other.version in fact.beside or fact.version in other.beside or other.version == fact.version:
             return False
         same_topic = bool(topic) and topic_of(other) == topic and fact.kind not in ("preference", "event")
         return other.status == "current" and (same_topic or not fact.judged)
 
-    return list(filter(bears, near))[:_SUSPECTS]
+    return list(filter(is_suspect, near))[:_SUSPECTS]
 
 
 def questioned(one: Fact, other: Fact) -> policy.Plan:

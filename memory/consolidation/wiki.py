@@ -63,23 +63,23 @@ def path_of(title: str) -> str:
 def claims_of_fact(fact: Fact, zone: str, words: WikiWording) -> list[WikiClaim]:
     if not fact.live:
         return []
-    homes = _homes(fact.entities)
+    sections = _pages_for(fact.entities)
     if fact.kind == "decision" or (fact.kind != "commitment" and _DECISION.search(fact.text)):
-        homes[words("decisions")] = "decisions"
+        sections[words("decisions")] = "decisions"
     if fact.kind not in TRACKED and _HOW_TO.search(fact.text):
-        homes[words("how_tos")] = "how_tos"
-    if not homes or (fact.subject == "self" and not fact.communal):
-        homes[fact.speaker or words("about")] = "people"
-    doubts = [words(each) for each in (fact.origin, fact.status) if each not in ("stated", "current")]
-    said = f"{fact.said_at.astimezone(zone_of(zone)):%Y-%m-%d}"
+        sections[words("how_tos")] = "how_tos"
+    if not sections or (fact.subject == "self" and not fact.communal):
+        sections[fact.speaker or words("about")] = "people"
+    doubts = [words(label) for label in (fact.origin, fact.status) if label not in ("stated", "current")]
+    date = f"{fact.said_at.astimezone(zone_of(zone)):%Y-%m-%d}"
     message = f"{words('message')} {fact.message_ids[-1]}" if fact.sources else ""
-    evidence = ", ".join(filter(None, [*doubts, fact.speaker, said, message]))
+    evidence = ", ".join(filter(None, [*doubts, fact.speaker, date, message]))
     text, ids = _cut(" ".join(fact.text.split()), _LONGEST_CLAIM), (fact.id, version_key(fact.version))
     entries = frozenset(source.entry for source in fact.sources)
-    claims = _spread(text, evidence, ids, homes, _HEADINGS.get(fact.kind, "notes"), entries)
-    lasting = fact.pinned or fact.kind == "identity" or "decisions" in homes.values()
+    claims = _claim_for_each_page(text, evidence, ids, sections, _HEADINGS.get(fact.kind, "notes"), entries)
+    lasting = fact.pinned or fact.kind == "identity" or "decisions" in sections.values()
     if lasting and fact.origin == "stated" and fact.status == "current" and not fact.expires_at:
-        brief = ", ".join(filter(None, [fact.speaker, said]))
+        brief = ", ".join(filter(None, [fact.speaker, date]))
         line = PageLine(text=f"- {_cut(text, _LONGEST_IN_MEMORY)} *({brief})*", derived_from=ids)
         claims.append(WikiClaim(MEMORY, "", "", line, entries))
     return claims
@@ -89,27 +89,37 @@ def claims_of_document(saved: Saved, zone: str, words: WikiWording) -> list[Wiki
     if saved.replaced_at:
         return []
     outline, ids = saved.outline, (saved.id,)
-    read = f"{saved.changed_at.astimezone(zone_of(zone)):%Y-%m-%d}"
-    evidence = ", ".join([saved.origin if "://" in saved.origin else saved.title, read])
+    date = f"{saved.changed_at.astimezone(zone_of(zone)):%Y-%m-%d}"
+    evidence = ", ".join([saved.origin if "://" in saved.origin else saved.title, date])
     own = {saved.title: "documents"}
-    claims = _spread(outline.summary or saved.title, evidence, ids, own | _homes(outline.entities) | own, "summary")
+    claims = _claim_for_each_page(
+        outline.summary or saved.title, evidence, ids, own | _pages_for(outline.entities) | own, "summary"
+    )
     for point in outline.points:
         if point.text not in outline.summary:
-            named = _homes(entity for entity in outline.entities if fold(entity.name) in fold(point.text))
-            claims += _spread(point.text, citation(saved.title, point.place), ids, own | named | own, "key_points")
+            mentioned = _pages_for(entity for entity in outline.entities if fold(entity.name) in fold(point.text))
+            claims += _claim_for_each_page(
+                point.text, citation(saved.title, point.place), ids, own | mentioned | own, "key_points"
+            )
     home = path_of(saved.title)
-    return [one if one.path == home else WikiClaim(one.path, one.section, "documents", one.line) for one in claims]
+    return [
+        claim if claim.path == home else WikiClaim(claim.path, claim.section, "documents", claim.line)
+        for claim in claims
+    ]
 
 
 def republished(
-    held: Sequence[Page],
+    stored: Sequence[Page],
     claims: Sequence[WikiClaim],
     changed: Collection[str],
     ended: Collection[str],
     words: WikiWording,
 ) -> list[Page]:
-    """`changed` are the versions and documents whose lines are replaced. `ended` are messages that no longer hold."""
-    pages = {page_id(page.path): page for page in held}
+    """Returns the stored pages with the claims worked in, and the index.
+
+    The lines of the versions and documents in `changed` are replaced. `ended` are the messages that no longer hold.
+    """
+    pages = {page_id(page.path): page for page in stored}
     index = pages.pop(page_id(INDEX), Page(path=INDEX))
     for claim in claims:
         pages.setdefault(page_id(claim.path), Page(path=claim.path, about=claim.section))
@@ -123,7 +133,7 @@ def republished(
 
 
 def taken_back(now: Page, before: Page, after: Page) -> Page:
-    """A page without what one dream did to it, which changed it from `before` to `after`, but with all since."""
+    """Returns the page as it is `now`, without one dream's change from `before` to `after`."""
     added = {line for line in after.lines if line.derived_from} - set(before.lines)
     lines, heading = [line for line in now.lines if line not in added], PageLine(text="")
     for line in before.lines:
@@ -135,18 +145,18 @@ def taken_back(now: Page, before: Page, after: Page) -> Page:
 
 
 def deletion_marks(lines: Iterable[PageLine]) -> list[str]:
-    """What `Page.deleted` notes of those of these lines that a dream would write again."""
+    """Returns the marks for `Page.deleted` that keep a dream from writing these lines again."""
     marks = list[str]()
     for line in lines:
         marks += line.hides
         if line.key == PROSE:
             marks += [f"{PROSE}:{id}" for id in line.derived_from]
         elif line.derived_from and not line.own:
-            marks.append(_mark(line))
+            marks.append(_deletion_mark(line))
     return marks
 
 
-def _mark(line: PageLine) -> str:
+def _deletion_mark(line: PageLine) -> str:
     """A fact's line is known by the version that it states, a link by its page, and a document's line by its words."""
     if not line.key and len(line.derived_from) > 1:
         return line.derived_from[-1]
@@ -158,25 +168,26 @@ def _cut(text: str, length: int) -> str:
     return text if len(text) <= length else f"{text[: length - 1]}…"
 
 
-def _homes(entities: Iterable[Entity]) -> dict[str, str]:
+def _pages_for(entities: Iterable[Entity]) -> dict[str, str]:
+    """Returns the title of each entity's page, with the section of the index that the page belongs in."""
     return {entity.name: _SECTIONS.get(entity.kind.lower(), "topics") for entity in entities if entity.name.strip()}
 
 
-def _spread(
+def _claim_for_each_page(
     text: str,
     evidence: str,
     ids: tuple[str, ...],
-    homes: Mapping[str, str],
+    sections: Mapping[str, str],
     heading: str,
     entries: frozenset[str] = frozenset(),
 ) -> list[WikiClaim]:
-    titles = {Page(path=path_of(name)).name: name for name in homes}
+    titles = {Page(path=path_of(name)).name: name for name in sections}
     titles = {title: titles[title] for title in {fold(title): title for title in titles}.values()}
     claims = []
     for title, name in titles.items():
         others = {titles[other]: other for other in titles if other != title}
         line = PageLine(text=f"- {_linked(text, others)} *({evidence})*", derived_from=ids, also=tuple(others.values()))
-        claims.append(WikiClaim(path_of(name), homes[name], heading, line, entries))
+        claims.append(WikiClaim(path_of(name), sections[name], heading, line, entries))
     return claims
 
 
@@ -189,6 +200,7 @@ def _linked(text: str, titles: Mapping[str, str]) -> str:
 
 
 def _revised(page: Page, claims: Sequence[WikiClaim], changed: set[str], ended: set[str], words: WikiWording) -> Page:
+    """Returns one page with its changed claims replaced, within its size limit, and with its links up to date."""
     wanted = {claim.line for claim in claims}
     # A sentence stays while all that it cites is still on the page as it was.
     moved = {id for line in page.lines if not line.key and line not in wanted for id in line.derived_from} & changed
@@ -204,20 +216,26 @@ def _revised(page: Page, claims: Sequence[WikiClaim], changed: set[str], ended: 
     deleted = {*page.deleted, *(mark for line in lines for mark in line.hides)}
     written, present = {id for line in lines if line.own for id in line.derived_from}, set(lines)
     for claim in claims:
-        if claim.line not in present and written.isdisjoint(claim.entries) and _mark(claim.line) not in deleted:
+        if (
+            claim.line not in present
+            and written.isdisjoint(claim.entries)
+            and _deletion_mark(claim.line) not in deleted
+        ):
             insert_line(lines, claim.heading, claim.line, words)
             present.add(claim.line)
-    made = [line for line in lines if line.derived_from and not (line.own or line.key)]
-    while len(made) > MOST_CLAIMS or (page.kind == "memory" and sum(len(m.text) for m in made) > MEMORY_CHARACTERS):
-        lines.remove(oldest := min(made, key=lambda line: line.derived_from[-1]))  # ids begin with the time
-        made.remove(oldest)
+    claim_lines = [line for line in lines if line.derived_from and not (line.own or line.key)]
+    while len(claim_lines) > MOST_CLAIMS or (
+        page.kind == "memory" and sum(len(line.text) for line in claim_lines) > MEMORY_CHARACTERS
+    ):
+        lines.remove(oldest := min(claim_lines, key=lambda line: line.derived_from[-1]))  # ids begin with the time
+        claim_lines.remove(oldest)
         _say_left_out(lines, words("older_claims_are_left_out"))
     claimed = {id for line in lines if not line.key for id in line.derived_from}
     lines = [line for line in lines if line.key != PROSE or claimed.issuperset(line.derived_from)]
-    links = {f"link:{name}": _link("link", name, one) for one in reversed(made) for name in one.also}
-    lines = [links.pop(one.key, one) for one in lines if one.key in links or not one.key.startswith("link:")]
+    links = {f"link:{name}": _link("link", name, other) for other in reversed(claim_lines) for name in other.also}
+    lines = [links.pop(other.key, other) for other in lines if other.key in links or not other.key.startswith("link:")]
     for link in links.values():
-        if _mark(link) not in deleted:
+        if _deletion_mark(link) not in deleted:
             insert_line(lines, "linked_from", link, words, in_order=True)
     known = next((claim.section for claim in claims if claim.section != "topics"), page.about)
     page = page.model_copy(update={"about": known if page.about in ("", "topics") else page.about})
@@ -225,6 +243,7 @@ def _revised(page: Page, claims: Sequence[WikiClaim], changed: set[str], ended: 
 
 
 def _indexed(index: Page, pages: Sequence[Page], words: WikiWording) -> Page:
+    """Returns the index with an up-to-date link for each of these pages."""
     lines = list(index.lines)
     for page in pages:
         first = next((line for line in page.lines if line.derived_from), None)
@@ -237,14 +256,14 @@ def _indexed(index: Page, pages: Sequence[Page], words: WikiWording) -> Page:
             del lines[at]
         if link and len(lines) >= _MOST_LINKS:
             _say_left_out(lines, words("newer_pages_are_left_out"))
-        elif link and _mark(link) not in index.deleted:
+        elif link and _deletion_mark(link) not in index.deleted:
             insert_line(lines, page.about or "topics", link, words, in_order=True)
     return finished(index, lines, words("index"))
 
 
-def _link(kind: str, name: str, borne_out_by: PageLine) -> PageLine:
+def _link(kind: str, name: str, evidence: PageLine) -> PageLine:
     target = name if unquote(name) == name else f"{name}|{re.sub(r'[][|]', ' ', unquote(name))}"
-    return PageLine(text=f"- [[{target}]]", derived_from=borne_out_by.derived_from, key=f"{kind}:{name}")
+    return PageLine(text=f"- [[{target}]]", derived_from=evidence.derived_from, key=f"{kind}:{name}")
 
 
 def _say_left_out(lines: list[PageLine], text: str) -> None:
@@ -261,14 +280,14 @@ def insert_line(
     in_order: bool = False,
     before: Callable[[str], bool] = "##linked_from".__eq__,
 ) -> None:
-    """At the end of its section. A new section goes before the first line whose key fits `before`, or else last."""
+    """Insert a line at the end of its section. A new section goes before the first key that fits `before`, or last."""
     key = f"##{heading}"
-    if heading and all(one.key != key for one in lines):
-        end = next((at for at, one in enumerate(lines) if before(one.key)), len(lines))
+    if heading and all(other.key != key for other in lines):
+        end = next((at for at, other in enumerate(lines) if before(other.key)), len(lines))
         above, below = [_BLANK] * bool(end and lines[end - 1].text), [_BLANK] * (end < len(lines))
         lines[end:end] = [*above, PageLine(text=f"## {words(heading)}", key=key), _BLANK, line, *below]
         return
-    at = start = [one.key for one in lines].index(key) + 1 if heading else 0
+    at = start = [other.key for other in lines].index(key) + 1 if heading else 0
     while at < len(lines) and not (heading and lines[at].text.startswith("#") and lines[at].key != CODE):
         if in_order and lines[at].key and not lines[at].own and lines[at].text > line.text:
             break
@@ -279,7 +298,7 @@ def insert_line(
 
 
 def finished(page: Page, lines: Sequence[PageLine], title: str) -> Page:
-    """The page with these lines and no empty section of Kith's. It has no lines if they say nothing.
+    """Returns the page with these lines and no empty section of Kith's. It has no lines if they say nothing.
 
     Unless a person has written in it, it also gets a title, and blank lines round its headings.
     """
@@ -292,9 +311,9 @@ def finished(page: Page, lines: Sequence[PageLine], title: str) -> Page:
             del kept[last:]
         kept.append(line)
     if (page.edited and page.lines) or any(line.own for line in lines):
-        return page.holding(kept[:-1])
+        return page.with_lines(kept[:-1])
     done = [PageLine(text=f"# {title}", key="#")]
     for line in kept:
         if line.text and line.key != "#":
             done += [_BLANK, line] if "#" in (line.text[0], done[-1].text[0]) else [line]
-    return page.holding(done)
+    return page.with_lines(done)

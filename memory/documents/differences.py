@@ -28,10 +28,10 @@ class Difference:
     old: str
     new: str
     follows: str | None = None
-    """For a sentence that has only moved: the one that is now before it, which is empty at the start."""
+    """If the sentence has only moved, this is the one that now comes before it. It is empty at the start."""
 
     def excerpts(self, characters: int) -> tuple[str, str]:
-        """The old and the new text, cut so that the first place where they differ is in view."""
+        """Returns the old and the new text, cut so that the first place where they differ is in view."""
         same = Prefix.similarity(self.old, self.new) if self.old != self.new else 0
         start = max(0, same - characters // 3) if max(len(self.old), len(self.new)) > characters else 0
 
@@ -41,7 +41,7 @@ class Difference:
         return cut(self.old), cut(self.new)
 
     def described(self, characters: int) -> str:
-        """For a model."""
+        """Returns the change as a sentence for a model to read."""
         old, new = self.excerpts(characters)
         if self.follows is not None:
             return f"“{new}” has moved to " + (
@@ -52,7 +52,7 @@ class Difference:
         return f"It now also says “{new}”." if new else f"It no longer says “{old}”."
 
     def carried_into(self, text: str) -> str | None:
-        """`text` with the same change made, if it holds the words that changed and a word beside them."""
+        """Returns `text` with the same change made, or None unless it has the changed words and a word beside them."""
         old, new = list(_WORD.finditer(self.old)), list(_WORD.finditer(self.new))
         steps = SequenceMatcher(None, [w[0] for w in old], [w[0] for w in new]).get_opcodes()
         if not (changes := [step for step in steps if step[0] != "equal"]):
@@ -68,88 +68,88 @@ class Difference:
 
 
 def exact_differences(old: Sequence[Part], new: Sequence[Part]) -> list[Difference]:
-    """Every sentence that was changed, moved, added or removed. Only spacing and page breaks do not count."""
+    """Returns every sentence that was changed, moved, added or removed. Only spacing and page breaks do not count."""
     before, after = _sentences(old), _sentences(new)
     blocks = _changed_blocks(before, after)
-    gone, come = ({at: side[at] for block in blocks for at in block[n]} for n, side in enumerate((before, after)))
+    removed, added = ({at: side[at] for block in blocks for at in block[n]} for n, side in enumerate((before, after)))
     found, same = dict[int, Difference](), defaultdict[str, deque[int]](deque)
-    for at, text in gone.items():
+    for at, text in removed.items():
         same[text].append(at)
-    for at, text in come.items():
+    for at, text in added.items():
         if same[text]:
-            found[at] = Difference(gone.pop(same[text].popleft()), text, after[at - 1] if at else "")
+            found[at] = Difference(removed.pop(same[text].popleft()), text, after[at - 1] if at else "")
     for was, now in blocks:  # a sentence that stands where another stood is taken for its rewording
         for old_at, at in zip(was, now, strict=True) if len(was) == len(now) else ():
-            if old_at in gone and at not in found and fuzz.ratio(gone[old_at], come[at]) >= _REWORDED / 2:
-                found[at] = Difference(gone.pop(old_at), come[at])
-    left = [at for at in come if at not in found]
-    paired = _paired(list(gone.values()), [come[at] for at in left])
+            if old_at in removed and at not in found and fuzz.ratio(removed[old_at], added[at]) >= _REWORDED / 2:
+                found[at] = Difference(removed.pop(old_at), added[at])
+    left = [at for at in added if at not in found]
+    paired = _paired(list(removed.values()), [added[at] for at in left])
     found |= zip(left, paired, strict=False)
-    return [*(found[at] for at in come), *paired[len(left) :]]
+    return [*(found[at] for at in added), *paired[len(left) :]]
 
 
 def differences(old: Sequence[Part], new: Sequence[Part], *, only_new: bool = False) -> list[Difference]:
-    """For a watched link, where order, spacing and case do not count.
+    """Returns the changes to a watched link, where order, spacing and case do not count.
 
-    A feed drops its old entries, so there `only_new` ones do.
+    A feed drops its old entries, so `only_new` leaves out what was removed.
     """
     before, after = _statements(old), _statements(new)
-    gone = [text for key, text in before.items() if key not in after]
-    come = [text for key, text in after.items() if key not in before]
-    return _paired([] if only_new else gone, come)
+    removed = [text for key, text in before.items() if key not in after]
+    added = [text for key, text in after.items() if key not in before]
+    return _paired([] if only_new else removed, added)
 
 
 def lacking(statements: Sequence[str], parts: Sequence[Part]) -> tuple[str, ...]:
-    """Those of some sentences that a text does not hold."""
-    held = _statements(parts)
-    return tuple(text for text in statements if plain(text) not in held)
+    """Returns those of the sentences that a text does not contain."""
+    present = _statements(parts)
+    return tuple(text for text in statements if plain(text) not in present)
 
 
 def overlap(one: Sequence[Part], other: Sequence[Part]) -> float:
-    """The share of the longer text's terms that both have."""
+    """Returns the share of the longer text's terms that both texts have."""
     first, second = ({term for part in parts for term in terms(part.text)} for parts in (one, other))
     return len(first & second) / max(len(first), len(second), 1)
 
 
 def bears_on(text: str, changes: Sequence[Difference]) -> bool:
-    said = set(terms(text))
-    return any(len(said & set(terms(change.old or change.new))) >= 2 for change in changes)
+    words = set(terms(text))
+    return any(len(words & set(terms(change.old or change.new))) >= 2 for change in changes)
 
 
 def _statements(parts: Sequence[Part]) -> dict[str, str]:
-    return {plain(one): one for part in parts for one in sentences(part.text) if plain(one)}
+    return {plain(sentence): sentence for part in parts for sentence in sentences(part.text) if plain(sentence)}
 
 
 def _sentences(parts: Sequence[Part]) -> list[str]:
     """A section's heading is its part's first line, and is marked so that becoming a heading is a change."""
     found = []
     for part in parts:
-        said = [" ".join(one.split()) for one in sentences(unicodedata.normalize("NFC", part.text))]
-        if said and not said[0].isdigit() and part.place.endswith(said[0]):
-            said[0] = f"# {said[0]}"
-        found += said
+        in_part = [" ".join(sentence.split()) for sentence in sentences(unicodedata.normalize("NFC", part.text))]
+        if in_part and not in_part[0].isdigit() and part.place.endswith(in_part[0]):
+            in_part[0] = f"# {in_part[0]}"
+        found += in_part
     return found
 
 
 def _changed_blocks(before: Sequence[str], after: Sequence[str]) -> list[tuple[range, range]]:
-    """The places, on each side, of what lies between the sentences that stayed."""
+    """Returns the ranges, in the old text and in the new, that lie between the sentences that stayed."""
     numbers = {text: number for number, text in enumerate({*before, *after})}
     old, new = ([numbers[text] for text in side] for side in (before, after))
     # Levenshtein's alignment needs little memory, but may call a sentence moved when only its neighbours changed.
     align = Indel.opcodes if len(old) * len(new) <= _MOST_PAIRS else Levenshtein.opcodes
-    stayed = [(one.a, one.b, one.size) for one in align(old, new).as_matching_blocks()]
+    stayed = [(block.a, block.b, block.size) for block in align(old, new).as_matching_blocks()]
     return [
         (range(start + size, end), range(new_start + size, new_end))
         for (start, new_start, size), (end, new_end, _) in pairwise([(0, 0, 0), *stayed])
     ]
 
 
-def _paired(gone: list[str], come: Sequence[str]) -> list[Difference]:
-    """One for each that has come, with the one that it rewords if there is any, and then the rest of those gone."""
+def _paired(removed: list[str], added: Sequence[str]) -> list[Difference]:
+    """Pairs each added sentence with the removed one that it rewords, if any. The other removed ones come last."""
     found = []
-    for place, text in enumerate(come):
+    for position, text in enumerate(added):
         near = None
-        if place < _MOST_COMPARED:  # beyond that, a rewording counts as one removal and one addition
-            near = process.extractOne(text, gone[:_MOST_COMPARED], scorer=fuzz.ratio, score_cutoff=_REWORDED)
-        found.append(Difference(gone.pop(near[2]) if near else "", text))
-    return [*found, *(Difference(text, "") for text in gone)]
+        if position < _MOST_COMPARED:  # beyond that, a rewording counts as one removal and one addition
+            near = process.extractOne(text, removed[:_MOST_COMPARED], scorer=fuzz.ratio, score_cutoff=_REWORDED)
+        found.append(Difference(removed.pop(near[2]) if near else "", text))
+    return [*found, *(Difference(text, "") for text in removed)]

@@ -9,10 +9,10 @@ _RECOGNISED_BY = 60  # characters; a long sentence may go on in the next passage
 
 
 def passage_listing(space: str, saved: Saved, id: str, order: int, passage: Part) -> SearchDocument | None:
-    """Of an old version, only the sentences that were dropped, with a note that says so."""
+    """Returns a passage's search listing. For an old version it has only the dropped sentences, and says so."""
     text = passage.text.strip()
     if saved.replaced_at:
-        dropped = " ".join(one[:LONGEST] for one in saved.dropped if one[:_RECOGNISED_BY] in text)
+        dropped = " ".join(sentence[:LONGEST] for sentence in saved.dropped if sentence[:_RECOGNISED_BY] in text)
         if not dropped:
             return None
         text = f"(Dropped on {saved.replaced_at:%Y-%m-%d}, and no longer in the document) {dropped}"

@@ -56,7 +56,7 @@ class Documents:
         passages = await asyncio.to_thread(_passages, parts)
         if not passages and not origin:  # a feed may have nothing in it yet
             raise ValueError("The document has no text.")
-        digest, now = _digest(*(f"{one.place}{one.text}" for one in passages)), self._clock.now()
+        digest, now = _digest(*(f"{passage.place}{passage.text}" for passage in passages)), self._clock.now()
         title = " ".join(storable(title).split())[:120]
         this = {"space": scope.space, "id": _digest(scope.space, origin or f"{title}{digest}")}
         if known := origin and await self._documents.find_one({**within(scope.space), "origin": origin}):
@@ -73,12 +73,14 @@ class Documents:
 
         if (row := await self._store.transaction(begin)) is None:
             raise NotFound("The message that brought this document has been erased.")
-        return await self._fill(scope.space, Saved.model_validate(row), passages, digest)
+        return await self._store_passages(scope.space, Saved.model_validate(row), passages, digest)
 
     async def revise(self, scope: Scope, document: str, parts: Sequence[Part]) -> Saved:
         """Give a document new text. Passages that are the same keep their vectors. Slow, like `save`."""
         saved, passages = await self.get(scope, document), await asyncio.to_thread(_passages, parts)
-        return await self._fill(scope.space, saved, passages, _digest(*(f"{p.place}{p.text}" for p in passages)))
+        return await self._store_passages(
+            scope.space, saved, passages, _digest(*(f"{p.place}{p.text}" for p in passages))
+        )
 
     async def supersede(self, scope: Scope, old: str, new: str) -> Saved:
         """Make one document of this place the next version of another. Slow, like `save`. Raises `NotFound`."""
@@ -86,9 +88,13 @@ class Documents:
         changes = await asyncio.to_thread(differences, before, after)
         dropped = {old: [change.old for change in changes if not change.new][:_MOST_DROPPED]}
         dropped |= {
-            one.id: list(one.dropped) for one in await self.versions(scope, old) if one.id != old and one.dropped
+            version.id: list(version.dropped)
+            for version in await self.versions(scope, old)
+            if version.id != old and version.dropped
         }
-        lacked = set(await asyncio.to_thread(lacking, [text for some in dropped.values() for text in some], after))
+        still_missing = set(
+            await asyncio.to_thread(lacking, [text for sentences in dropped.values() for text in sentences], after)
+        )
 
         async def work() -> Saved:
             earlier, latest = await self.versions(scope, old), await self.get(scope, new)
@@ -97,7 +103,7 @@ class Documents:
             series = earlier[-1].series or new_id()
             for saved in earlier:
                 if saved.id != new:
-                    still = tuple(text for text in dropped.get(saved.id, ()) if text in lacked)
+                    still = tuple(text for text in dropped.get(saved.id, ()) if text in still_missing)
                     at = saved.replaced_at or self._clock.now()
                     await self._versions.update(scope.space, saved, series=series, replaced_at=at, dropped=still)
             fields = {"version": earlier[-1].version + 1, "changed_at": self._clock.now(), "dropped": ()}
@@ -106,7 +112,7 @@ class Documents:
         return await self._store.transaction(work)
 
     async def separate(self, scope: Scope, document: str) -> None:
-        """A document turns out to be no version of the others. Raises `NotFound`."""
+        """Take a document out of a series that it turns out not to belong to. Raises `NotFound`."""
 
         async def work() -> None:
             saved = await self.get(scope, document)
@@ -134,7 +140,7 @@ class Documents:
         await self._store.transaction(partial(listed, dropped=tuple(dropped[:_MOST_DROPPED])))
 
     async def versions(self, scope: Scope, document: str) -> Sequence[Saved]:
-        """Of the document that this is a version of, oldest first."""
+        """Returns every version in the document's series, oldest first."""
         saved = await self.get(scope, document)
         return await self._versions.of(scope.visible(), saved.series) if saved.series else [saved]
 
@@ -148,17 +154,17 @@ class Documents:
         raise NotFound("There is no such document here.")
 
     async def look_up(self, scope: Scope, words: str) -> LookupResult[Saved]:
-        """The current versions of the documents with this id or address, or that have or had this title."""
+        """Returns the current versions of the documents with this id or address, or that have or had this title."""
         documents = (await self.list(scope, with_old_versions=True))[::-1]
         names: dict[str, set[str]] = {}
-        for one in documents:
-            names.setdefault(one.series or one.id, set()).update(
-                [one.title, splitting.bare_title(one.title), one.origin]
+        for saved in documents:
+            names.setdefault(saved.series or saved.id, set()).update(
+                [saved.title, splitting.bare_title(saved.title), saved.origin]
             )
-        current = [one for one in documents if not one.replaced_at]
-        if by_id := [one for one in current if one.id == words]:
+        current = [saved for saved in documents if not saved.replaced_at]
+        if by_id := [saved for saved in current if saved.id == words]:
             return LookupResult(by_id)
-        return await asyncio.to_thread(look_up, words, current, lambda one: names[one.series or one.id])
+        return await asyncio.to_thread(look_up, words, current, lambda saved: names[saved.series or saved.id])
 
     async def passages(self, scope: Scope, document: str) -> Sequence[Part]:
         where = {**scope.visible(), "rests_on": document, "text": {"$exists": True}}
@@ -166,38 +172,41 @@ class Documents:
         return [Part.model_validate(row) for row in sorted(rows, key=lambda row: row["order"])]
 
     async def parts(self, scope: Scope, document: str) -> Sequence[Part]:
-        """Its whole text, a place at a time."""
-        by_place = groupby(await self.passages(scope, document), lambda one: one.place)
-        return [Part(place=place, text="".join(one.text for one in same)) for place, same in by_place]
+        """Returns the document's whole text, with one part for each place, such as a page."""
+        by_place = groupby(await self.passages(scope, document), lambda passage: passage.place)
+        return [Part(place=place, text="".join(passage.text for passage in same)) for place, same in by_place]
 
     async def of_passage(self, scope: Scope, passage: str) -> Saved:
         row = await self._passages.find_one({**scope.visible(), "id": passage}, {"rests_on": 1})
         return await self.get(scope, row["rests_on"][0] if row else "")
 
     async def passage_ids(self, scope: Scope, document: str) -> Sequence[str]:
-        """Of every version. What was drawn from the document rests on these."""
+        """Returns the ids of the document's passages, old ones too. Replies that drew on it name these as sources."""
         return await distinct(self._passages, "id", {**scope.visible(), "rests_on": document})
 
     async def list(self, scope: Scope, limit: int = 0, *, with_old_versions: bool = False) -> Sequence[Saved]:
-        """The documents that can be seen here, oldest first: all of them, or the latest `limit`."""
+        """Returns the documents that can be seen here, oldest first: all of them, or the latest `limit`."""
         where = scope.visible() | ({} if with_old_versions else {"replaced_at": None})
         rows = await self._documents.find(where, sort=[("saved_at", -1)], limit=limit).to_list()
         return [Saved.model_validate(row) for row in reversed(rows)]
 
-    async def _fill(self, space: str, saved: Saved, passages: Sequence[Part], digest: str) -> Saved:
+    async def _store_passages(self, space: str, saved: Saved, passages: Sequence[Part], digest: str) -> Saved:
+        """Write the changed passages in batches. The digest is set last, so an interrupted run is repeated."""
         if saved.digest == digest:
             return saved
         this, own = {"space": space, "id": saved.id}, {"space": space, "rests_on": saved.id}
-        held = {
+        stored_order = {
             row["id"]: row["order"]
             async for row in self._passages.find({**own, "text": {"$exists": True}}, {"id": 1, "order": 1})
         }
         wanted, repeats = dict[str, tuple[int, Part]](), Counter[Part]()
-        for order, one in enumerate(passages):  # a passage that occurs again is stored again, under another id
-            wanted[_digest(saved.id, one.place, one.text, *([str(repeats[one])] if repeats[one] else []))] = order, one
-            repeats[one] += 1
-        changed = [(id, order, one) for id, (order, one) in wanted.items() if held.get(id) != order]
-        gone = [id for id in held if id not in wanted]
+        for order, passage in enumerate(passages):  # a passage that occurs again is stored again, under another id
+            wanted[
+                _digest(saved.id, passage.place, passage.text, *([str(repeats[passage])] if repeats[passage] else []))
+            ] = order, passage
+            repeats[passage] += 1
+        changed = [(id, order, passage) for id, (order, passage) in wanted.items() if stored_order.get(id) != order]
+        gone = [id for id in stored_order if id not in wanted]
         others = self._documents.find(
             {"space": space, "id": {"$ne": saved.id}}, sort=[("saved_at", -1)], limit=_NEIGHBOURS
         )
@@ -208,7 +217,7 @@ class Documents:
         saved = saved.model_copy(update=fields)
 
         async def touch(changes: Document) -> None:
-            # A real write, so that this and an erasure of the document cannot both commit.
+            # The counter makes this a real write, so that it and an erasure cannot both commit.
             if not (await self._documents.update_one(this, {"$set": changes, "$inc": {"writes": 1}})).matched_count:
                 raise NotFound("The document was erased while it was being indexed.")
 
@@ -218,19 +227,19 @@ class Documents:
                 [
                     UpdateOne(
                         {"space": space, "id": id},
-                        {"$set": {**one.model_dump(), "order": order, "rests_on": [saved.id]}},
+                        {"$set": {**passage.model_dump(), "order": order, "rests_on": [saved.id]}},
                         upsert=True,
                         hint=[("space", 1), ("id", 1)],
                     )
-                    for id, order, one in batch
+                    for id, order, passage in batch
                 ]
             )
-            listings = (passage_listing(space, saved, *one) for one in batch if one[0] not in held)
+            listings = (passage_listing(space, saved, *row) for row in batch if row[0] not in stored_order)
             await self._search_store.put([(space, listing) for listing in listings if listing])
 
         async def finish() -> None:
             await touch({**saved.model_dump(), "dream_at": DUE})
-            # The id stays, since replies rest on it and must still go when the document does.
+            # The id stays, since replies name it as a source and must still be erased with the document.
             blank = {"$unset": {"text": "", "place": "", "order": ""}}
             await self._passages.update_many({"space": space, "id": {"$in": gone}}, blank)
             await self._search_store.remove(space, gone)

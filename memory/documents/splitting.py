@@ -42,30 +42,43 @@ def citation(title: str, place: str) -> str:
 
 
 def cited(text: str) -> tuple[str, str]:
-    """A recalled passage's citation, and its own words."""
+    """Splits a recalled passage into its citation and its own words."""
     found = _CITED.match(text)
     return (found[1], text[found.end() :]) if found else ("", text)
 
 
 def skim(passages: Sequence[Part], limit: int) -> Sequence[Part]:
-    """The opening, and then passages at even steps."""
+    """Returns at most `limit` passages: the opening, and then others at even steps."""
     head, rest = passages[: limit // 2], passages[limit // 2 :]
     return [*head, *rest[:: max(1, -(-len(rest) // (limit - limit // 2)))]]
 
 
 def outline(title: str, passages: Sequence[Part], neighbours: Sequence[Saved]) -> Outline:
-    """Key sentences are those with figures and the document's commonest terms. It is filed beside its like."""
-    said = [Part(place=p.place, text=one[:300]) for p in skim(passages, _SKIMMED) for one in sentences(p.text)]
-    usage = Counter(term for one in said for term in set(terms(one.text)))
+    """Key sentences are those with figures and the commonest terms. The topic is that of a similar neighbour."""
+    skimmed = [
+        Part(place=passage.place, text=sentence[:300])
+        for passage in skim(passages, _SKIMMED)
+        for sentence in sentences(passage.text)
+    ]
+    usage = Counter(term for sentence in skimmed for term in set(terms(sentence.text)))
 
-    def weight(one: Part) -> float:
-        found = set(terms(one.text))
-        return float(sum(usage[term] ** 0.3 for term in found)) * (2 if re.search(r"\d", one.text) else 1)
+    def weight(sentence: Part) -> float:
+        found = set(terms(sentence.text))
+        return float(sum(usage[term] ** 0.3 for term in found)) * (2 if re.search(r"\d", sentence.text) else 1)
 
-    full = list(dict.fromkeys(one for one in said if len(terms(one.text)) >= 3 and not is_noise(one.text))) or said[:1]
+    full = (
+        list(
+            dict.fromkeys(
+                sentence for sentence in skimmed if len(terms(sentence.text)) >= 3 and not is_noise(sentence.text)
+            )
+        )
+        or skimmed[:1]
+    )
     points = sorted(sorted(full, key=weight, reverse=True)[:_POINTS], key=full.index)
-    mentioned = Counter(name for one in full for name in names(one.text))
-    summary = " ".join(one.text if one.text[-1] in ".!?。！？" else f"{one.text}." for one in full[:2])
+    mentioned = Counter(name for sentence in full for name in names(sentence.text))
+    summary = " ".join(
+        sentence.text if sentence.text[-1] in ".!?。！？" else f"{sentence.text}." for sentence in full[:2]
+    )
     return Outline(
         summary=summary,
         topic=_topic(title, f"{title} {summary}", neighbours),
@@ -83,13 +96,13 @@ def _topic(title: str, about: str, neighbours: Sequence[Saved]) -> tuple[str, ..
     nearest = max((other for other in neighbours if other.outline.topic), key=shared, default=None)
     if nearest and shared(nearest) >= max(_SHARED_TERMS, len(own) // 5):
         return nearest.outline.topic
-    said = words(f"{bare_title(title)} {about}")
-    telling = [word for word in said if terms(word) and len(word) > 1 and not re.search(r"[\d']", word)]
-    return (telling[0].capitalize(),) if telling else ()
+    all_words = words(f"{bare_title(title)} {about}")
+    content_words = [word for word in all_words if terms(word) and len(word) > 1 and not re.search(r"[\d']", word)]
+    return (content_words[0].capitalize(),) if content_words else ()
 
 
 def bare_title(title: str) -> str:
-    """Without the ending of a file's name."""
+    """Returns a title without a file's extension and underscores."""
     return re.sub(r"\.\w{2,4}$|_", " ", title)
 
 

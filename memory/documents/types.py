@@ -15,9 +15,9 @@ class Part(Record):
 class Outline(Record):
     summary: str = ""
     topic: tuple[str, ...] = ()
-    """Its branch of the topic tree, from the root."""
+    """The document's branch of the topic tree, from the root."""
     points: tuple[Part, ...] = ()
-    """Its key sentences, word for word."""
+    """The document's key sentences, word for word."""
     entities: tuple[Entity, ...] = ()
 
 
@@ -32,15 +32,15 @@ class Saved(Record):
     outline: Outline = Outline()
     passages: int = 0
     digest: str = ""
-    """Of its text. Empty while it is being stored."""
+    """The hash of the document's text. It is empty while the text is being stored."""
     saved_at: datetime
     changed_at: datetime
     derived_from: SourceIds = ()
     sources: tuple[str, ...] = ()
     series: str = ""
-    """What its versions have in common. Empty while there is only one."""
+    """All versions of the document share this id. It is empty while there is only one."""
     version: int = 1
     replaced_at: datetime | None = None
-    """When a later version came. From then on a search finds only what it has `dropped`."""
+    """A later version came at this time. From then on a search finds only this version's `dropped` sentences."""
     dropped: tuple[str, ...] = ()
-    """Its sentences that the next version left out, and that the current one still lacks."""
+    """The next version left these sentences out, and the current one still lacks them."""

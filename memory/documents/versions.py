@@ -16,12 +16,12 @@ class DocumentVersions:
         self._search_store = search_store
 
     async def of(self, where: Document, series: str) -> list[Saved]:
-        """Oldest first."""
+        """Returns the versions in a series, oldest first."""
         rows = self._store[DOCUMENTS].find({**where, "series": series}, sort=[("version", 1)])
         return [Saved.model_validate(row) async for row in rows]
 
     async def update(self, space: str, saved: Saved, **fields: object) -> Saved:
-        """Set its fields of versioning, and with them what a search finds of it."""
+        """Set a document's version fields, and update what a search finds of it."""
         this, updated = {"space": space, "id": saved.id}, saved.model_copy(update=fields)
         if not (await self._store[DOCUMENTS].update_one(this, {"$set": {**fields, "dream_at": DUE}})).matched_count:
             raise NotFound("The document has been erased.")

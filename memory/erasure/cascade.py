@@ -1,4 +1,12 @@
-"""Finds all that must go with some erased sources. It only reads, so a preview and an erasure both run it."""
+"""Finds every record that must be erased together with some roots. It only reads, so a preview can run it too.
+
+A root is a message, fact or document that is being erased. The cascade visits the records that name a root as a source,
+then the records that name those, and so on. For each record it decides:
+
+- What Kith wrote is erased if it is derived from a root or quotes one. If Kith was only shown the root, a
+  `RepeatDetector` decides whether the record gives the root away.
+- What a person asked to keep is erased only for its owner. In someone else's record, quoted words are blanked out.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -6,7 +14,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
-from memory.erasure.kinds import DependentKind, Rewordable
+from memory.erasure.kinds import DependentKind, KindsAndRecords, Rewordable
 from memory.erasure.repeats import Doubt, RepeatDetector
 from memory.erasure.roots import Root, record_root
 from memory.scope import person_of, person_space
@@ -15,17 +23,16 @@ from memory.storage.store import Document, Store, distinct
 from memory.text.matching import Keywords
 from memory.types import Dependent
 
-_IDS_A_QUERY = 5000
+_IDS_PER_QUERY = 5000
 
-Going = list[tuple[DependentKind, Dependent]]
-_Key = tuple[str, str, str]
+_Key = tuple[str, str, str]  # A record is identified by its kind, its space and its id.
 
 
 class Cause(Enum):
-    FORGETTING = auto()  # the person has confirmed a preview, which named all of their own that goes
+    FORGETTING = auto()  # The person has confirmed a preview, which listed all their own records that go.
     FORGETTING_EVERYTHING = auto()
-    TAKING_BACK = auto()  # a message was deleted or edited, or a fact was unshared
-    EXPIRY = auto()
+    TAKING_BACK = auto()  # A message was deleted or edited, or a fact was unshared.
+    EXPIRY = auto()  # A room's messages have passed the time for which they are kept.
 
 
 class Blanking(NamedTuple):
@@ -38,14 +45,15 @@ class Blanking(NamedTuple):
 
 @dataclass
 class _Candidate:
-    """A record, and the roots that reach it through its sources."""
+    """A record that may have to be erased, with the roots that lead to it through its sources."""
 
     kind: DependentKind
     record: Dependent
     roots: set[Root] = field(default_factory=set)
     built_from: set[Root] = field(default_factory=set)
-    """Those of the roots that reach it through a source which it is derived from, and which goes whole."""
+    """The record is derived from a source that is wholly erased because of these roots."""
     was_recalled: bool = False
+    """A search found one of the erased sources for this record."""
 
     @property
     def key(self) -> _Key:
@@ -54,36 +62,37 @@ class _Candidate:
 
 @dataclass
 class Cascade:
-    """One walk from some roots. `going` then holds what goes, each after its sources."""
+    """One walk from some roots. After `follow`, `to_erase` lists the records to erase, each after its sources."""
 
     store: Store
     kinds: Sequence[DependentKind]
     detector: RepeatDetector
     cause: Cause
-    is_going: Callable[[Document], bool]
-    """Whether an entry or a fact is among all that is being erased, of which the roots may be one batch."""
+    is_being_erased: Callable[[Document], bool]
+    """Tells whether an entry or a fact is erased by the whole erasure, of which the roots may be one batch."""
     words: Keywords = field(default_factory=Keywords)
-    """What the person asked to forget."""
+    """The words that the person asked to forget."""
     went_before: Callable[[str], bool] = field(default=lambda id: False)
     """See `Eraser.went_before`."""
-    _going: dict[_Key, tuple[DependentKind, Dependent]] = field(default_factory=dict)
-    _blanking: dict[_Key, Blanking] = field(default_factory=dict)
-    _passed_on: dict[_Key, set[Root]] = field(default_factory=lambda: defaultdict(set))
+    _to_erase: dict[_Key, tuple[DependentKind, Dependent]] = field(default_factory=dict)
+    _to_blank: dict[_Key, Blanking] = field(default_factory=dict)
+    _roots_followed: dict[_Key, set[Root]] = field(default_factory=lambda: defaultdict(set))
     _frontier: dict[str, set[Root]] = field(default_factory=lambda: defaultdict(set))
-    """For each id that has just been found to go or to be blanked, the roots whose words it may hold."""
+    """The next step visits the dependents of these ids. Each id has the roots whose words its record may hold."""
     _root_ids: set[str] = field(default_factory=set)
     _reached: set[str] = field(default_factory=set)
-    """The ids of the records that have been found to go or to be blanked."""
+    """The ids of the records that are to be erased or blanked."""
     _doubtful: dict[_Key, _Candidate] = field(default_factory=dict)
-    _said: dict[tuple[str, str], Document | None] = field(default_factory=dict)
+    _source_rows: dict[tuple[str, str], Document | None] = field(default_factory=dict)
+    """This caches `_staying_sources` by space and id. None marks a source that is missing or being erased."""
 
     @property
-    def going(self) -> Going:
-        return list(self._going.values())
+    def to_erase(self) -> KindsAndRecords:
+        return list(self._to_erase.values())
 
     @property
-    def blanking(self) -> list[Blanking]:
-        return [one for key, one in self._blanking.items() if key not in self._going]
+    def to_blank(self) -> list[Blanking]:
+        return [blanking for key, blanking in self._to_blank.items() if key not in self._to_erase]
 
     async def follow(self, roots: Sequence[Root]) -> None:
         for root in roots:
@@ -92,123 +101,137 @@ class Cascade:
                 self._frontier[id].add(root)
         while self._frontier:
             await self._step()
-            if not self._frontier:  # the doubtful records wait until now, so that few model calls judge them all
-                await self._settle_doubts()
+            if not self._frontier:  # Doubtful records wait until now, so that a few model calls can judge them all.
+                await self._judge_doubtful()
 
     async def _step(self) -> None:
         sources, self._frontier = self._frontier, defaultdict(set)
-        ids, blanked = list(sources), {one.record.id for one in self.blanking}
+        ids, blanked = list(sources), {blanking.record.id for blanking in self.to_blank}
         for kind in self.kinds:
-            for start in range(0, len(ids), _IDS_A_QUERY):
-                for record in await kind.naming(ids[start : start + _IDS_A_QUERY]):
-                    found = await self._candidate(kind, record, sources, blanked)
-                    if found.roots:
+            for start in range(0, len(ids), _IDS_PER_QUERY):
+                for record in await kind.with_sources(ids[start : start + _IDS_PER_QUERY]):
+                    candidate = await self._as_candidate(kind, record, sources, blanked)
+                    if candidate.roots:
                         reached_through = sources.keys() & _sources_of(record)
-                        await self._weigh(found, only_if_quoted=reached_through <= blanked)
+                        await self._decide(candidate, only_if_quoted=reached_through <= blanked)
 
-    async def _candidate(
+    async def _as_candidate(
         self, kind: DependentKind, record: Dependent, sources: dict[str, set[Root]], blanked: set[str]
     ) -> _Candidate:
-        found = _Candidate(kind, record)
-        named = sources.keys() & _sources_of(record)
-        roots = {root for id in named for root in sources[id] if root.reaches(record.space)}
-        found.roots = await self._without_own_copies(record, roots - self._passed_on[found.key])
-        for id in named - blanked:
-            reaching = found.roots & sources[id]
-            found.was_recalled |= id in record.recalled and any(root.text for root in reaching)
+        candidate = _Candidate(kind, record)
+        source_ids = sources.keys() & _sources_of(record)
+        roots = {root for id in source_ids for root in sources[id] if root.reaches(record.space)}
+        candidate.roots = await self._without_own_copies(record, roots - self._roots_followed[candidate.key])
+        for id in source_ids - blanked:
+            reaching = candidate.roots & sources[id]
+            candidate.was_recalled |= id in record.recalled and any(root.text for root in reaching)
             if id in record.derived_from:
-                found.built_from |= {root for root in reaching if root.whole or id not in root.ids}
-        return found
+                candidate.built_from |= {root for root in reaching if root.whole or id not in root.ids}
+        return candidate
 
-    async def _weigh(self, found: _Candidate, *, only_if_quoted: bool) -> None:
-        record = found.record
-        if found.key in self._going or record.blank:
-            return self._take(found)
-        if record.requested and not self._is_version_of_erased_commitment(found):
-            return await self._weigh_requested(found)
+    async def _decide(self, candidate: _Candidate, *, only_if_quoted: bool) -> None:
+        """Erase the record, keep it, or leave it to the detector.
+
+        `only_if_quoted` is set when the record's sources are only blanked, and not erased.
+        """
+        record = candidate.record
+        if candidate.key in self._to_erase or record.blank:
+            return self._erase(candidate)
+        if record.requested and not self._is_version_of_erased_commitment(candidate):
+            return await self._decide_requested(candidate)
         # A record with no text is a file or a voice note, which cannot be checked.
-        is_certain = found.built_from or _looked_up(found) or not record.text.strip()
-        if self.went_before(record.id) or self._quoted(found) or (is_certain and not only_if_quoted):
-            return self._take(found)
-        if not only_if_quoted and any(root.text for root in found.roots):
-            waiting = self._doubtful.setdefault(found.key, found)
-            waiting.roots |= found.roots
-            waiting.was_recalled |= found.was_recalled
+        is_certain = candidate.built_from or _recalled_a_document(candidate) or not record.text.strip()
+        if self.went_before(record.id) or self._quoted_phrases(candidate) or (is_certain and not only_if_quoted):
+            return self._erase(candidate)
+        if not only_if_quoted and any(root.text for root in candidate.roots):
+            waiting = self._doubtful.setdefault(candidate.key, candidate)
+            waiting.roots |= candidate.roots
+            waiting.was_recalled |= candidate.was_recalled
         return None
 
-    def _is_version_of_erased_commitment(self, found: _Candidate) -> bool:
-        """Someone else moved a task or marked it as done, and the person who was to do it now erases that task."""
-        record = found.record
-        if record.concerns == record.person or all(root.owner != record.concerns for root in found.roots):
+    def _is_version_of_erased_commitment(self, candidate: _Candidate) -> bool:
+        """Returns whether this is someone else's update of a task, and the task's owner is erasing that task."""
+        record = candidate.record
+        if record.concerns == record.person or all(root.owner != record.concerns for root in candidate.roots):
             return False
-        return self.cause is Cause.FORGETTING_EVERYTHING or self.is_going({"id": record.fact})
+        return self.cause is Cause.FORGETTING_EVERYTHING or self.is_being_erased({"id": record.fact})
 
-    async def _weigh_requested(self, found: _Candidate) -> None:
-        """What a person wrote or asked to keep never goes on a guess, and never for another person's erasure."""
-        record = found.record
-        if any(root.owner == record.person for root in found.roots):
-            if self._takes_own(found):
-                self._take(found)
+    async def _decide_requested(self, candidate: _Candidate) -> None:
+        """A record that a person asked to keep is never erased on a guess, nor by another person's erasure."""
+        record = candidate.record
+        if any(root.owner == record.person for root in candidate.roots):
+            if self._owner_erases(candidate):
+                self._erase(candidate)
             return
-        if self.cause is Cause.EXPIRY or (found.built_from and self.cause is not Cause.FORGETTING):
-            return  # a task that they took on, or a decision that they agreed to, holds as it is
-        quoted = self._quoted(found)
-        if self.went_before(record.id):  # the words that were asked for are not known now, but the roots had them
-            quoted += Keywords.of(*(root.text for root in found.roots)).word_by_word().found_in(record.text)
-        # Words that its writer also had from something that stays need not have come from what is erased.
-        explained = {phrase for row in await self._staying(record) for phrase in quoted.found_in(row["text"]).each}
-        words = Keywords(tuple(phrase for phrase in quoted.each if phrase not in explained))
-        if words and isinstance(found.kind, Rewordable):
-            earlier = self._blanking[found.key].words if found.key in self._blanking else Keywords()
-            self._blanking[found.key] = Blanking(found.kind, record, earlier + words)
-            self._pass_on(found)
+        if self.cause is Cause.EXPIRY or (candidate.built_from and self.cause is not Cause.FORGETTING):
+            return  # A task that its owner took on, or a decision that they agreed to, stays as it is.
+        quoted = self._quoted_phrases(candidate)
+        if self.went_before(record.id):  # The words of the first erasure are not known now, but the roots held them.
+            quoted += Keywords.of(*(root.text for root in candidate.roots)).word_by_word().found_in(record.text)
+        # Words that are also in a source that stays need not have come from an erased one.
+        explained = {
+            phrase for row in await self._staying_sources(record) for phrase in quoted.found_in(row["text"]).phrases
+        }
+        words = Keywords(tuple(phrase for phrase in quoted.phrases if phrase not in explained))
+        if words and isinstance(candidate.kind, Rewordable):
+            earlier = self._to_blank[candidate.key].words if candidate.key in self._to_blank else Keywords()
+            self._to_blank[candidate.key] = Blanking(candidate.kind, record, earlier + words)
+            self._follow_dependents(candidate)
 
-    def _takes_own(self, found: _Candidate) -> bool:
-        record = found.record
-        is_part_of_what_goes = any(
-            root.is_requested and root.ids[0] in record.derived_from for root in found.built_from
+    def _owner_erases(self, candidate: _Candidate) -> bool:
+        """Returns whether a requested record goes when its own owner erases its source."""
+        record = candidate.record
+        is_part_of_erased_record = any(
+            root.is_requested and root.ids[0] in record.derived_from for root in candidate.built_from
         )
-        if is_part_of_what_goes or self.cause is Cause.FORGETTING:
-            return is_part_of_what_goes
-        sources = {id for root in found.roots for id in root.ids}.intersection(record.derived_from)
-        return bool(record.goes_with_message and (found.built_from or (sources and self._quoted(found))))
+        if is_part_of_erased_record or self.cause is Cause.FORGETTING:
+            return is_part_of_erased_record
+        sources = {id for root in candidate.roots for id in root.ids}.intersection(record.derived_from)
+        return bool(
+            record.goes_with_message and (candidate.built_from or (sources and self._quoted_phrases(candidate)))
+        )
 
-    async def _settle_doubts(self) -> None:
-        doubtful, self._doubtful = [one for key, one in self._doubtful.items() if key not in self._going], {}
-        verdicts = await self.detector.repeats([await self._doubt(found) for found in doubtful])
-        for found, repeats in zip(doubtful, verdicts, strict=True):
+    async def _judge_doubtful(self) -> None:
+        doubtful, self._doubtful = (
+            [candidate for key, candidate in self._doubtful.items() if key not in self._to_erase],
+            {},
+        )
+        verdicts = await self.detector.repeats([await self._doubt(candidate) for candidate in doubtful])
+        for candidate, repeats in zip(doubtful, verdicts, strict=True):
             if repeats:
-                self._take(found)
+                self._erase(candidate)
 
-    async def _doubt(self, found: _Candidate) -> Doubt:
-        record, staying = found.record, await self._staying(found.record)
+    async def _doubt(self, candidate: _Candidate) -> Doubt:
+        record, staying = candidate.record, await self._staying_sources(candidate.record)
         return Doubt(
             text=record.text,
             request="\n".join(row["text"] for row in staying if row["id"] in record.derived_from),
-            erased=tuple(sorted({root.text for root in found.roots if root.text})),
+            erased=tuple(sorted({root.text for root in candidate.roots if root.text})),
             staying=tuple(row["text"] for row in staying),
-            was_recalled=found.was_recalled,
+            was_recalled=candidate.was_recalled,
         )
 
-    def _take(self, found: _Candidate) -> None:
-        record = found.record
-        if found.key not in self._going and not record.blank:
-            self._going[found.key] = found.kind, record
-            if record.original or _looked_up(found):
-                self._frontier[record.id].add(record_root(record, next(iter(found.roots)).owner))
-        self._pass_on(found)
+    def _erase(self, candidate: _Candidate) -> None:
+        record = candidate.record
+        if candidate.key not in self._to_erase and not record.blank:
+            self._to_erase[candidate.key] = candidate.kind, record
+            if record.original or _recalled_a_document(candidate):
+                self._frontier[record.id].add(record_root(record, next(iter(candidate.roots)).owner))
+        self._follow_dependents(candidate)
 
-    def _pass_on(self, found: _Candidate) -> None:
-        self._reached.add(found.record.id)
-        self._passed_on[found.key] |= found.roots
-        self._frontier[found.record.id] |= found.roots
+    def _follow_dependents(self, candidate: _Candidate) -> None:
+        """Have the next step visit the records that name this one as a source."""
+        self._reached.add(candidate.record.id)
+        self._roots_followed[candidate.key] |= candidate.roots
+        self._frontier[candidate.record.id] |= candidate.roots
 
-    def _quoted(self, found: _Candidate) -> Keywords:
-        quotations = tuple(phrase for root in found.roots for phrase in root.quotations.each)
-        return (self.words + Keywords(quotations)).found_in(found.record.text)
+    def _quoted_phrases(self, candidate: _Candidate) -> Keywords:
+        """Returns the forgotten words, and the sentences of the roots, that the record contains."""
+        quotations = tuple(phrase for root in candidate.roots for phrase in root.quotations.phrases)
+        return (self.words + Keywords(quotations)).found_in(candidate.record.text)
 
     async def _without_own_copies(self, record: Dependent, roots: set[Root]) -> set[Root]:
-        """An imported export keeps its ids, so another person's space may hold a copy that is theirs to keep."""
+        """Leave out the roots of which the record's owner has imported a copy. It has the same id, and is theirs."""
         foreign = [root for root in roots if person_of(record.space) and record.space != person_space(root.owner)]
         if not foreign:
             return roots
@@ -217,34 +240,39 @@ class Cascade:
             own.update(await distinct(self.store[collection], name, {"space": record.space, name: ids, "erased": None}))
         return roots - {root for root in foreign if root.ids[-1] in own}
 
-    async def _staying(self, record: Dependent) -> list[Document]:
-        """People's messages, facts and documents that the record's writer saw, and that are not being erased."""
+    async def _staying_sources(self, record: Dependent) -> list[Document]:
+        """Returns the people's messages, facts and documents among the record's sources that are not being erased."""
         ids = [*record.derived_from, *record.shown]
-        if unread := [id for id in ids if (record.space, id) not in self._said]:
-            self._said |= dict.fromkeys((record.space, id) for id in unread)
-            for collection, more in ((LOG, {"role": {"$in": ["person", "command"]}}), (FACTS, {"valid_to": None})):
-                async for row in self.store[collection].find({"space": record.space, "id": {"$in": unread}, **more}):
-                    if not self.is_going(row):
-                        self._said[record.space, row["id"]] = {key: row.get(key) for key in ("id", "version", "text")}
+        if unread := [id for id in ids if (record.space, id) not in self._source_rows]:
+            self._source_rows |= dict.fromkeys((record.space, id) for id in unread)
+            for collection, condition in ((LOG, {"role": {"$in": ["person", "command"]}}), (FACTS, {"valid_to": None})):
+                async for row in self.store[collection].find(
+                    {"space": record.space, "id": {"$in": unread}, **condition}
+                ):
+                    if not self.is_being_erased(row):
+                        self._source_rows[record.space, row["id"]] = {
+                            key: row.get(key) for key in ("id", "version", "text")
+                        }
             await self._read_passages(record.space, unread)
-        said = [self._said[record.space, id] for id in ids]
+        rows = [self._source_rows[record.space, id] for id in ids]
         # Someone else's version of a commitment may go too, and then it explains none of the words.
-        return [one for one in said if one and one.get("version") not in self._reached]
+        return [source for source in rows if source and source.get("version") not in self._reached]
 
     async def _read_passages(self, space: str, ids: Sequence[str]) -> None:
-        """The ids may be those of passages, or of whole documents."""
-        named = {"space": space, "$or": [{"id": {"$in": ids}}, {"rests_on": {"$in": ids}}]}
+        """Cache the texts of the passages, or whole documents, that have these ids and are not being erased."""
+        where = {"space": space, "$or": [{"id": {"$in": ids}}, {"rests_on": {"$in": ids}}]}
         texts = defaultdict[str, list[str]](list)
-        async for row in self.store[PASSAGES].find(named):
+        async for row in self.store[PASSAGES].find(where):
             document = row["rests_on"][0]
-            if document not in self._root_ids and (DOCUMENTS.name, space, document) not in self._going:
+            if document not in self._root_ids and (DOCUMENTS.name, space, document) not in self._to_erase:
                 texts[row["id"] if row["id"] in ids else document].append(row["text"])
-        self._said |= {(space, id): {"id": id, "text": "\n".join(some)} for id, some in texts.items()}
+        self._source_rows |= {(space, id): {"id": id, "text": "\n".join(passages)} for id, passages in texts.items()}
 
 
 def _sources_of(record: Dependent) -> set[str]:
     return {*record.derived_from, *record.shown}
 
 
-def _looked_up(found: _Candidate) -> bool:
-    return any(root.too_long and root.ids[0] in found.record.recalled for root in found.roots)
+def _recalled_a_document(candidate: _Candidate) -> bool:
+    """A whole document is too long to compare, so a record for which it was recalled counts as repeating it."""
+    return any(root.is_document and root.ids[0] in candidate.record.recalled for root in candidate.roots)

@@ -1,4 +1,4 @@
-"""Memory's own records that are built from others: summaries, documents and versions of shared facts."""
+"""Memory's own kinds of dependent record: summaries, documents, passages, dream steps and derived facts."""
 
 from collections.abc import Callable, Sequence
 
@@ -13,11 +13,12 @@ from memory.storage.schema import DOCUMENTS, EPISODES, FACTS, LOG, PASSAGES
 from memory.storage.store import Collection, Document, Store
 from memory.types import Dependent
 
-_WORDED = ("task", "topic", "text", "why", "project", "owner_name", "earlier_owner_name")  # the rest are ids and dates
+# A fact's other details are ids and dates.
+_TEXT_DETAILS = ("task", "topic", "text", "why", "project", "owner_name", "earlier_owner_name")
 
 
-class BuiltRecords:
-    """A collection whose documents have `space`, `id` and `rests_on`, and go whenever a source does."""
+class DerivedRecords:
+    """A collection whose documents have `space`, `id` and `rests_on`, and are erased whenever a source is."""
 
     def __init__(self, store: Store, search_store: SearchStore, collection: Collection) -> None:
         self.name = collection.name
@@ -25,19 +26,19 @@ class BuiltRecords:
         self._search_store = search_store
         self._collection = collection
 
-    async def naming(self, ids: Sequence[str]) -> list[Dependent]:
+    async def with_sources(self, ids: Sequence[str]) -> list[Dependent]:
         fields = dict.fromkeys(("space", "id", "rests_on", "person", "title", "text"), 1)
         rows = self._store[self._collection].find({"rests_on": {"$in": list(ids)}}, fields)
         return [self.read(row) async for row in rows]
 
     async def remove(self, records: Sequence[Dependent]) -> None:
         for space, ids in by_space(records).items():
-            these = {"space": space, "id": {"$in": ids}}
-            is_noted = self._collection in (EPISODES, DOCUMENTS)
-            rows = await self._store[self._collection].find(these).to_list() if is_noted else []
+            where = {"space": space, "id": {"$in": ids}}
+            leaves_a_mark = self._collection in (EPISODES, DOCUMENTS)
+            rows = await self._store[self._collection].find(where).to_list() if leaves_a_mark else []
             for row in rows:
                 await (self._unsummarise(row) if self._collection is EPISODES else self._mark_erased(row))
-            await self._store[self._collection].delete_many(these)
+            await self._store[self._collection].delete_many(where)
             await self._search_store.remove(space, ids)
             for series in {row["series"] for row in rows if row.get("series")}:
                 await DocumentVersions(self._store, self._search_store).reinstate(space, series)
@@ -49,7 +50,7 @@ class BuiltRecords:
         return Dependent.model_validate(row | {"kind": self.name, "text": text, "title": ""} | flags)
 
     async def _unsummarise(self, episode: Document) -> None:
-        """The rest of that conversation is summarised again. A blank entry keeps the link to replies that saw it."""
+        """Have the episode's other messages summarised again. An empty entry keeps the link to replies that saw it."""
         here = within(episode["space"])
         rest = {**here, "id": {"$in": episode["rests_on"]}, "erased": None}
         await self._store[LOG].update_many(rest, {"$set": {"unsummarised": True}})
@@ -57,7 +58,7 @@ class BuiltRecords:
         await self._store[LOG].update_one({**here, "id": episode["id"]}, {"$set": blank}, upsert=True)
 
     async def _mark_erased(self, document: Document) -> None:
-        """The message that brought a document may stay, so the document needs a blank entry of its own."""
+        """Log an empty entry for the document, so that no import restores it. The message that brought it may stay."""
         mark = {"space": document["space"], "id": document_mark(document["id"], document["saved_at"])}
         await self._store[LOG].update_one(mark, {"$set": {"erased": True}}, upsert=True)
 
@@ -70,8 +71,8 @@ class DerivedFacts:
     def __init__(self, fact_repository: FactRepository) -> None:
         self._fact_repository = fact_repository
 
-    async def naming(self, ids: Sequence[str]) -> list[Dependent]:
-        """Only each owner's copy, since the rooms' copies follow that."""
+    async def with_sources(self, ids: Sequence[str]) -> list[Dependent]:
+        """Returns only each owner's copy. `remove` deletes the rooms' copies with it."""
         rows = self._fact_repository.store[FACTS].find({"rests_on": {"$in": list(ids)}})
         return [self._read(row) async for row in rows if row["space"] == person_space(row["person"])]
 
@@ -84,16 +85,12 @@ class DerivedFacts:
 
     async def reword(self, record: Dependent, change: Callable[[str], str]) -> None:
         if fact := await self._fact_repository.one({"space": person_space(record.person or ""), "version": record.id}):
-            details = {name: change(value) if name in _WORDED else value for name, value in fact.details.items()}
-            entities = tuple(one for one in fact.entities if change(one.name) == one.name)
-            await self.remove([record])  # so that pages and other workers' indexes drop the old words
-            await self._fact_repository.save(
-                [
-                    changed(
-                        fact, text=change(fact.text), subject=change(fact.subject), details=details, entities=entities
-                    )
-                ]
-            )
+            details = {name: change(value) if name in _TEXT_DETAILS else value for name, value in fact.details.items()}
+            entities = tuple(entity for entity in fact.entities if change(entity.name) == entity.name)
+            await self.remove([record])  # A removal makes pages and other workers' indexes drop the old words.
+            text, subject = change(fact.text), change(fact.subject)
+            reworded = changed(fact, text=text, subject=subject, details=details, entities=entities)
+            await self._fact_repository.save([reworded])
 
     def _read(self, row: Document) -> Dependent:
         fields = {

@@ -1,7 +1,8 @@
 """Erasure, the one exception to "nothing is overwritten".
 
-Each method names the roots to erase, and one `Cascade` finds what goes with them. Outside a transaction the work is
-committed in batches, and the roots go last, so that the same call finishes an erasure that was cut short.
+Each method picks the roots to erase, which are messages, facts or documents. A `Cascade` then finds the dependent
+records that go with them. Outside a transaction the work is committed in batches. The roots are removed last, so that
+repeating the call finishes an erasure that was cut short.
 """
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence, Set
@@ -11,10 +12,10 @@ from itertools import groupby
 from typing import TypeVar
 
 from memory.encoder import Encoder
-from memory.erasure.cascade import Blanking, Cascade, Cause, Going
-from memory.erasure.dependents import BuiltRecords, DerivedFacts
-from memory.erasure.entries import LogEntries, holder_of_line, is_theirs, line_id, lines_of, split_lines
-from memory.erasure.kinds import DependentKind, ExternalKind
+from memory.erasure.cascade import Blanking, Cascade, Cause
+from memory.erasure.dependents import DerivedFacts, DerivedRecords
+from memory.erasure.entries import LogEntries, is_by_person, line_id, lines_of, parent_of_line, split_lines
+from memory.erasure.kinds import DependentKind, ExternalKind, KindsAndRecords
 from memory.erasure.page_lines import PageLines
 from memory.erasure.purger import Purger
 from memory.erasure.repeats import RepeatDetector, RepeatJudge
@@ -28,7 +29,7 @@ from memory.erasure.roots import (
     named_entry_root,
     record_root,
 )
-from memory.erasure.selection import Selector, keywords_of, records_holding, source_ids
+from memory.erasure.selection import Selector, keywords_of, records_containing, source_ids
 from memory.facts.repository import FactRepository
 from memory.facts.service import Facts
 from memory.facts.views import changed
@@ -45,23 +46,31 @@ _BATCH = 2000
 
 T = TypeVar("T")
 BeforeRemoval = Callable[[Sequence[Dependent]], Awaitable[None]]
-"""Is given each batch of dependent records, in the transaction that then removes them."""
+"""This callback gets each batch of dependent records, in the transaction that then removes them."""
 
 
 @dataclass
 class _Batch:
-    """Some of one person's facts and messages, with all that goes with them."""
+    """Some of one person's facts and log entries that are to be erased, with the records that go with them."""
 
     person: str
     facts: Sequence[Fact] = ()
-    said: Sequence[Document] = ()
-    shortened: Sequence[tuple[Document, str]] = ()
-    """The lines that go of a message, as a row, with the text that is left."""
+    entries: Sequence[Document] = ()
+    shortened_entries: Sequence[tuple[Document, str]] = ()
+    """Each pair is an entry that holds only the lines to erase, and the text that remains."""
     shortened_facts: Sequence[tuple[Fact, str]] = ()
-    """Likewise for facts."""
-    going: Going = field(default_factory=list)
+    """Each pair is a fact that holds only the lines to erase, and the text that remains."""
+    dependents: KindsAndRecords = field(default_factory=list)
     blanking: list[Blanking] = field(default_factory=list)
     roots: list[Root] = field(default_factory=list)
+
+    @property
+    def erased_facts(self) -> list[Fact]:
+        return [*self.facts, *(part for part, _ in self.shortened_facts)]
+
+    @property
+    def erased_entries(self) -> list[Document]:
+        return [*self.entries, *(part for part, _ in self.shortened_entries)]
 
 
 class Eraser:
@@ -74,17 +83,17 @@ class Eraser:
         encoder: Encoder,
     ) -> None:
         self.derived: list[Collection] = [EPISODES, DOCUMENTS, PASSAGES, DREAM_STEPS]
-        """Collections whose documents have `space`, `id` and `rests_on`, and go whenever a source does."""
+        """The documents of these collections have `space`, `id` and `rests_on`, and are erased with any source."""
         self.kinds: list[ExternalKind] = []
-        """Other kinds of record, kept outside memory."""
+        """Features register here the kinds of record that they keep outside memory."""
         self.judge: RepeatJudge | None = None
-        """Decides whether a reply that does not quote an erased thing still gives it away."""
+        """This decides whether a reply that does not quote an erased text still gives it away."""
         self.on_blanked: Callable[[Dependent], Awaitable[None]] | None = None
-        """Is given each record of someone else's in which erased words are blanked, in that transaction."""
+        """This gets each record of someone else's in which erased words are blanked, in that transaction."""
         self.went_before: Callable[[str], bool] = lambda id: False
-        """For an erasure that is repeated on older data: whether a record went, or was blanked, the first time."""
+        """When an erasure is repeated on a backup, this tells by id what was erased or blanked the first time."""
         self.on_erasing: Callable[[ErasedTexts], Awaitable[None]] | None = None
-        """Is given the texts of each batch before they go, for copies that name no source. It may be called twice."""
+        """This gets each batch's texts before they go, to erase copies that name no source. It may get them twice."""
         self._encoder = encoder
         self._facts = facts
         self._fact_repository = fact_repository
@@ -94,28 +103,30 @@ class Eraser:
         self._selector = Selector(fact_repository, facts, self._log)
         self._purger = Purger(fact_repository, search_store, index_cache)
         self._page_lines = PageLines(self._store)
-        self._documents = BuiltRecords(self._store, search_store, DOCUMENTS)
+        self._documents = DerivedRecords(self._store, search_store, DOCUMENTS)
 
     async def preview(self, scope: Scope, words: str = "", *, facts: Sequence[str] = ()) -> Preview:
-        """What forgetting these words, or these facts, would remove. Falsy if nothing. Show it in private."""
+        """Returns what forgetting these words or facts would remove, which is falsy if nothing. Show it in private."""
         person = scope.person
         chosen = [(await self._facts.own(Scope(person), fact)).id for fact in facts]
         selection = await self._selector.select(person, words, chosen, self._owned_kinds)
-        batches = [one async for one in self._forgetting(person, selection.erasure, None)] if selection else []
-        said = [row for batch in batches for row in (*batch.said, *(row for row, _ in batch.shortened))]
-        going = {(one.kind, one.id): one for batch in batches for _, one in batch.going}
-        visible = [one for one in going.values() if person_of(one.space) in (None, person)]
+        batches = (
+            [batch async for batch in self._batches_to_forget(person, selection.erasure, None)] if selection else []
+        )
+        entries = [row for batch in batches for row in batch.erased_entries]
+        dependents = {(record.kind, record.id): record for batch in batches for _, record in batch.dependents}
+        visible = [record for record in dependents.values() if person_of(record.space) in (None, person)]
         return Preview(
             erasure=selection.erasure,
-            facts=tuple(fact for one in batches for fact in (*one.facts, *(part for part, _ in one.shortened_facts))),
-            entries=tuple(map(read_entry, sorted(said, key=lambda row: row["at"]))),
-            documents=tuple(one.text for one in visible if one.kind == DOCUMENTS.name),
-            dependents=tuple(one for one in visible if one.kind != DOCUMENTS.name),
+            facts=tuple(fact for batch in batches for fact in batch.erased_facts),
+            entries=tuple(map(read_entry, sorted(entries, key=lambda row: row["at"]))),
+            documents=tuple(record.text for record in visible if record.kind == DOCUMENTS.name),
+            dependents=tuple(record for record in visible if record.kind != DOCUMENTS.name),
             similar=tuple(selection.similar),
         )
 
     async def recheck(self, scope: Scope, confirmed: Erasure) -> Erasure | None:
-        """What to erase for a preview that has now been confirmed. None if more has come to match since."""
+        """Returns what to erase now that a preview is confirmed, or None if more has come to match since."""
         # A preview that an earlier release stored has no words, and names its facts by id.
         chosen = confirmed.chosen if confirmed.words else confirmed.facts
         now = await self._selector.select(scope.person, confirmed.words, chosen, self._owned_kinds)
@@ -124,55 +135,59 @@ class Eraser:
 
     async def erase(self, scope: Scope, erasure: Erasure, *, before_removal: BeforeRemoval | None = None) -> Erasure:
         """Remove what `preview` named, and whatever Kith has derived from it. Returns the ids of what went."""
-        batches = self._forgetting(scope.person, erasure, self.judge)
+        batches = self._batches_to_forget(scope.person, erasure, self.judge)
         return _result([await self._apply(batch, before_removal=before_removal) async for batch in batches])
 
     async def finds_more(self, scope: Scope, erasure: Erasure) -> bool:
-        """After `erase`: look again, and say whether anything of the person's still holds the words."""
+        """After `erase`, returns whether any record of the person's still contains the words."""
         return bool(
-            await self._selector.select(scope.person, erasure.words, erasure.facts, self._owned_kinds, again=True)
+            await self._selector.select(
+                scope.person, erasure.words, erasure.facts, self._owned_kinds, across_lines=False
+            )
         )
 
     async def spared(self, scope: Scope, erasure: Erasure) -> list[str]:
-        """The ids of what the person asked to keep in the erasure's messages, and that it leaves."""
+        """Returns the ids of the records that the person requested in the erased messages, and that are not erased."""
         kept = _requested_in(erasure.entries, erasure.lines, await self._owned_by(scope.person))
         return [id for id in kept if id not in erasure.records]
 
-    async def find_again(self, scope: Scope, went: Callable[[str], bool], was_spared: Callable[[str], bool]) -> Erasure:
-        """An earlier erasure as it applies to older data, from tests of the ids that went and that were `spared`.
+    async def find_again(
+        self, scope: Scope, was_erased: Callable[[str], bool], was_spared: Callable[[str], bool]
+    ) -> Erasure:
+        """Rebuild an earlier erasure for restored data, given tests for the ids that it erased and that it `spared`.
 
-        A record from an erased message that is among neither had been deleted by then, and so goes too.
+        A record from an erased message that passes neither test had been deleted by then, so it is erased too.
         """
         person, entries, lines = scope.person, list[str](), list[str]()
 
-        def lines_gone(holder: str, text: str) -> list[str]:
-            return list(filter(went, (line_id(holder, line) for line in lines_of(text))))
+        def erased_lines(parent: str, text: str) -> list[str]:
+            return list(filter(was_erased, (line_id(parent, line) for line in lines_of(text))))
 
         async for row in self._store[LOG].find({**Scope(person).own(), "erased": None}, {"id": 1, "text": 1}):
-            entries += [row["id"]] if went(row["id"]) else []
-            lines += lines_gone(row["id"], row["text"])
+            entries += [row["id"]] if was_erased(row["id"]) else []
+            lines += erased_lines(row["id"], row["text"])
         facts, owned = await self._fact_repository.read(Scope(person).own()), await self._owned_by(person)
-        lines += [line for fact in facts for line in lines_gone(fact.version, fact.text)]
+        lines += [line for fact in facts for line in erased_lines(fact.version, fact.text)]
         deleted = [id for id in _requested_in(entries, lines, owned) if not was_spared(id)]
         return Erasure(
-            facts=tuple({fact.id for fact in facts if went(fact.id) or went(fact.version)}),
+            facts=tuple({fact.id for fact in facts if was_erased(fact.id) or was_erased(fact.version)}),
             entries=tuple(entries),
             lines=tuple(lines),
-            documents=tuple(row["id"] for row in await self._selector.documents(person) if went(row["id"])),
-            records=(*(one.id for one in owned if went(one.id)), *deleted),
+            documents=tuple(row["id"] for row in await self._selector.documents(person) if was_erased(row["id"])),
+            records=(*(record.id for record in owned if was_erased(record.id)), *deleted),
         )
 
     async def entries_where(self, scope: Scope, is_wanted: Callable[[str], bool]) -> list[Entry]:
-        """The person's entries, in any place, whose ids pass a test."""
+        """Returns the person's entries, in any place, whose ids pass a test."""
         rows = self._store[LOG].find({**Scope(scope.person).own(), "erased": None}, {"id": 1})
         wanted = [row["id"] async for row in rows if is_wanted(row["id"])]
         return list(map(read_entry, await self._log.of(scope.person, wanted)))
 
     async def erase_message(self, scope: Scope, conversation: str, message_id: str) -> Erasure:
-        """A message was deleted on its platform. Only the scope's place matters, since a platform may not say whose."""
+        """Erase a message that was deleted on its platform. The scope's person is ignored, since it may be unknown."""
         where = {**scope.here(), "conversation": conversation, "message_id": message_id}
-        said = await self._store[LOG].find(where).to_list()
-        return _result([await self._retract(said, Cause.TAKING_BACK)] if said else [])
+        entries = await self._store[LOG].find(where).to_list()
+        return _result([await self._retract(entries, Cause.TAKING_BACK)] if entries else [])
 
     async def erase_old_wording(self, scope: Scope, conversation: str, message_id: str) -> Erasure:
         """After `log.edit`: take back whatever the message no longer says."""
@@ -183,22 +198,24 @@ class Eraser:
         return _result([await self._retract(old, Cause.TAKING_BACK, edit=new)] if old else [])
 
     async def expire(self, room: str, entries: Sequence[str]) -> Erasure:
-        """A room's messages are no longer to be kept. A fact from them stays only if it was pinned or shared."""
+        """Erase a room's messages that are too old to keep. A fact from them stays only if it was pinned or shared."""
         done = []
         for ids in _in_batches(entries):
             rows = (
                 await self._store[LOG].find({"space": room_space(room), "id": {"$in": ids}, "erased": None}).to_list()
             )
-            for _, theirs in groupby(sorted(rows, key=lambda row: row["person"]), lambda row: row["person"]):
-                done.append(await self._retract(list(theirs), Cause.EXPIRY, also_going=set(ids)))
+            for _, of_one_person in groupby(sorted(rows, key=lambda row: row["person"]), lambda row: row["person"]):
+                done.append(await self._retract(list(of_one_person), Cause.EXPIRY, also_erased=set(ids)))
         return _result(done)
 
     async def erase_repeats(self, scope: Scope, fact: str) -> Erasure:
-        """After `facts.unshare`: remove what repeats a fact from each audience that no longer sees it."""
+        """After `facts.unshare`, remove what repeats the fact from each room that no longer sees it."""
         versions = await self._fact_repository.read({**Scope(scope.person).own(), "id": fact})
         roots = [lost_audience(version, version) for version in versions]
         batch = _Batch(scope.person)
-        await self._follow(batch, roots, Cause.TAKING_BACK, self._detector(scope.person), lambda row: row["id"] == fact)
+        await self._add_dependents(
+            batch, roots, Cause.TAKING_BACK, self._detector(scope.person), lambda row: row["id"] == fact
+        )
         return _result([await self._apply(batch)])
 
     async def erase_person(
@@ -208,40 +225,49 @@ class Eraser:
         *,
         before_removal: BeforeRemoval | None = None,
     ) -> None:
-        """Everything of a person, in every room too. `on_erased` hears, in each batch's last transaction, what went."""
-        mine, detector = Scope(person).own(), self._detector(person)
+        """Erase all of a person's data, in rooms too. `on_erased` gets each batch's result in its last transaction."""
+        own, detector = Scope(person).own(), self._detector(person)
 
         async def erase(batch: _Batch, roots: Sequence[Root]) -> None:
-            # Their own space goes whole, so only what others could see needs following.
+            # The person's own space is deleted whole, so the cascade need only visit other spaces.
             elsewhere = [replace(root, reaches=lambda space: space != person_space(person)) for root in roots]
             cause = Cause.FORGETTING_EVERYTHING
-            await self._follow(batch, elsewhere, cause, detector, lambda row: row["person"] == person)
+            await self._add_dependents(batch, elsewhere, cause, detector, lambda row: row["person"] == person)
             await self._apply(batch, on_erased, before_removal)
 
         while True:
-            facts = await self._fact_repository.read(mine, limit=_BATCH)
-            said = await self._store[LOG].find({**mine, "room": {"$ne": None}}, limit=_BATCH).to_list()
-            if not (facts or said):
+            facts = await self._fact_repository.read(own, limit=_BATCH)
+            entries = await self._store[LOG].find({**own, "room": {"$ne": None}}, limit=_BATCH).to_list()
+            if not (facts or entries):
                 break
-            await erase(_Batch(person, facts, said), [*await self._fact_roots(facts), *map(named_entry_root, said)])
-        kept: Going = [(self._documents, self._documents.read(row)) for row in await self._selector.documents(person)]
-        kept += [(self._page_lines, one) for one in await self._page_lines.owned_by(person)]
-        in_rooms = [(kind, one) for kind, one in kept if one.space != person_space(person)]
-        roots = [*(record_root(one, person) for _, one in in_rooms), *await self._passed_on(person)]
-        await erase(_Batch(person, going=in_rooms), roots)
+            await erase(
+                _Batch(person, facts, entries), [*await self._fact_roots(facts), *map(named_entry_root, entries)]
+            )
+        kept: KindsAndRecords = [
+            (self._documents, self._documents.read(row)) for row in await self._selector.documents(person)
+        ]
+        kept += [(self._page_lines, record) for record in await self._page_lines.owned_by(person)]
+        in_rooms = [(kind, record) for kind, record in kept if record.space != person_space(person)]
+        roots = [
+            *(record_root(record, person) for _, record in in_rooms),
+            *await self._roots_shared_from_private(person),
+        ]
+        await erase(_Batch(person, dependents=in_rooms), roots)
         await self._store[REVISIONS].update_many({"person": person}, {"$set": {"person": None}})
         for collection in {each.name: each for each in (*FORMAT.collections, *self.derived)}.values():
             await self._store[collection].delete_many(within(person_space(person)))
         self._purger.drop_indexes([person_space(person)])
 
-    async def _passed_on(self, person: str) -> list[Root]:
-        """What a person did in private for others, such as a message to someone or an item on a room's list."""
+    async def _roots_shared_from_private(self, person: str) -> list[Root]:
+        """Returns roots for what a person did in private for others, such as adding an item to a room's list."""
         own = person_space(person)
-        roots = [record_root(one, person) for kind in self.kinds for one in await kind.owned_by(person)]
-        said = self._store[LOG].find({"space": own, "role": {"$in": ["person", "command"]}}, {"id": 1})
-        for ids in _in_batches([row["id"] async for row in said]):
-            named = await distinct(self._store[LOG], "rests_on", {"rests_on": {"$in": ids}, "space": {"$ne": own}})
-            roots += map(entry_root, await self._log.of(person, named))
+        roots = [record_root(record, person) for kind in self.kinds for record in await kind.owned_by(person)]
+        messages = self._store[LOG].find({"space": own, "role": {"$in": ["person", "command"]}}, {"id": 1})
+        for ids in _in_batches([row["id"] async for row in messages]):
+            used_elsewhere = await distinct(
+                self._store[LOG], "rests_on", {"rests_on": {"$in": ids}, "space": {"$ne": own}}
+            )
+            roots += map(entry_root, await self._log.of(person, used_elsewhere))
         return roots
 
     @property
@@ -249,28 +275,32 @@ class Eraser:
         return [self._page_lines, *self.kinds]
 
     async def _owned_by(self, person: str) -> list[Dependent]:
-        return [one for kind in self._owned_kinds for one in await kind.owned_by(person)]
+        return [record for kind in self._owned_kinds for record in await kind.owned_by(person)]
 
     def _detector(self, person: str) -> RepeatDetector:
         return RepeatDetector(self._encoder, self.judge, person)
 
-    async def _forgetting(self, person: str, erasure: Erasure, judge: RepeatJudge | None) -> AsyncIterator[_Batch]:
-        """The facts and documents are in the last batch, since they say what else goes."""
+    async def _batches_to_forget(
+        self, person: str, erasure: Erasure, judge: RepeatJudge | None
+    ) -> AsyncIterator[_Batch]:
+        """Yields the work of an erasure. Facts and documents come last, since a repeated call needs them as roots."""
         facts = await self._selector.versions(person, erasure.facts)
         whole, lines = set(erasure.entries), set(erasure.lines)
-        entries = list(dict.fromkeys([*erasure.entries, *map(holder_of_line, erasure.lines)]))
-        all_going = {*entries, *(fact.id for fact in facts)}
+        entries = list(dict.fromkeys([*erasure.entries, *map(parent_of_line, erasure.lines)]))
+        erased_ids = {*entries, *(fact.id for fact in facts)}
         detector, batches = RepeatDetector(self._encoder, judge, person), list(_in_batches(entries)) or [[]]
         for ids in batches:
             rows = await self._log.of(person, ids)
             split = [(row, *split_lines(row["id"], row["text"], lines)) for row in rows if row["id"] not in whole]
-            batch = _Batch(person, said=[row for row in rows if row["id"] in whole])
-            batch.shortened = [(row | {"text": going}, left) for row, going, left in split if going]
+            batch = _Batch(person, entries=[row for row in rows if row["id"] in whole])
+            batch.shortened_entries = [
+                (row | {"text": erased}, remaining) for row, erased, remaining in split if erased
+            ]
             others = await self._fact_repository.read({**Scope(person).own(), "sources.entry": {"$in": ids}})
-            is_erased = _sentence_filter(erasure, facts, [fact for fact in others if fact.id not in all_going])
-            roots = [entry_root(row, is_erased) for row in (*batch.said, *(row for row, _ in batch.shortened))]
+            is_erased = _sentence_filter(erasure, facts, [fact for fact in others if fact.id not in erased_ids])
+            roots = [entry_root(row, is_erased) for row in batch.erased_entries]
             if ids is batches[-1]:
-                batch.facts, batch.going = facts, await self._own_records(person, erasure, facts)
+                batch.facts, batch.dependents = facts, await self._own_records(person, erasure, facts)
                 batch.shortened_facts = await self._shortened_facts(person, lines)
                 roots += await self._fact_roots(facts)
                 roots += [
@@ -278,80 +308,96 @@ class Eraser:
                     for part, _ in batch.shortened_facts
                 ]
                 roots += [
-                    record_root(one, person) if one.requested or one.original else Root((one.id,), "", person)
-                    for _, one in batch.going
+                    record_root(record, person)
+                    if record.requested or record.original
+                    else Root((record.id,), "", person)
+                    for _, record in batch.dependents
                 ]
             words = Keywords.of(erasure.words)
-            await self._follow(batch, roots, Cause.FORGETTING, detector, lambda row: row["id"] in all_going, words)
+            await self._add_dependents(
+                batch, roots, Cause.FORGETTING, detector, lambda row: row["id"] in erased_ids, words
+            )
             yield batch
 
     async def _shortened_facts(self, person: str, lines: Set[str]) -> list[tuple[Fact, str]]:
-        versions = {"$in": list(map(holder_of_line, lines))}
+        versions = {"$in": list(map(parent_of_line, lines))}
         facts = await self._fact_repository.read({**Scope(person).own(), "version": versions}) if lines else []
         split = [(fact, *split_lines(fact.version, fact.text, lines)) for fact in facts]
-        return [(changed(fact, text=going), left) for fact, going, left in split if going]
+        return [(changed(fact, text=erased), remaining) for fact, erased, remaining in split if erased]
 
-    async def _own_records(self, person: str, erasure: Erasure, facts: Sequence[Fact]) -> Going:
-        """What the preview named besides facts and messages, and all that Kith wrote for them that holds the words."""
-        keywords, documents = (
-            keywords_of(erasure.words, facts),
-            await self._selector.documents(person, erasure.documents),
-        )
-        going: Going = [(self._documents, self._documents.read(row)) for row in documents]
-        going += [
-            (self._log, self._log.read(row)) for row in await self._log.holding(person, keywords) if not is_theirs(row)
+    async def _own_records(self, person: str, erasure: Erasure, facts: Sequence[Fact]) -> KindsAndRecords:
+        """Returns the documents and records that the preview listed, and what Kith wrote that contains the words."""
+        keywords = keywords_of(erasure.words, facts)
+        documents = await self._selector.documents(person, erasure.documents)
+        records: KindsAndRecords = [(self._documents, self._documents.read(row)) for row in documents]
+        records += [
+            (self._log, self._log.read(row))
+            for row in await self._log.containing(person, keywords)
+            if not is_by_person(row)
         ]
-        going += [pair for pair in await records_holding(person, keywords, set(), self.kinds) if not pair[1].requested]
+        records += [
+            pair for pair in await records_containing(person, keywords, set(), self.kinds) if not pair[1].requested
+        ]
         for kind in self._owned_kinds if erasure.records else ():
-            going += [(kind, one) for one in await kind.owned_by(person) if one.id in erasure.records]
-        return going
+            records += [(kind, record) for record in await kind.owned_by(person) if record.id in erasure.records]
+        return records
 
     async def _retract(
-        self, said: Sequence[Document], cause: Cause, *, edit: Entry | None = None, also_going: set[str] | None = None
+        self,
+        entries: Sequence[Document],
+        cause: Cause,
+        *,
+        edit: Entry | None = None,
+        also_erased: set[str] | None = None,
     ) -> _Batch:
-        """Take back one person's messages. Unless they only expired, a fact that one had replaced holds again."""
-        person, has_expired = said[0]["person"], cause is Cause.EXPIRY
-        changes = await self._fact_changes(said, edit, keep_chosen=has_expired)
-        batch = _Batch(person, [old for old, new in changes if new is None], said)
+        """Take back one person's messages. Unless they only expired, a fact that they had replaced is restored."""
+        person, has_expired = entries[0]["person"], cause is Cause.EXPIRY
+        changes = await self._fact_changes(entries, edit, keep_pinned_or_shared=has_expired)
+        batch = _Batch(person, [old for old, new in changes if new is None], entries)
         roots = [
-            entry_root(row, lambda one: not (edit and Keywords.of(one).occur_in(edit.text)), whole=not edit)
-            for row in said
+            entry_root(row, lambda sentence: not (edit and Keywords.of(sentence).occur_in(edit.text)), whole=not edit)
+            for row in entries
         ]
         roots += await self._fact_roots(batch.facts)
         roots += [lost_audience(old, new) for old, new in changes if new]
-        ids = {id for root in roots for id in root.ids} | (also_going or set())
-        # A room's talk expires every day, which would be too many model calls.
+        ids = {id for root in roots for id in root.ids} | (also_erased or set())
+        # Messages expire every day, and judging their dependents would take too many model calls.
         detector = RepeatDetector(self._encoder, None if has_expired else self.judge, person)
-        await self._follow(batch, roots, cause, detector, lambda row: row["id"] in ids)
+        await self._add_dependents(batch, roots, cause, detector, lambda row: row["id"] in ids)
         await self._remove_dependents(batch)
 
         async def work() -> None:
-            changes = await self._fact_changes(said, edit, keep_chosen=has_expired)  # more may have been learned
+            # More facts may have been learned from these messages meanwhile.
+            changes = await self._fact_changes(entries, edit, keep_pinned_or_shared=has_expired)
             batch.facts = [old for old, new in changes if new is None]
             for old, new in changes:
                 if new:
                     await self._purger.rewrite(old, new)
-            await self._purger.purge(person, batch.facts, said, restoring=not has_expired)
+            await self._purger.purge(person, batch.facts, entries, restore_own=not has_expired)
 
         await self._store.transaction(work)
         return batch
 
     async def _fact_changes(
-        self, said: Sequence[Document], edit: Entry | None, *, keep_chosen: bool
+        self, entries: Sequence[Document], edit: Entry | None, *, keep_pinned_or_shared: bool
     ) -> list[tuple[Fact, Fact | None]]:
-        person, gone = said[0]["person"], {row["id"]: row["text"] for row in said}
-        facts = await self._fact_repository.read({**Scope(person).own(), "sources.entry": {"$in": list(gone)}})
-        facts = [fact for fact in facts if not (keep_chosen and (fact.pinned or fact.shared_with))]
+        """Pairs each fact from these entries with what remains of it without them, or None if nothing does."""
+        person, removed = entries[0]["person"], {row["id"]: row["text"] for row in entries}
+        facts = await self._fact_repository.read({**Scope(person).own(), "sources.entry": {"$in": list(removed)}})
+        facts = [fact for fact in facts if not (keep_pinned_or_shared and (fact.pinned or fact.shared_with))]
         staying = {row["id"]: row["text"] for row in await self._log.of(person, source_ids(facts))}
         staying |= {edit.id: edit.text} if edit else {}
 
-        def its_own(fact: Fact) -> dict[str, str]:
-            return {source.entry: gone[source.entry] for source in fact.sources if source.entry in gone}
+        def removed_sources(fact: Fact) -> dict[str, str]:
+            return {source.entry: removed[source.entry] for source in fact.sources if source.entry in removed}
 
-        return [(fact, without_messages(fact, its_own(fact), staying, edit.source if edit else None)) for fact in facts]
+        return [
+            (fact, without_messages(fact, removed_sources(fact), staying, edit.source if edit else None))
+            for fact in facts
+        ]
 
     async def _fact_roots(self, facts: Sequence[Fact]) -> list[Root]:
-        """A fact's id is shared by its versions, and another of them, perhaps someone else's, may stay."""
+        """Returns a root for each version. It is not `whole` if another version, perhaps someone else's, stays."""
         spaces = {space for fact in facts for space in audience(fact.person, fact.rooms)}
         others = {"id": {"$in": [fact.id for fact in facts]}, "version": {"$nin": [fact.version for fact in facts]}}
         staying = set(await distinct(self._store[FACTS], "id", {**within(*spaces), **others})) if facts else set()
@@ -360,23 +406,23 @@ class Eraser:
             for fact in facts
         ]
 
-    async def _follow(
+    async def _add_dependents(
         self,
         batch: _Batch,
         roots: Sequence[Root],
         cause: Cause,
         detector: RepeatDetector,
-        is_going: Callable[[Document], bool],
+        is_being_erased: Callable[[Document], bool],
         words: Keywords | None = None,
     ) -> None:
-        """Add to a batch all that goes with some roots."""
-        built = [BuiltRecords(self._store, self._search_store, collection) for collection in self.derived]
+        """Run a cascade from the roots, and add what it finds to the batch."""
+        built = [DerivedRecords(self._store, self._search_store, collection) for collection in self.derived]
         kinds: list[DependentKind] = [self._log, *built, DerivedFacts(self._fact_repository), *self._owned_kinds]
-        cascade = Cascade(self._store, kinds, detector, cause, is_going, words or Keywords(), self.went_before)
+        cascade = Cascade(self._store, kinds, detector, cause, is_being_erased, words or Keywords(), self.went_before)
         await cascade.follow(roots)
         batch.roots += roots
-        batch.going += cascade.going
-        batch.blanking += cascade.blanking
+        batch.dependents += cascade.to_erase
+        batch.blanking += cascade.to_blank
 
     async def _apply(
         self,
@@ -385,11 +431,11 @@ class Eraser:
         before_removal: BeforeRemoval | None = None,
     ) -> _Batch:
         async def remove_roots() -> None:
-            await self._purger.purge(batch.person, batch.facts, batch.said, restoring=False)
-            for row, left in batch.shortened:
-                await self._log.shorten(row, left)
-            for part, left in batch.shortened_facts:
-                await self._purger.shorten(part, left)
+            await self._purger.purge(batch.person, batch.facts, batch.entries, restore_own=False)
+            for row, remaining in batch.shortened_entries:
+                await self._log.shorten(row, remaining)
+            for part, remaining in batch.shortened_facts:
+                await self._purger.shorten(part, remaining)
             if on_erased:
                 await on_erased(_result([batch]))
 
@@ -398,19 +444,19 @@ class Eraser:
         return batch
 
     async def _remove_dependents(self, batch: _Batch, before_removal: BeforeRemoval | None = None) -> None:
-        """In an order that leaves whatever a crash interrupts within reach of the roots.
+        """Remove and blank the batch's dependent records, so that after a crash the roots still lead to the rest.
 
-        Each record goes before its sources. Documents, their passages and all else that the person kept go last,
-        since what is to be blanked may be found only through them.
+        Each record is removed before its sources. Documents, their passages and all else that a person asked to keep
+        are removed last, since the records to blank may be found only through them.
         """
 
-        async def remove(some: Going) -> None:
+        async def remove(records: KindsAndRecords) -> None:
             if before_removal:
-                await before_removal([one for _, one in some])
-            for name in dict.fromkeys(kind.name for kind, _ in some):
-                of_kind = [(kind, one) for kind, one in some if kind.name == name]
-                await of_kind[0][0].remove([one for _, one in of_kind])
-            self._purger.drop_indexes([one.space for _, one in some])
+                await before_removal([record for _, record in records])
+            for name in dict.fromkeys(kind.name for kind, _ in records):
+                of_kind = [(kind, record) for kind, record in records if kind.name == name]
+                await of_kind[0][0].remove([record for _, record in of_kind])
+            self._purger.drop_indexes([record.space for _, record in records])
 
         async def blank(blanking: Blanking) -> None:
             kind, record, words = blanking
@@ -418,49 +464,54 @@ class Eraser:
             if self.on_blanked:
                 await self.on_blanked(record.model_copy(update={"text": words.blanked(record.text)}))
 
-        if self.on_erasing and (batch.roots or batch.going):
+        if self.on_erasing and (batch.roots or batch.dependents):
             await self.on_erasing(_texts(batch))
-        going = batch.going[::-1]
-        for some in _in_batches([pair for pair in going if not (pair[1].requested or pair[1].original)]):
-            await self._store.transaction(partial(remove, some))
+        by_kith, by_people = KindsAndRecords(), KindsAndRecords()
+        for kind, record in reversed(batch.dependents):
+            (by_people if record.requested or record.original else by_kith).append((kind, record))
+        for records in _in_batches(by_kith):
+            await self._store.transaction(partial(remove, records))
         for blanking in batch.blanking:
             await self._store.transaction(partial(blank, blanking))
-        for some in _in_batches([pair for pair in going if pair[1].requested or pair[1].original]):
-            await self._store.transaction(partial(remove, some))
+        for records in _in_batches(by_people):
+            await self._store.transaction(partial(remove, records))
 
 
-def _sentence_filter(erasure: Erasure, going: Sequence[Fact], staying: Sequence[Fact]) -> Callable[[str], bool]:
-    """Whether a sentence of an erased message is erased too. It is not if it only states a fact that stays."""
-    erased, kept = keywords_of(erasure.words, going), keywords_of("", staying)
+def _sentence_filter(
+    erasure: Erasure, erased_facts: Sequence[Fact], staying_facts: Sequence[Fact]
+) -> Callable[[str], bool]:
+    """Returns a test of whether a sentence of an erased message is erased. One that only states a kept fact is not."""
+    erased, kept = keywords_of(erasure.words, erased_facts), keywords_of("", staying_facts)
     return lambda sentence: erased.occur_in(sentence) or not kept.occur_in(sentence)
 
 
 def _requested_in(entries: Sequence[str], lines: Sequence[str], records: Sequence[Dependent]) -> list[str]:
-    """The ids of the records that were asked for in these messages, or in those that have these lines."""
-    said = {*entries, *map(holder_of_line, lines)}
-    return [one.id for one in records if one.requested and said.intersection(one.derived_from)]
+    """Returns the ids of the records that were requested in these messages, or in those that have these lines."""
+    messages = {*entries, *map(parent_of_line, lines)}
+    return [record.id for record in records if record.requested and messages.intersection(record.derived_from)]
 
 
-def _in_batches(things: Sequence[T]) -> Iterator[list[T]]:
-    return (list(things[start : start + _BATCH]) for start in range(0, len(things), _BATCH))
+def _in_batches(items: Sequence[T]) -> Iterator[list[T]]:
+    return (list(items[start : start + _BATCH]) for start in range(0, len(items), _BATCH))
 
 
 def _texts(batch: _Batch) -> ErasedTexts:
-    facts = [*batch.facts, *(part for part, _ in batch.shortened_facts)]
-    said = [*batch.said, *(row for row, _ in batch.shortened)]
-    rooms = [*(room for fact in facts for room in fact.rooms), *(row["room"] for row in said)]
-    rooms += [room_of(one.space) for _, one in batch.going]
-    written = [one for kind, one in batch.going if kind.name in (PASSAGES.name, PageLines.name)]
-    roots = (*batch.roots, *(record_root(one, batch.person) for one in written))
+    rooms: list[str | None] = [room for fact in batch.erased_facts for room in fact.rooms]
+    rooms += [row["room"] for row in batch.erased_entries]
+    rooms += [room_of(record.space) for _, record in batch.dependents]
+    written = [record for kind, record in batch.dependents if kind.name in (PASSAGES.name, PageLines.name)]
+    roots = (*batch.roots, *(record_root(record, batch.person) for record in written))
     return ErasedTexts(batch.person, tuple(dict.fromkeys(filter(None, rooms))), roots)
 
 
 def _result(batches: Sequence[_Batch]) -> Erasure:
-    going = [(kind.name, one.id) for batch in batches for kind, one in batch.going]
-    entries = {row["id"] for batch in batches for row in batch.said} | {id for name, id in going if name == LOG.name}
+    dependents = [(kind.name, record.id) for batch in batches for kind, record in batch.dependents]
+    entries = {row["id"] for batch in batches for row in batch.entries} | {
+        id for name, id in dependents if name == LOG.name
+    }
     return Erasure(
         facts=tuple(dict.fromkeys(fact.id for batch in batches for fact in batch.facts)),
         entries=tuple(sorted(entries)),
-        documents=tuple(sorted({id for name, id in going if name not in (LOG.name, PageLines.name)})),
-        blanked=tuple(sorted({one.record.id for batch in batches for one in batch.blanking})),
+        documents=tuple(sorted({id for name, id in dependents if name not in (LOG.name, PageLines.name)})),
+        blanked=tuple(sorted({record.record.id for batch in batches for record in batch.blanking})),
     )

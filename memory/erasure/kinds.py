@@ -1,4 +1,4 @@
-"""What erasure needs of each kind of record that it can reach."""
+"""The interface that each kind of record offers to erasure."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -11,18 +11,22 @@ from memory.types import Dependent
 class DependentKind(Protocol):
     name: str
 
-    async def naming(self, ids: Sequence[str]) -> list[Dependent]:
-        """The records, in any space, that have one of these ids in `derived_from` or `shown`."""
+    async def with_sources(self, ids: Sequence[str]) -> list[Dependent]:
+        """Returns the records, in any space, that have one of these ids in `derived_from` or `shown`."""
 
     async def remove(self, records: Sequence[Dependent]) -> None:
-        """It runs in a transaction."""
+        """Delete the records. The caller has started a transaction."""
+
+
+KindsAndRecords = list[tuple[DependentKind, Dependent]]
+"""Each record comes with the kind that can remove it."""
 
 
 class ExternalKind(DependentKind, Protocol):
     """Append one to `Eraser.kinds` to have records that are kept outside memory erased with their sources."""
 
     async def owned_by(self, person: str) -> list[Dependent]:
-        """Those of the person's records that a request to forget should search for its words."""
+        """Returns the person's records that a request to forget should search for its words."""
 
 
 @runtime_checkable
@@ -33,8 +37,8 @@ class Rewordable(Protocol):
         """Apply the change to each text of the record. It runs in a transaction."""
 
 
-def naming_any(ids: Sequence[str], prefix: str = "") -> Document:
-    """The filter for documents whose stored provenance has one of these ids."""
+def with_any_source(ids: Sequence[str], prefix: str = "") -> Document:
+    """Returns the filter for documents that have one of these ids in their stored `derived_from` or `shown`."""
     return {"$or": [{f"{prefix}{field}": {"$in": list(ids)}} for field in ("rests_on", "shown")]}
 
 

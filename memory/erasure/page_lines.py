@@ -1,10 +1,10 @@
-"""Lines of pages as erasure sees them, in every revision."""
+"""The lines of pages, in every revision, as a kind of dependent record."""
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
-from memory.erasure.kinds import by_space, naming_any
+from memory.erasure.kinds import by_space, with_any_source
 from memory.pages.scrubbing import remove_lines, reword_lines
 from memory.pages.types import PageLine, Revision
 from memory.scope import person_of, person_space, within
@@ -19,25 +19,27 @@ class PageLines:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    async def naming(self, ids: Sequence[str]) -> list[Dependent]:
-        wanted, records = set(ids), await self._records(naming_any(ids, "lines."))
-        return [one for one in records if not wanted.isdisjoint((*one.derived_from, *one.shown))]
+    async def with_sources(self, ids: Sequence[str]) -> list[Dependent]:
+        wanted, records = set(ids), await self._records(with_any_source(ids, "lines."))
+        return [record for record in records if not wanted.isdisjoint((*record.derived_from, *record.shown))]
 
     async def owned_by(self, person: str) -> list[Dependent]:
-        """The lines that the person wrote, or had Kith write, in private and in rooms."""
+        """Returns the lines that the person wrote, or had Kith write, in private and in rooms."""
         edited = await distinct(self._store[REVISIONS], "space", {"person": person})
         records = await self._records({**within(person_space(person), *edited), "lines.own": True})
-        return [one for one in records if one.requested and one.person == person]
+        return [record for record in records if record.requested and record.person == person]
 
     async def remove(self, records: Sequence[Dependent]) -> None:
         for space in by_space(records):
-            await remove_lines(self._store, [space], {"$or": [_alike(one) for one in records if one.space == space]})
+            await remove_lines(
+                self._store, [space], {"$or": [_line_filter(record) for record in records if record.space == space]}
+            )
 
     async def reword(self, record: Dependent, change: Callable[[str], str]) -> None:
-        await reword_lines(self._store, record.space, _alike(record), record.text.split("\n"), change)
+        await reword_lines(self._store, record.space, _line_filter(record), record.text.split("\n"), change)
 
     async def _records(self, where: Document) -> list[Dependent]:
-        """A line belongs to whoever made the first revision that holds it."""
+        """Returns each line of the matching revisions once. It belongs to the author of its first revision."""
         found: dict[str, Dependent] = {}
         async for row in self._store[REVISIONS].find(where, sort=[("order", 1)], allow_disk_use=True):
             revision = Revision.model_validate(row)
@@ -71,6 +73,6 @@ def _groups(revision: Revision) -> Iterator[list[PageLine]]:
         yield from ([line] for line in revision.lines if line.text or line.derived_from)
 
 
-def _alike(record: Dependent) -> Document:
+def _line_filter(record: Dependent) -> Document:
     sources = list(record.derived_from) if record.derived_from else {"$in": [None, []]}
     return {"text": {"$in": record.text.split("\n")}, "rests_on": sources}

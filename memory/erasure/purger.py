@@ -1,4 +1,4 @@
-"""Removes the facts and messages that an erasure starts from. It runs in its caller's transaction."""
+"""Removes the facts and messages that an erasure starts from. Every method runs in its caller's transaction."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -24,23 +24,26 @@ class Purger:
         self._index_cache = index_cache
         self._log = LogEntries(self._store, search_store)
 
-    async def purge(self, person: str, facts: Sequence[Fact], said: Sequence[Document], *, restoring: bool) -> None:
-        """Remove these versions and messages of one person.
+    async def purge(
+        self, person: str, facts: Sequence[Fact], entries: Sequence[Document], *, restore_own: bool
+    ) -> None:
+        """Remove these fact versions and log entries of one person.
 
-        Another person's version that one of these had replaced holds again. If `restoring`, so does their own.
+        Another person's version that a removed one had replaced becomes current again. With `restore_own`, so does an
+        earlier version of this person's.
         """
         versions = [fact.version for fact in facts]
         rooms = {room for fact in facts for room in fact.rooms}
         for space in audience(person, rooms) if facts else ():
             await self._fact_repository.remove(space, versions)
-        await self._log.remove([self._log.read(row) for row in said])
-        await self._detach(person, {row["id"] for row in said})
+        await self._log.remove([self._log.read(row) for row in entries])
+        await self._remove_sources(person, {row["id"] for row in entries})
         await self._fact_repository.touch([person_space(person)])
         await self._fact_repository.drop_answered_questions(person)
         for fact in facts:
-            await self._bring_back_predecessor(fact, of_anyone=restoring)
+            await self._restore_predecessor(fact, of_anyone=restore_own)
         await self._store[JOURNAL].delete_many({"space": person_space(person), "opened.version": {"$in": versions}})
-        self.drop_indexes(audience(person, rooms | {row["room"] for row in said if row["room"]}))
+        self.drop_indexes(audience(person, rooms | {row["room"] for row in entries if row["room"]}))
 
     async def rewrite(self, old: Fact, new: Fact) -> None:
         """Store a version that has lost a source, and with it perhaps a room or some of its words."""
@@ -48,34 +51,36 @@ class Purger:
             await self._fact_repository.remove(space, [old.version])
         if (old.text, old.wordings) != (new.text, new.wordings):
             await scrub(self._store, audience(new.person, new.rooms), [version_key(old.version)])
-            for space in audience(new.person, new.rooms):  # so that other workers' indexes drop the old words
+            for space in audience(new.person, new.rooms):  # A removal makes other workers' indexes drop the old words.
                 await self._fact_repository.remove(space, [old.version])
         await self._fact_repository.save([new])
 
-    async def shorten(self, part: Fact, left: str) -> None:
-        """Leave only some lines of a version, without the labels that may have come from the others."""
+    async def shorten(self, part: Fact, remaining: str) -> None:
+        """Replace a version's text with the remaining lines, and drop labels that may come from the other lines."""
         if old := await self._fact_repository.one(reference(part)):
-            entities = tuple(one for one in old.entities if one.name in left)
-            await self.rewrite(old, changed(old, text=left, value="", details={}, entities=entities))
+            entities = tuple(entity for entity in old.entities if entity.name in remaining)
+            await self.rewrite(old, changed(old, text=remaining, value="", details={}, entities=entities))
             self.drop_indexes(audience(old.person, old.rooms))
 
-    async def _bring_back_predecessor(self, gone: Fact, *, of_anyone: bool) -> None:
-        if not ((gone.live or gone.status == "replaced") and (of_anyone or gone.rooms)):
+    async def _restore_predecessor(self, removed: Fact, *, of_anyone: bool) -> None:
+        if not ((removed.live or removed.status == "replaced") and (of_anyone or removed.rooms)):
             return
-        chain = await self._fact_repository.read({**within(*audience(gone.person, gone.rooms)), "id": gone.id})
-        chain = [fact for fact in chain if of_anyone or fact.person != gone.person]
-        if chain and not of_anyone and chain[-1].details.get("owner") == gone.person:
-            return  # it would ask them again for a task that they have erased
-        if chain and chain[-1].status == "replaced" and not any(fact.live for fact in chain):
-            whole = await self._fact_repository.one(reference(chain[-1]))
+        versions = await self._fact_repository.read(
+            {**within(*audience(removed.person, removed.rooms)), "id": removed.id}
+        )
+        versions = [fact for fact in versions if of_anyone or fact.person != removed.person]
+        if versions and not of_anyone and versions[-1].details.get("owner") == removed.person:
+            return  # Restoring it would ask them again to do a task that they have erased.
+        if versions and versions[-1].status == "replaced" and not any(fact.live for fact in versions):
+            whole = await self._fact_repository.one(reference(versions[-1]))
             await self._fact_repository.save([policy.reopened(whole)] if whole else [])
 
     def drop_indexes(self, spaces: Sequence[str]) -> None:
         for space in spaces:
             self._store.after_commit(partial(self._index_cache.drop, space))
 
-    async def _detach(self, person: str, entries: set[str]) -> None:
-        """Another fact from the same message stays: forgetting an address must not lose an allergy."""
+    async def _remove_sources(self, person: str, entries: set[str]) -> None:
+        """Take erased entries out of the sources of facts that stay: forgetting an address must not lose an allergy."""
         cited = [{name: {"$in": list(entries)}} for name in ("sources.entry", "closed_by.entry")]
         kept = []
         for fact in await self._fact_repository.read({**Scope(person).own(), "$or": cited}):

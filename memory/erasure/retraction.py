@@ -10,54 +10,61 @@ from memory.types import Claim, Fact, Source
 
 
 def without_messages(
-    fact: Fact, gone: Mapping[str, str], staying: Mapping[str, str], edit: Source | None
+    fact: Fact, removed: Mapping[str, str], staying: Mapping[str, str], edit: Source | None
 ) -> Fact | None:
-    """None if nothing supports it now. The mappings give messages' texts by id; `edit` is the new wording, if any.
+    """Returns the fact as it is without the `removed` messages, or None if no message supports it any more.
 
-    Each audience keeps only the words that it is still told, so a room that heard only a deleted message loses it.
+    Both mappings give messages' texts by entry id. `edit` is the entry that replaces an edited message. Each room
+    keeps only the words that are still said there, so a room that heard only a deleted message loses the fact.
     """
-    sources = [source for source in fact.sources if source.entry not in gone]
-    if edit and edit not in sources and not _lost_words(_heard_in(fact, edit.room), gone, [staying[edit.entry]]):
+    sources = [source for source in fact.sources if source.entry not in removed]
+    if edit and edit not in sources and not _lost_words(_wording_in(fact, edit.room), removed, [staying[edit.entry]]):
         sources.append(edit)
     if not sources:
         return None
 
-    def told(claim: Claim, room: str | None) -> Claim:
+    def still_supported(claim: Claim, room: str | None) -> Claim:
         texts = [staying.get(source.entry, "") for source in sources if room in (None, source.room)]
-        return _reworded(claim, texts) if _lost_words(claim, gone, texts) else claim
+        return _reworded(claim, texts) if _lost_words(claim, removed, texts) else claim
 
-    whole, said_in = told(claim_of(fact), None), {source.room for source in sources}
-    unchanged = whole.text == fact.text
-    shared = tuple(room for room in fact.shared_with if unchanged)  # what was shared was the old wording
-    took_back = {source.room for source in fact.sources if source.entry in gone}
+    full_claim, source_rooms = still_supported(claim_of(fact), None), {source.room for source in sources}
+    unchanged = full_claim.text == fact.text
+    # The owner shared the old wording, and not a new one.
+    shared = tuple(room for room in fact.shared_with if unchanged)
+    retracted_in = {source.room for source in fact.sources if source.entry in removed}
     rooms = tuple(
-        room for room in fact.rooms if room in shared or room in said_in or (unchanged and room not in took_back)
+        room
+        for room in fact.rooms
+        if room in shared or room in source_rooms or (unchanged and room not in retracted_in)
     )
-    heard = {room: _heard_in(fact, room) for room in rooms}
-    wordings = {room: told(claim, room) if room in said_in - {*shared} else claim for room, claim in heard.items()}
+    old_wordings = {room: _wording_in(fact, room) for room in rooms}
+    wordings = {
+        room: still_supported(claim, room) if room in source_rooms - {*shared} else claim
+        for room, claim in old_wordings.items()
+    }
     return changed(
         fact,
-        **dict(whole),
+        **dict(full_claim),
         event_at=fact.event_at if unchanged else None,
         sources=tuple(sources),
         rooms=rooms,
         shared_with=shared,
-        wordings={room: claim for room, claim in wordings.items() if claim.text != whole.text},
+        wordings={room: claim for room, claim in wordings.items() if claim.text != full_claim.text},
     )
 
 
-def _heard_in(fact: Fact, room: str | None) -> Claim:
+def _wording_in(fact: Fact, room: str | None) -> Claim:
     return fact.wordings.get(room or "") or claim_of(fact)
 
 
-def _lost_words(claim: Claim, gone: Mapping[str, str], staying: Sequence[str]) -> set[Phrase]:
-    """The words of a claim that were said only in the messages that are gone."""
-    said_in_gone = Keywords.of(claim.text).word_by_word().found_in("\n".join(gone.values()))
-    return set(said_in_gone.each) - set(said_in_gone.found_in("\n".join(staying)).each)
+def _lost_words(claim: Claim, removed: Mapping[str, str], staying: Sequence[str]) -> set[Phrase]:
+    """Returns the words of a claim that occur in the removed messages and in none that stay."""
+    removed_words = Keywords.of(claim.text).word_by_word().found_in("\n".join(removed.values()))
+    return set(removed_words.phrases) - set(removed_words.found_in("\n".join(staying)).phrases)
 
 
 def _reworded(claim: Claim, texts: Sequence[str]) -> Claim:
-    """The remaining sentence that is nearest to the claim, without the details that a model drew from the other."""
+    """Returns the claim with the closest remaining sentence as its text, and without a model's labels."""
     wanted = set(terms(claim.text))
     remaining = [sentence for text in texts for sentence in sentences(text)]
     nearest = max(remaining, key=lambda sentence: len(wanted & set(terms(sentence))), default="")

@@ -1,4 +1,4 @@
-"""Finds the known facts that a new one may bear on. It goes by rank, since no similarity threshold works."""
+"""Finds the known facts that a new one may repeat or contradict. It ranks them, since no similarity threshold works."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -25,9 +25,10 @@ class Proposal:
 
     fact: Fact
     quote: str
+    """The words of the message that the fact was taken from."""
     room: str | None
     recent: Collection[str] = ()
-    """The entries just before it, whose facts are under discussion."""
+    """The ids of the entries just before that message. Their facts are probably under discussion."""
 
 
 class Candidates:
@@ -36,7 +37,7 @@ class Candidates:
         self._search = search
 
     async def of(self, proposal: Proposal) -> list[Fact]:
-        """The speaker's own facts, and the room's common ones, nearest first."""
+        """Returns the nearest of the speaker's own facts and the room's communal ones, nearest first."""
         person = proposal.fact.person
         nearness: dict[tuple[str, str], float] = {}
         indexes = await self._search.indexes_by_space(Scope(person, proposal.room or None).filed_in, patience=None)
@@ -51,29 +52,34 @@ class Candidates:
         return [found[version] for _, version in nearest if version in found]
 
     async def _nearness(self, index: Index, proposal: Proposal, *, own: bool) -> dict[tuple[str, str], float]:
+        """Returns a score for the closest facts in one index, by owner and version. `own` means the speaker's index."""
         new = proposal.fact
         snapshot = index.snapshot()
         rows = snapshot.rows
-        # A version that closed after this was said still counts: late news must not bring it back.
-        held = np.flatnonzero(rows["present"] & rows["fact"] & (rows["until"] > new.said_at.timestamp()))
-        listings = {row: snapshot.listings[row] for row in held.tolist()}
-        places = [row for row, one in listings.items() if own or (one.communal and one.person != new.person)]
-        if not places:
+        # A version that ended after this was said still counts, so that a late statement cannot revive it.
+        fact_rows = np.flatnonzero(rows["present"] & rows["fact"] & (rows["until"] > new.said_at.timestamp()))
+        listings = {row: snapshot.listings[row] for row in fact_rows.tolist()}
+        eligible = [
+            row for row, listing in listings.items() if own or (listing.communal and listing.person != new.person)
+        ]
+        if not eligible:
             return {}
         queries = [await self._search.query(text) for text in dict.fromkeys([new.text, proposal.quote])]
         matches = [ranking.match([snapshot], query) for query in queries]
-        scores = np.max([match.cosine[places] + 0.5 * match.coverage[places] for match in matches], axis=0)
+        scores = np.max([match.cosine[eligible] + 0.5 * match.coverage[eligible] for match in matches], axis=0)
         topic = topic_of(new)
         discussed = {fact.key for entry in proposal.recent for fact in index.facts_from(entry)}
         scores += [
-            (bool(topic) and listings[row].topic == topic) + 2 * (listings[row].key in discussed) for row in places
+            (bool(topic) and listings[row].topic == topic) + 2 * (listings[row].key in discussed) for row in eligible
         ]
         shortlist = ranking.best(scores, _SHORTLIST)
-        texts: Sequence[str] = [listings[places[place]].text for place in shortlist]
+        texts: Sequence[str] = [listings[eligible[position]].text for position in shortlist]
         [likeness] = process.cdist([new.text], texts, scorer=fuzz.token_set_ratio, processor=fold)
-        its_areas = areas(new.text)
-        bonuses = 0.002 * likeness + [0.3 * bool(areas(text, its_areas)) for text in texts]
+        new_areas = areas(new.text)
+        bonuses = 0.002 * likeness + [0.3 * bool(areas(text, new_areas)) for text in texts]
         return {
-            (listings[places[place]].person or "", listings[places[place]].key): float(scores[place] + bonus)
-            for place, bonus in zip(shortlist, bonuses, strict=True)
+            (listings[eligible[position]].person or "", listings[eligible[position]].key): float(
+                scores[position] + bonus
+            )
+            for position, bonus in zip(shortlist, bonuses, strict=True)
         }

@@ -1,4 +1,4 @@
-"""Forgetting: which facts expire or go to the archive, where deep recall still finds them."""
+"""Decides which facts expire or go to the archive, where deep recall still finds them."""
 
 import math
 from collections.abc import Awaitable, Callable, Sequence
@@ -16,7 +16,7 @@ EVENT_LINGERS = timedelta(days=30)
 _AT_A_TIME = 500
 
 OnArchived = Callable[[Sequence[Fact], Sequence[Fact]], Awaitable[None]]
-"""Is given the facts before and after, in the transaction."""
+"""This callback gets the facts before and after they are archived, in the transaction."""
 
 
 def never_fades(fact: Fact) -> bool:
@@ -25,19 +25,19 @@ def never_fades(fact: Fact) -> bool:
 
 
 def priority(fact: Fact, now: datetime) -> float:
-    """Recency, emotional weight and use. What is still to come counts as new."""
+    """Scores a fact by recency, emotional weight and use. An event that is still to come counts as new."""
     last = max(moment for moment in (fact.said_at, fact.used_at, fact.event_at) if moment)
     recency = math.pow(0.5, max(timedelta(), now - last) / _HALF_LIFE)
     return recency + 0.5 * abs(fact.sentiment) + 0.25 * math.log(fact.uses + fact.confirmations)
 
 
 def to_archive(facts: Sequence[Fact], budget: int, now: datetime) -> list[Fact]:
-    """Of a person's live facts: events long past, and the lowest in priority of those over the budget."""
+    """Returns the live facts to archive: events long past, and then the lowest in priority while over the budget."""
     fading = [fact for fact in facts if fact.status == "current" and not never_fades(fact)]
     past = {
-        f.version
-        for f in fading
-        if f.kind == "event" and f.event_at and now - max(f.event_at, f.said_at) > EVENT_LINGERS
+        fact.version
+        for fact in fading
+        if fact.kind == "event" and fact.event_at and now - max(fact.event_at, fact.said_at) > EVENT_LINGERS
     }
     fading.sort(key=lambda fact: (fact.version not in past, priority(fact, now)))
     return fading[: max(len(past), len(facts) - budget)]
@@ -72,14 +72,14 @@ async def fade(
 
 
 async def _with_uses(fact_repository: FactRepository, person: str, facts: Sequence[Fact]) -> list[Fact]:
-    """A fact was used when a reply rested on it. The log already says so, which saves a write on every turn."""
+    """Adds how often and when replies drew on each fact. Counting that from the log saves a write on every turn."""
     spaces = audience(person, {room for fact in facts for room in fact.rooms})
-    theirs = {"rests_on": {"$in": [fact.id for fact in facts], "$exists": True}}
+    uses_a_fact = {"rests_on": {"$in": [fact.id for fact in facts], "$exists": True}}
     counted = await fact_repository.store[LOG].aggregate(
         [
-            {"$match": {**within(*spaces), **theirs, "role": "assistant"}},
+            {"$match": {**within(*spaces), **uses_a_fact, "role": "assistant"}},
             {"$unwind": "$rests_on"},
-            {"$match": theirs},
+            {"$match": uses_a_fact},
             {"$group": {"_id": "$rests_on", "replies": {"$addToSet": "$id"}, "at": {"$max": "$at"}}},
         ]
     )

@@ -1,7 +1,8 @@
-"""Turns unread talk, and what people ask to have remembered, into facts.
+"""Turns unread messages, and what people ask to have remembered, into facts.
 
-What an extractor finds is first stored on the entry that it came from. Each statement then leaves that list in the
-transaction that reconciles it, so it counts once however often this runs, and erasing the entry takes it away.
+Learning has two steps. First a model extracts statements from a burst of one person's messages, and they are stored on
+the log entry that each came from. Then each statement is reconciled with the known facts, and leaves the entry in the
+same transaction. So a statement counts once however often this runs, and erasing the entry removes it.
 """
 
 from collections.abc import Sequence
@@ -28,13 +29,13 @@ from memory.types import STRETCH, Change, Entry, Fact, LogMessage, OnChange, new
 
 _BURST_MESSAGES = 20
 _BURST_CHARACTERS = 8000
-_EARLIER = 6
-_KNOWN = 6
-_READ = {"unread": "", "statements": "", FACTS_RETRY: ""}
+_EARLIER_MESSAGES = 6
+_KNOWN_FACTS = 6
+_UNREAD_MARKS = {"unread": "", "statements": "", FACTS_RETRY: ""}
 
 
 class _ModelAtFault(Exception):
-    """It cannot read even a harmless message."""
+    """The model cannot read even a harmless message, so the real message is not to blame."""
 
 
 class Learner:
@@ -50,6 +51,7 @@ class Learner:
     async def learn(
         self, scope: Scope, conversation: str, reader: Reader | None, on_change: OnChange | None, rounds: int | None
     ) -> list[Change]:
+        """See `Memory.learn`. `rounds` limits how many bursts are handled."""
         changes: list[Change] = []
         unread = {**scope.here(), "conversation": conversation, "unread": True}
         has_retries, failure = False, None
@@ -64,11 +66,11 @@ class Learner:
             document = waiting[0]
             try:
                 if "statements" not in document:
-                    passed_over = await self._extract(waiting, reader)
-                    if passed_over == len(waiting) < _BURST_MESSAGES:
+                    finished = await self._extract(waiting, reader)
+                    if finished == len(waiting) < _BURST_MESSAGES:
                         break
-                for document in takewhile(lambda each: "statements" in each, waiting):
-                    changes += await self._absorb(document, reader, on_change)
+                for document in takewhile(lambda row: "statements" in row, waiting):
+                    changes += await self._reconcile_statements(document, reader, on_change)
             except _ModelAtFault:
                 raise await self._retries.note_failure(read_entry(document), set_aside=False) from None
             except LearningStuck:
@@ -116,8 +118,8 @@ class Learner:
         changes: list[Change] = []
         for statement in statements:
             proposal = await self._proposal(statement, entry)
-            take = partial(self._is_new, proposal.fact, source)
-            reconcile = partial(self._reconciler.reconcile, proposal, on_change=on_change, take=take)
+            take_work = partial(self._is_new, proposal.fact, source)
+            reconcile = partial(self._reconciler.reconcile, proposal, on_change=on_change, take_work=take_work)
             judged: list[Change] = []
             with suppress(ModelUnavailable):
                 judged = await reconcile(judge=reader, replacing=replacing.id if replacing else None)
@@ -125,19 +127,22 @@ class Learner:
         return changes
 
     async def _is_new(self, fact: Fact, source: Entry) -> bool:
-        """Not if this very message has already given this fact, or has been erased meanwhile."""
+        """Returns False if this message has already given this fact, or has been erased meanwhile."""
         space = within(person_space(fact.person))
         stored = await self._store[FACTS].find_one({**space, "sources.entry": source.id, "text": fact.text})
         return stored is None and await self._entries.find_one({**space, "id": source.id, "erased": None}) is not None
 
     async def _extract(self, waiting_entries: Sequence[Document], reader: Reader) -> int:
-        """Where the whole burst holds nothing to learn, returns how many messages that has settled."""
+        """Have the model read the first burst, and store its statements on their entries.
+
+        If the burst holds nothing to learn, returns how many messages are thereby finished. Otherwise returns 0.
+        """
         burst, was_set_aside = _burst(waiting_entries), "at" in waiting_entries[0].get(FACTS_RETRY, {})
         statements = None if was_set_aside else await reader.extract(await self._passage(burst))
         if statements is None:
             if not was_set_aside and await _read_alone(harmless_copy(burst[0]), reader) is None:
                 raise _ModelAtFault
-            # One message that a model refuses must not cost those beside it, or those that follow it.
+            # The first message is read alone, so that one refused message does not hold up the others.
             burst, statements = burst[:1], await _read_alone(burst[0], reader)
         if statements is None:
             raise LearningStuck
@@ -145,84 +150,100 @@ class Learner:
         for statement in statements:
             if entry := origin_of(statement, burst):
                 found[entry.id].append({"key": new_id(), **statement.model_dump(exclude_defaults=True)})
-        waiting = {**_place(burst[0]).here(), "unread": True, "statements": {"$exists": False}}
+        waiting = {**_scope_of(burst[0]).here(), "unread": True, "statements": {"$exists": False}}
 
-        # An edit may take back what its first wording said, so it is absorbed even with no statement.
+        # An edit may retract what its first wording said, so it goes on to the next step even with no statement.
         kept = {entry.id: found[entry.id] for entry in burst if found[entry.id] or entry.edit}
         if not kept:
             unread = {**waiting, "id": {"$in": list(found)}}
             # If a crash loses this write, the messages are only read again.
-            await self._store.unjournaled(LOG).update_many(unread, {"$unset": _READ})
+            await self._store.unjournaled(LOG).update_many(unread, {"$unset": _UNREAD_MARKS})
             return len(burst)
 
         async def store() -> None:
             # If another worker was first, or a message has gone, what was read from these may be stale.
             if await self._entries.count_documents({**waiting, "id": {"$in": list(found)}}) == len(found):
                 for id in found:
-                    update = {"$set": {"statements": kept[id]}} if id in kept else {"$unset": _READ}
+                    update = {"$set": {"statements": kept[id]}} if id in kept else {"$unset": _UNREAD_MARKS}
                     await self._entries.update_one({**waiting, "id": id}, update)
 
         await self._store.transaction(store)
         return 0
 
-    async def _absorb(self, document: Document, reader: Reader, on_change: OnChange | None) -> list[Change]:
+    async def _reconcile_statements(
+        self, document: Document, reader: Reader, on_change: OnChange | None
+    ) -> list[Change]:
         entry = read_entry(document)
-        this = {"space": document["space"], "id": entry.id}
+        where = {"space": document["space"], "id": entry.id}
 
-        def marked(change: Change) -> Change:
+        def with_overheard(change: Change) -> Change:
             return change.model_copy(update={"overheard": bool(entry.edit) or not entry.addressed})
 
         async def announce(change: Change) -> None:
             if on_change:
-                await on_change(marked(change))
+                await on_change(with_overheard(change))
 
-        async def take(key: str) -> bool:
-            taken = await self._entries.update_one(
-                {**this, "statements.key": key}, {"$pull": {"statements": {"key": key}}}
+        async def take_work(key: str) -> bool:
+            result = await self._entries.update_one(
+                {**where, "statements.key": key}, {"$pull": {"statements": {"key": key}}}
             )
-            return taken.modified_count == 1
+            return result.modified_count == 1
 
         async def finish() -> list[Change]:
-            done = await self._entries.update_one({**this, "statements": []}, {"$unset": _READ})
-            return await self._drop_slips(entry, announce) if done.modified_count and entry.edit else []
+            done = await self._entries.update_one({**where, "statements": []}, {"$unset": _UNREAD_MARKS})
+            return await self._retract_edited_away(entry, announce) if done.modified_count and entry.edit else []
 
         changes: list[Change] = []
         for stored in document["statements"]:
             proposal = await self._proposal(Statement.model_validate(stored), entry)
-            changes += await self._reconciler.reconcile(proposal, reader, announce, partial(take, stored["key"]))
+            changes += await self._reconciler.reconcile(proposal, reader, announce, partial(take_work, stored["key"]))
         changes += await self._store.transaction(finish)
-        return [marked(change) for change in changes]
+        return [with_overheard(change) for change in changes]
 
-    async def _drop_slips(self, edited: Entry, on_change: OnChange | None) -> list[Change]:
-        """Retract what rests only on wordings that were edited away, and take from the room what it no longer heard."""
+    async def _retract_edited_away(self, edited: Entry, on_change: OnChange | None) -> list[Change]:
+        """Retract the facts that came only from a message's old wordings.
+
+        A fact that was also said elsewhere stays, but this room no longer sees it.
+        """
         space = within(person_space(edited.person))
         same_message = {"conversation": edited.conversation, "message_id": edited.message_id, "room": edited.room}
-        slips = set(await distinct(self._entries, "id", {**space, **same_message, "superseded": True}))
-        resting = await self._fact_repository.read({**space, "sources.entry": {"$in": list(slips)}})
-        gone = [policy.withdrawn(f) for f in resting if f.live and {source.entry for source in f.sources} <= slips]
-        for fact in resting:
+        old_wordings = set(await distinct(self._entries, "id", {**space, **same_message, "superseded": True}))
+        facts = await self._fact_repository.read({**space, "sources.entry": {"$in": list(old_wordings)}})
+        retracted = [
+            policy.withdrawn(fact)
+            for fact in facts
+            if fact.live and {source.entry for source in fact.sources} <= old_wordings
+        ]
+        for fact in facts:
             said_there = {source.entry for source in fact.sources if source.room == edited.room}
             said_elsewhere = len(said_there) < len(fact.sources)
-            if said_elsewhere and said_there <= slips and edited.room in set(fact.rooms) - set(fact.shared_with):
+            if said_elsewhere and said_there <= old_wordings and edited.room in set(fact.rooms) - set(fact.shared_with):
                 await self._fact_repository.withdraw_from(fact, edited.room or "")
-        plan = policy.Plan(gone, [Change(kind="retracted", person=edited.person, old=fact) for fact in gone])
+        plan = policy.Plan(retracted, [Change(kind="retracted", person=edited.person, old=fact) for fact in retracted])
         return await self._fact_repository.apply(plan, edited.person, edited.room, on_change)
 
     async def _passage(self, burst: Sequence[Entry]) -> Passage:
+        """Returns the burst with what the model needs to understand it: earlier messages and related facts."""
         first, last = burst[0], burst[-1]
-        ids, lines = {entry.id for entry in burst}, _EARLIER + 2 * len(burst)
-        talk = await self._log.before(_place(first), first.conversation, last.at, lines)
-        earlier = [entry for entry in talk if entry.id not in ids][-_EARLIER - len(burst) :]
-        said = as_given(" ".join(entry.text for entry in burst)[:MAX_CHARACTERS])
-        probe = changed(as_fact(said, first, first.at), expires_at=None)
-        proposal = Proposal(probe, said.text, first.room, [entry.id for entry in earlier])
+        ids, lines = {entry.id for entry in burst}, _EARLIER_MESSAGES + 2 * len(burst)
+        talk = await self._log.before(_scope_of(first), first.conversation, last.at, lines)
+        earlier = [entry for entry in talk if entry.id not in ids][-_EARLIER_MESSAGES - len(burst) :]
+        as_statement = as_given(" ".join(entry.text for entry in burst)[:MAX_CHARACTERS])
+        probe = changed(as_fact(as_statement, first, first.at), expires_at=None)
+        proposal = Proposal(probe, as_statement.text, first.room, [entry.id for entry in earlier])
         near = await self._candidates.of(proposal)
-        known = [seen_from(f, first.room) for f in near if f.live and (first.room is None or first.room in f.rooms)]
-        return Passage(person=first.person, messages=tuple(burst), earlier=tuple(earlier), known=tuple(known[:_KNOWN]))
+        known = [
+            seen_from(fact, first.room)
+            for fact in near
+            if fact.live and (first.room is None or first.room in fact.rooms)
+        ]
+        return Passage(
+            person=first.person, messages=tuple(burst), earlier=tuple(earlier), known=tuple(known[:_KNOWN_FACTS])
+        )
 
     async def _proposal(self, statement: Statement, entry: Entry) -> Proposal:
-        earlier = await self._log.before(_place(entry), entry.conversation, entry.at, _EARLIER)
-        recent = [one.id for one in earlier if entry.at - one.at < STRETCH]
+        earlier = await self._log.before(_scope_of(entry), entry.conversation, entry.at, _EARLIER_MESSAGES)
+        recent = [message.id for message in earlier if entry.at - message.at < STRETCH]
         return Proposal(
             as_fact(statement, entry, self._fact_repository.clock.now()), statement.quote, entry.room, recent
         )
@@ -232,12 +253,12 @@ async def _read_alone(entry: Entry, reader: Reader) -> Sequence[Statement] | Non
     return await reader.extract(Passage(person=entry.person, messages=(entry,)))
 
 
-def _place(entry: Entry) -> Scope:
+def _scope_of(entry: Entry) -> Scope:
     return Scope(entry.person, entry.room)
 
 
 def _burst(waiting: Sequence[Document]) -> list[Entry]:
-    """The oldest unread message, and what the same person went on to say that day."""
+    """Returns the oldest unread message, and what the same person went on to say that day."""
     entries = (read_entry(document) for document in waiting if "statements" not in document)
     _, same_day = next(groupby(entries, lambda entry: entry.at.date()))
     first, *rest = same_day

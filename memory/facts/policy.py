@@ -1,4 +1,4 @@
-"""What a judge's verdicts lead to. Pure functions."""
+"""Decides what to store, once a judge has said how a new fact relates to the known ones. All functions are pure."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from memory.text.normalization import plain, without_full_stop
 from memory.text.terms import has_chinese, words
 from memory.types import STRETCH, Change, ConflictChoice, ConflictQuestion, Fact, Origin, Reason, Source, new_id
 
-SETTLED_AFTER = 5
+_MOST_CONFIRMATIONS = 5
 """A fact confirmed more often than this is asked about before it changes."""
 
 _STRENGTH: dict[Origin, int] = {"stated": 2, "inferred": 1, "third_party": 1}
@@ -23,29 +23,38 @@ Judged = Sequence[tuple[Fact, Verdict]]
 
 @dataclass
 class Plan:
+    """The fact versions to store, and the changes to report."""
+
     writes: list[Fact] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
 
 
 def reconcile(new: Fact, judged: Judged) -> Plan:
-    """What to store on hearing `new`, given how it bears on known facts, nearest first."""
+    """Returns what to store for `new`. `judged` pairs each related known fact with its verdict, nearest first."""
     judged = [
-        (old, v.model_copy(update={"relation": "replaces"}) if v.relation == "same" and _moves(old, new) else v)
-        for old, v in judged
+        (
+            old,
+            verdict.model_copy(update={"relation": "replaces"})
+            if verdict.relation == "same" and _reschedules(old, new)
+            else verdict,
+        )
+        for old, verdict in judged
     ]
-    conflicts = [(old, v) for old, v in judged if v.relation in ("replaces", "retracts")]
+    conflicts = [(old, verdict) for old, verdict in judged if verdict.relation in ("replaces", "retracts")]
     if not new.live and conflicts:
-        return _told_as_over(new, conflicts)
-    same = next((old for old, v in judged if v.relation == "same" and old.person == new.person), None)
+        return _reconcile_past_fact(new, conflicts)
+    same = next((old for old, verdict in judged if verdict.relation == "same" and old.person == new.person), None)
     if same:
         new = confirmed(same, new)
-        open_conflicts = [(old, v) for old, v in conflicts if same.live and not old.status == same.status == "disputed"]
-        plan = _overrule(new, open_conflicts, known=True)
+        open_conflicts = [
+            (old, verdict) for old, verdict in conflicts if same.live and not old.status == same.status == "disputed"
+        ]
+        plan = _resolve_conflicts(new, open_conflicts, is_stored=True)
         return plan if plan.changes else Plan([new], [Change(kind="confirmed", person=new.person, new=new)])
-    if later := [(old, v) for old, v in conflicts if old.said_at > new.said_at or not old.live]:
-        return _file_late(new, *min(later, key=lambda pair: pair[0].valid_from))
+    if later := [(old, verdict) for old, verdict in conflicts if old.said_at > new.said_at or not old.live]:
+        return _reconcile_late_fact(new, *min(later, key=lambda pair: pair[0].valid_from))
     if conflicts:
-        return _overrule(new, conflicts, known=False)
+        return _resolve_conflicts(new, conflicts, is_stored=False)
     for old, verdict in judged:
         if verdict.relation == "refines" and verdict.sure and (merged := _merged(old, new)):
             closed = changed(old, status="replaced", valid_to=merged.valid_from)
@@ -54,39 +63,41 @@ def reconcile(new: Fact, judged: Judged) -> Plan:
 
 
 def corrected(old: Fact, new: Fact, rivals: Sequence[Fact]) -> Plan:
-    """The person has reworded a fact. That also settles the open questions between it and its `rivals`."""
+    """Returns the plan for a person's own rewording of a fact, which also replaces the `rivals` that dispute it."""
     if old.live and (old.text, old.event_at) == (new.text, new.event_at):
-        heir = changed(confirmed(old, new), status="current")
-        plan = Plan([heir], [Change(kind="confirmed", person=new.person, new=heir)])
+        successor = changed(confirmed(old, new), status="current")
+        plan = Plan([successor], [Change(kind="confirmed", person=new.person, new=successor)])
     else:
-        heir, plan = _succeeding(old, new), Plan()
-        plan.writes.append(heir)
+        successor, plan = _as_next_version(old, new), Plan()
+        plan.writes.append(successor)
         rivals = [old, *rivals]
     for fact in rivals:
         closed = fact if fact.valid_to else _closed(fact, new, "replaces")
         plan.writes.append(closed)
-        plan.changes.append(Change(kind="replaced", person=new.person, old=closed, new=heir))
+        plan.changes.append(Change(kind="replaced", person=new.person, old=closed, new=successor))
     return plan
 
 
-def reason_to_ask(old: Fact, new: Fact, verdict: Verdict) -> Reason | None:
-    if old.confirmations > SETTLED_AFTER:
+def _reason_to_ask(old: Fact, new: Fact, verdict: Verdict) -> Reason | None:
+    """Returns why the person must be asked before `new` replaces `old`, or None if they need not be."""
+    if old.confirmations > _MOST_CONFIRMATIONS:
         return "often_confirmed"
     if _STRENGTH[new.origin] < _STRENGTH[old.origin]:
         return "weaker_source"
-    corrects_a_slip = {source.message_id for source in old.sources} == {source.message_id for source in new.sources}
-    edited = corrects_a_slip and old.sources != new.sources and old.said_at == new.said_at
-    return None if edited or (verdict.sure and new.confidence >= _DOUBTFUL) else "unsure"
+    same_messages = {source.message_id for source in old.sources} == {source.message_id for source in new.sources}
+    is_edit = same_messages and old.sources != new.sources and old.said_at == new.said_at
+    return None if is_edit or (verdict.sure and new.confidence >= _DOUBTFUL) else "unsure"
 
 
 def confirmed(old: Fact, repeat: Fact) -> Fact:
-    sources = _joined(old.sources, repeat.sources)
-    apart = all(abs(source.at - repeat.said_at) >= STRETCH for source in old.sources)
+    """Returns `old` after it was stated again. That adds a confirmation only in another stretch of talk."""
+    sources = _all_sources(old.sources, repeat.sources)
+    is_another_stretch = all(abs(source.at - repeat.said_at) >= STRETCH for source in old.sources)
     new_rooms = [room for room in repeat.rooms if room not in old.rooms]
     return changed(
         old,
         sources=sources,
-        confirmations=old.confirmations + apart,
+        confirmations=old.confirmations + is_another_stretch,
         rooms=(*old.rooms, *new_rooms),
         shared_with=tuple(dict.fromkeys(old.shared_with + repeat.shared_with)),
         wordings=old.wordings | {room: claim_of(repeat) for room in new_rooms if repeat.text != old.text},
@@ -98,7 +109,7 @@ def confirmed(old: Fact, repeat: Fact) -> Fact:
 
 
 def answered(question: ConflictQuestion, choice: ConflictChoice, now: datetime) -> Plan:
-    """The facts that still hold stay disputed here, since other questions may be open about them."""
+    """Returns the plan for a person's answer. The facts that hold stay disputed, since other questions may be open."""
     old, new, person = question.old, question.new, question.person
     if choice == "both":
         new = changed(new, beside=(*new.beside, old.version))
@@ -109,9 +120,9 @@ def answered(question: ConflictQuestion, choice: ConflictChoice, now: datetime) 
     closed = _closed(old, new, question.relation)
     if question.relation == "retracts":
         return Plan([closed, withdrawn(new)], [Change(kind="retracted", person=person, old=closed)])
-    heir = changed(_succeeding(old, new), learned_at=now) if new.id == new.version else new
-    change = Change(kind="replaced", person=person, old=closed, new=changed(heir, status="current"))
-    return Plan([closed, heir], [change])
+    successor = changed(_as_next_version(old, new), learned_at=now) if new.id == new.version else new
+    change = Change(kind="replaced", person=person, old=closed, new=changed(successor, status="current"))
+    return Plan([closed, successor], [change])
 
 
 def withdrawn(fact: Fact) -> Fact:
@@ -123,32 +134,32 @@ def reopened(fact: Fact) -> Fact:
     return changed(fact, status="current", valid_to=None, closed_by=None)
 
 
-def _overrule(new: Fact, conflicts: Judged, *, known: bool) -> Plan:
-    weighed = [(old, verdict, reason_to_ask(old, new, verdict)) for old, verdict in conflicts if old.live]
-    replaced = [old for old, verdict, reason in weighed if verdict.relation == "replaces" and not reason]
-    asks = any(reason for _, _, reason in weighed)
-    if replaced and not known:
-        new = _succeeding(replaced[0], new)
-    if asks:
+def _resolve_conflicts(new: Fact, conflicts: Judged, *, is_stored: bool) -> Plan:
+    """End each conflicting fact, or else ask about it. `is_stored` means that `new` repeats a known version."""
+    decisions = [(old, verdict, _reason_to_ask(old, new, verdict)) for old, verdict in conflicts if old.live]
+    replaced = [old for old, verdict, reason in decisions if verdict.relation == "replaces" and not reason]
+    must_ask = any(reason for _, _, reason in decisions)
+    if replaced and not is_stored:
+        new = _as_next_version(replaced[0], new)
+    if must_ask:
         new = changed(new, status="disputed")
     plan = Plan()
-    for old, verdict, reason in weighed:
+    for old, verdict, reason in decisions:
         relation: Literal["replaces", "retracts"] = "replaces" if verdict.relation == "replaces" else "retracts"
+        updated = changed(old, status="disputed") if reason else _closed(old, new, relation)
+        plan.writes.append(updated)
         if reason:
-            plan.changes.append(_ask(old := changed(old, status="disputed"), new, relation, reason, new.person))
+            plan.changes.append(_ask(updated, new, relation, reason, new.person))
         elif relation == "replaces":
-            plan.changes.append(
-                Change(kind="replaced", person=new.person, old=(old := _closed(old, new, relation)), new=new)
-            )
+            plan.changes.append(Change(kind="replaced", person=new.person, old=updated, new=new))
         else:
-            plan.changes.append(Change(kind="retracted", person=new.person, old=(old := _closed(old, new, relation))))
-        plan.writes.append(old)
-    if replaced or asks or known:
+            plan.changes.append(Change(kind="retracted", person=new.person, old=updated))
+    if replaced or must_ask or is_stored:
         plan.writes.append(new)
     return plan
 
 
-def _moves(old: Fact, new: Fact) -> bool:
+def _reschedules(old: Fact, new: Fact) -> bool:
     """Statements that give a coming event different times are not the same, whatever a judge makes of the words."""
     if not (old.event_at and new.event_at) or old.occasion or old.event_at < new.said_at:
         return False
@@ -158,30 +169,38 @@ def _moves(old: Fact, new: Fact) -> bool:
     return not midnight <= moment < midnight + timedelta(days=1)
 
 
-def _told_as_over(new: Fact, conflicts: Judged) -> Plan:
-    """As "I worked at Acme until March". It closes what it surely ends, and is itself history from the start."""
+def _reconcile_past_fact(new: Fact, conflicts: Judged) -> Plan:
+    """Handle a fact that is already over, such as "I worked at Acme until March". It ends only what it is about."""
 
     def is_the_end_of(old: Fact, verdict: Verdict) -> bool:
         """An earlier home does not replace today's, so a replacement counts only if it is about the same one."""
         is_about_the_same = bool(new.value and plain(new.value) == plain(old.value)) or bool(
-            {plain(one.name) for one in new.entities} & {plain(one.name) for one in old.entities}
+            {plain(entity.name) for entity in new.entities} & {plain(entity.name) for entity in old.entities}
         )
         return verdict.relation == "retracts" or is_about_the_same
 
-    ends = [(old, v) for old, v in conflicts if old.live and old.said_at <= new.said_at and is_the_end_of(old, v)]
+    ends = [
+        (old, verdict)
+        for old, verdict in conflicts
+        if old.live and old.said_at <= new.said_at and is_the_end_of(old, verdict)
+    ]
     if not ends:
         return Plan([new], [Change(kind="added", person=new.person, new=new)])
-    if any(reason_to_ask(old, new, verdict) for old, verdict in ends):
+    if any(_reason_to_ask(old, new, verdict) for old, verdict in ends):
         # Both sides of a question must hold until it is answered.
         retractions = [(old, verdict.model_copy(update={"relation": "retracts"})) for old, verdict in ends]
-        return _overrule(changed(new, status="current", valid_to=None, expires_at=None), retractions, known=False)
+        return _resolve_conflicts(
+            changed(new, status="current", valid_to=None, expires_at=None), retractions, is_stored=False
+        )
     ended = [_closed(old, new, "replaces") for old, _ in ends]
-    heir = _succeeding(ended[0], new)
-    return Plan([*ended, heir], [Change(kind="replaced", person=new.person, old=old, new=heir) for old in ended])
+    successor = _as_next_version(ended[0], new)
+    return Plan(
+        [*ended, successor], [Change(kind="replaced", person=new.person, old=old, new=successor) for old in ended]
+    )
 
 
-def _file_late(late: Fact, newer: Fact, verdict: Verdict) -> Plan:
-    """A statement that is learned late never changes a newer fact."""
+def _reconcile_late_fact(late: Fact, newer: Fact, verdict: Verdict) -> Plan:
+    """A statement that is learned after a newer fact never replaces that fact. It is stored as history."""
     if newer.live and not verdict.sure:
         late, newer = changed(late, status="disputed"), changed(newer, status="disputed")
         return Plan([late, newer], [_ask(late, newer, "replaces", "unsure", late.person)])
@@ -197,31 +216,35 @@ def _ask(old: Fact, new: Fact, relation: Literal["replaces", "retracts"], reason
     return Change(kind="questioned", person=person, old=old, new=new, question=question)
 
 
+def _time_of_change(old: Fact, new: Fact) -> datetime:
+    return new.valid_from if new.valid_from > old.valid_from else max(new.said_at, old.valid_from)
+
+
 def _closed(old: Fact, new: Fact, relation: Literal["replaces", "retracts"]) -> Fact:
-    ended = new.valid_from if new.valid_from > old.valid_from else max(new.said_at, old.valid_from)
+    ended = _time_of_change(old, new)
     if relation == "replaces":
         return changed(old, status="replaced", valid_to=ended)
     return changed(old, status="retracted", valid_to=ended, closed_by=new.sources[-1] if new.sources else None)
 
 
-def _succeeding(old: Fact, new: Fact) -> Fact:
-    start = new.valid_from if new.valid_from > old.valid_from else max(new.said_at, old.valid_from)
+def _as_next_version(old: Fact, new: Fact) -> Fact:
+    start = _time_of_change(old, new)
     communal = new.communal or (old.communal and bool(new.rooms))
     end = new.valid_to and max(new.valid_to, start)
     return changed(new, id=old.id, pinned=old.pinned or new.pinned, valid_from=start, valid_to=end, communal=communal)
 
 
 def _merged(old: Fact, new: Fact) -> Fact | None:
-    """One version that says both. None where that would show either to someone who has not heard it."""
+    """Returns one version that states both facts, or None if that would show either to someone who has not heard it."""
     same_audience = old.person == new.person and set(old.rooms) == set(new.rooms) and not old.wordings
     if not (same_audience and old.status == new.status == "current" and old.origin == new.origin):
         return None
-    joint = "；" if has_chinese(old.text) else "; "
-    text = new.text if _repeats(new.text, old.text) else without_full_stop(old.text) + joint + new.text
+    separator = "；" if has_chinese(old.text) else "; "
+    text = new.text if _repeats(new.text, old.text) else without_full_stop(old.text) + separator + new.text
     if len(text) > _MAX_MERGED_CHARACTERS:
         return None
     return changed(
-        _succeeding(old, new),
+        _as_next_version(old, new),
         text=text,
         kind=old.kind if old.kind in ("safety", "identity") else new.kind,
         entities=tuple(dict.fromkeys(old.entities + new.entities)),
@@ -229,17 +252,17 @@ def _merged(old: Fact, new: Fact) -> Fact | None:
         event_at=new.event_at or old.event_at,
         all_day=new.all_day if new.event_at else old.all_day,
         expires_at=new.expires_at or old.expires_at,
-        sources=_joined(old.sources, new.sources),
+        sources=_all_sources(old.sources, new.sources),
         confirmations=confirmed(old, new).confirmations,
     )
 
 
 def _repeats(new: str, old: str) -> bool:
-    """Whether the new text has every word of the old one, in the same order."""
-    said = iter(words(new))
-    return all(word in said for word in words(old))
+    """Returns whether the new text has every word of the old one, in the same order."""
+    new_words = iter(words(new))
+    return all(word in new_words for word in words(old))
 
 
-def _joined(first: Sequence[Source], second: Sequence[Source]) -> tuple[Source, ...]:
-    """All are kept, because erasing the fact must find every message that said it."""
+def _all_sources(first: Sequence[Source], second: Sequence[Source]) -> tuple[Source, ...]:
+    """Every source is kept, because erasing the fact must find every message that stated it."""
     return tuple(sorted({source.entry: source for source in (*first, *second)}.values(), key=lambda source: source.at))

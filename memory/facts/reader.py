@@ -18,7 +18,7 @@ class Passage(Record):
     messages: tuple[Entry, ...]
     earlier: tuple[Entry, ...] = ()
     known: tuple[Fact, ...] = ()
-    """Facts that the talk may be about, all visible where it took place."""
+    """The messages may be about these facts. All of them are visible where the messages were sent."""
 
 
 class Statement(Claim):
@@ -26,11 +26,11 @@ class Statement(Claim):
 
     quote: str
     when: str = ""
-    """When the event takes place: local ISO date or time, or the speaker's own words."""
+    """The time of the event, as a local ISO date or time, or in the speaker's own words."""
     since: str = ""
-    """When it became true, if that was before it was said."""
+    """The time at which the fact became true, if that was before it was said."""
     until: str = ""
-    """When it stops being true."""
+    """The time at which the fact stops being true."""
 
 
 class Verdict(Record):
@@ -48,7 +48,7 @@ class Summary(Record):
 
 class Extractor(Protocol):
     async def extract(self, passage: Passage) -> Sequence[Statement] | None:
-        """None means that there was no usable answer. The messages then stay unread."""
+        """Returns None if the model gave no usable answer. The messages then stay unread."""
 
 
 class Judge(Protocol):
@@ -61,7 +61,7 @@ class Judge(Protocol):
 
 class Summariser(Protocol):
     async def summarise(self, entries: Sequence[Entry]) -> Summary | None:
-        """None leaves it to memory, which then picks out the main sentences."""
+        """Returns None to have memory pick out the main sentences instead."""
 
 
 class Reader(Extractor, Judge, Summariser, Protocol):

@@ -15,7 +15,7 @@ from memory.types import Change, Fact, OnChange
 
 _ATTEMPTS = 12
 
-Take = Callable[[], Awaitable[bool]]
+TakeWork = Callable[[], Awaitable[bool]]
 
 
 class Reconciler:
@@ -28,21 +28,26 @@ class Reconciler:
         proposal: Proposal,
         judge: Judge | None,
         on_change: OnChange | None,
-        take: Take,
+        take_work: TakeWork,
         replacing: str | None = None,
     ) -> list[Change]:
-        """`take` runs in the transaction, and says whether the work is still to do. `replacing` is a fact's id.
+        """Store a proposed fact, or with `replacing`, make it the next version of the fact with that id.
 
-        A model is too slow to hold a transaction open for, so if the facts change meanwhile it all starts again.
+        `take_work` runs in the transaction, and returns False if another worker has already done this work. A model is
+        too slow to hold a transaction open for, so if the facts change while it judges, the work starts again.
         """
         new = changed(proposal.fact, judged=judge is not None)
         spaces = Scope(new.person, proposal.room).filed_in
         verdicts: dict[tuple[str, ...], list[Verdict]] = {}
 
-        async def commit(plan: policy.Plan, seen: dict[str, str | None]) -> list[Change] | None:
-            if await self._fact_repository.revisions(spaces) != seen:
+        async def commit(plan: policy.Plan, revisions: dict[str, str | None]) -> list[Change] | None:
+            if await self._fact_repository.revisions(spaces) != revisions:
                 return None
-            return await self._fact_repository.apply(plan, new.person, proposal.room, on_change) if await take() else []
+            return (
+                await self._fact_repository.apply(plan, new.person, proposal.room, on_change)
+                if await take_work()
+                else []
+            )
 
         async def judged_plan() -> policy.Plan:
             known = await self._candidates.of(proposal)
@@ -52,9 +57,9 @@ class Reconciler:
             return policy.reconcile(new, [(known[verdict.candidate], verdict) for verdict in verdicts[key]])
 
         for _ in range(_ATTEMPTS):
-            seen = await self._fact_repository.revisions(spaces)
+            revisions = await self._fact_repository.revisions(spaces)
             plan = await (self._correction(replacing, new) if replacing else judged_plan())
-            if (changes := await self._fact_repository.store.transaction(partial(commit, plan, seen))) is not None:
+            if (changes := await self._fact_repository.store.transaction(partial(commit, plan, revisions))) is not None:
                 return changes
         raise Contended(f"The facts changed {_ATTEMPTS} times while one was being reconciled.")
 
@@ -64,7 +69,7 @@ class Reconciler:
         if not versions:  # it has been erased meanwhile
             return policy.reconcile(new, [])
         old = max(reversed(versions), key=lambda version: (version.live, version.valid_to is None))
-        sides = [(one.old, one.new) for one in await self._fact_repository.questions(own)]
+        sides = [(question.old, question.new) for question in await self._fact_repository.questions(own)]
         rivals = {
             rival.version: rival for pair in sides for side, rival in (pair, pair[::-1]) if side.version == old.version
         }
@@ -74,13 +79,13 @@ class Reconciler:
 async def _judge(proposal: Proposal, known: Sequence[Fact], judge: Judge | None) -> list[Verdict]:
     """Raises `LearningStuck` if the judge gives no usable answer."""
     new = proposal.fact
-    shown = [fact if fact.person == new.person else seen_from(fact, proposal.room) for fact in known]
-    for place, old in enumerate(shown):
+    visible = [fact if fact.person == new.person else seen_from(fact, proposal.room) for fact in known]
+    for position, old in enumerate(visible):
         if plain(old.text) == plain(new.text) and (old.person, old.event_at) == (new.person, new.event_at):
-            return [Verdict(candidate=place, relation="same")]
+            return [Verdict(candidate=position, relation="same")]
     if judge is None or not known:
         return []
-    if (answer := await judge.judge(new, proposal.quote, shown)) is None:
+    if (answer := await judge.judge(new, proposal.quote, visible)) is None:
         raise LearningStuck
     given = {verdict.candidate: verdict for verdict in answer if 0 <= verdict.candidate < len(known)}
-    return [given[place] for place in sorted(given)]
+    return [given[position] for position in sorted(given)]

@@ -11,7 +11,7 @@ from pymongo import ReplaceOne, UpdateOne
 
 from memory.clock import Clock
 from memory.facts.policy import Plan
-from memory.facts.views import at_moment, changed, seen_from, told
+from memory.facts.views import at_moment, change_seen_from, changed, seen_from
 from memory.pages.scrubbing import outdate, scrub
 from memory.pages.types import version_key
 from memory.scope import audience, person_space, room_of, room_space, within
@@ -51,15 +51,16 @@ def fact_listing(fact: Fact, room: str | None) -> SearchDocument:
 
 
 def reference(fact: Fact) -> Document:
-    """Where the whole of a version is stored."""
+    """Returns the filter for the owner's copy of a version, which is the complete one."""
     return {"space": person_space(fact.person), "version": fact.version}
 
 
 def _stored(space: str, fact: Fact) -> Document:
-    """With the marks that the next dream looks for."""
+    """Returns the document to store, with the marks that make the next dream read it."""
     marks = {"dream_at": DUE, "likeness": crc32(plain(fact.text).encode())}
     unjudged = {"unjudged": True} if fact.status == "current" and fact.kind not in TRACKED else {}
-    fields = fact.model_dump(exclude=set() if fact.derived_from else {"derived_from"})  # which keeps its index sparse
+    # An empty `derived_from` is left out, so that its index stays sparse.
+    fields = fact.model_dump(exclude=set() if fact.derived_from else {"derived_from"})
     return {"space": space, **fields, **marks, **unjudged}
 
 
@@ -72,7 +73,7 @@ class FactRepository:
         self._questions = store[QUESTIONS]
 
     async def read(self, where: Document, sort: Sequence[tuple[str, int]] = OLDEST_FIRST, limit: int = 0) -> list[Fact]:
-        """Each version once: the owner's own copy, where that is among those found."""
+        """Returns each matching version once, preferring the owner's copy to a room's."""
         documents = await self._facts.find(where, sort=list(sort), limit=limit).to_list()
         now = self.clock.now()
         found: dict[str, Fact] = {}
@@ -85,11 +86,11 @@ class FactRepository:
         return next(iter(await self.read(where, limit=1)), None)
 
     async def revisions(self, spaces: Sequence[str]) -> dict[str, str | None]:
-        """A mark for each space that changes whenever its facts do."""
+        """Returns a token for each space, which changes whenever the space's facts do."""
         return {row["space"]: row.get("facts") async for row in self.store[SPACES].find(within(*spaces))}
 
     async def save(self, facts: Iterable[Fact]) -> None:
-        # What closes goes first, since a fact may have only one current version at a time.
+        # Ended versions are written first, since a fact may have only one current version at a time.
         copies = [
             (space, seen_from(fact, room_of(space)))
             for fact in sorted(facts, key=lambda fact: fact.status == "current")
@@ -108,7 +109,7 @@ class FactRepository:
         await outdate(self.store, [(space, copy.version) for space, copy in copies if copy.status != "current"])
 
     async def touch(self, spaces: Iterable[str]) -> None:
-        """Two transactions that touch one space conflict, so one of them starts again."""
+        """Change the spaces' revisions. Two transactions that touch one space conflict, so one of them starts again."""
         writes = [UpdateOne({"space": space}, {"$set": {"facts": new_id()}}, upsert=True) for space in sorted(spaces)]
         await self.store[SPACES].bulk_write(writes)
 
@@ -118,12 +119,17 @@ class FactRepository:
         await scrub(self.store, [space], [version_key(version) for version in versions])
 
     async def withdraw_from(self, fact: Fact, room: str) -> Fact:
+        """Stop a room from seeing a version, and return the version as it is then."""
         await self.remove(room_space(room), [fact.version])
-        if not fact.live:  # the fact was what marked its messages there as out of date
-            said = await self._search_store.named(within(room_space(room)), [source.entry for source in fact.sources])
-            await self._search_store.put([(room_space(room), one._replace(status=fact.status)) for one in said])
+        if not fact.live:  # The room's messages counted as outdated through this fact, so they now need the status.
+            messages = await self._search_store.with_ids(
+                within(room_space(room)), [source.entry for source in fact.sources]
+            )
+            await self._search_store.put(
+                [(room_space(room), message._replace(status=fact.status)) for message in messages]
+            )
         wordings = {other: wording for other, wording in fact.wordings.items() if other != room}
-        rooms, shared = (tuple(other for other in some if other != room) for some in (fact.rooms, fact.shared_with))
+        rooms, shared = (tuple(other for other in names if other != room) for names in (fact.rooms, fact.shared_with))
         kept = changed(fact, rooms=rooms, shared_with=shared, wordings=wordings)
         await self.save([kept])
         return kept
@@ -132,7 +138,7 @@ class FactRepository:
         self, plan: Plan, person: str, room: str | None, on_change: OnChange | None, *, undoable: bool = True
     ) -> list[Change]:
         """Carry out a plan that `person` caused in `room`. It must run in a transaction."""
-        changes = [told(change, room) for change in plan.changes]
+        changes = [change_seen_from(change, room) for change in plan.changes]
         await self.save(plan.writes)
         for change in changes:
             if change.question:
@@ -141,13 +147,13 @@ class FactRepository:
             await self._journal(plan, person, room)
         for owner in dict.fromkeys(fact.person for fact in plan.writes if not fact.live):
             await self.drop_answered_questions(owner)
-        for change in changes if on_change else ():
-            assert on_change
-            await on_change(change)
+        if on_change:
+            for change in changes:
+                await on_change(change)
         return changes
 
     async def questions(self, where: Document) -> list[ConflictQuestion]:
-        """With whole facts, which the caller must narrow before a room sees them."""
+        """Returns open questions with their complete facts, which the caller must narrow before a room sees them."""
         found = []
         for row in await self._questions.find(where, sort=[("id", 1)]).to_list():
             old, new = await self.one(row["old"]), await self.one(row["new"])
@@ -169,13 +175,13 @@ class FactRepository:
                 await self.save([changed(fact, status="current")])
 
     async def drop_questions(self, facts: Sequence[Fact]) -> None:
-        """Those that are between any two of these."""
+        """Drop the questions that are between any two of these facts."""
         among = {"$in": [fact.version for fact in facts]}
         owners = within(*{person_space(fact.person) for fact in facts})
         await self._questions.delete_many({**owners, "old.version": among, "new.version": among})
 
     async def drop_answered_questions(self, person: str) -> None:
-        """Drop the questions that events have answered."""
+        """Drop the questions of which a side has since ended or been erased."""
         for row in await self._questions.find(within(person_space(person))).to_list():
             sides = await self.one(row["old"]), await self.one(row["new"])
             if not all(side and side.live for side in sides):
@@ -190,18 +196,19 @@ class FactRepository:
         await self._questions.insert_many([{"space": person_space(owner), **row} for owner in owners])
 
     async def _journal(self, plan: Plan, person: str, room: str | None) -> None:
+        """Record what `undo_last` needs: the version that the plan opened, and those that it closed."""
         undoable = [change for change in plan.changes if change.kind not in ("confirmed", "backdated")]
         if not undoable or not plan.writes:
             return
         opened = next((change.new for change in undoable if change.new), None)
         closed = [reference(change.old) for change in undoable if change.old and not change.old.live]
         row: Document = {"space": person_space(person), "room": room, "order": time.time_ns(), "closed": closed}
-        if len(closed) > 1:  # they may be the two sides of a question, which an undo must ask again
-            among = {"$in": [each["version"] for each in closed]}
-            settled = self._questions.find({"space": row["space"], "old.version": among, "new.version": among})
+        if len(closed) > 1:  # They may be the two sides of a question, which an undo must ask again.
+            among = {"$in": [version["version"] for version in closed]}
+            questions = self._questions.find({"space": row["space"], "old.version": among, "new.version": among})
             row["settled"] = [
-                {name: asked[name] for name in ("id", "relation", "reason", "room")}
-                | {side: asked[side]["version"] for side in ("old", "new")}
-                async for asked in settled
+                {name: question[name] for name in ("id", "relation", "reason", "room")}
+                | {side: question[side]["version"] for side in ("old", "new")}
+                async for question in questions
             ]
         await self.store[JOURNAL].insert_one({**row, "opened": opened and reference(opened)})

@@ -10,7 +10,7 @@ from memory.errors import NotFound
 from memory.facts import policy
 from memory.facts.repository import FactRepository, reference
 from memory.facts.undoing import UndoLimit, undo_last
-from memory.facts.views import changed, seen_from, told
+from memory.facts.views import change_seen_from, changed, seen_from
 from memory.messages.log import Log
 from memory.scope import Scope, person_space, within
 from memory.search.fast import Search
@@ -20,7 +20,7 @@ from memory.text.matching import Keywords
 from memory.text.normalization import fold
 from memory.types import LIVE, OCCASIONS, Change, ConflictChoice, ConflictQuestion, Entry, Fact, OnChange, Status
 
-_SLIP_OF_THE_FINGER = 85
+_TYPO_SIMILARITY = 85
 
 
 class Facts:
@@ -33,11 +33,11 @@ class Facts:
         self._search = search
 
     async def get(self, scope: Scope, fact: str) -> Fact:
-        """The version that holds now, or else the last."""
+        """Returns the version that holds now, or else the last one."""
         return _latest(await self.history(scope, fact))
 
     async def own(self, scope: Scope, fact: str) -> Fact:
-        """Like `get`, but only if it is the person's, and whole: it may hold what a room must not hear."""
+        """Like `get`, but only for the person's own fact. It is complete, so it may hold what a room must not hear."""
         seen = await self.get(scope, fact)
         whole = await self._fact_repository.one(reference(seen)) if seen.person == scope.person else None
         if whole is None:
@@ -45,7 +45,7 @@ class Facts:
         return whole
 
     async def find(self, scope: Scope, words: str, limit: int = 5, *, everyone: bool = False) -> Sequence[Fact]:
-        """The facts that have these words, and then those that are close. Words of an old version find the latest."""
+        """Returns the facts with these words, and then close ones. An old version's words find the latest version."""
         indexes = await self._search.indexes(scope.spaces if everyone else [scope.space])
         person = None if everyone else scope.person
         items = await self._search.find_facts(indexes, words, 4 * limit + 20, person)
@@ -53,51 +53,59 @@ class Facts:
         ids = [item.id for item in items if keywords.occur_in(item.text)] + [
             item.id
             for item in items
-            if item.relevant or fuzz.partial_ratio(words, item.text, processor=fold) >= _SLIP_OF_THE_FINGER
+            if item.relevant or fuzz.partial_ratio(words, item.text, processor=fold) >= _TYPO_SIMILARITY
         ]
         ids = [*dict.fromkeys(ids)][:limit]
         versions = await self._fact_repository.read({**_whose(scope, everyone), "id": {"$in": ids}})
-        return [_latest(chain) for fact in ids if (chain := [one for one in versions if one.id == fact])]
+        return [
+            _latest(history) for fact in ids if (history := [version for version in versions if version.id == fact])
+        ]
 
     async def history(self, scope: Scope, fact: str) -> Sequence[Fact]:
-        """Every visible version, oldest first."""
+        """Returns every visible version, oldest first."""
         versions = await self._fact_repository.read({**scope.visible(), "id": fact})
         # A disputed fact has an id of its own until it is accepted as the next version of another.
-        if not versions and (heir := await self._fact_repository.one({**scope.visible(), "version": fact})):
-            versions = await self._fact_repository.read({**scope.visible(), "id": heir.id})
+        if not versions and (successor := await self._fact_repository.one({**scope.visible(), "version": fact})):
+            versions = await self._fact_repository.read({**scope.visible(), "id": successor.id})
         if not versions:
             raise NotFound("There is no such fact here.")
         return versions
 
     async def evidence(self, scope: Scope, fact: str) -> Sequence[Entry]:
-        """The visible messages behind every version, oldest first."""
+        """Returns the visible messages behind every version, oldest first."""
         versions = await self.history(scope, fact)
-        return await self._log.get(scope, {s.entry for one in versions for s in (*one.sources, one.closed_by) if s})
+        return await self._log.get(
+            scope, {source.entry for version in versions for source in (*version.sources, version.closed_by) if source}
+        )
 
     async def as_of(self, scope: Scope, moment: datetime, *, everyone: bool = False) -> Sequence[Fact]:
-        """The person's facts that were true at a moment; with `everyone`, other people's too."""
+        """Returns the person's facts that were true at a moment, and with `everyone`, other people's too."""
         begun = await self._fact_repository.read({**_whose(scope, everyone), "valid_from": {"$lte": moment}})
         return [fact for fact in begun if (end := fact.valid_to or fact.expires_at) is None or end > moment]
 
     async def changes_since(self, scope: Scope, moment: datetime, *, everyone: bool = False) -> Sequence[Change]:
-        """What began, changed or ended after a moment, oldest first."""
+        """Returns what began, changed or ended after a moment, oldest first."""
         after = [{name: {"$gte": moment}} for name in ("valid_from", "valid_to", "expires_at")]
-        versions = [
-            f for f in await self._fact_repository.read({**_whose(scope, everyone), "$or": after}) if not _never_held(f)
-        ]
+        found = await self._fact_repository.read({**_whose(scope, everyone), "$or": after})
+        versions = [fact for fact in found if not _never_held(fact)]
         dated: list[tuple[datetime, Change]] = []
         for _, group in groupby(sorted(versions, key=lambda fact: fact.id), lambda fact: fact.id):
             chain = [*group]
             for old, new in zip([None, *chain], [*chain, None], strict=True):
                 if new and new.valid_from >= moment:
                     change = Change(kind="replaced" if old else "added", person=new.person, old=old, new=new)
-                    dated.append((new.valid_from, told(change, scope.room)))
+                    dated.append((new.valid_from, change_seen_from(change, scope.room)))
                 elif old and old.valid_to and not new:
-                    dated.append((old.valid_to, told(Change(kind="retracted", person=old.person, old=old), scope.room)))
+                    dated.append(
+                        (
+                            old.valid_to,
+                            change_seen_from(Change(kind="retracted", person=old.person, old=old), scope.room),
+                        )
+                    )
         return [change for _, change in sorted(dated, key=lambda pair: pair[0])]
 
     async def upcoming(self, scope: Scope, until: datetime | None = None, *, everyone: bool = False) -> Sequence[Fact]:
-        """Facts whose event is still to come, soonest first."""
+        """Returns the facts whose event is still to come, soonest first."""
         now = self._fact_repository.clock.now()
         where = {
             **_whose(scope, everyone),
@@ -108,7 +116,7 @@ class Facts:
         return [fact for fact in facts if fact.live and fact.event_at and (fact.all_day or fact.event_at >= now)]
 
     async def occasions(self, scope: Scope, *, everyone: bool = False) -> Sequence[Fact]:
-        """The facts that give the date of a birthday or an anniversary."""
+        """Returns the facts that give the date of a birthday or an anniversary."""
         label = {"$regex": f"^(?:{'|'.join(OCCASIONS)})$", "$options": "i"}
         where = {**_whose(scope, everyone), "status": {"$in": LIVE}, "$or": [{"event": label}, {"attribute": label}]}
         return [fact for fact in await self._fact_repository.read(where) if fact.live]
@@ -116,27 +124,28 @@ class Facts:
     async def pin(self, scope: Scope, fact: str, pinned: bool = True) -> Fact:
         """A pinned fact never fades. Pinning brings one back from the archive."""
 
-        def pinning(old: Fact) -> Fact:
-            return changed(old, pinned=pinned, status="current" if pinned and old.status == "archived" else old.status)
+        async def pin(old: Fact) -> Fact:
+            status = "current" if pinned and old.status == "archived" else old.status
+            return await self._save(changed(old, pinned=pinned, status=status))
 
-        return await self._update(scope, fact, lambda old: self._saved(pinning(old)))
+        return await self._update(scope, fact, pin)
 
     async def share(self, scope: Scope, fact: str, room: str) -> Fact:
         """Let a room see this version, without its private sources or its past."""
 
-        def sharing(old: Fact) -> Fact:
+        async def share(old: Fact) -> Fact:
             wordings = {other: wording for other, wording in old.wordings.items() if other != room}
             if scope.room in old.wordings:  # sharing from a room passes on only the wording that this room sees
                 wordings[room] = old.wordings[scope.room]
             rooms, shared = (tuple(dict.fromkeys([*some, room])) for some in (old.rooms, old.shared_with))
-            return changed(old, rooms=rooms, shared_with=shared, wordings=wordings)
+            return await self._save(changed(old, rooms=rooms, shared_with=shared, wordings=wordings))
 
-        return await self._update(scope, fact, lambda old: self._saved(sharing(old)))
+        return await self._update(scope, fact, share)
 
     async def unshare(self, scope: Scope, fact: str, room: str) -> Fact:
         """Take every version of a fact from a room."""
 
-        async def unsharing(latest: Fact) -> Fact:
+        async def unshare(latest: Fact) -> Fact:
             for version in await self._fact_repository.read(
                 {**within(person_space(scope.person)), "id": latest.id, "rooms": room}
             ):
@@ -144,17 +153,19 @@ class Facts:
                 latest = kept if kept.version == latest.version else latest
             return latest
 
-        return await self._update(scope, fact, unsharing)
+        return await self._update(scope, fact, unshare)
 
     async def doubt(self, scope: Scope, fact: str, doubted: bool = True) -> None:
         """Mark a fact as disputed, since a source that it echoes now says otherwise; or lift that mark."""
 
         async def work() -> None:
-            was = "current" if doubted else "disputed"
-            seen = await self._fact_repository.one({**scope.visible(), "id": fact, "status": was})
-            whole = await self._fact_repository.one(reference(seen)) if seen else None
-            asked = await self._fact_repository.questions(Scope(whole.person).own()) if whole else []
-            if whole and all(whole.version not in (one.old.version, one.new.version) for one in asked):
+            status = "current" if doubted else "disputed"
+            visible = await self._fact_repository.one({**scope.visible(), "id": fact, "status": status})
+            whole = await self._fact_repository.one(reference(visible)) if visible else None
+            questions = await self._fact_repository.questions(Scope(whole.person).own()) if whole else []
+            if whole and all(
+                whole.version not in (question.old.version, question.new.version) for question in questions
+            ):
                 await self._fact_repository.save([changed(whole, status="disputed" if doubted else "current")])
 
         await self._store.transaction(work)
@@ -172,10 +183,10 @@ class Facts:
         return await self._store.transaction(work)
 
     async def questions(self, scope: Scope) -> Sequence[ConflictQuestion]:
-        """The person's open questions that may be put here."""
+        """Returns the person's open questions that may be asked here."""
         return [
             question.model_copy(
-                update={side: _for(scope, getattr(question, side), question.room) for side in ("old", "new")}
+                update={side: _as_seen_by(scope, getattr(question, side), question.room) for side in ("old", "new")}
             )
             for question in await self._fact_repository.questions(_asked_in(scope))
         ]
@@ -183,7 +194,7 @@ class Facts:
     async def answer(
         self, scope: Scope, question: str, choice: ConflictChoice, on_change: OnChange | None = None
     ) -> Change:
-        """Raises `NotFound` if it is already settled."""
+        """Settle a conflict with the person's choice. Raises `NotFound` if it is already settled."""
         where = {**_asked_in(scope), "id": question}
 
         async def work() -> Change:
@@ -194,18 +205,18 @@ class Facts:
             plan = policy.answered(asked[0], choice, self._fact_repository.clock.now())
             [change] = await self._fact_repository.apply(plan, scope.person, row["room"], None)
             await self._fact_repository.close_question(row)
-            return await _reported(change, on_change)
+            return await _report(change, on_change)
 
         return await self._store.transaction(work)
 
     async def undo(
         self, scope: Scope, on_change: OnChange | None = None, *, since: UndoLimit | None = None
     ) -> Change | None:
-        """Take back the person's last change (in a room: the last made there). `old` went, and `new` holds again."""
+        """Take back the person's last change, or in a room their last one there. In the result, `new` holds again."""
 
         async def work() -> Change | None:
             change = await undo_last(self._fact_repository, scope, since)
-            return await _reported(told(change, scope.room), on_change) if change else None
+            return await _report(change_seen_from(change, scope.room), on_change) if change else None
 
         return await self._store.transaction(work)
 
@@ -230,7 +241,7 @@ class Facts:
 
         return await self._store.transaction(work)
 
-    async def _saved(self, fact: Fact) -> Fact:
+    async def _save(self, fact: Fact) -> Fact:
         await self._fact_repository.save([fact])
         return fact
 
@@ -243,11 +254,12 @@ def _asked_in(scope: Scope) -> Document:
     return {**Scope(scope.person).own(), **({"room": scope.room} if scope.room else {})}
 
 
-def _for(scope: Scope, fact: Fact, heard_in: str | None) -> Fact:
-    return seen_from(fact, scope.room if fact.person == scope.person else heard_in)
+def _as_seen_by(scope: Scope, fact: Fact, asked_in_room: str | None) -> Fact:
+    return seen_from(fact, scope.room if fact.person == scope.person else asked_in_room)
 
 
 def _never_held(fact: Fact) -> bool:
+    """Returns whether the version was withdrawn as never having been true."""
     return fact.status == "retracted" and fact.valid_to == fact.valid_from
 
 
@@ -255,7 +267,7 @@ def _latest(versions: Sequence[Fact]) -> Fact:
     return max(reversed(versions), key=lambda fact: (fact.live, not _never_held(fact)))
 
 
-async def _reported(change: Change, on_change: OnChange | None) -> Change:
+async def _report(change: Change, on_change: OnChange | None) -> Change:
     if on_change:
         await on_change(change)
     return change

@@ -28,11 +28,11 @@ _SCHEDULED = re.compile(
     r"|visit|class|surgery|going to|flying|leaving|will|moved to|is on)\b"
     r"|开会|会议|的会|面试|航班|考试|预约|聚会|出差|截止|要去"
 )
-_LEVELS = re.compile(r"\b(?:every|each|daily|weekly|birthday|anniversary)\b|每|生日")
+_RECURRING = re.compile(r"\b(?:every|each|daily|weekly|birthday|anniversary)\b|每|生日")
 
 
 def origin_of(statement: Statement, entries: Sequence[Entry]) -> Entry | None:
-    """The message that says this statement. None if it is made up, is a secret, or quotes someone else's text."""
+    """Returns the message that the statement quotes, or None if it is made up, holds a secret or quotes a forward."""
     quote = plain(statement.quote)
     if not quote or not statement.text.strip() or len(statement.text) > MAX_CHARACTERS:
         return None
@@ -43,16 +43,20 @@ def origin_of(statement: Statement, entries: Sequence[Entry]) -> Entry | None:
 
 
 def unquoted(text: str, statements: Sequence[Statement]) -> list[str]:
-    """The sentences of a text that no statement quotes."""
+    """Returns the sentences of a text that no statement quotes."""
     quotes = [plain(statement.quote) for statement in statements]
-    said = {sentence: plain(sentence) for sentence in speech.sentences(text)}
-    return [one for one, words in said.items() if words and not any(q in words or words in q for q in quotes)]
+    sentences = {sentence: plain(sentence) for sentence in speech.sentences(text)}
+    return [
+        sentence
+        for sentence, words in sentences.items()
+        if words and not any(quote in words or words in quote for quote in quotes)
+    ]
 
 
 def as_given(text: str) -> Statement:
-    """All that rules can tell of a text that is taken as a fact word for word."""
+    """Returns a statement of the text word for word, with the labels that rules can give it without a model."""
     folded = fold(text)
-    scheduled = _SCHEDULED.search(folded) and not _LEVELS.search(folded)
+    scheduled = _SCHEDULED.search(folded) and not _RECURRING.search(folded)
     bounded = _BOUNDED.search(folded) and not scheduled and not _PAST.search(folded)
     return Statement(
         text=text,
@@ -65,10 +69,12 @@ def as_given(text: str) -> Statement:
     )
 
 
-def as_correction(text: str, old: Fact, read: Statement | None) -> Statement:
-    """The very words, with the labels that a model gave them, and the old fact's where it gave none."""
-    new = read or as_given(text)
-    entities = {fold(one.name): one for one in (*new.entities, *old.entities) if fold(one.name) in fold(text)}
+def as_correction(text: str, old: Fact, extracted: Statement | None) -> Statement:
+    """Returns a statement of exactly this text. It has the model's labels, or else those of the old fact."""
+    new = extracted or as_given(text)
+    entities = {
+        fold(entity.name): entity for entity in (*new.entities, *old.entities) if fold(entity.name) in fold(text)
+    }
     labels = {"subject": old.subject, "attribute": old.attribute, "communal": old.communal} if not new.attribute else {}
     labels |= {"event": old.event} if old.occasion and not (new.attribute or new.event) else {}
     kind = old.kind if new.kind == "other" and old.kind not in TRACKED else new.kind
@@ -105,13 +111,13 @@ def as_fact(statement: Statement, entry: Entry, now: datetime) -> Fact:
     )
     communal = bool(fact.communal and entry.room and fact.subject != "self" and fact.origin == "stated")
     fact = changed(fact, communal=communal, **_labels(fact))
-    if until and until.end <= entry.at:  # told as history
+    if until and until.end <= entry.at:  # It was already over when it was said.
         return changed(fact, status="expired", valid_from=min(start, until.start), valid_to=until.end)
     return fact
 
 
 def _labels(fact: Fact) -> dict[str, str]:
-    """The reader's labels hold. Rules fill them in only where it has given neither a kind nor an attribute."""
+    """Returns the fact's kind and event. Rules fill them in only if the model gave neither a kind nor an attribute."""
     kind, event = fact.kind, fact.event
     if kind == "other" and not fact.attribute:
         kind, event = speech.kind_in(fact.text), event or speech.occasion_in(fact.text)
@@ -119,5 +125,7 @@ def _labels(fact: Fact) -> dict[str, str]:
 
 
 def _strings(statement: Statement) -> list[str]:
-    named = [f"{name}: {value}" for name, value in {statement.attribute: statement.value, **statement.details}.items()]
-    return [statement.text, statement.quote, *named]
+    details = [
+        f"{name}: {value}" for name, value in {statement.attribute: statement.value, **statement.details}.items()
+    ]
+    return [statement.text, statement.quote, *details]

@@ -1,6 +1,6 @@
 """Commitments and decisions. They are versioned facts that any member of their room may change.
 
-The caller decides what the next version says. Each version belongs to whoever said it, and the chain to the room.
+The caller decides what the next version says. Each version belongs to whoever said it, and the fact to the room.
 A commitment gives the id of the person who is to do it as `owner` in its details, and who had it before as
 `earlier_owner`.
 """
@@ -19,7 +19,7 @@ from memory.storage.schema import FACTS, LOG
 from memory.storage.store import Document, Store
 from memory.types import LIVE, TRACKED, Change, Entry, Fact, FactKind, OnChange
 
-_OVER = ["done", "dropped", "refused"]
+_FINISHED_STATES = ["done", "dropped", "refused"]
 
 
 class TrackedFacts:
@@ -31,21 +31,21 @@ class TrackedFacts:
     async def current(
         self, scope: Scope, kind: FactKind, limit: int = 0, *, finished_since: datetime | None = None
     ) -> list[Fact]:
-        """Those that hold, oldest first. In private, none of a room that the person has left.
+        """Returns the live facts of a kind, oldest first. In private, it omits rooms that the person has left.
 
         `finished_since` leaves out the commitments that were over before then.
         """
         where: Document = {"kind": kind, "status": {"$in": LIVE}}
         if finished_since:
-            where["$nor"] = [{"details.state": {"$in": _OVER}, "valid_from": {"$lte": finished_since}}]
+            where["$nor"] = [{"details.state": {"$in": _FINISHED_STATES}, "valid_from": {"$lte": finished_since}}]
         return await self._read(scope, where, limit)
 
     async def versions(self, scope: Scope, ids: Sequence[str]) -> list[Fact]:
-        """Every version of these facts, oldest first."""
+        """Returns every version of these facts, oldest first."""
         return await self._read(scope, {"id": {"$in": list(ids)}})
 
     async def changed_since(self, scope: Scope, moment: datetime) -> list[Fact]:
-        """The versions that began after a moment, oldest first."""
+        """Returns the versions that began after a moment, oldest first."""
         return await self._read(scope, {"kind": {"$in": TRACKED}, "valid_from": {"$gt": moment}})
 
     async def write(self, scope: Scope, new: Fact, old: Fact | None, on_change: OnChange | None = None) -> Change:
@@ -61,20 +61,20 @@ class TrackedFacts:
                 raise NotFound("A message that this rests on has been erased.")
             if old is None:
                 return await self._apply(scope, [new], Change(kind="added", person=new.person, new=new), on_change)
-            whole = await self._still_holding(old)
+            whole = await self._reread_if_live(old)
             start = max(new.valid_from, whole.valid_from)
             closed = changed(whole, status="replaced", valid_to=start)
-            heir = changed(new, id=old.id, valid_from=start, pinned=whole.pinned)
-            change = Change(kind="replaced", person=new.person, old=closed, new=heir)
-            return await self._apply(scope, [closed, heir], change, on_change)
+            successor = changed(new, id=old.id, valid_from=start, pinned=whole.pinned)
+            change = Change(kind="replaced", person=new.person, old=closed, new=successor)
+            return await self._apply(scope, [closed, successor], change, on_change)
 
         return await self._store.transaction(work)
 
     async def end(self, scope: Scope, old: Fact, source: Entry | None, on_change: OnChange | None = None) -> Change:
-        """It holds no more, and nothing takes its place. Raises `NotFound` if it has already ended."""
+        """End a fact with no next version. Raises `NotFound` if it has already ended."""
 
         async def work() -> Change:
-            whole, now = await self._still_holding(old), self._fact_repository.clock.now()
+            whole, now = await self._reread_if_live(old), self._fact_repository.clock.now()
             closed = changed(whole, status="retracted", valid_to=now, closed_by=source.source if source else None)
             return await self._apply(
                 scope, [closed], Change(kind="retracted", person=scope.person, old=closed), on_change
@@ -83,30 +83,30 @@ class TrackedFacts:
         return await self._store.transaction(work)
 
     async def unread(self, room: str, limit: int) -> list[Entry]:
-        """The room's messages that nobody has yet looked through for these, oldest first, but for those set aside."""
+        """Returns the room's messages that are due to be read for commitments and decisions, oldest first."""
         rows = self._store[LOG].find(_unread(room) | self.retries.due(), sort=[("at", 1), ("order", 1)], limit=limit)
         return [read_entry(row) async for row in rows]
 
     async def mark_read(self, room: str, entries: Sequence[Entry]) -> bool:
-        """False, with nothing marked, if one has been read, edited or erased meanwhile. Call it in a transaction."""
-        these = {**_unread(room), "id": {"$in": [entry.id for entry in entries]}}
-        if await self._store[LOG].count_documents(these) < len(entries):
+        """Call it in a transaction. Returns False and marks nothing if an entry was since read, edited or erased."""
+        where = {**_unread(room), "id": {"$in": [entry.id for entry in entries]}}
+        if await self._store[LOG].count_documents(where) < len(entries):
             return False
-        await self._store[LOG].update_many(these, {"$unset": {"untracked": "", TRACKING_RETRY: ""}})
+        await self._store[LOG].update_many(where, {"$unset": {"untracked": "", TRACKING_RETRY: ""}})
         return True
 
     async def raise_if_set_aside(self, room: str, failure: LearningStuck | None) -> None:
         await self.retries.raise_if_set_aside(_unread(room), failure)
 
     async def _read(self, scope: Scope, where: Document, limit: int = 0) -> list[Fact]:
-        """A room's are read from its own space, so that they hold nothing that was said elsewhere."""
+        """A room's facts are read from the room's own space, so that they hold nothing that was said elsewhere."""
         visible = {**scope.visible(), "$or": [{"space": {"$ne": person_space(scope.person)}}, {"communal": False}]}
-        if scope.private:  # an imported one has lost its room
+        if scope.private:  # An imported fact has lost its room.
             visible["$or"].append({"rooms": []})
         newest_first = [(name, -1) for name, _ in OLDEST_FIRST]
         return (await self._fact_repository.read(visible | where, newest_first, limit))[::-1]
 
-    async def _still_holding(self, seen: Fact) -> Fact:
+    async def _reread_if_live(self, seen: Fact) -> Fact:
         whole = await self._fact_repository.one(reference(seen))
         if whole is None or not whole.live:
             raise NotFound("That has changed meanwhile.")
@@ -118,7 +118,7 @@ class TrackedFacts:
 
 
 async def reassign_commitments(store: Store, keep: str, other: str) -> None:
-    """After two people have become one. It covers every version, whoever said it, since erasure goes by the owner."""
+    """Give `other`'s commitments to `keep` when the two are merged. Every version changes, since erasure needs that."""
     for field in ("details.owner", "details.earlier_owner"):
         await store[FACTS].update_many({field: other}, {"$set": {field: keep}})
 

@@ -16,15 +16,15 @@ _DEPTH = 100
 
 
 class UndoLimit(NamedTuple):
-    """A change that the caller made outside memory. Only what the person did after it may be taken back."""
+    """Describes a change that the caller made outside memory. Only what the person did after it may be undone."""
 
-    order: int  # `time.time_ns()`, when it was made
+    order: int  # This is `time.time_ns()` when the change was made.
     asked_at: datetime
-    request: Collection[str] = ()  # the log entries that asked for it
+    request: Collection[str] = ()  # These log entries asked for the change.
 
 
 async def undo_last(fact_repository: FactRepository, scope: Scope, since: UndoLimit | None) -> Change | None:
-    """Changes that have been overtaken are passed over. It must run in a transaction."""
+    """Undo the last change that no later one has overtaken. It must run in a transaction."""
     journal = fact_repository.store[JOURNAL]
     where = {**within(person_space(scope.person)), **({"room": scope.room} if scope.room else {})}
     newer = {"order": {"$gt": since.order}} if since else {}
@@ -38,17 +38,23 @@ async def undo_last(fact_repository: FactRepository, scope: Scope, since: UndoLi
 
 
 async def _was_only_learned_later(fact_repository: FactRepository, row: Document, since: UndoLimit) -> bool:
-    """Learning lags behind the talk. A fact that replaces another is announced as undoable, so that one counts."""
+    """Returns whether the row only added a fact that was said before the limit, and was learned after it.
+
+    A fact that replaces another is announced as undoable, so such a row always counts as later.
+    """
     added = await fact_repository.one(row["opened"]) if row["opened"] and not row["closed"] else None
-    return added is not None and all(one.at < since.asked_at or one.entry in since.request for one in added.sources)
+    return added is not None and all(
+        source.at < since.asked_at or source.entry in since.request for source in added.sources
+    )
 
 
 async def _revert(fact_repository: FactRepository, person: str, row: Document) -> Change | None:
+    """Withdraw what a journal row opened, and restore what it closed. Returns None if that is no longer possible."""
     opened = await fact_repository.one(row["opened"]) if row["opened"] else None
     if row["opened"] and not (opened and (opened.live or (opened.status == "expired" and row["closed"]))):
         return None
-    gone = [policy.withdrawn(opened)] if opened else []
-    back = []
+    withdrawn = [policy.withdrawn(opened)] if opened else []
+    restored = []
     for where in row["closed"]:
         old = await fact_repository.one(where)
         if old and old.status in ("replaced", "retracted"):
@@ -56,22 +62,22 @@ async def _revert(fact_repository: FactRepository, person: str, row: Document) -
                 {**within(*audience(old.person, old.rooms)), "id": old.id, "status": {"$in": LIVE}}
             )
             if all(opened and rival.version == opened.version for rival in rivals):
-                back.append(policy.reopened(old))
-    if not gone and not back:
+                restored.append(policy.reopened(old))
+    if not withdrawn and not restored:
         return None
-    sides = {fact.version: changed(fact, status="disputed") for fact in back}
+    sides = {fact.version: changed(fact, status="disputed") for fact in restored}
     questions = [
         ConflictQuestion.model_validate(
-            asked | {"person": person, "old": sides[asked["old"]], "new": sides[asked["new"]]}
+            settled | {"person": person, "old": sides[settled["old"]], "new": sides[settled["new"]]}
         )
-        for asked in row.get("settled", ())
-        if asked["old"] in sides and asked["new"] in sides
+        for settled in row.get("settled", ())
+        if settled["old"] in sides and settled["new"] in sides
     ]
     disputed = {fact.version for question in questions for fact in (question.old, question.new)}
-    back = [sides[fact.version] if fact.version in disputed else fact for fact in back]
-    await fact_repository.save(gone + back)
+    restored = [sides[fact.version] if fact.version in disputed else fact for fact in restored]
+    await fact_repository.save(withdrawn + restored)
     await fact_repository.drop_answered_questions(person)
     for question in questions:
         await fact_repository.ask(question)
-    old, new = next(iter(gone), None), next(iter(back), None)
+    old, new = next(iter(withdrawn), None), next(iter(restored), None)
     return Change(kind="replaced" if old and new else "retracted" if old else "added", person=person, old=old, new=new)

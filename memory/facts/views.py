@@ -1,4 +1,4 @@
-"""How a fact looks from a room, and at a moment."""
+"""Narrows a fact to what one room may see of it, or to what it is at one moment."""
 
 from datetime import datetime
 from typing import Any
@@ -15,7 +15,7 @@ def claim_of(fact: Claim) -> Claim:
 
 
 def seen_from(fact: Fact, room: str | None) -> Fact:
-    """The fact without anything that was said elsewhere."""
+    """Returns the fact without anything that was said outside `room`. With no room, it is returned whole."""
     if room is None:
         return fact
     sources = tuple(source for source in fact.sources if source.room == room)
@@ -35,16 +35,16 @@ def seen_from(fact: Fact, room: str | None) -> Fact:
     )
 
 
-def told(change: Change, room: str | None) -> Change:
-    """The change as `room` may hear it, if it sees every fact in it. Otherwise it is for the person alone."""
+def change_seen_from(change: Change, room: str | None) -> Change:
+    """Returns the change as `room` may hear it. If the room cannot see every fact in it, it is for the person alone."""
     if room and not all(room in fact.rooms for fact in (change.old, change.new) if fact):
         room = None
 
-    def shown(fact: Fact) -> Fact:
+    def narrowed(fact: Fact) -> Fact:
         # Someone else's fact is a room's common one, and its owner may have said more about it in private.
         return seen_from(fact, room if room or fact.person == change.person else _where_said(fact))
 
-    old, new = (fact and shown(fact) for fact in (change.old, change.new))
+    old, new = (fact and narrowed(fact) for fact in (change.old, change.new))
     question = change.question and change.question.model_copy(update={"old": old, "new": new, "room": room})
     return change.model_copy(update={"old": old, "new": new, "question": question, "room": room})
 

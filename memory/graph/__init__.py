@@ -11,7 +11,7 @@ from datetime import datetime
 
 from memory.encoder import Encoder
 from memory.facts.repository import FactRepository
-from memory.graph.entities import Node, labels_to_embed, named, resolve
+from memory.graph.entities import Node, labels_to_embed, nodes_named, resolve
 from memory.messages.log import Log
 from memory.scope import Scope
 from memory.types import Entry, Fact, Record
@@ -38,7 +38,7 @@ class Graph:
         self._encoder = encoder
 
     async def nodes(self, scope: Scope, name: str | None = None) -> list[Node]:
-        """Every entity, or those that a text names. "Sam" gives both Sams, and "my brother Sam" one."""
+        """Returns every entity, or those that a text names. "Sam" gives both Sams, and "my brother Sam" gives one."""
         facts = await self._fact_repository.read(
             {**scope.visible(), "entities.0": {"$exists": True}}, [("valid_from", -1)], _MAX_FACTS
         )
@@ -48,38 +48,47 @@ class Graph:
         vectors = await self._encoder.embed(labels)
         meanings = {} if vectors is None else dict(zip(labels, vectors, strict=True))
         nodes = await asyncio.to_thread(resolve, facts[::-1], meanings)
-        return nodes if name is None else named(nodes, name)
+        return nodes if name is None else nodes_named(nodes, name)
 
     async def around(self, scope: Scope, name: str, hops: int = 1, at: datetime | None = None) -> list[Edge]:
-        """What surrounds X, nearest first: now, or at a moment."""
+        """Returns the edges within some hops of a named entity, nearest first, now or `at` a moment."""
         nodes = await self.nodes(scope)
         mentioned: dict[str, list[Node]] = defaultdict(list)
         for node in nodes:
             for fact in node.facts:
                 mentioned[fact.version].append(node)
         reached: dict[str, Fact] = {}
-        frontier = named(nodes, name)
+        frontier = nodes_named(nodes, name)
         for _ in range(min(hops, _MAX_HOPS)):
-            new = {f.version: f for node in frontier for f in node.facts if f.version not in reached and _holds(f, at)}
+            new = {
+                fact.version: fact
+                for node in frontier
+                for fact in node.facts
+                if fact.version not in reached and _holds(fact, at)
+            }
             reached |= new
             frontier = list({id(node): node for version in new for node in mentioned[version]}.values())
         return [edge for version, fact in reached.items() for edge in _edges(fact, mentioned[version])]
 
     async def timeline(self, scope: Scope, name: str) -> list[Fact]:
-        """X's story: every version of every fact about it, by when it happened."""
+        """Returns every version of every fact about a named entity, in the order of events."""
         facts = {fact.version: fact for node in await self.nodes(scope, name) for fact in node.facts}
         return sorted(facts.values(), key=lambda fact: fact.event_at or fact.valid_from)
 
     async def evidence(self, scope: Scope, name: str) -> list[Entry]:
-        """The messages that all this rests on, oldest first."""
-        return await self._log.get(scope, {s.entry for fact in await self.timeline(scope, name) for s in fact.sources})
+        """Returns the messages that the entity's timeline came from, oldest first."""
+        return await self._log.get(
+            scope, {source.entry for fact in await self.timeline(scope, name) for source in fact.sources}
+        )
 
     async def similar(self, scope: Scope, name: str, limit: int = 5) -> list[Node]:
-        """What is like X: the entities of which most nearly the same is known."""
+        """Returns the entities whose facts are most like those of a named one."""
         nodes = await self.nodes(scope)
-        subjects = named(nodes, name)
+        subjects = nodes_named(nodes, name)
         others = [node for node in nodes if node not in subjects]
-        vectors = await self._encoder.embed([_portrait(subjects[0]) if subjects else name, *map(_portrait, others)])
+        vectors = await self._encoder.embed(
+            [_description(subjects[0]) if subjects else name, *map(_description, others)]
+        )
         if vectors is None:
             return []
         kinds = {node.kind for node in subjects if node.kind}
@@ -96,15 +105,15 @@ def _holds(fact: Fact, at: datetime | None) -> bool:
 
 
 def _edges(fact: Fact, nodes: Sequence[Node]) -> list[Edge]:
-    subject = next(iter(named(nodes, fact.subject)), None) if fact.subject != "self" else None
+    subject = next(iter(nodes_named(nodes, fact.subject)), None) if fact.subject != "self" else None
     targets = [node for node in nodes if node is not subject]
     source = subject.name if subject else fact.speaker or fact.person
     relation = fact.attribute or fact.event or "mentions"
     return [
         Edge(source=source, relation=relation, target=name, fact=fact)
-        for name in [n.name for n in targets] or [fact.value]
+        for name in [node.name for node in targets] or [fact.value]
     ]
 
 
-def _portrait(node: Node) -> str:
+def _description(node: Node) -> str:
     return " ".join([node.kind, node.role, *(fact.text for fact in node.facts[-4:])]).replace(node.name, "").strip()

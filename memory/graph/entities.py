@@ -25,7 +25,7 @@ class Node(Record):
     role: str = ""
     aliases: tuple[str, ...] = ()
     facts: tuple[Fact, ...] = ()
-    """Every version that mentions it, oldest first."""
+    """Every version of a fact that mentions the entity, oldest first."""
 
 
 @dataclass
@@ -38,7 +38,7 @@ class _Cluster:
 
 
 def labels_to_embed(facts: Sequence[Fact]) -> list[str]:
-    """Roles always; names only where both scripts occur."""
+    """Returns the roles, and also the names if some are Chinese and some are not."""
     entities = [entity for fact in facts for entity in fact.entities]
     names = {entity.name for entity in entities}
     return list(
@@ -79,40 +79,42 @@ def resolve(facts: Sequence[Fact], meanings: Mapping[str, Vectors]) -> list[Node
     ]
 
 
-def named(nodes: Sequence[Node], text: str) -> list[Node]:
-    """Those with the name itself come first, and then those that are spelt nearly so."""
-    said = set(terms(text))
+def nodes_named(nodes: Sequence[Node], text: str) -> list[Node]:
+    """Returns the nodes that a text names, exact names before near spellings. A role picks among namesakes."""
+    text_terms = set(terms(text))
 
     def occurs(label: str) -> bool:
         parts = set(terms(label))
-        return bool(parts) and (parts <= said or said <= parts)
+        return bool(parts) and (parts <= text_terms or text_terms <= parts)
 
-    by_name = [node for node in nodes if said and any(map(occurs, (node.name, *node.aliases)))]
+    by_name = [node for node in nodes if text_terms and any(map(occurs, (node.name, *node.aliases)))]
     by_name += [
         node
         for node in nodes
         if any(fuzz.ratio(fold(label), fold(text)) >= _MISSPELT for label in (node.name, *node.aliases))
         and node not in by_name
     ]
-    by_role = [node for node in nodes if said and node.role and set(terms(node.role)) <= said]
-    unmeant = {node.name for node in by_name if node in by_role}
-    return [node for node in by_name if node in by_role or node.name not in unmeant] or by_role
+    by_role = [node for node in nodes if text_terms and node.role and set(terms(node.role)) <= text_terms]
+    ambiguous = {node.name for node in by_name if node in by_role}
+    return [node for node in by_name if node in by_role or node.name not in ambiguous] or by_role
 
 
 def _aliases(names: Sequence[str], places: Collection[str], meanings: Mapping[str, Vectors]) -> dict[str, set[str]]:
-    """For each name, those that may be the same: typed without accents, shortened, or in the other script."""
+    """Maps each name to those that may be the same: typed without accents, shortened, or in the other script."""
     folded = [unaccented(fold(name)) for name in names]
     spelled: dict[str, list[int]] = defaultdict(list)
-    for place, name in enumerate(folded):
-        spelled[name].append(place)
+    for position, name in enumerate(folded):
+        spelled[name].append(position)
     pairs = [pair for same in spelled.values() for pair in combinations(same, 2)]
-    whole = {name: place for place, name in enumerate(folded)}
-    for place, name in enumerate(folded):
-        if (first := whole.get(name.partition(" ")[0])) is not None and names[place] not in places:
-            pairs.append((place, first))
+    whole = {name: position for position, name in enumerate(folded)}
+    for position, name in enumerate(folded):
+        if (first := whole.get(name.partition(" ")[0])) is not None and names[position] not in places:
+            pairs.append((position, first))
     # Embeddings tell that 北京 is Beijing, but within one script they would join Anna to Hannah.
-    known = [place for place, name in enumerate(names) if name in meanings]
-    chinese, other = ([place for place in known if has_chinese(names[place]) is script] for script in (True, False))
+    known = [position for position, name in enumerate(names) if name in meanings]
+    chinese, other = (
+        [position for position in known if has_chinese(names[position]) is script] for script in (True, False)
+    )
     if chinese and other:
         cosines = np.stack([meanings[names[a]] for a in chinese]) @ np.stack([meanings[names[b]] for b in other]).T
         pairs += [(chinese[a], other[b]) for a, b in np.argwhere(cosines >= _SAME_MEANING).tolist()]

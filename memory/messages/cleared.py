@@ -12,7 +12,7 @@ from memory.text.secrets import certain_secrets
 
 
 async def cleared_among(store: Store, scope: Scope, values: Collection[str]) -> tuple[str, ...]:
-    """Those of the values that were cleared in this place, or by this person. With no values, nothing is read."""
+    """Returns those of the values that were cleared in this place, or by this person."""
     if not values:
         return ()
     listing = {**within(*scope.filed_in), "cleared": {"$in": list(values)}}
@@ -21,5 +21,5 @@ async def cleared_among(store: Store, scope: Scope, values: Collection[str]) -> 
 
 
 async def cleared_in(store: Store, scope: Scope, texts: Iterable[str]) -> tuple[str, ...]:
-    """The cleared values that `redact` would otherwise take out of these texts."""
-    return await cleared_among(store, scope, {each.value for text in texts for each in certain_secrets(text)})
+    """Returns the cleared values that `redact` would otherwise take out of these texts."""
+    return await cleared_among(store, scope, {secret.value for text in texts for secret in certain_secrets(text)})

@@ -1,4 +1,4 @@
-"""Episodes: each finished stretch of talk, summed up, so that a prompt need not grow with the history."""
+"""Summarises each finished stretch of talk as an episode, so that a prompt need not grow with the history."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -19,7 +19,7 @@ from memory.types import STRETCH, Entry, Episode, new_id
 
 LONGEST = 24
 """Talk that runs on is cut after this many entries, about as many as leave the window."""
-_WORTH_A_MODEL = 8
+_FEWEST_ENTRIES_FOR_A_MODEL = 8
 _SUMMARY_CHARACTERS = 600
 _KEY_EVENTS = 5
 _AT_A_TIME = 1200
@@ -40,7 +40,7 @@ def episode_listing(episode: Episode, room: str | None) -> SearchDocument:
 
 
 def stretches(entries: Sequence[Entry], now: datetime) -> Iterator[list[Entry]]:
-    """The finished stretches in one conversation's entries."""
+    """Yields the finished stretches in one conversation's entries."""
     stretch: list[Entry] = []
     for entry in entries:
         if stretch and (entry.at - stretch[-1].at >= STRETCH or len(stretch) == LONGEST):
@@ -51,21 +51,25 @@ def stretches(entries: Sequence[Entry], now: datetime) -> Iterator[list[Entry]]:
         yield stretch
 
 
-def _is_in_words(entry: Entry) -> bool:
+def _is_persons_prose(entry: Entry) -> bool:
     return entry.role == "person" or (entry.role == "command" and not entry.text.startswith(("/", "[")))
 
 
 def main_sentences(entries: Sequence[Entry]) -> Summary:
-    """A summary with no model: the statements that share most with the rest of the talk, in their order."""
-    said = [
-        (entry.speaker, one[:200]) for entry in filter(_is_in_words, entries) for one in assertions(entry.text[:2000])
+    """Summarise without a model: pick the statements that share most words with the rest, and keep their order."""
+    statements = [
+        (entry.speaker, statement[:200])
+        for entry in filter(_is_persons_prose, entries)
+        for statement in assertions(entry.text[:2000])
     ]
-    usage = Counter(term for _, sentence in said for term in set(terms(sentence)))
+    usage = Counter(term for _, sentence in statements for term in set(terms(sentence)))
     chosen: list[tuple[str, str]] = []
-    for one in sorted(dict.fromkeys(said), key=lambda one: -sum(usage[term] ** 0.5 for term in set(terms(one[1])))):
-        if sum(len(speaker) + len(sentence) + 3 for speaker, sentence in [*chosen, one]) <= _SUMMARY_CHARACTERS:
-            chosen.append(one)
-    chosen.sort(key=said.index)
+    for statement in sorted(
+        dict.fromkeys(statements), key=lambda statement: -sum(usage[term] ** 0.5 for term in set(terms(statement[1])))
+    ):
+        if sum(len(speaker) + len(sentence) + 3 for speaker, sentence in [*chosen, statement]) <= _SUMMARY_CHARACTERS:
+            chosen.append(statement)
+    chosen.sort(key=statements.index)
     return Summary(text=" ".join(f"{speaker}: {sentence}" if speaker else sentence for speaker, sentence in chosen))
 
 
@@ -78,7 +82,7 @@ class Episodes:
     async def latest(
         self, scope: Scope, conversation: str, before: datetime | None = None, limit: int = 3
     ) -> list[Episode]:
-        """The last that began before a moment, oldest first."""
+        """Returns the last episodes that began before a moment, oldest first."""
         where = {
             **within(scope.space),
             "conversation": conversation,
@@ -127,7 +131,11 @@ class Episodes:
 
 async def _summarise(stretch: Sequence[Entry], summariser: Summariser | None) -> Summary:
     picked = main_sentences(stretch)
-    if summariser and len(stretch) >= _WORTH_A_MODEL and (any(map(_is_in_words, stretch)) or len(stretch) == LONGEST):
+    if (
+        summariser
+        and len(stretch) >= _FEWEST_ENTRIES_FOR_A_MODEL
+        and (any(map(_is_persons_prose, stretch)) or len(stretch) == LONGEST)
+    ):
         with suppress(ModelUnavailable):
             return await summariser.summarise(stretch) or picked
     return picked

@@ -11,7 +11,7 @@ from memory.storage.schema import LOG
 from memory.storage.store import Document, Store
 
 ACCOUNT = "account"
-"""In the `details` of an imported line: its speaker's account, where the export gives one."""
+"""This key in an imported line's `details` holds its speaker's account, if the export gives one."""
 _BATCH = 1000
 
 
@@ -29,7 +29,7 @@ class ImportedLines:
         self._entries = store[LOG]
 
     async def speakers(self, rooms: Sequence[str], accounts: Sequence[str]) -> list[ImportedSpeaker]:
-        """Those in the history of these rooms, and those with these accounts in any room's."""
+        """Returns the speakers in the history of these rooms, and those with these accounts in any room."""
         in_rooms = {"space": {"$in": list(map(room_space, rooms))}, "conversation": {"$regex": "^import:"}}
         where = {"$or": [in_rooms, {f"details.{ACCOUNT}": {"$in": list(accounts)}}], **_by_others()}
         fields = {"room": "$room", "name": "$speaker", "account": f"$details.{ACCOUNT}", "filed_under": "$person"}
@@ -39,10 +39,12 @@ class ImportedLines:
     async def assign(self, speaker: ImportedSpeaker, person: str) -> None:
         """File a speaker's lines under a person. They are still never learned from."""
         home = room_space(speaker.room)
-        said = {"speaker": speaker.name, f"details.{ACCOUNT}": speaker.account, "person": speaker.filed_under}
+        by_speaker = {"speaker": speaker.name, f"details.{ACCOUNT}": speaker.account, "person": speaker.filed_under}
 
         async def move_some() -> bool:
-            rows = await self._entries.find({"space": home, **said, **_by_others()}, {"_id": 0}, limit=_BATCH).to_list()
+            rows = await self._entries.find(
+                {"space": home, **by_speaker, **_by_others()}, {"_id": 0}, limit=_BATCH
+            ).to_list()
             if rows:
                 ids, filed = {"$in": [row["id"] for row in rows]}, {"space": person_space(person), "person": person}
                 await self._entries.delete_many({"space": person_space(speaker.filed_under), "id": ids})

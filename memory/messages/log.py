@@ -3,11 +3,11 @@
 import hashlib
 import time
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 
 from pymongo import UpdateOne
 
-from memory.clock import Clock
+from memory.clock import Clock, as_stored
 from memory.messages.cleared import cleared_among
 from memory.messages.retries import FACTS_RETRY, TRACKING_RETRY, Retries
 from memory.scope import Scope, person_space, room_space, within
@@ -22,7 +22,7 @@ from memory.types import Backlog, Entry, LogMessage
 
 WINDOW = 24  # the most messages that a prompt holds
 BY_A_PERSON = "by_a_person"
-"""In the `details` of an imported line that someone else wrote. It is searched as a message, but never learned from."""
+"""This key in `details` marks an imported line that someone else wrote. It is searched, but never learned from."""
 TALK = {"role": {"$in": ["person", "assistant"]}, "superseded": {"$ne": True}}
 # A command with no speaker is Kith's own note of where a document came from.
 _SEEN = {
@@ -35,12 +35,8 @@ NEWEST_FIRST = [("at", -1), ("order", -1)]
 
 
 def storable(text: str, cleared: Collection[str] = ()) -> str:
-    """Without secrets, and without the half characters that MongoDB refuses."""
+    """Returns the text without secrets, and without the unpaired surrogates that MongoDB refuses."""
     return redact(text.encode(errors="replace").decode(), cleared)
-
-
-def as_stored(moment: datetime) -> datetime:
-    return moment.astimezone(UTC).replace(microsecond=moment.microsecond // 1000 * 1000)
 
 
 def read_entry(document: Document) -> Entry:
@@ -84,7 +80,7 @@ class Log:
     async def edit(
         self, scope: Scope, conversation: str, message_id: str, text: str, cleared: Collection[str] = ()
     ) -> Entry | None:
-        """Log a new wording, which the next `learn` reads. None if the message is unknown or unchanged."""
+        """Log a new wording, which the next `learn` reads. Returns None if the message is unknown or unchanged."""
 
         async def work() -> Entry | None:
             where = {**scope.own(), "room": scope.room, "conversation": conversation, "message_id": message_id}
@@ -111,52 +107,52 @@ class Log:
             await self._entries.update_many({"space": scope.space, "id": {"$in": list(ids)}}, update)
 
     async def cleared(self, scope: Scope, values: Collection[str]) -> tuple[str, ...]:
-        """Those of these values that are known here to be no secret. See `LogMessage.cleared`."""
+        """Returns those of the values that are known here to be no secret. See `LogMessage.cleared`."""
         return await cleared_among(self._store, scope, values)
 
     async def move_conversation(self, scope: Scope, old: str, new: str) -> None:
-        """Two ids have turned out to name one conversation."""
+        """Move messages and episodes to another conversation id, when two ids turn out to name one conversation."""
         for collection in (LOG, EPISODES):
             await self._store[collection].update_many(
                 {"space": scope.space, "conversation": old}, {"$set": {"conversation": new}}
             )
 
     def id_of(self, scope: Scope, message: LogMessage) -> str:
-        """The id that `observe` gives this message."""
+        """Returns the id that `observe` gives this message."""
         return _entry_id(scope, message, 0)
 
     async def of_message(self, scope: Scope, conversation: str | None, message_id: str) -> list[Entry]:
-        """Every wording of a platform's message, whoever said it in this place. None is any conversation."""
+        """Returns every wording of a platform's message in this place, whoever sent it. None means any conversation."""
         where = {**scope.here(), "message_id": message_id} | ({"conversation": conversation} if conversation else {})
         return [read_entry(document) async for document in self._entries.find(where)]
 
     async def overheard(
         self, room: str, *, before: datetime | None = None, person: str | None = None, limit: int = 0
     ) -> list[str]:
-        """The ids of a room's messages that were not addressed to Kith, oldest first."""
+        """Returns the ids of a room's messages that were not addressed to Kith, oldest first."""
         where: Document = {"space": room_space(room), "addressed": False}
         where |= ({"at": {"$lt": before}} if before else {}) | ({"person": person} if person else {})
         return [row["id"] async for row in self._entries.find(where, {"id": 1}, sort=[("at", 1)], limit=limit)]
 
     async def recent(self, scope: Scope, conversation: str, limit: int = 20) -> list[Entry]:
-        """The latest messages and replies, oldest first."""
+        """Returns the latest messages and replies, oldest first."""
         return await self.before(scope, conversation, None, limit)
 
     async def before(self, scope: Scope, conversation: str, moment: datetime | None, limit: int) -> list[Entry]:
         return await self._latest(scope, conversation, TALK | ({"at": {"$lt": moment}} if moment else {}), limit)
 
     async def window(self, scope: Scope, conversation: str, limit: int = WINDOW) -> list[Entry]:
-        """The end of the conversation as people saw it, with commands and notices, oldest first."""
+        """Returns the end of the conversation as people saw it, with commands and notices, oldest first."""
         return await self._latest(scope, conversation, _SEEN, limit)
 
     async def get(self, scope: Scope, ids: Collection[str]) -> list[Entry]:
-        """Those of these entries that are visible here, oldest first."""
+        """Returns those of these entries that are visible here, oldest first."""
         where = {**scope.visible(), "id": {"$in": list(ids)}, "erased": None}
         documents = await self._entries.find(where, sort=[("at", 1), ("order", 1)]).to_list()
         return list({document["id"]: read_entry(document) for document in documents}.values())
 
     async def missing(self, scope: Scope, messages: Sequence[LogMessage]) -> list[LogMessage]:
-        """Those that have never been logged here. One that was erased has been."""
+        """Returns the messages that have never been logged here. An erased message counts as logged."""
         by_id = {_entry_id(scope, message, 0): message for message in messages}
         known = set(await distinct(self._entries, "id", {**within(scope.space), "id": {"$in": list(by_id)}}))
         return [message for id, message in by_id.items() if id not in known]
@@ -177,13 +173,13 @@ class Log:
         return Backlog.model_validate(rows[0] if rows else {})
 
     async def next_in_backlog(self, scope: Scope) -> str | None:
-        """A conversation that has some of it. One whose messages have all been set aside comes last."""
+        """Returns a conversation with unread imported messages. One whose messages are all set aside comes last."""
         unread, due = _unread_imports(scope), Retries(self._store, self._clock, FACTS_RETRY).due()
         waiting = await self._entries.find_one(unread | due) or await self._entries.find_one(unread)
         return waiting["conversation"] if waiting else None
 
     async def rooms_of(self, person: str) -> list[str]:
-        """The rooms that a person has spoken in."""
+        """Returns the rooms that a person has spoken in."""
         return sorted(room for room in await distinct(self._entries, "room", within(person_space(person))) if room)
 
     async def _latest(self, scope: Scope, conversation: str, kinds: Mapping[str, object], limit: int) -> list[Entry]:
@@ -201,18 +197,20 @@ class Log:
         return message.model_copy(update={"shown": tuple(entry.id for entry in window)})
 
     async def _entry(self, scope: Scope, message: LogMessage, edit: int = 0) -> Entry:
-        undecided = {each.value for each in certain_secrets(message.text, message.cleared)}
+        undecided = {secret.value for secret in certain_secrets(message.text, message.cleared)}
         cleared = (
             *(value for value in message.cleared if value in message.text),
             *await self.cleared(scope, undecided),
         )
-        details = {name: storable(v) if isinstance(v, str) else v for name, v in message.details.items()}
+        details = {
+            name: storable(detail) if isinstance(detail, str) else detail for name, detail in message.details.items()
+        }
         given = {name: getattr(message, name) for name in LogMessage.model_fields}
-        settled: Document = {"text": storable(message.text, cleared), "cleared": cleared, "details": details}
-        settled["untrusted"] = message.untrusted or f"{FORWARDED}\n" in message.text
-        settled["at"] = as_stored(message.at or self._clock.now())
+        computed: Document = {"text": storable(message.text, cleared), "cleared": cleared, "details": details}
+        computed["untrusted"] = message.untrusted or f"{FORWARDED}\n" in message.text
+        computed["at"] = as_stored(message.at or self._clock.now())
         entry_id = _entry_id(scope, message, edit)
-        return Entry(**given | settled, id=entry_id, person=scope.person, room=scope.room, edit=edit)
+        return Entry(**given | computed, id=entry_id, person=scope.person, room=scope.room, edit=edit)
 
     async def _append(self, scope: Scope, entries: Sequence[Entry]) -> list[Entry]:
         start = time.time_ns()  # only to keep the order of entries that the clock does not tell apart
@@ -254,7 +252,7 @@ def _entry_id(scope: Scope, message: LogMessage, edit: int) -> str:
 
 
 def document_mark(document: str, saved_at: datetime) -> str:
-    """The id of the blank entry that an erased document leaves. Saved again, it is another document."""
+    """Returns the id of the empty entry that an erased document leaves. Saving the document again gives another id."""
     return _hashed(document, as_stored(saved_at).isoformat())
 
 
@@ -267,7 +265,7 @@ def _unread_imports(scope: Scope) -> Document:
 
 
 def is_worth_reading(entry: Entry) -> bool:
-    """Every message that has words is, except a wish about style, which was learned as it was logged."""
+    """A person's message is read if it has words, unless it is only a style preference, which is stored at once."""
     return entry.role == "person" and bool(entry.edit or (RUN.search(entry.text) and not is_only_wish(entry.text)))
 
 
@@ -275,14 +273,14 @@ def stored_entry(entry: Entry, order: int) -> Document:
     return {**entry.model_dump(exclude_defaults=True), "role": entry.role, "order": order}
 
 
-def _stored(entry: Entry, order: int, at_home: bool) -> Document:
-    """Only the copy in the place where it was said has `shown`, and the marks of work still to be done."""
-    document = stored_entry(entry if at_home else entry.model_copy(update={"shown": (), "recalled": ()}), order)
+def _stored(entry: Entry, order: int, is_original: bool) -> Document:
+    """Only the original, in the place where the message was sent, has `shown` and the marks of work to do."""
+    document = stored_entry(entry if is_original else entry.model_copy(update={"shown": (), "recalled": ()}), order)
     is_seen = entry.role in ("person", "assistant", "notice") or (entry.role == "command" and entry.speaker)
-    if at_home and is_seen and not entry.imported:
+    if is_original and is_seen and not entry.imported:
         document["unsummarised"] = True
-    if at_home and is_worth_reading(entry):
+    if is_original and is_worth_reading(entry):
         document["unread"] = True
-    if at_home and entry.role == "person" and entry.room and not entry.imported:
+    if is_original and entry.role == "person" and entry.room and not entry.imported:
         document["untracked"] = True
     return document

@@ -1,4 +1,4 @@
-"""Turns the text that a person saved into a page's lines, each of which keeps what it rests on. Pure functions."""
+"""Turns the text that a person saved into a page's lines, each of which keeps its sources. All functions are pure."""
 
 import re
 from collections import defaultdict, deque
@@ -22,15 +22,15 @@ class Written:
     text: str
     replaces: PageLine | None
     said: str = ""
-    """What it states, where the text has only part of that."""
+    """The whole statement, if `text` holds only part of it."""
     shown: tuple[str, ...] = ()
-    """What it was copied from."""
+    """The ids of the sources that the line was copied from."""
 
 
 def statement(text: str) -> str:
-    """What a line says, without its bullet, links and evidence. Nothing for a heading or a bare link."""
-    said = _EVIDENCE.sub("", _BULLET.sub("", text.strip()))
-    return "" if said.startswith("#") or not re.search(r"\w", _LINK.sub("", said)) else _LINK.sub(r"\1", said)
+    """Returns what a line says, without its bullet, links and evidence. A heading or a bare link says nothing."""
+    content = _EVIDENCE.sub("", _BULLET.sub("", text.strip()))
+    return "" if content.startswith("#") or not re.search(r"\w", _LINK.sub("", content)) else _LINK.sub(r"\1", content)
 
 
 def evidence_of(text: str) -> str:
@@ -39,22 +39,22 @@ def evidence_of(text: str) -> str:
 
 
 def fact_of(line: PageLine) -> str | None:
-    """The id of what a claim states. A sentence of prose may join several facts, so it has none."""
+    """Returns the id of the fact that a line states. A sentence of prose may join several facts, so it gives None."""
     if line.key.startswith(CORRECTS):
         return line.key.removeprefix(CORRECTS)
     return line.derived_from[0] if line.derived_from and not (line.own or line.key) else None
 
 
 def code_lines(texts: Sequence[str]) -> set[int]:
-    """The places of the lines that Markdown takes for code."""
+    """Returns the positions of the lines that Markdown takes for code."""
     from markdown_it import MarkdownIt
 
     tokens = MarkdownIt().disable("inline").parse("\n".join(texts))
-    return {at for one in tokens if one.type in ("fence", "code_block") and one.map for at in range(*one.map)}
+    return {at for token in tokens if token.type in ("fence", "code_block") and token.map for at in range(*token.map)}
 
 
 def merged(base: str, edited: str, current: str) -> tuple[str, bool]:
-    """The text to store, and whether the edit clashes with what has changed since it began from `base`."""
+    """Returns the text to store, and whether the edit clashes with what has changed since it began from `base`."""
     base, edited = with_unix_newlines(base), with_unix_newlines(edited)
     if split_lines(current) in (split_lines(base), split_lines(edited)):
         return edited, False
@@ -72,7 +72,7 @@ def matched(lines: Sequence[PageLine], text: str) -> tuple[list[PageLine | Writt
     unused = defaultdict[str, deque[PageLine]](deque)
     for line in lines:
         unused[line.text].append(line)
-    found = [unused[one].popleft() if unused[one] else one for one in split_lines(text)]
+    found = [unused[line].popleft() if unused[line] else line for line in split_lines(text)]
     gone = [line for same in unused.values() for line in same]
     claims = defaultdict[str, list[PageLine]](list)
     for line in gone:
@@ -80,11 +80,11 @@ def matched(lines: Sequence[PageLine], text: str) -> tuple[list[PageLine | Writt
             claims[evidence_of(line.text)].append(line)
 
     def written(new: str) -> Written:
-        """Its evidence tells which claim a line rewords. Any other line is a new statement, however alike."""
+        """A line's evidence tells which claim it rewords. Any other line is a new statement, however alike."""
         same_evidence = claims[evidence_of(new)]
         old = max(same_evidence, key=lambda line: fuzz.ratio(statement(line.text), statement(new)), default=None)
         if old:
             same_evidence.remove(old)
         return Written(new, old)
 
-    return [written(one) if isinstance(one, str) else one for one in found], gone
+    return [written(line) if isinstance(line, str) else line for line in found], gone

@@ -19,16 +19,21 @@ _BRANCH = "refs/heads/main"
 
 
 class State(BaseModel):
-    """What was last written here. An edit is a difference from this, never from the database."""
+    """What Kith last wrote to the folder. An edit is a difference from this, never from the database."""
 
     space: str
     mark: str | None = None
+    """The space's token at the time, which changes with every commit of its pages."""
     epoch: str | None = None
+    """This token changes when history is rewritten, as by an erasure. The repository is then built afresh."""
     last: str | None = None
+    """The id of the last revision that was written."""
     order: int = 0
     head: str | None = None
     blobs: dict[str, str] = {}
+    """Git's id of the content of each file, by path."""
     writing: bool = False
+    """A write has begun and not finished, so the files cannot be trusted."""
 
 
 class Repository:

@@ -31,8 +31,8 @@ def merge_lines(base: Sequence[str], edited: Sequence[str], current: Sequence[st
     merged, pieces = list[str | Clash](), _CONFLICT.split(marked)
     for agreed, ours, theirs in zip_longest(pieces[::3], pieces[1::3], pieces[2::3], fillvalue=""):
         merged += [texts[int(number)] for number in agreed.split()]
-        for one, other in _aligned(ours.split(), theirs.split()):
-            merged += kept(one) if one == other else [Clash(kept(one), kept(other))]
+        for our_lines, their_lines in _aligned(ours.split(), theirs.split()):
+            merged += kept(our_lines) if our_lines == their_lines else [Clash(kept(our_lines), kept(their_lines))]
     return merged
 
 

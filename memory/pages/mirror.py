@@ -13,7 +13,7 @@ from memory.storage.schema import REVISIONS, SPACES
 from memory.storage.store import Store
 
 OnEdit = Callable[[str, str, str, bytes], Awaitable[bool | None]]
-"""Is given the space, the path, the text that the person started from, and the file as they saved it.
+"""This callback gets the space, the path, the text that the person started from, and the file as they saved it.
 
 It returns False to refuse the edit, and the file is then left as it is.
 """
@@ -32,44 +32,48 @@ class Mirror:
         return Repository.of(self.root, space).folder
 
     async def sync(self, space: str) -> None:
-        """Not for use in a transaction."""
+        """Hand over a space's edited files, and then bring its folder up to date. Do not call it in a transaction."""
         await asyncio.to_thread(self.root.mkdir, mode=0o700, parents=True, exist_ok=True)
         async with self._lock, AsyncFileLock(self.root / ".lock"):  # other processes may share this disk
             await self._sync(space, Repository.of(self.root, space))
 
     async def sync_changed(self, touched: frozenset[str] = frozenset()) -> None:
-        """Every repository here that is behind the database, and those whose folders are named."""
+        """Sync every repository that is behind the database, and those whose folders are in `touched`."""
 
         def states() -> dict[str, State]:
             return {folder.name: state for folder in self.root.glob("*-*") if (state := Repository(folder).state())}
 
-        if held := await asyncio.to_thread(states):
-            rows = self._store[SPACES].find(within(*(state.space for state in held.values())), {"space": 1, "pages": 1})
+        if by_folder := await asyncio.to_thread(states):
+            rows = self._store[SPACES].find(
+                within(*(state.space for state in by_folder.values())), {"space": 1, "pages": 1}
+            )
             marks = {row["space"]: row.get("pages") async for row in rows}
-            for name, state in held.items():
+            for name, state in by_folder.items():
                 if name in touched or state.writing or state.mark != marks.get(state.space):
                     await self.sync(state.space)
 
     async def _sync(self, space: str, repository: Repository) -> None:
         state, revisions = await asyncio.to_thread(repository.state), self._store[REVISIONS]
         edits = await asyncio.to_thread(repository.edits, state) if state else None
-        taken = [edit[0] for edit in edits or () if await self._on_edit(space, *edit) is not False]
+        accepted = [edit[0] for edit in edits or () if await self._on_edit(space, *edit) is not False]
         marks = await self._store[SPACES].find_one({"space": space}) or {}
         if not await revisions.find_one({"space": space}, {"_id": 1}):
             return await asyncio.to_thread(repository.remove)
-        follows = state and await revisions.find_one({"space": space, "order": state.order, "id": state.last})
-        if state is None or edits is None or not follows or state.epoch != marks.get("pages_epoch"):
+        history_matches = state and await revisions.find_one({"space": space, "order": state.order, "id": state.last})
+        if state is None or edits is None or not history_matches or state.epoch != marks.get("pages_epoch"):
             await asyncio.to_thread(repository.clear, state)
             state = State(space=space, epoch=marks.get("pages_epoch"))
         elif (
-            state.mark == marks.get("pages") and not taken and await asyncio.to_thread(repository.has_all_files, state)
+            state.mark == marks.get("pages")
+            and not accepted
+            and await asyncio.to_thread(repository.has_all_files, state)
         ):
             return None
         batch = list[Revision]()
         async for row in revisions.find({"space": space, "order": {"$gt": state.order}}, sort=[("order", 1)]):
             if len(batch) >= _BATCH and row["commit"] != batch[-1].commit:
-                await asyncio.to_thread(repository.write, state, batch, taken)
+                await asyncio.to_thread(repository.write, state, batch, accepted)
                 batch = []
             batch.append(Revision.model_validate(row))
         state.mark = marks.get("pages")
-        return await asyncio.to_thread(repository.write, state, batch, taken)
+        return await asyncio.to_thread(repository.write, state, batch, accepted)

@@ -1,4 +1,4 @@
-"""Keeping pages in step with what they rest on. Each function runs in its caller's transaction."""
+"""Keeps pages in step with the sources of their lines. Each function runs in its caller's transaction."""
 
 from collections.abc import Callable, Collection, Sequence
 
@@ -10,30 +10,30 @@ from memory.types import new_id
 
 
 async def scrub(store: Store, spaces: Sequence[str], ids: Collection[str]) -> None:
-    """Take the lines that rest on any of these out of every revision."""
+    """Remove the lines that are derived from any of these ids, in every revision."""
     await remove_lines(store, spaces, {"rests_on": {"$in": list(ids)}})
 
 
-async def remove_lines(store: Store, spaces: Sequence[str], going: Document) -> None:
-    """Take the lines that match out of every revision. One left with only headings is emptied."""
-    touched = {**within(*spaces), "lines": {"$elemMatch": going}}
+async def remove_lines(store: Store, spaces: Sequence[str], line_filter: Document) -> None:
+    """Remove the lines that match a filter, in every revision. A page left with only headings is emptied."""
+    touched = {**within(*spaces), "lines": {"$elemMatch": line_filter}}
     for space in await distinct(store[REVISIONS], "space", touched):
         here = {**touched, "space": space}
-        # A link that rested on one claim may be borne out by another, so the rest is published again.
+        # A link that came from one claim may be supported by another, so the rest is published again.
         rest = [id async for row in store[PAGES].find(here) for id in Page.model_validate(row).derived_from]
         paths = await distinct(store[REVISIONS], "path", here)
         for collection in (PAGES, REVISIONS):
-            hit = await distinct(store[collection], "id", here)
-            await store[collection].update_many(here, {"$pull": {"lines": going}})
+            page_ids = await distinct(store[collection], "id", here)
+            await store[collection].update_many(here, {"$pull": {"lines": line_filter}})
             content = [{"rests_on.0": {"$exists": True}}, {"own": True, "text": {"$ne": ""}}]
-            bare = {"lines": {"$not": {"$elemMatch": {"$or": content}}}}
+            without_content = {"lines": {"$not": {"$elemMatch": {"$or": content}}}}
             emptied = {"$set": {"lines": [], "about": ""}}
-            await store[collection].update_many({"space": space, "id": {"$in": hit}, **bare}, emptied)
+            await store[collection].update_many({"space": space, "id": {"$in": page_ids}, **without_content}, emptied)
         for path in paths:  # an empty revision would still give the page's name away
-            named = {"space": space, "path": path}
-            if not await store[REVISIONS].find_one({**named, "lines.0": {"$exists": True}}):
-                await store[REVISIONS].delete_many(named)
-                await store[PAGES].delete_many(named)
+            at_path = {"space": space, "path": path}
+            if not await store[REVISIONS].find_one({**at_path, "lines.0": {"$exists": True}}):
+                await store[REVISIONS].delete_many(at_path)
+                await store[PAGES].delete_many(at_path)
         for collection in (FACTS, DOCUMENTS):
             await store[collection].update_many({"space": space, "id": {"$in": rest}}, {"$set": {"dream_at": DUE}})
         await rewrite_history(store, space)
@@ -54,13 +54,13 @@ async def reword_lines(
 
 
 async def rewrite_history(store: Store, space: str) -> None:
-    """Every mirror of this space is built afresh."""
+    """Have every Git folder of this space built afresh, so that its history keeps no removed line."""
     marks = {"pages": new_id(), "pages_epoch": new_id()}
     await store[SPACES].update_one({"space": space}, {"$set": marks}, upsert=True)
 
 
 async def outdate(store: Store, ended: Sequence[tuple[str, str]]) -> None:
-    """A fact that has ended (space, version) leaves the prompt at once, though its line waits for a dream."""
+    """Keep ended facts, given as (space, version), out of the prompt until a dream removes their lines."""
     if ended:
         spaces, versions = {space for space, _ in ended}, [version_key(version) for _, version in ended]
         where = {**within(*spaces), "id": page_id(MEMORY), "lines.rests_on": {"$in": versions}}
@@ -68,6 +68,6 @@ async def outdate(store: Store, ended: Sequence[tuple[str, str]]) -> None:
 
 
 async def keep_deleted(store: Store, spaces: Collection[str], old: str, new: str) -> None:
-    """Where a person has deleted the line of one version of a fact, that of another version stays out too."""
+    """Where a person has deleted the line of version `old` of a fact, keep the line of version `new` out too."""
     where = {**within(*spaces), "deleted": version_key(old)}
     await store[PAGES].update_many(where, {"$addToSet": {"deleted": version_key(new)}})

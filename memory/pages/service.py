@@ -28,7 +28,7 @@ _LAYOUT = {"edited", "deleted", "final_newline"}
 
 
 def difference(old: Page | None, new: Page) -> list[str]:
-    """The lines that went and came, after a minus or a plus."""
+    """Returns the removed and the added lines, each after a minus or a plus."""
     lines = list(unified_diff(split_lines(old.text if old else ""), split_lines(new.text), n=0, lineterm=""))
     return [line for line in lines[2:] if not line.startswith("@@") and line[1:].strip()]
 
@@ -52,43 +52,40 @@ class Pages:
         self._revisions = store[REVISIONS]
 
     def mirror(self, root: Path, on_edit: OnEdit) -> Mirror:
-        """Keeps a Git folder of each space's pages under `root`."""
+        """Returns a `Mirror`, which keeps a Git folder of each space's pages under `root`."""
         return Mirror(self._store, root, on_edit)
 
     async def get(self, scope: Scope, path: str) -> Page | None:
         return next(iter(await self.some(scope, [path])), None)
 
     async def some(
-        self, scope: Scope, paths: Collection[str], resting_on: Collection[str] = (), *, deleted: bool = False
+        self, scope: Scope, paths: Collection[str], derived_from: Collection[str] = (), *, deleted: bool = False
     ) -> Sequence[Page]:
-        """The pages at these paths, and those with a line that rests on one of these ids."""
+        """Returns the pages at these paths, and those with a line that is derived from one of these ids."""
         here = within(scope.space)
-        either = [{**here, "id": {"$in": [*map(page_id, paths)]}}, {**here, "lines.rests_on": {"$in": [*resting_on]}}]
+        either = [{**here, "id": {"$in": [*map(page_id, paths)]}}, {**here, "lines.rests_on": {"$in": [*derived_from]}}]
         return await self._read({**here, "$or": either} | ({} if deleted else _WRITTEN))
 
     async def note(self, scope: Scope, title: str) -> Page:
-        """The note with this title. It has no lines if there is none yet.
+        """Returns the note with this title. It has no lines if there is none yet.
 
         A note's heading has its whole title, which the name of its file may not have.
         """
         title = " ".join(title.split())
-        names = [
-            file_name(title),
-            title,
-            file_name(f"{title} {title_hash(title)}"),
-        ]  # the second is a file made by hand
+        # The second name is that of a file which a person made by hand.
+        names = [file_name(title), title, file_name(f"{title} {title_hash(title)}")]
         paths = [f"notes/{name}.md" for name in names]
-        held = {page_id(page.path): page for page in await self.some(scope, paths)}
-        for page in filter(None, (held.get(page_id(path)) for path in paths)):
+        existing = {page_id(page.path): page for page in await self.some(scope, paths)}
+        for page in filter(None, (existing.get(page_id(path)) for path in paths)):
             if page.lines[0].key != "#" or fold(page.lines[0].text).split()[1:] == fold(title).split():
                 return page
         headed = await self._read(
             {**within(scope.space), "kind": "note", "lines.0.key": "#", "lines.0.text": f"# {title}"}
         )
-        return headed[0] if headed else Page(path=paths[2] if page_id(paths[0]) in held else paths[0])
+        return headed[0] if headed else Page(path=paths[2] if page_id(paths[0]) in existing else paths[0])
 
     async def look_up(self, scope: Scope, words: str, *, deleted: bool = False) -> LookupResult[Page]:
-        """The pages that have this path or this title. They come without their lines."""
+        """Returns the pages that have this path or this title, without their lines."""
         where = within(scope.space) | ({} if deleted else _WRITTEN)
         return pages_named(words, [Page(path=path) for path in await distinct(self._pages, "path", where)])
 
@@ -104,14 +101,14 @@ class Pages:
     async def history(
         self, scope: Scope, path: str | None = None, limit: int = 100, *, up_to: int | None = None
     ) -> Sequence[Revision]:
-        """Of one page, or of all. Newest first. `up_to` is the latest version that is wanted."""
+        """Returns the revisions of one page or of all, newest first. `up_to` is the latest version that is wanted."""
         where = within(scope.space) | ({"page": page_id(path)} if path else {})
         where |= {"version": {"$lte": up_to}} if up_to else {}
         rows = self._revisions.find(where, sort=[("order", -1)], limit=limit)
         return [Revision.model_validate(row) async for row in rows]
 
     async def as_of(self, scope: Scope, folder: str, revision: Revision) -> Sequence[Revision]:
-        """The pages in a folder as they were when that revision was made, in the order that they were written."""
+        """Returns the pages in a folder as they were when a revision was made, in the order that they were written."""
         where = {**within(scope.space), "page": _under(folder), "order": {"$lte": revision.order}}
         rows = await self._revisions.find(where, sort=[("order", -1)]).to_list()
         latest = sorted({row["page"]: row for row in reversed(rows)}.values(), key=lambda row: row["order"])
@@ -127,24 +124,24 @@ class Pages:
 
         async def work() -> Sequence[Revision]:
             where = {"space": scope.space, "id": {"$in": [page_id(page.path) for page in pages]}}
-            held = {row["id"]: Page.model_validate(row) async for row in self._pages.find(where)}
+            existing = {row["id"]: Page.model_validate(row) async for row in self._pages.find(where)}
             erased = await self._erased(scope, pages)
             revisions, start = list[Revision](), time.time_ns()
             for page in pages:
-                old = held.get(page_id(page.path)) or Page(path=page.path)
-                # A line that is stored already has outlived its message, and so has one of an earlier revision.
+                old = existing.get(page_id(page.path)) or Page(path=page.path)
+                # A new line from an erased message is dropped. One that is stored already stays.
                 stored = page.lines if isinstance(page, Revision) else old.lines
                 kept = [line for line in page.lines if erased.isdisjoint(line.derived_from) or line in stored]
                 # A secret that the page holds already was cleared, though perhaps by a message that has gone since.
-                cleared = [each.value for each in certain_secrets(old.text)]
+                cleared = [secret.value for secret in certain_secrets(old.text)]
                 cleared += await cleared_in(self._store, scope, (line.text for line in kept))
                 lines = tuple(line.model_copy(update={"text": storable(line.text, cleared)}) for line in kept)
                 if lines != old.lines or (lines and page.final_newline != old.final_newline):
                     about = storable(page.about, cleared) if lines else ""
                     fields = {"lines": lines, "about": about, "version": old.version + 1, **common}
                     fields |= page.model_dump(include=_LAYOUT)
-                    own = {"id": new_id(), "order": start + len(revisions), "at": self._clock.now()}
-                    revisions.append(Revision.model_validate({"path": old.path, **fields, **own}))
+                    identity = {"id": new_id(), "order": start + len(revisions), "at": self._clock.now()}
+                    revisions.append(Revision.model_validate({"path": old.path, **fields, **identity}))
             await self.append(scope.space, revisions)
             return revisions
 
@@ -155,7 +152,8 @@ class Pages:
         if not revisions:
             return
         rows = [
-            {"space": space, "page": page_id(one.path), **one.model_dump(exclude_defaults=True)} for one in revisions
+            {"space": space, "page": page_id(revision.path), **revision.model_dump(exclude_defaults=True)}
+            for revision in revisions
         ]
         await self._revisions.insert_many(rows)
         await self._pages.bulk_write(
@@ -163,18 +161,18 @@ class Pages:
                 UpdateOne(
                     {"space": space, "id": row["page"]},
                     {
-                        "$set": one.model_dump(include={"path", "about", "version", "outdated", *_LAYOUT})
-                        | {"lines": row.get("lines", []), "kind": one.kind}
+                        "$set": revision.model_dump(include={"path", "about", "version", "outdated", *_LAYOUT})
+                        | {"lines": row.get("lines", []), "kind": revision.kind}
                     },
                     upsert=True,
                 )
-                for one, row in zip(revisions, rows, strict=True)
+                for revision, row in zip(revisions, rows, strict=True)
             ]
         )
         await self._store[SPACES].update_one({"space": space}, {"$set": {"pages": new_id()}}, upsert=True)
 
     async def earlier(self, scope: Scope, path: str, version: int | None = None) -> Revision:
-        """That version of a page: by default, the last one whose text was different. Raises `NotFound`."""
+        """Returns a version of a page: by default, the last one whose text was different. Raises `NotFound`."""
         where = {**within(scope.space), "page": page_id(path)} | ({} if version is None else {"version": version})
         text = None
         async for row in self._revisions.find(where, sort=[("order", -1)]):
@@ -197,17 +195,17 @@ class Pages:
         await self._pages.update_one(where, {"$inc": {f"tally.{page.version}/{what}": 1}})
 
     async def is_time_for(self, scope: Scope, chore: str, every: timedelta) -> bool:
-        """True at most once in that time, for each space. Not for use in a transaction."""
+        """Returns True at most once in `every`, for each space and chore. Do not call it in a transaction."""
         now, field = self._clock.now(), f"chores.{chore}"
-        rested = {"space": scope.space, field: {"$not": {"$gt": now - every}}}
+        not_recently = {"space": scope.space, field: {"$not": {"$gt": now - every}}}
         try:
-            await self._store[SPACES].update_one(rested, {"$set": {field: now}}, upsert=True)
+            await self._store[SPACES].update_one(not_recently, {"$set": {field: now}}, upsert=True)
         except DuplicateKeyError:
             return False
         return True
 
     async def list(self, scope: Scope, folder: str = "") -> Sequence[Page]:
-        """By path. `folder` is one such as "wiki", "notes" or "skills/haiku"."""
+        """Returns the pages in the order of their paths. `folder` is one such as "wiki", "notes" or "skills/haiku"."""
         under = {"id": _under(folder)} if folder else {}
         return await self._read({**within(scope.space), **under, **_WRITTEN})
 
@@ -216,7 +214,7 @@ class Pages:
         return [Page.model_validate(row) for row in sorted(rows, key=lambda row: row["id"])]
 
     async def _erased(self, scope: Scope, pages: Sequence[Page]) -> set[str]:
-        """A message may have been erased while a model wrote from it."""
+        """Returns the pages' sources that are erased. A message may have been erased while a model wrote from it."""
         ids = [id for page in pages if page.kind != "wiki" for id in page.derived_from]
         where = {"space": scope.space, "id": {"$in": ids}, "erased": True}
         return set(await distinct(self._store[LOG], "id", where)) if ids else set()

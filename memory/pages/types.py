@@ -1,4 +1,4 @@
-"""A page is a list of lines, each with what it rests on, so that one line can be changed or erased alone."""
+"""A page is a list of lines, each with its own sources, so that one line can be changed or erased alone."""
 
 import hashlib
 import re
@@ -25,30 +25,30 @@ _RESERVED = re.compile(r"con|prn|aux|nul|(?:com|lpt)\d", re.IGNORECASE)
 class PageLine(Provenance):
     text: str
     own: bool = False
-    """A person wrote it, so no dream rewrites it."""
+    """A person wrote the line, so no dream rewrites it."""
     untrusted: bool = False
-    """A model wrote it with outside text in view."""
+    """A model wrote the line with outside text in view."""
     key: str = ""
-    """What a dream knows a heading or a link by."""
+    """A dream recognises a heading or a link by this key."""
     also: tuple[str, ...] = ()
     """The titles of the other pages that hold this claim."""
     hides: tuple[str, ...] = ()
-    """Marks of the claims that it rewords. No dream writes those while this line stays."""
+    """These marks stand for the claims that the line rewords. No dream writes those claims while this line stays."""
 
 
 class Page(Record):
     path: str
     lines: tuple[PageLine, ...] = ()
-    """None are left on a page that has been deleted."""
+    """A page that has been deleted has no lines."""
     about: str = ""
     """A skill's description, or the section of the index that a wiki page is under."""
     version: int = 0
     tally: dict[str, int] = {}
-    """Uses and outcomes, as "version/what"."""
+    """Counts of the page's uses and their outcomes, by keys of the form "version/what"."""
     outdated: tuple[str, ...] = ()
-    """Versions of facts that have ended since it was written."""
+    """These versions of facts have ended since the page was written."""
     edited: bool = False
-    """A person has saved it, so a dream keeps its layout."""
+    """A person has saved the page, so a dream keeps its layout."""
     deleted: tuple[str, ...] = ()
     """Marks of Kith's lines that people deleted, which no dream writes again. They hold none of the words."""
     final_newline: bool = True
@@ -69,7 +69,7 @@ class Page(Record):
 
     @property
     def name(self) -> str:
-        """Its title as a file's name and a link have it."""
+        """Returns the title as it is spelt in the file's name and in links."""
         return self.path.split("/")[1] if self.kind == "skill" else self.path.split("/")[-1].removesuffix(".md")
 
     @property
@@ -78,10 +78,10 @@ class Page(Record):
 
     @property
     def sources(self) -> list[str]:
-        """For the `shown` of whatever is written with this page in view."""
+        """Returns the ids for the `shown` of whatever is written with this page in view."""
         return list(dict.fromkeys(id for line in self.lines for id in (*line.derived_from, *line.shown)))
 
-    def holding(self, lines: Iterable[PageLine]) -> "Page":
+    def with_lines(self, lines: Iterable[PageLine]) -> "Page":
         return self.model_copy(update={"lines": tuple(lines)})
 
 
@@ -93,17 +93,17 @@ class Revision(Page):
     order: int
     reason: str
     person: str | None = None
-    """Whose doing it was. None: Kith's own."""
+    """This person made the change. None means that Kith did."""
     at: datetime
 
 
 def page_id(path: str) -> str:
-    """Many file systems take two names that differ in case for one."""
+    """Returns the folded path, since many file systems take two names that differ in case for one."""
     return fold(path)
 
 
 def version_key(version: str) -> str:
-    """What a line rests on for one version of a fact. A first version's own id is also that of the whole fact."""
+    """Returns the source id that a line has for one version of a fact. A first version's bare id is the fact's too."""
     return f"v{version}"
 
 
@@ -138,7 +138,7 @@ def split_lines(text: str) -> list[str]:
 
 
 def is_safe(path: str) -> bool:
-    """Whether it stays inside a mirror, and out of its hidden folders."""
+    """Returns whether a path stays inside a page folder, and out of its hidden folders."""
     names = path.split("/")
     plain = all(name and name[0] != "." and not _UNSAFE.search(name) and len(name.encode()) < 250 for name in names)
     return plain and len(names) <= 4 and path.endswith(".md") and not any(map(_GIT_FOLDER.fullmatch, names))

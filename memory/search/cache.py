@@ -1,4 +1,7 @@
-"""Keeps the indexes of recently used spaces in memory, within a number of bytes, and brings them up to date."""
+"""Keeps the indexes of recently used spaces in memory, within a number of bytes, and brings them up to date.
+
+New rows are embedded in the background. Their vectors are then filed, that is, stored (see `store.py`).
+"""
 
 import asyncio
 import heapq
@@ -22,7 +25,7 @@ from memory.text.pieces import pieces
 _FILE_AT = 16
 _BATCH = 128
 _BACKLOG = 1000
-_WORTH_A_NEW_INDEX = 10_000
+_MOST_ROWS_TO_ADD = 10_000
 _ROWS_AT_A_TIME = 500
 _QUICK_ROWS = 16
 _QUICK_CHARACTERS = 4000
@@ -56,7 +59,7 @@ class IndexCache:
         self._search_store = search_store
         self._encoder = encoder
         # The vectors of an index that is dropped unfiled would have to be computed again.
-        self._slots = _Slots(capacity, partial(self._file_soon, however_few=True))
+        self._slots = _Slots(capacity, partial(self._file_soon, even_if_few=True))
         self._embedding: dict[Index, asyncio.Task[None]] = {}
         self._filing: dict[Index, asyncio.Task[None]] = {}
 
@@ -65,11 +68,12 @@ class IndexCache:
         return int(self._slots.currsize)
 
     async def index(self, space: str, patience: float | None = None) -> Index:
-        """All that is committed in a space. After `patience` seconds, rows not yet embedded have only words."""
+        """Returns a space's up-to-date index. After `patience` seconds, rows with no vector yet match by words only."""
         index = await detached(self._catch_up(space))
         if index.unembedded:
-            embedding = self._once(self._embedding, index, lambda: self._embed(space, index))
-            if patience is None or len(index.unembedded) < _BACKLOG:  # a few seconds would do little for more
+            embedding = self._start_unless_running(self._embedding, index, lambda: self._embed(space, index))
+            # A short wait would do little for a longer backlog.
+            if patience is None or len(index.unembedded) < _BACKLOG:
                 await asyncio.wait([embedding], timeout=patience)
         self._file_soon(space, index)
         return index
@@ -77,7 +81,7 @@ class IndexCache:
     async def index_pending(self, space: str) -> None:
         """Embed every row and store the vectors. Call it outside a transaction, which that write could wait for."""
         index = await self.index(space)
-        await self._once(self._filing, index, lambda: self._file(space, index))
+        await self._start_unless_running(self._filing, index, lambda: self._file(space, index))
 
     def drop(self, space: str) -> None:
         self._slots.pop(space, None)
@@ -93,33 +97,31 @@ class IndexCache:
     async def _catch_up(self, space: str) -> Index:
         slot = self._slots.setdefault(space, _Slot())
         async with slot.lock:
-            index = slot.index = await self._updated(space, slot.index) or await self._load(space)
+            index = slot.index = await self._update(space, slot.index) or await self._load(space)
         if self._slots.get(space) is slot:
             slot.size = index.size
-            self._slots[space] = slot  # counts its new size, and evicts others if need be
+            self._slots[space] = slot  # Storing it again counts its new size, and may evict others.
         return index
 
-    async def _updated(self, space: str, index: Index | None) -> Index | None:
-        """None if it is better loaded afresh."""
-        few = await self._search_store.few_since(space, index.revision if index else 0)
-        if index is None and few is None:
+    async def _update(self, space: str, index: Index | None) -> Index | None:
+        """Add the rows that are new since the index's revision. Returns None if the index must be loaded afresh."""
+        if index is None:
             return None
-        documents, epoch = few or await self._search_store.since(space, index.revision if index else 0)
-        index = index or Index(epoch, self._encoder.name)
+        documents, epoch = await self._search_store.since(space, index.revision)
         # A space with nothing filed has no epoch to signal a removal, so compare the keys instead.
         if epoch is None and not index.keys() <= {document["key"] for document in documents}:
             return None
-        if epoch != index.epoch or index.count_unknown(documents) > _WORTH_A_NEW_INDEX:
+        if epoch != index.epoch or index.count_unknown(documents) > _MOST_ROWS_TO_ADD:
             return None
         for start in range(0, len(documents), _ROWS_AT_A_TIME):
             await _extend(index, documents[start : start + _ROWS_AT_A_TIME])
-        # Only now, since one revision's rows may be in two steps and this may be cancelled between them.
+        # The revision is set last, since its rows may span two steps and this task may be cancelled between them.
         index.revision = _last_revision(documents, index.revision)
         index.link()
         return index
 
     async def _load(self, space: str) -> Index:
-        """In small steps, so that a large space holds up nobody else. A removal meanwhile shows in the next epoch."""
+        """Read a space in small steps, so that a large one holds up nobody. A removal meanwhile changes the epoch."""
         index = Index(await self._search_store.epoch(space), self._encoder.name)
         async for documents in self._search_store.all(space):
             await _extend(index, documents)
@@ -132,15 +134,15 @@ class IndexCache:
             texts = {row: index.listings[row].text for row in rows}
             quick = sum(map(len, texts.values())) < _QUICK_CHARACTERS
             gists = _gists(texts) if quick else await asyncio.to_thread(_gists, texts)
-            vectors = await self._encoder.embed([one for own in gists.values() for one in own])
+            vectors = await self._encoder.embed([gist for of_row in gists.values() for gist in of_row])
             if vectors is None:
                 return
-            index.set_vectors({row: len(own) for row, own in gists.items()}, vectors)
+            index.set_vectors({row: len(of_row) for row, of_row in gists.items()}, vectors)
             self._file_soon(space, index)
 
-    def _file_soon(self, space: str, index: Index, *, however_few: bool = False) -> None:
-        if len(index.unsaved) >= (1 if however_few else _FILE_AT):
-            self._once(self._filing, index, lambda: self._file(space, index))
+    def _file_soon(self, space: str, index: Index, *, even_if_few: bool = False) -> None:
+        if len(index.unsaved) >= (1 if even_if_few else _FILE_AT):
+            self._start_unless_running(self._filing, index, lambda: self._file(space, index))
 
     async def _file(self, space: str, index: Index) -> None:
         while True:
@@ -157,7 +159,7 @@ class IndexCache:
                 return self.drop(space)
 
     @staticmethod
-    def _once(
+    def _start_unless_running(
         running: dict[Index, asyncio.Task[None]], index: Index, work: Callable[[], Coroutine[Any, Any, None]]
     ) -> asyncio.Task[None]:
         async def run() -> None:
@@ -172,18 +174,18 @@ class IndexCache:
 
 
 async def _extend(index: Index, documents: Sequence[Document]) -> None:
-    fresh = index.fresh(documents)
-    unread = [document["listing"]["text"] for document in fresh if "terms" not in document]
-    is_quick = len(unread) <= _QUICK_ROWS and sum(map(len, unread)) < _QUICK_CHARACTERS
+    fresh = index.new_documents(documents)
+    unanalysed = [document["listing"]["text"] for document in fresh if "terms" not in document]
+    is_quick = len(unanalysed) <= _QUICK_ROWS and sum(map(len, unanalysed)) < _QUICK_CHARACTERS
     index.extend(prepare(fresh) if is_quick else await asyncio.to_thread(prepare, fresh))
 
 
 def _last_revision(documents: Sequence[Document], known: int) -> int:
-    return int(max((each["revision"] for each in documents if each["revision"] < UNFILED), default=known))
+    return int(max((document["revision"] for document in documents if document["revision"] < UNFILED), default=known))
 
 
 def _gists(texts: dict[int, str]) -> dict[int, list[str]]:
-    """Of as many of the texts as make one batch."""
+    """Returns, by row, the strings to embed for each piece of a text. It stops once they fill one batch."""
     found, count = {}, 0
     for row, text in texts.items():
         found[row] = [gist for _, gist in pieces(text)]

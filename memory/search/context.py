@@ -9,7 +9,7 @@ from memory.documents.splitting import cited
 from memory.text.normalization import fold, unaccented
 from memory.text.periods import Period
 from memory.text.terms import terms, tokens
-from memory.types import LIVE, Entry, Fact, Item
+from memory.types import Entry, Fact, Item
 
 T = TypeVar("T")
 
@@ -28,7 +28,7 @@ class Budget:
         self.left = total
 
     def take(self, things: Iterable[T], text: Callable[[T], str], share: float = 1) -> list[T]:
-        """The first things that fit in what is left, and in a share of the whole."""
+        """Returns, and pays for, the first things that fit both in what is left and in a share of the whole budget."""
         taken = []
         floor = max(0, self.left - share * self._total)
         for thing in things:
@@ -41,7 +41,7 @@ class Budget:
 
 
 def fit_window(entries: Sequence[Entry], budget: Budget, share: float) -> list[Entry]:
-    """The latest entries, oldest first. The very last is always there, cut if it must be."""
+    """Returns the latest entries that fit, oldest first. The newest is always included, shortened if need be."""
     if not entries:
         return []
     allowance = max(50, int(budget.left * share) - _OVERHEAD)
@@ -52,23 +52,23 @@ def fit_window(entries: Sequence[Entry], budget: Budget, share: float) -> list[E
 
 
 def best_hits(items: Sequence[Item]) -> list[Item]:
-    """The first few of a search's results, and after them those that are close."""
-    return [item for place, item in enumerate(items) if place < _ALWAYS_SHOWN or item.relevant]
+    """Returns the first few of a search's results, and after them those that are relevant."""
+    return [item for rank, item in enumerate(items) if rank < _ALWAYS_SHOWN or item.relevant]
 
 
-def worth_a_prompt(items: Sequence[Item], query: str, shown: Collection[str], budget: int) -> list[Item]:
-    """The best hits that the prompt does not already hold. A fact stands for the messages behind it."""
+def hits_for_prompt(items: Sequence[Item], query: str, shown: Collection[str], budget: int) -> list[Item]:
+    """Returns the best hits that the prompt does not already hold. A message is left out if its fact is included."""
     ranked = best_hits([item for item in items if item.id not in shown])
-    behind = {source for item in ranked[:RECALLED] if item.kind == "fact" for source in item.sources}
+    fact_sources = {source for item in ranked[:RECALLED] if item.kind == "fact" for source in item.sources}
     kept: dict[tuple[str, str], Item] = {}
     for item in ranked:
-        if item.kind != "message" or not behind.issuperset(item.sources):
+        if item.kind != "message" or not fact_sources.issuperset(item.sources):
             kept.setdefault((item.speaker, item.text), item)
     return [item.model_copy(update={"text": _cut(item, query, budget)}) for item in list(kept.values())[:RECALLED]]
 
 
 def _cut(item: Item, query: str, budget: int) -> str:
-    """A passage keeps its citation. What is not close, or is long for the budget, keeps only its most telling part."""
+    """Shorten an item's text, more so if it is not relevant or is long for the budget. A passage keeps its citation."""
     is_whole = item.relevant and (item.kind != "passage" or tokens(item.text) < budget // 4)
     size = _ITEM_CHARACTERS if is_whole else _ITEM_CHARACTERS // 4
     if item.kind != "passage":
@@ -78,7 +78,7 @@ def _cut(item: Item, query: str, budget: int) -> str:
 
 
 def excerpt(text: str, query: str, size: int = _ITEM_CHARACTERS, focus: int = 0) -> str:
-    """Of a long text, the part that holds most of the query's terms; among equals, the one at `focus`."""
+    """Returns the part of a long text that has most of the query's terms. A tie goes to the part at `focus`."""
     if len(text) <= size:
         return text
     wanted = set(terms(query[:1000]))
@@ -88,20 +88,21 @@ def excerpt(text: str, query: str, size: int = _ITEM_CHARACTERS, focus: int = 0)
     return f"{'…' if start else ''}{text[start : start + size]}{'…' if start + size < len(text) else ''}"
 
 
-def worth_raising(events: Sequence[Fact], query: str, named: Period | None, now: datetime) -> Fact | None:
-    """An event to bring up unasked. It must have been stated outright, and not in the last day.
+def event_to_mention(events: Sequence[Fact], query: str, period: Period | None, now: datetime) -> Fact | None:
+    """Returns an event to bring up unasked, if there is one.
 
-    It must also be near at hand, or fall on the day that the message makes plans for.
+    It must have been stated outright, more than a day ago. It must also be within the next day, or on the day that the
+    message makes plans for, which is `period`.
     """
     for fact in events:
-        sound = fact.status in LIVE[:1] and fact.origin == "stated" and fact.confidence >= _CERTAIN
-        if not (sound and fact.event_at and fact.event_at > now and now - fact.said_at > SOON):
+        is_certain = fact.status == "current" and fact.origin == "stated" and fact.confidence >= _CERTAIN
+        if not (is_certain and fact.event_at and fact.event_at > now and now - fact.said_at > SOON):
             continue
         clashes = (
-            named
-            and named.unit in ("day", "minute")
-            and abs(fact.event_at - named.start) < SOON
-            and (fact.event_at.astimezone(named.start.tzinfo).date() == named.start.date())
+            period
+            and period.unit in ("day", "minute")
+            and abs(fact.event_at - period.start) < SOON
+            and (fact.event_at.astimezone(period.start.tzinfo).date() == period.start.date())
         )
         if (clashes or fact.event_at - now < SOON) and fold(fact.text) not in fold(query):
             return fact

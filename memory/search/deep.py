@@ -21,7 +21,7 @@ _RERANKED = 32
 _PASSAGE_CHARACTERS = 240
 _FROM_THE_GRAPH = 6
 _RERANKER_WEIGHT = 0.6
-_CONVINCED = 0.0
+_RELEVANT_LOGIT = 0.0
 
 
 class Deep:
@@ -47,17 +47,17 @@ class Deep:
             return []
         known = {(item.id, item.text) for item in found}
         edges = [] if speaker else await self._graph.around(scope, query, hops=2)
-        hopped = [
-            _item(fact, scope, found[: _RERANKED // 4][-1].score, False)
-            for fact in {e.fact.version: e.fact for e in edges}.values()
-        ]
-        hopped = [item for item in hopped if (item.id, item.text) not in known][:_FROM_THE_GRAPH]
-        best = found[:_RERANKED] + hopped
+        linked = {edge.fact.version: edge.fact for edge in edges}.values()
+        score = found[: _RERANKED // 4][-1].score  # The graph gives no score, so its facts start level with a good hit.
+        neighbours = [_item(fact, scope, score, relevant=False) for fact in linked]
+        neighbours = [item for item in neighbours if (item.id, item.text) not in known][:_FROM_THE_GRAPH]
+        best = found[:_RERANKED] + neighbours
         ranked = await self._rerank(query, best) + found[_RERANKED:]
         changes = [_item(fact, scope, ranked[0].score, True) for fact in await self._changes(scope, query, zone)]
         return _distinct([*changes, *ranked])[:limit]
 
     async def _changes(self, scope: Scope, query: str, zone: str) -> list[Fact]:
+        """If the query asks what has changed in some period, returns the facts before and after each change."""
         period = find_period(query, self._clock.now(), zone)
         if not (period and _ASKS_FOR_CHANGES.search(fold(query))):
             return []
@@ -66,22 +66,15 @@ class Deep:
         return [fact for change in changes for fact in (change.new, change.old) if fact]
 
     async def _rerank(self, query: str, items: Sequence[Item]) -> list[Item]:
-        logits = await self._reranker.score(
-            [
-                (
-                    query,
-                    f"{item.speaker}: {excerpt(item.text, query, _PASSAGE_CHARACTERS, item.focus)}".removeprefix(": "),
-                )
-                for item in items
-            ]
-        )
+        texts = [f"{item.speaker}: {excerpt(item.text, query, _PASSAGE_CHARACTERS, item.focus)}" for item in items]
+        logits = await self._reranker.score([(query, text.removeprefix(": ")) for text in texts])
         if logits is None:
             return list(items)
         rescored = [
             item.model_copy(
                 update={
                     "score": item.score + _RERANKER_WEIGHT * float(logit),
-                    "relevant": item.relevant or bool(logit > _CONVINCED),
+                    "relevant": item.relevant or bool(logit > _RELEVANT_LOGIT),
                 }
             )
             for item, [logit] in zip(items, logits, strict=True)

@@ -18,16 +18,16 @@ _OVERHEAD = 14  # characters for a line's share of its date and punctuation
 _NEARBY = timedelta(days=1)
 
 
-class _Reach(NamedTuple):
-    """How much is shown of a hit."""
+class _Extent(NamedTuple):
+    """How much of a hit, and of the messages around it, is shown."""
 
     characters: int
     lines_before: int
     lines_after: int
-    characters_after: int  # what was decided comes after the question, often in several short lines
+    characters_after: int  # A decision follows its question, often in several short messages.
 
 
-_BEST, _GOOD, _WEAK = _Reach(700, 2, 8, 350), _Reach(400, 1, 2, 120), _Reach(200, 0, 0, 0)
+_BEST, _GOOD, _WEAK = _Extent(700, 2, 8, 350), _Extent(400, 1, 2, 120), _Extent(200, 0, 0, 0)
 
 
 def around_hits(
@@ -38,33 +38,33 @@ def around_hits(
     now: datetime,
     shown: Collection[str] = (),
 ) -> list[Excerpt]:
-    """As many of the hits as fit, oldest first. A line that no longer holds has a status that says so."""
+    """Returns as many hits as fit in `characters`, with their neighbours, oldest first. Outdated lines say so."""
     chosen: dict[tuple[Index, int], Item] = {}
-    said = [hit for hit in hits if hit.kind in ("message", "reply") and hit.id not in shown]
-    for rank, hit in enumerate(said):
-        reach = _BEST if rank < 3 else _GOOD if rank < 8 else _WEAK
+    messages = [hit for hit in hits if hit.kind in ("message", "reply") and hit.id not in shown]
+    for rank, hit in enumerate(messages):
+        extent = _BEST if rank < 3 else _GOOD if rank < 8 else _WEAK
         # What a person said in a room is in their own index too, but only the room's has the other lines.
-        index, row = next((one, row) for one in reversed(indexes) if (row := one.row_of(hit.id)) is not None)
-        lines = {row: _cut(hit, query, reach.characters)} | dict(_neighbours(index, row, reach, query, now))
-        for place, line in lines.items():
+        index, row = next(
+            (candidate, row) for candidate in reversed(indexes) if (row := candidate.row_of(hit.id)) is not None
+        )
+        lines = {row: _cut(hit, query, extent.characters)} | dict(_neighbours(index, row, extent, query, now))
+        for line_row, line in lines.items():
             cost = len(line.speaker) + len(line.text) + _OVERHEAD
-            is_new = (index, place) not in chosen and line.id not in shown
+            is_new = (index, line_row) not in chosen and line.id not in shown
             if is_new and cost <= characters:
-                chosen[index, place], characters = line, characters - cost
-            elif place == row and is_new:
+                chosen[index, line_row], characters = line, characters - cost
+            elif line_row == row and is_new:
                 break
-            elif place == row and (more := len(line.text) - len(chosen[index, row].text)) <= characters:
-                chosen[index, row], characters = (
-                    line,
-                    characters - more,
-                )  # it was cut short, as a better hit's neighbour
+            elif line_row == row and (more := len(line.text) - len(chosen[index, row].text)) <= characters:
+                # This hit was already chosen, in shortened form, as the neighbour of a better one.
+                chosen[index, row], characters = line, characters - more
     return _runs(chosen)
 
 
 def between(
     indexes: Sequence[Index], since: datetime, until: datetime, now: datetime, speaker: str | None, limit: int
 ) -> list[Item]:
-    """The last `limit` messages and replies of a stretch of time, oldest first."""
+    """Returns the last `limit` messages and replies between two times, oldest first."""
     found: dict[str, tuple[SearchDocument, Index]] = {}
     for index in indexes:
         snapshot = index.snapshot()
@@ -72,13 +72,15 @@ def between(
         wanted = snapshot.rows["present"] & (at >= since.timestamp()) & (at <= until.timestamp())
         rows = np.flatnonzero(wanted & spoken_by(snapshot, speaker) if speaker else wanted)
         latest_first = (snapshot.listings[row] for row in rows[np.argsort(at[rows], kind="stable")[::-1]].tolist())
-        said = (one for one in latest_first if one.kind in ("message", "reply") and one.status in LIVE)
-        found |= {one.id: (one, index) for one in islice(said, limit)}
+        messages = (
+            listing for listing in latest_first if listing.kind in ("message", "reply") and listing.status in LIVE
+        )
+        found |= {listing.id: (listing, index) for listing in islice(messages, limit)}
     ordered = sorted(found.values(), key=lambda pair: (pair[0].at, pair[0].order))
-    return [as_item(one, status_of(one, index, now)) for one, index in ordered[-limit:]]
+    return [as_item(listing, status_of(listing, index, now)) for listing, index in ordered[-limit:]]
 
 
-def _neighbours(index: Index, row: int, reach: _Reach, query: str, now: datetime) -> Iterator[tuple[int, Item]]:
+def _neighbours(index: Index, row: int, extent: _Extent, query: str, now: datetime) -> Iterator[tuple[int, Item]]:
     def lines(direction: Literal["previous", "next"], count: int) -> Iterator[tuple[int, Item]]:
         at = index.listings[row].at
         near = takewhile(lambda other: abs(index.listings[other].at - at) < _NEARBY, index.beside(row, direction))
@@ -86,12 +88,12 @@ def _neighbours(index: Index, row: int, reach: _Reach, query: str, now: datetime
             item = as_item(index.listings[other], status_of(index.listings[other], index, now), relevant=False)
             yield other, _cut(item, query, _WEAK.characters)
 
-    left = reach.characters_after
-    for other, line in lines("next", reach.lines_after):
+    left = extent.characters_after
+    for other, line in lines("next", extent.lines_after):
         yield other, line
         if (left := left - len(line.text)) <= 0:
             break
-    yield from lines("previous", reach.lines_before)
+    yield from lines("previous", extent.lines_before)
 
 
 def _cut(item: Item, query: str, size: int) -> Item:
@@ -102,6 +104,7 @@ def _cut(item: Item, query: str, size: int) -> Item:
 
 
 def _runs(chosen: dict[tuple[Index, int], Item]) -> list[Excerpt]:
+    """Group the chosen lines into excerpts, each of which is an unbroken run of one conversation."""
     runs = []
     for index, row in sorted(chosen, key=lambda key: (chosen[key].at, key[0].listings[key[1]].order)):
         if (index, next(index.beside(row, "previous"), -1)) not in chosen:

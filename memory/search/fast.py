@@ -27,8 +27,8 @@ _MAX_QUERY_TERMS = 32
 _PIECES_WORTH_A_THREAD = 50
 _ROWS_WORTH_A_THREAD = 5000
 _OUTDATED_PENALTY = 2.0
-_FOCUSED = 10  # finding the place in a long text means splitting it again, so only the best matches get that
-_ALSO_WORDS = frozenset(
+_FOCUSED = 10  # Only this many matches get a `focus`, since finding it means splitting the text again.
+_NAMES_THAT_ARE_WORDS = frozenset(
     {"will", "may", "mark", "bill", "hope", "grace", "rose", "max", "sue", "pat", "art", "an", "he"}
 )
 _ASKS_FOR_A_MEASURE = re.compile(r"\bhow (?:many|much|often|old|long|far|big)\b", re.IGNORECASE)
@@ -41,10 +41,13 @@ _LIKE_A_PLEASANTRY = 0.65
 
 
 @dataclass(frozen=True)
-class _Wanted:
+class _Filter:
+    """Says which rows a search may return, and how many."""
+
     limit: int
     now: datetime
     past: bool
+    """Facts that no longer hold are included."""
     closeness: float
     """How close a match must be to count as relevant."""
     only_facts: bool = False
@@ -75,7 +78,7 @@ class Search:
         return list((await self.indexes_by_space(spaces, patience)).values())
 
     async def indexes_by_space(self, spaces: Sequence[str], patience: float | None) -> dict[str, Index]:
-        """Of those spaces that hold anything."""
+        """Returns the indexes of those spaces that hold anything."""
         indexes = await asyncio.gather(*(self._index_cache.index(space, patience) for space in spaces))
         return {space: index for space, index in zip(spaces, indexes, strict=True) if index.listings}
 
@@ -83,17 +86,17 @@ class Search:
         """A speaker's name in the query selects their messages, and is left out of the search terms."""
         text = text[:_MAX_QUERY_CHARACTERS]
         period = find_period(text, self._clock.now(), zone)
-        named, about = without_speakers(text, speakers)
-        if not terms(about):
-            about = text
-        vectors = await self._encoder.embed([gist(about)])
+        mentioned, topic = without_speakers(text, speakers)
+        if not terms(topic):
+            topic = text
+        vectors = await self._encoder.embed([gist(topic)])
         vector = None if vectors is None else vectors[0]
         # The answer to "how often" states an amount, and seldom repeats that word.
-        sought = query_terms(_ASKS_FOR_A_MEASURE.sub("", about))
-        return Query(sought[:_MAX_QUERY_TERMS], vector, named, period, asks_when(text))
+        sought = query_terms(_ASKS_FOR_A_MEASURE.sub("", topic))
+        return Query(sought[:_MAX_QUERY_TERMS], vector, mentioned, period, asks_when(text))
 
     async def is_small_talk(self, text: str) -> bool:
-        """Whether a message, in any language, is like a greeting or thanks. It only decides how much is shown."""
+        """Returns whether a message, in any language, is like a greeting or thanks. Less is then recalled."""
         vectors = await self._encoder.embed([gist(text), *_PLEASANTRIES])
         return is_small_talk(text) or (vectors is not None and (vectors[1:] @ vectors[0]).max() >= _LIKE_A_PLEASANTRY)
 
@@ -107,16 +110,16 @@ class Search:
         past: bool = False,
         speaker: str | None = None,
     ) -> list[Item]:
-        """Best first. `past` takes in facts that no longer hold, and the archive."""
-        wanted = _Wanted(limit, self._clock.now(), past, _CLOSE, speaker=speaker)
+        """Returns the best matches first. `past` includes facts that no longer hold, and the archive."""
+        wanted = _Filter(limit, self._clock.now(), past, _CLOSE, speaker=speaker)
         return await self._find(indexes, text, zone, wanted)
 
     async def find_facts(self, indexes: Sequence[Index], text: str, limit: int, person: str | None) -> list[Item]:
-        """Versions of facts, past ones too: one person's, or with None, anyone's."""
-        wanted = _Wanted(limit, self._clock.now(), True, _CLOSE_TO_A_FACT, only_facts=True, person=person)
+        """Returns matching versions of facts, past ones too. They are one person's, or with None, anyone's."""
+        wanted = _Filter(limit, self._clock.now(), True, _CLOSE_TO_A_FACT, only_facts=True, person=person)
         return await self._find(indexes, text, "UTC", wanted)
 
-    async def _find(self, indexes: Sequence[Index], text: str, zone: str, wanted: _Wanted) -> list[Item]:
+    async def _find(self, indexes: Sequence[Index], text: str, zone: str, wanted: _Filter) -> list[Item]:
         if not indexes or not text.strip() or wanted.limit <= 0:
             return []
         query = await self.query(text, {name for index in indexes for name in index.snapshot().speakers}, zone)
@@ -128,21 +131,24 @@ class Search:
 
 
 def spoken_by(snapshot: Snapshot, name: str) -> NDArray[np.bool_]:
-    """Part of a speaker's name is enough."""
+    """Returns a mask of the rows whose speaker has this name. Part of the name is enough."""
     asked = set(words(name))
-    return np.asarray(np.array([asked <= set(words(one)) for one in snapshot.speakers], bool)[snapshot.rows["speaker"]])
+    return np.asarray(
+        np.array([asked <= set(words(speaker)) for speaker in snapshot.speakers], bool)[snapshot.rows["speaker"]]
+    )
 
 
-def is_relevant(matches: Matches, place: int, enough: float) -> bool:
-    """Rank cannot tell that nothing fits. A row that is not close is still shown if it is among the best few."""
-    cosine, coverage = matches.cosine[place], matches.coverage[place]
-    if not matches.cosine[place]:
+def is_relevant(matches: Matches, position: int, closeness: float) -> bool:
+    """Returns whether a row is close to the query. Its rank cannot tell, since some row always comes first."""
+    cosine, coverage = matches.cosine[position], matches.coverage[position]
+    if not matches.cosine[position]:
         return bool(coverage >= 0.45)
-    return bool(cosine + 0.4 * coverage >= enough)
+    return bool(cosine + 0.4 * coverage >= closeness)
 
 
-def _rank(indexes: Sequence[Index], snapshots: Sequence[Snapshot], query: Query, wanted: _Wanted) -> list[Item]:
-    limit, now, past, enough = wanted.limit, wanted.now, wanted.past, wanted.closeness
+def _rank(indexes: Sequence[Index], snapshots: Sequence[Snapshot], query: Query, wanted: _Filter) -> list[Item]:
+    """Score the rows of all the snapshots together, and return the best as items."""
+    limit, now, past, closeness = wanted.limit, wanted.now, wanted.past, wanted.closeness
     matches = ranking.match(snapshots, query)
     rows = matches.rows
     scores = np.where(
@@ -150,21 +156,30 @@ def _rank(indexes: Sequence[Index], snapshots: Sequence[Snapshot], query: Query,
     )
     starts = np.cumsum([0, *(len(snapshot.rows) for snapshot in snapshots)])
     items: dict[str, Item] = {}
-    for place in ranking.best(scores, 2 * limit + 5):
-        which = int(np.searchsorted(starts, place, "right")) - 1
-        row = int(place - starts[which])
+    for position in ranking.best(scores, 2 * limit + 5):
+        which = int(np.searchsorted(starts, position, "right")) - 1
+        row = int(position - starts[which])
         listing = snapshots[which].listings[row]
         status = status_of(listing, indexes[which], now)
         outdated = status not in LIVE
-        before = int(matches.before[place])
-        answers = (
-            before >= 0 and rows["asks"][before] and is_relevant(matches, before, enough) and not rows["reply"][place]
+        before = int(matches.before[position])
+        answers_a_match = (
+            before >= 0
+            and rows["asks"][before]
+            and is_relevant(matches, before, closeness)
+            and not rows["reply"][position]
         )
-        dated = query.period is not None and query.period.start <= (listing.event_at or listing.at) < query.period.end
-        close = is_relevant(matches, place, enough) or answers or (dated and (outdated or listing.event_at is not None))
-        close = close and not (listing.kind == "message" and not answers and is_small_talk(listing.text))
+        is_in_period = (
+            query.period is not None and query.period.start <= (listing.event_at or listing.at) < query.period.end
+        )
+        close = (
+            is_relevant(matches, position, closeness)
+            or answers_a_match
+            or (is_in_period and (outdated or listing.event_at is not None))
+        )
+        close = close and not (listing.kind == "message" and not answers_a_match and is_small_talk(listing.text))
         if listing.key not in items:  # what is said in a room is listed in two spaces
-            score = float(scores[place]) - _OUTDATED_PENALTY * outdated
+            score = float(scores[position]) - _OUTDATED_PENALTY * outdated
             item = as_item(listing, status, score, bool(close and (past or not outdated)))
             if len(items) < _FOCUSED and (piece := ranking.closest_piece(snapshots[which], row, query.vector)):
                 item = item.model_copy(update={"focus": pieces(listing.text)[piece][0]})
@@ -193,22 +208,25 @@ def as_item(listing: SearchDocument, status: Status, score: float = 0, relevant:
 
 
 def status_of(listing: SearchDocument, index: Index, now: datetime) -> Status:
-    """A message is as outdated as the facts that were drawn from it."""
+    """Returns a listing's status now. A message is outdated once all the facts that were learned from it are."""
     statuses: list[Status] = [
-        "expired" if one.status in LIVE and one.until and one.until <= now else one.status
-        for one in index.facts_from(listing.id) or [listing]
+        "expired" if source.status in LIVE and source.until and source.until <= now else source.status
+        for source in index.facts_from(listing.id) or [listing]
     ]
     return listing.status if any(status in LIVE for status in statuses) else statuses[-1]
 
 
 def without_speakers(text: str, speakers: Collection[str]) -> tuple[frozenset[str], str]:
-    named = set()
+    """Returns the speakers whom a text names, and the text without their names."""
+    mentioned = set()
     folded = text.casefold()
     for speaker in speakers:
         first = speaker.partition(" ")[0]
         if len(first) > 1 and first.casefold() in folded:
             edge = rf"[^\W{HAN}]"
             name = rf"(?<!{edge})(?:{re.escape(speaker)}|{re.escape(first)})(?:['’]s)?(?!{edge}) ?"
-            text, count = re.subn(name, "", text, flags=0 if first.casefold() in _ALSO_WORDS else re.IGNORECASE)
-            named |= {speaker} if count else set()
-    return frozenset(named), text
+            text, count = re.subn(
+                name, "", text, flags=0 if first.casefold() in _NAMES_THAT_ARE_WORDS else re.IGNORECASE
+            )
+            mentioned |= {speaker} if count else set()
+    return frozenset(mentioned), text

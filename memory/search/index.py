@@ -18,6 +18,7 @@ from memory.text.speech import assertions, is_personal, is_question, says_when, 
 from memory.text.terms import index_terms
 from memory.types import LIVE, STRETCH
 
+# These say whether a text asks a question, states something, is about its speaker, and mentions a time.
 _TRAITS = ("asks", "tells", "personal", "says_when")
 ROW = np.dtype(
     [
@@ -30,7 +31,7 @@ ROW = np.dtype(
         ("next", "i4"),
         ("length", "i4"),
         ("speaker", "i4"),
-        ("scale", "f4"),  # of its vector; 0 while it has none
+        ("scale", "f4"),  # the factor that gives its quantised vector length 1, or 0 while it has no vector
         ("present", "?"),  # false once a later row has taken its place
         ("live", "?"),
         ("fact", "?"),
@@ -48,7 +49,7 @@ def hashed(found: Iterable[str]) -> NDArray[np.uint32]:
 
 
 def analyse(listing: SearchDocument) -> Document:
-    """What ranking needs to know of a text. It is stored, so that loading an index tokenises nothing."""
+    """Returns what ranking needs to know of a text. It is stored, so that loading an index tokenises nothing."""
     opening = listing.text[:2000]
     return {
         "terms": hashed(index_terms(listing.text)).tobytes(),
@@ -77,15 +78,18 @@ class Column:
 
 @dataclass(frozen=True)
 class Snapshot:
+    """The arrays of an index at one moment. Rows that are added later do not change their lengths."""
+
     listings: Sequence[SearchDocument]
     rows: NDArray[np.void]
     vectors: NDArray[np.int8]
     later_vectors: NDArray[np.int8]
-    """Those of a long text's pieces after its first."""
+    """A long text has a vector for each piece. These are all but the first, and `later_rows` gives their rows."""
     later_rows: NDArray[np.int32]
     later_scales: NDArray[np.float32]
     terms: NDArray[np.uint32]
     term_rows: NDArray[np.int32]
+    """For each hash in `terms`, this gives the row that contains the term."""
     speakers: Sequence[str]
 
 
@@ -96,8 +100,9 @@ class Index:
         self.listings: list[SearchDocument] = []
         self.unembedded: set[int] = set()
         self.unsaved: dict[int, Document] = {}
-        """What has been worked out for these rows and is not yet stored."""
+        """The terms and vectors that have been computed for these rows, and are not yet stored."""
         self.stamps: list[str] = []
+        """A row's stamp changes whenever its listing is rewritten."""
         self._model = model
         self._positions: dict[str, int] = {}
         self._facts_of: dict[str, list[int]] = {}
@@ -115,12 +120,12 @@ class Index:
 
     @property
     def size(self) -> int:
-        """About how many bytes it holds."""
+        """Returns about how many bytes the index holds."""
         arrays = sum(column.values.nbytes for column in self._columns)
         return _BYTES_WHEN_EMPTY + arrays + self._characters + _BYTES_OF_OBJECTS * len(self.listings)
 
     def snapshot(self) -> Snapshot:
-        rows, vectors, later, later_rows, later_scales, terms, term_rows = (each.values for each in self._columns)
+        rows, vectors, later, later_rows, later_scales, terms, term_rows = (column.values for column in self._columns)
         return Snapshot(
             self.listings, rows, vectors, later, later_rows, later_scales, terms, term_rows, list(self._speakers)
         )
@@ -134,7 +139,7 @@ class Index:
         return self._positions.get(key)
 
     def beside(self, row: int, direction: Literal["previous", "next"]) -> Iterator[int]:
-        """The rows on one side of a row in its thread, nearest first."""
+        """Yields the rows on one side of a row in its thread, nearest first."""
         while (row := int(self._rows.values[direction][row])) >= 0:
             if self._rows.values["present"][row]:
                 yield row
@@ -149,8 +154,8 @@ class Index:
     def count_unknown(self, documents: Sequence[Document]) -> int:
         return sum(document["key"] not in self._positions for document in documents)
 
-    def fresh(self, documents: Sequence[Document]) -> list[Document]:
-        """Note which known rows someone has filed, and return the rows that are new."""
+    def new_documents(self, documents: Sequence[Document]) -> list[Document]:
+        """Returns the documents that are new or rewritten. For the rest, it takes vectors that another worker filed."""
         new = []
         for document in documents:
             row = self._positions.get(document["key"])
@@ -164,20 +169,22 @@ class Index:
         return new
 
     def extend(self, prepared: Sequence[tuple[SearchDocument, Document]]) -> None:
-        """The rows have no neighbours until `link` is called."""
+        """Append rows. They have no neighbours until `link` is called."""
         if not prepared:
             return
         first = len(self.listings)
-        rows = [self._admit(listing, document) for listing, document in prepared]
+        rows = [self._add_listing(listing, document) for listing, document in prepared]
         self._rows.extend(np.array(rows, ROW))
         self._vectors.extend(np.zeros((len(rows), self._vectors.values.shape[1]), np.int8))
         numbers = np.arange(first, first + len(rows))
         self._terms.extend(np.frombuffer(b"".join(document["terms"] for _, document in prepared), "<u4"))
         self._term_rows.extend(np.repeat(numbers, self._rows.values["length"][first:]))
-        self._store_vectors({row: one for row, (_, one) in enumerate(prepared, first) if self._is_embedded(one)})
+        self._store_vectors(
+            {row: stored for row, (_, stored) in enumerate(prepared, first) if self._is_embedded(stored)}
+        )
 
     def set_vectors(self, counts: Mapping[int, int], vectors: Vectors) -> None:
-        """`vectors` are those of each row's pieces in turn, and `counts` says how many each row has."""
+        """Store new vectors. They are those of each row's pieces in turn, and `counts` says how many each row has."""
         quantised = np.round(vectors * (127 / np.abs(vectors).max(axis=1, keepdims=True))).astype(np.int8)
         found: dict[int, Document] = {
             row: {"vector": own[0].tobytes(), "later_vectors": own[1:].tobytes(), "model": self._model}
@@ -192,7 +199,8 @@ class Index:
         is_whole = "later_vectors" in document or len(document["listing"]["text"]) <= ONE_PIECE
         return document.get("model") == self._model and is_whole
 
-    def _admit(self, listing: SearchDocument, document: Document) -> tuple[object, ...]:
+    def _add_listing(self, listing: SearchDocument, document: Document) -> tuple[object, ...]:
+        """Register a listing in place of any earlier one with its key. Returns its values in the order of `ROW`."""
         row = len(self.listings)
         if (earlier := self._positions.get(listing.key)) is not None:
             self._rows.values["present"][earlier] = False
@@ -230,17 +238,19 @@ class Index:
         if not documents:
             return
         rows = list(documents)
-        vectors = np.frombuffer(b"".join(one["vector"] for one in documents.values()), np.int8).reshape(len(rows), -1)
+        vectors = np.frombuffer(b"".join(document["vector"] for document in documents.values()), np.int8).reshape(
+            len(rows), -1
+        )
         width = vectors.shape[1]
         if not self._vectors.values.shape[1]:
             self._vectors, self._later_vectors = Column(np.int8, width), Column(np.int8, width)
             self._vectors.extend(np.zeros((len(self.listings), width), np.int8))
         self._vectors.values[rows] = vectors
         self._rows.values["scale"][rows] = _scales(vectors)
-        stored = [one.get("later_vectors", b"") for one in documents.values()]
+        stored = [document.get("later_vectors", b"") for document in documents.values()]
         later = np.frombuffer(b"".join(stored), np.int8).reshape(-1, width)
         self._later_vectors.extend(later)
-        self._later_rows.extend(np.repeat(rows, [len(one) // width for one in stored]))
+        self._later_rows.extend(np.repeat(rows, [len(data) // width for data in stored]))
         self._later_scales.extend(_scales(later))
         self.unembedded.difference_update(rows)
 
@@ -255,18 +265,19 @@ class Index:
                 self._link_thread(thread, rows)
 
     def _link_thread(self, thread: str, rows: list[int]) -> None:
-        def place(row: int) -> tuple[datetime, int, int]:
+        def sort_key(row: int) -> tuple[datetime, int, int]:
             return self.listings[row].at, self.listings[row].order, row
 
         columns = ("before", "stretch", "previous", "next", "present")
         before, stretch, previous, following, present = (self._rows.values[name] for name in columns)
-        last, earliest = self._last_in_thread.get(thread, -1), min(map(place, rows))
-        while last >= 0 and (place(last) > earliest or not present[last]):  # rows that came late go before these
+        last, earliest = self._last_in_thread.get(thread, -1), min(map(sort_key, rows))
+        # New rows may be older than linked ones, which are then linked again after them.
+        while last >= 0 and (sort_key(last) > earliest or not present[last]):
             rows += [last] if present[last] else []
             last = int(previous[last])
-        for row in sorted(rows, key=place):
-            goes_on = last >= 0 and self.listings[row].at - self.listings[last].at < STRETCH
-            before[row], stretch[row] = (last, stretch[last]) if goes_on else (-1, row)
+        for row in sorted(rows, key=sort_key):
+            continues_stretch = last >= 0 and self.listings[row].at - self.listings[last].at < STRETCH
+            before[row], stretch[row] = (last, stretch[last]) if continues_stretch else (-1, row)
             previous[row], following[row] = last, -1
             if last >= 0:
                 following[last] = row
@@ -279,7 +290,11 @@ def _scales(vectors: NDArray[np.int8]) -> NDArray[np.float32]:
 
 
 def prepare(documents: Sequence[Document]) -> list[tuple[SearchDocument, Document]]:
+    """Pairs each document's listing with its analysed fields. It may be slow, and changes no index."""
     # A row that is rewritten during a long read comes twice, and the later one counts.
     latest = {document["key"]: document for document in documents}.values()
     listings = map(SearchDocument.read, latest)
-    return [(one, row if "terms" in row else row | analyse(one)) for one, row in zip(listings, latest, strict=True)]
+    return [
+        (listing, row if "terms" in row else row | analyse(listing))
+        for listing, row in zip(listings, latest, strict=True)
+    ]

@@ -12,7 +12,7 @@ from memory.search.index import Snapshot, hashed
 from memory.text.periods import Period
 
 Scores = NDArray[np.float32]
-Places = NDArray[np.integer]
+Positions = NDArray[np.integer]
 
 _CHUNK = 1024  # rows widened to floats at a time: they stay in the processor's cache
 _DAY = 86_400
@@ -48,55 +48,64 @@ class Query:
     """For each part of the query, the index terms that count as that part."""
     vector: Vectors | None
     speakers: frozenset[str] = frozenset()
-    """Those whom it names."""
+    """The speakers whom the query names."""
     period: Period | None = None
     asks_when: bool = False
 
 
 @dataclass(frozen=True)
 class Matches:
-    """How each row of the indexes, end to end, matches a query."""
+    """How each row matches a query. The indexes' rows are laid end to end, and a position counts across them."""
 
     rows: NDArray[np.void]
     cosine: Scores
     keywords: Scores
+    """Each row's BM25 score."""
     coverage: Scores
     """The share of the query's terms that a row holds, the rarer counting for more."""
-    named: NDArray[np.bool_]
-    before: Places
-    stretch: Places
-    hits: Sequence[tuple[Places, float]]
+    by_named_speaker: NDArray[np.bool_]
+    before: Positions
+    """The position of the row before each row in its stretch of talk, or -1."""
+    stretch: Positions
+    """The position of the row that opens each row's stretch of talk."""
+    hits: Sequence[tuple[Positions, float]]
     """For each term that is found, the rows that hold it and its share of the query."""
 
 
 def match(snapshots: Sequence[Snapshot], query: Query) -> Matches:
     starts = np.cumsum([0, *(len(snapshot.rows) for snapshot in snapshots)])
     rows = snapshots[0].rows if len(snapshots) == 1 else np.concatenate([snapshot.rows for snapshot in snapshots])
-    placed = list(zip(snapshots, starts, strict=False))
-    before = np.concatenate([np.where(s.rows["before"] < 0, -1, s.rows["before"] + start) for s, start in placed])
-    stretch = np.concatenate([s.rows["stretch"] + start for s, start in placed])
-    named = [np.array([name in query.speakers for name in s.speakers], bool)[s.rows["speaker"]] for s in snapshots]
+    with_offsets = list(zip(snapshots, starts, strict=False))
+    before = np.concatenate(
+        [np.where(snapshot.rows["before"] < 0, -1, snapshot.rows["before"] + start) for snapshot, start in with_offsets]
+    )
+    stretch = np.concatenate([snapshot.rows["stretch"] + start for snapshot, start in with_offsets])
+    by_named_speaker = [
+        np.array([name in query.speakers for name in snapshot.speakers], bool)[snapshot.rows["speaker"]]
+        for snapshot in snapshots
+    ]
 
-    term, found, counts = _occurrences(placed, query.terms, len(rows))
-    holders = np.bincount(term, minlength=len(query.terms))
-    rarity = np.log1p((len(rows) - holders + 0.5) / (holders + 0.5))
+    term, found, counts = _occurrences(with_offsets, query.terms, len(rows))
+    rows_with_term = np.bincount(term, minlength=len(query.terms))
+    rarity = np.log1p((len(rows) - rows_with_term + 0.5) / (rows_with_term + 0.5))
     dilution = _K1 * (1 - _B + _B * rows["length"][found] / max(1.0, rows["length"].mean()))
     weights = 1 + np.minimum(rarity, np.log1p(len(rows) / 1.5))
     shares = weights / weights.sum()
     keywords, coverage = (
-        np.bincount(found, each, len(rows)).astype(np.float32)
-        for each in (rarity[term] * counts * (_K1 + 1) / (counts + dilution), shares[term])
+        np.bincount(found, values, len(rows)).astype(np.float32)
+        for values in (rarity[term] * counts * (_K1 + 1) / (counts + dilution), shares[term])
     )
-    hits = [(found[term == each], shares[each]) for each in np.flatnonzero(holders)]
+    hits = [(found[term == part], shares[part]) for part in np.flatnonzero(rows_with_term)]
     cosine = np.concatenate([_cosines(snapshot, query.vector) for snapshot in snapshots])
-    return Matches(rows, cosine, keywords, coverage, np.concatenate(named), before, stretch, hits)
+    return Matches(rows, cosine, keywords, coverage, np.concatenate(by_named_speaker), before, stretch, hits)
 
 
 def signals(matches: Matches, query: Query) -> dict[str, NDArray[Any]]:
+    """Returns, for each name in `WEIGHTS`, that signal's value in every row."""
     rows, stretch = matches.rows, matches.stretch
     embedded = rows["scale"] > 0
-    meaning = _standard(matches.cosine, matches.cosine[embedded], 0.08) * embedded
-    words = _standard(matches.keywords, matches.keywords, 0.3)
+    meaning = _z_scores(matches.cosine, matches.cosine[embedded], 0.08) * embedded
+    words = _z_scores(matches.keywords, matches.keywords, 0.3)
     # Each array has one extra element, so that the index -1 means "no such row".
     own = np.append(meaning + words, np.float32(0))
     before, after = np.append(matches.before, -1), np.full(len(own), -1)
@@ -119,7 +128,7 @@ def signals(matches: Matches, query: Query) -> dict[str, NDArray[Any]]:
         "answers": follows[:-1] * rows["asks"][matches.before],
         "neighbours": (follows + precedes + follows[before] + precedes[after])[:-1],
         "best_of_stretch": best_of_stretch[stretch],
-        "speaker": matches.named,
+        "speaker": matches.by_named_speaker,
         "period": in_period(rows, query.period),
         "says_when": rows["says_when"],
         "asked_when": rows["says_when"] & query.asks_when,
@@ -137,13 +146,17 @@ def score(matches: Matches, query: Query) -> Scores:
 
 
 def best(scores: Scores, count: int) -> list[int]:
-    """The places of the highest scores, best first, and of equals the latest. Minus infinity rules a row out."""
-    places = np.argpartition(-scores, count)[:count] if count < len(scores) else np.arange(len(scores))
-    return [int(place) for place in places[np.lexsort((-places, -scores[places]))] if scores[place] > -np.inf]
+    """Returns the positions of the highest scores above minus infinity, best first. A tie goes to the later row."""
+    positions = np.argpartition(-scores, count)[:count] if count < len(scores) else np.arange(len(scores))
+    return [
+        int(position)
+        for position in positions[np.lexsort((-positions, -scores[positions]))]
+        if scores[position] > -np.inf
+    ]
 
 
 def in_period(rows: NDArray[np.void], period: Period | None) -> Scores:
-    """1 for what was said, held or happened in the period. People also tell of things a few days afterwards."""
+    """Returns 1 for what was said, held or happened in the period. It decays afterwards, since people report late."""
     if period is None:
         return np.zeros(len(rows), np.float32)
     start, end = period.start.timestamp(), period.end.timestamp()
@@ -154,13 +167,13 @@ def in_period(rows: NDArray[np.void], period: Period | None) -> Scores:
 
 
 def _occurrences(
-    placed: Sequence[tuple[Snapshot, int]], parts: Sequence[tuple[str, ...]], rows: int
-) -> tuple[Places, Places, Places]:
-    """For each pair of a query's part and a row that holds it: the part's place, the row, and how often."""
+    with_offsets: Sequence[tuple[Snapshot, int]], parts: Sequence[tuple[str, ...]], rows: int
+) -> tuple[Positions, Positions, Positions]:
+    """Returns three arrays, with an element for each query part in each row: the part, the row, and how often."""
     sought, first = np.unique(hashed(form for forms in parts for form in forms), return_index=True)
     part_of = np.repeat(np.arange(len(parts)), [len(forms) for forms in parts])[first]
     pairs = []
-    for snapshot, start in placed:
+    for snapshot, start in with_offsets:
         at = np.flatnonzero(np.isin(snapshot.terms, sought))
         pairs.append(part_of[np.searchsorted(sought, snapshot.terms[at])] * rows + snapshot.term_rows[at] + start)
     distinct, counts = np.unique(np.concatenate(pairs), return_counts=True)
@@ -191,8 +204,8 @@ def _products(vectors: NDArray[np.int8], vector: Vectors) -> Scores:
     return products
 
 
-def _standard(values: Scores, sample: Scores, least_spread: float) -> Scores:
-    """Z-scores. The floor keeps a handful of like rows from turning noise into signal."""
+def _z_scores(values: Scores, sample: Scores, least_spread: float) -> Scores:
+    """The floor under the spread keeps a handful of similar rows from turning noise into signal."""
     if not len(sample):
         return values
     return np.asarray((values - sample.mean()) / max(sample.std(), least_spread), np.float32)

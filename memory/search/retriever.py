@@ -12,7 +12,6 @@ from memory.search import context
 from memory.search.deep import Deep
 from memory.search.excerpts import around_hits, between
 from memory.search.fast import Search, as_item
-from memory.search.index import Index
 from memory.search.safety import safety_facts
 from memory.search.store import SearchStore
 from memory.storage.schema import SPACES
@@ -20,9 +19,9 @@ from memory.text.periods import find_period
 from memory.types import LIVE, Context, Depth, Excerpt, Fact, Item
 
 _TURN_PATIENCE = 2.0
-"""For how many seconds a turn waits for a backlog to be embedded."""
+"""A turn waits this many seconds for a backlog to be embedded."""
 _HORIZON = timedelta(days=14)
-_BETWEEN_UNASKED = timedelta(days=1)
+_BETWEEN_PROACTIVE = timedelta(days=1)
 _EPISODES = 3
 _HITS, _HITS_WITHOUT_EXCERPTS = 120, 20
 _FEWEST_CHARACTERS, _SMALL_TALK_CHARACTERS = 1200, 500
@@ -49,44 +48,40 @@ class Retriever:
         self._deep = deep
         self.waits_for_backlog = True
 
-    @property
-    def _patience(self) -> float | None:
-        return None if self.waits_for_backlog else _TURN_PATIENCE
-
     async def recall(
         self, scope: Scope, query: str, depth: Depth | None, limit: int, zone: str, speaker: str | None
     ) -> list[Item]:
-        indexes = await self._indexes(scope, self._patience)
+        indexes = await self._search.indexes(scope.spaces, None if self.waits_for_backlog else _TURN_PATIENCE)
         if depth == "deep":
             return await self._deep.find(scope, indexes, query, limit, zone, speaker=speaker)
         found = await self._search.find(indexes, query, limit, zone=zone, past=depth is None, speaker=speaker)
         if find_period(query, self._clock.now(), zone):
             return found
-        return [_not_close(item) if item.status in ("replaced", "retracted") else item for item in found]
+        return [_not_relevant(item) if item.status in ("replaced", "retracted") else item for item in found]
 
     async def excerpts(self, scope: Scope, hits: Sequence[Item], query: str, characters: int) -> list[Excerpt]:
-        indexes = await self._indexes(scope, 0)
+        indexes = await self._search.indexes(scope.spaces, 0)
         visible = [hit for hit in hits if any(index.row_of(hit.id) is not None for index in indexes)]
         return around_hits(indexes, visible, query, characters, self._clock.now())
 
     async def said_between(
         self, scope: Scope, since: datetime, until: datetime, speaker: str | None, limit: int
     ) -> list[Item]:
-        return between(await self._indexes(scope, 0), since, until, self._clock.now(), speaker, limit)
+        return between(await self._search.indexes(scope.spaces, 0), since, until, self._clock.now(), speaker, limit)
 
     async def context(
         self, scope: Scope, conversation: str, query: str, total: int, zone: str, characters: int
     ) -> Context:
-        talk = await self._log.window(scope, conversation)
-        standing = await self._standing(scope)
+        recent = await self._log.window(scope, conversation)
+        own_facts = await self._always_considered(scope)
         by_space = await self._search.indexes_by_space(scope.spaces, _TURN_PATIENCE)
         indexes, budget = list(by_space.values()), context.Budget(total)
-        own = [fact for fact in standing if fact.kind == "safety"]
-        concerning = await safety_facts(self._fact_repository, scope, own, by_space, talk, query)
+        own_safety = [fact for fact in own_facts if fact.kind == "safety"]
+        safety_choice = await safety_facts(self._fact_repository, scope, own_safety, by_space, recent, query)
         # Safety facts are included whatever the budget, and leave it to the rest.
-        safety = [seen_from(fact, scope.room) for fact in concerning.chosen]
-        style = budget.take([fact for fact in standing if fact.kind == "style"], lambda fact: fact.text, 0.1)
-        window = context.fit_window(talk, budget, 0.55)
+        safety = [seen_from(fact, scope.room) for fact in safety_choice.chosen]
+        style = budget.take([fact for fact in own_facts if fact.kind == "style"], lambda fact: fact.text, 0.1)
+        window = context.fit_window(recent, budget, 0.55)
 
         shown = {entry.id for entry in window} | {fact.id for fact in safety + style}
         limit = len(window) + (_HITS if characters else _HITS_WITHOUT_EXCERPTS)
@@ -94,8 +89,8 @@ class Retriever:
         found = [item for item in found if item.text != query]
         is_small_talk = bool(found) and await self._search.is_small_talk(query)
         if is_small_talk:
-            found = list(map(_not_close, found))
-        chosen = context.worth_a_prompt(found, query, shown, total)
+            found = list(map(_not_relevant, found))
+        chosen = context.hits_for_prompt(found, query, shown, total)
         recalled = chosen if characters else budget.take(chosen, lambda item: item.text, 0.3)
 
         earlier = await self._episodes.latest(scope, conversation, window[0].at, _EPISODES) if window else []
@@ -106,19 +101,21 @@ class Retriever:
             texts += [item.text for item in recalled if item.kind not in ("message", "reply")]
             used = sum(len(text) + _LABEL_CHARACTERS for text in (*texts, *map(episode_text, episodes)))
             best, shows_more = {item.id for item in recalled}, any(item.relevant for item in recalled)
-            # The recalled come first, so that each of them is shown. They may have been cut already.
-            hits = sorted((item for item in found if shows_more or item.id in best), key=lambda one: one.id not in best)
+            # Recalled items come first, so that each of them is shown.
+            hits = sorted(
+                (item for item in found if shows_more or item.id in best), key=lambda item: item.id not in best
+            )
             fewest = _SMALL_TALK_CHARACTERS if is_small_talk else _FEWEST_CHARACTERS
-            room = max(fewest, characters - used if shows_more else 0)
-            excerpts = around_hits(indexes, hits, query, room, self._clock.now(), shown)
+            allowance = max(fewest, characters - used if shows_more else 0)
+            excerpts = around_hits(indexes, hits, query, allowance, self._clock.now(), shown)
         close = {item.id for item in recalled if item.relevant}
-        events = [fact for fact in standing if fact.person == scope.person and fact.id not in shown | close]
+        events = [fact for fact in own_facts if fact.person == scope.person and fact.id not in shown | close]
         return Context(
             window=tuple(window),
             episodes=tuple(episodes),
             style=tuple(style),
             safety=tuple(safety),
-            has_more_safety=concerning.has_more,
+            has_more_safety=safety_choice.has_more,
             recalled=tuple(recalled),
             proactive=await self._proactive(scope, events, query, zone),
             excerpts=tuple(excerpts),
@@ -126,27 +123,25 @@ class Retriever:
         )
 
     async def why(self, scope: Scope, conversation: str) -> list[Item]:
-        talk = await self._log.recent(scope, conversation, WINDOW)
-        replies = [place for place, entry in enumerate(talk) if entry.role == "assistant"]
+        recent = await self._log.recent(scope, conversation, WINDOW)
+        replies = [place for place, entry in enumerate(recent) if entry.role == "assistant"]
         if not replies:
             return []
-        answered = {entry.id for entry in talk[replies[-2] + 1 if len(replies) > 1 else 0 :]}
-        reply = talk[replies[-1]]
-        shown = {**scope.visible(), "id": {"$in": list(reply.shown)}, "kind": "safety", "status": {"$in": LIVE}}
-        safety = [fact.id for fact in await self._fact_repository.read(shown)]
-        ids = [one for one in dict.fromkeys([*reply.recalled, *safety, *reply.derived_from]) if one not in answered]
+        just_said = {entry.id for entry in recent[replies[-2] + 1 if len(replies) > 1 else 0 :]}
+        reply = recent[replies[-1]]
+        shown_safety = {**scope.visible(), "id": {"$in": list(reply.shown)}, "kind": "safety", "status": {"$in": LIVE}}
+        safety = [fact.id for fact in await self._fact_repository.read(shown_safety)]
+        ids = [id for id in dict.fromkeys([*reply.recalled, *safety, *reply.derived_from]) if id not in just_said]
         # Of a fact's versions, one that holds comes last, and so is the one kept.
         listings = sorted(
-            await self._search_store.named(scope.visible(), ids), key=lambda one: (one.status in LIVE, one.at)
+            await self._search_store.with_ids(scope.visible(), ids),
+            key=lambda listing: (listing.status in LIVE, listing.at),
         )
         items = {listing.id: as_item(listing, listing.status) for listing in listings}
-        return [items[one] for one in ids if one in items]
+        return [items[id] for id in ids if id in items]
 
-    async def _indexes(self, scope: Scope, patience: float | None) -> list[Index]:
-        return await self._search.indexes(scope.spaces, patience)
-
-    async def _standing(self, scope: Scope) -> list[Fact]:
-        """The person's own safety facts, tastes in style and coming events, as far as they may be seen here."""
+    async def _always_considered(self, scope: Scope) -> list[Fact]:
+        """Returns the person's safety facts, style preferences and coming events, as far as they are visible here."""
         now, live, read = self._clock.now(), {"status": {"$in": LIVE}}, self._fact_repository.read
         wanted = [
             {"kind": {"$in": ["style", "safety"]}, **live},
@@ -158,17 +153,18 @@ class Retriever:
         return list({fact.version: seen_from(fact, scope.room) for fact in facts if fact.live}.values())
 
     async def _proactive(self, scope: Scope, facts: Sequence[Fact], query: str, zone: str) -> Item | None:
+        """Returns a coming event to bring up unasked. That happens only in private, and at most once a day."""
         now = self._clock.now()
         if not facts or not scope.private:
             return None
-        fact = context.worth_raising(facts, query, find_period(query, now, zone, lean=1), now)
+        fact = context.event_to_mention(facts, query, find_period(query, now, zone, lean=1), now)
         if fact is None:
             return None
-        rested = {"raised_at": {"$not": {"$gt": now - _BETWEEN_UNASKED}}, "raised": {"$ne": fact.version}}
+        not_recently = {"raised_at": {"$not": {"$gt": now - _BETWEEN_PROACTIVE}}, "raised": {"$ne": fact.version}}
         raised = {"$set": {"raised_at": now, "raised": fact.version}}
-        claimed = await self._store[SPACES].update_one({**within(scope.space), **rested}, raised)
+        claimed = await self._store[SPACES].update_one({**within(scope.space), **not_recently}, raised)
         return as_item(fact_listing(fact, None), fact.status) if claimed.modified_count else None
 
 
-def _not_close(item: Item) -> Item:
+def _not_relevant(item: Item) -> Item:
     return item.model_copy(update={"relevant": False})

@@ -32,7 +32,10 @@ async def safety_facts(
     talk: Sequence[Entry],
     query: str,
 ) -> SafetyFacts:
-    """All of the person's and of each small room's. Of a large room's, those of people who are talking or are named."""
+    """Returns the person's own safety facts and all those of small rooms.
+
+    From a large room, it takes only the facts about people who are talking or whom the query names.
+    """
     facts, has_unconcerned = list(own), False
     for space, index in indexes.items():
         if room_of(space) is None:
@@ -44,25 +47,26 @@ async def safety_facts(
             others = others | {"$or": concerned}
         facts += await fact_repository.read(others)
     live = list({fact.version: fact for fact in facts if fact.live}.values())
-    chosen = _that_fit(live, scope.person, query)
+    chosen = _within_limit(live, scope.person, query)
     return SafetyFacts(chosen, has_more=len(chosen) < len(live) or has_unconcerned)
 
 
 def _concerned(speakers: Collection[str], talk: Sequence[Entry], query: str) -> list[Document]:
-    said = [entry for entry in talk if entry.role in ("person", "command")]
-    names = {*without_speakers(query, speakers)[0], *(entry.speaker for entry in said if entry.speaker)}
+    """Returns alternative filters for the facts about people who are talking or whom the query names."""
+    messages = [entry for entry in talk if entry.role in ("person", "command")]
+    names = {*without_speakers(query, speakers)[0], *(entry.speaker for entry in messages if entry.speaker)}
     subjects = names | {name.partition(" ")[0] for name in names}
-    said_now = {"$literal": storable(f"{query} {query.title()}")}  # a child may be named who never speaks
+    query_text = {"$literal": storable(f"{query} {query.title()}")}  # a child may be named who never speaks
     return [
-        {"person": {"$in": sorted({entry.person for entry in said})}},
+        {"person": {"$in": sorted({entry.person for entry in messages})}},
         {"speaker": {"$in": sorted(names)}},
         {"subject": {"$in": sorted(subjects)}},
-        {"subject": {"$nin": ["self", ""]}, "$expr": {"$gte": [{"$indexOfCP": [said_now, "$subject"]}, 0]}},
+        {"subject": {"$nin": ["self", ""]}, "$expr": {"$gte": [{"$indexOfCP": [query_text, "$subject"]}, 0]}},
     ]
 
 
-def _that_fit(facts: Sequence[Fact], person: str, query: str) -> list[Fact]:
-    """Where they are too many for any prompt: those that share words with the message, and then the person's own."""
+def _within_limit(facts: Sequence[Fact], person: str, query: str) -> list[Fact]:
+    """If the facts are too long for any prompt, prefer those that share words with the query, then the person's."""
     if sum(len(fact.text) for fact in facts) <= _MOST_CHARACTERS:
         return list(facts)
     asked = set(terms(query))

@@ -1,8 +1,9 @@
-"""The stored list of everything that can be recalled. A new kind of item needs only to be listed here.
+"""Stores a `SearchDocument`, also called a listing, for everything that a search can find.
 
-Writing a listing is one plain write, which leaves it unfiled. Later a worker files a batch: it adds the terms and
-vectors and gives the batch the space's next revision. So one query for "above the revision I have" finds what was
-filed since, what is still unfiled, and the space's head, whose epoch changes whenever something is removed.
+A new row has the revision UNFILED. Later a worker *files* a batch of rows: it stores their terms and vectors, and gives
+them the space's next revision. Each space also has a head row, with the revision HEAD, whose epoch changes whenever a
+row is removed. So one query for "above the revision that I have" returns the rows filed since, those still unfiled, and
+the head. A new epoch tells an in-memory index that it must be loaded again.
 """
 
 import sys
@@ -21,7 +22,6 @@ UNFILED = 1 << 62
 HEAD = UNFILED + 1
 _HEAD_KEY = "head"
 _BY_KEY = [("space", 1), ("key", 1)]  # spares MongoDB a trial of each index for each write
-_FEW_ROWS = 200
 _ROWS_AT_A_TIME = 500
 _BY_REVISION = [("revision", 1)]
 _FIELDS = {"_id": 0, "space": 0}
@@ -29,7 +29,7 @@ _FIELDS = {"_id": 0, "space": 0}
 
 class SearchDocument(NamedTuple):
     key: str
-    """Unique in its space. It differs from `id` only for a thing with versions."""
+    """The key is unique in its space. It differs from `id` only for a fact, where it is the version."""
     id: str
     kind: ItemKind
     text: str
@@ -43,7 +43,7 @@ class SearchDocument(NamedTuple):
     thread: str = ""
     """Neighbours in one thread, such as a conversation or a document, help each other to be found."""
     order: int = 0
-    """Breaks ties of `at`."""
+    """This orders documents that have the same `at`."""
     entries: Sequence[str] = ()
     """The log entries that a fact was drawn from."""
     topic: str = ""
@@ -71,7 +71,7 @@ class SearchStore:
         self._rows = store[CATALOGUE]
 
     async def put(self, listings: Sequence[tuple[str, SearchDocument]]) -> None:
-        """List things, each in a space, or replace their listings."""
+        """Store each listing in its space, replacing any that has the same key."""
         writes = [
             ReplaceOne({"space": space, "key": listing.key}, _row(space, listing), upsert=True, hint=_BY_KEY)
             for space, listing in listings
@@ -91,7 +91,7 @@ class SearchStore:
     async def listings(self, space: str) -> list[SearchDocument]:
         return [SearchDocument.read(row) async for row in self._rows.find({"space": space, "revision": {"$lt": HEAD}})]
 
-    async def named(self, where: Document, ids: Sequence[str]) -> list[SearchDocument]:
+    async def with_ids(self, where: Document, ids: Sequence[str]) -> list[SearchDocument]:
         return [SearchDocument.read(row) async for row in self._rows.find({**where, "listing.id": {"$in": list(ids)}})]
 
     async def epoch(self, space: str) -> str | None:
@@ -99,23 +99,24 @@ class SearchStore:
         return head["epoch"] if head else None
 
     async def since(self, space: str, revision: int) -> tuple[list[Document], str | None]:
-        """The rows after a revision, and the epoch as it was once they had been read."""
-        return _with_epoch(await self._rows.find(_after(space, revision), _FIELDS, sort=_BY_REVISION).to_list())
-
-    async def few_since(self, space: str, revision: int) -> tuple[list[Document], str | None] | None:
-        """Like `since`, but returns None if there are many rows, so that a large space is not read in one step."""
-        rows = await self._rows.find(_after(space, revision), _FIELDS, sort=_BY_REVISION, limit=_FEW_ROWS).to_list()
-        return _with_epoch(rows) if len(rows) < _FEW_ROWS else None
+        """Returns the rows after a revision, and the epoch as it was once they had been read."""
+        where = {"space": space, "revision": {"$gt": revision}}
+        rows = await self._rows.find(where, _FIELDS, sort=_BY_REVISION).to_list()
+        epoch = rows.pop()["epoch"] if rows and rows[-1]["revision"] == HEAD else None
+        return rows, epoch
 
     async def all(self, space: str) -> AsyncIterator[list[Document]]:
-        """A few hundred rows at a time, in the order of their revisions."""
+        """Yields a space's rows a few hundred at a time, in the order of their revisions."""
         where = {**within(space), "revision": {"$lt": HEAD}}
         async with self._rows.find(where, _FIELDS, sort=_BY_REVISION, batch_size=_ROWS_AT_A_TIME) as cursor:
             while rows := await cursor.to_list(_ROWS_AT_A_TIME):
                 yield rows
 
     async def file(self, space: str, rows: Sequence[tuple[str, str, Document]]) -> None:
-        """Store what was worked out for each (key, stamp), unless its listing has changed or gone since."""
+        """Store computed fields for each (key, stamp, fields).
+
+        A listing that was rewritten has a new stamp, and is skipped.
+        """
 
         async def work() -> None:
             # A space that was just erased must not get its head document back.
@@ -132,22 +133,14 @@ class SearchStore:
                 [
                     UpdateOne(
                         {"space": space, "key": key, "stamp": stamp},
-                        {"$set": {**found, "revision": head["filed"]}},
+                        {"$set": {**fields, "revision": head["filed"]}},
                         hint=_BY_KEY,
                     )
-                    for key, stamp, found in rows
+                    for key, stamp, fields in rows
                 ]
             )
 
         await self._store.transaction(work)
-
-
-def _after(space: str, revision: int) -> Document:
-    return {**within(space), "revision": {"$gt": revision}}
-
-
-def _with_epoch(rows: list[Document]) -> tuple[list[Document], str | None]:
-    return rows, rows.pop()["epoch"] if rows and rows[-1]["revision"] == HEAD else None
 
 
 def _row(space: str, listing: SearchDocument) -> Document:

@@ -1,4 +1,4 @@
-"""Which of some stored things a person's words mean. Only an exact match may be acted on without a question."""
+"""Finds which of some stored things a person's words refer to. Only an exact match may be acted on without asking."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -20,11 +20,11 @@ _COMPARED_CHARACTERS = 500
 class LookupResult(Generic[T]):
     exact: Sequence[T] = ()
     near: Sequence[T] = ()
-    """The nearest is first. They are looked for only if nothing matches exactly."""
+    """Near matches, nearest first. They are looked for only if nothing matches exactly."""
 
     @property
     def only(self) -> T | None:
-        """The one to act on. Where there is none, ask about the `candidates`."""
+        """Returns the single exact match. If there is none, the caller asks about the `candidates`."""
         return self.exact[0] if len(self.exact) == 1 else None
 
     @property
@@ -32,31 +32,31 @@ class LookupResult(Generic[T]):
         return self.exact or self.near
 
 
-def look_up(said: str, things: Iterable[T], names_of: Callable[[T], Iterable[str]]) -> LookupResult[T]:
-    """Those with just this name, or else those with a name that has all these words, or else those that are near."""
-    said, named = said[:_COMPARED_CHARACTERS], [(thing, [*filter(None, names_of(thing))]) for thing in things]
-    same, has_all_words = plain(said), Keywords.of(said).occur_in
-    for fits in (said.__eq__, lambda name: bool(same) and plain(name) == same, has_all_words):
-        if exact := [thing for thing, names in named if any(map(fits, names))]:
+def look_up(query: str, things: Iterable[T], names_of: Callable[[T], Iterable[str]]) -> LookupResult[T]:
+    """Returns the things with exactly this name, or else with a name that has all these words, or else near ones."""
+    query, with_names = query[:_COMPARED_CHARACTERS], [(thing, [*filter(None, names_of(thing))]) for thing in things]
+    same, has_all_words = plain(query), Keywords.of(query).occur_in
+    for fits in (query.__eq__, lambda name: bool(same) and plain(name) == same, has_all_words):
+        if exact := [thing for thing, names in with_names if any(map(fits, names))]:
             return LookupResult(exact)
-    scored = [(max((_nearness(said, name) for name in names), default=0), thing) for thing, names in named]
+    scored = [(max((_nearness(query, name) for name in names), default=0), thing) for thing, names in with_names]
     return LookupResult(near=[thing for score, thing in sorted(scored, key=lambda pair: -pair[0]) if score >= _NEAR])
 
 
-def look_up_whole(said: str, things: Iterable[T], names_of: Callable[[T], Iterable[str]]) -> LookupResult[T]:
+def look_up_whole(query: str, things: Iterable[T], names_of: Callable[[T], Iterable[str]]) -> LookupResult[T]:
     """Like `look_up`, but a name that has further words is only near: "milk" is not "oat milk"."""
-    found = look_up(said, things, names_of)
-    whole = [thing for thing in found.exact if is_name_among(said, names_of(thing))]
+    found = look_up(query, things, names_of)
+    whole = [thing for thing in found.exact if is_name_among(query, names_of(thing))]
     return LookupResult(whole) if whole else LookupResult(near=found.candidates)
 
 
-def is_name_among(said: str, names: Iterable[str]) -> bool:
-    same = plain(said)
-    return any(name == said or (same and plain(name) == same) for name in names)
+def is_name_among(query: str, names: Iterable[str]) -> bool:
+    same = plain(query)
+    return any(name == query or (same and plain(name) == same) for name in names)
 
 
-def _nearness(said: str, name: str) -> float:
-    texts = [unaccented(" ".join(words(text[:_COMPARED_CHARACTERS])) or fold(text)) for text in (said, name)]
+def _nearness(query: str, name: str) -> float:
+    texts = [unaccented(" ".join(words(text[:_COMPARED_CHARACTERS])) or fold(text)) for text in (query, name)]
     # A very short word is part of many others, as "tea" is of "steam".
     may_be_a_part = all(len(text) > 3 or is_unspaced(text) for text in texts)
     return max(fuzz.token_set_ratio(*texts), fuzz.partial_ratio(*texts) if may_be_a_part else 0)

@@ -49,10 +49,10 @@ class Phrase:
         Words in quotation marks count only as they are typed, apart from case and accents.
         """
         is_quoted = bool(_QUOTED.fullmatch(text.strip()))
-        said = [word for run in RUN.findall(fold(text)) for word in (_split(run) if is_unspaced(run) else [run])]
+        all_words = [word for run in RUN.findall(fold(text)) for word in (_split(run) if is_unspaced(run) else [run])]
         in_names = _in_names(RUN.findall(text))
         wanted = dict.fromkeys(
-            [word for word in said if is_quoted or not is_stop_word(word) or word in in_names] or said
+            [word for word in all_words if is_quoted or not is_stop_word(word) or word in in_names] or all_words
         )
         if not wanted:
             return cls(substrings=tuple(filter(None, [unaccented(fold(text)).strip()])))
@@ -73,45 +73,47 @@ class Phrase:
 class Keywords:
     """Some phrases. A text holds them if it holds any one."""
 
-    each: tuple[Phrase, ...] = ()
+    phrases: tuple[Phrase, ...] = ()
 
     @classmethod
     def of(cls, *texts: str) -> Self:
         return cls(tuple(filter(None, map(Phrase.of, dict.fromkeys(texts)))))
 
     def __add__(self, other: "Keywords") -> "Keywords":
-        return Keywords(self.each + other.each)
+        return Keywords(self.phrases + other.phrases)
 
     def __bool__(self) -> bool:
-        return bool(self.each)
+        return bool(self.phrases)
 
     def lines_with(self, lines: Sequence[str], *, across_lines: bool = True) -> list[str]:
-        """The lines that hold a phrase. For a phrase that only several hold together, each with a word of it."""
-        in_one_line = {phrase for line in lines for phrase in self.found_in(line).each}
-        spread = Keywords(tuple(set(self.found_in("\n".join(lines)).each) - in_one_line) if across_lines else ())
-        return [line for line in lines if self.occur_in(line) or spread.touch(line)]
+        """Returns the lines with a phrase. If only several hold it together, each with a word of it counts."""
+        in_one_line = {phrase for line in lines for phrase in self.found_in(line).phrases}
+        spread = Keywords(tuple(set(self.found_in("\n".join(lines)).phrases) - in_one_line) if across_lines else ())
+        return [line for line in lines if self.occur_in(line) or spread.any_word_in(line)]
 
     def word_by_word(self) -> "Keywords":
-        """A phrase for each word of these."""
-        spaced = (Phrase(words=(word,)) for phrase in self.each for word in phrase.words)
-        return Keywords((*spaced, *(Phrase(substrings=(one,)) for phrase in self.each for one in phrase.substrings)))
+        """Returns keywords that have each word of these as a phrase of its own."""
+        spaced = (Phrase(words=(word,)) for phrase in self.phrases for word in phrase.words)
+        return Keywords(
+            (*spaced, *(Phrase(substrings=(substring,)) for phrase in self.phrases for substring in phrase.substrings))
+        )
 
     def found_in(self, text: str) -> "Keywords":
-        """Those of the phrases that a text holds."""
+        """Returns those of the phrases that a text holds."""
         searched = _Text(text)
-        return Keywords(tuple(phrase for phrase in self.each if all(phrase._presence_in(searched))))
+        return Keywords(tuple(phrase for phrase in self.phrases if all(phrase._presence_in(searched))))
 
     def occur_in(self, text: str) -> bool:
         return bool(self.found_in(text))
 
-    def touch(self, text: str) -> bool:
-        """Whether a text has any word of any phrase."""
+    def any_word_in(self, text: str) -> bool:
+        """Returns whether a text has any word of any phrase."""
         return self.word_by_word().occur_in(text)
 
     def blanked(self, text: str) -> str:
-        """The text with a blank in the place of every word of these phrases."""
-        words = frozenset(form for phrase in self.each for word in phrase.words for form in word)
-        substrings = sorted({substring for phrase in self.each for substring in phrase.substrings}, key=len)[::-1]
+        """Returns the text with a blank in the place of every word of these phrases."""
+        words = frozenset(form for phrase in self.phrases for word in phrase.words for form in word)
+        substrings = sorted({substring for phrase in self.phrases for substring in phrase.substrings}, key=len)[::-1]
         present = words & _Text(text).terms
 
         def blank_word(run: regex.Match[str]) -> str:
@@ -123,7 +125,7 @@ class Keywords:
         for substring in substrings:
             text = text.replace(substring, BLANK)
         # A word may be left where normalisation changes its spelling, as with half-width kana.
-        return BLANK if self.touch(text.replace(BLANK, " ")) else text
+        return BLANK if self.any_word_in(text.replace(BLANK, " ")) else text
 
 
 def _in_names(typed: Sequence[str]) -> set[str]:

@@ -21,7 +21,7 @@ _LATIN_OR_DIGIT = regex.compile(r"(?V1)[[\p{Latin}\d]--\p{ASCII}]")
 
 
 def fold(text: str) -> str:
-    """One spelling for what differs only in case, width, invisible characters or the kind of apostrophe."""
+    """Returns one spelling for texts that differ only in case, width, invisible characters or kind of apostrophe."""
     if text.isascii():
         return text.lower()
     text = text.replace("\ufdfa", " ").replace("\ufdfb", " ")  # each of these two signs would become a whole phrase
@@ -31,18 +31,18 @@ def fold(text: str) -> str:
 
 
 def plain(text: str) -> str:
-    """Tells whether two texts say the same. Letters, marks, digits and signs count; spaces and punctuation do not."""
+    """Returns a key for comparing texts. Letters, marks, digits and signs count, and spaces and punctuation do not."""
     return "".join(_MEANINGFUL.findall(fold(text)))
 
 
 def without_full_stop(text: str) -> str:
-    """For a sentence of any script that is put inside another."""
+    """Drop the full stop of a sentence in any script, so that it can be put inside another."""
     stops = _FULL_STOPS.match(text)
     return text[: stops.start()] if stops else text
 
 
 def unaccented(folded: str) -> str:
-    """A folded text as someone would type it without accents."""
+    """Returns a folded text as someone would type it without accents."""
     if folded.isascii():
         return folded
     bare = unicodedata.normalize("NFC", _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFD", folded)))

@@ -19,17 +19,17 @@ _FILLER = frozenset(_FILLER_WORDS.split())
 
 
 def gist(text: str) -> str:
-    """What is embedded for search. Each word costs time, so a long text keeps only its content words."""
-    said = RUN.findall(text[:2000])
-    kept = {term: word for word in said if (term := _content_term(word))}
+    """Returns what is embedded for search. Each word costs time, so a long text keeps only its content words."""
+    words = RUN.findall(text[:2000])
+    kept = {term: word for word in words if (term := _content_term(word))}
     # In "what do I do for a living?" the stop words carry the meaning.
-    if len(said) <= _SHORT or (len(said) <= 2 * _SHORT and len(kept) <= 2):
+    if len(words) <= _SHORT or (len(words) <= 2 * _SHORT and len(kept) <= 2):
         return text[:_GIST_CHARACTERS].strip()
     return " ".join(list(kept.values())[:_GIST_WORDS])[:_GIST_CHARACTERS] or text[:_GIST_CHARACTERS]
 
 
 def pieces(text: str) -> list[tuple[int, str]]:
-    """Where each piece of a text starts, and its gist. A piece has as many content words as one gist can hold."""
+    """Returns where each piece of a text starts, and its gist. A piece has as many content words as a gist holds."""
     starts, seen = [0], set[str]()
     for word in RUN.finditer(text) if len(text) > ONE_PIECE else ():
         is_full = len(seen) >= _GIST_WORDS or word.end() - starts[-1] > _PIECE_CHARACTERS

@@ -97,7 +97,7 @@ def is_request(sentence: str) -> bool:
 
 
 def is_personal(text: str) -> bool:
-    """Whether it is in the first person."""
+    """Returns whether the text is in the first person."""
     return bool(_PERSONAL.search(fold(text)))
 
 
@@ -115,7 +115,7 @@ def asks_when(text: str) -> bool:
 
 
 def is_unreal(sentence: str) -> bool:
-    """A supposition, a joke, or someone else's words."""
+    """Returns whether the sentence is a supposition, a joke, or someone else's words."""
     return bool(_UNREAL.search(folded := fold(sentence[:1000])) or _QUOTING.search(folded))
 
 
@@ -126,10 +126,10 @@ def own_text(text: str) -> str:
 
 def own_sentences(text: str) -> list[str]:
     """The sentences that the speaker means: no code, quotation, supposition, joke or small talk."""
-    said = sentences(own_text(text))
+    all_sentences = sentences(own_text(text))
     return [
         sentence
-        for sentence, following in zip(said, [*said[1:], ""], strict=False)
+        for sentence, following in zip(all_sentences, [*all_sentences[1:], ""], strict=False)
         if not (is_small_talk(sentence) or is_unreal(sentence) or _TAKEN_BACK.search(fold(following)))
     ]
 

@@ -58,7 +58,7 @@ _IRREGULAR = dict(pair.split(":") for pair in (_IRREGULAR_FORMS + _OTHER_WORDS).
 
 def any_of(english: str, chinese: str = "") -> re.Pattern[str]:
     """`english` is whole words or patterns for them, set apart by commas; `chinese` likewise, by spaces."""
-    whole = "|".join(one.strip() for one in english.split(","))
+    whole = "|".join(word.strip() for word in english.split(","))
     return re.compile("|".join([rf"\b(?:{whole})\b", *chinese.split()]))
 
 
@@ -163,9 +163,9 @@ def _german_term(word: str) -> str:
     return "de:" + _stemmed(unaccented(_without_clitic(word)), "german")
 
 
-def is_german(said: list[str]) -> bool:
+def is_german(folded_words: list[str]) -> bool:
     german, english = _common_words("German"), _common_words("English")
-    return sum((word in german or not {*"äöü"}.isdisjoint(word)) - (word in english) for word in said) > 0
+    return sum((word in german or not {*"äöü"}.isdisjoint(word)) - (word in english) for word in folded_words) > 0
 
 
 @cache

@@ -17,7 +17,7 @@ _COLONS = re.compile(
 
 
 def split_title(words: str) -> tuple[str, str]:
-    """At the first colon that is not part of a time or an address. With no such colon, the text is empty."""
+    """Split at the first colon that is not part of a time or an address. With no such colon, the text is empty."""
     colon = next((found for found in _COLONS.finditer(words) if found["separator"]), None)
     return (words[: colon.start()], words[colon.end() :].lstrip(" ")) if colon else (words, "")
 

@@ -1,4 +1,4 @@
-"""A person's documents and pages, when their memory is written out, read back or joined to another's."""
+"""Exports, restores and merges a person's documents and pages."""
 
 from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from functools import partial
@@ -15,24 +15,24 @@ from memory.storage.store import Store, distinct
 from memory.transfer.pages import PageRestorer
 
 OnRenamed = Callable[[str, str], None]
-"""Is given the title of an imported page that differs from the one here, and that of the note which holds it."""
+"""This callback gets the title of an imported page that differs from the one here, and that of its new note."""
 
 
-class Whole(Saved):
+class ExportedDocument(Saved):
     """A document with its text."""
 
     parts: tuple[Part, ...]
     room: str | None = None
-    """Where it was saved, if not in private."""
+    """The document was saved in this room, or else in private."""
 
 
-def parse_belonging(record: dict[str, object]) -> Whole | Revision | None:
-    """None for a record of any other type."""
+def parse_belonging(record: dict[str, object]) -> ExportedDocument | Revision | None:
+    """Returns the document or page revision in an exported record, or None for a record of any other type."""
     if record["type"] == "page":
         if not is_safe((revision := Revision.model_validate(record)).path):
             raise ValueError("its path is not that of a page")
         return revision
-    return Whole.model_validate(record) if record["type"] == "document" else None
+    return ExportedDocument.model_validate(record) if record["type"] == "document" else None
 
 
 class Belongings:
@@ -48,7 +48,9 @@ class Belongings:
         for room in dict.fromkeys([None, *spoken_in, *member_of]):
             place = Scope(person, room)
             for saved in await self._saved_by(place, may_read=room is None or room in member_of):
-                whole = Whole(**dict(saved), room=room, parts=tuple(await self._documents.parts(place, saved.id)))
+                whole = ExportedDocument(
+                    **dict(saved), room=room, parts=tuple(await self._documents.parts(place, saved.id))
+                )
                 yield {"type": "document", **whole.model_dump(mode="json")}
         for line in await PageLines(self._store).owned_by(person):
             if room := room_of(line.space):
@@ -65,35 +67,41 @@ class Belongings:
     async def _saved_by(self, place: Scope, *, may_read: bool) -> list[Saved]:
         """Where someone else sent the current version, the person's own latest one counts as current."""
         every = await self._documents.list(place, with_old_versions=True)
-        own = sorted((one for one in every if one.person == place.person), key=lambda one: one.version)
+        own = sorted((saved for saved in every if saved.person == place.person), key=lambda saved: saved.version)
         if not may_read:  # a watched upload takes its next text from any member, and that may be after they left
-            ids = {one.id for one in every}
-            watched = {one.series for one in every if ids.intersection(one.derived_from)}
-            own = [one.model_copy(update={"dropped": ()}) for one in own if one.origin or one.series not in watched]
-        latest = {one.series or one.id: one.id for one in own}
+            ids = {saved.id for saved in every}
+            watched = {saved.series for saved in every if ids.intersection(saved.derived_from)}
+            own = [
+                saved.model_copy(update={"dropped": ()}) for saved in own if saved.origin or saved.series not in watched
+            ]
+        latest = {saved.series or saved.id: saved.id for saved in own}
         current = {"replaced_at": None, "dropped": ()}
-        return [one.model_copy(update=current) if latest[one.series or one.id] == one.id else one for one in own]
+        return [
+            saved.model_copy(update=current) if latest[saved.series or saved.id] == saved.id else saved for saved in own
+        ]
 
-    async def restore(self, person: str, thing: Whole | Revision, on_renamed: OnRenamed | None = None) -> bool:
-        """Whether it was new. Nothing comes back that was erased, or rests on what was."""
+    async def restore(
+        self, person: str, record: ExportedDocument | Revision, on_renamed: OnRenamed | None = None
+    ) -> bool:
+        """Returns whether the record was new. Nothing is restored that was erased, or is derived from what was."""
         scope = Scope(person)
-        if isinstance(thing, Revision):
-            return await self._restore_page(scope, thing, on_renamed)
-        this = {"space": scope.space, "id": thing.id}
-        marks = [*thing.derived_from, document_mark(thing.id, thing.saved_at)]
+        if isinstance(record, Revision):
+            return await self._restore_page(scope, record, on_renamed)
+        this = {"space": scope.space, "id": record.id}
+        marks = [*record.derived_from, document_mark(record.id, record.saved_at)]
         if await self._store[LOG].find_one({**this, "id": {"$in": marks}, "erased": True}):
             return False
-        if thing.room and await self._store[DOCUMENTS].find_one({**Scope(person, thing.room).own(), "id": thing.id}):
+        if record.room and await self._store[DOCUMENTS].find_one({**Scope(person, record.room).own(), "id": record.id}):
             return False
         # An imported file must not name a path on this machine.
-        origin = thing.origin if "://" in thing.origin else ""
-        fields = {"person": person, "origin": origin, "digest": "", "outline": Outline(topic=thing.outline.topic)}
-        empty = Saved.model_validate({**dict(thing), **fields}).model_dump()
+        origin = record.origin if "://" in record.origin else ""
+        fields = {"person": person, "origin": origin, "digest": "", "outline": Outline(topic=record.outline.topic)}
+        empty = Saved.model_validate({**dict(record), **fields}).model_dump()
         await self._store[DOCUMENTS].update_one(this, {"$setOnInsert": empty}, upsert=True)
-        if (await self._documents.get(scope, thing.id)).digest:
+        if (await self._documents.get(scope, record.id)).digest:
             return False
-        await self._documents.revise(scope, thing.id, thing.parts)
-        await self._documents.file_under(scope, thing.id, thing.outline)
+        await self._documents.revise(scope, record.id, record.parts)
+        await self._documents.file_under(scope, record.id, record.outline)
         return True
 
     async def _restore_page(self, scope: Scope, revision: Revision, on_renamed: OnRenamed | None) -> bool:
@@ -105,11 +113,11 @@ class Belongings:
     async def merge(self, keep: str, other: str, rooms: Sequence[str]) -> None:
         """Where both have a page, `keep`'s gains the lines that `other` wrote. The next dream adds the rest."""
         source, target = within(person_space(other)), person_space(keep)
-        theirs = await self._pages.list(Scope(other))
+        other_pages = await self._pages.list(Scope(other))
         taken = set(await distinct(self._store[PAGES], "id", within(target)))
         for collection, where in [(DOCUMENTS, source), (PAGES, source | {"id": {"$nin": list(taken)}})]:
-            held = set(await distinct(self._store[collection], "id", within(target)))
-            rows = [row async for row in self._store[collection].find(where, {"_id": 0}) if row["id"] not in held]
+            existing = set(await distinct(self._store[collection], "id", within(target)))
+            rows = [row async for row in self._store[collection].find(where, {"_id": 0}) if row["id"] not in existing]
             if rows:
                 await self._store[collection].insert_many([row | {"space": target} for row in rows])
         if rows := await self._store[REVISIONS].find(source | {"page": {"$nin": list(taken)}}, {"_id": 0}).to_list():
@@ -120,18 +128,21 @@ class Belongings:
             everywhere = {**within(target, *map(room_space, rooms)), "person": other}
             await self._store[collection].update_many(everywhere, {"$set": {"person": keep}})
         await self._store[DOCUMENTS].update_many(within(target), {"$set": {"dream_at": DUE}})
-        for page in theirs:
+        for page in other_pages:
             if page_id(page.path) in taken:
                 await self._join(Scope(keep), page.path, page)
         await rewrite_history(self._store, target)
 
-    async def _join(self, scope: Scope, path: str, theirs: Page) -> None:
+    async def _join(self, scope: Scope, path: str, other_page: Page) -> None:
         ours = await self._pages.get(scope, path)
         reason = "Join the pages of linked accounts"
-        if ours and theirs.kind in ("skill", "persona"):  # these cannot be mixed, so theirs stays as an older version
-            await self._pages.commit(scope, [theirs], reason)
+        if ours and other_page.kind in (
+            "skill",
+            "persona",
+        ):  # these cannot be mixed, so the other person's stays as an older version
+            await self._pages.commit(scope, [other_page], reason)
             await self._pages.commit(scope, [ours], reason)
         else:
-            lines = [*ours.lines, *(line for line in theirs.lines if line.own)] if ours else theirs.lines
-            marks = {"deleted": (*ours.deleted, *theirs.deleted), "edited": ours.edited} if ours else {}
-            await self._pages.commit(scope, [theirs.holding(lines).model_copy(update=marks)], reason)
+            lines = [*ours.lines, *(line for line in other_page.lines if line.own)] if ours else other_page.lines
+            marks = {"deleted": (*ours.deleted, *other_page.deleted), "edited": ours.edited} if ours else {}
+            await self._pages.commit(scope, [other_page.with_lines(lines).model_copy(update=marks)], reason)

@@ -1,4 +1,4 @@
-"""Making two people's memories one. It runs in its caller's transaction."""
+"""Merges two people's memories into one. Every method runs in its caller's transaction."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -26,7 +26,7 @@ class Merger:
         self._search_store = search_store
 
     async def move_some(self, keep: str, other: str) -> bool:
-        """Move one batch of the kinds of record that have no bound. False once none is left."""
+        """Move one batch of the kinds of record that have no bound. Returns False once none is left."""
         source, target = person_space(other), person_space(keep)
         if rows := await self._move(LOG, keep, other, _BATCH):
             rooms = {room_space(row["room"]) for row in rows if row.get("room")}
@@ -39,10 +39,14 @@ class Merger:
             {"space": source, "listing": {"$exists": True}}, {"listing": 1}, limit=_BATCH
         )
         listings = [SearchDocument.read(row) async for row in found]
-        await self._search_store.remove(source, [one.key for one in listings])
-        moved = [one._replace(person=keep) if one.person == other else one for one in listings if one.kind != "fact"]
+        await self._search_store.remove(source, [listing.key for listing in listings])
+        moved = [
+            listing._replace(person=keep) if listing.person == other else listing
+            for listing in listings
+            if listing.kind != "fact"
+        ]
         await self._search_store.add_missing(target, moved)
-        await self._search_store.put([(room_space(one.room), one) for one in moved if one.room])
+        await self._search_store.put([(room_space(listing.room), listing) for listing in moved if listing.room])
         return bool(listings)
 
     async def merge(self, keep: str, other: str) -> None:
@@ -59,15 +63,20 @@ class Merger:
         await reassign_commitments(self._store, keep, other)
 
     async def _without_twins(self, keep: str, facts: Sequence[Fact]) -> list[Fact]:
+        """Returns the versions to save. Of a fact that both people hold, the older version is replaced by the newer."""
         current = await self._fact_repository.read({**within(person_space(keep)), "status": "current"})
-        held = {_likeness(fact): fact for fact in current} | {fact.id: fact for fact in current}
+        unmatched = {_likeness(fact): fact for fact in current} | {fact.id: fact for fact in current}
         merged = []
         for fact in facts:
-            twin = held.pop(_likeness(fact), None) or held.pop(fact.id, None) if fact.status == "current" else None
+            twin = (
+                unmatched.pop(_likeness(fact), None) or unmatched.pop(fact.id, None)
+                if fact.status == "current"
+                else None
+            )
             if twin is None:
                 merged.append(fact)
                 continue
-            older, newer = sorted([twin, fact], key=lambda one: one.said_at)
+            older, newer = sorted([twin, fact], key=lambda version: version.said_at)
             kept = policy.confirmed(newer, older) if plain(older.text) == plain(newer.text) else newer
             merged += [kept, changed(older, id=newer.id, status="replaced", valid_to=newer.said_at)]
         return merged
@@ -78,7 +87,7 @@ class Merger:
 
         def rehomed(value: Any) -> Any:
             if isinstance(value, list):
-                return [rehomed(one) for one in value]
+                return [rehomed(element) for element in value]
             return {**value, "space": target} if isinstance(value, dict) and value.get("space") == source else value
 
         key = "order" if collection is JOURNAL else "id"

@@ -17,10 +17,10 @@ class _Progress(Record):
     """Where the last revision that was read of a page went. It is stored, since an import spans several jobs."""
 
     version: int
-    """Its version in the file."""
+    """The revision's version in the imported file."""
     path: str
     stored_as: int
-    """Its version at `path`."""
+    """The revision's version at `path`."""
 
 
 class PageRestorer:
@@ -29,9 +29,9 @@ class PageRestorer:
         self._pages = pages
 
     async def restore(self, scope: Scope, revision: Revision) -> Revision | None:
-        """Returns it as it was stored, or None if it was not new. It must run in a transaction.
+        """Returns the revision as it was stored, or None if it was not new. It must run in a transaction.
 
-        Where the page here has gone another way, the revision goes to a note of its own.
+        If the page here has a different history, the revision goes to a note of its own.
         """
         this = {"space": scope.space, "id": page_id(revision.path)}
         progress = (await self._store[PAGES].find_one(this, {"import": 1}) or {}).get("import")
@@ -46,7 +46,7 @@ class PageRestorer:
         return made
 
     async def _add(self, scope: Scope, exported: Revision, last: _Progress | None) -> Revision | None:
-        if (revision := await self._borne_out(scope, exported)) is None:
+        if (revision := await self._with_known_sources(scope, exported)) is None:
             return None
         head = await self._head(scope, last.path) if last else None
         if not (last and head and head.version == last.stored_as):
@@ -64,16 +64,18 @@ class PageRestorer:
         await rewrite_history(self._store, scope.space)
         return revision
 
-    async def _borne_out(self, scope: Scope, revision: Revision) -> Revision | None:
-        """Without lines about facts that are not here. None if it rests on what was erased, or nothing is left."""
-        named, known = {"space": scope.space, "id": {"$in": revision.derived_from}}, set[str]()
-        if await self._store[LOG].find_one({**named, "erased": True}):
+    async def _with_known_sources(self, scope: Scope, revision: Revision) -> Revision | None:
+        """Drop the lines about facts that are not here. Returns None if a source was erased, or nothing is left."""
+        sources, known = {"space": scope.space, "id": {"$in": revision.derived_from}}, set[str]()
+        if await self._store[LOG].find_one({**sources, "erased": True}):
             return None
         for collection in (FACTS, DOCUMENTS):
-            known |= set(await distinct(self._store[collection], "id", named))
+            known |= set(await distinct(self._store[collection], "id", sources))
         claims = revision.kind in _WITH_CLAIMS
         lines = [
-            one for one in revision.lines if one.own or not (claims and one.derived_from) or known & {*one.derived_from}
+            line
+            for line in revision.lines
+            if line.own or not (claims and line.derived_from) or known & {*line.derived_from}
         ]
         if revision.lines and revision.derived_from and not any(line.derived_from for line in lines):
             return None
@@ -83,12 +85,12 @@ class PageRestorer:
         return next(iter(await self._pages.history(scope, path, 1)), None)
 
     async def _adds_nothing(self, scope: Scope, revision: Revision) -> bool:
-        """Whether the page here has, or once had, this text."""
+        """Returns whether the page here has, or once had, this text."""
         texts = [line.text for line in _written(revision)]
         if not any(texts):
             return True
         history = await self._pages.history(scope, revision.path, 0)
-        return any([line.text for line in _written(one)] == texts for one in history)
+        return any([line.text for line in _written(earlier)] == texts for earlier in history)
 
     async def _free_path(self, scope: Scope, page: Page) -> str:
         title = page.path.removesuffix(".md").replace("/", " ") if page.kind == "other" else page.title
@@ -99,7 +101,7 @@ class PageRestorer:
 
 
 def _written(page: Page) -> list[PageLine]:
-    """Claims are left out, since the next dream lists those of the imported facts."""
+    """Returns the lines to import. Claims are left out, since the next dream writes those of the imported facts."""
     if page.kind not in _WITH_CLAIMS:
         return list(page.lines)
     return [line for line in page.lines if line.own and not line.key.startswith(CORRECTS)]

@@ -48,11 +48,11 @@ class People:
             await self._store.transaction(partial(self._merger.merge, keep, other))
 
     async def size(self, person: str) -> int:
-        """How many messages, facts and passages a person's memory holds, which `merge` would write anew."""
+        """Returns how many messages, facts and passages a person's memory holds, which `merge` would write anew."""
         return await self._store[CATALOGUE].count_documents(within(person_space(person)))
 
     async def export(self, person: str, member_of: Sequence[str] = ()) -> AsyncIterator[Exported]:
-        """All of a person's memory, as a stream of JSON-ready records.
+        """Yields all of a person's memory as a stream of JSON-ready records.
 
         From the rooms that they are a `member_of`, it also has the commitments that others recorded for them.
         """
@@ -68,10 +68,10 @@ class People:
             sides = {side: row[side]["version"] for side in ("old", "new")}
             yield {"type": "question", **{name: row[name] for name in ("id", "relation", "reason")}, **sides}
         for room in member_of:
-            theirs = {"space": room_space(room), "details.owner": person, "person": {"$ne": person}}
-            for fact in await self._fact_repository.read(theirs):
-                shown = seen_from(fact, room).model_dump(mode="json", include=_OF_A_COMMITMENT)
-                yield {"type": "history", "collection": "commitments", "room": room, **shown}
+            assigned = {"space": room_space(room), "details.owner": person, "person": {"$ne": person}}
+            for fact in await self._fact_repository.read(assigned):
+                fields = seen_from(fact, room).model_dump(mode="json", include=_OF_A_COMMITMENT)
+                yield {"type": "history", "collection": "commitments", "room": room, **fields}
         async for record in self._belongings.export(person, member_of):
             yield record
 
@@ -94,8 +94,8 @@ class People:
             position += 1
             try:
                 _check_size(record)
-                thing = parse_belonging(record)
-                batch += [] if thing else _parse(record, person)
+                belonging = parse_belonging(record)
+                batch += [] if belonging else _parse(record, person)
             except (ValidationError, ValueError, KeyError, TypeError) as error:
                 if on_bad:
                     on_bad(position, error)
@@ -105,38 +105,44 @@ class People:
                 raise ValueError(f"Record {position} of the export cannot be read: {cause}") from None
             if record.get("unread"):
                 unread.add(str(record["id"]))
-            if len(batch) >= _BATCH or (thing and batch):
+            if len(batch) >= _BATCH or (belonging and batch):
                 added += await self._store.transaction(partial(self._load, person, batch, unread))
                 batch, unread = [], set()
-            if thing:
-                added += await self._belongings.restore(person, thing, on_renamed)
+            if belonging:
+                added += await self._belongings.restore(person, belonging, on_renamed)
         added += await self._store.transaction(partial(self._load, person, batch, unread))
         await self._store.transaction(partial(self._fact_repository.drop_answered_questions, person))
         return added
 
     async def _load(self, person: str, batch: Sequence[Entry | Fact | Episode | Document], unread: set[str]) -> int:
         space = person_space(person)
-        entries = [(one, time.time_ns()) for one in batch if isinstance(one, Entry)]
-        rows = [stored_entry(one, order) | ({"unread": True} if one.id in unread else {}) for one, order in entries]
+        entries = [(record, time.time_ns()) for record in batch if isinstance(record, Entry)]
+        rows = [
+            stored_entry(record, order) | ({"unread": True} if record.id in unread else {}) for record, order in entries
+        ]
         new = [entries[place] for place in await self._insert(LOG, space, rows)]
         talk = [(entry, order) for entry, order in new if entry.role in ("person", "assistant") and entry.text.strip()]
-        episodes = [one for one in batch if isinstance(one, Episode)]
-        summed = [episodes[place] for place in await self._insert(EPISODES, space, [*map(stored_episode, episodes)])]
-        listings = [entry_listing(*one) for one in talk] + [episode_listing(episode, None) for episode in summed]
+        episodes = [record for record in batch if isinstance(record, Episode)]
+        new_episodes = [
+            episodes[place] for place in await self._insert(EPISODES, space, [*map(stored_episode, episodes)])
+        ]
+        listings = [entry_listing(*record) for record in talk] + [
+            episode_listing(episode, None) for episode in new_episodes
+        ]
         await self._search_store.put([(space, listing) for listing in listings])
-        facts = [one for one in batch if isinstance(one, Fact) and await self._is_missing(one)]
+        facts = [record for record in batch if isinstance(record, Fact) and await self._is_missing(record)]
         cleared = await cleared_in(self._store, Scope(person), (fact.text for fact in facts))
         facts = [fact for fact in facts if not holds_secret(fact.text, cleared)]
         await self._fact_repository.save(facts)
-        questions = await self._insert(QUESTIONS, space, [one for one in batch if isinstance(one, dict)])
-        return len(new) + len(summed) + len(facts) + len(questions)
+        questions = await self._insert(QUESTIONS, space, [record for record in batch if isinstance(record, dict)])
+        return len(new) + len(new_episodes) + len(facts) + len(questions)
 
     async def _insert(self, collection: Collection, space: str, rows: Sequence[Document]) -> list[int]:
         writes = [UpdateOne({"space": space, "id": row["id"]}, {"$setOnInsert": row}, upsert=True) for row in rows]
         return list((await self._store[collection].bulk_write(writes)).upserted_ids or ()) if writes else []
 
     async def _is_missing(self, fact: Fact) -> bool:
-        """Not if it is there, has a newer version there, or came from a message that has been erased."""
+        """Returns False if the fact is stored, has a newer version, or came from a message that has been erased."""
         space = within(person_space(fact.person))
         rival = [{"id": fact.id, "status": "current"}] if fact.live else []
         erased = {**space, "id": {"$in": [source.entry for source in fact.sources]}, "erased": True}

@@ -36,7 +36,7 @@ class PersonaService:
         page = await self.memory.pages.get(scope, PERSONA) or Page(path=PERSONA)
         others = [line for line in page.lines if trait_of(line.text)[0] != trait]
         line = PageLine(text=f"- {trait}: {value}", derived_from=tuple(derived_from), own=True)
-        await self.page_service.write(scope, [page.holding([*others, line])], f"Change the persona's {trait}")
+        await self.page_service.write(scope, [page.with_lines([*others, line])], f"Change the persona's {trait}")
         return value
 
     async def reset(self, scope: Scope) -> None:

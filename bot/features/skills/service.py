@@ -46,7 +46,7 @@ class SkillService:
     async def _replacing(self, user: UserContext, name: str, pages: Sequence[Page]) -> list[Page]:
         """Returns what to write so that a skill's folder holds only these pages."""
         held, kept = await self.memory.pages.list(user.scope, folder_of(name)), {page_id(page.path) for page in pages}
-        return [*(page.holding(()) for page in held if page_id(page.path) not in kept), *pages]
+        return [*(page.with_lines(()) for page in held if page_id(page.path) not in kept), *pages]
 
     async def roll_back(self, user: UserContext, name: str, version: int | None) -> int | None:
         """Returns the restored version, if there is one. Reference files go back too, and any trial ends."""
@@ -66,7 +66,7 @@ class SkillService:
             return False
         kept = [trial.model_copy(update={"path": path_of(name, KEPT)})] if keep else []
         reason = "Keep the version on trial" if keep else "Drop the version on trial"
-        await self.page_service.write(user.scope, [trial.holding(()), *kept], reason)
+        await self.page_service.write(user.scope, [trial.with_lines(()), *kept], reason)
         return True
 
     async def install(self, turn: Turn, package: Package) -> KeptSkill | None:

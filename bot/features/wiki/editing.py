@@ -66,7 +66,7 @@ class EditService:
             ids, hides = (entries[at],) if at in entries else (), deletion_marks(filter(None, [one.replaces]))
             return PageLine(text=one.text, own=True, key=key, derived_from=ids, shown=one.shown, hides=tuple(hides))
 
-        saved = page.holding(line(at, one) for at, one in enumerate(found))
+        saved = page.with_lines(line(at, one) for at, one in enumerate(found))
         about = self.skills.description_of(saved.text) if page.kind == "skill" else page.about
         made = await self.memory.pages.commit(user.scope, [saved.model_copy(update={"about": about})], reason)
         if page.kind in ("wiki", "memory", "note"):

@@ -72,7 +72,7 @@ class WikiService:
             page = await self.memory.pages.note(scope, title)
         text = text if "\n" in text.strip() else f"- {text.strip().removeprefix('- ')}"
         added = lines_of(text, turn.derived_from, shown=work.shown, untrusted=work.read_outside_text)
-        page = page.holding([*(page.lines or [PageLine(text=f"# {title}", key="#")]), *added])
+        page = page.with_lines([*(page.lines or [PageLine(text=f"# {title}", key="#")]), *added])
         if is_too_long(page.text):
             return "full"
         await self.page_service.write(scope, [page], "Add to a note")

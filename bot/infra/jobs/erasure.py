@@ -10,7 +10,7 @@ from bot.infra.jobs.outbox import Outbox, OutboxMessage
 from bot.infra.jobs.queue import Queue
 from bot.infra.owned import DERIVED_FROM, new_id
 from memory import Dependent, Scope
-from memory.erasure.kinds import naming_any
+from memory.erasure.kinds import with_any_source
 from memory.storage.store import Document, Store
 
 
@@ -24,9 +24,11 @@ class JobRecords:
         self._queue = queue
         self._outbox = outbox
 
-    async def naming(self, ids: Sequence[str]) -> list[Dependent]:
+    async def with_sources(self, ids: Sequence[str]) -> list[Dependent]:
         return [
-            self._as_dependent(job) async for job in self._jobs.find(naming_any(ids, "payload.")) if job.get("person")
+            self._as_dependent(job)
+            async for job in self._jobs.find(with_any_source(ids, "payload."))
+            if job.get("person")
         ]
 
     async def owned_by(self, person: str) -> list[Dependent]:

@@ -16,7 +16,7 @@ from bot.infra.jobs.job import NewJob
 from bot.infra.jobs.queue import Queue
 from bot.infra.metrics import EVENTS
 from bot.infra.settings import Settings
-from memory.messages.log import as_stored
+from memory.clock import as_stored
 from memory.storage.store import Collection
 
 CURSORS = Collection("cursors", None)

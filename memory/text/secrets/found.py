@@ -10,7 +10,7 @@ class FoundSecret:
     start: int
     value: str
     is_certain: bool
-    """False where it may as well be ordinary words. Such a value is only ever a reason to ask."""
+    """This is False if the value may as well be ordinary words. Such a value is only ever a reason to ask."""
 
     @property
     def end(self) -> int:

@@ -57,7 +57,7 @@ def labelled(text: str) -> Iterator[FoundSecret]:
     if not _MAY_HOLD_A_LABEL.search(text.lower()):
         return
     for pattern in (_BEFORE_ITS_LABEL, _NEAR_WIFI):
-        yield from (FoundSecret(each.start("value"), each["value"], False) for each in pattern.finditer(text))
+        yield from (FoundSecret(match.start("value"), match["value"], False) for match in pattern.finditer(text))
     for label in LABEL.finditer(text):
         link = _LINKED.match(text, label.end())
         if link and text.startswith(MARK, link.end()):
@@ -112,18 +112,22 @@ def _words(text: str, label: regex.Match[str], link: regex.Match[str]) -> FoundS
     clause = _CLAUSE.match(text, link.end())
     if clause is None or clause[0].endswith(("?", ":")):
         return None
-    said = _trimmed(clause[0]).split(" ")
-    opening = list(takewhile(is_function_word, said))
-    value = list(takewhile(lambda word: not is_function_word(word) and word != MARK, said[len(opening) :]))
-    if not value or (not link["colon"] and _is_about_it(opening, value)) or all(map(_is_remark, value)):
+    clause_words = _trimmed(clause[0]).split(" ")
+    opening = list(takewhile(is_function_word, clause_words))
+    value = list(takewhile(lambda word: not is_function_word(word) and word != MARK, clause_words[len(opening) :]))
+    if not value or (not link["colon"] and _describes_password(opening, value)) or all(map(_is_remark, value)):
         return None
-    is_seed = label["phrase"] and value == said and len(value) >= _LEAST_WORDS_OF_A_SEED and not _is_remark(value[0])
-    has_one_word_more = len(said) == len(opening) + len(value) + 2 and not is_function_word(said[-1])
-    whole = said if has_one_word_more and said[-1] != MARK else [*opening, *value]  # as in "salt and pepper"
+    is_seed = (
+        label["phrase"] and value == clause_words and len(value) >= _LEAST_WORDS_OF_A_SEED and not _is_remark(value[0])
+    )
+    has_one_word_more = len(clause_words) == len(opening) + len(value) + 2 and not is_function_word(clause_words[-1])
+    whole = (
+        clause_words if has_one_word_more and clause_words[-1] != MARK else [*opening, *value]
+    )  # as in "salt and pepper"
     return FoundSecret(clause.start(), " ".join(whole), bool(is_seed))
 
 
-def _is_about_it(opening: list[str], value: list[str]) -> bool:
+def _describes_password(opening: list[str], value: list[str]) -> bool:
     """Whether the words tell something of a password, as "on the fridge" and "giving trouble" do."""
     if opening:
         return len(opening) > 1 or opening[0].lower() not in _OPENS_A_PASSPHRASE or len(value) < 3

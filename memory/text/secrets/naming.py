@@ -20,10 +20,10 @@ _LONGEST_BARE_STATEMENT = 120
 
 
 def labels_of(text: str, found: Sequence[FoundSecret]) -> list[str]:
-    """For each secret, the words of its clause that come before it, or else those after it. They may be none."""
-    starts, ends = [0, *(each.end for each in found)], [*(each.start for each in found), len(text)]
+    """Returns, for each secret, the words of its clause that come before it, or else after it. They may be empty."""
+    starts, ends = [0, *(secret.end for secret in found)], [*(secret.start for secret in found), len(text)]
     between = [text[start:end] for start, end in zip(starts, ends, strict=True)]
-    return [_before(between[place]) or _after(between[place + 1]) for place in range(len(found))]
+    return [_before(between[position]) or _after(between[position + 1]) for position in range(len(found))]
 
 
 def names_a_credential(text: str) -> bool:
@@ -38,8 +38,8 @@ def credential_kind(text: str) -> str | None:
 def topic_words(text: str) -> list[str]:
     """The words that say which credential is meant. "The Wi-Fi password" and "WLAN-Kennwort" both give "wifi"."""
     rest = LABEL.sub(lambda label: " wifi " if _WIFI.search(label[0]) else " ", text)
-    said = split_words(_WIFI.sub(" wifi ", rest))
-    return [word for word in said if not (is_function_word(word) or _LINK_WORD.fullmatch(word))]
+    remaining = split_words(_WIFI.sub(" wifi ", rest))
+    return [word for word in remaining if not (is_function_word(word) or _LINK_WORD.fullmatch(word))]
 
 
 def is_only_a_mark(text: str) -> bool:

@@ -59,7 +59,7 @@ _PASSWORD_SHAPES = regex.compile(
 def unmistakable(text: str) -> Iterator[FoundSecret]:
     """Keys in a provider's format, private keys, passwords in addresses, and card numbers."""
     for pattern in (_PRIVATE_KEY, _KEY, _BEARER, _IN_URL):
-        yield from (FoundSecret(each.start(), each[0], True) for each in pattern.finditer(text) if each[0] != MARK)
+        yield from (FoundSecret(match.start(), match[0], True) for match in pattern.finditer(text) if match[0] != MARK)
     for number in _LONG_NUMBER.finditer(text):
         if _is_card(number[0]) and not (_is_in_iban(text, number.start()) or is_identifier(text, number.start())):
             yield FoundSecret(number.start(), number[0], True)

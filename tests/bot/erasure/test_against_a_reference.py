@@ -55,7 +55,7 @@ GUARDS = {
     "a reply names what it was shown": (Context, "shown", (), {"say": 2, "ask": 2, "delete": 1}, Leak),
     "running jobs are restarted": (DataChangeJobs, "_restart_readers", returning(None), IN_FLIGHT, Leak),
     "new jobs wait for a hold": (Holds, "check", lambda *_, **__: None, IN_FLIGHT, Leak),
-    "the outbox is erased": (JobRecords, "naming", returning([]), IN_FLIGHT, Leak),
+    "the outbox is erased": (JobRecords, "with_sources", returning([]), IN_FLIGHT, Leak),
     "pages are erased": (PageLines, "remove", returning(None), {"note": 1, "forget": 1}, Leak),
     "unsharing erases repeats": (
         Eraser,

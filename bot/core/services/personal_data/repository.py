@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 
 from bot.core.personal_data import PersonalData
 from memory import Dependent, Scope
-from memory.erasure.kinds import naming_any
+from memory.erasure.kinds import with_any_source
 from memory.storage.store import Collection, Document, Store
 
 _BATCH = 2000
@@ -41,8 +41,8 @@ class OwnedRecords:
         self._documents = store[data.collection]
         self._data = data
 
-    async def naming(self, ids: Sequence[str]) -> list[Dependent]:
-        return [self._read(row) async for row in self._documents.find(naming_any(ids))]
+    async def with_sources(self, ids: Sequence[str]) -> list[Dependent]:
+        return [self._read(row) async for row in self._documents.find(with_any_source(ids))]
 
     async def owned_by(self, person: str) -> list[Dependent]:
         if not self._data.text_fields:

@@ -100,7 +100,7 @@ async def save_edit(
     if both is None:
         return await visit.go(f"/pages/{quote(path)}" if now else "/library", visit.t("web.saved"))
     page = now or Page(path=path)
-    clash = difference(page.holding(lines_of(base)), page) or [""]
+    clash = difference(page.with_lines(lines_of(base)), page) or [""]
     text = await marked(visit, path, both)
     response = await visit.page("editor", page=page, base=page.text, text=text, clash=clash, refusal="")
     response.status_code = 409
