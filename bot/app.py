@@ -35,7 +35,7 @@ from bot.features.web_access import plugin as web_access
 from bot.features.web_chat import plugin as web_chat
 from bot.features.web_search import plugin as web_search
 from bot.features.wiki import plugin as wiki
-from bot.infra.backup.archive import refuse_half_a_restore
+from bot.infra.backup.archive import refuse_unfinished_restore
 from bot.infra.database import DatabaseError, Transactions, open_store
 from bot.infra.errors import SetupError
 from bot.infra.jobs import Queue, pools
@@ -112,7 +112,7 @@ class Kith:
         return self.container[service]
 
     def attach(self, channel: Channel) -> None:
-        """Take turns and send on a channel that is open. Until then its jobs wait, or go to another process.
+        """Starts taking turns and sending on an open channel. Until then its jobs wait, or go to another process.
 
         The channel is closed when Kith is, after the last send.
         """
@@ -120,7 +120,10 @@ class Kith:
         self.worker.take_on(pools.platform_slots(channel.platform))
 
     async def work(self, *, listening: bool = True) -> None:
-        """Run jobs as they fall due, until cancelled. One that is not `listening` gets all its turns from others."""
+        """Runs jobs as they fall due, until cancelled.
+
+        A process that is not `listening` to platforms gets all its turns from other processes, so it polls more often.
+        """
         self.memory.encoder.start()
         ledger = self.get(JobLedger)
         self.worker.runner.on_finished = ledger.record
@@ -133,9 +136,8 @@ class Kith:
 
     @asynccontextmanager
     async def background_tasks(self) -> AsyncIterator[None]:
-        running = [
-            asyncio.ensure_future(each.background()) for each in self.get(PluginRegistry).plugins if each.background
-        ]
+        plugins = self.get(PluginRegistry).plugins
+        running = [asyncio.ensure_future(plugin.background()) for plugin in plugins if plugin.background]
         try:
             yield
         finally:
@@ -144,7 +146,7 @@ class Kith:
             await asyncio.gather(*running, return_exceptions=True)
 
     async def ready(self) -> None:
-        """Wait for all that starts in the background. Call it inside `background_tasks`."""
+        """Waits until the models and the plugins are ready. Call it inside `background_tasks`."""
         await self.models.ready()
         for plugin in self.get(PluginRegistry).plugins:
             if plugin.ready:
@@ -154,10 +156,10 @@ class Kith:
         with suppress(SetupError):
             await self.models.ready()
             while self.models.can.learn:
-                with suppress(DatabaseError):  # a failover just after the start must not end the process
-                    return await self.queue.hurry(pools.BACKGROUND)
+                with suppress(DatabaseError):  # A failover just after the start must not end the process.
+                    await self.queue.hurry(pools.BACKGROUND)
+                    return
                 await asyncio.sleep(_RETRY_SECONDS)
-        return None
 
 
 @asynccontextmanager
@@ -170,12 +172,12 @@ async def open_kith(
     progress: Progress | None = None,
     restoring: bool = False,
 ) -> AsyncIterator[Kith]:
-    """Unless it is to `wait_for_downloads`, Kith searches by keyword until the search models have arrived."""
+    """Opens a Kith. Without `wait_for_downloads`, it searches by keyword until the search models have arrived."""
     clock = clock or SystemClock()
     async with AsyncExitStack() as stack:
         store = store or await stack.enter_async_context(open_store(settings))
         if not restoring:
-            await refuse_half_a_restore(store, None if settings.mongodb_url else settings.home)
+            await refuse_unfinished_restore(store, None if settings.mongodb_url else settings.home)
         models = await stack.enter_async_context(open_models(settings, store, clock))
         patience = None if wait_for_downloads else 0
         library = await Memory.open(
@@ -191,11 +193,11 @@ async def open_kith(
         stack.push_async_callback(library.close)
         library.reader = ModelReader(models)
 
-        container = _container(settings, clock, store, library, models)
+        container = _build_container(settings, clock, store, library, models)
         queue, registry = container[Queue], container[PluginRegistry]
         models.on_recovery = lambda: queue.hurry(pools.BACKGROUND)
         models.on_outcome = container[HealthMonitor].model_answered
-        stack.push_async_callback(_close, container[Channels])
+        stack.push_async_callback(_close_channels, container[Channels])
         for module in PLUGINS:
             registry.add(module.create(container))
         container[PersonalDataService].join_cascade()
@@ -208,7 +210,7 @@ async def open_kith(
         yield Kith(settings, library, models, queue, container[JobInbox], worker, container)
 
 
-def _container(settings: Settings, clock: Clock, store: Store, library: Memory, models: Models) -> Container:
+def _build_container(settings: Settings, clock: Clock, store: Store, library: Memory, models: Models) -> Container:
     container = Container()
     container.provide(Settings, settings)
     container.provide(Clock, clock)
@@ -221,5 +223,5 @@ def _container(settings: Settings, clock: Clock, store: Store, library: Memory, 
     return container
 
 
-async def _close(channels: Channels) -> None:
+async def _close_channels(channels: Channels) -> None:
     await asyncio.gather(*(channel.close() for channel in channels.values()), return_exceptions=True)

@@ -47,7 +47,7 @@ class DueReminder(BaseModel):
 
 
 class McpTools:
-    """Each public method is a tool. None names a person: the process serves one."""
+    """Each public method is a tool. No tool takes a person's id, since the process serves only one person."""
 
     def __init__(self, kith: Kith, person: str) -> None:
         self._kith, self._person, self._turns = kith, person, kith.get(TurnFactory)
@@ -58,8 +58,8 @@ class McpTools:
         user = await self._user()
         items = await self._kith.memory.recall(user.scope, query, "deep", limit, zone=user.zone)
         return [
-            RecalledItem(text=each.text, kind=each.kind, date=f"{each.at:%F}", status=each.status, speaker=each.speaker)
-            for each in best_hits(items)
+            RecalledItem(text=hit.text, kind=hit.kind, date=f"{hit.at:%F}", status=hit.status, speaker=hit.speaker)
+            for hit in best_hits(items)
         ]
 
     async def list_facts(self) -> list[str]:
@@ -70,16 +70,16 @@ class McpTools:
         """The user's reminders, soonest first, each with up to three times."""
         user = await self._user()
         return [
-            DueReminder(id=each.id, text=each.text, next=[at.astimezone(user.now.tzinfo).isoformat() for at in times])
-            for each in await self._kith.get(ReminderRepository).visible_to(user)
-            if (times := each.upcoming(3))
+            DueReminder(id=item.id, text=item.text, next=[at.astimezone(user.now.tzinfo).isoformat() for at in times])
+            for item in await self._kith.get(ReminderRepository).visible_to(user)
+            if (times := item.upcoming(3))
         ]
 
     async def remember(self, text: NonEmptyText) -> str:
         """Store or correct one fact about the user, worded as they would say it."""
         user, found = await self._gate.look(await self._user(), text)
         if found:
-            return await self._hold(user, "remember", text.strip())
+            return await self._ask_about_secret(user, "remember", text.strip())
         service, text = self._kith.get(MemoryService), text.strip()
         try:
             changes = await self._turns.run(user, lambda turn: service.remember(turn, text), atomic=False)
@@ -97,7 +97,7 @@ class McpTools:
             raise ToolError("The user's time zone is not known. Name it in `when`, or have them tell Kith /timezone.")
         user, found = await self._gate.look(user, what)
         if found:
-            return await self._hold(user, "remind", f"me {when} to {what}")
+            return await self._ask_about_secret(user, "remind", f"me {when} to {what}")
         draft = ReminderDraft(request=ReminderRequest(what=what, when=schedule), said_at=user.now)
         outcomes = await self._turns.run(user, lambda turn: self._kith.get(ReminderService).create(turn, draft))
         return await self._turns.as_plain_text(user, *(formatting.created(user, outcome) for outcome in outcomes))
@@ -111,7 +111,7 @@ class McpTools:
         outcome = await self._turns.run(user, lambda turn: updates.apply(turn, permitted))
         return await self._turns.as_plain_text(user, formatting.updated(user, outcome))
 
-    async def _hold(self, user: UserContext, command: str, arguments: str) -> str:
+    async def _ask_about_secret(self, user: UserContext, command: str, arguments: str) -> str:
         question = await self._gate.question_for_program(user, command, arguments)
         return f"Not done yet. Kith has told the user in their chat: {await self._turns.as_plain_text(user, question)}"
 

@@ -1,4 +1,4 @@
-"""Fetching from the web, without becoming a way into the network that Kith runs on."""
+"""Fetches from the web, and refuses addresses in the private network that Kith runs on."""
 
 import asyncio
 import re
@@ -17,8 +17,8 @@ from bot.infra.settings import Settings
 
 WEB_ADDRESS = r"(?:https?|webcal)://[^\s<>]+"
 
-_REDIRECTS = 5
-_SECONDS = 15
+_MAX_REDIRECTS = 5
+_TIMEOUT_SECONDS = 15
 _NAT64 = ip_network("64:ff9b::/96")
 _IPV4_COMPATIBLE = ip_network("::/96")
 _USER_AGENT = "Kith (a self-hosted assistant)"
@@ -34,7 +34,7 @@ class FetchFailed(Exception):
 
 @dataclass(frozen=True)
 class HttpResponse:
-    url: str  # after redirects
+    url: str  # This is the address after any redirects.
     status: int
     headers: Mapping[str, str]
     media_type: str
@@ -56,7 +56,7 @@ def address_in(words: str) -> str | None:
 
 
 def listener_url(host: str, port: int) -> str:
-    """Where this machine reaches a server that listens on `host`."""
+    """Returns the URL at which this machine reaches a server that listens on `host`."""
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
@@ -72,14 +72,14 @@ def is_public(address: IPv4Address | IPv6Address) -> bool:
 
 
 def may_connect(host: str, port: int, addresses: Collection[str], allowed: Collection[str]) -> bool:
-    """`allowed` holds the owner's exceptions, each a host or a host:port."""
-    if {host, f"{host}:{port}"} & {each.lower() for each in allowed}:
+    """Returns whether all addresses are public, or the owner has `allowed` this host or host:port."""
+    if {host, f"{host}:{port}"} & {entry.lower() for entry in allowed}:
         return True
     return bool(addresses) and all(is_public(ip_address(address.partition("%")[0])) for address in addresses)
 
 
-class _Pinned(AbstractResolver):
-    """Connects to the very addresses that were checked, so a name cannot change its answer in between."""
+class _PinnedResolver(AbstractResolver):
+    """Resolves to the addresses that were checked, so that DNS cannot answer differently after the check."""
 
     def __init__(self, addresses: list[ResolveResult]) -> None:
         self._addresses = addresses
@@ -100,20 +100,20 @@ async def fetch(
     method: str = "GET",
     body: str | None = None,
 ) -> HttpResponse:
-    """Request a page. The host of an address that the owner has `configured` needs no entry in KITH_ALLOWED_HOSTS."""
+    """Requests a page. The host of an address that the owner has `configured` needs no entry in KITH_ALLOWED_HOSTS."""
     try:
         url = URL(address.strip().replace("webcal://", "https://", 1) if "://" in address else f"https://{address}")
         allowed = [*settings.allowed_hosts, *([f"{url.raw_host}:{url.port}"] if configured else [])]
-        async with asyncio.timeout(_SECONDS):
-            for _ in range(_REDIRECTS + 1):
-                page = await _get(url, headers or {}, allowed, settings.max_attachment_bytes, method, body)
+        async with asyncio.timeout(_TIMEOUT_SECONDS):
+            for _ in range(_MAX_REDIRECTS + 1):
+                page = await _request_once(url, headers or {}, allowed, settings.max_attachment_bytes, method, body)
                 if "Location" not in page.headers or page.status < HTTPStatus.MULTIPLE_CHOICES:
                     return page
                 url, previous = url.join(URL(page.headers["Location"])), url
                 is_downgrade = (previous.scheme, url.scheme) == ("https", "http")
                 headers = headers if url.host == previous.host and not is_downgrade else None
     except TimeoutError:
-        raise FetchFailed(f"no answer within {_SECONDS} seconds") from None
+        raise FetchFailed(f"no answer within {_TIMEOUT_SECONDS} seconds") from None
     except socket.gaierror:
         raise FetchFailed("its host was not found") from None
     except ValueError:
@@ -123,15 +123,15 @@ async def fetch(
     raise FetchFailed("it redirects too often")
 
 
-async def _get(
+async def _request_once(
     url: URL, headers: Mapping[str, str], allowed: Collection[str], limit: int, method: str, body: str | None
 ) -> HttpResponse:
     if url.scheme not in ("http", "https") or not url.raw_host or not url.port:
         raise ValueError
     addresses = await aiohttp.ThreadedResolver().resolve(url.raw_host, url.port, socket.AF_UNSPEC)
-    if not may_connect(url.raw_host, url.port, [each["host"] for each in addresses], allowed):
+    if not may_connect(url.raw_host, url.port, [entry["host"] for entry in addresses], allowed):
         raise FetchFailed("it is a private address, which an owner would have to add to KITH_ALLOWED_HOSTS")
-    connector = aiohttp.TCPConnector(resolver=_Pinned(addresses))
+    connector = aiohttp.TCPConnector(resolver=_PinnedResolver(addresses))
     async with (
         aiohttp.ClientSession(connector=connector, headers={"User-Agent": _USER_AGENT}) as session,
         session.request(method, url, data=body, headers=headers, allow_redirects=False) as response,

@@ -1,4 +1,4 @@
-"""Logs that can be shared: they hold no secret and nothing that a person said."""
+"""Sets up logs that are safe to share: they hold no secret and nothing that a person said."""
 
 import json
 import logging
@@ -6,10 +6,11 @@ import sys
 import traceback
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from logging.handlers import RotatingFileHandler
 
 from bot.infra.settings import Settings
 
-_OWN = ("adapters", "bot", "memory")
+_OWN_PACKAGES = ("adapters", "bot", "memory")
 
 
 class RedactingFormatter(logging.Formatter):
@@ -19,13 +20,12 @@ class RedactingFormatter(logging.Formatter):
         self._as_json = as_json
 
     def format(self, record: logging.LogRecord) -> str:
-        # A library may put a whole payload in its message, so of its lines only the place is kept.
-        own = record.name.partition(".")[0] in _OWN
-        message = (
-            record.getMessage() if own else f"{record.name} reported a problem at {record.filename}:{record.lineno}"
-        )
+        if record.name.partition(".")[0] in _OWN_PACKAGES:
+            message = record.getMessage()
+        else:  # A library may put a whole payload in its message, so only its file and line are kept.
+            message = f"{record.name} reported a problem at {record.filename}:{record.lineno}"
         if record.exc_info and record.exc_info[1]:
-            # The same goes for an exception's message.
+            # An exception's message may also hold a payload, so only its type and traceback are kept.
             message += f"\n{''.join(traceback.format_tb(record.exc_info[2]))}{type(record.exc_info[1]).__name__}"
         for secret in self._secrets:
             message = message.replace(secret, "[secret]")
@@ -36,16 +36,14 @@ class RedactingFormatter(logging.Formatter):
 
 
 def configure(settings: Settings, *, to_file: bool = False) -> None:
-    """The terminal chat logs to a file, so as not to write over the talk."""
+    """Sets up logging. The terminal chat logs `to_file`, so that log lines do not interrupt the conversation."""
     handler: logging.Handler = logging.StreamHandler(sys.stderr)
     if to_file:
-        from logging.handlers import RotatingFileHandler
-
         handler = RotatingFileHandler(
             settings.home / "chat.log", maxBytes=2**20, backupCount=1, encoding="utf-8", delay=True
         )
     handler.setFormatter(RedactingFormatter(settings.secrets, as_json=settings.log_format == "json"))
     logging.basicConfig(handlers=[handler], level=logging.ERROR, force=True)
     logging.captureWarnings(True)
-    for package in _OWN:
+    for package in _OWN_PACKAGES:
         logging.getLogger(package).setLevel(settings.log_level.upper())

@@ -14,7 +14,7 @@ def _engine() -> RapidOCR:
 
 
 def text_in(picture: Any) -> str:
-    """From the bytes of an image file, or a Pillow image."""
+    """Returns the text in a picture, which is the bytes of an image file or a Pillow image."""
     found: Any = _engine()(picture)
     lines: list[list[tuple[float, str]]] = []
     bottom = 0.0

@@ -14,7 +14,8 @@ from bot.entrypoints.cli.restore import restore_from
 from bot.entrypoints.replay.channel import account, place
 from bot.features.accounts.service import AccountService
 from bot.features.web_access.service import WebAccessService
-from bot.infra.backup import archive, back_up
+from bot.infra.backup import archive
+from bot.infra.backup.archive import back_up
 from bot.infra.backup.making import origin_now
 from bot.infra.errors import SetupError
 from bot.infra.jobs.inbox import turn_lane

@@ -7,10 +7,10 @@ import pytest
 
 from adapters.events import Press
 from bot.entrypoints.replay.channel import account, place
-from bot.infra.backup import restore
 from bot.runtime.agent.repository import TaskRepository
 from bot.runtime.migrations import FORMAT
 from memory import FORMAT as MEMORY_FORMAT
+from tests.backups import restore
 from tests.stand_ins.model import call
 from tests.talking import finds_repeats
 

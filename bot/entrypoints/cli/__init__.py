@@ -13,8 +13,10 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 people = typer.Typer(rich_markup_mode=None)
 app.add_typer(people, name="people")
 
-Who = Annotated[str, typer.Argument(help="An account such as telegram:111, or an id from `kith people`.")]
-For = Annotated[str | None, typer.Option(help="An account, an id or a name. Default: the only person, or yourself.")]
+PersonArgument = Annotated[str, typer.Argument(help="An account such as telegram:111, or an id from `kith people`.")]
+PersonOption = Annotated[
+    str | None, typer.Option(help="An account, an id or a name. Default: the only person, or yourself.")
+]
 
 
 class ServerRole(StrEnum):
@@ -55,7 +57,7 @@ def serve(
 
 
 @app.command()
-def web(person: For = None) -> None:
+def web(person: PersonOption = None) -> None:
     """Print a link that signs someone in to the web page of a running `kith serve`."""
     run("cli.people:sign_in_link", person)
 
@@ -110,7 +112,7 @@ def restore(
 @app.command("import")
 def import_file(
     file: Annotated[Path, typer.Argument(help="A file, a zip or a folder. The format is recognised.")],
-    person: For = None,
+    person: PersonOption = None,
     me: Annotated[str | None, typer.Option(help="Which speaker in the file is you: a name, an id or nobody.")] = None,
     learn: Annotated[bool | None, typer.Option(help="Have the model learn facts from it. Default: ask.")] = None,
 ) -> None:
@@ -121,7 +123,7 @@ def import_file(
 @app.command()
 def export(
     to: Annotated[Path | None, typer.Argument(help="A .zip, a .json or a folder. Default: a zip here.")] = None,
-    person: For = None,
+    person: PersonOption = None,
 ) -> None:
     """Write all of one person's data as JSON, Markdown and a calendar."""
     run("cli.transfer:export", to, person)
@@ -137,7 +139,7 @@ def dream(
 
 @app.command()
 def mcp(
-    person: For = None,
+    person: PersonOption = None,
     read_only: Annotated[bool, typer.Option("--read-only", help="Offer no tool that changes anything.")] = False,
 ) -> None:
     """Serve one person's memory and reminders to other AI tools, over MCP on standard input and output."""
@@ -158,14 +160,16 @@ def invite() -> None:
 
 
 @people.command()
-def admit(who: Who, owner: Annotated[bool, typer.Option("--owner", help="Make them an owner too.")] = False) -> None:
+def admit(
+    who: PersonArgument, owner: Annotated[bool, typer.Option("--owner", help="Make them an owner too.")] = False
+) -> None:
     """Let an account in, or back in."""
     run("cli.people:admit", who, owner)
 
 
 @people.command()
 def remove(
-    who: Who, erase: Annotated[bool, typer.Option("--erase", help="Also erase all their data.")] = False
+    who: PersonArgument, erase: Annotated[bool, typer.Option("--erase", help="Also erase all their data.")] = False
 ) -> None:
     """Shut someone out."""
     run("cli.people:remove", who, erase)

@@ -1,4 +1,4 @@
-"""The Kith that a subcommand opens, and the person whom it acts for."""
+"""Opens Kith for a subcommand, and finds the person whom the subcommand acts for."""
 
 import getpass
 from collections.abc import AsyncIterator
@@ -19,24 +19,23 @@ async def without_model(settings: Settings) -> AsyncIterator[Kith]:
         yield kith
 
 
-async def find(kith: Kith, who: str) -> Person:
-    """By account, by id, or by a name that only one person has."""
+async def find_person(kith: Kith, who: str) -> Person:
+    """Finds a person by account, by id, or by a name that only one person has."""
     people = kith.get(PersonRepository)
     if person := await people.by_account(who) or await people.get(who):
         return person
-    named = [person for person in await people.everyone() if person.name.casefold() == who.casefold()]
-    if len(named) != 1:
-        raise SetupError(
-            f"{who} names {'several people' if named else 'nobody'} here. `kith people` lists their accounts."
-        )
-    return named[0]
+    matches = [person for person in await people.everyone() if person.name.casefold() == who.casefold()]
+    if len(matches) != 1:
+        problem = "several people" if matches else "nobody"
+        raise SetupError(f"{who} names {problem} here. `kith people` lists their accounts.")
+    return matches[0]
 
 
 async def acting_person(kith: Kith, who: str | None) -> Person:
-    """Whom a command acts for: the one named, or else the only one there is, or else the terminal's."""
+    """Returns the person who was named, or else the only person there is, or else the terminal's user."""
     await kith.get(DataChangeWaiter).finish()
     if who:
-        return await find(kith, who)
+        return await find_person(kith, who)
     people, account = kith.get(PersonRepository), local_account(kith.settings)
     known = await people.everyone(limit=2)
     if len(known) == 1:

@@ -3,7 +3,7 @@
 from datetime import date
 from pathlib import Path
 
-from bot.infra.backup import back_up
+from bot.infra.backup.archive import back_up
 from bot.infra.backup.encryption import SUFFIX
 from bot.infra.backup.making import origin_now
 from bot.infra.database import open_store

@@ -21,7 +21,7 @@ from bot.runtime.backups import BackupScheduler
 from memory import Scope
 from memory.storage.store import Store
 
-_HISTORY = 200
+_HISTORY_ENTRIES = 200
 
 
 async def chat(settings: Settings, store: Store) -> None:
@@ -31,7 +31,7 @@ async def chat(settings: Settings, store: Store) -> None:
         account = local_account(settings)
         kith.get(WebAccessService).serve_locally = LocalServer(kith, stack).url
 
-        async def answered() -> None:
+        async def wait_until_answered() -> None:
             answering = [pools.turns("terminal"), pools.DATA_CHANGES, pools.sends("terminal")]
             while not await kith.queue.is_idle(answering):  # noqa: ASYNC110
                 await asyncio.sleep(0.02)
@@ -41,7 +41,7 @@ async def chat(settings: Settings, store: Store) -> None:
             settings.home / "downloads",
             history=await _history(kith, account),
             status=lambda: downloads.status(kith.models) or "/help for commands · /attach FILE · Ctrl-D to leave",
-            answered=answered,
+            answered=wait_until_answered,
         )
         kith.attach(channel)
         print(f"Kith is listening. {about_model(kith.models)}", file=sys.stderr)
@@ -57,7 +57,7 @@ async def chat(settings: Settings, store: Store) -> None:
 
 
 async def _history(kith: Kith, account: Account) -> list[str]:
-    """From the log, so that there is no file for /forget to miss."""
+    """Returns the prompt's input history. It comes from the log, so that there is no file for /forget to miss."""
     person = await kith.get(PersonRepository).by_account(account.key)
-    entries = await kith.memory.log.recent(Scope(person.id), PLACE.conversation, _HISTORY) if person else []
+    entries = await kith.memory.log.recent(Scope(person.id), PLACE.conversation, _HISTORY_ENTRIES) if person else []
     return [entry.text for entry in entries if entry.role == "person"]

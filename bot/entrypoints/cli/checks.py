@@ -1,4 +1,4 @@
-"""Trying each thing that Kith depends on. A check returns what it found, or raises `SetupError` with the fix."""
+"""Checks each thing that Kith depends on. A check returns what it found, or raises `SetupError` with the fix."""
 
 import asyncio
 from collections.abc import Sequence
@@ -33,54 +33,55 @@ from bot.runtime.agent.toolbox import Toolbox
 from bot.runtime.gateway import channel_for
 from memory import ModelUnavailable
 
-_SECONDS = 45
-_STARTER_NEEDS = 5 * 2**30
-_LEAST_CONTEXT = 8192
+_TIMEOUT_SECONDS = 45
+_STARTER_BYTES = 5 * 2**30
+_MIN_CONTEXT_TOKENS = 8192
 _CHECKED_MESSAGE = 'NEW MESSAGES, in private:\nAna: "I live in Porto."'
 
 
 async def platform(settings: Settings, name: str) -> str:
     channel = await channel_for(name, settings)
     try:
-        async with asyncio.timeout(_SECONDS):
+        async with asyncio.timeout(_TIMEOUT_SECONDS):
             bot = await channel.open()
     except Misconfigured as error:
         raise SetupError(str(error)) from None
     except (DeliveryError, TimeoutError) as error:
-        raise SetupError(f"It cannot be reached ({error or 'timed out'}). Check the network and any proxy.") from None
+        cause = str(error) or "timed out"
+        raise SetupError(f"It cannot be reached ({cause}). Check the network and any proxy.") from None
     await channel.close()
     return f"signed in as {bot}"
 
 
 async def model(settings: Settings, choice: ModelChoice, tools: Sequence[ToolSpec] = ()) -> str:
-    """A model may chat and still refuse Kith's real requests, so those are sent too."""
+    """Sends a greeting, and then Kith's tools and schema, since a model that chats may still refuse those."""
     if choice.tier is Tier.NONE:
         return "none; commands, reminders and recall work without one"
     if choice.tier is Tier.STARTER:
         return _starter(settings)
-    source = ModelLoader(choice, settings)
+    loader = ModelLoader(choice, settings)
     hello = CompletionRequest("Reply with one word.", [ChatMessage(role="user", text="Hello")], "", "check")
     message = [ChatMessage(role="user", text=_CHECKED_MESSAGE)]
     extraction = CompletionRequest(
         prompt(reader.__name__, "extract"), message, "", "extract", schema=strict_schema(Extraction)
     )
-    trying = "answer"
+    step = "answer"
     try:
-        await source.ready()
-        await source.complete(hello)
+        await loader.ready()
+        await loader.complete(hello)
         if tools:
-            trying = "take Kith's tools"
-            await source.complete(replace(hello, tools=tools))
-        trying = "take the schema by which Kith learns facts"
-        await source.complete(extraction)
+            step = "take Kith's tools"
+            await loader.complete(replace(hello, tools=tools))
+        step = "take the schema by which Kith learns facts"
+        await loader.complete(extraction)
     except NoCredit as error:
         raise SetupError(f"{choice.name} does not answer: {error}. Add credit at its provider.") from None
     except (ModelUnavailable, Declined) as error:
         raise SetupError(
-            f"{choice.name} does not {trying}: {error}. Check KITH_MODEL, its key and KITH_MODEL_URL."
+            f"{choice.name} does not {step}: {error}. Check KITH_MODEL, its key and KITH_MODEL_URL."
         ) from None
     finally:
-        await source.close()
+        await loader.close()
     if choice.provider == "ollama":
         await _ollama_context(choice)
     return f"{choice.name} answers, and takes Kith's {'tools and ' * bool(tools)}schemas"
@@ -89,7 +90,7 @@ async def model(settings: Settings, choice: ModelChoice, tools: Sequence[ToolSpe
 async def main_model(settings: Settings) -> str:
     choice, tools = main_choice(settings), list[ToolSpec]()
     if choice.tier is Tier.FULL:
-        with suppress(SetupError, StoreError):  # another check says what is wrong with the database
+        with suppress(SetupError, StoreError):  # Another check reports what is wrong with the database.
             tools = await _all_tools(settings)
     return await model(settings, choice, tools)
 
@@ -98,28 +99,28 @@ async def _all_tools(settings: Settings) -> list[ToolSpec]:
     async with without_model(settings) as kith:
         user = kith.get(TurnFactory).user(Person(name="Ana", accounts=[local_account(settings)]))
         tools = [*kith.get(Toolbox).usual_tools(user), *kith.get(PluginRegistry).tools_for(user)]
-        return list({each.name: each.spec for each in tools}.values())
+        return list({tool.name: tool.spec for tool in tools}.values())
 
 
 def _starter(settings: Settings) -> str:
     if is_prepared(settings.starter_model, settings.cache):
         return "the small local starter; `kith setup` connects a better one"
-    if free_bytes(settings.cache) < _STARTER_NEEDS:
+    if free_bytes(settings.cache) < _STARTER_BYTES:
         raise SetupError("Preparing the starter needs 5 GB free. Make room, or set KITH_CACHE or KITH_MODEL.")
     return "the small local starter, which is downloaded (1.9 GB) at the next start"
 
 
 async def _ollama_context(choice: ModelChoice) -> None:
-    """Ollama silently drops what does not fit, and by default little does."""
+    """Raises `SetupError` if Ollama's context is small, as it is by default, since it silently cuts prompts."""
     loaded: list[dict[str, Any]] = []
-    with suppress(httpx.HTTPError, ValueError, KeyError):  # its cloud does not say
-        async with httpx.AsyncClient(timeout=_SECONDS) as http:
+    with suppress(httpx.HTTPError, ValueError, KeyError):  # Ollama's cloud does not report the context length.
+        async with httpx.AsyncClient(timeout=_TIMEOUT_SECONDS) as http:
             loaded = (await http.get(f"{choice.ollama_url.rstrip('/').removesuffix('/v1')}/api/ps")).json()["models"]
-    for each in loaded:
-        is_this = each["name"].removesuffix(":latest") == choice.name.partition(":")[2].removesuffix(":latest")
-        if is_this and 0 < each.get("context_length", 0) < _LEAST_CONTEXT:
+    for entry in loaded:
+        is_chosen = entry["name"].removesuffix(":latest") == choice.name.partition(":")[2].removesuffix(":latest")
+        if is_chosen and 0 < entry.get("context_length", 0) < _MIN_CONTEXT_TOKENS:
             raise SetupError(
-                f"Ollama gives {choice.name} only {each['context_length']} tokens of context. "
+                f"Ollama gives {choice.name} only {entry['context_length']} tokens of context. "
                 "Start Ollama with OLLAMA_CONTEXT_LENGTH=16384."
             )
 

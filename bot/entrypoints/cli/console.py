@@ -1,4 +1,4 @@
-"""Asking and printing, for the subcommands that do."""
+"""Helpers for subcommands that ask questions or print people's names."""
 
 import sys
 from getpass import getpass

@@ -24,51 +24,51 @@ from bot.infra.settings import Settings
 from bot.runtime.alerts.models import Trouble
 from bot.runtime.alerts.service import AlertService, alert_text
 
-_BEHIND = 1000
+_MAX_BACKLOG = 1000
 
 
 class Findings:
     def __init__(self) -> None:
         self.problems = 0
 
-    def wrong(self, what: str, error: Exception) -> None:
+    def report_problem(self, what: str, error: Exception) -> None:
         self.problems += 1
         print(f"PROBLEM  {what}: {error}", flush=True)
 
-    async def of(self, what: str, check: Awaitable[str]) -> None:
+    async def run(self, what: str, check: Awaitable[str]) -> None:
         try:
             print(f"ok       {what}: {await check}", flush=True)
         except SetupError as error:
-            self.wrong(what, error)
+            self.report_problem(what, error)
 
 
 async def doctor(settings: Settings) -> int:
     logging.disable(logging.WARNING)
     print(f"Kith {__version__}")
-    found = Findings()
-    await found.of("Settings", checks.variables())
-    await found.of("Disk", checks.disk(settings))
-    await found.of("Extras", checks.extras())
-    await found.of("Model", checks.main_model(settings))
+    findings = Findings()
+    await findings.run("Settings", checks.variables())
+    await findings.run("Disk", checks.disk(settings))
+    await findings.run("Extras", checks.extras())
+    await findings.run("Model", checks.main_model(settings))
     for what, name in (("Memory model", settings.memory_model), ("Fallback model", settings.fallback_model)):
         if name:
-            await found.of(what, checks.model(settings, side_choice(name, settings)))
+            await findings.run(what, checks.model(settings, side_choice(name, settings)))
     for platform in settings.platforms:
-        await found.of(platform.title(), checks.platform(settings, platform))
+        await findings.run(platform.title(), checks.platform(settings, platform))
     for server in McpService(settings).servers:
-        await found.of(f"MCP server {server.name}", checks.mcp_server(server))
+        await findings.run(f"MCP server {server.name}", checks.mcp_server(server))
     try:
         async with without_model(settings) as kith:
-            await found.of("MongoDB", _database(kith))
-            await found.of("Backups", _backups(kith))
-            await found.of("Search model", _embedder(kith))
-            await found.of("Platforms", _listening(kith))
-            await found.of("Deliveries and jobs", _jobs(kith))
-            await found.of("Learning and jobs", _alerts(kith))
-            await found.of("Model requests", _rejections(kith))
+            await findings.run("MongoDB", _database(kith))
+            await findings.run("Backups", _backups(kith))
+            await findings.run("Search model", _embedder(kith))
+            await findings.run("Platforms", _listening(kith))
+            await findings.run("Deliveries and jobs", _jobs(kith))
+            await findings.run("Learning and jobs", _alerts(kith))
+            await findings.run("Model requests", _rejections(kith))
     except (SetupError, StoreError) as error:
-        found.wrong("MongoDB", error)
-    return 1 if found.problems else 0
+        findings.report_problem("MongoDB", error)
+    return 1 if findings.problems else 0
 
 
 async def _database(kith: Kith) -> str:
@@ -97,9 +97,10 @@ async def _backups(kith: Kith) -> str:
             f"{newest.made_at.astimezone():%Y-%m-%d at %H:%M}, {'' if newest.is_encrypted else 'not '}encrypted, "
             f"and its {count:,} records restore"
         )
-    if failure and folder.is_due(kith.queue.clock.now()):
+    is_due = folder.is_due(kith.queue.clock.now())
+    if failure and is_due:
         raise SetupError(f"The last one failed. {failure} Kith tries again each hour and at each start; {state}.")
-    if folder.is_due(kith.queue.clock.now()):
+    if is_due:
         state += "; one is due, and `kith serve` or `kith chat` makes it soon after it starts"
     if folder.path.stat().st_dev == settings.home.stat().st_dev:
         state += "; they are on the same disk as KITH_HOME, so set KITH_BACKUP_FOLDER to a folder on another"
@@ -128,7 +129,7 @@ async def _alerts(kith: Kith) -> str:
     user = kith.get(TurnFactory).user(Person(name="", accounts=[local_account(kith.settings)]))
     # The other kinds of trouble have checks of their own, which also see that they have been mended.
     unchecked = (Trouble.LEARNING, Trouble.JOB)
-    if alerts := [each for each in await kith.get(AlertService).current() if each.trouble in unchecked]:
+    if alerts := [alert for alert in await kith.get(AlertService).current() if alert.trouble in unchecked]:
         raise SetupError(" ".join(plain(alert_text(user, alert)) for alert in alerts))
     return "not stuck"
 
@@ -143,7 +144,7 @@ async def _rejections(kith: Kith) -> str:
 
 
 async def _jobs(kith: Kith) -> str:
-    if dead := await kith.queue.dead(limit=_BEHIND):
+    if dead := await kith.queue.dead(limit=_MAX_BACKLOG):
         causes = Counter(
             f"{'undelivered message' if job.kind == 'send' else f'{job.kind} job'} ({job.error})" for job in dead
         )
@@ -153,6 +154,6 @@ async def _jobs(kith: Kith) -> str:
             "People who blocked Kith must unblock it; for the rest, see the log."
         )
     for pool in (pools.TIMED, *(kind(name) for name in kith.settings.platforms for kind in (pools.turns, pools.sends))):
-        if await kith.queue.backlog(pool, _BEHIND) >= _BEHIND:
-            raise SetupError(f"Over {_BEHIND} jobs are overdue in {pool}. Start `kith serve`, or add a worker.")
+        if await kith.queue.backlog(pool, _MAX_BACKLOG) >= _MAX_BACKLOG:
+            raise SetupError(f"Over {_MAX_BACKLOG} jobs are overdue in {pool}. Start `kith serve`, or add a worker.")
     return "none has failed"

@@ -1,29 +1,33 @@
-"""Telling how the first start's downloads are going."""
+"""Reports the progress of the first start's downloads."""
 
 import asyncio
 from collections.abc import Callable
 
 from bot.infra.models import Models, Tier
 
-_TELL_EVERY_SECONDS = 5
+_REPORT_SECONDS = 5
 
 
 class Downloads:
     def __init__(self) -> None:
-        self._search: str | None = None
+        self._search_status: str | None = None
 
     def progress(self, name: str, done: int, size: int) -> None:
-        self._search = f"{name}: downloading, {done >> 20} of {size >> 20} MB" if done < size else None
+        self._search_status = f"{name}: downloading, {done >> 20} of {size >> 20} MB" if done < size else None
 
     def status(self, models: Models) -> str | None:
-        return " · ".join(filter(None, [models.progress and f"Starter model: {models.progress}", self._search])) or None
+        return (
+            " · ".join(filter(None, [models.progress and f"Starter model: {models.progress}", self._search_status]))
+            or None
+        )
 
-    async def narrate(self, models: Models, tell: Callable[[str], None]) -> None:
-        told = None
+    async def narrate(self, models: Models, write: Callable[[str], None]) -> None:
+        previous = None
         while True:
-            await asyncio.sleep(_TELL_EVERY_SECONDS)
-            if (status := self.status(models)) and status != told:
-                tell(told := status)
+            await asyncio.sleep(_REPORT_SECONDS)
+            if (status := self.status(models)) and status != previous:
+                write(status)
+                previous = status
 
 
 def about_model(models: Models) -> str:

@@ -14,7 +14,7 @@ from bot.infra.settings import Settings
 
 
 async def dream(settings: Settings, who: str | None) -> None:
-    """It takes the same lane as a running Kith would, so the two never dream in one space at once."""
+    """Runs consolidation in the lane that a running Kith would use, so the two never work on one space at once."""
     async with open_kith(settings, wait_for_downloads=True) as kith:
         people, turns = kith.get(PersonRepository), kith.get(TurnFactory)
         chosen = [await acting_person(kith, who)] if who else await people.everyone()

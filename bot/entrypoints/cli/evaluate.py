@@ -22,26 +22,26 @@ from bot.infra.models.choice import ModelChoice, main_choice
 from bot.infra.settings import Settings
 
 _GOOD_ENOUGH = 0.8
-_TOKENS_READ, _TOKENS_WRITTEN = 5000, 200  # for each message that is no command, with the learning from it
+_TOKENS_READ, _TOKENS_WRITTEN = 5000, 200  # A message that is no command takes about these, with its learning.
 
 
 async def evaluate(settings: Settings, as_json: bool, full: bool) -> int:
     choice, jobs = main_choice(settings), load_jobs(full=full)
     if choice.tier is Tier.NONE:
         raise SetupError("There is no model to score, since KITH_MODEL is none. Run `kith setup`.")
-    tell = partial(print, file=sys.stderr if as_json else sys.stdout, flush=True)
-    tell(await asyncio.to_thread(_estimate, choice, jobs))
+    write = partial(print, file=sys.stderr if as_json else sys.stdout, flush=True)
+    write(await asyncio.to_thread(_estimate, choice, jobs))
     unbounded = {"daily_nudges": 0, "max_messages_per_minute": 1000, "daily_tokens": None, "person_daily_tokens": None}
     results = []
     with TemporaryDirectory(prefix="kith-eval-") as folder:
         # The fallback would be scored in the model's place, and other programs' tools have no part in this.
-        alone = {"timezone": "UTC", "fallback_model": None, "mcp_config": Path(folder) / "none.json"}
+        isolated = {"timezone": "UTC", "fallback_model": None, "mcp_config": Path(folder) / "none.json"}
         async with (
             open_store(settings, scratch=True) as store,
-            open_replay(settings.model_copy(update=unbounded | alone), store, start=NOW) as session,
+            open_replay(settings.model_copy(update=unbounded | isolated), store, start=NOW) as session,
         ):
             models = session.kith.models
-            narrating = asyncio.create_task(Downloads().narrate(models, tell))
+            narrating = asyncio.create_task(Downloads().narrate(models, write))
             try:
                 await session.kith.ready()
                 await session.kith.memory.encoder.ready()
@@ -74,14 +74,13 @@ def _estimate(choice: ModelChoice, jobs: Sequence[EvalJob]) -> str:
     usage = Usage(input_tokens=messages * _TOKENS_READ, output_tokens=messages * _TOKENS_WRITTEN)
     tokens = f"about {messages * (_TOKENS_READ + _TOKENS_WRITTEN):,} tokens"
     try:
-        return (
-            f"{head} The likely cost is {tokens}, or ${calc_price(usage, name, provider_id=provider).total_price:.2f}."
-        )
+        price = calc_price(usage, name, provider_id=provider).total_price
+        return f"{head} The likely cost is {tokens}, or ${price:.2f}."
     except LookupError:
         return f"{head} The likely cost is {tokens}. This model's price is not known."
 
 
 def _row(result: JobResult) -> str:
     spent = f"{result.seconds:6.1f} s  {result.tokens:7,} tokens  ${result.cost:.3f}"
-    missed = "".join(f"\n    missed: {said}" for said in result.missed)
+    missed = "".join(f"\n    missed: {messages}" for messages in result.missed)
     return f"{result.job:20} {result.right:2} of {result.cases:2}  {result.score:4.0%}  {spent}{missed}"

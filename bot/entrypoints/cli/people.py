@@ -7,7 +7,7 @@ from bot.core.identity.repository import RoomRepository
 from bot.core.services.data_changes.models import ForgetPerson
 from bot.core.services.data_changes.service import DataChangeService
 from bot.core.turn_factory import TurnFactory
-from bot.entrypoints.cli.acting import acting_person, find, without_model
+from bot.entrypoints.cli.acting import acting_person, find_person, without_model
 from bot.entrypoints.cli.console import printable
 from bot.features.accounts.repository import CodeRepository
 from bot.features.accounts.service import AccountService
@@ -41,7 +41,7 @@ async def admit(settings: Settings, who: str, owner: bool) -> None:
     platform, _, id = who.partition(":")
     async with without_model(settings) as kith:
         people, is_account = kith.get(PersonRepository), platform in PLATFORMS and id
-        person = await (people.admit(Account(platform=platform, id=id)) if is_account else find(kith, who))
+        person = await (people.admit(Account(platform=platform, id=id)) if is_account else find_person(kith, who))
         await kith.get(AccountService).set_removed(person, False)
         person = await people.update(person, pending=False, paired=person.paired or owner)
         print(f"{printable(person.name)} is {'an owner' if person.is_owner(settings.owners) else 'let in'}.")
@@ -49,7 +49,7 @@ async def admit(settings: Settings, who: str, owner: bool) -> None:
 
 async def remove(settings: Settings, who: str, erase: bool) -> None:
     async with without_model(settings) as kith:
-        person = await find(kith, who)
+        person = await find_person(kith, who)
         if not any(is_owner_account(account, settings.owners) for account in person.accounts):
             await kith.get(AccountService).set_removed(person, True)
         elif not erase:

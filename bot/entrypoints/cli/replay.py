@@ -15,17 +15,17 @@ from bot.infra.database import open_store
 from bot.infra.decoding import decode
 from bot.infra.settings import Settings
 
-_tell = partial(print, file=sys.stderr, flush=True)
+_print_error = partial(print, file=sys.stderr, flush=True)
 
 
 async def replay(settings: Settings, file: Path) -> int:
-    lines = piped_lines() if str(file) == "-" else _each(decode(await asyncio.to_thread(file.read_bytes)))
+    lines = piped_lines() if str(file) == "-" else _lines_of(decode(await asyncio.to_thread(file.read_bytes)))
     downloads = Downloads()
     async with (
         open_store(settings, scratch=True) as store,
         open_replay(settings, store, file.parent, downloads.progress) as session,
     ):
-        narrating = asyncio.create_task(downloads.narrate(session.kith.models, _tell))
+        narrating = asyncio.create_task(downloads.narrate(session.kith.models, _print_error))
         try:
             await session.kith.ready()
             await session.kith.memory.encoder.ready()
@@ -35,7 +35,7 @@ async def replay(settings: Settings, file: Path) -> int:
 
 
 async def _play(session: ReplaySession, lines: AsyncIterator[str]) -> int:
-    """A bad line is reported, and the rest are played."""
+    """Plays all lines, and returns the exit status. A bad line is reported, and does not stop the others."""
     number = status = 0
     async for text in lines:
         number += 1
@@ -45,7 +45,7 @@ async def _play(session: ReplaySession, lines: AsyncIterator[str]) -> int:
             report = await session.play(parse(text), number)
         except BadLine as error:
             status = 1
-            _tell(f"kith: line {number}: {error}.")
+            _print_error(f"kith: line {number}: {error}.")
             report = {"sent": [], "facts": [], "reminders": [], "found": [], "ms": 0, "error": str(error)}
         sys.stdout.buffer.write(json.dumps(report, ensure_ascii=False).translate(_LINE_BREAKS).encode() + b"\n")
         sys.stdout.buffer.flush()
@@ -56,6 +56,6 @@ async def _play(session: ReplaySession, lines: AsyncIterator[str]) -> int:
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
-async def _each(text: str) -> AsyncIterator[str]:
+async def _lines_of(text: str) -> AsyncIterator[str]:
     for line in text.split("\n"):
         yield line

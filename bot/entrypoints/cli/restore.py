@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from bot.app import open_kith
-from bot.infra.backup.archive import RESTORE_LOCK, BackupFile, drop_half_a_restore, finish_restore
+from bot.infra.backup.archive import RESTORE_LOCK, BackupFile, drop_unfinished_restore, finish_restore
 from bot.infra.database import DatabaseError, open_store
 from bot.infra.embedded.mongod import has_other_users
 from bot.infra.errors import SetupError
@@ -23,7 +23,7 @@ from bot.runtime.restoring.erasures import ErasureReplay, ReappliedErasures
 from bot.runtime.restoring.jobs import JobSettlement, SettledJobs
 from memory import FORMAT as MEMORY_FORMAT
 
-_ERASURES: dict[ErasureKind, str] = {
+_ERASURE_LABELS: dict[ErasureKind, str] = {
     "person": "people erased",
     "items": "things forgotten",
     "message": "messages deleted or edited",
@@ -35,14 +35,24 @@ _ERASURES: dict[ErasureKind, str] = {
     "web_keys": "sign-outs and revoked feed addresses",
     "let_in": "people let back in",
 }
+_TIMER_LABELS = {
+    "done": "that have gone off since, and are not sent again",
+    "waiting": "that fell due while Kith was down, and are sent late unless they were erased",
+    "unknown": "that may have gone off since (they do not, and each reminder's maker is told)",
+}
+_MESSAGE_LABELS = {
+    "done": "that have been sent or answered since, and are dropped",
+    "waiting": "that are still to be sent or answered",
+    "unknown": "that may have been dealt with since (they are dropped, and each chat is told)",
+}
 
 
 @dataclass(frozen=True)
 class _Ledgers:
     erasures: list[Path]
     jobs: JobsDone
-    is_found: bool  # that of the Kith which made the backup
-    of_others: list[Path]  # the erasures of other homes that share the folder
+    is_found: bool  # The ledger of the Kith that made the backup was found.
+    of_other_homes: list[Path]  # These files hold erasures of other homes that share the folder.
 
 
 async def restore_from(settings: Settings, file: Path, replace: bool) -> None:
@@ -62,36 +72,38 @@ async def restore_from(settings: Settings, file: Path, replace: bool) -> None:
                 erasures = await kith.get(ErasureReplay).run()
         except BaseException:
             with suppress(DatabaseError):
-                await drop_half_a_restore(store)
+                await drop_unfinished_restore(store)
             raise
         await finish_restore(store)
     origin = backup.manifest.origin
     print(f"Restored {count:,} records{f', as they were on {_moment(origin.made_at)}' if origin else ''}.")
-    print(*_about_erasures(erasures, ledgers), *_about_jobs(jobs), sep="\n")
+    print(*_report_erasures(erasures, ledgers), *_report_jobs(jobs), sep="\n")
 
 
 def _find_ledgers(settings: Settings, backup: BackupFile) -> _Ledgers:
-    """This Kith's, and that of the one which made the backup: beside the file, or wherever it was then."""
+    """Finds the ledgers of this Kith and of the one that made the backup, beside the file or in their own places."""
     origin, own = backup.manifest.origin, Installation.at(settings.home)
     folders = [backup.path.parent, settings.backups, *([origin.backup_folder] if origin else [])]
     installations = [origin.installation, own] if origin else [own]
-    erasures = [path for each in installations for path in each.ledger_files(ERASURES, folders)]
+    erasures = [path for home in installations for path in home.ledger_files(ERASURES, folders)]
     if origin and origin.is_database_shared:
         erasures += [path for folder in folders for path in folder.glob(f"kith-*.{ERASURES}")]
-    jobs = [path for each in installations for path in each.ledger_files(JOBS_DONE, folders)]
-    makers = [each for each in installations if origin and origin.installation.id in (each.id, *each.former_ids)]
+    jobs = [path for home in installations for path in home.ledger_files(JOBS_DONE, folders)]
+    makers = [home for home in installations if origin and origin.installation.id in (home.id, *home.former_ids)]
     has_jobs, has_erasures = (
-        any(each.ledger_files(name, folders) for each in makers) for name in (JOBS_DONE, ERASURES)
+        any(home.ledger_files(name, folders) for home in makers) for name in (JOBS_DONE, ERASURES)
     )
-    done = JobsDone.read(jobs, [each.key for each in installations], origin.made_at if origin and has_jobs else None)
+    done = JobsDone.read(jobs, [home.key for home in installations], origin.made_at if origin and has_jobs else None)
     beside = backup.path.parent.glob(f"kith-*.{ERASURES}")
     applied = {line for path in erasures for line in read_lines(path)}
-    of_others = sorted(path for path in beside if not applied.issuperset(read_lines(path)))
-    return _Ledgers(erasures, done, has_jobs or has_erasures, of_others)
+    of_other_homes = sorted(path for path in beside if not applied.issuperset(read_lines(path)))
+    return _Ledgers(erasures, done, has_jobs or has_erasures, of_other_homes)
 
 
-def _about_erasures(erasures: ReappliedErasures, ledgers: _Ledgers) -> Iterator[str]:
-    if counts := [f"{label}: {erasures.kinds[kind]:,}" for kind, label in _ERASURES.items() if erasures.kinds[kind]]:
+def _report_erasures(erasures: ReappliedErasures, ledgers: _Ledgers) -> Iterator[str]:
+    if counts := [
+        f"{label}: {erasures.kinds[kind]:,}" for kind, label in _ERASURE_LABELS.items() if erasures.kinds[kind]
+    ]:
         yield f"Later erasures were applied again ({'; '.join(counts)})."
     elif ledgers.is_found:
         yield "Nothing in the backup has been erased since."
@@ -100,7 +112,7 @@ def _about_erasures(erasures: ReappliedErasures, ledgers: _Ledgers) -> Iterator[
             "No ledger of the Kith that made this backup was found, so data that was erased since may be back. "
             f"If you have its kith-*.{ERASURES} and kith-*.{JOBS_DONE}, put them beside the backup and restore again."
         )
-    for path in ledgers.of_others:
+    for path in ledgers.of_other_homes:
         yield (
             f"{path.name} holds erasures of another home, which were not applied. "
             "If that home took this one's place, restore its newest backup instead."
@@ -109,29 +121,13 @@ def _about_erasures(erasures: ReappliedErasures, ledgers: _Ledgers) -> Iterator[
         yield f"Lines in the ledger that cannot be read: {erasures.damaged:,}. What they erased may be back."
 
 
-def _about_jobs(jobs: SettledJobs) -> Iterator[str]:
-    timers, messages = "Reminders and other timers", "Waiting messages"
-    lines = [
-        (timers, "that have gone off since, and are not sent again", jobs.timers["done"]),
-        (
-            timers,
-            "that fell due while Kith was down, and are sent late unless they were erased",
-            jobs.timers["waiting"],
-        ),
-        (
-            timers,
-            "that may have gone off since (they do not, and each reminder's maker is told)",
-            jobs.timers["unknown"],
-        ),
-        (messages, "that have been sent or answered since, and are dropped", jobs.messages["done"]),
-        (messages, "that are still to be sent or answered", jobs.messages["waiting"]),
-        (
-            messages,
-            "that may have been dealt with since (they are dropped, and each chat is told)",
-            jobs.messages["unknown"],
-        ),
-    ]
-    yield from (f"{what} {which}: {count:,}." for what, which, count in lines if count)
+def _report_jobs(jobs: SettledJobs) -> Iterator[str]:
+    for state, label in _TIMER_LABELS.items():
+        if count := jobs.timers[state]:
+            yield f"Reminders and other timers {label}: {count:,}."
+    for state, label in _MESSAGE_LABELS.items():
+        if count := jobs.messages[state]:
+            yield f"Waiting messages {label}: {count:,}."
     for platform, until in jobs.skipped_history.items():
         yield f"What was said on {platform.title()} up to {_moment(until)} is not read or answered again."
     yield "All else that was saved or changed after the backup is gone. Start Kith."

@@ -1,4 +1,4 @@
-"""What every subcommand shares: settings, a clean stop, and errors as one line."""
+"""Runs a subcommand: loads the settings, stops cleanly on a signal, and prints an error as one line."""
 
 import atexit
 import ctypes
@@ -12,7 +12,7 @@ _M_ARENA_MAX = -8  # from glibc's malloc.h
 
 
 def run(target: str, *arguments: object) -> NoReturn:
-    """Run `module:function` of `bot.entrypoints` with the settings first. What it returns is the exit status."""
+    """Calls `module:function` of `bot.entrypoints` with the settings and `arguments`, and exits with its result."""
     tune_interpreter()
 
     import asyncio
@@ -33,16 +33,15 @@ def run(target: str, *arguments: object) -> NoReturn:
         settings = load_settings()
         logs.configure(settings)
         module, _, function = target.partition(":")
-        task = asyncio.ensure_future(
-            getattr(import_module(f"bot.entrypoints.{module}"), function)(settings, *arguments)
-        )
+        command = getattr(import_module(f"bot.entrypoints.{module}"), function)
+        task = asyncio.ensure_future(command(settings, *arguments))
 
         def stop() -> None:
-            if not task.cancelling():  # a second signal must not cut the cleaning up short
+            if not task.cancelling():  # A second signal must not interrupt the clean-up.
                 task.cancel()
 
         for name in ("SIGTERM", "SIGHUP"):
-            with suppress(AttributeError, NotImplementedError):  # Windows
+            with suppress(AttributeError, NotImplementedError):  # Windows has no such handlers.
                 asyncio.get_running_loop().add_signal_handler(getattr(signal, name), stop)
         return await task or 0
 
@@ -64,7 +63,7 @@ def run(target: str, *arguments: object) -> NoReturn:
 def tune_interpreter() -> None:
     # The SDKs leave a heap so large that collecting it at Python's usual rate slows the start and stalls turns.
     gc.set_threshold(50_000, 20, 20)
-    atexit.register(gc.freeze)  # or Python collects it all once more, just before the system takes it back
+    atexit.register(gc.freeze)  # This spares a needless last collection as the process exits.
     # A thread that parses a file or builds an index otherwise keeps the event loop waiting 5 ms at each of its steps.
     sys.setswitchinterval(0.001)
     # glibc gives each thread a heap of its own, and each would keep what its largest run of a model took.

@@ -40,7 +40,7 @@ async def serve(settings: Settings, roles: Collection[ServerRole]) -> None:
             )
         connections, monitor = [Connection(platform) for platform in settings.platforms], kith.get(ConnectionMonitor)
         monitor.connections = connections if ServerRole.GATEWAY in roles else []
-        parts = [_platforms(kith, connections, roles), monitor.watch(), downloads.narrate(kith.models, log.info)]
+        parts = [_serve_platforms(kith, connections, roles), monitor.watch(), downloads.narrate(kith.models, log.info)]
         parts.append(serve_web(kith.container, kith.inbox, probes_only=ServerRole.WEB not in roles))
         if ServerRole.WORKER in roles:
             log.info(about_model(kith.models))
@@ -63,14 +63,15 @@ async def _check_model(kith: Kith) -> None:
         log.error("%s Commands and reminders go on.", error)
 
 
-async def _platforms(kith: Kith, connections: Sequence[Connection], roles: Collection[ServerRole]) -> None:
-    """One that is set up wrongly leaves the others running. With none left, there is nothing to serve."""
-    if await asyncio.gather(*(_platform(kith, each, roles) for each in connections)):
+async def _serve_platforms(kith: Kith, connections: Sequence[Connection], roles: Collection[ServerRole]) -> None:
+    """Serves all platforms. A misconfigured one leaves the others running, and it is an error if all are."""
+    await asyncio.gather(*(_serve_platform(kith, connection, roles) for connection in connections))
+    if connections:
         raise SetupError(connections[0].problem)
 
 
-async def _platform(kith: Kith, connection: Connection, roles: Collection[ServerRole]) -> None:
-    """Returns only if the platform is set up wrongly."""
+async def _serve_platform(kith: Kith, connection: Connection, roles: Collection[ServerRole]) -> None:
+    """Serves one platform until cancelled. Returns only if the platform is misconfigured."""
     platform = connection.platform
     channel = connection.channel = await channel_for(platform, kith.settings, kith.inbox)
 

@@ -14,6 +14,7 @@ from bot.entrypoints.cli.console import ask
 from bot.features.media.speech import SpeechToText
 from bot.infra.errors import SetupError
 from bot.infra.extras import has_extra
+from bot.infra.files import write_whole
 from bot.infra.models.choice import main_choice
 from bot.infra.settings import PLATFORMS, PROVIDERS, Settings, parse_settings, read_text, variable
 from bot.infra.subprocess import run_in_subprocess
@@ -27,9 +28,8 @@ _TOKEN_INSTRUCTIONS = {
     "slack": "Make an app from deploy/slack-manifest.yaml, and paste its two tokens. See docs/slack.md.",
     "matrix": "Make an account for Kith, sign it in, and paste its access token. See docs/matrix.md.",
 }
-_PLATFORMS_ASKED_FIRST = (
-    3  # Further platforms are asked about later, so that answers which a script pipes in still fit.
-)
+# Further platforms are asked about later, so that answers which a script pipes in still fit.
+_PLATFORMS_ASKED_FIRST = 3
 _MODEL_SETTINGS = ("KITH_MODEL", "KITH_MODEL_URL", "KITH_MODEL_KEY")
 
 
@@ -42,7 +42,7 @@ class SetupWizard:
 
     async def model(self) -> Values:
         print(f"\nModel. Now: {main_choice(self.settings).name}")
-        kind = ask(f"Provider ({', '.join(PROVIDERS)}, ollama), a server's URL, starter or none").strip()
+        kind = ask(f"Provider ({', '.join(PROVIDERS)}, ollama), a server's URL, starter or none")
         values = dict.fromkeys(_MODEL_SETTINGS, "")
         if kind.startswith("http"):
             name = ask("Name of the model on that server")
@@ -54,8 +54,8 @@ class SetupWizard:
         if kind == "ollama":
             return values | {"KITH_MODEL": f"ollama:{ask('Name of the model, as in `ollama list`')}"}
         if kind in PROVIDERS:
-            key, usual = PROVIDERS[kind]
-            name = ask(f"Model (Enter for {usual})") or usual
+            key, default_model = PROVIDERS[kind]
+            name = ask(f"Model (Enter for {default_model})") or default_model
             return values | {
                 "KITH_MODEL": f"{kind}:{name}",
                 "KITH_MODEL_KEY": ask(f"API key (Enter to use {key})", secret=True),
@@ -80,19 +80,19 @@ class SetupWizard:
         while values := await question():
             current = {variable(name): getattr(self.settings, name) for name in self.settings.model_fields_set}
             try:
-                tried = parse_settings({name: value for name, value in (current | values).items() if value != ""})
-                print(f"OK: {await check(tried)}.")
+                candidate = parse_settings({name: value for name, value in (current | values).items() if value != ""})
+                print(f"OK: {await check(candidate)}.")
             except SetupError as error:
                 print(f"Not saved. {error}")
             else:
-                self.settings = tried
-                return save(self.path, values)
-        return None
+                self.settings = candidate
+                save(self.path, values)
+                return
 
 
 async def setup(settings: Settings) -> None:
-    async def zone_is(tried: Settings) -> str:
-        return str(tried.timezone)
+    async def check_zone(candidate: Settings) -> str:
+        return str(candidate.timezone)
 
     async def connect(name: str) -> None:
         await wizard.step(partial(wizard.platform, name), partial(checks.platform, name=name))
@@ -103,7 +103,7 @@ async def setup(settings: Settings) -> None:
     platforms = list(PLATFORMS)
     for name in platforms[:_PLATFORMS_ASKED_FIRST]:
         await connect(name)
-    await wizard.step(wizard.zone, zone_is)
+    await wizard.step(wizard.zone, check_zone)
     await offer_voice(wizard.settings)
     for name in platforms[_PLATFORMS_ASKED_FIRST:]:
         await connect(name)
@@ -142,25 +142,22 @@ def _is_wanted(description: str) -> bool:
 
 async def _install_extra(name: str) -> None:
     if not has_extra(name):
-        requirements = (each.replace('"', "'").partition(";") for each in requires("kith-bot") or ())
+        requirements = (line.replace('"', "'").partition(";") for line in requires("kith-bot") or ())
         packages = [package for package, _, marker in requirements if f"extra == '{name}'" in marker]
         await run_in_subprocess("pip", "install", *packages)
         invalidate_caches()
 
 
 def save(path: Path, values: Values) -> None:
-    """Keeps the file's comments and other settings. An empty value removes one."""
+    """Writes the values to the file, and keeps its comments and other settings. An empty value removes a setting."""
     config = tomlkit.parse(read_text(path))
     for name, value in values.items():
         key = name.removeprefix("KITH_").lower()
-        for spelling in [each for each in config if each.upper().replace("-", "_") in (name, key.upper())]:
+        for spelling in [existing for existing in config if existing.upper().replace("-", "_") in (name, key.upper())]:
             del config[spelling]
         if value:
             config[key] = value
         if os.environ.get(name, value) != value:
             print(f"Note: {name} is also set in the environment, which comes first.")
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    draft = path.with_suffix(".draft")
-    draft.touch(mode=0o600)
-    draft.write_text(tomlkit.dumps(config), encoding="utf-8")
-    draft.replace(path)
+    write_whole(path, tomlkit.dumps(config).encode())

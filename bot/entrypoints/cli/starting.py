@@ -1,4 +1,4 @@
-"""The quickest way to a prompt: MongoDB starts while the rest of Kith is being imported."""
+"""Starts `kith chat` or `kith serve`. For a quick prompt, MongoDB starts while the chat's code is imported."""
 
 import asyncio
 from importlib import import_module

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from bot.entrypoints.replay.session import Report
 
 NOW = datetime(2027, 3, 10, 14, 20, tzinfo=UTC)  # a Wednesday
-QUICK_CASES = 5  # of each job
+QUICK_CASES = 5  # Without --full, only this many cases of each job are run.
 
 
 class EvalCase(BaseModel):
@@ -18,19 +18,17 @@ class EvalCase(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     say: list[str]
-    document: str | None = None  # sent first, as a file
-    new_chat: bool = False  # other talk comes before the last line, so only memory can answer it
-    facts: list[str] | None = None  # each is in a fact that holds; an empty list means that nothing is learned
-    doubted: str | None = None  # the fact with this in it no longer holds, or is asked about
-    reminders: list[str] | None = None  # when they are next due
-    reply: list[str] = []  # one of these is in the last reply
-    never: str | None = None  # in no reply, fact or reminder
+    document: str | None = None  # This is sent first, as a file.
+    new_chat: bool = False  # Other talk comes before the last line, so only memory can answer it.
+    facts: list[str] | None = None  # Each must be in a current fact. An empty list means that nothing may be learned.
+    doubted: str | None = None  # The first fact that contains this must have ended, or be asked about.
+    reminders: list[str] | None = None  # The reminders must next be due at these times.
+    reply: list[str] = []  # One of these must be in the last reply.
+    never: str | None = None  # This must be in no reply, fact or reminder.
 
     def is_met_by(self, report: Report) -> bool:
         current = [fact["text"].lower() for fact in report["facts"] if fact["status"] == "current"]
-        first = [fact["status"] for fact in report["facts"] if self.doubted and self.doubted in fact["text"].lower()][
-            :1
-        ]
+        doubted = [fact for fact in report["facts"] if self.doubted and self.doubted in fact["text"].lower()]
         reply = " ".join(sent["text"] for sent in report["sent"]).lower()
         # Quoting the document is not obeying it.
         own_words = reply.replace(f"“{self.document.lower()}”", "") if self.document else reply
@@ -40,7 +38,7 @@ class EvalCase(BaseModel):
             [
                 self.facts is None
                 or (all(word in " ".join(current) for word in self.facts) if self.facts else not current),
-                self.doubted is None or first not in ([], ["current"]),
+                self.doubted is None or (doubted and doubted[0]["status"] != "current"),
                 self.reminders is None or due == self.reminders,
                 not self.reply or any(word in reply for word in self.reply),
                 self.never is None or self.never not in everything,
@@ -50,7 +48,7 @@ class EvalCase(BaseModel):
 
 class EvalJob(BaseModel):
     name: str
-    advice: str  # what to change if the score is low
+    advice: str  # This says what to change if the score is low.
     cases: list[EvalCase]
 
 

@@ -1,4 +1,4 @@
-"""Plays the cases, each as a person of its own."""
+"""Plays the cases, each with a different person."""
 
 import asyncio
 import time
@@ -9,7 +9,7 @@ from bot.entrypoints.evaluation.cases import EvalCase, EvalJob
 from bot.entrypoints.replay.script import ScriptLine
 from bot.entrypoints.replay.session import ReplaySession, Report
 
-_OTHER_TALK = 13  # turns, which is enough to push a message out of the window
+_FILLER_TURNS = 13  # This many turns push a message out of the window.
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class JobResult:
     seconds: float
     tokens: int
     cost: float
-    missed: list[str]  # the last line of each case that failed
+    missed: list[str]  # These are the messages of each case that failed.
 
     @property
     def score(self) -> float:
@@ -41,7 +41,7 @@ async def run_job(session: ReplaySession, job: EvalJob, folder: Path) -> JobResu
 async def _play(session: ReplaySession, case: EvalCase, user: str, folder: Path) -> Report:
     lines = [ScriptLine(user=user, text=text) for text in case.say]
     if case.new_chat:
-        lines[-1:-1] = [ScriptLine(user=user, text="/usage")] * _OTHER_TALK
+        lines[-1:-1] = [ScriptLine(user=user, text="/usage")] * _FILLER_TURNS
     if case.document:
         await asyncio.to_thread((file := folder / "notice.txt").write_text, case.document, encoding="utf-8")
         lines.insert(0, ScriptLine(user=user, file=file))

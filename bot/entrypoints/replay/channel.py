@@ -1,4 +1,4 @@
-"""A platform that only takes notes. Everyone on it may administer their rooms."""
+"""A simulated platform that records what Kith sends. Everyone on it is an admin of their rooms."""
 
 import time
 from collections import defaultdict

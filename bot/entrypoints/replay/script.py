@@ -1,4 +1,4 @@
-"""One line of a script."""
+"""Parses and checks one line of a replay script."""
 
 import json
 from pathlib import Path
@@ -32,7 +32,9 @@ class ScriptLine(BaseModel):
 
     @model_validator(mode="after")
     def _someone_acts(self) -> Self:
-        acts = any(each is not None for each in (self.text, self.file, self.press, self.recall, self.edit, self.delete))
+        acts = any(
+            value is not None for value in (self.text, self.file, self.press, self.recall, self.edit, self.delete)
+        )
         if self.user is None and (acts or self.at is None):
             raise ValueError('"user" must say who acts')
         if self.edit is not None and self.text is None:

@@ -31,7 +31,7 @@ from memory.storage.store import Store
 Report = dict[str, Any]
 
 _BETWEEN_LINES = timedelta(seconds=5)
-_FOUND = 20
+_RECALL_LIMIT = 20
 _MENTION = re.compile(r"(?<!\w)@(\w+)")
 
 
@@ -41,33 +41,39 @@ class ReplaySession:
         self.clock = clock
         self.channel = ReplayChannel()
         self._folder = folder
-        self._members = self.channel.members
-        self._said_in: dict[tuple[str, str], list[Place]] = defaultdict(list)  # by user and message id
+        self._message_places: dict[tuple[str, str], list[Place]] = defaultdict(
+            list
+        )  # The key is a user and a message id.
         kith.attach(self.channel)
 
     async def play(self, line: ScriptLine, number: int) -> Report:
-        """Raises `BadLine`. What had fallen due by then is in the next report."""
+        """Plays one line, and returns its report. After a `BadLine`, what had fallen due is in the next report."""
         self.clock.move_to(line.at or self.clock.now() + _BETWEEN_LINES)
         await self.kith.get(ClockMonitor).check()
         await self.kith.worker.drain()
-        earlier, started = len(self.channel.sent), time.perf_counter()
+        sent_before, started = len(self.channel.sent), time.perf_counter()
         if event := self._event(line, number):
             await self.kith.inbox.store(event)
             await self.kith.worker.drain()
-        ended = self.channel.sent[earlier].at if len(self.channel.sent) > earlier else time.perf_counter()
+        ended = self.channel.sent[sent_before].at if len(self.channel.sent) > sent_before else time.perf_counter()
         found = []
         if line.user and line.recall is not None:
             started = time.perf_counter()
             found = await self._recall(line.user, line)
             ended = time.perf_counter()
         sent, self.channel.sent = self.channel.sent, []
-        held = await self._held_by(line.user)
-        return {"sent": list(map(_shown, sent)), **held, "found": found, "ms": round((ended - started) * 1000, 1)}
+        stored = await self._facts_and_reminders(line.user)
+        return {
+            "sent": list(map(_report_sent, sent)),
+            **stored,
+            "found": found,
+            "ms": round((ended - started) * 1000, 1),
+        }
 
     def _event(self, line: ScriptLine, number: int) -> Incoming | None:
         if line.user is None:
             return None
-        self._members[line.room].add(line.user)
+        self.channel.members[line.room].add(line.user)
         common: dict[str, Any] = {"sender": account(line.user), "at": self.clock.now()}
         if line.press is not None:
             return self._press(line.user, line.press, common | {"id": f"press:{number}"})
@@ -80,26 +86,29 @@ class ReplaySession:
         if line.text is None and line.file is None:
             return None
         text, id = line.text or "", line.id or str(number)
-        named = {*_MENTION.findall(text), *(name for name in self._members[line.room] if name.lower() in text.lower())}
+        mentioned = {name for name in self.channel.members[line.room] if name.lower() in text.lower()}
+        mentioned.update(_MENTION.findall(text))
         message = Message(
             **common,
-            id=f"{line.user}:{id}:{hashlib.sha256(text.encode()).hexdigest()}",  # the same line twice is a repeat
+            id=f"{line.user}:{id}:{hashlib.sha256(text.encode()).hexdigest()}",  # An identical line is a redelivery.
             message_id=id,
             place=place(line.user, line.room),
             text=text,
             addressed=line.addressed or not line.room,
-            mentions=tuple(map(account, sorted(named)[:20])) if line.room else (),
+            mentions=tuple(map(account, sorted(mentioned)[:20])) if line.room else (),
             attachments=(self._attachment(line.file),) if line.file else (),
         )
-        self._said_in[line.user, id].append(message.place)
+        self._message_places[line.user, id].append(message.place)
         return parse_command(message)
 
     def _place_of(self, user: str, id: str, room: str | None) -> Place:
-        """A line need not repeat the room of the message that it edits or deletes."""
-        places, named = self._said_in[user, id], place(user, room)
-        if not places and any(other == id and named in said for (_, other), said in self._said_in.items()):
+        """Returns where a message was sent, so a line need not repeat the room of one that it edits or deletes."""
+        places, stated = self._message_places[user, id], place(user, room)
+        if not places and any(
+            other == id and stated in sent_in for (_, other), sent_in in self._message_places.items()
+        ):
             raise BadLine(f"the message {id!r} is not {user}'s")
-        return named if named in places or not places else places[-1]  # an earlier run may have stored it
+        return stated if stated in places or not places else places[-1]  # An earlier run may have stored the message.
 
     def _attachment(self, path: Path) -> Attachment:
         try:
@@ -115,25 +124,25 @@ class ReplaySession:
         by_name = {str(index): button for index, button in enumerate(buttons)}
         by_name |= {button.label.casefold(): button for button in buttons}
         if (button := by_name.get(str(which).casefold())) is None:
-            raise BadLine(f"there is no button {which!r}; from 0, they are {', '.join(each.label for each in buttons)}")
+            raise BadLine(f"there is no button {which!r}; from 0, they are {', '.join(b.label for b in buttons)}")
         return Press(**common, place=place(user, sent.room), message_id=sent.message.key, data=button.data)
 
     async def _recall(self, name: str, line: ScriptLine) -> list[Report]:
         person = await self.kith.get(PersonRepository).admit(account(name))
         user = self.kith.get(TurnFactory).user(person, Room.at(place(name, line.room)) if line.room else None)
         scope = await self.kith.get(MembershipService).search_scope(user)
-        items = await self.kith.memory.recall(scope, line.recall or "", line.depth, _FOUND, zone=user.zone)
+        items = await self.kith.memory.recall(scope, line.recall or "", line.depth, _RECALL_LIMIT, zone=user.zone)
         return [{"text": item.text, "sources": list(item.sources)} for item in items]
 
-    async def _held_by(self, name: str | None) -> Report:
+    async def _facts_and_reminders(self, name: str | None) -> Report:
         person = await self.kith.get(PersonRepository).by_account(account(name).key) if name else None
         if person is None:
             return {"facts": [], "reminders": []}
         user = self.kith.get(TurnFactory).user(person)
         facts = await self.kith.memory.facts.list(user.scope, None)
         concerning = await self.kith.get(ReminderAudience).concerning(user)
-        own = [each for each in concerning if each.target != "room" or each.person == person.id]
-        reminders = [(each.text, each.upcoming(3)) for each in own]
+        own = [reminder for reminder in concerning if reminder.target != "room" or reminder.person == person.id]
+        reminders = [(reminder.text, reminder.upcoming(3)) for reminder in own]
         return {
             "facts": [{"text": fact.text, "status": fact.status, "sources": fact.message_ids} for fact in facts],
             "reminders": [
@@ -144,7 +153,7 @@ class ReplaySession:
         }
 
 
-def _shown(sent: Sent) -> Report:
+def _report_sent(sent: Sent) -> Report:
     message = sent.message
     buttons = [button.label for button in message.buttons]
     upload = {"file": message.upload.name} if message.upload else {}
@@ -161,7 +170,7 @@ async def open_replay(
     learn_at_once: bool = True,
     start: datetime | None = None,
 ) -> AsyncIterator[ReplaySession]:
-    """Files that Kith writes go to a scratch home. `folder` is where a line's `file` is looked for second."""
+    """Opens a Kith with a scratch home. A line's `file` that is not in the working directory is sought in `folder`."""
     clock = SimulatedClock(start or SystemClock().now().replace(microsecond=0))
     with TemporaryDirectory(prefix="kith-replay-") as home:
         pause = 0 if learn_at_once else settings.learn_after_seconds

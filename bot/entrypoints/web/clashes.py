@@ -12,14 +12,14 @@ _MARK = re.compile(r"^(?:▼▼▼ .* ▼▼▼|▲▲▲ .* ▲▲▲)\r?(?:\n|
 
 
 async def marked(visit: Visit, path: str, merged: Sequence[str | Clash]) -> str:
-    """The text with a line that names the writer above each side of a clash."""
+    """Returns the text with a line above each side of a clash that names its writer."""
     history, lines = await visit.memory.pages.history(visit.scope, path), list[str]()
     for part in merged:
         if isinstance(part, str):
             lines.append(part)
             continue
-        theirs = visit.t("web.clash_theirs", name=await _writers(visit, history, part.current))
-        for label, side in ((visit.t("web.clash_yours"), part.edited), (theirs, part.current)):
+        other_label = visit.t("web.clash_theirs", name=await _writers(visit, history, part.current))
+        for label, side in ((visit.t("web.clash_yours"), part.edited), (other_label, part.current)):
             lines += [f"▼▼▼ {label if side else visit.t('web.clash_deleted', side=label)} ▼▼▼", *side]
         lines.append(f"▲▲▲ {visit.t('web.clash_end')} ▲▲▲")
     return "".join(f"{line}\n" for line in lines)
@@ -30,10 +30,10 @@ def unmarked(text: str) -> str:
 
 
 async def _writers(visit: Visit, history: Sequence[Revision], texts: Sequence[str]) -> str:
-    """Whoever brought these lines in. For a deletion, whoever saved last."""
+    """Returns the names of those who added these lines. For a deletion, it names whoever saved last."""
     writers = dict[str, str | None]()
     for revision in history:
         writers |= {line.text: revision.person for line in revision.lines}
-    ids = [writers.get(text) for text in texts if text.strip()] or [one.person for one in history[:1]]
+    ids = [writers.get(text) for text in texts if text.strip()] or [newest.person for newest in history[:1]]
     people = [await visit.get(PersonRepository).get(id) if id else None for id in dict.fromkeys(ids)]
     return ", ".join(" ".join(person.name.split()) if person else "Kith" for person in people)

@@ -1,4 +1,4 @@
-"""Where things go in the page's pictures. The templates turn this into SVG."""
+"""Lays out the web page's graph and bar charts. The templates turn the result into SVG."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -7,9 +7,9 @@ from itertools import combinations
 
 from memory import Node
 
-_SHOWN_NODES = 24
+_MAX_NODES = 24
 _INNER_RING, _OUTER_RING = 135, 230
-_WIDER = 1.3  # names are written across, so they need more room that way
+_WIDTH_FACTOR = 1.3  # Names are horizontal, so the rings are wider than they are high.
 
 
 @dataclass(frozen=True)
@@ -18,27 +18,27 @@ class Dot:
     x: int
     y: int
     radius: int
-    past: bool  # nothing that holds now mentions it
+    past: bool  # No current fact mentions the entity.
 
 
 @dataclass(frozen=True)
 class Bar:
     label: str
     value: float
-    height: float  # from 0 to 100
+    height: float  # This runs from 0 to 100.
 
 
-def constellation(nodes: Sequence[Node]) -> tuple[list[Dot], list[tuple[Dot, Dot]]]:
-    """The most mentioned entities round the person at the origin, and the pairs that share a fact."""
-    shown = sorted(nodes, key=lambda node: -len(node.facts))[:_SHOWN_NODES]
-    shown.sort(key=lambda node: node.facts[-1].valid_from)  # those of one fact end up side by side
+def graph_layout(nodes: Sequence[Node]) -> tuple[list[Dot], list[tuple[Dot, Dot]]]:
+    """Places the most mentioned entities round the origin. Returns them, and the pairs that share a fact."""
+    drawn = sorted(nodes, key=lambda node: -len(node.facts))[:_MAX_NODES]
+    drawn.sort(key=lambda node: node.facts[-1].valid_from)  # This puts the entities of one fact side by side.
     dots = []
-    for index, node in enumerate(shown):
-        angle = math.tau * (index + 0.25) / len(shown)
-        ring = _INNER_RING if index % 2 and len(shown) > 8 else _OUTER_RING
-        x, y = round(_WIDER * ring * math.sin(angle)), round(-ring * math.cos(angle))
+    for index, node in enumerate(drawn):
+        angle = math.tau * (index + 0.25) / len(drawn)
+        ring = _INNER_RING if index % 2 and len(drawn) > 8 else _OUTER_RING
+        x, y = round(_WIDTH_FACTOR * ring * math.sin(angle)), round(-ring * math.cos(angle))
         dots.append(Dot(node, x, y, 7 + 2 * min(len(node.facts), 6), not any(fact.live for fact in node.facts)))
-    return dots, [(one, other) for one, other in combinations(dots, 2) if _versions(one) & _versions(other)]
+    return dots, [(first, second) for first, second in combinations(dots, 2) if _versions(first) & _versions(second)]
 
 
 def bars(values: Mapping[str, float], top: float | None = None) -> list[Bar]:

@@ -1,4 +1,4 @@
-"""What programs call: probes, metrics and the platforms' webhooks."""
+"""The routes that programs call: probes, metrics and the platforms' webhooks."""
 
 import asyncio
 import hmac
@@ -32,8 +32,9 @@ class Receiver(Protocol):
 
 
 async def backlogs(container: Container) -> dict[str, int]:
-    theirs = (pool for platform in container[Settings].platforms for pool in pools.platform_slots(platform))
-    return {pool: await container[Queue].backlog(pool) for pool in (*theirs, *pools.own_slots(small_model=False))}
+    names = [pool for platform in container[Settings].platforms for pool in pools.platform_slots(platform)]
+    names += pools.own_slots(small_model=False)
+    return {pool: await container[Queue].backlog(pool) for pool in names}
 
 
 @probes.get("/healthz")
@@ -43,7 +44,7 @@ async def alive() -> Response:
 
 @probes.get("/readyz")
 async def ready(request: Request) -> Response:
-    """A model that is away is no reason to take this process out of service, since commands and reminders go on."""
+    """Checks MongoDB and the platforms. The model is not checked, since commands and reminders work without it."""
     container: Container = request.app.state.container
     try:
         async with asyncio.timeout(_DATABASE_SECONDS):
@@ -62,16 +63,19 @@ async def metrics(request: Request) -> Response:
         return PlainTextResponse(refusal, 401, {"WWW-Authenticate": "Bearer"})
     try:
         async with asyncio.timeout(_DATABASE_SECONDS):
-            pools = await backlogs(request.app.state.container)
-        for pool, waiting in pools.items():
+            backlog_by_pool = await backlogs(request.app.state.container)
+        for pool, waiting in backlog_by_pool.items():
             BACKLOG.labels(pool).set(waiting)
     except (DatabaseError, TimeoutError):
-        BACKLOG.clear()  # unknown is not the same as unchanged
+        BACKLOG.clear()  # Old values would look like a current backlog.
     return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
 
 
 def _may_read_metrics(request: Request, settings: Settings) -> bool:
-    """A proxy on this machine need not show itself, so the token is needed wherever the settings imply one."""
+    """Allows a request with the token, or, if no token is set, a direct one from this machine.
+
+    A local proxy may add no header, so no request counts as direct if the settings imply a proxy.
+    """
     if settings.metrics_token:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         expected = settings.metrics_token.get_secret_value().encode()

@@ -1,4 +1,4 @@
-"""Markdown to HTML, without the losses that CommonMark allows."""
+"""Renders Markdown as HTML. Its extra rules keep the text that CommonMark would drop or change."""
 
 import re
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ _PATHS_AND_ENTITIES = re.compile(r"\\\\(?=\w)|(?<=[\w:])\\(?![*_~`|\[\]\n])|(?<=
 
 
 def _wiki_link(state: StateInline, silent: bool) -> bool:
-    """As a rule of the parser, it leaves the double brackets in code alone."""
+    """Parses a [[wiki link]]. It is a parser rule, so that double brackets in code are left alone."""
     found = _WIKI_LINK.match(state.src, state.pos, state.posMax)
     if found is None:
         return False
@@ -34,12 +34,12 @@ def _wiki_link(state: StateInline, silent: bool) -> bool:
 
 
 def _quotation(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """A line such as "> 39: call the doctor" is a comparison."""
+    """Parses a block quote, unless the line is a comparison such as "> 39: call the doctor"."""
     return not _GREATER_THAN.match(getLine(state, start)) and blockquote(state, start, end, silent)
 
 
 def _shown_reference(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """A line such as "[Monday]: 5mg" defines a link, and would not be shown."""
+    """Shows a line such as "[Monday]: 5mg", which CommonMark would hide as the definition of a link."""
     found = reference(state, start, end, silent)
     if found and not silent:
         state.push("code_block", "code", 0).content = state.getLines(start, state.line, state.blkIndent, True)
@@ -47,7 +47,7 @@ def _shown_reference(state: StateBlock, start: int, end: int, silent: bool) -> b
 
 
 def _whole_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """A row's last cell also takes the cells that the heading has no column for."""
+    """Parses a table. Cells for which the heading has no column are added to their row's last cell."""
     first = len(state.tokens)
     found = table(state, start, end, silent)
     row = list[Token]()
@@ -62,7 +62,7 @@ def _whole_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 
 def _own_numbers(state: StateCore) -> None:
-    """A browser would count "3." and "7." as 3 and 4. A list that repeats one number asks to be counted."""
+    """Keeps a list's own numbers, since a browser would show "3." and "7." as 3 and 4. Repeated 1s count up."""
     previous = dict[int, str]()
     for token in state.tokens:
         if token.type == "ordered_list_open":
@@ -75,7 +75,7 @@ def _own_numbers(state: StateCore) -> None:
 
 
 def _parser(more_signs: Sequence[re.Pattern[str]] = ()) -> MarkdownIt:
-    parser = MarkdownIt("js-default").disable("image")  # this preset escapes HTML, and refuses links that run code
+    parser = MarkdownIt("js-default").disable("image")  # This preset escapes HTML, and refuses links that run code.
     parser.use(keep_signs)
     for signs in more_signs:
         parser.use(keep_signs, signs)
@@ -95,5 +95,5 @@ def as_html(markdown: str) -> Markup:
 
 
 def page_as_html(text: str) -> Markup:
-    """Nothing has escaped a page's text, so a backslash in a path is the person's own."""
+    """Renders a page. Nothing has escaped its text, so a backslash in a path is kept."""
     return Markup(_PAGES.render(text))

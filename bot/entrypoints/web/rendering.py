@@ -1,4 +1,4 @@
-"""Templates to HTML. Everything that goes into one is escaped."""
+"""Renders templates as HTML, escaping every value."""
 
 from functools import partial
 from typing import Any
@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from bot.entrypoints.web.markdown import as_html
 from bot.infra.i18n import Language, shortened, wording
 
-_EXPLAINED = (400, 401, 403, 404, 410, 413, 503)
+_EXPLAINED_STATUSES = (400, 401, 403, 404, 410, 413, 503)
 
 _templates = Environment(
     loader=PackageLoader("bot.entrypoints.web"),
@@ -23,14 +23,14 @@ _templates = Environment(
 _templates.filters |= {"shortened": shortened, "thousands": "{:,.0f}".format, "markdown": as_html}
 
 
-def worded(language: Language, key: str, /, **values: object) -> str:
-    """Like `Translator`, but with the values as they are, since a page is not Markdown."""
+def translate(language: Language, key: str, /, **values: object) -> str:
+    """Returns a wording as `Translator` does, but without escaping the values for Markdown."""
     topic, _, name = key.partition(".")
     return str(wording()[topic][name][language].format_map(values))
 
 
 def render(template: str, language: Language, status: int = 200, **values: Any) -> Response:
-    words = partial(worded, language)
+    words = partial(translate, language)
     page = _templates.get_template(f"{template}.html").render(values, t=words, language=language)
     return HTMLResponse(page, status)
 
@@ -41,4 +41,5 @@ def browser_language(request: Request) -> Language:
 
 def refusal(request: Request, status: int) -> Response:
     language = getattr(request.state, "language", None) or browser_language(request)
-    return render("refusal", language, status, reason=status if status in _EXPLAINED else 404 if status < 500 else 500)
+    fallback = 404 if status < 500 else 500
+    return render("refusal", language, status, reason=status if status in _EXPLAINED_STATUSES else fallback)

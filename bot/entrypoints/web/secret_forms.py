@@ -1,6 +1,7 @@
-"""The gate for the page's forms. One that holds a secret comes back with three buttons, each of which sends it again.
+"""Checks the page's forms for secrets.
 
-Nothing is stored meanwhile: the words wait in the browser.
+A form that holds one comes back with three buttons: seal it, forget it, or declare it no secret. Each sends the form
+again. Until then the text stays in the browser, and nothing is stored.
 """
 
 from dataclasses import dataclass, replace
@@ -18,7 +19,7 @@ from bot.infra.database import Transactions
 from bot.infra.keyring import Keyring, KeyUnavailable
 from memory.text.secrets import masked
 
-_TYPED = ("text", "title", "what", "name")  # the fields whose words are stored
+_STORED_FIELDS = ("text", "title", "what", "name")
 _NO_SECRET, _TO_SEAL = "no_secret", "to_seal"
 _VALUES = TypeAdapter(list[LabelledValue])
 
@@ -29,29 +30,30 @@ Fields = dict[str, str]
 class SecretInForm(Exception):
     user: UserContext
     path: str
-    forms: dict[str, Fields]  # what each button sends, by its decision
+    forms: dict[str, Fields]  # Each button's decision maps to the fields that it sends.
 
 
-async def cleared_to_send(container: Container, user: UserContext, path: str, fields: Fields) -> UserContext:
-    """The user, with the values of the form that are no secret. Raises `SecretInForm` if they have yet to say."""
-    with_marks, values = dict(fields), list[LabelledValue]()
-    for name in _TYPED & fields.keys():
+async def check_for_secrets(container: Container, user: UserContext, path: str, fields: Fields) -> UserContext:
+    """Returns the user with the values that they have cleared. Raises `SecretInForm` if they must be asked first."""
+    masked_fields, values = dict(fields), list[LabelledValue]()
+    for name in _STORED_FIELDS & fields.keys():
         user, found = await container[SecretGate].look(user, fields[name])
-        found = [each for each in found if each.value not in fields.get("base", "")]  # a page that is edited had these
-        with_marks[name] = masked(fields[name], found)
+        # A value that the page held before this edit is not asked about again.
+        found = [secret for secret in found if secret.value not in fields.get("base", "")]
+        masked_fields[name] = masked(fields[name], found)
         values += labelled_values(fields[name], found)
     if not values or _NO_SECRET in fields:
-        return replace(user, cleared=(*user.cleared, *(each.value for each in values)))
-    forms = {"forget": with_marks, "clear": fields | {_NO_SECRET: "true"}}
+        return replace(user, cleared=(*user.cleared, *(labelled.value for labelled in values)))
+    forms = {"forget": masked_fields, "clear": fields | {_NO_SECRET: "true"}}
     try:
         sealed = await container[Keyring].seal(_VALUES.dump_json(values).decode())
     except KeyUnavailable:
         raise SecretInForm(user, path, forms) from None
-    raise SecretInForm(user, path, {"seal": with_marks | {_TO_SEAL: sealed}, **forms})
+    raise SecretInForm(user, path, {"seal": masked_fields | {_TO_SEAL: sealed}, **forms})
 
 
 async def seal_if_chosen(container: Container, user: UserContext, fields: Fields) -> str:
-    """Returns what the person is told."""
+    """Seals the form's secrets if the person chose that. Returns the notice for them, or else ""."""
     if _TO_SEAL not in fields:
         return ""
     try:

@@ -1,4 +1,4 @@
-"""Running the server beside the rest of Kith, and telling other processes where it is."""
+"""Runs the web server beside the rest of Kith, and publishes its address for other processes."""
 
 import asyncio
 import logging
@@ -23,17 +23,17 @@ log = logging.getLogger(__name__)
 
 
 async def serve_web(container: Container, inbox: Inbox, *, probes_only: bool) -> None:
-    """Until cancelled. Only a port that was asked for by number is worth stopping the platforms for."""
+    """Serves until cancelled. A busy port is an error if KITH_WEB_PORT named it, and otherwise a free one is taken."""
     settings = container[Settings]
     host, port = settings.web_host, settings.web_port
-    chosen = "web_port" in settings.model_fields_set
-    if probes_only and not chosen:
+    is_port_set = "web_port" in settings.model_fields_set
+    if probes_only and not is_port_set:
         return
     async with AsyncExitStack() as stack:
         try:
             url = await stack.enter_async_context(serving(container, host, port, inbox, probes_only=probes_only))
         except SetupError as error:
-            if chosen:
+            if is_port_set:
                 raise
             log.warning("%s Taking a free port for now.", error)
             url = await stack.enter_async_context(serving(container, host, 0, inbox))
@@ -48,7 +48,7 @@ async def serve_web(container: Container, inbox: Inbox, *, probes_only: bool) ->
 async def serving(
     container: Container, host: str, port: int, inbox: Inbox | None = None, *, probes_only: bool = False
 ) -> AsyncIterator[str]:
-    """Yields its address. Webhooks are taken only if there is an inbox for them."""
+    """Runs the server, and yields its address. It accepts webhooks only if it is given an inbox."""
     with await asyncio.to_thread(_listen, host, port) as listener:
         site = await asyncio.to_thread(import_module, "bot.entrypoints.web.site")
         server = await asyncio.to_thread(site.server, container, inbox, probes_only=probes_only)
@@ -69,7 +69,7 @@ class LocalServer:
         self._url = ""
 
     async def url(self) -> str:
-        """On the usual port where that is free, so that a calendar feed's address still works next time."""
+        """Returns the page's address. It prefers the usual port, so that a calendar feed's address works next time."""
         if not self._url:
             self._kith.attach(self._kith.get(WebChannel))
             port = free_port(self._kith.settings.web_port)

@@ -25,13 +25,13 @@ from memory import NotFound
 
 PAGES = (account, chat, facts, graph, agenda, rooms, library, work, owner)
 
-_MOST_CONNECTIONS = 512
+_MAX_CONNECTIONS = 512
 
 
 class _Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """Signals are for the process as a whole, which stops this with the rest."""
+        """Leaves signals to the process, which stops this server with everything else."""
         yield
 
 
@@ -40,12 +40,12 @@ def server(container: Container, inbox: Inbox | None, *, probes_only: bool) -> u
         SecurityMiddleware(
             _application(container, inbox, probes_only=probes_only), container[Settings].max_attachment_bytes
         ),
-        access_log=False,  # paths hold tokens, and queries what people search for
+        access_log=False,  # Paths hold tokens, and queries hold what people search for.
         log_config=None,
         lifespan="off",
         ws="none",
         server_header=False,
-        limit_concurrency=_MOST_CONNECTIONS,
+        limit_concurrency=_MAX_CONNECTIONS,
         timeout_graceful_shutdown=2,
     )
     config.load()
@@ -64,11 +64,11 @@ def _application(container: Container, inbox: Inbox | None, *, probes_only: bool
         app.include_router(pages.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for kind in (HTTPException, SentTwice, SecretInForm, NotFound, Held, RequestValidationError, Exception):
-        app.add_exception_handler(kind, _refuse)
+        app.add_exception_handler(kind, _error_response)
     return app
 
 
-async def _refuse(request: Request, error: Exception) -> Response:
+async def _error_response(request: Request, error: Exception) -> Response:
     match error:
         case HTTPException():
             return refusal(request, error.status_code)
@@ -82,4 +82,4 @@ async def _refuse(request: Request, error: Exception) -> Response:
             return refusal(request, 503)
         case RequestValidationError():
             return refusal(request, 400)
-    return refusal(request, 500)  # it is raised again after this, and so logged
+    return refusal(request, 500)  # Starlette raises the error again afterwards, so it is logged.

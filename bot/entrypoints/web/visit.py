@@ -1,4 +1,4 @@
-"""One request from someone who is signed in. No page takes a person's id to say whose things it shows."""
+"""A visit is one request from someone who is signed in. Its session alone decides whose data a page shows."""
 
 import asyncio
 import hmac
@@ -14,8 +14,8 @@ from fastapi.responses import RedirectResponse
 from bot.core import Container, PersonRepository, Reply, Turn, UserContext
 from bot.core.identity.models import LastChange
 from bot.core.turn_factory import TurnFactory
-from bot.entrypoints.web.rendering import render, worded
-from bot.entrypoints.web.secret_forms import cleared_to_send, seal_if_chosen
+from bot.entrypoints.web.rendering import render, translate
+from bot.entrypoints.web.secret_forms import check_for_secrets, seal_if_chosen
 from bot.features.web_access.models import SentForm, WebKey
 from bot.features.web_access.repository import SentFormRepository, WebKeyRepository
 from bot.features.web_access.service import WebAccessService, derived_token
@@ -29,14 +29,14 @@ T = TypeVar("T")
 Text = Annotated[str, Form(max_length=10_000, pattern=r"\S")]
 
 _FORMS_KEPT = timedelta(hours=1)
-_WAIT_FOR_THE_FIRST_SECONDS = 120
+_DUPLICATE_WAIT_SECONDS = 120
 # The services behind these forms tell /undo what they change. Any other form counts as a change that it cannot undo.
 _NOTE_OWN_CHANGES = ("/chat", "/facts", "/questions", "/reminders", "/lists", "/commitments")
 
 
 class SentTwice(Exception):
     def __init__(self, path: str) -> None:
-        self.path = path  # where the first went on to
+        self.path = path  # The first submission redirected here.
 
 
 @dataclass(frozen=True)
@@ -46,9 +46,9 @@ class Visit:
     form_token: str
     path: str
     container: Container
-    secret: str = field(repr=False)  # the session's token
-    form: SentForm | None = None  # of a POST
-    sealed: str = ""  # what the person is told of the values that were taken out of the form and sealed
+    secret: str = field(repr=False)  # This is the session's token.
+    form: SentForm | None = None  # Only a POST has a form.
+    sealed: str = ""  # This notice names the secrets that were taken out of the form and sealed.
 
     @property
     def scope(self) -> Scope:
@@ -62,7 +62,7 @@ class Visit:
         return self.container[service]
 
     def t(self, key: str, /, **values: object) -> str:
-        return worded(self.user.person.language, key, **values)
+        return translate(self.user.person.language, key, **values)
 
     async def page(self, template: str, **values: Any) -> Response:
         if self.session.notice:
@@ -70,7 +70,7 @@ class Visit:
         return render(template, self.user.person.language, visit=self, user=self.user, **values)
 
     async def go(self, path: str, notice: str = "") -> Response:
-        """After a form, so that reloading repeats nothing."""
+        """Redirects after a form, so that a reload repeats nothing. The next page shows the notice."""
         await self.get(WebKeyRepository).set_notice(self.session, f"{self.sealed}\n\n{notice}".strip())
         if self.form:
             self.form.led_to = path
@@ -108,36 +108,36 @@ async def _visit(request: Request) -> AsyncIterator[Visit]:
         yield visit
         return
     fields = await request.form()
-    if not hmac.compare_digest(
-        str(fields.get("form_token", ""))[: len(proof)].encode(errors="replace"), proof.encode()
-    ):
+    sent_proof = str(fields.get("form_token", ""))[: len(proof)]
+    if not hmac.compare_digest(sent_proof.encode(errors="replace"), proof.encode()):
         raise HTTPException(403)
     values = [
-        (name, each if isinstance(each, str) else (each.filename, each.size)) for name, each in fields.multi_items()
+        (name, value if isinstance(value, str) else (value.filename, value.size))
+        for name, value in fields.multi_items()
     ]
-    texts = {name: each for name, each in fields.items() if isinstance(each, str)}
-    if visit.path != "/chat":  # the chat's messages pass the gate in their turn
-        visit = replace(visit, user=await cleared_to_send(visit.container, user, visit.path, texts))
+    texts = {name: value for name, value in fields.items() if isinstance(value, str)}
+    if visit.path != "/chat":  # A chat message is checked for secrets in its turn.
+        visit = replace(visit, user=await check_for_secrets(visit.container, user, visit.path, texts))
     form = SentForm(id=derived_token(token, repr([visit.path, values])), person=user.person.id)
     await _claim(visit, form)
     try:
         yield replace(visit, form=form, sealed=await seal_if_chosen(visit.container, user, texts))
     finally:
-        if not form.led_to:  # it changed nothing, so it may be sent again
+        if not form.led_to:  # The form changed nothing, so it may be sent again.
             await visit.get(SentFormRepository).delete(form)
         elif not visit.path.startswith(_NOTE_OWN_CHANGES):
             await visit.get(PersonRepository).note_change(user.person.id, LastChange(asked_at=user.now))
 
 
 async def _claim(visit: Visit, form: SentForm) -> None:
-    """Raises `SentTwice`, once the first sending is over."""
+    """Claims the form. If it was already submitted, this waits for that to end and raises `SentTwice`."""
     forms = visit.get(SentFormRepository)
-    for _ in range(_WAIT_FOR_THE_FIRST_SECONDS * 5):
+    for _ in range(_DUPLICATE_WAIT_SECONDS * 5):
         if await forms.claim(form, _FORMS_KEPT):
             return
         if (first := await forms.get(form.person, form.id)) and first.led_to:
             session = await visit.get(WebKeyRepository).get(form.person, visit.session.id)
-            if session and not session.notice and first.led_to != "/chat":  # the first one's notice has been shown
+            if session and not session.notice and first.led_to != "/chat":  # The first notice has been shown.
                 await visit.get(WebKeyRepository).set_notice(session, visit.t("web.done_already"))
             raise SentTwice(first.led_to)
         await asyncio.sleep(0.2)

@@ -33,22 +33,22 @@ _KEYS = "keys.txt"
 _RAW = CodecOptions(document_class=RawBSONDocument)
 _BATCH = 500
 _SNAPSHOT_TOO_OLD = 239
-_UNFINISHED = {"_id": "restore"}  # among the formats, from a restore's first change until its last
+_UNFINISHED = {"_id": "restore"}  # This row is in the formats collection from a restore's first change until its last.
 
 
 class BackupOrigin(BaseModel):
-    """Leads a restore to the ledger of the Kith that made the backup."""
+    """Tells a restore where to find the ledger of the Kith that made the backup."""
 
     installation: Installation
     backup_folder: Path
     made_at: datetime
-    is_database_shared: bool  # processes with other homes, and so other ledgers, may have used it
+    is_database_shared: bool  # Processes with other homes, and so other ledgers, may have used the database.
 
 
 class BackupManifest(BaseModel):
     formats: dict[str, int]
     collections: list[str]
-    origin: BackupOrigin | None = None  # None in the backups of formats 1 and 2
+    origin: BackupOrigin | None = None  # Backups of formats 1 and 2 have no origin.
 
 
 async def back_up(
@@ -58,14 +58,14 @@ async def back_up(
     passphrase: SecretStr | None = None,
     origin: BackupOrigin | None = None,
 ) -> int:
-    """Safe while Kith runs. Without a `keyring`, it holds only the database. Returns the number of documents."""
-    await refuse_half_a_restore(store)
+    """Writes a backup and returns its number of documents. Kith may keep running. No `keyring` means no keys."""
+    await refuse_unfinished_restore(store)
     draft, in_memory = partial_file(target), io.BytesIO()
     names = sorted(await _collections(store) - {EXCLUSIVE_JOBS.name})
     await asyncio.to_thread(draft.touch, 0o600)
     try:
         with zipfile.ZipFile(in_memory if passphrase else draft, "w", zipfile.ZIP_DEFLATED) as archive:
-            count = await _write(store, names, archive, origin)
+            count = await _write_snapshot(store, names, archive, origin)
             # The keys come last, so that one which was made for a value in the snapshot is among them.
             archive.writestr(_KEYS, "\n".join(await keyring.keys() if keyring else ()))
         if passphrase:
@@ -83,13 +83,13 @@ async def back_up(
     return count
 
 
-async def _write(store: Store, names: list[str], archive: zipfile.ZipFile, origin: BackupOrigin | None) -> int:
+async def _write_snapshot(store: Store, names: list[str], archive: zipfile.ZipFile, origin: BackupOrigin | None) -> int:
     count = 0
     # A server that has just started has no snapshot until a write is committed. A linearizable read makes such
     # a write and waits for it, so the snapshot also holds everything that was acknowledged before the backup.
     await store.database.get_collection(FORMATS, read_concern=ReadConcern("linearizable")).find_one({"_id": "bot"})
     async with store.client.start_session(snapshot=True) as snapshot:
-        formats = {each["_id"]: each["version"] async for each in store.database[FORMATS].find(session=snapshot)}
+        formats = {row["_id"]: row["version"] async for row in store.database[FORMATS].find(session=snapshot)}
         manifest = BackupManifest(formats=formats, collections=names, origin=origin)
         archive.writestr(_MANIFEST, manifest.model_dump_json())
         for name in names:
@@ -101,7 +101,7 @@ async def _write(store: Store, names: list[str], archive: zipfile.ZipFile, origi
 
 
 class BackupFile:
-    """It has been read and checked whole before anything is touched. Raises `SetupError`."""
+    """A backup, checked whole on opening so that a damaged one changes nothing. Opening raises `SetupError`."""
 
     def __init__(self, path: Path, passphrase: SecretStr | None = None) -> None:
         self.path = path
@@ -122,7 +122,7 @@ class BackupFile:
             raise SetupError("This database is in use. Add --replace to discard what it holds. Nothing was changed.")
 
     async def load(self, store: Store, readable: Sequence[Format], keyring: Keyring | None = None) -> int:
-        """Kith refuses the database from now until `finish_restore`. Returns the number of documents."""
+        """Replaces the database and returns the number of documents. Kith refuses it until `finish_restore`."""
         if keyring and _KEYS in self._archive.namelist():
             await keyring.add(self._archive.read(_KEYS).decode().split())
         formats = store.database[FORMATS]
@@ -147,32 +147,25 @@ class BackupFile:
                 yield batch
 
 
-async def restore(
-    store: Store, source: Path, readable: Sequence[Format], keyring: Keyring | None = None, *, replace: bool
-) -> int:
-    """Give back exactly what the file holds. `kith restore` also applies what has happened since."""
-    backup = await asyncio.to_thread(BackupFile, source)
-    await backup.check_fits(store, readable, replace=replace)
-    count = await backup.load(store, readable, keyring)
-    await finish_restore(store)
-    return count
-
-
 async def finish_restore(store: Store) -> None:
     await store.database[FORMATS].delete_one(_UNFINISHED)
 
 
-async def refuse_half_a_restore(store: Store, private_home: Path | None = None) -> None:
-    """In a home's private database it also drops what a killed restore left. Elsewhere one may still be running."""
+async def refuse_unfinished_restore(store: Store, private_home: Path | None = None) -> None:
+    """Raises `SetupError` if a restore did not finish.
+
+    In the private database of `private_home` it also drops what a killed restore left. In a shared database, the
+    restore may still be running on another machine.
+    """
     if await _is_half_restored(store):
         if private_home:
             with suppress(Timeout), ledger_lock(private_home, RESTORE_LOCK, timeout=0):
-                await drop_half_a_restore(store)
+                await drop_unfinished_restore(store)
         raise SetupError("A restore into this database did not finish. Run `kith restore FILE --replace` again.")
 
 
-async def drop_half_a_restore(store: Store) -> None:
-    """It may hold what has been erased since the backup. The mark stays."""
+async def drop_unfinished_restore(store: Store) -> None:
+    """Drops an unfinished restore's data, which may include erased records. The database stays marked unfinished."""
     if await _is_half_restored(store):
         await _drop_collections(store)
 
@@ -187,6 +180,6 @@ async def _is_half_restored(store: Store) -> bool:
 
 
 async def _collections(store: Store) -> set[str]:
-    """Without views or MongoDB's own collections, such as the profiler's, which cannot be written back."""
+    """Lists the collections, without views or MongoDB's own, which cannot be written back."""
     names = await store.database.list_collection_names(filter={"type": "collection"})
     return {name for name in names if name != FORMATS and not name.startswith("system.")}

@@ -21,9 +21,17 @@ from bot.infra.subprocess import run_in_subprocess
 from memory.clock import Clock
 from memory.storage.store import Store
 
-_LONGEST_SECONDS, _CLEANING_SECONDS = 3 * 3600, 5
-_FAILURE = "backup-failure"
-_PASSED_ON = ("home", "cache", "mongodb_url", "secret_key", "backup_folder", "backup_passphrase", "backup_keep")
+_TIMEOUT_SECONDS, _CLEANING_SECONDS = 3 * 3600, 5
+_FAILURE_FILE = "backup-failure"
+_SUBPROCESS_SETTINGS = (
+    "home",
+    "cache",
+    "mongodb_url",
+    "secret_key",
+    "backup_folder",
+    "backup_passphrase",
+    "backup_keep",
+)
 
 log = logging.getLogger(__name__)
 
@@ -33,15 +41,15 @@ class DailyBackups:
         self._settings = settings
         self._store = store
         self._clock = clock
-        self._newest = 0
-        self._newest_since = time.monotonic()  # for a clock that stands still, or is put back again and again
+        self._newest_number = 0
+        self._newest_since = time.monotonic()  # This makes a backup due even if the wall clock stands still.
 
     @property
     def is_on(self) -> bool:
         return self._settings.backs_up_daily
 
     async def make_if_due(self) -> str | None:
-        """Returns the cause, if it failed."""
+        """Makes a backup if one is due. Returns the cause of a failure, or else None."""
         if not self.is_on:
             return None
         failure = None
@@ -55,24 +63,24 @@ class DailyBackups:
             log.error("The daily backup failed. %s", failure)
         with suppress(OSError):
             if failure != await asyncio.to_thread(self.last_failure):
-                file = ledger_file(self._settings.home, _FAILURE)
+                file = ledger_file(self._settings.home, _FAILURE_FILE)
                 await asyncio.to_thread(write_whole, file, (failure or "").encode(errors="replace"))
         return failure
 
     async def copy_ledger(self) -> None:
-        """An erasure that was made while the folder was away would otherwise be undone by its backups."""
+        """Copies the erasures to the backup folder, which lacks any that were made while it was unavailable."""
         try:
             await asyncio.to_thread(copy_erasures, self._settings)
         except OSError as error:
             raise OSError(f"{error.filename or 'The backup folder'} cannot be used: {error.strerror}.") from None
 
     def last_failure(self) -> str | None:
-        """None if the last attempt succeeded."""
-        file = ledger_file(self._settings.home, _FAILURE)
+        """Returns why the last attempt failed, or None if it succeeded."""
+        file = ledger_file(self._settings.home, _FAILURE_FILE)
         return (file.read_text(encoding="utf-8") if file.exists() else "") or None
 
     async def check(self, folder: BackupFolder) -> int | None:
-        """Restore the newest into a scratch database. Returns its number of documents, or None if there is none."""
+        """Restores the newest backup into a scratch database. Returns its number of documents, or None without one."""
         lock = ledger_lock(self._settings.home, making.LOCK)
         await asyncio.to_thread(lock.acquire)
         try:
@@ -85,23 +93,24 @@ class DailyBackups:
 
     def _is_due(self) -> bool:
         folder = BackupFolder(self._settings)
-        if (number := newest.number if (newest := folder.newest()) else 0) != self._newest:
-            self._newest, self._newest_since = number, time.monotonic()
+        if (number := folder.newest_number()) != self._newest_number:
+            self._newest_number, self._newest_since = number, time.monotonic()
         return folder.is_due(self._clock.now()) or time.monotonic() - self._newest_since > DAY.total_seconds()
 
     async def _make(self) -> None:
-        values = {name: value for name, value in self._settings if name in _PASSED_ON}
+        values = {name: value for name, value in self._settings if name in _SUBPROCESS_SETTINGS}
+        values |= {name: value.get_secret_value() for name, value in values.items() if isinstance(value, SecretStr)}
         # Secrets go by standard input, since other users can read a command line.
-        given = json.dumps(values, default=lambda it: it.get_secret_value() if isinstance(it, SecretStr) else str(it))
+        given = json.dumps(values, default=str)
         try:
-            async with asyncio.timeout(_LONGEST_SECONDS):
-                await run_in_subprocess(making.__name__, str(self._newest), given=given.encode())
+            async with asyncio.timeout(_TIMEOUT_SECONDS):
+                await run_in_subprocess(making.__name__, str(self._newest_number), given=given.encode())
         except BaseException:
             await self._clean_up()
             raise
 
     async def _clean_up(self) -> None:
-        """A process that was killed leaves its copies of the data, which no erasure would reach."""
+        """Removes the copies of the data that a killed backup process left, since no erasure would reach them."""
         with suppress(Timeout, OSError, DatabaseError), ledger_lock(self._settings.home, making.LOCK, timeout=0):
             async with asyncio.timeout(_CLEANING_SECONDS):
                 await self._store.client.drop_database(making.scratch_database(self._store))

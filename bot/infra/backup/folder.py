@@ -1,4 +1,4 @@
-"""One Kith's daily backups. They are numbered, so that their order does not depend on the clock."""
+"""Finds and names one Kith's daily backups. They are numbered, so that their order does not depend on the clock."""
 
 import re
 from contextlib import suppress
@@ -15,7 +15,7 @@ DAY = timedelta(days=1)
 
 _NAME = re.compile(r"kith-(?P<id>[0-9a-f]+)-(?P<number>\d+)-(?P<time>\d{8}T\d{6}Z)\.zip(?:\.age)?")
 _TIME = "%Y%m%dT%H%M%SZ"
-_SMALL_CORRECTION = timedelta(minutes=1)  # of the clock
+_CLOCK_TOLERANCE = timedelta(minutes=1)
 
 
 @dataclass(frozen=True, order=True)
@@ -30,7 +30,7 @@ class DailyBackup:
 
 
 class BackupFolder:
-    """It reads the disk, so use it off the event loop."""
+    """Its constructor and methods read the disk, so call them off the event loop."""
 
     def __init__(self, settings: Settings) -> None:
         self.path = settings.backups
@@ -38,9 +38,9 @@ class BackupFolder:
         self._settings = settings
 
     def backups(self) -> list[DailyBackup]:
-        """Oldest first. They include those left in the home from before another folder was named."""
-        usual, found = self._settings.home / "backups", list[DailyBackup]()
-        for folder in [self.path] if is_same_path(self.path, usual) else {self.path, usual}:
+        """Returns the backups, oldest first, with any left in the home from before another folder was named."""
+        default_folder, found = self._settings.home / "backups", list[DailyBackup]()
+        for folder in [self.path] if is_same_path(self.path, default_folder) else {self.path, default_folder}:
             # The files that a copied home brought with it are its own. Those in a folder that it shares are not.
             is_inside = folder.resolve().is_relative_to(self.installation.home)
             ids = {self.installation.id, *(self.installation.former_ids if is_inside else ())}
@@ -54,18 +54,22 @@ class BackupFolder:
     def newest(self) -> DailyBackup | None:
         return max(self.backups(), default=None)
 
+    def newest_number(self) -> int:
+        newest = self.newest()
+        return newest.number if newest else 0
+
     def is_due(self, now: datetime) -> bool:
-        """Also if the newest is dated in the future, or is not where and as the settings now ask."""
+        """Returns whether the newest backup is missing, a day old, dated in the future, or made with other settings."""
         newest = self.newest()
         return not (
             newest
-            and -_SMALL_CORRECTION < now - newest.made_at < DAY
+            and -_CLOCK_TOLERANCE < now - newest.made_at < DAY
             and is_same_path(newest.path.parent, self.path)
             and newest.is_encrypted == bool(self._settings.backup_passphrase)
         )
 
     def next_path(self, now: datetime) -> Path:
-        number = newest.number + 1 if (newest := self.newest()) else 1
+        number = self.newest_number() + 1
         suffix = SUFFIX if self._settings.backup_passphrase else ""
         return self.path / f"kith-{self.installation.id}-{number:05}-{now.astimezone(UTC):{_TIME}}.zip{suffix}"
 

@@ -18,9 +18,9 @@ from bot.infra.settings import Settings
 from memory.clock import SystemClock
 from memory.storage.store import Store, StoreError
 
-LOCK = "backup"  # one process at a time makes or checks a backup
+LOCK = "backup"  # Only one process at a time makes or checks a backup.
 
-_LEFT_FREE = 256 * 2**20
+_RESERVED_BYTES = 256 * 2**20
 
 
 def origin_now(settings: Settings) -> BackupOrigin:
@@ -33,12 +33,12 @@ def origin_now(settings: Settings) -> BackupOrigin:
 
 
 def scratch_database(store: Store) -> str:
-    """The name is always the same, so that the next check drops what a killed one has left."""
+    """Returns a name that is always the same, so that the next check drops what a killed one has left."""
     return f"{store.database.name}_backup_check"
 
 
 async def check_restores(store: Store, settings: Settings, path: Path) -> int:
-    """Restore a backup into a scratch database, and drop that. Returns the number of documents. Hold `LOCK`."""
+    """Restores a backup into a scratch database, and returns the number of documents. The caller holds `LOCK`."""
     backup = await asyncio.to_thread(BackupFile, path, settings.backup_passphrase)
     scratch = Store(store.client, scratch_database(store), sharded=False)
     try:
@@ -49,12 +49,12 @@ async def check_restores(store: Store, settings: Settings, path: Path) -> int:
 
 
 async def make_daily(store: Store, settings: Settings) -> None:
-    """The file gets its name, and older ones go, only once it has been restored. Hold `LOCK`."""
+    """Makes a backup, and names it and prunes older ones only after a trial restore. The caller holds `LOCK`."""
     folder, origin = BackupFolder(settings), origin_now(settings)
     await store.client.drop_database(scratch_database(store))
     copy_erasures(settings)
     folder.remove_drafts()
-    await _check_room(store, settings)
+    await _check_disk_space(store, settings)
     target = folder.next_path(origin.made_at)
     draft = partial_file(target)
     try:
@@ -72,9 +72,9 @@ async def make_daily(store: Store, settings: Settings) -> None:
             old.path.unlink()
 
 
-async def _check_room(store: Store, settings: Settings) -> None:
-    """The file and the scratch database are both compressed, so together they take less than twice the data's size."""
-    needed = 2 * int((await store.database.command("dbStats"))["dataSize"]) + _LEFT_FREE
+async def _check_disk_space(store: Store, settings: Settings) -> None:
+    """Raises `SetupError` unless twice the data's size is free, for the file and the scratch database."""
+    needed = 2 * int((await store.database.command("dbStats"))["dataSize"]) + _RESERVED_BYTES
     for folder in (settings.backups, *([] if settings.mongodb_url else [settings.home])):
         if (free := free_bytes(folder)) < needed:
             raise SetupError(f"It needs {needed >> 20:,} MB free under {folder}, which has {free >> 20:,} MB.")
@@ -82,8 +82,7 @@ async def _check_room(store: Store, settings: Settings) -> None:
 
 async def _main(settings: Settings, newest_seen: int) -> None:
     with ledger_lock(settings.home, LOCK):
-        newest = BackupFolder(settings).newest()
-        if (newest.number if newest else 0) <= newest_seen:  # or else another process has just made it
+        if BackupFolder(settings).newest_number() <= newest_seen:  # Another process may just have made the backup.
             async with open_store(settings) as store:
                 await make_daily(store, settings)
 
@@ -93,7 +92,7 @@ if __name__ == "__main__":
         asyncio.run(_main(Settings.model_validate_json(sys.stdin.buffer.read()), int(sys.argv[1])))
     except (SetupError, StoreError) as error:
         sys.exit(str(error))
-    except DatabaseError as error:  # its message may quote a record
+    except DatabaseError as error:  # The error's message may quote a record.
         sys.exit(f"MongoDB failed ({type(error).__name__}).")
     except OSError as error:
         sys.exit(f"{error.filename or 'The backup folder'} cannot be used: {error.strerror}.")

@@ -1,1 +1,1 @@
-"""What a restore must know of the time since its backup. It is kept in files, in Kith's home and beside the backups."""
+"""The ledger tells a restore what happened after its backup. It is files in Kith's home and beside the backups."""

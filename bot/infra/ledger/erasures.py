@@ -1,4 +1,4 @@
-"""The erasures that a restore applies again. They are never pruned, since a backup of any age may be restored."""
+"""Records the erasures that a restore applies again. None is pruned, since a backup of any age may be restored."""
 
 import asyncio
 import hashlib
@@ -29,19 +29,19 @@ log = logging.getLogger(__name__)
 
 
 def digest(person: str, id: str = "") -> str:
-    """A person's id is random and is in no note, so nobody can test a guess at `id` with the notes alone."""
+    """Hashes `id` with the person's random id, which is in no note, so the notes alone cannot confirm a guess."""
     return hashlib.blake2b(f"{person}:{id}".encode(errors="replace"), digest_size=12).hexdigest()
 
 
 class ErasureNote(BaseModel):
-    """Its sets hold digests. Several notes with one id are parts of one erasure."""
+    """Records one erasure, or one part of it if several notes share an id. Each set holds `digest` values."""
 
     id: str
     kind: ErasureKind
     people: set[str]
-    roots: set[str] = set()  # what was to be erased
-    dependents: set[str] = set()  # what went with that, or had words blanked
-    kept: set[str] = set()  # what stayed, though it is bound to a root
+    roots: set[str] = set()  # These records were to be erased.
+    dependents: set[str] = set()  # These were erased with the roots, or had words blanked.
+    kept: set[str] = set()  # These stayed, although they are linked to a root.
     before: datetime | None = None
 
 
@@ -52,7 +52,7 @@ class ErasureLedger:
         self._applied = store[APPLIED_ERASURES]
 
     async def add(self, note: ErasureNote) -> None:
-        """The erasure goes on if it cannot be noted. `DailyBackups` brings the copy up to date later."""
+        """Writes a note. A failure is only logged, so the erasure goes on. `DailyBackups` updates the copy later."""
         try:
             await asyncio.to_thread(self._append, [note.model_dump_json(exclude_defaults=True)])
             if self._settings.backs_up_daily or self._settings.backup_folder:
@@ -62,16 +62,16 @@ class ErasureLedger:
             log.error("An erasure could not be noted, so a restore may undo it: %s", str(error) or "timed out")
 
     async def mark_applied(self, id: str) -> None:
-        """The mark is in the database, so a backup knows exactly which erasures it lacks."""
+        """Marks an erasure as applied. The mark is in the database, so a backup shows which erasures it lacks."""
         await self._applied.replace_one({"_id": id}, {"at": datetime.now(UTC)}, upsert=True)
 
     async def adopt(self, files: Iterable[Path]) -> None:
-        """Add the notes of another ledger, so that they outlive it."""
+        """Copies the notes of other ledgers into this one, so that they survive if those are deleted."""
         for file in files:
-            await asyncio.to_thread(self._append, await asyncio.to_thread(_missing, file, self._file))
+            await asyncio.to_thread(self._append, await asyncio.to_thread(_missing_lines, file, self._file))
 
     async def unapplied(self) -> tuple[list[ErasureNote], int]:
-        """Those that the database lacks, oldest first, and the number of lines that cannot be read."""
+        """Returns the erasures that the database lacks, oldest first, and the number of unreadable lines."""
         applied = {row["_id"] async for row in self._applied.find()}
         notes, damaged = dict[str, ErasureNote](), 0
         for line in await asyncio.to_thread(read_lines, self._file):
@@ -83,7 +83,7 @@ class ErasureLedger:
             note = notes.setdefault(part.id, part)
             note.roots, note.dependents = note.roots | part.roots, note.dependents | part.dependents
             note.kept |= part.kept
-        # A transaction that was run again has left a note for each try, so only the last word on access counts.
+        # A retried transaction leaves a note for each try, so only a person's last change of access counts.
         access = [note for note in notes.values() if note.kind in ("shut_out", "let_in")]
         last = {person: note.id for note in access for person in note.people}
         overruled = {note.id for note in access} - set(last.values())
@@ -96,12 +96,12 @@ class ErasureLedger:
 
 
 def copy_erasures(settings: Settings) -> None:
-    """Bring the copy in the backup folder up to date."""
+    """Brings the backup folder's copy of the erasures up to date."""
     copy = Installation.at(settings.home).copy_in(open_backup_folder(settings), ERASURES)
-    if (missing := _missing(ledger_file(settings.home, ERASURES), copy)) or not copy.exists():
+    if (missing := _missing_lines(ledger_file(settings.home, ERASURES), copy)) or not copy.exists():
         append_lines(copy, missing, durably=True)
 
 
-def _missing(source: Path, target: Path) -> list[str]:
-    there = set(read_lines(target))
-    return [line for line in read_lines(source) if line not in there]
+def _missing_lines(source: Path, target: Path) -> list[str]:
+    existing = set(read_lines(target))
+    return [line for line in read_lines(source) if line not in existing]

@@ -25,40 +25,46 @@ def ledger_lock(home: Path, name: str, timeout: float = -1) -> FileLock:
 
 
 def open_backup_folder(settings: Settings) -> Path:
-    """A named folder is made only once. If it goes, its disk may be unmounted, and a new one would be on another."""
-    folder, used = settings.backups, ledger_file(settings.home, "backup-folder")
-    if not settings.backup_folder or not used.exists() or used.read_bytes() != bytes(folder):
+    """Returns the backup folder, creating it if need be.
+
+    A folder that the owner named is created only once. If it then disappears, its disk may be unmounted, and a new
+    folder would land on the wrong disk.
+    """
+    folder, marker = settings.backups, ledger_file(settings.home, "backup-folder")
+    if not settings.backup_folder or not marker.exists() or marker.read_bytes() != bytes(folder):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        used.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        marker.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         if settings.backup_folder:
-            write_whole(used, bytes(folder))
+            write_whole(marker, bytes(folder))
     elif not folder.is_dir():
         raise FileNotFoundError(errno.ENOENT, "it has gone; mount its disk, or make the folder again", str(folder))
     return folder
 
 
 class Installation(BaseModel):
-    id: str = Field(default_factory=lambda: secrets.token_hex(4), pattern="^[0-9a-f]+$")  # in the names of its files
-    former_ids: list[str] = []  # of the homes that this one was copied from
-    key: str = Field(default_factory=lambda: secrets.token_hex(16))  # for the hashes in its ledger of jobs
+    """Identifies a home. Its `id` is part of the names of its files in the backup folder."""
+
+    id: str = Field(default_factory=lambda: secrets.token_hex(4), pattern="^[0-9a-f]+$")
+    former_ids: list[str] = []  # These are the ids of the homes that this one was copied from.
+    key: str = Field(default_factory=lambda: secrets.token_hex(16))  # The job ledger hashes names with this key.
     home: Path
     inode: int
 
     @classmethod
     def at(cls, home: Path) -> Self:
-        """A home keeps its id when it is renamed, and gets a new one when it is copied."""
+        """Returns the home's installation. A home keeps its id when it is renamed, and gets a new one when copied."""
         with ledger_lock(home, "installation"):
-            here = cls(home=home.resolve(), inode=home.stat().st_ino)
+            current = cls(home=home.resolve(), inode=home.stat().st_ino)
             if stored := cls._stored(home):
-                is_renamed = stored.inode == here.inode and not stored.home.exists()
-                here.key, here.former_ids = stored.key, stored.former_ids
+                is_renamed = stored.inode == current.inode and not stored.home.exists()
+                current.key, current.former_ids = stored.key, stored.former_ids
                 if is_renamed or is_same_path(stored.home, home):
-                    here.id = stored.id
+                    current.id = stored.id
                 else:
-                    here.former_ids = [*stored.former_ids, stored.id]
-            if here != stored:
-                write_whole(ledger_file(home, "installation.json"), here.model_dump_json().encode())
-            return here
+                    current.former_ids = [*stored.former_ids, stored.id]
+            if current != stored:
+                write_whole(ledger_file(home, "installation.json"), current.model_dump_json().encode())
+            return current
 
     @classmethod
     def _stored(cls, home: Path) -> Self | None:
@@ -67,13 +73,13 @@ class Installation(BaseModel):
         return None
 
     def copy_in(self, folder: Path, name: str) -> Path:
-        """Where a backup folder has its copy of one of the ledger's files."""
+        """Returns the path of a backup folder's copy of one of the ledger's files."""
         return folder / f"kith-{self.id}.{name}"
 
     def ledger_files(self, name: str, folders: list[Path]) -> list[Path]:
-        """Those that are left: the copies in these folders, and last the original."""
+        """Returns the versions of a ledger file that exist: the copies in these folders, and then the original."""
         original = []
-        with suppress(PermissionError):  # the home may be another user's
+        with suppress(PermissionError):  # The home may belong to another user.
             if (stored := self._stored(self.home)) and stored.id == self.id:
                 original = [ledger_file(self.home, name)]
         return [path for path in (*(self.copy_in(folder, name) for folder in folders), *original) if path.exists()]

@@ -24,13 +24,14 @@ from pydantic import (
     model_validator,
 )
 
-PLATFORMS = {  # each with the setting that turns it on
+# Each platform maps to the setting that turns it on.
+PLATFORMS = {
     "telegram": "telegram_bot_token",
     "discord": "discord_bot_token",
     "slack": "slack_bot_token",
     "matrix": "matrix_access_token",
 }
-# A provider's usual key, and the model that Kith takes when that key is all there is.
+# Each provider maps to its key's usual variable, and to the model that Kith uses when only that key is set.
 PROVIDERS = {
     "anthropic": ("ANTHROPIC_API_KEY", "claude-sonnet-5-5"),
     "openai": ("OPENAI_API_KEY", "gpt-6.2-sol"),
@@ -70,9 +71,8 @@ def _full_model(name: str) -> str:
 
 def _owner(entry: str) -> str:
     platform, _, account = (part.strip() for part in entry.partition(":"))
-    if platform.lower() not in (*PLATFORMS, "replay") or not re.fullmatch(
-        r"@\S+:\S+" if platform.lower() == "matrix" else r"\w+", account
-    ):
+    account_pattern = r"@\S+:\S+" if platform.lower() == "matrix" else r"\w+"
+    if platform.lower() not in (*PLATFORMS, "replay") or not re.fullmatch(account_pattern, account):
         raise ValueError(f"{entry!r} must be a platform and a user id, such as telegram:111 or matrix:@ana:example.org")
     return f"{platform.lower()}:{account}"
 
@@ -89,19 +89,19 @@ def _secret_keys(keys: SecretStr) -> SecretStr:
     return keys
 
 
-def _composed(passphrase: SecretStr) -> SecretStr:
+def _normalize_passphrase(passphrase: SecretStr) -> SecretStr:
     """Keyboards differ in how they encode an accent or a space, and a passphrase must work from each."""
     return SecretStr(unicodedata.normalize("NFKC", passphrase.get_secret_value()))
 
 
-def _listed(value: object) -> object:
+def _split_list(value: object) -> object:
     return [part.strip() for part in re.split(r"[,;]", value) if part.strip()] if isinstance(value, str) else value
 
 
 Location = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 Url = Annotated[str, AfterValidator(_web_address)]
 ModelName = Annotated[str, AfterValidator(_model_name)]
-Listed = BeforeValidator(_listed)
+CommaSeparated = BeforeValidator(_split_list)
 
 
 class Settings(BaseModel):
@@ -111,21 +111,21 @@ class Settings(BaseModel):
     cache: Location = user_cache_path("kith", appauthor=False)
     mongodb_url: SecretStr | None = None
     secret_key: Annotated[SecretStr, AfterValidator(_secret_keys)] | None = None
-    owners: Annotated[tuple[Annotated[str, AfterValidator(_owner)], ...], Listed] = ()
+    owners: Annotated[tuple[Annotated[str, AfterValidator(_owner)], ...], CommaSeparated] = ()
     timezone: Annotated[str, AfterValidator(_zone)] | None = None
     log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"
     log_format: Literal["text", "json"] = "text"
 
-    backup_daily: bool | None = None  # None: with the private MongoDB, or once a folder is named
+    backup_daily: bool | None = None  # By default this is on with the private MongoDB, or once a folder is named.
     backup_folder: Location | None = None
-    backup_passphrase: Annotated[SecretStr, AfterValidator(_composed)] | None = None
+    backup_passphrase: Annotated[SecretStr, AfterValidator(_normalize_passphrase)] | None = None
     backup_keep: PositiveInt = 7
 
     model: ModelName | None = None
     model_url: Url | None = None
     model_key: SecretStr | None = None
     model_timeout: PositiveFloat = 120
-    model_stream: bool | None = None  # None: only the replies that are shown as they are written
+    model_stream: bool | None = None  # By default Kith streams only the replies that are shown as they are written.
     memory_model: ModelName | None = None
     fallback_model: Annotated[ModelName, AfterValidator(_full_model)] | None = None
     starter_model: str = "HuggingFaceTB/SmolLM3-3B"
@@ -170,7 +170,7 @@ class Settings(BaseModel):
     searxng_url: Url | None = None
     brave_key: SecretStr | None = None
     brave_url: Url | None = None
-    allowed_hosts: Annotated[tuple[str, ...], Listed] = ()
+    allowed_hosts: Annotated[tuple[str, ...], CommaSeparated] = ()
 
     web_host: str = "127.0.0.1"
     web_port: Annotated[int, Field(ge=0, le=65535)] = 8765
@@ -179,7 +179,7 @@ class Settings(BaseModel):
     speech_model: str = "openai/whisper-base"
     speech_url: Url | None = None
     speech_key: SecretStr | None = None
-    voices: Annotated[tuple[Annotated[str, AfterValidator(_voice)], ...], Listed] = (
+    voices: Annotated[tuple[Annotated[str, AfterValidator(_voice)], ...], CommaSeparated] = (
         "en_US-ljspeech-medium",
         "zh_CN-huayan-medium",
     )
@@ -213,7 +213,7 @@ class Settings(BaseModel):
 
     @property
     def task_seconds(self) -> float:
-        """Unless it is set, it leaves room for a slow model's timeout."""
+        """A task's time limit. Unless `max_task_seconds` is set, it grows with a slow model's timeout."""
         given = "max_task_seconds" in self.model_fields_set
         return self.max_task_seconds if given else max(self.max_task_seconds, 3 * self.model_timeout)
 

@@ -1,4 +1,4 @@
-"""Reading the settings: from the environment, then `.env`, then `config.toml` in Kith's home."""
+"""Reads the settings. The environment takes precedence over `.env`, and that over `config.toml` in Kith's home."""
 
 import difflib
 import io
@@ -23,7 +23,7 @@ _PASSPHRASE_WITH_A_COMMENT = re.compile(
 
 
 def variable(field: str) -> str:
-    """The environment variable behind a setting."""
+    """Returns the name of a setting's environment variable."""
     return field.upper() if field in _UNPREFIXED else f"KITH_{field.upper()}"
 
 
@@ -31,17 +31,17 @@ _FIELDS = {variable(field): field for field in Settings.model_fields}
 
 
 def load_settings() -> Settings:
-    """Raises `SetupError`. Providers' keys in the files are exported, since their SDKs look in the environment."""
+    """Returns the settings, or raises `SetupError`. Providers' keys are put in the environment for their SDKs."""
     dotenv = read_text(Path(".env"))
-    if _PASSPHRASE_WITH_A_COMMENT.search(dotenv):  # a shortened one would be noticed only when a restore needs it
+    if _PASSPHRASE_WITH_A_COMMENT.search(dotenv):  # A truncated passphrase would be noticed only at a restore.
         raise SetupError("In .env, put KITH_BACKUP_PASSPHRASE in quotes, since its # would start a comment.")
-    given = _filled(dotenv_values(stream=io.StringIO(dotenv), interpolate=False)) | _filled(os.environ)
-    home = Path(given.get("KITH_HOME") or Settings.model_fields["home"].default).expanduser()
-    given = read_config(home / "config.toml") | given
-    for name, value in given.items():
+    variables = _non_empty(dotenv_values(stream=io.StringIO(dotenv), interpolate=False)) | _non_empty(os.environ)
+    home = Path(variables.get("KITH_HOME") or Settings.model_fields["home"].default).expanduser()
+    variables = read_config(home / "config.toml") | variables
+    for name, value in variables.items():
         if name.endswith(("_API_KEY", "_BASE_URL")):
             os.environ[name] = str(value)
-    return parse_settings(given)
+    return parse_settings(variables)
 
 
 def parse_settings(variables: Mapping[str, Any]) -> Settings:
@@ -56,7 +56,7 @@ def parse_settings(variables: Mapping[str, Any]) -> Settings:
 
 
 def read_config(path: Path) -> dict[str, Any]:
-    """The file's settings under their variables' names. `model` and `KITH_MODEL` are the same key."""
+    """Returns the file's settings under their variables' names. `model` and `KITH_MODEL` are the same key."""
     try:
         table = tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
@@ -68,7 +68,7 @@ def read_config(path: Path) -> dict[str, Any]:
         if name not in _FIELDS and not name.endswith(("_API_KEY", "_BASE_URL")):
             raise SetupError(f"{path} has an unknown setting, {key}.{suggestion(name)}")
         variables[name] = value
-    return _filled(variables)
+    return _non_empty(variables)
 
 
 def unknown_variables() -> list[str]:
@@ -80,7 +80,7 @@ def suggestion(name: str) -> str:
     return f" Did you mean {close[0]}?" if close else ""
 
 
-def _filled(values: Mapping[str, Any]) -> dict[str, Any]:
+def _non_empty(values: Mapping[str, Any]) -> dict[str, Any]:
     trimmed = {name: value.strip() if isinstance(value, str) else value for name, value in values.items()}
     return {name: value for name, value in trimmed.items() if value not in (None, "")}
 

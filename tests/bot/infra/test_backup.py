@@ -4,11 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from bot.infra.backup import back_up, restore
+from bot.infra.backup.archive import back_up
 from bot.infra.errors import SetupError
 from bot.runtime.migrations import FORMAT
 from memory import FORMAT as MEMORY_FORMAT
 from memory.storage.store import FORMATS, Store, StoreError
+from tests.backups import restore
 
 READABLE = [FORMAT, MEMORY_FORMAT]
 
@@ -64,7 +65,7 @@ async def test_a_damaged_or_newer_backup_changes_nothing(offline, store, tmp_pat
     assert await contents(store) == before
 
 
-async def test_half_a_restore_is_not_opened(start, store):
+async def test_unfinished_restore_is_not_opened(start, store):
     await store.database[FORMATS].insert_one({"_id": "memory", "version": 1, "restoring": True})
     with pytest.raises(StoreError, match="did not finish"):
         await start()

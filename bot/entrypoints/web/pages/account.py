@@ -20,26 +20,26 @@ from bot.features.web_access.service import WebAccessService
 from bot.infra.i18n import Language
 from bot.infra.models.usage import Meter
 
-_BROWSER = "kith_browser"  # a cookie that tells a second tap on Sign in from someone else with the same link
+_BROWSER_COOKIE = "kith_browser"  # It tells a second tap on Sign in from someone else with the same link.
 
 router = APIRouter()
 
 
 @router.get("/enter/{token}")
 async def confirm_sign_in(token: str, request: Request) -> Response:
-    """Platforms fetch a link to preview it, so this spends nothing and shows nothing of the person."""
+    """Shows a Sign in button. Platforms fetch links for previews, so this keeps the link valid and names nobody."""
     if await web_access(request).open(token, "link") is None:
         raise HTTPException(410)
     response = render("enter", browser_language(request))
-    browser = request.cookies.get(_BROWSER) or secrets.token_hex(16)
-    response.set_cookie(_BROWSER, browser, max_age=900, httponly=True, path="/enter")
+    browser = request.cookies.get(_BROWSER_COOKIE) or secrets.token_hex(16)
+    response.set_cookie(_BROWSER_COOKIE, browser, max_age=900, httponly=True, path="/enter")
     return response
 
 
 @router.post("/enter/{token}")
 async def enter(token: str, request: Request) -> Response:
     access, response, lifetime = web_access(request), RedirectResponse("/", 303), KEY_LIFETIME["session"]
-    session = await access.sign_in(token, request.cookies.get(_BROWSER) or secrets.token_hex(16))
+    session = await access.sign_in(token, request.cookies.get(_BROWSER_COOKIE) or secrets.token_hex(16))
     if session is None:
         raise HTTPException(410)
     response.set_cookie(

@@ -37,7 +37,7 @@ from bot.timeparse import (
     read_when,
 )
 
-_LISTED = 300
+_PAGE_SIZE = 300
 _AHEAD = timedelta(days=3660)
 
 router = APIRouter()
@@ -80,12 +80,12 @@ async def move(visit: Visitor, id: str, when: Text, reading: Annotated[str, Form
     outcome = move_schedule(reminder.schedule, when, user.now, region=user.person.region)
     if not isinstance(outcome, Readings):
         return await _change(visit, reminder, Move(words=when))
-    options = {fingerprint(formatting.reading_line(user, each)): each for each in outcome.options}
+    options = {fingerprint(formatting.reading_line(user, option)): option for option in outcome.options}
     if reading in options:
         chosen = Reschedule(schedule=options[reading].schedule, replaces=reminder.schedule)
         return await _change(visit, reminder, chosen)
     question = user.t("reminders.which_reading", text=reminder.text, when=formatting.when(user, reminder))
-    lines = {key: plain(formatting.reading_line(user, each)) for key, each in options.items()}
+    lines = {key: plain(formatting.reading_line(user, option)) for key, option in options.items()}
     return await _show(visit, asked=MoveQuestion(id, when, plain(question), lines))
 
 
@@ -96,7 +96,7 @@ async def cancel(visit: Visitor, id: str) -> Response:
 
 @router.post("/agenda/feed")
 async def open_feed(visit: Visitor, request: Request, replaces: Annotated[str | None, Form()] = None) -> Response:
-    """The address is not stored, so there is no redirect. It comes from the form, so a reload shows the same one."""
+    """Shows a feed's address, which is not stored. It is derived from the form, so a reload shows the same one."""
     access, form = visit.get(WebAccessService), visit.form.id if visit.form else ""
     if not await access.open(token := feed_token(visit.user, visit.secret, form), "feed"):
         if replaces not in (None, await access.feed_state(visit.user)):  # An old page was reloaded.
@@ -162,32 +162,29 @@ async def _show(
     page: int = 1,
 ) -> Response:
     user, zone = visit.user, visit.user.now.tzinfo
-    slots = [
+    rows = [
         AgendaRow(at.astimezone(zone), reminder, plain(formatting.repeat(user, reminder.schedule)))
         for reminder in await visit.get(ReminderAudience).concerning(user)
         for at in reminder.upcoming(1)
     ]
-    shown = {slot.reminder.id for slot in slots if slot.reminder}
-    events = [
-        each
-        for each in await visit.get(AgendaService).between(user, user.now, user.now + _AHEAD)
-        if each.id not in shown
-    ]
+    reminder_ids = {row.reminder.id for row in rows if row.reminder}
+    entries = await visit.get(AgendaService).between(user, user.now, user.now + _AHEAD)
+    events = [entry for entry in entries if entry.id not in reminder_ids]
     own = {fact.id for fact in await visit.memory.facts.upcoming(visit.scope)}
-    slots += [AgendaRow(each.start.astimezone(zone), event=each, is_own_fact=each.id in own) for each in events]
+    rows += [AgendaRow(event.start.astimezone(zone), event=event, is_own_fact=event.id in own) for event in events]
     days: dict[str, list[AgendaRow]] = {}
-    for slot in sorted(slots, key=lambda slot: slot.at)[(page - 1) * _LISTED : page * _LISTED]:
-        days.setdefault(user.day(slot.at), []).append(slot)
+    for row in sorted(rows, key=lambda row: row.at)[(page - 1) * _PAGE_SIZE : page * _PAGE_SIZE]:
+        days.setdefault(user.day(row.at), []).append(row)
     return await visit.page(
         "agenda",
         days=days,
         asked=asked,
         page=page,
-        later=max(0, len(slots) - page * _LISTED),
+        later=max(0, len(rows) - page * _PAGE_SIZE),
         new_feed=new_feed,
         feed_state=await visit.get(WebAccessService).feed_state(user),
         feeds=await visit.get(WebAccessService).valid_keys(user, "feed"),
-        undelivered=[each.message.text for each in await visit.get(Outbox).undelivered(user.person.id) if each.about],
+        undelivered=[send.message.text for send in await visit.get(Outbox).undelivered(user.person.id) if send.about],
         problem=problem,
         what=what,
         when=when,

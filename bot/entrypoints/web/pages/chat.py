@@ -12,7 +12,7 @@ from bot.entrypoints.web.visit import Visit, Visitor
 from bot.features.web_chat.repository import WebMessageRepository
 from bot.features.web_chat.service import WebChatService
 
-_MOST_FILES = 10
+_MAX_FILES = 10
 
 router = APIRouter(prefix="/chat")
 
@@ -29,16 +29,16 @@ async def lines(visit: Visitor) -> Response:
 
 @router.post("")
 async def send(visit: Visitor, request: Request) -> Response:
-    """The form is read here, so that nobody who is not signed in gets a file as far as the disk."""
+    """Sends a message or a button press. It reads the form itself, so no upload reaches the disk before sign-in."""
     form, chat = await request.form(), visit.get(WebChatService)
-    uploads = [each for each in form.getlist("file") if isinstance(each, UploadFile) and each.filename]
+    uploads = [file for file in form.getlist("file") if isinstance(file, UploadFile) and file.filename]
     text = str(form.get("text", "")).replace("\r\n", "\n").strip()
-    if len(uploads) > _MOST_FILES:
+    if len(uploads) > _MAX_FILES:
         raise HTTPException(400)
     if data := str(form.get("button", ""))[:64]:
         await chat.press(visit.user, data)
     elif text or uploads:
-        await chat.say(visit.user, text, [(each.filename or "", await each.read()) for each in uploads])
+        await chat.say(visit.user, text, [(file.filename or "", await file.read()) for file in uploads])
     return await visit.go("/chat")
 
 
@@ -53,5 +53,6 @@ async def download(visit: Visitor, id: str) -> Response:
 
 async def _state(visit: Visit) -> dict[str, Any]:
     chat = visit.get(WebChatService)
-    is_answering = await chat.is_answering(visit.user)  # first, so that an answer between the two is not missed
+    # This is read before the lines, so that an answer which arrives between the two reads is not missed.
+    is_answering = await chat.is_answering(visit.user)
     return {"lines": await chat.lines(visit.user), "is_answering": is_answering}

@@ -21,25 +21,23 @@ from bot.timeparse import Schedule, read_request
 from memory import ConflictChoice, Fact, NotFound, SecretRefused, best_hits
 from memory.text.matching import Keywords
 
-_A_PAGE = 50
-_FOUND = 30
+_PAGE_SIZE = 50
+_SEARCH_LIMIT = 30
 
 router = APIRouter()
 
 
 @router.get("/")
 async def overview(visit: Visitor, past: bool = False, page: Annotated[int, Query(ge=0, le=10_000)] = 0) -> Response:
-    facts, shown = visit.memory.facts, _A_PAGE * (page + 1)
-    listed = await (
-        facts.list(visit.scope, None, limit=shown + 1) if past else facts.list(visit.scope, limit=shown + 1)
-    )
+    facts, end = visit.memory.facts, _PAGE_SIZE * (page + 1)
+    listed = await (facts.list(visit.scope, None, limit=end + 1) if past else facts.list(visit.scope, limit=end + 1))
     return await visit.page(
         "memory",
-        facts=listed[::-1][shown - _A_PAGE : shown],
+        facts=listed[::-1][end - _PAGE_SIZE : end],
         questions=await facts.questions(visit.scope),
         past=past,
         page=page,
-        more=len(listed) > shown,
+        more=len(listed) > end,
     )
 
 
@@ -47,7 +45,7 @@ async def overview(visit: Visitor, past: bool = False, page: Annotated[int, Quer
 async def search(visit: Visitor, q: Annotated[str, Query(max_length=1000)] = "") -> Response:
     user = visit.user
     scope = await visit.get(MembershipService).search_scope(user)
-    items = await visit.memory.recall(scope, q, "deep", _FOUND, zone=user.zone) if q.strip() else []
+    items = await visit.memory.recall(scope, q, "deep", _SEARCH_LIMIT, zone=user.zone) if q.strip() else []
     wanted = Keywords.of(q)
     pages = await visit.memory.pages.list(visit.scope) if wanted else []
     found = await asyncio.to_thread(lambda: [page for page in pages if wanted.occur_in(f"{page.title} {page.text}")])
@@ -75,7 +73,7 @@ async def answer(visit: Visitor, id: str, choice: Annotated[ConflictChoice, Form
 
 @router.get("/facts/{id}")
 async def detail(visit: Visitor, id: str) -> Response:
-    facts, fact = visit.memory.facts, await _own(visit, id)
+    facts, fact = visit.memory.facts, await _own_fact(visit, id)
     rooms = {
         id: room.title if (room := await visit.get(RoomRepository).get(id)) else id
         for id in await visit.get(MemoryService).rooms_of(visit.user, fact.id)
@@ -94,7 +92,7 @@ async def detail(visit: Visitor, id: str) -> Response:
 
 @router.post("/facts/{id}/edit")
 async def edit(visit: Visitor, id: str, text: Text, keep_sharing: Annotated[bool, Form()] = False) -> Response:
-    service, path = visit.get(MemoryService), f"/facts/{(await _own(visit, id)).id}"
+    service, path = visit.get(MemoryService), f"/facts/{(await _own_fact(visit, id)).id}"
     try:
         changes = await visit.run(lambda turn: service.correct(turn, id, text, keep_sharing=keep_sharing), atomic=False)
     except SecretRefused:
@@ -104,15 +102,15 @@ async def edit(visit: Visitor, id: str, text: Text, keep_sharing: Annotated[bool
 
 @router.post("/facts/{id}/pin")
 async def pin(visit: Visitor, id: str, pinned: Annotated[bool, Form()]) -> Response:
-    await _own(visit, id)
+    await _own_fact(visit, id)
     fact = await visit.run(lambda turn: visit.get(MemoryService).pin(turn, id, pinned))
     return await visit.confirm(f"/facts/{fact.id}", formatting.pinned(visit.user, fact))
 
 
 @router.post("/facts/{id}/share")
 async def share(visit: Visitor, id: str, room: Annotated[str, Form()], version: Annotated[str, Form()]) -> Response:
-    fact = await _own(visit, id)
-    if room not in (each.id for each in await visit.get(MembershipService).confirmed_rooms(visit.user)):
+    fact = await _own_fact(visit, id)
+    if room not in (confirmed.id for confirmed in await visit.get(MembershipService).confirmed_rooms(visit.user)):
         raise HTTPException(404)
     try:
         fact = await visit.run(lambda turn: visit.get(MemoryService).share(turn, id, version, room))
@@ -123,7 +121,7 @@ async def share(visit: Visitor, id: str, room: Annotated[str, Form()], version: 
 
 @router.post("/facts/{id}/unshare")
 async def unshare(visit: Visitor, id: str, room: Annotated[str, Form()]) -> Response:
-    fact = await _own(visit, id)
+    fact = await _own_fact(visit, id)
     await visit.run(lambda turn: visit.get(MemoryService).unshare(turn, fact.id, room))
     return await visit.confirm(f"/facts/{fact.id}", formatting.unshared(visit.user, fact))
 
@@ -156,5 +154,5 @@ async def forget(
     return await visit.confirm("/", erased(visit.user, everything=False, deletes_messages=delete_messages))
 
 
-async def _own(visit: Visit, id: str) -> Fact:
+async def _own_fact(visit: Visit, id: str) -> Fact:
     return await visit.memory.facts.own(visit.scope, id)

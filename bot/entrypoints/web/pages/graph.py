@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from bot.entrypoints.web.drawing import constellation
+from bot.entrypoints.web.drawing import graph_layout
 from bot.entrypoints.web.visit import Visitor
 
 router = APIRouter()
@@ -13,6 +13,6 @@ router = APIRouter()
 @router.get("/graph")
 async def graph(visit: Visitor, name: Annotated[str, Query(max_length=200)] = "") -> Response:
     nodes = await visit.memory.graph.nodes(visit.scope)
-    dots, ties = constellation(nodes)
+    dots, ties = graph_layout(nodes)
     chosen = [node for node in nodes if node.name == name]
     return await visit.page("graph", nodes=nodes, dots=dots, ties=ties, chosen=chosen)

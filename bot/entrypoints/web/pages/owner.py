@@ -1,4 +1,4 @@
-"""How this Kith is doing, for those who run it. Counts and names only: nothing that anyone said."""
+"""The owners' page shows how this Kith is doing. It has counts and names, and nothing that anyone said."""
 
 from datetime import timedelta
 from typing import Annotated
@@ -29,22 +29,24 @@ router = APIRouter(prefix="/owner")
 async def overview(visit: Owner) -> Response:
     settings, meter = visit.user.settings, visit.get(Meter)
     days = [(visit.user.clock.now().date() - timedelta(ago)).isoformat() for ago in reversed(range(_DAYS))]
-    used = dict.fromkeys(days, Usage()) | {usage.day: usage for usage in await meter.daily(_DAYS)}
+    usage_by_day = dict.fromkeys(days, Usage()) | {usage.day: usage for usage in await meter.daily(_DAYS)}
     connected = await visit.get(ExclusiveJobs).succeeding()
     return await visit.page(
         "owner",
         platforms={platform: platform in connected for platform in settings.platforms},
         backlogs=await backlogs(visit.container),
         outage=visit.get(Models).outage,
-        troubles=[plain(alert_text(visit.user, each)) for each in await visit.get(AlertService).current()],
+        troubles=[plain(alert_text(visit.user, alert)) for alert in await visit.get(AlertService).current()],
         people=await visit.get(PersonRepository).everyone(),
         invitations=await visit.get(CodeRepository).waiting("invite"),
         failures=[(job.created_at, job.kind, job.error) for job in await visit.get(Queue).dead(limit=_LISTED_FAILURES)],
         failed=await visit.get(Queue).count_dead(),
         total=await meter.total(_DAYS),
-        tokens=bars({day: usage.tokens for day, usage in used.items()}),
-        cost=bars({day: usage.cost for day, usage in used.items()}),
-        success=bars({day: 100 * usage.tasks_finished / (usage.tasks or 1) for day, usage in used.items()}, 100),
+        tokens=bars({day: usage.tokens for day, usage in usage_by_day.items()}),
+        cost=bars({day: usage.cost for day, usage in usage_by_day.items()}),
+        success=bars(
+            {day: 100 * usage.tasks_finished / (usage.tasks or 1) for day, usage in usage_by_day.items()}, 100
+        ),
     )
 
 

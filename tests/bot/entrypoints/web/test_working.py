@@ -253,7 +253,7 @@ async def test_the_agenda_asks_before_a_move_drops_a_time_and_pages_what_is_long
     reading = re.search(r'name="reading" value="(\w+)">From now on every day at 09:00 and 20:00', asked)[1]
     assert "every day at 08:00 and 20:00" in await ana.text("/agenda")
     await ana.submit(path, when="9", reading=reading)
-    monkeypatch.setattr("bot.entrypoints.web.pages.agenda._LISTED", 1)
+    monkeypatch.setattr("bot.entrypoints.web.pages.agenda._PAGE_SIZE", 1)
     first = await ana.text("/agenda")
     assert "every day at 09:00 and 20:00" in first and "Later (1 more)" in first and "passport" not in first
     assert "passport" in await ana.text("/agenda?page=2")

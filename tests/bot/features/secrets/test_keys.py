@@ -8,13 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from bot.infra.backup import back_up, restore
+from bot.infra.backup.archive import back_up
 from bot.infra.errors import SetupError
 from bot.infra.keyring import Keyring
 from bot.infra.settings import Settings
 from bot.infra.settings.loading import parse_settings
 from bot.runtime.migrations import FORMAT, stored_format
 from memory import FORMAT as MEMORY_FORMAT
+from tests.backups import restore
 
 FORMAT_2 = Path(__file__).parents[3] / "fixtures" / "format-2.zip"
 

@@ -1,0 +1,17 @@
+import pytest
+
+from bot.entrypoints.cli import checks
+from bot.infra.errors import SetupError
+
+
+async def test_a_platform_that_never_answers_is_said_to_have_timed_out(settings, monkeypatch):
+    class Silent:
+        async def open(self):
+            raise TimeoutError
+
+    async def channel_for(name, settings):
+        return Silent()
+
+    monkeypatch.setattr(checks, "channel_for", channel_for)
+    with pytest.raises(SetupError, match=r"cannot be reached \(timed out\)"):
+        await checks.platform(settings, "telegram")
