@@ -2,9 +2,10 @@ import pytest
 
 from bot.entrypoints.cli import checks
 from bot.infra.errors import SetupError
+from bot.infra.settings import Settings
 
 
-async def test_a_platform_that_never_answers_is_said_to_have_timed_out(settings, monkeypatch):
+async def test_a_platform_that_never_answers_is_said_to_have_timed_out(monkeypatch):
     class Silent:
         async def open(self):
             raise TimeoutError
@@ -14,4 +15,4 @@ async def test_a_platform_that_never_answers_is_said_to_have_timed_out(settings,
 
     monkeypatch.setattr(checks, "channel_for", channel_for)
     with pytest.raises(SetupError, match=r"cannot be reached \(timed out\)"):
-        await checks.platform(settings, "telegram")
+        await checks.platform(Settings(), "telegram")
