@@ -138,12 +138,8 @@ class Consolidator:
         """Take back a recent dream: by default, the latest that still stands. What has changed since is left."""
 
         async def work() -> Dream | None:
-            not_undone = (
-                candidate
-                for candidate in await self.recent(scope)
-                if candidate.state != "undone" and dream in (None, candidate.id)
-            )
-            last = next(not_undone, None)
+            recent = await self.recent(scope)
+            last = next((report for report in recent if report.state != "undone" and dream in (None, report.id)), None)
             if last is None or last.state != "done":
                 return None
             where = {"space": scope.space, "dream": last.id}

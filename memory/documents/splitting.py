@@ -66,14 +66,8 @@ def outline(title: str, passages: Sequence[Part], neighbours: Sequence[Saved]) -
         found = set(terms(sentence.text))
         return float(sum(usage[term] ** 0.3 for term in found)) * (2 if re.search(r"\d", sentence.text) else 1)
 
-    full = (
-        list(
-            dict.fromkeys(
-                sentence for sentence in skimmed if len(terms(sentence.text)) >= 3 and not is_noise(sentence.text)
-            )
-        )
-        or skimmed[:1]
-    )
+    substantial = [sentence for sentence in skimmed if len(terms(sentence.text)) >= 3 and not is_noise(sentence.text)]
+    full = list(dict.fromkeys(substantial)) or skimmed[:1]
     points = sorted(sorted(full, key=weight, reverse=True)[:_POINTS], key=full.index)
     mentioned = Counter(name for sentence in full for name in names(sentence.text))
     summary = " ".join(

@@ -169,9 +169,8 @@ class Cascade:
         if self.went_before(record.id):  # The words of the first erasure are not known now, but the roots held them.
             quoted += Keywords.of(*(root.text for root in candidate.roots)).word_by_word().found_in(record.text)
         # Words that are also in a source that stays need not have come from an erased one.
-        explained = {
-            phrase for row in await self._staying_sources(record) for phrase in quoted.found_in(row["text"]).phrases
-        }
+        staying = await self._staying_sources(record)
+        explained = {phrase for row in staying for phrase in quoted.found_in(row["text"]).phrases}
         words = Keywords(tuple(phrase for phrase in quoted.phrases if phrase not in explained))
         if words and isinstance(candidate.kind, Rewordable):
             earlier = self._to_blank[candidate.key].words if candidate.key in self._to_blank else Keywords()
@@ -187,15 +186,12 @@ class Cascade:
         if is_part_of_erased_record or self.cause is Cause.FORGETTING:
             return is_part_of_erased_record
         sources = {id for root in candidate.roots for id in root.ids}.intersection(record.derived_from)
-        return bool(
-            record.goes_with_message and (candidate.built_from or (sources and self._quoted_phrases(candidate)))
-        )
+        is_from_erased = candidate.built_from or (sources and self._quoted_phrases(candidate))
+        return record.goes_with_message and bool(is_from_erased)
 
     async def _judge_doubtful(self) -> None:
-        doubtful, self._doubtful = (
-            [candidate for key, candidate in self._doubtful.items() if key not in self._to_erase],
-            {},
-        )
+        doubtful = [candidate for key, candidate in self._doubtful.items() if key not in self._to_erase]
+        self._doubtful = {}
         verdicts = await self.detector.repeats([await self._doubt(candidate) for candidate in doubtful])
         for candidate, repeats in zip(doubtful, verdicts, strict=True):
             if repeats:

@@ -110,9 +110,9 @@ class Eraser:
         person = scope.person
         chosen = [(await self._facts.own(Scope(person), fact)).id for fact in facts]
         selection = await self._selector.select(person, words, chosen, self._owned_kinds)
-        batches = (
-            [batch async for batch in self._batches_to_forget(person, selection.erasure, None)] if selection else []
-        )
+        batches = []
+        if selection:
+            batches = [batch async for batch in self._batches_to_forget(person, selection.erasure, judge=None)]
         entries = [row for batch in batches for row in batch.erased_entries]
         dependents = {(record.kind, record.id): record for batch in batches for _, record in batch.dependents}
         visible = [record for record in dependents.values() if person_of(record.space) in (None, person)]

@@ -53,13 +53,7 @@ class Selector:
         self._log = log
 
     async def select(
-        self,
-        person: str,
-        words: str,
-        chosen: Sequence[str],
-        kinds: Sequence[ExternalKind],
-        *,
-        across_lines: bool = True,
+        self, person: str, words: str, chosen: Sequence[str], kinds: Sequence[ExternalKind], across_lines: bool = True
     ) -> Selection:
         """Find what to erase for some words, and for the facts that were `chosen` by id.
 
@@ -69,19 +63,15 @@ class Selector:
         rows = await self._log.containing(person, requested)
         own = await self._fact_repository.read(Scope(person).own()) if requested else []
         matches = await asyncio.to_thread(_facts_containing, requested, own, rows, across_lines=across_lines)
-        facts = await self.versions(
-            person, [*chosen, *(fact.id for fact, matching_lines in matches if not matching_lines)]
-        )
+        wholly_matched = [fact.id for fact, matching_lines in matches if not matching_lines]
+        facts = await self.versions(person, [*chosen, *wholly_matched])
         partly_erased = [(fact, matching_lines) for fact, matching_lines in matches if fact not in facts]
         keywords = keywords_of(words, facts)
         rows = await self._log.containing(person, keywords) if facts else rows
-        messages = {
-            row["id"]: row for row in (*rows, *await self._log.of(person, source_ids(facts))) if is_by_person(row)
-        }
-        entries, lines = (
-            list[str](),
-            [line_id(fact.version, line) for fact, matching_lines in partly_erased for line in matching_lines],
-        )
+        fact_sources = await self._log.of(person, source_ids(facts))
+        messages = {row["id"]: row for row in (*rows, *fact_sources) if is_by_person(row)}
+        entries: list[str] = []
+        lines = [line_id(fact.version, line) for fact, matching_lines in partly_erased for line in matching_lines]
         for row in sorted(messages.values(), key=lambda row: row["at"]):
             erased_lines = _lines_to_erase(row, keywords, facts, across_lines=across_lines)
             if erased_lines == lines_of(row["text"]):
@@ -152,9 +142,9 @@ async def records_containing(
 
     For example, a reminder may be derived from an appointment, and a watch from a document.
     """
-    owned: KindsAndRecords = (
-        [(kind, record) for kind in kinds for record in await kind.owned_by(person)] if keywords else []
-    )
+    if not keywords:
+        return []
+    owned: KindsAndRecords = [(kind, record) for kind in kinds for record in await kind.owned_by(person)]
 
     def group_of(record: Dependent) -> Hashable:
         """Lines of a note that came in one message are matched together, as the lines of that message are."""

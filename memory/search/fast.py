@@ -169,9 +169,8 @@ def _rank(indexes: Sequence[Index], snapshots: Sequence[Snapshot], query: Query,
             and is_relevant(matches, before, closeness)
             and not rows["reply"][position]
         )
-        is_in_period = (
-            query.period is not None and query.period.start <= (listing.event_at or listing.at) < query.period.end
-        )
+        moment = listing.event_at or listing.at
+        is_in_period = query.period is not None and query.period.start <= moment < query.period.end
         close = (
             is_relevant(matches, position, closeness)
             or answers_a_match

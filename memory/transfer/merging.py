@@ -68,11 +68,9 @@ class Merger:
         unmatched = {_likeness(fact): fact for fact in current} | {fact.id: fact for fact in current}
         merged = []
         for fact in facts:
-            twin = (
-                unmatched.pop(_likeness(fact), None) or unmatched.pop(fact.id, None)
-                if fact.status == "current"
-                else None
-            )
+            twin = None
+            if fact.status == "current":
+                twin = unmatched.pop(_likeness(fact), None) or unmatched.pop(fact.id, None)
             if twin is None:
                 merged.append(fact)
                 continue

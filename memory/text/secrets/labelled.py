@@ -121,9 +121,8 @@ def _words(text: str, label: regex.Match[str], link: regex.Match[str]) -> FoundS
         label["phrase"] and value == clause_words and len(value) >= _LEAST_WORDS_OF_A_SEED and not _is_remark(value[0])
     )
     has_one_word_more = len(clause_words) == len(opening) + len(value) + 2 and not is_function_word(clause_words[-1])
-    whole = (
-        clause_words if has_one_word_more and clause_words[-1] != MARK else [*opening, *value]
-    )  # as in "salt and pepper"
+    # A value such as "salt and pepper" goes on for one word after its function word.
+    whole = clause_words if has_one_word_more and clause_words[-1] != MARK else [*opening, *value]
     return FoundSecret(clause.start(), " ".join(whole), bool(is_seed))
 
 
