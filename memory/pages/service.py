@@ -89,14 +89,12 @@ class Pages:
         where = within(scope.space) | ({} if deleted else _WRITTEN)
         return pages_named(words, [Page(path=path) for path in await distinct(self._pages, "path", where)])
 
-    async def for_prompt(self, *scopes: Scope) -> list[list[Page]]:
-        """Returns each scope's MEMORY.md and persona whole, and its notes and skills without their text."""
+    async def for_prompt(self, scope: Scope) -> Sequence[Page]:
+        """Returns MEMORY.md and the persona whole, and the notes and skills without their text."""
         whole = {"$cond": [{"$in": ["$kind", ["memory", "persona"]]}, "$lines", []]}
         fields = {"lines": whole} | dict.fromkeys(("space", "path", "about", "version", "outdated"), 1)
-        spaces = [scope.space for scope in scopes]
-        where = {**within(*spaces), "kind": {"$in": ["memory", "note", "persona", "skill"]}, **_WRITTEN}
-        rows = await self._pages.find(where, fields).to_list()
-        return [[Page.model_validate(row) for row in rows if row["space"] == space] for space in spaces]
+        where = {**within(scope.space), "kind": {"$in": ["memory", "note", "persona", "skill"]}, **_WRITTEN}
+        return [Page.model_validate(row) async for row in self._pages.find(where, fields)]
 
     async def history(
         self, scope: Scope, path: str | None = None, limit: int = 100, *, up_to: int | None = None

@@ -14,8 +14,8 @@ class PromptService:
     memory: Memory
 
     async def sections(self, user: UserContext, text: str) -> list[PromptSection]:
-        base_pages, pages = await self.memory.pages.for_prompt(BASE_SCOPE, user.scope)
-        request = PromptRequest(user, text, base_pages, pages)
+        pages = self.memory.pages
+        request = PromptRequest(user, text, await pages.for_prompt(BASE_SCOPE), await pages.for_prompt(user.scope))
         return [each for plugin in self.registry.plugins if plugin.prompt for each in await plugin.prompt(request)]
 
     async def in_character(self, user: UserContext, instructions: str) -> str:
