@@ -5,7 +5,7 @@ from bot.infra.owned import DerivedFrom, Owned
 
 
 class RoomDigest(Owned):
-    """`person` asked for it, and it goes by their time zone."""
+    """A room's daily digest. `person` asked for it, and its time is in their zone."""
 
     room: str
     at: str  # HH:MM

@@ -38,17 +38,21 @@ def next_occasion(fact: Fact, now: datetime) -> date | None:
     day = _day_of(fact, now) if fact.live and fact.occasion else None
     if day is None:
         return None
-    return next(one for year in (now.year, now.year + 1) if (one := day + relativedelta(year=year)) >= now.date())
+    return next(
+        anniversary
+        for year in (now.year, now.year + 1)
+        if (anniversary := day + relativedelta(year=year)) >= now.date()
+    )
 
 
 def _day_of(fact: Fact, now: datetime) -> date | None:
     if fact.event_at:  # Noon is on the same day in every zone that is near the speaker's.
         return (fact.event_at + timedelta(hours=12) * fact.all_day).astimezone(now.tzinfo).date()
     for words in (fact.value, fact.text):
-        # The year is left out, since one of birth would otherwise be taken for the date's.
-        said = find_period(re.sub(r"\b(?:18|19|20)\d\d\b(?!-)年?", "", words), fact.said_at, str(now.tzinfo), 1)
-        if said and said.unit in ("day", "minute"):
-            return said.start.date()
+        # A year of birth is removed, since it would be taken for the year of the next occasion.
+        period = find_period(re.sub(r"\b(?:18|19|20)\d\d\b(?!-)年?", "", words), fact.said_at, str(now.tzinfo), 1)
+        if period and period.unit in ("day", "minute"):
+            return period.start.date()
     return None
 
 
@@ -121,7 +125,9 @@ class OccasionService:
     async def _audience(self, turn: Turn, fact: Fact) -> list[tuple[Person, Fact]]:
         """Pairs each person with the wording they may see. An anniversary concerns its speaker and those it names."""
         rooms = await self.rooms.some(fact.rooms)
-        people = {one.id: (one, seen_from(fact, room.id)) for room in rooms for one in await self.reach.members(room)}
+        people = {
+            member.id: (member, seen_from(fact, room.id)) for room in rooms for member in await self.reach.members(room)
+        }
         people[turn.person.id] = turn.person, fact
         about = {id for id, (person, _) in people.items() if is_about(fact, person)}
         if not about and fact.subject != "self":

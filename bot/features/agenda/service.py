@@ -61,11 +61,9 @@ def title_of(fact: Fact) -> str:
     if title := fact.details.get("title"):
         return shortened(title, 120)
     words = " ".join(without_times(fact.text, fact.said_at).split()).strip(" ,.，。") if len(fact.text) < 300 else ""
-    words = re.sub(r"(?i)^(?:is planning|has|have|i have) (?:an? )?| (?:is|are)$", "", words) or shortened(
-        fact.text, 200
-    )
-    if (
-        fact.subject == "self" and fact.speaker and len(terms(words)) == 1
-    ):  # One word, such as "Birthday", needs a name.
+    words = re.sub(r"(?i)^(?:is planning|has|have|i have) (?:an? )?| (?:is|are)$", "", words)
+    words = words or shortened(fact.text, 200)
+    # One word, such as "Birthday", needs a name.
+    if fact.subject == "self" and fact.speaker and len(terms(words)) == 1:
         return f"{fact.speaker}: {words}"
     return words[0].upper() + words[1:]

@@ -14,7 +14,7 @@ from bot.features.calendars.models import CalendarLogin
 from bot.infra.http import FetchFailed, fetch
 from bot.infra.settings import Settings
 
-_MOST_CALENDARS = 50
+_MAX_CALENDARS = 50
 _NAMESPACES = {"d": "DAV:", "c": "urn:ietf:params:xml:ns:caldav"}
 _DECLARED = " ".join(f'xmlns:{prefix}="{name}"' for prefix, name in _NAMESPACES.items())
 _PROPERTIES = (
@@ -46,7 +46,7 @@ class CalendarDownload:
         if not self.login.user:
             raise FetchFailed("it is not a calendar; a CalDAV account needs a user name and a password after it")
         answers = [
-            await self._ask("REPORT", url, _QUERY.format(start, end), depth=1) for url in await self._calendars()
+            await self._request("REPORT", url, _QUERY.format(start, end), depth=1) for url in await self._calendars()
         ]
         return [
             str(data) for _, root in answers for data in root.xpath("//c:calendar-data/text()", namespaces=_NAMESPACES)
@@ -62,27 +62,23 @@ class CalendarDownload:
         url = self.login.url
         if URL(url).path == "/":
             with suppress(FetchFailed):
-                url, _ = await self._ask(
+                url, _ = await self._request(
                     "PROPFIND", str(URL(url).with_path("/.well-known/caldav")), _PROPERTIES, depth=0
                 )
         for _ in range(3):
-            url, root = await self._ask("PROPFIND", url, _PROPERTIES, depth=1)
+            url, root = await self._request("PROPFIND", url, _PROPERTIES, depth=1)
             if found := self._links(url, root, "//d:response[.//d:resourcetype/c:calendar]/d:href"):
-                if len(found) > _MOST_CALENDARS:
-                    raise FetchFailed(f"the account has more than {_MOST_CALENDARS} calendars; give the address of one")
+                if len(found) > _MAX_CALENDARS:
+                    raise FetchFailed(f"the account has more than {_MAX_CALENDARS} calendars; give the address of one")
                 return found
-            onward = self._links(url, root, "//c:calendar-home-set/d:href") or self._links(
-                url, root, "//d:current-user-principal/d:href"
-            )
-            url = next(iter(onward), url)
+            homes = self._links(url, root, "//c:calendar-home-set/d:href")
+            url = next(iter(homes or self._links(url, root, "//d:current-user-principal/d:href")), url)
         raise FetchFailed("the account has no calendar that I can find")
 
     def _links(self, base: str, root: Any, path: str) -> list[str]:
-        """The password goes only to the host that the person named, or one below it, as iCloud's are."""
-        home, links = (
-            URL(self.login.url),
-            (URL(base).join(URL(href.strip())) for href in root.xpath(f"{path}/text()", namespaces=_NAMESPACES)),
-        )
+        """Returns the links at an XPath that may be sent the password: those on the named host, or one below it."""
+        home = URL(self.login.url)
+        links = (URL(base).join(URL(href.strip())) for href in root.xpath(f"{path}/text()", namespaces=_NAMESPACES))
         domain = (home.host or "").removeprefix("caldav")
         return [
             str(link)
@@ -91,7 +87,7 @@ class CalendarDownload:
             and (link.host == home.host or (link.host or "").endswith(domain if domain[:1] == "." else f".{domain}"))
         ]
 
-    async def _ask(self, method: str, url: str, body: str, *, depth: int) -> tuple[str, Any]:
+    async def _request(self, method: str, url: str, body: str, *, depth: int) -> tuple[str, Any]:
         headers = self._headers | {"Depth": str(depth), "Content-Type": "application/xml; charset=utf-8"}
         page = await fetch(url, self.settings, headers, method=method, body=body)
         if URL(page.url).host != URL(url).host:

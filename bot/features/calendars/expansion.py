@@ -1,4 +1,4 @@
-"""The events of some iCalendar texts. It runs in a process of its own, since a repeat rule can take very long."""
+"""Expands iCalendar texts into events. It runs in a process of its own, since a repeat rule can take very long."""
 
 import json
 import sys
@@ -10,17 +10,17 @@ from zoneinfo import ZoneInfo
 import recurring_ical_events
 from icalendar import Calendar
 
-MOST_EVENTS = 3000
+MAX_EVENTS = 3000
 
 
-def expanded(text: str, start: datetime, end: datetime, zone: ZoneInfo) -> Iterator[dict[str, Any]]:
+def expand_events(text: str, start: datetime, end: datetime, zone: ZoneInfo) -> Iterator[dict[str, Any]]:
     def aware(at: date) -> datetime:
         at = at if isinstance(at, datetime) else datetime.combine(at, time.min)
         return at if at.tzinfo else at.replace(tzinfo=zone)
 
     calendar = Calendar.from_ical(text)
-    calendar.subcomponents = [each for each in calendar.subcomponents if each.name != "VEVENT" or _has_times(each)]
-    repeating = {str(each.get("UID")) for each in calendar.walk("VEVENT") if "RRULE" in each or "RDATE" in each}
+    calendar.subcomponents = [part for part in calendar.subcomponents if part.name != "VEVENT" or _has_times(part)]
+    repeating = {str(part.get("UID")) for part in calendar.walk("VEVENT") if "RRULE" in part or "RDATE" in part}
     for event in recurring_ical_events.of(calendar, skip_bad_series=True).between(start, end):
         if str(event.get("STATUS", "")).upper() != "CANCELLED":
             uid, all_day = str(event.get("UID")), not isinstance(event.start, datetime)
@@ -40,11 +40,12 @@ def _has_times(event: Any) -> bool:
 
 def main(start: str, days: str, zone: str) -> None:
     begins, texts = datetime.fromisoformat(start), json.load(sys.stdin)
-    events = [each for text in texts for each in expanded(text, begins, begins + timedelta(int(days)), ZoneInfo(zone))]
+    ends = begins + timedelta(int(days))
+    events = [event for text in texts for event in expand_events(text, begins, ends, ZoneInfo(zone))]
     events.sort(key=lambda event: datetime.fromisoformat(event["start"]))
     name = next((str(Calendar.from_ical(text).get("X-WR-CALNAME", "")) for text in texts), "")
-    first_left_out = events[MOST_EVENTS]["start"] if len(events) > MOST_EVENTS else None
-    json.dump([name, events[:MOST_EVENTS], first_left_out], sys.stdout)
+    first_left_out = events[MAX_EVENTS]["start"] if len(events) > MAX_EVENTS else None
+    json.dump([name, events[:MAX_EVENTS], first_left_out], sys.stdout)
 
 
 if __name__ == "__main__":

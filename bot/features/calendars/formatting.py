@@ -21,10 +21,10 @@ _SHOWN_SPANS = 30
 
 def overview(user: UserContext, followed: Sequence[FollowedCalendar]) -> Markup:
     lines = [
-        user.t("calendars.line", name=one.name, count=len(one.events), read=user.moment(one.read_at))
-        for one in followed
+        user.t("calendars.line", name=calendar.name, count=len(calendar.events), read=user.moment(calendar.read_at))
+        for calendar in followed
     ]
-    return paragraphs(bullets(lines), *(_left_out(user, one) for one in followed), user.t("calendars.how"))
+    return paragraphs(bullets(lines), *(_left_out(user, calendar) for calendar in followed), user.t("calendars.how"))
 
 
 def following(user: UserContext, calendar: FollowedCalendar, rooms: Sequence[Room]) -> Question:
@@ -45,7 +45,7 @@ def following(user: UserContext, calendar: FollowedCalendar, rooms: Sequence[Roo
 def stopped(user: UserContext, outcome: StopOutcome) -> Reply | Markup:
     if outcome.matches.only:
         return user.t("calendars.stopped", name=outcome.matches.only.name)
-    options = [Option(one.name, StopFollowing(id=one.id), [one.id]) for one in outcome.matches.candidates]
+    options = [Option(match.name, StopFollowing(id=match.id), [match.id]) for match in outcome.matches.candidates]
     return which_one(user, options) if options else overview(user, outcome.followed)
 
 
@@ -59,12 +59,12 @@ def sharing_changed(user: UserContext, change: SharingChange) -> Markup:
 def events_changed(user: UserContext, calendar: FollowedCalendar, changes: Sequence[EventChange]) -> Markup:
     lines = [
         user.t(
-            "calendars.moved" if each.new else "calendars.cancelled",
-            title=each.old.title,
-            old=user.moment(each.old.start),
-            new=each.new and user.moment(each.new.start),
+            "calendars.moved" if change.new else "calendars.cancelled",
+            title=change.old.title,
+            old=user.moment(change.old.start),
+            new=change.new and user.moment(change.new.start),
         )
-        for each in changes
+        for change in changes
     ]
     return paragraphs(user.t("calendars.changed", name=calendar.name), listing(user, lines, _SHOWN_CHANGES))
 

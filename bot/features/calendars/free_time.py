@@ -17,7 +17,7 @@ Span = tuple[datetime, datetime]
 
 _WAKING = time(8), time(22)
 _SHORTEST = timedelta(minutes=30)
-_MOST_DAYS = 14
+_MAX_DAYS = 14
 _STALE = timedelta(days=1)
 
 
@@ -59,17 +59,24 @@ class FreeTimeService:
     async def find(self, turn: Turn, contacts: Sequence[Contact], start: datetime, end: datetime) -> FreeTime:
         """In private the asker's own calendars count too. In a room, even those need their consent."""
         start, asked_end = max(start, turn.now), end
-        end = min(end, start + timedelta(_MOST_DAYS), turn.now + timedelta(DAYS_AHEAD - 1))
+        end = min(end, start + timedelta(_MAX_DAYS), turn.now + timedelta(DAYS_AHEAD - 1))
         people: dict[str, tuple[Person, Room | None]] = {turn.person.id: (turn.person, turn.room)}
-        people |= {one.person.id: (one.person, one.room) for one in contacts if one.person.id != turn.person.id}
+        people |= {
+            other.person.id: (other.person, other.room) for other in contacts if other.person.id != turn.person.id
+        }
         counted, unknown, busy = list[str](), list[str](), list[Span]()
         for person, room in people.values():
             has_agreed = room is None or await self.consents.for_room(person.id, room.id)
             calendars = await self.calendars.of_person(person.id) if has_agreed else []
-            is_known = calendars and all(turn.now - each.read_at < _STALE for each in calendars)
-            end = min([end, *(each.cut_at.astimezone(start.tzinfo) for each in calendars if each.cut_at and is_known)])
-            (counted if is_known else unknown).append(person.name)
-            busy += [(event.start, event.end) for each in calendars for event in each.events if event.busy and is_known]
+            is_known = calendars and all(turn.now - calendar.read_at < _STALE for calendar in calendars)
+            if not is_known:
+                unknown.append(person.name)
+                continue
+            counted.append(person.name)
+            for calendar in calendars:
+                if calendar.cut_at:
+                    end = min(end, calendar.cut_at.astimezone(start.tzinfo))
+                busy += [(event.start, event.end) for event in calendar.events if event.busy]
         spans = free_spans(busy, start, end) if counted and start < end else None
         return FreeTime(spans, counted, unknown, end if counted and end < asked_end else None)
 

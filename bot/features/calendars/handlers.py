@@ -20,7 +20,7 @@ from bot.features.calendars import formatting
 from bot.features.calendars.free_time import FreeTimeService, SharingChange
 from bot.features.calendars.models import CalendarLogin, ShareBusyTimes, StopFollowing, SyncCalendar
 from bot.features.calendars.repository import CalendarRepository
-from bot.features.calendars.service import MOST_CALENDARS, CalendarService, TooManyCalendars
+from bot.features.calendars.service import MAX_CALENDARS, CalendarService, TooManyCalendars
 from bot.infra.http import WEB_ADDRESS, FetchFailed, address_in
 from bot.infra.i18n import escaped, paragraphs
 from bot.infra.keyring import KeyUnavailable
@@ -78,15 +78,15 @@ class CalendarHandlers:
         return await self._change_sharing(turn, SharingChange(agreed=True, rooms=rooms))
 
     async def free(self, turn: Turn, words: str) -> None:
-        said = re.sub(r"(?i)\b(?:me|myself|i) and | and (?:me|i)\b", "", words).replace(",", " , ").split()
-        for cut in range(min(len(said), 12) + 1):
-            when = " ".join(said[cut:])
+        tokens = re.sub(r"(?i)\b(?:me|myself|i) and | and (?:me|i)\b", "", words).replace(",", " , ").split()
+        for cut in range(min(len(tokens), 12) + 1):
+            when = " ".join(tokens[cut:])
             if span := read_period(when, turn.now) if when else (turn.now, turn.now + timedelta(days=7)):
                 break
         else:
             return say(turn, turn.t("calendars.free_how"))
         try:
-            contacts = await self._people(turn, " ".join(said[:cut]))
+            contacts = await self._people(turn, " ".join(tokens[:cut]))
         except Unreachable as refusal:
             return say(turn, paragraphs(why_unreachable(turn, refusal), turn.t("calendars.free_how")))
         return say(turn, formatting.free_time(turn, await self.free_time.find(turn, contacts, *span)))
@@ -117,7 +117,7 @@ class CalendarHandlers:
         return [entry for calendar in followed for entry in formatting.agenda_entries(user, calendar, start, end)]
 
     async def describe(self, user: UserContext) -> ExportSection:
-        names = [escaped(each.name) for each in await self.calendars.of_person(user.person.id)]
+        names = [escaped(calendar.name) for calendar in await self.calendars.of_person(user.person.id)]
         return ExportSection(user.t("calendars.heading"), names)
 
     async def _people(self, turn: Turn, names: str) -> list[Contact]:
@@ -137,7 +137,7 @@ class CalendarHandlers:
         try:
             calendar = await self.service.download(turn, login)
         except TooManyCalendars:
-            return say(turn, turn.t("calendars.full", limit=MOST_CALENDARS))
+            return say(turn, turn.t("calendars.full", limit=MAX_CALENDARS))
         except (FetchFailed, KeyUnavailable) as failure:
             return say(turn, turn.t("calendars.refused", cause=str(failure)))
 

@@ -22,13 +22,13 @@ from memory.text.lookup import LookupResult, look_up_whole
 
 DAYS_AHEAD = 180
 
-MOST_CALENDARS = 10
-_EVERY = timedelta(minutes=15)
-_NEAR = timedelta(days=14)
+MAX_CALENDARS = 10
+_SYNC_INTERVAL = timedelta(minutes=15)
+_ANNOUNCE_WITHIN = timedelta(days=14)
 
 
 class TooManyCalendars(Exception):
-    """The person already follows `MOST_CALENDARS`."""
+    """The person already follows `MAX_CALENDARS`."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class CalendarService:
     async def download(self, user: UserContext, login: CalendarLogin) -> FollowedCalendar:
         """Reads a new calendar without saving it. Raises `TooManyCalendars`, `FetchFailed` or `KeyUnavailable`."""
         id = fingerprint(user.person.id, login.url, login.user)
-        if sum(each.id != id for each in await self.calendars.of_person(user.person.id)) >= MOST_CALENDARS:
+        if sum(other.id != id for other in await self.calendars.of_person(user.person.id)) >= MAX_CALENDARS:
             raise TooManyCalendars
         sealed = await self.keyring.seal(login.model_dump_json())
         calendar = FollowedCalendar(id=id, person=user.person.id, name="", login=sealed, read_at=user.now)
@@ -69,13 +69,13 @@ class CalendarService:
     async def save(self, user: UserContext, calendar: FollowedCalendar) -> None:
         """Saves it and plans its next reading, which comes later after each failure."""
         await self.calendars.save(calendar)
-        due = user.now + _EVERY * min(2**calendar.failures, 24)
+        due = user.now + _SYNC_INTERVAL * min(2**calendar.failures, 24)
         await self.scheduler.schedule(user.address, f"calendar:{calendar.id}", SyncCalendar(id=calendar.id), due)
 
     async def stop(self, user: UserContext, name: str) -> StopOutcome:
         """With no name, any of the person's calendars may be meant."""
         followed = await self.calendars.of_person(user.person.id)
-        matches = look_up_whole(name, followed, lambda one: [one.name]) if name else LookupResult(followed)
+        matches = look_up_whole(name, followed, lambda calendar: [calendar.name]) if name else LookupResult(followed)
         if matches.only:
             await self.calendars.delete(matches.only)
         return StopOutcome(followed, matches)
@@ -103,12 +103,12 @@ class CalendarService:
 
 
 def _changes(before: Sequence[CalendarEvent], after: Sequence[CalendarEvent], now: datetime) -> list[EventChange]:
-    """When a whole series moves, its occurrences get new ids, so they are also matched by title and day."""
+    """Returns the coming events that moved or went. A moved series gets new ids, so title and day also match."""
     old_ids, changes = {event.id for event in before}, []
     by_id = {event.id: event for event in after}
     by_day = {(event.title, event.start.date()): event for event in after if event.id not in old_ids}
     for old in before:
         new = by_id.get(old.id) or by_day.get((old.title, old.start.date()))
-        if now < old.start < now + _NEAR and (new is None or new.start != old.start):
+        if now < old.start < now + _ANNOUNCE_WITHIN and (new is None or new.start != old.start):
             changes.append(EventChange(old, new))
     return changes

@@ -20,7 +20,7 @@ def nudge_question(user: UserContext, nudge: Nudge) -> Question:
         user.t("proactive.at", time=user.moment(when.first), text=what)
         for what, when in offered_reminders(user, suggestion)
     ]
-    grounds = "; ".join(shortened(each.text, 160) for each in nudge.evidence)
+    grounds = "; ".join(shortened(item.text, 160) for item in nudge.evidence)
     text = paragraphs(
         suggestion.message,
         bullets(reminders),
@@ -31,7 +31,7 @@ def nudge_question(user: UserContext, nudge: Nudge) -> Question:
     offers_something = reminders or suggestion.draft or suggestion.action or is_proposal
     decisions = _BUTTONS if offers_something else ("later", "never")
     owner = nudge.person if user.room and is_proposal else None
-    choices = [Choice(user.t(f"proactive.{each}"), _BUTTONS[each](id=nudge.id, person=owner)) for each in decisions]
+    choices = [Choice(user.t(f"proactive.{name}"), _BUTTONS[name](id=nudge.id, person=owner)) for name in decisions]
     return Question(text, nudge.derived_from, choices=choices, searchable=True, shared=owner is not None)
 
 

@@ -57,7 +57,7 @@ class ProactiveHandlers:
         nudge = await self.service.get(turn, answer.id, answer.person)
         if nudge is None or nudge.state != "sent":
             raise NotHandled
-        revised = await self.service.revised(turn, nudge.suggestion, turn.text)
+        revised = await self.service.revise(turn, nudge.suggestion, turn.text)
         if revised is None:
             say(turn, turn.t("proactive.not_revised"))
 

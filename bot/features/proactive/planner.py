@@ -24,9 +24,9 @@ from memory import Change, Entry, Fact, NotFound
 from memory.memory import Memory
 from memory.types import TRACKED
 
-_MOST_IDEAS = 2
-_MOST_NEWS = 10
-_SHOWN = 8
+_MAX_IDEAS = 2
+_MAX_NEWS = 10
+_SECTION_SIZE = 8
 _RECENT_TALK = 4
 _STALE = timedelta(days=3)  # A fact this old comes from an import or a backlog, and is no news.
 
@@ -84,19 +84,18 @@ class NudgePlanner:
 
     async def consider(self, turn: Turn, first: ConsiderNews) -> None:
         """The news that waits behind this job is considered with it, in one model call."""
-        followers = await self.queue.behind(turn.work.job, _MOST_NEWS)
-        news = await self._current(turn, [first.news, *(ConsiderNews(**job.payload).news for job in followers)])
+        followers = await self.queue.behind(turn.work.job, _MAX_NEWS)
+        news = await self._reload_news(turn, [first.news, *(ConsiderNews(**job.payload).news for job in followers)])
         known = [*news, *await self._related(turn, news)]
-        raised = [nudge for nudge in await self.nudges.latest(turn.person.id) if nudge.room == turn.scope.room][
-            : 2 * _SHOWN
-        ]
+        in_this_place = [nudge for nudge in await self.nudges.latest(turn.person.id) if nudge.room == turn.scope.room]
+        earlier = in_this_place[: 2 * _SECTION_SIZE]
         talk = await self.memory.log.recent(turn.scope, turn.conversation, _RECENT_TALK)
         answer = None
-        is_overheard = turn.room is not None and not any(each.addressed for each in talk if each.role == "person")
+        is_overheard = turn.room is not None and not any(entry.addressed for entry in talk if entry.role == "person")
         if news and (not is_overheard or len(known) > 1):
             answer = await self.models.ask(
                 await self.prompts.in_character(turn, prompt(__package__, "notice")),
-                await self._situation(turn, known, len(news), raised, talk, is_overheard=is_overheard),
+                await self._describe_situation(turn, known, len(news), earlier, talk, is_overheard=is_overheard),
                 Ideas,
                 purpose="notice",
                 person=turn.person.id,
@@ -105,10 +104,10 @@ class NudgePlanner:
         async def apply() -> None:
             await self.queue.absorb(turn.work.job, followers)
             for index in answer.closed if answer else ():
-                if 0 <= index < len(raised) and (nudge := await self.nudges.get(turn.person.id, raised[index].id)):
+                if 0 <= index < len(earlier) and (nudge := await self.nudges.get(turn.person.id, earlier[index].id)):
                     await self.nudges.move_to(nudge, "withdrawn" if nudge.is_open else nudge.state)
-            shown = [each.id for some in (known, raised, talk) for each in some]
-            for idea in answer.ideas[:_MOST_IDEAS] if answer else ():
+            shown = [item.id for items in (known, earlier, talk) for item in items]
+            for idea in answer.ideas[:_MAX_IDEAS] if answer else ():
                 if idea.kind == "proposal" or not is_overheard:
                     await self._plan(turn, idea, known, shown)
 
@@ -129,60 +128,60 @@ class NudgePlanner:
             evidence=evidence,
             room=turn.scope.room,
             due_at=at or turn.now,
-            derived_from=[each.id for each in evidence],
+            derived_from=[item.id for item in evidence],
             shown=shown,
         )
         if not is_repeat(nudge, await self.nudges.latest(turn.person.id)):
             await self.nudges.plan(turn.address, nudge, nudge.due_at)
 
-    async def _current(self, turn: Turn, stored: Sequence[Evidence]) -> list[Evidence]:
+    async def _reload_news(self, turn: Turn, stored: Sequence[Evidence]) -> list[Evidence]:
         news = {}
-        for each in stored:
+        for item in stored:
             with suppress(NotFound):
-                if each.version:
-                    news[each.id] = _evidence(turn, await self.memory.facts.get(turn.scope, each.id))
-                elif await self.memory.documents.get(turn.scope, each.id):
-                    news[each.id] = each
+                if item.version:
+                    news[item.id] = _evidence(turn, await self.memory.facts.get(turn.scope, item.id))
+                elif await self.memory.documents.get(turn.scope, item.id):
+                    news[item.id] = item
         return list(news.values())
 
     async def _related(self, turn: Turn, news: Sequence[Evidence]) -> list[Evidence]:
         """Returns similar memories, coming events and preferences, since an idea often joins dissimilar facts."""
         memory, found = self.memory, {}
         facts = {fact.id: fact for fact in await memory.facts.list(turn.scope, everyone=True)}
-        for each in news:
-            for item in await memory.recall(turn.scope, each.text[:500], "fast", _SHOWN, zone=turn.zone):
+        for evidence in news:
+            for item in await memory.recall(turn.scope, evidence.text[:500], "fast", _SECTION_SIZE, zone=turn.zone):
                 if item.id in facts:
                     found[item.id] = _evidence(turn, facts[item.id])
                 elif item.kind == "passage":
                     found[item.id] = Evidence(id=item.id, text=shortened(item.text, 500))
         preferences = [fact for fact in facts.values() if fact.kind == "preference"]
-        for fact in (*(await memory.facts.upcoming(turn.scope))[:_SHOWN], *preferences[-_SHOWN:]):
+        for fact in (*(await memory.facts.upcoming(turn.scope))[:_SECTION_SIZE], *preferences[-_SECTION_SIZE:]):
             found[fact.id] = _evidence(turn, fact)
         safety = {fact.id: _evidence(turn, fact) for fact in facts.values() if fact.kind == "safety"}
         promised = [fact for fact in facts.values() if fact.details.get("state") in ("open", "proposed")]
-        promises = {fact.id: _evidence(turn, fact) for fact in promised[-3 * _SHOWN :]}
-        related = dict(islice(found.items(), 3 * _SHOWN)) | promises | safety
-        return [each for id, each in related.items() if all(id != new.id for new in news)]
+        promises = {fact.id: _evidence(turn, fact) for fact in promised[-3 * _SECTION_SIZE :]}
+        related = dict(islice(found.items(), 3 * _SECTION_SIZE)) | promises | safety
+        return [evidence for id, evidence in related.items() if all(id != new.id for new in news)]
 
-    async def _situation(
+    async def _describe_situation(
         self,
         turn: Turn,
         known: Sequence[Evidence],
         new: int,
-        raised: Sequence[Nudge],
+        earlier: Sequence[Nudge],
         talk: Sequence[Entry],
         *,
         is_overheard: bool,
     ) -> str:
-        reminders = [each for each in await self.reminders.visible_to(turn) if each.due_at][:_SHOWN]
+        reminders = [each for each in await self.reminders.visible_to(turn) if each.due_at][:_SECTION_SIZE]
         place = "a room that others read" if turn.room else "a private chat"
         sections = {
             "Known": [f"{index}. {'NEW: ' * (index < new)}{each.text}" for index, each in enumerate(known)],
             "Reminders already set": [f"- {each.due_at:%Y-%m-%d}: {shortened(each.text, 100)}" for each in reminders],
             "Open matters, numbered for `closed`": [
-                f"{n}. {each.topic}" for n, each in enumerate(raised) if each.is_open
+                f"{n}. {each.topic}" for n, each in enumerate(earlier) if each.is_open
             ],
-            "Raised before, and over": [f"- {each.topic} ({each.state})" for each in raised if not each.is_open],
+            "Raised before, and over": [f"- {each.topic} ({each.state})" for each in earlier if not each.is_open],
             "The latest talk. Don't offer what Kith has just done": [
                 f"{entry.speaker or 'Kith'}: {shortened(entry.text, 300)}" for entry in talk
             ],
@@ -196,7 +195,7 @@ class NudgePlanner:
 
 
 def _is_news(change: Change, fact: Fact) -> bool:
-    """Of a commitment, only a new date or its being dropped can upset another."""
+    """Returns whether a change may call for a nudge. A commitment does only if it was moved or dropped."""
     if fact.kind == "commitment":
         has_moved = change.old is not None and change.old.details.get("due") != fact.details.get("due")
         return has_moved or fact.details.get("state") == "dropped"

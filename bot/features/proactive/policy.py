@@ -13,12 +13,15 @@ _RECENT_OF_A_KIND = 4
 def earliest(
     nudge: Nudge, others: Sequence[Nudge], preferences: NotificationPreferences, daily_cap: int, now: datetime
 ) -> datetime:
-    """`others` come latest first, and `now` is in the person's zone."""
+    """Returns the earliest time to send a nudge, given the daily cap, recent refusals and quiet hours.
+
+    `others` are the person's nudges, latest first, and `now` is in the person's zone.
+    """
     sent = [(other, other.sent_at.astimezone(now.tzinfo)) for other in others if other.sent_at and other.id != nudge.id]
-    at = next_time(time.min, now) if sum(then.date() == now.date() for _, then in sent) >= daily_cap else now
-    alike = [(other, then) for other, then in sent if other.kind == nudge.kind][:_RECENT_OF_A_KIND]
-    if refusals := sum(other.state == "refused" for other, _ in alike):
-        at = max(at, max(then for _, then in alike) + timedelta(days=3 ** (refusals - 1)))
+    at = next_time(time.min, now) if sum(sent_at.date() == now.date() for _, sent_at in sent) >= daily_cap else now
+    same_kind = [(other, sent_at) for other, sent_at in sent if other.kind == nudge.kind][:_RECENT_OF_A_KIND]
+    if refusals := sum(other.state == "refused" for other, _ in same_kind):
+        at = max(at, max(sent_at for _, sent_at in same_kind) + timedelta(days=3 ** (refusals - 1)))
     return preferences.after_quiet_hours(at)
 
 
@@ -30,7 +33,7 @@ def is_repeat(nudge: Nudge, others: Sequence[Nudge]) -> bool:
         same_grounds = other.evidence == nudge.evidence
         if other.state == "refused":
             return same_topic or (same_grounds and other.kind == nudge.kind)
-        news = any(each not in other.evidence for each in nudge.evidence)
-        return other.kind == nudge.kind and (same_grounds or (same_topic and (other.is_open or not news)))
+        has_new_evidence = any(item not in other.evidence for item in nudge.evidence)
+        return other.kind == nudge.kind and (same_grounds or (same_topic and (other.is_open or not has_new_evidence)))
 
     return any(map(repeats, others))

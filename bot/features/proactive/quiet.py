@@ -15,7 +15,7 @@ class QuietService:
     async def change(
         self, user: UserContext, *, silent: bool | None = None, start: time | None = None, end: time | None = None
     ) -> NotificationPreferences:
-        """Whatever is None stays as it is."""
+        """Changes the given preferences, and keeps those that are passed as None."""
         changes = {"silent": silent, "quiet_from": start, "quiet_until": end}
         given = {name: value for name, value in changes.items() if value is not None}
         preferences = NotificationPreferences.of(user).model_copy(update=given)

@@ -88,12 +88,12 @@ class NudgeService:
         await self.nudges.plan(turn.address.model_copy(update={"person": nudge.person}), nudge, nudge.due_at)
         return "postponed"
 
-    async def revised(self, turn: Turn, suggestion: Suggestion, change: str) -> Suggestion | None:
+    async def revise(self, turn: Turn, suggestion: Suggestion, change: str) -> Suggestion | None:
         """Has a model rework the suggestion. Returns None if it cannot."""
-        asked = f"Now: {turn.now:%A %Y-%m-%d %H:%M}\nSuggestion: {suggestion.model_dump_json()}\nChange: {change}"
+        request = f"Now: {turn.now:%A %Y-%m-%d %H:%M}\nSuggestion: {suggestion.model_dump_json()}\nChange: {change}"
         try:
             instructions = await self.prompts.in_character(turn, prompt(__package__, "revise"))
-            return await self.models.ask(instructions, asked, Suggestion, purpose="revise", person=turn.person.id)
+            return await self.models.ask(instructions, request, Suggestion, purpose="revise", person=turn.person.id)
         except ModelUnavailable:
             return None
 
@@ -118,12 +118,12 @@ class NudgeService:
     async def _still_true(self, user: UserContext, nudge: Nudge) -> bool:
         """Whether its facts can still be seen here, and have been neither replaced nor taken back."""
         try:
-            facts = [await self.memory.facts.get(user.scope, each.id) for each in nudge.evidence if each.version]
+            facts = [await self.memory.facts.get(user.scope, item.id) for item in nudge.evidence if item.version]
         except NotFound:
             return False
         return all(fact.status not in ("replaced", "retracted") for fact in facts)
 
 
 def offered_reminders(user: UserContext, suggestion: Suggestion) -> list[tuple[str, Schedule]]:
-    times = ((each.what, local_time(each.at, user.now)) for each in suggestion.reminders)
+    times = ((item.what, local_time(item.at, user.now)) for item in suggestion.reminders)
     return [(what, Schedule.once(at)) for what, at in times if what and at]

@@ -16,20 +16,24 @@ from memory.memory import Memory
 from memory.text.lookup import LookupResult, look_up
 from memory.text.time.normalization import MONTH_NAMES
 
-_DAY_STARTS = time(9)
-_CONSIDERED = 10
+_ALL_DAY_EVENT_TIME = time(9)
+_MAX_CANDIDATES = 10
 
 
-def _moment(fact: Fact, offset: timedelta, zone: str) -> datetime | None:
-    """Returns None if the fact does not say: an hour before an event with only a date would be a guess."""
+def _reminder_time(fact: Fact, offset: timedelta, zone: str) -> datetime | None:
+    """Returns the event's time plus `offset`, or None if that would be a guess, as an hour before a mere date is."""
     local, whole_days = ZoneInfo(zone), not offset % timedelta(days=1)
-    if fact.event_at is None:  # It was stored while there was no model to read its date.
-        read = read_request(fact.text, fact.valid_from.astimezone(local), commanded=True)
-        if read is None or not isinstance(read.when, Schedule) or read.when.repeats:
+    if fact.event_at is None:  # The fact was stored while there was no model to read its date.
+        request = read_request(fact.text, fact.valid_from.astimezone(local), commanded=True)
+        if request is None or not isinstance(request.when, Schedule) or request.when.repeats:
             return None
-        event = read.when.first
+        event = request.when.first
     elif fact.all_day:
-        return datetime.combine(fact.event_at.astimezone(local), _DAY_STARTS, local) + offset if whole_days else None
+        return (
+            datetime.combine(fact.event_at.astimezone(local), _ALL_DAY_EVENT_TIME, local) + offset
+            if whole_days
+            else None
+        )
     else:
         event = fact.event_at.astimezone(local)
     return event + offset if whole_days else (event.astimezone(ZoneInfo("UTC")) + offset).astimezone(local)
@@ -39,13 +43,13 @@ def _every_year(at: datetime, now: datetime) -> Schedule | Unclear:
     return read_when(f"every year on {at.day} {MONTH_NAMES[at.month - 1]} at {at:%H:%M}", now)
 
 
-def _can_time(turn: Turn, fact: Fact, anchored: Anchored) -> bool:
-    at = _moment(fact, anchored.offset, turn.zone)
+def _gives_a_time(turn: Turn, fact: Fact, anchored: Anchored) -> bool:
+    at = _reminder_time(fact, anchored.offset, turn.zone)
     return at is not None and fact.live and (anchored.yearly or at - anchored.offset > turn.now)
 
 
-def timed_by(turn: Turn, fact: Fact | None, anchored: Anchored) -> tuple[Schedule | Unclear, Anchor | None]:
-    if fact is None or (at := _moment(fact, anchored.offset, turn.zone)) is None:
+def schedule_from_fact(turn: Turn, fact: Fact | None, anchored: Anchored) -> tuple[Schedule | Unclear, Anchor | None]:
+    if fact is None or (at := _reminder_time(fact, anchored.offset, turn.zone)) is None:
         return Unclear(reason="missing"), None
     if anchored.yearly:
         return _every_year(at, turn.now), None
@@ -61,17 +65,19 @@ class AnchorService:
 
     async def events(self, turn: Turn, anchored: Anchored) -> LookupResult[Fact]:
         """Returns the facts that may give a reminder its time."""
-        found = await self.memory.facts.find(turn.scope, anchored.words, _CONSIDERED, everyone=turn.room is not None)
-        dated = [fact for fact in found if _can_time(turn, fact, anchored)]
+        found = await self.memory.facts.find(
+            turn.scope, anchored.words, _MAX_CANDIDATES, everyone=turn.room is not None
+        )
+        dated = [fact for fact in found if _gives_a_time(turn, fact, anchored)]
         matches = look_up(anchored.words, dated, lambda fact: [fact.text, f"{fact.text} {fact.attribute} {fact.event}"])
-        if len({_moment(fact, anchored.offset, turn.zone) for fact in matches.exact}) == 1:
+        if len({_reminder_time(fact, anchored.offset, turn.zone) for fact in matches.exact}) == 1:
             return LookupResult(matches.exact[:1])  # Several people may have mentioned one event.
         return matches if matches.exact else LookupResult(near=dated)
 
     async def chosen(self, turn: Turn, anchored: Anchored, id: str) -> LookupResult[Fact]:
         """Returns no match if the fact has gone since the person was asked."""
         with suppress(NotFound):
-            if _can_time(turn, fact := await self.memory.facts.get(turn.scope, id), anchored):
+            if _gives_a_time(turn, fact := await self.memory.facts.get(turn.scope, id), anchored):
                 return LookupResult([fact])
         return LookupResult()
 
@@ -88,9 +94,9 @@ class AnchorService:
 
     async def _move_or_ask(self, turn: Turn, reminder: Reminder, anchor: Anchor, old: Fact, change: Change) -> None:
         new = change.new if change.kind != "retracted" else None
-        # Moving it would tell those who get the reminder the new time, so they must be able to see that.
+        # A move reveals the new time to those who get the reminder, so they must be able to see the new fact.
         is_visible = new and (reminder.room in new.rooms if reminder.room else reminder.person == new.person)
-        at = _moment(new, timedelta(seconds=anchor.seconds), turn.zone) if new and is_visible else None
+        at = _reminder_time(new, timedelta(seconds=anchor.seconds), turn.zone) if new and is_visible else None
         if at and at == reminder.schedule.first:
             return
         if new and at and at > turn.now:

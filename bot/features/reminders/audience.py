@@ -1,4 +1,4 @@
-"""Which reminders a person sees, and whom a new one is for. It asks the platform, so keep it out of transactions."""
+"""Finds the reminders that a person sees, and whom a new one is for. It asks the platform, so use no transaction."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -22,27 +22,26 @@ class ReminderAudience:
     people: PersonRepository
 
     async def all_visible(self, user: UserContext) -> list[Reminder]:
-        """Returns also those that others set for themselves in the person's rooms."""
+        """Returns all reminders that the person may see, even those that others set for themselves in a shared room."""
         return await self.reminders.visible_to(user, await self.membership.rooms_here(user))
 
     async def concerning(self, user: UserContext, rooms: Sequence[Room] | None = None) -> list[Reminder]:
-        """Returns those that the person made or gets, or that are for all of one of their rooms."""
-        found = await self.reminders.visible_to(
-            user, await self.membership.rooms_here(user) if rooms is None else rooms
-        )
+        """Returns the reminders that the person made or gets, or that are for everyone in one of their rooms."""
+        if rooms is None:
+            rooms = await self.membership.rooms_here(user)
+        found = await self.reminders.visible_to(user, rooms)
         if user.room:
             return found
         ids = {user.person.id, *await self.people.former_ids(user.person)}
-        return [one for one in found if one.target == "room" or ids & {one.person, one.recipient, *one.rota}]
+        return [item for item in found if item.target == "room" or ids & {item.person, item.recipient, *item.rota}]
 
     async def addressed(self, turn: Turn, draft: ReminderDraft) -> ReminderDraft:
         """In private, adds to a draft the people or the room that its names mean. An unclear name is left out."""
         draft = draft.model_copy(update={"recipients": {}})
         if turn.room or draft.kind == "task":
             return draft
-        names = [
-            name for one in (draft.request, *draft.others) if one.target == "named" for name in names_in(one.name or "")
-        ]
+        requests = [request for request in (draft.request, *draft.others) if request.target == "named"]
+        names = [name for request in requests for name in names_in(request.name or "")]
         rooms = await self.membership.rooms_here(turn) if names else []
         for name in names:
             if (
@@ -58,7 +57,7 @@ class ReminderAudience:
         return draft
 
     async def is_a_name(self, turn: Turn, words: str) -> bool:
-        """Whether each name in the words is someone who has been in the person's rooms, or one of those rooms."""
+        """Returns whether each name in the words is one of the person's rooms, or someone who has been in one."""
         rooms = [turn.room] if turn.room else await self.reach.rooms.some(turn.person.rooms)
         for name in names_in(words) if rooms else ():
             is_a_room = not turn.room and any(plain(room.title) == plain(name) for room in rooms)

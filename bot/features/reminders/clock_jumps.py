@@ -23,9 +23,9 @@ class ClockJumpRepair:
 
     async def bring_back(self, undone: ClockJumpUndone) -> None:
         chats: dict[str, Address] = {}
-        for each in await self.reminders.touched_after(self.clock.now()):
-            if await self.transactions.transaction(partial(self._rewind, each.person, each.id, undone.until)):
-                chats[each.room or each.person] = Address(person=each.person, to=each.to, room=each.room)
+        for reminder in await self.reminders.touched_after(self.clock.now()):
+            if await self.transactions.transaction(partial(self._rewind, reminder.person, reminder.id, undone.until)):
+                chats[reminder.room or reminder.person] = reminder.address
         for chat, address in chats.items():
             await self.scheduler.schedule(
                 address, f"sent early:{chat}", SentEarly(), self.clock.now(), pool=pools.TIMED
@@ -48,7 +48,7 @@ class ClockJumpRepair:
 
 
 def rewind(reminder: Reminder, now: datetime) -> None:
-    """Undoes `advance`, for whatever is still to come."""
+    """Undoes `advance`, so that occurrences which are in fact still to come are due again."""
     next_at = next(iter(reminder.schedule.upcoming(now)), None)
     if next_at and next_at != reminder.next_at and reminder.rota:
         reminder.rota = [reminder.rota[-1], *reminder.rota[:-1]]

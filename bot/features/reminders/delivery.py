@@ -1,4 +1,4 @@
-"""A reminder falls due. Its message and its next time are committed together, so it is neither lost nor doubled."""
+"""Sends a due reminder. Its message and its next time are committed together, so it is neither lost nor doubled."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -27,8 +27,8 @@ from bot.infra.i18n import Markup, paragraphs
 from bot.infra.jobs import Postpone, pools
 
 _LATE = timedelta(minutes=5)
-_MOST_NAGS = 24
-_MOST_COUNTED = 1000
+_MAX_NAGS = 24
+_MAX_MISSED_COUNTED = 1000
 _ASK_AGAIN_FOR = timedelta(minutes=30)  # During a platform's outage, its members seem to have left.
 
 
@@ -40,7 +40,7 @@ class ReminderDelivery:
     reach: ReachService
 
     async def deliver(self, turn: Turn, due: ReminderDue, reachable: Collection[str] | None = None) -> None:
-        """`reachable` are those of its people who may still get it, if that had to be checked."""
+        """Sends the reminder. For a shared one, `reachable` holds the ids of the people who may still get it."""
         reminder, now = await self.reminders.get(turn.person.id, due.id), turn.clock.now()
         if reminder is None or reminder.due_at is None:
             return None
@@ -81,7 +81,7 @@ class ReminderDelivery:
         await turn.work.commit_and_finish(lambda: self.deliver(turn, due, reachable))
 
     async def report(self, turn: Turn, due: ReportDue) -> None:
-        """Marking a reminder done deletes it, or clears `sent_at`."""
+        """Tells the maker if the reminder is not done. Marking it done would have deleted it, or cleared `sent_at`."""
         reminder = await self.reminders.get(turn.person.id, due.id)
         if reminder and reminder.sent_at:
             responsible = await self._responsible_for(reminder)
@@ -122,22 +122,22 @@ class ReminderDelivery:
 
 
 def start_round(reminder: Reminder, reachable: Collection[str] | None) -> None:
-    """The turn goes to the next in the rota who is still there."""
+    """Starts a new occurrence: clears any claim, and gives the turn to the rota's next reachable person."""
     reminder.claimed_by = None
-    if (place := next((n for n, id in enumerate(reminder.rota) if id in (reachable or ())), None)) is not None:
-        reminder.recipient = reminder.rota[place]
-        reminder.rota = [*reminder.rota[place + 1 :], *reminder.rota[: place + 1]]
+    if (index := next((n for n, id in enumerate(reminder.rota) if id in (reachable or ())), None)) is not None:
+        reminder.recipient = reminder.rota[index]
+        reminder.rota = [*reminder.rota[index + 1 :], *reminder.rota[: index + 1]]
 
 
 def advance(reminder: Reminder, now: datetime) -> None:
-    """Moves past all that is due, so that missed repeats fold into the one just sent."""
+    """Moves the reminder past all that is due, so that the message just sent stands for any missed repeats."""
     is_new_round = any(at and at <= now for at in (reminder.next_at, reminder.snoozed_until))
     if reminder.next_at and reminder.next_at <= now:
         reminder.next_at = next(iter(reminder.schedule.upcoming(now)), None)
     if reminder.snoozed_until and reminder.snoozed_until <= now:
         reminder.fired_snooze, reminder.snoozed_until = reminder.snoozed_until, None
     reminder.nags = 0 if is_new_round else reminder.nags + 1
-    nagging = reminder.nag_seconds and reminder.nags < _MOST_NAGS
+    nagging = reminder.nag_seconds and reminder.nags < _MAX_NAGS
     reminder.nag_at = now + timedelta(seconds=reminder.nag_seconds or 0) if nagging else None
     reminder.sent_at = reminder.touched_at = now
 
@@ -145,6 +145,6 @@ def advance(reminder: Reminder, now: datetime) -> None:
 def _lateness(turn: Turn, reminder: Reminder, due_at: datetime) -> Markup | None:
     if turn.now - due_at <= _LATE:
         return None
-    since = reminder.schedule.upcoming(due_at, _MOST_COUNTED - 1) if due_at == reminder.next_at else []
+    since = reminder.schedule.upcoming(due_at, _MAX_MISSED_COUNTED - 1) if due_at == reminder.next_at else []
     missed = 1 + sum(at <= turn.now for at in since)
     return turn.t("reminders.late" if missed == 1 else "reminders.missed", due=turn.moment(due_at), count=missed)

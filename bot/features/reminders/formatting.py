@@ -80,7 +80,7 @@ def created(user: UserContext, outcome: CreateOutcome) -> Reply:
         case NeedsTime(draft) if draft.request.alternatives:
             return _which_alternative(user, draft)
         case NeedsTime(draft, unclear):
-            return _ask(draft.timed(unclear), WhenAnswer, ask_for_time(user, unclear, draft.said))
+            return _ask(draft.with_time(unclear), WhenAnswer, ask_for_time(user, unclear, draft.said))
         case NeedsEventChoice():
             return _which_event(user, outcome)
 
@@ -123,11 +123,11 @@ def refusal(user: UserContext, reason: RefusalReason, name: str | None = None) -
 
 
 def brought_back(user: UserContext, restored: Sequence[Reminder]) -> Reply:
-    shown = [each for each in restored if each.due_at] or restored
+    listed = [item for item in restored if item.due_at] or restored
     return Reply(
-        paragraphs(user.t("reminders.back"), listing(user, [line(user, each) for each in shown], _SHOWN_RESTORED)),
-        [id for each in shown[:_SHOWN_RESTORED] for id in each.sources],
-        untrusted=any(each.is_outside_text_for(user.person.id) for each in shown),
+        paragraphs(user.t("reminders.back"), listing(user, [line(user, item) for item in listed], _SHOWN_RESTORED)),
+        [id for item in listed[:_SHOWN_RESTORED] for id in item.sources],
+        untrusted=any(item.is_outside_text_for(user.person.id) for item in listed),
     )
 
 
@@ -160,13 +160,13 @@ def which_time(user: UserContext, drafts: Sequence[ReminderDraft]) -> Question:
         for draft in drafts
         if isinstance(draft.request.when, Schedule)
     ]
-    draft = drafts[0].timed(Unclear(reason="ambiguous"))
+    draft = drafts[0].with_time(Unclear(reason="ambiguous"))
     return replace(_ask(draft, WhenAnswer, user.t("reminders.two_times", text=draft.request.what)), choices=choices)
 
 
 def which_new_time(user: UserContext, reminder: Reminder, schedules: Sequence[Schedule]) -> Question:
     """Asks which is right, when the grammar and a model read a move differently."""
-    choices = [Choice(_time_label(user, each), _reschedule_button(reminder, each)) for each in schedules]
+    choices = [Choice(_time_label(user, schedule), _reschedule_button(reminder, schedule)) for schedule in schedules]
     question = new_time_question(reminder, user.t("reminders.two_times", text=reminder.text))
     return replace(question, derived_from=reminder.sources, choices=choices)
 
@@ -193,10 +193,8 @@ def _changed(user: UserContext, changed: ReminderChanged) -> Reply:
     reminder, effect = changed.reminder, changed.effect
     key = "moved" if isinstance(effect, MoveEffect) else effect
     has_ended = not reminder.due_at and key not in ("cancelled", "finished", "left_rota")
-    text, untrusted = (
-        _with_time(user, "ended" if has_ended else key, reminder),
-        reminder.person != user.person.id and not user.room,
-    )
+    text = _with_time(user, "ended" if has_ended else key, reminder)
+    untrusted = reminder.person != user.person.id and not user.room
     if not isinstance(effect, MoveEffect) or effect.alternative is None:
         return Reply(text, reminder.derived_from, searchable=True, untrusted=untrusted)
     note, label = _move_note(user, effect)
@@ -207,11 +205,8 @@ def _changed(user: UserContext, changed: ReminderChanged) -> Reply:
 
 
 def _offer_to_rooms(user: UserContext, stored: ReminderStored) -> Question:
-    reminder, offered, left_out = (
-        stored.reminder,
-        stored.possible_rooms[:_OFFERED_ROOMS],
-        stored.possible_rooms[_OFFERED_ROOMS:],
-    )
+    reminder = stored.reminder
+    offered, left_out = stored.possible_rooms[:_OFFERED_ROOMS], stored.possible_rooms[_OFFERED_ROOMS:]
     choices = [
         Choice(
             user.t("reminders.give", room=shortened(room.title, 30)), reminder.payload(GiveToRoomButton, room=room.id)
@@ -236,7 +231,7 @@ def _ask(draft: ReminderDraft, answer: type[Payload], text: Markup) -> Question:
 
 
 def _which_alternative(user: UserContext, draft: ReminderDraft) -> Question:
-    """A number may be part of the time or of the text, so each answer settles both."""
+    """Asks whether a number is part of the time or of the text. Each option gives both a time and a text."""
     options = []
     for what, schedule in draft.request.alternatives:
         request = draft.request.model_copy(update={"what": what, "when": schedule, "alternatives": ()})
@@ -252,14 +247,14 @@ def _which_event(user: UserContext, needs: NeedsEventChoice) -> Question:
         Option(fact_line(user, fact), EventChoice(**draft.model_dump(), fact=fact.id), [fact.id, *draft.derived_from])
         for fact in needs.events
     ]
-    answer = WhenAnswer(**draft.timed(Unclear(reason="missing")).model_dump())
+    answer = WhenAnswer(**draft.with_time(Unclear(reason="missing")).model_dump())
     return which_one(user, options, user.t("reminders.which_event", text=draft.request.what), on_reply=answer)
 
 
 def _which_reading(user: UserContext, reminder: Reminder, readings: Readings) -> Question:
     options = [
-        Option(reading_line(user, each), _reschedule_button(reminder, each.schedule), reminder.sources)
-        for each in readings.options
+        Option(reading_line(user, reading), _reschedule_button(reminder, reading.schedule), reminder.sources)
+        for reading in readings.options
     ]
     return which_one(user, options, _with_time(user, "which_reading", reminder))
 
@@ -297,7 +292,7 @@ def when(user: UserContext, reminder: Reminder) -> Markup:
 
 
 def repeat(user: UserContext, schedule: Schedule) -> Markup:
-    """Returns nothing for a one-off. The zone of a repeat is named if it is not the reader's."""
+    """Describes a repeat, with its zone if that is not the reader's. The result is empty for a one-off."""
     text = describe_repeat(schedule, user.t.language)
     if text and schedule.needs_zone and schedule.zone != user.zone:
         return user.t("reminders.in_zone", repeat=text, zone=describe_zone(schedule.first, user.t.language))
@@ -363,14 +358,14 @@ def _time_label(user: UserContext, schedule: Schedule) -> str:
     return ", ".join(filter(None, [f"{moment} {first:%H:%M}", describe_repeat(schedule, user.t.language)]))
 
 
-def ask_for_time(user: UserContext, unclear: Unclear, said: str = "") -> Markup:
-    if unclear.reason == "ambiguous" and (words := time_words(said, user.now)):
+def ask_for_time(user: UserContext, unclear: Unclear, request_text: str = "") -> Markup:
+    if unclear.reason == "ambiguous" and (words := time_words(request_text, user.now)):
         return user.t("reminders.ask_unread", words=shortened(words, 80))
     return user.t(f"reminders.ask_{unclear.lacks if unclear.reason == 'missing' and unclear.lacks else unclear.reason}")
 
 
 def will_report(user: UserContext, reminder: Reminder, maker: Person) -> Markup | None:
-    """Both the maker and whoever gets the reminder are told this."""
+    """Returns the note that the maker will hear if the reminder is not done. The maker and the recipient get it."""
     if not reminder.report or reminder.next_at is None:
         return None
     sent = reminder.next_at.astimezone(ZoneInfo(reminder.schedule.zone))

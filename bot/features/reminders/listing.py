@@ -18,9 +18,9 @@ from bot.infra.i18n import bullets, paragraphs, shortened
 from bot.infra.jobs.outbox import Outbox
 from bot.timeparse import read_period
 
-_LISTED = 50
-_MOST_TIMES_LISTED = 100
-_MOST_TIMES_A_DAY = 4
+_MAX_LISTED = 50
+_MAX_TIMES_LISTED = 100
+_MAX_TIMES_A_DAY = 4
 
 
 @dataclass
@@ -30,25 +30,25 @@ class ReminderListing:
     outbox: Outbox
 
     async def as_reply(self, user: UserContext, reader: UserContext, words: str = "") -> Reply:
-        """The list was asked for as `user` and is read as `reader`. The words may name a room or a period."""
-        found = {each.id: each for place in (reader, user) for each in await self.audience.concerning(place)}
+        """Lists the reminders that `user` asked for, worded for `reader`. The words may name a room or a period."""
+        found = {item.id: item for place in (reader, user) for item in await self.audience.concerning(place)}
         if rooms := rooms_named(words, await self.audience.membership.rooms_here(reader)):
-            found = {each.id: each for each in await self.audience.all_visible(reader) if each.room == rooms[0].id}
-        active = [each for each in found.values() if each.due_at]
+            found = {item.id: item for item in await self.audience.all_visible(reader) if item.room == rooms[0].id}
+        active = [item for item in found.values() if item.due_at]
         if span := read_period(words, user.now) if words else None:
             active = _within(active, max(span[0], user.now), span[1])
-        lines = [formatting.line(reader, one, await self.whose(reader, one)) for one in active[:_LISTED]]
-        more = user.t("turn.more", count=len(active) - _LISTED) if len(active) > _LISTED else None
+        lines = [formatting.line(reader, item, await self.whose(reader, item)) for item in active[:_MAX_LISTED]]
+        more = user.t("turn.more", count=len(active) - _MAX_LISTED) if len(active) > _MAX_LISTED else None
         failed = {message.about for message in await self.outbox.undelivered(user.person.id)}
-        lost = [user.t("reminders.undelivered", text=each.text) for each in found.values() if each.id in failed]
+        lost = [user.t("reminders.undelivered", text=item.text) for item in found.values() if item.id in failed]
         is_numbered = span is None and not rooms
         if is_numbered and lines:
-            await self.people.prefer(user.person, LAST_LISTED, [each.id for each in active[:_LISTED]])
+            await self.people.prefer(user.person, LAST_LISTED, [item.id for item in active[:_MAX_LISTED]])
         listed = bullets(lines, numbered=is_numbered) if lines else user.t("reminders.none")
         return Reply(
-            paragraphs(listed, more, listing(user, lost, _LISTED)),
-            [id for each in active[:_LISTED] for id in each.sources],
-            untrusted=any(each.is_outside_text_for(user.person.id) for each in active),
+            paragraphs(listed, more, listing(user, lost, _MAX_LISTED)),
+            [id for item in active[:_MAX_LISTED] for id in item.sources],
+            untrusted=any(item.is_outside_text_for(user.person.id) for item in active),
         )
 
     async def as_record(self, user: UserContext, reminder: Reminder) -> dict[str, object]:
@@ -98,24 +98,24 @@ class ReminderListing:
 
 
 def _within(reminders: Sequence[Reminder], start: datetime, end: datetime) -> list[Reminder]:
-    """Returns each as it will stand at `start`, the soonest first, so that a daily one shows its time on that day."""
-    then = []
+    """Returns the reminders due in a period, soonest first, as copies that show their first time in that period."""
+    copies = []
     for reminder in reminders:
         next_at = next(iter(reminder.schedule.upcoming(start - timedelta(seconds=1))), None)
         times = {"next_at": reminder.next_at and next_at, "snoozed_until": reminder.snoozed_until, "nag_at": None}
         ahead = {name: at if at and at >= start else None for name, at in times.items()}
-        then.append(reminder.model_copy(update=ahead))
-    return sorted((each for each in then if each.due_at and each.due_at < end), key=lambda each: each.due_at or end)
+        copies.append(reminder.model_copy(update=ahead))
+    return sorted((copy for copy in copies if copy.due_at and copy.due_at < end), key=lambda copy: copy.due_at or end)
 
 
 def _on_the_agenda(user: UserContext, reminder: Reminder, start: datetime, end: datetime) -> list[tuple[datetime, str]]:
-    """Returns its times, each with its text. A time that also stands for later ones names the repeat."""
+    """Returns a reminder's times, each with its text. A time that also stands for later ones names the repeat."""
     since = max(start, reminder.next_at or start) - timedelta(microseconds=1)
-    scheduled = reminder.schedule.upcoming(since, _MOST_TIMES_LISTED) if reminder.next_at else []
+    scheduled = reminder.schedule.upcoming(since, _MAX_TIMES_LISTED) if reminder.next_at else []
     times = sorted(at for at in {*scheduled, reminder.next_at, reminder.snoozed_until} if at and start <= at < end)
     repeat = markdown.plain(formatting.repeat(user, reminder.schedule))
     with_repeat, rows = f"{shortened(reminder.text, 120)} ({repeat})", list[tuple[datetime, str]]()
     for _, grouped in groupby(times, lambda at: at.astimezone(user.now.tzinfo).date()):
         day = list(grouped)
-        rows += [(day[0], with_repeat)] if len(day) > _MOST_TIMES_A_DAY else [(at, reminder.text) for at in day]
-    return [*rows[:-1], (rows[-1][0], with_repeat)] if len(times) >= _MOST_TIMES_LISTED else rows
+        rows += [(day[0], with_repeat)] if len(day) > _MAX_TIMES_A_DAY else [(at, reminder.text) for at in day]
+    return [*rows[:-1], (rows[-1][0], with_repeat)] if len(times) >= _MAX_TIMES_LISTED else rows

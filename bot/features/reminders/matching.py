@@ -1,4 +1,4 @@
-"""Which reminder a person means: by its words, by its number, or as "it"."""
+"""Finds the reminder that a person means: by its words, by its number, or as "it"."""
 
 import re
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ class ReminderMatcher:
         by_words = change.which and not change.which.isdecimal()
         visible = await (self.audience.all_visible(turn) if by_words or is_listed else self.audience.concerning(turn))
         live = [
-            each for each in visible if each.due_at or (_was_just_sent(turn, each) and not isinstance(change, Cancel))
+            item for item in visible if item.due_at or (_was_just_sent(turn, item) and not isinstance(change, Cancel))
         ]
         if change.which.isdecimal():  # A number counts only if the person is speaking of reminders.
             return (
@@ -38,65 +38,65 @@ class ReminderMatcher:
             )
         if change.which:
             return await self._by_words(turn, change.which, live, visible)
-        mine = [each for each in live if turn.person.id in (each.person, each.recipient) or _is_open_to_all(turn, each)]
-        found = await self._spoken_of(turn, change, mine)
-        if len(found) == 1 and await self._was_overtaken(turn, found[0]):
+        own = [item for item in live if turn.person.id in (item.person, item.recipient) or _is_open_to_all(turn, item)]
+        found = await self._under_discussion(turn, change, own)
+        if len(found) == 1 and await self._other_was_cancelled_since(turn, found[0]):
             return LookupResult(near=found)
         return LookupResult(found)
 
     async def _by_words(
         self, turn: Turn, words: str, live: list[Reminder], visible: list[Reminder]
     ) -> LookupResult[Reminder]:
-        """Words that are the whole text of one reminder never mean another unasked, even once that one is over."""
-        pending = [each for each in live if each.due_at]
-        for among in (pending, live):
-            if (found := look_up_whole(words, among, lambda each: [each.text])).exact:
+        """Looks a reminder up by its text. The whole text of one, even one that is over, never selects another."""
+        pending = [item for item in live if item.due_at]
+        for candidates in (pending, live):
+            if (found := look_up_whole(words, candidates, lambda item: [item.text])).exact:
                 return found
-        found = look_up(words, pending, lambda each: [each.text])
-        found = found if found.exact else look_up(words, live, lambda each: [each.text])
-        if found.only and is_name_among(words, (each.text for each in visible)):
+        found = look_up(words, pending, lambda item: [item.text])
+        found = found if found.exact else look_up(words, live, lambda item: [item.text])
+        if found.only and is_name_among(words, (item.text for item in visible)):
             return LookupResult(near=found.exact)
         # "Cancel the milk one" may be said twice, or by two members.
         if found.only and (gone := await self.cancelled.recent(turn)):
-            earlier = [each for each in gone if each.touched_at >= (found.only.made_at or found.only.touched_at)]
-            return LookupResult(near=found.exact) if look_up(words, earlier, lambda each: [each.text]).exact else found
+            earlier = [item for item in gone if item.touched_at >= (found.only.made_at or found.only.touched_at)]
+            return LookupResult(near=found.exact) if look_up(words, earlier, lambda item: [item.text]).exact else found
         return found
 
-    async def _was_overtaken(self, turn: Turn, reminder: Reminder) -> bool:
-        """ "It" may still be another reminder, which has been cancelled since this one was spoken of."""
+    async def _other_was_cancelled_since(self, turn: Turn, reminder: Reminder) -> bool:
+        """Returns whether another reminder was cancelled after this one was discussed, so "it" may mean that one."""
         since = max(reminder.touched_at, turn.now - _UNDER_DISCUSSION)
-        return any(each.touched_at > since for each in await self.cancelled.recent(turn))
+        return any(item.touched_at > since for item in await self.cancelled.recent(turn))
 
-    async def _spoken_of(self, turn: Turn, change: ReminderChange, mine: list[Reminder]) -> list[Reminder]:
+    async def _under_discussion(self, turn: Turn, change: ReminderChange, own: list[Reminder]) -> list[Reminder]:
         """Returns the reminders under discussion, for a change that names none."""
         if change.ordinal is not None:
-            lately = [each for each in mine if turn.now - each.touched_at < _UNDER_DISCUSSION]
-            in_order = sorted(lately, key=lambda each: each.made_at or each.touched_at)
-            return in_order[change.ordinal :][:1] if len(lately) > 1 and not change.explicit else lately or mine
+            discussed = [item for item in own if turn.now - item.touched_at < _UNDER_DISCUSSION]
+            in_order = sorted(discussed, key=lambda item: item.made_at or item.touched_at)
+            return in_order[change.ordinal :][:1] if len(discussed) > 1 and not change.explicit else discussed or own
         if isinstance(change, Done | Snooze):
-            recent = [each for each in mine if _was_just_sent(turn, each)]
+            recent = [item for item in own if _was_just_sent(turn, item)]
         else:
-            since = await self._topic_began(turn, change)
-            recent = [each for each in mine if each.touched_at >= since]
+            since = await self._topic_start(turn, change)
+            recent = [item for item in own if item.touched_at >= since]
         if recent:
             return [max(recent, key=lambda reminder: reminder.touched_at)]
         skips_a_period = isinstance(change, Skip) and change.words and re.search("skip|跳过", turn.text, re.IGNORECASE)
-        return [each for each in mine if change.explicit or (skips_a_period and each.schedule.repeats)]
+        return [item for item in own if change.explicit or (skips_a_period and item.schedule.repeats)]
 
-    async def _topic_began(self, turn: Turn, change: ReminderChange) -> datetime:
-        """Once the person has spoken of something else, "it" no longer means the reminder."""
+    async def _topic_start(self, turn: Turn, change: ReminderChange) -> datetime:
+        """Returns when the current topic began. After another message, "it" no longer means the reminder."""
         talk = [] if change.explicit else await self.memory.log.recent(turn.scope, turn.conversation, 4)
-        spoke = [entry.at for entry in talk if entry.role == "person" and entry.id not in turn.derived_from]
-        return max([turn.now - _UNDER_DISCUSSION, *spoke])
+        message_times = [entry.at for entry in talk if entry.role == "person" and entry.id not in turn.derived_from]
+        return max([turn.now - _UNDER_DISCUSSION, *message_times])
 
 
 def _numbered(turn: Turn, visible: list[Reminder], number: int) -> LookupResult[Reminder]:
-    """A number means what it did in the list that the person saw, whatever has been sent or cancelled since."""
+    """Finds a reminder by its number in the list that the person saw, whatever was sent or cancelled since."""
     listed = turn.person.preferences.get(LAST_LISTED)
     if listed and 0 < number <= len(listed):
-        return LookupResult([each for each in visible if each.id == listed[number - 1]])
-    now_there = [each for each in visible if each.due_at][number - 1 : number]
-    return LookupResult(near=now_there) if listed else LookupResult(now_there)
+        return LookupResult([item for item in visible if item.id == listed[number - 1]])
+    at_that_position = [item for item in visible if item.due_at][number - 1 : number]
+    return LookupResult(near=at_that_position) if listed else LookupResult(at_that_position)
 
 
 def _is_open_to_all(turn: Turn, reminder: Reminder) -> bool:

@@ -7,6 +7,7 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field, field_serialize
 
 from adapters.events import Account, Place
 from bot.core import Payload
+from bot.core.context import Address
 from bot.core.services.reaching.models import Recipient
 from bot.infra.owned import DerivedFrom, Owned
 from bot.timeparse import (
@@ -47,11 +48,11 @@ class ReminderDraft(BaseModel):
     recipients: dict[str, list[Recipient]] = {}  # The keys are the names as they were said.
     room: str | None = None  # The reminder is for everyone in this room.
 
-    def timed(self, when: Schedule | Unclear | Anchored) -> Self:
+    def with_time(self, when: Schedule | Unclear | Anchored) -> Self:
         return self.model_copy(update={"request": self.request.model_copy(update={"when": when})})
 
     @property
-    def following(self) -> Self | None:
+    def next_draft(self) -> Self | None:
         if not self.others:
             return None
         request = self.others[0].model_copy(update={"what": self.others[0].what or self.request.what})
@@ -76,7 +77,7 @@ def _stored_as(stored: str, name: str) -> Any:
 
 
 class Reminder(Owned):
-    """`person` is its maker."""
+    """A stored reminder or scheduled task. `person` is its maker, who may have set it for someone else."""
 
     text: str
     schedule: Schedule
@@ -107,7 +108,7 @@ class Reminder(Owned):
 
     @field_serializer("schedule")
     def _keep_wall_times(self, schedule: Schedule) -> dict[str, object]:
-        """BSON has no time without a zone."""
+        """Stores the schedule's naive times as text, since BSON has no time without a zone."""
         return schedule.model_dump(mode="json")
 
     @field_serializer("report_by")
@@ -118,8 +119,12 @@ class Reminder(Owned):
     def is_task(self) -> bool:
         return self.kind == "task"
 
+    @property
+    def address(self) -> Address:
+        return Address(person=self.person, to=self.to, room=self.room)
+
     def is_outside_text_for(self, person: str) -> bool:
-        """It may quote a document or a page, or someone else set it for them in private."""
+        """Returns whether the text may quote a document or a page, or was set for `person` by someone else."""
         return self.untrusted or (self.shared_room is not None and self.person != person)
 
     @property
@@ -159,7 +164,7 @@ class ReminderDue(Payload):
 
 
 class SharedReminderDue(ReminderDue):
-    """It goes to someone who must still be in a room, which only the platform can say."""
+    """A due reminder whose recipient must still be in a room, which only the platform can confirm."""
 
     stored_as = "remind.shared"
 
@@ -249,7 +254,7 @@ class WhichButton(ReminderPayload):
         return reminder.payload(cls, kind=type(change).__name__.lower(), change=change.model_dump(mode="json"))
 
     @property
-    def wanted(self) -> ReminderChange:
+    def requested_change(self) -> ReminderChange:
         return _CHANGES[self.kind].model_validate(self.change)
 
 

@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 from pymongo import IndexModel
 
 from bot.core import Person, PersonRepository, Room, Scheduler, UserContext
-from bot.core.context import Address
 from bot.features.reminders.models import Reminder, ReminderDue, SharedReminderDue
 from bot.infra.jobs import pools
 from bot.infra.repository import PURGE, OwnedRepository, owned_collection, resting_on
@@ -45,9 +44,10 @@ class ReminderRepository(OwnedRepository[Reminder]):
     async def set_timer(self, reminder: Reminder) -> None:
         if reminder.due_at is None:
             return await self._scheduler.cancel(_timer(reminder))
-        address = Address(person=reminder.person, to=reminder.to, room=reminder.room)
         job = (SharedReminderDue if reminder.shared_room or reminder.rota else ReminderDue)(id=reminder.id)
-        return await self._scheduler.schedule(address, _timer(reminder), job, reminder.due_at, pool=pools.TIMED)
+        return await self._scheduler.schedule(
+            reminder.address, _timer(reminder), job, reminder.due_at, pool=pools.TIMED
+        )
 
     async def delete(self, record: Reminder) -> None:
         await super().delete(record)
@@ -63,14 +63,10 @@ class ReminderRepository(OwnedRepository[Reminder]):
     async def duplicate_of(self, reminder: Reminder) -> Reminder | None:
         """Returns the same reminder, if it was asked for earlier."""
         same = reminder.model_dump(include={"person", "next_at", "room", "target", "recipient", "kind", "nag_seconds"})
-        return next(
-            (
-                other
-                for other in await self._find(same | {"next_at": {"$eq": reminder.next_at, "$ne": None}})
-                if plain(other.text) == plain(reminder.text) and other.schedule.rules == reminder.schedule.rules
-            ),
-            None,
-        )
+        for other in await self._find(same | {"next_at": {"$eq": reminder.next_at, "$ne": None}}):
+            if plain(other.text) == plain(reminder.text) and other.schedule.rules == reminder.schedule.rules:
+                return other
+        return None
 
     async def count_active(self, person: str) -> int:
         return await self._documents.count_documents({"person": person, "purge_at": {"$exists": False}})
@@ -82,7 +78,7 @@ class ReminderRepository(OwnedRepository[Reminder]):
         return await self._find(resting_on(fact))
 
     async def set_by_others_for(self, person: Person, rooms: Sequence[str]) -> list[Reminder]:
-        """Returns those that name the person, or that they take turns at or have claimed, in or through these rooms."""
+        """Returns the reminders in these rooms that name the person, or that they take turns at or have claimed."""
         ids = {"$in": [person.id, *await self._people.former_ids(person)]}
         in_rooms = {"$or": [{field: {"$in": list(rooms)}} for field in ("room", "via")]}
         for_them = {"$or": [{field: ids} for field in ("named", "rota", "claimed_by")]}
@@ -95,10 +91,12 @@ class ReminderRepository(OwnedRepository[Reminder]):
             found = await self._find({"room": user.room.id})
         else:
             found = await self.of_person(person.id)
-            if among := [room.id for room in rooms]:
+            if room_ids := [room.id for room in rooms]:
                 ids = {"$in": [person.id, *await self._people.former_ids(person)]}
-                for_them = {"via": {"$in": among}, "$or": [{"named": ids}, {"rota": ids}]}
-                found += await self._find({"person": {"$ne": person.id}, "$or": [{"room": {"$in": among}}, for_them]})
+                for_them = {"via": {"$in": room_ids}, "$or": [{"named": ids}, {"rota": ids}]}
+                found += await self._find(
+                    {"person": {"$ne": person.id}, "$or": [{"room": {"$in": room_ids}}, for_them]}
+                )
         return sorted(found, key=lambda reminder: (reminder.due_at is None, reminder.due_at or reminder.touched_at))
 
 
@@ -109,7 +107,7 @@ class CancelledReminderRepository(OwnedRepository[Reminder]):
     model = Reminder
 
     async def recent(self, user: UserContext) -> list[Reminder]:
-        """Returns a room's, or in private those that the person made."""
+        """Returns the room's recently cancelled reminders, or in private those that the person made."""
         where = {"room": user.room.id} if user.room else {"person": user.person.id}
         return await self._find(where | {"touched_at": {"$gt": user.now - UNDO_WITHIN}})
 

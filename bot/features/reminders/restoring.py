@@ -1,4 +1,4 @@
-"""A reminder that a restore has brought back, and that has or may have gone off since the backup."""
+"""Keeps a restored reminder from being sent again if it has, or may have, gone off since the backup."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,7 +9,7 @@ from bot.features.reminders.models import Reminder, ReminderDue
 from bot.features.reminders.repository import ReminderRepository
 from bot.infra.jobs.restored import PAST_RUNS_KEY, PastRuns
 
-_MOST_ROUNDS = 1000  # After that many, it no longer matters whose turn it is in a rota.
+_MAX_ROUNDS = 1000  # After that many, it no longer matters whose turn it is in a rota.
 
 
 @dataclass
@@ -17,7 +17,7 @@ class RestoredReminders:
     reminders: ReminderRepository
 
     async def skip(self, turn: Turn, due: ReminderDue) -> None:
-        """What fell due after it last went out is left to be sent, late."""
+        """Passes over the occurrences that were sent. Any that fell due after the last send are still sent, late."""
         reminder = await self.reminders.get(turn.person.id, due.id)
         if reminder is None or reminder.due_at is None:
             return
@@ -36,7 +36,7 @@ class RestoredReminders:
 
 def _pass_over(reminder: Reminder, until: datetime) -> None:
     if reminder.due_at and reminder.due_at <= until:
-        for at in reminder.upcoming(_MOST_ROUNDS if reminder.rota else 1):
+        for at in reminder.upcoming(_MAX_ROUNDS if reminder.rota else 1):
             if at <= until and at != reminder.snoozed_until:
                 start_round(reminder, reminder.rota)
         advance(reminder, until)

@@ -13,7 +13,7 @@ from bot.core.services.questions import AnswerRouter
 from bot.core.services.reaching.models import Contact
 from bot.core.services.reaching.service import ReachService
 from bot.features.reminders import notifications
-from bot.features.reminders.anchors import AnchorService, timed_by
+from bot.features.reminders.anchors import AnchorService, schedule_from_fact
 from bot.features.reminders.models import Anchor, Reminder, ReminderDraft, ZoneAnswer, ZoneNeverCame
 from bot.features.reminders.outcomes import (
     AlreadySet,
@@ -33,7 +33,7 @@ from bot.timeparse import Anchored, Schedule, StatedTime, Unclear, read_requests
 from memory import ModelUnavailable
 
 _WAIT_FOR_ZONE = timedelta(hours=1)
-_LONGEST_READ = 4000
+_MAX_CHARACTERS_FOR_MODEL = 4000
 
 
 @dataclass
@@ -57,28 +57,30 @@ class ReminderService:
         """
         outcomes = await self.stop_waiting_for_zone(turn)  # Kith asks for the zone only once.
         sources = list(dict.fromkeys([*draft.derived_from, *turn.derived_from]))
-        draft = _one_for_each_name(draft.model_copy(update={"derived_from": sources}))
+        draft = _split_by_name(draft.model_copy(update={"derived_from": sources}))
         outcomes.append(await self._create_first(turn, draft, event_id))
-        if isinstance(outcomes[-1], ReminderStored | AlreadySet | ReminderRefused) and (following := draft.following):
-            same_event = event_id if following.request.when == draft.request.when else None
-            outcomes += await self.create(turn, following, event_id=same_event)
+        if isinstance(outcomes[-1], ReminderStored | AlreadySet | ReminderRefused) and (next_draft := draft.next_draft):
+            same_event = event_id if next_draft.request.when == draft.request.when else None
+            outcomes += await self.create(turn, next_draft, event_id=same_event)
         return outcomes
 
     async def create_in_new_zone(self, turn: Turn, draft: ReminderDraft) -> list[CreateOutcome]:
         """Reads the request's time again, now that the person's zone is known."""
-        then = draft.said_at.astimezone(ZoneInfo(turn.zone))
+        said_at = draft.said_at.astimezone(ZoneInfo(turn.zone))
         if draft.said_time:
-            when: Schedule | Unclear | Anchored = read_when(draft.said_time, then, region=turn.person.region)
+            when: Schedule | Unclear | Anchored = read_when(draft.said_time, said_at, region=turn.person.region)
         else:
-            again = read_requests(draft.said, then, commanded=True, region=turn.person.region)
-            when = again[0].when if again else Unclear(reason="missing")
-            draft = draft.model_copy(update={"others": again[1:] or draft.others})
-        if isinstance(first := draft.request.when, Schedule):
+            requests = read_requests(draft.said, said_at, commanded=True, region=turn.person.region)
+            when = requests[0].when if requests else Unclear(reason="missing")
+            draft = draft.model_copy(update={"others": requests[1:] or draft.others})
+        if isinstance(original := draft.request.when, Schedule):
             if isinstance(when, Schedule):
-                when = when.model_copy(update={"skipped": first.skipped})  # A model gives pauses apart from the words.
+                when = when.model_copy(
+                    update={"skipped": original.skipped}
+                )  # A model gives pauses apart from the words.
             elif isinstance(when, Unclear) and when.reason != "past":
-                when = first.model_copy(update={"zone": turn.zone})  # Only a model could read these words.
-        return await self.create(turn, draft.timed(when))
+                when = original.model_copy(update={"zone": turn.zone})  # Only a model could read these words.
+        return await self.create(turn, draft.with_time(when))
 
     async def stop_waiting_for_zone(self, turn: Turn) -> list[CreateOutcome]:
         """Sets the reminder that waits for the person's zone, in an assumed zone."""
@@ -102,7 +104,7 @@ class ReminderService:
     async def read_by_model(self, turn: Turn, words: str) -> Schedule | Unclear:
         """Reads a time that the grammar cannot. The model fills in a form, and code computes the time."""
         stated = None
-        if self.models.can.reason and len(words) <= _LONGEST_READ:  # Shortening it might cut off the time.
+        if self.models.can.reason and len(words) <= _MAX_CHARACTERS_FOR_MODEL:  # Shortening it might cut off the time.
             with suppress(ModelUnavailable):
                 stated = await self.models.ask(
                     prompt(__package__, "time"),
@@ -115,7 +117,7 @@ class ReminderService:
 
     async def _create_first(self, turn: Turn, draft: ReminderDraft, event_id: str | None) -> CreateOutcome:
         request, contacts = draft.request, await self._people_named_in(turn, draft)
-        # Several names are checked one by one, once `_one_for_each_name` has split the request.
+        # Several names are checked one by one, once `_split_by_name` has split the request.
         will_be_split = not request.rotates and len(names_in(request.name or "")) > 1
         if request.target == "named" and not contacts and not will_be_split:
             return ReminderRefused(draft, "unknown_person")
@@ -126,7 +128,7 @@ class ReminderService:
             events = await (self.anchors.chosen(turn, when, event_id) if event_id else self.anchors.events(turn, when))
             if events.candidates and not events.only:
                 return NeedsEventChoice(draft, events.candidates)
-            when, anchor = timed_by(turn, events.only, when)
+            when, anchor = schedule_from_fact(turn, events.only, when)
         if isinstance(when, Schedule) and not when.upcoming(draft.said_at):
             when = Unclear(reason="past")
         needs_zone = when.needs_zone and not when.zone_named if isinstance(when, Schedule) else when.reason == "past"
@@ -211,8 +213,8 @@ class ReminderService:
                 matches = [Contact(person, turn.room) for person in await self.directory.find(turn, name, [turn.room])]
             else:
                 stored = [
-                    (await self.people.get(one.person), await self.rooms.get(one.room))
-                    for one in draft.recipients.get(name, ())
+                    (await self.people.get(recipient.person), await self.rooms.get(recipient.room))
+                    for recipient in draft.recipients.get(name, ())
                 ]
                 matches = [Contact(person, room) for person, room in stored if person and room]
             if len(matches) != 1:
@@ -221,8 +223,8 @@ class ReminderService:
         return found
 
 
-def _one_for_each_name(draft: ReminderDraft) -> ReminderDraft:
-    """ "Remind Tom and Mia" is a reminder for each. It is split once its time and text are known, to ask only once."""
+def _split_by_name(draft: ReminderDraft) -> ReminderDraft:
+    """Splits "remind Tom and Mia" into a request for each, once its time and text are known, to ask only once."""
     request = draft.request
     names = names_in(request.name or "") if request.target == "named" else []
     if len(names) < 2 or request.rotates:

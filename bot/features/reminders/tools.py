@@ -105,20 +105,22 @@ class ReminderTools:
     async def _set(self, call: ToolContext, given: SetReminder) -> ToolResult:
         turn = call.turn
         now = turn.said_at
-        read = read_request(given.when, now, commanded=True, region=turn.person.region)
-        when = read.when if read else Unclear(reason="missing")
-        half_read = read is not None and len(read.what.split()) > 1
-        if read and isinstance(when, Anchored):  # The words that are not a time name the event.
-            when = when if read.what == when.words else when.model_copy(update={"words": f"{when.words} {read.what}"})
-            half_read = half_read and not (await self.service.anchors.events(turn, when)).candidates
-        if given.when and (half_read or (isinstance(when, Unclear) and when.reason in ("missing", "ambiguous"))):
+        parsed = read_request(given.when, now, commanded=True, region=turn.person.region)
+        when = parsed.when if parsed else Unclear(reason="missing")
+        has_unread_words = parsed is not None and len(parsed.what.split()) > 1
+        if parsed and isinstance(when, Anchored):  # The words that are not a time name the event.
+            when = (
+                when if parsed.what == when.words else when.model_copy(update={"words": f"{when.words} {parsed.what}"})
+            )
+            has_unread_words = has_unread_words and not (await self.service.anchors.events(turn, when)).candidates
+        if given.when and (has_unread_words or (isinstance(when, Unclear) and when.reason in ("missing", "ambiguous"))):
             when = await self.service.read_by_model(turn, given.when)
         target: Literal["me", "room", "named"] = (
             "me" if given.who == "me" else "room" if given.who == "room" else "named"
         )
         if target == "named" and not await self.audience.is_a_name(turn, given.who):
             guesses = await self.audience.reach.guesses(turn, given.who)
-            if names := [one.names for one in guesses if not one.text]:
+            if names := [guess.names for guess in guesses if not guess.text]:
                 raise ToolFailed(Fault.LOGIC, f"nobody has just that name. They may mean: {' or '.join(names)}")
         for first, last in given.breaks:
             if isinstance(when, Schedule):
@@ -129,7 +131,7 @@ class ReminderTools:
             when=when,
             target=target,
             name=given.who,
-            nag=read.nag if read else None,
+            nag=parsed.nag if parsed else None,
             rotates=given.in_turn,
             report=bool(given.tell_me_by),
             report_by=read_clock(given.tell_me_by),
@@ -141,16 +143,16 @@ class ReminderTools:
         if draft.recipients or draft.room:
             call.require_approval_unless_said(given.what, *names_in(given.who))
 
-        rival = (
-            contradicting_time(call.asked, given.what, when, now, turn.person.region)
-            if isinstance(when, Schedule)
-            else None
-        )
+        contradiction = None
+        if isinstance(when, Schedule):
+            contradiction = contradicting_time(call.asked, given.what, when, now, turn.person.region)
 
         async def create() -> ToolResult:
-            if rival and turn.event:
-                as_said = draft.timed(rival).model_copy(update={"said": call.asked, "said_time": ""})
-                drafts = [each.model_copy(update={"derived_from": turn.derived_from}) for each in (as_said, draft)]
+            if contradiction and turn.event:
+                by_grammar = draft.with_time(contradiction).model_copy(update={"said": call.asked, "said_time": ""})
+                drafts = [
+                    option.model_copy(update={"derived_from": turn.derived_from}) for option in (by_grammar, draft)
+                ]
                 return call.show(formatting.which_time(turn, drafts))
             replies = say_outcomes(turn, await self.service.create(turn, draft))
             return ToolResult(paragraphs(*(reply.text for reply in replies)), shown_to_person=True)
@@ -196,13 +198,12 @@ class ReminderTools:
             raise ToolFailed(Fault.UNAVAILABLE, "no reminder here has those words; list_reminders shows them")
         if (reminder := found.only) is None:
             return call.show(formatting.which_reminder(turn, found.candidates, change, turn.said_at))
-        rival = (
-            contradicting_move(call.asked, reminder.schedule, given.when, turn.said_at)
-            if given.action == "move"
-            else None
-        )
-        if rival and isinstance(move_schedule(reminder.schedule, rival, turn.said_at), Readings):
-            change, rival = Move(words=rival), None  # The person's words need a question that the model's would skip.
+        contradiction = None
+        if given.action == "move":
+            contradiction = contradicting_move(call.asked, reminder.schedule, given.when, turn.said_at)
+        if contradiction and isinstance(move_schedule(reminder.schedule, contradiction, turn.said_at), Readings):
+            # The person's words need a question that the model's would skip.
+            change, contradiction = Move(words=contradiction), None
         permitted = await self.updates.authorize(turn, reminder.person, reminder.id, change)
         if isinstance(permitted, ChangeRefused):
             raise ToolFailed(Fault.UNAVAILABLE, formatting.updated(turn, permitted).text)
@@ -210,12 +211,12 @@ class ReminderTools:
             call.require_approval_unless_said(change.what)
 
         async def apply() -> ToolResult:
-            if rival:
+            if contradiction:
                 times = [
                     move_schedule(reminder.schedule, words, turn.said_at, region=turn.person.region)
-                    for words in (rival, given.when)
+                    for words in (contradiction, given.when)
                 ]
-                schedules = [each for each in times if isinstance(each, Schedule)]
+                schedules = [result for result in times if isinstance(result, Schedule)]
                 return call.show(formatting.which_new_time(turn, reminder, schedules))
             return call.show(formatting.updated(turn, await self.updates.apply(turn, permitted)))
 

@@ -19,7 +19,7 @@ from bot.timeparse import Schedule
 from memory.memory import Memory
 
 _OWN_DOMAIN = "@kith"
-_SHOWN_FOR = timedelta(minutes=15)
+_EVENT_DURATION = timedelta(minutes=15)
 _RAREST_NAG = timedelta(days=366)
 # The rest, such as the maker's chat and whether they want a report, is the maker's own business.
 _SEEN_BY_ITS_RECIPIENT = {"id", "person", "text", "schedule", "room", "rota", "nag_seconds", "touched_at"}
@@ -43,15 +43,19 @@ class ReminderTransfer:
 
     async def describe(self, user: UserContext) -> ExportSection:
         made, received = await self.reminders.of_person(user.person.id), await self._received(user)
-        names = {id: one.name for id in {each.recipient for each in made} if id and (one := await self.people.get(id))}
+        recipients = {reminder.recipient for reminder in made}
+        names = {id: person.name for id in recipients if id and (person := await self.people.get(id))}
 
         def section() -> ExportSection:
-            noted = [(one, user.t("transfer.set_by", name=maker)) for one, maker in received]
-            for one in made:
-                name = names.get(one.recipient or "") if _is_for_others(one) and not one.rota else None
-                noted.append((one, user.t("transfer.set_for", name=name) if name else Markup("")))
-            lines = [formatting.line(user, one, whose) for one, whose in noted if one.due_at]
-            own = [*(one for one in made if not _is_for_others(one)), *(one for one, _ in received if not one.rota)]
+            noted = [(item, user.t("transfer.set_by", name=maker)) for item, maker in received]
+            for item in made:
+                name = names.get(item.recipient or "") if _is_for_others(item) and not item.rota else None
+                noted.append((item, user.t("transfer.set_for", name=name) if name else Markup("")))
+            lines = [formatting.line(user, item, whose) for item, whose in noted if item.due_at]
+            own = [
+                *(item for item in made if not _is_for_others(item)),
+                *(item for item, _ in received if not item.rota),
+            ]
             return ExportSection(user.t("transfer.heading_reminders"), lines, {"reminders.ics": as_calendar(own)})
 
         return await asyncio.to_thread(section)
@@ -71,7 +75,7 @@ class ReminderTransfer:
         original = Reminder.model_validate(record | {"to": user.to})
         if "set_by" in record:
             still_set = await self.reminders.set_by_others_for(user.person, user.person.rooms)
-            if any(one.id == reminder.id for one in still_set):
+            if any(item.id == reminder.id for item in still_set):
                 return False
         if _is_for_others(original):
             return None
@@ -104,7 +108,7 @@ class ReminderTransfer:
     async def _received(self, user: UserContext) -> list[tuple[Reminder, str]]:
         """Returns the reminders that others set for the person, each with the name of its maker."""
         found = await self.reminders.set_by_others_for(user.person, await self.membership.rooms_to_export(user))
-        return [(one, maker.name) for one in found if (maker := await self.people.get(one.person))]
+        return [(item, maker.name) for item in found if (maker := await self.people.get(item.person))]
 
     async def _save_within_limits(self, user: UserContext, reminder: Reminder) -> None:
         settings, gap = user.settings, reminder.schedule.shortest_gap
@@ -136,7 +140,7 @@ def as_calendar(reminders: Iterable[Reminder], events: Iterable[AgendaEntry] = (
                 event.add("uid", (f"{reminder.id}+{number}" if number else reminder.id) + _OWN_DOMAIN)
                 event.add("dtstamp", reminder.touched_at.astimezone(UTC))
                 event.add("summary", reminder.text)
-                event.add("duration", _SHOWN_FOR)
+                event.add("duration", _EVENT_DURATION)
                 calendar.add_component(event)
     for entry in events:
         start = entry.start.date() if entry.all_day else entry.start.astimezone(UTC)

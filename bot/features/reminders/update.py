@@ -1,4 +1,4 @@
-"""Moving, renaming, skipping, snoozing, finishing and cancelling a reminder."""
+"""Moves, renames, skips, snoozes, finishes and cancels reminders."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -67,7 +67,7 @@ class ReminderUpdateService:
     rooms: RoomRepository
 
     async def visible(self, user: UserContext, maker: str, id: str) -> Reminder | None:
-        """Its maker can always see a reminder, and others can while they are in its room."""
+        """Returns the reminder if the person may see it. Its maker always may, and others while in its room."""
         reminder = await self.reminders.get(maker, id)
         may_see = reminder and (reminder.person == user.person.id or await self._room_of(user, reminder))
         return reminder if may_see else None
@@ -94,7 +94,7 @@ class ReminderUpdateService:
         outcome = await self._change(turn, reminder, change)
         is_news = reminder.report if isinstance(change, Done) else not isinstance(change, Snooze)
         if isinstance(outcome, ReminderChanged) and is_news and not turn.room:
-            await self._tell_the_other(turn, reminder, change)
+            await self._notify_other_person(turn, reminder, change)
         return outcome
 
     async def claim(self, turn: Turn, maker: str, id: str) -> tuple[Reminder, Person] | None:
@@ -125,8 +125,8 @@ class ReminderUpdateService:
     async def bring_back(self, turn: Turn, cancelled: Sequence[tuple[str, str]]) -> list[Reminder]:
         """Restores reminders by maker and id. One that has fallen due since is sent at once."""
         copies = [await self.cancelled.get(maker, id) for maker, id in cancelled]
-        restored = [each for each in copies if each and turn.now - each.touched_at < UNDO_WITHIN]
-        for maker, count in Counter(each.person for each in restored if each.due_at).items():
+        restored = [copy for copy in copies if copy and turn.now - copy.touched_at < UNDO_WITHIN]
+        for maker, count in Counter(copy.person for copy in restored if copy.due_at).items():
             if await self.reminders.count_active(maker) + count > turn.settings.max_reminders:
                 raise TooManyReminders
         for reminder in restored:
@@ -134,7 +134,7 @@ class ReminderUpdateService:
             reminder.touched_at = turn.now
             if await self.reminders.duplicate_of(reminder) is None:  # Someone may have set it again.
                 await self.reminders.save_with_timer(reminder)
-                await self._tell_the_other(turn, reminder, Move(words=""))
+                await self._notify_other_person(turn, reminder, Move(words=""))
         return restored
 
     async def _may_change(self, user: UserContext, reminder: Reminder, change: ReminderChange) -> bool:
@@ -172,7 +172,7 @@ class ReminderUpdateService:
             return ChangeRefused("only_maker_renames")  # It is sent, or carried out, in its maker's name.
         if isinstance(change, Reschedule) and change.replaces != reminder.schedule:
             return ChangedSinceAsked(reminder)
-        effect = _alter(turn, reminder, change)
+        effect = _apply_in_place(turn, reminder, change)
         if isinstance(effect, Unclear | Readings):
             return NeedsNewTime(reminder, effect)
         reminder.touched_at = turn.now
@@ -185,7 +185,7 @@ class ReminderUpdateService:
         await self.cancelled.save(reminder.model_copy(update={"touched_at": turn.now}), keep=UNDO_WITHIN)
         note_change(turn, [(reminder.person, reminder.id)])
 
-    async def _tell_the_other(self, turn: Turn, reminder: Reminder, change: ReminderChange) -> None:
+    async def _notify_other_person(self, turn: Turn, reminder: Reminder, change: ReminderChange) -> None:
         """When a reminder was set in private for someone else, each of the two hears what the other does with it."""
         other = reminder.recipient if reminder.person == turn.person.id else reminder.person
         person = await self.people.get(other) if reminder.shared_room and other and other != turn.person.id else None
@@ -211,16 +211,15 @@ def _move(reminder: Reminder, new: Schedule, now: datetime) -> ChangeEffect:
     return effect
 
 
-def _alter(turn: Turn, reminder: Reminder, change: ReminderChange) -> ChangeEffect | Unclear | Readings:
+def _apply_in_place(turn: Turn, reminder: Reminder, change: ReminderChange) -> ChangeEffect | Unclear | Readings:
     """Changes the reminder in place, unless its new time is unclear."""
     now, schedule = turn.now, reminder.schedule
     said_at, region = (change.said_at or turn.said_at).astimezone(now.tzinfo), turn.person.region
     if isinstance(change, Move | Reschedule):
-        new = (
-            move_schedule(schedule, change.words, said_at, region=region)
-            if isinstance(change, Move)
-            else change.schedule
-        )
+        if isinstance(change, Move):
+            new = move_schedule(schedule, change.words, said_at, region=region)
+        else:
+            new = change.schedule
         if not isinstance(new, Schedule):
             return new
         if not new.upcoming(now):

@@ -41,7 +41,7 @@ from bot.timeparse import (
 )
 from bot.timeparse.checking import unread_words
 
-_SHORT_ANSWER = 80
+_MAX_ZONE_CHARACTERS = 80
 _ALARM = re.compile(r"(?P<timer>timer|倒计时)|(?P<wake>wake (?:me|us)|叫醒)|(?P<alarm>alarm|闹钟)", re.IGNORECASE)
 
 
@@ -62,7 +62,7 @@ class CreateHandlers:
         if requests := read_requests(text, turn.said_at, region=region):
             if unread := unread_words(text, requests[0], turn.now):
                 return partial(turn.work.commit_and_finish, partial(self._report_unread, turn, unread))
-            draft = _drafted(turn, text, requests)
+            draft = _make_draft(turn, text, requests)
         elif request := read_task(text, turn.said_at, region=region):
             draft = ReminderDraft(request=request, kind="task", said=text, said_at=turn.said_at)
         else:
@@ -77,27 +77,29 @@ class CreateHandlers:
         request, *others = requests or [ReminderRequest(what=text, when=Unclear(reason="missing"))]
         if text and request.when == Unclear(reason="missing"):
             request = request.model_copy(update={"when": await self.service.read_by_model(turn, text)})
-        draft = _drafted(turn, turn.text or text, [request, *others])
+        draft = _make_draft(turn, turn.text or text, [request, *others])
         guessed = await self._for_guessed_people(turn, text, request)
         turn = replace(
             turn.in_private_chat() if turn.concealed and request.target == "me" else turn, text=f"/remind {text}"
         )
         if guessed:
-            drafts = [await self.audience.addressed(turn, each) for each in (*guessed, draft)]
+            drafts = [await self.audience.addressed(turn, option) for option in (*guessed, draft)]
             await turn.work.commit_and_finish(partial(_ask_whom, turn, drafts))
         else:
             await self._address_and_create(turn, draft)
 
-    async def _for_guessed_people(self, turn: Turn, text: str, read: ReminderRequest) -> list[ReminderDraft]:
+    async def _for_guessed_people(self, turn: Turn, text: str, original: ReminderRequest) -> list[ReminderDraft]:
         """Returns the same request for people whose names the grammar missed, such as Mia's in "Tom und Mia"."""
-        drafts, known = [], len(names_in(read.name or ""))
-        for guess in await self.audience.reach.guesses(turn, text) if read.target != "room" else ():
+        drafts, known = [], len(names_in(original.name or ""))
+        for guess in await self.audience.reach.guesses(turn, text) if original.target != "room" else ():
             requests = read_requests(guess.text, turn.said_at, commanded=True, region=turn.person.region)
             if len(guess.contacts) > known and guess.text and requests:
                 target = {"target": "named", "name": guess.names}
-                requests = [each.model_copy(update=target) for each in requests]
-                draft = _drafted(turn, guess.text, requests)
-                drafts.append(draft.timed(read.when) if requests[0].when == Unclear(reason="missing") else draft)
+                requests = [request.model_copy(update=target) for request in requests]
+                draft = _make_draft(turn, guess.text, requests)
+                drafts.append(
+                    draft.with_time(original.when) if requests[0].when == Unclear(reason="missing") else draft
+                )
         return drafts
 
     async def when_answer(self, turn: Turn, draft: WhenAnswer) -> None:
@@ -116,7 +118,7 @@ class CreateHandlers:
         await self._log_and_create(turn, draft.model_copy(update={"request": request}))
 
     async def zone_answer(self, turn: Turn, draft: ZoneAnswer) -> None:
-        zone = find_zone(turn.text) if len(turn.text) <= _SHORT_ANSWER and not _is_request(turn) else None
+        zone = find_zone(turn.text) if len(turn.text) <= _MAX_ZONE_CHARACTERS and not _is_request(turn) else None
         if zone is None:
             raise NotHandled
         say(turn, zone_set(turn, zone))
@@ -173,14 +175,12 @@ def say_outcomes(turn: Turn, outcomes: Sequence[CreateOutcome]) -> list[Reply]:
 
 async def _ask_whom(turn: Turn, drafts: Sequence[ReminderDraft]) -> None:
     await log_message(turn, "command")
-    say(
-        turn,
-        formatting.which_people(turn, [each.model_copy(update={"derived_from": turn.derived_from}) for each in drafts]),
-    )
+    drafts = [draft.model_copy(update={"derived_from": turn.derived_from}) for draft in drafts]
+    say(turn, formatting.which_people(turn, drafts))
 
 
-def _drafted(turn: Turn, text: str, requests: Sequence[ReminderRequest]) -> ReminderDraft:
-    """A timer or an alarm needs no subject."""
+def _make_draft(turn: Turn, text: str, requests: Sequence[ReminderRequest]) -> ReminderDraft:
+    """Makes a draft of the requests. A timer or an alarm without a subject gets a default text."""
     request, *others = requests
     if not request.what and (alarm := _ALARM.search(text)):
         request = request.model_copy(update={"what": str(turn.t(f"reminders.{alarm.lastgroup}"))})

@@ -54,7 +54,7 @@ class UpdateHandlers:
         await self._change(turn, button.maker, button.id, change)
 
     async def pick(self, turn: Turn, button: WhichButton) -> None:
-        await self.press(button.wanted, turn, button)
+        await self.press(button.requested_change, turn, button)
 
     async def ask_new_time(self, turn: Turn, button: RescheduleButton) -> None:
         if reminder := await self.updates.visible(turn, button.maker, button.id):
@@ -101,7 +101,7 @@ class UpdateHandlers:
             say(turn, formatting.refusal(turn, "too_many"))
             return True
         if restored:
-            belongs_to_room = turn.origin.room and all(each.room == turn.origin.room.id for each in restored)
+            belongs_to_room = turn.origin.room and all(item.room == turn.origin.room.id for item in restored)
             answering = turn.origin if belongs_to_room else turn
             say(answering, formatting.brought_back(answering, restored))
         return bool(restored)
