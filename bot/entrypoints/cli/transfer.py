@@ -43,10 +43,10 @@ async def import_file(settings: Settings, path: Path, who: str | None, me: str |
     async with open_kith(settings.without_models() if learn is False else settings, wait_for_downloads=True) as kith:
         user = kith.get(TurnFactory).user(await acting_person(kith, who))
         importer = kith.get(TransferService).importer(user, await _speaker(bundle, user, me), ImportTally())
-        found = bundle.read(ZoneInfo(user.zone))
+        records = bundle.read(ZoneInfo(user.zone))
         with _progress_bar() as bar:
             reading = bar.add_task("Importing", total=bundle.size)
-            while batch := await asyncio.to_thread(list, islice(found, BATCH)):
+            while batch := await asyncio.to_thread(list, islice(records, BATCH)):
                 await importer.take(batch)
                 bar.update(reading, completed=bundle.read_so_far)
         _print(formatting.import_report(Translator("en"), importer.tally, bundle.formats))
@@ -54,23 +54,25 @@ async def import_file(settings: Settings, path: Path, who: str | None, me: str |
 
 
 async def _speaker(bundle: Bundle, user: UserContext, given: str | None) -> str:
+    """Returns the id of the speaker in the file who is the user, or "" for nobody. It asks if need be."""
     speakers = await asyncio.to_thread(bundle.speakers)
     if given is not None and speakers:
-        found = "" if given == "nobody" else _find_speaker(speakers, given)
+        speaker_id = "" if given == "nobody" else _find_speaker(speakers, given)
     else:
-        found = await asyncio.to_thread(bundle.own_speaker, speakers, user.person.accounts)
+        speaker_id = await asyncio.to_thread(bundle.own_speaker, speakers, user.person.accounts)
     listed = ", ".join(f"{printable(each.name)} ({printable(each.id)})" for each in speakers[:_LISTED_SPEAKERS])
-    if found is None and sys.stdin.isatty():
+    if speaker_id is None and sys.stdin.isatty():
         answer = ask(f"Which speaker is you? {listed}, or nobody")
-        found = "" if answer == "nobody" else _find_speaker(speakers, answer)
-    elif found is None and given is None:
-        found = _find_speaker(speakers, user.person.name)
-    if found is None:
+        speaker_id = "" if answer == "nobody" else _find_speaker(speakers, answer)
+    elif speaker_id is None and given is None:
+        speaker_id = _find_speaker(speakers, user.person.name)
+    if speaker_id is None:
         raise SetupError(f"Say which speaker is you, with --me and a name or an id: {listed}, or nobody.")
-    return found
+    return speaker_id
 
 
 def _find_speaker(speakers: list[Speaker], words: str) -> str | None:
+    """Returns the id of the one speaker with this name or id, or None if there is not exactly one."""
     wanted = words.casefold()
     ids = [each.id for each in speakers if wanted in (each.id.casefold(), f"user{each.id}", each.name.casefold())]
     return ids[0] if len(ids) == 1 else None
@@ -79,7 +81,7 @@ def _find_speaker(speakers: list[Speaker], words: str) -> str | None:
 async def _learn(kith: Kith, user: UserContext, learn: bool | None) -> None:
     learner = kith.get(ImportLearner)
     estimate = await learner.estimate(user)
-    with_model = bool(estimate.waiting) and kith.models.can.learn and _agrees(estimate, learn)
+    with_model = bool(estimate.waiting) and kith.models.can.learn and _confirm_learning(estimate, learn)
     try:
         if with_model:
             await kith.models.ready()
@@ -99,7 +101,7 @@ async def _learn(kith: Kith, user: UserContext, learn: bool | None) -> None:
         await kith.memory.index_pending(user.scope)
 
 
-def _agrees(estimate: Estimate, learn: bool | None) -> bool:
+def _confirm_learning(estimate: Estimate, learn: bool | None) -> bool:
     _print(formatting.cost_of_learning(Translator("en"), estimate))
     if learn is not None:
         return learn

@@ -11,7 +11,7 @@ from memory.pages.merging import Clash
 _MARK = re.compile(r"^(?:▼▼▼ .* ▼▼▼|▲▲▲ .* ▲▲▲)\r?(?:\n|\Z)", re.MULTILINE)
 
 
-async def marked(visit: Visit, path: str, merged: Sequence[str | Clash]) -> str:
+async def mark_clashes(visit: Visit, path: str, merged: Sequence[str | Clash]) -> str:
     """Returns the text with a line above each side of a clash that names its writer."""
     history, lines = await visit.memory.pages.history(visit.scope, path), list[str]()
     for part in merged:
@@ -25,7 +25,7 @@ async def marked(visit: Visit, path: str, merged: Sequence[str | Clash]) -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
-def unmarked(text: str) -> str:
+def remove_clash_marks(text: str) -> str:
     return _MARK.sub("", text)
 
 

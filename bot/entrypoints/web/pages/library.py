@@ -9,7 +9,7 @@ from fastapi import APIRouter, Form, HTTPException, Query, Response
 from fastapi.responses import RedirectResponse
 
 from bot.core.services.people.membership import MembershipService
-from bot.entrypoints.web.clashes import marked, unmarked
+from bot.entrypoints.web.clashes import mark_clashes, remove_clash_marks
 from bot.entrypoints.web.markdown import page_as_html
 from bot.entrypoints.web.visit import Text, Visit, Visitor
 from bot.features.documents.comparison import DocumentComparer
@@ -19,10 +19,10 @@ from bot.features.wiki.service import WikiService
 from memory.pages import Page, difference, lines_of
 from memory.pages.types import MOST_BYTES, MOST_LINES, is_safe, is_too_long, page_id, with_unix_newlines
 
-_REVISIONS = 30
+_REVISIONS_A_PAGE = 30
 _CHARACTERS_A_PAGE = 30_000
-_COMPARED = 500
-_EDITABLE = ("wiki", "note", "memory")
+_CHANGES_A_PAGE = 500
+_EDITABLE_KINDS = ("wiki", "note", "memory")
 
 router = APIRouter()
 
@@ -64,7 +64,7 @@ async def comparison(visit: Visitor, id: str, earlier: str, page: Annotated[int,
     documents, scope = visit.memory.documents, await visit.get(MembershipService).search_scope(visit.user)
     old, new = await documents.get(scope, earlier), await documents.get(scope, id)
     changes = await visit.get(DocumentComparer).differences(scope, old, new)
-    start, end, count = page * _COMPARED, (page + 1) * _COMPARED, len(changes)
+    start, end, count = page * _CHANGES_A_PAGE, (page + 1) * _CHANGES_A_PAGE, len(changes)
     return await visit.page(
         "comparison", old=old, new=new, changes=changes[start:end], count=count, page=page, more=end < count
     )
@@ -88,20 +88,20 @@ async def save_edit(
 ) -> Response:
     """After a clash or a refusal nothing is saved, and the editor comes back with all that was typed."""
     page = await visit.get(WikiService).up_to_date(visit.user, path) or Page(path=path)
-    if page.kind not in _EDITABLE or not is_safe(path):
+    if page.kind not in _EDITABLE_KINDS or not is_safe(path):
         raise HTTPException(404)
-    if is_too_long(with_unix_newlines(unmarked(text))):
+    if is_too_long(with_unix_newlines(remove_clash_marks(text))):
         refusal = visit.t("wiki.too_long", lines=MOST_LINES, bytes=MOST_BYTES)
         response = await visit.page("editor", page=page, base=base, text=text, clash=[], refusal=refusal)
         response.status_code = 413
         return response
-    both = await visit.get(FolderService).save_from_web(visit.user, path, base, unmarked(text))
-    now = await visit.memory.pages.get(visit.scope, path)
-    if both is None:
-        return await visit.go(f"/pages/{quote(path)}" if now else "/library", visit.t("web.saved"))
-    page = now or Page(path=path)
+    clashing = await visit.get(FolderService).save_from_web(visit.user, path, base, remove_clash_marks(text))
+    stored = await visit.memory.pages.get(visit.scope, path)
+    if clashing is None:
+        return await visit.go(f"/pages/{quote(path)}" if stored else "/library", visit.t("web.saved"))
+    page = stored or Page(path=path)
     clash = difference(page.with_lines(lines_of(base)), page) or [""]
-    text = await marked(visit, path, both)
+    text = await mark_clashes(visit, path, clashing)
     response = await visit.page("editor", page=page, base=page.text, text=text, clash=clash, refusal="")
     response.status_code = 409
     return response
@@ -109,7 +109,7 @@ async def save_edit(
 
 async def _editable(visit: Visit, path: str) -> Page:
     page = await visit.get(WikiService).up_to_date(visit.user, path)
-    if page is None or page.kind not in _EDITABLE:
+    if page is None or page.kind not in _EDITABLE_KINDS:
         raise HTTPException(404)
     return page
 
@@ -122,9 +122,9 @@ async def written_page(
     page, unread = await visit.get(WikiService).read(visit.user, path)
     if page is None or page_id(page.path) != page_id(path):
         raise HTTPException(404)
-    history = await pages.history(visit.scope, page.path, _REVISIONS + 1, up_to=up_to)
-    pairs = list(zip_longest(history, history[1:]))[:_REVISIONS]
+    history = await pages.history(visit.scope, page.path, _REVISIONS_A_PAGE + 1, up_to=up_to)
+    pairs = list(zip_longest(history, history[1:]))[:_REVISIONS_A_PAGE]
     changes = await asyncio.to_thread(lambda: [(new, difference(old, new)) for new, old in pairs])
     html = await asyncio.to_thread(page_as_html, f"{page.text}\n\n{behind(visit.user, unread) or ''}")
-    older, editable = history[-1].version if len(history) > _REVISIONS else None, page.kind in _EDITABLE
+    older, editable = history[-1].version if len(history) > _REVISIONS_A_PAGE else None, page.kind in _EDITABLE_KINDS
     return await visit.page("written", page=page, html=html, changes=changes, older=older, editable=editable)
