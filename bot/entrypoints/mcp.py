@@ -77,7 +77,7 @@ class McpTools:
 
     async def remember(self, text: NonEmptyText) -> str:
         """Store or correct one fact about the user, worded as they would say it."""
-        user, found = await self._gate.look(await self._user(), text)
+        user, found = await self._gate.find_uncleared(await self._user(), text)
         if found:
             return await self._ask_about_secret(user, "remember", text.strip())
         service, text = self._kith.get(MemoryService), text.strip()
@@ -95,7 +95,7 @@ class McpTools:
             raise ToolError(plain(formatting.ask_for_time(user, schedule)))
         if schedule.needs_zone and not schedule.zone_named and not user.knows_zone:
             raise ToolError("The user's time zone is not known. Name it in `when`, or have them tell Kith /timezone.")
-        user, found = await self._gate.look(user, what)
+        user, found = await self._gate.find_uncleared(user, what)
         if found:
             return await self._ask_about_secret(user, "remind", f"me {when} to {what}")
         draft = ReminderDraft(request=ReminderRequest(what=what, when=schedule), said_at=user.now)

@@ -37,7 +37,7 @@ async def check_for_secrets(container: Container, user: UserContext, path: str, 
     """Returns the user with the values that they have cleared. Raises `SecretInForm` if they must be asked first."""
     masked_fields, values = dict(fields), list[LabelledValue]()
     for name in _STORED_FIELDS & fields.keys():
-        user, found = await container[SecretGate].look(user, fields[name])
+        user, found = await container[SecretGate].find_uncleared(user, fields[name])
         # A value that the page held before this edit is not asked about again.
         found = [secret for secret in found if secret.value not in fields.get("base", "")]
         masked_fields[name] = masked(fields[name], found)

@@ -69,7 +69,7 @@ class AccessHandlers:
         return say(turn.in_private_chat() if done.code else turn, formatting.admission(turn, done))
 
     async def greet_stranger(self, arrived: StrangerArrived) -> None:
-        """All that a stranger can do is present a code. They cause no model call, and none of their words is kept."""
+        """Answers a stranger, who can only present a code. No model is called, and none of their words is kept."""
         event = arrived.event
         text = event.text if isinstance(event, Message) else event.arguments if isinstance(event, Command) else ""
         speaks_chinese = (event.sender.language or "").startswith("zh")

@@ -14,7 +14,7 @@ from bot.infra.owned import Owned
 Purpose = Literal["owner", "invite", "link"]
 
 CONFIRM_LINK_WITHIN = timedelta(hours=1)
-CODE_ALPHABET = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"  # without the characters that are easily confused
+CODE_ALPHABET = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"  # It lacks the characters that are easily confused.
 
 _CODE = re.compile(rf"[{CODE_ALPHABET}]{{5}}-[{CODE_ALPHABET}]{{5}}", re.IGNORECASE)
 
@@ -28,12 +28,12 @@ class Grant(BaseModel):
 
     purpose: Purpose
     expires_at: datetime
-    person: str | None = None  # who asked for it, and from which account
+    person: str | None = None  # This person asked for the code, from `account`.
     account: Account | None = None
 
 
 class LinkRequest(Owned):
-    """`person` asked for the code, and `joining` entered it."""
+    """A request to link `person`, who asked for the code, with `joining`, who entered it."""
 
     joining: str
     expires_at: datetime
@@ -49,7 +49,7 @@ class LinkAnswer(Payload):
 
 
 def code_in(text: str) -> str | None:
-    """The code, if the text is nothing else."""
+    """Returns the code, if the text holds nothing else."""
     text = text.strip(" `.\n")
     # An ordinary pair of words such as "thats-great" has no digit, and every code has one.
     return text if _CODE.fullmatch(text) and any(map(str.isdigit, text)) else None

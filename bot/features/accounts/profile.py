@@ -11,7 +11,7 @@ class ProfileService:
     people: PersonRepository
 
     async def set_language(self, person: Person, language: str) -> Person:
-        """With a language that Kith does not have, it follows what the person writes."""
+        """Fixes the person's language. With one that Kith does not have, it follows what the person writes."""
         if language in LANGUAGES:
             person = await self.people.update(person, language=language)
         return await self.people.prefer(person, "language", language if language in LANGUAGES else None)

@@ -43,7 +43,7 @@ class CodeRepository:
         return f"{letters[:5]}-{letters[5:]}"
 
     async def redeem(self, code: str, by: Account) -> Grant | None:
-        """Spend a code. Raises `TooManyAttempts`, even for a right one."""
+        """Spends a code. Raises `TooManyAttempts`, even if the code is right."""
         now = self._clock.now()
         tally = await self._codes.find_one_and_update(
             {"_id": _digest(f"attempts {by.key} {now:%F %H}")},

@@ -29,7 +29,7 @@ class AccountService:
         return not self.settings.owners and not await self.people.anyone_paired()
 
     async def set_access(self, user: UserContext, target: AccessTarget, admitted: bool) -> Admission:
-        """For a person, it issues an invitation or revokes all open ones. Raises `AccessRefused`."""
+        """Sets access. For a person, it issues an invitation or revokes all open ones. Raises `AccessRefused`."""
         if not user.is_owner:
             raise AccessRefused("owners_only")
         if target == "workspace":
@@ -48,7 +48,7 @@ class AccountService:
         return Admission(target, admitted)
 
     async def set_removed(self, person: Person, removed: bool) -> None:
-        """Shut a person out, or let them back in."""
+        """Shuts a person out, or lets them back in."""
 
         async def change() -> None:
             await self.people.update(person, removed=removed, paired=person.paired and not removed)

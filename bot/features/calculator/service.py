@@ -39,7 +39,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 def calculate(expression: str) -> str:
     try:
-        value = _value(ast.parse(expression.strip().replace("^", "**"), mode="eval").body)
+        value = _evaluate(ast.parse(expression.strip().replace("^", "**"), mode="eval").body)
     except (SyntaxError, ValueError, TypeError, KeyError, ArithmeticError, RecursionError) as error:
         cause = "it is undefined or too large" if isinstance(error, DecimalException) else "it is not valid"
         raise ToolFailed(Fault.LOGIC, f"{cause}. Use numbers, + - * / % **, and {', '.join(_FUNCTIONS)}.") from None
@@ -54,17 +54,17 @@ def _whole(number: Decimal) -> int:
     return int(number)
 
 
-def _value(node: ast.expr) -> Any:
-    """Decimals have a fixed precision, so no power can take long."""
+def _evaluate(node: ast.expr) -> Any:
+    """Evaluates an expression. Decimals have a fixed precision, so no power can take long."""
     match node:
         case ast.Constant(value=int() | float() as number):
             return Decimal(str(number))
         case ast.BinOp(left, op, right):
-            return _OPERATORS[type(op)](_value(left), _value(right))
+            return _OPERATORS[type(op)](_evaluate(left), _evaluate(right))
         case ast.UnaryOp(op, operand):
-            return _OPERATORS[type(op)](_value(operand))
+            return _OPERATORS[type(op)](_evaluate(operand))
         case ast.Call(ast.Name("date"), [ast.Constant(value=str() as day)], []):
             return _FUNCTIONS["date"](day)
         case ast.Call(ast.Name(name), arguments, []):
-            return _FUNCTIONS[name](*map(_value, arguments))
+            return _FUNCTIONS[name](*map(_evaluate, arguments))
     raise ValueError

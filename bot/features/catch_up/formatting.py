@@ -10,7 +10,7 @@ from memory.text.normalization import without_full_stop
 
 
 def missed(user: UserContext, by_room: Sequence[MissedTalk]) -> list[Reply]:
-    """A room in which nothing was said is left out, unless that is so in all of them."""
+    """Returns a report for each room in which something was said, or else one reply that nothing was."""
     is_unheard = len(by_room) == 1 and not by_room[0].room.listening
     titles = ", ".join(talk.room.title for talk in by_room)
     nothing = Reply(user.t("catch_up.not_listening" if is_unheard else "catch_up.nothing", room=titles))
@@ -20,7 +20,7 @@ def missed(user: UserContext, by_room: Sequence[MissedTalk]) -> list[Reply]:
 def _report(user: UserContext, talk: MissedTalk) -> Reply:
     assert talk.since
     parts = [user.t("catch_up.heading", room=talk.room.title, count=f"{talk.count:,}", since=user.moment(talk.since))]
-    in_order = sorted(talk.points, key=lambda point: point.said[-1].at)
+    in_order = sorted(talk.points, key=lambda point: point.evidence[-1].at)
     for kind in get_args(PointKind):
         if lines := [_line(user, point) for point in in_order if point.kind == kind]:
             parts += [user.t(f"catch_up.{kind}"), bullets(lines)]
@@ -29,12 +29,12 @@ def _report(user: UserContext, talk: MissedTalk) -> Reply:
         None if talk.points else user.t("catch_up.only_small_talk"),
         user.t("catch_up.cut") if talk.is_cut else None,
     )
-    said = [line for point in talk.points for line in point.said]
-    return Reply(text, [line.id for line in said], untrusted=any(line.untrusted for line in said))
+    evidence = [line for point in talk.points for line in point.evidence]
+    return Reply(text, [line.id for line in evidence], untrusted=any(line.untrusted for line in evidence))
 
 
 def _line(user: UserContext, point: Point) -> Markup:
     if not point.is_quoted:
         return user.t("memory.noted", text=without_full_stop(point.text), notes=point.speakers)
-    quotes = (user.t("catch_up.quote", name=line.speaker, text=shortened(line.text, 240)) for line in point.said)
+    quotes = (user.t("catch_up.quote", name=line.speaker, text=shortened(line.text, 240)) for line in point.evidence)
     return Markup(" ".join(quotes))

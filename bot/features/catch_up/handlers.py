@@ -6,9 +6,8 @@ from datetime import datetime, timedelta
 
 from bot.core import Phrases, Turn, say, say_not_found
 from bot.core.services.people.notifications import next_time
-from bot.core.services.reaching.service import rooms_named
 from bot.features.catch_up.formatting import missed
-from bot.features.catch_up.service import CatchUpService
+from bot.features.catch_up.service import CatchUpService, chosen_rooms
 from bot.infra.i18n import shortened
 from bot.timeparse import without_times
 from bot.timeparse.clock_settings import read_clock
@@ -31,23 +30,23 @@ class CatchUpHandlers:
     service: CatchUpService
 
     async def command(self, turn: Turn, words: str) -> None:
-        """The answer is private. Asked in a room, it is about that room unless another is named."""
-        rooms, said = await self.service.rooms_for(turn), words.split()
+        """Answers in private. If it is asked in a room, the answer is about that room unless another is named."""
+        rooms, tokens = await self.service.rooms_for(turn), words.split()
         if not rooms:
             return say_not_found(turn, turn.t("catch_up.no_rooms"))
-        for cut in range(min(len(said), 8) + 1):
-            name, when = " ".join(said[:cut]), " ".join(said[cut:])
-            meant = rooms_named(name, rooms) if name else [turn.origin.room] if turn.origin.room else rooms
-            if meant and (not when or (since := _moment(when, turn.now))):
+        for cut in range(min(len(tokens), 8) + 1):
+            name, when = " ".join(tokens[:cut]), " ".join(tokens[cut:])
+            chosen = chosen_rooms(name, rooms, turn.origin.room)
+            if chosen and (not when or (since := _parse_start(when, turn.now))):
                 break
         else:
             titles = ", ".join(room.title for room in rooms)
             return say(turn, turn.t("catch_up.how", words=shortened(words, 60), rooms=titles))
-        for reply in missed(turn, [await self.service.read(turn, room, since if when else None) for room in meant]):
+        for reply in missed(turn, [await self.service.read(turn, room, since if when else None) for room in chosen]):
             say(turn, reply)
 
 
-def _moment(words: str, now: datetime) -> datetime | None:
+def _parse_start(words: str, now: datetime) -> datetime | None:
     """Returns the moment in the past at which the time in these words starts."""
     words = re.sub(r"(?i)^(?:since|from|on) ", "", words)
     if length := _LENGTH.fullmatch(words):

@@ -28,12 +28,12 @@ class ProposedPoints(BaseModel):
 class Point:
     kind: PointKind
     text: str
-    said: tuple[Item, ...]  # its evidence, oldest first
+    evidence: tuple[Item, ...]  # The point rests on these lines, the oldest first.
     is_quoted: bool = False
 
     @property
     def speakers(self) -> str:
-        return ", ".join(dict.fromkeys(shortened(line.speaker, 30) for line in self.said))
+        return ", ".join(dict.fromkeys(shortened(line.speaker, 30) for line in self.evidence))
 
 
 @dataclass(frozen=True)

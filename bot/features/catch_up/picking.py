@@ -20,53 +20,50 @@ from memory.text.terms import any_of, terms
 MOST_POINTS = 15
 _FEWEST_POINTS = 3
 
-_SETTLES = any_of(
+_DECISION_WORDS = any_of(
     "decided, agreed, settled, confirmed, booked, cancell?ed, moved, postponed, let'?s, going with, we'?re going, deal",
     "决定 同意 定了 取消 改到 改成 就这样",
 )
 _ANSWERS = re.compile(
     r"(?i)\W*(?:(?:fine|ok|okay|sure)\W+)?(?:yes|yeah|yep|no|nope|fine|ok|okay|sure)\b|好的?|可以|不行"
 )
-_ANSWERED_WITHIN = 4  # lines
+_ANSWERED_WITHIN_LINES = 4
 _WEIGHTS: dict[PointKind, int] = {"for_you": 3, "decision": 2, "date": 2, "news": 0}
 
 
-def pick(said: Sequence[Item], reader: Person, now: datetime) -> list[Point]:
+def pick(lines: Sequence[Item], reader: Person, now: datetime) -> list[Point]:
     name = regex.compile(whole(fold(reader.name.partition(" ")[0])))
     small_talk = []
     points: dict[str, Point] = {}
-    for place, line in enumerate(said):
+    for index, line in enumerate(lines):
         text, evidence = line.text[:500], (line,)
-        if _ANSWERS.match(text) and len(text) < 40 and (question := _question_before(said, place)):
+        if _ANSWERS.match(text) and len(text) < 40 and (question := _question_before(lines, index)):
             points[question[0].id] = Point("decision", "", (*question, line), True)
         elif is_small_talk(text):
             small_talk.append(Point("news", "", evidence, True))
         else:
-            is_dated = bool(re.search(r"\d", text) or says_when(text)) and bool(time_words(text, now))
-            kind: PointKind = (
-                "for_you"
-                if name.search(fold(text))
-                else "decision"
-                if _SETTLES.search(fold(text))
-                else "date"
-                if is_dated
-                else "news"
-            )
+            kind = "for_you" if name.search(fold(text)) else _kind_of(text, now)
             points[line.id] = Point(kind, "", evidence, True)
-    rarity = Counter(term for line in said for term in set(terms(line.text[:500])))
+    frequency = Counter(term for line in lines for term in set(terms(line.text[:500])))
 
     def worth(point: Point) -> float:
-        rare_words = sum(1 / rarity[term] for term in set(terms(point.said[0].text[:500])))
-        return (
-            _WEIGHTS[point.kind] + 0.5 * asks(point.said[0].text) * (point.kind == "for_you") + min(rare_words, 8) / 8
-        )
+        rare_words = sum(1 / frequency[term] for term in set(terms(point.evidence[0].text[:500])))
+        asks_reader = point.kind == "for_you" and asks(point.evidence[0].text)
+        return _WEIGHTS[point.kind] + 0.5 * asks_reader + min(rare_words, 8) / 8
 
     best = sorted(points.values(), key=worth, reverse=True)[:MOST_POINTS]
     return [*best, *sorted(small_talk, key=worth, reverse=True)][: max(len(best), _FEWEST_POINTS)]
 
 
-def _question_before(said: Sequence[Item], place: int) -> tuple[Item, ...]:
-    """The question that a bare yes or no answers: someone else's, and not one that only asks again."""
-    before = reversed(said[max(0, place - _ANSWERED_WITHIN) : place])
-    asked = (line for line in before if line.speaker != said[place].speaker and len(terms(line.text[:500])) > 1)
-    return tuple(islice((line for line in asked if asks(line.text) or line.text[:4].lower() == "can "), 1))
+def _kind_of(text: str, now: datetime) -> PointKind:
+    if _DECISION_WORDS.search(fold(text)):
+        return "decision"
+    is_dated = (re.search(r"\d", text) or says_when(text)) and time_words(text, now)
+    return "date" if is_dated else "news"
+
+
+def _question_before(lines: Sequence[Item], index: int) -> tuple[Item, ...]:
+    """Returns the question that a bare yes or no answers: someone else's, and not one that only asks again."""
+    before = reversed(lines[max(0, index - _ANSWERED_WITHIN_LINES) : index])
+    candidates = (line for line in before if line.speaker != lines[index].speaker and len(terms(line.text[:500])) > 1)
+    return tuple(islice((line for line in candidates if asks(line.text) or line.text[:4].lower() == "can "), 1))

@@ -8,6 +8,7 @@ from itertools import accumulate, groupby
 
 from bot.core import Room, Turn
 from bot.core.services.people.membership import MembershipService
+from bot.core.services.reaching.service import rooms_named
 from bot.features.catch_up.models import MissedTalk, Point, ProposedPoints
 from bot.features.catch_up.picking import MOST_POINTS, pick
 from bot.infra.i18n import shortened
@@ -21,7 +22,7 @@ _MOST_LINES = 5000
 _PART_CHARACTERS = 24_000
 _LINE_CHARACTERS = 400
 _PARTS_AT_ONCE = 4
-_WORTH_A_MODEL = 4  # lines
+_FEWEST_LINES_FOR_A_MODEL = 4
 
 
 @dataclass
@@ -38,21 +39,21 @@ class CatchUpService:
     async def read(self, turn: Turn, room: Room, since: datetime | None) -> MissedTalk:
         """Reads from `since`, or else from when the person last spoke there."""
         scope, start = Scope(turn.person.id, room.id), since or turn.now - _LONGEST_ABSENCE
-        said = await self.memory.said_between(scope, start, turn.now, limit=_MOST_LINES)
-        is_full = len(said) >= _MOST_LINES
-        said = [line for line in said if line.kind == "message" and not _is_this_request(turn, line)]
-        spoke = [place for place, line in enumerate(said) if line.person == turn.person.id]
-        is_cut = is_full and not (spoke and since is None)
-        said = said[spoke[-1] + 1 :] if spoke and since is None else said
-        if not any(line.person != turn.person.id for line in said):
+        lines = await self.memory.said_between(scope, start, turn.now, limit=_MOST_LINES)
+        is_cut = len(lines) >= _MOST_LINES
+        lines = [line for line in lines if line.kind == "message" and not _is_this_request(turn, line)]
+        own_indexes = [index for index, line in enumerate(lines) if line.person == turn.person.id]
+        if own_indexes and since is None:
+            lines, is_cut = lines[own_indexes[-1] + 1 :], False
+        if not any(line.person != turn.person.id for line in lines):
             return MissedTalk(room)
-        points = await self._by_model(turn, said)
-        points = await asyncio.to_thread(pick, said, turn.person, turn.now) if points is None else points
-        return MissedTalk(room, len(said), said[0].at, points, is_cut)
+        points = await self._points_from_model(turn, lines)
+        points = await asyncio.to_thread(pick, lines, turn.person, turn.now) if points is None else points
+        return MissedTalk(room, len(lines), lines[0].at, points, is_cut)
 
-    async def _by_model(self, turn: Turn, said: Sequence[Item]) -> list[Point] | None:
-        """None where a model cannot do it, so that no part of the talk is silently left out."""
-        if not self.models.can.reason or len(said) < _WORTH_A_MODEL:
+    async def _points_from_model(self, turn: Turn, lines: Sequence[Item]) -> list[Point] | None:
+        """Returns None if a model cannot read all of the talk, so that no part is silently left out."""
+        if not self.models.can.reason or len(lines) < _FEWEST_LINES_FOR_A_MODEL:
             return None
         slots = asyncio.Semaphore(_PARTS_AT_ONCE)
 
@@ -60,39 +61,47 @@ class CatchUpService:
             async with slots:
                 return await self._condense(turn, points)
 
-        points = [Point("news", shortened(line.text, _LINE_CHARACTERS), (line,)) for line in said]
-        turn.work.note_shown(line.id for line in said[-200:])
+        points = [Point("news", shortened(line.text, _LINE_CHARACTERS), (line,)) for line in lines]
+        turn.work.note_shown(line.id for line in lines[-200:])
         while True:
             parts = _parts(points)
             found = await asyncio.gather(*map(read, parts))
-            if any(some is None for some in found):
+            if any(part_points is None for part_points in found):
                 return None
-            points = [point for some in found for point in some or ()]
+            points = [point for part_points in found for point in part_points or ()]
             if len(parts) == 1 or not points:
                 return points
 
     async def _condense(self, turn: Turn, points: Sequence[Point]) -> list[Point] | None:
         def line(point: Point) -> str:
-            return f"[{point.said[-1].at.astimezone(turn.now.tzinfo):%a %d %b %H:%M}] {point.speakers}: {point.text}"
+            at = point.evidence[-1].at.astimezone(turn.now.tzinfo)
+            return f"[{at:%a %d %b %H:%M}] {point.speakers}: {point.text}"
 
         head = (
             f"Now: {turn.now:%A %Y-%m-%d %H:%M}. The reader is {turn.person.name}; their language is {turn.t.language}."
         )
-        asked = "\n".join([head, *(f"{number}. {line(point)}" for number, point in enumerate(points))])
+        request = "\n".join([head, *(f"{number}. {line(point)}" for number, point in enumerate(points))])
         try:
             answer = await self.models.ask(
-                prompt(__package__, "catch_up"), asked, ProposedPoints, purpose="catch_up", person=turn.person.id
+                prompt(__package__, "catch_up"), request, ProposedPoints, purpose="catch_up", person=turn.person.id
             )
         except ModelUnavailable:
             return None
         if answer is None:
             return None
-        cited = ((one, sorted({n for n in one.lines if 0 <= n < len(points)})) for one in answer.points[:MOST_POINTS])
-        return [
-            Point(one.kind, shortened(one.text, 300), tuple(item for n in lines for item in points[n].said))
-            for one, lines in cited
-            if lines
-        ]
+        condensed = []
+        for proposed in answer.points[:MOST_POINTS]:
+            if cited := sorted({number for number in proposed.lines if 0 <= number < len(points)}):
+                evidence = tuple(item for number in cited for item in points[number].evidence)
+                condensed.append(Point(proposed.kind, shortened(proposed.text, 300), evidence))
+        return condensed
+
+
+def chosen_rooms(name: str, rooms: Sequence[Room], asked_in: Room | None) -> Sequence[Room]:
+    """Returns the rooms that the name fits, or with no name the room in which the person asked, or else all."""
+    if name:
+        return rooms_named(name, rooms)
+    return [asked_in] if asked_in else rooms
 
 
 def _is_this_request(turn: Turn, line: Item) -> bool:

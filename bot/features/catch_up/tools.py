@@ -6,9 +6,8 @@ from datetime import datetime
 from pydantic import Field
 
 from bot.core import Permission, Tool, ToolContext, ToolInput, ToolResult, tool
-from bot.core.services.reaching.service import rooms_named
 from bot.features.catch_up.formatting import missed
-from bot.features.catch_up.service import CatchUpService
+from bot.features.catch_up.service import CatchUpService, chosen_rooms
 
 
 class CatchMeUp(ToolInput):
@@ -28,11 +27,11 @@ class CatchUpTool:
     async def _catch_up(self, call: ToolContext, given: CatchMeUp) -> ToolResult:
         turn = call.turn.in_private_chat()
         rooms = await self.service.rooms_for(turn)
-        meant = rooms_named(given.room, rooms) if given.room else [call.turn.room] if call.turn.room else rooms
-        if not meant:
+        chosen = chosen_rooms(given.room, rooms, call.turn.room)
+        if not chosen:
             titles = ", ".join(room.title for room in rooms)
             wording = "catch_up.how" if rooms else "catch_up.no_rooms"
             return call.show_privately(turn.t(wording, words=given.room, rooms=titles))
         since = given.since and given.since.replace(tzinfo=given.since.tzinfo or turn.now.tzinfo)
-        replies = missed(turn, [await self.service.read(turn, room, since) for room in meant])
+        replies = missed(turn, [await self.service.read(turn, room, since) for room in chosen])
         return [call.show_in(turn, reply) for reply in replies][-1] if call.turn.room else call.show_all(replies)

@@ -38,7 +38,7 @@ class DocumentComparer:
     models: Models
 
     async def differences(self, scope: Scope, old: Saved, new: Saved) -> list[Difference]:
-        """Changed figures come first, then what was dropped, then what was added, and then all the rest."""
+        """Returns the changes: first those of figures, then what was dropped, then what was added, then the rest."""
         before, after = await self._parts(scope, old, new)
 
         def rank(change: Difference) -> int:
@@ -49,7 +49,7 @@ class DocumentComparer:
         return await asyncio.to_thread(lambda: sorted(exact_differences(before, after), key=rank))
 
     async def compare(self, user: UserContext, old: Saved, new: Saved, *, explain: bool = True) -> Comparison:
-        """With `explain`, a model is asked what the changes mean."""
+        """Compares two versions. With `explain`, a model is asked what the changes mean."""
         if changes := await self.differences(user.scope, old, new):
             meaning = await self._meaning(user, changes) if explain else []
             return Comparison(old, new, changes, meaning, is_identical=False)
@@ -57,23 +57,22 @@ class DocumentComparer:
         return Comparison(old, new, [], [], is_identical=before == after)
 
     async def _parts(self, scope: Scope, *versions: Saved) -> list[Sequence[Part]]:
-        return [await self.memory.documents.parts(scope, one.id) for one in versions]
+        return [await self.memory.documents.parts(scope, saved.id) for saved in versions]
 
     async def _meaning(self, user: UserContext, changes: Sequence[Difference]) -> list[str]:
         """Drops each of the model's points that has a figure which is in none of the changes that it cites."""
-        shown = [change.described(_QUOTED_CHARACTERS) for change in changes[:_SHOWN_TO_A_MODEL]]
-        asked = "\n".join(
-            [f"The reader's language: {user.t.language}", *(f"{n}. {one}" for n, one in enumerate(shown))]
-        )
+        lines = [change.described(_QUOTED_CHARACTERS) for change in changes[:_SHOWN_TO_A_MODEL]]
+        numbered = (f"{number}. {line}" for number, line in enumerate(lines))
+        request = "\n".join([f"The reader's language: {user.t.language}", *numbered])
         answer = None
         with suppress(ModelUnavailable):
             if self.models.can.reason:
                 answer = await self.models.ask(
-                    prompt(__package__, "changes"), asked, ChangesInMeaning, purpose="changes", person=user.person.id
+                    prompt(__package__, "changes"), request, ChangesInMeaning, purpose="changes", person=user.person.id
                 )
         return [
             shortened(point.text, _QUOTED_CHARACTERS)
             for point in (answer.points[:_MOST_POINTS] if answer else ())
-            if (cited := [shown[n] for n in point.changes if 0 <= n < len(shown)])
+            if (cited := [lines[n] for n in point.changes if 0 <= n < len(lines)])
             and figures(point.text) <= figures(" ".join(cited))
         ]

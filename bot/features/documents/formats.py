@@ -61,7 +61,7 @@ def _drop_if_encoded(found: re.Match[str]) -> str:
 
 
 def _pieces(name: str, content: bytes, limits: ReadingLimits, depth: int) -> tuple[str, str, Iterable[Piece]]:
-    """The content decides the kind before the name does."""
+    """Reads a file with the reader that its content calls for, or else its name."""
     suffix = PurePath(name).suffix.lower()
     if not content.strip():
         raise ParseFailed("empty")
@@ -85,12 +85,10 @@ def _pieces(name: str, content: bytes, limits: ReadingLimits, depth: int) -> tup
 
 
 def _attachment(limits: ReadingLimits, depth: int, name: str, content: bytes) -> list[Piece]:
-    try:
-        return (
-            list(_pieces(name, content, limits, depth)[2]) if depth <= _MOST_NESTING else [left_out("attachment", name)]
-        )
-    except Exception:  # One attachment must not cost the rest.
-        return [left_out("attachment", name)]
+    if depth <= _MOST_NESTING:
+        with suppress(Exception):  # One attachment must not cost the rest.
+            return list(_pieces(name, content, limits, depth)[2])
+    return [left_out("attachment", name)]
 
 
 def _text(suffix: str, text: str, whole: bool) -> tuple[str, str, Iterable[Piece]]:
@@ -129,19 +127,17 @@ def _zipped(archive: ZipFile, limits: ReadingLimits) -> Iterator[Piece]:
 
 
 def _reader(name: str) -> ModuleType:
-    """Each file gets a new process, which should load only the library that it needs."""
+    """Imports a reader. Each file gets a new process, which should load only the library that it needs."""
     return import_module(f"bot.features.documents.readers.{name}")
 
 
 def _ran_out_of_memory(error: Exception) -> bool:
-    """libxml2 reports a lack of memory as a syntax error, and a library that cannot be mapped fails to import."""
+    """Also recognises libxml2's syntax error for a lack of memory, and the failed import of an unmappable library."""
     logged = [entry.type_name for entry in getattr(error, "error_log", ())]
     return isinstance(error, MemoryError) or "ERR_NO_MEMORY" in logged or "failed to map segment" in str(error)
 
 
-def main(
-    name: str, most_pages: str, most_unpacked: str, most_memory: str, seconds: str = "inf", whole: str = "1"
-) -> None:
+def main(name: str, most_pages: str, most_unpacked: str, most_memory: str, seconds: str, whole: str) -> None:
     with suppress(ImportError, ValueError, OSError):  # Windows has no such limit, and macOS may refuse it.
         import resource
 

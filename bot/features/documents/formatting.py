@@ -33,10 +33,10 @@ def library(user: UserContext, documents: Sequence[Saved]) -> Markup:
     for topic, group in groupby(ordered, lambda saved: saved.outline.topic):
         titles = [saved.title for saved in group]
         heading = user.t("documents.branch", topic=_topic_name(user, topic), count=len(titles))
-        shown = titles[: max(1, _LISTED_DOCUMENTS * len(titles) // len(documents))]
+        listed = titles[: max(1, _LISTED_DOCUMENTS * len(titles) // len(documents))]
         if len(branches) < _LISTED_DOCUMENTS:
-            branches.append(paragraphs(heading, bullets(shown)))
-            unlisted -= len(shown)
+            branches.append(paragraphs(heading, bullets(listed)))
+            unlisted -= len(listed)
     more = user.t("documents.unlisted", count=unlisted) if unlisted else None
     return paragraphs(*branches, more, user.t("documents.browse"))
 
@@ -94,8 +94,8 @@ def _summary_of_changes(user: UserContext, comparison: Comparison) -> Markup:
     versions = {"title": new.title, "old": old.version, "new": new.version, "day": user.day(new.changed_at)}
     if not found:
         return user.t("documents.no_changes" if comparison.is_identical else "documents.only_layout", **versions)
-    moved = sum(one.follows is not None for one in found)
-    added, removed = sum(not one.old for one in found), sum(not one.new for one in found)
+    moved = sum(change.follows is not None for change in found)
+    added, removed = sum(not change.old for change in found), sum(not change.new for change in found)
     counts = user.t("documents.counts", reworded=len(found) - moved - added - removed, added=added, removed=removed)
     if moved:
         counts = user.t("documents.counts_and_moved", counts=counts, moved=moved)

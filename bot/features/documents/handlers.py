@@ -98,7 +98,7 @@ class DocumentHandlers:
             return say(turn, turn.t("documents.no_such"))
         if request.version is None:
             return say(turn, formatting.overview(turn, versions[-1]))
-        if saved := next((one for one in versions if one.version == request.version), None):
+        if saved := next((version for version in versions if version.version == request.version), None):
             return say(turn, formatting.version_as_file(turn, saved, await self.service.text(turn.scope, saved)))
         return say(turn, turn.t("documents.no_such"))
 
@@ -111,7 +111,7 @@ class DocumentHandlers:
         if found.only:
             await self.show_changes(turn, DiffDocument(id=found.only.id))
         elif found.candidates:
-            say(turn, which_document(turn, found.candidates, lambda one: DiffDocument(id=one.id)))
+            say(turn, which_document(turn, found.candidates, lambda saved: DiffDocument(id=saved.id)))
         else:
             say_not_found(turn, turn.t("documents.no_such" if words else "documents.no_versions"))
 

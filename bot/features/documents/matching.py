@@ -33,7 +33,7 @@ def _version_number(title: str) -> tuple[int, ...]:
 
 
 def likeness(old_title: str, old: Sequence[Part], new_title: str, new: Sequence[Part]) -> Likeness:
-    """The result is "same" only for the same name or a higher version number, as "Invoice (1)" may be a new one."""
+    """Returns "same" only for the same name or a higher version number, as "Invoice (1)" may be a new invoice."""
     shared = overlap(old, new)
     if base_name(old_title) == base_name(new_title):
         is_stated = fold(old_title) == fold(new_title) or _version_number(new_title) > _version_number(old_title)
@@ -41,12 +41,12 @@ def likeness(old_title: str, old: Sequence[Part], new_title: str, new: Sequence[
     return "unclear" if shared >= _SHARED_IF_OTHER_NAME else "other"
 
 
-def likeliest(new: Saved, others: Sequence[Saved], limit: int) -> list[Saved]:
+def best_candidates(new: Saved, others: Sequence[Saved], limit: int) -> list[Saved]:
     """Returns the documents that are worth comparing in full. The latest one with the same name is first."""
 
     def rank(other: Saved) -> tuple[bool, float, datetime]:
         is_namesake = base_name(other.title) == base_name(new.title)
-        alike = fuzz.token_set_ratio(*(f"{one.title} {one.outline.summary}" for one in (new, other)))
-        return is_namesake, 0 if is_namesake else alike, other.changed_at
+        similarity = fuzz.token_set_ratio(*(f"{saved.title} {saved.outline.summary}" for saved in (new, other)))
+        return is_namesake, 0 if is_namesake else similarity, other.changed_at
 
     return sorted(others, key=rank, reverse=True)[:limit]

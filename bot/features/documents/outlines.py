@@ -43,19 +43,19 @@ class DocumentIndexer:
         documents = self.memory.documents
         passages = skim(await documents.passages(turn.scope, saved.id), _SHOWN_PASSAGES)
         topics = {" > ".join(other.outline.topic) for other in await documents.list(turn.scope) if other.id != saved.id}
-        text = "\n".join(f"{number}. {one.text.strip()}" for number, one in enumerate(passages))
-        asked = f"Title: {saved.title}\nTopics: {'; '.join(sorted(topics)[:_SHOWN_TOPICS])}\n\n{text}"
+        text = "\n".join(f"{number}. {passage.text.strip()}" for number, passage in enumerate(passages))
+        request = f"Title: {saved.title}\nTopics: {'; '.join(sorted(topics)[:_SHOWN_TOPICS])}\n\n{text}"
         answer = await self.models.ask(
-            prompt(__package__, "outline"), asked, ModelOutline, purpose="outline", person=turn.person.id
+            prompt(__package__, "outline"), request, ModelOutline, purpose="outline", person=turn.person.id
         )
         if answer is None or not answer.summary:
             return
         # A point or a name that the document does not hold is the model's invention.
-        quoted = (next((p for p in passages if plain(point) in plain(p.text)), None) for point in answer.points)
-        points = [
-            Part(place=p.place, text=point) for p, point in zip(quoted, answer.points, strict=True) if p and point
-        ]
-        entities = [one for one in answer.entities if plain(one.name) in plain(saved.title + text)]
+        points = []
+        for point in filter(None, answer.points):
+            if source := next((passage for passage in passages if plain(point) in plain(passage.text)), None):
+                points.append(Part(place=source.place, text=point))
+        entities = [entity for entity in answer.entities if plain(entity.name) in plain(saved.title + text)]
         outline = Outline(
             summary=shortened(answer.summary, 500),
             topic=tuple(shortened(name, 40) for name in answer.topic[:2] if name.strip()) or saved.outline.topic,

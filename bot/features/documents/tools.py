@@ -111,9 +111,9 @@ class DocumentTools:
         found = await documents.look_up(scope, given.title) if given.title else LookupResult()
         if found.only is None:
             listed = found.candidates or (await documents.list(scope))[::-1]
-            records = [_record(call, one) for one in listed]
+            records = [_record(call, saved) for saved in listed]
             page = records_in_parts(records, given.part)
-            call.cite(one.id for one, record in zip(listed, records, strict=True) if record in page["items"])
+            call.cite(saved.id for saved, record in zip(listed, records, strict=True) if record in page["items"])
             note = "That is not the title of just one document. Give the id of one of these."
             return {"note": note, **page} if given.title and listed else page
         saved = await self._version(call, found.only, given.version)
@@ -127,7 +127,7 @@ class DocumentTools:
             return call.show_in(turn, formatting.library(turn, await documents.list(turn.scope)))
         found = await documents.look_up(turn.scope, given.title)
         if found.only is None:
-            return _ask_which(call, found, lambda one: BrowseDocument(id=one.id, version=given.version))
+            return _ask_which(call, found, lambda match: BrowseDocument(id=match.id, version=given.version))
         if given.version is None:
             return call.show_in(turn, formatting.overview(turn, found.only))
         saved = await self._version(call, found.only, given.version)
@@ -138,7 +138,7 @@ class DocumentTools:
         if not (given.title or found.only):
             return call.show_in(turn, turn.t("documents.no_versions"))
         if found.only is None:
-            return _ask_which(call, found, lambda one: DiffDocument(id=one.id))
+            return _ask_which(call, found, lambda saved: DiffDocument(id=saved.id))
         result = await self.versions.compare_with_previous(turn, found.only.id)
         if not isinstance(result, Comparison):
             return call.show_in(turn, formatting.only_one_version(turn, result))
@@ -151,7 +151,7 @@ class DocumentTools:
     async def _offer_erasure(self, call: ToolContext, given: EraseDocument) -> ToolResult:
         turn, found = call.turn.unlogged, await self.memory.documents.look_up(call.turn.scope, given.title)
         if found.only is None:
-            return _ask_which(call, found, lambda one: BrowseDocument(id=one.id))
+            return _ask_which(call, found, lambda saved: BrowseDocument(id=saved.id))
         if found.only.person != turn.person.id:
             raise ToolFailed(Fault.UNAVAILABLE, "only the person who saved it can erase it")
         say(turn, formatting.overview(turn, found.only))
@@ -162,7 +162,7 @@ class DocumentTools:
 
         async def change() -> ToolResult:
             if found.only is None:
-                return _ask_which(call, found, lambda one: BrowseDocument(id=one.id, topic=tuple(given.topic)))
+                return _ask_which(call, found, lambda saved: BrowseDocument(id=saved.id, topic=tuple(given.topic)))
             moved = await self.service.move(turn.scope, found.only.id, given.topic)
             return call.show_in(turn, formatting.filed(turn, moved))
 
@@ -171,7 +171,7 @@ class DocumentTools:
     async def _version(self, call: ToolContext, current: Saved, number: int | None) -> Saved:
         if number in (None, current.version):
             return current
-        versions = {one.version: one for one in await self.memory.documents.versions(call.turn.scope, current.id)}
+        versions = {saved.version: saved for saved in await self.memory.documents.versions(call.turn.scope, current.id)}
         if number not in versions:
             raise ToolFailed(Fault.LOGIC, f"the versions that are kept are {sorted(versions)}")
         return versions[number]

@@ -39,7 +39,7 @@ class UploadHandlers:
     async def read_attachments(self, turn: Turn) -> Turn:
         if any(file.kind == "file" for file in turn.attachments):
             saved = await self.save_attachments(turn)
-            is_answered = any(one.version > 1 for one in saved) and _WHAT_CHANGED.fullmatch(turn.text.strip())
+            is_answered = any(document.version > 1 for document in saved) and _WHAT_CHANGED.fullmatch(turn.text.strip())
             # Only a full model can tell a question about the unread file from one that it can still answer.
             is_unanswerable = not (saved or self.models.can.use_tools) and seeks_knowledge(turn.text)
             if is_answered or is_unanswerable or _ONLY_SAVE.fullmatch(turn.text.strip()):
@@ -101,6 +101,6 @@ class UploadHandlers:
 
 
 def say_saved(turn: Turn, saved: Saved, reply: Reply | str) -> None:
-    """The log gets only the title, since the document's words would reach later prompts as Kith's own."""
+    """Says the reply but logs only the title, since the document's words would reach later prompts as Kith's own."""
     say(turn.unlogged, reply)
     log_own_entry(turn, "assistant", turn.t("documents.noted", title=saved.title), [saved.id])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from bot.core import EventBus, Turn, UserContext
 from bot.core.events import DocumentChanged
 from bot.features.documents.comparison import DocumentComparer
-from bot.features.documents.matching import base_name, likeliest, likeness
+from bot.features.documents.matching import base_name, best_candidates, likeness
 from bot.features.documents.models import Comparison, Predecessor
 from memory import Scope
 from memory.documents import Saved
@@ -30,10 +30,11 @@ class VersionService:
         if saved.series:  # An earlier version has been sent again, or this is a second attempt at the turn.
             current = (await documents.versions(scope, saved.id))[-1]
             return None if current.id == saved.id else Predecessor(current, is_certain=True)
-        others = [one for one in await documents.list(scope) if one.id != saved.id and not one.origin]
-        namesakes = [one for one in others if base_name(one.title) == base_name(saved.title)]
+        others = [other for other in await documents.list(scope) if other.id != saved.id and not other.origin]
+        namesakes = [other for other in others if base_name(other.title) == base_name(saved.title)]
         parts = await documents.parts(scope, saved.id) if others else []
-        for old in likeliest(saved, [one for one in others if one.saved_at <= saved.saved_at], _COMPARED_IN_FULL):
+        older = [other for other in others if other.saved_at <= saved.saved_at]
+        for old in best_candidates(saved, older, _COMPARED_IN_FULL):
             old_parts = await documents.parts(scope, old.id)
             verdict = await asyncio.to_thread(likeness, old.title, old_parts, saved.title, parts)
             if verdict != "other":
@@ -57,13 +58,13 @@ class VersionService:
         """Finds a document to compare. With no name, that is the one that last got a new version."""
         if name:
             return await self.memory.documents.look_up(scope, name)
-        revised = [one for one in await self.memory.documents.list(scope) if one.version > 1]
-        return LookupResult([max(revised, key=lambda one: one.changed_at)] if revised else [])
+        revised = [saved for saved in await self.memory.documents.list(scope) if saved.version > 1]
+        return LookupResult([max(revised, key=lambda saved: saved.changed_at)] if revised else [])
 
     async def compare_with_previous(self, user: UserContext, id: str, *, explain: bool = True) -> Comparison | Saved:
         """Returns the document itself if it has only one version. The first version's id stands for the latest."""
         versions = await self.memory.documents.versions(user.scope, id)
         if len(versions) == 1:
             return versions[0]
-        index = next((at for at, one in enumerate(versions) if at and one.id == id), len(versions) - 1)
+        index = next((at for at, saved in enumerate(versions) if at and saved.id == id), len(versions) - 1)
         return await self.comparer.compare(user, versions[index - 1], versions[index], explain=explain)

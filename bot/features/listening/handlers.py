@@ -37,7 +37,7 @@ class ListeningHandlers:
             await turn.work.commit_and_finish(lambda: self._configure(turn, room, " ".join(words)))
 
     async def set_overheard(self, turn: Turn, chosen: SetOverheard) -> None:
-        """The confirmation is said first, so that it waits until what was overheard has been erased."""
+        """Applies the choice. The confirmation is said first, so that it waits until the overheard talk is erased."""
         say(turn, turn.t("listening.opted_in" if chosen.overheard else "listening.opted_out"))
         await self.service.set_overheard(turn, chosen.overheard)
 
@@ -53,7 +53,7 @@ class ListeningHandlers:
 
 
 def _hours(words: str, now: datetime) -> int | None:
-    """The length of a time such as "30 days" or "两周". A month has 30 days, and a year 365."""
+    """Returns the hours in a time such as "30 days" or "两周". A month has 30 days, and a year 365."""
     length = words.removeprefix("on ").removeprefix("for ")
     parts = parse_time_only(f"in {length}" if length.isascii() else f"{length}后", now)
     if parts is None:

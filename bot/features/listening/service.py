@@ -26,7 +26,7 @@ class ListeningService:
     clock: Clock
 
     async def configure(self, user: UserContext, room: Room, *, listening: bool, retention_hours: int | None) -> Room:
-        """The caller first asks the platform whether the person is an admin, which a transaction cannot do."""
+        """Stores the settings. The caller checks that the person is an admin, which a transaction cannot do."""
         admitted = True if user.is_owner and listening else room.admitted
         changes = {"listening": listening, "admitted": admitted, "retention_hours": retention_hours}
         await self.rooms.save(room := room.model_copy(update=changes))
@@ -35,14 +35,14 @@ class ListeningService:
         return room
 
     async def set_overheard(self, turn: Turn, overheard: bool) -> None:
-        """The choice holds in every room. Opting out also erases what was overheard before."""
+        """Stores the person's choice for every room. Opting out also erases what was overheard before."""
         await self.people.update(turn.person, not_overheard=not overheard)
         if not overheard:
             rooms = await self.memory.log.rooms_of(turn.person.id)
             await self.data_changes.submit_for(turn, EraseOverheard(rooms=rooms, person=turn.person.id))
 
     async def expire(self, attempt: JobAttempt) -> None:
-        """The hourly check goes on after Kith has stopped listening, until nothing overheard is left in the room."""
+        """Erases old overheard talk each hour, even after Kith has stopped listening, until none is left."""
         room = await self.rooms.get(ExpireOverheard.model_validate(attempt.job.payload).room)
         if room is None or not room.retention_hours:
             return

@@ -51,7 +51,7 @@ class ListeningTools:
         return await call.commit(change)
 
     async def _overhear_me(self, call: ToolContext, given: OverhearMe) -> ToolResult:
-        """Opting out erases, so it waits for the person's own press."""
+        """Shows the status, or asks for confirmation. Opting out erases, so it waits for the person's own press."""
         turn = call.turn
         if given.action != "status":
             return call.show_privately(formatting.confirm_overheard(turn, given.action == "opt_in"))

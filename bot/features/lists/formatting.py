@@ -22,7 +22,7 @@ _MOST_BUTTONS = 20
 
 
 def contents(user: UserContext, lists: Sequence[NamedList]) -> Question:
-    """A single list comes with a button for each item."""
+    """Returns the lists' items. A single list comes with a button for each item."""
     sections = [
         paragraphs(
             user.t("lists.heading", name=_title(user, each)),
@@ -43,24 +43,24 @@ def contents(user: UserContext, lists: Sequence[NamedList]) -> Question:
 
 
 def which_list(turn: Turn, lists: Sequence[NamedList], action: ListAction, texts: list[str]) -> Question:
+    sources = turn.derived_from
     by_name = any(each.is_a_guess or each.name != lists[0].name for each in lists)
 
     def label(each: NamedList) -> str:
         if not by_name:
             return shortened(each.room.title, 30) if each.room else turn.t("lists.mine")
         name = f"{each.name} ({shortened(each.room.title, 30)})" if each.room and not turn.room else each.name
-        if each.meant_elsewhere:
+        if each.is_from_elsewhere:
             return turn.t("lists.here", name=shortened(name, LONGEST_NAME))
         return name if each.items or each.is_a_guess else turn.t("lists.new", name=Markup(name))
 
     def payload(each: NamedList) -> ChangeOneList:
-        room = each.room.id if each.room else None
-        return ChangeOneList(room=room, name=each.name, action=action, texts=texts, derived_from=turn.derived_from)
+        return ChangeOneList(room=each.room_id, name=each.name, action=action, texts=texts, derived_from=sources)
 
-    wording = "lists.elsewhere" if lists[0].meant_elsewhere else "lists.which_name" if by_name else "lists.which"
+    wording = "lists.elsewhere" if lists[0].is_from_elsewhere else "lists.which_name" if by_name else "lists.which"
     text = turn.t(wording, name=lists[0].name, items=", ".join(texts) or turn.t("lists.everything"))
     cancel = [Choice(turn.t("turn.cancel"), Dismiss())] if by_name else []
-    return Question(text, turn.derived_from, choices=[*(Choice(label(each), payload(each)) for each in lists), *cancel])
+    return Question(text, sources, choices=[*(Choice(label(each), payload(each)) for each in lists), *cancel])
 
 
 def changed(user: UserContext, change: ListChange) -> list[Reply]:
@@ -82,11 +82,13 @@ def _about_unclear(user: UserContext, change: ListChange, unclear: UnclearItem) 
     return which_one(user, options, user.t("lists.which_item" if unclear.is_exact else "lists.instead", **values))
 
 
-def _title(user: UserContext, shown: NamedList) -> Markup:
-    """In private, someone who has rooms is told whose list it is."""
+def _title(user: UserContext, listed: NamedList) -> Markup:
+    """Returns the list's name. In private, someone who has rooms is also told whose list it is."""
     if user.room or not user.person.rooms:
-        return escaped(shown.name)
-    return user.t("lists.of_room" if shown.room else "lists.own", name=shown.name, room=shown.room and shown.room.title)
+        return escaped(listed.name)
+    return user.t(
+        "lists.of_room" if listed.room else "lists.own", name=listed.name, room=listed.room and listed.room.title
+    )
 
 
 def _tick(item: ListItem) -> TickItem:

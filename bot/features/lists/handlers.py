@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from bot.core import Phrases, Turn, log_message, say, say_not_found
 from bot.features.lists import formatting
 from bot.features.lists.models import DEFAULT_LIST, ChangeOneList, ListAction, ListChange, TickItem
-from bot.features.lists.service import ListService, holding
+from bot.features.lists.service import ListService, lists_containing
 
 _VERB = r"(?:add|done|remove|clear)\b|添加|完成|删除|清空"
 # The colon in "add call mum at 10:30" ends no name.
@@ -42,22 +42,22 @@ class ListHandlers:
     service: ListService
 
     async def command(self, turn: Turn, words: str) -> None:
-        said = _COMMAND.fullmatch(words)
-        assert said
-        name = re.sub("^我的", "my ", said["name"] or ("" if said["verb"] else words))
-        lists, everything = await self.service.meant(turn, name), await self.service.visible_to(turn)
-        items = _items(said["items"], lists[0].name)
+        match = _COMMAND.fullmatch(words)
+        assert match
+        name = re.sub("^我的", "my ", match["name"] or ("" if match["verb"] else words))
+        lists, everything = await self.service.resolve(turn, name), await self.service.visible_to(turn)
+        items = _items(match["items"], lists[0].name)
         action: ListAction = (
-            "add" if said["verb"] in ("add", "添加") else "clear" if said["verb"] in ("clear", "清空") else "remove"
+            "add" if match["verb"] in ("add", "添加") else "clear" if match["verb"] in ("clear", "清空") else "remove"
         )
-        if not said["verb"] or not (name if action == "clear" else items):
-            named = [each for each in lists if each in everything] if name else []
-            return say(turn, formatting.contents(turn, named or [each for each in everything if each.items]))
-        if action != "add" and not lists[0].meant_elsewhere:
+        if not match["verb"] or not (name if action == "clear" else items):
+            existing = [each for each in lists if each in everything] if name else []
+            return say(turn, formatting.contents(turn, existing or [each for each in everything if each.items]))
+        if action != "add" and not lists[0].is_from_elsewhere:
             lists = (
                 [each for each in lists if each.items]
                 if action == "clear"
-                else holding(lists if name else everything, items)
+                else lists_containing(lists if name else everything, items)
             )
         if not lists:
             return say_not_found(turn, turn.t("lists.no_such"))
@@ -79,9 +79,8 @@ class ListHandlers:
             if isinstance(button, TickItem):
                 _confirm(turn, await self.service.tick(turn, target, button.id))
             else:
-                _confirm(
-                    turn, await self.service.change(turn, target, button.action, button.texts, button.derived_from)
-                )
+                result = await self.service.change(turn, target, button.action, button.texts, button.derived_from)
+                _confirm(turn, result)
 
         return await turn.work.commit_and_finish(change)
 
@@ -92,7 +91,7 @@ def _confirm(turn: Turn, change: ListChange) -> None:
 
 
 def _items(words: str, name: str) -> list[str]:
-    """There are two things in "milk and eggs", but "wash and dry the car" is one thing to do."""
+    """Splits words into items. There are two in "milk and eggs", but "wash and dry the car" is one thing to do."""
     *items, last = _BETWEEN_ITEMS.split(words)
     sides = re.split(r" and |(?<=.)和(?=.)", last, maxsplit=1)
     separate = items or (name != DEFAULT_LIST and all(len(side.split()) <= 2 for side in sides))

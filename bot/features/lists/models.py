@@ -19,21 +19,25 @@ class ListItem(Owned):
     room: str | None
     name: str  # The name of its list.
     text: str
-    untrusted: bool = False  # a model wrote it with outside text in view
+    untrusted: bool = False  # A model wrote it with outside text in view.
 
     @property
     def sources(self) -> list[str]:
-        """The ids that a message derives from if it repeats this item."""
+        """Returns the ids that a message derives from if it repeats this item."""
         return [self.id, *self.derived_from]
 
 
 @dataclass(frozen=True)
 class NamedList:
     name: str
-    room: Room | None  # None: the person's own
+    room: Room | None  # A person's own list has no room.
     items: Sequence[ListItem] = ()
-    is_a_guess: bool = field(default=False, compare=False)  # its name is only like the one that was said
-    meant_elsewhere: bool = field(default=False, compare=False)  # in a room, the name was of a list from outside it
+    is_a_guess: bool = field(default=False, compare=False)  # Its name is only like the one that was said.
+    is_from_elsewhere: bool = field(default=False, compare=False)  # In a room, a list outside it was named.
+
+    @property
+    def room_id(self) -> str | None:
+        return self.room.id if self.room else None
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from bot.features.lists.models import (
     NamedList,
     UnclearItem,
 )
-from bot.features.lists.naming import LONGEST_NAME, list_key, meant_in_private, meant_in_room
+from bot.features.lists.naming import LONGEST_NAME, list_key, resolve_in_private, resolve_in_room
 from bot.features.lists.repository import ListRepository
 from memory import Scope
 from memory.memory import Memory
@@ -33,22 +33,23 @@ class ListService:
     memory: Memory
 
     async def visible_to(self, user: UserContext) -> list[NamedList]:
-        """The lists of this place come first. It asks the platform, so call it outside a transaction."""
+        """Returns the lists, those of this place first. It asks the platform, so call it outside a transaction."""
         found = []
         for room in await self._holders(user):
             by_list: dict[str, list[ListItem]] = {}
             for item in await self.items.in_scope(Scope(user.person.id, room.id if room else None)):
                 by_list.setdefault(list_key(item.name), []).append(item)
-            found += [NamedList(its[0].name, room, [item for item in its if item.text]) for its in by_list.values()]
+            for items in by_list.values():
+                found.append(NamedList(items[0].name, room, [item for item in items if item.text]))
         return found
 
-    async def meant(self, user: UserContext, words: str, whose: str = "") -> list[NamedList]:
-        """The lists that a name may mean, any of which may be new. The name may start with whose list it is."""
+    async def resolve(self, user: UserContext, words: str, whose: str = "") -> list[NamedList]:
+        """Returns the lists that a name may mean, any of which may be new. The name may start with whose list it is."""
         lists = await self.visible_to(user)
         if user.room:
             others = [room for room in await self.rooms.some(user.person.rooms) if room.id != user.room.id]
-            return meant_in_room(words, whose, lists, user.room, others)
-        return meant_in_private(words, whose, lists, await self.membership.rooms_here(user))
+            return resolve_in_room(words, whose, lists, user.room, others)
+        return resolve_in_private(words, whose, lists, await self.membership.rooms_here(user))
 
     async def reachable(self, user: UserContext, room: str | None, name: str) -> NamedList | None:
         """Returns None if the person has left the list's room. It asks the platform, so use no transaction."""
@@ -59,12 +60,12 @@ class ListService:
         self, turn: Turn, target: NamedList, action: ListAction, texts: list[str], derived_from: Sequence[str] = ()
     ) -> ListChange:
         """Call it in a transaction."""
-        items = await self.items.in_scope(Scope(turn.person.id, target.room.id if target.room else None))
-        target = NamedList(next((item.name for item in _on(target, items)), target.name), target.room)
+        items = await self.items.in_scope(Scope(turn.person.id, target.room_id))
+        target = NamedList(next((item.name for item in _items_on(target, items)), target.name), target.room)
         texts, sources = [" ".join(text.split()) for text in texts if text.strip()], [*derived_from, *turn.derived_from]
         if action == "add":
             return await self._add(turn, target, texts, items, sources)
-        listed = [item for item in _on(target, items) if item.text]
+        listed = [item for item in _items_on(target, items) if item.text]
         found = {text: _items_named(text, listed) for text in texts}
         gone = [item for item in listed if action == "clear" or any(item == each.only for each in found.values())]
         await self._remove(turn, target, gone, items)
@@ -77,7 +78,7 @@ class ListService:
 
     async def tick(self, turn: Turn, target: NamedList, id: str) -> ListChange:
         """Call it in a transaction."""
-        items = await self.items.in_scope(Scope(turn.person.id, target.room.id if target.room else None))
+        items = await self.items.in_scope(Scope(turn.person.id, target.room_id))
         ticked = [item for item in items if item.id == id]
         await self._remove(turn, target, ticked, items)
         return ListChange(target, "remove" if ticked else "ticked_already", ticked)
@@ -87,7 +88,7 @@ class ListService:
     ) -> ListChange:
         if len(target.name) > LONGEST_NAME or any(len(text) > LONGEST_ITEM for text in texts):
             return ListChange(target, "too_long")
-        listed, new = {fold(item.text) for item in _on(target, items)}, list[ListItem]()
+        listed, new = {fold(item.text) for item in _items_on(target, items)}, list[ListItem]()
         for text in texts:
             if fold(text) in listed:
                 continue
@@ -96,7 +97,7 @@ class ListService:
             listed.add(fold(text))
             item = ListItem(
                 person=turn.person.id,
-                room=target.room.id if target.room else None,
+                room=target.room_id,
                 name=target.name,
                 text=text,
                 derived_from=sources,
@@ -114,8 +115,8 @@ class ListService:
             note_change(turn)
         for item in gone:
             await self.items.delete(item)
-        if target.room and gone and all(item in gone for item in _on(target, items)):
-            await self.items.save(ListItem(person=turn.person.id, room=target.room.id, name=target.name, text=""))
+        if target.room and gone and all(item in gone for item in _items_on(target, items)):
+            await self.items.save(ListItem(person=turn.person.id, room=target.room_id, name=target.name, text=""))
 
     async def describe(self, user: UserContext) -> ExportSection:
         items = await self.items.of_person(user.person.id)
@@ -134,7 +135,7 @@ class ListService:
         return [*([] if user.room else [None]), *await self.membership.rooms_here(user)]
 
 
-def _on(target: NamedList, items: Sequence[ListItem]) -> list[ListItem]:
+def _items_on(target: NamedList, items: Sequence[ListItem]) -> list[ListItem]:
     key = list_key(target.name)
     return [item for item in items if list_key(item.name) == key]
 
@@ -144,8 +145,8 @@ def _items_named(text: str, items: Sequence[ListItem]) -> LookupResult[ListItem]
     return found if found.exact else look_up_whole(re.sub("(?i)^the ", "", text), items, lambda item: [item.text])
 
 
-def holding(lists: Sequence[NamedList], texts: Sequence[str]) -> list[NamedList]:
-    """The lists with the items that best match any of these texts."""
+def lists_containing(lists: Sequence[NamedList], texts: Sequence[str]) -> list[NamedList]:
+    """Returns the lists with the items that best match any of these texts."""
     items = [item for each in lists for item in each.items]
-    meant = {item.id for text in texts for item in _items_named(text, items).candidates}
-    return [each for each in lists if any(item.id in meant for item in each.items)]
+    matching_ids = {item.id for text in texts for item in _items_named(text, items).candidates}
+    return [each for each in lists if any(item.id in matching_ids for item in each.items)]

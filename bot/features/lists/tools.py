@@ -8,7 +8,7 @@ from pydantic import Field
 from bot.core import Permission, Tool, ToolContext, ToolInput, ToolResult, tool
 from bot.core.tools import records_in_parts
 from bot.features.lists import formatting
-from bot.features.lists.service import ListService, holding
+from bot.features.lists.service import ListService, lists_containing
 
 
 class ChangeList(ToolInput):
@@ -39,8 +39,9 @@ class ListTools:
 
     async def _show(self, call: ToolContext, given: ShowLists) -> ToolResult:
         turn, lists = call.turn, await self.service.visible_to(call.turn)
-        named = [each for each in await self.service.meant(turn, given.name) if each in lists] if given.name else []
-        items = [(each, item) for each in named or lists for item in each.items]
+        candidates = await self.service.resolve(turn, given.name) if given.name else []
+        requested = [each for each in candidates if each in lists]
+        items = [(each, item) for each in requested or lists for item in each.items]
         call.cite(id for _, item in items for id in item.sources)
         if any(item.untrusted for _, item in items):
             call.note_outside_text()
@@ -49,23 +50,22 @@ class ListTools:
             for each, item in items
         ]
         data = records_in_parts(records, given.part)
-        return call.show(formatting.contents(turn, named), data) if named else ToolResult(data)
+        return call.show(formatting.contents(turn, requested), data) if requested else ToolResult(data)
 
     async def _change(self, call: ToolContext, given: ChangeList) -> ToolResult:
-        turn, lists = call.turn, await self.service.meant(call.turn, given.name, given.whose)
-        if given.action == "remove" and not lists[0].meant_elsewhere:
+        turn, lists = call.turn, await self.service.resolve(call.turn, given.name, given.whose)
+        if given.action == "remove" and not lists[0].is_from_elsewhere:
             # A room that they named counts even if they named no list.
             among = lists if given.name else await self.service.visible_to(turn)
-            among = [each for each in among if not given.whose or each.room in [one.room for one in lists]]
-            lists = holding(among, given.items) or lists[:1]
+            among = [each for each in among if not given.whose or each.room in [candidate.room for candidate in lists]]
+            lists = lists_containing(among, given.items) or lists[:1]
         elif len(lists) == 1 and lists[0].room != turn.room:
             call.require_approval_unless_said(*given.items)
 
         async def change() -> ToolResult:
             if len(lists) > 1 or lists[0].is_a_guess:
                 return call.show(formatting.which_list(turn, lists, given.action, given.items))
-            return call.show_all(
-                formatting.changed(turn, await self.service.change(turn, lists[0], given.action, given.items))
-            )
+            result = await self.service.change(turn, lists[0], given.action, given.items)
+            return call.show_all(formatting.changed(turn, result))
 
         return await call.commit(change)

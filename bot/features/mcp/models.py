@@ -23,19 +23,21 @@ class ServerConfig(BaseModel):
 
     people: Literal["owners", "everyone"] | list[str] = "owners"
     rooms: Literal["all"] | list[str] = []
-    read_only: list[str] = []  # tools that need no approval. A server's own claim to be harmless is not enough.
+    read_only: list[str] = []  # These tools need no approval. A server's own claim to be harmless is not enough.
     seconds: float = 60
 
     @model_validator(mode="after")
-    def _one_way_in(self) -> Self:
+    def _check_transport(self) -> Self:
         if bool(self.command) == bool(self.url):
             raise ValueError("it needs either a command or a url")
         return self
 
     def permits(self, user: UserContext) -> bool:
-        named = isinstance(self.people, list) and any(account.key in self.people for account in user.person.accounts)
-        person = named or self.people == "everyone" or (self.people == "owners" and user.is_owner)
-        return person and (user.room is None or self.rooms == "all" or user.room.id in self.rooms)
+        if isinstance(self.people, list):
+            is_allowed = any(account.key in self.people for account in user.person.accounts)
+        else:
+            is_allowed = self.people == "everyone" or user.is_owner
+        return is_allowed and (user.room is None or self.rooms == "all" or user.room.id in self.rooms)
 
 
 class _File(BaseModel):

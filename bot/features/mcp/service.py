@@ -36,7 +36,7 @@ class McpConnection:
         self.tools: list[Tool] = []
         self.problem: str | None = None
         self.tried = asyncio.Event()
-        self._suspect = asyncio.Event()
+        self._call_failed = asyncio.Event()
 
     async def stay_connected(self) -> None:
         await asyncio.to_thread(import_module, "mcp")
@@ -48,10 +48,10 @@ class McpConnection:
                         self.tools, self.problem, wait = await self._list(client), None, 1
                         self.tried.set()
                         deadline.reschedule(None)
-                        await is_set_within(self._suspect, _CHECK_EVERY_SECONDS)
-                        self._suspect.clear()
+                        await is_set_within(self._call_failed, _CHECK_EVERY_SECONDS)
+                        self._call_failed.clear()
                         deadline.reschedule(asyncio.get_running_loop().time() + _CONNECT_SECONDS)
-            except Exception as error:  # any transport's error, often inside a group
+            except Exception as error:  # Each transport has its own errors, which often come inside a group.
                 while isinstance(error, ExceptionGroup):
                     error = error.exceptions[0]
                 if self.problem is None:
@@ -86,36 +86,36 @@ class McpConnection:
         cursor = None
         for _ in range(_MOST_PAGES):
             page = await client.list_tools(cursor=cursor)
-            tools += [self._adopt(client, each) for each in page.tools]
+            tools += [self._as_kith_tool(client, remote) for remote in page.tools]
             if not (cursor := page.next_cursor):
                 break
         return tools
 
-    def _adopt(self, client: "mcp.Client", theirs: "mcp.Tool") -> Tool:
+    def _as_kith_tool(self, client: "mcp.Client", remote: "mcp.Tool") -> Tool:
         return Tool(
-            name=re.sub(r"[^A-Za-z0-9_-]", "_", f"{self.name}_{theirs.name}")[:64],
-            description=shortened(theirs.description or theirs.name, 600),
-            takes=theirs.input_schema,
-            gives=theirs.output_schema,
-            run=partial(self._call, client, theirs),
-            permission=Permission.FETCH if theirs.name in self.config.read_only else Permission.ACT,
+            name=re.sub(r"[^A-Za-z0-9_-]", "_", f"{self.name}_{remote.name}")[:64],
+            description=shortened(remote.description or remote.name, 600),
+            takes=remote.input_schema,
+            gives=remote.output_schema,
+            run=partial(self._call, client, remote),
+            permission=Permission.FETCH if remote.name in self.config.read_only else Permission.ACT,
             seconds=self.config.seconds,
             untrusted=True,
             offered=Offered.IF_RELEVANT,
         )
 
-    async def _call(self, client: "mcp.Client", theirs: "mcp.Tool", call: ToolContext) -> Any:
+    async def _call(self, client: "mcp.Client", remote: "mcp.Tool", call: ToolContext) -> Any:
         try:
-            result = await client.call_tool(theirs.name, call.arguments)
+            result = await client.call_tool(remote.name, call.arguments)
         except Exception as error:
-            self._suspect.set()
-            if theirs.name not in self.config.read_only:
+            self._call_failed.set()
+            if remote.name not in self.config.read_only:
                 raise OutcomeUnknown from None
             raise ToolFailed(Fault.UNAVAILABLE, f"its server did not answer ({type(error).__name__})") from None
         text = "\n".join(part.text if part.type == "text" else f"[{part.type}]" for part in result.content)
         if result.is_error:
             raise ToolFailed(Fault.UNAVAILABLE, shortened(text, 500))
-        return result.structured_content if theirs.output_schema else text
+        return result.structured_content if remote.output_schema else text
 
 
 class McpService:

@@ -18,9 +18,9 @@ async def download(channels: Channels, turn: Turn, attachment: Attachment) -> by
 
 def split_off(turn: Turn, kind: str) -> tuple[list[Attachment], Turn]:
     """Returns the attachments of one kind, and the turn without them, so that no later feature reads them again."""
-    taken = [each for each in turn.attachments if each.kind == kind]
+    taken = [file for file in turn.attachments if file.kind == kind]
     if taken and isinstance(turn.event, Message):
-        rest = tuple(each for each in turn.attachments if each.kind != kind)
+        rest = tuple(file for file in turn.attachments if file.kind != kind)
         turn = replace(turn, event=turn.event.model_copy(update={"attachments": rest}))
     return taken, turn
 

@@ -25,9 +25,8 @@ class MediaHandlers:
     reminders: Reminders
 
     async def remind(self, turn: Turn, offer: RemindFromPicture) -> None:
-        for reply in await self.reminders.create(
-            turn, offer.request, offer.derived_from, offer.said_at, offer.said_time
-        ):
+        replies = await self.reminders.create(turn, offer.request, offer.derived_from, offer.said_at, offer.said_time)
+        for reply in replies:
             say(turn, reply)
 
     async def voice(self, turn: Turn, word: str) -> None:

@@ -87,7 +87,7 @@ class PictureReader:
         if text := await self._describe(turn, image, caption):
             images.append(image)
             log_own_entry(turn, "assistant", f"{turn.t('media.photo_showed')} {text}", untrusted=True)
-        elif text := await self._read(turn, image):
+        elif text := await self._read_text(image):
             say(turn, Reply(paragraphs(turn.t("media.only_read"), text), searchable=True, untrusted=True))
         else:
             raise UnusableAttachment("no_text")
@@ -106,7 +106,7 @@ class PictureReader:
                 return redact(reply.line.text)
         return ""
 
-    async def _read(self, turn: Turn, image: Image) -> str:
+    async def _read_text(self, image: Image) -> str:
         if not has_extra("ocr"):
             raise UnusableAttachment("no_ocr")
         try:

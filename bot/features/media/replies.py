@@ -25,7 +25,7 @@ class ReplyShaper:
         self._mute_until: dict[str, float] = {}
 
     async def shape(self, turn: Turn, draft: ReplyDraft) -> str:
-        """The text is sent too, so that it can be skimmed, searched and checked."""
+        """Adds a file, a chart or speech to a reply. The text is sent too, so that it can be skimmed and searched."""
         reply = draft.text
         if len(reply) > _LONGEST_MESSAGE:
             say(turn, Reply("", upload=Upload(name="answer.md", content=reply.encode(errors="replace"))))

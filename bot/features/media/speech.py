@@ -98,7 +98,7 @@ class TextToSpeech:
 
     async def say(self, text: str, language: str) -> Upload:
         await self.ready(language)
-        return await _in_speech_thread(_spoken, self._voices[language], text)
+        return await _in_speech_thread(_synthesize, self._voices[language], text)
 
     async def _fetch(self, name: str) -> Path:
         locale, speaker, quality = name.split("-")
@@ -109,7 +109,7 @@ class TextToSpeech:
             return await download(_VOICES, path, self._folder)
 
 
-def _spoken(voice: Any, text: str) -> Upload:
+def _synthesize(voice: Any, text: str) -> Upload:
     from bot.features.media.audio import as_voice_note
 
     rate = voice.config.sample_rate

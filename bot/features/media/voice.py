@@ -29,13 +29,15 @@ class VoiceReader:
         notes, turn = split_off(turn, "voice")
         for note in notes:
             try:
-                heard = await self._hear(turn, note)
+                transcript = await self._hear(turn, note)
             except UnusableAttachment as error:
                 say(turn, formatting.unusable(turn, error))
             else:
-                shown = masked(heard, find_secrets(heard))  # The person has yet to be asked about any secrets.
-                say(turn.unlogged, turn.t("media.heard", text=shortened(shown, _SHOWN_CHARACTERS)))
-                turn = replace(turn, text=f"{turn.text}\n{heard}".strip(), by_voice=True)
+                redacted = masked(
+                    transcript, find_secrets(transcript)
+                )  # The person has yet to be asked about any secrets.
+                say(turn.unlogged, turn.t("media.heard", text=shortened(redacted, _SHOWN_CHARACTERS)))
+                turn = replace(turn, text=f"{turn.text}\n{transcript}".strip(), by_voice=True)
         return await send_transcript(turn) if notes else turn
 
     async def _hear(self, turn: Turn, note: Attachment) -> str:
@@ -52,12 +54,12 @@ class VoiceReader:
             say(turn, turn.t("media.downloading"))
             await turn.work.commit(turn.work.flush)
         try:
-            heard = await self.speech.transcribe(note.name, content)
+            transcript = await self.speech.transcribe(note.name, content)
         except ValueError:
             raise UnusableAttachment("not_audio") from None
         except OSError as error:
             log.warning("A voice note could not be transcribed: %s", error)
             raise UnusableAttachment("cannot_hear") from None
-        if not any(map(str.isalnum, heard)):
+        if not any(map(str.isalnum, transcript)):
             raise UnusableAttachment("silence")
-        return heard
+        return transcript

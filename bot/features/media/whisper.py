@@ -59,10 +59,8 @@ class Whisper:
         )
         tokens = "".join(self._vocabulary[id] for id in result.sequences_ids[0] if id < self._first_special)
         text_bytes = bytes(map(_bytes_by_letter().__getitem__, tokens))
-        is_confident, is_repetitive = (
-            result.scores[0] > _MIN_LOG_PROBABILITY,
-            len(text_bytes) > _MAX_COMPRESSION_RATIO * len(zlib.compress(text_bytes)),
-        )
+        is_confident = result.scores[0] > _MIN_LOG_PROBABILITY
+        is_repetitive = len(text_bytes) > _MAX_COMPRESSION_RATIO * len(zlib.compress(text_bytes))
         if result.no_speech_prob > _NO_SPEECH_PROBABILITY and (is_repetitive or not is_confident):
             return "", False
         if is_repetitive:  # The text before the repetition is kept, and the repeated words appear once.
@@ -103,7 +101,7 @@ def _mel_filters(bands: int) -> Samples:
 
 @cache
 def _bytes_by_letter() -> dict[str, int]:
-    """The vocabulary spells a byte as itself if that is printable, and otherwise as a letter from U+0100 on."""
+    """Maps the vocabulary's letters to bytes. A printable byte is itself, and the others are letters from U+0100 on."""
     printable = [*range(33, 127), *range(161, 173), *range(174, 256)]
     others = [byte for byte in range(256) if byte not in printable]
     return {chr(byte): byte for byte in printable} | {chr(256 + place): byte for place, byte in enumerate(others)}

@@ -25,7 +25,7 @@ class ClaimService:
     people: PersonRepository
 
     async def about(self, user: UserContext) -> ClaimsAbout:
-        """What others said in private is never found. It asks the platform, so call it outside a transaction."""
+        """Finds what others said of the person in rooms. It asks the platform, so call it outside a transaction."""
         scope, person = await self.membership.search_scope(user), user.person
         facts = await self.memory.facts.list(scope, everyone=True) if scope.member_of else []
         return ClaimsAbout(
@@ -38,7 +38,7 @@ class ClaimService:
         return [fact for fact in found if fact.id in ids]
 
     async def dispute(self, turn: Turn, claims: ClaimsAbout, fact: Fact) -> None:
-        """The fact stays, marked as disputed, until whoever said it takes it back. Call it in a transaction."""
+        """Marks the fact as disputed until whoever said it takes it back. Call it in a transaction."""
         await self.memory.facts.doubt(claims.scope, fact.id)
         note_change(turn)
         if fact.status == "current" and (speaker := await self.people.get(fact.person)):

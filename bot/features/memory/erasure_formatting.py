@@ -17,14 +17,14 @@ _PLACEHOLDER = "[A preview of an erasure. Only its button confirms it: say so if
 
 
 def confirm_erasure(user: UserContext, offer: ErasureOffer) -> list[Reply]:
-    """A preview that is too long for a message also comes whole, as a file."""
+    """Returns the preview and its buttons. A preview that is too long for a message also comes whole, as a file."""
     preview, words = offer.preview, offer.preview.erasure.words
     lines = [
         *(fact_line(user, fact) for fact in preview.facts),
         *other_records(user, preview),
         *(quote_line(user, entry) for entry in preview.entries),
     ]
-    ids = [*(each.id for some in (preview.facts, preview.entries) for each in some), *preview.erasure.records]
+    ids = [*(fact.id for fact in preview.facts), *(entry.id for entry in preview.entries), *preview.erasure.records]
     ids += [*preview.erasure.documents, *(record.id for record in preview.dependents[:_LISTED])]
     any_form, as_typed = Keywords.of(words), Keywords.of(f'"{words}"').word_by_word()
     has_other_forms = any(any_form.occur_in(line) and not as_typed.occur_in(line) for line in lines)

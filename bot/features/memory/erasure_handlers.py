@@ -48,7 +48,7 @@ class ErasureHandlers:
         await self._erase(turn, None, button.delete_messages)
 
     async def _erase(self, turn: Turn, erasure: Erasure | None, delete_messages: bool) -> None:
-        """The confirmation is said first, so that it waits until the erasure is done."""
+        """Starts the erasure. The confirmation is said first, so that it waits until the erasure is done."""
         say(turn, erased(turn, everything=erasure is None, deletes_messages=delete_messages))
         await self.service.forget(turn, erasure, delete_messages)
 

@@ -31,7 +31,7 @@ class EvidenceService:
     membership: MembershipService
 
     async def of_fact(self, user: UserContext, words: str) -> FactEvidence | None:
-        """The words mean one of the person's own facts before anyone else's."""
+        """Finds the fact that the words mean, preferring the person's own to anyone else's."""
         facts, scope = self.memory.facts, await self.membership.search_scope(user)
         found = await facts.find(replace(scope, member_of=()), words, 1, everyone=not scope.private)
         found = found or await facts.find(scope, words, 1, everyone=True)

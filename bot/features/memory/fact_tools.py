@@ -80,8 +80,8 @@ class FactTools:
     async def _remember(self, call: ToolContext, given: Remember) -> ToolResult:
         turn = call.turn
         # After an approval, the turn has no message of its own.
-        said = turn.work.entries.get(turn.scope) or await log_source(turn, given.text)
-        source = said.model_copy(update={"untrusted": turn.work.read_outside_text, "zone": turn.zone})
+        entry = turn.work.entries.get(turn.scope) or await log_source(turn, given.text)
+        source = entry.model_copy(update={"untrusted": turn.work.read_outside_text, "zone": turn.zone})
         try:
             changes = await self.service.remember(turn, given.text, self.announcer.on_change(turn), source)
         except SecretRefused:
@@ -128,8 +128,8 @@ class FactTools:
         is_public = given.view == "history" and await self.evidence.is_rooms_own(call.turn, given.fact)
         turn, show = (call.turn, call.show) if is_public else (turn, call.show_privately)
         evidence = await self.evidence.of_fact(turn, given.fact)
-        worded = formatting.why if given.view == "why" else formatting.history
-        return show(worded(turn, evidence) if evidence else turn.t("memory.no_such_fact"))
+        format_evidence = formatting.why if given.view == "why" else formatting.history
+        return show(format_evidence(turn, evidence) if evidence else turn.t("memory.no_such_fact"))
 
     async def _change(self, call: ToolContext, given: ChangeFact) -> ToolResult:
         if given.action == "dispute":

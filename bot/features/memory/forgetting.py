@@ -57,7 +57,7 @@ class ForgettingService:
         return ErasureOffer(await self.preview(user, confirmed.words, chosen), "again")
 
     async def forget(self, turn: Turn, erasure: Erasure | None, delete_messages: bool) -> None:
-        """With no `erasure`, it erases the whole person. What the turn has said is sent once that is done."""
+        """Starts an erasure; None erases the whole person. What the turn has said is sent once it is done."""
         note_change(turn)
         await self.data_changes.forget(turn, erasure, delete_messages=delete_messages)
 

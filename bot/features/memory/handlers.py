@@ -129,7 +129,7 @@ class MemoryHandlers:
         await self.claims.dispute(turn, claims, fact)
 
     async def _find(self, turn: Turn, words: str, command: str) -> Sequence[Fact]:
-        """If it finds no fact, it tells the person so."""
+        """Returns the facts that match, and tells the person if there are none."""
         found = await self.memory.facts.find(turn.scope, words) if words else []
         if not found:
             say_not_found(turn, turn.t("memory.no_such_fact" if words else "memory.which_fact", command=command))

@@ -17,7 +17,7 @@ from memory.memory import Memory
 
 _TIDY_EVERY = timedelta(minutes=15)
 _IDLE_AFTER = timedelta(hours=1)
-_CLOSE_ENOUGH = timedelta(minutes=1)  # timers that were set this recently are left as they are
+_CLOSE_ENOUGH = timedelta(minutes=1)  # Timers that were set this recently are left as they are.
 _REMEMBERED_SPACES = 5000
 
 
@@ -34,17 +34,18 @@ class LearningJobs:
         self._tidy_set_at = LRUCache[str, datetime](_REMEMBERED_SPACES)
 
     async def learn_soon(self, logged: MessageLogged) -> None:
-        """The short wait lets a burst of messages cost one model call."""
+        """Sets the timer for learning. The short wait lets a burst of messages cost one model call."""
         turn = logged.turn
         await self.tidy_later(turn)
-        is_first_attempt = turn.work.job.attempts + turn.work.job.postponed == 1  # an earlier one may have logged more
+        # An earlier attempt may have logged more.
+        is_first_attempt = turn.work.job.attempts + turn.work.job.postponed == 1
         if isinstance(turn.event, Message) and is_first_attempt and not turn.work.has_logged_news:
             return
         at = turn.now + timedelta(seconds=turn.settings.learn_after_seconds)
         await self.scheduler.schedule(turn.address, f"learn:{turn.conversation}", Learn(), at, never_later=True)
 
     async def tidy_later(self, user: UserContext) -> None:
-        """Once the conversation has ended, and also while it goes on, since a busy room is never idle."""
+        """Sets timers to tidy memory after the conversation and also during it, since a busy room is never idle."""
         space, now = user.scope.space, user.now
         if space in self._tidy_set_at and timedelta(0) <= now - self._tidy_set_at[space] < _CLOSE_ENOUGH:
             return

@@ -18,7 +18,7 @@ class ShareFact(Payload):
     stored_as = "memory.share"
 
     fact: str
-    version: str  # the wording that the person saw
+    version: str  # The person saw this version.
     room: str
 
 
@@ -33,7 +33,7 @@ class UnshareFact(Payload):
     stored_as = "memory.unshare"
 
     fact: str
-    room: str | None  # None: every room
+    room: str | None  # None means every room.
 
 
 class Erase(Payload, Erasure):
@@ -42,7 +42,7 @@ class Erase(Payload, Erasure):
 
 
 class PreviewErasure(Payload):
-    """A new preview, of the same words together with a fact that does not have them."""
+    """Asks for a new preview of the same words, together with a fact that does not have them."""
 
     stored_as = "memory.preview_erasure"
     words: str

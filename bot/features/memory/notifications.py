@@ -16,9 +16,8 @@ def tell_of_dispute(turn: Turn, speaker: Person, fact: Fact) -> None:
     to_speaker = turn.privately_to(speaker)
     t = to_speaker.t
     choices = [Choice(t("memory.take_back"), RetractClaim(fact=fact.id)), Choice(t("memory.stand_by"), Dismiss())]
-    say(
-        to_speaker, Question(t("memory.is_disputed", name=turn.person.name, text=fact.text), [fact.id], choices=choices)
-    )
+    text = t("memory.is_disputed", name=turn.person.name, text=fact.text)
+    say(to_speaker, Question(text, [fact.id], choices=choices))
 
 
 @dataclass

@@ -64,14 +64,16 @@ _GOES_ON = re.compile(
 def as_command(text: str) -> tuple[str, str] | None:
     text = text.strip().rstrip(".。!！")
     for command, pattern in _PATTERNS if len(text) <= LONGEST_PHRASE else ():
-        if said := pattern.fullmatch(text):
-            words = next(filter(None, said.groupdict().values()), "")
+        if match := pattern.fullmatch(text):
+            words = next(filter(None, match.groupdict().values()), "")
             return None if command in ("remember", "forget") and _GOES_ON.search(words) else (command, words)
     return None
 
 
 def shortcut(commands: Mapping[str, ChatCommand], turn: Turn, text: str) -> Callback | None:
-    meant = as_command(text)
-    if meant is None or (meant[0] == "changes" and read_period(meant[1], turn.now) is None):
+    if (command := as_command(text)) is None:
         return None
-    return partial(commands[meant[0]].invoke, turn, meant[1])
+    name, words = command
+    if name == "changes" and read_period(words, turn.now) is None:
+        return None
+    return partial(commands[name].invoke, turn, words)

@@ -18,7 +18,7 @@ from memory.text.normalization import plain
 _MOST_LINES = 5000
 _CHARACTERS = 10_000
 _LINE_CHARACTERS = 1000
-_BEFORE, _AFTER = 8, 30  # lines
+_LINES_BEFORE, _LINES_AFTER = 8, 30
 _AROUND = timedelta(days=1)
 
 
@@ -51,46 +51,50 @@ class ChatReader:
     async def _read(self, call: ToolContext, given: ReadChat) -> str:
         turn, now = call.turn, call.turn.now
         rooms = [] if turn.room else await self.membership.confirmed_rooms(turn)
-        named = [room.id for room in rooms if plain(given.room) in plain(room.title)]
-        if given.room and not named and not turn.room:
+        room_ids = [room.id for room in rooms if plain(given.room) in plain(room.title)]
+        if given.room and not room_ids and not turn.room:
             return f"They are in no such room. Their rooms: {', '.join(room.title for room in rooms) or 'none'}."
-        around = _moment(given.around, now)
-        since = around - _AROUND if around else _moment(given.since, now) or now - _AROUND
-        until = around + _AROUND if around else _moment(given.until, now, end=True) or now
-        scope = replace(turn.scope, member_of=tuple(named))
-        said = await self.memory.said_between(scope, since, until, speaker=given.speaker, limit=_MOST_LINES)
-        cut = [f"[Only the last {_MOST_LINES} lines of that time were read]"] * (len(said) == _MOST_LINES)
-        said = [
-            one
-            for one in said
-            if one.id not in turn.derived_from and (turn.room or not given.room or one.room in named)
-        ]
-        if around:
-            middle = bisect_left(said, around, key=lambda one: one.at)
-            place = said[min(middle, len(said) - 1)].room if said else None
-            said = [one for one in said if one.room == place]
-            middle = bisect_left(said, around, key=lambda one: one.at)
-            said = said[max(0, middle - _BEFORE) : middle + _AFTER]
-        page = _page(said[given.skip :])
+        around = _parse_time(given.around, now)
+        since = around - _AROUND if around else _parse_time(given.since, now) or now - _AROUND
+        until = around + _AROUND if around else _parse_time(given.until, now, end=True) or now
+        scope = replace(turn.scope, member_of=tuple(room_ids))
+        items = await self.memory.said_between(scope, since, until, speaker=given.speaker, limit=_MOST_LINES)
+        cut_notice = [f"[Only the last {_MOST_LINES} lines of that time were read]"] * (len(items) == _MOST_LINES)
+        items = [item for item in items if item.id not in turn.derived_from]
+        if given.room and not turn.room:
+            items = [item for item in items if item.room in room_ids]
+        if around and items:
+            items = _lines_around(items, around)
+        page = _page(items[given.skip :])
         note_read(call, page)
-        by_room = [tuple(one for one in page if one.room == room) for room in dict.fromkeys(one.room for one in page)]
-        left = len(said) - given.skip - len(page)
+        rooms_read = dict.fromkeys(item.room for item in page)
+        by_room = [tuple(item for item in page if item.room == room) for room in rooms_read]
+        left = len(items) - given.skip - len(page)
         more = [f"[{left} more: call again with skip={given.skip + len(page)}]"] if left > 0 else []
         lines = excerpt_notes(turn, by_room, {room.id: room.title for room in rooms})
-        return "\n".join([*cut, *lines, *more]) or "Nothing was said then, as far as Kith heard."
+        return "\n".join([*cut_notice, *lines, *more]) or "Nothing was said then, as far as Kith heard."
 
 
-def _page(said: Sequence[Item]) -> list[Item]:
+def _lines_around(items: Sequence[Item], moment: datetime) -> list[Item]:
+    """Returns the lines before and after the moment, from the room that spoke next."""
+    middle = bisect_left(items, moment, key=lambda item: item.at)
+    room = items[min(middle, len(items) - 1)].room
+    in_room = [item for item in items if item.room == room]
+    middle = bisect_left(in_room, moment, key=lambda item: item.at)
+    return in_room[max(0, middle - _LINES_BEFORE) : middle + _LINES_AFTER]
+
+
+def _page(items: Sequence[Item]) -> list[Item]:
     page, left = [], _CHARACTERS
-    for one in said:
-        text = shortened(one.text, _LINE_CHARACTERS)
-        if (left := left - len(text) - len(one.speaker) - 10) < 0:
+    for item in items:
+        text = shortened(item.text, _LINE_CHARACTERS)
+        if (left := left - len(text) - len(item.speaker) - 10) < 0:
             break
-        page.append(one.model_copy(update={"text": text, "relevant": False}))
+        page.append(item.model_copy(update={"text": text, "relevant": False}))
     return page
 
 
-def _moment(text: str, now: datetime, *, end: bool = False) -> datetime | None:
+def _parse_time(text: str, now: datetime, *, end: bool = False) -> datetime | None:
     if not text:
         return None
     try:

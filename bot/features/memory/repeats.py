@@ -27,7 +27,7 @@ class ModelRepeatJudge:
     async def reveals(self, person: str, erased: Sequence[str], doubts: Sequence[Doubt]) -> Mapping[int, bool]:
         if not (self.models.can.reason or self.models.can.use_tools):
             return {}
-        texts = [{"number": n, "in_answer_to": one.request, "text": one.text} for n, one in enumerate(doubts, 1)]
+        texts = [{"number": n, "in_answer_to": doubt.request, "text": doubt.text} for n, doubt in enumerate(doubts, 1)]
         answer = await self.models.ask(
             prompt(__package__, "judge_repeats"),
             json.dumps({"erased": erased, "texts": texts}, ensure_ascii=False),

@@ -52,18 +52,19 @@ class MemorySearchTools:
     async def _search(self, call: ToolContext, given: SearchMemory) -> str:
         turn, facts, zone = call.turn, self.memory.facts, call.turn.now.tzinfo
         if given.as_of:
-            held = await facts.as_of(turn.scope, datetime.combine(given.as_of, time.max, zone), everyone=True)
-            asked = {fact.id for fact in await facts.find(turn.scope, given.query, everyone=True)}
-            return _dated(call, sorted(held, key=lambda fact: fact.id in asked))  # the last are those that are kept
+            valid = await facts.as_of(turn.scope, datetime.combine(given.as_of, time.max, zone), everyone=True)
+            matching = {fact.id for fact in await facts.find(turn.scope, given.query, everyone=True)}
+            return _list_facts(call, sorted(valid, key=lambda fact: fact.id in matching))  # The last ones are kept.
         if given.changed_since:
             since = datetime.combine(given.changed_since, time.min, zone)
             changes = await facts.changes_since(turn.scope, since, everyone=True)
-            return _dated(call, (fact for change in changes for fact in (change.old, change.new) if fact))
+            return _list_facts(call, (fact for change in changes for fact in (change.old, change.new) if fact))
         rooms = [] if turn.room else await self.membership.confirmed_rooms(turn)
         scope = replace(turn.scope, member_of=tuple(room.id for room in rooms))
         found = await self.memory.recall(scope, given.query, "deep", _HITS, zone=turn.zone, speaker=given.speaker)
         items = best_hits([item for item in found if item.id not in turn.derived_from])
-        echoes = [item for item in items if item.kind == "reply"][_OWN_REPLIES:]  # they mostly repeat the rest
+        # Kith's own replies mostly repeat the other hits.
+        echoes = [item for item in items if item.kind == "reply"][_OWN_REPLIES:]
         items = [item for item in items if item not in echoes]
         known = [item for item in items if item.kind not in ("message", "reply")][: _HITS // 2]
         excerpts = await self.memory.excerpts(scope, items, given.query, _TALK_CHARACTERS)
@@ -75,11 +76,11 @@ class MemorySearchTools:
         graph, scope = self.memory.graph, await self.membership.search_scope(call.turn)
         match given.view:
             case "around":
-                return _dated(call, (edge.fact for edge in await graph.around(scope, given.name, hops=2)))
+                return _list_facts(call, (edge.fact for edge in await graph.around(scope, given.name, hops=2)))
             case "timeline":
-                return _dated(call, await graph.timeline(scope, given.name))
+                return _list_facts(call, await graph.timeline(scope, given.name))
             case "similar":
-                return _dated(call, (node.facts[-1] for node in await graph.similar(scope, given.name)))
+                return _list_facts(call, (node.facts[-1] for node in await graph.similar(scope, given.name)))
             case "evidence":
                 found = await graph.evidence(scope, given.name)
                 entries = found[-_LISTED:]
@@ -90,7 +91,7 @@ class MemorySearchTools:
                 return "\n".join([*_left_out(len(found)), *lines]) or _NOTHING
 
 
-def _dated(call: ToolContext, facts: Iterable[Fact]) -> str:
+def _list_facts(call: ToolContext, facts: Iterable[Fact]) -> str:
     found = list({fact.version: fact for fact in facts}.values())
     listed = found[-_LISTED:]
     call.cite(fact.id for fact in listed)

@@ -36,7 +36,10 @@ class MemoryService:
         return await self.memory.remember(turn.scope, text, source, on_change or partial(self.announcer.publish, turn))
 
     async def correct(self, turn: Turn, id: str, text: str, *, keep_sharing: bool = False) -> list[Change]:
-        """The rooms that saw the fact get its new wording, or else lose it. Call it outside a transaction."""
+        """Rewords a fact.
+
+        Its rooms get the new wording with `keep_sharing`, or else lose it. Call it outside a transaction.
+        """
         old = await self.memory.facts.own(turn.scope, id)
 
         async def on_change(change: Change) -> None:
@@ -70,7 +73,7 @@ class MemoryService:
         return [turn.origin.room] if turn.origin.room else await self.membership.confirmed_rooms(turn)
 
     async def share(self, turn: Turn, id: str, version: str, room: str) -> Fact:
-        """`version` is the wording that the person saw. A fact that has changed since counts as gone."""
+        """Shares the `version` that the person saw. A fact that has changed since counts as gone."""
         if (await self.memory.facts.get(turn.scope, id)).version != version:
             raise NotFound
         fact = await self.memory.facts.share(turn.scope, id, room)
@@ -80,7 +83,7 @@ class MemoryService:
     async def unshare(self, turn: Turn, id: str, room: str | None) -> None:
         """Takes a fact back from one room, or else from all. What the turn has said is sent once that is done."""
         note_change(turn)
-        if rooms := [each for each in await self.rooms_of(turn, id) if room in (None, each)]:
+        if rooms := [shared_room for shared_room in await self.rooms_of(turn, id) if room in (None, shared_room)]:
             await self._withdraw(turn, id, rooms)
 
     async def rooms_of(self, user: UserContext, id: str) -> list[str]:

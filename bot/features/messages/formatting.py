@@ -16,7 +16,7 @@ def passed_on(user: UserContext, result: PassedOn | None) -> Reply:
     message = result.message
     sent = user.t("messages.asked" if result.asks else "messages.sent", names=", ".join(message.to), text=message.text)
     return Reply(
-        paragraphs(sent if message.to else None, *(why_unreachable(user, each) for each in result.refusals)),
+        paragraphs(sent if message.to else None, *(why_unreachable(user, refusal) for refusal in result.refusals)),
         [message.id, *message.derived_from],
     )
 

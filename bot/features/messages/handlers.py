@@ -44,7 +44,7 @@ class MessageHandlers:
         if not words:
             return say(turn, turn.t("messages.how"))
         try:
-            readings = [one for one in await self.reach.split(turn, words) if one.text]
+            readings = [reading for reading in await self.reach.split(turn, words) if reading.text]
         except Unreachable as refusal:
             return say_not_found(turn, why_unreachable(turn, refusal))
         if not readings:
@@ -60,7 +60,7 @@ class MessageHandlers:
         return await turn.work.commit_and_finish(ask)
 
     async def send_chosen(self, turn: Turn, chosen: SendMessage) -> None:
-        contacts = [contact for one in chosen.to if (contact := await self.reach.still_shares(turn.person, one))]
+        contacts = [contact for to in chosen.to if (contact := await self.reach.still_shares(turn.person, to))]
         if len(contacts) < len(chosen.to):
             return say(turn, turn.t("messages.out_of_reach"))
 
@@ -74,14 +74,12 @@ class MessageHandlers:
 
     async def start_answer(self, turn: Turn, button: StartAnswer) -> None:
         if contact := await self._sender(turn, button):
-            text, cancel = (
-                turn.t("messages.write_it", name=contact.person.name),
-                Choice(turn.t("turn.cancel"), Dismiss()),
-            )
+            text = turn.t("messages.write_it", name=contact.person.name)
+            cancel = Choice(turn.t("turn.cancel"), Dismiss())
             say(turn, Question(text, choices=[cancel], on_reply=WrittenAnswer(sender=button.sender, asked_at=turn.now)))
 
     async def answer(self, turn: Turn, answer: WrittenAnswer) -> None:
-        """Much later, a message is more likely meant for Kith, and must not go to someone else."""
+        """Passes an answer on, unless it comes so late that it is more likely meant for Kith."""
         if turn.now - answer.asked_at > _ANSWER_WITHIN or not turn.text.strip():
             raise NotHandled
         if contact := await self._sender(turn, answer):
@@ -96,10 +94,10 @@ class MessageHandlers:
     async def block(self, turn: Turn, words: str) -> None:
         first, _, rest = words.partition(" ")
         blocked = list((await self.reach.blocked_by(turn.person)).values())
-        named = people_named(rest.strip("@ "), blocked) if rest else blocked
-        if first.lower() in OFF_WORDS and len(named) == 1:
-            await self.reach.unblock(turn, named[0])
-            say(turn, turn.t("reach.unblocked", name=named[0].name))
+        matching = people_named(rest.strip("@ "), blocked) if rest else blocked
+        if first.lower() in OFF_WORDS and len(matching) == 1:
+            await self.reach.unblock(turn, matching[0])
+            say(turn, turn.t("reach.unblocked", name=matching[0].name))
         elif first.lower() in ("", *OFF_WORDS):
             say(turn, formatting.blocked_people(turn, blocked))
         else:

@@ -11,7 +11,7 @@ LONGEST_MESSAGE = 2000
 
 
 class PassedMessage(Owned):
-    """`person` sent it. Every copy is derived from this record, so that the sender can erase them all."""
+    """A message that `person` sent. Every copy is derived from this record, so that the sender can erase them all."""
 
     text: str
     to: list[str]  # The names of the receivers.

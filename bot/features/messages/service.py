@@ -46,17 +46,16 @@ class MessageService:
 
     async def describe(self, user: UserContext) -> ExportSection:
         lines = [
-            user.t("messages.line", day=user.day(each.at), names=", ".join(each.to), text=each.text)
-            for each in await self.messages.of_person(user.person.id)
+            user.t("messages.line", day=user.day(message.at), names=", ".join(message.to), text=message.text)
+            for message in await self.messages.of_person(user.person.id)
         ]
         return ExportSection(user.t("messages.heading"), lines)
 
     async def restore(self, user: UserContext, record: ExportRecord) -> bool:
         """Restores only the sender's record, and sends nothing again."""
         message = PassedMessage.model_validate(record | {"person": user.person.id})
-        if await self.messages.get(message.person, message.id) or await self.memory.log.any_erased(
-            user.scope, message.derived_from
-        ):
+        is_known = await self.messages.get(message.person, message.id)
+        if is_known or await self.memory.log.any_erased(user.scope, message.derived_from):
             return False
         await self.messages.save(message)
         return True

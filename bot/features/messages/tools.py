@@ -57,9 +57,9 @@ class MessageTools:
         return await call.commit(send)
 
     async def _ask_or_refuse(self, call: ToolContext, given: PassOn, refusal: Unreachable) -> ToolResult:
-        """The question shows the names and the words, so its answer is also the sender's approval."""
+        """Asks who is meant, if there are guesses. The question shows the words, so its answer also approves them."""
         guesses = await self.reach.guesses(call.turn, given.who)
-        if readings := [replace(one, text=given.text) for one in guesses if not one.text]:
+        if readings := [replace(guess, text=given.text) for guess in guesses if not guess.text]:
             return call.show(formatting.which_receivers(call.turn, readings, asks=given.wants_answer))
         return call.show(why_unreachable(call.turn, refusal))
 

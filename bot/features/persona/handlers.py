@@ -44,26 +44,25 @@ class PersonaHandlers:
     memory: Memory
 
     async def command(self, turn: Turn, words: str) -> None:
-        said = _WORDS.fullmatch(words)
-        assert said
-        verb, value = (said[2] or "speech").lower(), said[3].strip()
-        verb, scope = _ALIASES.get(verb, verb), BASE_SCOPE if said[1] else turn.scope
-        if said[1] and not turn.is_owner:
+        match = _WORDS.fullmatch(words)
+        assert match
+        is_base, verb, value = bool(match[1]), (match[2] or "speech").lower(), match[3].strip()
+        verb, scope = _ALIASES.get(verb, verb), BASE_SCOPE if is_base else turn.scope
+        if is_base and not turn.is_owner:
             say(turn, turn.t("persona.owners_only"))
         elif verb == "history":
             say(turn, page_history(turn, await self.memory.pages.history(turn.scope, PERSONA, LISTED_VERSIONS + 1)))
-        elif verb == "revert" and not said[1]:
-            page = await self.page_service.revert(turn.scope, PERSONA, split_version(words)[1])
-            say(
-                turn,
-                turn.t("wiki.reverted", title=page.title, version=page.version) if page else turn.t("wiki.no_version"),
-            )
+        elif verb == "revert" and not is_base:
+            if page := await self.page_service.revert(turn.scope, PERSONA, split_version(words)[1]):
+                say(turn, turn.t("wiki.reverted", title=page.title, version=page.version))
+            else:
+                say(turn, turn.t("wiki.no_version"))
         elif verb == "reset":
             await self.service.reset(scope)
             say(turn, turn.t("persona.reset"))
         elif value and verb in TRAITS:
             await log_message(turn, "command", f"/persona {words}")
-            stored = await self.service.set_trait(scope, verb, value, [] if said[1] else turn.derived_from)
+            stored = await self.service.set_trait(scope, verb, value, [] if is_base else turn.derived_from)
             say(turn, trait_set(turn, verb, stored))
         else:
             character = await self.service.character(turn)

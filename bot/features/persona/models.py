@@ -28,12 +28,12 @@ class Character:
 
     @classmethod
     def of(cls, pages: Sequence[Page]) -> "Character":
-        """Later pages win."""
+        """Reads the traits from pages. A later page overrides an earlier one."""
         traits = dict(trait_of(line.text) for page in pages for line in page.lines)
         return cls(**{name: value for name, value in traits.items() if name in TRAITS})
 
     def as_instructions(self, settings: Settings, *, brief: bool) -> str:
-        """The starter model reads slowly, so it gets the `brief` form."""
+        """Describes the character to a model. The starter model reads slowly, so it gets the `brief` form."""
         if brief:
             return f"You are {self.name[:30]}, a personal assistant: {self.temperament[:40]}, {self.speech[:40]}."
         searches = settings.searxng_url or settings.brave_key

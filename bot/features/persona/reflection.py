@@ -45,30 +45,28 @@ class PersonaReflector:
         if len(episodes) < _EPISODES or not await memory.pages.is_time_for(turn.scope, "persona", _EVERY):
             return
         talk = "\n".join(f"- [{episode.ended_at:%Y-%m-%d}] {episode.summary}" for episode in episodes)
-        instructions, found = await self.prompts.in_character(turn, prompt(__package__, "reflect")), None
+        instructions, reflection = await self.prompts.in_character(turn, prompt(__package__, "reflect")), None
         with suppress(ModelUnavailable):
-            found = await models.ask(instructions, talk, Reflection, purpose="persona", person=turn.person.id)
-        if found is None:
+            reflection = await models.ask(instructions, talk, Reflection, purpose="persona", person=turn.person.id)
+        if reflection is None:
             return
-        held = await memory.pages.get(turn.scope, PERSONA) or Page(path=PERSONA)
-        earlier = [id for line in held.lines if trait_of(line.text)[0] == "relationship" for id in line.derived_from]
+        page = await memory.pages.get(turn.scope, PERSONA) or Page(path=PERSONA)
+        earlier = [id for line in page.lines if trait_of(line.text)[0] == "relationship" for id in line.derived_from]
         derived_from = list(dict.fromkeys([*earlier, *(episode.id for episode in episodes)]))
-        if found.relationship:
-            relationship = shortened(found.relationship, LONGEST)
+        if reflection.relationship:
+            relationship = shortened(reflection.relationship, LONGEST)
             await self.service.set_trait(turn.scope, "relationship", relationship, derived_from)
         if not turn.person.is_silent:
-            await self._propose(turn, found, derived_from)
+            await self._propose(turn, reflection, derived_from)
 
-    async def _propose(self, turn: Turn, found: Reflection, derived_from: list[str]) -> None:
-        """One change at most. A model may also repeat what holds already."""
+    async def _propose(self, turn: Turn, reflection: Reflection, derived_from: list[str]) -> None:
+        """Proposes at most one change, and none that only repeats the present trait."""
         character = await self.service.character(turn)
-        for trait, value in (("speech", found.speech), ("temperament", found.temperament)):
+        for trait, value in (("speech", reflection.speech), ("temperament", reflection.temperament)):
             if value and value != getattr(character, trait):
                 change = AcceptTrait(trait=trait, value=shortened(value, LONGEST), derived_from=derived_from)
                 proposal = turn.t("persona.proposal", trait=trait_line(turn, trait, change.value))
                 accept = Choice(turn.t("persona.accept"), change)
                 stay = Choice(turn.t("persona.stay"), Dismiss())
-                return say(
-                    turn,
-                    Question(paragraphs(found.reason, proposal), derived_from, choices=[accept, stay], searchable=True),
-                )
+                text = paragraphs(reflection.reason, proposal)
+                return say(turn, Question(text, derived_from, choices=[accept, stay], searchable=True))

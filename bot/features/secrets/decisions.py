@@ -26,26 +26,22 @@ class SecretDecisions:
     notes: ErasureNotes
     memory: Memory
 
-    async def decide(self, turn: Turn, chosen: DecideSecret) -> None:
+    async def decide(self, turn: Turn, button: DecideSecret) -> None:
         try:
-            held = HeldWords.model_validate_json(await self.keyring.open(chosen.held))
-        except KeyUnavailable as error:  # the buttons come again, since the key may yet be put back
-            return say(turn, formatting.what_to_do(turn, turn.t("secrets.cannot_open", cause=str(error)), chosen.held))
-        if chosen.decision == "clear":
+            held = HeldWords.model_validate_json(await self.keyring.open(button.held))
+        except KeyUnavailable as error:  # The buttons come again, since the key may yet be put back.
+            return say(turn, formatting.what_to_do(turn, turn.t("secrets.cannot_open", cause=str(error)), button.held))
+        if button.decision == "clear":
             return await self._clear(turn, held)
-        if chosen.decision == "seal":
-            say(
-                turn,
-                formatting.sealed(
-                    turn, await self.service.seal(turn, held.room, labelled_values(held.text, held.found))
-                ),
-            )
+        if button.decision == "seal":
+            sealing = await self.service.seal(turn, held.room, labelled_values(held.text, held.found))
+            say(turn, formatting.sealed(turn, sealing))
         else:
             say(turn, turn.t("secrets.forgotten"))
-        # Also when it is sealed, since the value may be forgotten later, while a backup has only this question.
-        await self.notes.write_applied("secret", turn.person, [chosen.held])
-        if _has_more_to_do(held.event, rest := masked(held.text, held.found)):
-            await self._go_on(turn, held, rest, ())
+        # Sealing is noted too, since the value may be forgotten later while a backup still holds this question.
+        await self.notes.write_applied("secret", turn.person, [button.held])
+        if _needs_a_turn(held.event, rest := masked(held.text, held.found)):
+            await self._resume(turn, held, rest, ())
         return None
 
     async def _clear(self, turn: Turn, held: HeldWords) -> None:
@@ -55,10 +51,10 @@ class SecretDecisions:
             if masked(held.text, held.found) not in [entry.text for entry in logged if not entry.superseded]:
                 return say(turn, turn.t("secrets.changed_since"))
             say(turn, turn.t("secrets.restored"))
-        return await self._go_on(turn, held, held.text, tuple(each.value for each in held.found))
+        return await self._resume(turn, held, held.text, tuple(secret.value for secret in held.found))
 
-    async def _go_on(self, turn: Turn, held: HeldWords, text: str, cleared: tuple[str, ...]) -> None:
-        """The words get a turn of their own, with all its usual checks."""
+    async def _resume(self, turn: Turn, held: HeldWords, text: str, cleared: tuple[str, ...]) -> None:
+        """Queues the words as a turn of their own, with all its usual checks."""
         changes: dict[str, object] = {"id": new_id(), "arguments" if isinstance(held.event, Command) else "text": text}
         if held.from_a_program and turn.event:
             changes |= {"place": turn.event.place, "sender": turn.event.sender}
@@ -67,9 +63,9 @@ class SecretDecisions:
         await self.queue.push(turn_lane(event.place), "turn", arrival.model_dump(), pool=pool, key=event.id)
 
 
-def _has_more_to_do(event: Message | Command | Edit, rest: str) -> bool:
-    """An edit has been logged with its marks already, and words that only told the secret need no other answer."""
+def _needs_a_turn(event: Message | Command | Edit, rest: str) -> bool:
+    """Returns False for an edit, which is logged already, and for words that did nothing but give the secret."""
     if isinstance(event, Edit):
         return False
-    only_tells = isinstance(event, Message) or event.name == "remember"
-    return bool(event.attachments) or not (only_tells and is_only_a_mark(rest))
+    is_statement = isinstance(event, Message) or event.name == "remember"
+    return bool(event.attachments) or not (is_statement and is_only_a_mark(rest))

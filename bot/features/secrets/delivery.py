@@ -13,7 +13,7 @@ _SENT_AT_ONCE = 5
 
 
 def send_values(turn: Turn, chosen: Sequence[SealedValue], visible: Sequence[SealedValue]) -> None:
-    """Each value has a message of its own, which is never logged."""
+    """Sends each value in a message of its own, which is never logged."""
     for value in chosen[:_SENT_AT_ONCE]:
         has_earlier = any(identity(other) == identity(value) and other not in chosen for other in visible)
         say(turn.unlogged, formatting.with_value(turn, value, has_earlier=has_earlier), Delivery(sealed=value.sealed))

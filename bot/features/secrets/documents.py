@@ -18,11 +18,11 @@ from memory.text.secrets import certain_secrets
 class DocumentSealer:
     service: SecretService
 
-    async def seal(self, read: DocumentRead) -> None:
-        turn, saved = read.turn.unlogged, read.saved  # a document's words must not enter the log as Kith's own
-        found = await asyncio.to_thread(_values_in, read.parts, saved.title)
-        known = await self.service.opened_in(turn.scope) if found else set()
-        if not (new := [each for each in found if each.value not in known]):
+    async def seal(self, event: DocumentRead) -> None:
+        turn, saved = event.turn.unlogged, event.saved  # A document's words must not enter the log as Kith's own.
+        found = await asyncio.to_thread(_values_in, event.parts, saved.title)
+        known = await self.service.decrypted_values(turn.scope) if found else set()
+        if not (new := [secret for secret in found if secret.value not in known]):
             return
 
         async def seal() -> None:
@@ -36,9 +36,9 @@ class DocumentSealer:
 
 
 def _values_in(parts: Sequence[Part], title: str) -> list[LabelledValue]:
-    """The title is in each label, so that a document never replaces what someone has sealed."""
-    found = (each for part in parts for each in labelled_values(part.text, certain_secrets(part.text)))
-    labels = {each.value: each.label for each in found}
+    """Returns the document's secrets. Each label has the title, so it never replaces what someone has sealed."""
+    found = (secret for part in parts for secret in labelled_values(part.text, certain_secrets(part.text)))
+    labels = {secret.value: secret.label for secret in found}
     return [
         LabelledValue(label=f"{label} ({title})" if label else title, value=value) for value, label in labels.items()
     ]

@@ -31,40 +31,40 @@ class SecretGate:
     memory: Memory
 
     async def check(self, turn: Turn) -> Turn:
-        """The plugin's gate. Words that hold nothing like a secret cost no call to the database."""
+        """Holds back or masks the secrets in a turn. Text with nothing like a secret costs no call to the database."""
         match event := turn.event:
             case Command() if (command := self.registry.commands.get(event.name)) and not command.takes_secrets:
-                turn, found = await self.look(turn, event.arguments)
+                turn, found = await self.find_uncleared(turn, event.arguments)
                 if found:
                     await self._hold(turn.in_private_chat() if event.concealed else turn, event, found)
             case Message(addressed=True):
                 turn = await self._without_quoted_secrets(turn, event)
-                turn, found = await self.look(turn, turn.text)
+                turn, found = await self.find_uncleared(turn, turn.text)
                 if found and not self._goes_to_a_code_reader(turn):
                     assert isinstance(turn.event, Message)
                     await self._hold(turn, turn.event.model_copy(update={"text": turn.text, "group": None}), found)
             case Message() | Edit():
-                turn, found = await self.look(turn, turn.text)
+                turn, found = await self.find_uncleared(turn, turn.text)
                 if found:
-                    await self._ask_aside(turn, event, found)
+                    await self._ask_privately(turn, event, found)
                     turn = replace(turn, text=masked(turn.text, found))
         return turn
 
-    async def look(self, user: U, text: str) -> tuple[U, list[FoundSecret]]:
-        """What the person has yet to be asked about. What was cleared earlier is added to `user.cleared`."""
+    async def find_uncleared(self, user: U, text: str) -> tuple[U, list[FoundSecret]]:
+        """Returns the secrets to ask about, and the user with those that they cleared earlier added to `cleared`."""
         is_long = len(text) > _SEARCHED_IN_A_THREAD
         found = await asyncio.to_thread(find_secrets, text) if is_long else find_secrets(text)
-        if known := await self.memory.log.cleared(user.scope, {each.value for each in found} - {*user.cleared}):
+        if known := await self.memory.log.cleared(user.scope, {secret.value for secret in found} - {*user.cleared}):
             user = replace(user, cleared=(*user.cleared, *known))
-        return user, [each for each in found if each.value not in user.cleared]
+        return user, [secret for secret in found if secret.value not in user.cleared]
 
     async def question_for_program(self, user: UserContext, name: str, arguments: str) -> Reply:
-        """Another program has passed on words that hold a secret. They wait as the command that does the same."""
+        """Asks about a secret that another program passed on. The words are held as the equivalent command."""
         id, nowhere = new_id(), Place(platform="", chat="", private=True)
         command = Command(
             id=id, message_id=id, place=nowhere, at=user.now, sender=user.account, name=name, arguments=arguments
         )
-        user, found = await self.look(user, arguments)
+        user, found = await self.find_uncleared(user, arguments)
         held = HeldWords(event=command, found=found, room=None, from_a_program=True)
         return await self._question(user, held, "secrets.held")
 
@@ -72,9 +72,9 @@ class SecretGate:
         say(turn, await self._question(turn, HeldWords(event=event, found=found, room=turn.scope.room), "secrets.held"))
         await turn.work.commit_and_finish()
 
-    async def _ask_aside(self, turn: Turn, event: Message | Edit, found: list[FoundSecret]) -> None:
-        """Nobody waits for an answer to these words, so they are logged with marks, and an edit can restore them."""
-        if isinstance(event, Edit) and not await self._is_news(turn, event, found):
+    async def _ask_privately(self, turn: Turn, event: Message | Edit, found: list[FoundSecret]) -> None:
+        """Asks in private about words that wait for no answer. They are logged masked, and an edit can restore them."""
+        if isinstance(event, Edit) and not await self._should_ask_about(turn, event, found):
             return
         fields = {"id": event.id, "place": event.place, "at": event.at, "sender": event.sender}
         edit = Edit(**fields, message_id=event.message_id, text=turn.text)
@@ -82,12 +82,12 @@ class SecretGate:
         private, held = turn.in_private_chat().unlogged, HeldWords(event=edit, found=found, room=turn.scope.room)
         say(private, await self._question(private, held, "secrets.left_out"))
 
-    async def _is_news(self, turn: Turn, edit: Edit, found: list[FoundSecret]) -> bool:
-        """Platforms also report the edits of messages that Kith never heard, and of those whose value it has sealed."""
+    async def _should_ask_about(self, turn: Turn, edit: Edit, found: list[FoundSecret]) -> bool:
+        """Returns False for an edit of a message that Kith never heard, or whose secrets it has already sealed."""
         logged = await self.memory.log.of_message(turn.scope, turn.conversation, edit.message_id)
         if not any(entry.role == "person" for entry in logged):
             return False
-        return not {each.value for each in found} <= await self.service.opened_in(turn.scope)
+        return not {secret.value for secret in found} <= await self.service.decrypted_values(turn.scope)
 
     async def _question(self, user: UserContext, held: HeldWords, wording: str) -> Reply:
         labels = shortened(", ".join(filter(None, labels_of(held.text, held.found))), _QUOTED_CHARACTERS)
@@ -100,14 +100,14 @@ class SecretGate:
         return formatting.what_to_do(user, paragraphs(question, audience), sealed)
 
     async def _without_quoted_secrets(self, turn: Turn, event: Message) -> Turn:
-        """The quoted message may be one that was held back, or one in which Kith gave a sealed value back."""
+        """Masks the secrets in a quoted message, which may have been held back or may show a sealed value."""
         if not (quoted := event.quoted):
             return turn
         # Membership is not checked, since these values are only taken out.
-        sealed = await self.service.opened_in(replace(turn.scope, member_of=tuple(turn.person.rooms)))
+        sealed = await self.service.decrypted_values(replace(turn.scope, member_of=tuple(turn.person.rooms)))
         for value in sorted(sealed, key=len, reverse=True):
             quoted = quoted.replace(value, MARK)
-        _, found = await self.look(turn, quoted)
+        _, found = await self.find_uncleared(turn, quoted)
         return replace(turn, event=event.model_copy(update={"quoted": masked(quoted, found)}))
 
     def _goes_to_a_code_reader(self, turn: Turn) -> bool:

@@ -9,7 +9,7 @@ from bot.core import Callback, NotHandled, Turn, say
 from bot.core.events import Searched
 from bot.features.secrets import formatting
 from bot.features.secrets.delivery import send_values
-from bot.features.secrets.matching import current, named_by, nearest_to
+from bot.features.secrets.matching import best_matches, current, exact_matches
 from bot.features.secrets.models import LabelledValue, SealedValue
 from bot.features.secrets.service import SecretService
 from bot.infra.keyring import KeyUnavailable
@@ -35,22 +35,22 @@ class SecretHandlers:
         if keep := _KEEP.fullmatch(words):
             return await turn.work.commit_and_finish(lambda: self._keep(turn, keep["label"], keep["value"]))
         visible, earlier = await self.service.visible_to(turn), _EARLIER.fullmatch(words)
-        if chosen := nearest_to(earlier["words"], visible) if earlier else nearest_to(words, current(visible)):
+        if chosen := best_matches(earlier["words"], visible) if earlier else best_matches(words, current(visible)):
             return send_values(turn, chosen, visible)
         heading = "secrets.none" if not visible else "secrets.no_such" if words else "secrets.here"
         return say(turn.unlogged, formatting.labels(turn, turn.t(heading), current(visible)))
 
     def exact_question(self, turn: Turn, text: str) -> Callback | None:
-        """A message with nothing in it but a value's label needs no model, whichever there is."""
-        is_asking = _may_ask_for_one(text) and not is_request(text)  # a label may hold the words of a request
-        return partial(self._answer, turn, text, named_by) if is_asking else None
+        """Takes a message that holds only a value's label, since that needs no model."""
+        is_asking = _may_ask_for_secret(text) and not is_request(text)  # A label may hold the words of a request.
+        return partial(self._answer, turn, text, exact_matches) if is_asking else None
 
     def loose_question(self, turn: Turn, text: str) -> Callback | None:
-        is_asking = _may_ask_for_one(text) and (seeks_knowledge(text) or is_request(text))
-        return partial(self._answer, turn, text, nearest_to) if is_asking else None
+        is_asking = _may_ask_for_secret(text) and (seeks_knowledge(text) or is_request(text))
+        return partial(self._answer, turn, text, best_matches) if is_asking else None
 
     async def searched(self, search: Searched) -> bool:
-        return await self._send_matching(search.turn, search.words, named_by)
+        return await self._send_matching(search.turn, search.words, exact_matches)
 
     async def _answer(self, turn: Turn, text: str, matcher: Matcher) -> None:
         if not await self._send_matching(turn, text, matcher):
@@ -63,7 +63,7 @@ class SecretHandlers:
         return bool(chosen)
 
     async def _keep(self, turn: Turn, label: str, value: str) -> None:
-        """For a value that nothing marks as a secret. The label is stored in clear, so it must not hold one."""
+        """Seals a value that does not look like a secret. The label is stored unencrypted, so it must not hold one."""
         if not (label.strip() and value.strip()) or find_secrets(label):
             return say(turn, turn.t("secrets.how"))
         try:
@@ -73,6 +73,6 @@ class SecretHandlers:
             return say(turn, turn.t("secrets.cannot_hold", cause=str(error)))
 
 
-def _may_ask_for_one(text: str) -> bool:
-    """A message that states a secret must not be taken here, since what a code reader takes skips the gate."""
+def _may_ask_for_secret(text: str) -> bool:
+    """Whether the text may ask for a secret. One that states a secret never does, since code readers skip the gate."""
     return len(text) <= _LONGEST_QUESTION and names_a_credential(text) and not find_secrets(text)

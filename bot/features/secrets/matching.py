@@ -20,30 +20,32 @@ def current(newest_first: Sequence[SealedValue]) -> list[SealedValue]:
     return list(newest.values())
 
 
-def named_by(words: str, values: Sequence[SealedValue]) -> list[SealedValue]:
-    """Those whose label has every word, apart from words such as "what" and any language's word for a password."""
+def exact_matches(words: str, values: Sequence[SealedValue]) -> list[SealedValue]:
+    """Returns the values whose label has every word, apart from "what", "password" and the like."""
     topic, kind = topic_words(words), credential_kind(words)
     if not topic:
-        return [each for each in values if kind and credential_kind(each.text) == kind and not topic_words(each.text)]
-    return _of_kind(kind, [each for each in values if _shared(topic, each) == len(topic)])
+        return [value for value in _of_kind(kind, values) if not topic_words(value.text)]
+    matches = [value for value in values if _count_shared_words(topic, value) == len(topic)]
+    return _of_kind(kind, matches) or matches
 
 
-def nearest_to(words: str, values: Sequence[SealedValue]) -> list[SealedValue]:
-    """Those that the words name, or else those whose label has most of them."""
-    if named := named_by(words, values):
-        return named
+def best_matches(words: str, values: Sequence[SealedValue]) -> list[SealedValue]:
+    """Returns the exact matches, or else the values whose label has most of the words."""
+    if exact := exact_matches(words, values):
+        return exact
     topic, kind = topic_words(words), credential_kind(words)
     if not topic:
-        return [each for each in values if kind and credential_kind(each.text) == kind]
-    most = max((_shared(topic, each) for each in values), default=0)
-    return _of_kind(kind, [each for each in values if most and _shared(topic, each) == most])
+        return _of_kind(kind, values)
+    most = max((_count_shared_words(topic, value) for value in values), default=0)
+    matches = [value for value in values if most and _count_shared_words(topic, value) == most]
+    return _of_kind(kind, matches) or matches
 
 
-def _shared(topic: Sequence[str], value: SealedValue) -> int:
+def _count_shared_words(topic: Sequence[str], value: SealedValue) -> int:
     label = " ".join([value.text, *topic_words(value.text)])
     return sum(Keywords.of(word).occur_in(label) for word in topic)
 
 
-def _of_kind(kind: str | None, values: list[SealedValue]) -> list[SealedValue]:
-    """This tells a bank's PIN from its password."""
-    return [each for each in values if kind and credential_kind(each.text) == kind] or values
+def _of_kind(kind: str | None, values: Sequence[SealedValue]) -> list[SealedValue]:
+    """Returns the values of this kind, which tells a bank's PIN from its password."""
+    return [value for value in values if kind and credential_kind(value.text) == kind]

@@ -14,10 +14,10 @@ Decision = Literal["seal", "forget", "clear"]
 
 
 class SealedValue(Owned):
-    """It is not derived from the message that held it, since people delete that once the value is safe."""
+    """A stored secret. It is not derived from the message that held it, since people delete that once it is safe."""
 
-    room: str | None = None  # its audience; with none, its person alone
-    text: str  # its label, such as "wifi password"
+    room: str | None = None  # This room may see it. With no room, only its person may.
+    text: str  # This is the label, such as "wifi password".
     sealed: str
     speaker: str
     at: datetime
@@ -29,12 +29,12 @@ class LabelledValue(BaseModel):
 
 
 class HeldWords(BaseModel):
-    """It is stored only in sealed form."""
+    """A message that waits for its sender's decision about the secrets in it. It is stored only encrypted."""
 
     event: Annotated[Message | Command | Edit, Field(discriminator="kind")]
     found: list[FoundSecret]
-    room: str | None  # the audience of the words
-    from_a_program: bool = False  # they came from no chat, so they go on in the one where the person decides
+    room: str | None  # The words were said in this room.
+    from_a_program: bool = False  # The words came from no chat, so they resume in the one where the person decides.
 
     @property
     def text(self) -> str:
@@ -44,5 +44,5 @@ class HeldWords(BaseModel):
 class DecideSecret(Payload):
     stored_as = "secret.decide"
 
-    held: str  # `HeldWords`, sealed
+    held: str  # This is the encrypted `HeldWords`.
     decision: Decision

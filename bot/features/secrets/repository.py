@@ -16,10 +16,10 @@ class SealedValueRepository(OwnedRepository[SealedValue]):
     model = SealedValue
 
     async def in_scope(self, scope: Scope) -> list[SealedValue]:
-        """Those of a room, or in private the person's own and those of the scope's rooms. The newest is first."""
+        """Returns a room's values, or in private the person's own and their rooms'. The newest is first."""
         of_rooms = [{"room": {"$in": list(scope.member_of)}}] if scope.private and scope.member_of else []
         found = await self._find({"$or": [kept_in(scope), *of_rooms]})
-        return sorted(found, key=lambda each: each.at)[::-1]
+        return sorted(found, key=lambda value: value.at)[::-1]
 
     async def rooms_with_any(self, rooms: Sequence[str]) -> list[str]:
         where = {"room": {"$in": list(rooms)}}

@@ -29,7 +29,7 @@ class Sealing:
 
 def labelled_values(text: str, found: Sequence[FoundSecret]) -> list[LabelledValue]:
     pairs = zip(labels_of(text, found), found, strict=True)
-    return [LabelledValue(label=label, value=each.value) for label, each in pairs]
+    return [LabelledValue(label=label, value=secret.value) for label, secret in pairs]
 
 
 @dataclass
@@ -41,24 +41,24 @@ class SecretService:
     async def seal(
         self, user: UserContext, room: str | None, given: Sequence[LabelledValue], derived_from: Sequence[str] = ()
     ) -> Sealing:
-        """An older value with the same label is kept, but is given only on request. Raises `KeyUnavailable`."""
-        newest = {identity(each): each for each in reversed(await self.values.in_scope(Scope(user.person.id, room)))}
+        """Stores values. An older one with the same label stays, to be shown on request. Raises `KeyUnavailable`."""
+        newest = {identity(item): item for item in reversed(await self.values.in_scope(Scope(user.person.id, room)))}
         sealed, uses, has_replaced = list[SealedValue](), Counter[object](), False
-        for each in given:
+        for item in given:
             new = SealedValue(
                 person=user.person.id,
                 room=room,
-                text=shortened(each.label, _LONGEST_LABEL) or user.t("secrets.unnamed", time=f"{user.now:%F %T}"),
-                sealed=await self.keyring.seal(each.value),
+                text=shortened(item.label, _LONGEST_LABEL) or user.t("secrets.unnamed", time=f"{user.now:%F %T}"),
+                sealed=await self.keyring.seal(item.value),
                 speaker=user.person.name,
                 at=user.now,
                 derived_from=list(derived_from),
             )
             uses[identity(new)] += 1
-            if (count := uses[identity(new)]) > 1:  # values that are given together do not replace each other
+            if (count := uses[identity(new)]) > 1:  # Values that are given together do not replace each other.
                 new.text += f" ({count})"
             old = newest.get(identity(new))
-            is_known = old is not None and await self._opened(old) == each.value
+            is_known = old is not None and await self._decrypt(old) == item.value
             has_replaced |= old is not None and not is_known
             sealed.append(old if old and is_known and old.person == new.person else new)
         for value in sealed:
@@ -66,30 +66,30 @@ class SecretService:
         return Sealing(sealed, has_replaced)
 
     async def visible_to(self, user: UserContext) -> list[SealedValue]:
-        """The newest is first. In private it asks the platform about the person's rooms, so use no transaction."""
+        """Returns the newest first. In private it asks the platform about rooms, so call it outside a transaction."""
         among = [] if user.room else await self.values.rooms_with_any(user.person.rooms)
         rooms = [room.id for room in await self.membership.confirmed_rooms(user, among) if room.admitted is not False]
         return await self.values.in_scope(replace(user.scope, member_of=tuple(rooms)))
 
-    async def opened_in(self, scope: Scope) -> set[str]:
-        """The values themselves, to recognise them by. They are never for showing."""
-        return set(filter(None, await asyncio.gather(*map(self._opened, await self.values.in_scope(scope)))))
+    async def decrypted_values(self, scope: Scope) -> set[str]:
+        """Returns the decrypted values, so that they can be recognised in a text. They must never be shown."""
+        return set(filter(None, await asyncio.gather(*map(self._decrypt, await self.values.in_scope(scope)))))
 
     async def describe(self, user: UserContext) -> ExportSection:
-        labels = [escaped(each.text) for each in await self.values.of_person(user.person.id)]
+        labels = [escaped(value.text) for value in await self.values.of_person(user.person.id)]
         return ExportSection(user.t("secrets.heading"), labels)
 
     async def restore(self, user: UserContext, record: ExportRecord) -> bool:
-        """It becomes private, like all that is imported. Raises `ValueError` if another Kith sealed it."""
+        """Imports a value as a private one. Raises `ValueError` if another Kith sealed it."""
         value = SealedValue.model_validate(record | {"person": user.person.id, "room": None})
         if await self.values.get(value.person, value.id):
             return False
-        if await self._opened(value) is None:
+        if await self._decrypt(value) is None:
             raise ValueError("it was sealed with a key that this Kith does not have")
         await self.values.save(value.model_copy(update={"text": shortened(redact(value.text), _LONGEST_LABEL)}))
         return True
 
-    async def _opened(self, value: SealedValue) -> str | None:
+    async def _decrypt(self, value: SealedValue) -> str | None:
         with suppress(KeyUnavailable):
             return await self.keyring.open(value.sealed)
         return None

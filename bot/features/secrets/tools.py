@@ -7,7 +7,7 @@ from pydantic import Field
 from bot.core import Permission, Tool, ToolContext, ToolInput, ToolResult, tool
 from bot.core.tools import records_in_parts
 from bot.features.secrets.delivery import send_values
-from bot.features.secrets.matching import current, nearest_to
+from bot.features.secrets.matching import best_matches, current
 from bot.features.secrets.service import SecretService
 
 
@@ -27,7 +27,7 @@ class SecretTools:
 
     async def _show(self, call: ToolContext, given: ShowSecret) -> object:
         visible = await self.service.visible_to(call.turn)
-        if chosen := nearest_to(given.label, newest := current(visible)):
+        if chosen := best_matches(given.label, newest := current(visible)):
             send_values(call.turn, chosen, visible)
             return ToolResult("The sealed value.", shown_to_person=True)
         call.cite(value.id for value in newest)

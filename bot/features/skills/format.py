@@ -17,7 +17,7 @@ _FRONT = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|$)(.*)", re.DOTALL)
 
 
 class BadSkill(ValueError):
-    """Its argument names an entry under [skills] in wording.toml."""
+    """A skill cannot be read. The argument names an entry under [skills] in wording.toml."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Skill:
 
     @property
     def text(self) -> str:
-        name, description = (json.dumps(one, ensure_ascii=False) for one in (self.name, self.description))
+        name, description = (json.dumps(value, ensure_ascii=False) for value in (self.name, self.description))
         return f"---\nname: {name}\ndescription: {description}\n---\n\n{self.instructions}"
 
     def page(self, file: str, derived_from: Sequence[str], shown: Sequence[str] = ()) -> Page:
@@ -56,7 +56,7 @@ class Skill:
 
 
 def slug(name: str) -> str:
-    """Only case and what separates the words are lost, so "C#" is not "C". A long name ends in a hash."""
+    """Normalises only case and word separators, so "C#" is not "C". A long name ends in a hash."""
     name = "-".join(re.findall(r"[^\s_-]+", unicodedata.normalize("NFC", name.lower())))
     fits = len(name) <= _LONGEST_NAME and unquote(file_name(name)) == name
     return name if fits or not name else f"{name[:_START_OF_A_NAME].rstrip('-')}-{title_hash(name)}"

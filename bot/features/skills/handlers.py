@@ -31,7 +31,7 @@ SKILLS_PHRASES = Phrases(
 _WORDS = re.compile(r"(?:(new|install|rollback|remove|keep|drop)(?:\s+|$))?(.*)", re.DOTALL)
 
 _SHOWN_VERSIONS = 10
-_LONGEST_TITLE = 60  # more words before a colon describe a skill for the model to draft
+_LONGEST_TITLE = 60  # More words than this before a colon describe a skill for the model to draft.
 
 
 @dataclass
@@ -44,17 +44,18 @@ class SkillHandlers:
 
     async def command(self, turn: Turn, words: str) -> None:
         await self.read_attachments(turn)
-        said = _WORDS.fullmatch(words)
-        assert said
         if turn.work.finished:
             return None
-        if said[1] == "install" and (url := address_in(said[2])):
+        match = _WORDS.fullmatch(words)
+        assert match
+        verb, rest = match.groups()
+        if verb == "install" and (url := address_in(rest)):
             try:
                 content = (await fetch(url, turn.settings)).content
             except FetchFailed as failure:
                 return say(turn, turn.t("documents.refused", name=url, cause=str(failure)))
             return None if await self._install(turn, content) else say(turn, turn.t("skills.malformed"))
-        return await turn.work.commit_and_finish(lambda: self._answer(turn, said[1], said[2]))
+        return await turn.work.commit_and_finish(lambda: self._answer(turn, verb, rest))
 
     async def _answer(self, turn: Turn, verb: str | None, words: str) -> None:
         skills = await skills_in(self.memory, turn.scope)
@@ -119,5 +120,5 @@ class SkillHandlers:
                     channel = self.channels[turn.to.platform]
                     await self._install(turn, await channel.download(file, turn.settings.max_attachment_bytes))
                 except (TooLarge, DeliveryError):
-                    continue  # the next feature says why
+                    continue  # The next attachment reader tells the person why.
         return turn

@@ -15,7 +15,7 @@ from bot.core.services.prompts import PromptService
 from bot.features.skills.format import KEPT, TRIAL, Skill, path_of, slug
 from bot.features.skills.formatting import decisions
 from bot.features.skills.models import ConsiderSkill, RunTrial, Trial
-from bot.features.skills.prompt import skill_in, skills_in, worded
+from bot.features.skills.prompt import skill_from_tags, skill_prompt, skills_in
 from bot.features.skills.repository import TrialRepository
 from bot.infra.i18n import Markup, paragraphs, shortened
 from bot.infra.models import ChatMessage, CompletionRequest, Declined, Models
@@ -24,11 +24,11 @@ from memory import Entry
 from memory.memory import Memory
 from memory.text.terms import terms
 
-_HABIT = 3
-_QUOTED = 1500
-_ALIKE = 75
+_REQUESTS_FOR_A_HABIT = 3
+_QUOTED_CHARACTERS = 1500
+_LEAST_SIMILARITY = 75
 _HARD_STEPS = 4
-_TALK = 16
+_RECENT_ENTRIES, _REFLECTED_ENTRIES = 8, 32
 _DAY = timedelta(days=1)
 _JOB = re.compile(
     r"\b(?:write|draft|prepare|compile|summari[sz]e|generate"
@@ -59,32 +59,32 @@ class SkillLearner:
     scheduler: Scheduler
 
     async def consider_later(self, turn: Turn, job: ConsiderSkill) -> None:
-        """It may be called in a transaction."""
+        """Queues a job that may draft a skill. It may be called in a transaction."""
         job = job.model_copy(update={"entries": turn.derived_from})
         await self.scheduler.enqueue(turn.address, f"skills:{turn.scope.space}", job)
 
     async def on_task_finished(self, task: TaskFinished) -> None:
-        """Wording is looked at first, so that a plain turn costs no query."""
+        """Counts uses and feedback, and queues drafts. The wording is checked first, so a plain turn costs no query."""
         if not self.models.can.use_tools:
             return
-        name, asked = skill_in(task.tags), task.asked[:2000]
-        if _CORRECTION.search(asked) or (_PRAISE.match(asked) and skill_in(task.earlier_tags)):
-            await self._feedback(task.turn, skill_in(task.earlier_tags), asked)
+        name, request = skill_from_tags(task.tags), task.asked[:2000]
+        if _CORRECTION.search(request) or (_PRAISE.match(request) and skill_from_tags(task.earlier_tags)):
+            await self._record_feedback(task.turn, skill_from_tags(task.earlier_tags), request)
         elif name:
-            await self._used(task, name)
+            await self._record_use(task, name)
         elif task.outcome == "finished" and len(task.tools_used) >= _HARD_STEPS:
             await self.consider_later(task.turn, ConsiderSkill(why="hard", tools=task.tools_used))
-        elif task.outcome == "finished" and _JOB.search(asked):
+        elif task.outcome == "finished" and _JOB.search(request):
             await self.consider_later(task.turn, ConsiderSkill(why="habit"))
 
-    async def _feedback(self, turn: Turn, name: str | None, asked: str) -> None:
-        liked = not _CORRECTION.search(asked)
+    async def _record_feedback(self, turn: Turn, name: str | None, request: str) -> None:
+        liked = not _CORRECTION.search(request)
         if name and (kept := await self.memory.pages.get(turn.scope, path_of(name, KEPT))):
             await self.memory.pages.count(turn.scope, kept, "liked" if liked else "corrected")
-        if not liked and (name or _JOB.search(asked)):
+        if not liked and (name or _JOB.search(request)):
             await self.consider_later(turn, ConsiderSkill(why="feedback", name=name))
 
-    async def _used(self, task: TaskFinished, name: str) -> None:
+    async def _record_use(self, task: TaskFinished, name: str) -> None:
         turn, answer = task.turn, task.reply
         if task.outcome == "waiting":
             return
@@ -93,15 +93,15 @@ class SkillLearner:
                 await self.memory.pages.count(turn.scope, page, "uses")
                 await self.memory.pages.count(turn.scope, page, task.outcome)
             elif answer:
-                said = "\n\n".join(f"[{line.role}] {line.text}" for line in task.transcript if line.text)
+                transcript = "\n\n".join(f"[{line.role}] {line.text}" for line in task.transcript if line.text)
                 kept = await self.memory.pages.get(turn.scope, path_of(name, KEPT))
-                talk = await self.memory.log.recent(turn.scope, turn.conversation, _TALK // 2)
-                before = [one for one in talk if one.id not in turn.derived_from and one.text != answer]
+                talk = await self.memory.log.recent(turn.scope, turn.conversation, _RECENT_ENTRIES)
+                before = [entry for entry in talk if entry.id not in turn.derived_from and entry.text != answer]
                 earlier = "".join(
-                    f"[earlier, {one.speaker or 'you'}] {shortened(one.text, 1200)}\n\n" for one in before
+                    f"[earlier, {entry.speaker or 'you'}] {shortened(entry.text, 1200)}\n\n" for entry in before
                 )
-                material = earlier + (said.replace(worded(kept), "") if kept else said)
-                shown = [*turn.work.shown, *(one.id for one in before)]
+                material = earlier + (transcript.replace(skill_prompt(kept), "") if kept else transcript)
+                shown = [*turn.work.shown, *(entry.id for entry in before)]
                 trial = Trial(
                     person=turn.person.id,
                     room=turn.scope.room,
@@ -120,52 +120,52 @@ class SkillLearner:
         if not (trial and page):
             return None
         instructions = await self.prompts.in_character(turn, prompt(__package__, "trial"))
-        asked = ChatMessage(role="user", text=f"{worded(page)}\n\n{trial.material}")
+        message = ChatMessage(role="user", text=f"{skill_prompt(page)}\n\n{trial.material}")
         try:
-            new = (await self.models.reply(CompletionRequest(instructions, [asked], turn.person.id, "trial"))).line.text
+            reply = await self.models.reply(CompletionRequest(instructions, [message], turn.person.id, "trial"))
         except Declined:
             return await self.trials.delete(trial)
 
         async def show() -> None:
             await self.trials.delete(trial)
-            old = _opening(trial.answer)
-            sides = turn.t("skills.old_result"), old, turn.t("skills.new_result"), Markup(new)
+            old = _excerpt(trial.answer)
+            sides = turn.t("skills.old_result"), old, turn.t("skills.new_result"), Markup(reply.line.text)
             text = paragraphs(turn.t("skills.compare", name=trial.name), *sides)
             turn.work.shown = [*trial.shown, *page.sources]
-            say(
-                turn,
-                Question(text, trial.derived_from, choices=decisions(turn, trial.name, page.version), searchable=True),
-            )
+            choices = decisions(turn, trial.name, page.version)
+            say(turn, Question(text, trial.derived_from, choices=choices, searchable=True))
 
         return await turn.work.commit_and_finish(show)
 
     async def reflect(self, idle: SpaceIdle) -> None:
-        """The model reads the day's talk in any language. The wording above only brings a draft sooner."""
+        """Has the model read the day's talk, in any language. The patterns above only bring a draft sooner."""
         turn = idle.turn
         if self.models.can.reason:
-            talk = await self.memory.log.recent(turn.scope, turn.conversation, 2 * _TALK)
-            said = [one for one in talk if one.role == "person" and one.addressed and turn.now - one.at < _DAY]
-            if len(said) > 1 and await self.memory.pages.is_time_for(turn.scope, "skills", _DAY):
+            talk = await self.memory.log.recent(turn.scope, turn.conversation, _REFLECTED_ENTRIES)
+            requests = sum(entry.role == "person" and entry.addressed and turn.now - entry.at < _DAY for entry in talk)
+            if requests > 1 and await self.memory.pages.is_time_for(turn.scope, "skills", _DAY):
                 await self.consider_later(turn, ConsiderSkill(why="reflection"))
 
     async def consider(self, turn: Turn, job: ConsiderSkill) -> None:
         why, log = job.why, self.memory.log
         if why != "asked" and turn.person.is_silent:
             return
-        talk = await log.recent(turn.scope, turn.conversation, 2 * _TALK if why == "reflection" else _TALK // 2)
-        asking = await log.get(turn.scope, job.entries)
+        count = _REFLECTED_ENTRIES if why == "reflection" else _RECENT_ENTRIES
+        talk = await log.recent(turn.scope, turn.conversation, count)
+        requests = await log.get(turn.scope, job.entries)
         if why == "habit":
-            asking = await self._repeats(turn, asking)
-            if not asking or len(asking) % _HABIT:  # after a refusal, it takes as many requests again
+            requests = await self._similar_requests(turn, requests)
+            # After a refusal, it takes as many requests again.
+            if not requests or len(requests) % _REQUESTS_FOR_A_HABIT:
                 return
-        entries = sorted({one.id: one for one in (*asking, *talk)}.values(), key=lambda one: one.at)
+        entries = sorted({entry.id: entry for entry in (*requests, *talk)}.values(), key=lambda entry: entry.at)
         skills = await skills_in(self.memory, turn.scope)
         current = next((page for page in skills[::-1] if page.title == job.name), None)
         sections = [
             f"Why: {why}.",
             *([f"Tools used: {', '.join(job.tools)}."] if job.tools else []),
             f"Current version:\n{current.text}" if current else f"Other skills: {[page.title for page in skills]}",
-            *(f"{one.speaker or 'You'}: {shortened(one.text, 1200)}" for one in entries),
+            *(f"{entry.speaker or 'You'}: {shortened(entry.text, 1200)}" for entry in entries),
         ]
         instructions = await self.prompts.in_character(turn, prompt(__package__, "draft"))
         draft = await self.models.ask(
@@ -173,26 +173,26 @@ class SkillLearner:
         )
         if draft and slug(draft.name) and draft.description and draft.instructions:
             skill = Skill(current.title if current else slug(draft.name), draft.description[:1024], draft.instructions)
-            derived_from = [*(one.id for one in asking), *(current.derived_from if current else ())]
-            turn.work.shown = [*(one.id for one in talk), *(current.sources if current else ())]
+            derived_from = [*(entry.id for entry in requests), *(current.derived_from if current else ())]
+            turn.work.shown = [*(entry.id for entry in talk), *(current.sources if current else ())]
             await turn.work.commit_and_finish(lambda: self._offer(turn, skill, why, draft.change, derived_from))
         elif why == "asked":
             say(turn, turn.t("skills.not_drafted"))
 
-    async def _repeats(self, turn: Turn, asking: Sequence[Entry]) -> list[Entry]:
-        """The request, with the earlier ones like it."""
-        if not asking:
+    async def _similar_requests(self, turn: Turn, requests: Sequence[Entry]) -> list[Entry]:
+        """Returns the request and the earlier ones like it."""
+        if not requests:
             return []
-        wanted = " ".join(terms(asking[0].text[:500]))
-        items = await self.memory.recall(turn.scope, asking[0].text, "fast", 40)
+        wanted = " ".join(terms(requests[0].text[:500]))
+        items = await self.memory.recall(turn.scope, requests[0].text, "fast", 40)
         alike = [
             item.id
             for item in items
             if item.kind == "message"
             and _JOB.search(item.text)
-            and fuzz.token_set_ratio(wanted, " ".join(terms(item.text[:500]))) >= _ALIKE
+            and fuzz.token_set_ratio(wanted, " ".join(terms(item.text[:500]))) >= _LEAST_SIMILARITY
         ]
-        return await self.memory.log.get(turn.scope, {asking[0].id, *alike})
+        return await self.memory.log.get(turn.scope, {requests[0].id, *alike})
 
     async def _offer(self, turn: Turn, skill: Skill, why: str, change: str, derived_from: list[str]) -> None:
         await self.page_service.write(
@@ -200,9 +200,9 @@ class SkillLearner:
         )
         if page := await self.memory.pages.get(turn.scope, path_of(skill.name, TRIAL)):
             heading = turn.t("skills.drafted", why=turn.t(f"skills.why_{why}"), name=skill.name)
-            text = paragraphs(heading, change, _opening(skill.instructions), turn.t("skills.on_trial"))
+            text = paragraphs(heading, change, _excerpt(skill.instructions), turn.t("skills.on_trial"))
             say(turn, Question(text, derived_from, choices=decisions(turn, skill.name, page.version), searchable=True))
 
 
-def _opening(text: str) -> Markup:
-    return Markup(text if len(text) <= _QUOTED else f"{text[:_QUOTED]}…")
+def _excerpt(text: str) -> Markup:
+    return Markup(text if len(text) <= _QUOTED_CHARACTERS else f"{text[:_QUOTED_CHARACTERS]}…")

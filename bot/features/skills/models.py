@@ -18,7 +18,7 @@ class KeptSkill:
 
 
 class Trial(Owned):
-    """All that one answer was made from, so that another can be made with no tool run twice."""
+    """All that one answer was made from, so that a second answer can be made without running a tool twice."""
 
     room: str | None = None
     name: str
@@ -30,8 +30,8 @@ class ConsiderSkill(Payload):
     stored_as = "skill.consider"
 
     why: Literal["asked", "feedback", "hard", "habit", "reflection"]
-    entries: list[str] = []  # the request, in the log
-    name: str | None = None  # of the skill to improve
+    entries: list[str] = []  # These log entries hold the request.
+    name: str | None = None  # This names the skill to improve.
     tools: Sequence[str] = ()
 
 
@@ -46,4 +46,4 @@ class SkillDecision(Payload):
 
     name: str
     keep: Literal["new", "old"]
-    version: int | None = None  # of the trial that the person saw
+    version: int | None = None  # The person saw this version of the trial.

@@ -33,7 +33,7 @@ class SkillService:
         return {page.path.rpartition("/")[2]: page for page in skills if page.title == name}
 
     async def remove(self, user: UserContext, name: str) -> None:
-        await self.page_service.write(user.scope, await self._replacing(user, name, []), "Remove a skill")
+        await self.page_service.write(user.scope, await self._folder_replacement(user, name, []), "Remove a skill")
 
     async def keep(self, user: UserContext, skill: Skill, pages: list[Page], reason: str) -> KeptSkill | None:
         """Returns None if this place has as many skills as it may."""
@@ -43,10 +43,10 @@ class SkillService:
         await self.page_service.write(user.scope, pages, reason)
         return KeptSkill(skill.name, old if old and all(page.text != old.text for page in pages) else None)
 
-    async def _replacing(self, user: UserContext, name: str, pages: Sequence[Page]) -> list[Page]:
+    async def _folder_replacement(self, user: UserContext, name: str, pages: Sequence[Page]) -> list[Page]:
         """Returns what to write so that a skill's folder holds only these pages."""
-        held, kept = await self.memory.pages.list(user.scope, folder_of(name)), {page_id(page.path) for page in pages}
-        return [*(page.with_lines(()) for page in held if page_id(page.path) not in kept), *pages]
+        stored, kept = await self.memory.pages.list(user.scope, folder_of(name)), {page_id(page.path) for page in pages}
+        return [*(page.with_lines(()) for page in stored if page_id(page.path) not in kept), *pages]
 
     async def roll_back(self, user: UserContext, name: str, version: int | None) -> int | None:
         """Returns the restored version, if there is one. Reference files go back too, and any trial ends."""
@@ -54,8 +54,8 @@ class SkillService:
         wanted = next((old for old in history[1:] if old.lines and version in (None, old.version)), None)
         if wanted is None:
             return None
-        then = await self.memory.pages.as_of(user.scope, folder_of(name), wanted)
-        pages = await self._replacing(user, name, [page for page in then if not is_trial(page)])
+        old_pages = await self.memory.pages.as_of(user.scope, folder_of(name), wanted)
+        pages = await self._folder_replacement(user, name, [page for page in old_pages if not is_trial(page)])
         await self.page_service.write(user.scope, pages, f"Revert to version {wanted.version}")
         return wanted.version
 
@@ -73,5 +73,5 @@ class SkillService:
         """Call it in a transaction."""
         await log_message(turn, "command", f"/skills install {package.skill.name}")
         note_change(turn)
-        pages = await self._replacing(turn, package.skill.name, package.pages(turn.derived_from))
+        pages = await self._folder_replacement(turn, package.skill.name, package.pages(turn.derived_from))
         return await self.keep(turn, package.skill, pages, "Install a skill")

@@ -96,9 +96,8 @@ class SkillTools:
                 await self.service.remove(turn, name)
                 return call.show(turn.t("skills.removed", name=name))
             if given.action == "roll_back":
-                return call.show(
-                    formatting.rolled_back(turn, name, await self.service.roll_back(turn, name, given.version))
-                )
+                version = await self.service.roll_back(turn, name, given.version)
+                return call.show(formatting.rolled_back(turn, name, version))
             had_trial = await self.service.end_trial(turn, name, keep=keep)
             return call.show(formatting.trial_ended(turn, name, had_trial, keep=keep))
 

@@ -26,7 +26,7 @@ class Package:
     left_out: list[str] = field(default_factory=list)
 
     def pages(self, derived_from: Sequence[str]) -> list[Page]:
-        """SKILL.md comes last, so that each of its revisions follows those of the files that came with it."""
+        """Returns SKILL.md last, so that each of its revisions follows those of the files that came with it."""
         references = [
             Page(path=path, lines=tuple(lines_of(text, derived_from))) for path, text in self.references.items()
         ]
@@ -34,7 +34,7 @@ class Package:
 
 
 def unpack(content: bytes) -> Package | None:
-    """None for a zip that holds no skill. Raises `BadSkill`."""
+    """Returns None for a zip that holds no skill. Raises `BadSkill`."""
     if not content.startswith(b"PK"):
         return Package(Skill.read(decode(content)))
     try:
@@ -52,7 +52,7 @@ def _package(archive: zipfile.ZipFile, main: str, files: Sequence[str]) -> Packa
     taken = {page_id(path_of(package.skill.name, file)) for file in (KEPT, TRIAL)}
     for name in (name for name in files if name.startswith(root) and name != main):
         file = name.removeprefix(root)
-        path = path_of(package.skill.name, file if file.endswith(".md") else f"{file}.md")  # every page is Markdown
+        path = path_of(package.skill.name, file if file.endswith(".md") else f"{file}.md")  # Every page is Markdown.
         readable = PurePosixPath(file).suffix.lower() in _READABLE and not file.startswith("scripts/")
         fits = is_safe(path) and page_id(path) not in taken and len(package.references) < _MOST_REFERENCES
         if readable and fits and archive.getinfo(name).file_size <= LONGEST * 4:

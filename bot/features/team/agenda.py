@@ -18,7 +18,8 @@ class CommitmentAgenda:
         self, user: UserContext, rooms: Sequence[Room], start: datetime, end: datetime
     ) -> list[AgendaEntry]:
         entries = []
-        for item in await (self.service.commitments if user.room else self.service.own_commitments)(user, rooms):
+        find = self.service.commitments if user.room else self.service.own_commitments
+        for item in await find(user, rooms):
             details, zone = item.details, user.now.tzinfo
             at, deadline = details.due_at(zone), details.deadline(zone)
             if details.state == "open" and at and deadline and deadline > start and at < end:

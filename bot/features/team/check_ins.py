@@ -25,9 +25,9 @@ _NOTICE = timedelta(hours=3)
 
 
 class CheckInState(BaseModel):
-    asked: list[str] = []  # a fingerprint of each question that still applies
+    asked: list[str] = []  # This holds a fingerprint of each question that still applies.
     day: date | None = None
-    sent: int = 0  # on that day
+    sent: int = 0  # This counts the messages sent on `day`.
 
 
 @dataclass
@@ -40,14 +40,10 @@ class CheckInJobs:
 
     async def on_fact_changed(self, changed: FactChanged) -> None:
         fact = changed.change.new
-        details = Commitment.of(fact) if fact and fact.kind == "commitment" else None
-        if (
-            fact
-            and details
-            and details.is_pending
-            and details.owner
-            and (owner := await self.people.get(details.owner))
-        ):
+        if fact is None or fact.kind != "commitment":
+            return
+        details = Commitment.of(fact)
+        if details and details.is_pending and details.owner and (owner := await self.people.get(details.owner)):
             for_owner = changed.turn.privately_to(owner)
             await self._schedule(for_owner, [_when_to_ask(for_owner, Tracked(fact, details, None))])
 
@@ -59,22 +55,22 @@ class CheckInJobs:
         waiting = [
             (at, item)
             for item in items
-            if _question(item) not in state.asked
+            if _question_key(item) not in state.asked
             and not (item.details.state == "proposed" and item.fact.person in blocked)
             and (at := _when_to_ask(turn, item))
         ]
         preferences = NotificationPreferences.of(turn)
         may_speak = sent < _MESSAGES_A_DAY and not preferences.silent
-        now = [item for at, item in waiting if at <= turn.now and may_speak][:_ITEMS_A_MESSAGE]
+        to_ask = [item for at, item in waiting if at <= turn.now and may_speak][:_ITEMS_A_MESSAGE]
         not_before = turn.now if may_speak else next_time(_MORNING, turn.now.replace(hour=23))
 
         async def ask() -> None:
-            if now:
-                self._ask(turn, now)
-                asked = [_question(item) for item in items if item in now or _question(item) in state.asked]
-                noted = CheckInState(asked=asked, day=turn.now.date(), sent=sent + 1)
-                await self.people.prefer(turn.person, _PREFERENCE, noted.model_dump(mode="json"))
-            await self._schedule(turn, [max(at, not_before) for at, item in waiting if item not in now])
+            if to_ask:
+                self._ask(turn, to_ask)
+                asked = [_question_key(item) for item in items if item in to_ask or _question_key(item) in state.asked]
+                new_state = CheckInState(asked=asked, day=turn.now.date(), sent=sent + 1)
+                await self.people.prefer(turn.person, _PREFERENCE, new_state.model_dump(mode="json"))
+            await self._schedule(turn, [max(at, not_before) for at, item in waiting if item not in to_ask])
 
         await turn.work.commit_and_finish(ask)
 
@@ -98,16 +94,16 @@ class CheckInJobs:
         answers: tuple[CommitmentAction, ...] = ("accept", "refuse")
         reports: tuple[CommitmentAction, ...] = ("done", "delay")
         offers = [(item, action) for item in items for action in (answers if item in offered else reports)]
-        quotes = [item.fact.id for item in items]
-        say(turn, Question(text, quotes, choices=commitment_buttons(turn, offers), shared=len(items) > 1))
+        fact_ids = [item.fact.id for item in items]
+        say(turn, Question(text, fact_ids, choices=commitment_buttons(turn, offers), shared=len(items) > 1))
 
 
-def _question(item: Tracked[Commitment]) -> str:
+def _question_key(item: Tracked[Commitment]) -> str:
     return fingerprint(item.fact.id, item.details.state, item.details.ask_from or item.details.due)
 
 
 def _when_to_ask(user: UserContext, item: Tracked[Commitment]) -> datetime | None:
-    """Never in quiet hours. None once it is late, or if it was promised too shortly before its deadline."""
+    """Returns a time outside quiet hours, or None if the task is late or was promised too near its deadline."""
     details, zone, preferences = item.details, user.now.tzinfo, NotificationPreferences.of(user)
     if details.state == "proposed":
         at = datetime.fromisoformat(details.ask_from) if details.ask_from else user.now

@@ -15,11 +15,10 @@ from bot.features.team.models import (
     CommitmentRefused,
     Tracked,
 )
-from bot.features.team.rules import Outcome, handed_to, settled
+from bot.features.team.rules import Outcome, apply_outcome, hand_over, is_same_pending_task
 from bot.features.team.service import TeamService
 from memory import Entry, NotFound
 from memory.text.lookup import is_name_among, look_up
-from memory.text.normalization import plain
 
 _OUTCOMES: dict[CommitmentEdit, Outcome] = {"done": "done", "drop": "dropped", "refuse": "refused"}
 
@@ -33,7 +32,7 @@ class CommitmentChange:
 
 @dataclass
 class CommitmentService:
-    """A method that takes an owner's name raises `Unreachable` or `CommitmentRefused` if that is no one member."""
+    """A method that takes an owner's name raises `Unreachable` or `CommitmentRefused` unless it fits one member."""
 
     team: TeamService
     membership: MembershipService
@@ -60,33 +59,30 @@ class CommitmentService:
         items = await self.team.own_commitments(user, await self.membership.rooms_here(user))
         return next((item for item in items if item.fact.id == id), None)
 
-    async def added(self, turn: Turn, room: Room | None, task: str, due: str, owner_name: str = "") -> CommitmentChange:
-        """A pending commitment with the same task and owner is updated instead."""
+    async def plan_add(self, turn: Turn, room: Room | None, task: str, due: str, owner_name: str) -> CommitmentChange:
+        """Plans a new commitment, or an update of a pending one with the same task and owner."""
         owner = await self._member(turn, room, owner_name) if owner_name else turn.person
-        same = (
-            item
-            for item in await self.team.commitments(turn, [room] if room else [])
-            if item.details.is_pending
-            and (item.room, item.details.owner, plain(item.details.task)) == (room, owner.id, plain(task))
-        )
+        items = await self.team.commitments(turn, [room] if room else [])
+        same = (item for item in items if item.room == room and is_same_pending_task(item.details, task, owner.id))
         old = next(same, None)
         new = old.details if old else Commitment(task=task, state="proposed", owner=owner.id, owner_name=owner.name)
-        return CommitmentChange(room, settled(new.with_changes(due=due or new.due), "open", {turn.person.id}), old)
+        new = apply_outcome(new.with_changes(due=due or new.due), "open", {turn.person.id})
+        return CommitmentChange(room, new, old)
 
-    async def edited(
+    async def plan_edit(
         self, turn: Turn, item: Tracked[Commitment], edit: CommitmentEdit, target: str = ""
     ) -> CommitmentChange:
-        """`target` is the new owner's name for "give", and the new value of `Commitment.due` for "move"."""
+        """Plans an edit. `target` is the new owner's name for "give", and the new `Commitment.due` for "move"."""
         new = item.details
         if edit == "move":
             new = new.with_changes(due=target)
         elif edit in ("give", "accept"):
             owner = await self._member(turn, item.room, target) if edit == "give" else turn.person
-            new = handed_to(new, owner.id, owner.name)
+            new = hand_over(new, owner.id, owner.name)
         elif edit == "delay":
             due = max(new.due_at(turn.now.tzinfo) or turn.now, turn.now) + timedelta(days=1)
             new = new.with_changes(due=due.isoformat(timespec="minutes") if new.has_time else due.date().isoformat())
-        return CommitmentChange(item.room, settled(new, _OUTCOMES.get(edit, "open"), {turn.person.id}), item)
+        return CommitmentChange(item.room, apply_outcome(new, _OUTCOMES.get(edit, "open"), {turn.person.id}), item)
 
     async def store(
         self, turn: Turn, change: CommitmentChange, source: Entry | None = None

@@ -4,7 +4,7 @@ import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import Final
 
 from bot.core import Phrases, Reply, Room, Turn, log_message, say, say_not_found
 from bot.core.phrases import LONGEST_PHRASE
@@ -52,19 +52,19 @@ class DecisionHandlers:
             say(turn, turn.t("team.changed_since"))
 
     async def _change(self, turn: Turn, rooms: Sequence[Room], verb: str, words: str, typed: str) -> None:
-        said = _STATEMENT.fullmatch(words.strip())
-        if len(rooms) != 1 or said is None:
-            return say(turn, turn.t("team.decisions_room" if said else "team.decisions_how"))
+        statement = _STATEMENT.fullmatch(words.strip())
+        if len(rooms) != 1 or statement is None:
+            return say(turn, turn.t("team.decisions_room" if statement else "team.decisions_how"))
         if verb in ("drop", "撤销"):
             found = await self.service.to_withdraw(turn, rooms[0], words)
             if isinstance(found, Tracked):
                 return await self._write(turn, typed, partial(self._withdraw, found))
             return say(turn, formatting.which_decision(turn, found))
         is_disputed = verb in ("dispute", "反对")
-        if is_disputed and not said[1]:
+        if is_disputed and not statement[1]:
             return say(turn, turn.t("team.decisions_how"))
-        state: Literal["decided", "disagreement"] = "disagreement" if is_disputed else "decided"
-        new = Decision(topic=said[1] or said[2], text=said[2], state=state, why=said[3] or "")
+        state: Final = "disagreement" if is_disputed else "decided"
+        new = Decision(topic=statement[1] or statement[2], text=statement[2], state=state, why=statement[3] or "")
         return await self._write(turn, typed, partial(self._record, rooms[0], new))
 
     async def _record(self, room: Room, new: Decision, origin: ChangeSource) -> Reply:

@@ -42,17 +42,15 @@ def due_words(user: UserContext, commitment: Commitment) -> str:
 
 
 def commitment_line(user: UserContext, item: Tracked[Commitment], *more: str) -> Markup:
-    details, deadline = item.details, item.details.deadline(user.now.tzinfo)
-    is_late = details.is_pending and deadline is not None and deadline <= user.now
+    details = item.details
+    due_key = "team.late" if details.is_late(user.now) else "team.due"
     notes = [
-        user.t("team.late" if is_late else "team.due", day=due_words(user, details))
-        if details.due and details.is_pending
-        else "",
+        user.t(due_key, day=due_words(user, details)) if details.due and details.is_pending else "",
         user.t(f"team.state_{details.state}") if details.state != "open" else "",
         *more,
         item.room.title if item.room and not user.room else "",
     ]
-    return _noted(user, user.t("team.owed", name=details.owner_name, task=details.task), notes)
+    return _with_notes(user, user.t("team.owed", name=details.owner_name, task=details.task), notes)
 
 
 def decision_line(user: UserContext, item: Tracked[Decision], replaced: Decision | None = None) -> Markup:
@@ -64,18 +62,18 @@ def decision_line(user: UserContext, item: Tracked[Decision], replaced: Decision
         user.t("team.replaced", text=replaced.text) if replaced else "",
         item.room.title if item.room and not user.room else "",
     ]
-    return _noted(user, user.t(key, topic=details.topic, text=details.text, name=fact.speaker), notes)
+    return _with_notes(user, user.t(key, topic=details.topic, text=details.text, name=fact.speaker), notes)
 
 
 def commitment_buttons(
     user: UserContext, offers: Sequence[tuple[Tracked[Commitment], CommitmentAction]]
 ) -> list[Choice]:
-    """Each button names its task, unless they are all for the same one."""
-    is_one = len({item.fact.id for item, _ in offers}) == 1
+    """Returns buttons that each name their task, unless they are all for the same one."""
+    is_one_task = len({item.fact.id for item, _ in offers}) == 1
     return [
         Choice(
             user.t(f"team.button_{action}")
-            + ("" if is_one else f": {shortened(item.details.task, _LABEL_CHARACTERS)}"),
+            + ("" if is_one_task else f": {shortened(item.details.task, _LABEL_CHARACTERS)}"),
             CommitmentButton(fact=item.fact.id, action=action),
         )
         for item, action in offers
@@ -170,6 +168,6 @@ def weekly_set(user: UserContext, next_at: datetime | None) -> Markup:
     return user.t("team.weekly_on", time=user.moment(next_at)) if next_at else user.t("team.weekly_off")
 
 
-def _noted(user: UserContext, text: Markup, notes: Sequence[str]) -> Markup:
+def _with_notes(user: UserContext, text: Markup, notes: Sequence[str]) -> Markup:
     joined = Markup("; ".join(escaped(note) for note in notes if note))
     return user.t("memory.noted", text=text, notes=joined) if joined else text

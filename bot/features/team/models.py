@@ -22,7 +22,7 @@ class CommitmentRefused(Exception):
 
 
 class Details(BaseModel):
-    """What `Fact.details` holds for one kind of fact."""
+    """The content of `Fact.details` for one kind of fact."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -34,7 +34,7 @@ class Details(BaseModel):
 
     @classmethod
     def of(cls, fact: Fact) -> Self | None:
-        """None where an erasure has taken the details away."""
+        """Returns None if an erasure has taken the fact's details away."""
         try:
             return cls.model_validate(fact.details)
         except ValidationError:
@@ -44,13 +44,13 @@ class Details(BaseModel):
 class Commitment(Details):
     task: str
     state: CommitmentState
-    owner: str = ""  # a person's id; empty for someone who has not yet spoken in the room
+    owner: str = ""  # This is a person's id, or empty for someone who has not yet spoken in the room.
     owner_name: str
-    due: str = ""  # an ISO date, or a time with its offset
+    due: str = ""  # This is an ISO date, or a time with its offset.
     project: str = ""
-    earlier_owner: str = ""  # who gets it back if a handover is refused
+    earlier_owner: str = ""  # This person gets the task back if a handover is refused.
     earlier_owner_name: str = ""
-    ask_from: str = ""  # when its owner may be asked for their yes
+    ask_from: str = ""  # From this time on, the owner may be asked for their yes.
 
     @property
     def is_pending(self) -> bool:
@@ -61,7 +61,7 @@ class Commitment(Details):
         return "T" in self.due
 
     def due_at(self, zone: tzinfo | None) -> datetime | None:
-        """For a date, its start in that zone."""
+        """Returns when it is due. A date without a time counts from its start in that zone."""
         if not self.due:
             return None
         at = datetime.fromisoformat(self.due)
@@ -71,17 +71,21 @@ class Commitment(Details):
         at = self.due_at(zone)
         return at + timedelta(days=not self.has_time) if at else None
 
+    def is_late(self, now: datetime) -> bool:
+        deadline = self.deadline(now.tzinfo)
+        return self.is_pending and deadline is not None and deadline <= now
+
     @field_validator("due", "ask_from")
     @classmethod
     def _is_a_time(cls, text: str) -> str:
-        """An imported file may hold anything."""
+        """Checks the format, since an imported file may hold anything."""
         if text and (datetime.fromisoformat(text).tzinfo is None) == ("T" in text):
             raise ValueError("a time needs its offset")
         return text
 
 
 class Decision(Details):
-    """A matter has at most one that is decided, and one disagreement for each person, all with the same `topic`."""
+    """A topic has at most one decision, and one disagreement for each person."""
 
     topic: str
     text: str
@@ -97,20 +101,20 @@ D = TypeVar("D", bound=Details, covariant=True)
 class Tracked(Generic[D]):
     fact: Fact
     details: D
-    room: Room | None  # None: a person's own
+    room: Room | None  # A person's own item has no room.
 
 
 @dataclass(frozen=True)
 class ChangeSource:
     """Who says that something has changed, and in which messages."""
 
-    turn: Turn  # for the person who said it
-    source: Entry | None  # None for a button
-    also: Sequence[Entry] = ()  # the messages that it answers
+    turn: Turn  # The turn acts for the person who said it.
+    source: Entry | None  # A button has no source.
+    context: Sequence[Entry] = ()  # The source answers these messages.
 
     @property
     def speakers(self) -> set[str]:
-        return {self.turn.person.id, *(entry.person for entry in self.also)}
+        return {self.turn.person.id, *(entry.person for entry in self.context)}
 
 
 @dataclass(frozen=True)
@@ -124,11 +128,11 @@ class DecisionHistory:
 
 
 class WeeklySummary(Owned):
-    """`person` asked for it, and it goes by their time zone."""
+    """A room's order for a weekly summary. It goes by the time zone of `person`, who asked for it."""
 
     room: str
     weekday: int
-    at: str  # HH:MM
+    at: str  # The format is HH:MM.
 
 
 class TrackRoom(Payload):
@@ -155,7 +159,7 @@ class ChangeCommitment(Payload):
     stored_as = "team.change"
     fact: str
     verb: str  # A `CommitmentEdit`, or in stored buttons any word that /todo takes for one.
-    target: str = ""  # the new owner's name, or the new date as `Commitment.due` holds it
+    target: str = ""  # This is the new owner's name, or the new value of `Commitment.due`.
 
 
 class WithdrawDecision(Payload):

@@ -7,23 +7,23 @@ from typing import Literal
 from bot.core.services.people.notifications import next_time
 from bot.features.team.models import Commitment
 from bot.timeparse.clock_settings import read_clock
-from memory.text.normalization import fold
+from memory.text.normalization import fold, plain
 from memory.text.periods import find_period, zone_of
 from memory.text.terms import terms
 
 Outcome = Literal["open", "done", "dropped", "refused"]
 
 
-def handed_to(old: Commitment, owner: str, name: str) -> Commitment:
-    """It waits for the new owner's yes."""
+def hand_over(old: Commitment, owner: str, name: str) -> Commitment:
+    """Returns the commitment with a new owner, whose yes it then waits for."""
     if (owner, fold(name)) == (old.owner, fold(old.owner_name)) or (owner and owner == old.owner):
         return old
     earlier = {"earlier_owner": old.owner, "earlier_owner_name": old.owner_name} if old.state == "open" else {}
     return old.with_changes(owner=owner, owner_name=name, state="proposed", **earlier)
 
 
-def settled(commitment: Commitment, outcome: Outcome, speakers: Collection[str]) -> Commitment:
-    """Anyone can finish or drop one, but only its owner's own words can take it on."""
+def apply_outcome(commitment: Commitment, outcome: Outcome, speakers: Collection[str]) -> Commitment:
+    """Returns the commitment after an outcome. Anyone can finish or drop it, but only its owner can accept it."""
     without_earlier = commitment.with_changes(earlier_owner="", earlier_owner_name="", ask_from="")
     if outcome == "refused" and commitment.earlier_owner_name:
         back = {"owner": commitment.earlier_owner, "owner_name": commitment.earlier_owner_name}
@@ -35,8 +35,8 @@ def settled(commitment: Commitment, outcome: Outcome, speakers: Collection[str])
     return commitment.with_changes(state="proposed")
 
 
-def due_from(words: str, said_at: datetime, zone: str) -> str | None:
-    """As `Commitment.due` holds it. A week or a month counts to its last day. None if the words name no time."""
+def parse_due(words: str, said_at: datetime, zone: str) -> str | None:
+    """Returns a value for `Commitment.due`, or None if no time is named. A week or month counts to its last day."""
     period = find_period(words, said_at, zone, 1)
     if period is None:
         clock = read_clock(words)
@@ -44,6 +44,10 @@ def due_from(words: str, said_at: datetime, zone: str) -> str | None:
     if period.unit == "minute":
         return period.start.isoformat(timespec="minutes")
     return (period.end - timedelta(days=1)).date().isoformat()
+
+
+def is_same_pending_task(commitment: Commitment, task: str, owner: str) -> bool:
+    return commitment.is_pending and commitment.owner == owner and plain(commitment.task) == plain(task)
 
 
 def is_said_in(words: str, text: str) -> bool:

@@ -18,7 +18,7 @@ from memory.text.normalization import plain
 from memory.types import Claim, new_id
 
 _LONGEST = 300
-_WAIT_FOR_A_YES = timedelta(minutes=30)  # most people answer in the room, and then need not be asked
+_WAIT_FOR_A_YES = timedelta(minutes=30)  # Most people answer in the room, and then need not be asked.
 
 
 @dataclass
@@ -33,47 +33,46 @@ class TeamService:
     ) -> list[Tracked[Commitment]]:
         """Returns those of these rooms, and in private the person's own too. The soonest is first."""
         facts = await self.memory.tracked.current(scope_of(user, rooms), "commitment", finished_since=finished_since)
-        never = datetime.max.replace(tzinfo=UTC)
-        return sorted(
-            tracked(facts, Commitment, rooms), key=lambda item: item.details.deadline(user.now.tzinfo) or never
-        )
+        items, never = tracked(facts, Commitment, rooms), datetime.max.replace(tzinfo=UTC)
+        return sorted(items, key=lambda item: item.details.deadline(user.now.tzinfo) or never)
 
     async def own_commitments(self, user: UserContext, rooms: Sequence[Room]) -> list[Tracked[Commitment]]:
         """Returns the commitments that the person still has to do, or to answer."""
         items = await self.commitments(user, rooms, finished_since=user.now)
-        return [
-            item
-            for item in items
-            if item.details.is_pending and (item.details.owner == user.person.id or item.room is None)
-        ]
+        pending = [item for item in items if item.details.is_pending]
+        return [item for item in pending if item.details.owner == user.person.id or item.room is None]
 
     async def decisions(self, user: UserContext, rooms: Sequence[Room]) -> list[Tracked[Decision]]:
         """Returns the decisions and the open disagreements, the oldest first."""
         return tracked(await self.memory.tracked.current(scope_of(user, rooms), "decision"), Decision, rooms)
 
-    async def earlier(self, user: UserContext, items: Sequence[Tracked[D]]) -> dict[str, list[Tracked[D]]]:
+    async def earlier_versions(self, user: UserContext, items: Sequence[Tracked[D]]) -> dict[str, list[Tracked[D]]]:
         """Returns the earlier versions of each item, the oldest first, by the fact's id."""
+        if not items:
+            return {}
         found: dict[str, list[Tracked[D]]] = {item.fact.id: [] for item in items}
         rooms = [item.room for item in items if item.room]
-        versions = await self.memory.tracked.versions(scope_of(user, rooms), list(found)) if items else []
-        for old in tracked(versions, type(items[0].details), rooms) if items else ():
-            found[old.fact.id] += [old] if old.fact.status == "replaced" else []
+        versions = await self.memory.tracked.versions(scope_of(user, rooms), list(found))
+        for old in tracked(versions, type(items[0].details), rooms):
+            if old.fact.status == "replaced":
+                found[old.fact.id].append(old)
         return found
 
     async def decision_histories(
         self, user: UserContext, rooms: Sequence[Room], about: str = ""
     ) -> list[DecisionHistory]:
-        """The topic that changed last is first. With `about`, only the topics that those words match are returned."""
+        """Returns the decisions, the last changed topic first. `about` keeps only the topics that it matches."""
         items = await self.decisions(user, rooms)
-        earlier = await self.earlier(user, items)
+        earlier = await self.earlier_versions(user, items)
 
         def all_versions(item: Tracked[Decision]) -> list[str]:
-            return [" ".join(f"{one.details.topic} {one.details.text}" for one in (item, *earlier[item.fact.id]))]
+            versions = (item, *earlier[item.fact.id])
+            return [" ".join(f"{version.details.topic} {version.details.text}" for version in versions)]
 
         if about:
             topics = {item.details.topic for item in look_up(about, items, all_versions).candidates}
             items = [item for item in items if item.details.topic in topics]
-        latest = {(item.fact.rooms, item.details.topic): place for place, item in enumerate(items)}
+        latest = {(item.fact.rooms, item.details.topic): index for index, item in enumerate(items)}
         items.sort(key=lambda item: (-latest[item.fact.rooms, item.details.topic], item.details.state))
         return [DecisionHistory(item, earlier[item.fact.id]) for item in items]
 
@@ -89,12 +88,11 @@ class TeamService:
         return found.only or (objections[0] if objections and is_one_topic else found.candidates)
 
     async def record_decision(self, origin: ChangeSource, room: Room, new: Decision) -> DecisionHistory:
-        """Like `decide`, and also returns the version that it replaced."""
+        """Does what `decide` does, and also returns the version that was replaced."""
         before = await self.decisions(origin.turn, [room])
         item = await self.decide(origin, room, new)
-        return DecisionHistory(
-            item, [old for old in before if old.fact.id == item.fact.id and old.details != item.details]
-        )
+        replaced = [old for old in before if old.fact.id == item.fact.id and old.details != item.details]
+        return DecisionHistory(item, replaced)
 
     async def save_commitment(
         self, origin: ChangeSource, room: Room | None, new: Commitment, old: Tracked[Commitment] | None
@@ -121,14 +119,17 @@ class TeamService:
         return Tracked(await self._write(turn, fact, old), new, room)
 
     async def decide(self, origin: ChangeSource, room: Room, new: Decision) -> Tracked[Decision]:
-        """A decision replaces the one on its topic, and ends every disagreement. A disagreement stands beside it."""
+        """Stores a decision or a disagreement.
+
+        A decision replaces the one on its topic and ends every disagreement, whereas a disagreement stands beside it.
+        """
         turn, items = origin.turn, await self.decisions(origin.turn, [room])
         new = new.with_changes(**{name: _tidy(getattr(new, name)) for name in ("topic", "text", "why", "project")})
-        matter = [item for item in items if item.room == room and plain(item.details.topic) == plain(new.topic)]
-        standing = next((item for item in matter if item.details.state == "decided"), None)
-        objections = [item for item in matter if item.details.state == "disagreement"]
-        if matter:
-            new = new.with_changes(topic=matter[0].details.topic, project=new.project or matter[0].details.project)
+        on_topic = [item for item in items if item.room == room and plain(item.details.topic) == plain(new.topic)]
+        standing = next((item for item in on_topic if item.details.state == "decided"), None)
+        objections = [item for item in on_topic if item.details.state == "disagreement"]
+        if on_topic:
+            new = new.with_changes(topic=on_topic[0].details.topic, project=new.project or on_topic[0].details.project)
         if new.state == "disagreement":
             old = next((item for item in objections if item.fact.person == turn.person.id), None)
         else:
@@ -186,17 +187,16 @@ def _project(name: str) -> tuple[Entity, ...]:
 
 
 def _as_fact(origin: ChangeSource, room: Room | None, claim: Claim, words: str, carried_from: Fact | None) -> Fact:
-    """If the speaker did not say the `words`, the fact derives from the message that did, and is erased with it."""
+    """Builds the fact. If someone else said the `words`, it derives from their message, and is erased with it."""
     turn, source, version = origin.turn, origin.source, new_id()
     if source and is_said_in(words, source.text):
         derived_from: Sequence[str] = ()
     elif carried_from:
-        derived_from = (
-            carried_from.derived_from or [one.entry for one in carried_from.sources] or [carried_from.version]
-        )
+        entries = [earlier.entry for earlier in carried_from.sources]
+        derived_from = carried_from.derived_from or entries or [carried_from.version]
     else:
-        derived_from = [entry.id for entry in origin.also if is_said_in(words, entry.text)][:1]
-        derived_from = derived_from or [entry.id for entry in origin.also]
+        derived_from = [entry.id for entry in origin.context if is_said_in(words, entry.text)][:1]
+        derived_from = derived_from or [entry.id for entry in origin.context]
     rooms = (room.id,) if room else ()
     return Fact(
         **dict(claim) | {"communal": room is not None},

@@ -19,7 +19,7 @@ from bot.features.team.models import (
     CommitmentRefused,
     Tracked,
 )
-from bot.features.team.rules import due_from
+from bot.features.team.rules import parse_due
 from bot.features.team.service import TeamService
 from bot.features.team.tracker import TeamTracker
 from bot.infra.i18n import Markup, shortened
@@ -52,11 +52,11 @@ class TodoHandlers:
 
     async def command(self, turn: Turn, words: str) -> None:
         rooms, named_room = await self.membership.rooms_here(turn), None
-        said = words.split()
-        cut = next((place for place, word in enumerate(said) if word.lower() in _VERBS), len(said))
-        if cut and len(found := rooms_named(" ".join(said[:cut]), rooms)) == 1:
-            rooms, named_room, said = found, found[0], said[cut:]
-        verb, rest = said[0].lower() if said else "", " ".join(said[1:])
+        tokens = words.split()
+        verb_index = next((index for index, word in enumerate(tokens) if word.lower() in _VERBS), len(tokens))
+        if verb_index and len(found := rooms_named(" ".join(tokens[:verb_index]), rooms)) == 1:
+            rooms, named_room, tokens = found, found[0], tokens[verb_index:]
+        verb, rest = tokens[0].lower() if tokens else "", " ".join(tokens[1:])
         warning = await self.tracker.catch_up(turn, rooms)
         if verb in ("", "mine", "我的"):
             return await self._list(turn, rooms, named_room, warning, mine=bool(verb) or not (named_room or turn.room))
@@ -71,7 +71,7 @@ class TodoHandlers:
 
     async def press(self, turn: Turn, button: CommitmentButton) -> None:
         if item := await self.service.own(turn, button.fact):
-            await self._store(turn, await self.service.edited(turn, item, button.action))
+            await self._store(turn, await self.service.plan_edit(turn, item, button.action))
         else:
             say(turn, turn.t("team.changed_since"))
 
@@ -81,7 +81,7 @@ class TodoHandlers:
             return say(turn, turn.t("team.changed_since"))
         edit = _ACTIONS.get(button.verb) or cast(CommitmentEdit, button.verb)
         try:
-            return await self._store(turn, await self.service.edited(turn, item, edit, button.target))
+            return await self._store(turn, await self.service.plan_edit(turn, item, edit, button.target))
         except (CommitmentRefused, Unreachable) as error:
             return say(turn, formatting.refused(turn, error))
 
@@ -102,7 +102,7 @@ class TodoHandlers:
         task, due = _task_and_due(turn, words)
         if not task:
             return say(turn, turn.t("team.add_how"))
-        return await self._store(turn, await self.service.added(turn, room, task, due, owner), typed)
+        return await self._store(turn, await self.service.plan_add(turn, room, task, due, owner), typed)
 
     async def _edit(self, turn: Turn, rooms: Sequence[Room], edit: CommitmentEdit, words: str, typed: str) -> None:
         target = ""
@@ -111,12 +111,12 @@ class TodoHandlers:
                 return say(turn, turn.t("team.todo_how"))
             words, target = parts[1], parts[2]
         if edit == "move":
-            if not (due := due_from(target, turn.said_at, turn.zone)):
+            if not (due := parse_due(target, turn.said_at, turn.zone)):
                 return say(turn, turn.t("team.bad_time", words=shortened(target, 60)))
             target = due
         found = await self.service.find(turn, rooms, words)
         if isinstance(found, Tracked):
-            return await self._store(turn, await self.service.edited(turn, found, edit, target), typed)
+            return await self._store(turn, await self.service.plan_edit(turn, found, edit, target), typed)
         return say(turn, formatting.which_commitment(turn, found, words, edit, target))
 
     async def _store(self, turn: Turn, change: CommitmentChange, typed: str = "") -> None:
@@ -128,10 +128,10 @@ class TodoHandlers:
 
 
 def _task_and_due(turn: Turn, words: str) -> tuple[str, str]:
-    said = _BY.fullmatch(words)
-    if said and not terms(without_times(said[2], turn.now)) and (due := due_from(said[2], turn.said_at, turn.zone)):
-        return said[1], due
-    if not (due := due_from(time_words(words, turn.now), turn.said_at, turn.zone)):
+    match = _BY.fullmatch(words)
+    if match and not terms(without_times(match[2], turn.now)) and (due := parse_due(match[2], turn.said_at, turn.zone)):
+        return match[1], due
+    if not (due := parse_due(time_words(words, turn.now), turn.said_at, turn.zone)):
         return words, ""
     task = " ".join(without_times(words, turn.now).split())
     return re.sub(r"(?i)^(?:之?前)\s*| (?:by|due|before|on)$", "", task).strip(" ,，"), due

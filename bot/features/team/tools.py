@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import time
 from functools import partial
-from typing import Literal
+from typing import Final, Literal
 
 from pydantic import Field
 
@@ -27,7 +27,7 @@ from bot.core.tools import records_in_parts
 from bot.features.team import formatting
 from bot.features.team.commitments import CommitmentService
 from bot.features.team.models import ChangeSource, Commitment, CommitmentRefused, Decision, Details, Tracked
-from bot.features.team.rules import due_from
+from bot.features.team.rules import parse_due
 from bot.features.team.service import TeamService
 from bot.features.team.tracker import TeamTracker
 from bot.features.team.weekly import FRIDAY, USUAL_TIME, WeeklySummaryService
@@ -90,7 +90,7 @@ class TeamTools:
     membership: MembershipService
 
     def all(self) -> list[Tool]:
-        # Each first has the rooms' unread talk read by a model, and commits what that finds.
+        # These tools first have a model read the rooms' unread talk, and commit what it finds.
         team_tool = partial(tool, seconds=300, runs_alone=True)
         on_request = partial(team_tool, confirms=True, offered=Offered.ON_REQUEST)
         return [
@@ -112,15 +112,13 @@ class TeamTools:
         ]
 
         def record(item: Tracked[Commitment]) -> dict[str, object]:
-            deadline = item.details.deadline(turn.now.tzinfo)
+            details = item.details
             return {
-                "task": item.details.task,
-                "owner": item.details.owner_name,
-                "state": item.details.state,
-                "due": f"{item.details.due_at(turn.now.tzinfo):%F %H:%M}"
-                if item.details.has_time
-                else item.details.due,
-                "late": bool(item.details.is_pending and deadline and deadline <= turn.now),
+                "task": details.task,
+                "owner": details.owner_name,
+                "state": details.state,
+                "due": f"{details.due_at(turn.now.tzinfo):%F %H:%M}" if details.has_time else details.due,
+                "late": details.is_late(turn.now),
                 "room": item.room.title if item.room else "",
             }
 
@@ -128,7 +126,7 @@ class TeamTools:
 
     async def _edit_commitment(self, call: ToolContext, given: EditCommitment) -> ToolResult:
         turn, (rooms, _) = call.turn, await self._read_rooms(call, given.room)
-        due = due_from(given.due, turn.said_at, turn.zone) or ""
+        due = parse_due(given.due, turn.said_at, turn.zone) or ""
         if not due and (given.due or given.action == "move"):
             raise ToolFailed(Fault.LOGIC, "`due` is not a day or a time in English")
         if given.action == "give" and not given.owner:
@@ -138,13 +136,13 @@ class TeamTools:
                 room = rooms[0] if given.room else turn.room
                 if room != turn.room:
                     call.require_approval_unless_said(given.task)
-                change = await self.commitments.added(turn, room, given.task, due, given.owner)
+                change = await self.commitments.plan_add(turn, room, given.task, due, given.owner)
             else:
                 target = due if given.action == "move" else given.owner
                 found = await self.commitments.find(turn, rooms, given.task)
                 if not isinstance(found, Tracked):
                     return call.show(formatting.which_commitment(turn, found, given.task, given.action, target))
-                change = await self.commitments.edited(turn, found, given.action, target)
+                change = await self.commitments.plan_edit(turn, found, given.action, target)
         except (CommitmentRefused, Unreachable) as error:
             return call.show(formatting.refused(turn, error))
 
@@ -162,12 +160,12 @@ class TeamTools:
             day = item.fact.valid_from.astimezone(turn.now.tzinfo).date()
             return item.details.model_dump(exclude_defaults=True) | {"by": item.fact.speaker, "on": day}
 
+        items = [history.current for history in histories]
         records = [
-            record(each.current)
-            | {"room": each.current.room and each.current.room.title, "earlier": [record(old) for old in each.earlier]}
-            for each in histories
+            record(item) | {"room": item.room and item.room.title, "earlier": [record(old) for old in history.earlier]}
+            for item, history in zip(items, histories, strict=True)
         ]
-        return _as_data(call, [each.current for each in histories], records, given.part, warning)
+        return _as_data(call, items, records, given.part, warning)
 
     async def _edit_decision(self, call: ToolContext, given: EditDecision) -> ToolResult:
         turn, (rooms, _) = call.turn, await self._read_rooms(call, given.room)
@@ -181,11 +179,10 @@ class TeamTools:
 
         async def change() -> ToolResult:
             if given.action != "drop":
-                state: Literal["decided", "disagreement"] = "decided" if given.action == "add" else "disagreement"
+                state: Final = "decided" if given.action == "add" else "disagreement"
                 new = Decision(topic=given.topic, text=given.text, state=state, why=given.why)
-                return call.show(
-                    formatting.decision_stored(turn, await self.team.record_decision(origin, rooms[0], new))
-                )
+                stored = await self.team.record_decision(origin, rooms[0], new)
+                return call.show(formatting.decision_stored(turn, stored))
             found = await self.team.to_withdraw(turn, rooms[0], given.topic)
             if not isinstance(found, Tracked):
                 return call.show(formatting.which_decision(turn, found))
@@ -212,11 +209,11 @@ class TeamTools:
     async def _read_rooms(self, call: ToolContext, name: str) -> tuple[list[Room], Markup | None]:
         """Returns the rooms that are meant, once their unread talk has been read, and a warning if some is left."""
         rooms = await self.membership.rooms_here(call.turn)
-        meant = rooms_named(name, rooms) if name else rooms
-        if name and len(meant) != 1:
+        chosen = rooms_named(name, rooms) if name else rooms
+        if name and len(chosen) != 1:
             titles = ", ".join(room.title for room in rooms) or "none"
             raise ToolFailed(Fault.LOGIC, f"`room` must be one of those that can be seen here: {titles}")
-        return meant, await self.tracker.catch_up(call.turn, meant)
+        return chosen, await self.tracker.catch_up(call.turn, chosen)
 
 
 def _as_data(

@@ -39,7 +39,7 @@ class WeeklySummaryService:
     async def week(self, user: UserContext, rooms: Sequence[Room]) -> Week:
         week, start, zone = Week(), user.now - _WEEK, user.now.tzinfo
         commitments, decisions = await self.team.commitments(user, rooms), await self.team.decisions(user, rooms)
-        earlier_commitments = await self.team.earlier(user, commitments)
+        earlier_commitments = await self.team.earlier_versions(user, commitments)
         for item in commitments:
             deadline = item.details.deadline(zone)
             this_week = (
@@ -52,7 +52,7 @@ class WeeklySummaryService:
                 week.slipped.append((item, first))
             elif item.details.is_pending:
                 week.pending.append(item)
-        earlier_decisions = await self.team.earlier(user, decisions)
+        earlier_decisions = await self.team.earlier_versions(user, decisions)
         for decision in decisions:
             if decision.details.state == "disagreement":
                 week.disagreements.append(decision)
@@ -61,7 +61,7 @@ class WeeklySummaryService:
         return week
 
     async def set_time(self, turn: Turn, room: Room, when: tuple[int, time] | None) -> datetime | None:
-        """`when` is a weekday and a time, or None for no summary. Returns when the next is sent. Use a transaction."""
+        """Sets a weekday and time, or None for no summary, and returns the next send. Call it in a transaction."""
         note_change(turn)
         if earlier := await self.summaries.of_room(room.id):
             await self.summaries.delete(earlier)

@@ -55,7 +55,7 @@ def _weekday_and_time(user: UserContext, words: str) -> tuple[int, time] | None:
         return FRIDAY, USUAL_TIME
     if clock := read_clock(words):
         return FRIDAY, clock
-    said = find_period(words, user.now, user.zone, 1)
-    if said is None or said.unit not in ("day", "minute"):
+    period = find_period(words, user.now, user.zone, 1)
+    if period is None or period.unit not in ("day", "minute"):
         return None
-    return said.start.weekday(), said.start.time() if said.unit == "minute" else USUAL_TIME
+    return period.start.weekday(), period.start.time() if period.unit == "minute" else USUAL_TIME

@@ -35,9 +35,8 @@ def import_report(t: Translator, tally: ImportTally, formats: str) -> Markup:
 
 
 def cost_of_learning(t: Translator, estimate: Estimate) -> Markup:
-    cost = (
-        t("transfer.no_price") if estimate.dollars is None else t("transfer.price", dollars=f"{estimate.dollars:,.2f}")
-    )
+    dollars = estimate.dollars
+    cost = t("transfer.no_price") if dollars is None else t("transfer.price", dollars=f"{dollars:,.2f}")
     count, calls, tokens = (f"{number:,}" for number in (estimate.waiting, estimate.calls, estimate.tokens))
     return t("transfer.estimate", count=count, calls=calls, tokens=tokens, cost=cost)
 

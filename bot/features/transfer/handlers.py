@@ -45,7 +45,10 @@ class TransferHandlers:
         await self.service.export_soon(turn)
 
     async def import_files(self, turn: Turn, words: str) -> None:
-        """A file that a room did not see is imported there only if the command names its chat, or says "here"."""
+        """Handles /import.
+
+        A file that a room did not see goes there only if the command names its chat or says "here".
+        """
         origin = turn.origin
         for_room = origin.room and (words or not origin.concealed)
         for place in [origin, turn] if for_room else [turn]:
@@ -88,7 +91,7 @@ class TransferHandlers:
             await turn.work.commit_and_finish(begin)
 
     async def _conversation_for(self, turn: Turn, room: Room, bundle: Bundle, chat: str) -> str:
-        """An export may hold other chats too, which the room must not get."""
+        """Returns the one chat to import into a room. An export may hold others too, which the room must not get."""
         if not await self.membership.administers(turn, room):
             raise UnknownFormat("admins_only")
         chats, wanted = await asyncio.to_thread(bundle.chats), plain(room.title if chat in ("", "here") else chat)

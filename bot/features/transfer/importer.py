@@ -50,29 +50,29 @@ class Importer:
 
     async def take(self, batch: Sequence[ImportItem]) -> None:
         """Stores at most `BATCH` items. Call it outside a transaction."""
-        talk = [self._from_message(each) for each in batch if isinstance(each, ImportedMessage) and each.text]
-        notes = [self._from_note(each) for each in batch if isinstance(each, ImportedNote) and self._is_mine(each)]
+        talk = [self._from_message(item) for item in batch if isinstance(item, ImportedMessage) and item.text]
+        notes = [self._from_note(item) for item in batch if isinstance(item, ImportedNote) and self._is_mine(item)]
         message_pieces = _in_pieces(talk, self.user.settings.max_message_characters)
         note_pieces = _in_pieces(notes, min(_NOTE_CHARACTERS, self.user.settings.max_message_characters))
         new_notes = await self._missing(note_pieces)
         await self.learner.store_notes(self.user, new_notes)
         self.tally.notes += len(new_notes)
         await self._log(await self._missing(message_pieces))
-        await self._restore([each for each in batch if isinstance(each, ExportedRecord)])
-        for each in batch:
-            if isinstance(each, ImportFault):
-                self.tally.note_fault(each.position, each.cause)
-            elif isinstance(each, ImportedEvent):
+        await self._restore([item for item in batch if isinstance(item, ExportedRecord)])
+        for item in batch:
+            if isinstance(item, ImportFault):
+                self.tally.note_fault(item.position, item.cause)
+            elif isinstance(item, ImportedEvent):
                 try:
-                    await self._store_event(each)
+                    await self._store_event(item)
                 except MALFORMED as error:
-                    self.tally.note_fault(each.position, cause_of(error))
+                    self.tally.note_fault(item.position, cause_of(error))
 
     def _is_mine(self, note: ImportedNote) -> bool:
         return bool(note.text) and (note.about is None or note.about.id == self.me)
 
     def _from_message(self, item: ImportedMessage) -> LogMessage:
-        """Only the role `person` is learned from, so nobody else's words can become this person's facts."""
+        """Gives the role `person` only to the person's own words, since facts are learned from that role alone."""
         if item.speaker is None or (item.speaker.id == self.me and not item.relayed):
             return self._message(item.conversation, item.id, item.text, item.at, "person")
         message = self._message(item.conversation, item.id, item.text, item.at, "assistant", item.speaker.name)
@@ -103,9 +103,11 @@ class Importer:
     async def _missing(self, messages: list[LogMessage]) -> list[LogMessage]:
         missing = await self.memory.log.missing(self.user.scope, messages) if messages else []
         if missing and self.user.room:  # Another admin may have imported the same lines, with the roles swapped.
-            swapped = [one.model_copy(update={"role": "person" if one.untrusted else "assistant"}) for one in missing]
-            new = {one.message_id for one in await self.memory.log.missing(self.user.scope, swapped)}
-            missing = [one for one in missing if one.message_id in new]
+            swapped = [
+                line.model_copy(update={"role": "person" if line.untrusted else "assistant"}) for line in missing
+            ]
+            new = {line.message_id for line in await self.memory.log.missing(self.user.scope, swapped)}
+            missing = [line for line in missing if line.message_id in new]
         self.tally.known += len(messages) - len(missing)
         return missing
 
@@ -114,7 +116,7 @@ class Importer:
         self.tally.messages += len(messages)
 
     async def _store_event(self, imported: ImportedEvent) -> None:
-        """Every event can be recalled, and one still to come is also a reminder. A changed one replaces its own."""
+        """Logs an event, and sets a reminder if it is still to come. A changed event replaces its earlier one."""
         user, schedule = self.user, imported.schedule
         if await self.calendar.is_own_event(user, imported.id):
             self.tally.known += 1
@@ -142,18 +144,18 @@ class Importer:
     async def _restore(self, exported: list[ExportedRecord]) -> None:
         restorers = {data.export_as: data.restore for data in self.personal_data if data.restore}
         remembered = []
-        for each in exported:
-            kind = each.record["type"]
+        for item in exported:
+            kind = item.record["type"]
             try:
                 if kind == "kith":
-                    await self._restore_profile(each)
+                    await self._restore_profile(item)
                 elif isinstance(kind, str) and kind in restorers:
-                    is_new = await self.transactions.transaction(partial(restorers[kind], self.user, each.record))
+                    is_new = await self.transactions.transaction(partial(restorers[kind], self.user, item.record))
                     self.tally.note_restored(kind, is_new)
                 elif kind not in ("history", "memory"):
-                    remembered.append(each)
+                    remembered.append(item)
             except MALFORMED as error:
-                self.tally.note_fault(each.position, cause_of(error))
+                self.tally.note_fault(item.position, cause_of(error))
         await self._restore_memory(remembered)
 
     async def _restore_memory(self, exported: list[ExportedRecord]) -> None:
@@ -163,7 +165,7 @@ class Importer:
             self.tally.note_fault(exported[number - 1].position, cause_of(error))
 
         if exported:
-            records = [each.record for each in exported]
+            records = [item.record for item in exported]
             added = await self.memory.people.restore(user.person.id, records, refused, self.tally.note_renamed)
             readable = len(exported) - (self.tally.bad - bad_before)
             self.tally.records += added
@@ -179,10 +181,10 @@ class Importer:
 
 
 def _in_pieces(messages: Sequence[LogMessage], size: int) -> list[LogMessage]:
-    """A long message becomes several, each cut at a space where there is one. The first keeps the id."""
+    """Splits each long message, at a space where there is one. The first piece keeps the id."""
     piece = re.compile(rf".{{1,{size}}}\Z|.{{1,{size}}}(?<=\s)|.{{{size}}}", re.DOTALL)
     return [
-        one.model_copy(update={"text": text, "message_id": one.message_id + (f"/{number}" if number else "")})
-        for one in messages
-        for number, text in enumerate(piece.findall(one.text))
+        message.model_copy(update={"text": text, "message_id": message.message_id + (f"/{number}" if number else "")})
+        for message in messages
+        for number, text in enumerate(piece.findall(message.text))
     ]

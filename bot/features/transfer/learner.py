@@ -57,11 +57,10 @@ class ImportLearner:
         for note in notes:
             for entry in await memory.log.get(scope, [note.id]):
                 with suppress(SecretRefused, ValueError):
-                    await (
-                        memory.remember(scope, entry.text, entry)
-                        if with_model
-                        else memory.remember_as_given(scope, entry)
-                    )
+                    if with_model:
+                        await memory.remember(scope, entry.text, entry)
+                    else:
+                        await memory.remember_as_given(scope, entry)
             await self.notes.delete(note)
         if not notes and with_model and (conversation := await memory.log.next_in_backlog(scope)):
             try:

@@ -36,7 +36,7 @@ class TransferService:
         return Importer(user, me, tally, *parts)
 
     async def export_soon(self, user: UserContext) -> None:
-        """The export is sent to the context's place, which must be private."""
+        """Queues an export. It is sent to the context's place, which must be private."""
         await self.scheduler.schedule(user.address, f"export:{user.person.id}", ExportData(), user.now)
 
     async def left_to_learn(self, user: UserContext) -> Estimate | None:

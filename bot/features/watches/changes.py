@@ -35,7 +35,7 @@ class ChangeReporter:
         if "://" not in saved.origin:  # A file's secrets may have changed even if its stored text has not.
             await self.events.publish(DocumentRead(turn, saved, parsed.parts))
         old = await documents.parts(turn.scope, saved.id)
-        new = await asyncio.to_thread(lambda: [Part(place=one.place, text=redact(one.text)) for one in parsed.parts])
+        new = await asyncio.to_thread(lambda: [Part(place=part.place, text=redact(part.text)) for part in parsed.parts])
         if "://" not in saved.origin:
             changes = exact = await asyncio.to_thread(exact_differences, old, new)
         elif parsed.kind == "file":
@@ -53,15 +53,15 @@ class ChangeReporter:
         return bool(changes)
 
     async def _report(self, turn: Turn, saved: Saved, changes: Sequence[Difference], *, can_diff: bool) -> None:
-        """`can_diff` says whether the earlier version will be there for /diff."""
+        """Tells the person what changed. `can_diff` says whether the earlier version will be there for /diff."""
         await turn.work.attempt.save_progress(told=saved.digest)
         all_facts = [f for f in await self.memory.facts.list(turn.scope, everyone=True) if bears_on(f.text, changes)]
         facts = all_facts[-formatting.LISTED :]
         ids = {saved.id, *await self.memory.documents.passage_ids(turn.scope, saved.id), *(fact.id for fact in facts)}
         reminders = [
-            one.text
-            for one in await self.reminders.visible_to(turn)
-            if ids & {*one.derived_from, *one.shown} or bears_on(one.text, changes)
+            reminder.text
+            for reminder in await self.reminders.visible_to(turn)
+            if ids & {*reminder.derived_from, *reminder.shown} or bears_on(reminder.text, changes)
         ]
         news = formatting.changes(turn, saved, changes, can_diff=can_diff)
         text = paragraphs(news, formatting.affected(turn, all_facts, reminders))
@@ -77,4 +77,4 @@ class ChangeReporter:
 def _without_noise(parts: Sequence[Part]) -> list[Part]:
     """Drops the lines that would have a web page reported at every check. /diff still shows them."""
     lines = (line for part in parts for line in part.text.splitlines() if not is_noise(line))
-    return [Part(place="", text=one) for line in lines for one in sentences(line) if not is_noise(one)]
+    return [Part(place="", text=sentence) for line in lines for sentence in sentences(line) if not is_noise(sentence)]

@@ -15,7 +15,7 @@ LISTED = 6
 
 
 def watch_list(user: UserContext, watches: Sequence[Watch]) -> Markup:
-    return paragraphs(bullets([one.label for one in watches]) or user.t("watches.none"), user.t("watches.how"))
+    return paragraphs(bullets([watch.label for watch in watches]) or user.t("watches.none"), user.t("watches.how"))
 
 
 def started(user: UserContext, watch: Watch) -> Markup:

@@ -76,7 +76,7 @@ class WatchHandlers:
         say(turn, formatting.stopped(turn, await self.service.stop(turn.scope, chosen.id)))
 
     async def take_new_version(self, upload: FileParsed) -> bool:
-        """An upload with the name of a watched file is that file's next version."""
+        """Takes an upload with the name of a watched file as that file's next version. Returns whether it did."""
         turn = upload.turn
         for watch in await self.watches.in_scope(turn.scope):
             if watch.kind == "upload" and watch.target == upload.name:

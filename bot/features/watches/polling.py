@@ -37,7 +37,7 @@ def validators(page: HttpResponse) -> dict[str, str]:
 
 
 def file_stamps(folder: Path, can_read: Callable[[Path], bool]) -> dict[str, str]:
-    """Hidden files and links are left out, since a link may lead anywhere."""
+    """Returns each readable file's time and size. Hidden files are left out, and links, which may lead anywhere."""
     if not folder.is_dir():
         raise FetchFailed("the folder is not there")
     found: dict[str, str] = {}
@@ -82,7 +82,7 @@ class WatchPoller:
         return await turn.work.commit_and_finish(reschedule)
 
     async def follow_folders(self) -> None:
-        """A change on disk brings a folder's next check forward."""
+        """Watches the folders for ever. A change on disk brings a folder's next check forward."""
         while True:
             try:
                 await self._follow()
@@ -115,15 +115,15 @@ class WatchPoller:
         if not turn.is_owner:
             raise NotFound("Only an owner may have a folder read.")
         before = dict(watch.stamps)
-        now = await asyncio.to_thread(file_stamps, Path(watch.target), self.documents.can_read)
+        stamps = await asyncio.to_thread(file_stamps, Path(watch.target), self.documents.can_read)
         ids = {saved.origin: saved.id for saved in await self.memory.documents.list(turn.scope)}
-        changed = [path for path, stamp in now.items() if before.get(path) != stamp]
+        changed = [path for path, stamp in stamps.items() if before.get(path) != stamp]
         refusals = [why for path in changed if (why := await self._index_file(turn, watch, Path(path), ids.get(path)))]
-        if gone := [ids[path] for path in before if path not in now and path in ids]:
+        if gone := [ids[path] for path in before if path not in stamps and path in ids]:
             await self._erase(turn, gone)
         if refusals or not (before or watch.quiet):
             say(turn, formatting.folder_indexed(turn, watch, len(changed) - len(refusals), refusals))
-        watch.stamps = list(now.items())
+        watch.stamps = list(stamps.items())
         return bool(changed or gone)
 
     async def _erase(self, turn: Turn, documents: list[str]) -> None:

@@ -20,7 +20,7 @@ class FactProposals:
     scheduler: Scheduler
 
     async def propose(self, turn: Turn, fact: Fact, corrected: str, saved: Saved) -> None:
-        """The turn is for the fact's owner. Call it in a transaction."""
+        """Disputes the fact and offers a correction, in a turn for the fact's owner. Call it in a transaction."""
         await self.memory.facts.doubt(turn.scope, fact.id)
         expiry = turn.now + BUTTONS_WORK_FOR
         await self.scheduler.schedule(turn.address, f"doubt:{fact.id}", ProposalExpired(fact=fact.id), expiry)
@@ -39,5 +39,5 @@ class FactProposals:
         say(turn, turn.t("turn.left_alone"))
 
     async def expire(self, turn: Turn, job: ProposalExpired) -> None:
-        """The fact stops being disputed when the buttons that could settle it stop working."""
+        """Ends the dispute, since the buttons that could settle it have stopped working."""
         await self.memory.facts.doubt(turn.scope, job.fact, False)

@@ -28,7 +28,7 @@ class WatchService:
     transactions: Transactions
 
     async def watch_document(self, turn: Turn, saved: Saved, page: HttpResponse | None = None) -> Watch:
-        """If the document has just been fetched, its `page` lets the first check be a conditional request."""
+        """Starts a watch. A `page` that has just been fetched lets the first check be a conditional request."""
         source = await self.documents.log_source(turn, saved.origin or saved.title)
         watch = Watch(
             person=turn.person.id,
@@ -67,9 +67,11 @@ class WatchService:
         return await self._add(turn, watch)
 
     async def look_up(self, scope: Scope, name: str) -> LookupResult[Watch]:
-        """With no name, every watch in the scope matches."""
+        """Finds watches by name. With no name, every watch in the scope matches."""
         watches = await self.watches.in_scope(scope)
-        return look_up(name, watches, lambda one: [one.title, one.target, one.label]) if name else LookupResult(watches)
+        if not name:
+            return LookupResult(watches)
+        return look_up(name, watches, lambda watch: [watch.title, watch.target, watch.label])
 
     async def stop(self, scope: Scope, id: str) -> Watch | None:
         """Returns the watch that was stopped, or None if the scope no longer has it."""

@@ -78,7 +78,7 @@ class WatchTools:
         raise ToolFailed(Fault.LOGIC, "no document here has that title; read_document lists them")
 
     async def _start(self, call: ToolContext, saved: Saved, page: HttpResponse | None = None) -> ToolResult:
-        """Starting a watch twice stores it once, so this needs no `call.commit`."""
+        """Starts the watch. Starting it twice stores it once, so this needs no `call.commit`."""
         call.note_outside_text()  # The title is the document's own text.
         try:
             text = formatting.started(call.turn, await self.service.watch_document(call.turn, saved, page))
@@ -89,8 +89,8 @@ class WatchTools:
 
     async def _list(self, call: ToolContext, given: ListWatches) -> object:
         watches = await self.watches.in_scope(call.turn.scope)
-        call.cite(id for one in watches for id in one.derived_from)
-        records = [one.model_dump(include={"title", "kind", "target", "failures"}) for one in watches]
+        call.cite(id for watch in watches for id in watch.derived_from)
+        records = [watch.model_dump(include={"title", "kind", "target", "failures"}) for watch in watches]
         return records_in_parts(records, given.part)
 
     async def _stop(self, call: ToolContext, given: StopWatching) -> ToolResult:

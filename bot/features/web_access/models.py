@@ -16,12 +16,12 @@ KEY_LIFETIME: dict[KeyPurpose, timedelta | None] = {
 
 
 class WebKey(Owned):
-    """Its id is a hash of the token, which is not stored."""
+    """A sign-in link, session or feed. Its id is a hash of the token, which is not stored."""
 
     purpose: KeyPurpose
-    account: Account  # unlinking it ends the key
+    account: Account  # Unlinking this account ends the key.
     made_at: datetime
-    notice: str = ""  # for a session's next page
+    notice: str = ""  # The session's next page shows this.
 
     def is_valid(self, now: datetime) -> bool:
         lifetime = KEY_LIFETIME[self.purpose]
@@ -29,6 +29,6 @@ class WebKey(Owned):
 
 
 class SentForm(Owned):
-    """Its id is a hash of a form and all that was in it, so that sending it again does nothing."""
+    """A form that was sent. Its id is a hash of all that was in it, so that sending it again does nothing."""
 
-    led_to: str = ""  # the path that it went on to; empty while it is being carried out
+    led_to: str = ""  # The form redirected to this path. It is empty while the form is being carried out.

@@ -25,7 +25,7 @@ class WebKeyRepository(OwnedRepository[WebKey]):
         return await self._find({"person": person, "purpose": purpose}, sort="-_id")
 
     async def spend(self, key: WebKey) -> bool:
-        """True for only one of those who try at once."""
+        """Deletes the key. Returns True to only one of the callers that try at once."""
         return (await self._documents.delete_one({"person": key.person, "id": key.id})).deleted_count > 0
 
     async def revoke(self, person: str, *purposes: KeyPurpose) -> None:
@@ -40,7 +40,7 @@ class SentFormRepository(OwnedRepository[SentForm]):
     model = SentForm
 
     async def claim(self, form: SentForm, keep: timedelta) -> bool:
-        """True for only one of those who try."""
+        """Stores the form. Returns True to only the first caller."""
         try:
             await self._documents.insert_one(form.model_dump() | purge_after(keep))
         except DuplicateKeyError:

@@ -18,8 +18,8 @@ from bot.infra.http import listener_url
 from bot.infra.settings import Settings
 
 _FEED_REVOKED = "feed_revoked"
-_SIGNING_IN = timedelta(minutes=2)
-_AT_ONCE: dict[KeyPurpose, int] = {"link": 3, "session": 10, "feed": 1}
+_SIGN_IN_RETRY_WINDOW = timedelta(minutes=2)
+_MOST_KEYS: dict[KeyPurpose, int] = {"link": 3, "session": 10, "feed": 1}
 
 
 @dataclass
@@ -31,18 +31,18 @@ class WebAccessService:
     notes: ErasureNotes
     settings: Settings
     transactions: Transactions
-    serve_locally: Callable[[], Awaitable[str]] | None = None  # set by `kith chat`, which may be all that runs
+    serve_locally: Callable[[], Awaitable[str]] | None = None  # `kith chat` sets this, since it may run alone.
 
     async def issue(self, user: UserContext, purpose: KeyPurpose, token: str | None = None) -> str:
-        """Past the limit, the oldest key of its kind is deleted. A `token` that is given must be secret."""
-        await self.revoke(user, (await self.valid_keys(user, purpose))[_AT_ONCE[purpose] - 1 :])
+        """Returns a new token, and deletes the oldest key past the limit. A `token` that is given must be secret."""
+        await self.revoke(user, (await self.valid_keys(user, purpose))[_MOST_KEYS[purpose] - 1 :])
         token = token or secrets.token_hex(24)
         key = WebKey(id=_digest(token), person=user.person.id, purpose=purpose, account=user.account, made_at=user.now)
         await self.keys.save(key, keep=KEY_LIFETIME[purpose])
         return token
 
     async def open(self, token: str, purpose: KeyPurpose) -> tuple[WebKey, UserContext] | None:
-        """Whose it is, if it is valid and they are still let in. This spends nothing."""
+        """Returns a valid token's key and its person, if they are still let in. It does not spend the key."""
         key = await self.keys.by_digest(_digest(token), purpose)
         person = await self.people.by_account(key.account.key) if key else None
         if key is None or person is None or person.id != key.person or person.removed:
@@ -51,7 +51,7 @@ class WebAccessService:
         return (key, user) if key.is_valid(user.now) else None
 
     async def sign_in(self, link: str, browser: str) -> str | None:
-        """A session's token. A link is spent once, but the browser that spent it may ask again, as on a slow line."""
+        """Spends a link and returns a session's token. The same browser may ask again, as on a slow line."""
         token = derived_token(link, browser)
 
         async def spend() -> None:
@@ -61,10 +61,10 @@ class WebAccessService:
 
         await self.transactions.transaction(spend)
         session = await self.open(token, "session")
-        return token if session and session[1].now - session[0].made_at < _SIGNING_IN else None
+        return token if session and session[1].now - session[0].made_at < _SIGN_IN_RETRY_WINDOW else None
 
     async def revoke_all(self, changed: AccessChanged) -> None:
-        """Also when someone is let back in, since format 1 kept the keys of those whom it shut out."""
+        """Revokes a person's keys, also when they are let back in, since format 1 kept those of people it shut out."""
         await self.keys.revoke(changed.person, "link", "session", "feed")
 
     async def revoke_again(self, revoked: WebKeysRevoked) -> None:
@@ -76,7 +76,7 @@ class WebAccessService:
         await self.revoke(user, [key for key in await self.keys.of_person(user.person.id) if key.purpose in purposes])
 
     async def revoke(self, user: UserContext, keys: Sequence[WebKey]) -> None:
-        """It is noted outside the database, so that a restore does not bring them back. A link expires by itself."""
+        """Deletes keys, and notes it outside the database so that no restore brings them back. Links just expire."""
 
         async def revoke() -> None:
             for key in keys:
@@ -90,26 +90,26 @@ class WebAccessService:
             await self.transactions.transaction(revoke)
 
     async def feed_state(self, user: UserContext) -> str:
-        """It never has the same value twice, so a form from before any change can be told from a new one."""
+        """Returns a value that never repeats, so a form from before any change can be told from a new one."""
         return next((key.id for key in await self.valid_keys(user, "feed")), f"none{_last_revocation(user)}")
 
     async def valid_keys(self, user: UserContext, purpose: KeyPurpose) -> list[WebKey]:
         return [key for key in await self.keys.newest_first(user.person.id, purpose) if key.is_valid(user.now)]
 
     async def base_url(self) -> str:
-        """What links to the page begin with."""
+        """Returns what links to the page begin with."""
         if self.settings.web_url:
             return self.settings.web_url.rstrip("/")
         return await self.addresses.latest() or listener_url(self.settings.web_host, self.settings.web_port)
 
 
 def feed_token(user: UserContext, session: str, form: str) -> str:
-    """The same form gives the same address, but never one that has been revoked."""
+    """Returns the same token for the same form, but never one that has been revoked."""
     return derived_token(session, form + _last_revocation(user))
 
 
 def _last_revocation(user: UserContext) -> str:
-    """A mark that changes each time the person's feed is revoked."""
+    """Returns a mark that changes each time the person's feed is revoked."""
     return str(user.person.preferences.get(_FEED_REVOKED, ""))
 
 

@@ -16,7 +16,7 @@ class WebMessage(Owned):
     buttons: tuple[Button, ...] = ()
     upload: Upload | None = None
     is_draft: bool = False
-    sealed: str | None = None  # see `OutboxMessage`
+    sealed: str | None = None  # See `OutboxMessage.sealed`.
 
 
 class WebFilePart(Owned):
@@ -30,8 +30,8 @@ class WebFilePart(Owned):
 class ChatLine:
     id: str
     at: datetime
-    text: str  # CommonMark
-    is_theirs: bool = False
+    text: str  # The text is CommonMark.
+    is_from_person: bool = False
     buttons: Sequence[Button] = ()
     file_name: str = ""
     is_draft: bool = False

@@ -18,7 +18,7 @@ class WebMessageRepository(OwnedRepository[WebMessage]):
     model = WebMessage
 
     async def latest(self, person: str, limit: int) -> list[WebMessage]:
-        """Oldest first, and without the content of files."""
+        """Returns the latest messages, the oldest first and without the content of files."""
         return await self._listed({"person": person}, limit)
 
     async def without_sources(self, people: Sequence[str]) -> list[WebMessage]:

@@ -25,7 +25,7 @@ from memory.erasure.roots import ErasedTexts
 from memory.memory import Memory
 
 _SHOWN = 60
-_PART_BYTES = 8 * 2**20  # half of what MongoDB allows a document
+_PART_BYTES = 8 * 2**20  # This is half of what MongoDB allows a document.
 _FILES_KEPT = timedelta(minutes=15)
 
 
@@ -61,12 +61,14 @@ class WebChatService:
         )
 
     async def lines(self, user: UserContext) -> list[ChatLine]:
-        """What was said there on any platform, and what was sent only to the page. Oldest first."""
+        """Returns what was said in private on any platform and what was sent only to the page, the oldest first."""
         window = await self.memory.log.window(user.scope, user.conversation, _SHOWN)
         sent = await self.messages.latest(user.person.id, _SHOWN)
-        asked = [str(entry.details["question"]) for entry in window if "question" in entry.details]
-        asked += [question_id(message.buttons[0].data) for message in sent if message.buttons]
-        buttons = {question.id: question.buttons for question in await self.questions.some(user.person.id, asked)}
+        question_ids = [str(entry.details["question"]) for entry in window if "question" in entry.details]
+        question_ids += [question_id(message.buttons[0].data) for message in sent if message.buttons]
+        buttons = {
+            question.id: question.buttons for question in await self.questions.some(user.person.id, question_ids)
+        }
         lines = [
             ChatLine(entry.id, entry.at, literal(entry.text), True)
             if entry.role in ("person", "command")
@@ -90,24 +92,24 @@ class WebChatService:
         return sorted(lines, key=lambda line: line.at)[-_SHOWN:]
 
     async def is_answering(self, user: UserContext) -> bool:
-        """The turn is asked about first, since it ends in the commit that queues its answer."""
+        """Checks the turn before the outbox, since a turn ends in the commit that queues its answer."""
         return await self.queue.has_jobs(turn_lane(_place(user))) or await self.outbox.has_unsent(_place(user))
 
     async def erase_quotations(self, erased: ErasedTexts) -> None:
-        """Of the messages that name no source, such as a page that was shown. A file cannot be checked, so it goes."""
+        """Deletes the messages that name no source but quote erased text. A file cannot be checked, so it goes too."""
         readers = [erased.person, *await self.people.members(list(erased.rooms))]
         for message in await self.messages.without_sources(readers):
             if message.upload is not None or await asyncio.to_thread(erased.are_quoted_in, message.text):
                 await self.messages.delete(message)
 
     async def delete_read_uploads(self, removed: DataRemoved) -> None:
-        """An upload may be what was erased, unless its message is still waiting for its turn."""
+        """Deletes uploads, since one may be what was erased. Those whose message still waits for its turn are kept."""
         for person in filter(None, [await self.people.get(id) for id in removed.people]):
             lanes = [turn_lane(_place_of(account)) for account in person.accounts]
             jobs = [job for lane in lanes for job in await self.queue.waiting_in(lane)]
             events = [Arrival.model_validate(job.payload).event for job in jobs]
             needed = [
-                file.reference for each in events if isinstance(each, Message | Command) for file in each.attachments
+                file.reference for event in events if isinstance(event, Message | Command) for file in event.attachments
             ]
             await self.files.delete_all_but(person.id, needed)
 

@@ -4,7 +4,7 @@ from datetime import date, datetime
 
 from bot.infra.http import HttpResponse
 
-_MARKUP_READ = 2_000_000  # characters of HTML; no article is longer
+_MARKUP_READ = 2_000_000  # No article has more characters of HTML.
 _EVENTS = 60
 
 
@@ -14,12 +14,12 @@ def readable(page: HttpResponse) -> str:
     import trafilatura
 
     html = page.text[:_MARKUP_READ]
-    html = html if "<html" in html.lower() else f"<html><body>{html}</body></html>"  # browsers accept a fragment
+    html = html if "<html" in html.lower() else f"<html><body>{html}</body></html>"  # Browsers accept a fragment.
     return trafilatura.extract(html, url=page.url, include_links=True, favor_recall=True) or trafilatura.html2txt(html)
 
 
 def events_in(feed: str, start: datetime, end: datetime) -> list[dict[str, str]]:
-    """The first events in that time, repeats included, in the zone of `start`."""
+    """Returns the first events in that time, repeats included, in the zone of `start`."""
     import icalendar
     import recurring_ical_events
 

@@ -71,11 +71,11 @@ async def _search(call: ToolContext, given: SearchWeb) -> list[dict[str, str]]:
         answer = json.loads(page.content)
         return [
             {
-                "title": each["title"],
-                "url": each["url"],
-                "text": shortened(each.get("content") or each.get("description", ""), 300),
+                "title": result["title"],
+                "url": result["url"],
+                "text": shortened(result.get("content") or result.get("description", ""), 300),
             }
-            for each in answer.get("web", answer).get("results", [])[:_RESULTS]
+            for result in answer.get("web", answer).get("results", [])[:_RESULTS]
         ]
     except (ValueError, KeyError, TypeError, AttributeError):
         raise ToolFailed(Fault.UNAVAILABLE, "the search service's answer could not be read") from None

@@ -16,7 +16,7 @@ from memory.consolidation import ConsolidationOptions, Dream
 from memory.memory import Memory
 
 _YIELD_SECONDS = 3
-_MOST_YIELDS = 40  # a Kith that is never quiet must still consolidate
+_MOST_YIELDS = 40  # A Kith that is never quiet must still consolidate.
 
 
 @dataclass
@@ -30,7 +30,7 @@ class ConsolidationService:
     channels: Channels
 
     async def start(self, user: UserContext, *, asked: bool) -> str:
-        """Each space has one lane, so that its runs never overlap. Returns the lane's name."""
+        """Queues a run and returns its lane. Each space has one lane, so that its runs never overlap."""
         lane = f"dream:{user.scope.space}"
         await self.scheduler.enqueue(user.address, lane, Consolidate(asked=asked))
         return lane
@@ -59,13 +59,13 @@ class ConsolidationService:
         return dream
 
     async def undo(self, user: UserContext, id: str | None = None) -> Dream | None:
-        """With no id, it undoes the latest dream that still stands."""
+        """Undoes a dream, by default the latest that still stands."""
         undone = await self.memory.dreams.undo(user.scope, id)
         await self.folders.sync_soon(user.scope.space)
         return undone
 
     async def undo_numbered(self, user: UserContext, number: int | None) -> Dream | None:
-        """The number is the one in the list of past dreams that the person last saw."""
+        """Undoes the dream that has this number in the list that the person last saw."""
         if number is None:
             return await self.undo(user)
         dream = await self.memory.dreams.numbered(user.scope, number)

@@ -20,7 +20,7 @@ from memory.pages.editing import Written, code_lines, fact_of, matched, statemen
 from memory.pages.types import CODE, CORRECTS
 from memory.types import Entry
 
-_CONVERSATION = "pages"  # in the log, which has an entry for each typed line
+_CONVERSATION = "pages"  # The log has an entry in this conversation for each line typed into a page.
 
 
 @dataclass
@@ -32,56 +32,57 @@ class EditService:
     scheduler: Scheduler
 
     async def store(self, user: UserContext, page: Page, text: str, reason: str) -> None:
-        """Make `text` the page's text. It must run in a transaction."""
-        found, gone = await asyncio.to_thread(matched, page.lines, text if text.strip() else "")
-        reworded = {one.replaces for one in found if isinstance(one, Written) and statement(one.text)}
+        """Makes `text` the page's text. Call it in a transaction."""
+        lines, gone = await asyncio.to_thread(matched, page.lines, text if text.strip() else "")
+        reworded = {new.replaces for new in lines if isinstance(new, Written) and statement(new.text)}
         deleted = deletion_marks(line for line in gone if line not in reworded)
         fields = {
-            "edited": bool(found),
-            "final_newline": text.endswith("\n") or not found,
+            "edited": bool(lines),
+            "final_newline": text.endswith("\n") or not lines,
             "deleted": tuple(dict.fromkeys([*page.deleted, *deleted])),
         }
-        await self.store_lines(user, page.model_copy(update=fields), found, gone, reason)
+        await self.store_lines(user, page.model_copy(update=fields), lines, gone, reason)
 
     async def store_lines(
-        self, user: UserContext, page: Page, found: Sequence[PageLine | Written], gone: list[PageLine], reason: str
+        self, user: UserContext, page: Page, lines: Sequence[PageLine | Written], gone: list[PageLine], reason: str
     ) -> Sequence[Revision]:
-        """Make these the page's lines, in place of those that are `gone`. It must run in a transaction."""
-        code = await asyncio.to_thread(code_lines, [one.text for one in found])
-        typed = {at: one for at, one in enumerate(found) if isinstance(one, Written) and one.text.strip()}
-        stated = {at: said for at, one in typed.items() if at not in code and (said := one.said or statement(one.text))}
+        """Makes `lines` the page's lines, in place of those that are `gone`. Call it in a transaction."""
+        code = await asyncio.to_thread(code_lines, [line.text for line in lines])
+        typed = {index: line for index, line in enumerate(lines) if isinstance(line, Written) and line.text.strip()}
+        claims = {index: line.said or statement(line.text) for index, line in typed.items() if index not in code}
+        stated = {index: claim for index, claim in claims.items() if claim}
         common = {"conversation": _CONVERSATION, "speaker": user.person.name, "zone": user.zone, "role": "command"}
         messages = [
-            LogMessage(message_id=new_id(), text=stated.get(at, one.text), cleared=user.cleared, **common)
-            for at, one in typed.items()
+            LogMessage(message_id=new_id(), text=stated.get(index, line.text), cleared=user.cleared, **common)
+            for index, line in typed.items()
         ]
         logged = await self.memory.log.observe(user.scope, *messages)
-        entries = {at: entry.id for at, entry in zip(typed, logged, strict=True)}
-        corrected = {at: fact for at in stated if (old := typed[at].replaces) and (fact := fact_of(old))}
+        entries = {index: entry.id for index, entry in zip(typed, logged, strict=True)}
+        corrected = {index: fact for index in stated if (old := typed[index].replaces) and (fact := fact_of(old))}
 
-        def line(at: int, one: PageLine | Written) -> PageLine:
-            if isinstance(one, PageLine):
-                return one.model_copy(update={"key": CODE}) if one.own and at in code else one
-            key = CODE if at in code else f"{CORRECTS}{corrected[at]}" if at in corrected else ""
-            ids, hides = (entries[at],) if at in entries else (), deletion_marks(filter(None, [one.replaces]))
-            return PageLine(text=one.text, own=True, key=key, derived_from=ids, shown=one.shown, hides=tuple(hides))
+        def page_line(index: int, line: PageLine | Written) -> PageLine:
+            if isinstance(line, PageLine):
+                return line.model_copy(update={"key": CODE}) if line.own and index in code else line
+            key = CODE if index in code else f"{CORRECTS}{corrected[index]}" if index in corrected else ""
+            ids, hides = (entries[index],) if index in entries else (), deletion_marks(filter(None, [line.replaces]))
+            return PageLine(text=line.text, own=True, key=key, derived_from=ids, shown=line.shown, hides=tuple(hides))
 
-        saved = page.with_lines(line(at, one) for at, one in enumerate(found))
+        saved = page.with_lines(page_line(index, line) for index, line in enumerate(lines))
         about = self.skills.description_of(saved.text) if page.kind == "skill" else page.about
-        made = await self.memory.pages.commit(user.scope, [saved.model_copy(update={"about": about})], reason)
+        revisions = await self.memory.pages.commit(user.scope, [saved.model_copy(update={"about": about})], reason)
         if page.kind in ("wiki", "memory", "note"):
-            for at, fact in corrected.items():
-                job = LearnEdit(entry=entries[at], replaces=fact)
+            for index, fact in corrected.items():
+                job = LearnEdit(entry=entries[index], replaces=fact)
                 await self.scheduler.enqueue(user.address, f"edits:{user.scope.space}", job)
-            await self._learn_soon(user, [entries[at] for at in stated if at not in corrected], gone)
-        return made
+            await self._learn_soon(user, [entries[index] for index in stated if index not in corrected], gone)
+        return revisions
 
-    async def typed(self, user: UserContext, ids: Collection[str]) -> list[Entry]:
-        """Those of these entries of the log that are lines typed into a page."""
-        return [one for one in await self.memory.log.get(user.scope, ids) if one.conversation == _CONVERSATION]
+    async def typed_entries(self, user: UserContext, ids: Collection[str]) -> list[Entry]:
+        """Returns those of the log entries that are lines typed into a page."""
+        return [entry for entry in await self.memory.log.get(user.scope, ids) if entry.conversation == _CONVERSATION]
 
     async def correct(self, turn: Turn, edit: LearnEdit) -> None:
-        """A reworded claim corrects its fact. Where that is someone else's, it is a statement like any other."""
+        """Corrects the fact whose line was reworded. If that is someone else's, the line is learned as new."""
         announce = self.announcer.on_change(turn, asked=False)
         for entry in await self.memory.log.get(turn.scope, [edit.entry]):
             try:
@@ -91,7 +92,7 @@ class EditService:
                 await turn.work.commit(lambda: self._learn_soon(turn, [edit.entry], []))
 
     async def learn(self, turn: Turn, job: LearnLines) -> None:
-        """New lines are read first, so that a fact which one of them replaces or repeats keeps its history."""
+        """Learns new lines, then retracts removed ones. In this order, a fact that is restated keeps its history."""
         announce = self.announcer.on_change(turn, asked=False)
         if self.models.can.learn:
             try:
@@ -108,7 +109,7 @@ class EditService:
 
     async def _learn_soon(self, user: UserContext, new: list[str], gone: list[PageLine]) -> None:
         ids = [id for line in gone if line.own for id in line.derived_from]
-        removed = [one.id for one in await self.typed(user, ids)]
+        removed = [entry.id for entry in await self.typed_entries(user, ids)]
         await self.memory.log.set_unread(user.scope, removed, unread=False)
         await self.memory.log.set_unread(user.scope, new, unread=True)
         lane = f"edits:{user.scope.space}"
@@ -118,13 +119,14 @@ class EditService:
             await self._learn_later(user)
 
     async def _learn_later(self, user: UserContext) -> None:
-        """What cannot be read now waits in a lane of its own, so that corrections can pass it."""
+        """Queues the lines that cannot be read now in a lane of their own, so that corrections can pass them."""
         await self.scheduler.schedule(
             user.address, f"unread-edits:{user.scope.space}", LearnLines(waits=True), user.now
         )
 
     async def _is_unwritten(self, user: UserContext, fact: str) -> bool:
         """Whether the fact was only ever typed into pages, and none of them still has those lines."""
-        whole = await self.memory.facts.history(Scope(user.person.id), fact)
-        ids = {source.entry for version in whole for source in version.sources}
-        return len(await self.typed(user, ids)) == len(ids) and not await self.memory.pages.some(user.scope, [], ids)
+        versions = await self.memory.facts.history(Scope(user.person.id), fact)
+        ids = {source.entry for version in versions for source in version.sources}
+        is_only_typed = len(await self.typed_entries(user, ids)) == len(ids)
+        return is_only_typed and not await self.memory.pages.some(user.scope, [], ids)

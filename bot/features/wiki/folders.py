@@ -43,7 +43,7 @@ class FolderService:
         self.mirror = self.memory.pages.mirror(self.settings.home / "pages", self._take_edit)
 
     async def sync_soon(self, space: str | None) -> None:
-        """Bring one folder up to date, or else all of them. It may be called in a transaction."""
+        """Queues an update of one folder, or with no space of all. It may be called in a transaction."""
         if space is not None or await asyncio.to_thread(self.mirror.root.exists):
             timer, job = f"mirror:{space}" if space else "mirror", SyncFolders(space=space)
             await self.queue.schedule(timer, job.stored_as, job.dump(), self.queue.clock.now(), pool=pools.BACKGROUND)
@@ -53,7 +53,7 @@ class FolderService:
         await (self.mirror.sync(space) if space else self.mirror.sync_changed())
 
     async def follow_edits(self) -> None:
-        """Each worker looks after its own disk, so an erasure reaches every copy."""
+        """Watches the folders for ever. Each worker looks after its own disk, so an erasure reaches every copy."""
         while True:
             try:
                 if await asyncio.to_thread(self.mirror.root.exists):
@@ -76,21 +76,21 @@ class FolderService:
             await self.mirror.sync_changed(frozenset(name for _, path in changes for name in Path(path).parts))
 
     async def save_from_web(self, user: UserContext, path: str, base: str, text: str) -> list[str | Clash] | None:
-        """Where the edit clashes with a change since `base`, nothing is saved, and the merge is returned."""
+        """Saves an edit. If it clashes with a change since `base`, nothing is saved and the merge is returned."""
 
         async def save() -> list[str | Clash] | None:
-            page = await self._stored(user, path)
-            both, clashes = await asyncio.to_thread(merged, base, text, page.text)
+            page = await self._page_or_new(user, path)
+            merged_text, clashes = await asyncio.to_thread(merged, base, text, page.text)
             if clashes:
                 return await asyncio.to_thread(merged_parts, base, text, page.text)
-            await self.edits.store(user, page, both, "Edit on the web page")
+            await self.edits.store(user, page, merged_text, "Edit on the web page")
             await self.sync_soon(user.scope.space)
             return None
 
         return await self.transactions.transaction(save)
 
     async def _take_edit(self, space: str, path: str, base: str, content: bytes) -> bool:
-        """Nobody is there to settle a clash, so both sides are stored and the person is told."""
+        """Stores a file's edit. Nobody is there to settle a clash, so both sides are kept and the person is told."""
         if (user := await self._editor(space)) is None:
             return True
         text, lane = await asyncio.to_thread(decode, content), f"tell:{space}"
@@ -100,20 +100,20 @@ class FolderService:
             return False
 
         async def save() -> None:
-            page = await self._stored(user, path)
-            both, clashes = await asyncio.to_thread(merged, base, text, page.text)
-            await self.edits.store(user, page, both, "Edit in the folder")
+            page = await self._page_or_new(user, path)
+            merged_text, clashes = await asyncio.to_thread(merged, base, text, page.text)
+            await self.edits.store(user, page, merged_text, "Edit in the folder")
             if clashes:
                 await self.scheduler.enqueue(user.address, lane, ReportEdit(path=path, outcome="clash"))
 
         await self.transactions.transaction(save)
         return True
 
-    async def _stored(self, user: UserContext, path: str) -> Page:
+    async def _page_or_new(self, user: UserContext, path: str) -> Page:
         return next(iter(await self.memory.pages.some(user.scope, [path], deleted=True)), Page(path=path))
 
     async def _editor(self, space: str) -> UserContext | None:
-        """A file does not say who saved it. In a room's folder it is taken to be an owner, since they have the disk."""
+        """Returns who is taken to have saved a file. In a room's folder that is an owner, since they have the disk."""
         if id := person_of(space):
             person = await self.people.get(id)
             return self.turns.user(person) if person and Scope(person.id).space == space else None

@@ -20,28 +20,30 @@ _COUNTED = ("read", "merged", "questioned", "redated", "archived", "pages", "wri
 
 
 def page_text(user: UserContext, page: Page) -> Markup:
-    """Only the Markdown that Kith writes itself stays Markdown, since the rest is other people's text."""
+    """Formats a page for chat. Only Kith's own Markdown stays Markdown, since the rest is other people's text."""
 
-    def line(text: str) -> str:
+    def format_line(text: str) -> str:
         text = re.sub(r"\[\[(?:[^\]|]*\|)?([^\]]*)\]\]", r"\1", re.sub(r" \*(\(.*\))\*$", r" \1", text))
         if re.match("#+ ", text):
             return f"\n**{escaped(text.lstrip('#').strip())}**\n"
         return f"- {escaped(text[2:])}" if text.startswith("- ") else escaped(text)
 
-    def code(texts: list[str]) -> str:
+    def format_code(texts: list[str]) -> str:
         fenced = re.fullmatch(r"\s*(?:```|~~~)[^\n]*\n(.*?)(?:\n\s*(?:```+|~~~+)\s*)?", "\n".join(texts), re.DOTALL)
         body = fenced[1] if fenced else "\n".join(texts)
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", body))])
         return f"{fence}\n{body}\n{fence}"
 
-    lines, left, shown = page.lines[:_SHOWN_LINES], len(page.lines) - _SHOWN_LINES, list[str]()
-    in_code = code_lines([one.text for one in lines])
+    lines, left_out, parts = page.lines[:_SHOWN_LINES], len(page.lines) - _SHOWN_LINES, list[str]()
+    in_code = code_lines([line.text for line in lines])
     for is_code, run in groupby(enumerate(lines), lambda placed: placed[0] in in_code):
-        some = [one for _, one in run]
-        shown += (
-            [code([one.text for one in some])] if is_code else [line(one.text) for one in some if one.text or one.own]
-        )
-    return paragraphs(Markup("\n".join(shown).strip()), user.t("wiki.more_lines", count=left) if left > 0 else None)
+        block = [line for _, line in run]
+        if is_code:
+            parts.append(format_code([line.text for line in block]))
+        else:
+            parts += [format_line(line.text) for line in block if line.text or line.own]
+    more = user.t("wiki.more_lines", count=left_out) if left_out > 0 else None
+    return paragraphs(Markup("\n".join(parts).strip()), more)
 
 
 def behind(user: UserContext, unread: int) -> Markup | None:

@@ -39,24 +39,24 @@ class WikiHandlers:
         await turn.work.commit_and_finish(lambda: self._answer(turn, words))
 
     async def _answer(self, turn: Turn, words: str) -> None:
-        said = _WORDS.fullmatch(words)
-        assert said
-        verb = _VERBS.get(said[1], said[1])
+        match = _WORDS.fullmatch(words)
+        assert match
+        verb = _VERBS.get(match[1], match[1])
         if not words:
             return await self._index(turn)
         if verb == "note":
             await log_message(turn, "command", f"/wiki {words}")
-            return say(turn, formatting.note_added(turn, await self.service.add_to_note(turn, *split_title(said[2]))))
-        if verb == "history" and not said[2]:
+            return say(turn, formatting.note_added(turn, await self.service.add_to_note(turn, *split_title(match[2]))))
+        if verb == "history" and not match[2]:
             return say(turn, page_history(turn, await self.memory.pages.history(turn.scope, None, LISTED_VERSIONS + 1)))
         if not verb:
             return await self._read(turn, words)
-        wanted, is_sure = await self._find(turn, verb, said[2])
+        wanted, is_sure = await self._find(turn, verb, match[2])
         if not wanted:
             return say_not_found(turn, turn.t("wiki.no_such"))
         if is_sure and len(wanted) == 1:
             return await self.open(turn, wanted[0])
-        pages = await self.memory.pages.some(turn.scope, [one.path for one in wanted])
+        pages = await self.memory.pages.some(turn.scope, [candidate.path for candidate in wanted])
         return say(turn, formatting.which_page(turn, wanted, pages))
 
     async def _find(self, turn: Turn, verb: str, words: str) -> tuple[list[OpenPage], bool]:
@@ -65,7 +65,9 @@ class WikiHandlers:
         async def pages_titled(title: str, version: int | None) -> tuple[list[OpenPage], bool, bool]:
             found = await self.memory.pages.look_up(turn.scope, title, deleted=True)
             pages = [page for page in found.candidates if verb != "revert" or page.kind not in ("persona", "skill")]
-            is_whole = any(is_name_among(title, [one.title, one.path, one.path.removesuffix(".md")]) for one in pages)
+            is_whole = any(
+                is_name_among(title, [page.title, page.path, page.path.removesuffix(".md")]) for page in pages
+            )
             return [OpenPage(path=page.path, verb=verb, version=version) for page in pages], bool(found.exact), is_whole
 
         as_title, is_exact, is_whole = await pages_titled(words, None)
@@ -100,7 +102,7 @@ class WikiHandlers:
         if page:
             say(turn, Reply(paragraphs(formatting.page_text(turn, page), warning), page.sources))
         elif pages := await self.service.candidates(turn, name):
-            choices = [OpenPage(path=one.path, verb=None, version=None) for one in pages]
+            choices = [OpenPage(path=candidate.path, verb=None, version=None) for candidate in pages]
             say(turn, formatting.which_page(turn, choices, pages))
         else:
             say_not_found(turn, paragraphs(turn.t("wiki.no_such"), warning))

@@ -9,6 +9,6 @@ from memory.memory import Memory
 
 
 async def wiki_wording(memory: Memory, user: UserContext) -> Callable[[str], str]:
-    """A room's headings are in its own language, whoever spoke last."""
+    """Returns a look-up of the headings. A room's are in its own language, whoever spoke last."""
     t = Translator(await room_language(memory, user, user.room)) if user.room else user.t
     return lambda key: t(f"wiki.{key}")

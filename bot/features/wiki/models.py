@@ -22,13 +22,13 @@ class Reverted:
 class Consolidate(Payload):
     stored_as = "dream"
 
-    asked: bool  # the person waits for a report
+    asked: bool  # The person asked for it, and waits for a report.
 
 
 class UndoConsolidation(Payload):
     stored_as = "dream.undo"
 
-    id: str | None = None  # None: the latest
+    id: str | None = None  # None means the latest dream.
 
 
 class OpenPage(Payload):
@@ -37,22 +37,22 @@ class OpenPage(Payload):
     stored_as = "page.open"
 
     path: str
-    verb: str | None  # None: read it
+    verb: str | None  # None means to read the page.
     version: int | None
 
 
 class LearnEdit(Payload):
     stored_as = "page.learn"
 
-    entry: str  # the edited line, in the log
-    replaces: str | None  # the fact that the line used to state
+    entry: str  # This log entry holds the edited line.
+    replaces: str | None  # The line used to state this fact.
 
 
 class LearnLines(Payload):
     stored_as = "page.learn_lines"
 
-    removed: list[str] = []  # the log's entries of typed lines that have left their page
-    waits: bool = False  # until Kith has a model
+    removed: list[str] = []  # These log entries are typed lines that have left their page.
+    waits: bool = False  # The job waits until Kith has a model.
 
 
 class ReportEdit(Payload):
@@ -67,4 +67,4 @@ class ReportEdit(Payload):
 class SyncFolders(Payload):
     stored_as = "mirror"
 
-    space: str | None = None  # None: every folder that is out of date
+    space: str | None = None  # None means every folder that is out of date.

@@ -26,20 +26,20 @@ class WikiPrompt:
     models: Models
 
     async def sections(self, request: PromptRequest) -> list[PromptSection]:
-        user, text, here, sections = request.user, request.text, request.pages, list[PromptSection]()
+        user, text, pages, sections = request.user, request.text, request.pages, list[PromptSection]()
         if not text or not self.models.can.use_tools:
             return []
-        said = set(terms(text[:2000]))
-        for page in here:
+        message_terms = set(terms(text[:2000]))
+        for page in pages:
             if page.path == MEMORY:
                 lines = [line for line in page.lines if not set(page.outdated) & set(line.derived_from)]
                 lines = [line for line in lines if not await self._is_ended_correction(user, line)]
-                drawn_on = [line for line in lines if said & set(terms(line.text))]
-                sections.append(_quoted(user, MEMORY, lines, drawn_on, _MEMORY_CHARACTERS))
-        best = await self._best_notes(text, said, [page for page in here if page.kind == "note"])
+                matching = [line for line in lines if message_terms & set(terms(line.text))]
+                sections.append(_section(MEMORY, lines, matching, _MEMORY_CHARACTERS))
+        best = await self._best_notes(text, message_terms, [page for page in pages if page.kind == "note"])
         for note in await self.memory.pages.some(user.scope, [page.path for page in best]) if best else ():
-            drawn_on = [line for line in note.lines if said & set(terms(f"{note.title} {line.text}"))]
-            sections.append(_quoted(user, f"The note on {note.title}", note.lines, drawn_on, _NOTE_CHARACTERS))
+            matching = [line for line in note.lines if message_terms & set(terms(f"{note.title} {line.text}"))]
+            sections.append(_section(f"The note on {note.title}", note.lines, matching, _NOTE_CHARACTERS))
         return sections
 
     async def _is_ended_correction(self, user: UserContext, line: PageLine) -> bool:
@@ -50,32 +50,30 @@ class WikiPrompt:
             versions = await self.memory.facts.history(user.scope, line.key.removeprefix(CORRECTS))
         except NotFound:
             return False
-        stated = [one for one in versions if any(source.entry in line.derived_from for source in one.sources)]
-        return bool(stated) and not any(one.live for one in stated)
+        stated = [fact for fact in versions if any(source.entry in line.derived_from for source in fact.sources)]
+        return bool(stated) and not any(fact.live for fact in stated)
 
-    async def _best_notes(self, text: str, said: set[str], notes: Sequence[Page]) -> Sequence[Page]:
-        """By how much of its title the message has, and how close the two are in meaning."""
+    async def _best_notes(self, text: str, message_terms: set[str], notes: Sequence[Page]) -> Sequence[Page]:
+        """Picks notes by how much of their title the message has, and by how close the two are in meaning."""
         if len(notes) <= _NOTES:
             return notes
-        notes = sorted(notes, key=lambda note: -len(said & set(terms(note.title))))[:_COMPARED_IN_MEANING]
+        notes = sorted(notes, key=lambda note: -len(message_terms & set(terms(note.title))))[:_COMPARED_IN_MEANING]
         vectors = await self.memory.encoder.embed([gist(text), *(note.title for note in notes)])
 
-        def closeness(place: int) -> float:
-            title = set(terms(notes[place].title))
-            meaning = 0 if vectors is None else float(vectors[0] @ vectors[place + 1])
-            return len(said & title) / max(len(title), 1) + meaning
+        def closeness(index: int) -> float:
+            title = set(terms(notes[index].title))
+            meaning = 0 if vectors is None else float(vectors[0] @ vectors[index + 1])
+            return len(message_terms & title) / max(len(title), 1) + meaning
 
-        return [notes[place] for place in sorted(range(len(notes)), key=closeness, reverse=True)[:_NOTES]]
+        return [notes[index] for index in sorted(range(len(notes)), key=closeness, reverse=True)[:_NOTES]]
 
 
-def _quoted(
-    user: UserContext, title: str, lines: Sequence[PageLine], drawn_on: Sequence[PageLine], size: int
-) -> PromptSection:
-    """What people wrote goes first, since the end may be cut."""
+def _section(title: str, lines: Sequence[PageLine], matching: Sequence[PageLine], size: int) -> PromptSection:
+    """Returns the lines as a section of the prompt. What people wrote goes first, since the end may be cut."""
     ordered = sorted((line for line in lines if line.text and line.key != "#"), key=lambda line: not line.own)
     text = "\n".join(line.text for line in ordered)
     text = text if len(text) <= size else text[:size] + _CUT
     shown = tuple(id for line in ordered if line.text[:40] in text for id in (*line.derived_from, *line.shown))
-    recalled = tuple(id for line in drawn_on for id in line.derived_from)
+    recalled = tuple(id for line in matching for id in line.derived_from)
     untrusted = any(line.untrusted for line in ordered)
     return PromptSection(text and f"{title}:\n{text}", shown=shown, recalled=recalled, untrusted=untrusted)

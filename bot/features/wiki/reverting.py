@@ -28,50 +28,50 @@ class RevertService:
             wanted = await self.memory.pages.earlier(turn.scope, path, version)
         except NotFound:
             return None
-        [now] = await self.memory.pages.some(turn.scope, [path], deleted=True)
-        lines, unrestored = await self._lines(turn, wanted, now)
-        gone = [line for line in now.lines if line not in lines]
-        made = await self.edits.store_lines(turn, wanted, lines, gone, f"Revert to version {wanted.version}")
-        if not (made or unrestored):
+        [current] = await self.memory.pages.some(turn.scope, [path], deleted=True)
+        lines, unrestored = await self._lines(turn, wanted, current)
+        gone = [line for line in current.lines if line not in lines]
+        revisions = await self.edits.store_lines(turn, wanted, lines, gone, f"Revert to version {wanted.version}")
+        if not (revisions or unrestored):
             return None
         await self.events.publish(PagesCommitted(turn.scope.space))
-        after = made[0] if made else now
+        after = revisions[0] if revisions else current
         dropped = {fact_of(line) for line in gone} - {fact_of(line) for line in (*after.lines, *wanted.lines)} - {None}
-        return Reverted(now, after, wanted, unrestored, bool(dropped))
+        return Reverted(current, after, wanted, unrestored, bool(dropped))
 
     async def _lines(
-        self, turn: Turn, wanted: Page, now: Page
+        self, turn: Turn, wanted: Page, current: Page
     ) -> tuple[list[PageLine | Written], list[tuple[str, Fact]]]:
         """Returns the lines to store, and the claims that cannot come back."""
         lines, unrestored = list[PageLine | Written](), list[tuple[str, Fact]]()
-        missing = [id for line in wanted.lines if line.own and line not in now.lines for id in line.derived_from]
-        typed = {entry.id for entry in await self.edits.typed(turn, missing) if entry.person == turn.person.id}
+        missing = [id for line in wanted.lines if line.own and line not in current.lines for id in line.derived_from]
+        typed = {entry.id for entry in await self.edits.typed_entries(turn, missing) if entry.person == turn.person.id}
         for line in wanted.lines:
             versions = await self._versions(turn, line)
-            if not versions:  # a line that was typed is read again, since its fact ended when it left the page
+            if not versions:  # A typed line is read again, since its fact ended when it left the page.
                 is_typed = line.own and not typed.isdisjoint(line.derived_from)
                 lines.append(Written(line.text, None, shown=line.derived_from) if is_typed else line)
                 continue
             fact = await self.memory.facts.get(turn.scope, versions[-1].id)
-            stated = next((one for one in reversed(versions) if _states(line, one)), None)
-            standing = [one for one in now.lines if fact_of(one) == fact_of(line)]
-            is_pending = any(one.own and not any(_states(one, each) for each in versions) for one in standing)
+            stated = next((version for version in reversed(versions) if _states(line, version)), None)
+            present = [other for other in current.lines if fact_of(other) == fact_of(line)]
+            # An edit is pending if someone has reworded the line and the fact does not say so yet.
+            is_pending = any(
+                other.own and not any(_states(other, version) for version in versions) for other in present
+            )
             is_own = fact.person == turn.person.id
-            holds = fact.live and _states(line, fact) and not (is_own and is_pending and line not in standing)
-            if holds or (line.own and not is_own):
+            is_still_true = fact.live and _states(line, fact) and not (is_own and is_pending and line not in present)
+            if is_still_true or (line.own and not is_own):
                 lines.append(line)
-            elif is_own and fact.live and (is_pending or await self.edits.typed(turn, _entries(fact)[-1:])):
+            elif is_own and fact.live and (is_pending or await self.edits.typed_entries(turn, _entries(fact)[-1:])):
                 replaced = line.model_copy(update={"hides": (*line.hides, version_key(fact.version))})
                 lines.append(Written(line.text, replaced, stated.text if stated else "", line.derived_from))
             else:
-                lines += [one for one in standing if one not in lines]
+                lines += [other for other in present if other not in lines]
                 old = stated.text if stated else statement(line.text)
                 if not fact.live or fact.text != old:
                     unrestored.append((old, fact))
-        claimed = {id for one in lines if isinstance(one, PageLine) and not one.key for id in one.derived_from}
-        return [
-            one for one in lines if isinstance(one, Written) or one.key != PROSE or claimed.issuperset(one.derived_from)
-        ], unrestored
+        return _without_unsupported_prose(lines), unrestored
 
     async def _versions(self, turn: Turn, line: PageLine) -> Sequence[Fact]:
         """Returns none for a line that states no fact, such as one from a document."""
@@ -79,6 +79,14 @@ class RevertService:
             return await self.memory.facts.history(turn.scope, fact) if (fact := fact_of(line)) else ()
         except NotFound:
             return ()
+
+
+def _without_unsupported_prose(lines: Sequence[PageLine | Written]) -> list[PageLine | Written]:
+    """Keeps a line of prose only if every claim that it was written from is among the lines."""
+    claimed = {id for line in lines if isinstance(line, PageLine) and not line.key for id in line.derived_from}
+    prose = (line for line in lines if isinstance(line, PageLine) and line.key == PROSE)
+    unsupported = [line for line in prose if not claimed.issuperset(line.derived_from)]
+    return [line for line in lines if line not in unsupported]
 
 
 def _entries(fact: Fact) -> list[str]:

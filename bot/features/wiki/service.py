@@ -35,10 +35,10 @@ class WikiService:
             page = note if note.lines else pages_named(name, [*pages.values()]).only
         if page and page not in view.pages:
             page = await self.memory.pages.get(user.scope, page.path)
-        behind = view.behind
+        unread = view.behind
         if user.room and self.models.can.reason:
-            behind = max(behind, len(await self.memory.tracked.unread(user.room.id, 100)))
-        return for_reading(page) if page and page.lines else None, behind if self.models.can.learn else 0
+            unread = max(unread, len(await self.memory.tracked.unread(user.room.id, 100)))
+        return for_reading(page) if page and page.lines else None, unread if self.models.can.learn else 0
 
     async def candidates(self, user: UserContext, name: str) -> Sequence[Page]:
         """Returns the pages to ask about where `read` finds none."""
@@ -55,7 +55,7 @@ class WikiService:
         return await self.memory.pages.get(user.scope, path)
 
     async def add_typed_note(self, turn: Turn, title: str, text: str) -> NoteOutcome:
-        """A form of the web page has no message, so this logs one for the lines to be erased with."""
+        """Adds to a note from the web page. A form has no message, so one is logged for the lines to be erased with."""
         await log_request(turn, f"/wiki note {title}: {text}")
         return await self.add_to_note(turn, title, text)
 

@@ -87,7 +87,7 @@ class WikiTools:
             return {"which_page": [page.path for page in found.candidates]}
         history = await pages.history(scope, found.only.path if found and found.only else None, _VERSIONS + 1)
         records = []
-        for place, revision in enumerate(history[:_VERSIONS]):
+        for index, revision in enumerate(history[:_VERSIONS]):
             record = {
                 "page": revision.title,
                 "version": revision.version,
@@ -95,7 +95,7 @@ class WikiTools:
                 "why": revision.reason,
             }
             if found:  # Only one page's versions follow each other.
-                before = next(iter(history[place + 1 :]), None)
+                before = next(iter(history[index + 1 :]), None)
                 record["changes"] = shortened("\n".join(difference(before, revision)), _CHANGE_CHARACTERS)
                 call.cite(revision.sources)
             records.append(record)
@@ -112,9 +112,8 @@ class WikiTools:
             return call.show_in(turn, formatting.which_page(turn, choices, pages))
 
         async def change() -> ToolResult:
-            return call.show_in(
-                turn, formatting.reverted(turn, await self.reverts.revert(turn, pages[0].path, given.version))
-            )
+            reverted = await self.reverts.revert(turn, pages[0].path, given.version)
+            return call.show_in(turn, formatting.reverted(turn, reverted))
 
         return await call.commit(change)
 
@@ -123,9 +122,8 @@ class WikiTools:
 
         async def change() -> ToolResult:
             if given.action == "undo":
-                return call.show(
-                    formatting.dream_undone(turn, await self.consolidation.undo_numbered(turn, given.number))
-                )
+                undone = await self.consolidation.undo_numbered(turn, given.number)
+                return call.show(formatting.dream_undone(turn, undone))
             await self.consolidation.start(turn, asked=True)
             return ToolResult("It has started. Kith sends them its report.", shown_to_person=True)
 

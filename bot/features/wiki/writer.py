@@ -23,12 +23,12 @@ class WrittenSentences(BaseModel):
 @dataclass
 class ModelPageWriter:
     models: Models
-    person: str  # who is charged for the calls
+    person: str  # This person is charged for the calls.
 
     async def write(self, draft: PageDraft) -> Sequence[Sentence]:
         claims = (f"{number}. {claim}" for number, claim in enumerate(draft.claims))
-        asked = "\n".join([f"Page: {draft.title}", "Already there:", *draft.written[-40:], "", "Claims:", *claims])
+        request = "\n".join([f"Page: {draft.title}", "Already there:", *draft.written[-40:], "", "Claims:", *claims])
         answer = await self.models.ask(
-            prompt(__package__, "write_page"), asked, WrittenSentences, purpose="write_page", person=self.person
+            prompt(__package__, "write_page"), request, WrittenSentences, purpose="write_page", person=self.person
         )
-        return [Sentence.model_validate(one.model_dump()) for one in answer.sentences] if answer else []
+        return [Sentence.model_validate(sentence.model_dump()) for sentence in answer.sentences] if answer else []

@@ -64,6 +64,6 @@ async def change_commitment(visit: Visitor, id: str, action: Annotated[Commitmen
         return await visit.confirm("/rooms", visit.user.t("team.changed_since"))
 
     async def change(turn: Turn) -> Tracked[Commitment] | None:
-        return await service.store(turn, await service.edited(turn, item, action))
+        return await service.store(turn, await service.plan_edit(turn, item, action))
 
     return await visit.confirm("/rooms", commitment_stored(visit.user, await visit.run(change)))

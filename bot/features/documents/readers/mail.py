@@ -32,12 +32,12 @@ def _parts(part: EmailMessage, read: ReadAttachment) -> Iterator[Piece]:
     if kind == "message/rfc822":
         yield from _attached(name or "mail.eml", part.get_content().as_bytes(), read)
     elif part.is_multipart():
-        parts = [each for each in part.iter_parts() if isinstance(each, EmailMessage)]
+        parts = [child for child in part.iter_parts() if isinstance(child, EmailMessage)]
         if kind == "multipart/alternative":  # The plain text may only say to read the HTML.
-            has_rich = any(each.is_multipart() or each.get_content_subtype() == "html" for each in parts)
-            parts = [each for each in parts if not (has_rich and each.get_content_type() == "text/plain")]
-        for each in parts:
-            yield from _parts(each, read)
+            has_rich = any(child.is_multipart() or child.get_content_subtype() == "html" for child in parts)
+            parts = [child for child in parts if not (has_rich and child.get_content_type() == "text/plain")]
+        for child in parts:
+            yield from _parts(child, read)
     elif part.get_content_maintype() == "image":
         yield left_out("pictures")
     elif name or kind not in ("text/plain", "text/html"):

@@ -11,7 +11,7 @@ _LONGEST_ADVERT = 300
 _OPENING = 600
 _BLOCKS = ("p", "div", "li", "tr", "br", "dd", "section", "article", "blockquote", "pre", "h1", "h2", "h3", "h4")
 _UNSEEN = ("head", "script", "style", "template", "svg", "iframe")
-_FURNITURE = ("nav", "aside", "footer")
+_NAVIGATION = ("nav", "aside", "footer")
 
 
 def sections(text: str) -> Iterator[Piece]:
@@ -29,7 +29,7 @@ def html_page(text: str, *, whole: bool = False) -> tuple[str, Iterable[Piece]]:
     page = html.document_fromstring(text.encode() + b"<p>", html.HTMLParser(encoding="utf-8", huge_tree=True))
     title = page.findtext(".//title") or ""
     for element in list(page.iter("*")):
-        if element.tag in _UNSEEN or (not whole and element.tag in _FURNITURE):
+        if element.tag in _UNSEEN or (not whole and element.tag in _NAVIGATION):
             element.drop_tree()
     for element in [] if whole else page.xpath("//body//*[@class or @id]"):
         # It may be no advert, so its words are kept. The label stops a watch from reporting each new advert.
@@ -39,7 +39,7 @@ def html_page(text: str, *, whole: bool = False) -> tuple[str, Iterable[Piece]]:
                 element.clear(keep_tail=True)
                 element.tag, element.text = "p", f"Advertisement: {advert}"
     for element in page.iter("*"):
-        is_block = element.tag in _BLOCKS or element.tag in _FURNITURE
+        is_block = element.tag in _BLOCKS or element.tag in _NAVIGATION
         before = "\ue000# " if element.tag in ("h1", "h2", "h3") else "\ue000" if is_block else ""
         after = "\ue000" if is_block else " | " if element.tag in ("td", "th", "dt") else ""
         element.text, element.tail = before + (element.text or ""), after + (element.tail or "")
@@ -64,10 +64,10 @@ def feed(text: str, *, whole: bool) -> tuple[str, Iterable[Piece]]:
     def line(entry: Any) -> str:
         fields = [entry.findtext(f"{{*}}{name}") or "" for name in ("title", "description", "summary", "link")]
         texts = (
-            " ".join(re.sub(r"</?[^\s<>\d=][^<>]*>", " ", one).split())
-            for one in (entry.itertext() if whole else fields)
+            " ".join(re.sub(r"</?[^\s<>\d=][^<>]*>", " ", value).split())
+            for value in (entry.itertext() if whole else fields)
         )
-        return " — ".join(one if whole else one[:_OPENING] for one in texts if one)
+        return " — ".join(value if whole else value[:_OPENING] for value in texts if value)
 
     return root.findtext(".//{*}title") or "", [("", "", "\n".join(map(line, root.iter("{*}item", "{*}entry"))))]
 

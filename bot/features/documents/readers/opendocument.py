@@ -44,7 +44,7 @@ def opendocument(archive: ZipFile) -> Iterator[Piece]:
 
 
 def _cells(row: Any, merged: dict[int, tuple[str, int]]) -> list[str]:
-    """`merged` maps a column to the cell that is merged downwards in it, and the number of rows that it has left."""
+    """Returns a row's texts. `merged` maps a column to the text merged downwards in it and the rows it has left."""
     cells: list[str] = []
     for cell in row:
         text = _text(cell)

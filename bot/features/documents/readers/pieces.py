@@ -11,7 +11,7 @@ LEFT_OUT = "left_out"
 
 
 def left_out(what: str, which: str = "") -> Piece:
-    """`what` names a `left_out_` entry under [documents] in wording.toml."""
+    """Notes that something was not read. `what` names a `left_out_` entry under [documents] in wording.toml."""
     return LEFT_OUT, what, which
 
 
@@ -19,7 +19,7 @@ NO_OCR = left_out("no_ocr")
 
 
 class ParseFailed(Exception):
-    """`cause` names an entry under [documents] in wording.toml."""
+    """A file cannot be read. `cause` names an entry under [documents] in wording.toml."""
 
     def __init__(self, cause: str) -> None:
         super().__init__(cause)

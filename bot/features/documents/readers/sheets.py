@@ -52,18 +52,18 @@ def _lacks_result(formula: Any) -> bool:
 
 
 def _rows(sheet: Any, merged: dict[int, list[int]]) -> Iterator[list[str]]:
-    """A cell that is merged downwards is repeated in each of its rows."""
+    """Yields each row's texts. A cell that is merged downwards is repeated in each of its rows."""
     above: list[str] = []
     for number, row in enumerate(sheet.iter_rows(), 1):
-        cells = ["" if cell.value is None else shown(cell.value, cell.number_format or "") for cell in row]
+        cells = ["" if cell.value is None else cell_text(cell.value, cell.number_format or "") for cell in row]
         for column in merged.get(number, ()):
             cells += [""] * (column + 1 - len(cells))
             cells[column] = "".join(above[column : column + 1])
         yield (above := cells)
 
 
-def shown(value: object, number_format: str) -> str:
-    """Dates are always in ISO order, since a reader far from the sheet cannot tell 04/05 from 05/04."""
+def cell_text(value: object, number_format: str) -> str:
+    """Formats a value as the sheet does. Dates are in ISO order, since a reader cannot tell 04/05 from 05/04."""
     seconds = "s" in number_format.lower()
     if isinstance(value, timedelta):
         minutes, second = divmod(round(abs(value.total_seconds())), 60)
@@ -72,11 +72,8 @@ def shown(value: object, number_format: str) -> str:
     if isinstance(value, time):
         return value.isoformat("seconds" if seconds else "minutes")
     if isinstance(value, datetime):
-        return (
-            f"{value:%Y-%m-%d}"
-            if value.time() == time.min
-            else f"{value:%Y-%m-%d} {shown(value.time(), number_format)}"
-        )
+        day = f"{value:%Y-%m-%d}"
+        return day if value.time() == time.min else f"{day} {cell_text(value.time(), number_format)}"
     if isinstance(value, bool):
         return str(value).upper()
     return _number(value, number_format) if isinstance(value, int | float) else str(value)

@@ -43,5 +43,5 @@ def _rows(table: Any) -> Iterator[list[str]]:
 
 def _text(body: Any) -> str:
     marks = body.iter("{*}p", "{*}br", "{*}t")
-    shown = (each for each in marks if each.getparent().get("type") != "slidenum")
-    return "".join(each.text or "" if name_of(each) == "t" else "\n" for each in shown).strip()
+    visible = (mark for mark in marks if mark.getparent().get("type") != "slidenum")
+    return "".join(mark.text or "" if name_of(mark) == "t" else "\n" for mark in visible).strip()

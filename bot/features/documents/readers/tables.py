@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 
 def csv_rows(text: str) -> Iterator[list[str]]:
-    """The delimiter is the one that gives most rows the same number of cells."""
+    """Reads CSV with the delimiter that gives most rows the same number of cells."""
     if stated := re.match(r'"?sep=(.)"?\n', text):
         return csv.reader(io.StringIO(text[stated.end() :]), delimiter=stated[1])
 
@@ -20,12 +20,12 @@ def csv_rows(text: str) -> Iterator[list[str]]:
 
 
 def table_text(rows: Iterable[Sequence[str]]) -> str:
-    """Each cell is given with its column's name, so that a row makes sense alone. A title may precede the header."""
+    """Gives each cell with its column's name, so that a row makes sense alone. A title may precede the header."""
     filled = [cells for row in rows if any(cells := [" ".join(cell.split()) for cell in row])]
     widths = [sum(map(bool, row)) for row in filled[:10]]
-    at = next((place for place, width in enumerate(widths) if width > max(1, max(widths) / 2)), len(filled))
-    lines = [" | ".join(filter(None, row)) for row in filled[: at + 1]]
-    for row in filled[at + 1 :]:
-        labelled = zip([*filled[at], *[""] * len(row)], row, strict=False)
+    header = next((index for index, width in enumerate(widths) if width > max(1, max(widths) / 2)), len(filled))
+    lines = [" | ".join(filter(None, row)) for row in filled[: header + 1]]
+    for row in filled[header + 1 :]:
+        labelled = zip([*filled[header], *[""] * len(row)], row, strict=False)
         lines.append(" | ".join(f"{name}: {cell}" if name else cell for name, cell in labelled if cell))
     return "\n".join(lines)

@@ -35,7 +35,7 @@ class _Block:
 
 
 def word_pages(archive: ZipFile) -> Iterator[Piece]:
-    """Word records where its pages broke when it last saved. Other programs give only the breaks that were typed."""
+    """Yields the pages. Word records where they broke when it last saved; other programs give only typed breaks."""
     main = min(filter(_MAIN_PART.fullmatch, archive.namelist()))
     parts = related(archive, main)
     notes = _notes(archive, parts)
@@ -46,14 +46,11 @@ def word_pages(archive: ZipFile) -> Iterator[Piece]:
     for block in blocks:
         lines.append((page + block.before[kind], block.text))
         page += block.before[kind] + block.after[kind]
-    for number, same in groupby(lines, lambda line: line[0]):
-        yield "page", str(number), "\n".join(text for _, text in same)
+    for number, on_page in groupby(lines, lambda line: line[0]):
+        yield "page", str(number), "\n".join(text for _, text in on_page)
     margins = (_text(xml_of(archive, path)) for part, path in parts.values() if part in ("header", "footer"))
-    yield (
-        "",
-        "",
-        "\n".join(dict.fromkeys([*margins, *notes.values(), *side_text(archive, main, ("diagramData", "chart"))])),
-    )
+    rest = [*margins, *notes.values(), *side_text(archive, main, ("diagramData", "chart"))]
+    yield "", "", "\n".join(dict.fromkeys(rest))
     yield from omissions(archive, main)
 
 
@@ -87,30 +84,30 @@ def _blocks(xml: IO[bytes], notes: _Notes) -> Iterator[_Block]:
 
 
 def _cells(row: Any, table: _Block, above: list[str] | None, notes: _Notes) -> list[str]:
-    """The row's breaks are added to the table's. Word may repeat one in each cell."""
+    """Returns a row's texts, and adds its page breaks to the table's. Word may repeat a break in each cell."""
     texts, before, after = list[str](), Counter[str](), Counter[str]()
     for cell in row.xpath("*[local-name()='tc'] | *[local-name()='sdt']/*/*[local-name()='tc']"):
-        read, span = _read(cell, notes), cell.find("{*}tcPr/{*}gridSpan")
+        content, span = _read(cell, notes), cell.find("{*}tcPr/{*}gridSpan")
         merge = cell.find("{*}tcPr/{*}vMerge")
         if merge is not None and attribute(merge, "val") != "restart" and above:
-            read.text = "".join(above[len(texts) : len(texts) + 1])
-        texts += [read.text, *[""] * (min(int(span.values()[0]), _MOST_COLUMNS) - 1 if span is not None else 0)]
-        before, after = before | read.before, after | read.after
+            content.text = "".join(above[len(texts) : len(texts) + 1])
+        texts += [content.text, *[""] * (min(int(span.values()[0]), _MOST_COLUMNS) - 1 if span is not None else 0)]
+        before, after = before | content.before, after | content.after
     (table.before if above is None else table.after).update(before)
     table.after.update(after)
     return texts
 
 
 def _read(element: Any, notes: _Notes) -> _Block:
-    """The notes that the text refers to are taken out of `notes`."""
+    """Returns an element's text and page breaks. The notes that it refers to are taken out of `notes`."""
     block, pieces, referred = _Block(), list[str](), list[str]()
-    for each in element.iter("{*}p", *_IN_A_RUN):
-        name = name_of(each)
+    for child in element.iter("{*}p", *_IN_A_RUN):
+        name = name_of(child)
         if name == "t":
-            pieces += [each.text] if each.text else []
+            pieces += [child.text] if child.text else []
         elif name in _REFERENCES:
-            referred += filter(None, [notes.pop((_REFERENCES[name], attribute(each, "id")), None)])
-        elif name == "lastRenderedPageBreak" or (name == "br" and "page" in each.values()):
+            referred += filter(None, [notes.pop((_REFERENCES[name], attribute(child, "id")), None)])
+        elif name == "lastRenderedPageBreak" or (name == "br" and "page" in child.values()):
             (block.after if pieces else block.before)["typed" if name == "br" else "rendered"] += 1
         elif pieces:
             pieces.append(_MARKS.get(name, "\n"))

@@ -69,11 +69,11 @@ class BundleFile:
         }
         found = whole[self.format](self.source, zone) if self.format in whole else self._each_record()
         try:
-            for each in found:
-                if isinstance(each, ImportedMessage | ImportedNote):
-                    yield each
+            for item in found:
+                if isinstance(item, ImportedMessage | ImportedNote):
+                    yield item
                 else:
-                    yield replace(each, position=f"{self.source.name}, {each.position}")
+                    yield replace(item, position=f"{self.source.name}, {item.position}")
         except _DAMAGED as error:
             cause = str(error) if type(error) is ValueError else "the file is damaged"
             yield ImportFault(f"{self.source.name}, by byte {self.source.read_so_far:,}", cause)
@@ -94,17 +94,16 @@ class Bundle:
 
     @classmethod
     def of_path(cls, path: Path, limit: int) -> Self:
-        """A Markdown file that is given by its own path is read as notes, whatever it is called."""
+        """Reads a file or folder. A Markdown file that is given by its own path is read as notes, whatever its name."""
         if path.is_dir():
-            files = {each.relative_to(path).as_posix(): each for each in sorted(path.rglob("*")) if each.is_file()}
-            return cls._of_many([_on_disk(name, each) for name, each in files.items()], limit)
+            files = {file.relative_to(path).as_posix(): file for file in sorted(path.rglob("*")) if file.is_file()}
+            return cls._of_many([_on_disk(name, file) for name, file in files.items()], limit)
         source = _on_disk(path.name, path)
-        _within(source.size, limit)
+        _check_size(source.size, limit)
         if zipfile.is_zipfile(path):
             return cls._of_many(_members(path), limit)
-        return cls._of(
-            [BundleFile("Markdown", source) if path.suffix.lower() == ".md" else _recognise(source)], [source]
-        )
+        part = BundleFile("Markdown", source) if path.suffix.lower() == ".md" else _recognise(source)
+        return cls._of([part], [source])
 
     @classmethod
     def of_upload(cls, name: str, content: bytes, limit: int) -> Self:
@@ -118,15 +117,14 @@ class Bundle:
         sources = [each for source in sources for each in _unpacked(source, limit)]
         by_name = {PurePosixPath(source.name).name: source for source in sources}
         exports = [source for source in sources if PurePosixPath(source.name).name == OWN_FILE]  # The rest repeats it.
-        bundle = cls._of(
-            [_recognise(source) for source in exports or sources if _may_hold_records(source.name)], sources
-        )
+        parts = [_recognise(source) for source in exports or sources if _may_hold_records(source.name)]
+        bundle = cls._of(parts, sources)
         if "users.json" in by_name and "Slack" in bundle.formats:
-            _within(by_name["users.json"].size, limit)
+            _check_size(by_name["users.json"].size, limit)
             with suppress(*_DAMAGED, *MALFORMED):
                 names = slack_names(by_name["users.json"])
                 bundle = cls([replace(part, names=names) for part in bundle.parts])
-        _within(bundle.size, limit)
+        _check_size(bundle.size, limit)
         return bundle
 
     @classmethod
@@ -142,9 +140,9 @@ class Bundle:
         return all(part.format in _CHATS for part in self.parts)
 
     def chats(self) -> dict[str, str]:
-        """The name of each conversation, by its id."""
+        """Returns the name of each conversation, by its id."""
         found = self.read(ZoneInfo("UTC"))
-        return {each.conversation: each.chat for each in found if isinstance(each, ImportedMessage)}
+        return {item.conversation: item.chat for item in found if isinstance(item, ImportedMessage)}
 
     @property
     def formats(self) -> str:
@@ -222,12 +220,12 @@ def _recognise(source: ImportSource) -> BundleFile | None:
         for path, kind, _ in islice(source.events(), _EVENTS_LOOKED_AT):
             if kind != "map_key" and path not in seen:
                 seen.add(path)
-                if part := _matching(source, seen):
+                if part := _format_with_paths(source, seen):
                     return part
     return None
 
 
-def _matching(source: ImportSource, paths: set[str]) -> BundleFile | None:
+def _format_with_paths(source: ImportSource, paths: set[str]) -> BundleFile | None:
     if paths & _TELEGRAM or {"messages.item.from_id", "messages.item.date"} <= paths:
         return BundleFile("Telegram", source)
     if {"item.ts", "item.type", "item.text"} <= paths:
@@ -245,7 +243,7 @@ def _on_disk(name: str, path: Path) -> ImportSource:
 
 
 def _unpacked(source: ImportSource, limit: int) -> list[ImportSource]:
-    """OpenAI's privacy portal puts a zip inside the zip, and Claude's export comes as several."""
+    """Returns the members of a zip inside a zip, as OpenAI's privacy portal and Claude's export make them."""
     if source.name.lower().endswith(".zip") and source.size <= limit:
         with suppress(UnknownFormat):
             return _members(source.open())
@@ -253,7 +251,7 @@ def _unpacked(source: ImportSource, limit: int) -> list[ImportSource]:
 
 
 def _members(file: Path | IO[bytes]) -> list[ImportSource]:
-    """Nothing is unpacked to disk, and zipfile stops a member at the size that it declares."""
+    """Lists a zip's members. Nothing is unpacked to disk, and zipfile stops a member at the size that it declares."""
     try:
         archive = zipfile.ZipFile(file)
     except _DAMAGED:
@@ -263,6 +261,6 @@ def _members(file: Path | IO[bytes]) -> list[ImportSource]:
     return [ImportSource(each.filename, each.file_size, partial(archive.open, each)) for each in archive.infolist()]
 
 
-def _within(size: int, limit: int) -> None:
+def _check_size(size: int, limit: int) -> None:
     if size > limit:
         raise UnknownFormat("too_large", megabytes=f"{limit / 2**20:,g}")

@@ -18,19 +18,8 @@ from bot.timeparse import Schedule
 
 _ALL_DAY = time(9)
 _NEEDED = {"DTSTART", "DUE", "RRULE", "EXDATE", "RDATE", "RECURRENCE-ID"}
-_READ = {
-    *_NEEDED,
-    "BEGIN",
-    "END",
-    "UID",
-    "SUMMARY",
-    "LOCATION",
-    "DESCRIPTION",
-    "STATUS",
-    "DTEND",
-    "DURATION",
-    "TRIGGER",
-}
+_OTHERS = {"BEGIN", "END", "UID", "SUMMARY", "LOCATION", "DESCRIPTION", "STATUS", "DTEND", "DURATION", "TRIGGER"}
+_READ = _NEEDED | _OTHERS
 
 
 @dataclass
@@ -67,8 +56,8 @@ class _Calendar:
         id, about = f"{uid}/{occurrence.dt}" if occurrence else uid, text_of(str(event.get("DESCRIPTION", "")))
         found = ImportedEvent(id, title, schedule, position, about, self._alarms(event, start))
         yield found
-        for also in (self._aware(each, start, line) for line in _all(event, "RDATE") for each in line.dts):
-            yield replace(found, id=f"{uid}/{also}", schedule=Schedule.once(also))
+        for extra in (self._aware(each, start, line) for line in _all(event, "RDATE") for each in line.dts):
+            yield replace(found, id=f"{uid}/{extra}", schedule=Schedule.once(extra))
 
     def _alarms(self, event: Any, start: datetime) -> tuple[timedelta, ...]:
         """Returns how long before the start each alarm goes off. An all-day event starts at midnight."""
@@ -98,13 +87,13 @@ class _Calendar:
 
 def calendar(source: ImportSource, zone: ZoneInfo) -> Iterator[ImportItem]:
     """Reads the file twice, since a moved occurrence may come after the series that must skip it."""
-    read = _Calendar(zone)
+    reader = _Calendar(zone)
     for _, text in _components(source, "VTIMEZONE", "VEVENT", "VTODO"):
         with suppress(*MALFORMED):  # The second pass reports it.
-            read.note(text)
+            reader.note(text)
     for line, text in _components(source, "VEVENT", "VTODO"):
         if text:
-            yield from guarded(f"line {line}", read.events, text, f"line {line}")
+            yield from guarded(f"line {line}", reader.events, text, f"line {line}")
         else:
             yield ImportFault(f"line {line}", "the event has no END")
 

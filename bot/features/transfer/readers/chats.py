@@ -38,8 +38,8 @@ def _chatgpt_message(conversation: str, id: str, node: JsonRecord, begun: dateti
     if not message or (message.get("metadata") or {}).get("is_visually_hidden_from_conversation"):
         return
     role, content = message["author"]["role"], message["content"]
-    spoken = content.get("content_type", "text") in ("text", "multimodal_text")
-    if spoken and role in ("user", "assistant") and message.get("recipient") in (None, "all"):
+    is_text = content.get("content_type", "text") in ("text", "multimodal_text")
+    if is_text and role in ("user", "assistant") and message.get("recipient") in (None, "all"):
         text = _joined(content["parts"], "\n")
         at = moment(message.get("create_time")) or begun
         yield ImportedMessage(conversation, id, text, at, None if role == "user" else _CHATGPT, relayed=role != "user")
@@ -74,10 +74,10 @@ def _claude_message(
 ) -> Iterator[ImportItem]:
     blocks = [block for block in message.get("content") or () if block.get("type") == "text"]
     text = _joined(blocks or message.get("text"), "\n")  # `text` also holds the model's thinking.
-    own = message["sender"] in ("human", "user")
+    is_own = message["sender"] in ("human", "user")
     at = moment(message.get("created_at")) or begun
     yield ImportedMessage(
-        conversation, str(message.get("uuid") or number), text, at, None if own else _CLAUDE, relayed=not own
+        conversation, str(message.get("uuid") or number), text, at, None if is_own else _CLAUDE, relayed=not is_own
     )
 
 

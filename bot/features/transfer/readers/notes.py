@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, tzinfo
 from functools import partial
 from itertools import pairwise
 
@@ -32,7 +32,7 @@ _BOILERPLATE = ("The more you know, the better you can help", "This file ", "Inf
 
 
 def markdown(source: ImportSource, zone: tzinfo) -> Iterator[ImportItem]:
-    """Each list item, paragraph and table row is a fact. Its date is the one before it, above it or in the name."""
+    """Yields each list item, paragraph and table row as a fact, dated by the text before it, a heading or the name."""
     with source.text() as file:
         content = _BETWEEN_ENTRIES.sub("", _FRONT_MATTER.sub("", text_of(file.read()).replace("\xa0", " ")))
     tokens = MarkdownIt().enable("table").use(keep_signs).parse(content)
@@ -52,7 +52,7 @@ def markdown(source: ImportSource, zone: tzinfo) -> Iterator[ImportItem]:
             headings = {above: text for above, text in headings.items() if above < level} | {level: _plain(token)}
         elif not _is_aside(token):
             parents = {level: text for level, text in parents.items() if level < token.level and level > 1}
-            texts = [_under(list(parents.values()), _plain(token))]
+            texts = [_with_parents(list(parents.values()), _plain(token))]
             parents[token.level] = _plain(token)
         for text in texts:
             if not _BLANK.fullmatch(text) and not text.startswith(_BOILERPLATE):
@@ -61,27 +61,24 @@ def markdown(source: ImportSource, zone: tzinfo) -> Iterator[ImportItem]:
 
 
 def _note(text: str, headings: list[str], zone: tzinfo) -> Iterator[ImportItem]:
-    own = _LEADING_DATE.match(text)
-    day = own[1] if own else next((found[0] for each in reversed(headings) if (found := _DATE.search(each))), None)
-    yield ImportedNote(text[own.end() :] if own else text, _noon(day, zone))
+    day = next((found[0] for heading in reversed(headings) if (found := _DATE.search(heading))), None)
+    if leading := _LEADING_DATE.match(text):
+        day, text = leading[1], text[leading.end() :]
+    yield ImportedNote(text, moment(f"{day}T12:00", zone) if day else None)
 
 
-def _noon(day: str | None, zone: tzinfo) -> datetime | None:
-    return moment(f"{day}T12:00", zone) if day else None
-
-
-def _under(parents: list[str], text: str) -> str:
-    """An item such as "Age: 7" means nothing without the "Mia" that it is listed under."""
+def _with_parents(parents: list[str], text: str) -> str:
+    """Puts an item's parents before it, since "Age: 7" means nothing without the "Mia" that it is listed under."""
     short = [parent.rstrip(":： ") for parent in parents if len(parent) <= 60 and not parent.startswith("Notes")]
     return ": ".join([*short, text]) if not _BLANK.fullmatch(text) else text
 
 
 def _plain(inline: Token) -> str:
-    pieces = (" " if child.type.endswith("break") else child.content for child in _shown(inline))
+    pieces = (" " if child.type.endswith("break") else child.content for child in _visible_tokens(inline))
     return " ".join("".join(pieces).split()).removeprefix("[x] ").removeprefix("[ ] ")
 
 
-def _shown(inline: Token) -> list[Token]:
+def _visible_tokens(inline: Token) -> list[Token]:
     """Comments and the tags of an element are markup. Other words in angle brackets, as "<morning>", are text."""
     closed = {"br", *re.findall(r"</(\w+)>", inline.content)}
 
@@ -93,7 +90,7 @@ def _shown(inline: Token) -> list[Token]:
 
 def _is_aside(inline: Token) -> bool:
     """Templates speak to the assistant in a paragraph of italics."""
-    kinds = [child.type for child in _shown(inline)]
+    kinds = [child.type for child in _visible_tokens(inline)]
     return inline.level == 1 and kinds[:1] == ["em_open"] and kinds.index("em_close") == len(kinds) - 1
 
 
@@ -105,7 +102,7 @@ def mem0(memory: JsonRecord, position: str) -> Iterator[ImportItem]:
 
 def claude_memories(record: JsonRecord, position: str) -> Iterator[ImportItem]:
     """Reads summaries in Markdown, where a line in bold is a heading."""
-    files = [each.get("content") for each in record.get("memory_files") or ()]
+    files = [entry.get("content") for entry in record.get("memory_files") or ()]
     for summary in (record.get("conversations_memory"), *(record.get("project_memories") or {}).values(), *files):
         content = re.sub(r"(?m)^\*\*(.+)\*\*$", r"# \1", text_of(summary or "")).encode()
         yield from markdown(ImportSource("", len(content), partial(io.BytesIO, content)), UTC)

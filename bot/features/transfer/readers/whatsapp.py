@@ -11,35 +11,33 @@ from bot.features.transfer.readers.records import ImportedMessage, ImportItem, S
 from bot.features.transfer.readers.source import ImportSource
 from bot.infra.owned import fingerprint
 
-_HALF = r"[ap]\.? ?m\.?|[上下中]午|晚上|凌晨|早上|清晨|傍晚|午[前後]|오[전후]|vorm\.|nachm\."
+_AM_PM = r"[ap]\.? ?m\.?|[上下中]午|晚上|凌晨|早上|清晨|傍晚|午[前後]|오[전후]|vorm\.|nachm\."
 _LINE = re.compile(
     r"\u200e?\[?(?P<date>\d{1,4}[./-] ?\d\d?[./-] ?\d{1,4})\.?,? (?:à |um |klo )?"
-    rf"(?:(?P<before>{_HALF}) ?)?(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d))?(?: ?(?P<after>{_HALF}))?"
+    rf"(?:(?P<before>{_AM_PM}) ?)?(?P<hour>\d\d?)[:.](?P<minute>\d\d)"
+    rf"(?:[:.](?P<second>\d\d))?(?: ?(?P<after>{_AM_PM}))?"
     r"(?:\] | [-–] )(?:(?P<speaker>[^:\n\"“]{1,80}): )?(?P<text>.*)",
     re.IGNORECASE,
 )
 _AFTERNOON = ("p", "下", "中", "晚", "傍", "午後", "오후", "nachm")
 # An iPhone starts its own notes with an invisible mark. Android puts them in angle brackets.
-_NOT_SAID = re.compile(r"\u200e.*|<[^<>]+>|null|This message was deleted\.?|You deleted this message\.?", re.DOTALL)
+_SYSTEM_NOTE = re.compile(r"\u200e.*|<[^<>]+>|null|This message was deleted\.?|You deleted this message\.?", re.DOTALL)
 _TRAILING_NOTE = re.compile(r"\s*(?:\u200e<[^<>]+>|<This message was edited>)$")
 _SPACES = {0x202F: " ", 0xA0: " ", 0x202A: "", 0x202C: ""}
 
 
 def is_whatsapp(opening: str) -> bool:
-    lines = [found for line in opening.translate(_SPACES).splitlines() if (found := _LINE.match(line))]
-    return (
-        bool(lines)
-        and opening.translate(_SPACES).lstrip().startswith(lines[0][0])
-        and any(one["speaker"] for one in lines)
-    )
+    opening = opening.translate(_SPACES)
+    matches = [match for line in opening.splitlines() if (match := _LINE.match(line))]
+    return any(match["speaker"] for match in matches) and opening.lstrip().startswith(matches[0][0])
 
 
 def whatsapp(source: ImportSource, zone: tzinfo) -> Iterator[ImportItem]:
-    """A line's id comes from its content. The chat's id comes from its first message, since files get renamed."""
+    """Yields the messages. Ids come from content, and the chat's from its first message, since files get renamed."""
     day_first, conversation, seen, stamp = _is_day_first(source), "", Counter[str](), ""
     for number, line, text in _messages(source):
         text = _TRAILING_NOTE.sub("", text).strip()
-        if line["speaker"] and text and not _NOT_SAID.fullmatch(text):
+        if line["speaker"] and text and not _SYSTEM_NOTE.fullmatch(text):
             if stamp != (stamp := line.string[: line.start("speaker")]):
                 seen.clear()
             seen[id := fingerprint(stamp, text)] += 1

@@ -15,7 +15,7 @@ from openpyxl.comments import Comment
 from PIL import Image, ImageDraw, ImageFont
 
 from bot.features.documents.formats import ParseFailed, read
-from bot.features.documents.readers.sheets import shown
+from bot.features.documents.readers.sheets import cell_text
 
 SHARED = Path(__file__).parents[5] / "shared" / "data" / "files"
 ODF = 'xmlns:office="o" xmlns:text="t" xmlns:table="b" xmlns:draw="d"'
@@ -102,7 +102,7 @@ def test_a_sheet_gives_its_comments_and_names_formulas_without_results():
     ],
 )
 def test_a_cell_reads_as_the_sheet_shows_it(value, number_format, expected):
-    assert shown(value, number_format) == expected
+    assert cell_text(value, number_format) == expected
 
 
 def test_slides_give_speaker_notes_and_charts():
