@@ -86,6 +86,7 @@ class ToolContext:
     """A tool calls this when its result holds text from outside, such as a document's."""
     asked: str = ""  # All that the person themselves has said in this task.
     approved: bool = False  # The person has seen these very arguments, and agreed.
+    derived_from: Sequence[str] = ()  # The ids of the messages behind the task, which an approval's turn lacks.
 
     def show(self, reply: Reply | str, data: object = None) -> ToolResult:
         """Says the reply to the person. The model gets `data`, or else the reply's text."""
@@ -134,8 +135,13 @@ class Tool:
     offered: Offered = Offered.ALWAYS
     address: str | None = None  # This argument says what is fetched. Without one, all arguments count as sent out.
     trusted_host: bool = False  # Its arguments go only to a service that the owner chose.
+    needs_person: bool = False  # A scheduled task may not use it. That is so for every change that is `ON_REQUEST`.
     runs_alone: bool = False  # It commits, so no other tool may use the turn meanwhile. `confirms` implies this.
     confirms: bool = False  # Kith tells the person the outcome, so the call can end the turn.
+
+    @property
+    def runs_unattended(self) -> bool:
+        return not (self.needs_person or (self.offered is Offered.ON_REQUEST and self.permission is Permission.CHANGE))
 
     @cached_property
     def spec(self) -> ToolSpec:

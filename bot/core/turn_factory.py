@@ -92,5 +92,6 @@ class TurnFactory:
         return "\n\n".join(plain(escaped(reply if isinstance(reply, str) else reply.text)) for reply in replies)
 
     async def refreshed(self, user: Context) -> Context:
-        """Returns the context or turn with its person read again, after work that may have changed them."""
-        return replace(user, person=await self.people.get(user.person.id) or user.person)
+        """Returns the context or turn with its person and room read again, after work that may have changed them."""
+        room = await self.rooms.get(user.room.id) if user.room else None
+        return replace(user, person=await self.people.get(user.person.id) or user.person, room=room or user.room)

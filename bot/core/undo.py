@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from bot.core.context import UserContext
 from bot.core.identity.models import LastChange
 from bot.core.plugin import Plugin
-from bot.core.tools import Permission, Tool, ToolContext
+from bot.core.tools import Permission, Tool, ToolContext, ToolResult
 from bot.core.turn import NotHandled, Turn
 from bot.core.unit_of_work import ChangeWrite
 from bot.infra.jobs.job import opaque
@@ -59,7 +59,20 @@ async def _run(run: Callable[[Turn, T], Awaitable[Any]], only_reads: Callable[[T
         raise
 
 
-async def _use(tool: Tool, call: ToolContext) -> Any:
-    result = await tool.run(call)
-    note_change(call.turn)
+async def _use(tool: Tool, call: ToolContext) -> object:
+    """Notes the change in the tool's own transaction, or afterwards if it opens none."""
+    has_committed = False
+
+    async def commit(change: Callable[[], Awaitable[ToolResult]]) -> ToolResult:
+        async def note_and_change() -> ToolResult:
+            note_change(call.turn)
+            return await change()
+
+        nonlocal has_committed
+        has_committed = True
+        return await call.commit(note_and_change)
+
+    result = await tool.run(replace(call, commit=commit))
+    if not has_committed:
+        note_change(call.turn)
     return result

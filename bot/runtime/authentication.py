@@ -84,7 +84,7 @@ class Authenticator:
             room = room.model_copy(update={"place": room.place.model_copy(update={"title": place.title})})
             await self.rooms.save(room)
         if room.zone is None and sender.known_zone:
-            room = await self.rooms.guess_zone(room, sender.known_zone)
+            room = await self.rooms.update(room, zone=sender.known_zone)
         return room
 
     async def _note_private_chat(self, person: Person, event: UserEvent) -> Person:

@@ -190,9 +190,10 @@ class RoomRepository:
     async def save(self, room: Room) -> None:
         await self._rooms.replace_one({"_id": room.id}, room.model_dump(exclude={"id"}), upsert=True)
 
-    async def guess_zone(self, room: Room, zone: str) -> Room:
-        await self._rooms.update_one({"_id": room.id}, {"$set": {"zone": zone}})
-        return room.model_copy(update={"zone": zone})
+    async def update(self, room: Room, **changes: Any) -> Room:
+        changed = room.model_copy(update=changes)
+        await self._rooms.update_one({"_id": room.id}, {"$set": changed.model_dump(include=set(changes))})
+        return changed
 
     async def move(self, old: Place, new: Place) -> None:
         if (room := await self.get(old.key)) and room.id != new.key:

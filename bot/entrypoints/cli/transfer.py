@@ -61,6 +61,7 @@ async def _speaker(bundle: Bundle, user: UserContext, given: str | None) -> str:
     else:
         speaker_id = await asyncio.to_thread(bundle.own_speaker, speakers, user.person.accounts)
     listed = ", ".join(f"{printable(each.name)} ({printable(each.id)})" for each in speakers[:_LISTED_SPEAKERS])
+    listed += f" and {len(speakers) - _LISTED_SPEAKERS} more" if speakers[_LISTED_SPEAKERS:] else ""
     if speaker_id is None and sys.stdin.isatty():
         answer = ask(f"Which speaker is you? {listed}, or nobody")
         speaker_id = "" if answer == "nobody" else _find_speaker(speakers, answer)

@@ -37,8 +37,7 @@ class AccountService:
                 raise AccessRefused("no_workspace")
             await self.rooms.admit_workspace(user.to, admitted)
         elif target == "room" and user.room:
-            changes = {"admitted": admitted, "listening": user.room.listening and admitted}
-            await self.rooms.save(user.room.model_copy(update=changes))
+            await self.rooms.update(user.room, admitted=admitted, listening=user.room.listening and admitted)
         elif admitted:
             return Admission("person", admitted, await self.codes.issue("invite", user.person.id))
         else:

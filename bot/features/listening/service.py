@@ -28,8 +28,7 @@ class ListeningService:
     async def configure(self, user: UserContext, room: Room, *, listening: bool, retention_hours: int | None) -> Room:
         """Stores the settings. The caller checks that the person is an admin, which a transaction cannot do."""
         admitted = True if user.is_owner and listening else room.admitted
-        changes = {"listening": listening, "admitted": admitted, "retention_hours": retention_hours}
-        await self.rooms.save(room := room.model_copy(update=changes))
+        room = await self.rooms.update(room, listening=listening, admitted=admitted, retention_hours=retention_hours)
         if retention_hours:
             await self._check_after(room.id, timedelta())
         return room

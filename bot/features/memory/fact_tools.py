@@ -71,7 +71,7 @@ class FactTools:
         return [
             tool("remember", Remember, self._remember, change, seconds=600, confirms=True),
             tool("forget", Forget, self._forget, read, confirms=True),
-            tool("undo", Undo, self._undo, change, confirms=True),
+            tool("undo", Undo, self._undo, change, confirms=True, needs_person=True),
             tool("list_facts", ListFacts, self._list, read),
             tool("explain_fact", ExplainFact, self._explain, read, confirms=True, offered=on_request),
             tool("pin_share_or_dispute_fact", ChangeFact, self._change, change, confirms=True, offered=on_request),

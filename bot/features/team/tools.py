@@ -32,6 +32,8 @@ from bot.features.team.service import TeamService
 from bot.features.team.tracker import TeamTracker
 from bot.features.team.weekly import FRIDAY, USUAL_TIME, WeeklySummaryService
 from bot.infra.i18n import Markup
+from memory import Entry
+from memory.memory import Memory
 
 
 class ListCommitments(ToolInput):
@@ -88,6 +90,7 @@ class TeamTools:
     weekly: WeeklySummaryService
     tracker: TeamTracker
     membership: MembershipService
+    memory: Memory
 
     def all(self) -> list[Tool]:
         # These tools first have a model read the rooms' unread talk, and commit what it finds.
@@ -95,7 +98,14 @@ class TeamTools:
         on_request = partial(team_tool, confirms=True, offered=Offered.ON_REQUEST)
         return [
             team_tool("list_commitments", ListCommitments, self._list_commitments, Permission.READ),
-            team_tool("change_commitment", EditCommitment, self._edit_commitment, Permission.CHANGE, confirms=True),
+            team_tool(
+                "change_commitment",
+                EditCommitment,
+                self._edit_commitment,
+                Permission.CHANGE,
+                confirms=True,
+                needs_person=True,
+            ),
             team_tool("list_decisions", ListDecisions, self._list_decisions, Permission.READ),
             on_request("change_decision", EditDecision, self._edit_decision, Permission.CHANGE),
             on_request("show_weekly_summary", ShowWeek, self._show_week, Permission.READ),
@@ -147,7 +157,7 @@ class TeamTools:
             return call.show(formatting.refused(turn, error))
 
         async def store() -> ToolResult:
-            stored = await self.commitments.store(turn, change, turn.work.entries.get(turn.scope))
+            stored = await self.commitments.store(turn, change, await self._request(call))
             return call.show(formatting.commitment_stored(turn, stored))
 
         return await call.commit(store)
@@ -175,7 +185,7 @@ class TeamTools:
             raise ToolFailed(Fault.LOGIC, "`text` is required")
         if given.action != "drop" and turn.room is None:
             call.require_approval_unless_said(given.topic, given.text, given.why)
-        origin = ChangeSource(turn, turn.work.entries.get(turn.scope))
+        origin = ChangeSource(turn, await self._request(call))
 
         async def change() -> ToolResult:
             if given.action != "drop":
@@ -205,6 +215,12 @@ class TeamTools:
             return call.show(formatting.weekly_set(turn, await self.weekly.set_time(turn, room, when)))
 
         return await call.commit(change)
+
+    async def _request(self, call: ToolContext) -> Entry | None:
+        """Returns the person's latest message in the task, so that the record is erased together with it."""
+        messages = await self.memory.log.get(call.turn.scope, call.derived_from)
+        own = [entry for entry in messages if entry.person == call.turn.person.id and entry.role == "person"]
+        return max(own, key=lambda entry: entry.at, default=None)
 
     async def _read_rooms(self, call: ToolContext, name: str) -> tuple[list[Room], Markup | None]:
         """Returns the rooms that are meant, once their unread talk has been read, and a warning if some is left."""

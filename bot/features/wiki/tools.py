@@ -53,7 +53,13 @@ class TidyUpMemory(ToolInput):
     """Tidy memory and update the wiki now, which people know as a dream, or undo one."""
 
     action: Literal["run", "undo"]
-    number: int | None = Field(None, ge=1, description="To undo: its number in /dream history. By default the latest.")
+    number: int | None = Field(
+        None, ge=1, description="To undo: its number in show_past_dreams. By default the latest."
+    )
+
+
+class ShowPastDreams(ToolInput):
+    """Show them the latest dreams, each with the number by which it can be undone."""
 
 
 @dataclass
@@ -70,6 +76,7 @@ class WikiTools:
             tool("write_note", WriteNote, self._write, Permission.CHANGE),
             on_request("wiki_page_history", WikiPageHistory, self._history, Permission.READ, untrusted=True),
             on_request("revert_wiki_page", RevertWikiPage, self._revert, Permission.CHANGE, confirms=True),
+            on_request("show_past_dreams", ShowPastDreams, self._past_dreams, Permission.READ, confirms=True),
             on_request("tidy_memory", TidyUpMemory, self._dream, Permission.CHANGE, confirms=True),
         ]
 
@@ -116,6 +123,9 @@ class WikiTools:
             return call.show_in(turn, formatting.reverted(turn, reverted))
 
         return await call.commit(change)
+
+    async def _past_dreams(self, call: ToolContext, _: ShowPastDreams) -> ToolResult:
+        return call.show(formatting.past_dreams(call.turn, await self.memory.dreams.number(call.turn.scope)))
 
     async def _dream(self, call: ToolContext, given: TidyUpMemory) -> ToolResult:
         turn = call.turn

@@ -111,8 +111,7 @@ class Executor:
             others = [step for step in ready if step not in changes]
             for step in changes:
                 with self._turn.work.diverting(partial(self._hold, step)) if joins else nullcontext():
-                    await self._run(step)
-                self._turn = await self._turns.refreshed(self._turn)  # The step may have changed their zone, say.
+                    await self._run_alone(step)
             for step in others:
                 if self._tool(step).permission is Permission.ACT and step.approved:
                     step.status = "started"
@@ -120,7 +119,7 @@ class Executor:
                 await self._turn.work.commit(self._save)
             alone = [step for step in others if self._tool(step).confirms or self._tool(step).runs_alone]
             for step in alone:
-                await self._run(step)
+                await self._run_alone(step)
             await asyncio.gather(*(self._run(step) for step in others if step not in alone))
             await self._turn.work.commit(self._save)
             if any(step.fault is Fault.FATAL for step in ready):
@@ -185,6 +184,11 @@ class Executor:
     def _tool(self, step: Step) -> Tool:
         return self._tools[step.tool or ""]
 
+    async def _run_alone(self, step: Step) -> None:
+        await self._run(step)
+        if self._tool(step).permission is not Permission.READ:  # It may have changed their zone, say, or the room.
+            self._turn = await self._turns.refreshed(self._turn)
+
     async def _run(self, step: Step) -> None:
         task, tool = self._task, self._tool(step)
 
@@ -198,7 +202,9 @@ class Executor:
 
         self._turn.work.read_outside_text = task.read_outside_text
         turn = replace(self._turn, asked_at=task.said_at or task.started_at)
-        call = ToolContext(turn, step.arguments or {}, commit, task.note_outside_text, task.asked, step.approved)
+        call = ToolContext(
+            turn, step.arguments or {}, commit, task.note_outside_text, task.asked, step.approved, task.derived_from
+        )
         try:
             step.finish(await run_guarded(tool, call))
         except ToolFailed as failure:

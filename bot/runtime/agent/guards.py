@@ -25,6 +25,8 @@ async def run_guarded(tool: Tool, call: ToolContext) -> ToolResult:
     """Checks the arguments, runs the tool, and logs the call. The log removes secrets from all that it stores."""
     started, outcome = time.perf_counter(), "interrupted"
     try:
+        if call.turn.event is None and not tool.runs_unattended:
+            raise ToolFailed(Fault.UNAVAILABLE, "this works only in answer to a message")
         if problem := problem_with(tool, call.arguments):
             raise ToolFailed(Fault.LOGIC, problem)
         result = await _run_with_retries(tool, replace(call, arguments=_given(tool, call.arguments)))

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from bot.core import ToolFailed
@@ -33,7 +35,7 @@ async def test_a_rooms_list_is_shared_and_a_private_one_is_not(talk, model):
     await talk("/list shopping: add milk, eggs", room="family")
     model.chat = [call("change_list", action="remove", items=["Eggs"], name="Shopping") + call("show_lists"), ""]
     assert (await talk("got the eggs", "bo", room="family")).text == "Ticked off shopping: eggs"
-    assert model.asked()[-1].last == "shopping: milk"
+    assert json.loads(model.asked()[-1].last)["items"] == [{"list": "shopping", "room": "family", "item": "milk"}]
     mine, ours = "to-do, your own list\n\n• see the therapist", "shopping, the list of family\n\n• milk"
     assert (await talk("/list")).text == f"{mine}\n\n{ours}"
     assert "therapist" not in (await talk("/list", room="family")).text

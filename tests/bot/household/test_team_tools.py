@@ -3,6 +3,7 @@
 import json
 from functools import partial
 
+from tests.stand_ins.model import call
 from tests.talking import use_tool
 
 
@@ -43,3 +44,12 @@ async def test_decisions_are_data_with_what_they_replaced(home_with_model, model
 
     report, _ = await use("schedule_weekly_summary", "family", action="start", weekday=0, at="09:30", more=True)
     assert "Monday" in report.text and "09:30" in report.text
+
+
+async def test_a_commitment_that_waited_for_approval_names_the_message_that_asked_for_it(home_with_model, model):
+    talk = home_with_model
+    model.chat = [call("change_commitment", action="add", task="Book the refill", room="family", more=False)]
+    await talk("put on the family's list that I'll sort out my zolpidem", "Sarah")
+    await talk.press("Approve", "Sarah")
+    assert "sort out my zolpidem" in (await talk("/why refill", "Sarah")).text
+    assert "zolpidem" not in (await talk("/history refill", "Tom", room="family")).text

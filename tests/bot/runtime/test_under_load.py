@@ -27,7 +27,8 @@ def has_said(talk, words):
     return any(words in text for text in talk.unreported)
 
 
-async def test_a_plain_message_takes_43_calls_with_its_sending_and_learning(talk, model, calls):
+async def test_a_plain_message_takes_43_calls_with_its_sending_and_learning(talk, model, calls, monkeypatch):
+    monkeypatch.setattr("bot.runtime.overtaking._SLOW_SECONDS", 5)
     await talk("I went to the park with my dog.")
     async with serving(talk):
         await asyncio.sleep(0.3)  # the searches that a worker starts with

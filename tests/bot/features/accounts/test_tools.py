@@ -2,6 +2,9 @@
 
 import json
 
+from bot.core import Scheduler
+from bot.core.identity.repository import RoomRepository
+from bot.core.payloads import ScheduledTask
 from tests.stand_ins.model import call
 from tests.talking import use_tool
 
@@ -48,3 +51,28 @@ async def test_a_tool_makes_the_checks_that_its_command_makes(start, model):
 
     report, _ = await use_tool(talk, model, "set_language", language="zh", more=True)
     assert ((await talk.person()).language, report.text.isascii()) == ("zh", False)
+
+
+async def test_each_step_of_a_task_sees_what_the_one_before_it_changed(start, model):
+    talk = await start(owners="replay:ana")
+    await talk("/listen on", room="family")
+    model.chat = [call("invite", action="close", target="room") + call("listen_in_room", action="stop", more=False)]
+    await talk("close this room and stop listening", room="family")
+    await talk("yes", room="family")
+    [room] = await talk.kith.get(RoomRepository).all()
+    assert (room.admitted, room.listening) == (False, False)
+
+    await talk("/remember I keep ferrets")
+    await talk.wait(minutes=5)
+    model.chat = [call("set_name", name="Bob", more=True), call("undo", more=False)]
+    report = await talk("call me Bob. No, undo that")
+    assert ("can't undo" in report.text, report.facts) == (True, {"I keep ferrets": "current"})
+
+
+async def test_a_scheduled_task_changes_no_setting(talk, model):
+    await talk("hello")
+    address, task = (await talk.context()).address, ScheduledTask(goal="tell me my day", derived_from=[])
+    await talk.kith.get(Scheduler).enqueue(address, "task", task)
+    model.chat = [call("set_name", name="Bob") + call("web_page", action="link") + call("undo"), "Nothing is on."]
+    assert (await talk.wait(seconds=1)).text == "Nothing is on."
+    assert model.asked()[-1].text.count("only in answer to a message") == 3

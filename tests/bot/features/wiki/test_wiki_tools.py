@@ -26,6 +26,9 @@ async def test_the_model_reads_a_pages_history_as_data_and_reverts_it(talk, mode
     await use("change_skill", action="remove", name="Einkauf", more=True)
     assert [skill["name"] for skill in json.loads((await use("list_skills"))[1])["items"]] == ["weekly-report"]
 
+    await use("tidy_memory", action="run", more=True)
+    assert (await use("show_past_dreams", more=True))[0].text == (await talk("/dream history")).text
+
     await talk("/persona name Pip")
     await use("reset_persona")
     assert "Pip" not in (await talk("/persona")).text
