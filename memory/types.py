@@ -354,6 +354,7 @@ class Dependent(Provenance):
     original: bool = False
     """The record's words come from a file or a picture, not from its sources, so their repeats are sought too."""
     blank: bool = False
+    """An earlier erasure has removed the record's words, and kept only its links to its sources."""
     """The record was erased earlier. Its source ids are kept, since later records may lead to them only through it."""
 
 

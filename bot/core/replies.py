@@ -41,12 +41,12 @@ class Question(Reply):
 
 @dataclass(frozen=True, kw_only=True)
 class Delivery:
-    """How a reply is sent, where that is not as a plain new message. `OutboxMessage` explains most of these."""
+    """How a reply is sent, where that is not as a plain new message."""
 
-    ping: bool = False
-    reminder: str | None = None
-    if_undelivered: Outgoing | None = None
-    key: str | None = None
-    rewrites: str | None = None
-    replaces: str | None = None
-    sealed: str | None = None
+    ping: bool = False  # In a room, the person is mentioned.
+    reminder: str | None = None  # This is the id of the reminder that it delivers.
+    if_undelivered: Outgoing | None = None  # This is sent if the platform refuses the reply.
+    progress_of: str | None = None  # Replies with the same name here share one message, which is edited in place.
+    key: str | None = None  # The first of those replies gives that name here too.
+    draft: str | None = None  # This is the id of the message that showed the reply while the model wrote it.
+    sealed: str | None = None  # This encrypted value stands in the text, and is decrypted only to be sent.

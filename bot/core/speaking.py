@@ -20,8 +20,8 @@ _AS_NEW_MESSAGE = Delivery()
 def say(turn: Turn, reply: Reply | str, delivery: Delivery = _AS_NEW_MESSAGE) -> None:
     reply = Reply(reply) if isinstance(reply, str) else reply
     id = new_id()
-    entry = None if delivery.rewrites else _log(turn, reply, id)
-    changes: dict[str, object] = {"key": delivery.key or id, "upload": reply.upload, "replaces": delivery.replaces}
+    entry = None if delivery.progress_of else _log(turn, reply, id)
+    changes: dict[str, object] = {"key": delivery.key or id, "upload": reply.upload, "replaces": delivery.draft}
     if isinstance(reply, Question) and (reply.choices or reply.on_reply):
         changes["buttons"] = _open_question(turn, reply, id, entry, delivery).buttons
     message = outgoing_text(turn, reply.text, ping=delivery.ping).model_copy(update=changes)
@@ -37,14 +37,14 @@ def say(turn: Turn, reply: Reply | str, delivery: Delivery = _AS_NEW_MESSAGE) ->
             if_erased=turn.t("turn.answer_erased") if derived_from and turn.event else None,
             about=delivery.reminder,
             otherwise=_fallbacks(turn, message, delivery),
-            rewrites=delivery.rewrites,
+            rewrites=delivery.progress_of,
             sealed=delivery.sealed,
         )
     )
 
 
 def say_not_found(turn: Turn, text: Markup) -> None:
-    """A command says that it found nothing. Plain language that only looked like a command goes on to the model.
+    """Says that a command found nothing. For plain words it raises `NotHandled`, so that the model gets them.
 
     A lookup that was made privately from a room never does, since the model's answer there would reveal its result.
     """
@@ -55,7 +55,7 @@ def say_not_found(turn: Turn, text: Markup) -> None:
 
 
 async def say_if_resumed(turn: Turn) -> None:
-    """Explains the pause after a kill, which people notice in long work on a file. It commits."""
+    """Tells the person if their job was taken over from a process that died, since they have waited. It commits."""
     if turn.work.job.taken_over:
         say(turn.unlogged, turn.t("turn.resumed"))
         await turn.work.commit(turn.work.flush)
@@ -118,7 +118,7 @@ def _open_question(turn: Turn, question: Question, id: str, entry: str | None, d
 
 def _fallbacks(turn: Turn, message: Outgoing, delivery: Delivery) -> tuple[Outgoing, ...]:
     """Returns what is sent instead, in this order, if the platform refuses the message."""
-    if message.replaces:  # Someone may have deleted the draft.
+    if message.replaces:  # Someone may have deleted the message that showed the streamed draft.
         return (message.model_copy(update={"replaces": None}),)
     fallbacks = []
     if turn.room is None and (delivery.reminder or delivery.if_undelivered or turn.origin.room):

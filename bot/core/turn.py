@@ -18,14 +18,14 @@ _DELAYED = timedelta(minutes=1)
 
 
 class NotHandled(Exception):
-    """A shortcut or a question finds that the message was not meant for it. Its transaction is rolled back."""
+    """A plain-language rule or an open question finds that the message is not for it. Its transaction rolls back."""
 
 
 @dataclass(frozen=True)
 class Turn(UserContext):
     """A turn never changes. Code that changes its person goes on with `replace(turn, person=changed)`."""
 
-    work: UnitOfWork
+    work: UnitOfWork  # It collects what the turn says, until that is committed.
     event: UserEvent | None = None  # A job, the web page and MCP have none.
     text: str = ""  # The message, with what has been read from its attachments.
     images: tuple[Image, ...] = ()
@@ -33,7 +33,7 @@ class Turn(UserContext):
     redirected_from: "Turn | None" = None
     request: str = ""  # A command or a button's label, which is logged together with its answer.
     is_logged: bool = True
-    asked_at: datetime | None = None  # When the request was made, if it has waited since, such as for approval.
+    asked_at: datetime | None = None  # If the request has waited, as for approval, `said_at` gives this time.
     language: Language | None = None  # It replaces the person's language when Kith speaks to a whole room.
 
     @property
@@ -68,7 +68,10 @@ class Turn(UserContext):
 
     @property
     def derived_from(self) -> list[str]:
-        """The id of the person's message, once it is in the log. What the turn stores is erased with that message."""
+        """The sources to give whatever this turn stores, so that it is erased with them.
+
+        The list holds the id of the person's message once that is in the log, and is empty until then.
+        """
         entry = self.work.entries.get(self.scope)
         return [entry.id] if entry else []
 

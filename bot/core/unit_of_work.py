@@ -26,7 +26,7 @@ Divert = Callable[[OutboxMessage], Awaitable[bool]]
 @dataclass(frozen=True)
 class QuestionWrite:
     question: PendingQuestion
-    listed_as: OpenQuestion | None
+    listed_as: OpenQuestion | None  # A question that takes a typed answer is also listed on its person's record.
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,8 @@ class LogWrite:
 
 @dataclass(frozen=True)
 class ChangeWrite:
+    """Tells /undo of the person's latest change. `undo.note_change` adds it."""
+
     person: str
     change: LastChange
 
@@ -63,16 +65,16 @@ class UnitOfWork:
         self.entries: dict[Scope, Entry] = {}  # The person's message, in each scope where it has been logged.
         self.shown: list[str] = []  # The ids of all that a model has been shown in this turn.
         self.recalled: list[str] = []  # The ids among those that a search or a tool found.
-        self.read_outside_text = False  # What a tool stores may then quote that text, and is marked as untrusted.
+        self.read_outside_text = False  # The model has read a page or a file, so what it stores is marked as untrusted.
         self.has_spoken = False
         self.has_asked = False  # The turn has asked a question that takes a typed answer.
-        self.has_logged_news = False  # The turn has logged a message that there may be something to learn from.
+        self.has_something_to_learn = False  # The turn has logged a message that there may be something to learn from.
         self._stores = stores
         self._attempt = attempt
         self._pending: list[PendingWrite] = []
         self._is_committing = False
-        self._finishing_with: Callback | None = None
-        self._before_finish: Callback | None = None
+        self._first_in_last_commit: Callback | None = None
+        self._last_in_last_commit: Callback | None = None
         self._divert: Divert | None = None
 
     @property
@@ -118,7 +120,10 @@ class UnitOfWork:
         return messages
 
     async def for_open_transaction(self) -> Self:
-        """Returns a unit for one attempt at a transaction that the memory library opened, and may retry or abandon."""
+        """Returns a unit for a transaction that the memory library opened. The caller flushes it in that transaction.
+
+        It starts with no writes, so nothing that was said earlier is lost or repeated if the library retries.
+        """
         if self._is_committing:
             return self
         await self._check_lease()
@@ -134,17 +139,17 @@ class UnitOfWork:
             return (await self._stores.memory.log.observe(scope, message))[0]
 
         entry = await self._stores.transactions.transaction(observe)
-        self.has_logged_news = self.has_logged_news or is_worth_reading(entry)
+        self.has_something_to_learn = self.has_something_to_learn or is_worth_reading(entry)
         return entry
 
     @contextmanager
-    def finishing_with(self, callback: Callback) -> Iterator[None]:
+    def first_in_last_commit(self, callback: Callback) -> Iterator[None]:
         """If the turn finishes inside this block, its last transaction starts with `callback`."""
-        self._finishing_with = callback
+        self._first_in_last_commit = callback
         try:
             yield
         finally:
-            self._finishing_with = None
+            self._first_in_last_commit = None
 
     @contextmanager
     def diverting(self, divert: Divert) -> Iterator[None]:
@@ -155,13 +160,13 @@ class UnitOfWork:
         finally:
             self._divert = None
 
-    def before_finish(self, callback: Callback) -> None:
+    def last_in_last_commit(self, callback: Callback) -> None:
         """The turn's last transaction ends with `callback`."""
-        self._before_finish = callback
+        self._last_in_last_commit = callback
 
-    async def run_before_finish(self) -> None:
-        """Runs the callback of `before_finish` now, and not again. Call it in the turn's last transaction."""
-        callback, self._before_finish = self._before_finish, None
+    async def run_last_callback(self) -> None:
+        """Runs the callback of `last_in_last_commit` now, and not again. Call it in the turn's last transaction."""
+        callback, self._last_in_last_commit = self._last_in_last_commit, None
         if callback:
             await callback()
 
@@ -173,7 +178,7 @@ class UnitOfWork:
         """Like `commit`, and closes the job in the same transaction. It does nothing once the job is closed."""
         if self.finished:
             return
-        if work or self._pending or self._finishing_with or self._before_finish:
+        if work or self._pending or self._first_in_last_commit or self._last_in_last_commit:
             await self._commit(work or self.flush, finish=True)
         elif self._attempt:
             await self._attempt.finish()  # One write needs no transaction.
@@ -204,22 +209,22 @@ class UnitOfWork:
 
     async def _check_lease(self) -> None:
         if self._attempt:
-            await self._attempt.fence()
+            await self._attempt.check_lease()
 
     async def _commit(self, work: Callable[[], Awaitable[T]], *, finish: bool) -> T:
-        pending, entries, before_finish = list(self._pending), dict(self.entries), self._before_finish
+        pending, entries, last_in_last_commit = list(self._pending), dict(self.entries), self._last_in_last_commit
 
         def roll_back() -> None:
-            self._pending, self.entries, self._before_finish = list(pending), dict(entries), before_finish
+            self._pending, self.entries, self._last_in_last_commit = list(pending), dict(entries), last_in_last_commit
 
         async def transaction() -> T:
             roll_back()  # MongoDB runs this again after a conflict.
-            if finish and self._finishing_with:
-                await self._finishing_with()
+            if finish and self._first_in_last_commit:
+                await self._first_in_last_commit()
             result = await work()
             await self.flush()
             if finish:
-                await self.run_before_finish()
+                await self.run_last_callback()
                 await self.flush()
             return result
 

@@ -73,7 +73,7 @@ class Cascade:
     words: Keywords = field(default_factory=Keywords)
     """The words that the person asked to forget."""
     went_before: Callable[[str], bool] = field(default=lambda id: False)
-    """See `Eraser.went_before`."""
+    """Tells whether this erasure removed or blanked a record before, which a restored backup has brought back."""
     _to_erase: dict[_Key, tuple[DependentKind, Dependent]] = field(default_factory=dict)
     _to_blank: dict[_Key, Blanking] = field(default_factory=dict)
     _roots_followed: dict[_Key, set[Root]] = field(default_factory=lambda: defaultdict(set))
@@ -126,6 +126,7 @@ class Cascade:
             reaching = candidate.roots & sources[id]
             candidate.was_recalled |= id in record.recalled and any(root.text for root in reaching)
             if id in record.derived_from:
+                # A record that derives straight from a root, of which only a part goes, may hold only the rest.
                 candidate.built_from |= {root for root in reaching if root.whole or id not in root.ids}
         return candidate
 
@@ -135,7 +136,7 @@ class Cascade:
         `only_if_quoted` is set when the record's sources are only blanked, and not erased.
         """
         record = candidate.record
-        if candidate.key in self._to_erase or record.blank:
+        if candidate.key in self._to_erase or record.blank:  # A blank record only passes the walk on to its dependents.
             return self._erase(candidate)
         if record.requested and not self._is_version_of_erased_commitment(candidate):
             return await self._decide_requested(candidate)
@@ -150,7 +151,7 @@ class Cascade:
         return None
 
     def _is_version_of_erased_commitment(self, candidate: _Candidate) -> bool:
-        """Returns whether this is someone else's update of a task, and the task's owner is erasing that task."""
+        """Whether this is someone else's version of a commitment that the person who is to do it is erasing."""
         record = candidate.record
         if record.concerns == record.person or all(root.owner != record.concerns for root in candidate.roots):
             return False
@@ -164,7 +165,7 @@ class Cascade:
                 self._erase(candidate)
             return
         if self.cause is Cause.EXPIRY or (candidate.built_from and self.cause is not Cause.FORGETTING):
-            return  # A task that its owner took on, or a decision that they agreed to, stays as it is.
+            return  # Only a request to forget blanks a record that its owner built on another's words, as by agreeing.
         quoted = self._quoted_phrases(candidate)
         if self.went_before(record.id):  # The words of the first erasure are not known now, but the roots held them.
             quoted += Keywords.of(*(root.text for root in candidate.roots)).word_by_word().found_in(record.text)
@@ -183,6 +184,7 @@ class Cascade:
         is_part_of_erased_record = any(
             root.is_requested and root.ids[0] in record.derived_from for root in candidate.built_from
         )
+        # A request to forget has shown its preview, and the requested records that it named are roots already.
         if is_part_of_erased_record or self.cause is Cause.FORGETTING:
             return is_part_of_erased_record
         sources = {id for root in candidate.roots for id in root.ids}.intersection(record.derived_from)
@@ -259,7 +261,7 @@ class Cascade:
         where = {"space": space, "$or": [{"id": {"$in": ids}}, {"rests_on": {"$in": ids}}]}
         texts = defaultdict[str, list[str]](list)
         async for row in self.store[PASSAGES].find(where):
-            document = row["rests_on"][0]
+            document = row["rests_on"][0]  # This is the stored name of `derived_from`.
             if document not in self._root_ids and (DOCUMENTS.name, space, document) not in self._to_erase:
                 texts[row["id"] if row["id"] in ids else document].append(row["text"])
         self._source_rows |= {(space, id): {"id": id, "text": "\n".join(passages)} for id, passages in texts.items()}

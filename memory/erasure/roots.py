@@ -19,6 +19,7 @@ class Root:
     """A message, fact or record that is being erased, from every space or only from some."""
 
     ids: tuple[str, ...]
+    """The first is the record's id. A fact also has the id of its version, which is last."""
     text: str
     owner: str
     whole: bool = True

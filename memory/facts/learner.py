@@ -8,7 +8,7 @@ same transaction. So a statement counts once however often this runs, and erasin
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import count, groupby, islice, takewhile
+from itertools import count, groupby, takewhile
 
 from memory.errors import LearningStuck, ModelUnavailable, SecretRefused
 from memory.facts import policy
@@ -51,11 +51,15 @@ class Learner:
     async def learn(
         self, scope: Scope, conversation: str, reader: Reader | None, on_change: OnChange | None, rounds: int | None
     ) -> list[Change]:
-        """See `Memory.learn`. `rounds` limits how many bursts are handled."""
+        """Learns from a conversation's unread messages, in up to `rounds` rounds, or until none is left.
+
+        A round either has the model read a burst and stores its statements on their entries, or turns stored
+        statements into facts. So a crash between the two costs no second reading.
+        """
         changes: list[Change] = []
         unread = {**scope.here(), "conversation": conversation, "unread": True}
         has_retries, failure = False, None
-        for _ in islice(count(), rounds):
+        for _ in count() if rounds is None else range(rounds):
             waiting = await self._waiting(unread | self._retries.due() if has_retries else unread)
             if not has_retries and any(FACTS_RETRY in document for document in waiting):
                 has_retries, waiting = True, await self._waiting(unread | self._retries.due())
@@ -63,11 +67,11 @@ class Learner:
                 break
             if reader is None:
                 raise ModelUnavailable("There is no model to learn with.")
-            document = waiting[0]
+            document = waiting[0]  # This is always the entry being worked on, which a failure is noted against.
             try:
                 if "statements" not in document:
                     finished = await self._extract(waiting, reader)
-                    if finished == len(waiting) < _BURST_MESSAGES:
+                    if finished == len(waiting) < _BURST_MESSAGES:  # Those were all the unread messages.
                         break
                 for document in takewhile(lambda row: "statements" in row, waiting):
                     changes += await self._reconcile_statements(document, reader, on_change)
@@ -75,7 +79,7 @@ class Learner:
                 raise await self._retries.note_failure(read_entry(document), set_aside=False) from None
             except LearningStuck:
                 has_retries, failure = True, await self._retries.note_failure(read_entry(document), set_aside=True)
-        else:
+        else:  # The rounds are used up, and more may be waiting.
             return changes
         if has_retries:
             await self._retries.raise_if_set_aside(unread, failure)
@@ -93,7 +97,7 @@ class Learner:
         on_change: OnChange | None,
         replacing: Fact | None = None,
     ) -> list[Change]:
-        cleared = await cleared_in(self._store, scope, [text])
+        cleared = await cleared_in(self._store, scope, [text])  # The person has said that these are no secrets.
         if holds_secret(text, cleared):
             raise SecretRefused("That holds a password, a key or a card number.")
         if not (text := storable(text, cleared).strip()):
@@ -113,7 +117,7 @@ class Learner:
             statements = [as_correction(text, replacing, statements[0] if len(statements) == 1 else None)]
         elif not statements:
             statements = [as_given(text)]
-        else:  # all of it was asked for, so what a model passes over is kept as it was given
+        else:  # The person asked for all of it, so text that no statement quotes is kept word for word.
             statements = [*statements, *map(as_given, unquoted(text, statements))]
         changes: list[Change] = []
         for statement in statements:
@@ -137,7 +141,8 @@ class Learner:
 
         If the burst holds nothing to learn, returns how many messages are thereby finished. Otherwise returns 0.
         """
-        burst, was_set_aside = _burst(waiting_entries), "at" in waiting_entries[0].get(FACTS_RETRY, {})
+        burst = _burst(waiting_entries)
+        was_set_aside = "at" in waiting_entries[0].get(FACTS_RETRY, {})  # It has a time for its next try.
         statements = None if was_set_aside else await reader.extract(await self._passage(burst))
         if statements is None:
             if not was_set_aside and await _read_alone(harmless_copy(burst[0]), reader) is None:
@@ -177,6 +182,7 @@ class Learner:
         where = {"space": document["space"], "id": entry.id}
 
         def with_overheard(change: Change) -> Change:
+            """Nobody waits for Kith's answer to an edit, so that counts as overheard too."""
             return change.model_copy(update={"overheard": bool(entry.edit) or not entry.addressed})
 
         async def announce(change: Change) -> None:
@@ -184,6 +190,7 @@ class Learner:
                 await on_change(with_overheard(change))
 
         async def take_work(key: str) -> bool:
+            """Removes the statement from its entry. Returns False if another worker has done so already."""
             result = await self._entries.update_one(
                 {**where, "statements.key": key}, {"$pull": {"statements": {"key": key}}}
             )
@@ -229,6 +236,7 @@ class Learner:
         talk = await self._log.before(_scope_of(first), first.conversation, last.at, lines)
         earlier = [entry for entry in talk if entry.id not in ids][-_EARLIER_MESSAGES - len(burst) :]
         as_statement = as_given(" ".join(entry.text for entry in burst)[:MAX_CHARACTERS])
+        # The burst is treated as one fact that is never stored, only to find the known facts near it.
         probe = changed(as_fact(as_statement, first, first.at), expires_at=None)
         proposal = Proposal(probe, as_statement.text, first.room, [entry.id for entry in earlier])
         near = await self._candidates.of(proposal)

@@ -29,9 +29,11 @@ FORMATS = "formats"
 APP_NAME = "kith"
 
 _TOO_LARGE = (
-    *(251, 290),  # A transaction has expired.
+    251,  # A transaction ran so long that MongoDB aborted it.
+    290,  # A transaction has passed its time limit.
     388,  # A transaction does not fit the cache.
-    *(10334, 17419),  # A document is over 16 MB.
+    10334,  # A document is over 16 MB.
+    17419,  # An update would take a document over 16 MB.
 )
 
 # PyMongo does not repeat a migration's bulk update or the making of an index that an election has interrupted.
@@ -76,8 +78,8 @@ class Format:
 class Store:
     def __init__(self, client: AsyncMongoClient[Document], database: str, *, sharded: bool) -> None:
         self.client = client
-        # PyMongo would repeat a concern from the URL on each call of a bound transaction, which MongoDB refuses.
-        # The server's own default waits for a majority.
+        # Empty concerns override any in the URL, which PyMongo would send with each call inside a transaction.
+        # MongoDB refuses that, and its own default already waits for a majority.
         self.database = client.get_database(
             database, read_preference=ReadPreference.PRIMARY, write_concern=WriteConcern(), read_concern=ReadConcern()
         )
@@ -187,14 +189,14 @@ async def distinct(collection: AsyncCollection[Document], field: str, where: Doc
 
 
 async def insert_missing(collection: AsyncCollection[Document], space: str, key: str, rows: Sequence[Document]) -> None:
-    """Insert the rows whose key is new. In a large move, each upsert would scan the index entries just deleted."""
+    """Inserts the rows whose key is new in a person's or room's data. It is far quicker than upserts after deletes."""
     stored = set(await distinct(collection, key, {"space": space, key: {"$in": [row[key] for row in rows]}}))
     if missing := [row for row in rows if row[key] not in stored]:
         await collection.insert_many(missing)
 
 
 def is_too_large(error: Exception) -> bool:
-    """Whether a write or transaction is too large for MongoDB. One that kept expiring is the cause of a timeout."""
+    """Whether a write or a transaction is too large for MongoDB, which PyMongo may report inside a timeout."""
     if isinstance(error, BulkWriteError):
         return any(each["code"] in _TOO_LARGE for each in error.details["writeErrors"])
     return any(isinstance(each, OperationFailure) and each.code in _TOO_LARGE for each in (error, error.__cause__))

@@ -43,7 +43,9 @@ class AnswerRouter:
 
     async def answer_by_button(self, turn: Turn, button_data: str) -> bool:
         """Returns False if the question is someone else's, or has been answered."""
-        owner = await self.people.get(named) if turn.room and (named := shared_owner(button_data)) else turn.person
+        # A button that anyone in the room may press names the person under whom its question is stored.
+        owner_id = shared_owner(button_data) if turn.room else None
+        owner = await self.people.get(owner_id) if owner_id else turn.person
         question = await self.questions.get(owner.id, question_id(button_data)) if owner else None
         if (
             question
@@ -58,13 +60,13 @@ class AnswerRouter:
 
     async def answer_by_label(self, turn: Turn) -> bool:
         """Typing the label of a button of Kith's last message presses it. False if the message is no such label."""
-        said = plain(turn.text) if len(turn.text) <= _LONGEST_LABEL else ""
-        window = await self.memory.log.window(turn.scope, turn.conversation, 2) if said else []
-        for question in await self.with_buttons(
-            turn, [each for each in window if each.id not in turn.derived_from][-1:]
-        ):
-            if len(meant := [choice for choice in question.choices if said == plain(choice.label)]) == 1:
-                await self._answer(replace(turn, request=turn.text), question, meant[0])
+        typed = plain(turn.text) if len(turn.text) <= _LONGEST_LABEL else ""
+        window = await self.memory.log.window(turn.scope, turn.conversation, 2) if typed else []
+        previous_message = [entry for entry in window if entry.id not in turn.derived_from][-1:]
+        for question in await self.with_buttons(turn, previous_message):
+            matching = [choice for choice in question.choices if typed == plain(choice.label)]
+            if len(matching) == 1:
+                await self._answer(replace(turn, request=turn.text), question, matching[0])
                 return True
         return False
 
@@ -81,11 +83,11 @@ class AnswerRouter:
         open_before, skipped = turn.open_questions, list[OpenQuestion]()
         expired = [each.id for each in turn.person.open_questions if each.until <= turn.now]
         await self.questions.stop_waiting(turn.person.id, expired)
-        if open_before:
-            turn.work.before_finish(lambda: self._review_open(turn, open_before, skipped))
+        if open_before:  # The review runs when the turn ends, by which time `skipped` is complete.
+            turn.work.last_in_last_commit(lambda: self._review_open(turn, open_before, skipped))
         for listed in open_before:
             question = await self.questions.get(turn.person.id, listed.id)
-            if question and (payload := question.on_reply or await self._confirmed(turn, question)):
+            if question and (payload := question.on_reply or await self._typed_yes_or_no(turn, question)):
                 with suppress(NotHandled):
                     await self._answer(replace(turn, request=turn.text), question, payload)
                     return True
@@ -103,21 +105,22 @@ class AnswerRouter:
         return taken
 
     async def _answer(self, turn: Turn, question: PendingQuestion, payload: StoredPayload) -> None:
-        closing = turn.work.finishing_with(lambda: self.questions.close(question))
+        closing = turn.work.first_in_last_commit(lambda: self.questions.close(question))
         with nullcontext() if question.shared else closing:
             await self.plugins.actions[payload.action].invoke(turn, payload.arguments)
 
     async def _review_open(self, turn: Turn, open_before: list[OpenQuestion], skipped: list[OpenQuestion]) -> None:
-        """Keep earlier questions while a newer one is open, and return to them once it is answered.
+        """Decides what becomes of the questions that were open before this turn.
 
-        Otherwise the person has moved on from those that they skipped.
+        If the turn asked a new one, they all stay. If not, those that the message did not answer take no more
+        typed answers. If it answered one, Kith then repeats the earlier question that this one had interrupted.
         """
         still_open = (await self.turns.refreshed(turn)).open_questions
         if any(each not in open_before for each in still_open):
             return
         passed_over = [each.id for each in skipped if not each.stays_open]
         await self.questions.stop_waiting(turn.person.id, passed_over)
-        if len(skipped) == len(open_before):
+        if len(skipped) == len(open_before):  # The message answered none.
             return
         for listed in (each for each in still_open if each.id not in passed_over):
             question = await self.questions.get(turn.person.id, listed.id)
@@ -126,7 +129,7 @@ class AnswerRouter:
                 return
             await self.questions.stop_waiting(turn.person.id, [listed.id])
 
-    async def _confirmed(self, turn: Turn, question: PendingQuestion) -> StoredChoice | None:
+    async def _typed_yes_or_no(self, turn: Turn, question: PendingQuestion) -> StoredChoice | None:
         """Returns the choice that a typed yes or no makes."""
         if question.confirmation:
             said = turn.text.strip().rstrip(".!。！").casefold()
@@ -136,7 +139,8 @@ class AnswerRouter:
         return None
 
     async def _is_still_asking(self, turn: Turn, asked: Confirmation) -> bool:
-        """If Kith has spoken of anything but the request since, a yes may be the answer to that."""
+        """Whether a yes can only mean this question, because nothing else has been said since it was asked."""
+        # The person's yes is not in the log yet.
         latest = await self.memory.log.window(turn.scope, turn.conversation, 1)
         spoke_since = any(
             entry.at > asked.asked_at and not {*asked.request} & {entry.id, *entry.derived_from} for entry in latest

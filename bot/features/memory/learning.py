@@ -39,7 +39,7 @@ class LearningJobs:
         await self.tidy_later(turn)
         # An earlier attempt may have logged more.
         is_first_attempt = turn.work.job.attempts + turn.work.job.postponed == 1
-        if isinstance(turn.event, Message) and is_first_attempt and not turn.work.has_logged_news:
+        if isinstance(turn.event, Message) and is_first_attempt and not turn.work.has_something_to_learn:
             return
         at = turn.now + timedelta(seconds=turn.settings.learn_after_seconds)
         await self.scheduler.schedule(turn.address, f"learn:{turn.conversation}", Learn(), at, never_later=True)

@@ -55,7 +55,8 @@ class ReminderService:
 
         `event_id` is the fact that the person has chosen to time the reminder by.
         """
-        outcomes = await self.stop_waiting_for_zone(turn)  # Kith asks for the zone only once.
+        # Kith asks for the zone only once, so an earlier request that still waits for the answer is set now.
+        outcomes = await self.stop_waiting_for_zone(turn)
         sources = list(dict.fromkeys([*draft.derived_from, *turn.derived_from]))
         draft = _split_by_name(draft.model_copy(update={"derived_from": sources}))
         outcomes.append(await self._create_first(turn, draft, event_id))
@@ -74,10 +75,8 @@ class ReminderService:
             when = requests[0].when if requests else Unclear(reason="missing")
             draft = draft.model_copy(update={"others": requests[1:] or draft.others})
         if isinstance(original := draft.request.when, Schedule):
-            if isinstance(when, Schedule):
-                when = when.model_copy(
-                    update={"skipped": original.skipped}
-                )  # A model gives pauses apart from the words.
+            if isinstance(when, Schedule):  # Skipped dates came in a field of their own, so the words lack them.
+                when = when.model_copy(update={"skipped": original.skipped})
             elif isinstance(when, Unclear) and when.reason != "past":
                 when = original.model_copy(update={"zone": turn.zone})  # Only a model could read these words.
         return await self.create(turn, draft.with_time(when))
@@ -116,6 +115,7 @@ class ReminderService:
         return resolve_stated_time(stated, turn.said_at) if stated else Unclear(reason="missing")
 
     async def _create_first(self, turn: Turn, draft: ReminderDraft, event_id: str | None) -> CreateOutcome:
+        """Stores the draft's first request, or returns what it still lacks."""
         request, contacts = draft.request, await self._people_named_in(turn, draft)
         # Several names are checked one by one, once `_split_by_name` has split the request.
         will_be_split = not request.rotates and len(names_in(request.name or "")) > 1
@@ -131,7 +131,8 @@ class ReminderService:
             when, anchor = schedule_from_fact(turn, events.only, when)
         if isinstance(when, Schedule) and not when.upcoming(draft.said_at):
             when = Unclear(reason="past")
-        needs_zone = when.needs_zone and not when.zone_named if isinstance(when, Schedule) else when.reason == "past"
+        # A time may seem to be past only because the assumed zone is wrong.
+        needs_zone = (when.needs_zone and not when.zone_named) if isinstance(when, Schedule) else when.reason == "past"
         lacks_zone = needs_zone and not turn.knows_zone
         if lacks_zone and not turn.person.zone_asked:
             await self.people.update(turn.person, zone_asked=True)
@@ -156,8 +157,8 @@ class ReminderService:
     ) -> CreateOutcome:
         request = draft.request
         room = turn.room or (await self.rooms.get(draft.room) if draft.room and request.target == "room" else None)
-        others = [contact.person for contact in contacts if contact.person.id != turn.person.id]
-        if reason := await self._reason_to_refuse(turn, schedule, others):
+        other_people = [contact.person for contact in contacts if contact.person.id != turn.person.id]
+        if reason := await self._reason_to_refuse(turn, schedule, other_people):
             return ReminderRefused(draft, reason)
         reminder = Reminder(
             person=turn.person.id,
@@ -166,11 +167,11 @@ class ReminderService:
             to=turn.to if room == turn.room or room is None else room.place,
             room=room and room.id,
             kind=draft.kind,
-            target=request.target if room or others else "me",
-            recipient=contacts[0].person.id if contacts and (room or others) else None,
-            shared_room=contacts[-1].room.id if others and not room else None,
+            target=request.target if room or other_people else "me",
+            recipient=contacts[0].person.id if contacts and (room or other_people) else None,
+            shared_room=contacts[-1].room.id if other_people and not room else None,
             rota=[contact.person.id for contact in contacts] if request.rotates and len(contacts) > 1 else [],
-            report=request.report and bool(others or (room and request.target == "room")),
+            report=request.report and bool(other_people or (room and request.target == "room")),
             report_by=request.report_by,
             nag_seconds=request.nag and max(request.nag.total_seconds(), turn.settings.min_repeat_seconds),
             anchor=anchor,
@@ -187,12 +188,15 @@ class ReminderService:
         await self.reminders.save_with_timer(reminder)
         note_change(turn)
         people = [contact.person for contact in contacts]
-        for recipient in () if turn.room else others:
+        for recipient in () if turn.room else other_people:
             notifications.announce_new(turn, recipient, reminder, people)
+        # A reminder for "us" that was set in private is offered to each of the person's rooms.
         rooms = await self.rooms.some(turn.person.rooms) if request.target == "room" and room is None else []
         return ReminderStored(reminder, people, rooms, lacks_model=reminder.is_task and not self.models.can.use_tools)
 
-    async def _reason_to_refuse(self, turn: Turn, schedule: Schedule, others: Sequence[Person]) -> RefusalReason | None:
+    async def _reason_to_refuse(
+        self, turn: Turn, schedule: Schedule, other_people: Sequence[Person]
+    ) -> RefusalReason | None:
         settings, gap = turn.settings, schedule.shortest_gap
         if turn.room and turn.room.admitted is False:
             return "room_closed"
@@ -200,7 +204,7 @@ class ReminderService:
             return "too_often"
         if await self.reminders.count_active(turn.person.id) >= settings.max_reminders:
             return "too_many"
-        for person in () if turn.room else others:
+        for person in () if turn.room else other_people:
             if refusal := await self.reach.refusal(turn, person):
                 return refusal
         return None

@@ -50,7 +50,7 @@ class TransferJobs:
 
     async def start_import(self, turn: Turn, progress: ImportProgress) -> None:
         note_change(turn)
-        say(turn, turn.t("transfer.begun", name=progress.name), Delivery(key=progress.file, rewrites=progress.file))
+        say(turn, turn.t("transfer.begun", name=progress.name), Delivery(key=progress.file, progress_of=progress.file))
         await self._queue_import(turn, progress)
 
     async def import_some(self, turn: Turn, progress: ImportProgress) -> None:
@@ -67,7 +67,7 @@ class TransferJobs:
             await importer.take([each for each in batch if _belongs(each, progress.conversation)])
             progress.done += len(batch)
         bar = formatting.progress_bar(turn, progress.name, bundle.read_so_far / bundle.size)
-        say(turn, bar, Delivery(rewrites=progress.file))
+        say(turn, bar, Delivery(progress_of=progress.file))
         return await turn.work.commit_and_finish(lambda: self._queue_import(turn, progress))
 
     async def learn_some(self, turn: Turn, job: LearnImported) -> None:

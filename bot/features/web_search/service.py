@@ -5,7 +5,7 @@ from datetime import date, datetime
 from bot.infra.http import HttpResponse
 
 _MARKUP_READ = 2_000_000  # No article has more characters of HTML.
-_EVENTS = 60
+MOST_EVENTS = 1000
 
 
 def readable(page: HttpResponse) -> str:
@@ -32,7 +32,7 @@ def events_in(feed: str, start: datetime, end: datetime) -> list[dict[str, str]]
     for event in recurring_ical_events.of(icalendar.Calendar.from_ical(feed), skip_bad_series=True).after(start):
         assert isinstance(event, icalendar.Event)
         begins = event.start
-        if local(begins) >= end or len(events) == _EVENTS:
+        if local(begins) >= end or len(events) == MOST_EVENTS:
             break
         if event.get("STATUS") != "CANCELLED":
             when = f"{local(begins):%a %F}"

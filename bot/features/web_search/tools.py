@@ -11,7 +11,8 @@ from pydantic import Field
 from yarl import URL
 
 from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, UserContext, tool
-from bot.features.web_search.service import events_in, readable
+from bot.core.tools import records_in_parts
+from bot.features.web_search.service import MOST_EVENTS, events_in, readable
 from bot.infra.http import FetchFailed, HttpResponse, fetch
 from bot.infra.i18n import shortened
 
@@ -44,6 +45,7 @@ class ReadCalendar(ToolInput):
     url: str
     start: date | None = None
     days: int = Field(default=7, ge=1, le=366)
+    part: int = Field(1, ge=1)
 
 
 async def _read_page(call: ToolContext, given: ReadPage) -> str:
@@ -81,14 +83,17 @@ async def _search(call: ToolContext, given: SearchWeb) -> list[dict[str, str]]:
         raise ToolFailed(Fault.UNAVAILABLE, "the search service's answer could not be read") from None
 
 
-async def _read_calendar(call: ToolContext, given: ReadCalendar) -> list[dict[str, str]]:
+async def _read_calendar(call: ToolContext, given: ReadCalendar) -> object:
     page = await _fetch(call, given.url)
     zone = ZoneInfo(call.turn.zone)
     start = datetime.combine(given.start or call.turn.now.date(), datetime.min.time(), zone)
     try:
-        return await asyncio.to_thread(events_in, page.text, start, start + timedelta(given.days))
+        events = await asyncio.to_thread(events_in, page.text, start, start + timedelta(given.days))
     except (ValueError, KeyError):
         raise ToolFailed(Fault.UNAVAILABLE, "it is not a calendar in the ICS format") from None
+    if len(events) == MOST_EVENTS:
+        raise ToolFailed(Fault.UNAVAILABLE, f"those days have {MOST_EVENTS} events or more, so ask for fewer days")
+    return records_in_parts(events, given.part)
 
 
 async def _fetch(
@@ -106,7 +111,6 @@ _READ_CALENDAR = tool(
     ReadCalendar,
     _read_calendar,
     Permission.FETCH,
-    gives=_list_of("when", "title", "where"),
     untrusted=True,
     address="url",
 )

@@ -15,7 +15,7 @@ from bot.infra.jobs.job import LEASE, Job, LeaseLost
 from bot.infra.jobs.queue import Queue
 
 T = TypeVar("T")
-Record = Callable[[], Awaitable[None]]
+RecordResult = Callable[[], Awaitable[None]]
 """A write that notes what a job has done outside the database. It is made only while the job has its lease."""
 
 
@@ -39,7 +39,8 @@ class JobAttempt:
         self._queue = queue
         self._open_commits = 0
         self._renewing = asyncio.Lock()
-        self._lease_ends = job.due_at or job.created_at  # A commit may have extended the lease beyond this.
+        # A running job is due again when its lease ends. A commit may have extended the lease beyond this.
+        self._lease_ends = job.due_at or job.created_at
         self._close: Callable[[], Awaitable[None]] | None = None  # It is set once only closing the job is left.
 
     async def commit(self, work: Callable[[], Awaitable[T]], *, finish: bool = False) -> T:
@@ -53,7 +54,7 @@ class JobAttempt:
             self._open_commits += 1
         try:
             result = await self._queue.store.transaction(fenced)
-        except asyncio.CancelledError:  # It may commit all the same without announcing its jobs, so search for them.
+        except asyncio.CancelledError:  # It may still commit, and no worker would hear of the jobs that it adds.
             self._queue.notifier.on_due_time_changed(self._queue.clock.now() + LEASE / 4)
             raise
         finally:
@@ -65,30 +66,33 @@ class JobAttempt:
     def is_committing(self) -> bool:
         return self._open_commits > 0
 
-    async def fence(self) -> None:
+    async def check_lease(self) -> None:
         """Raise `LeaseLost` if the lease is lost. A transaction that is open then commits only under the lease."""
         if self.is_committing or self.finished:
             return
         if self._queue.store.in_transaction:
             await self._queue.renew(self.job)
         elif await self._queue.is_leased(self.job):
-            await self.confirm_lease()
+            await self.renew_if_nearly_over()
         else:
             raise LeaseLost
 
-    async def confirm_lease(self) -> None:
+    async def renew_if_nearly_over(self) -> None:
         """Renew a lease that may have run out during a stall. Call it before a step that cannot be undone."""
         if self._lease_ends - self._queue.clock.now() < LEASE / 2:
             await self._renew()
 
-    async def hold_lease(self, task: asyncio.Future[None]) -> None:
+    async def renew_while_running(self, task: asyncio.Future[None]) -> None:
         """Renew the lease until `task` ends, and cancel the task if the lease is lost."""
-        while (await asyncio.wait([task], timeout=LEASE.total_seconds() / 4))[1]:
+        while True:
+            await asyncio.wait([task], timeout=LEASE.total_seconds() / 4)
+            if task.done():
+                return
             with suppress(PyMongoError):  # While the database is away, no other worker can take over either.
-                if not await self.keep_lease():
+                if not await self._try_to_renew():
                     task.cancel()
 
-    async def keep_lease(self) -> bool:
+    async def _try_to_renew(self) -> bool:
         """Renew the lease, unless an open commit is doing so. Returns False if the lease is lost."""
         async with self._renewing:
             try:
@@ -103,18 +107,18 @@ class JobAttempt:
         await self._queue.renew(self.job)
         self._lease_ends = ends
 
-    async def save_progress(self, record: Record | None = None, /, **fields: object) -> None:
+    async def save_progress(self, record: RecordResult | None = None, /, **fields: object) -> None:
         """Change fields of the payload that a later attempt will see. `record` is committed with them."""
         await self._with_record(partial(self._queue.renew, self.job, fields), record)
 
-    async def finish(self, result: str | None = None, record: Record | None = None) -> None:
+    async def finish(self, result: str | None = None, record: RecordResult | None = None) -> None:
         """Close a job whose work is done. `record` is committed with that."""
         self._close = partial(self._with_record, partial(self._queue.finish, self.job, result), record)
         with suppress(LeaseLost):
             await self._close()
         self.finished = True
 
-    async def _with_record(self, change_job: Callable[[], Awaitable[None]], record: Record | None) -> None:
+    async def _with_record(self, change_job: Callable[[], Awaitable[None]], record: RecordResult | None) -> None:
         if record is None:
             return await change_job()
 
@@ -125,7 +129,10 @@ class JobAttempt:
         return await self._queue.store.transaction(both)
 
     async def hand_back(self, delay: timedelta = timedelta(), *, blameless: bool) -> None:
-        """Release the job for a retry. If only `finish` was interrupted, close it instead, so nothing is sent twice."""
+        """Release the job for a retry. A `blameless` attempt does not count towards the job's limit of attempts.
+
+        If only `finish` was interrupted, the job is closed instead, so that nothing is sent twice.
+        """
         with suppress(LeaseLost):
             await (self._close() if self._close else self._queue.release(self.job, delay, blameless=blameless))
 

@@ -82,7 +82,7 @@ class ExclusiveJobs:
     ) -> None:
         task, publishing = asyncio.ensure_future(work()), asyncio.create_task(_publish_health(attempt, succeeds))
         try:
-            await attempt.hold_lease(task)
+            await attempt.renew_while_running(task)
             if not task.cancelled():
                 task.result()
         finally:

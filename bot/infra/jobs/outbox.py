@@ -24,7 +24,7 @@ from adapters.events import (
     TryLater,
 )
 from bot.infra.jobs import pools
-from bot.infra.jobs.attempt import JobAttempt, JobHandler, PermanentError, Postpone, Record
+from bot.infra.jobs.attempt import JobAttempt, JobHandler, PermanentError, Postpone, RecordResult
 from bot.infra.jobs.holds import HoldRepository
 from bot.infra.jobs.queue import Queue
 from bot.infra.jobs.sent import SentMessage, SentRepository
@@ -143,7 +143,7 @@ class Outbox:
         long = len(message.text) > _SPLIT_IN_A_THREAD
         parts = await asyncio.to_thread(channel.split, message) if long else channel.split(message)
         for index in range(outgoing.parts_sent, len(parts)):
-            await attempt.confirm_lease()
+            await attempt.renew_if_nearly_over()
             try:
                 message_id = await channel.send(parts[index])
             except BadFormatting:
@@ -157,7 +157,7 @@ class Outbox:
             else:
                 await attempt.save_progress(record, parts_sent=index + 1)
 
-    def _recorder(self, channel: Channel, outgoing: OutboxMessage, message_id: str) -> Record | None:
+    def _recorder(self, channel: Channel, outgoing: OutboxMessage, message_id: str) -> RecordResult | None:
         """Returns the write that notes where a sent message is, or None if no erasure could ever delete it there."""
         if not (outgoing.person and outgoing.derived_from and isinstance(channel, DeletesMessages)):
             return None

@@ -45,7 +45,7 @@ class Runner:
         attempt = JobAttempt(self._queue, job)
         task = self._attempts[job.lane] = asyncio.create_task(self._attempt(attempt))
         try:
-            await attempt.hold_lease(task)
+            await attempt.renew_while_running(task)
         except asyncio.CancelledError:
             task.cancel()
             await asyncio.wait([task])

@@ -62,7 +62,7 @@ class Meter:
         async def add_row() -> None:
             # Erasing a person ends their jobs' leases, so a call that was under way cannot bring their row back.
             if attempt := current_attempt.get():
-                await attempt.fence()
+                await attempt.check_lease()
             await self._usage.update_one(today, increase, upsert=True)
 
         if not (await self._store.unjournaled(USAGE).update_one(today, increase)).matched_count:

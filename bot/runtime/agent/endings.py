@@ -16,7 +16,7 @@ _SPARE_WORDS = 1  # The tool's name accounts for a verb such as "put" or "move".
 def is_over(task: Task, tools: Mapping[str, Tool], now: datetime) -> bool:
     """Whether the task is done. The model's `more` argument decides, or else whether the calls cover the request."""
     steps = task.steps
-    if not all(step.id == step.call and step.shown_to_person for step in steps):
+    if not all(step.shown_to_person and not step.is_in_plan for step in steps):
         return False
     if not all((used := tools.get(step.tool or "")) and used.confirms for step in steps):
         return False

@@ -67,7 +67,7 @@ def results(task: Task) -> list[ChatMessage]:
     def answer(call: ToolCall) -> str:
         steps = [step for step in task.steps if step.call == call.id]
         return "\n\n".join(
-            outcome(step) if step.id == call.id else f"[{step.id}: {step.goal}] {outcome(step)}" for step in steps
+            f"[{step.id}: {step.goal}] {outcome(step)}" if step.is_in_plan else outcome(step) for step in steps
         )
 
     return [ChatMessage(role="tool", calls=(call,), text=answer(call)) for call in task.lines[-1].calls]
@@ -101,7 +101,9 @@ class Executor:
         return self._turn
 
     async def _run_ready(self, show: Callable[[list[Step]], None]) -> None:
-        joins = len(self._task.steps) > 1 or bool(self._task.confirmations) or self._says_more()
+        """Changes to Kith's own data run first, one at a time. Reads and calls to the outside world follow."""
+        # The confirmations of several changes are held back, and sent as one message.
+        joins_confirmations = len(self._task.steps) > 1 or bool(self._task.confirmations) or self._says_more()
         while ready := self._ready():
             for step in await self._approval.to_approve(self._turn, self._task, ready, self._tools):
                 step.status = "to_approve"
@@ -110,7 +112,7 @@ class Executor:
             changes = [step for step in ready if self._tool(step).permission is Permission.CHANGE]
             others = [step for step in ready if step not in changes]
             for step in changes:
-                with self._turn.work.diverting(partial(self._hold, step)) if joins else nullcontext():
+                with self._turn.work.diverting(partial(self._hold, step)) if joins_confirmations else nullcontext():
                     await self._run_alone(step)
             for step in others:
                 if self._tool(step).permission is Permission.ACT and step.approved:
@@ -126,6 +128,7 @@ class Executor:
                 return
 
     def _says_more(self) -> bool:
+        """Whether the model set `more` in its last call, to say that part of the request is left."""
         return bool(self._task.steps) and (self._task.steps[-1].arguments or {}).get(MORE) is True
 
     def _expects_more_calls(self) -> bool:
@@ -143,8 +146,10 @@ class Executor:
         return True
 
     def _ready(self) -> list[Step]:
-        while any(map(self._prepare, self._task.steps_that_are("pending"))):
-            pass
+        """Returns the steps that can run now, after closing those that never can."""
+        has_closed_one = True
+        while has_closed_one:  # Closing a step may decide the steps that wait for it.
+            has_closed_one = any(self._prepare(step) for step in self._task.steps_that_are("pending"))
         return [step for step in self._task.steps_that_are("pending") if self._has_inputs(step)]
 
     def _before(self, step: Step) -> list[Step]:
@@ -172,7 +177,7 @@ class Executor:
 
     def _fill(self, step: Step, before: list[Step]) -> None:
         try:
-            if step.id != step.call and not step.approved:
+            if step.is_in_plan and not step.approved:
                 step.arguments = with_results(step.arguments or {}, {other.id: other.result for other in before})
         except LookupError as error:
             return step.fail(Fault.LOGIC, str(error))
@@ -215,7 +220,7 @@ class Executor:
             step.result, step.status = str(question), "to_answer"
         except OutcomeUnknown:
             step.status = "in_doubt"
-        # A server's error message is as much its own text as a result is.
+        # An MCP server words its own errors, so they are outside text too. Kith words those of a fetched address.
         if tool.untrusted and (step.status == "done" or (step.status == "failed" and tool.address is None)):
             task.note_outside_text()
 

@@ -250,7 +250,7 @@ class AgentLoop:
         if not RUN.search(text):
             return []
         # Text that was erased while the model wrote must not be sent to it again.
-        await self._turn.work.attempt.fence()
+        await self._turn.work.attempt.check_lease()
         return await self._services.claims.false_claims(self._task, self._context.window, text)
 
     def _quoted_answer(self) -> Markup | None:
@@ -278,7 +278,7 @@ class AgentLoop:
                 details={name: value for name, value in details.items() if value},
                 untrusted=task.read_outside_text or self._context.echoes_untrusted(text),
             ),
-            Delivery(replaces=self._stream.take_message()),
+            Delivery(draft=self._stream.take_message()),
         )
 
     def _may_be_removed(self, sentence: str) -> bool:

@@ -50,7 +50,7 @@ _NEXT = {
 }
 OPEN = tuple(_NEXT)
 
-# "handed_back": the model has to decide, fill in or split it. "started": its outcome is not known yet.
+# "handed_back" (to the model): it has to decide, fill in or split it. "started": its outcome is not known yet.
 StepStatus = Literal["pending", "started", "to_approve", "to_answer", "in_doubt", "done", "failed", "handed_back"]
 NEEDS_PERSON: tuple[StepStatus, ...] = ("to_approve", "to_answer", "in_doubt")
 
@@ -68,6 +68,10 @@ class Step(BaseModel):
     result: str = ""
     shown_to_person: bool = False
     fault: Fault | None = None
+
+    @property
+    def is_in_plan(self) -> bool:
+        return self.id != self.call
 
     @property
     def signature(self) -> str:

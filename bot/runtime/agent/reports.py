@@ -38,7 +38,7 @@ def show_progress(turn: Turn, task: Task, running: list[Step]) -> None:
     name = f"progress:{task.id}"
     text = "\n".join(step_line(step, running=step in running) for step in steps)
     if text:
-        say(turn, text, Delivery(rewrites=name, key=None if task.shows_progress else name))
+        say(turn, text, Delivery(progress_of=name, key=None if task.shows_progress else name))
         task.shows_progress = True
 
 

@@ -112,7 +112,7 @@ class ReplyStream:
             return  # The draft would come before an earlier message.
         # An erasure holds the room first, and then takes this job's lease.
         (await self._holds.current()).check(turn.person.id, turn.scope.room)
-        await turn.work.attempt.fence()
+        await turn.work.attempt.check_lease()
         self._is_sending = True
         try:
             id = await channel.show_draft(draft)

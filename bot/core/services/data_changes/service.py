@@ -73,7 +73,7 @@ class DataChangeService:
     ) -> None:
         """What the turn has said so far is sent once the change is done. By default the data is the turn's person's."""
         change.when_done, change.asked_in = turn.work.take_messages(), turn.work.id
-        await turn.work.run_before_finish()
+        await turn.work.run_last_callback()
         change.back_to = turn.work.take_messages()
         change.if_failed = _notice(turn, "turn.change_failed")
         await self.submit(change, people=people or ([] if rooms else [turn.person]), rooms=rooms)
