@@ -14,6 +14,7 @@ from pydantic_core import to_jsonable_python
 from bot.core.replies import Reply
 from bot.core.speaking import say
 from bot.core.turn import Turn
+from bot.core.turn_log import log_own_entry
 from bot.infra.errors import first_problem
 from bot.infra.models import ToolSpec
 from memory.text.normalization import plain
@@ -107,6 +108,8 @@ class ToolContext:
     def show_in(self, turn: Turn, reply: Reply | str) -> ToolResult:
         """Says a reply that the model must not see: a private one while it answers a room, or an unlogged one."""
         say(turn, reply)
+        if turn.redirected_from:  # In later turns the request would otherwise look unanswered to the model.
+            log_own_entry(self.turn, "notice", "[Kith answered them in private.]")
         return ToolResult(
             f"Kith has answered them{' in private' if turn.redirected_from else ''}.", shown_to_person=True
         )

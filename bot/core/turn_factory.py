@@ -84,8 +84,8 @@ class TurnFactory:
         """Words replies for the web page or MCP. A question is answered in the chat, so its buttons are sent there."""
         turn, questions = self.without_job(user), [reply for reply in replies if isinstance(reply, Question)]
         for question in (each for each in questions if not each.choices):
-            say(turn, replace(question, searchable=False))
-        turn.work.take_messages()  # Those questions are now open for a typed answer, and need not be sent.
+            say(turn, question)
+        turn.work.take_messages()  # Those questions are now open for a typed answer, and the page's chat shows them.
         for question in (each for each in questions if each.choices):
             say(turn, question)
         await turn.work.commit_and_finish()

@@ -11,7 +11,7 @@ from typing import Annotated, Any, TypeVar
 from fastapi import Depends, Form, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
-from bot.core import Container, PersonRepository, Reply, Turn, UserContext
+from bot.core import Container, PersonRepository, Question, Reply, Turn, UserContext
 from bot.core.identity.models import LastChange
 from bot.core.turn_factory import TurnFactory
 from bot.entrypoints.web.rendering import render, translate
@@ -85,6 +85,8 @@ class Visit:
 
     async def confirm(self, path: str, *replies: Reply | str) -> Response:
         """Goes to `path`, and shows the replies there."""
+        if any(isinstance(reply, Question) and reply.on_reply for reply in replies):
+            replies = (*replies, self.user.t("web.answer_in_chat"))
         return await self.go(path, await self.get(TurnFactory).as_plain_text(self.user, *replies))
 
 

@@ -16,7 +16,10 @@ from bot.infra.i18n import shortened
 
 
 class ReadAgenda(ToolInput):
-    """Read the events, calendar entries and reminders of this person and their rooms, for some days."""
+    """Read the events, calendar entries and reminders of this person and their rooms, for some days.
+
+    A task that nobody has accepted yet is only in list_commitments.
+    """
 
     first_day: date
     last_day: date
@@ -28,6 +31,7 @@ class SetDailyDigest(ToolInput):
 
     action: Literal["on", "off"]
     at: ClockTime = Field(USUAL_DIGEST_TIME, description="HH:MM, if they gave a time")
+    private: bool = Field(False, description="In a room: they want their own digest, in private, and not the room's")
 
 
 @dataclass
@@ -58,11 +62,12 @@ class AgendaTools:
         return records_in_parts([_as_record(turn, entry) for entry in entries], given.part)
 
     async def _set_digest(self, call: ToolContext, given: SetDailyDigest) -> ToolResult:
-        at = given.at if given.action == "on" else None
+        turn = call.turn.in_private_chat() if given.private else call.turn
+        at, show = given.at if given.action == "on" else None, call.show_privately if given.private else call.show
 
         async def set_time() -> ToolResult:
-            await self.digests.set_time(call.turn, at)
-            return call.show(formatting.digest_set(call.turn, at))
+            await self.digests.set_time(turn, at)
+            return show(formatting.digest_set(turn, at))
 
         return await call.commit(set_time)
 

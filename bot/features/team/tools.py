@@ -50,7 +50,7 @@ class EditCommitment(ToolInput):
     action: Literal["add", "done", "drop", "accept", "refuse", "give", "move"]
     task: str = Field(min_length=1, description="To change one: its exact words")
     owner: str = Field("", description="To add or give it for someone else")
-    due: str = Field("", description='In English: "Friday", "3 May at 17:00"')
+    due: str = Field("", description='To add or move it. In English: "Friday", "3 May at 17:00"')
     room: str = Field("", description="In private, if it is a room's")
 
 
@@ -141,6 +141,10 @@ class TeamTools:
             raise ToolFailed(Fault.LOGIC, "`due` is not a day or a time in English")
         if given.action == "give" and not given.owner:
             raise ToolFailed(Fault.LOGIC, "`owner` is required")
+        if (due and given.action not in ("add", "move")) or (given.owner and given.action not in ("add", "give")):
+            raise ToolFailed(
+                Fault.LOGIC, "only `move` changes the date, and only `give` the owner: make a call for each"
+            )
         try:
             if given.action == "add":
                 room = rooms[0] if given.room else turn.room

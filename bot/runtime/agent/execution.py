@@ -101,7 +101,7 @@ class Executor:
         return self._turn
 
     async def _run_ready(self, show: Callable[[list[Step]], None]) -> None:
-        """Changes to Kith's own data run first, one at a time. Reads and calls to the outside world follow."""
+        """Runs the reads that the model called first, then the changes to Kith's data one by one, then the rest."""
         # The confirmations of several changes are held back, and sent as one message.
         joins_confirmations = len(self._task.steps) > 1 or bool(self._task.confirmations) or self._says_more()
         while ready := self._ready():
@@ -110,7 +110,10 @@ class Executor:
             ready = [step for step in ready if step.status == "pending"]
             show(ready)
             changes = [step for step in ready if self._tool(step).permission is Permission.CHANGE]
-            others = [step for step in ready if step not in changes]
+            before_changes = ready[: ready.index(changes[0])] if changes else []
+            first_reads = [step for step in before_changes if self._tool(step).permission is Permission.READ]
+            others = [step for step in ready if step not in (*changes, *first_reads)]
+            await self._run_together(first_reads)
             for step in changes:
                 with self._turn.work.diverting(partial(self._hold, step)) if joins_confirmations else nullcontext():
                     await self._run_alone(step)
@@ -119,10 +122,7 @@ class Executor:
                     step.status = "started"
             if any(self._tool(step).permission is not Permission.READ for step in others):
                 await self._turn.work.commit(self._save)
-            alone = [step for step in others if self._tool(step).confirms or self._tool(step).runs_alone]
-            for step in alone:
-                await self._run_alone(step)
-            await asyncio.gather(*(self._run(step) for step in others if step not in alone))
+            await self._run_together(others)
             await self._turn.work.commit(self._save)
             if any(step.fault is Fault.FATAL for step in ready):
                 return
@@ -188,6 +188,13 @@ class Executor:
 
     def _tool(self, step: Step) -> Tool:
         return self._tools[step.tool or ""]
+
+    async def _run_together(self, steps: list[Step]) -> None:
+        """Runs the steps side by side, except those that may commit, which would disturb the others."""
+        alone = [step for step in steps if self._tool(step).confirms or self._tool(step).runs_alone]
+        for step in alone:
+            await self._run_alone(step)
+        await asyncio.gather(*(self._run(step) for step in steps if step not in alone))
 
     async def _run_alone(self, step: Step) -> None:
         await self._run(step)

@@ -27,6 +27,18 @@ async def test_commitments_are_data_that_the_model_can_filter_count_and_change(h
     assert [(item["task"], item["room"]) for item in done["items"]] == [("Müll rausbringen", "family")]
     assert [(item["task"], item["owner"]) for item in pending["items"]] == [("买生日蛋糕", "Mia")]
 
+    _, refusal = await use(
+        "change_commitment", "family", action="give", task="蛋糕", owner="Tom", due="Friday", more=True
+    )
+    assert "make a call for each" in refusal
+
+    model.chat = [
+        call("list_commitments") + call("change_commitment", action="done", task="买生日蛋糕", more=True),
+        "✓",
+    ]
+    await talk("what is open? And the cake is done", room="family")
+    assert json.loads(model.asked()[-1]["messages"][-2]["content"])["total"] == 1  # It was read before the change.
+
     report, _ = await use("change_commitment", "family", action="drop", task="passport", more=True)
     assert "renew" not in report.text and "passport" in (await talk("/todo", "Sarah")).text
 

@@ -50,7 +50,9 @@ async def test_a_reminder_in_the_remember_box_is_set_and_is_not_a_fact(web):
 @pytest.mark.parametrize("web", [{"timezone": None}], indirect=True)
 async def test_a_reminder_from_the_page_waits_for_a_zone_that_is_given_in_the_chat(web):
     browser = await web.signed_in()
-    assert "which time zone" in (await browser.submit("/reminders", what="statin", when="tomorrow at 9")).text
+    asked = await browser.submit("/reminders", what="statin", when="tomorrow at 9")
+    assert "which time zone" in asked.text and "Answer under Chat" in asked.text
+    assert "which time zone" in (await browser.get("/chat")).text
     answered = await web.talk("Tokyo")
     assert "which time zone" not in answered.text
     assert answered["reminders"][0]["next"] == ["2027-03-11T09:00:00+09:00"]

@@ -25,6 +25,7 @@ async def test_what_is_private_never_reaches_the_model_that_answers_a_room(talk,
         ("catch_up", {"more": True}, "boiler"),
         ("web_page", {"action": "link", "more": True}, "/enter/"),
         ("read_usage", {}, "tokens"),
+        ("set_daily_digest", {"action": "on", "at": "07:30", "private": True, "more": True}, "07:30"),
         ("block_person", {"action": "block", "who": "ben", "more": True}, "Ben"),
         ("block_person", {"action": "unblock", "who": "ben", "more": True}, "Ben"),
         ("listening_status_or_opt_out", {"action": "opt_out", "more": True}, "stop overhearing"),
@@ -33,6 +34,7 @@ async def test_what_is_private_never_reaches_the_model_that_answers_a_room(talk,
         assert report.places == [("ana", None)], tool
         assert private_words.lower() in report.text.lower()
         assert private_words.lower() not in result.lower()
+    assert "[Kith answered them in private.]" in model.asked()[-1].text
     assert not (await talk.person()).not_overheard
     await talk.press("Yes")
     assert (await talk.person()).not_overheard
