@@ -12,7 +12,18 @@ from bot.core.plugin import ChatCommand, Handler, Hook, Plugin, Priority, Subscr
 from bot.core.replies import Choice, Question, Reply
 from bot.core.scheduler import Scheduler
 from bot.core.speaking import say, say_not_found
-from bot.core.tools import Fault, Offered, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, tool
+from bot.core.tools import (
+    Fault,
+    Offered,
+    Permission,
+    Tool,
+    ToolContext,
+    ToolFailed,
+    ToolInput,
+    ToolResult,
+    tool,
+    tool_on_request,
+)
 from bot.core.turn import NotHandled, Turn
 from bot.core.turn_log import log_message
 from bot.core.undo import note_change
@@ -55,4 +66,5 @@ __all__ = [
     "say",
     "say_not_found",
     "tool",
+    "tool_on_request",
 ]

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import time
 from enum import Enum, StrEnum, auto
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Annotated, Any, TypedDict, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, WithJsonSchema
@@ -179,6 +179,10 @@ def tool(
         return await run(call, given)
 
     return Tool(name, " ".join((takes.__doc__ or "").split()), schema_of(takes), typed, permission, **options)
+
+
+# A tool that is rarely needed is offered by name only, which keeps its schema out of most requests.
+tool_on_request = partial(tool, offered=Offered.ON_REQUEST)
 
 
 def in_parts(text: str, part: int) -> str:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from bot.core import Fault, Offered, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, tool
+from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, tool, tool_on_request
 from bot.core.formatting import zone_set
 from bot.core.services.people.timezones import TimezoneService
 from bot.features.accounts import formatting
@@ -64,7 +64,7 @@ class AccountTools:
     meter: Meter
 
     def all(self) -> list[Tool]:
-        on_request = partial(tool, offered=Offered.ON_REQUEST, confirms=True)
+        on_request = partial(tool_on_request, confirms=True)
         return [
             tool("set_time_zone", SetTimeZone, self._set_zone, Permission.CHANGE, confirms=True),
             on_request("set_name", SetName, self._set_name, Permission.CHANGE),

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from bot.core import Offered, Permission, Tool, ToolContext, ToolInput, ToolResult, UserContext, tool
+from bot.core import Permission, Tool, ToolContext, ToolInput, ToolResult, UserContext, tool, tool_on_request
 from bot.core.ports import AgendaEntry
 from bot.core.tools import ClockTime, RecordsPart, records_in_parts
 from bot.features.agenda import formatting
@@ -42,14 +42,7 @@ class AgendaTools:
     def all(self) -> list[Tool]:
         return [
             tool("read_agenda", ReadAgenda, self._read, Permission.READ),
-            tool(
-                "set_daily_digest",
-                SetDailyDigest,
-                self._set_digest,
-                Permission.CHANGE,
-                confirms=True,
-                offered=Offered.ON_REQUEST,
-            ),
+            tool_on_request("set_daily_digest", SetDailyDigest, self._set_digest, Permission.CHANGE, confirms=True),
         ]
 
     async def _read(self, call: ToolContext, given: ReadAgenda) -> RecordsPart:

@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 from datetime import date, datetime, time
-from functools import partial
 from typing import Literal
 
 from pydantic import Field
 
-from bot.core import Fault, Offered, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, tool
+from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, tool_on_request
 from bot.core.services.reaching.formatting import why_unreachable
 from bot.core.services.reaching.models import Unreachable
 from bot.core.services.reaching.service import ReachService
@@ -46,11 +45,10 @@ class CalendarTools:
     reach: ReachService
 
     def all(self) -> list[Tool]:
-        on_request = partial(tool, offered=Offered.ON_REQUEST)
         return [
-            on_request("show_calendars", ShowCalendars, self._show, Permission.READ, confirms=True),
-            on_request("share_or_stop_calendar", ChangeCalendars, self._change, Permission.ACT, confirms=True),
-            on_request("find_free_time", FindFreeTime, self._find_free_time, Permission.READ),
+            tool_on_request("show_calendars", ShowCalendars, self._show, Permission.READ, confirms=True),
+            tool_on_request("share_or_stop_calendar", ChangeCalendars, self._change, Permission.ACT, confirms=True),
+            tool_on_request("find_free_time", FindFreeTime, self._find_free_time, Permission.READ),
         ]
 
     async def _show(self, call: ToolContext, _: ShowCalendars) -> ToolResult:

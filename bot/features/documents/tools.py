@@ -8,7 +8,6 @@ from pydantic import Field
 
 from bot.core import (
     Fault,
-    Offered,
     Payload,
     Permission,
     Tool,
@@ -18,6 +17,7 @@ from bot.core import (
     ToolResult,
     say,
     tool,
+    tool_on_request,
 )
 from bot.core.choosing import which_document
 from bot.core.formatting import document_refusal, left_out_notice
@@ -84,7 +84,7 @@ class DocumentTools:
     memory: Memory
 
     def all(self) -> list[Tool]:
-        on_request = partial(tool, offered=Offered.ON_REQUEST, confirms=True)
+        on_request = partial(tool_on_request, confirms=True)
         return [
             tool("save_link", SaveLink, self._save, Permission.CHANGE, address="url", seconds=180, runs_alone=True),
             tool("read_document", ReadDocument, self._read, Permission.READ, untrusted=True),

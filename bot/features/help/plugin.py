@@ -1,12 +1,12 @@
 """Registers the help feature."""
 
-from bot.core import ChatCommand, Container, Hook, Offered, Permission, Plugin, tool
+from bot.core import ChatCommand, Container, Hook, Permission, Plugin, tool_on_request
 from bot.features.help.handlers import HELP_PHRASES, HelpHandlers, ShowHelp
 
 
 def create(container: Container) -> Plugin:
     handlers = container[HelpHandlers]
-    tools = [tool("show_help", ShowHelp, handlers.tool, Permission.READ, confirms=True, offered=Offered.ON_REQUEST)]
+    tools = [tool_on_request("show_help", ShowHelp, handlers.tool, Permission.READ, confirms=True)]
     return Plugin(
         commands=[ChatCommand("help", handlers.command, private=False, phrases=HELP_PHRASES, reads_with=".*")],
         tools=lambda _: tools,

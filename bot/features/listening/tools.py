@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from bot.core import Offered, Permission, Tool, ToolContext, ToolInput, ToolResult, tool
+from bot.core import Permission, Tool, ToolContext, ToolInput, ToolResult, tool_on_request
 from bot.core.services.people.membership import MembershipService
 from bot.features.listening import formatting
 from bot.features.listening.service import MOST_HOURS, ListeningService
@@ -30,10 +30,11 @@ class ListeningTools:
     membership: MembershipService
 
     def all(self) -> list[Tool]:
-        options = {"offered": Offered.ON_REQUEST, "confirms": True}
         return [
-            tool("listen_in_room", ListenInRoom, self._configure, Permission.ACT, **options),
-            tool("listening_status_or_opt_out", OverhearMe, self._overhear_me, Permission.READ, **options),
+            tool_on_request("listen_in_room", ListenInRoom, self._configure, Permission.ACT, confirms=True),
+            tool_on_request(
+                "listening_status_or_opt_out", OverhearMe, self._overhear_me, Permission.READ, confirms=True
+            ),
         ]
 
     async def _configure(self, call: ToolContext, given: ListenInRoom) -> ToolResult:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from bot.core import Offered, Permission, PersonRepository, Tool, ToolContext, ToolInput, ToolResult, tool
+from bot.core import Permission, PersonRepository, Tool, ToolContext, ToolInput, ToolResult, tool_on_request
 from bot.features.media import formatting
 
 
@@ -18,9 +18,7 @@ class MediaTools:
     people: PersonRepository
 
     def all(self) -> list[Tool]:
-        return [
-            tool("set_voice_replies", SetVoice, self._set, Permission.CHANGE, confirms=True, offered=Offered.ON_REQUEST)
-        ]
+        return [tool_on_request("set_voice_replies", SetVoice, self._set, Permission.CHANGE, confirms=True)]
 
     async def _set(self, call: ToolContext, given: SetVoice) -> ToolResult:
         async def change() -> ToolResult:

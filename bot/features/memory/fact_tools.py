@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from bot.core import Fault, Offered, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, tool
+from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, tool, tool_on_request
 from bot.core.services.facts import FactAnnouncer
 from bot.core.tools import records_in_parts
 from bot.core.turn_log import log_source
@@ -67,14 +67,14 @@ class FactTools:
     memory: Memory
 
     def all(self) -> list[Tool]:
-        read, change, on_request = Permission.READ, Permission.CHANGE, Offered.ON_REQUEST
+        read, change = Permission.READ, Permission.CHANGE
         return [
             tool("remember", Remember, self._remember, change, seconds=600, confirms=True),
             tool("forget", Forget, self._forget, read, confirms=True),
             tool("undo", Undo, self._undo, change, confirms=True, needs_person=True),
             tool("list_facts", ListFacts, self._list, read),
-            tool("explain_fact", ExplainFact, self._explain, read, confirms=True, offered=on_request),
-            tool("pin_share_or_dispute_fact", ChangeFact, self._change, change, confirms=True, offered=on_request),
+            tool_on_request("explain_fact", ExplainFact, self._explain, read, confirms=True),
+            tool_on_request("pin_share_or_dispute_fact", ChangeFact, self._change, change, confirms=True),
         ]
 
     async def _remember(self, call: ToolContext, given: Remember) -> ToolResult:

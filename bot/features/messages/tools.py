@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from bot.core import Offered, Permission, Tool, ToolContext, ToolInput, ToolResult, tool
+from bot.core import Permission, Tool, ToolContext, ToolInput, ToolResult, tool, tool_on_request
 from bot.core.services.people.directory import names_in
 from bot.core.services.people.names import people_named
 from bot.core.services.reaching.formatting import why_unreachable
@@ -38,9 +38,7 @@ class MessageTools:
     def all(self) -> list[Tool]:
         return [
             tool("pass_on", PassOn, self._pass_on, Permission.CHANGE, confirms=True),
-            tool(
-                "block_person", BlockPerson, self._block, Permission.CHANGE, confirms=True, offered=Offered.ON_REQUEST
-            ),
+            tool_on_request("block_person", BlockPerson, self._block, Permission.CHANGE, confirms=True),
         ]
 
     async def _pass_on(self, call: ToolContext, given: PassOn) -> ToolResult:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from bot.core import Offered, Permission, Reply, Tool, ToolContext, ToolInput, ToolResult, tool
+from bot.core import Permission, Reply, Tool, ToolContext, ToolInput, ToolResult, tool, tool_on_request
 from bot.features.persona.formatting import trait_set
 from bot.features.persona.service import PersonaService
 
@@ -26,7 +26,7 @@ class PersonaTools:
     def all(self) -> list[Tool]:
         return [
             tool("change_persona", ChangePersona, self._change, Permission.CHANGE),
-            tool("reset_persona", ResetPersona, self._reset, Permission.CHANGE, offered=Offered.ON_REQUEST),
+            tool_on_request("reset_persona", ResetPersona, self._reset, Permission.CHANGE),
         ]
 
     async def _change(self, call: ToolContext, given: ChangePersona) -> ToolResult:

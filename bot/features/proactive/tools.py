@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from bot.core import Fault, Offered, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, tool
+from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, tool_on_request
 from bot.core.tools import ClockTime
 from bot.features.proactive import formatting
 from bot.features.proactive.quiet import QuietService
@@ -25,7 +25,7 @@ class QuietTools:
 
     def all(self) -> list[Tool]:
         name = "set_quiet_hours_or_suggestions"
-        return [tool(name, SetQuiet, self._set, Permission.CHANGE, confirms=True, offered=Offered.ON_REQUEST)]
+        return [tool_on_request(name, SetQuiet, self._set, Permission.CHANGE, confirms=True)]
 
     async def _set(self, call: ToolContext, given: SetQuiet) -> ToolResult:
         if not given.model_fields_set:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from bot.core import Fault, Offered, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, tool
+from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, tool, tool_on_request
 from bot.core.services.people.directory import names_in
 from bot.core.tools import records_in_parts
 from bot.features.reminders import formatting
@@ -92,13 +92,8 @@ class ReminderTools:
             tool("set_reminder", SetReminder, self._set, Permission.CHANGE, seconds=600, confirms=True),
             tool("list_reminders", ListReminders, self._list, Permission.READ),
             tool("change_reminder", ChangeReminder, self._change, Permission.CHANGE, confirms=True),
-            tool(
-                "cancel_all_reminders",
-                CancelAllReminders,
-                self._cancel_all,
-                Permission.CHANGE,
-                confirms=True,
-                offered=Offered.ON_REQUEST,
+            tool_on_request(
+                "cancel_all_reminders", CancelAllReminders, self._cancel_all, Permission.CHANGE, confirms=True
             ),
         ]
 

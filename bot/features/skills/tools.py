@@ -2,12 +2,11 @@
 
 import asyncio
 from dataclasses import dataclass
-from functools import partial
 from typing import Literal
 
 from pydantic import Field
 
-from bot.core import Offered, Permission, Tool, ToolContext, ToolInput, ToolResult, tool
+from bot.core import Permission, Tool, ToolContext, ToolInput, ToolResult, tool, tool_on_request
 from bot.core.tools import records_in_parts
 from bot.features.skills import formatting
 from bot.features.skills.format import BadSkill, is_trial, slug
@@ -53,12 +52,11 @@ class SkillTools:
     memory: Memory
 
     def all(self) -> list[Tool]:
-        on_request = partial(tool, offered=Offered.ON_REQUEST)
         return [
             tool("draft_skill", DraftSkill, self._draft, Permission.CHANGE),
-            on_request("list_skills", ListSkills, self._list, Permission.READ),
-            on_request("change_skill", ChangeSkill, self._change, Permission.CHANGE, confirms=True),
-            on_request(
+            tool_on_request("list_skills", ListSkills, self._list, Permission.READ),
+            tool_on_request("change_skill", ChangeSkill, self._change, Permission.CHANGE, confirms=True),
+            tool_on_request(
                 "install_skill",
                 InstallSkill,
                 self._install,

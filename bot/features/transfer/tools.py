@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bot.core import Offered, Permission, Tool, ToolContext, ToolInput, ToolResult, tool
+from bot.core import Permission, Tool, ToolContext, ToolInput, ToolResult, tool_on_request
 from bot.core.context import WEB
 from bot.features.transfer.service import TransferService
 
@@ -16,11 +16,7 @@ class TransferTools:
     service: TransferService
 
     def all(self) -> list[Tool]:
-        return [
-            tool(
-                "export_data", ExportMyData, self._export, Permission.CHANGE, confirms=True, offered=Offered.ON_REQUEST
-            )
-        ]
+        return [tool_on_request("export_data", ExportMyData, self._export, Permission.CHANGE, confirms=True)]
 
     async def _export(self, call: ToolContext, _: ExportMyData) -> ToolResult:
         turn = call.turn.in_private_chat().unlogged

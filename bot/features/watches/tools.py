@@ -1,11 +1,10 @@
 """The model's tools for watches."""
 
 from dataclasses import dataclass
-from functools import partial
 
 from pydantic import Field
 
-from bot.core import Fault, Offered, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, say, tool
+from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, say, tool, tool_on_request
 from bot.core.choosing import which_document
 from bot.core.formatting import document_refusal, left_out_notice
 from bot.core.ports import DocumentIngest, UnreadableDocument
@@ -51,12 +50,11 @@ class WatchTools:
     memory: Memory
 
     def all(self) -> list[Tool]:
-        on_request = partial(tool, offered=Offered.ON_REQUEST)
         return [
             tool("watch_page", WatchPage, self._page, Permission.CHANGE, address="url", seconds=180, runs_alone=True),
-            on_request("watch_document", WatchSavedDocument, self._document, Permission.CHANGE, confirms=True),
-            on_request("list_watches", ListWatches, self._list, Permission.READ, untrusted=True),
-            on_request("stop_watching", StopWatching, self._stop, Permission.CHANGE, confirms=True),
+            tool_on_request("watch_document", WatchSavedDocument, self._document, Permission.CHANGE, confirms=True),
+            tool_on_request("list_watches", ListWatches, self._list, Permission.READ, untrusted=True),
+            tool_on_request("stop_watching", StopWatching, self._stop, Permission.CHANGE, confirms=True),
         ]
 
     async def _page(self, call: ToolContext, given: WatchPage) -> ToolResult:

@@ -1,6 +1,6 @@
 """Registers the web access feature."""
 
-from bot.core import ChatCommand, Container, Offered, Permission, PersonalData, Plugin, Subscription, tool
+from bot.core import ChatCommand, Container, Permission, PersonalData, Plugin, Subscription, tool_on_request
 from bot.core.events import AccessChanged, WebKeysRevoked
 from bot.features.web_access.handlers import WebAccessHandlers, WebPageAccess
 from bot.features.web_access.repository import SENT_FORMS, WEB_ADDRESSES, WEB_KEYS
@@ -9,9 +9,7 @@ from bot.features.web_access.service import WebAccessService
 
 def create(container: Container) -> Plugin:
     handlers = container[WebAccessHandlers]
-    tools = [
-        tool("web_page", WebPageAccess, handlers.tool, Permission.CHANGE, confirms=True, offered=Offered.ON_REQUEST)
-    ]
+    tools = [tool_on_request("web_page", WebPageAccess, handlers.tool, Permission.CHANGE, confirms=True)]
     return Plugin(
         commands=[ChatCommand("web", handlers.command, atomic=False, logged=False)],
         tools=lambda _: tools,

@@ -1,12 +1,11 @@
 """The model's tools for the wiki and its notes."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Literal
 
 from pydantic import Field
 
-from bot.core import Offered, Permission, Reply, Tool, ToolContext, ToolInput, ToolResult, tool
+from bot.core import Permission, Reply, Tool, ToolContext, ToolInput, ToolResult, tool, tool_on_request
 from bot.core.tools import in_parts, records_in_parts
 from bot.features.wiki import formatting
 from bot.features.wiki.consolidation import ConsolidationService
@@ -70,14 +69,13 @@ class WikiTools:
     memory: Memory
 
     def all(self) -> list[Tool]:
-        on_request = partial(tool, offered=Offered.ON_REQUEST)
         return [
             tool("read_wiki", ReadWiki, self._read, Permission.READ, untrusted=True),
             tool("write_note", WriteNote, self._write, Permission.CHANGE),
-            on_request("wiki_page_history", WikiPageHistory, self._history, Permission.READ, untrusted=True),
-            on_request("revert_wiki_page", RevertWikiPage, self._revert, Permission.CHANGE, confirms=True),
-            on_request("show_past_dreams", ShowPastDreams, self._past_dreams, Permission.READ, confirms=True),
-            on_request("tidy_memory", TidyUpMemory, self._dream, Permission.CHANGE, confirms=True),
+            tool_on_request("wiki_page_history", WikiPageHistory, self._history, Permission.READ, untrusted=True),
+            tool_on_request("revert_wiki_page", RevertWikiPage, self._revert, Permission.CHANGE, confirms=True),
+            tool_on_request("show_past_dreams", ShowPastDreams, self._past_dreams, Permission.READ, confirms=True),
+            tool_on_request("tidy_memory", TidyUpMemory, self._dream, Permission.CHANGE, confirms=True),
         ]
 
     async def _write(self, call: ToolContext, given: WriteNote) -> ToolResult:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bot.core import Offered, Permission, Question, Reply, Tool, ToolContext, ToolInput, Turn, UserContext, say, tool
+from bot.core import Permission, Question, Reply, Tool, ToolContext, ToolInput, Turn, UserContext, say, tool_on_request
 from bot.core.events import StopRequested
 from bot.core.formatting import listing
 from bot.infra.i18n import Markup, bullets, paragraphs, shortened
@@ -25,7 +25,7 @@ class TaskHandlers:
     service: TaskService
 
     def tool(self) -> Tool:
-        return tool("show_tasks", ShowTasks, self._show, Permission.READ, confirms=True, offered=Offered.ON_REQUEST)
+        return tool_on_request("show_tasks", ShowTasks, self._show, Permission.READ, confirms=True)
 
     async def command(self, turn: Turn, _: str) -> None:
         for reply in await self._overview(turn):
