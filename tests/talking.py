@@ -109,7 +109,7 @@ async def until_idle(talk):
     """Until no job is due or running."""
     soon = talk.clock.now() + LEASE
     async with asyncio.timeout(30):
-        while (due := await talk.kith.queue.next_due(talk.kith.worker.pools)) and due <= soon:
+        while not await talk.kith.queue.is_idle(talk.kith.worker.pools, until=soon):
             await asyncio.sleep(0.02)
 
 

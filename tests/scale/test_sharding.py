@@ -1,3 +1,4 @@
+import asyncio
 import itertools
 import re
 from contextlib import AsyncExitStack
@@ -6,8 +7,10 @@ import pytest
 from pymongo import AsyncMongoClient, monitoring
 
 from bot.entrypoints.replay.session import open_replay
+from bot.infra.jobs.job import JOBS
+from bot.infra.jobs.queue import Queue
 from bot.infra.settings import Settings
-from memory.storage.store import Store
+from memory.storage.store import Format, Store
 from tests.conftest import in_background
 from tests.contract.serving import CHECKOUT
 from tests.contract.story import play_story
@@ -105,6 +108,30 @@ async def test_the_story_plays_on_two_shards_and_each_query_of_a_whole_turn_goes
         assert scattered == {("people", "rooms"), ("reminders", "room")}
         everyone = await store.database.command("explain", {"find": "jobs"}, verbosity="queryPlanner")
         assert len(everyone["queryPlanner"]["winningPlan"]["shards"]) == 2
+
+
+async def test_the_queue_is_never_idle_while_a_job_moves_between_shards(cluster, clock):
+    async with AsyncMongoClient(cluster, tz_aware=True) as client:
+        store = Store(client, "moving", sharded=True)
+        await store.prepare(Format("jobs", [JOBS]))
+        queue, lanes = Queue(store, clock), [f"lane-{number}" for number in range(80)]
+        await queue.push(lanes[0], "work", {}, pool="pool")
+
+        async def move_through_lanes():
+            for lane, next_lane in itertools.pairwise(lanes):
+                await queue.move(await queue.head(lane), next_lane)
+
+        async def look_while_moving():
+            answers = set()
+            while not moving.done():
+                answers.add(await queue.is_idle(["pool"]))
+            return answers
+
+        moving = asyncio.create_task(move_through_lanes())
+        _, *answers = await asyncio.gather(moving, *(look_while_moving() for _ in range(4)))
+        assert set().union(*answers) == {False}
+        await queue.cancel(lanes[-1])
+        assert await queue.is_idle(["pool"])
 
 
 def test_nothing_calls_distinct_which_a_sharded_transaction_refuses():

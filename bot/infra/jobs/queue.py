@@ -9,6 +9,7 @@ from functools import partial
 
 from pymongo import ReturnDocument, UpdateOne
 from pymongo.errors import DuplicateKeyError
+from pymongo.read_concern import ReadConcern
 
 from bot.infra.jobs.job import BY_KEY, IN_ORDER, JOBS, LEASE, OPEN, Job, LeaseLost, NewJob, opaque
 from bot.infra.jobs.notifier import JobNotifier
@@ -24,7 +25,7 @@ _SOONEST_FIRST = [("due_at", 1)]
 
 
 class Queue:
-    """Every method joins the transaction that is open, if there is one."""
+    """Every method but `is_idle` joins the transaction that is open, if there is one."""
 
     def __init__(self, store: Store, clock: Clock, collection: Collection = JOBS) -> None:
         self.store = store
@@ -176,16 +177,18 @@ class Queue:
             found = [each for pool in pools for each in await find({"pool": pool, "lane": {"$nin": list(skip)}})]
         return list(dict.fromkeys((each["pool"], each["lane"]) for each in found if each["lane"] not in skip))
 
-    async def next_due(
-        self, pools: Sequence[str], after: datetime | None = None, skip: Lanes[str] = ()
-    ) -> datetime | None:
-        waiting: Document = {"pool": {"$in": pools}, "due_at": {"$gt": after} if after else {"$exists": True}}
+    async def next_due(self, pools: Sequence[str], after: datetime, skip: Lanes[str]) -> datetime | None:
+        waiting: Document = {"pool": {"$in": pools}, "due_at": {"$gt": after}}
         waiting |= {"lane": {"$nin": list(skip)}} if skip else {}
         first = await self._jobs.find_one(waiting, {"_id": 0, "due_at": 1}, sort=_SOONEST_FIRST)
         return first["due_at"] if first else None
 
-    async def is_idle(self, pools: Sequence[str]) -> bool:
-        return await self.next_due(pools) is None
+    async def is_idle(self, pools: Sequence[str], until: datetime | None = None) -> bool:
+        """Whether these pools have no job that waits or runs, leaving aside those due after `until`."""
+        open_jobs = {"pool": {"$in": pools}, "due_at": {"$lte": until} if until else {"$exists": True}}
+        # A job can close on one shard as it adds the next on another. Only a snapshot is sure to see one of them.
+        snapshot = self._jobs.with_options(read_concern=ReadConcern("snapshot"))
+        return await snapshot.find_one(open_jobs, {"_id": 1}) is None
 
     async def claim(self, lane: str, *, wait_for_lock: bool = True) -> Job | None:
         """Lease the head of a lane, if it may start now or its last worker has gone silent.
