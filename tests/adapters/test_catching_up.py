@@ -4,6 +4,7 @@ import asyncio
 from unittest.mock import AsyncMock
 
 import pytest
+from discord.gateway import DiscordWebSocket
 
 from adapters.common import catch_up
 from adapters.events import Account, Outgoing, TryLater
@@ -257,3 +258,21 @@ async def test_a_listener_stops_when_told_to_just_as_a_command_is_stored(platfor
         listener.cancel()
         await asyncio.wait([listener], timeout=10)
         assert listener.cancelled()
+
+
+@discord
+@pytest.mark.parametrize("steps", range(4))
+async def test_a_listener_stops_when_told_to_just_as_it_connects(channel, inbox, monkeypatch, steps):
+    connect = DiscordWebSocket.from_client
+
+    async def connect_and_cancel(*arguments, **options):
+        socket = await connect(*arguments, **options)
+        listener.cancel()
+        for _ in range(steps):
+            await asyncio.sleep(0)
+        return socket
+
+    monkeypatch.setattr(DiscordWebSocket, "from_client", connect_and_cancel)
+    listener = asyncio.create_task(channel.listen(inbox, []))
+    await asyncio.wait([listener], timeout=10)
+    assert listener.cancelled()

@@ -4,8 +4,11 @@ import atexit
 import ctypes
 import gc
 import sys
+from collections.abc import Awaitable
 from importlib import import_module
-from typing import NoReturn
+from typing import NoReturn, TypeVar
+
+T = TypeVar("T")
 
 _INTERRUPTED = 130
 _M_ARENA_MAX = -8  # from glibc's malloc.h
@@ -69,3 +72,19 @@ def tune_interpreter() -> None:
     # glibc gives each thread a heap of its own, and each would keep what its largest run of a model took.
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(_M_ARENA_MAX, 1)
+    if sys.version_info < (3, 12):
+        _keep_cancellations_in_wait_for()
+
+
+def _keep_cancellations_in_wait_for() -> None:
+    """Python 3.11's `wait_for` drops a cancellation that comes just as its work ends.
+
+    discord.py and PyMongo connect through it, so a Kith that was told to stop at that moment would run on for ever.
+    """
+    import asyncio
+
+    async def wait_for(fut: Awaitable[T], timeout: float | None) -> T:
+        async with asyncio.timeout(timeout):
+            return await fut
+
+    asyncio.wait_for = wait_for  # type: ignore[assignment]  # noqa: TID251
