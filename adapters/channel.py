@@ -15,6 +15,27 @@ class Membership(StrEnum):
     ADMIN = "admin"
 
 
+class Audience(StrEnum):
+    """Who can read a room."""
+
+    MEMBERS = "members"  # Only the listed members can.
+    WORKSPACE = "workspace"  # Everyone who belongs to the workspace can, and the room's guests.
+    PART_OF_WORKSPACE = "part_of_workspace"  # Some of those who belong to it can, and the room's guests.
+    UNKNOWN = "unknown"  # The platform cannot tell, or people whom it cannot name can read the room.
+
+
+@dataclass(frozen=True)
+class Readers:
+    """What a platform says of a room's readers. Bots are not counted."""
+
+    audience: Audience = Audience.UNKNOWN
+    members: tuple[Account, ...] | None = None  # With None they cannot be listed, and `membership` tells of each.
+    admins: frozenset[str] | None = None  # These are account ids. With None, `membership` tells of each.
+    guests: tuple[Account, ...] = ()  # These readers do not belong to the workspace.
+    count: int = 0  # At least this many people can read the room.
+    shows_history: bool = True  # A newcomer can read what was said before they came.
+
+
 @dataclass(frozen=True)
 class MenuEntry:
     """A command as a platform's own menu shows it."""
@@ -74,7 +95,7 @@ class Channel(Protocol):
         """Show for about five seconds that an answer to this message is coming. Never raises."""
 
     async def membership(self, room: Place, account: Account) -> Membership:
-        """Asks the platform about the account's membership of the room. Raises a `DeliveryError` if it cannot say."""
+        """Asks the platform about one account's membership of the room. Raises a `DeliveryError` if it cannot say."""
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
         """Returns the file's content. Raises `TooLarge` past `limit` bytes, or a `DeliveryError`."""
@@ -86,6 +107,31 @@ class ConnectedChannel(Channel, Protocol):
     @property
     def is_listening(self) -> bool:
         """Whether a message that is sent now would reach `listen`."""
+
+
+@runtime_checkable
+class ListsReaders(Protocol):
+    """A channel that has rooms. It stores a `ReadersChanged` whenever an answer of these methods may have changed.
+
+    Both raise `TryLater` or `InDoubt` while the platform does not answer, and `Refused` if Kith may not ask.
+    """
+
+    async def readers(self, room: Place, known: Sequence[Account]) -> Readers:
+        """Says who can read the room. A platform that lists no members can ask about the `known` ones.
+
+        A room that Kith has left, or that is gone, has an empty list of members and an unknown audience.
+        """
+
+    async def belongs_to_workspace(self, room: Place, account: Account) -> bool:
+        """Whether the account is a full member of the room's workspace now. A guest is not."""
+
+
+@runtime_checkable
+class LinksToMessages(Protocol):
+    """A channel whose platform has an address for each message."""
+
+    def link(self, place: Place, message_id: str) -> str | None:
+        """Returns the address, which only the room's readers can open, or None if this place has none."""
 
 
 @runtime_checkable

@@ -115,7 +115,18 @@ class RoomMoved(_Event):
     to: Place
 
 
-Incoming = Annotated[Message | Command | Edit | Deletion | Press | RoomMoved, Field(discriminator="kind")]
+class ReadersChanged(_Event):
+    """Someone has joined or left the room at `place`, or a role or a setting has changed who can read or run it."""
+
+    kind: Literal["readers"] = "readers"
+    joined: tuple[Account, ...] = ()
+    left: tuple[Account, ...] = ()
+    whole_workspace: bool = False  # It concerns every room of `place.workspace`, and `place.chat` names none.
+
+
+Incoming = Annotated[
+    Message | Command | Edit | Deletion | Press | RoomMoved | ReadersChanged, Field(discriminator="kind")
+]
 
 
 class Button(_Value):

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
-from adapters.events import Command, Deletion, Edit, Message, Press, RoomMoved
+from adapters.events import Command, Deletion, Edit, Message, Press, ReadersChanged, RoomMoved
 from bot.core import EventBus, Turn, say
 from bot.core.events import MessageLogged
 from bot.core.identity.repository import RoomRepository
@@ -55,6 +55,8 @@ class Dispatcher:
         event = arrival.event if arrival.excess else await self.grouper.join_parts(attempt, arrival.event)
         if isinstance(event, RoomMoved):
             return await attempt.commit(lambda: self.rooms.move(event.place, event.to), finish=True)
+        if isinstance(event, ReadersChanged):
+            return await attempt.finish()
         if isinstance(event, Deletion):
             return await self.data_changes.retract_deleted(attempt, event)
         if (turn := await self.authenticator.authenticate(attempt, event)) is None:
