@@ -8,6 +8,10 @@ from typing import Protocol, runtime_checkable
 
 from adapters.events import Account, Attachment, Incoming, Outgoing, Place
 
+# An adapter may use one answer of its platform about a workspace for this long. It forgets the answer when it hears
+# of a change, but an adapter in another process does not hear of it.
+READERS_SHARED_SECONDS = 5
+
 
 class Membership(StrEnum):
     ABSENT = "absent"
@@ -32,7 +36,7 @@ class Readers:
     members: tuple[Account, ...] | None = None  # With None they cannot be listed, and `membership` tells of each.
     admins: frozenset[str] | None = None  # These are account ids. With None, `membership` tells of each.
     guests: tuple[Account, ...] = ()  # These readers do not belong to the workspace.
-    count: int = 0  # At least this many people can read the room.
+    count: int = 0  # This many people can read the room, as far as the platform can count them.
     shows_history: bool = True  # A newcomer can read what was said before they came.
 
 
@@ -119,7 +123,7 @@ class ListsReaders(Protocol):
     async def readers(self, room: Place, known: Sequence[Account]) -> Readers:
         """Says who can read the room. A platform that lists no members can ask about the `known` ones.
 
-        A room that Kith has left, or that is gone, has an empty list of members and an unknown audience.
+        A room that is closed to Kith, or that is gone, has an empty list of members and an unknown audience.
         """
 
     async def belongs_to_workspace(self, room: Place, account: Account) -> bool:

@@ -34,7 +34,7 @@ oauth_config:
       - files:read
       - files:write
       - reactions:write # show that an answer is coming
-      - users:read # names and time zones
+      - users:read # names, time zones, and who is a guest or an admin
 settings:
   event_subscriptions:
     bot_events:
@@ -43,6 +43,21 @@ settings:
       - message.groups
       - message.im
       - message.mpim
+      # These tell Kith at once that a channel's readers have changed.
+      - member_joined_channel
+      - member_left_channel
+      - team_join
+      - user_change
+      - channel_archive
+      - channel_unarchive
+      - channel_deleted
+      - channel_left
+      - channel_shared
+      - channel_unshared
+      - group_archive
+      - group_unarchive
+      - group_deleted
+      - group_left
   interactivity:
     is_enabled: true
   socket_mode_enabled: true

@@ -10,7 +10,7 @@ import secrets
 import subprocess
 import sys
 import time
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 import httpx
 import nio
@@ -82,6 +82,7 @@ class Homeserver(Platform):
         self.kith = self._register("Kith")
 
     async def __aenter__(self):
+        self._relay = await asyncio.start_server(self._pass_on, "127.0.0.1", 0)
         return self
 
     async def __aexit__(self, *_):
@@ -90,13 +91,26 @@ class Homeserver(Platform):
         await asyncio.gather(*self._syncing.values(), return_exceptions=True)
         await asyncio.gather(*(client.close() for client in self._clients.values()))
         self._http.close()
+        self._relay.close()
+
+    async def _pass_on(self, reader, writer):
+        """The adapter reaches Synapse through this, so that a test can cut it off."""
+
+        async def copy(source, sink):
+            with closing(sink), suppress(ConnectionError):
+                while (data := await source.read(1 << 16)) and not self.is_down:
+                    sink.write(data)
+
+        answers, requests = await asyncio.open_connection("127.0.0.1", httpx.URL(self.root).port)
+        await asyncio.gather(copy(reader, requests), copy(answers, writer))
 
     @property
     def environment(self):
         return {"MATRIX_HOMESERVER": self.root, "MATRIX_ACCESS_TOKEN": self._logins[self.kith]["access_token"]}
 
     def channel(self, token=None):
-        return MatrixChannel(self.root, token or self.environment["MATRIX_ACCESS_TOKEN"], self._folder / "matrix")
+        relay = f"http://127.0.0.1:{self._relay.sockets[0].getsockname()[1]}"
+        return MatrixChannel(relay, token or self.environment["MATRIX_ACCESS_TOKEN"], self._folder / "matrix")
 
     async def until_kith_is_in_every_room(self):
         async with asyncio.timeout(60):
@@ -110,20 +124,38 @@ class Homeserver(Platform):
         person.chat = self._create([person], is_direct=True)
         return person
 
-    def room(self, admin, *others):
-        return self._create([admin, *others], name="Family")
+    def room(self, admin, *others, hides_history=False, name="Family"):
+        hidden = {"type": "m.room.history_visibility", "content": {"history_visibility": "joined"}}
+        return self._create([admin, *others], [hidden] * hides_history, name=name)
 
     def thread(self, room):
         event = f"rooms/{room.id}/send/m.room.message/{secrets.token_hex(4)}"
         root = self._as(room.members[0].id, "PUT", event, {"msgtype": "m.notice", "body": "A thread"})["event_id"]
         return self._add(Chat(room.id, room.members, thread=root, parent=room))
 
-    def add(self, person, room):
-        self._as(room.members[0].id, "POST", f"rooms/{room.id}/invite", {"user_id": person.id})
+    async def join(self, person, room):
+        await self.let_in_unnoticed(person, room)
         self._as(person.id, "POST", f"rooms/{room.id}/join", {})
 
-    def remove(self, person, room):
-        self._as(room.members[0].id, "POST", f"rooms/{room.id}/kick", {"user_id": person.id})
+    async def leave(self, person, room):
+        self._as(person.id, "POST", f"rooms/{room.id}/leave", {})
+
+    async def promote(self, person, room):
+        levels = self._as(room.members[0].id, "GET", f"rooms/{room.id}/state/m.room.power_levels")
+        self.set_state(room, "m.room.power_levels", levels | {"users": levels["users"] | {person.id: 50}})
+
+    async def let_in_unnoticed(self, person, room):
+        """They are invited, and can read all that is said meanwhile as soon as they accept."""
+        self._as(room.members[0].id, "POST", f"rooms/{room.id}/invite", {"user_id": person.id})
+
+    async def make_public(self, room):
+        self.set_state(room, "m.room.join_rules", {"join_rule": "public"})
+
+    async def remove_kith(self, room):
+        self._as(room.members[0].id, "POST", f"rooms/{room.id}/kick", {"user_id": self.kith})
+
+    def set_state(self, room, kind, content):
+        self._as(room.members[0].id, "PUT", f"rooms/{room.id}/state/{kind}", content)
 
     async def say(self, person, text, chat=None, *, mention=True, file=None, reply_to=None, **more):
         chat = chat or person.chat
@@ -178,8 +210,8 @@ class Homeserver(Platform):
         headers = {"Authorization": f"Bearer {self._logins[user]['access_token']}"}
         return self._http.request(method, path, json=body, headers=headers).raise_for_status().json()
 
-    def _create(self, people, **options):
-        state = [nio.EnableEncryptionBuilder().as_dict()] if self._encrypted else []
+    def _create(self, people, state=(), **options):
+        state = [*state, nio.EnableEncryptionBuilder().as_dict()] if self._encrypted else state
         body = {"invite": [self.kith, *(one.id for one in people[1:])], "initial_state": state, **options}
         id = self._as(people[0].id, "POST", "createRoom", body)["room_id"]
         for person in people[1:]:

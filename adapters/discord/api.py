@@ -14,11 +14,17 @@ from adapters.events import BadFormatting, Refused, TryLater
 
 WRONG_TOKEN = "Discord does not accept DISCORD_BOT_TOKEN. Reset it on the Bot page of Discord's developer portal."
 _CALL_SECONDS = 45
-_INVALID_BODY = 50035
 
 
 class Missing(Refused):
     """Discord answered that the channel, message or member does not exist."""
+
+
+class NoAccess(Refused):
+    """Discord answered that Kith is not in the server, or may not view the channel."""
+
+
+_REFUSALS: dict[int, type[Refused]] = {50001: NoAccess, 50035: BadFormatting}
 
 
 @asynccontextmanager
@@ -41,9 +47,8 @@ async def translate_errors() -> AsyncIterator[None]:
         if failure.status >= 500:
             raise TryLater(f"Discord's server failed (HTTP {failure.status})") from None
         reason = f"Discord refused: {failure.text.partition(chr(10))[0][:100]} (code {failure.code or failure.status})"
-        raise (Missing if failure.status == 404 else BadFormatting if failure.code == _INVALID_BODY else Refused)(
-            reason
-        ) from None
+        is_missing = failure.status == 404 and failure.code  # Without a code it may be a proxy that answers.
+        raise (Missing if is_missing else _REFUSALS.get(failure.code, Refused))(reason) from None
 
 
 async def signed_in(token: str, **options: Any) -> tuple[discord.Client, dict[str, Any]]:

@@ -10,16 +10,17 @@ from typing import Any
 import discord
 from discord.http import Route
 
-from adapters.channel import Inbox, Membership, MenuEntry, Misconfigured
+from adapters.channel import Inbox, Membership, MenuEntry, Misconfigured, Readers
 from adapters.common.catch_up import Cursor, record_opened_chat
 from adapters.common.http import best_effort, check_size, fetch, signing_in
 from adapters.common.outbound import parts_of
 from adapters.common.recent import Recent
-from adapters.discord.api import WRONG_TOKEN, Missing, call, signed_in, translate_errors
+from adapters.discord.api import WRONG_TOKEN, Missing, call, signed_in
 from adapters.discord.listener import DiscordListener
-from adapters.discord.reading import PLATFORM, PRIVATE_THREAD
+from adapters.discord.readers import DiscordReaders
+from adapters.discord.reading import PLATFORM
 from adapters.discord.rendering import TEXT_LIMIT, measure, message_body
-from adapters.events import Account, Attachment, Outgoing, Place, Refused, TryLater, Upload
+from adapters.events import Account, Attachment, Outgoing, Place, Refused, Upload
 
 _API = Route.BASE
 _NONCE_LENGTH = 25
@@ -51,6 +52,7 @@ class DiscordChannel:
         discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
         with signing_in():
             self._client, self._me = await signed_in(self._token, intents=discord.Intents(guilds=True))
+        self._readers = DiscordReaders(self._client, str(self._me["id"]))
         return str(self._me["username"])
 
     async def close(self) -> None:
@@ -59,7 +61,7 @@ class DiscordChannel:
 
     async def listen(self, inbox: Inbox, menu: Sequence[MenuEntry]) -> None:
         self._inbox = inbox
-        await DiscordListener(self._client, str(self._me["id"]), inbox, self._new_chats).run(
+        await DiscordListener(self._client, str(self._me["id"]), inbox, self._new_chats, self._readers).run(
             self._token, self._shards, menu, self._connected_shards
         )
 
@@ -103,24 +105,17 @@ class DiscordChannel:
             )
 
     async def membership(self, room: Place, account: Account) -> Membership:
-        if room.workspace is None:
-            raise Refused("Discord lists members only for a server's channels")
-        try:
-            async with translate_errors():
-                guild = await self._client.fetch_guild(int(room.workspace), with_counts=False)
-                channel = await guild.fetch_channel(int(room.chat))
-                if isinstance(channel, discord.Thread):
-                    if channel.type.value == PRIVATE_THREAD:
-                        await channel.fetch_member(int(account.id))
-                    channel = await guild.fetch_channel(channel.parent_id)
-                allowed = channel.permissions_for(await guild.fetch_member(int(account.id)))
-        except Missing:
-            return Membership.ABSENT
-        except (KeyError, TypeError, discord.InvalidData):
-            raise TryLater("Discord's answer about a member could not be read") from None
-        if not allowed.view_channel:
-            return Membership.ABSENT
-        return Membership.ADMIN if allowed.manage_channels or allowed.manage_guild else Membership.MEMBER
+        return await self._readers.membership(room, account)
+
+    async def readers(self, room: Place, known: Sequence[Account]) -> Readers:
+        return await self._readers.of(room)
+
+    async def belongs_to_workspace(self, room: Place, account: Account) -> bool:
+        return await self._readers.belongs_to_server(room, account)
+
+    def link(self, place: Place, message_id: str) -> str | None:
+        address = f"https://discord.com/channels/{place.workspace or '@me'}/{place.thread or place.chat}/{message_id}"
+        return address if message_id.isdecimal() else None
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
         check_size(attachment.size, limit)

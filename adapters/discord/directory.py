@@ -6,7 +6,7 @@ from discord.http import Route
 from adapters.common.http import best_effort
 from adapters.common.recent import Recent
 from adapters.discord.api import call
-from adapters.discord.reading import DiscordPayload, place_of
+from adapters.discord.reading import PUBLIC_THREADS, DiscordPayload, place_of
 from adapters.events import Place
 
 
@@ -26,6 +26,9 @@ class DiscordDirectory:
     def learn_channel(self, channel: DiscordPayload) -> DiscordPayload:
         kept = {name: channel.get(name) for name in ("id", "type", "name", "parent_id")}
         return self._channels.put(str(channel["id"]), kept)
+
+    def is_public_thread(self, channel: str) -> bool:
+        return self._channels.get(channel, {}).get("type") in PUBLIC_THREADS
 
     def my_role(self, guild: str | None) -> str | None:
         return self._my_roles.get(guild)

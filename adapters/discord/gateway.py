@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import product
 
 import discord
 import yarl
@@ -19,7 +20,12 @@ from adapters.events import TryLater
 log = logging.getLogger(__name__)
 
 IDENTIFY_SECONDS = 5  # Discord lets only one shard sign in during this time.
-_SESSIONS_FOR_A_SHARD = 4  # one may be refused for its intents, and the SDK starts more by itself
+_SESSIONS_FOR_A_SHARD = 6  # Three may be refused for their intents, and the SDK starts more by itself.
+# Each privileged intent has its name in the developer portal, and what Kith lacks without it.
+_PRIVILEGED = {
+    "message_content": ("Message Content Intent", "hears only private messages and mentions, so /listen does nothing"),
+    "members": ("Server Members Intent", "cannot list a channel's members, so a private channel uses only public ones"),
+}
 _HOPELESS = {4004: WRONG_TOKEN, 4011: "This Discord bot is in too many servers for one connection. Raise its shards."}
 
 
@@ -54,6 +60,8 @@ async def keep_connected(
 
     def receive(name: str, data: DiscordPayload) -> None:
         connected.add(shard)
+        if name == "READY" and shard == 0:
+            _warn_of_missing(intents)
         if name != "RESUMED":
             deliver(name, data)
 
@@ -62,8 +70,8 @@ async def keep_connected(
 
     await asyncio.sleep(shard * IDENTIFY_SECONDS)
     sharding = {"shard_id": shard, "shard_count": shards} if shards > 1 else {}
-    for reads_everything in (True, False):
-        intents = discord.Intents(guilds=True, messages=True, message_content=reads_everything)
+    for granted in product((True, False), repeat=len(_PRIVILEGED)):  # Discord does not say which one it refuses.
+        intents = discord.Intents(guilds=True, messages=True, **dict(zip(_PRIVILEGED, granted, strict=True)))
         client, _ = await signed_in(token, intents=intents, **sharding)
         # The SDK's own parsers would cache every server and start a task for each event, which loses their order.
         client._connection.parsers = {name: partial(receive, name) for name in (*events, "RESUMED")}
@@ -72,10 +80,7 @@ async def keep_connected(
             await client.connect()
             break
         except discord.PrivilegedIntentsRequired:
-            log.warning(
-                "On Discord, Kith hears only private messages and mentions. For /listen and replies, "
-                "turn on Message Content Intent on the Bot page of Discord's developer portal."
-            )
+            continue
         except discord.ConnectionClosed as closed:
             if closed.code in _HOPELESS:
                 raise Misconfigured(_HOPELESS[closed.code]) from None
@@ -84,3 +89,9 @@ async def keep_connected(
             connected.discard(shard)
             await client.close()
     raise TryLater("Discord closed the gateway connection")
+
+
+def _warn_of_missing(intents: discord.Intents) -> None:
+    for intent, (name, lack) in _PRIVILEGED.items():
+        if not getattr(intents, intent):
+            log.warning("On Discord, Kith %s. Turn on %s on the Bot page of Discord's developer portal.", lack, name)

@@ -19,13 +19,15 @@ from adapters.discord import gateway
 from adapters.discord.api import call
 from adapters.discord.directory import DiscordDirectory, channels_of
 from adapters.discord.history import messages_after
+from adapters.discord.reader_changes import READER_EVENTS, DiscordReaderChanges
+from adapters.discord.readers import DiscordReaders
 from adapters.discord.reading import COMMAND, PLATFORM, DiscordPayload, read_interaction, read_message
 from adapters.discord.rendering import command_body
 from adapters.events import Command, Deletion, Incoming, Press, TryLater
 
 _CHANNEL_EVENTS = ("CHANNEL_CREATE", "CHANNEL_UPDATE", "THREAD_CREATE", "THREAD_UPDATE")
 _MESSAGE_EVENTS = ("MESSAGE_CREATE", "MESSAGE_UPDATE", "MESSAGE_DELETE", "MESSAGE_DELETE_BULK")
-_EVENTS = ("READY", "GUILD_CREATE", "INTERACTION_CREATE", *_CHANNEL_EVENTS, *_MESSAGE_EVENTS)
+_EVENTS = ("READY", "GUILD_CREATE", "INTERACTION_CREATE", *_CHANNEL_EVENTS, *_MESSAGE_EVENTS, *READER_EVENTS)
 _BACKLOG = 10_000  # Past this many waiting events the connection starts again, and history fills the gap.
 _ANSWERERS = 8
 _STORED_AT_ONCE = 32
@@ -36,10 +38,13 @@ _DEFERRED_UPDATE = {"type": 6}
 
 
 class DiscordListener:
-    def __init__(self, client: discord.Client, me: str, inbox: Inbox, new_chats: dict[str, Cursor]) -> None:
+    def __init__(
+        self, client: discord.Client, me: str, inbox: Inbox, new_chats: dict[str, Cursor], readers: DiscordReaders
+    ) -> None:
         """`new_chats` outlives this listener. It holds each chat that has sent an event, until its cursor is saved."""
         self._client, self._me, self._inbox, self._new_chats = client, me, RetryingInbox(inbox), new_chats
         self._directory = DiscordDirectory(client, me)
+        self._readers, self._reader_changes = readers, DiscordReaderChanges()
         self._events = asyncio.Queue[tuple[str, DiscordPayload]](_BACKLOG)
         self._interactions = asyncio.Queue[DiscordPayload](_BACKLOG)
         self._storing_slots = asyncio.Semaphore(_STORED_AT_ONCE)
@@ -80,12 +85,24 @@ class DiscordListener:
                 await self._begin_session(data)
             elif name == "GUILD_CREATE":
                 await self._begin_guild(data)
-            elif name in _CHANNEL_EVENTS:
-                self._directory.learn_channel(data)
+            elif name not in _MESSAGE_EVENTS:
+                await self._note_change(name, data)
             else:
                 await self._add_chat(_channel(data))
                 await self._storing_slots.acquire()
                 tasks.create_task(self._store(name, data)).add_done_callback(lambda _: self._storing_slots.release())
+
+    async def _note_change(self, name: str, data: DiscordPayload) -> None:
+        """A change of readers is stored before any later message, which it may concern."""
+        if name in _CHANNEL_EVENTS:
+            self._directory.learn_channel(data)
+        change = None
+        with skipping_unreadable("Discord"):
+            change = self._reader_changes.read(name, data) if name in READER_EVENTS else None
+        if change and change.place.workspace:
+            self._readers.forget(change.place.workspace)
+        if change and (change.whole_workspace or not self._directory.is_public_thread(change.place.chat)):
+            await self._inbox.store(change)
 
     async def _store(self, name: str, data: DiscordPayload) -> None:
         channel, message = _channel(data), int(data["id"]) if name == "MESSAGE_CREATE" else None

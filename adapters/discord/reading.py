@@ -24,14 +24,14 @@ PLATFORM = "discord"
 PRIVATE_THREAD = 12
 COMMAND, COMPONENT = 2, 3  # These are kinds of interaction.
 _GROUP_CHAT = 3
-_PUBLIC_THREADS = (10, 11)
+PUBLIC_THREADS = (10, 11)
 _WRITTEN_BY_PEOPLE = (0, 19)  # These types are plain messages and replies. The others are notices.
 _ATTACHMENT_OPTION = 11
 
 
 def place_of(channel: DiscordPayload, guild: str | None) -> Place:
     """A channel of unknown type is a room of its own, which is the narrowest audience it could have."""
-    public_thread = channel.get("type") in _PUBLIC_THREADS and channel.get("parent_id")
+    public_thread = channel.get("type") in PUBLIC_THREADS and channel.get("parent_id")
     return Place(
         platform=PLATFORM,
         chat=str(channel["parent_id" if public_thread else "id"]),
@@ -48,7 +48,7 @@ def read_message(
     author, typed = message.get("author"), message.get("content") or ""
     if not author or author.get("bot") or message.get("webhook_id") or message.get("type", 0) not in _WRITTEN_BY_PEOPLE:
         return None
-    number, sender = str(message["id"]), _account(author, message.get("member"))
+    number, sender = str(message["id"]), account_of(author, message.get("member"))
     mentions = _people(message.get("mentions", ()))
     # Typing "@Kith" offers both the bot and the role that Discord made for it.
     own_name = f"<@!?{me}>" + (f"|<@&{my_role}>" if my_role else "")
@@ -106,7 +106,7 @@ def read_message(
 
 def read_interaction(interaction: DiscordPayload, place: Place) -> Incoming | None:
     member, data, now = interaction.get("member"), interaction.get("data", {}), datetime.now(UTC)
-    sender = _account(member["user"] if member else interaction["user"], member, interaction.get("locale"))
+    sender = account_of(member["user"] if member else interaction["user"], member, interaction.get("locale"))
     number = str(interaction["id"])
     if interaction["type"] == COMPONENT:
         pressed = str(interaction["message"]["id"])
@@ -150,13 +150,13 @@ def _embedded(message: DiscordPayload) -> Iterator[str]:
         yield from (f"{each['name']}: {each['value']}" for each in embed.get("fields") or ())
 
 
-def _account(user: DiscordPayload, member: DiscordPayload | None = None, language: str | None = None) -> Account:
+def account_of(user: DiscordPayload, member: DiscordPayload | None = None, language: str | None = None) -> Account:
     name = user.get("global_name") or (member or {}).get("nick") or user.get("username", "")
     return Account(platform=PLATFORM, id=str(user["id"]), name=name, handle=user.get("username"), language=language)
 
 
 def _people(users: Iterable[DiscordPayload]) -> tuple[Account, ...]:
-    return tuple(_account(user, user.get("member")) for user in users if not user.get("bot"))
+    return tuple(account_of(user, user.get("member")) for user in users if not user.get("bot"))
 
 
 def _decode_markup(text: str, mentions: Iterable[Account]) -> str:

@@ -18,6 +18,10 @@ MatrixPayload = dict[str, Any]
 logging.getLogger("nio").setLevel(logging.CRITICAL)  # its warnings quote events
 
 
+class RoomClosed(Refused):
+    """The homeserver answered that the room or its event does not exist, or that Kith may not see it."""
+
+
 def new_client(homeserver: str, token: str, keys: Path | None = None) -> nio.AsyncClient:
     """Returns a client, which can encrypt if it has a folder for `keys`. It never retries, since the queue does."""
     config = nio.AsyncClientConfig(max_limit_exceeded=0, max_timeouts=0, encryption_enabled=keys is not None)
@@ -43,4 +47,4 @@ async def call(request: Awaitable[Any], *, checking_token: bool = False) -> Any:
         raise TryLater(f"the homeserver is away (HTTP {status})")
     if status >= 500:
         raise InDoubt(f"the homeserver failed (HTTP {status})")
-    raise Refused(f"Matrix refused: {code or status}")
+    raise (RoomClosed if code in ("M_FORBIDDEN", "M_NOT_FOUND") else Refused)(f"Matrix refused: {code or status}")

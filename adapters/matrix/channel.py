@@ -14,13 +14,14 @@ from urllib.parse import quote
 import nio
 from nio.crypto.attachments import decrypt_attachment, encrypt_attachment
 
-from adapters.channel import Inbox, Membership, MenuEntry, Misconfigured
+from adapters.channel import Inbox, Membership, MenuEntry, Misconfigured, Readers
 from adapters.common.http import best_effort, check_size, fetch, signing_in
 from adapters.common.outbound import parts_of
 from adapters.common.recent import Recent
 from adapters.events import Account, Attachment, Outgoing, Place, Refused, TryLater, Upload
-from adapters.matrix.api import PLATFORM, MatrixPayload, call, new_client
+from adapters.matrix.api import PLATFORM, MatrixPayload, RoomClosed, call, new_client
 from adapters.matrix.listener import MatrixListener
+from adapters.matrix.readers import readers_in
 from adapters.matrix.rendering import TEXT_LIMIT, in_thread, measure, message_content, upload_content
 from adapters.matrix.rooms import MatrixRooms, RoomState
 
@@ -52,6 +53,7 @@ class MatrixChannel:
             await self.close()
             raise
         self._client.user_id, self._client.device_id = me.user_id, me.device_id
+        self._server_name = me.user_id.partition(":")[2]
         self._rooms = MatrixRooms(self._client)
         return str(me.user_id)
 
@@ -105,6 +107,20 @@ class MatrixChannel:
         if any(state.membership_of(user) != "join" for user in (account.id, self._client.user_id)):
             return Membership.ABSENT
         return Membership.ADMIN if account.id in state.admins else Membership.MEMBER
+
+    async def readers(self, room: Place, known: Sequence[Account]) -> Readers:
+        try:
+            return readers_in(await self._rooms.state(room.chat), self._client.user_id)
+        except RoomClosed:
+            return Readers(members=(), admins=frozenset())
+
+    async def belongs_to_workspace(self, room: Place, account: Account) -> bool:
+        """Matrix has no workspaces. Being in a space lets nobody read its rooms."""
+        return False
+
+    def link(self, place: Place, message_id: str) -> str | None:
+        room, event, server = (quote(part, safe="") for part in (place.chat, message_id, self._server_name))
+        return f"https://matrix.to/#/{room}/{event}?via={server}" if message_id.startswith("$") else None
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
         check_size(attachment.size, limit)

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from datetime import UTC, datetime
 
 import nio
 
@@ -10,7 +11,7 @@ from adapters.common.catch_up import MAX_MISSED_PER_CHAT
 from adapters.common.http import connection_errors
 from adapters.common.inbound import skipping_unreadable
 from adapters.common.recent import Recent
-from adapters.events import Refused, RoomMoved, TryLater
+from adapters.events import Place, ReadersChanged, Refused, RoomMoved, TryLater
 from adapters.matrix.api import PLATFORM, MatrixPayload, call
 from adapters.matrix.reading import MatrixReader, decrypted
 from adapters.matrix.rooms import MatrixRooms, RoomState
@@ -44,6 +45,9 @@ class MatrixListener:
                 await self._join(room)
             for room, joined in news.rooms.join.items() if since else ():  # The first sync holds only earlier talk.
                 await self._store_room(room, joined, since or "")
+            for room in news.rooms.leave if since else ():
+                place = Place(platform=PLATFORM, chat=room, private=False)
+                await self._inbox.store(ReadersChanged(id=f"left:{since}", place=place, at=datetime.now(UTC)))
             if news.next_batch != since:
                 await self._inbox.save_cursor(PLATFORM, _POSITION, since := news.next_batch)
             self.is_current.set()

@@ -12,6 +12,7 @@ from adapters.common.inbound import as_poll, kind_of, parse_command, without_own
 from adapters.common.recent import Recent
 from adapters.events import Attachment, Deletion, Edit, Incoming, Message, Press, Refused, RoomMoved
 from adapters.matrix.api import MatrixPayload, call
+from adapters.matrix.readers import change_of_readers
 from adapters.matrix.rendering import BUTTONS
 from adapters.matrix.rooms import RoomState
 
@@ -32,6 +33,8 @@ class MatrixReader:
         kind, content, id = event["type"], event["content"], event["event_id"]
         at, sender = datetime.fromtimestamp(event["origin_server_ts"] / 1000, UTC), room.account(event["sender"])
         relation = content.get("m.relates_to") or {}
+        if "state_key" in event and (change := change_of_readers(room, event, self._me, at)):
+            return change
         if sender.id == self._me or content.get("msgtype") == "m.notice":  # Only bots send notices.
             return None
         if kind == "m.room.redaction":

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
@@ -13,7 +14,9 @@ from adapters.common.http import connection_errors
 from adapters.events import Account, Place, Refused, TryLater
 from adapters.matrix.api import PLATFORM, MatrixPayload, call
 
+BRIDGES = ("m.bridge", "uk.half-shot.bridge")
 _MODERATOR = 50  # This is a moderator's usual power level.
+_CREATORS_HAVE_A_LEVEL = {str(version) for version in range(1, 12)}  # In later room versions, creators outrank all.
 
 
 @dataclass(frozen=True)
@@ -24,15 +27,16 @@ class RoomState:
     admins: frozenset[str]
     is_encrypted: bool
     private_with: str | None  # In a direct chat, this is the only person who has ever been in it besides Kith.
+    join_rule: str
+    history: str  # This is the room's `history_visibility`.
+    earlier_history: str  # This is what the visibility was before it was last set.
+    is_bridged: bool
 
     @classmethod
     def read(cls, id: str, events: list[MatrixPayload], me: str) -> Self:
         members = {event["state_key"]: event for event in events if event["type"] == "m.room.member"}
         single = {event["type"]: event for event in events if event["state_key"] == ""}
         name = str(single.get("m.room.name", {}).get("content", {}).get("name") or "")
-        levels = single.get("m.room.power_levels", {}).get("content", {}).get("users", {})
-        creator = single["m.room.create"]["sender"]  # from room version 12 on, a creator has no level
-        admins = {user for user, level in ({creator: _MODERATOR} | levels).items() if int(level) >= _MODERATOR}
         invitations = (event.get("unsigned", {}).get("prev_content", event["content"]) for event in members.values())
         # A group that so far has only its founder is no private chat, since those who join may read its past.
         is_direct = any(each.get("is_direct") for each in invitations) or not (
@@ -40,7 +44,19 @@ class RoomState:
         )
         others = [user for user in members if user != me]
         private_with = others[0] if len(others) == 1 and is_direct else None
-        return cls(id, name, members, frozenset(admins), "m.room.encryption" in single, private_with)
+        visibility = single.get("m.room.history_visibility", {})
+        return cls(
+            id,
+            name,
+            members,
+            _admins(single, members),
+            "m.room.encryption" in single,
+            private_with,
+            join_rule=single.get("m.room.join_rules", {}).get("content", {}).get("join_rule", "invite"),
+            history=visibility.get("content", {}).get("history_visibility", "shared"),
+            earlier_history=visibility.get("unsigned", {}).get("prev_content", {}).get("history_visibility", "shared"),
+            is_bridged=any(event["type"] in BRIDGES and event["content"] for event in events),
+        )
 
     def membership_of(self, user: str) -> str:
         return str(self.members.get(user, {}).get("content", {}).get("membership", "leave"))
@@ -56,6 +72,15 @@ class RoomState:
         return Place(
             platform=PLATFORM, chat=self.id, private=private, thread=None if private else thread, title=self.name
         )
+
+
+def _admins(state: dict[str, MatrixPayload], users: Iterable[str]) -> frozenset[str]:
+    creation, levels = state["m.room.create"], state.get("m.room.power_levels", {}).get("content", {})
+    default = levels.get("users_default", 0)
+    admins = {user for user in users if int(levels.get("users", {}).get(user, default)) >= _MODERATOR}
+    if creation["content"].get("room_version", "1") not in _CREATORS_HAVE_A_LEVEL:
+        admins |= {creation["sender"], *creation["content"].get("additional_creators", ())}
+    return frozenset(admins if levels else {*admins, creation["sender"]})
 
 
 class MatrixRooms:

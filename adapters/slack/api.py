@@ -20,6 +20,13 @@ _BAD_TOKEN = {
 }
 _PASSING = {"ratelimited", "rate_limited", "service_unavailable", "request_timeout", "team_added_to_org"}
 _MAY_HAVE_WORKED = {"internal_error", "fatal_error"}
+_NOT_FOUND = {"channel_not_found", "user_not_found", "user_not_visible"}
+
+SlackPayload = dict[str, Any]
+
+
+class NotVisible(Refused):
+    """Slack answered that the channel or the user does not exist, or is hidden from Kith."""
 
 
 @contextmanager
@@ -45,7 +52,8 @@ def translate_errors(checking: str | None = None) -> Iterator[None]:
             raise InDoubt(f"Slack failed part-way ({code or status})") from None
         if status >= 500:
             raise TryLater(f"Slack's server failed (HTTP {status})") from None
-        raise (BadFormatting if "blocks" in code else Refused)(f"Slack refused: {code or status}") from None
+        kind = BadFormatting if "blocks" in code else NotVisible if code in _NOT_FOUND else Refused
+        raise kind(f"Slack refused: {code or status}") from None
 
 
 async def call(method: Callable[..., Awaitable[Any]], **arguments: Any) -> Any:

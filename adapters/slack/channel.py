@@ -1,5 +1,6 @@
 import asyncio
 import html
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import timedelta
@@ -10,7 +11,7 @@ import aiohttp
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 
-from adapters.channel import Inbox, Membership, MenuEntry, Misconfigured
+from adapters.channel import Inbox, Membership, MenuEntry, Misconfigured, Readers
 from adapters.common.http import (
     best_effort,
     check_size,
@@ -26,15 +27,16 @@ from adapters.common.outbound import parts_of
 from adapters.common.rate_limits import ONE_A_SECOND, Pace, Rate
 from adapters.common.recent import Recent
 from adapters.events import Account, Attachment, BadFormatting, DeliveryError, Outgoing, Place, Refused, TryLater
-from adapters.slack.api import call, next_cursor, translate_errors
+from adapters.slack.api import call, translate_errors
 from adapters.slack.directory import PLATFORM, SlackDirectory
 from adapters.slack.history import SlackHistory
 from adapters.slack.listener import SlackListener
+from adapters.slack.reader_changes import SlackReaderChanges
+from adapters.slack.readers import SlackReaders
 from adapters.slack.reading import SlackReader
 from adapters.slack.rendering import TEXT_LIMIT, measure, message_arguments
 
 _WORKING = "eyes"  # Slack has no typing sign for apps, so a reaction stands in until the answer is sent
-_MEMBER_PAGES = 200
 _API = AsyncWebClient.BASE_URL
 _HISTORY_PAUSE = 1.5  # This many seconds pass between chats, since Slack allows about 50 reads of history a minute.
 _SWEEP_SECONDS = 3600
@@ -86,7 +88,10 @@ class SlackChannel:
             await self.close()
             raise
         self._me, self._team = me["user_id"], me.get("team_id")
-        self._reader, self._listener = SlackReader(self._directory, self._me), None
+        self._site = (me.get("url") or "https://slack.com").rstrip("/")
+        self._readers = SlackReaders(self._client, self._me, self._team)
+        self._reader = SlackReader(self._directory, SlackReaderChanges(self._readers, self._directory), self._me)
+        self._listener = None
         return str(me.get("user") or me["user_id"])
 
     async def close(self) -> None:
@@ -173,26 +178,26 @@ class SlackChannel:
                     raise
 
     async def show_typing(self, place: Place, message_id: str) -> None:
-        is_message = message_id.count(".") == 1  # a slash command leaves nothing to react to
-        if is_message and self._marked.get(place.conversation) != message_id:
+        if _is_message(message_id) and self._marked.get(place.conversation) != message_id:
             await self._unmark(place)
             self._marked.put(place.conversation, message_id)
             async with best_effort("react on Slack"):
                 await self._client.reactions_add(channel=place.chat, timestamp=message_id, name=_WORKING)
 
     async def membership(self, room: Place, account: Account) -> Membership:
-        with translate_errors():
-            if not await self._is_member(room.chat, account.id):
-                return Membership.ABSENT
-            user = (await self._client.users_info(user=account.id))["user"]
-            # An admin of another company's workspace is only a member of a channel shared with it.
-            if (user.get("is_admin") or user.get("is_owner")) and room.workspace in (
-                None,
-                user.get("team_id", room.workspace),
-            ):
-                return Membership.ADMIN
-            channel = (await self._client.conversations_info(channel=room.chat))["channel"]
-        return Membership.ADMIN if channel.get("creator") == account.id else Membership.MEMBER
+        return await self._readers.membership(room, account)
+
+    async def readers(self, room: Place, known: Sequence[Account]) -> Readers:
+        return await self._readers.of(room)
+
+    async def belongs_to_workspace(self, room: Place, account: Account) -> bool:
+        return await self._readers.belongs_to_workspace(account)
+
+    def link(self, place: Place, message_id: str) -> str | None:
+        if not _is_message(message_id):
+            return None
+        in_thread = f"?thread_ts={place.thread}&cid={place.chat}" if place.thread else ""
+        return f"{self._site}/archives/{place.chat}/p{message_id.replace('.', '')}{in_thread}"
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
         check_size(attachment.size, limit)
@@ -243,11 +248,7 @@ class SlackChannel:
             async with best_effort("take back a reaction on Slack", 2):
                 await self._client.reactions_remove(channel=place.chat, timestamp=marked, name=_WORKING)
 
-    async def _is_member(self, channel: str, user: str) -> bool:
-        cursor = None
-        for _ in range(_MEMBER_PAGES):
-            page = await self._client.conversations_members(channel=channel, cursor=cursor, limit=1000)
-            cursor = next_cursor(page)
-            if user in page["members"] or not cursor:
-                return user in page["members"]
-        raise Refused("the Slack channel has too many members to search")
+
+def _is_message(id: str) -> bool:
+    """A slash command has an id too, but leaves no message."""
+    return re.fullmatch(r"\d+\.\d+", id) is not None

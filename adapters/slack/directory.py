@@ -5,9 +5,10 @@ from slack_sdk.web.async_client import AsyncWebClient
 from adapters.common.http import best_effort
 from adapters.common.recent import Recent
 from adapters.events import Account
-from adapters.slack.api import translate_errors
+from adapters.slack.api import SlackPayload, translate_errors
 
 PLATFORM = "slack"
+SLACKBOT = "USLACKBOT"
 _LOOKUP_SECONDS = 1  # Slack needs each event acknowledged within three seconds.
 
 
@@ -15,6 +16,7 @@ class SlackDirectory:
     def __init__(self, client: AsyncWebClient) -> None:
         self._client = client
         self._accounts = Recent[Account](seconds=600)
+        self._bots = Recent[bool]()
         self._titles = Recent[str]()
         self._private_chats = Recent[str](seconds=86_400)
         self._thread_starts = Recent[str](seconds=600)
@@ -25,17 +27,14 @@ class SlackDirectory:
         account = Account(platform=PLATFORM, id=user, workspace=team)
         async with best_effort("look up a Slack user", _LOOKUP_SECONDS):
             found = (await self._client.users_info(user=user, include_locale=True))["user"]
-            account = Account(
-                platform=PLATFORM,
-                id=user,
-                name=found.get("profile", {}).get("display_name") or found.get("real_name") or found.get("name", ""),
-                handle=found.get("name"),
-                workspace=found.get("team_id", team),  # A guest from another company has their own team.
-                language=found.get("locale"),
-                timezone=found.get("tz"),
-            )
-            self._accounts.put(user, account)
+            account = self._accounts.put(user, account_of(found, team))
+            if found.get("is_bot"):
+                self._bots.put(user, True)
         return account
+
+    def is_bot(self, user: str) -> bool:
+        """Whether `account` has found the user to be a bot."""
+        return user in self._bots
 
     async def title(self, channel: str) -> str:
         title = self._titles.get(channel)
@@ -67,3 +66,15 @@ class SlackDirectory:
                 with translate_errors():
                     self._private_chats.put(user, (await self._client.conversations_open(users=user))["channel"]["id"])
         return self._private_chats.get(user)
+
+
+def account_of(user: SlackPayload, team: str | None) -> Account:
+    return Account(
+        platform=PLATFORM,
+        id=user["id"],
+        name=user.get("profile", {}).get("display_name") or user.get("real_name") or user.get("name", ""),
+        handle=user.get("name"),
+        workspace=user.get("team_id", team),  # A guest from another company has their own team.
+        language=user.get("locale"),
+        timezone=user.get("tz"),
+    )

@@ -15,9 +15,9 @@ from adapters.channel import Inbox
 from adapters.common.catch_up import MAX_MISSED_PER_CHAT, CatchUp, Cursor, RetryingCall
 from adapters.common.inbound import skipping_unreadable
 from adapters.events import Incoming, InDoubt, Refused, TryLater
-from adapters.slack.api import call, next_cursor
+from adapters.slack.api import SlackPayload, call, next_cursor
 from adapters.slack.directory import PLATFORM
-from adapters.slack.reading import SlackPayload, SlackReader
+from adapters.slack.reading import SlackReader
 
 log = logging.getLogger(__name__)
 

@@ -17,9 +17,9 @@ from adapters.common.http import proxy_for, system_trust
 from adapters.common.inbound import skipping_unreadable
 from adapters.common.outage import store_or_apologise
 from adapters.events import Command, TryLater
-from adapters.slack.api import translate_errors
+from adapters.slack.api import SlackPayload, translate_errors
 from adapters.slack.history import SlackHistory
-from adapters.slack.reading import MESSAGES, SlackPayload, SlackReader
+from adapters.slack.reading import MESSAGES, SlackReader
 
 _CONNECT_SECONDS = 30
 _CHECK_SECONDS = 0.5

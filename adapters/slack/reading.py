@@ -4,13 +4,12 @@ import asyncio
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Any
 
 from adapters.common.inbound import as_forwarded, first_word, kind_of, own_words, parse_command, without_own_mention
 from adapters.events import Account, Attachment, Command, Deletion, Edit, Incoming, Message, Place, Press, Unreadable
-from adapters.slack.directory import PLATFORM, SlackDirectory
-
-SlackPayload = dict[str, Any]
+from adapters.slack.api import SlackPayload
+from adapters.slack.directory import PLATFORM, SLACKBOT, SlackDirectory
+from adapters.slack.reader_changes import SlackReaderChanges, changes_readers
 
 MESSAGES = ("message", "app_mention")  # a mention arrives as both; they get the same id, and the inbox keeps one
 _WRITTEN_BY_PEOPLE = (None, "file_share", "thread_broadcast", "me_message")
@@ -20,8 +19,8 @@ _CLIPS = ("slack_audio", "slack_video")  # These are recorded in Slack, like a v
 
 
 class SlackReader:
-    def __init__(self, directory: SlackDirectory, me: str) -> None:
-        self._directory, self._me = directory, me
+    def __init__(self, directory: SlackDirectory, reader_changes: SlackReaderChanges, me: str) -> None:
+        self._directory, self._reader_changes, self._me = directory, reader_changes, me
         self._own_name = rf"<@{me}(?:\|[^<>]*)?>"
 
     async def read(self, body: SlackPayload) -> Incoming | None:
@@ -29,17 +28,21 @@ class SlackReader:
             return await self._command(body)
         if body.get("type") == "block_actions":
             return await self._press(body)
-        event = body.get("event", {})
-        return await self.read_event(event, body.get("team_id")) if event.get("type") in MESSAGES else None
+        return await self.read_event(body["event"], body.get("team_id")) if "event" in body else None
 
     async def read_event(self, event: SlackPayload, team: str | None) -> Incoming | None:
+        if changes_readers(event):
+            return await self._reader_changes.read(event, team)
+        return await self._message(event, team) if event.get("type", "message") in MESSAGES else None
+
+    async def _message(self, event: SlackPayload, team: str | None) -> Incoming | None:
         subtype, previous = event.get("subtype"), event.get("previous_message") or {}
         message = event.get("message") or previous or event
         deleted = subtype == "message_deleted" or message.get("subtype") == "tombstone"
         number = event.get("deleted_ts") or message["ts"]
         if deleted or message.get("text") != previous.get("text"):
             self._directory.forget_thread_start(event["channel"], number)
-        if message.get("bot_id") or (not deleted and message.get("user") in (self._me, "USLACKBOT")):
+        if message.get("bot_id") or (not deleted and message.get("user") in (self._me, SLACKBOT)):
             return None
         place = await self._place(event["channel"], team, message, event.get("channel_type"))
         at = datetime.fromtimestamp(float(event.get("event_ts") or event["ts"]), UTC)

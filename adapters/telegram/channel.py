@@ -11,7 +11,7 @@ import telegram
 from telegram.constants import FileSizeLimit
 from telegram.error import BadRequest, ChatMigrated
 
-from adapters.channel import Inbox, Membership, MenuEntry, Misconfigured
+from adapters.channel import Inbox, Membership, MenuEntry, Misconfigured, Readers
 from adapters.common.http import best_effort, check_size, fetch, signing_in
 from adapters.common.outbound import parts_of, shortened
 from adapters.common.rate_limits import ONE_A_SECOND, Pace, Rate
@@ -25,7 +25,8 @@ from adapters.events import (
 )
 from adapters.telegram.failures import WRONG_TOKEN, hide_tokens_in_logs, translate_errors
 from adapters.telegram.listener import TelegramListener
-from adapters.telegram.reading import PLATFORM, UPDATES
+from adapters.telegram.readers import find_member, readers_of
+from adapters.telegram.reading import PLATFORM, UPDATES, membership_of
 from adapters.telegram.rendering import TEXT_LIMIT, keyboard, measure, render
 from adapters.telegram.transport import Transport
 
@@ -33,6 +34,7 @@ _API = "https://api.telegram.org"
 _IN_A_GROUP, _IN_ALL = Rate(20, 60), Rate(30, 1)
 _DRAFTS = Rate(10, 1)  # the rest of the bot's rate is left for real messages
 _TOKEN_CHECK_SECONDS = 300
+_SUPERGROUPS = -(10**12)  # The Bot API subtracts a supergroup's own id from this.
 _NO_PREVIEW = telegram.LinkPreviewOptions(is_disabled=True)
 
 
@@ -158,18 +160,23 @@ class TelegramChannel:
 
     async def membership(self, room: Place, account: Account) -> Membership:
         with translate_errors():
-            try:
-                member = await self._bot.get_chat_member(_chat_id(room.chat), int(account.id))
-            except BadRequest as refusal:
-                if any(
-                    sign in refusal.message.lower() for sign in ("user not found", "member not found", "participant_id")
-                ):
-                    return Membership.ABSENT
-                raise
-        if member.status in ("creator", "administrator"):
-            return Membership.ADMIN
-        present = member.status == "member" or (isinstance(member, telegram.ChatMemberRestricted) and member.is_member)
-        return Membership.MEMBER if present else Membership.ABSENT
+            member = await find_member(self._bot, _chat_id(room.chat), account)
+        return membership_of(member) if member else Membership.ABSENT
+
+    async def readers(self, room: Place, known: Sequence[Account]) -> Readers:
+        with translate_errors():
+            return await readers_of(self._bot, _chat_id(room.chat), known)
+
+    async def belongs_to_workspace(self, room: Place, account: Account) -> bool:
+        """Telegram has no workspaces."""
+        return False
+
+    def link(self, place: Place, message_id: str) -> str | None:
+        """Only a supergroup's messages have addresses."""
+        chat = _chat_id(place.chat)
+        if not (isinstance(chat, int) and chat < _SUPERGROUPS and message_id.isdecimal()):
+            return None
+        return "/".join(filter(None, [f"https://t.me/c/{_SUPERGROUPS - chat}", place.thread, message_id]))
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
         if self._api == _API:  # A self-hosted Bot API server has no such limit.

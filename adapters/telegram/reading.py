@@ -1,16 +1,18 @@
 """Turn a Telegram update into Kith's event."""
 
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
 import telegram
 
+from adapters.channel import Membership
 from adapters.common.inbound import FORWARDS, as_forwarded, parse_command, without_own_mention
-from adapters.events import Account, Edit, Incoming, Message, Place, Press, RoomMoved
+from adapters.events import Account, Edit, Incoming, Message, Place, Press, ReadersChanged, RoomMoved
 from adapters.telegram.content import content_of
 
 PLATFORM = "telegram"
-UPDATES = ("message", "edited_message", "callback_query")
+UPDATES = ("message", "edited_message", "callback_query", "chat_member", "my_chat_member")
 
 
 def read(update: telegram.Update, me: telegram.User) -> Incoming | None:
@@ -21,10 +23,12 @@ def read(update: telegram.Update, me: telegram.User) -> Incoming | None:
             id=f"press:{query.id}",
             place=_place(query.message),
             at=datetime.now(UTC),
-            sender=_account(query.from_user),
+            sender=account_of(query.from_user),
             message_id=str(query.message.message_id),
             data=query.data,
         )
+    if change := update.chat_member or update.my_chat_member:
+        return _member_changed(update.update_id, change)
     message = update.message or update.edited_message
     if message is None:
         return None
@@ -32,10 +36,15 @@ def read(update: telegram.Update, me: telegram.User) -> Incoming | None:
     if message.migrate_to_chat_id:
         to = place.model_copy(update={"chat": str(message.migrate_to_chat_id)})
         return RoomMoved(id=f"moved:{to.chat}", place=place, at=message.date, to=to)
+    if message.new_chat_members or message.left_chat_member:  # These notices also reach a bot that is no admin.
+        joined, left = _people(message.new_chat_members), _people(filter(None, [message.left_chat_member]))
+        return ReadersChanged(
+            id=f"readers:{number}", place=_room(message.chat), at=message.date, joined=joined, left=left
+        )
     # Anonymous admins and channels all write under a few placeholder ids, and are no one person.
     if message.from_user is None or message.from_user.is_bot or message.sender_chat:
         return None
-    sender, content = _account(message.from_user), content_of(message.to_dict())
+    sender, content = account_of(message.from_user), content_of(message.to_dict())
     typed = content.text
     if (meant_for := re.match(r"/\w+@(\w+)", typed)) and meant_for[1].lower() != (me.username or "").lower():
         return None
@@ -65,7 +74,7 @@ def read(update: telegram.Update, me: telegram.User) -> Incoming | None:
             text=text,
             addressed=place.private or calls_kith or me in author,
             quoted=message.quote.text if message.quote else replied and (content_of(replied.to_dict()).text or None),
-            mentions=tuple(_account(user) for user in mentioned if not user.is_bot),
+            mentions=_people(mentioned),
             attachments=tuple(content.attachments),
             unread=tuple(dict.fromkeys(content.unread)),
             group=FORWARDS if message.forward_origin else message.media_group_id,
@@ -77,18 +86,42 @@ def seconds(duration: float | timedelta) -> float:
     return duration.total_seconds() if isinstance(duration, timedelta) else duration
 
 
-def _account(user: telegram.User) -> Account:
+def account_of(user: telegram.User) -> Account:
     return Account(
         platform=PLATFORM, id=str(user.id), name=user.full_name, handle=user.username, language=user.language_code
     )
 
 
+def membership_of(member: telegram.ChatMember) -> Membership:
+    if member.status in ("creator", "administrator"):
+        return Membership.ADMIN
+    present = member.status == "member" or (isinstance(member, telegram.ChatMemberRestricted) and member.is_member)
+    return Membership.MEMBER if present else Membership.ABSENT
+
+
+def _member_changed(update: int, change: telegram.ChatMemberUpdated) -> ReadersChanged | None:
+    before, now = membership_of(change.old_chat_member), membership_of(change.new_chat_member)
+    if change.chat.type == "private" or before is now:
+        return None
+    people = _people([change.new_chat_member.user])
+    return ReadersChanged(
+        id=f"member:{update}",
+        place=_room(change.chat),
+        at=change.date,
+        joined=people if before is Membership.ABSENT else (),
+        left=people if now is Membership.ABSENT else (),
+    )
+
+
+def _people(users: Iterable[telegram.User]) -> tuple[Account, ...]:
+    return tuple(account_of(user) for user in users if not user.is_bot)
+
+
 def _place(message: telegram.MaybeInaccessibleMessage) -> Place:
     in_topic = isinstance(message, telegram.Message) and message.is_topic_message and message.message_thread_id
-    return Place(
-        platform=PLATFORM,
-        chat=str(message.chat.id),
-        private=message.chat.type == "private",
-        thread=str(in_topic) if in_topic else None,
-        title=message.chat.title or "",
-    )
+    return _room(message.chat, str(in_topic) if in_topic else None)
+
+
+def _room(chat: telegram.Chat, topic: str | None = None) -> Place:
+    private = chat.type == "private"
+    return Place(platform=PLATFORM, chat=str(chat.id), private=private, thread=topic, title=chat.title or "")

@@ -24,6 +24,7 @@ class Inbox:
     def __init__(self):
         self.broken = False
         self.attempts = 0
+        self.changes = []  # of readers, which are kept apart from what people do
         self._stored, self._positions = {}, {}
 
     @property
@@ -34,7 +35,10 @@ class Inbox:
         self.attempts += 1
         if self.broken:
             raise ConnectionError("the database is down")
-        self._stored.setdefault((event.place.conversation, event.id), event)
+        if event.kind == "readers":
+            self.changes.append(event)
+        else:
+            self._stored.setdefault((event.place.conversation, event.id), event)
 
     async def cursors(self, platform):
         return dict(self._positions)

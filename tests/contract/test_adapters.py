@@ -1,73 +1,12 @@
 """What every adapter must do, through its real SDK: against a stand-in, or for Matrix against a real Synapse."""
 
-import asyncio
-from contextlib import asynccontextmanager
-
 import pytest
 
-from adapters.channel import Membership, Misconfigured, TooLarge
+from adapters.channel import Audience, Membership, Misconfigured, TooLarge
 from adapters.common.markdown import literal
-from adapters.events import Account, Button, Outgoing, TryLater, Upload
-from bot.infra.owned import new_id
-from tests.adapters.conftest import MENU, SERVERS, Inbox, until
+from adapters.events import Account, Button, Upload
+from tests.adapters.conftest import until
 from tests.stand_ins.platform import File
-from tests.synapse import Homeserver
-
-
-class Scene:
-    """Ana and Bo share a room with Kith, whose adapter is open."""
-
-    def __init__(self, platform, channel):
-        self.platform, self.channel, self.inbox = platform, channel, Inbox()
-        self.ana, self.bo = platform.person("Ana"), platform.person("Bo")
-        self.room = platform.room(self.ana, self.bo)
-
-    @asynccontextmanager
-    async def listening(self):
-        self.platform.connected.clear()
-        task = asyncio.create_task(self.channel.listen(self.inbox, MENU))
-        try:
-            if isinstance(self.platform, Homeserver):
-                await self.platform.until_kith_is_in_every_room()
-            else:
-                await until(self.platform.connected.is_set)
-            await until(lambda: self.channel.is_listening)
-            yield
-        finally:
-            task.cancel()
-            [outcome] = await asyncio.gather(task, return_exceptions=True)
-            assert isinstance(outcome, asyncio.CancelledError), outcome
-            assert not self.channel.is_listening
-
-    async def hears(self, act):
-        """The event that an act brings."""
-        count = len(self.inbox.events) + 1
-        self.last_act = await act
-        return (await self.inbox.first(count))[count - 1]
-
-    async def send(self, to, text, **more):
-        async def patiently(part):
-            for _ in range(40):
-                try:
-                    return await self.channel.send(part)
-                except TryLater as error:
-                    await asyncio.sleep(error.seconds)
-            raise AssertionError("It was never sent.")
-
-        return [await patiently(part) for part in self.channel.split(Outgoing(key=new_id(), to=to, text=text, **more))]
-
-
-@pytest.fixture(params=[*SERVERS, "matrix", "matrix unencrypted"])
-async def scene(request, tmp_path):
-    if request.param in SERVERS:
-        platform = SERVERS[request.param]()
-    else:
-        platform = Homeserver(request.getfixturevalue("synapse_url"), tmp_path, encrypted=request.param == "matrix")
-    async with platform:
-        channel = platform.channel()
-        await channel.open()
-        yield Scene(platform, channel)
-        await channel.close()
 
 
 async def test_what_people_do_arrives_with_its_place(scene):
@@ -157,7 +96,25 @@ async def test_on_matrix_a_reaction_presses_and_a_private_chat_ends_when_someone
         private = await scene.hears(platform.say(ana, "hello"))
         await scene.send(private.place, "Which?", buttons=[Button(label="Tea", data="t")])
         assert (await scene.hears(platform.react(ana, await platform.wait_for("Which?"), "1️⃣"))).data == "t"
-        platform.add(scene.bo, ana.chat)
+        await platform.join(scene.bo, ana.chat)
         await scene.send(private.place, "Secret", addressee=private.sender)
         assert (await platform.wait_for("Secret")).chat.id not in (ana.chat.id, scene.room.id)
         assert not (await scene.hears(platform.say(ana, "hello again"))).place.private
+
+
+@pytest.mark.parametrize("scene", ["matrix"], indirect=True)
+async def test_on_matrix_a_bridge_or_open_history_has_unnamed_readers_and_encryption_hides_the_past(scene):
+    platform, room = scene.platform, scene.room
+    async with scene.listening():
+        place = (await scene.hears(platform.say(scene.ana, "hello", room))).place
+    readers = await scene.channel.readers(place, [])
+    assert (readers.audience, readers.shows_history) == (Audience.MEMBERS, False)
+    for kind, opening, closing in [
+        ("m.bridge", {"protocol": {"id": "whatsapp"}}, {}),
+        ("m.room.history_visibility", {"history_visibility": "world_readable"}, {"history_visibility": "shared"}),
+        ("m.room.join_rules", {"join_rule": "restricted", "allow": []}, {"join_rule": "knock"}),
+    ]:
+        for content, audience in ((opening, Audience.UNKNOWN), (closing, Audience.MEMBERS)):
+            platform.set_state(room, kind, content)
+            readers = await scene.channel.readers(place, [])
+            assert (readers.audience, len(readers.members)) == (audience, 2), content

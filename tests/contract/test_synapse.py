@@ -61,7 +61,7 @@ async def test_a_family_of_three(synapse_url, mongodb_url, tmp_path):
             await ask(ana, "!recall kids", "don't know")
 
             await ask(cy, "!recall ladder", "shed")
-            matrix.remove(cy, room)
+            await matrix.leave(cy, room)
             await ask(cy, "!recall ladder", "don't know")
             assert not [sent for sent in matrix.sent if sent.chat is room and re.search("kids|late", sent.text)]
             assert "ladder" not in kith.log

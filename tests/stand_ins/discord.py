@@ -13,14 +13,15 @@ from aiohttp import web
 from jsonschema import Draft202012Validator
 
 from adapters.discord import DiscordChannel
-from tests.stand_ins.platform import File, Invalid, Platform, Said, specification, utf16_length
+from tests.stand_ins.platform import Chat, File, Invalid, Platform, Said, specification, utf16_length
 
 TOKEN = "stand-in.discord.secret"
 BOT = {"id": "4242", "username": "Kith", "discriminator": "0", "avatar": None, "bot": True}
 GUILD, BOT_ROLE = "77", "78"
-VIEW, MANAGE = 1 << 10, 1 << 4
-MESSAGE_CONTENT = 1 << 15
+ADMINISTRATOR, MANAGE, VIEW, READ_HISTORY, MANAGE_THREADS = 1 << 3, 1 << 4, 1 << 10, 1 << 16, 1 << 34
+MEMBERS, MESSAGE_CONTENT = 1 << 1, 1 << 15  # intents
 MESSAGES = "/channels/{channel_id}/messages"
+THREAD_MEMBERS = "/channels/{channel_id}/thread-members"
 
 
 def answer(body, status=200, **headers):
@@ -32,6 +33,10 @@ def answer(body, status=200, **headers):
 
 def failure(status, code, message):
     return answer({"code": code, "message": message}, status)
+
+
+def overwrite(id, *, allow=0, deny=0, type=0):
+    return {"id": id, "type": type, "allow": str(allow), "deny": str(deny)}
 
 
 @cache
@@ -48,7 +53,10 @@ class DiscordServer(Platform):
 
     def __init__(self):
         super().__init__()
-        self.may_read_content = True
+        self.may_read_content = self.may_list_members = True
+        self.roles = {GUILD: VIEW | READ_HISTORY, BOT_ROLE: 0}  # permissions by id
+        self.departed = []  # those who have left the server
+        self._intents = 0
         self.interactions = {}  # when each that has no answer yet was made
         self.shards = {}
         self.sessions_left = 1000
@@ -106,6 +114,55 @@ class DiscordServer(Platform):
             person, sent.chat, type=3, data=data, message=self._message(sent.id, sent.chat, BOT, sent.text)
         )
 
+    async def join(self, person, room):
+        room.members.append(person)
+        await self._readers_changed(room, added_members=[{"user_id": person.id, "member": self._member(person)}])
+
+    async def leave(self, person, room):
+        room.members.remove(person)
+        await self._readers_changed(room, removed_member_ids=[person.id])
+
+    async def promote(self, person, room):
+        room.promoted.append(person)
+        await self._readers_changed(room)
+
+    async def let_in_unnoticed(self, person, room):
+        """An administrator of the server reads every channel."""
+        await self.give_role(person, self.role(ADMINISTRATOR))
+
+    async def make_public(self, room):
+        room.public = True
+        await self._readers_changed(room)
+
+    async def remove_kith(self, room):
+        room.has_kith = False
+        await self._readers_changed(room)
+
+    def role(self, permissions=0):
+        self.roles[id := self._new_id("role")] = permissions
+        return id
+
+    def private_thread(self, room, *members):
+        return self._add(Chat(self._new_id("thread"), list(members), parent=room))
+
+    async def give_role(self, person, *roles):
+        person.traits["roles"] = [*person.traits.get("roles", ()), *roles]
+        await self._member_event("GUILD_MEMBER_UPDATE", self._member(person))
+
+    async def leave_workspace(self, person):
+        self.departed.append(person)
+        await self._member_event("GUILD_MEMBER_REMOVE", {"user": self._user(person)})
+
+    async def _member_event(self, name, data):
+        if self._intents & MEMBERS:
+            await self._dispatch(name, data | {"guild_id": GUILD})
+
+    async def _readers_changed(self, room, **in_thread):
+        if room.parent:
+            await self._member_event("THREAD_MEMBERS_UPDATE", {"id": room.id} | in_thread)
+        else:
+            await self._dispatch("CHANNEL_UPDATE", self._channel(room))
+
     async def drop_connections(self, *, resumable=True):
         if not resumable:
             self._sessions.clear()
@@ -128,7 +185,25 @@ class DiscordServer(Platform):
         }
 
     def _member(self, person):
-        return {"user": self._user(person), "roles": [], "flags": 0, "joined_at": "2020-01-01T00:00:00+00:00"}
+        joined = {"roles": [], "flags": 0, "joined_at": "2020-01-01T00:00:00+00:00"}
+        return {"user": self._user(person)} | joined | person.traits
+
+    def _members(self):
+        people = [self._member(person) for person in self._people.values() if person not in self.departed]
+        return {member["user"]["id"]: member for member in [{"user": BOT, "roles": [BOT_ROLE]}, *people]}
+
+    def _rooms(self):
+        return [self._channel(chat) for chat in self._chats.values() if not chat.private and not chat.parent]
+
+    def _list(self, request, by_id, most):
+        if not self.may_list_members:
+            return failure(403, 50001, "Missing Access")
+        self._require(int(request.query["limit"]) <= most, f"limit is at most {most}")
+        later = [by_id[id] for id in sorted(by_id, key=int) if int(id) > int(request.query["after"])]
+        return answer(later[: int(request.query["limit"])])
+
+    def _thread_members(self, request):
+        return {person.id: {"user_id": person.id} for person in self._chat(request).members}
 
     def _guild_of(self, chat):
         return {} if chat.private else {"guild_id": GUILD}
@@ -138,23 +213,17 @@ class DiscordServer(Platform):
             return {"id": chat.id, "type": 1}
         if chat.thread:
             return {"id": chat.thread, "type": 11, "parent_id": chat.id, "name": "Thread", "guild_id": GUILD}
-        overwrites = [{"id": GUILD, "type": 0, "allow": "0", "deny": str(VIEW)}]
-        for person in chat.members:
-            overwrites.append(
-                {"id": person.id, "type": 1, "allow": str(VIEW | MANAGE * (person is chat.members[0])), "deny": "0"}
-            )
-        return {
-            "id": chat.id,
-            "type": 0,
-            "name": "Room",
-            "position": 0,
-            "guild_id": GUILD,
-            "permission_overwrites": overwrites,
-        }
+        if chat.parent:
+            return {"id": chat.id, "type": 12, "parent_id": chat.parent.id, "name": "Thread", "guild_id": GUILD}
+        overwrites = [overwrite(GUILD, deny=VIEW * (not chat.public) | READ_HISTORY * chat.hides_history)]
+        overwrites += [overwrite(BOT_ROLE, allow=VIEW | READ_HISTORY)] * chat.has_kith
+        overwrites += [overwrite(one.id, allow=VIEW | MANAGE * (one in chat.admins), type=1) for one in chat.members]
+        channel = {"id": chat.id, "type": 0, "name": "Room", "position": 0, "guild_id": GUILD} | chat.traits
+        return channel | {"permission_overwrites": overwrites + chat.traits.get("permission_overwrites", [])}
 
     def _guild(self):
-        roles = [{"id": GUILD, "name": "@everyone", "permissions": str(VIEW)}]
-        roles.append({"id": BOT_ROLE, "name": "Kith", "permissions": "0", "tags": {"bot_id": BOT["id"]}})
+        roles = [{"id": id, "name": "Role", "permissions": str(allowed)} for id, allowed in self.roles.items()]
+        roles[1]["tags"] = {"bot_id": BOT["id"]}
         return {"id": GUILD, "name": "Server", "owner_id": "1", "roles": roles}
 
     def _message(self, id, chat, author, text):
@@ -202,9 +271,10 @@ class DiscordServer(Platform):
                 op, data = frame.json()["op"], frame.json()["d"]
                 if op == 1:
                     await socket.send_json({"op": 11})
-                elif op == 2 and data["intents"] & MESSAGE_CONTENT and not self.may_read_content:
+                elif op == 2 and data["intents"] & self._refused_intents:
                     await socket.close(code=4014)
                 elif op == 2:
+                    self._intents = data["intents"]
                     session = await self._identify(socket, *data.get("shard", (0, 1)))
                 elif op == 6 and data["session_id"] in self._sessions:
                     session = data["session_id"]
@@ -219,6 +289,10 @@ class DiscordServer(Platform):
                 del self._sockets[session]
         return socket
 
+    @property
+    def _refused_intents(self):
+        return MESSAGE_CONTENT * (not self.may_read_content) | MEMBERS * (not self.may_list_members)
+
     async def _identify(self, socket, shard, shards):
         session = self._new_id("session")
         self._sessions = {id: kept for id, kept in self._sessions.items() if id in self._sockets}
@@ -227,7 +301,7 @@ class DiscordServer(Platform):
         ready |= {"guilds": [{"id": GUILD, "unavailable": True}] * (shard == 0), "shard": [shard, shards]}
         self.sessions_left -= 1
         await self._dispatch("READY", ready | {"application": {"id": BOT["id"], "flags": 0}}, only=session)
-        rooms = [self._channel(chat) for chat in self._chats.values() if not chat.private and not chat.thread]
+        rooms = self._rooms()
         for room in rooms:
             room["last_message_id"] = next((message["id"] for message in self._history[room["id"]][-1:]), None)
         if shard == 0:
@@ -263,9 +337,17 @@ class DiscordServer(Platform):
             ("get", "/channels/{channel_id}"): lambda request, _: answer(self._channel(self._chat(request))),
             ("get", MESSAGES): self._read_history,
             ("post", "/channels/{channel_id}/typing"): lambda request, _: self.typing.append(self._chat(request)),
-            ("get", "/guilds/{guild_id}"): lambda *_: answer(self._guild()),
+            ("get", "/guilds/{guild_id}"): lambda request, _: answer(
+                self._guild() | ({"approximate_member_count": len(self._members())} if request.query else {})
+            ),
+            ("get", "/guilds/{guild_id}/channels"): lambda *_: answer(self._rooms()),
+            ("get", "/guilds/{guild_id}/members"): lambda request, _: self._list(request, self._members(), 1000),
+            ("get", THREAD_MEMBERS): lambda request, _: self._list(request, self._thread_members(request), 100),
+            ("get", THREAD_MEMBERS + "/{user_id}"): lambda request, _: answer(
+                self._thread_members(request)[request.match_info["user_id"]]
+            ),
             ("get", "/guilds/{guild_id}/members/{user_id}"): lambda request, _: answer(
-                self._member(self._people[request.match_info["user_id"]])
+                self._members()[request.match_info["user_id"]]
             ),
             ("put", "/applications/{application_id}/commands"): self._register,
             ("post", "/interactions/{interaction_id}/{interaction_token}/callback"): self._acknowledge,
@@ -297,6 +379,7 @@ class DiscordServer(Platform):
                 return failure(404, 10003, "Unknown")
 
         async def handle(request):
+            self.calls[path] += 1
             if request.headers.get("Authorization") != f"Bot {TOKEN}":
                 return failure(401, 0, "401: Unauthorized")
             if is_extra and self.extras_fail:

@@ -9,7 +9,7 @@ async with TelegramServer() as platform:      # run Kith with `platform.environm
 import asyncio
 import itertools
 import json
-from collections import deque
+from collections import Counter, deque
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cache
@@ -44,6 +44,15 @@ class Chat:
     private: bool = False
     thread: str | None = None
     parent: "Chat | None" = None
+    promoted: list = field(default_factory=list)  # the admins besides the first member
+    public: bool = False
+    hides_history: bool = False
+    has_kith: bool = True
+    traits: dict = field(default_factory=dict)  # fields that the platform's description of the chat also has
+
+    @property
+    def admins(self):
+        return [self.members[0], *self.promoted]
 
 
 @dataclass(eq=False)
@@ -55,6 +64,7 @@ class Person:
     timezone: str = "Europe/London"
     is_bot: bool = False
     blocks_kith: bool = False
+    traits: dict = field(default_factory=dict)  # fields that the platform's description of the member also has
 
 
 @dataclass
@@ -85,7 +95,11 @@ class Sent:
 
 
 class Platform:
-    """Subclasses add `say`, `command`, `edit`, `delete`, `press`, `drop_connections`, `channel` and `environment`."""
+    """Subclasses add `say`, `command`, `edit`, `delete`, `press`, `drop_connections`, `channel` and `environment`.
+
+    They also add what changes a room's readers: `join`, `leave`, `promote`, `make_public` and `remove_kith`, and
+    `let_in_unnoticed`, which gives the room a reader in the platform's least obvious way.
+    """
 
     name = ""
 
@@ -95,6 +109,8 @@ class Platform:
         self.history_faults = deque()  # each spoils one read of history
         self.violations = []
         self.extras_fail = False  # everything but signing in, receiving and sending answers 404
+        self.is_down = False
+        self.calls = Counter()  # by method or route
         self.menu = []
         self.typing = []
         self.ephemeral = []  # answers that only the person who typed a command sees
@@ -105,7 +121,7 @@ class Platform:
         self._taken = set()
 
     async def __aenter__(self):
-        app = web.Application(client_max_size=2**26)
+        app = web.Application(client_max_size=2**26, middlewares=[self._unless_down])
         app.add_routes(self._routes())
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.05, handler_cancellation=True)
         await self._runner.setup()
@@ -122,8 +138,8 @@ class Platform:
         person.chat = self._add(Chat(self._private_chat_id(person), [person], private=True))
         return person
 
-    def room(self, admin, *others):
-        return self._add(Chat(self._new_id("room"), [admin, *others]))
+    def room(self, admin, *others, **settings):
+        return self._add(Chat(self._new_id("room"), [admin, *others], **settings))
 
     def thread(self, room):
         return self._add(Chat(room.id, room.members, thread=self._new_id("thread"), parent=room))
@@ -142,6 +158,10 @@ class Platform:
         except TimeoutError:
             latest = [(sent.chat.id, sent.text, list(sent.buttons)) for sent in self.sent[-5:]]
             raise AssertionError(f"{self.name} never got {words!r}; the latest were {latest}") from None
+
+    @web.middleware
+    async def _unless_down(self, request, handler):
+        return web.Response(status=503, text="<html>Down</html>") if self.is_down else await handler(request)
 
     def _add(self, chat):
         self._chats[chat.id, chat.thread] = chat

@@ -6,7 +6,9 @@ import re
 import time
 from collections import defaultdict
 from contextlib import suppress
+from pathlib import Path
 
+import yaml
 from aiohttp import web
 
 from adapters.slack import SlackChannel
@@ -17,6 +19,7 @@ BOT, TEAM = "UKITH", "T1"
 SENDS = {"chat.postMessage", "chat.update", "files.completeUploadExternal"}
 READS = {"conversations.history", "conversations.replies"}
 PAGE = 50  # Slack may give fewer than were asked for
+MANIFEST = yaml.safe_load((Path(__file__).parents[2] / "deploy" / "slack-manifest.yaml").read_bytes())
 PREFIXES = {"person": "U", "room": "C", "private": "D"}
 
 
@@ -32,6 +35,8 @@ class SlackServer(Platform):
         self.envelopes = {}  # not yet acknowledged; events among them are sent again on the next connection
         self.reactions = set()
         self.not_joined = set()  # the ids of private channels that Kith is not in
+        self.subscribed = set(MANIFEST["settings"]["event_subscriptions"]["bot_events"])
+        self.rate_limited = set()  # the methods that are past their limit
         self._socket = None
         self._streaming = set()
         self._history = defaultdict(list)  # by channel, and by channel and thread
@@ -119,6 +124,71 @@ class SlackServer(Platform):
             "interactive", {"type": "block_actions", "user": {"id": person.id}, "actions": [action]} | where
         )
 
+    async def join(self, person, room):
+        room.members.append(person)
+        await self._notice(room, "channel_join", person)
+        await self._if_subscribed("member_joined_channel", channel=room.id, user=person.id, team=TEAM)
+
+    async def leave(self, person, room):
+        room.members.remove(person)
+        await self._if_subscribed("member_left_channel", channel=room.id, user=person.id, team=TEAM)
+
+    async def promote(self, person, room):
+        await self.change_user(person, is_admin=True)
+
+    async def let_in_unnoticed(self, person, room):
+        """A guest is in the channel, but does not belong to the workspace."""
+        await self.change_user(person, is_restricted=True)
+        await self.join(person, room)
+
+    async def make_public(self, room):
+        room.public = True
+        await self._notice(room, "channel_convert_to_public", room.members[0])
+
+    async def remove_kith(self, room):
+        self.not_joined.add(room.id)
+        await self._if_subscribed("group_left", channel=room.id)
+
+    async def leave_workspace(self, person):
+        await self.change_user(person, deleted=True)
+
+    async def change_user(self, person, **traits):
+        person.traits |= traits
+        await self._if_subscribed("user_change", user=self._user(person))
+
+    async def _notice(self, room, subtype, person):
+        notice = {"ts": self._new_id("message"), "subtype": subtype, "user": person.id, "text": "A notice"}
+        self._record(room, notice)
+        await self._event(room, notice)
+
+    async def _if_subscribed(self, type, **event):
+        if type in self.subscribed:
+            await self._envelope(
+                "events_api", self._callback({"type": type, "event_ts": self._new_id("event")} | event)
+            )
+
+    def _user(self, person):
+        profile = {"real_name": person.name, "tz": person.timezone, "locale": "en-GB", "is_bot": person.is_bot}
+        return {"id": person.id, "team_id": TEAM} | profile | person.traits
+
+    def _users(self):
+        kith = {"id": BOT, "team_id": TEAM, "name": "kith", "is_bot": True}
+        slackbot = {"id": "USLACKBOT", "team_id": TEAM, "name": "slackbot", "is_bot": False}
+        return {user["id"]: user for user in (kith, slackbot, *map(self._user, self._people.values()))}
+
+    def _conversation(self, chat):
+        kind = {"is_im": True} if chat.private else {"name": "Room", "is_private": not chat.public}
+        return {"id": chat.id, "creator": chat.members[0].id} | kind | chat.traits
+
+    def _conversations_of(self, given):
+        person = self._people.get(given.get("user"))
+        return [
+            self._conversation(chat)
+            for chat in self._chats.values()
+            if not chat.thread and chat.id not in self.not_joined and person in (None, *chat.members)
+            if not chat.private or "im" in given["types"].split(",")
+        ]
+
     async def drop_connections(self):
         if self._socket is not None:
             await self._socket.close()
@@ -149,10 +219,10 @@ class SlackServer(Platform):
                 page["messages"][index] = message | {"thread_ts": message["ts"], "latest_reply": replies[-1]["ts"]}
         return page
 
-    def _page(self, name, items, given):
+    def _page(self, name, items, given, most=PAGE):
         self._require(int(given.get("limit", 100)) < 1000, "invalid_limit")
         start = int(given.get("cursor", 0))
-        end = start + min(PAGE, int(given.get("limit", 100)))
+        end = start + min(most, int(given.get("limit", 100)))
         return {name: items[start:end], "response_metadata": {"next_cursor": str(end) if end < len(items) else ""}}
 
     def _callback(self, event):
@@ -232,6 +302,9 @@ class SlackServer(Platform):
             except (Invalid, Answer) as reason:
                 return web.json_response({"ok": False, "error": str(reason)})
 
+        self.calls[method] += 1
+        if method in self.rate_limited:
+            return self._rate_limited()
         if method in READS:
             return await self._spoiled(self.history_faults, request, respond)
         return await (self._with_fault(request, respond) if method in SENDS else respond())
@@ -239,32 +312,29 @@ class SlackServer(Platform):
     def _answer(self, method, given):
         match method:
             case "auth.test":
-                return {"user_id": BOT, "user": "kith", "bot_id": "B1", "team_id": TEAM}
+                return {
+                    "user_id": BOT,
+                    "user": "kith",
+                    "bot_id": "B1",
+                    "team_id": TEAM,
+                    "url": "https://team.slack.com/",
+                }
             case "apps.connections.open":
                 return {"url": f"{self.root.replace('http', 'ws')}/socket"}
             case "users.info":
-                person = self._people[given["user"]]
-                return {
-                    "user": {
-                        "id": person.id,
-                        "team_id": TEAM,
-                        "real_name": person.name,
-                        "tz": person.timezone,
-                        "locale": "en-GB",
-                    }
-                }
+                if given["user"] not in self._users():
+                    raise Answer("user_not_found")
+                return {"user": self._users()[given["user"]]}
+            case "users.list":  # without people from other companies
+                return self._page("members", [one for one in self._users().values() if one["team_id"] == TEAM], given)
             case "conversations.open":
                 return {"channel": {"id": self._people[given["users"]].chat.id}}
             case "conversations.info":
-                return {"channel": {"name": "Room", "creator": self._chat(given).members[0].id}}
-            case "conversations.members":  # one a page: Slack may give fewer than were asked for
-                members, index = self._chat(given).members, int(given.get("cursor", 0))
-                return {
-                    "members": [members[index].id],
-                    "response_metadata": {"next_cursor": str(index + 1) if members[index + 1 :] else ""},
-                }
+                return {"channel": self._conversation(self._chat(given))}
+            case "conversations.members":
+                return self._page("members", [BOT, *(one.id for one in self._chat(given).members)], given, most=2)
             case "users.conversations":
-                return self._page("channels", [{"id": id} for id, thread in self._chats if not thread], given)
+                return self._page("channels", self._conversations_of(given), given)
             case "conversations.history":
                 return self._read_history(given)
             case "conversations.replies":

@@ -16,7 +16,10 @@ from tests.stand_ins.platform import File, Invalid, Platform, Said, specificatio
 TOKEN = "4242:stand-in-telegram-secret"
 BOT = {"id": 4242, "is_bot": True, "first_name": "Kith", "username": "kith_bot"}
 SENDS = {"sendMessage", "editMessageText", "sendDocument", "sendPhoto", "sendVoice"}
-ADMIN = {"status": "creator", "is_anonymous": False}
+OWNER = {"status": "creator", "is_anonymous": False}
+RIGHTS = "be_edited manage_chat delete_messages manage_video_chats restrict_members promote_members change_info"
+RIGHTS += " invite_users post_stories edit_stories delete_stories"
+ADMIN = OWNER | {"status": "administrator"} | {f"can_{right}": False for right in RIGHTS.split()}
 
 
 def failure(status, description, **parameters):
@@ -36,6 +39,8 @@ class TelegramServer(Platform):
         self.updates = deque()  # not yet confirmed
         self.webhook = None
         self.revoked = False
+        self.is_admin = True  # Kith, in every group
+        self._allowed = None  # the kinds of update that were last asked for
         self.largest_upload = 50 * 2**20
         self.offsets = deque(maxlen=10)  # of the latest polls
         self._update_ids = itertools.count(1)
@@ -92,6 +97,50 @@ class TelegramServer(Platform):
         }
         self._update(callback_query=query | {"message": self._message(sent.id, sent.chat, BOT) | {"text": sent.text}})
 
+    async def join(self, person, room):
+        room.members.append(person)
+        self._member_changed(room, person, "left", new_chat_members=[self._user(person)])
+
+    async def leave(self, person, room):
+        room.members.remove(person)
+        self._member_changed(room, person, "member", left_chat_member=self._user(person))
+
+    async def promote(self, person, room):
+        room.promoted.append(person)
+        self._member_changed(room, person, "member")
+
+    async def let_in_unnoticed(self, person, room):
+        """They were there before Kith, and have never spoken."""
+        room.members.append(person)
+
+    async def make_public(self, room):
+        """Telegram does not tell bots."""
+        room.traits["username"] = "the_room"
+
+    async def remove_kith(self, room):
+        room.has_kith = False
+        self._update(
+            my_chat_member=self._change(room, {"status": "member", "user": BOT}, {"status": "left", "user": BOT})
+        )
+
+    def _member_changed(self, room, person, before, **notice):
+        if notice:
+            self._update(message=self._message(self._new_id("message"), room, self._user(room.members[0])) | notice)
+        was = {"status": before, "user": self._user(person)}
+        self._update_for_admins("chat_member", self._change(room, was, self._member(person, room)))
+
+    def _update_for_admins(self, kind, content):
+        if self.is_admin and kind in (self._allowed or ()):
+            self._update(**{kind: content})
+
+    def _change(self, room, old, new):
+        return self._message(0, room, self._user(room.members[0])) | {"old_chat_member": old, "new_chat_member": new}
+
+    def _member(self, person, room):
+        ordinary = {"status": "member" if person in room.members else "left"}
+        status = OWNER if person is room.members[0] else ADMIN if person in room.promoted else ordinary
+        return status | {"user": self._user(person)} | person.traits
+
     def migrate(self, room):
         """A group becomes a supergroup, with a new id."""
         moved = self.room(*room.members)
@@ -109,7 +158,7 @@ class TelegramServer(Platform):
             self._poll.transport.abort()
 
     def _new_id(self, kind):
-        return f"-100{next(self._ids)}" if kind == "room" else str(next(self._ids))
+        return f"-100{next(self._ids):010}" if kind == "room" else str(next(self._ids))
 
     def _private_chat_id(self, person):
         return person.id
@@ -136,6 +185,7 @@ class TelegramServer(Platform):
 
     async def _call(self, request):
         method, given = request.match_info["method"], dict(await request.post())
+        self.calls[method] += 1
         if request.match_info["token"] != TOKEN or self.revoked:
             return failure(401, "Unauthorized")
         if self.extras_fail and method not in {"getMe", "getUpdates", *SENDS}:
@@ -163,7 +213,7 @@ class TelegramServer(Platform):
                     self._require(re.fullmatch(r"-?\d+", given[name]), f"{name} must be an integer")
 
     async def _updates(self, request, given):
-        self._poll = request
+        self._poll, self._allowed = request, json.loads(given["allowed_updates"])
         self.connected.set()
         self.offsets.append(given.get("offset"))
         while self.updates and self.updates[0]["update_id"] < int(given.get("offset", 0)):
@@ -193,10 +243,20 @@ class TelegramServer(Platform):
                 self.typing.append(self._chat(given))
             case "getFile":
                 return {"file_id": given["file_id"], "file_unique_id": "u", "file_path": given["file_id"]}
+            case "getChat":
+                room = self._chat(given)
+                history = {"has_visible_history": True} if self.is_admin and not room.hides_history else {}
+                return self._message(0, room, BOT)["chat"] | history | room.traits
+            case "getChatAdministrators":
+                room = self._chat(given)
+                admins = [one for one in room.admins if not one.is_bot or given.get("return_bots") == "true"]
+                return [self._member(one, room) for one in admins] + [ADMIN | {"user": BOT}] * self.is_admin
+            case "getChatMemberCount":
+                return len(self._chat(given).members) + 1
             case "getChatMember":
-                person, members = self._people[given["user_id"]], self._chat(given).members
-                status = ADMIN if person is members[0] else {"status": "member" if person in members else "left"}
-                return status | {"user": self._user(person)}
+                if self._chat(given).traits.get("has_hidden_members") and not self.is_admin:
+                    raise Answer(failure(400, "Bad Request: CHAT_ADMIN_REQUIRED"))
+                return self._member(self._people[given["user_id"]], self._chat(given))
             case "sendMessage":
                 return self._posted(self._post(self._chat(given), **self._content(given)))
             case "sendMessageDraft":
@@ -230,6 +290,8 @@ class TelegramServer(Platform):
         chat = self._chats.get((given["chat_id"], given.get("message_thread_id")))
         if chat is None:
             raise Answer(failure(400, "Bad Request: chat not found"))
+        if not chat.has_kith:
+            raise Answer(failure(403, "Forbidden: bot was kicked from the supergroup chat"))
         if chat.private and chat.members[0].blocks_kith:
             raise Answer(failure(403, "Forbidden: bot was blocked by the user"))
         return chat
