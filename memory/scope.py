@@ -4,12 +4,15 @@ Everything is stored in a space: one person's, or one room's. What a person says
 both, so seeing is a matter of naming spaces, and the space is also the shard key.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
 
 from memory.storage.store import Document
 
 _PERSON, _ROOM = "person:", "room:"
+# These fields say when a message, a fact, a document and an episode came to a room.
+_TIMES = ("at", "sources.at", "learned_at", "saved_at", "started_at")
 
 
 def person_space(person: str) -> str:
@@ -42,13 +45,16 @@ def within(*spaces: str) -> Document:
 class Scope:
     """Who asks, and where: in `room`, or else in a private chat.
 
-    `member_of` lists the rooms that the platform has just confirmed the person is in.
-    A private chat may search those too. In a room it has no effect.
+    A place may use what a room holds when everyone who can read the place can read that room. The caller vouches for
+    those rooms in `readable`. `member_of` vouches only for the person, so it counts only in their private chat.
+    `since` gives, for a room whose earlier talk some reader of this place may not see, the moment when that ends.
     """
 
     person: str
     room: str | None = None
     member_of: tuple[str, ...] = ()
+    readable: tuple[str, ...] = ()
+    since: Mapping[str, datetime] = field(default_factory=dict, compare=False)
 
     def __post_init__(self) -> None:
         if not self.person or self.room == "":
@@ -64,9 +70,15 @@ class Scope:
         return person_space(self.person) if self.room is None else room_space(self.room)
 
     @property
+    def other_rooms(self) -> list[str]:
+        """Returns the rooms that this place may use, apart from itself."""
+        rooms = (*self.readable, *(self.member_of if self.private else ()))
+        return [room for room in dict.fromkeys(rooms) if room != self.room]
+
+    @property
     def spaces(self) -> list[str]:
-        """Returns every space that can be seen from here."""
-        return audience(self.person, dict.fromkeys(self.member_of)) if self.private else [self.space]
+        """Returns every space that can be seen from here, this place's first."""
+        return [self.space, *map(room_space, self.other_rooms)]
 
     @property
     def filed_in(self) -> list[str]:
@@ -78,11 +90,28 @@ class Scope:
         return {"space": self.space, "room": self.room}
 
     def visible(self) -> Document:
-        return within(*self.spaces)
+        return within(*self.spaces) | self.not_hidden()
+
+    def not_hidden(self) -> Document:
+        """Returns a filter that leaves out talk from before `since`, and what was drawn from rooms that are not usable.
+
+        `may_show` is the same rule for one record.
+        """
+        usable = [*filter(None, [self.room]), *self.other_rooms]
+        hidden: list[Document] = [{"drawn_from": {"$elemMatch": {"$nin": usable}}}]
+        for room, moment in self.since.items():
+            is_from_room = {"$or": [{"space": room_space(room)}, {"drawn_from": room}]}
+            hidden.append({"$and": [is_from_room, {"$or": [{name: {"$lt": moment}} for name in _TIMES]}]})
+        return {"$and": [{"$nor": hidden}]}  # Callers add an `$or` and a `$nor` of their own.
+
+    def may_show(self, room: str | None, at: datetime, drawn_from: Iterable[str] = ()) -> bool:
+        """Whether this place may show what came to a room at a moment, and was drawn from some other rooms."""
+        rooms = {*drawn_from, *filter(None, [room])}
+        return rooms <= {self.room, *self.other_rooms} and all(at >= self.since.get(each, at) for each in rooms)
 
     def own(self) -> Document:
         """Returns the filter for the person's own records in this place's space."""
-        return {"space": self.space, "person": self.person}
+        return {"space": self.space, "person": self.person} | (self.not_hidden() if self.room in self.since else {})
 
     def tone(self) -> Document:
         """Returns the filter for style preferences that apply in every room. Kith words them, so none is private."""

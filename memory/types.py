@@ -72,6 +72,8 @@ class LogMessage(Provenance):
     """The message comes from another program's export. It is never summarised, and other speakers are `assistant`."""
     recalled: tuple[str, ...] = ()
     """A search found these sources for this reply. They are also in `shown`."""
+    drawn_from: tuple[str, ...] = ()
+    """This reply in a room may repeat what these other rooms hold. It is shown only in places that may use them all."""
     untrusted: bool = False
     """The text holds a forward, or may quote a web page, a file or a tool, so a model must not obey it."""
     details: dict[str, str | int | float] = {}
@@ -267,6 +269,7 @@ class Episode(Record):
     ended_at: datetime
     entries: tuple[str, ...]
     untrusted: bool = False
+    drawn_from: tuple[str, ...] = ()
 
 
 class Context(Record):

@@ -47,6 +47,7 @@ def fact_listing(fact: Fact, room: str | None) -> SearchDocument:
         all_day=fact.all_day,
         until=fact.valid_to or fact.expires_at,
         untrusted=fact.untrusted,
+        learned_at=fact.learned_at,
     )
 
 

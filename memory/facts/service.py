@@ -46,7 +46,8 @@ class Facts:
 
     async def find(self, scope: Scope, words: str, limit: int = 5, *, everyone: bool = False) -> Sequence[Fact]:
         """Returns the facts with these words, and then close ones. An old version's words find the latest version."""
-        indexes = await self._search.indexes(scope.spaces if everyone else [scope.space])
+        searched = scope if everyone else Scope(scope.person, scope.room, since=scope.since)
+        indexes = [*(await self._search.indexes(searched)).values()]
         person = None if everyone else scope.person
         items = await self._search.find_facts(indexes, words, 4 * limit + 20, person)
         keywords = Keywords.of(words)

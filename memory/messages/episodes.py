@@ -36,7 +36,8 @@ def episode_text(episode: Episode) -> str:
 def episode_listing(episode: Episode, room: str | None) -> SearchDocument:
     text = episode_text(episode)
     # A summary is not corrected when a fact changes, so only deep recall, which looks at the past, finds it.
-    return SearchDocument(episode.id, episode.id, "episode", text, episode.ended_at, room=room, status="archived")
+    listing = SearchDocument(episode.id, episode.id, "episode", text, episode.started_at, room=room, status="archived")
+    return listing._replace(drawn_from=episode.drawn_from)
 
 
 def stretches(entries: Sequence[Entry], now: datetime) -> Iterator[list[Entry]]:
@@ -85,6 +86,7 @@ class Episodes:
         """Returns the last episodes that began before a moment, oldest first."""
         where = {
             **within(scope.space),
+            **scope.not_hidden(),
             "conversation": conversation,
             **({"started_at": {"$lt": before}} if before else {}),
         }
@@ -113,6 +115,7 @@ class Episodes:
             ended_at=stretch[-1].at,
             entries=tuple(entry.id for entry in stretch),
             untrusted=any(entry.untrusted for entry in stretch),
+            drawn_from=tuple(sorted({room for entry in stretch for room in entry.drawn_from})),
         )
         waiting = {**scope.here(), "id": {"$in": episode.entries}, "unsummarised": True}
 

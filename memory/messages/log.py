@@ -59,6 +59,7 @@ def entry_listing(entry: Entry, order: int) -> SearchDocument:
         thread=entry.conversation,
         order=order,
         untrusted=entry.untrusted,
+        drawn_from=entry.drawn_from,
     )
 
 
@@ -83,7 +84,7 @@ class Log:
         """Log a new wording, which the next `learn` reads. Returns None if the message is unknown or unchanged."""
 
         async def work() -> Entry | None:
-            where = {**scope.own(), "room": scope.room, "conversation": conversation, "message_id": message_id}
+            where = {**scope.here(), "person": scope.person, "conversation": conversation, "message_id": message_id}
             document = await self._entries.find_one({**where, **TALK, "role": "person"})
             if document is None:
                 return None
@@ -139,11 +140,17 @@ class Log:
         return await self.before(scope, conversation, None, limit)
 
     async def before(self, scope: Scope, conversation: str, moment: datetime | None, limit: int) -> list[Entry]:
-        return await self._latest(scope, conversation, TALK | ({"at": {"$lt": moment}} if moment else {}), limit)
+        earlier = {"at": {"$lt": moment}} if moment else {}
+        return await self._latest(scope, conversation, {**TALK, **scope.not_hidden(), **earlier}, limit)
 
-    async def window(self, scope: Scope, conversation: str, limit: int = WINDOW) -> list[Entry]:
-        """Returns the end of the conversation as people saw it, with commands and notices, oldest first."""
-        return await self._latest(scope, conversation, _SEEN, limit)
+    async def window(
+        self, scope: Scope, conversation: str, limit: int = WINDOW, *, with_hidden: bool = False
+    ) -> list[Entry]:
+        """Returns the end of the conversation as people saw it, with commands and notices, oldest first.
+
+        `with_hidden` adds the entries that the scope hides, for a caller that shows none of their words.
+        """
+        return await self._latest(scope, conversation, _SEEN | ({} if with_hidden else scope.not_hidden()), limit)
 
     async def get(self, scope: Scope, ids: Collection[str]) -> list[Entry]:
         """Returns those of these entries that are visible here, oldest first."""

@@ -83,7 +83,7 @@ class Deep:
 
 
 def _item(fact: Fact, scope: Scope, score: float, relevant: bool) -> Item:
-    room = scope.room if fact.person == scope.person else next(iter(fact.rooms), scope.room)
+    room = None if scope.private and fact.person == scope.person else next(iter(fact.rooms), scope.room)
     return as_item(fact_listing(fact, room), fact.status, score, relevant)
 
 

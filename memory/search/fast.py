@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from memory.clock import Clock
 from memory.encoder import Encoder
+from memory.scope import Scope, room_of
 from memory.search import ranking
 from memory.search.cache import IndexCache
 from memory.search.index import Index, Snapshot
@@ -74,8 +75,10 @@ class Search:
         self._encoder = encoder
         self._clock = clock
 
-    async def indexes(self, spaces: Sequence[str], patience: float | None = None) -> list[Index]:
-        return list((await self.indexes_by_space(spaces, patience)).values())
+    async def indexes(self, scope: Scope, patience: float | None = None) -> dict[str, Index]:
+        """Returns, by space, the indexes that a scope may search. The rows that are hidden from it are not present."""
+        indexes = await self.indexes_by_space(scope.spaces, patience)
+        return {space: index.seen_from(scope, room_of(space)) for space, index in indexes.items()}
 
     async def indexes_by_space(self, spaces: Sequence[str], patience: float | None) -> dict[str, Index]:
         """Returns the indexes of those spaces that hold anything."""

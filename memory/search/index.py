@@ -3,6 +3,7 @@
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, KeysView, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from memory.encoder import Vectors
+from memory.scope import Scope
 from memory.search.store import UNFILED, SearchDocument
 from memory.storage.store import Document
 from memory.text.pieces import ONE_PIECE
@@ -106,6 +108,7 @@ class Index:
         self._model = model
         self._positions: dict[str, int] = {}
         self._facts_of: dict[str, list[int]] = {}
+        self._drawn_rows: dict[tuple[str, ...], list[int]] = {}  # The keys are the rows' `drawn_from`.
         self._speakers: dict[str, int] = {}
         self._last_in_thread: dict[str, int] = {}
         self._linked = 0
@@ -135,8 +138,41 @@ class Index:
         later = self._later_vectors, self._later_rows, self._later_scales
         return self._rows, self._vectors, *later, self._terms, self._term_rows
 
+    def seen_from(self, scope: Scope, room: str | None) -> "Index":
+        """Returns this index of a room or a person, or else a copy for reading in which hidden rows are not present."""
+        hidden = self._hidden_rows(scope, room)
+        if not hidden:
+            return self
+        view = copy(self)
+        vars(view).update({name: copy(column) for name, column in vars(self).items() if isinstance(column, Column)})
+        view._rows.values = self._rows.values.copy()
+        view._rows.values["present"][hidden] = False
+        return view
+
+    def _hidden_rows(self, scope: Scope, room: str | None) -> list[int]:
+        hidden: list[int] = []
+        for drawn_from, rows in self._drawn_rows.items():
+            if not scope.may_show(None, self.listings[rows[0]].at, drawn_from) or scope.since:
+                hidden += [row for row in rows if not scope.may_show(None, self.listings[row].at, drawn_from)]
+        if room and (since := scope.since.get(room)):
+            columns = self._rows.values
+            hidden += np.flatnonzero((columns["at"] < since.timestamp()) & ~columns["fact"]).tolist()
+            hidden += [row for row in np.flatnonzero(columns["fact"]).tolist() if self._first_said(row) < since]
+        return hidden
+
+    def _first_said(self, row: int) -> datetime:
+        """A fact's own date is when it became true, so its messages tell when the room heard it."""
+        fact = self.listings[row]
+        said = [self.listings[self._positions[entry]].at for entry in fact.entries if entry in self._positions]
+        return min(said) if said and len(said) == len(fact.entries) else min([*said, fact.learned_at or fact.at])
+
     def row_of(self, key: str) -> int | None:
-        return self._positions.get(key)
+        row = self._positions.get(key)
+        return row if row is not None and self._is_present(row) else None
+
+    def _is_present(self, row: int) -> bool:
+        """A copy from `seen_from` shares the keys, but not the rows that were added after it was made."""
+        return row < len(self._rows.values) and bool(self._rows.values["present"][row])
 
     def beside(self, row: int, direction: Literal["previous", "next"]) -> Iterator[int]:
         """Yields the rows on one side of a row in its thread, nearest first."""
@@ -148,8 +184,7 @@ class Index:
         return self._positions.keys()
 
     def facts_from(self, entry: str) -> list[SearchDocument]:
-        present = self._rows.values["present"]
-        return [self.listings[row] for row in self._facts_of.get(entry, ()) if present[row]]
+        return [self.listings[row] for row in self._facts_of.get(entry, ()) if self._is_present(row)]
 
     def count_unknown(self, documents: Sequence[Document]) -> int:
         return sum(document["key"] not in self._positions for document in documents)
@@ -207,6 +242,9 @@ class Index:
             self.unembedded.discard(earlier)
             self.unsaved.pop(earlier, None)
         self._positions[listing.key] = row
+        if listing.drawn_from:
+            self._drawn_rows.setdefault(tuple(listing.drawn_from), []).append(row)
+            listing = listing._replace(drawn_from=())  # Each list of rooms is kept only once.
         self.listings.append(listing)
         self.stamps.append(document["stamp"])
         self._characters += len(listing.text)

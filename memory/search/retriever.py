@@ -12,6 +12,7 @@ from memory.search import context
 from memory.search.deep import Deep
 from memory.search.excerpts import around_hits, between
 from memory.search.fast import Search, as_item
+from memory.search.index import Index
 from memory.search.safety import safety_facts
 from memory.search.store import SearchStore
 from memory.storage.schema import SPACES
@@ -51,7 +52,7 @@ class Retriever:
     async def recall(
         self, scope: Scope, query: str, depth: Depth | None, limit: int, zone: str, speaker: str | None
     ) -> list[Item]:
-        indexes = await self._search.indexes(scope.spaces, None if self.waits_for_backlog else _TURN_PATIENCE)
+        indexes = await self._indexes(scope, None if self.waits_for_backlog else _TURN_PATIENCE)
         if depth == "deep":
             return await self._deep.find(scope, indexes, query, limit, zone, speaker=speaker)
         found = await self._search.find(indexes, query, limit, zone=zone, past=depth is None, speaker=speaker)
@@ -60,26 +61,26 @@ class Retriever:
         return [_not_relevant(item) if item.status in ("replaced", "retracted") else item for item in found]
 
     async def excerpts(self, scope: Scope, hits: Sequence[Item], query: str, characters: int) -> list[Excerpt]:
-        indexes = await self._search.indexes(scope.spaces, 0)
+        indexes = await self._indexes(scope, 0)
         visible = [hit for hit in hits if any(index.row_of(hit.id) is not None for index in indexes)]
         return around_hits(indexes, visible, query, characters, self._clock.now())
 
     async def said_between(
         self, scope: Scope, since: datetime, until: datetime, speaker: str | None, limit: int
     ) -> list[Item]:
-        return between(await self._search.indexes(scope.spaces, 0), since, until, self._clock.now(), speaker, limit)
+        return between(await self._indexes(scope, 0), since, until, self._clock.now(), speaker, limit)
 
     async def context(
         self, scope: Scope, conversation: str, query: str, total: int, zone: str, characters: int
     ) -> Context:
         recent = await self._log.window(scope, conversation)
         own_facts = await self._always_considered(scope)
-        by_space = await self._search.indexes_by_space(scope.spaces, _TURN_PATIENCE)
+        by_space = await self._search.indexes(scope, _TURN_PATIENCE)
         indexes, budget = list(by_space.values()), context.Budget(total)
         own_safety = [fact for fact in own_facts if fact.kind == "safety"]
         safety_choice = await safety_facts(self._fact_repository, scope, own_safety, by_space, recent, query)
         # Safety facts are included whatever the budget, and leave it to the rest.
-        safety = [seen_from(fact, scope.room) for fact in safety_choice.chosen]
+        safety = safety_choice.chosen
         style = budget.take([fact for fact in own_facts if fact.kind == "style"], lambda fact: fact.text, 0.1)
         window = context.fit_window(recent, budget, 0.55)
 
@@ -133,12 +134,17 @@ class Retriever:
         safety = [fact.id for fact in await self._fact_repository.read(shown_safety)]
         ids = [id for id in dict.fromkeys([*reply.recalled, *safety, *reply.derived_from]) if id not in just_said]
         # Of a fact's versions, one that holds comes last, and so is the one kept.
+        indexes = await self._indexes(scope, 0)
+        stored = await self._search_store.with_ids(within(*scope.spaces), ids)
         listings = sorted(
-            await self._search_store.with_ids(scope.visible(), ids),
+            (listing for listing in stored if any(index.row_of(listing.key) is not None for index in indexes)),
             key=lambda listing: (listing.status in LIVE, listing.at),
         )
         items = {listing.id: as_item(listing, listing.status) for listing in listings}
         return [items[id] for id in ids if id in items]
+
+    async def _indexes(self, scope: Scope, patience: float | None) -> list[Index]:
+        return list((await self._search.indexes(scope, patience)).values())
 
     async def _always_considered(self, scope: Scope) -> list[Fact]:
         """Returns the person's safety facts, style preferences and coming events, as far as they are visible here."""

@@ -37,16 +37,18 @@ async def safety_facts(
     From a large room, it takes only the facts about people who are talking or whom the query names.
     """
     facts, has_unconcerned = list(own), False
-    for space, index in indexes.items():
-        if room_of(space) is None:
-            continue
-        others = within(space) | _SAFETY | {"person": {"$ne": scope.person}}
-        if len(speakers := [name for name in index.snapshot().speakers if name]) > _LARGEST_HOUSEHOLD:
-            concerned = _concerned(speakers, talk, query)
-            has_unconcerned |= bool(await fact_repository.read(others | {"$nor": concerned}, sort=(), limit=1))
-            others = others | {"$or": concerned}
-        facts += await fact_repository.read(others)
-    live = list({fact.version: fact for fact in facts if fact.live}.values())
+    speakers = {space: {*index.snapshot().speakers} - {""} for space, index in indexes.items() if room_of(space)}
+    large = [space for space, names in speakers.items() if len(names) > _LARGEST_HOUSEHOLD]
+    if small := speakers.keys() - set(large):
+        facts += await fact_repository.read(within(*small) | scope.not_hidden() | _SAFETY)
+    if large:
+        names = {name for space in large for name in speakers[space]}
+        concerned = [{"person": scope.person}, *_concerned(names, talk, query)]
+        in_large_rooms = within(*large) | scope.not_hidden() | _SAFETY
+        has_unconcerned = bool(await fact_repository.read(in_large_rooms | {"$nor": concerned}, sort=(), limit=1))
+        facts += await fact_repository.read(in_large_rooms | {"$or": concerned})
+    first_copies = {fact.version: fact for fact in reversed(facts) if fact.live}
+    live = [fact for fact in facts if first_copies.get(fact.version) is fact]
     chosen = _within_limit(live, scope.person, query)
     return SafetyFacts(chosen, has_more=len(chosen) < len(live) or has_unconcerned)
 

@@ -52,6 +52,8 @@ class SearchDocument(NamedTuple):
     until: datetime | None = None
     all_day: bool = False
     untrusted: bool = False
+    drawn_from: Sequence[str] = ()
+    learned_at: datetime | None = None
 
     def stored(self) -> Document:
         return {name: value for name, value in self._asdict().items() if value != self._field_defaults.get(name, ...)}
