@@ -9,6 +9,7 @@ from typing import TypeVar
 from adapters.channel import Channel
 from bot.core import Container
 from bot.core.registry import PluginRegistry
+from bot.core.services.people.platform_cache import PlatformCache
 from bot.core.services.personal_data.service import PersonalDataService
 from bot.features.accounts import plugin as accounts
 from bot.features.agenda import plugin as agenda
@@ -21,6 +22,7 @@ from bot.features.listening import plugin as listening
 from bot.features.lists import plugin as lists
 from bot.features.mcp import plugin as mcp
 from bot.features.media import plugin as media
+from bot.features.members import plugin as members
 from bot.features.memory import plugin as memory
 from bot.features.messages import plugin as messages
 from bot.features.persona import plugin as persona
@@ -77,6 +79,7 @@ PLUGINS = (
     runtime,
     accounts,
     listening,
+    members,
     web_access,
     web_chat,
     transfer,
@@ -198,6 +201,7 @@ async def open_kith(
         models.on_recovery = lambda: queue.hurry(pools.BACKGROUND)
         models.on_outcome = container[HealthMonitor].model_answered
         stack.push_async_callback(_close_channels, container[Channels])
+        stack.push_async_callback(container[PlatformCache].close)
         for module in PLUGINS:
             registry.add(module.create(container))
         container[PersonalDataService].join_cascade()

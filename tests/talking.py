@@ -11,6 +11,7 @@ from adapters.common.inbound import parse_command
 from adapters.common.markdown import plain
 from adapters.events import Message, Press
 from bot.core import PersonRepository
+from bot.core.services.people.private_access import PrivateAccess
 from bot.core.turn_factory import TurnFactory
 from bot.entrypoints.replay.channel import account, place
 from bot.entrypoints.replay.script import ScriptLine
@@ -61,6 +62,15 @@ class Talk:
 
     async def person(self, user="ana"):
         return await self.kith.get(PersonRepository).by_account(account(user).key)
+
+    async def invite_everyone(self):
+        """Their private use then goes on after they have left their rooms."""
+        for person in await self.kith.get(PersonRepository).everyone():
+            await self.kith.get(PrivateAccess).invite(person)
+
+    async def room(self, name, *members, **fields):
+        """Says who is in a room from now on."""
+        return await self(user=None, room=name, members=list(members), **fields)
 
     async def context(self, user="ana"):
         return self.kith.get(TurnFactory).user(await self.person(user))

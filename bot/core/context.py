@@ -39,7 +39,11 @@ class UserContext:
 
     @property
     def scope(self) -> Scope:
-        return Scope(self.person.id, self.room.id if self.room else None)
+        """This place alone. `VisibilityService` gives the scope that also has the rooms which it may use."""
+        if self.room is None:
+            return Scope(self.person.id)
+        since = self.room.hidden_before
+        return Scope(self.person.id, self.room.id, since={self.room.id: since} if since else {})
 
     @property
     def address(self) -> Address:

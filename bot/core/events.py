@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from bot.core.identity.models import LastChange
+from adapters.events import Account
+from bot.core.identity.models import LastChange, Room
 from bot.core.ports import ParsedDocument
 from bot.core.turn import Turn, UserEvent
 from bot.infra.jobs import JobAttempt
@@ -79,6 +80,16 @@ class StrangerArrived(TransactionalEvent):
 
     attempt: JobAttempt
     event: UserEvent
+
+
+@dataclass(frozen=True)
+class MembersChanged(TransactionalEvent):
+    """People have joined or left a room. With no room, they have left its whole workspace."""
+
+    room: Room | None
+    joined: Sequence[Account] = ()
+    left: Sequence[Account] = ()
+    began_to_hide: bool = False  # Until now, no member was kept from the room's earlier talk.
 
 
 @dataclass(frozen=True)

@@ -90,7 +90,8 @@ def excerpt_notes(user: UserContext, excerpts: Iterable[Excerpt], titles: Mappin
     for excerpt in excerpts:
         for item in excerpt:
             if last is None or item.room != last.room or not timedelta() <= item.at - last.at < STRETCH:
-                place = "" if user.room or not item.room else f", in {shortened(titles.get(item.room, 'a room'), 40)}"
+                is_here = item.room in (None, user.scope.room)
+                place = "" if is_here else f", in {shortened(titles.get(item.room or '', 'a room'), 40)}"
                 lines.append(f"[{item.at.astimezone(user.now.tzinfo):%a %Y-%m-%d %H:%M}{place}]")
             elif item is excerpt[0]:
                 lines.append("…")

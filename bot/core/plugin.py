@@ -50,6 +50,7 @@ class ChatCommand:
     priority: Priority = Priority.NORMAL  # This orders its phrases among the other shortcuts.
     logged: bool = True  # If False, it runs in `Turn.unlogged`.
     takes_secrets: bool = False  # Its arguments may be a code or a password, which it never stores in clear.
+    for_leavers: bool = False  # Someone whose private use has ended may still use it.
     reads_with: str | None = None  # With arguments that match this pattern, it changes nothing.
 
     def only_reads(self, arguments: str) -> bool:
@@ -70,6 +71,7 @@ class Handler(Generic[P]):
     atomic: bool = True
     logged: bool = True  # If False, it runs in `Turn.unlogged`.
     consent: bool = False  # Only the person can press this button. A model may not press it for them.
+    for_leavers: bool = False  # This job also runs in private for someone whose private use has ended.
     # This runs in a transaction in place of a timer that may have run since a restored backup.
     skip: Callable[[Turn, P], Awaitable[object]] | None = None
     repeats: bool = False  # Its `skip` sets the timer anew, and so also runs if a wrong clock had set it.

@@ -61,7 +61,7 @@ class AgendaEntry:
 
 
 AgendaSource = Callable[[UserContext, Sequence[Room], datetime, datetime], Awaitable[Sequence[AgendaEntry]]]
-"""Returns a feature's entries between two moments. In private it is also given the person's confirmed rooms."""
+"""Returns a feature's entries between two moments. It is given all the rooms that the place may use."""
 
 
 class Agenda(Protocol):

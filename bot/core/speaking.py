@@ -8,7 +8,7 @@ from bot.core.replies import Delivery, Question, Reply
 from bot.core.turn import NotHandled, Turn
 from bot.core.turn_log import log_own_entry, log_placeholder
 from bot.core.unit_of_work import QuestionWrite
-from bot.infra.i18n import Markup, escaped, shortened
+from bot.infra.i18n import Markup, escaped, paragraphs, shortened
 from bot.infra.jobs.outbox import OutboxMessage
 from bot.infra.owned import new_id
 from memory.types import Role
@@ -24,7 +24,7 @@ def say(turn: Turn, reply: Reply | str, delivery: Delivery = _AS_NEW_MESSAGE) ->
     changes: dict[str, object] = {"key": delivery.key or id, "upload": reply.upload, "replaces": delivery.draft}
     if isinstance(reply, Question) and (reply.choices or reply.on_reply):
         changes["buttons"] = _open_question(turn, reply, id, entry, delivery).buttons
-    message = outgoing_text(turn, reply.text, ping=delivery.ping).model_copy(update=changes)
+    message = outgoing_text(turn, _with_outage_note(turn, reply.text), ping=delivery.ping).model_copy(update=changes)
     # A searchable reply is erased through its log entry, which names its sources.
     derived_from = [entry] if entry and reply.searchable else list(dict.fromkeys(reply.derived_from))
     turn.work.add(
@@ -71,6 +71,12 @@ def outgoing_text(turn: Turn, text: str, *, ping: bool = False) -> Outgoing:
         ping=turn.account if ping and turn.room else None,
         reply_url=turn.event.reply_url if turn.event and turn.event.place == turn.to else None,
     )
+
+
+def _with_outage_note(turn: Turn, text: str) -> str:
+    if not (turn.work.unanswered_platform and turn.event):
+        return text
+    return paragraphs(text, turn.t("turn.rooms_left_out", service=turn.work.unanswered_platform.title()))
 
 
 def _log(turn: Turn, reply: Reply, id: str) -> str | None:

@@ -65,6 +65,8 @@ class UnitOfWork:
         self.entries: dict[Scope, Entry] = {}  # The person's message, in each scope where it has been logged.
         self.shown: list[str] = []  # The ids of all that a model has been shown in this turn.
         self.recalled: list[str] = []  # The ids among those that a search or a tool found.
+        self.drawn_from: dict[str, set[str]] = {}  # By each room that the turn speaks in, the other rooms it has read.
+        self.unanswered_platform: str | None = None  # Some rooms were left out, since this platform did not answer.
         self.read_outside_text = False  # The model has read a page or a file, so what it stores is marked as untrusted.
         self.has_spoken = False
         self.has_asked = False  # The turn has asked a question that takes a typed answer.

@@ -9,6 +9,8 @@ from bot.core.context import WEB
 from bot.core.events import StrangerArrived
 from bot.core.identity.models import is_owner_account
 from bot.core.identity.repository import RoomRepository
+from bot.core.services.people.private_access import LOCAL_PLATFORMS, PrivateAccess
+from bot.core.services.people.readers import ReaderService
 from bot.core.turn import UserEvent
 from bot.core.turn_factory import TurnFactory
 from bot.infra.i18n import language_of
@@ -17,9 +19,6 @@ from bot.infra.jobs.holds import HoldRepository
 from bot.infra.settings import Settings
 from memory import Scope
 from memory.memory import Memory
-
-# Whoever can type into these is already running Kith's own program.
-_LOCAL_PLATFORMS = ("terminal", "replay")
 
 
 @dataclass
@@ -31,6 +30,8 @@ class Authenticator:
     events: EventBus
     holds: HoldRepository
     memory: Memory
+    readers: ReaderService
+    access: PrivateAccess
 
     async def authenticate(self, attempt: JobAttempt, event: UserEvent) -> Turn | None:
         """Returns the event's turn, or None if Kith is not to hear it or its sender is turned away."""
@@ -46,6 +47,9 @@ class Authenticator:
             return None
         if room:
             room = await self._refresh_room(room, place, person, is_new=stored_room is None)
+            is_new_here = known is None or room.id not in known.rooms
+            if is_new_here or not _is_overheard(event):
+                room = await self.readers.with_speaker(room, event.sender, is_new=is_new_here)
         return self.turns.for_event(attempt, event, person, room)
 
     async def admit_sender(
@@ -63,6 +67,7 @@ class Authenticator:
             return None
         person = known or await self.people.admit(event.sender)
         person = await self._refresh_person(person, event, room)
+        person = await (self.access.note_spoke_in_room(person) if room else self.access.review(person, event.place))
         if room is None and event.place.platform != WEB and event.sender.key not in person.chat_of:
             person = await self._note_private_chat(person, event)
         if not (person.known_zone or self.settings.timezone):
@@ -70,19 +75,22 @@ class Authenticator:
         return person
 
     async def _is_allowed(self, event: UserEvent, person: Person | None, room: Room | None, *, removed: bool) -> bool:
-        if event.place.platform in _LOCAL_PLATFORMS or is_owner_account(event.sender, self.settings.owners):
+        if event.place.platform in LOCAL_PLATFORMS or is_owner_account(event.sender, self.settings.owners):
             return True
         if removed or (person and person.is_owner(self.settings.owners)):
             return not removed
         if room:
             return await self.rooms.is_admitted(room)
         known = person is not None and (not person.pending or isinstance(event, Press))
-        return known or await self.rooms.in_admitted_workspace(event.place)
+        if known or await self.rooms.in_admitted_workspace(event.place):
+            return True
+        return await self.access.is_in_admitted_room(event.sender)
 
     async def _refresh_room(self, room: Room, place: Place, sender: Person, *, is_new: bool) -> Room:
-        if is_new or (place.title and place.title != room.place.title and not place.thread):
-            room = room.model_copy(update={"place": room.place.model_copy(update={"title": place.title})})
-            await self.rooms.save(room)
+        if is_new:
+            await self.rooms.add(room)
+        elif place.title and place.title != room.place.title and not place.thread:
+            room = await self.rooms.update(room, place=room.place.model_copy(update={"title": place.title}))
         if room.zone is None and sender.known_zone:
             room = await self.rooms.update(room, zone=sender.known_zone)
         return room

@@ -5,21 +5,25 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from functools import partial
 
-from adapters.events import Command, Deletion, Edit, Message, Press, ReadersChanged, RoomMoved
-from bot.core import EventBus, Turn, say
+from adapters.events import Command, Deletion, Edit, Incoming, Message, Press, ReadersChanged, RoomMoved
+from bot.core import EventBus, PersonRepository, Turn, say
 from bot.core.events import MessageLogged
 from bot.core.identity.repository import RoomRepository
 from bot.core.registry import PluginRegistry
 from bot.core.services.data_changes.models import RetractMessage
 from bot.core.services.data_changes.service import DataChangeService
+from bot.core.services.people.platform_cache import PlatformOutage
+from bot.core.services.people.room_changes import RoomChanges
 from bot.core.services.questions import AnswerRouter
 from bot.core.speaking import say_if_resumed
 from bot.core.turn import UserEvent
 from bot.infra.database import detached
+from bot.infra.i18n import Translator
 from bot.infra.jobs import JobAttempt
 from bot.infra.jobs.inbox import Arrival
-from bot.infra.jobs.outbox import Channels
+from bot.infra.jobs.outbox import Channels, Outbox
 from bot.infra.models import Models
 from bot.runtime.agent.agent import Agent
 from bot.runtime.authentication import Authenticator
@@ -49,14 +53,30 @@ class Dispatcher:
     memory: Memory
     channels: Channels
     models: Models
+    room_changes: RoomChanges
+    outbox: Outbox
+    people: PersonRepository
 
     async def dispatch(self, attempt: JobAttempt) -> None:
         arrival = Arrival.model_validate(attempt.job.payload)
+        try:
+            await self._dispatch(attempt, arrival)
+        except PlatformOutage as outage:  # A turn that waited for the platform would hold up its whole conversation.
+            await attempt.commit(partial(self._report_outage, arrival.event, outage), finish=True)
+
+    async def _report_outage(self, event: Incoming, outage: PlatformOutage) -> None:
+        if not (isinstance(event, Command | Press) or (isinstance(event, Message) and event.addressed)):
+            raise outage
+        person = await self.people.by_account(event.sender.key)
+        t = Translator(person.language if person else "en")
+        await self.outbox.reply(event, t("turn.platform_outage", service=outage.platform.title()))
+
+    async def _dispatch(self, attempt: JobAttempt, arrival: Arrival) -> None:
         event = arrival.event if arrival.excess else await self.grouper.join_parts(attempt, arrival.event)
         if isinstance(event, RoomMoved):
             return await attempt.commit(lambda: self.rooms.move(event.place, event.to), finish=True)
         if isinstance(event, ReadersChanged):
-            return await attempt.finish()
+            return await self.room_changes.apply(attempt, event)
         if isinstance(event, Deletion):
             return await self.data_changes.retract_deleted(attempt, event)
         if (turn := await self.authenticator.authenticate(attempt, event)) is None:
@@ -79,6 +99,8 @@ class Dispatcher:
             return await turn.work.commit_and_finish(lambda: self._edit(turn, event))
         if isinstance(event, Message) and not event.addressed:
             return await self.overhearing.log(turn)
+        if turn.person.left and not self._is_open_to_leavers(event):
+            return await self._from_leaver(turn)
         with self._typing(event), self.overtaking.allowed(turn.work.job):
             if turn.attachments:
                 await say_if_resumed(turn)
@@ -89,6 +111,16 @@ class Dispatcher:
                     return await self._command(turn, event)
                 case Press():
                     return await self._press(turn, event)
+
+    def _is_open_to_leavers(self, event: UserEvent) -> bool:
+        command = self.registry.commands.get(event.name) if isinstance(event, Command) else None
+        return isinstance(event, Press) or bool(command and command.for_leavers)
+
+    async def _from_leaver(self, turn: Turn) -> None:
+        """Someone who has left their last room can still send an invitation code, or confirm an erasure."""
+        is_code = self.registry.is_code(turn, turn.text) and await self.registry.run_shortcut(turn)
+        if not (is_code or await self.questions.confirm_in_words(turn)):
+            say(turn.unlogged, turn.t("turn.left"))
 
     async def _message(self, turn: Turn, event: Message) -> None:
         for kind in event.unread:

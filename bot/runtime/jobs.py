@@ -10,13 +10,14 @@ from bot.core.context import Address
 from bot.core.registry import PluginRegistry
 from bot.core.scheduler import ADDRESS_KEY
 from bot.core.turn_factory import TurnFactory
-from bot.infra.jobs import Job, JobAttempt, JobHandler, Postpone
+from bot.infra.jobs import Job, JobAttempt, JobHandler, Postpone, pools
 from bot.infra.models.errors import Unsupported
 from bot.runtime.alerts.models import Trouble
 from bot.runtime.alerts.service import AlertService
 from memory import LearningStuck
 
 _STUCK_AFTER = timedelta(minutes=30)
+_WHILE_AWAY = timedelta(hours=6)
 
 
 @dataclass
@@ -43,6 +44,9 @@ class PluginJobs:
         payload = attempt.job.payload
         if (turn := await self.turns.for_job(attempt, Address.model_validate(payload[ADDRESS_KEY]))) is None:
             return
+        # Reminders go on, since they cost nothing and someone's medicine may depend on them.
+        if turn.person.left and turn.room is None and not handler.for_leavers and attempt.job.pool != pools.TIMED:
+            raise Postpone(_WHILE_AWAY.total_seconds())
         try:
             await handler.invoke(turn, payload)
         except LearningStuck as stuck:

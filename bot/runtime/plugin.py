@@ -1,6 +1,7 @@
 """Registers the runtime's own jobs and commands, and the collections of the layers below it."""
 
 from bot.core import ChatCommand, Container, Dismiss, Handler, PersonalData, Plugin
+from bot.core.identity.members.repository import MEMBERS
 from bot.core.identity.repository import ACCOUNTS, PEOPLE, ROOMS, WORKSPACES
 from bot.core.questions.repository import QUESTIONS
 from bot.core.services.reaching.repository import BLOCKS, CONTACTS
@@ -51,5 +52,6 @@ def create(container: Container) -> Plugin:
             ACCOUNTS,
             ROOMS,
             WORKSPACES,
+            MEMBERS,
         ],
     )

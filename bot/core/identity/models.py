@@ -11,6 +11,7 @@ from adapters.events import Account, Place
 from bot.infra.i18n import Language
 from bot.infra.owned import new_id
 
+MOST_TRUSTED_READERS = 20
 NOTIFICATIONS = "manners"  # `Person.preferences` stores quiet hours and the digest under this key.
 
 
@@ -41,13 +42,15 @@ class Person(BaseModel, frozen=True):
     accounts: Sequence[Account]
     paired: bool = False  # They became an owner with the code that Kith prints at its start.
     removed: bool = False
+    invited: bool = False  # They were let in by themselves, so their private use does not depend on a room.
+    left: bool = False  # They came in through rooms, and are in none of them now.
     not_overheard: bool = False  # In a room that Kith listens to, it hears only what they say to it.
     pending: bool = False  # They came with a link code, and may do nothing but confirm the link.
     language: Language = "en"
     zone: str | None = None  # They gave this zone themselves. One that a platform reports is on the account.
     zone_asked: bool = False
     owner_zone: str | None = None  # An owner's zone serves as a guess until their own is known.
-    rooms: Sequence[str] = []  # They have spoken in these rooms, the latest first.
+    rooms: Sequence[str] = []  # They are or were in these rooms. The one where they spoke last is first.
     chats: Sequence[str] = []  # These are the keys of their private chats.
     chat_of: Mapping[str, str] = {}  # It maps each account's key to the key of its private chat.
     open_questions: Sequence[OpenQuestion] = []  # The oldest is first.
@@ -96,6 +99,17 @@ class Room(BaseModel, frozen=True):
     listening: bool = False
     retention_hours: int | None = None  # Overheard talk is kept this long. None means until it is erased.
     zone: str | None = None  # Its first speaker's zone serves as a guess for members who have not given theirs.
+    moderated: bool | None = None  # This is an admin's choice. With None, `is_moderated` gives the default.
+    admins: Sequence[str] = []  # These are the ids of the people whom an admin has named as admins too.
+    shares_history: bool = False  # An admin lets newcomers have earlier talk, although the platform hides it.
+    # The rest is what Kith has last heard from the platform.
+    reader_count: int = 0
+    shows_history: bool = True
+    latest_join: datetime | None = None  # The newest member from whom the platform hides history came then.
+    members_digest: str | None = None  # It stands for the list of members with which the stored ones were compared.
+    # These change whenever the readers of the room or of its whole workspace do, which clears every process's cache.
+    readers_revision: str = ""
+    workspace_revision: str = ""
 
     @classmethod
     def at(cls, place: Place) -> Self:
@@ -104,3 +118,14 @@ class Room(BaseModel, frozen=True):
     @property
     def title(self) -> str:
         return self.place.title or self.place.chat
+
+    @property
+    def is_moderated(self) -> bool:
+        is_in_discord_server = self.place.platform == "discord" and self.place.workspace is not None
+        by_default = self.reader_count > MOST_TRUSTED_READERS or is_in_discord_server
+        return by_default if self.moderated is None else self.moderated
+
+    @property
+    def hidden_before(self) -> datetime | None:
+        """Talk from before this moment may not be shown in the room, since one of its readers cannot see it."""
+        return None if self.shares_history else self.latest_join

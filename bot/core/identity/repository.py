@@ -11,6 +11,7 @@ from adapters.events import Account, Place
 from bot.core.identity.models import ErasedAccount, LastChange, OpenQuestion, Person, Room
 from bot.infra.i18n import Language
 from bot.infra.jobs.job import opaque
+from bot.infra.owned import new_id
 from memory.storage.store import Collection, Document, Store
 
 PEOPLE = Collection("people", "_id", [IndexModel("rooms"), IndexModel("chats"), IndexModel("merged_into", sparse=True)])
@@ -68,8 +69,28 @@ class PersonRepository:
         return [_person(document) async for document in self._people.find(query).limit(limit)]
 
     async def members(self, rooms: Sequence[str]) -> list[str]:
-        """Returns the ids of the people who have spoken in any of these rooms."""
+        """Returns the ids of the people who are or were in any of these rooms."""
         return [document["_id"] async for document in self._people.find({"rooms": {"$in": rooms}}, {"_id": 1})]
+
+    async def known_accounts(self, platform: str, room: str | None, limit: int) -> list[Account]:
+        """Returns people's accounts on a platform: of those who are or were in a room, or with None, of anyone."""
+        found = self._people.find({"accounts.platform": platform} | ({"rooms": room} if room else {}), {"accounts": 1})
+        accounts = [Account.model_validate(each) async for row in found.limit(limit) for each in row["accounts"]]
+        return [account for account in accounts if account.platform == platform]
+
+    async def by_accounts(self, keys: Sequence[str]) -> dict[str, Person]:
+        """Returns the people who hold these accounts, by each account's key."""
+        ids = [row["person"] async for row in self._accounts.find({"_id": {"$in": list(keys)}})] if keys else []
+        return {account.key: person for person in await self.some(ids) for account in person.accounts}
+
+    async def some(self, ids: Sequence[str]) -> list[Person]:
+        where = {"_id": {"$in": list(ids)}, "merged_into": {"$exists": False}}
+        return [_person(document) async for document in self._people.find(where)] if ids else []
+
+    async def linked_accounts(self) -> dict[str, Sequence[Account]]:
+        """Returns all the accounts of each person who has several, by the key of each."""
+        people = [_person(document) async for document in self._people.find({"accounts.1": {"$exists": True}})]
+        return {account.key: person.accounts for person in people for account in person.accounts}
 
     async def erased_account(self, key: str) -> ErasedAccount:
         return ErasedAccount.model_validate(await self._accounts.find_one({"_id": opaque(key)}) or {})
@@ -144,6 +165,7 @@ class PersonRepository:
         await self.update(
             keep,
             paired=keep.paired or other.paired,
+            invited=keep.invited or other.invited,
             zone=keep.zone or other.zone,
             last_change=max(filter(None, [keep.last_change, other.last_change]), key=attrgetter("order"), default=None),
             rooms=list(dict.fromkeys([*keep.rooms, *other.rooms])),
@@ -187,8 +209,16 @@ class RoomRepository:
     async def all(self) -> list[Room]:
         return [_room(document) async for document in self._rooms.find({"place": {"$ne": None}})]
 
-    async def save(self, room: Room) -> None:
-        await self._rooms.replace_one({"_id": room.id}, room.model_dump(exclude={"id"}), upsert=True)
+    async def add(self, room: Room) -> None:
+        await self._rooms.update_one({"_id": room.id}, {"$setOnInsert": room.model_dump(exclude={"id"})}, upsert=True)
+
+    async def in_workspace(self, place: Place) -> list[Room]:
+        where = {"place.platform": place.platform, "place.workspace": place.workspace}
+        return [_room(document) async for document in self._rooms.find(where)]
+
+    async def note_workspace_changed(self, place: Place) -> None:
+        where, revision = {"place.platform": place.platform, "place.workspace": place.workspace}, new_id()
+        await self._rooms.update_many(where, {"$set": {"readers_revision": revision, "workspace_revision": revision}})
 
     async def update(self, room: Room, **changes: Any) -> Room:
         changed = room.model_copy(update=changes)
@@ -198,7 +228,7 @@ class RoomRepository:
     async def move(self, old: Place, new: Place) -> None:
         if (room := await self.get(old.key)) and room.id != new.key:
             await self._rooms.replace_one({"_id": new.key}, {"continues": room.id}, upsert=True)
-            await self.save(room.model_copy(update={"place": new}))
+            await self.update(room, place=new, readers_revision=new_id())
 
     async def is_admitted(self, room: Room) -> bool:
         return await self.in_admitted_workspace(room.place) if room.admitted is None else room.admitted

@@ -61,7 +61,7 @@ class AnswerRouter:
     async def answer_by_label(self, turn: Turn) -> bool:
         """Typing the label of a button of Kith's last message presses it. False if the message is no such label."""
         typed = plain(turn.text) if len(turn.text) <= _LONGEST_LABEL else ""
-        window = await self.memory.log.window(turn.scope, turn.conversation, 2) if typed else []
+        window = await self.memory.log.window(turn.scope, turn.conversation, 2, with_hidden=True) if typed else []
         previous_message = [entry for entry in window if entry.id not in turn.derived_from][-1:]
         for question in await self.with_buttons(turn, previous_message):
             matching = [choice for choice in question.choices if typed == plain(choice.label)]
@@ -92,6 +92,15 @@ class AnswerRouter:
                     await self._answer(replace(turn, request=turn.text), question, payload)
                     return True
             skipped.append(listed)
+        return False
+
+    async def confirm_in_words(self, turn: Turn) -> bool:
+        """Takes only a typed yes or no, so no model is asked. False if the message is none that Kith waits for."""
+        for listed in turn.open_questions:
+            question = await self.questions.get(turn.person.id, listed.id)
+            if question and (choice := await self._typed_yes_or_no(turn, question)):
+                await self._answer(replace(turn, request=turn.text), question, choice)
+                return True
         return False
 
     async def take_open(self, turn: Turn, kind: type[P]) -> list[P]:
@@ -141,7 +150,7 @@ class AnswerRouter:
     async def _is_still_asking(self, turn: Turn, asked: Confirmation) -> bool:
         """Whether a yes can only mean this question, because nothing else has been said since it was asked."""
         # The person's yes is not in the log yet.
-        latest = await self.memory.log.window(turn.scope, turn.conversation, 1)
+        latest = await self.memory.log.window(turn.scope, turn.conversation, 1, with_hidden=True)
         spoke_since = any(
             entry.at > asked.asked_at and not {*asked.request} & {entry.id, *entry.derived_from} for entry in latest
         )

@@ -6,6 +6,7 @@ from bot.core.identity.models import is_owner_account
 from bot.core.identity.repository import RoomRepository
 from bot.core.services.data_changes.models import ForgetPerson
 from bot.core.services.data_changes.service import DataChangeService
+from bot.core.services.people.private_access import PrivateAccess
 from bot.core.turn_factory import TurnFactory
 from bot.entrypoints.cli.acting import acting_person, find_person, without_model
 from bot.entrypoints.cli.console import printable
@@ -21,7 +22,8 @@ async def show(settings: Settings) -> None:
     async with without_model(settings) as kith:
         people, rooms = await kith.get(PersonRepository).everyone(), kith.get(RoomRepository)
         for person in people:
-            role = "removed" if person.removed else "owner" if person.is_owner(settings.owners) else "member"
+            standing = "left" if person.left else "owner" if person.is_owner(settings.owners) else "member"
+            role = "removed" if person.removed else standing
             accounts = ", ".join(account.key for account in person.accounts)
             print(f"{person.id}  {role:7}  {printable(person.name)}  ({accounts})")
         for room in await rooms.all():
@@ -43,6 +45,7 @@ async def admit(settings: Settings, who: str, owner: bool) -> None:
         people, is_account = kith.get(PersonRepository), platform in PLATFORMS and id
         person = await (people.admit(Account(platform=platform, id=id)) if is_account else find_person(kith, who))
         await kith.get(AccountService).set_removed(person, False)
+        person = await kith.get(PrivateAccess).invite(person)
         person = await people.update(person, pending=False, paired=person.paired or owner)
         print(f"{printable(person.name)} is {'an owner' if person.is_owner(settings.owners) else 'let in'}.")
 

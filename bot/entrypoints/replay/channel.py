@@ -1,15 +1,16 @@
-"""A simulated platform that records what Kith sends. Everyone on it is an admin of their rooms."""
+"""A simulated platform that records what Kith sends, and says of each room what the script has said."""
 
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
-from adapters.channel import Inbox, Membership, MenuEntry
+from adapters.channel import Audience, Inbox, Membership, MenuEntry, Readers
 from adapters.common import files
-from adapters.events import Account, Attachment, Outgoing, Place
+from adapters.events import Account, Attachment, Outgoing, Place, Refused
 from bot.core.questions.models import shared_owner
+from bot.entrypoints.replay.script import ScriptLine
 
 
 def account(user: str) -> Account:
@@ -44,7 +45,9 @@ class ReplayChannel:
         self.sent: list[Sent] = []
         self.deleted: list[str] = []
         self.members: dict[str | None, set[str]] = defaultdict(set)
+        self.described: dict[str, Readers] = {}  # These are the rooms that a line with `members` has described.
         self.last_buttons: dict[str, Sent] = {}
+        self.last_buttons_in: dict[str, Sent] = {}
 
     async def open(self) -> str:
         return "Kith"
@@ -62,6 +65,7 @@ class ReplayChannel:
         self.sent.append(sent := Sent(part))
         if part.buttons:
             self.last_buttons[sent.user] = sent
+            self.last_buttons_in |= {sent.room: sent} if sent.room else {}
             for user in self.members[sent.room] if sent.room and shared_owner(part.buttons[0].data) else ():
                 self.last_buttons[user] = sent
         return part.replaces or part.key
@@ -73,7 +77,31 @@ class ReplayChannel:
         pass
 
     async def membership(self, room: Place, account: Account) -> Membership:
+        """Kith asks this only about a room that no line has described, where everyone is an admin."""
         return Membership.ADMIN
+
+    async def readers(self, room: Place, known: Sequence[Account]) -> Readers:
+        if (readers := self.described.get(room.chat[1:])) is None:
+            raise Refused("the script does not say who is in this room")
+        is_public = readers.audience is Audience.WORKSPACE
+        return replace(readers, count=len(set().union(*self.members.values()))) if is_public else readers
+
+    async def belongs_to_workspace(self, room: Place, account: Account) -> bool:
+        return room.chat[1:] in self.described
+
+    def describe(self, room: str, line: ScriptLine) -> tuple[set[str], set[str]]:
+        """Takes a line with `members`. Returns who has joined and who has left, which is nobody for the first one."""
+        now = set(line.members or ())
+        before = {member.id for member in self.described[room].members or ()} if room in self.described else now
+        self.members[room] = set(now)
+        self.described[room] = Readers(
+            Audience.WORKSPACE if line.public else Audience.MEMBERS,
+            tuple(map(account, sorted(now))),
+            frozenset(line.admins),
+            count=len(now),
+            shows_history=line.history,
+        )
+        return now - before, before - now
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
         return await files.read(attachment, limit)

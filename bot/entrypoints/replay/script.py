@@ -29,13 +29,27 @@ class ScriptLine(BaseModel):
     press: StrictInt | str | None = None
     recall: str | None = None
     depth: Depth = "fast"
+    members: list[str] | None = None
+    admins: list[str] = []
+    public: bool = False
+    history: bool = True
+
+    @model_validator(mode="after")
+    def _describes_a_room(self) -> Self:
+        if self.members is None and self.model_fields_set & {"admins", "public", "history"}:
+            raise ValueError('"admins", "public" and "history" need "members"')
+        if self.members is not None and (self.user is not None or not self.room):
+            raise ValueError('"members" needs a "room", and no "user"')
+        if strangers := [name for name in self.admins if name not in (self.members or ())]:
+            raise ValueError(f'the admin "{strangers[0]}" is not among the "members"')
+        return self
 
     @model_validator(mode="after")
     def _someone_acts(self) -> Self:
         acts = any(
             value is not None for value in (self.text, self.file, self.press, self.recall, self.edit, self.delete)
         )
-        if self.user is None and (acts or self.at is None):
+        if self.user is None and (acts or (self.at is None and self.members is None)):
             raise ValueError('"user" must say who acts')
         if self.edit is not None and self.text is None:
             raise ValueError('"edit" needs the new "text"')

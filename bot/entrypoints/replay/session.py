@@ -14,14 +14,16 @@ from typing import Any
 from adapters.common import files
 from adapters.common.inbound import parse_command
 from adapters.common.markdown import plain
-from adapters.events import Attachment, Deletion, Edit, Incoming, Message, Place, Press
+from adapters.events import Attachment, Deletion, Edit, Incoming, Message, Place, Press, ReadersChanged
 from bot.app import Kith, open_kith
 from bot.core import PersonRepository, Room
-from bot.core.services.people.membership import MembershipService
+from bot.core.identity.repository import RoomRepository
+from bot.core.services.people.visibility import VisibilityService
 from bot.core.turn_factory import TurnFactory
 from bot.entrypoints.replay.channel import ReplayChannel, Sent, account, place
 from bot.entrypoints.replay.script import BadLine, ScriptLine
 from bot.features.reminders.audience import ReminderAudience
+from bot.infra.owned import new_id
 from bot.infra.settings import Settings
 from bot.runtime.clock_changes.service import ClockMonitor
 from memory.clock import SimulatedClock, SystemClock
@@ -52,7 +54,9 @@ class ReplaySession:
         await self.kith.get(ClockMonitor).check()
         await self.kith.worker.drain()
         sent_before, started = len(self.channel.sent), time.perf_counter()
-        if event := self._event(line, number):
+        if line.room and line.members is not None:
+            await self._describe(line.room, line)
+        elif event := self._event(line, number):
             await self.kith.inbox.store(event)
             await self.kith.worker.drain()
         ended = self.channel.sent[sent_before].at if len(self.channel.sent) > sent_before else time.perf_counter()
@@ -70,13 +74,22 @@ class ReplaySession:
             "ms": round((ended - started) * 1000, 1),
         }
 
+    async def _describe(self, name: str, line: ScriptLine) -> None:
+        joined, left = (tuple(map(account, sorted(names))) for names in self.channel.describe(name, line))
+        room = Room.at(place("", name))
+        await self.kith.get(RoomRepository).add(room)
+        await self.kith.inbox.store(
+            ReadersChanged(id=new_id(), place=room.place, at=self.clock.now(), joined=joined, left=left)
+        )
+        await self.kith.worker.drain()
+
     def _event(self, line: ScriptLine, number: int) -> Incoming | None:
         if line.user is None:
             return None
         self.channel.members[line.room].add(line.user)
         common: dict[str, Any] = {"sender": account(line.user), "at": self.clock.now()}
         if line.press is not None:
-            return self._press(line.user, line.press, common | {"id": f"press:{number}"})
+            return self._press(line.user, line.room, line.press, common | {"id": f"press:{number}"})
         if line.delete is not None:
             where = self._place_of(line.user, line.delete, line.room)
             return Deletion(id=f"delete:{number}", place=where, at=self.clock.now(), message_id=line.delete)
@@ -116,10 +129,10 @@ class ReplaySession:
         except (OSError, ValueError) as error:
             raise BadLine(f"the file {path} cannot be read ({getattr(error, 'strerror', error)})") from None
 
-    def _press(self, user: str, which: int | str, common: dict[str, Any]) -> Press:
-        sent = self.channel.last_buttons.get(user)
+    def _press(self, user: str, room: str | None, which: int | str, common: dict[str, Any]) -> Press:
+        sent = self.channel.last_buttons_in.get(room) if room else self.channel.last_buttons.get(user)
         if sent is None:
-            raise BadLine(f"{user} has been sent no buttons")
+            raise BadLine(f"{f'the room {room}' if room else user} has been sent no buttons")
         buttons = sent.message.buttons
         by_name = {str(index): button for index, button in enumerate(buttons)}
         by_name |= {button.label.casefold(): button for button in buttons}
@@ -129,8 +142,10 @@ class ReplaySession:
 
     async def _recall(self, name: str, line: ScriptLine) -> list[Report]:
         person = await self.kith.get(PersonRepository).admit(account(name))
-        user = self.kith.get(TurnFactory).user(person, Room.at(place(name, line.room)) if line.room else None)
-        scope = await self.kith.get(MembershipService).search_scope(user)
+        where = place(name, line.room)
+        room = await self.kith.get(RoomRepository).get(where.key) or Room.at(where) if line.room else None
+        user = self.kith.get(TurnFactory).user(person, room)
+        scope = await self.kith.get(VisibilityService).scope(user)
         items = await self.kith.memory.recall(scope, line.recall or "", line.depth, _RECALL_LIMIT, zone=user.zone)
         return [{"text": item.text, "sources": list(item.sources)} for item in items]
 

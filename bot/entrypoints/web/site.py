@@ -19,7 +19,7 @@ from bot.entrypoints.web.pages import account, agenda, chat, facts, graph, libra
 from bot.entrypoints.web.rendering import refusal, render
 from bot.entrypoints.web.secret_forms import SecretInForm
 from bot.entrypoints.web.visit import SentTwice
-from bot.infra.jobs.holds import Held
+from bot.infra.jobs import Postpone
 from bot.infra.settings import Settings
 from memory import NotFound
 
@@ -63,7 +63,7 @@ def _application(container: Container, inbox: Inbox | None, *, probes_only: bool
     for pages in PAGES:
         app.include_router(pages.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
-    for kind in (HTTPException, SentTwice, SecretInForm, NotFound, Held, RequestValidationError, Exception):
+    for kind in (HTTPException, SentTwice, SecretInForm, NotFound, Postpone, RequestValidationError, Exception):
         app.add_exception_handler(kind, _error_response)
     return app
 
@@ -78,7 +78,7 @@ async def _error_response(request: Request, error: Exception) -> Response:
             return render("secret", error.user.person.language, path=error.path, forms=error.forms)
         case NotFound():
             return refusal(request, 404)
-        case Held():
+        case Postpone():  # An erasure is under way, or a platform does not answer.
             return refusal(request, 503)
         case RequestValidationError():
             return refusal(request, 400)

@@ -8,6 +8,7 @@ from bot.core import Callback, PersonRepository, Turn, say, say_not_found
 from bot.core.events import StrangerArrived
 from bot.core.phrases import OFF_WORDS
 from bot.core.services.data_changes.service import DataChangeService
+from bot.core.services.people.private_access import PrivateAccess
 from bot.core.turn_factory import TurnFactory
 from bot.features.accounts import formatting
 from bot.features.accounts.linking import LinkService
@@ -29,6 +30,7 @@ class AccessHandlers:
     data_changes: DataChangeService
     turns: TurnFactory
     outbox: Outbox
+    private_access: PrivateAccess
 
     def bare_code(self, turn: Turn, text: str) -> Callback | None:
         if turn.room or not (code := code_in(text)):
@@ -39,7 +41,7 @@ class AccessHandlers:
         if code:
             await self._redeem(turn, code)
         else:
-            say(turn, turn.t("accounts.welcome", name=turn.person.name))
+            say(turn, turn.t("turn.left" if turn.person.left else "accounts.welcome", name=turn.person.name))
 
     async def link(self, turn: Turn, words: str) -> None:
         if words.lower() in OFF_WORDS:
@@ -100,6 +102,7 @@ class AccessHandlers:
     async def _use(self, turn: Turn, grant: Grant) -> None:
         if grant.purpose == "link":
             return await self._ask_both_sides(turn, grant)
+        await self.private_access.invite(turn.person)
         if grant.purpose == "owner":
             await self.accounts.make_owner(turn.person)
             say(turn, turn.t("accounts.now_owner"))

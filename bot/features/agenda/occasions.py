@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 
 from dateutil.relativedelta import relativedelta
@@ -14,6 +14,7 @@ from bot.core.identity.repository import RoomRepository
 from bot.core.ports import AgendaEntry
 from bot.core.services.people.directory import is_about
 from bot.core.services.people.notifications import next_time
+from bot.core.services.people.visibility import VisibilityService
 from bot.core.services.reaching.service import ReachService
 from bot.features.agenda.models import RaiseOccasion
 from bot.features.agenda.service import title_of
@@ -59,6 +60,7 @@ def _day_of(fact: Fact, now: datetime) -> date | None:
 @dataclass
 class OccasionService:
     memory: Memory
+    visibility: VisibilityService
     reach: ReachService
     rooms: RoomRepository
     scheduler: Scheduler
@@ -75,7 +77,7 @@ class OccasionService:
     async def agenda(
         self, user: UserContext, rooms: Sequence[Room], start: datetime, end: datetime
     ) -> list[AgendaEntry]:
-        scope, entries = replace(user.scope, member_of=tuple(room.id for room in rooms)), []
+        scope, entries = await self.visibility.scope(user), []
         for fact in await self.memory.facts.occasions(scope, everyone=True):
             day = next_occasion(fact, start.astimezone(user.now.tzinfo))
             at = datetime.combine(day, time.min, user.now.tzinfo) if day else None

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 
 from bot.core import Room, UserContext
 from bot.core.ports import AgendaEntry
 from bot.core.registry import PluginRegistry
-from bot.core.services.people.membership import MembershipService
 from bot.core.services.people.notifications import next_time
+from bot.core.services.people.visibility import VisibilityService
 from bot.infra.i18n import shortened
 from bot.timeparse import without_times
 from memory import Fact
@@ -21,11 +21,11 @@ from memory.text.terms import terms
 @dataclass
 class AgendaService:
     registry: PluginRegistry
-    membership: MembershipService
+    visibility: VisibilityService
     memory: Memory
 
     async def between(self, user: UserContext, start: datetime, end: datetime) -> list[AgendaEntry]:
-        rooms = await self.membership.rooms_here(user)
+        rooms = await self.visibility.rooms(user)
         sources = [plugin.agenda for plugin in self.registry.plugins if plugin.agenda]
         entries = [entry for source in sources for entry in await source(user, rooms, start, end)]
         return sorted(
@@ -35,8 +35,8 @@ class AgendaService:
     async def events(
         self, user: UserContext, rooms: Sequence[Room], start: datetime, end: datetime
     ) -> list[AgendaEntry]:
-        """Returns the dated facts of this place, and in private those of the person's rooms too."""
-        scope = replace(user.scope, member_of=tuple(room.id for room in rooms))
+        """Returns the dated facts of this place and of the rooms that it may use."""
+        scope = await self.visibility.scope(user)
         entries: dict[tuple[datetime, str], AgendaEntry] = {}
         for fact in await self.memory.facts.upcoming(scope, end + timedelta(hours=12), everyone=True):
             assert fact.event_at
@@ -46,7 +46,7 @@ class AgendaService:
             is_event = fact.kind not in ("commitment", "preference")  # The team feature lists commitments.
             if (start.date() <= at.date() if fact.all_day else start <= at) and at < end and is_event:
                 is_own, title = fact.person == user.person.id, title_of(fact)
-                room = next((room.title for room in rooms if room.id in fact.rooms and not user.room), "")
+                room = next((room.title for room in rooms if room.id in fact.rooms and room != user.room), "")
                 source = "" if is_own and not user.room else ", ".join(filter(None, [fact.speaker, room]))
                 entry = AgendaEntry(fact.id, at, title, fact.all_day, source=source, derived_from=[fact.id])
                 entries.setdefault((at, plain(title)), entry)

@@ -72,7 +72,7 @@ class CalendarHandlers:
         say(turn, turn.t("calendars.stopped", name=calendar.name) if calendar else turn.t("calendars.gone"))
 
     async def share_button(self, turn: Turn, button: ShareBusyTimes) -> None:
-        rooms = await self.membership.confirmed_rooms(turn, [button.room])
+        rooms = [room for room in await self.membership.rooms_here(turn.in_private_chat()) if room.id == button.room]
         if not rooms:
             return say(turn, turn.t("reminders.left_room"))
         return await self._change_sharing(turn, SharingChange(agreed=True, rooms=rooms))

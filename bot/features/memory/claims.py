@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from bot.core import PersonRepository, Turn, UserContext, note_change
 from bot.core.services.people.directory import is_about
-from bot.core.services.people.membership import MembershipService
+from bot.core.services.people.visibility import VisibilityService
 from bot.features.memory.notifications import tell_of_dispute
 from memory import Fact, Scope
 from memory.memory import Memory
@@ -21,13 +21,13 @@ class ClaimsAbout:
 @dataclass
 class ClaimService:
     memory: Memory
-    membership: MembershipService
+    visibility: VisibilityService
     people: PersonRepository
 
     async def about(self, user: UserContext) -> ClaimsAbout:
         """Finds what others said of the person in rooms. It asks the platform, so call it outside a transaction."""
-        scope, person = await self.membership.search_scope(user), user.person
-        facts = await self.memory.facts.list(scope, everyone=True) if scope.member_of else []
+        scope, person = await self.visibility.scope(user), user.person
+        facts = await self.memory.facts.list(scope, everyone=True) if scope.other_rooms else []
         return ClaimsAbout(
             scope, [fact for fact in reversed(facts) if fact.person != person.id and is_about(fact, person)]
         )

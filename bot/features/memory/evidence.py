@@ -1,10 +1,10 @@
 """Finds why Kith believes a fact, how the fact has changed, and what its last answer drew on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from bot.core import UserContext
-from bot.core.services.people.membership import MembershipService
+from bot.core.services.people.visibility import VisibilityService
 from memory import Entry, Fact, Item, Scope
 from memory.memory import Memory
 
@@ -28,12 +28,12 @@ class AnswerSources:
 @dataclass
 class EvidenceService:
     memory: Memory
-    membership: MembershipService
+    visibility: VisibilityService
 
     async def of_fact(self, user: UserContext, words: str) -> FactEvidence | None:
         """Finds the fact that the words mean, preferring the person's own to anyone else's."""
-        facts, scope = self.memory.facts, await self.membership.search_scope(user)
-        found = await facts.find(replace(scope, member_of=()), words, 1, everyone=not scope.private)
+        facts, scope = self.memory.facts, await self.visibility.scope(user)
+        found = await facts.find(user.scope, words, 1, everyone=not scope.private)
         found = found or await facts.find(scope, words, 1, everyone=True)
         return await self._evidence(scope, found[0]) if found else None
 
@@ -43,11 +43,11 @@ class EvidenceService:
         return bool(found and found[0].communal)
 
     async def of_last_answer(self, user: UserContext) -> AnswerSources | None:
-        recent = await self.memory.log.recent(user.scope, user.conversation, _RECENT_ENTRIES)
+        scope = await self.visibility.scope(user)
+        recent = await self.memory.log.recent(scope, user.conversation, _RECENT_ENTRIES)
         reply = next((entry for entry in reversed(recent) if entry.role == "assistant"), None)
         if reply is None:
             return None
-        scope = await self.membership.search_scope(user)
         items = await self.memory.why(scope, user.conversation)
         fact = next((item.id for item in items if item.kind == "fact"), None)
         evidence = await self._evidence(scope, await self.memory.facts.get(scope, fact)) if fact else None

@@ -6,7 +6,7 @@ from bot.core import EventBus, Reply, Turn, say, say_not_found
 from bot.core.events import Searched
 from bot.core.formatting import is_outside_text, search_results, shares_a_word
 from bot.core.services.facts import conflict_question
-from bot.core.services.people.membership import MembershipService
+from bot.core.services.people.visibility import VisibilityService
 from bot.features.memory import formatting
 from bot.features.memory.claims import ClaimService
 from bot.features.memory.evidence import EvidenceService
@@ -21,7 +21,7 @@ _QUESTIONS_AT_ONCE = 3
 @dataclass
 class LookupHandlers:
     memory: Memory
-    membership: MembershipService
+    visibility: VisibilityService
     claims: ClaimService
     evidence: EvidenceService
     events: EventBus
@@ -49,7 +49,7 @@ class LookupHandlers:
     async def recall(self, turn: Turn, words: str) -> None:
         if not words:
             return say(turn, turn.t("memory.recall_what"))
-        scope = await self.membership.search_scope(turn)
+        scope = await self.visibility.scope(turn)
         items = await self.memory.recall(scope, words, "deep", _FOUND_ITEMS, zone=turn.zone)
         if await self.events.publish(Searched(turn, words)) and not any(item.relevant for item in items):
             return None

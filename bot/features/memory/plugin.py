@@ -45,7 +45,7 @@ def create(container: Container) -> Plugin:
         lookup("history", lookups.history),
         lookup("changes", lookups.changes),
         ChatCommand("undo", handlers.undo),
-        ChatCommand("forget", erasures.forget, atomic=False, logged=False, takes_secrets=True),
+        ChatCommand("forget", erasures.forget, atomic=False, logged=False, takes_secrets=True, for_leavers=True),
         ChatCommand("pin", handlers.pin),
         ChatCommand("share", handlers.share, atomic=False),
         ChatCommand("unshare", handlers.unshare),

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, tool
 from bot.core.formatting import excerpt_notes, is_outside_text
-from bot.core.services.people.membership import MembershipService
+from bot.core.services.people.visibility import VisibilityService
 from bot.infra.i18n import shortened
 from memory import Item
 from memory.memory import Memory
@@ -29,7 +29,7 @@ class ReadChat(ToolInput):
     since: str = ""
     until: str = ""
     speaker: str | None = None
-    room: str = Field("", description="In private: only this room")
+    room: str = Field("", description="Only this room")
     skip: int = Field(0, ge=0)
 
 
@@ -43,25 +43,26 @@ def note_read(call: ToolContext, items: Sequence[Item]) -> None:
 @dataclass
 class ChatReader:
     memory: Memory
-    membership: MembershipService
+    visibility: VisibilityService
 
     def tool(self) -> Tool:
         return tool("read_chat", ReadChat, self._read, Permission.READ, characters=2 * _CHARACTERS)
 
     async def _read(self, call: ToolContext, given: ReadChat) -> str:
         turn, now = call.turn, call.turn.now
-        rooms = [] if turn.room else await self.membership.confirmed_rooms(turn)
-        room_ids = [room.id for room in rooms if plain(given.room) in plain(room.title)]
-        if given.room and not room_ids and not turn.room:
-            return f"They are in no such room. Their rooms: {', '.join(room.title for room in rooms) or 'none'}."
+        visible = await self.visibility.of(turn)
+        room_ids = [room.id for room in visible.rooms if plain(given.room) in plain(room.title)]
+        if given.room and not room_ids:
+            titles = ", ".join(room.title for room in visible.rooms)
+            return f"No such room can be read from here. These can: {titles or 'none'}."
         around = _parse_time(given.around, now)
         since = around - _AROUND if around else _parse_time(given.since, now) or now - _AROUND
         until = around + _AROUND if around else _parse_time(given.until, now, end=True) or now
-        scope = replace(turn.scope, member_of=tuple(room_ids))
+        scope = replace(visible.scope, readable=tuple(room_ids))
         items = await self.memory.said_between(scope, since, until, speaker=given.speaker, limit=_MOST_LINES)
         cut_notice = [f"[Only the last {_MOST_LINES} lines of that time were read]"] * (len(items) == _MOST_LINES)
         items = [item for item in items if item.id not in turn.derived_from]
-        if given.room and not turn.room:
+        if given.room:
             items = [item for item in items if item.room in room_ids]
         if around and items:
             items = _lines_around(items, around)
@@ -71,7 +72,7 @@ class ChatReader:
         by_room = [tuple(item for item in page if item.room == room) for room in rooms_read]
         left = len(items) - given.skip - len(page)
         more = [f"[{left} more: call again with skip={given.skip + len(page)}]"] if left > 0 else []
-        lines = excerpt_notes(turn, by_room, {room.id: room.title for room in rooms})
+        lines = excerpt_notes(turn, by_room, visible.titles)
         return "\n".join([*cut_notice, *lines, *more]) or "Nothing was said then, as far as Kith heard."
 
 

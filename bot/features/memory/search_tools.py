@@ -1,7 +1,7 @@
 """The model's tools for searching memory. They read in the turn's scope, so the model cannot ask to see more."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date, datetime, time
 from typing import Literal
 
@@ -9,7 +9,7 @@ from pydantic import Field
 
 from bot.core import Permission, Tool, ToolContext, ToolInput, tool
 from bot.core.formatting import excerpt_notes, item_note
-from bot.core.services.people.membership import MembershipService
+from bot.core.services.people.visibility import VisibilityService
 from bot.features.memory.reading import note_read
 from bot.infra.i18n import shortened
 from memory import Fact, best_hits
@@ -41,7 +41,7 @@ class MemoryGraph(ToolInput):
 @dataclass
 class MemorySearchTools:
     memory: Memory
-    membership: MembershipService
+    visibility: VisibilityService
 
     def all(self) -> list[Tool]:
         return [
@@ -51,16 +51,16 @@ class MemorySearchTools:
 
     async def _search(self, call: ToolContext, given: SearchMemory) -> str:
         turn, facts, zone = call.turn, self.memory.facts, call.turn.now.tzinfo
+        visible = await self.visibility.of(turn)
+        scope = visible.scope
         if given.as_of:
-            valid = await facts.as_of(turn.scope, datetime.combine(given.as_of, time.max, zone), everyone=True)
-            matching = {fact.id for fact in await facts.find(turn.scope, given.query, everyone=True)}
+            valid = await facts.as_of(scope, datetime.combine(given.as_of, time.max, zone), everyone=True)
+            matching = {fact.id for fact in await facts.find(scope, given.query, everyone=True)}
             return _list_facts(call, sorted(valid, key=lambda fact: fact.id in matching))  # The last ones are kept.
         if given.changed_since:
             since = datetime.combine(given.changed_since, time.min, zone)
-            changes = await facts.changes_since(turn.scope, since, everyone=True)
+            changes = await facts.changes_since(scope, since, everyone=True)
             return _list_facts(call, (fact for change in changes for fact in (change.old, change.new) if fact))
-        rooms = [] if turn.room else await self.membership.confirmed_rooms(turn)
-        scope = replace(turn.scope, member_of=tuple(room.id for room in rooms))
         found = await self.memory.recall(scope, given.query, "deep", _HITS, zone=turn.zone, speaker=given.speaker)
         items = best_hits([item for item in found if item.id not in turn.derived_from])
         # Kith's own replies mostly repeat the other hits.
@@ -69,11 +69,11 @@ class MemorySearchTools:
         known = [item for item in items if item.kind not in ("message", "reply")][: _HITS // 2]
         excerpts = await self.memory.excerpts(scope, items, given.query, _TALK_CHARACTERS)
         note_read(call, [*known, *(line for excerpt in excerpts for line in excerpt)])
-        talk = excerpt_notes(turn, excerpts, {room.id: room.title for room in rooms})
+        talk = excerpt_notes(turn, excerpts, visible.titles)
         return "\n".join([*(item_note(turn, item) for item in known), *talk]) or _NOTHING
 
     async def _graph(self, call: ToolContext, given: MemoryGraph) -> str:
-        graph, scope = self.memory.graph, await self.membership.search_scope(call.turn)
+        graph, scope = self.memory.graph, await self.visibility.scope(call.turn)
         match given.view:
             case "around":
                 return _list_facts(call, (edge.fact for edge in await graph.around(scope, given.name, hops=2)))

@@ -70,7 +70,7 @@ class MemoryService:
 
     async def rooms_to_share_with(self, turn: Turn) -> list[Room]:
         """Returns the room in which the person asked, or else all their rooms. Call it outside a transaction."""
-        return [turn.origin.room] if turn.origin.room else await self.membership.confirmed_rooms(turn)
+        return [turn.origin.room] if turn.origin.room else await self.membership.rooms_here(turn)
 
     async def share(self, turn: Turn, id: str, version: str, room: str) -> Fact:
         """Shares the `version` that the person saw. A fact that has changed since counts as gone."""

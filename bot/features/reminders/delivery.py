@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from bot.core import Choice, Person, PersonRepository, Question, Reply, Scheduler, Turn, say
 from bot.core.payloads import ScheduledTask
 from bot.core.replies import Delivery
+from bot.core.services.people.platform_cache import PlatformOutage
 from bot.core.services.reaching.models import Recipient
 from bot.core.services.reaching.service import ReachService
 from bot.core.speaking import outgoing_text
@@ -24,12 +25,11 @@ from bot.features.reminders.models import (
 )
 from bot.features.reminders.repository import ReminderRepository
 from bot.infra.i18n import Markup, paragraphs
-from bot.infra.jobs import Postpone, pools
+from bot.infra.jobs import pools
 
 _LATE = timedelta(minutes=5)
 _MAX_NAGS = 24
 _MAX_MISSED_COUNTED = 1000
-_ASK_AGAIN_FOR = timedelta(minutes=30)  # During a platform's outage, its members seem to have left.
 
 
 @dataclass
@@ -67,18 +67,20 @@ class ReminderDelivery:
         reminder = await self.reminders.get(turn.person.id, due.id)
         if reminder is None or reminder.due_at is None:
             return
-        reachable, blocked = [], False
+        reachable = []
         for id in dict.fromkeys(filter(None, [reminder.recipient, *reminder.rota])):
-            contact = await self.reach.still_shares(
-                turn.person, Recipient(person=id, room=reminder.shared_room or reminder.room or "")
-            )
-            if contact and reminder.shared_room and await self.reach.has_blocked(contact.person, turn.person):
-                blocked = True
-            elif contact:
+            if await self._may_remind(turn.person, id, reminder):
                 reachable.append(id)
-        if not (reachable or blocked) and turn.now - reminder.due_at < _ASK_AGAIN_FOR:
-            raise Postpone
         await turn.work.commit_and_finish(lambda: self.deliver(turn, due, reachable))
+
+    async def _may_remind(self, maker: Person, id: str, reminder: Reminder) -> bool:
+        try:
+            recipient = Recipient(person=id, room=reminder.shared_room or reminder.room or "")
+            shares_a_room = await self.reach.still_shares(maker, recipient) is not None
+        except PlatformOutage:  # They shared a room when it was set, and an outage must not hold up a dose.
+            shares_a_room = True
+        person = await self.people.get(id) if shares_a_room else None
+        return person is not None and not (reminder.shared_room and await self.reach.has_blocked(person, maker))
 
     async def report(self, turn: Turn, due: ReportDue) -> None:
         """Tells the maker if the reminder is not done. Marking it done would have deleted it, or cleared `sent_at`."""

@@ -53,7 +53,7 @@ def create(container: Container) -> Plugin:
         notes_own_changes=True,
         commands=[
             ChatCommand("remind", new.remind, private=False, atomic=False),
-            ChatCommand("reminders", existing.command, private=False, atomic=False, reads_with=""),
+            ChatCommand("reminders", existing.command, private=False, atomic=False, reads_with="", for_leavers=True),
         ],
         actions=[
             Handler(ZoneAnswer, new.zone_answer),

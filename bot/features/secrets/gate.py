@@ -104,7 +104,9 @@ class SecretGate:
         if not (quoted := event.quoted):
             return turn
         # Membership is not checked, since these values are only taken out.
-        sealed = await self.service.decrypted_values(replace(turn.scope, member_of=tuple(turn.person.rooms)))
+        sealed = await self.service.decrypted_values(
+            replace(turn.scope, readable=() if turn.room else tuple(turn.person.rooms))
+        )
         for value in sorted(sealed, key=len, reverse=True):
             quoted = quoted.replace(value, MARK)
         _, found = await self.find_uncleared(turn, quoted)

@@ -1,7 +1,5 @@
 """Stored sealed values."""
 
-from collections.abc import Sequence
-
 from pymongo import IndexModel
 
 from bot.features.secrets.models import SealedValue
@@ -16,11 +14,7 @@ class SealedValueRepository(OwnedRepository[SealedValue]):
     model = SealedValue
 
     async def in_scope(self, scope: Scope) -> list[SealedValue]:
-        """Returns a room's values, or in private the person's own and their rooms'. The newest is first."""
-        of_rooms = [{"room": {"$in": list(scope.member_of)}}] if scope.private and scope.member_of else []
+        """Returns the values of this place and of the rooms that it may use. The newest is first."""
+        of_rooms = [{"room": {"$in": scope.other_rooms}}] if scope.other_rooms else []
         found = await self._find({"$or": [kept_in(scope), *of_rooms]})
         return sorted(found, key=lambda value: value.at)[::-1]
-
-    async def rooms_with_any(self, rooms: Sequence[str]) -> list[str]:
-        where = {"room": {"$in": list(rooms)}}
-        return list({row["room"] async for row in self._documents.find(where, {"room": 1})}) if rooms else []

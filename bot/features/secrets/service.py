@@ -4,11 +4,11 @@ import asyncio
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from bot.core import UserContext
 from bot.core.personal_data import ExportRecord, ExportSection
-from bot.core.services.people.membership import MembershipService
+from bot.core.services.people.visibility import VisibilityService
 from bot.features.secrets.matching import identity
 from bot.features.secrets.models import LabelledValue, SealedValue
 from bot.features.secrets.repository import SealedValueRepository
@@ -36,7 +36,7 @@ def labelled_values(text: str, found: Sequence[FoundSecret]) -> list[LabelledVal
 class SecretService:
     values: SealedValueRepository
     keyring: Keyring
-    membership: MembershipService
+    visibility: VisibilityService
 
     async def seal(
         self, user: UserContext, room: str | None, given: Sequence[LabelledValue], derived_from: Sequence[str] = ()
@@ -66,10 +66,9 @@ class SecretService:
         return Sealing(sealed, has_replaced)
 
     async def visible_to(self, user: UserContext) -> list[SealedValue]:
-        """Returns the newest first. In private it asks the platform about rooms, so call it outside a transaction."""
-        among = [] if user.room else await self.values.rooms_with_any(user.person.rooms)
-        rooms = [room.id for room in await self.membership.confirmed_rooms(user, among) if room.admitted is not False]
-        return await self.values.in_scope(replace(user.scope, member_of=tuple(rooms)))
+        """Returns the newest first."""
+        scope = await self.visibility.scope(user)
+        return [value for value in await self.values.in_scope(scope) if scope.may_show(value.room, value.at)]
 
     async def decrypted_values(self, scope: Scope) -> set[str]:
         """Returns the decrypted values, so that they can be recognised in a text. They must never be shown."""

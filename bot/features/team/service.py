@@ -166,7 +166,7 @@ class TeamService:
 
 
 def scope_of(user: UserContext, rooms: Sequence[Room]) -> Scope:
-    return replace(user.scope, member_of=tuple(room.id for room in rooms))
+    return replace(user.scope, readable=tuple(room.id for room in rooms))
 
 
 def tracked(facts: Sequence[Fact], kind: type[D], rooms: Sequence[Room]) -> list[Tracked[D]]:

@@ -17,14 +17,14 @@ def create(container: Container) -> Plugin:
     return Plugin(
         commands=[
             ChatCommand("import", handlers.import_files, atomic=False, logged=False),
-            ChatCommand("export", handlers.export, phrases=EXPORT_PHRASES, logged=False),
+            ChatCommand("export", handlers.export, phrases=EXPORT_PHRASES, logged=False, for_leavers=True),
         ],
         actions=[
             Handler(SpeakerChoice, jobs.start_import, logged=False),
             Handler(LearningChoice, handlers.decide_learning, logged=False),
         ],
         jobs=[
-            Handler(ExportData, jobs.send_export, atomic=False, logged=False, skip=drop_timer),
+            Handler(ExportData, jobs.send_export, atomic=False, logged=False, skip=drop_timer, for_leavers=True),
             Handler(ImportProgress, jobs.import_some, atomic=False, logged=False),
             Handler(LearnImported, jobs.learn_some, atomic=False, logged=False),
         ],

@@ -1,5 +1,6 @@
 """While data is being erased or merged, a hold keeps all other work on it waiting, so nobody reads half of a change."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -41,11 +42,22 @@ class Holds:
     all: list[Hold]
 
     def check(self, person: str | None, room: str | None, *, only_own: bool = False) -> None:
-        """Raise `Held` if a hold covers this work. The longer the change has taken, the longer the work waits."""
+        """Raise `Held` if a hold covers this work."""
         for hold in self.all:
             if hold.covers(person, room, only_own=only_own):
-                age = (datetime.now(UTC) - hold.since).total_seconds()
-                raise Held(min(_SHORTEST_WAIT + max(age, 0) / 10, _LONGEST_WAIT))
+                raise _held_by(hold)
+
+    def check_rooms(self, rooms: Sequence[str]) -> None:
+        """Raise `Held` if a hold covers any of these rooms, which the work is about to read from another place."""
+        for hold in self.all:
+            if any(room in rooms for room in hold.rooms):
+                raise _held_by(hold)
+
+
+def _held_by(hold: Hold) -> Held:
+    """The longer the change has taken, the longer the work waits."""
+    age = (datetime.now(UTC) - hold.since).total_seconds()
+    return Held(min(_SHORTEST_WAIT + max(age, 0) / 10, _LONGEST_WAIT))
 
 
 class HoldRepository:

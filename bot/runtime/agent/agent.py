@@ -13,7 +13,7 @@ from bot.core.registry import PluginRegistry
 from bot.core.services.people.membership import MembershipService
 from bot.infra.database import Transactions
 from bot.infra.i18n import shortened
-from bot.infra.jobs import Postpone, Queue
+from bot.infra.jobs import Queue
 from bot.infra.models import ChatMessage, Models
 from bot.runtime.agent import reports
 from bot.runtime.agent.coalescer import MessageCoalescer
@@ -26,7 +26,6 @@ from bot.runtime.agent.toolbox import Toolbox
 from memory import ModelUnavailable
 from memory.memory import Memory
 
-_MEMBERSHIP_RETRIES = 20
 _SCHEDULED = "They scheduled the next message earlier, and it is due now. Carry it out; don't schedule it again."
 _ACCEPTED = "The next message is a suggestion of yours that they have just accepted. Carry it out."
 
@@ -67,9 +66,8 @@ class Agent:
     async def run_scheduled(self, turn: Turn, task: ScheduledTask) -> None:
         """Runs a scheduled task with its maker's rights. It sees only what its audience may."""
         if turn.room and not await self.membership.is_member(turn, turn.room):
-            if turn.work.job.postponed < _MEMBERSHIP_RETRIES:  # The platform may only be unreachable for now.
-                raise Postpone
-        elif not self.models.can.use_tools:
+            return
+        if not self.models.can.use_tools:
             say(turn, await self.agenda.today(turn))
         elif not await self._resume_after_restart(turn):
             notes = [_ACCEPTED if task.suggested else _SCHEDULED]

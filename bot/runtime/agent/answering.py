@@ -33,7 +33,7 @@ class AnswerTool:
 
     async def _answer(self, call: ToolContext, given: AnswerQuestion) -> ToolResult:
         turn = call.turn
-        window = await self.memory.log.window(turn.scope, turn.conversation)
+        window = await self.memory.log.window(turn.scope, turn.conversation, with_hidden=True)
         asked = [
             each for each in await self.questions.with_buttons(turn, window) if not self.questions.needs_consent(each)
         ]

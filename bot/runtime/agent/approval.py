@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from adapters.common.markdown import plain
 from bot.core import Permission, Tool, Turn, UserContext
-from bot.core.services.people.membership import MembershipService
+from bot.core.services.people.visibility import VisibilityService
 from bot.infra.models import Models
 from bot.infra.prompts import prompt
 from bot.runtime.agent.descriptions import describe_step
@@ -32,7 +32,7 @@ class RequestVerdict(BaseModel):
 @dataclass
 class ApprovalPolicy:
     models: Models
-    membership: MembershipService
+    visibility: VisibilityService
 
     async def to_approve(self, turn: Turn, task: Task, steps: Sequence[Step], tools: Mapping[str, Tool]) -> list[Step]:
         """Returns the steps that the person must approve first. It may call a model."""
@@ -54,7 +54,7 @@ class ApprovalPolicy:
             return False
         if fetches and turn.person.rooms:  # Any member's words could ask a fetch to carry private data out.
             return True
-        return task.tainted or await self.membership.hears_moderated_room(turn)
+        return task.tainted or (await self.visibility.of(turn)).has_moderated_room
 
     async def were_asked_for(self, user: UserContext, task: Task, changes: Sequence[Step]) -> bool:
         if not task.asked.strip():

@@ -3,14 +3,14 @@
 import asyncio
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import timedelta
 
 from adapters.events import Message
-from bot.core import Room, Turn
+from bot.core import Turn
 from bot.core.formatting import excerpt_notes, is_outside_text, item_note
 from bot.core.questions.models import PendingQuestion
-from bot.core.services.people.membership import MembershipService
+from bot.core.services.people.visibility import Visibility, VisibilityService
 from bot.core.services.prompts import PromptService
 from bot.core.services.questions import AnswerRouter
 from bot.infra.i18n import shortened
@@ -57,14 +57,14 @@ class PromptContext:
 class PromptBuilder:
     models: Models
     memory: Memory
-    membership: MembershipService
+    visibility: VisibilityService
     plugin_prompts: PromptService
     questions: AnswerRouter
 
     async def context(self, turn: Turn, text: str, answering: Sequence[str]) -> PromptContext:
         """`answering` are the log entries behind `text`, which the window then leaves out."""
         full = self.models.can.use_tools
-        (context, rooms), sections = await asyncio.gather(
+        (context, visible), sections = await asyncio.gather(
             self._remembered(turn, text), self.plugin_prompts.sections(turn, text)
         )
         window = [entry for entry in context.window if entry.id not in answering]
@@ -79,8 +79,7 @@ class PromptBuilder:
         quoted = turn.event.quoted if isinstance(turn.event, Message) else None
         found = [*recalled, *(line for excerpt in context.excerpts for line in excerpt)]
         if full:
-            titles = {room.id: room.title for room in rooms}
-            notes = _notes(turn, context, recalled, titles, _open_questions(asked, window), quoted)
+            notes = _notes(turn, context, recalled, visible.titles, _open_questions(asked, window), quoted)
             notes = "\n".join([notes, *(section.text for section in sections if section.text and not section.stable)])
         else:
             notes = _short_notes(turn, context, [one for one in recalled if one.relevant or seeks_knowledge(text)])
@@ -111,18 +110,17 @@ class PromptBuilder:
             ),
         )
 
-    async def _remembered(self, turn: Turn, text: str) -> tuple[Context, list[Room]]:
-        """Returns what memory has for the prompt. In private, that includes the rooms that the person is still in."""
-        rooms = [] if turn.room else await self.membership.confirmed_rooms(turn)
+    async def _remembered(self, turn: Turn, text: str) -> tuple[Context, Visibility]:
+        visible = await self.visibility.of(turn)
         context = await self.memory.context(
-            replace(turn.scope, member_of=tuple(room.id for room in rooms)),
+            visible.scope,
             turn.conversation,
             text,
             budget=_MEMORY_TOKENS[self.models.tier],
             zone=turn.zone,
             characters=_MEMORY_CHARACTERS if self.models.can.use_tools else 0,
         )
-        return context, rooms
+        return context, visible
 
     def opening(self, turn: Turn, context: PromptContext, text: str, more_notes: Sequence[str]) -> list[ChatMessage]:
         """Returns a task's first lines: the context note, and the message itself."""

@@ -7,8 +7,8 @@ from datetime import datetime
 from functools import partial
 from typing import Any, TypeVar
 
-from adapters.events import Deletion, RoomMoved
-from bot.core import EventBus, Person, PersonRepository
+from adapters.events import Deletion, ReadersChanged, RoomMoved
+from bot.core import EventBus, Person, PersonRepository, Room
 from bot.core.events import DataRemoved, PersonErasureStarted
 from bot.core.identity.repository import RoomRepository
 from bot.core.questions.repository import QuestionRepository
@@ -25,6 +25,7 @@ from bot.core.services.data_changes.models import (
 )
 from bot.core.services.data_changes.notes import ErasureNotes
 from bot.core.services.people.imported_speakers import ImportedSpeakers
+from bot.core.services.people.visibility import VisibilityService
 from bot.core.services.personal_data.service import PersonalDataService
 from bot.infra.database import Transactions
 from bot.infra.jobs import Job, JobAttempt, JobHandler, Queue, pools
@@ -58,6 +59,7 @@ class DataChangeJobs:
     memory: Memory
     events: EventBus
     transactions: Transactions
+    visibility: VisibilityService
 
     @property
     def handlers(self) -> dict[str, JobHandler]:
@@ -101,19 +103,23 @@ class DataChangeJobs:
         """A job that began before the hold may have read the data. It loses its lease, and then waits like the rest."""
         jobs = [job for job in await self.queue.running() if job.key != asked_in and job.kind != "send"]
         for job in jobs:
-            if hold.covers(*await self._person_and_room(job), only_own=job.pool == pools.TIMED):
+            (person, room), only_own = await self._person_and_room(job), job.pool == pools.TIMED
+            if hold.covers(person.id if person else None, room.id if room else None, only_own=only_own) or (
+                person and not only_own and await self.visibility.may_have_read(person, room, hold.rooms)
+            ):
                 await self.queue.restart(job)
 
-    async def _person_and_room(self, job: Job) -> tuple[str | None, str | None]:
-        """Returns the ids of the person and the room that a job works for."""
+    async def _person_and_room(self, job: Job) -> tuple[Person | None, Room | None]:
+        """Returns the person and the room that a job works for."""
         if job.kind != "turn":
-            person = await self.people.get(job.person) if job.person else None
-            return person.id if person else None, job.payload.get(ADDRESS_KEY, {}).get("room")
+            room = job.payload.get(ADDRESS_KEY, {}).get("room")
+            return await self.people.get(job.person) if job.person else None, await self.rooms.get(
+                room
+            ) if room else None
         event = Arrival.model_validate(job.payload).event
-        if isinstance(event, Deletion | RoomMoved):
+        if isinstance(event, Deletion | RoomMoved | ReadersChanged):
             return None, None
-        person, room = await self.people.by_account(event.sender.key), await self.rooms.get(event.place.key)
-        return person.id if person else None, room.id if room else None
+        return await self.people.by_account(event.sender.key), await self.rooms.get(event.place.key)
 
     async def _forget_some(self, change: ForgetSome, _: Job) -> None:
         if person := await self.people.get(change.person):

@@ -23,6 +23,7 @@ async def leave_all_rooms(talk):
         return Membership.ABSENT
 
     talk.session.channel.membership = absent
+    await talk.invite_everyone()
 
 
 async def test_a_safety_fact_is_in_every_prompt_of_its_audience_and_in_no_other(talk, model):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import regex
 
@@ -10,6 +10,7 @@ from adapters.events import Command, Message
 from bot.core.identity.models import Person, Room
 from bot.core.identity.repository import PersonRepository
 from bot.core.services.people.names import people_named
+from bot.core.services.people.visibility import VisibilityService
 from bot.core.turn import Turn
 from memory import Fact
 from memory.memory import Memory
@@ -30,6 +31,7 @@ def names_in(text: str) -> list[str]:
 class PeopleDirectory:
     people: PersonRepository
     memory: Memory
+    visibility: VisibilityService
 
     async def members(self, rooms: Iterable[Room]) -> list[Person]:
         """Returns the people who have spoken in any of these rooms."""
@@ -48,7 +50,7 @@ class PeopleDirectory:
         if named := people_named(said, members):
             return named
         label = _POSSESSIVE.sub("", said)
-        scope = replace(turn.scope, member_of=tuple(room.id for room in rooms))
+        scope = await self.visibility.scope(turn)
         facts = [fact for fact in await self.memory.facts.find(scope, label, 20, everyone=True) if fact.live]
         # Someone else's "my husband" is not the speaker's, but anyone may say what they themselves are called.
         meant = {

@@ -1,82 +1,128 @@
-"""Asks the platform who is in which room now."""
+"""Says who is a member or an admin of which room now."""
 
 import asyncio
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
 
 from adapters.channel import Membership
-from adapters.events import DeliveryError
+from adapters.events import Account
 from bot.core.context import UserContext
 from bot.core.identity.models import Person, Room
 from bot.core.identity.repository import PersonRepository, RoomRepository
-from bot.infra.jobs.outbox import Channels
-from memory import Scope
+from bot.core.services.people.platform_cache import PATIENCE_SECONDS, PlatformOutage
+from bot.core.services.people.readers import ReaderService
+from bot.core.turn import Turn
+from bot.infra.settings import Settings
 
-_ASKED_AT_ONCE = 10  # More would meet the platforms' rate limits, and run out of time.
-_MOST_TRUSTED = 20
-_PLATFORM_SECONDS = 3
+
+@dataclass(frozen=True)
+class CheckedRooms:
+    confirmed: list[Room]
+    unanswered: list[Room]  # Their platform did not answer.
+
+
+async def check_rooms(rooms: Sequence[Room], test: Callable[[Room], Awaitable[bool]]) -> CheckedRooms:
+    """Tests the rooms side by side, for a few seconds in all."""
+
+    async def result(room: Room) -> bool | None:
+        try:
+            async with asyncio.timeout(PATIENCE_SECONDS):
+                return await test(room)
+        except (PlatformOutage, TimeoutError):
+            return None
+
+    results = list(zip(rooms, await asyncio.gather(*map(result, rooms)), strict=True))
+    return CheckedRooms([room for room, yes in results if yes], [room for room, yes in results if yes is None])
+
+
+def accounts_for(room: Room, accounts: Sequence[Account]) -> list[Account]:
+    return [account for account in accounts if account.platform == room.place.platform]
+
+
+def on_platforms_of(person: Person, rooms: Sequence[Room]) -> list[Room]:
+    """Returns those of the rooms that the person could be in. The one where they spoke last is first."""
+    order = {id: position for position, id in enumerate(person.rooms)}
+    possible = [room for room in rooms if accounts_for(room, person.accounts)]
+    return sorted(possible, key=lambda room: order.get(room.id, len(order)))
 
 
 @dataclass
 class MembershipService:
-    channels: Channels
+    """Answers are cached, so a transaction may ask. A question about a single room may raise `PlatformOutage`."""
+
+    readers: ReaderService
     rooms: RoomRepository
     people: PersonRepository
+    settings: Settings
 
-    async def of(self, person: Person, room: Room) -> Membership:
-        """If the platform cannot say, the person counts as absent."""
-        channel = self.channels.get(room.place.platform)
-        found = {Membership.ABSENT}
-        for account in person.accounts:
-            if channel and account.platform == channel.platform:
-                with suppress(DeliveryError, TimeoutError):
-                    async with asyncio.timeout(_PLATFORM_SECONDS):
-                        found.add(await channel.membership(room.place, account))
-        return max(found, key=list(Membership).index)
+    async def includes(self, room: Room, person: Person) -> bool:
+        return any([await self.readers.is_member(room, each) for each in accounts_for(room, person.accounts)])
 
     async def is_member(self, user: UserContext, room: Room) -> bool:
         return await self.includes(room, user.person)
 
-    async def includes(self, room: Room, person: Person) -> bool:
-        return await self.of(person, room) is not Membership.ABSENT
+    async def is_admin(self, person: Person, room: Room) -> bool:
+        """Admins are the platform's, Kith's owners, and the members whom they have named."""
+        if person.is_owner(self.settings.owners):
+            return True
+        if room.admins and {person.id, *await self.people.former_ids(person)} & set(room.admins):
+            return await self.includes(room, person)
+        admins, accounts = (await self.readers.roster(room)).readers.admins, accounts_for(room, person.accounts)
+        if admins is not None:
+            return any(account.id in admins for account in accounts)
+        return Membership.ADMIN in [await self.readers.membership(room, account) for account in accounts]
 
     async def administers(self, user: UserContext, room: Room) -> bool:
-        return user.is_owner or await self.of(user.person, room) is Membership.ADMIN
+        return await self.is_admin(user.person, room)
 
-    async def confirmed_rooms(self, user: UserContext, among: Sequence[str] | None = None) -> list[Room]:
-        """Returns the rooms that the person is still in, out of `among` or else all that they have spoken in."""
-        rooms = await self.rooms.some(user.person.rooms if among is None else among)
-        slots = asyncio.Semaphore(_ASKED_AT_ONCE)
+    async def admins(self, room: Room) -> list[Person]:
+        """Returns the room's admins who are in it. Where the platform lists none, they are among those Kith knows."""
+        readers = (await self.readers.roster(room)).readers
+        if readers.admins is None:
+            candidates = await self.people.everyone(room.id)
+        else:
+            names = {account.id: account for account in readers.members or ()}
+            accounts = [names.get(id) or Account(platform=room.place.platform, id=id) for id in sorted(readers.admins)]
+            candidates = [await self.people.admit(account) for account in accounts]
+        named = [person for id in room.admins if (person := await self.people.get(id))]
+        candidates += [*named, *await self.people.owners(self.settings.owners)]
+        return [
+            person
+            for person in {person.id: person for person in candidates}.values()
+            if not person.removed and await self.is_admin(person, room) and await self.includes(room, person)
+        ]
+
+    async def rooms_of(self, person: Person) -> CheckedRooms:
+        """Returns the rooms that a person is a member of, whether or not they have spoken there."""
 
         async def is_in(room: Room) -> bool:
-            async with slots:
-                return await self.is_member(user, room)
+            return await self.may_be_in(room, person) and await self.includes(room, person)
 
-        confirmed = await asyncio.gather(*map(is_in, rooms))
-        return [room for room, is_member in zip(rooms, confirmed, strict=True) if is_member]
+        return await check_rooms(on_platforms_of(person, await self.rooms.all()), is_in)
+
+    async def may_be_in(self, room: Room, person: Person) -> bool:
+        """Where Kith may not list a room's readers, it asks only about those who have spoken there."""
+        return room.id in person.rooms or (await self.readers.roster(room)).is_from_platform
 
     async def rooms_here(self, user: UserContext) -> list[Room]:
-        """Returns the current room, or in private all the open rooms that they still belong to."""
+        """Returns the rooms in which the person can act from here: this one, or in private all their open ones."""
         if user.room:
             return [user.room]
-        return [room for room in await self.confirmed_rooms(user) if room.admitted is not False]
+        rooms = await self.rooms_of(user.person)
+        self.note_unanswered(user, rooms)
+        return [room for room in rooms.confirmed if room.admitted is not False]
 
     async def rooms_to_export(self, user: UserContext) -> list[str]:
-        """Returns the person's rooms. `kith export` has no platform to ask, so it goes by where they spoke."""
-        rooms = await self.rooms.some(user.person.rooms)
-        return [one.id for one in rooms if one.place.platform not in self.channels or await self.is_member(user, one)]
+        """Returns the person's rooms. `kith export` has no platform to ask, so it goes by where they have been."""
+        rooms = await self.rooms_of(user.person)
+        if unanswered := [room for room in rooms.unanswered if room.place.platform in self.readers.channels]:
+            raise PlatformOutage(unanswered[0].place.platform)
+        return [room.id for room in rooms.confirmed] + [
+            one.id for one in rooms.unanswered if one.id in user.person.rooms
+        ]
 
-    async def hears_moderated_room(self, user: UserContext) -> bool:
-        """Whether members' words from a moderated room can reach this place: a large room, or a Discord server's."""
-        for room in [user.room] if user.room else await self.rooms.some(user.person.rooms):
-            speakers = len(await self.people.members([room.id]))
-            if speakers > _MOST_TRUSTED or (speakers > 1 and room.place.platform == "discord" and room.place.workspace):
-                return True
-        return False
-
-    async def search_scope(self, user: UserContext) -> Scope:
-        """In private, a search also covers the person's rooms."""
-        if user.room:
-            return user.scope
-        return replace(user.scope, member_of=tuple(room.id for room in await self.confirmed_rooms(user)))
+    def note_unanswered(self, user: UserContext, rooms: CheckedRooms) -> None:
+        """Has the turn's replies say that rooms were left out. A platform that this process never opens is no news."""
+        platforms = [room.place.platform for room in rooms.unanswered if room.place.platform in self.readers.channels]
+        if platforms and isinstance(user, Turn):
+            user.work.unanswered_platform = platforms[0]

@@ -9,6 +9,7 @@ from adapters.common.markdown import plain
 from bot.core.identity.repository import RoomRepository
 from bot.core.services.facts import change_reply
 from bot.core.services.people.membership import MembershipService
+from bot.core.services.people.visibility import VisibilityService
 from bot.entrypoints.web.pages.agenda import set_reminder
 from bot.entrypoints.web.visit import Text, Visit, Visitor
 from bot.features.memory import formatting
@@ -44,7 +45,7 @@ async def overview(visit: Visitor, past: bool = False, page: Annotated[int, Quer
 @router.get("/search")
 async def search(visit: Visitor, q: Annotated[str, Query(max_length=1000)] = "") -> Response:
     user = visit.user
-    scope = await visit.get(MembershipService).search_scope(user)
+    scope = await visit.get(VisibilityService).scope(user)
     items = await visit.memory.recall(scope, q, "deep", _SEARCH_LIMIT, zone=user.zone) if q.strip() else []
     wanted = Keywords.of(q)
     pages = await visit.memory.pages.list(visit.scope) if wanted else []
@@ -85,7 +86,7 @@ async def detail(visit: Visitor, id: str) -> Response:
         evidence=await facts.evidence(visit.scope, id),
         seen_in=rooms,
         other_rooms=[
-            room for room in await visit.get(MembershipService).confirmed_rooms(visit.user) if room.id not in fact.rooms
+            room for room in await visit.get(MembershipService).rooms_here(visit.user) if room.id not in fact.rooms
         ],
     )
 
@@ -110,7 +111,7 @@ async def pin(visit: Visitor, id: str, pinned: Annotated[bool, Form()]) -> Respo
 @router.post("/facts/{id}/share")
 async def share(visit: Visitor, id: str, room: Annotated[str, Form()], version: Annotated[str, Form()]) -> Response:
     fact = await _own_fact(visit, id)
-    if room not in (confirmed.id for confirmed in await visit.get(MembershipService).confirmed_rooms(visit.user)):
+    if room not in (confirmed.id for confirmed in await visit.get(MembershipService).rooms_here(visit.user)):
         raise HTTPException(404)
     try:
         fact = await visit.run(lambda turn: visit.get(MemoryService).share(turn, id, version, room))

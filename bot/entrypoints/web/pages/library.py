@@ -8,7 +8,7 @@ from urllib.parse import quote
 from fastapi import APIRouter, Form, HTTPException, Query, Response
 from fastapi.responses import RedirectResponse
 
-from bot.core.services.people.membership import MembershipService
+from bot.core.services.people.visibility import VisibilityService
 from bot.entrypoints.web.clashes import mark_clashes, remove_clash_marks
 from bot.entrypoints.web.markdown import page_as_html
 from bot.entrypoints.web.visit import Text, Visit, Visitor
@@ -30,7 +30,7 @@ router = APIRouter()
 @router.get("/library")
 async def overview(visit: Visitor) -> Response:
     memory = visit.memory
-    documents = await memory.documents.list(await visit.get(MembershipService).search_scope(visit.user))
+    documents = await memory.documents.list(await visit.get(VisibilityService).scope(visit.user))
     pages = await visit.get(WikiService).all_pages(visit.user)
     return await visit.page(
         "library",
@@ -43,7 +43,7 @@ async def overview(visit: Visitor) -> Response:
 
 @router.get("/documents/{id}")
 async def document(visit: Visitor, id: str, page: Annotated[int, Query(ge=0)] = 0) -> Response:
-    documents, scope = visit.memory.documents, await visit.get(MembershipService).search_scope(visit.user)
+    documents, scope = visit.memory.documents, await visit.get(VisibilityService).scope(visit.user)
     saved, parts = await documents.get(scope, id), await documents.parts(scope, id)
     text = "\n\n".join(f"[{part.place}]\n{part.text}" if part.place else part.text for part in parts)
     start, end = page * _CHARACTERS_A_PAGE, (page + 1) * _CHARACTERS_A_PAGE
@@ -55,13 +55,13 @@ async def document(visit: Visitor, id: str, page: Annotated[int, Query(ge=0)] = 
 
 @router.get("/passages/{id}")
 async def passage(visit: Visitor, id: str) -> Response:
-    saved = await visit.memory.documents.of_passage(await visit.get(MembershipService).search_scope(visit.user), id)
+    saved = await visit.memory.documents.of_passage(await visit.get(VisibilityService).scope(visit.user), id)
     return RedirectResponse(f"/documents/{quote(saved.id)}", 303)
 
 
 @router.get("/documents/{id}/since/{earlier}")
 async def comparison(visit: Visitor, id: str, earlier: str, page: Annotated[int, Query(ge=0)] = 0) -> Response:
-    documents, scope = visit.memory.documents, await visit.get(MembershipService).search_scope(visit.user)
+    documents, scope = visit.memory.documents, await visit.get(VisibilityService).scope(visit.user)
     old, new = await documents.get(scope, earlier), await documents.get(scope, id)
     changes = await visit.get(DocumentComparer).differences(scope, old, new)
     start, end, count = page * _CHANGES_A_PAGE, (page + 1) * _CHANGES_A_PAGE, len(changes)

@@ -1,0 +1,1 @@
+"""What Kith notes of each member of a room."""

@@ -1,0 +1,1 @@
+"""Newcomers, leavers, and what admins decide about people."""
