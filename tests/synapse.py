@@ -102,7 +102,8 @@ class Homeserver(Platform):
                     sink.write(data)
 
         answers, requests = await asyncio.open_connection("127.0.0.1", httpx.URL(self.root).port)
-        await asyncio.gather(copy(reader, requests), copy(answers, writer))
+        with suppress(asyncio.CancelledError):  # asyncio logs a cancelled handler as a failure
+            await asyncio.gather(copy(reader, requests), copy(answers, writer))
 
     @property
     def environment(self):
@@ -200,7 +201,8 @@ class Homeserver(Platform):
         await self._send(person, sent.chat, {"m.relates_to": relation}, "m.reaction")
 
     def _register(self, name):
-        body = {"username": f"{name.lower()}{secrets.token_hex(3)}", "password": "x", "auth": {"type": "m.login.dummy"}}
+        handle = name.lower().encode("ascii", "ignore").decode() + secrets.token_hex(3)
+        body = {"username": handle, "password": "x", "auth": {"type": "m.login.dummy"}}
         login = self._http.post("register", json=body).raise_for_status().json()
         self._logins[id := login["user_id"]] = login
         self._as(id, "PUT", f"profile/{id}/displayname", {"displayname": name})

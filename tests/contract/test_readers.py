@@ -96,13 +96,13 @@ async def test_an_outage_is_never_an_absence_and_a_message_has_an_address(scene)
     assert names((await channel.readers(place, [bo])).members) == ["Ana", "Bo"]
 
     assert isinstance(channel, LinksToMessages)
-    room, id = scene.room.id, said.message_id
+    room, id, opening = scene.room.id, said.message_id, thread.thread
     assert (
         channel.link(said.place, id)
         == {
             "telegram": f"https://t.me/c/{room.removeprefix('-100').lstrip('0')}/{thread.thread}/{id}",
             "discord": f"https://discord.com/channels/77/{thread.thread}/{id}",
-            "slack": f"https://team.slack.com/archives/{room}/p{id.replace('.', '')}?thread_ts={thread.thread}&cid={room}",
+            "slack": f"https://team.slack.com/archives/{room}/p{id.replace('.', '')}?thread_ts={opening}&cid={room}",
             "matrix": f"https://matrix.to/#/%21{room[1:].replace(':', '%3A')}/%24{id[1:]}?via=example.org",
         }[platform.name]
     )
