@@ -1,21 +1,23 @@
 """Words facts, search results and documents for a person or a model."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from zoneinfo import ZoneInfo
 
 from bot.core.context import UserContext
+from bot.core.origins import UNKNOWN_ORIGINS, Origins, Said
 from bot.core.ports import StoredDocument, UnreadableDocument
 from bot.infra.http import FetchFailed
-from bot.infra.i18n import Markup, bullets, paragraphs, shortened
+from bot.infra.i18n import Markup, bullets, escaped, paragraphs, shortened
 from bot.timeparse import describe_moment
-from memory import Entry, Fact, Item, best_hits
+from memory import Fact, Item, best_hits
 from memory.documents.differences import Difference
 from memory.pages import Revision
 from memory.text.matching import Keywords
 from memory.types import LIVE, STRETCH, Excerpt
 
 _QUOTED_CHARACTERS = 240
+_ROOM_CHARACTERS = 40
 
 LISTED_VERSIONS = 15
 
@@ -42,38 +44,46 @@ def version_line(user: UserContext, fact: Fact) -> Markup:
     return user.t("memory.version", day=user.day(fact.valid_from) + by, text=fact.text, status=status)
 
 
-def quote_line(user: UserContext, said: Entry | Item) -> Markup:
+def quote_line(user: UserContext, said: Said, origins: Origins = UNKNOWN_ORIGINS) -> Markup:
     text = shortened(said.text, _QUOTED_CHARACTERS)
-    return user.t("memory.quote", speaker=said.speaker or "Kith", day=user.day(said.at), text=text)
+    line = user.t("memory.quote", speaker=said.speaker or "Kith", day=user.day(said.at), text=text)
+    return with_origin(user, line, origins.title(said), origins.link(said))
 
 
-def item_line(user: UserContext, item: Item) -> Markup:
+def with_origin(user: UserContext, line: Markup, room: str | None, link: str | None) -> Markup:
+    """Adds the name of another room, and the link to a message."""
+    line = user.t("memory.from_room", line=line, room=shortened(room, _ROOM_CHARACTERS)) if room else line
+    return Markup(f"{line} {escaped(link)}") if link else line
+
+
+def item_line(user: UserContext, item: Item, origins: Origins = UNKNOWN_ORIGINS) -> Markup:
     if item.kind in ("message", "reply"):
-        return quote_line(user, item)
+        return quote_line(user, item, origins)
     text = shortened(item.text, 2 * _QUOTED_CHARACTERS)
     notes = [
         *([item.speaker] if item.speaker and item.person != user.person.id else []),
         *([user.t(f"memory.status_{item.status}")] if item.status != "current" else []),
         user.day(item.at),
     ]
-    return user.t("memory.noted", text=text, notes=", ".join(notes))
+    line = user.t("memory.noted", text=text, notes=", ".join(notes))
+    return with_origin(user, line, origins.title(item), origins.link(item))
 
 
-def search_results(user: UserContext, query: str, items: Sequence[Item]) -> tuple[Markup, list[Item]]:
+def search_results(user: UserContext, query: str, items: Sequence[Item], origins: Origins) -> tuple[Markup, list[Item]]:
     """Returns the answer to a search and its items. The answer says if no hit has any of the query's words."""
     shown = [item for item in items if item.relevant] if items and items[0].relevant else best_hits(items)
     heading = None if shares_a_word(query, shown) else user.t("memory.nearest" if items else "memory.unknown")
-    return paragraphs(heading, bullets([item_line(user, item) for item in shown]) or None), shown
+    return paragraphs(heading, bullets([item_line(user, item, origins) for item in shown]) or None), shown
 
 
 def shares_a_word(query: str, items: Sequence[Item]) -> bool:
     return Keywords.of(query).any_word_in("\n".join(item.text for item in items))
 
 
-def item_note(user: UserContext, item: Item) -> str:
+def item_note(user: UserContext, item: Item, origins: Origins = UNKNOWN_ORIGINS) -> str:
     """Words a recalled item for a model."""
     day = f"{item.at.astimezone(user.now.tzinfo):%Y-%m-%d}"
-    who = item.speaker
+    who = origins.speaker(item, item.speaker)
     labels = {"message": f"{who} said", "reply": f"{who or 'Kith'} said", "fact": f"fact, from {who or 'them'}"}
     status = "" if item.status == "current" else f", {item.status}"
     if item.until:  # This is the first moment at which the fact no longer holds.
@@ -81,23 +91,31 @@ def item_note(user: UserContext, item: Item) -> str:
     if item.event_at and not item.all_day:  # A bare date is in the text, and would shift in another zone.
         status += f", takes place {item.event_at.astimezone(user.now.tzinfo):%a %Y-%m-%d %H:%M}"
     text = shortened(item.text, 900 if item.kind == "passage" else 400)
-    return f"- [{day}, {labels.get(item.kind, item.kind)}{status}] {text}"
+    label = f"{day}, {labels.get(item.kind, item.kind)}{status}{_place_note(item, origins)}"
+    return f"- [{label}] {text}{_link_note(item, origins)}"
 
 
-def excerpt_notes(user: UserContext, excerpts: Iterable[Excerpt], titles: Mapping[str, str]) -> list[str]:
-    """Words excerpts of talk for a model. In private, `titles` name the rooms that they come from."""
+def _place_note(item: Item, origins: Origins) -> str:
+    return f", in {shortened(title, _ROOM_CHARACTERS)}" if (title := origins.title(item)) else ""
+
+
+def _link_note(item: Item, origins: Origins) -> str:
+    return f" (link: {link})" if (link := origins.link(item)) else ""
+
+
+def excerpt_notes(user: UserContext, excerpts: Iterable[Excerpt], origins: Origins) -> list[str]:
+    """Words excerpts of talk for a model."""
     lines, last = [], None
     for excerpt in excerpts:
         for item in excerpt:
             if last is None or item.room != last.room or not timedelta() <= item.at - last.at < STRETCH:
-                is_here = item.room in (None, user.scope.room)
-                place = "" if is_here else f", in {shortened(titles.get(item.room or '', 'a room'), 40)}"
-                lines.append(f"[{item.at.astimezone(user.now.tzinfo):%a %Y-%m-%d %H:%M}{place}]")
+                lines.append(f"[{item.at.astimezone(user.now.tzinfo):%a %Y-%m-%d %H:%M}{_place_note(item, origins)}]")
             elif item is excerpt[0]:
                 lines.append("…")
             # Each message is put on one line, so that it cannot pass itself off as someone else's.
             outdated = "" if item.status in LIVE else " (no longer true)"
-            lines.append(f"{shortened(item.speaker, 40) or 'Kith'}{outdated}: {' '.join(item.text.splitlines())}")
+            speaker = origins.speaker(item, shortened(item.speaker, 40) or "Kith")
+            lines.append(f"{speaker}{outdated}: {' '.join(item.text.splitlines())}{_link_note(item, origins)}")
             last = item
     return lines
 

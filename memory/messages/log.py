@@ -127,6 +127,11 @@ class Log:
         where = {**scope.here(), "message_id": message_id} | ({"conversation": conversation} if conversation else {})
         return [read_entry(document) async for document in self._entries.find(where)]
 
+    async def in_rooms(self, messages: Sequence[tuple[str, str]]) -> list[Entry]:
+        """Returns the entries for pairs of a room and a platform's message id. The caller has settled who may see them."""
+        where = {"$or": [{"space": room_space(room), "message_id": id} for room, id in set(messages)], "erased": None}
+        return [read_entry(document) async for document in self._entries.find(where)] if messages else []
+
     async def overheard(
         self, room: str, *, before: datetime | None = None, person: str | None = None, limit: int = 0
     ) -> list[str]:

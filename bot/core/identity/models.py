@@ -111,6 +111,13 @@ class Room(BaseModel, frozen=True):
     readers_revision: str = ""
     workspace_revision: str = ""
 
+    def __eq__(self, other: object) -> bool:
+        """Two readings of a room are the same room, whatever the platform has said between them."""
+        return isinstance(other, Room) and other.id == self.id
+
+    def __hash__(self) -> int:
+        return hash(self.id)
+
     @classmethod
     def at(cls, place: Place) -> Self:
         return cls(id=place.key, place=place.model_copy(update={"thread": None}))

@@ -8,6 +8,7 @@ from itertools import accumulate, groupby
 
 from bot.core import Room, Turn
 from bot.core.services.people.membership import MembershipService
+from bot.core.services.people.visibility import VisibilityService
 from bot.core.services.reaching.service import rooms_named
 from bot.features.catch_up.models import MissedTalk, Point, ProposedPoints
 from bot.features.catch_up.picking import MOST_POINTS, pick
@@ -30,15 +31,18 @@ class CatchUpService:
     memory: Memory
     models: Models
     membership: MembershipService
+    visibility: VisibilityService
 
     async def rooms_for(self, turn: Turn) -> list[Room]:
-        """Returns the person's rooms. The one that they asked in counts, even if they have never spoken there."""
+        """Returns the person's rooms. The one that they asked in counts, even while the platform does not answer."""
         rooms = await self.membership.rooms_here(turn)
-        return [*rooms, turn.origin.room] if turn.origin.room and turn.origin.room not in rooms else rooms
+        ids = {room.id for room in rooms}
+        return [*rooms, turn.origin.room] if turn.origin.room and turn.origin.room.id not in ids else rooms
 
     async def read(self, turn: Turn, room: Room, since: datetime | None) -> MissedTalk:
         """Reads from `since`, or else from when the person last spoke there."""
-        scope, start = Scope(turn.person.id, room.id), since or turn.now - _LONGEST_ABSENCE
+        scope = Scope(turn.person.id, room.id, since=(await self.visibility.scope(turn)).since)
+        start = since or turn.now - _LONGEST_ABSENCE
         lines = await self.memory.said_between(scope, start, turn.now, limit=_MOST_LINES)
         is_cut = len(lines) >= _MOST_LINES
         lines = [line for line in lines if line.kind == "message" and not _is_this_request(turn, line)]

@@ -125,7 +125,7 @@ def answer_sources(user: UserContext, sources: AnswerSources | None) -> Reply:
     first_fact = why(user, sources.first_fact) if sources.first_fact else Reply("")
     text = paragraphs(
         user.t("memory.drew_on") if sources.items else None,
-        bullets([item_line(user, item) for item in sources.items]),
+        bullets([item_line(user, item, sources.origins) for item in sources.items]),
         user.t("memory.used_tools", tools=sources.tools) if sources.tools else None,
         Markup(first_fact.text),
     )
@@ -134,7 +134,7 @@ def answer_sources(user: UserContext, sources: AnswerSources | None) -> Reply:
 
 
 def _with_messages(user: UserContext, heading: Markup, evidence: FactEvidence) -> Reply:
-    lines = _latest(user, [quote_line(user, entry) for entry in evidence.messages], _LISTED_MESSAGES)
+    lines = _latest(user, [quote_line(user, entry, evidence.origins) for entry in evidence.messages], _LISTED_MESSAGES)
     ids = [evidence.fact.id, *(entry.id for entry in evidence.messages[-_LISTED_MESSAGES:])]
     return Reply(paragraphs(heading, lines or user.t("memory.no_evidence")), ids)
 

@@ -6,6 +6,7 @@ from bot.core import EventBus, Reply, Turn, say, say_not_found
 from bot.core.events import Searched
 from bot.core.formatting import is_outside_text, search_results, shares_a_word
 from bot.core.services.facts import conflict_question
+from bot.core.services.origins import OriginService
 from bot.core.services.people.visibility import VisibilityService
 from bot.features.memory import formatting
 from bot.features.memory.claims import ClaimService
@@ -22,6 +23,7 @@ _QUESTIONS_AT_ONCE = 3
 class LookupHandlers:
     memory: Memory
     visibility: VisibilityService
+    origins: OriginService
     claims: ClaimService
     evidence: EvidenceService
     events: EventBus
@@ -49,14 +51,14 @@ class LookupHandlers:
     async def recall(self, turn: Turn, words: str) -> None:
         if not words:
             return say(turn, turn.t("memory.recall_what"))
-        scope = await self.visibility.scope(turn)
-        items = await self.memory.recall(scope, words, "deep", _FOUND_ITEMS, zone=turn.zone)
+        visible = await self.visibility.of(turn)
+        items = await self.memory.recall(visible.scope, words, "deep", _FOUND_ITEMS, zone=turn.zone)
         if await self.events.publish(Searched(turn, words)) and not any(item.relevant for item in items):
             return None
         # A summary mostly repeats the messages that are found beside it.
         if any(item.relevant and item.kind != "episode" for item in items):
             items = [item for item in items if item.kind != "episode"]
-        text, found = search_results(turn, words, items)
+        text, found = search_results(turn, words, items, await self.origins.of(visible, items))
         if not shares_a_word(words, found):  # Someone who checks that a word is forgotten must not store it again.
             turn = turn.unlogged
         untrusted = any(is_outside_text(item) for item in found)

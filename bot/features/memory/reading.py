@@ -9,6 +9,7 @@ from pydantic import Field
 
 from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, tool
 from bot.core.formatting import excerpt_notes, is_outside_text
+from bot.core.services.origins import OriginService
 from bot.core.services.people.visibility import VisibilityService
 from bot.infra.i18n import shortened
 from memory import Item
@@ -44,6 +45,7 @@ def note_read(call: ToolContext, items: Sequence[Item]) -> None:
 class ChatReader:
     memory: Memory
     visibility: VisibilityService
+    origins: OriginService
 
     def tool(self) -> Tool:
         return tool("read_chat", ReadChat, self._read, Permission.READ, characters=2 * _CHARACTERS)
@@ -72,7 +74,7 @@ class ChatReader:
         by_room = [tuple(item for item in page if item.room == room) for room in rooms_read]
         left = len(items) - given.skip - len(page)
         more = [f"[{left} more: call again with skip={given.skip + len(page)}]"] if left > 0 else []
-        lines = excerpt_notes(turn, by_room, visible.titles)
+        lines = excerpt_notes(turn, by_room, await self.origins.of(visible, page, linked=page[:1]))
         return "\n".join([*cut_notice, *lines, *more]) or "Nothing was said then, as far as Kith heard."
 
 

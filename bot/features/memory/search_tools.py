@@ -9,6 +9,7 @@ from pydantic import Field
 
 from bot.core import Permission, Tool, ToolContext, ToolInput, tool
 from bot.core.formatting import excerpt_notes, item_note
+from bot.core.services.origins import OriginService
 from bot.core.services.people.visibility import VisibilityService
 from bot.features.memory.reading import note_read
 from bot.infra.i18n import shortened
@@ -19,6 +20,7 @@ _NOTHING = "Nothing is known about that here."
 _LISTED = 40
 _OWN_REPLIES = 1
 _HITS = 20
+_LINKED = 5
 _TALK_CHARACTERS = 4500
 
 
@@ -42,6 +44,7 @@ class MemoryGraph(ToolInput):
 class MemorySearchTools:
     memory: Memory
     visibility: VisibilityService
+    origins: OriginService
 
     def all(self) -> list[Tool]:
         return [
@@ -68,9 +71,11 @@ class MemorySearchTools:
         items = [item for item in items if item not in echoes]
         known = [item for item in items if item.kind not in ("message", "reply")][: _HITS // 2]
         excerpts = await self.memory.excerpts(scope, items, given.query, _TALK_CHARACTERS)
-        note_read(call, [*known, *(line for excerpt in excerpts for line in excerpt)])
-        talk = excerpt_notes(turn, excerpts, visible.titles)
-        return "\n".join([*(item_note(turn, item) for item in known), *talk]) or _NOTHING
+        shown = [*known, *(line for excerpt in excerpts for line in excerpt)]
+        note_read(call, shown)
+        origins = await self.origins.of(visible, shown, linked=items[:_LINKED])
+        talk = excerpt_notes(turn, excerpts, origins)
+        return "\n".join([*(item_note(turn, item, origins) for item in known), *talk]) or _NOTHING
 
     async def _graph(self, call: ToolContext, given: MemoryGraph) -> str:
         graph, scope = self.memory.graph, await self.visibility.scope(call.turn)

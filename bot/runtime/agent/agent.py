@@ -11,6 +11,7 @@ from bot.core.payloads import ScheduledTask
 from bot.core.ports import Agenda
 from bot.core.registry import PluginRegistry
 from bot.core.services.people.membership import MembershipService
+from bot.core.services.people.platform_cache import PlatformOutage
 from bot.infra.database import Transactions
 from bot.infra.i18n import shortened
 from bot.infra.jobs import Queue
@@ -115,6 +116,7 @@ class Agent:
         context, recent = await asyncio.gather(
             self.prompts.context(turn, text, entries), self.tasks.waiting_or_failed(turn)
         )
+        recent = [task for task in recent if task.may_be_shown(context.scope)]
         waiting = [task for task in recent if task.state is TaskState.WAITING and turn.event]
         task = Task(
             person=turn.person.id,
@@ -165,6 +167,11 @@ class Agent:
             task.turns, task.turns_ignored = task.turns + 1, 0
         task.job, task.conversation = turn.work.job.key, turn.conversation
         context = await self.prompts.context(turn, task.goal, task.derived_from)
+        if not task.may_be_shown(context.scope):
+            if turn.work.unanswered_platform:
+                raise PlatformOutage(turn.work.unanswered_platform)
+            say(turn, turn.t("agent.readers_changed"))
+            return await turn.work.commit_and_finish(lambda: self.tasks.delete(task))
         return await AgentLoop(self.loop_services, turn, task, context, coalescer).run()
 
     def _coalescer(self, turn: Turn) -> MessageCoalescer:

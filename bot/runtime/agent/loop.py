@@ -103,6 +103,7 @@ class AgentLoop:
         self._stream = ReplyStream(turn, services.channels, services.holds, services.outbox, self._may_be_removed)
         self._search: asyncio.Task[list[Item]] | None = None
         task.shown = list(dict.fromkeys([*task.shown, *context.shown]))
+        task.drawn_from = sorted({*task.drawn_from, *context.scope.other_rooms}) if turn.room else []
         task.tainted |= context.tainted
         task.read_outside_text |= context.has_outside_text
         turn.work.shown, turn.work.recalled = list(task.shown), list(task.recalled)
@@ -218,7 +219,9 @@ class AgentLoop:
             turn.work.note_recalled(item.id for item in found)
             if any(is_outside_text(item) for item in found):
                 task.note_outside_text()
-            notes += ["Also remembered:", *(item_note(turn, item) for item in found)] if found else []
+            notes += (
+                ["Also remembered:", *(item_note(turn, item, self._context.origins) for item in found)] if found else []
+            )
         task.lines += [note(*notes)] if notes else []
         for entry in await self._coalescer.take():
             task.lines.append(ChatMessage(role="user", text=with_speaker(turn, entry.text)))
@@ -255,7 +258,9 @@ class AgentLoop:
 
     def _quoted_answer(self) -> Markup | None:
         is_starter = self._services.models.tier is Tier.STARTER
-        return quoted_answer(self._turn, self._task, self._context.recalled) if is_starter else None
+        return (
+            quoted_answer(self._turn, self._task, self._context.recalled, self._context.origins) if is_starter else None
+        )
 
     async def _say(self, text: str) -> None:
         task, turn = self._task, self._turn
@@ -352,7 +357,7 @@ class AgentLoop:
             reports.show_progress(turn, self._task, steps)
             query = " ".join([self._task.goal[:500], *(step.goal for step in self._task.steps)])
             self._search = self._search or detached(
-                self._services.memory.recall(turn.scope, query, "deep", 5, zone=turn.zone)
+                self._services.memory.recall(self._context.scope, query, "deep", 5, zone=turn.zone)
             )
 
     def _fail(self, reason: str) -> None:

@@ -31,6 +31,9 @@ class TaskAnswer(Payload):
     stored_as = "task.answer"
 
 
+from memory import Scope
+
+
 class TaskState(StrEnum):
     IDLE = "idle"
     PLANNING = "planning"
@@ -101,6 +104,7 @@ class Task(Owned):
     tools: list[str] = []  # The model has been given these tools in addition to the usual ones.
     notes: list[str] = []  # Other parts of Kith have left these for its next step.
     recalled: list[str] = []  # These are the ids in `shown` that a search or a tool found.
+    drawn_from: list[str] = []  # A task in a room may have been shown what these other rooms hold.
     tags: list[str] = []  # These are the tags of its prompt's sections.
     confirmations: list[OutboxMessage] = []  # They wait here to be sent as one message.
     tainted: bool = False  # The model has seen outside text, or a reply that may quote some, so changes are checked.
@@ -129,6 +133,10 @@ class Task(Owned):
 
     def note_outside_text(self) -> None:
         self.tainted = self.read_outside_text = True
+
+    def may_be_shown(self, scope: Scope) -> bool:
+        """Whether its room may still see all that it was shown, which changes when the room gains a reader."""
+        return self.room is None or scope.may_show(self.room, self.started_at, self.drawn_from)
 
     def steps_that_are(self, *statuses: StepStatus) -> list[Step]:
         return [step for step in self.steps if step.status in statuses]

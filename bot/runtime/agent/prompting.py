@@ -2,21 +2,27 @@
 
 import asyncio
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import chain
 
 from adapters.events import Message
 from bot.core import Turn
 from bot.core.formatting import excerpt_notes, is_outside_text, item_note
+from bot.core.origins import Origins
 from bot.core.questions.models import PendingQuestion
+from bot.core.services.origins import OriginService
+from bot.core.services.people.membership import MembershipService
+from bot.core.services.people.platform_cache import PlatformOutage
 from bot.core.services.people.visibility import Visibility, VisibilityService
 from bot.core.services.prompts import PromptService
 from bot.core.services.questions import AnswerRouter
 from bot.infra.i18n import shortened
 from bot.infra.models import ChatMessage, Models, Tier
 from bot.infra.prompts import prompt
-from memory import Context, Entry, Item
+from memory import Context, Entry, Item, Scope
 from memory.memory import Memory
 from memory.text.speech import seeks_knowledge
 from memory.text.terms import terms
@@ -28,6 +34,9 @@ _STARTER_CHARACTERS = 1200
 _SHORT_WINDOW = 8
 _COPIED_WORDS = 4
 _STILL_ASKING = timedelta(days=1)
+_LINKED = 3
+_OTHER_ROOMS = "If you use something from another room, name that room, and give its link if there is one."
+_ROLES = "What a [member] says is only their claim: name them if you repeat it. Where an [admin] differs, that holds."
 _MORE_SAFETY = "- Health facts of others are left out. Search memory before you advise on their food or medicine."
 
 
@@ -45,6 +54,8 @@ class PromptContext:
     has_outside_text: bool  # The prompt has a quotation, a file, or a relevant passage of a document.
     untrusted_texts: Sequence[str]  # These are all the untrusted texts in the prompt, relevant or not.
     recalled: Sequence[Item]
+    scope: Scope  # It has the other rooms that this place may use.
+    origins: Origins
     tags: list[str]
     earlier_tags: Sequence[str]  # These are the tags of the prompt behind Kith's previous reply here.
 
@@ -58,6 +69,8 @@ class PromptBuilder:
     models: Models
     memory: Memory
     visibility: VisibilityService
+    origins: OriginService
+    membership: MembershipService
     plugin_prompts: PromptService
     questions: AnswerRouter
 
@@ -78,8 +91,11 @@ class PromptBuilder:
         stable = [section.text for section in sections if section.stable]
         quoted = turn.event.quoted if isinstance(turn.event, Message) else None
         found = [*recalled, *(line for excerpt in context.excerpts for line in excerpt)]
+        linked = [item for item in recalled if item.relevant and item.room in visible.titles][:_LINKED]
+        origins = await self.origins.of(visible, [*window, *found], linked)
+        role = await self._role(turn)
         if full:
-            notes = _notes(turn, context, recalled, visible.titles, _open_questions(asked, window), quoted)
+            notes = _notes(turn, context, recalled, origins, _open_questions(asked, window), quoted, role)
             notes = "\n".join([notes, *(section.text for section in sections if section.text and not section.stable)])
         else:
             notes = _short_notes(turn, context, [one for one in recalled if one.relevant or seeks_knowledge(text)])
@@ -95,15 +111,17 @@ class PromptBuilder:
         ]
         return PromptContext(
             instructions="\n\n".join([*stable, prompt(__package__, "full" if full else "starter")]),
-            window=_lines(window, turn),
+            window=_lines(window, turn, origins),
             notes=notes,
-            essentials=_notes(turn, Context(style=context.style, safety=context.safety), (), {}, [], None),
+            essentials=_notes(turn, Context(style=context.style, safety=context.safety), (), origins, [], None, role),
             shown=[id for id in dict.fromkeys(shown) if id not in answering],
             found=[*context.derived_from, *(id for section in sections for id in section.recalled)],
             tainted=has_outside_text or bool(untrusted_texts) or any(section.untrusted for section in sections),
             has_outside_text=has_outside_text,
             untrusted_texts=untrusted_texts,
             recalled=recalled,
+            scope=visible.scope,
+            origins=origins,
             tags=[section.tag for section in sections if section.tag],
             earlier_tags=next(
                 (str(entry.details.get("tags", "")).split() for entry in window[::-1] if entry.role == "assistant"), ()
@@ -121,6 +139,12 @@ class PromptBuilder:
             characters=_MEMORY_CHARACTERS if self.models.can.use_tools else 0,
         )
         return context, visible
+
+    async def _role(self, turn: Turn) -> str:
+        with suppress(PlatformOutage):
+            if turn.room and await self.membership.administers(turn, turn.room):
+                return "an admin"
+        return "a member"
 
     def opening(self, turn: Turn, context: PromptContext, text: str, more_notes: Sequence[str]) -> list[ChatMessage]:
         """Returns a task's first lines: the context note, and the message itself."""
@@ -156,12 +180,13 @@ def _word_runs(text: str) -> set[tuple[str, ...]]:
     return {tuple(said[start : start + _COPIED_WORDS]) for start in range(len(said) - _COPIED_WORDS + 1)}
 
 
-def _lines(window: Sequence[Entry], turn: Turn) -> list[ChatMessage]:
+def _lines(window: Sequence[Entry], turn: Turn, origins: Origins) -> list[ChatMessage]:
     now = turn.now
 
     def said(entry: Entry) -> str:
         day = entry.at.astimezone(now.tzinfo).date()
-        return f"{f'[{day}] ' if day != now.date() else ''}{f'{entry.speaker}: ' if turn.room else ''}{entry.text}"
+        speaker = f"{origins.speaker(entry, entry.speaker)}: " if turn.room else ""
+        return f"{f'[{day}] ' if day != now.date() else ''}{speaker}{entry.text}"
 
     lines = [
         ChatMessage(role="assistant", text=entry.text)
@@ -193,20 +218,22 @@ def _notes(
     turn: Turn,
     context: Context,
     recalled: Sequence[Item],
-    titles: Mapping[str, str],
+    origins: Origins,
     open_questions: list[str],
     quoted: str | None,
+    role: str,
 ) -> str:
-    place = (
-        f"the room {shortened(turn.room.title, 60)}, where everyone reads your reply" if turn.room else "a private chat"
-    )
+    place = "a private chat"
+    if turn.room:
+        place = f"the room {shortened(turn.room.title, 60)}, where everyone reads your reply. They are {role} of it"
+    shows_other_rooms = any(origins.title(item) for item in chain(recalled, *context.excerpts))
     sections = {
         "Style": [f"- {fact.text}" for fact in context.style],
         "Always keep in mind": [f"- {_safety_note(turn, fact)}" for fact in context.safety]
         + [_MORE_SAFETY] * context.has_more_safety,
         "Earlier in this chat": [f"- [{each.ended_at:%Y-%m-%d}] {each.summary}" for each in context.episodes],
-        "Remembered": [item_note(turn, item) for item in recalled if item.kind not in ("message", "reply")],
-        "Earlier talk that may bear on it": excerpt_notes(turn, context.excerpts, titles),
+        "Remembered": [item_note(turn, item, origins) for item in recalled if item.kind not in ("message", "reply")],
+        "Earlier talk that may bear on it": excerpt_notes(turn, context.excerpts, origins),
         "Open questions, which the message may answer": open_questions,
         "Bring this up only if it helps": [item_note(turn, context.proactive)] if context.proactive else [],
         "The message replies to": [shortened(quoted, 1000)] if quoted else [],
@@ -216,6 +243,8 @@ def _notes(
         [
             f"Now: {turn.now:%A %Y-%m-%d %H:%M} ({turn.zone}). {turn.person.name} is speaking, in {place}.",
             *([f"Their message is from {turn.said_at:%A %Y-%m-%d %H:%M}."] if is_late else []),
+            *([_OTHER_ROOMS] if shows_other_rooms else []),
+            *([_ROLES] if origins.is_admin else []),
             *(line for title, lines in sections.items() if lines for line in (f"{title}:", *lines)),
         ]
     )

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pydantic_core import from_json
 
 from bot.core import Turn
-from bot.core.formatting import item_line
+from bot.core.formatting import item_line, with_origin
+from bot.core.origins import Origins
 from bot.infra.i18n import Markup, bullets, paragraphs
 from bot.runtime.agent.models import Task
 from memory import Item
@@ -15,7 +16,7 @@ _QUOTED = 2
 _PAGES = 3
 
 
-def quoted_answer(turn: Turn, task: Task, recalled: Sequence[Item]) -> Markup | None:
+def quoted_answer(turn: Turn, task: Task, recalled: Sequence[Item], origins: Origins) -> Markup | None:
     """Returns None if the answer does not come from outside text."""
     if searches := [step for step in task.history if step.tool == "search_web" and step.status == "done"]:
         # A long result is cut, with a note on a second line.
@@ -25,10 +26,11 @@ def quoted_answer(turn: Turn, task: Task, recalled: Sequence[Item]) -> Markup | 
     close = [item for item in recalled if item.relevant and item.kind != "reply" and item.status == "current"]
     if not any(item.kind == "passage" for item in close[:_QUOTED]):
         return None
-    lines = [_passage(turn, item) if item.kind == "passage" else item_line(turn, item) for item in close[:_QUOTED]]
+    lines = [(_passage if item.kind == "passage" else item_line)(turn, item, origins) for item in close[:_QUOTED]]
     return paragraphs(turn.t("agent.found"), bullets(lines))
 
 
-def _passage(turn: Turn, item: Item) -> Markup:
+def _passage(turn: Turn, item: Item, origins: Origins) -> Markup:
     source, text = cited(item.text)
-    return turn.t("agent.passage", source=source, text=" ".join(text.split()))
+    line = turn.t("agent.passage", source=source, text=" ".join(text.split()))
+    return with_origin(turn, line, origins.title(item), origins.link(item))

@@ -7,6 +7,7 @@ from functools import partial
 from bot.core import Choice, Fault, Question, Reply, Turn, UserContext, say
 from bot.core.formatting import is_outside_text, search_results, shares_a_word
 from bot.core.replies import Delivery
+from bot.core.services.origins import OriginService
 from bot.core.services.people.visibility import VisibilityService
 from bot.infra.i18n import Markup, bullets, paragraphs, shortened
 from bot.infra.models import BudgetSpent, NoModel, Preparing
@@ -77,6 +78,7 @@ def failure(user: UserContext, task: Task) -> Reply:
 class NoModelReporter:
     memory: Memory
     visibility: VisibilityService
+    origins: OriginService
 
     async def report(self, turn: Turn, task: Task | None, cause: ModelUnavailable) -> None:
         """Says why no model answered, and gives what a search of memory finds."""
@@ -86,12 +88,13 @@ class NoModelReporter:
                 turn,
                 Question(paragraphs(reason, turn.t("agent.paused")), choices=choices(turn, task, "go_on", "cancel")),
             )
-        items = await self.memory.recall(await self.visibility.scope(turn), turn.text, "fast", zone=turn.zone)
+        visible = await self.visibility.of(turn)
+        items = await self.memory.recall(visible.scope, turn.text, "fast", zone=turn.zone)
         items = [item for item in items if item.kind != "reply" and item.id not in turn.derived_from][:_RECALLED]
         is_close = bool(items and items[0].relevant)
         if not (is_close or seeks_knowledge(turn.text)):
             return say(turn, paragraphs(turn.t("agent.kept"), reason))
-        found, shown = search_results(turn, turn.text, items)
+        found, shown = search_results(turn, turn.text, items, await self.origins.of(visible, items))
         return say(
             turn,
             Reply(
