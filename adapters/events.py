@@ -26,6 +26,10 @@ class Account(_Value):
     def key(self) -> str:
         return f"{self.platform}:{self.id}"
 
+    @property
+    def shown_name(self) -> str:
+        return self.name or self.handle or self.id
+
 
 class Place(_Value):
     """Where something was said, and so where its answer goes."""

@@ -128,7 +128,7 @@ class Log:
         return [read_entry(document) async for document in self._entries.find(where)]
 
     async def in_rooms(self, messages: Sequence[tuple[str, str]]) -> list[Entry]:
-        """Returns the entries for pairs of a room and a platform's message id. The caller has settled who may see them."""
+        """Returns the entries for pairs of a room and a message id. The caller has settled who may see them."""
         where = {"$or": [{"space": room_space(room), "message_id": id} for room, id in set(messages)], "erased": None}
         return [read_entry(document) async for document in self._entries.find(where)] if messages else []
 

@@ -105,8 +105,7 @@ class PersonRepository:
             earlier = ErasedAccount.model_validate(
                 await self._accounts.find_one_and_delete({"_id": opaque(account.key)}) or {}
             )
-            name = account.name or account.handle or account.id
-            person = Person(name=name, accounts=[account], language=language, **earlier.model_dump())
+            person = Person(name=account.shown_name, accounts=[account], language=language, **earlier.model_dump())
             await self._accounts.replace_one({"_id": account.key}, {"person": person.id}, upsert=True)
             await self._people.insert_one({"_id": person.id} | person.model_dump(exclude={"id"}))
             return person

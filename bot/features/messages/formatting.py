@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from bot.core import Person, Reply, Turn, UserContext
 from bot.core.choosing import Option, which_one
+from bot.core.services.people.names import distinct_name
 from bot.core.services.reaching.formatting import why_unreachable
 from bot.core.services.reaching.models import AddressedText
 from bot.features.messages.models import LONGEST_MESSAGE, PassedOn, SendMessage
@@ -24,11 +25,12 @@ def passed_on(user: UserContext, result: PassedOn | None) -> Reply:
 def which_receivers(turn: Turn, readings: Sequence[AddressedText], *, asks: bool) -> Reply:
     if any(len(reading.text) > LONGEST_MESSAGE for reading in readings):
         return _too_long(turn)
-    options = []
+    options, offered = [], [contact.person for reading in readings for contact in reading.contacts]
     for reading in readings:
         receivers = [contact.stored for contact in reading.contacts]
         payload = SendMessage(to=receivers, text=reading.text, asks=asks, derived_from=turn.derived_from)
-        line = turn.t("messages.option", names=reading.names, text=reading.text)
+        names = ", ".join(distinct_name(contact.person, offered) for contact in reading.contacts)
+        line = turn.t("messages.option", names=names, text=reading.text)
         options.append(Option(line, payload, turn.derived_from))
     return which_one(turn, options, turn.t("messages.confirm" if len(options) > 1 else "messages.confirm_one"))
 

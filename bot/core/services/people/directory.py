@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import regex
 
-from adapters.events import Command, Message
+from adapters.events import Account, Command, Message
 from bot.core.identity.models import Person, Room
 from bot.core.identity.repository import PersonRepository
 from bot.core.services.people.names import people_named
+from bot.core.services.people.platform_cache import PlatformOutage
+from bot.core.services.people.readers import ReaderService
 from bot.core.services.people.visibility import VisibilityService
 from bot.core.turn import Turn
 from memory import Fact
@@ -32,11 +35,33 @@ class PeopleDirectory:
     people: PersonRepository
     memory: Memory
     visibility: VisibilityService
+    readers: ReaderService
 
     async def members(self, rooms: Iterable[Room]) -> list[Person]:
-        """Returns the people who have spoken in any of these rooms."""
-        found = {each.id: each for room in rooms for each in await self.people.everyone(room.id)}
+        """Returns the members of any of these rooms whom Kith has a record of."""
+        return [person for person in await self.all_members(rooms) if person.id != person.accounts[0].key]
+
+    async def all_members(self, rooms: Iterable[Room]) -> list[Person]:
+        """Also returns members who have never spoken. They have their account's key as id, until `stored` is called."""
+        listed: dict[str, Account] = {}
+        found: dict[str, Person] = {}
+        for room in rooms:
+            if (accounts := await self._listed_members(room)) is None:
+                found |= {person.id: person for person in await self.people.everyone(room.id)}
+            listed |= {account.key: account for account in accounts or ()}
+        known = await self.people.by_accounts(list(listed))
+        for key, account in listed.items():
+            person = known.get(key) or Person(id=key, name=account.shown_name, accounts=[account])
+            found[person.id] = person
         return [person for person in found.values() if not person.removed]
+
+    async def stored(self, person: Person) -> Person:
+        return await self.people.admit(person.accounts[0]) if person.id == person.accounts[0].key else person
+
+    async def _listed_members(self, room: Room) -> Sequence[Account] | None:
+        with suppress(PlatformOutage):
+            return (await self.readers.roster(room)).readers.members
+        return None
 
     async def find(self, turn: Turn, name: str, rooms: Sequence[Room]) -> list[Person]:
         """Returns the members of these rooms whom a name may mean. Only facts that the turn may see are used."""
@@ -46,9 +71,9 @@ class PeopleDirectory:
         for account in turn.event.mentions if turn.room and isinstance(turn.event, Message | Command) else ():
             if said in (fold(account.name), fold(account.handle or "")):
                 return [await self.people.admit(account)]
-        members = await self.members(rooms)
+        members = await self.all_members(rooms)
         if named := people_named(said, members):
-            return named
+            return [await self.stored(person) for person in named]
         label = _POSSESSIVE.sub("", said)
         scope = await self.visibility.scope(turn)
         facts = [fact for fact in await self.memory.facts.find(scope, label, 20, everyone=True) if fact.live]
@@ -60,7 +85,7 @@ class PeopleDirectory:
             if (fact.person == turn.person.id and _equates(fact, label, member))
             or (fact.person == member.id and _is_own_nickname(fact, label))
         }
-        return list(meant.values())
+        return [await self.stored(person) for person in meant.values()]
 
 
 def _equates(fact: Fact, label: str, member: Person) -> bool:

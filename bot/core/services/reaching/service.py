@@ -1,4 +1,4 @@
-"""Finds whom a sender means, and decides whether they may be reached. The platform is asked each time."""
+"""Finds whom a sender means, and decides whether they may be reached."""
 
 import asyncio
 import re
@@ -12,7 +12,7 @@ from bot.core.identity.models import Person, Room
 from bot.core.identity.repository import PersonRepository, RoomRepository
 from bot.core.services.people.directory import PeopleDirectory, names_in
 from bot.core.services.people.membership import MembershipService
-from bot.core.services.people.names import NameGuess, further_names, guess_names
+from bot.core.services.people.names import NameGuess, distinct_name, further_names, guess_names
 from bot.core.services.reaching.models import (
     AddressedText,
     BlockedSender,
@@ -49,10 +49,6 @@ def rooms_named(words: str, rooms: Sequence[Room]) -> list[Room]:
     return exact or [room for room in rooms if wanted and all(word.occur_in(room.title) for word in wanted)]
 
 
-def _rooms_of(turn: Turn, person: Person, rooms: Sequence[Room]) -> list[Room]:
-    return [room for room in rooms if room.id in person.rooms or room == turn.room]
-
-
 @dataclass
 class ReachService:
     """Methods that ask a platform must be called outside a transaction. `refusal` and the blocks need none."""
@@ -79,7 +75,7 @@ class ReachService:
                 return guesses
             raise
         named = {turn.person.id, *(contact.person.id for contact in contacts)}
-        more = further_names(rest, [one for one in await self.directory.members(rooms) if one.id not in named])
+        more = further_names(rest, [one for one in await self.directory.all_members(rooms) if one.id not in named])
         if words.removesuffix(rest).endswith((",", "，")):  # in "Tom, Mia is late", only Tom is addressed
             more = [guess for guess in more if len(guess.people) > 1]
         longer = [
@@ -91,14 +87,14 @@ class ReachService:
     async def guesses(self, turn: Turn, words: str) -> list[AddressedText]:
         """Guesses whom the first words name, where a name is misspelt or names are joined in any language."""
         rooms = await self.membership.rooms_here(turn)
-        others = [one for one in await self.directory.members(rooms) if one.id != turn.person.id]
+        others = [one for one in await self.directory.all_members(rooms) if one.id != turn.person.id]
         return await self._reachable(turn, guess_names(words, others), rooms)
 
     async def _reachable(self, turn: Turn, guesses: Sequence[NameGuess], rooms: Sequence[Room]) -> list[AddressedText]:
         found = []
         for guess in guesses:
             with suppress(Unreachable):
-                contacts = await self._confirmed(turn, [(one, _rooms_of(turn, one, rooms)) for one in guess.people])
+                contacts = await self._confirmed(turn, [(one, list(rooms)) for one in guess.people])
                 found.append(AddressedText(contacts, guess.rest, is_a_guess=True))
         return found
 
@@ -120,8 +116,10 @@ class ReachService:
         raise refusal or Unreachable("unknown", name=shortened(words, 30))
 
     async def members(self, room: Room) -> list[Person]:
-        """Returns the people who have spoken there, and whom the platform still counts as members."""
-        known = await self.directory.members([room])
+        """Returns the members whom Kith has a record of."""
+        return await self._still_in(room, await self.directory.members([room]))
+
+    async def _still_in(self, room: Room, known: Sequence[Person]) -> list[Person]:
         present: list[bool] = []
         for start in range(0, len(known), 10):
             present += await asyncio.gather(*(self.membership.includes(room, one) for one in known[start : start + 10]))
@@ -171,14 +169,14 @@ class ReachService:
             everyone = _EVERYONE.fullmatch(name)
             people = [] if everyone else await self.directory.find(turn, name, rooms)
             if len(people) > 1:
-                raise Unreachable("which_person", names=", ".join(one.name for one in people[:10]))
+                raise Unreachable("which_person", names=", ".join(distinct_name(one, people) for one in people[:10]))
             meant = (
                 list(rooms)
                 if everyone and not everyone["room"]
                 else rooms_named(everyone["room"] if everyone else name, rooms)
             )
             if people:
-                found.append((people[0], _rooms_of(turn, people[0], rooms)))
+                found.append((people[0], list(rooms)))
             elif len(meant) == 1:
                 found.append((None, meant))
             elif meant:
@@ -191,13 +189,20 @@ class ReachService:
         contacts: dict[str, Contact] = {}
         for person, rooms in candidates:
             if person is None:
-                contacts |= {
-                    one.id: Contact(one, rooms[0]) for one in await self.members(rooms[0]) if one.id != turn.person.id
-                }
-            elif shared := [room for room in rooms if await self.membership.includes(room, person)]:
-                contacts[person.id] = Contact(person, shared[0])
+                everyone = await self._still_in(rooms[0], await self.directory.all_members(rooms[:1]))
+                contacts |= {one.id: Contact(one, rooms[0]) for one in everyone if one.id != turn.person.id}
+            elif shared := await self.shared_room(turn, person, rooms):
+                contacts[person.id] = Contact(person, shared)
             else:
                 raise Unreachable("unknown", name=person.name)
         if not 0 < len(contacts) <= _MOST_RECIPIENTS:
             raise Unreachable("too_large" if contacts else "nobody", limit=_MOST_RECIPIENTS)
-        return list(contacts.values())
+        return [Contact(await self.directory.stored(contact.person), contact.room) for contact in contacts.values()]
+
+    async def shared_room(self, turn: Turn, person: Person, rooms: Sequence[Room]) -> Room | None:
+        """Returns the first of these rooms that the person is in."""
+        for room in rooms:
+            may_be_in = room == turn.room or await self.membership.may_be_in(room, person)
+            if may_be_in and await self.membership.includes(room, person):
+                return room
+        return None
