@@ -25,6 +25,7 @@ from bot.features.media import plugin as media
 from bot.features.members import plugin as members
 from bot.features.memory import plugin as memory
 from bot.features.messages import plugin as messages
+from bot.features.moderation import plugin as moderation
 from bot.features.persona import plugin as persona
 from bot.features.proactive import plugin as proactive
 from bot.features.reminders import plugin as reminders
@@ -80,6 +81,7 @@ PLUGINS = (
     accounts,
     listening,
     members,
+    moderation,
     web_access,
     web_chat,
     transfer,

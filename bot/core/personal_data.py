@@ -28,6 +28,8 @@ class PersonalData:
     collection: Collection
     text_fields: Sequence[str] = ()  # Erasure checks the text at these dotted paths for a repeat.
     title_field: str | None = None  # This field names the record's list or the like, and /forget searches it too.
+    # The people listed in this field may have words in a record that is not theirs, and can erase it too.
+    contributors_field: str | None = None
     requested: bool = False  # The person asked for these, so only their own request to forget erases them.
     leaves: Callable[[ExportRecord], Owned | None] | None = None  # It returns what replaces an erased record.
     export_as: str | None = "history"  # This is the records' type in an export. With None, they are left out.

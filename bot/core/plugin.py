@@ -11,7 +11,7 @@ from bot.core.events import Event
 from bot.core.payloads import Payload
 from bot.core.personal_data import PersonalData
 from bot.core.phrases import Phrases
-from bot.core.ports import AgendaSource
+from bot.core.ports import AgendaSource, ThingSource
 from bot.core.prompts import PromptRequest, PromptSection
 from bot.core.tools import Tool
 from bot.core.turn import Turn
@@ -138,6 +138,7 @@ class Plugin:
     attachment_readers: Sequence[Hook[AttachmentReader]] = ()
     reply_filters: Sequence[Hook[ReplyFilter]] = ()
     agenda: AgendaSource | None = None
+    shared_things: ThingSource | None = None
     personal_data: Sequence[PersonalData] = ()
     collections: Sequence[Collection] = ()  # These are its collections that hold no `Owned` records.
     notes_own_changes: bool = False  # If False, `note_change` is called for all that it does except reading.

@@ -6,12 +6,15 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal, Protocol
 
+from pydantic import BaseModel
+
 from bot.core.context import UserContext
-from bot.core.identity.models import Room
+from bot.core.identity.models import Person, Room
 from bot.core.replies import Reply
 from bot.core.turn import Turn
 from bot.infra.http import HttpResponse
 from bot.infra.i18n import Markup
+from bot.infra.owned import fingerprint
 from bot.timeparse import ReminderRequest, Schedule
 from memory import Entry
 from memory.documents import Part, Saved
@@ -62,6 +65,45 @@ class AgendaEntry:
 
 AgendaSource = Callable[[UserContext, Sequence[Room], datetime, datetime], Awaitable[Sequence[AgendaEntry]]]
 """Returns a feature's entries between two moments. It is given all the rooms that the place may use."""
+
+
+class SharedThing(BaseModel, frozen=True):
+    """Something that belongs to a room. `core.services.shared` decides who may change it."""
+
+    kind: str  # It is named under [things] in a wording.toml.
+    id: str  # It is unique among the room's things of this kind, and holds no words, since it outlives erasure.
+    room: str
+    maker: str | None
+    title: str
+    derived_from: Sequence[str] = ()  # These are the ids of the sources of its words.
+    shapes_kith: bool = False  # It changes how Kith answers everyone, as the persona does.
+    part_of: str | None = None  # This is the `key` of a thing whose lock covers it too, such as an item's list.
+
+    @property
+    def key(self) -> str:
+        """Identifies the thing in its room."""
+        return fingerprint(self.kind, self.id)
+
+    @property
+    def sources(self) -> list[str]:
+        return [self.id, *self.derived_from]
+
+
+@dataclass(frozen=True)
+class Handover:
+    things: Callable[[UserContext, Room], Awaitable[Sequence[SharedThing]]]
+    """Returns all of the room's things that can be handed over. Each one's `maker` is the person who has it now."""
+    give: Callable[[Turn, SharedThing, Person], Awaitable[None]]
+    """Makes the thing someone else's in a transaction, so that it outlives the erasure of its first maker."""
+
+
+@dataclass(frozen=True)
+class ThingSource:
+    """How a feature offers its shared things to /lock and /handover."""
+
+    find: Callable[[UserContext, Room, str], Awaitable[Sequence[SharedThing]]]
+    """Returns the room's things that some words may mean, or simply all. The caller compares the words with titles."""
+    handover: Handover | None = None
 
 
 class Agenda(Protocol):

@@ -9,7 +9,7 @@ from adapters.events import Account, Attachment, Command, Edit, Message, Press
 from bot.core.context import UserContext
 from bot.core.identity.models import Person, Room
 from bot.core.unit_of_work import UnitOfWork
-from bot.infra.i18n import Language, Translator
+from bot.infra.i18n import Language, Markup, Translator
 from bot.infra.models import Image
 
 UserEvent = Message | Command | Edit | Press
@@ -19,6 +19,14 @@ _DELAYED = timedelta(minutes=1)
 
 class NotHandled(Exception):
     """A plain-language rule or an open question finds that the message is not for it. Its transaction rolls back."""
+
+
+class NotAllowed(Exception):
+    """The person's role in a room does not allow what they asked for. The transaction rolls back, and they are told."""
+
+    def __init__(self, text: Markup) -> None:
+        super().__init__(text)
+        self.text = text
 
 
 @dataclass(frozen=True)
@@ -35,6 +43,7 @@ class Turn(UserContext):
     is_logged: bool = True
     asked_at: datetime | None = None  # If the request has waited, as for approval, `said_at` gives this time.
     language: Language | None = None  # It replaces the person's language when Kith speaks to a whole room.
+    approved_by: Person | None = None  # The turn makes a change that this maker or admin has approved.
 
     @property
     def t(self) -> Translator:

@@ -1,6 +1,7 @@
 """kith mcp"""
 
-from typing import Annotated
+from collections.abc import Awaitable, Callable
+from typing import Annotated, TypeVar
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -9,7 +10,8 @@ from pydantic import BaseModel, Field
 
 from adapters.common.markdown import plain
 from bot.app import Kith, open_kith
-from bot.core import PersonRepository, UserContext
+from bot.core import PersonRepository, Turn, UserContext
+from bot.core.turn import NotAllowed
 from bot.core.turn_factory import TurnFactory
 from bot.entrypoints.cli.acting import acting_person
 from bot.features.memory.formatting import remembered
@@ -29,6 +31,7 @@ from memory import SecretRefused, Status, best_hits
 
 _READS = ToolAnnotations(read_only_hint=True)
 
+T = TypeVar("T")
 NonEmptyText = Annotated[str, Field(max_length=10_000, pattern=r"\S")]
 
 
@@ -82,7 +85,7 @@ class McpTools:
             return await self._ask_about_secret(user, "remember", text.strip())
         service, text = self._kith.get(MemoryService), text.strip()
         try:
-            changes = await self._turns.run(user, lambda turn: service.remember(turn, text), atomic=False)
+            changes = await self._run(user, lambda turn: service.remember(turn, text), atomic=False)
         except SecretRefused:
             raise ToolError(plain(user.t("memory.secret"))) from None
         return await self._turns.as_plain_text(user, *remembered(user, text, changes))
@@ -99,7 +102,7 @@ class McpTools:
         if found:
             return await self._ask_about_secret(user, "remind", f"me {when} to {what}")
         draft = ReminderDraft(request=ReminderRequest(what=what, when=schedule), said_at=user.now)
-        outcomes = await self._turns.run(user, lambda turn: self._kith.get(ReminderService).create(turn, draft))
+        outcomes = await self._run(user, lambda turn: self._kith.get(ReminderService).create(turn, draft))
         return await self._turns.as_plain_text(user, *(formatting.created(user, outcome) for outcome in outcomes))
 
     async def cancel_reminder(self, id: str) -> str:
@@ -108,8 +111,14 @@ class McpTools:
         permitted = await updates.authorize(user, user.person.id, id, Cancel())
         if isinstance(permitted, ChangeRefused):
             return await self._turns.as_plain_text(user, formatting.updated(user, permitted))
-        outcome = await self._turns.run(user, lambda turn: updates.apply(turn, permitted))
+        outcome = await self._run(user, lambda turn: updates.apply(turn, permitted))
         return await self._turns.as_plain_text(user, formatting.updated(user, outcome))
+
+    async def _run(self, user: UserContext, call: Callable[[Turn], Awaitable[T]], *, atomic: bool = True) -> T:
+        try:
+            return await self._turns.run(user, call, atomic=atomic)
+        except NotAllowed as refusal:
+            raise ToolError(plain(refusal.text)) from None
 
     async def _ask_about_secret(self, user: UserContext, command: str, arguments: str) -> str:
         question = await self._gate.question_for_program(user, command, arguments)

@@ -18,7 +18,7 @@ from bot.core.services.people.platform_cache import PlatformOutage
 from bot.core.services.people.room_changes import RoomChanges
 from bot.core.services.questions import AnswerRouter
 from bot.core.speaking import say_if_resumed
-from bot.core.turn import UserEvent
+from bot.core.turn import NotAllowed, UserEvent
 from bot.infra.database import detached
 from bot.infra.i18n import Translator
 from bot.infra.jobs import JobAttempt
@@ -91,7 +91,11 @@ class Dispatcher:
         else:
             turn = await self.registry.through_gates(replace(turn, cleared=arrival.cleared))
         if not turn.work.finished:
-            await self._handle(turn, event)
+            try:
+                await self._handle(turn, event)
+            except NotAllowed as refusal:
+                turn.work.withdraw_change()
+                say(turn, refusal.text)
         return await turn.work.commit_and_finish()
 
     async def _handle(self, turn: Turn, event: UserEvent) -> None:

@@ -5,10 +5,11 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from bot.core import Handler
+from bot.core import Handler, say
 from bot.core.context import Address
 from bot.core.registry import PluginRegistry
 from bot.core.scheduler import ADDRESS_KEY
+from bot.core.turn import NotAllowed
 from bot.core.turn_factory import TurnFactory
 from bot.infra.jobs import Job, JobAttempt, JobHandler, Postpone, pools
 from bot.infra.models.errors import Unsupported
@@ -49,6 +50,9 @@ class PluginJobs:
             raise Postpone(_WHILE_AWAY.total_seconds())
         try:
             await handler.invoke(turn, payload)
+        except NotAllowed as refusal:
+            say(turn, refusal.text)
+            await turn.work.commit_and_finish()
         except LearningStuck as stuck:
             if stuck.failing_for >= _STUCK_AFTER:
                 await self.alerts.report(Trouble.LEARNING, detail=str(stuck))

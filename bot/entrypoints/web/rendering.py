@@ -39,7 +39,8 @@ def browser_language(request: Request) -> Language:
     return "zh" if request.headers.get("accept-language", "").lower().startswith("zh") else "en"
 
 
-def refusal(request: Request, status: int) -> Response:
+def refusal(request: Request, status: int, heading: str = "") -> Response:
     language = getattr(request.state, "language", None) or browser_language(request)
     fallback = 404 if status < 500 else 500
-    return render("refusal", language, status, reason=status if status in _EXPLAINED_STATUSES else fallback)
+    reason = status if status in _EXPLAINED_STATUSES else fallback
+    return render("refusal", language, status, reason=reason, heading=heading)

@@ -12,7 +12,9 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from adapters.channel import Inbox
+from adapters.common.markdown import plain
 from bot.core import Container
+from bot.core.turn import NotAllowed
 from bot.entrypoints.web import machines
 from bot.entrypoints.web.guard import SecurityMiddleware
 from bot.entrypoints.web.pages import account, agenda, chat, facts, graph, library, owner, rooms, work
@@ -63,7 +65,8 @@ def _application(container: Container, inbox: Inbox | None, *, probes_only: bool
     for pages in PAGES:
         app.include_router(pages.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
-    for kind in (HTTPException, SentTwice, SecretInForm, NotFound, Postpone, RequestValidationError, Exception):
+    refusals = (HTTPException, SentTwice, SecretInForm, NotFound, NotAllowed, Postpone, RequestValidationError)
+    for kind in (*refusals, Exception):
         app.add_exception_handler(kind, _error_response)
     return app
 
@@ -78,6 +81,8 @@ async def _error_response(request: Request, error: Exception) -> Response:
             return render("secret", error.user.person.language, path=error.path, forms=error.forms)
         case NotFound():
             return refusal(request, 404)
+        case NotAllowed():
+            return refusal(request, 403, plain(error.text))
         case Postpone():  # An erasure is under way, or a platform does not answer.
             return refusal(request, 503)
         case RequestValidationError():

@@ -11,6 +11,7 @@ from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponen
 
 from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolResult
 from bot.core.tools import MORE, NeedsAnswer, NeedsApproval, OutcomeUnknown, Schema
+from bot.core.turn import NotAllowed
 from bot.core.turn_log import log_own_entry
 from bot.infra.database import DatabaseError
 from bot.infra.i18n import shortened
@@ -72,6 +73,8 @@ async def _run_within_limits(tool: Tool, call: ToolContext) -> ToolResult:
     try:
         async with asyncio.timeout(tool.seconds):
             result = await tool.run(call)
+    except NotAllowed as refusal:
+        return call.show(refusal.text)
     except TimeoutError:
         if tool.permission is Permission.ACT:
             raise OutcomeUnknown from None

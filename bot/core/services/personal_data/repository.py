@@ -20,6 +20,21 @@ class PersonalDataRepository:
     async def delete_all(self, collection: Collection, person: str) -> None:
         await self._store[collection].delete_many({"person": person})
 
+    async def erase_contributions(self, data: PersonalData, person: str) -> bool:
+        """Erases some of other people's records that the person contributed to. Returns False once none is left."""
+        field, documents, records = data.contributors_field, self._store[data.collection], self.as_kind(data)
+        assert field
+        found = [records.read(row) async for row in documents.find({field: person}, limit=_BATCH)]
+        await records.remove(found)
+        await documents.update_many(
+            {field: person, "id": {"$in": [one.id for one in found]}}, {"$pull": {field: person}}
+        )
+        return bool(found)
+
+    async def reassign_contributions(self, data: PersonalData, old_person: str, new_person: str) -> None:
+        if field := data.contributors_field:
+            await self._store[data.collection].update_many({field: old_person}, {"$set": {f"{field}.$": new_person}})
+
     async def reassign_some(self, collection: Collection, old_person: str, new_person: str) -> bool:
         """Returns False once none is left. A shard key cannot be changed in bulk, so records are written anew."""
         documents = self._store[collection]
@@ -42,12 +57,13 @@ class OwnedRecords:
         self._data = data
 
     async def with_sources(self, ids: Sequence[str]) -> list[Dependent]:
-        return [self._read(row) async for row in self._documents.find(with_any_source(ids))]
+        return [self.read(row) async for row in self._documents.find(with_any_source(ids))]
 
     async def owned_by(self, person: str) -> list[Dependent]:
         if not self._data.text_fields:
             return []
-        return [self._read(row) async for row in self._documents.find({"person": person})]
+        fields = filter(None, ["person", self._data.contributors_field])
+        return [self.read(row) async for row in self._documents.find({"$or": [{field: person} for field in fields]})]
 
     async def remove(self, records: Sequence[Dependent]) -> None:
         for person in {record.person for record in records}:
@@ -66,7 +82,7 @@ class OwnedRecords:
                 this, {"$set": {name: change(row[name]) for name in self._data.text_fields}}
             )
 
-    def _read(self, row: Document) -> Dependent:
+    def read(self, row: Document) -> Dependent:
         text = "\n".join(each for path in self._data.text_fields for each in _strings(row, path.split(".")))
         title = row[self._data.title_field] if self._data.title_field else ""
         space = Scope(row["person"], row.get("room")).space

@@ -41,6 +41,11 @@ class PersonalDataService:
         """Erases a person's records outside memory. It is safe to run again, since their own record goes last."""
         for data in self.registry.personal_data:
             await self.records.delete_all(data.collection, person.id)
+            has_more = data.contributors_field is not None
+            while has_more:
+                has_more = await self.transactions.transaction(
+                    partial(self.records.erase_contributions, data, person.id)
+                )
         await self.meter.erase(person.id)
         await self.transactions.transaction(lambda: self.people.erase(person))
 
@@ -51,6 +56,7 @@ class PersonalDataService:
                 partial(self.records.reassign_some, data.collection, other.id, keep.id)
             ):
                 pass
+            await self.records.reassign_contributions(data, other.id, keep.id)
 
         async def merge() -> None:
             await self.meter.merge(keep.id, other.id)

@@ -1,0 +1,121 @@
+"""A change to a shared thing: as it is proposed, denied, requested and recorded."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from bot.core.context import Address
+from bot.core.identity.models import Person, Room
+from bot.core.payloads import Payload, StoredPayload
+from bot.core.personal_data import ExportRecord
+from bot.core.ports import SharedThing
+from bot.infra.owned import Owned
+
+ChangeAction = Literal[
+    "add", "add_to", "take_from", "change", "reword", "move", "skip", "finish", "remove", "clear", "erase",
+    "restore", "lock", "unlock", "hand_over",
+]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A change that someone wants. Others read `words` and the payload is run as it is, so the two must agree."""
+
+    action: ChangeAction
+    payload: Payload  # The action that handles this makes the change.
+    words: str = ""  # These are the new text, the new time or the like.
+
+
+@dataclass(frozen=True)
+class ThingChange:
+    """`before` and `after` are the stored records. They must hold nothing that the thing's room may not read."""
+
+    thing: SharedThing  # It is described as it was before the change, unless it is new.
+    action: ChangeAction
+    before: BaseModel | None = None
+    after: BaseModel | None = None
+    now: str = ""  # This tells a reader what the thing has become.
+    is_routine: bool = False  # The maker is not told of it, as when an item is ticked off.
+
+
+@dataclass(frozen=True)
+class Denial:
+    """Why a change was not made."""
+
+    reason: Literal[
+        "requested", "already_requested", "too_many_requests", "room_is_busy", "nobody_to_ask",
+        "not_yours", "admins_only", "locked", "elsewhere", "not_a_member",
+    ]  # fmt: skip
+    thing: SharedThing
+    room: Room
+    proposal: Proposal | None = None
+    asked: Sequence[Person] = ()  # The request has gone to these people.
+
+
+class JournalEntry(Owned):
+    """One change. `person` made it, and the entry belongs to `room`."""
+
+    room: str
+    at: datetime
+    action: ChangeAction
+    kind: str
+    key: str  # This is the thing's `key`.
+    approved_by: str | None = None
+    # The thing's maker and all who have changed it. The entry may hold words of each, so each one's erasure reaches it.
+    contributors: list[str] = []
+    thing: SharedThing | None = None  # An erasure empties this field and those below it.
+    now: str = ""
+    before: dict[str, Any] | None = None
+    after: dict[str, Any] | None = None
+
+    @classmethod
+    def without_words(cls, stored: ExportRecord) -> "JournalEntry":
+        """Returns what an erasure leaves of an entry: who changed which kind of thing, and when."""
+        kept = ("id", "person", "room", "at", "action", "kind", "key", "approved_by", "contributors")
+        return cls.model_validate({name: stored[name] for name in kept})
+
+
+class ChangeRequest(Owned):
+    """A change that `person` has asked for. It is kept once it is answered, since it counts towards their limit."""
+
+    room: str
+    at: datetime
+    thing: SharedThing
+    action: ChangeAction
+    words: str
+    payload: StoredPayload
+    asked_in: Address
+    status: Literal["open", "approved", "declined"] = "open"
+    contributors: list[str] = []  # This is the thing's maker, whose words its title holds.
+
+
+class AnswerRequest(Payload):
+    stored_as = "shared.answer"
+
+    asker: str
+    id: str
+    approve: bool
+
+
+class PassOnChange(Payload):
+    """The button that takes a change to the wider room whose thing it is."""
+
+    stored_as = "shared.pass_on"
+
+    room: str
+    words: str
+    payload: StoredPayload
+
+
+class ApplyApproved(Payload):
+    stored_as = "shared.apply_approved"
+
+    id: str
+    approver: str
+
+
+class ApplyPassedOn(PassOnChange):
+    stored_as = "shared.apply_passed_on"

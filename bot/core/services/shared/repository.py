@@ -1,0 +1,75 @@
+"""The journal, requests for changes, and locks."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from pymongo import IndexModel
+
+from bot.core.ports import SharedThing
+from bot.core.services.shared.models import ChangeRequest, JournalEntry
+from bot.infra.repository import PURGE, OwnedRepository, owned_collection
+from memory.storage.store import Collection, Document, Store
+
+JOURNAL = owned_collection(
+    "shared_changes",
+    IndexModel([("room", 1), ("at", -1), ("_id", -1)]),
+    IndexModel([("room", 1), ("key", 1)]),
+    IndexModel("contributors"),
+)
+CHANGE_REQUESTS = owned_collection("change_requests", IndexModel("room"), IndexModel("contributors"), PURGE)
+LOCKS = Collection("locks", "room", [IndexModel([("room", 1), ("key", 1)], unique=True)])
+
+
+class JournalRepository(OwnedRepository[JournalEntry]):
+    collection = JOURNAL
+    model = JournalEntry
+
+    async def add(self, entries: Sequence[JournalEntry]) -> None:
+        await self._documents.insert_many([entry.model_dump() for entry in entries])
+
+    async def contributors(self, things: Sequence[SharedThing]) -> dict[str, set[str]]:
+        """Returns, by each thing's key, the people who have changed it."""
+        found: dict[str, set[str]] = {thing.key: set() for thing in things}
+        where = {"room": {"$in": list({thing.room for thing in things})}, "key": {"$in": list(found)}}
+        async for row in self._documents.find(where, {"key": 1, "person": 1}):
+            found[row["key"]].add(row["person"])
+        return found
+
+    async def of_thing(self, thing: SharedThing) -> list[JournalEntry]:
+        """Returns the oldest entry first."""
+        return await self._find({"room": thing.room, "key": thing.key}, sort="at")
+
+    async def page(self, room: str, since: datetime | None, skip: int, limit: int) -> tuple[list[JournalEntry], int]:
+        """Returns some of a room's entries, the newest first, and how many there are in all."""
+        where: Document = {"room": room} | ({"at": {"$gte": since}} if since else {})
+        rows = self._documents.find(where).sort([("at", -1), ("_id", -1)]).skip(skip).limit(limit)
+        return [JournalEntry.model_validate(row) async for row in rows], await self._documents.count_documents(where)
+
+
+class ChangeRequestRepository(OwnedRepository[ChangeRequest]):
+    collection = CHANGE_REQUESTS
+    model = ChangeRequest
+
+    async def in_room(self, room: str, since: datetime) -> list[ChangeRequest]:
+        return await self._find({"room": room, "at": {"$gt": since}}, sort="at")
+
+
+class LockRepository:
+    """A lock names nobody and holds no words, so it outlives the erasure of the admin who set it."""
+
+    def __init__(self, store: Store) -> None:
+        self._locks = store[LOCKS]
+
+    async def keys(self, room: str) -> set[str]:
+        return {row["key"] async for row in self._locks.find({"room": room})}
+
+    async def covers(self, thing: SharedThing) -> bool:
+        keys = [thing.key, *filter(None, [thing.part_of])]
+        return await self._locks.find_one({"room": thing.room, "key": {"$in": keys}}) is not None
+
+    async def switch(self, thing: SharedThing, *, locked: bool) -> bool:
+        """Returns False if it was so already."""
+        lock = {"room": thing.room, "key": thing.key}
+        if locked:
+            return (await self._locks.replace_one(lock, lock, upsert=True)).upserted_id is not None
+        return (await self._locks.delete_one(lock)).deleted_count > 0

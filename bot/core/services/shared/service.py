@@ -1,0 +1,186 @@
+"""Applies the rule to a change, and records the change. The package's docstring shows how a feature uses it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+from bot.core.context import UserContext
+from bot.core.identity.models import Person, Room
+from bot.core.identity.repository import PersonRepository, RoomRepository
+from bot.core.payloads import StoredPayload
+from bot.core.ports import SharedThing
+from bot.core.services.people.membership import MembershipService
+from bot.core.services.shared import notifications
+from bot.core.services.shared.formatting import why_denied
+from bot.core.services.shared.models import ChangeRequest, Denial, JournalEntry, Proposal, ThingChange
+from bot.core.services.shared.policy import Verdict, decide
+from bot.core.services.shared.repository import ChangeRequestRepository, JournalRepository, LockRepository
+from bot.core.turn import NotAllowed, Turn
+from bot.infra.owned import Sourced
+
+REQUESTS_KEPT = timedelta(days=14)
+
+_DAY = timedelta(days=1)
+_MOST_REQUESTS_BY_ONE = 5  # This limit and the next count a room's requests of the last day.
+_MOST_UNANSWERED = 20
+_MOST_ADMINS_ASKED = 5
+
+
+@dataclass
+class SharedThingService:
+    """Call `check` and `record` in the change's own transaction. The other methods only read."""
+
+    journal: JournalRepository
+    requests: ChangeRequestRepository
+    locks: LockRepository
+    membership: MembershipService
+    people: PersonRepository
+    rooms: RoomRepository
+
+    async def check(self, turn: Turn, thing: SharedThing, proposal: Proposal | None = None) -> Denial | None:
+        """Returns None if the change may be made. If it needs approval, the proposal is sent off as a request."""
+        denial = await self.denial(turn, thing)
+        if denial is None or proposal is None:
+            return denial
+        if denial.reason == "not_yours":
+            return await self._request(turn, thing, denial.room, proposal)
+        return replace(denial, proposal=proposal)
+
+    async def require(self, turn: Turn, thing: SharedThing) -> None:
+        """Raises `NotAllowed` unless the person may change the thing."""
+        if denial := await self.denial(turn, thing):
+            raise NotAllowed(why_denied(turn, denial))
+
+    async def require_admin(self, user: UserContext, room: Room, *, even_if_trusted: bool = False) -> None:
+        """Raises `NotAllowed` if the room is moderated and the person is not one of its admins."""
+        if (even_if_trusted or room.is_moderated) and not await self.membership.administers(user, room):
+            raise NotAllowed(user.t("shared.for_admins" if even_if_trusted else "shared.moderated", room=room.title))
+
+    async def denial(self, turn: Turn, thing: SharedThing) -> Denial | None:
+        """Like `check`, but it asks nobody."""
+        is_here = turn.room is not None and turn.room.id == thing.room
+        if (room := turn.room if is_here else await self.rooms.get(thing.room)) is None:
+            raise LookupError(f"A {thing.kind} belongs to the room {thing.room}, which is not stored.")
+        if not is_here and not await self.membership.includes(room, turn.person):
+            return Denial("not_a_member", thing, room)
+        if turn.room and not is_here:
+            return Denial("elsewhere", thing, room)
+        match await self._verdict(turn.approved_by or turn.person, thing, room):
+            case Verdict.ALLOWED:
+                return None
+            case Verdict.NEEDS_APPROVAL:
+                return Denial("not_yours", thing, room)
+            case Verdict.ADMINS_ONLY:
+                return Denial("admins_only", thing, room)
+            case Verdict.LOCKED:
+                return Denial("locked", thing, room)
+
+    async def denials(self, turn: Turn, things: Sequence[SharedThing]) -> list[Denial | None]:
+        """Returns the `denial` of each of many things of one kind and room, with few queries."""
+        locked = await self.locks.keys(things[0].room) if things else set()
+        alike: dict[object, Denial | None] = {}
+        found = []
+        for thing in things:
+            if (group := (thing.maker, thing.part_of, thing.key in locked)) not in alike:
+                alike[group] = await self.denial(turn, thing)
+            found.append((denial := alike[group]) and replace(denial, thing=thing))
+        return found
+
+    async def members_among(self, room: Room | None, people: Iterable[str]) -> dict[str, str]:
+        """Returns the names, by id, of those whose words are only their own claim: a moderated room's non-admins."""
+        found = {id: await self.people.get(id) for id in set(people)} if room and room.is_moderated else {}
+        return {
+            id: person.name
+            for id, person in found.items()
+            if room and person and not await self.membership.is_admin(person, room)
+        }
+
+    async def record(self, turn: Turn, *changes: ThingChange) -> None:
+        """Adds the changes to the journal, and tells each maker once of those that someone else made."""
+        if not changes:
+            return
+        earlier = await self.journal.contributors([change.thing for change in changes])
+        entries = [_entry(turn, change, earlier[change.thing.key]) for change in changes]
+        await self.journal.add(entries)
+        news: dict[tuple[str, str], list[JournalEntry]] = {}
+        for change, entry in zip(changes, entries, strict=True):
+            if change.thing.maker and not change.is_routine:
+                news.setdefault((change.thing.maker, entry.room), []).append(entry)
+        knows = {turn.person.id, turn.approved_by and turn.approved_by.id}
+        for (maker_id, room_id), theirs in news.items():
+            maker, room = await self.people.get(maker_id), await self.rooms.get(room_id)
+            if maker and room and maker.id not in knows and await self._is_present(maker, room):
+                notifications.tell_maker(turn, maker, room, theirs)
+
+    async def _verdict(self, member: Person, thing: SharedThing, room: Room) -> Verdict:
+        maker = await self._maker(thing)
+        facts = {
+            "is_maker": maker is not None and maker.id == member.id,
+            "is_moderated": room.is_moderated,
+            "is_locked": await self.locks.covers(thing),
+            "shapes_kith": thing.shapes_kith,
+        }
+        if decide(is_admin=False, **facts) is Verdict.ALLOWED:  # The platform need not be asked, and may be away.
+            return Verdict.ALLOWED
+        return decide(is_admin=await self.membership.is_admin(member, room), **facts)
+
+    async def _request(self, turn: Turn, thing: SharedThing, room: Room, proposal: Proposal) -> Denial:
+        recent = await self.requests.in_room(room.id, turn.now - _DAY)
+        own = [each for each in recent if each.person == turn.person.id]
+        if any(each.thing.key == thing.key and each.status == "open" for each in own):
+            return Denial("already_requested", thing, room)
+        if sum(each.status != "approved" for each in own) >= _MOST_REQUESTS_BY_ONE:
+            return Denial("too_many_requests", thing, room)
+        if sum(each.status == "open" for each in recent) >= _MOST_UNANSWERED:
+            return Denial("room_is_busy", thing, room)
+        maker = await self._maker(thing)
+        makers = [maker] if maker and await self._is_present(maker, room) else []
+        admins = [admin for admin in await self.membership.admins(room) if not admin.removed][:_MOST_ADMINS_ASKED]
+        if not (asked := list({person.id: person for person in (*makers, *admins)}.values())):
+            return Denial("nobody_to_ask", thing, room)
+        request = ChangeRequest(
+            person=turn.person.id,
+            room=room.id,
+            at=turn.now,
+            thing=thing,
+            action=proposal.action,
+            words=proposal.words,
+            payload=StoredPayload.of(proposal.payload),
+            asked_in=turn.address,
+            contributors=[maker.id] if maker else [],
+            derived_from=[*turn.derived_from, *thing.sources],
+            shown=turn.work.shown,
+        )
+        await self.requests.save(request, keep=REQUESTS_KEPT)
+        for person in asked:
+            notifications.ask_for_approval(turn, person, room, request)
+        return Denial("requested", thing, room, proposal, asked)
+
+    async def _maker(self, thing: SharedThing) -> Person | None:
+        return await self.people.get(thing.maker) if thing.maker else None
+
+    async def _is_present(self, person: Person, room: Room) -> bool:
+        return not person.removed and await self.membership.includes(room, person)
+
+
+def _entry(turn: Turn, change: ThingChange, earlier: set[str]) -> JournalEntry:
+    thing, states = change.thing, [state for state in (change.before, change.after) if isinstance(state, Sourced)]
+    entry = JournalEntry(
+        person=turn.person.id,
+        room=thing.room,
+        at=turn.now,
+        action=change.action,
+        kind=thing.kind,
+        key=thing.key,
+        approved_by=turn.approved_by.id if turn.approved_by else None,
+    )
+    if change.action == "erase":  # The journal must not keep what has just been erased.
+        return entry
+    sources = [*turn.derived_from, *thing.sources, *(id for state in states for id in state.derived_from)]
+    entry.derived_from = list(dict.fromkeys(sources))
+    entry.shown = list(dict.fromkeys(id for state in states for id in state.shown))
+    entry.contributors = sorted({*earlier, *filter(None, [thing.maker])} - {turn.person.id})
+    entry.thing, entry.now = thing, change.now
+    entry.before = change.before.model_dump(mode="json") if change.before else None
+    entry.after = change.after.model_dump(mode="json") if change.after else None
+    return entry

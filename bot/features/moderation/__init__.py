@@ -1,0 +1,1 @@
+"""What admins use to look after a room, and the requests that members send them."""
