@@ -1,7 +1,8 @@
 """Long-term memory for assistants that many people share. Start with `Memory`, and see docs/library.md."""
 
-from memory.errors import Contended, LearningStuck, ModelUnavailable, NotFound, SecretRefused
+from memory.errors import Contended, LearningStuck, ModelUnavailable, NotAllowed, NotFound, SecretRefused
 from memory.facts.reader import Extractor, Judge, Passage, Reader, Relation, Statement, Summariser, Summary, Verdict
+from memory.facts.rooms import RoomRules
 from memory.graph import Edge, Node
 from memory.memory import Memory
 from memory.scope import Scope
@@ -28,6 +29,7 @@ from memory.types import (
     OnChange,
     Preview,
     Provenance,
+    Replacement,
     Source,
     Status,
     Upkeep,
@@ -58,6 +60,7 @@ __all__ = [
     "Memory",
     "ModelUnavailable",
     "Node",
+    "NotAllowed",
     "NotFound",
     "OnChange",
     "Passage",
@@ -65,6 +68,8 @@ __all__ = [
     "Provenance",
     "Reader",
     "Relation",
+    "Replacement",
+    "RoomRules",
     "Scope",
     "SecretRefused",
     "Source",

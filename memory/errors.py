@@ -18,6 +18,14 @@ class NotFound(LookupError):
     """No such thing can be seen, or changed, from this scope."""
 
 
+class NotAllowed(Exception):
+    """The person can see the fact, but may not change it in `room`."""
+
+    def __init__(self, room: str) -> None:
+        super().__init__("The person may not change that fact.")
+        self.room = room
+
+
 class SecretRefused(ValueError):
     """The text holds a password, a key or a card number, which never become facts."""
 

@@ -16,7 +16,10 @@ from memory.facts.candidates import Candidates
 from memory.facts.fading import fade
 from memory.facts.learner import Learner
 from memory.facts.reader import Reader
+from memory.facts.reconciler import Correction
 from memory.facts.repository import FactRepository
+from memory.facts.room_changes import RoomFacts
+from memory.facts.rooms import RoomRules
 from memory.facts.service import Facts
 from memory.facts.style import store_style_wishes
 from memory.facts.tracked import TrackedFacts
@@ -57,6 +60,7 @@ class Memory:
         self.log = Log(store, self.search_store, clock, partial(store_style_wishes, fact_repository))
         self.imported = ImportedLines(store)
         self.facts = Facts(fact_repository, self.log, search)
+        self.room_facts = RoomFacts(fact_repository)
         self.tracked = TrackedFacts(fact_repository)
         self.episodes = Episodes(store, self.search_store, clock)
         self.graph = Graph(fact_repository, self.log, encoder)
@@ -101,6 +105,15 @@ class Memory:
         if preload:
             encoder.start()
         return memory
+
+    @property
+    def rules(self) -> RoomRules:
+        """Says who can read each room, and who may change its facts. It may be set at any time."""
+        return self._fact_repository.rules
+
+    @rules.setter
+    def rules(self, rules: RoomRules) -> None:
+        self._fact_repository.rules = rules
 
     @property
     def index_bytes(self) -> int:
@@ -173,11 +186,25 @@ class Memory:
         return await self._learner.remember(scope, source.text, source, None, None)
 
     async def edit(
-        self, scope: Scope, fact: str, text: str, source: Entry | None = None, on_change: OnChange | None = None
+        self,
+        scope: Scope,
+        fact: str,
+        text: str,
+        source: Entry | None = None,
+        on_change: OnChange | None = None,
+        *,
+        in_every_room: bool = False,
     ) -> list[Change]:
-        """Replace a fact's text with exactly this text. No model may overrule the correction."""
-        old = await self.facts.own(scope, fact)
-        return await self._learner.remember(scope, text, source, self.reader, on_change, old)
+        """Replace a fact's text with exactly this text. No model may overrule the correction.
+
+        The fact is the person's own, or a common matter of this room. Rooms that cannot read this place keep the old
+        text, unless `in_every_room` is given for the person's own fact.
+        """
+        old = await self.facts.get(scope, fact)
+        if old.person == scope.person or not (old.communal and scope.room in old.rooms):
+            old = await self.facts.own(scope, fact)
+        correction = Correction(old, in_every_room and old.person == scope.person)
+        return await self._learner.remember(scope, text, source, self.reader, on_change, correction)
 
     async def upkeep(self, scope: Scope) -> Upkeep:
         """Close finished stretches of talk in this place, and let the person's facts expire, fade and be archived."""

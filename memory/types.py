@@ -141,6 +141,17 @@ class Claim(Record):
         return next((label for label in (self.event.lower(), self.attribute.lower()) if label in OCCASIONS), None)
 
 
+class Override(Record):
+    """Says that a `version` of another fact has ended, though only for those who can read `room`.
+
+    With no room, it has ended only in the private chat of the person who said so.
+    """
+
+    version: str
+    room: str | None
+    retracts: bool = False
+
+
 class Fact(Claim):
     """One version of something that Kith believes. `version` is unique, and all versions of a fact share its `id`."""
 
@@ -181,10 +192,23 @@ class Fact(Claim):
     """The owner has said that these versions of other facts are true as well, so they are no conflict."""
     derived_from: SourceIds = ()
     """The fact takes words from these other messages, as a "yes" does from a request. Erasing one erases it."""
+    overrides: tuple[Override, ...] = ()
+    """The fact ends these others, which rooms that cannot read it still hold as true."""
+    claimed_in: tuple[str, ...] = ()
+    """In these moderated rooms the fact is only a member's claim."""
 
     @property
     def live(self) -> bool:
         return self.status in LIVE
+
+    @property
+    def is_personal(self) -> bool:
+        """Returns whether the fact is about the person who stated it."""
+        return not self.communal and self.subject in ("self", self.speaker)
+
+    @property
+    def overrides_in_force(self) -> tuple[Override, ...]:
+        return () if self.status in ("replaced", "retracted") else self.overrides
 
     @property
     def said_at(self) -> datetime:
@@ -209,6 +233,18 @@ class ConflictQuestion(Record):
     """The question may be asked in this room. If this is None, it may be asked only in private."""
 
 
+class Replacement(Record):
+    """A change that has not been made in `room`: its version `old` would give way to `person`'s version `new`."""
+
+    room: str
+    old: str
+    new: str | None = None
+    """If this is None, the old version would only be retracted."""
+    person: str
+    said_in: str | None = None
+    retracts: bool = False
+
+
 class Change(Record):
     """What happened to a fact. It is `backdated` if it was learned after a newer fact, and so stored as history."""
 
@@ -221,6 +257,18 @@ class Change(Record):
     """This room may hear the whole change. If this is None, only `person` may be told, in private."""
     overheard: bool = False
     """`learn` found the change in an edit, or in a message that was not addressed to the assistant."""
+    said_in: str | None = None
+    """The change was made in this room, or else in private."""
+    is_override: bool = False
+    """`old` has ended only for the readers of `said_in`. Everyone else must notice nothing."""
+    offers: tuple[Replacement, ...] = ()
+    """These rooms cannot read where the change was made, so they keep `old` until `person` passes the change on."""
+    requests: tuple[Replacement, ...] = ()
+    """The new fact contradicts these, which `person` may not change. Someone who may should be asked."""
+
+    def reaches(self, person: str, room: str | None) -> bool:
+        """Returns whether the change may affect what a room has, or with no room, what a person has in private."""
+        return not self.is_override or (room == self.said_in if room else person == self.person)
 
 
 OnChange = Callable[[Change], Awaitable[None]]

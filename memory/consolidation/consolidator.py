@@ -21,6 +21,7 @@ from memory.facts.candidates import Candidates, Proposal
 from memory.facts.fading import fade
 from memory.facts.reader import Judge
 from memory.facts.repository import FactRepository, reference
+from memory.facts.rooms import limits_on
 from memory.facts.views import at_moment, seen_from
 from memory.pages import Pages
 from memory.pages.scrubbing import keep_deleted
@@ -156,7 +157,9 @@ class Consolidator:
         fact, others = await self._fact_repository.one(reference(seen)), []
         if fact and fact.status == "current":
             near = await self._candidates.of(Proposal(fact, fact.text, scope.room))
-            others = tidying.suspects(fact, [other for other in near if scope.private or scope.room in other.rooms])
+            visible = [other for other in near if scope.private or scope.room in other.rooms]
+            as_known, *visible = await self._fact_repository.as_known_in(scope, [fact, *visible])
+            others = tidying.suspects(fact, visible) if as_known.live else []
         verdicts = None
         if fact and others and options.judge:
             new, *visible_others = (seen_from(other, scope.room) for other in (fact, *others))
@@ -171,11 +174,7 @@ class Consolidator:
                     if verdict.relation == "same" and verdict.sure and tidying.may_merge(*pair):
                         await self._apply(scope, dream, "merged", pair, tidying.merged(*pair))
                     elif verdict.relation in ("replaces", "retracts"):
-                        plan = tidying.questioned(*pair)
-                        await self._fact_repository.apply(
-                            plan, fact.person, scope.room, options.on_change, undoable=False
-                        )
-                        await self._record_step(scope, dream, "questioned", pair, plan.writes)
+                        await self._question(scope, dream, pair, options)
             if verdicts is not None or not others:  # with no usable answer, the next dream asks again
                 await self._mark([fact or seen], {"$unset": {"unjudged": ""}})
             if others:
@@ -183,6 +182,15 @@ class Consolidator:
 
         await self._store.transaction(work)
         return int(bool(others))
+
+    async def _question(self, scope: Scope, dream: str, pair: Sequence[Fact], options: ConsolidationOptions) -> None:
+        """Ask whoever said the newer of two contradicting facts, unless they may not change the older."""
+        older, newer = sorted(pair, key=lambda fact: fact.said_at)
+        limits = await limits_on(self._fact_repository.rules, newer.person, older, newer, newer.rooms)
+        if not limits.is_protected:
+            plan = tidying.questioned(older, newer, limits, scope.room)
+            await self._fact_repository.apply(plan, pair[0].person, scope.room, options.on_change, undoable=False)
+            await self._record_step(scope, dream, "questioned", pair, plan.writes)
 
     async def _publish(self, scope: Scope, dream: str, options: ConsolidationOptions) -> int:
         """Tidy and publish one batch of changed facts and documents. Returns how many were read."""
@@ -231,6 +239,9 @@ class Consolidator:
 
     async def _apply(self, scope: Scope, dream: str, what: str, before: Sequence[Fact], after: Sequence[Fact]) -> None:
         await self._fact_repository.save(after)
+        for old in before:
+            if old.rooms and old.version != after[-1].version:
+                await self._fact_repository.carry_overrides(old, after[-1])
         await self._record_step(scope, dream, what, before, after)
 
     async def _record_step(

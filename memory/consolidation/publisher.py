@@ -106,7 +106,10 @@ class WikiPublisher:
     async def _with_changes(
         self, scope: Scope, facts: Sequence[Fact], documents: Sequence[Saved], zone: str, words: WikiWording
     ) -> list[Page]:
-        claims = [claim for fact in facts for claim in wiki.claims_of_fact(fact, zone, words)]
+        facts = await self._fact_repository.as_known_in(scope, facts)
+        # What is only a member's claim in a moderated room is left out, since the room's pages state what is true.
+        stated = [fact for fact in facts if scope.room not in fact.claimed_in]
+        claims = [claim for fact in stated for claim in wiki.claims_of_fact(fact, zone, words)]
         claims += [claim for saved in documents for claim in wiki.claims_of_document(saved, zone, words)]
         read = [version_key(fact.version) for fact in facts] + [saved.id for saved in documents]
         ended = await self._ended(scope, facts)

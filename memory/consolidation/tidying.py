@@ -4,9 +4,10 @@ import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from memory.facts import policy
+from memory.facts import overrides, policy
 from memory.facts.reader import Verdict
 from memory.facts.repository import topic_of
+from memory.facts.rooms import Limits
 from memory.facts.views import changed
 from memory.text.normalization import plain
 from memory.text.periods import find_period, zone_of
@@ -65,7 +66,8 @@ def is_twin(one: Fact, other: Fact) -> bool:
 def may_merge(one: Fact, other: Fact) -> bool:
     same_audience = (one.person, set(one.rooms)) == (other.person, set(other.rooms))
     both_hold = one.status == other.status == "current" and one.event_at == other.event_at
-    return same_audience and both_hold and not (one.wordings or other.wordings)
+    is_plain = not (one.wordings or other.wordings or one.overrides or other.overrides)
+    return same_audience and both_hold and is_plain and one.claimed_in == other.claimed_in
 
 
 def merged(one: Fact, other: Fact) -> list[Fact]:
@@ -88,7 +90,7 @@ def suspects(fact: Fact, near: Sequence[Fact]) -> list[Fact]:
     return list(filter(is_suspect, near))[:_SUSPECTS]
 
 
-def questioned(one: Fact, other: Fact) -> policy.Plan:
+def questioned(older: Fact, newer: Fact, limits: Limits, room: str | None) -> policy.Plan:
     """Consolidation never resolves a contradiction itself. It asks the person."""
-    older, newer = sorted([one, other], key=lambda fact: fact.said_at)
-    return policy.reconcile(newer, [(older, Verdict(candidate=0, relation="replaces", sure=False))])
+    unsure = Verdict(candidate=0, relation="replaces", sure=False)
+    return overrides.reconcile(newer, [(older, unsure)], {older.version: limits}, room)

@@ -7,7 +7,8 @@ import numpy as np
 from rapidfuzz import fuzz, process
 
 from memory.facts.repository import OLDEST_FIRST, FactRepository, topic_of
-from memory.scope import Scope, person_space
+from memory.facts.views import where_said
+from memory.scope import Scope, person_space, room_space
 from memory.search import ranking
 from memory.search.fast import Search
 from memory.search.index import Index
@@ -36,11 +37,17 @@ class Candidates:
         self._fact_repository = fact_repository
         self._search = search
 
-    async def of(self, proposal: Proposal) -> list[Fact]:
-        """Returns the nearest of the speaker's own facts and the room's communal ones, nearest first."""
+    async def of(self, proposal: Proposal, other_rooms: Scope | None = None) -> list[Fact]:
+        """Returns the nearest of the speaker's own facts and the room's communal ones, nearest first.
+
+        The communal facts that were stated in the rooms of `other_rooms` count too.
+        """
         person = proposal.fact.person
+        spaces = dict.fromkeys(
+            [*Scope(person, proposal.room or None).filed_in, *(other_rooms.spaces if other_rooms else ())]
+        )
         nearness: dict[tuple[str, str], float] = {}
-        indexes = await self._search.indexes_by_space(Scope(person, proposal.room or None).filed_in, patience=None)
+        indexes = await self._search.indexes_by_space(list(spaces), patience=None)
         for space, index in indexes.items():
             nearness |= await self._nearness(index, proposal, own=space == person_space(person))
         nearest = sorted(nearness, key=lambda key: -nearness[key])[:LIMIT]
@@ -49,7 +56,12 @@ class Candidates:
             versions = [version for _, version in nearest]
             where = {"space": person_space(owner), "version": {"$in": versions}, "kind": {"$nin": TRACKED}}
             found |= {fact.version: fact for fact in await self._fact_repository.read(where, OLDEST_FIRST, LIMIT)}
-        return [found[version] for _, version in nearest if version in found]
+        return [
+            fact
+            for _, version in nearest
+            if (fact := found.get(version))
+            and (fact.person == person or proposal.room in fact.rooms or room_space(where_said(fact)) in spaces)
+        ]
 
     async def _nearness(self, index: Index, proposal: Proposal, *, own: bool) -> dict[tuple[str, str], float]:
         """Returns a score for the closest facts in one index, by owner and version. `own` means the speaker's index."""

@@ -14,7 +14,7 @@ from memory.errors import LearningStuck, ModelUnavailable, SecretRefused
 from memory.facts import policy
 from memory.facts.candidates import Candidates, Proposal
 from memory.facts.reader import Passage, Reader, Statement
-from memory.facts.reconciler import Reconciler
+from memory.facts.reconciler import Correction, Reconciler
 from memory.facts.repository import FactRepository
 from memory.facts.statements import MAX_CHARACTERS, as_correction, as_fact, as_given, origin_of, unquoted
 from memory.facts.views import changed, seen_from
@@ -95,7 +95,7 @@ class Learner:
         source: Entry | None,
         reader: Reader | None,
         on_change: OnChange | None,
-        replacing: Fact | None = None,
+        replacing: Correction | None = None,
     ) -> list[Change]:
         cleared = await cleared_in(self._store, scope, [text])  # The person has said that these are no secrets.
         if holds_secret(text, cleared):
@@ -114,7 +114,7 @@ class Learner:
                 proposed = await reader.extract(await self._passage([entry])) or ()
                 statements = [statement for statement in proposed if origin_of(statement, [entry])]
         if replacing:
-            statements = [as_correction(text, replacing, statements[0] if len(statements) == 1 else None)]
+            statements = [as_correction(text, replacing.old, statements[0] if len(statements) == 1 else None)]
         elif not statements:
             statements = [as_given(text)]
         else:  # The person asked for all of it, so text that no statement quotes is kept word for word.
@@ -126,7 +126,7 @@ class Learner:
             reconcile = partial(self._reconciler.reconcile, proposal, on_change=on_change, take_work=take_work)
             judged: list[Change] = []
             with suppress(ModelUnavailable):
-                judged = await reconcile(judge=reader, replacing=replacing.id if replacing else None)
+                judged = await reconcile(judge=reader, replacing=replacing)
             changes += judged or await reconcile(judge=None)
         return changes
 

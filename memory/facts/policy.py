@@ -27,19 +27,13 @@ class Plan:
 
     writes: list[Fact] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
+    widened: Fact | None = None
+    """The plan brings this stored version into force in one more room, and opens none. This is how it was before."""
 
 
 def reconcile(new: Fact, judged: Judged) -> Plan:
     """Returns what to store for `new`. `judged` pairs each related known fact with its verdict, nearest first."""
-    judged = [
-        (
-            old,
-            verdict.model_copy(update={"relation": "replaces"})
-            if verdict.relation == "same" and _reschedules(old, new)
-            else verdict,
-        )
-        for old, verdict in judged
-    ]
+    judged = with_reschedulings(new, judged)
     conflicts = [(old, verdict) for old, verdict in judged if verdict.relation in ("replaces", "retracts")]
     if not new.live and conflicts:
         return _reconcile_past_fact(new, conflicts)
@@ -62,9 +56,21 @@ def reconcile(new: Fact, judged: Judged) -> Plan:
     return Plan([new], [Change(kind="added", person=new.person, new=new)])
 
 
+def with_reschedulings(new: Fact, judged: Judged) -> Judged:
+    return [
+        (
+            old,
+            verdict.model_copy(update={"relation": "replaces"})
+            if verdict.relation == "same" and _reschedules(old, new)
+            else verdict,
+        )
+        for old, verdict in judged
+    ]
+
+
 def corrected(old: Fact, new: Fact, rivals: Sequence[Fact]) -> Plan:
     """Returns the plan for a person's own rewording of a fact, which also replaces the `rivals` that dispute it."""
-    if old.live and (old.text, old.event_at) == (new.text, new.event_at):
+    if old.live and (old.person, old.text, old.event_at) == (new.person, new.text, new.event_at):
         successor = changed(confirmed(old, new), status="current")
         plan = Plan([successor], [Change(kind="confirmed", person=new.person, new=successor)])
     else:
@@ -78,7 +84,7 @@ def corrected(old: Fact, new: Fact, rivals: Sequence[Fact]) -> Plan:
     return plan
 
 
-def _reason_to_ask(old: Fact, new: Fact, verdict: Verdict) -> Reason | None:
+def reason_to_ask(old: Fact, new: Fact, verdict: Verdict) -> Reason | None:
     """Returns why the person must be asked before `new` replaces `old`, or None if they need not be."""
     if old.confirmations > _MOST_CONFIRMATIONS:
         return "often_confirmed"
@@ -100,6 +106,7 @@ def confirmed(old: Fact, repeat: Fact) -> Fact:
         confirmations=old.confirmations + is_another_stretch,
         rooms=(*old.rooms, *new_rooms),
         shared_with=tuple(dict.fromkeys(old.shared_with + repeat.shared_with)),
+        claimed_in=(*old.claimed_in, *(room for room in repeat.claimed_in if room in new_rooms)),
         wordings=old.wordings | {room: claim_of(repeat) for room in new_rooms if repeat.text != old.text},
         origin=max(old.origin, repeat.origin, key=_STRENGTH.__getitem__),
         confidence=max(old.confidence, repeat.confidence),
@@ -136,7 +143,7 @@ def reopened(fact: Fact) -> Fact:
 
 def _resolve_conflicts(new: Fact, conflicts: Judged, *, is_stored: bool) -> Plan:
     """End each conflicting fact, or else ask about it. `is_stored` means that `new` repeats a known version."""
-    decisions = [(old, verdict, _reason_to_ask(old, new, verdict)) for old, verdict in conflicts if old.live]
+    decisions = [(old, verdict, reason_to_ask(old, new, verdict)) for old, verdict in conflicts if old.live]
     replaced = [old for old, verdict, reason in decisions if verdict.relation == "replaces" and not reason]
     must_ask = any(reason for _, _, reason in decisions)
     if replaced and not is_stored:
@@ -149,7 +156,7 @@ def _resolve_conflicts(new: Fact, conflicts: Judged, *, is_stored: bool) -> Plan
         updated = changed(old, status="disputed") if reason else _closed(old, new, relation)
         plan.writes.append(updated)
         if reason:
-            plan.changes.append(_ask(updated, new, relation, reason, new.person))
+            plan.changes.append(ask(updated, new, relation, reason, new.person))
         elif relation == "replaces":
             plan.changes.append(Change(kind="replaced", person=new.person, old=updated, new=new))
         else:
@@ -169,24 +176,24 @@ def _reschedules(old: Fact, new: Fact) -> bool:
     return not midnight <= moment < midnight + timedelta(days=1)
 
 
+def is_the_end_of(old: Fact, past: Fact, verdict: Verdict) -> bool:
+    """An earlier home does not replace today's, so a replacement counts only if it is about the same one."""
+    is_about_the_same = bool(past.value and plain(past.value) == plain(old.value)) or bool(
+        {plain(entity.name) for entity in past.entities} & {plain(entity.name) for entity in old.entities}
+    )
+    return verdict.relation == "retracts" or is_about_the_same
+
+
 def _reconcile_past_fact(new: Fact, conflicts: Judged) -> Plan:
     """Handle a fact that is already over, such as "I worked at Acme until March". It ends only what it is about."""
-
-    def is_the_end_of(old: Fact, verdict: Verdict) -> bool:
-        """An earlier home does not replace today's, so a replacement counts only if it is about the same one."""
-        is_about_the_same = bool(new.value and plain(new.value) == plain(old.value)) or bool(
-            {plain(entity.name) for entity in new.entities} & {plain(entity.name) for entity in old.entities}
-        )
-        return verdict.relation == "retracts" or is_about_the_same
-
     ends = [
         (old, verdict)
         for old, verdict in conflicts
-        if old.live and old.said_at <= new.said_at and is_the_end_of(old, verdict)
+        if old.live and old.said_at <= new.said_at and is_the_end_of(old, new, verdict)
     ]
     if not ends:
         return Plan([new], [Change(kind="added", person=new.person, new=new)])
-    if any(_reason_to_ask(old, new, verdict) for old, verdict in ends):
+    if any(reason_to_ask(old, new, verdict) for old, verdict in ends):
         # Both sides of a question must hold until it is answered.
         retractions = [(old, verdict.model_copy(update={"relation": "retracts"})) for old, verdict in ends]
         return _resolve_conflicts(
@@ -203,13 +210,13 @@ def _reconcile_late_fact(late: Fact, newer: Fact, verdict: Verdict) -> Plan:
     """A statement that is learned after a newer fact never replaces that fact. It is stored as history."""
     if newer.live and not verdict.sure:
         late, newer = changed(late, status="disputed"), changed(newer, status="disputed")
-        return Plan([late, newer], [_ask(late, newer, "replaces", "unsure", late.person)])
+        return Plan([late, newer], [ask(late, newer, "replaces", "unsure", late.person)])
     ended = newer.valid_from if newer.valid_from > late.valid_from else max(newer.said_at, late.said_at)
     late = changed(late, id=newer.id, status="replaced", valid_to=ended)
     return Plan([late], [Change(kind="backdated", person=late.person, old=late, new=newer)])
 
 
-def _ask(old: Fact, new: Fact, relation: Literal["replaces", "retracts"], reason: Reason, person: str) -> Change:
+def ask(old: Fact, new: Fact, relation: Literal["replaces", "retracts"], reason: Reason, person: str) -> Change:
     question = ConflictQuestion(
         id=new_id(), person=person, old=old, new=new, relation=relation, reason=reason, room=None
     )
@@ -231,7 +238,8 @@ def _as_next_version(old: Fact, new: Fact) -> Fact:
     start = _time_of_change(old, new)
     communal = new.communal or (old.communal and bool(new.rooms))
     end = new.valid_to and max(new.valid_to, start)
-    return changed(new, id=old.id, pinned=old.pinned or new.pinned, valid_from=start, valid_to=end, communal=communal)
+    inherited = {"pinned": old.pinned or new.pinned, "overrides": tuple(dict.fromkeys(old.overrides + new.overrides))}
+    return changed(new, id=old.id, valid_from=start, valid_to=end, communal=communal, **inherited)
 
 
 def _merged(old: Fact, new: Fact) -> Fact | None:

@@ -2,20 +2,30 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
+from typing import NamedTuple
 
-from memory.errors import Contended, LearningStuck
-from memory.facts import policy
+from memory.errors import Contended, LearningStuck, NotAllowed, NotFound
+from memory.facts import overrides, policy
 from memory.facts.candidates import Candidates, Proposal
 from memory.facts.reader import Judge, Verdict
-from memory.facts.repository import FactRepository
-from memory.facts.views import changed, seen_from
-from memory.scope import Scope
+from memory.facts.repository import FactRepository, reference
+from memory.facts.rooms import limits_on, with_claims_marked
+from memory.facts.views import changed, seen_by
+from memory.scope import Scope, audience
 from memory.text.normalization import plain
 from memory.types import Change, Fact, OnChange
 
 _ATTEMPTS = 12
 
 TakeWork = Callable[[], Awaitable[bool]]
+
+
+class Correction(NamedTuple):
+    """Names the fact that a person is rewording."""
+
+    old: Fact
+    in_every_room: bool = False
+    """The old wording ends even in the rooms that cannot read the new one."""
 
 
 class Reconciler:
@@ -29,19 +39,22 @@ class Reconciler:
         judge: Judge | None,
         on_change: OnChange | None,
         take_work: TakeWork,
-        replacing: str | None = None,
+        replacing: Correction | None = None,
     ) -> list[Change]:
-        """Store a proposed fact, or with `replacing`, make it the next version of the fact with that id.
+        """Store a proposed fact, or with `replacing`, make it the next version of that one.
 
         `take_work` runs in the transaction, and returns False if another worker has already done this work. A model is
         too slow to hold a transaction open for, so if the facts change while it judges, the work starts again.
         """
-        new = changed(proposal.fact, judged=judge is not None)
+        rules = self._fact_repository.rules
+        new = await with_claims_marked(rules, changed(proposal.fact, judged=judge is not None))
+        other_rooms = None if new.is_personal or replacing else await rules.readable(Scope(new.person, proposal.room))
         spaces = Scope(new.person, proposal.room).filed_in
+        read: list[Fact] = []
         verdicts: dict[tuple[str, ...], list[Verdict]] = {}
 
         async def commit(plan: policy.Plan, revisions: dict[str, str | None]) -> list[Change] | None:
-            if await self._fact_repository.revisions(spaces) != revisions:
+            if await self._fact_repository.revisions(spaces) != revisions or await self._is_stale(read, spaces):
                 return None
             return (
                 await self._fact_repository.apply(plan, new.person, proposal.room, on_change)
@@ -50,11 +63,14 @@ class Reconciler:
             )
 
         async def judged_plan() -> policy.Plan:
-            known = await self._candidates.of(proposal)
+            known = await self._candidates.of(proposal, other_rooms)
             key = tuple(fact.version for fact in known)
             if key not in verdicts:
                 verdicts[key] = await _judge(proposal, known, judge)
-            return policy.reconcile(new, [(known[verdict.candidate], verdict) for verdict in verdicts[key]])
+            judged = [(known[each.candidate], each) for each in verdicts[key] if each.relation != "coexists"]
+            read[:] = [old for old, _ in judged]
+            limits = {old.version: await limits_on(rules, new.person, old, new, new.rooms) for old, _ in judged}
+            return overrides.reconcile(new, judged, limits, proposal.room)
 
         for _ in range(_ATTEMPTS):
             revisions = await self._fact_repository.revisions(spaces)
@@ -63,12 +79,25 @@ class Reconciler:
                 return changes
         raise Contended(f"The facts changed {_ATTEMPTS} times while one was being reconciled.")
 
-    async def _correction(self, fact: str, new: Fact) -> policy.Plan:
-        own = Scope(new.person).own()
-        versions = await self._fact_repository.read({**own, "id": fact})
+    async def _is_stale(self, facts: Sequence[Fact], watched: Sequence[str]) -> bool:
+        """Returns whether a fact from outside the `watched` spaces, whose revisions are compared, has changed."""
+        outside = [fact for fact in facts if set(audience(fact.person, fact.rooms)).isdisjoint(watched)]
+        return [await self._fact_repository.one(reference(fact)) for fact in outside] != outside
+
+    async def _correction(self, correction: Correction, new: Fact) -> policy.Plan:
+        own, room = Scope(correction.old.person).own(), next(iter(new.rooms), None)
+        versions = await self._fact_repository.read({**own, "id": correction.old.id})
         if not versions:  # it has been erased meanwhile
             return policy.reconcile(new, [])
         old = max(reversed(versions), key=lambda version: (version.live, version.valid_to is None))
+        if old.person != new.person and not old.live:
+            raise NotFound("That has changed meanwhile.")
+        if old.live and not correction.in_every_room:
+            limits = await limits_on(self._fact_repository.rules, new.person, old, new, new.rooms)
+            if limits.refusing:
+                raise NotAllowed(limits.refusing[0])
+            if limits.unaware:
+                return overrides.overridden(old, new, room, limits)
         sides = [(question.old, question.new) for question in await self._fact_repository.questions(own)]
         rivals = {
             rival.version: rival for pair in sides for side, rival in (pair, pair[::-1]) if side.version == old.version
@@ -79,7 +108,7 @@ class Reconciler:
 async def _judge(proposal: Proposal, known: Sequence[Fact], judge: Judge | None) -> list[Verdict]:
     """Raises `LearningStuck` if the judge gives no usable answer."""
     new = proposal.fact
-    visible = [fact if fact.person == new.person else seen_from(fact, proposal.room) for fact in known]
+    visible = [seen_by(fact, new.person, proposal.room) for fact in known]
     for position, old in enumerate(visible):
         if plain(old.text) == plain(new.text) and (old.person, old.event_at) == (new.person, new.event_at):
             return [Verdict(candidate=position, relation="same")]

@@ -4,17 +4,18 @@ The owner's space holds each version whole. Every room that sees it holds a copy
 """
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from zlib import crc32
 
 from pymongo import ReplaceOne, UpdateOne
 
 from memory.clock import Clock
 from memory.facts.policy import Plan
-from memory.facts.views import at_moment, change_seen_from, changed, seen_from
+from memory.facts.rooms import RoomRules, SeparateRooms
+from memory.facts.views import at_moment, change_seen_from, changed, ended_by, seen_from
 from memory.pages.scrubbing import outdate, scrub
 from memory.pages.types import version_key
-from memory.scope import audience, person_space, room_of, room_space, within
+from memory.scope import Scope, audience, person_space, room_of, room_space, within
 from memory.search.store import SearchDocument, SearchStore
 from memory.storage.schema import DUE, FACTS, JOURNAL, QUESTIONS, SPACES
 from memory.storage.store import Document, Store
@@ -22,6 +23,7 @@ from memory.text.normalization import fold, plain
 from memory.types import TRACKED, Change, Claim, ConflictQuestion, Fact, OnChange, new_id
 
 OLDEST_FIRST = [("valid_from", 1), ("learned_at", 1), ("version", 1)]
+_WIDENED = {"rooms", "claimed_in", "overrides", "pinned"}
 
 
 def topic_of(claim: Claim) -> str:
@@ -48,6 +50,8 @@ def fact_listing(fact: Fact, room: str | None) -> SearchDocument:
         until=fact.valid_to or fact.expires_at,
         untrusted=fact.untrusted,
         learned_at=fact.learned_at,
+        replaces=tuple(each.version for each in fact.overrides_in_force if not each.retracts),
+        retracts=tuple(each.version for each in fact.overrides_in_force if each.retracts),
     )
 
 
@@ -60,8 +64,8 @@ def _stored(space: str, fact: Fact) -> Document:
     """Returns the document to store, with the marks that make the next dream read it."""
     marks = {"dream_at": DUE, "likeness": crc32(plain(fact.text).encode())}
     unjudged = {"unjudged": True} if fact.status == "current" and fact.kind not in TRACKED else {}
-    # An empty `derived_from` is left out, so that its index stays sparse.
-    fields = fact.model_dump(exclude=set() if fact.derived_from else {"derived_from"})
+    # These are left out while they are empty, so that their indexes stay sparse.
+    fields = fact.model_dump(exclude={name for name in ("derived_from", "overrides") if not getattr(fact, name)})
     return {"space": space, **fields, **marks, **unjudged}
 
 
@@ -69,6 +73,7 @@ class FactRepository:
     def __init__(self, store: Store, search_store: SearchStore, clock: Clock) -> None:
         self.store = store
         self.clock = clock
+        self.rules: RoomRules = SeparateRooms()
         self._search_store = search_store
         self._facts = store[FACTS]
         self._questions = store[QUESTIONS]
@@ -83,6 +88,45 @@ class FactRepository:
                 found[document["version"]] = at_moment(Fact.model_validate(document), now)
         return list(found.values())
 
+    async def read_in(
+        self, scope: Scope, where: Document, sort: Sequence[tuple[str, int]] = OLDEST_FIRST, limit: int = 0
+    ) -> list[Fact]:
+        """Like `read`, for facts that are to be shown in a place. One stored as live may have ended there."""
+        return await self.as_known_in(scope, await self.read(where, sort, limit))
+
+    async def as_known_in(self, scope: Scope, facts: Sequence[Fact]) -> list[Fact]:
+        """Returns the facts, with those ended that a fact which is visible here overrides."""
+        versions = [fact.version for fact in facts if fact.live and fact.rooms]
+        if not versions:
+            return list(facts)
+        rows = self._facts.find({**scope.visible(), "overrides.version": {"$in": versions}})
+        newer = [Fact.model_validate(row) async for row in rows]
+        endings = {each.version: (new, each.retracts) for new in newer for each in new.overrides_in_force}
+        return [
+            ended_by(fact, ending[0], retracts=ending[1])
+            if fact.live and (ending := endings.get(fact.version))
+            else fact
+            for fact in facts
+        ]
+
+    async def linked(self, scope: Scope, facts: Sequence[Fact]) -> list[Fact]:
+        """Returns the visible versions that override one of these, or that one of these overrides."""
+        older = [each.version for fact in facts for each in fact.overrides]
+        links = [{"version": {"$in": older}}, {"overrides.version": {"$in": [fact.version for fact in facts]}}]
+        return await self.read_in(scope, {"$and": [scope.visible(), {"$or": links}]})
+
+    async def carry_overrides(self, old: Fact, restated: Fact) -> None:
+        """Make whatever overrides a version also override the one that restates it."""
+        async for row in self._facts.find({"overrides.version": old.version}):
+            if row["space"] == person_space(row["person"]):
+                fact = Fact.model_validate(row)
+                carried = [
+                    each.model_copy(update={"version": restated.version})
+                    for each in fact.overrides
+                    if each.version == old.version
+                ]
+                await self.save([changed(fact, overrides=tuple(dict.fromkeys([*fact.overrides, *carried])))])
+
     async def one(self, where: Document) -> Fact | None:
         return next(iter(await self.read(where, limit=1)), None)
 
@@ -90,13 +134,21 @@ class FactRepository:
         """Returns a token for each space, which changes whenever the space's facts do."""
         return {row["space"]: row.get("facts") async for row in self.store[SPACES].find(within(*spaces))}
 
-    async def save(self, facts: Iterable[Fact]) -> None:
+    async def save(self, facts: Iterable[Fact], unless_changed: Collection[str] = ()) -> None:
+        """Store each version in all its spaces. In the `unless_changed` rooms, an identical copy is left alone."""
         # Ended versions are written first, since a fact may have only one current version at a time.
         copies = [
             (space, seen_from(fact, room_of(space)))
             for fact in sorted(facts, key=lambda fact: fact.status == "current")
             for space in audience(fact.person, fact.rooms)
         ]
+        if unless_changed:  # A write would make the room's next dream count a change.
+            where = {
+                **within(*map(room_space, unless_changed)),
+                "version": {"$in": [copy.version for _, copy in copies]},
+            }
+            stored = [(row["space"], Fact.model_validate(row)) async for row in self._facts.find(where)]
+            copies = [pair for pair in copies if pair not in stored]
         if not copies:
             return
         await self.touch({space for space, copy in copies if copy.communal or room_of(space) is None})
@@ -108,6 +160,12 @@ class FactRepository:
         )
         await self._search_store.put([(space, fact_listing(copy, room_of(space))) for space, copy in copies])
         await outdate(self.store, [(space, copy.version) for space, copy in copies if copy.status != "current"])
+        for space, copy in copies:
+            if overridden := [each.version for each in copy.overrides]:  # The space's pages may state those.
+                await self._facts.update_many(
+                    {"space": space, "version": {"$in": overridden}}, {"$set": {"dream_at": DUE}}
+                )
+                await outdate(self.store, [(space, each.version) for each in copy.overrides_in_force])
 
     async def touch(self, spaces: Iterable[str]) -> None:
         """Change the spaces' revisions. Two transactions that touch one space conflict, so one of them starts again."""
@@ -115,7 +173,11 @@ class FactRepository:
         await self.store[SPACES].bulk_write(writes)
 
     async def remove(self, space: str, versions: Sequence[str]) -> None:
-        await self._facts.delete_many({"space": space, "version": {"$in": list(versions)}})
+        these = {"space": space, "version": {"$in": list(versions)}}
+        overriding = self._facts.find({**these, "overrides": {"$exists": True}}, {"overrides": 1})
+        if overridden := [each["version"] async for row in overriding for each in row["overrides"]]:
+            await self._facts.update_many({"space": space, "version": {"$in": overridden}}, {"$set": {"dream_at": DUE}})
+        await self._facts.delete_many(these)
         await self._search_store.remove(space, versions)
         await scrub(self.store, [space], [version_key(version) for version in versions])
 
@@ -130,22 +192,40 @@ class FactRepository:
                 [(room_space(room), message._replace(status=fact.status)) for message in messages]
             )
         wordings = {other: wording for other, wording in fact.wordings.items() if other != room}
-        rooms, shared = (tuple(other for other in names if other != room) for names in (fact.rooms, fact.shared_with))
-        kept = changed(fact, rooms=rooms, shared_with=shared, wordings=wordings)
-        await self.save([kept])
+        rooms, shared, claimed = (
+            tuple(other for other in names if other != room)
+            for names in (fact.rooms, fact.shared_with, fact.claimed_in)
+        )
+        overrides = tuple(
+            each.model_copy(update={"room": None}) if each.room == room else each for each in fact.overrides
+        )
+        kept = changed(
+            fact, rooms=rooms, shared_with=shared, wordings=wordings, claimed_in=claimed, overrides=overrides
+        )
+        await self.save([kept], kept.rooms)
         return kept
 
     async def apply(
-        self, plan: Plan, person: str, room: str | None, on_change: OnChange | None, *, undoable: bool = True
+        self,
+        plan: Plan,
+        person: str,
+        room: str | None,
+        on_change: OnChange | None,
+        *,
+        undoable: bool = True,
+        asked_in: Scope | None = None,
     ) -> list[Change]:
-        """Carry out a plan that `person` caused in `room`. It must run in a transaction."""
+        """Carry out a plan that `person` caused in `room`. It must run in a transaction.
+
+        If they did that from another place, which is `asked_in`, it is there that they can undo it.
+        """
         changes = [change_seen_from(change, room) for change in plan.changes]
-        await self.save(plan.writes)
+        await self.save(plan.writes, {other for fact in plan.writes for other in fact.rooms if other != room})
         for change in changes:
             if change.question:
                 await self.ask(change.question)
         if undoable:
-            await self._journal(plan, person, room)
+            await self._journal(plan, person, asked_in.room if asked_in else room)
         for owner in dict.fromkeys(fact.person for fact in plan.writes if not fact.live):
             await self.drop_answered_questions(owner)
         if on_change:
@@ -201,9 +281,15 @@ class FactRepository:
         undoable = [change for change in plan.changes if change.kind not in ("confirmed", "backdated")]
         if not undoable or not plan.writes:
             return
-        opened = next((change.new for change in undoable if change.new), None)
-        closed = [reference(change.old) for change in undoable if change.old and not change.old.live]
+        opened = None if plan.widened else next((change.new for change in undoable if change.new), None)
+        closed = [reference(each.old) for each in undoable if each.old and not (each.old.live or each.is_override)]
         row: Document = {"space": person_space(person), "room": room, "order": time.time_ns(), "closed": closed}
+        if plan.widened:
+            row["widened"] = {
+                **reference(plan.widened),
+                "room": plan.changes[0].said_in,
+                "before": plan.widened.model_dump(include=_WIDENED),
+            }
         if len(closed) > 1:  # They may be the two sides of a question, which an undo must ask again.
             among = {"$in": [version["version"] for version in closed]}
             questions = self._questions.find({"space": row["space"], "old.version": among, "new.version": among})

@@ -6,11 +6,12 @@ from itertools import groupby
 
 from rapidfuzz import fuzz
 
-from memory.errors import NotFound
-from memory.facts import policy
+from memory.errors import NotAllowed, NotFound
+from memory.facts import overrides, policy
 from memory.facts.repository import FactRepository, reference
+from memory.facts.rooms import is_claim, limits_on
 from memory.facts.undoing import UndoLimit, undo_last
-from memory.facts.views import change_seen_from, changed, seen_from
+from memory.facts.views import change_seen_from, changed, seen_by, seen_from, shared_with
 from memory.messages.log import Log
 from memory.scope import Scope, person_space, within
 from memory.search.fast import Search
@@ -57,37 +58,41 @@ class Facts:
             if item.relevant or fuzz.partial_ratio(words, item.text, processor=fold) >= _TYPO_SIMILARITY
         ]
         ids = [*dict.fromkeys(ids)][:limit]
-        versions = await self._fact_repository.read({**_whose(scope, everyone), "id": {"$in": ids}})
+        versions = await self._fact_repository.read_in(scope, {**_whose(scope, everyone), "id": {"$in": ids}})
         return [
             _latest(history) for fact in ids if (history := [version for version in versions if version.id == fact])
         ]
 
-    async def history(self, scope: Scope, fact: str) -> Sequence[Fact]:
-        """Returns every visible version, oldest first."""
-        versions = await self._fact_repository.read({**scope.visible(), "id": fact})
+    async def history(self, scope: Scope, fact: str, *, linked: bool = False) -> Sequence[Fact]:
+        """Returns every visible version, oldest first. `linked` adds what overrides it, and what it overrides."""
+        versions = await self._fact_repository.read_in(scope, {**scope.visible(), "id": fact})
         # A disputed fact has an id of its own until it is accepted as the next version of another.
         if not versions and (successor := await self._fact_repository.one({**scope.visible(), "version": fact})):
-            versions = await self._fact_repository.read({**scope.visible(), "id": successor.id})
+            versions = await self._fact_repository.read_in(scope, {**scope.visible(), "id": successor.id})
         if not versions:
             raise NotFound("There is no such fact here.")
+        if linked and (others := {other.id for other in await self._fact_repository.linked(scope, versions)}):
+            return await self._fact_repository.read_in(
+                scope, {**scope.visible(), "id": {"$in": [versions[0].id, *others]}}
+            )
         return versions
 
-    async def evidence(self, scope: Scope, fact: str) -> Sequence[Entry]:
+    async def evidence(self, scope: Scope, fact: str, *, linked: bool = False) -> Sequence[Entry]:
         """Returns the visible messages behind every version, oldest first."""
-        versions = await self.history(scope, fact)
+        versions = await self.history(scope, fact, linked=linked)
         return await self._log.get(
             scope, {source.entry for version in versions for source in (*version.sources, version.closed_by) if source}
         )
 
     async def as_of(self, scope: Scope, moment: datetime, *, everyone: bool = False) -> Sequence[Fact]:
         """Returns the person's facts that were true at a moment, and with `everyone`, other people's too."""
-        begun = await self._fact_repository.read({**_whose(scope, everyone), "valid_from": {"$lte": moment}})
+        begun = await self._fact_repository.read_in(scope, {**_whose(scope, everyone), "valid_from": {"$lte": moment}})
         return [fact for fact in begun if (end := fact.valid_to or fact.expires_at) is None or end > moment]
 
     async def changes_since(self, scope: Scope, moment: datetime, *, everyone: bool = False) -> Sequence[Change]:
         """Returns what began, changed or ended after a moment, oldest first."""
         after = [{name: {"$gte": moment}} for name in ("valid_from", "valid_to", "expires_at")]
-        found = await self._fact_repository.read({**_whose(scope, everyone), "$or": after})
+        found = await self._fact_repository.read_in(scope, {**_whose(scope, everyone), "$or": after})
         versions = [fact for fact in found if not _never_held(fact)]
         dated: list[tuple[datetime, Change]] = []
         for _, group in groupby(sorted(versions, key=lambda fact: fact.id), lambda fact: fact.id):
@@ -113,19 +118,25 @@ class Facts:
             "status": {"$in": LIVE},
             "event_at": {"$gt": now - timedelta(days=1), **({"$lte": until} if until else {})},
         }
-        facts = await self._fact_repository.read(where, [("event_at", 1)])
+        facts = await self._fact_repository.read_in(scope, where, [("event_at", 1)])
         return [fact for fact in facts if fact.live and fact.event_at and (fact.all_day or fact.event_at >= now)]
 
     async def occasions(self, scope: Scope, *, everyone: bool = False) -> Sequence[Fact]:
         """Returns the facts that give the date of a birthday or an anniversary."""
         label = {"$regex": f"^(?:{'|'.join(OCCASIONS)})$", "$options": "i"}
         where = {**_whose(scope, everyone), "status": {"$in": LIVE}, "$or": [{"event": label}, {"attribute": label}]}
-        return [fact for fact in await self._fact_repository.read(where) if fact.live]
+        return [fact for fact in await self._fact_repository.read_in(scope, where) if fact.live]
 
     async def pin(self, scope: Scope, fact: str, pinned: bool = True) -> Fact:
-        """A pinned fact never fades. Pinning brings one back from the archive."""
+        """A pinned fact never fades. Pinning brings one back from the archive.
+
+        Raises `NotAllowed` if the pin would count in a moderated room of which the person is no admin.
+        """
 
         async def pin(old: Fact) -> Fact:
+            for room in old.rooms:
+                if room not in old.claimed_in and await is_claim(self._fact_repository.rules, scope.person, room):
+                    raise NotAllowed(room)
             status = "current" if pinned and old.status == "archived" else old.status
             return await self._save(changed(old, pinned=pinned, status=status))
 
@@ -135,11 +146,9 @@ class Facts:
         """Let a room see this version, without its private sources or its past."""
 
         async def share(old: Fact) -> Fact:
-            wordings = {other: wording for other, wording in old.wordings.items() if other != room}
-            if scope.room in old.wordings:  # sharing from a room passes on only the wording that this room sees
-                wordings[room] = old.wordings[scope.room]
-            rooms, shared = (tuple(dict.fromkeys([*some, room])) for some in (old.rooms, old.shared_with))
-            return await self._save(changed(old, rooms=rooms, shared_with=shared, wordings=wordings))
+            is_new_claim = room not in old.rooms and await is_claim(self._fact_repository.rules, scope.person, room)
+            shared = shared_with(old, room, scope.room)
+            return await self._save(changed(shared, claimed_in=(*old.claimed_in, room)) if is_new_claim else shared)
 
         return await self._update(scope, fact, share)
 
@@ -175,9 +184,11 @@ class Facts:
         """The person takes back a fact of their own. `undo` restores it."""
 
         async def work() -> Change:
-            closed = changed(
-                await self.own(scope, fact), status="retracted", valid_to=self._fact_repository.clock.now()
-            )
+            old = await self.own(scope, fact)
+            limits = await limits_on(self._fact_repository.rules, scope.person, old, None, old.rooms)
+            if limits.refusing and not old.is_personal:
+                raise NotAllowed(limits.refusing[0])
+            closed = changed(old, status="retracted", valid_to=self._fact_repository.clock.now())
             plan = policy.Plan([closed], [Change(kind="retracted", person=scope.person, old=closed)])
             return (await self._fact_repository.apply(plan, scope.person, scope.room, on_change))[0]
 
@@ -203,7 +214,7 @@ class Facts:
             asked = await self._fact_repository.questions(where)
             if not (row and asked):
                 raise NotFound("That question is already settled.")
-            plan = policy.answered(asked[0], choice, self._fact_repository.clock.now())
+            plan = await self._plan_for_answer(asked[0], choice)
             [change] = await self._fact_repository.apply(plan, scope.person, row["room"], None)
             await self._fact_repository.close_question(row)
             return await _report(change, on_change)
@@ -230,11 +241,22 @@ class Facts:
         """
         where = _whose(scope, everyone)
         if statuses is not None:
-            where["status"] = {"$in": [*statuses, *(LIVE if "expired" in statuses else ())]}
-        newest = await self._fact_repository.read(
-            where, [("valid_from", -1), ("learned_at", -1), ("version", -1)], limit
+            where["status"] = {"$in": [*statuses, *(LIVE if set(statuses) - {"archived", *LIVE} else ())]}
+        newest = await self._fact_repository.read_in(
+            scope, where, [("valid_from", -1), ("learned_at", -1), ("version", -1)], limit
         )
         return [fact for fact in reversed(newest) if statuses is None or fact.status in statuses]
+
+    async def _plan_for_answer(self, question: ConflictQuestion, choice: ConflictChoice) -> policy.Plan:
+        if choice != "both":
+            holds, rejected = (question.new, question.old) if choice == "new" else (question.old, question.new)
+            limits = await limits_on(self._fact_repository.rules, question.person, rejected, holds, holds.rooms)
+            if limits.refusing:
+                raise NotAllowed(limits.refusing[0])
+            # An override is stored on the fact that holds, so it must be the person's own.
+            if limits.unaware and holds.person == question.person:
+                return overrides.answered(question, choice, limits)
+        return policy.answered(question, choice, self._fact_repository.clock.now())
 
     async def _update(self, scope: Scope, fact: str, update: Callable[[Fact], Awaitable[Fact]]) -> Fact:
         async def work() -> Fact:
@@ -243,7 +265,7 @@ class Facts:
         return await self._store.transaction(work)
 
     async def _save(self, fact: Fact) -> Fact:
-        await self._fact_repository.save([fact])
+        await self._fact_repository.save([fact], fact.rooms)
         return fact
 
 
@@ -256,7 +278,7 @@ def _asked_in(scope: Scope) -> Document:
 
 
 def _as_seen_by(scope: Scope, fact: Fact, asked_in_room: str | None) -> Fact:
-    return seen_from(fact, scope.room if fact.person == scope.person else asked_in_room)
+    return seen_from(fact, scope.room) if fact.person == scope.person else seen_by(fact, scope.person, asked_in_room)
 
 
 def _never_held(fact: Fact) -> bool:

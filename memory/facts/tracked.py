@@ -8,9 +8,10 @@ A commitment gives the id of the person who is to do it as `owner` in its detail
 from collections.abc import Sequence
 from datetime import datetime
 
-from memory.errors import LearningStuck, NotFound
-from memory.facts import policy
+from memory.errors import LearningStuck, NotAllowed, NotFound
+from memory.facts import overrides, policy
 from memory.facts.repository import OLDEST_FIRST, FactRepository, reference
+from memory.facts.rooms import limits_on, with_claims_marked
 from memory.facts.views import changed
 from memory.messages.log import read_entry
 from memory.messages.retries import TRACKING_RETRY, Retries
@@ -38,11 +39,14 @@ class TrackedFacts:
         where: Document = {"kind": kind, "status": {"$in": LIVE}}
         if finished_since:
             where["$nor"] = [{"details.state": {"$in": _FINISHED_STATES}, "valid_from": {"$lte": finished_since}}]
-        return await self._read(scope, where, limit)
+        return [fact for fact in await self._read(scope, where, limit) if fact.live]
 
     async def versions(self, scope: Scope, ids: Sequence[str]) -> list[Fact]:
-        """Returns every version of these facts, oldest first."""
-        return await self._read(scope, {"id": {"$in": list(ids)}})
+        """Returns every version of these facts, oldest first. One that a fact overrides is given that fact's id."""
+        own = await self._read(scope, {"id": {"$in": list(ids)}})
+        heirs = {each.version: fact.id for fact in own for each in fact.overrides}
+        older = await self._read(scope, {"version": {"$in": list(heirs)}}) if heirs else []
+        return [*(changed(fact, id=heirs[fact.version]) for fact in older if heirs[fact.version] != fact.id), *own]
 
     async def changed_since(self, scope: Scope, moment: datetime) -> list[Fact]:
         """Returns the versions that began after a moment, oldest first."""
@@ -51,34 +55,35 @@ class TrackedFacts:
     async def write(self, scope: Scope, new: Fact, old: Fact | None, on_change: OnChange | None = None) -> Change:
         """Store a fact that the scope's person stated, as the next version of `old` if that is given.
 
-        Raises `NotFound` if `old` no longer holds, or if a message that `new` rests on has been erased.
+        Raises `NotFound` if `old` no longer holds, or if a message that `new` rests on has been erased. Raises
+        `NotAllowed` if the person may not change `old`. Its rooms that cannot read those of `new` keep it as it is.
         """
+        rules = self._fact_repository.rules
 
         async def work() -> Change:
             rests_on = [*(source.entry for source in new.sources), *new.derived_from]
             spaces = {*scope.filed_in, *audience(new.person, new.rooms)}
             if await self._store[LOG].find_one({**within(*spaces), "id": {"$in": rests_on}, "erased": True}):
                 raise NotFound("A message that this rests on has been erased.")
+            marked = await with_claims_marked(rules, new)
             if old is None:
-                return await self._apply(scope, [new], Change(kind="added", person=new.person, new=new), on_change)
+                return await self._apply(
+                    scope, [marked], Change(kind="added", person=new.person, new=marked), on_change
+                )
             whole = await self._reread_if_live(old)
+            limits = await limits_on(rules, scope.person, whole, new, new.rooms)
+            if limits.is_protected:
+                raise NotAllowed((*limits.refusing, *new.rooms)[0])
+            if limits.unaware:
+                overriding, change = overrides.overriding(
+                    whole, marked, next(iter(new.rooms), None), limits, retracts=False
+                )
+                return await self._apply(scope, [overriding], change, on_change)
             start = max(new.valid_from, whole.valid_from)
             closed = changed(whole, status="replaced", valid_to=start)
-            successor = changed(new, id=old.id, valid_from=start, pinned=whole.pinned)
+            successor = changed(marked, id=old.id, valid_from=start, pinned=whole.pinned, overrides=whole.overrides)
             change = Change(kind="replaced", person=new.person, old=closed, new=successor)
             return await self._apply(scope, [closed, successor], change, on_change)
-
-        return await self._store.transaction(work)
-
-    async def end(self, scope: Scope, old: Fact, source: Entry | None, on_change: OnChange | None = None) -> Change:
-        """End a fact with no next version. Raises `NotFound` if it has already ended."""
-
-        async def work() -> Change:
-            whole, now = await self._reread_if_live(old), self._fact_repository.clock.now()
-            closed = changed(whole, status="retracted", valid_to=now, closed_by=source.source if source else None)
-            return await self._apply(
-                scope, [closed], Change(kind="retracted", person=scope.person, old=closed), on_change
-            )
 
         return await self._store.transaction(work)
 
@@ -104,7 +109,7 @@ class TrackedFacts:
         if scope.private:  # An imported fact has lost its room.
             visible["$or"].append({"rooms": []})
         newest_first = [(name, -1) for name, _ in OLDEST_FIRST]
-        return (await self._fact_repository.read(visible | where, newest_first, limit))[::-1]
+        return (await self._fact_repository.read_in(scope, visible | where, newest_first, limit))[::-1]
 
     async def _reread_if_live(self, seen: Fact) -> Fact:
         whole = await self._fact_repository.one(reference(seen))

@@ -4,13 +4,14 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
 
+from memory.errors import NotAllowed
 from memory.facts import policy
 from memory.facts.repository import FactRepository
-from memory.facts.views import changed
-from memory.scope import Scope, audience, person_space, within
+from memory.facts.views import changed, seen_from
+from memory.scope import Scope, audience, person_space, room_space, within
 from memory.storage.schema import JOURNAL
 from memory.storage.store import Document
-from memory.types import LIVE, Change, ConflictQuestion
+from memory.types import LIVE, Change, ConflictQuestion, Fact
 
 _DEPTH = 100
 
@@ -24,7 +25,10 @@ class UndoLimit(NamedTuple):
 
 
 async def undo_last(fact_repository: FactRepository, scope: Scope, since: UndoLimit | None) -> Change | None:
-    """Undo the last change that no later one has overtaken. It must run in a transaction."""
+    """Undo the last change that no later one has overtaken. It must run in a transaction.
+
+    Raises `NotAllowed` if the person may no longer change the fact, as after an admin has locked it.
+    """
     journal = fact_repository.store[JOURNAL]
     where = {**within(person_space(scope.person)), **({"room": scope.room} if scope.room else {})}
     newer = {"order": {"$gt": since.order}} if since else {}
@@ -53,7 +57,13 @@ async def _revert(fact_repository: FactRepository, person: str, row: Document) -
     opened = await fact_repository.one(row["opened"]) if row["opened"] else None
     if row["opened"] and not (opened and (opened.live or (opened.status == "expired" and row["closed"]))):
         return None
+    for room in opened.rooms if opened else ():
+        if opened and not await fact_repository.rules.may_change(person, room, seen_from(opened, room), None):
+            raise NotAllowed(room)
     withdrawn = [policy.withdrawn(opened)] if opened else []
+    narrowed = await _narrow(fact_repository, row["widened"]) if "widened" in row else None
+    if "widened" in row and narrowed is None:
+        return None
     restored = []
     for where in row["closed"]:
         old = await fact_repository.one(where)
@@ -63,7 +73,7 @@ async def _revert(fact_repository: FactRepository, person: str, row: Document) -
             )
             if all(opened and rival.version == opened.version for rival in rivals):
                 restored.append(policy.reopened(old))
-    if not withdrawn and not restored:
+    if not (withdrawn or restored or narrowed):
         return None
     sides = {fact.version: changed(fact, status="disputed") for fact in restored}
     questions = [
@@ -79,5 +89,20 @@ async def _revert(fact_repository: FactRepository, person: str, row: Document) -
     await fact_repository.drop_answered_questions(person)
     for question in questions:
         await fact_repository.ask(question)
-    old, new = next(iter(withdrawn), None), next(iter(restored), None)
+    old, new = next(iter(withdrawn), narrowed), next(iter(restored), None)
     return Change(kind="replaced" if old and new else "retracted" if old else "added", person=person, old=old, new=new)
+
+
+async def _narrow(fact_repository: FactRepository, widened: Document) -> Fact | None:
+    """Take back what a version gained in one room. Returns it as that room saw it, or None if it has ended since."""
+    fact, room = await fact_repository.one({name: widened[name] for name in ("space", "version")}), widened["room"]
+    if fact is None or not fact.live or room not in fact.rooms:
+        return None
+    before = Fact.model_validate(fact.model_dump() | widened["before"])
+    restored = changed(before, rooms=fact.rooms)
+    if room in before.rooms:
+        await fact_repository.remove(room_space(room), [fact.version])  # That also has the room's pages revised.
+        await fact_repository.save([restored])
+    else:
+        await fact_repository.withdraw_from(restored, room)
+    return seen_from(fact, room)

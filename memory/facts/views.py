@@ -32,25 +32,49 @@ def seen_from(fact: Fact, room: str | None) -> Fact:
         valid_from=sources[0].at if sources and sources[0] != fact.sources[0] else fact.valid_from,
         uses=0,
         used_at=None,
+        overrides=tuple(each for each in fact.overrides if each.room == room),
+        claimed_in=(room,) if room in fact.claimed_in else (),
+        pinned=fact.pinned and room not in fact.claimed_in,
     )
+
+
+def seen_by(fact: Fact, person: str, room: str | None) -> Fact:
+    """Returns the person's own fact whole. Another's is narrowed to `room`, or else to the room where it was said."""
+    if fact.person == person:
+        return fact
+    return seen_from(fact, room if room in fact.rooms else where_said(fact))
+
+
+def shared_with(fact: Fact, room: str, shared_from: str | None) -> Fact:
+    """Returns the fact with one more room. Sharing from a room passes on only the wording that this room sees."""
+    wordings = {other: wording for other, wording in fact.wordings.items() if other != room}
+    if shared_from in fact.wordings:
+        wordings[room] = fact.wordings[shared_from]
+    rooms, shared = (tuple(dict.fromkeys([*some, room])) for some in (fact.rooms, fact.shared_with))
+    return changed(fact, rooms=rooms, shared_with=shared, wordings=wordings)
+
+
+def ended_by(old: Fact, new: Fact, *, retracts: bool) -> Fact:
+    return changed(old, status="retracted" if retracts else "replaced", valid_to=max(old.valid_from, new.valid_from))
 
 
 def change_seen_from(change: Change, room: str | None) -> Change:
     """Returns the change as `room` may hear it. If the room cannot see every fact in it, it is for the person alone."""
+    said_in = change.said_in or room
     if room and not all(room in fact.rooms for fact in (change.old, change.new) if fact):
         room = None
 
     def narrowed(fact: Fact) -> Fact:
-        # Someone else's fact is a room's common one, and its owner may have said more about it in private.
-        return seen_from(fact, room if room or fact.person == change.person else _where_said(fact))
+        return seen_from(fact, room) if room else seen_by(fact, change.person, said_in)
 
     old, new = (fact and narrowed(fact) for fact in (change.old, change.new))
     question = change.question and change.question.model_copy(update={"old": old, "new": new, "room": room})
-    return change.model_copy(update={"old": old, "new": new, "question": question, "room": room})
+    return change.model_copy(update={"old": old, "new": new, "question": question, "room": room, "said_in": said_in})
 
 
-def _where_said(fact: Fact) -> str:
-    return next((source.room for source in fact.sources if source.room), "")
+def where_said(fact: Fact) -> str:
+    """Returns the first of the fact's rooms in which it was said, or else the first that it was shared with."""
+    return next((source.room for source in fact.sources if source.room in fact.rooms), next(iter(fact.rooms), ""))
 
 
 def at_moment(fact: Fact, now: datetime) -> Fact:

@@ -39,8 +39,8 @@ class Graph:
 
     async def nodes(self, scope: Scope, name: str | None = None) -> list[Node]:
         """Returns every entity, or those that a text names. "Sam" gives both Sams, and "my brother Sam" gives one."""
-        facts = await self._fact_repository.read(
-            {**scope.visible(), "entities.0": {"$exists": True}}, [("valid_from", -1)], _MAX_FACTS
+        facts = await self._fact_repository.read_in(
+            scope, {**scope.visible(), "entities.0": {"$exists": True}}, [("valid_from", -1)], _MAX_FACTS
         )
         if not facts:
             return []

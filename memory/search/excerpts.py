@@ -1,6 +1,6 @@
 """Reads talk from the indexes: the lines around a search's hits, or all that was said in a stretch of time."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from itertools import islice, takewhile
 from typing import Literal, NamedTuple
@@ -8,10 +8,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from memory.search.context import excerpt
-from memory.search.fast import as_item, spoken_by, status_of
+from memory.search.fast import as_item, overridden_in, spoken_by, status_of
 from memory.search.index import Index
 from memory.search.store import SearchDocument
-from memory.types import LIVE, Excerpt, Item
+from memory.types import LIVE, Excerpt, Item, Status
 
 _OPENING = 70  # characters of a long message that are always kept, since they say what it is about
 _OVERHEAD = 14  # characters for a line's share of its date and punctuation
@@ -40,6 +40,7 @@ def around_hits(
 ) -> list[Excerpt]:
     """Returns as many hits as fit in `characters`, with their neighbours, oldest first. Outdated lines say so."""
     chosen: dict[tuple[Index, int], Item] = {}
+    overridden = overridden_in(indexes)
     messages = [hit for hit in hits if hit.kind in ("message", "reply") and hit.id not in shown]
     for rank, hit in enumerate(messages):
         extent = _BEST if rank < 3 else _GOOD if rank < 8 else _WEAK
@@ -47,7 +48,9 @@ def around_hits(
         index, row = next(
             (candidate, row) for candidate in reversed(indexes) if (row := candidate.row_of(hit.id)) is not None
         )
-        lines = {row: _cut(hit, query, extent.characters)} | dict(_neighbours(index, row, extent, query, now))
+        lines = {row: _cut(hit, query, extent.characters)} | dict(
+            _neighbours(index, row, extent, query, now, overridden)
+        )
         for line_row, line in lines.items():
             cost = len(line.speaker) + len(line.text) + _OVERHEAD
             is_new = (index, line_row) not in chosen and line.id not in shown
@@ -77,15 +80,20 @@ def between(
         )
         found |= {listing.id: (listing, index) for listing in islice(messages, limit)}
     ordered = sorted(found.values(), key=lambda pair: (pair[0].at, pair[0].order))
-    return [as_item(listing, status_of(listing, index, now)) for listing, index in ordered[-limit:]]
+    overridden = overridden_in(indexes)
+    return [as_item(listing, status_of(listing, index, now, overridden)) for listing, index in ordered[-limit:]]
 
 
-def _neighbours(index: Index, row: int, extent: _Extent, query: str, now: datetime) -> Iterator[tuple[int, Item]]:
+def _neighbours(
+    index: Index, row: int, extent: _Extent, query: str, now: datetime, overridden: Mapping[str, Status]
+) -> Iterator[tuple[int, Item]]:
     def lines(direction: Literal["previous", "next"], count: int) -> Iterator[tuple[int, Item]]:
         at = index.listings[row].at
         near = takewhile(lambda other: abs(index.listings[other].at - at) < _NEARBY, index.beside(row, direction))
         for other in islice(near, count):
-            item = as_item(index.listings[other], status_of(index.listings[other], index, now), relevant=False)
+            item = as_item(
+                index.listings[other], status_of(index.listings[other], index, now, overridden), relevant=False
+            )
             yield other, _cut(item, query, _WEAK.characters)
 
     left = extent.characters_after

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -159,11 +159,14 @@ def _rank(indexes: Sequence[Index], snapshots: Sequence[Snapshot], query: Query,
     )
     starts = np.cumsum([0, *(len(snapshot.rows) for snapshot in snapshots)])
     items: dict[str, Item] = {}
+    overridden = overridden_in(indexes)
     for position in ranking.best(scores, 2 * limit + 5):
         which = int(np.searchsorted(starts, position, "right")) - 1
         row = int(position - starts[which])
         listing = snapshots[which].listings[row]
-        status = status_of(listing, indexes[which], now)
+        if listing.key in overridden and not past:
+            continue
+        status = status_of(listing, indexes[which], now, overridden)
         outdated = status not in LIVE
         before = int(matches.before[position])
         answers_a_match = (
@@ -209,10 +212,19 @@ def as_item(listing: SearchDocument, status: Status, score: float = 0, relevant:
     )
 
 
-def status_of(listing: SearchDocument, index: Index, now: datetime) -> Status:
+def overridden_in(indexes: Sequence[Index]) -> dict[str, Status]:
+    """Returns the status, by key, of each fact that a fact in one of these indexes overrides."""
+    overriding = [listing for index in indexes for listing in list(index.overriding.values())]
+    statuses: dict[str, Status] = {key: "replaced" for listing in overriding for key in listing.replaces}
+    return statuses | {key: "retracted" for listing in overriding for key in listing.retracts}
+
+
+def status_of(listing: SearchDocument, index: Index, now: datetime, overridden: Mapping[str, Status]) -> Status:
     """Returns a listing's status now. A message is outdated once all the facts that were learned from it are."""
     statuses: list[Status] = [
-        "expired" if source.status in LIVE and source.until and source.until <= now else source.status
+        "expired"
+        if source.status in LIVE and source.until and source.until <= now
+        else overridden.get(source.key, source.status)
         for source in index.facts_from(listing.id) or [listing]
     ]
     return listing.status if any(status in LIVE for status in statuses) else statuses[-1]

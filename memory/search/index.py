@@ -105,6 +105,8 @@ class Index:
         """The terms and vectors that have been computed for these rows, and are not yet stored."""
         self.stamps: list[str] = []
         """A row's stamp changes whenever its listing is rewritten."""
+        self.overriding: dict[str, SearchDocument] = {}
+        """The facts that override others, by their keys."""
         self._model = model
         self._positions: dict[str, int] = {}
         self._facts_of: dict[str, list[int]] = {}
@@ -241,6 +243,9 @@ class Index:
             self._rows.values["present"][earlier] = False
             self.unembedded.discard(earlier)
             self.unsaved.pop(earlier, None)
+            self.overriding.pop(listing.key, None)
+        if listing.replaces or listing.retracts:
+            self.overriding[listing.key] = listing
         self._positions[listing.key] = row
         if listing.drawn_from:
             self._drawn_rows.setdefault(tuple(listing.drawn_from), []).append(row)

@@ -153,7 +153,9 @@ class Retriever:
             {"kind": {"$in": ["style", "safety"]}, **live},
             {"event_at": {"$gt": now, "$lt": now + _HORIZON}, "status": "current"},
         ]
-        facts = await read({**scope.own(), "$or": wanted}, [("event_at", 1), ("valid_from", -1)])
+        facts = await self._fact_repository.read_in(
+            scope, {**scope.own(), "$or": wanted}, [("event_at", 1), ("valid_from", -1)]
+        )
         if not scope.private:
             facts += await read(scope.tone() | live, [("valid_from", -1)])
         return list({fact.version: seen_from(fact, scope.room) for fact in facts if fact.live}.values())

@@ -47,6 +47,9 @@ async def safety_facts(
         in_large_rooms = within(*large) | scope.not_hidden() | _SAFETY
         has_unconcerned = bool(await fact_repository.read(in_large_rooms | {"$nor": concerned}, sort=(), limit=1))
         facts += await fact_repository.read(in_large_rooms | {"$or": concerned})
+    # In a moderated room a member may say what concerns their own safety, but set no rule for everyone.
+    facts = [fact for fact in facts if fact.is_personal or not fact.claimed_in or (scope.private and fact in own)]
+    facts = await fact_repository.as_known_in(scope, facts)
     first_copies = {fact.version: fact for fact in reversed(facts) if fact.live}
     live = [fact for fact in facts if first_copies.get(fact.version) is fact]
     chosen = _within_limit(live, scope.person, query)

@@ -54,6 +54,9 @@ class SearchDocument(NamedTuple):
     untrusted: bool = False
     drawn_from: Sequence[str] = ()
     learned_at: datetime | None = None
+    replaces: Sequence[str] = ()
+    """The keys of the facts that this one overrides. They count as replaced wherever this one is visible."""
+    retracts: Sequence[str] = ()
 
     def stored(self) -> Document:
         return {name: value for name, value in self._asdict().items() if value != self._field_defaults.get(name, ...)}

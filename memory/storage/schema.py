@@ -50,7 +50,7 @@ FACTS = _collection(
     _index("likeness"),
     _index("dream_at", where=_WAITING),
     _index("unjudged", where={"unjudged": True}),
-    *_cross_space_indexes("rests_on", "details.owner", "details.earlier_owner"),
+    *_cross_space_indexes("rests_on", "details.owner", "details.earlier_owner", "overrides.version"),
 )
 QUESTIONS = _collection("questions", _index("id", unique=True))
 JOURNAL = _collection("journal", _index("order"))

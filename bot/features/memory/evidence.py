@@ -62,6 +62,6 @@ class EvidenceService:
         )
 
     async def _evidence(self, visible: Visibility, fact: Fact) -> FactEvidence:
-        versions = await self.memory.facts.history(visible.scope, fact.id)
-        messages = await self.memory.facts.evidence(visible.scope, fact.id)
+        versions = await self.memory.facts.history(visible.scope, fact.id, linked=True)
+        messages = await self.memory.facts.evidence(visible.scope, fact.id, linked=True)
         return FactEvidence(fact, versions, messages, await self.origins.of(visible, messages))

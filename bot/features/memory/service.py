@@ -49,7 +49,9 @@ class MemoryService:
                 for room in old.rooms if keep_sharing else ():
                     await self.memory.facts.share(turn.scope, change.new.id, room)
 
-        return await self.memory.edit(turn.scope, id, text, await log_request(turn, text), on_change)
+        return await self.memory.edit(
+            turn.scope, id, text, await log_request(turn, text), on_change, in_every_room=True
+        )
 
     async def resolve_conflict(
         self, turn: Turn, id: str, choice: ConflictChoice, on_change: OnChange | None = None

@@ -66,7 +66,8 @@ class NudgePlanner:
         turn, change = changed.turn, changed.change
         if change.old and change.kind in ("replaced", "retracted"):
             for nudge in await self.nudges.open_about(change.old):
-                await self.nudges.move_to(nudge, "withdrawn")
+                if change.reaches(nudge.person, nudge.room):
+                    await self.nudges.move_to(nudge, "withdrawn")
         fact = change.new or change.old
         if fact is None or change.kind not in ("added", "refined", "replaced") or turn.now - fact.said_at >= _STALE:
             return

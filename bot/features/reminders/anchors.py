@@ -87,6 +87,8 @@ class AnchorService:
             return
         for reminder in await self.reminders.derived_from(change.old):
             maker = await self.people.get(reminder.person)
+            if not change.reaches(reminder.person, reminder.room):
+                continue
             if maker and reminder.next_at and reminder.anchor and reminder.anchor.fact == change.old.id:
                 await self._move_or_ask(
                     turn.for_person(maker).in_private_chat(), reminder, reminder.anchor, change.old, change

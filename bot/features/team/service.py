@@ -153,7 +153,9 @@ class TeamService:
 
     async def withdraw(self, origin: ChangeSource, item: Tracked[Decision]) -> None:
         turn = origin.turn
-        await self.memory.tracked.end(turn.scope, item.fact, origin.source, partial(self.announcer.publish, turn))
+        assert item.room
+        source, publish = origin.source.source if origin.source else None, partial(self.announcer.publish, turn)
+        await self.memory.room_facts.retract(turn.scope, item.room.id, item.fact.version, source, publish)
 
     async def _write(self, turn: Turn, fact: Fact, old: Tracked[Details] | None) -> Fact:
         publish = partial(self.announcer.publish, turn)

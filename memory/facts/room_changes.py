@@ -1,0 +1,151 @@
+"""Changes that someone makes on purpose to a room's fact, which need not be their own."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from memory.errors import NotAllowed, NotFound
+from memory.facts import overrides
+from memory.facts.policy import Plan
+from memory.facts.repository import FactRepository, reference
+from memory.facts.rooms import is_claim, limits_on
+from memory.facts.views import changed, ended_by, seen_from, shared_with
+from memory.scope import Scope, person_space, room_space
+from memory.types import Change, Fact, OnChange, Replacement, Source
+
+
+class RoomChange(NamedTuple):
+    """A change as one room sees it."""
+
+    room: str
+    old: Fact | None
+    new: Fact | None
+
+
+class RoomFacts:
+    """Methods raise `NotFound` if a fact no longer holds, and `NotAllowed` if the person may not change it."""
+
+    def __init__(self, fact_repository: FactRepository) -> None:
+        self._fact_repository = fact_repository
+        self._store = fact_repository.store
+
+    async def sides(self, replacement: Replacement) -> tuple[Fact, Fact]:
+        """Returns the old fact as its room sees it, and the new one in the words that the room would get."""
+        old, new = await self._whole_sides(replacement)
+        return seen_from(old, replacement.room), seen_from(new, replacement.said_in)
+
+    async def replace(self, scope: Scope, replacement: Replacement, on_change: OnChange | None = None) -> Change:
+        """Carry out one of a change's `offers` or `requests`. The room then has the new fact in place of the old."""
+        rules, room, retracts = self._fact_repository.rules, replacement.room, replacement.retracts
+
+        async def work() -> Change:
+            old, before = await self._whole_sides(replacement)
+            if not await rules.may_change(scope.person, room, seen_from(old, room), before):
+                raise NotAllowed(room)
+            new = before if room in before.rooms else shared_with(before, room, replacement.said_in)
+            claims = [room] if await is_claim(rules, scope.person, room) else []
+            new = changed(
+                overrides.with_override(new, old, [room], retracts=retracts),
+                claimed_in=(*(other for other in new.claimed_in if other != room), *claims),
+                communal=new.communal or old.communal,
+                pinned=new.pinned or (old.pinned and not retracts),
+                event_at=None if retracts else new.event_at,
+            )
+            closed = ended_by(old, new, retracts=retracts)
+            told = tuple(each.room for each in new.overrides if each.version == old.version and each.room)
+            limits = await limits_on(rules, scope.person, old, new, told)
+            is_override = bool(limits.unaware or limits.refusing)
+            kind = "retracted" if retracts else "replaced"
+            change = Change(kind=kind, person=scope.person, old=closed, new=new, said_in=room, is_override=is_override)
+            plan = Plan([new] if is_override else [closed, new], [change], widened=before)
+            return (await self._fact_repository.apply(plan, scope.person, room, on_change, asked_in=scope))[0]
+
+        return await self._store.transaction(work)
+
+    async def retract(
+        self, scope: Scope, room: str, version: str, source: Source | None = None, on_change: OnChange | None = None
+    ) -> Change:
+        """End one of a room's facts with no next version.
+
+        A fact that must go on holding elsewhere is only taken out of the room, which cannot be undone. That is so for
+        one that an unaware room also has, and for someone else's that is no common matter.
+        """
+
+        async def work() -> Change:
+            old = await self.whole(room, version)
+            await self.require_right(scope.person, room, old)
+            limits = await limits_on(self._fact_repository.rules, scope.person, old, None, (room,))
+            now = self._fact_repository.clock.now()
+            closed = changed(old, status="retracted", valid_to=now, closed_by=source)
+            change = Change(kind="retracted", person=scope.person, old=closed)
+            if limits.unaware or limits.refusing or not (old.communal or old.person == scope.person):
+                await self._fact_repository.withdraw_from(old, room)
+                offers = tuple(
+                    Replacement(room=other, old=version, person=scope.person, said_in=room, retracts=True)
+                    for other in limits.unaware
+                    if old.communal
+                )
+                plan = Plan([], [change.model_copy(update={"is_override": True, "offers": offers})])
+            else:
+                plan = Plan([closed], [change])
+            return (await self._fact_repository.apply(plan, scope.person, room, on_change, asked_in=scope))[0]
+
+        return await self._store.transaction(work)
+
+    async def pin(self, scope: Scope, room: str, version: str, pinned: bool) -> Fact:
+        """Pin or unpin one of a room's facts. A member's claim that an admin pins becomes the room's own."""
+
+        async def work() -> Fact:
+            rules, old = self._fact_repository.rules, await self.whole(room, version, live=False)
+            await self.require_right(scope.person, room, old)
+            # A pin counts in every room that has the fact, except where it is only a claim.
+            for affected in dict.fromkeys([room, *(other for other in old.rooms if other not in old.claimed_in)]):
+                if await is_claim(rules, scope.person, affected):
+                    raise NotAllowed(room)
+            status = "current" if pinned and old.status == "archived" else old.status
+            claimed_in = tuple(other for other in old.claimed_in if other != room or not pinned)
+            # Only a common matter is compared with what other members say.
+            communal = old.communal or (pinned and old.origin == "stated" and not old.is_personal)
+            new = changed(old, pinned=pinned, status=status, claimed_in=claimed_in, communal=communal)
+            await self._fact_repository.save([new])
+            return seen_from(new, room)
+
+        return await self._store.transaction(work)
+
+    async def by_room(self, change: Change) -> Sequence[RoomChange]:
+        """Returns what each room can observe of a change that has just been made."""
+        old, new = [fact and await self._fact_repository.one(reference(fact)) for fact in (change.old, change.new)]
+        if change.is_override:
+            rooms = [change.said_in] if change.said_in else []
+        else:
+            rooms = [room for fact in (old, new) if fact for room in fact.rooms]
+        found = []
+        for room in dict.fromkeys(rooms):
+            was_taken_out = change.is_override and change.new is None
+            before = seen_from(old, room) if old and (room in old.rooms or was_taken_out) else None
+            # A room that only reads another hears of the new version in that room's words.
+            after = seen_from(new, room if room in new.rooms else new.rooms[0]) if new and new.rooms else None
+            found.append(RoomChange(room, before, after))
+        return found
+
+    async def require_right(self, person: str, room: str, fact: Fact) -> None:
+        """Only an admin may change what someone else said, unless it is about a common matter."""
+        rules = self._fact_repository.rules
+        is_theirs_to_change = fact.communal or fact.person == person or await rules.is_admin(person, room)
+        if not (is_theirs_to_change and await rules.may_change(person, room, seen_from(fact, room), None)):
+            raise NotAllowed(room)
+
+    async def whole(self, room: str, version: str, *, live: bool = True) -> Fact:
+        """Returns the owner's copy of a room's version. It may hold what the room must not hear."""
+        seen = await self._fact_repository.one({"space": room_space(room), "version": version})
+        whole = await self._fact_repository.one(reference(seen)) if seen else None
+        if whole is None or (live and not whole.live):
+            raise NotFound("That has changed meanwhile.")
+        return whole
+
+    async def _whole_sides(self, replacement: Replacement) -> tuple[Fact, Fact]:
+        old = await self.whole(replacement.room, replacement.old)
+        new = await self._fact_repository.one({"space": person_space(replacement.person), "version": replacement.new})
+        [seen] = await self._fact_repository.as_known_in(Scope(replacement.person, replacement.room), [old])
+        if new is None or new.status in ("replaced", "retracted") or not seen.live:
+            raise NotFound("That has changed meanwhile.")
+        return old, new

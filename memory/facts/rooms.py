@@ -1,0 +1,89 @@
+"""What memory must know about rooms before it changes a fact: who can read them, and who may change what there."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from memory.facts.views import changed, seen_from
+from memory.scope import Scope
+from memory.types import Fact
+
+
+class RoomRules(Protocol):
+    """A subclass inherits these answers: no room can read another, and every room trusts its members.
+
+    The methods may be called inside a transaction.
+    """
+
+    async def readable(self, scope: Scope) -> Scope:
+        """Returns the scope with every room that its place may read."""
+        return scope
+
+    async def may_read(self, room: str, source: str) -> bool:
+        """Returns whether everyone who can read `room` can also read `source`."""
+        return False
+
+    async def is_moderated(self, room: str) -> bool:
+        return False
+
+    async def is_admin(self, person: str, room: str) -> bool:
+        return False
+
+    async def may_change(self, person: str, room: str, old: Fact, new: Fact | None) -> bool:
+        """Returns whether the person may replace the room's fact with `new`, or end it if that is None."""
+        if not await self.is_moderated(room) or (old.person == person and not old.pinned):
+            return True
+        return await self.is_admin(person, room)
+
+
+class SeparateRooms(RoomRules):
+    """The rules that hold unless the caller gives others."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    """How far a new statement may change one known fact."""
+
+    unaware: tuple[str, ...] = ()
+    """These rooms hold the fact and cannot read where the statement was made, so nothing may change for them."""
+    refusing: tuple[str, ...] = ()
+    """In these rooms the speaker may not change the fact."""
+    is_protected: bool = False
+    """The statement leaves the fact as it is, for everyone."""
+    is_unseen: bool = False
+    """A room that gets the statement cannot read the fact, so the fact must not affect how the statement is stored."""
+
+
+async def is_claim(rules: RoomRules, person: str, room: str) -> bool:
+    """Returns whether what the person says in the room counts only as their claim."""
+    return await rules.is_moderated(room) and not await rules.is_admin(person, room)
+
+
+async def with_claims_marked(rules: RoomRules, fact: Fact) -> Fact:
+    return changed(fact, claimed_in=tuple([room for room in fact.rooms if await is_claim(rules, fact.person, room)]))
+
+
+async def unaware_rooms(rules: RoomRules, fact: Fact, told: tuple[str, ...]) -> tuple[str, ...]:
+    """Returns the fact's rooms that cannot read news which only the `told` rooms have. With none, it is private."""
+    if not told and fact.is_personal:  # A person's private word about themselves counts in every room.
+        return ()
+    others = [room for room in fact.rooms if room not in told]
+    return tuple([room for room in others if not any([await rules.may_read(room, source) for source in told])])
+
+
+async def limits_on(rules: RoomRules, person: str, old: Fact, new: Fact | None, told: tuple[str, ...]) -> Limits:
+    """Returns the limits on a change that `person` makes in the `told` rooms, or with none, in private."""
+    unaware = await unaware_rooms(rules, old, told)
+    affected = [] if old.is_personal and old.person == person and not told else old.rooms
+    refusing = [
+        room
+        for room in affected
+        if room not in unaware and not await rules.may_change(person, room, seen_from(old, room), new)
+    ]
+    # A member's claim must not hide what the room has from another room, either.
+    hides = (
+        bool(unaware)
+        and old.person != person
+        and any([await is_claim(rules, person, room) for room in told if room not in old.rooms])
+    )
+    is_unseen = new is not None and bool(await unaware_rooms(rules, new, old.rooms))
+    return Limits(unaware, tuple(refusing), bool(refusing) or hides, is_unseen)
