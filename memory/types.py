@@ -378,6 +378,8 @@ class Erasure(Record):
     """The person asked to forget these words. Whatever Kith wrote for them is erased too if it contains the words."""
     chosen: tuple[str, ...] = ()
     """The person picked these facts by id."""
+    room: str | None = None
+    """Only this room's part of the person's data is erased. A fact that is also known elsewhere only leaves the room."""
     blanked: tuple[str, ...] = ()
     """In a result, this lists other people's records in which the erased words were blanked out."""
 

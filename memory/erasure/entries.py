@@ -61,8 +61,8 @@ class LogEntries:
     async def of(self, person: str, ids: Collection[str]) -> list[Document]:
         return await self._log.find({**Scope(person).own(), "id": {"$in": list(ids)}}).to_list()
 
-    async def containing(self, person: str, keywords: Keywords) -> list[Document]:
-        """Returns a person's entries that contain the keywords. No query can match every word form, so all are read."""
+    async def containing(self, where: Document, keywords: Keywords) -> list[Document]:
+        """Returns the entries that contain the keywords. No query can match every word form, so all are read."""
         if not keywords:
             return []
 
@@ -70,7 +70,7 @@ class LogEntries:
             return [row for row in rows if keywords.occur_in(_text_of(row))]
 
         found: list[Document] = []
-        async with self._log.find({**Scope(person).own(), "text": {"$ne": ""}}) as cursor:
+        async with self._log.find({**where, "erased": None, "text": {"$ne": ""}}) as cursor:
             while rows := await cursor.to_list(_ROWS_AT_A_TIME):
                 found += await asyncio.to_thread(matching, rows)
         return found

@@ -5,6 +5,7 @@ records that go with them. Outside a transaction the work is committed in batche
 repeating the call finishes an erasure that was cut short.
 """
 
+from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -29,10 +30,10 @@ from memory.erasure.roots import (
     named_entry_root,
     record_root,
 )
-from memory.erasure.selection import Selector, keywords_of, records_containing, source_ids
-from memory.facts.repository import FactRepository
+from memory.erasure.selection import Selector, covers, keywords_of, records_containing, source_ids
+from memory.facts.repository import FactRepository, reference
 from memory.facts.service import Facts
-from memory.facts.views import changed
+from memory.facts.views import changed, seen_from
 from memory.messages.log import read_entry
 from memory.scope import Scope, audience, person_of, person_space, room_of, room_space, within
 from memory.search.cache import IndexCache
@@ -40,7 +41,7 @@ from memory.search.store import SearchStore
 from memory.storage.schema import DOCUMENTS, DREAM_STEPS, EPISODES, FACTS, FORMAT, LOG, PASSAGES, REVISIONS
 from memory.storage.store import Collection, Document, distinct
 from memory.text.matching import Keywords
-from memory.types import Dependent, Entry, Erasure, Fact, Preview
+from memory.types import LIVE, TRACKED, Dependent, Entry, Erasure, Fact, Preview
 
 _BATCH = 2000
 
@@ -60,13 +61,17 @@ class _Batch:
     """Each pair is an entry that holds only the lines to erase, and the text that remains."""
     shortened_facts: Sequence[tuple[Fact, str]] = ()
     """Each pair is a fact that holds only the lines to erase, and the text that remains."""
+    room: str | None = None
+    withdrawn: Sequence[Fact] = ()
+    """These facts are also known elsewhere, so they are only taken out of `room`."""
     dependents: KindsAndRecords = field(default_factory=list)
     blanking: list[Blanking] = field(default_factory=list)
     roots: list[Root] = field(default_factory=list)
 
     @property
     def erased_facts(self) -> list[Fact]:
-        return [*self.facts, *(part for part, _ in self.shortened_facts)]
+        facts = [*self.facts, *self.withdrawn, *(part for part, _ in self.shortened_facts)]
+        return [seen_from(fact, self.room) for fact in facts]
 
     @property
     def erased_entries(self) -> list[Document]:
@@ -105,17 +110,23 @@ class Eraser:
         self._page_lines = PageLines(self._store)
         self._documents = DerivedRecords(self._store, search_store, DOCUMENTS)
 
-    async def preview(self, scope: Scope, words: str = "", *, facts: Sequence[str] = ()) -> Preview:
-        """Returns what forgetting these words or facts would remove, which is falsy if nothing. Show it in private."""
+    async def preview(
+        self, scope: Scope, words: str = "", *, facts: Sequence[str] = (), room: str | None = None
+    ) -> Preview:
+        """Returns what forgetting these words or facts would remove, which is falsy if nothing. Show it in private.
+
+        With `room`, it covers and shows only what that room holds of the person's, so it may be shown to an admin.
+        """
         person = scope.person
         chosen = [(await self._facts.own(Scope(person), fact)).id for fact in facts]
-        selection = await self._selector.select(person, words, chosen, self._owned_kinds)
+        selection = await self._selector.select(Scope(person, room), words, chosen, self._owned_kinds)
         batches = []
         if selection:
             batches = [batch async for batch in self._batches_to_forget(person, selection.erasure, judge=None)]
         entries = [row for batch in batches for row in batch.erased_entries]
         dependents = {(record.kind, record.id): record for batch in batches for _, record in batch.dependents}
         visible = [record for record in dependents.values() if person_of(record.space) in (None, person)]
+        visible = [record for record in visible if covers(Scope(person, room), record.space)]
         return Preview(
             erasure=selection.erasure,
             facts=tuple(fact for batch in batches for fact in batch.erased_facts),
@@ -125,11 +136,19 @@ class Eraser:
             similar=tuple(selection.similar),
         )
 
+    async def preview_room(self, room: str, words: str) -> dict[str, Preview]:
+        """Returns a `preview` for each person of whom the room holds something with the words."""
+        people = await self._selector.people_with(room, words)
+        previews = {person: await self.preview(Scope(person), words, room=room) for person in people}
+        return {person: preview for person, preview in previews.items() if preview}
+
     async def recheck(self, scope: Scope, confirmed: Erasure) -> Erasure | None:
         """Returns what to erase now that a preview is confirmed, or None if more has come to match since."""
         # A preview that an earlier release stored has no words, and names its facts by id.
         chosen = confirmed.chosen if confirmed.words else confirmed.facts
-        now = await self._selector.select(scope.person, confirmed.words, chosen, self._owned_kinds)
+        now = await self._selector.select(
+            Scope(scope.person, confirmed.room), confirmed.words, chosen, self._owned_kinds
+        )
         facts = tuple(dict.fromkeys([*confirmed.facts, *now.erasure.facts]))
         return Erasure(**confirmed.model_dump() | {"facts": facts}) if now.is_within(confirmed) else None
 
@@ -138,11 +157,31 @@ class Eraser:
         batches = self._batches_to_forget(scope.person, erasure, self.judge)
         return _result([await self._apply(batch, before_removal=before_removal) async for batch in batches])
 
+    async def held_by_rooms(self, person: str, erasure: Erasure | None) -> Counter[tuple[str, str]]:
+        """Counts, by room and kind, the things that rooms lose by an erasure. None is the erasure of the whole person.
+
+        The kinds are "facts", "commitments", "decisions", and those of the records that people ask to have kept.
+        """
+        facts = await self._fact_repository.read({**Scope(person).own(), "status": {"$in": LIVE}})
+        records = [*map(self._documents.read, await self._selector.documents(person)), *await self._owned_by(person)]
+        if erasure:
+            facts = [fact for fact in facts if fact.id in erasure.facts]
+            records = [record for record in records if record.id in (*erasure.documents, *erasure.records)]
+        else:  # The tasks that others have recorded for the person go too.
+            theirs = await self._fact_repository.read({"details.owner": person})
+            facts += [fact for fact in theirs if fact.live and fact.person != person]
+        kept = [fact for fact in facts if fact.live and fact.details.get("state") not in ("done", "dropped")]
+        counts = Counter(
+            (room, f"{fact.kind}s" if fact.kind in TRACKED else "facts") for fact in kept for room in fact.rooms
+        )
+        counts.update((room, record.kind) for record in records if record.requested and (room := room_of(record.space)))
+        return counts
+
     async def finds_more(self, scope: Scope, erasure: Erasure) -> bool:
         """After `erase`, returns whether any record of the person's still contains the words."""
         return bool(
             await self._selector.select(
-                scope.person, erasure.words, erasure.facts, self._owned_kinds, across_lines=False
+                Scope(scope.person, erasure.room), erasure.words, erasure.facts, self._owned_kinds, across_lines=False
             )
         )
 
@@ -152,7 +191,11 @@ class Eraser:
         return [id for id in kept if id not in erasure.records]
 
     async def find_again(
-        self, scope: Scope, was_erased: Callable[[str], bool], was_spared: Callable[[str], bool]
+        self,
+        scope: Scope,
+        was_erased: Callable[[str], bool],
+        was_spared: Callable[[str], bool],
+        room: str | None = None,
     ) -> Erasure:
         """Rebuild an earlier erasure for restored data, given tests for the ids that it erased and that it `spared`.
 
@@ -163,10 +206,10 @@ class Eraser:
         def erased_lines(parent: str, text: str) -> list[str]:
             return list(filter(was_erased, (line_id(parent, line) for line in lines_of(text))))
 
-        async for row in self._store[LOG].find({**Scope(person).own(), "erased": None}, {"id": 1, "text": 1}):
+        async for row in self._store[LOG].find({**Scope(person, room).own(), "erased": None}, {"id": 1, "text": 1}):
             entries += [row["id"]] if was_erased(row["id"]) else []
             lines += erased_lines(row["id"], row["text"])
-        facts, owned = await self._fact_repository.read(Scope(person).own()), await self._owned_by(person)
+        facts, owned = await self._fact_repository.read(Scope(person, room).own()), await self._owned_by(person)
         lines += [line for fact in facts for line in erased_lines(fact.version, fact.text)]
         deleted = [id for id in _requested_in(entries, lines, owned) if not was_spared(id)]
         return Erasure(
@@ -175,6 +218,7 @@ class Eraser:
             lines=tuple(lines),
             documents=tuple(row["id"] for row in await self._selector.documents(person) if was_erased(row["id"])),
             records=(*(record.id for record in owned if was_erased(record.id)), *deleted),
+            room=room,
         )
 
     async def entries_where(self, scope: Scope, is_wanted: Callable[[str], bool]) -> list[Entry]:
@@ -284,7 +328,7 @@ class Eraser:
         self, person: str, erasure: Erasure, judge: RepeatJudge | None
     ) -> AsyncIterator[_Batch]:
         """Yields the work of an erasure. Facts and documents come last, since a repeated call needs them as roots."""
-        facts = await self._selector.versions(person, erasure.facts)
+        facts = await self._selector.versions(Scope(person, erasure.room), erasure.facts)
         whole, lines = set(erasure.entries), set(erasure.lines)
         entries = list(dict.fromkeys([*erasure.entries, *map(parent_of_line, erasure.lines)]))
         erased_ids = {*entries, *(fact.id for fact in facts)}
@@ -292,7 +336,7 @@ class Eraser:
         for ids in batches:
             rows = await self._log.of(person, ids)
             split = [(row, *split_lines(row["id"], row["text"], lines)) for row in rows if row["id"] not in whole]
-            batch = _Batch(person, entries=[row for row in rows if row["id"] in whole])
+            batch = _Batch(person, entries=[row for row in rows if row["id"] in whole], room=erasure.room)
             batch.shortened_entries = [
                 (row | {"text": erased}, remaining) for row, erased, remaining in split if erased
             ]
@@ -300,9 +344,13 @@ class Eraser:
             is_erased = _sentence_filter(erasure, facts, [fact for fact in others if fact.id not in erased_ids])
             roots = [entry_root(row, is_erased) for row in batch.erased_entries]
             if ids is batches[-1]:
-                batch.facts, batch.dependents = facts, await self._own_records(person, erasure, facts)
+                batch.facts, batch.withdrawn = await self._split(facts, erasure.room)
+                batch.dependents = await self._own_records(person, erasure, facts)
                 batch.shortened_facts = await self._shortened_facts(person, lines)
-                roots += await self._fact_roots(facts)
+                roots += await self._fact_roots(batch.facts)
+                for fact in batch.withdrawn:
+                    staying = tuple(room for room in fact.rooms if room != erasure.room)
+                    roots.append(lost_audience(fact, changed(fact, rooms=staying)))
                 roots += [
                     Root((part.id, part.version), part.text, person, whole=False, is_fact=True)
                     for part, _ in batch.shortened_facts
@@ -319,6 +367,18 @@ class Eraser:
             )
             yield batch
 
+    async def _split(self, facts: Sequence[Fact], room: str | None) -> tuple[list[Fact], list[Fact]]:
+        """Returns the whole versions that are erased, and those that only leave the room."""
+        if room is None:
+            return list(facts), []
+        erased, withdrawn = list[Fact](), list[Fact]()
+        for seen in facts:
+            if fact := await self._fact_repository.one(reference(seen)):
+                was_only_said_here = not fact.shared_with and all(source.room == room for source in fact.sources)
+                is_the_rooms_alone = fact.rooms == (room,) and (was_only_said_here or fact.kind in TRACKED)
+                (erased if is_the_rooms_alone else withdrawn).append(fact)
+        return erased, withdrawn
+
     async def _shortened_facts(self, person: str, lines: Set[str]) -> list[tuple[Fact, str]]:
         versions = {"$in": list(map(parent_of_line, lines))}
         facts = await self._fact_repository.read({**Scope(person).own(), "version": versions}) if lines else []
@@ -327,16 +387,16 @@ class Eraser:
 
     async def _own_records(self, person: str, erasure: Erasure, facts: Sequence[Fact]) -> KindsAndRecords:
         """Returns the documents and records that the preview listed, and what Kith wrote that contains the words."""
-        keywords = keywords_of(erasure.words, facts)
+        scope, keywords = Scope(person, erasure.room), keywords_of(erasure.words, facts)
         documents = await self._selector.documents(person, erasure.documents)
         records: KindsAndRecords = [(self._documents, self._documents.read(row)) for row in documents]
         records += [
             (self._log, self._log.read(row))
-            for row in await self._log.containing(person, keywords)
+            for row in await self._log.containing(scope.own(), keywords)
             if not is_by_person(row)
         ]
         records += [
-            pair for pair in await records_containing(person, keywords, set(), self.kinds) if not pair[1].requested
+            pair for pair in await records_containing(scope, keywords, set(), self.kinds) if not pair[1].requested
         ]
         for kind in self._owned_kinds if erasure.records else ():
             records += [(kind, record) for record in await kind.owned_by(person) if record.id in erasure.records]
@@ -431,6 +491,8 @@ class Eraser:
         before_removal: BeforeRemoval | None = None,
     ) -> _Batch:
         async def remove_roots() -> None:
+            for fact in batch.withdrawn:
+                await self._purger.withdraw(fact, batch.room or "")
             await self._purger.purge(batch.person, batch.facts, batch.entries, restore_own=False)
             for row, remaining in batch.shortened_entries:
                 await self._log.shorten(row, remaining)
@@ -510,7 +572,7 @@ def _result(batches: Sequence[_Batch]) -> Erasure:
         id for name, id in dependents if name == LOG.name
     }
     return Erasure(
-        facts=tuple(dict.fromkeys(fact.id for batch in batches for fact in batch.facts)),
+        facts=tuple(dict.fromkeys(fact.id for batch in batches for fact in (*batch.facts, *batch.withdrawn))),
         entries=tuple(sorted(entries)),
         documents=tuple(sorted({id for name, id in dependents if name not in (LOG.name, PageLines.name)})),
         blanked=tuple(sorted({record.record.id for batch in batches for record in batch.blanking})),

@@ -9,7 +9,7 @@ from memory.facts.repository import FactRepository, reference
 from memory.facts.views import changed
 from memory.pages.scrubbing import scrub
 from memory.pages.types import version_key
-from memory.scope import Scope, audience, person_space, within
+from memory.scope import Scope, audience, person_space, room_space, within
 from memory.search.cache import IndexCache
 from memory.search.store import SearchStore
 from memory.storage.schema import JOURNAL
@@ -54,6 +54,13 @@ class Purger:
             for space in audience(new.person, new.rooms):  # A removal makes other workers' indexes drop the old words.
                 await self._fact_repository.remove(space, [old.version])
         await self._fact_repository.save([new])
+
+    async def withdraw(self, version: Fact, room: str) -> None:
+        """Take a version out of one room. Another person's version that it had replaced there becomes current again."""
+        if fact := await self._fact_repository.one(reference(version)):
+            await self._fact_repository.withdraw_from(fact, room)
+            await self._restore_predecessor(changed(fact, rooms=(room,)), of_anyone=False)
+            self.drop_indexes([room_space(room)])
 
     async def shorten(self, part: Fact, remaining: str) -> None:
         """Replace a version's text with the remaining lines, and drop labels that may come from the other lines."""

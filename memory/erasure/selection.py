@@ -10,9 +10,9 @@ from memory.erasure.kinds import ExternalKind, KindsAndRecords
 from memory.erasure.page_lines import PageLines
 from memory.facts.repository import FactRepository
 from memory.facts.service import Facts
-from memory.scope import Scope, within
-from memory.storage.schema import DOCUMENTS, PASSAGES, QUESTIONS
-from memory.storage.store import Document
+from memory.scope import Scope, room_space, within
+from memory.storage.schema import DOCUMENTS, PASSAGES, QUESTIONS, REVISIONS
+from memory.storage.store import Document, distinct
 from memory.text.matching import Keywords
 from memory.text.speech import sentences
 from memory.types import TRACKED, Claim, Dependent, Erasure, Fact
@@ -29,7 +29,7 @@ class Selection:
     similar: Sequence[Fact]
 
     def __bool__(self) -> bool:
-        ids = self.erasure.model_dump(exclude={"words", "chosen"})
+        ids = self.erasure.model_dump(exclude={"words", "chosen", "room"})
         return self.has_replies or any(ids.values())
 
     def is_within(self, confirmed: Erasure) -> bool:
@@ -53,21 +53,24 @@ class Selector:
         self._log = log
 
     async def select(
-        self, person: str, words: str, chosen: Sequence[str], kinds: Sequence[ExternalKind], across_lines: bool = True
+        self, scope: Scope, words: str, chosen: Sequence[str], kinds: Sequence[ExternalKind], across_lines: bool = True
     ) -> Selection:
         """Find what to erase for some words, and for the facts that were `chosen` by id.
 
+        The scope of a room finds only what that room holds of the person's.
         With `across_lines`, a text also matches if the words are spread over several of its lines.
         """
-        requested = Keywords.of(words)
-        rows = await self._log.containing(person, requested)
-        own = await self._fact_repository.read(Scope(person).own()) if requested else []
+        person, requested = scope.person, Keywords.of(words)
+        rows = await self._log.containing(scope.own(), requested)
+        own = await self._fact_repository.read(scope.own()) if requested else []
         matches = await asyncio.to_thread(_facts_containing, requested, own, rows, across_lines=across_lines)
+        if scope.room:  # Taking lines out of a fact would also change it where else it is known.
+            matches = [(fact, []) for fact, _ in matches]
         wholly_matched = [fact.id for fact, matching_lines in matches if not matching_lines]
-        facts = await self.versions(person, [*chosen, *wholly_matched])
+        facts = await self.versions(scope, [*chosen, *wholly_matched])
         partly_erased = [(fact, matching_lines) for fact, matching_lines in matches if fact not in facts]
         keywords = keywords_of(words, facts)
-        rows = await self._log.containing(person, keywords) if facts else rows
+        rows = await self._log.containing(scope.own(), keywords) if facts else rows
         fact_sources = await self._log.of(person, source_ids(facts))
         messages = {row["id"]: row for row in (*rows, *fact_sources) if is_by_person(row)}
         entries: list[str] = []
@@ -78,9 +81,9 @@ class Selector:
                 entries.append(row["id"])
             else:
                 lines += [line_id(row["id"], line) for line in erased_lines]
-        documents = await self._documents(person, requested)
+        documents = await self._documents(scope, requested)
         sources = {*documents, *(fact.id for fact in facts)}
-        records = await records_containing(person, keywords, sources, kinds, across_lines=across_lines)
+        records = await records_containing(scope, keywords, sources, kinds, across_lines=across_lines)
         erasure = Erasure(
             facts=tuple(dict.fromkeys(fact.id for fact in facts)),
             entries=tuple(entries),
@@ -89,22 +92,35 @@ class Selector:
             records=tuple(record.id for _, record in records if record.requested),
             words=words,
             chosen=tuple(chosen),
+            room=scope.room,
         )
         # The request to forget names the words too, and is no reason to think that they were ever said.
         if not (matches or facts or documents or erasure.records) and all(map(_is_the_request, messages.values())):
-            erasure = Erasure(words=words)
+            erasure = Erasure(words=words, room=scope.room)
         has_replies = any(row["role"] in ("assistant", "notice") and not is_by_person(row) for row in rows)
-        similar = [] if matches or facts or not requested else await self._similar(person, words, own, messages)
+        similar = (
+            [] if matches or facts or scope.room or not requested else await self._similar(person, words, own, messages)
+        )
         return Selection(erasure, facts, has_replies, similar)
+
+    async def people_with(self, room: str, words: str) -> list[str]:
+        """Returns the people of whom a room may hold something with the words."""
+        keywords, here = Keywords.of(words), within(room_space(room))
+        rows, facts = await self._log.containing(here, keywords), await self._fact_repository.read(here)
+        matches = await asyncio.to_thread(_facts_containing, keywords, facts, rows, across_lines=True)
+        people = {row["person"] for row in rows} | {fact.person for fact, _ in matches}
+        for collection in (DOCUMENTS, REVISIONS):
+            people.update(await distinct(self._store[collection], "person", here))
+        return sorted(people)
 
     async def documents(self, person: str, ids: Sequence[str] | None = None) -> list[Document]:
         """Returns the documents that a person saved, in private or in a room: those with these ids, or else all."""
         saved = self._store[DOCUMENTS].find({"person": person})
         return [row async for row in saved if ids is None or row["id"] in ids]
 
-    async def versions(self, person: str, ids: Sequence[str]) -> list[Fact]:
+    async def versions(self, scope: Scope, ids: Sequence[str]) -> list[Fact]:
         """Returns every version of these facts, and of those that dispute them, which are proposed next versions."""
-        own, read = Scope(person).own(), self._fact_repository.read
+        own, read = scope.own(), self._fact_repository.read
         found = await read({**own, "$or": [{"id": {"$in": list(ids)}}, {"version": {"$in": list(ids)}}]})
         versions = {fact.version for fact in found}
         disputes = [(row["old"], row["new"]) async for row in self._store[QUESTIONS].find(within(own["space"]))]
@@ -112,10 +128,11 @@ class Selector:
         fact_ids = [fact.id for fact in (*found, *await read({**own, "version": {"$in": rivals}}))]
         return await read({**own, "id": {"$in": fact_ids}})
 
-    async def _documents(self, person: str, keywords: Keywords) -> list[str]:
+    async def _documents(self, scope: Scope, keywords: Keywords) -> list[str]:
         """Returns the ids of the documents with the words. Each goes whole, since a missing clause would mislead."""
         found = []
-        for row in await self.documents(person) if keywords else ():
+        saved = await self.documents(scope.person) if keywords else ()
+        for row in (row for row in saved if covers(scope, row["space"])):
             passages = self._store[PASSAGES].find({"space": row["space"], "rests_on": row["id"]}, {"text": 1})
             texts = [row["title"], row.get("origin", ""), row["outline"]["summary"], *row.get("dropped", ())]
             texts += [passage["text"] async for passage in passages]
@@ -135,8 +152,13 @@ def keywords_of(words: str, facts: Sequence[Fact]) -> Keywords:
     return Keywords.of(words, *(fact.text for fact in facts))
 
 
+def covers(scope: Scope, space: str) -> bool:
+    """Returns whether an erasure covers a space. A private scope covers all that is the person's, in any space."""
+    return scope.private or space == scope.space
+
+
 async def records_containing(
-    person: str, keywords: Keywords, sources: Set[str], kinds: Sequence[ExternalKind], *, across_lines: bool = True
+    scope: Scope, keywords: Keywords, sources: Set[str], kinds: Sequence[ExternalKind], *, across_lines: bool = True
 ) -> KindsAndRecords:
     """Returns the person's records that contain the keywords, or that are derived from one of `sources`.
 
@@ -144,7 +166,9 @@ async def records_containing(
     """
     if not keywords:
         return []
-    owned: KindsAndRecords = [(kind, record) for kind in kinds for record in await kind.owned_by(person)]
+    owned: KindsAndRecords = [
+        (kind, record) for kind in kinds for record in await kind.owned_by(scope.person) if covers(scope, record.space)
+    ]
 
     def group_of(record: Dependent) -> Hashable:
         """Lines of a note that came in one message are matched together, as the lines of that message are."""

@@ -14,7 +14,7 @@ class Company(RoomRules):
     """Everyone can read #general and #forum, and Ana moderates #forum."""
 
     async def readable(self, scope):
-        return Scope(scope.person, scope.room, ("general", "forum"))
+        return Scope(scope.person, scope.room, readable=("general", "forum"))
 
     async def may_read(self, room, source):
         return source in ("general", "forum")
