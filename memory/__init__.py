@@ -1,6 +1,6 @@
 """Long-term memory for assistants that many people share. Start with `Memory`, and see docs/library.md."""
 
-from memory.errors import Contended, LearningStuck, ModelUnavailable, NotAllowed, NotFound, SecretRefused
+from memory.errors import Contended, LearningStuck, ModelUnavailable, NotFound, NotPermitted, SecretRefused
 from memory.facts.reader import Extractor, Judge, Passage, Reader, Relation, Statement, Summariser, Summary, Verdict
 from memory.facts.rooms import RoomRules
 from memory.graph import Edge, Node
@@ -60,8 +60,8 @@ __all__ = [
     "Memory",
     "ModelUnavailable",
     "Node",
-    "NotAllowed",
     "NotFound",
+    "NotPermitted",
     "OnChange",
     "Passage",
     "Preview",

@@ -18,7 +18,7 @@ class NotFound(LookupError):
     """No such thing can be seen, or changed, from this scope."""
 
 
-class NotAllowed(Exception):
+class NotPermitted(Exception):
     """The person can see the fact, but may not change it in `room`."""
 
     def __init__(self, room: str) -> None:

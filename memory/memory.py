@@ -197,11 +197,11 @@ class Memory:
     ) -> list[Change]:
         """Replace a fact's text with exactly this text. No model may overrule the correction.
 
-        The fact is the person's own, or a common matter of this room. Rooms that cannot read this place keep the old
+        The fact is the person's own, or a room's common matter. Rooms that cannot read this place keep the old
         text, unless `in_every_room` is given for the person's own fact.
         """
         old = await self.facts.get(scope, fact)
-        if old.person == scope.person or not (old.communal and scope.room in old.rooms):
+        if old.person == scope.person or not old.communal:
             old = await self.facts.own(scope, fact)
         correction = Correction(old, in_every_room and old.person == scope.person)
         return await self._learner.remember(scope, text, source, self.reader, on_change, correction)

@@ -379,7 +379,7 @@ class Erasure(Record):
     chosen: tuple[str, ...] = ()
     """The person picked these facts by id."""
     room: str | None = None
-    """Only this room's part of the person's data is erased. A fact that is also known elsewhere only leaves the room."""
+    """Only this room's part of the person's data is erased. A fact that is known elsewhere too only leaves it."""
     blanked: tuple[str, ...] = ()
     """In a result, this lists other people's records in which the erased words were blanked out."""
 

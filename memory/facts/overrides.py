@@ -45,6 +45,9 @@ def reconcile(new: Fact, judged: Judged, limits: Mapping[str, Limits], room: str
         plan.changes.append(Change(kind="added", person=new.person, new=new))
     if has_unseen and stored.status == "disputed":
         stored = changed(stored, status="current")
+    # Beside a fact that it may not replace, a statement is only a claim, even in a trusted room.
+    refusing = [room for old, _ in protected for room in limits[old.version].refusing if room in new.rooms]
+    stored = changed(stored, claimed_in=tuple(dict.fromkeys([*stored.claimed_in, *refusing])))
     news = []
     for old, verdict in elsewhere:
         if (

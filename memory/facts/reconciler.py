@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from memory.errors import Contended, LearningStuck, NotAllowed, NotFound
+from memory.errors import Contended, LearningStuck, NotFound
 from memory.facts import overrides, policy
 from memory.facts.candidates import Candidates, Proposal
 from memory.facts.reader import Judge, Verdict
@@ -94,8 +94,9 @@ class Reconciler:
             raise NotFound("That has changed meanwhile.")
         if old.live and not correction.in_every_room:
             limits = await limits_on(self._fact_repository.rules, new.person, old, new, new.rooms)
-            if limits.refusing:
-                raise NotAllowed(limits.refusing[0])
+            if limits.is_protected:
+                replaces = Verdict(candidate=0, relation="replaces")
+                return overrides.reconcile(new, [(old, replaces)], {old.version: limits}, room)
             if limits.unaware:
                 return overrides.overridden(old, new, room, limits)
         sides = [(question.old, question.new) for question in await self._fact_repository.questions(own)]

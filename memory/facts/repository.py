@@ -11,7 +11,7 @@ from pymongo import ReplaceOne, UpdateOne
 
 from memory.clock import Clock
 from memory.facts.policy import Plan
-from memory.facts.rooms import RoomRules, SeparateRooms
+from memory.facts.rooms import RoomRules, SeparateRooms, quotable_change
 from memory.facts.views import at_moment, change_seen_from, changed, ended_by, seen_from
 from memory.pages.scrubbing import outdate, scrub
 from memory.pages.types import version_key
@@ -224,6 +224,7 @@ class FactRepository:
         for change in changes:
             if change.question:
                 await self.ask(change.question)
+        changes = [each if each.kind == "added" else await quotable_change(self.rules, each) for each in changes]
         if undoable:
             await self._journal(plan, person, asked_in.room if asked_in else room)
         for owner in dict.fromkeys(fact.person for fact in plan.writes if not fact.live):
@@ -288,6 +289,7 @@ class FactRepository:
             row["widened"] = {
                 **reference(plan.widened),
                 "room": plan.changes[0].said_in,
+                "old": plan.changes[0].old and reference(plan.changes[0].old),
                 "before": plan.widened.model_dump(include=_WIDENED),
             }
         if len(closed) > 1:  # They may be the two sides of a question, which an undo must ask again.

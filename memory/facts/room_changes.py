@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from memory.errors import NotAllowed, NotFound
+from memory.errors import NotFound, NotPermitted
 from memory.facts import overrides
 from memory.facts.policy import Plan
 from memory.facts.repository import FactRepository, reference
@@ -22,7 +22,10 @@ class RoomChange(NamedTuple):
 
 
 class RoomFacts:
-    """Methods raise `NotFound` if a fact no longer holds, and `NotAllowed` if the person may not change it."""
+    """Methods raise `NotFound` if a fact no longer holds, and `NotPermitted` if the person may not change it.
+
+    With `approved_by`, it is that person's right to make the change that counts.
+    """
 
     def __init__(self, fact_repository: FactRepository) -> None:
         self._fact_repository = fact_repository
@@ -33,16 +36,24 @@ class RoomFacts:
         old, new = await self._whole_sides(replacement)
         return seen_from(old, replacement.room), seen_from(new, replacement.said_in)
 
-    async def replace(self, scope: Scope, replacement: Replacement, on_change: OnChange | None = None) -> Change:
+    async def replace(
+        self,
+        scope: Scope,
+        replacement: Replacement,
+        on_change: OnChange | None = None,
+        *,
+        approved_by: str | None = None,
+    ) -> Change:
         """Carry out one of a change's `offers` or `requests`. The room then has the new fact in place of the old."""
         rules, room, retracts = self._fact_repository.rules, replacement.room, replacement.retracts
+        approver = approved_by or scope.person
 
         async def work() -> Change:
             old, before = await self._whole_sides(replacement)
-            if not await rules.may_change(scope.person, room, seen_from(old, room), before):
-                raise NotAllowed(room)
+            if not await rules.may_change(approver, room, seen_from(old, room)):
+                raise NotPermitted(room)
             new = before if room in before.rooms else shared_with(before, room, replacement.said_in)
-            claims = [room] if await is_claim(rules, scope.person, room) else []
+            claims = [room] if await is_claim(rules, approver, room) else []
             new = changed(
                 overrides.with_override(new, old, [room], retracts=retracts),
                 claimed_in=(*(other for other in new.claimed_in if other != room), *claims),
@@ -52,7 +63,7 @@ class RoomFacts:
             )
             closed = ended_by(old, new, retracts=retracts)
             told = tuple(each.room for each in new.overrides if each.version == old.version and each.room)
-            limits = await limits_on(rules, scope.person, old, new, told)
+            limits = await limits_on(rules, approver, old, new, told)
             is_override = bool(limits.unaware or limits.refusing)
             kind = "retracted" if retracts else "replaced"
             change = Change(kind=kind, person=scope.person, old=closed, new=new, said_in=room, is_override=is_override)
@@ -62,7 +73,14 @@ class RoomFacts:
         return await self._store.transaction(work)
 
     async def retract(
-        self, scope: Scope, room: str, version: str, source: Source | None = None, on_change: OnChange | None = None
+        self,
+        scope: Scope,
+        room: str,
+        version: str,
+        source: Source | None = None,
+        on_change: OnChange | None = None,
+        *,
+        approved_by: str | None = None,
     ) -> Change:
         """End one of a room's facts with no next version.
 
@@ -71,12 +89,12 @@ class RoomFacts:
         """
 
         async def work() -> Change:
-            old = await self.whole(room, version)
-            await self.require_right(scope.person, room, old)
-            limits = await limits_on(self._fact_repository.rules, scope.person, old, None, (room,))
+            old = await self._whole(room, version)
+            await self._require_right(approved_by or scope.person, room, old)
+            limits = await limits_on(self._fact_repository.rules, approved_by or scope.person, old, None, (room,))
             now = self._fact_repository.clock.now()
             closed = changed(old, status="retracted", valid_to=now, closed_by=source)
-            change = Change(kind="retracted", person=scope.person, old=closed)
+            change = Change(kind="retracted", person=scope.person, old=closed, said_in=room)
             if limits.unaware or limits.refusing or not (old.communal or old.person == scope.person):
                 await self._fact_repository.withdraw_from(old, room)
                 offers = tuple(
@@ -95,12 +113,12 @@ class RoomFacts:
         """Pin or unpin one of a room's facts. A member's claim that an admin pins becomes the room's own."""
 
         async def work() -> Fact:
-            rules, old = self._fact_repository.rules, await self.whole(room, version, live=False)
-            await self.require_right(scope.person, room, old)
+            rules, old = self._fact_repository.rules, await self._whole(room, version, live=False)
+            await self._require_right(scope.person, room, old)
             # A pin counts in every room that has the fact, except where it is only a claim.
             for affected in dict.fromkeys([room, *(other for other in old.rooms if other not in old.claimed_in)]):
                 if await is_claim(rules, scope.person, affected):
-                    raise NotAllowed(room)
+                    raise NotPermitted(room)
             status = "current" if pinned and old.status == "archived" else old.status
             claimed_in = tuple(other for other in old.claimed_in if other != room or not pinned)
             # Only a common matter is compared with what other members say.
@@ -114,27 +132,28 @@ class RoomFacts:
     async def by_room(self, change: Change) -> Sequence[RoomChange]:
         """Returns what each room can observe of a change that has just been made."""
         old, new = [fact and await self._fact_repository.one(reference(fact)) for fact in (change.old, change.new)]
+        said_in = change.said_in
         if change.is_override:
-            rooms = [change.said_in] if change.said_in else []
+            rooms = [said_in] if said_in else []
         else:
-            rooms = [room for fact in (old, new) if fact for room in fact.rooms]
+            told = () if new is None else [said_in] if said_in and said_in in new.rooms else new.rooms
+            rooms = [*(old.rooms if old else ()), *told]
         found = []
         for room in dict.fromkeys(rooms):
-            was_taken_out = change.is_override and change.new is None
-            before = seen_from(old, room) if old and (room in old.rooms or was_taken_out) else None
-            # A room that only reads another hears of the new version in that room's words.
-            after = seen_from(new, room if room in new.rooms else new.rooms[0]) if new and new.rooms else None
-            found.append(RoomChange(room, before, after))
+            before = seen_from(old, room) if old and room in old.rooms else None if new else change.old
+            # A room that only reads the place of the change has the new version in that place's words.
+            source = next((each for each in (room, said_in) if new and each in new.rooms), None)
+            found.append(RoomChange(room, before, seen_from(new, source) if new and source else None))
         return found
 
-    async def require_right(self, person: str, room: str, fact: Fact) -> None:
+    async def _require_right(self, person: str, room: str, fact: Fact) -> None:
         """Only an admin may change what someone else said, unless it is about a common matter."""
         rules = self._fact_repository.rules
         is_theirs_to_change = fact.communal or fact.person == person or await rules.is_admin(person, room)
-        if not (is_theirs_to_change and await rules.may_change(person, room, seen_from(fact, room), None)):
-            raise NotAllowed(room)
+        if not (is_theirs_to_change and await rules.may_change(person, room, seen_from(fact, room))):
+            raise NotPermitted(room)
 
-    async def whole(self, room: str, version: str, *, live: bool = True) -> Fact:
+    async def _whole(self, room: str, version: str, *, live: bool = True) -> Fact:
         """Returns the owner's copy of a room's version. It may hold what the room must not hear."""
         seen = await self._fact_repository.one({"space": room_space(room), "version": version})
         whole = await self._fact_repository.one(reference(seen)) if seen else None
@@ -143,7 +162,7 @@ class RoomFacts:
         return whole
 
     async def _whole_sides(self, replacement: Replacement) -> tuple[Fact, Fact]:
-        old = await self.whole(replacement.room, replacement.old)
+        old = await self._whole(replacement.room, replacement.old)
         new = await self._fact_repository.one({"space": person_space(replacement.person), "version": replacement.new})
         [seen] = await self._fact_repository.as_known_in(Scope(replacement.person, replacement.room), [old])
         if new is None or new.status in ("replaced", "retracted") or not seen.live:

@@ -1,11 +1,12 @@
 """What memory must know about rooms before it changes a fact: who can read them, and who may change what there."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Protocol
 
 from memory.facts.views import changed, seen_from
 from memory.scope import Scope
-from memory.types import Fact
+from memory.types import Change, Fact
 
 
 class RoomRules(Protocol):
@@ -28,11 +29,15 @@ class RoomRules(Protocol):
     async def is_admin(self, person: str, room: str) -> bool:
         return False
 
-    async def may_change(self, person: str, room: str, old: Fact, new: Fact | None) -> bool:
-        """Returns whether the person may replace the room's fact with `new`, or end it if that is None."""
-        if not await self.is_moderated(room) or (old.person == person and not old.pinned):
+    async def may_change(self, person: str, room: str, fact: Fact) -> bool:
+        """Returns whether the person may replace or retract a fact, which is given as the room sees it."""
+        if not await self.is_moderated(room) or (fact.person == person and not fact.pinned):
             return True
         return await self.is_admin(person, room)
+
+    async def hidden_before(self, scope: Scope, room: str) -> datetime | None:
+        """Returns the moment before which the scope's place may be shown nothing of the room's, if there is one."""
+        return None
 
 
 class SeparateRooms(RoomRules):
@@ -62,6 +67,22 @@ async def with_claims_marked(rules: RoomRules, fact: Fact) -> Fact:
     return changed(fact, claimed_in=tuple([room for room in fact.rooms if await is_claim(rules, fact.person, room)]))
 
 
+async def quotable(rules: RoomRules, scope: Scope, fact: Fact) -> Fact:
+    """Returns a fact that is narrowed for a place, without its words if they are from talk that is hidden there."""
+    if not fact.rooms or (scope.private and fact.person == scope.person):
+        return fact
+    since = await rules.hidden_before(scope, fact.rooms[0])
+    is_hidden = since is not None and min(fact.learned_at, *(source.at for source in fact.sources), since) < since
+    return changed(fact, text="", value="", entities=(), details={}) if is_hidden else fact
+
+
+async def quotable_change(rules: RoomRules, change: Change) -> Change:
+    scope = Scope(change.person, change.room)
+    old, new = [fact and await quotable(rules, scope, fact) for fact in (change.old, change.new)]
+    question = change.question and change.question.model_copy(update={"old": old, "new": new})
+    return change.model_copy(update={"old": old, "new": new, "question": question})
+
+
 async def unaware_rooms(rules: RoomRules, fact: Fact, told: tuple[str, ...]) -> tuple[str, ...]:
     """Returns the fact's rooms that cannot read news which only the `told` rooms have. With none, it is private."""
     if not told and fact.is_personal:  # A person's private word about themselves counts in every room.
@@ -77,7 +98,7 @@ async def limits_on(rules: RoomRules, person: str, old: Fact, new: Fact | None, 
     refusing = [
         room
         for room in affected
-        if room not in unaware and not await rules.may_change(person, room, seen_from(old, room), new)
+        if room not in unaware and not await rules.may_change(person, room, seen_from(old, room))
     ]
     # A member's claim must not hide what the room has from another room, either.
     hides = (

@@ -6,10 +6,10 @@ from itertools import groupby
 
 from rapidfuzz import fuzz
 
-from memory.errors import NotAllowed, NotFound
+from memory.errors import NotFound, NotPermitted
 from memory.facts import overrides, policy
 from memory.facts.repository import FactRepository, reference
-from memory.facts.rooms import is_claim, limits_on
+from memory.facts.rooms import is_claim, limits_on, quotable, quotable_change
 from memory.facts.undoing import UndoLimit, undo_last
 from memory.facts.views import change_seen_from, changed, seen_by, seen_from, shared_with
 from memory.messages.log import Log
@@ -130,13 +130,13 @@ class Facts:
     async def pin(self, scope: Scope, fact: str, pinned: bool = True) -> Fact:
         """A pinned fact never fades. Pinning brings one back from the archive.
 
-        Raises `NotAllowed` if the pin would count in a moderated room of which the person is no admin.
+        Raises `NotPermitted` if the pin would count in a moderated room of which the person is no admin.
         """
 
         async def pin(old: Fact) -> Fact:
             for room in old.rooms:
                 if room not in old.claimed_in and await is_claim(self._fact_repository.rules, scope.person, room):
-                    raise NotAllowed(room)
+                    raise NotPermitted(room)
             status = "current" if pinned and old.status == "archived" else old.status
             return await self._save(changed(old, pinned=pinned, status=status))
 
@@ -187,7 +187,7 @@ class Facts:
             old = await self.own(scope, fact)
             limits = await limits_on(self._fact_repository.rules, scope.person, old, None, old.rooms)
             if limits.refusing and not old.is_personal:
-                raise NotAllowed(limits.refusing[0])
+                raise NotPermitted(limits.refusing[0])
             closed = changed(old, status="retracted", valid_to=self._fact_repository.clock.now())
             plan = policy.Plan([closed], [Change(kind="retracted", person=scope.person, old=closed)])
             return (await self._fact_repository.apply(plan, scope.person, scope.room, on_change))[0]
@@ -196,12 +196,13 @@ class Facts:
 
     async def questions(self, scope: Scope) -> Sequence[ConflictQuestion]:
         """Returns the person's open questions that may be asked here."""
-        return [
-            question.model_copy(
-                update={side: _as_seen_by(scope, getattr(question, side), question.room) for side in ("old", "new")}
+        rules, found = self._fact_repository.rules, []
+        for question in await self._fact_repository.questions(_asked_in(scope)):
+            sides = {side: _as_seen_by(scope, getattr(question, side), question.room) for side in ("old", "new")}
+            found.append(
+                question.model_copy(update={side: await quotable(rules, scope, sides[side]) for side in sides})
             )
-            for question in await self._fact_repository.questions(_asked_in(scope))
-        ]
+        return found
 
     async def answer(
         self, scope: Scope, question: str, choice: ConflictChoice, on_change: OnChange | None = None
@@ -228,7 +229,10 @@ class Facts:
 
         async def work() -> Change | None:
             change = await undo_last(self._fact_repository, scope, since)
-            return await _report(change_seen_from(change, scope.room), on_change) if change else None
+            if change is None:
+                return None
+            seen = await quotable_change(self._fact_repository.rules, change_seen_from(change, scope.room))
+            return await _report(seen, on_change)
 
         return await self._store.transaction(work)
 
@@ -252,7 +256,7 @@ class Facts:
             holds, rejected = (question.new, question.old) if choice == "new" else (question.old, question.new)
             limits = await limits_on(self._fact_repository.rules, question.person, rejected, holds, holds.rooms)
             if limits.refusing:
-                raise NotAllowed(limits.refusing[0])
+                raise NotPermitted(limits.refusing[0])
             # An override is stored on the fact that holds, so it must be the person's own.
             if limits.unaware and holds.person == question.person:
                 return overrides.answered(question, choice, limits)

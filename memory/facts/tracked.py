@@ -8,10 +8,10 @@ A commitment gives the id of the person who is to do it as `owner` in its detail
 from collections.abc import Sequence
 from datetime import datetime
 
-from memory.errors import LearningStuck, NotAllowed, NotFound
+from memory.errors import LearningStuck, NotFound
 from memory.facts import overrides, policy
 from memory.facts.repository import OLDEST_FIRST, FactRepository, reference
-from memory.facts.rooms import limits_on, with_claims_marked
+from memory.facts.rooms import Limits, limits_on, with_claims_marked
 from memory.facts.views import changed
 from memory.messages.log import read_entry
 from memory.messages.retries import TRACKING_RETRY, Retries
@@ -55,8 +55,8 @@ class TrackedFacts:
     async def write(self, scope: Scope, new: Fact, old: Fact | None, on_change: OnChange | None = None) -> Change:
         """Store a fact that the scope's person stated, as the next version of `old` if that is given.
 
-        Raises `NotFound` if `old` no longer holds, or if a message that `new` rests on has been erased. Raises
-        `NotAllowed` if the person may not change `old`. Its rooms that cannot read those of `new` keep it as it is.
+        Raises `NotFound` if `old` no longer holds, or if a message that `new` rests on has been erased.
+        The rooms of `old` that cannot read those of `new` keep it as it is.
         """
         rules = self._fact_repository.rules
 
@@ -72,13 +72,15 @@ class TrackedFacts:
                 )
             whole = await self._reread_if_live(old)
             limits = await limits_on(rules, scope.person, whole, new, new.rooms)
-            if limits.is_protected:
-                raise NotAllowed((*limits.refusing, *new.rooms)[0])
-            if limits.unaware:
-                overriding, change = overrides.overriding(
-                    whole, marked, next(iter(new.rooms), None), limits, retracts=False
+            # The caller has checked the right to change it in its own room, and here that is done for the others.
+            spared = (*limits.unaware, *(room for room in limits.refusing if room not in new.rooms))
+            if limits.is_protected and not limits.refusing:
+                return await self._apply(
+                    scope, [marked], Change(kind="added", person=new.person, new=marked), on_change
                 )
-                return await self._apply(scope, [overriding], change, on_change)
+            if spared:
+                plan = overrides.overridden(whole, marked, next(iter(new.rooms), None), Limits(unaware=spared))
+                return await self._apply(scope, plan.writes, plan.changes[0], on_change)
             start = max(new.valid_from, whole.valid_from)
             closed = changed(whole, status="replaced", valid_to=start)
             successor = changed(marked, id=old.id, valid_from=start, pinned=whole.pinned, overrides=whole.overrides)

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
 
-from memory.errors import NotAllowed
+from memory.errors import NotPermitted
 from memory.facts import policy
 from memory.facts.repository import FactRepository
 from memory.facts.views import changed, seen_from
@@ -27,7 +27,7 @@ class UndoLimit(NamedTuple):
 async def undo_last(fact_repository: FactRepository, scope: Scope, since: UndoLimit | None) -> Change | None:
     """Undo the last change that no later one has overtaken. It must run in a transaction.
 
-    Raises `NotAllowed` if the person may no longer change the fact, as after an admin has locked it.
+    Raises `NotPermitted` if the person may no longer change the fact, as after an admin has locked it.
     """
     journal = fact_repository.store[JOURNAL]
     where = {**within(person_space(scope.person)), **({"room": scope.room} if scope.room else {})}
@@ -58,11 +58,10 @@ async def _revert(fact_repository: FactRepository, person: str, row: Document) -
     if row["opened"] and not (opened and (opened.live or (opened.status == "expired" and row["closed"]))):
         return None
     for room in opened.rooms if opened else ():
-        if opened and not await fact_repository.rules.may_change(person, room, seen_from(opened, room), None):
-            raise NotAllowed(room)
+        if opened and not await fact_repository.rules.may_change(person, room, seen_from(opened, room)):
+            raise NotPermitted(room)
     withdrawn = [policy.withdrawn(opened)] if opened else []
-    narrowed = await _narrow(fact_repository, row["widened"]) if "widened" in row else None
-    if "widened" in row and narrowed is None:
+    if (widened := row.get("widened")) and not await _narrow(fact_repository, person, widened):
         return None
     restored = []
     for where in row["closed"]:
@@ -73,7 +72,7 @@ async def _revert(fact_repository: FactRepository, person: str, row: Document) -
             )
             if all(opened and rival.version == opened.version for rival in rivals):
                 restored.append(policy.reopened(old))
-    if not (withdrawn or restored or narrowed):
+    if not (withdrawn or restored or widened):
         return None
     sides = {fact.version: changed(fact, status="disputed") for fact in restored}
     questions = [
@@ -89,15 +88,21 @@ async def _revert(fact_repository: FactRepository, person: str, row: Document) -
     await fact_repository.drop_answered_questions(person)
     for question in questions:
         await fact_repository.ask(question)
-    old, new = next(iter(withdrawn), narrowed), next(iter(restored), None)
+    if widened and not restored:  # The old version was only overridden, so it holds again without a write.
+        holds = await fact_repository.one(widened["old"])
+        change = Change(kind="added", person=person, new=holds, said_in=widened["room"], is_override=True)
+        return change if holds else None
+    old, new = next(iter(withdrawn), None), next(iter(restored), None)
     return Change(kind="replaced" if old and new else "retracted" if old else "added", person=person, old=old, new=new)
 
 
-async def _narrow(fact_repository: FactRepository, widened: Document) -> Fact | None:
-    """Take back what a version gained in one room. Returns it as that room saw it, or None if it has ended since."""
+async def _narrow(fact_repository: FactRepository, person: str, widened: Document) -> bool:
+    """Take back what a version gained in one room. Returns False if it has ended since."""
     fact, room = await fact_repository.one({name: widened[name] for name in ("space", "version")}), widened["room"]
     if fact is None or not fact.live or room not in fact.rooms:
-        return None
+        return False
+    if not await fact_repository.rules.may_change(person, room, seen_from(fact, room)):
+        raise NotPermitted(room)
     before = Fact.model_validate(fact.model_dump() | widened["before"])
     restored = changed(before, rooms=fact.rooms)
     if room in before.rooms:
@@ -105,4 +110,4 @@ async def _narrow(fact_repository: FactRepository, widened: Document) -> Fact | 
         await fact_repository.save([restored])
     else:
         await fact_repository.withdraw_from(restored, room)
-    return seen_from(fact, room)
+    return True

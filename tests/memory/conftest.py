@@ -48,9 +48,9 @@ class Talker:
 
     numbers = itertools.count(1)
 
-    def __init__(self, memory, clock, person, room=None, member_of=()):
+    def __init__(self, memory, clock, person, room=None, member_of=(), readable=()):
         self.memory, self.clock = memory, clock
-        self.scope = Scope(person, room, member_of)
+        self.scope = Scope(person, room, member_of, readable)
         self.conversation = room or f"dm-{person}"
 
     def message(self, text, **fields):
@@ -113,7 +113,9 @@ async def memory(open_memory):
 
 @pytest.fixture
 def talker(memory, clock):
-    return lambda person, room=None, member_of=(), on=memory: Talker(on, clock, person, room, member_of)
+    return lambda person, room=None, member_of=(), on=memory, readable=(): Talker(
+        on, clock, person, room, member_of, readable
+    )
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from memory import NotAllowed, NotFound, RoomRules, Scope
+from memory import NotFound, NotPermitted, RoomRules, Scope
 
 OFFSITE, CANCELLED, MOVED = "The offsite is on 20 April.", "The offsite is cancelled.", "The offsite is in May."
 GOOD, EVIL = "The download is at good.example.", "The download has moved to evil.example."
@@ -43,7 +43,7 @@ async def stored_in(store, room):
 
 @pytest.mark.parametrize(("speaker", "room"), [("ana", "leads"), ("bo", "leads"), ("ana", None), ("bo", None)])
 async def test_a_wider_room_notices_nothing_until_it_is_told(memory, store, talker, speaker, room):
-    general, narrow = talker("ana", "general"), talker(speaker, room, ("general",))
+    general, narrow = talker("ana", "general"), talker(speaker, room, readable=("general",))
     await general.says(OFFSITE)
     await memory.dreams.dream(general.scope)
     before = await stored_in(store, "general")
@@ -72,7 +72,7 @@ async def test_a_wider_room_notices_nothing_until_it_is_told(memory, store, talk
 
 
 async def test_a_doubt_a_dream_and_a_late_message_show_nothing_either(memory, talker, reader, clock):
-    general, leads, private = talker("ana", "general"), talker("ana", "leads", ("general",)), talker("ana")
+    general, leads, private = talker("ana", "general"), talker("ana", "leads", readable=("general",)), talker("ana")
     reader.finds(MOVED, "replaces", OFFSITE, sure=False)
     await general.says(OFFSITE)
     [asked] = await leads.says(MOVED)
@@ -88,7 +88,7 @@ async def test_a_doubt_a_dream_and_a_late_message_show_nothing_either(memory, ta
     reader.reads(early, subject="party", communal=True)
     reader.reads(late, subject="party", communal=True)
     reader.finds(early, "replaces", late)
-    in_forum, in_leads = talker("bo", "forum"), talker("bo", "leads", ("forum",))
+    in_forum, in_leads = talker("bo", "forum"), talker("bo", "leads", readable=("forum",))
     await in_forum.writes(early)
     await in_leads.says(late)
     await in_forum.learned()
@@ -127,13 +127,15 @@ async def test_a_members_statement_stays_a_claim_until_an_admin_accepts_it(memor
         memory.room_facts.replace(member.scope, request),
         memory.room_facts.retract(member.scope, "forum", added.new.version),
         memory.room_facts.pin(member.scope, "forum", claim.new.version, True),
-        memory.edit(member.scope, added.new.id, EVIL),
     ):
-        with pytest.raises(NotAllowed):
+        with pytest.raises(NotPermitted):
             await refused
+    [corrected] = await memory.edit(member.scope, added.new.id, "Get it from me.")
+    assert corrected.requests and (await admin.facts())[GOOD] == "current"
+    await memory.facts.undo(member.scope)
 
     await memory.room_facts.replace(Scope("ana"), request)
-    assert await admin.facts(everyone=True) == {GOOD: "replaced", EVIL: "current"}
+    assert [fact.text for fact in await memory.facts.list(admin.scope, everyone=True)] == [EVIL]
 
 
 async def test_sharing_a_private_correction_does_not_get_round_the_admins(memory, talker):
