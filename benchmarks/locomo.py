@@ -8,6 +8,7 @@ import asyncio
 import time
 from collections import defaultdict
 from datetime import datetime
+from itertools import cycle, groupby
 from pathlib import Path
 from statistics import mean
 
@@ -21,16 +22,19 @@ def recall_at_ten(found: list[Item], evidence: list[str]) -> float:
     return len(set(first) & set(evidence)) / len(set(evidence))
 
 
-async def main(folder: Path, dataset: str, every: int, depths: list[str]) -> None:
+async def main(folder: Path, dataset: str, every: int, depths: list[str], rooms: int) -> None:
     scores = defaultdict(lambda: defaultdict(list))
     times = defaultdict(list)
     clock = SimulatedClock(datetime.now().astimezone())
     async with scratch_store() as store, open_memory(store, clock=clock) as memory:
         for room, talk in locomo(folder, dataset).items():
-            await say_in_room(memory, room, talk["messages"])
+            names = [room, *(f"{room}/{number}" for number in range(1, rooms))]
+            for name, day in zip(cycle(names), groupby(talk["messages"], lambda said: said["at"][:10])):
+                await say_in_room(memory, name, day[1])
             clock.move_to(datetime.fromisoformat(talk["messages"][-1]["at"]))
-            scope = Scope("asker", room)
-            await memory.index_pending(scope)
+            scope = Scope("asker", room, readable=tuple(names))
+            for name in names:
+                await memory.index_pending(Scope("asker", name))
             for depth in depths:
                 for case in talk["questions"][::every]:
                     start = time.perf_counter()
@@ -50,5 +54,7 @@ if __name__ == "__main__":
     parser.add_argument("--dataset", choices=["locomo", "realtalk"], default="locomo")
     parser.add_argument("--every", type=int, default=1, help="ask only every Nth question")
     parser.add_argument("--depth", choices=["fast", "deep"], action="append", help="default: both")
+    parser.add_argument("--rooms", type=int, default=1, help="say each day's talk in the next of this many rooms")
     arguments = parser.parse_args()
-    asyncio.run(main(arguments.folder, arguments.dataset, arguments.every, arguments.depth or ["fast", "deep"]))
+    depths = arguments.depth or ["fast", "deep"]
+    asyncio.run(main(arguments.folder, arguments.dataset, arguments.every, depths, arguments.rooms))

@@ -7,6 +7,7 @@ both, so seeing is a matter of naming spaces, and the space is also the shard ke
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 
 from memory.storage.store import Document
 
@@ -97,8 +98,7 @@ class Scope:
 
         `may_show` is the same rule for one record.
         """
-        usable = [*filter(None, [self.room]), *self.other_rooms]
-        hidden: list[Document] = [{"drawn_from": {"$elemMatch": {"$nin": usable}}}]
+        hidden: list[Document] = [{"drawn_from": {"$elemMatch": {"$nin": sorted(self._usable)}}}]
         for room, moment in self.since.items():
             is_from_room = {"$or": [{"space": room_space(room)}, {"drawn_from": room}]}
             hidden.append({"$and": [is_from_room, {"$or": [{name: {"$lt": moment}} for name in _TIMES]}]})
@@ -107,7 +107,11 @@ class Scope:
     def may_show(self, room: str | None, at: datetime, drawn_from: Iterable[str] = ()) -> bool:
         """Whether this place may show what came to a room at a moment, and was drawn from some other rooms."""
         rooms = {*drawn_from, *filter(None, [room])}
-        return rooms <= {self.room, *self.other_rooms} and all(at >= self.since.get(each, at) for each in rooms)
+        return rooms <= self._usable and all(at >= moment for each, moment in self.since.items() if each in rooms)
+
+    @cached_property
+    def _usable(self) -> frozenset[str]:
+        return frozenset([*filter(None, [self.room]), *self.other_rooms])
 
     def own(self) -> Document:
         """Returns the filter for the person's own records in this place's space."""

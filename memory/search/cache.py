@@ -6,14 +6,14 @@ New rows are embedded in the background. Their vectors are then filed, that is, 
 import asyncio
 import heapq
 import logging
-from collections.abc import Callable, Coroutine, Sequence
+from collections import Counter, OrderedDict
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from typing import Any
 
-from cachetools import LRUCache
 from pymongo.errors import PyMongoError
 
 from memory.encoder import Encoder
@@ -30,6 +30,8 @@ _ROWS_AT_A_TIME = 500
 _QUICK_ROWS = 16
 _QUICK_CHARACTERS = 4000
 _CLOSING_SECONDS = 3
+_FEW_SPACES = 2
+_SPACES_AT_ONCE = 4
 
 logger = logging.getLogger(__name__)
 
@@ -41,50 +43,41 @@ class _Slot:
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
-class _Slots(LRUCache[str, _Slot]):
-    def __init__(self, capacity: int, on_eviction: Callable[[str, Index], object]) -> None:
-        # An index that is larger than the whole cache is still kept, and leaves a quarter of it to the others.
-        super().__init__(capacity, getsizeof=lambda slot: min(slot.size, capacity * 3 // 4))
-        self._on_eviction = on_eviction
-
-    def popitem(self) -> tuple[str, _Slot]:
-        space, slot = super().popitem()
-        if slot.index:
-            self._on_eviction(space, slot.index)
-        return space, slot
-
-
 class IndexCache:
+    """Drops the least recently used indexes past its capacity. One search's indexes are kept however large they are."""
+
     def __init__(self, search_store: SearchStore, encoder: Encoder, capacity: int) -> None:
         self._search_store = search_store
         self._encoder = encoder
-        # The vectors of an index that is dropped unfiled would have to be computed again.
-        self._slots = _Slots(capacity, partial(self._file_soon, even_if_few=True))
+        self._capacity = capacity
+        self.size = 0
+        self._slots = OrderedDict[str, _Slot]()
+        self._in_use = Counter[str]()
+        self._largest_search = 0
         self._embedding: dict[Index, asyncio.Task[None]] = {}
         self._filing: dict[Index, asyncio.Task[None]] = {}
 
-    @property
-    def size(self) -> int:
-        return int(self._slots.currsize)
-
-    async def index(self, space: str, patience: float | None = None) -> Index:
-        """Returns a space's up-to-date index. After `patience` seconds, rows with no vector yet match by words only."""
-        index = await detached(self._catch_up(space))
-        if index.unembedded:
-            embedding = self._start_unless_running(self._embedding, index, lambda: self._embed(space, index))
-            # A short wait would do little for a longer backlog.
-            if patience is None or len(index.unembedded) < _BACKLOG:
-                await asyncio.wait([embedding], timeout=patience)
-        self._file_soon(space, index)
-        return index
+    async def indexes(self, spaces: Sequence[str], patience: float | None = None) -> list[Index]:
+        """Returns up-to-date indexes. After `patience` seconds, rows with no vector yet match by words only."""
+        self._in_use.update(spaces)
+        try:
+            current = await detached(self._unchanged(spaces)) if len(spaces) > _FEW_SPACES else {}
+            stale = [space for space in spaces if space not in current]
+            current |= await self._catch_up_all(stale)
+            self._largest_search = max(self._largest_search, self._note_used(spaces))
+        finally:
+            self._in_use -= Counter(spaces)
+        self._evict(spaces)
+        await self._embed_new_rows(current, patience)
+        return [current[space] for space in spaces]
 
     async def index_pending(self, space: str) -> None:
         """Embed every row and store the vectors. Call it outside a transaction, which that write could wait for."""
-        index = await self.index(space)
+        [index] = await self.indexes([space])
         await self._start_unless_running(self._filing, index, lambda: self._file(space, index))
 
     def drop(self, space: str) -> None:
-        self._slots.pop(space, None)
+        self.size -= self._slots.pop(space, _Slot()).size
 
     async def close(self) -> None:
         for task in self._embedding.values():
@@ -94,14 +87,62 @@ class IndexCache:
             async with asyncio.timeout(_CLOSING_SECONDS):
                 await asyncio.gather(*self._embedding.values(), *self._filing.values(), return_exceptions=True)
 
+    async def _catch_up_all(self, spaces: Sequence[str]) -> dict[str, Index]:
+        """Reads a few spaces at a time, so that a search of hundreds holds up nobody else's."""
+        slots = asyncio.Semaphore(_SPACES_AT_ONCE)
+
+        async def catch_up(space: str) -> Index:
+            async with slots:
+                return await self._catch_up(space)
+
+        return dict(zip(spaces, await asyncio.gather(*(detached(catch_up(space)) for space in spaces)), strict=True))
+
     async def _catch_up(self, space: str) -> Index:
         slot = self._slots.setdefault(space, _Slot())
         async with slot.lock:
             index = slot.index = await self._update(space, slot.index) or await self._load(space)
         if self._slots.get(space) is slot:
-            slot.size = index.size
-            self._slots[space] = slot  # Storing it again counts its new size, and may evict others.
+            self.size, slot.size = self.size + index.size - slot.size, index.size
         return index
+
+    async def _unchanged(self, spaces: Sequence[str]) -> dict[str, Index]:
+        """Returns the kept indexes to which nothing has been added. One query does for any number of spaces."""
+        tails = await self._search_store.tails([space for space in spaces if space in self._slots])
+        slots = ((space, self._slots.get(space)) for space in tails)
+        return {
+            space: slot.index
+            for space, slot in slots
+            if slot and slot.index and not slot.lock.locked() and slot.index.has_all_of(tails[space])
+        }
+
+    def _note_used(self, spaces: Sequence[str]) -> int:
+        """Returns the size of these spaces' indexes."""
+        kept = [space for space in spaces if space in self._slots]
+        for space in kept:
+            self._slots.move_to_end(space)
+        return sum(self._slots[space].size for space in kept)
+
+    def _evict(self, just_used: Sequence[str]) -> None:
+        # Loading a large search's indexes again takes half a minute, so they get room beside the others.
+        is_large = self._largest_search > self._capacity * 3 // 4
+        limit = self._capacity + (self._largest_search if is_large else 0)
+        for space in list(self._slots) if self.size > limit else ():
+            if self.size > limit and space not in self._in_use and space not in just_used:
+                if index := self._slots[space].index:  # Vectors that are dropped unfiled would be computed again.
+                    self._file_soon(space, index, even_if_few=True)
+                self.drop(space)
+
+    async def _embed_new_rows(self, indexes: Mapping[str, Index], patience: float | None) -> None:
+        waited_for = []
+        for space, index in indexes.items():
+            if index.unembedded:
+                embedding = self._start_unless_running(self._embedding, index, partial(self._embed, space, index))
+                # A short wait would do little for a longer backlog.
+                waited_for += [embedding] if patience is None or len(index.unembedded) < _BACKLOG else []
+        if waited_for:
+            await asyncio.wait(waited_for, timeout=patience)
+        for space, index in indexes.items():
+            self._file_soon(space, index)
 
     async def _update(self, space: str, index: Index | None) -> Index | None:
         """Add the rows that are new since the index's revision. Returns None if the index must be loaded afresh."""

@@ -82,7 +82,7 @@ class Search:
 
     async def indexes_by_space(self, spaces: Sequence[str], patience: float | None) -> dict[str, Index]:
         """Returns the indexes of those spaces that hold anything."""
-        indexes = await asyncio.gather(*(self._index_cache.index(space, patience) for space in spaces))
+        indexes = await self._index_cache.indexes(spaces, patience)
         return {space: index for space, index in zip(spaces, indexes, strict=True) if index.listings}
 
     async def query(self, text: str, speakers: Collection[str] = (), zone: str = "UTC") -> Query:

@@ -188,6 +188,19 @@ class Index:
     def facts_from(self, entry: str) -> list[SearchDocument]:
         return [self.listings[row] for row in self._facts_of.get(entry, ()) if self._is_present(row)]
 
+    def has_all_of(self, tail: Sequence[Document]) -> bool:
+        """Whether the index is up to date, by what `SearchStore.tails` has just read."""
+        head = tail[-1] if tail and "epoch" in tail[-1] else {}
+        unfiled = tail[:-1] if head else tail
+        if (head.get("epoch"), head.get("filed", 0)) != (self.epoch, self.revision):
+            return False
+        if not head and len(unfiled) != len(self._positions):  # With no epoch, nothing else shows a removal.
+            return False
+        return all(
+            row["key"] in self._positions and self.stamps[self._positions[row["key"]]] == row["stamp"]
+            for row in unfiled
+        )
+
     def count_unknown(self, documents: Sequence[Document]) -> int:
         return sum(document["key"] not in self._positions for document in documents)
 

@@ -110,6 +110,16 @@ class SearchStore:
         epoch = rows.pop()["epoch"] if rows and rows[-1]["revision"] == HEAD else None
         return rows, epoch
 
+    async def tails(self, spaces: Sequence[str]) -> dict[str, list[Document]]:
+        """Returns each space's unfiled rows, without their listings, and after them its head."""
+        tails: dict[str, list[Document]] = {space: [] for space in spaces}
+        where = {"space": {"$in": list(spaces)}, "revision": {"$gte": UNFILED}}
+        fields = {"_id": 0} | dict.fromkeys(("space", "key", "stamp", "epoch", "filed"), 1)
+        found = self._rows.find(where, fields, sort=[("space", 1), *_BY_REVISION], batch_size=10_000)
+        for row in await found.to_list() if spaces else ():
+            tails[row["space"]].append(row)
+        return tails
+
     async def all(self, space: str) -> AsyncIterator[list[Document]]:
         """Yields a space's rows a few hundred at a time, in the order of their revisions."""
         where = {**within(space), "revision": {"$lt": HEAD}}

@@ -56,7 +56,7 @@ class ReplaySession:
         sent_before, started = len(self.channel.sent), time.perf_counter()
         if line.room and line.members is not None:
             await self._describe(line.room, line)
-        elif event := self._event(line, number):
+        elif event := self.event_of(line, number):
             await self.kith.inbox.store(event)
             await self.kith.worker.drain()
         ended = self.channel.sent[sent_before].at if len(self.channel.sent) > sent_before else time.perf_counter()
@@ -83,7 +83,7 @@ class ReplaySession:
         )
         await self.kith.worker.drain()
 
-    def _event(self, line: ScriptLine, number: int) -> Incoming | None:
+    def event_of(self, line: ScriptLine, number: int) -> Incoming | None:
         if line.user is None:
             return None
         self.channel.members[line.room].add(line.user)

@@ -13,6 +13,7 @@ from bot.infra.jobs.outbox import OutboxMessage
 from bot.infra.models import ChatMessage
 from bot.infra.models.usage import Usage
 from bot.infra.owned import Owned
+from memory import Scope
 
 Decision = Literal["approve", "decline", "happened", "repeat", "go_on", "cancel"]
 
@@ -29,9 +30,6 @@ class TaskAnswer(Payload):
     """The task has asked the person something."""
 
     stored_as = "task.answer"
-
-
-from memory import Scope
 
 
 class TaskState(StrEnum):
