@@ -4,7 +4,7 @@ A feature describes its thing as a `SharedThing`. Its service asks before each c
 same transaction. A private thing has no `SharedThing`, and needs neither step.
 
     thing = SharedThing(kind="reminder", id=old.id, room=old.room, maker=old.person, title=old.text)
-    proposal = Proposal("reword", RenameButton(id=old.id, text=text), words=text)
+    proposal = ProposedChange("reword", RenameButton(id=old.id, text=text), words=text)
     if denial := await self.shared.check(turn, thing, proposal):
         return denial  # The caller says `formatting.denied(turn, denial)`, and commits as usual.
     await self.reminders.save(new)

@@ -21,7 +21,7 @@ ChangeAction = Literal[
 
 
 @dataclass(frozen=True)
-class Proposal:
+class ProposedChange:
     """A change that someone wants. Others read `words` and the payload is run as it is, so the two must agree."""
 
     action: ChangeAction
@@ -51,7 +51,7 @@ class Denial:
     ]  # fmt: skip
     thing: SharedThing
     room: Room
-    proposal: Proposal | None = None
+    proposal: ProposedChange | None = None
     asked: Sequence[Person] = ()  # The request has gone to these people.
 
 

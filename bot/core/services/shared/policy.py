@@ -3,21 +3,21 @@
 from enum import Enum, auto
 
 
-class Verdict(Enum):
+class Ruling(Enum):
     ALLOWED = auto()
     NEEDS_APPROVAL = auto()  # The maker or an admin has to agree.
     ADMINS_ONLY = auto()
     LOCKED = auto()
 
 
-def decide(*, is_admin: bool, is_maker: bool, is_moderated: bool, is_locked: bool, shapes_kith: bool) -> Verdict:
+def decide(*, is_admin: bool, is_maker: bool, is_moderated: bool, is_locked: bool, shapes_kith: bool) -> Ruling:
     """Decides for a member of the thing's room."""
     if is_admin:
-        return Verdict.ALLOWED
+        return Ruling.ALLOWED
     if is_locked:
-        return Verdict.LOCKED
+        return Ruling.LOCKED
     if not is_moderated:
-        return Verdict.ALLOWED
+        return Ruling.ALLOWED
     if shapes_kith:
-        return Verdict.ADMINS_ONLY
-    return Verdict.ALLOWED if is_maker else Verdict.NEEDS_APPROVAL
+        return Ruling.ADMINS_ONLY
+    return Ruling.ALLOWED if is_maker else Ruling.NEEDS_APPROVAL

@@ -12,8 +12,8 @@ from bot.core.ports import SharedThing
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.shared import notifications
 from bot.core.services.shared.formatting import why_denied
-from bot.core.services.shared.models import ChangeRequest, Denial, JournalEntry, Proposal, ThingChange
-from bot.core.services.shared.policy import Verdict, decide
+from bot.core.services.shared.models import ChangeRequest, Denial, JournalEntry, ProposedChange, ThingChange
+from bot.core.services.shared.policy import Ruling, decide
 from bot.core.services.shared.repository import ChangeRequestRepository, JournalRepository, LockRepository
 from bot.core.turn import NotAllowed, Turn
 from bot.infra.owned import Sourced
@@ -37,7 +37,7 @@ class SharedThingService:
     people: PersonRepository
     rooms: RoomRepository
 
-    async def check(self, turn: Turn, thing: SharedThing, proposal: Proposal | None = None) -> Denial | None:
+    async def check(self, turn: Turn, thing: SharedThing, proposal: ProposedChange | None = None) -> Denial | None:
         """Returns None if the change may be made. If it needs approval, the proposal is sent off as a request."""
         denial = await self.denial(turn, thing)
         if denial is None or proposal is None:
@@ -65,14 +65,14 @@ class SharedThingService:
             return Denial("not_a_member", thing, room)
         if turn.room and not is_here:
             return Denial("elsewhere", thing, room)
-        match await self._verdict(turn.approved_by or turn.person, thing, room):
-            case Verdict.ALLOWED:
+        match await self._ruling(turn.approved_by or turn.person, thing, room):
+            case Ruling.ALLOWED:
                 return None
-            case Verdict.NEEDS_APPROVAL:
+            case Ruling.NEEDS_APPROVAL:
                 return Denial("not_yours", thing, room)
-            case Verdict.ADMINS_ONLY:
+            case Ruling.ADMINS_ONLY:
                 return Denial("admins_only", thing, room)
-            case Verdict.LOCKED:
+            case Ruling.LOCKED:
                 return Denial("locked", thing, room)
 
     async def denials(self, turn: Turn, things: Sequence[SharedThing]) -> list[Denial | None]:
@@ -112,7 +112,7 @@ class SharedThingService:
             if maker and room and maker.id not in knows and await self._is_present(maker, room):
                 notifications.tell_maker(turn, maker, room, theirs)
 
-    async def _verdict(self, member: Person, thing: SharedThing, room: Room) -> Verdict:
+    async def _ruling(self, member: Person, thing: SharedThing, room: Room) -> Ruling:
         maker = await self._maker(thing)
         facts = {
             "is_maker": maker is not None and maker.id == member.id,
@@ -120,11 +120,11 @@ class SharedThingService:
             "is_locked": await self.locks.covers(thing),
             "shapes_kith": thing.shapes_kith,
         }
-        if decide(is_admin=False, **facts) is Verdict.ALLOWED:  # The platform need not be asked, and may be away.
-            return Verdict.ALLOWED
+        if decide(is_admin=False, **facts) is Ruling.ALLOWED:  # The platform need not be asked, and may be away.
+            return Ruling.ALLOWED
         return decide(is_admin=await self.membership.is_admin(member, room), **facts)
 
-    async def _request(self, turn: Turn, thing: SharedThing, room: Room, proposal: Proposal) -> Denial:
+    async def _request(self, turn: Turn, thing: SharedThing, room: Room, proposal: ProposedChange) -> Denial:
         recent = await self.requests.in_room(room.id, turn.now - _DAY)
         own = [each for each in recent if each.person == turn.person.id]
         if any(each.thing.key == thing.key and each.status == "open" for each in own):
