@@ -153,6 +153,11 @@ class DocumentUploads(Protocol):
         """Handles the files of a command as those of any message: it saves each, and tells the person how that went."""
 
 
+class Access(Protocol):
+    async def set_removed(self, person: Person, removed: bool) -> None:
+        """Shuts a person out of Kith altogether, or lets them back in."""
+
+
 class SkillDescriptions(Protocol):
     def description_of(self, text: str) -> str:
         """The description in the front matter of a SKILL.md. Empty if it is malformed."""

@@ -52,9 +52,8 @@ class TurnFactory:
         if person is None or (address.room and room is None):
             return None
         holds.check(person.id, address.room, only_own=attempt.job.pool == pools.TIMED)
-        if person.removed or (
-            room and await self.rooms.is_closed(room, to_owners=person.is_owner(self.settings.owners))
-        ):
+        is_closed = room and await self.rooms.is_closed(room, to_owners=person.is_owner(self.settings.owners))
+        if person.removed or is_closed or (room and room.bans(person.accounts)):
             raise Postpone(_WHILE_SHUT_OUT.total_seconds())
         to = address.to
         if room and isinstance(to, Place) and to.key != room.place.key:

@@ -59,6 +59,9 @@ class Authenticator:
         standing = known or await self.people.erased_account(event.sender.key)
         if _is_overheard(event) and standing.not_overheard:
             return None
+        is_shut_out = standing.removed or (room and room.bans(known.accounts if known else [event.sender]))
+        if room and is_shut_out and not is_owner_account(event.sender, self.settings.owners):
+            return None  # An answer would let someone who is shut out make Kith speak in the room.
         if not await self._is_allowed(event, known, room, removed=standing.removed):
             if not (_is_overheard(event) or isinstance(event, Edit)):
                 await attempt.commit(lambda: self.events.publish(StrangerArrived(attempt, event)), finish=True)
@@ -75,9 +78,9 @@ class Authenticator:
         return person
 
     async def _is_allowed(self, event: UserEvent, person: Person | None, room: Room | None, *, removed: bool) -> bool:
-        if event.place.platform in LOCAL_PLATFORMS or is_owner_account(event.sender, self.settings.owners):
+        if is_owner_account(event.sender, self.settings.owners):
             return True
-        if removed or (person and person.is_owner(self.settings.owners)):
+        if removed or event.place.platform in LOCAL_PLATFORMS or (person and person.is_owner(self.settings.owners)):
             return not removed
         if room:
             return await self.rooms.is_admitted(room)

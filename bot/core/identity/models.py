@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from adapters.events import Account, Place
 from bot.infra.i18n import Language
+from bot.infra.jobs.job import opaque
 from bot.infra.owned import new_id
 
 MOST_TRUSTED_READERS = 20
@@ -101,6 +102,7 @@ class Room(BaseModel, frozen=True):
     zone: str | None = None  # Its first speaker's zone serves as a guess for members who have not given theirs.
     moderated: bool | None = None  # This is an admin's choice. With None, `is_moderated` gives the default.
     admins: Sequence[str] = []  # These are the ids of the people whom an admin has named as admins too.
+    banned: Sequence[str] = []  # Kith ignores these accounts here. They are hashed, and outlive an erasure.
     shares_history: bool = False  # An admin lets newcomers have earlier talk, although the platform hides it.
     # The rest is what Kith has last heard from the platform.
     reader_count: int = 0
@@ -125,6 +127,9 @@ class Room(BaseModel, frozen=True):
     @property
     def title(self) -> str:
         return self.place.title or self.place.chat
+
+    def bans(self, accounts: Sequence[Account]) -> bool:
+        return bool(self.banned) and any(opaque(account.key) in self.banned for account in accounts)
 
     @property
     def is_moderated(self) -> bool:

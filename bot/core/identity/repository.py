@@ -211,6 +211,11 @@ class RoomRepository:
     async def add(self, room: Room) -> None:
         await self._rooms.update_one({"_id": room.id}, {"$setOnInsert": room.model_dump(exclude={"id"})}, upsert=True)
 
+    async def ban(self, room: Room, accounts: Sequence[Account], *, banned: bool) -> None:
+        hashes = [opaque(account.key) for account in accounts]
+        update = {"$addToSet": {"banned": {"$each": hashes}}} if banned else {"$pullAll": {"banned": hashes}}
+        await self._rooms.update_one({"_id": room.id}, update)
+
     async def in_workspace(self, place: Place) -> list[Room]:
         where = {"place.platform": place.platform, "place.workspace": place.workspace}
         return [_room(document) async for document in self._rooms.find(where)]

@@ -2,6 +2,7 @@
 
 from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin, Priority, Subscription
 from bot.core.events import PersonErasureStarted, StrangerArrived
+from bot.core.ports import Access
 from bot.features.accounts.access_handlers import AccessHandlers
 from bot.features.accounts.handlers import TIMEZONE_PHRASES, ProfileHandlers
 from bot.features.accounts.models import LinkAnswer
@@ -12,6 +13,7 @@ from bot.features.accounts.tools import AccountTools
 
 def create(container: Container) -> Plugin:
     access, profile, accounts = container[AccessHandlers], container[ProfileHandlers], container[AccountService]
+    container.provide(Access, accounts)
     tools = container[AccountTools].all()
     return Plugin(
         commands=[

@@ -30,6 +30,7 @@ async def test_where_two_lists_fit_kith_asks_and_my_list_is_never_a_rooms_unaske
 async def test_someone_who_has_left_loses_the_list_and_its_buttons(home):
     await home("/list shopping: add milk", "Sarah", room="family")
     await home("/list shopping", "Tom")
+    await home.invite_everyone()
     home.left.add("Tom")
     assert "no longer in" in (await home.press("✓ milk", "Tom")).text
     assert "no lists here" in (await home("/list shopping", "Tom")).text

@@ -27,7 +27,7 @@ def has_said(talk, words):
     return any(words in text for text in talk.unreported)
 
 
-async def test_a_plain_message_takes_43_calls_with_its_sending_and_learning(talk, model, calls, monkeypatch):
+async def test_a_plain_message_takes_45_calls_with_its_sending_and_learning(talk, model, calls, monkeypatch):
     monkeypatch.setattr("bot.runtime.overtaking._SLOW_SECONDS", 5)
     await talk("I went to the park with my dog.")
     async with serving(talk):
@@ -40,7 +40,7 @@ async def test_a_plain_message_takes_43_calls_with_its_sending_and_learning(talk
             await asyncio.sleep(0.3)
             made.append(list(calls))
     assert (talk.unreported, await talk.store.database.log.count_documents({"unread": True})) == (["Noted."] * 2, 0)
-    assert min(map(len, made)) <= 43, made
+    assert min(map(len, made)) <= 45, made
 
 
 async def test_a_message_without_words_starts_no_learning_but_still_sets_the_upkeep(talk):

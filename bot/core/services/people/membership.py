@@ -42,7 +42,7 @@ def accounts_for(room: Room, accounts: Sequence[Account]) -> list[Account]:
 def on_platforms_of(person: Person, rooms: Sequence[Room]) -> list[Room]:
     """Returns those of the rooms that the person could be in. The one where they spoke last is first."""
     order = {id: position for position, id in enumerate(person.rooms)}
-    possible = [room for room in rooms if accounts_for(room, person.accounts)]
+    possible = [room for room in rooms if accounts_for(room, person.accounts) and not room.bans(person.accounts)]
     return sorted(possible, key=lambda room: order.get(room.id, len(order)))
 
 
@@ -56,7 +56,8 @@ class MembershipService:
     settings: Settings
 
     async def includes(self, room: Room, person: Person) -> bool:
-        return any([await self.readers.is_member(room, each) for each in accounts_for(room, person.accounts)])
+        accounts = [] if room.bans(person.accounts) else accounts_for(room, person.accounts)
+        return any([await self.readers.is_member(room, account) for account in accounts])
 
     async def is_member(self, user: UserContext, room: Room) -> bool:
         return await self.includes(room, user.person)

@@ -28,6 +28,8 @@ class PrivateAccess:
         """Whether someone whom Kith has never heard is in an admitted room or workspace. Raises `PlatformOutage`."""
 
         async def admits(room: Room) -> bool:
+            if room.bans([account]):
+                return False
             if await self._is_in_admitted_workspace(room, account):
                 return True
             is_listed = await self.rooms.is_admitted(room) and (await self.readers.roster(room)).is_from_platform

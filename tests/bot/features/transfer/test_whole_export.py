@@ -17,6 +17,7 @@ NOT_EXPORTED = {
     "a way to sign in": {"web_keys", "codes", "links"},
     "about no one person": {"rooms", "workspaces", "cursors", "web_address", "model_rejections", "alerts", "timeline"},
     "marks on a room's things, which name nobody": {"locks"},
+    "when a hashed account joined a room": {"members"},
     "marks of erasures, which a restore needs": {"applied_erasures"},
 }
 

@@ -1,0 +1,115 @@
+"""What a room's admins decide about people: who else is an admin, who is shut out, and what newcomers get."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+
+from bot.core import Person, PersonRepository, Room, Turn
+from bot.core.identity.repository import RoomRepository
+from bot.core.ports import Access, SharedThing
+from bot.core.services.people.directory import PeopleDirectory
+from bot.core.services.people.membership import MembershipService
+from bot.core.services.people.names import people_named
+from bot.core.services.shared.models import ChangeAction, ThingChange
+from bot.core.services.shared.service import SharedThingService
+from bot.features.members.models import RoleAction, RoleOutcome
+from bot.infra.owned import fingerprint
+
+
+class _History(BaseModel):
+    shares_history: bool
+
+
+@dataclass
+class MemberService:
+    """Its methods raise `NotAllowed` for anyone but the room's admins. Call those that change in a transaction."""
+
+    shared: SharedThingService
+    membership: MembershipService
+    directory: PeopleDirectory
+    people: PersonRepository
+    rooms: RoomRepository
+    access: Access
+
+    async def find(self, turn: Turn, room: Room, name: str) -> list[Person]:
+        """Also finds someone who has left or is shut out, which the directory does not."""
+        await self.shared.require_admin(turn, room, even_if_trusted=True)
+        present = await self.directory.find(turn, name, [room])
+        return present or people_named(name.strip("@ "), await self.people.everyone(room.id))
+
+    async def banned(self, turn: Turn, room: Room) -> list[Person]:
+        await self.shared.require_admin(turn, room, even_if_trusted=True)
+        return [person for person in await self.people.everyone(room.id) if room.bans(person.accounts)]
+
+    async def set_role(self, turn: Turn, room: Room, person: Person, action: RoleAction) -> RoleOutcome:
+        await self.shared.require_admin(turn, room, even_if_trusted=True)
+        change = {
+            "name_admin": self._name_admin,
+            "drop_admin": self._drop_admin,
+            "ban": self._ban,
+            "unban": self._unban,
+        }
+        return await change[action](turn, await self.rooms.get(room.id) or room, person)
+
+    async def share_history(self, turn: Turn, room: Room, *, shares: bool) -> Room:
+        await self.shared.require_admin(turn, room, even_if_trusted=True)
+        if shares != room.shares_history:
+            thing = SharedThing(kind="history", id="history", room=room.id, maker=None, title="")
+            before, after = _History(shares_history=room.shares_history), _History(shares_history=shares)
+            now = turn.t("members.shown" if shares else "members.hidden")
+            await self.shared.record(turn, ThingChange(thing, "change", before, after, now))
+        return await self.rooms.update(room, shares_history=shares)
+
+    async def _name_admin(self, turn: Turn, room: Room, person: Person) -> RoleOutcome:
+        if person.removed or not await self.membership.includes(room, person):
+            return RoleOutcome("not_a_member", person)
+        if person.id not in room.admins:
+            await self.rooms.update(room, admins=[*room.admins, person.id])
+            await self._record(turn, room, person, "admin", "add")
+        return RoleOutcome("now_admin", person)
+
+    async def _drop_admin(self, turn: Turn, room: Room, person: Person) -> RoleOutcome:
+        ids = {person.id, *await self.people.former_ids(person)}
+        if ids.isdisjoint(room.admins):
+            return RoleOutcome("not_named", person)
+        await self.rooms.update(room, admins=[id for id in room.admins if id not in ids])
+        await self._record(turn, room, person, "admin", "remove")
+        return RoleOutcome("no_longer_admin", person)
+
+    async def _ban(self, turn: Turn, room: Room, person: Person) -> RoleOutcome:
+        """An admin's say ends at the rooms that they run, so someone with another way in keeps it."""
+        if await self.membership.is_admin(person, room):
+            return RoleOutcome("is_admin", person)
+        if person.removed:
+            return RoleOutcome("shut_out", person)
+        theirs = await self.membership.rooms_of(person)
+        all_rooms = list(dict.fromkeys([room, *theirs.confirmed, *theirs.unanswered]))
+        rooms = [
+            each for each in await self._run_by(turn, all_rooms) if not await self.membership.is_admin(person, each)
+        ]
+        for each in rooms:
+            await self.rooms.ban(each, person.accounts, banned=True)
+            await self._record(turn, each, person, "ban", "add")
+        await self.people.update(person, rooms=list(dict.fromkeys([*person.rooms, room.id])))
+        if turn.is_owner or (len(rooms) == len(all_rooms) and not person.invited):
+            await self.access.set_removed(person, True)
+            return RoleOutcome("shut_out", person)
+        return RoleOutcome("banned", person)
+
+    async def _unban(self, turn: Turn, room: Room, person: Person) -> RoleOutcome:
+        if not (room.bans(person.accounts) or (turn.is_owner and person.removed)):
+            return RoleOutcome("not_banned", person)
+        for each in await self._run_by(turn, [one for one in await self.rooms.all() if one.bans(person.accounts)]):
+            await self.rooms.ban(each, person.accounts, banned=False)
+            await self._record(turn, each, person, "ban", "remove")
+        await self.access.set_removed(person, False)
+        return RoleOutcome("let_back_in", person)
+
+    async def _run_by(self, turn: Turn, rooms: Sequence[Room]) -> list[Room]:
+        return [room for room in rooms if await self.membership.administers(turn, room)]
+
+    async def _record(self, turn: Turn, room: Room, person: Person, kind: str, action: ChangeAction) -> None:
+        """The person counts as the maker, so that their erasure takes their name out of the journal."""
+        thing = SharedThing(kind=kind, id=fingerprint(person.id), room=room.id, maker=person.id, title=person.name)
+        await self.shared.record(turn, ThingChange(thing, action, is_routine=True))
