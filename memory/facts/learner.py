@@ -17,7 +17,7 @@ from memory.facts.reader import Passage, Reader, Statement
 from memory.facts.reconciler import Correction, Reconciler
 from memory.facts.repository import FactRepository
 from memory.facts.statements import MAX_CHARACTERS, as_correction, as_fact, as_given, origin_of, unquoted
-from memory.facts.views import changed, seen_from
+from memory.facts.views import changed, first_heard, seen_from
 from memory.messages.cleared import cleared_in
 from memory.messages.log import Log, read_entry, storable
 from memory.messages.retries import FACTS_RETRY, Retries, harmless_copy
@@ -70,7 +70,7 @@ class Learner:
             document = waiting[0]  # This is always the entry being worked on, which a failure is noted against.
             try:
                 if "statements" not in document:
-                    finished = await self._extract(waiting, reader)
+                    finished = await self._extract(scope, waiting, reader)
                     if finished == len(waiting) < _BURST_MESSAGES:  # Those were all the unread messages.
                         break
                 for document in takewhile(lambda row: "statements" in row, waiting):
@@ -111,7 +111,7 @@ class Learner:
         statements: Sequence[Statement] = ()
         if reader and len(text) <= MAX_CHARACTERS:
             with suppress(ModelUnavailable):
-                proposed = await reader.extract(await self._passage([entry])) or ()
+                proposed = await reader.extract(await self._passage(scope, [entry])) or ()
                 statements = [statement for statement in proposed if origin_of(statement, [entry])]
         if replacing:
             statements = [as_correction(text, replacing.old, statements[0] if len(statements) == 1 else None)]
@@ -136,14 +136,14 @@ class Learner:
         stored = await self._store[FACTS].find_one({**space, "sources.entry": source.id, "text": fact.text})
         return stored is None and await self._entries.find_one({**space, "id": source.id, "erased": None}) is not None
 
-    async def _extract(self, waiting_entries: Sequence[Document], reader: Reader) -> int:
+    async def _extract(self, scope: Scope, waiting_entries: Sequence[Document], reader: Reader) -> int:
         """Have the model read the first burst, and store its statements on their entries.
 
         If the burst holds nothing to learn, returns how many messages are thereby finished. Otherwise returns 0.
         """
         burst = _burst(waiting_entries)
         was_set_aside = "at" in waiting_entries[0].get(FACTS_RETRY, {})  # It has a time for its next try.
-        statements = None if was_set_aside else await reader.extract(await self._passage(burst))
+        statements = None if was_set_aside else await reader.extract(await self._passage(scope, burst))
         if statements is None:
             if not was_set_aside and await _read_alone(harmless_copy(burst[0]), reader) is None:
                 raise _ModelAtFault
@@ -229,11 +229,11 @@ class Learner:
         plan = policy.Plan(retracted, [Change(kind="retracted", person=edited.person, old=fact) for fact in retracted])
         return await self._fact_repository.apply(plan, edited.person, edited.room, on_change)
 
-    async def _passage(self, burst: Sequence[Entry]) -> Passage:
+    async def _passage(self, scope: Scope, burst: Sequence[Entry]) -> Passage:
         """Returns the burst with what the model needs to understand it: earlier messages and related facts."""
         first, last = burst[0], burst[-1]
         ids, lines = {entry.id for entry in burst}, _EARLIER_MESSAGES + 2 * len(burst)
-        talk = await self._log.before(_scope_of(first), first.conversation, last.at, lines)
+        talk = await self._log.before(scope, first.conversation, last.at, lines)
         earlier = [entry for entry in talk if entry.id not in ids][-_EARLIER_MESSAGES - len(burst) :]
         as_statement = as_given(" ".join(entry.text for entry in burst)[:MAX_CHARACTERS])
         # The burst is treated as one fact that is never stored, only to find the known facts near it.
@@ -245,6 +245,7 @@ class Learner:
             for fact in near
             if fact.live and (first.room is None or first.room in fact.rooms)
         ]
+        known = [fact for fact in known if scope.may_show(first.room, first_heard(fact))]
         return Passage(
             person=first.person, messages=tuple(burst), earlier=tuple(earlier), known=tuple(known[:_KNOWN_FACTS])
         )

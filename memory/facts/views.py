@@ -58,6 +58,11 @@ def ended_by(old: Fact, new: Fact, *, retracts: bool) -> Fact:
     return changed(old, status="retracted" if retracts else "replaced", valid_to=max(old.valid_from, new.valid_from))
 
 
+def first_heard(fact: Fact) -> datetime:
+    """Returns when a room first heard its copy of a fact."""
+    return min([fact.learned_at, *(source.at for source in fact.sources)])
+
+
 def change_seen_from(change: Change, room: str | None) -> Change:
     """Returns the change as `room` may hear it. If the room cannot see every fact in it, it is for the person alone."""
     said_in = change.said_in or room

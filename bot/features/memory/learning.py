@@ -9,6 +9,7 @@ from adapters.events import Message
 from bot.core import EventBus, Scheduler, Turn, UserContext
 from bot.core.events import MessageLogged, SpaceIdle
 from bot.core.services.facts import FactAnnouncer
+from bot.core.services.people.visibility import VisibilityService
 from bot.features.memory.models import Learn, TidyMemory
 from bot.infra.database import Transactions
 from bot.infra.jobs import Postpone, pools
@@ -29,6 +30,7 @@ class LearningJobs:
     announcer: FactAnnouncer
     events: EventBus
     transactions: Transactions
+    visibility: VisibilityService
 
     def __post_init__(self) -> None:
         self._tidy_set_at = LRUCache[str, datetime](_REMEMBERED_SPACES)
@@ -58,7 +60,8 @@ class LearningJobs:
         if not self.models.can.learn:
             raise Postpone(pools.UNTIL_RESTART_SECONDS)
         announce = self.announcer.on_change(turn, asked=False)
-        await self.memory.learn(turn.scope, turn.conversation, announce)
+        scope = await self.visibility.scope(turn) if turn.room else turn.scope  # Replies there may draw on other rooms.
+        await self.memory.learn(scope, turn.conversation, announce)
 
     async def tidy(self, turn: Turn, job: TidyMemory) -> None:
         await self.memory.upkeep(turn.scope)

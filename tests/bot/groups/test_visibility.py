@@ -58,7 +58,7 @@ async def test_a_public_room_flows_everywhere_that_readers_are_known_and_takes_o
 async def test_a_guest_of_the_place_must_be_able_to_read_the_source_too(offline):
     talk, channel = offline, offline.session.channel
     await talk.room("eng", "ana", public=True)
-    await talk.room("design", "bo", "gus", public=True)
+    await talk.room("design", "bo", public=True)
     await talk("/remember we chose Postgres", "ana", room="eng")
 
     async def belongs(room, who):
