@@ -61,6 +61,16 @@ class Attachment(_Value):
     seconds: float | None = None
 
 
+class RepliedTo(_Value):
+    """The message that another one replies to. Its text is in `Message.quoted`."""
+
+    message_id: str
+    author: Account | None = None  # It is None if the platform hides the author, as it does an anonymous admin.
+    by: Literal["person", "bot", "kith"] = "person"
+    at: AwareDatetime | None = None
+    attachments: tuple[Attachment, ...] = ()
+
+
 class _Event(_Value):
     id: str  # It is unique within the conversation, and stays the same when the platform repeats the event.
     place: Place
@@ -75,6 +85,7 @@ class Message(_Event):
     text: str  # Kith's own mention is removed, other mentions read @Name, and the platform's escapes are undone.
     addressed: bool = True  # A message is addressed if it is private, mentions Kith or replies to Kith.
     quoted: str | None = None  # This is the text of the message that this one replies to.
+    reply_to: RepliedTo | None = None
     mentions: tuple[Account, ...] = ()
     attachments: tuple[Attachment, ...] = ()
     unread: tuple[Unreadable, ...] = ()  # These are the kinds of content in it that Kith cannot read.
@@ -112,6 +123,35 @@ class Press(_Event):
     data: str
 
 
+class Reaction(_Event):
+    """A person has put emoji on a message, or taken them off. Some platforms do not say in which thread it is."""
+
+    kind: Literal["reaction"] = "reaction"
+    sender: Account
+    message_id: str
+    added: tuple[str, ...] = ()  # An emoji that has only a name reads :name:.
+    removed: tuple[str, ...] = ()
+    deleted_as: str | None = None  # If set, the reaction is taken off by a `Deletion` with this message id.
+
+
+class ReactionsCleared(_Event):
+    """A moderator has taken everyone's reactions off a message: those with one emoji, or else all."""
+
+    kind: Literal["reactions_cleared"] = "reactions_cleared"
+    message_id: str
+    emoji: str | None = None
+
+
+class BotMessage(_Event):
+    """Another bot or a webhook has written in a room, or has edited what it wrote."""
+
+    kind: Literal["bot_message"] = "bot_message"
+    sender: Account
+    message_id: str
+    text: str
+    edited: bool = False
+
+
 class RoomMoved(_Event):
     """The room at `place` has a new id."""
 
@@ -129,7 +169,8 @@ class ReadersChanged(_Event):
 
 
 Incoming = Annotated[
-    Message | Command | Edit | Deletion | Press | RoomMoved | ReadersChanged, Field(discriminator="kind")
+    Message | Command | Edit | Deletion | Press | Reaction | ReactionsCleared | BotMessage | RoomMoved | ReadersChanged,
+    Field(discriminator="kind"),
 ]
 
 

@@ -33,6 +33,7 @@ oauth_config:
       - im:write # open a private chat, for a private answer or a reminder
       - files:read
       - files:write
+      - reactions:read
       - reactions:write # show that an answer is coming
       - users:read # names, time zones, and who is a guest or an admin
 settings:
@@ -43,6 +44,8 @@ settings:
       - message.groups
       - message.im
       - message.mpim
+      - reaction_added
+      - reaction_removed
       # These tell Kith at once that a channel's readers have changed.
       - member_joined_channel
       - member_left_channel

@@ -27,6 +27,7 @@ from memory.graph import Graph
 from memory.messages.episodes import Episodes
 from memory.messages.imported import ImportedLines
 from memory.messages.log import Log
+from memory.messages.reactions import Reactions
 from memory.pages import Pages
 from memory.scope import Scope
 from memory.search.cache import IndexCache
@@ -59,6 +60,7 @@ class Memory:
         search = Search(self._index_cache, encoder, clock)
         self.log = Log(store, self.search_store, clock, partial(store_style_wishes, fact_repository))
         self.imported = ImportedLines(store)
+        self.reactions = Reactions(store, self.log)
         self.facts = Facts(fact_repository, self.log, search)
         self.room_facts = RoomFacts(fact_repository)
         self.tracked = TrackedFacts(fact_repository)

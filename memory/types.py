@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 from bson import ObjectId
 from pydantic import AliasChoices, AwareDatetime, BaseModel, ConfigDict, Field
 
-Role = Literal["person", "command", "assistant", "notice", "tool", "model"]
+Role = Literal["person", "command", "assistant", "notice", "tool", "model", "bot", "reaction"]
 Status = Literal["current", "disputed", "replaced", "retracted", "expired", "archived"]
 FactKind = Literal["identity", "safety", "style", "preference", "event", "other", "commitment", "decision"]
 Origin = Literal["stated", "inferred", "third_party"]
@@ -55,7 +55,8 @@ class LogMessage(Provenance):
     """A message that is to be logged.
 
     Facts are learned only from the role `person`. A search finds `person` and `assistant` messages. A `command`, and a
-    `notice` such as a reminder, appear only in the chat window and in summaries.
+    `notice` such as a reminder, appear only in the chat window and in summaries. Another `bot`'s message is in
+    the window and is found by a search. A `reaction` is read only through `Memory.reactions`.
     """
 
     conversation: str

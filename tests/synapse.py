@@ -79,6 +79,7 @@ class Homeserver(Platform):
         self.root, self._folder, self._encrypted = url, folder, encrypted
         self._http = httpx.Client(base_url=f"{url}/_matrix/client/v3/", trust_env=False, timeout=30)
         self._logins, self._clients, self._syncing, self._seen = {}, {}, {}, set()
+        self._reactions = {}
         self.kith = self._register("Kith")
 
     async def __aenter__(self):
@@ -131,7 +132,7 @@ class Homeserver(Platform):
 
     def thread(self, room):
         event = f"rooms/{room.id}/send/m.room.message/{secrets.token_hex(4)}"
-        root = self._as(room.members[0].id, "PUT", event, {"msgtype": "m.notice", "body": "A thread"})["event_id"]
+        root = self._as(room.members[0].id, "PUT", event, {"msgtype": "m.notice", "body": ""})["event_id"]
         return self._add(Chat(room.id, room.members, thread=root, parent=room))
 
     async def join(self, person, room):
@@ -161,7 +162,7 @@ class Homeserver(Platform):
     async def say(self, person, text, chat=None, *, mention=True, file=None, reply_to=None, **more):
         chat = chat or person.chat
         content = {"msgtype": "m.notice" if person.is_bot else "m.text", "body": text}
-        if mention and not chat.private and not reply_to:
+        if mention and not chat.private and not isinstance(reply_to, Sent):
             content |= {"body": f"Kith: {text}", "m.mentions": {"user_ids": [self.kith]}}
         if file:
             client = await self._client(person)
@@ -185,7 +186,7 @@ class Homeserver(Platform):
 
     async def edit(self, said, text):
         relation = {"rel_type": "m.replace", "event_id": said.id}
-        new = {"msgtype": "m.text", "body": text}
+        new = {"msgtype": "m.notice" if said.person.is_bot else "m.text", "body": text}
         await self._send(
             said.person, said.chat, new | {"body": f"* {text}", "m.new_content": new, "m.relates_to": relation}
         )
@@ -196,9 +197,13 @@ class Homeserver(Platform):
     async def press(self, person, sent, label):
         await self.say(person, sent.buttons[label], sent.chat, reply_to=None if sent.chat.private else sent)
 
-    async def react(self, person, sent, key):
+    async def react(self, person, sent, key, *, remove=False):
+        if remove:
+            return await self.delete(Said(self._reactions.pop((person, sent.id, key)), person, sent.chat, key))
         relation = {"rel_type": "m.annotation", "event_id": sent.id, "key": key}
-        await self._send(person, sent.chat, {"m.relates_to": relation}, "m.reaction")
+        self._reactions[person, sent.id, key] = await self._send(
+            person, sent.chat, {"m.relates_to": relation}, "m.reaction"
+        )
 
     def _register(self, name):
         handle = name.lower().encode("ascii", "ignore").decode() + secrets.token_hex(3)

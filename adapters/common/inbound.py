@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Literal
 
-from adapters.events import Command, Message
+from adapters.events import Attachment, Command, Message
 
 _COMMAND = re.compile(r"\s*/([a-zA-Z]\w{0,31})(?:\s+|\Z)", re.ASCII)
 
@@ -51,6 +51,11 @@ def own_words(text: str) -> str:
 
 def as_poll(question: str, options: Iterable[str]) -> str:
     return "\n".join([f"[Poll] {question}", *(f"- {option}" for option in options)])
+
+
+def with_file_names(text: str, files: Iterable[Attachment]) -> str:
+    """Kith does not open a bot's files, so its message only names them."""
+    return "\n".join(filter(None, [text, *(f"[File] {file.name}" for file in files)]))
 
 
 def merge_messages(parts: Sequence[Message | Command]) -> Message | Command:

@@ -71,7 +71,8 @@ async def keep_connected(
     await asyncio.sleep(shard * IDENTIFY_SECONDS)
     sharding = {"shard_id": shard, "shard_count": shards} if shards > 1 else {}
     for granted in product((True, False), repeat=len(_PRIVILEGED)):  # Discord does not say which one it refuses.
-        intents = discord.Intents(guilds=True, messages=True, **dict(zip(_PRIVILEGED, granted, strict=True)))
+        privileged = dict(zip(_PRIVILEGED, granted, strict=True))
+        intents = discord.Intents(guilds=True, messages=True, reactions=True, **privileged)
         client, _ = await signed_in(token, intents=intents, **sharding)
         # The SDK's own parsers would cache every server and start a task for each event, which loses their order.
         client._connection.parsers = {name: partial(receive, name) for name in (*events, "RESUMED")}

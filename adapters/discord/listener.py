@@ -21,12 +21,13 @@ from adapters.discord.directory import DiscordDirectory, channels_of
 from adapters.discord.history import messages_after
 from adapters.discord.reader_changes import READER_EVENTS, DiscordReaderChanges
 from adapters.discord.readers import DiscordReaders
-from adapters.discord.reading import COMMAND, PLATFORM, DiscordPayload, read_interaction, read_message
+from adapters.discord.reading import COMMAND, PLATFORM, DiscordPayload, read_interaction, read_message, read_reaction
 from adapters.discord.rendering import command_body
 from adapters.events import Command, Deletion, Incoming, Press, TryLater
 
 _CHANNEL_EVENTS = ("CHANNEL_CREATE", "CHANNEL_UPDATE", "THREAD_CREATE", "THREAD_UPDATE")
-_MESSAGE_EVENTS = ("MESSAGE_CREATE", "MESSAGE_UPDATE", "MESSAGE_DELETE", "MESSAGE_DELETE_BULK")
+_REACTION_EVENTS = tuple(f"MESSAGE_REACTION_{act}" for act in ("ADD", "REMOVE", "REMOVE_ALL", "REMOVE_EMOJI"))
+_MESSAGE_EVENTS = ("MESSAGE_CREATE", "MESSAGE_UPDATE", "MESSAGE_DELETE", "MESSAGE_DELETE_BULK", *_REACTION_EVENTS)
 _EVENTS = ("READY", "GUILD_CREATE", "INTERACTION_CREATE", *_CHANNEL_EVENTS, *_MESSAGE_EVENTS, *READER_EVENTS)
 _BACKLOG = 10_000  # Past this many waiting events the connection starts again, and history fills the gap.
 _ANSWERERS = 8
@@ -171,6 +172,8 @@ class DiscordListener:
             numbers, now = data.get("ids") or [data["id"]], datetime.now(UTC)
             return [Deletion(id=f"deletion:{each}", place=place, at=now, message_id=str(each)) for each in numbers]
         with skipping_unreadable("Discord"):
+            if name in _REACTION_EVENTS:
+                return [reaction] if (reaction := read_reaction(name, data, place, self._me)) else []
             my_role = self._directory.my_role(guild)
             if event := read_message(data, place, self._me, my_role, edited=name == "MESSAGE_UPDATE"):
                 return [event]

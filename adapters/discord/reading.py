@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any
+from uuid import uuid4
 
 from discord.utils import snowflake_time
 
@@ -14,9 +15,24 @@ from adapters.common.inbound import (
     first_word,
     kind_of,
     parse_command,
+    with_file_names,
     without_own_mention,
 )
-from adapters.events import Account, Attachment, Command, Edit, Incoming, Message, Place, Press, Unreadable
+from adapters.events import (
+    Account,
+    Attachment,
+    BotMessage,
+    Command,
+    Edit,
+    Incoming,
+    Message,
+    Place,
+    Press,
+    Reaction,
+    ReactionsCleared,
+    RepliedTo,
+    Unreadable,
+)
 
 DiscordPayload = dict[str, Any]
 
@@ -26,6 +42,7 @@ COMMAND, COMPONENT = 2, 3  # These are kinds of interaction.
 _GROUP_CHAT = 3
 PUBLIC_THREADS = (10, 11)
 _WRITTEN_BY_PEOPLE = (0, 19)  # These types are plain messages and replies. The others are notices.
+_WRITTEN_BY_BOTS = (*_WRITTEN_BY_PEOPLE, 20, 23)  # The further types are answers to commands.
 _ATTACHMENT_OPTION = 11
 
 
@@ -46,7 +63,9 @@ def read_message(
     message: DiscordPayload, place: Place, me: str, my_role: str | None, *, edited: bool = False
 ) -> Incoming | None:
     author, typed = message.get("author"), message.get("content") or ""
-    if not author or author.get("bot") or message.get("webhook_id") or message.get("type", 0) not in _WRITTEN_BY_PEOPLE:
+    if author and _is_by_a_bot(message):
+        return None if place.private or str(author["id"]) == me else _bot_message(message, place, edited=edited)
+    if not author or message.get("type", 0) not in _WRITTEN_BY_PEOPLE:
         return None
     number, sender = str(message["id"]), account_of(author, message.get("member"))
     mentions = _people(message.get("mentions", ()))
@@ -92,10 +111,8 @@ def read_message(
             addressed=place.private
             or bool(re.search(own_name, typed))
             or str(replied.get("author", {}).get("id")) == me,
-            quoted="\n".join(
-                filter(None, [replied.get("content"), *_poll_and_sticker_lines(replied), *_embedded(replied)])
-            )
-            or None,
+            quoted=_whole_text(replied) or None,
+            reply_to=_replied_to(replied, me) if "author" in replied else None,
             mentions=mentions,
             attachments=attachments,
             unread=unread,
@@ -133,6 +150,62 @@ def read_interaction(interaction: DiscordPayload, place: Place) -> Incoming | No
         mentions=mentions,
         attachments=tuple(map(_attachment, resolved.get("attachments", {}).values())),
     )
+
+
+def read_reaction(name: str, data: DiscordPayload, place: Place, me: str) -> Reaction | ReactionsCleared | None:
+    # These events have no id of their own, and Discord does not repeat them.
+    id, now, number = f"reaction:{uuid4()}", datetime.now(UTC), str(data["message_id"])
+    emoji = (f":{used['name']}:" if used.get("id") else used["name"]) if (used := data.get("emoji")) else None
+    if "user_id" not in data or emoji is None:
+        return ReactionsCleared(id=id, place=place, at=now, message_id=number, emoji=emoji)
+    member = data.get("member") or {"user": {"id": data["user_id"]}}  # Only an addition in a server has a member.
+    if str(data["user_id"]) == me or member["user"].get("bot"):
+        return None
+    change = {"added" if name == "MESSAGE_REACTION_ADD" else "removed": (emoji,)}
+    reaction = Reaction(id=id, place=place, at=now, sender=account_of(member["user"], member), message_id=number)
+    return reaction.model_copy(update=change)
+
+
+def _is_by_a_bot(message: DiscordPayload) -> bool:
+    return bool(message["author"].get("bot") or message.get("webhook_id"))
+
+
+def _bot_message(message: DiscordPayload, place: Place, *, edited: bool) -> BotMessage | None:
+    number, edited_at = str(message["id"]), message.get("edited_timestamp")
+    text = with_file_names(_whole_text(message), map(_attachment, message.get("attachments", ())))
+    if not text or message.get("type", 0) not in _WRITTEN_BY_BOTS or (edited and not edited_at):
+        return None
+    return BotMessage(
+        id=f"edit:{number}:{edited_at}" if edited else number,
+        place=place,
+        at=message.get("timestamp") or snowflake_time(int(number)),
+        sender=account_of(message["author"]),
+        message_id=number,
+        text=text,
+        edited=edited,
+    )
+
+
+def _replied_to(message: DiscordPayload, me: str) -> RepliedTo:
+    return RepliedTo(
+        message_id=str(message["id"]),
+        author=account_of(message["author"]),
+        by="kith" if str(message["author"]["id"]) == me else "bot" if _is_by_a_bot(message) else "person",
+        at=message.get("timestamp"),
+        attachments=tuple(map(_attachment, message.get("attachments", ()))),
+    )
+
+
+def _whole_text(message: DiscordPayload) -> str:
+    typed = _decode_markup(message.get("content") or "", _people(message.get("mentions", ())))
+    return "\n".join(filter(None, [typed, *_poll_and_sticker_lines(message), *_embedded(message), *_laid_out(message)]))
+
+
+def _laid_out(holder: DiscordPayload) -> Iterator[str]:
+    """Yields the text of the components, which a bot can send in place of content."""
+    for component in holder.get("components") or ():
+        yield component.get("content") or ""
+        yield from _laid_out(component)
 
 
 def _poll_and_sticker_lines(message: DiscordPayload) -> Iterator[str]:

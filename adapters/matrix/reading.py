@@ -10,7 +10,19 @@ import nio
 
 from adapters.common.inbound import as_poll, kind_of, parse_command, without_own_mention
 from adapters.common.recent import Recent
-from adapters.events import Attachment, Deletion, Edit, Incoming, Message, Press, Refused, RoomMoved
+from adapters.events import (
+    Attachment,
+    BotMessage,
+    Deletion,
+    Edit,
+    Incoming,
+    Message,
+    Press,
+    Reaction,
+    Refused,
+    RepliedTo,
+    RoomMoved,
+)
 from adapters.matrix.api import MatrixPayload, call
 from adapters.matrix.readers import change_of_readers
 from adapters.matrix.rendering import BUTTONS
@@ -31,12 +43,14 @@ class MatrixReader:
 
     async def read(self, room: RoomState, event: MatrixPayload) -> Incoming | None:
         kind, content, id = event["type"], event["content"], event["event_id"]
-        at, sender = datetime.fromtimestamp(event["origin_server_ts"] / 1000, UTC), room.account(event["sender"])
+        at, sender = _time_of(event), room.account(event["sender"])
         relation = content.get("m.relates_to") or {}
         if "state_key" in event and (change := change_of_readers(room, event, self._me, at)):
             return change
-        if sender.id == self._me or content.get("msgtype") == "m.notice":  # Only bots send notices.
+        if sender.id == self._me:
             return None
+        if _is_by_a_bot(event):
+            return await self._bot_message(room, event)
         if kind == "m.room.redaction":
             return Deletion(id=id, place=room.place(), at=at, message_id=event.get("redacts") or content["redacts"])
         if kind == "m.room.tombstone":
@@ -45,7 +59,15 @@ class MatrixReader:
         if kind == "m.reaction" and relation:
             number = _NUMBER.fullmatch(relation["key"])
             asked = await self._event(room, relation["event_id"]) if number else None
-            return self._press(room, event, asked, relation["key"], at)
+            return self._press(room, event, asked, relation["key"], at) or Reaction(
+                id=id,
+                place=room.place(),
+                at=at,
+                sender=sender,
+                message_id=relation["event_id"],
+                added=(relation["key"],),
+                deleted_as=id,
+            )
         if relation.get("rel_type") == "m.replace":
             original = await self._event(room, relation["event_id"])
             if original is None or original["sender"] != sender.id or "m.new_content" not in content:
@@ -74,16 +96,43 @@ class MatrixReader:
             asked = earlier if earlier and _buttons(earlier) else await self._latest_before(room, event)
             if press := self._press(room, event, asked, text, empty.at):
                 return press
-        attachments = (_attachment(content),) if kind in ("m.file", "m.image", "m.audio") else ()
+        attachments = _attachments(content)
         fields = {
             "text": re.sub(r"\A!(?=[a-zA-Z]\w*(?:\s|\Z))", "/", text),  # clients keep a slash for their own commands
             "addressed": addressed,
             "quoted": _body(earlier["content"]) or None if earlier and addressed else None,
+            "reply_to": self._replied_to(room, earlier) if earlier and addressed else None,
             "mentions": tuple(room.account(user) for user in mentioned[:_MOST_MENTIONS] if user != self._me),
             "attachments": attachments,
             "unread": ("video",) if kind == "m.video" else () if text or attachments or is_mentioned else ("other",),
         }
         return parse_command(empty.model_copy(update=fields))
+
+    def _replied_to(self, room: RoomState, event: MatrixPayload) -> RepliedTo:
+        return RepliedTo(
+            message_id=event["event_id"],
+            author=room.account(event["sender"]),
+            by="kith" if event["sender"] == self._me else "bot" if _is_by_a_bot(event) else "person",
+            at=_time_of(event),
+            attachments=_attachments(event["content"]),
+        )
+
+    async def _bot_message(self, room: RoomState, event: MatrixPayload) -> BotMessage | None:
+        relation, original = event["content"].get("m.relates_to") or {}, event
+        if edited := relation.get("rel_type") == "m.replace":
+            original = await self._event(room, relation["event_id"]) or {}
+        text = _body(event["content"]["m.new_content"] if edited else event["content"])
+        if room.private_with or not text or original.get("sender") != event["sender"]:
+            return None
+        return BotMessage(
+            id=event["event_id"],
+            place=room.place(_thread_of(original)),
+            at=_time_of(event),
+            sender=room.account(event["sender"]),
+            message_id=original["event_id"],
+            text=text,
+            edited=edited,
+        )
 
     def _text(self, room: RoomState, content: MatrixPayload) -> str:
         if poll := content.get(_POLLS[1]) or content.get("m.poll"):
@@ -148,6 +197,15 @@ def decrypted(client: nio.AsyncClient, room: str, event: nio.Event) -> MatrixPay
     return {**event.source, "content": ({"m.relates_to": outer} if outer else {}) | event.source.get("content", {})}
 
 
+def _is_by_a_bot(event: MatrixPayload) -> bool:
+    """Matrix does not mark a bot's account, but bots send notices and people's clients do not."""
+    return bool(event["content"].get("msgtype") == "m.notice")
+
+
+def _time_of(event: MatrixPayload) -> datetime:
+    return datetime.fromtimestamp(event["origin_server_ts"] / 1000, UTC)
+
+
 def _body(content: MatrixPayload) -> str:
     return _REPLY_FALLBACK.sub("", content.get("body") or "")
 
@@ -163,6 +221,11 @@ def _buttons(event: MatrixPayload) -> list[MatrixPayload]:
 
 def _extensible_text(holder: MatrixPayload) -> str:
     return str(holder.get("org.matrix.msc1767.text") or holder["m.text"][0]["body"])
+
+
+def _attachments(content: MatrixPayload) -> tuple[Attachment, ...]:
+    has_file = content.get("msgtype") in ("m.file", "m.image", "m.audio") and ("url" in content or "file" in content)
+    return (_attachment(content),) if has_file else ()
 
 
 def _attachment(content: MatrixPayload) -> Attachment:

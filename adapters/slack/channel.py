@@ -90,7 +90,8 @@ class SlackChannel:
         self._me, self._team = me["user_id"], me.get("team_id")
         self._site = (me.get("url") or "https://slack.com").rstrip("/")
         self._readers = SlackReaders(self._client, self._me, self._team)
-        self._reader = SlackReader(self._directory, SlackReaderChanges(self._readers, self._directory), self._me)
+        changes = SlackReaderChanges(self._readers, self._directory)
+        self._reader = SlackReader(self._directory, changes, self._me, me.get("bot_id"))
         self._listener = None
         return str(me.get("user") or me["user_id"])
 

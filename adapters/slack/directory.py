@@ -19,7 +19,7 @@ class SlackDirectory:
         self._bots = Recent[bool]()
         self._titles = Recent[str]()
         self._private_chats = Recent[str](seconds=86_400)
-        self._thread_starts = Recent[str](seconds=600)
+        self._thread_starts = Recent[SlackPayload](seconds=600, size=1000)
 
     async def account(self, user: str, team: str | None) -> Account:
         if known := self._accounts.get(user):
@@ -45,17 +45,17 @@ class SlackDirectory:
             self._titles.put(channel, title)
         return title
 
-    async def thread_start(self, channel: str, thread: str) -> str:
-        """Returns the text of the message that starts a thread."""
-        text = self._thread_starts.get(f"{channel}:{thread}")
-        if text is None:
+    async def thread_start(self, channel: str, thread: str) -> SlackPayload:
+        """Returns the message that starts a thread. It is empty if that is deleted or cannot be fetched."""
+        start = self._thread_starts.get(f"{channel}:{thread}")
+        if start is None:
             async with best_effort("look up a Slack thread", _LOOKUP_SECONDS):
                 page = await self._client.conversations_history(channel=channel, latest=thread, inclusive=True, limit=1)
                 found = [
                     each for each in page["messages"] if each["ts"] == thread and each.get("subtype") != "tombstone"
                 ]
-                text = self._thread_starts.put(f"{channel}:{thread}", found[0].get("text", "") if found else "")
-        return text or ""
+                start = self._thread_starts.put(f"{channel}:{thread}", found[0] if found else {})
+        return start or {}
 
     def forget_thread_start(self, channel: str, thread: str) -> None:
         self._thread_starts.pop(f"{channel}:{thread}")

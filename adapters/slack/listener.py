@@ -88,7 +88,7 @@ class SlackListener:
         # Each request has a task of its own, so a channel's events take turns to keep their order. A command or a
         # press fails unless it is acknowledged in three seconds, so it waits for no history.
         said = body.get("event", {})
-        turn = said.get("channel") or f"command:{body.get('channel_id')}:{body.get('user_id')}"
+        turn = said.get("item", said).get("channel") or f"command:{body.get('channel_id')}:{body.get('user_id')}"
         async with (
             self._turns.setdefault(str(turn), asyncio.Lock()),
             self._history.storing_live_event(said) if self._history and said.get("type") in MESSAGES else nullcontext(),

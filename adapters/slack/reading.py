@@ -5,8 +5,30 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from adapters.common.inbound import as_forwarded, first_word, kind_of, own_words, parse_command, without_own_mention
-from adapters.events import Account, Attachment, Command, Deletion, Edit, Incoming, Message, Place, Press, Unreadable
+from adapters.common.inbound import (
+    as_forwarded,
+    first_word,
+    kind_of,
+    own_words,
+    parse_command,
+    with_file_names,
+    without_own_mention,
+)
+from adapters.events import (
+    Account,
+    Attachment,
+    BotMessage,
+    Command,
+    Deletion,
+    Edit,
+    Incoming,
+    Message,
+    Place,
+    Press,
+    Reaction,
+    RepliedTo,
+    Unreadable,
+)
 from adapters.slack.api import SlackPayload
 from adapters.slack.directory import PLATFORM, SLACKBOT, SlackDirectory
 from adapters.slack.reader_changes import SlackReaderChanges, changes_readers
@@ -19,8 +41,11 @@ _CLIPS = ("slack_audio", "slack_video")  # These are recorded in Slack, like a v
 
 
 class SlackReader:
-    def __init__(self, directory: SlackDirectory, reader_changes: SlackReaderChanges, me: str) -> None:
+    def __init__(
+        self, directory: SlackDirectory, reader_changes: SlackReaderChanges, me: str, my_bot: str | None
+    ) -> None:
         self._directory, self._reader_changes, self._me = directory, reader_changes, me
+        self._my_bot = my_bot
         self._own_name = rf"<@{me}(?:\|[^<>]*)?>"
 
     async def read(self, body: SlackPayload) -> Incoming | None:
@@ -33,6 +58,8 @@ class SlackReader:
     async def read_event(self, event: SlackPayload, team: str | None) -> Incoming | None:
         if changes_readers(event):
             return await self._reader_changes.read(event, team)
+        if event.get("type") in ("reaction_added", "reaction_removed"):
+            return await self._reaction(event, team)
         return await self._message(event, team) if event.get("type", "message") in MESSAGES else None
 
     async def _message(self, event: SlackPayload, team: str | None) -> Incoming | None:
@@ -42,12 +69,14 @@ class SlackReader:
         number = event.get("deleted_ts") or message["ts"]
         if deleted or message.get("text") != previous.get("text"):
             self._directory.forget_thread_start(event["channel"], number)
-        if message.get("bot_id") or (not deleted and message.get("user") in (self._me, SLACKBOT)):
+        if self._is_mine(message) or (not deleted and message.get("user") == SLACKBOT):
             return None
         place = await self._place(event["channel"], team, message, event.get("channel_type"))
-        at = datetime.fromtimestamp(float(event.get("event_ts") or event["ts"]), UTC)
+        at = _time_of(event.get("event_ts") or event["ts"])
         if deleted:
             return Deletion(id=f"deletion:{number}", place=place, at=at, message_id=number)
+        if message.get("bot_id"):
+            return await self._bot_message(event, message, place, at)
         if message.get("subtype") not in _WRITTEN_BY_PEOPLE or "user" not in message:
             return None
         typed = message.get("text") or ""
@@ -69,6 +98,9 @@ class SlackReader:
             unread = ("other",)
         answers_kith = message.get("parent_user_id") == self._me
         addressed = place.private or answers_kith or bool(re.search(self._own_name, typed))
+        quoted, reply_to = (
+            await self._replied(message, place) if addressed and own_words(text) == text else (None, None)
+        )
         return parse_command(
             Message(
                 id=number,
@@ -78,17 +110,63 @@ class SlackReader:
                 message_id=number,
                 text=text,
                 addressed=addressed,
-                quoted=await self._quoted(message, place) if addressed and own_words(text) == text else None,
+                quoted=quoted or None,
+                reply_to=reply_to,
                 unread=unread,
                 mentions=mentions,
                 attachments=attachments,
             )
         )
 
-    async def _quoted(self, message: SlackPayload, place: Place) -> str | None:
+    async def _replied(self, message: SlackPayload, place: Place) -> tuple[str, RepliedTo | None]:
         """Returns the message that this one forwards, or that starts its thread. Slack has no other kind of reply."""
-        typed = _forwarded(message) or (place.thread and await self._directory.thread_start(place.chat, place.thread))
-        return (await self._decode_markup(typed, place.workspace))[0] if typed else None
+        team = place.workspace
+        if shared := next((each for each in message.get("attachments", ()) if each.get("is_share")), None):
+            author = await self._directory.account(shared["author_id"], team) if "author_id" in shared else None
+            text, _ = await self._decode_markup(_forwarded(message), team)
+            return text, RepliedTo(message_id=str(shared.get("ts", "")), author=author)
+        if not (place.thread and (start := await self._directory.thread_start(place.chat, place.thread))):
+            return "", None
+        is_by_a_bot = "bot_id" in start
+        text, _ = await self._decode_markup(_bot_text(start) if is_by_a_bot else start.get("text", ""), team)
+        return text, RepliedTo(
+            message_id=place.thread,
+            author=_bot_account(start, team) if is_by_a_bot else await self._directory.account(start["user"], team),
+            by="kith" if self._is_mine(start) else "bot" if is_by_a_bot else "person",
+            at=_time_of(place.thread),
+            attachments=_readable_files(start),
+        )
+
+    async def _bot_message(
+        self, event: SlackPayload, message: SlackPayload, place: Place, at: datetime
+    ) -> BotMessage | None:
+        number, previous = message["ts"], event.get("previous_message")
+        text, _ = await self._decode_markup(_bot_text(message), place.workspace)
+        text = with_file_names(text, _readable_files(message))
+        if place.private or not text or (previous and _bot_text(previous) == _bot_text(message)):
+            return None
+        id, sender = f"edit:{number}:{event['ts']}" if previous else number, _bot_account(message, place.workspace)
+        return BotMessage(id=id, place=place, at=at, sender=sender, message_id=number, text=text, edited=bool(previous))
+
+    async def _reaction(self, event: SlackPayload, team: str | None) -> Reaction | None:
+        item, emoji = event["item"], (f":{event['reaction']}:",)
+        if item["type"] != "message" or event["user"] == self._me:
+            return None
+        sender, is_added = await self._directory.account(event["user"], team), event["type"] == "reaction_added"
+        if self._directory.is_bot(sender.id):
+            return None
+        return Reaction(
+            id=f"reaction:{sender.id}:{event['event_ts']}",
+            place=await self._place(item["channel"], team, {}),
+            at=_time_of(event["event_ts"]),
+            sender=sender,
+            message_id=item["ts"],
+            added=emoji if is_added else (),
+            removed=() if is_added else emoji,
+        )
+
+    def _is_mine(self, message: SlackPayload) -> bool:
+        return message.get("user") == self._me or message.get("bot_id", "") == self._my_bot
 
     async def _command(self, body: SlackPayload) -> Command:
         team, channel, user = body.get("team_id"), body["channel_id"], body["user_id"]
@@ -146,6 +224,37 @@ class SlackReader:
         names = {f"@{account.id}": account.name for account in mentions}
         text = _BRACKETED.sub(lambda found: _unbracketed(found[1], names.get(found[1]) or found[2]), text)
         return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&"), tuple(mentions)
+
+
+def _bot_account(message: SlackPayload, team: str | None) -> Account:
+    name = message.get("username") or message.get("bot_profile", {}).get("name") or ""
+    return Account(platform=PLATFORM, id=message.get("user") or message["bot_id"], name=name, workspace=team)
+
+
+def _bot_text(message: SlackPayload) -> str:
+    """A bot's `text` may be only a short form of its blocks and attachments, or be missing."""
+
+    def texts(holder: SlackPayload) -> Iterator[str]:
+        for name in ("pretext", "title", "text", "value", "fields", "elements", "blocks", "attachments"):
+            value = holder.get(name)
+            for part in value if isinstance(value, list) else [value]:
+                if isinstance(part, str):
+                    yield part
+                elif isinstance(part, dict) and part.get("type") not in (
+                    "actions",
+                    "rich_text",
+                ):  # That repeats `text`.
+                    yield from texts(part)
+
+    return "\n".join(dict.fromkeys(filter(None, texts(message))))
+
+
+def _readable_files(message: SlackPayload) -> tuple[Attachment, ...]:
+    return tuple(_attachment(file) for file in message.get("files", ()) if _unreadable(file) is None)
+
+
+def _time_of(stamp: str) -> datetime:
+    return datetime.fromtimestamp(float(stamp), UTC)
 
 
 def _forwarded(message: SlackPayload) -> str:

@@ -7,12 +7,24 @@ from datetime import UTC, datetime, timedelta
 import telegram
 
 from adapters.channel import Membership
-from adapters.common.inbound import FORWARDS, as_forwarded, parse_command, without_own_mention
-from adapters.events import Account, Edit, Incoming, Message, Place, Press, ReadersChanged, RoomMoved
+from adapters.common.inbound import FORWARDS, as_forwarded, parse_command, with_file_names, without_own_mention
+from adapters.events import (
+    Account,
+    BotMessage,
+    Edit,
+    Incoming,
+    Message,
+    Place,
+    Press,
+    Reaction,
+    ReadersChanged,
+    RepliedTo,
+    RoomMoved,
+)
 from adapters.telegram.content import content_of
 
 PLATFORM = "telegram"
-UPDATES = ("message", "edited_message", "callback_query", "chat_member", "my_chat_member")
+UPDATES = ("message", "edited_message", "callback_query", "chat_member", "my_chat_member", "message_reaction")
 
 
 def read(update: telegram.Update, me: telegram.User) -> Incoming | None:
@@ -29,6 +41,8 @@ def read(update: telegram.Update, me: telegram.User) -> Incoming | None:
         )
     if change := update.chat_member or update.my_chat_member:
         return _member_changed(update.update_id, change)
+    if update.message_reaction:
+        return _reaction(update.update_id, update.message_reaction)
     message = update.message or update.edited_message
     if message is None:
         return None
@@ -42,9 +56,16 @@ def read(update: telegram.Update, me: telegram.User) -> Incoming | None:
             id=f"readers:{number}", place=_room(message.chat), at=message.date, joined=joined, left=left
         )
     # Anonymous admins and channels all write under a few placeholder ids, and are no one person.
-    if message.from_user is None or message.from_user.is_bot or message.sender_chat:
+    if message.from_user is None or message.from_user.id == me.id or message.sender_chat:
         return None
     sender, content = account_of(message.from_user), content_of(message.to_dict())
+    if message.from_user.is_bot:
+        text, edited = with_file_names(content.text, content.attachments), bool(update.edited_message)
+        id = f"edit:{update.update_id}" if edited else number
+        said = BotMessage(
+            id=id, place=place, at=message.date, sender=sender, message_id=number, text=text, edited=edited
+        )
+        return said if text and not place.private else None
     typed = content.text
     if (meant_for := re.match(r"/\w+@(\w+)", typed)) and meant_for[1].lower() != (me.username or "").lower():
         return None
@@ -74,6 +95,7 @@ def read(update: telegram.Update, me: telegram.User) -> Incoming | None:
             text=text,
             addressed=place.private or calls_kith or me in author,
             quoted=message.quote.text if message.quote else replied and (content_of(replied.to_dict()).text or None),
+            reply_to=replied and _replied_to(replied, me),
             mentions=_people(mentioned),
             attachments=tuple(content.attachments),
             unread=tuple(dict.fromkeys(content.unread)),
@@ -97,6 +119,36 @@ def membership_of(member: telegram.ChatMember) -> Membership:
         return Membership.ADMIN
     present = member.status == "member" or (isinstance(member, telegram.ChatMemberRestricted) and member.is_member)
     return Membership.MEMBER if present else Membership.ABSENT
+
+
+def _replied_to(message: telegram.Message, me: telegram.User) -> RepliedTo:
+    author = None if message.sender_chat else message.from_user
+    return RepliedTo(
+        message_id=str(message.message_id),
+        author=author and account_of(author),
+        by="kith" if author == me else "bot" if author and author.is_bot else "person",
+        at=message.date,
+        attachments=tuple(content_of(message.to_dict()).attachments),
+    )
+
+
+def _reaction(update: int, change: telegram.MessageReactionUpdated) -> Reaction | None:
+    if change.user is None:  # An anonymous admin has reacted.
+        return None
+    before, now = ([_emoji(each) for each in listed] for listed in (change.old_reaction, change.new_reaction))
+    return Reaction(
+        id=f"reaction:{update}",
+        place=_room(change.chat),
+        at=change.date,
+        sender=account_of(change.user),
+        message_id=str(change.message_id),
+        added=tuple(emoji for emoji in now if emoji not in before),
+        removed=tuple(emoji for emoji in before if emoji not in now),
+    )
+
+
+def _emoji(reaction: telegram.ReactionType) -> str:
+    return reaction.emoji if isinstance(reaction, telegram.ReactionTypeEmoji) else f":{reaction.type}:"
 
 
 def _member_changed(update: int, change: telegram.ChatMemberUpdated) -> ReadersChanged | None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, Generic, TypeVar
 
+from adapters.events import Attachment
 from bot.core.context import UserContext
 from bot.core.events import Event
 from bot.core.payloads import Payload
@@ -108,6 +109,9 @@ Shortcut = Callable[[Turn, str], Callback | None]
 AttachmentReader = Callable[[Turn], Awaitable[Turn]]
 """Sees a message that has attachments. It finishes the turn, or returns it with any text or images that it read."""
 
+FileReader = Callable[[Turn, Attachment], Awaitable[str]]
+"""Returns the text of a file in a message that was replied to, or else why it cannot be read. It keeps nothing."""
+
 Gate = Callable[[Turn], Awaitable[Turn]]
 """Sees a person's words before they are logged or sent to a model. It finishes the turn, or returns what may go on."""
 
@@ -136,6 +140,7 @@ class Plugin:
     code_readers: Sequence[Shortcut] = ()  # They take a message that is a code or a secret, which no model may see.
     gates: Sequence[Gate] = ()
     attachment_readers: Sequence[Hook[AttachmentReader]] = ()
+    file_readers: Mapping[str, FileReader] = field(default_factory=dict)  # The keys are kinds of attachment.
     reply_filters: Sequence[Hook[ReplyFilter]] = ()
     agenda: AgendaSource | None = None
     shared_things: ThingSource | None = None

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from bot.core.context import UserContext
 from bot.core.personal_data import PersonalData
-from bot.core.plugin import AttachmentReader, ChatCommand, Handler, Hook, Plugin, ReplyFilter, Shortcut
+from bot.core.plugin import AttachmentReader, ChatCommand, FileReader, Handler, Hook, Plugin, ReplyFilter, Shortcut
 from bot.core.tools import Tool
 from bot.core.turn import NotHandled, Turn
 from bot.core.undo import noting_changes
@@ -43,6 +43,10 @@ class PluginRegistry:
     def collections(self) -> list[Collection]:
         others = (collection for plugin in self.plugins for collection in plugin.collections)
         return [*(data.collection for data in self.personal_data), *others]
+
+    @property
+    def file_readers(self) -> dict[str, FileReader]:
+        return {kind: reader for plugin in self.plugins for kind, reader in plugin.file_readers.items()}
 
     @property
     def attachment_readers(self) -> list[AttachmentReader]:

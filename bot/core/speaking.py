@@ -32,6 +32,7 @@ def say(turn: Turn, reply: Reply | str, delivery: Delivery = _AS_NEW_MESSAGE) ->
             message=message,
             person=turn.person.id,
             room=turn.scope.room,
+            entry=entry,
             derived_from=derived_from,
             shown=[] if reply.searchable else turn.work.shown,
             if_erased=turn.t("turn.answer_erased") if derived_from and turn.event else None,

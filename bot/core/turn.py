@@ -36,6 +36,8 @@ class Turn(UserContext):
     work: UnitOfWork  # It collects what the turn says, until that is committed.
     event: UserEvent | None = None  # A job, the web page and MCP have none.
     text: str = ""  # The message, with what has been read from its attachments.
+    outside_texts: tuple[str, ...] = ()  # The model gets these as context: a quotation, or what a photo shows.
+    quoted_entries: tuple[str, ...] = ()  # Kith's answer is erased with these, whose words the log cannot check it for.
     images: tuple[Image, ...] = ()
     by_voice: bool = False
     redirected_from: "Turn | None" = None

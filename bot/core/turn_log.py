@@ -53,7 +53,9 @@ def log_own_entry(
         new_id(),
         str(text),
         role,
-        derived_from=tuple(dict.fromkeys([*(turn.derived_from or _log_command(turn)), *derived_from])),
+        derived_from=tuple(
+            dict.fromkeys([*(turn.derived_from or _log_command(turn)), *turn.quoted_entries, *derived_from])
+        ),
         shown=turn.work.shown if text else (),
         recalled=turn.work.recalled if text else (),
         drawn_from=tuple(sorted(turn.work.drawn_from.get(turn.scope.room or "", ()))) if text else (),

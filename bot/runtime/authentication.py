@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from adapters.events import Account, Command, Edit, Message, Place, Press
+from adapters.events import Account, Command, Edit, Message, Place, Press, Reaction
 from bot.core import EventBus, Person, PersonRepository, Room, Turn
 from bot.core.context import WEB
 from bot.core.events import StrangerArrived
@@ -53,7 +53,7 @@ class Authenticator:
         return self.turns.for_event(attempt, event, person, room)
 
     async def admit_sender(
-        self, attempt: JobAttempt, event: UserEvent, known: Person | None, room: Room | None
+        self, attempt: JobAttempt, event: UserEvent | Reaction, known: Person | None, room: Room | None
     ) -> Person | None:
         """Returns the sender, brought up to date, or None if they are turned away. `known` is their stored record."""
         standing = known or await self.people.erased_account(event.sender.key)
@@ -63,7 +63,7 @@ class Authenticator:
         if room and is_shut_out and not is_owner_account(event.sender, self.settings.owners):
             return None  # An answer would let someone who is shut out make Kith speak in the room.
         if not await self._is_allowed(event, known, room, removed=standing.removed):
-            if not (_is_overheard(event) or isinstance(event, Edit)):
+            if not (_is_overheard(event) or isinstance(event, Edit | Reaction)):
                 await attempt.commit(lambda: self.events.publish(StrangerArrived(attempt, event)), finish=True)
             return None
         if known is None and isinstance(event, Edit):
@@ -77,7 +77,9 @@ class Authenticator:
             person = await self.people.follow_owner_zone(person, self.settings.owners)
         return person
 
-    async def _is_allowed(self, event: UserEvent, person: Person | None, room: Room | None, *, removed: bool) -> bool:
+    async def _is_allowed(
+        self, event: UserEvent | Reaction, person: Person | None, room: Room | None, *, removed: bool
+    ) -> bool:
         if is_owner_account(event.sender, self.settings.owners):
             return True
         if removed or event.place.platform in LOCAL_PLATFORMS or (person and person.is_owner(self.settings.owners)):
@@ -98,12 +100,12 @@ class Authenticator:
             room = await self.rooms.update(room, zone=sender.known_zone)
         return room
 
-    async def _note_private_chat(self, person: Person, event: UserEvent) -> Person:
+    async def _note_private_chat(self, person: Person, event: UserEvent | Reaction) -> Person:
         """Until a person writes there, what Kith tells them in private is filed under their account's key."""
         await self.memory.log.move_conversation(Scope(person.id), event.sender.key, event.place.key)
         return await self.people.update(person, chat_of={**person.chat_of, event.sender.key: event.place.key})
 
-    async def _refresh_person(self, person: Person, event: UserEvent, room: Room | None) -> Person:
+    async def _refresh_person(self, person: Person, event: UserEvent | Reaction, room: Room | None) -> Person:
         text = event.text if isinstance(event, Message) else event.arguments if isinstance(event, Command) else ""
         chosen = person.preferences.get("language")
         current = {
@@ -122,8 +124,8 @@ class Authenticator:
         return await self.people.update(person, **changes) if changes else person
 
 
-def _is_overheard(event: UserEvent) -> bool:
-    return isinstance(event, Message) and not event.addressed
+def _is_overheard(event: UserEvent | Reaction) -> bool:
+    return isinstance(event, Reaction) or (isinstance(event, Message) and not event.addressed)
 
 
 def _refreshed(account: Account, seen: Account) -> Account:

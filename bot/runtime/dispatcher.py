@@ -7,7 +7,19 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import partial
 
-from adapters.events import Command, Deletion, Edit, Incoming, Message, Press, ReadersChanged, RoomMoved
+from adapters.events import (
+    BotMessage,
+    Command,
+    Deletion,
+    Edit,
+    Incoming,
+    Message,
+    Press,
+    Reaction,
+    ReactionsCleared,
+    ReadersChanged,
+    RoomMoved,
+)
 from bot.core import EventBus, PersonRepository, Turn, say
 from bot.core.events import MessageLogged
 from bot.core.identity.repository import RoomRepository
@@ -28,8 +40,10 @@ from bot.infra.models import Models
 from bot.runtime.agent.agent import Agent
 from bot.runtime.authentication import Authenticator
 from bot.runtime.grouping import MessageGrouper
+from bot.runtime.other_bots import BotMessageLog
 from bot.runtime.overhearing import Overhearing
 from bot.runtime.overtaking import Overtaking
+from bot.runtime.reactions import ReactionLog
 from memory import Entry
 from memory.memory import Memory
 from memory.text.matching import Keywords
@@ -44,6 +58,8 @@ class Dispatcher:
     grouper: MessageGrouper
     overhearing: Overhearing
     overtaking: Overtaking
+    reactions: ReactionLog
+    other_bots: BotMessageLog
     registry: PluginRegistry
     questions: AnswerRouter
     agent: Agent
@@ -77,6 +93,10 @@ class Dispatcher:
             return await attempt.commit(lambda: self.rooms.move(event.place, event.to), finish=True)
         if isinstance(event, ReadersChanged):
             return await self.room_changes.apply(attempt, event)
+        if isinstance(event, Reaction | ReactionsCleared):
+            return await self.reactions.note(attempt, event)
+        if isinstance(event, BotMessage):
+            return await self.other_bots.note(attempt, event)
         if isinstance(event, Deletion):
             return await self.data_changes.retract_deleted(attempt, event)
         if (turn := await self.authenticator.authenticate(attempt, event)) is None:

@@ -18,15 +18,20 @@ from memory.text.secrets import certain_secrets, redact
 from memory.text.speech import FORWARDED
 from memory.text.terms import RUN
 from memory.text.wishes import is_only_wish
-from memory.types import Backlog, Entry, LogMessage
+from memory.types import Backlog, Entry, LogMessage, Role
 
 WINDOW = 24  # the most messages that a prompt holds
 BY_A_PERSON = "by_a_person"
 """This key in `details` marks an imported line that someone else wrote. It is searched, but never learned from."""
+BOTS = "bots"
+"""Other bots' messages have this in place of a person. They are kept only in their room."""
 TALK = {"role": {"$in": ["person", "assistant"]}, "superseded": {"$ne": True}}
 # A command with no speaker is Kith's own note of where a document came from.
 _SEEN = {
-    "$or": [{"role": {"$in": ["person", "assistant", "notice"]}}, {"role": "command", "speaker": {"$exists": True}}],
+    "$or": [
+        {"role": {"$in": ["person", "assistant", "notice", "bot"]}},
+        {"role": "command", "speaker": {"$exists": True}},
+    ],
     "superseded": {"$ne": True},
 }
 _BY_ID = [("space", 1), ("id", 1)]  # spares MongoDB a trial of each index for each write
@@ -51,7 +56,7 @@ def entry_listing(entry: Entry, order: int) -> SearchDocument:
         kind="reply" if reply and BY_A_PERSON not in entry.details else "message",
         text=entry.text,
         at=entry.at,
-        person=None if reply else entry.person,
+        person=None if reply or entry.role == "bot" else entry.person,
         speaker=entry.speaker,
         room=entry.room,
         sources=[entry.message_id],
@@ -79,13 +84,19 @@ class Log:
         return await self._store.transaction(lambda: self._append(scope, entries)) if entries else []
 
     async def edit(
-        self, scope: Scope, conversation: str, message_id: str, text: str, cleared: Collection[str] = ()
+        self,
+        scope: Scope,
+        conversation: str,
+        message_id: str,
+        text: str,
+        cleared: Collection[str] = (),
+        role: Role = "person",
     ) -> Entry | None:
         """Log a new wording, which the next `learn` reads. Returns None if the message is unknown or unchanged."""
 
         async def work() -> Entry | None:
             where = {**scope.here(), "person": scope.person, "conversation": conversation, "message_id": message_id}
-            document = await self._entries.find_one({**where, **TALK, "role": "person"})
+            document = await self._entries.find_one({**where, **TALK, "role": role})
             if document is None:
                 return None
             old = read_entry(document).model_copy(update={"superseded": True})
@@ -96,7 +107,7 @@ class Log:
                 {**within(*scope.filed_in), "id": old.id},
                 {"$set": {"superseded": True}, "$unset": dict.fromkeys(_WORK_TO_DO, "")},
             )
-            await self._search_store.put([(space, entry_listing(old, document["order"])) for space in scope.filed_in])
+            await self._search_store.put([(space, entry_listing(old, document["order"])) for space in _homes(scope)])
             return (await self._append(scope, [new]))[0]
 
         return await self._store.transaction(work)
@@ -127,16 +138,27 @@ class Log:
         where = {**scope.here(), "message_id": message_id} | ({"conversation": conversation} if conversation else {})
         return [read_entry(document) async for document in self._entries.find(where)]
 
+    async def of_ids(self, scope: Scope, ids: Collection[str]) -> list[Entry]:
+        """Returns entries of this place, also those that the scope hides, for a caller that shows none of them."""
+        return [read_entry(row) async for row in self._entries.find({**scope.here(), "id": {"$in": list(ids)}})]
+
     async def in_rooms(self, messages: Sequence[tuple[str, str]]) -> list[Entry]:
         """Returns the entries for pairs of a room and a message id. The caller has settled who may see them."""
         where = {"$or": [{"space": room_space(room), "message_id": id} for room, id in set(messages)], "erased": None}
         return [read_entry(document) async for document in self._entries.find(where)] if messages else []
 
     async def overheard(
-        self, room: str, *, before: datetime | None = None, person: str | None = None, limit: int = 0
+        self,
+        room: str,
+        *,
+        before: datetime | None = None,
+        person: str | None = None,
+        limit: int = 0,
+        with_bots: bool = True,
     ) -> list[str]:
         """Returns the ids of a room's messages that were not addressed to Kith, oldest first."""
         where: Document = {"space": room_space(room), "addressed": False}
+        where |= {} if with_bots else {"role": {"$ne": "bot"}}
         where |= ({"at": {"$lt": before}} if before else {}) | ({"person": person} if person else {})
         return [row["id"] async for row in self._entries.find(where, {"id": 1}, sort=[("at", 1)], limit=limit)]
 
@@ -226,7 +248,7 @@ class Log:
 
     async def _append(self, scope: Scope, entries: Sequence[Entry]) -> list[Entry]:
         start = time.time_ns()  # only to keep the order of entries that the clock does not tell apart
-        copies = [(space, entry, start + number) for space in scope.filed_in for number, entry in enumerate(entries)]
+        copies = [(space, entry, start + number) for space in _homes(scope) for number, entry in enumerate(entries)]
         writes = [
             UpdateOne(
                 {"space": space, "id": entry.id},
@@ -243,7 +265,7 @@ class Log:
                 for space, entry, order in added
                 # A reply in a room may quote others, so it can be found only there.
                 if entry.text.strip()
-                and (entry.role == "person" or (entry.role == "assistant" and space == scope.space))
+                and (entry.role in ("person", "bot") or (entry.role == "assistant" and space == scope.space))
             ]
         )
         for space, entry, _ in added:
@@ -257,6 +279,10 @@ class Log:
             entry.model_copy(update={"text": ""}) if stored[entry.id].get("erased") else read_entry(stored[entry.id])
             for entry in entries
         ]
+
+
+def _homes(scope: Scope) -> list[str]:
+    return [scope.space] if scope.person == BOTS else scope.filed_in
 
 
 def _entry_id(scope: Scope, message: LogMessage, edit: int) -> str:

@@ -30,10 +30,10 @@ async def test_only_a_mention_or_a_reply_addresses_kith(platform, channel, ana, 
     async with listening():
         await platform.say(platform.person("Robot", is_bot=True), "beep", room)
         await platform.say(ana, "among ourselves", platform.thread(room), mention=False)
-        [overheard] = await inbox.first(1)
+        overheard = next(event for event in await inbox.first(2) if event.kind == "message")
         await channel.send(Outgoing(key="k", to=overheard.place, text="Hello"))
         await platform.say(ana, "and you", platform.sent[0].chat, reply_to=platform.sent[0])
-        events = await inbox.first(2)
+        events = [event for event in await inbox.first(3) if event.kind == "message"]
     assert [(event.text, event.addressed) for event in events] == [("among ourselves", False), ("and you", True)]
 
 

@@ -74,6 +74,39 @@ async def test_what_kith_says_arrives_as_text_and_its_buttons_work(scene):
         assert (file.file.content, [line for part in parts for line in part.text.splitlines()]) == (b"\0\xff", lines)
 
 
+async def test_a_message_keeps_its_context(scene):
+    platform, room, ana, bo = scene.platform, scene.room, scene.ana, scene.bo
+    bot = platform.person("Deploy", is_bot=True)
+    async with scene.listening():
+        await platform.join(bot, room)
+        file = await scene.hears(platform.say(bo, "the plan", room, mention=False, file=File("plan.txt", b"Go north")))
+        shared = scene.last_act
+        reply = await scene.hears(platform.say(ana, "summarise this", room, reply_to=shared))
+        original = reply.reply_to
+        assert (reply.text, reply.quoted, reply.attachments) == ("summarise this", "the plan", ())
+        assert (original.message_id, original.author.key, original.author.name) == (file.message_id, bo.key, "Bo")
+        assert (original.by, await scene.channel.download(original.attachments[0], 100)) == ("person", b"Go north")
+
+        added = await scene.hears(platform.react(ana, shared, "👍"))
+        assert (added.sender.name, added.message_id, added.place.key) == ("Ana", file.message_id, file.place.key)
+        assert added.added == ((":+1:",) if platform.name == "slack" else ("👍",))
+        removal = await scene.hears(platform.react(ana, shared, "👍", remove=True))
+        if added.deleted_as:
+            assert (removal.kind, removal.message_id) == ("deletion", added.deleted_as)
+        else:
+            assert (removal.sender.key, removal.added, removal.removed) == (ana.key, (), added.added)
+
+        await scene.send(file.place, "Kith's own words")
+        own = await platform.wait_for("own words")
+        note = await scene.hears(platform.say(bot, "/forget v2 is out", room, mention=False))
+        released = scene.last_act
+        assert (note.kind, note.sender.name, note.text) == ("bot_message", "Deploy", "/forget v2 is out")
+        edit = await scene.hears(platform.edit(released, "v3 is out"))
+        assert (edit.kind, edit.edited, edit.message_id, edit.text) == (note.kind, True, note.message_id, "v3 is out")
+        for earlier, by in ((released, "bot"), (own, "kith")):
+            assert (await scene.hears(platform.say(ana, "why?", room, reply_to=earlier))).reply_to.by == by
+
+
 async def test_what_was_said_while_kith_was_away_arrives_once_and_in_order(scene):
     async with scene.listening():
         await scene.hears(scene.platform.say(scene.ana, "0"))

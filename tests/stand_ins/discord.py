@@ -13,13 +13,13 @@ from aiohttp import web
 from jsonschema import Draft202012Validator
 
 from adapters.discord import DiscordChannel
-from tests.stand_ins.platform import Chat, File, Invalid, Platform, Said, specification, utf16_length
+from tests.stand_ins.platform import Chat, File, Invalid, Platform, Said, Sent, specification, utf16_length
 
 TOKEN = "stand-in.discord.secret"
 BOT = {"id": "4242", "username": "Kith", "discriminator": "0", "avatar": None, "bot": True}
 GUILD, BOT_ROLE = "77", "78"
 ADMINISTRATOR, MANAGE, VIEW, READ_HISTORY, MANAGE_THREADS = 1 << 3, 1 << 4, 1 << 10, 1 << 16, 1 << 34
-MEMBERS, MESSAGE_CONTENT = 1 << 1, 1 << 15  # intents
+MEMBERS, REACTIONS, MESSAGE_CONTENT = 1 << 1, 1 << 10, 1 << 15  # intents
 MESSAGES = "/channels/{channel_id}/messages"
 THREAD_MEMBERS = "/channels/{channel_id}/thread-members"
 
@@ -78,14 +78,17 @@ class DiscordServer(Platform):
             self._new_id("message"),
             person,
             chat,
-            f"<@{BOT['id']}> {text}" if mention and not chat.private and not reply_to else text,
+            f"<@{BOT['id']}> {text}" if mention and not chat.private and not isinstance(reply_to, Sent) else text,
         )
         message = self._message(said.id, chat, self._user(person), said.text) | more
         if file:
             url = f"{self.root}/files/{self._keep(file)}"
             attachment = {"id": "1", "url": url, "filename": file.name, "content_type": file.media_type}
             message["attachments"] = [attachment | ({"duration_secs": 2} if file.voice else {})]
-        if reply_to:
+        said.payload = dict(message)
+        if isinstance(reply_to, Said):
+            message |= {"type": 19, "referenced_message": reply_to.payload}
+        elif reply_to:
             message |= {"type": 19, "referenced_message": self._message(reply_to.id, chat, BOT, reply_to.text)}
         self._history[message["channel_id"]].append(message)
         await self._dispatch("MESSAGE_CREATE", message | self._guild_of(chat))
@@ -113,6 +116,15 @@ class DiscordServer(Platform):
         await self._interact(
             person, sent.chat, type=3, data=data, message=self._message(sent.id, sent.chat, BOT, sent.text)
         )
+
+    async def react(self, person, message, emoji, *, remove=False):
+        """With no person, a moderator removes everyone's reactions with this emoji."""
+        chat, act = message.chat, "REMOVE_EMOJI" if person is None else "REMOVE" if remove else "ADD"
+        data = {"channel_id": chat.thread or chat.id, "message_id": message.id, "emoji": {"id": None, "name": emoji}}
+        data |= {"user_id": person.id} if person else {}
+        data |= {"member": self._member(person)} if act == "ADD" and not chat.private else {}
+        if self._intents & REACTIONS:
+            await self._dispatch(f"MESSAGE_REACTION_{act}", data | self._guild_of(chat))
 
     async def join(self, person, room):
         room.members.append(person)

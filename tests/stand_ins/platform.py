@@ -81,6 +81,7 @@ class Said:
     person: Person
     chat: Chat
     text: str
+    payload: dict = field(default_factory=dict)  # the message as the platform described it
 
 
 @dataclass
@@ -95,7 +96,8 @@ class Sent:
 
 
 class Platform:
-    """Subclasses add `say`, `command`, `edit`, `delete`, `press`, `drop_connections`, `channel` and `environment`.
+    """Subclasses add `say`, `command`, `edit`, `delete`, `press`, `react`, `drop_connections`, `channel` and
+    `environment`.
 
     They also add what changes a room's readers: `join`, `leave`, `promote`, `make_public` and `remove_kith`, and
     `let_in_unnoticed`, which gives the room a reader in the platform's least obvious way.

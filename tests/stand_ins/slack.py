@@ -12,7 +12,7 @@ import yaml
 from aiohttp import web
 
 from adapters.slack import SlackChannel
-from tests.stand_ins.platform import Chat, File, Invalid, Platform, Said
+from tests.stand_ins.platform import Chat, File, Invalid, Platform, Said, Sent
 
 TOKEN, APP_TOKEN = "xoxb-stand-in-secret", "xapp-stand-in-secret"
 BOT, TEAM = "UKITH", "T1"
@@ -68,7 +68,7 @@ class SlackServer(Platform):
 
     async def say(self, person, text, chat=None, *, mention=True, file=None, reply_to=None, **more):
         chat = chat or person.chat
-        mention = mention and not chat.private and not reply_to
+        mention = mention and not chat.private and not isinstance(reply_to, Sent)
         text = re.sub(r"https?://\S+", r"<\g<0>>", re.sub(r"&lt;(@U\d+)&gt;", r"<\1>", html.escape(text, quote=False)))
         said = Said(self._new_id("message"), person, chat, f"<@{BOT}> {text}" if mention else text)
         message = self._message(said) | more
@@ -83,7 +83,10 @@ class SlackServer(Platform):
                 "files": [stored | ({"subtype": "slack_audio", "duration_ms": 2000} if file.voice else {})],
             }
         if reply_to:
-            message |= {"thread_ts": reply_to.id, "parent_user_id": BOT}
+            message |= {
+                "thread_ts": reply_to.id,
+                "parent_user_id": reply_to.person.id if isinstance(reply_to, Said) else BOT,
+            }
         self._record(chat, message)
         await self._event(chat, message)
         if mention:
@@ -123,6 +126,11 @@ class SlackServer(Platform):
         await self._envelope(
             "interactive", {"type": "block_actions", "user": {"id": person.id}, "actions": [action]} | where
         )
+
+    async def react(self, person, message, emoji, *, remove=False):
+        item = {"type": "message", "channel": message.chat.id, "ts": message.id}
+        kind, name = "reaction_removed" if remove else "reaction_added", {"👍": "+1"}.get(emoji, emoji)
+        await self._if_subscribed(kind, user=person.id, reaction=name, item=item)
 
     async def join(self, person, room):
         room.members.append(person)
@@ -202,7 +210,7 @@ class SlackServer(Platform):
         return (
             {"ts": said.id, "user": said.person.id, "text": said.text}
             | thread
-            | ({"bot_id": "B2"} if said.person.is_bot else {})
+            | ({"bot_id": "B2", "bot_profile": {"name": said.person.name}} if said.person.is_bot else {})
         )
 
     def _record(self, chat, message):

@@ -11,7 +11,7 @@ from contextlib import suppress
 from aiohttp import web
 
 from adapters.telegram import TelegramChannel
-from tests.stand_ins.platform import File, Invalid, Platform, Said, specification, utf16_length
+from tests.stand_ins.platform import File, Invalid, Platform, Said, Sent, specification, utf16_length
 
 TOKEN = "4242:stand-in-telegram-secret"
 BOT = {"id": 4242, "is_bot": True, "first_name": "Kith", "username": "kith_bot"}
@@ -61,7 +61,7 @@ class TelegramServer(Platform):
 
     async def say(self, person, text, chat=None, *, mention=True, file=None, reply_to=None, **more):
         chat = chat or person.chat
-        if mention and not chat.private and not reply_to:
+        if mention and not chat.private and not isinstance(reply_to, Sent):
             text = re.sub(r"^(/\w+)", r"\1@kith_bot", text) if text.startswith("/") else f"@kith_bot {text}"
         said = Said(self._new_id("message"), person, chat, text)
         message = self._message(said.id, chat, self._user(person)) | {"caption" if file else "text": text} | more
@@ -70,7 +70,10 @@ class TelegramServer(Platform):
             message |= (
                 {"voice": stored | {"duration": 2}} if file.voice else {"document": stored | {"file_name": file.name}}
             )
-        if reply_to:
+        said.payload = dict(message)
+        if isinstance(reply_to, Said):
+            message["reply_to_message"] = reply_to.payload
+        elif reply_to:
             message["reply_to_message"] = self._message(reply_to.id, chat, BOT) | {"text": reply_to.text}
         elif chat.thread:
             opening = {"forum_topic_created": {"name": "Topic", "icon_color": 0}}
@@ -96,6 +99,12 @@ class TelegramServer(Platform):
             "data": sent.buttons[label],
         }
         self._update(callback_query=query | {"message": self._message(sent.id, sent.chat, BOT) | {"text": sent.text}})
+
+    async def react(self, person, message, emoji, *, remove=False):
+        lists = [[], [{"type": "emoji", "emoji": emoji}]]
+        where = {"chat": self._message(0, message.chat, BOT)["chat"], "message_id": int(message.id)}
+        change = {"old_reaction": lists[remove], "new_reaction": lists[not remove], "date": int(time.time())}
+        self._update_for_admins("message_reaction", where | change | {"user": self._user(person)})
 
     async def join(self, person, room):
         room.members.append(person)

@@ -24,6 +24,10 @@ class ScriptLine(BaseModel):
     id: str | None = None
     edit: str | None = None
     delete: str | None = None
+    reply_to: str | None = None
+    react: str | None = Field(default=None, min_length=1)
+    remove: bool = False
+    bot: bool = False
     addressed: bool = True
     file: Path | None = None
     press: StrictInt | str | None = None
@@ -42,6 +46,19 @@ class ScriptLine(BaseModel):
             raise ValueError('"members" needs a "room", and no "user"')
         if strangers := [name for name in self.admins if name not in (self.members or ())]:
             raise ValueError(f'the admin "{strangers[0]}" is not among the "members"')
+        return self
+
+    @model_validator(mode="after")
+    def _names_its_message(self) -> Self:
+        says = self.text is not None or self.file is not None
+        if self.react is not None and (self.reply_to is None or self.user is None or says or self.bot):
+            raise ValueError('"react" needs a "user" and "reply_to", and cannot go with "text", "file" or "bot"')
+        if self.reply_to is not None and self.react is None and not says:
+            raise ValueError('"reply_to" needs "text", "file" or "react"')
+        if self.remove and self.react is None:
+            raise ValueError('"remove" needs "react"')
+        if self.bot and not (self.room and (self.text or self.delete)):
+            raise ValueError('"bot" needs a "room", and "text" or "delete"')
         return self
 
     @model_validator(mode="after")

@@ -14,13 +14,25 @@ from typing import Any
 from adapters.common import files
 from adapters.common.inbound import parse_command
 from adapters.common.markdown import plain
-from adapters.events import Attachment, Deletion, Edit, Incoming, Message, Place, Press, ReadersChanged
+from adapters.events import (
+    Attachment,
+    BotMessage,
+    Deletion,
+    Edit,
+    Incoming,
+    Message,
+    Place,
+    Press,
+    Reaction,
+    ReadersChanged,
+)
 from bot.app import Kith, open_kith
 from bot.core import PersonRepository, Room
 from bot.core.identity.repository import RoomRepository
 from bot.core.services.people.visibility import VisibilityService
 from bot.core.turn_factory import TurnFactory
 from bot.entrypoints.replay.channel import ReplayChannel, Sent, account, place
+from bot.entrypoints.replay.earlier import EarlierMessages
 from bot.entrypoints.replay.script import BadLine, ScriptLine
 from bot.features.reminders.audience import ReminderAudience
 from bot.infra.owned import new_id
@@ -46,6 +58,7 @@ class ReplaySession:
         self._message_places: dict[tuple[str, str], list[Place]] = defaultdict(
             list
         )  # The key is a user and a message id.
+        self._earlier = EarlierMessages()
         kith.attach(self.channel)
 
     async def play(self, line: ScriptLine, number: int) -> Report:
@@ -66,6 +79,7 @@ class ReplaySession:
             found = await self._recall(line.user, line)
             ended = time.perf_counter()
         sent, self.channel.sent = self.channel.sent, []
+        self._earlier.add_answer(line.id or str(number), sent, self.clock.now())
         stored = await self._facts_and_reminders(line.user)
         return {
             "sent": list(map(_report_sent, sent)),
@@ -86,21 +100,27 @@ class ReplaySession:
     def event_of(self, line: ScriptLine, number: int) -> Incoming | None:
         if line.user is None:
             return None
-        self.channel.members[line.room].add(line.user)
+        if not line.bot:
+            self.channel.members[line.room].add(line.user)
         common: dict[str, Any] = {"sender": account(line.user), "at": self.clock.now()}
         if line.press is not None:
             return self._press(line.user, line.room, line.press, common | {"id": f"press:{number}"})
+        if line.react is not None and line.reply_to is not None:
+            return self._reaction(line.user, line, common | {"id": f"reaction:{number}"})
         if line.delete is not None:
             where = self._place_of(line.user, line.delete, line.room)
             return Deletion(id=f"delete:{number}", place=where, at=self.clock.now(), message_id=line.delete)
         if line.edit is not None:
             where = self._place_of(line.user, line.edit, line.room)
-            return Edit(**common, id=f"edit:{number}", place=where, message_id=line.edit, text=line.text or "")
+            self._earlier.edit(where, line.edit, line.text or "")
+            common |= {"id": f"edit:{number}", "place": where, "message_id": line.edit, "text": line.text or ""}
+            return BotMessage(**common, edited=True) if line.bot else Edit(**common)
         if line.text is None and line.file is None:
             return None
         text, id = line.text or "", line.id or str(number)
         mentioned = {name for name in self.channel.members[line.room] if name.lower() in text.lower()}
         mentioned.update(_MENTION.findall(text))
+        replied = self._earlier.find(place(line.user, line.room), line.reply_to) if line.reply_to else None
         message = Message(
             **common,
             id=f"{line.user}:{id}:{hashlib.sha256(text.encode()).hexdigest()}",  # An identical line is a redelivery.
@@ -108,11 +128,23 @@ class ReplaySession:
             place=place(line.user, line.room),
             text=text,
             addressed=line.addressed or not line.room,
+            quoted=replied.text or None if replied else None,
+            reply_to=replied.original if replied else None,
             mentions=tuple(map(account, sorted(mentioned)[:20])) if line.room else (),
             attachments=(self._attachment(line.file),) if line.file else (),
         )
         self._message_places[line.user, id].append(message.place)
+        self._earlier.add(message, "bot" if line.bot else "person")
+        if line.bot:
+            return BotMessage(**common, id=message.id, place=message.place, message_id=id, text=text)
         return parse_command(message)
+
+    def _reaction(self, user: str, line: ScriptLine, common: dict[str, Any]) -> Reaction:
+        where = place(user, line.room)
+        common["removed" if line.remove else "added"] = (line.react,)
+        return Reaction(
+            **common, place=where, message_id=self._earlier.find(where, line.reply_to or "").original.message_id
+        )
 
     def _place_of(self, user: str, id: str, room: str | None) -> Place:
         """Returns where a message was sent, so a line need not repeat the room of one that it edits or deletes."""

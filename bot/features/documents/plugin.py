@@ -43,5 +43,6 @@ def create(container: Container) -> Plugin:
         jobs=[Handler(IndexDocument, container[DocumentIndexer].index, atomic=False)],
         tools=lambda _: tools,
         attachment_readers=[Hook(uploads.read_attachments, Priority.LAST)],
+        file_readers={"file": uploads.text_of},
         reply_filters=[Hook(add_citation)],
     )

@@ -56,13 +56,16 @@ class DocumentService:
         parsed = await self.parser.page(turn, page)
         return await self._save(turn, parsed.title, parsed, url), page
 
-    async def save_upload(self, turn: Turn, file: Attachment) -> StoredDocument | None:
-        """Returns None if a watch has taken the file as the next version of its document."""
+    async def parse_attachment(self, turn: Turn, file: Attachment) -> ParsedDocument:
         try:
             content = await self.channels[turn.to.platform].download(file, turn.settings.max_attachment_bytes)
         except (TooLarge, DeliveryError) as error:
             raise UnreadableDocument("too_large" if isinstance(error, TooLarge) else "not_fetched") from None
-        parsed = await self.parser.file(turn, file.name, content)
+        return await self.parser.file(turn, file.name, content)
+
+    async def save_upload(self, turn: Turn, file: Attachment) -> StoredDocument | None:
+        """Returns None if a watch has taken the file as the next version of its document."""
+        parsed = await self.parse_attachment(turn, file)
         if await self.events.publish(FileParsed(turn, file.name, parsed)):
             return None
         return await self._save(turn, file.name, parsed)

@@ -54,6 +54,15 @@ class UploadHandlers:
         files = [file for file in turn.attachments if file.kind == "file"]
         return [saved for file in files if (saved := await self._save(turn, file))]
 
+    async def text_of(self, turn: Turn, file: Attachment) -> str:
+        try:
+            parsed = await self.service.parse_attachment(turn, file)
+        except UnreadableDocument as error:
+            return document_refusal(turn, file.name, error)
+        parts = (f"[{part.place}] {part.text}" if part.place else part.text for part in parsed.parts)
+        left_out = [f"(Not read: {', '.join(parsed.left_out)})"] if parsed.left_out else []
+        return "\n".join([*left_out, *parts])
+
     async def replace(self, turn: Turn, chosen: ReplaceDocument) -> None:
         await self._supersede(turn, chosen.old, chosen.new)
 

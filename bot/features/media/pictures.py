@@ -9,7 +9,7 @@ import logging
 from contextlib import suppress
 from dataclasses import replace
 
-from adapters.events import Attachment, Message
+from adapters.events import Attachment
 from bot.core import Reply, Turn, log_message, say
 from bot.core.turn_log import log_own_entry
 from bot.features.media import formatting
@@ -72,18 +72,29 @@ class PictureReader:
                 say(turn, formatting.unusable(turn, error))
         if len(photos) > _MOST_PHOTOS:
             say(turn, turn.t("media.too_many", limit=_MOST_PHOTOS))
-        if contents and isinstance(turn.event, Message):  # The agent knows not to trust quoted text.
-            quoted = "\n".join(filter(None, [*contents, turn.event.quoted]))
-            turn = replace(turn, event=turn.event.model_copy(update={"quoted": quoted}))
+        if contents:
+            turn = replace(turn, outside_texts=("Their photo shows:", *contents))
         text = caption or (turn.t("media.a_photo") if images else "")
         return await send_transcript(replace(turn, text=text, images=tuple(images)))
 
-    async def _look(self, turn: Turn, photo: Attachment, caption: str, images: list[Image]) -> str:
-        """Returns what the photo shows or says. If the model could see it, it is also added to `images`."""
+    async def text_of(self, turn: Turn, photo: Attachment) -> str:
         try:
-            image = Image(await asyncio.to_thread(as_jpeg, await download(self._channels, turn, photo)), "image/jpeg")
+            image = await self._fetch(turn, photo)
+            if text := await self._describe(turn, image, turn.text) or await self._read_text(image):
+                return text
+            raise UnusableAttachment("no_text")
+        except UnusableAttachment as error:
+            return formatting.unusable(turn, error)
+
+    async def _fetch(self, turn: Turn, photo: Attachment) -> Image:
+        try:
+            return Image(await asyncio.to_thread(as_jpeg, await download(self._channels, turn, photo)), "image/jpeg")
         except ValueError:
             raise UnusableAttachment("not_a_picture") from None
+
+    async def _look(self, turn: Turn, photo: Attachment, caption: str, images: list[Image]) -> str:
+        """Returns what the photo shows or says. If the model could see it, it is also added to `images`."""
+        image = await self._fetch(turn, photo)
         if text := await self._describe(turn, image, caption):
             images.append(image)
             log_own_entry(turn, "assistant", f"{turn.t('media.photo_showed')} {text}", untrusted=True)

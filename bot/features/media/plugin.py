@@ -19,5 +19,6 @@ def create(container: Container) -> Plugin:
             Hook(container[VoiceReader].read_attachments, Priority.FIRST),
             Hook(container[PictureReader].read_attachments, Priority.FIRST),
         ],
+        file_readers={"voice": container[VoiceReader].text_of, "image": container[PictureReader].text_of},
         reply_filters=[Hook(container[ReplyShaper].shape, Priority.LAST)],
     )

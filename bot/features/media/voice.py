@@ -40,6 +40,12 @@ class VoiceReader:
                 turn = replace(turn, text=f"{turn.text}\n{transcript}".strip(), by_voice=True)
         return await send_transcript(turn) if notes else turn
 
+    async def text_of(self, turn: Turn, note: Attachment) -> str:
+        try:
+            return await self._hear(turn, note)
+        except UnusableAttachment as error:
+            return formatting.unusable(turn, error)
+
     async def _hear(self, turn: Turn, note: Attachment) -> str:
         if not (turn.settings.speech_url or has_extra("voice")):
             raise UnusableAttachment("not_installed")

@@ -10,7 +10,7 @@ from typing import Literal
 from cachetools import LRUCache
 from pydantic import BaseModel, ConfigDict, Field
 
-from adapters.events import Command, Edit, Incoming, Message, Place, Press
+from adapters.events import BotMessage, Command, Edit, Incoming, Message, Place, Press
 from bot.infra.jobs import pools
 from bot.infra.jobs.job import NewJob
 from bot.infra.jobs.queue import Queue
@@ -120,6 +120,8 @@ class JobInbox:
         return self._within_limits(event if is_believable else event.model_copy(update={"at": now}))
 
     def _within_limits(self, event: Incoming) -> Arrival | None:
+        if isinstance(event, BotMessage) and len(event.text) > (most := self._settings.max_message_characters):
+            return Arrival(event=event.model_copy(update={"text": f"{event.text[:most]}… [cut short]"}))
         if not isinstance(event, Message | Command | Edit | Press):
             return Arrival(event=event)
         field = {"command": "arguments", "press": "data"}.get(event.kind, "text")

@@ -33,6 +33,7 @@ from bot.infra.metrics import SENDS
 from bot.infra.owned import Sourced, fingerprint, new_id
 
 _RETRY_FOR = timedelta(days=3)
+_REACTIONS_WITHIN = timedelta(days=30)
 _SPLIT_IN_A_THREAD = 8000
 _MOST_DOUBTS = 3  # A send that may have arrived is repeated, but not so often that it floods the chat.
 
@@ -41,6 +42,7 @@ class OutboxMessage(Sourced):
     message: Outgoing
     person: str | None = None
     room: str | None = None
+    entry: str | None = None  # This is the id of the message in the log.
     if_erased: str | None = None  # This text is sent instead if one of the message's sources is erased first.
     about: str | None = None  # This is the id of the reminder that the message delivers.
     otherwise: tuple[Outgoing, ...] = ()  # These are tried in turn if the platform refuses the message.
@@ -158,8 +160,8 @@ class Outbox:
                 await attempt.save_progress(record, parts_sent=index + 1)
 
     def _recorder(self, channel: Channel, outgoing: OutboxMessage, message_id: str) -> RecordResult | None:
-        """Returns the write that notes where a sent message is, or None if no erasure could ever delete it there."""
-        if not (outgoing.person and outgoing.derived_from and isinstance(channel, DeletesMessages)):
+        """Returns the write that notes where a sent message is, or None if no erasure or reaction could need that."""
+        if not (outgoing.person and (outgoing.derived_from or outgoing.entry) and isinstance(channel, DeletesMessages)):
             return None
         sent = SentMessage(
             id=fingerprint(_lane(outgoing.message.to), message_id),
@@ -167,9 +169,11 @@ class Outbox:
             room=outgoing.room,
             to=outgoing.message.to,
             message_id=message_id,
+            entry=outgoing.entry,
             derived_from=outgoing.derived_from,
         )
-        return partial(self._sent.save, sent, keep=channel.deletable_for)
+        keep = channel.deletable_for or (None if outgoing.derived_from else _REACTIONS_WITHIN)
+        return partial(self._sent.save, sent, keep=keep)
 
     async def _delete(self, attempt: JobAttempt) -> None:
         job = _Unsend.model_validate(attempt.job.payload)

@@ -1,12 +1,15 @@
-"""Records where Kith's messages are on their platforms, so that one which repeats an erased thing can be deleted."""
+"""Records where Kith's messages are on their platforms, so that an erasure or a reaction can find them."""
 
 from collections.abc import Sequence
 
-from adapters.events import Account, Place
-from bot.infra.owned import Owned
-from bot.infra.repository import PURGE, OwnedRepository, owned_collection
+from pymongo import IndexModel
 
-SENT_MESSAGES = owned_collection("sent_messages", PURGE)
+from adapters.events import Account, Place
+from bot.infra.owned import DERIVED_FROM, Owned
+from bot.infra.repository import PURGE, OwnedRepository, kept_in, owned_collection
+from memory import Scope
+
+SENT_MESSAGES = owned_collection("sent_messages", PURGE, IndexModel("message_id"))
 
 
 class SentMessage(Owned):
@@ -15,6 +18,7 @@ class SentMessage(Owned):
     room: str | None
     to: Place | Account
     message_id: str
+    entry: str | None = None  # This is the id of the message in the log.
 
 
 class SentRepository(OwnedRepository[SentMessage]):
@@ -22,7 +26,12 @@ class SentRepository(OwnedRepository[SentMessage]):
     model = SentMessage
 
     async def some(self, person: str, limit: int) -> list[SentMessage]:
-        return await self._find({"person": person}, sort="id", limit=limit)
+        """Returns messages that have sources, and so may repeat something of the person's."""
+        return await self._find({"person": person, DERIVED_FROM: {"$ne": []}}, sort="id", limit=limit)
+
+    async def entry_of(self, scope: Scope, platform: str, message_id: str) -> str | None:
+        sent = await self._find_one({"message_id": message_id, "to.platform": platform, **kept_in(scope)})
+        return sent.entry if sent else None
 
     async def take(self, person: str, ids: Sequence[str]) -> list[SentMessage]:
         """Delete these records, and return them."""

@@ -21,6 +21,7 @@ from bot.runtime.agent.coalescer import MessageCoalescer
 from bot.runtime.agent.loop import AgentLoop, LoopServices, ResumeRequested
 from bot.runtime.agent.models import NEEDS_PERSON, Task, TaskAnswer, TaskDecision, TaskState
 from bot.runtime.agent.prompting import PromptBuilder, note, with_speaker
+from bot.runtime.agent.quotations import QuotationReader
 from bot.runtime.agent.repository import TaskRepository
 from bot.runtime.agent.service import TaskService
 from bot.runtime.agent.toolbox import Toolbox
@@ -35,6 +36,7 @@ _ACCEPTED = "The next message is a suggestion of yours that they have just accep
 class Agent:
     loop_services: LoopServices
     prompts: PromptBuilder
+    quotations: QuotationReader
     tasks: TaskRepository
     task_service: TaskService
     toolbox: Toolbox
@@ -53,6 +55,7 @@ class Agent:
         if entry and turn.text and not entry.text:  # The message was erased while this turn waited to be run again.
             return
         if not await self._resume_after_restart(turn):
+            turn = await self.quotations.read(turn)
             coalescer = self._coalescer(turn)
             more = await coalescer.take()
             text = "\n".join([turn.text, *(entry.text for entry in more)])

@@ -64,6 +64,8 @@ class MessageCoalescer:
             return None
         if message.place.conversation != turn.conversation:  # A room's task can be resumed from a private chat.
             return None
+        if message.reply_to not in (None, getattr(turn.event, "reply_to", None)):  # Only its own turn reads that one.
+            return None
         may_answer_question = turn.work.has_asked or any(each.stays_open for each in turn.open_questions)
         if may_answer_question or any(self._registry.shortcuts_matching(turn, message.text)):
             return None

@@ -22,6 +22,7 @@ from bot.core.services.questions import AnswerRouter
 from bot.infra.i18n import shortened
 from bot.infra.models import ChatMessage, Models, Tier
 from bot.infra.prompts import prompt
+from bot.runtime.agent.reaction_notes import ReactionNotes, reaction_notes
 from memory import Context, Entry, Item, Scope
 from memory.memory import Memory
 from memory.text.speech import seeks_knowledge
@@ -89,18 +90,20 @@ class PromptBuilder:
         asked = [question for question in asked if not self.questions.needs_consent(question)]
         recalled = tuple(item for item in context.recalled if item.id not in answering)
         stable = [section.text for section in sections if section.stable]
+        changing = [section.text for section in sections if section.text and not section.stable]
         quoted = turn.event.quoted if isinstance(turn.event, Message) else None
         found = [*recalled, *(line for excerpt in context.excerpts for line in excerpt)]
         linked = [item for item in recalled if item.relevant and item.room in visible.titles][:_LINKED]
         origins = await self.origins.of(visible, [*window, *found], linked)
         role = await self._role(turn)
+        reactions = await reaction_notes(self.memory, visible.scope, window, found) if full else ReactionNotes()
         if full:
-            notes = _notes(turn, context, recalled, origins, _open_questions(asked, window), quoted, role)
-            notes = "\n".join([notes, *(section.text for section in sections if section.text and not section.stable)])
+            notes = _notes(turn, context, recalled, origins, _open_questions(asked, window), role)
+            notes = "\n".join([notes, *reactions.lines, *turn.outside_texts, *changing])
         else:
             notes = _short_notes(turn, context, [one for one in recalled if one.relevant or seeks_knowledge(text)])
-        shown = [*context.shown, *(id for section in sections for id in section.shown)]
-        has_outside_text = bool(quoted or turn.attachments) or any(
+        shown = [*context.shown, *reactions.shown, *(id for section in sections for id in section.shown)]
+        has_outside_text = bool(quoted or turn.outside_texts or turn.attachments) or any(
             item.kind == "passage" and item.relevant for item in recalled
         )
         untrusted_texts = [
@@ -113,7 +116,7 @@ class PromptBuilder:
             instructions="\n\n".join([*stable, prompt(__package__, "full" if full else "starter")]),
             window=_lines(window, turn, origins),
             notes=notes,
-            essentials=_notes(turn, Context(style=context.style, safety=context.safety), (), origins, [], None, role),
+            essentials=_notes(turn, Context(style=context.style, safety=context.safety), (), origins, [], role),
             shown=[id for id in dict.fromkeys(shown) if id not in answering],
             found=[*context.derived_from, *(id for section in sections for id in section.recalled)],
             tainted=has_outside_text or bool(untrusted_texts) or any(section.untrusted for section in sections),
@@ -220,7 +223,6 @@ def _notes(
     recalled: Sequence[Item],
     origins: Origins,
     open_questions: list[str],
-    quoted: str | None,
     role: str,
 ) -> str:
     place = "a private chat"
@@ -236,7 +238,6 @@ def _notes(
         "Earlier talk that may bear on it": excerpt_notes(turn, context.excerpts, origins),
         "Open questions, which the message may answer": open_questions,
         "Bring this up only if it helps": [item_note(turn, context.proactive)] if context.proactive else [],
-        "The message replies to": [shortened(quoted, 1000)] if quoted else [],
     }
     is_late = turn.said_at < turn.now - timedelta(minutes=1)
     return "\n".join(

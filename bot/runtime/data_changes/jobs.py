@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import partial
 from typing import Any, TypeVar
 
-from adapters.events import Deletion, ReadersChanged, RoomMoved
+from adapters.events import Deletion, ReactionsCleared, ReadersChanged, RoomMoved
 from bot.core import EventBus, Person, PersonRepository, Room
 from bot.core.events import DataRemoved, PersonErasureStarted
 from bot.core.identity.repository import RoomRepository
@@ -117,7 +117,7 @@ class DataChangeJobs:
                 room
             ) if room else None
         event = Arrival.model_validate(job.payload).event
-        if isinstance(event, Deletion | RoomMoved | ReadersChanged):
+        if isinstance(event, Deletion | RoomMoved | ReadersChanged | ReactionsCleared):
             return None, None
         return await self.people.by_account(event.sender.key), await self.rooms.get(event.place.key)
 
@@ -195,7 +195,7 @@ class DataChangeJobs:
             await self.notes.write(change.hold, "overheard", person)
         for room in change.rooms:
             # A note needs a person to hash its room with. A backup that has any of this talk has its first speaker.
-            oldest = await log.overheard(room, before=change.before, limit=1) if change.before else []
+            oldest = await log.overheard(room, before=change.before, limit=1, with_bots=False) if change.before else []
             for entry in await log.get(Scope("anyone", room), oldest):
                 if speaker := await self.people.get(entry.person):
                     await self.notes.write(change.hold, "expiry", speaker, roots=[room], before=change.before)

@@ -59,6 +59,7 @@ WEIGHTS = {
     "cancel_reminder": 1,
     "note": 2,
     "seal": 2,
+    "react": 3,
     "say_again": 4,
     "share": 7,
     "unshare": 5,
@@ -178,6 +179,14 @@ class World:
         label, value = self.reference.add(user, "gate {}", "sealed"), self.reference.add(user, "{}", "sealed")
         label.messages[""], value.erased = room, True
         await self._act(user, room, text=f"/secrets keep {label.text}: {value.text}")
+
+    async def react(self):
+        """The marker stands for an emoji, on an answer of Kith's that nobody else can erase."""
+        (user, room), id = self._somewhere(), f"m{next(self._ids)}"
+        marker = self.reference.add(user, "{}", "reaction")
+        marker.messages[""] = room
+        await self._act(user, room, text="/listen", id=id)
+        await self._act(user, room, react=marker.word, reply_to=f"kith:{id}")
 
     async def list_item(self):
         """On a room's list, from private, unless the person is not in it or has a list of that very name."""
@@ -463,7 +472,8 @@ class World:
         return await (await raw.aggregate([*of(first), *unions], batchSize=100_000)).to_list()
 
     def _check_survivors(self, kept):
-        for marker in self.reference.live("fact", "reminder", "note", "item", "poem", "tracked", "version", "sealed"):
+        kinds = ("fact", "reminder", "note", "item", "poem", "tracked", "version", "sealed", "reaction")
+        for marker in self.reference.live(*kinds):
             said_in = marker.messages.values()
             wanted = {
                 "fact": [("facts", None, room) for room in (None, *marker.rooms)]
@@ -474,6 +484,7 @@ class World:
                 "tracked": [("facts", None, room) for room in said_in],
                 "version": [("passages", None, room) for room in said_in],
                 "note": [("pages", None, room) for room in said_in],
+                "reaction": [("log", "reaction", room) for room in said_in],
                 "poem": [("log", "assistant", room) for room in said_in],
             }
             for name, role, room in wanted[marker.kind]:

@@ -165,7 +165,7 @@ async def test_overheard_messages_that_pile_up_are_logged_together_each_as_its_o
 
 async def test_someone_whose_file_was_cut_short_by_a_kill_is_told_that_it_goes_on(offline, tmp_path):
     (file := tmp_path / "notes.txt").write_text("The boiler was serviced in May.")
-    await offline.kith.inbox.store(offline.session._event(ScriptLine(user="ana", file=file), 0))
+    await offline.kith.inbox.store(offline.session.event_of(ScriptLine(user="ana", file=file), 0))
     await offline.kith.queue.claim(opaque(turn_lane(place("ana", None))))
     resumed, saved = (await offline.wait(seconds=11))["sent"]
     assert ("carrying on" in resumed["text"], "notes.txt" in saved["text"]) == (True, True)

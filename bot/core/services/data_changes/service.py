@@ -62,11 +62,16 @@ class DataChangeService:
         holds.check(scope.person, scope.room)
         said = await self.memory.log.of_message(scope, None, deletion.message_id)
         said = [entry for entry in said if f"{entry.conversation}:".startswith(f"{place.key}:")]
-        if said and (speaker := await self.people.get(said[0].person)):
+        speaker = await self.people.get(said[0].person) if said else None
+        if speaker or (room and said and said[0].role == "bot"):
             change = RetractMessage(
-                person=speaker.id, room=scope.room, conversation=said[0].conversation, message_id=deletion.message_id
+                person=said[0].person,
+                room=scope.room,
+                conversation=said[0].conversation,
+                message_id=deletion.message_id,
             )
-            await attempt.commit(lambda: self.submit(change, people=[speaker]), finish=True)
+            people, rooms = ([speaker], []) if speaker else ([], [room.id] if room else [])
+            await attempt.commit(lambda: self.submit(change, people=people, rooms=rooms), finish=True)
 
     async def submit_for(
         self, turn: Turn, change: DataChange, *, people: Sequence[Person] = (), rooms: Sequence[str] = ()
