@@ -308,9 +308,8 @@ class Eraser:
         roots = [record_root(record, person) for kind in self.kinds for record in await kind.owned_by(person)]
         messages = self._store[LOG].find({"space": own, "role": {"$in": ["person", "command"]}}, {"id": 1})
         for ids in _in_batches([row["id"] async for row in messages]):
-            used_elsewhere = await distinct(
-                self._store[LOG], "rests_on", {"rests_on": {"$in": ids}, "space": {"$ne": own}}
-            )
+            elsewhere = self._store[LOG].find({"rests_on": {"$in": ids}, "space": {"$ne": own}}, {"rests_on": 1})
+            used_elsewhere = list({id async for row in elsewhere for id in row["rests_on"]}.intersection(ids))
             roots += map(entry_root, await self._log.of(person, used_elsewhere))
         return roots
 
