@@ -1,15 +1,32 @@
 """Registers moderation, with the journal and the requests of `core.services.shared`."""
 
-from bot.core import Container, Handler, PersonalData, Plugin
+from functools import partial
+
+from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin
 from bot.core.services.shared.models import AnswerRequest, ApplyApproved, ApplyPassedOn, JournalEntry, PassOnChange
 from bot.core.services.shared.repository import CHANGE_REQUESTS, JOURNAL, LOCKS
+from bot.features.moderation.handlers import ModerationHandlers
+from bot.features.moderation.models import ConfirmHandover, SetLock, ShowAudit
 from bot.features.moderation.requests import RequestHandlers
+from bot.features.moderation.tools import ModerationTools
 
 
 def create(container: Container) -> Plugin:
-    requests = container[RequestHandlers]
+    handlers, requests = container[ModerationHandlers], container[RequestHandlers]
+    tools, command = container[ModerationTools].all(), partial(ChatCommand, private=False, reads_with="")
     return Plugin(
+        commands=[
+            command("moderate", handlers.moderate),
+            command("audit", handlers.audit, reads_with=".*"),
+            command("lock", partial(handlers.lock, locked=True)),
+            command("unlock", partial(handlers.lock, locked=False)),
+            command("handover", handlers.handover),
+        ],
+        tools=lambda user: tools if user.person.rooms else [],
         actions=[
+            Handler(ShowAudit, handlers.show_audit),
+            Handler(SetLock, handlers.set_lock),
+            Handler(ConfirmHandover, handlers.confirm_handover, consent=True),
             Handler(AnswerRequest, requests.answer, consent=True),
             Handler(PassOnChange, requests.pass_on, consent=True),
         ],

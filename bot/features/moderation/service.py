@@ -1,0 +1,85 @@
+"""Switches a room between trusted and moderated, reads its journal, and locks its things."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+
+from bot.core import PersonRepository, Room, Turn, UserContext
+from bot.core.identity.repository import RoomRepository
+from bot.core.ports import SharedThing
+from bot.core.registry import PluginRegistry
+from bot.core.services.people.membership import MembershipService
+from bot.core.services.people.visibility import VisibilityService
+from bot.core.services.reaching.service import rooms_named
+from bot.core.services.shared.models import ThingChange
+from bot.core.services.shared.repository import JournalRepository, LockRepository
+from bot.core.services.shared.service import SharedThingService
+from bot.features.moderation.models import ENTRIES_A_PAGE, AuditPage
+from memory.text.lookup import LookupResult, look_up, look_up_whole
+
+
+class _Moderation(BaseModel):
+    moderated: bool | None
+
+
+@dataclass
+class ModerationService:
+    """Methods that are for admins raise `NotAllowed` for anyone else."""
+
+    shared: SharedThingService
+    journal: JournalRepository
+    locks: LockRepository
+    membership: MembershipService
+    visibility: VisibilityService
+    people: PersonRepository
+    rooms: RoomRepository
+    plugins: PluginRegistry
+
+    async def set_moderated(self, turn: Turn, room: Room, *, moderated: bool) -> Room:
+        await self.shared.require_admin(turn, room, even_if_trusted=True)
+        if room.moderated is not moderated:
+            thing = SharedThing(kind="moderation", id="moderation", room=room.id, maker=None, title="")
+            before, after = _Moderation(moderated=room.moderated), _Moderation(moderated=moderated)
+            now = turn.t("moderation.on" if moderated else "moderation.off")
+            await self.shared.record(turn, ThingChange(thing, "change", before, after, now))
+        return await self.rooms.update(room, moderated=moderated)
+
+    async def rooms_meant(self, user: UserContext, name: str) -> list[Room]:
+        """Returns this room, or in private those of the person's rooms that the name may mean."""
+        rooms = await self.membership.rooms_here(user)
+        return rooms_named(name, rooms) if name and not user.room else rooms
+
+    async def audit(self, reader: UserContext, room: Room, page: int) -> AuditPage:
+        """`reader` is in the place where the page will be shown: the room itself, or a member's private chat."""
+        await self.shared.require_admin(reader, room)
+        since = (reader.scope if reader.room else await self.visibility.scope(reader)).since.get(room.id)
+        entries, total = await self.journal.page(room.id, since, (page - 1) * ENTRIES_A_PAGE, ENTRIES_A_PAGE)
+        ids = {id for entry in entries for id in (entry.person, entry.approved_by) if id}
+        names = {id: person.name for id in ids if (person := await self.people.get(id))}
+        return AuditPage(room, page, entries, total, names, hides_older=since is not None)
+
+    async def find(self, turn: Turn, room: Room, words: str, *, locked: bool) -> LookupResult[SharedThing]:
+        """Returns the things that the words may mean. To unlock one, only those that are `locked` count."""
+        await self.shared.require_admin(turn, room, even_if_trusted=True)
+        things = await self.locked_things(turn, room, words) if locked else await self._things(turn, room, words)
+
+        def names(thing: SharedThing) -> list[str]:
+            kind = turn.t(f"things.{thing.kind}")
+            return [thing.title or kind, kind.removeprefix("the ") * (not thing.title), f"{kind} {thing.title}"]
+
+        whole = look_up_whole(words, things, names)
+        return whole if whole.exact else look_up(words, things, names)
+
+    async def locked_things(self, user: UserContext, room: Room, words: str = "") -> list[SharedThing]:
+        keys = await self.locks.keys(room.id)
+        return [thing for thing in await self._things(user, room, words) if thing.key in keys] if keys else []
+
+    async def set_lock(self, turn: Turn, room: Room, thing: SharedThing, *, locked: bool) -> None:
+        await self.shared.require_admin(turn, room, even_if_trusted=True)
+        if await self.locks.switch(thing, locked=locked):
+            await self.shared.record(turn, ThingChange(thing, "lock" if locked else "unlock"))
+
+    async def _things(self, user: UserContext, room: Room, words: str) -> Sequence[SharedThing]:
+        sources = [plugin.shared_things for plugin in self.plugins.plugins if plugin.shared_things]
+        return [thing for source in sources for thing in await source.find(user, room, words)]
