@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from bot.core import Choice, Dismiss, Question, Reply, Turn, UserContext
 from bot.core.choosing import Option, which_one
+from bot.core.services.shared.formatting import denied
 from bot.features.lists.models import (
     LONGEST_ITEM,
     MOST_ITEMS,
@@ -22,7 +23,7 @@ _MOST_BUTTONS = 20
 
 
 def contents(user: UserContext, lists: Sequence[NamedList]) -> Question:
-    """Returns the lists' items. A single list comes with a button for each item."""
+    """Returns the lists' items. A single list, or this room's only one, comes with a button for each item."""
     sections = [
         paragraphs(
             user.t("lists.heading", name=_title(user, each)),
@@ -31,8 +32,10 @@ def contents(user: UserContext, lists: Sequence[NamedList]) -> Question:
         for each in lists
     ]
     items = [item for each in lists for item in each.items]
-    ticks = [Choice(f"✓ {shortened(item.text, 28)}", _tick(item)) for item in items[:_MOST_BUTTONS] if len(lists) == 1]
-    more = user.t("lists.more_buttons", count=len(ticks), name=lists[0].name) if 0 < len(ticks) < len(items) else None
+    here = [each for each in lists if user.room and each.room_id == user.room.id] or lists
+    to_tick = here[0].items if len(here) == 1 else ()
+    ticks = [Choice(f"✓ {shortened(item.text, 28)}", _tick(item)) for item in to_tick[:_MOST_BUTTONS]]
+    more = user.t("lists.more_buttons", count=len(ticks), name=here[0].name) if len(ticks) < len(to_tick) else None
     return Question(
         paragraphs(*sections, more) or user.t("lists.none"),
         [id for item in items for id in item.sources],
@@ -49,7 +52,9 @@ def which_list(turn: Turn, lists: Sequence[NamedList], action: ListAction, texts
     def label(each: NamedList) -> str:
         if not by_name:
             return shortened(each.room.title, 30) if each.room else turn.t("lists.mine")
-        name = f"{each.name} ({shortened(each.room.title, 30)})" if each.room and not turn.room else each.name
+        name = (
+            f"{each.name} ({shortened(each.room.title, 30)})" if each.room and _is_elsewhere(turn, each) else each.name
+        )
         if each.is_from_elsewhere:
             return turn.t("lists.here", name=shortened(name, LONGEST_NAME))
         return name if each.items or each.is_a_guess else turn.t("lists.new", name=Markup(name))
@@ -71,7 +76,8 @@ def changed(user: UserContext, change: ListChange) -> list[Reply]:
     text = user.t(f"lists.{change.outcome}", name=_title(user, change.target), items=items, limit=MOST_ITEMS)
     done = Reply(text, [*change.derived_from, *(id for item in change.items for id in item.sources)])
     questions = [_about_unclear(user, change, unclear) for unclear in change.unclear]
-    return [done, *questions] if change.items or not questions else questions
+    others = [*(denied(user, denial, change.only_here) for denial in change.denials), *questions]
+    return [done, *others] if change.items or not others else others
 
 
 def _about_unclear(user: UserContext, change: ListChange, unclear: UnclearItem) -> Reply:
@@ -83,12 +89,16 @@ def _about_unclear(user: UserContext, change: ListChange, unclear: UnclearItem) 
 
 
 def _title(user: UserContext, listed: NamedList) -> Markup:
-    """Returns the list's name. In private, someone who has rooms is also told whose list it is."""
-    if user.room or not user.person.rooms:
+    """Returns the list's name. Another room's is named with it, and so is the own list of someone who has rooms."""
+    if not _is_elsewhere(user, listed) and (user.room or not user.person.rooms):
         return escaped(listed.name)
     return user.t(
         "lists.of_room" if listed.room else "lists.own", name=listed.name, room=listed.room and listed.room.title
     )
+
+
+def _is_elsewhere(user: UserContext, listed: NamedList) -> bool:
+    return listed.room_id != user.scope.room
 
 
 def _tick(item: ListItem) -> TickItem:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bot.core import Phrases, Turn, log_message, say, say_not_found
 from bot.features.lists import formatting
-from bot.features.lists.models import DEFAULT_LIST, ChangeOneList, ListAction, ListChange, TickItem
+from bot.features.lists.models import DEFAULT_LIST, ChangeOneList, ListAction, ListChange, ClearItems, TickItem
 from bot.features.lists.service import ListService, lists_containing
 
 _VERB = r"(?:add|done|remove|clear)\b|添加|完成|删除|清空"
@@ -51,13 +51,13 @@ class ListHandlers:
             "add" if match["verb"] in ("add", "添加") else "clear" if match["verb"] in ("clear", "清空") else "remove"
         )
         if not match["verb"] or not (name if action == "clear" else items):
-            existing = [each for each in lists if each in everything] if name else []
+            existing = await self.service.named(turn, name) if name else []
             return say(turn, formatting.contents(turn, existing or [each for each in everything if each.items]))
         if action != "add" and not lists[0].is_from_elsewhere:
             lists = (
                 [each for each in lists if each.items]
                 if action == "clear"
-                else lists_containing(lists if name else everything, items)
+                else lists_containing(lists if name else everything, items, turn.room)
             )
         if not lists:
             return say_not_found(turn, turn.t("lists.no_such"))
@@ -71,13 +71,15 @@ class ListHandlers:
 
         return await turn.work.commit_and_finish(change)
 
-    async def press(self, turn: Turn, button: ChangeOneList | TickItem) -> None:
+    async def press(self, turn: Turn, button: ChangeOneList | ClearItems | TickItem) -> None:
         if (target := await self.service.reachable(turn, button.room, button.name)) is None:
             return say(turn, turn.t("lists.left"))
 
         async def change() -> None:
             if isinstance(button, TickItem):
                 _confirm(turn, await self.service.tick(turn, target, button.id))
+            elif isinstance(button, ClearItems):
+                _confirm(turn, await self.service.tick(turn, target, *button.ids, clears=True))
             else:
                 result = await self.service.change(turn, target, button.action, button.texts, button.derived_from)
                 _confirm(turn, result)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from bot.core import Payload, Room
+from bot.core.services.shared.models import Denial
 from bot.infra.owned import DerivedFrom, Owned
 
 DEFAULT_LIST = "to-do"
@@ -56,6 +57,8 @@ class ListChange:
     items: Sequence[ListItem] = ()  # These were added or removed.
     derived_from: Sequence[str] = ()
     unclear: Sequence[UnclearItem] = ()
+    denials: Sequence[Denial] = ()
+    only_here: "ChangeOneList | None" = None  # This would make the same change to a list of the room that asked.
 
 
 class ChangeOneList(Payload):
@@ -67,6 +70,15 @@ class ChangeOneList(Payload):
     action: ListAction
     texts: list[str]
     derived_from: DerivedFrom = []
+
+
+class ClearItems(Payload):
+    """Clears a list of the items that it had when someone asked for that."""
+
+    stored_as = "list.remove"
+    room: str | None
+    name: str
+    ids: list[str]
 
 
 class TickItem(Payload):

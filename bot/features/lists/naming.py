@@ -26,24 +26,31 @@ def list_key(name: str) -> str:
 
 
 def resolve_in_room(
-    words: str, whose: str, lists: Sequence[NamedList], here: Room, rooms: Sequence[Room]
+    words: str, whose: str, usable: Sequence[NamedList], here: Room, rooms: Sequence[Room]
 ) -> list[NamedList]:
-    """Returns the lists that the words may mean, given this room's `lists` and all the person's other `rooms`."""
-    name = words
-    if not whose and not _with_name(words, lists):
-        whose, name = _split_off_owner(words, [here, *rooms])
-    if not whose or whose.lower() in _OURS or here in rooms_named(whose, [here, *rooms]):
-        return _with_name(name, lists) or [_new_list(name, here), *_with_similar_name(name, lists)]
-    nearest = _with_name(name, lists) or [_new_list(name if whose.lower() in _MINE else words, here)]
+    """Returns the lists that the words may mean, given the `usable` ones and all the person's other `rooms`."""
+    name, lists = words, [each for each in usable if each.room_id == here.id]
+    wider = [each for each in usable if each.room_id != here.id]
+    known = list({room.id: room for room in (*rooms, *filter(None, (each.room for each in wider)), here)}.values())
+    if not whose and not with_name(words, usable):
+        whose, name = _split_off_owner(words, known)
+    owners = [room.id for room in rooms_named(whose, known)] if whose else []
+    if not whose and name and not with_name(name, lists) and (borrowed := with_name(name, wider)):
+        return borrowed
+    if not whose or whose.lower() in _OURS or here.id in owners:
+        return with_name(name, lists) or [_new_list(name, here), *_with_similar_name(name, lists)]
+    if theirs := [each for each in with_name(name, wider) if each.room_id in owners]:
+        return theirs
+    nearest = with_name(name, lists) or [_new_list(name if whose.lower() in _MINE else words, here)]
     return [replace(nearest[0], is_a_guess=True, is_from_elsewhere=True)]
 
 
 def resolve_in_private(words: str, whose: str, lists: Sequence[NamedList], rooms: Sequence[Room]) -> list[NamedList]:
     """Returns the lists that the words may mean, given the `lists` of the person and of their `rooms`."""
     name = words
-    if not whose and not _with_name(words, lists):
+    if not whose and not with_name(words, lists):
         whose, name = _split_off_owner(words, rooms)
-    fitting, is_mine = _with_name(name, lists), whose.lower() in _MINE
+    fitting, is_mine = with_name(name, lists), whose.lower() in _MINE
     if not is_mine and (owners := rooms_named(whose, rooms)):
         room_lists = [next((each for each in fitting if each.room == room), _new_list(name, room)) for room in owners]
         if any(each in fitting for each in room_lists):
@@ -75,7 +82,7 @@ def _split_off_owner(words: str, rooms: Sequence[Room]) -> tuple[str, str]:
     return (first, rest) if first.lower() in _MINE else ("", words)
 
 
-def _with_name(name: str, lists: Sequence[NamedList]) -> list[NamedList]:
+def with_name(name: str, lists: Sequence[NamedList]) -> list[NamedList]:
     return [each for each in lists if list_key(each.name) == list_key(name or DEFAULT_LIST)]
 
 

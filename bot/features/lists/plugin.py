@@ -1,15 +1,18 @@
 """Registers the lists feature."""
 
 from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin, Priority
+from bot.core.ports import Handover, ThingSource
 from bot.features.lists.handlers import LIST_PHRASES, ONLY_A_NAME, ListHandlers
-from bot.features.lists.models import ChangeOneList, TickItem
+from bot.features.lists.models import ChangeOneList, ClearItems, TickItem
 from bot.features.lists.repository import LIST_ITEMS
 from bot.features.lists.service import ListService
+from bot.features.lists.things import ListThings
 from bot.features.lists.tools import ListTools
 
 
 def create(container: Container) -> Plugin:
     service, handlers, tools = container[ListService], container[ListHandlers], container[ListTools].all()
+    things = container[ListThings]
     return Plugin(
         notes_own_changes=True,
         commands=[
@@ -23,8 +26,9 @@ def create(container: Container) -> Plugin:
                 reads_with=ONLY_A_NAME,
             )
         ],
-        actions=[Handler(ChangeOneList, handlers.press, atomic=False), Handler(TickItem, handlers.press, atomic=False)],
+        actions=[Handler(kind, handlers.press, atomic=False) for kind in (ChangeOneList, ClearItems, TickItem)],
         tools=lambda _: tools,
+        shared_things=ThingSource(things.find, Handover(things.items_in, things.give)),
         personal_data=[
             PersonalData(
                 LIST_ITEMS,

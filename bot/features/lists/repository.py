@@ -1,5 +1,7 @@
 """Stored list items."""
 
+from collections.abc import Sequence
+
 from pymongo import IndexModel
 
 from bot.features.lists.models import ListItem
@@ -15,3 +17,6 @@ class ListRepository(OwnedRepository[ListItem]):
 
     async def in_scope(self, scope: Scope) -> list[ListItem]:
         return await self._find(kept_in(scope))
+
+    async def in_rooms(self, rooms: Sequence[str]) -> list[ListItem]:
+        return await self._find({"room": {"$in": list(rooms)}}) if rooms else []

@@ -2,23 +2,31 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.core import Room, Turn, UserContext, note_change
 from bot.core.identity.repository import RoomRepository
 from bot.core.personal_data import ExportRecord, ExportSection
+from bot.core.ports import SharedThing
 from bot.core.services.people.membership import MembershipService
+from bot.core.services.people.visibility import VisibilityService
+from bot.core.services.shared.models import ChangeAction, Denial, ProposedChange, ThingChange
+from bot.core.services.shared.service import SharedThingService
 from bot.features.lists.models import (
     LONGEST_ITEM,
     MOST_ITEMS,
+    ChangeOneList,
     ListAction,
     ListChange,
     ListItem,
     NamedList,
+    ClearItems,
+    TickItem,
     UnclearItem,
 )
-from bot.features.lists.naming import LONGEST_NAME, list_key, resolve_in_private, resolve_in_room
+from bot.features.lists.naming import LONGEST_NAME, list_key, resolve_in_private, resolve_in_room, with_name
 from bot.features.lists.repository import ListRepository
+from bot.features.lists.things import item_thing, list_thing
 from memory import Scope
 from memory.memory import Memory
 from memory.text.lookup import LookupResult, look_up_whole
@@ -29,19 +37,23 @@ from memory.text.normalization import fold
 class ListService:
     items: ListRepository
     membership: MembershipService
+    visibility: VisibilityService
+    shared: SharedThingService
     rooms: RoomRepository
     memory: Memory
 
     async def visible_to(self, user: UserContext) -> list[NamedList]:
-        """Returns the lists, those of this place first. It asks the platform, so call it outside a transaction."""
-        found = []
-        for room in await self._holders(user):
-            by_list: dict[str, list[ListItem]] = {}
-            for item in await self.items.in_scope(Scope(user.person.id, room.id if room else None)):
-                by_list.setdefault(list_key(item.name), []).append(item)
-            for items in by_list.values():
-                found.append(NamedList(items[0].name, room, [item for item in items if item.text]))
-        return found
+        """Returns the lists of every room that this place may use, its own first."""
+        holders = await self._holders(user)
+        own = [] if user.room else await self.items.in_scope(user.scope)
+        by_holder: dict[str | None, dict[str, list[ListItem]]] = {id: {} for id in holders}
+        for item in (*own, *await self.items.in_rooms([id for id in holders if id])):
+            by_holder[item.room].setdefault(list_key(item.name), []).append(item)
+        return [
+            NamedList(items[0].name, holders[id], [item for item in items if item.text])
+            for id, lists in by_holder.items()
+            for items in lists.values()
+        ]
 
     async def resolve(self, user: UserContext, words: str, whose: str = "") -> list[NamedList]:
         """Returns the lists that a name may mean, any of which may be new. The name may start with whose list it is."""
@@ -49,11 +61,18 @@ class ListService:
         if user.room:
             others = [room for room in await self.rooms.some(user.person.rooms) if room.id != user.room.id]
             return resolve_in_room(words, whose, lists, user.room, others)
-        return resolve_in_private(words, whose, lists, await self.membership.rooms_here(user))
+        rooms = await self.membership.rooms_here(user)
+        ids = {None, *(room.id for room in rooms)}
+        return resolve_in_private(words, whose, [each for each in lists if each.room_id in ids], rooms)
+
+    async def named(self, user: UserContext, words: str) -> list[NamedList]:
+        """Returns the existing lists that a name may mean, to read them."""
+        lists = await self.visible_to(user)
+        return [each for each in await self.resolve(user, words) if each in lists] or with_name(words, lists)
 
     async def reachable(self, user: UserContext, room: str | None, name: str) -> NamedList | None:
-        """Returns None if the person has left the list's room. It asks the platform, so use no transaction."""
-        holders = {holder and holder.id: holder for holder in await self._holders(user)}
+        """Returns None if this place may no longer use the list's room."""
+        holders = await self._holders(user)
         return NamedList(name, holders[room]) if room in holders else None
 
     async def change(
@@ -67,35 +86,39 @@ class ListService:
             return await self._add(turn, target, texts, items, sources)
         listed = [item for item in _items_on(target, items) if item.text]
         found = {text: _items_named(text, listed) for text in texts}
-        gone = [item for item in listed if action == "clear" or any(item == each.only for each in found.values())]
-        await self._remove(turn, target, gone, items)
+        meant = [item for item in listed if action == "clear" or any(item == each.only for each in found.values())]
+        gone, denials = await self._remove(turn, target, meant, items, clears=action == "clear")
         unclear = [
-            UnclearItem(text, [item for item in matches.candidates if item not in gone], bool(matches.exact))
+            UnclearItem(text, [item for item in matches.candidates if item not in meant], bool(matches.exact))
             for text, matches in found.items()
             if not matches.only
         ]
-        return ListChange(target, "remove" if gone else "unchanged", gone, sources, unclear)
+        return ListChange(target, "remove" if gone else "unchanged", gone, sources, unclear, denials)
 
-    async def tick(self, turn: Turn, target: NamedList, id: str) -> ListChange:
+    async def tick(self, turn: Turn, target: NamedList, *ids: str, clears: bool = False) -> ListChange:
         """Call it in a transaction."""
         items = await self.items.in_scope(Scope(turn.person.id, target.room_id))
-        ticked = [item for item in items if item.id == id]
-        await self._remove(turn, target, ticked, items)
-        return ListChange(target, "remove" if ticked else "ticked_already", ticked)
+        meant = [item for item in items if item.id in ids]
+        gone, denials = await self._remove(turn, target, meant, items, clears=clears)
+        return ListChange(target, "remove" if gone else "ticked_already", gone, denials=denials)
 
     async def _add(
         self, turn: Turn, target: NamedList, texts: list[str], items: Sequence[ListItem], sources: list[str]
     ) -> ListChange:
         if len(target.name) > LONGEST_NAME or any(len(text) > LONGEST_ITEM for text in texts):
             return ListChange(target, "too_long")
-        listed, new = {fold(item.text) for item in _items_on(target, items)}, list[ListItem]()
+        if target.room:
+            add = ChangeOneList(room=target.room.id, name=target.name, action="add", texts=texts)
+            thing = list_thing(target.room.id, target.name, maker=turn.person.id)
+            if denial := await self.shared.check(turn, thing, ProposedChange("add_to", add, ", ".join(texts))):
+                only_here = add.model_copy(update={"room": turn.scope.room, "derived_from": sources})
+                return ListChange(target, "unchanged", denials=[denial], only_here=only_here)
+        listed, wanted = {fold(item.text) for item in _items_on(target, items)}, dict[str, str]()
         for text in texts:
-            if fold(text) in listed:
-                continue
-            if len(items) + len(new) >= MOST_ITEMS:
-                return ListChange(target, "full", new, sources)
-            listed.add(fold(text))
-            item = ListItem(
+            if fold(text) not in listed:
+                wanted.setdefault(fold(text), text)
+        new = [
+            ListItem(
                 person=turn.person.id,
                 room=target.room_id,
                 name=target.name,
@@ -104,19 +127,57 @@ class ListService:
                 shown=turn.work.shown,
                 untrusted=turn.work.read_outside_text,
             )
+            for text in list(wanted.values())[: max(0, MOST_ITEMS - len(items))]
+        ]
+        for item in new:
             await self.items.save(item)
-            if not new:
-                note_change(turn)
-            new.append(item)
-        return ListChange(target, "add" if new else "unchanged", new, sources)
+        if new:
+            note_change(turn)
+        if room := target.room_id:
+            await self.shared.record(turn, *(ThingChange(item_thing(room, item), "add", after=item) for item in new))
+        return ListChange(target, "full" if len(new) < len(wanted) else "add" if new else "unchanged", new, sources)
 
-    async def _remove(self, turn: Turn, target: NamedList, gone: Sequence[ListItem], items: Sequence[ListItem]) -> None:
+    async def _remove(
+        self, turn: Turn, target: NamedList, meant: Sequence[ListItem], items: Sequence[ListItem], *, clears: bool
+    ) -> tuple[Sequence[ListItem], list[Denial]]:
+        """Returns the items that went, and why the others stay."""
+        gone, denials = await self._removable(turn, target, meant, clears=clears)
         if gone:
             note_change(turn)
         for item in gone:
             await self.items.delete(item)
-        if target.room and gone and all(item in gone for item in _items_on(target, items)):
-            await self.items.save(ListItem(person=turn.person.id, room=target.room_id, name=target.name, text=""))
+        if (room := target.room_id) and gone:
+            action: ChangeAction = "remove" if clears else "finish"
+            changes = [ThingChange(item_thing(room, item), action, item, is_routine=not clears) for item in gone]
+            await self.shared.record(turn, *changes)
+            if all(item in gone for item in _items_on(target, items)):
+                await self.items.save(ListItem(person=turn.person.id, room=room, name=target.name, text=""))
+        return gone, denials
+
+    async def _removable(
+        self, turn: Turn, target: NamedList, meant: Sequence[ListItem], *, clears: bool
+    ) -> tuple[Sequence[ListItem], list[Denial]]:
+        """Returns the items that the person may remove. Several others make one request, for the list as a whole."""
+        if (room := target.room_id) is None:
+            return meant, []
+        found = await self.shared.denials(turn, [item_thing(room, item) for item in meant])
+        allowed = [item for item, denial in zip(meant, found, strict=True) if denial is None]
+        locked = [denial for denial in found if denial and denial.reason == "locked"]
+        asked = [denial.thing for denial in found if denial and denial.reason != "locked"]
+        if len(locked) > 1 and await self.shared.locks.covers(whole := list_thing(room, target.name)):
+            locked = [replace(locked[0], thing=whole)]
+        if len(asked) == 1:
+            thing, proposal = asked[0], ProposedChange("finish", TickItem(room=room, name=target.name, id=asked[0].id))
+        elif asked:
+            sources = {"derived_from": [id for one in asked for id in one.sources]}
+            thing = list_thing(room, target.name).model_copy(update=sources)
+            remove = ClearItems(room=room, name=target.name, ids=[one.id for one in asked])
+            proposal = (
+                ProposedChange("clear", remove) if clears else ProposedChange("take_from", remove, _titles(asked))
+            )
+        else:
+            return allowed, locked
+        return allowed, [*locked, *filter(None, [await self.shared.check(turn, thing, proposal)])]
 
     async def describe(self, user: UserContext) -> ExportSection:
         items = await self.items.of_person(user.person.id)
@@ -131,8 +192,13 @@ class ListService:
         await self.items.save(item)
         return True
 
-    async def _holders(self, user: UserContext) -> list[Room | None]:
-        return [*([] if user.room else [None]), *await self.membership.rooms_here(user)]
+    async def _holders(self, user: UserContext) -> dict[str | None, Room | None]:
+        own: dict[str | None, Room | None] = {} if user.room else {None: None}
+        return own | {room.id: room for room in await self.visibility.rooms(user)}
+
+
+def _titles(things: Sequence[SharedThing]) -> str:
+    return ", ".join(thing.title for thing in things)
 
 
 def _items_on(target: NamedList, items: Sequence[ListItem]) -> list[ListItem]:
@@ -145,8 +211,11 @@ def _items_named(text: str, items: Sequence[ListItem]) -> LookupResult[ListItem]
     return found if found.exact else look_up_whole(re.sub("(?i)^the ", "", text), items, lambda item: [item.text])
 
 
-def lists_containing(lists: Sequence[NamedList], texts: Sequence[str]) -> list[NamedList]:
-    """Returns the lists with the items that best match any of these texts."""
+def lists_containing(lists: Sequence[NamedList], texts: Sequence[str], here: Room | None) -> list[NamedList]:
+    """Returns the lists with the items that best match any of these texts. A room's own come before other rooms'."""
+    own = [each for each in lists if here and each.room_id == here.id]
+    if any(_items_named(text, each.items).exact for each in own for text in texts):
+        lists = own
     items = [item for each in lists for item in each.items]
     matching_ids = {item.id for text in texts for item in _items_named(text, items).candidates}
     return [each for each in lists if any(item.id in matching_ids for item in each.items)]

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from bot.core import Permission, Tool, ToolContext, ToolInput, ToolResult, tool
+from bot.core.services.shared.service import SharedThingService
 from bot.core.tools import records_in_parts
 from bot.features.lists import formatting
 from bot.features.lists.service import ListService, lists_containing
@@ -30,6 +31,7 @@ class ShowLists(ToolInput):
 @dataclass
 class ListTools:
     service: ListService
+    shared: SharedThingService
 
     def all(self) -> list[Tool]:
         return [
@@ -39,14 +41,21 @@ class ListTools:
 
     async def _show(self, call: ToolContext, given: ShowLists) -> ToolResult:
         turn, lists = call.turn, await self.service.visible_to(call.turn)
-        candidates = await self.service.resolve(turn, given.name) if given.name else []
-        requested = [each for each in candidates if each in lists]
+        requested = await self.service.named(turn, given.name) if given.name else []
         items = [(each, item) for each in requested or lists for item in each.items]
         call.cite(id for _, item in items for id in item.sources)
-        if any(item.untrusted for _, item in items):
+        members = {
+            item.id: names[item.person]
+            for each in requested or lists
+            if (names := await self.shared.members_among(each.room, (item.person for item in each.items)))
+            for item in each.items
+            if item.person in names
+        }
+        if members or any(item.untrusted for _, item in items):
             call.note_outside_text()
         records = [
             {"list": each.name, "room": each.room.title if each.room else "none: their own", "item": item.text}
+            | ({"added_by_member": members[item.id]} if item.id in members else {})
             for each, item in items
         ]
         data = records_in_parts(records, given.part)
@@ -58,8 +67,8 @@ class ListTools:
             # A room that they named counts even if they named no list.
             among = lists if given.name else await self.service.visible_to(turn)
             among = [each for each in among if not given.whose or each.room in [candidate.room for candidate in lists]]
-            lists = lists_containing(among, given.items) or lists[:1]
-        elif len(lists) == 1 and lists[0].room != turn.room:
+            lists = lists_containing(among, given.items, turn.room) or lists[:1]
+        elif len(lists) == 1 and lists[0].room and not turn.room:
             call.require_approval_unless_said(*given.items)
 
         async def change() -> ToolResult:
