@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from bot.core import PersonRepository, Room, Turn, UserContext
 from bot.core.services.people.directory import names_in
 from bot.core.services.people.membership import MembershipService
+from bot.core.services.people.visibility import VisibilityService
 from bot.core.services.reaching.models import Unreachable
 from bot.core.services.reaching.service import ReachService, rooms_named
 from bot.features.reminders.models import Reminder, ReminderDraft
@@ -19,16 +20,17 @@ class ReminderAudience:
     reminders: ReminderRepository
     reach: ReachService
     membership: MembershipService
+    visibility: VisibilityService
     people: PersonRepository
 
     async def all_visible(self, user: UserContext) -> list[Reminder]:
         """Returns all reminders that the person may see, even those that others set for themselves in a shared room."""
-        return await self.reminders.visible_to(user, await self.membership.rooms_here(user))
+        return await self.reminders.visible_to(user, await self.visibility.rooms(user))
 
     async def concerning(self, user: UserContext, rooms: Sequence[Room] | None = None) -> list[Reminder]:
         """Returns the reminders that the person made or gets, or that are for everyone in one of their rooms."""
         if rooms is None:
-            rooms = await self.membership.rooms_here(user)
+            rooms = await (self.visibility.rooms(user) if user.room else self.membership.rooms_here(user))
         found = await self.reminders.visible_to(user, rooms)
         if user.room:
             return found

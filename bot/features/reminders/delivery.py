@@ -50,7 +50,7 @@ class ReminderDelivery:
         if is_new_round:
             start_round(reminder, reachable)
         if reminder.is_task:
-            task = ScheduledTask(goal=reminder.text, derived_from=reminder.sources)
+            task = ScheduledTask(goal=reminder.text, derived_from=reminder.sources, suggested=reminder.inherited)
             await self.scheduler.schedule(turn.address, f"task:{reminder.id}", task, now, pool=pools.TASKS)
         elif reachable is not None and reminder.recipient not in reachable:
             say(turn.in_private_chat(), Reply(turn.t("reminders.out_of_reach", text=reminder.text), reminder.sources))

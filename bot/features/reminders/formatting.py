@@ -12,6 +12,8 @@ from bot.core.choosing import Option, which_one
 from bot.core.formatting import fact_line, listing
 from bot.core.services.reaching.formatting import why_unreachable
 from bot.core.services.reaching.models import Unreachable
+from bot.core.services.shared.formatting import denied
+from bot.core.services.shared.models import Denial
 from bot.features.reminders.models import (
     CancelAllButton,
     EventChoice,
@@ -91,6 +93,8 @@ def updated(user: UserContext, outcome: UpdateOutcome) -> Reply:
             return _changed(user, outcome)
         case ChangeRefused(reason):
             return Reply(user.t(f"reminders.{reason}"))
+        case Denial():
+            return denied(user, outcome)
         case ChangedSinceAsked(reminder):
             return Reply(_with_time(user, "changed_since", reminder), reminder.sources)
         case NeedsNewTime(reminder, problem):
@@ -346,7 +350,7 @@ def line(user: UserContext, reminder: Reminder, whose: str = "") -> Markup:
         return user.t(
             "reminders.line_whose", text=shortened(reminder.text, 200), when=when(user, reminder), whose=whose
         )
-    kind = "task" if reminder.kind == "task" else "shared" if reminder.room and not user.room else "own"
+    kind = "task" if reminder.kind == "task" else "own" if reminder.room in (None, user.scope.room) else "shared"
     room = getattr(reminder.to, "title", "") or user.t("reminders.a_room")
     return user.t(f"reminders.line_{kind}", text=shortened(reminder.text, 200), when=when(user, reminder), room=room)
 

@@ -32,7 +32,7 @@ class ReminderListing:
     async def as_reply(self, user: UserContext, reader: UserContext, words: str = "") -> Reply:
         """Lists the reminders that `user` asked for, worded for `reader`. The words may name a room or a period."""
         found = {item.id: item for place in (reader, user) for item in await self.audience.concerning(place)}
-        if rooms := rooms_named(words, await self.audience.membership.rooms_here(reader)):
+        if rooms := rooms_named(words, await self.audience.visibility.rooms(reader)):
             found = {item.id: item for item in await self.audience.all_visible(reader) if item.room == rooms[0].id}
         active = [item for item in found.values() if item.due_at]
         if span := read_period(words, user.now) if words else None:
@@ -92,7 +92,7 @@ class ReminderListing:
             notes.append(user.t("reminders.for", name=recipient.name))
         elif target and reminder.person != user.person.id and (maker := await self.people.get(reminder.person)):
             notes.append(user.t("reminders.from", name=maker.name))
-        if reminder.room and not user.room:
+        if reminder.room and reminder.room != user.scope.room:
             notes.append(user.t("reminders.in", room=getattr(reminder.to, "title", "") or user.t("reminders.a_room")))
         return ", ".join(map(markdown.plain, notes))
 

@@ -36,13 +36,15 @@ class ReminderMatcher:
             return (
                 _numbered(turn, visible, int(change.which[:9])) if change.explicit and not turn.room else LookupResult()
             )
-        if change.which:
-            return await self._by_words(turn, change.which, live, visible)
-        own = [item for item in live if turn.person.id in (item.person, item.recipient) or _is_open_to_all(turn, item)]
-        found = await self._under_discussion(turn, change, own)
-        if len(found) == 1 and await self._other_was_cancelled_since(turn, found[0]):
-            return LookupResult(near=found)
-        return LookupResult(found)
+        here = [item for item in live if not turn.room or item.room == turn.room.id]
+        if change.which:  # A room's own reminders come before those of the rooms that it may use.
+            found = await self._by_words(turn, change.which, here, visible)
+            return found if found.exact or here == live else await self._by_words(turn, change.which, live, visible)
+        own = [item for item in here if turn.person.id in (item.person, item.recipient) or _is_open_to_all(turn, item)]
+        discussed = await self._under_discussion(turn, change, own)
+        if len(discussed) == 1 and await self._other_was_cancelled_since(turn, discussed[0]):
+            return LookupResult(near=discussed)
+        return LookupResult(discussed)
 
     async def _by_words(
         self, turn: Turn, words: str, live: list[Reminder], visible: list[Reminder]

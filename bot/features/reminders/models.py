@@ -95,6 +95,8 @@ class Reminder(Owned):
     nag_seconds: float | None = None
     anchor: Anchor | None = None
     untrusted: bool = False  # A model wrote it with outside text in view.
+    reworded_by: str | None = None  # Its text is now this person's, and not its maker's.
+    inherited: bool = False  # It was handed over, so its maker did not write it.
     zone_assumed: bool = False
     next_at: datetime | None = None
     snoozed_until: datetime | None = None

@@ -6,6 +6,7 @@ from typing import Literal
 
 from bot.core import Person, Room
 from bot.core.services.reaching.models import Unreachable
+from bot.core.services.shared.models import Denial
 from bot.features.reminders.models import Reminder, ReminderDraft
 from bot.timeparse import MoveEffect, Readings, Unclear
 from memory import Fact
@@ -50,7 +51,7 @@ class NeedsEventChoice:
     events: Sequence[Fact]
 
 
-RefusalReason = Literal["unknown_person", "room_closed", "too_often", "too_many"] | Unreachable
+RefusalReason = Literal["unknown_person", "room_closed", "admins_only", "too_often", "too_many"] | Unreachable
 
 
 @dataclass(frozen=True)
@@ -89,4 +90,4 @@ class ChangeRefused:
     reason: Literal["gone", "not_yours", "only_maker_renames"]
 
 
-UpdateOutcome = ReminderChanged | NeedsNewTime | ChangedSinceAsked | ChangeRefused
+UpdateOutcome = ReminderChanged | NeedsNewTime | ChangedSinceAsked | ChangeRefused | Denial

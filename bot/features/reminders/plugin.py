@@ -3,9 +3,9 @@
 from functools import partial
 
 from bot.core import ChatCommand, Container, Handler, Hook, PersonalData, Plugin, Priority, Subscription
-from bot.core.events import ClockJumpUndone, FactChanged, TimezoneChanged, UndoRequested
+from bot.core.events import ClockJumpUndone, FactChanged, PersonErasureStarted, TimezoneChanged, UndoRequested
 from bot.core.plugin import drop_timer
-from bot.core.ports import CalendarImport, Reminders
+from bot.core.ports import CalendarImport, Handover, Reminders, ThingSource
 from bot.features.reminders.anchors import AnchorService
 from bot.features.reminders.clock_jumps import ClockJumpRepair
 from bot.features.reminders.delivery import ReminderDelivery
@@ -38,6 +38,7 @@ from bot.features.reminders.models import (
 from bot.features.reminders.port import RemindersPort
 from bot.features.reminders.repository import CANCELLED_REMINDERS, REMINDERS
 from bot.features.reminders.restoring import RestoredReminders
+from bot.features.reminders.things import ReminderThings
 from bot.features.reminders.tools import ReminderTools
 from bot.features.reminders.transfer import ReminderTransfer
 from bot.timeparse import Cancel, Done, Snooze
@@ -47,6 +48,7 @@ def create(container: Container) -> Plugin:
     transfer, tools = container[ReminderTransfer], container[ReminderTools].all()
     new, existing = container[CreateHandlers], container[UpdateHandlers]
     delivery, restored = container[ReminderDelivery], container[RestoredReminders]
+    things = container[ReminderThings]
     container.provide(Reminders, container[RemindersPort])
     container.provide(CalendarImport, transfer)
     return Plugin(
@@ -80,11 +82,13 @@ def create(container: Container) -> Plugin:
             Handler(ReportDue, delivery.report, skip=drop_timer),
             Handler(ZoneNeverCame, new.zone_never_came),
         ],
+        shared_things=ThingSource(things.in_room, Handover(things.in_room, things.give)),
         agenda=container[ReminderListing].agenda,
         subscriptions=[
             Subscription(FactChanged, container[AnchorService].follow_fact),
             Subscription(ClockJumpUndone, container[ClockJumpRepair].bring_back),
             Subscription(TimezoneChanged, new.zone_changed),
+            Subscription(PersonErasureStarted, things.take_back_wording),
             Subscription(UndoRequested, existing.undo),
         ],
         tools=lambda _: tools,

@@ -13,22 +13,32 @@ from memory import Fact
 from memory.storage.store import Store
 from memory.text.normalization import plain
 
-REMINDERS = owned_collection(
-    "reminders", *(IndexModel(name, partialFilterExpression={name: {"$gt": ""}}) for name in ("room", "via")), PURGE
-)
 
-CANCELLED_REMINDERS = owned_collection(
-    "cancelled_reminders", IndexModel("room", partialFilterExpression={"room": {"$gt": ""}}), PURGE
-)
+def _indexes(*names: str) -> list[IndexModel]:
+    return [IndexModel(name, partialFilterExpression={name: {"$gt": ""}}) for name in names]
+
+
+REMINDERS = owned_collection("reminders", *_indexes("room", "via", "reworded_by"), PURGE)
+CANCELLED_REMINDERS = owned_collection("cancelled_reminders", *_indexes("room", "reworded_by"), PURGE)
 
 UNDO_WITHIN = timedelta(days=1)
 
 _KEPT_AFTER_THE_LAST = timedelta(days=30)  # Its Snooze button works for this long.
 
 
-class ReminderRepository(OwnedRepository[Reminder]):
-    collection = REMINDERS
+class _Reminders(OwnedRepository[Reminder]):
     model = Reminder
+
+    async def reworded_by(self, people: Sequence[str]) -> list[Reminder]:
+        return await self._find({"reworded_by": {"$in": list(people)}})
+
+    async def set_text(self, reminder: Reminder, text: str, reworded_by: str | None) -> None:
+        this = {"person": reminder.person, "id": reminder.id}
+        await self._documents.update_one(this, {"$set": {"text": text, "reworded_by": reworded_by}})
+
+
+class ReminderRepository(_Reminders):
+    collection = REMINDERS
 
     def __init__(self, store: Store, scheduler: Scheduler, people: PersonRepository) -> None:
         super().__init__(store)
@@ -84,11 +94,14 @@ class ReminderRepository(OwnedRepository[Reminder]):
         for_them = {"$or": [{field: ids} for field in ("named", "rota", "claimed_by")]}
         return await self._find({"person": {"$ne": person.id}, "$and": [in_rooms, for_them]})
 
+    async def in_rooms(self, rooms: Sequence[Room]) -> list[Reminder]:
+        return await self._find({"room": {"$in": [room.id for room in rooms]}})
+
     async def visible_to(self, user: UserContext, rooms: Sequence[Room] = ()) -> list[Reminder]:
-        """Returns a room's reminders, or in private the person's own and those of their `rooms`, the soonest first."""
+        """Returns the reminders of this place and of the `rooms` that it may use, the soonest first."""
         person = user.person
         if user.room:
-            found = await self._find({"room": user.room.id})
+            found = await self.in_rooms([user.room, *rooms])
         else:
             found = await self.of_person(person.id)
             if room_ids := [room.id for room in rooms]:
@@ -100,11 +113,10 @@ class ReminderRepository(OwnedRepository[Reminder]):
         return sorted(found, key=lambda reminder: (reminder.due_at is None, reminder.due_at or reminder.touched_at))
 
 
-class CancelledReminderRepository(OwnedRepository[Reminder]):
+class CancelledReminderRepository(_Reminders):
     """Copies that /undo can bring back. Each one's `touched_at` is when it was cancelled."""
 
     collection = CANCELLED_REMINDERS
-    model = Reminder
 
     async def recent(self, user: UserContext) -> list[Reminder]:
         """Returns the room's recently cancelled reminders, or in private those that the person made."""

@@ -6,13 +6,15 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from bot.core import Person, PersonRepository, Scheduler, Turn, UserContext, note_change
+from bot.core import Person, PersonRepository, Room, Scheduler, Turn, UserContext, note_change
 from bot.core.identity.repository import RoomRepository
 from bot.core.services.people.directory import PeopleDirectory, names_in
+from bot.core.services.people.membership import MembershipService
 from bot.core.services.questions import AnswerRouter
 from bot.core.services.reaching.models import Contact
 from bot.core.services.reaching.service import ReachService
-from bot.features.reminders import notifications
+from bot.core.services.shared.service import SharedThingService
+from bot.features.reminders import notifications, things
 from bot.features.reminders.anchors import AnchorService, schedule_from_fact
 from bot.features.reminders.models import Anchor, Reminder, ReminderDraft, ZoneAnswer, ZoneNeverCame
 from bot.features.reminders.outcomes import (
@@ -49,6 +51,8 @@ class ReminderService:
     directory: PeopleDirectory
     reach: ReachService
     rooms: RoomRepository
+    membership: MembershipService
+    shared: SharedThingService
 
     async def create(self, turn: Turn, draft: ReminderDraft, *, event_id: str | None = None) -> list[CreateOutcome]:
         """Returns an outcome for each request in the draft, up to the first that needs an answer from the person.
@@ -121,6 +125,14 @@ class ReminderService:
         will_be_split = not request.rotates and len(names_in(request.name or "")) > 1
         if request.target == "named" and not contacts and not will_be_split:
             return ReminderRefused(draft, "unknown_person")
+        room = turn.room or (await self.rooms.get(draft.room) if draft.room and request.target == "room" else None)
+        if (
+            room
+            and request.target == "room"
+            and room.is_moderated
+            and not await self.membership.administers(turn, room)
+        ):
+            return ReminderRefused(draft, "admins_only")
         when, anchor = request.when, None
         if when == Unclear(reason="missing") and contacts and request.nag:  # "Nag her until she does it" starts now.
             when = Schedule.once(turn.now + timedelta(minutes=1)).model_copy(update={"needs_zone": False})
@@ -143,7 +155,7 @@ class ReminderService:
             return NeedsTime(draft, when)
         if not request.what:
             return NeedsText(draft)
-        return await self._store(turn, draft, when, anchor, contacts, zone_assumed=lacks_zone)
+        return await self._store(turn, draft, when, anchor, contacts, room, zone_assumed=lacks_zone)
 
     async def _store(
         self,
@@ -152,11 +164,11 @@ class ReminderService:
         schedule: Schedule,
         anchor: Anchor | None,
         contacts: Sequence[Contact],
+        room: Room | None,
         *,
         zone_assumed: bool,
     ) -> CreateOutcome:
         request = draft.request
-        room = turn.room or (await self.rooms.get(draft.room) if draft.room and request.target == "room" else None)
         other_people = [contact.person for contact in contacts if contact.person.id != turn.person.id]
         if reason := await self._reason_to_refuse(turn, schedule, other_people):
             return ReminderRefused(draft, reason)
@@ -187,6 +199,8 @@ class ReminderService:
             return AlreadySet(duplicate)
         await self.reminders.save_with_timer(reminder)
         note_change(turn)
+        if room:
+            await self.shared.record(turn, things.addition(turn, reminder))
         people = [contact.person for contact in contacts]
         for recipient in () if turn.room else other_people:
             notifications.announce_new(turn, recipient, reminder, people)

@@ -202,7 +202,7 @@ class ReminderTools:
         permitted = await self.updates.authorize(turn, reminder.person, reminder.id, change)
         if isinstance(permitted, ChangeRefused):
             raise ToolFailed(Fault.UNAVAILABLE, formatting.updated(turn, permitted).text)
-        if isinstance(change, Rename) and (reminder.shared_room or reminder.room != turn.scope.room):
+        if isinstance(change, Rename) and (reminder.shared_room or (reminder.room and not turn.room)):
             call.require_approval_unless_said(change.what)
 
         async def apply() -> ToolResult:

@@ -9,8 +9,11 @@ from adapters.events import Command, Message
 from bot.core import Person, PersonRepository, Room, Turn, UserContext, note_change
 from bot.core.identity.repository import RoomRepository
 from bot.core.services.people.membership import MembershipService
+from bot.core.services.people.visibility import VisibilityService
 from bot.core.services.reaching.service import ReachService
-from bot.features.reminders import notifications
+from bot.core.services.shared.models import Denial
+from bot.core.services.shared.service import SharedThingService
+from bot.features.reminders import notifications, things
 from bot.features.reminders.models import Reminder
 from bot.features.reminders.outcomes import (
     ChangedSinceAsked,
@@ -65,6 +68,8 @@ class ReminderUpdateService:
     membership: MembershipService
     reach: ReachService
     rooms: RoomRepository
+    visibility: VisibilityService
+    shared: SharedThingService
 
     async def visible(self, user: UserContext, maker: str, id: str) -> Reminder | None:
         """Returns the reminder if the person may see it. Its maker always may, and others while in its room."""
@@ -89,7 +94,7 @@ class ReminderUpdateService:
     async def apply(self, turn: Turn, permitted: PermittedChange) -> UpdateOutcome:
         change = permitted.change
         reminder = await self.reminders.get(permitted.maker, permitted.id)  # It may have fired since the check.
-        if reminder is None or (turn.room and reminder.room != turn.room.id):
+        if reminder is None or (turn.room and not await self._is_usable_here(turn, reminder)):
             return ChangeRefused("gone")
         outcome = await self._change(turn, reminder, change)
         is_news = reminder.report if isinstance(change, Done) else not isinstance(change, Snooze)
@@ -110,16 +115,23 @@ class ReminderUpdateService:
 
     async def give_to_room(self, turn: Turn, maker: str, id: str, room: Room) -> Reminder | None:
         if reminder := await self.reminders.get(maker, id):
+            await self.shared.require_admin(turn, room)
             note_change(turn)
             reminder.room, reminder.to, reminder.target = room.id, room.place, "room"
             await self.reminders.save_with_timer(reminder)
+            await self.shared.record(turn, things.addition(turn, reminder))
         return reminder
 
     async def cancel_all(self, turn: Turn, ids: Sequence[str] | None) -> int:
-        """Cancels the person's reminders that are among `ids`, and returns how many active ones are left."""
+        """Cancels the person's reminders that are among `ids` and not locked. Returns how many active ones are left."""
         for reminder in await self.reminders.of_person(turn.person.id):
-            if ids is None or reminder.id in ids:
+            if ids is not None and reminder.id not in ids:
+                continue
+            denial = await self.shared.denial(turn, things.reminder_thing(reminder)) if reminder.room else None
+            if denial is None or denial.reason == "not_a_member":
                 await self._cancel(turn, reminder)
+                if reminder.room:
+                    await self.shared.record(turn, things.alteration(turn, Cancel(), reminder, None))
         return await self.reminders.count_active(turn.person.id)
 
     async def bring_back(self, turn: Turn, cancelled: Sequence[tuple[str, str]]) -> list[Reminder]:
@@ -135,20 +147,48 @@ class ReminderUpdateService:
             if await self.reminders.duplicate_of(reminder) is None:  # Someone may have set it again.
                 await self.reminders.save_with_timer(reminder)
                 await self._notify_other_person(turn, reminder, Move(words=""))
+                if reminder.room:
+                    await self.shared.record(turn, things.addition(turn, reminder, "restore"))
         return restored
 
     async def _may_change(self, user: UserContext, reminder: Reminder, change: ReminderChange) -> bool:
-        ids = {user.person.id, *await self.people.former_ids(user.person)}
+        """Whether the reminder is within the person's reach. For a room's, `_denial` then applies the room's rule."""
+        ids = await self._ids(user)
         if reminder.person in ids and (
             isinstance(change, Cancel | Done) or not (reminder.room or reminder.shared_room)
         ):
             return True
-        if (room := await self._room_of(user, reminder)) is None:
+        if await self._room_of(user, reminder) is None:
             return False
-        if ids & {reminder.person, reminder.recipient, *reminder.rota}:
-            return True
-        is_for_anyone = reminder.target == "room" and isinstance(change, Done | Snooze)
-        return is_for_anyone or (reminder.room is not None and await self.membership.administers(user, room))
+        return reminder.room is not None or bool(ids & {reminder.person, reminder.recipient, *reminder.rota})
+
+    async def _is_usable_here(self, turn: Turn, reminder: Reminder) -> bool:
+        return reminder.room == turn.scope.room or any(
+            room.id == reminder.room for room in await self.visibility.rooms(turn)
+        )
+
+    async def _ids(self, user: UserContext) -> set[str]:
+        return {user.person.id, *await self.people.former_ids(user.person)}
+
+    async def _denial(
+        self, turn: Turn, change: ReminderChange, before: Reminder, after: Reminder | None
+    ) -> Denial | None:
+        """Whoever a reminder is for may always refuse it, put it off, or say that it is done once it has come."""
+        if before.room is None:
+            return None
+        ids = await self._ids(turn)
+        if turn.scope.room in (None, before.room):
+            if ids & {before.recipient, *before.rota} and isinstance(change, Cancel | Done | Snooze):
+                return None
+            if isinstance(change, Done) and _is_routine(ids, before, change):
+                return None
+        thing, is_ending = things.reminder_thing(before), isinstance(change, Cancel | Done)
+        if before.target == "room" and before.person in ids and not is_ending:
+            # In a moderated room only admins send words to everyone, even if a member set this before it became one.
+            thing = thing.model_copy(update={"maker": None})
+        denial = await self.shared.check(turn, thing, things.proposal(turn, change, before, after))
+        is_leavers_own = denial and denial.reason == "not_a_member" and before.person in ids and is_ending
+        return None if is_leavers_own else denial
 
     async def _room_of(self, user: UserContext, reminder: Reminder) -> Room | None:
         """Returns the room through which a reminder is shared, if the person is in it."""
@@ -158,26 +198,28 @@ class ReminderUpdateService:
         room = await self.rooms.get(room_id) if room_id else None
         return room if room and await self.membership.is_member(user, room) else None
 
-    async def _change(self, turn: Turn, reminder: Reminder, change: ReminderChange) -> UpdateOutcome:
-        is_maker = turn.person.id == reminder.person
-        if isinstance(change, Cancel) and turn.person.id in reminder.rota and not is_maker:
-            reminder.rota.remove(turn.person.id)
-            await (self.reminders.save_with_timer(reminder) if reminder.rota else self.reminders.delete(reminder))
-            note_change(turn)
-            return ReminderChanged(reminder, "left_rota")
-        if isinstance(change, Cancel) or (isinstance(change, Done) and not reminder.schedule.repeats):
-            await self._cancel(turn, reminder)
-            return ReminderChanged(reminder, "cancelled" if isinstance(change, Cancel) else "finished")
-        if isinstance(change, Rename) and not is_maker:
-            return ChangeRefused("only_maker_renames")  # It is sent, or carried out, in its maker's name.
-        if isinstance(change, Reschedule) and change.replaces != reminder.schedule:
-            return ChangedSinceAsked(reminder)
-        effect = _apply_in_place(turn, reminder, change)
+    async def _change(self, turn: Turn, before: Reminder, change: ReminderChange) -> UpdateOutcome:
+        if isinstance(change, Rename) and turn.person.id != before.person and (before.is_task or not before.room):
+            return ChangeRefused("only_maker_renames")  # It is carried out, or sent in private, in its maker's name.
+        if isinstance(change, Reschedule) and change.replaces != before.schedule:
+            return ChangedSinceAsked(before)
+        reminder = before.model_copy(deep=True)
+        effect = _effect(turn, reminder, change)
         if isinstance(effect, Unclear | Readings):
-            return NeedsNewTime(reminder, effect)
-        reminder.touched_at = turn.now
-        await self.reminders.save_with_timer(reminder)
-        note_change(turn)
+            return NeedsNewTime(before, effect)
+        is_gone = effect in ("cancelled", "finished") or (effect == "left_rota" and not reminder.rota)
+        after = None if is_gone else reminder
+        if denial := await self._denial(turn, change, before, after):
+            return denial
+        if effect in ("cancelled", "finished"):
+            await self._cancel(turn, reminder)
+        else:
+            reminder.touched_at = before.touched_at if effect == "left_rota" else turn.now
+            await (self.reminders.delete(reminder) if is_gone else self.reminders.save_with_timer(reminder))
+            note_change(turn)
+        if before.room:
+            is_routine = _is_routine(await self._ids(turn), before, change)
+            await self.shared.record(turn, things.alteration(turn, change, before, after, is_routine=is_routine))
         return ReminderChanged(reminder, effect)
 
     async def _cancel(self, turn: Turn, reminder: Reminder) -> None:
@@ -194,6 +236,22 @@ class ReminderUpdateService:
         is_the_maker = person.id == reminder.person
         if is_the_maker or (not isinstance(change, Cancel | Done) and not await self.reach.refusal(turn, person)):
             notifications.announce_change(turn, person, reminder, change)
+
+
+def _is_routine(ids: set[str], reminder: Reminder, change: ReminderChange) -> bool:
+    """Whether someone whom the reminder has reached only says that it is done, or puts it off."""
+    is_for_them = reminder.target == "room" or bool(ids & {reminder.recipient, *reminder.rota})
+    return isinstance(change, Done | Snooze) and is_for_them and reminder.sent_at is not None
+
+
+def _effect(turn: Turn, reminder: Reminder, change: ReminderChange) -> ChangeEffect | Unclear | Readings:
+    """Changes the reminder in place, unless it ends or its new time is unclear."""
+    if isinstance(change, Cancel) and turn.person.id in reminder.rota and turn.person.id != reminder.person:
+        reminder.rota.remove(turn.person.id)
+        return "left_rota"
+    if isinstance(change, Cancel) or (isinstance(change, Done) and not reminder.schedule.repeats):
+        return "cancelled" if isinstance(change, Cancel) else "finished"
+    return _apply_in_place(turn, reminder, change)
 
 
 def _move(reminder: Reminder, new: Schedule, now: datetime) -> ChangeEffect:
@@ -229,6 +287,7 @@ def _apply_in_place(turn: Turn, reminder: Reminder, change: ReminderChange) -> C
         return _move(reminder, new, now)
     if isinstance(change, Rename):
         reminder.text, reminder.derived_from = change.what, [*reminder.derived_from, *turn.derived_from]
+        reminder.reworded_by = None if turn.person.id == reminder.person else turn.person.id
         return "renamed"
     if isinstance(change, Snooze):
         if isinstance(change.until, Unclear):

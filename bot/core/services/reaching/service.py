@@ -22,7 +22,7 @@ from bot.core.services.reaching.models import (
     Unreachable,
 )
 from bot.core.services.reaching.repository import BlockRepository, ContactRepository
-from bot.core.turn import Turn
+from bot.core.turn import NotAllowed, Turn
 from bot.infra.i18n import shortened
 from bot.infra.owned import fingerprint
 from memory.text.matching import Keywords
@@ -189,6 +189,8 @@ class ReachService:
         contacts: dict[str, Contact] = {}
         for person, rooms in candidates:
             if person is None:
+                if rooms[0].is_moderated and not await self.membership.administers(turn, rooms[0]):
+                    raise NotAllowed(turn.t("reach.admins_only", room=rooms[0].title))
                 everyone = await self._still_in(rooms[0], await self.directory.all_members(rooms[:1]))
                 contacts |= {one.id: Contact(one, rooms[0]) for one in everyone if one.id != turn.person.id}
             elif shared := await self.shared_room(turn, person, rooms):

@@ -163,15 +163,13 @@ async def test_in_a_room_for_everyone_and_for_a_member_who_can_refuse(offline):
     assert "can't tell who Zed is" in (await offline("remind Zed at 9pm to sleep", room="family")).text
 
 
-async def test_only_maker_target_or_admin_may_change_one(offline):
-    async def member(*_):
-        return Membership.MEMBER
-
-    await offline("remind us at 6pm to leave", room="family")
-    admin, offline.session.channel.membership = offline.session.channel.membership, member
-    assert "Only its maker" in (await offline("cancel the leave reminder", "bo", room="family")).text
-    offline.session.channel.membership = admin
-    assert "Cancelled" in (await offline("cancel the leave reminder", "bo", room="family")).text
+async def test_when_moderated_only_maker_target_or_admin_may_change_one(offline):
+    await offline.room("family", "ana", "bo", "cy", "mod", admins=["mod"])
+    await offline("/moderate on", "mod", room="family")
+    for user in ("cy", "mod"):
+        await offline("remind cy at 6pm to leave", room="family")
+        assert "Cancelled" not in (await offline("cancel the leave reminder", "bo", room="family")).text
+        assert "Cancelled" in (await offline("cancel the leave reminder", user, room="family")).text
 
 
 async def test_a_private_reminder_is_never_named_in_a_room(offline):
@@ -322,10 +320,12 @@ async def test_no_such_thing_on_a_day_skips_its_reminder_and_is_otherwise_talk(o
     assert "kept your message" in (await offline("No school on Friday", room="team")).text
 
 
-async def test_only_its_maker_renames_a_reminder(offline):
-    await offline("remind us every day at 9 about bins", room="home")
-    assert "Only the person who set" in (await offline("rename the bins one to junk", "bo", room="home")).text
-    assert list((await offline("rename the bins one to recycling", room="home")).reminders) == ["recycling"]
+async def test_only_its_maker_renames_a_reminder_that_was_set_in_private(offline):
+    for user in ("ana", "bo"):
+        await offline("/name", user, room="home")
+    await offline("remind bo every day at 9 about bins")
+    assert "Only the person who set" in (await offline("rename the bins one to junk", "bo")).text
+    assert list((await offline("rename the bins one to recycling")).reminders) == ["recycling"]
 
 
 async def test_a_model_renames_a_reminder(talk, model):

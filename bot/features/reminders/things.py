@@ -1,0 +1,89 @@
+"""A room's reminders as shared things: how their changes are described, and how they change hands."""
+
+from dataclasses import dataclass
+
+from adapters.common.markdown import plain
+from bot.core import Person, Room, Turn, UserContext
+from bot.core.events import PersonErasureStarted
+from bot.core.ports import SharedThing
+from bot.core.services.shared.models import ChangeAction, ProposedChange, ThingChange
+from bot.core.services.shared.repository import JournalRepository
+from bot.features.reminders import formatting
+from bot.features.reminders.models import Reminder, WhichButton
+from bot.features.reminders.repository import CancelledReminderRepository, ReminderRepository
+from bot.timeparse import Cancel, Done, ReminderChange, Rename, Skip
+from memory.text.matching import BLANK
+
+_ACTIONS: dict[type, ChangeAction] = {Cancel: "remove", Done: "finish", Rename: "reword", Skip: "skip"}
+
+
+def reminder_thing(reminder: Reminder) -> SharedThing:
+    assert reminder.room
+    return SharedThing(
+        kind="reminder",
+        id=reminder.id,
+        room=reminder.room,
+        maker=reminder.person,
+        title=reminder.text,
+        derived_from=reminder.sources[1:],
+    )
+
+
+def addition(user: UserContext, reminder: Reminder, action: ChangeAction = "add") -> ThingChange:
+    return ThingChange(reminder_thing(reminder), action, after=reminder, now=plain(formatting.when(user, reminder)))
+
+
+def alteration(
+    user: UserContext, change: ReminderChange, before: Reminder, after: Reminder | None, *, is_routine: bool = False
+) -> ThingChange:
+    action = _ACTIONS.get(type(change), "move")
+    return ThingChange(reminder_thing(before), action, before, after, _result(user, change, after), is_routine)
+
+
+def proposal(turn: Turn, change: ReminderChange, before: Reminder, after: Reminder | None) -> ProposedChange:
+    """The change keeps the time when it was asked for, from which "tomorrow" counts however late it is approved."""
+    button = WhichButton.of(before, change.model_copy(update={"said_at": change.said_at or turn.said_at, "which": ""}))
+    return ProposedChange(_ACTIONS.get(type(change), "move"), button, _result(turn, change, after))
+
+
+def _result(user: UserContext, change: ReminderChange, after: Reminder | None) -> str:
+    if after is None or isinstance(change, Cancel | Done):
+        return ""
+    return after.text if isinstance(change, Rename) else plain(formatting.when(user, after))
+
+
+@dataclass
+class ReminderThings:
+    reminders: ReminderRepository
+    cancelled: CancelledReminderRepository
+    journal: JournalRepository
+
+    async def in_room(self, _: UserContext, room: Room, __: str = "") -> list[SharedThing]:
+        return [reminder_thing(reminder) for reminder in await self.reminders.in_rooms([room]) if reminder.due_at]
+
+    async def give(self, _: Turn, thing: SharedThing, receiver: Person) -> None:
+        if (reminder := await self.reminders.get(thing.maker or "", thing.id)) is None:
+            return
+        await self.reminders.delete(reminder)
+        giver, reminder.person, reminder.inherited = reminder.person, receiver.id, True
+        reminder.derived_from, reminder.shown, reminder.anchor = [], [], None
+        reminder.rota = list(dict.fromkeys(receiver.id if id == giver else id for id in reminder.rota))
+        if reminder.recipient == giver:
+            reminder.recipient = receiver.id
+        if reminder.claimed_by == giver:
+            reminder.claimed_by = None
+        await self.reminders.save_with_timer(reminder)
+
+    async def take_back_wording(self, erasure: PersonErasureStarted) -> None:
+        """Other people's reminders that the erased person reworded get the last wording that was not theirs."""
+        for repository in (self.reminders, self.cancelled):
+            for reminder in await repository.reworded_by(erasure.ids):
+                entries = await self.journal.of_thing(reminder_thing(reminder))
+                states = [
+                    Reminder.model_validate(entry.before)
+                    for entry in entries
+                    if entry.action == "reword" and entry.before
+                ]
+                earlier = [state for state in states if (state.reworded_by or state.person) not in erasure.ids]
+                text, author = (earlier[-1].text, earlier[-1].reworded_by) if earlier else (BLANK, None)
+                await repository.set_text(reminder, text, author)
