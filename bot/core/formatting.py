@@ -1,9 +1,10 @@
 """Words facts, search results and documents for a person or a model."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 from zoneinfo import ZoneInfo
 
+from adapters.common.markdown import plain
 from bot.core.context import UserContext
 from bot.core.origins import UNKNOWN_ORIGINS, Origins, Said
 from bot.core.ports import StoredDocument, UnreadableDocument
@@ -85,6 +86,8 @@ def item_note(user: UserContext, item: Item, origins: Origins = UNKNOWN_ORIGINS)
     day = f"{item.at.astimezone(user.now.tzinfo):%Y-%m-%d}"
     who = origins.speaker(item, item.speaker)
     labels = {"message": f"{who} said", "reply": f"{who or 'Kith'} said", "fact": f"fact, from {who or 'them'}"}
+    if sender := origins.sent_by_member.get(item.id):
+        labels["passage"] = f"passage, only the claim of [member] {shortened(sender, 40)}, who sent the document"
     status = "" if item.status == "current" else f", {item.status}"
     if item.until:  # This is the first moment at which the fact no longer holds.
         status += f", until {(item.until - timedelta(seconds=1)).astimezone(user.now.tzinfo):%Y-%m-%d}"
@@ -163,9 +166,20 @@ def zone_set(user: UserContext, zone: str) -> Markup:
     )
 
 
-def page_history(user: UserContext, newest_first: Sequence[Revision]) -> Markup:
+def why_revised(user: UserContext, revision: Revision, authors: Mapping[str, str]) -> str:
+    author = authors.get(revision.id)
+    return plain(user.t("memory.noted", text=revision.reason, notes=author)) if author else revision.reason
+
+
+def page_history(user: UserContext, newest_first: Sequence[Revision], authors: Mapping[str, str]) -> Markup:
     lines = [
-        user.t("wiki.version", title=one.title, version=one.version, day=user.day(one.at), reason=one.reason)
+        user.t(
+            "wiki.version",
+            title=one.title,
+            version=one.version,
+            day=user.day(one.at),
+            reason=why_revised(user, one, authors),
+        )
         for one in newest_first[:LISTED_VERSIONS]
     ]
     older = user.t("wiki.older_versions") if len(newest_first) > LISTED_VERSIONS else None

@@ -20,6 +20,8 @@ class Origins:
     titles: Mapping[str, str] = field(default_factory=dict)  # These are of the rooms other than this place.
     links: Mapping[MessageKey, str] = field(default_factory=dict)
     is_admin: Mapping[tuple[str, str], bool] = field(default_factory=dict)  # It has the speakers in moderated rooms.
+    # This names, by a passage's id, the sender of a document in a moderated room who is not an admin there.
+    sent_by_member: Mapping[str, str] = field(default_factory=dict)
 
     def title(self, said: Said) -> str | None:
         return self.titles.get(said.room or "")

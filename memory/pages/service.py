@@ -15,7 +15,7 @@ from memory.messages.cleared import cleared_in
 from memory.messages.log import storable
 from memory.pages.mirror import Mirror, OnEdit
 from memory.pages.types import Page, Revision, file_name, is_safe, page_id, split_lines, title_hash
-from memory.scope import Scope, within
+from memory.scope import Scope, room_of, within
 from memory.storage.schema import LOG, PAGES, REVISIONS, SPACES
 from memory.storage.store import Document, Store, distinct
 from memory.text.lookup import LookupResult, look_up
@@ -43,7 +43,7 @@ def _under(folder: str) -> Document:
 
 
 class Pages:
-    """Pages are read and written in the scope's own space only."""
+    """Pages are read and written in the scope's own space only, except by `notes_elsewhere`."""
 
     def __init__(self, store: Store, clock: Clock) -> None:
         self._store = store
@@ -95,6 +95,15 @@ class Pages:
         fields = {"lines": whole} | dict.fromkeys(("space", "path", "about", "version", "outdated"), 1)
         where = {**within(scope.space), "kind": {"$in": ["memory", "note", "persona", "skill"]}, **_WRITTEN}
         return [Page.model_validate(row) async for row in self._pages.find(where, fields)]
+
+    async def notes_elsewhere(self, scope: Scope) -> Sequence[tuple[str, Page]]:
+        """Returns the notes of the other rooms that the scope may use, without their text, each after its room."""
+        if not (spaces := scope.spaces[1:]):
+            return []
+        rows = self._pages.find({**within(*spaces), "kind": "note", **_WRITTEN}, {"space": 1, "path": 1})
+        return sorted(
+            [(room_of(row["space"]) or "", Page(path=row["path"])) async for row in rows], key=lambda pair: pair[1].path
+        )
 
     async def history(
         self, scope: Scope, path: str | None = None, limit: int = 100, *, up_to: int | None = None

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from bot.core import Phrases, Turn, log_message, say
 from bot.core.formatting import LISTED_VERSIONS, page_history
-from bot.core.prompts import BASE_SCOPE
 from bot.core.services.pages import PageService
 from bot.features.persona.formatting import trait_line, trait_set
 from bot.features.persona.models import TRAITS, AcceptTrait
@@ -47,22 +46,25 @@ class PersonaHandlers:
         match = _WORDS.fullmatch(words)
         assert match
         is_base, verb, value = bool(match[1]), (match[2] or "speech").lower(), match[3].strip()
-        verb, scope = _ALIASES.get(verb, verb), BASE_SCOPE if is_base else turn.scope
+        verb = _ALIASES.get(verb, verb)
         if is_base and not turn.is_owner:
             say(turn, turn.t("persona.owners_only"))
         elif verb == "history":
-            say(turn, page_history(turn, await self.memory.pages.history(turn.scope, PERSONA, LISTED_VERSIONS + 1)))
+            history = await self.memory.pages.history(turn.scope, PERSONA, LISTED_VERSIONS + 1)
+            say(turn, page_history(turn, history, await self.page_service.authors(turn, history)))
         elif verb == "revert" and not is_base:
-            if page := await self.page_service.revert(turn.scope, PERSONA, split_version(words)[1]):
+            if page := await self.page_service.revert(turn, PERSONA, split_version(words)[1]):
                 say(turn, turn.t("wiki.reverted", title=page.title, version=page.version))
             else:
                 say(turn, turn.t("wiki.no_version"))
         elif verb == "reset":
-            await self.service.reset(scope)
+            await self.service.reset(turn, is_base=is_base)
             say(turn, turn.t("persona.reset"))
         elif value and verb in TRAITS:
             await log_message(turn, "command", f"/persona {words}")
-            stored = await self.service.set_trait(scope, verb, value, [] if is_base else turn.derived_from)
+            stored = await self.service.set_trait(
+                turn, verb, value, [] if is_base else turn.derived_from, is_base=is_base
+            )
             say(turn, trait_set(turn, verb, stored))
         else:
             character = await self.service.character(turn)
@@ -71,5 +73,5 @@ class PersonaHandlers:
             say(turn, paragraphs(bullets(lines), able, turn.t("persona.how")))
 
     async def accept(self, turn: Turn, chosen: AcceptTrait) -> None:
-        stored = await self.service.set_trait(turn.scope, chosen.trait, chosen.value, chosen.derived_from)
+        stored = await self.service.set_trait(turn, chosen.trait, chosen.value, chosen.derived_from)
         say(turn, trait_set(turn, chosen.trait, stored))

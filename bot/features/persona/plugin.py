@@ -2,6 +2,7 @@
 
 from bot.core import ChatCommand, Container, Handler, Plugin, Subscription
 from bot.core.events import SpaceIdle
+from bot.core.ports import ThingSource
 from bot.features.persona.handlers import PERSONA_PHRASES, PersonaHandlers
 from bot.features.persona.models import AcceptTrait
 from bot.features.persona.reflection import PersonaReflector
@@ -20,5 +21,6 @@ def create(container: Container) -> Plugin:
         actions=[Handler(AcceptTrait, handlers.accept, logged=False)],
         subscriptions=[Subscription(SpaceIdle, container[PersonaReflector].reflect)],
         tools=lambda _: tools,
+        shared_things=ThingSource(container[PersonaService].things),
         prompt=container[PersonaService].prompt_sections,
     )

@@ -39,7 +39,7 @@ class PersonaReflector:
 
     async def reflect(self, idle: SpaceIdle) -> None:
         turn, models, memory = idle.turn, self.models, self.memory
-        if not models.can.reason:
+        if not (models.can.reason and await self.service.page_service.may_learn(turn, Page(path=PERSONA))):
             return
         episodes = await memory.episodes.latest(turn.scope, turn.conversation, limit=_EPISODES)
         if len(episodes) < _EPISODES or not await memory.pages.is_time_for(turn.scope, "persona", _EVERY):
@@ -55,7 +55,7 @@ class PersonaReflector:
         derived_from = list(dict.fromkeys([*earlier, *(episode.id for episode in episodes)]))
         if reflection.relationship:
             relationship = shortened(reflection.relationship, LONGEST)
-            await self.service.set_trait(turn.scope, "relationship", relationship, derived_from)
+            await self.service.learn_trait(turn.scope, "relationship", relationship, derived_from)
         if not turn.person.is_silent:
             await self._propose(turn, reflection, derived_from)
 

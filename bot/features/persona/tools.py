@@ -31,14 +31,14 @@ class PersonaTools:
 
     async def _change(self, call: ToolContext, given: ChangePersona) -> ToolResult:
         async def change() -> ToolResult:
-            stored = await self.service.set_trait(call.turn.scope, given.trait, given.value, call.turn.derived_from)
+            stored = await self.service.set_trait(call.turn, given.trait, given.value, call.turn.derived_from)
             return call.show(Reply(trait_set(call.turn, given.trait, stored), searchable=True))
 
         return await call.commit(change)
 
     async def _reset(self, call: ToolContext, _: ResetPersona) -> ToolResult:
         async def change() -> ToolResult:
-            await self.service.reset(call.turn.scope)
+            await self.service.reset(call.turn)
             return call.show(call.turn.t("persona.reset"))
 
         return await call.commit(change)

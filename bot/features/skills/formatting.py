@@ -1,8 +1,9 @@
 """Words skills, and changes to them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from bot.core import Choice, Question, UserContext
+from bot.core.formatting import why_revised
 from bot.features.skills.format import instructions_of, is_trial
 from bot.features.skills.models import MOST_SKILLS, KeptSkill, SkillDecision
 from bot.features.skills.unpacking import Package
@@ -17,8 +18,13 @@ def overview(user: UserContext, skills: Sequence[Page]) -> Markup:
     return paragraphs(bullets([_line(user, page) for page in skills]) or user.t("skills.none"), user.t("skills.how"))
 
 
-def in_full(user: UserContext, skill: Page, history: Sequence[Revision], trial: Page | None) -> Question:
-    versions = [_line(user, old.model_copy(update={"tally": skill.tally, "about": old.reason})) for old in history]
+def in_full(
+    user: UserContext, skill: Page, history: Sequence[Revision], authors: Mapping[str, str], trial: Page | None
+) -> Question:
+    versions = [
+        _line(user, old.model_copy(update={"tally": skill.tally, "about": why_revised(user, old, authors)}))
+        for old in history
+    ]
     instructions = instructions_of(skill)
     is_cut = len(instructions) > _SHOWN_CHARACTERS or skill.version > len(versions)
     rest = user.t("skills.shown_in_part") if is_cut else None

@@ -77,7 +77,8 @@ class SkillHandlers:
             return await self.decide(turn, SkillDecision(name=name, keep="new" if verb == "keep" else "old"))
         page = pages.get(KEPT) or pages[TRIAL]
         history = await self.memory.pages.history(turn.scope, page.path, _SHOWN_VERSIONS)
-        return say(turn, formatting.in_full(turn, page, history, pages.get(TRIAL)))
+        authors = await self.service.page_service.authors(turn, history)
+        return say(turn, formatting.in_full(turn, page, history, authors, pages.get(TRIAL)))
 
     async def decide(self, turn: Turn, decision: SkillDecision) -> None:
         keep = decision.keep == "new"

@@ -22,6 +22,7 @@ from bot.infra.models import ChatMessage, CompletionRequest, Declined, Models
 from bot.infra.prompts import prompt
 from memory import Entry
 from memory.memory import Memory
+from memory.pages import Page
 from memory.text.terms import terms
 
 _REQUESTS_FOR_A_HABIT = 3
@@ -60,6 +61,10 @@ class SkillLearner:
 
     async def consider_later(self, turn: Turn, job: ConsiderSkill) -> None:
         """Queues a job that may draft a skill. It may be called in a transaction."""
+        if job.why == "asked":
+            await self.page_service.require(turn, _trial_of(job.name))
+        elif not await self.page_service.may_learn(turn, _trial_of(job.name)):
+            return
         job = job.model_copy(update={"entries": turn.derived_from})
         await self.scheduler.enqueue(turn.address, f"skills:{turn.scope.space}", job)
 
@@ -195,13 +200,22 @@ class SkillLearner:
         return await self.memory.log.get(turn.scope, {requests[0].id, *alike})
 
     async def _offer(self, turn: Turn, skill: Skill, why: str, change: str, derived_from: list[str]) -> None:
-        await self.page_service.write(
-            turn.scope, [skill.page(TRIAL, derived_from, turn.work.shown)], f"Draft a skill for trial ({why})"
-        )
+        draft, reason = skill.page(TRIAL, derived_from, turn.work.shown), f"Draft a skill for trial ({why})"
+        if why == "asked":
+            await self.page_service.write(turn, [draft], reason)
+        elif await self.page_service.may_learn(turn, draft):
+            await self.page_service.write_unchecked(turn.scope, [draft], reason, by_kith=True)
+        else:
+            return
         if page := await self.memory.pages.get(turn.scope, path_of(skill.name, TRIAL)):
             heading = turn.t("skills.drafted", why=turn.t(f"skills.why_{why}"), name=skill.name)
             text = paragraphs(heading, change, _excerpt(skill.instructions), turn.t("skills.on_trial"))
             say(turn, Question(text, derived_from, choices=decisions(turn, skill.name, page.version), searchable=True))
+
+
+def _trial_of(name: str | None) -> Page:
+    """Returns the page of a skill's draft, with no title if the skill has no name yet."""
+    return Page(path=path_of(name or "", TRIAL))
 
 
 def _excerpt(text: str) -> Markup:

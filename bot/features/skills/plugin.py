@@ -2,7 +2,7 @@
 
 from bot.core import ChatCommand, Container, Handler, Hook, PersonalData, Plugin, Priority, Subscription
 from bot.core.events import SpaceIdle, TaskFinished
-from bot.core.ports import SkillDescriptions
+from bot.core.ports import SkillDescriptions, ThingSource
 from bot.features.skills.handlers import SKILLS_PHRASES, SkillHandlers
 from bot.features.skills.learner import SkillLearner
 from bot.features.skills.models import ConsiderSkill, RunTrial, SkillDecision
@@ -35,6 +35,7 @@ def create(container: Container) -> Plugin:
         ],
         subscriptions=[Subscription(TaskFinished, learner.on_task_finished), Subscription(SpaceIdle, learner.reflect)],
         tools=lambda _: tools,
+        shared_things=ThingSource(container[SkillService].things),
         prompt=container[SkillPrompt].sections,
         attachment_readers=[Hook(handlers.read_attachments, Priority.EARLY)],
         personal_data=[PersonalData(TRIALS, text_fields=["material", "answer"])],

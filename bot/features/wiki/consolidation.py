@@ -4,7 +4,10 @@ from dataclasses import dataclass
 
 from bot.core import Scheduler, Turn, UserContext
 from bot.core.events import SpaceIdle
+from bot.core.ports import SharedThing
 from bot.core.services.facts import FactAnnouncer
+from bot.core.services.shared.models import ThingChange
+from bot.core.services.shared.service import SharedThingService
 from bot.features.wiki.folders import FolderService
 from bot.features.wiki.headings import wiki_wording
 from bot.features.wiki.models import Consolidate
@@ -28,6 +31,7 @@ class ConsolidationService:
     scheduler: Scheduler
     queue: Queue
     channels: Channels
+    shared: SharedThingService
 
     async def start(self, user: UserContext, *, asked: bool) -> str:
         """Queues a run and returns its lane. Each space has one lane, so that its runs never overlap."""
@@ -58,15 +62,20 @@ class ConsolidationService:
         await self.folders.mirror.sync(turn.scope.space)
         return dream
 
-    async def undo(self, user: UserContext, id: str | None = None) -> Dream | None:
-        """Undoes a dream, by default the latest that still stands."""
-        undone = await self.memory.dreams.undo(user.scope, id)
-        await self.folders.sync_soon(user.scope.space)
+    async def undo(self, turn: Turn, id: str | None = None) -> Dream | None:
+        """Undoes a dream, by default the latest that still stands. Raises `NotAllowed`."""
+        if turn.room:
+            await self.shared.require_admin(turn, turn.room)
+        undone = await self.memory.dreams.undo(turn.scope, id)
+        if turn.room and undone:
+            thing = SharedThing(kind="dream", id=undone.id, room=turn.room.id, maker=None, title="")
+            await self.shared.record(turn, ThingChange(thing, "remove", before=undone))
+        await self.folders.sync_soon(turn.scope.space)
         return undone
 
-    async def undo_numbered(self, user: UserContext, number: int | None) -> Dream | None:
+    async def undo_numbered(self, turn: Turn, number: int | None) -> Dream | None:
         """Undoes the dream that has this number in the list that the person last saw."""
         if number is None:
-            return await self.undo(user)
-        dream = await self.memory.dreams.numbered(user.scope, number)
-        return await self.undo(user, dream.id) if dream else None
+            return await self.undo(turn)
+        dream = await self.memory.dreams.numbered(turn.scope, number)
+        return await self.undo(turn, dream.id) if dream else None

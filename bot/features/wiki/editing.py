@@ -31,7 +31,7 @@ class EditService:
     announcer: FactAnnouncer
     scheduler: Scheduler
 
-    async def store(self, user: UserContext, page: Page, text: str, reason: str) -> None:
+    async def store(self, user: UserContext, page: Page, text: str, reason: str) -> Sequence[Revision]:
         """Makes `text` the page's text. Call it in a transaction."""
         lines, gone = await asyncio.to_thread(matched, page.lines, text if text.strip() else "")
         reworded = {new.replaces for new in lines if isinstance(new, Written) and statement(new.text)}
@@ -41,7 +41,7 @@ class EditService:
             "final_newline": text.endswith("\n") or not lines,
             "deleted": tuple(dict.fromkeys([*page.deleted, *deleted])),
         }
-        await self.store_lines(user, page.model_copy(update=fields), lines, gone, reason)
+        return await self.store_lines(user, page.model_copy(update=fields), lines, gone, reason)
 
     async def store_lines(
         self, user: UserContext, page: Page, lines: Sequence[PageLine | Written], gone: list[PageLine], reason: str

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from bot.core import Person, PersonRepository, Scheduler, UserContext
 from bot.core.identity.repository import RoomRepository
+from bot.core.services.pages import PageService
 from bot.core.turn_factory import TurnFactory
 from bot.features.wiki.editing import EditService
 from bot.features.wiki.models import ReportEdit, SyncFolders
@@ -35,6 +36,7 @@ class FolderService:
     rooms: RoomRepository
     turns: TurnFactory
     edits: EditService
+    page_service: PageService
     scheduler: Scheduler
     queue: Queue
     transactions: Transactions
@@ -102,7 +104,11 @@ class FolderService:
         async def save() -> None:
             page = await self._page_or_new(user, path)
             merged_text, clashes = await asyncio.to_thread(merged, base, text, page.text)
-            await self.edits.store(user, page, merged_text, "Edit in the folder")
+            revisions = await self.edits.store(user, page, merged_text, "Edit in the folder")
+            if user.room and user.is_owner:  # Another member only stands in for whoever has the disk.
+                turn = self.turns.without_job(user).in_room(user.room)
+                await self.page_service.record(turn, revisions, "change")
+                await turn.work.flush()
             if clashes:
                 await self.scheduler.enqueue(user.address, lane, ReportEdit(path=path, outcome="clash"))
 

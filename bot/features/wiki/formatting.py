@@ -8,7 +8,10 @@ from urllib.parse import unquote
 from bot.core import Question, Reply, UserContext
 from bot.core.choosing import Option, which_one
 from bot.core.formatting import listing
-from bot.features.wiki.models import NoteOutcome, OpenPage, Reverted
+from bot.core.services.shared.formatting import denied
+from bot.core.services.shared.models import Denial
+from bot.features.wiki.models import NoteDenied, NoteOutcome, OpenPage, Reverted, RoomNote
+from bot.features.wiki.room_notes import label
 from bot.infra.i18n import Markup, bullets, escaped, paragraphs
 from memory.consolidation import Dream
 from memory.pages import Page, Revision, difference
@@ -51,19 +54,37 @@ def behind(user: UserContext, unread: int) -> Markup | None:
 
 
 def which_page(user: UserContext, choices: Sequence[OpenPage], pages: Sequence[Page]) -> Question:
-    def label(choice: OpenPage) -> str:
+    def name(choice: OpenPage) -> str:
         title = unquote(choice.path.removesuffix(".md"))
         return f"{title} (v{choice.version})" if choice.version else title
 
     sources = {page.path: page.sources for page in pages}
-    return which_one(user, [Option(label(choice), choice, sources.get(choice.path, [])) for choice in choices])
+    return which_one(user, [Option(name(choice), choice, sources.get(choice.path, [])) for choice in choices])
 
 
-def note_added(user: UserContext, outcome: NoteOutcome) -> Markup:
+def note_added(user: UserContext, outcome: NoteOutcome) -> Reply:
+    if isinstance(outcome, NoteDenied):
+        return denied(user, outcome.denial, outcome.only_here)
     if isinstance(outcome, Page):
         heading = outcome.lines[0]
-        return user.t("wiki.noted", title=heading.text[2:] if heading.key == "#" else outcome.title)
-    return user.t("wiki.how") if outcome == "empty" else user.t("wiki.note_full", reason=too_long(user))
+        return Reply(user.t("wiki.noted", title=heading.text[2:] if heading.key == "#" else outcome.title))
+    return Reply(user.t("wiki.how") if outcome == "empty" else user.t("wiki.note_full", reason=too_long(user)))
+
+
+def room_note(user: UserContext, note: RoomNote) -> Reply:
+    return Reply(
+        paragraphs(user.t("wiki.note_of", room=note.room.title), page_text(user, note.page)), note.page.sources
+    )
+
+
+def which_room_note(user: UserContext, notes: Sequence[RoomNote]) -> Question:
+    choices = [OpenPage(path=note.page.path, verb=None, version=None, room=note.room.id) for note in notes]
+    return which_one(user, [Option(label(note), choice) for note, choice in zip(notes, choices, strict=True)])
+
+
+def room_notes(user: UserContext, notes: Sequence[RoomNote]) -> Markup | None:
+    lines = [escaped(label(note)) for note in notes]
+    return paragraphs(user.t("wiki.notes_elsewhere"), listing(user, lines, _SHOWN_LINES)) if notes else None
 
 
 def too_long(user: UserContext) -> Markup:
@@ -77,7 +98,9 @@ def latest_change(user: UserContext, path: str, newest_first: Sequence[Revision]
     return paragraphs(heading, _difference(user, next(iter(newest_first[1:]), None), newest_first[0]))
 
 
-def reverted(user: UserContext, result: Reverted | None) -> Reply:
+def reverted(user: UserContext, result: Reverted | Denial | None) -> Reply:
+    if isinstance(result, Denial):
+        return denied(user, result)
     if result is None:
         return Reply(user.t("wiki.no_version"))
     unrestored = [

@@ -7,8 +7,9 @@ from bot.core import Phrases, Reply, Turn, log_message, say, say_not_found
 from bot.core.formatting import LISTED_VERSIONS, page_history
 from bot.features.wiki import formatting
 from bot.features.wiki.folders import FolderService
-from bot.features.wiki.models import OpenPage, ReportEdit
+from bot.features.wiki.models import AddToNote, OpenPage, ReportEdit
 from bot.features.wiki.reverting import RevertService
+from bot.features.wiki.room_notes import RoomNotes
 from bot.features.wiki.service import WikiService
 from bot.infra.i18n import paragraphs
 from memory.memory import Memory
@@ -32,6 +33,7 @@ class WikiHandlers:
     service: WikiService
     folders: FolderService
     reverts: RevertService
+    other_rooms: RoomNotes
     memory: Memory
 
     async def wiki(self, turn: Turn, words: str) -> None:
@@ -48,7 +50,7 @@ class WikiHandlers:
             await log_message(turn, "command", f"/wiki {words}")
             return say(turn, formatting.note_added(turn, await self.service.add_to_note(turn, *split_title(match[2]))))
         if verb == "history" and not match[2]:
-            return say(turn, page_history(turn, await self.memory.pages.history(turn.scope, None, LISTED_VERSIONS + 1)))
+            return await self._history(turn, None)
         if not verb:
             return await self._read(turn, words)
         wanted, is_sure = await self._find(turn, verb, match[2])
@@ -80,15 +82,30 @@ class WikiHandlers:
         return as_version or as_title, is_whole
 
     async def open(self, turn: Turn, wanted: OpenPage) -> None:
-        if wanted.verb is None:
+        if wanted.room:
+            notes = await self.other_rooms.all(turn)
+            note = next((one for one in notes if (one.room.id, one.page.path) == (wanted.room, wanted.path)), None)
+            say(
+                turn,
+                formatting.room_note(turn, await self.other_rooms.read(turn, note)) if note else turn.t("wiki.no_such"),
+            )
+        elif wanted.verb is None:
             await self._read(turn, wanted.path)
         elif wanted.verb == "history":
-            say(turn, page_history(turn, await self.memory.pages.history(turn.scope, wanted.path, LISTED_VERSIONS + 1)))
+            await self._history(turn, wanted.path)
         elif wanted.verb == "revert":
             say(turn, formatting.reverted(turn, await self.reverts.revert(turn, wanted.path, wanted.version)))
         else:
             history = await self.memory.pages.history(turn.scope, wanted.path, 2, up_to=wanted.version)
             say(turn, formatting.latest_change(turn, wanted.path, history))
+
+    async def add_to_note(self, turn: Turn, wanted: AddToNote) -> None:
+        added = await self.service.add_to_note(turn, wanted.title, wanted.text, wanted.derived_from, only_here=True)
+        say(turn, formatting.note_added(turn, added))
+
+    async def _history(self, turn: Turn, path: str | None) -> None:
+        history = await self.memory.pages.history(turn.scope, path, LISTED_VERSIONS + 1)
+        say(turn, page_history(turn, history, await self.service.page_service.authors(turn, history)))
 
     async def report_edit(self, turn: Turn, edit: ReportEdit) -> None:
         if edit.outcome == "clash" and (page := await self.memory.pages.get(turn.scope, edit.path)):
@@ -101,19 +118,27 @@ class WikiHandlers:
         warning = formatting.behind(turn, unread)
         if page:
             say(turn, Reply(paragraphs(formatting.page_text(turn, page), warning), page.sources))
+        elif (elsewhere := await self.other_rooms.look_up(turn, name)).only:
+            say(turn, formatting.room_note(turn, await self.other_rooms.read(turn, elsewhere.exact[0])))
         elif pages := await self.service.candidates(turn, name):
             choices = [OpenPage(path=candidate.path, verb=None, version=None) for candidate in pages]
             say(turn, formatting.which_page(turn, choices, pages))
+        elif elsewhere.candidates:
+            say(turn, formatting.which_room_note(turn, elsewhere.candidates))
         else:
             say_not_found(turn, paragraphs(turn.t("wiki.no_such"), warning))
 
     async def _index(self, turn: Turn) -> None:
         (index, _), notes = await self.service.read(turn, INDEX), await self.memory.pages.list(turn.scope, "notes")
         index = index if index and index.path == INDEX else None
-        if index is None and not notes:
+        elsewhere = formatting.room_notes(turn, await self.other_rooms.all(turn))
+        if not (index or notes or elsewhere):
             return say(turn, turn.t("wiki.empty"))
         listed = turn.t("wiki.notes_list", titles=", ".join(note.title for note in notes)) if notes else None
         folder = turn.t("wiki.folder", path=self.folders.mirror.folder(turn.scope.space)) if turn.is_owner else None
         return say(
-            turn, paragraphs(formatting.page_text(turn, index) if index else None, listed, turn.t("wiki.how"), folder)
+            turn,
+            paragraphs(
+                formatting.page_text(turn, index) if index else None, listed, elsewhere, turn.t("wiki.how"), folder
+            ),
         )

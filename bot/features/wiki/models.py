@@ -3,11 +3,36 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from bot.core import Payload
+from bot.core import Payload, Room
+from bot.core.services.shared.models import Denial
+from bot.infra.owned import DerivedFrom
 from memory import Fact
 from memory.pages import Page
 
-NoteOutcome = Page | Literal["empty", "full"]
+
+class AddToNote(Payload):
+    stored_as = "page.add_to_note"
+
+    title: str
+    text: str
+    derived_from: DerivedFrom = []
+
+
+@dataclass(frozen=True)
+class NoteDenied:
+    denial: Denial
+    only_here: AddToNote  # This would start a note of that title in the room that asked.
+
+
+NoteOutcome = Page | NoteDenied | Literal["empty", "full"]
+
+
+@dataclass(frozen=True)
+class RoomNote:
+    """A note of another room, which this place may read."""
+
+    room: Room
+    page: Page
 
 
 @dataclass(frozen=True)
@@ -39,6 +64,7 @@ class OpenPage(Payload):
     path: str
     verb: str | None  # None means to read the page.
     version: int | None
+    room: str | None = None  # It is set to read a note of another room.
 
 
 class LearnEdit(Payload):

@@ -4,12 +4,14 @@ from functools import partial
 
 from bot.core import ChatCommand, Container, Handler, Plugin, Subscription
 from bot.core.events import DataRemoved, PagesCommitted, SpaceIdle
+from bot.core.ports import ThingSource
 from bot.features.wiki.consolidation import ConsolidationService
 from bot.features.wiki.dream_handlers import DREAM_PHRASES, DreamHandlers
 from bot.features.wiki.editing import EditService
 from bot.features.wiki.folders import FolderService
 from bot.features.wiki.handlers import WIKI_PHRASES, WikiHandlers
 from bot.features.wiki.models import (
+    AddToNote,
     Consolidate,
     LearnEdit,
     LearnLines,
@@ -19,6 +21,7 @@ from bot.features.wiki.models import (
     UndoConsolidation,
 )
 from bot.features.wiki.prompt import WikiPrompt
+from bot.features.wiki.service import WikiService
 from bot.features.wiki.tools import WikiTools
 from bot.infra.jobs import JobHandler
 
@@ -34,6 +37,7 @@ def create(container: Container) -> Plugin:
         ],
         actions=[
             Handler(UndoConsolidation, dreams.undo, logged=False),
+            Handler(AddToNote, handlers.add_to_note, logged=False),
             Handler(OpenPage, handlers.open, logged=False),
         ],
         jobs=[
@@ -49,6 +53,7 @@ def create(container: Container) -> Plugin:
             Subscription(SpaceIdle, container[ConsolidationService].on_idle),
         ],
         tools=lambda _: tools,
+        shared_things=ThingSource(container[WikiService].things),
         prompt=container[WikiPrompt].sections,
         background=folders.follow_edits,
     )

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from bot.core import UserContext
 from bot.core.prompts import PromptRequest, PromptSection
+from bot.features.wiki.models import RoomNote
+from bot.features.wiki.room_notes import RoomNotes
 from bot.infra.models import Models
 from memory import NotFound
 from memory.memory import Memory
@@ -24,6 +26,7 @@ _CUT = "\n[The rest is left out. read_wiki gives all of it.]"
 class WikiPrompt:
     memory: Memory
     models: Models
+    other_rooms: RoomNotes
 
     async def sections(self, request: PromptRequest) -> list[PromptSection]:
         user, text, pages, sections = request.user, request.text, request.pages, list[PromptSection]()
@@ -37,10 +40,24 @@ class WikiPrompt:
                 matching = [line for line in lines if message_terms & set(terms(line.text))]
                 sections.append(_section(MEMORY, lines, matching, _MEMORY_CHARACTERS))
         best = await self._best_notes(text, message_terms, [page for page in pages if page.kind == "note"])
-        for note in await self.memory.pages.some(user.scope, [page.path for page in best]) if best else ():
-            matching = [line for line in note.lines if message_terms & set(terms(f"{note.title} {line.text}"))]
-            sections.append(_section(f"The note on {note.title}", note.lines, matching, _NOTE_CHARACTERS))
+        own = await self.memory.pages.some(user.scope, [page.path for page in best]) if best else ()
+        notes = [(user.room, note, "") for note in own]
+        notes += [(one.room, one.page, f", in {one.room.title}") for one in await self._named(user, message_terms)]
+        for room, note, where in notes:
+            lines = list(await self.other_rooms.attributed(user, room, note))
+            matching = [line for line in lines if message_terms & set(terms(f"{note.title} {line.text}"))]
+            sections.append(_section(f"The note on {note.title}{where}", lines, matching, _NOTE_CHARACTERS))
         return sections
+
+    async def _named(self, user: UserContext, message_terms: set[str]) -> list[RoomNote]:
+        """Returns other rooms' notes whose titles the message touches. The model finds the rest with `read_wiki`."""
+
+        def overlap(note: RoomNote) -> int:
+            return len(message_terms & set(terms(note.page.title)))
+
+        notes = await self.other_rooms.all(user) if user.person.rooms else []
+        best = sorted(filter(overlap, notes), key=overlap, reverse=True)[:_NOTES]
+        return [await self.other_rooms.read(user, note) for note in best]
 
     async def _is_ended_correction(self, user: UserContext, line: PageLine) -> bool:
         """Whether it is a reworded claim that has since been undone or replaced. Its line waits for a dream."""

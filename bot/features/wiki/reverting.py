@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 from bot.core import EventBus, Turn
 from bot.core.events import PagesCommitted
+from bot.core.services.pages import PageService
+from bot.core.services.shared.models import Denial, ProposedChange
 from bot.features.wiki.editing import EditService
-from bot.features.wiki.models import Reverted
+from bot.features.wiki.models import OpenPage, Reverted
 from memory import NotFound
 from memory.consolidation.wiki import PROSE
 from memory.memory import Memory
@@ -21,19 +23,25 @@ class RevertService:
     memory: Memory
     edits: EditService
     events: EventBus
+    page_service: PageService
 
-    async def revert(self, turn: Turn, path: str, version: int | None) -> Reverted | None:
+    async def revert(self, turn: Turn, path: str, version: int | None) -> Reverted | Denial | None:
         """Returns None if there is no such earlier version. Call it in a transaction."""
         try:
             wanted = await self.memory.pages.earlier(turn.scope, path, version)
         except NotFound:
             return None
         [current] = await self.memory.pages.some(turn.scope, [path], deleted=True)
+        revert = OpenPage(path=path, verb="revert", version=wanted.version)
+        version_name = turn.t("wiki.version_number", version=wanted.version)
+        if denial := await self.page_service.check(turn, current, ProposedChange("restore", revert, version_name)):
+            return denial
         lines, unrestored = await self._lines(turn, wanted, current)
         gone = [line for line in current.lines if line not in lines]
         revisions = await self.edits.store_lines(turn, wanted, lines, gone, f"Revert to version {wanted.version}")
         if not (revisions or unrestored):
             return None
+        await self.page_service.record(turn, revisions, "restore")
         await self.events.publish(PagesCommitted(turn.scope.space))
         after = revisions[0] if revisions else current
         dropped = {fact_of(line) for line in gone} - {fact_of(line) for line in (*after.lines, *wanted.lines)} - {None}

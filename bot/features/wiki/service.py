@@ -3,12 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import Turn, UserContext
+from bot.core import Room, Turn, UserContext
+from bot.core.ports import SharedThing
 from bot.core.services.pages import PageService
+from bot.core.services.shared.models import ProposedChange
 from bot.core.turn_log import log_request
 from bot.features.wiki.headings import wiki_wording
-from bot.features.wiki.models import NoteOutcome
+from bot.features.wiki.models import AddToNote, NoteDenied, NoteOutcome
+from bot.features.wiki.room_notes import RoomNotes
 from bot.infra.models import Models
+from memory import Scope
 from memory.consolidation.prose import for_reading
 from memory.consolidation.publisher import WikiView
 from memory.consolidation.wiki import path_of
@@ -23,6 +27,7 @@ class WikiService:
     memory: Memory
     models: Models
     page_service: PageService
+    other_rooms: RoomNotes
 
     async def read(self, user: UserContext, name: str) -> tuple[Page | None, int]:
         """Returns the page with the changes that no dream has published yet, and how many messages are still unread."""
@@ -54,6 +59,11 @@ class WikiService:
         await self.memory.pages.commit(user.scope, pages, "Publish changes before an edit", by_kith=True)
         return await self.memory.pages.get(user.scope, path)
 
+    async def things(self, user: UserContext, room: Room, _: str) -> list[SharedThing]:
+        pages = await self.memory.pages.list(Scope(user.person.id, room.id))
+        pages = [Page(path=MEMORY), *(page for page in pages if page.kind in ("note", "wiki"))]
+        return [await self.page_service.thing(user, room, page) for page in pages]
+
     async def add_typed_note(self, turn: Turn, title: str, text: str) -> NoteOutcome:
         """Adds to a note from the web page. A form has no message, so one is logged for the lines to be erased with."""
         await log_request(turn, f"/wiki note {title}: {text}")
@@ -62,7 +72,10 @@ class WikiService:
     async def _view(self, user: UserContext) -> WikiView:
         return await self.memory.dreams.wiki.view(user.scope, user.zone, await wiki_wording(self.memory, user))
 
-    async def add_to_note(self, turn: Turn, title: str, text: str) -> NoteOutcome:
+    async def add_to_note(
+        self, turn: Turn, title: str, text: str, derived_from: Sequence[str] = (), *, only_here: bool = False
+    ) -> NoteOutcome:
+        """If only a wider room has a note of this title, the outcome offers to pass the text on, unless `only_here`."""
         title, scope, work = " ".join(title.split()), turn.scope, turn.work
         if not (title and text.strip()):
             return "empty"
@@ -70,10 +83,17 @@ class WikiService:
             page = next(iter(await self.memory.pages.some(scope, [MEMORY], deleted=True)), Page(path=MEMORY))
         else:
             page = await self.memory.pages.note(scope, title)
+        wanted, sources = AddToNote(title=title, text=text), [*derived_from, *turn.derived_from]
+        is_new_in_room = turn.room and page.kind == "note" and not (page.lines or only_here)
+        wider = await self.other_rooms.titled(turn, title) if is_new_in_room else []
+        target, room = (wider[0].page, wider[0].room) if len(wider) == 1 else (page, None)
+        if denial := await self.page_service.check(turn, target, ProposedChange("add_to", wanted, text.strip()), room):
+            return NoteDenied(denial, wanted.model_copy(update={"derived_from": sources}))
+        words = text.strip()
         text = text if "\n" in text.strip() else f"- {text.strip().removeprefix('- ')}"
-        added = lines_of(text, turn.derived_from, shown=work.shown, untrusted=work.read_outside_text)
+        added = lines_of(text, sources, shown=work.shown, untrusted=work.read_outside_text)
         page = page.with_lines([*(page.lines or [PageLine(text=f"# {title}", key="#")]), *added])
         if is_too_long(page.text):
             return "full"
-        await self.page_service.write(scope, [page], "Add to a note")
+        await self.page_service.write(turn, [page], "Add to a note", "add_to", words)
         return page

@@ -1,16 +1,18 @@
 """The model's tools for the wiki and its notes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from pydantic import Field
 
-from bot.core import Permission, Reply, Tool, ToolContext, ToolInput, ToolResult, tool, tool_on_request
+from bot.core import Permission, Tool, ToolContext, ToolInput, ToolResult, tool, tool_on_request
+from bot.core.formatting import why_revised
 from bot.core.tools import in_parts, records_in_parts
 from bot.features.wiki import formatting
 from bot.features.wiki.consolidation import ConsolidationService
 from bot.features.wiki.models import OpenPage
 from bot.features.wiki.reverting import RevertService
+from bot.features.wiki.room_notes import RoomNotes, label
 from bot.features.wiki.service import WikiService
 from bot.infra.i18n import shortened
 from memory.memory import Memory
@@ -66,6 +68,7 @@ class WikiTools:
     service: WikiService
     reverts: RevertService
     consolidation: ConsolidationService
+    other_rooms: RoomNotes
     memory: Memory
 
     def all(self) -> list[Tool]:
@@ -81,7 +84,7 @@ class WikiTools:
     async def _write(self, call: ToolContext, given: WriteNote) -> ToolResult:
         async def change() -> ToolResult:
             outcome = await self.service.add_to_note(call.turn, given.title, given.text)
-            return call.show(Reply(formatting.note_added(call.turn, outcome), searchable=True))
+            return call.show(replace(formatting.note_added(call.turn, outcome), searchable=True))
 
         return await call.commit(change)
 
@@ -91,13 +94,13 @@ class WikiTools:
         if found and not found.only:
             return {"which_page": [page.path for page in found.candidates]}
         history = await pages.history(scope, found.only.path if found and found.only else None, _VERSIONS + 1)
-        records = []
+        records, authors = [], await self.service.page_service.authors(call.turn, history)
         for index, revision in enumerate(history[:_VERSIONS]):
             record = {
                 "page": revision.title,
                 "version": revision.version,
                 "on": f"{revision.at:%F}",
-                "why": revision.reason,
+                "why": why_revised(call.turn, revision, authors),
             }
             if found:  # Only one page's versions follow each other.
                 before = next(iter(history[index + 1 :]), None)
@@ -138,12 +141,23 @@ class WikiTools:
         return await call.commit(change)
 
     async def _read(self, call: ToolContext, given: ReadWiki) -> str:
-        scope = call.turn.scope
-        page, unread = await self.service.read(call.turn, given.title) if given.title else (None, 0)
+        turn = call.turn
+        page, unread = await self.service.read(turn, given.title) if given.title else (None, 0)
+        room, heading = turn.room, str(formatting.behind(turn, unread) or "")
+        if page is None and given.title:
+            elsewhere = await self.other_rooms.look_up(turn, given.title)
+            if elsewhere.only:
+                note = await self.other_rooms.read(turn, elsewhere.only)
+                page, room, heading = note.page, note.room, f"A note of the room {note.room.title}:"
+            elif near := [
+                *(one.path for one in await self.service.candidates(turn, given.title)),
+                *map(label, elsewhere.candidates),
+            ]:
+                return f"That is not the title of just one page. Give one of these: {', '.join(near)}"
         if page:
             call.cite(page.sources)
-            return in_parts(f"{formatting.behind(call.turn, unread) or ''}\n{page.text}".lstrip(), given.part)
-        if given.title and (near := await self.service.candidates(call.turn, given.title)):
-            return f"That is not the title of just one page. Give one of these: {', '.join(page.path for page in near)}"
-        titles = ", ".join(page.title for page in await self.memory.pages.list(scope))
+            text = page.with_lines(await self.other_rooms.attributed(turn, room, page)).text
+            return in_parts(f"{heading}\n{text}".lstrip(), given.part)
+        own = [page.title for page in await self.memory.pages.list(turn.scope)]
+        titles = ", ".join([*own, *map(label, await self.other_rooms.all(turn))])
         return in_parts(titles, given.part) or "There are no pages here yet."
