@@ -1,6 +1,6 @@
 """The question that Kith asks when some words match several things, or match one only nearly."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from bot.core.context import UserContext
@@ -36,6 +36,14 @@ def which_one(
     )
 
 
-def which_document(user: UserContext, documents: Sequence[Saved], payload: Callable[[Saved], Payload]) -> Question:
-    lines = [user.t("memory.noted", text=one.title, notes=user.day(one.changed_at)) for one in documents]
+def which_document(
+    user: UserContext,
+    documents: Sequence[Saved],
+    payload: Callable[[Saved], Payload],
+    room_titles: Mapping[str, str] | None = None,
+) -> Question:
+    def notes(saved: Saved) -> str:
+        return ", ".join(filter(None, [(room_titles or {}).get(saved.room or ""), user.day(saved.changed_at)]))
+
+    lines = [user.t("memory.noted", text=one.title, notes=notes(one)) for one in documents]
     return which_one(user, [Option(line, payload(one), [one.id]) for line, one in zip(lines, documents, strict=True)])

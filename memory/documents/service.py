@@ -148,6 +148,17 @@ class Documents:
         changes = {"outline": outline.model_dump(), "dream_at": DUE}
         await self._documents.update_one({"space": scope.space, "id": document}, {"$set": changes})
 
+    async def give(self, scope: Scope, document: str, person: str) -> None:
+        """Make someone else the saver of the versions that the present one sent. They no longer rest on any message."""
+        versions = await self.versions(scope, document)
+        ids = {saved.id for saved in versions}
+        for saved in versions:
+            if saved.person == versions[-1].person:
+                sources = tuple(id for id in saved.derived_from if id in ids)
+                given = saved.model_copy(update={"person": person, "derived_from": sources})
+                fields = given.model_dump(include={"person", "derived_from"})
+                await self._documents.update_one({"space": scope.space, "id": saved.id}, {"$set": fields})
+
     async def get(self, scope: Scope, document: str) -> Saved:
         if row := await self._documents.find_one({**scope.visible(), "id": document}):
             return Saved.model_validate(row)
@@ -179,6 +190,18 @@ class Documents:
     async def of_passage(self, scope: Scope, passage: str) -> Saved:
         row = await self._passages.find_one({**scope.visible(), "id": passage}, {"rests_on": 1})
         return await self.get(scope, row["rests_on"][0] if row else "")
+
+    async def senders(self, scope: Scope, passages: Sequence[str]) -> dict[str, str]:
+        """Returns, by the id of each of these passages, the person who saved its document."""
+        if not passages:
+            return {}
+        rows = self._passages.find({**scope.visible(), "id": {"$in": list(passages)}}, {"id": 1, "rests_on": 1})
+        document_of = {row["id"]: row["rests_on"][0] async for row in rows}
+        saved = self._documents.find(
+            {**scope.visible(), "id": {"$in": [*document_of.values()]}}, {"id": 1, "person": 1}
+        )
+        sender_of = {row["id"]: row["person"] async for row in saved}
+        return {id: sender_of[document] for id, document in document_of.items() if document in sender_of}
 
     async def passage_ids(self, scope: Scope, document: str) -> Sequence[str]:
         """Returns the ids of the document's passages, old ones too. Replies that drew on it name these as sources."""

@@ -2,6 +2,9 @@
 
 from datetime import datetime
 
+from pydantic import Field, model_validator
+
+from memory.scope import room_of
 from memory.types import Entity, Record, SourceIds
 
 
@@ -26,6 +29,8 @@ class Saved(Record):
 
     id: str
     person: str
+    room: str | None = Field(None, exclude=True)
+    """The document was saved in this room, or else in private. It is not stored, since the space says it."""
     title: str
     origin: str = ""
     """The address or path that it can be read from again."""
@@ -44,3 +49,11 @@ class Saved(Record):
     """A later version came at this time. From then on a search finds only this version's `dropped` sentences."""
     dropped: tuple[str, ...] = ()
     """The next version left these sentences out, and the current one still lacks them."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _room_from_space(cls, stored: object) -> object:
+        """A stored document's space says which room it is in."""
+        if isinstance(stored, dict) and "space" in stored:
+            return stored | {"room": room_of(stored["space"])}
+        return stored

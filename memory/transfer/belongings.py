@@ -23,7 +23,6 @@ class ExportedDocument(Saved):
 
     parts: tuple[Part, ...]
     room: str | None = None
-    """The document was saved in this room, or else in private."""
 
 
 def parse_belonging(record: dict[str, object]) -> ExportedDocument | Revision | None:
@@ -48,9 +47,7 @@ class Belongings:
         for room in dict.fromkeys([None, *spoken_in, *member_of]):
             place = Scope(person, room)
             for saved in await self._saved_by(place, may_read=room is None or room in member_of):
-                whole = ExportedDocument(
-                    **dict(saved), room=room, parts=tuple(await self._documents.parts(place, saved.id))
-                )
+                whole = ExportedDocument(**dict(saved), parts=tuple(await self._documents.parts(place, saved.id)))
                 yield {"type": "document", **whole.model_dump(mode="json")}
         for line in await PageLines(self._store).owned_by(person):
             if room := room_of(line.space):

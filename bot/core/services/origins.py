@@ -12,7 +12,7 @@ from bot.core.services.people.membership import MembershipService
 from bot.core.services.people.platform_cache import PlatformOutage
 from bot.core.services.people.visibility import Visibility
 from bot.infra.jobs.outbox import Channels
-from memory import Entry
+from memory import Entry, Item
 from memory.memory import Memory
 
 
@@ -53,7 +53,16 @@ class OriginService:
         """Finds the origins of what is shown. Only the `linked` things get links, which by default are all."""
         keys = filter(None, map(key_of, shown if linked is None else linked))
         moderated = {room.id: room for room in visible.rooms if room.is_moderated}
-        return Origins(visible.titles, await self.links.to(visible.rooms, keys), await self._roles(moderated, shown))
+        passages = [
+            each for each in shown if isinstance(each, Item) and each.kind == "passage" and each.room in moderated
+        ]
+        senders = await self.links.memory.documents.senders(visible.scope, [each.id for each in passages])
+        passages = [each.model_copy(update={"person": senders[each.id]}) for each in passages if each.id in senders]
+        is_admin = await self._roles(moderated, [*shown, *passages])
+        claims = {each.id: senders[each.id] for each in passages if not is_admin[each.room or "", senders[each.id]]}
+        names = {person.id: person.name for person in await self.people.some([*claims.values()])} if claims else {}
+        sent_by_member = {id: names.get(sender, "unknown") for id, sender in claims.items()}
+        return Origins(visible.titles, await self.links.to(visible.rooms, keys), is_admin, sent_by_member)
 
     async def _roles(self, moderated: Mapping[str, Room], shown: Sequence[Said]) -> dict[tuple[str, str], bool]:
         speakers = {(each.room, each.person) for each in shown if each.room and each.room in moderated and each.person}

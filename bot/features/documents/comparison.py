@@ -50,10 +50,11 @@ class DocumentComparer:
 
     async def compare(self, user: UserContext, old: Saved, new: Saved, *, explain: bool = True) -> Comparison:
         """Compares two versions. With `explain`, a model is asked what the changes mean."""
-        if changes := await self.differences(user.scope, old, new):
+        scope = Scope(user.person.id, new.room)  # The caller has found the documents, perhaps in a wider room.
+        if changes := await self.differences(scope, old, new):
             meaning = await self._meaning(user, changes) if explain else []
             return Comparison(old, new, changes, meaning, is_identical=False)
-        before, after = await self._parts(user.scope, old, new)
+        before, after = await self._parts(scope, old, new)
         return Comparison(old, new, [], [], is_identical=before == after)
 
     async def _parts(self, scope: Scope, *versions: Saved) -> list[Sequence[Part]]:

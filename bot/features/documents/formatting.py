@@ -1,12 +1,14 @@
 """Words saved documents, the library and the changes between two versions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 from pathlib import PurePath
 
 from adapters.events import Upload
 from bot.core import Choice, Question, Reply, UserContext
 from bot.core.formatting import difference_line, listing
+from bot.core.services.shared.formatting import denied
+from bot.core.services.shared.models import Denial
 from bot.features.documents.models import Comparison, DiffDocument, RemoveDocument, ReplaceDocument, SeparateDocument
 from bot.infra.i18n import Markup, bullets, paragraphs, shortened
 from memory.documents import Saved
@@ -20,18 +22,22 @@ def filed(user: UserContext, saved: Saved) -> Markup:
     return user.t("documents.saved", title=saved.title, topic=_topic_name(user, saved.outline.topic))
 
 
+def moved(user: UserContext, outcome: Saved | Denial) -> Reply:
+    return denied(user, outcome) if isinstance(outcome, Denial) else Reply(filed(user, outcome))
+
+
 def filed_with_summary(user: UserContext, saved: Saved) -> Markup:
     return paragraphs(filed(user, saved), shortened(saved.outline.summary, 300))
 
 
-def library(user: UserContext, documents: Sequence[Saved]) -> Markup:
+def library(user: UserContext, documents: Sequence[Saved], room_titles: Mapping[str, str]) -> Markup:
     """Lists documents by topic. In a large library, each topic shows its share of the titles."""
     if not documents:
         return paragraphs(user.t("documents.none"), user.t("documents.how"))
     ordered = sorted(documents, key=lambda saved: (saved.outline.topic, saved.title))
     branches, unlisted = list[Markup](), len(documents)
     for topic, group in groupby(ordered, lambda saved: saved.outline.topic):
-        titles = [saved.title for saved in group]
+        titles = [_title(user, saved, room_titles) for saved in group]
         heading = user.t("documents.branch", topic=_topic_name(user, topic), count=len(titles))
         listed = titles[: max(1, _LISTED_DOCUMENTS * len(titles) // len(documents))]
         if len(branches) < _LISTED_DOCUMENTS:
@@ -41,14 +47,14 @@ def library(user: UserContext, documents: Sequence[Saved]) -> Markup:
     return paragraphs(*branches, more, user.t("documents.browse"))
 
 
-def overview(user: UserContext, saved: Saved) -> Question:
-    """Gives a document's outline. The person who saved it also gets the button that erases it."""
+def overview(user: UserContext, saved: Saved, room_titles: Mapping[str, str], *, may_erase: bool) -> Question:
+    """Gives a document's outline, and the button that erases it to someone who may."""
     points = [f"{point.text} ({citation(saved.title, point.place)})" for point in saved.outline.points]
-    heading = user.t("documents.about", title=saved.title, day=user.day(saved.changed_at))
+    heading = user.t("documents.about", title=_title(user, saved, room_titles), day=user.day(saved.changed_at))
     erase = Choice(user.t("documents.remove"), RemoveDocument(id=saved.id))
     older = user.t("documents.older", version=saved.version, title=saved.title) if saved.version > 1 else None
     text = paragraphs(heading, saved.origin, saved.outline.summary, bullets(points), older)
-    return Question(text, choices=[erase] if saved.person == user.person.id else [])
+    return Question(text, choices=[erase] if may_erase else [])
 
 
 def version_as_file(user: UserContext, saved: Saved, text: str) -> Reply:
@@ -94,12 +100,17 @@ def _summary_of_changes(user: UserContext, comparison: Comparison) -> Markup:
     versions = {"title": new.title, "old": old.version, "new": new.version, "day": user.day(new.changed_at)}
     if not found:
         return user.t("documents.no_changes" if comparison.is_identical else "documents.only_layout", **versions)
-    moved = sum(change.follows is not None for change in found)
+    shifted = sum(change.follows is not None for change in found)
     added, removed = sum(not change.old for change in found), sum(not change.new for change in found)
-    counts = user.t("documents.counts", reworded=len(found) - moved - added - removed, added=added, removed=removed)
-    if moved:
-        counts = user.t("documents.counts_and_moved", counts=counts, moved=moved)
+    counts = user.t("documents.counts", reworded=len(found) - shifted - added - removed, added=added, removed=removed)
+    if shifted:
+        counts = user.t("documents.counts_and_moved", counts=counts, moved=shifted)
     return paragraphs(user.t("documents.changes", **versions), bullets(comparison.meaning), counts)
+
+
+def _title(user: UserContext, saved: Saved, room_titles: Mapping[str, str]) -> Markup:
+    room = room_titles.get(saved.room or "")
+    return user.t("documents.of_room" if room else "memory.plain", text=saved.title, room=room)
 
 
 def _topic_name(user: UserContext, topic: Sequence[str]) -> str:

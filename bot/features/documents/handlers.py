@@ -9,11 +9,14 @@ from bot.core.events import FolderNamed
 from bot.core.formatting import document_refusal, left_out_notice
 from bot.core.phrases import is_local_path
 from bot.core.ports import UnreadableDocument
+from bot.core.services.people.visibility import VisibilityService
+from bot.core.services.shared.formatting import denied
+from bot.core.services.shared.models import Denial
 from bot.features.documents import formatting
 from bot.features.documents.models import BrowseDocument, Comparison, DiffDocument, RemoveDocument
 from bot.features.documents.service import DocumentService
 from bot.features.documents.uploads import UploadHandlers, say_saved
-from bot.features.documents.versions import VersionService
+from bot.features.documents.versions import VersionService, look_up_document
 from bot.infra.http import WEB_ADDRESS, FetchFailed, address_in
 from memory import NotFound
 from memory.documents import Saved
@@ -48,6 +51,7 @@ class DocumentHandlers:
     uploads: UploadHandlers
     memory: Memory
     events: EventBus
+    visibility: VisibilityService
 
     async def save(self, turn: Turn, words: str) -> None:
         if any(file.kind == "file" for file in turn.attachments):
@@ -69,49 +73,60 @@ class DocumentHandlers:
         return say_saved(turn, stored.saved, formatting.filed_with_summary(turn, stored.saved))
 
     async def browse(self, turn: Turn, words: str) -> None:
-        everything = await self.memory.documents.list(turn.scope)
+        seen = await self.visibility.of(turn)
+        everything = await self.memory.documents.list(seen.scope)
         if not everything:
-            return say_not_found(turn, formatting.library(turn, everything))
+            return say_not_found(turn, formatting.library(turn, everything, seen.titles))
         if not words:
-            return say(turn, formatting.library(turn, everything))
+            return say(turn, formatting.library(turn, everything, seen.titles))
         name, request = _parse_request(words)
-        found = await self.memory.documents.look_up(turn.scope, name)
+        found = await look_up_document(self.memory, seen.scope, name)
         in_topic = [saved for saved in everything if plain(words) in map(plain, saved.outline.topic)]
 
         def request_for(saved: Saved) -> BrowseDocument:
             return request.model_copy(update={"id": saved.id})
 
         if in_topic and (found.only is None or len(in_topic) > 1):
-            return say(turn, formatting.library(turn, in_topic))
+            return say(turn, formatting.library(turn, in_topic, seen.titles))
         if found.only:
             return await self.open(turn, request_for(found.only))
         if found.candidates:
-            return say(turn, which_document(turn, found.candidates, request_for))
+            return say(turn, which_document(turn, found.candidates, request_for, seen.titles))
         return say_not_found(turn, turn.t("documents.no_such"))
 
     async def open(self, turn: Turn, request: BrowseDocument) -> None:
+        seen = await self.visibility.of(turn)
         try:
             if request.topic is not None:
-                return say(turn, formatting.filed(turn, await self.service.move(turn.scope, request.id, request.topic)))
-            versions = await self.memory.documents.versions(turn.scope, request.id)
+                return say(
+                    turn, formatting.moved(turn, await self.service.move(turn, seen.scope, request.id, request.topic))
+                )
+            versions = await self.memory.documents.versions(seen.scope, request.id)
         except NotFound:
             return say(turn, turn.t("documents.no_such"))
         if request.version is None:
-            return say(turn, formatting.overview(turn, versions[-1]))
+            may_erase = await self.service.may_erase(turn, versions[-1])
+            return say(turn, formatting.overview(turn, versions[-1], seen.titles, may_erase=may_erase))
         if saved := next((version for version in versions if version.version == request.version), None):
-            return say(turn, formatting.version_as_file(turn, saved, await self.service.text(turn.scope, saved)))
+            return say(turn, formatting.version_as_file(turn, saved, await self.service.text(seen.scope, saved)))
         return say(turn, turn.t("documents.no_such"))
 
     async def erase(self, turn: Turn, chosen: RemoveDocument) -> None:
+        versions = await self.service.to_erase(turn, chosen.id)
+        if isinstance(versions, Denial):
+            return say(turn, denied(turn, versions))
+        if not versions:
+            return say(turn, turn.t("documents.not_erased"))
         say(turn, turn.t("documents.removed"))  # The erasure takes what has been said, and sends it when it is done.
-        await self.service.erase(turn, chosen.id)
+        return await self.service.erase(turn, versions)
 
     async def diff(self, turn: Turn, words: str) -> None:
-        found = await self.versions.look_up(turn.scope, words)
+        seen = await self.visibility.of(turn)
+        found = await self.versions.look_up(seen.scope, words)
         if found.only:
             await self.show_changes(turn, DiffDocument(id=found.only.id))
         elif found.candidates:
-            say(turn, which_document(turn, found.candidates, lambda saved: DiffDocument(id=saved.id)))
+            say(turn, which_document(turn, found.candidates, lambda saved: DiffDocument(id=saved.id), seen.titles))
         else:
             say_not_found(turn, turn.t("documents.no_such" if words else "documents.no_versions"))
 

@@ -1,7 +1,7 @@
 """Registers the documents feature."""
 
 from bot.core import ChatCommand, Container, Handler, Hook, Plugin, Priority
-from bot.core.ports import DocumentIngest, DocumentUploads
+from bot.core.ports import DocumentIngest, DocumentUploads, Handover, ThingSource
 from bot.features.documents.citations import add_citation
 from bot.features.documents.handlers import DIFF_PHRASES, DOCUMENTS_PHRASES, SAVE_PHRASES, DocumentHandlers
 from bot.features.documents.models import (
@@ -14,13 +14,14 @@ from bot.features.documents.models import (
 )
 from bot.features.documents.outlines import DocumentIndexer
 from bot.features.documents.service import DocumentService
+from bot.features.documents.things import DocumentThings
 from bot.features.documents.tools import DocumentTools
 from bot.features.documents.uploads import UploadHandlers
 
 
 def create(container: Container) -> Plugin:
     service, handlers, tools = container[DocumentService], container[DocumentHandlers], container[DocumentTools].all()
-    uploads = container[UploadHandlers]
+    uploads, things = container[UploadHandlers], container[DocumentThings]
     container.provide(DocumentIngest, service)
     container.provide(DocumentUploads, uploads)
     return Plugin(
@@ -42,6 +43,7 @@ def create(container: Container) -> Plugin:
         ],
         jobs=[Handler(IndexDocument, container[DocumentIndexer].index, atomic=False)],
         tools=lambda _: tools,
+        shared_things=ThingSource(things.in_room, Handover(things.in_room, things.give)),
         attachment_readers=[Hook(uploads.read_attachments, Priority.LAST)],
         file_readers={"file": uploads.text_of},
         reply_filters=[Hook(add_citation)],

@@ -2,18 +2,24 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from adapters.channel import TooLarge
 from adapters.events import Attachment, Command, DeliveryError, Message
-from bot.core import EventBus, Scheduler, Turn, UserContext, note_change
+from bot.core import EventBus, PersonRepository, Scheduler, Turn, UserContext, note_change
 from bot.core.events import DocumentRead, DocumentSaved, FileParsed
+from bot.core.identity.repository import RoomRepository
 from bot.core.ports import ParsedDocument, StoredDocument, UnreadableDocument
+from bot.core.services.data_changes.models import ForgetSome
 from bot.core.services.data_changes.service import DataChangeService
+from bot.core.services.people.membership import MembershipService
+from bot.core.services.people.visibility import VisibilityService
+from bot.core.services.shared.documents import document_thing
+from bot.core.services.shared.models import Denial, ProposedChange, ThingChange
+from bot.core.services.shared.service import SharedThingService
 from bot.features.documents.formats import SUFFIXES
-from bot.features.documents.models import IndexDocument
+from bot.features.documents.models import BrowseDocument, IndexDocument, RemoveDocument
 from bot.features.documents.parsing import DocumentParser
 from bot.infra.http import HttpResponse, fetch
 from bot.infra.jobs.outbox import Channels
@@ -35,6 +41,11 @@ class DocumentService:
     scheduler: Scheduler
     events: EventBus
     data_changes: DataChangeService
+    shared: SharedThingService
+    membership: MembershipService
+    visibility: VisibilityService
+    people: PersonRepository
+    rooms: RoomRepository
 
     def can_read(self, file: Path) -> bool:
         return file.suffix.lower() in SUFFIXES
@@ -84,27 +95,60 @@ class DocumentService:
     async def text(self, scope: Scope, saved: Saved) -> str:
         return "".join(part.text for part in await self.memory.documents.parts(scope, saved.id))
 
-    async def move(self, scope: Scope, id: str, topic: Sequence[str]) -> Saved:
-        """Files a document's current version under a topic, and returns it. Raises `NotFound`."""
+    async def move(self, turn: Turn, scope: Scope, id: str, topic: Sequence[str]) -> Saved | Denial:
+        """Files the current version of a document in `scope` under a topic, and returns it. Raises `NotFound`."""
         saved = (await self.memory.documents.versions(scope, id))[-1]
         names = tuple(name.strip()[:_TOPIC_CHARACTERS] for name in topic if name.strip())[:_TOPIC_LEVELS]
-        outline = saved.outline.model_copy(update={"topic": names})
-        await self.memory.documents.file_under(scope, saved.id, outline)
-        return saved.model_copy(update={"outline": outline})
+        proposal = ProposedChange("change", BrowseDocument(id=id, topic=names), " › ".join(names))
+        if saved.room and (denial := await self.shared.check(turn, document_thing(saved), proposal)):
+            return denial
+        moved = saved.model_copy(update={"outline": saved.outline.model_copy(update={"topic": names})})
+        await self.memory.documents.file_under(Scope(turn.person.id, saved.room), saved.id, moved.outline)
+        if saved.room:
+            await self.shared.record(turn, ThingChange(document_thing(saved), "change", saved, moved, proposal.words))
+        return moved
 
-    async def erase(self, turn: Turn, id: str) -> None:
-        """Erases all the versions of a document that this person sent."""
-        ids = [id]
-        with suppress(NotFound):
-            ids = [saved.id for saved in await self.memory.documents.versions(turn.scope, id)]
-        await self.data_changes.forget(turn, Erasure(documents=tuple(ids)))
+    async def may_erase(self, user: UserContext, saved: Saved) -> bool:
+        """An erasure cannot be taken back, so even in a trusted room it is for the sender and the admins alone."""
+        if saved.person == user.person.id:
+            return True
+        room = await self.rooms.get(saved.room) if saved.room else None
+        return room is not None and await self.membership.administers(user, room)
+
+    async def to_erase(self, turn: Turn, id: str) -> list[Saved] | Denial:
+        """Returns the versions of a document that the person may erase, the oldest first."""
+        try:
+            versions = await self.memory.documents.versions(await self.visibility.scope(turn), id)
+        except NotFound:
+            return []
+        theirs = [saved for saved in versions if await self.may_erase(turn, saved)]
+        if theirs and theirs[-1].room:
+            proposal = ProposedChange("erase", RemoveDocument(id=id))
+            return await self.shared.check(turn, document_thing(theirs[-1]), proposal) or theirs
+        return theirs
+
+    async def erase(self, turn: Turn, versions: Sequence[Saved]) -> None:
+        """Each version is erased as its sender's own. What the turn has said is sent once the first are gone."""
+        if versions[-1].room:
+            await self.shared.record(turn, ThingChange(document_thing(versions[-1]), "erase"))
+        for id in dict.fromkeys(saved.person for saved in reversed(versions)):
+            if sender := await self.people.get(id):
+                erasure = Erasure(documents=tuple(saved.id for saved in versions if saved.person == id))
+                await self.data_changes.submit_for(turn, ForgetSome(person=sender.id, erasure=erasure), people=[sender])
 
     async def _save(self, turn: Turn, title: str, parsed: ParsedDocument, origin: str = "") -> StoredDocument:
+        before = await self.memory.documents.list(turn.scope, with_old_versions=True) if turn.room else ()
+        known = next((saved for saved in before if origin and saved.origin == origin), None)
+        if known and await self.shared.locks.covers(document_thing(known)):  # Saving it again would bring in new text.
+            await self.shared.require(turn, document_thing(known))
         source = await self.log_source(turn, origin or title)
         try:
             saved = await self.memory.documents.save(turn.scope, title, parsed.parts, origin=origin, source=source)
         except (ValueError, NotFound) as error:
             raise UnreadableDocument("erased" if isinstance(error, NotFound) else "empty") from None
+        if turn.room and not any((one.id, one.digest) == (saved.id, saved.digest) for one in before):
+            change = ThingChange(document_thing(saved), "change" if known else "add", known, saved)
+            await turn.work.commit(lambda: self.shared.record(turn, change))
         await self.events.publish(DocumentRead(turn, saved, parsed.parts))
         await self.index_soon(turn, saved)
         return StoredDocument(saved, parsed.left_out)

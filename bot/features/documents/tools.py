@@ -1,6 +1,6 @@
 """The model's tools for documents. What they show stays out of the log, where it would pass for Kith's own words."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -22,13 +22,16 @@ from bot.core import (
 from bot.core.choosing import which_document
 from bot.core.formatting import document_refusal, left_out_notice
 from bot.core.ports import UnreadableDocument
+from bot.core.services.people.visibility import Visibility, VisibilityService
+from bot.core.services.shared.service import SharedThingService
 from bot.core.tools import in_parts, records_in_parts
 from bot.features.documents import formatting
 from bot.features.documents.models import BrowseDocument, Comparison, DiffDocument
 from bot.features.documents.service import DocumentService
 from bot.features.documents.uploads import say_saved
-from bot.features.documents.versions import VersionService
+from bot.features.documents.versions import VersionService, look_up_document
 from bot.infra.http import FetchFailed
+from memory import Scope
 from memory.documents import Saved
 from memory.documents.splitting import citation
 from memory.memory import Memory
@@ -65,7 +68,7 @@ class ShowChanges(ToolInput):
 
 
 class EraseDocument(ToolInput):
-    """Show the person a document that they saved, with the button that erases it."""
+    """Show the person a document that they saved or administer, with the button that erases it."""
 
     title: str = Field(min_length=1)
 
@@ -82,6 +85,8 @@ class DocumentTools:
     service: DocumentService
     versions: VersionService
     memory: Memory
+    visibility: VisibilityService
+    shared: SharedThingService
 
     def all(self) -> list[Tool]:
         on_request = partial(tool_on_request, confirms=True)
@@ -107,38 +112,58 @@ class DocumentTools:
         return ToolResult(formatting.filed(turn, stored.saved), shown_to_person=True)
 
     async def _read(self, call: ToolContext, given: ReadDocument) -> object:
-        documents, scope = self.memory.documents, call.turn.scope
-        found = await documents.look_up(scope, given.title) if given.title else LookupResult()
+        documents, seen = self.memory.documents, await self.visibility.of(call.turn)
+        found = await look_up_document(self.memory, seen.scope, given.title) if given.title else LookupResult()
         if found.only is None:
-            listed = found.candidates or (await documents.list(scope))[::-1]
-            records = [_record(call, saved) for saved in listed]
+            listed = found.candidates or (await documents.list(seen.scope))[::-1]
+            origins = await self._origins(seen, listed)
+            records = [_record(call, saved) | origins[saved.id] for saved in listed]
             page = records_in_parts(records, given.part)
             call.cite(saved.id for saved, record in zip(listed, records, strict=True) if record in page["items"])
             note = "That is not the title of just one document. Give the id of one of these."
             return {"note": note, **page} if given.title and listed else page
-        saved = await self._version(call, found.only, given.version)
+        saved = await self._version(seen.scope, found.only, given.version)
         call.cite([saved.id])
-        text = "".join(f"[{citation(saved.title, p.place)}]\n{p.text}" for p in await documents.parts(scope, saved.id))
-        return in_parts(text, given.part)
+        parts = await documents.parts(seen.scope, saved.id)
+        text = in_parts("".join(f"[{citation(saved.title, part.place)}]\n{part.text}" for part in parts), given.part)
+        origin = (await self._origins(seen, [saved]))[saved.id]
+        return "".join(f"[{name}: {value}]\n" for name, value in origin.items()) + text
+
+    async def _origins(self, seen: Visibility, documents: Sequence[Saved]) -> dict[str, dict[str, str]]:
+        """Says, by each document's id, if it is another room's, and if it is only a member's claim."""
+        origins: dict[str, dict[str, str]] = {saved.id: {} for saved in documents}
+        for room in seen.rooms:
+            theirs = [saved for saved in documents if saved.room == room.id]
+            members = await self.shared.members_among(room, (saved.person for saved in theirs))
+            for saved in theirs:
+                if room.id in seen.titles:
+                    origins[saved.id]["room"] = room.title
+                if saved.person in members:
+                    origins[saved.id]["only_the_claim_of_the_member"] = members[saved.person]
+        return origins
 
     async def _show(self, call: ToolContext, given: ShowDocument) -> ToolResult:
-        turn, documents = call.turn.unlogged, self.memory.documents
+        turn, seen = call.turn.unlogged, await self.visibility.of(call.turn)
         if not given.title:
-            return call.show_in(turn, formatting.library(turn, await documents.list(turn.scope)))
-        found = await documents.look_up(turn.scope, given.title)
+            return call.show_in(
+                turn, formatting.library(turn, await self.memory.documents.list(seen.scope), seen.titles)
+            )
+        found = await look_up_document(self.memory, seen.scope, given.title)
         if found.only is None:
-            return _ask_which(call, found, lambda match: BrowseDocument(id=match.id, version=given.version))
+            return _ask_which(call, seen, found, lambda match: BrowseDocument(id=match.id, version=given.version))
         if given.version is None:
-            return call.show_in(turn, formatting.overview(turn, found.only))
-        saved = await self._version(call, found.only, given.version)
-        return call.show_in(turn, formatting.version_as_file(turn, saved, await self.service.text(turn.scope, saved)))
+            may_erase = await self.service.may_erase(turn, found.only)
+            return call.show_in(turn, formatting.overview(turn, found.only, seen.titles, may_erase=may_erase))
+        saved = await self._version(seen.scope, found.only, given.version)
+        return call.show_in(turn, formatting.version_as_file(turn, saved, await self.service.text(seen.scope, saved)))
 
     async def _diff(self, call: ToolContext, given: ShowChanges) -> ToolResult:
-        turn, found = call.turn.unlogged, await self.versions.look_up(call.turn.scope, given.title)
+        turn, seen = call.turn.unlogged, await self.visibility.of(call.turn)
+        found = await self.versions.look_up(seen.scope, given.title)
         if not (given.title or found.only):
             return call.show_in(turn, turn.t("documents.no_versions"))
         if found.only is None:
-            return _ask_which(call, found, lambda saved: DiffDocument(id=saved.id))
+            return _ask_which(call, seen, found, lambda saved: DiffDocument(id=saved.id))
         result = await self.versions.compare_with_previous(turn, found.only.id)
         if not isinstance(result, Comparison):
             return call.show_in(turn, formatting.only_one_version(turn, result))
@@ -149,29 +174,33 @@ class DocumentTools:
         return ToolResult(data, shown_to_person=True)
 
     async def _offer_erasure(self, call: ToolContext, given: EraseDocument) -> ToolResult:
-        turn, found = call.turn.unlogged, await self.memory.documents.look_up(call.turn.scope, given.title)
+        turn, seen = call.turn.unlogged, await self.visibility.of(call.turn)
+        found = await look_up_document(self.memory, seen.scope, given.title)
         if found.only is None:
-            return _ask_which(call, found, lambda saved: BrowseDocument(id=saved.id))
-        if found.only.person != turn.person.id:
-            raise ToolFailed(Fault.UNAVAILABLE, "only the person who saved it can erase it")
-        say(turn, formatting.overview(turn, found.only))
+            return _ask_which(call, seen, found, lambda saved: BrowseDocument(id=saved.id))
+        if not await self.service.may_erase(turn, found.only):
+            raise ToolFailed(Fault.UNAVAILABLE, "only the person who saved it, or an admin of its room, can erase it")
+        say(turn, formatting.overview(turn, found.only, seen.titles, may_erase=True))
         return ToolResult("Nothing is erased until they press the button.", shown_to_person=True)
 
     async def _move(self, call: ToolContext, given: MoveDocument) -> ToolResult:
-        turn, found = call.turn.unlogged, await self.memory.documents.look_up(call.turn.scope, given.title)
+        turn, seen = call.turn.unlogged, await self.visibility.of(call.turn)
+        found = await look_up_document(self.memory, seen.scope, given.title)
 
         async def change() -> ToolResult:
             if found.only is None:
-                return _ask_which(call, found, lambda saved: BrowseDocument(id=saved.id, topic=tuple(given.topic)))
-            moved = await self.service.move(turn.scope, found.only.id, given.topic)
-            return call.show_in(turn, formatting.filed(turn, moved))
+                return _ask_which(
+                    call, seen, found, lambda saved: BrowseDocument(id=saved.id, topic=tuple(given.topic))
+                )
+            moved = await self.service.move(turn, seen.scope, found.only.id, given.topic)
+            return call.show_in(turn, formatting.moved(turn, moved))
 
         return await call.commit(change)
 
-    async def _version(self, call: ToolContext, current: Saved, number: int | None) -> Saved:
+    async def _version(self, scope: Scope, current: Saved, number: int | None) -> Saved:
         if number in (None, current.version):
             return current
-        versions = {saved.version: saved for saved in await self.memory.documents.versions(call.turn.scope, current.id)}
+        versions = {saved.version: saved for saved in await self.memory.documents.versions(scope, current.id)}
         if number not in versions:
             raise ToolFailed(Fault.LOGIC, f"the versions that are kept are {sorted(versions)}")
         return versions[number]
@@ -188,8 +217,10 @@ def _record(call: ToolContext, saved: Saved) -> dict[str, object]:
     }
 
 
-def _ask_which(call: ToolContext, found: LookupResult[Saved], payload: Callable[[Saved], Payload]) -> ToolResult:
+def _ask_which(
+    call: ToolContext, seen: Visibility, found: LookupResult[Saved], payload: Callable[[Saved], Payload]
+) -> ToolResult:
     if not found.candidates:
         raise ToolFailed(Fault.LOGIC, "no document here has that title; read_document lists them")
-    say(call.turn.unlogged, which_document(call.turn, found.candidates, payload))
+    say(call.turn.unlogged, which_document(call.turn, found.candidates, payload, seen.titles))
     return ToolResult("Kith has asked them which document they mean.", shown_to_person=True)

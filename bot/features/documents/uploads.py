@@ -68,7 +68,7 @@ class UploadHandlers:
 
     async def separate(self, turn: Turn, chosen: SeparateDocument) -> None:
         try:
-            await self.memory.documents.separate(turn.scope, chosen.id)
+            await turn.work.commit(lambda: self.versions.separate(turn, chosen.id))
         except NotFound:
             return say(turn, turn.t("documents.no_such"))
         return say(turn, turn.t("documents.kept_apart"))
@@ -84,7 +84,7 @@ class UploadHandlers:
         if stored.left_out:
             say(turn.unlogged, left_out_notice(turn, stored))
         saved = stored.saved
-        predecessor = await self.versions.find_predecessor(turn.scope, saved)
+        predecessor = await self.versions.find_predecessor(turn, saved)
         if predecessor is None:
             say_saved(turn, saved, formatting.filed_with_summary(turn, saved))
         elif predecessor.is_certain:

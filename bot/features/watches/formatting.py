@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
-from bot.core import Choice, Question, UserContext
+from bot.core import Choice, Question, Reply, UserContext
 from bot.core.choosing import Option, which_one
 from bot.core.formatting import difference_line, listing
+from bot.core.services.shared.formatting import denied
+from bot.core.services.shared.models import Denial
 from bot.features.watches.models import KeepFact, StopWatch, UpdateFact, Watch, WatchRefused
 from bot.infra.i18n import Markup, bullets, paragraphs
 from memory import Fact
@@ -26,8 +28,10 @@ def refused(user: UserContext, refusal: WatchRefused) -> Markup:
     return user.t(f"watches.{refusal.reason}", limit=refusal.limit)
 
 
-def stopped(user: UserContext, watch: Watch | None) -> Markup:
-    return user.t("watches.stopped", title=watch.title) if watch else user.t("watches.no_such")
+def stopped(user: UserContext, watch: Watch | Denial | None) -> Reply:
+    if isinstance(watch, Denial):
+        return denied(user, watch)
+    return Reply(user.t("watches.stopped", title=watch.title) if watch else user.t("watches.no_such"))
 
 
 def which_to_stop(user: UserContext, watches: Sequence[Watch]) -> Question:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Awaitable
 from dataclasses import dataclass
+from functools import partial
 
 from bot.core import Phrases, Turn, say, say_not_found
 from bot.core.choosing import which_document
@@ -10,6 +11,9 @@ from bot.core.events import FileParsed, FolderNamed
 from bot.core.formatting import document_refusal, left_out_notice
 from bot.core.phrases import is_local_path
 from bot.core.ports import DocumentIngest, DocumentUploads, UnreadableDocument
+from bot.core.services.shared.documents import document_thing
+from bot.core.services.shared.models import ThingChange
+from bot.core.services.shared.service import SharedThingService
 from bot.features.watches import formatting
 from bot.features.watches.changes import ChangeReporter
 from bot.features.watches.models import StopWatch, Watch, WatchDocument, WatchRefused
@@ -42,6 +46,7 @@ class WatchHandlers:
     documents: DocumentIngest
     uploads: DocumentUploads
     memory: Memory
+    shared: SharedThingService
 
     async def command(self, turn: Turn, words: str) -> None:
         if attached := await self.uploads.save_attachments(turn):
@@ -73,7 +78,7 @@ class WatchHandlers:
         await _say_outcome(event.turn, self.service.watch_folder(event.turn, event.path))
 
     async def stop(self, turn: Turn, chosen: StopWatch) -> None:
-        say(turn, formatting.stopped(turn, await self.service.stop(turn.scope, chosen.id)))
+        say(turn, formatting.stopped(turn, await self.service.stop(turn, chosen.id)))
 
     async def take_new_version(self, upload: FileParsed) -> bool:
         """Takes an upload with the name of a watched file as that file's next version. Returns whether it did."""
@@ -81,12 +86,19 @@ class WatchHandlers:
         for watch in await self.watches.in_scope(turn.scope):
             if watch.kind == "upload" and watch.target == upload.name:
                 saved = await self.memory.documents.get(turn.scope, watch.document)
+                if saved.room and await self.shared.denial(turn, document_thing(saved)):
+                    continue  # The file becomes a document of its own.
                 if not await self.changes.apply(turn, saved, upload.parsed):
                     say(turn.unlogged, turn.t("watches.same", title=upload.name))
+                elif saved.room:
+                    revised = await self.memory.documents.get(turn.scope, saved.id)
+                    change = ThingChange(document_thing(saved), "change", saved, revised)
+                    await turn.work.commit(partial(self.shared.record, turn, change))
                 return True
         return False
 
     async def _watch_link(self, turn: Turn, url: str) -> None:
+        await self.service.require_may_watch_link(turn)
         try:
             stored, page = await self.documents.save_link(turn, url)
         except (FetchFailed, UnreadableDocument) as error:
@@ -98,7 +110,7 @@ class WatchHandlers:
     async def _stop_by_name(self, turn: Turn, name: str) -> None:
         found = await self.service.look_up(turn.scope, name)
         if found.only:
-            await self.stop(turn, StopWatch(id=found.only.id))
+            await turn.work.commit_and_finish(lambda: self.stop(turn, StopWatch(id=found.exact[0].id)))
         elif found.candidates:
             say(turn, formatting.which_to_stop(turn, found.candidates))
         else:

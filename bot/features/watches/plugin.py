@@ -2,17 +2,19 @@
 
 from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin, Subscription
 from bot.core.events import FileParsed, FolderNamed
+from bot.core.ports import Handover, ThingSource
 from bot.features.watches.handlers import WATCH_PHRASES, WatchHandlers
 from bot.features.watches.models import CheckWatch, KeepFact, ProposalExpired, StopWatch, UpdateFact, WatchDocument
 from bot.features.watches.polling import WatchPoller
 from bot.features.watches.proposals import FactProposals
 from bot.features.watches.repository import WATCHES
+from bot.features.watches.service import WatchService
 from bot.features.watches.tools import WatchTools
 
 
 def create(container: Container) -> Plugin:
     handlers, poller, proposals = container[WatchHandlers], container[WatchPoller], container[FactProposals]
-    tools = container[WatchTools].all()
+    service, tools = container[WatchService], container[WatchTools].all()
     return Plugin(
         commands=[
             ChatCommand(
@@ -40,6 +42,7 @@ def create(container: Container) -> Plugin:
             Subscription(FolderNamed, handlers.watch_folder),
         ],
         tools=lambda _: tools,
+        shared_things=ThingSource(service.in_room, Handover(service.transferable, service.give)),
         personal_data=[PersonalData(WATCHES, text_fields=["title", "target"], requested=True)],
         background=poller.follow_folders,
     )

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from adapters.events import Command
-from bot.core import Turn
-from bot.core.ports import DocumentIngest
-from bot.features.watches.models import Watch, WatchRefused
+from bot.core import Person, Room, Turn, UserContext
+from bot.core.ports import DocumentIngest, SharedThing
+from bot.core.services.shared.models import Denial, ProposedChange, ThingChange
+from bot.core.services.shared.service import SharedThingService
+from bot.features.watches.models import StopWatch, Watch, WatchRefused
 from bot.features.watches.polling import MOST_FILES, file_stamps, validators
 from bot.features.watches.repository import WatchRepository
 from bot.infra.database import Transactions
@@ -26,9 +28,12 @@ class WatchService:
     watches: WatchRepository
     documents: DocumentIngest
     transactions: Transactions
+    shared: SharedThingService
 
     async def watch_document(self, turn: Turn, saved: Saved, page: HttpResponse | None = None) -> Watch:
         """Starts a watch. A `page` that has just been fetched lets the first check be a conditional request."""
+        if "://" in saved.origin:
+            await self.require_may_watch_link(turn)
         source = await self.documents.log_source(turn, saved.origin or saved.title)
         watch = Watch(
             person=turn.person.id,
@@ -73,12 +78,37 @@ class WatchService:
             return LookupResult(watches)
         return look_up(name, watches, lambda watch: [watch.title, watch.target, watch.label])
 
-    async def stop(self, scope: Scope, id: str) -> Watch | None:
-        """Returns the watch that was stopped, or None if the scope no longer has it."""
-        watch = next((one for one in await self.watches.in_scope(scope) if one.id == id), None)
-        if watch:
-            await self.watches.delete(watch)
+    async def stop(self, turn: Turn, id: str) -> Watch | Denial | None:
+        """Returns the watch that was stopped, or None if this place no longer has it. Call it in a transaction."""
+        if (watch := next((one for one in await self.watches.in_scope(turn.scope) if one.id == id), None)) is None:
+            return None
+        if watch.room:
+            if denial := await self.shared.check(turn, _thing(watch), ProposedChange("remove", StopWatch(id=id))):
+                return denial
+            await self.shared.record(turn, ThingChange(_thing(watch), "remove", before=watch))
+        await self.watches.delete(watch)
         return watch
+
+    async def require_may_watch_link(self, turn: Turn) -> None:
+        """Kith posts whatever a watched page comes to say, so in a moderated room only admins choose such pages."""
+        if turn.room:
+            await self.shared.require_admin(turn, turn.room)
+
+    async def in_room(self, user: UserContext, room: Room, _: str = "") -> list[SharedThing]:
+        return [_thing(watch) for watch in await self.watches.in_scope(Scope(user.person.id, room.id))]
+
+    async def transferable(self, user: UserContext, room: Room) -> list[SharedThing]:
+        """A folder is read with its owner's rights, so its watch stays theirs."""
+        watches = await self.watches.in_scope(Scope(user.person.id, room.id))
+        return [_thing(watch) for watch in watches if watch.kind != "folder"]
+
+    async def give(self, turn: Turn, thing: SharedThing, receiver: Person) -> None:
+        if watch := await self.watches.get(thing.maker or "", thing.id):
+            await self.watches.delete(watch)
+            given = watch.model_copy(update={"person": receiver.id, "derived_from": [watch.document]})
+            await self.watches.save(given)
+            if given.kind == "link":
+                await self.watches.schedule_check(turn.for_person(receiver).address, given, turn.now + given.wait)
 
     async def _add(self, turn: Turn, watch: Watch) -> Watch:
         """Stores nothing if the same target is being watched already."""
@@ -90,9 +120,23 @@ class WatchService:
             if len(others) >= _MOST_WATCHES:
                 raise WatchRefused("full", _MOST_WATCHES)
             await self.watches.save(watch)
+            if watch.room:
+                await self.shared.record(turn, ThingChange(_thing(watch), "add", after=watch))
             if watch.kind != "upload":
                 first_check = turn.now if watch.kind == "folder" else turn.now + watch.wait
                 await self.watches.schedule_check(turn.address, watch, first_check)
 
         await self.transactions.transaction(add)
         return watch
+
+
+def _thing(watch: Watch) -> SharedThing:
+    assert watch.room
+    return SharedThing(
+        kind="watch",
+        id=watch.id,
+        room=watch.room,
+        maker=watch.person,
+        title=watch.title,
+        derived_from=watch.derived_from,
+    )

@@ -58,6 +58,7 @@ class WatchTools:
         ]
 
     async def _page(self, call: ToolContext, given: WatchPage) -> ToolResult:
+        await self.service.require_may_watch_link(call.turn)
         try:
             stored, page = await self.documents.save_link(call.turn, given.url)
         except (FetchFailed, UnreadableDocument) as error:
@@ -99,6 +100,6 @@ class WatchTools:
         async def change() -> ToolResult:
             if found.only is None:
                 return call.show_in(turn, formatting.which_to_stop(turn, found.candidates))
-            return call.show_in(turn, formatting.stopped(turn, await self.service.stop(turn.scope, found.only.id)))
+            return call.show_in(turn, formatting.stopped(turn, await self.service.stop(turn, found.only.id)))
 
         return await call.commit(change)

@@ -32,6 +32,7 @@ async def test_the_model_lists_shows_compares_moves_and_offers_to_erase(talk, mo
     assert "Home › Rent" in (await talk("/documents", room="family")).text
 
     (file := tmp_path / "rota.md").write_text("Bo cooks on Friday.")
+    await talk.room("family", "ana", "bo", admins=["bo"])
     await talk(file=file, user="bo", room="family")
     _, result = await use("erase_document", title="rota", more=True)
     assert "only the person who saved it" in result
