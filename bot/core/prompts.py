@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.core.context import UserContext
+from bot.core.identity.models import Room
 from memory import Scope
 from memory.pages import Page
 
@@ -18,6 +19,7 @@ class PromptRequest:
     text: str  # The prompt is about this text. It is empty where only the stable sections are wanted.
     base_pages: Sequence[Page]
     pages: Sequence[Page]
+    rooms: Sequence[Room] = ()  # These are the rooms that the place may use.
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,9 @@ from memory.errors import NotFound
 from memory.messages.cleared import cleared_in
 from memory.messages.log import storable
 from memory.pages.mirror import Mirror, OnEdit
-from memory.pages.types import Page, Revision, file_name, is_safe, page_id, split_lines, title_hash
+from memory.pages.types import Page, Revision, file_name, is_safe, page_id, split_lines, title_hash, version_key
 from memory.scope import Scope, room_of, within
-from memory.storage.schema import LOG, PAGES, REVISIONS, SPACES
+from memory.storage.schema import DOCUMENTS, FACTS, LOG, PAGES, REVISIONS, SPACES
 from memory.storage.store import Document, Store, distinct
 from memory.text.lookup import LookupResult, look_up
 from memory.text.normalization import fold
@@ -104,6 +104,16 @@ class Pages:
         return sorted(
             [(room_of(row["space"]) or "", Page(path=row["path"])) async for row in rows], key=lambda pair: pair[1].path
         )
+
+    async def contributors(self, scope: Scope, page: Page) -> dict[str, str]:
+        """Returns, for each message, version of a fact and document that the page's lines rest on, whose it is."""
+        ids, found = page.derived_from, dict[str, str]()
+        versions = [id.removeprefix(version_key("")) for id in ids]
+        for collection, field, wanted in ((LOG, "id", ids), (DOCUMENTS, "id", ids), (FACTS, "version", versions)):
+            where = {**within(scope.space), field: {"$in": wanted}, "person": {"$ne": None}}
+            async for row in self._store[collection].find(where, {field: 1, "person": 1}):
+                found[version_key(row[field]) if collection is FACTS else row[field]] = row["person"]
+        return found
 
     async def history(
         self, scope: Scope, path: str | None = None, limit: int = 100, *, up_to: int | None = None

@@ -137,8 +137,8 @@ class DocumentService:
                 await self.data_changes.submit_for(turn, ForgetSome(person=sender.id, erasure=erasure), people=[sender])
 
     async def _save(self, turn: Turn, title: str, parsed: ParsedDocument, origin: str = "") -> StoredDocument:
-        before = await self.memory.documents.list(turn.scope, with_old_versions=True) if turn.room else ()
-        known = next((saved for saved in before if origin and saved.origin == origin), None)
+        links = await self.memory.documents.list(turn.scope) if turn.room and origin else ()
+        known = next((saved for saved in links if saved.origin == origin), None)
         if known and await self.shared.locks.covers(document_thing(known)):  # Saving it again would bring in new text.
             await self.shared.require(turn, document_thing(known))
         source = await self.log_source(turn, origin or title)
@@ -146,9 +146,16 @@ class DocumentService:
             saved = await self.memory.documents.save(turn.scope, title, parsed.parts, origin=origin, source=source)
         except (ValueError, NotFound) as error:
             raise UnreadableDocument("erased" if isinstance(error, NotFound) else "empty") from None
-        if turn.room and not any((one.id, one.digest) == (saved.id, saved.digest) for one in before):
-            change = ThingChange(document_thing(saved), "change" if known else "add", known, saved)
-            await turn.work.commit(lambda: self.shared.record(turn, change))
+        if turn.room:
+            await turn.work.commit(lambda: self._record_saving(turn, known, saved))
         await self.events.publish(DocumentRead(turn, saved, parsed.parts))
         await self.index_soon(turn, saved)
         return StoredDocument(saved, parsed.left_out)
+
+    async def _record_saving(self, turn: Turn, before: Saved | None, saved: Saved) -> None:
+        """A document is stored in batches, so its entry follows them. A turn that is run again adds a missing one."""
+        thing = document_thing(saved)
+        if before and before.digest != saved.digest:
+            await self.shared.record(turn, ThingChange(thing, "change", before, saved))
+        elif saved.person == turn.person.id and not await self.shared.journal.of_thing(thing):
+            await self.shared.record(turn, ThingChange(thing, "add", after=saved))

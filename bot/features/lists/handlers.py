@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bot.core import Phrases, Turn, log_message, say, say_not_found
 from bot.features.lists import formatting
-from bot.features.lists.models import DEFAULT_LIST, ChangeOneList, ListAction, ListChange, ClearItems, TickItem
+from bot.features.lists.models import DEFAULT_LIST, ChangeOneList, ClearItems, ListAction, ListChange, TickItem
 from bot.features.lists.service import ListService, lists_containing
 
 _VERB = r"(?:add|done|remove|clear)\b|添加|完成|删除|清空"

@@ -16,11 +16,11 @@ from bot.features.lists.models import (
     LONGEST_ITEM,
     MOST_ITEMS,
     ChangeOneList,
+    ClearItems,
     ListAction,
     ListChange,
     ListItem,
     NamedList,
-    ClearItems,
     TickItem,
     UnclearItem,
 )

@@ -3,7 +3,14 @@
 from functools import partial
 
 from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin
-from bot.core.services.shared.models import AnswerRequest, ApplyApproved, ApplyPassedOn, JournalEntry, PassOnChange
+from bot.core.services.shared.models import (
+    AnswerRequest,
+    ApplyApproved,
+    ApplyPassedOn,
+    ErasedRequest,
+    JournalEntry,
+    PassOnChange,
+)
 from bot.core.services.shared.repository import CHANGE_REQUESTS, JOURNAL, LOCKS
 from bot.features.moderation.handlers import ModerationHandlers
 from bot.features.moderation.models import ConfirmHandover, SetLock, ShowAudit
@@ -45,6 +52,7 @@ def create(container: Container) -> Plugin:
                 CHANGE_REQUESTS,
                 text_fields=["thing.title", "words"],
                 contributors_field="contributors",
+                leaves=ErasedRequest.of,
                 withheld=["payload"],
             ),
         ],

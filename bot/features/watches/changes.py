@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from bot.core import EventBus, PersonRepository, Reply, Turn, say
 from bot.core.events import DocumentChanged, DocumentRead
 from bot.core.ports import DocumentIngest, ParsedDocument, Reminders
+from bot.core.services.shared.service import SharedThingService
 from bot.core.turn_log import log_own_entry
 from bot.features.watches import formatting
 from bot.features.watches.calendars import still_to_come
@@ -28,6 +29,7 @@ class ChangeReporter:
     memory: Memory
     people: PersonRepository
     events: EventBus
+    shared: SharedThingService
 
     async def apply(self, turn: Turn, saved: Saved, parsed: ParsedDocument) -> bool:
         """Returns whether the change matters. The report is committed first, so that a crash cannot lose it."""
@@ -67,7 +69,8 @@ class ChangeReporter:
         text = paragraphs(news, formatting.affected(turn, all_facts, reminders))
         say(turn.unlogged, Reply(text, [saved.id, *(fact.id for fact in facts)]))
         log_own_entry(turn, "assistant", turn.t("watches.changed", title=saved.title), [saved.id])
-        for fact in facts:
+        is_a_members_claim = bool(await self.shared.members_among(turn.room, [saved.person]))
+        for fact in (fact for fact in facts if fact.person == saved.person or not is_a_members_claim):
             corrected = next(filter(None, (change.carried_into(fact.text) for change in changes)), None)
             if corrected and (owner := await self.people.get(fact.person)):
                 await self.proposals.propose(turn.for_person(owner), fact, corrected, saved)

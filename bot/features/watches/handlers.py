@@ -85,7 +85,11 @@ class WatchHandlers:
         turn = upload.turn
         for watch in await self.watches.in_scope(turn.scope):
             if watch.kind == "upload" and watch.target == upload.name:
-                saved = await self.memory.documents.get(turn.scope, watch.document)
+                try:
+                    saved = await self.memory.documents.get(turn.scope, watch.document)
+                except NotFound:  # Someone else's document was watched, and has been erased.
+                    await self.watches.delete(watch)
+                    continue
                 if saved.room and await self.shared.denial(turn, document_thing(saved)):
                     continue  # The file becomes a document of its own.
                 if not await self.changes.apply(turn, saved, upload.parsed):

@@ -35,29 +35,30 @@ class WikiPrompt:
         message_terms = set(terms(text[:2000]))
         for page in pages:
             if page.path == MEMORY:
-                lines = [line for line in page.lines if not set(page.outdated) & set(line.derived_from)]
+                lines = list(await self.other_rooms.attributed(user, user.room, page))
+                lines = [line for line in lines if not set(page.outdated) & set(line.derived_from)]
                 lines = [line for line in lines if not await self._is_ended_correction(user, line)]
                 matching = [line for line in lines if message_terms & set(terms(line.text))]
                 sections.append(_section(MEMORY, lines, matching, _MEMORY_CHARACTERS))
         best = await self._best_notes(text, message_terms, [page for page in pages if page.kind == "note"])
         own = await self.memory.pages.some(user.scope, [page.path for page in best]) if best else ()
         notes = [(user.room, note, "") for note in own]
-        notes += [(one.room, one.page, f", in {one.room.title}") for one in await self._named(user, message_terms)]
+        notes += [(one.room, one.page, f", in {one.room.title}") for one in await self._named(request, message_terms)]
         for room, note, where in notes:
             lines = list(await self.other_rooms.attributed(user, room, note))
             matching = [line for line in lines if message_terms & set(terms(f"{note.title} {line.text}"))]
             sections.append(_section(f"The note on {note.title}{where}", lines, matching, _NOTE_CHARACTERS))
         return sections
 
-    async def _named(self, user: UserContext, message_terms: set[str]) -> list[RoomNote]:
+    async def _named(self, request: PromptRequest, message_terms: set[str]) -> list[RoomNote]:
         """Returns other rooms' notes whose titles the message touches. The model finds the rest with `read_wiki`."""
 
         def overlap(note: RoomNote) -> int:
             return len(message_terms & set(terms(note.page.title)))
 
-        notes = await self.other_rooms.all(user) if user.person.rooms else []
+        notes = await self.other_rooms.among(request.user, request.rooms)
         best = sorted(filter(overlap, notes), key=overlap, reverse=True)[:_NOTES]
-        return [await self.other_rooms.read(user, note) for note in best]
+        return [await self.other_rooms.read(request.user, note) for note in best]
 
     async def _is_ended_correction(self, user: UserContext, line: PageLine) -> bool:
         """Whether it is a reworded claim that has since been undone or replaced. Its line waits for a dream."""

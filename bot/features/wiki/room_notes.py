@@ -1,7 +1,7 @@
-"""Reads the notes of the other rooms that a place may use. No other kind of page goes from room to room."""
+"""Reads rooms' pages for a place: other rooms' notes, and who wrote each line. No other page leaves its room."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.core import Room, UserContext
 from bot.core.services.people.visibility import VisibilityService
@@ -21,10 +21,13 @@ class RoomNotes:
     shared: SharedThingService
 
     async def all(self, user: UserContext) -> list[RoomNote]:
+        return await self.among(user, await self.visibility.rooms(user))
+
+    async def among(self, user: UserContext, usable: Sequence[Room]) -> list[RoomNote]:
         """Returns the notes without their text."""
-        visibility = await self.visibility.of(user)
-        rooms = {room.id: room for room in visibility.rooms}
-        return [RoomNote(rooms[room], page) for room, page in await self.memory.pages.notes_elsewhere(visibility.scope)]
+        rooms = {room.id: room for room in usable}
+        notes = await self.memory.pages.notes_elsewhere(replace(user.scope, readable=tuple(rooms)))
+        return [RoomNote(rooms[room], page) for room, page in notes]
 
     async def look_up(self, user: UserContext, words: str) -> LookupResult[RoomNote]:
         """The words may have the room's name before the title."""
@@ -38,13 +41,13 @@ class RoomNotes:
         return RoomNote(note.room, page or note.page)
 
     async def attributed(self, user: UserContext, room: Room | None, page: Page) -> Sequence[PageLine]:
-        """Returns a page's lines for a model. In a moderated room, each that a member wrote says whose claim it is."""
-        if room is None or not room.is_moderated or page.kind != "note":
+        """Returns a page's lines for a model. In a moderated room, each that rests on a member's words says so.
+
+        MEMORY is the admins' there, so it loses the lines that a dream drew from members.
+        """
+        if room is None or not room.is_moderated or page.kind not in ("note", "memory", "wiki"):
             return page.lines
-        written = [id for line in page.lines if line.own for id in line.derived_from]
-        writers = {
-            entry.id: entry.person for entry in await self.memory.log.get(Scope(user.person.id, room.id), written)
-        }
+        writers = await self.memory.pages.contributors(Scope(user.person.id, room.id), page)
         members = await self.shared.members_among(room, writers.values())
 
         def with_writer(line: PageLine) -> PageLine:
@@ -54,7 +57,8 @@ class RoomNotes:
             )
             return line.model_copy(update=claim) if line.text else line
 
-        return [with_writer(line) for line in page.lines]
+        pairs = [(line, with_writer(line)) for line in page.lines]
+        return [new for old, new in pairs if page.kind != "memory" or old.own or new == old]
 
 
 def label(note: RoomNote) -> str:

@@ -78,8 +78,9 @@ class PromptBuilder:
     async def context(self, turn: Turn, text: str, answering: Sequence[str]) -> PromptContext:
         """`answering` are the log entries behind `text`, which the window then leaves out."""
         full = self.models.can.use_tools
-        (context, visible), sections = await asyncio.gather(
-            self._remembered(turn, text), self.plugin_prompts.sections(turn, text)
+        visible = await self.visibility.of(turn)
+        context, sections = await asyncio.gather(
+            self._remembered(turn, text, visible), self.plugin_prompts.sections(turn, text, visible.rooms)
         )
         window = [entry for entry in context.window if entry.id not in answering]
         if not full:  # A small model obeys whatever it reads, so it is shown no outside text.
@@ -131,9 +132,8 @@ class PromptBuilder:
             ),
         )
 
-    async def _remembered(self, turn: Turn, text: str) -> tuple[Context, Visibility]:
-        visible = await self.visibility.of(turn)
-        context = await self.memory.context(
+    async def _remembered(self, turn: Turn, text: str, visible: Visibility) -> Context:
+        return await self.memory.context(
             visible.scope,
             turn.conversation,
             text,
@@ -141,7 +141,6 @@ class PromptBuilder:
             zone=turn.zone,
             characters=_MEMORY_CHARACTERS if self.models.can.use_tools else 0,
         )
-        return context, visible
 
     async def _role(self, turn: Turn) -> str:
         with suppress(PlatformOutage):

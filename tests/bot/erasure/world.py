@@ -43,11 +43,14 @@ QUESTION = "What do you know about doctors, streets, lockers and backs?"
 COMMANDS = ["/memory", "/recall doctor", "/why", "/reminders", "/tasks", "/wiki", "/changes"]
 COMMANDS += ["/list", "/catchup 9 days", "/agenda", "/digest", "/dispute doctor", "/free today"]
 COMMANDS += ["/todo", "/todo team", "/decisions", "/weekly", "/diff", "/wiki Decisions", "/secrets"]
+COMMANDS += [f"/audit {room}" for room in ROOMS]
 WEIGHTS = {
     "say": 22,
     "ask": 16,
     "command": 8,
     "list_item": 4,
+    "clear_list": 2,
+    "move_reminder": 2,
     "promise": 4,
     "move_promise": 3,
     "decide": 3,
@@ -198,6 +201,22 @@ class World:
         if "Which list" in (await self._act(user, None, text=marker.text)).text:
             await self._act(user, None, press=f"New list: {room} things")
 
+    async def clear_list(self):
+        """The items' words then stay only in replies, and in the journal's entries of whoever cleared the list."""
+        user, room = self.chance.choice(USERS), self.chance.choice(ROOMS)
+        if not (items := [one for one in self.reference.live("item") if room in one.rooms]):
+            return False
+        await self._act(user, room, text="/list things: clear")
+        for marker in items:
+            marker.kind = "cleared"
+        return await self._act(user, room, text="/audit")
+
+    async def move_reminder(self):
+        """Someone else's entry in the journal holds the reminder as it was and as it is."""
+        if not (marker := self._pick(one for one in self.reference.live("reminder") if one.rooms)):
+            return False
+        return await self._act(self.chance.choice(USERS), min(marker.rooms), text="/reminders move fetch to 23:00")
+
     async def promise(self):
         user, room = self._somewhere()
         form = "I will repaint {}" if room else "/todo add repaint {} by tomorrow"
@@ -275,7 +294,9 @@ class World:
     async def forget(self):
         if not (
             marker := self._pick(
-                self.reference.live("fact", "reminder", "note", "item", "message", "tracked", "version", "sealed")
+                self.reference.live(
+                    "fact", "reminder", "note", "item", "cleared", "message", "tracked", "version", "sealed"
+                )
             )
         ):
             return False

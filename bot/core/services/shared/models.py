@@ -39,6 +39,7 @@ class ThingChange:
     after: BaseModel | None = None
     now: str = ""  # This tells a reader what the thing has become.
     is_routine: bool = False  # The maker is not told of it, as when an item is ticked off.
+    names: Sequence[str] = ()  # These are the ids of the people whom `now` names, so that their erasure reaches it.
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,19 @@ class ChangeRequest(Owned):
     asked_in: Address
     status: Literal["open", "approved", "declined"] = "open"
     contributors: list[str] = []  # This is the thing's maker, whose words its title holds.
+
+
+class ErasedRequest(Owned):
+    """What an erasure leaves of a request. It goes on counting, or deleting each message would lift the limit."""
+
+    room: str
+    at: datetime
+    status: str
+    purge_at: datetime
+
+    @classmethod
+    def of(cls, stored: ExportRecord) -> "ErasedRequest":
+        return cls.model_validate({name: stored[name] for name in ("person", "room", "at", "status", "purge_at")})
 
 
 class AnswerRequest(Payload):

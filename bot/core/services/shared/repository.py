@@ -50,8 +50,12 @@ class ChangeRequestRepository(OwnedRepository[ChangeRequest]):
     collection = CHANGE_REQUESTS
     model = ChangeRequest
 
-    async def in_room(self, room: str, since: datetime) -> list[ChangeRequest]:
-        return await self._find({"room": room, "at": {"$gt": since}}, sort="at")
+    async def unanswered(self, room: str, since: datetime) -> list[ChangeRequest]:
+        return await self._find({"room": room, "at": {"$gt": since}, "status": "open", "thing": {"$exists": True}})
+
+    async def count_not_approved(self, person: str, room: str, since: datetime) -> int:
+        where = {"person": person, "room": room, "at": {"$gt": since}, "status": {"$ne": "approved"}}
+        return await self._documents.count_documents(where)
 
 
 class LockRepository:

@@ -10,6 +10,7 @@ from bot.core.identity.repository import PersonRepository, RoomRepository
 from bot.core.payloads import StoredPayload
 from bot.core.ports import SharedThing
 from bot.core.services.people.membership import MembershipService
+from bot.core.services.reaching.service import ReachService
 from bot.core.services.shared import notifications
 from bot.core.services.shared.formatting import why_denied
 from bot.core.services.shared.models import ChangeRequest, Denial, JournalEntry, ProposedChange, ThingChange
@@ -34,6 +35,7 @@ class SharedThingService:
     requests: ChangeRequestRepository
     locks: LockRepository
     membership: MembershipService
+    reach: ReachService
     people: PersonRepository
     rooms: RoomRepository
 
@@ -125,17 +127,20 @@ class SharedThingService:
         return decide(is_admin=await self.membership.is_admin(member, room), **facts)
 
     async def _request(self, turn: Turn, thing: SharedThing, room: Room, proposal: ProposedChange) -> Denial:
-        recent = await self.requests.in_room(room.id, turn.now - _DAY)
-        own = [each for each in recent if each.person == turn.person.id]
-        if any(each.thing.key == thing.key and each.status == "open" for each in own):
+        since = turn.now - _DAY
+        unanswered = await self.requests.unanswered(room.id, since)
+        if any(each.thing.key == thing.key and each.person == turn.person.id for each in unanswered):
             return Denial("already_requested", thing, room)
-        if sum(each.status != "approved" for each in own) >= _MOST_REQUESTS_BY_ONE:
+        if await self.requests.count_not_approved(turn.person.id, room.id, since) >= _MOST_REQUESTS_BY_ONE:
             return Denial("too_many_requests", thing, room)
-        if sum(each.status == "open" for each in recent) >= _MOST_UNANSWERED:
+        if len(unanswered) >= _MOST_UNANSWERED:
             return Denial("room_is_busy", thing, room)
         maker = await self._maker(thing)
-        makers = [maker] if maker and await self._is_present(maker, room) else []
-        admins = [admin for admin in await self.membership.admins(room) if not admin.removed][:_MOST_ADMINS_ASKED]
+        is_reachable = (
+            maker and await self._is_present(maker, room) and not await self.reach.has_blocked(maker, turn.person)
+        )
+        makers = [maker] if maker and is_reachable else []
+        admins = (await self.membership.admins(room))[:_MOST_ADMINS_ASKED]
         if not (asked := list({person.id: person for person in (*makers, *admins)}.values())):
             return Denial("nobody_to_ask", thing, room)
         request = ChangeRequest(
@@ -179,7 +184,7 @@ def _entry(turn: Turn, change: ThingChange, earlier: set[str]) -> JournalEntry:
     sources = [*turn.derived_from, *thing.sources, *(id for state in states for id in state.derived_from)]
     entry.derived_from = list(dict.fromkeys(sources))
     entry.shown = list(dict.fromkeys(id for state in states for id in state.shown))
-    entry.contributors = sorted({*earlier, *filter(None, [thing.maker])} - {turn.person.id})
+    entry.contributors = sorted({*earlier, *change.names, *filter(None, [thing.maker])} - {turn.person.id})
     entry.thing, entry.now = thing, change.now
     entry.before = change.before.model_dump(mode="json") if change.before else None
     entry.after = change.after.model_dump(mode="json") if change.after else None

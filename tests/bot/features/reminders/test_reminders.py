@@ -1,6 +1,5 @@
 import pytest
 
-from adapters.channel import Membership
 from tests.stand_ins.model import call
 from tests.talking import judges, learns
 
