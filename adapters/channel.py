@@ -8,11 +8,6 @@ from typing import Protocol, runtime_checkable
 
 from adapters.events import Account, Attachment, Incoming, Outgoing, Place
 
-# An adapter may use one answer of its platform about a workspace for this long. It forgets the answer when it hears
-# of a change, but an adapter in another process does not hear of it.
-READERS_SHARED_SECONDS = 5
-
-
 class Membership(StrEnum):
     ABSENT = "absent"
     MEMBER = "member"
@@ -128,6 +123,14 @@ class ListsReaders(Protocol):
 
     async def belongs_to_workspace(self, room: Place, account: Account) -> bool:
         """Whether the account is a full member of the room's workspace now. A guest is not."""
+
+
+@runtime_checkable
+class SharesLookups(Protocol):
+    """A channel that uses one answer of its platform for all of a workspace's rooms, for a few seconds."""
+
+    def forget_lookups(self, room: Place, *, whole_workspace: bool) -> None:
+        """Passes on a change of readers, since another process may hold the connection that told of it."""
 
 
 @runtime_checkable

@@ -5,10 +5,11 @@ from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import Any, TypeVar, cast
 
-from adapters.channel import READERS_SHARED_SECONDS
 from adapters.common.recent import Recent
 
 Answer = TypeVar("Answer")
+
+_SHARED_SECONDS = 5
 
 
 class SharedLookups:
@@ -16,7 +17,7 @@ class SharedLookups:
 
     def __init__(self) -> None:
         self._running: dict[str, asyncio.Task[Any]] = {}
-        self._finished = Recent[asyncio.Task[Any]](seconds=READERS_SHARED_SECONDS, size=1000)
+        self._finished = Recent[asyncio.Task[Any]](seconds=_SHARED_SECONDS, size=1000)
 
     async def get(self, key: str, look_up: Callable[[], Coroutine[Any, Any, Answer]]) -> Answer:
         task = self._finished.get(key) or self._running.get(key)

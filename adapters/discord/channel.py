@@ -113,6 +113,9 @@ class DiscordChannel:
     async def belongs_to_workspace(self, room: Place, account: Account) -> bool:
         return await self._readers.belongs_to_server(room, account)
 
+    def forget_lookups(self, room: Place, *, whole_workspace: bool) -> None:
+        self._readers.forget(room.workspace or "")
+
     def link(self, place: Place, message_id: str) -> str | None:
         address = f"https://discord.com/channels/{place.workspace or '@me'}/{place.thread or place.chat}/{message_id}"
         return address if message_id.isdecimal() else None

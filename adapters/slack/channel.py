@@ -194,6 +194,9 @@ class SlackChannel:
     async def belongs_to_workspace(self, room: Place, account: Account) -> bool:
         return await self._readers.belongs_to_workspace(account)
 
+    def forget_lookups(self, room: Place, *, whole_workspace: bool) -> None:
+        self._readers.forget(users=whole_workspace)
+
     def link(self, place: Place, message_id: str) -> str | None:
         if not _is_message(message_id):
             return None

@@ -214,7 +214,7 @@ async def test_someone_who_leaves_the_workspace_is_told_of(platform, ask, ana, i
 
 @with_workspaces
 async def test_the_rooms_of_a_workspace_share_their_calls(platform, ask, ana, monkeypatch):
-    monkeypatch.setattr("adapters.common.shared_lookups.READERS_SHARED_SECONDS", 600)  # for a slow machine
+    monkeypatch.setattr("adapters.common.shared_lookups._SHARED_SECONDS", 600)  # for a slow machine
     await ask.channel.close()
     await ask.channel.open()
     rooms = [platform.room(ana) for _ in range(40)]

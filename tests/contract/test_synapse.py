@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from tests.adapters.conftest import until
 from tests.contract.serving import Serving, with_new_database
 from tests.stand_ins.model import ModelServer
 from tests.synapse import Homeserver
@@ -62,6 +63,52 @@ async def test_a_family_of_three(synapse_url, mongodb_url, tmp_path):
 
             await ask(cy, "!recall ladder", "shed")
             await matrix.leave(cy, room)
-            await ask(cy, "!recall ladder", "don't know")
+            assert "shed" not in (await ask(cy, "!recall ladder", "export")).text
             assert not [sent for sent in matrix.sent if sent.chat is room and re.search("kids|late", sent.text)]
             assert "ladder" not in kith.log
+
+
+@pytest.mark.timeout(300)
+async def test_rooms_share_what_all_their_readers_can_read(synapse_url, mongodb_url, tmp_path):
+    async with Homeserver(synapse_url, tmp_path, encrypted=False) as matrix:
+        ana, bo, cy, di = (matrix.person(name) for name in ("Ana", "Bo", "Cy", "Di"))
+        family, parents = matrix.room(ana, bo, cy, hides_history=True), matrix.room(ana, bo, name="Parents")
+        settings = {"KITH_MONGODB_URL": with_new_database(mongodb_url), "KITH_TIMEZONE": "UTC", "KITH_MODEL": "none"}
+
+        async def ask(person, text, chat=None):
+            """Returns the first thing that Kith says there afterwards."""
+            chat, before = chat or person.chat, len(matrix.sent)
+            await matrix.say(person, text, chat)
+            await until(lambda: any(sent.chat is chat for sent in matrix.sent[before:]))
+            return next(sent.text for sent in matrix.sent[before:] if sent.chat is chat)
+
+        async with Serving(tmp_path, [], settings | {"KITH_OWNERS": ana.key} | matrix.environment):
+            await matrix.until_kith_is_in_every_room()
+            await ask(ana, "!listen on", family)
+            await ask(ana, "!invite", parents)
+            await ask(ana, "!remember the ladder is in the shed", family)
+            await ask(bo, "!remember the present is a bicycle", parents)
+
+            found = await ask(bo, "Where is the ladder?", parents)
+            assert ("shed" in found, "Family" in found) == (True, True), found
+            assert "bicycle" in await ask(bo, "What is the present?", parents)
+            assert "bicycle" not in await ask(bo, "What is the present?", family)
+
+            assert "shed" in await ask(cy, "Where is the ladder?")  # Cy has never spoken.
+            assert "bicycle" not in await ask(cy, "What is the present?")
+
+            await matrix.join(di, family)
+            assert "/listen me off" in (await matrix.wait_for("Welcome, Di", family)).text.replace("!", "/")
+            await ask(ana, "!remember the spade is in the garage", family)
+            assert "garage" in await ask(di, "Where is the spade?")
+            for chat in (di.chat, family):
+                assert "shed" not in await ask(di, "Where is the ladder?", chat)
+            assert "shed" in await ask(cy, "Where is the ladder?")
+
+            await matrix.leave(cy, family)
+            ended = await matrix.wait_for("export", cy.chat)
+            assert await ask(cy, "Where is the spade?") == ended.text
+
+            assert "garage" in await ask(bo, "Where is the spade?", parents)
+            await matrix.join(cy, parents)
+            assert "garage" not in await ask(bo, "Where is the spade?", parents)

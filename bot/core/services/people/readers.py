@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import TypeVar
 
-from adapters.channel import Audience, Channel, ListsReaders, Membership, Readers
+from adapters.channel import Audience, Channel, ListsReaders, Membership, Readers, SharesLookups
+from adapters.common.recent import Recent
 from adapters.events import Account, ReadersChanged, Refused
 from bot.core.identity.members.repository import MemberRepository
 from bot.core.identity.models import Room
@@ -50,10 +51,10 @@ class ReaderService:
     members: MemberRepository
     inbox: JobInbox
     clock: Clock
-    _asked_about: set[str] = field(default_factory=set)
+    _asked_about: dict[str, Room] = field(default_factory=dict)  # Each room is as it was when it was last asked about.
+    _passed_on: Recent[bool] = field(default_factory=Recent)  # The keys are revisions.
 
     async def roster(self, room: Room) -> Roster:
-        self._asked_about.add(room.id)
         return await self._ask(room, (room.id, room.readers_revision), partial(self._fetch, room))
 
     async def refreshed(self, room: Room) -> Room:
@@ -123,8 +124,25 @@ class ReaderService:
         return channel
 
     async def _ask(self, room: Room, key: Hashable, call: Callable[[], Awaitable[T]], lifetime: int | None = None) -> T:
+        self._pass_on_change(room)
         usual = min(max(_SHORTEST_LIFETIME, _LIFETIME_PER_ROOM * len(self._asked_about)), _LONGEST_LIFETIME)
         return await self.cache.ask(self._channel(room).platform, key, call, usual if lifetime is None else lifetime)
+
+    def _pass_on_change(self, room: Room) -> None:
+        """Keeps an answer that the adapter got just before a change from being stored under the new revision.
+
+        A change to a workspace gives all its rooms one revision, so they still share their new lookups.
+        """
+        channel, before = self._channel(room), self._asked_about.get(room.id, room)
+        self._asked_about[room.id] = room
+        for earlier, revision, whole_workspace in (
+            (before.workspace_revision, room.workspace_revision, True),
+            (before.readers_revision, room.readers_revision, False),
+        ):
+            if revision and revision != earlier and revision not in self._passed_on:
+                self._passed_on.put(revision, True)
+                if isinstance(channel, SharesLookups):
+                    channel.forget_lookups(room.place, whole_workspace=whole_workspace)
 
     async def _fetch(self, room: Room) -> Roster:
         channel, platform, readers = self._channel(room), room.place.platform, None
