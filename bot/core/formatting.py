@@ -32,6 +32,11 @@ def fact_line(user: UserContext, fact: Fact) -> Markup:
     notes = [
         *([user.t(f"memory.status_{fact.status}")] if fact.status != "current" else []),
         *([user.t(f"memory.origin_{fact.origin}")] if fact.origin != "stated" else []),
+        *(
+            [user.t("memory.claim_note", name=fact.speaker)]
+            if fact.claimed_in and fact.person != user.person.id
+            else []
+        ),
         *([user.t("memory.pinned_note")] if fact.pinned else []),
         *([user.t("memory.shared_note")] if fact.rooms else []),
     ]
@@ -41,7 +46,7 @@ def fact_line(user: UserContext, fact: Fact) -> Markup:
 
 def version_line(user: UserContext, fact: Fact) -> Markup:
     status = user.t(f"memory.status_{fact.status}")
-    by = f", {fact.speaker}" if fact.communal and fact.speaker else ""
+    by = f", {fact.speaker}" if (fact.communal or fact.claimed_in) and fact.speaker else ""
     return user.t("memory.version", day=user.day(fact.valid_from) + by, text=fact.text, status=status)
 
 

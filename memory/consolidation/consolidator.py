@@ -25,7 +25,7 @@ from memory.facts.rooms import limits_on
 from memory.facts.views import at_moment, seen_from
 from memory.pages import Pages
 from memory.pages.scrubbing import keep_deleted
-from memory.scope import Scope, audience, within
+from memory.scope import Scope, audience, person_space, within
 from memory.storage.schema import DOCUMENTS, DREAM_STEPS, DREAMS, FACTS, REVISIONS
 from memory.storage.store import Document, distinct
 from memory.types import Fact, OnChange, Record, new_id
@@ -187,7 +187,8 @@ class Consolidator:
         """Ask whoever said the newer of two contradicting facts, unless they may not change the older."""
         older, newer = sorted(pair, key=lambda fact: fact.said_at)
         limits = await limits_on(self._fact_repository.rules, newer.person, older, newer, newer.rooms)
-        if not limits.is_protected:
+        asked = {"space": person_space(newer.person), "old.version": older.version, "new.version": newer.version}
+        if not (limits.is_protected or await self._fact_repository.questions(asked)):
             plan = tidying.questioned(older, newer, limits, scope.room)
             await self._fact_repository.apply(plan, pair[0].person, scope.room, options.on_change, undoable=False)
             await self._record_step(scope, dream, "questioned", pair, plan.writes)

@@ -165,7 +165,12 @@ class Eraser:
         facts = await self._fact_repository.read({**Scope(person).own(), "status": {"$in": LIVE}})
         records = [*map(self._documents.read, await self._selector.documents(person)), *await self._owned_by(person)]
         if erasure:
-            facts = [fact for fact in facts if fact.id in erasure.facts]
+            # What a person has merely mentioned of themselves is no shared thing.
+            facts = [
+                fact
+                for fact in facts
+                if fact.id in erasure.facts and (fact.communal or fact.pinned or fact.shared_with)
+            ]
             records = [record for record in records if record.id in (*erasure.documents, *erasure.records)]
         else:  # The tasks that others have recorded for the person go too.
             theirs = await self._fact_repository.read({"details.owner": person})
@@ -175,7 +180,8 @@ class Eraser:
             (room, f"{fact.kind}s" if fact.kind in TRACKED else "facts") for fact in kept for room in fact.rooms
         )
         counts.update((room, record.kind) for record in records if record.requested and (room := room_of(record.space)))
-        return counts
+        only = erasure and erasure.room
+        return Counter({key: count for key, count in counts.items() if not only or key[0] == only})
 
     async def finds_more(self, scope: Scope, erasure: Erasure) -> bool:
         """After `erase`, returns whether any record of the person's still contains the words."""

@@ -6,7 +6,7 @@ from functools import partial
 from memory.erasure.entries import LogEntries
 from memory.facts import policy
 from memory.facts.repository import FactRepository, reference
-from memory.facts.views import changed
+from memory.facts.views import changed, ended_by
 from memory.pages.scrubbing import scrub
 from memory.pages.types import version_key
 from memory.scope import Scope, audience, person_space, room_space, within
@@ -72,6 +72,7 @@ class Purger:
     async def _restore_predecessor(self, removed: Fact, *, of_anyone: bool) -> None:
         if not ((removed.live or removed.status == "replaced") and (of_anyone or removed.rooms)):
             return
+        await self._restore_overridden(removed, of_anyone=of_anyone)
         versions = await self._fact_repository.read(
             {**within(*audience(removed.person, removed.rooms)), "id": removed.id}
         )
@@ -81,6 +82,20 @@ class Purger:
         if versions and versions[-1].status == "replaced" and not any(fact.live for fact in versions):
             whole = await self._fact_repository.one(reference(versions[-1]))
             await self._fact_repository.save([policy.reopened(whole)] if whole else [])
+
+    async def _restore_overridden(self, removed: Fact, *, of_anyone: bool) -> None:
+        """Reopen each fact that the removed one ended when it was passed on to a room, or approved there."""
+        for override in removed.overrides_in_force:
+            seen = await self._fact_repository.one(
+                {"space": room_space(override.room or ""), "version": override.version}
+            )
+            old = await self._fact_repository.one(reference(seen)) if seen else None
+            if (
+                old
+                and old == ended_by(old, removed, retracts=override.retracts)
+                and (of_anyone or old.person != removed.person)
+            ):
+                await self._fact_repository.save([policy.reopened(old)])
 
     def drop_indexes(self, spaces: Sequence[str]) -> None:
         for space in spaces:

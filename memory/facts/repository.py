@@ -191,6 +191,8 @@ class FactRepository:
             await self._search_store.put(
                 [(room_space(room), message._replace(status=fact.status)) for message in messages]
             )
+        if fact.rooms == (room,):  # No room is left for whose sake an overridden fact must stay as it is stored.
+            [fact] = await self.as_known_in(Scope(fact.person), [fact])
         wordings = {other: wording for other, wording in fact.wordings.items() if other != room}
         rooms, shared, claimed = (
             tuple(other for other in names if other != room)

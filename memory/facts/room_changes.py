@@ -31,8 +31,10 @@ class RoomFacts:
         self._fact_repository = fact_repository
         self._store = fact_repository.store
 
-    async def sides(self, replacement: Replacement) -> tuple[Fact, Fact]:
+    async def sides(self, replacement: Replacement) -> tuple[Fact, Fact | None]:
         """Returns the old fact as its room sees it, and the new one in the words that the room would get."""
+        if replacement.new is None:
+            return seen_from(await self._whole(replacement.room, replacement.old), replacement.room), None
         old, new = await self._whole_sides(replacement)
         return seen_from(old, replacement.room), seen_from(new, replacement.said_in)
 
@@ -128,6 +130,11 @@ class RoomFacts:
             return seen_from(new, room)
 
         return await self._store.transaction(work)
+
+    async def copies(self, fact: Fact) -> Sequence[Fact]:
+        """Returns a version as each of its rooms sees it."""
+        whole = await self._fact_repository.one(reference(fact))
+        return [seen_from(whole, room) for room in whole.rooms] if whole else []
 
     async def by_room(self, change: Change) -> Sequence[RoomChange]:
         """Returns what each room can observe of a change that has just been made."""

@@ -60,7 +60,7 @@ class People:
         yield {"type": "memory", "version": EXPORT_VERSION}
         async for row in self._store[LOG].find({**space, "erased": None}, sort=[("_id", 1)], allow_disk_use=True):
             yield {"type": "entry", **read_entry(row).model_dump(mode="json"), "unread": row.get("unread", False)}
-        for fact in await self._fact_repository.read(space):
+        for fact in await self._fact_repository.read_in(Scope(person), space):
             yield {"type": "fact", **fact.model_dump(mode="json")}
         async for row in self._store[EPISODES].find(space):
             yield {"type": "episode", **Episode.model_validate(row).model_dump(mode="json")}
@@ -172,7 +172,16 @@ def _parse(record: Exported, person: str) -> list[Entry | Fact | Episode | Docum
             return [entry.model_copy(update={"text": storable(entry.text, entry.cleared)})]
         case "fact":
             fact = Fact.model_validate(
-                {**record, "person": person, "rooms": (), "shared_with": (), "wordings": {}, "communal": False}
+                {
+                    **record,
+                    "person": person,
+                    "rooms": (),
+                    "shared_with": (),
+                    "wordings": {},
+                    "communal": False,
+                    "overrides": (),
+                    "claimed_in": (),
+                }
             )
             fact = changed(
                 fact, sources=tuple(map(private, fact.sources)), closed_by=fact.closed_by and private(fact.closed_by)

@@ -145,3 +145,23 @@ async def test_sharing_a_private_correction_does_not_get_round_the_admins(memory
     await memory.facts.share(private.scope, change.new.id, "forum")
 
     assert await admin.facts(everyone=True) == {GOOD: "current", EVIL: "current"}
+
+
+async def test_an_accepted_claim_is_erased_and_the_rooms_version_holds_again(memory, talker):
+    admin, member = talker("ana", "forum"), talker("bo", "forum")
+    await admin.says(GOOD)
+    [claim] = await member.says(EVIL)
+    await memory.room_facts.replace(member.scope, claim.requests[0], approved_by="ana")
+    await memory.eraser.erase_person("bo")
+
+    assert await admin.facts(everyone=True) == {GOOD: "current"}
+
+
+async def test_an_override_outlasts_export_and_unsharing(memory, talker):
+    private = talker("ana")
+    [added] = await talker("ana", "general").says(OFFSITE)
+    await private.says(MOVED)
+    await memory.people.restore("copy", [record async for record in memory.people.export("ana")])
+    await memory.facts.unshare(private.scope, added.new.id, "general")
+
+    assert await private.facts() == await talker("copy").facts() == {OFFSITE: "replaced", MOVED: "current"}

@@ -1,17 +1,24 @@
-"""Tells people, and the other features, when a fact changes."""
+"""Tells people, the journal and the other features when a fact changes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bot.core.context import UserContext
 from bot.core.event_bus import EventBus
 from bot.core.events import FactChanged
-from bot.core.identity.repository import PersonRepository
-from bot.core.payloads import Payload
+from bot.core.identity.models import Room
+from bot.core.identity.repository import PersonRepository, RoomRepository
+from bot.core.payloads import Dismiss, Payload, StoredPayload
 from bot.core.replies import Choice, Question, Reply
+from bot.core.services.people.visibility import VisibilityService
+from bot.core.services.shared.facts import SharedFacts, with_sources_of
+from bot.core.services.shared.formatting import denied
+from bot.core.services.shared.models import ChangeAction, Denial, PassOnChange, ProposedChange
 from bot.core.speaking import say
 from bot.core.turn import Turn
-from bot.infra.i18n import echoed
-from memory import Change, ConflictChoice
+from bot.infra.i18n import echoed, shortened
+from memory import Change, ConflictChoice, Fact, Replacement
+from memory.memory import Memory
 from memory.text.normalization import without_full_stop
 from memory.types import ConflictQuestion, OnChange
 
@@ -23,9 +30,21 @@ class ResolveConflict(Payload):
     choice: ConflictChoice
 
 
+class ReplaceFact(Payload, Replacement):
+    """Makes a change in a room, once it has been passed on to that room or approved there."""
+
+    stored_as = "memory.replace"
+
+
 @dataclass
 class FactAnnouncer:
+    """Call its methods in the transaction that makes the change."""
+
     people: PersonRepository
+    rooms: RoomRepository
+    visibility: VisibilityService
+    shared: SharedFacts
+    memory: Memory
     events: EventBus
 
     def on_change(self, turn: Turn, *, asked: bool = True) -> OnChange:
@@ -43,27 +62,70 @@ class FactAnnouncer:
             in_this_room = change.room is not None and change.room == turn.scope.room
             is_silent = in_this_room and change.overheard
             audience = owner_turn if in_this_room and not is_silent else owner_turn.in_private_chat()
-            if change.question or asked or (change.kind in ("replaced", "retracted") and not is_silent):
+            if change.offers and change.new:  # The offer follows, and the other room's version is not quoted.
+                if asked:
+                    noted = owner_turn.t("memory.refined", new=echoed(without_full_stop(change.new.text)))
+                    say(owner_turn, Reply(noted, [change.new.id], searchable=True))
+            elif change.question or asked or (change.kind in ("replaced", "retracted") and not is_silent):
                 say(audience, change_reply(audience, change))
-            await self._publish(owner_turn, change)
+            await self._follow_up(owner_turn, change)
 
         return announce
 
     async def publish(self, turn: Turn, change: Change) -> None:
-        """Tell only the other features. Call it in the transaction that makes the change."""
-        await self._publish(replace(turn, work=await turn.work.for_open_transaction()), change)
+        """Does all but confirm the change, which the caller does."""
+        await self._follow_up(replace(turn, work=await turn.work.for_open_transaction()), change)
 
-    async def _publish(self, turn: Turn, change: Change) -> None:
+    async def record(self, turn: Turn, change: Change, action: ChangeAction | None = None) -> None:
+        """Tells only the journal and the other features."""
+        turn = replace(turn, work=await turn.work.for_open_transaction())
+        await self.shared.record(turn, change, action)
+        await self.tell_features(turn, change)
+
+    async def tell_features(self, turn: Turn, change: Change) -> None:
         await self.events.publish(FactChanged(turn, change))
         await turn.work.flush()
+
+    async def offer(self, turn: Turn, offers: Sequence[Replacement], *, overheard: bool = False) -> None:
+        """Offers to tell each room that has not heard of a change. A room is named only where it may be read."""
+        for offer in offers:
+            if room := await self.rooms.get(offer.room):
+                is_here = turn.room and not overheard and await self.visibility.may_use(turn.room, room)
+                audience = turn if is_here else turn.in_private_chat()
+                say(audience, _offer_to_tell(audience, room, offer, *await self.memory.room_facts.sides(offer)))
+
+    async def check(self, turn: Turn, replacement: Replacement) -> Denial | None:
+        """Returns None if the person may make the change. If it needs approval, that is asked for."""
+        old, new = await self.memory.room_facts.sides(replacement)
+        thing = with_sources_of(await self.shared.thing(old, replacement.room), *filter(None, [new]))
+        proposal = ProposedChange(
+            "change" if new else "remove", ReplaceFact(**dict(replacement)), new.text if new else ""
+        )
+        return await self.shared.check(turn, thing, proposal)
+
+    async def _follow_up(self, turn: Turn, change: Change) -> None:
+        await self.shared.record(turn, change)
+        for request in change.requests:
+            if (denial := await self.check(turn, request)) and not change.overheard:
+                audience = turn if turn.scope.room == request.room else turn.in_private_chat()
+                say(audience, denied(audience, denial))
+        await self.offer(turn, change.offers, overheard=change.overheard)
+        await self.tell_features(turn, change)
+
+
+def words_of(user: UserContext, fact: Fact) -> str:
+    """The memory library leaves out the words of a version that this place may not be shown."""
+    return fact.text or user.t("memory.hidden_version")
 
 
 def change_reply(user: UserContext, change: Change) -> Reply:
     if change.question:
         return conflict_question(user, change.question)
     facts = [fact for fact in (change.old, change.new) if fact]
-    old, new = (echoed(without_full_stop(fact.text)) for fact in (facts[0], facts[-1]))
-    return Reply(user.t(f"memory.{change.kind}", old=old, new=new), [fact.id for fact in facts], searchable=True)
+    old, new = (echoed(without_full_stop(words_of(user, fact))) for fact in (facts[0], facts[-1]))
+    is_claim = change.kind == "added" and facts[-1].claimed_in and not facts[-1].is_personal
+    text = user.t(f"memory.{'claimed' if is_claim else change.kind}", old=old, new=new, name=user.person.name)
+    return Reply(text, [fact.id for fact in facts], searchable=True)
 
 
 def conflict_question(user: UserContext, conflict: ConflictQuestion) -> Question:
@@ -71,5 +133,16 @@ def conflict_question(user: UserContext, conflict: ConflictQuestion) -> Question
         Choice(user.t(f"memory.keep_{answer}"), ResolveConflict(question=conflict.id, choice=answer))
         for answer in ("new", "old", "both")
     ]
-    text = user.t("memory.questioned", old=conflict.old.text, new=conflict.new.text)
+    text = user.t("memory.questioned", old=words_of(user, conflict.old), new=words_of(user, conflict.new))
     return Question(text, [conflict.old.id, conflict.new.id], choices=choices, searchable=True)
+
+
+def _offer_to_tell(user: UserContext, room: Room, offer: Replacement, old: Fact, new: Fact | None) -> Question:
+    """The words are never shortened, since the room gets all of them."""
+    button = PassOnChange(room=room.id, words="", payload=StoredPayload.of(ReplaceFact(**dict(offer))))
+    choices = [
+        Choice(user.t("memory.tell_room", room=shortened(room.title, 30)), button),
+        Choice(user.t("memory.tell_nobody"), Dismiss()),
+    ]
+    text = user.t("memory.offer_to_tell" if new else "memory.offer_to_retract", room=room.title, new=new and new.text)
+    return Question(text, [(new or old).id], choices=choices)

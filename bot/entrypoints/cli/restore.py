@@ -26,6 +26,7 @@ from memory import FORMAT as MEMORY_FORMAT
 _ERASURE_LABELS: dict[ErasureKind, str] = {
     "person": "people erased",
     "items": "things forgotten",
+    "room_items": "members' words that an admin erased",
     "message": "messages deleted or edited",
     "unshare": "facts taken back from rooms",
     "overheard": "people no longer overheard",

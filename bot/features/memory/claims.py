@@ -37,9 +37,17 @@ class ClaimService:
         found = await self.memory.facts.find(claims.scope, words, _SEARCHED, everyone=True)
         return [fact for fact in found if fact.id in ids]
 
+    async def may_mark(self, user: UserContext, fact: Fact) -> bool:
+        """In a moderated room, only a member's claim is marked as disputed on another member's word."""
+        rules = self.memory.rules
+        return all(
+            [room in fact.claimed_in or await rules.may_change(user.person.id, room, fact) for room in fact.rooms]
+        )
+
     async def dispute(self, turn: Turn, claims: ClaimsAbout, fact: Fact) -> None:
-        """Marks the fact as disputed until whoever said it takes it back. Call it in a transaction."""
-        await self.memory.facts.doubt(claims.scope, fact.id)
+        """Tells whoever said the fact, and if it may, marks it until they take it back. Call it in a transaction."""
+        if is_marked := await self.may_mark(turn, fact):
+            await self.memory.facts.doubt(claims.scope, fact.id)
         note_change(turn)
         if fact.status == "current" and (speaker := await self.people.get(fact.person)):
-            tell_of_dispute(turn, speaker, fact)
+            tell_of_dispute(turn, speaker, fact, is_marked=is_marked)

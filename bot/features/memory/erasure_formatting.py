@@ -19,25 +19,27 @@ _PLACEHOLDER = "[A preview of an erasure. Only its button confirms it: say so if
 def confirm_erasure(user: UserContext, offer: ErasureOffer) -> list[Reply]:
     """Returns the preview and its buttons. A preview that is too long for a message also comes whole, as a file."""
     preview, words = offer.preview, offer.preview.erasure.words
-    lines = [
-        *(fact_line(user, fact) for fact in preview.facts),
-        *other_records(user, preview),
-        *(quote_line(user, entry) for entry in preview.entries),
-    ]
-    ids = [*(fact.id for fact in preview.facts), *(entry.id for entry in preview.entries), *preview.erasure.records]
-    ids += [*preview.erasure.documents, *(record.id for record in preview.dependents[:_LISTED])]
+    others = list(offer.others.previews.values()) if offer.others else []
+    own_lines, others_lines = _lines(user, preview), [line for each in others for line in _lines(user, each)]
+    lines, ids = own_lines + others_lines, [id for each in (preview, *others) for id in _ids(each)]
     any_form, as_typed = Keywords.of(words), Keywords.of(f'"{words}"').word_by_word()
     has_other_forms = any(any_form.occur_in(line) and not as_typed.occur_in(line) for line in lines)
-    similar, deletable = [fact_line(user, fact) for fact in preview.similar], deletable_messages(preview)
+    similar, deletable = (
+        [fact_line(user, fact) for fact in preview.similar],
+        sum(map(deletable_messages, (preview, *others))),
+    )
     text = paragraphs(
         user.t(f"memory.confirm_{offer.kind}"),
-        listing(user, lines, _LISTED),
+        listing(user, own_lines, _LISTED),
+        user.t("memory.others_too", room=offer.others.room.title) if offer.others else None,
+        listing(user, others_lines, _LISTED),
         user.t("memory.other_forms", words=words) if has_other_forms else None,
         user.t("memory.derived_too"),
         *([user.t("memory.similar_stay"), bullets(similar, numbered=True)] if similar else []),
         user.t("memory.deletable", count=deletable) if deletable else None,
     )
-    choices = _choices(user, Erase(**preview.erasure.model_dump()), can_delete=bool(deletable))
+    erase = Erase(**preview.erasure.model_dump(), others=offer.others.erasure if offer.others else None)
+    choices = _choices(user, erase, can_delete=bool(deletable))
     choices += [
         Choice(user.t("memory.forget_also", number=number), PreviewErasure(words=words, fact=fact.id))
         for number, fact in enumerate(preview.similar, 1)
@@ -82,6 +84,19 @@ def other_records(user: UserContext, preview: Preview) -> list[Markup]:
 
 def deletable_messages(preview: Preview) -> int:
     return sum(record.kind == SENT_MESSAGES.name for record in preview.dependents)
+
+
+def _lines(user: UserContext, preview: Preview) -> list[Markup]:
+    facts, messages = (
+        [fact_line(user, fact) for fact in preview.facts],
+        [quote_line(user, entry) for entry in preview.entries],
+    )
+    return [*facts, *other_records(user, preview), *messages]
+
+
+def _ids(preview: Preview) -> list[str]:
+    ids = [*(fact.id for fact in preview.facts), *(entry.id for entry in preview.entries), *preview.erasure.records]
+    return [*ids, *preview.erasure.documents, *(record.id for record in preview.dependents[:_LISTED])]
 
 
 def _choices(user: UserContext, erase: Erase | EraseEverything, *, can_delete: bool) -> list[Choice]:

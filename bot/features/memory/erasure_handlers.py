@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from bot.core import Turn, say, say_not_found
+from bot.core.services.data_changes.models import RoomErasure
 from bot.features.memory.erasure_formatting import confirm_erasure, confirm_everything, erased
 from bot.features.memory.forgetting import ErasureOffer, ForgettingService
 from bot.features.memory.models import Erase, EraseEverything, PreviewErasure
@@ -27,7 +28,7 @@ class ErasureHandlers:
         if words.lower() in _EVERYTHING:
             say(private, confirm_everything(private, await self.service.offer_everything(private)))
             return True
-        if offer := await self.service.offer(private, words, turn.derived_from):
+        if offer := await self.service.offer(private, words, turn.derived_from, turn.origin.room):
             _show(private, offer)
         return offer is not None
 
@@ -38,19 +39,21 @@ class ErasureHandlers:
             say(turn, turn.t("memory.changed_since"))
 
     async def erase(self, turn: Turn, button: Erase) -> None:
-        checked = await self.service.recheck(turn, button)
+        checked = await self.service.recheck(turn, button, button.others)
         if isinstance(checked, ErasureOffer):
             _show(turn, checked)
         else:
-            await turn.work.commit_and_finish(lambda: self._erase(turn, checked, button.delete_messages))
+            await turn.work.commit_and_finish(lambda: self._erase(turn, checked, button.delete_messages, button.others))
 
     async def erase_everything(self, turn: Turn, button: EraseEverything) -> None:
         await self._erase(turn, None, button.delete_messages)
 
-    async def _erase(self, turn: Turn, erasure: Erasure | None, delete_messages: bool) -> None:
+    async def _erase(
+        self, turn: Turn, erasure: Erasure | None, delete_messages: bool, others: RoomErasure | None = None
+    ) -> None:
         """Starts the erasure. The confirmation is said first, so that it waits until the erasure is done."""
         say(turn, erased(turn, everything=erasure is None, deletes_messages=delete_messages))
-        await self.service.forget(turn, erasure, delete_messages)
+        await self.service.forget(turn, erasure, delete_messages, others)
 
 
 def _show(turn: Turn, offer: ErasureOffer) -> None:

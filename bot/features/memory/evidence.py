@@ -43,9 +43,9 @@ class EvidenceService:
         return await self._evidence(visible, found[0]) if found else None
 
     async def is_rooms_own(self, user: UserContext, words: str) -> bool:
-        """Whether the words mean a fact that belongs to the whole room, whose history the room may therefore see."""
-        found = await self.memory.facts.find(user.scope, words, 1, everyone=True) if user.room else []
-        return bool(found and found[0].communal)
+        """Whether the words mean a fact that belongs to a whole room, whose history this room may therefore see."""
+        evidence = await self.of_fact(user, words) if user.room else None
+        return evidence is not None and evidence.fact.communal
 
     async def of_last_answer(self, user: UserContext) -> AnswerSources | None:
         visible = await self.visibility.of(user)

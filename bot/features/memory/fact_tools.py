@@ -7,16 +7,19 @@ from pydantic import Field
 
 from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, tool, tool_on_request
 from bot.core.services.facts import FactAnnouncer
+from bot.core.services.people.visibility import VisibilityService
 from bot.core.tools import records_in_parts
 from bot.core.turn_log import log_source
 from bot.features.memory import formatting
 from bot.features.memory.claims import ClaimService
+from bot.features.memory.correction_handlers import CorrectionHandlers
 from bot.features.memory.erasure_handlers import ErasureHandlers
 from bot.features.memory.evidence import EvidenceService
 from bot.features.memory.handlers import MemoryHandlers, exact_fact
-from bot.features.memory.models import PinFact
+from bot.features.memory.models import EditFact, PinFact, RetractFact
+from bot.features.memory.room_facts import RoomFactService
 from bot.features.memory.service import MemoryService
-from memory import SecretRefused
+from memory import Entry, Fact, SecretRefused
 from memory.memory import Memory
 
 
@@ -56,9 +59,20 @@ class ChangeFact(ToolInput):
     fact: str = Field(min_length=1, description="Its key words")
 
 
+class CorrectFact(ToolInput):
+    """Reword a known fact, theirs or a room's, or mark it as no longer true."""
+
+    action: Literal["edit", "retract"]
+    fact: str = Field(min_length=1, description="Its key words")
+    text: str = Field("", description="To edit: the whole new wording")
+
+
 @dataclass
 class FactTools:
     service: MemoryService
+    room_facts: RoomFactService
+    corrections: CorrectionHandlers
+    visibility: VisibilityService
     claims: ClaimService
     evidence: EvidenceService
     handlers: MemoryHandlers
@@ -75,19 +89,39 @@ class FactTools:
             tool("list_facts", ListFacts, self._list, read),
             tool_on_request("explain_fact", ExplainFact, self._explain, read, confirms=True),
             tool_on_request("pin_share_or_dispute_fact", ChangeFact, self._change, change, confirms=True),
+            tool_on_request("correct_fact", CorrectFact, self._correct, change, seconds=600, confirms=True),
         ]
 
     async def _remember(self, call: ToolContext, given: Remember) -> ToolResult:
-        turn = call.turn
-        # After an approval, the turn has no message of its own.
-        entry = turn.work.entries.get(turn.scope) or await log_source(turn, given.text)
-        source = entry.model_copy(update={"untrusted": turn.work.read_outside_text, "zone": turn.zone})
+        turn, source = call.turn, await _source(call, given.text)
         try:
             changes = await self.service.remember(turn, given.text, self.announcer.on_change(turn), source)
         except SecretRefused:
             raise ToolFailed(Fault.UNAVAILABLE, "a credential is no fact; they can seal it with /secrets") from None
         kinds = ", ".join(change.kind for change in changes)
         return ToolResult(kinds or "It was known already.", shown_to_person=bool(changes))
+
+    async def _correct(self, call: ToolContext, given: CorrectFact) -> ToolResult:
+        turn, is_edit = call.turn, given.action == "edit"
+        if is_edit and not given.text.strip():
+            raise ToolFailed(Fault.LOGIC, "`text` is required")
+        found = await self.corrections.find(
+            turn,
+            given.fact,
+            lambda fact: EditFact(fact=fact.id, words=given.text) if is_edit else RetractFact(fact=fact.id),
+        )
+        if not isinstance(found, Fact):
+            return call.show(found)
+        told = ToolResult("Kith has told them the outcome.", shown_to_person=True)
+        if is_edit:
+            await self.corrections.correct(turn, found, given.text, await _source(call, given.text))
+            return told
+
+        async def retract() -> ToolResult:
+            await self.corrections.retract_chosen(turn, RetractFact(fact=found.id))
+            return told
+
+        return await call.commit(retract)
 
     async def _forget(self, call: ToolContext, given: Forget) -> ToolResult | str:
         has_matches = await self.erasures.ask_to_confirm(call.turn, given.about)
@@ -107,14 +141,18 @@ class FactTools:
 
     async def _list(self, call: ToolContext, given: ListFacts) -> object:
         turn = call.turn.in_private_chat()
-        facts = (await self.memory.facts.list(turn.scope))[::-1]
+        visible = await self.visibility.of(turn)
+        facts = (await self.memory.facts.list(visible.scope))[::-1]
         if call.turn.room:
             return call.show_privately(formatting.known_facts(turn, facts) if facts else turn.t("memory.empty"))
         facts += (await self.claims.about(turn)).facts
+        in_rooms = await self.memory.facts.list(visible.scope, everyone=True) if visible.rooms else []
+        facts += [fact for fact in reversed(in_rooms) if fact.communal and fact.person != turn.person.id]
         if any(fact.untrusted or fact.person != turn.person.id for fact in facts):
             call.note_outside_text()
         records = [
             {"text": fact.text, "since": f"{fact.valid_from:%F}", "status": fact.status, "said_by": fact.speaker}
+            | ({"room": visible.titles.get(fact.rooms[0], "")} if fact.communal and fact.rooms else {})
             for fact in facts
         ]
         part = records_in_parts(records, given.part)
@@ -135,7 +173,11 @@ class FactTools:
         if given.action == "dispute":
             return await self._dispute(call, given.fact)
         turn, pinned = call.turn.in_private_chat(), given.action == "pin"
-        if not (found := await self.memory.facts.find(turn.scope, given.fact)):
+        if given.action in ("pin", "unpin"):
+            found = await self.room_facts.to_pin(turn, given.fact)
+        else:
+            found = await self.memory.facts.find(turn.scope, given.fact)
+        if not found:
             return call.show_privately(turn.t("memory.no_such_fact"))
         fact, room = exact_fact(given.fact, found), call.turn.scope.room
         if given.action == "share":
@@ -144,11 +186,11 @@ class FactTools:
         if given.action == "unshare":  # It erases, which cannot start in a task whose prompt may hold the fact.
             return call.show_privately(formatting.confirm_unsharing(turn, [fact] if fact else found, room))
         if fact is None:
-            question = formatting.which_fact(turn, found, lambda fact: PinFact(fact=fact.id, pinned=pinned))
+            question = formatting.which_fact(turn, found, lambda fact: PinFact(fact=fact.id, pinned=pinned, room=room))
             return call.show_privately(question)
 
         async def pin() -> ToolResult:
-            return call.show_privately(formatting.pinned(turn, await self.service.pin(turn, fact.id, pinned)))
+            return call.show_privately(formatting.pinned(turn, await self.room_facts.pin(turn, fact.id, pinned, room)))
 
         return await call.commit(pin)
 
@@ -161,6 +203,15 @@ class FactTools:
 
         async def dispute() -> ToolResult:
             await self.claims.dispute(turn, claims, fact)
-            return call.show_privately(formatting.disputed(turn, fact))
+            return call.show_privately(
+                formatting.disputed(turn, fact, is_marked=await self.claims.may_mark(turn, fact))
+            )
 
         return await call.commit(dispute)
+
+
+async def _source(call: ToolContext, text: str) -> Entry:
+    turn = call.turn
+    # After an approval, the turn has no message of its own.
+    entry = turn.work.entries.get(turn.scope) or await log_source(turn, text)
+    return entry.model_copy(update={"untrusted": turn.work.read_outside_text, "zone": turn.zone})

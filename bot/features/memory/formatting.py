@@ -1,11 +1,11 @@
 """Words facts, their evidence and changes to them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from bot.core import Choice, Dismiss, Payload, Question, Reply, Room, UserContext
 from bot.core.choosing import Option, which_one
-from bot.core.formatting import fact_line, item_line, listing, quote_line, version_line
-from bot.core.services.facts import change_reply
+from bot.core.formatting import fact_line, item_line, listing, quote_line, version_line, with_origin
+from bot.core.services.facts import change_reply, words_of
 from bot.features.memory.evidence import AnswerSources, FactEvidence
 from bot.features.memory.models import DisputeClaim, ShareFact, UnshareFact
 from bot.infra.i18n import Markup, bullets, echoed, paragraphs, shortened
@@ -22,6 +22,24 @@ _ROOM_BUTTONS = 4
 def known_facts(user: UserContext, facts: Sequence[Fact]) -> Reply:
     lines = listing(user, [fact_line(user, fact) for fact in facts], LISTED_FACTS)
     return Reply(paragraphs(user.t("memory.known"), lines), [fact.id for fact in facts[:LISTED_FACTS]])
+
+
+def known_in_rooms(user: UserContext, facts: Sequence[Fact], titles: Mapping[str, str]) -> Reply:
+    def line(fact: Fact) -> Markup:
+        text = fact_line(user, fact.model_copy(update={"rooms": ()}))
+        named = text if fact.claimed_in else user.t("memory.claim", text=text, name=fact.speaker)
+        return with_origin(user, named, titles.get(fact.rooms[0]), None)
+
+    lines = listing(user, [line(fact) for fact in facts], LISTED_FACTS)
+    ids = [fact.id for fact in facts[:LISTED_FACTS]]
+    return Reply(paragraphs(user.t("memory.rooms_know"), lines), ids, untrusted=True)
+
+
+def replaced_in_room(user: UserContext, change: Change) -> Reply:
+    facts = [fact for fact in (change.old, change.new) if fact]
+    old, new = (without_full_stop(words_of(user, fact)) for fact in (facts[0], facts[-1]))
+    key = "memory.replaced_in_room" if change.new else "memory.retracted_in_room"
+    return Reply(user.t(key, name=user.person.name, old=old, new=new), [fact.id for fact in facts], searchable=True)
 
 
 def known_already(user: UserContext, text: str) -> Markup:
@@ -45,8 +63,8 @@ def pinned(user: UserContext, fact: Fact) -> Reply:
 def undone(user: UserContext, change: Change) -> Reply:
     restored = change.new if change.new and change.new.status != "disputed" else None
     text = paragraphs(
-        user.t("memory.undone", text=change.old.text) if change.old else None,
-        user.t("memory.holds_again", text=restored.text) if restored else None,
+        user.t("memory.undone", text=words_of(user, change.old)) if change.old else None,
+        user.t("memory.holds_again", text=words_of(user, restored)) if restored else None,
     )
     return Reply(text, [fact.id for fact in (change.old, change.new) if fact])
 
@@ -106,8 +124,11 @@ def claims(user: UserContext, facts: Sequence[Fact]) -> Reply:
     return Question(text, [fact.id for fact in facts[:_LISTED_CLAIMS]], choices=choices, shared=True)
 
 
-def disputed(user: UserContext, fact: Fact) -> Reply:
-    return Reply(user.t("memory.disputed", text=fact.text, name=fact.speaker), [fact.id])
+def disputed(user: UserContext, fact: Fact, *, is_marked: bool) -> Reply:
+    return Reply(
+        user.t("memory.disputed" if is_marked else "memory.disputed_only_told", text=fact.text, name=fact.speaker),
+        [fact.id],
+    )
 
 
 def why(user: UserContext, evidence: FactEvidence) -> Reply:
@@ -115,7 +136,11 @@ def why(user: UserContext, evidence: FactEvidence) -> Reply:
 
 
 def history(user: UserContext, evidence: FactEvidence) -> Reply:
-    versions = _latest(user, [version_line(user, version) for version in evidence.versions], LISTED_FACTS)
+    def line(version: Fact) -> Markup:
+        titles = [evidence.origins.titles[room] for room in version.rooms if room in evidence.origins.titles]
+        return with_origin(user, version_line(user, version), ", ".join(titles), None)
+
+    versions = _latest(user, [line(version) for version in evidence.versions], LISTED_FACTS)
     return _with_messages(user, paragraphs(versions, user.t("memory.said")), evidence)
 
 
@@ -135,7 +160,8 @@ def answer_sources(user: UserContext, sources: AnswerSources | None) -> Reply:
 
 def _with_messages(user: UserContext, heading: Markup, evidence: FactEvidence) -> Reply:
     lines = _latest(user, [quote_line(user, entry, evidence.origins) for entry in evidence.messages], _LISTED_MESSAGES)
-    ids = [evidence.fact.id, *(entry.id for entry in evidence.messages[-_LISTED_MESSAGES:])]
+    facts = dict.fromkeys(fact.id for fact in (evidence.fact, *evidence.versions))
+    ids = [*facts, *(entry.id for entry in evidence.messages[-_LISTED_MESSAGES:])]
     return Reply(paragraphs(heading, lines or user.t("memory.no_evidence")), ids)
 
 

@@ -9,6 +9,7 @@ from bot.core.services.facts import FactAnnouncer, ResolveConflict, conflict_que
 from bot.features.memory import formatting
 from bot.features.memory.claims import ClaimsAbout, ClaimService
 from bot.features.memory.models import DisputeClaim, PinFact, RetractClaim, ShareFact, UnshareFact
+from bot.features.memory.room_facts import RoomFactService, refusals_worded
 from bot.features.memory.service import MemoryService
 from memory import Fact, NotFound, SecretRefused
 from memory.memory import Memory
@@ -22,6 +23,7 @@ def exact_fact(words: str, found: Sequence[Fact]) -> Fact | None:
 @dataclass
 class MemoryHandlers:
     service: MemoryService
+    room_facts: RoomFactService
     claims: ClaimService
     announcer: FactAnnouncer
     memory: Memory
@@ -64,15 +66,19 @@ class MemoryHandlers:
         return last is not None
 
     async def pin(self, turn: Turn, words: str) -> None:
-        found = await self._find(turn, words, "pin")
+        if not (found := await self.room_facts.to_pin(turn, words) if words else []):
+            return say_not_found(turn, turn.t("memory.no_such_fact" if words else "memory.which_fact", command="pin"))
+
+        def button(fact: Fact) -> PinFact:
+            return PinFact(fact=fact.id, pinned=not fact.pinned, room=turn.origin.scope.room)
+
         if fact := exact_fact(words, found):
-            say(turn, formatting.pinned(turn, await self.service.pin(turn, fact.id, not fact.pinned)))
-        elif found:
-            say(turn, formatting.which_fact(turn, found, lambda fact: PinFact(fact=fact.id, pinned=not fact.pinned)))
+            return await self.pin_chosen(turn, button(fact))
+        return say(turn, formatting.which_fact(turn, found, button))
 
     async def pin_chosen(self, turn: Turn, button: PinFact) -> None:
         try:
-            say(turn, formatting.pinned(turn, await self.service.pin(turn, button.fact, button.pinned)))
+            say(turn, formatting.pinned(turn, await self.room_facts.pin(turn, button.fact, button.pinned, button.room)))
         except NotFound:
             say(turn, turn.t("memory.changed_since"))
 
@@ -116,7 +122,8 @@ class MemoryHandlers:
 
     async def retract(self, turn: Turn, button: RetractClaim) -> None:
         try:
-            await self.memory.facts.retract(turn.scope, button.fact, self.announcer.on_change(turn))
+            with refusals_worded(turn):
+                await self.memory.facts.retract(turn.scope, button.fact, self.announcer.on_change(turn))
         except NotFound:
             say(turn, turn.t("memory.settled"))
 
@@ -125,7 +132,8 @@ class MemoryHandlers:
         await self.service.unshare(turn, fact.id, room)
 
     async def _dispute(self, turn: Turn, claims: ClaimsAbout, fact: Fact) -> None:
-        say(turn, formatting.disputed(turn, fact))
+        is_marked = await self.claims.may_mark(turn, fact)
+        say(turn, formatting.disputed(turn, fact, is_marked=is_marked))
         await self.claims.dispute(turn, claims, fact)
 
     async def _find(self, turn: Turn, words: str, command: str) -> Sequence[Fact]:

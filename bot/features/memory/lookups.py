@@ -29,18 +29,24 @@ class LookupHandlers:
     events: EventBus
 
     async def facts(self, turn: Turn, words: str) -> None:
-        if words.lower() in ("all", "全部"):
-            facts = await self.memory.facts.list(turn.scope, None)
-        elif words:
-            facts = list(await self.memory.facts.find(turn.scope, words, _FOUND_FACTS))
+        """Lists the person's own facts, and the common matters of the rooms that the place where they asked may use."""
+        own, visible = await self.visibility.scope(turn), await self.visibility.of(turn.origin)
+        wants_all, scope = words.lower() in ("all", "全部"), visible.scope
+        if words and not wants_all:
+            facts = list(await self.memory.facts.find(own, words, _FOUND_FACTS))
+            in_rooms = await self.memory.facts.find(scope, words, _FOUND_FACTS, everyone=True) if visible.rooms else []
         else:
-            facts = (await self.memory.facts.list(turn.scope))[::-1]
+            facts = await self.memory.facts.list(own, None) if wants_all else (await self.memory.facts.list(own))[::-1]
+            in_rooms = (await self.memory.facts.list(scope, everyone=True))[::-1] if visible.rooms else []
+        in_rooms = [fact for fact in in_rooms if fact.communal and fact.person != turn.person.id]
         claims = [] if words else (await self.claims.about(turn)).facts
         if facts:
             say(turn, formatting.known_facts(turn, facts))
+        if in_rooms:
+            say(turn, formatting.known_in_rooms(turn, in_rooms, {room.id: room.title for room in visible.rooms}))
         if claims:
             say(turn, formatting.claims(turn, claims))
-        if not (facts or claims):
+        if not (facts or in_rooms or claims):
             say(turn, turn.t("memory.unknown" if words else "memory.empty"))
         questions = await self.memory.facts.questions(turn.scope) if facts else []
         if len(questions) > _QUESTIONS_AT_ONCE:

@@ -1,6 +1,7 @@
 """The payloads of memory's buttons and jobs."""
 
 from bot.core import Payload
+from bot.core.services.data_changes.models import RoomErasure
 from memory import Erasure
 
 
@@ -27,6 +28,20 @@ class PinFact(Payload):
 
     fact: str
     pinned: bool
+    room: str | None = None  # The person asked in this room.
+
+
+class EditFact(Payload):
+    stored_as = "memory.edit"
+
+    fact: str
+    words: str
+
+
+class RetractFact(Payload):
+    stored_as = "memory.retract_fact"
+
+    fact: str
 
 
 class UnshareFact(Payload):
@@ -39,6 +54,7 @@ class UnshareFact(Payload):
 class Erase(Payload, Erasure):
     stored_as = "memory.erase"
     delete_messages: bool = False
+    others: RoomErasure | None = None
 
 
 class PreviewErasure(Payload):

@@ -12,11 +12,11 @@ from bot.infra.owned import new_id
 from memory import Dependent, Fact
 
 
-def tell_of_dispute(turn: Turn, speaker: Person, fact: Fact) -> None:
+def tell_of_dispute(turn: Turn, speaker: Person, fact: Fact, *, is_marked: bool) -> None:
     to_speaker = turn.privately_to(speaker)
     t = to_speaker.t
     choices = [Choice(t("memory.take_back"), RetractClaim(fact=fact.id)), Choice(t("memory.stand_by"), Dismiss())]
-    text = t("memory.is_disputed", name=turn.person.name, text=fact.text)
+    text = t("memory.is_disputed" if is_marked else "memory.is_disagreed_with", name=turn.person.name, text=fact.text)
     say(to_speaker, Question(text, [fact.id], choices=choices))
 
 

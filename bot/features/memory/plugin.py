@@ -4,7 +4,10 @@ from functools import partial
 
 from bot.core import ChatCommand, Container, Handler, Hook, Plugin, Subscription
 from bot.core.events import DocumentSaved, MessageLogged
-from bot.core.services.facts import ResolveConflict
+from bot.core.ports import ThingSource
+from bot.core.services.facts import ReplaceFact, ResolveConflict
+from bot.core.services.shared.facts import ChatRoomRules
+from bot.features.memory.correction_handlers import CorrectionHandlers
 from bot.features.memory.erasure_handlers import ErasureHandlers
 from bot.features.memory.fact_tools import FactTools
 from bot.features.memory.handlers import MemoryHandlers
@@ -12,12 +15,14 @@ from bot.features.memory.learning import LearningJobs
 from bot.features.memory.lookups import LookupHandlers
 from bot.features.memory.models import (
     DisputeClaim,
+    EditFact,
     Erase,
     EraseEverything,
     Learn,
     PinFact,
     PreviewErasure,
     RetractClaim,
+    RetractFact,
     ShareFact,
     TidyMemory,
     UnshareFact,
@@ -26,6 +31,7 @@ from bot.features.memory.notifications import BlankingNotices
 from bot.features.memory.phrases import shortcut
 from bot.features.memory.reading import ChatReader
 from bot.features.memory.repeats import ModelRepeatJudge
+from bot.features.memory.room_facts import RoomFactService
 from bot.features.memory.search_tools import MemorySearchTools
 from memory.memory import Memory
 
@@ -35,6 +41,7 @@ def create(container: Container) -> Plugin:
     learning, eraser = container[LearningJobs], container[Memory].eraser
     tools = [*container[MemorySearchTools].all(), *container[FactTools].all(), container[ChatReader].tool()]
     eraser.judge, eraser.on_blanked = container[ModelRepeatJudge], container[BlankingNotices].tell_owner
+    corrections, container[Memory].rules = container[CorrectionHandlers], container[ChatRoomRules]
     lookup = partial(ChatCommand, atomic=False, reads_with=".*")
     commands = [
         ChatCommand("remember", handlers.remember, private=False, atomic=False),
@@ -44,6 +51,8 @@ def create(container: Container) -> Plugin:
         lookup("why", lookups.why),
         lookup("history", lookups.history),
         lookup("changes", lookups.changes),
+        ChatCommand("edit", corrections.edit, private=False, atomic=False),
+        ChatCommand("retract", corrections.retract, private=False, atomic=False),
         ChatCommand("undo", handlers.undo),
         ChatCommand("forget", erasures.forget, atomic=False, logged=False, takes_secrets=True, for_leavers=True),
         ChatCommand("pin", handlers.pin),
@@ -57,6 +66,9 @@ def create(container: Container) -> Plugin:
             Handler(ResolveConflict, handlers.resolve_conflict),
             Handler(DisputeClaim, handlers.dispute_chosen, atomic=False),
             Handler(RetractClaim, handlers.retract),
+            Handler(EditFact, corrections.edit_chosen, atomic=False),
+            Handler(RetractFact, corrections.retract_chosen),
+            Handler(ReplaceFact, corrections.replace, consent=True),
             Handler(PinFact, handlers.pin_chosen),
             Handler(UnshareFact, handlers.unshare_chosen),
             Handler(ShareFact, handlers.share_chosen, consent=True),
@@ -69,6 +81,7 @@ def create(container: Container) -> Plugin:
             Subscription(MessageLogged, learning.learn_soon),
             Subscription(DocumentSaved, lambda saved: learning.tidy_later(saved.turn)),
         ],
+        shared_things=ThingSource(container[RoomFactService].things),
         tools=lambda _: tools,
         shortcuts=[Hook(partial(shortcut, {command.name: command for command in commands}))],
     )

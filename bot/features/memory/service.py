@@ -8,9 +8,12 @@ from bot.core.services.data_changes.models import EraseRepeats
 from bot.core.services.data_changes.service import DataChangeService
 from bot.core.services.facts import FactAnnouncer
 from bot.core.services.people.membership import MembershipService
+from bot.core.services.shared.facts import SharedFacts
 from bot.core.turn_log import log_request
+from bot.features.memory.room_facts import refusals_worded
 from memory import Change, ConflictChoice, Entry, Fact, NotFound
 from memory.facts.undoing import UndoLimit
+from memory.facts.views import seen_from
 from memory.memory import Memory
 from memory.types import OnChange
 
@@ -25,6 +28,7 @@ class MemoryService:
 
     memory: Memory
     announcer: FactAnnouncer
+    shared: SharedFacts
     membership: MembershipService
     data_changes: DataChangeService
 
@@ -57,18 +61,17 @@ class MemoryService:
         self, turn: Turn, id: str, choice: ConflictChoice, on_change: OnChange | None = None
     ) -> Change:
         on_change = on_change or partial(self.announcer.publish, turn)
-        return await self.memory.facts.answer(turn.scope, id, choice, on_change)
+        with refusals_worded(turn):
+            return await self.memory.facts.answer(turn.scope, id, choice, on_change)
 
     async def undo(self, turn: Turn) -> Change | None:
         """Returns None if the person has changed no fact, or has changed something of another kind since."""
         last = turn.person.last_change
         since = UndoLimit(last.order, last.asked_at, last.request) if last else None
-        return await self.memory.facts.undo(turn.scope, partial(self.announcer.publish, turn), since=since)
-
-    async def pin(self, turn: Turn, id: str, pinned: bool) -> Fact:
-        fact = await self.memory.facts.pin(turn.scope, id, pinned)
-        note_change(turn)
-        return fact
+        with refusals_worded(turn):
+            return await self.memory.facts.undo(
+                turn.scope, partial(self.announcer.record, turn, action="restore"), since=since
+            )
 
     async def rooms_to_share_with(self, turn: Turn) -> list[Room]:
         """Returns the room in which the person asked, or else all their rooms. Call it outside a transaction."""
@@ -76,9 +79,12 @@ class MemoryService:
 
     async def share(self, turn: Turn, id: str, version: str, room: str) -> Fact:
         """Shares the `version` that the person saw. A fact that has changed since counts as gone."""
-        if (await self.memory.facts.get(turn.scope, id)).version != version:
+        if (old := await self.memory.facts.get(turn.scope, id)).version != version:
             raise NotFound
         fact = await self.memory.facts.share(turn.scope, id, room)
+        for copy in await self.memory.room_facts.copies(fact) if room not in old.rooms else ():
+            if copy.rooms == (room,):
+                await self.shared.record_in(turn, room, None, copy)
         note_change(turn)
         return fact
 
@@ -95,6 +101,7 @@ class MemoryService:
 
     async def _withdraw(self, turn: Turn, id: str, rooms: list[str]) -> None:
         for room in rooms:
-            await self.memory.facts.unshare(turn.scope, id, room)
+            fact = await self.memory.facts.unshare(turn.scope, id, room)
+            await self.shared.record_in(turn, room, seen_from(fact, room), None, "erase")
         erasure = EraseRepeats(person=turn.person.id, fact=id)
         await self.data_changes.submit_for(turn, erasure, people=[turn.person], rooms=rooms)

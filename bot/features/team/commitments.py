@@ -8,6 +8,7 @@ from datetime import timedelta
 from bot.core import Person, Room, Turn, UserContext
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.reaching.service import ReachService
+from bot.core.services.shared.models import Denial
 from bot.features.team.models import (
     ChangeSource,
     Commitment,
@@ -41,8 +42,16 @@ class CommitmentService:
     async def find(
         self, user: UserContext, rooms: Sequence[Room], words: str
     ) -> Tracked[Commitment] | Sequence[Tracked[Commitment]]:
-        """Returns the pending commitment that an id or some words name exactly, or else those that they may mean."""
+        """Returns the pending commitment that an id or some words name exactly, or else those that they may mean.
+
+        One of this room's is preferred to another room's.
+        """
+        if user.room and user.room in rooms and len(rooms) > 1:
+            here = await self.find(user, [user.room], words)
+            if isinstance(here, Tracked):
+                return here
         items = await self.team.commitments(user, rooms)
+        items = [item for item in items if item.room is None or item.room in rooms]
         pending, tasks = [item for item in items if item.details.is_pending], [item.details.task for item in items]
         if by_id := next((item for item in pending if item.fact.id == words), None):
             return by_id
@@ -86,7 +95,7 @@ class CommitmentService:
 
     async def store(
         self, turn: Turn, change: CommitmentChange, source: Entry | None = None
-    ) -> Tracked[Commitment] | None:
+    ) -> Tracked[Commitment] | Denial | None:
         """Returns None if the commitment has changed meanwhile. Call it in a transaction."""
         with suppress(NotFound):
             return await self.team.save_commitment(ChangeSource(turn, source), change.room, change.new, change.old)

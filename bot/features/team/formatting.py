@@ -7,9 +7,11 @@ from babel.dates import format_skeleton
 
 from bot.core import Choice, Question, Reply, UserContext
 from bot.core.choosing import Option, which_one
-from bot.core.formatting import listing
+from bot.core.formatting import listing, with_origin
 from bot.core.services.reaching.formatting import why_unreachable
 from bot.core.services.reaching.models import Unreachable
+from bot.core.services.shared.formatting import denied
+from bot.core.services.shared.models import Denial
 from bot.features.team.models import (
     ChangeCommitment,
     Commitment,
@@ -19,6 +21,7 @@ from bot.features.team.models import (
     CommitmentRefused,
     Decision,
     DecisionHistory,
+    Details,
     Tracked,
     WithdrawDecision,
 )
@@ -48,7 +51,7 @@ def commitment_line(user: UserContext, item: Tracked[Commitment], *more: str) ->
         user.t(due_key, day=due_words(user, details)) if details.due and details.is_pending else "",
         user.t(f"team.state_{details.state}") if details.state != "open" else "",
         *more,
-        item.room.title if item.room and not user.room else "",
+        _other_room(user, item),
     ]
     return _with_notes(user, user.t("team.owed", name=details.owner_name, task=details.task), notes)
 
@@ -60,7 +63,7 @@ def decision_line(user: UserContext, item: Tracked[Decision], replaced: Decision
         f"{fact.speaker}, {user.day(fact.valid_from)}" if details.state == "decided" else user.day(fact.valid_from),
         user.t("team.because", why=details.why) if details.why else "",
         user.t("team.replaced", text=replaced.text) if replaced else "",
-        item.room.title if item.room and not user.room else "",
+        _other_room(user, item),
     ]
     return _with_notes(user, user.t(key, topic=details.topic, text=details.text, name=fact.speaker), notes)
 
@@ -93,9 +96,11 @@ def pending_commitments(
     return Question(text, ids, choices=commitment_buttons(user, offers), shared=True)
 
 
-def commitment_stored(user: UserContext, item: Tracked[Commitment] | None) -> Reply:
+def commitment_stored(user: UserContext, item: Tracked[Commitment] | Denial | None) -> Reply:
     if item is None:
         return Reply(user.t("team.changed_since"))
+    if isinstance(item, Denial):
+        return denied(user, item)
     line = commitment_line(user, item, "" if item.room else user.t("team.only_yours"))
     return Reply(user.t("team.noted", line=line), [item.fact.id])
 
@@ -121,18 +126,23 @@ def decision_list(
 ) -> Reply:
     lines = []
     for history in histories:
-        lines.append(decision_line(user, history.current, None if in_full else history.replaced))
+        line = decision_line(user, history.current, None if in_full else history.replaced)
+        lines.append(with_origin(user, line, None, history.link))
         lines += [user.t("team.before", line=decision_line(user, old)) for old in reversed(history.earlier) if in_full]
     ids = [history.current.fact.id for history in histories]
     return Reply(paragraphs(listing(user, lines, _LISTED_DECISIONS), warning), ids)
 
 
-def decision_stored(user: UserContext, stored: DecisionHistory) -> Reply:
+def decision_stored(user: UserContext, stored: DecisionHistory | Denial) -> Reply:
+    if isinstance(stored, Denial):
+        return denied(user, stored)
     line = decision_line(user, stored.current, stored.earlier[-1].details if stored.earlier else None)
-    return Reply(user.t("team.noted", line=line), [stored.current.fact.id])
+    return Reply(user.t("team.noted", line=line), [item.fact.id for item in (stored.current, *stored.earlier)])
 
 
-def decision_withdrawn(user: UserContext, item: Tracked[Decision]) -> Reply:
+def decision_withdrawn(user: UserContext, item: Tracked[Decision] | Denial) -> Reply:
+    if isinstance(item, Denial):
+        return denied(user, item)
     return Reply(user.t("team.withdrawn", line=decision_line(user, item)), [item.fact.id])
 
 
@@ -145,7 +155,14 @@ def week(user: UserContext, summary: Week, warning: Markup | None) -> Reply:
     if not summary.ids:
         return Reply(paragraphs(user.t("team.quiet_week"), warning, user.t("team.weekly_how")))
     sections = {
-        "done": [user.t("team.owed", name=item.details.owner_name, task=item.details.task) for item in summary.done],
+        "done": [
+            _with_notes(
+                user,
+                user.t("team.owed", name=item.details.owner_name, task=item.details.task),
+                [_other_room(user, item)],
+            )
+            for item in summary.done
+        ],
         "slipped": [
             commitment_line(user, item, user.t("team.was_due", day=due_words(user, first)) if first else "")
             for item, first in summary.slipped
@@ -166,6 +183,10 @@ def week(user: UserContext, summary: Week, warning: Markup | None) -> Reply:
 
 def weekly_set(user: UserContext, next_at: datetime | None) -> Markup:
     return user.t("team.weekly_on", time=user.moment(next_at)) if next_at else user.t("team.weekly_off")
+
+
+def _other_room(user: UserContext, item: Tracked[Details]) -> str:
+    return item.room.title if item.room and item.room != user.room else ""
 
 
 def _with_notes(user: UserContext, text: Markup, notes: Sequence[str]) -> Markup:

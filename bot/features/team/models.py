@@ -1,7 +1,7 @@
 """Commitments and decisions as their facts hold them, and the payloads of their buttons and jobs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta, tzinfo
 from typing import Generic, Literal, Self, TypeVar
 
@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
 from bot.core import Payload, Room, Turn
 from bot.infra.owned import Owned
-from memory import Entry, Fact
+from memory import Entry, Fact, Replacement
 
 CommitmentState = Literal["proposed", "open", "done", "dropped"]
 CommitmentAction = Literal["accept", "refuse", "done", "drop", "delay"]
@@ -102,6 +102,7 @@ class Tracked(Generic[D]):
     fact: Fact
     details: D
     room: Room | None  # A person's own item has no room.
+    offers: Sequence[Replacement] = field(default=(), compare=False)  # These rooms have not heard of this version.
 
 
 @dataclass(frozen=True)
@@ -121,6 +122,7 @@ class ChangeSource:
 class DecisionHistory:
     current: Tracked[Decision]
     earlier: Sequence[Tracked[Decision]]  # The oldest is first.
+    link: str | None = None  # It leads to the message in which the current version was decided.
 
     @property
     def replaced(self) -> Decision | None:
@@ -165,3 +167,20 @@ class ChangeCommitment(Payload):
 class WithdrawDecision(Payload):
     stored_as = "team.withdraw"
     fact: str
+
+
+class SaveCommitment(Payload):
+    """A change that waits for approval, or for the person to pass it on to the commitment's room."""
+
+    stored_as = "team.save_commitment"
+    room: str
+    version: str | None  # The change replaces this version. It is None for a new commitment.
+    commitment: Commitment
+
+
+class SaveDecision(Payload):
+    """Is to a decision what `SaveCommitment` is to a commitment."""
+
+    stored_as = "team.save_decision"
+    room: str
+    decision: Decision

@@ -12,11 +12,14 @@ from bot.features.team.models import (
     ChangeCommitment,
     CheckCommitments,
     CommitmentButton,
+    SaveCommitment,
+    SaveDecision,
     SendWeeklySummary,
     TrackRoom,
     WithdrawDecision,
 )
 from bot.features.team.repository import WEEKLY_SUMMARIES
+from bot.features.team.things import TeamThings
 from bot.features.team.todo import TODO_PHRASES, TodoHandlers
 from bot.features.team.tools import TeamTools
 from bot.features.team.tracker import TeamTracker
@@ -38,6 +41,8 @@ def create(container: Container) -> Plugin:
         actions=[
             Handler(CommitmentButton, todo.press, atomic=False),
             Handler(ChangeCommitment, todo.change_chosen, atomic=False),
+            Handler(SaveCommitment, todo.save, atomic=False),
+            Handler(SaveDecision, decisions.save, atomic=False),
             Handler(WithdrawDecision, decisions.withdraw_chosen, atomic=False),
         ],
         jobs=[
@@ -50,6 +55,7 @@ def create(container: Container) -> Plugin:
             Subscription(FactChanged, check_ins.on_fact_changed),
         ],
         tools=lambda _: tools,
+        shared_things=container[TeamThings].source,
         agenda=container[CommitmentAgenda].entries,
         personal_data=[PersonalData(WEEKLY_SUMMARIES)],
     )

@@ -35,6 +35,15 @@ def apply_outcome(commitment: Commitment, outcome: Outcome, speakers: Collection
     return commitment.with_changes(state="proposed")
 
 
+def is_owners_answer(old: Commitment, new: Commitment, person: str, name: str) -> bool:
+    """Whether its owner only takes, refuses or finishes a commitment, which they always may."""
+    if old.owner != person and (old.owner or fold(old.owner_name) != fold(name)):
+        return False
+    own = old.with_changes(owner=person)
+    outcomes: tuple[Outcome, ...] = ("open", "done", "refused")
+    return any(new == apply_outcome(own, outcome, {person}) for outcome in outcomes)
+
+
 def parse_due(words: str, said_at: datetime, zone: str) -> str | None:
     """Returns a value for `Commitment.due`, or None if no time is named. A week or month counts to its last day."""
     period = find_period(words, said_at, zone, 1)

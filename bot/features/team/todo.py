@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from typing import cast
 
 from bot.core import Phrases, Room, Turn, log_message, say
+from bot.core.services.facts import FactAnnouncer
 from bot.core.services.people.directory import PeopleDirectory
 from bot.core.services.people.membership import MembershipService
+from bot.core.services.people.visibility import VisibilityService
 from bot.core.services.reaching.models import Unreachable
 from bot.core.services.reaching.service import rooms_named
 from bot.features.team import formatting
@@ -17,6 +19,7 @@ from bot.features.team.models import (
     CommitmentButton,
     CommitmentEdit,
     CommitmentRefused,
+    SaveCommitment,
     Tracked,
 )
 from bot.features.team.rules import parse_due
@@ -48,10 +51,12 @@ class TodoHandlers:
     service: CommitmentService
     tracker: TeamTracker
     membership: MembershipService
+    visibility: VisibilityService
     directory: PeopleDirectory
+    announcer: FactAnnouncer
 
     async def command(self, turn: Turn, words: str) -> None:
-        rooms, named_room = await self.membership.rooms_here(turn), None
+        rooms, named_room = await self.visibility.rooms(turn), None
         tokens = words.split()
         verb_index = next((index for index, word in enumerate(tokens) if word.lower() in _VERBS), len(tokens))
         if verb_index and len(found := rooms_named(" ".join(tokens[:verb_index]), rooms)) == 1:
@@ -76,7 +81,7 @@ class TodoHandlers:
             say(turn, turn.t("team.changed_since"))
 
     async def change_chosen(self, turn: Turn, button: ChangeCommitment) -> None:
-        item = await self.service.find(turn, await self.membership.rooms_here(turn), button.fact)
+        item = await self.service.find(turn, await self.visibility.rooms(turn), button.fact)
         if not isinstance(item, Tracked):
             return say(turn, turn.t("team.changed_since"))
         edit = _ACTIONS.get(button.verb) or cast(CommitmentEdit, button.verb)
@@ -85,11 +90,20 @@ class TodoHandlers:
         except (CommitmentRefused, Unreachable) as error:
             return say(turn, formatting.refused(turn, error))
 
+    async def save(self, turn: Turn, saved: SaveCommitment) -> None:
+        rooms = [room for room in await self.visibility.rooms(turn) if room.id == saved.room]
+        old = next(
+            (item for item in await self.team.commitments(turn, rooms) if item.fact.version == saved.version), None
+        )
+        if not rooms or (saved.version and old is None):
+            return say(turn, turn.t("team.changed_since"))
+        return await self._store(turn, CommitmentChange(rooms[0], saved.commitment, old))
+
     async def _list(
         self, turn: Turn, rooms: Sequence[Room], named_room: Room | None, warning: Markup | None, *, mine: bool
     ) -> None:
         items = await (self.team.own_commitments if mine else self.team.commitments)(turn, rooms)
-        items = [item for item in items if item.details.is_pending and (item.room or not named_room)]
+        items = [item for item in items if item.details.is_pending and named_room in (None, item.room)]
         say(turn, formatting.pending_commitments(turn, items, warning, mine=mine))
 
     async def _add(self, turn: Turn, room: Room | None, words: str, typed: str) -> None:
@@ -122,7 +136,9 @@ class TodoHandlers:
     async def _store(self, turn: Turn, change: CommitmentChange, typed: str = "") -> None:
         async def write() -> None:
             source = await log_message(turn, "command", f"/todo {typed}")
-            say(turn, formatting.commitment_stored(turn, await self.service.store(turn, change, source)))
+            stored = await self.service.store(turn, change, source)
+            say(turn, formatting.commitment_stored(turn, stored))
+            await self.announcer.offer(turn, stored.offers if isinstance(stored, Tracked) else ())
 
         await turn.work.commit_and_finish(write)
 

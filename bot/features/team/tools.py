@@ -20,13 +20,23 @@ from bot.core import (
     ToolResult,
     tool,
 )
-from bot.core.services.people.membership import MembershipService
+from bot.core.services.facts import FactAnnouncer
+from bot.core.services.people.visibility import VisibilityService
 from bot.core.services.reaching.models import Unreachable
 from bot.core.services.reaching.service import rooms_named
 from bot.core.tools import records_in_parts
 from bot.features.team import formatting
 from bot.features.team.commitments import CommitmentService
-from bot.features.team.models import ChangeSource, Commitment, CommitmentRefused, Decision, Details, Tracked
+from bot.features.team.decisions import room_to_change
+from bot.features.team.models import (
+    ChangeSource,
+    Commitment,
+    CommitmentRefused,
+    Decision,
+    DecisionHistory,
+    Details,
+    Tracked,
+)
 from bot.features.team.rules import parse_due
 from bot.features.team.service import TeamService
 from bot.features.team.tracker import TeamTracker
@@ -51,7 +61,7 @@ class EditCommitment(ToolInput):
     task: str = Field(min_length=1, description="To change one: its exact words")
     owner: str = Field("", description="To add or give it for someone else")
     due: str = Field("", description='To add or move it. In English: "Friday", "3 May at 17:00"')
-    room: str = Field("", description="In private, if it is a room's")
+    room: str = Field("", description="If it is another room's")
 
 
 class ListDecisions(ToolInput):
@@ -89,7 +99,8 @@ class TeamTools:
     commitments: CommitmentService
     weekly: WeeklySummaryService
     tracker: TeamTracker
-    membership: MembershipService
+    visibility: VisibilityService
+    announcer: FactAnnouncer
     memory: Memory
 
     def all(self) -> list[Tool]:
@@ -118,7 +129,7 @@ class TeamTools:
             item
             for item in await self.team.commitments(turn, rooms)
             if ("pending" if item.details.is_pending else item.details.state) == given.state
-            and (item.room or not given.room)
+            and (item.room in rooms or not given.room)
         ]
 
         def record(item: Tracked[Commitment]) -> dict[str, object]:
@@ -162,13 +173,16 @@ class TeamTools:
 
         async def store() -> ToolResult:
             stored = await self.commitments.store(turn, change, await self._request(call))
-            return call.show(formatting.commitment_stored(turn, stored))
+            result = call.show(formatting.commitment_stored(turn, stored))
+            await self.announcer.offer(turn, stored.offers if isinstance(stored, Tracked) else ())
+            return result
 
         return await call.commit(store)
 
     async def _list_decisions(self, call: ToolContext, given: ListDecisions) -> object:
         turn, (rooms, warning) = call.turn, await self._read_rooms(call, given.room)
         histories = await self.team.decision_histories(turn, rooms)
+        histories = [each for each in histories if each.current.room in rooms or not given.room]
 
         def record(item: Tracked[Decision]) -> dict[str, object]:
             day = item.fact.valid_from.astimezone(turn.now.tzinfo).date()
@@ -176,18 +190,20 @@ class TeamTools:
 
         items = [history.current for history in histories]
         records = [
-            record(item) | {"room": item.room and item.room.title, "earlier": [record(old) for old in history.earlier]}
+            record(item)
+            | {"room": item.room and item.room.title, "earlier": [record(old) for old in history.earlier]}
+            | ({"link": history.link} if history.link else {})
             for item, history in zip(items, histories, strict=True)
         ]
         return _as_data(call, items, records, given.part, warning)
 
     async def _edit_decision(self, call: ToolContext, given: EditDecision) -> ToolResult:
         turn, (rooms, _) = call.turn, await self._read_rooms(call, given.room)
-        if len(rooms) != 1:
+        if (room := room_to_change(turn, rooms)) is None:
             return call.show(turn.t("team.decisions_room"))
         if given.action != "drop" and not given.text:
             raise ToolFailed(Fault.LOGIC, "`text` is required")
-        if given.action != "drop" and turn.room is None:
+        if given.action != "drop" and turn.room != room:
             call.require_approval_unless_said(given.topic, given.text, given.why)
         origin = ChangeSource(turn, await self._request(call))
 
@@ -195,13 +211,17 @@ class TeamTools:
             if given.action != "drop":
                 state: Final = "decided" if given.action == "add" else "disagreement"
                 new = Decision(topic=given.topic, text=given.text, state=state, why=given.why)
-                stored = await self.team.record_decision(origin, rooms[0], new)
-                return call.show(formatting.decision_stored(turn, stored))
-            found = await self.team.to_withdraw(turn, rooms[0], given.topic)
+                stored = await self.team.record_decision(origin, room, new)
+                result = call.show(formatting.decision_stored(turn, stored))
+                await self.announcer.offer(turn, stored.current.offers if isinstance(stored, DecisionHistory) else ())
+                return result
+            found = await self.team.to_withdraw(turn, rooms, given.topic)
             if not isinstance(found, Tracked):
                 return call.show(formatting.which_decision(turn, found))
-            await self.team.withdraw(origin, found)
-            return call.show(formatting.decision_withdrawn(turn, found))
+            ended = await self.team.withdraw(origin, found)
+            result = call.show(formatting.decision_withdrawn(turn, ended))
+            await self.announcer.offer(turn, ended.offers if isinstance(ended, Tracked) else ())
+            return result
 
         return await call.commit(change)
 
@@ -228,7 +248,7 @@ class TeamTools:
 
     async def _read_rooms(self, call: ToolContext, name: str) -> tuple[list[Room], Markup | None]:
         """Returns the rooms that are meant, once their unread talk has been read, and a warning if some is left."""
-        rooms = await self.membership.rooms_here(call.turn)
+        rooms = await self.visibility.rooms(call.turn)
         chosen = rooms_named(name, rooms) if name else rooms
         if name and len(chosen) != 1:
             titles = ", ".join(room.title for room in rooms) or "none"

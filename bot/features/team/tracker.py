@@ -11,11 +11,15 @@ from typing import Final, Literal, TypeVar
 from pydantic import BaseModel
 
 from adapters.common.inbound import own_words
-from bot.core import Person, PersonRepository, Room, Scheduler, Turn
+from bot.core import Person, PersonRepository, Room, Scheduler, Turn, say
 from bot.core.events import MessageLogged
+from bot.core.services.facts import FactAnnouncer
 from bot.core.services.people.directory import PeopleDirectory
 from bot.core.services.people.language import language_note, room_language
-from bot.features.team.models import ChangeSource, Commitment, Decision, Tracked, TrackRoom
+from bot.core.services.people.visibility import VisibilityService
+from bot.core.services.shared.formatting import denied
+from bot.core.services.shared.models import Denial
+from bot.features.team.models import ChangeSource, Commitment, Decision, Details, Tracked, TrackRoom
 from bot.features.team.rules import Outcome, apply_outcome, hand_over, is_same_pending_task, parse_due
 from bot.features.team.service import TeamService
 from bot.infra.i18n import Language, Markup, shortened
@@ -38,6 +42,7 @@ _EARLIER_LINES = 12
 _CHARACTERS_A_CALL = 16_000
 _EARLIER_CHARACTERS = 1000
 _LISTED = 80
+_LISTED_OF_OTHER_ROOMS = 10
 _RECENTLY_FINISHED = timedelta(days=14)
 _PAUSES_TO_WAIT = 15  # The unit is KITH_LEARN_AFTER_SECONDS. The wait lets a request and its answer be read together.
 
@@ -86,6 +91,8 @@ class TeamTracker:
     directory: PeopleDirectory
     people: PersonRepository
     scheduler: Scheduler
+    visibility: VisibilityService
+    announcer: FactAnnouncer
 
     async def track_soon(self, logged: MessageLogged) -> None:
         turn = logged.turn
@@ -130,12 +137,15 @@ class TeamTracker:
     async def _read(self, turn: Turn, room: Room, unread: Sequence[Entry], context: int = _EARLIER_LINES) -> bool:
         """Returns False, and marks nothing as read, if the model gives no usable answer."""
         new = [entry for entry in unread if own_words(entry.text).strip()]
-        commitments = await self.service.commitments(turn, [room], turn.now - _RECENTLY_FINISHED)
+        rooms = await self.visibility.rooms(turn)
+        commitments = await self.service.commitments(turn, rooms, turn.now - _RECENTLY_FINISHED)
         view = _ModelView(
             await self.memory.log.before(turn.scope, unread[0].conversation, unread[0].at, context),
             new,
-            _most_relevant(sorted(commitments, key=lambda item: (item.details.is_pending, item.fact.valid_from)), new),
-            _most_relevant(await self.service.decisions(turn, [room]), new),
+            _most_relevant(
+                sorted(commitments, key=lambda item: (item.details.is_pending, item.fact.valid_from)), new, room
+            ),
+            _most_relevant(await self.service.decisions(turn, rooms), new, room),
             await self.directory.members([room]),
         )
         if (news := await self._ask(turn, room, view) if new else TeamNews()) is None:
@@ -147,17 +157,24 @@ class TeamTracker:
             for promised in news.commitments:
                 with suppress(NotFound):
                     if origin := await self._change_source(turn, promised.lines, view):
-                        await self._apply_commitment(origin, room, promised, view)
+                        await self._follow_up(origin.turn, await self._apply_commitment(origin, room, promised, view))
             for decided in news.decisions:
                 with suppress(NotFound):
                     if origin := await self._change_source(turn, decided.lines, view):
-                        await self._apply_decision(origin, room, decided, view)
+                        await self._follow_up(origin.turn, await self._apply_decision(origin, room, decided, view))
 
         await turn.work.commit(apply)
         return True
 
+    async def _follow_up(self, turn: Turn, result: Tracked[Details] | Denial | None) -> None:
+        """Offers, in private, to tell another room. Nobody is told that their overheard words have changed nothing."""
+        if isinstance(result, Tracked):
+            await self.announcer.offer(turn, result.offers, overheard=True)
+        elif result and result.reason == "elsewhere":
+            say(private := turn.in_private_chat(), denied(private, result))
+
     async def _ask(self, turn: Turn, room: Room, view: _ModelView) -> TeamNews | None:
-        request = _request_text(await room_language(self.memory, turn, room), view)
+        request = _request_text(await room_language(self.memory, turn, room), view, room)
         return await self.models.ask(
             prompt(__package__, "track"), request, TeamNews, purpose="track", person=turn.person.id
         )
@@ -169,38 +186,48 @@ class TeamTracker:
         speaker = await self.people.get(cited[-1].person) if cited and cited[-1] in view.new else None
         return ChangeSource(turn.for_person(speaker), cited[-1], cited[:-1]) if speaker else None
 
-    async def _apply_commitment(self, origin: ChangeSource, room: Room, news: CommitmentNews, view: _ModelView) -> None:
+    async def _apply_commitment(
+        self, origin: ChangeSource, room: Room, news: CommitmentNews, view: _ModelView
+    ) -> Tracked[Commitment] | Denial | None:
         turn, source = origin.turn, origin.source
         assert source
+        listed = _numbered(view.commitments, news.item)
+        room = listed.room or room if listed else room
         people = await self.directory.find(turn, news.owner, [room]) if news.owner.strip() else []
         owner, name = (people[0].id, people[0].name) if len(people) == 1 else ("", news.owner.strip())
         if name and not owner and not any(fold(name) in fold(entry.text) for entry in (source, *origin.context)):
-            return
-        listed = _numbered(view.commitments, news.item)
+            return None
         items = await self.service.commitments(turn, [room], turn.now - _RECENTLY_FINISHED)
         if listed:
             old = next((item for item in items if item.fact.id == listed.fact.id), None)
         else:
             old = next((item for item in items if is_same_pending_task(item.details, news.task, owner)), None)
         if old is None and (news.item or not (news.task.strip() and name) or news.state in ("dropped", "refused")):
-            return
+            return None
         new = old.details if old else Commitment(task=news.task, state="proposed", owner=owner, owner_name=name)
         if not new.owner and fold(new.owner_name) == fold(turn.person.name):  # The owner has now spoken.
             new = new.with_changes(owner=turn.person.id)
         new = apply_outcome(hand_over(new, owner, name) if name else new, news.state, origin.speakers)
         due = parse_due(news.due, source.at, source.zone) if news.due else None
         changes = {"task": news.task.strip() or new.task, "due": due or new.due, "project": news.project or new.project}
-        await self.service.save_commitment(origin, room, new.with_changes(**changes), old)
+        return await self.service.save_commitment(origin, room, new.with_changes(**changes), old)
 
-    async def _apply_decision(self, origin: ChangeSource, room: Room, news: DecisionNews, view: _ModelView) -> None:
+    async def _apply_decision(
+        self, origin: ChangeSource, room: Room, news: DecisionNews, view: _ModelView
+    ) -> Tracked[Decision] | Denial | None:
         listed = _numbered(view.decisions, news.item)
         topic = listed.details.topic if listed else news.topic.strip()
         if news.action == "withdraw" and listed:
-            await self.service.withdraw(origin, listed)
-        elif news.action != "withdraw" and topic and news.text.strip():
+            return await self.service.withdraw(origin, listed)
+        if news.action != "withdraw" and topic and news.text.strip():
             state: Final = "decided" if news.action == "decide" else "disagreement"
             new = Decision(topic=topic, text=news.text, state=state, why=news.why, project=news.project)
-            await self.service.decide(origin, room, new)
+            if listed is None or listed.room is None or listed.room == room:
+                return await self.service.decide(origin, room, new)
+            if await self.visibility.may_use(listed.room, room):
+                return await self.service.decide(origin, listed.room, new)
+            return await self.service.decide(origin, room, new, listed)
+        return None
 
 
 def _next_batch(unread: Sequence[Entry]) -> list[Entry]:
@@ -211,20 +238,30 @@ def _next_batch(unread: Sequence[Entry]) -> list[Entry]:
     ]
 
 
-def _most_relevant(items: Sequence[Tracked[Item]], new: Sequence[Entry]) -> list[Tracked[Item]]:
-    """Returns as many items as can be shown, preferring those that share most terms with the talk, then the last."""
-    if len(items) <= _LISTED:
-        return list(items)
+def _most_relevant(items: Sequence[Tracked[Item]], new: Sequence[Entry], room: Room) -> list[Tracked[Item]]:
+    """Returns as many of the room's items as can be shown, and then a few of other rooms.
+
+    It prefers those that share most terms with the talk, and then the last.
+    """
     talk_terms = {term for entry in new for term in terms(f"{entry.speaker} {entry.text}")}
-    ranked = sorted(range(len(items)), key=lambda index: len(talk_terms.intersection(terms(items[index].fact.text))))
-    return [items[index] for index in sorted(ranked[-_LISTED:])]
+
+    def best(some: Sequence[Tracked[Item]], count: int) -> list[Tracked[Item]]:
+        ranked = sorted(range(len(some)), key=lambda index: len(talk_terms.intersection(terms(some[index].fact.text))))
+        return [some[index] for index in sorted(ranked[-count:])]
+
+    own, others = [item for item in items if item.room == room], [item for item in items if item.room != room]
+    return best(own, _LISTED) + best(others, _LISTED_OF_OTHER_ROOMS)
 
 
 def _numbered(items: Sequence[T], number: int | None) -> T | None:
     return items[number - 1] if number and 0 < number <= len(items) else None
 
 
-def _request_text(language: Language, view: _ModelView) -> str:
+def _request_text(language: Language, view: _ModelView, room: Room) -> str:
+    def item_line(number: int, item: Tracked[Details]) -> str:
+        where = f" [of another room, {shortened(item.room.title, 40)}]" if item.room and item.room != room else ""
+        return f"{number}. {item.fact.text}{where}"
+
     def line(number: int, entry: Entry) -> str:
         length = _EARLIER_CHARACTERS if number <= len(view.earlier) else None
         text = json.dumps(own_words(entry.text)[:length], ensure_ascii=False)
@@ -232,8 +269,8 @@ def _request_text(language: Language, view: _ModelView) -> str:
         return f"{number}. [{entry.at.astimezone(zone_of(entry.zone)):%a %Y-%m-%d %H:%M}] {speaker}: {text}"
 
     sections = {
-        "COMMITMENTS": [f"{n}. {item.fact.text}" for n, item in enumerate(view.commitments, 1)],
-        "DECISIONS": [f"{n}. {item.fact.text}" for n, item in enumerate(view.decisions, 1)],
+        "COMMITMENTS": [item_line(n, item) for n, item in enumerate(view.commitments, 1)],
+        "DECISIONS": [item_line(n, item) for n, item in enumerate(view.decisions, 1)],
         "EARLIER, already read": [line(n, entry) for n, entry in enumerate(view.earlier, 1)],
         "NEW": [line(n, entry) for n, entry in enumerate(view.new, len(view.earlier) + 1)],
     }

@@ -39,7 +39,7 @@ class WeeklySummaryService:
     async def week(self, user: UserContext, rooms: Sequence[Room]) -> Week:
         week, start, zone = Week(), user.now - _WEEK, user.now.tzinfo
         commitments, decisions = await self.team.commitments(user, rooms), await self.team.decisions(user, rooms)
-        earlier_commitments = await self.team.earlier_versions(user, commitments)
+        earlier_commitments = await self.team.earlier_versions(user, rooms, commitments)
         for item in commitments:
             deadline = item.details.deadline(zone)
             this_week = (
@@ -52,7 +52,7 @@ class WeeklySummaryService:
                 week.slipped.append((item, first))
             elif item.details.is_pending:
                 week.pending.append(item)
-        earlier_decisions = await self.team.earlier_versions(user, decisions)
+        earlier_decisions = await self.team.earlier_versions(user, rooms, decisions)
         for decision in decisions:
             if decision.details.state == "disagreement":
                 week.disagreements.append(decision)

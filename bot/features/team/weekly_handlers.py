@@ -6,7 +6,7 @@ from datetime import time
 from bot.core import Turn, UserContext, say
 from bot.core.phrases import OFF_WORDS, ON_WORDS
 from bot.core.services.people.language import for_whole_room
-from bot.core.services.people.membership import MembershipService
+from bot.core.services.people.visibility import VisibilityService
 from bot.features.team import formatting
 from bot.features.team.models import SendWeeklySummary
 from bot.features.team.repository import WeeklySummaryRepository
@@ -22,12 +22,12 @@ class WeeklyHandlers:
     service: WeeklySummaryService
     tracker: TeamTracker
     summaries: WeeklySummaryRepository
-    membership: MembershipService
+    visibility: VisibilityService
     memory: Memory
 
     async def command(self, turn: Turn, words: str) -> None:
         if not words:
-            rooms = await self.membership.rooms_here(turn)
+            rooms = await self.visibility.rooms(turn)
             warning = await self.tracker.catch_up(turn, rooms)
             return say(turn, formatting.week(turn, await self.service.week(turn, rooms), warning))
         is_off, when = words.lower() in OFF_WORDS, _weekday_and_time(turn, words)

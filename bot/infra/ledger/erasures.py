@@ -22,7 +22,17 @@ APPLIED_ERASURES = Collection("applied_erasures", None, [IndexModel("at")])
 _COPY_SECONDS = 10
 
 ErasureKind = Literal[
-    "person", "items", "message", "unshare", "overheard", "expiry", "secret", "shut_out", "let_in", "web_keys"
+    "person",
+    "items",
+    "room_items",
+    "message",
+    "unshare",
+    "overheard",
+    "expiry",
+    "secret",
+    "shut_out",
+    "let_in",
+    "web_keys",
 ]
 
 log = logging.getLogger(__name__)

@@ -34,6 +34,8 @@ from bot.infra.jobs.holds import Hold, HoldRepository
 from bot.infra.jobs.inbox import Arrival
 from bot.infra.jobs.outbox import Outbox
 from bot.infra.jobs.sent import SENT_MESSAGES, SentRepository
+from bot.infra.ledger.erasures import digest
+from bot.runtime.data_changes.admin_notices import AdminNotices, TellAdmins
 from memory import Dependent, Erasure, NotFound, Scope
 from memory.memory import Memory
 from memory.scope import person_of
@@ -56,6 +58,7 @@ class DataChangeJobs:
     imported_speakers: ImportedSpeakers
     personal_data: PersonalDataService
     notes: ErasureNotes
+    admin_notices: AdminNotices
     memory: Memory
     events: EventBus
     transactions: Transactions
@@ -73,7 +76,7 @@ class DataChangeJobs:
         }
         return {
             kind.stored_as: JobHandler(partial(self._run, kind, step), self._give_up) for kind, step in steps.items()
-        }
+        } | {TellAdmins.stored_as: JobHandler(self.admin_notices.send)}
 
     async def _run(self, kind: type[C], step: Callable[[C, Job], Awaitable[None]], attempt: JobAttempt) -> None:
         change = kind.model_validate(attempt.job.payload)
@@ -96,6 +99,7 @@ class DataChangeJobs:
     async def _give_up(self, job: Job) -> None:
         change = DataChange.model_validate(job.payload)
         await self.holds.release(change.hold)
+        await self.admin_notices.cancel(change.hold)
         if change.if_failed:
             await self.outbox.post(change.if_failed)
 
@@ -122,18 +126,29 @@ class DataChangeJobs:
         return await self.people.by_account(event.sender.key), await self.rooms.get(event.place.key)
 
     async def _forget_some(self, change: ForgetSome, _: Job) -> None:
-        if person := await self.people.get(change.person):
-            eraser, scope, erasure = self.memory.eraser, Scope(person.id), change.erasure
-            kept = await eraser.spared(scope, erasure)
-            await self.notes.write(change.hold, "items", person, roots=_ids_in(erasure), kept=kept)
-            erased = await eraser.erase(scope, erasure, before_removal=partial(self._unsend, change))
-            await self.notes.write(change.hold, "items", person, dependents=_ids_in(erased))
-            await self.job_records.discard_dead(person.id, person.accounts)
-            if change.if_more and await eraser.finds_more(scope, erasure):
+        erasures = {change.person: change.erasure, **(change.others.parts if change.others else {})}
+        await self.admin_notices.prepare(change, erasures)
+        for person in await self.people.some(list(erasures)):
+            await self._erase(change, person, erasures[person.id])
+        for person_id, erasure in erasures.items():
+            if change.if_more and await self.memory.eraser.finds_more(Scope(person_id), erasure):
                 change.when_done = [change.if_more]
+
+    async def _erase(self, change: ForgetSome, person: Person, erasure: Erasure) -> None:
+        eraser, scope, room = self.memory.eraser, Scope(person.id), erasure.room
+        note = f"{change.hold}:{digest(person.id)}" if room else change.hold
+        write = partial(self.notes.write, note, "room_items" if room else "items", person)
+        await write(roots=[*_ids_in(erasure), *filter(None, [room])], kept=await eraser.spared(scope, erasure))
+        erased = await eraser.erase(scope, erasure, before_removal=partial(self._unsend, change))
+        await write(dependents=_ids_in(erased))
+        if room:
+            await self.notes.ledger.mark_applied(note)
+        else:
+            await self.job_records.discard_dead(person.id, person.accounts)
 
     async def _forget_person(self, change: ForgetPerson, job: Job) -> None:
         if person := await self.people.get(change.person):
+            await self.admin_notices.prepare(change, {person.id: None})
             await self.notes.write(change.hold, "person", person)
             await self.erase_person(person, job.created_at, change)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from bot.core import EventBus, Person, PersonRepository
 from bot.core.events import AccessChanged, DataRemoved, WebKeysRevoked
+from bot.core.identity.repository import RoomRepository
 from bot.core.questions.repository import QuestionRepository
 from bot.core.services.people.imported_speakers import ImportedSpeakers
 from bot.infra.jobs.erasure import JobRecords
@@ -33,6 +34,7 @@ class ErasureReplay:
     jobs: DataChangeJobs
     waiter: DataChangeWaiter
     people: PersonRepository
+    rooms: RoomRepository
     questions: QuestionRepository
     imported_speakers: ImportedSpeakers
     job_records: JobRecords
@@ -68,6 +70,10 @@ class ErasureReplay:
                 erasure = await eraser.find_again(scope, among(note.roots | note.dependents), among(note.kept))
                 await eraser.erase(scope, erasure)
                 await self.job_records.discard_dead(person.id, person.accounts)
+            case "room_items":
+                for room in filter(is_root, (room.id for room in await self.rooms.all())):
+                    was_erased = among(note.roots | note.dependents)
+                    await eraser.erase(scope, await eraser.find_again(scope, was_erased, among(note.kept), room))
             case "message":
                 for entry in await eraser.entries_where(scope, is_root):
                     await eraser.erase_message(Scope(person.id, entry.room), entry.conversation, entry.message_id)

@@ -2,9 +2,18 @@
 
 from datetime import datetime
 
+from pydantic import BaseModel
+
 from bot.core.payloads import Payload
 from bot.infra.jobs.outbox import OutboxMessage
 from memory import Erasure
+
+
+class RoomErasure(BaseModel):
+    """What an admin erases of others' words in a room."""
+
+    room: str
+    parts: dict[str, Erasure]  # Each is one person's, by their id.
 
 
 class DataChange(Payload):
@@ -26,6 +35,7 @@ class Forgetting(DataChange):
 class ForgetSome(Forgetting):
     stored_as = "data.forget"
     erasure: Erasure
+    others: RoomErasure | None = None
     if_more: OutboxMessage | None = None  # This replaces `when_done` if something still holds the words.
 
 

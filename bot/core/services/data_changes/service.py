@@ -14,6 +14,7 @@ from bot.core.services.data_changes.models import (
     Forgetting,
     MergePeople,
     RetractMessage,
+    RoomErasure,
 )
 from bot.core.turn import Turn
 from bot.infra.database import Transactions
@@ -36,15 +37,20 @@ class DataChangeService:
     memory: Memory
     transactions: Transactions
 
-    async def forget(self, turn: Turn, erasure: Erasure | None, *, delete_messages: bool = False) -> None:
+    async def forget(
+        self, turn: Turn, erasure: Erasure | None, *, delete_messages: bool = False, others: RoomErasure | None = None
+    ) -> None:
         """Erases what `erasure` lists, or all of the person's data if it is None."""
         person = turn.person.id
         change: Forgetting = ForgetPerson(person=person)
         if erasure is not None:
-            change = ForgetSome(person=person, erasure=erasure, if_more=_notice(turn, "turn.more_to_forget"))
+            change = ForgetSome(
+                person=person, erasure=erasure, others=others, if_more=_notice(turn, "turn.more_to_forget")
+            )
         if delete_messages:
             change.delete_messages, change.if_not_deleted = True, _notice(turn, "turn.not_deleted")
-        await self.submit_for(turn, change)
+        speakers = await self.people.some(list(others.parts)) if others else []
+        await self.submit_for(turn, change, people=[turn.person, *speakers], rooms=[others.room] if others else [])
 
     async def merge(self, turn: Turn, keep: Person, other: Person) -> None:
         if await self.memory.people.size(other.id) > await self.memory.people.size(keep.id):

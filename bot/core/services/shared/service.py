@@ -77,6 +77,10 @@ class SharedThingService:
             case Ruling.LOCKED:
                 return Denial("locked", thing, room)
 
+    async def allows(self, member: Person, thing: SharedThing, room: Room) -> bool:
+        """Whether a member's role lets them change the thing, wherever they ask."""
+        return await self._ruling(member, thing, room) is Ruling.ALLOWED
+
     async def denials(self, turn: Turn, things: Sequence[SharedThing]) -> list[Denial | None]:
         """Returns the `denial` of each of many things of one kind and room, with few queries."""
         locked = await self.locks.keys(things[0].room) if things else set()

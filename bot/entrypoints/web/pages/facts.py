@@ -15,6 +15,7 @@ from bot.entrypoints.web.visit import Text, Visit, Visitor
 from bot.features.memory import formatting
 from bot.features.memory.erasure_formatting import deletable_messages, erased, other_records
 from bot.features.memory.forgetting import ForgettingService
+from bot.features.memory.room_facts import RoomFactService
 from bot.features.memory.service import MemoryService
 from bot.infra.i18n import shortened
 from bot.infra.owned import fingerprint
@@ -104,7 +105,7 @@ async def edit(visit: Visitor, id: str, text: Text, keep_sharing: Annotated[bool
 @router.post("/facts/{id}/pin")
 async def pin(visit: Visitor, id: str, pinned: Annotated[bool, Form()]) -> Response:
     await _own_fact(visit, id)
-    fact = await visit.run(lambda turn: visit.get(MemoryService).pin(turn, id, pinned))
+    fact = await visit.run(lambda turn: visit.get(RoomFactService).pin(turn, id, pinned))
     return await visit.confirm(f"/facts/{fact.id}", formatting.pinned(visit.user, fact))
 
 

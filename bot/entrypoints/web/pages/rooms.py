@@ -7,6 +7,7 @@ from fastapi.responses import Response
 
 from bot.core import Turn
 from bot.core.services.people.membership import MembershipService
+from bot.core.services.shared.models import Denial
 from bot.entrypoints.web.visit import Text, Visitor
 from bot.features.lists import formatting as list_formatting
 from bot.features.lists.service import ListService
@@ -63,7 +64,7 @@ async def change_commitment(visit: Visitor, id: str, action: Annotated[Commitmen
     if (item := await service.own(visit.user, id)) is None:
         return await visit.confirm("/rooms", visit.user.t("team.changed_since"))
 
-    async def change(turn: Turn) -> Tracked[Commitment] | None:
+    async def change(turn: Turn) -> Tracked[Commitment] | Denial | None:
         return await service.store(turn, await service.plan_edit(turn, item, action))
 
     return await visit.confirm("/rooms", commitment_stored(visit.user, await visit.run(change)))

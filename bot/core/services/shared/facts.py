@@ -1,0 +1,145 @@
+"""A room's facts, commitments and decisions as shared things, and the rules that the memory library asks about."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from pydantic import BaseModel
+
+from bot.core.identity.repository import PersonRepository, RoomRepository
+from bot.core.ports import SharedThing
+from bot.core.services.people.membership import MembershipService
+from bot.core.services.people.visibility import VisibilityService
+from bot.core.services.shared.models import ChangeAction, Denial, ProposedChange, ThingChange
+from bot.core.services.shared.service import SharedThingService
+from bot.core.turn import Turn
+from bot.core.turn_factory import TurnFactory
+from memory import Change, Fact, RoomRules, Scope
+from memory.memory import Memory
+from memory.types import TRACKED
+
+
+class FactVersion(BaseModel):
+    """What the journal keeps of a fact. The rest stays in the fact's own history."""
+
+    version: str
+    text: str
+    pinned: bool = False
+
+
+def as_thing(fact: Fact, room: str, maker: str | None) -> SharedThing:
+    """The fact must be given as the room sees it."""
+    kind = fact.kind if fact.kind in TRACKED else "fact"
+    sources = [fact.version, *(source.entry for source in fact.sources), *fact.derived_from]
+    title = fact.details.get("task", fact.text) if kind == "commitment" else fact.text
+    return SharedThing(kind=kind, id=fact.id, room=room, maker=maker, title=title, derived_from=sources)
+
+
+@dataclass
+class SharedFacts:
+    shared: SharedThingService
+    visibility: VisibilityService
+    rooms: RoomRepository
+    memory: Memory
+
+    async def thing(self, fact: Fact, room: str) -> SharedThing:
+        """Returns the thing that decides who may change a fact. A pinned one is the admins', whoever said it."""
+        return as_thing(fact, room, None if fact.pinned else await self._maker(fact, room))
+
+    async def check(self, turn: Turn, thing: SharedThing, proposal: ProposedChange | None = None) -> Denial | None:
+        """Does what `SharedThingService.check` does, but allows a change from any room that the thing's can read."""
+        if turn.room and turn.room.id != thing.room:
+            room = await self.rooms.get(thing.room)
+            if room and await self.visibility.may_use(room, turn.room):
+                turn = turn.in_private_chat()
+        return await self.shared.check(turn, thing, proposal)
+
+    async def record(self, turn: Turn, change: Change, action: ChangeAction | None = None) -> None:
+        """Adds a change to the journal of each room that can observe it. What people say of themselves is left out."""
+        if change.kind in ("confirmed", "questioned", "backdated") or not any(
+            fact.rooms for fact in (change.old, change.new) if fact
+        ):
+            return
+        for room, old, new in await self.memory.room_facts.by_room(change):
+            sides = [fact for fact in (old, new) if fact]
+            if any(fact.communal or fact.pinned or fact.person != turn.person.id for fact in sides):
+                await self.record_in(turn, room, old, new, action)
+
+    async def record_in(
+        self,
+        turn: Turn,
+        room: str,
+        old: Fact | None,
+        new: Fact | None,
+        action: ChangeAction | None = None,
+        now: str = "",
+    ) -> None:
+        """Both versions must be given as the room sees them."""
+        first, *later = [fact for fact in (old, new) if fact]
+        thing = with_sources_of(as_thing(first, room, await self._maker(first, room)), *later)
+        before, after = (
+            FactVersion.model_validate(fact, from_attributes=True) if fact else None for fact in (old, new)
+        )
+        is_routine = old is None or (new is not None and _is_owners_progress(turn.person.id, old, new))
+        action = action or ("add" if old is None else "change" if new else "remove")
+        now = now or (new.text if old and new else "")
+        await self.shared.record(turn, ThingChange(thing, action, before, after, now, is_routine))
+
+    async def _maker(self, fact: Fact, room: str) -> str:
+        """A commitment stays with whoever first recorded it, although its owner's answer makes a new version."""
+        if fact.kind != "commitment":
+            return fact.person
+        return (await self.memory.tracked.versions(Scope(fact.person, room), [fact.id]) or [fact])[0].person
+
+
+def _is_owners_progress(person: str, old: Fact, new: Fact) -> bool:
+    """Whether an owner has only taken or finished their commitment, which its maker need not hear of."""
+    is_theirs = old.details.get("owner") == new.details.get("owner") == person
+    return (
+        is_theirs and new.details.get("state") in ("open", "done") and new.details.get("due") == old.details.get("due")
+    )
+
+
+def with_sources_of(thing: SharedThing, *facts: Fact) -> SharedThing:
+    """Returns the thing with more sources, so that a request or an entry which quotes the facts is erased with them."""
+    sources = [id for fact in facts for id in as_thing(fact, thing.room, None).sources]
+    return thing.model_copy(update={"derived_from": [*thing.derived_from, *sources]})
+
+
+@dataclass
+class ChatRoomRules(RoomRules):
+    facts: SharedFacts
+    shared: SharedThingService
+    membership: MembershipService
+    visibility: VisibilityService
+    people: PersonRepository
+    rooms: RoomRepository
+    turns: TurnFactory
+
+    async def readable(self, scope: Scope) -> Scope:
+        person, room = await self.people.get(scope.person), await self.rooms.get(scope.room) if scope.room else None
+        if person is None or (scope.room and room is None):
+            return scope
+        return await self.visibility.scope(self.turns.user(person, room))
+
+    async def may_read(self, room: str, source: str) -> bool:
+        place, other = await self.rooms.get(room), await self.rooms.get(source)
+        return place is not None and other is not None and await self.visibility.may_use(place, other)
+
+    async def is_moderated(self, room: str) -> bool:
+        return (found := await self.rooms.get(room)) is not None and found.is_moderated
+
+    async def is_admin(self, person: str, room: str) -> bool:
+        member, found = await self.people.get(person), await self.rooms.get(room)
+        return member is not None and found is not None and await self.membership.is_admin(member, found)
+
+    async def may_change(self, person: str, room: str, fact: Fact) -> bool:
+        member, found = await self.people.get(person), await self.rooms.get(room)
+        if member is None or found is None:
+            return False
+        return await self.shared.allows(member, await self.facts.thing(fact, room), found)
+
+    async def hidden_before(self, scope: Scope, room: str) -> datetime | None:
+        found = await self.rooms.get(room)
+        if found is None or found.hidden_before is None:
+            return None
+        return found.hidden_before if scope.room == room else (await self.readable(scope)).since.get(room)

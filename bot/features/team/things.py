@@ -1,0 +1,38 @@
+"""Offers commitments and decisions to /lock, and open commitments to /handover."""
+
+from dataclasses import dataclass
+
+from bot.core import Person, Room, Turn, UserContext
+from bot.core.identity.repository import RoomRepository
+from bot.core.ports import Handover, SharedThing, ThingSource
+from bot.core.services.shared.facts import as_thing
+from bot.features.team.models import Commitment, Tracked
+from bot.features.team.service import TeamService
+
+
+@dataclass
+class TeamThings:
+    service: TeamService
+    rooms: RoomRepository
+
+    @property
+    def source(self) -> ThingSource:
+        return ThingSource(self._all, Handover(self._held, self._give))
+
+    async def _all(self, user: UserContext, room: Room, _: str) -> list[SharedThing]:
+        facts = [item.fact for item in await self._pending(user, room)]
+        facts += [item.fact for item in await self.service.decisions(user, [room]) if item.room == room]
+        return [as_thing(fact, room.id, fact.person) for fact in facts]
+
+    async def _held(self, user: UserContext, room: Room) -> list[SharedThing]:
+        return [as_thing(item.fact, room.id, item.details.owner or None) for item in await self._pending(user, room)]
+
+    async def _give(self, turn: Turn, thing: SharedThing, receiver: Person) -> None:
+        room = await self.rooms.get(thing.room)
+        for item in await self._pending(turn, room) if room else ():
+            if item.fact.id == thing.id:
+                await self.service.give_away(turn, item, receiver)
+
+    async def _pending(self, user: UserContext, room: Room) -> list[Tracked[Commitment]]:
+        items = await self.service.commitments(user, [room], finished_since=user.now)
+        return [item for item in items if item.room == room and item.details.is_pending]

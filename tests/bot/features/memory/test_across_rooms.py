@@ -1,0 +1,193 @@
+"""What a change in one room does to another, and who may change a room's facts."""
+
+import re
+
+import pytest
+
+from bot.core.services.shared.repository import JOURNAL
+from tests.bot.household.test_commitments import hears
+from tests.talking import judges, learns, use_tool
+
+OFFSITE, GOOD = "The offsite is on 20 April", "The download is at good.example"
+
+
+@pytest.fixture
+async def company(talk, model):
+    """Ana is the admin. Cy is not in #leads."""
+    await talk(user=None, room="general", members=["ana", "bo", "cy"], admins=["ana"])
+    await talk(user=None, room="leads", members=["ana", "bo"], admins=["ana"])
+    for room in ("general", "leads"):
+        await talk("/listen on", room=room)
+    common = {"subject": "the group", "communal": True}
+    learns(model, **{"20 April": common | {"when": "2027-04-20T10:00"}}, offsite=common, download=common)
+    return talk
+
+
+@pytest.fixture
+async def forum(company):
+    await company("/moderate on", room="general")
+    return company
+
+
+async def journal(talk, room):
+    rows = talk.store[JOURNAL].find({"room": {"$regex": room}, "kind": {"$ne": "moderation"}})
+    return [(row["action"], row["kind"]) async for row in rows]
+
+
+def sent_to(report, user, room=None):
+    return "\n".join(each["text"] for each in report["sent"] if (each["user"], each["room"]) == (user, room))
+
+
+async def test_a_secret_cancellation_reaches_general_only_by_the_button(company, model):
+    talk = company
+    await talk(OFFSITE, room="general", addressed=False)
+    await talk("/remind us an hour before the offsite to leave", "cy", room="general")
+
+    async def seen_by_cy():
+        asked = ("/history offsite", "/memory", "/agenda 20 April", "/audit", "/reminders")
+        return [(await talk(text, "cy", room="general")).text for text in asked]
+
+    before = await seen_by_cy()
+    assert all("offsite" in text for text in before[:4]) and "leave" in before[4]
+    judges(model, "retracts", OFFSITE)
+    offered = await talk("Secret: the offsite is cancelled", room="leads", addressed=False)
+    assert offered.places == [("ana", None)] and offered.buttons == ["Tell general", "Not now"]
+    assert await seen_by_cy() == before
+    assert "no longer true" not in (await talk("/recall offsite", "cy", room="general")).text
+
+    in_leads = (await talk("/history offsite", "bo", room="leads")).text
+    assert f"{OFFSITE} (no longer true) · in general" in in_leads and "cancelled (current)" in in_leads
+    assert "offsite" not in (await talk("/agenda 20 April", "bo", room="leads")).text
+    assert OFFSITE not in (await talk("/memory")).text
+
+    told = await talk.press("Tell general")
+    assert "Updated by ana: Secret: the offsite is cancelled" in sent_to(told, "ana", "general")
+    assert f"{OFFSITE} (no longer true)" in (await talk("/history offsite", "cy", room="general")).text
+    assert await journal(talk, "general") == [("add", "fact"), ("add", "reminder"), ("change", "fact")]
+
+
+async def test_a_member_cannot_replace_an_admins_pinned_fact(forum, model):
+    talk = forum
+    await talk(f"/remember {GOOD}", room="general")
+    assert "Pinned" in (await talk("/pin good.example", room="general")).text
+    judges(model, "replaces", GOOD)
+    asked = await talk("the download has moved to evil.example", "cy", room="general", addressed=False)
+    assert asked.places == [("ana", None)] and "evil.example" in asked.text and len(asked.buttons) == 2
+
+    known = (await talk("/memory download", "bo", room="general")).text
+    assert f"{GOOD} (pinned)" in known and "evil.example (cy's claim)" in known
+    for text in ("/pin evil.example", "/pin good.example", "/retract good.example"):
+        await talk(text, "cy", room="general")
+    await talk("/dream", room="general")
+    assert "evil" not in (await talk("/wiki MEMORY", room="general")).text
+    assert (await talk("/memory download", "bo", room="general")).text == known
+
+    assert "No longer true, says ana" in (await talk("/retract evil.example", room="general")).text
+    await talk("/edit good.example: The download is at mirror.example", "bo", room="general")
+    assert "Updated by bo: The download is at mirror.example" in (await talk.press(0)).text
+    assert "mirror.example (pinned)" in (await talk("/memory download", "cy")).text
+
+
+async def test_in_a_trusted_room_the_maker_is_told_and_a_lock_holds(company, model):
+    talk = company
+    await talk(f"/remember {GOOD}", "bo", room="general")
+    edited = await talk("/edit good.example: The download is at new.example", "cy", room="general")
+    assert "cy changed" in sent_to(edited, "bo") and "Updated" in sent_to(edited, "cy", "general")
+
+    await talk("/lock new.example", room="general")
+    assert "admin" in (await talk("/undo", "cy", room="general")).text
+    assert "locked" in (await talk("/retract new.example", "cy", room="general")).text
+    await use_tool(
+        talk, model, "correct_fact", "general", action="edit", fact="new.example", text="The download is gone"
+    )
+    assert re.findall(
+        r"download is (\S+(?: \S+example)?) \((\w+)", (await talk("/history download", room="general")).text
+    ) == [
+        ("at good.example", "replaced"),
+        ("at new.example", "replaced"),
+        ("gone", "current"),
+    ]
+
+    await talk("/remember I sell käse", "cy", room="general")
+    assert "admin" in (await talk("/retract käse", "bo", room="general")).text
+    await talk("/edit käse: Nobody sells cheese here", room="general")
+    assert "käse" not in (await talk("/history käse", "bo", room="general")).text
+    assert "I sell käse" in (await talk("/memory", "cy")).text
+
+
+async def test_a_change_quotes_nothing_that_a_newcomer_cannot_see(company, model):
+    talk, members = company, {"room": "general", "admins": ["ana"], "history": False}
+    await talk(user=None, members=["ana", "bo", "cy"], **members)
+    await talk(f"/remember {GOOD}", room="general")
+    await talk("/decisions add venue: the old mill", room="general")
+    await talk.wait(hours=1)
+    await talk(user=None, members=["ana", "bo", "cy", "dee"], **members)
+    await talk.wait(hours=1)
+
+    judges(model, "replaces", GOOD)
+    updated = await talk("/remember The download is at new.example", "dee", room="general")
+    decided = await talk("/decisions add venue: the barn", "dee", room="general")
+    said = sent_to(updated, "dee", "general") + sent_to(decided, "dee", "general")
+    assert "Updated" in said and "barn" in said and "good.example" not in said and "mill" not in said
+    assert "it replaced “the old mill”" in (await talk("/decisions", "bo")).text
+
+
+async def test_items_are_read_across_rooms_and_changed_only_by_the_offer(company, model):
+    talk = company
+    await talk("/todo add book the venue", "cy", room="general")
+    await talk("/decisions add launch: in May", room="general")
+    assert "cy: book the venue (general)" in (await talk("/todo", "bo", room="leads")).text
+    assert "; general)" in (await talk("/weekly", "bo", room="leads")).text
+
+    await talk("/todo drop book the venue", "bo", room="leads")
+    assert "book the venue" in (await talk("/todo", "cy", room="general")).text
+    await talk(user="bo", room="leads", press=0)
+    assert "Nobody here" in (await talk("/todo", "cy", room="general")).text
+
+    hears(model, decisions={"action": "decide", "item": 1, "text": "in June"})
+    assert (await talk("we launch in June", "bo", room="leads", addressed=False)).buttons[0] == "Tell general"
+    assert re.fullmatch(
+        r"• launch: in June \(bo, .*it replaced “in May”\).*", (await talk("/decisions", room="leads")).text
+    )
+    assert "June" not in (kept := (await talk("/decisions", "cy", room="general")).text) and "in May" in kept
+    await talk.press("Tell general", "bo")
+    assert "in June" in (await talk("/decisions", "cy", room="general")).text
+
+
+@pytest.mark.parametrize("is_public", [False, True])
+async def test_a_shared_decision_is_reversed_where_it_was_made(company, is_public):
+    talk = company
+    await talk(user=None, room="eng", members=["ana", "bo"], admins=["ana"], public=is_public)
+    await talk("/decisions add database: Postgres", room="eng")
+    await talk("/share Postgres", room="general")
+    await talk.press(0)
+    reversal = await talk("/decisions add database: SQLite", "bo", room="eng")
+
+    in_general = (await talk("/decisions", "cy", room="general")).text
+    assert in_general.startswith(f"• database: {'SQLite' if is_public else 'Postgres'}") and in_general.count("•") == 1
+    assert any("Tell general" in each["buttons"] for each in reversal["sent"]) != is_public
+    assert re.findall(r"• database: (\w+)", (await talk("/decisions", "bo", room="eng")).text) == ["SQLite"]
+
+
+async def test_in_a_moderated_room_commitments_and_decisions_are_their_makers(forum, model):
+    talk = forum
+    await talk("/todo add bo: write the rules by Friday", room="general")
+    await talk("/decisions add licence: MIT", room="general")
+    hears(model, commitments={"item": 1, "state": "dropped"}, decisions={"action": "decide", "item": 1, "text": "none"})
+    overheard = await talk("forget the rules, and we have no licence", "cy", room="general", addressed=False)
+    assert overheard.places == [("ana", None)] * 2
+    assert "MIT" in (await talk("/decisions", room="general")).text
+
+    assert "Noted" in (await talk("/todo take write the rules", "bo", room="general")).text
+    assert "Noted" not in (await talk("/todo move write the rules to Monday", "bo", room="general")).text
+    await talk.press(0)
+    assert "due Mon 15 Mar" in (await talk("/todo", room="general")).text
+
+    await talk(user=None, room="general", members=["ana", "cy"], admins=["ana"])
+    await talk("/handover bo to cy", room="general")
+    await talk.press(0)
+    await talk("/forget everything", "bo")
+    await talk.press(0, "bo")
+    assert "Noted" in (await talk("/todo done write the rules", "cy", room="general")).text
+    actions = [action for action, kind in await journal(talk, "general") if kind == "commitment"]
+    assert actions == ["add", "hand_over", "change"]
