@@ -12,7 +12,7 @@ from bot.features.wiki.models import LearnEdit, LearnLines
 from bot.infra.jobs import Postpone, pools
 from bot.infra.models import Models
 from bot.infra.owned import new_id
-from memory import LearningStuck, LogMessage, NotFound, Scope, SecretRefused
+from memory import LearningStuck, LogMessage, NotFound, NotPermitted, Scope, SecretRefused
 from memory.consolidation.wiki import deletion_marks
 from memory.memory import Memory
 from memory.pages import Page, PageLine, Revision
@@ -103,7 +103,8 @@ class EditService:
                 await turn.work.commit(lambda: self._learn_later(turn))
         for fact in await self.memory.facts.list(turn.scope) if job.removed else ():
             if {source.entry for source in fact.sources} & set(job.removed) and await self._is_unwritten(turn, fact.id):
-                await self.memory.facts.retract(turn.scope, fact.id, announce)
+                with suppress(NotPermitted):  # An admin has locked or pinned the fact, so it outlasts its line.
+                    await self.memory.facts.retract(turn.scope, fact.id, announce)
         if job.waits and not self.models.can.learn:
             raise Postpone(pools.UNTIL_RESTART_SECONDS)
 

@@ -31,7 +31,7 @@ async def forum(company):
 
 async def journal(talk, room):
     rows = talk.store[JOURNAL].find({"room": {"$regex": room}, "kind": {"$ne": "moderation"}})
-    return [(row["action"], row["kind"]) async for row in rows]
+    return [(row["action"], row["kind"]) async for row in rows.sort("_id")]
 
 
 def sent_to(report, user, room=None):
@@ -100,6 +100,7 @@ async def test_in_a_trusted_room_the_maker_is_told_and_a_lock_holds(company, mod
     await use_tool(
         talk, model, "correct_fact", "general", action="edit", fact="new.example", text="The download is gone"
     )
+    await talk.press("Approve")
     assert re.findall(
         r"download is (\S+(?: \S+example)?) \((\w+)", (await talk("/history download", room="general")).text
     ) == [
@@ -130,6 +131,14 @@ async def test_a_change_quotes_nothing_that_a_newcomer_cannot_see(company, model
     said = sent_to(updated, "dee", "general") + sent_to(decided, "dee", "general")
     assert "Updated" in said and "barn" in said and "good.example" not in said and "mill" not in said
     assert "it replaced “the old mill”" in (await talk("/decisions", "bo")).text
+
+    assert (
+        "good.example"
+        not in (await talk("/undo", "dee", room="general")).text + (await talk("/undo", "dee", room="general")).text
+    )
+    model.structured["judge"] = lambda _: {"verdicts": [{"known": 1, "relation": "replaces", "sure": False}]}
+    asked = await talk("/remember The download is at other.example", "dee", room="general")
+    assert "Which is right?" in asked.text and "good.example" not in asked.text + (await talk("/memory", "dee")).text
 
 
 async def test_items_are_read_across_rooms_and_changed_only_by_the_offer(company, model):
@@ -191,3 +200,20 @@ async def test_in_a_moderated_room_commitments_and_decisions_are_their_makers(fo
     assert "Noted" in (await talk("/todo done write the rules", "cy", room="general")).text
     actions = [action for action, kind in await journal(talk, "general") if kind == "commitment"]
     assert actions == ["add", "hand_over", "change"]
+
+
+async def test_offers_and_requests_are_erased_with_their_words(forum, model, everything_stored):
+    talk = forum
+    await talk(f"/remember {GOOD}", room="general")
+    await talk("/todo add book the venue", room="general")
+    judges(model, "replaces", GOOD)
+    assert (await talk("the download is now at zürich.example", "bo", room="leads", addressed=False)).buttons
+    assert ("ana", None) in (await talk.press("Tell general", "bo")).places
+    hears(model, commitments={"item": 1, "task": "book a venue in zürich"})
+    assert (await talk("the venue must be in zürich", "bo", room="leads", addressed=False)).buttons
+    await talk("/decisions general add city: zürich", "bo", room="leads")
+
+    await talk("/forget zürich", "bo")
+    assert "Forgotten" in (await talk.press("Forget", "bo")).text
+    assert "zürich" not in await everything_stored()
+    assert f"{GOOD} (current)" in (await talk("/history download", "bo", room="leads")).text
