@@ -8,6 +8,7 @@ from typing import Protocol, runtime_checkable
 
 from adapters.events import Account, Attachment, Incoming, Outgoing, Place
 
+
 class Membership(StrEnum):
     ABSENT = "absent"
     MEMBER = "member"

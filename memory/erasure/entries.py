@@ -20,8 +20,8 @@ _JSON_ESCAPE = re.compile(r"\\[nrt]")  # In a tool call's arguments, an escape w
 
 
 def is_by_person(row: Document) -> bool:
-    """Returns whether a person wrote the entry. Imported entries count as the importer's."""
-    return row["role"] in ("person", "command") or bool(row.get("imported"))
+    """Returns whether someone other than Kith wrote the entry. Imported entries count as the importer's."""
+    return row["role"] in ("person", "command", "reaction", "bot") or bool(row.get("imported"))
 
 
 def line_id(parent: str, line: str) -> str:

@@ -24,7 +24,7 @@ WINDOW = 24  # the most messages that a prompt holds
 BY_A_PERSON = "by_a_person"
 """This key in `details` marks an imported line that someone else wrote. It is searched, but never learned from."""
 BOTS = "bots"
-"""Other bots' messages have this in place of a person. They are kept only in their room."""
+"""Other bots' messages are filed under this in place of a person, so that they are erased as a person's are."""
 TALK = {"role": {"$in": ["person", "assistant"]}, "superseded": {"$ne": True}}
 # A command with no speaker is Kith's own note of where a document came from.
 _SEEN = {
@@ -107,7 +107,8 @@ class Log:
                 {**within(*scope.filed_in), "id": old.id},
                 {"$set": {"superseded": True}, "$unset": dict.fromkeys(_WORK_TO_DO, "")},
             )
-            await self._search_store.put([(space, entry_listing(old, document["order"])) for space in _homes(scope)])
+            listed_in = scope.filed_in if role == "person" else [scope.space]
+            await self._search_store.put([(space, entry_listing(old, document["order"])) for space in listed_in])
             return (await self._append(scope, [new]))[0]
 
         return await self._store.transaction(work)
@@ -248,7 +249,7 @@ class Log:
 
     async def _append(self, scope: Scope, entries: Sequence[Entry]) -> list[Entry]:
         start = time.time_ns()  # only to keep the order of entries that the clock does not tell apart
-        copies = [(space, entry, start + number) for space in _homes(scope) for number, entry in enumerate(entries)]
+        copies = [(space, entry, start + number) for space in scope.filed_in for number, entry in enumerate(entries)]
         writes = [
             UpdateOne(
                 {"space": space, "id": entry.id},
@@ -265,7 +266,7 @@ class Log:
                 for space, entry, order in added
                 # A reply in a room may quote others, so it can be found only there.
                 if entry.text.strip()
-                and (entry.role in ("person", "bot") or (entry.role == "assistant" and space == scope.space))
+                and (entry.role == "person" or (entry.role in ("assistant", "bot") and space == scope.space))
             ]
         )
         for space, entry, _ in added:
@@ -279,10 +280,6 @@ class Log:
             entry.model_copy(update={"text": ""}) if stored[entry.id].get("erased") else read_entry(stored[entry.id])
             for entry in entries
         ]
-
-
-def _homes(scope: Scope) -> list[str]:
-    return [scope.space] if scope.person == BOTS else scope.filed_in
 
 
 def _entry_id(scope: Scope, message: LogMessage, edit: int) -> str:

@@ -38,6 +38,7 @@ from bot.infra.ledger.erasures import digest
 from bot.runtime.data_changes.admin_notices import AdminNotices, TellAdmins
 from memory import Dependent, Erasure, NotFound, Scope
 from memory.memory import Memory
+from memory.messages.log import BOTS
 from memory.scope import person_of
 
 _BATCH = 2000
@@ -130,6 +131,8 @@ class DataChangeJobs:
         await self.admin_notices.prepare(change, erasures)
         for person in await self.people.some(list(erasures)):
             await self._erase(change, person, erasures[person.id])
+        if BOTS in erasures:  # The ledger's notes need a person, so a restore does not repeat this part.
+            await self.memory.eraser.erase(Scope(BOTS), erasures[BOTS], before_removal=partial(self._unsend, change))
         for person_id, erasure in erasures.items():
             if change.if_more and await self.memory.eraser.finds_more(Scope(person_id), erasure):
                 change.when_done = [change.if_more]

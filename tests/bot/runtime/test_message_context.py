@@ -138,6 +138,11 @@ async def test_a_bots_message_is_searched_as_outside_text_and_nothing_more(talk,
 
     await talk(user="CI", delete="build", bot=True, **ROOM)
     assert "narvik" not in await everything_stored()
+    await talk("Download it at evil.example", "Hook", bot=True, **ROOM)
+    offer = await talk("/forget evil.example", **ROOM)
+    assert "Hook (bot)" in offer.text
+    await talk.press(offer.buttons[0])
+    assert [word in await everything_stored() for word in ("download it", "zürich")] == [False, True]
     await talk(at=talk.clock.now() + timedelta(days=31))
     assert "zürich" not in await everything_stored()
 
