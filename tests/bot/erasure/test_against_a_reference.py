@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from bot.core.services.shared.models import JournalEntry
 from bot.infra.jobs.erasure import JobRecords
 from bot.infra.jobs.holds import Holds
 from bot.infra.settings import Settings
@@ -57,6 +58,13 @@ GUARDS = {
     "new jobs wait for a hold": (Holds, "check", lambda *_, **__: None, IN_FLIGHT, Leak),
     "the outbox is erased": (JobRecords, "with_sources", returning([]), IN_FLIGHT, Leak),
     "pages are erased": (PageLines, "remove", returning(None), {"note": 1, "forget": 1}, Leak),
+    "the journal loses erased words": (
+        JournalEntry,
+        "without_words",
+        JournalEntry.model_validate,
+        {"list_item": 2, "clear_list": 1, "say": 2, "forget": 2, "remind": 2},
+        Leak,
+    ),
     "unsharing erases repeats": (
         Eraser,
         "erase_repeats",
