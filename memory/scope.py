@@ -5,7 +5,7 @@ both, so seeing is a matter of naming spaces, and the space is also the shard ke
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 
@@ -82,6 +82,15 @@ class Scope:
         return [self.space, *map(room_space, self.other_rooms)]
 
     @property
+    def hides_own_talk(self) -> bool:
+        return self.room in self.since
+
+    @property
+    def with_all_talk(self) -> "Scope":
+        """Returns the scope for work that writes from a room's whole history, and shows nobody anything."""
+        return replace(self, since={})
+
+    @property
     def filed_in(self) -> list[str]:
         """Returns the spaces that get a copy of a message that is sent here."""
         return audience(self.person, [self.room] if self.room else [])
@@ -115,7 +124,7 @@ class Scope:
 
     def own(self) -> Document:
         """Returns the filter for the person's own records in this place's space."""
-        return {"space": self.space, "person": self.person} | (self.not_hidden() if self.room in self.since else {})
+        return {"space": self.space, "person": self.person} | (self.not_hidden() if self.hides_own_talk else {})
 
     def tone(self) -> Document:
         """Returns the filter for style preferences that apply in every room. Kith words them, so none is private."""

@@ -78,7 +78,7 @@ class Consolidator:
 
     async def dream(self, scope: Scope, options: ConsolidationOptions | None = None) -> Dream | None:
         """Returns the report, or None if there was nothing new. It is slow, so never run it in a transaction."""
-        options = options or ConsolidationOptions()
+        scope, options = scope.with_all_talk, options or ConsolidationOptions()
         unfinished = await self._store[DREAMS].find_one({"space": scope.space, "state": "running"})
         id = unfinished["id"] if unfinished else new_id()
         spent = Counter(unfinished.get("counts", {}) if unfinished else {})
@@ -146,7 +146,7 @@ class Consolidator:
             where = {"space": scope.space, "dream": last.id}
             for step in await self._store[DREAM_STEPS].find(where, sort=[("id", -1)]).to_list():
                 await self._undo_step(step)
-            await self.wiki.unpublish(scope, last.id)
+            await self.wiki.unpublish(scope.with_all_talk, last.id)
             await self._store[DREAMS].update_one({"space": scope.space, "id": last.id}, {"$set": {"state": "undone"}})
             return last
 

@@ -50,6 +50,8 @@ class WikiPublisher:
 
     async def view(self, scope: Scope, zone: str = "UTC", words: WikiWording = wiki.english) -> WikiView:
         """Returns the wiki as the next dream would leave it. It writes nothing, and needs no model."""
+        if scope.hides_own_talk:
+            return WikiView([], 0)
         due = {"space": scope.space, "dream_at": {"$lte": self._fact_repository.clock.now()}}
         wanted = {**due, UNPUBLISHED: None}
         facts = await self._fact_repository.read(wanted, [("learned_at", -1)], _PREVIEWED)

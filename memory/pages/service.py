@@ -1,5 +1,6 @@
 """Stored pages and their history. Every change is a commit with a reason."""
 
+import re
 import time
 from collections.abc import Collection, Sequence
 from datetime import timedelta
@@ -14,7 +15,7 @@ from memory.errors import NotFound
 from memory.messages.cleared import cleared_in
 from memory.messages.log import storable
 from memory.pages.mirror import Mirror, OnEdit
-from memory.pages.types import Page, Revision, file_name, is_safe, page_id, split_lines, title_hash, version_key
+from memory.pages.types import MEMORY, Page, Revision, file_name, is_safe, page_id, split_lines, title_hash, version_key
 from memory.scope import Scope, room_of, within
 from memory.storage.schema import DOCUMENTS, FACTS, LOG, PAGES, REVISIONS, SPACES
 from memory.storage.store import Document, Store, distinct
@@ -42,6 +43,12 @@ def _under(folder: str) -> Document:
     return {"$gt": f"{page_id(folder)}/", "$lt": f"{page_id(folder)}0"}
 
 
+def _readable(scope: Scope) -> Document:
+    """Dreams write the wiki and MEMORY from all of a room's talk, so a room that hides some of it cannot read them."""
+    dreamt = {"$regex": f"^(?:wiki/|{re.escape(MEMORY)}$)"}
+    return within(scope.space) | ({"path": {"$not": dreamt}} if scope.hides_own_talk else {})
+
+
 class Pages:
     """Pages are read and written in the scope's own space only, except by `notes_elsewhere`."""
 
@@ -62,7 +69,7 @@ class Pages:
         self, scope: Scope, paths: Collection[str], derived_from: Collection[str] = (), *, deleted: bool = False
     ) -> Sequence[Page]:
         """Returns the pages at these paths, and those with a line that is derived from one of these ids."""
-        here = within(scope.space)
+        here = _readable(scope)
         either = [{**here, "id": {"$in": [*map(page_id, paths)]}}, {**here, "lines.rests_on": {"$in": [*derived_from]}}]
         return await self._read({**here, "$or": either} | ({} if deleted else _WRITTEN))
 
@@ -86,7 +93,7 @@ class Pages:
 
     async def look_up(self, scope: Scope, words: str, *, deleted: bool = False) -> LookupResult[Page]:
         """Returns the pages that have this path or this title, without their lines."""
-        where = within(scope.space) | ({} if deleted else _WRITTEN)
+        where = _readable(scope) | ({} if deleted else _WRITTEN)
         return pages_named(words, [Page(path=path) for path in await distinct(self._pages, "path", where)])
 
     async def for_prompt(self, scope: Scope) -> Sequence[Page]:
@@ -94,7 +101,10 @@ class Pages:
         whole = {"$cond": [{"$in": ["$kind", ["memory", "persona"]]}, "$lines", []]}
         fields = {"lines": whole} | dict.fromkeys(("space", "path", "about", "version", "outdated"), 1)
         where = {**within(scope.space), "kind": {"$in": ["memory", "note", "persona", "skill"]}, **_WRITTEN}
-        return [Page.model_validate(row) async for row in self._pages.find(where, fields)]
+        pages = [Page.model_validate(row) async for row in self._pages.find(where, fields)]
+        if not scope.hides_own_talk:
+            return pages
+        return [page.with_lines(line for line in page.lines if line.own or page.path != MEMORY) for page in pages]
 
     async def notes_elsewhere(self, scope: Scope) -> Sequence[tuple[str, Page]]:
         """Returns the notes of the other rooms that the scope may use, without their text, each after its room."""
@@ -119,7 +129,7 @@ class Pages:
         self, scope: Scope, path: str | None = None, limit: int = 100, *, up_to: int | None = None
     ) -> Sequence[Revision]:
         """Returns the revisions of one page or of all, newest first. `up_to` is the latest version that is wanted."""
-        where = within(scope.space) | ({"page": page_id(path)} if path else {})
+        where = _readable(scope) | ({"page": page_id(path)} if path else {})
         where |= {"version": {"$lte": up_to}} if up_to else {}
         rows = self._revisions.find(where, sort=[("order", -1)], limit=limit)
         return [Revision.model_validate(row) async for row in rows]
@@ -190,7 +200,7 @@ class Pages:
 
     async def earlier(self, scope: Scope, path: str, version: int | None = None) -> Revision:
         """Returns a version of a page: by default, the last one whose text was different. Raises `NotFound`."""
-        where = {**within(scope.space), "page": page_id(path)} | ({} if version is None else {"version": version})
+        where = {**_readable(scope), "page": page_id(path)} | ({} if version is None else {"version": version})
         text = None
         async for row in self._revisions.find(where, sort=[("order", -1)]):
             revision = Revision.model_validate(row)
@@ -224,7 +234,7 @@ class Pages:
     async def list(self, scope: Scope, folder: str = "") -> Sequence[Page]:
         """Returns the pages in the order of their paths. `folder` is one such as "wiki", "notes" or "skills/haiku"."""
         under = {"id": _under(folder)} if folder else {}
-        return await self._read({**within(scope.space), **under, **_WRITTEN})
+        return await self._read({**_readable(scope), **under, **_WRITTEN})
 
     async def _read(self, where: Document) -> Sequence[Page]:
         rows = await self._pages.find(where).to_list()

@@ -14,7 +14,7 @@ class DocumentThings:
     memory: Memory
 
     async def in_room(self, user: UserContext, room: Room, _: str = "") -> list[SharedThing]:
-        return [document_thing(saved) for saved in await self.memory.documents.list(Scope(user.person.id, room.id))]
+        return [document_thing(saved) for saved in await self.memory.documents.list(user.scope)]
 
     async def give(self, turn: Turn, thing: SharedThing, receiver: Person) -> None:
         await self.memory.documents.give(Scope(turn.person.id, thing.room), thing.id, receiver.id)

@@ -1,14 +1,12 @@
 """Finds the reminders that a person sees, and whom a new one is for. It asks the platform, so use no transaction."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 from bot.core import PersonRepository, Room, Turn, UserContext
 from bot.core.services.people.directory import names_in
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.people.visibility import VisibilityService
-from bot.core.services.reaching.models import Unreachable
 from bot.core.services.reaching.service import ReachService, rooms_named
 from bot.features.reminders.models import Reminder, ReminderDraft
 from bot.features.reminders.repository import ReminderRepository
@@ -38,7 +36,7 @@ class ReminderAudience:
         return [item for item in found if item.target == "room" or ids & {item.person, item.recipient, *item.rota}]
 
     async def addressed(self, turn: Turn, draft: ReminderDraft) -> ReminderDraft:
-        """In private, adds to a draft the people or the room that its names mean. An unclear name is left out."""
+        """In private, adds to a draft the people or the room that its names mean. A name may fit several, or nobody."""
         draft = draft.model_copy(update={"recipients": {}})
         if turn.room or draft.kind == "task":
             return draft
@@ -54,8 +52,7 @@ class ReminderAudience:
                 return draft.model_copy(
                     update={"room": matches[0].id, "request": draft.request.model_copy(update={"target": "room"})}
                 )
-            with suppress(Unreachable):
-                draft.recipients[name] = [contact.stored for contact in await self.reach.resolve(turn, name)]
+            draft.recipients[name] = [contact.stored for contact in await self.reach.possible(turn, name)]
         return draft
 
     async def is_a_name(self, turn: Turn, words: str) -> bool:

@@ -10,8 +10,9 @@ from babel.dates import format_skeleton, format_timedelta
 from bot.core import Choice, Dismiss, Payload, Person, Question, Reply, UserContext
 from bot.core.choosing import Option, which_one
 from bot.core.formatting import fact_line, listing
+from bot.core.services.people.names import distinct_name
 from bot.core.services.reaching.formatting import why_unreachable
-from bot.core.services.reaching.models import Unreachable
+from bot.core.services.reaching.models import Contact, Unreachable
 from bot.core.services.shared.formatting import denied
 from bot.core.services.shared.models import Denial
 from bot.features.reminders.models import (
@@ -35,6 +36,7 @@ from bot.features.reminders.outcomes import (
     CreateOutcome,
     NeedsEventChoice,
     NeedsNewTime,
+    NeedsPersonChoice,
     NeedsText,
     NeedsTime,
     NeedsZone,
@@ -83,6 +85,8 @@ def created(user: UserContext, outcome: CreateOutcome) -> Reply:
             return _which_alternative(user, draft)
         case NeedsTime(draft, unclear):
             return _ask(draft.with_time(unclear), WhenAnswer, ask_for_time(user, unclear, draft.said))
+        case NeedsPersonChoice():
+            return _which_person(user, outcome)
         case NeedsEventChoice():
             return _which_event(user, outcome)
 
@@ -155,6 +159,16 @@ def which_people(user: UserContext, drafts: Sequence[ReminderDraft]) -> Question
         for draft in drafts
     ]
     return which_one(user, options, user.t("reminders.for_whom"))
+
+
+def _which_person(user: UserContext, unclear: NeedsPersonChoice) -> Question:
+    draft, people = unclear.draft, [contact.person for contact in unclear.contacts]
+
+    def option(contact: Contact) -> Option:
+        chosen = draft.model_copy(update={"recipients": {**draft.recipients, unclear.name: [contact.stored]}})
+        return Option(distinct_name(contact.person, people), PeopleChoice(**chosen.model_dump()), draft.derived_from)
+
+    return which_one(user, [option(contact) for contact in unclear.contacts])
 
 
 def which_time(user: UserContext, drafts: Sequence[ReminderDraft]) -> Question:

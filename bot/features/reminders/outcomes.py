@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bot.core import Person, Room
-from bot.core.services.reaching.models import Unreachable
+from bot.core.services.reaching.models import Contact, Unreachable
 from bot.core.services.shared.models import Denial
 from bot.features.reminders.models import Reminder, ReminderDraft
 from bot.timeparse import MoveEffect, Readings, Unclear
@@ -46,6 +46,13 @@ class NeedsText:
 
 
 @dataclass(frozen=True)
+class NeedsPersonChoice:
+    draft: ReminderDraft
+    name: str
+    contacts: Sequence[Contact]  # The name fits each of them.
+
+
+@dataclass(frozen=True)
 class NeedsEventChoice:
     draft: ReminderDraft
     events: Sequence[Fact]
@@ -60,7 +67,16 @@ class ReminderRefused:
     reason: RefusalReason
 
 
-CreateOutcome = ReminderStored | AlreadySet | NeedsZone | NeedsTime | NeedsText | NeedsEventChoice | ReminderRefused
+CreateOutcome = (
+    ReminderStored
+    | AlreadySet
+    | NeedsZone
+    | NeedsTime
+    | NeedsText
+    | NeedsPersonChoice
+    | NeedsEventChoice
+    | ReminderRefused
+)
 
 ChangeEffect = (
     Literal["cancelled", "finished", "finished_this_time", "left_rota", "moved_once", "renamed", "skipped", "snoozed"]

@@ -21,6 +21,7 @@ from bot.features.reminders.outcomes import (
     AlreadySet,
     CreateOutcome,
     NeedsEventChoice,
+    NeedsPersonChoice,
     NeedsText,
     NeedsTime,
     NeedsZone,
@@ -120,7 +121,10 @@ class ReminderService:
 
     async def _create_first(self, turn: Turn, draft: ReminderDraft, event_id: str | None) -> CreateOutcome:
         """Stores the draft's first request, or returns what it still lacks."""
-        request, contacts = draft.request, await self._people_named_in(turn, draft)
+        request, by_name = draft.request, await self._people_named_in(turn, draft)
+        if unclear := next((name for name, matches in by_name.items() if len(matches) > 1), None):
+            return NeedsPersonChoice(draft, unclear, by_name[unclear])
+        contacts = [matches[0] for matches in by_name.values()] if all(by_name.values()) else []
         # Several names are checked one by one, once `_split_by_name` has split the request.
         will_be_split = not request.rotates and len(names_in(request.name or "")) > 1
         if request.target == "named" and not contacts and not will_be_split:
@@ -223,21 +227,18 @@ class ReminderService:
                 return refusal
         return None
 
-    async def _people_named_in(self, turn: Turn, draft: ReminderDraft) -> list[Contact]:
-        """Returns nobody unless each name in the request means exactly one person."""
-        request, found = draft.request, []
+    async def _people_named_in(self, turn: Turn, draft: ReminderDraft) -> dict[str, list[Contact]]:
+        """Returns, for each name in the request, everyone whom it may mean."""
+        request, found = draft.request, {}
         for name in names_in(request.name or "") if request.target == "named" else ():
-            if turn.room:
-                matches = [Contact(person, turn.room) for person in await self.directory.find(turn, name, [turn.room])]
+            if turn.room and name not in draft.recipients:
+                found[name] = [Contact(one, turn.room) for one in await self.directory.find(turn, name, [turn.room])]
             else:
                 stored = [
                     (await self.people.get(recipient.person), await self.rooms.get(recipient.room))
                     for recipient in draft.recipients.get(name, ())
                 ]
-                matches = [Contact(person, room) for person, room in stored if person and room]
-            if len(matches) != 1:
-                return []
-            found += matches
+                found[name] = [Contact(person, room) for person, room in stored if person and room]
         return found
 
 

@@ -135,7 +135,7 @@ class ReminderTools:
         draft = await self.audience.addressed(
             turn, ReminderDraft(request=request, kind=kind, said_time=given.when, said_at=now)
         )
-        if draft.recipients or draft.room:
+        if any(draft.recipients.values()) or draft.room:
             call.require_approval_unless_said(given.what, *names_in(given.who))
 
         contradiction = None

@@ -126,4 +126,6 @@ class FolderService:
         room = await self.rooms.get(room_of(space) or "")
         members: list[Person] = await self.people.everyone(room.id) if room else []
         person = max(members, key=lambda member: member.is_owner(self.settings.owners), default=None)
-        return self.turns.user(person, room) if room and person else None
+        if room is None or person is None:
+            return None
+        return self.turns.user(person, room.model_copy(update={"shares_history": True}))  # The files hold every page.

@@ -71,6 +71,10 @@ def note_added(user: UserContext, outcome: NoteOutcome) -> Reply:
     return Reply(user.t("wiki.how") if outcome == "empty" else user.t("wiki.note_full", reason=too_long(user)))
 
 
+def hidden(user: UserContext) -> Markup | None:
+    return user.t("wiki.hidden") if user.scope.hides_own_talk else None
+
+
 def room_note(user: UserContext, note: RoomNote) -> Reply:
     return Reply(
         paragraphs(user.t("wiki.note_of", room=note.room.title), page_text(user, note.page)), note.page.sources

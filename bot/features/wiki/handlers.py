@@ -126,19 +126,20 @@ class WikiHandlers:
         elif elsewhere.candidates:
             say(turn, formatting.which_room_note(turn, elsewhere.candidates))
         else:
-            say_not_found(turn, paragraphs(turn.t("wiki.no_such"), warning))
+            say_not_found(turn, paragraphs(turn.t("wiki.no_such"), warning, formatting.hidden(turn)))
 
     async def _index(self, turn: Turn) -> None:
         (index, _), notes = await self.service.read(turn, INDEX), await self.memory.pages.list(turn.scope, "notes")
         index = index if index and index.path == INDEX else None
         elsewhere = formatting.room_notes(turn, await self.other_rooms.all(turn))
+        hidden = formatting.hidden(turn)
         if not (index or notes or elsewhere):
-            return say(turn, turn.t("wiki.empty"))
+            return say(turn, hidden or turn.t("wiki.empty"))
         listed = turn.t("wiki.notes_list", titles=", ".join(note.title for note in notes)) if notes else None
         folder = turn.t("wiki.folder", path=self.folders.mirror.folder(turn.scope.space)) if turn.is_owner else None
         return say(
             turn,
             paragraphs(
-                formatting.page_text(turn, index) if index else None, listed, elsewhere, turn.t("wiki.how"), folder
+                formatting.page_text(turn, index) if index else hidden, listed, elsewhere, turn.t("wiki.how"), folder
             ),
         )

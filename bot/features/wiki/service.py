@@ -12,7 +12,6 @@ from bot.features.wiki.headings import wiki_wording
 from bot.features.wiki.models import AddToNote, NoteDenied, NoteOutcome
 from bot.features.wiki.room_notes import RoomNotes
 from bot.infra.models import Models
-from memory import Scope
 from memory.consolidation.prose import for_reading
 from memory.consolidation.publisher import WikiView
 from memory.consolidation.wiki import path_of
@@ -60,7 +59,7 @@ class WikiService:
         return await self.memory.pages.get(user.scope, path)
 
     async def things(self, user: UserContext, room: Room, _: str) -> list[SharedThing]:
-        pages = await self.memory.pages.list(Scope(user.person.id, room.id))
+        pages = await self.memory.pages.list(user.scope)
         pages = [Page(path=MEMORY), *(page for page in pages if page.kind in ("note", "wiki"))]
         return [await self.page_service.thing(user, room, page) for page in pages]
 
@@ -80,7 +79,9 @@ class WikiService:
         if not (title and text.strip()):
             return "empty"
         if page_id(f"{title.removesuffix('.md')}.md") == page_id(MEMORY):
-            page = next(iter(await self.memory.pages.some(scope, [MEMORY], deleted=True)), Page(path=MEMORY))
+            page = next(
+                iter(await self.memory.pages.some(scope.with_all_talk, [MEMORY], deleted=True)), Page(path=MEMORY)
+            )
         else:
             page = await self.memory.pages.note(scope, title)
         wanted, sources = AddToNote(title=title, text=text), [*derived_from, *turn.derived_from]

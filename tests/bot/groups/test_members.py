@@ -1,5 +1,10 @@
+from dataclasses import replace
+
 import pytest
 
+from bot.core.identity.repository import RoomRepository
+from bot.core.services.people.readers import ReaderService
+from bot.entrypoints.replay.channel import account
 from bot.entrypoints.replay.script import BadLine, parse
 from bot.features.accounts.repository import CodeRepository
 
@@ -99,3 +104,17 @@ async def test_admins_name_admins_and_shut_someone_out(talk, model):
 def test_a_bad_description_of_a_room_names_its_cause(line, cause):
     with pytest.raises(BadLine, match=cause):
         parse(line)
+
+
+@pytest.mark.parametrize("room", ["team", None])
+async def test_kith_asks_which_of_two_members_with_one_name_is_meant(offline, room):
+    talk, channel = offline, offline.session.channel
+    await talk.room("team", "ana", "a1", "a2")
+    namesakes = [account(id).model_copy(update={"name": "Alex"}) for id in ("a1", "a2")]
+    channel.described["team"] = replace(channel.described["team"], members=(account("ana"), *namesakes))
+    await talk.kith.get(ReaderService).clear(await talk.kith.get(RoomRepository).get("replay:#team"))
+    asked = await talk("/remind Alex in 1 hour to call", room=room)
+    assert "Which one" in asked.text and "2. Alex (a2)" in asked.text
+    await talk.press("2")
+    assert (await talk.wait(hours=1)).places == [("a2", room)]
+    assert "Alex (a1)" in (await talk("/tell Alex: hello", room=room)).text

@@ -65,6 +65,14 @@ class ReachService:
         rooms = await self.membership.rooms_here(turn)
         return await self._confirmed(turn, await self._candidates(turn, words, rooms))
 
+    async def possible(self, turn: Turn, name: str) -> list[Contact]:
+        """Returns each person within reach whom one name may mean."""
+        rooms, contacts = await self.membership.rooms_here(turn), []
+        for person in await self.directory.find(turn, name, rooms):
+            if room := await self.shared_room(turn, person, rooms):
+                contacts.append(Contact(person, room))
+        return contacts
+
     async def split(self, turn: Turn, words: str) -> list[AddressedText]:
         """Splits words into recipients and text. Several readings need a question. Raises `Unreachable`."""
         rooms = await self.membership.rooms_here(turn)
