@@ -169,8 +169,9 @@ class ListService:
         if len(asked) == 1:
             thing, proposal = asked[0], ProposedChange("finish", TickItem(room=room, name=target.name, id=asked[0].id))
         elif asked:
+            maker = asked[0].maker if all(one.maker == asked[0].maker for one in asked) else None
             sources = {"derived_from": [id for one in asked for id in one.sources]}
-            thing = list_thing(room, target.name).model_copy(update=sources)
+            thing = list_thing(room, target.name, maker).model_copy(update=sources)
             remove = ClearItems(room=room, name=target.name, ids=[one.id for one in asked])
             proposal = (
                 ProposedChange("clear", remove) if clears else ProposedChange("take_from", remove, _titles(asked))

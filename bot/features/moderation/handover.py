@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from adapters.common.markdown import plain
 from bot.core import Person, PersonRepository, Room, Turn
 from bot.core.ports import Handover, SharedThing
 from bot.core.registry import PluginRegistry
@@ -69,8 +68,8 @@ class HandoverService:
         if not given:
             return None
         before, after = _Holder(person=giver.id), _Holder(person=receiver.id)
-        now, names = turn.t("moderation.now_with", name=receiver.name), [receiver.id]
-        changes = [ThingChange(thing, "hand_over", before, after, plain(now), names=names) for thing in given]
+        now, names = f"→ {receiver.name}", [receiver.id]
+        changes = [ThingChange(thing, "hand_over", before, after, now, names=names) for thing in given]
         await self.shared.record(turn, *changes)
         theirs = [thing.model_copy(update={"maker": receiver.id, "derived_from": ()}) for thing in given]
         done = HandoverPlan(room, giver, receiver, theirs)

@@ -26,6 +26,7 @@ from bot.timeparse import (
 )
 
 _REPORT_AFTER = timedelta(hours=1)
+_SHORTEST_DAY = timedelta(hours=23)
 _CHANGES: dict[str, type[ReminderChange]] = {
     kind.__name__.lower(): kind for kind in (Move, Reschedule, Skip, Cancel, Snooze, Done, Rename)
 }
@@ -120,6 +121,11 @@ class Reminder(Owned):
     @property
     def is_task(self) -> bool:
         return self.kind == "task"
+
+    @property
+    def is_frequent(self) -> bool:
+        """Whether it may come more than once a day."""
+        return bool(self.nag_seconds) or (self.schedule.shortest_gap or timedelta.max) < _SHORTEST_DAY
 
     @property
     def address(self) -> Address:

@@ -58,7 +58,10 @@ class NeedsEventChoice:
     events: Sequence[Fact]
 
 
-RefusalReason = Literal["unknown_person", "room_closed", "admins_only", "too_often", "too_many"] | Unreachable
+RefusalReason = (
+    Literal["unknown_person", "room_closed", "admins_only", "too_frequent_for_room", "too_often", "too_many"]
+    | Unreachable
+)
 
 
 @dataclass(frozen=True)

@@ -130,12 +130,7 @@ class ReminderService:
         if request.target == "named" and not contacts and not will_be_split:
             return ReminderRefused(draft, "unknown_person")
         room = turn.room or (await self.rooms.get(draft.room) if draft.room and request.target == "room" else None)
-        if (
-            room
-            and request.target == "room"
-            and room.is_moderated
-            and not await self.membership.administers(turn, room)
-        ):
+        if request.target == "room" and await self._is_only_a_member(turn, room):
             return ReminderRefused(draft, "admins_only")
         when, anchor = request.when, None
         if when == Unclear(reason="missing") and contacts and request.nag:  # "Nag her until she does it" starts now.
@@ -199,6 +194,8 @@ class ReminderService:
             untrusted=turn.work.read_outside_text,
         )
         reminder.reschedule(schedule, draft.said_at)  # If it has fallen due since, it is sent at once.
+        if reminder.is_frequent and await self._is_only_a_member(turn, room):
+            return ReminderRefused(draft, "too_frequent_for_room")
         if duplicate := await self.reminders.duplicate_of(reminder):
             return AlreadySet(duplicate)
         await self.reminders.save_with_timer(reminder)
@@ -211,6 +208,10 @@ class ReminderService:
         # A reminder for "us" that was set in private is offered to each of the person's rooms.
         rooms = await self.rooms.some(turn.person.rooms) if request.target == "room" and room is None else []
         return ReminderStored(reminder, people, rooms, lacks_model=reminder.is_task and not self.models.can.use_tools)
+
+    async def _is_only_a_member(self, turn: Turn, room: Room | None) -> bool:
+        """Whether the room is moderated, and the person is not one of its admins."""
+        return room is not None and room.is_moderated and not await self.membership.administers(turn, room)
 
     async def _reason_to_refuse(
         self, turn: Turn, schedule: Schedule, other_people: Sequence[Person]

@@ -1,6 +1,7 @@
 """Applies the rule to a change, and records the change. The package's docstring shows how a feature uses it."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
@@ -10,6 +11,7 @@ from bot.core.identity.repository import PersonRepository, RoomRepository
 from bot.core.payloads import StoredPayload
 from bot.core.ports import SharedThing
 from bot.core.services.people.membership import MembershipService
+from bot.core.services.people.platform_cache import PlatformOutage
 from bot.core.services.reaching.service import ReachService
 from bot.core.services.shared import notifications
 from bot.core.services.shared.formatting import why_denied
@@ -94,12 +96,13 @@ class SharedThingService:
 
     async def members_among(self, room: Room | None, people: Iterable[str]) -> dict[str, str]:
         """Returns the names, by id, of those whose words are only their own claim: a moderated room's non-admins."""
-        found = {id: await self.people.get(id) for id in set(people)} if room and room.is_moderated else {}
-        return {
-            id: person.name
-            for id, person in found.items()
-            if room and person and not await self.membership.is_admin(person, room)
-        }
+        if room is None or not room.is_moderated:
+            return {}
+        found = {id: person for id in set(people) if (person := await self.people.get(id))}
+        admins = set[str]()
+        with suppress(PlatformOutage):  # Nobody's words then count as an admin's.
+            admins = {id for id, person in found.items() if await self.membership.is_admin(person, room)}
+        return {id: person.name for id, person in found.items() if id not in admins}
 
     async def record(self, turn: Turn, *changes: ThingChange) -> None:
         """Adds the changes to the journal, and tells each maker once of those that someone else made."""
