@@ -339,6 +339,7 @@ class World:
         return await self._act(user, room)
 
     async def leave(self):
+        await self.talk.invite_everyone()  # Otherwise their private use would end with their last room.
         self.reference.members[self.chance.choice(ROOMS)].discard(self.chance.choice(USERS))
 
     async def link(self):
