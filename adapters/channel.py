@@ -33,6 +33,7 @@ class Readers:
     admins: frozenset[str] | None = None  # These are account ids. With None, `membership` tells of each.
     guests: tuple[Account, ...] = ()  # These readers do not belong to the workspace.
     count: int = 0  # This many people can read the room, as far as the platform can count them.
+    reports_joins: bool = True  # If False, no `ReadersChanged` says when someone has come.
     shows_history: bool = True  # A newcomer can read what was said before they came.
 
 

@@ -49,6 +49,7 @@ class DiscordReaders:
                 return Readers(
                     _audience(room, is_listed=False),
                     count=room.guild["approximate_member_count"],
+                    reports_joins=False,
                     shows_history=room.permissions.everyone_has(READ_HISTORY),
                 )
             rights = [(account, room.permissions.of(member)) for account, member in everyone]

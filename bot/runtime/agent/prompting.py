@@ -236,7 +236,7 @@ def _notes(
         "Remembered": [item_note(turn, item, origins) for item in recalled if item.kind not in ("message", "reply")],
         "Earlier talk that may bear on it": excerpt_notes(turn, context.excerpts, origins),
         "Open questions, which the message may answer": open_questions,
-        "Bring this up only if it helps": [item_note(turn, context.proactive)] if context.proactive else [],
+        "Bring this up only if it helps": [item_note(turn, context.proactive, origins)] if context.proactive else [],
     }
     is_late = turn.said_at < turn.now - timedelta(minutes=1)
     return "\n".join(

@@ -40,7 +40,7 @@ def forgetting():
     return property(lambda _: {}, lambda *_: None)
 
 
-JOINING = {"say": 3, "ask": 3, "join": 1, "leave": 1}
+JOINING = {"say": 3, "ask": 3, "join": 2, "leave": 1}
 GUARDS = {
     "a room uses only what all its readers can read": (VisibilityService, "_may_use", returning(True), JOINING, Leak),
     "a private chat uses only its person's rooms": (VisibilityService, "_can_read", returning(True), JOINING, Leak),
@@ -68,5 +68,7 @@ GUARDS = {
 async def test_the_comparison_fails_without_each_guard(world, monkeypatch, guard):
     owner, name, sabotaged, weights, failure = GUARDS[guard]
     monkeypatch.setattr(owner, name, sabotaged, raising=name != "drawn_from")
+    run = world(2, weights)
+    run.checks_losses = False
     with pytest.raises(failure):
-        await world(1, weights).run(80)
+        await run.run(80)

@@ -197,3 +197,15 @@ async def test_an_answer_has_the_room_and_the_link_and_the_model_sees_roles(talk
     assert "[member] troll (admin): no" in prompt
     assert "· in eng https://chat.example/eng/m1" in (await talk("/recall Postgres", "bo")).text
     assert "https://chat.example/eng/m3" in (await talk("/why launch database", "bo")).text
+
+
+async def test_a_room_that_hides_history_and_reports_no_joins_gives_nothing_to_anyone_who_may_be_new(offline):
+    talk = offline
+    talk.session.channel.described["mods"] = Readers(
+        Audience.PART_OF_WORKSPACE, reports_joins=False, shows_history=False
+    )
+    await talk("hello", "ana", room="mods")
+    await talk("/remember the door code word is Kolibri", "ana", room="mods")
+    assert await finds(talk, "Kolibri", "ana", "mods") and not await finds(talk, "Kolibri", "bo")
+    await talk("hello", "bo", room="mods")
+    assert not await finds(talk, "Kolibri", "bo", "mods")

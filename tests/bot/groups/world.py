@@ -63,6 +63,8 @@ class GroupWorld(World):
             "leads": RoomState(dict.fromkeys(USERS[:2], 0), {"ana"}),
         }
         self.reference, self.talk, self._replaced = GroupReference(USERS, rooms), None, None
+        self._versions, self._may_be_gone = {}, set()  # Forgetting a fact takes the person's other versions of it too.
+        self.checks_losses = True
         model.structured |= {"extract": self._extract, "judge": self._judge, "track": {}}
 
     # The steps.
@@ -144,6 +146,7 @@ class GroupWorld(World):
             return False
         offered = (await self._act(marker.owner, None, text=f"/forget {marker.word}")).buttons
         marker.erased = True
+        self._may_be_gone |= self._versions.get(marker.word, set())
         return await self._act(marker.owner, None, press="Forget" if offered else None)
 
     async def restart(self):
@@ -202,6 +205,8 @@ class GroupWorld(World):
     async def _replace(self, old, user, room, unchanged):
         before = {name: await self._state_of(name) for name in unchanged}
         new = self.reference.said(user, room, old.text.replace(old.word, "{}"), "fact")
+        versions = {new.word, old.word, *self._versions.get(old.word, ())}
+        self._versions |= dict.fromkeys(versions, versions)
         self._replaced = old.word
         await self._act(user, room, text=new.text, addressed=self.chance.random() < 0.5)
         self._replaced = None
@@ -236,10 +241,12 @@ class GroupWorld(World):
         found = (await self.talk(user=user, room=room, recall=" ".join(forbidden[-30:]) or "doctor"))["found"]
         self._check(repr(found), user, room, "a search")
         readable = (one for one in self.reference.live("fact") if self.reference.is_readable(one.word, user, room))
-        if marker := self._pick(readable):
+        if self.checks_losses and (marker := self._pick(one for one in readable if one.word not in self._may_be_gone)):
             report = await self.talk(user=user, room=room, recall=marker.text)
             self._check(repr(report["found"]), user, room, "a search")
             if marker.word not in WORD.findall(repr(report["found"])):
-                raise Loss(f"{marker} is not found by {user} in {room}\n{self.trail[-25:]}")
+                raise Loss(
+                    f"{marker} of {self.reference.origins[marker.word]} is not found by {user} in {room}: {report['found']}\n{self.trail[-25:]}"
+                )
         self._check_traffic()
         assert not await self.talk.kith.queue.dead()

@@ -35,6 +35,11 @@ class Roster:
     readers: Readers
     is_from_platform: bool = True  # If False, Kith may not list the readers, and knows only who has spoken.
 
+    @property
+    def hides_history_from_anyone(self) -> bool:
+        """Whether earlier talk is hidden from newcomers, and Kith cannot know who is one."""
+        return not (self.readers.shows_history or self.readers.reports_joins)
+
     @cached_property
     def member_keys(self) -> frozenset[str]:
         return frozenset(account.key for account in (*(self.readers.members or ()), *self.readers.guests))
@@ -70,6 +75,9 @@ class ReaderService:
         with suppress(PlatformOutage):
             roster = await self.roster(room)
             is_missing = is_new if roster.readers.members is None else speaker.key not in roster.member_keys
+            if roster.hides_history_from_anyone:  # Their first word is the first sign that they are there.
+                await self.members.add(room.id, [speaker], self.clock.now())
+                room = await self.with_latest_join(room)
             room = await self.clear(room) if is_missing else room
             return await self.refreshed(room)
         return room

@@ -99,6 +99,8 @@ class VisibilityService:
         return await self.membership.may_be_in(room, person) and await self._any_can_read(person.accounts, room)
 
     async def _any_can_read(self, accounts: Sequence[Account], room: Room) -> bool:
+        if (await self.readers.roster(room)).hides_history_from_anyone and not room.shares_history:
+            return False
         for account in accounts_for(room, accounts):
             if await self.readers.can_read(room, account):
                 return True
