@@ -163,7 +163,8 @@ class Eraser:
         The kinds are "facts", "commitments", "decisions", and those of the records that people ask to have kept.
         """
         facts = await self._fact_repository.read({**Scope(person).own(), "status": {"$in": LIVE}})
-        records = [*map(self._documents.read, await self._selector.documents(person)), *await self._owned_by(person)]
+        latest_versions = [row for row in await self._selector.documents(person) if not row.get("replaced_at")]
+        records = [*map(self._documents.read, latest_versions), *await self._owned_by(person)]
         if erasure:
             # What a person has merely mentioned of themselves is no shared thing.
             facts = [

@@ -134,7 +134,8 @@ class DocumentService:
         for id in dict.fromkeys(saved.person for saved in reversed(versions)):
             if sender := await self.people.get(id):
                 erasure = Erasure(documents=tuple(saved.id for saved in versions if saved.person == id))
-                await self.data_changes.submit_for(turn, ForgetSome(person=sender.id, erasure=erasure), people=[sender])
+                change = ForgetSome(person=sender.id, erasure=erasure, asked_by=turn.person.id)
+                await self.data_changes.submit_for(turn, change, people=[sender])
 
     async def _save(self, turn: Turn, title: str, parsed: ParsedDocument, origin: str = "") -> StoredDocument:
         links = await self.memory.documents.list(turn.scope) if turn.room and origin else ()

@@ -13,6 +13,7 @@ from bot.core import EventBus, Turn, say
 from bot.core.events import DocumentRead
 from bot.core.formatting import document_refusal, why_unreadable
 from bot.core.ports import DocumentIngest, UnreadableDocument
+from bot.core.services.data_changes.models import ForgetSome
 from bot.core.services.data_changes.service import DataChangeService
 from bot.features.watches import formatting
 from bot.features.watches.changes import ChangeReporter
@@ -127,7 +128,8 @@ class WatchPoller:
         return bool(changed or gone)
 
     async def _erase(self, turn: Turn, documents: list[str]) -> None:
-        await turn.work.commit(lambda: self.data_changes.forget(turn, Erasure(documents=tuple(documents))))
+        change = ForgetSome(person=turn.person.id, erasure=Erasure(documents=tuple(documents)))
+        await turn.work.commit(lambda: self.data_changes.submit_for(turn, change))
 
     async def _index_file(self, turn: Turn, watch: Watch, file: Path, document: str | None) -> Markup | None:
         """Returns why the file was refused, if it was."""

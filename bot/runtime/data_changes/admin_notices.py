@@ -46,13 +46,15 @@ class AdminNotices:
 
     async def prepare(self, change: Forgetting, erasures: Mapping[str, Erasure | None]) -> None:
         """Queues the notices, which wait until the erasure is done. If this is run again, the first counts hold."""
+        if change.asked_by is None:
+            return
         taken = defaultdict[str, Counter[str]](Counter)
         for person, erasure in erasures.items():
             for (room_id, kind), count in (await self.memory.eraser.held_by_rooms(person, erasure)).items():
                 if kind in wording()["erased_kinds"]:
                     taken[room_id][kind] += count
         for room in await self.rooms.some(list(taken)):
-            job = TellAdmins(room=room.id, counts=taken[room.id], asked_by=change.person)
+            job = TellAdmins(room=room.id, counts=taken[room.id], asked_by=change.asked_by)
             with suppress(PlatformOutage):
                 job.admins = [admin.id for admin in await self.membership.admins(room)]
             lane = _lane(change.hold)

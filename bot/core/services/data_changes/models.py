@@ -28,6 +28,7 @@ class DataChange(Payload):
 
 class Forgetting(DataChange):
     person: str
+    asked_by: str | None = None  # If a person asked for it, the other admins of each room hear what it took.
     delete_messages: bool = False  # Kith's own messages are also deleted on their platforms.
     if_not_deleted: OutboxMessage | None = None
 

@@ -47,6 +47,7 @@ class DataChangeService:
             change = ForgetSome(
                 person=person, erasure=erasure, others=others, if_more=_notice(turn, "turn.more_to_forget")
             )
+        change.asked_by = person
         if delete_messages:
             change.delete_messages, change.if_not_deleted = True, _notice(turn, "turn.not_deleted")
         speakers = await self.people.some(list(others.parts)) if others else []

@@ -147,6 +147,8 @@ async def test_items_are_read_across_rooms_and_changed_only_by_the_offer(company
     await talk("/decisions add launch: in May", room="general")
     assert "cy: book the venue (general)" in (await talk("/todo", "bo", room="leads")).text
     assert "; general)" in (await talk("/weekly", "bo", room="leads")).text
+    talk.session.channel.link = lambda place, message_id: f"https://chat.example/{place.title}/{message_id}"
+    assert "https://chat.example/general/" in (await talk("/decisions", "bo", room="leads")).text
 
     await talk("/todo drop book the venue", "bo", room="leads")
     assert "book the venue" in (await talk("/todo", "cy", room="general")).text
@@ -217,3 +219,34 @@ async def test_offers_and_requests_are_erased_with_their_words(forum, model, eve
     assert "Forgotten" in (await talk.press("Forget", "bo")).text
     assert "zürich" not in await everything_stored()
     assert f"{GOOD} (current)" in (await talk("/history download", "bo", room="leads")).text
+
+
+@pytest.mark.parametrize("room", ["leads", None])
+async def test_a_command_from_a_narrower_place_answers_there_with_the_offer(company, room):
+    talk = company
+    await talk(f"/remember {GOOD}", "cy", room="general")
+    edited = await talk("/edit good.example: The download is at beta.example", "bo", room=room)
+    assert edited.places == [("bo", room)] * 2 and edited.buttons[0] == "Tell general"
+    assert (await talk("/memory", "cy")).facts == {GOOD: "current"}
+
+    assert "bo changed" in sent_to(await talk(user="bo", room=room, press=0), "cy")
+    assert "beta.example" in (await talk("/memory", "cy")).text
+
+
+async def test_what_two_rooms_have_ends_in_the_narrower_one_alone(company, model):
+    talk = company
+    await talk("/decisions add database: Postgres", room="leads")
+    await talk("/share Postgres", room="general")
+    await talk.press(0)
+    for room in ("general", "leads"):
+        await talk(OFFSITE, room=room, addressed=False)
+    judges(model, "retracts", OFFSITE)
+    await talk("the offsite is cancelled", room="leads", addressed=False)
+    assert (await talk("/decisions drop database", room="leads")).buttons[0] == "Tell general"
+
+    assert f"{OFFSITE} (no longer true)" in (await talk("/history offsite", "bo", room="leads")).text
+    assert f"{OFFSITE} (current)" in (await talk("/history offsite", "cy", room="general")).text
+    assert "Postgres" in (await talk("/decisions", "cy", room="general")).text
+    assert "Postgres" not in (await talk("/decisions", "bo", room="leads")).text
+    await talk.press("Tell general")
+    assert "Postgres" not in (await talk("/decisions", "cy", room="general")).text
