@@ -27,8 +27,8 @@ class Plan:
 
     writes: list[Fact] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
-    widened: Fact | None = None
-    """The plan brings this stored version into force in one more room, and opens none. This is how it was before."""
+    amended: Fact | None = None
+    """The plan opens no version, and only changes how this stored one stands in one room. This is how it was before."""
 
 
 def reconcile(new: Fact, judged: Judged) -> Plan:
@@ -108,6 +108,7 @@ def confirmed(old: Fact, repeat: Fact) -> Fact:
         shared_with=tuple(dict.fromkeys(old.shared_with + repeat.shared_with)),
         claimed_in=(*old.claimed_in, *(room for room in repeat.claimed_in if room in new_rooms)),
         wordings=old.wordings | {room: claim_of(repeat) for room in new_rooms if repeat.text != old.text},
+        overrides=tuple(each for each in old.overrides if each.version != old.version or each.room not in repeat.rooms),
         origin=max(old.origin, repeat.origin, key=_STRENGTH.__getitem__),
         confidence=max(old.confidence, repeat.confidence),
         valid_from=min(old.valid_from, repeat.valid_from),

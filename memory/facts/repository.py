@@ -23,7 +23,7 @@ from memory.text.normalization import fold, plain
 from memory.types import TRACKED, Change, Claim, ConflictQuestion, Fact, OnChange, new_id
 
 OLDEST_FIRST = [("valid_from", 1), ("learned_at", 1), ("version", 1)]
-_WIDENED = {"rooms", "claimed_in", "overrides", "pinned"}
+_AMENDED = {"rooms", "claimed_in", "overrides", "pinned"}
 
 
 def topic_of(claim: Claim) -> str:
@@ -284,15 +284,15 @@ class FactRepository:
         undoable = [change for change in plan.changes if change.kind not in ("confirmed", "backdated")]
         if not undoable or not plan.writes:
             return
-        opened = None if plan.widened else next((change.new for change in undoable if change.new), None)
+        opened = None if plan.amended else next((change.new for change in undoable if change.new), None)
         closed = [reference(each.old) for each in undoable if each.old and not (each.old.live or each.is_override)]
         row: Document = {"space": person_space(person), "room": room, "order": time.time_ns(), "closed": closed}
-        if plan.widened:
-            row["widened"] = {
-                **reference(plan.widened),
+        if plan.amended:
+            row["amended"] = {
+                **reference(plan.amended),
                 "room": plan.changes[0].said_in,
                 "old": plan.changes[0].old and reference(plan.changes[0].old),
-                "before": plan.widened.model_dump(include=_WIDENED),
+                "before": plan.amended.model_dump(include=_AMENDED),
             }
         if len(closed) > 1:  # They may be the two sides of a question, which an undo must ask again.
             among = {"$in": [version["version"] for version in closed]}

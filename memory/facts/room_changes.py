@@ -69,7 +69,7 @@ class RoomFacts:
             is_override = bool(limits.unaware or limits.refusing)
             kind = "retracted" if retracts else "replaced"
             change = Change(kind=kind, person=scope.person, old=closed, new=new, said_in=room, is_override=is_override)
-            plan = Plan([new] if is_override else [closed, new], [change], widened=before)
+            plan = Plan([new] if is_override else [closed, new], [change], amended=before)
             return (await self._fact_repository.apply(plan, scope.person, room, on_change, asked_in=scope))[0]
 
         return await self._store.transaction(work)
@@ -86,8 +86,8 @@ class RoomFacts:
     ) -> Change:
         """End one of a room's facts with no next version.
 
-        A fact that must go on holding elsewhere is only taken out of the room, which cannot be undone. That is so for
-        one that an unaware room also has, and for someone else's that is no common matter.
+        A common matter that must go on holding in another room overrides itself here. Any other such fact, and one
+        that is someone else's own, is only taken out of the room, which cannot be undone.
         """
 
         async def work() -> Change:
@@ -97,16 +97,20 @@ class RoomFacts:
             now = self._fact_repository.clock.now()
             closed = changed(old, status="retracted", valid_to=now, closed_by=source)
             change = Change(kind="retracted", person=scope.person, old=closed, said_in=room)
-            if limits.unaware or limits.refusing or not (old.communal or old.person == scope.person):
-                await self._fact_repository.withdraw_from(old, room)
+            if not (limits.unaware or limits.refusing) and (old.communal or old.person == scope.person):
+                plan = Plan([closed], [change])
+            elif old.communal:
+                ended_in = {each.room for each in old.overrides if each.version == version}
                 offers = tuple(
                     Replacement(room=other, old=version, person=scope.person, said_in=room, retracts=True)
                     for other in limits.unaware
-                    if old.communal
+                    if other not in ended_in
                 )
-                plan = Plan([], [change.model_copy(update={"is_override": True, "offers": offers})])
+                change = change.model_copy(update={"is_override": True, "offers": offers})
+                plan = Plan([overrides.with_override(old, old, [room], retracts=True)], [change], amended=old)
             else:
-                plan = Plan([closed], [change])
+                await self._fact_repository.withdraw_from(old, room)
+                plan = Plan([], [change.model_copy(update={"is_override": True})])
             return (await self._fact_repository.apply(plan, scope.person, room, on_change, asked_in=scope))[0]
 
         return await self._store.transaction(work)

@@ -61,7 +61,7 @@ async def _revert(fact_repository: FactRepository, person: str, row: Document) -
         if opened and not await fact_repository.rules.may_change(person, room, seen_from(opened, room)):
             raise NotPermitted(room)
     withdrawn = [policy.withdrawn(opened)] if opened else []
-    if (widened := row.get("widened")) and not await _narrow(fact_repository, person, widened):
+    if (amended := row.get("amended")) and not await _undo_amendment(fact_repository, person, amended):
         return None
     restored = []
     for where in row["closed"]:
@@ -72,7 +72,7 @@ async def _revert(fact_repository: FactRepository, person: str, row: Document) -
             )
             if all(opened and rival.version == opened.version for rival in rivals):
                 restored.append(policy.reopened(old))
-    if not (withdrawn or restored or widened):
+    if not (withdrawn or restored or amended):
         return None
     sides = {fact.version: changed(fact, status="disputed") for fact in restored}
     questions = [
@@ -88,22 +88,22 @@ async def _revert(fact_repository: FactRepository, person: str, row: Document) -
     await fact_repository.drop_answered_questions(person)
     for question in questions:
         await fact_repository.ask(question)
-    if widened and not restored:  # The old version was only overridden, so it holds again without a write.
-        holds = await fact_repository.one(widened["old"])
-        change = Change(kind="added", person=person, new=holds, said_in=widened["room"], is_override=True)
+    if amended and not restored:  # The old version was only overridden, so it holds again without a write.
+        holds = await fact_repository.one(amended["old"])
+        change = Change(kind="added", person=person, new=holds, said_in=amended["room"], is_override=True)
         return change if holds else None
     old, new = next(iter(withdrawn), None), next(iter(restored), None)
     return Change(kind="replaced" if old and new else "retracted" if old else "added", person=person, old=old, new=new)
 
 
-async def _narrow(fact_repository: FactRepository, person: str, widened: Document) -> bool:
-    """Take back what a version gained in one room. Returns False if it has ended since."""
-    fact, room = await fact_repository.one({name: widened[name] for name in ("space", "version")}), widened["room"]
+async def _undo_amendment(fact_repository: FactRepository, person: str, amended: Document) -> bool:
+    """Put a version back as it stood in one room. Returns False if it has ended since."""
+    fact, room = await fact_repository.one({name: amended[name] for name in ("space", "version")}), amended["room"]
     if fact is None or not fact.live or room not in fact.rooms:
         return False
     if not await fact_repository.rules.may_change(person, room, seen_from(fact, room)):
         raise NotPermitted(room)
-    before = Fact.model_validate(fact.model_dump() | widened["before"])
+    before = Fact.model_validate(fact.model_dump() | amended["before"])
     restored = changed(before, rooms=fact.rooms)
     if room in before.rooms:
         await fact_repository.remove(room_space(room), [fact.version])  # That also has the room's pages revised.

@@ -102,7 +102,7 @@ class RoomFactService:
                 return await facts.replace(turn.scope, replacement, record, approved_by=approver)
             room, version = replacement.room, replacement.old
             change = await facts.retract(turn.scope, room, version, None, record, approved_by=approver)
-        if change.is_override:  # The fact was only taken out of the room, which /undo cannot take back.
+        if change.is_override and change.old and not change.old.communal:  # /undo cannot put it back in the room.
             note_change(turn)
         return change
 

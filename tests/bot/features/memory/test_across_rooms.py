@@ -248,5 +248,8 @@ async def test_what_two_rooms_have_ends_in_the_narrower_one_alone(company, model
     assert f"{OFFSITE} (current)" in (await talk("/history offsite", "cy", room="general")).text
     assert "Postgres" in (await talk("/decisions", "cy", room="general")).text
     assert "Postgres" not in (await talk("/decisions", "bo", room="leads")).text
+    assert "holds again" in (await talk("/undo", room="leads")).text
+    assert "Postgres" in (await talk("/decisions", "bo", room="leads")).text
+    await talk("/decisions drop database", room="leads")
     await talk.press("Tell general")
     assert "Postgres" not in (await talk("/decisions", "cy", room="general")).text
