@@ -17,6 +17,7 @@ from typing import Any
 from benchmarks.support import as_message, locomo, open_memory, scratch_store, spread
 from bot.core import PersonRepository
 from bot.core.identity.repository import RoomRepository
+from bot.entrypoints.cli.running import tune_interpreter
 from bot.entrypoints.replay.channel import account, place
 from bot.entrypoints.replay.script import ScriptLine
 from bot.entrypoints.replay.session import ReplaySession, open_replay
@@ -91,7 +92,7 @@ async def main(data: Path, rooms: int, people: int, messages: int) -> None:
         is_public = number % 5 > 0
         chosen = {*chance.sample(names, people // 10 if is_public else people // 50), *chance.sample(askers, 3)}
         members[f"{'public' if is_public else 'private'}{number}"] = sorted(chosen)
-    async with scratch_store() as store, ModelServer() as model:
+    async with scratch_store() as store, ModelServer(keep_requests=False) as model:
         originals = await embedded_rows(store, texts)
         settings = Settings(cache=load_settings().cache, timezone="UTC", model="openai:scripted", model_url=model.url)
         async with open_replay(settings, store, learn_at_once=False, start=_NOW) as session:
@@ -157,4 +158,5 @@ if __name__ == "__main__":
     parser.add_argument("--rooms", type=int, default=200)
     parser.add_argument("--people", type=int, default=1000)
     parser.add_argument("--messages", type=int, default=500_000)
+    tune_interpreter()
     asyncio.run(main(**vars(parser.parse_args())))

@@ -123,9 +123,10 @@ class IndexCache:
         return sum(self._slots[space].size for space in kept)
 
     def _evict(self, just_used: Sequence[str]) -> None:
-        # Loading a large search's indexes again takes half a minute, so they get room beside the others.
+        # Loading a large search's indexes again takes half a minute, so they get room beside the others. The quarter
+        # more is for the private rooms of a workspace, which differ from one search to the next.
         is_large = self._largest_search > self._capacity * 3 // 4
-        limit = self._capacity + (self._largest_search if is_large else 0)
+        limit = self._capacity + (self._largest_search * 5 // 4 if is_large else 0)
         for space in list(self._slots) if self.size > limit else ():
             if self.size > limit and space not in self._in_use and space not in just_used:
                 if index := self._slots[space].index:  # Vectors that are dropped unfiled would be computed again.

@@ -42,7 +42,7 @@ ROW = np.dtype(
     ],
     align=True,
 )
-_BYTES_OF_OBJECTS = 700
+_BYTES_OF_OBJECTS = 620
 _BYTES_WHEN_EMPTY = 8000
 
 
@@ -90,8 +90,7 @@ class Snapshot:
     later_rows: NDArray[np.int32]
     later_scales: NDArray[np.float32]
     terms: NDArray[np.uint32]
-    term_rows: NDArray[np.int32]
-    """For each hash in `terms`, this gives the row that contains the term."""
+    """The hashes of each row's terms, one row after another. A row's `length` says how many it has."""
     speakers: Sequence[str]
 
 
@@ -121,7 +120,6 @@ class Index:
         self._later_rows = Column(np.int32)
         self._later_scales = Column(np.float32)
         self._terms = Column(np.uint32)
-        self._term_rows = Column(np.int32)
 
     @property
     def size(self) -> int:
@@ -130,15 +128,13 @@ class Index:
         return _BYTES_WHEN_EMPTY + arrays + self._characters + _BYTES_OF_OBJECTS * len(self.listings)
 
     def snapshot(self) -> Snapshot:
-        rows, vectors, later, later_rows, later_scales, terms, term_rows = (column.values for column in self._columns)
-        return Snapshot(
-            self.listings, rows, vectors, later, later_rows, later_scales, terms, term_rows, list(self._speakers)
-        )
+        rows, vectors, later, later_rows, later_scales, terms = (column.values for column in self._columns)
+        return Snapshot(self.listings, rows, vectors, later, later_rows, later_scales, terms, list(self._speakers))
 
     @property
     def _columns(self) -> tuple[Column, ...]:
         later = self._later_vectors, self._later_rows, self._later_scales
-        return self._rows, self._vectors, *later, self._terms, self._term_rows
+        return self._rows, self._vectors, *later, self._terms
 
     def seen_from(self, scope: Scope, room: str | None) -> "Index":
         """Returns this index of a room or a person, or else a copy for reading in which hidden rows are not present."""
@@ -226,9 +222,7 @@ class Index:
         rows = [self._add_listing(listing, document) for listing, document in prepared]
         self._rows.extend(np.array(rows, ROW))
         self._vectors.extend(np.zeros((len(rows), self._vectors.values.shape[1]), np.int8))
-        numbers = np.arange(first, first + len(rows))
         self._terms.extend(np.frombuffer(b"".join(document["terms"] for _, document in prepared), "<u4"))
-        self._term_rows.extend(np.repeat(numbers, self._rows.values["length"][first:]))
         self._store_vectors(
             {row: stored for row, (_, stored) in enumerate(prepared, first) if self._is_embedded(stored)}
         )

@@ -175,7 +175,8 @@ def _occurrences(
     pairs = []
     for snapshot, start in with_offsets:
         at = np.flatnonzero(np.isin(snapshot.terms, sought))
-        pairs.append(part_of[np.searchsorted(sought, snapshot.terms[at])] * rows + snapshot.term_rows[at] + start)
+        row = np.searchsorted(np.cumsum(snapshot.rows["length"]), at, "right")
+        pairs.append(part_of[np.searchsorted(sought, snapshot.terms[at])] * rows + row + start)
     distinct, counts = np.unique(np.concatenate(pairs), return_counts=True)
     return distinct // rows, distinct % rows, counts
 

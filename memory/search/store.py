@@ -67,6 +67,9 @@ class SearchDocument(NamedTuple):
         for name in ("kind", "person", "speaker", "room", "thread"):
             if name in fields:
                 fields[name] = sys.intern(fields[name])
+        # An index keeps each of its listings, so equal strings are shared and lists become tuples.
+        fields["id"] = fields["key"] if fields["id"] == fields["key"] else fields["id"]
+        fields["sources"] = tuple(fields.get("sources", ()))
         return cls(**fields)
 
 

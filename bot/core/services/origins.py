@@ -23,9 +23,8 @@ class MessageLinks:
 
     async def to(self, rooms: Sequence[Room], messages: Iterable[MessageKey]) -> dict[MessageKey, str]:
         """Returns the links to messages of these rooms, where the platform has links."""
-        linked = {
-            room.id: room for room in rooms if isinstance(self.channels.get(room.place.platform), LinksToMessages)
-        }
+        with_links = {platform for platform, channel in self.channels.items() if isinstance(channel, LinksToMessages)}
+        linked = {room.id: room for room in rooms if room.place.platform in with_links}
         entries = await self.memory.log.in_rooms([key for key in messages if key[0] in linked])
         links = {
             (entry.room, entry.message_id): self._link(linked[entry.room], entry) for entry in entries if entry.room
