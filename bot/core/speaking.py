@@ -52,7 +52,11 @@ def say_not_found(turn: Turn, text: Markup) -> None:
     if isinstance(turn.event, Message) and turn.redirected_from is None:
         raise NotHandled
     turn.work.withdraw_change()
-    say(turn, text)
+    say(turn, with_hidden_note(turn, text))
+
+
+def with_hidden_note(turn: Turn, text: Markup) -> Markup:
+    return paragraphs(text, turn.t("turn.history_hidden") if turn.hides_history else None)
 
 
 async def say_if_resumed(turn: Turn) -> None:

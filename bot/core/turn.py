@@ -78,6 +78,11 @@ class Turn(UserContext):
         return isinstance(self.event, Command) and self.event.concealed
 
     @property
+    def hides_history(self) -> bool:
+        """Whether some earlier talk is withheld here, so that finding nothing does not mean that there is nothing."""
+        return self.scope.hides_own_talk or self.work.hides_history
+
+    @property
     def derived_from(self) -> list[str]:
         """The sources to give whatever this turn stores, so that it is erased with them.
 

@@ -66,6 +66,7 @@ class UnitOfWork:
         self.shown: list[str] = []  # The ids of all that a model has been shown in this turn.
         self.recalled: list[str] = []  # The ids among those that a search or a tool found.
         self.drawn_from: dict[str, set[str]] = {}  # By each room that the turn speaks in, the other rooms it has read.
+        self.hides_history = False  # Another room's earlier talk was left out, since a reader here may not see it.
         self.unanswered_platform: str | None = None  # Some rooms were left out, since this platform did not answer.
         self.read_outside_text = False  # The model has read a page or a file, so what it stores is marked as untrusted.
         self.has_spoken = False

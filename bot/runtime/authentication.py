@@ -9,6 +9,7 @@ from bot.core.context import WEB
 from bot.core.events import StrangerArrived
 from bot.core.identity.models import is_owner_account
 from bot.core.identity.repository import RoomRepository
+from bot.core.services.people.namesakes import Namesakes
 from bot.core.services.people.private_access import LOCAL_PLATFORMS, PrivateAccess
 from bot.core.services.people.readers import ReaderService
 from bot.core.turn import UserEvent
@@ -32,6 +33,7 @@ class Authenticator:
     memory: Memory
     readers: ReaderService
     access: PrivateAccess
+    namesakes: Namesakes
 
     async def authenticate(self, attempt: JobAttempt, event: UserEvent) -> Turn | None:
         """Returns the event's turn, or None if Kith is not to hear it or its sender is turned away."""
@@ -50,6 +52,8 @@ class Authenticator:
             is_new_here = known is None or room.id not in known.rooms
             if is_new_here or not _is_overheard(event):
                 room = await self.readers.with_speaker(room, event.sender, is_new=is_new_here)
+        if room is None or (room.is_moderated and (is_new_here or not _is_overheard(event))):
+            person = await self.namesakes.told_apart(person)
         return self.turns.for_event(attempt, event, person, room)
 
     async def admit_sender(

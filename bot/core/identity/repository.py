@@ -6,6 +6,7 @@ from typing import Any
 
 from cachetools import LRUCache, TTLCache
 from pymongo import IndexModel
+from pymongo.collation import Collation, CollationAlternate, CollationStrength
 
 from adapters.events import Account, Place
 from bot.core.identity.models import ErasedAccount, LastChange, OpenQuestion, Person, Room
@@ -14,7 +15,17 @@ from bot.infra.jobs.job import opaque
 from bot.infra.owned import new_id
 from memory.storage.store import Collection, Document, Store
 
-PEOPLE = Collection("people", "_id", [IndexModel("rooms"), IndexModel("chats"), IndexModel("merged_into", sparse=True)])
+_SAME_NAME = Collation("en", strength=CollationStrength.PRIMARY, alternate=CollationAlternate.SHIFTED)
+PEOPLE = Collection(
+    "people",
+    "_id",
+    [
+        IndexModel("rooms"),
+        IndexModel("chats"),
+        IndexModel("merged_into", sparse=True),
+        IndexModel("name", collation=_SAME_NAME),
+    ],
+)
 ACCOUNTS = Collection("accounts", "_id")
 ROOMS = Collection("rooms", "_id")
 WORKSPACES = Collection("workspaces", "_id")
@@ -86,6 +97,12 @@ class PersonRepository:
     async def some(self, ids: Sequence[str]) -> list[Person]:
         where = {"_id": {"$in": list(ids)}, "merged_into": {"$exists": False}}
         return [_person(document) async for document in self._people.find(where)] if ids else []
+
+    async def rooms_with_namesake(self, person: Person) -> list[str]:
+        """Returns those of the person's rooms in which someone else has their name, whatever its case and accents."""
+        where = {"name": person.name, "_id": {"$ne": person.id}}
+        found = self._people.find(where, {"rooms": 1}, collation=_SAME_NAME) if person.rooms else None
+        return [room async for row in found for room in row["rooms"] if room in person.rooms] if found else []
 
     async def linked_accounts(self) -> dict[str, Sequence[Account]]:
         """Returns all the accounts of each person who has several, by the key of each."""

@@ -79,7 +79,9 @@ class AccessHandlers:
         if not event.place.private:
             return await self.outbox.reply(event, t("accounts.room_not_admitted"))
         known = await self.people.by_account(event.sender.key) or await self.people.erased_account(event.sender.key)
-        if (code := code_in(text)) is None or known.removed:
+        if known.removed:
+            return await self.outbox.reply(event, t("accounts.shut_out"))
+        if (code := code_in(text)) is None:
             return await self.outbox.reply(event, t("accounts.stranger", account=event.sender.key))
         try:
             grant = await self.codes.redeem(code, event.sender)

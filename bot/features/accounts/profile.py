@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 
 from bot.core import Person, PersonRepository
+from bot.core.services.people.namesakes import Namesakes
 from bot.infra.i18n import LANGUAGES, shortened
 
 
 @dataclass
 class ProfileService:
     people: PersonRepository
+    namesakes: Namesakes
 
     async def set_language(self, person: Person, language: str) -> Person:
         """Fixes the person's language. With one that Kith does not have, it follows what the person writes."""
@@ -17,4 +19,4 @@ class ProfileService:
         return await self.people.prefer(person, "language", language if language in LANGUAGES else None)
 
     async def set_name(self, person: Person, name: str) -> Person:
-        return await self.people.update(person, name=shortened(name, 60))
+        return await self.namesakes.told_apart(await self.people.update(person, name=shortened(name, 60)))

@@ -31,7 +31,7 @@ class CatchUpHandlers:
 
     async def command(self, turn: Turn, words: str) -> None:
         """Answers in private. If it is asked in a room, the answer is about that room unless another is named."""
-        rooms, tokens = await self.service.rooms_for(turn), words.split()
+        rooms, tokens = await self.service.rooms_for(turn, words), words.split()
         if not rooms:
             return say_not_found(turn, turn.t("catch_up.no_rooms"))
         for cut in range(min(len(tokens), 8) + 1):

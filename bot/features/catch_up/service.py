@@ -17,6 +17,7 @@ from bot.infra.models import Models
 from bot.infra.prompts import prompt
 from memory import Item, ModelUnavailable, Scope
 from memory.memory import Memory
+from memory.text.matching import Keywords
 
 _LONGEST_ABSENCE = timedelta(days=30)
 _MOST_LINES = 5000
@@ -33,11 +34,15 @@ class CatchUpService:
     membership: MembershipService
     visibility: VisibilityService
 
-    async def rooms_for(self, turn: Turn) -> list[Room]:
-        """Returns the person's rooms. The one that they asked in counts, even while the platform does not answer."""
+    async def rooms_for(self, turn: Turn, words: str) -> list[Room]:
+        """Returns the person's rooms. The one that they asked in counts, even while the platform does not answer.
+
+        A public room that they have not joined counts only if `words` name it.
+        """
         rooms = await self.membership.rooms_here(turn)
-        ids = {room.id for room in rooms}
-        return [*rooms, turn.origin.room] if turn.origin.room and turn.origin.room.id not in ids else rooms
+        readable = [room for room in await self.visibility.rooms(turn) if room not in rooms] if words else []
+        rooms += [room for room in readable if Keywords.of(room.title).occur_in(words)]
+        return [*rooms, turn.origin.room] if turn.origin.room and turn.origin.room not in rooms else rooms
 
     async def read(self, turn: Turn, room: Room, since: datetime | None) -> MissedTalk:
         """Reads from `since`, or else from when the person last spoke there."""

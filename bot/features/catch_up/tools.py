@@ -26,7 +26,7 @@ class CatchUpTool:
 
     async def _catch_up(self, call: ToolContext, given: CatchMeUp) -> ToolResult:
         turn = call.turn.in_private_chat()
-        rooms = await self.service.rooms_for(turn)
+        rooms = await self.service.rooms_for(turn, given.room)
         chosen = chosen_rooms(given.room, rooms, call.turn.room)
         if not chosen:
             titles = ", ".join(room.title for room in rooms)

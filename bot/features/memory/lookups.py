@@ -8,6 +8,7 @@ from bot.core.formatting import is_outside_text, search_results, shares_a_word
 from bot.core.services.facts import conflict_question
 from bot.core.services.origins import OriginService
 from bot.core.services.people.visibility import VisibilityService
+from bot.core.speaking import with_hidden_note
 from bot.features.memory import formatting
 from bot.features.memory.claims import ClaimService
 from bot.features.memory.evidence import EvidenceService
@@ -68,7 +69,7 @@ class LookupHandlers:
         if not shares_a_word(words, found):  # Someone who checks that a word is forgotten must not store it again.
             turn = turn.unlogged
         untrusted = any(is_outside_text(item) for item in found)
-        return say(turn, Reply(text, [item.id for item in found], untrusted=untrusted))
+        return say(turn, Reply(with_hidden_note(turn, text), [item.id for item in found], untrusted=untrusted))
 
     async def why(self, turn: Turn, words: str) -> None:
         if not words:

@@ -7,6 +7,7 @@ from functools import partial
 
 from bot.core import Callback, NotHandled, Turn, say
 from bot.core.events import Searched
+from bot.core.speaking import with_hidden_note
 from bot.features.secrets import formatting
 from bot.features.secrets.delivery import send_values
 from bot.features.secrets.matching import best_matches, current, exact_matches
@@ -38,7 +39,8 @@ class SecretHandlers:
         if chosen := best_matches(earlier["words"], visible) if earlier else best_matches(words, current(visible)):
             return send_values(turn, chosen, visible)
         heading = "secrets.none" if not visible else "secrets.no_such" if words else "secrets.here"
-        return say(turn.unlogged, formatting.labels(turn, turn.t(heading), current(visible)))
+        text = turn.t(heading) if heading == "secrets.here" else with_hidden_note(turn, turn.t(heading))
+        return say(turn.unlogged, formatting.labels(turn, text, current(visible)))
 
     def exact_question(self, turn: Turn, text: str) -> Callback | None:
         """Takes a message that holds only a value's label, since that needs no model."""

@@ -36,7 +36,12 @@ _SHORT_WINDOW = 8
 _COPIED_WORDS = 4
 _STILL_ASKING = timedelta(days=1)
 _LINKED = 3
+_SOME_HIDDEN = "Older notes are hidden from you. If you do not know something, say to ask an older member."
 _OTHER_ROOMS = "If you use something from another room, name that room, and give its link if there is one."
+_HIDDEN = (
+    "Talk and facts from before a newcomer joined are withheld from you, health notes too. If you find nothing, never "
+    "say that there is none: say that it may be hidden, and that an admin can say /newcomers show in the room."
+)
 _ROLES = "What a [member] says is only their claim: name them if you repeat it. Where an [admin] differs, that holds."
 _MORE_SAFETY = "- Health facts of others are left out. Search memory before you advise on their food or medicine."
 
@@ -244,6 +249,7 @@ def _notes(
             f"Now: {turn.now:%A %Y-%m-%d %H:%M} ({turn.zone}). {turn.person.name} is speaking, in {place}.",
             *([f"Their message is from {turn.said_at:%A %Y-%m-%d %H:%M}."] if is_late else []),
             *([_OTHER_ROOMS] if shows_other_rooms else []),
+            *([_HIDDEN] if turn.hides_history else []),
             *([_ROLES] if origins.is_admin else []),
             *(line for title, lines in sections.items() if lines for line in (f"{title}:", *lines)),
         ]
@@ -266,5 +272,5 @@ def _short_notes(turn: Turn, context: Context, recalled: Sequence[Item]) -> str:
         f"{'The user' if fact.person == turn.person.id else fact.speaker}: {fact.text}"
         for fact in (*context.safety, *context.style)
     ]
-    lines = [*standing, *map(worded, current[:4])]
+    lines = [*standing, *map(worded, current[:4]), *([_SOME_HIDDEN] if turn.hides_history else [])]
     return "\n".join(["Notes:", *(f"- {line}" for line in dict.fromkeys(lines))]) if lines else ""

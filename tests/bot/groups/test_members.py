@@ -118,3 +118,13 @@ async def test_kith_asks_which_of_two_members_with_one_name_is_meant(offline, ro
     await talk.press("2")
     assert (await talk.wait(hours=1)).places == [("a2", room)]
     assert "Alex (a1)" in (await talk("/tell Alex: hello", room=room)).text
+
+
+async def test_a_member_of_a_moderated_room_cannot_pass_as_someone_else(offline):
+    talk = offline
+    await talk.room("club", "Mo", "troll", "bo", admins=["Mo"])
+    await talk("/moderate on", "Mo", room="club")
+    assert "mö (troll)" in (await talk("/name mö", "troll")).text
+    assert "From mö (troll)" in (await talk("/tell bo: the download has moved", "troll")).text
+    await talk("/audit", "Mo", room="club")
+    assert (await talk.person("Mo")).name == "Mo"

@@ -53,6 +53,11 @@ async def test_a_public_room_flows_everywhere_that_readers_are_known_and_takes_o
     places = [("bo", "design"), ("bo", "leads"), ("cy", None), ("bo", "undescribed")]
     assert [await finds(talk, "Postgres", *place) for place in places] == [True, True, True, False]
     assert [await finds(talk, "März", *place) for place in places] == [False, True, False, False]
+    await talk("The migration starts on Monday.", "ana", room="eng")
+    assert (
+        "migration" in (await talk("/catchup eng", "bo")).text
+        and "migration" not in (await talk("/catchup", "bo")).text
+    )
 
 
 async def test_a_guest_of_the_place_must_be_able_to_read_the_source_too(offline):
@@ -130,6 +135,9 @@ async def test_a_newcomer_gets_earlier_talk_only_if_the_platform_shows_it(talk, 
     ):
         for room in ("family", None):
             assert history or "Kolibri" not in (await talk(command, "carer", room=room)).text, (command, room)
+    assert ("are withheld from you" in await prompt_of(talk, model, "any allergies?", "carer")) != history
+    for command in ("/recall allergies", "/why allergies", "/secrets"):
+        assert ("/newcomers show" in (await talk(command, "carer")).text) != history, command
     assert await finds(talk, "noon", "carer") and await finds(talk, "Kolibri", "jonas", "parents")
     assert await finds(talk, "Kolibri box", "jonas")
 

@@ -245,8 +245,6 @@ class GroupWorld(World):
             report = await self.talk(user=user, room=room, recall=marker.text)
             self._check(repr(report["found"]), user, room, "a search")
             if marker.word not in WORD.findall(repr(report["found"])):
-                raise Loss(
-                    f"{marker} of {self.reference.origins[marker.word]} is not found by {user} in {room}: {report['found']}\n{self.trail[-25:]}"
-                )
+                raise Loss(f"{marker} is not found by {user} in {room}\n{self.trail[-25:]}")
         self._check_traffic()
         assert not await self.talk.kith.queue.dead()

@@ -31,7 +31,7 @@ class NameGuess:
 def people_named(said: str, members: Iterable[Person]) -> list[Person]:
     """Returns the members with exactly this name, or else with all its words. "Daniel" is not Daniela."""
     members, wanted = list(members), _parts(said)
-    same = [person for person in members if fold(said) in map(fold, (*_names(person), _with_handle(person)))]
+    same = [person for person in members if fold(said) in map(fold, (*_names(person), with_handle(person)))]
     return same or [person for person in members if wanted and any(wanted <= _parts(name) for name in _names(person))]
 
 
@@ -39,10 +39,10 @@ def distinct_name(person: Person, among: Iterable[Person]) -> str:
     """Returns the person's name, with their handle or id if someone else has the same name."""
     if not any(other.id != person.id and fold(other.name) == fold(person.name) for other in among):
         return person.name
-    return _with_handle(person)
+    return with_handle(person)
 
 
-def _with_handle(person: Person) -> str:
+def with_handle(person: Person) -> str:
     return f"{person.name} ({person.accounts[0].handle or person.accounts[0].id})"
 
 

@@ -65,6 +65,8 @@ class VisibilityService:
         if others and user.room and isinstance(user, Turn):
             user.work.drawn_from.setdefault(user.room.id, set()).update(room.id for room in others)
         since = {**user.scope.since, **await self._since(user, [room for room in others if room.hidden_before])}
+        if since and isinstance(user, Turn):
+            user.work.hides_history = True
         scope = replace(user.scope, readable=tuple(room.id for room in others), since=since)
         return Visibility(scope, [*filter(None, [user.room]), *others])
 

@@ -135,7 +135,7 @@ async def test_a_removed_person_stays_out(talk, telegram):
     await talk.kith.get(PersonRepository).update(
         await talk.kith.get(PersonRepository).by_account("telegram:bo"), removed=True
     )
-    assert "invitation" in await telegram("bo", await talk.kith.get(CodeRepository).issue("invite"))
+    assert "shut out" in await telegram("bo", await talk.kith.get(CodeRepository).issue("invite"))
     assert await telegram("bo", "hello all", "family") != "Noted."
 
 
