@@ -179,6 +179,8 @@ class Fact(Claim):
     confirmations: int = 1
     """This counts the separate stretches of talk in which the fact was stated."""
     pinned: bool = False
+    pinned_in: tuple[str, ...] | None = None
+    """The pin shows only in these rooms. With None, it shows in all."""
     uses: int = 0
     used_at: datetime | None = None
     closed_by: Source | None = None

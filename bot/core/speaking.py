@@ -79,7 +79,7 @@ def outgoing_text(turn: Turn, text: str, *, ping: bool = False) -> Outgoing:
 
 
 def _with_outage_note(turn: Turn, text: str) -> str:
-    if not (turn.work.unanswered_platform and turn.event):
+    if not (turn.work.unanswered_platform and (turn.event or turn.is_scheduled)):
         return text
     return paragraphs(text, turn.t("turn.rooms_left_out", service=turn.work.unanswered_platform.title()))
 
@@ -113,6 +113,8 @@ def _open_question(turn: Turn, question: Question, id: str, entry: str | None, d
         on_reply=StoredPayload.of(question.on_reply) if question.on_reply else None,
         confirmation=confirmation if question.yes_or_no else None,
         follow_up=follow_up if question.on_reply else None,
+        asked_at=turn.now,
+        drawn_from=list(turn.drawn_from),
         shared=question.shared,
     )
     listed_as = OpenQuestion(

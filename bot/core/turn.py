@@ -43,6 +43,7 @@ class Turn(UserContext):
     redirected_from: "Turn | None" = None
     request: str = ""  # A command or a button's label, which is logged together with its answer.
     is_logged: bool = True
+    is_scheduled: bool = False  # It has no event, but answers something that the person asked for earlier.
     asked_at: datetime | None = None  # If the request has waited, as for approval, `said_at` gives this time.
     language: Language | None = None  # It replaces the person's language when Kith speaks to a whole room.
     approved_by: Person | None = None  # The turn makes a change that this maker or admin has approved.
@@ -92,6 +93,11 @@ class Turn(UserContext):
         return [entry.id] if entry else []
 
     @property
+    def drawn_from(self) -> tuple[str, ...]:
+        """The other rooms that this turn has read for the room that it speaks in."""
+        return tuple(sorted(self.work.drawn_from.get(self.scope.room or "", ())))
+
+    @property
     def origin(self) -> "Turn":
         """The turn in the place where the person spoke, even if this one answers somewhere else."""
         return self.redirected_from or self
@@ -114,7 +120,7 @@ class Turn(UserContext):
         if person.id == self.person.id:
             return self
         to = self.to if self.room else person.account_on(self.to.platform)
-        return replace(self, person=person, to=to, event=None, redirected_from=None)
+        return replace(self, person=person, to=to, event=None, is_scheduled=False, redirected_from=None)
 
     def privately_to(self, person: Person) -> Self:
         return self.in_private_chat().for_person(person)

@@ -58,7 +58,7 @@ def log_own_entry(
         ),
         shown=turn.work.shown if text else (),
         recalled=turn.work.recalled if text else (),
-        drawn_from=tuple(sorted(turn.work.drawn_from.get(turn.scope.room or "", ()))) if text else (),
+        drawn_from=turn.drawn_from if text else (),
         details=dict(details or {}),
         untrusted=untrusted,
     )

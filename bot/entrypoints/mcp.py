@@ -1,6 +1,7 @@
 """kith mcp"""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from typing import Annotated, TypeVar
 
 from mcp.server import MCPServer
@@ -11,6 +12,7 @@ from pydantic import BaseModel, Field
 from adapters.common.markdown import plain
 from bot.app import Kith, open_kith
 from bot.core import PersonRepository, Turn, UserContext
+from bot.core.services.people.platform_cache import PlatformOutage
 from bot.core.turn import NotAllowed
 from bot.core.turn_factory import TurnFactory
 from bot.entrypoints.cli.acting import acting_person
@@ -71,7 +73,7 @@ class McpTools:
 
     async def list_reminders(self) -> list[DueReminder]:
         """The user's reminders, soonest first, each with up to three times."""
-        user = await self._user()
+        user = await self._user(for_leavers=True)
         return [
             DueReminder(id=item.id, text=item.text, next=[at.astimezone(user.now.tzinfo).isoformat() for at in times])
             for item in await self._kith.get(ReminderRepository).visible_to(user)
@@ -107,24 +109,23 @@ class McpTools:
 
     async def cancel_reminder(self, id: str) -> str:
         """Cancel one of the reminders that list_reminders gives."""
-        user, updates = await self._user(), self._kith.get(ReminderUpdateService)
-        permitted = await updates.authorize(user, user.person.id, id, Cancel())
+        user, updates = await self._user(for_leavers=True), self._kith.get(ReminderUpdateService)
+        with _refusals_worded(user):
+            permitted = await updates.authorize(user, user.person.id, id, Cancel())
         if isinstance(permitted, ChangeRefused):
             return await self._turns.as_plain_text(user, formatting.updated(user, permitted))
         outcome = await self._run(user, lambda turn: updates.apply(turn, permitted))
         return await self._turns.as_plain_text(user, formatting.updated(user, outcome))
 
     async def _run(self, user: UserContext, call: Callable[[Turn], Awaitable[T]], *, atomic: bool = True) -> T:
-        try:
+        with _refusals_worded(user):
             return await self._turns.run(user, call, atomic=atomic)
-        except NotAllowed as refusal:
-            raise ToolError(plain(refusal.text)) from None
 
     async def _ask_about_secret(self, user: UserContext, command: str, arguments: str) -> str:
         question = await self._gate.question_for_program(user, command, arguments)
         return f"Not done yet. Kith has told the user in their chat: {await self._turns.as_plain_text(user, question)}"
 
-    async def _user(self) -> UserContext:
+    async def _user(self, *, for_leavers: bool = False) -> UserContext:
         try:
             await self._kith.get(DataChangeWaiter).wait(self._person)
         except Held:
@@ -132,7 +133,20 @@ class McpTools:
         person = await self._kith.get(PersonRepository).get(self._person)
         if person is None or person.removed:
             raise ToolError("This person no longer uses this Kith.")
-        return self._turns.user(person)
+        user = self._turns.user(person)
+        if person.left and not for_leavers:
+            raise ToolError(plain(user.t("turn.left")))
+        return user
+
+
+@contextmanager
+def _refusals_worded(user: UserContext) -> Iterator[None]:
+    try:
+        yield
+    except NotAllowed as refusal:
+        raise ToolError(plain(refusal.text)) from None
+    except PlatformOutage as outage:
+        raise ToolError(plain(outage.worded(user.person.language))) from None
 
 
 async def mcp(settings: Settings, who: str | None, read_only: bool) -> None:

@@ -32,7 +32,6 @@ from bot.core.services.questions import AnswerRouter
 from bot.core.speaking import say_if_resumed
 from bot.core.turn import NotAllowed, UserEvent
 from bot.infra.database import detached
-from bot.infra.i18n import Translator
 from bot.infra.jobs import JobAttempt
 from bot.infra.jobs.inbox import Arrival
 from bot.infra.jobs.outbox import Channels, Outbox
@@ -84,8 +83,7 @@ class Dispatcher:
         if not (isinstance(event, Command | Press) or (isinstance(event, Message) and event.addressed)):
             raise outage
         person = await self.people.by_account(event.sender.key)
-        t = Translator(person.language if person else "en")
-        await self.outbox.reply(event, t("turn.platform_outage", service=outage.platform.title()))
+        await self.outbox.reply(event, outage.worded(person.language if person else "en"))
 
     async def _dispatch(self, attempt: JobAttempt, arrival: Arrival) -> None:
         event = arrival.event if arrival.excess else await self.grouper.join_parts(attempt, arrival.event)

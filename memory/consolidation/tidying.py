@@ -8,7 +8,7 @@ from memory.facts import overrides, policy
 from memory.facts.reader import Verdict
 from memory.facts.repository import topic_of
 from memory.facts.rooms import Limits
-from memory.facts.views import changed
+from memory.facts.views import changed, with_pins_of
 from memory.text.normalization import plain
 from memory.text.periods import find_period, zone_of
 from memory.text.terms import has_chinese, words
@@ -74,7 +74,7 @@ def merged(one: Fact, other: Fact) -> list[Fact]:
     """A stated wording is kept over an inferred one, so that a guess never comes to count as stated."""
     kept, twin = sorted([one, other], key=lambda fact: (fact.origin != "stated", -fact.confidence, fact.valid_from))
     closed = changed(twin, id=kept.id, status="replaced", valid_from=kept.valid_from, valid_to=kept.valid_from)
-    return [closed, changed(policy.confirmed(kept, twin), pinned=kept.pinned or twin.pinned, judged=True)]
+    return [closed, changed(with_pins_of(policy.confirmed(kept, twin), twin), judged=True)]
 
 
 def suspects(fact: Fact, near: Sequence[Fact]) -> list[Fact]:

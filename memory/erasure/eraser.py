@@ -136,9 +136,12 @@ class Eraser:
             similar=tuple(selection.similar),
         )
 
-    async def preview_room(self, room: str, words: str) -> dict[str, Preview]:
-        """Returns a `preview` for each person of whom the room holds something with the words."""
-        people = await self._selector.people_with(room, words)
+    async def preview_room(self, room: str, words: str, makers: Sequence[str] = ()) -> dict[str, Preview]:
+        """Returns a `preview` for each person of whom the room holds something with the words.
+
+        `makers` are the people who have records of other `kinds` in the room, where they may never have spoken.
+        """
+        people = sorted({*await self._selector.people_with(room, words), *makers})
         previews = {person: await self.preview(Scope(person), words, room=room) for person in people}
         return {person: preview for person, preview in previews.items() if preview}
 

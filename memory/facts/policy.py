@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from memory.facts.reader import Verdict
-from memory.facts.views import changed, claim_of
+from memory.facts.views import changed, claim_of, with_pins_of
 from memory.text.normalization import plain, without_full_stop
 from memory.text.terms import has_chinese, words
 from memory.types import STRETCH, Change, ConflictChoice, ConflictQuestion, Fact, Origin, Reason, Source, new_id
@@ -239,8 +239,10 @@ def _as_next_version(old: Fact, new: Fact) -> Fact:
     start = _time_of_change(old, new)
     communal = new.communal or (old.communal and bool(new.rooms))
     end = new.valid_to and max(new.valid_to, start)
-    inherited = {"pinned": old.pinned or new.pinned, "overrides": tuple(dict.fromkeys(old.overrides + new.overrides))}
-    return changed(new, id=old.id, valid_from=start, valid_to=end, communal=communal, **inherited)
+    overrides = tuple(dict.fromkeys(old.overrides + new.overrides))
+    return changed(
+        with_pins_of(new, old), id=old.id, valid_from=start, valid_to=end, communal=communal, overrides=overrides
+    )
 
 
 def _merged(old: Fact, new: Fact) -> Fact | None:

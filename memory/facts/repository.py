@@ -23,7 +23,7 @@ from memory.text.normalization import fold, plain
 from memory.types import TRACKED, Change, Claim, ConflictQuestion, Fact, OnChange, new_id
 
 OLDEST_FIRST = [("valid_from", 1), ("learned_at", 1), ("version", 1)]
-_AMENDED = {"rooms", "claimed_in", "overrides", "pinned"}
+_AMENDED = {"rooms", "claimed_in", "overrides", "pinned", "pinned_in"}
 
 
 def topic_of(claim: Claim) -> str:

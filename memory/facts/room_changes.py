@@ -1,16 +1,18 @@
 """Changes that someone makes on purpose to a room's fact, which need not be their own."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from memory.errors import NotFound, NotPermitted
 from memory.facts import overrides
 from memory.facts.policy import Plan
 from memory.facts.repository import FactRepository, reference
-from memory.facts.rooms import is_claim, limits_on
-from memory.facts.views import changed, ended_by, seen_from, shared_with
+from memory.facts.rooms import is_claim, limits_on, with_pin
+from memory.facts.views import changed, ended_by, is_pinned_in, seen_from, shared_with, with_pins_of
+from memory.pages.scrubbing import outdate
 from memory.scope import Scope, person_space, room_space
-from memory.types import Change, Fact, OnChange, Replacement, Source
+from memory.types import LIVE, Change, Fact, OnChange, Replacement, Source
 
 
 class RoomChange(NamedTuple):
@@ -57,10 +59,11 @@ class RoomFacts:
             new = before if room in before.rooms else shared_with(before, room, replacement.said_in)
             claims = [room] if await is_claim(rules, approver, room) else []
             new = changed(
-                overrides.with_override(new, old, [room], retracts=retracts),
+                overrides.with_override(
+                    new if retracts else with_pins_of(new, seen_from(old, room)), old, [room], retracts=retracts
+                ),
                 claimed_in=(*(other for other in new.claimed_in if other != room), *claims),
                 communal=new.communal or old.communal,
-                pinned=new.pinned or (old.pinned and not retracts),
                 event_at=None if retracts else new.event_at,
             )
             closed = ended_by(old, new, retracts=retracts)
@@ -121,19 +124,31 @@ class RoomFacts:
         async def work() -> Fact:
             rules, old = self._fact_repository.rules, await self._whole(room, version, live=False)
             await self._require_right(scope.person, room, old)
-            # A pin counts in every room that has the fact, except where it is only a claim.
-            for affected in dict.fromkeys([room, *(other for other in old.rooms if other not in old.claimed_in)]):
-                if await is_claim(rules, scope.person, affected):
-                    raise NotPermitted(room)
-            status = "current" if pinned and old.status == "archived" else old.status
+            if await is_claim(rules, scope.person, room):
+                raise NotPermitted(room)
             claimed_in = tuple(other for other in old.claimed_in if other != room or not pinned)
             # Only a common matter is compared with what other members say.
             communal = old.communal or (pinned and old.origin == "stated" and not old.is_personal)
-            new = changed(old, pinned=pinned, status=status, claimed_in=claimed_in, communal=communal)
-            await self._fact_repository.save([new])
+            new = changed(old, claimed_in=claimed_in, communal=communal)
+            new = await with_pin(rules, scope.person, new, room, pinned=pinned)
+            await self._fact_repository.save([new], new.rooms)
             return seen_from(new, room)
 
         return await self._store.transaction(work)
+
+    async def mark_claims(self, room: str) -> None:
+        """Make what members said while a room was trusted their claim, unless it is pinned. Use no transaction."""
+        repository, space = self._fact_repository, room_space(room)
+
+        async def mark(seen: Fact) -> None:
+            whole = await repository.one(reference(seen))
+            if whole and room in whole.rooms and room not in whole.claimed_in and not is_pinned_in(whole, room):
+                await repository.save([changed(whole, claimed_in=(*whole.claimed_in, room))], whole.rooms)
+                await outdate(self._store, [(space, whole.version)])
+
+        for fact in await repository.read({"space": space, "status": {"$in": LIVE}, "claimed_in": {"$ne": room}}):
+            if await is_claim(repository.rules, fact.person, room):
+                await self._store.transaction(partial(mark, fact))
 
     async def copies(self, fact: Fact) -> Sequence[Fact]:
         """Returns a version as each of its rooms sees it."""

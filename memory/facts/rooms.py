@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
 
-from memory.facts.views import changed, seen_from
+from memory.errors import NotPermitted
+from memory.facts.views import changed, first_heard, is_pinned_in, seen_from
 from memory.scope import Scope
 from memory.types import Change, Fact
 
@@ -67,12 +68,31 @@ async def with_claims_marked(rules: RoomRules, fact: Fact) -> Fact:
     return changed(fact, claimed_in=tuple([room for room in fact.rooms if await is_claim(rules, fact.person, room)]))
 
 
+async def with_pin(rules: RoomRules, person: str, fact: Fact, place: str | None, *, pinned: bool) -> Fact:
+    """Returns the fact once a person has pinned or unpinned it in a room, or with None in private.
+
+    That counts only in the rooms that can read the place, and among moderated ones only where the person is an admin.
+    Unpinning in private counts everywhere, or else raises `NotPermitted`.
+    """
+    rooms = []
+    for room in fact.rooms:
+        was_pinned = is_pinned_in(fact, room)
+        is_told = room == place or await rules.may_read(room, place) if place else not pinned
+        is_changed = is_told and was_pinned != pinned
+        is_refused = is_changed and await is_claim(rules, person, room)
+        if is_refused and place in (None, room):
+            raise NotPermitted(room)
+        rooms += [room] if (pinned if is_changed and not is_refused else was_pinned) else []
+    status = "current" if pinned and fact.status == "archived" else fact.status
+    return changed(fact, pinned=pinned or bool(rooms), pinned_in=tuple(rooms), status=status)
+
+
 async def quotable(rules: RoomRules, scope: Scope, fact: Fact) -> Fact:
     """Returns a fact that is narrowed for a place, without its words if they are from talk that is hidden there."""
     if not fact.rooms or (scope.private and fact.person == scope.person):
         return fact
     since = await rules.hidden_before(scope, fact.rooms[0])
-    is_hidden = since is not None and min(fact.learned_at, *(source.at for source in fact.sources), since) < since
+    is_hidden = since is not None and first_heard(fact) < since
     return changed(fact, text="", value="", entities=(), details={}) if is_hidden else fact
 
 

@@ -9,7 +9,7 @@ from rapidfuzz import fuzz
 from memory.errors import NotFound, NotPermitted
 from memory.facts import overrides, policy
 from memory.facts.repository import FactRepository, reference
-from memory.facts.rooms import is_claim, limits_on, quotable, quotable_change
+from memory.facts.rooms import is_claim, limits_on, quotable, quotable_change, with_pin
 from memory.facts.undoing import UndoLimit, undo_last
 from memory.facts.views import change_seen_from, changed, seen_by, seen_from, shared_with
 from memory.messages.log import Log
@@ -128,17 +128,14 @@ class Facts:
         return [fact for fact in await self._fact_repository.read_in(scope, where) if fact.live]
 
     async def pin(self, scope: Scope, fact: str, pinned: bool = True) -> Fact:
-        """A pinned fact never fades. Pinning brings one back from the archive.
+        """A pinned fact never fades. Pinning brings one back from the archive. A private pin shows in no room.
 
-        Raises `NotPermitted` if the pin would count in a moderated room of which the person is no admin.
+        Raises `NotPermitted` if that would change a pin in a moderated room of which the person is no admin.
         """
 
         async def pin(old: Fact) -> Fact:
-            for room in old.rooms:
-                if room not in old.claimed_in and await is_claim(self._fact_repository.rules, scope.person, room):
-                    raise NotPermitted(room)
-            status = "current" if pinned and old.status == "archived" else old.status
-            return await self._save(changed(old, pinned=pinned, status=status))
+            rules = self._fact_repository.rules
+            return await self._save(await with_pin(rules, scope.person, old, scope.room, pinned=pinned))
 
         return await self._update(scope, fact, pin)
 

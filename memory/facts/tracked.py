@@ -12,7 +12,7 @@ from memory.errors import LearningStuck, NotFound
 from memory.facts import overrides, policy
 from memory.facts.repository import OLDEST_FIRST, FactRepository, reference
 from memory.facts.rooms import Limits, limits_on, with_claims_marked
-from memory.facts.views import changed
+from memory.facts.views import changed, with_pins_of
 from memory.messages.log import read_entry
 from memory.messages.retries import TRACKING_RETRY, Retries
 from memory.scope import Scope, audience, person_space, room_space, within
@@ -83,7 +83,7 @@ class TrackedFacts:
                 return await self._apply(scope, plan.writes, plan.changes[0], on_change)
             start = max(new.valid_from, whole.valid_from)
             closed = changed(whole, status="replaced", valid_to=start)
-            successor = changed(marked, id=old.id, valid_from=start, pinned=whole.pinned, overrides=whole.overrides)
+            successor = changed(with_pins_of(marked, whole), id=old.id, valid_from=start, overrides=whole.overrides)
             change = Change(kind="replaced", person=new.person, old=closed, new=successor)
             return await self._apply(scope, [closed, successor], change, on_change)
 

@@ -34,8 +34,21 @@ def seen_from(fact: Fact, room: str | None) -> Fact:
         used_at=None,
         overrides=tuple(each for each in fact.overrides if each.room == room),
         claimed_in=(room,) if room in fact.claimed_in else (),
-        pinned=fact.pinned and room not in fact.claimed_in,
+        pinned=is_pinned_in(fact, room),
+        pinned_in=None,
     )
+
+
+def is_pinned_in(fact: Fact, room: str) -> bool:
+    return fact.pinned and room not in fact.claimed_in and (fact.pinned_in is None or room in fact.pinned_in)
+
+
+def with_pins_of(new: Fact, old: Fact) -> Fact:
+    """Returns a fact that follows `old`, pinned wherever that was. Someone else's private pin does not pass on."""
+    rooms = [room for fact in (new, old) for room in fact.rooms if is_pinned_in(fact, room)]
+    if not old.pinned or (old.person != new.person and {*rooms}.isdisjoint(new.rooms)):
+        return new
+    return changed(new, pinned=True, pinned_in=tuple(dict.fromkeys(rooms)))
 
 
 def seen_by(fact: Fact, person: str, room: str | None) -> Fact:

@@ -58,6 +58,15 @@ class Person(BaseModel, frozen=True):
     last_change: LastChange | None = None
     preferences: Mapping[str, Any] = {}  # Each feature keeps its settings under a key of its own.
 
+    @classmethod
+    def listed_in(cls, room: str, account: Account) -> Self:
+        """Returns a room's member of whom Kith has no record. `PersonRepository.stored` makes one."""
+        return cls(id=account.key, name=account.shown_name, accounts=[account], rooms=[room])
+
+    @property
+    def is_stored(self) -> bool:
+        return self.id != self.accounts[0].key
+
     @property
     def known_zone(self) -> str | None:
         return self.zone or next((account.timezone for account in self.accounts if account.timezone), None)
@@ -101,6 +110,7 @@ class Room(BaseModel, frozen=True):
     retention_hours: int | None = None  # Overheard talk is kept this long. None means until it is erased.
     zone: str | None = None  # Its first speaker's zone serves as a guess for members who have not given theirs.
     moderated: bool | None = None  # This is an admin's choice. With None, `is_moderated` gives the default.
+    claims_marked: bool = False  # What members said before it became moderated has been marked as their claim.
     admins: Sequence[str] = []  # These are the ids of the people whom an admin has named as admins too.
     banned: Sequence[str] = []  # Kith ignores these accounts here. They are hashed, and outlive an erasure.
     shares_history: bool = False  # An admin lets newcomers have earlier talk, although the platform hides it.

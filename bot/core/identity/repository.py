@@ -112,8 +112,8 @@ class PersonRepository:
     async def erased_account(self, key: str) -> ErasedAccount:
         return ErasedAccount.model_validate(await self._accounts.find_one({"_id": opaque(key)}) or {})
 
-    async def admit(self, account: Account) -> Person:
-        """Returns the account's person, and creates one if there is none."""
+    async def admit(self, account: Account, rooms: Sequence[str] = ()) -> Person:
+        """Returns the account's person, and creates one if there is none. A new one's private use rests on `rooms`."""
 
         async def admit() -> Person:
             if known := await self.by_account(account.key):
@@ -122,12 +122,17 @@ class PersonRepository:
             earlier = ErasedAccount.model_validate(
                 await self._accounts.find_one_and_delete({"_id": opaque(account.key)}) or {}
             )
-            person = Person(name=account.shown_name, accounts=[account], language=language, **earlier.model_dump())
+            person = Person(
+                name=account.shown_name, accounts=[account], language=language, rooms=rooms, **earlier.model_dump()
+            )
             await self._accounts.replace_one({"_id": account.key}, {"person": person.id}, upsert=True)
             await self._people.insert_one({"_id": person.id} | person.model_dump(exclude={"id"}))
             return person
 
         return await self._store.transaction(admit)
+
+    async def stored(self, person: Person) -> Person:
+        return person if person.is_stored else await self.admit(person.accounts[0], person.rooms)
 
     async def update(self, person: Person, **changes: Any) -> Person:
         if changes.keys() & {"zone", "accounts", "paired"}:

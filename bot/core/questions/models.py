@@ -32,6 +32,8 @@ class PendingQuestion(Owned):
     on_reply: StoredPayload | None = None  # Its handler is offered the person's next message.
     confirmation: Confirmation | None = None
     follow_up: str | None = None  # Kith says this once a question that interrupted this one is answered.
+    asked_at: datetime | None = None
+    drawn_from: list[str] = []  # Its words may come from these other rooms.
     shared: bool = False  # Its buttons can be pressed many times, and in a room by every member.
 
     @property

@@ -15,6 +15,7 @@ from bot.core.questions.models import Confirmation, PendingQuestion, StoredChoic
 from bot.core.questions.repository import QuestionRepository
 from bot.core.registry import PluginRegistry
 from bot.core.replies import Reply
+from bot.core.services.people.visibility import VisibilityService
 from bot.core.speaking import say
 from bot.core.turn import NotHandled, Turn
 from bot.core.turn_factory import TurnFactory
@@ -40,6 +41,7 @@ class AnswerRouter:
     plugins: PluginRegistry
     memory: Memory
     turns: TurnFactory
+    visibility: VisibilityService
 
     async def answer_by_button(self, turn: Turn, button_data: str) -> bool:
         """Returns False if the question is someone else's, or has been answered."""
@@ -133,10 +135,15 @@ class AnswerRouter:
             return
         for listed in (each for each in still_open if each.id not in passed_over):
             question = await self.questions.get(turn.person.id, listed.id)
-            if question and question.follow_up:
+            if question and question.follow_up and await self._may_repeat(turn, question):
                 say(turn, Reply(Markup(question.follow_up), [question.id]))
                 return
             await self.questions.stop_waiting(turn.person.id, [listed.id])
+
+    async def _may_repeat(self, turn: Turn, question: PendingQuestion) -> bool:
+        """The room may have gained a reader since the question was asked."""
+        scope = await self.visibility.scope(turn) if question.drawn_from else turn.scope
+        return scope.may_show(turn.scope.room, question.asked_at or turn.now, question.drawn_from)
 
     async def _typed_yes_or_no(self, turn: Turn, question: PendingQuestion) -> StoredChoice | None:
         """Returns the choice that a typed yes or no makes."""

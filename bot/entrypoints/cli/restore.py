@@ -35,6 +35,7 @@ _ERASURE_LABELS: dict[ErasureKind, str] = {
     "shut_out": "people shut out",
     "web_keys": "sign-outs and revoked feed addresses",
     "let_in": "people let back in",
+    "bans": "people whose bans from rooms changed",
 }
 _TIMER_LABELS = {
     "done": "that have gone off since, and are not sent again",

@@ -14,6 +14,7 @@ from starlette.exceptions import HTTPException
 from adapters.channel import Inbox
 from adapters.common.markdown import plain
 from bot.core import Container
+from bot.core.services.people.platform_cache import PlatformOutage
 from bot.core.turn import NotAllowed
 from bot.entrypoints.web import machines
 from bot.entrypoints.web.guard import SecurityMiddleware
@@ -83,7 +84,9 @@ async def _error_response(request: Request, error: Exception) -> Response:
             return refusal(request, 404)
         case NotAllowed():
             return refusal(request, 403, plain(error.text))
-        case Postpone():  # An erasure is under way, or a platform does not answer.
+        case PlatformOutage():
+            return refusal(request, 503, plain(error.worded(getattr(request.state, "language", "en"))))
+        case Postpone():  # An erasure is under way.
             return refusal(request, 503)
         case RequestValidationError():
             return refusal(request, 400)

@@ -13,6 +13,7 @@ from fastapi.responses import RedirectResponse
 
 from bot.core import Container, PersonRepository, Question, Reply, Turn, UserContext
 from bot.core.identity.models import LastChange
+from bot.core.turn import NotAllowed
 from bot.core.turn_factory import TurnFactory
 from bot.entrypoints.web.rendering import render, translate
 from bot.entrypoints.web.secret_forms import check_for_secrets, seal_if_chosen
@@ -146,7 +147,17 @@ async def _claim(visit: Visit, form: SentForm) -> None:
     raise HTTPException(503)
 
 
-Visitor = Annotated[Visit, Depends(_visit, scope="function")]
+# Someone who has left their last room may still do what they may in the chat: export, erase and stop reminders.
+VisitorOrLeaver = Annotated[Visit, Depends(_visit, scope="function")]
+
+
+async def _not_left(visit: VisitorOrLeaver) -> Visit:
+    if visit.user.person.left:
+        raise NotAllowed(visit.user.t("turn.left"))
+    return visit
+
+
+Visitor = Annotated[Visit, Depends(_not_left)]
 
 
 async def _owner(visit: Visitor) -> Visit:

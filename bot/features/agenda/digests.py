@@ -6,6 +6,7 @@ from datetime import time
 from bot.core import PersonRepository, Scheduler, UserContext
 from bot.core.identity.models import NOTIFICATIONS
 from bot.core.services.people.notifications import NotificationPreferences, next_time
+from bot.core.services.shared.service import SharedThingService
 from bot.features.agenda.models import RoomDigest, SendDigest
 from bot.features.agenda.repository import RoomDigestRepository
 
@@ -17,6 +18,7 @@ class DigestService:
     room_digests: RoomDigestRepository
     people: PersonRepository
     scheduler: Scheduler
+    shared: SharedThingService
 
     async def set_time(self, user: UserContext, at: time | None) -> None:
         """Sets the time of this place's digest. None turns it off."""
@@ -26,6 +28,7 @@ class DigestService:
             person = await self.people.prefer(user.person, NOTIFICATIONS, preferences.model_dump(mode="json"))
             user = replace(user, person=person)
         else:
+            await self.shared.require_admin(user, user.room)
             if earlier := await self.room_digests.of_room(user.room.id):
                 await self.room_digests.delete(earlier)
             if at:

@@ -1,10 +1,11 @@
 """/agenda and /digest, and the jobs that send digests and raise occasions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta
 
 from bot.core import Phrases, Reply, Turn, UserContext, say, say_not_found
 from bot.core.phrases import OFF_WORDS, ON_WORDS
+from bot.core.services.people.membership import MembershipService
 from bot.features.agenda import formatting
 from bot.features.agenda.digests import USUAL_DIGEST_TIME, DigestService
 from bot.features.agenda.models import RaiseOccasion, SendDigest
@@ -28,6 +29,7 @@ class AgendaHandlers:
     agenda: AgendaService
     digests: DigestService
     occasions: OccasionService
+    membership: MembershipService
 
     async def command(self, turn: Turn, words: str) -> None:
         span = read_period(words, turn.now) if words else (turn.now, turn.now + _USUAL_PERIOD)
@@ -51,8 +53,13 @@ class AgendaHandlers:
         return await turn.work.commit_and_finish(set_time)
 
     async def send_digest(self, turn: Turn, _: SendDigest) -> None:
-        if await self.digests.is_wanted(turn) and (entries := await self.agenda.today(turn)):
-            say(turn, formatting.today(turn, entries))
+        if await self.digests.is_wanted(turn):
+            entries = await self.agenda.today(turn)
+            if entries or turn.work.unanswered_platform:
+                say(
+                    await self.membership.unlogged_if_left(replace(turn, is_scheduled=True)),
+                    formatting.today(turn, entries),
+                )
         await turn.work.commit_and_finish(lambda: self.digests.schedule(turn))
 
     async def raise_occasion(self, turn: Turn, job: RaiseOccasion) -> None:

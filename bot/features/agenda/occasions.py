@@ -10,6 +10,7 @@ from dateutil.relativedelta import relativedelta
 
 from bot.core import Person, Room, Scheduler, Turn, UserContext
 from bot.core.events import FactChanged, SpaceIdle
+from bot.core.identity.members.repository import MemberRepository
 from bot.core.identity.repository import RoomRepository
 from bot.core.ports import AgendaEntry
 from bot.core.services.people.directory import is_about
@@ -19,7 +20,7 @@ from bot.core.services.reaching.service import ReachService
 from bot.features.agenda.models import RaiseOccasion
 from bot.features.agenda.service import title_of
 from memory import Fact, NotFound
-from memory.facts.views import seen_from
+from memory.facts.views import first_heard, seen_from
 from memory.memory import Memory
 from memory.text.periods import find_period
 
@@ -64,6 +65,7 @@ class OccasionService:
     reach: ReachService
     rooms: RoomRepository
     scheduler: Scheduler
+    members: MemberRepository
 
     async def on_fact_changed(self, changed: FactChanged) -> None:
         if changed.change.new and changed.change.kind != "confirmed":
@@ -124,11 +126,19 @@ class OccasionService:
         job = RaiseOccasion(fact=fact.id, derived_from=[fact.id])
         await self.scheduler.schedule(turn.address, f"occasion:{fact.id}", job, at, never_later=True)
 
+    async def _came_later(self, member: Person, room: Room, fact: Fact) -> bool:
+        """Whether the room heard the fact in talk that is hidden from the member."""
+        joins = await self.members.latest_joins([room.id], member.accounts) if room.hidden_before else {}
+        return room.id in joins and first_heard(seen_from(fact, room.id)) < joins[room.id]
+
     async def _audience(self, turn: Turn, fact: Fact) -> list[tuple[Person, Fact]]:
         """Pairs each person with the wording they may see. An anniversary concerns its speaker and those it names."""
         rooms = await self.rooms.some(fact.rooms)
         people = {
-            member.id: (member, seen_from(fact, room.id)) for room in rooms for member in await self.reach.members(room)
+            member.id: (member, seen_from(fact, room.id))
+            for room in rooms
+            for member in await self.reach.members(room)
+            if not await self._came_later(member, room, fact)
         }
         people[turn.person.id] = turn.person, fact
         about = {id for id, (person, _) in people.items() if is_about(fact, person)}

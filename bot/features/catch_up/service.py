@@ -15,7 +15,7 @@ from bot.features.catch_up.picking import MOST_POINTS, pick
 from bot.infra.i18n import shortened
 from bot.infra.models import Models
 from bot.infra.prompts import prompt
-from memory import Item, ModelUnavailable, Scope
+from memory import Item, ModelUnavailable
 from memory.memory import Memory
 from memory.text.matching import Keywords
 
@@ -46,7 +46,7 @@ class CatchUpService:
 
     async def read(self, turn: Turn, room: Room, since: datetime | None) -> MissedTalk:
         """Reads from `since`, or else from when the person last spoke there."""
-        scope = Scope(turn.person.id, room.id, since=(await self.visibility.scope(turn)).since)
+        scope = await self.visibility.scope_of_one(turn, room)
         start = since or turn.now - _LONGEST_ABSENCE
         lines = await self.memory.said_between(scope, start, turn.now, limit=_MOST_LINES)
         is_cut = len(lines) >= _MOST_LINES

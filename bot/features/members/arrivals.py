@@ -34,11 +34,12 @@ class Arrivals:
         room = change.room
         for account in change.joined if room and (room.listening or room.hidden_before) else ():
             assert room
-            if room.admitted is not False and not (person := await self.people.admit(account)).removed:
+            is_heard = room.admitted is not False and not room.bans([account])
+            if is_heard and not (person := await self.people.admit(account)).removed:
                 job = GreetNewcomer(tells_admins=change.began_to_hide and account == change.joined[0])
                 address = Address(person=person.id, to=room.place, room=room.id)
                 await self.people.update(person, rooms=list(dict.fromkeys([*person.rooms, room.id])))
-                await self.scheduler.enqueue(address, f"access:{person.id}", job)
+                await self.scheduler.enqueue(address, f"greet:{person.id}:{room.id}", job)
 
     async def greet(self, turn: Turn, job: GreetNewcomer) -> None:
         """A small room hears what the newcomer is told. In a moderated one it is private, if Kith can write first."""
@@ -59,8 +60,9 @@ class Arrivals:
                 listening,
                 Delivery(if_undelivered=outgoing_text(turn, listening)),
             )
-        for admin in map(turn.privately_to, await self.membership.admins(room) if job.tells_admins else ()):
-            say(admin, admin.t("members.history_hidden", **names))
+        for admin in await self.membership.admins(room) if job.tells_admins else ():
+            theirs = turn.privately_to(await self.people.stored(admin))
+            say(theirs, theirs.t("members.history_hidden", **names))
 
     async def review(self, turn: Turn, _: ReviewAccess) -> None:
         """Tells someone who has used Kith in private when that has ended. They are told again whenever they write."""

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from bot.core import Person, PersonRepository, Room, Turn
 from bot.core.identity.repository import RoomRepository
 from bot.core.ports import Access, SharedThing
+from bot.core.services.data_changes.notes import ErasureNotes
 from bot.core.services.people.directory import PeopleDirectory
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.people.names import people_named
@@ -31,6 +32,7 @@ class MemberService:
     people: PersonRepository
     rooms: RoomRepository
     access: Access
+    notes: ErasureNotes
 
     async def find(self, turn: Turn, room: Room, name: str) -> list[Person]:
         """Also finds someone who has left or is shut out, which the directory does not."""
@@ -88,9 +90,7 @@ class MemberService:
         rooms = [
             each for each in await self._run_by(turn, all_rooms) if not await self.membership.is_admin(person, each)
         ]
-        for each in rooms:
-            await self.rooms.ban(each, person.accounts, banned=True)
-            await self._record(turn, each, person, "ban", "add")
+        await self._set_bans(turn, rooms, person, banned=True)
         await self.people.update(person, rooms=list(dict.fromkeys([*person.rooms, room.id])))
         if turn.is_owner or (len(rooms) == len(all_rooms) and not person.invited):
             await self.access.set_removed(person, True)
@@ -100,11 +100,19 @@ class MemberService:
     async def _unban(self, turn: Turn, room: Room, person: Person) -> RoleOutcome:
         if not (room.bans(person.accounts) or (turn.is_owner and person.removed)):
             return RoleOutcome("not_banned", person)
-        for each in await self._run_by(turn, [one for one in await self.rooms.all() if one.bans(person.accounts)]):
-            await self.rooms.ban(each, person.accounts, banned=False)
-            await self._record(turn, each, person, "ban", "remove")
+        await self._set_bans(turn, await self._run_by(turn, await self._banning(person)), person, banned=False)
         await self.access.set_removed(person, False)
         return RoleOutcome("let_back_in", person)
+
+    async def _set_bans(self, turn: Turn, rooms: Sequence[Room], person: Person, *, banned: bool) -> None:
+        """Also notes all the person's bans outside the database, so that a restore keeps them."""
+        for room in rooms:
+            await self.rooms.ban(room, person.accounts, banned=banned)
+            await self._record(turn, room, person, "ban", "add" if banned else "remove")
+        await self.notes.write_applied("bans", person, [room.id for room in await self._banning(person)])
+
+    async def _banning(self, person: Person) -> list[Room]:
+        return [room for room in await self.rooms.all() if room.bans(person.accounts)]
 
     async def _run_by(self, turn: Turn, rooms: Sequence[Room]) -> list[Room]:
         return [room for room in rooms if await self.membership.administers(turn, room)]

@@ -11,12 +11,15 @@ from bot.core.services.data_changes.models import RoomErasure
 from bot.core.services.data_changes.service import DataChangeService
 from bot.core.services.people.imported_speakers import ImportedSpeakers
 from bot.core.services.people.membership import MembershipService
+from bot.core.services.people.visibility import VisibilityService
+from bot.core.services.personal_data.service import PersonalDataService
 from bot.core.services.shared.models import ThingChange
 from bot.core.services.shared.service import SharedThingService
 from bot.infra.jobs.sent import SentRepository
 from bot.infra.owned import new_id
 from memory import Erasure, Fact, Preview, Scope
 from memory.memory import Memory
+from memory.scope import room_of
 
 
 @dataclass(frozen=True)
@@ -56,10 +59,19 @@ class ForgettingService:
     membership: MembershipService
     shared: SharedThingService
     rooms: RoomRepository
+    visibility: VisibilityService
+    personal_data: PersonalDataService
 
     async def preview(self, user: UserContext, words: str, facts: Sequence[str] = ()) -> Preview:
+        """What Kith derived for others in a room that the person cannot read is erased too, but is not shown."""
         await self.imported_speakers.assign_lines(user.person)
-        return await self.memory.eraser.preview(user.scope, words, facts=facts)
+        preview = await self.memory.eraser.preview(user.scope, words, facts=facts)
+        others = [each for each in preview.dependents if room_of(each.space) and each.person != user.person.id]
+        readable = (await self.visibility.scope(user)).spaces if others else []
+        unseen = {each.id for each in others if each.space not in readable}
+        return preview.model_copy(
+            update={"dependents": tuple(one for one in preview.dependents if one.id not in unseen)}
+        )
 
     async def offer(
         self, user: UserContext, words: str, request: Sequence[str], room: Room | None = None
@@ -111,7 +123,7 @@ class ForgettingService:
         await self.data_changes.forget(turn, erasure, delete_messages=delete_messages, others=others)
 
     async def _preview_room(self, user: UserContext, room: Room, words: str) -> RoomPreview | None:
-        previews = await self.memory.eraser.preview_room(room.id, words)
+        previews = await self.memory.eraser.preview_room(room.id, words, await self.personal_data.makers_in(room.id))
         previews.pop(user.person.id, None)  # The person's own preview covers their part.
         return RoomPreview(room, previews) if previews else None
 

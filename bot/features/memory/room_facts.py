@@ -55,7 +55,7 @@ class RoomFactService:
 
     async def things(self, user: UserContext, room: Room, words: str) -> list[SharedThing]:
         """Returns the room's facts, for /lock."""
-        scope = Scope(user.person.id, room.id, since=(await self.visibility.scope(user)).since)
+        scope = await self.visibility.scope_of_one(user, room)
         facts = await self.memory.facts.list(scope, everyone=True)
         return [as_thing(fact, room.id, fact.person) for fact in facts if fact.kind not in TRACKED]
 
@@ -116,17 +116,20 @@ class RoomFactService:
     async def pin(self, turn: Turn, id: str, pinned: bool, room_id: str | None = None) -> Fact:
         """Pins the room's fact if it has that one, and otherwise the person's own. Call it in a transaction."""
         room = await self.rooms.get(room_id) if room_id else None
+        in_room = await self._in_room(turn, room, id) if room else None
+        old = in_room or await self.memory.facts.own(turn.scope, id)
+        copies_before = {seen.rooms: seen for seen in await self.memory.room_facts.copies(old)}
         with refusals_worded(turn):
-            if room and (old := await self._in_room(turn, room, id)):
+            if room and in_room:
                 thing = as_thing(old, room.id, old.person).model_copy(update={"shapes_kith": True})
                 await self.shared.require(turn, thing)
                 fact = await self.memory.room_facts.pin(turn.scope, room.id, old.version, pinned)
             else:
                 fact = await self.memory.facts.pin(turn.scope, id, pinned)
+        now = turn.t("memory.pinned_note" if pinned else "memory.unpinned_note")
         for seen in await self.memory.room_facts.copies(fact):
-            if not seen.claimed_in:
-                before, now = seen.model_copy(update={"pinned": not pinned}), "pinned" if pinned else "unpinned"
-                await self.shared_facts.record_in(turn, seen.rooms[0], before, seen, now=turn.t(f"memory.{now}_note"))
+            if (before := copies_before[seen.rooms]).pinned != seen.pinned:
+                await self.shared_facts.record_in(turn, seen.rooms[0], before, seen, now=now)
         note_change(turn)
         return fact
 

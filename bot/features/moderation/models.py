@@ -56,3 +56,7 @@ class ConfirmHandover(Payload):
     giver: str
     receiver: str
     keys: list[str]  # These are the keys of the things that the preview named.
+
+
+class MarkClaims(Payload):
+    stored_as = "moderation.mark_claims"

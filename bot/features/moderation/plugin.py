@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin
+from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin, Subscription
+from bot.core.events import MessageLogged
 from bot.core.services.shared.models import (
     AnswerRequest,
     ApplyApproved,
@@ -12,8 +13,9 @@ from bot.core.services.shared.models import (
     PassOnChange,
 )
 from bot.core.services.shared.repository import CHANGE_REQUESTS, JOURNAL, LOCKS
+from bot.features.moderation.claims import ClaimMarker
 from bot.features.moderation.handlers import ModerationHandlers
-from bot.features.moderation.models import ConfirmHandover, SetLock, ShowAudit
+from bot.features.moderation.models import ConfirmHandover, MarkClaims, SetLock, ShowAudit
 from bot.features.moderation.requests import RequestHandlers
 from bot.features.moderation.tools import ModerationTools
 
@@ -21,6 +23,7 @@ from bot.features.moderation.tools import ModerationTools
 def create(container: Container) -> Plugin:
     handlers, requests = container[ModerationHandlers], container[RequestHandlers]
     tools, command = container[ModerationTools].all(), partial(ChatCommand, private=False, reads_with="")
+    claims = container[ClaimMarker]
     return Plugin(
         commands=[
             command("moderate", handlers.moderate),
@@ -40,7 +43,9 @@ def create(container: Container) -> Plugin:
         jobs=[
             Handler(ApplyApproved, requests.apply_approved, atomic=False),
             Handler(ApplyPassedOn, requests.apply_passed_on, atomic=False),
+            Handler(MarkClaims, claims.mark, atomic=False),
         ],
+        subscriptions=[Subscription(MessageLogged, claims.on_message_logged)],
         personal_data=[
             PersonalData(
                 JOURNAL,

@@ -39,7 +39,7 @@ class RequestHandlers:
         await self.requests.save(request, keep=REQUESTS_KEPT)
         if button.approve:
             job = ApplyApproved(id=request.id, approver=turn.person.id)
-            await self.scheduler.enqueue(request.asked_in, _lane(room.id), job, pool=pools.TIMED)
+            await self.scheduler.enqueue(request.asked_in, _lane(room.id, asker.id), job, pool=pools.TIMED)
         else:
             theirs = turn.privately_to(asker)
             text = theirs.t("shared.declined", room=room.title, thing=thing_name(theirs, request.thing))
@@ -62,7 +62,9 @@ class RequestHandlers:
         if room is None or room.admitted is False or not await self.membership.includes(room, turn.person):
             return say(turn, turn.t("shared.left_room"))
         there = Address(person=turn.person.id, to=room.place, room=room.id)
-        await self.scheduler.enqueue(there, _lane(room.id), ApplyPassedOn(**dict(button)), pool=pools.TIMED)
+        await self.scheduler.enqueue(
+            there, _lane(room.id, turn.person.id), ApplyPassedOn(**dict(button)), pool=pools.TIMED
+        )
         return say(turn, turn.t("shared.passing_on", room=room.title))
 
     async def apply_passed_on(self, turn: Turn, job: ApplyPassedOn) -> None:
@@ -75,5 +77,6 @@ class RequestHandlers:
         await self.plugins.actions[payload.action].invoke(turn, payload.arguments)
 
 
-def _lane(room: str) -> str:
-    return f"shared:{room}"
+def _lane(room: str, person: str) -> str:
+    """A job waits for as long as its person is shut out, and must not hold up anyone else's."""
+    return f"shared:{room}:{person}"

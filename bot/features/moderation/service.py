@@ -15,6 +15,7 @@ from bot.core.services.reaching.service import rooms_named
 from bot.core.services.shared.models import ThingChange
 from bot.core.services.shared.repository import JournalRepository, LockRepository
 from bot.core.services.shared.service import SharedThingService
+from bot.features.moderation.claims import ClaimMarker
 from bot.features.moderation.models import ENTRIES_A_PAGE, AuditPage
 from memory.text.lookup import LookupResult, look_up, look_up_whole
 
@@ -35,6 +36,7 @@ class ModerationService:
     people: PersonRepository
     rooms: RoomRepository
     plugins: PluginRegistry
+    claims: ClaimMarker
 
     async def set_moderated(self, turn: Turn, room: Room, *, moderated: bool) -> Room:
         await self.shared.require_admin(turn, room, even_if_trusted=True)
@@ -43,7 +45,9 @@ class ModerationService:
             before, after = _Moderation(moderated=room.moderated), _Moderation(moderated=moderated)
             now = turn.t("moderation.on" if moderated else "moderation.off")
             await self.shared.record(turn, ThingChange(thing, "change", before, after, now))
-        return await self.rooms.update(room, moderated=moderated)
+        room = await self.rooms.update(room, moderated=moderated)
+        await self.claims.plan(turn, room)
+        return room
 
     async def rooms_meant(self, user: UserContext, name: str) -> list[Room]:
         """Returns this room, or in private those of the person's rooms that the name may mean."""
@@ -53,7 +57,7 @@ class ModerationService:
     async def audit(self, reader: UserContext, room: Room, page: int) -> AuditPage:
         """`reader` is in the place where the page will be shown: the room itself, or a member's private chat."""
         await self.shared.require_admin(reader, room)
-        since = (reader.scope if reader.room else await self.visibility.scope(reader)).since.get(room.id)
+        since = (await self.visibility.scope_of_one(reader, room)).since.get(room.id)
         entries, total = await self.journal.page(room.id, since, (page - 1) * ENTRIES_A_PAGE, ENTRIES_A_PAGE)
         ids = {id for entry in entries for id in (entry.person, entry.approved_by) if id}
         names = {id: person.name for id in ids if (person := await self.people.get(id))}

@@ -106,7 +106,7 @@ class ChangedSinceAsked:
 
 @dataclass(frozen=True)
 class ChangeRefused:
-    reason: Literal["gone", "not_yours", "only_maker_renames"]
+    reason: Literal["gone", "not_yours", "only_maker_renames", "maker_has_left"]
 
 
 UpdateOutcome = ReminderChanged | NeedsNewTime | ChangedSinceAsked | ChangeRefused | Denial

@@ -192,6 +192,8 @@ class ReminderUpdateService:
     async def _change(self, turn: Turn, before: Reminder, change: ReminderChange) -> UpdateOutcome:
         if isinstance(change, Rename) and turn.person.id != before.person and (before.is_task or not before.room):
             return ChangeRefused("only_maker_renames")  # It is carried out, or sent in private, in its maker's name.
+        if isinstance(change, Rename) and await self._maker_has_left(turn, before):
+            return ChangeRefused("maker_has_left")  # They can still list and export it, and would read the new words.
         if isinstance(change, Reschedule) and change.replaces != before.schedule:
             return ChangedSinceAsked(before)
         reminder = before.model_copy(deep=True)
@@ -212,6 +214,12 @@ class ReminderUpdateService:
             is_routine = _is_routine(await self._ids(turn), before, change)
             await self.shared.record(turn, things.alteration(turn, change, before, after, is_routine=is_routine))
         return ReminderChanged(reminder, effect)
+
+    async def _maker_has_left(self, turn: Turn, reminder: Reminder) -> bool:
+        if reminder.room is None or reminder.person == turn.person.id:
+            return False
+        maker, room = await self.people.get(reminder.person), await self.rooms.get(reminder.room)
+        return bool(maker and room and not await self.membership.includes(room, maker))
 
     async def _cancel(self, turn: Turn, reminder: Reminder) -> None:
         await self.reminders.delete(reminder)

@@ -103,10 +103,9 @@ class SecretGate:
         """Masks the secrets in a quoted message, which may have been held back or may show a sealed value."""
         if not (quoted := event.quoted):
             return turn
-        # Membership is not checked, since these values are only taken out.
-        sealed = await self.service.decrypted_values(
-            replace(turn.scope, readable=() if turn.room else tuple(turn.person.rooms))
-        )
+        # A value may have been shown here from a room that can no longer be used, and these are only taken out.
+        usable = (await self.service.visibility.scope(turn)).other_rooms if event.addressed else []
+        sealed = await self.service.decrypted_values(replace(turn.scope, readable=(*usable, *turn.person.rooms)))
         for value in sorted(sealed, key=len, reverse=True):
             quoted = quoted.replace(value, MARK)
         _, found = await self.find_uncleared(turn, quoted)

@@ -10,7 +10,7 @@ from memory.text.secrets.naming import credential_kind, topic_words
 def identity(value: SealedValue) -> Hashable:
     """Values with the same identity are versions of one. A label such as "my PIN" means another for each person."""
     topic = frozenset(topic_words(value.text))
-    return value.room, credential_kind(value.text), topic or value.person
+    return value.room, credential_kind(value.text), topic or value.person, value.is_claim and value.person
 
 
 def current(newest_first: Sequence[SealedValue]) -> list[SealedValue]:

@@ -21,6 +21,7 @@ class SealedValue(Owned):
     sealed: str
     speaker: str
     at: datetime
+    is_claim: bool = False  # A member of a moderated room sealed it beside someone else's, which it does not replace.
 
 
 class LabelledValue(BaseModel):

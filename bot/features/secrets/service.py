@@ -7,8 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from bot.core import UserContext
+from bot.core.identity.repository import RoomRepository
 from bot.core.personal_data import ExportRecord, ExportSection
 from bot.core.services.people.visibility import VisibilityService
+from bot.core.services.shared.service import SharedThingService
 from bot.features.secrets.matching import identity
 from bot.features.secrets.models import LabelledValue, SealedValue
 from bot.features.secrets.repository import SealedValueRepository
@@ -37,6 +39,8 @@ class SecretService:
     values: SealedValueRepository
     keyring: Keyring
     visibility: VisibilityService
+    shared: SharedThingService
+    rooms: RoomRepository
 
     async def seal(
         self, user: UserContext, room: str | None, given: Sequence[LabelledValue], derived_from: Sequence[str] = ()
@@ -57,6 +61,8 @@ class SecretService:
             uses[identity(new)] += 1
             if (count := uses[identity(new)]) > 1:  # Values that are given together do not replace each other.
                 new.text += f" ({count})"
+            if room and (old := newest.get(identity(new))) and old.person != new.person:
+                new.is_claim = bool(await self.shared.members_among(await self.rooms.get(room), [new.person]))
             old = newest.get(identity(new))
             is_known = old is not None and await self._decrypt(old) == item.value
             has_replaced |= old is not None and not is_known

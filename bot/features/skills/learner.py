@@ -11,6 +11,7 @@ from rapidfuzz import fuzz
 from bot.core import Question, Scheduler, Turn, say
 from bot.core.events import SpaceIdle, TaskFinished
 from bot.core.services.pages import PageService
+from bot.core.services.people.visibility import VisibilityService
 from bot.core.services.prompts import PromptService
 from bot.features.skills.format import KEPT, TRIAL, Skill, path_of, slug
 from bot.features.skills.formatting import decisions
@@ -58,6 +59,7 @@ class SkillLearner:
     page_service: PageService
     prompts: PromptService
     scheduler: Scheduler
+    visibility: VisibilityService
 
     async def consider_later(self, turn: Turn, job: ConsiderSkill) -> None:
         """Queues a job that may draft a skill. It may be called in a transaction."""
@@ -113,6 +115,8 @@ class SkillLearner:
                     name=name,
                     material=material,
                     answer=answer,
+                    drawn_from=list(turn.drawn_from),
+                    at=turn.now,
                     derived_from=turn.derived_from,
                     shown=shown,
                 )
@@ -124,6 +128,9 @@ class SkillLearner:
         page = trial and await self.memory.pages.get(turn.scope, path_of(trial.name, TRIAL))
         if not (trial and page):
             return None
+        scope = await self.visibility.scope(turn) if trial.drawn_from else turn.scope
+        if not scope.may_show(trial.room, trial.at or turn.now, trial.drawn_from):  # The room has gained a reader.
+            return await self.trials.delete(trial)
         instructions = await self.prompts.in_character(turn, prompt(__package__, "trial"))
         message = ChatMessage(role="user", text=f"{skill_prompt(page)}\n\n{trial.material}")
         try:

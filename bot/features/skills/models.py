@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
 from bot.core import Payload
@@ -24,6 +25,8 @@ class Trial(Owned):
     name: str
     material: str
     answer: str
+    drawn_from: list[str] = []  # The material may hold what these other rooms do.
+    at: datetime | None = None
 
 
 class ConsiderSkill(Payload):

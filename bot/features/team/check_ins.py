@@ -22,6 +22,7 @@ _MESSAGES_A_DAY = 2
 _ITEMS_A_MESSAGE = 4
 _MORNING, _LATE_AFTERNOON = time(9), time(17)
 _NOTICE = timedelta(hours=3)
+_AFTER_AN_OUTAGE = timedelta(minutes=15)
 
 
 class CheckInState(BaseModel):
@@ -70,7 +71,8 @@ class CheckInJobs:
                 asked = [_question_key(item) for item in items if item in to_ask or _question_key(item) in state.asked]
                 new_state = CheckInState(asked=asked, day=turn.now.date(), sent=sent + 1)
                 await self.people.prefer(turn.person, _PREFERENCE, new_state.model_dump(mode="json"))
-            await self._schedule(turn, [max(at, not_before) for at, item in waiting if item not in to_ask])
+            again = turn.now + _AFTER_AN_OUTAGE if turn.work.unanswered_platform else None  # Rooms were left out.
+            await self._schedule(turn, [again, *(max(at, not_before) for at, item in waiting if item not in to_ask)])
 
         await turn.work.commit_and_finish(ask)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 from itertools import accumulate
 from typing import Final, Literal, TypeVar
 
@@ -81,6 +82,20 @@ class _ModelView:
     commitments: Sequence[Tracked[Commitment]]
     decisions: Sequence[Tracked[Decision]]
     members: Sequence[Person]
+
+    def without_words_from_elsewhere(self, room: Room, text: str, otherwise: str = "") -> str:
+        """Returns a text of the model's, unless it has a word that it can only have read in another room's item.
+
+        What a room stores outlasts a change of its readers, so it must hold nothing that a new reader may not know.
+        """
+        items: list[Tracked[Details]] = [*self.commitments, *self.decisions]
+        elsewhere = {term for item in items if item.room != room for term in terms(item.fact.text)}
+        here = [
+            *(f"{entry.speaker} {entry.text}" for entry in (*self.earlier, *self.new)),
+            *(item.fact.text for item in items if item.room == room),
+            *(member.name for member in self.members),
+        ]
+        return otherwise if elsewhere.intersection(terms(text)).difference(terms(" ".join(here))) else text
 
 
 @dataclass
@@ -192,7 +207,13 @@ class TeamTracker:
         turn, source = origin.turn, origin.source
         assert source
         listed = _numbered(view.commitments, news.item)
-        room = listed.room or room if listed else room
+        if listed and listed.room and listed.room != room:
+            room = listed.room
+        else:
+            said_here = partial(view.without_words_from_elsewhere, room)
+            news = news.model_copy(
+                update={"task": said_here(news.task, _said(origin)), "project": said_here(news.project)}
+            )
         people = await self.directory.find(turn, news.owner, [room]) if news.owner.strip() else []
         owner, name = (people[0].id, people[0].name) if len(people) == 1 else ("", news.owner.strip())
         if name and not owner and not any(fold(name) in fold(entry.text) for entry in (source, *origin.context)):
@@ -222,12 +243,23 @@ class TeamTracker:
         if news.action != "withdraw" and topic and news.text.strip():
             state: Final = "decided" if news.action == "decide" else "disagreement"
             new = Decision(topic=topic, text=news.text, state=state, why=news.why, project=news.project)
-            if listed is None or listed.room is None or listed.room == room:
-                return await self.service.decide(origin, room, new)
-            if await self.visibility.may_use(listed.room, room):
-                return await self.service.decide(origin, listed.room, new)
-            return await self.service.decide(origin, room, new, listed)
+            elsewhere = listed if listed and listed.room not in (None, room) else None
+            if elsewhere and elsewhere.room and await self.visibility.may_use(elsewhere.room, room):
+                return await self.service.decide(origin, elsewhere.room, new)
+            said_here = partial(view.without_words_from_elsewhere, room)
+            new = new.with_changes(
+                topic=" ".join(filter(said_here, topic.split())) or _said(origin),
+                text=said_here(new.text, _said(origin)),
+                why=said_here(new.why),
+                project=said_here(new.project),
+            )
+            return await self.service.decide(origin, room, new, elsewhere)
         return None
+
+
+def _said(origin: ChangeSource) -> str:
+    """Returns the people's own words in the lines that a change rests on."""
+    return " ".join(own_words(entry.text) for entry in (*origin.context, origin.source) if entry)
 
 
 def _next_batch(unread: Sequence[Entry]) -> list[Entry]:

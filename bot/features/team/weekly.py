@@ -6,6 +6,7 @@ from datetime import datetime, time, timedelta
 
 from bot.core import Room, Scheduler, Turn, UserContext, note_change
 from bot.core.services.people.notifications import next_time
+from bot.core.services.shared.service import SharedThingService
 from bot.features.team.models import Commitment, Decision, DecisionHistory, SendWeeklySummary, Tracked, WeeklySummary
 from bot.features.team.repository import WeeklySummaryRepository
 from bot.features.team.service import TeamService
@@ -35,6 +36,7 @@ class WeeklySummaryService:
     team: TeamService
     summaries: WeeklySummaryRepository
     scheduler: Scheduler
+    shared: SharedThingService
 
     async def week(self, user: UserContext, rooms: Sequence[Room]) -> Week:
         week, start, zone = Week(), user.now - _WEEK, user.now.tzinfo
@@ -62,6 +64,7 @@ class WeeklySummaryService:
 
     async def set_time(self, turn: Turn, room: Room, when: tuple[int, time] | None) -> datetime | None:
         """Sets a weekday and time, or None for no summary, and returns the next send. Call it in a transaction."""
+        await self.shared.require_admin(turn, room)
         note_change(turn)
         if earlier := await self.summaries.of_room(room.id):
             await self.summaries.delete(earlier)

@@ -6,6 +6,7 @@ from datetime import time
 from bot.core import Turn, UserContext, say
 from bot.core.phrases import OFF_WORDS, ON_WORDS
 from bot.core.services.people.language import for_whole_room
+from bot.core.services.people.membership import MembershipService
 from bot.core.services.people.visibility import VisibilityService
 from bot.features.team import formatting
 from bot.features.team.models import SendWeeklySummary
@@ -23,6 +24,7 @@ class WeeklyHandlers:
     tracker: TeamTracker
     summaries: WeeklySummaryRepository
     visibility: VisibilityService
+    membership: MembershipService
     memory: Memory
 
     async def command(self, turn: Turn, words: str) -> None:
@@ -42,7 +44,7 @@ class WeeklyHandlers:
     async def send(self, turn: Turn, _: SendWeeklySummary) -> None:
         if turn.room and await self.summaries.of_room(turn.room.id):
             if (week := await self.service.week(turn, [turn.room])).ids:
-                to_room = await for_whole_room(self.memory, turn)
+                to_room = await for_whole_room(self.memory, await self.membership.unlogged_if_left(turn))
                 say(to_room, formatting.week(to_room, week, None))
             await turn.work.commit_and_finish(lambda: self.service.schedule_next(turn))
 

@@ -32,6 +32,7 @@ ErasureKind = Literal[
     "secret",
     "shut_out",
     "let_in",
+    "bans",
     "web_keys",
 ]
 
@@ -94,8 +95,8 @@ class ErasureLedger:
             note.roots, note.dependents = note.roots | part.roots, note.dependents | part.dependents
             note.kept |= part.kept
         # A retried transaction leaves a note for each try, so only a person's last change of access counts.
-        access = [note for note in notes.values() if note.kind in ("shut_out", "let_in")]
-        last = {person: note.id for note in access for person in note.people}
+        access = [note for note in notes.values() if note.kind in ("shut_out", "let_in", "bans")]
+        last = {(person, note.kind == "bans"): note.id for note in access for person in note.people}
         overruled = {note.id for note in access} - set(last.values())
         done = applied | overruled
         return [note for note in notes.values() if note.id not in done], damaged

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.core import Fault, NotHandled, Turn, log_message, say
 from bot.core.events import MessageLogged
@@ -71,6 +71,7 @@ class Agent:
         """Runs a scheduled task with its maker's rights. It sees only what its audience may."""
         if turn.room and not await self.membership.is_member(turn, turn.room):
             return
+        turn = replace(turn, is_scheduled=True)
         if not self.models.can.use_tools:
             say(turn, await self.agenda.today(turn))
         elif not await self._resume_after_restart(turn):

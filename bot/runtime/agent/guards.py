@@ -10,12 +10,14 @@ from typing import Any
 from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
 
 from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolResult
+from bot.core.services.people.platform_cache import PlatformOutage
 from bot.core.tools import MORE, NeedsAnswer, NeedsApproval, OutcomeUnknown, Schema
 from bot.core.turn import NotAllowed
 from bot.core.turn_log import log_own_entry
 from bot.infra.database import DatabaseError
 from bot.infra.i18n import shortened
 from bot.infra.jobs import LeaseLost
+from bot.infra.jobs.holds import Held
 
 _ATTEMPTS = 3
 
@@ -75,11 +77,14 @@ async def _run_within_limits(tool: Tool, call: ToolContext) -> ToolResult:
             result = await tool.run(call)
     except NotAllowed as refusal:
         return call.show(refusal.text)
+    except PlatformOutage as outage:
+        cause = f"{outage.platform.title()} is not saying who is in the room. They can try again in a few minutes"
+        raise ToolFailed(Fault.UNAVAILABLE, cause) from None
     except TimeoutError:
         if tool.permission is Permission.ACT:
             raise OutcomeUnknown from None
         raise ToolFailed(Fault.UNAVAILABLE, f"no answer within {tool.seconds:g} seconds") from None
-    except (ToolFailed, NeedsAnswer, NeedsApproval, OutcomeUnknown, LeaseLost, DatabaseError):
+    except (ToolFailed, NeedsAnswer, NeedsApproval, OutcomeUnknown, Held, LeaseLost, DatabaseError):
         raise
     except Exception as error:
         log.exception("The tool %s broke.", tool.name)

@@ -56,7 +56,7 @@ class AdminNotices:
         for room in await self.rooms.some(list(taken)):
             job = TellAdmins(room=room.id, counts=taken[room.id], asked_by=change.asked_by)
             with suppress(PlatformOutage):
-                job.admins = [admin.id for admin in await self.membership.admins(room)]
+                job.admins = [(await self.people.stored(admin)).id for admin in await self.membership.admins(room)]
             lane = _lane(change.hold)
             await self.queue.push(lane, job.stored_as, job.dump(), pool=pools.BACKGROUND, key=room.id)
 
@@ -74,7 +74,7 @@ class AdminNotices:
             raise Postpone(_WHILE_PLATFORM_IS_AWAY) from None
 
         async def post() -> None:
-            for admin in (admin for admin in admins if admin.id != job.asked_by):
+            for admin in (admin for admin in admins if admin.is_stored and admin.id != job.asked_by):
                 user, to = self.turns.user(admin), admin.account_on(room.place.platform)
                 lines = [user.t(f"erased_kinds.{kind}", count=count) for kind, count in sorted(job.counts.items())]
                 text = paragraphs(user.t("turn.erased_from_room", room=room.title), bullets(lines))

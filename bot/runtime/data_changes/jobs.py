@@ -38,7 +38,6 @@ from bot.infra.ledger.erasures import digest
 from bot.runtime.data_changes.admin_notices import AdminNotices, TellAdmins
 from memory import Dependent, Erasure, NotFound, Scope
 from memory.memory import Memory
-from memory.messages.log import BOTS
 from memory.scope import person_of
 
 _BATCH = 2000
@@ -129,10 +128,9 @@ class DataChangeJobs:
     async def _forget_some(self, change: ForgetSome, _: Job) -> None:
         erasures = {change.person: change.erasure, **(change.others.parts if change.others else {})}
         await self.admin_notices.prepare(change, erasures)
-        for person in await self.people.some(list(erasures)):
-            await self._erase(change, person, erasures[person.id])
-        if BOTS in erasures:  # The ledger's notes need a person, so a restore does not repeat this part.
-            await self.memory.eraser.erase(Scope(BOTS), erasures[BOTS], before_removal=partial(self._unsend, change))
+        for id, erasure in erasures.items():
+            if (person := await self.notes.speaker(id)) and person.id == id:
+                await self._erase(change, person, erasure)
         for person_id, erasure in erasures.items():
             if change.if_more and await self.memory.eraser.finds_more(Scope(person_id), erasure):
                 change.when_done = [change.if_more]
@@ -190,7 +188,7 @@ class DataChangeJobs:
         erase = self.memory.eraser.erase_old_wording if change.edited else self.memory.eraser.erase_message
         where = Scope(change.person, change.room), change.conversation, change.message_id
         roots = [one.id for one in await self.memory.log.of_message(*where) if one.superseded or not change.edited]
-        if person := await self.people.get(change.person):
+        if person := await self.notes.speaker(change.person):
             await self.notes.write(change.hold, "message", person, roots=roots)
         erased = await erase(*where)
         if person:

@@ -16,6 +16,7 @@ from bot.runtime.data_changes.waiting import DataChangeWaiter
 from memory import Scope
 from memory.clock import Clock
 from memory.memory import Memory
+from memory.messages.log import BOTS
 
 _IdFilter = Callable[[str], bool]
 
@@ -47,9 +48,11 @@ class ErasureReplay:
         await self.waiter.finish()
         notes, damaged = await self.ledger.unapplied()
         result = ReappliedErasures(damaged=damaged)
-        ids = {digest(person.id): person.id for person in await self.people.everyone()}
+        ids = {digest(id): id for id in (BOTS, *(person.id for person in await self.people.everyone()))}
         for note in notes:
-            found = [person for each in note.people & ids.keys() if (person := await self.people.get(ids[each]))]
+            found = [
+                person for each in note.people & ids.keys() if (person := await self.jobs.notes.speaker(ids[each]))
+            ]
             for person in found:
                 await self._apply(note, person)
             result.kinds[note.kind] += bool(found)
@@ -62,7 +65,8 @@ class ErasureReplay:
 
         eraser, scope, is_root = self.memory.eraser, Scope(person.id), among(note.roots)
         eraser.went_before = among(note.dependents)
-        await self.imported_speakers.assign_lines(person)
+        if person.accounts:
+            await self.imported_speakers.assign_lines(person)
         match note.kind:
             case "person":
                 await self.jobs.erase_person(person, self.clock.now())
@@ -90,6 +94,9 @@ class ErasureReplay:
                 await self._drop_held_words(person, is_root)
             case "web_keys":
                 await self.events.publish(WebKeysRevoked(person.id, is_root))
+            case "bans":
+                for each in await self.rooms.all():
+                    await self.rooms.ban(each, person.accounts, banned=is_root(each.id))
             case "shut_out" | "let_in":
                 removed = note.kind == "shut_out"
                 await self.people.update(person, removed=removed, paired=person.paired and not removed)

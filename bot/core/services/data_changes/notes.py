@@ -8,12 +8,19 @@ from bot.core.identity.models import Person
 from bot.core.identity.repository import PersonRepository
 from bot.infra.ledger.erasures import ErasureKind, ErasureLedger, ErasureNote, digest
 from bot.infra.owned import new_id
+from memory.messages.log import BOTS
+
+_BOTS = Person(id=BOTS, name="", accounts=[])
 
 
 @dataclass
 class ErasureNotes:
     ledger: ErasureLedger
     people: PersonRepository
+
+    async def speaker(self, id: str) -> Person | None:
+        """Returns the person under whom a speaker's erasures are noted. All other bots count as one."""
+        return _BOTS if id == BOTS else await self.people.get(id)
 
     async def write(
         self,

@@ -39,24 +39,21 @@ class PeopleDirectory:
 
     async def members(self, rooms: Iterable[Room]) -> list[Person]:
         """Returns the members of any of these rooms whom Kith has a record of."""
-        return [person for person in await self.all_members(rooms) if person.id != person.accounts[0].key]
+        return [person for person in await self.all_members(rooms) if person.is_stored]
 
     async def all_members(self, rooms: Iterable[Room]) -> list[Person]:
-        """Also returns members who have never spoken. They have their account's key as id, until `stored` is called."""
-        listed: dict[str, Account] = {}
+        """Also returns members who have never spoken. They are not stored."""
+        listed: dict[str, tuple[str, Account]] = {}
         found: dict[str, Person] = {}
         for room in rooms:
             if (accounts := await self._listed_members(room)) is None:
                 found |= {person.id: person for person in await self.people.everyone(room.id)}
-            listed |= {account.key: account for account in accounts or ()}
+            listed |= {account.key: (room.id, account) for account in accounts or ()}
         known = await self.people.by_accounts(list(listed))
-        for key, account in listed.items():
-            person = known.get(key) or Person(id=key, name=account.shown_name, accounts=[account])
+        for key, (room_id, account) in listed.items():
+            person = known.get(key) or Person.listed_in(room_id, account)
             found[person.id] = person
         return [person for person in found.values() if not person.removed]
-
-    async def stored(self, person: Person) -> Person:
-        return await self.people.admit(person.accounts[0]) if person.id == person.accounts[0].key else person
 
     async def _listed_members(self, room: Room) -> Sequence[Account] | None:
         with suppress(PlatformOutage):
@@ -70,10 +67,10 @@ class PeopleDirectory:
             return [turn.person]
         for account in turn.event.mentions if turn.room and isinstance(turn.event, Message | Command) else ():
             if said in (fold(account.name), fold(account.handle or "")):
-                return [await self.people.admit(account)]
+                return [await self.people.admit(account, [turn.room.id] if turn.room else [])]
         members = await self.all_members(rooms)
         if named := people_named(said, members):
-            return [await self.stored(person) for person in named]
+            return [await self.people.stored(person) for person in named]
         label = _POSSESSIVE.sub("", said)
         scope = await self.visibility.scope(turn)
         facts = [fact for fact in await self.memory.facts.find(scope, label, 20, everyone=True) if fact.live]
@@ -85,7 +82,7 @@ class PeopleDirectory:
             if (fact.person == turn.person.id and _equates(fact, label, member))
             or (fact.person == member.id and _is_own_nickname(fact, label))
         }
-        return [await self.stored(person) for person in meant.values()]
+        return [await self.people.stored(person) for person in meant.values()]
 
 
 def _equates(fact: Fact, label: str, member: Person) -> bool:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from adapters.channel import Membership
@@ -62,6 +63,13 @@ class MembershipService:
     async def is_member(self, user: UserContext, room: Room) -> bool:
         return await self.includes(room, user.person)
 
+    async def unlogged_if_left(self, turn: Turn) -> Turn:
+        """What Kith posts in a room is also filed under the turn's person, and a leaver must not get it by export."""
+        with suppress(PlatformOutage):
+            if turn.room is None or await self.includes(turn.room, turn.person):
+                return turn
+        return turn.unlogged
+
     async def is_admin(self, person: Person, room: Room) -> bool:
         """Admins are the platform's, Kith's owners, and the members whom they have named."""
         if person.is_owner(self.settings.owners):
@@ -77,14 +85,18 @@ class MembershipService:
         return await self.is_admin(user.person, room)
 
     async def admins(self, room: Room) -> list[Person]:
-        """Returns the room's admins who are in it. Where the platform lists none, they are among those Kith knows."""
+        """Returns the room's admins who are in it. Where the platform lists none, they are among those Kith knows.
+
+        One of whom Kith has no record, perhaps because they have erased it, is not stored.
+        """
         readers = (await self.readers.roster(room)).readers
         if readers.admins is None:
             candidates = await self.people.everyone(room.id)
         else:
             names = {account.id: account for account in readers.members or ()}
             accounts = [names.get(id) or Account(platform=room.place.platform, id=id) for id in sorted(readers.admins)]
-            candidates = [await self.people.admit(account) for account in accounts]
+            known = await self.people.by_accounts([account.key for account in accounts])
+            candidates = [known.get(account.key) or Person.listed_in(room.id, account) for account in accounts]
         named = [person for id in room.admins if (person := await self.people.get(id))]
         candidates += [*named, *await self.people.owners(self.settings.owners)]
         return [

@@ -10,6 +10,7 @@ from cachetools import LRUCache
 
 from adapters.events import InDoubt, TryLater
 from bot.infra.database import detached
+from bot.infra.i18n import Language, Markup, Translator
 from bot.infra.jobs import Postpone
 
 T = TypeVar("T")
@@ -27,6 +28,9 @@ class PlatformOutage(Postpone):
     def __init__(self, platform: str) -> None:
         super().__init__()
         self.platform = platform
+
+    def worded(self, language: Language) -> Markup:
+        return Translator(language)("turn.platform_outage", service=self.platform.title())
 
 
 @dataclass(frozen=True)

@@ -76,6 +76,16 @@ class VisibilityService:
     async def scope(self, user: UserContext) -> Scope:
         return (await self.of(user)).scope
 
+    async def scope_of_one(self, user: UserContext, room: Room) -> Scope:
+        """Returns the scope for showing one of the person's rooms, alone, in that room or in their private chat."""
+        room = await self.readers.refreshed(room)
+        since = room.hidden_before
+        if not (user.room or room.shares_history or (room.shows_history and since is None)):
+            since = (await self.members.latest_joins([room.id], user.person.accounts)).get(room.id)
+            if since is None and (await self.readers.roster(room)).hides_history_from_anyone:
+                since = user.now  # They have not spoken there yet, so they may have just come.
+        return Scope(user.person.id, room.id, since={room.id: since} if since else {})
+
     async def may_use(self, place: Room, source: Room) -> bool:
         """Whether everyone who can read one room can read another. Raises `PlatformOutage`."""
         return place.id == source.id or await self._may_use(place, await self.people.linked_accounts(), source)

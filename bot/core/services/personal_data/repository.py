@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from bot.core.personal_data import PersonalData
 from memory import Dependent, Scope
 from memory.erasure.kinds import with_any_source
-from memory.storage.store import Collection, Document, Store
+from memory.storage.store import Collection, Document, Store, distinct
 
 _BATCH = 2000
 
@@ -16,6 +16,9 @@ class PersonalDataRepository:
 
     def as_kind(self, data: PersonalData) -> "OwnedRecords":
         return OwnedRecords(self._store, data)
+
+    async def owners_in(self, collection: Collection, room: str) -> list[str]:
+        return await distinct(self._store[collection], "person", {"room": room})
 
     async def delete_all(self, collection: Collection, person: str) -> None:
         await self._store[collection].delete_many({"person": person})

@@ -37,6 +37,11 @@ class PersonalDataService:
         """Makes every erasure reach jobs and each feature's records. Call it once the plugins are registered."""
         self.memory.eraser.kinds += [self.job_records, *map(self.records.as_kind, self.registry.personal_data)]
 
+    async def makers_in(self, room: str) -> list[str]:
+        """Returns the people who have asked to have something kept in a room."""
+        kept = [data.collection for data in self.registry.personal_data if data.requested]
+        return [person for collection in kept for person in await self.records.owners_in(collection, room)]
+
     async def erase_records(self, person: Person) -> None:
         """Erases a person's records outside memory. It is safe to run again, since their own record goes last."""
         for data in self.registry.personal_data:

@@ -207,7 +207,7 @@ class ReachService:
                 raise Unreachable("unknown", name=person.name)
         if not 0 < len(contacts) <= _MOST_RECIPIENTS:
             raise Unreachable("too_large" if contacts else "nobody", limit=_MOST_RECIPIENTS)
-        return [Contact(await self.directory.stored(contact.person), contact.room) for contact in contacts.values()]
+        return [Contact(await self.people.stored(contact.person), contact.room) for contact in contacts.values()]
 
     async def shared_room(self, turn: Turn, person: Person, rooms: Sequence[Room]) -> Room | None:
         """Returns the first of these rooms that the person is in."""

@@ -142,4 +142,7 @@ class ChatRoomRules(RoomRules):
         found = await self.rooms.get(room)
         if found is None or found.hidden_before is None:
             return None
-        return found.hidden_before if scope.room == room else (await self.readable(scope)).since.get(room)
+        if scope.room == room:
+            return found.hidden_before
+        visible = await self.readable(scope)
+        return visible.since.get(room) if room in visible.other_rooms else found.hidden_before

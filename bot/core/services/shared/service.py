@@ -147,7 +147,7 @@ class SharedThingService:
             maker and await self._is_present(maker, room) and not await self.reach.has_blocked(maker, turn.person)
         )
         makers = [maker] if maker and is_reachable else []
-        admins = (await self.membership.admins(room))[:_MOST_ADMINS_ASKED]
+        admins = [await self.people.stored(one) for one in (await self.membership.admins(room))[:_MOST_ADMINS_ASKED]]
         if not (asked := list({person.id: person for person in (*makers, *admins)}.values())):
             return Denial("nobody_to_ask", thing, room)
         request = ChangeRequest(

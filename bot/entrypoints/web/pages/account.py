@@ -11,7 +11,7 @@ from fastapi.responses import FileResponse, RedirectResponse
 from starlette.background import BackgroundTask
 
 from bot.entrypoints.web.rendering import browser_language, render
-from bot.entrypoints.web.visit import COOKIE, Visitor, web_access
+from bot.entrypoints.web.visit import COOKIE, VisitorOrLeaver, web_access
 from bot.features.accounts.formatting import language_set
 from bot.features.accounts.profile import ProfileService
 from bot.features.transfer.exporter import Exporter, export_file_name
@@ -53,7 +53,7 @@ async def enter(token: str, request: Request) -> Response:
 
 
 @router.get("/account")
-async def account(visit: Visitor) -> Response:
+async def account(visit: VisitorOrLeaver) -> Response:
     usage = await visit.get(Meter).total(30, visit.scope.person)
     return await visit.page(
         "account", sessions=await visit.get(WebAccessService).valid_keys(visit.user, "session"), usage=usage
@@ -61,13 +61,13 @@ async def account(visit: Visitor) -> Response:
 
 
 @router.post("/account/language")
-async def choose_language(visit: Visitor, language: Annotated[Language, Form()]) -> Response:
+async def choose_language(visit: VisitorOrLeaver, language: Annotated[Language, Form()]) -> Response:
     person = await visit.get(ProfileService).set_language(visit.user.person, language)
     return await visit.confirm("/account", language_set(visit.user, person))
 
 
 @router.post("/account/leave")
-async def leave(visit: Visitor, everywhere: Annotated[bool, Form()] = False) -> Response:
+async def leave(visit: VisitorOrLeaver, everywhere: Annotated[bool, Form()] = False) -> Response:
     access, user = visit.get(WebAccessService), visit.user
     await (access.revoke_every(user, "link", "session") if everywhere else access.revoke(user, [visit.session]))
     response = RedirectResponse("/", 303)
@@ -76,7 +76,7 @@ async def leave(visit: Visitor, everywhere: Annotated[bool, Form()] = False) -> 
 
 
 @router.post("/account/export")
-async def download(visit: Visitor) -> Response:
+async def download(visit: VisitorOrLeaver) -> Response:
     folder = await asyncio.to_thread(TemporaryDirectory, prefix="kith-export-")
     [archive] = await visit.get(Exporter).export(visit.user, Path(folder.name))
     return FileResponse(archive, filename=export_file_name(visit.user), background=BackgroundTask(folder.cleanup))

@@ -10,8 +10,9 @@ from fastapi import APIRouter, Form, HTTPException, Query, Request, Response
 from adapters.common.markdown import plain
 from bot.core.ports import AgendaEntry
 from bot.core.services.people.membership import MembershipService
+from bot.core.services.people.platform_cache import PlatformOutage
 from bot.core.turn_factory import TurnFactory
-from bot.entrypoints.web.visit import Text, Visit, Visitor, web_access
+from bot.entrypoints.web.visit import Text, Visit, Visitor, VisitorOrLeaver, web_access
 from bot.features.agenda.service import AgendaService
 from bot.features.reminders import formatting
 from bot.features.reminders.audience import ReminderAudience
@@ -61,7 +62,7 @@ class MoveQuestion:
 
 
 @router.get("/agenda")
-async def agenda(visit: Visitor, page: Annotated[int, Query(ge=1)] = 1) -> Response:
+async def agenda(visit: VisitorOrLeaver, page: Annotated[int, Query(ge=1)] = 1) -> Response:
     return await _show(visit, page=page)
 
 
@@ -74,7 +75,7 @@ async def add(visit: Visitor, what: Text, when: Text) -> Response:
 
 
 @router.post("/reminders/{id}/move")
-async def move(visit: Visitor, id: str, when: Text, reading: Annotated[str, Form()] = "") -> Response:
+async def move(visit: VisitorOrLeaver, id: str, when: Text, reading: Annotated[str, Form()] = "") -> Response:
     """Where the words can be read in several ways, the page asks, and the form comes again with one `reading`."""
     user, reminder = visit.user, await _reminder(visit, id)
     outcome = move_schedule(reminder.schedule, when, user.now, region=user.person.region)
@@ -90,7 +91,7 @@ async def move(visit: Visitor, id: str, when: Text, reading: Annotated[str, Form
 
 
 @router.post("/reminders/{id}/cancel")
-async def cancel(visit: Visitor, id: str) -> Response:
+async def cancel(visit: VisitorOrLeaver, id: str) -> Response:
     return await _change(visit, await _reminder(visit, id), Cancel())
 
 
@@ -109,7 +110,7 @@ async def open_feed(visit: Visitor, request: Request, replaces: Annotated[str | 
 
 
 @router.post("/agenda/feed/revoke")
-async def revoke_feed(visit: Visitor) -> Response:
+async def revoke_feed(visit: VisitorOrLeaver) -> Response:
     await visit.get(WebAccessService).revoke_every(visit.user, "feed")
     return await visit.go("/agenda", visit.t("web.feed_revoked"))
 
@@ -119,11 +120,14 @@ async def feed(token: str, request: Request) -> Response:
     opened = await web_access(request).open(token, "feed")
     if opened is None:
         raise HTTPException(404)
-    container, user = request.app.state.container, opened[1]
+    container = request.app.state.container
+    user = container[TurnFactory].without_job(opened[1])
     await container[DataChangeWaiter].wait(user.person.id)
     rooms = await container[MembershipService].rooms_here(user)
     reminders = await container[ReminderAudience].concerning(user, rooms)
     events = await container[AgendaService].events(user, rooms, user.now, user.now + _AHEAD)
+    if user.work.unanswered_platform:  # A calendar program would drop the events of the rooms that were left out.
+        raise PlatformOutage(user.work.unanswered_platform)
     calendar = await asyncio.to_thread(as_calendar, reminders, events)
     return Response(calendar, media_type="text/calendar")
 

@@ -8,7 +8,7 @@ from fastapi.responses import Response
 from starlette.datastructures import UploadFile
 
 from bot.entrypoints.web.rendering import render
-from bot.entrypoints.web.visit import Visit, Visitor
+from bot.entrypoints.web.visit import Visit, VisitorOrLeaver
 from bot.features.web_chat.repository import WebMessageRepository
 from bot.features.web_chat.service import WebChatService
 
@@ -18,17 +18,17 @@ router = APIRouter(prefix="/chat")
 
 
 @router.get("")
-async def conversation(visit: Visitor) -> Response:
+async def conversation(visit: VisitorOrLeaver) -> Response:
     return await visit.page("chat", **await _state(visit))
 
 
 @router.get("/lines")
-async def lines(visit: Visitor) -> Response:
+async def lines(visit: VisitorOrLeaver) -> Response:
     return render("chat_lines", visit.user.person.language, visit=visit, user=visit.user, **await _state(visit))
 
 
 @router.post("")
-async def send(visit: Visitor, request: Request) -> Response:
+async def send(visit: VisitorOrLeaver, request: Request) -> Response:
     """Sends a message or a button press. It reads the form itself, so no upload reaches the disk before sign-in."""
     form, chat = await request.form(), visit.get(WebChatService)
     uploads = [file for file in form.getlist("file") if isinstance(file, UploadFile) and file.filename]
@@ -43,7 +43,7 @@ async def send(visit: Visitor, request: Request) -> Response:
 
 
 @router.get("/files/{id}")
-async def download(visit: Visitor, id: str) -> Response:
+async def download(visit: VisitorOrLeaver, id: str) -> Response:
     message = await visit.get(WebMessageRepository).get(visit.scope.person, id)
     if message is None or message.upload is None:
         raise HTTPException(404)

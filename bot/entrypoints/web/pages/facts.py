@@ -11,7 +11,7 @@ from bot.core.services.facts import change_reply
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.people.visibility import VisibilityService
 from bot.entrypoints.web.pages.agenda import set_reminder
-from bot.entrypoints.web.visit import Text, Visit, Visitor
+from bot.entrypoints.web.visit import Text, Visit, Visitor, VisitorOrLeaver
 from bot.features.memory import formatting
 from bot.features.memory.erasure_formatting import deletable_messages, erased, other_records
 from bot.features.memory.forgetting import ForgettingService
@@ -30,7 +30,9 @@ router = APIRouter()
 
 
 @router.get("/")
-async def overview(visit: Visitor, past: bool = False, page: Annotated[int, Query(ge=0, le=10_000)] = 0) -> Response:
+async def overview(
+    visit: VisitorOrLeaver, past: bool = False, page: Annotated[int, Query(ge=0, le=10_000)] = 0
+) -> Response:
     facts, end = visit.memory.facts, _PAGE_SIZE * (page + 1)
     listed = await (facts.list(visit.scope, None, limit=end + 1) if past else facts.list(visit.scope, limit=end + 1))
     return await visit.page(
@@ -74,7 +76,7 @@ async def answer(visit: Visitor, id: str, choice: Annotated[ConflictChoice, Form
 
 
 @router.get("/facts/{id}")
-async def detail(visit: Visitor, id: str) -> Response:
+async def detail(visit: VisitorOrLeaver, id: str) -> Response:
     facts, fact = visit.memory.facts, await _own_fact(visit, id)
     rooms = {
         id: room.title if (room := await visit.get(RoomRepository).get(id)) else id
@@ -122,14 +124,14 @@ async def share(visit: Visitor, id: str, room: Annotated[str, Form()], version: 
 
 
 @router.post("/facts/{id}/unshare")
-async def unshare(visit: Visitor, id: str, room: Annotated[str, Form()]) -> Response:
+async def unshare(visit: VisitorOrLeaver, id: str, room: Annotated[str, Form()]) -> Response:
     fact = await _own_fact(visit, id)
     await visit.run(lambda turn: visit.get(MemoryService).unshare(turn, fact.id, room))
     return await visit.confirm(f"/facts/{fact.id}", formatting.unshared(visit.user, fact))
 
 
 @router.get("/facts/{id}/forget")
-async def preview(visit: Visitor, id: str) -> Response:
+async def preview(visit: VisitorOrLeaver, id: str) -> Response:
     found = await visit.get(ForgettingService).preview(visit.user, "", [id])
     others = [plain(line) for line in other_records(visit.user, found)]
     return await visit.page(
@@ -144,7 +146,10 @@ async def preview(visit: Visitor, id: str) -> Response:
 
 @router.post("/facts/{id}/forget")
 async def forget(
-    visit: Visitor, id: str, shown: Annotated[str, Form()] = "", delete_messages: Annotated[bool, Form()] = False
+    visit: VisitorOrLeaver,
+    id: str,
+    shown: Annotated[str, Form()] = "",
+    delete_messages: Annotated[bool, Form()] = False,
 ) -> Response:
     service = visit.get(ForgettingService)
     erasure = (await service.preview(visit.user, "", [id])).erasure

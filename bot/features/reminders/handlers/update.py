@@ -31,6 +31,7 @@ from bot.timeparse import (
     read_agenda_question,
     read_change,
 )
+from memory.text.lookup import LookupResult
 
 _OURS = re.compile(r"\b(?:we|our)\b|我们|咱们", re.IGNORECASE)
 
@@ -117,7 +118,9 @@ class UpdateHandlers:
         if not found.exact and turn.room and (turn.concealed or change.explicit):
             own = await self.matcher.find(private, change)
             if own.exact or not found.near:
-                turn, found = private, own
+                # Words that were typed in one room may not be meant for another's reminder.
+                is_elsewhere = any(item.room not in (None, turn.scope.room) for item in own.exact)
+                turn, found = private, LookupResult(near=own.candidates) if is_elsewhere else own
         if found.only:
             return await self._change(turn, found.only.person, found.only.id, change)
         if found.candidates:
