@@ -48,6 +48,7 @@ from bot.infra.jobs.worker import Worker
 from bot.infra.keyring import Keyring
 from bot.infra.ledger.jobs import JobLedger
 from bot.infra.models import Models, Tier, open_models
+from bot.core.services.shared.facts import ChatRoomRules
 from bot.infra.models.reader import ModelReader
 from bot.infra.models.usage import Meter
 from bot.infra.settings import Settings
@@ -196,9 +197,9 @@ async def open_kith(
             wait_for_backlog=wait_for_downloads,
         )
         stack.push_async_callback(library.close)
-        library.reader = ModelReader(models)
 
         container = _build_container(settings, clock, store, library, models)
+        library.reader = ModelReader(models, container[ChatRoomRules].titles)
         queue, registry = container[Queue], container[PluginRegistry]
         models.on_recovery = lambda: queue.hurry(pools.BACKGROUND)
         models.on_outcome = container[HealthMonitor].model_answered

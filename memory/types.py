@@ -166,6 +166,8 @@ class Fact(Claim):
     """These rooms can see the fact. Its owner can always see it in private."""
     shared_with: tuple[str, ...] = ()
     """The owner shared the fact with these of its `rooms`. The others see it because it was said there."""
+    shared_at: dict[str, datetime] = {}
+    """A room that the fact was shared with dates it from this moment, since it must not learn when it was said."""
     everywhere: bool = False
     """The fact is a style preference that applies in every room."""
     sources: tuple[Source, ...] = ()
@@ -197,6 +199,8 @@ class Fact(Claim):
     """The fact takes words from these other messages, as a "yes" does from a request. Erasing one erases it."""
     overrides: tuple[Override, ...] = ()
     """The fact ends these others, which rooms that cannot read it still hold as true."""
+    restates: tuple[str, ...] = ()
+    """The fact repeats or refines these versions. Whatever had overridden one of them by then also ends this fact."""
     claimed_in: tuple[str, ...] = ()
     """In these moderated rooms the fact is only a member's claim."""
 
@@ -265,7 +269,7 @@ class Change(Record):
     is_override: bool = False
     """`old` has ended only for the readers of `said_in`. Everyone else must notice nothing."""
     offers: tuple[Replacement, ...] = ()
-    """These rooms cannot read where the change was made, so they keep `old` until `person` passes the change on."""
+    """These other rooms keep their version until `person` passes the change on."""
     requests: tuple[Replacement, ...] = ()
     """The new fact contradicts these, which `person` may not change. Someone who may should be asked."""
 

@@ -6,7 +6,7 @@ from functools import partial
 from memory.erasure.entries import LogEntries
 from memory.facts import policy
 from memory.facts.repository import FactRepository, reference
-from memory.facts.views import changed, ended_by
+from memory.facts.views import changed, ended_by, seen_from
 from memory.pages.scrubbing import scrub
 from memory.pages.types import version_key
 from memory.scope import Scope, audience, person_space, room_space, within
@@ -92,7 +92,7 @@ class Purger:
             old = await self._fact_repository.one(reference(seen)) if seen else None
             if (
                 old
-                and old == ended_by(old, removed, retracts=override.retracts)
+                and old == ended_by(old, seen_from(removed, override.room), retracts=override.retracts)
                 and (of_anyone or old.person != removed.person)
             ):
                 await self._fact_repository.save([policy.reopened(old)])

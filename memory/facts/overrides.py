@@ -18,11 +18,13 @@ _CONFLICTS = ("replaces", "retracts")
 
 def reconcile(new: Fact, judged: Judged, limits: Mapping[str, Limits], room: str | None) -> Plan:
     """Does what `policy.reconcile` does for a statement made in `room`, within the limits on each known version."""
-    free, elsewhere, protected, later = (list[tuple[Fact, Verdict]]() for _ in range(4))
+    free, elsewhere, protected, later, offered = (list[tuple[Fact, Verdict]]() for _ in range(5))
     for old, verdict in policy.with_reschedulings(new, judged):
         limit, conflicts = limits[old.version], verdict.relation in _CONFLICTS
         is_late = old.said_at > new.said_at or not old.live
-        if limit.is_protected and verdict.relation != "same":
+        if limit.offer_to:
+            offered += [(old, verdict)] if conflicts and not is_late and new.live else []
+        elif limit.is_protected and verdict.relation != "same":
             protected += [(old, verdict)] if conflicts and not is_late else []
         elif conflicts and is_late and limit.is_unseen:
             later += [(old, verdict)] if old.live else []
@@ -38,7 +40,7 @@ def reconcile(new: Fact, judged: Judged, limits: Mapping[str, Limits], room: str
     repeated = {old.version for old, verdict in free if verdict.relation == "same" and old.person == new.person}
     stored = next((fact for fact in plan.writes if fact.version in {new.version, *repeated}), None)
     has_unseen = any(limits[old.version].is_unseen for old, verdict in free if verdict.relation in _CONFLICTS)
-    if not (elsewhere or protected or later or has_unseen):
+    if not (elsewhere or protected or later or offered or has_unseen):
         return plan
     if stored is None:  # A retraction is otherwise not stored.
         stored = new
@@ -69,8 +71,15 @@ def reconcile(new: Fact, judged: Judged, limits: Mapping[str, Limits], room: str
         for old, verdict in protected
         for replacement in replacements(old, stored, room, limits[old.version].refusing, verdict.relation == "retracts")
     )
+    offers = tuple(
+        replacement
+        for old, verdict in offered
+        for replacement in replacements(old, stored, room, limits[old.version].offer_to, verdict.relation == "retracts")
+    )
+    if any(offer.retracts for offer in offers):  # A cancellation is no event.
+        stored = changed(stored, event_at=None)
     changes = [change for change in plan.changes if not (news and change.kind in ("added", "confirmed"))] + news
-    changes[-1] = changes[-1].model_copy(update={"requests": requests})
+    changes[-1] = changes[-1].model_copy(update={"requests": requests, "offers": changes[-1].offers + offers})
     writes = [fact for fact in plan.writes if fact.version != stored.version]
     writes += [with_override(newer, stored, newer.rooms or (None,), retracts=False) for newer, _ in later]
     return Plan([*writes, stored], changes)

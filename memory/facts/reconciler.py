@@ -56,11 +56,9 @@ class Reconciler:
         async def commit(plan: policy.Plan, revisions: dict[str, str | None]) -> list[Change] | None:
             if await self._fact_repository.revisions(spaces) != revisions or await self._is_stale(read, spaces):
                 return None
-            return (
-                await self._fact_repository.apply(plan, new.person, proposal.room, on_change)
-                if await take_work()
-                else []
-            )
+            if not await take_work():
+                return []
+            return await self._fact_repository.apply(plan, new.person, proposal.room, on_change)
 
         async def judged_plan() -> policy.Plan:
             known = await self._candidates.of(proposal, other_rooms)
@@ -69,8 +67,9 @@ class Reconciler:
                 verdicts[key] = await _judge(proposal, known, judge)
             judged = [(known[each.candidate], each) for each in verdicts[key] if each.relation != "coexists"]
             read[:] = [old for old, _ in judged]
+            restates = await self._restated(judged, other_rooms or Scope(new.person, proposal.room))
             limits = {old.version: await limits_on(rules, new.person, old, new, new.rooms) for old, _ in judged}
-            return overrides.reconcile(new, judged, limits, proposal.room)
+            return overrides.reconcile(changed(new, restates=restates), judged, limits, proposal.room)
 
         for _ in range(_ATTEMPTS):
             revisions = await self._fact_repository.revisions(spaces)
@@ -78,6 +77,12 @@ class Reconciler:
             if (changes := await self._fact_repository.store.transaction(partial(commit, plan, revisions))) is not None:
                 return changes
         raise Contended(f"The facts changed {_ATTEMPTS} times while one was being reconciled.")
+
+    async def _restated(self, judged: policy.Judged, place: Scope) -> tuple[str, ...]:
+        """Returns the versions of rooms' facts that a statement repeats or refines, as far as they hold in its room."""
+        olds = [old for old, verdict in judged if verdict.relation in ("same", "refines") and old.rooms and place.room]
+        live = [old for old in await self._fact_repository.as_known_in(place, olds) if old.live]
+        return tuple(dict.fromkeys(version for old in live for version in (*old.restates, old.version)))
 
     async def _is_stale(self, facts: Sequence[Fact], watched: Sequence[str]) -> bool:
         """Returns whether a fact from outside the `watched` spaces, whose revisions are compared, has changed."""
@@ -94,7 +99,7 @@ class Reconciler:
             raise NotFound("That has changed meanwhile.")
         if old.live and not correction.in_every_room:
             limits = await limits_on(self._fact_repository.rules, new.person, old, new, new.rooms)
-            if limits.is_protected:
+            if limits.is_protected or limits.offer_to:
                 replaces = Verdict(candidate=0, relation="replaces")
                 return overrides.reconcile(new, [(old, replaces)], {old.version: limits}, room)
             if limits.unaware:

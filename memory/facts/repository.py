@@ -12,7 +12,7 @@ from pymongo import ReplaceOne, UpdateOne
 from memory.clock import Clock
 from memory.facts.policy import Plan
 from memory.facts.rooms import RoomRules, SeparateRooms, quotable_change
-from memory.facts.views import at_moment, change_seen_from, changed, ended_by, seen_from
+from memory.facts.views import at_moment, change_seen_from, changed, ended_by, ending_of, seen_from
 from memory.pages.scrubbing import outdate, scrub
 from memory.pages.types import version_key
 from memory.scope import Scope, audience, person_space, room_of, room_space, within
@@ -52,6 +52,7 @@ def fact_listing(fact: Fact, room: str | None) -> SearchDocument:
         learned_at=fact.learned_at,
         replaces=tuple(each.version for each in fact.overrides_in_force if not each.retracts),
         retracts=tuple(each.version for each in fact.overrides_in_force if each.retracts),
+        restates=fact.restates,
     )
 
 
@@ -96,15 +97,14 @@ class FactRepository:
 
     async def as_known_in(self, scope: Scope, facts: Sequence[Fact]) -> list[Fact]:
         """Returns the facts, with those ended that a fact which is visible here overrides."""
-        versions = [fact.version for fact in facts if fact.live and fact.rooms]
+        versions = [each for fact in facts if fact.live and fact.rooms for each in (fact.version, *fact.restates)]
         if not versions:
             return list(facts)
         rows = self._facts.find({**scope.visible(), "overrides.version": {"$in": versions}})
         newer = [Fact.model_validate(row) async for row in rows]
-        endings = {each.version: (new, each.retracts) for new in newer for each in new.overrides_in_force}
         return [
-            ended_by(fact, ending[0], retracts=ending[1])
-            if fact.live and (ending := endings.get(fact.version))
+            ended_by(fact, ending[0], retracts=ending[1].retracts)
+            if fact.live and (ending := ending_of(fact, newer))
             else fact
             for fact in facts
         ]
@@ -112,7 +112,8 @@ class FactRepository:
     async def linked(self, scope: Scope, facts: Sequence[Fact]) -> list[Fact]:
         """Returns the visible versions that override one of these, or that one of these overrides."""
         older = [each.version for fact in facts for each in fact.overrides]
-        links = [{"version": {"$in": older}}, {"overrides.version": {"$in": [fact.version for fact in facts]}}]
+        own = [version for fact in facts for version in (fact.version, *fact.restates)]
+        links = [{"version": {"$in": older}}, {"overrides.version": {"$in": own}}]
         return await self.read_in(scope, {"$and": [scope.visible(), {"$or": links}]})
 
     async def carry_overrides(self, old: Fact, restated: Fact) -> None:
@@ -204,6 +205,7 @@ class FactRepository:
         kept = changed(
             fact, rooms=rooms, shared_with=shared, wordings=wordings, claimed_in=claimed, overrides=overrides
         )
+        kept = changed(kept, shared_at={other: at for other, at in fact.shared_at.items() if other != room})
         await self.save([kept], kept.rooms)
         return kept
 

@@ -9,10 +9,19 @@ from memory.facts import overrides
 from memory.facts.policy import Plan
 from memory.facts.repository import FactRepository, reference
 from memory.facts.rooms import is_claim, limits_on, with_pin
-from memory.facts.views import changed, ended_by, is_pinned_in, seen_from, shared_with, with_pins_of
+from memory.facts.views import (
+    changed,
+    ended_by,
+    ending_of,
+    first_heard,
+    is_pinned_in,
+    seen_from,
+    shared_with,
+    with_pins_of,
+)
 from memory.pages.scrubbing import outdate
-from memory.scope import Scope, person_space, room_space
-from memory.types import LIVE, Change, Fact, OnChange, Replacement, Source
+from memory.scope import Scope, audience, person_space, room_space, within
+from memory.types import LIVE, Change, Fact, OnChange, Replacement, Source, new_id
 
 
 class RoomChange(NamedTuple):
@@ -56,7 +65,8 @@ class RoomFacts:
             old, before = await self._whole_sides(replacement)
             if not await rules.may_change(approver, room, seen_from(old, room)):
                 raise NotPermitted(room)
-            new = before if room in before.rooms else shared_with(before, room, replacement.said_in)
+            now = self._fact_repository.clock.now()
+            new = before if room in before.rooms else shared_with(before, room, replacement.said_in, now)
             claims = [room] if await is_claim(rules, approver, room) else []
             new = changed(
                 overrides.with_override(
@@ -66,13 +76,19 @@ class RoomFacts:
                 communal=new.communal or old.communal,
                 event_at=None if retracts else new.event_at,
             )
-            closed = ended_by(old, new, retracts=retracts)
-            told = tuple(each.room for each in new.overrides if each.version == old.version and each.room)
-            limits = await limits_on(rules, approver, old, new, told)
-            is_override = bool(limits.unaware or limits.refusing)
-            kind = "retracted" if retracts else "replaced"
-            change = Change(kind=kind, person=scope.person, old=closed, new=new, said_in=room, is_override=is_override)
-            plan = Plan([new] if is_override else [closed, new], [change], amended=before)
+            others = await self._details_since(old, before, replacement, approver)
+            for other in others:
+                new = overrides.with_override(new, other, [room], retracts=retracts)
+            plan, kind = Plan([new], amended=before), "retracted" if retracts else "replaced"
+            for fact in (old, *(other for other in others if room in other.rooms)):
+                closed = ended_by(fact, seen_from(new, room), retracts=retracts)
+                told = tuple(each.room for each in new.overrides if each.version == fact.version and each.room)
+                limits = await limits_on(rules, approver, fact, new, told)
+                is_override = bool(limits.unaware or limits.refusing)
+                plan.writes += [] if is_override else [closed]
+                plan.changes.append(
+                    Change(kind=kind, person=scope.person, old=closed, new=new, said_in=room, is_override=is_override)
+                )
             return (await self._fact_repository.apply(plan, scope.person, room, on_change, asked_in=scope))[0]
 
         return await self._store.transaction(work)
@@ -172,6 +188,46 @@ class RoomFacts:
             found.append(RoomChange(room, before, seen_from(new, source) if new and source else None))
         return found
 
+    async def hand_over(self, room: str, version: str, receiver: str, name: str) -> Fact:
+        """Make a room's fact someone else's, without its messages, so that it outlives its first owner's erasure.
+
+        The caller checks the right to do so. The first owner keeps what other rooms have of it.
+        """
+        repository = self._fact_repository
+
+        async def work() -> Fact:
+            old = await self._whole(room, version)
+            seen = seen_from(old, room)
+            owner = {"person": receiver, "speaker": name, "shared_with": (room,), "learned_at": first_heard(seen)}
+            new = changed(seen, **owner, sources=(), derived_from=(), status="current")
+            if old.rooms == (room,):
+                for space in audience(old.person, old.rooms):
+                    await repository.remove(space, [version])
+                await repository.touch([person_space(old.person)])
+                await repository.drop_answered_questions(old.person)
+            else:
+                await repository.withdraw_from(old, room)
+                new = changed(new, id=(id := new_id()), version=id)
+                await repository.carry_overrides(old, new)
+            await repository.save([new])
+            return new
+
+        return await self._store.transaction(work)
+
+    async def _details_since(self, old: Fact, new: Fact, replacement: Replacement, approver: str) -> list[Fact]:
+        """Returns the facts that have restated `old` since `new` overrode it, except those the approver may not end."""
+        repository = self._fact_repository
+        place = await repository.rules.readable(Scope(replacement.person, replacement.said_in))
+        where = {**within(*place.spaces, room_space(replacement.room)), "restates": replacement.old}
+        found = []
+        for seen in await repository.read(where):
+            fact = await repository.one(reference(seen))
+            if fact and fact.live and fact.version not in (old.version, new.version) and ending_of(fact, [new]):
+                copies = [seen_from(fact, room) for room in fact.rooms if room not in fact.claimed_in]
+                if all([await repository.rules.may_change(approver, copy.rooms[0], copy) for copy in copies]):
+                    found.append(fact)
+        return found
+
     async def _require_right(self, person: str, room: str, fact: Fact) -> None:
         """Only an admin may change what someone else said, unless it is about a common matter."""
         rules = self._fact_repository.rules
@@ -187,8 +243,15 @@ class RoomFacts:
             raise NotFound("That has changed meanwhile.")
         return whole
 
+    async def _latest_wording(self, room: str, version: str) -> Fact:
+        """Returns a live version, or the one into which its speaker's later details have been merged."""
+        old = await self._whole(room, version, live=False)
+        merged = {"space": room_space(room), "id": old.id, "restates": version, "status": {"$in": LIVE}}
+        latest = old if old.live else await self._fact_repository.one(merged)
+        return await self._whole(room, latest.version if latest else version)
+
     async def _whole_sides(self, replacement: Replacement) -> tuple[Fact, Fact]:
-        old = await self._whole(replacement.room, replacement.old)
+        old = await self._latest_wording(replacement.room, replacement.old)
         new = await self._fact_repository.one({"space": person_space(replacement.person), "version": replacement.new})
         [seen] = await self._fact_repository.as_known_in(Scope(replacement.person, replacement.room), [old])
         if new is None or new.status in ("replaced", "retracted") or not seen.live:

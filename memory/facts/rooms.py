@@ -57,6 +57,8 @@ class Limits:
     """The statement leaves the fact as it is, for everyone."""
     is_unseen: bool = False
     """A room that gets the statement cannot read the fact, so the fact must not affect how the statement is stored."""
+    offer_to: tuple[str, ...] = ()
+    """The fact is someone else's in these other rooms, and one of them would see it end. The change is only offered."""
 
 
 async def is_claim(rules: RoomRules, person: str, room: str) -> bool:
@@ -127,4 +129,6 @@ async def limits_on(rules: RoomRules, person: str, old: Fact, new: Fact | None, 
         and any([await is_claim(rules, person, room) for room in told if room not in old.rooms])
     )
     is_unseen = new is not None and bool(await unaware_rooms(rules, new, old.rooms))
-    return Limits(unaware, tuple(refusing), bool(refusing) or hides, is_unseen)
+    is_elsewhere = old.person != person and set(old.rooms).isdisjoint(told)
+    offer_to = old.rooms if is_elsewhere and len(unaware) < len(old.rooms) and told else ()
+    return Limits(unaware, tuple(refusing), bool(refusing) or hides, is_unseen, offer_to)

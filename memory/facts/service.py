@@ -144,7 +144,7 @@ class Facts:
 
         async def share(old: Fact) -> Fact:
             is_new_claim = room not in old.rooms and await is_claim(self._fact_repository.rules, scope.person, room)
-            shared = shared_with(old, room, scope.room)
+            shared = shared_with(old, room, scope.room, self._fact_repository.clock.now())
             return await self._save(changed(shared, claimed_in=(*old.claimed_in, room)) if is_new_claim else shared)
 
         return await self._update(scope, fact, share)

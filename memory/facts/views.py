@@ -1,9 +1,10 @@
 """Narrows a fact to what one room may see of it, or to what it is at one moment."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from memory.types import Change, Claim, Fact
+from memory.types import Change, Claim, Fact, Override, Source
 
 
 def changed(fact: Fact, **fields: Any) -> Fact:
@@ -21,7 +22,7 @@ def seen_from(fact: Fact, room: str | None) -> Fact:
     sources = tuple(source for source in fact.sources if source.room == room)
     wording = fact.wordings.get(room)
     return changed(
-        fact,
+        _dated_for(room, fact, sources),
         **(dict(wording) | {"event_at": None} if wording else {}),
         rooms=(room,),
         shared_with=(room,) if room in fact.shared_with else (),
@@ -29,7 +30,6 @@ def seen_from(fact: Fact, room: str | None) -> Fact:
         sources=sources,
         closed_by=fact.closed_by if fact.closed_by and fact.closed_by.room == room else None,
         confirmations=max(1, min(fact.confirmations, len(sources))),
-        valid_from=sources[0].at if sources and sources[0] != fact.sources[0] else fact.valid_from,
         uses=0,
         used_at=None,
         overrides=tuple(each for each in fact.overrides if each.room == room),
@@ -51,6 +51,15 @@ def with_pins_of(new: Fact, old: Fact) -> Fact:
     return changed(new, pinned=True, pinned_in=tuple(dict.fromkeys(rooms)))
 
 
+def _dated_for(room: str, fact: Fact, said_there: Sequence[Source]) -> Fact:
+    """Returns the fact without any date from before the room heard of it elsewhere."""
+    if (at := fact.shared_at.get(room)) is None:
+        is_repeat = said_there and said_there[0] != fact.sources[0]
+        return changed(fact, shared_at={}, valid_from=said_there[0].at if is_repeat else fact.valid_from)
+    dates = {name: max(at, own) for name in ("valid_from", "valid_to", "learned_at") if (own := getattr(fact, name))}
+    return changed(fact, shared_at={room: at}, **dates)
+
+
 def seen_by(fact: Fact, person: str, room: str | None) -> Fact:
     """Returns the person's own fact whole. Another's is narrowed to `room`, or else to the room where it was said."""
     if fact.person == person:
@@ -58,17 +67,27 @@ def seen_by(fact: Fact, person: str, room: str | None) -> Fact:
     return seen_from(fact, room if room in fact.rooms else where_said(fact))
 
 
-def shared_with(fact: Fact, room: str, shared_from: str | None) -> Fact:
+def shared_with(fact: Fact, room: str, shared_from: str | None, now: datetime) -> Fact:
     """Returns the fact with one more room. Sharing from a room passes on only the wording that this room sees."""
     wordings = {other: wording for other, wording in fact.wordings.items() if other != room}
     if shared_from in fact.wordings:
         wordings[room] = fact.wordings[shared_from]
     rooms, shared = (tuple(dict.fromkeys([*some, room])) for some in (fact.rooms, fact.shared_with))
-    return changed(fact, rooms=rooms, shared_with=shared, wordings=wordings)
+    shared_at = fact.shared_at if room in fact.rooms else fact.shared_at | {room: now}
+    return changed(fact, rooms=rooms, shared_with=shared, shared_at=shared_at, wordings=wordings)
 
 
 def ended_by(old: Fact, new: Fact, *, retracts: bool) -> Fact:
     return changed(old, status="retracted" if retracts else "replaced", valid_to=max(old.valid_from, new.valid_from))
+
+
+def ending_of(fact: Fact, newer: Sequence[Fact]) -> tuple[Fact, Override] | None:
+    """Returns the last of the newer facts that ends this one, with the override by which it does."""
+    for new in reversed(newer):
+        for each in new.overrides_in_force:
+            if each.version == fact.version or (each.version in fact.restates and new.learned_at <= fact.learned_at):
+                return new, each
+    return None
 
 
 def first_heard(fact: Fact) -> datetime:

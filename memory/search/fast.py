@@ -213,10 +213,16 @@ def as_item(listing: SearchDocument, status: Status, score: float = 0, relevant:
 
 
 def overridden_in(indexes: Sequence[Index]) -> dict[str, Status]:
-    """Returns the status, by key, of each fact that a fact in one of these indexes overrides."""
+    """Returns the status, by key, of each fact that a fact in one of these indexes ends by an override."""
     overriding = [listing for index in indexes for listing in list(index.overriding.values())]
     statuses: dict[str, Status] = {key: "replaced" for listing in overriding for key in listing.replaces}
-    return statuses | {key: "retracted" for listing in overriding for key in listing.retracts}
+    statuses |= {key: "retracted" for listing in overriding for key in listing.retracts}
+    ended_at = {key: listing.learned_at for listing in overriding for key in (*listing.replaces, *listing.retracts)}
+    for listing in overriding:
+        for key in listing.restates:
+            if (at := ended_at.get(key)) and listing.learned_at and at <= listing.learned_at:
+                statuses[listing.key] = statuses[key]
+    return statuses
 
 
 def status_of(listing: SearchDocument, index: Index, now: datetime, overridden: Mapping[str, Status]) -> Status:

@@ -105,7 +105,7 @@ class Index:
         self.stamps: list[str] = []
         """A row's stamp changes whenever its listing is rewritten."""
         self.overriding: dict[str, SearchDocument] = {}
-        """The facts that override others, by their keys."""
+        """The facts that override or restate others, by their keys."""
         self._model = model
         self._positions: dict[str, int] = {}
         self._facts_of: dict[str, list[int]] = {}
@@ -251,7 +251,7 @@ class Index:
             self.unembedded.discard(earlier)
             self.unsaved.pop(earlier, None)
             self.overriding.pop(listing.key, None)
-        if listing.replaces or listing.retracts:
+        if listing.replaces or listing.retracts or listing.restates:
             self.overriding[listing.key] = listing
         self._positions[listing.key] = row
         if listing.drawn_from:

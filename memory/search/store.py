@@ -57,6 +57,7 @@ class SearchDocument(NamedTuple):
     replaces: Sequence[str] = ()
     """The keys of the facts that this one overrides. They count as replaced wherever this one is visible."""
     retracts: Sequence[str] = ()
+    restates: Sequence[str] = ()
 
     def stored(self) -> Document:
         return {name: value for name, value in self._asdict().items() if value != self._field_defaults.get(name, ...)}

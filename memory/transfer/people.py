@@ -177,6 +177,7 @@ def _parse(record: Exported, person: str) -> list[Entry | Fact | Episode | Docum
                     "person": person,
                     "rooms": (),
                     "shared_with": (),
+                    "shared_at": {},
                     "wordings": {},
                     "communal": False,
                     "overrides": (),

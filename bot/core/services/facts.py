@@ -10,6 +10,7 @@ from bot.core.identity.models import Room
 from bot.core.identity.repository import PersonRepository, RoomRepository
 from bot.core.payloads import Dismiss, Payload, StoredPayload
 from bot.core.replies import Choice, Question, Reply
+from bot.core.services.people.membership import MembershipService
 from bot.core.services.people.visibility import VisibilityService
 from bot.core.services.shared.facts import SharedFacts, with_sources_of
 from bot.core.services.shared.formatting import denied
@@ -43,6 +44,7 @@ class FactAnnouncer:
     people: PersonRepository
     rooms: RoomRepository
     visibility: VisibilityService
+    membership: MembershipService
     shared: SharedFacts
     memory: Memory
     events: EventBus
@@ -62,7 +64,8 @@ class FactAnnouncer:
             in_this_room = change.room is not None and change.room == turn.scope.room
             is_silent = in_this_room and change.overheard
             audience = owner_turn if in_this_room and not is_silent else owner_turn.in_private_chat()
-            if change.offers and change.new:  # The offer follows, and the other room's version is not quoted.
+            if change.offers and change.new and change.old and not change.question:
+                # The offer follows, and the other room's version is not quoted.
                 if asked:
                     noted = owner_turn.t("memory.refined", new=echoed(without_full_stop(change.new.text)))
                     say(owner_turn, Reply(noted, [change.new.id], searchable=True))
@@ -87,9 +90,10 @@ class FactAnnouncer:
         await turn.work.flush()
 
     async def offer(self, turn: Turn, offers: Sequence[Replacement], *, overheard: bool = False) -> None:
-        """Offers to tell each room that has not heard of a change. A room is named only where it may be read."""
+        """Offers to tell each of the person's rooms that keeps its version. A room is named only where it is read."""
         for offer in offers:
-            if room := await self.rooms.get(offer.room):
+            room = await self.rooms.get(offer.room)
+            if room and await self.membership.includes(room, turn.person):
                 is_here = turn.room and not overheard and await self.visibility.may_use(turn.room, room)
                 audience = turn if is_here else turn.in_private_chat()
                 say(audience, _offer_to_tell(audience, room, offer, *await self.memory.room_facts.sides(offer)))
@@ -144,5 +148,7 @@ def _offer_to_tell(user: UserContext, room: Room, offer: Replacement, old: Fact,
         Choice(user.t("memory.tell_room", room=shortened(room.title, 30)), button),
         Choice(user.t("memory.tell_nobody"), Dismiss()),
     ]
-    text = user.t("memory.offer_to_tell" if new else "memory.offer_to_retract", room=room.title, new=new and new.text)
+    is_ended_here = new and any(each.version == offer.old for each in new.overrides)
+    key = "offer_to_tell" if is_ended_here else "offer_to_replace" if new else "offer_to_retract"
+    text = user.t(f"memory.{key}", room=room.title, new=new and new.text)
     return Question(text, [(new or old).id], choices=choices)

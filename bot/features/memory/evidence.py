@@ -8,6 +8,7 @@ from bot.core.origins import Origins
 from bot.core.services.origins import OriginService
 from bot.core.services.people.visibility import Visibility, VisibilityService
 from memory import Entry, Fact, Item
+from memory.facts.views import ending_of
 from memory.memory import Memory
 
 _RECENT_ENTRIES = 4
@@ -19,6 +20,13 @@ class FactEvidence:
     versions: Sequence[Fact]
     messages: Sequence[Entry]
     origins: Origins
+
+    @property
+    def reasons(self) -> list[Entry]:
+        """Returns the messages, without those that stated only what the fact has overridden."""
+        versions = [each for each in self.versions if each.id == self.fact.id or ending_of(self.fact, [each])]
+        cited = {source.entry for version in versions for source in (*version.sources, version.closed_by) if source}
+        return [entry for entry in self.messages if entry.id in cited]
 
 
 @dataclass(frozen=True)

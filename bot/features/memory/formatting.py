@@ -1,6 +1,7 @@
 """Words facts, their evidence and changes to them."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 from bot.core import Choice, Dismiss, Payload, Question, Reply, Room, UserContext
 from bot.core.choosing import Option, which_one
@@ -132,7 +133,8 @@ def disputed(user: UserContext, fact: Fact, *, is_marked: bool) -> Reply:
 
 
 def why(user: UserContext, evidence: FactEvidence) -> Reply:
-    return _with_messages(user, user.t("memory.believed", text=evidence.fact.text), evidence)
+    heading = user.t("memory.believed", text=evidence.fact.text)
+    return _with_messages(user, heading, replace(evidence, messages=evidence.reasons))
 
 
 def history(user: UserContext, evidence: FactEvidence) -> Reply:
@@ -162,7 +164,13 @@ def _with_messages(user: UserContext, heading: Markup, evidence: FactEvidence) -
     lines = _latest(user, [quote_line(user, entry, evidence.origins) for entry in evidence.messages], _LISTED_MESSAGES)
     facts = dict.fromkeys(fact.id for fact in (evidence.fact, *evidence.versions))
     ids = [*facts, *(entry.id for entry in evidence.messages[-_LISTED_MESSAGES:])]
-    return Reply(paragraphs(heading, lines or user.t("memory.no_evidence")), ids)
+    return Reply(paragraphs(heading, lines or _without_messages(user, evidence.fact)), ids)
+
+
+def _without_messages(user: UserContext, fact: Fact) -> Markup:
+    if fact.shared_at and not fact.sources:
+        return user.t("memory.passed_on_by", name=fact.speaker, day=user.day(min(fact.shared_at.values())))
+    return user.t("memory.no_evidence")
 
 
 def _latest(user: UserContext, lines: list[Markup], limit: int) -> Markup:

@@ -46,8 +46,11 @@ class SharedFacts:
         return as_thing(fact, room, None if fact.pinned else await self._maker(fact, room))
 
     async def check(self, turn: Turn, thing: SharedThing, proposal: ProposedChange | None = None) -> Denial | None:
-        """Does what `SharedThingService.check` does, but allows a change from any room that the thing's can read."""
-        if turn.room and turn.room.id != thing.room:
+        """Does what `SharedThingService.check` does, but allows some changes from a room that the thing's can read.
+
+        Those are changes to the person's own thing, and to a commitment.
+        """
+        if turn.room and turn.room.id != thing.room and (thing.maker == turn.person.id or thing.kind == "commitment"):
             room = await self.rooms.get(thing.room)
             if room and await self.visibility.may_use(room, turn.room):
                 turn = turn.in_private_chat()
@@ -120,6 +123,11 @@ class ChatRoomRules(RoomRules):
         if person is None or (scope.room and room is None):
             return scope
         return await self.visibility.scope(self.turns.user(person, room))
+
+    async def titles(self, scope: Scope) -> dict[str, str]:
+        """Returns, by id, the titles of the rooms that the scope's place may use."""
+        ids = [*filter(None, [scope.room]), *(await self.readable(scope)).other_rooms]
+        return {room.id: room.title for room in await self.rooms.some(ids)}
 
     async def may_read(self, room: str, source: str) -> bool:
         place, other = await self.rooms.get(room), await self.rooms.get(source)

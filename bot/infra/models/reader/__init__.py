@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bot.infra.models import Models, NoModel, Tier
-from bot.infra.models.reader.full import FullReader
+from bot.infra.models.reader.full import FullReader, RoomTitles
 from bot.infra.models.reader.starter import StarterReader
 from memory import Entry, Fact, Passage, Reader, Statement, Summary, Verdict
 
@@ -11,10 +11,10 @@ __all__ = ["ModelReader"]
 
 
 class ModelReader:
-    def __init__(self, models: Models) -> None:
+    def __init__(self, models: Models, room_titles: RoomTitles | None = None) -> None:
         self._models = models
         self._readers: dict[Tier, Reader] = {
-            Tier.FULL: FullReader(models),
+            Tier.FULL: FullReader(models, room_titles),
             Tier.STARTER: StarterReader(models),
         }
 

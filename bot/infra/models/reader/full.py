@@ -1,20 +1,24 @@
 """The reader for a capable model: one call to extract a burst, one to judge a fact, one to sum up a stretch."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Literal
 
 from pydantic import BaseModel
 
 from bot.infra.models import Models
 from bot.infra.prompts import prompt
-from memory import Entity, Entry, Fact, Passage, Relation, Statement, Summary, Verdict
+from memory import Entity, Entry, Fact, Passage, Relation, Scope, Statement, Summary, Verdict
 from memory.text.periods import zone_of
 from memory.types import Origin
 
 _NEW_CHARACTERS = 8000
 _OVERLAP = 300
 _OTHER_CHARACTERS = 400
+_NAME_CHARACTERS = 60
+
+RoomTitles = Callable[[Scope], Awaitable[Mapping[str, str]]]
+"""Returns, by id, the titles of the rooms that may be named in a place."""
 
 
 class ExtractedEntity(BaseModel):
@@ -77,8 +81,9 @@ class EpisodeSummary(BaseModel):
 
 
 class FullReader:
-    def __init__(self, models: Models) -> None:
+    def __init__(self, models: Models, room_titles: RoomTitles | None = None) -> None:
         self._models = models
+        self._room_titles = room_titles
 
     async def extract(self, passage: Passage) -> Sequence[Statement] | None:
         """A long message is a burst of its own, and is read in overlapping parts."""
@@ -110,14 +115,18 @@ class FullReader:
         return [found.statement() for found in answer.facts] if answer else None
 
     async def judge(self, new: Fact, quote: str, candidates: Sequence[Fact]) -> Sequence[Verdict] | None:
+        here = next(iter(new.rooms), None)
+        spans_rooms = any(fact.rooms and here not in fact.rooms for fact in candidates)
+        titles = await self._room_titles(Scope(new.person, here)) if self._room_titles and spans_rooms else {}
+
+        def said(fact: Fact) -> str:
+            speaker = _quoted(fact.speaker[:_NAME_CHARACTERS]) if fact.speaker else "someone"
+            return f"{_described(fact)}, said {fact.said_at:%Y-%m-%d} by {speaker} {_place(fact, here, titles)}"
+
         text = _sections(
             {
-                "KNOWN": [
-                    f"{n}. {_described(fact)}, said {fact.said_at:%Y-%m-%d}" for n, fact in enumerate(candidates, 1)
-                ],
-                "NEW": [
-                    f"{_described(new)}, said {new.said_at:%Y-%m-%d} in the words {_quoted(quote[:_OTHER_CHARACTERS])}"
-                ],
+                "KNOWN": [f"{n}. {said(fact)}" for n, fact in enumerate(candidates, 1)],
+                "NEW": [f"{said(new)}, in the words {_quoted(quote[:_OTHER_CHARACTERS])}"],
             }
         )
         answer = await self._models.ask(
@@ -148,6 +157,15 @@ def _line(entry: Entry, characters: int) -> str:
 
 def _described(fact: Fact) -> str:
     return _quoted(fact.text[:_OTHER_CHARACTERS]) + (f" ({fact.subject}: {fact.attribute})" if fact.attribute else "")
+
+
+def _place(fact: Fact, here: str | None, titles: Mapping[str, str]) -> str:
+    if not fact.rooms:
+        return "in private"
+    rooms = [here] if here and here in fact.rooms else fact.rooms
+    title = next((titles[room] for room in rooms if room in titles), "")
+    place = "in this room" if here in fact.rooms else "in another room"
+    return f"{place}, {_quoted(title[:_NAME_CHARACTERS])}" if title else place
 
 
 def _quoted(text: str) -> str:

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from bot.core.services.shared.repository import JOURNAL
+from memory.storage.schema import FACTS
 from tests.bot.household.test_commitments import hears
 from tests.talking import judges, learns, use_tool
 
@@ -64,6 +65,75 @@ async def test_a_secret_cancellation_reaches_general_only_by_the_button(company,
     assert "Updated by ana: Secret: the offsite is cancelled" in sent_to(told, "ana", "general")
     assert f"{OFFSITE} (no longer true)" in (await talk("/history offsite", "cy", room="general")).text
     assert await journal(talk, "general") == [("add", "fact"), ("add", "reminder"), ("change", "fact")]
+
+
+async def test_a_cancellation_covers_later_details_and_is_dated_from_when_it_was_passed_on(company, model):
+    talk = company
+    await talk(OFFSITE, room="general", addressed=False)
+    await talk.wait(hours=24)
+    judges(model, "retracts", OFFSITE)
+    await talk("the offsite is cancelled", room="leads", addressed=False)
+    await talk.wait(hours=1)
+    judges(model, "refines", OFFSITE)
+    await talk("the offsite on 20 April is at Hotel Avenida", "cy", room="general", addressed=False)
+    judges(model, "refines", OFFSITE)
+    await talk("the offsite on 20 April starts early", room="general", addressed=False)
+    judges(model, "refines", "Avenida")
+    await talk("the offsite on 20 April has a pool", "cy", room="general", addressed=False)
+
+    async def is_on_the_agenda(user, room=None):
+        return "offsite" in (await talk("/agenda 20 April", user, room=room)).text
+
+    assert not await is_on_the_agenda("bo", "leads") and not await is_on_the_agenda("bo")
+    assert "Avenida" in (await talk("/agenda 20 April", "cy", room="general")).text
+    assert re.search(r"pool.*no longer true", (await talk("/recall pool", "bo", room="leads")).text)
+
+    await talk.wait(hours=24)
+    await talk.press("Tell general")
+    assert not await is_on_the_agenda("cy", "general")
+    why = (await talk("/why offsite cancelled", "cy")).text
+    assert "ana passed it on, on 12 Mar 2027" in why and "20 April" not in why
+    history = (await talk("/history offsite cancelled", "cy", room="general")).text
+    assert "12 Mar 2027, ana: the offsite is cancelled (current)" in history
+    copy = await talk.store[FACTS].find_one({"space": {"$regex": "^room:.*general"}, "status": "current"})
+    assert "cancelled" in copy["text"] and "2027, 3, 11" not in str(copy)  # The wiki is written from this copy.
+
+    await talk("/undo", room="general")
+    assert "Avenida" in (await talk("/agenda 20 April", "cy", room="general")).text
+    assert not await is_on_the_agenda("bo", "leads")
+
+
+async def test_another_rooms_fact_changes_only_by_an_offer_to_its_member(talk, model):
+    for room, members in (("eng", ["dirk", "bo"]), ("design", ["mei", "bo"])):
+        await talk(user=None, room=room, members=members, admins=["bo"], public=True)
+        await talk("/listen on", "bo", room=room)
+    learns(model, standup={"subject": "the team", "communal": True})
+    await talk("standup ist um 9:30", "dirk", room="eng", addressed=False)
+    await talk("/decisions add database: Postgres", "dirk", room="eng")
+    asked = []
+
+    def replaces(request):
+        asked.append(request.last)
+        return {
+            "verdicts": [{"known": n, "relation": "replaces"} for n, t in re.findall(r"(\d)\. (.*9:30)", asked[-1])]
+        }
+
+    async def standups():
+        return sorted(re.findall(r"\d+:\d\d", (await talk("/memory", "dirk")).text))
+
+    model.structured["judge"] = replaces
+    assert not (await talk("standup is at 10:15", "mei", room="design", addressed=False))["sent"]
+    assert 'by "dirk" in another room, "eng"' in asked[-1] and 'by "mei" in this room, "design"' in asked[-1]
+    assert await standups() == ["10:15", "9:30"]
+
+    hears(model, decisions={"action": "decide", "item": 1, "text": "SQLite"})
+    assert "Pass it on" in (await talk("we use SQLite", "bo", room="design", addressed=False)).buttons
+    assert "Postgres" in (await talk("/decisions", "dirk", room="eng")).text
+
+    offered = await talk("/edit 9:30: standup is at 11:00", "bo", room="design")
+    assert "eng has something else on this" in offered.text and await standups() == ["10:15", "11:00", "9:30"]
+    await talk(user="bo", room="design", press=0)
+    assert await standups() == ["10:15", "11:00"]
 
 
 async def test_a_member_cannot_replace_an_admins_pinned_fact(forum, model):
