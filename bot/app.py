@@ -11,6 +11,7 @@ from bot.core import Container
 from bot.core.registry import PluginRegistry
 from bot.core.services.people.platform_cache import PlatformCache
 from bot.core.services.personal_data.service import PersonalDataService
+from bot.core.services.shared.facts import ChatRoomRules
 from bot.features.accounts import plugin as accounts
 from bot.features.agenda import plugin as agenda
 from bot.features.calculator import plugin as calculator
@@ -48,7 +49,6 @@ from bot.infra.jobs.worker import Worker
 from bot.infra.keyring import Keyring
 from bot.infra.ledger.jobs import JobLedger
 from bot.infra.models import Models, Tier, open_models
-from bot.core.services.shared.facts import ChatRoomRules
 from bot.infra.models.reader import ModelReader
 from bot.infra.models.usage import Meter
 from bot.infra.settings import Settings

@@ -211,7 +211,7 @@ class Memory:
     async def upkeep(self, scope: Scope) -> Upkeep:
         """Close finished stretches of talk in this place, and let the person's facts expire, fade and be archived."""
         faded = await fade(self._fact_repository, scope.person, self._fact_budget)
-        episodes = await self.episodes.close_finished(scope, self.reader)
+        episodes = await self.episodes.close_finished(scope, self.reader, self.rules)
         await self.index_pending(scope)
         return faded.model_copy(update={"episodes": episodes})
 

@@ -66,8 +66,9 @@ async def is_claim(rules: RoomRules, person: str, room: str) -> bool:
     return await rules.is_moderated(room) and not await rules.is_admin(person, room)
 
 
-async def with_claims_marked(rules: RoomRules, fact: Fact) -> Fact:
-    return changed(fact, claimed_in=tuple([room for room in fact.rooms if await is_claim(rules, fact.person, room)]))
+async def with_claims_marked(rules: RoomRules, fact: Fact, approved_by: str | None = None) -> Fact:
+    person = approved_by or fact.person
+    return changed(fact, claimed_in=tuple([room for room in fact.rooms if await is_claim(rules, person, room)]))
 
 
 async def with_pin(rules: RoomRules, person: str, fact: Fact, place: str | None, *, pinned: bool) -> Fact:

@@ -52,11 +52,20 @@ class TrackedFacts:
         """Returns the versions that began after a moment, oldest first."""
         return await self._read(scope, {"kind": {"$in": TRACKED}, "valid_from": {"$gt": moment}})
 
-    async def write(self, scope: Scope, new: Fact, old: Fact | None, on_change: OnChange | None = None) -> Change:
+    async def write(
+        self,
+        scope: Scope,
+        new: Fact,
+        old: Fact | None,
+        on_change: OnChange | None = None,
+        *,
+        approved_by: str | None = None,
+    ) -> Change:
         """Store a fact that the scope's person stated, as the next version of `old` if that is given.
 
         Raises `NotFound` if `old` no longer holds, or if a message that `new` rests on has been erased.
         The rooms of `old` that cannot read those of `new` keep it as it is.
+        What an admin has approved is not merely its speaker's claim.
         """
         rules = self._fact_repository.rules
 
@@ -65,7 +74,7 @@ class TrackedFacts:
             spaces = {*scope.filed_in, *audience(new.person, new.rooms)}
             if await self._store[LOG].find_one({**within(*spaces), "id": {"$in": rests_on}, "erased": True}):
                 raise NotFound("A message that this rests on has been erased.")
-            marked = await with_claims_marked(rules, new)
+            marked = await with_claims_marked(rules, new, approved_by)
             if old is None:
                 return await self._apply(
                     scope, [marked], Change(kind="added", person=new.person, new=marked), on_change

@@ -8,6 +8,7 @@ from datetime import datetime
 from memory.clock import Clock
 from memory.errors import ModelUnavailable
 from memory.facts.reader import Summariser, Summary
+from memory.facts.rooms import RoomRules
 from memory.messages.log import read_entry, storable
 from memory.scope import Scope, within
 from memory.search.store import SearchDocument, SearchStore
@@ -93,7 +94,7 @@ class Episodes:
         rows = await self._store[EPISODES].find(where, sort=[("ended_at", -1)], limit=limit).to_list()
         return [Episode.model_validate(row) for row in reversed(rows)]
 
-    async def close_finished(self, scope: Scope, summariser: Summariser | None) -> int:
+    async def close_finished(self, scope: Scope, summariser: Summariser | None, rules: RoomRules) -> int:
         waiting = {**scope.here(), "unsummarised": True}
         closed = 0
         for conversation in await distinct(self._store[LOG], "conversation", waiting):
@@ -101,7 +102,8 @@ class Episodes:
                 {**waiting, "conversation": conversation}, sort=[("at", 1), ("order", 1)], limit=_AT_A_TIME
             )
             for stretch in stretches([read_entry(row) async for row in rows], self._clock.now()):
-                closed += await self._close(scope, stretch, await _summarise(stretch, summariser))
+                summary = await _summarise(await _with_roles(stretch, scope.room, rules), summariser)
+                closed += await self._close(scope, stretch, summary)
         return closed
 
     async def _close(self, scope: Scope, stretch: Sequence[Entry], summary: Summary) -> bool:
@@ -130,6 +132,16 @@ class Episodes:
             return bool(episode.summary)
 
         return await self._store.transaction(work)
+
+
+async def _with_roles(stretch: Sequence[Entry], room: str | None, rules: RoomRules) -> Sequence[Entry]:
+    """In a moderated room, puts each speaker's role before their name, since a member's words are only their claim."""
+    if room is None or not await rules.is_moderated(room):
+        return stretch
+    spoken = [entry for entry in stretch if entry.role in ("person", "command")]
+    admins = {person for person in {entry.person for entry in spoken} if await rules.is_admin(person, room)}
+    names = {entry.id: f"[{'admin' if entry.person in admins else 'member'}] {entry.speaker}" for entry in spoken}
+    return [entry.model_copy(update={"speaker": names.get(entry.id, entry.speaker)}) for entry in stretch]
 
 
 async def _summarise(stretch: Sequence[Entry], summariser: Summariser | None) -> Summary:

@@ -13,6 +13,7 @@ from memory.text.terms import is_unspaced, words
 T = TypeVar("T")
 
 _NEAR = 75
+_SHORT_WORD = 5
 _COMPARED_CHARACTERS = 500
 
 
@@ -59,4 +60,9 @@ def _nearness(query: str, name: str) -> float:
     texts = [unaccented(" ".join(words(text[:_COMPARED_CHARACTERS])) or fold(text)) for text in (query, name)]
     # A very short word is part of many others, as "tea" is of "steam".
     may_be_a_part = all(len(text) > 3 or is_unspaced(text) for text in texts)
-    return max(fuzz.token_set_ratio(*texts), fuzz.partial_ratio(*texts) if may_be_a_part else 0)
+    as_a_part = fuzz.partial_ratio(*texts) if may_be_a_part else 0
+    short, long = sorted(texts, key=len)
+    # With one letter wrong, a short word is also part of many others, as "icon" is of "migration".
+    if 0 < as_a_part < 100 and len(short) <= _SHORT_WORD and not is_unspaced(short):
+        as_a_part = max((fuzz.ratio(short, word) for word in long.split()), default=0)
+    return max(fuzz.token_set_ratio(*texts), as_a_part)

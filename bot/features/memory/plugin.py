@@ -4,9 +4,9 @@ from functools import partial
 
 from bot.core import ChatCommand, Container, Handler, Hook, Plugin, Subscription
 from bot.core.events import DocumentSaved, MessageLogged
-from bot.core.ports import ThingSource
+from bot.core.ports import Handover, ThingSource
 from bot.core.services.facts import ReplaceFact, ResolveConflict
-from bot.core.services.shared.facts import ChatRoomRules
+from bot.core.services.shared.facts import ChatRoomRules, SharedFacts
 from bot.features.memory.correction_handlers import CorrectionHandlers
 from bot.features.memory.erasure_handlers import ErasureHandlers
 from bot.features.memory.fact_tools import FactTools
@@ -42,6 +42,7 @@ def create(container: Container) -> Plugin:
     tools = [*container[MemorySearchTools].all(), *container[FactTools].all(), container[ChatReader].tool()]
     eraser.judge, eraser.on_blanked = container[ModelRepeatJudge], container[BlankingNotices].tell_owner
     corrections, container[Memory].rules = container[CorrectionHandlers], container[ChatRoomRules]
+    room_facts = container[RoomFactService]
     lookup = partial(ChatCommand, atomic=False, reads_with=".*")
     commands = [
         ChatCommand("remember", handlers.remember, private=False, atomic=False),
@@ -81,7 +82,7 @@ def create(container: Container) -> Plugin:
             Subscription(MessageLogged, learning.learn_soon),
             Subscription(DocumentSaved, lambda saved: learning.tidy_later(saved.turn)),
         ],
-        shared_things=ThingSource(container[RoomFactService].things),
+        shared_things=ThingSource(room_facts.things, Handover(room_facts.common_matters, container[SharedFacts].give)),
         tools=lambda _: tools,
         shortcuts=[Hook(partial(shortcut, {command.name: command for command in commands}))],
     )

@@ -55,9 +55,11 @@ class RoomFactService:
 
     async def things(self, user: UserContext, room: Room, words: str) -> list[SharedThing]:
         """Returns the room's facts, for /lock."""
-        scope = await self.visibility.scope_of_one(user, room)
-        facts = await self.memory.facts.list(scope, everyone=True)
-        return [as_thing(fact, room.id, fact.person) for fact in facts if fact.kind not in TRACKED]
+        return [as_thing(fact, room.id, fact.person) for fact in await self._all_in(user, room)]
+
+    async def common_matters(self, user: UserContext, room: Room) -> list[SharedThing]:
+        """Returns the room's common facts, for /handover."""
+        return [as_thing(fact, room.id, fact.person) for fact in await self._all_in(user, room) if fact.communal]
 
     async def correct(self, turn: Turn, fact: Fact, text: str, source: Entry | None = None) -> list[Change]:
         """Confirms each change itself. It may call a model, so call it outside a transaction."""
@@ -132,6 +134,10 @@ class RoomFactService:
                 await self.shared_facts.record_in(turn, seen.rooms[0], before, seen, now=now)
         note_change(turn)
         return fact
+
+    async def _all_in(self, user: UserContext, room: Room) -> list[Fact]:
+        facts = await self.memory.facts.list(await self.visibility.scope_of_one(user, room), everyone=True)
+        return [fact for fact in facts if fact.kind not in TRACKED]
 
     async def _in_room(self, user: UserContext, room: Room, id: str) -> Fact | None:
         try:

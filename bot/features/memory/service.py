@@ -68,10 +68,12 @@ class MemoryService:
         """Returns None if the person has changed no fact, or has changed something of another kind since."""
         last = turn.person.last_change
         since = UndoLimit(last.order, last.asked_at, last.request) if last else None
+
+        async def record(change: Change) -> None:
+            await self.announcer.record(turn, change, None if change.old else "restore")
+
         with refusals_worded(turn):
-            return await self.memory.facts.undo(
-                turn.scope, partial(self.announcer.record, turn, action="restore"), since=since
-            )
+            return await self.memory.facts.undo(turn.scope, record, since=since)
 
     async def rooms_to_share_with(self, turn: Turn) -> list[Room]:
         """Returns the room in which the person asked, or else all their rooms. Call it outside a transaction."""

@@ -8,8 +8,6 @@ from babel.dates import format_skeleton
 from bot.core import Choice, Question, Reply, UserContext
 from bot.core.choosing import Option, which_one
 from bot.core.formatting import listing, with_origin
-from bot.core.services.reaching.formatting import why_unreachable
-from bot.core.services.reaching.models import Unreachable
 from bot.core.services.shared.formatting import denied
 from bot.core.services.shared.models import Denial
 from bot.features.team.models import (
@@ -22,6 +20,7 @@ from bot.features.team.models import (
     Decision,
     DecisionHistory,
     Details,
+    OwnerUnclear,
     Tracked,
     WithdrawDecision,
 )
@@ -61,6 +60,7 @@ def decision_line(user: UserContext, item: Tracked[Decision], replaced: Decision
     key = "team.decided" if details.state == "decided" else "team.disagrees"
     notes = [
         f"{fact.speaker}, {user.day(fact.valid_from)}" if details.state == "decided" else user.day(fact.valid_from),
+        user.t("team.unapproved") if item.is_claim and details.state == "decided" else "",
         user.t("team.because", why=details.why) if details.why else "",
         user.t("team.replaced", text=replaced.text) if replaced else "",
         _other_room(user, item),
@@ -117,8 +117,10 @@ def which_commitment(
     return which_one(user, options) if options else Reply(user.t("team.no_such", words=shortened(words, 60)))
 
 
-def refused(user: UserContext, error: CommitmentRefused | Unreachable) -> Markup:
-    return why_unreachable(user, error) if isinstance(error, Unreachable) else user.t(f"team.{error.reason}")
+def refused(user: UserContext, error: CommitmentRefused | OwnerUnclear) -> Reply:
+    if isinstance(error, OwnerUnclear):
+        return which_one(user, [Option(name, payload, error.derived_from) for name, payload in error.options])
+    return Reply(user.t(f"team.{error.reason}", **error.details))
 
 
 def decision_list(
@@ -169,7 +171,7 @@ def week(user: UserContext, summary: Week, warning: Markup | None) -> Reply:
         ],
         "decided": [decision_line(user, history.current, history.replaced) for history in summary.decided],
         "waiting": [
-            *(decision_line(user, item) for item in reversed(summary.disagreements)),
+            *(decision_line(user, item) for item in reversed(summary.undecided)),
             *(commitment_line(user, item) for item in summary.pending),
         ],
     }

@@ -17,8 +17,17 @@ CommitmentEdit = Literal[CommitmentAction, "give", "move"]
 
 
 class CommitmentRefused(Exception):
-    def __init__(self, reason: Literal["which_room", "one_owner"]) -> None:
+    def __init__(self, reason: Literal["which_room", "one_owner", "not_in_room"], **details: str) -> None:
         self.reason = reason
+        self.details = details
+
+
+class OwnerUnclear(Exception):
+    """A name fits several members. Each option has a member's distinct name, and the change if they are meant."""
+
+    def __init__(self, options: Sequence[tuple[str, "SaveCommitment"]], derived_from: Sequence[str]) -> None:
+        self.options = options
+        self.derived_from = derived_from
 
 
 class Details(BaseModel):
@@ -104,6 +113,11 @@ class Tracked(Generic[D]):
     room: Room | None  # A person's own item has no room.
     offers: Sequence[Replacement] = field(default=(), compare=False)  # These rooms have not heard of this version.
 
+    @property
+    def is_claim(self) -> bool:
+        """Whether a member said it, in a moderated room, and no admin has approved it."""
+        return self.room is not None and self.room.is_moderated and self.room.id in self.fact.claimed_in
+
 
 @dataclass(frozen=True)
 class ChangeSource:
@@ -170,7 +184,7 @@ class WithdrawDecision(Payload):
 
 
 class SaveCommitment(Payload):
-    """A change that waits for approval, or for the person to pass it on to the commitment's room."""
+    """A change that waits for approval, for the choice of its owner, or to be passed on to the commitment's room."""
 
     stored_as = "team.save_commitment"
     room: str

@@ -183,7 +183,10 @@ class TeamService:
         else:
             old = standing or next(iter(objections), None)
         is_repeat = (
-            old in shown and old and (old.details.state, plain(old.details.text)) == (new.state, plain(new.text))
+            old in shown
+            and old
+            and (old.details.state, plain(old.details.text)) == (new.state, plain(new.text))
+            and not (old.is_claim and new.state == "decided")
         )
         fact = await self._decision_fact(origin, room, new)
         proposal = ProposedChange("change" if old else "add", SaveDecision(room=room.id, decision=new), fact.text)
@@ -234,9 +237,11 @@ class TeamService:
     async def _check(
         self, origin: ChangeSource, room: Room, old: Tracked[Details] | None, new: Fact, proposal: ProposedChange
     ) -> Denial | None:
-        if old is None and origin.turn.room == room:
+        is_for_admins = room.is_moderated and new.kind == "decision" and new.details["state"] == "decided"
+        if old is None and origin.turn.room == room and not is_for_admins:
             return None
         thing = await self.shared.thing(old.fact if old else new, room.id)
+        thing = thing.model_copy(update={"maker": None}) if is_for_admins else thing
         return await self.shared.check(origin.turn, with_sources_of(thing, new), proposal)
 
     async def _commitment_fact(
@@ -276,7 +281,8 @@ class TeamService:
 
     async def _write(self, turn: Turn, new: Tracked[D], old: Tracked[Details] | None) -> Tracked[D]:
         record = partial(self.announcer.record, turn)
-        change = await self.memory.tracked.write(turn.scope, new.fact, old.fact if old else None, record)
+        before, approver = old.fact if old else None, (turn.approved_by or turn.person).id
+        change = await self.memory.tracked.write(turn.scope, new.fact, before, record, approved_by=approver)
         assert change.new
         return replace(new, fact=change.new, offers=change.offers)
 

@@ -10,7 +10,6 @@ from bot.core.services.facts import FactAnnouncer
 from bot.core.services.people.directory import PeopleDirectory
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.people.visibility import VisibilityService
-from bot.core.services.reaching.models import Unreachable
 from bot.core.services.reaching.service import rooms_named
 from bot.features.team import formatting
 from bot.features.team.commitments import CommitmentChange, CommitmentService
@@ -19,6 +18,7 @@ from bot.features.team.models import (
     CommitmentButton,
     CommitmentEdit,
     CommitmentRefused,
+    OwnerUnclear,
     SaveCommitment,
     Tracked,
 )
@@ -71,7 +71,7 @@ class TodoHandlers:
             if verb in _ADD:
                 return await self._add(turn, named_room or turn.room, rest, words)
             return await self._edit(turn, rooms, _ACTIONS[verb], rest, words)
-        except (CommitmentRefused, Unreachable) as error:
+        except (CommitmentRefused, OwnerUnclear) as error:
             return say(turn, formatting.refused(turn, error))
 
     async def press(self, turn: Turn, button: CommitmentButton) -> None:
@@ -87,7 +87,7 @@ class TodoHandlers:
         edit = _ACTIONS.get(button.verb) or cast(CommitmentEdit, button.verb)
         try:
             return await self._store(turn, await self.service.plan_edit(turn, item, edit, button.target))
-        except (CommitmentRefused, Unreachable) as error:
+        except (CommitmentRefused, OwnerUnclear) as error:
             return say(turn, formatting.refused(turn, error))
 
     async def save(self, turn: Turn, saved: SaveCommitment) -> None:

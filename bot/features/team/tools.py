@@ -22,7 +22,6 @@ from bot.core import (
 )
 from bot.core.services.facts import FactAnnouncer
 from bot.core.services.people.visibility import VisibilityService
-from bot.core.services.reaching.models import Unreachable
 from bot.core.services.reaching.service import rooms_named
 from bot.core.tools import records_in_parts
 from bot.features.team import formatting
@@ -35,6 +34,7 @@ from bot.features.team.models import (
     Decision,
     DecisionHistory,
     Details,
+    OwnerUnclear,
     Tracked,
 )
 from bot.features.team.rules import parse_due
@@ -168,7 +168,7 @@ class TeamTools:
                 if not isinstance(found, Tracked):
                     return call.show(formatting.which_commitment(turn, found, given.task, given.action, target))
                 change = await self.commitments.plan_edit(turn, found, given.action, target)
-        except (CommitmentRefused, Unreachable) as error:
+        except (CommitmentRefused, OwnerUnclear) as error:
             return call.show(formatting.refused(turn, error))
 
         async def store() -> ToolResult:
@@ -186,7 +186,8 @@ class TeamTools:
 
         def record(item: Tracked[Decision]) -> dict[str, object]:
             day = item.fact.valid_from.astimezone(turn.now.tzinfo).date()
-            return item.details.model_dump(exclude_defaults=True) | {"by": item.fact.speaker, "on": day}
+            claim = {"state": "only a member's claim"} if item.is_claim and item.details.state == "decided" else {}
+            return item.details.model_dump(exclude_defaults=True) | {"by": item.fact.speaker, "on": day} | claim
 
         items = [history.current for history in histories]
         records = [

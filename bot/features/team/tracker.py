@@ -161,7 +161,7 @@ class TeamTracker:
                 sorted(commitments, key=lambda item: (item.details.is_pending, item.fact.valid_from)), new, room
             ),
             _most_relevant(await self.service.decisions(turn, rooms), new, room),
-            await self.directory.members([room]),
+            await self.directory.all_members([room]),
         )
         if (news := await self._ask(turn, room, view) if new else TeamNews()) is None:
             return False

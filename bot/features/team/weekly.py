@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, time, timedelta
 
-from bot.core import Room, Scheduler, Turn, UserContext, note_change
+from bot.core import Person, Room, Scheduler, Turn, UserContext, note_change
+from bot.core.ports import SharedThing
 from bot.core.services.people.notifications import next_time
+from bot.core.services.shared.models import ChangeAction, ThingChange
 from bot.core.services.shared.service import SharedThingService
 from bot.features.team.models import Commitment, Decision, DecisionHistory, SendWeeklySummary, Tracked, WeeklySummary
 from bot.features.team.repository import WeeklySummaryRepository
@@ -22,13 +24,18 @@ class Week:
     slipped: list[tuple[Tracked[Commitment], Commitment | None]] = field(default_factory=list)
     pending: list[Tracked[Commitment]] = field(default_factory=list)
     decided: list[DecisionHistory] = field(default_factory=list)
-    disagreements: list[Tracked[Decision]] = field(default_factory=list)
+    undecided: list[Tracked[Decision]] = field(default_factory=list)  # These are disagreements and members' claims.
 
     @property
     def ids(self) -> list[str]:
         commitments = [*self.done, *(item for item, _ in self.slipped), *self.pending]
-        decisions = [*(history.current for history in self.decided), *self.disagreements]
+        decisions = [*(history.current for history in self.decided), *self.undecided]
         return [item.fact.id for items in (commitments, decisions) for item in items]
+
+
+def summary_thing(room: str, maker: str) -> SharedThing:
+    """The summary is posted to everyone, so in a moderated room it is for admins."""
+    return SharedThing(kind="weekly_summary", id="weekly", room=room, maker=maker, title="", shapes_kith=True)
 
 
 @dataclass
@@ -56,22 +63,37 @@ class WeeklySummaryService:
                 week.pending.append(item)
         earlier_decisions = await self.team.earlier_versions(user, rooms, decisions)
         for decision in decisions:
-            if decision.details.state == "disagreement":
-                week.disagreements.append(decision)
-            elif decision.fact.valid_from > start:
+            is_recent = decision.fact.valid_from > start
+            if decision.details.state == "disagreement" or (decision.is_claim and is_recent):
+                week.undecided.append(decision)
+            elif is_recent:
                 week.decided.append(DecisionHistory(decision, earlier_decisions[decision.fact.id]))
         return week
 
     async def set_time(self, turn: Turn, room: Room, when: tuple[int, time] | None) -> datetime | None:
         """Sets a weekday and time, or None for no summary, and returns the next send. Call it in a transaction."""
-        await self.shared.require_admin(turn, room)
+        earlier, summary = await self.summaries.of_room(room.id), None
+        thing = summary_thing(room.id, earlier.person if earlier else turn.person.id)
+        await self.shared.require(turn, thing)
         note_change(turn)
-        if earlier := await self.summaries.of_room(room.id):
+        if earlier:
             await self.summaries.delete(earlier)
         if when:
             summary = WeeklySummary(person=turn.person.id, room=room.id, weekday=when[0], at=f"{when[1]:%H:%M}")
             await self.summaries.save(summary)
-        return await self.schedule_next(turn)
+        next_at = await self.schedule_next(turn)
+        if earlier or summary:
+            action: ChangeAction = "add" if earlier is None else "move" if summary else "remove"
+            now = turn.moment(next_at) if next_at else ""
+            await self.shared.record(turn, ThingChange(thing, action, earlier, summary, now))
+        return next_at
+
+    async def give(self, turn: Turn, room: Room, receiver: Person) -> None:
+        """Makes the room's order for a summary someone else's. From then on it goes by their time zone."""
+        if summary := await self.summaries.of_room(room.id):
+            await self.summaries.delete(summary)
+            await self.summaries.save(summary.model_copy(update={"person": receiver.id}))
+            await self.schedule_next(turn.in_room(room).for_person(receiver))
 
     async def schedule_next(self, user: UserContext) -> datetime | None:
         if user.room is None or (summary := await self.summaries.of_room(user.room.id)) is None:

@@ -1,5 +1,6 @@
 """The queries that work on any collection of owned records."""
 
+import re
 from collections.abc import AsyncIterator, Callable, Sequence
 
 from bot.core.personal_data import PersonalData
@@ -8,6 +9,10 @@ from memory.erasure.kinds import with_any_source
 from memory.storage.store import Collection, Document, Store, distinct
 
 _BATCH = 2000
+
+# A field that is not named here counts as words, so that erasure never overlooks a new one.
+_WITHOUT_WORDS = {"id", "person", "room", "via", "to", "kind", "status", "zone", "rests_on", "shown"}
+_ID_OR_TIME = re.compile(r"[0-9a-f]{16,64}|\d{4}-\d\d-\d\dT[\d:.+Z-]+")
 
 
 class PersonalDataRepository:
@@ -95,9 +100,12 @@ class OwnedRecords:
 
 
 def _strings(value: object, path: Sequence[str]) -> list[str]:
-    """Returns all the text at a path, through any lists on the way."""
+    """Returns all the text at a path, through any lists on the way. Of a whole record, it returns only the words."""
     if isinstance(value, list):
         return [text for each in value for text in _strings(each, path)]
     if isinstance(value, dict):
-        return _strings(value.get(path[0]), path[1:]) if path else _strings(list(value.values()), ())
+        if path:
+            return _strings(value.get(path[0]), path[1:])
+        texts = _strings([each for name, each in value.items() if name not in _WITHOUT_WORDS], ())
+        return [text for text in dict.fromkeys(texts) if not _ID_OR_TIME.fullmatch(text)]
     return [value] if isinstance(value, str) and value else []

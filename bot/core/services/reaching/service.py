@@ -33,7 +33,7 @@ from memory.text.terms import words as split_words
 _HOUR = timedelta(hours=1)
 _MOST_RECIPIENTS = 50
 _MOST_WORDS_IN_NAMES = 8
-_EVERYONE = re.compile(r"(?:every(?:one|body)|(?:us )?all|us|we(?: all)?|大家|所有人|我们)(?: in (?P<room>.+))?", re.I)
+EVERYONE = re.compile(r"(?:every(?:one|body)|(?:us )?all|us|we(?: all)?|大家|所有人|我们)(?: in (?P<room>.+))?", re.I)
 _LIST_GOES_ON = re.compile(r"(?:and|&) ")
 _ROOM_NAME = re.compile(
     r"(?:in )?(?:the |my |our )?#?(.*?)(?:['’]s)?(?: ?(?:chat|group|room|channel|群))?", re.I | re.S
@@ -174,7 +174,7 @@ class ReachService:
         """Returns each named person with the rooms that they may share. None stands for everyone in a room."""
         found: list[tuple[Person | None, list[Room]]] = []
         for name in names_in(words) or [words]:
-            everyone = _EVERYONE.fullmatch(name)
+            everyone = EVERYONE.fullmatch(name)
             people = [] if everyone else await self.directory.find(turn, name, rooms)
             if len(people) > 1:
                 raise Unreachable("which_person", names=", ".join(distinct_name(one, people) for one in people[:10]))

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from pydantic import BaseModel
 
+from bot.core.identity.models import Person
 from bot.core.identity.repository import PersonRepository, RoomRepository
 from bot.core.ports import SharedThing
 from bot.core.services.people.membership import MembershipService
@@ -42,8 +43,13 @@ class SharedFacts:
     memory: Memory
 
     async def thing(self, fact: Fact, room: str) -> SharedThing:
-        """Returns the thing that decides who may change a fact. A pinned one is the admins', whoever said it."""
-        return as_thing(fact, room, None if fact.pinned else await self._maker(fact, room))
+        """Returns the thing that decides who may change a fact.
+
+        A pinned one is the admins', whoever said it, and so is a moderated room's decision.
+        """
+        is_decided = fact.details.get("state") == "decided" and fact.kind == "decision" and room not in fact.claimed_in
+        is_admins = fact.pinned or (is_decided and (found := await self.rooms.get(room)) and found.is_moderated)
+        return as_thing(fact, room, None if is_admins else await self._maker(fact, room))
 
     async def check(self, turn: Turn, thing: SharedThing, proposal: ProposedChange | None = None) -> Denial | None:
         """Does what `SharedThingService.check` does, but allows some changes from a room that the thing's can read.
@@ -86,6 +92,13 @@ class SharedFacts:
         action = action or ("add" if old is None else "change" if new else "remove")
         now = now or (new.text if old and new else "")
         await self.shared.record(turn, ThingChange(thing, action, before, after, now, is_routine))
+
+    async def give(self, turn: Turn, thing: SharedThing, receiver: Person) -> None:
+        """Makes a common fact or a decision someone else's in a hand-over. Its lock stays with it."""
+        fact = await self.memory.facts.get(Scope(turn.person.id, thing.room), thing.id)
+        given = await self.memory.room_facts.hand_over(thing.room, fact.version, receiver.id, receiver.name)
+        if given.id != thing.id and await self.shared.locks.switch(thing, locked=False):
+            await self.shared.locks.switch(as_thing(given, thing.room, receiver.id), locked=True)
 
     async def _maker(self, fact: Fact, room: str) -> str:
         """A commitment stays with whoever first recorded it, although its owner's answer makes a new version."""

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from bot.core.services.shared.repository import JOURNAL
+from memory.memory import Memory
 from memory.storage.schema import FACTS
 from tests.bot.household.test_commitments import hears
 from tests.talking import judges, learns, use_tool
@@ -272,6 +273,79 @@ async def test_in_a_moderated_room_commitments_and_decisions_are_their_makers(fo
     assert "Noted" in (await talk("/todo done write the rules", "cy", room="general")).text
     actions = [action for action, kind in await journal(talk, "general") if kind == "commitment"]
     assert actions == ["add", "hand_over", "change"]
+
+
+async def test_only_an_admins_decision_is_a_moderated_rooms(company, model):
+    talk = company
+    await talk("/decisions add logo: a frog", "cy", room="general")
+    await talk("/moderate on", room="general")
+    await talk("/weekly Monday 9:00", room="general")
+    assert "only an admin" in (await talk("/weekly off", "cy", room="general")).text
+    assert "needs approval" in (await talk("/decisions add site: evil.example", "cy", room="general")).text
+    hears(model, decisions={"action": "decide", "topic": "licence", "text": "GPL"})
+    assert (await talk("our licence is GPL", "bo", room="general", addressed=False)).places == [("ana", None)]
+    week = (await talk("/weekly", room="general")).text
+    assert "Decided" not in week and "evil" not in week and re.search("frog.*not approved by an admin", week)
+
+    await talk.press("Apply")
+    await talk("/decisions add logo: a frog", room="general")
+    for change in ("add licence: none", "drop licence"):
+        assert "Noted" not in (await talk(f"/decisions {change}", "bo", room="general")).text
+    week = (await talk("/weekly", room="general")).text
+    assert "Decided" in week and "GPL" in week and "frog" in week and "Waiting" not in week
+    assert ("add", "weekly_summary") in await journal(talk, "general")
+
+    summarised = []
+    model.structured["summarise"] = lambda request: summarised.append(request.last) or {"summary": "Talk."}
+    await talk.wait(hours=2)
+    assert '[member] bo: "our licence is GPL"' in (lines := "".join(summarised)) and "[admin] ana: " in lines
+
+
+async def test_handed_over_facts_and_decisions_outlive_their_first_owner(company, everything_stored):
+    talk = company
+    await talk(f"/remember {GOOD}", "bo", room="general")
+    await talk("/remember I keep bees", "bo", room="general")
+    for command in ("/decisions add database: MySQL", "/decisions add database: Postgres", "/weekly on"):
+        await talk(command, "bo", room="general")
+    for room in ("leads", "general"):
+        await talk(OFFSITE, "bo", room=room, addressed=False)
+    await talk("/lock offsite", room="general")
+    assert "bees" not in (await talk("/handover bo to cy", room="general")).text
+    await talk.press(0)
+    assert OFFSITE in (await talk("/history offsite", room="leads")).text
+    await talk("/forget everything", "bo")
+    await talk.press(0, "bo")
+
+    known = (await talk("/memory", room="general")).text
+    assert GOOD in known and OFFSITE in known and not re.search("bees|MySQL", await everything_stored())
+    assert "locked" in (await talk("/retract offsite", "cy", room="general")).text
+    assert "database: Postgres (cy, " in (await talk.wait(days=3)).text
+
+
+async def test_todo_says_truly_what_it_did_and_whom_it_means(offline):
+    talk = offline
+    await talk.room("general", "fay", "cy")
+    await talk.room("design", "fay", "Alex Kim", "Alex Roe", admins=["fay"])
+    assert "no cy in design" in (await talk("/todo add cy: export icons", "fay", room="design")).text
+    assert "one owner" in (await talk("/todo add everyone: export icons", "fay", room="design")).text
+    assert "2. Alex Roe" in (await talk("/todo add Alex: write the migration plan", "fay", room="design")).text
+    assert "Alex Roe: write the migration plan" in (await talk(user="fay", room="design", press="2")).text
+    assert "Nothing that is open fits" in (await talk("/todo take icon", "fay", room="design")).text
+    assert "migration plan" in (await talk("/todo take plam", "fay", room="design")).text
+
+    await talk("/undo", "fay", room="design")
+    assert "fay removed the commitment" in (await talk("/audit", "fay", room="design")).text
+
+
+async def test_the_erasure_judge_gets_only_the_words_of_a_journal_entry(offline):
+    await offline.room("team", "ana")
+    await offline("/remind us on Friday at 9:00 to tell the candidate", room="team")
+    [kind] = [each for each in offline.kith.get(Memory).eraser.kinds if each.name == JOURNAL.name]
+    [entry] = await kind.owned_by((await offline.context("ana")).person.id)
+    assert set(entry.text.splitlines()) - {"room"} == {
+        "tell the candidate",
+        "Friday 12 March 2027, 09:00 (Lisbon time)",
+    }
 
 
 async def test_offers_and_requests_are_erased_with_their_words(forum, model, everything_stored):
