@@ -104,8 +104,10 @@ async def test_the_story_plays_on_two_shards_and_each_query_of_a_whole_turn_goes
             plan = await store.database.command("explain", statement, verbosity="queryPlanner")
             if len(plan.get("shards") or plan["queryPlanner"]["winningPlan"]["shards"]) > 1:
                 scattered.add((statement.get("find"), *statement.get("filter", ())))
-        # A room's members, and so its reminders, are on any shard. Only its commitments and suggestions need them.
-        assert scattered == {("people", "rooms"), ("reminders", "room")}
+        # The rooms, their members and so their reminders are on any shard.
+        by_platform = {("people", "accounts.platform"), ("people", "accounts.platform", "rooms")}
+        of_members = {("people", "rooms"), ("people", "accounts.1"), ("people", "name", "_id"), *by_platform}
+        assert scattered == {("rooms", "place"), ("reminders", "room"), *of_members}
         everyone = await store.database.command("explain", {"find": "jobs"}, verbosity="queryPlanner")
         assert len(everyone["queryPlanner"]["winningPlan"]["shards"]) == 2
 
