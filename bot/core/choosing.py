@@ -41,9 +41,11 @@ def which_document(
     documents: Sequence[Saved],
     payload: Callable[[Saved], Payload],
     room_titles: Mapping[str, str] | None = None,
+    senders: Mapping[str, str] | None = None,
 ) -> Question:
     def notes(saved: Saved) -> str:
-        return ", ".join(filter(None, [(room_titles or {}).get(saved.room or ""), user.day(saved.changed_at)]))
+        sender, room = (senders or {}).get(saved.id), (room_titles or {}).get(saved.room or "")
+        return ", ".join(filter(None, [sender, room, user.day(saved.changed_at)]))
 
     lines = [user.t("memory.noted", text=one.title, notes=notes(one)) for one in documents]
     return which_one(user, [Option(line, payload(one), [one.id]) for line, one in zip(lines, documents, strict=True)])

@@ -68,6 +68,7 @@ def item_line(user: UserContext, item: Item, origins: Origins = UNKNOWN_ORIGINS)
     text = shortened(item.text, 2 * _QUOTED_CHARACTERS)
     notes = [
         *([item.speaker] if item.speaker and item.person != user.person.id else []),
+        *filter(None, [origins.sent_by_member.get(item.id)]),
         *([user.t(f"memory.status_{item.status}")] if item.status != "current" else []),
         user.day(item.at),
     ]

@@ -16,6 +16,7 @@ class Reply:
     untrusted: bool = False  # It repeats text from outside, such as a document or another person's message.
     upload: Upload | None = None
     details: Mapping[str, str] = field(default_factory=dict)  # They are stored with its log entry.
+    version_of: str | None = None  # A later reply to the same person with this name replaces it, if it is still unsent.
 
 
 @dataclass(frozen=True)

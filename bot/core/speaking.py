@@ -40,6 +40,7 @@ def say(turn: Turn, reply: Reply | str, delivery: Delivery = _AS_NEW_MESSAGE) ->
             otherwise=_fallbacks(turn, message, delivery),
             rewrites=delivery.progress_of,
             sealed=delivery.sealed,
+            version_of=reply.version_of,
         )
     )
 

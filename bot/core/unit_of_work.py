@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from bot.core.identity.models import LastChange, OpenQuestion
 from bot.core.identity.repository import PersonRepository
@@ -62,6 +62,7 @@ class UnitOfWork:
 
     def __init__(self, stores: TurnStores, attempt: JobAttempt | None) -> None:
         self.id = attempt.job.key if attempt else new_id()
+        self.task_id: str | None = None  # The agent's task, which may go on over several turns.
         self.entries: dict[Scope, Entry] = {}  # The person's message, in each scope where it has been logged.
         self.shown: list[str] = []  # The ids of all that a model has been shown in this turn.
         self.recalled: list[str] = []  # The ids among those that a search or a tool found.
@@ -72,10 +73,13 @@ class UnitOfWork:
         self.has_spoken = False
         self.has_asked = False  # The turn has asked a question that takes a typed answer.
         self.has_something_to_learn = False  # The turn has logged a message that there may be something to learn from.
+        # By person, room and thing, what the turn has offered to pass on. `SharedThingService` keeps it.
+        self.offered_changes: dict[tuple[str, str, str], Any] = {}
         self._stores = stores
         self._attempt = attempt
         self._pending: list[PendingWrite] = []
         self._is_committing = False
+        self._is_one_commit = False
         self._first_in_last_commit: Callback | None = None
         self._last_in_last_commit: Callback | None = None
         self._divert: Divert | None = None
@@ -97,6 +101,10 @@ class UnitOfWork:
     def add(self, write: PendingWrite) -> None:
         self.has_spoken |= isinstance(write, OutboxMessage)
         self.has_asked |= isinstance(write, QuestionWrite) and write.listed_as is not None
+        if isinstance(write, OutboxMessage) and write.version_of:
+            self._pending = [
+                each for each in self._pending if not (isinstance(each, OutboxMessage) and write.supersedes(each))
+            ]
         self._pending.append(write)
 
     def withdraw_change(self) -> None:
@@ -163,6 +171,15 @@ class UnitOfWork:
         finally:
             self._divert = None
 
+    @contextmanager
+    def as_one_commit(self) -> Iterator[None]:
+        """Inside this block, a commit only runs its work. Use it in a transaction, which then commits all of that."""
+        was_one, self._is_one_commit = self._is_one_commit, True
+        try:
+            yield
+        finally:
+            self._is_one_commit = was_one
+
     def last_in_last_commit(self, callback: Callback) -> None:
         """The turn's last transaction ends with `callback`."""
         self._last_in_last_commit = callback
@@ -179,7 +196,7 @@ class UnitOfWork:
 
     async def commit_and_finish(self, work: Callable[[], Awaitable[object]] | None = None) -> None:
         """Like `commit`, and closes the job in the same transaction. It does nothing once the job is closed."""
-        if self.finished:
+        if self.finished or (self._is_one_commit and work is None):
             return
         if work or self._pending or self._first_in_last_commit or self._last_in_last_commit:
             await self._commit(work or self.flush, finish=True)
@@ -215,10 +232,14 @@ class UnitOfWork:
             await self._attempt.check_lease()
 
     async def _commit(self, work: Callable[[], Awaitable[T]], *, finish: bool) -> T:
+        if self._is_one_commit:
+            return await work()
+        offered_changes = dict(self.offered_changes)
         pending, entries, last_in_last_commit = list(self._pending), dict(self.entries), self._last_in_last_commit
 
         def roll_back() -> None:
             self._pending, self.entries, self._last_in_last_commit = list(pending), dict(entries), last_in_last_commit
+            self.offered_changes = dict(offered_changes)
 
         async def transaction() -> T:
             roll_back()  # MongoDB runs this again after a conflict.

@@ -15,7 +15,18 @@ from memory.errors import NotFound
 from memory.messages.cleared import cleared_in
 from memory.messages.log import storable
 from memory.pages.mirror import Mirror, OnEdit
-from memory.pages.types import MEMORY, Page, Revision, file_name, is_safe, page_id, split_lines, title_hash, version_key
+from memory.pages.types import (
+    HANDED_OVER,
+    MEMORY,
+    Page,
+    Revision,
+    file_name,
+    is_safe,
+    page_id,
+    split_lines,
+    title_hash,
+    version_key,
+)
 from memory.scope import Scope, room_of, within
 from memory.storage.schema import DOCUMENTS, FACTS, LOG, PAGES, REVISIONS, SPACES
 from memory.storage.store import Document, Store, distinct
@@ -133,6 +144,15 @@ class Pages:
         where |= {"version": {"$lte": up_to}} if up_to else {}
         rows = self._revisions.find(where, sort=[("order", -1)], limit=limit)
         return [Revision.model_validate(row) async for row in rows]
+
+    async def start(self, scope: Scope, path: str) -> Revision | None:
+        """Returns the revision that made a page its holder's: its first since it was last deleted, or handed over."""
+        page = {**within(scope.space), "page": page_id(path)}
+        breaks = {"$or": [{"lines.0": {"$exists": False}}, {"reason": HANDED_OVER}]}
+        last_break = await self._revisions.find_one(page | breaks, {"order": 1}, sort=[("order", -1)])
+        since = {"order": {"$gte": last_break["order"]}} if last_break else {}
+        row = await self._revisions.find_one(page | since | _WRITTEN, sort=[("order", 1)])
+        return Revision.model_validate(row) if row else None
 
     async def as_of(self, scope: Scope, folder: str, revision: Revision) -> Sequence[Revision]:
         """Returns the pages in a folder as they were when a revision was made, in the order that they were written."""

@@ -13,6 +13,7 @@ from memory.types import Provenance, Record
 PageKind = Literal["memory", "persona", "note", "skill", "wiki", "other"]
 MEMORY, PERSONA, INDEX = "MEMORY.md", "PERSONA.md", "wiki/Index.md"
 CODE, CORRECTS = "code", "corrects:"  # the keys of a person's line of code, and of a claim that they reworded
+HANDED_OVER = "Hand over"  # A commit with this reason gives the page to the person who makes it.
 MOST_LINES, MOST_BYTES = 3000, 200_000  # of a page that a person writes
 
 _LONGEST_NAME, _LONGEST_NAME_BYTES, _START_OF_A_NAME = 100, 240, 50

@@ -46,7 +46,7 @@ class PageService:
         await self.events.publish(PagesCommitted(turn.scope.space))
 
     async def write_unchecked(self, scope: Scope, pages: Sequence[Page], reason: str, *, by_kith: bool = False) -> None:
-        """Writes what is no member's change: the owner's defaults, or what Kith itself has learned."""
+        """Writes the owner's defaults, what Kith itself has learned, or a change that the caller has checked."""
         await self.memory.pages.commit(scope, pages, reason, by_kith=by_kith)
         await self.events.publish(PagesCommitted(scope.space))
 
@@ -87,7 +87,10 @@ class PageService:
             await self.shared.record(turn, ThingChange(thing, action, before, after, now))
 
     async def thing(self, user: UserContext, room: Room, page: Page) -> SharedThing:
-        """A note is its first writer's. Every other page shapes Kith for all, and a skill's files are one thing."""
+        """A note is its first writer's, or theirs to whom it was handed over.
+
+        Every other page shapes Kith for all, and a skill's files are one thing.
+        """
         folder, _, rest = page.path.partition("/")
         kind, title, maker, sources = f"{page.kind}_page", page.title, None, list[str]()
         path = page.path
@@ -97,9 +100,9 @@ class PageService:
         elif page.kind in ("memory", "persona"):
             title = ""
         if title:
-            first = await self.memory.pages.history(Scope(user.person.id, room.id), page.path, 1, up_to=1)
-            sources = (first[0] if first else page).derived_from
-            maker = first[0].person if first else user.person.id
+            first = await self.memory.pages.start(Scope(user.person.id, room.id), page.path)
+            sources = (first or page).derived_from
+            maker = first.person if first else user.person.id
         return SharedThing(
             kind=kind,
             id=fingerprint(room.id, page_id(path)),

@@ -3,9 +3,11 @@
 from dataclasses import dataclass, replace
 from datetime import time
 
-from bot.core import PersonRepository, Scheduler, UserContext
+from bot.core import PersonRepository, Room, Scheduler, Turn, UserContext
 from bot.core.identity.models import NOTIFICATIONS
+from bot.core.ports import SharedThing
 from bot.core.services.people.notifications import NotificationPreferences, next_time
+from bot.core.services.shared.models import ChangeAction, ThingChange
 from bot.core.services.shared.service import SharedThingService
 from bot.features.agenda.models import RoomDigest, SendDigest
 from bot.features.agenda.repository import RoomDigestRepository
@@ -20,20 +22,31 @@ class DigestService:
     scheduler: Scheduler
     shared: SharedThingService
 
-    async def set_time(self, user: UserContext, at: time | None) -> None:
-        """Sets the time of this place's digest. None turns it off."""
+    async def set_time(self, user: Turn, at: time | None) -> None:
+        """Sets the time of this place's digest. None turns it off. A room's rule may raise `NotAllowed`."""
         if user.room is None:
             preferences = NotificationPreferences.of(user)
             preferences.digest_at, preferences.silent = at, preferences.silent and at is None
             person = await self.people.prefer(user.person, NOTIFICATIONS, preferences.model_dump(mode="json"))
             user = replace(user, person=person)
         else:
-            await self.shared.require_admin(user, user.room)
-            if earlier := await self.room_digests.of_room(user.room.id):
-                await self.room_digests.delete(earlier)
-            if at:
-                await self.room_digests.save(RoomDigest(person=user.person.id, room=user.room.id, at=f"{at:%H:%M}"))
+            await self._set_for_room(user, user.room, at)
         await self.schedule(user)
+
+    async def things(self, _: UserContext, room: Room, __: str) -> list[SharedThing]:
+        return [_thing(room, await self.room_digests.of_room(room.id))]
+
+    async def _set_for_room(self, turn: Turn, room: Room, at: time | None) -> None:
+        old = await self.room_digests.of_room(room.id)
+        new = RoomDigest(person=turn.person.id, room=room.id, at=f"{at:%H:%M}") if at else None
+        await self.shared.require(turn, _thing(room, old))
+        if old:
+            await self.room_digests.delete(old)
+        if new:
+            await self.room_digests.save(new)
+        if old or new:
+            action: ChangeAction = "remove" if new is None else "move" if old else "add"
+            await self.shared.record(turn, ThingChange(_thing(room, old), action, old, new, new.at if new else ""))
 
     async def schedule(self, user: UserContext) -> None:
         if at := await self._time(user):
@@ -48,3 +61,9 @@ class DigestService:
             return NotificationPreferences.of(user).digest_at
         digest = await self.room_digests.of_room(user.room.id)
         return time.fromisoformat(digest.at) if digest else None
+
+
+def _thing(room: Room, digest: RoomDigest | None) -> SharedThing:
+    """A digest is posted to everyone, so in a moderated room it is the admins'."""
+    maker = digest.person if digest else None
+    return SharedThing(kind="digest", id="digest", room=room.id, maker=maker, title="", shapes_kith=True)

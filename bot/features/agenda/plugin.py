@@ -5,7 +5,7 @@ from datetime import datetime
 
 from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin, Room, Subscription, UserContext
 from bot.core.events import FactChanged, SpaceIdle, TimezoneChanged
-from bot.core.ports import Agenda, AgendaEntry
+from bot.core.ports import Agenda, AgendaEntry, ThingSource
 from bot.features.agenda.digests import DigestService
 from bot.features.agenda.handlers import AGENDA_PHRASES, AgendaHandlers
 from bot.features.agenda.models import RaiseOccasion, SendDigest
@@ -54,5 +54,6 @@ def create(container: Container) -> Plugin:
         ],
         tools=lambda _: tools,
         agenda=facts,
+        shared_things=ThingSource(digests.things),
         personal_data=[PersonalData(ROOM_DIGESTS)],
     )

@@ -30,14 +30,16 @@ def filed_with_summary(user: UserContext, saved: Saved) -> Markup:
     return paragraphs(filed(user, saved), shortened(saved.outline.summary, 300))
 
 
-def library(user: UserContext, documents: Sequence[Saved], room_titles: Mapping[str, str]) -> Markup:
+def library(
+    user: UserContext, documents: Sequence[Saved], room_titles: Mapping[str, str], senders: Mapping[str, str]
+) -> Markup:
     """Lists documents by topic. In a large library, each topic shows its share of the titles."""
     if not documents:
         return paragraphs(user.t("documents.none"), user.t("documents.how"))
     ordered = sorted(documents, key=lambda saved: (saved.outline.topic, saved.title))
     branches, unlisted = list[Markup](), len(documents)
     for topic, group in groupby(ordered, lambda saved: saved.outline.topic):
-        titles = [_title(user, saved, room_titles) for saved in group]
+        titles = [_title(user, saved, room_titles, senders) for saved in group]
         heading = user.t("documents.branch", topic=_topic_name(user, topic), count=len(titles))
         listed = titles[: max(1, _LISTED_DOCUMENTS * len(titles) // len(documents))]
         if len(branches) < _LISTED_DOCUMENTS:
@@ -47,10 +49,12 @@ def library(user: UserContext, documents: Sequence[Saved], room_titles: Mapping[
     return paragraphs(*branches, more, user.t("documents.browse"))
 
 
-def overview(user: UserContext, saved: Saved, room_titles: Mapping[str, str], *, may_erase: bool) -> Question:
+def overview(
+    user: UserContext, saved: Saved, room_titles: Mapping[str, str], senders: Mapping[str, str], *, may_erase: bool
+) -> Question:
     """Gives a document's outline, and the button that erases it to someone who may."""
     points = [f"{point.text} ({citation(saved.title, point.place)})" for point in saved.outline.points]
-    heading = user.t("documents.about", title=_title(user, saved, room_titles), day=user.day(saved.changed_at))
+    heading = user.t("documents.about", title=_title(user, saved, room_titles, senders), day=user.day(saved.changed_at))
     erase = Choice(user.t("documents.remove"), RemoveDocument(id=saved.id))
     older = user.t("documents.older", version=saved.version, title=saved.title) if saved.version > 1 else None
     text = paragraphs(heading, saved.origin, saved.outline.summary, bullets(points), older)
@@ -108,9 +112,12 @@ def _summary_of_changes(user: UserContext, comparison: Comparison) -> Markup:
     return paragraphs(user.t("documents.changes", **versions), bullets(comparison.meaning), counts)
 
 
-def _title(user: UserContext, saved: Saved, room_titles: Mapping[str, str]) -> Markup:
+def _title(user: UserContext, saved: Saved, room_titles: Mapping[str, str], senders: Mapping[str, str]) -> Markup:
     room = room_titles.get(saved.room or "")
-    return user.t("documents.of_room" if room else "memory.plain", text=saved.title, room=room)
+    title = user.t(
+        "memory.noted" if saved.id in senders else "memory.plain", text=saved.title, notes=senders.get(saved.id)
+    )
+    return user.t("documents.of_room" if room else "memory.plain", text=title, room=room)
 
 
 def _topic_name(user: UserContext, topic: Sequence[str]) -> str:

@@ -12,6 +12,7 @@ from bot.core.ports import UnreadableDocument
 from bot.core.services.people.visibility import VisibilityService
 from bot.core.services.shared.formatting import denied
 from bot.core.services.shared.models import Denial
+from bot.core.services.shared.service import SharedThingService
 from bot.features.documents import formatting
 from bot.features.documents.models import BrowseDocument, Comparison, DiffDocument, RemoveDocument
 from bot.features.documents.service import DocumentService
@@ -52,6 +53,7 @@ class DocumentHandlers:
     memory: Memory
     events: EventBus
     visibility: VisibilityService
+    shared: SharedThingService
 
     async def save(self, turn: Turn, words: str) -> None:
         if any(file.kind == "file" for file in turn.attachments):
@@ -75,10 +77,11 @@ class DocumentHandlers:
     async def browse(self, turn: Turn, words: str) -> None:
         seen = await self.visibility.of(turn)
         everything = await self.memory.documents.list(seen.scope)
+        senders = await self.shared.senders(everything)
         if not everything:
-            return say_not_found(turn, formatting.library(turn, everything, seen.titles))
+            return say_not_found(turn, formatting.library(turn, everything, seen.titles, senders))
         if not words:
-            return say(turn, formatting.library(turn, everything, seen.titles))
+            return say(turn, formatting.library(turn, everything, seen.titles, senders))
         name, request = _parse_request(words)
         found = await look_up_document(self.memory, seen.scope, name)
         in_topic = [saved for saved in everything if plain(words) in map(plain, saved.outline.topic)]
@@ -87,11 +90,11 @@ class DocumentHandlers:
             return request.model_copy(update={"id": saved.id})
 
         if in_topic and (found.only is None or len(in_topic) > 1):
-            return say(turn, formatting.library(turn, in_topic, seen.titles))
+            return say(turn, formatting.library(turn, in_topic, seen.titles, senders))
         if found.only:
             return await self.open(turn, request_for(found.only))
         if found.candidates:
-            return say(turn, which_document(turn, found.candidates, request_for, seen.titles))
+            return say(turn, which_document(turn, found.candidates, request_for, seen.titles, senders))
         return say_not_found(turn, turn.t("documents.no_such"))
 
     async def open(self, turn: Turn, request: BrowseDocument) -> None:
@@ -106,7 +109,8 @@ class DocumentHandlers:
             return say(turn, turn.t("documents.no_such"))
         if request.version is None:
             may_erase = await self.service.may_erase(turn, versions[-1])
-            return say(turn, formatting.overview(turn, versions[-1], seen.titles, may_erase=may_erase))
+            senders = await self.shared.senders(versions[-1:])
+            return say(turn, formatting.overview(turn, versions[-1], seen.titles, senders, may_erase=may_erase))
         if saved := next((version for version in versions if version.version == request.version), None):
             return say(turn, formatting.version_as_file(turn, saved, await self.service.text(seen.scope, saved)))
         return say(turn, turn.t("documents.no_such"))
@@ -126,7 +130,8 @@ class DocumentHandlers:
         if found.only:
             await self.show_changes(turn, DiffDocument(id=found.only.id))
         elif found.candidates:
-            say(turn, which_document(turn, found.candidates, lambda saved: DiffDocument(id=saved.id), seen.titles))
+            senders = await self.shared.senders(found.candidates)
+            say(turn, which_document(turn, found.candidates, lambda one: DiffDocument(id=one.id), seen.titles, senders))
         else:
             say_not_found(turn, turn.t("documents.no_such" if words else "documents.no_versions"))
 

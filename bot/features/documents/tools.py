@@ -145,15 +145,18 @@ class DocumentTools:
     async def _show(self, call: ToolContext, given: ShowDocument) -> ToolResult:
         turn, seen = call.turn.unlogged, await self.visibility.of(call.turn)
         if not given.title:
-            return call.show_in(
-                turn, formatting.library(turn, await self.memory.documents.list(seen.scope), seen.titles)
-            )
+            everything = await self.memory.documents.list(seen.scope)
+            senders = await self.shared.senders(everything)
+            return call.show_in(turn, formatting.library(turn, everything, seen.titles, senders))
         found = await look_up_document(self.memory, seen.scope, given.title)
         if found.only is None:
-            return _ask_which(call, seen, found, lambda match: BrowseDocument(id=match.id, version=given.version))
+            return await self._ask_which(
+                call, seen, found, lambda match: BrowseDocument(id=match.id, version=given.version)
+            )
         if given.version is None:
             may_erase = await self.service.may_erase(turn, found.only)
-            return call.show_in(turn, formatting.overview(turn, found.only, seen.titles, may_erase=may_erase))
+            senders = await self.shared.senders([found.only])
+            return call.show_in(turn, formatting.overview(turn, found.only, seen.titles, senders, may_erase=may_erase))
         saved = await self._version(seen.scope, found.only, given.version)
         return call.show_in(turn, formatting.version_as_file(turn, saved, await self.service.text(seen.scope, saved)))
 
@@ -163,7 +166,7 @@ class DocumentTools:
         if not (given.title or found.only):
             return call.show_in(turn, turn.t("documents.no_versions"))
         if found.only is None:
-            return _ask_which(call, seen, found, lambda saved: DiffDocument(id=saved.id))
+            return await self._ask_which(call, seen, found, lambda saved: DiffDocument(id=saved.id))
         result = await self.versions.compare_with_previous(turn, found.only.id)
         if not isinstance(result, Comparison):
             return call.show_in(turn, formatting.only_one_version(turn, result))
@@ -177,10 +180,11 @@ class DocumentTools:
         turn, seen = call.turn.unlogged, await self.visibility.of(call.turn)
         found = await look_up_document(self.memory, seen.scope, given.title)
         if found.only is None:
-            return _ask_which(call, seen, found, lambda saved: BrowseDocument(id=saved.id))
+            return await self._ask_which(call, seen, found, lambda saved: BrowseDocument(id=saved.id))
         if not await self.service.may_erase(turn, found.only):
             raise ToolFailed(Fault.UNAVAILABLE, "only the person who saved it, or an admin of its room, can erase it")
-        say(turn, formatting.overview(turn, found.only, seen.titles, may_erase=True))
+        senders = await self.shared.senders([found.only])
+        say(turn, formatting.overview(turn, found.only, seen.titles, senders, may_erase=True))
         return ToolResult("Nothing is erased until they press the button.", shown_to_person=True)
 
     async def _move(self, call: ToolContext, given: MoveDocument) -> ToolResult:
@@ -189,7 +193,7 @@ class DocumentTools:
 
         async def change() -> ToolResult:
             if found.only is None:
-                return _ask_which(
+                return await self._ask_which(
                     call, seen, found, lambda saved: BrowseDocument(id=saved.id, topic=tuple(given.topic))
                 )
             moved = await self.service.move(turn, seen.scope, found.only.id, given.topic)
@@ -205,6 +209,15 @@ class DocumentTools:
             raise ToolFailed(Fault.LOGIC, f"the versions that are kept are {sorted(versions)}")
         return versions[number]
 
+    async def _ask_which(
+        self, call: ToolContext, seen: Visibility, found: LookupResult[Saved], payload: Callable[[Saved], Payload]
+    ) -> ToolResult:
+        if not found.candidates:
+            raise ToolFailed(Fault.LOGIC, "no document here has that title; read_document lists them")
+        senders = await self.shared.senders(found.candidates)
+        say(call.turn.unlogged, which_document(call.turn, found.candidates, payload, seen.titles, senders))
+        return ToolResult("Kith has asked them which document they mean.", shown_to_person=True)
+
 
 def _record(call: ToolContext, saved: Saved) -> dict[str, object]:
     return {
@@ -215,12 +228,3 @@ def _record(call: ToolContext, saved: Saved) -> dict[str, object]:
         "changed": saved.changed_at.astimezone(call.turn.now.tzinfo).date(),
         "summary": saved.outline.summary[:100],
     }
-
-
-def _ask_which(
-    call: ToolContext, seen: Visibility, found: LookupResult[Saved], payload: Callable[[Saved], Payload]
-) -> ToolResult:
-    if not found.candidates:
-        raise ToolFailed(Fault.LOGIC, "no document here has that title; read_document lists them")
-    say(call.turn.unlogged, which_document(call.turn, found.candidates, payload, seen.titles))
-    return ToolResult("Kith has asked them which document they mean.", shown_to_person=True)

@@ -1,6 +1,6 @@
 """Words lists, and changes to them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from bot.core import Choice, Dismiss, Question, Reply, Turn, UserContext
 from bot.core.choosing import Option, which_one
@@ -22,12 +22,17 @@ from bot.infra.i18n import Markup, bullets, escaped, paragraphs, shortened
 _MOST_BUTTONS = 20
 
 
-def contents(user: UserContext, lists: Sequence[NamedList]) -> Question:
+def contents(user: UserContext, lists: Sequence[NamedList], claimants: Mapping[str, str]) -> Question:
     """Returns the lists' items. A single list, or this room's only one, comes with a button for each item."""
+
+    def line(item: ListItem) -> str:
+        name = claimants.get(item.id)
+        return user.t("memory.noted", text=item.text, notes=name) if name else item.text
+
     sections = [
         paragraphs(
             user.t("lists.heading", name=_title(user, each)),
-            bullets([item.text for item in each.items]) or user.t("lists.empty"),
+            bullets([line(item) for item in each.items]) or user.t("lists.empty"),
         )
         for each in lists
     ]
@@ -76,7 +81,7 @@ def changed(user: UserContext, change: ListChange) -> list[Reply]:
     text = user.t(f"lists.{change.outcome}", name=_title(user, change.target), items=items, limit=MOST_ITEMS)
     done = Reply(text, [*change.derived_from, *(id for item in change.items for id in item.sources)])
     questions = [_about_unclear(user, change, unclear) for unclear in change.unclear]
-    others = [*(denied(user, denial, change.only_here) for denial in change.denials), *questions]
+    others = [*(denied(user, denial) for denial in change.denials), *questions]
     return [done, *others] if change.items or not others else others
 
 
@@ -89,8 +94,8 @@ def _about_unclear(user: UserContext, change: ListChange, unclear: UnclearItem) 
 
 
 def _title(user: UserContext, listed: NamedList) -> Markup:
-    """Returns the list's name. Another room's is named with it, and so is the own list of someone who has rooms."""
-    if not _is_elsewhere(user, listed) and (user.room or not user.person.rooms):
+    """Returns the list's name, and whose it is wherever that could be mistaken."""
+    if not (_is_elsewhere(user, listed) or listed.has_namesake) and (user.room or not user.person.rooms):
         return escaped(listed.name)
     return user.t(
         "lists.of_room" if listed.room else "lists.own", name=listed.name, room=listed.room and listed.room.title

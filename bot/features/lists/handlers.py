@@ -52,7 +52,8 @@ class ListHandlers:
         )
         if not match["verb"] or not (name if action == "clear" else items):
             existing = await self.service.named(turn, name) if name else []
-            return say(turn, formatting.contents(turn, existing or [each for each in everything if each.items]))
+            shown = existing or [each for each in everything if each.items]
+            return say(turn, formatting.contents(turn, shown, await self.service.claimants(shown)))
         if action != "add" and not lists[0].is_from_elsewhere:
             lists = (
                 [each for each in lists if each.items]

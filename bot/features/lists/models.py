@@ -35,6 +35,7 @@ class NamedList:
     items: Sequence[ListItem] = ()
     is_a_guess: bool = field(default=False, compare=False)  # Its name is only like the one that was said.
     is_from_elsewhere: bool = field(default=False, compare=False)  # In a room, a list outside it was named.
+    has_namesake: bool = field(default=False, compare=False)  # This place can see another list of that name.
 
     @property
     def room_id(self) -> str | None:
@@ -58,7 +59,6 @@ class ListChange:
     derived_from: Sequence[str] = ()
     unclear: Sequence[UnclearItem] = ()
     denials: Sequence[Denial] = ()
-    only_here: "ChangeOneList | None" = None  # This would make the same change to a list of the room that asked.
 
 
 class ChangeOneList(Payload):

@@ -1,6 +1,7 @@
 """Finding the list that a person means, and changing it. In private that may be one of their rooms'."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -49,11 +50,22 @@ class ListService:
         by_holder: dict[str | None, dict[str, list[ListItem]]] = {id: {} for id in holders}
         for item in (*own, *await self.items.in_rooms([id for id in holders if id])):
             by_holder[item.room].setdefault(list_key(item.name), []).append(item)
+        count = Counter(key for lists in by_holder.values() for key in lists)
         return [
-            NamedList(items[0].name, holders[id], [item for item in items if item.text])
+            NamedList(items[0].name, holders[id], [item for item in items if item.text], has_namesake=count[key] > 1)
             for id, lists in by_holder.items()
-            for items in lists.values()
+            for key, items in lists.items()
         ]
+
+    async def claimants(self, lists: Sequence[NamedList]) -> dict[str, str]:
+        """Returns, by an item's id, the name of the moderated room's member who added it."""
+        return {
+            item.id: names[item.person]
+            for each in lists
+            if (names := await self.shared.members_among(each.room, (item.person for item in each.items)))
+            for item in each.items
+            if item.person in names
+        }
 
     async def resolve(self, user: UserContext, words: str, whose: str = "") -> list[NamedList]:
         """Returns the lists that a name may mean, any of which may be new. The name may start with whose list it is."""
@@ -68,6 +80,8 @@ class ListService:
     async def named(self, user: UserContext, words: str) -> list[NamedList]:
         """Returns the existing lists that a name may mean, to read them."""
         lists = await self.visible_to(user)
+        if user.room and (whole := with_name(words, lists)):
+            return whole
         return [each for each in await self.resolve(user, words) if each in lists] or with_name(words, lists)
 
     async def reachable(self, user: UserContext, room: str | None, name: str) -> NamedList | None:
@@ -81,6 +95,7 @@ class ListService:
         """Call it in a transaction."""
         items = await self.items.in_scope(Scope(turn.person.id, target.room_id))
         target = NamedList(next((item.name for item in _items_on(target, items)), target.name), target.room)
+        target = await self._among_namesakes(turn, target)
         texts, sources = [" ".join(text.split()) for text in texts if text.strip()], [*derived_from, *turn.derived_from]
         if action == "add":
             return await self._add(turn, target, texts, items, sources)
@@ -98,9 +113,14 @@ class ListService:
     async def tick(self, turn: Turn, target: NamedList, *ids: str, clears: bool = False) -> ListChange:
         """Call it in a transaction."""
         items = await self.items.in_scope(Scope(turn.person.id, target.room_id))
-        meant = [item for item in items if item.id in ids]
+        meant, target = [item for item in items if item.id in ids], await self._among_namesakes(turn, target)
         gone, denials = await self._remove(turn, target, meant, items, clears=clears)
         return ListChange(target, "remove" if gone else "ticked_already", gone, denials=denials)
+
+    async def _among_namesakes(self, turn: Turn, target: NamedList) -> NamedList:
+        """In private, a list is always named with its holder."""
+        namesakes = with_name(target.name, await self.visible_to(turn)) if turn.room else []
+        return replace(target, has_namesake=any(each.room_id != target.room_id for each in namesakes))
 
     async def _add(
         self, turn: Turn, target: NamedList, texts: list[str], items: Sequence[ListItem], sources: list[str]
@@ -110,9 +130,10 @@ class ListService:
         if target.room:
             add = ChangeOneList(room=target.room.id, name=target.name, action="add", texts=texts)
             thing = list_thing(target.room.id, target.name, maker=turn.person.id)
-            if denial := await self.shared.check(turn, thing, ProposedChange("add_to", add, ", ".join(texts))):
-                only_here = add.model_copy(update={"room": turn.scope.room, "derived_from": sources})
-                return ListChange(target, "unchanged", denials=[denial], only_here=only_here)
+            only_here = add.model_copy(update={"room": turn.scope.room, "derived_from": sources})
+            proposal = ProposedChange("add_to", add, ", ".join(texts), is_partial=True, only_here=only_here)
+            if denial := await self.shared.check(turn, thing, proposal):
+                return ListChange(target, "unchanged", denials=[denial])
         listed, wanted = {fold(item.text) for item in _items_on(target, items)}, dict[str, str]()
         for text in texts:
             if fold(text) not in listed:
@@ -178,7 +199,10 @@ class ListService:
             )
         else:
             return allowed, locked
-        return allowed, [*locked, *filter(None, [await self.shared.check(turn, thing, proposal)])]
+        return allowed, [
+            *locked,
+            *filter(None, [await self.shared.check(turn, thing, replace(proposal, is_partial=True))]),
+        ]
 
     async def describe(self, user: UserContext) -> ExportSection:
         items = await self.items.of_person(user.person.id)

@@ -6,7 +6,6 @@ from typing import Literal
 from pydantic import Field
 
 from bot.core import Permission, Tool, ToolContext, ToolInput, ToolResult, tool
-from bot.core.services.shared.service import SharedThingService
 from bot.core.tools import records_in_parts
 from bot.features.lists import formatting
 from bot.features.lists.service import ListService, lists_containing
@@ -31,7 +30,6 @@ class ShowLists(ToolInput):
 @dataclass
 class ListTools:
     service: ListService
-    shared: SharedThingService
 
     def all(self) -> list[Tool]:
         return [
@@ -44,13 +42,7 @@ class ListTools:
         requested = await self.service.named(turn, given.name) if given.name else []
         items = [(each, item) for each in requested or lists for item in each.items]
         call.cite(id for _, item in items for id in item.sources)
-        members = {
-            item.id: names[item.person]
-            for each in requested or lists
-            if (names := await self.shared.members_among(each.room, (item.person for item in each.items)))
-            for item in each.items
-            if item.person in names
-        }
+        members = await self.service.claimants(requested or lists)
         if members or any(item.untrusted for _, item in items):
             call.note_outside_text()
         records = [
@@ -59,7 +51,7 @@ class ListTools:
             for each, item in items
         ]
         data = records_in_parts(records, given.part)
-        return call.show(formatting.contents(turn, requested), data) if requested else ToolResult(data)
+        return call.show(formatting.contents(turn, requested, members), data) if requested else ToolResult(data)
 
     async def _change(self, call: ToolContext, given: ChangeList) -> ToolResult:
         turn, lists = call.turn, await self.service.resolve(call.turn, given.name, given.whose)

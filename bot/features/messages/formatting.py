@@ -6,7 +6,7 @@ from bot.core import Person, Reply, Turn, UserContext
 from bot.core.choosing import Option, which_one
 from bot.core.services.people.names import distinct_name
 from bot.core.services.reaching.formatting import why_unreachable
-from bot.core.services.reaching.models import AddressedText
+from bot.core.services.reaching.models import AddressedText, Unreachable
 from bot.features.messages.models import LONGEST_MESSAGE, PassedOn, SendMessage
 from bot.infra.i18n import Markup, paragraphs
 
@@ -17,7 +17,9 @@ def passed_on(user: UserContext, result: PassedOn | None) -> Reply:
     message = result.message
     sent = user.t("messages.asked" if result.asks else "messages.sent", names=", ".join(message.to), text=message.text)
     return Reply(
-        paragraphs(sent if message.to else None, *(why_unreachable(user, refusal) for refusal in result.refusals)),
+        paragraphs(
+            sent if message.to else None, *(why_unreachable(user, refusal) for refusal in _joined(result.refusals))
+        ),
         [message.id, *message.derived_from],
     )
 
@@ -38,6 +40,15 @@ def which_receivers(turn: Turn, readings: Sequence[AddressedText], *, asks: bool
 def blocked_people(user: UserContext, people: Sequence[Person]) -> Markup:
     names = ", ".join(person.name for person in people)
     return paragraphs(user.t("messages.blocked", names=names) if names else None, user.t("messages.block_how"))
+
+
+def _joined(refusals: Sequence[Unreachable]) -> list[Unreachable]:
+    """Returns one refusal for each reason, which names all whom it concerns."""
+    joined = []
+    for reason, last in {refusal.reason: refusal for refusal in refusals}.items():
+        names = ", ".join(str(refusal.details["name"]) for refusal in refusals if refusal.reason == reason)
+        joined.append(Unreachable(reason, **last.details | {"name": names}))
+    return joined
 
 
 def _too_long(user: UserContext) -> Reply:

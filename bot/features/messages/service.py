@@ -35,7 +35,7 @@ class MessageService:
         )
         refusals = []
         for contact in contacts:
-            if refused := await self.reach.refusal(turn, contact.person):
+            if refused := await self.reach.refusal(turn, contact):
                 refusals.append(refused)
             else:
                 message.to.append(contact.person.name)

@@ -1,6 +1,6 @@
 """Words a room's state, its journal, locks and handovers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from adapters.common.markdown import plain
 from adapters.events import Upload
@@ -64,12 +64,15 @@ def audit(user: UserContext, page: AuditPage) -> Question:
     return Question(text, [entry.id for entry in page.entries], choices=choices, untrusted=True)
 
 
-def which_thing(user: UserContext, things: Sequence[SharedThing], *, locked: bool) -> Reply:
+def which_thing(user: UserContext, things: Sequence[SharedThing], makers: Mapping[str, str], *, locked: bool) -> Reply:
     if not things:
         return Reply(user.t("moderation.nothing_to_lock" if locked else "moderation.nothing_to_unlock"))
-    return which_one(
-        user, [Option(thing_name(user, one), SetLock(thing=one, locked=locked), one.sources) for one in things]
-    )
+
+    def line(thing: SharedThing) -> Markup:
+        maker = makers.get(thing.maker or "")
+        return user.t("memory.noted", text=thing_name(user, thing), notes=maker) if maker else thing_name(user, thing)
+
+    return which_one(user, [Option(line(one), SetLock(thing=one, locked=locked), one.sources) for one in things])
 
 
 def lock_set(user: UserContext, thing: SharedThing, *, locked: bool) -> Reply:
@@ -88,9 +91,13 @@ def confirm_handover(user: UserContext, plan: HandoverPlan | HandoverRefused) ->
     preview, keys = _with_things(user, heading, plan.things), [thing.key for thing in plan.things]
     confirm = ConfirmHandover(room=plan.room.id, giver=plan.giver.id, receiver=plan.receiver.id, keys=keys)
     choices = [Choice(user.t("moderation.hand_over"), confirm), Choice(user.t("turn.cancel"), Dismiss())]
-    return Question(
-        preview.text, preview.derived_from, upload=preview.upload, untrusted=True, choices=choices, yes_or_no=True
+    rooms = ", ".join(room.title for room in plan.other_rooms)
+    text = paragraphs(
+        preview.text,
+        user.t("moderation.handover_leaves", giver=plan.giver.name),
+        user.t("moderation.also_in", giver=plan.giver.name, rooms=rooms) if rooms else None,
     )
+    return Question(text, preview.derived_from, upload=preview.upload, untrusted=True, choices=choices, yes_or_no=True)
 
 
 def handed_over(user: UserContext, done: HandoverPlan | None) -> Markup:

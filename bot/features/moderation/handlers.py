@@ -54,7 +54,8 @@ class ModerationHandlers:
             return say(turn, formatting.locked_things(turn, await self.service.locked_things(turn, room)))
         found = await self.service.find(turn, room, words, locked=not locked)
         if found.only is None:
-            return say(turn, formatting.which_thing(turn, found.candidates, locked=locked))
+            makers = await self.service.shared.names(thing.maker for thing in found.candidates)
+            return say(turn, formatting.which_thing(turn, found.candidates, makers, locked=locked))
         return await self.set_lock(turn, SetLock(thing=found.only, locked=locked))
 
     async def set_lock(self, turn: Turn, chosen: SetLock) -> None:

@@ -11,6 +11,7 @@ from bot.core.registry import PluginRegistry
 from bot.core.services.people.directory import PeopleDirectory
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.people.names import people_named
+from bot.core.services.people.visibility import VisibilityService
 from bot.core.services.shared.models import ThingChange
 from bot.core.services.shared.service import SharedThingService
 from bot.features.moderation import notifications
@@ -27,6 +28,7 @@ class HandoverService:
 
     shared: SharedThingService
     membership: MembershipService
+    visibility: VisibilityService
     directory: PeopleDirectory
     people: PersonRepository
     plugins: PluginRegistry
@@ -50,7 +52,13 @@ class HandoverService:
         if givers[0].id == receivers[0].id:
             return HandoverRefused("same_person", givers[0].name)
         things = [thing for holder, thing, _ in held if holder.id == givers[0].id]
-        return HandoverPlan(room, givers[0], receivers[0], things)
+        other_rooms = [
+            other
+            for other in await self.visibility.rooms(turn)
+            if other.id != room.id
+            and any(holder.id == givers[0].id for holder, _, _ in await self._held(turn.in_room(other), other))
+        ]
+        return HandoverPlan(room, givers[0], receivers[0], things, other_rooms)
 
     async def carry_out(
         self, turn: Turn, room: Room, giver_id: str, receiver_id: str, keys: Collection[str]

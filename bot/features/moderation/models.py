@@ -27,6 +27,7 @@ class HandoverPlan:
     giver: Person
     receiver: Person
     things: Sequence[SharedThing]
+    other_rooms: Sequence[Room] = ()  # The giver also has things in these, which this room may use.
 
 
 @dataclass(frozen=True)

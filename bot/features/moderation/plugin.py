@@ -11,6 +11,7 @@ from bot.core.services.shared.models import (
     ErasedRequest,
     JournalEntry,
     PassOnChange,
+    SeveralChanges,
 )
 from bot.core.services.shared.repository import CHANGE_REQUESTS, JOURNAL, LOCKS
 from bot.features.moderation.claims import ClaimMarker
@@ -39,6 +40,7 @@ def create(container: Container) -> Plugin:
             Handler(ConfirmHandover, handlers.confirm_handover, consent=True),
             Handler(AnswerRequest, requests.answer, consent=True),
             Handler(PassOnChange, requests.pass_on, consent=True),
+            Handler(SeveralChanges, requests.apply_several),
         ],
         jobs=[
             Handler(ApplyApproved, requests.apply_approved, atomic=False),

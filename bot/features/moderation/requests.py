@@ -1,5 +1,6 @@
 """Answers requests for a change, and makes the changes that were approved or passed on from a narrower room."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bot.core import PersonRepository, Reply, Scheduler, Turn, say
@@ -9,11 +10,12 @@ from bot.core.payloads import StoredPayload
 from bot.core.registry import PluginRegistry
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.shared.formatting import thing_name
-from bot.core.services.shared.models import AnswerRequest, ApplyApproved, ApplyPassedOn, PassOnChange
+from bot.core.services.shared.models import AnswerRequest, ApplyApproved, ApplyPassedOn, PassOnChange, SeveralChanges
 from bot.core.services.shared.repository import ChangeRequestRepository
 from bot.core.services.shared.service import REQUESTS_KEPT, SharedThingService
 from bot.core.turn_log import log_request
 from bot.infra.jobs import pools
+from bot.infra.jobs.outbox import Outbox, OutboxMessage
 from memory.memory import Memory
 
 
@@ -27,6 +29,7 @@ class RequestHandlers:
     scheduler: Scheduler
     plugins: PluginRegistry
     memory: Memory
+    outbox: Outbox
 
     async def answer(self, turn: Turn, button: AnswerRequest) -> None:
         asker = await self.people.get(button.asker)
@@ -68,13 +71,46 @@ class RequestHandlers:
         return say(turn, turn.t("shared.passing_on", room=room.title))
 
     async def apply_passed_on(self, turn: Turn, job: ApplyPassedOn) -> None:
-        say(turn, turn.t("shared.passed_on", name=turn.person.name))
-        await self._apply(turn, job.payload, job.words)
+        async def send_with_name(outgoing: OutboxMessage) -> bool:
+            if outgoing.room != job.room:
+                return False
+            text = f"{turn.t('shared.passed_on', name=turn.person.name)} {outgoing.message.text}"
+            await self.outbox.post(_with_text(outgoing, text))
+            return True
+
+        with turn.work.diverting(send_with_name):
+            await self._apply(turn, job.payload, job.words)
+
+    async def apply_several(self, turn: Turn, changes: SeveralChanges) -> None:
+        with turn.work.as_one_commit():
+            for step in changes.steps:
+                await self.plugins.actions[step.action].invoke(turn, step.arguments)
+        for message in _run_together(turn.work.take_messages()):
+            turn.work.add(message)
 
     async def _apply(self, turn: Turn, payload: StoredPayload, words: str) -> None:
         if words and not turn.derived_from:  # The new words need a source here, through which they can be erased.
             await log_request(turn, words)
         await self.plugins.actions[payload.action].invoke(turn, payload.arguments)
+
+
+def _run_together(messages: Sequence[OutboxMessage]) -> list[OutboxMessage]:
+    """Joins each message that has no buttons to the next one for the same reader."""
+    joined: list[OutboxMessage] = []
+    for message in messages:
+        for earlier in joined:
+            if (earlier.person, earlier.room) == (message.person, message.room) and not earlier.message.buttons:
+                joined.remove(earlier)
+                sources = [*earlier.derived_from, *message.derived_from]
+                text = "\n".join(dict.fromkeys([earlier.message.text, message.message.text]))
+                message = _with_text(message, text).model_copy(update={"derived_from": sources})
+                break
+        joined.append(message)
+    return joined
+
+
+def _with_text(outgoing: OutboxMessage, text: str) -> OutboxMessage:
+    return outgoing.model_copy(update={"message": outgoing.message.model_copy(update={"text": text})})
 
 
 def _lane(room: str, person: str) -> str:

@@ -32,7 +32,7 @@ class LockThing(ToolInput):
 
 
 class HandOverThings(ToolInput):
-    """For admins: offer to give one person's reminders, documents and open items in this room to another."""
+    """For admins: offer to give one person's reminders, documents, notes and open items in this room to another."""
 
     giver: str = Field(min_length=1)
     receiver: str = Field(min_length=1)
@@ -76,7 +76,8 @@ class ModerationTools:
 
         async def change() -> ToolResult:
             if found.only is None:
-                return call.show(formatting.which_thing(turn, found.candidates, locked=locked))
+                makers = await self.service.shared.names(thing.maker for thing in found.candidates)
+                return call.show(formatting.which_thing(turn, found.candidates, makers, locked=locked))
             await self.service.set_lock(turn, room, found.only, locked=locked)
             return call.show(formatting.lock_set(turn, found.only, locked=locked))
 

@@ -56,8 +56,11 @@ class ReminderAudience:
         return draft
 
     async def is_a_name(self, turn: Turn, words: str) -> bool:
-        """Returns whether each name in the words is one of the person's rooms, or someone who has been in one."""
-        rooms = [turn.room] if turn.room else await self.reach.rooms.some(turn.person.rooms)
+        """Returns whether each name in the words is one of the person's rooms, or someone who has been in one.
+
+        In a room, the members of every room that it may use count.
+        """
+        rooms = await self.visibility.rooms(turn) if turn.room else await self.reach.rooms.some(turn.person.rooms)
         for name in names_in(words) if rooms else ():
             is_a_room = not turn.room and any(plain(room.title) == plain(name) for room in rooms)
             if not (is_a_room or await self.reach.directory.find(turn, name, rooms)):

@@ -103,6 +103,8 @@ class ReminderDelivery:
         t, name = their_turn.t, their_turn.person.name
         if reminder.room:
             kind: str = "named" if responsible else reminder.target
+            if kind == "me" and turn.room and turn.room.is_moderated:  # Unnamed, the words would pass as Kith's.
+                kind = "own"
         else:
             kind = "plain" if their_turn.person.id == turn.person.id else "passed"
         text = t(f"reminders.due_{kind}", text=reminder.text, name=name, maker=turn.person.name)

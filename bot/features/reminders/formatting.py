@@ -15,6 +15,7 @@ from bot.core.services.reaching.formatting import why_unreachable
 from bot.core.services.reaching.models import Contact, Unreachable
 from bot.core.services.shared.formatting import denied
 from bot.core.services.shared.models import Denial
+from bot.features.reminders.limits import MOST_OF_A_MEMBER
 from bot.features.reminders.models import (
     CancelAllButton,
     EventChoice,
@@ -96,7 +97,7 @@ def updated(user: UserContext, outcome: UpdateOutcome) -> Reply:
         case ReminderChanged():
             return _changed(user, outcome)
         case ChangeRefused(reason):
-            return Reply(user.t(f"reminders.{reason}"))
+            return Reply(user.t(f"reminders.{reason}", most=MOST_OF_A_MEMBER))
         case Denial():
             return denied(user, outcome)
         case ChangedSinceAsked(reminder):
@@ -126,8 +127,8 @@ def refusal(user: UserContext, reason: RefusalReason, name: str | None = None) -
         return why_unreachable(user, reason)
     if reason == "unknown_person":
         return user.t("reminders.unknown_member" if user.room else "reach.unknown", name=name)
-    settings = user.settings
-    return user.t(f"reminders.{reason}", seconds=settings.min_repeat_seconds, limit=f"{settings.max_reminders:,}")
+    seconds, limit = user.settings.min_repeat_seconds, f"{user.settings.max_reminders:,}"
+    return user.t(f"reminders.{reason}", seconds=seconds, limit=limit, most=MOST_OF_A_MEMBER)
 
 
 def brought_back(user: UserContext, restored: Sequence[Reminder]) -> Reply:

@@ -222,7 +222,12 @@ class WhatAnswer(Payload, ReminderDraft):
 
 
 class ZoneNeverCame(Payload):
+    """Ends the wait for a zone, in the place where Kith asked for it."""
+
     stored_as = "reminder.no_zone"
+
+    waiting: ReminderDraft | None = None  # The question has it too, but may lapse while Kith is down.
+    derived_from: DerivedFrom = []
 
 
 class DoneButton(ReminderPayload):

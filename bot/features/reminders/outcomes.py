@@ -7,6 +7,7 @@ from typing import Literal
 from bot.core import Person, Room
 from bot.core.services.reaching.models import Contact, Unreachable
 from bot.core.services.shared.models import Denial
+from bot.features.reminders.limits import MemberLimit
 from bot.features.reminders.models import Reminder, ReminderDraft
 from bot.timeparse import MoveEffect, Readings, Unclear
 from memory import Fact
@@ -60,6 +61,7 @@ class NeedsEventChoice:
 
 RefusalReason = (
     Literal["unknown_person", "room_closed", "admins_only", "too_frequent_for_room", "too_often", "too_many"]
+    | MemberLimit
     | Unreachable
 )
 
@@ -106,7 +108,7 @@ class ChangedSinceAsked:
 
 @dataclass(frozen=True)
 class ChangeRefused:
-    reason: Literal["gone", "not_yours", "only_maker_renames", "maker_has_left"]
+    reason: Literal["gone", "not_yours", "only_maker_renames", "maker_has_left"] | MemberLimit
 
 
 UpdateOutcome = ReminderChanged | NeedsNewTime | ChangedSinceAsked | ChangeRefused | Denial

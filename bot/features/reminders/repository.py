@@ -110,7 +110,17 @@ class ReminderRepository(_Reminders):
                 found += await self._find(
                     {"person": {"$ne": person.id}, "$or": [{"room": {"$in": room_ids}}, for_them]}
                 )
+        found = await self._without_shut_out(user, found, [*filter(None, [user.room]), *rooms])
         return sorted(found, key=lambda reminder: (reminder.due_at is None, reminder.due_at or reminder.touched_at))
+
+    async def _without_shut_out(
+        self, user: UserContext, reminders: list[Reminder], rooms: Sequence[Room]
+    ) -> list[Reminder]:
+        """Leaves out those whose maker is banned or removed, since they are not sent until that is lifted."""
+        ids = list({reminder.person for reminder in reminders} - {user.person.id})
+        makers = await self._people.some(ids) if ids else []
+        stopped = {(one.id, room.id) for one in makers for room in rooms if one.removed or room.bans(one.accounts)}
+        return [one for one in reminders if (one.person, one.room or one.shared_room) not in stopped]
 
 
 class CancelledReminderRepository(_Reminders):

@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from bot.core import Person, PersonRepository, Room, Scheduler, Turn, UserContext, note_change
+from bot.core import PersonRepository, Room, Scheduler, Turn, UserContext, note_change
 from bot.core.identity.repository import RoomRepository
 from bot.core.services.people.directory import PeopleDirectory, names_in
-from bot.core.services.people.membership import MembershipService
 from bot.core.services.questions import AnswerRouter
 from bot.core.services.reaching.models import Contact
 from bot.core.services.reaching.service import ReachService
 from bot.core.services.shared.service import SharedThingService
 from bot.features.reminders import notifications, things
 from bot.features.reminders.anchors import AnchorService, schedule_from_fact
+from bot.features.reminders.limits import MemberLimits
 from bot.features.reminders.models import Anchor, Reminder, ReminderDraft, ZoneAnswer, ZoneNeverCame
 from bot.features.reminders.outcomes import (
     AlreadySet,
@@ -30,6 +30,7 @@ from bot.features.reminders.outcomes import (
     ReminderStored,
 )
 from bot.features.reminders.repository import ReminderRepository
+from bot.infra.jobs import pools
 from bot.infra.models import Models
 from bot.infra.prompts import prompt
 from bot.timeparse import Anchored, Schedule, StatedTime, Unclear, read_requests, read_when, resolve_stated_time
@@ -52,7 +53,7 @@ class ReminderService:
     directory: PeopleDirectory
     reach: ReachService
     rooms: RoomRepository
-    membership: MembershipService
+    limits: MemberLimits
     shared: SharedThingService
 
     async def create(self, turn: Turn, draft: ReminderDraft, *, event_id: str | None = None) -> list[CreateOutcome]:
@@ -70,7 +71,7 @@ class ReminderService:
             outcomes += await self.create(turn, next_draft, event_id=same_event)
         return outcomes
 
-    async def create_in_new_zone(self, turn: Turn, draft: ReminderDraft) -> list[CreateOutcome]:
+    async def _create_in_new_zone(self, turn: Turn, draft: ReminderDraft) -> list[CreateOutcome]:
         """Reads the request's time again, now that the person's zone is known."""
         said_at = draft.said_at.astimezone(ZoneInfo(turn.zone))
         if draft.said_time:
@@ -87,12 +88,33 @@ class ReminderService:
         return await self.create(turn, draft.with_time(when))
 
     async def stop_waiting_for_zone(self, turn: Turn) -> list[CreateOutcome]:
-        """Sets the reminder that waits for the person's zone, in an assumed zone."""
+        """Sets the reminder that waits for the person's zone. One from another place is set there, by its timer."""
+        if not any(each.action == ZoneAnswer.stored_as for each in turn.person.open_questions):
+            return []
+        if waiting := await self.questions.take_open(turn, ZoneAnswer):
+            await self.scheduler.cancel(_zone_timer(turn))
+            return await self._set_waiting(turn, waiting)
+        await self.scheduler.bring_forward(_zone_timer(turn))
+        return []
+
+    async def zone_answered(self, turn: Turn, draft: ReminderDraft) -> list[CreateOutcome]:
+        await self.scheduler.cancel(_zone_timer(turn))
+        return await self._create_in_new_zone(turn, draft)
+
+    async def end_wait_for_zone(self, turn: Turn, timer: ZoneNeverCame) -> list[CreateOutcome]:
+        waiting = await self.questions.take_open(turn, ZoneAnswer)
+        return await self._set_waiting(turn, waiting or [*filter(None, [timer.waiting])])
+
+    async def _set_waiting(self, turn: Turn, drafts: Sequence[ReminderDraft]) -> list[CreateOutcome]:
+        """Sets them in the person's zone, or in an assumed one if that is still unknown."""
         outcomes = []
-        for waiting in () if turn.knows_zone else await self.questions.take_open(turn, ZoneAnswer):
-            turn = replace(turn, person=await self.people.follow_owner_zone(turn.person, turn.settings.owners))
-            is_stale = isinstance(waiting.request.when, Schedule) and waiting.request.when.zone != turn.zone
-            outcomes += await (self.create_in_new_zone if is_stale else self.create)(turn, waiting)
+        for draft in drafts:
+            if not turn.knows_zone:
+                turn = replace(turn, person=await self.people.follow_owner_zone(turn.person, turn.settings.owners))
+            is_stale = turn.knows_zone or (
+                isinstance(draft.request.when, Schedule) and draft.request.when.zone != turn.zone
+            )
+            outcomes += await (self._create_in_new_zone if is_stale else self.create)(turn, draft)
         return outcomes
 
     async def move_to_new_zone(self, user: UserContext) -> int:
@@ -128,9 +150,10 @@ class ReminderService:
         # Several names are checked one by one, once `_split_by_name` has split the request.
         will_be_split = not request.rotates and len(names_in(request.name or "")) > 1
         if request.target == "named" and not contacts and not will_be_split:
-            return ReminderRefused(draft, "unknown_person")
+            unknown = next((name for name, matches in by_name.items() if not matches), "")
+            return ReminderRefused(draft, await self.reach.in_another_room(turn, unknown) or "unknown_person")
         room = turn.room or (await self.rooms.get(draft.room) if draft.room and request.target == "room" else None)
-        if request.target == "room" and await self._is_only_a_member(turn, room):
+        if request.target == "room" and await self.limits.is_only_a_member(turn, room):
             return ReminderRefused(draft, "admins_only")
         when, anchor = request.when, None
         if when == Unclear(reason="missing") and contacts and request.nag:  # "Nag her until she does it" starts now.
@@ -147,8 +170,10 @@ class ReminderService:
         lacks_zone = needs_zone and not turn.knows_zone
         if lacks_zone and not turn.person.zone_asked:
             await self.people.update(turn.person, zone_asked=True)
-            timer, deadline = f"zone:{turn.person.id}", turn.now + _WAIT_FOR_ZONE
-            await self.scheduler.schedule(turn.address, timer, ZoneNeverCame(), deadline)
+            job = ZoneNeverCame(waiting=draft, derived_from=draft.derived_from)
+            await self.scheduler.schedule(
+                turn.address, _zone_timer(turn), job, turn.now + _WAIT_FOR_ZONE, pool=pools.TIMED
+            )
             return NeedsZone(draft)
         if isinstance(when, Unclear):
             return NeedsTime(draft, when)
@@ -169,7 +194,7 @@ class ReminderService:
     ) -> CreateOutcome:
         request = draft.request
         other_people = [contact.person for contact in contacts if contact.person.id != turn.person.id]
-        if reason := await self._reason_to_refuse(turn, schedule, other_people):
+        if reason := await self._reason_to_refuse(turn, schedule):
             return ReminderRefused(draft, reason)
         reminder = Reminder(
             person=turn.person.id,
@@ -194,10 +219,15 @@ class ReminderService:
             untrusted=turn.work.read_outside_text,
         )
         reminder.reschedule(schedule, draft.said_at)  # If it has fallen due since, it is sent at once.
-        if reminder.is_frequent and await self._is_only_a_member(turn, room):
+        if reminder.is_frequent and await self.limits.is_only_a_member(turn, room):
             return ReminderRefused(draft, "too_frequent_for_room")
         if duplicate := await self.reminders.duplicate_of(reminder):
             return AlreadySet(duplicate)
+        if limit := await self.limits.exceeded_by(turn, reminder):
+            return ReminderRefused(draft, limit)
+        for contact in () if turn.room else contacts:
+            if contact.person in other_people and (refusal := await self.reach.refusal(turn, contact)):
+                return ReminderRefused(draft, refusal)
         await self.reminders.save_with_timer(reminder)
         note_change(turn)
         if room:
@@ -209,13 +239,7 @@ class ReminderService:
         rooms = await self.rooms.some(turn.person.rooms) if request.target == "room" and room is None else []
         return ReminderStored(reminder, people, rooms, lacks_model=reminder.is_task and not self.models.can.use_tools)
 
-    async def _is_only_a_member(self, turn: Turn, room: Room | None) -> bool:
-        """Whether the room is moderated, and the person is not one of its admins."""
-        return room is not None and room.is_moderated and not await self.membership.administers(turn, room)
-
-    async def _reason_to_refuse(
-        self, turn: Turn, schedule: Schedule, other_people: Sequence[Person]
-    ) -> RefusalReason | None:
+    async def _reason_to_refuse(self, turn: Turn, schedule: Schedule) -> RefusalReason | None:
         settings, gap = turn.settings, schedule.shortest_gap
         if turn.room and turn.room.admitted is False:
             return "room_closed"
@@ -223,9 +247,6 @@ class ReminderService:
             return "too_often"
         if await self.reminders.count_active(turn.person.id) >= settings.max_reminders:
             return "too_many"
-        for person in () if turn.room else other_people:
-            if refusal := await self.reach.refusal(turn, person):
-                return refusal
         return None
 
     async def _people_named_in(self, turn: Turn, draft: ReminderDraft) -> dict[str, list[Contact]]:
@@ -241,6 +262,10 @@ class ReminderService:
                 ]
                 found[name] = [Contact(person, room) for person, room in stored if person and room]
         return found
+
+
+def _zone_timer(user: UserContext) -> str:
+    return f"zone:{user.person.id}"
 
 
 def _split_by_name(draft: ReminderDraft) -> ReminderDraft:

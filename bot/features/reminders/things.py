@@ -43,7 +43,7 @@ def alteration(
 def proposal(turn: Turn, change: ReminderChange, before: Reminder, after: Reminder | None) -> ProposedChange:
     """The change keeps the time when it was asked for, from which "tomorrow" counts however late it is approved."""
     button = WhichButton.of(before, change.model_copy(update={"said_at": change.said_at or turn.said_at, "which": ""}))
-    return ProposedChange(_ACTIONS.get(type(change), "move"), button, _result(turn, change, after))
+    return ProposedChange(_ACTIONS.get(type(change), "move"), button, _result(turn, change, after), is_partial=True)
 
 
 def _result(user: UserContext, change: ReminderChange, after: Reminder | None) -> str:

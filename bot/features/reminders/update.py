@@ -8,11 +8,13 @@ from bot.core import Person, PersonRepository, Room, Turn, UserContext, note_cha
 from bot.core.identity.repository import RoomRepository
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.people.visibility import VisibilityService
+from bot.core.services.reaching.models import Contact
 from bot.core.services.reaching.service import ReachService
 from bot.core.services.shared.models import Denial
 from bot.core.services.shared.service import SharedThingService
 from bot.features.reminders import notifications, things
 from bot.features.reminders.effects import apply_change
+from bot.features.reminders.limits import MemberLimits
 from bot.features.reminders.models import Reminder
 from bot.features.reminders.outcomes import (
     ChangedSinceAsked,
@@ -60,6 +62,7 @@ class ReminderUpdateService:
     rooms: RoomRepository
     visibility: VisibilityService
     shared: SharedThingService
+    limits: MemberLimits
 
     async def visible(self, user: UserContext, maker: str, id: str) -> Reminder | None:
         """Returns the reminder if the person may see it. Its maker always may, and others while in its room."""
@@ -202,6 +205,8 @@ class ReminderUpdateService:
             return NeedsNewTime(before, effect)
         is_gone = effect in ("cancelled", "finished") or (effect == "left_rota" and not reminder.rota)
         after = None if is_gone else reminder
+        if after and (limit := await self.limits.exceeded_by(turn, after, before)):
+            return ChangeRefused(limit)
         if denial := await self._denial(turn, change, before, after):
             return denial
         if effect in ("cancelled", "finished"):
@@ -230,10 +235,10 @@ class ReminderUpdateService:
         """When a reminder was set in private for someone else, each of the two hears what the other does with it."""
         other = reminder.recipient if reminder.person == turn.person.id else reminder.person
         person = await self.people.get(other) if reminder.shared_room and other and other != turn.person.id else None
-        if person is None:
+        if person is None or (room := await self.rooms.get(reminder.shared_room or "")) is None:
             return
-        is_the_maker = person.id == reminder.person
-        if is_the_maker or (not isinstance(change, Cancel | Done) and not await self.reach.refusal(turn, person)):
+        is_the_maker, contact = person.id == reminder.person, Contact(person, room)
+        if is_the_maker or (not isinstance(change, Cancel | Done) and not await self.reach.refusal(turn, contact)):
             notifications.announce_change(turn, person, reminder, change)
 
 

@@ -63,7 +63,8 @@ class WatchHandlers:
         elif (found := await self.memory.documents.look_up(turn.scope, words)).only:
             await _say_outcome(turn, self.service.watch_document(turn, found.exact[0]))
         elif found.candidates:
-            say(turn, which_document(turn, found.candidates, lambda one: WatchDocument(id=one.id)))
+            senders = await self.shared.senders(found.candidates)
+            say(turn, which_document(turn, found.candidates, lambda one: WatchDocument(id=one.id), senders=senders))
         else:
             say_not_found(turn, turn.t("watches.how"))
 

@@ -8,6 +8,7 @@ from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput
 from bot.core.choosing import which_document
 from bot.core.formatting import document_refusal, left_out_notice
 from bot.core.ports import DocumentIngest, UnreadableDocument
+from bot.core.services.shared.service import SharedThingService
 from bot.core.tools import records_in_parts
 from bot.features.watches import formatting
 from bot.features.watches.models import WatchDocument, WatchRefused
@@ -48,6 +49,7 @@ class WatchTools:
     watches: WatchRepository
     documents: DocumentIngest
     memory: Memory
+    shared: SharedThingService
 
     def all(self) -> list[Tool]:
         return [
@@ -73,7 +75,10 @@ class WatchTools:
         if found.only:
             return await self._start(call, found.only)
         if found.candidates:
-            return call.show_in(turn, which_document(turn, found.candidates, lambda one: WatchDocument(id=one.id)))
+            senders = await self.shared.senders(found.candidates)
+            return call.show_in(
+                turn, which_document(turn, found.candidates, lambda one: WatchDocument(id=one.id), senders=senders)
+            )
         raise ToolFailed(Fault.LOGIC, "no document here has that title; read_document lists them")
 
     async def _start(self, call: ToolContext, saved: Saved, page: HttpResponse | None = None) -> ToolResult:

@@ -1,20 +1,20 @@
 """Words pages, their changes, and the reports of consolidation."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 from urllib.parse import unquote
 
-from bot.core import Question, Reply, UserContext
+from bot.core import Question, Reply, Room, UserContext
 from bot.core.choosing import Option, which_one
 from bot.core.formatting import listing
 from bot.core.services.shared.formatting import denied
 from bot.core.services.shared.models import Denial
-from bot.features.wiki.models import NoteDenied, NoteOutcome, OpenPage, Reverted, RoomNote
+from bot.features.wiki.models import NoteOutcome, OpenPage, Reverted, RoomNote
 from bot.features.wiki.room_notes import label
 from bot.infra.i18n import Markup, bullets, escaped, paragraphs
 from memory.consolidation import Dream
-from memory.pages import Page, Revision, difference
+from memory.pages import Page, PageLine, Revision, difference
 from memory.pages.editing import code_lines
 from memory.pages.types import MOST_BYTES, MOST_LINES
 
@@ -22,7 +22,7 @@ _SHOWN_LINES = _SHOWN_CHANGES = 80
 _COUNTED = ("read", "merged", "questioned", "redated", "archived", "pages", "written")
 
 
-def page_text(user: UserContext, page: Page) -> Markup:
+def page_text(user: UserContext, page: Page, claimants: Mapping[PageLine, str]) -> Markup:
     """Formats a page for chat. Only Kith's own Markdown stays Markdown, since the rest is other people's text."""
 
     def format_line(text: str) -> str:
@@ -30,6 +30,11 @@ def page_text(user: UserContext, page: Page) -> Markup:
         if re.match("#+ ", text):
             return f"\n**{escaped(text.lstrip('#').strip())}**\n"
         return f"- {escaped(text[2:])}" if text.startswith("- ") else escaped(text)
+
+    def signed(text: str, block: Sequence[PageLine]) -> str:
+        names = ", ".join(dict.fromkeys(claimants[line] for line in block if line in claimants))
+        gap = "\n" if text.endswith(("`", "\n")) else " "
+        return f"{text.rstrip()}{gap}{user.t('wiki.claimed_by', name=names)}" if names else text
 
     def format_code(texts: list[str]) -> str:
         fenced = re.fullmatch(r"\s*(?:```|~~~)[^\n]*\n(.*?)(?:\n\s*(?:```+|~~~+)\s*)?", "\n".join(texts), re.DOTALL)
@@ -42,9 +47,9 @@ def page_text(user: UserContext, page: Page) -> Markup:
     for is_code, run in groupby(enumerate(lines), lambda placed: placed[0] in in_code):
         block = [line for _, line in run]
         if is_code:
-            parts.append(format_code([line.text for line in block]))
+            parts.append(signed(format_code([line.text for line in block]), block))
         else:
-            parts += [format_line(line.text) for line in block if line.text or line.own]
+            parts += [signed(format_line(line.text), [line]) for line in block if line.text or line.own]
     more = user.t("wiki.more_lines", count=left_out) if left_out > 0 else None
     return paragraphs(Markup("\n".join(parts).strip()), more)
 
@@ -63,21 +68,32 @@ def which_page(user: UserContext, choices: Sequence[OpenPage], pages: Sequence[P
 
 
 def note_added(user: UserContext, outcome: NoteOutcome) -> Reply:
-    if isinstance(outcome, NoteDenied):
-        return denied(user, outcome.denial, outcome.only_here)
+    if isinstance(outcome, Denial):
+        return denied(user, outcome)
     if isinstance(outcome, Page):
         heading = outcome.lines[0]
         return Reply(user.t("wiki.noted", title=heading.text[2:] if heading.key == "#" else outcome.title))
     return Reply(user.t("wiki.how") if outcome == "empty" else user.t("wiki.note_full", reason=too_long(user)))
 
 
+def note_removed(user: UserContext, outcome: Page | Denial | None) -> Reply:
+    if isinstance(outcome, Denial):
+        return denied(user, outcome)
+    return Reply(user.t("wiki.note_removed", title=outcome.title) if outcome else user.t("wiki.no_such_note"))
+
+
+def wikis_of(user: UserContext, rooms: Sequence[Room]) -> Markup | None:
+    return user.t("wiki.in_rooms", rooms=", ".join(room.title for room in rooms)) if rooms else None
+
+
 def hidden(user: UserContext) -> Markup | None:
     return user.t("wiki.hidden") if user.scope.hides_own_talk else None
 
 
-def room_note(user: UserContext, note: RoomNote) -> Reply:
+def room_note(user: UserContext, note: RoomNote, claimants: Mapping[PageLine, str]) -> Reply:
     return Reply(
-        paragraphs(user.t("wiki.note_of", room=note.room.title), page_text(user, note.page)), note.page.sources
+        paragraphs(user.t("wiki.note_of", room=note.room.title), page_text(user, note.page, claimants)),
+        note.page.sources,
     )
 
 

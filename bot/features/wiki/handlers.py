@@ -5,15 +5,16 @@ from dataclasses import dataclass
 
 from bot.core import Phrases, Reply, Turn, log_message, say, say_not_found
 from bot.core.formatting import LISTED_VERSIONS, page_history
+from bot.core.services.people.membership import MembershipService
 from bot.features.wiki import formatting
 from bot.features.wiki.folders import FolderService
-from bot.features.wiki.models import AddToNote, OpenPage, ReportEdit
+from bot.features.wiki.models import AddToNote, OpenPage, ReportEdit, RoomNote
 from bot.features.wiki.reverting import RevertService
 from bot.features.wiki.room_notes import RoomNotes
 from bot.features.wiki.service import WikiService
-from bot.infra.i18n import paragraphs
+from bot.infra.i18n import Markup, paragraphs
 from memory.memory import Memory
-from memory.pages import INDEX
+from memory.pages import INDEX, Page
 from memory.text.lookup import is_name_among
 from memory.text.titles import split_title, split_version
 
@@ -24,8 +25,18 @@ WIKI_PHRASES = Phrases(
     (r"revert the wiki page (?:for |on |about )?(.+)", r"revert \1"),
 )
 
-_VERBS = {"历史": "history", "差异": "diff", "恢复": "revert", "笔记": "note", "log": "history"}
-_WORDS = re.compile(r"(?:(history|log|diff|revert|note|历史|差异|恢复|笔记)(?:\s+|$))?(.*)", re.DOTALL)
+_VERBS = {
+    "历史": "history",
+    "差异": "diff",
+    "恢复": "revert",
+    "笔记": "note",
+    "log": "history",
+    "删除": "remove",
+    "delete": "remove",
+}
+_WORDS = re.compile(
+    r"(?:(history|log|diff|revert|remove|delete|note|删除|历史|差异|恢复|笔记)(?:\s+|$))?(.*)", re.DOTALL
+)
 
 
 @dataclass
@@ -34,6 +45,7 @@ class WikiHandlers:
     folders: FolderService
     reverts: RevertService
     other_rooms: RoomNotes
+    membership: MembershipService
     memory: Memory
 
     async def wiki(self, turn: Turn, words: str) -> None:
@@ -51,8 +63,10 @@ class WikiHandlers:
             return say(turn, formatting.note_added(turn, await self.service.add_to_note(turn, *split_title(match[2]))))
         if verb == "history" and not match[2]:
             return await self._history(turn, None)
-        if not verb:
-            return await self._read(turn, words)
+        if not verb or (verb == "remove" and (await self.memory.pages.note(turn.scope, words)).lines):
+            return await self._read(turn, words)  # A note may be called "Remove stains".
+        if verb == "remove":
+            return await self._remove(turn, match[2])
         wanted, is_sure = await self._find(turn, verb, match[2])
         if not wanted:
             return say_not_found(turn, turn.t("wiki.no_such"))
@@ -60,6 +74,15 @@ class WikiHandlers:
             return await self.open(turn, wanted[0])
         pages = await self.memory.pages.some(turn.scope, [candidate.path for candidate in wanted])
         return say(turn, formatting.which_page(turn, wanted, pages))
+
+    async def _remove(self, turn: Turn, title: str) -> None:
+        found = await self.service.notes_named(turn, title)
+        wanted = [OpenPage(path=page.path, verb="remove", version=None) for page in found.candidates]
+        if found.only:
+            return await self.open(turn, wanted[0])
+        return say(
+            turn, formatting.which_page(turn, wanted, found.candidates) if wanted else turn.t("wiki.no_such_note")
+        )
 
     async def _find(self, turn: Turn, verb: str, words: str) -> tuple[list[OpenPage], bool]:
         """Returns what the words may mean, and whether they fit exactly. A last number may be a version."""
@@ -85,14 +108,13 @@ class WikiHandlers:
         if wanted.room:
             notes = await self.other_rooms.all(turn)
             note = next((one for one in notes if (one.room.id, one.page.path) == (wanted.room, wanted.path)), None)
-            say(
-                turn,
-                formatting.room_note(turn, await self.other_rooms.read(turn, note)) if note else turn.t("wiki.no_such"),
-            )
+            say(turn, await self._room_note(turn, note) if note else turn.t("wiki.no_such"))
         elif wanted.verb is None:
             await self._read(turn, wanted.path)
         elif wanted.verb == "history":
             await self._history(turn, wanted.path)
+        elif wanted.verb == "remove":
+            say(turn, formatting.note_removed(turn, await self.service.remove_note(turn, wanted.path)))
         elif wanted.verb == "revert":
             say(turn, formatting.reverted(turn, await self.reverts.revert(turn, wanted.path, wanted.version)))
         else:
@@ -117,9 +139,9 @@ class WikiHandlers:
         page, unread = await self.service.read(turn, name)
         warning = formatting.behind(turn, unread)
         if page:
-            say(turn, Reply(paragraphs(formatting.page_text(turn, page), warning), page.sources))
+            say(turn, Reply(paragraphs(await self._text(turn, page), warning), page.sources))
         elif (elsewhere := await self.other_rooms.look_up(turn, name)).only:
-            say(turn, formatting.room_note(turn, await self.other_rooms.read(turn, elsewhere.exact[0])))
+            say(turn, await self._room_note(turn, elsewhere.exact[0]))
         elif pages := await self.service.candidates(turn, name):
             choices = [OpenPage(path=candidate.path, verb=None, version=None) for candidate in pages]
             say(turn, formatting.which_page(turn, choices, pages))
@@ -128,18 +150,31 @@ class WikiHandlers:
         else:
             say_not_found(turn, paragraphs(turn.t("wiki.no_such"), warning, formatting.hidden(turn)))
 
+    async def _text(self, turn: Turn, page: Page) -> Markup:
+        return formatting.page_text(turn, page, await self.other_rooms.claimants(turn, turn.room, page))
+
+    async def _room_note(self, turn: Turn, listed: RoomNote) -> Reply:
+        note = await self.other_rooms.read(turn, listed)
+        return formatting.room_note(turn, note, await self.other_rooms.claimants(turn, note.room, note.page))
+
     async def _index(self, turn: Turn) -> None:
         (index, _), notes = await self.service.read(turn, INDEX), await self.memory.pages.list(turn.scope, "notes")
         index = index if index and index.path == INDEX else None
         elsewhere = formatting.room_notes(turn, await self.other_rooms.all(turn))
         hidden = formatting.hidden(turn)
+        in_rooms = None if turn.room else formatting.wikis_of(turn, await self.membership.rooms_here(turn))
         if not (index or notes or elsewhere):
-            return say(turn, hidden or turn.t("wiki.empty"))
+            return say(turn, paragraphs(hidden or turn.t("wiki.empty"), in_rooms))
         listed = turn.t("wiki.notes_list", titles=", ".join(note.title for note in notes)) if notes else None
         folder = turn.t("wiki.folder", path=self.folders.mirror.folder(turn.scope.space)) if turn.is_owner else None
         return say(
             turn,
             paragraphs(
-                formatting.page_text(turn, index) if index else hidden, listed, elsewhere, turn.t("wiki.how"), folder
+                await self._text(turn, index) if index else hidden,
+                listed,
+                elsewhere,
+                in_rooms,
+                turn.t("wiki.how"),
+                folder,
             ),
         )

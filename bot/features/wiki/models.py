@@ -18,13 +18,7 @@ class AddToNote(Payload):
     derived_from: DerivedFrom = []
 
 
-@dataclass(frozen=True)
-class NoteDenied:
-    denial: Denial
-    only_here: AddToNote  # This would start a note of that title in the room that asked.
-
-
-NoteOutcome = Page | NoteDenied | Literal["empty", "full"]
+NoteOutcome = Page | Denial | Literal["empty", "full"]
 
 
 @dataclass(frozen=True)

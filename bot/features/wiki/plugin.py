@@ -4,7 +4,7 @@ from functools import partial
 
 from bot.core import ChatCommand, Container, Handler, Plugin, Subscription
 from bot.core.events import DataRemoved, PagesCommitted, SpaceIdle
-from bot.core.ports import ThingSource
+from bot.core.ports import Handover, ThingSource
 from bot.features.wiki.consolidation import ConsolidationService
 from bot.features.wiki.dream_handlers import DREAM_PHRASES, DreamHandlers
 from bot.features.wiki.editing import EditService
@@ -21,7 +21,7 @@ from bot.features.wiki.models import (
     UndoConsolidation,
 )
 from bot.features.wiki.prompt import WikiPrompt
-from bot.features.wiki.service import WikiService
+from bot.features.wiki.things import PageThings
 from bot.features.wiki.tools import WikiTools
 from bot.infra.jobs import JobHandler
 
@@ -29,6 +29,7 @@ from bot.infra.jobs import JobHandler
 def create(container: Container) -> Plugin:
     handlers, dreams, folders = container[WikiHandlers], container[DreamHandlers], container[FolderService]
     edits, tools = container[EditService], container[WikiTools].all()
+    things = container[PageThings]
     command = partial(ChatCommand, private=False, logged=False)
     return Plugin(
         commands=[
@@ -53,7 +54,7 @@ def create(container: Container) -> Plugin:
             Subscription(SpaceIdle, container[ConsolidationService].on_idle),
         ],
         tools=lambda _: tools,
-        shared_things=ThingSource(container[WikiService].things),
+        shared_things=ThingSource(things.in_room, Handover(things.held, things.give)),
         prompt=container[WikiPrompt].sections,
         background=folders.follow_edits,
     )

@@ -40,22 +40,30 @@ class RoomNotes:
         page = await self.memory.pages.get(Scope(user.person.id, note.room.id), note.page.path)
         return RoomNote(note.room, page or note.page)
 
+    async def claimants(self, user: UserContext, room: Room | None, page: Page) -> dict[PageLine, str]:
+        """Returns, for each line that rests on the words of a moderated room's member, that member's name."""
+        if room is None or not room.is_moderated or page.kind not in ("note", "memory", "wiki"):
+            return {}
+        writers = await self.memory.pages.contributors(Scope(user.person.id, room.id), page)
+        members = await self.shared.members_among(room, writers.values())
+        return {
+            line: shortened(members[writers[id]], 40)
+            for line in page.lines
+            for id in reversed(line.derived_from)
+            if line.text and writers.get(id) in members
+        }
+
     async def attributed(self, user: UserContext, room: Room | None, page: Page) -> Sequence[PageLine]:
         """Returns a page's lines for a model. In a moderated room, each that rests on a member's words says so.
 
         MEMORY is the admins' there, so it loses the lines that a dream drew from members.
         """
-        if room is None or not room.is_moderated or page.kind not in ("note", "memory", "wiki"):
-            return page.lines
-        writers = await self.memory.pages.contributors(Scope(user.person.id, room.id), page)
-        members = await self.shared.members_among(room, writers.values())
+        claimants = await self.claimants(user, room, page)
 
         def with_writer(line: PageLine) -> PageLine:
-            names = [members[writers[id]] for id in line.derived_from if writers.get(id) in members]
-            claim = (
-                {"text": f"[member] {shortened(names[0], 40)} claims: {line.text}", "untrusted": True} if names else {}
-            )
-            return line.model_copy(update=claim) if line.text else line
+            if name := claimants.get(line):
+                return line.model_copy(update={"text": f"[member] {name} claims: {line.text}", "untrusted": True})
+            return line
 
         pairs = [(line, with_writer(line)) for line in page.lines]
         return [new for old, new in pairs if page.kind != "memory" or old.own or new == old]

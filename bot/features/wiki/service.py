@@ -1,15 +1,14 @@
-"""Reading the wiki as it stands now, and adding to a topic note."""
+"""Reading the wiki as it stands now, and adding to or removing a topic note."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import Room, Turn, UserContext
-from bot.core.ports import SharedThing
-from bot.core.services.pages import PageService
-from bot.core.services.shared.models import ProposedChange
+from bot.core import Turn, UserContext
+from bot.core.services.pages import PageService, PageVersions
+from bot.core.services.shared.models import Denial, ProposedChange, ThingChange
 from bot.core.turn_log import log_request
 from bot.features.wiki.headings import wiki_wording
-from bot.features.wiki.models import AddToNote, NoteDenied, NoteOutcome
+from bot.features.wiki.models import AddToNote, NoteOutcome, OpenPage
 from bot.features.wiki.room_notes import RoomNotes
 from bot.infra.models import Models
 from memory.consolidation.prose import for_reading
@@ -19,6 +18,7 @@ from memory.memory import Memory
 from memory.pages import MEMORY, Page, PageLine, lines_of
 from memory.pages.service import pages_named
 from memory.pages.types import is_too_long, page_id
+from memory.text.lookup import LookupResult
 
 
 @dataclass
@@ -58,10 +58,27 @@ class WikiService:
         await self.memory.pages.commit(user.scope, pages, "Publish changes before an edit", by_kith=True)
         return await self.memory.pages.get(user.scope, path)
 
-    async def things(self, user: UserContext, room: Room, _: str) -> list[SharedThing]:
-        pages = await self.memory.pages.list(user.scope)
-        pages = [Page(path=MEMORY), *(page for page in pages if page.kind in ("note", "wiki"))]
-        return [await self.page_service.thing(user, room, page) for page in pages]
+    async def notes_named(self, user: UserContext, title: str) -> LookupResult[Page]:
+        """Only a note's whole title is an exact match."""
+        if (note := await self.memory.pages.note(user.scope, title)).lines:
+            return LookupResult([note])
+        return LookupResult([], pages_named(title, await self.memory.pages.list(user.scope, "notes")).candidates)
+
+    async def remove_note(self, turn: Turn, path: str) -> Page | Denial | None:
+        """Returns the note that went, or None if there is none. Its history stays. Call it in a transaction."""
+        page = await self.memory.pages.get(turn.scope, path)
+        if page is None or page.kind != "note":
+            return None
+        if turn.room:
+            thing, shared = await self.page_service.thing(turn, turn.room, page), self.page_service.shared
+            remove = OpenPage(path=path, verb="remove", version=None)
+            if denial := await shared.check(turn, thing, ProposedChange("remove", remove)):
+                return denial
+            await shared.locks.switch(thing, locked=False)  # /unlock could no longer find it.
+            before, after = (PageVersions(versions=[(page.path, page.version + step)]) for step in (0, 1))
+            await shared.record(turn, ThingChange(thing, "remove", before, after))
+        await self.page_service.write_unchecked(turn.scope, [page.with_lines([])], "Remove a note")
+        return page
 
     async def add_typed_note(self, turn: Turn, title: str, text: str) -> NoteOutcome:
         """Adds to a note from the web page. A form has no message, so one is logged for the lines to be erased with."""
@@ -88,9 +105,10 @@ class WikiService:
         is_new_in_room = turn.room and page.kind == "note" and not (page.lines or only_here)
         wider = await self.other_rooms.titled(turn, title) if is_new_in_room else []
         target, room = (wider[0].page, wider[0].room) if len(wider) == 1 else (page, None)
-        if denial := await self.page_service.check(turn, target, ProposedChange("add_to", wanted, text.strip()), room):
-            return NoteDenied(denial, wanted.model_copy(update={"derived_from": sources}))
-        words = text.strip()
+        words, instead = text.strip(), wanted.model_copy(update={"derived_from": sources})
+        proposal = ProposedChange("add_to", wanted, words, is_partial=True, only_here=instead)
+        if denial := await self.page_service.check(turn, target, proposal, room):
+            return denial
         text = text if "\n" in text.strip() else f"- {text.strip().removeprefix('- ')}"
         added = lines_of(text, sources, shown=work.shown, untrusted=work.read_outside_text)
         page = page.with_lines([*(page.lines or [PageLine(text=f"# {title}", key="#")]), *added])

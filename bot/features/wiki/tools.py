@@ -36,6 +36,12 @@ class WriteNote(ToolInput):
     text: str
 
 
+class RemoveNote(ToolInput):
+    """Remove a whole topic note from the wiki here."""
+
+    title: str
+
+
 class WikiPageHistory(ToolInput):
     """The versions of a page or note, or of all with no title, the newest first."""
 
@@ -75,6 +81,7 @@ class WikiTools:
         return [
             tool("read_wiki", ReadWiki, self._read, Permission.READ, untrusted=True),
             tool("write_note", WriteNote, self._write, Permission.CHANGE),
+            tool_on_request("remove_note", RemoveNote, self._remove, Permission.CHANGE, confirms=True),
             tool_on_request("wiki_page_history", WikiPageHistory, self._history, Permission.READ, untrusted=True),
             tool_on_request("revert_wiki_page", RevertWikiPage, self._revert, Permission.CHANGE, confirms=True),
             tool_on_request("show_past_dreams", ShowPastDreams, self._past_dreams, Permission.READ, confirms=True),
@@ -85,6 +92,18 @@ class WikiTools:
         async def change() -> ToolResult:
             outcome = await self.service.add_to_note(call.turn, given.title, given.text)
             return call.show(replace(formatting.note_added(call.turn, outcome), searchable=True))
+
+        return await call.commit(change)
+
+    async def _remove(self, call: ToolContext, given: RemoveNote) -> ToolResult:
+        turn, found = call.turn, await self.service.notes_named(call.turn, given.title)
+        if found.candidates and not found.only:
+            choices = [OpenPage(path=page.path, verb="remove", version=None) for page in found.candidates]
+            return call.show_in(turn.unlogged, formatting.which_page(turn, choices, found.candidates))
+
+        async def change() -> ToolResult:
+            outcome = await self.service.remove_note(turn, found.only.path) if found.only else None
+            return call.show(formatting.note_removed(turn, outcome))
 
         return await call.commit(change)
 

@@ -50,6 +50,11 @@ class OutboxMessage(Sourced):
     sealed: str | None = None  # This encrypted value stands in the text, and is decrypted only to be sent.
     parts_sent: int = 0  # A long message goes in parts, and a retry starts after these.
     doubts: int = 0  # This counts the attempts that may or may not have arrived.
+    version_of: str | None = None  # See `supersedes`.
+
+    def supersedes(self, earlier: "OutboxMessage") -> bool:
+        """Whether this says all that the earlier message does, which then need not be sent."""
+        return self.version_of is not None and (self.version_of, self.person) == (earlier.version_of, earlier.person)
 
 
 class _Unsend(BaseModel):

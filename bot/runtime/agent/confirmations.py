@@ -15,12 +15,17 @@ def can_join(turn: Turn, outgoing: OutboxMessage) -> bool:
 def send_confirmations(turn: Turn, task: Task) -> None:
     """Sends the confirmations that the task has held back, as one message. Commit the task together with this."""
     held, task.confirmations = task.confirmations, []
-    if not held:
-        return
+    if plain := [each for each in held if not each.version_of]:
+        turn.work.add(_as_one(plain))
+    for offer in (each for each in held if each.version_of):
+        turn.work.add(offer)
+
+
+def _as_one(held: list[OutboxMessage]) -> OutboxMessage:
     first, text = held[0], "\n".join(each.message.text for each in held)
     joined = {
         "message": first.message.model_copy(update={"text": text}),
         "derived_from": list(dict.fromkeys(id for each in held for id in each.derived_from)),
         "otherwise": (),
     }
-    turn.work.add(first.model_copy(update=joined))
+    return first.model_copy(update=joined)

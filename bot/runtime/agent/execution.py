@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
@@ -115,7 +114,7 @@ class Executor:
             others = [step for step in ready if step not in (*changes, *first_reads)]
             await self._run_together(first_reads)
             for step in changes:
-                with self._turn.work.diverting(partial(self._hold, step)) if joins_confirmations else nullcontext():
+                with self._turn.work.diverting(partial(self._hold, step, joins_confirmations)):
                     await self._run_alone(step)
             for step in others:
                 if self._tool(step).permission is Permission.ACT and step.approved:
@@ -133,15 +132,21 @@ class Executor:
 
     def _expects_more_calls(self) -> bool:
         """Whether the model has more to do. Its confirmations then wait, to be sent together with the later ones."""
-        return self._says_more() and all(step.status == "done" for step in self._task.steps)
-
-    async def _hold(self, step: Step, outgoing: OutboxMessage) -> bool:
-        """Stores a confirmation on the task, in its change's transaction. That may run again after a conflict."""
-        if not can_join(self._turn, outgoing):
+        steps = self._task.steps
+        if not all(step.status == "done" for step in steps):
             return False
-        key = fingerprint(self._task.id, step.call, step.id, outgoing.message.text)
+        # After a tool that cannot end the turn, the model may still add to an offer or a request.
+        has_offer = any(each.version_of for each in self._task.confirmations)
+        return self._says_more() or (has_offer and not all(self._tool(step).confirms for step in steps))
+
+    async def _hold(self, step: Step, joins_confirmations: bool, outgoing: OutboxMessage) -> bool:
+        """Stores a confirmation on the task, in its change's transaction. That may run again after a conflict."""
+        if not (outgoing.version_of or (joins_confirmations and can_join(self._turn, outgoing))):
+            return False
+        key = fingerprint(self._task.id, step.call, step.id, outgoing.person or "", outgoing.message.text)
         keyed = outgoing.model_copy(update={"message": outgoing.message.model_copy(update={"key": key})})
-        self._task.confirmations = [*(each for each in self._task.confirmations if each.message.key != key), keyed]
+        kept = [each for each in self._task.confirmations if each.message.key != key and not keyed.supersedes(each)]
+        self._task.confirmations = [*kept, keyed]
         await self._save()
         return True
 
@@ -212,7 +217,7 @@ class Executor:
 
             return await self._turn.work.commit(change_and_record)
 
-        self._turn.work.read_outside_text = task.read_outside_text
+        self._turn.work.read_outside_text, self._turn.work.task_id = task.read_outside_text, task.id
         turn = replace(self._turn, asked_at=task.said_at or task.started_at)
         call = ToolContext(
             turn, step.arguments or {}, commit, task.note_outside_text, task.asked, step.approved, task.derived_from

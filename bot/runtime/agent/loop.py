@@ -185,6 +185,7 @@ class AgentLoop:
             say(self._turn, reports.question(self._turn, task))
             task.move_to(TaskState.WAITING)
         elif is_over(task, tools, self._turn.now) or self._is_starters_last_step():
+            send_confirmations(self._turn, task)
             beside = task.lines[-1].text  # The model wrote this beside its calls, before their outcome was known.
             task.lines += results(task)
             task.history, task.steps = [*task.history, *task.steps], []

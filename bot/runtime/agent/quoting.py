@@ -32,5 +32,7 @@ def quoted_answer(turn: Turn, task: Task, recalled: Sequence[Item], origins: Ori
 
 def _passage(turn: Turn, item: Item, origins: Origins) -> Markup:
     source, text = cited(item.text)
+    if sender := origins.sent_by_member.get(item.id):
+        source = turn.t("memory.noted", text=source, notes=sender)
     line = turn.t("agent.passage", source=source, text=" ".join(text.split()))
     return with_origin(turn, line, origins.title(item), origins.link(item))

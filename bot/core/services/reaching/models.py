@@ -46,9 +46,12 @@ class Unreachable(Exception):
 
     def __init__(
         self,
-        reason: Literal["unknown", "which_person", "which_room", "nobody", "too_large", "too_many", "undelivered"],
+        reason: Literal[
+            "unknown", "not_here", "which_person", "which_room", "nobody", "too_large", "too_many",
+            "too_many_strangers", "undelivered",
+        ],
         **details: object,
-    ) -> None:
+    ) -> None:  # fmt: skip
         self.reason = reason
         self.details = details
 
@@ -58,9 +61,10 @@ class BlockedSender(Owned):
 
 
 class ContactMade(Owned):
-    """Records that a person wrote to someone through Kith, which counts towards their hourly limit."""
+    """Records that a person wrote to someone through Kith, which counts towards their limits."""
 
     at: datetime
+    stranger: str | None = None  # A digest of the receiver, if the two share only moderated rooms.
 
 
 class Block(Payload):

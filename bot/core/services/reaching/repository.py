@@ -20,3 +20,7 @@ class ContactRepository(OwnedRepository[ContactMade]):
 
     async def count_since(self, person: str, moment: datetime) -> int:
         return await self._documents.count_documents({"person": person, "at": {"$gt": moment}})
+
+    async def strangers_since(self, person: str, moment: datetime) -> set[str | None]:
+        found = await self._find({"person": person, "at": {"$gt": moment}, "stranger": {"$gt": ""}})
+        return {contact.stranger for contact in found}

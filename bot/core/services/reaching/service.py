@@ -11,8 +11,9 @@ from bot.core.context import UserContext
 from bot.core.identity.models import Person, Room
 from bot.core.identity.repository import PersonRepository, RoomRepository
 from bot.core.services.people.directory import PeopleDirectory, names_in
-from bot.core.services.people.membership import MembershipService
+from bot.core.services.people.membership import MembershipService, on_platforms_of
 from bot.core.services.people.names import NameGuess, distinct_name, further_names, guess_names
+from bot.core.services.people.visibility import VisibilityService
 from bot.core.services.reaching.models import (
     AddressedText,
     BlockedSender,
@@ -31,6 +32,8 @@ from memory.text.terms import terms
 from memory.text.terms import words as split_words
 
 _HOUR = timedelta(hours=1)
+_DAY = timedelta(days=1)
+_MOST_STRANGERS_A_DAY = 5
 _MOST_RECIPIENTS = 50
 _MOST_WORDS_IN_NAMES = 8
 EVERYONE = re.compile(r"(?:every(?:one|body)|(?:us )?all|us|we(?: all)?|大家|所有人|我们)(?: in (?P<room>.+))?", re.I)
@@ -49,12 +52,17 @@ def rooms_named(words: str, rooms: Sequence[Room]) -> list[Room]:
     return exact or [room for room in rooms if wanted and all(word.occur_in(room.title) for word in wanted)]
 
 
+def _pair(sender: Person, receiver: Person) -> str:
+    return fingerprint(sender.id, receiver.id)
+
+
 @dataclass
 class ReachService:
-    """Methods that ask a platform must be called outside a transaction. `refusal` and the blocks need none."""
+    """Find people outside a transaction, since that asks a platform. Call `refusal` in the one that sends."""
 
     directory: PeopleDirectory
     membership: MembershipService
+    visibility: VisibilityService
     people: PersonRepository
     rooms: RoomRepository
     blocks: BlockRepository
@@ -109,6 +117,8 @@ class ReachService:
     async def _split_at_last_name(self, turn: Turn, words: str, rooms: Sequence[Room]) -> tuple[list[Contact], str]:
         refusal = None
         ends = [found.end() for found in re.finditer(r"[^\s:：]+", words)][:_MOST_WORDS_IN_NAMES]
+        if before_colon := re.match(r"[^:：]*[^\s:：](?=\s*[:：])", words):  # A colon ends any number of names.
+            ends = sorted({*ends, before_colon.end()})
         for end in reversed(ends):
             names, rest = words[:end], words[end:].lstrip()
             # In "Tom, Mia is late", only Tom is addressed.
@@ -141,14 +151,49 @@ class ReachService:
         is_shared = all(await asyncio.gather(*(self.membership.includes(room, one) for one in (sender, person))))
         return Contact(person, room) if is_shared else None
 
-    async def refusal(self, turn: Turn, receiver: Person) -> Unreachable | None:
+    async def refusal(self, turn: Turn, contact: Contact) -> Unreachable | None:
         """Returns why the sender may not write to someone now. If they may, it counts towards their limit."""
-        limit = turn.settings.max_passed_on_per_hour
+        limit, receiver = turn.settings.max_passed_on_per_hour, contact.person
         if await self.contacts.count_since(turn.person.id, turn.now - _HOUR) >= limit:
             return Unreachable("too_many", limit=limit, name=receiver.name)
+        made, since = ContactMade(person=turn.person.id, at=turn.now), turn.now - _DAY
+        if await self.is_a_stranger(turn.person, contact):
+            is_an_answer = _pair(receiver, turn.person) in await self.contacts.strangers_since(receiver.id, since)
+            made.stranger = None if is_an_answer else _pair(turn.person, receiver)
+            reached = await self.contacts.strangers_since(turn.person.id, since)
+            if made.stranger and len(reached - {made.stranger}) >= _MOST_STRANGERS_A_DAY:
+                return Unreachable("too_many_strangers", limit=_MOST_STRANGERS_A_DAY, name=receiver.name)
         if await self.has_blocked(receiver, turn.person):
             return Unreachable("undelivered", name=receiver.name)
-        await self.contacts.save(ContactMade(person=turn.person.id, at=turn.now), keep=2 * _HOUR)
+        await self.contacts.save(made, keep=_HOUR + (_DAY if made.stranger else _HOUR))
+        return None
+
+    async def is_a_stranger(self, sender: Person, contact: Contact) -> bool:
+        """Whether all the rooms that the two share are moderated, and neither is an admin of one."""
+
+        async def is_open(room: Room) -> bool:
+            return not room.is_moderated or any(
+                [await self.membership.is_admin(one, room) for one in (sender, contact.person)]
+            )
+
+        if await is_open(contact.room):
+            return False
+        for room in on_platforms_of(sender, await self.rooms.all()):
+            if room.id != contact.room.id and room.admitted is not False:
+                are_in = [
+                    await self.membership.may_be_in(room, one) and await self.membership.includes(room, one)
+                    for one in (sender, contact.person)
+                ]
+                if all(are_in) and await is_open(room):
+                    return False
+        return True
+
+    async def in_another_room(self, turn: Turn, name: str) -> Unreachable | None:
+        """In a room where nobody has the name, looks for it in the other rooms that this one may use."""
+        others = [room for room in await self.visibility.rooms(turn) if room != turn.room] if turn.room else []
+        for person in await self.directory.find(turn, name, others) if name and others else ():
+            if room := await self.shared_room(turn, person, others):
+                return Unreachable("not_here", name=person.name, room=room.title)
         return None
 
     async def has_blocked(self, receiver: Person, sender: Person) -> bool:
@@ -173,7 +218,7 @@ class ReachService:
     ) -> list[tuple[Person | None, list[Room]]]:
         """Returns each named person with the rooms that they may share. None stands for everyone in a room."""
         found: list[tuple[Person | None, list[Room]]] = []
-        for name in names_in(words) or [words]:
+        for name in dict.fromkeys(names_in(words) or [words]):
             everyone = EVERYONE.fullmatch(name)
             people = [] if everyone else await self.directory.find(turn, name, rooms)
             if len(people) > 1:
@@ -190,7 +235,7 @@ class ReachService:
             elif meant:
                 raise Unreachable("which_room", rooms=", ".join(room.title for room in meant))
             else:
-                raise Unreachable("unknown", name=shortened(name, 40))
+                raise await self.in_another_room(turn, name) or Unreachable("unknown", name=shortened(name, 40))
         return found
 
     async def _confirmed(self, turn: Turn, candidates: Sequence[tuple[Person | None, list[Room]]]) -> list[Contact]:

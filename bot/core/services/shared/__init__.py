@@ -12,6 +12,7 @@ same transaction. A private thing has no `SharedThing`, and needs neither step.
 
 The proposal's payload is that of any registered action. If a request is approved, or the person passes a change on to
 a wider room, Kith runs that action in a job for the person who asked. The action checks again, and then passes.
+A proposal that `is_partial` is joined with the turn's earlier ones for that thing, into one offer or one request.
 
 For a change that nobody can ask for, `require` raises `NotAllowed`. So does `require_admin`, for an act that has no
 thing. The chat, the model's tools, the web page and MCP each show that error's text, so a service need not catch it.

@@ -1,7 +1,7 @@
 """Words denials, requests and the journal's entries."""
 
 from bot.core.context import UserContext
-from bot.core.payloads import Dismiss, Payload, StoredPayload
+from bot.core.payloads import Dismiss, StoredPayload
 from bot.core.ports import SharedThing
 from bot.core.replies import Choice, Question, Reply
 from bot.core.services.shared.models import ChangeAction, Denial, JournalEntry, PassOnChange
@@ -20,21 +20,19 @@ def why_denied(user: UserContext, denial: Denial) -> Markup:
     return user.t(f"shared.{denial.reason}", thing=thing_name(user, denial.thing), room=denial.room.title, names=names)
 
 
-def denied(user: UserContext, denial: Denial, only_here: Payload | None = None) -> Reply:
-    """Says why nothing has changed. In a narrower room than the thing's, it offers to pass the change on.
-
-    With `only_here`, the offer has another button, which makes a thing of this room's instead.
-    """
+def denied(user: UserContext, denial: Denial) -> Reply:
+    """Says why nothing has changed. In a narrower room than the thing's, it offers to pass the change on."""
     text, proposal = why_denied(user, denial), denial.proposal
     if denial.reason != "elsewhere" or proposal is None:
-        return Reply(text, denial.thing.sources)
+        return Reply(text, denial.thing.sources, version_of=proposal.id if proposal and denial.asked else None)
     wanted = wanted_change(user, proposal.action, denial.thing, proposal.words)
     button = PassOnChange(room=denial.room.id, words=proposal.words, payload=StoredPayload.of(proposal.payload))
-    instead = [Choice(user.t("shared.keep_here"), only_here)] if only_here else []
+    instead = [Choice(user.t("shared.keep_here"), proposal.only_here)] if proposal.only_here else []
     return Question(
         paragraphs(text, user.t("shared.offer_to_pass_on", room=denial.room.title, change=wanted)),
         denial.thing.sources,
         choices=[Choice(user.t("shared.pass_on"), button), *instead, Choice(user.t("turn.cancel"), Dismiss())],
+        version_of=proposal.id,
     )
 
 

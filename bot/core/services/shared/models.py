@@ -1,7 +1,7 @@
 """A change to a shared thing: as it is proposed, denied, requested and recorded."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
@@ -12,7 +12,7 @@ from bot.core.identity.models import Person, Room
 from bot.core.payloads import Payload, StoredPayload
 from bot.core.personal_data import ExportRecord
 from bot.core.ports import SharedThing
-from bot.infra.owned import Owned
+from bot.infra.owned import Owned, new_id
 
 ChangeAction = Literal[
     "add", "add_to", "take_from", "change", "reword", "move", "skip", "finish", "remove", "clear", "erase",
@@ -27,6 +27,10 @@ class ProposedChange:
     action: ChangeAction
     payload: Payload  # The action that handles this makes the change.
     words: str = ""  # These are the new text, the new time or the like.
+    # It changes only part of the thing, so it is offered or requested together with the turn's other such changes.
+    is_partial: bool = False
+    only_here: Payload | None = None  # This makes a thing of the asking room's, in place of changing a wider room's.
+    id: str = field(default_factory=new_id, compare=False)  # It stays the same when a later change is joined to it.
 
 
 @dataclass(frozen=True)
@@ -89,6 +93,8 @@ class ChangeRequest(Owned):
     words: str
     payload: StoredPayload
     asked_in: Address
+    proposal: str = ""  # This is the id of the `ProposedChange`.
+    task: str | None = None  # The task or the turn with this id may add to the request.
     status: Literal["open", "approved", "declined"] = "open"
     contributors: list[str] = []  # This is the thing's maker, whose words its title holds.
 
@@ -122,6 +128,14 @@ class PassOnChange(Payload):
     room: str
     words: str
     payload: StoredPayload
+
+
+class SeveralChanges(Payload):
+    """Runs these actions in order, in one transaction."""
+
+    stored_as = "shared.several"
+
+    steps: list[StoredPayload]
 
 
 class ApplyApproved(Payload):

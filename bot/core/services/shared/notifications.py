@@ -32,4 +32,4 @@ def ask_for_approval(turn: Turn, approver: Person, room: Room, request: ChangeRe
         for label, approve in (("shared.apply", True), ("shared.decline", False))
     ]
     text = theirs.t("shared.request", name=turn.person.name, room=room.title, change=change)
-    say(theirs, Question(text, [request.id], choices=choices, untrusted=True))
+    say(theirs, Question(text, [request.id], choices=choices, untrusted=True, version_of=request.proposal))

@@ -11,15 +11,18 @@ from bot.core.identity.repository import PersonRepository, RoomRepository
 from bot.core.payloads import StoredPayload
 from bot.core.ports import SharedThing
 from bot.core.services.people.membership import MembershipService
+from bot.core.services.people.names import distinct_name
 from bot.core.services.people.platform_cache import PlatformOutage
 from bot.core.services.reaching.service import ReachService
 from bot.core.services.shared import notifications
 from bot.core.services.shared.formatting import why_denied
+from bot.core.services.shared.joining import joined, proposal_of
 from bot.core.services.shared.models import ChangeRequest, Denial, JournalEntry, ProposedChange, ThingChange
 from bot.core.services.shared.policy import Ruling, decide
 from bot.core.services.shared.repository import ChangeRequestRepository, JournalRepository, LockRepository
 from bot.core.turn import NotAllowed, Turn
 from bot.infra.owned import Sourced
+from memory.documents import Saved
 
 REQUESTS_KEPT = timedelta(days=14)
 
@@ -48,6 +51,10 @@ class SharedThingService:
             return denial
         if denial.reason == "not_yours":
             return await self._request(turn, thing, denial.room, proposal)
+        if denial.reason == "elsewhere" and proposal.is_partial:
+            if earlier := turn.work.offered_changes.get(key := (turn.person.id, thing.room, thing.key)):
+                proposal = joined(turn, thing, earlier, proposal)
+            turn.work.offered_changes[key] = proposal
         return replace(denial, proposal=proposal)
 
     async def require(self, turn: Turn, thing: SharedThing) -> None:
@@ -104,6 +111,18 @@ class SharedThingService:
             admins = {id for id, person in found.items() if await self.membership.is_admin(person, room)}
         return {id: person.name for id, person in found.items() if id not in admins}
 
+    async def senders(self, documents: Sequence[Saved]) -> dict[str, str]:
+        """Returns, by the id of each document of a moderated room, its sender's name."""
+        rooms = await self.rooms.some(ids) if (ids := list({one.room for one in documents if one.room})) else []
+        sent = [one for one in documents if any(room.id == one.room and room.is_moderated for room in rooms)]
+        names = await self.names(one.person for one in sent)
+        return {one.id: names[one.person] for one in sent if one.person in names}
+
+    async def names(self, people: Iterable[str | None]) -> dict[str, str]:
+        """Returns names by id. Two people of one name can be told apart."""
+        found = await self.people.some(ids) if (ids := list(set(filter(None, people)))) else []
+        return {person.id: distinct_name(person, found) for person in found}
+
     async def record(self, turn: Turn, *changes: ThingChange) -> None:
         """Adds the changes to the journal, and tells each maker once of those that someone else made."""
         if not changes:
@@ -134,13 +153,18 @@ class SharedThingService:
         return decide(is_admin=await self.membership.is_admin(member, room), **facts)
 
     async def _request(self, turn: Turn, thing: SharedThing, room: Room, proposal: ProposedChange) -> Denial:
-        since = turn.now - _DAY
+        since, task = turn.now - _DAY, turn.work.task_id or turn.work.id
         unanswered = await self.requests.unanswered(room.id, since)
-        if any(each.thing.key == thing.key and each.person == turn.person.id for each in unanswered):
+        earlier = next((one for one in unanswered if (one.thing.key, one.person) == (thing.key, turn.person.id)), None)
+        if earlier and proposal.is_partial and earlier.task == task:
+            proposal = joined(turn, thing, proposal_of(earlier), proposal)
+            if earlier.thing.maker != thing.maker:  # One of the changes is not the maker's to approve.
+                thing = thing.model_copy(update={"maker": None})
+        elif earlier:
             return Denial("already_requested", thing, room)
-        if await self.requests.count_not_approved(turn.person.id, room.id, since) >= _MOST_REQUESTS_BY_ONE:
+        elif await self.requests.count_not_approved(turn.person.id, room.id, since) >= _MOST_REQUESTS_BY_ONE:
             return Denial("too_many_requests", thing, room)
-        if len(unanswered) >= _MOST_UNANSWERED:
+        elif len(unanswered) >= _MOST_UNANSWERED:
             return Denial("room_is_busy", thing, room)
         maker = await self._maker(thing)
         is_reachable = (
@@ -159,10 +183,14 @@ class SharedThingService:
             words=proposal.words,
             payload=StoredPayload.of(proposal.payload),
             asked_in=turn.address,
+            proposal=proposal.id,
+            task=task if proposal.is_partial else None,
             contributors=[maker.id] if maker else [],
-            derived_from=[*turn.derived_from, *thing.sources],
+            derived_from=[*(earlier.derived_from if earlier else ()), *turn.derived_from, *thing.sources],
             shown=turn.work.shown,
         )
+        if earlier:  # Its buttons must not approve words that their message did not show.
+            await self.requests.delete(earlier)
         await self.requests.save(request, keep=REQUESTS_KEPT)
         for person in asked:
             notifications.ask_for_approval(turn, person, room, request)

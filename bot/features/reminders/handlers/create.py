@@ -11,7 +11,6 @@ from bot.core.events import MessageLogged, TimezoneChanged
 from bot.core.formatting import zone_set
 from bot.core.services.people.directory import names_in
 from bot.core.services.people.timezones import TimezoneService
-from bot.core.services.questions import AnswerRouter
 from bot.core.turn_factory import TurnFactory
 from bot.features.reminders import formatting
 from bot.features.reminders.audience import ReminderAudience
@@ -52,7 +51,6 @@ class CreateHandlers:
     timezones: TimezoneService
     models: Models
     events: EventBus
-    questions: AnswerRouter
     turns: TurnFactory
 
     def shortcut(self, turn: Turn, text: str) -> Callback | None:
@@ -123,18 +121,17 @@ class CreateHandlers:
             raise NotHandled
         say(turn, zone_set(turn, zone))
         turn = await self.timezones.change(turn, zone)
-        say_outcomes(turn, await self.service.create_in_new_zone(turn, draft))
+        say_outcomes(turn, await self.service.zone_answered(turn, draft))
 
-    async def zone_never_came(self, turn: Turn, _: ZoneNeverCame) -> None:
-        outcomes = await self.service.stop_waiting_for_zone(turn)
+    async def zone_never_came(self, turn: Turn, timer: ZoneNeverCame) -> None:
+        outcomes = await self.service.end_wait_for_zone(turn, timer)
         say_outcomes(await self.turns.refreshed(turn), outcomes)  # The person may now have an owner's zone.
 
     async def zone_changed(self, changed: TimezoneChanged) -> None:
         turn = changed.turn
         if moved := await self.service.move_to_new_zone(turn):
             say(turn.in_private_chat(), turn.t("reminders.moved_with_zone", count=moved))
-        for waiting in await self.questions.take_open(turn, ZoneAnswer):
-            say_outcomes(turn, await self.service.create_in_new_zone(turn, waiting))
+        say_outcomes(turn, await self.service.stop_waiting_for_zone(turn))
 
     async def create(self, turn: Turn, draft: ReminderDraft) -> None:
         say_outcomes(turn, await self.service.create(turn, draft))

@@ -1,5 +1,7 @@
 """A time is read in its speaker's zone, and from when it was said."""
 
+from datetime import timedelta
+
 import pytest
 
 from tests.stand_ins.model import call
@@ -57,3 +59,22 @@ async def test_with_no_answer_the_zone_is_an_owners_or_else_the_servers(start, s
     await talk(f"/timezone {owners_city}")
     report = await talk.wait("bo", hours=2)
     assert f"I used {named}" in report.text and report["reminders"][0]["next"] == [f"2027-03-12T{at}"]
+
+
+@pytest.mark.parametrize(("asked_in", "answered_in"), [("family", None), (None, "family"), (None, None)])
+async def test_a_reminder_that_waits_for_a_zone_is_set_wherever_that_is_given(start, asked_in, answered_in):
+    talk = await start(model="none", timezone=None)
+    await talk.room("family", "ana", "bo")
+    assert "which time zone" in (await talk("/remind me every day at 20:00 eye drops", room=asked_in)).text
+    await talk("/list x: add gloves", room=asked_in)
+    report = await talk("/timezone Tokyo", room=answered_in)
+    assert [each["room"] for each in report["sent"] if "eye drops" in each["text"]] == [asked_in]
+    assert report["reminders"][0]["next"][0].endswith("T20:00:00+09:00")
+    assert not (await talk.wait(minutes=61))["sent"]
+
+
+async def test_a_reminder_that_waits_for_a_zone_outlasts_its_question(start):
+    talk = await start(model="none", timezone=None)
+    await talk("/remind me on Friday at 20:00 eye drops")
+    talk.clock.advance(timedelta(hours=13))  # Kith was down.
+    assert "Reminder set" in (await talk.wait(minutes=1)).text
