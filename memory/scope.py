@@ -107,20 +107,26 @@ class Scope:
 
         `may_show` is the same rule for one record.
         """
-        hidden: list[Document] = [{"drawn_from": {"$elemMatch": {"$nin": sorted(self._usable)}}}]
+        hidden: list[Document] = [{"drawn_from": {"$elemMatch": {"$nin": sorted(self._usable.values())}}}]
         for room, moment in self.since.items():
-            is_from_room = {"$or": [{"space": room_space(room)}, {"drawn_from": room}]}
-            hidden.append({"$and": [is_from_room, {"$or": [{name: {"$lt": moment}} for name in _TIMES]}]})
+            hidden.append({"space": room_space(room), "$or": [{name: {"$lt": moment}} for name in _TIMES]})
         return {"$and": [{"$nor": hidden}]}  # Callers add an `$or` and a `$nor` of their own.
 
     def may_show(self, room: str | None, at: datetime, drawn_from: Iterable[str] = ()) -> bool:
         """Whether this place may show what came to a room at a moment, and was drawn from some other rooms."""
-        rooms = {*drawn_from, *filter(None, [room])}
-        return rooms <= self._usable and all(at >= moment for each, moment in self.since.items() if each in rooms)
+        is_in_time = room is None or (room in self._usable and at >= self.since.get(room, at))
+        return is_in_time and set(drawn_from) <= set(self._usable.values())
+
+    @property
+    def drawn_from(self) -> list[str]:
+        """Returns the `drawn_from` for a reply that is written in this room with this scope."""
+        return [self._usable[room] for room in self.other_rooms] if self.room else []
 
     @cached_property
-    def _usable(self) -> frozenset[str]:
-        return frozenset([*filter(None, [self.room]), *self.other_rooms])
+    def _usable(self) -> dict[str, str]:
+        """Names each usable room with its `since`, because a new reply may repeat old talk."""
+        rooms = [*filter(None, [self.room]), *self.other_rooms]
+        return {room: f"{room} since {self.since[room].timestamp()}" if room in self.since else room for room in rooms}
 
     def own(self) -> Document:
         """Returns the filter for the person's own records in this place's space."""

@@ -150,8 +150,7 @@ class Index:
     def _hidden_rows(self, scope: Scope, room: str | None) -> list[int]:
         hidden: list[int] = []
         for drawn_from, rows in self._drawn_rows.items():
-            if not scope.may_show(None, self.listings[rows[0]].at, drawn_from) or scope.since:
-                hidden += [row for row in rows if not scope.may_show(None, self.listings[row].at, drawn_from)]
+            hidden += [] if scope.may_show(None, self.listings[rows[0]].at, drawn_from) else rows
         if room and (since := scope.since.get(room)):
             columns = self._rows.values
             hidden += np.flatnonzero((columns["at"] < since.timestamp()) & ~columns["fact"]).tolist()

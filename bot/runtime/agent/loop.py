@@ -103,7 +103,7 @@ class AgentLoop:
         self._stream = ReplyStream(turn, services.channels, services.holds, services.outbox, self._may_be_removed)
         self._search: asyncio.Task[list[Item]] | None = None
         task.shown = list(dict.fromkeys([*task.shown, *context.shown]))
-        task.drawn_from = sorted({*task.drawn_from, *context.scope.other_rooms}) if turn.room else []
+        task.drawn_from = sorted({*task.drawn_from, *context.scope.drawn_from})
         task.tainted |= context.tainted
         task.read_outside_text |= context.has_outside_text
         turn.work.shown, turn.work.recalled = list(task.shown), list(task.recalled)

@@ -217,3 +217,16 @@ async def test_a_room_that_hides_history_and_reports_no_joins_gives_nothing_to_a
     assert await finds(talk, "Kolibri", "ana", "mods") and not await finds(talk, "Kolibri", "bo")
     await talk("hello", "bo", room="mods")
     assert not await finds(talk, "Kolibri", "bo", "mods")
+
+
+async def test_a_new_reply_that_repeats_another_rooms_hidden_talk_is_hidden_too(talk, model):
+    await talk.room("family", "ana", history=False)
+    await talk("the door code word is Kolibri", "ana", room="family")
+    await talk.room("family", "ana", "carer", history=False)
+    await talk.room("notes", "ana")
+    model.chat = ["It is Kolibri."]
+    await talk("what is the door code word?", "ana", room="notes")
+    assert await finds(talk, "It is Kolibri", "ana", "notes")
+    await talk.room("notes", "ana", "carer")
+    assert not await finds(talk, "Kolibri", "carer")
+    assert "Kolibri" not in await prompt_of(talk, model, "say that again", "carer", "notes")

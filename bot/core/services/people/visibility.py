@@ -62,12 +62,11 @@ class VisibilityService:
         others = [await self.readers.refreshed(room) for room in checked.confirmed]
         if others:
             (await self.holds.current()).check_rooms([room.id for room in others])
-        if others and user.room and isinstance(user, Turn):
-            user.work.drawn_from.setdefault(user.room.id, set()).update(room.id for room in others)
         since = {**user.scope.since, **await self._since(user, [room for room in others if room.hidden_before])}
-        if since and isinstance(user, Turn):
-            user.work.hides_history = True
         scope = replace(user.scope, readable=tuple(room.id for room in others), since=since)
+        if isinstance(user, Turn):
+            user.work.hides_history |= bool(since)
+            user.work.drawn_from.setdefault(scope.room or "", set()).update(scope.drawn_from)
         return Visibility(scope, [*filter(None, [user.room]), *others])
 
     async def rooms(self, user: UserContext) -> list[Room]:
