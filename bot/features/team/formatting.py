@@ -5,11 +5,12 @@ from datetime import datetime
 
 from babel.dates import format_skeleton
 
-from bot.core import Choice, Question, Reply, UserContext
+from bot.core import Choice, Question, Reply, Turn, UserContext
 from bot.core.choosing import Option, which_one
 from bot.core.formatting import listing, with_origin
 from bot.core.services.shared.formatting import denied
 from bot.core.services.shared.models import Denial
+from bot.core.speaking import with_hidden_note
 from bot.features.team.models import (
     ChangeCommitment,
     Commitment,
@@ -106,15 +107,16 @@ def commitment_stored(user: UserContext, item: Tracked[Commitment] | Denial | No
 
 
 def which_commitment(
-    user: UserContext, items: Sequence[Tracked[Commitment]], words: str, edit: CommitmentEdit, target: str
+    turn: Turn, items: Sequence[Tracked[Commitment]], words: str, edit: CommitmentEdit, target: str
 ) -> Reply:
     options = [
         Option(
-            commitment_line(user, item), ChangeCommitment(fact=item.fact.id, verb=edit, target=target), [item.fact.id]
+            commitment_line(turn, item), ChangeCommitment(fact=item.fact.id, verb=edit, target=target), [item.fact.id]
         )
         for item in items
     ]
-    return which_one(user, options) if options else Reply(user.t("team.no_such", words=shortened(words, 60)))
+    nothing = with_hidden_note(turn, turn.t("team.no_such", words=shortened(words, 60)))
+    return which_one(turn, options) if options else Reply(nothing)
 
 
 def refused(user: UserContext, error: CommitmentRefused | OwnerUnclear) -> Reply:
