@@ -45,7 +45,7 @@ def fact_line(user: UserContext, fact: Fact) -> Markup:
 
 
 def version_line(user: UserContext, fact: Fact) -> Markup:
-    status = user.t(f"memory.status_{fact.status}")
+    status = user.t("memory.by_member" if fact.live and fact.claimed_in else f"memory.status_{fact.status}")
     by = f", {fact.speaker}" if (fact.communal or fact.claimed_in) and fact.speaker else ""
     return user.t("memory.version", day=user.day(fact.valid_from) + by, text=fact.text, status=status)
 
@@ -53,6 +53,7 @@ def version_line(user: UserContext, fact: Fact) -> Markup:
 def quote_line(user: UserContext, said: Said, origins: Origins = UNKNOWN_ORIGINS) -> Markup:
     text = shortened(said.text, _QUOTED_CHARACTERS)
     line = user.t("memory.quote", speaker=said.speaker or "Kith", day=user.day(said.at), text=text)
+    line = user.t("memory.noted", text=line, notes=user.t("memory.by_member")) if origins.is_claim(said) else line
     return with_origin(user, line, origins.title(said), origins.link(said))
 
 
@@ -69,6 +70,7 @@ def item_line(user: UserContext, item: Item, origins: Origins = UNKNOWN_ORIGINS)
     notes = [
         *([item.speaker] if item.speaker and item.person != user.person.id else []),
         *filter(None, [origins.sent_by_member.get(item.id)]),
+        *([user.t("memory.by_member")] if origins.is_claim(item) or item.id in origins.sent_by_member else []),
         *([user.t(f"memory.status_{item.status}")] if item.status != "current" else []),
         user.day(item.at),
     ]

@@ -29,6 +29,10 @@ class Origins:
     def link(self, said: Said) -> str | None:
         return self.links.get(key) if (key := key_of(said)) else None
 
+    def is_claim(self, said: Said) -> bool:
+        """Whether it was said in a moderated room by someone who is not an admin there."""
+        return self.is_admin.get((said.room or "", said.person or "")) is False
+
     def speaker(self, said: Said, name: str) -> str:
         """Words a speaker for a model. The role comes first, where a name that someone has chosen cannot imitate it."""
         is_admin = self.is_admin.get((said.room or "", said.person or ""))

@@ -1,5 +1,7 @@
 """Says a reply in a turn: it is logged and posted to the outbox when the turn next commits."""
 
+from contextlib import nullcontext
+
 from adapters.events import Message, Outgoing
 from bot.core.identity.models import OpenQuestion
 from bot.core.payloads import StoredPayload
@@ -19,6 +21,11 @@ _AS_NEW_MESSAGE = Delivery()
 
 def say(turn: Turn, reply: Reply | str, delivery: Delivery = _AS_NEW_MESSAGE) -> None:
     reply = Reply(reply) if isinstance(reply, str) else reply
+    with turn.work.replacing((turn.scope, reply.describes)) if reply.describes else nullcontext():
+        _say(turn, reply, delivery)
+
+
+def _say(turn: Turn, reply: Reply, delivery: Delivery) -> None:
     id = new_id()
     entry = None if delivery.progress_of else _log(turn, reply, id)
     changes: dict[str, object] = {"key": delivery.key or id, "upload": reply.upload, "replaces": delivery.draft}

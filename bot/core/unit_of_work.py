@@ -1,6 +1,6 @@
 """Collects what a turn says, and commits it in one transaction with what the turn did."""
 
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass
@@ -78,6 +78,7 @@ class UnitOfWork:
         self._stores = stores
         self._attempt = attempt
         self._pending: list[PendingWrite] = []
+        self._added_under: dict[Hashable, list[PendingWrite]] = {}
         self._is_committing = False
         self._is_one_commit = False
         self._first_in_last_commit: Callback | None = None
@@ -106,6 +107,15 @@ class UnitOfWork:
                 each for each in self._pending if not (isinstance(each, OutboxMessage) and write.supersedes(each))
             ]
         self._pending.append(write)
+
+    @contextmanager
+    def replacing(self, key: Hashable) -> Iterator[None]:
+        """What is added inside this block replaces what was added under the same key, unless that is committed."""
+        earlier = self._added_under.get(key, ())
+        self._pending = [write for write in self._pending if not any(write is each for each in earlier)]
+        start = len(self._pending)
+        yield
+        self._added_under[key] = self._pending[start:]
 
     def withdraw_change(self) -> None:
         """Takes back `note_change`, because the turn has changed nothing after all."""

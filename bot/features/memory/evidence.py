@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import UserContext
+from bot.core import Turn, UserContext
 from bot.core.origins import Origins
 from bot.core.services.origins import OriginService
 from bot.core.services.people.visibility import Visibility, VisibilityService
 from memory import Entry, Fact, Item
 from memory.facts.views import ending_of
 from memory.memory import Memory
+from memory.text.matching import Keywords
 
 _RECENT_ENTRIES = 4
+_CANDIDATES = 5
 
 
 @dataclass(frozen=True)
@@ -43,14 +45,30 @@ class EvidenceService:
     visibility: VisibilityService
     origins: OriginService
 
-    async def of_fact(self, user: UserContext, words: str) -> FactEvidence | None:
-        """Finds the fact that the words mean, preferring the person's own to anyone else's."""
-        facts, visible = self.memory.facts, await self.visibility.of(user)
-        found = await facts.find(user.scope, words, 1, everyone=user.room is not None)
-        found = found or await facts.find(visible.scope, words, 1, everyone=True)
-        return await self._evidence(visible, found[0]) if found else None
+    async def of_fact(self, user: Turn, words: str) -> FactEvidence | None:
+        """Finds the fact that the words mean.
 
-    async def is_rooms_own(self, user: UserContext, words: str) -> bool:
+        Among those with the words, it prefers one that holds, is no mere claim, and is of the room where they asked.
+        Then it prefers this place's own.
+        """
+        facts, visible = self.memory.facts, await self.visibility.of(user)
+        own = await facts.find(user.scope, words, _CANDIDATES, everyone=user.room is not None)
+        anyones = await facts.find(visible.scope, words, _CANDIDATES, everyone=True)
+        # Only the wider scope shows that another room has ended one of this place's facts.
+        ended = {fact.id for fact in anyones if not fact.live}
+        keywords, asked_in = Keywords.of(words), user.origin.scope.room
+
+        def rank(fact: Fact) -> tuple[bool, ...]:
+            if not keywords.occur_in(fact.text):
+                return (True,)
+            is_elsewhere = asked_in is not None and asked_in not in fact.rooms
+            return False, not fact.live or fact.id in ended, bool(fact.claimed_in), is_elsewhere
+
+        if (best := min([*own, *anyones], key=rank, default=None)) is None:
+            return None
+        return await self._evidence(visible, await facts.get(visible.scope, best.id))
+
+    async def is_rooms_own(self, user: Turn, words: str) -> bool:
         """Whether the words mean a fact that belongs to a whole room, whose history this room may therefore see."""
         evidence = await self.of_fact(user, words) if user.room else None
         return evidence is not None and evidence.fact.communal

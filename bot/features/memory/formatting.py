@@ -133,7 +133,9 @@ def disputed(user: UserContext, fact: Fact, *, is_marked: bool) -> Reply:
 
 
 def why(user: UserContext, evidence: FactEvidence) -> Reply:
-    heading = user.t("memory.believed", text=evidence.fact.text)
+    fact = evidence.fact
+    key = "once_believed" if not fact.live else "only_claimed" if fact.claimed_in else "believed"
+    heading = user.t(f"memory.{key}", text=fact.text, name=fact.speaker)
     return _with_messages(user, heading, replace(evidence, messages=evidence.reasons))
 
 

@@ -215,7 +215,7 @@ def _changed(user: UserContext, changed: ReminderChanged) -> Reply:
     text = _with_time(user, "ended" if has_ended else key, reminder)
     untrusted = reminder.person != user.person.id and not user.room
     if not isinstance(effect, MoveEffect) or effect.alternative is None:
-        return Reply(text, reminder.derived_from, searchable=True, untrusted=untrusted)
+        return Reply(text, reminder.derived_from, searchable=True, untrusted=untrusted, describes=reminder.id)
     note, label = _move_note(user, effect)
     choices = [Choice(label, _reschedule_button(reminder, effect.alternative))]
     return Question(

@@ -50,7 +50,8 @@ class DecisionHandlers:
         histories = await self.service.decision_histories(turn, named_rooms or rooms, about)
         if histories := [each for each in histories if not named_rooms or each.current.room in named_rooms]:
             return say(turn, formatting.decision_list(turn, histories, warning, in_full=bool(about)))
-        return say_not_found(turn, paragraphs(turn.t("team.no_decisions"), warning, turn.t("team.decisions_how")))
+        nothing = turn.t("team.no_decisions" if about else "team.none_decided")
+        return say_not_found(turn, paragraphs(nothing, warning, turn.t("team.decisions_how")))
 
     async def withdraw_chosen(self, turn: Turn, button: WithdrawDecision) -> None:
         items = await self.service.decisions(turn, await self.visibility.rooms(turn))

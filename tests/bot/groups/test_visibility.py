@@ -230,3 +230,22 @@ async def test_a_new_reply_that_repeats_another_rooms_hidden_talk_is_hidden_too(
     await talk.room("notes", "ana", "carer")
     assert not await finds(talk, "Kolibri", "carer")
     assert "Kolibri" not in await prompt_of(talk, model, "say that again", "carer", "notes")
+
+
+async def test_why_prefers_an_admins_word_and_the_room_where_it_is_asked(offline):
+    talk = offline
+    await talk.room("club", "mo", "troll", "nia", admins=["mo"])
+    await talk.room("mods", "mo")
+    await talk("/moderate on", "mo", room="club")
+    await talk("/remember the official download is at good.example", "mo", room="club")
+    await talk("/remember download: evil.example", "troll", room="club")
+    assert "I believe “the official download" in (await talk("/why download", "nia", room="club")).text
+    assert "only the claim of troll" in (await talk("/why evil.example", "nia")).text
+    lines = (await talk("/recall download", "nia")).text.splitlines()
+    assert {"a member's word" in line or "what troll says" in line for line in lines if "evil" in line} == {True}
+    assert {"a member's word" in line for line in lines if "good" in line} == {False}
+
+    for room, time in (("club", "9:30"), ("mods", "8:45")):
+        await talk(f"/remember our standup is at {time}", "mo", room=room)
+    for room, time in (("club", "9:30"), ("mods", "8:45")):
+        assert time in (await talk("/why standup", "mo", room=room)).text

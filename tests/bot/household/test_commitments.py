@@ -165,7 +165,7 @@ async def test_a_disagreement_stands_beside_a_decision_until_it_is_settled(home)
     assert "it replaced “the town hall”" in (await home("/decisions family add Venue: the park", "Mia")).text
     assert "disagrees" not in (await home("/decisions", "Mia", room="family")).text
     assert "Withdrawn" in (await home("/decisions drop venue", "Tom", room="family")).text
-    assert "no such decision" in (await home("/decisions", "Mia")).text
+    assert "no decisions" in (await home("/decisions", "Mia")).text
 
 
 async def test_the_weekly_summary_comes_every_week_until_it_is_stopped(home):

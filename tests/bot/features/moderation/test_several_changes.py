@@ -30,7 +30,7 @@ async def test_one_offer_passes_on_both_halves_of_a_correction(talk, model, fami
     assert "2.5mg" in offer["text"] and "09:00" in offer["text"]
     report = await talk.press("Pass it on", "tom")
     [said] = [each["text"] for each in report["sent"] if each["room"] == "family"]
-    assert said.startswith("From tom: ") and await is_corrected(talk)
+    assert said.startswith("From tom: ") and "08:00" not in said and await is_corrected(talk)
 
 
 @pytest.mark.parametrize("room", ["family", "parents"])
