@@ -127,9 +127,11 @@ def change_reply(user: UserContext, change: Change) -> Reply:
         return conflict_question(user, change.question)
     facts = [fact for fact in (change.old, change.new) if fact]
     old, new = (echoed(without_full_stop(words_of(user, fact))) for fact in (facts[0], facts[-1]))
-    is_claim = change.kind == "added" and facts[-1].claimed_in and not facts[-1].is_personal
-    text = user.t(f"memory.{'claimed' if is_claim else change.kind}", old=old, new=new, name=user.person.name)
-    return Reply(text, [fact.id for fact in facts], searchable=True)
+    is_claim = user.scope.room in facts[-1].claimed_in
+    key = "claimed" if is_claim and change.kind == "added" else change.kind
+    text = user.t(f"memory.{key}", old=old, new=new, name=user.person.name)
+    # A search that found the confirmation of a member's claim would show it as Kith's own word.
+    return Reply(text, [fact.id for fact in facts], searchable=not is_claim)
 
 
 def conflict_question(user: UserContext, conflict: ConflictQuestion) -> Question:

@@ -242,7 +242,7 @@ async def test_why_prefers_an_admins_word_and_the_room_where_it_is_asked(offline
     assert "I believe “the official download" in (await talk("/why download", "nia", room="club")).text
     assert "only the claim of troll" in (await talk("/why evil.example", "nia")).text
     lines = (await talk("/recall download", "nia")).text.splitlines()
-    assert {"a member's word" in line or "what troll says" in line for line in lines if "evil" in line} == {True}
+    assert {"a member's word" in line for line in lines if "evil" in line} == {True}
     assert {"a member's word" in line for line in lines if "good" in line} == {False}
 
     for room, time in (("club", "9:30"), ("mods", "8:45")):
