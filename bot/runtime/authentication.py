@@ -47,13 +47,13 @@ class Authenticator:
         holds.check(known.id if known else None, room.id if room else None)
         if (person := await self.admit_sender(attempt, event, known, room)) is None:
             return None
-        if room:
-            room = await self._refresh_room(room, place, person, is_new=stored_room is None)
-            is_new_here = known is None or room.id not in known.rooms
-            if is_new_here or not _is_overheard(event):
-                room = await self.readers.with_speaker(room, event.sender, is_new=is_new_here)
-        if room is None or (room.is_moderated and (is_new_here or not _is_overheard(event))):
-            person = await self.namesakes.told_apart(person)
+        if room is None:
+            return self.turns.for_event(attempt, event, await self.namesakes.told_apart(person), None)
+        room = await self._refresh_room(room, place, person, is_new=stored_room is None)
+        is_new_here = known is None or room.id not in known.rooms
+        if is_new_here or not _is_overheard(event):
+            room = await self.readers.with_speaker(room, event.sender, is_new=is_new_here)
+            person = await self.namesakes.told_apart(person) if room.is_moderated else person
         return self.turns.for_event(attempt, event, person, room)
 
     async def admit_sender(

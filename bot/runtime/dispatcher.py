@@ -20,7 +20,7 @@ from adapters.events import (
     ReadersChanged,
     RoomMoved,
 )
-from bot.core import EventBus, PersonRepository, Turn, say
+from bot.core import EventBus, Turn, say
 from bot.core.events import MessageLogged
 from bot.core.identity.repository import RoomRepository
 from bot.core.registry import PluginRegistry
@@ -34,11 +34,12 @@ from bot.core.turn import NotAllowed, UserEvent
 from bot.infra.database import detached
 from bot.infra.jobs import JobAttempt
 from bot.infra.jobs.inbox import Arrival
-from bot.infra.jobs.outbox import Channels, Outbox
+from bot.infra.jobs.outbox import Channels
 from bot.infra.models import Models
 from bot.runtime.agent.agent import Agent
 from bot.runtime.authentication import Authenticator
 from bot.runtime.grouping import MessageGrouper
+from bot.runtime.handlers import RuntimeHandlers
 from bot.runtime.other_bots import BotMessageLog
 from bot.runtime.overhearing import Overhearing
 from bot.runtime.overtaking import Overtaking
@@ -69,8 +70,7 @@ class Dispatcher:
     channels: Channels
     models: Models
     room_changes: RoomChanges
-    outbox: Outbox
-    people: PersonRepository
+    handlers: RuntimeHandlers
 
     async def dispatch(self, attempt: JobAttempt) -> None:
         arrival = Arrival.model_validate(attempt.job.payload)
@@ -80,10 +80,8 @@ class Dispatcher:
             await attempt.commit(partial(self._report_outage, arrival.event, outage), finish=True)
 
     async def _report_outage(self, event: Incoming, outage: PlatformOutage) -> None:
-        if not (isinstance(event, Command | Press) or (isinstance(event, Message) and event.addressed)):
+        if not await self.handlers.tell_sender(event, outage.worded):
             raise outage
-        person = await self.people.by_account(event.sender.key)
-        await self.outbox.reply(event, outage.worded(person.language if person else "en"))
 
     async def _dispatch(self, attempt: JobAttempt, arrival: Arrival) -> None:
         event = arrival.event if arrival.excess else await self.grouper.join_parts(attempt, arrival.event)

@@ -1,11 +1,12 @@
 """What the runtime itself answers: /stop, a Cancel button, and a turn that failed for good."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from adapters.events import Command, Message, Press
+from adapters.events import Command, Incoming, Message, Press
 from bot.core import Dismiss, EventBus, PersonRepository, Turn, say
 from bot.core.events import StopRequested
-from bot.infra.i18n import Translator
+from bot.infra.i18n import Language, Translator
 from bot.infra.jobs import Job, Queue
 from bot.infra.jobs.inbox import Arrival, turn_lane
 from bot.infra.jobs.job import opaque
@@ -33,6 +34,12 @@ class RuntimeHandlers:
 
     async def apologise(self, job: Job) -> None:
         event = Arrival.model_validate(job.payload).event
-        if isinstance(event, Command | Press) or (isinstance(event, Message) and event.addressed):
-            person = await self.people.by_account(event.sender.key)
-            await self.outbox.reply(event, Translator(person.language if person else "en")("turn.failed"))
+        await self.tell_sender(event, lambda language: Translator(language)("turn.failed"))
+
+    async def tell_sender(self, event: Incoming, worded: Callable[[Language], str]) -> bool:
+        """Answers an event whose turn has failed. Returns False, and says nothing, if it was not addressed to Kith."""
+        if not (isinstance(event, Command | Press) or (isinstance(event, Message) and event.addressed)):
+            return False
+        person = await self.people.by_account(event.sender.key)
+        await self.outbox.reply(event, worded(person.language if person else "en"))
+        return True

@@ -133,9 +133,9 @@ class Retriever:
         shown_safety = {**scope.visible(), "id": {"$in": list(reply.shown)}, "kind": "safety", "status": {"$in": LIVE}}
         safety = [fact.id for fact in await self._fact_repository.read(shown_safety)]
         ids = [id for id in dict.fromkeys([*reply.recalled, *safety, *reply.derived_from]) if id not in just_said]
-        # Of a fact's versions, one that holds comes last, and so is the one kept.
         indexes = await self._indexes(scope, 0)
         stored = await self._search_store.with_ids(within(*scope.spaces), ids)
+        # Of a fact's versions, one that holds comes last, and so is the one kept.
         listings = sorted(
             (listing for listing in stored if any(index.row_of(listing.key) is not None for index in indexes)),
             key=lambda listing: (listing.status in LIVE, listing.at),

@@ -141,6 +141,10 @@ class PersonRepository:
         await self._people.update_one({"_id": person.id}, {"$set": changed.model_dump(include=set(changes))})
         return changed
 
+    async def add_rooms(self, person: Person, rooms: Sequence[str]) -> Person:
+        new = [room for room in rooms if room not in person.rooms]
+        return await self.update(person, rooms=[*person.rooms, *new]) if new else person
+
     async def follow_owner_zone(self, person: Person, owner_accounts: tuple[str, ...]) -> Person:
         """Gives someone whose zone is not known an owner's, as a guess."""
         zone = self._owner_zone.get(owner_accounts, "")

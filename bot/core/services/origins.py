@@ -47,6 +47,7 @@ class OriginService:
     links: MessageLinks
     membership: MembershipService
     people: PersonRepository
+    memory: Memory
 
     async def of(self, visible: Visibility, shown: Sequence[Said], linked: Sequence[Said] | None = None) -> Origins:
         """Finds the origins of what is shown. Only the `linked` things get links, which by default are all."""
@@ -55,7 +56,7 @@ class OriginService:
         passages = [
             each for each in shown if isinstance(each, Item) and each.kind == "passage" and each.room in moderated
         ]
-        senders = await self.links.memory.documents.senders(visible.scope, [each.id for each in passages])
+        senders = await self.memory.documents.senders(visible.scope, [each.id for each in passages])
         passages = [each.model_copy(update={"person": senders[each.id]}) for each in passages if each.id in senders]
         is_admin = await self._roles(moderated, [*shown, *passages])
         claims = {each.id: senders[each.id] for each in passages if not is_admin[each.room or "", senders[each.id]]}

@@ -38,7 +38,7 @@ class Arrivals:
             if is_heard and not (person := await self.people.admit(account)).removed:
                 job = GreetNewcomer(tells_admins=change.began_to_hide and account == change.joined[0])
                 address = Address(person=person.id, to=room.place, room=room.id)
-                await self.people.update(person, rooms=list(dict.fromkeys([*person.rooms, room.id])))
+                await self.people.add_rooms(person, [room.id])
                 await self.scheduler.enqueue(address, f"greet:{person.id}:{room.id}", job)
 
     async def greet(self, turn: Turn, job: GreetNewcomer) -> None:

@@ -91,7 +91,7 @@ class MemberService:
             each for each in await self._run_by(turn, all_rooms) if not await self.membership.is_admin(person, each)
         ]
         await self._set_bans(turn, rooms, person, banned=True)
-        await self.people.update(person, rooms=list(dict.fromkeys([*person.rooms, room.id])))
+        await self.people.add_rooms(person, [room.id])
         if turn.is_owner or (len(rooms) == len(all_rooms) and not person.invited):
             await self.access.set_removed(person, True)
             return RoleOutcome("shut_out", person)

@@ -46,8 +46,7 @@ class PrivateAccess:
         `chat` is the private chat in which they have just written.
         """
         checked = await self.membership.rooms_of(person)
-        if new := [room.id for room in checked.confirmed if room.id not in person.rooms]:
-            person = await self.people.update(person, rooms=[*person.rooms, *new])
+        person = await self.people.add_rooms(person, [room.id for room in checked.confirmed])
         if chat and chat.platform in LOCAL_PLATFORMS and not (person.rooms or person.invited):
             return await self.invite(person)
         if checked.confirmed or person.invited or person.is_owner(self.settings.owners) or not person.rooms:
