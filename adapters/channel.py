@@ -37,6 +37,9 @@ class Readers:
     shows_history: bool = True  # A newcomer can read what was said before they came.
 
 
+CLOSED_ROOM = Readers(members=(), admins=frozenset())
+
+
 @dataclass(frozen=True)
 class MenuEntry:
     """A command as a platform's own menu shows it."""
@@ -120,7 +123,7 @@ class ListsReaders(Protocol):
     async def readers(self, room: Place, known: Sequence[Account]) -> Readers:
         """Says who can read the room. A platform that lists no members can ask about the `known` ones.
 
-        A room that is closed to Kith, or that is gone, has an empty list of members and an unknown audience.
+        For a room that is closed to Kith, or that is gone, the answer is `CLOSED_ROOM`.
         """
 
     async def belongs_to_workspace(self, room: Place, account: Account) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 import discord
 from discord.http import Route
 
-from adapters.channel import Audience, Membership, Readers
+from adapters.channel import CLOSED_ROOM, Audience, Membership, Readers
 from adapters.common.shared_lookups import SharedLookups
 from adapters.discord.api import Missing, NoAccess, call
 from adapters.discord.permissions import MANAGE, MANAGE_THREADS, READ_HISTORY, VIEW, ChannelPermissions
@@ -43,7 +43,7 @@ class DiscordReaders:
             return Readers()
         with _readable():
             if (room := await self._room(place.workspace, place.chat)) is None:
-                return Readers(members=(), admins=frozenset())
+                return CLOSED_ROOM
             everyone = await self._lookups.get(f"{place.workspace}:members", partial(self._list_members, room.guild))
             if everyone is None:
                 return Readers(

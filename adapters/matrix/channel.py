@@ -14,7 +14,7 @@ from urllib.parse import quote
 import nio
 from nio.crypto.attachments import decrypt_attachment, encrypt_attachment
 
-from adapters.channel import Inbox, Membership, MenuEntry, Misconfigured, Readers
+from adapters.channel import CLOSED_ROOM, Inbox, Membership, MenuEntry, Misconfigured, Readers
 from adapters.common.http import best_effort, check_size, fetch, signing_in
 from adapters.common.outbound import parts_of
 from adapters.common.recent import Recent
@@ -112,7 +112,7 @@ class MatrixChannel:
         try:
             return readers_in(await self._rooms.state(room.chat), self._client.user_id)
         except RoomClosed:
-            return Readers(members=(), admins=frozenset())
+            return CLOSED_ROOM
 
     async def belongs_to_workspace(self, room: Place, account: Account) -> bool:
         """Matrix has no workspaces. Being in a space lets nobody read its rooms."""

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from adapters.channel import Audience, Readers
+from adapters.channel import CLOSED_ROOM, Audience, Readers
 from adapters.events import ReadersChanged
 from adapters.matrix.api import MatrixPayload
 from adapters.matrix.rooms import BRIDGES, RoomState
@@ -14,7 +14,7 @@ _BY_INVITATION = ("invite", "knock", "private")
 def readers_in(room: RoomState, me: str) -> Readers:
     """Matrix does not mark bots, so every account but Kith's own counts as a reader."""
     if room.membership_of(me) != "join":  # Once Kith is out, the homeserver gives the state as it was then.
-        return Readers(members=(), admins=frozenset())
+        return CLOSED_ROOM
     members = tuple(room.account(user) for user in room.members if user != me and room.membership_of(user) == "join")
     # Someone who is invited is no member yet, but can come in at any time and read what is said now.
     invited = room.history != "joined" and any(room.membership_of(user) == "invite" for user in room.members)

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from slack_sdk.web.async_client import AsyncWebClient
 
-from adapters.channel import Audience, Membership, Readers
+from adapters.channel import CLOSED_ROOM, Audience, Membership, Readers
 from adapters.common.recent import Recent
 from adapters.common.shared_lookups import SharedLookups
 from adapters.events import Account, Place, Refused, TryLater
@@ -78,7 +78,7 @@ class SlackReaders:
 
     async def of(self, room: Place) -> Readers:
         if (channel := await self._channel(room.chat)) is None:
-            return Readers(members=(), admins=frozenset())
+            return CLOSED_ROOM
         workspace, audience = await self._lookups.get("users", self._list_users), _audience(channel)
         try:
             ids = await _listed(self._client.conversations_members, "members", MOST_LISTED, channel=room.chat)

@@ -37,6 +37,7 @@ MESSAGES = ("message", "app_mention")  # a mention arrives as both; they get the
 _WRITTEN_BY_PEOPLE = (None, "file_share", "thread_broadcast", "me_message")
 _BRACKETED = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 _MOST_MENTIONS = 10
+_SKIPPED_BLOCKS = ("actions", "rich_text")  # Rich text repeats the message's `text`.
 _CLIPS = ("slack_audio", "slack_video")  # These are recorded in Slack, like a voice or video note.
 
 
@@ -240,10 +241,7 @@ def _bot_text(message: SlackPayload) -> str:
             for part in value if isinstance(value, list) else [value]:
                 if isinstance(part, str):
                     yield part
-                elif isinstance(part, dict) and part.get("type") not in (
-                    "actions",
-                    "rich_text",
-                ):  # That repeats `text`.
+                elif isinstance(part, dict) and part.get("type") not in _SKIPPED_BLOCKS:
                     yield from texts(part)
 
     return "\n".join(dict.fromkeys(filter(None, texts(message))))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import telegram
 from telegram.error import BadRequest, ChatMigrated, Forbidden
 
-from adapters.channel import Audience, Membership, Readers
+from adapters.channel import CLOSED_ROOM, Audience, Membership, Readers
 from adapters.events import Account
 from adapters.telegram.reading import account_of, membership_of
 
@@ -21,11 +21,11 @@ async def readers_of(bot: telegram.Bot, chat: int | str, known: Sequence[Account
     except ChatMigrated as moved:
         return await _readers(bot, moved.new_chat_id, known)
     except Forbidden:  # Kith has been removed, or the group is deleted.
-        return Readers(members=(), admins=frozenset())
+        return CLOSED_ROOM
     except BadRequest as refusal:
         if "chat not found" not in refusal.message.lower():
             raise
-        return Readers(members=(), admins=frozenset())
+        return CLOSED_ROOM
 
 
 async def find_member(bot: telegram.Bot, chat: int | str, account: Account) -> telegram.ChatMember | None:

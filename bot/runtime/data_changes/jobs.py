@@ -116,10 +116,9 @@ class DataChangeJobs:
     async def _person_and_room(self, job: Job) -> tuple[Person | None, Room | None]:
         """Returns the person and the room that a job works for."""
         if job.kind != "turn":
-            room = job.payload.get(ADDRESS_KEY, {}).get("room")
-            return await self.people.get(job.person) if job.person else None, await self.rooms.get(
-                room
-            ) if room else None
+            person = await self.people.get(job.person) if job.person else None
+            room_id = job.payload.get(ADDRESS_KEY, {}).get("room")
+            return person, await self.rooms.get(room_id) if room_id else None
         event = Arrival.model_validate(job.payload).event
         if isinstance(event, Deletion | RoomMoved | ReadersChanged | ReactionsCleared):
             return None, None
