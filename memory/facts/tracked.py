@@ -75,18 +75,15 @@ class TrackedFacts:
             if await self._store[LOG].find_one({**within(*spaces), "id": {"$in": rests_on}, "erased": True}):
                 raise NotFound("A message that this rests on has been erased.")
             marked = await with_claims_marked(rules, new, approved_by)
+            added = Change(kind="added", person=new.person, new=marked)
             if old is None:
-                return await self._apply(
-                    scope, [marked], Change(kind="added", person=new.person, new=marked), on_change
-                )
+                return await self._apply(scope, [marked], added, on_change)
             whole = await self._reread_if_live(old)
             limits = await limits_on(rules, scope.person, whole, new, new.rooms)
             # The caller has checked the right to change it in its own room, and here that is done for the others.
             spared = (*limits.unaware, *(room for room in limits.refusing if room not in new.rooms))
             if limits.is_protected and not limits.refusing:
-                return await self._apply(
-                    scope, [marked], Change(kind="added", person=new.person, new=marked), on_change
-                )
+                return await self._apply(scope, [marked], added, on_change)
             if spared:
                 plan = overrides.overridden(whole, marked, next(iter(new.rooms), None), Limits(unaware=spared))
                 return await self._apply(scope, plan.writes, plan.changes[0], on_change)

@@ -275,9 +275,11 @@ def _most_relevant(items: Sequence[Tracked[Item]], new: Sequence[Entry], room: R
 
     It prefers those that share most terms with the talk, and then the last.
     """
-    talk_terms = {term for entry in new for term in terms(f"{entry.speaker} {entry.text}")}
 
     def best(some: Sequence[Tracked[Item]], count: int) -> list[Tracked[Item]]:
+        if len(some) <= count:
+            return list(some)
+        talk_terms = {term for entry in new for term in terms(f"{entry.speaker} {entry.text}")}
         ranked = sorted(range(len(some)), key=lambda index: len(talk_terms.intersection(terms(some[index].fact.text))))
         return [some[index] for index in sorted(ranked[-count:])]
 
