@@ -31,9 +31,10 @@ def item_thing(room: str, item: ListItem) -> SharedThing:
 class ListThings:
     items: ListRepository
 
-    async def find(self, user: UserContext, room: Room, _: str) -> list[SharedThing]:
-        lists = {list_key(item.name): list_thing(room.id, item.name) for item in await self.items.in_rooms([room.id])}
-        return [*lists.values(), *await self.items_in(user, room)]
+    async def find(self, _: UserContext, room: Room, __: str) -> list[SharedThing]:
+        items = await self.items.in_rooms([room.id])
+        lists = {list_key(item.name): list_thing(room.id, item.name) for item in items}
+        return [*lists.values(), *(item_thing(room.id, item) for item in items if item.text)]
 
     async def items_in(self, _: UserContext, room: Room) -> list[SharedThing]:
         return [item_thing(room.id, item) for item in await self.items.in_rooms([room.id]) if item.text]

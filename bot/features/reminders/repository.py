@@ -117,8 +117,7 @@ class ReminderRepository(_Reminders):
         self, user: UserContext, reminders: list[Reminder], rooms: Sequence[Room]
     ) -> list[Reminder]:
         """Leaves out those whose maker is banned or removed, since they are not sent until that is lifted."""
-        ids = list({reminder.person for reminder in reminders} - {user.person.id})
-        makers = await self._people.some(ids) if ids else []
+        makers = await self._people.some(list({reminder.person for reminder in reminders} - {user.person.id}))
         stopped = {(one.id, room.id) for one in makers for room in rooms if one.removed or room.bans(one.accounts)}
         return [one for one in reminders if (one.person, one.room or one.shared_room) not in stopped]
 

@@ -113,14 +113,14 @@ class SharedThingService:
 
     async def senders(self, documents: Sequence[Saved]) -> dict[str, str]:
         """Returns, by the id of each document of a moderated room, its sender's name."""
-        rooms = await self.rooms.some(ids) if (ids := list({one.room for one in documents if one.room})) else []
+        rooms = await self.rooms.some(list({one.room for one in documents if one.room}))
         sent = [one for one in documents if any(room.id == one.room and room.is_moderated for room in rooms)]
         names = await self.names(one.person for one in sent)
         return {one.id: names[one.person] for one in sent if one.person in names}
 
     async def names(self, people: Iterable[str | None]) -> dict[str, str]:
         """Returns names by id. Two people of one name can be told apart."""
-        found = await self.people.some(ids) if (ids := list(set(filter(None, people)))) else []
+        found = await self.people.some(list(set(filter(None, people))))
         return {person.id: distinct_name(person, found) for person in found}
 
     async def record(self, turn: Turn, *changes: ThingChange) -> None:
