@@ -99,7 +99,8 @@ def room_note(user: UserContext, note: RoomNote, claimants: Mapping[PageLine, st
 
 def which_room_note(user: UserContext, notes: Sequence[RoomNote]) -> Question:
     choices = [OpenPage(path=note.page.path, verb=None, version=None, room=note.room.id) for note in notes]
-    return which_one(user, [Option(label(note), choice) for note, choice in zip(notes, choices, strict=True)])
+    pairs = zip(notes, choices, strict=True)
+    return which_one(user, [Option(label(note), choice, note.page.sources) for note, choice in pairs])
 
 
 def room_notes(user: UserContext, notes: Sequence[RoomNote]) -> Markup | None:

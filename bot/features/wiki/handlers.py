@@ -146,7 +146,8 @@ class WikiHandlers:
             choices = [OpenPage(path=candidate.path, verb=None, version=None) for candidate in pages]
             say(turn, formatting.which_page(turn, choices, pages))
         elif elsewhere.candidates:
-            say(turn, formatting.which_room_note(turn, elsewhere.candidates))
+            notes = [await self.other_rooms.read(turn, note) for note in elsewhere.candidates]
+            say(turn, formatting.which_room_note(turn, notes))
         else:
             say_not_found(turn, paragraphs(turn.t("wiki.no_such"), warning, formatting.hidden(turn)))
 

@@ -249,3 +249,16 @@ async def test_why_prefers_an_admins_word_and_the_room_where_it_is_asked(offline
         await talk(f"/remember our standup is at {time}", "mo", room=room)
     for room, time in (("club", "9:30"), ("mods", "8:45")):
         assert time in (await talk("/why standup", "mo", room=room)).text
+
+
+async def test_a_question_about_another_rooms_notes_goes_with_their_writer(offline, everything_stored):
+    talk = offline
+    await talk.room("family", "ana", "bo")
+    await talk.room("notes", "bo")
+    for title in ("Zauberberg Hütte", "Zauberberg Zelt"):
+        await talk(f"/wiki note {title}: bring blankets", "ana", room="family")
+    assert "Which one" in (await talk("/wiki Zauberberg", "bo", room="notes")).text
+    assert "zelt" in (await everything_stored()).casefold()
+    await talk("/forget everything", "ana")
+    await talk.press(0, "ana")
+    assert "zelt" not in (await everything_stored()).casefold()
