@@ -134,6 +134,8 @@ def decision_list(
         lines.append(with_origin(user, line, None, history.link))
         lines += [user.t("team.before", line=decision_line(user, old)) for old in reversed(history.earlier) if in_full]
     ids = [history.current.fact.id for history in histories]
+    # An earlier version may be another room's fact, which the current one only overrides.
+    ids += [old.fact.version for history in histories for old in history.earlier]
     return Reply(paragraphs(listing(user, lines, _LISTED_DECISIONS), warning), ids)
 
 

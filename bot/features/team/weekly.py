@@ -30,7 +30,8 @@ class Week:
     def ids(self) -> list[str]:
         commitments = [*self.done, *(item for item, _ in self.slipped), *self.pending]
         decisions = [*(history.current for history in self.decided), *self.undecided]
-        return [item.fact.id for items in (commitments, decisions) for item in items]
+        earlier = [old.fact.version for history in self.decided for old in history.earlier]
+        return [*(item.fact.id for items in (commitments, decisions) for item in items), *earlier]
 
 
 def summary_thing(room: str, maker: str) -> SharedThing:

@@ -397,3 +397,16 @@ async def test_what_two_rooms_have_ends_in_the_narrower_one_alone(company, model
     await talk("/decisions drop database", room="leads")
     await talk.press("Tell general")
     assert "Postgres" not in (await talk("/decisions", "cy", room="general")).text
+
+
+@pytest.mark.parametrize(("command", "forgotten"), [("/decisions launch", "zanzibar"), ("/weekly", "everything")])
+async def test_a_reply_that_shows_another_rooms_overridden_decision_is_erased_with_it(
+    company, everything_stored, command, forgotten
+):
+    talk = company
+    await talk("/decisions add launch: in zanzibar", "cy", room="general")
+    await talk("/decisions add launch: in June", "bo", room="leads")
+    assert "zanzibar" in (await talk(command, "ana", room="leads")).text
+    await talk(f"/forget {forgotten}", "cy")
+    await talk.press(0, "cy")
+    assert "zanzibar" not in await everything_stored()
