@@ -20,6 +20,7 @@ _HEADING = "The message replies to"
 _WITHHELD = f"{_HEADING} one that you may not read. If that matters, say so, and ask them to write out what they mean."
 _QUOTED_CHARACTERS, _FILE_CHARACTERS = 4000, 16_000
 _MOST_FILES = 4
+_SHARED_IN_PRIVATE = "quoted"
 
 
 @dataclass
@@ -83,10 +84,12 @@ class QuotationReader:
         self, turn: Turn, event: Message, original: RepliedTo, author: Person | None
     ) -> Entry | None:
         """Files a note without words under the author, by which their erasure finds the answer to the quotation."""
-        if author is None or turn.room is None:
+        if author is None:
             return None
-        note = LogMessage(conversation=event.place.key, message_id=original.message_id, text="/quoted", role="command")
-        return await turn.work.log_now(Scope(author.id, turn.room.id), note)
+        # The author can export the note, so it must not name someone else's private chat.
+        conversation = event.place.key if turn.room else _SHARED_IN_PRIVATE
+        note = LogMessage(conversation=conversation, message_id=original.message_id, text="/quoted", role="command")
+        return await turn.work.log_now(Scope(author.id, turn.scope.room), note)
 
     async def _files(self, turn: Turn, files: Sequence[Attachment]) -> list[str]:
         lines = []

@@ -4,8 +4,9 @@ from datetime import timedelta
 
 import pytest
 
-from adapters.events import ReactionsCleared
-from bot.entrypoints.replay.channel import place
+from adapters.events import ReactionsCleared, RepliedTo
+from bot.entrypoints.replay import session
+from bot.entrypoints.replay.channel import account, place
 from bot.entrypoints.replay.script import BadLine, parse
 from memory import Scope
 from tests.talking import learns
@@ -51,6 +52,22 @@ async def test_a_reply_brings_its_author_and_file_which_is_not_saved_and_goes_wi
     for erased in ("plan", "scan"):
         shown = await prompt_for(talk, model, "once more", reply_to=erased, **ROOM)
         assert ("may not read" in shown, "Tromsø" in shown, "the scan" in shown) == (True, False, False)
+
+
+async def test_the_answer_to_a_message_shared_into_a_private_chat_goes_with_its_author(
+    talk, model, monkeypatch, everything_stored
+):
+    await talk("hello", "Björn")
+    await talk("hello")
+    shared = {"quoted": "Die Fähre geht um neun.", "reply_to": RepliedTo(message_id="far", author=account("Björn"))}
+    with monkeypatch.context() as patch:  # Only Slack shares a message across chats, so replay has no line for it.
+        patch.setattr(session, "parse_command", lambda message: message.model_copy(update=shared))
+        assert "by Björn:\nDie Fähre" in await prompt_for(talk, model, "what is this?", answer="A boat to Narvik.")
+    assert "narvik" in await everything_stored()
+
+    await forget_everything(talk, "Björn")
+    stored = await everything_stored()
+    assert ("narvik" in stored, "what is this?" in stored) == (False, True)
 
 
 async def test_a_quotation_does_not_bring_back_what_is_opted_out_or_hidden(talk, model):
