@@ -34,6 +34,6 @@ class RoleOutcome:
 
     result: Literal[
         "now_admin", "no_longer_admin", "not_named", "not_a_member",
-        "shut_out", "banned", "is_admin", "let_back_in", "not_banned",
+        "shut_out", "banned", "is_admin", "let_back_in", "still_shut_out", "not_banned",
     ]  # fmt: skip
     person: Person

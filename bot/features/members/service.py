@@ -85,22 +85,25 @@ class MemberService:
             return RoleOutcome("is_admin", person)
         if person.removed:
             return RoleOutcome("shut_out", person)
-        theirs = await self.membership.rooms_of(person)
-        all_rooms = list(dict.fromkeys([room, *theirs.confirmed, *theirs.unanswered]))
+        all_rooms = await self._rooms_of(person, room)
         rooms = [
             each for each in await self._run_by(turn, all_rooms) if not await self.membership.is_admin(person, each)
         ]
         await self._set_bans(turn, rooms, person, banned=True)
         await self.people.add_rooms(person, [room.id])
-        if turn.is_owner or (len(rooms) == len(all_rooms) and not person.invited):
+        if self._decides_access(turn, person, rooms, all_rooms):
             await self.access.set_removed(person, True)
             return RoleOutcome("shut_out", person)
         return RoleOutcome("banned", person)
 
     async def _unban(self, turn: Turn, room: Room, person: Person) -> RoleOutcome:
+        """An admin ends a shut-out only if their own ban would cause one, since it may be the owner's."""
         if not (room.bans(person.accounts) or (turn.is_owner and person.removed)):
             return RoleOutcome("not_banned", person)
+        all_rooms = await self._rooms_of(person, room)
         await self._set_bans(turn, await self._run_by(turn, await self._banning(person)), person, banned=False)
+        if person.removed and not self._decides_access(turn, person, await self._run_by(turn, all_rooms), all_rooms):
+            return RoleOutcome("still_shut_out", person)
         await self.access.set_removed(person, False)
         return RoleOutcome("let_back_in", person)
 
@@ -110,6 +113,14 @@ class MemberService:
             await self.rooms.ban(room, person.accounts, banned=banned)
             await self._record(turn, room, person, "ban", "add" if banned else "remove")
         await self.notes.write_applied("bans", person, [room.id for room in await self._banning(person)])
+
+    @staticmethod
+    def _decides_access(turn: Turn, person: Person, run: Sequence[Room], all_rooms: Sequence[Room]) -> bool:
+        return turn.is_owner or (len(run) == len(all_rooms) and not person.invited)
+
+    async def _rooms_of(self, person: Person, room: Room) -> list[Room]:
+        theirs = await self.membership.rooms_of(person)
+        return list(dict.fromkeys([room, *theirs.confirmed, *theirs.unanswered]))
 
     async def _banning(self, person: Person) -> list[Room]:
         return [room for room in await self.rooms.all() if room.bans(person.accounts)]

@@ -7,6 +7,7 @@ from bot.core.services.people.readers import ReaderService
 from bot.entrypoints.replay.channel import account
 from bot.entrypoints.replay.script import BadLine, parse
 from bot.features.accounts.repository import CodeRepository
+from bot.features.accounts.service import AccountService
 
 
 async def test_a_newcomer_is_told_once_and_only_where_kith_listens(offline):
@@ -90,6 +91,22 @@ async def test_admins_name_admins_and_shut_someone_out(talk, model):
     await talk("/admin off bo", "mod", room="club")
     assert "Only an admin" in (await talk("/ban troll", "bo", room="club")).text
     assert "bo added a ban on “troll”" in (await talk("/audit", "mod", room="club")).text
+
+
+async def test_an_admin_cannot_let_someone_back_into_rooms_that_the_admin_does_not_run(talk):
+    await talk.room("club", "mod", "cy", admins=["mod"])
+    await talk.room("other", "cy", "dee", admins=["dee"])
+    await talk("hello", "cy", room="club")
+    await talk("/ban cy", "mod", room="club")
+    await talk.kith.get(AccountService).set_removed(await talk.person("cy"), True)
+
+    assert "only my owner" in (await talk("/ban off cy", "mod", room="club")).text
+    for room in ("club", "other"):
+        assert not (await talk("hello again", "cy", room=room))["sent"]
+    assert "shut out" in (await talk("hello again", "cy")).text
+
+    await talk.kith.get(AccountService).set_removed(await talk.person("cy"), False)
+    assert (await talk("sorry", "cy", room="club")).text == "Noted."
 
 
 @pytest.mark.parametrize(
