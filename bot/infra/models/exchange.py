@@ -40,6 +40,8 @@ class ChatMessage(BaseModel):
     text: str = ""
     calls: tuple[ToolCall, ...] = ()
     images: tuple[Image, ...] = Field(default=(), exclude=True)
+    # The next turn's request will repeat everything up to and including this line, so a cache mark belongs here.
+    ends_prefix: bool = Field(default=False, exclude=True)
     # Some providers want their reasoning handed back. It stays in this process and is never stored.
     original: Any = Field(default=None, exclude=True)
 
@@ -50,7 +52,7 @@ class CompletionRequest:
 
     instructions: str
     lines: Sequence[ChatMessage]
-    person: str
+    person: str  # It is "" for work that is the room's alone, such as listening.
     purpose: str
     tools: Sequence[ToolSpec] = ()
     schema: dict[str, Any] | None = None
@@ -58,6 +60,7 @@ class CompletionRequest:
     labels: Sequence[str] = ()  # The starter makes one token, and reports the probability of each of these words.
     opening: str = ""  # The starter continues this text, which follows the instructions, and ignores `lines`.
     on_text: Callable[[str], None] | None = None  # It gets the reply so far, each time that it grows.
+    room: str | None = None  # It is the room in which the work is done.
 
 
 @dataclass(frozen=True)
@@ -65,8 +68,9 @@ class Spend:
     model: str
     input_tokens: int
     output_tokens: int
-    cost: float  # It is in US dollars, and 0 if the price is not known.
+    cost: float | None  # It is in US dollars, and None if the price is not known.
     seconds: float
+    cached_tokens: int = 0  # This many of the input tokens were read from the provider's cache.
 
     @property
     def tokens(self) -> int:

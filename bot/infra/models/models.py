@@ -120,6 +120,7 @@ class Models:
         *,
         purpose: str,
         person: str,
+        room: str | None = None,
         max_tokens: int | None = None,
         images: Sequence[Image] = (),
         needs_full_model: bool = False,
@@ -133,7 +134,7 @@ class Models:
         lines = [ChatMessage(role="user", text=prompt, images=tuple(images))]
         schema = strict_schema(answer)
         limit = max_tokens if loader.choice.tier is Tier.STARTER else None
-        request = CompletionRequest(instructions, lines, person, purpose, schema=schema, max_tokens=limit)
+        request = CompletionRequest(instructions, lines, person, purpose, schema=schema, max_tokens=limit, room=room)
         for _ in range(2):
             try:
                 text = (await self._complete(loader, request)).line.text
@@ -154,7 +155,7 @@ class Models:
         return None
 
     async def _complete(self, loader: ModelLoader, request: CompletionRequest) -> Completion:
-        await self.meter.check(request.person)
+        await self.meter.check(request)
         try:
             with self.while_waiting():
                 async with self._calls[loader]:
@@ -175,7 +176,7 @@ class Models:
         if loader is self._main:
             self._main_failed_at = None
         MODEL_TOKENS.labels(request.purpose).inc(reply.spend.tokens)
-        await self.meter.charge(request.person, reply.spend)
+        await self.meter.charge(request, reply.spend)
         if self.outage:
             self.outage = None
             if self.on_recovery:

@@ -42,6 +42,7 @@ _CAUSES: list[tuple[type[Exception] | tuple[type[Exception], ...], str]] = [
 class Provider:
     def __init__(self, choice: ModelChoice, *, timeout: float, stream: bool | None) -> None:
         self._name = choice.name
+        self._is_free = choice.provider == "ollama" and not choice.name.endswith("cloud")
         self._model = _connect(choice)
         _adapt_schemas_once(self._model)
         self._stream = stream
@@ -95,19 +96,22 @@ class Provider:
         if response.finish_reason == "content_filter":
             raise Declined
         usage = response.usage
-        spend = Spend(
-            self._name, usage.input_tokens, usage.output_tokens, self._cost(response), time.perf_counter() - started
-        )
+        cost, seconds = self._cost(response), time.perf_counter() - started
+        spend = Spend(self._name, usage.input_tokens, usage.output_tokens, cost, seconds, usage.cache_read_tokens)
         return Completion(_to_chat_message(response), spend, is_cut_off=response.finish_reason == "length")
 
-    def _cost(self, response: wire.ModelResponse) -> float:
-        if response.usage.cost or response.model_name == self._model_without_price:
-            return float(response.usage.cost or 0)
+    def _cost(self, response: wire.ModelResponse) -> float | None:
+        if self._is_free or not response.usage.total_tokens:
+            return 0
+        if response.usage.cost is not None:
+            return float(response.usage.cost)
+        if response.model_name == self._model_without_price:
+            return None
         try:
             return float(response.cost().total_price)
         except (LookupError, ValueError):
             self._model_without_price = response.model_name or ""  # A failed lookup searches the whole price list.
-            return 0
+            return None
 
     async def _send(self, request: CompletionRequest, prompted: bool) -> wire.ModelResponse:
         settings = self._settings.copy()

@@ -8,7 +8,7 @@ from pymongo import IndexModel
 
 from bot.infra.jobs.attempt import current_attempt
 from bot.infra.models.errors import BudgetSpent
-from bot.infra.models.exchange import Spend
+from bot.infra.models.exchange import CompletionRequest, Spend
 from bot.infra.settings import Settings
 from memory.clock import Clock
 from memory.storage.store import Collection, Document, Store
@@ -46,18 +46,19 @@ class Meter:
         self._everyone = Usage()
         self._everyone_read_at = 0.0
 
-    async def check(self, person: str) -> None:
+    async def check(self, request: CompletionRequest) -> None:
         """Raises `BudgetSpent`."""
-        if (limit := self._settings.person_daily_tokens) and (await self.total(1, person)).tokens >= limit:
+        limit = self._settings.person_daily_tokens
+        if limit and request.person and (await self.total(1, request.person)).tokens >= limit:
             raise BudgetSpent(shared=False)
         if (limit := self._settings.daily_tokens) and await self._everyones_tokens() >= limit:
             raise BudgetSpent(shared=True)
 
-    async def charge(self, person: str, spend: Spend) -> None:
+    async def charge(self, request: CompletionRequest, spend: Spend) -> None:
         """Count one model call. Raises `LeaseLost` if that would add a row for a job that has lost its lease."""
         self._everyone.tokens += spend.tokens
-        today = {"person": person, "day": self._day()}
-        increase = {"$inc": {"calls": 1, "tokens": spend.tokens, "cost": spend.cost}}
+        today = {"person": request.person, "day": self._day()}
+        increase = {"$inc": {"calls": 1, "tokens": spend.tokens, "cost": spend.cost or 0}}
 
         async def add_row() -> None:
             # Erasing a person ends their jobs' leases, so a call that was under way cannot bring their row back.
