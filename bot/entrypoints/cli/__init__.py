@@ -84,9 +84,14 @@ def evaluate(
 
 
 @app.command()
-def replay(file: Annotated[Path, typer.Argument(help="JSON lines, or - for standard input.")]) -> None:
+def replay(
+    file: Annotated[Path, typer.Argument(help="JSON lines, or - for standard input.")],
+    real_waits: Annotated[
+        bool, typer.Option("--real-waits", help="Let background work wait as long as it does in service.")
+    ] = False,
+) -> None:
     """Play a scripted conversation on a scratch database and a simulated clock."""
-    run("cli.replay:replay", file)
+    run("cli.replay:replay", file, real_waits)
 
 
 @app.command()

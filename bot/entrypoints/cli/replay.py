@@ -18,12 +18,12 @@ from bot.infra.settings import Settings
 _print_error = partial(print, file=sys.stderr, flush=True)
 
 
-async def replay(settings: Settings, file: Path) -> int:
+async def replay(settings: Settings, file: Path, real_waits: bool) -> int:
     lines = piped_lines() if str(file) == "-" else _lines_of(decode(await asyncio.to_thread(file.read_bytes)))
     downloads = Downloads()
     async with (
         open_store(settings, scratch=True) as store,
-        open_replay(settings, store, file.parent, downloads.progress) as session,
+        open_replay(settings, store, file.parent, downloads.progress, learn_at_once=not real_waits) as session,
     ):
         narrating = asyncio.create_task(downloads.narrate(session.kith.models, _print_error))
         try:

@@ -50,11 +50,12 @@ _MENTION = re.compile(r"(?<!\w)@(\w+)")
 
 
 class ReplaySession:
-    def __init__(self, kith: Kith, clock: SimulatedClock, folder: Path) -> None:
+    def __init__(self, kith: Kith, clock: SimulatedClock, folder: Path, *, real_waits: bool = False) -> None:
         self.kith = kith
         self.clock = clock
         self.channel = ReplayChannel()
         self._folder = folder
+        self._real_waits = real_waits
         self._message_places: dict[tuple[str, str], list[Place]] = defaultdict(
             list
         )  # The key is a user and a message id.
@@ -63,9 +64,7 @@ class ReplaySession:
 
     async def play(self, line: ScriptLine, number: int) -> Report:
         """Plays one line, and returns its report. After a `BadLine`, what had fallen due is in the next report."""
-        self.clock.move_to(line.at or self.clock.now() + _BETWEEN_LINES)
-        await self.kith.get(ClockMonitor).check()
-        await self.kith.worker.drain()
+        await self._wait_until(line.at or self.clock.now() + _BETWEEN_LINES)
         sent_before, started = len(self.channel.sent), time.perf_counter()
         if line.room and line.members is not None:
             await self._describe(line.room, line)
@@ -87,6 +86,18 @@ class ReplaySession:
             "found": found,
             "ms": round((ended - started) * 1000, 1),
         }
+
+    async def _wait_until(self, moment: datetime) -> None:
+        """With real waits the clock stops at each timer on the way, since one may set another that is due sooner."""
+        queue, pools = self.kith.queue, self.kith.worker.pools
+        while self._real_waits and (due := await queue.next_due(pools, self.clock.now(), ())) and due < moment:
+            await self._run_at(due)
+        await self._run_at(moment)
+
+    async def _run_at(self, moment: datetime) -> None:
+        self.clock.move_to(moment)
+        await self.kith.get(ClockMonitor).check()
+        await self.kith.worker.drain()
 
     async def _describe(self, name: str, line: ScriptLine) -> None:
         joined, left = (tuple(map(account, sorted(names))) for names in self.channel.describe(name, line))
@@ -233,4 +244,4 @@ async def open_replay(
             ) as kith,
             kith.background_tasks(),
         ):
-            yield ReplaySession(kith, clock, folder)
+            yield ReplaySession(kith, clock, folder, real_waits=not learn_at_once)

@@ -22,7 +22,7 @@ COMMANDS = [
     (["backup", "kith.zip"], "", "Saved"),
     (["doctor"], "", "records restore"),  # it tried the backup that the chat made
     (["setup"], "", "Done."),
-    (["replay", "-"], '{"user": "ana", "text": "/remember I row"}\n', "I row"),
+    (["replay", "--real-waits", "-"], '{"user": "ana", "text": "/remember I row"}\n', "I row"),
     (["stats"], "", "Total"),
     (["import", "MEMORY.md"], "", "Facts now held: 2"),
     (["export", "out"], "", "out"),
