@@ -339,7 +339,8 @@ class AgentLoop:
                 reply = await models.reply(replace(request, lines=bare, on_text=on_text))
         task.model_calls += 1
         task.tokens += reply.spend.tokens
-        log_own_entry(turn, "model", "", (), vars(reply.spend))
+        known = {name: value for name, value in vars(reply.spend).items() if value is not None}
+        log_own_entry(turn, "model", "", (), known)
         if reply.is_cut_off and not reply.line.calls:
             marked = paragraphs(Markup(reply.line.text), turn.t("agent.cut_off"))
             return reply.line.model_copy(update={"text": str(marked)})
