@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from bot.infra.i18n import shortened
 from bot.infra.models import ChatMessage, CompletionRequest, Declined, Models
 from bot.infra.prompts import prompt
+from bot.runtime.agent.claim_signs import may_claim_action
 from bot.runtime.agent.models import Task
 from memory import ModelUnavailable
 
@@ -30,7 +31,7 @@ class ClaimChecker:
         """Returns the reply's sentences that claim an action which was not taken, or none if no model answers."""
         with suppress(ModelUnavailable, Declined):
             if self.models.can.use_tools or self.models.can.reason:
-                return await self._by_full_model(task, window, reply)
+                return await self._by_full_model(task, window, reply) if _is_in_doubt(task, reply) else []
             return await self._by_starter(task, reply)
         return []
 
@@ -52,6 +53,7 @@ class ClaimChecker:
             ClaimVerdict,
             purpose="check_claims",
             person=task.person,
+            room=task.room,
             needs_full_model=True,
         )
         return [claim for claim in verdict.false_claims if claim.strip()] if verdict else []
@@ -60,9 +62,19 @@ class ClaimChecker:
         """Kith words the outcome of each of the starter's calls itself, so any claim in its reply is false."""
         question = f"Reply: {' '.join(reply.split())}\nAction:"
         examples = prompt(__package__, "claims_action")
-        request = CompletionRequest(examples, [], task.person, "check_claims", labels=("yes", "no"), opening=question)
+        request = CompletionRequest(
+            examples, [], task.person, "check_claims", labels=("yes", "no"), opening=question, room=task.room
+        )
         shares = (await self.models.reply(request)).probabilities
         return [reply] if shares.get("yes", 0) > shares.get("no", 0) else []
+
+
+def _is_in_doubt(task: Task, reply: str) -> bool:
+    """A reply is always checked if a call has not gone through, or if outside text may have worded it."""
+    steps = [*task.history, *task.steps]
+    if task.read_outside_text or any(step.status != "done" for step in steps):
+        return True
+    return may_claim_action(task.asked, reply, has_looked_up=bool(steps))
 
 
 def without_claims(reply: str, claims: Sequence[str]) -> str:
