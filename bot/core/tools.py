@@ -136,6 +136,7 @@ class Tool:
     characters: int = 6000
     untrusted: bool = False  # Its result is outside text.
     offered: Offered = Offered.ALWAYS
+    brief: str | None = None  # With this, the model is shown only the tool's signature and these few words.
     address: str | None = None  # This argument says what is fetched. Without one, all arguments count as sent out.
     trusted_host: bool = False  # Its arguments go only to a service that the owner chose.
     needs_person: bool = False  # A scheduled task may not use it. That is so for every change that is `ON_REQUEST`.
@@ -145,6 +146,17 @@ class Tool:
     @property
     def runs_unattended(self) -> bool:
         return not (self.needs_person or (self.offered is Offered.ON_REQUEST and self.permission is Permission.CHANGE))
+
+    @cached_property
+    def signature(self) -> str:
+        """Returns a line such as `read_wiki(title?)`, which is a tenth of the schema's size."""
+        arguments = [
+            f"{name}{'' if name in self.takes.get('required', ()) else '?'}"
+            + (f":{'|'.join(schema['enum'])}" if "enum" in schema else "")
+            for name, schema in self.takes["properties"].items()
+            if name != "part"  # The model is told of this one once for all tools.
+        ]
+        return f"{self.name}({','.join(arguments)}) {self.brief or ''}".rstrip()
 
     @cached_property
     def spec(self) -> ToolSpec:

@@ -11,7 +11,6 @@ import httpx
 from adapters.channel import Misconfigured
 from adapters.events import DeliveryError
 from bot.core import Person
-from bot.core.registry import PluginRegistry
 from bot.core.turn_factory import TurnFactory
 from bot.entrypoints.cli.acting import local_account, without_model
 from bot.features.mcp.service import McpConnection
@@ -98,7 +97,7 @@ async def main_model(settings: Settings) -> str:
 async def _all_tools(settings: Settings) -> list[ToolSpec]:
     async with without_model(settings) as kith:
         user = kith.get(TurnFactory).user(Person(name="Ana", accounts=[local_account(settings)]))
-        tools = [*kith.get(Toolbox).usual_tools(user), *kith.get(PluginRegistry).tools_for(user)]
+        tools = [*kith.get(Toolbox).usual_tools(user), *kith.get(Toolbox).permitted(user)]
         return list({tool.name: tool.spec for tool in tools}.values())
 
 

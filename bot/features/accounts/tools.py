@@ -66,7 +66,14 @@ class AccountTools:
     def all(self) -> list[Tool]:
         on_request = partial(tool_on_request, confirms=True)
         return [
-            tool("set_time_zone", SetTimeZone, self._set_zone, Permission.CHANGE, confirms=True),
+            tool(
+                "set_time_zone",
+                SetTimeZone,
+                self._set_zone,
+                Permission.CHANGE,
+                confirms=True,
+                brief="as Europe/Lisbon, when they move or travel",
+            ),
             on_request("set_name", SetName, self._set_name, Permission.CHANGE),
             on_request("set_language", SetLanguage, self._set_language, Permission.CHANGE),
             on_request("read_usage", ReadUsage, self._read_usage, Permission.READ, confirms=False),

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from bot.core import Permission, Tool, ToolContext, ToolInput, ToolResult, UserContext, tool, tool_on_request
 from bot.core.ports import AgendaEntry
-from bot.core.tools import ClockTime, RecordsPart, records_in_parts
+from bot.core.tools import ClockTime, records_in_parts
 from bot.features.agenda import formatting
 from bot.features.agenda.digests import USUAL_DIGEST_TIME, DigestService
 from bot.features.agenda.service import AgendaService
@@ -16,13 +16,11 @@ from bot.infra.i18n import shortened
 
 
 class ReadAgenda(ToolInput):
-    """Read the events, calendar entries and reminders of this person and their rooms, for some days.
-
-    A task that nobody has accepted yet is only in list_commitments.
-    """
+    """Their and their rooms' events and reminders. Unaccepted tasks are only in list_commitments."""
 
     first_day: date
     last_day: date
+    show: bool = Field(False, description="Kith shows it to them, if they only want to see it")
     part: int = Field(1, ge=1)
 
 
@@ -41,18 +39,19 @@ class AgendaTools:
 
     def all(self) -> list[Tool]:
         return [
-            tool("read_agenda", ReadAgenda, self._read, Permission.READ),
+            tool("read_agenda", ReadAgenda, self._read, Permission.READ, confirms=True),
             tool_on_request("set_daily_digest", SetDailyDigest, self._set_digest, Permission.CHANGE, confirms=True),
         ]
 
-    async def _read(self, call: ToolContext, given: ReadAgenda) -> RecordsPart:
+    async def _read(self, call: ToolContext, given: ReadAgenda) -> ToolResult:
         turn, now = call.turn, call.turn.now
         start = max(datetime.combine(given.first_day, time.min, now.tzinfo), now)
         entries = await self.agenda.between(turn, start, datetime.combine(given.last_day, time.max, now.tzinfo))
         call.cite(id for entry in entries for id in entry.derived_from)
         if any(entry.is_outside_text for entry in entries):
             call.note_outside_text()
-        return records_in_parts([_as_record(turn, entry) for entry in entries], given.part)
+        data = records_in_parts([_as_record(turn, entry) for entry in entries], given.part)
+        return call.show(formatting.agenda(turn, entries), data) if given.show else ToolResult(data)
 
     async def _set_digest(self, call: ToolContext, given: SetDailyDigest) -> ToolResult:
         turn = call.turn.in_private_chat() if given.private else call.turn

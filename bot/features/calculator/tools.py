@@ -16,4 +16,4 @@ async def _calculate(_: ToolContext, given: Calculate) -> str:
     return calculate(given.expression)
 
 
-CALCULATE = tool("calculate", Calculate, _calculate, Permission.READ)
+CALCULATE = tool("calculate", Calculate, _calculate, Permission.READ, brief='as date("2027-01-31")+months(1)')

@@ -92,7 +92,12 @@ class CatchUpService:
         request = "\n".join([head, *(f"{number}. {line(point)}" for number, point in enumerate(points))])
         try:
             answer = await self.models.ask(
-                prompt(__package__, "catch_up"), request, ProposedPoints, purpose="catch_up", person=turn.person.id
+                prompt(__package__, "catch_up"),
+                request,
+                ProposedPoints,
+                purpose="catch_up",
+                person=turn.person.id,
+                room=turn.scope.room,
             )
         except ModelUnavailable:
             return None

@@ -22,7 +22,9 @@ class CatchUpTool:
     service: CatchUpService
 
     def tool(self) -> Tool:
-        return tool("catch_up", CatchMeUp, self._catch_up, Permission.READ, seconds=600, confirms=True)
+        return tool(
+            "catch_up", CatchMeUp, self._catch_up, Permission.READ, seconds=600, confirms=True, brief="what they missed"
+        )
 
     async def _catch_up(self, call: ToolContext, given: CatchMeUp) -> ToolResult:
         turn = call.turn.in_private_chat()

@@ -69,7 +69,12 @@ class DocumentComparer:
         with suppress(ModelUnavailable):
             if self.models.can.reason:
                 answer = await self.models.ask(
-                    prompt(__package__, "changes"), request, ChangesInMeaning, purpose="changes", person=user.person.id
+                    prompt(__package__, "changes"),
+                    request,
+                    ChangesInMeaning,
+                    purpose="changes",
+                    person=user.person.id,
+                    room=user.scope.room,
                 )
         return [
             shortened(point.text, _QUOTED_CHARACTERS)

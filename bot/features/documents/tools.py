@@ -91,8 +91,19 @@ class DocumentTools:
     def all(self) -> list[Tool]:
         on_request = partial(tool_on_request, confirms=True)
         return [
-            tool("save_link", SaveLink, self._save, Permission.CHANGE, address="url", seconds=180, runs_alone=True),
-            tool("read_document", ReadDocument, self._read, Permission.READ, untrusted=True),
+            tool(
+                "save_link",
+                SaveLink,
+                self._save,
+                Permission.CHANGE,
+                address="url",
+                seconds=180,
+                runs_alone=True,
+                brief="",
+            ),
+            tool(
+                "read_document", ReadDocument, self._read, Permission.READ, untrusted=True, brief="no title lists them"
+            ),
             on_request("show_document", ShowDocument, self._show, Permission.READ),
             on_request("show_document_changes", ShowChanges, self._diff, Permission.READ, untrusted=True, seconds=180),
             on_request("erase_document", EraseDocument, self._offer_erasure, Permission.CHANGE),

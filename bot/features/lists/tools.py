@@ -12,7 +12,7 @@ from bot.features.lists.service import ListService, lists_containing
 
 
 class ChangeList(ToolInput):
-    """Add to, or tick off from, a list of this person or their rooms. Kith asks if several fit."""
+    """Kith asks if several lists fit."""
 
     action: Literal["add", "remove"]
     items: list[str]
@@ -21,9 +21,9 @@ class ChangeList(ToolInput):
 
 
 class ShowLists(ToolInput):
-    """Read the to-do and other lists of this person and their rooms."""
+    """Read all their lists and their rooms'."""
 
-    name: str = Field("", description="To show the person this list instead, with buttons to tick it off")
+    name: str = Field("", description="Kith shows them this list instead")
     part: int = Field(1, ge=1)
 
 
@@ -33,7 +33,7 @@ class ListTools:
 
     def all(self) -> list[Tool]:
         return [
-            tool("show_lists", ShowLists, self._show, Permission.READ),
+            tool("show_lists", ShowLists, self._show, Permission.READ, confirms=True),
             tool("change_list", ChangeList, self._change, Permission.CHANGE, confirms=True),
         ]
 

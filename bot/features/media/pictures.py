@@ -112,7 +112,7 @@ class PictureReader:
             line = ChatMessage(role="user", text=f"Caption: {shortened(caption, 1000) or '(none)'}", images=(image,))
             with suppress(ModelUnavailable, Declined):
                 reply = await models.reply(
-                    CompletionRequest(prompt(__package__, "look"), [line], turn.person.id, "look")
+                    CompletionRequest(prompt(__package__, "look"), [line], turn.person.id, "look", room=turn.scope.room)
                 )
                 return redact(reply.line.text)
         return ""

@@ -83,10 +83,18 @@ class FactTools:
     def all(self) -> list[Tool]:
         read, change = Permission.READ, Permission.CHANGE
         return [
-            tool("remember", Remember, self._remember, change, seconds=600, confirms=True),
-            tool("forget", Forget, self._forget, read, confirms=True),
-            tool("undo", Undo, self._undo, change, confirms=True, needs_person=True),
-            tool("list_facts", ListFacts, self._list, read),
+            tool(
+                "remember",
+                Remember,
+                self._remember,
+                change,
+                seconds=600,
+                confirms=True,
+                brief="a fact, as they would say it",
+            ),
+            tool("forget", Forget, self._forget, read, confirms=True, brief='key words or "everything"; they confirm'),
+            tool("undo", Undo, self._undo, change, confirms=True, needs_person=True, brief="their last change"),
+            tool("list_facts", ListFacts, self._list, read, brief="about them"),
             tool_on_request("explain_fact", ExplainFact, self._explain, read, confirms=True),
             tool_on_request("pin_share_or_dispute_fact", ChangeFact, self._change, change, confirms=True),
             tool_on_request("correct_fact", CorrectFact, self._correct, change, seconds=600, confirms=True),

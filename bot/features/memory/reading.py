@@ -48,7 +48,14 @@ class ChatReader:
     origins: OriginService
 
     def tool(self) -> Tool:
-        return tool("read_chat", ReadChat, self._read, Permission.READ, characters=2 * _CHARACTERS)
+        return tool(
+            "read_chat",
+            ReadChat,
+            self._read,
+            Permission.READ,
+            characters=2 * _CHARACTERS,
+            brief="past talk; times as 2027-03-11T09:00",
+        )
 
     async def _read(self, call: ToolContext, given: ReadChat) -> str:
         turn, now = call.turn, call.turn.now

@@ -25,7 +25,7 @@ _TALK_CHARACTERS = 4500
 
 
 class SearchMemory(ToolInput):
-    """Search all that is remembered here, past versions and saved documents included."""
+    """Search all facts, talk and documents."""
 
     query: str
     speaker: str | None = None
@@ -49,7 +49,7 @@ class MemorySearchTools:
     def all(self) -> list[Tool]:
         return [
             tool("search_memory", SearchMemory, self._search, Permission.READ, seconds=120, characters=12_000),
-            tool("memory_graph", MemoryGraph, self._graph, Permission.READ),
+            tool("memory_graph", MemoryGraph, self._graph, Permission.READ, brief=""),
         ]
 
     async def _search(self, call: ToolContext, given: SearchMemory) -> str:

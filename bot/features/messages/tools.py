@@ -37,7 +37,14 @@ class MessageTools:
 
     def all(self) -> list[Tool]:
         return [
-            tool("pass_on", PassOn, self._pass_on, Permission.CHANGE, confirms=True),
+            tool(
+                "pass_on",
+                PassOn,
+                self._pass_on,
+                Permission.CHANGE,
+                confirms=True,
+                brief='their own words, to "my wife" or "Tom, Mia"',
+            ),
             tool_on_request("block_person", BlockPerson, self._block, Permission.CHANGE, confirms=True),
         ]
 

@@ -47,7 +47,9 @@ class PersonaReflector:
         talk = "\n".join(f"- [{episode.ended_at:%Y-%m-%d}] {episode.summary}" for episode in episodes)
         instructions, reflection = await self.prompts.in_character(turn, prompt(__package__, "reflect")), None
         with suppress(ModelUnavailable):
-            reflection = await models.ask(instructions, talk, Reflection, purpose="persona", person=turn.person.id)
+            reflection = await models.ask(
+                instructions, talk, Reflection, purpose="persona", person=turn.person.id, room=turn.scope.room
+            )
         if reflection is None:
             return
         page = await memory.pages.get(turn.scope, PERSONA) or Page(path=PERSONA)

@@ -25,7 +25,7 @@ class PersonaTools:
 
     def all(self) -> list[Tool]:
         return [
-            tool("change_persona", ChangePersona, self._change, Permission.CHANGE),
+            tool("change_persona", ChangePersona, self._change, Permission.CHANGE, brief="yours"),
             tool_on_request("reset_persona", ResetPersona, self._reset, Permission.CHANGE),
         ]
 

@@ -138,6 +138,7 @@ class ReminderService:
                     StatedTime,
                     purpose="time",
                     person=turn.person.id,
+                    room=turn.scope.room,
                 )
         return resolve_stated_time(stated, turn.said_at) if stated else Unclear(reason="missing")
 

@@ -42,26 +42,24 @@ from bot.timeparse.clock_settings import read_clock
 
 
 class SetReminder(ToolInput):
-    """Set a reminder. Kith asks for a missing time."""
+    """Kith asks for a missing time."""
 
-    what: str = Field(description="Sent word for word, so keep their own words")
+    what: str = Field(description="In their own words")
     when: str = Field(
-        description='In English: "tomorrow at 9", "every other Friday 18:00", "2027-03-11 09:00", "an hour before the '
-        'dentist" (moves with it), "daily at 8, nag me every 10 minutes". Empty if none was given'
+        description='In English: "every other Friday 18:00", "an hour before the dentist", '
+        '"daily at 8, nag me every 10 minutes". Empty if not given'
     )
-    who: str = Field(
-        "me", description='"me", "room", or names as they said them, with commas between. In private, a room\'s name'
-    )
-    in_turn: bool = Field(False, description="Those named take turns")
+    who: str = Field("me", description='"me", "room", "Tom, my wife", or a room\'s name')
+    in_turn: bool = False
     tell_me_by: str = Field("", description='To hear if they have not done it: "20:00", or "soon"')
     breaks: list[tuple[date, date]] = Field([], description="First and last day of each pause in a repeat")
-    task: bool = Field(False, description="At that time, carry out `what` as a request to you")
+    task: bool = Field(False, description="`what` is for you to carry out then")
 
 
 class ListReminders(ToolInput):
     """List the reminders here."""
 
-    show: bool = Field(False, description="Kith also shows them their list")
+    show: bool = Field(False, description="Kith shows them the list")
     part: int = Field(1, ge=1)
 
 
@@ -70,8 +68,8 @@ class ChangeReminder(ToolInput):
 
     which: str = Field(description="Words from its text")
     action: Literal["move", "skip", "snooze", "done", "cancel", "rename"]
-    when: str = Field("", description="In English: the new time (only what they said of it), or the period to skip")
-    what: str = Field("", description="To rename it: its new text")
+    when: str = Field("", description="In English: only what they said of the new time, or the period to skip")
+    what: str = Field("", description="Its new text")
 
 
 class CancelAllReminders(ToolInput):
@@ -90,7 +88,7 @@ class ReminderTools:
     def all(self) -> list[Tool]:
         return [
             tool("set_reminder", SetReminder, self._set, Permission.CHANGE, seconds=600, confirms=True),
-            tool("list_reminders", ListReminders, self._list, Permission.READ),
+            tool("list_reminders", ListReminders, self._list, Permission.READ, confirms=True),
             tool("change_reminder", ChangeReminder, self._change, Permission.CHANGE, confirms=True),
             tool_on_request(
                 "cancel_all_reminders", CancelAllReminders, self._cancel_all, Permission.CHANGE, confirms=True

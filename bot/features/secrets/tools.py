@@ -23,7 +23,16 @@ class SecretTools:
     service: SecretService
 
     def all(self) -> list[Tool]:
-        return [tool("show_secret", ShowSecret, self._show, Permission.READ, confirms=True)]
+        return [
+            tool(
+                "show_secret",
+                ShowSecret,
+                self._show,
+                Permission.READ,
+                confirms=True,
+                brief="you see it only as [secret]",
+            )
+        ]
 
     async def _show(self, call: ToolContext, given: ShowSecret) -> object:
         visible = await self.service.visible_to(call.turn)

@@ -134,7 +134,9 @@ class SkillLearner:
         instructions = await self.prompts.in_character(turn, prompt(__package__, "trial"))
         message = ChatMessage(role="user", text=f"{skill_prompt(page)}\n\n{trial.material}")
         try:
-            reply = await self.models.reply(CompletionRequest(instructions, [message], turn.person.id, "trial"))
+            reply = await self.models.reply(
+                CompletionRequest(instructions, [message], turn.person.id, "trial", room=turn.scope.room)
+            )
         except Declined:
             return await self.trials.delete(trial)
 
@@ -181,7 +183,7 @@ class SkillLearner:
         ]
         instructions = await self.prompts.in_character(turn, prompt(__package__, "draft"))
         draft = await self.models.ask(
-            instructions, "\n".join(sections), SkillDraft, purpose="skill", person=turn.person.id
+            instructions, "\n".join(sections), SkillDraft, purpose="skill", person=turn.person.id, room=turn.scope.room
         )
         if draft and slug(draft.name) and draft.description and draft.instructions:
             skill = Skill(current.title if current else slug(draft.name), draft.description[:1024], draft.instructions)

@@ -53,7 +53,7 @@ class SkillTools:
 
     def all(self) -> list[Tool]:
         return [
-            tool("draft_skill", DraftSkill, self._draft, Permission.CHANGE),
+            tool("draft_skill", DraftSkill, self._draft, Permission.CHANGE, brief="from what was just done"),
             tool_on_request("list_skills", ListSkills, self._list, Permission.READ),
             tool_on_request("change_skill", ChangeSkill, self._change, Permission.CHANGE, confirms=True),
             tool_on_request(

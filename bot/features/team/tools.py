@@ -108,7 +108,9 @@ class TeamTools:
         team_tool = partial(tool, seconds=300, runs_alone=True)
         on_request = partial(team_tool, confirms=True, offered=Offered.ON_REQUEST)
         return [
-            team_tool("list_commitments", ListCommitments, self._list_commitments, Permission.READ),
+            team_tool(
+                "list_commitments", ListCommitments, self._list_commitments, Permission.READ, brief="who promised what"
+            ),
             team_tool(
                 "change_commitment",
                 EditCommitment,
@@ -116,8 +118,9 @@ class TeamTools:
                 Permission.CHANGE,
                 confirms=True,
                 needs_person=True,
+                brief="due in English",
             ),
-            team_tool("list_decisions", ListDecisions, self._list_decisions, Permission.READ),
+            team_tool("list_decisions", ListDecisions, self._list_decisions, Permission.READ, brief=""),
             on_request("change_decision", EditDecision, self._edit_decision, Permission.CHANGE),
             on_request("show_weekly_summary", ShowWeek, self._show_week, Permission.READ),
             on_request("schedule_weekly_summary", ScheduleWeek, self._schedule_week, Permission.CHANGE),

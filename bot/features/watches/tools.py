@@ -53,7 +53,16 @@ class WatchTools:
 
     def all(self) -> list[Tool]:
         return [
-            tool("watch_page", WatchPage, self._page, Permission.CHANGE, address="url", seconds=180, runs_alone=True),
+            tool(
+                "watch_page",
+                WatchPage,
+                self._page,
+                Permission.CHANGE,
+                address="url",
+                seconds=180,
+                runs_alone=True,
+                brief="",
+            ),
             tool_on_request("watch_document", WatchSavedDocument, self._document, Permission.CHANGE, confirms=True),
             tool_on_request("list_watches", ListWatches, self._list, Permission.READ, untrusted=True),
             tool_on_request("stop_watching", StopWatching, self._stop, Permission.CHANGE, confirms=True),

@@ -105,7 +105,7 @@ async def _fetch(
         raise ToolFailed(Fault.TRANSIENT if failure.transient else Fault.UNAVAILABLE, str(failure)) from None
 
 
-_READ_PAGE = tool("read_page", ReadPage, _read_page, Permission.FETCH, untrusted=True, address="url")
+_READ_PAGE = tool("read_page", ReadPage, _read_page, Permission.FETCH, untrusted=True, address="url", brief="")
 _READ_CALENDAR = tool(
     "read_calendar",
     ReadCalendar,
@@ -113,6 +113,7 @@ _READ_CALENDAR = tool(
     Permission.FETCH,
     untrusted=True,
     address="url",
+    brief="an ICS feed",
 )
 # A search goes only to the service that the owner chose, so a page cannot use it to send anything to itself.
 _SEARCH = tool(
@@ -123,6 +124,7 @@ _SEARCH = tool(
     gives=_list_of("title", "url", "text"),
     untrusted=True,
     trusted_host=True,
+    brief="put no one's name or private detail in it",
 )
 
 

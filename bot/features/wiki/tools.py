@@ -79,8 +79,8 @@ class WikiTools:
 
     def all(self) -> list[Tool]:
         return [
-            tool("read_wiki", ReadWiki, self._read, Permission.READ, untrusted=True),
-            tool("write_note", WriteNote, self._write, Permission.CHANGE),
+            tool("read_wiki", ReadWiki, self._read, Permission.READ, untrusted=True, brief="a page or note"),
+            tool("write_note", WriteNote, self._write, Permission.CHANGE, brief="you always see the note MEMORY"),
             tool_on_request("remove_note", RemoveNote, self._remove, Permission.CHANGE, confirms=True),
             tool_on_request("wiki_page_history", WikiPageHistory, self._history, Permission.READ, untrusted=True),
             tool_on_request("revert_wiki_page", RevertWikiPage, self._revert, Permission.CHANGE, confirms=True),

@@ -29,7 +29,14 @@ class AnswerTool:
     queue: Queue
 
     def tool(self) -> Tool:
-        return tool("answer_question", AnswerQuestion, self._answer, Permission.CHANGE, confirms=True)
+        return tool(
+            "answer_question",
+            AnswerQuestion,
+            self._answer,
+            Permission.CHANGE,
+            confirms=True,
+            brief="an open one, by its id",
+        )
 
     async def _answer(self, call: ToolContext, given: AnswerQuestion) -> ToolResult:
         turn = call.turn

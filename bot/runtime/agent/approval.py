@@ -68,6 +68,7 @@ class ApprovalPolicy:
                 RequestVerdict,
                 purpose="check_request",
                 person=task.person,
+                room=task.room,
                 needs_full_model=True,
             )
             return verdict is not None and verdict.asked_for

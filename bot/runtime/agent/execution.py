@@ -1,7 +1,9 @@
 """Running a task's steps. Each is recorded before the next, so a restart repeats nothing that was finished."""
 
 import asyncio
+import json
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -18,12 +20,13 @@ from bot.infra.owned import fingerprint
 from bot.runtime.agent.approval import ApprovalPolicy
 from bot.runtime.agent.confirmations import can_join, send_confirmations
 from bot.runtime.agent.guards import run_guarded
-from bot.runtime.agent.models import Step, Task
+from bot.runtime.agent.models import USE_TOOL, Step, Task
 from bot.runtime.agent.plans import InvalidPlan, TaskPlan, steps_of, with_results
 
 _MOST_REPEATS = 3
 _MOST_CALLS = 12
 _SEEN_ALREADY = "(Kith has shown the person this outcome, ahead of your reply, so do not repeat it.)"
+_NOT_SENT = "(What you wrote beside the call has not been sent. Put what they need of it in your reply.)"
 _ADVICE = {
     Fault.UNAVAILABLE: "Use another tool or route, or say plainly what could not be done.",
     Fault.LOGIC: "This was your mistake. Work out what went wrong, then correct it: you get one more try.",
@@ -33,7 +36,7 @@ _ADVICE = {
 def steps_for(calls: tuple[ToolCall, ...], tools: Mapping[str, Tool]) -> list[Step]:
     """Returns a step for each call, and several for a plan. A malformed call becomes a step that has failed."""
     steps: list[Step] = []
-    for index, call in enumerate(calls):
+    for index, call in enumerate(_unwrapped(each, tools) for each in calls):
         step = Step(id=call.id, call=call.id, tool=call.name, arguments=call.arguments)
         try:
             if index >= _MOST_CALLS:
@@ -53,7 +56,21 @@ def steps_for(calls: tuple[ToolCall, ...], tools: Mapping[str, Tool]) -> list[St
     return steps
 
 
-def results(task: Task) -> list[ChatMessage]:
+def _unwrapped(call: ToolCall, tools: Mapping[str, Tool]) -> ToolCall:
+    """Returns the call that a call of `use_tool` stands for, so that it is checked and approved as any other."""
+    if call.name != USE_TOOL or call.arguments is None:
+        return call
+    beside = dict(call.arguments)
+    name, arguments = str(beside.pop("name", "")), beside.pop("arguments", None) or {}
+    if isinstance(arguments, str):
+        with suppress(ValueError):
+            arguments = json.loads(arguments)
+    if not (name in tools and tools[name].confirms):
+        beside.pop(MORE, None)
+    return ToolCall(id=call.id, name=name, arguments=beside | arguments if isinstance(arguments, dict) else None)
+
+
+def results(task: Task, *, is_text_unsent: bool = False) -> list[ChatMessage]:
     """Returns the answer to each of the model's latest calls."""
 
     def outcome(step: Step) -> str:
@@ -69,7 +86,9 @@ def results(task: Task) -> list[ChatMessage]:
             f"[{step.id}: {step.goal}] {outcome(step)}" if step.is_in_plan else outcome(step) for step in steps
         )
 
-    return [ChatMessage(role="tool", calls=(call,), text=answer(call)) for call in task.lines[-1].calls]
+    calls = task.lines[-1].calls
+    last_words = {calls[-1].id: f"\n{_NOT_SENT}"} if is_text_unsent else {}
+    return [ChatMessage(role="tool", calls=(call,), text=answer(call) + last_words.get(call.id, "")) for call in calls]
 
 
 class Executor:
@@ -226,6 +245,8 @@ class Executor:
             step.finish(await run_guarded(tool, call))
         except ToolFailed as failure:
             step.fail(failure.fault, str(failure))
+            if failure.fault is Fault.LOGIC and tool.name not in task.tools:  # It may not have seen the schema.
+                task.tools.append(tool.name)
         except NeedsApproval:
             step.status = "to_approve"
         except NeedsAnswer as question:

@@ -51,6 +51,9 @@ _UNFOUNDED = (
     "Your reply was not sent, because no tool bears this out: {} "
     "If they asked for it, call the tool now. If it was done earlier, look it up. Otherwise answer without it."
 )
+_ANNOUNCES = re.compile(
+    r"^\W*(?:\w+\W+)?(?:let me|i['’]ll|i will|one moment|checking|我来|让我|稍等)|(?:[:：…]|\.{3})$", re.I
+)
 _LINK = re.compile(r"https?://[^\s<>()\[\]\"'*`]+[\w/]")
 
 
@@ -59,6 +62,10 @@ class ResumeRequested(Exception):
 
     def __init__(self, task: Task) -> None:
         self.task = task
+
+
+class _HandledByRules(Exception):
+    """A shortcut has answered the message, since the model gave nothing."""
 
 
 @dataclass
@@ -129,6 +136,8 @@ class AgentLoop:
             except TimeoutError:
                 self._fail("time")
             await turn.work.commit_and_finish(partial(self._close, self._stream.take_message()))
+        except _HandledByRules:
+            return
         except TaskGone:
             await turn.work.attempt.finish()
         finally:
@@ -155,6 +164,7 @@ class AgentLoop:
             await self._services.no_model.report(self._turn, task if self._stored else None, cause)
             return task.move_to(TaskState.WAITING if self._stored else TaskState.FAILED)
         except Declined as cause:
+            await self._try_rules()
             return self._fail("too_long" if isinstance(cause, TooLong) else "declined")
         if task.model_calls == 1 and task.asked and await self._coalescer.has_forward():
             return task.move_to(TaskState.REVIEWING)
@@ -186,7 +196,7 @@ class AgentLoop:
             task.move_to(TaskState.WAITING)
         elif is_over(task, tools, self._turn.now) or self._is_starters_last_step():
             send_confirmations(self._turn, task)
-            beside = task.lines[-1].text  # The model wrote this beside its calls, before their outcome was known.
+            beside = self._unsent_answer()  # The model wrote this before the outcome of its calls was known.
             task.lines += results(task)
             task.history, task.steps = [*task.history, *task.steps], []
             if not (
@@ -198,7 +208,7 @@ class AgentLoop:
                 await self._say(beside)
             task.move_to(TaskState.FINISHED)
         else:
-            task.lines += results(task)
+            task.lines += results(task, is_text_unsent=bool(task.lines[-1].text))
             task.history, task.steps, task.reflecting = [*task.history, *task.steps], [], Fault.LOGIC in faults
             task.move_to(TaskState.REVIEWING)
 
@@ -232,6 +242,9 @@ class AgentLoop:
 
     async def _answer(self, line: ChatMessage) -> None:
         task, text = self._task, line.text
+        if not text or _is_nothing(text):
+            await self._try_rules()
+            text = self._unsent_answer() or text
         if mistake := self._mistake_in(text):
             return self._fail("confused" if text else "empty") if task.reflecting else self._reflect(line, mistake)
         if claims := await self._false_claims(text):
@@ -241,6 +254,23 @@ class AgentLoop:
         send_confirmations(self._turn, task)
         await self._say(text)
         return task.move_to(TaskState.FINISHED)
+
+    async def _try_rules(self) -> None:
+        """Offers the message to the shortcuts, as in an outage. Raises `_HandledByRules` if one takes it."""
+        turn, task = self._turn, self._task
+        is_untouched = not (self._stored or self._stream.has_message) and task.asked == turn.own_words.strip()
+        if self._rules_were_skipped and is_untouched and task.goal.strip() == task.asked:
+            seen, turn.work.shown, turn.work.recalled = (turn.work.shown, turn.work.recalled), [], []
+            if await self._services.registry.run_shortcut(turn, model_failed=True):
+                raise _HandledByRules
+            turn.work.shown, turn.work.recalled = seen
+
+    def _unsent_answer(self) -> str:
+        """Returns what the model wrote beside its calls. For a mere "Let me look", it is first asked for the answer."""
+        task = self._task
+        texts = [line.text for line in task.lines if line.calls and line.role == "assistant" and RUN.search(line.text)]
+        is_needed = task.reflecting and not _has_shown(task)
+        return "\n\n".join(dict.fromkeys(text for text in texts if is_needed or not _ANNOUNCES.search(text)))
 
     def _corrected(self, text: str, claims: Sequence[str]) -> str:
         return str(paragraphs(Markup(without_claims(text, claims)) or None, self._turn.t("agent.not_done")))
@@ -265,7 +295,7 @@ class AgentLoop:
 
     async def _say(self, text: str) -> None:
         task, turn = self._task, self._turn
-        if text.strip("\ufe0f. ") in (_NOTHING_TO_ADD, "✔"):
+        if _is_nothing(text):
             text = (
                 "" if _has_shown(task) or turn.work.has_spoken or turn.attachments or not turn.event else _ACKNOWLEDGED
             )
@@ -310,14 +340,14 @@ class AgentLoop:
         if not models.can.use_simple_tools or task.model_calls or not isinstance(turn.event, Message):
             return None
         tools = self._services.toolbox.callable_tools(turn, task)
-        if call := await choose_call(models, task.person, turn.own_words, tools):
+        if call := await choose_call(models, task, turn.own_words, tools):
             task.model_calls += 1
         return ChatMessage(role="assistant", calls=(call,)) if call else None
 
     async def _ask_model(self) -> ChatMessage:
         task, turn, models = self._task, self._turn, self._services.models
         request = CompletionRequest(
-            self._context.instructions, [*self._context.window, *task.lines], task.person, "chat"
+            self._context.instructions, [*self._context.window, *task.lines], task.person, "chat", room=task.room
         )
         if models.can.use_tools:
             tools = [*self._services.toolbox.shown_tools(turn, task), *([RESUME_TASK] if self._waiting else [])]
@@ -422,6 +452,10 @@ def _for_starter(line: ChatMessage) -> ChatMessage:
     if line.role != "tool":
         return line
     return ChatMessage(role="user", text=f"Notes:\n{line.text[:_STARTER_RESULT_CHARACTERS]}\nAnswer from these notes.")
+
+
+def _is_nothing(text: str) -> bool:
+    return text.strip("\ufe0f. ") in (_NOTHING_TO_ADD, "✔")
 
 
 def _has_shown(task: Task) -> bool:

@@ -15,6 +15,7 @@ from bot.infra.models.usage import Usage
 from bot.infra.owned import Owned
 from memory import Scope
 
+USE_TOOL = "use_tool"  # The model calls through this the tools whose schemas it is not shown.
 Decision = Literal["approve", "decline", "happened", "repeat", "go_on", "cancel"]
 
 

@@ -13,6 +13,7 @@ from bot.infra.models.exchange import ToolCall
 from bot.infra.models.schemas import strict_schema
 from bot.infra.owned import new_id
 from bot.infra.prompts import prompt
+from bot.runtime.agent.models import Task
 from memory.text.matching import Keywords
 from memory.text.normalization import plain
 from memory.text.speech import is_small_talk
@@ -83,12 +84,14 @@ _USUAL_LISTS = ("shopping", "to-do")
 _IN_THEIR_WORDS = ("what", "when", "which", "items")
 
 
-async def choose_call(models: Models, person: str, text: str, tools: Mapping[str, Tool]) -> ToolCall | None:
+async def choose_call(models: Models, task: Task, text: str, tools: Mapping[str, Tool]) -> ToolCall | None:
     """Returns None if the message only needs a reply, the model is unsure, or it used words that nobody said."""
     if len(text) > _LONGEST_REQUEST or is_small_talk(text):
         return None
     opening = f"Message: {' '.join(text.split())}\nTool:"
-    request = CompletionRequest(prompt(__package__, "choose_tool"), [], person, "choose_tool", opening=opening)
+    request = CompletionRequest(
+        prompt(__package__, "choose_tool"), [], task.person, "choose_tool", opening=opening, room=task.room
+    )
     shares = (await models.reply(replace(request, labels=[*_FORMS, "agenda", "chat"]))).probabilities
     label = next((label for label, share in shares.items() if share >= _SURE), "chat")
     if label == "chat" or (label == "search" and "search_web" not in tools):  # Every turn searches memory anyway.
