@@ -159,7 +159,8 @@ class Memory:
     ) -> Context:
         """Returns what this turn's prompt should hold, within `budget` tokens. Log the turn's message first.
 
-        With `characters`, it also has `excerpts`, which fill the context up to that size if a match is close.
+        With `characters`, it also has `excerpts`, which for a question with a close match fill the context up to
+        that size, or up to a part of it in a short history.
         """
         return await self._retriever.context(scope, conversation, query, budget, zone, characters)
 

@@ -343,6 +343,8 @@ class Context(Record):
     """A coming event that Kith may bring up without being asked."""
     excerpts: tuple[Excerpt, ...] = ()
     """The messages of `recalled` and weaker matches, with the lines around them, oldest first."""
+    newer_than_facts: tuple[str, ...] = ()
+    """The ids of lines in `excerpts` that were said after a recalled fact, and have not yet been learned from."""
     found_again: tuple[str, ...] = ()
     """The ids of close matches that are left out of `recalled`, since the window or the safety facts hold them."""
 

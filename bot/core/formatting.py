@@ -1,6 +1,6 @@
 """Words facts, search results and documents for a person or a model."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import timedelta
 from zoneinfo import ZoneInfo
 
@@ -91,7 +91,8 @@ def shares_a_word(query: str, items: Sequence[Item]) -> bool:
 
 def item_note(user: UserContext, item: Item, origins: Origins = UNKNOWN_ORIGINS) -> str:
     """Words a recalled item for a model."""
-    day = f"{item.at.astimezone(user.now.tzinfo):%Y-%m-%d}"
+    said_at = item.at.astimezone(user.now.tzinfo)
+    day = f"{said_at:%Y-%m-%d %H:%M}" if user.now - said_at < timedelta(days=1) else f"{said_at:%Y-%m-%d}"
     who = origins.speaker(item, item.speaker)
     labels = {"message": f"{who} said", "reply": f"{who or 'Kith'} said", "fact": f"fact, from {who or 'them'}"}
     if sender := origins.sent_by_member.get(item.id):
@@ -114,8 +115,10 @@ def _link_note(item: Item, origins: Origins) -> str:
     return f" (link: {link})" if (link := origins.link(item)) else ""
 
 
-def excerpt_notes(user: UserContext, excerpts: Iterable[Excerpt], origins: Origins) -> list[str]:
-    """Words excerpts of talk for a model."""
+def excerpt_notes(
+    user: UserContext, excerpts: Iterable[Excerpt], origins: Origins, newer: Collection[str] = ()
+) -> list[str]:
+    """Words excerpts of talk for a model. The lines that `newer` names were said after a fact that it is shown."""
     lines, last = [], None
     for excerpt in excerpts:
         for item in excerpt:
@@ -124,9 +127,9 @@ def excerpt_notes(user: UserContext, excerpts: Iterable[Excerpt], origins: Origi
             elif item is excerpt[0]:
                 lines.append("…")
             # Each message is put on one line, so that it cannot pass itself off as someone else's.
-            outdated = "" if item.status in LIVE else " (no longer true)"
+            mark = " (no longer true)" if item.status not in LIVE else " (newer than a fact above)" * (item.id in newer)
             speaker = origins.speaker(item, shortened(item.speaker, 40) or "Kith")
-            lines.append(f"{speaker}{outdated}: {' '.join(item.text.splitlines())}{_link_note(item, origins)}")
+            lines.append(f"{speaker}{mark}: {' '.join(item.text.splitlines())}{_link_note(item, origins)}")
             last = item
     return lines
 

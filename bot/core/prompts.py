@@ -24,10 +24,11 @@ class PromptRequest:
 
 @dataclass(frozen=True)
 class PromptSection:
-    """A `stable` section goes with the instructions. Any other goes with the latest message."""
+    """A `stable` section goes with the instructions, a `lasting` one before the window, and any other after it."""
 
     text: str
     stable: bool = False
+    lasting: bool = False  # It seldom changes, but it is data and no instruction.
     shown: tuple[str, ...] = ()  # These are the ids of all that the text was made from.
     recalled: tuple[str, ...] = ()  # These are the ids in `shown` that are relevant to the request.
     tag: str = ""  # The tag comes back in `TaskFinished`.

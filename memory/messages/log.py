@@ -186,6 +186,11 @@ class Log:
         documents = await self._entries.find(where, sort=[("at", 1), ("order", 1)]).to_list()
         return list({document["id"]: read_entry(document) for document in documents}.values())
 
+    async def unread_among(self, scope: Scope, ids: Collection[str]) -> set[str]:
+        """Returns those of the ids whose messages wait to be learned from. Imported ones are old, and are left out."""
+        where = {**within(*scope.spaces), "unread": True, "id": {"$in": list(ids)}, "imported": None}
+        return {row["id"] async for row in self._entries.find(where, {"id": 1})} if ids else set()
+
     async def missing(self, scope: Scope, messages: Sequence[LogMessage]) -> list[LogMessage]:
         """Returns the messages that have never been logged here. An erased message counts as logged."""
         by_id = {_entry_id(scope, message, 0): message for message in messages}

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime, timedelta
-from itertools import chain, repeat
 from typing import TypeVar
 
 from memory.documents.splitting import cited
 from memory.text.normalization import fold, unaccented
 from memory.text.periods import Period
 from memory.text.terms import terms, tokens
-from memory.types import Entry, Fact, Item
+from memory.types import Fact, Item
 
 T = TypeVar("T")
 
@@ -22,33 +21,25 @@ _OVERHEAD = 6  # tokens for a line's speaker and date
 _CERTAIN = 0.8
 
 
+def cost(text: str) -> int:
+    return tokens(text) + _OVERHEAD
+
+
 class Budget:
     def __init__(self, total: int) -> None:
-        self._total = total
+        self.total = total
         self.left = total
 
     def take(self, things: Iterable[T], text: Callable[[T], str], share: float = 1) -> list[T]:
         """Returns, and pays for, the first things that fit both in what is left and in a share of the whole budget."""
         taken = []
-        floor = max(0, self.left - share * self._total)
+        floor = max(0, self.left - share * self.total)
         for thing in things:
-            cost = tokens(text(thing)) + _OVERHEAD
-            if self.left - cost < floor:
+            if self.left - (price := cost(text(thing))) < floor:
                 break
-            self.left -= cost
+            self.left -= price
             taken.append(thing)
         return taken
-
-
-def fit_window(entries: Sequence[Entry], budget: Budget, share: float) -> list[Entry]:
-    """Returns the latest entries that fit, oldest first. The newest is always included, shortened if need be."""
-    if not entries:
-        return []
-    allowance = max(50, int(budget.left * share) - _OVERHEAD)
-    # The newest is often about the one before it, as in "make that shorter".
-    allowances = chain([allowance, allowance * 3 // 4], repeat(allowance // 4))
-    cut = list(map(_shortened, reversed(entries), allowances))
-    return (budget.take(cut, lambda entry: entry.text, share) or cut[:1])[::-1]
 
 
 def best_hits(items: Sequence[Item]) -> list[Item]:
@@ -107,11 +98,3 @@ def event_to_mention(events: Sequence[Fact], query: str, period: Period | None, 
         if (clashes or fact.event_at - now < SOON) and fold(fact.text) not in fold(query):
             return fact
     return None
-
-
-def _shortened(entry: Entry, allowance: int) -> Entry:
-    size = tokens(entry.text)
-    if size <= allowance:
-        return entry
-    half = max(1, len(entry.text) * (allowance - 3) // size // 2)
-    return entry.model_copy(update={"text": f"{entry.text[:half]} … {entry.text[-half:]}"})

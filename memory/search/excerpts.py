@@ -14,6 +14,7 @@ from memory.search.store import SearchDocument
 from memory.types import LIVE, Excerpt, Item, Status
 
 _OPENING = 70  # characters of a long message that are always kept, since they say what it is about
+_SHORTEST = 140
 _OVERHEAD = 14  # characters for a line's share of its date and punctuation
 _NEARBY = timedelta(days=1)
 
@@ -37,31 +38,46 @@ def around_hits(
     characters: int,
     now: datetime,
     shown: Collection[str] = (),
+    best: Collection[str] = (),
 ) -> list[Excerpt]:
-    """Returns as many hits as fit in `characters`, with their neighbours, oldest first. Outdated lines say so."""
+    """Returns as many hits as fit in `characters`, with their neighbours, oldest first. Outdated lines say so.
+
+    The hits that `best` names are always included, and before any neighbour.
+    """
     chosen: dict[tuple[Index, int], Item] = {}
     overridden = overridden_in(indexes)
     messages = [hit for hit in hits if hit.kind in ("message", "reply") and hit.id not in shown]
+    certain = [hit for hit in messages if hit.id in best]
+    for hit in certain:
+        size = max(_SHORTEST, min(_WEAK.characters, characters // len(certain)))
+        chosen[_position(indexes, hit)] = _cut(hit, query, size)
+    characters -= sum(map(_cost, chosen.values()))
     for rank, hit in enumerate(messages):
         extent = _BEST if rank < 3 else _GOOD if rank < 8 else _WEAK
-        # What a person said in a room is in their own index too, but only the room's has the other lines.
-        index, row = next(
-            (candidate, row) for candidate in reversed(indexes) if (row := candidate.row_of(hit.id)) is not None
-        )
+        index, row = _position(indexes, hit)
         lines = {row: _cut(hit, query, extent.characters)} | dict(
             _neighbours(index, row, extent, query, now, overridden)
         )
         for line_row, line in lines.items():
-            cost = len(line.speaker) + len(line.text) + _OVERHEAD
+            cost = _cost(line)
             is_new = (index, line_row) not in chosen and line.id not in shown
             if is_new and cost <= characters:
                 chosen[index, line_row], characters = line, characters - cost
             elif line_row == row and is_new:
                 break
             elif line_row == row and (more := len(line.text) - len(chosen[index, row].text)) <= characters:
-                # This hit was already chosen, in shortened form, as the neighbour of a better one.
+                # This hit was already chosen, in shortened form, as one of the best or as a neighbour.
                 chosen[index, row], characters = line, characters - more
     return _runs(chosen)
+
+
+def _position(indexes: Sequence[Index], hit: Item) -> tuple[Index, int]:
+    """What a person said in a room is in their own index too, but only the room's has the other lines."""
+    return next((index, row) for index in reversed(indexes) if (row := index.row_of(hit.id)) is not None)
+
+
+def _cost(line: Item) -> int:
+    return len(line.speaker) + len(line.text) + _OVERHEAD
 
 
 def between(

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from memory.facts.repository import FactRepository, fact_listing
 from memory.facts.views import seen_from
-from memory.messages.episodes import Episodes, episode_text
+from memory.messages.episodes import Episodes
 from memory.messages.log import WINDOW, Log
 from memory.scope import Scope, within
 from memory.search import context
@@ -15,8 +15,10 @@ from memory.search.fast import Search, as_item
 from memory.search.index import Index
 from memory.search.safety import safety_facts
 from memory.search.store import SearchStore
+from memory.search.window import Windows
 from memory.storage.schema import SPACES
 from memory.text.periods import find_period
+from memory.text.speech import seeks_knowledge
 from memory.types import LIVE, Context, Depth, Excerpt, Fact, Item
 
 _TURN_PATIENCE = 2.0
@@ -25,7 +27,11 @@ _HORIZON = timedelta(days=14)
 _BETWEEN_PROACTIVE = timedelta(days=1)
 _EPISODES = 3
 _HITS, _HITS_WITHOUT_EXCERPTS = 120, 20
-_FEWEST_CHARACTERS, _SMALL_TALK_CHARACTERS = 1200, 500
+_USUAL_CHARACTERS, _FEWEST_CHARACTERS, _SMALL_TALK_CHARACTERS = 1200, 700, 500
+_LONG_HISTORY = 350  # In this many messages and passages, the answer has enough rivals to need all the characters.
+_LEAST_SHARE = 0.39
+_EPISODES_SHARE = 0.16
+_UNREAD_HITS = 3
 _LABEL_CHARACTERS = 30  # for a line's speaker and date
 
 
@@ -47,6 +53,7 @@ class Retriever:
         self._search_store = search_store
         self._search = search
         self._deep = deep
+        self._windows = Windows()
         self.waits_for_backlog = True
 
     async def recall(
@@ -82,7 +89,7 @@ class Retriever:
         # Safety facts are included whatever the budget, and leave it to the rest.
         safety = safety_choice.chosen
         style = budget.take([fact for fact in own_facts if fact.kind == "style"], lambda fact: fact.text, 0.1)
-        window = context.fit_window(recent, budget, 0.55)
+        window = self._windows.fit((scope.space, conversation, total), recent, budget)
 
         shown = {entry.id for entry in window} | {fact.id for fact in safety + style}
         limit = len(window) + (_HITS if characters else _HITS_WITHOUT_EXCERPTS)
@@ -95,20 +102,23 @@ class Retriever:
         recalled = chosen if characters else budget.take(chosen, lambda item: item.text, 0.3)
 
         earlier = await self._episodes.latest(scope, conversation, window[0].at, _EPISODES) if window else []
-        episodes = budget.take(reversed(earlier), episode_text)[::-1]
-        excerpts = []
+        episodes = budget.take(reversed(earlier), lambda episode: episode.summary, _EPISODES_SHARE)[::-1]
+        excerpts, newer = [], list[str]()
         if characters:
             texts = [entry.text for entry in window] + [fact.text for fact in style + safety]
             texts += [item.text for item in recalled if item.kind not in ("message", "reply")]
-            used = sum(len(text) + _LABEL_CHARACTERS for text in (*texts, *map(episode_text, episodes)))
-            best, shows_more = {item.id for item in recalled}, any(item.relevant for item in recalled)
-            # Recalled items come first, so that each of them is shown.
+            used = sum(len(text) + _LABEL_CHARACTERS for text in (*texts, *(each.summary for each in episodes)))
+            unread = [] if is_small_talk else await self._unread_hits(scope, found)
+            facts = [item for item in recalled if item.kind == "fact" and item.relevant]
+            newer = [item.id for item in unread if any(fact.at <= item.at for fact in facts)]
+            best, shows_more = {item.id for item in (*recalled, *unread)}, any(item.relevant for item in recalled)
+            # The best hits come first, so that each of them is shown.
             hits = sorted(
                 (item for item in found if shows_more or item.id in best), key=lambda item: item.id not in best
             )
-            fewest = _SMALL_TALK_CHARACTERS if is_small_talk else _FEWEST_CHARACTERS
-            allowance = max(fewest, characters - used if shows_more else 0)
-            excerpts = around_hits(indexes, hits, query, allowance, self._clock.now(), shown)
+            is_wide = shows_more and seeks_knowledge(query)
+            allowance = _SMALL_TALK_CHARACTERS if is_small_talk else _allowance(indexes, characters, used, is_wide)
+            excerpts = around_hits(indexes, hits, query, allowance, self._clock.now(), shown - set(newer), best)
         close = {item.id for item in recalled if item.relevant}
         events = [fact for fact in own_facts if fact.person == scope.person and fact.id not in shown | close]
         return Context(
@@ -120,6 +130,7 @@ class Retriever:
             recalled=tuple(recalled),
             proactive=await self._proactive(scope, events, query, zone),
             excerpts=tuple(excerpts),
+            newer_than_facts=tuple(newer),
             found_again=tuple(item.id for item in found[: context.RECALLED] if item.relevant and item.id in shown),
         )
 
@@ -142,6 +153,12 @@ class Retriever:
         )
         items = {listing.id: as_item(listing, listing.status) for listing in listings}
         return [items[id] for id in ids if id in items]
+
+    async def _unread_hits(self, scope: Scope, found: Sequence[Item]) -> list[Item]:
+        """Returns the best of the messages that no fact reflects yet, however many older hits rank above them."""
+        messages = [item for item in found if item.kind == "message"]
+        unread = await self._log.unread_among(scope, [item.id for item in messages])
+        return [item for item in messages if item.id in unread][:_UNREAD_HITS]
 
     async def _indexes(self, scope: Scope, patience: float | None) -> list[Index]:
         return list((await self._search.indexes(scope, patience)).values())
@@ -172,6 +189,14 @@ class Retriever:
         raised = {"$set": {"raised_at": now, "raised": fact.version}}
         claimed = await self._store[SPACES].update_one({**within(scope.space), **not_recently}, raised)
         return as_item(fact_listing(fact, None), fact.status) if claimed.modified_count else None
+
+
+def _allowance(indexes: Sequence[Index], characters: int, used: int, is_wide: bool) -> int:
+    """Returns the characters for excerpts. A question with a close match gets more, the longer the history is."""
+    rows = [index.snapshot().rows for index in indexes]
+    history = sum(int((each["present"] & ~each["reply"] & ~each["fact"]).sum()) for each in rows)
+    left = int(characters * min(1, max(_LEAST_SHARE, history / _LONG_HISTORY))) - used
+    return max(_FEWEST_CHARACTERS, left if is_wide else min(left, _USUAL_CHARACTERS))
 
 
 def _not_relevant(item: Item) -> Item:

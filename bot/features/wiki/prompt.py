@@ -1,7 +1,7 @@
 """What MEMORY.md and the topic notes add to a prompt."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.core import UserContext
 from bot.core.prompts import PromptRequest, PromptSection
@@ -39,7 +39,7 @@ class WikiPrompt:
                 lines = [line for line in lines if not set(page.outdated) & set(line.derived_from)]
                 lines = [line for line in lines if not await self._is_ended_correction(user, line)]
                 matching = [line for line in lines if message_terms & set(terms(line.text))]
-                sections.append(_section(MEMORY, lines, matching, _MEMORY_CHARACTERS))
+                sections.append(replace(_section(MEMORY, lines, matching, _MEMORY_CHARACTERS), lasting=True))
         best = await self._best_notes(text, message_terms, [page for page in pages if page.kind == "note"])
         own = await self.memory.pages.some(user.scope, [page.path for page in best]) if best else ()
         notes = [(user.room, note, "") for note in own]

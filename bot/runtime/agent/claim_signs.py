@@ -25,8 +25,8 @@ _HARMLESS = re.compile(
     r"|i (?:don't|do not) (?:know|have|see)|i'll (?:remember|keep (?:that|it) in mind)|(?:how )?can i help)\b"
 )
 _MAY_CLAIM = re.compile(
-    rf"{_ACTION}|[✓✔✅☑]|'ll\b|^\W*\w+ed\b|\b(?:i|me|my|we|us|kith|will|won't|shall|going to|been|now|no longer|any ?more"
-    r"|done|gone|off|knows?|aware|ready|confirmed|care of|on it|its way|expect"
+    rf"{_ACTION}|[✓✔✅☑]|'ll\b|^\W*\w+ed\b|\b(?:i|me|my|we|us|kith|will|won't|shall|going to|been|now"
+    r"|no longer|any ?more|done|gone|off|knows?|aware|ready|confirmed|care of|on it|its way|expect"
     r"|(?:is|are|was|were|it's|that's) \w+ed)\b"
 )
 _KITHS_THINGS = re.compile(r"\b(?:reminders?|alarms?|lists?|calendar|agenda|notes?|memory)\b")

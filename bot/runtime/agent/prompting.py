@@ -1,4 +1,4 @@
-"""What the model is shown. The stable part comes first, so that providers' caches hit."""
+"""What the model is shown. What never changes comes first, then what only grows, then the rest, for caches."""
 
 import asyncio
 import re
@@ -32,7 +32,6 @@ from memory.types import Fact
 _MEMORY_TOKENS = {Tier.FULL: 1100, Tier.STARTER: 600, Tier.NONE: 1100}
 _MEMORY_CHARACTERS = 12_800  # Memory may take this much of a prompt when it has something relevant.
 _STARTER_CHARACTERS = 1200
-_SHORT_WINDOW = 8
 _COPIED_WORDS = 4
 _STILL_ASKING = timedelta(days=1)
 _LINKED = 3
@@ -92,14 +91,14 @@ class PromptBuilder:
         )
         window = [entry for entry in context.window if entry.id not in answering]
         if not full:  # A small model obeys whatever it reads, so it is shown no outside text.
-            talk = [each for each in window if each.role in ("person", "assistant") and not each.untrusted]
-            window = _from_a_fixed_start(talk)
+            window = [each for each in window if each.role in ("person", "assistant") and not each.untrusted]
         recent = [entry for entry in window if turn.now - entry.at < _STILL_ASKING]
         asked = await self.questions.with_buttons(turn, recent) if full and turn.event else []
         asked = [question for question in asked if not self.questions.needs_consent(question)]
         recalled = tuple(item for item in context.recalled if item.id not in answering)
         stable = [section.text for section in sections if section.stable]
-        changing = [section.text for section in sections if section.text and not section.stable]
+        changing = [section.text for section in sections if section.text and not (section.stable or section.lasting)]
+        lasting = [*(section.text for section in sections if section.lasting and section.text), *_episodes(context)]
         quoted = turn.event.quoted if isinstance(turn.event, Message) else None
         found = [*recalled, *(line for excerpt in context.excerpts for line in excerpt)]
         linked = [item for item in recalled if item.relevant and item.room in visible.titles][:_LINKED]
@@ -123,7 +122,7 @@ class PromptBuilder:
         ]
         return PromptContext(
             instructions="\n\n".join([*stable, prompt(__package__, "full" if full else "starter")]),
-            window=_lines(window, turn, origins),
+            window=_prefix([*([note(*lasting)] if full and lasting else []), *_lines(window, turn, origins)]),
             notes=notes,
             essentials=_notes(turn, Context(style=context.style, safety=context.safety), (), origins, [], role),
             shown=[id for id in dict.fromkeys(shown) if id not in answering],
@@ -176,15 +175,6 @@ def note(*parts: str) -> ChatMessage:
     return ChatMessage(role="user", text=f"<context>\n{body}\n</context>")
 
 
-def _from_a_fixed_start(window: list[Entry]) -> list[Entry]:
-    """A window that moved on with each message would never be cached, and the starter reads slowly.
-
-    About one message in four may start it, so the start stays the same until that one falls out.
-    """
-    starts = (place for place, entry in enumerate(window[:-2]) if entry.role == "person" and entry.id[-1] in "0123")
-    return window[next(starts, 0) :] if len(window) > _SHORT_WINDOW else window
-
-
 def _word_runs(text: str) -> set[tuple[str, ...]]:
     said = terms(text)
     return {tuple(said[start : start + _COPIED_WORDS]) for start in range(len(said) - _COPIED_WORDS + 1)}
@@ -200,15 +190,25 @@ def _lines(window: Sequence[Entry], turn: Turn, origins: Origins) -> list[ChatMe
         text = " ".join(entry.text.splitlines()) if origins.is_claim(entry) else entry.text
         return f"{f'[{day}] ' if day != now.date() else ''}{speaker}{text}"
 
-    lines = [
+    return [
         ChatMessage(role="assistant", text=entry.text)
         if entry.role in ("assistant", "notice")
         else ChatMessage(role="user", text=said(entry))
         for entry in window
         if entry.text
     ]
-    # Some providers refuse a conversation that the assistant opens, as a reminder may.
-    return [ChatMessage(role="user", text="…"), *lines] if lines and lines[0].role == "assistant" else lines
+
+
+def _prefix(lines: list[ChatMessage]) -> list[ChatMessage]:
+    """Returns the lines that the next turn will repeat, with the last one marked."""
+    if lines and lines[0].role == "assistant":  # Some providers refuse a conversation that the assistant opens.
+        lines = [ChatMessage(role="user", text="…"), *lines]
+    return [*lines[:-1], *(line.model_copy(update={"ends_prefix": True}) for line in lines[-1:])]
+
+
+def _episodes(context: Context) -> list[str]:
+    lines = [f"- [{each.ended_at:%Y-%m-%d}] {each.summary}" for each in context.episodes]
+    return ["Earlier in this chat:", *lines] if lines else []
 
 
 def _open_questions(asked: Sequence[PendingQuestion], window: Sequence[Entry]) -> list[str]:
@@ -242,9 +242,8 @@ def _notes(
         "Style": [f"- {fact.text}" for fact in context.style],
         "Always keep in mind": [f"- {_safety_note(turn, fact)}" for fact in context.safety]
         + [_MORE_SAFETY] * context.has_more_safety,
-        "Earlier in this chat": [f"- [{each.ended_at:%Y-%m-%d}] {each.summary}" for each in context.episodes],
         "Remembered": [item_note(turn, item, origins) for item in recalled if item.kind not in ("message", "reply")],
-        "Earlier talk that may bear on it": excerpt_notes(turn, context.excerpts, origins),
+        "Talk that may bear on it": excerpt_notes(turn, context.excerpts, origins, context.newer_than_facts),
         "Open questions, which the message may answer": open_questions,
         "Bring this up only if it helps": [item_note(turn, context.proactive, origins)] if context.proactive else [],
     }
