@@ -16,7 +16,10 @@ from bot.infra.settings import load_settings
 
 
 async def main(folder: Path, name: str, dataset: str, count: int) -> None:
-    talk, settings = locomo(folder, dataset)[name], load_settings().model_copy(update={"timezone": "UTC"})
+    talk, settings = (
+        locomo(folder, dataset)[name],
+        load_settings().model_copy(update={"daily_budget": "off", "timezone": "UTC"}),
+    )
     async with scratch_store() as store, open_replay(settings, store) as session:
         await hear(session, name, talk)
         session.kith.memory.reader = None  # learning facts from a whole conversation would take hundreds of calls

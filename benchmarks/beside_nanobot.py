@@ -34,7 +34,9 @@ async def compare_with_nanobot(data: Path, python: str, turns: int) -> None:
     async with ModelServer() as ours, ModelServer() as theirs, scratch_store() as store:
         # No two replies are alike, or Kith would embed only the first.
         ours.default = theirs.default = lambda request: f"That is good to hear, thank you. ({len(request.text)})"
-        settings = load_settings().model_copy(update={"model": "openai:instant", "model_url": ours.url})
+        settings = load_settings().model_copy(
+            update={"daily_budget": "off", "model": "openai:instant", "model_url": ours.url}
+        )
         with TemporaryDirectory() as folder:
             peer = await asyncio.create_subprocess_exec(
                 *(python, "-P", Path(__file__).with_name("nanobot_side.py"), folder, theirs.url),

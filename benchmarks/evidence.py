@@ -37,7 +37,13 @@ async def hear(session: ReplaySession, name: str, talk: dict) -> None:
 
 async def main(folder: Path, dataset: str, every: int, only: list[str]) -> None:
     async with scratch_store() as store, ModelServer() as model:
-        settings = Settings(cache=load_settings().cache, timezone="UTC", model="openai:scripted", model_url=model.url)
+        settings = Settings(
+            daily_budget="off",
+            cache=load_settings().cache,
+            timezone="UTC",
+            model="openai:scripted",
+            model_url=model.url,
+        )
         everything = []
         for name, talk in locomo(folder, dataset).items():
             if only and name not in only:

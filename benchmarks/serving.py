@@ -108,6 +108,7 @@ async def serving(people: int, checkout: Path = CHECKOUT, **settings: str) -> As
             "KITH_MODEL": "openai:instant",
             "KITH_MODEL_URL": model.url,
             "KITH_OWNERS": ",".join(person.key for person in persons),
+            "KITH_DAILY_BUDGET": "off",
             "KITH_TIMEZONE": "UTC",
         }
         kith = await stack.enter_async_context(

@@ -53,7 +53,7 @@ async def main(only: list[str]) -> None:
     )
     async with scratch_store() as store, ModelServer() as model:
         for tier in ({"model": "none"}, {"model": "openai:scripted", "model_url": model.url}):
-            settings = Settings(cache=load_settings().cache, timezone="UTC", **tier)
+            settings = Settings(daily_budget="off", cache=load_settings().cache, timezone="UTC", **tier)
             async with open_replay(settings, store) as session:
                 await session.kith.ready()
                 warm = (

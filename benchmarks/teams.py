@@ -55,7 +55,10 @@ def _holds(text: str, alternatives: list[str]) -> bool:
 
 
 async def main(path: Path) -> None:
-    chat, usual = tomllib.loads(path.read_text()), load_settings().model_copy(update={"timezone": "UTC"})
+    chat, usual = (
+        tomllib.loads(path.read_text()),
+        load_settings().model_copy(update={"daily_budget": "off", "timezone": "UTC"}),
+    )
     lines = [(datetime.fromisoformat(at).replace(tzinfo=UTC), name, text) for at, name, text in chat["messages"]]
     people, unasked = list(dict.fromkeys(name for _, name, _ in lines)), Counter[tuple[str, date]]()
     async with scratch_store() as store, open_replay(usual, store, learn_at_once=False) as session:

@@ -94,7 +94,13 @@ async def main(data: Path, rooms: int, people: int, messages: int) -> None:
         members[f"{'public' if is_public else 'private'}{number}"] = sorted(chosen)
     async with scratch_store() as store, ModelServer(keep_requests=False) as model:
         originals = await embedded_rows(store, texts)
-        settings = Settings(cache=load_settings().cache, timezone="UTC", model="openai:scripted", model_url=model.url)
+        settings = Settings(
+            daily_budget="off",
+            cache=load_settings().cache,
+            timezone="UTC",
+            model="openai:scripted",
+            model_url=model.url,
+        )
         async with open_replay(settings, store, learn_at_once=False, start=_NOW) as session:
             await session.kith.ready()
             directory, stored_rooms = session.kith.get(PersonRepository), session.kith.get(RoomRepository)

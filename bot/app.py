@@ -34,6 +34,7 @@ from bot.features.secrets import plugin as secrets
 from bot.features.skills import plugin as skills
 from bot.features.team import plugin as team
 from bot.features.transfer import plugin as transfer
+from bot.features.usage import plugin as usage
 from bot.features.watches import plugin as watches
 from bot.features.web_access import plugin as web_access
 from bot.features.web_chat import plugin as web_chat
@@ -50,6 +51,7 @@ from bot.infra.keyring import Keyring
 from bot.infra.ledger.jobs import JobLedger
 from bot.infra.models import Models, Tier, open_models
 from bot.infra.models.reader import ModelReader
+from bot.infra.models.spending import BudgetGuard
 from bot.infra.models.usage import Meter
 from bot.infra.settings import Settings
 from bot.runtime import plugin as runtime
@@ -80,6 +82,7 @@ PLUGINS = (
     agent,
     runtime,
     accounts,
+    usage,
     listening,
     members,
     moderation,
@@ -225,6 +228,7 @@ def _build_container(settings: Settings, clock: Clock, store: Store, library: Me
     container.provide(Transactions, store)
     container.provide(Memory, library)
     container.provide(Models, models)
+    container.provide(BudgetGuard, models.guard)
     container.provide(Meter, models.meter)
     container.provide(Channels, Channels())
     return container

@@ -9,7 +9,7 @@ from bot.core.context import UserContext
 from bot.core.origins import UNKNOWN_ORIGINS, Origins, Said
 from bot.core.ports import StoredDocument, UnreadableDocument
 from bot.infra.http import FetchFailed
-from bot.infra.i18n import Markup, bullets, escaped, paragraphs, shortened
+from bot.infra.i18n import Markup, Translator, bullets, escaped, paragraphs, shortened
 from bot.timeparse import describe_moment
 from memory import Fact, Item, best_hits
 from memory.documents.differences import Difference
@@ -26,6 +26,10 @@ LISTED_VERSIONS = 15
 def listing(user: UserContext, lines: Sequence[Markup], limit: int, *, numbered: bool = False) -> Markup:
     more = user.t("turn.more", count=len(lines) - limit) if len(lines) > limit else None
     return paragraphs(bullets(list(lines[:limit]), numbered=numbered), more)
+
+
+def dollars(t: Translator, amount: float) -> Markup:
+    return t("usage.under_a_cent") if 0 < amount < 0.005 else t("usage.dollars", amount=Markup(f"{amount:,.2f}"))
 
 
 def fact_line(user: UserContext, fact: Fact) -> Markup:

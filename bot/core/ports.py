@@ -153,6 +153,11 @@ class DocumentUploads(Protocol):
         """Handles the files of a command as those of any message: it saves each, and tells the person how that went."""
 
 
+class OwnerNotices(Protocol):
+    async def tell_owners(self, word: Callable[[UserContext], Markup]) -> bool:
+        """Sends each owner a private message, which `word` gives in their language. Returns False if there is none."""
+
+
 class Access(Protocol):
     async def set_removed(self, person: Person, removed: bool) -> None:
         """Shuts a person out of Kith altogether, or lets them back in."""

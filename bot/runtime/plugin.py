@@ -3,6 +3,7 @@
 from bot.core import ChatCommand, Container, Dismiss, Handler, PersonalData, Plugin
 from bot.core.identity.members.repository import MEMBERS
 from bot.core.identity.repository import ACCOUNTS, PEOPLE, ROOMS, WORKSPACES
+from bot.core.ports import OwnerNotices
 from bot.core.questions.repository import QUESTIONS
 from bot.core.services.reaching.repository import BLOCKS, CONTACTS
 from bot.infra.jobs import JOBS, JobHandler
@@ -12,9 +13,11 @@ from bot.infra.jobs.inbox import CURSORS
 from bot.infra.jobs.outbox import Outbox
 from bot.infra.jobs.sent import SENT_MESSAGES
 from bot.infra.ledger.erasures import APPLIED_ERASURES
+from bot.infra.models.budget import BUDGET
 from bot.infra.models.rejections import REJECTIONS
 from bot.infra.models.usage import USAGE
 from bot.runtime.alerts.repository import ALERTS
+from bot.runtime.alerts.service import AlertService
 from bot.runtime.clock_changes.repository import TIMELINE
 from bot.runtime.data_changes.jobs import DataChangeJobs
 from bot.runtime.dispatcher import Dispatcher
@@ -23,6 +26,7 @@ from bot.runtime.handlers import RuntimeHandlers
 
 def create(container: Container) -> Plugin:
     handlers = container[RuntimeHandlers]
+    container.provide(OwnerNotices, container[AlertService])
     return Plugin(
         notes_own_changes=True,
         commands=[ChatCommand("stop", handlers.stop, private=False)],
@@ -45,6 +49,7 @@ def create(container: Container) -> Plugin:
             EXCLUSIVE_JOBS,
             CURSORS,
             USAGE,
+            BUDGET,
             REJECTIONS,
             ALERTS,
             TIMELINE,

@@ -266,6 +266,7 @@ async def run(
         environment = {name: value for platform in platforms for name, value in platform.environment.items()} | {
             "KITH_MONGODB_URL": url,
             "KITH_MODEL": "openai:scripted",
+            "KITH_DAILY_BUDGET": "off",
             "KITH_MODEL_URL": model.url,
             "KITH_OWNERS": ",".join({person.key for _, person, _ in storm.all_seats}),
             "KITH_MAX_INDEX_BYTES": str(people * 20_000),  # so that indexes are both kept and dropped

@@ -31,7 +31,8 @@ async def evaluate(settings: Settings, as_json: bool, full: bool) -> int:
         raise SetupError("There is no model to score, since KITH_MODEL is none. Run `kith setup`.")
     write = partial(print, file=sys.stderr if as_json else sys.stdout, flush=True)
     write(await asyncio.to_thread(_estimate, choice, jobs))
-    unbounded = {"daily_nudges": 0, "max_messages_per_minute": 1000, "daily_tokens": None, "person_daily_tokens": None}
+    unbounded = {"daily_nudges": 0, "max_messages_per_minute": 1000, "daily_budget": "off"}
+    unbounded |= {"daily_tokens": None, "person_daily_tokens": None}
     results = []
     with TemporaryDirectory(prefix="kith-eval-") as folder:
         # The fallback would be scored in the model's place, and other programs' tools have no part in this.
@@ -81,6 +82,7 @@ def _estimate(choice: ModelChoice, jobs: Sequence[EvalJob]) -> str:
 
 
 def _row(result: JobResult) -> str:
-    spent = f"{result.seconds:6.1f} s  {result.tokens:7,} tokens  ${result.cost:.3f}"
+    cost = "price unknown" if result.cost is None else f"${result.cost:.3f}"
+    spent = f"{result.seconds:6.1f} s  {result.tokens:7,} tokens  {cost}"
     missed = "".join(f"\n    missed: {messages}" for messages in result.missed)
     return f"{result.job:20} {result.right:2} of {result.cases:2}  {result.score:4.0%}  {spent}{missed}"

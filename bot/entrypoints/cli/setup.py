@@ -9,12 +9,16 @@ from pathlib import Path
 
 import tomlkit
 
+from adapters.common.markdown import plain
 from bot.entrypoints.cli import checks
 from bot.entrypoints.cli.console import ask
 from bot.features.media.speech import SpeechToText
+from bot.features.usage.formatting import stated_budget
 from bot.infra.errors import SetupError
 from bot.infra.extras import has_extra
 from bot.infra.files import write_whole
+from bot.infra.i18n import Translator
+from bot.infra.models.budget import Budget
 from bot.infra.models.choice import main_choice
 from bot.infra.settings import PLATFORMS, PROVIDERS, Settings, parse_settings, read_text, variable
 from bot.infra.subprocess import run_in_subprocess
@@ -108,7 +112,14 @@ async def setup(settings: Settings) -> None:
     for name in platforms[_PLATFORMS_ASKED_FIRST:]:
         await connect(name)
     await offer_ocr()
+    state_budget(wizard.settings)
     print(f"\nDone. Start Kith with `kith {'serve' if wizard.settings.platforms else 'chat'}`.")
+
+
+def state_budget(settings: Settings) -> None:
+    print(f"\n{plain(stated_budget(Translator('en'), Budget.from_settings(settings)))}")
+    print("The owners are told at 80%. An owner's /budget in the chat changes it, and comes before the settings.")
+    print("The starter and a local Ollama cost nothing. See docs/cost.md.")
 
 
 async def offer_voice(settings: Settings) -> None:

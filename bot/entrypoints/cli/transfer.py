@@ -28,6 +28,7 @@ from bot.features.transfer.readers.records import Speaker, UnknownFormat
 from bot.features.transfer.service import TransferService
 from bot.infra.errors import SetupError
 from bot.infra.i18n import Translator
+from bot.infra.models.spending import owners_import
 from bot.infra.settings import Settings
 from memory import ModelUnavailable
 
@@ -86,7 +87,7 @@ async def _learn(kith: Kith, user: UserContext, learn: bool | None) -> None:
     try:
         if with_model:
             await kith.models.ready()
-        with _progress_bar() as bar:
+        with _progress_bar() as bar, owners_import():
             learning = bar.add_task("Learning", total=estimate.waiting)
             while await learner.advance(user, with_model=with_model):
                 if not bar.disable:

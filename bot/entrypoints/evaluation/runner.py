@@ -19,7 +19,7 @@ class JobResult:
     cases: int
     seconds: float
     tokens: int
-    cost: float
+    cost: float | None  # It is None if the price is not known.
     missed: list[str]  # These are the messages of each case that failed.
 
     @property
@@ -33,8 +33,8 @@ async def run_job(session: ReplaySession, job: EvalJob, folder: Path) -> JobResu
     for number, case in enumerate(job.cases):
         if not case.is_met_by(await _play(session, case, f"{job.name.split()[0]}{number}", folder)):
             missed.append(" / ".join(case.say))
-    after = await meter.total(1)
-    spent = time.perf_counter() - started, after.tokens - before.tokens, after.cost - before.cost
+    used = (await meter.total(1)).minus(before)
+    spent = time.perf_counter() - started, used.tokens, None if used.unpriced_tokens else used.cost
     return JobResult(job.name, len(job.cases) - len(missed), len(job.cases), *spent, missed)
 
 

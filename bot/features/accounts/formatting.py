@@ -1,12 +1,11 @@
-"""Words invitations, links, a person's profile and their use of models."""
+"""Words invitations, links and a person's profile."""
 
 from dataclasses import replace
 
 from adapters.events import Account
 from bot.core import Choice, Person, Question, UserContext
 from bot.features.accounts.models import Admission, LinkAnswer, LinkRequest
-from bot.infra.i18n import Markup, Translator, bullets, paragraphs
-from bot.infra.models.usage import Usage
+from bot.infra.i18n import Markup
 
 
 def admission(user: UserContext, done: Admission) -> Markup:
@@ -34,30 +33,3 @@ def unlinked(user: UserContext, was_linked: bool) -> Markup:
 def language_set(user: UserContext, changed: Person) -> Markup:
     t = replace(user, person=changed).t
     return t("accounts.language_fixed" if changed.preferences.get("language") else "accounts.language_follows")
-
-
-def own_usage(user: UserContext, today: Usage, month: Usage) -> Markup:
-    limit = user.settings.person_daily_tokens
-    budget = user.t("agent.usage_budget", limit=f"{limit:,}") if limit else None
-    return paragraphs(usage_report(user.t, today, month), budget)
-
-
-def usage_report(t: Translator, today: Usage, month: Usage) -> Markup:
-    lines = [
-        t(
-            "agent.usage",
-            period=t(f"agent.usage_{period}"),
-            calls=used.calls,
-            tokens=f"{used.tokens:,}",
-            cost=f"{used.cost:.2f}",
-        )
-        for period, used in (("today", today), ("month", month))
-    ]
-    if month.tasks:
-        figures = {
-            "rate": f"{month.tasks_finished / month.tasks:.0%}",
-            "turns": f"{month.task_turns / month.tasks:.1f}",
-            "seconds": f"{month.task_seconds / month.tasks:.1f}",
-        }
-        lines.append(t("agent.usage_tasks", finished=month.tasks_finished, tasks=month.tasks, **figures))
-    return bullets(lines)

@@ -1,4 +1,4 @@
-"""A person's own /timezone, /language, /name and /usage."""
+"""A person's own /timezone, /language and /name."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,6 @@ from bot.core.services.people.timezones import TimezoneService
 from bot.features.accounts import formatting
 from bot.features.accounts.profile import ProfileService
 from bot.infra.i18n import shortened
-from bot.infra.models.usage import Meter
 from bot.timeparse import find_zone
 
 TIMEZONE_PHRASES = Phrases(
@@ -21,7 +20,6 @@ TIMEZONE_PHRASES = Phrases(
 class ProfileHandlers:
     profiles: ProfileService
     timezones: TimezoneService
-    meter: Meter
 
     async def timezone(self, turn: Turn, words: str) -> None:
         if not words:
@@ -40,7 +38,3 @@ class ProfileHandlers:
     async def name(self, turn: Turn, name: str) -> None:
         person = await self.profiles.set_name(turn.person, name) if name else turn.person
         say(turn, turn.t("accounts.name_is", name=person.name))
-
-    async def usage(self, turn: Turn, _: str) -> None:
-        today, month = await self.meter.total(1, turn.person.id), await self.meter.total(30, turn.person.id)
-        say(turn, formatting.own_usage(turn, today, month))

@@ -30,7 +30,6 @@ def create(container: Container) -> Plugin:
             ChatCommand("start", access.start, logged=False, takes_secrets=True, for_leavers=True),
             ChatCommand("link", access.link, logged=False, takes_secrets=True, for_leavers=True),
             ChatCommand("invite", access.invite, private=False, logged=False),
-            ChatCommand("usage", profile.usage, reads_with=".*"),
         ],
         actions=[Handler(LinkAnswer, access.answer_link, logged=False, consent=True)],
         subscriptions=[

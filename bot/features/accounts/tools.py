@@ -15,7 +15,6 @@ from bot.features.accounts.models import AccessRefused, AccessTarget
 from bot.features.accounts.profile import ProfileService
 from bot.features.accounts.repository import CodeRepository
 from bot.features.accounts.service import AccountService
-from bot.infra.models.usage import Meter
 from bot.timeparse import find_zone
 
 
@@ -35,10 +34,6 @@ class SetLanguage(ToolInput):
     """Fix the language of Kith's own messages, or let it follow theirs."""
 
     language: Literal["en", "zh", "auto"]
-
-
-class ReadUsage(ToolInput):
-    """Their model calls, tokens and cost, today and in the last 30 days."""
 
 
 class LinkAccount(ToolInput):
@@ -61,7 +56,6 @@ class AccountTools:
     accounts: AccountService
     links: LinkService
     codes: CodeRepository
-    meter: Meter
 
     def all(self) -> list[Tool]:
         on_request = partial(tool_on_request, confirms=True)
@@ -76,7 +70,6 @@ class AccountTools:
             ),
             on_request("set_name", SetName, self._set_name, Permission.CHANGE),
             on_request("set_language", SetLanguage, self._set_language, Permission.CHANGE),
-            on_request("read_usage", ReadUsage, self._read_usage, Permission.READ, confirms=False),
             on_request("link_account", LinkAccount, self._link, Permission.ACT),
             on_request("invite", Invite, self._invite, Permission.ACT),
         ]
@@ -106,16 +99,6 @@ class AccountTools:
             return call.show_privately(formatting.language_set(call.turn, person))
 
         return await call.commit(change)
-
-    async def _read_usage(self, call: ToolContext, _: ReadUsage) -> object:
-        turn = call.turn
-        today, month = await self.meter.total(1, turn.person.id), await self.meter.total(30, turn.person.id)
-        if turn.room:
-            return call.show_privately(formatting.own_usage(turn, today, month))
-        return {
-            period: {"calls": used.calls, "tokens": used.tokens, "dollars": round(used.cost, 2)}
-            for period, used in (("today", today), ("last_30_days", month))
-        } | {"daily_token_limit": turn.settings.person_daily_tokens}
 
     async def _link(self, call: ToolContext, given: LinkAccount) -> ToolResult:
         turn = call.turn.in_private_chat().unlogged

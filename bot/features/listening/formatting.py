@@ -1,8 +1,12 @@
 """Words whether Kith listens in a room, and for how long it keeps what it overhears."""
 
+from collections.abc import Sequence
+
 from bot.core import Choice, Dismiss, Question, Room, UserContext
+from bot.core.formatting import dollars
+from bot.features.listening.costs import MonthOfListening
 from bot.features.listening.models import SetOverheard
-from bot.infra.i18n import Markup, paragraphs
+from bot.infra.i18n import Markup, Translator, paragraphs
 
 
 def status(user: UserContext, room: Room) -> Markup:
@@ -13,15 +17,32 @@ def status(user: UserContext, room: Room) -> Markup:
     )
 
 
-def configured(user: UserContext, room: Room, *, says_forever: bool = False) -> Markup:
-    state = user.t("listening.listening" if room.listening else "listening.not_listening", name=user.person.name)
-    return paragraphs(state, _retention(user, room.retention_hours) if room.retention_hours or says_forever else None)
+def configured(
+    user: UserContext, room: Room, costs: Sequence[MonthOfListening], *, says_forever: bool = False
+) -> Markup:
+    return paragraphs(
+        user.t("listening.listening" if room.listening else "listening.not_listening", name=user.person.name),
+        _retention(user, room.retention_hours) if room.retention_hours or says_forever else None,
+        _likely_cost(user.t, costs) if room.listening else None,
+    )
 
 
 def confirm_overheard(user: UserContext, overheard: bool) -> Question:
     choices = [Choice(user.t("turn.yes"), SetOverheard(overheard=overheard)), Choice(user.t("turn.cancel"), Dismiss())]
     text = user.t("listening.confirm_opt_in" if overheard else "listening.confirm_opt_out")
     return Question(text, choices=choices, yes_or_no=True)
+
+
+def _likely_cost(t: Translator, costs: Sequence[MonthOfListening]) -> Markup:
+    if not costs:
+        return t("listening.costs_nothing")
+    figures = {}
+    for name, month in zip(("quiet", "busy"), costs, strict=True):
+        figures[f"{name}_messages"] = f"{month.messages_a_day:,}"
+        figures[name] = (
+            t("usage.tokens", count=f"{month.tokens:,}") if month.dollars is None else dollars(t, month.dollars)
+        )
+    return t("listening.costs_unknown" if costs[0].dollars is None else "listening.costs", **figures)
 
 
 def _retention(user: UserContext, hours: int | None) -> Markup:

@@ -7,9 +7,11 @@ from bot.core import Room, Turn, say
 from bot.core.phrases import OFF_WORDS, ON_WORDS
 from bot.core.services.people.membership import MembershipService
 from bot.features.listening import formatting
+from bot.features.listening.costs import MonthOfListening, likely_costs
 from bot.features.listening.models import SetOverheard
 from bot.features.listening.service import MOST_HOURS, ListeningService
 from bot.infra.i18n import paragraphs, shortened
+from bot.infra.models import Models
 from bot.timeparse.extraction import parse_time_only
 
 _ME = ("me", "我")
@@ -20,6 +22,7 @@ _FOREVER = ("forever", "always", "永久")
 class ListeningHandlers:
     service: ListeningService
     membership: MembershipService
+    models: Models
 
     async def command(self, turn: Turn, arguments: str) -> None:
         words, room = arguments.lower().split(), turn.room
@@ -34,14 +37,15 @@ class ListeningHandlers:
         elif not await self.membership.administers(turn, room):
             say(turn, turn.t("listening.admins_only"))
         else:
-            await turn.work.commit_and_finish(lambda: self._configure(turn, room, " ".join(words)))
+            costs = await likely_costs(self.models)
+            await turn.work.commit_and_finish(lambda: self._configure(turn, room, " ".join(words), costs))
 
     async def set_overheard(self, turn: Turn, chosen: SetOverheard) -> None:
         """Applies the choice. The confirmation is said first, so that it waits until the overheard talk is erased."""
         say(turn, turn.t("listening.opted_in" if chosen.overheard else "listening.opted_out"))
         await self.service.set_overheard(turn, chosen.overheard)
 
-    async def _configure(self, turn: Turn, room: Room, words: str) -> None:
+    async def _configure(self, turn: Turn, room: Room, words: str, costs: list[MonthOfListening]) -> None:
         listening, hours = words not in OFF_WORDS, room.retention_hours
         if words in _FOREVER:
             hours = None
@@ -49,7 +53,7 @@ class ListeningHandlers:
             refusal = turn.t("listening.bad_time", words=shortened(words, 60))
             return say(turn, paragraphs(refusal, turn.t("listening.how")))
         room = await self.service.configure(turn, room, listening=listening, retention_hours=hours)
-        return say(turn, formatting.configured(turn, room, says_forever=words in _FOREVER))
+        return say(turn, formatting.configured(turn, room, costs, says_forever=words in _FOREVER))
 
 
 def _hours(words: str, now: datetime) -> int | None:

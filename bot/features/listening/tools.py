@@ -8,7 +8,9 @@ from pydantic import Field
 from bot.core import Permission, Tool, ToolContext, ToolInput, ToolResult, tool_on_request
 from bot.core.services.people.membership import MembershipService
 from bot.features.listening import formatting
+from bot.features.listening.costs import likely_costs
 from bot.features.listening.service import MOST_HOURS, ListeningService
+from bot.infra.models import Models
 
 
 class ListenInRoom(ToolInput):
@@ -28,6 +30,7 @@ class OverhearMe(ToolInput):
 class ListeningTools:
     service: ListeningService
     membership: MembershipService
+    models: Models
 
     def all(self) -> list[Tool]:
         return [
@@ -44,10 +47,11 @@ class ListeningTools:
         if not await self.membership.administers(turn, room):
             return call.show(turn.t("listening.admins_only"))
         hours = room.retention_hours if given.keep_hours is None else given.keep_hours or None
+        costs = await likely_costs(self.models)
 
         async def change() -> ToolResult:
             changed = await self.service.configure(turn, room, listening=given.action == "start", retention_hours=hours)
-            return call.show(formatting.configured(turn, changed, says_forever=given.keep_hours == 0))
+            return call.show(formatting.configured(turn, changed, costs, says_forever=given.keep_hours == 0))
 
         return await call.commit(change)
 

@@ -93,7 +93,9 @@ class NudgeService:
         request = f"Now: {turn.now:%A %Y-%m-%d %H:%M}\nSuggestion: {suggestion.model_dump_json()}\nChange: {change}"
         try:
             instructions = await self.prompts.in_character(turn, prompt(__package__, "revise"))
-            return await self.models.ask(instructions, request, Suggestion, purpose="revise", person=turn.person.id)
+            return await self.models.ask(
+                instructions, request, Suggestion, purpose="revise", person=turn.person.id, room=turn.scope.room
+            )
         except ModelUnavailable:
             return None
 

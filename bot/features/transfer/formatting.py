@@ -46,4 +46,6 @@ def offer_to_learn(user: UserContext, estimate: Estimate) -> Question:
         Choice(user.t("transfer.learn_now"), LearningChoice(now=True)),
         Choice(user.t("transfer.learn_later"), LearningChoice(now=False)),
     ]
-    return Question(cost_of_learning(user.t, estimate), choices=choices)
+    budget = user.t("transfer.outside_budget" if user.is_owner else "transfer.within_budget")
+    text = paragraphs(cost_of_learning(user.t, estimate), None if estimate.dollars == 0 else budget)
+    return Question(text, choices=choices)

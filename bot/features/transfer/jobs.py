@@ -1,6 +1,7 @@
 """Runs an export, an import and the learning that follows it as background jobs."""
 
 import asyncio
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -20,6 +21,7 @@ from bot.features.transfer.readers.bundle import Bundle
 from bot.features.transfer.readers.records import ImportedMessage, ImportItem
 from bot.features.transfer.repository import UploadRepository
 from bot.features.transfer.service import TransferService, is_learning
+from bot.infra.models.spending import owners_import
 from memory.memory import Memory
 
 _VOLUME_BYTES = 7 * 2**20  # Discord takes files of up to 10 MB.
@@ -72,7 +74,9 @@ class TransferJobs:
 
     async def learn_some(self, turn: Turn, job: LearnImported) -> None:
         with_model = job.with_model and is_learning(turn.person)
-        if await self.learner.advance(turn, with_model=with_model):
+        with owners_import() if turn.is_owner else nullcontext():
+            has_more = await self.learner.advance(turn, with_model=with_model)
+        if has_more:
             await turn.work.commit_and_finish(lambda: self.service.learn_soon(turn, with_model=with_model))
         elif with_model:
             facts, questions = await self.memory.facts.list(turn.scope), await self.memory.facts.questions(turn.scope)

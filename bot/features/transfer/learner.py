@@ -8,7 +8,8 @@ from bot.core import UserContext
 from bot.features.transfer.models import Estimate, WaitingNote
 from bot.features.transfer.repository import WaitingNoteRepository
 from bot.infra.database import Transactions
-from bot.infra.models import Models
+from bot.infra.models import CompletionRequest, Models
+from bot.infra.models.prices import listed_price
 from memory import LearningStuck, LogMessage, SecretRefused
 from memory.memory import Memory
 
@@ -43,8 +44,8 @@ class ImportLearner:
         judgments = notes + talk.messages // _MESSAGES_A_FACT
         read = extractions * _EXTRACTING + judgments * _JUDGING + talk.characters // _CHARACTERS_A_TOKEN
         written = (extractions + judgments) * _ANSWER
-        model = user.settings.memory_model or self.models.name
-        dollars = await asyncio.to_thread(_price, model, read, written) if read and self.models.can.learn else None
+        model = self.models.background_choice
+        dollars = await asyncio.to_thread(listed_price, model, read, written) if read else None
         return Estimate(notes + talk.messages, extractions + judgments, read + written, dollars)
 
     async def advance(self, user: UserContext, *, with_model: bool) -> bool:
@@ -55,6 +56,9 @@ class ImportLearner:
         memory, scope = self.memory, user.scope
         notes = [] if user.room else await self.notes.oldest(scope.person, _NOTES_AT_ONCE)
         for note in notes:
+            if with_model:  # With the budget spent, the note would be kept as it stands, and never be read.
+                reading = CompletionRequest("", [], scope.person, "extract")
+                await self.models.guard.check(reading, is_free=self.models.background_choice.is_free)
             for entry in await memory.log.get(scope, [note.id]):
                 with suppress(SecretRefused, ValueError):
                     if with_model:
@@ -70,15 +74,3 @@ class ImportLearner:
                     raise
             return True
         return bool(notes)
-
-
-def _price(model: str, read: int, written: int) -> float | None:
-    from genai_prices import Usage, calc_price
-
-    # A million tokens at once would be priced as one very long prompt.
-    share = max(1, read // 10_000)
-    try:
-        usage = Usage(input_tokens=read // share, output_tokens=written // share)
-        return share * float(calc_price(usage, model.partition(":")[2]).total_price)
-    except LookupError:
-        return None

@@ -23,6 +23,10 @@ class ModelChoice:
         return self.url or os.environ.get("OLLAMA_BASE_URL", "http://localhost:11434/v1")
 
     @property
+    def is_free(self) -> bool:
+        return self.tier is not Tier.FULL or (self.provider == "ollama" and not self.name.endswith("cloud"))
+
+    @property
     def tier(self) -> Tier:
         return {"starter": Tier.STARTER, "none": Tier.NONE}.get(self.name, Tier.FULL)
 

@@ -1,5 +1,8 @@
 """Why a model gave no answer. No message holds a key or anything that a person said."""
 
+from datetime import datetime
+from enum import StrEnum
+
 from memory.errors import ModelUnavailable
 
 
@@ -25,12 +28,18 @@ class KeyRefused(Outage):
         super().__init__("the provider refused the API key")
 
 
-class BudgetSpent(ModelUnavailable):
-    """Today's tokens are used up, for this person or for everyone."""
+class Limit(StrEnum):
+    EVERYONE = "everyone"  # This is the whole daily budget.
+    MEMBER = "member"  # This is one member's share of it.
+    ROOM = "room"  # This is one room's share of it.
+    PERSON = "person"  # This is KITH_PERSON_DAILY_TOKENS.
 
-    def __init__(self, *, shared: bool) -> None:
+
+class BudgetSpent(ModelUnavailable):
+    def __init__(self, limit: Limit, until: datetime) -> None:
         super().__init__("today's budget is spent")
-        self.shared = shared
+        self.limit = limit
+        self.until = until
 
 
 class Declined(Exception):

@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequenc
 from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import partial
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -21,7 +22,7 @@ from bot.infra.models.exchange import ChatMessage, Completion, CompletionRequest
 from bot.infra.models.loader import ModelLoader
 from bot.infra.models.rejections import RejectionRepository
 from bot.infra.models.schemas import ONLY_JSON, strict_schema
-from bot.infra.models.usage import Meter
+from bot.infra.models.spending import BudgetGuard
 from bot.infra.settings import Settings
 from memory.clock import Clock
 from memory.storage.store import Store
@@ -46,8 +47,9 @@ class Capabilities:
 
 
 class Models:
-    def __init__(self, settings: Settings, meter: Meter, rejections: RejectionRepository, clock: Clock) -> None:
-        self.meter = meter
+    def __init__(self, settings: Settings, guard: BudgetGuard, rejections: RejectionRepository, clock: Clock) -> None:
+        self.guard = guard
+        self.meter = guard.meter
         self.rejections = rejections
         self.outage: str | None = None
         self.on_recovery: Callable[[], Awaitable[None]] | None = None
@@ -74,6 +76,10 @@ class Models:
     @property
     def tier(self) -> Tier:
         return self._main.choice.tier
+
+    @property
+    def background_choice(self) -> ModelChoice:
+        return self._background.choice
 
     @property
     def background_tier(self) -> Tier:
@@ -155,7 +161,6 @@ class Models:
         return None
 
     async def _complete(self, loader: ModelLoader, request: CompletionRequest) -> Completion:
-        await self.meter.check(request)
         try:
             with self.while_waiting():
                 async with self._calls[loader]:
@@ -176,7 +181,6 @@ class Models:
         if loader is self._main:
             self._main_failed_at = None
         MODEL_TOKENS.labels(request.purpose).inc(reply.spend.tokens)
-        await self.meter.charge(request, reply.spend)
         if self.outage:
             self.outage = None
             if self.on_recovery:
@@ -194,7 +198,7 @@ class Models:
     async def _call_and_report(self, loader: ModelLoader, request: CompletionRequest) -> Completion:
         """Calls one model and reports the outcome, so that a working fallback does not hide the main model's outage."""
         try:
-            reply = await loader.complete(request)
+            reply = await self.guard.spend(request, partial(loader.complete, request), is_free=loader.choice.is_free)
         except Outage as error:
             if self.on_outcome:
                 await self.on_outcome(loader.choice.name, error)
@@ -223,7 +227,7 @@ def _parsed(text: str, answer: type[Answer]) -> Answer:
 
 @asynccontextmanager
 async def open_models(settings: Settings, store: Store, clock: Clock) -> AsyncIterator[Models]:
-    models = Models(settings, Meter(store, clock, settings), RejectionRepository(store), clock)
+    models = Models(settings, BudgetGuard(store, clock, settings), RejectionRepository(store), clock)
     try:
         yield models
     finally:

@@ -42,7 +42,7 @@ _CAUSES: list[tuple[type[Exception] | tuple[type[Exception], ...], str]] = [
 class Provider:
     def __init__(self, choice: ModelChoice, *, timeout: float, stream: bool | None) -> None:
         self._name = choice.name
-        self._is_free = choice.provider == "ollama" and not choice.name.endswith("cloud")
+        self._is_free = choice.is_free
         self._model = _connect(choice)
         _adapt_schemas_once(self._model)
         self._stream = stream

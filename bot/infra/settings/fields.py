@@ -69,6 +69,13 @@ def _full_model(name: str) -> str:
     return name
 
 
+def _dollars(given: object) -> object:
+    text = str(given).strip().lower().removeprefix("$")
+    if text != "off" and not (re.fullmatch(r"\d{1,6}(?:\.\d+)?", text) and float(text) > 0):
+        raise ValueError(f"{given!r} must be US dollars above 0, such as 5, or off")
+    return text
+
+
 def _owner(entry: str) -> str:
     platform, _, account = (part.strip() for part in entry.partition(":"))
     account_pattern = r"@\S+:\S+" if platform.lower() == "matrix" else r"\w+"
@@ -129,6 +136,7 @@ class Settings(BaseModel):
     memory_model: ModelName | None = None
     fallback_model: Annotated[ModelName, AfterValidator(_full_model)] | None = None
     starter_model: str = "HuggingFaceTB/SmolLM3-3B"
+    daily_budget: Annotated[float | Literal["off"], BeforeValidator(_dollars)] = 5
     person_daily_tokens: PositiveInt | None = None
     daily_tokens: PositiveInt | None = None
 
@@ -202,6 +210,12 @@ class Settings(BaseModel):
     def _matrix_needs_its_homeserver(self) -> Self:
         if self.matrix_access_token and not self.matrix_homeserver:
             raise ValueError("MATRIX_ACCESS_TOKEN is set, but Matrix also needs MATRIX_HOMESERVER")
+        return self
+
+    @model_validator(mode="after")
+    def _has_one_daily_budget(self) -> Self:
+        if self.daily_tokens and "daily_budget" in self.model_fields_set:
+            raise ValueError("KITH_DAILY_BUDGET and KITH_DAILY_TOKENS both set the daily budget, so remove one")
         return self
 
     @property

@@ -412,7 +412,7 @@ class AgentLoop:
         if self._stored:
             await self._save()
             if task.state not in OPEN:
-                await self._services.models.meter.add(task.person, task.usage)
+                await self._services.models.meter.count_task(task.person, task.usage)
         else:
             await self._coalescer.close()
         await events.publish(

@@ -1,6 +1,7 @@
 """Tells the owners of trouble, once and in private."""
 
 import logging
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
@@ -49,7 +50,7 @@ class AlertService:
             # The clock may have been set back since `since` or `told_at` was stored.
             alert.since, alert.detail, alert.reported_at = min(alert.since, now), detail, now
             is_too_soon = alert.told_at is not None and abs(now - alert.told_at) < _BETWEEN_ALERTS
-            if not (alert.is_told or is_too_soon) and now - alert.since >= after and await self._tell_owners(alert):
+            if not (alert.is_told or is_too_soon) and now - alert.since >= after and await self._tell_of(alert):
                 alert.is_told, alert.told_at = True, now
             await self.alerts.save(alert)
 
@@ -68,19 +69,26 @@ class AlertService:
     async def current(self) -> list[Alert]:
         return [alert for alert in await self.alerts.all() if alert.is_open(self.clock.now())]
 
-    async def _tell_owners(self, alert: Alert) -> bool:
-        """Returns False if there is no owner who could be told."""
-        cut_off = {each.subject.lower() for each in [alert, *await self.current()] if each.trouble is Trouble.PLATFORM}
+    async def tell_owners(self, word: Callable[[UserContext], Markup], troubles: Sequence[Alert] = ()) -> bool:
+        """Sends each owner a private message, by a platform that works if they have one. Returns False if none can."""
+        cut_off = {
+            each.subject.lower() for each in [*troubles, *await self.current()] if each.trouble is Trouble.PLATFORM
+        }
         usable = {*self.settings.platforms, *self.channels, "terminal"}
         is_told = False
         for owner, is_stored in await self._owners():
             accounts = [account for account in owner.accounts if account.platform in usable]
             accounts.sort(key=lambda account: (account.platform in cut_off, account.platform == "terminal"))
-            if messages := [self._message(alert, owner, account) for account in accounts]:
+            if messages := [self._message(word, owner, account) for account in accounts]:
                 person = owner.id if is_stored else None
                 await self.outbox.post(OutboxMessage(message=messages[0], otherwise=tuple(messages[1:]), person=person))
                 is_told = True
         return is_told
+
+    async def _tell_of(self, alert: Alert) -> bool:
+        return await self.tell_owners(
+            lambda user: paragraphs(alert_text(user, alert), user.t("alerts.told_once")), [alert]
+        )
 
     async def _owners(self) -> list[tuple[Person, bool]]:
         """Returns each owner, and whether they are stored. An owner in the settings may not have written yet."""
@@ -90,10 +98,9 @@ class AlertService:
         strangers = [Person(name=id, accounts=[Account(platform=platform, id=id)]) for platform, _, id in unmet]
         return [(person, True) for person in known if not person.removed] + [(person, False) for person in strangers]
 
-    def _message(self, alert: Alert, owner: Person, account: Account) -> Outgoing:
+    def _message(self, word: Callable[[UserContext], Markup], owner: Person, account: Account) -> Outgoing:
         user = UserContext(owner, account, None, self.clock, self.settings)
-        text = paragraphs(alert_text(user, alert), user.t("alerts.told_once"))
-        return Outgoing(key=new_id(), to=account, text=text, addressee=account)
+        return Outgoing(key=new_id(), to=account, text=word(user), addressee=account)
 
 
 def alert_text(user: UserContext, alert: Alert) -> Markup:

@@ -16,6 +16,7 @@ from bot.core.services.people.membership import MembershipService
 from bot.core.services.personal_data.repository import PersonalDataRepository
 from bot.infra.database import Transactions
 from bot.infra.jobs.erasure import JobRecords
+from bot.infra.models.spending import BudgetGuard
 from bot.infra.models.usage import Meter
 from memory.memory import Memory
 
@@ -30,6 +31,7 @@ class PersonalDataService:
     people: PersonRepository
     membership: MembershipService
     meter: Meter
+    guard: BudgetGuard
     job_records: JobRecords
     transactions: Transactions
 
@@ -51,7 +53,7 @@ class PersonalDataService:
                 has_more = await self.transactions.transaction(
                     partial(self.records.erase_contributions, data, person.id)
                 )
-        await self.meter.erase(person.id)
+        await self.guard.erase(person.id)
         await self.transactions.transaction(lambda: self.people.erase(person))
 
     async def merge_records(self, keep: Person, other: Person) -> None:
@@ -80,8 +82,12 @@ class PersonalDataService:
                     yield to_jsonable_python(row, bytes_mode="base64", serialize_unknown=True) | kind
                 for record in await data.from_others(user) if data.from_others else ():
                     yield record | kind
-        for usage in await self.meter.daily((user.now.date() - date(_FIRST_YEAR, 1, 1)).days, person):
+        days = (user.now.date() - date(_FIRST_YEAR, 1, 1)).days
+        for usage in await self.meter.daily(days, person):
             yield {"type": "history", "collection": "usage", **usage.model_dump()}
+        for by in ("room", "purpose"):
+            for key, usage in (await self.meter.split(days, by, person)).items():
+                yield {"type": "history", "collection": "usage", by: key, **usage.model_dump(exclude_defaults=True)}
 
     async def describe(self, user: UserContext) -> list[ExportSection]:
         return [await data.describe(user) for data in self.registry.personal_data if data.describe]

@@ -10,11 +10,13 @@ from fastapi import APIRouter, Form, HTTPException, Request, Response
 from fastapi.responses import FileResponse, RedirectResponse
 from starlette.background import BackgroundTask
 
+from adapters.common.markdown import plain
 from bot.entrypoints.web.rendering import browser_language, render
 from bot.entrypoints.web.visit import COOKIE, VisitorOrLeaver, web_access
 from bot.features.accounts.formatting import language_set
 from bot.features.accounts.profile import ProfileService
 from bot.features.transfer.exporter import Exporter, export_file_name
+from bot.features.usage.formatting import cost
 from bot.features.web_access.models import KEY_LIFETIME
 from bot.features.web_access.service import WebAccessService
 from bot.infra.i18n import Language
@@ -56,7 +58,10 @@ async def enter(token: str, request: Request) -> Response:
 async def account(visit: VisitorOrLeaver) -> Response:
     usage = await visit.get(Meter).total(30, visit.scope.person)
     return await visit.page(
-        "account", sessions=await visit.get(WebAccessService).valid_keys(visit.user, "session"), usage=usage
+        "account",
+        sessions=await visit.get(WebAccessService).valid_keys(visit.user, "session"),
+        usage=usage,
+        cost=plain(cost(visit.user.t, usage)),
     )
 
 

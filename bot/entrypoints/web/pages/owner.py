@@ -13,6 +13,10 @@ from bot.entrypoints.web.visit import Owner
 from bot.features.accounts.formatting import admission
 from bot.features.accounts.repository import CodeRepository
 from bot.features.accounts.service import AccountService
+from bot.features.usage import formatting as usage_words
+from bot.features.usage.reports import UsageReporter
+from bot.features.usage.service import BudgetService
+from bot.infra.i18n import escaped
 from bot.infra.jobs import Queue
 from bot.infra.jobs.exclusive import ExclusiveJobs
 from bot.infra.models import Models
@@ -21,6 +25,7 @@ from bot.runtime.alerts.service import AlertService, alert_text
 
 _DAYS = 30
 _LISTED_FAILURES = 100
+_LISTED_SPENDERS = 25
 
 router = APIRouter(prefix="/owner")
 
@@ -30,6 +35,7 @@ async def overview(visit: Owner) -> Response:
     settings, meter = visit.user.settings, visit.get(Meter)
     days = [(visit.user.clock.now().date() - timedelta(ago)).isoformat() for ago in reversed(range(_DAYS))]
     usage_by_day = dict.fromkeys(days, Usage()) | {usage.day: usage for usage in await meter.daily(_DAYS)}
+    report, t = await visit.get(UsageReporter).of_everyone(_DAYS), visit.user.t
     connected = await visit.get(ExclusiveJobs).succeeding()
     return await visit.page(
         "owner",
@@ -41,7 +47,18 @@ async def overview(visit: Owner) -> Response:
         invitations=await visit.get(CodeRepository).waiting("invite"),
         failures=[(job.created_at, job.kind, job.error) for job in await visit.get(Queue).dead(limit=_LISTED_FAILURES)],
         failed=await visit.get(Queue).count_dead(),
-        total=await meter.total(_DAYS),
+        total=report.total,
+        total_cost=plain(usage_words.cost(t, report.total)),
+        forecast=plain(usage_words.forecast(t, report)),
+        budget=plain(usage_words.budget_status(visit.user, await visit.get(BudgetService).status(visit.user))),
+        listed_spenders=_LISTED_SPENDERS,
+        splits={
+            by: [
+                (plain(escaped(usage_words.label(t, by, line))), line.usage, plain(usage_words.cost(t, line.usage)))
+                for line in lines
+            ]
+            for by, lines in report.splits.items()
+        },
         tokens=bars({day: usage.tokens for day, usage in usage_by_day.items()}),
         cost=bars({day: usage.cost for day, usage in usage_by_day.items()}),
         success=bars(

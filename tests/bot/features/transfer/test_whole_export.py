@@ -16,6 +16,7 @@ NOT_EXPORTED = {
     "work in progress": {"jobs", "exclusive_jobs", "holds", "offers", "uploads", "web_files", "sent_forms", "contacts"},
     "a way to sign in": {"web_keys", "codes", "links"},
     "about no one person": {"rooms", "workspaces", "cursors", "web_address", "model_rejections", "alerts", "timeline"},
+    "the daily budget, and sums that name nobody": {"budget"},
     "marks on a room's things, which name nobody": {"locks"},
     "when a hashed account joined a room": {"members"},
     "marks of erasures, which a restore needs": {"applied_erasures"},

@@ -156,13 +156,13 @@ async def test_background_work_goes_to_the_memory_model(opened, model):
     assert [request["model"] for request in model.requests] == ["cheap"]
 
 
-@pytest.mark.parametrize(("budget", "shared"), [("person_daily_tokens", False), ("daily_tokens", True)])
-async def test_a_spent_budget_stops_calls_until_the_next_day(opened, model, clock, budget, shared):
+@pytest.mark.parametrize(("budget", "limit"), [("person_daily_tokens", "person"), ("daily_tokens", "everyone")])
+async def test_a_spent_budget_stops_calls_until_the_next_day(opened, model, clock, budget, limit):
     async with opened(**{budget: 5}) as models:
         await models.reply(HELLO)
         with pytest.raises(BudgetSpent) as spent:
             await models.reply(HELLO)
-        assert (spent.value.shared, len(model.requests)) == (shared, 1)
+        assert (spent.value.limit, len(model.requests)) == (limit, 1)
         clock.advance(timedelta(days=1))
         assert (await models.reply(HELLO)).line.text
 
