@@ -158,6 +158,11 @@ class OwnerNotices(Protocol):
         """Sends each owner a private message, which `word` gives in their language. Returns False if there is none."""
 
 
+class WikiProse(Protocol):
+    async def write_all(self, user: UserContext) -> None:
+        """Puts this place's wiki pages into prose, as far as it can soon. Call it outside a transaction."""
+
+
 class Access(Protocol):
     async def set_removed(self, person: Person, removed: bool) -> None:
         """Shuts a person out of Kith altogether, or lets them back in."""

@@ -42,6 +42,10 @@ class WikiPublisher:
         """Commit the pages as these changes leave them. It must run in a transaction."""
         pages = await self._with_changes(scope, facts, documents, zone, words)
         reason = f"Dream: publish changes to {len(facts)} facts and {len(documents)} documents"
+        await self.store_changes(scope, pages, reason, dream)
+
+    async def store_changes(self, scope: Scope, pages: Sequence[Page], reason: str, dream: str | None = None) -> None:
+        """Commit pages that hold new claims, and mark those that lack prose for them."""
         made = await self._pages.commit(scope, pages, reason, by_kith=True, commit=dream)
         lack_prose = [page_id(page.path) for page in made if page.kind == "wiki" and prose.draft_of(page)]
         await self._store[PAGES].update_many(
@@ -62,11 +66,25 @@ class WikiPublisher:
         behind = await self._store[LOG].count_documents(unread)
         return WikiView(pages, behind + max(0, sum(waiting) - len(facts) - len(documents)))
 
-    async def waiting_for_prose(self, scope: Scope, limit: int) -> list[Page]:
-        rows = self._store[PAGES].find({"space": scope.space, "kind": "wiki", _LACKS_PROSE: True}, limit=limit)
-        return [Page.model_validate(row) async for row in rows] if limit > 0 else []
+    async def prepare_for_prose(self, scope: Scope, path: str | None, zone: str, words: WikiWording) -> None:
+        """Store the changes that wait for a dream, on this page or on all, where there is prose to write."""
 
-    async def write_prose(self, scope: Scope, page: Page, writer: PageWriter, words: WikiWording, dream: str) -> bool:
+        async def work() -> None:
+            changed = [page for page in (await self.view(scope, zone, words)).pages if page.kind == "wiki"]
+            pages = [page for page in changed if path in (None, page.path) and prose.draft_of(page)]
+            if pages:
+                await self.store_changes(scope, pages, "Publish changes for a reader")
+
+        await self._store.transaction(work)
+
+    async def waiting_for_prose(self, scope: Scope, limit: int, path: str | None = None) -> list[Page]:
+        where = {"space": scope.space, "kind": "wiki", _LACKS_PROSE: True} | ({"id": page_id(path)} if path else {})
+        rows = self._store[PAGES].find(where, limit=limit)
+        return [Page.model_validate(row) async for row in rows] if limit > 0 and not scope.hides_own_talk else []
+
+    async def write_prose(
+        self, scope: Scope, page: Page, writer: PageWriter, words: WikiWording, dream: str | None = None
+    ) -> bool:
         """Add sentences for the claims that have none. Returns whether that took a model call, which is slow."""
         draft, claims = prose.draft_of(page) or (None, [])
         sentences = await writer.write(draft) if draft else []
@@ -78,13 +96,11 @@ class WikiPublisher:
 
         async def work() -> None:
             current = await self._pages.get(scope, page.path)
-            if (
-                current and current.lines != page.lines
-            ):  # something was erased or edited meanwhile, so the next dream tries
+            if current and current.lines != page.lines:  # It was erased or edited meanwhile, so it keeps its mark.
                 return
             if current and lines:
                 written = prose.with_sentences(current, lines, words)
-                await self._pages.commit(scope, [written], "Dream: write in prose", by_kith=True, commit=dream)
+                await self._pages.commit(scope, [written], "Write in prose", by_kith=True, commit=dream)
             this = {"space": scope.space, "id": page_id(page.path)}
             await self._store[PAGES].update_one(this, {"$unset": {_LACKS_PROSE: ""}})
 

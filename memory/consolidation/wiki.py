@@ -135,6 +135,9 @@ def republished(
 def taken_back(now: Page, before: Page, after: Page) -> Page:
     """Returns the page as it is `now`, without one dream's change from `before` to `after`."""
     added = {line for line in after.lines if line.derived_from} - set(before.lines)
+    # A sentence that was written later, for a reader, goes with the claims that it cites.
+    claims = {line.derived_from[-1] for line in added if not (line.own or line.key)}
+    added |= {line for line in now.lines if line.key == PROSE and not claims.isdisjoint(line.derived_from)}
     lines, heading = [line for line in now.lines if line not in added], PageLine(text="")
     for line in before.lines:
         heading = line if line.key.startswith("##") else heading

@@ -235,7 +235,8 @@ class Documents:
         )
         neighbours = [Saved.model_validate(row) async for row in others]
         outline = await asyncio.to_thread(splitting.outline, saved.title, passages, neighbours)
-        outline = outline.model_copy(update={"topic": saved.outline.topic or outline.topic})
+        filed = {"topic": saved.outline.topic or outline.topic, "has_chosen_topic": saved.outline.has_chosen_topic}
+        outline = outline.model_copy(update=filed)
         fields = {"digest": digest, "passages": len(passages), "changed_at": self._clock.now(), "outline": outline}
         saved = saved.model_copy(update=fields)
 

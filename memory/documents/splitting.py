@@ -74,6 +74,7 @@ def outline(title: str, passages: Sequence[Part], neighbours: Sequence[Saved]) -
         sentence.text if sentence.text[-1] in ".!?。！？" else f"{sentence.text}." for sentence in full[:2]
     )
     return Outline(
+        is_draft=True,
         summary=summary,
         topic=_topic(title, f"{title} {summary}", neighbours),
         points=tuple(points),

@@ -22,6 +22,10 @@ class Outline(Record):
     points: tuple[Part, ...] = ()
     """The document's key sentences, word for word."""
     entities: tuple[Entity, ...] = ()
+    is_draft: bool = False
+    """Rules have made it, and no model has improved it yet."""
+    has_chosen_topic: bool = False
+    """A person has chosen its topic."""
 
 
 class Saved(Record):

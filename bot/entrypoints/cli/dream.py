@@ -24,7 +24,9 @@ async def dream(settings: Settings, who: str | None) -> None:
             users += [turns.user(person, room) for person in members[:1]]
         for user in users:
             before = await kith.memory.dreams.latest(user.scope)
-            await kith.worker.finish_lane(await kith.get(ConsolidationService).start(user, asked=False))
+            await kith.worker.finish_lane(
+                await kith.get(ConsolidationService).start(user, asked=False, with_prose=True)
+            )
             after = await kith.memory.dreams.latest(user.scope)
             print(printable(user.room.title if user.room else user.person.name))
             print(plain(consolidation_report(user, None if after == before else after)))

@@ -1,6 +1,7 @@
 """Handles /save, /documents and /diff, and their buttons."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
 from bot.core import EventBus, Phrases, Turn, say, say_not_found
@@ -15,6 +16,7 @@ from bot.core.services.shared.models import Denial
 from bot.core.services.shared.service import SharedThingService
 from bot.features.documents import formatting
 from bot.features.documents.models import BrowseDocument, Comparison, DiffDocument, RemoveDocument
+from bot.features.documents.outlines import OutlineService
 from bot.features.documents.service import DocumentService
 from bot.features.documents.uploads import UploadHandlers, say_saved
 from bot.features.documents.versions import VersionService, look_up_document
@@ -50,6 +52,7 @@ class DocumentHandlers:
     service: DocumentService
     versions: VersionService
     uploads: UploadHandlers
+    outlines: OutlineService
     memory: Memory
     events: EventBus
     visibility: VisibilityService
@@ -98,6 +101,13 @@ class DocumentHandlers:
         return say_not_found(turn, turn.t("documents.no_such"))
 
     async def open(self, turn: Turn, request: BrowseDocument) -> None:
+        if request.topic is None and request.version is None:
+            scope = await self.visibility.scope(turn)
+            with suppress(NotFound):
+                await self.outlines.improved(turn, scope, (await self.memory.documents.versions(scope, request.id))[-1])
+        await turn.work.commit_and_finish(lambda: self._open(turn, request))
+
+    async def _open(self, turn: Turn, request: BrowseDocument) -> None:
         seen = await self.visibility.of(turn)
         try:
             if request.topic is not None:

@@ -12,7 +12,6 @@ from bot.features.documents.models import (
     ReplaceDocument,
     SeparateDocument,
 )
-from bot.features.documents.outlines import DocumentIndexer
 from bot.features.documents.service import DocumentService
 from bot.features.documents.things import DocumentThings
 from bot.features.documents.tools import DocumentTools
@@ -28,20 +27,26 @@ def create(container: Container) -> Plugin:
         commands=[
             ChatCommand("save", handlers.save, private=False, atomic=False, phrases=SAVE_PHRASES, logged=False),
             ChatCommand(
-                "documents", handlers.browse, private=False, phrases=DOCUMENTS_PHRASES, logged=False, reads_with=""
+                "documents",
+                handlers.browse,
+                private=False,
+                atomic=False,
+                phrases=DOCUMENTS_PHRASES,
+                logged=False,
+                reads_with="",
             ),
             ChatCommand(
                 "diff", handlers.diff, private=False, atomic=False, phrases=DIFF_PHRASES, logged=False, reads_with=".*"
             ),
         ],
         actions=[
-            Handler(BrowseDocument, handlers.open, logged=False),
+            Handler(BrowseDocument, handlers.open, atomic=False, logged=False),
             Handler(DiffDocument, handlers.show_changes, atomic=False, logged=False),
             Handler(RemoveDocument, handlers.erase, logged=False, consent=True),
             Handler(ReplaceDocument, uploads.replace, atomic=False, logged=False),
             Handler(SeparateDocument, uploads.separate, atomic=False, logged=False),
         ],
-        jobs=[Handler(IndexDocument, container[DocumentIndexer].index, atomic=False)],
+        jobs=[Handler(IndexDocument, service.index, atomic=False)],
         tools=lambda _: tools,
         shared_things=ThingSource(things.in_room, Handover(things.in_room, things.give)),
         attachment_readers=[Hook(uploads.read_attachments, Priority.LAST)],

@@ -92,6 +92,9 @@ class DocumentService:
             note_change(turn)
         await self.events.publish(DocumentSaved(turn))
 
+    async def index(self, turn: Turn, _: IndexDocument) -> None:
+        await self.memory.index_pending(turn.scope)
+
     async def text(self, scope: Scope, saved: Saved) -> str:
         return "".join(part.text for part in await self.memory.documents.parts(scope, saved.id))
 
@@ -102,7 +105,8 @@ class DocumentService:
         proposal = ProposedChange("change", BrowseDocument(id=id, topic=names), " › ".join(names))
         if saved.room and (denial := await self.shared.check(turn, document_thing(saved), proposal)):
             return denial
-        moved = saved.model_copy(update={"outline": saved.outline.model_copy(update={"topic": names})})
+        outline = saved.outline.model_copy(update={"topic": names, "has_chosen_topic": True})
+        moved = saved.model_copy(update={"outline": outline})
         await self.memory.documents.file_under(Scope(turn.person.id, saved.room), saved.id, moved.outline)
         if saved.room:
             await self.shared.record(turn, ThingChange(document_thing(saved), "change", saved, moved, proposal.words))

@@ -27,6 +27,7 @@ from bot.core.services.shared.service import SharedThingService
 from bot.core.tools import in_parts, records_in_parts
 from bot.features.documents import formatting
 from bot.features.documents.models import BrowseDocument, Comparison, DiffDocument
+from bot.features.documents.outlines import OutlineService
 from bot.features.documents.service import DocumentService
 from bot.features.documents.uploads import say_saved
 from bot.features.documents.versions import VersionService, look_up_document
@@ -83,6 +84,7 @@ class MoveDocument(ToolInput):
 @dataclass
 class DocumentTools:
     service: DocumentService
+    outlines: OutlineService
     versions: VersionService
     memory: Memory
     visibility: VisibilityService
@@ -104,7 +106,7 @@ class DocumentTools:
             tool(
                 "read_document", ReadDocument, self._read, Permission.READ, untrusted=True, brief="no title lists them"
             ),
-            on_request("show_document", ShowDocument, self._show, Permission.READ),
+            on_request("show_document", ShowDocument, self._show, Permission.READ, seconds=60),
             on_request("show_document_changes", ShowChanges, self._diff, Permission.READ, untrusted=True, seconds=180),
             on_request("erase_document", EraseDocument, self._offer_erasure, Permission.CHANGE),
             on_request("move_document", MoveDocument, self._move, Permission.CHANGE),
@@ -167,7 +169,8 @@ class DocumentTools:
         if given.version is None:
             may_erase = await self.service.may_erase(turn, found.only)
             senders = await self.shared.senders([found.only])
-            return call.show_in(turn, formatting.overview(turn, found.only, seen.titles, senders, may_erase=may_erase))
+            saved = await self.outlines.improved(turn, seen.scope, found.only)
+            return call.show_in(turn, formatting.overview(turn, saved, seen.titles, senders, may_erase=may_erase))
         saved = await self._version(seen.scope, found.only, given.version)
         return call.show_in(turn, formatting.version_as_file(turn, saved, await self.service.text(seen.scope, saved)))
 

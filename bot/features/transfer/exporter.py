@@ -11,6 +11,7 @@ from typing import IO
 from bot.core import UserContext
 from bot.core.formatting import fact_line, version_line
 from bot.core.personal_data import ExportSection
+from bot.core.ports import WikiProse
 from bot.core.services.personal_data.service import PersonalDataService
 from bot.features.transfer.readers.bundle import OWN_FILE
 from bot.features.transfer.readers.kith import VERSION
@@ -29,9 +30,11 @@ def export_file_name(user: UserContext) -> str:
 class Exporter:
     memory: Memory
     personal_data: PersonalDataService
+    prose: WikiProse
 
     async def export(self, user: UserContext, folder: Path, most_bytes: int | None = None) -> list[Path]:
         """Writes one archive to `folder`, or several of about `most_bytes` each, which can be imported in order."""
+        await self.prose.write_all(user)
         sections = [*await self._facts(user), *await self.personal_data.describe(user)]
         files = {name: content for section in sections for name, content in section.files.items()}
         pages = {f"pages/{page.path}": page.text for page in await self.memory.pages.list(user.scope)}

@@ -33,23 +33,25 @@ class ConsolidationService:
     channels: Channels
     shared: SharedThingService
 
-    async def start(self, user: UserContext, *, asked: bool) -> str:
+    async def start(self, user: UserContext, *, asked: bool, with_prose: bool = False) -> str:
         """Queues a run and returns its lane. Each space has one lane, so that its runs never overlap."""
         lane = f"dream:{user.scope.space}"
-        await self.scheduler.enqueue(user.address, lane, Consolidate(asked=asked))
+        await self.scheduler.enqueue(user.address, lane, Consolidate(asked=asked, with_prose=with_prose))
         return lane
 
     async def on_idle(self, idle: SpaceIdle) -> None:
         await self.start(idle.turn, asked=False)
 
-    async def run(self, turn: Turn) -> Dream | None:
+    async def run(self, turn: Turn, *, with_prose: bool) -> Dream | None:
         async def yield_to_turns() -> None:
             for platform in self.channels if turn.work.job.postponed < _MOST_YIELDS else ():
                 if await self.queue.backlog(pools.turns(platform), 1):
                     raise Postpone(_YIELD_SECONDS)
 
         options = ConsolidationOptions(
-            writer=ModelPageWriter(self.models, turn.person.id) if self.models.can.reason else None,
+            writer=ModelPageWriter(self.models, turn.person.id, turn.scope.room)
+            if with_prose and self.models.can.reason
+            else None,
             judge=self.memory.reader if self.models.can.reason else None,
             zone=turn.zone,
             words=await wiki_wording(self.memory, turn),

@@ -36,7 +36,7 @@ class DreamHandlers:
         say(turn, formatting.dream_undone(turn, await self.service.undo(turn, button.id)))
 
     async def run(self, turn: Turn, job: Consolidate) -> None:
-        dream = await self.service.run(turn)
+        dream = await self.service.run(turn, with_prose=job.asked or job.with_prose)
         if job.asked:
             undo = [Choice(turn.t("wiki.undo"), UndoConsolidation(id=dream.id))] if dream else []
             say(turn, Question(formatting.consolidation_report(turn, dream), choices=undo))

@@ -9,6 +9,7 @@ from bot.core.services.people.membership import MembershipService
 from bot.features.wiki import formatting
 from bot.features.wiki.folders import FolderService
 from bot.features.wiki.models import AddToNote, OpenPage, ReportEdit, RoomNote
+from bot.features.wiki.prose import ProseService
 from bot.features.wiki.reverting import RevertService
 from bot.features.wiki.room_notes import RoomNotes
 from bot.features.wiki.service import WikiService
@@ -42,6 +43,7 @@ _WORDS = re.compile(
 @dataclass
 class WikiHandlers:
     service: WikiService
+    prose: ProseService
     folders: FolderService
     reverts: RevertService
     other_rooms: RoomNotes
@@ -50,7 +52,14 @@ class WikiHandlers:
 
     async def wiki(self, turn: Turn, words: str) -> None:
         await self.folders.mirror.sync(turn.scope.space)
+        if (match := _WORDS.fullmatch(words)) and words and not match[1]:
+            await self.prose.write(turn, words)
         await turn.work.commit_and_finish(lambda: self._answer(turn, words))
+
+    async def press(self, turn: Turn, wanted: OpenPage) -> None:
+        if wanted.verb is None and not wanted.room:
+            await self.prose.write(turn, wanted.path)
+        await turn.work.commit_and_finish(lambda: self.open(turn, wanted))
 
     async def _answer(self, turn: Turn, words: str) -> None:
         match = _WORDS.fullmatch(words)

@@ -42,6 +42,7 @@ class Consolidate(Payload):
     stored_as = "dream"
 
     asked: bool  # The person asked for it, and waits for a report.
+    with_prose: bool = False  # It writes prose although nobody asked in a chat, as for `kith dream`.
 
 
 class UndoConsolidation(Payload):

@@ -4,7 +4,7 @@ from functools import partial
 
 from bot.core import ChatCommand, Container, Handler, Plugin, Subscription
 from bot.core.events import DataRemoved, PagesCommitted, SpaceIdle
-from bot.core.ports import Handover, ThingSource
+from bot.core.ports import Handover, ThingSource, WikiProse
 from bot.features.wiki.consolidation import ConsolidationService
 from bot.features.wiki.dream_handlers import DREAM_PHRASES, DreamHandlers
 from bot.features.wiki.editing import EditService
@@ -21,6 +21,7 @@ from bot.features.wiki.models import (
     UndoConsolidation,
 )
 from bot.features.wiki.prompt import WikiPrompt
+from bot.features.wiki.prose import ProseService
 from bot.features.wiki.things import PageThings
 from bot.features.wiki.tools import WikiTools
 from bot.infra.jobs import JobHandler
@@ -30,6 +31,7 @@ def create(container: Container) -> Plugin:
     handlers, dreams, folders = container[WikiHandlers], container[DreamHandlers], container[FolderService]
     edits, tools = container[EditService], container[WikiTools].all()
     things = container[PageThings]
+    container.provide(WikiProse, container[ProseService])
     command = partial(ChatCommand, private=False, logged=False)
     return Plugin(
         commands=[
@@ -39,7 +41,7 @@ def create(container: Container) -> Plugin:
         actions=[
             Handler(UndoConsolidation, dreams.undo, logged=False),
             Handler(AddToNote, handlers.add_to_note, logged=False),
-            Handler(OpenPage, handlers.open, logged=False),
+            Handler(OpenPage, handlers.press, atomic=False, logged=False),
         ],
         jobs=[
             Handler(Consolidate, dreams.run, atomic=False, logged=False),

@@ -31,6 +31,15 @@ class WikiService:
     async def read(self, user: UserContext, name: str) -> tuple[Page | None, int]:
         """Returns the page with the changes that no dream has published yet, and how many messages are still unread."""
         view = await self._view(user)
+        page, unread = await self._find(user, name, view), view.behind
+        if user.room and self.models.can.reason:
+            unread = max(unread, len(await self.memory.tracked.unread(user.room.id, 100)))
+        return for_reading(page) if page and page.lines else None, unread if self.models.can.learn else 0
+
+    async def find(self, user: UserContext, name: str) -> Page | None:
+        return await self._find(user, name, await self._view(user))
+
+    async def _find(self, user: UserContext, name: str, view: WikiView) -> Page | None:
         stored = await self.memory.pages.look_up(user.scope, name)
         pages = {page_id(page.path): page for page in (*stored.candidates, *view.pages)}
         page = pages.get(page_id(name)) or pages.get(page_id(path_of(name)))
@@ -39,10 +48,7 @@ class WikiService:
             page = note if note.lines else pages_named(name, [*pages.values()]).only
         if page and page not in view.pages:
             page = await self.memory.pages.get(user.scope, page.path)
-        unread = view.behind
-        if user.room and self.models.can.reason:
-            unread = max(unread, len(await self.memory.tracked.unread(user.room.id, 100)))
-        return for_reading(page) if page and page.lines else None, unread if self.models.can.learn else 0
+        return page
 
     async def candidates(self, user: UserContext, name: str) -> Sequence[Page]:
         """Returns the pages to ask about where `read` finds none."""
@@ -55,7 +61,7 @@ class WikiService:
     async def up_to_date(self, user: UserContext, path: str) -> Page | None:
         """Returns a page to edit. The changes that wait for a dream are stored first."""
         pages = [page for page in (await self._view(user)).pages if page_id(page.path) == page_id(path)]
-        await self.memory.pages.commit(user.scope, pages, "Publish changes before an edit", by_kith=True)
+        await self.memory.dreams.wiki.store_changes(user.scope, pages, "Publish changes before an edit")
         return await self.memory.pages.get(user.scope, path)
 
     async def notes_named(self, user: UserContext, title: str) -> LookupResult[Page]:

@@ -11,6 +11,7 @@ from bot.core.tools import in_parts, records_in_parts
 from bot.features.wiki import formatting
 from bot.features.wiki.consolidation import ConsolidationService
 from bot.features.wiki.models import OpenPage
+from bot.features.wiki.prose import ProseService
 from bot.features.wiki.reverting import RevertService
 from bot.features.wiki.room_notes import RoomNotes, label
 from bot.features.wiki.service import WikiService
@@ -72,6 +73,7 @@ class ShowPastDreams(ToolInput):
 @dataclass
 class WikiTools:
     service: WikiService
+    prose: ProseService
     reverts: RevertService
     consolidation: ConsolidationService
     other_rooms: RoomNotes
@@ -79,7 +81,9 @@ class WikiTools:
 
     def all(self) -> list[Tool]:
         return [
-            tool("read_wiki", ReadWiki, self._read, Permission.READ, untrusted=True, brief="a page or note"),
+            tool(
+                "read_wiki", ReadWiki, self._read, Permission.READ, untrusted=True, seconds=60, brief="a page or note"
+            ),
             tool("write_note", WriteNote, self._write, Permission.CHANGE, brief="you always see the note MEMORY"),
             tool_on_request("remove_note", RemoveNote, self._remove, Permission.CHANGE, confirms=True),
             tool_on_request("wiki_page_history", WikiPageHistory, self._history, Permission.READ, untrusted=True),
@@ -161,6 +165,8 @@ class WikiTools:
 
     async def _read(self, call: ToolContext, given: ReadWiki) -> str:
         turn = call.turn
+        if given.title:
+            await self.prose.write(turn, given.title)
         page, unread = await self.service.read(turn, given.title) if given.title else (None, 0)
         room, heading = turn.room, str(formatting.behind(turn, unread) or "")
         if page is None and given.title:

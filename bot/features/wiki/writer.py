@@ -24,11 +24,17 @@ class WrittenSentences(BaseModel):
 class ModelPageWriter:
     models: Models
     person: str  # This person is charged for the calls.
+    room: str | None
 
     async def write(self, draft: PageDraft) -> Sequence[Sentence]:
         claims = (f"{number}. {claim}" for number, claim in enumerate(draft.claims))
         request = "\n".join([f"Page: {draft.title}", "Already there:", *draft.written[-40:], "", "Claims:", *claims])
         answer = await self.models.ask(
-            prompt(__package__, "write_page"), request, WrittenSentences, purpose="write_page", person=self.person
+            prompt(__package__, "write_page"),
+            request,
+            WrittenSentences,
+            purpose="write_page",
+            person=self.person,
+            room=self.room,
         )
         return [Sentence.model_validate(sentence.model_dump()) for sentence in answer.sentences] if answer else []

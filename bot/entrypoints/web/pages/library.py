@@ -13,8 +13,10 @@ from bot.entrypoints.web.clashes import mark_clashes, remove_clash_marks
 from bot.entrypoints.web.markdown import page_as_html
 from bot.entrypoints.web.visit import Text, Visit, Visitor
 from bot.features.documents.comparison import DocumentComparer
+from bot.features.documents.outlines import OutlineService
 from bot.features.wiki.folders import FolderService
 from bot.features.wiki.formatting import behind, note_added
+from bot.features.wiki.prose import ProseService
 from bot.features.wiki.service import WikiService
 from memory.pages import Page, difference, lines_of
 from memory.pages.types import MOST_BYTES, MOST_LINES, is_safe, is_too_long, page_id, with_unix_newlines
@@ -44,7 +46,8 @@ async def overview(visit: Visitor) -> Response:
 @router.get("/documents/{id}")
 async def document(visit: Visitor, id: str, page: Annotated[int, Query(ge=0)] = 0) -> Response:
     documents, scope = visit.memory.documents, await visit.get(VisibilityService).scope(visit.user)
-    saved, parts = await documents.get(scope, id), await documents.parts(scope, id)
+    saved = await visit.get(OutlineService).improved(visit.user, scope, await documents.get(scope, id))
+    parts = await documents.parts(scope, id)
     text = "\n\n".join(f"[{part.place}]\n{part.text}" if part.place else part.text for part in parts)
     start, end = page * _CHARACTERS_A_PAGE, (page + 1) * _CHARACTERS_A_PAGE
     versions = await documents.versions(scope, id)
@@ -119,6 +122,7 @@ async def written_page(
     visit: Visitor, path: str, up_to: Annotated[int | None, Query(ge=1, le=10**9)] = None
 ) -> Response:
     pages = visit.memory.pages
+    await visit.get(ProseService).write(visit.user, path)
     page, unread = await visit.get(WikiService).read(visit.user, path)
     if page is None or page_id(page.path) != page_id(path):
         raise HTTPException(404)

@@ -1,7 +1,9 @@
 import re
+import zipfile
 
+from bot.features.transfer.exporter import Exporter
 from tests.bot.features.wiki.test_editing import save, text_of
-from tests.talking import judges, learns
+from tests.talking import judges, learns, use_tool
 
 PROJECT = {"entities": [{"name": "Heron", "kind": "project"}]}
 
@@ -49,6 +51,34 @@ async def test_a_change_takes_its_sentence_at_once_and_only_that_is_rewritten(ta
     await talk("/forget zlotys")
     await talk.press("Forget")
     assert "zlotys" not in await everything_stored()
+
+
+async def test_prose_is_written_once_when_a_page_is_read_and_goes_with_its_dream(talk, model, tmp_path):
+    learns(model, Heron=PROJECT)
+    writes(model)
+    await talk("Heron launches in June.")
+    await talk("Heron has a budget of 900 zlotys.")
+    await talk.wait(hours=3)
+    assert "900 zlotys" in await text_of(talk, "wiki/Heron.md") and not model.asked("write_page")
+    model.down = True
+    assert "Heron launches in June" in (await talk("/wiki Heron")).text
+    model.down = False
+    model.requests.clear()
+    for _ in range(2):
+        assert "So: Heron launches in June" in (await talk("/wiki Heron")).text
+    assert len(model.asked("write_page")) == 1
+
+    await talk.wait(minutes=2)
+    await talk("Heron needs a logo.")
+    for _ in range(2):
+        assert "So: Heron needs a logo" in (await use_tool(talk, model, "read_wiki", title="Heron"))[1]
+    await talk("Heron lacks a mascot.")
+    [archive] = await talk.kith.get(Exporter).export(await talk.context(), tmp_path)
+    assert b"So: Heron lacks a mascot" in zipfile.ZipFile(archive).read("pages/wiki/Heron.md")
+    assert sum(request.last.startswith("Page: Heron") for request in model.asked("write_page")) == 3
+
+    await talk("/dream undo")
+    assert "June" not in await text_of(talk, "wiki/Heron.md")
 
 
 async def test_a_page_says_when_it_lags_the_chat(talk, model):

@@ -96,8 +96,9 @@ async def test_pages_skills_and_persona_reach_the_prompt_and_survive_export_and_
 
     async def seen(text, user="ana", **more):
         await talk(text, user, **more)
-        instructions, *_window, context, _message = model.asked()[-1]["messages"]
-        return [words in instructions["content"] + context["content"] for words in wanted]
+        instructions, *lines = (message["content"] for message in model.asked()[-1]["messages"])
+        notes = [line for line in lines if line.startswith("<context>")]
+        return [words in "".join([instructions, *notes]) for words in wanted]
 
     assert await seen("Hello there?") == [True, True, True, False]
     assert "skills/haiku/SKILL.md" in model.asked()[-1].text
