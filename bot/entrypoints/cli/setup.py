@@ -18,7 +18,7 @@ from bot.infra.errors import SetupError
 from bot.infra.extras import has_extra
 from bot.infra.files import write_whole
 from bot.infra.i18n import Translator
-from bot.infra.models.budget import Budget
+from bot.infra.models.budget import DailyBudget
 from bot.infra.models.choice import main_choice
 from bot.infra.settings import PLATFORMS, PROVIDERS, Settings, parse_settings, read_text, variable
 from bot.infra.subprocess import run_in_subprocess
@@ -117,7 +117,7 @@ async def setup(settings: Settings) -> None:
 
 
 def state_budget(settings: Settings) -> None:
-    print(f"\n{plain(stated_budget(Translator('en'), Budget.from_settings(settings)))}")
+    print(f"\n{plain(stated_budget(Translator('en'), DailyBudget.from_settings(settings)))}")
     print("The owners are told at 80%. An owner's /budget in the chat changes it, and comes before the settings.")
     print("The starter and a local Ollama cost nothing. See docs/cost.md.")
 

@@ -7,7 +7,7 @@ from bot.core import UserContext
 from bot.core.formatting import dollars, listing
 from bot.features.usage.models import BudgetStatus, UsageLine, UsageReport
 from bot.infra.i18n import Markup, Translator, bullets, paragraphs, shortened, wording
-from bot.infra.models.budget import Budget
+from bot.infra.models.budget import DailyBudget
 from bot.infra.models.spending import BudgetNotice
 from bot.infra.models.usage import Dimension, Unit, Usage
 
@@ -89,7 +89,7 @@ def budget_chosen(user: UserContext, status: BudgetStatus) -> Markup:
     return t("usage.budget_set", **{name: amount(t, value, budget.unit) for name, value in figures.items()})
 
 
-def stated_budget(t: Translator, budget: Budget) -> Markup:
+def stated_budget(t: Translator, budget: DailyBudget) -> Markup:
     if budget.amount is None:
         return t("usage.no_budget")
     return t(

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from bot.infra.models.budget import Budget
+from bot.infra.models.budget import DailyBudget
 from bot.infra.models.usage import Dimension, Usage
 
 MOST_DOLLARS = 100_000
@@ -27,6 +27,6 @@ class UsageReport:
 
 @dataclass(frozen=True)
 class BudgetStatus:
-    budget: Budget
+    budget: DailyBudget
     used: float  # An owner is shown everyone's use, and a member their own.
     renews_at: datetime

@@ -5,7 +5,7 @@ import unicodedata
 
 from bot.core.phrases import OFF_WORDS
 from bot.features.usage.models import MOST_DOLLARS
-from bot.infra.models.budget import Budget
+from bot.infra.models.budget import DailyBudget
 from bot.infra.models.usage import Unit
 
 _AMOUNT = re.compile(
@@ -17,7 +17,7 @@ _SCALES = {None: 1, "k": 1e3, "万": 1e4, "m": 1e6, "million": 1e6}
 _DEFAULT_WORDS = ("default", "默认")
 
 
-def parse_budget(words: str, current: Unit) -> Budget | None:
+def parse_budget(words: str, current: Unit) -> DailyBudget | None:
     """Returns None for the settings' budget. Raises `ValueError`.
 
     A bare number is dollars, but not while the budget is in tokens, since either might be meant.
@@ -26,13 +26,13 @@ def parse_budget(words: str, current: Unit) -> Budget | None:
     if words in _DEFAULT_WORDS:
         return None
     if words in OFF_WORDS:
-        return Budget(None)
+        return DailyBudget(None)
     if (found := _AMOUNT.fullmatch(words)) is None:
         raise ValueError(words)
     amount = float(found["number"].replace(",", "")) * _SCALES[found["scale"]]
     if "token" in (found["unit"] or "") and not found["sign"] and amount >= 1:
-        return Budget(round(amount), "tokens")
+        return DailyBudget(round(amount), "tokens")
     is_dollars = "token" not in words and (found["sign"] or found["unit"] or current == "dollars")
     if is_dollars and not found["scale"] and 0 < amount <= MOST_DOLLARS:
-        return Budget(amount)
+        return DailyBudget(amount)
     raise ValueError(words)

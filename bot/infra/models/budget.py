@@ -21,12 +21,12 @@ _CHOSEN = "chosen"
 
 
 @dataclass(frozen=True)
-class Budget:
+class DailyBudget:
     amount: float | None  # None means no limit.
     unit: Unit = "dollars"
 
     @classmethod
-    def from_settings(cls, settings: Settings) -> "Budget":
+    def from_settings(cls, settings: Settings) -> "DailyBudget":
         if settings.daily_tokens:
             return cls(settings.daily_tokens, "tokens")
         return cls(None if settings.daily_budget == "off" else settings.daily_budget)
@@ -62,14 +62,14 @@ class BudgetRepository:
         self._budget = store[BUDGET]
         self._settings = settings
 
-    async def get(self, day: date) -> tuple[Budget, float]:
+    async def get(self, day: date) -> tuple[DailyBudget, float]:
         """Returns the budget, and how much of it was used on this day by people who have been erased."""
         found = {row["_id"]: row async for row in self._budget.find({"_id": {"$in": [_CHOSEN, day.isoformat()]}})}
         chosen = found.get(_CHOSEN)
-        budget = Budget(chosen["amount"], chosen["unit"]) if chosen else Budget.from_settings(self._settings)
+        budget = DailyBudget(chosen["amount"], chosen["unit"]) if chosen else DailyBudget.from_settings(self._settings)
         return budget, found.get(day.isoformat(), {}).get(f"erased_{budget.unit}", 0)
 
-    async def choose(self, budget: Budget | None) -> None:
+    async def choose(self, budget: DailyBudget | None) -> None:
         """With None, the settings apply again."""
         if budget is None:
             await self._budget.delete_one({"_id": _CHOSEN})

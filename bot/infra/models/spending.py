@@ -14,7 +14,14 @@ from pymongo.errors import PyMongoError
 
 from bot.infra.jobs import pools
 from bot.infra.jobs.attempt import current_attempt
-from bot.infra.models.budget import BACKGROUND_SHARE, Budget, BudgetRepository, Used, can_reach_a_limit, limit_reached
+from bot.infra.models.budget import (
+    BACKGROUND_SHARE,
+    BudgetRepository,
+    DailyBudget,
+    Used,
+    can_reach_a_limit,
+    limit_reached,
+)
 from bot.infra.models.errors import BudgetSpent, Limit
 from bot.infra.models.exchange import Completion, CompletionRequest, Spend
 from bot.infra.models.purposes import purpose_named
@@ -36,7 +43,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class BudgetNotice:
     kind: Literal["nearly_spent", "spent", "member", "room", "listening"]
-    budget: Budget
+    budget: DailyBudget
     person: str = ""  # This member or this room has used its share.
     room: str | None = None
 
@@ -51,7 +58,7 @@ class Owners(Protocol):
 @dataclass
 class _Today:
     day: date
-    budget: Budget
+    budget: DailyBudget
     total: float
     read_at: float
 
@@ -84,12 +91,12 @@ class BudgetGuard:
     def renews_at(self) -> datetime:
         return datetime.combine(self._day + timedelta(days=1), datetime.min.time(), UTC)
 
-    async def status(self) -> tuple[Budget, float]:
+    async def status(self) -> tuple[DailyBudget, float]:
         """Returns the budget, and how much of it has been used today."""
         budget, erased = await self._budgets.get(self._day)
         return budget, erased + await self.meter.budgeted_today(budget.unit)
 
-    async def choose(self, budget: Budget | None) -> None:
+    async def choose(self, budget: DailyBudget | None) -> None:
         await self._budgets.choose(budget)
         self._store.after_commit(lambda: setattr(self, "_today", None))
 

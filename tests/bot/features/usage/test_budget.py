@@ -5,7 +5,7 @@ import pytest
 
 from bot.features.usage.parsing import parse_budget
 from bot.infra.models import BudgetSpent, ChatMessage, Completion, CompletionRequest, Spend
-from bot.infra.models.budget import Budget
+from bot.infra.models.budget import DailyBudget
 from bot.infra.models.spending import BudgetGuard, owners_import
 from bot.infra.settings import Settings
 from bot.runtime.data_changes.jobs import DataChangeJobs
@@ -100,7 +100,7 @@ async def test_the_rules_of_sharing(store, clock):
     assert await spend(guard, 0, "bo", "busy.room", is_free=True) is None
     with owners_import():
         assert await spend(guard, 50, "ana", purpose="extract") is None
-    assert await guard.status() == (Budget(10), pytest.approx(7.6))
+    assert await guard.status() == (DailyBudget(10), pytest.approx(7.6))
 
     clock.advance(timedelta(days=1))
     assert await spend(guard, None, "bo", tokens=5_000_000) is None
@@ -120,13 +120,18 @@ async def test_being_erased_does_not_renew_the_budget(talk):
     await spend(guard, 2, person.id)
     for _ in range(2):
         await talk.kith.get(DataChangeJobs).erase_person(person, asked_at=talk.clock.now())
-    assert (await guard.status(), (await guard.meter.total(1)).calls) == ((Budget(5), 2), 0)
+    assert (await guard.status(), (await guard.meter.total(1)).calls) == ((DailyBudget(5), 2), 0)
 
 
 def test_how_a_budget_is_typed():
-    right = {"10": Budget(10), "$ 2.50": Budget(2.5), "1,000 dollars a day": Budget(1000), "１０美元": Budget(10)}
-    right |= {"2 million tokens": Budget(2e6, "tokens"), "200万 token": Budget(2e6, "tokens")}
-    right |= {"OFF": Budget(None), "default": None}
+    right = {
+        "10": DailyBudget(10),
+        "$ 2.50": DailyBudget(2.5),
+        "1,000 dollars a day": DailyBudget(1000),
+        "１０美元": DailyBudget(10),
+    }
+    right |= {"2 million tokens": DailyBudget(2e6, "tokens"), "200万 token": DailyBudget(2e6, "tokens")}
+    right |= {"OFF": DailyBudget(None), "default": None}
     assert {words: parse_budget(words, "dollars") for words in right} == right
     wrong = [(words, "dollars") for words in ("0", "-1", "nan", "2,50", "€5", "2m", "$5 tokens", "500000")]
     for words, current in [*wrong, ("10", "tokens")]:
