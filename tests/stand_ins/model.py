@@ -3,6 +3,9 @@
 async with ModelServer() as model:      # KITH_MODEL=openai:x  KITH_MODEL_URL=model.url
     model.chat = ["Hello", call("set_reminder", what="tea", when="at 5"), Fail(429)]   # then `model.default`
     model.structured["extract"] = lambda request: {...}     # by the purpose given to `Models.ask`
+    model.now = clock.now       # the caches expire by this clock; `request.usage` says what each read and wrote
+
+`model.as_provider("anthropic")` gives the variables that send a provider's own SDK here.
 """
 
 import asyncio
@@ -10,8 +13,13 @@ import inspect
 import itertools
 import json
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
 
 from aiohttp import web
+
+from tests.stand_ins.prompt_cache import PromptCache, Usage
 
 
 @dataclass
@@ -50,6 +58,8 @@ class Refusal:
 
 
 class Request(dict):
+    usage = None
+
     @property
     def text(self):
         """Everything that the model was shown."""
@@ -57,7 +67,12 @@ class Request(dict):
 
     @property
     def purpose(self):
-        return self.get("response_format", {}).get("json_schema", {}).get("name", "chat")
+        named = self.get("response_format", {}).get("json_schema") or self.get("text", {}).get("format", {})
+        if "format" in self.get("output_config", {}) or "responseJsonSchema" in self.get("generationConfig", {}):
+            # Anthropic and Gemini are not told the schema's name.
+            instructions = json.dumps(self.get("system") or self.get("systemInstruction"))
+            return next((purpose for start, purpose in _prompts().items() if start in instructions), "structured")
+        return named.get("name", "chat")
 
     @property
     def last(self):
@@ -78,6 +93,21 @@ class ModelServer:
         self.requests = []
         self._keep_requests = keep_requests
         self._ids = itertools.count(1)
+        self.now = lambda: datetime.now(UTC)
+        self._cache = PromptCache(lambda: self.now())
+
+    def as_provider(self, provider):
+        return {
+            "anthropic": {"ANTHROPIC_BASE_URL": self.root},
+            "openai": {"OPENAI_BASE_URL": self.url},
+            "google": {"GOOGLE_GEMINI_BASE_URL": self.root},
+            "openrouter": {"OPENROUTER_BASE_URL": self.url},
+        }[provider] | {f"{provider.upper()}_API_KEY": "k"}
+
+    def _bill(self, request):
+        """A load test keeps no requests, and cannot spare the time that the cache takes."""
+        request.usage = self._cache.bill(request) if self._keep_requests else Usage(len(request.text) // 4)
+        return request.usage
 
     def asked(self, purpose="chat"):
         return [request for request in self.requests if request.purpose == purpose]
@@ -100,6 +130,7 @@ class ModelServer:
 
     async def _answer(self, http):
         request = Request(await http.json())
+        request.setdefault("model", http.match_info.get("model"))
         if self._keep_requests:
             self.requests.append(request)
         if self.down:
@@ -136,9 +167,10 @@ class ModelServer:
                 {"index": index, "id": id, "type": "function", "function": {"name": name, "arguments": arguments}}
                 for index, (id, name, arguments) in enumerate(calls)
             ]
-        tokens = len(request.text) // 4
-        body = {"id": "reply", "created": 1, "model": request["model"]}
+        tokens, read, written = self._bill(request)
+        body = {"id": "reply", "created": 1, "model": request["model"], "provider": "stand-in"}
         usage = {"prompt_tokens": tokens, "completion_tokens": 10, "total_tokens": tokens + 10}
+        usage["prompt_tokens_details"] = {"cached_tokens": read, "cache_write_tokens": written}
         finish = "tool_calls" if calls else "length" if isinstance(answer, CutOff) else "stop"
         if not request.get("stream"):
             choice = {"index": 0, "message": message, "finish_reason": finish}
@@ -170,9 +202,12 @@ class ModelServer:
             output = [
                 {"type": "message", "id": "msg", "role": "assistant", "status": "completed", "content": [content]}
             ]
-        tokens = len(request.text) // 4
+        tokens, read, written = self._bill(request)
         body = {"id": "reply", "object": "response", "created_at": 1, "model": request["model"], "status": "completed"}
         usage = {"input_tokens": tokens, "output_tokens": 10, "total_tokens": tokens + 10}
+        usage["input_tokens_details"] = {"cached_tokens": read, "cache_write_tokens": written}
+        if isinstance(answer, CutOff):
+            body |= {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}
         return web.json_response(body | {"output": output, "usage": usage})
 
     async def _gemini(self, http):
@@ -188,8 +223,10 @@ class ModelServer:
             {"functionCall": {"name": name, "args": json.loads(given)}, "thoughtSignature": "c2lnbmVk"}
             for _, name, given in self._calls(answer)
         ]
-        candidate = {"content": {"role": "model", "parts": calls or [{"text": answer}]}, "finishReason": "STOP"}
-        usage = {"promptTokenCount": len(request.text) // 4, "candidatesTokenCount": 10}
+        finish = "MAX_TOKENS" if isinstance(answer, CutOff) else "STOP"
+        candidate = {"content": {"role": "model", "parts": calls or [{"text": answer}]}, "finishReason": finish}
+        tokens, read, _ = self._bill(request)
+        usage = {"promptTokenCount": tokens, "cachedContentTokenCount": read, "candidatesTokenCount": 10}
         return web.json_response(
             {"candidates": [{"finishReason": "SAFETY"} if isinstance(answer, Refusal) else candidate]}
             | {"usageMetadata": usage, "modelVersion": http.match_info["model"]}
@@ -200,13 +237,19 @@ class ModelServer:
         if isinstance(answer, Fail):
             error = {"type": "error", "error": {"type": answer.code, "message": answer.message}}
             return web.json_response(error, status=answer.status, headers=answer.headers)
+        if request.text.count('"cache_control":') > 4:
+            error = {"type": "invalid_request_error", "message": "A maximum of 4 blocks may have cache_control."}
+            return web.json_response({"type": "error", "error": error}, status=400)
         blocks = [{"type": "text", "text": answer}] if answer and isinstance(answer, str) else []
         calls = self._calls(answer)
         blocks += [
             {"type": "tool_use", "id": id, "name": name, "input": json.loads(given)} for id, name, given in calls
         ]
         stop = "refusal" if isinstance(answer, Refusal) else "tool_use" if calls else "end_turn"
-        usage = {"input_tokens": len(request.text) // 4, "output_tokens": 10}
+        stop = "max_tokens" if isinstance(answer, CutOff) else stop
+        tokens, read, written = self._bill(request)
+        usage = {"input_tokens": tokens - read - written, "output_tokens": 10}
+        usage |= {"cache_read_input_tokens": read, "cache_creation_input_tokens": written}
         body = {"id": "reply", "type": "message", "role": "assistant", "model": request["model"], "usage": usage}
         if not request.get("stream"):
             return web.json_response(body | {"content": blocks, "stop_reason": stop})
@@ -235,6 +278,16 @@ class Held:
         self.asked.set()
         await self.released.wait()
         return self.answer
+
+
+@cache
+def _prompts():
+    """Maps the start of each of Kith's prompts, as JSON writes it, to its purpose."""
+    other_names = {"draft": "skill", "reflect": "persona"}
+    return {
+        json.dumps(path.read_text(encoding="utf-8").strip()[:120])[1:-1]: other_names.get(path.stem, path.stem)
+        for path in (Path(__file__).parents[2] / "bot").glob("**/prompts/*.txt")
+    }
 
 
 def _openai_failure(fail):

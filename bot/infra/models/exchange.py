@@ -61,6 +61,7 @@ class CompletionRequest:
     opening: str = ""  # The starter continues this text, which follows the instructions, and ignores `lines`.
     on_text: Callable[[str], None] | None = None  # It gets the reply so far, each time that it grows.
     room: str | None = None  # It is the room in which the work is done.
+    recurs: bool = False  # Its instructions are likely to be sent again while a provider still has them cached.
 
 
 @dataclass(frozen=True)

@@ -85,4 +85,4 @@ class ModelLoader:
     def _connect(self, choice: ModelChoice) -> "Provider":
         from bot.infra.models.provider import Provider
 
-        return Provider(choice, timeout=self._settings.model_timeout, stream=self._settings.model_stream)
+        return Provider(choice, self._settings)

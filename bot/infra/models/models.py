@@ -3,23 +3,23 @@
 import asyncio
 import json
 import logging
-import re
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
-from typing import TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from bot.infra.errors import first_problem
 from bot.infra.metrics import MODEL_TOKENS
-from bot.infra.models.choice import ModelChoice, main_choice, side_choice
+from bot.infra.models.answers import Answer, parse_answer
+from bot.infra.models.choice import ModelChoice, cheap_choice, main_choice, side_choice
 from bot.infra.models.errors import Declined, Outage, Preparing, TooLong, Unsupported
 from bot.infra.models.exchange import ChatMessage, Completion, CompletionRequest, Image, Tier
 from bot.infra.models.loader import ModelLoader
+from bot.infra.models.purposes import purpose_named
 from bot.infra.models.rejections import RejectionRepository
 from bot.infra.models.schemas import ONLY_JSON, strict_schema
 from bot.infra.models.spending import BudgetGuard
@@ -27,9 +27,9 @@ from bot.infra.settings import Settings
 from memory.clock import Clock
 from memory.storage.store import Store
 
-Answer = TypeVar("Answer", bound=BaseModel)
-
-_OBJECT = re.compile(r"\{.*\}", re.DOTALL)  # models like to wrap JSON in a fence or a sentence
+_CACHE_LIFETIME = timedelta(minutes=5)  # This is the shortest that a provider has.
+_CHEAP_MODEL_RETRIED_AFTER = timedelta(minutes=10)
+_ROOM_FOR_REASONING = 4  # The output limit is multiplied by this for a model that used all of it to reason.
 _RULES_FIRST_FOR = timedelta(minutes=1)  # After the main model fails, nobody should wait for it to fail again at once.
 
 log = logging.getLogger(__name__)
@@ -62,6 +62,9 @@ class Models:
         self._loaders: dict[ModelChoice, ModelLoader] = {}
         self._main = self._loader(main_choice(settings))
         self._background = self._side_loader(settings.memory_model) or self._main
+        self._cheap = self._loader(cheap) if (cheap := cheap_choice(settings)) else None
+        self._cheap_failed_at: datetime | None = None
+        self._last_asked: dict[str, datetime] = {}  # The keys are purposes.
         self._fallback = self._side_loader(settings.fallback_model)
 
     @property
@@ -70,7 +73,7 @@ class Models:
 
     @property
     def names(self) -> list[str]:
-        """Returns the names of the main, memory and fallback models."""
+        """Returns the names of the main, background and fallback models."""
         return [choice.name for choice in self._loaders]
 
     @property
@@ -79,7 +82,7 @@ class Models:
 
     @property
     def background_choice(self) -> ModelChoice:
-        return self._background.choice
+        return (self._cheap or self._background).choice
 
     @property
     def background_tier(self) -> Tier:
@@ -131,7 +134,7 @@ class Models:
         images: Sequence[Image] = (),
         needs_full_model: bool = False,
     ) -> Answer | None:
-        """Ask the background model for structured output. None if it declines, or is malformed twice.
+        """Ask the background model for structured output. None if it declines, is cut off or is malformed twice.
 
         Raises a `ModelUnavailable`. `max_tokens` binds only the starter, since larger models spend tokens on thinking.
         With `needs_full_model`, the main model is asked if the background one is only the starter.
@@ -143,11 +146,18 @@ class Models:
         request = CompletionRequest(instructions, lines, person, purpose, schema=schema, max_tokens=limit, room=room)
         for _ in range(2):
             try:
-                text = (await self._complete(loader, request)).line.text
+                reply = await self._complete(loader, request)
             except Declined:
                 return None
+            text = reply.line.text
+            if reply.is_cut_off and loader.choice.tier is Tier.FULL:
+                if text or request.max_tokens:
+                    log.warning("The model's answer for %s was cut off, so none of it was used.", purpose)
+                    return None
+                request = replace(request, max_tokens=_ROOM_FOR_REASONING * purpose_named(purpose).output_tokens)
+                continue
             try:
-                return _parsed(text, answer)
+                return parse_answer(text, answer)
             except ValueError as error:
                 cause = first_problem(error) if isinstance(error, ValidationError) else error
                 # The schema is spelled out, since some servers accept one and then ignore it.
@@ -161,10 +171,11 @@ class Models:
         return None
 
     async def _complete(self, loader: ModelLoader, request: CompletionRequest) -> Completion:
+        request = replace(request, recurs=self._recurs(request.purpose))
         try:
             with self.while_waiting():
                 async with self._calls[loader]:
-                    reply = await self._with_fallback(loader, request)
+                    reply = await self._cheapest(loader, request)
         except Outage as error:
             if self.outage is None:
                 log.warning("The model is out: %s.", error)
@@ -177,14 +188,36 @@ class Models:
             await self.rejections.note(request.purpose, cause)
             raise
         if reply.is_cut_off and loader.choice.tier is Tier.FULL:
-            await self.rejections.note(request.purpose, "the answer was cut off; raise the model's context length")
-        if loader is self._main:
+            cause = "the answer was cut off; raise KITH_MODEL_OUTPUT_TOKENS or the model's context length"
+            await self.rejections.note(request.purpose, cause)
+        if loader is self._main and not (self._cheap and reply.spend.model == self._cheap.choice.name):
             self._main_failed_at = None
         MODEL_TOKENS.labels(request.purpose).inc(reply.spend.tokens)
         if self.outage:
             self.outage = None
             if self.on_recovery:
                 await self.on_recovery()
+        return reply
+
+    def _recurs(self, purpose: str) -> bool:
+        """Work that was last done within a cache's lifetime is likely to be done again within the next."""
+        now, last = self._clock.now(), self._last_asked.get(purpose)
+        self._last_asked[purpose] = now
+        return purpose == "chat" or (last is not None and now - last < _CACHE_LIFETIME)
+
+    async def _cheapest(self, loader: ModelLoader, request: CompletionRequest) -> Completion:
+        """Gives background work to the cheap model. The owner did not choose that one, so its failure is no outage."""
+        failed_at, now = self._cheap_failed_at, self._clock.now()
+        just_failed = failed_at and now - failed_at < _CHEAP_MODEL_RETRIED_AFTER
+        if self._cheap is None or just_failed or not (request.schema and purpose_named(request.purpose).is_background):
+            return await self._with_fallback(loader, request)
+        try:
+            return await self.guard.spend(request, partial(self._cheap.complete, request), is_free=False)
+        except (Outage, Unsupported) as error:
+            cause = f"{self._cheap.choice.name} failed ({error}), so a dearer model did its work"
+        reply = await self._with_fallback(loader, request)
+        self._cheap_failed_at = now
+        await self.rejections.note(request.purpose, cause)
         return reply
 
     async def _with_fallback(self, loader: ModelLoader, request: CompletionRequest) -> Completion:
@@ -214,15 +247,6 @@ class Models:
         if choice not in self._loaders:
             self._loaders[choice] = ModelLoader(choice, self._settings)
         return self._loaders[choice]
-
-
-def _parsed(text: str, answer: type[Answer]) -> Answer:
-    given = found[0] if (found := _OBJECT.search(text)) else text
-    parsed = answer.model_validate_json(given)
-    # With a default for every field, any object would pass for "nothing found".
-    if not parsed.model_fields_set and json.loads(given):
-        raise ValueError("it has none of the schema's keys")
-    return parsed
 
 
 @asynccontextmanager

@@ -1,16 +1,19 @@
 """What each kind of model call is for, and how much it may spend."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import TypeVar
 
-Effort = Literal["off", "low", "medium", "high"]
+Value = TypeVar("Value")
+
+ALL, BACKGROUND = "all", "background"  # A setting may name these groups as well as single purposes.
 
 
 @dataclass(frozen=True)
 class Purpose:
-    effort: Effort  # It says how long the model reasons before it answers.
+    effort: str  # It says how long the model may reason: "off", "low", or "default" for as long as it would unasked.
     output_tokens: int  # Providers count the reasoning in this limit too.
-    is_background: bool = False  # Nobody waits for it, and no safety check rests on it.
+    is_background: bool = False  # Nobody waits for it and no safety check rests on it, so a cheap model may do it.
 
 
 PURPOSES = {
@@ -18,15 +21,15 @@ PURPOSES = {
     "chat": Purpose("low", 16_000),
     "choose_tool": Purpose("off", 2_000),
     "look": Purpose("low", 8_000),
-    "time": Purpose("low", 2_000),
+    "time": Purpose("low", 4_000),
     "catch_up": Purpose("low", 8_000),
     "changes": Purpose("low", 8_000),
     "revise": Purpose("low", 4_000),
-    "check": Purpose("off", 2_000),
+    "check": Purpose("low", 2_000),
     # These are safety checks.
-    "check_claims": Purpose("low", 4_000),
-    "check_request": Purpose("medium", 8_000),
-    "judge_repeats": Purpose("medium", 16_000),
+    "check_claims": Purpose("default", 16_000),
+    "check_request": Purpose("default", 16_000),
+    "judge_repeats": Purpose("default", 16_000),
     # Nobody waits for these.
     "extract": Purpose("low", 16_000, is_background=True),
     "judge": Purpose("low", 4_000, is_background=True),
@@ -44,3 +47,9 @@ _OF_A_PLUGIN = Purpose("low", 8_000)
 
 def purpose_named(name: str) -> Purpose:
     return PURPOSES.get(name, _OF_A_PLUGIN)
+
+
+def set_for(name: str, setting: Mapping[str, Value]) -> Value | None:
+    """Returns what the owner has set for a purpose, or else for its group."""
+    keys = (name, BACKGROUND, ALL) if purpose_named(name).is_background else (name, ALL)
+    return next((setting[key] for key in keys if key in setting), None)

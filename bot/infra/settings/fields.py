@@ -39,6 +39,8 @@ PROVIDERS = {
     "deepseek": ("DEEPSEEK_API_KEY", "deepseek-flash"),
     "openrouter": ("OPENROUTER_API_KEY", "openrouter/auto"),
 }
+_EFFORTS = ("off", "low", "medium", "high", "default")
+_LEAST_OUTPUT_TOKENS = 1000  # It also catches a number that a thousands separator has split.
 
 
 def _zone(name: str) -> str:
@@ -105,10 +107,43 @@ def _split_list(value: object) -> object:
     return [part.strip() for part in re.split(r"[,;]", value) if part.strip()] if isinstance(value, str) else value
 
 
+def _by_purpose(value: object) -> dict[str, object]:
+    """Reads `chat=high, background=off`, or a table of `config.toml`. A value with no name is for all purposes."""
+    from bot.infra.models.purposes import ALL, BACKGROUND, PURPOSES  # That package imports this one.
+
+    if isinstance(value, dict):
+        pairs = list(value.items())
+    else:
+        entries = value if isinstance(value, list) else re.split(r"[,;\n]", str(value))
+        parts = (re.split("[=:]", str(entry), maxsplit=1) for entry in entries if str(entry).strip())
+        pairs = [(each[0] if len(each) > 1 else ALL, each[-1]) for each in parts]
+    found: dict[str, object] = {}
+    for given, each in pairs:
+        if (name := str(given).strip().lower()) not in (names := [ALL, BACKGROUND, *PURPOSES]):
+            raise ValueError(f"{name!r} is not a purpose; use one of {', '.join(names)}")
+        if name in found:
+            raise ValueError(f"it has two values for {name!r}; commas go only between purposes")
+        found[name] = each
+    return found
+
+
+def _effort(value: object) -> str:
+    if (effort := str(value).strip().lower()) not in _EFFORTS:
+        raise ValueError(f"{effort!r} is not an effort; use {', '.join(_EFFORTS)}, as in chat=high,background=off")
+    return effort
+
+
+def _output_tokens(value: object) -> int:
+    if not re.fullmatch("[0-9]{1,9}", digits := str(value).strip()) or int(digits) < _LEAST_OUTPUT_TOKENS:
+        raise ValueError(f"{digits!r} must be a whole number of at least {_LEAST_OUTPUT_TOKENS}, as in chat=8000")
+    return int(digits)
+
+
 Location = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 Url = Annotated[str, AfterValidator(_web_address)]
 ModelName = Annotated[str, AfterValidator(_model_name)]
 CommaSeparated = BeforeValidator(_split_list)
+ByPurpose = BeforeValidator(_by_purpose)
 
 
 class Settings(BaseModel):
@@ -133,6 +168,8 @@ class Settings(BaseModel):
     model_key: SecretStr | None = None
     model_timeout: PositiveFloat = 120
     model_stream: bool | None = None  # By default Kith streams only the replies that are shown as they are written.
+    model_effort: Annotated[dict[str, Annotated[str, BeforeValidator(_effort)]], ByPurpose] = {}
+    model_output_tokens: Annotated[dict[str, Annotated[int, BeforeValidator(_output_tokens)]], ByPurpose] = {}
     memory_model: ModelName | None = None
     fallback_model: Annotated[ModelName, AfterValidator(_full_model)] | None = None
     starter_model: str = "HuggingFaceTB/SmolLM3-3B"

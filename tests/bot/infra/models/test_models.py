@@ -1,4 +1,3 @@
-from contextlib import asynccontextmanager
 from dataclasses import replace
 from datetime import timedelta
 
@@ -17,7 +16,6 @@ from bot.infra.models import (
     Tier,
     TooLong,
     ToolSpec,
-    open_models,
 )
 from bot.infra.models.choice import main_choice
 from bot.infra.settings import PROVIDERS, Settings
@@ -29,18 +27,6 @@ HELLO = CompletionRequest("Be kind.", [ChatMessage(role="user", text="hello")], 
 
 class Count(BaseModel):
     kids: int
-
-
-@pytest.fixture
-def opened(model, store, clock):
-    @asynccontextmanager
-    async def opened(**settings):
-        async with open_models(
-            Settings(**{"model": "openai:x", "model_url": model.url} | settings), store, clock
-        ) as it:
-            yield it
-
-    return opened
 
 
 @pytest.fixture(params=["openai", "openai streamed", "openai responses", "anthropic", "anthropic streamed", "google"])

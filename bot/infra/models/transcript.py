@@ -1,0 +1,47 @@
+"""Turns Kith's transcript into pydantic-ai's messages, and a response back."""
+
+from collections.abc import Collection, Sequence
+
+from pydantic_ai import messages as wire
+
+from bot.infra.models.exchange import ChatMessage, ToolCall
+
+
+def to_provider_messages(lines: Sequence[ChatMessage], marked: Collection[int]) -> list[wire.ModelMessage]:
+    """The lines whose positions are in `marked` get a cache mark."""
+    messages: list[wire.ModelMessage] = []
+    for position, line in enumerate(lines):
+        if line.role == "assistant":
+            messages.append(line.original or _response(line))
+        elif messages and isinstance(messages[-1], wire.ModelRequest):
+            messages[-1].parts = [*messages[-1].parts, _part(line, position in marked)]
+        else:
+            messages.append(wire.ModelRequest([_part(line, position in marked)]))
+    return messages
+
+
+def _part(line: ChatMessage, is_marked: bool) -> wire.ModelRequestPart:
+    if line.role == "tool":
+        return wire.ToolReturnPart(line.calls[0].name, line.text, line.calls[0].id)
+    images = [wire.BinaryContent(image.content, media_type=image.media_type) for image in line.images]
+    more: list[wire.UserContent] = [*images, wire.CachePoint()] if is_marked else [*images]
+    return wire.UserPromptPart([line.text, *more] if more else line.text)
+
+
+def _response(line: ChatMessage) -> wire.ModelResponse:
+    calls = [wire.ToolCallPart(call.name, call.arguments or {}, call.id) for call in line.calls]
+    return wire.ModelResponse([wire.TextPart(line.text), *calls] if line.text else calls)
+
+
+def to_chat_message(response: wire.ModelResponse) -> ChatMessage:
+    calls = tuple(
+        ToolCall(id=call.tool_call_id, name=call.tool_name, arguments=_arguments(call)) for call in response.tool_calls
+    )
+    return ChatMessage(role="assistant", text=(response.text or "").strip(), calls=calls, original=response)
+
+
+def _arguments(call: wire.ToolCallPart) -> dict[str, object] | None:
+    try:
+        return call.args_as_dict(raise_if_invalid=True)
+    except (ValueError, AssertionError):
+        return None
