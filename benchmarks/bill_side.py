@@ -53,15 +53,18 @@ class PlausibleModel:
 
     def _chat(self, request: Request) -> Any:
         offered = {tool["function"]["name"]: tool["function"]["parameters"] for tool in request.get("tools", ())}
-        if missing := [call["name"] for call in self._tool_calls if call["name"] not in offered]:
+        in_brief = set(re.findall(r"\\n(\w+)\(", json.dumps(request.get("tools")))) if "use_tool" in offered else set()
+        if missing := [call["name"] for call in self._tool_calls if call["name"] not in {*offered, *in_brief}]:
             return Calls([("find_tools", json.dumps({"need": missing[0]}))])
         calls, self._tool_calls = self._tool_calls, []
 
-        def arguments(call: dict[str, Any]) -> str:
+        def written(call: dict[str, Any]) -> tuple[str, str]:
+            if call["name"] not in offered:
+                call = {"name": "use_tool", "arguments": call | {"arguments": json.dumps(call["arguments"])}}
             is_asked_for_more = "more" in offered[call["name"]].get("properties", ())
-            return json.dumps(call["arguments"] | ({"more": False} if is_asked_for_more else {}))
+            return call["name"], json.dumps(call["arguments"] | ({"more": False} if is_asked_for_more else {}))
 
-        return Calls([(call["name"], arguments(call)) for call in calls]) if calls else self.line.get("reply", "Done.")
+        return Calls(list(map(written, calls))) if calls else self.line.get("reply", "Done.")
 
     def _structured(self, request: Request) -> dict[str, Any]:
         keys = request["response_format"]["json_schema"]["schema"].get("properties", {})

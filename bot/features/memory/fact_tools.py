@@ -24,9 +24,9 @@ from memory.memory import Memory
 
 
 class Remember(ToolInput):
-    """Store or correct one fact."""
+    """Store or correct facts."""
 
-    text: str = Field(min_length=1, description="As the person would say it")
+    text: str = Field(min_length=1, description="A fact a line, as the person would say it")
 
 
 class Forget(ToolInput):
@@ -90,7 +90,8 @@ class FactTools:
                 change,
                 seconds=600,
                 confirms=True,
-                brief="a fact, as they would say it",
+                brief="a fact a line, as they would say it",
+                joins="text",  # All the facts are then read and judged in one call each.
             ),
             tool("forget", Forget, self._forget, read, confirms=True, brief='key words or "everything"; they confirm'),
             tool("undo", Undo, self._undo, change, confirms=True, needs_person=True, brief="their last change"),

@@ -36,7 +36,7 @@ _ADVICE = {
 def steps_for(calls: tuple[ToolCall, ...], tools: Mapping[str, Tool]) -> list[Step]:
     """Returns a step for each call, and several for a plan. A malformed call becomes a step that has failed."""
     steps: list[Step] = []
-    for index, call in enumerate(_unwrapped(each, tools) for each in calls):
+    for index, call in enumerate(_joined([_unwrapped(each, tools) for each in calls], tools)):
         step = Step(id=call.id, call=call.id, tool=call.name, arguments=call.arguments)
         try:
             if index >= _MOST_CALLS:
@@ -70,6 +70,20 @@ def _unwrapped(call: ToolCall, tools: Mapping[str, Tool]) -> ToolCall:
     return ToolCall(id=call.id, name=name, arguments=beside | arguments if isinstance(arguments, dict) else None)
 
 
+def _joined(calls: list[ToolCall], tools: Mapping[str, Tool]) -> list[ToolCall]:
+    """Returns the calls with those of a tool that `joins` made into one, in the place of the last."""
+    for name in {call.name for call in calls if call.name in tools}:
+        if key := tools[name].joins:
+            alike = [call for call in calls if call.name == name and isinstance((call.arguments or {}).get(key), str)]
+            text = "\n".join((call.arguments or {})[key] for call in alike)
+            calls = [
+                call.model_copy(update={"arguments": (call.arguments or {}) | {key: text}}) if call in alike else call
+                for call in calls
+                if call not in alike[:-1]
+            ]
+    return calls
+
+
 def results(task: Task, *, is_text_unsent: bool = False) -> list[ChatMessage]:
     """Returns the answer to each of the model's latest calls."""
 
@@ -81,7 +95,8 @@ def results(task: Task, *, is_text_unsent: bool = False) -> list[ChatMessage]:
         return f"{step.result}\n{_SEEN_ALREADY}" if step.shown_to_person else step.result
 
     def answer(call: ToolCall) -> str:
-        steps = [step for step in task.steps if step.call == call.id]
+        if not (steps := [step for step in task.steps if step.call == call.id]):
+            return "This was made part of the last call of the same tool, which has the outcome."
         return "\n\n".join(
             f"[{step.id}: {step.goal}] {outcome(step)}" if step.is_in_plan else outcome(step) for step in steps
         )
@@ -121,7 +136,7 @@ class Executor:
     async def _run_ready(self, show: Callable[[list[Step]], None]) -> None:
         """Runs the reads that the model called first, then the changes to Kith's data one by one, then the rest."""
         # The confirmations of several changes are held back, and sent as one message.
-        joins_confirmations = len(self._task.steps) > 1 or bool(self._task.confirmations) or self._says_more()
+        joins_confirmations = self._has_several_changes() or bool(self._task.confirmations) or self._says_more()
         while ready := self._ready():
             for step in await self._approval.to_approve(self._turn, self._task, ready, self._tools):
                 step.status = "to_approve"
@@ -144,6 +159,10 @@ class Executor:
             await self._turn.work.commit(self._save)
             if any(step.fault is Fault.FATAL for step in ready):
                 return
+
+    def _has_several_changes(self) -> bool:
+        steps = self._task.steps
+        return len(steps) > 1 or any(step.tool in self._tools and self._tool(step).joins for step in steps)
 
     def _says_more(self) -> bool:
         """Whether the model set `more` in its last call, to say that part of the request is left."""
