@@ -41,6 +41,8 @@ async def stats(settings: Settings, days: int) -> None:
     print(
         f"{plain(formatting.stated_budget(_t, budget))} Used today: {plain(formatting.amount(_t, used, budget.unit))}."
     )
+    if budget.unit == "dollars" and report.today.unpriced_tokens:
+        print(_t("usage.assumed_price"))
 
 
 def _table(first: str, *more: str) -> Table:

@@ -76,9 +76,11 @@ def budget_status(user: UserContext, status: BudgetStatus) -> Markup:
         return paragraphs(t("usage.no_budget"), t("usage.how") if user.is_owner else None)
     used, whole = (amount(t, value, budget.unit) for value in (status.used, budget.amount))
     figures = {"used": used, "budget": whole, "until": user.moment(status.renews_at)}
-    if not user.is_owner:
-        return t("usage.own_share", **figures)
-    return paragraphs(t("usage.budget", **figures), t("usage.how"))
+    return paragraphs(
+        t("usage.budget" if user.is_owner else "usage.own_share", **figures),
+        t("usage.assumed_price") if budget.unit == "dollars" else None,
+        t("usage.how") if user.is_owner else None,
+    )
 
 
 def budget_chosen(user: UserContext, status: BudgetStatus) -> Markup:

@@ -3,6 +3,7 @@ import stat
 import subprocess
 import sys
 import tomllib
+from datetime import UTC, datetime
 
 import pytest
 
@@ -60,13 +61,16 @@ async def test_setup_saves_only_what_it_has_checked(kith, model, tmp_path):
     assert (ran.status, ran.out.count("Not saved"), stat.S_IMODE(config.stat().st_mode)) == (0, 2, 0o600)
     saved = {"model": "openai:scripted", "model_url": model.url, "model_key": "sk-key", "timezone": "Europe/Lisbon"}
     assert tomllib.loads(config.read_text()) == saved
+    assert "The daily budget for the model is $5.00" in ran.out
 
 
 async def test_people_and_stats(kith, talk):
     await talk("hello")
     assert "shut out" in (await kith("people", "remove", "ana")).out
     assert "removed  ana  (replay:ana)" in (await kith("people")).out
-    assert "Total" in (await kith("stats")).out
+    await talk.store.database.usage.update_many({}, {"$set": {"day": datetime.now(UTC).date().isoformat()}})
+    stats = (await kith("stats")).out
+    assert [word for word in ("Total", " ana ", "Private chats", "Answers", "price unknown") if word not in stats] == []
 
 
 @pytest.mark.parametrize(

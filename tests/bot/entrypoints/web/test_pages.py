@@ -109,6 +109,8 @@ async def test_nobody_reaches_another_persons_things_and_owners_see_no_memories(
         for path in PAGES:
             page = await ana.text(path)
             assert f'<html lang="{language}">' in page and "therapist" not in page
+    costs = await ana.text("/owner")
+    assert [word for word in ("By person", "Family", "Answers", "Forecast", "price unknown") if word not in costs] == []
     code = re.search(r"\w{5}-\w{5}", (await ana.submit("/owner/invitations")).text.partition('role="status"')[2])[0]
     assert (await talk.kith.get(CodeRepository).redeem(code, person.accounts[0])).purpose == "invite"
 

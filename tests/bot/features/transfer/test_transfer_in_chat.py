@@ -32,6 +32,18 @@ async def test_only_the_persons_own_words_become_facts_and_only_after_they_see_t
     assert "twins" not in (await talk("/recall pregnant with twins")).text
 
 
+async def test_an_owners_import_is_outside_the_budget_and_a_members_waits_for_it(start, model, tmp_path):
+    talk = await start(owners="replay:ana", daily_tokens=100)
+    learns(model, bees={"text": "Keeps bees"})
+    await talk("hello")
+    (file := tmp_path / "MEMORY.md").write_text("- I keep bees")
+    assert "on top of the daily budget" in (await talk("/import", file=file)).text
+    assert (await talk.press("Learn")).facts == {"Keeps bees": "current"}
+    assert "counts towards the daily budget" in (await talk("/import", "bo", file=file)).text
+    assert (await talk.press("Learn", "bo")).facts == {}
+    assert (await talk.wait("bo", days=1)).facts == {"Keeps bees": "current"}
+
+
 async def test_old_news_is_reconciled_as_the_past(talk, model, samples):
     learns(model)
     await talk("I live in Porto")
