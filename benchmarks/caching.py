@@ -63,9 +63,9 @@ def report(provider: str, requests: list[Request]) -> None:
         len(json.dumps([each[key] for key in _PROMPT_KEYS if key in each], ensure_ascii=False)) for each in requests
     ]
     print(
-        f"  {provider} ({requests[0]['model']}): {tokens:,} tokens, {read / tokens:.1%} read and {written / tokens:.1%} "
-        f"written; request {_TURNS} has {sizes[_TURNS - 1]:,} characters, and the largest from {_SIZED[0]} to "
-        f"{_SIZED[-1]} has {max(sizes[turn - 1] for turn in _SIZED):,}",
+        f"  {provider} ({requests[0]['model']}): {tokens:,} tokens, {read / tokens:.1%} read and "
+        f"{written / tokens:.1%} written; request {_TURNS} has {sizes[_TURNS - 1]:,} characters, and the largest "
+        f"from {_SIZED[0]} to {_SIZED[-1]} has {max(sizes[turn - 1] for turn in _SIZED):,}",
         flush=True,
     )
 

@@ -27,9 +27,9 @@ _HORIZON = timedelta(days=14)
 _BETWEEN_PROACTIVE = timedelta(days=1)
 _EPISODES = 3
 _HITS, _HITS_WITHOUT_EXCERPTS = 120, 20
-_USUAL_CHARACTERS, _FEWEST_CHARACTERS, _SMALL_TALK_CHARACTERS = 1200, 700, 500
+_USUAL_CHARACTERS, _FEWEST_CHARACTERS, _SMALL_TALK_CHARACTERS = 900, 600, 500
 _LONG_HISTORY = 350  # In this many messages and passages, the answer has enough rivals to need all the characters.
-_LEAST_SHARE = 0.39
+_LEAST_SHARE = 0.37
 _EPISODES_SHARE = 0.16
 _UNREAD_HITS = 3
 _LABEL_CHARACTERS = 30  # for a line's speaker and date

@@ -14,7 +14,7 @@ from memory.search.context import Budget, cost
 from memory.text.terms import tokens
 from memory.types import Entry
 
-_FOLDED, _FRESH, _FULL = 0.33, 0.55, 0.62  # These are shares of the budget.
+_FOLDED, _FRESH, _FULL = 0.36, 0.55, 0.66  # These are shares of the budget.
 _FEWEST_ENTRIES, _FOLDED_ENTRIES = 4, WINDOW // 2
 _CONVERSATIONS = 5000
 
@@ -29,7 +29,8 @@ class Windows:
         """Returns the latest entries that fit, oldest first. The newest is always included, shortened if need be."""
         last, afresh = self._last.get(key, {}), _allowances(entries, budget.total)
         window = _latest_that_fit(_shortened(entries, afresh), budget.total)
-        while window and window[0].id in last and _is_foldable(window, budget.total):
+        # What has been said since the last window is never folded away unseen.
+        while any(entry.id in last for entry in window) and _is_foldable(window, budget.total):
             window = window[1:]
         start = next((place for place, entry in enumerate(entries) if entry.id == next(iter(last), None)), len(entries))
         grown = _shortened(entries[start:], afresh | last)

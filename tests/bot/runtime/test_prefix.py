@@ -21,7 +21,7 @@ async def test_the_start_of_a_request_only_grows_until_it_is_folded_and_never_ho
         await talk(f"The {number}th bed of the garden is where the beans and the sweet peas grew best. What now?")
     starts = [repeated_part(request) for request in model.asked()]
     folds = sum(later[: len(earlier)] != earlier for earlier, later in pairwise(starts))
-    assert 0 < folds < len(starts) / 2
+    assert 0 < folds <= len(starts) / 4
     assert max(len(json.dumps([each["tools"], each["messages"]])) for each in model.asked()) <= 13_000
 
     await talk("The shed's padlock is from Zanzibar")
