@@ -18,12 +18,12 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from genai_prices import Usage, calc_price
-
 from benchmarks.bill_side import Line
 from benchmarks.serving import with_checkouts
 from benchmarks.support import json_lines, locomo
-from bot.infra.settings import PROVIDERS
+from bot.infra.models.choice import ModelChoice, cheap_choice
+from bot.infra.models.prices import listed_price
+from bot.infra.settings import PROVIDERS, Settings
 
 ROWS = ("ubuntu", "ubuntu-facts", "ubuntu-whole", "list", "reminder", "letter", "household", "community")
 
@@ -142,21 +142,15 @@ def _totals(calls: list[dict[str, Any]]) -> str:
 
 
 def _month_at_listed_prices(provider: str, calls: list[dict[str, Any]], times: float) -> str:
-    """Every checkout is priced at this one's default models, with no discount for caching and no reasoning."""
-    models = {"main": PROVIDERS[provider][1], "background": PROVIDERS[provider][-1]}
-    names = " and ".join(dict.fromkeys(models.values()))
-    try:
-        prices = [
-            calc_price(
-                Usage(input_tokens=round(call["input"]), output_tokens=round(call["output"])),
-                models[call["model"]],
-                provider_id=provider,
-            )
-            for call in calls
-        ]
-    except LookupError:
+    """Prices the calls at the provider's default models, with no discount for caching and no reasoning."""
+    main = ModelChoice(f"{provider}:{PROVIDERS[provider][1]}")
+    cheap = cheap_choice(Settings(model=main.name)) or main
+    models = [cheap if call["is_cheap"] else main for call in calls]
+    prices = [listed_price(model, call["input"], call["output"]) for model, call in zip(models, calls, strict=True)]
+    names = " and ".join(sorted({model.model for model in models}))
+    if None in prices:
         return f"{names}: no listed price"
-    return f"{names}: ${times * float(sum(price.total_price for price in prices)):.2f}, output included"
+    return f"{names}: ${times * sum(filter(None, prices)):.2f}, output included"
 
 
 def measure(checkout: Path, chosen: list[Script], *, with_replies: bool) -> None:

@@ -48,7 +48,7 @@ class PlausibleModel:
         answer = self._chat(request) if request.purpose == "chat" else self._structured(request)
         written = json.dumps(answer.calls if isinstance(answer, Calls) else answer, ensure_ascii=False)
         tokens = {"input": len(request.text) / 4, "output": len(written) / 4}
-        self.calls.append({"purpose": request.purpose, "model": request["model"], **tokens})
+        self.calls.append({"purpose": request.purpose, "is_cheap": _goes_to_a_cheap_model(request.purpose), **tokens})
         return answer
 
     def _chat(self, request: Request) -> Any:
@@ -98,6 +98,14 @@ class PlausibleModel:
         return "coexists"
 
 
+def _goes_to_a_cheap_model(purpose: str) -> bool:
+    try:
+        from bot.infra.models.purposes import purpose_named
+    except ImportError:  # This checkout has one default model for all its work.
+        return False
+    return purpose_named(purpose).is_background
+
+
 def _text_of(message: dict[str, Any]) -> str:
     content = message.get("content") or ""
     return content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content)
@@ -125,7 +133,7 @@ async def play(lines: list[Line]) -> dict[str, Any]:
     times = [datetime.fromisoformat(line["at"]) for line in lines]
     async with ModelServer(keep_requests=False) as server, scratch_store() as store:
         server.default = server.structured = model
-        models = {"model": "openai:main", "memory_model": "openai:background", "model_url": server.url}
+        models = {"model": "openai:main", "model_url": server.url}
         # A budget must not hide any of the bill.
         settings = Settings(cache=load_settings().cache, timezone="UTC", daily_tokens=10**12, **models)
         async with open_replay(settings, store, learn_at_once=False, start=times[0] - timedelta(minutes=1)) as session:

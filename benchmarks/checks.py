@@ -24,7 +24,10 @@ DATA = Path(__file__).with_name("data")
 
 
 async def main() -> None:
-    async with scratch_store() as store, open_kith(load_settings(), store=store) as kith:
+    async with (
+        scratch_store() as store,
+        open_kith(load_settings().model_copy(update={"daily_budget": "off"}), store=store) as kith,
+    ):
         await kith.models.ready()
         user = kith.get(TurnFactory).user(await kith.get(PersonRepository).admit(account("ana")))
         is_full, outcomes = kith.models.can.use_tools, Counter[tuple[str, bool]]()

@@ -45,7 +45,7 @@ async def main(cases: list[dict[str, str]], concurrency: int) -> None:
     async with (
         scratch_store() as store,
         open_memory(store, clock=clock) as memory,
-        open_models(load_settings(), store, clock) as models,
+        open_models(load_settings().model_copy(update={"daily_budget": "off"}), store, clock) as models,
     ):
         if models.background_tier is Tier.NONE:
             raise SystemExit("Reconciling needs a model, and KITH_MODEL is none.")

@@ -21,7 +21,7 @@ async def main() -> None:
     async with (
         scratch_store() as store,
         open_memory(store) as memory,
-        open_models(load_settings(), store, SystemClock()) as models,
+        open_models(load_settings().model_copy(update={"daily_budget": "off"}), store, SystemClock()) as models,
     ):
         await models.ready()
         for name in ("paraphrases-tuning", "paraphrases-check"):
