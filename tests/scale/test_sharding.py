@@ -61,6 +61,10 @@ def is_search_for_work(statement):
     return "'pool': " in where or "'lane': {'$in'" in where
 
 
+def is_everyones_use_today(statement):
+    return statement.get("aggregate") == "usage" and "person" not in statement["pipeline"][0]["$match"]
+
+
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     with in_background(sharded_cluster(tmp_path_factory.mktemp("cluster"))) as url:
@@ -93,7 +97,8 @@ async def test_the_story_plays_on_two_shards_and_each_query_of_a_whole_turn_goes
         assert await store.database.facts.count_documents({"text": "I keep newts now."})
 
         # Only the search for due work, and the count of it, ask every shard. Neither is part of a turn.
-        of_turns = [each for each in statements if not is_search_for_work(each)]
+        # The sum for the daily budget does too, but a process reads it once in five seconds for all its turns.
+        of_turns = [each for each in statements if not (is_search_for_work(each) or is_everyones_use_today(each))]
         collections = {next(iter(each.values())) for each in of_turns}
         assert collections >= {"jobs", "log", "catalogue", "facts", "reminders", "usage", "sent_messages"}
         scattered, own_spaces = set(), {(await workers[0].scope()).space, "room:replay:#family"}

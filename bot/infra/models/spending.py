@@ -6,7 +6,7 @@ import time
 from collections.abc import Awaitable, Callable, Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, timedelta
 from typing import Literal, Protocol
 
@@ -57,10 +57,14 @@ class Owners(Protocol):
 
 @dataclass
 class _Today:
+    """These figures query every shard, so they are kept for a moment, and this process adds its own calls to them."""
+
     day: date
     budget: DailyBudget
     total: float
     read_at: float
+    rooms: dict[str, float] = field(default_factory=dict)
+    owners: Collection[str] | None = None
 
 
 @contextmanager
@@ -144,24 +148,29 @@ class BudgetGuard:
             return
         if not can_reach_a_limit(amount, today.total + self._pending(unit)):
             return
+        is_background = _is_background(request)
+        if (limit := await self._limit_reached(today, amount, person, room, is_background=is_background)) is None:
+            return
         if (await self._budgets.get(today.day))[0] != today.budget:  # An owner has changed it in another process.
             self._today = None
             await self.check(request, is_free=is_free)
             return
-        is_background = _is_background(request)
-        if limit := await self._limit_reached(today, amount, person, room, is_background=is_background):
-            if limit is Limit.ROOM:
-                await self._tell(BudgetNotice("listening" if is_background else "room", today.budget, room=room))
-            elif limit is Limit.MEMBER and not is_background:
-                await self._tell(BudgetNotice("member", today.budget, person=person))
-            raise BudgetSpent(limit, self.renews_at)
+        if limit is Limit.ROOM:
+            await self._tell(BudgetNotice("listening" if is_background else "room", today.budget, room=room))
+        elif limit is Limit.MEMBER and not is_background:
+            await self._tell(BudgetNotice("member", today.budget, person=person))
+        raise BudgetSpent(limit, self.renews_at)
 
     async def _limit_reached(
         self, today: _Today, amount: float, person: str, room: str | None, *, is_background: bool
     ) -> Limit | None:
         """No await follows the count of the calls under way, so that of two calls the second sees the first."""
         unit, meter = today.budget.unit, self.meter
-        owners = await self.owners.ids() if self.owners and person else ()
+        if today.owners is None:
+            today.owners = await self.owners.ids() if self.owners else ()
+        if room and room not in today.rooms:
+            today.rooms[room] = await meter.budgeted_today(unit, room=room)
+        owners = today.owners
         if person in owners and not is_background:
             # Whatever others have used, owners are answered, until they have used a whole budget themselves.
             theirs = await meter.budgeted_today(unit, owners)
@@ -169,18 +178,19 @@ class BudgetGuard:
                 Limit.EVERYONE if theirs + self._pending(unit, lambda call: call.person in owners) >= amount else None
             )
         own = await meter.budgeted_today(unit, [person]) if person and person not in owners else None
-        here = await meter.budgeted_today(unit, room=room) if room else None
         used = Used(
             today.total + self._pending(unit),
             None if own is None else own + self._pending(unit, lambda call: call.person == person),
-            None if here is None else here + self._pending(unit, lambda call: call.room == room),
+            today.rooms[room] + self._pending(unit, lambda call: call.room == room) if room else None,
         )
         return limit_reached(amount, used, is_background=is_background)
 
     async def _count(self, charge: Charge) -> None:
         if (today := self._today) is None or today.day != self._day or today.budget.amount is None:
             return
-        today.total += charge.budgeted(today.budget.unit)
+        today.total += (used := charge.budgeted(today.budget.unit))
+        if charge.room in today.rooms:
+            today.rooms[charge.room] += used
         if today.total >= today.budget.amount * BACKGROUND_SHARE:
             await self._tell(
                 BudgetNotice("spent" if today.total >= today.budget.amount else "nearly_spent", today.budget)
@@ -203,7 +213,6 @@ class BudgetGuard:
             log.warning("The owners could not be told of the budget (%s).", type(error).__name__)
 
     async def _read_today(self) -> _Today:
-        """The total queries every shard, so it is kept for a moment, and this process adds its own calls to it."""
         async with self._reading:
             today = self._today
             if today is None or today.day != self._day or time.monotonic() - today.read_at > _FRESH_SECONDS:
