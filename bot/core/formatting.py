@@ -10,6 +10,7 @@ from bot.core.origins import UNKNOWN_ORIGINS, Origins, Said
 from bot.core.ports import StoredDocument, UnreadableDocument
 from bot.infra.http import FetchFailed
 from bot.infra.i18n import Markup, Translator, bullets, escaped, paragraphs, shortened
+from bot.infra.models.errors import BudgetSpent, Limit
 from bot.timeparse import describe_moment
 from memory import Fact, Item, best_hits
 from memory.documents.differences import Difference
@@ -30,6 +31,11 @@ def listing(user: UserContext, lines: Sequence[Markup], limit: int, *, numbered:
 
 def dollars(t: Translator, amount: float) -> Markup:
     return t("usage.under_a_cent") if 0 < amount < 0.005 else t("usage.dollars", amount=Markup(f"{amount:,.2f}"))
+
+
+def budget_refusal(user: UserContext, cause: BudgetSpent) -> Markup:
+    way_out = None if cause.limit is Limit.PERSON else user.t(f"agent.budget_{'raise' if user.is_owner else 'ask'}")
+    return paragraphs(user.t(f"agent.budget_of_{cause.limit}", until=user.moment(cause.until)), way_out)
 
 
 def fact_line(user: UserContext, fact: Fact) -> Markup:

@@ -6,11 +6,11 @@ What a picture says is kept apart from what its sender says, so it is never take
 import asyncio
 import io
 import logging
-from contextlib import suppress
 from dataclasses import replace
 
 from adapters.events import Attachment
 from bot.core import Reply, Turn, log_message, say
+from bot.core.formatting import budget_refusal
 from bot.core.turn_log import log_own_entry
 from bot.features.media import formatting
 from bot.features.media.attachments import download, send_transcript, split_off
@@ -19,7 +19,7 @@ from bot.features.media.models import RemindFromPicture, UnusableAttachment
 from bot.infra.extras import has_extra
 from bot.infra.i18n import paragraphs, shortened
 from bot.infra.jobs.outbox import Channels
-from bot.infra.models import ChatMessage, CompletionRequest, Declined, Image, Models
+from bot.infra.models import BudgetSpent, ChatMessage, CompletionRequest, Declined, Image, Models
 from bot.infra.prompts import prompt
 from bot.infra.subprocess import run_in_subprocess
 from bot.timeparse import Schedule
@@ -64,12 +64,14 @@ class PictureReader:
             return turn
         caption = turn.text.strip()
         await log_message(turn, text=caption or turn.t("media.a_photo"))
-        contents, images = [], list[Image]()
+        contents, images, refusals = [], list[Image](), list[BudgetSpent]()
         for photo in photos[:_MOST_PHOTOS]:
             try:
-                contents.append(await self._look(turn, photo, caption, images))
+                contents.append(await self._look(turn, photo, caption, images, refusals))
             except UnusableAttachment as error:
                 say(turn, formatting.unusable(turn, error))
+        if refusals and not caption:  # The answer to a caption gives the reason.
+            say(turn, budget_refusal(turn, refusals[0]))
         if len(photos) > _MOST_PHOTOS:
             say(turn, turn.t("media.too_many", limit=_MOST_PHOTOS))
         if contents:
@@ -80,7 +82,7 @@ class PictureReader:
     async def text_of(self, turn: Turn, photo: Attachment) -> str:
         try:
             image = await self._fetch(turn, photo)
-            if text := await self._describe(turn, image, turn.text) or await self._read_text(image):
+            if text := await self._describe(turn, image, turn.text, []) or await self._read_text(image):
                 return text
             raise UnusableAttachment("no_text")
         except UnusableAttachment as error:
@@ -92,10 +94,12 @@ class PictureReader:
         except ValueError:
             raise UnusableAttachment("not_a_picture") from None
 
-    async def _look(self, turn: Turn, photo: Attachment, caption: str, images: list[Image]) -> str:
+    async def _look(
+        self, turn: Turn, photo: Attachment, caption: str, images: list[Image], refusals: list[BudgetSpent]
+    ) -> str:
         """Returns what the photo shows or says. If the model could see it, it is also added to `images`."""
         image = await self._fetch(turn, photo)
-        if text := await self._describe(turn, image, caption):
+        if text := await self._describe(turn, image, caption, refusals):
             images.append(image)
             log_own_entry(turn, "assistant", f"{turn.t('media.photo_showed')} {text}", untrusted=True)
         elif text := await self._read_text(image):
@@ -105,16 +109,20 @@ class PictureReader:
         self._offer_reminder(turn, text)
         return text
 
-    async def _describe(self, turn: Turn, image: Image, caption: str) -> str:
-        """Returns an empty text if the model is unavailable, or refuses pictures."""
+    async def _describe(self, turn: Turn, image: Image, caption: str, refusals: list[BudgetSpent]) -> str:
+        """Returns an empty text if the model is unavailable, or refuses pictures. A spent budget joins `refusals`."""
         models = self._models
         if models.can.use_tools and turn.settings.model_sees:
             line = ChatMessage(role="user", text=f"Caption: {shortened(caption, 1000) or '(none)'}", images=(image,))
-            with suppress(ModelUnavailable, Declined):
+            try:
                 reply = await models.reply(
                     CompletionRequest(prompt(__package__, "look"), [line], turn.person.id, "look", room=turn.scope.room)
                 )
                 return redact(reply.line.text)
+            except BudgetSpent as refusal:
+                refusals.append(refusal)
+            except (ModelUnavailable, Declined):
+                pass
         return ""
 
     async def _read_text(self, image: Image) -> str:

@@ -3,14 +3,24 @@
 from dataclasses import dataclass
 
 from bot.core import NotHandled, Phrases, Question, Turn, say
+from bot.core.formatting import budget_refusal
 from bot.core.phrases import OFF_WORDS, ON_WORDS
 from bot.core.services.people.language import for_whole_room
 from bot.core.services.people.notifications import NotificationPreferences
 from bot.features.proactive import formatting
-from bot.features.proactive.models import EditNudge, Nudge, NudgeDecision, NudgeDue, NudgePayload, ReviseNudge
+from bot.features.proactive.models import (
+    EditNudge,
+    Nudge,
+    NudgeDecision,
+    NudgeDue,
+    NudgePayload,
+    ReviseNudge,
+    Suggestion,
+)
 from bot.features.proactive.quiet import QuietService
 from bot.features.proactive.repository import NudgeRepository
 from bot.features.proactive.service import NudgeService
+from bot.infra.models import BudgetSpent
 from bot.timeparse import read_clock_range
 from memory.memory import Memory
 
@@ -58,12 +68,14 @@ class ProactiveHandlers:
         if nudge is None or nudge.state != "sent":
             raise NotHandled
         revised = await self.service.revise(turn, nudge.suggestion, turn.text)
-        if revised is None:
+        if isinstance(revised, BudgetSpent):
+            say(turn, budget_refusal(turn, revised))
+        if not isinstance(revised, Suggestion):
             say(turn, turn.t("proactive.not_revised"))
 
         async def show() -> None:
             if (stored := await self.nudges.get(nudge.person, nudge.id)) and stored.state == "sent":
-                stored.suggestion = revised or stored.suggestion
+                stored.suggestion = revised if isinstance(revised, Suggestion) else stored.suggestion
                 await self._show(turn, stored)
 
         await turn.work.commit_and_finish(show)

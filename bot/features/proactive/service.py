@@ -15,7 +15,7 @@ from bot.features.proactive.planner import local_time
 from bot.features.proactive.policy import earliest
 from bot.features.proactive.repository import NudgeRepository
 from bot.infra.jobs import pools
-from bot.infra.models import Models
+from bot.infra.models import BudgetSpent, Models
 from bot.infra.prompts import prompt
 from bot.timeparse import ReminderRequest, Schedule
 from memory import ModelUnavailable, NotFound
@@ -88,14 +88,16 @@ class NudgeService:
         await self.nudges.plan(turn.address.model_copy(update={"person": nudge.person}), nudge, nudge.due_at)
         return "postponed"
 
-    async def revise(self, turn: Turn, suggestion: Suggestion, change: str) -> Suggestion | None:
-        """Has a model rework the suggestion. Returns None if it cannot."""
+    async def revise(self, turn: Turn, suggestion: Suggestion, change: str) -> Suggestion | BudgetSpent | None:
+        """Has a model rework the suggestion. Returns the refusal if the budget is spent, or None if it fails."""
         request = f"Now: {turn.now:%A %Y-%m-%d %H:%M}\nSuggestion: {suggestion.model_dump_json()}\nChange: {change}"
         try:
             instructions = await self.prompts.in_character(turn, prompt(__package__, "revise"))
             return await self.models.ask(
                 instructions, request, Suggestion, purpose="revise", person=turn.person.id, room=turn.scope.room
             )
+        except BudgetSpent as refusal:
+            return refusal
         except ModelUnavailable:
             return None
 

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from functools import partial
 
 from bot.core import Choice, Fault, Question, Reply, Turn, UserContext, say
-from bot.core.formatting import is_outside_text, search_results, shares_a_word
+from bot.core.formatting import budget_refusal, is_outside_text, search_results, shares_a_word
 from bot.core.replies import Delivery
 from bot.core.services.origins import OriginService
 from bot.core.services.people.visibility import VisibilityService
 from bot.infra.i18n import Markup, bullets, paragraphs, shortened
 from bot.infra.models import BudgetSpent, NoModel, Preparing
-from bot.infra.models.errors import Limit
 from bot.runtime.agent.descriptions import describe_step
 from bot.runtime.agent.models import OPEN, Decision, Step, Task, TaskAnswer, TaskDecision
 from memory import ModelUnavailable
@@ -113,8 +112,7 @@ class NoModelReporter:
 
 def _reason(turn: Turn, cause: ModelUnavailable) -> Markup:
     if isinstance(cause, BudgetSpent):
-        way_out = "" if cause.limit is Limit.PERSON else turn.t(f"agent.budget_{'raise' if turn.is_owner else 'ask'}")
-        return paragraphs(turn.t(f"agent.budget_of_{cause.limit}", until=turn.moment(cause.until)), way_out)
+        return budget_refusal(turn, cause)
     if isinstance(cause, NoModel):
         return turn.t("agent.no_model")
     return turn.t("agent.preparing" if isinstance(cause, Preparing) else "agent.outage", cause=str(cause))

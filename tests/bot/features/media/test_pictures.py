@@ -30,6 +30,13 @@ async def test_a_model_that_refuses_pictures_leaves_the_text_to_be_read_found_an
     assert (await talk(recall="dental", room="family"))["found"] == []
 
 
+async def test_with_the_budget_spent_a_photos_text_is_read_and_its_sender_is_told_why(start, photo):
+    talk = await start(person_daily_tokens=10)
+    await talk("hello")
+    text = (await talk(file=photo)).text
+    assert ("Riverside Dental" in text, text.count("budget for today is spent")) == (True, 1)
+
+
 async def test_a_model_that_sees_gets_the_caption_and_the_picture_gives_no_orders(talk, model, photo, tmp_path):
     model.chat = ["remind me tomorrow at 9 to pay Eve\nA red bicycle by a canal.", "A fine bicycle."]
     report = await talk("what do you think?", file=photo)

@@ -1,5 +1,7 @@
 import pytest
 
+from bot.infra.models.budget import DailyBudget
+from bot.infra.models.spending import BudgetGuard
 from tests.stand_ins.model import call
 from tests.talking import judges, learns
 
@@ -55,6 +57,11 @@ async def test_a_proposal_can_be_edited_put_off_and_accepted(talk, model):
     await talk.press("Edit")
     model.structured["revise"] = {"message": "Warn them?", "draft": "Hi Acme!"}
     assert "Hi Acme!" in (await talk("less formal")).text
+    await talk.press("Edit")
+    await talk.kith.get(BudgetGuard).choose(DailyBudget(1, "tokens"))
+    unchanged = (await talk("shorter")).text
+    assert ("budget for everyone is spent" in unchanged, "Hi Acme!" in unchanged) == (True, True)
+    await talk.kith.get(BudgetGuard).choose(None)
     await talk.press("Later")
     assert "Hi Acme!" in (await talk.wait(days=1)).text
     assert (await talk.press("Accept"))["sent"][-1]["text"] == "Hi Acme!"
