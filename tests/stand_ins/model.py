@@ -43,10 +43,13 @@ class Fail:
 
 
 class Slowly:
-    """A streamed answer with a pause after each piece, and perhaps some calls at its end."""
+    """A streamed answer with a pause after each piece, and perhaps some calls at its end.
 
-    def __init__(self, *pieces, then=None, pause=0.25):
-        self.pieces, self.then, self.pause = pieces, then, pause
+    Its `reasoning` comes first and in a field of its own, as from a server that tells it from the answer.
+    """
+
+    def __init__(self, *pieces, then=None, pause=0.25, reasoning="Let me see."):
+        self.pieces, self.then, self.pause, self.reasoning = pieces, then, pause, reasoning
 
 
 class CutOff(str):
@@ -178,6 +181,8 @@ class ModelServer:
         text = message.pop("content") or ""
         body["object"] = "chat.completion.chunk"
         deltas = [*({"content": piece} for piece in (slowly.pieces if slowly else _pieces(text))), message]
+        if slowly and slowly.reasoning:
+            deltas[0]["reasoning_content"] = slowly.reasoning
         chunks = [body | {"choices": [{"index": 0, "delta": delta}]} for delta in deltas]
         chunks += [body | {"choices": [{"index": 0, "delta": {}, "finish_reason": finish}]}]
         chunks += [body | {"choices": [], "usage": usage}]

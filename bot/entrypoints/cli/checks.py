@@ -4,9 +4,6 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
-
-import httpx
 
 from adapters.channel import Misconfigured
 from adapters.events import DeliveryError
@@ -34,7 +31,6 @@ from memory import ModelUnavailable
 
 _TIMEOUT_SECONDS = 45
 _STARTER_BYTES = 5 * 2**30
-_MIN_CONTEXT_TOKENS = 8192
 _CHECKED_MESSAGE = 'NEW MESSAGES, in private:\nAna: "I live in Porto."'
 
 
@@ -81,8 +77,6 @@ async def model(settings: Settings, choice: ModelChoice, tools: Sequence[ToolSpe
         ) from None
     finally:
         await loader.close()
-    if choice.provider == "ollama":
-        await _ollama_context(choice)
     return f"{choice.name} answers, and takes Kith's {'tools and ' * bool(tools)}schemas"
 
 
@@ -107,21 +101,6 @@ def _starter(settings: Settings) -> str:
     if free_bytes(settings.cache) < _STARTER_BYTES:
         raise SetupError("Preparing the starter needs 5 GB free. Make room, or set KITH_CACHE or KITH_MODEL.")
     return "the small local starter, which is downloaded (1.9 GB) at the next start"
-
-
-async def _ollama_context(choice: ModelChoice) -> None:
-    """Raises `SetupError` if Ollama's context is small, as it is by default, since it silently cuts prompts."""
-    loaded: list[dict[str, Any]] = []
-    with suppress(httpx.HTTPError, ValueError, KeyError):  # Ollama's cloud does not report the context length.
-        async with httpx.AsyncClient(timeout=_TIMEOUT_SECONDS) as http:
-            loaded = (await http.get(f"{choice.ollama_url.rstrip('/').removesuffix('/v1')}/api/ps")).json()["models"]
-    for entry in loaded:
-        is_chosen = entry["name"].removesuffix(":latest") == choice.name.partition(":")[2].removesuffix(":latest")
-        if is_chosen and 0 < entry.get("context_length", 0) < _MIN_CONTEXT_TOKENS:
-            raise SetupError(
-                f"Ollama gives {choice.name} only {entry['context_length']} tokens of context. "
-                "Start Ollama with OLLAMA_CONTEXT_LENGTH=16384."
-            )
 
 
 async def variables() -> str:

@@ -93,7 +93,8 @@ class McpConnection:
 
     def _as_kith_tool(self, client: "mcp.Client", remote: "mcp.Tool") -> Tool:
         return Tool(
-            name=re.sub(r"[^A-Za-z0-9_-]", "_", f"{self.name}_{remote.name}")[:64],
+            # Gemini also wants a letter or an underscore first.
+            name=re.sub(r"[^A-Za-z0-9_-]|^(?=[0-9-])", "_", f"{self.name}_{remote.name}")[:64],
             description=shortened(remote.description or remote.name, 600),
             takes=remote.input_schema,
             gives=remote.output_schema,

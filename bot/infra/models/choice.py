@@ -43,6 +43,12 @@ class ModelChoice:
         return bool(self.url) or self.provider == "ollama"
 
     @property
+    def is_local_ollama(self) -> bool:
+        """Ollama may also be named as any compatible server is, and is then known by its port."""
+        is_ollama = self.provider == "ollama" or ":11434/" in f"{self.url}/"
+        return is_ollama and not self.name.endswith("cloud") and "ollama.com" not in self.ollama_url
+
+    @property
     def ollama_url(self) -> str:
         return self.url or os.environ.get("OLLAMA_BASE_URL", "http://localhost:11434/v1")
 

@@ -1,5 +1,6 @@
 """Makes pydantic-ai's client for a model."""
 
+import json
 import os
 from collections import deque
 from dataclasses import replace
@@ -11,11 +12,14 @@ from pydantic_ai.providers import infer_provider_class
 
 from bot.infra.errors import SetupError
 from bot.infra.models.choice import ModelChoice
+from bot.infra.models.tool_schemas import portable_schema
 from bot.infra.settings import PROVIDERS
 
 _REMEMBERED_SCHEMA_SETS = 32
 # OpenRouter's own routers may choose Claude, which caches nothing unmarked. Other models ignore the marks.
 _ROUTER_PROFILE: Any = {"openrouter_supports_cache_control": True, "openrouter_max_cache_points": 4}
+# pydantic-ai would delete a `<think>` that a reply only mentions, so it is given tags that no model writes.
+_CHAT_PROFILE: Any = {"thinking_tags": ("<earlier-reasoning>", "</earlier-reasoning>")}
 
 
 def connect(choice: ModelChoice, *, through_responses: bool = False) -> Model:
@@ -29,6 +33,9 @@ def connect(choice: ModelChoice, *, through_responses: bool = False) -> Model:
         raise SetupError(f"The model {choice.name} cannot be used: {str(error).splitlines()[0]}") from None
     if choice.maker == "openrouter":
         model.profile.update(_ROUTER_PROFILE)
+    if hasattr(model, "validate_completion"):  # Only a model that speaks chat completions has this.
+        model.profile.update(_CHAT_PROFILE)
+        _accept_arguments_as_objects(model)
     _adapt_schemas_once(model)
     return model
 
@@ -71,8 +78,23 @@ def _send_json_as_it_is(completions: Any) -> None:
     completions.create = create_at_once
 
 
+def _accept_arguments_as_objects(model: Any) -> None:
+    """The protocol has a call's arguments as JSON in a string, but some servers send the object, or no id."""
+    validate = model.validate_completion
+
+    def validate_completion(response: Any) -> Any:
+        for choice in response.choices or ():
+            for call in getattr(choice.message, "tool_calls", None) or ():
+                call.id = call.id or ""  # pydantic-ai then makes one up.
+                if (function := getattr(call, "function", None)) and not isinstance(function.arguments, str):
+                    function.arguments = json.dumps(function.arguments or {})
+        return validate(response)
+
+    model.validate_completion = validate_completion
+
+
 def _adapt_schemas_once(model: Model) -> None:
-    """Caches the schemas that pydantic-ai rewrites for the provider at each request, a quarter of all its work."""
+    """Makes the schemas portable and lets pydantic-ai adapt them. That is a quarter of its work, so it is cached."""
     adapt = model.customize_request_parameters
     known = deque[tuple[object, ModelRequestParameters]](maxlen=_REMEMBERED_SCHEMA_SETS)
 
@@ -81,7 +103,11 @@ def _adapt_schemas_once(model: Model) -> None:
         schemas = given.function_tools, given.output_mode, given.output_object
         adapted = next((adapted for same, adapted in known if same == schemas), None)
         if adapted is None:
-            known.appendleft((schemas, adapted := adapt(given)))
+            tools = [
+                replace(tool, parameters_json_schema=portable_schema(tool.parameters_json_schema))
+                for tool in given.function_tools
+            ]
+            known.appendleft((schemas, adapted := adapt(replace(given, function_tools=tools))))
         return replace(given, function_tools=adapted.function_tools, output_object=adapted.output_object)
 
     model.customize_request_parameters = customize  # type: ignore[method-assign]

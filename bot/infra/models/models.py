@@ -23,10 +23,12 @@ from bot.infra.models.purposes import purpose_named
 from bot.infra.models.rejections import RejectionRepository
 from bot.infra.models.schemas import ONLY_JSON, strict_schema
 from bot.infra.models.spending import BudgetGuard
+from bot.infra.models.written_calls import start_of_written_call
 from bot.infra.settings import Settings
 from memory.clock import Clock
 from memory.storage.store import Store
 
+_CALL_WAS_TEXT = "[From Kith: that tool call was only text, so nothing ran. Make a real call, or answer in words.]"
 _CACHE_LIFETIME = timedelta(minutes=5)  # This is the shortest that a provider has.
 _CHEAP_MODEL_RETRIED_AFTER = timedelta(minutes=10)
 _ROOM_FOR_REASONING = 4  # The output limit is multiplied by this for a model that used all of it to reason.
@@ -115,7 +117,18 @@ class Models:
 
     async def reply(self, request: CompletionRequest) -> Completion:
         """Ask the main model. Raises a `ModelUnavailable`, or `Declined`."""
-        return await self._complete(self._main, request)
+        reply = await self._complete(self._main, request)
+        if start_of_written_call(reply.line.text, request.tools) is None:
+            return reply
+        if not reply.line.calls:
+            lines = [*request.lines, reply.line, ChatMessage(role="user", text=_CALL_WAS_TEXT)]
+            reply = await self._complete(self._main, replace(request, lines=lines))
+        start = start_of_written_call(reply.line.text, request.tools)
+        if start is not None and not reply.line.calls:
+            cause = "the model writes tool calls as text; turn on its server's tool parser, or choose another model"
+            await self.rejections.note(request.purpose, cause)
+            raise Unsupported(cause)
+        return replace(reply, line=reply.line.model_copy(update={"text": reply.line.text[:start].strip()}))
 
     async def weigh(self, request: CompletionRequest) -> Mapping[str, float]:
         """Returns the probability of each of the request's `labels`. The background model must be the starter."""

@@ -20,9 +20,12 @@ from bot.infra.models.connection import connect
 from bot.infra.models.errors import Declined, KeyRefused, Outage, Rejected, Unsupported
 from bot.infra.models.exchange import ChatMessage, Completion, CompletionRequest, Spend
 from bot.infra.models.failures import translate_error
+from bot.infra.models.ollama import OllamaContext
 from bot.infra.models.options import RequestOptions, Workaround
+from bot.infra.models.reasoning import answer_so_far, starts_with_unopened_reasoning
 from bot.infra.models.schemas import ONLY_JSON
 from bot.infra.models.transcript import to_chat_message, to_provider_messages
+from bot.infra.models.written_calls import start_of_written_call
 from bot.infra.settings import Settings
 
 _PROBE_MESSAGES = [ChatMessage(role="user", text="Hello")]
@@ -37,6 +40,8 @@ class Provider:
         self._stream = settings.model_stream
         self._workarounds = defaultdict[str, Workaround](lambda: Workaround(0))  # The keys are purposes.
         self._model_without_price = ""
+        self._ollama = OllamaContext(choice, settings.model_timeout) if choice.is_local_ollama else None
+        self._reasons_unopened: dict[str, bool] = {}  # It has the purposes for which the model has written a text.
 
     async def complete(self, request: CompletionRequest) -> Completion:
         """Raises `Outage`, `Unsupported` or `Declined`, after the SDK's own retries.
@@ -99,7 +104,23 @@ class Provider:
         spend = Spend(
             self._choice.name, usage.input_tokens, usage.output_tokens, cost, seconds, usage.cache_read_tokens
         )
-        return Completion(to_chat_message(response), spend, is_cut_off=response.finish_reason == "length")
+        line, is_cut_off = to_chat_message(response, request.tools), response.finish_reason == "length"
+        if starts_with_unopened_reasoning(response.text or ""):
+            self._reasons_unopened[request.purpose] = True
+        elif is_cut_off and self._reasons_unopened.get(request.purpose):
+            line = ChatMessage(role="assistant")  # The reasoning never ended.
+        elif line.text and not is_cut_off:
+            self._reasons_unopened.setdefault(request.purpose, False)
+        return Completion(line, spend, is_cut_off)
+
+    def _draft(self, request: CompletionRequest, so_far: wire.ModelResponse) -> str:
+        """Unopened reasoning looks like an answer until it ends, so an unknown model's first reply gets no draft."""
+        text = so_far.text or ""
+        may_be_reasoning = self._reasons_unopened.get(request.purpose, self._choice.is_own_server)
+        if may_be_reasoning and not (so_far.thinking or starts_with_unopened_reasoning(text)):
+            return ""
+        text = answer_so_far(text)
+        return text[: start_of_written_call(text, request.tools)]
 
     def _cost(self, response: wire.ModelResponse) -> float | None:
         if self._choice.is_free or not response.usage.total_tokens:
@@ -121,6 +142,8 @@ class Provider:
     async def _send(self, request: CompletionRequest, workarounds: Workaround) -> wire.ModelResponse:
         model = self._responses_model if Workaround.RESPONSES_API in workarounds else self._model
         settings = self._options.settings(request, workarounds)
+        if self._ollama:
+            settings["extra_body"] = {"model": await self._ollama.model_for(request)}
         messages = to_provider_messages(request.lines, self._options.marked_lines(request, workarounds))
         parameters = self._parameters(request, prompted=Workaround.SCHEMA_IN_PROMPT in workarounds)
         if not (self._stream or (self._stream is None and request.on_text)):
@@ -130,7 +153,7 @@ class Provider:
         ) as stream:
             async for _ in stream:
                 if request.on_text:
-                    request.on_text(stream.get().text or "")
+                    request.on_text(self._draft(request, stream.get()))
             return stream.get()
 
     def _parameters(self, request: CompletionRequest, prompted: bool) -> ModelRequestParameters:

@@ -1,10 +1,14 @@
 """Turns Kith's transcript into pydantic-ai's messages, and a response back."""
 
+import json
 from collections.abc import Collection, Sequence
 
 from pydantic_ai import messages as wire
 
-from bot.infra.models.exchange import ChatMessage, ToolCall
+from bot.infra.models.exchange import ChatMessage, ToolCall, ToolSpec
+from bot.infra.models.reasoning import answer_alone
+from bot.infra.models.tool_schemas import with_own_names
+from bot.infra.models.written_calls import written_calls
 
 
 def to_provider_messages(lines: Sequence[ChatMessage], marked: Collection[int]) -> list[wire.ModelMessage]:
@@ -33,15 +37,28 @@ def _response(line: ChatMessage) -> wire.ModelResponse:
     return wire.ModelResponse([wire.TextPart(line.text), *calls] if line.text else calls)
 
 
-def to_chat_message(response: wire.ModelResponse) -> ChatMessage:
-    calls = tuple(
+def to_chat_message(response: wire.ModelResponse, tools: Sequence[ToolSpec]) -> ChatMessage:
+    text, original = answer_alone(response.text or ""), response
+    calls = [
         ToolCall(id=call.tool_call_id, name=call.tool_name, arguments=_arguments(call)) for call in response.tool_calls
-    )
-    return ChatMessage(role="assistant", text=(response.text or "").strip(), calls=calls, original=response)
+    ]
+    if response.finish_reason == "length":
+        for call in calls[-1:]:
+            call.arguments = None  # Anthropic gives the arguments that were written before the cut as if whole.
+    elif not calls and (calls := list(written_calls(text, tools))):
+        text, original = "", _response(ChatMessage(role="assistant", calls=tuple(calls)))
+    schemas = {tool.name: tool.parameters for tool in tools}
+    for call in calls:
+        if call.arguments and call.name in schemas:
+            call.arguments = with_own_names(call.arguments, schemas[call.name])
+    return ChatMessage(role="assistant", text=text, calls=tuple(calls), original=original)
 
 
 def _arguments(call: wire.ToolCallPart) -> dict[str, object] | None:
+    arguments: object = call.args or {}
     try:
-        return call.args_as_dict(raise_if_invalid=True)
-    except (ValueError, AssertionError):
+        while isinstance(arguments, str):  # Some servers encode them twice.
+            arguments = json.loads(arguments)
+    except (ValueError, RecursionError):
         return None
+    return arguments if isinstance(arguments, dict) else None

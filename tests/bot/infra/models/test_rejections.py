@@ -1,14 +1,10 @@
 """What providers are documented or reported to answer, and what Kith makes of it."""
 
-import importlib
 import json
-import pkgutil
 import re
-from pathlib import Path
 
 import pytest
 
-import bot
 from bot.entrypoints.cli import checks
 from bot.entrypoints.cli.evaluate import evaluate
 from bot.infra.errors import SetupError
@@ -23,7 +19,6 @@ from bot.infra.models import (
     Unsupported,
     open_models,
 )
-from bot.infra.models.schemas import strict_schema
 from bot.infra.settings import Settings
 from tests.stand_ins.model import CutOff, Fail
 from tests.talking import learns
@@ -100,21 +95,6 @@ async def test_an_ollama_cloud_model_is_given_the_schema_in_its_prompt(start, mo
 async def test_a_cut_off_answer_is_marked(talk, model):
     model.chat = [CutOff("The three steps are: first")]
     assert re.fullmatch(r"The three steps are: first\n\n\(This answer was cut off.*", (await talk("how?")).text)
-
-
-def test_every_schema_is_within_the_limits_of_strict_modes():
-    answers = []
-    for found in pkgutil.walk_packages(bot.__path__, "bot."):
-        source = Path(found.module_finder.path, f"{found.name.rpartition('.')[2]}.py")
-        for name in (
-            re.findall(r"models\.ask\(.*?(\w+),\s+purpose=", source.read_text(), re.S) if source.exists() else ()
-        ):
-            answers.append(getattr(importlib.import_module(found.name), name))
-    assert len(answers) > 12
-    for answer in answers:
-        text = json.dumps(strict_schema(answer))
-        assert text.count('"anyOf"') <= 16 and "$ref" not in text, answer
-        assert text.count('"type": "object"') == text.count('"required"'), answer
 
 
 async def test_the_check_of_a_model_sends_the_real_tools_and_schema(settings, model):

@@ -4,13 +4,14 @@ import asyncio
 import json
 from dataclasses import replace
 
+import httpx
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from bot.infra.embedded.starter import STARTER, is_prepared, private_starter
+from bot.infra.embedded.starter import STARTER, is_prepared, private_starter, served_name
 from bot.infra.errors import SetupError
-from bot.infra.models import ChatMessage, Completion, CompletionRequest, Spend, open_models
+from bot.infra.models import ChatMessage, Completion, CompletionRequest, Spend, TooLong, open_models
 from bot.infra.models.local import LocalProvider
 from bot.infra.models.schemas import strict_schema
 from bot.infra.settings import Settings
@@ -51,6 +52,14 @@ async def test_a_converted_model_chats_gives_probabilities_and_keeps_to_a_gramma
             replace(HELLO, purpose="choose_tool", opening=opening, schema=strict_schema(Remind))
         )
         assert json.loads(filled.line.text).keys() == {"what", "when"}
+
+        # The same Ollama now stands for an owner's, whose default context is shorter than the model's 8,192 tokens.
+        url, name = models._main._provider._url.removesuffix("/api/generate"), served_name(TINY_STARTER)
+        async with open_models(Settings(model=f"ollama:{name}", model_url=f"{url}/v1"), store, clock) as owners:
+            assert (await owners.reply(replace(HELLO, max_tokens=5))).line.text
+            assert [each["context_length"] for each in httpx.get(f"{url}/api/ps").json()["models"]] == [8192]
+            with pytest.raises(TooLong):
+                await owners.reply(replace(HELLO, instructions="Be brief. " * 4000))
 
 
 async def test_a_mirror_that_lacks_the_starter_gets_an_error_that_names_the_file(cache, tmp_path, monkeypatch):
