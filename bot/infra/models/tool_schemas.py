@@ -85,7 +85,7 @@ class _Simplifier:
             items = schema.get("items")
             members = _list(schema.get("prefixItems")) or _list(items) or [items]
             plain["items"] = _any_of([self.simplify(member, inside) for member in members])
-        if kind == "object" and (fields := schema.get("properties")) and isinstance(fields, dict):
+        if kind == "object" and isinstance(fields := schema.get("properties"), dict):
             plain["properties"] = {name: self.simplify(field, inside) for name, field in fields.items()}
             if required := [name for name in fields if name in _list(schema.get("required"))]:
                 plain["required"] = required
