@@ -14,7 +14,7 @@ from memory.search.context import Budget, cost
 from memory.text.terms import tokens
 from memory.types import Entry
 
-_FOLDED, _FRESH, _FULL = 0.36, 0.55, 0.66  # These are shares of the budget.
+_FOLDED, _FRESH, _FULL = 0.34, 0.55, 0.64  # These are shares of the budget.
 _FEWEST_ENTRIES, _FOLDED_ENTRIES = 4, WINDOW // 2
 _CONVERSATIONS = 5000
 

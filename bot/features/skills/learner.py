@@ -156,8 +156,9 @@ class SkillLearner:
         turn = idle.turn
         if self.models.can.reason:
             talk = await self.memory.log.recent(turn.scope, turn.conversation, _REFLECTED_ENTRIES)
-            requests = sum(entry.role == "person" and entry.addressed and turn.now - entry.at < _DAY for entry in talk)
-            if requests > 1 and await self.memory.pages.is_time_for(turn.scope, "skills", _DAY):
+            # Kith's confirmations are notices, and hold nothing to make a skill of.
+            answers = sum(entry.role == "assistant" and turn.now - entry.at < _DAY for entry in talk)
+            if answers > 1 and await self.memory.pages.is_time_for(turn.scope, "skills", _DAY):
                 await self.consider_later(turn, ConsiderSkill(why="reflection"))
 
     async def consider(self, turn: Turn, job: ConsiderSkill) -> None:
