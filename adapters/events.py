@@ -49,6 +49,12 @@ class Place(_Value):
     def conversation(self) -> str:
         return f"{self.key}:{self.thread}" if self.thread else self.key
 
+    def in_conversation(self, conversation: str | None) -> "Place":
+        """Returns the thread of this chat that has this `conversation`, or this place if the chat has no such one."""
+        if conversation is None or not f"{conversation}:".startswith(f"{self.key}:"):
+            return self
+        return self.model_copy(update={"thread": conversation[len(self.key) + 1 :] or None})
+
 
 class Attachment(_Value):
     """A file that is still on the platform; `Channel.download` fetches it."""

@@ -1,7 +1,20 @@
 """Long-term memory for assistants that many people share. Start with `Memory`, and see docs/library.md."""
 
 from memory.errors import Contended, LearningStuck, ModelUnavailable, NotFound, NotPermitted, SecretRefused
-from memory.facts.reader import Extractor, Judge, Passage, Reader, Relation, Statement, Summariser, Summary, Verdict
+from memory.facts.reader import (
+    Extractor,
+    FactComparison,
+    Findings,
+    Judge,
+    Passage,
+    Reader,
+    Relation,
+    Statement,
+    Summariser,
+    Summary,
+    TalkReader,
+    Verdict,
+)
 from memory.facts.rooms import RoomRules
 from memory.graph import Edge, Node
 from memory.memory import Memory
@@ -53,6 +66,8 @@ __all__ = [
     "Excerpt",
     "Extractor",
     "Fact",
+    "FactComparison",
+    "Findings",
     "Item",
     "Judge",
     "LearningStuck",
@@ -78,6 +93,7 @@ __all__ = [
     "Store",
     "Summariser",
     "Summary",
+    "TalkReader",
     "Upkeep",
     "Verdict",
     "best_hits",

@@ -15,7 +15,7 @@ from memory.erasure.eraser import Eraser
 from memory.facts.candidates import Candidates
 from memory.facts.fading import fade
 from memory.facts.learner import Learner
-from memory.facts.reader import Reader
+from memory.facts.reader import Reader, TalkReader
 from memory.facts.reconciler import Correction
 from memory.facts.repository import FactRepository
 from memory.facts.room_changes import RoomFacts
@@ -28,6 +28,7 @@ from memory.messages.episodes import Episodes
 from memory.messages.imported import ImportedLines
 from memory.messages.log import Log
 from memory.messages.reactions import Reactions
+from memory.messages.unread import UnreadTalk
 from memory.pages import Pages
 from memory.scope import Scope
 from memory.search.cache import IndexCache
@@ -44,7 +45,7 @@ from memory.types import Change, Context, Depth, Entry, Excerpt, Item, OnChange,
 
 
 class Memory:
-    """`learn`, `remember`, `edit`, `upkeep` and `index_pending` are slow: never run them in a transaction."""
+    """`learn`, `read_talk`, `remember`, `edit`, `upkeep` and `index_pending` are slow, and run in no transaction."""
 
     def __init__(
         self, store: Store, clock: Clock, encoder: Encoder, reranker: CrossEncoder, index_bytes: int, fact_budget: int
@@ -72,7 +73,8 @@ class Memory:
         self.people = People(fact_repository, self.search_store, Belongings(store, self.documents, self.pages))
         candidates = Candidates(fact_repository, search)
         self.dreams = Consolidator(fact_repository, candidates, self.pages, fact_budget)
-        self._learner = Learner(fact_repository, self.log, candidates)
+        self.unread = UnreadTalk(store)
+        self._learner = Learner(fact_repository, self.log, candidates, self.episodes)
         deep = Deep(search, self.facts, self.graph, reranker, clock)
         self._retriever = Retriever(fact_repository, self.log, self.episodes, self.search_store, search, deep)
 
@@ -178,6 +180,15 @@ class Memory:
         """
         return await self._learner.learn(scope, conversation, self.reader, on_change, rounds)
 
+    async def read_talk(
+        self, scope: Scope, reader: TalkReader, on_change: OnChange | None = None, *, rounds: int | None = None
+    ) -> list[Change]:
+        """Like `learn`, but one call reads a stretch of the whole place, for all its speakers, and summarises it too.
+
+        It leaves imported messages to `learn`, and those that arrive meanwhile to the next call.
+        """
+        return await self._learner.read_talk(scope, reader, on_change, rounds)
+
     async def remember(
         self, scope: Scope, text: str, source: Entry | None = None, on_change: OnChange | None = None
     ) -> list[Change]:
@@ -209,10 +220,13 @@ class Memory:
         correction = Correction(old, in_every_room and old.person == scope.person)
         return await self._learner.remember(scope, text, source, self.reader, on_change, correction)
 
-    async def upkeep(self, scope: Scope) -> Upkeep:
-        """Close finished stretches of talk in this place, and let the person's facts expire, fade and be archived."""
+    async def upkeep(self, scope: Scope, *, leave_unread: bool = False) -> Upkeep:
+        """Close finished stretches of talk in this place, and let the person's facts expire, fade and be archived.
+
+        With `leave_unread`, a stretch that has unread messages is left for `read_talk` to summarise.
+        """
         faded = await fade(self._fact_repository, scope.person, self._fact_budget)
-        episodes = await self.episodes.close_finished(scope, self.reader, self.rules)
+        episodes = await self.episodes.close_finished(scope, self.reader, self.rules, leave_unread=leave_unread)
         await self.index_pending(scope)
         return faded.model_copy(update={"episodes": episodes})
 

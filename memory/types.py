@@ -264,6 +264,10 @@ class Change(Record):
     """This room may hear the whole change. If this is None, only `person` may be told, in private."""
     overheard: bool = False
     """`learn` found the change in an edit, or in a message that was not addressed to the assistant."""
+    conversation: str | None = None
+    """`learn` found the change in a message of this conversation."""
+    is_routine: bool = False
+    """The model that found the new fact thinks that it calls for no action."""
     said_in: str | None = None
     """The change was made in this room, or else in private."""
     is_override: bool = False
@@ -323,6 +327,8 @@ class Episode(Record):
     started_at: datetime
     ended_at: datetime
     entries: tuple[str, ...]
+    context: tuple[str, ...] = ()
+    """The model saw these other entries and facts as it wrote the summary, so erasing one erases the episode too."""
     untrusted: bool = False
     drawn_from: tuple[str, ...] = ()
 

@@ -130,8 +130,26 @@ async def use_tool(talk, model, tool, room=None, /, **arguments):
     return report, model.asked()[-1].last
 
 
+def new_lines(request):
+    """The number, speaker and text of each person's line that a reading is asked about."""
+    lines = re.findall(r'^(\d+)\. \d\d:\d\d (.*?): (".*")$', request.last.partition("NEW MESSAGES")[2], re.M)
+    return [(int(number), name, json.loads(said)) for number, name, said in lines if name != "Assistant"]
+
+
 def new_messages(request):
-    return [json.loads(said) for said in re.findall(r': (".*")$', request.last.partition("NEW MESSAGES")[2], re.M)]
+    return [said for _, _, said in new_lines(request)]
+
+
+def tracks_once(model, answer):
+    """Script the next reading to give these commitments and decisions, beside the facts that it is scripted to find."""
+    usual = model.structured.get("extract", {})
+    usual = getattr(usual, "usual", usual)
+
+    def read(request):
+        model.structured["extract"] = usual
+        return (usual(request) if callable(usual) else usual) | (answer(request) if callable(answer) else answer)
+
+    read.usual, model.structured["extract"] = usual, read
 
 
 def learns(model, **fields_by_word):
@@ -162,6 +180,10 @@ def judges(model, relation, old):
 
     def judgment(request):
         known = re.findall(r"^(\d+)\. (.*)", request.last, re.M)
-        return {"verdicts": [{"known": int(number), "relation": relation} for number, text in known if old in text]}
+        olds, news = (
+            [int(number) for number, text in known if old in text],
+            re.findall(r"^New (\d+)", request.last, re.M),
+        )
+        return {"verdicts": [{"new": int(new), "known": each, "relation": relation} for new in news for each in olds]}
 
     model.structured["judge"] = judgment

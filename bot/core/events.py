@@ -32,6 +32,7 @@ class MessageLogged(TransactionalEvent):
     """The turn has added a message to the log, or edited one, and there may be something to learn from it."""
 
     turn: Turn
+    was_request: bool = False  # A tool has done what the message asked for.
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from bot.core.events import Event
 from bot.core.payloads import Payload
 from bot.core.personal_data import PersonalData
 from bot.core.phrases import Phrases
-from bot.core.ports import AgendaSource, ThingSource
+from bot.core.ports import AgendaSource, ReadingTopicSource, ThingSource
 from bot.core.prompts import PromptRequest, PromptSection
 from bot.core.tools import Tool
 from bot.core.turn import Turn
@@ -52,6 +52,7 @@ class ChatCommand:
     logged: bool = True  # If False, it runs in `Turn.unlogged`.
     takes_secrets: bool = False  # Its arguments may be a code or a password, which it never stores in clear.
     for_leavers: bool = False  # Someone whose private use has ended may still use it.
+    uses_facts: bool = False  # The unread talk is read before it runs.
     reads_with: str | None = None  # With arguments that match this pattern, it changes nothing.
 
     def only_reads(self, arguments: str) -> bool:
@@ -143,6 +144,7 @@ class Plugin:
     file_readers: Mapping[str, FileReader] = field(default_factory=dict)  # The keys are kinds of attachment.
     reply_filters: Sequence[Hook[ReplyFilter]] = ()
     agenda: AgendaSource | None = None
+    reading_topic: ReadingTopicSource | None = None
     shared_things: ThingSource | None = None
     personal_data: Sequence[PersonalData] = ()
     collections: Sequence[Collection] = ()  # These are its collections that hold no `Owned` records.

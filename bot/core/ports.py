@@ -14,9 +14,10 @@ from bot.core.replies import Reply
 from bot.core.turn import Turn
 from bot.infra.http import HttpResponse
 from bot.infra.i18n import Markup
+from bot.infra.models.reader.topics import ReadingTopic
 from bot.infra.owned import fingerprint
 from bot.timeparse import ReminderRequest, Schedule
-from memory import Entry
+from memory import Entry, Passage
 from memory.documents import Part, Saved
 
 
@@ -65,6 +66,10 @@ class AgendaEntry:
 
 AgendaSource = Callable[[UserContext, Sequence[Room], datetime, datetime], Awaitable[Sequence[AgendaEntry]]]
 """Returns a feature's entries between two moments. It is given all the rooms that the place may use."""
+
+
+ReadingTopicSource = Callable[[Turn, Passage], Awaitable[ReadingTopic | None]]
+"""Returns what a feature wants to know of a stretch of talk that is about to be read, if anything."""
 
 
 class SharedThing(BaseModel, frozen=True):

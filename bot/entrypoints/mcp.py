@@ -13,6 +13,7 @@ from adapters.common.markdown import plain
 from bot.app import Kith, open_kith
 from bot.core import PersonRepository, Turn, UserContext
 from bot.core.services.people.platform_cache import PlatformOutage
+from bot.core.services.reading.service import ReadingService
 from bot.core.turn import NotAllowed
 from bot.core.turn_factory import TurnFactory
 from bot.entrypoints.cli.acting import acting_person
@@ -69,7 +70,9 @@ class McpTools:
 
     async def list_facts(self) -> list[str]:
         """All that is known to be true of the user now, oldest first."""
-        return [fact.text for fact in await self._kith.memory.facts.list((await self._user()).scope)]
+        user = await self._user()
+        await self._kith.get(ReadingService).catch_up(user)
+        return [fact.text for fact in await self._kith.memory.facts.list(user.scope)]
 
     async def list_reminders(self) -> list[DueReminder]:
         """The user's reminders, soonest first, each with up to three times."""

@@ -29,6 +29,7 @@ from bot.core.services.data_changes.service import DataChangeService
 from bot.core.services.people.platform_cache import PlatformOutage
 from bot.core.services.people.room_changes import RoomChanges
 from bot.core.services.questions import AnswerRouter
+from bot.core.services.reading.service import ReadingService
 from bot.core.speaking import say_if_resumed
 from bot.core.turn import NotAllowed, UserEvent
 from bot.infra.database import detached
@@ -70,6 +71,7 @@ class Dispatcher:
     channels: Channels
     models: Models
     room_changes: RoomChanges
+    reading: ReadingService
     handlers: RuntimeHandlers
 
     async def dispatch(self, attempt: JobAttempt) -> None:
@@ -165,9 +167,12 @@ class Dispatcher:
 
     async def _command(self, turn: Turn, event: Command) -> None:
         commands = self.registry.commands
-        if event.name in commands:
+        if command := commands.get(event.name):
+            reader = turn.in_private_chat() if command.private else turn
+            if command.uses_facts and (warning := await self.reading.catch_up(reader)):
+                say(reader.unlogged, warning)
             typed = f"/{event.name} {event.arguments}".strip()
-            await commands[event.name].invoke(replace(turn, request=typed), event.arguments)
+            await command.invoke(replace(turn, request=typed), event.arguments)
         elif close := get_close_matches(event.name, commands, n=1, cutoff=0.7):
             say(turn, turn.t("turn.did_you_mean", name=close[0]))
         elif turn.room is None or event.concealed:  # In a room, the command may be meant for another bot.

@@ -69,6 +69,8 @@ async def _seal_calendar_logins(keyring: Keyring | None, store: Store) -> None:
 
 async def _to_format_3(keyring: Keyring | None, store: Store) -> None:
     await _seal_calendar_logins(keyring, store)
+    # Format 2 read a room for its commitments in a job of its own.
+    await store.database["jobs"].update_many({"kind": "team.track"}, {"$set": {"kind": "learn"}})
     # Format 2 did not note how a person came in. One who has never been in a room did not come through one.
     await store[PEOPLE].update_many({"rooms": [], "invited": None}, {"$set": {"invited": True}})
     # Format 2 left a commitment with the id that its owner had before they linked their accounts.

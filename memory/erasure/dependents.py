@@ -52,7 +52,7 @@ class DerivedRecords:
     async def _unsummarise(self, episode: Document) -> None:
         """Have the episode's other messages summarised again. An empty entry keeps the link to replies that saw it."""
         here = within(episode["space"])
-        rest = {**here, "id": {"$in": episode["rests_on"]}, "erased": None}
+        rest = {**here, "id": {"$in": episode["entries"]}, "erased": None}
         await self._store[LOG].update_many(rest, {"$set": {"unsummarised": True}})
         blank = {"erased": True, "rests_on": episode["rests_on"]}
         await self._store[LOG].update_one({**here, "id": episode["id"]}, {"$set": blank}, upsert=True)

@@ -3,8 +3,9 @@
 An implementation raises `ModelUnavailable` when it cannot answer now. `person` is whom the call is made for.
 """
 
-from collections.abc import Sequence
-from typing import Literal, Protocol
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, Protocol
 
 from memory.types import Claim, Entry, Fact, Record
 
@@ -12,19 +13,30 @@ Relation = Literal["same", "refines", "replaces", "retracts", "coexists"]
 
 
 class Passage(Record):
-    """A burst of messages from one person, with what is needed to understand it."""
+    """Unread messages, with what is needed to understand them. Only a `TalkReader` is given several people's."""
 
     person: str
     messages: tuple[Entry, ...]
     earlier: tuple[Entry, ...] = ()
     known: tuple[Fact, ...] = ()
     """The messages may be about these facts. All of them are visible where the messages were sent."""
+    to_summarise: tuple[tuple[Entry, ...], ...] = ()
+    """A `TalkReader` summarises these stretches too. Their entries are among `messages` and `earlier`."""
+
+    @property
+    def lines(self) -> list[Entry]:
+        """Returns the earlier talk and the messages together, in the order in which they were said."""
+        return sorted((*self.earlier, *self.messages), key=lambda entry: (entry.at, entry.role != "person"))
 
 
 class Statement(Claim):
     """A proposed fact. It is dropped unless `quote` occurs in one of the passage's messages."""
 
     quote: str
+    entry: str = ""
+    """The id of the quoted message. Without it, the statement is dropped if two people's messages have the quote."""
+    is_routine: bool = False
+    """The fact calls for no action, now or later."""
     when: str = ""
     """The time of the event, as a local ISO date or time, or in the speaker's own words."""
     since: str = ""
@@ -44,6 +56,27 @@ class Verdict(Record):
 class Summary(Record):
     text: str
     key_events: tuple[str, ...] = ()
+
+
+class FactComparison(NamedTuple):
+    """The arguments of `Judge.judge`."""
+
+    new: Fact
+    quote: str
+    candidates: Sequence[Fact]
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What a `TalkReader` found in a passage."""
+
+    statements: Sequence[Statement]
+    summaries: Mapping[int, Summary] = field(default_factory=dict)
+    """The keys are indexes into the passage's `to_summarise`."""
+    also_shown: Sequence[str] = ()
+    """The model saw the facts with these ids too, so a summary is erased with them."""
+    on_stored: Callable[[], Awaitable[None]] | None = None
+    """It runs in the transaction that marks the messages as read, and can store whatever else was found."""
 
 
 class Extractor(Protocol):
@@ -66,3 +99,13 @@ class Summariser(Protocol):
 
 class Reader(Extractor, Judge, Summariser, Protocol):
     """Extracts, judges and summarises."""
+
+
+class TalkReader(Judge, Protocol):
+    """Reads a stretch of talk for all its speakers and purposes at once, which takes far fewer calls."""
+
+    async def read(self, passage: Passage) -> Findings | None:
+        """Returns None if the model gave no usable answer. The messages then stay unread."""
+
+    async def judge_all(self, comparisons: Sequence[FactComparison]) -> Sequence[Sequence[Verdict]] | None:
+        """Returns the verdicts for each comparison, or None to have them judged one at a time."""

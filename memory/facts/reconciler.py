@@ -7,7 +7,7 @@ from typing import NamedTuple
 from memory.errors import Contended, LearningStuck, NotFound
 from memory.facts import overrides, policy
 from memory.facts.candidates import Candidates, Proposal
-from memory.facts.reader import Judge, Verdict
+from memory.facts.reader import FactComparison, Judge, Verdict
 from memory.facts.repository import FactRepository, reference
 from memory.facts.rooms import limits_on, with_claims_marked
 from memory.facts.views import changed, seen_by
@@ -48,7 +48,7 @@ class Reconciler:
         """
         rules = self._fact_repository.rules
         new = await with_claims_marked(rules, changed(proposal.fact, judged=judge is not None))
-        other_rooms = None if new.is_personal or replacing else await rules.readable(Scope(new.person, proposal.room))
+        other_rooms = None if replacing else await self._other_rooms(proposal)
         spaces = Scope(new.person, proposal.room).filed_in
         read: list[Fact] = []
         verdicts: dict[tuple[str, ...], list[Verdict]] = {}
@@ -77,6 +77,15 @@ class Reconciler:
             if (changes := await self._fact_repository.store.transaction(partial(commit, plan, revisions))) is not None:
                 return changes
         raise Contended(f"The facts changed {_ATTEMPTS} times while one was being reconciled.")
+
+    async def comparison(self, proposal: Proposal) -> FactComparison:
+        """Returns what `reconcile` would now ask a judge about a proposal."""
+        known = await self._candidates.of(proposal, await self._other_rooms(proposal))
+        return _comparison(proposal, known)
+
+    async def _other_rooms(self, proposal: Proposal) -> Scope | None:
+        new = proposal.fact
+        return None if new.is_personal else await self._fact_repository.rules.readable(Scope(new.person, proposal.room))
 
     async def _restated(self, judged: policy.Judged, place: Scope) -> tuple[str, ...]:
         """Returns the versions of rooms' facts that a statement repeats or refines, as far as they hold in its room."""
@@ -111,16 +120,28 @@ class Reconciler:
         return policy.corrected(old, new, list(rivals.values()))
 
 
+def _comparison(proposal: Proposal, known: Sequence[Fact]) -> FactComparison:
+    new = proposal.fact
+    return FactComparison(new, proposal.quote, [seen_by(fact, new.person, proposal.room) for fact in known])
+
+
+def exact_repeat(comparison: FactComparison) -> int | None:
+    """Returns the index of a candidate that the new fact repeats word for word, which needs no judge."""
+    new = comparison.new
+    for position, old in enumerate(comparison.candidates):
+        if plain(old.text) == plain(new.text) and (old.person, old.event_at) == (new.person, new.event_at):
+            return position
+    return None
+
+
 async def _judge(proposal: Proposal, known: Sequence[Fact], judge: Judge | None) -> list[Verdict]:
     """Raises `LearningStuck` if the judge gives no usable answer."""
-    new = proposal.fact
-    visible = [seen_by(fact, new.person, proposal.room) for fact in known]
-    for position, old in enumerate(visible):
-        if plain(old.text) == plain(new.text) and (old.person, old.event_at) == (new.person, new.event_at):
-            return [Verdict(candidate=position, relation="same")]
+    comparison = _comparison(proposal, known)
+    if (position := exact_repeat(comparison)) is not None:
+        return [Verdict(candidate=position, relation="same")]
     if judge is None or not known:
         return []
-    if (answer := await judge.judge(new, proposal.quote, visible)) is None:
+    if (answer := await judge.judge(*comparison)) is None:
         raise LearningStuck
     given = {verdict.candidate: verdict for verdict in answer if 0 <= verdict.candidate < len(known)}
     return [given[position] for position in sorted(given)]

@@ -32,14 +32,21 @@ _RECURRING = re.compile(r"\b(?:every|each|daily|weekly|birthday|anniversary)\b|æ
 
 
 def origin_of(statement: Statement, entries: Sequence[Entry]) -> Entry | None:
-    """Returns the message that the statement quotes, or None if it is made up, holds a secret or quotes a forward."""
+    """Returns the message that the statement quotes, or None if it is made up, holds a secret or quotes a forward.
+
+    The quote must be in the words of whoever wrote the message that the statement names, so that one person's line
+    never becomes another's fact.
+    """
     quote = plain(statement.quote)
     if not quote or not statement.text.strip() or len(statement.text) > MAX_CHARACTERS:
         return None
     cleared = {value for entry in entries for value in entry.cleared}
     if holds_secret(statement.text, cleared) or any(certain_secrets(text, cleared) for text in _strings(statement)):
         return None
-    return next((entry for entry in reversed(entries) if quote in plain(speech.own_text(entry.text))), None)
+    quoted = [entry for entry in entries if quote in plain(speech.own_text(entry.text))]
+    if named := next((entry for entry in entries if entry.id == statement.entry), None):
+        quoted = [named] if named in quoted else [entry for entry in quoted if entry.person == named.person]
+    return quoted[-1] if len({entry.person for entry in quoted}) == 1 else None
 
 
 def unquoted(text: str, statements: Sequence[Statement]) -> list[str]:

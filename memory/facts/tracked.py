@@ -8,17 +8,15 @@ A commitment gives the id of the person who is to do it as `owner` in its detail
 from collections.abc import Sequence
 from datetime import datetime
 
-from memory.errors import LearningStuck, NotFound
+from memory.errors import NotFound
 from memory.facts import overrides, policy
 from memory.facts.repository import OLDEST_FIRST, FactRepository, reference
 from memory.facts.rooms import Limits, limits_on, with_claims_marked
 from memory.facts.views import changed, with_pins_of
-from memory.messages.log import read_entry
-from memory.messages.retries import TRACKING_RETRY, Retries
-from memory.scope import Scope, audience, person_space, room_space, within
+from memory.scope import Scope, audience, person_space, within
 from memory.storage.schema import FACTS, LOG
 from memory.storage.store import Document, Store
-from memory.types import LIVE, TRACKED, Change, Entry, Fact, FactKind, OnChange
+from memory.types import LIVE, TRACKED, Change, Fact, FactKind, OnChange
 
 _FINISHED_STATES = ["done", "dropped", "refused"]
 
@@ -27,7 +25,6 @@ class TrackedFacts:
     def __init__(self, fact_repository: FactRepository) -> None:
         self._fact_repository = fact_repository
         self._store = fact_repository.store
-        self.retries = Retries(self._store, fact_repository.clock, TRACKING_RETRY)
 
     async def current(
         self, scope: Scope, kind: FactKind, limit: int = 0, *, finished_since: datetime | None = None
@@ -95,22 +92,6 @@ class TrackedFacts:
 
         return await self._store.transaction(work)
 
-    async def unread(self, room: str, limit: int) -> list[Entry]:
-        """Returns the room's messages that are due to be read for commitments and decisions, oldest first."""
-        rows = self._store[LOG].find(_unread(room) | self.retries.due(), sort=[("at", 1), ("order", 1)], limit=limit)
-        return [read_entry(row) async for row in rows]
-
-    async def mark_read(self, room: str, entries: Sequence[Entry]) -> bool:
-        """Call it in a transaction. Returns False and marks nothing if an entry was since read, edited or erased."""
-        where = {**_unread(room), "id": {"$in": [entry.id for entry in entries]}}
-        if await self._store[LOG].count_documents(where) < len(entries):
-            return False
-        await self._store[LOG].update_many(where, {"$unset": {"untracked": "", TRACKING_RETRY: ""}})
-        return True
-
-    async def raise_if_set_aside(self, room: str, failure: LearningStuck | None) -> None:
-        await self.retries.raise_if_set_aside(_unread(room), failure)
-
     async def _read(self, scope: Scope, where: Document, limit: int = 0) -> list[Fact]:
         """A room's facts are read from the room's own space, so that they hold nothing that was said elsewhere."""
         visible = {**scope.visible(), "$or": [{"space": {"$ne": person_space(scope.person)}}, {"communal": False}]}
@@ -134,7 +115,3 @@ async def reassign_commitments(store: Store, keep: str, other: str) -> None:
     """Give `other`'s commitments to `keep` when the two are merged. Every version changes, since erasure needs that."""
     for field in ("details.owner", "details.earlier_owner"):
         await store[FACTS].update_many({field: other}, {"$set": {field: keep}})
-
-
-def _unread(room: str) -> Document:
-    return {"space": room_space(room), "untracked": True, "erased": None}

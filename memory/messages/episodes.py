@@ -1,15 +1,17 @@
 """Summarises each finished stretch of talk as an episode, so that a prompt need not grow with the history."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
+from itertools import takewhile
 
 from memory.clock import Clock
 from memory.errors import ModelUnavailable
 from memory.facts.reader import Summariser, Summary
 from memory.facts.rooms import RoomRules
 from memory.messages.log import read_entry, storable
+from memory.messages.unread import awaits_reading
 from memory.scope import Scope, within
 from memory.search.store import SearchDocument, SearchStore
 from memory.storage.schema import EPISODES, LOG
@@ -27,7 +29,7 @@ _AT_A_TIME = 1200
 
 
 def stored_episode(episode: Episode) -> Document:
-    return {**episode.model_dump(), "rests_on": episode.entries}
+    return {**episode.model_dump(), "rests_on": [*episode.entries, *episode.context]}
 
 
 def episode_text(episode: Episode) -> str:
@@ -94,19 +96,46 @@ class Episodes:
         rows = await self._store[EPISODES].find(where, sort=[("ended_at", -1)], limit=limit).to_list()
         return [Episode.model_validate(row) for row in reversed(rows)]
 
-    async def close_finished(self, scope: Scope, summariser: Summariser | None, rules: RoomRules) -> int:
-        waiting = {**scope.here(), "unsummarised": True}
+    async def close_finished(
+        self, scope: Scope, summariser: Summariser | None, rules: RoomRules, *, leave_unread: bool
+    ) -> int:
         closed = 0
-        for conversation in await distinct(self._store[LOG], "conversation", waiting):
-            rows = self._store[LOG].find(
-                {**waiting, "conversation": conversation}, sort=[("at", 1), ("order", 1)], limit=_AT_A_TIME
-            )
-            for stretch in stretches([read_entry(row) async for row in rows], self._clock.now()):
-                summary = await _summarise(await _with_roles(stretch, scope.room, rules), summariser)
-                closed += await self._close(scope, stretch, summary)
+        for conversation in await distinct(self._store[LOG], "conversation", {**scope.here(), "unsummarised": True}):
+            rows = await self._unsummarised(scope, conversation)
+            unread = {row["id"] for row in rows if leave_unread and awaits_reading(row)}
+            for stretch in stretches(list(map(read_entry, rows)), self._clock.now()):
+                if unread.isdisjoint(entry.id for entry in stretch):
+                    summary = await _summarise(await _with_roles(stretch, scope.room, rules), summariser)
+                    closed += await self.close(scope, stretch, summary)
         return closed
 
-    async def _close(self, scope: Scope, stretch: Sequence[Entry], summary: Summary) -> bool:
+    async def due_with(self, scope: Scope, messages: Sequence[Entry], rules: RoomRules) -> list[tuple[Entry, ...]]:
+        """Returns the stretches that a model should summarise while it reads these messages.
+
+        One that is still running counts if much of it is new, since its lines would otherwise be sent again.
+        """
+        due, new = [], {entry.id for entry in messages}
+        for conversation in dict.fromkeys(entry.conversation for entry in messages):
+            rows = await self._unsummarised(scope, conversation)
+            entries = list(map(read_entry, takewhile(lambda row: row["id"] in new or not awaits_reading(row), rows)))
+            finished = list(stretches(entries, self._clock.now()))
+            running = entries[sum(map(len, finished)) :]
+            is_mostly_new = sum(entry.id in new for entry in running) >= _FEWEST_ENTRIES_FOR_A_MODEL
+            for stretch in [*finished, running] if is_mostly_new else finished:
+                is_visible = all(scope.may_show(entry.room, entry.at, entry.drawn_from) for entry in stretch)
+                if is_visible and _needs_a_model(stretch) and any(entry.id in new for entry in stretch):
+                    due.append(tuple(await _with_roles(stretch, scope.room, rules)))
+        return due
+
+    async def _unsummarised(self, scope: Scope, conversation: str) -> list[Document]:
+        where = {**scope.here(), "unsummarised": True, "conversation": conversation}
+        return await self._store[LOG].find(where, sort=[("at", 1), ("order", 1)], limit=_AT_A_TIME).to_list()
+
+    async def close(
+        self, scope: Scope, stretch: Sequence[Entry], summary: Summary, context: Collection[str] = ()
+    ) -> bool:
+        """Stores a stretch's episode, unless another worker has. `context` is all else that its writer saw."""
+        entries = tuple(entry.id for entry in stretch)
         cleared = {value for entry in stretch for value in entry.cleared}
         episode = Episode(
             id=new_id(),
@@ -115,7 +144,8 @@ class Episodes:
             key_events=tuple(storable(event, cleared)[:150] for event in summary.key_events[:_KEY_EVENTS]),
             started_at=stretch[0].at,
             ended_at=stretch[-1].at,
-            entries=tuple(entry.id for entry in stretch),
+            entries=entries,
+            context=tuple(id for id in context if id not in entries),
             untrusted=any(entry.untrusted for entry in stretch),
             drawn_from=tuple(sorted({room for entry in stretch for room in entry.drawn_from})),
         )
@@ -124,6 +154,10 @@ class Episodes:
         async def work() -> bool:
             # Another worker may have been first, or a message may have been erased while the model wrote.
             if await self._store[LOG].count_documents(waiting) != len(stretch):
+                return False
+            if context and await self._store[LOG].find_one(
+                {**within(scope.space), "id": {"$in": episode.context}, "erased": True}
+            ):
                 return False
             await self._store[LOG].update_many(waiting, {"$unset": {"unsummarised": ""}})
             if episode.summary:
@@ -144,13 +178,14 @@ async def _with_roles(stretch: Sequence[Entry], room: str | None, rules: RoomRul
     return [entry.model_copy(update={"speaker": names.get(entry.id, entry.speaker)}) for entry in stretch]
 
 
+def _needs_a_model(stretch: Sequence[Entry]) -> bool:
+    has_prose = any(map(_is_persons_prose, stretch))
+    return len(stretch) >= _FEWEST_ENTRIES_FOR_A_MODEL and (has_prose or len(stretch) == LONGEST)
+
+
 async def _summarise(stretch: Sequence[Entry], summariser: Summariser | None) -> Summary:
     picked = main_sentences(stretch)
-    if (
-        summariser
-        and len(stretch) >= _FEWEST_ENTRIES_FOR_A_MODEL
-        and (any(map(_is_persons_prose, stretch)) or len(stretch) == LONGEST)
-    ):
+    if summariser and _needs_a_model(stretch):
         with suppress(ModelUnavailable):
             return await summariser.summarise(stretch) or picked
     return picked

@@ -9,7 +9,7 @@ from pymongo import UpdateOne
 
 from memory.clock import Clock, as_stored
 from memory.messages.cleared import cleared_among
-from memory.messages.retries import FACTS_RETRY, TRACKING_RETRY, Retries
+from memory.messages.retries import RETRY, Retries
 from memory.scope import Scope, person_space, room_space, within
 from memory.search.store import SearchDocument, SearchStore
 from memory.storage.schema import EPISODES, LOG
@@ -35,7 +35,7 @@ _SEEN = {
     "superseded": {"$ne": True},
 }
 _BY_ID = [("space", 1), ("id", 1)]  # spares MongoDB a trial of each index for each write
-_WORK_TO_DO = ("unread", "statements", "unsummarised", "untracked", FACTS_RETRY, TRACKING_RETRY)
+_WORK_TO_DO = ("unread", "statements", "unsummarised", "untracked", RETRY)
 NEWEST_FIRST = [("at", -1), ("order", -1)]
 
 
@@ -214,7 +214,7 @@ class Log:
 
     async def next_in_backlog(self, scope: Scope) -> str | None:
         """Returns a conversation with unread imported messages. One whose messages are all set aside comes last."""
-        unread, due = _unread_imports(scope), Retries(self._store, self._clock, FACTS_RETRY).due()
+        unread, due = _unread_imports(scope), Retries(self._store, self._clock).due()
         waiting = await self._entries.find_one(unread | due) or await self._entries.find_one(unread)
         return waiting["conversation"] if waiting else None
 
@@ -322,5 +322,5 @@ def _stored(entry: Entry, order: int, is_original: bool) -> Document:
     if is_original and is_worth_reading(entry):
         document["unread"] = True
     if is_original and entry.role == "person" and entry.room and not entry.imported:
-        document["untracked"] = True
+        document["untracked"] = True  # Even a line with no words, such as a thumbs-up, may accept a commitment.
     return document

@@ -21,7 +21,7 @@ from bot.infra.models.choice import ModelChoice, main_choice
 from bot.infra.models.errors import NoCredit
 from bot.infra.models.exchange import ToolSpec
 from bot.infra.models.loader import ModelLoader
-from bot.infra.models.reader.full import Extraction
+from bot.infra.models.reader.answers import Extraction
 from bot.infra.models.schemas import strict_schema
 from bot.infra.prompts import prompt
 from bot.infra.settings import Settings, suggestion, unknown_variables

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 
+from adapters.common.markdown import plain as plain_text
 from bot.core import Room, UserContext
 from bot.core.ports import AgendaEntry
 from bot.core.registry import PluginRegistry
 from bot.core.services.people.notifications import next_time
 from bot.core.services.people.visibility import VisibilityService
+from bot.core.services.reading.service import ReadingService
 from bot.infra.i18n import shortened
 from bot.timeparse import without_times
 from memory import Fact
@@ -23,11 +25,14 @@ class AgendaService:
     registry: PluginRegistry
     visibility: VisibilityService
     memory: Memory
+    reading: ReadingService
 
     async def between(self, user: UserContext, start: datetime, end: datetime) -> list[AgendaEntry]:
-        rooms = await self.visibility.rooms(user)
+        warning, rooms = await self.reading.catch_up(user), await self.visibility.rooms(user)
         sources = [plugin.agenda for plugin in self.registry.plugins if plugin.agenda]
         entries = [entry for source in sources for entry in await source(user, rooms, start, end)]
+        if warning:
+            entries.append(AgendaEntry("behind", start, plain_text(warning), all_day=True, kind="notice"))
         return sorted(
             entries, key=lambda entry: (entry.start.astimezone(user.now.tzinfo).date(), not entry.all_day, entry.start)
         )

@@ -1,21 +1,26 @@
 """Learning from what people say, after the reply has gone, and tidying memory afterwards."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import partial
 
 from cachetools import LRUCache
 
 from adapters.events import Message
 from bot.core import EventBus, Scheduler, Turn, UserContext
 from bot.core.events import MessageLogged, SpaceIdle
-from bot.core.services.facts import FactAnnouncer
-from bot.core.services.people.visibility import VisibilityService
+from bot.core.services.reading import waits
+from bot.core.services.reading.service import ReadingService
 from bot.features.memory.models import Learn, TidyMemory
 from bot.infra.database import Transactions
 from bot.infra.jobs import Postpone, pools
 from bot.infra.models import Models
+from memory import ModelUnavailable
 from memory.memory import Memory
 
+_WAIT_SECONDS = 60
+_STARTER_WAIT_SECONDS = 4  # Its calls cost nothing.
 _TIDY_EVERY = timedelta(minutes=15)
 _IDLE_AFTER = timedelta(hours=1)
 _CLOSE_ENOUGH = timedelta(minutes=1)  # Timers that were set this recently are left as they are.
@@ -27,24 +32,25 @@ class LearningJobs:
     memory: Memory
     models: Models
     scheduler: Scheduler
-    announcer: FactAnnouncer
+    reading: ReadingService
     events: EventBus
     transactions: Transactions
-    visibility: VisibilityService
 
     def __post_init__(self) -> None:
         self._tidy_set_at = LRUCache[str, datetime](_REMEMBERED_SPACES)
 
     async def learn_soon(self, logged: MessageLogged) -> None:
-        """Sets the timer for learning. The short wait lets a burst of messages cost one model call."""
+        """Sets the timer for learning. The job waits on if the place turns out to be busy."""
         turn = logged.turn
         await self.tidy_later(turn)
         # An earlier attempt may have logged more.
         is_first_attempt = turn.work.job.attempts + turn.work.job.postponed == 1
-        if isinstance(turn.event, Message) and is_first_attempt and not turn.work.has_something_to_learn:
+        may_be_tracked = turn.room is not None and self.models.can.reason
+        has_news = may_be_tracked or turn.work.has_something_to_learn
+        if isinstance(turn.event, Message) and is_first_attempt and not has_news:
             return
-        at = turn.now + timedelta(seconds=turn.settings.learn_after_seconds)
-        await self.scheduler.schedule(turn.address, f"learn:{turn.conversation}", Learn(), at, never_later=True)
+        wait = waits.first_wait(self._shortest_wait(turn), was_request=logged.was_request and self.models.can.reason)
+        await self._learn_at(turn, turn.now + wait)
 
     async def tidy_later(self, user: UserContext) -> None:
         """Sets timers to tidy memory after the conversation and also during it, since a busy room is never idle."""
@@ -59,11 +65,28 @@ class LearningJobs:
     async def learn(self, turn: Turn, _: Learn) -> None:
         if not self.models.can.learn:
             raise Postpone(pools.UNTIL_RESTART_SECONDS)
-        announce = self.announcer.on_change(turn, asked=False)
-        scope = await self.visibility.scope(turn) if turn.room else turn.scope  # Replies there may draw on other rooms.
-        await self.memory.learn(scope, turn.conversation, announce)
+        if self.models.can.reason and (shortest := self._shortest_wait(turn)):
+            if (talk := await self.memory.unread.waiting(turn.scope, waits.TRAFFIC_PERIOD)) is None:
+                return None
+            # A platform's clock may be ahead of Kith's, and talk that seems to be from the future must not wait for it.
+            if talk.since <= turn.now < (due := waits.due_at(talk, shortest, in_room=turn.room is not None)):
+                return await turn.work.commit_and_finish(partial(self._learn_at, turn, due))
+        await self.reading.read(turn)
+
+    async def _learn_at(self, turn: Turn, at: datetime) -> None:
+        """A full model reads all of a place's threads together, and the starter reads each by itself."""
+        timer = f"learn:{turn.scope.space if self.models.can.reason else turn.conversation}"
+        await self.scheduler.schedule(turn.address, timer, Learn(), at, never_later=True)
+
+    def _shortest_wait(self, user: UserContext) -> timedelta:
+        usual = _WAIT_SECONDS if self.models.can.reason else _STARTER_WAIT_SECONDS
+        seconds = user.settings.learn_after_seconds
+        return timedelta(seconds=usual if seconds is None else seconds)
 
     async def tidy(self, turn: Turn, job: TidyMemory) -> None:
-        await self.memory.upkeep(turn.scope)
+        if job.idle and self.models.can.reason:  # What follows should know all that was said.
+            with suppress(ModelUnavailable):
+                await self.reading.read(turn)
+        await self.memory.upkeep(turn.scope, leave_unread=self.models.can.reason)
         if job.idle:
             await self.events.publish(SpaceIdle(turn))

@@ -43,22 +43,23 @@ def create(container: Container) -> Plugin:
     eraser.judge, eraser.on_blanked = container[ModelRepeatJudge], container[BlankingNotices].tell_owner
     corrections, container[Memory].rules = container[CorrectionHandlers], container[ChatRoomRules]
     room_facts = container[RoomFactService]
-    lookup = partial(ChatCommand, atomic=False, reads_with=".*")
+    on_facts = partial(ChatCommand, uses_facts=True)
+    lookup = partial(on_facts, atomic=False, reads_with=".*")
     commands = [
         ChatCommand("remember", handlers.remember, private=False, atomic=False),
         lookup("memory", lookups.facts),
-        ChatCommand("dispute", handlers.dispute, atomic=False),
-        lookup("recall", lookups.recall),
+        on_facts("dispute", handlers.dispute, atomic=False),
+        lookup("recall", lookups.recall, uses_facts=False),
         lookup("why", lookups.why),
         lookup("history", lookups.history),
         lookup("changes", lookups.changes),
-        ChatCommand("edit", corrections.edit, private=False, atomic=False),
-        ChatCommand("retract", corrections.retract, private=False, atomic=False),
+        on_facts("edit", corrections.edit, private=False, atomic=False),
+        on_facts("retract", corrections.retract, private=False, atomic=False),
         ChatCommand("undo", handlers.undo),
         ChatCommand("forget", erasures.forget, atomic=False, logged=False, takes_secrets=True, for_leavers=True),
-        ChatCommand("pin", handlers.pin),
-        ChatCommand("share", handlers.share, atomic=False),
-        ChatCommand("unshare", handlers.unshare),
+        on_facts("pin", handlers.pin),
+        on_facts("share", handlers.share, atomic=False),
+        on_facts("unshare", handlers.unshare),
     ]
     return Plugin(
         notes_own_changes=True,

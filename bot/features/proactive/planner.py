@@ -1,6 +1,6 @@
 """Turns a change in memory into a planned nudge. A model has the idea, and code checks its evidence."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -17,7 +17,7 @@ from bot.features.proactive.models import ConsiderNews, Evidence, Nudge, NudgeKi
 from bot.features.proactive.policy import is_repeat
 from bot.features.proactive.repository import NudgeRepository
 from bot.infra.i18n import shortened
-from bot.infra.jobs import Queue
+from bot.infra.jobs import Postpone, Queue
 from bot.infra.models import Models
 from bot.infra.prompts import prompt
 from memory import Change, Entry, Fact, NotFound
@@ -28,6 +28,7 @@ _MAX_IDEAS = 2
 _MAX_NEWS = 10
 _SECTION_SIZE = 8
 _RECENT_TALK = 4
+_SECONDS_FOR_MORE_NEWS = 5  # The other facts of one reading are stored within this time.
 _STALE = timedelta(days=3)  # A fact this old comes from an import or a backlog, and is no news.
 
 
@@ -85,14 +86,21 @@ class NudgePlanner:
 
     async def consider(self, turn: Turn, first: ConsiderNews) -> None:
         """The news that waits behind this job is considered with it, in one model call."""
+        if turn.settings.learn_after_seconds != 0 and not turn.work.job.postponed:
+            raise Postpone(_SECONDS_FOR_MORE_NEWS)
         followers = await self.queue.behind(turn.work.job, _MAX_NEWS)
         news = await self._reload_news(turn, [first.news, *(ConsiderNews(**job.payload).news for job in followers)])
-        known = [*news, *await self._related(turn, news)]
+        facts = {fact.id: fact for fact in await self.memory.facts.list(turn.scope, everyone=True)}
         in_this_place = [nudge for nudge in await self.nudges.latest(turn.person.id) if nudge.room == turn.scope.room]
         earlier = in_this_place[: 2 * _SECTION_SIZE]
         talk = await self.memory.log.recent(turn.scope, turn.conversation, _RECENT_TALK)
+        sources = [source.entry for item in news if item.id in facts for source in facts[item.id].sources[-1:]]
+        said = await self.memory.log.of_ids(turn.scope, sources) or talk
+        is_overheard = turn.room is not None and not any(entry.addressed for entry in said if entry.role == "person")
+        # Kith speaks of what it only overheard if that endangers a promise. A document may endanger one of its own.
+        may_speak = not is_overheard or any(map(_is_promise, facts.values())) or not all(item.version for item in news)
+        known = [*news, *await self._related(turn, news, facts)] if may_speak else []
         answer = None
-        is_overheard = turn.room is not None and not any(entry.addressed for entry in talk if entry.role == "person")
         if news and (not is_overheard or len(known) > 1):
             answer = await self.models.ask(
                 await self.prompts.in_character(turn, prompt(__package__, "notice")),
@@ -145,10 +153,9 @@ class NudgePlanner:
                     news[item.id] = item
         return list(news.values())
 
-    async def _related(self, turn: Turn, news: Sequence[Evidence]) -> list[Evidence]:
+    async def _related(self, turn: Turn, news: Sequence[Evidence], facts: Mapping[str, Fact]) -> list[Evidence]:
         """Returns similar memories, coming events and preferences, since an idea often joins dissimilar facts."""
         memory, found = self.memory, {}
-        facts = {fact.id: fact for fact in await memory.facts.list(turn.scope, everyone=True)}
         for evidence in news:
             for item in await memory.recall(turn.scope, evidence.text[:500], "fast", _SECTION_SIZE, zone=turn.zone):
                 if item.id in facts:
@@ -159,7 +166,7 @@ class NudgePlanner:
         for fact in (*(await memory.facts.upcoming(turn.scope))[:_SECTION_SIZE], *preferences[-_SECTION_SIZE:]):
             found[fact.id] = _evidence(turn, fact)
         safety = {fact.id: _evidence(turn, fact) for fact in facts.values() if fact.kind == "safety"}
-        promised = [fact for fact in facts.values() if fact.details.get("state") in ("open", "proposed")]
+        promised = list(filter(_is_promise, facts.values()))
         promises = {fact.id: _evidence(turn, fact) for fact in promised[-3 * _SECTION_SIZE :]}
         related = dict(islice(found.items(), 3 * _SECTION_SIZE)) | promises | safety
         return [evidence for id, evidence in related.items() if all(id != new.id for new in news)]
@@ -195,6 +202,10 @@ class NudgePlanner:
         return "\n\n".join([head, *("\n".join([f"{title}:", *lines]) for title, lines in sections.items() if lines)])
 
 
+def _is_promise(fact: Fact) -> bool:
+    return fact.details.get("state") in ("open", "proposed")
+
+
 def _is_news(change: Change, fact: Fact) -> bool:
     """Returns whether a change may call for a nudge. A commitment does only if it was moved or dropped."""
     if fact.kind == "commitment":
@@ -202,7 +213,7 @@ def _is_news(change: Change, fact: Fact) -> bool:
         return has_moved or fact.details.get("state") == "dropped"
     if fact.kind == "decision":
         return fact.details.get("state") == "decided"
-    return not (change.kind == "added" and fact.kind in ("style", "preference"))
+    return not (change.kind == "added" and (change.is_routine or fact.kind in ("style", "preference")))
 
 
 def _evidence(user: UserContext, fact: Fact) -> Evidence:

@@ -8,8 +8,10 @@ from bot.core.services.people.directory import names_in
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.people.visibility import VisibilityService
 from bot.core.services.reaching.service import ReachService, rooms_named
+from bot.core.services.reading.service import ReadingService
 from bot.features.reminders.models import Reminder, ReminderDraft
 from bot.features.reminders.repository import ReminderRepository
+from bot.timeparse import Anchored
 from memory.text.normalization import plain
 
 
@@ -20,6 +22,7 @@ class ReminderAudience:
     membership: MembershipService
     visibility: VisibilityService
     people: PersonRepository
+    reading: ReadingService
 
     async def all_visible(self, user: UserContext) -> list[Reminder]:
         """Returns all reminders that the person may see, even those that others set for themselves in a shared room."""
@@ -37,6 +40,8 @@ class ReminderAudience:
 
     async def addressed(self, turn: Turn, draft: ReminderDraft) -> ReminderDraft:
         """In private, adds to a draft the people or the room that its names mean. A name may fit several, or nobody."""
+        if isinstance(draft.request.when, Anchored):  # The event may have been mentioned a moment ago.
+            await self.reading.catch_up(turn)
         draft = draft.model_copy(update={"recipients": {}})
         if turn.room or draft.kind == "task":
             return draft

@@ -14,7 +14,6 @@ from bot.core.services.reaching.service import rooms_named
 from bot.features.team import formatting
 from bot.features.team.models import ChangeSource, Decision, DecisionHistory, SaveDecision, Tracked, WithdrawDecision
 from bot.features.team.service import TeamService
-from bot.features.team.tracker import TeamTracker
 from bot.infra.i18n import paragraphs
 from memory import NotFound
 
@@ -35,7 +34,6 @@ def room_to_change(turn: Turn, rooms: Sequence[Room]) -> Room | None:
 @dataclass
 class DecisionHandlers:
     service: TeamService
-    tracker: TeamTracker
     visibility: VisibilityService
     announcer: FactAnnouncer
 
@@ -43,15 +41,14 @@ class DecisionHandlers:
         rooms = await self.visibility.rooms(turn)
         change = _CHANGE.fullmatch(words[:LONGEST_PHRASE])
         named_rooms = rooms_named(change[1] or "" if change else words, rooms)
-        warning = await self.tracker.catch_up(turn, named_rooms or rooms)
         if change and (named_rooms or not change[1]):
             return await self._change(turn, named_rooms or rooms, change[2].lower(), change[3], words)
         about = "" if named_rooms else words
         histories = await self.service.decision_histories(turn, named_rooms or rooms, about)
         if histories := [each for each in histories if not named_rooms or each.current.room in named_rooms]:
-            return say(turn, formatting.decision_list(turn, histories, warning, in_full=bool(about)))
+            return say(turn, formatting.decision_list(turn, histories, in_full=bool(about)))
         nothing = turn.t("team.no_decisions" if about else "team.none_decided")
-        return say_not_found(turn, paragraphs(nothing, warning, turn.t("team.decisions_how")))
+        return say_not_found(turn, paragraphs(nothing, turn.t("team.decisions_how")))
 
     async def withdraw_chosen(self, turn: Turn, button: WithdrawDecision) -> None:
         items = await self.service.decisions(turn, await self.visibility.rooms(turn))

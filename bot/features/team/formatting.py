@@ -84,15 +84,13 @@ def commitment_buttons(
     ]
 
 
-def pending_commitments(
-    user: UserContext, items: Sequence[Tracked[Commitment]], warning: Markup | None, *, mine: bool
-) -> Reply:
+def pending_commitments(user: UserContext, items: Sequence[Tracked[Commitment]], *, mine: bool) -> Reply:
     if not items:
-        return Reply(paragraphs(user.t("team.none_mine" if mine else "team.none"), warning, user.t("team.add_how")))
+        return Reply(paragraphs(user.t("team.none_mine" if mine else "team.none"), user.t("team.add_how")))
     offers: list[tuple[Tracked[Commitment], CommitmentAction]] = []
     for item in items[:_WITH_BUTTONS] if mine and not user.room else ():
         offers += [(item, "accept"), (item, "refuse")] if item.details.state == "proposed" else [(item, "done")]
-    text = paragraphs(listing(user, [commitment_line(user, item) for item in items], _LISTED_COMMITMENTS), warning)
+    text = listing(user, [commitment_line(user, item) for item in items], _LISTED_COMMITMENTS)
     ids = [item.fact.id for item in items[:_LISTED_COMMITMENTS]]
     return Question(text, ids, choices=commitment_buttons(user, offers), shared=True)
 
@@ -125,9 +123,7 @@ def refused(user: UserContext, error: CommitmentRefused | OwnerUnclear) -> Reply
     return Reply(user.t(f"team.{error.reason}", **error.details))
 
 
-def decision_list(
-    user: UserContext, histories: Sequence[DecisionHistory], warning: Markup | None, *, in_full: bool
-) -> Reply:
+def decision_list(user: UserContext, histories: Sequence[DecisionHistory], *, in_full: bool) -> Reply:
     lines = []
     for history in histories:
         line = decision_line(user, history.current, None if in_full else history.replaced)
@@ -136,7 +132,7 @@ def decision_list(
     ids = [history.current.fact.id for history in histories]
     # An earlier version may be another room's fact, which the current one only overrides.
     ids += [old.fact.version for history in histories for old in history.earlier]
-    return Reply(paragraphs(listing(user, lines, _LISTED_DECISIONS), warning), ids)
+    return Reply(listing(user, lines, _LISTED_DECISIONS), ids)
 
 
 def decision_stored(user: UserContext, stored: DecisionHistory | Denial) -> Reply:

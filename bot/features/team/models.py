@@ -151,10 +151,6 @@ class WeeklySummary(Owned):
     at: str  # The format is HH:MM.
 
 
-class TrackRoom(Payload):
-    stored_as = "team.track"
-
-
 class CheckCommitments(Payload):
     stored_as = "team.check"
 

@@ -3,7 +3,7 @@
 from functools import partial
 
 from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin, Subscription
-from bot.core.events import FactChanged, MessageLogged
+from bot.core.events import FactChanged
 from bot.core.plugin import drop_timer
 from bot.features.team.agenda import CommitmentAgenda
 from bot.features.team.check_ins import CheckInJobs
@@ -15,7 +15,6 @@ from bot.features.team.models import (
     SaveCommitment,
     SaveDecision,
     SendWeeklySummary,
-    TrackRoom,
     WithdrawDecision,
 )
 from bot.features.team.repository import WEEKLY_SUMMARIES
@@ -30,7 +29,7 @@ def create(container: Container) -> Plugin:
     todo, decisions, weekly = container[TodoHandlers], container[DecisionHandlers], container[WeeklyHandlers]
     tracker, check_ins = container[TeamTracker], container[CheckInJobs]
     tools = container[TeamTools].all()
-    command = partial(ChatCommand, private=False, atomic=False)
+    command = partial(ChatCommand, private=False, atomic=False, uses_facts=True)
     return Plugin(
         notes_own_changes=True,
         commands=[
@@ -46,14 +45,11 @@ def create(container: Container) -> Plugin:
             Handler(WithdrawDecision, decisions.withdraw_chosen, atomic=False),
         ],
         jobs=[
-            Handler(TrackRoom, tracker.run, atomic=False),
             Handler(CheckCommitments, check_ins.check, atomic=False, skip=drop_timer),
             Handler(SendWeeklySummary, weekly.send, atomic=False, skip=weekly.skip, repeats=True),
         ],
-        subscriptions=[
-            Subscription(MessageLogged, tracker.track_soon),
-            Subscription(FactChanged, check_ins.on_fact_changed),
-        ],
+        subscriptions=[Subscription(FactChanged, check_ins.on_fact_changed)],
+        reading_topic=tracker.topic,
         tools=lambda _: tools,
         shared_things=container[TeamThings].source,
         agenda=container[CommitmentAgenda].entries,

@@ -24,8 +24,7 @@ from bot.features.team.models import (
 )
 from bot.features.team.rules import parse_due
 from bot.features.team.service import TeamService
-from bot.features.team.tracker import TeamTracker
-from bot.infra.i18n import Markup, shortened
+from bot.infra.i18n import shortened
 from bot.timeparse import without_times
 from bot.timeparse.checking import time_words
 from memory.text.terms import terms
@@ -49,7 +48,6 @@ _BY = re.compile(r"(.+?),? (?:by|due|before) (.+)", re.IGNORECASE | re.DOTALL)
 class TodoHandlers:
     team: TeamService
     service: CommitmentService
-    tracker: TeamTracker
     membership: MembershipService
     visibility: VisibilityService
     directory: PeopleDirectory
@@ -62,9 +60,8 @@ class TodoHandlers:
         if verb_index and len(found := rooms_named(" ".join(tokens[:verb_index]), rooms)) == 1:
             rooms, named_room, tokens = found, found[0], tokens[verb_index:]
         verb, rest = tokens[0].lower() if tokens else "", " ".join(tokens[1:])
-        warning = await self.tracker.catch_up(turn, rooms)
         if verb in ("", "mine", "我的"):
-            return await self._list(turn, rooms, named_room, warning, mine=bool(verb) or not (named_room or turn.room))
+            return await self._list(turn, rooms, named_room, mine=bool(verb) or not (named_room or turn.room))
         if verb not in _VERBS or not rest:
             return say(turn, turn.t("team.todo_how"))
         try:
@@ -99,12 +96,10 @@ class TodoHandlers:
             return say(turn, turn.t("team.changed_since"))
         return await self._store(turn, CommitmentChange(rooms[0], saved.commitment, old))
 
-    async def _list(
-        self, turn: Turn, rooms: Sequence[Room], named_room: Room | None, warning: Markup | None, *, mine: bool
-    ) -> None:
+    async def _list(self, turn: Turn, rooms: Sequence[Room], named_room: Room | None, *, mine: bool) -> None:
         items = await (self.team.own_commitments if mine else self.team.commitments)(turn, rooms)
         items = [item for item in items if item.details.is_pending and named_room in (None, item.room)]
-        say(turn, formatting.pending_commitments(turn, items, warning, mine=mine))
+        say(turn, formatting.pending_commitments(turn, items, mine=mine))
 
     async def _add(self, turn: Turn, room: Room | None, words: str, typed: str) -> None:
         owner = ""

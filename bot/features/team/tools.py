@@ -23,6 +23,7 @@ from bot.core import (
 from bot.core.services.facts import FactAnnouncer
 from bot.core.services.people.visibility import VisibilityService
 from bot.core.services.reaching.service import rooms_named
+from bot.core.services.reading.service import ReadingService
 from bot.core.tools import records_in_parts
 from bot.features.team import formatting
 from bot.features.team.commitments import CommitmentService
@@ -39,7 +40,6 @@ from bot.features.team.models import (
 )
 from bot.features.team.rules import parse_due
 from bot.features.team.service import TeamService
-from bot.features.team.tracker import TeamTracker
 from bot.features.team.weekly import FRIDAY, USUAL_TIME, WeeklySummaryService
 from bot.infra.i18n import Markup
 from memory import Entry
@@ -98,7 +98,7 @@ class TeamTools:
     team: TeamService
     commitments: CommitmentService
     weekly: WeeklySummaryService
-    tracker: TeamTracker
+    reading: ReadingService
     visibility: VisibilityService
     announcer: FactAnnouncer
     memory: Memory
@@ -257,7 +257,7 @@ class TeamTools:
         if name and len(chosen) != 1:
             titles = ", ".join(room.title for room in rooms) or "none"
             raise ToolFailed(Fault.LOGIC, f"`room` must be one of those that can be seen here: {titles}")
-        return chosen, await self.tracker.catch_up(call.turn, chosen)
+        return chosen, await self.reading.catch_up(call.turn)
 
 
 def _as_data(

@@ -8,10 +8,10 @@ from bot.core.phrases import OFF_WORDS, ON_WORDS
 from bot.core.services.people.language import for_whole_room
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.people.visibility import VisibilityService
+from bot.core.services.reading.service import ReadingService
 from bot.features.team import formatting
 from bot.features.team.models import SendWeeklySummary
 from bot.features.team.repository import WeeklySummaryRepository
-from bot.features.team.tracker import TeamTracker
 from bot.features.team.weekly import FRIDAY, USUAL_TIME, WeeklySummaryService
 from bot.timeparse.clock_settings import read_clock
 from memory.memory import Memory
@@ -21,7 +21,7 @@ from memory.text.periods import find_period
 @dataclass
 class WeeklyHandlers:
     service: WeeklySummaryService
-    tracker: TeamTracker
+    reading: ReadingService
     summaries: WeeklySummaryRepository
     visibility: VisibilityService
     membership: MembershipService
@@ -30,8 +30,7 @@ class WeeklyHandlers:
     async def command(self, turn: Turn, words: str) -> None:
         if not words:
             rooms = await self.visibility.rooms(turn)
-            warning = await self.tracker.catch_up(turn, rooms)
-            return say(turn, formatting.week(turn, await self.service.week(turn, rooms), warning))
+            return say(turn, formatting.week(turn, await self.service.week(turn, rooms), None))
         is_off, when = words.lower() in OFF_WORDS, _weekday_and_time(turn, words)
         if (room := turn.room) is None or not (is_off or when):
             return say(turn, turn.t("team.weekly_how"))
@@ -43,9 +42,10 @@ class WeeklyHandlers:
 
     async def send(self, turn: Turn, _: SendWeeklySummary) -> None:
         if turn.room and await self.summaries.of_room(turn.room.id):
+            is_behind = await self.reading.catch_up(turn)
             if (week := await self.service.week(turn, [turn.room])).ids:
                 to_room = await for_whole_room(self.memory, await self.membership.unlogged_if_left(turn))
-                say(to_room, formatting.week(to_room, week, None))
+                say(to_room, formatting.week(to_room, week, is_behind and to_room.t("memory.behind")))
             await turn.work.commit_and_finish(lambda: self.service.schedule_next(turn))
 
     async def skip(self, turn: Turn, _: SendWeeklySummary) -> None:

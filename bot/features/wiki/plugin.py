@@ -32,7 +32,7 @@ def create(container: Container) -> Plugin:
     edits, tools = container[EditService], container[WikiTools].all()
     things = container[PageThings]
     container.provide(WikiProse, container[ProseService])
-    command = partial(ChatCommand, private=False, logged=False)
+    command = partial(ChatCommand, private=False, logged=False, uses_facts=True)
     return Plugin(
         commands=[
             command("wiki", handlers.wiki, atomic=False, phrases=WIKI_PHRASES, reads_with=""),

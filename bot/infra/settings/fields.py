@@ -206,7 +206,7 @@ class Settings(BaseModel):
     max_model_calls: PositiveInt = 64
     max_index_bytes: PositiveInt = 100 * 2**20
 
-    learn_after_seconds: NonNegativeFloat = 4
+    learn_after_seconds: NonNegativeFloat | None = None
     dream_calls: PositiveInt = 30
     max_steps: PositiveInt = 16
     max_task_seconds: PositiveFloat = 600

@@ -11,7 +11,7 @@ from bot.infra.keyring import Keyring
 from bot.runtime.migrations import stored_format
 from memory.erasure.eraser import Eraser
 from tests.stand_ins.model import call
-from tests.talking import finds_repeats, learns
+from tests.talking import finds_repeats, learns, tracks_once
 
 AXOLOTLS = "I keep axolotls"
 
@@ -275,7 +275,7 @@ async def test_what_is_left_of_a_forward_is_still_a_forward(talk):
 
 async def test_a_commitment_stays_when_another_from_its_message_goes(talk, model):
     tasks = ["book the venue", "ring the plumber"]
-    model.structured["track"] = [{"commitments": [{"task": task, "owner": "ann", "lines": [1]} for task in tasks]}]
+    tracks_once(model, {"commitments": [{"task": task, "owner": "ann", "lines": [1]} for task in tasks]})
     await talk("I will book the venue\nI will ring the plumber", "ann", room="team")
     await talk("/todo move venue to Monday", "tom", room="team")
     await forget(talk, "plumber", "ann")

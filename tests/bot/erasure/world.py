@@ -25,7 +25,7 @@ from memory.scope import person_of, room_of
 from memory.text.normalization import fold, unaccented
 from tests.bot.erasure.reference import WORD, Reference
 from tests.stand_ins.model import call
-from tests.talking import Talk, new_messages
+from tests.talking import Talk, new_lines, new_messages
 
 USERS, ROOMS = ["ana", "bo", "cy", "dee"], ["family", "team"]
 FACTS = [
@@ -100,14 +100,15 @@ class World:
             "extract": lambda request: {
                 "facts": [
                     {"quote": said, "text": said} for said in new_messages(request) if self._markers(said, "fact")
-                ]
+                ],
+                "summaries": [{"part": 1, "summary": f"They spoke of {self._listed(request.text)}."}],
+                **_tracked(request),
             },
             "catch_up": lambda request: {
                 "points": [
                     {"kind": "news", "text": self._listed(request.text), "lines": list(range(request.last.count("\n")))}
                 ]
             },
-            "track": _tracked,
             "check_request": {"asked_for": True},
             "judge_repeats": self._judge_repeats,
             "write_page": lambda request: {
@@ -537,7 +538,7 @@ class World:
 
 
 def _tracked(request):
-    number, name, text = re.findall(r'^(\d+)\. \[.*\] (\w+): "(.*)"$', request.last, re.M)[-1]
+    number, name, text = new_lines(request)[-1]
     change = {"task": text.removeprefix("I will "), "owner": name} if text.startswith("I will ") else {}
     change = {"item": 1, "due": f"2027-04-{len(request.last) % 28 + 1:02}"} if "slips" in text else change
     return {"commitments": [change | {"lines": [int(number)]}] if change else []}

@@ -65,7 +65,7 @@ class GroupWorld(World):
         self.reference, self.talk, self._replaced = GroupReference(USERS, rooms), None, None
         self._versions, self._may_be_gone = {}, set()  # Forgetting a fact takes the person's other versions of it too.
         self.checks_losses = True
-        model.structured |= {"extract": self._extract, "judge": self._judge, "track": {}}
+        model.structured |= {"extract": self._extract, "judge": self._judge}
 
     # The steps.
 

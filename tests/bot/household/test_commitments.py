@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.talking import judges, learns
+from tests.talking import judges, learns, new_lines, tracks_once
 
 FRIDAY_MORNING = "2027-03-12T09:00:00Z"
 
@@ -11,13 +11,13 @@ def hears(model, **news):
     """Script the next reading of the room. Each change rests on the last line, unless it names others from the end."""
 
     def answer(request):
-        last = int(re.findall(r"^(\d+)\. \[", request.last, re.M)[-1])
+        last = new_lines(request)[-1][0]
         return {
             kind: [change | {"lines": [last + back for back in change.get("lines", [0])]}]
             for kind, change in news.items()
         }
 
-    model.structured["track"] = [answer]
+    tracks_once(model, answer)
 
 
 @pytest.fixture

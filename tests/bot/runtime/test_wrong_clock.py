@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from bot.runtime.clock_changes.models import Timeline
-from tests.talking import learns
+from tests.talking import learns, tracks_once
 
 START = datetime(2027, 3, 10, 14, 20, tzinfo=UTC)
 
@@ -88,7 +88,7 @@ async def test_talk_that_waits_while_the_clock_is_ahead_is_still_read(start, mod
     model.down = True
     await talk("I'll send the slides.", room="team")
     model.down = False
-    model.structured["track"] = [{"commitments": [{"lines": [1], "task": "send the slides", "owner": "ana"}]}]
+    tracks_once(model, {"commitments": [{"lines": [1], "task": "send the slides", "owner": "ana"}]})
     await talk.wait(days=30)
 
     assert "send the slides" in (await talk("/todo", room="team")).text

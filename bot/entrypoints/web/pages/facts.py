@@ -10,6 +10,7 @@ from bot.core.identity.repository import RoomRepository
 from bot.core.services.facts import change_reply
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.people.visibility import VisibilityService
+from bot.core.services.reading.service import ReadingService
 from bot.entrypoints.web.pages.agenda import set_reminder
 from bot.entrypoints.web.visit import Text, Visit, Visitor, VisitorOrLeaver
 from bot.features.memory import formatting
@@ -33,6 +34,7 @@ router = APIRouter()
 async def overview(
     visit: VisitorOrLeaver, past: bool = False, page: Annotated[int, Query(ge=0, le=10_000)] = 0
 ) -> Response:
+    await visit.get(ReadingService).catch_up(visit.user)
     facts, end = visit.memory.facts, _PAGE_SIZE * (page + 1)
     listed = await (facts.list(visit.scope, None, limit=end + 1) if past else facts.list(visit.scope, limit=end + 1))
     return await visit.page(

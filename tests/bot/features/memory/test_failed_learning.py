@@ -3,7 +3,7 @@
 import pytest
 
 from tests.stand_ins.model import Refusal
-from tests.talking import judges, learns, new_messages
+from tests.talking import judges, learns, new_lines, new_messages
 
 PROSE = "Certainly! Here is what I noticed in the conversation."
 
@@ -26,7 +26,7 @@ async def test_all_is_learned_in_order_after_hours_of_unusable_answers(talk, mod
         await talk("I moved to Köln."),
     ]
     reports += [await talk.wait(minutes=20) for _ in range(9)]
-    assert reports[-1].facts == {} and len(model.asked("extract")) <= 4 * len(reports)
+    assert reports[-1].facts == {} and len(model.asked("extract")) <= 5 * len(reports)
 
     learns(model)
     judges(model, "replaces", "Leeds")
@@ -66,21 +66,19 @@ async def test_a_fact_waits_for_a_judgment_that_can_be_used(talk, model):
 @pytest.mark.parametrize("unreadable", ["", "slides"])
 async def test_a_commitment_is_tracked_once_the_model_can_read_it(talk, model, unreadable):
     def track(request):
-        lines = [line for line in request.last.partition("NEW:")[2].splitlines() if "slides" in line]
-        return {
-            "commitments": [
-                {"lines": [int(line.split(".")[0])], "task": "send the slides", "owner": "ana"} for line in lines
-            ]
-        }
+        lines = [number for number, _, said in new_lines(request) if "slides" in said]
+        return {"commitments": [{"lines": [line], "task": "send the slides", "owner": "ana"} for line in lines]}
 
-    model.structured["track"] = lambda request: PROSE if unreadable in request.text.partition("NEW:")[2] else {}
+    model.structured["extract"] = lambda request: (
+        PROSE if unreadable in request.text.partition("NEW MESSAGES,")[2] else {}
+    )
     await talk("Notes. " * 300 + "I'll send the slides.", room="team")
     assert "may be out of date" in (await talk("/todo", room="team")).text
     assert len(alerts(await talk.wait(hours=1), await talk.wait(hours=1))) == 1
 
-    model.structured["track"] = track
+    model.structured["extract"] = track
     await talk.wait(hours=2)
-    model.structured["track"] = {}
+    model.structured["extract"] = {}
     assert "send the slides" in (await talk("/todo", room="team")).text
 
 

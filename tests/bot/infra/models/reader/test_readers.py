@@ -60,7 +60,7 @@ async def test_a_full_model_extracts_a_dated_fact_and_moves_it(reading, say, mod
     assert (added.new.event_at, added.new.details) == (datetime(2027, 3, 12, 6, tzinfo=UTC), {"with": "Lee"})
     assert (moved.kind, moved.old.id, moved.new.sentiment) == ("replaced", added.new.id, -1)
     asked = model.asked("extract")[-1].last
-    assert "Thursday 2027-03-11 23:21" in asked
+    assert "[Thursday 2027-03-11, Asia/Tokyo]\n2. 23:21" in asked
     assert "Dentist on 12 March" in asked
 
 
