@@ -155,14 +155,16 @@ def tracks_once(model, answer):
 def learns(model, **fields_by_word):
     """Script the model to take each statement as a fact, with these fields where the word is in it."""
 
-    def fact(said):
+    def fact(line, said):
         fields = next((fields for word, fields in fields_by_word.items() if word in said), {})
-        return {"quote": said, "text": said, **fields}
+        return {"line": line, "quote": said, "text": said, **fields}
 
     def is_fact(said):
         return assertions(said) or any(word in said for word in fields_by_word)
 
-    model.structured["extract"] = lambda request: {"facts": list(map(fact, filter(is_fact, new_messages(request))))}
+    model.structured["extract"] = lambda request: {
+        "facts": [fact(line, said) for line, _, said in new_lines(request) if is_fact(said)]
+    }
 
 
 def finds_repeats(model, *words):

@@ -32,7 +32,8 @@ class MessageLogged(TransactionalEvent):
     """The turn has added a message to the log, or edited one, and there may be something to learn from it."""
 
     turn: Turn
-    was_request: bool = False  # A tool has done what the message asked for.
+    answered: str = ""  # If a model has answered the person, this is all that they said.
+    used_tool: bool = False
 
 
 @dataclass(frozen=True)

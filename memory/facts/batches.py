@@ -6,11 +6,8 @@ from itertools import accumulate, groupby, takewhile
 from typing import Protocol
 
 from memory.errors import ModelUnavailable
-from memory.facts.candidates import Proposal
 from memory.facts.passages import EARLIER_MESSAGES, Passages
-from memory.facts.prejudged import prejudge
 from memory.facts.reader import Findings, Judge, Passage, Reader, TalkReader
-from memory.facts.reconciler import Reconciler
 from memory.facts.rooms import RoomRules
 from memory.messages.episodes import Episodes, main_sentences
 from memory.messages.unread import unread_talk
@@ -39,8 +36,7 @@ class Batches(Protocol):
 
     async def read(self, batch: Sequence[Entry], *, with_context: bool) -> Findings | None: ...
 
-    async def judge_for(self, proposals: Sequence[Proposal]) -> Judge:
-        """Returns the judge for statements that are about to be reconciled, in this order."""
+    def judge(self) -> Judge: ...
 
 
 @dataclass(frozen=True)
@@ -70,7 +66,7 @@ class Bursts:
         statements = await reader.extract(await self.passages.of(self.scope, batch) if with_context else _bare(batch))
         return None if statements is None else Findings(statements)
 
-    async def judge_for(self, proposals: Sequence[Proposal]) -> Judge:
+    def judge(self) -> Judge:
         return self._available_reader()
 
     def _available_reader(self) -> Reader:
@@ -88,7 +84,6 @@ class Stretches:
     passages: Passages
     episodes: Episodes
     rules: RoomRules
-    reconciler: Reconciler
     size: int = 80
 
     @property
@@ -125,8 +120,8 @@ class Stretches:
 
         return replace(reading, on_stored=on_stored)
 
-    async def judge_for(self, proposals: Sequence[Proposal]) -> Judge:
-        return await prejudge(self.reader, self.reconciler, proposals)
+    def judge(self) -> Judge:
+        return self.reader
 
     async def _passage(self, batch: Sequence[Entry]) -> Passage:
         # A request and the answer that accepts it may be far apart in a room.

@@ -16,6 +16,7 @@ from memory.facts.batches import Batches, Bursts, Stretches
 from memory.facts.candidates import Candidates, Proposal
 from memory.facts.extraction import ModelAtFault, StatementExtractor
 from memory.facts.passages import EARLIER_MESSAGES, Passages
+from memory.facts.prejudged import prejudge
 from memory.facts.reader import Judge, Reader, Statement, TalkReader
 from memory.facts.reconciler import Correction, Reconciler
 from memory.facts.repository import FactRepository
@@ -54,8 +55,7 @@ class Learner:
     async def read_talk(
         self, scope: Scope, reader: TalkReader, on_change: OnChange | None, rounds: int | None
     ) -> list[Change]:
-        rules = self._fact_repository.rules
-        stretches = Stretches(scope, reader, self._passages, self._episodes, rules, self._reconciler)
+        stretches = Stretches(scope, reader, self._passages, self._episodes, self._fact_repository.rules)
         return await self._learn(stretches, on_change, rounds)
 
     async def _learn(self, batches: Batches, on_change: OnChange | None, rounds: int | None) -> list[Change]:
@@ -76,7 +76,7 @@ class Learner:
             try:
                 if extracted := list(takewhile(lambda row: "statements" in row, waiting)):
                     proposals = await self._proposals(extracted)
-                    judge = await batches.judge_for(list(proposals.values()))
+                    judge = await prejudge(batches.judge(), self._reconciler, list(proposals.values()))
                     for document in extracted:
                         changes += await self._reconcile_statements(document, proposals, judge, on_change)
                     continue
@@ -130,13 +130,16 @@ class Learner:
         else:  # The person asked for all of it, so text that no statement quotes is kept word for word.
             statements = [*statements, *map(as_given, unquoted(text, statements))]
         changes: list[Change] = []
-        for statement in statements:
-            proposal = await self._proposal(statement, entry)
+        proposals = [await self._proposal(statement, entry) for statement in statements]
+        judge: Judge | None = reader
+        with suppress(ModelUnavailable):
+            judge = reader and await prejudge(reader, self._reconciler, proposals)
+        for proposal in proposals:
             take_work = partial(self._is_new, proposal.fact, source)
             reconcile = partial(self._reconciler.reconcile, proposal, on_change=on_change, take_work=take_work)
             judged: list[Change] = []
             with suppress(ModelUnavailable):
-                judged = await reconcile(judge=reader, replacing=replacing)
+                judged = await reconcile(judge=judge, replacing=replacing)
             changes += judged or await reconcile(judge=None)
         return changes
 

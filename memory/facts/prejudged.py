@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from memory.facts.candidates import Proposal
-from memory.facts.reader import FactComparison, TalkReader, Verdict
+from memory.facts.reader import BatchJudge, FactComparison, Judge, Verdict
 from memory.facts.reconciler import Reconciler, exact_repeat
 from memory.types import Fact
 
@@ -13,7 +13,7 @@ _FACTS_A_CALL = 10
 class Prejudged:
     """A judge that knows some verdicts already. It asks again about a fact that has gained a candidate."""
 
-    def __init__(self, reader: TalkReader) -> None:
+    def __init__(self, reader: Judge) -> None:
         self._reader = reader
         # The keys are the new fact's version, and then the candidate's. None means that the two coexist.
         self._verdicts: dict[str, dict[str, Verdict | None]] = {}
@@ -31,11 +31,11 @@ class Prejudged:
         return [verdict.model_copy(update={"candidate": index}) for index, verdict in verdicts if verdict]
 
 
-async def prejudge(reader: TalkReader, reconciler: Reconciler, proposals: Sequence[Proposal]) -> Prejudged:
-    judge = Prejudged(reader)
-    if len(proposals) < 2:
-        return judge
-    comparisons = []
+async def prejudge(reader: Judge, reconciler: Reconciler, proposals: Sequence[Proposal]) -> Judge:
+    """Returns the judge for statements that are about to be reconciled, in this order."""
+    if len(proposals) < 2 or not isinstance(reader, BatchJudge):
+        return reader
+    judge, comparisons = Prejudged(reader), []
     for index, proposal in enumerate(proposals):
         comparison, new = await reconciler.comparison(proposal), proposal.fact
         # The earlier statements will be facts by the time that this one is reconciled.

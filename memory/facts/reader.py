@@ -5,7 +5,7 @@ An implementation raises `ModelUnavailable` when it cannot answer now. `person` 
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 from memory.types import Claim, Entry, Fact, Record
 
@@ -101,11 +101,14 @@ class Reader(Extractor, Judge, Summariser, Protocol):
     """Extracts, judges and summarises."""
 
 
+@runtime_checkable
+class BatchJudge(Judge, Protocol):
+    async def judge_all(self, comparisons: Sequence[FactComparison]) -> Sequence[Sequence[Verdict]] | None:
+        """Returns the verdicts for each comparison, or None to have them judged one at a time."""
+
+
 class TalkReader(Judge, Protocol):
     """Reads a stretch of talk for all its speakers and purposes at once, which takes far fewer calls."""
 
     async def read(self, passage: Passage) -> Findings | None:
         """Returns None if the model gave no usable answer. The messages then stay unread."""
-
-    async def judge_all(self, comparisons: Sequence[FactComparison]) -> Sequence[Sequence[Verdict]] | None:
-        """Returns the verdicts for each comparison, or None to have them judged one at a time."""

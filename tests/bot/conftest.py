@@ -47,10 +47,11 @@ async def start(store, cache, clock, model, tmp_path):
     """Starts a Kith with the scripted model. A second call is a restart, or another worker, on the same database."""
     async with AsyncExitStack() as stack:
 
-        async def start(**settings):
+        async def start(real_waits=False, **settings):
             usual = {"home": tmp_path, "cache": cache, "timezone": "Europe/Lisbon"}
             usual |= {"model": "openai:scripted", "model_url": model.url, "secret_key": _KEY}
-            session = await stack.enter_async_context(open_replay(Settings(**usual | settings), store))
+            replay = open_replay(Settings(**usual | settings), store, learn_at_once=not real_waits)
+            session = await stack.enter_async_context(replay)
             session.clock.move_to(clock.now())
             await session.kith.ready()
             return Talk(session)

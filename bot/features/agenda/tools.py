@@ -39,7 +39,7 @@ class AgendaTools:
 
     def all(self) -> list[Tool]:
         return [
-            tool("read_agenda", ReadAgenda, self._read, Permission.READ, confirms=True),
+            tool("read_agenda", ReadAgenda, self._read, Permission.READ, seconds=300, confirms=True),
             tool_on_request("set_daily_digest", SetDailyDigest, self._set_digest, Permission.CHANGE, confirms=True),
         ]
 

@@ -8,6 +8,7 @@ from pydantic import Field
 from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, tool, tool_on_request
 from bot.core.services.facts import FactAnnouncer
 from bot.core.services.people.visibility import VisibilityService
+from bot.core.services.reading.service import ReadingService
 from bot.core.tools import records_in_parts
 from bot.core.turn_log import log_source
 from bot.features.memory import formatting
@@ -79,6 +80,7 @@ class FactTools:
     erasures: ErasureHandlers
     announcer: FactAnnouncer
     memory: Memory
+    reading: ReadingService
 
     def all(self) -> list[Tool]:
         read, change = Permission.READ, Permission.CHANGE
@@ -95,9 +97,9 @@ class FactTools:
             ),
             tool("forget", Forget, self._forget, read, confirms=True, brief='key words or "everything"; they confirm'),
             tool("undo", Undo, self._undo, change, confirms=True, needs_person=True, brief="their last change"),
-            tool("list_facts", ListFacts, self._list, read, brief="about them"),
-            tool_on_request("explain_fact", ExplainFact, self._explain, read, confirms=True),
-            tool_on_request("pin_share_or_dispute_fact", ChangeFact, self._change, change, confirms=True),
+            tool("list_facts", ListFacts, self._list, read, seconds=300, brief="about them"),
+            tool_on_request("explain_fact", ExplainFact, self._explain, read, seconds=300, confirms=True),
+            tool_on_request("pin_share_or_dispute_fact", ChangeFact, self._change, change, seconds=300, confirms=True),
             tool_on_request("correct_fact", CorrectFact, self._correct, change, seconds=600, confirms=True),
         ]
 
@@ -111,6 +113,7 @@ class FactTools:
         return ToolResult(kinds or "It was known already.", shown_to_person=bool(changes))
 
     async def _correct(self, call: ToolContext, given: CorrectFact) -> ToolResult:
+        await self.reading.catch_up(call.turn)
         turn, is_edit = call.turn, given.action == "edit"
         if is_edit and not given.text.strip():
             raise ToolFailed(Fault.LOGIC, "`text` is required")
@@ -149,6 +152,7 @@ class FactTools:
         return await call.commit(undo)
 
     async def _list(self, call: ToolContext, given: ListFacts) -> object:
+        await self.reading.catch_up(call.turn)
         turn = call.turn.in_private_chat()
         visible = await self.visibility.of(turn)
         facts = (await self.memory.facts.list(visible.scope))[::-1]
@@ -169,6 +173,7 @@ class FactTools:
         return part
 
     async def _explain(self, call: ToolContext, given: ExplainFact) -> ToolResult:
+        await self.reading.catch_up(call.turn)
         turn = call.turn.in_private_chat()
         if not given.fact:
             return call.show_privately(formatting.answer_sources(turn, await self.evidence.of_last_answer(call.turn)))
@@ -179,6 +184,7 @@ class FactTools:
         return show(format_evidence(turn, evidence) if evidence else turn.t("memory.no_such_fact"))
 
     async def _change(self, call: ToolContext, given: ChangeFact) -> ToolResult:
+        await self.reading.catch_up(call.turn)
         if given.action == "dispute":
             return await self._dispute(call, given.fact)
         turn, pinned = call.turn.in_private_chat(), given.action == "pin"

@@ -1,6 +1,5 @@
 """Learning from what people say, after the reply has gone, and tidying memory afterwards."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
@@ -16,7 +15,6 @@ from bot.features.memory.models import Learn, TidyMemory
 from bot.infra.database import Transactions
 from bot.infra.jobs import Postpone, pools
 from bot.infra.models import Models
-from memory import ModelUnavailable
 from memory.memory import Memory
 
 _WAIT_SECONDS = 60
@@ -49,7 +47,9 @@ class LearningJobs:
         has_news = may_be_tracked or turn.work.has_something_to_learn
         if isinstance(turn.event, Message) and is_first_attempt and not has_news:
             return
-        wait = waits.first_wait(self._shortest_wait(turn), was_request=logged.was_request and self.models.can.reason)
+        wait = self._shortest_wait(turn)
+        if self.models.can.reason:
+            wait = waits.first_wait(wait, logged.answered, used_tool=logged.used_tool)
         await self._learn_at(turn, turn.now + wait)
 
     async def tidy_later(self, user: UserContext) -> None:
@@ -65,13 +65,15 @@ class LearningJobs:
     async def learn(self, turn: Turn, _: Learn) -> None:
         if not self.models.can.learn:
             raise Postpone(pools.UNTIL_RESTART_SECONDS)
-        if self.models.can.reason and (shortest := self._shortest_wait(turn)):
-            if (talk := await self.memory.unread.waiting(turn.scope, waits.TRAFFIC_PERIOD)) is None:
-                return None
+        if not (self.models.can.reason and (shortest := self._shortest_wait(turn))):
+            return await self.reading.read(turn)
+        if talk := await self.memory.unread.waiting(turn.scope, waits.TRAFFIC_PERIOD):
             # A platform's clock may be ahead of Kith's, and talk that seems to be from the future must not wait for it.
             if talk.since <= turn.now < (due := waits.due_at(talk, shortest, in_room=turn.room is not None)):
                 return await turn.work.commit_and_finish(partial(self._learn_at, turn, due))
-        await self.reading.read(turn)
+            await self.reading.read(turn)
+        # After a long wait, the tidying that the messages called for has already run without their facts.
+        return await turn.work.commit_and_finish(partial(self.tidy_later, turn))
 
     async def _learn_at(self, turn: Turn, at: datetime) -> None:
         """A full model reads all of a place's threads together, and the starter reads each by itself."""
@@ -84,9 +86,6 @@ class LearningJobs:
         return timedelta(seconds=usual if seconds is None else seconds)
 
     async def tidy(self, turn: Turn, job: TidyMemory) -> None:
-        if job.idle and self.models.can.reason:  # What follows should know all that was said.
-            with suppress(ModelUnavailable):
-                await self.reading.read(turn)
         await self.memory.upkeep(turn.scope, leave_unread=self.models.can.reason)
         if job.idle:
             await self.events.publish(SpaceIdle(turn))

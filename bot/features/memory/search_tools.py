@@ -11,6 +11,7 @@ from bot.core import Permission, Tool, ToolContext, ToolInput, tool
 from bot.core.formatting import excerpt_notes, item_note
 from bot.core.services.origins import OriginService
 from bot.core.services.people.visibility import VisibilityService
+from bot.core.services.reading.service import ReadingService
 from bot.features.memory.reading import note_read
 from bot.infra.i18n import shortened
 from memory import Fact, best_hits
@@ -43,19 +44,22 @@ class MemoryGraph(ToolInput):
 @dataclass
 class MemorySearchTools:
     memory: Memory
+    reading: ReadingService
     visibility: VisibilityService
     origins: OriginService
 
     def all(self) -> list[Tool]:
         return [
             tool("search_memory", SearchMemory, self._search, Permission.READ, seconds=120, characters=12_000),
-            tool("memory_graph", MemoryGraph, self._graph, Permission.READ, brief=""),
+            tool("memory_graph", MemoryGraph, self._graph, Permission.READ, seconds=300, brief=""),
         ]
 
     async def _search(self, call: ToolContext, given: SearchMemory) -> str:
         turn, facts, zone = call.turn, self.memory.facts, call.turn.now.tzinfo
         visible = await self.visibility.of(turn)
         scope = visible.scope
+        if given.as_of or given.changed_since:  # A search finds unread talk by itself, but these list only facts.
+            await self.reading.catch_up(turn)
         if given.as_of:
             valid = await facts.as_of(scope, datetime.combine(given.as_of, time.max, zone), everyone=True)
             matching = {fact.id for fact in await facts.find(scope, given.query, everyone=True)}
@@ -78,6 +82,7 @@ class MemorySearchTools:
         return "\n".join([*(item_note(turn, item, origins) for item in known), *talk]) or _NOTHING
 
     async def _graph(self, call: ToolContext, given: MemoryGraph) -> str:
+        await self.reading.catch_up(call.turn)
         graph, scope = self.memory.graph, await self.visibility.scope(call.turn)
         match given.view:
             case "around":

@@ -429,7 +429,7 @@ class AgentLoop:
         )
         await self._count_as_ignored()
         if turn.derived_from:
-            await events.publish(MessageLogged(turn, was_request=bool(task.tools_done)))
+            await events.publish(MessageLogged(turn, task.asked, used_tool=bool(task.tools_done)))
 
     async def _count_as_ignored(self) -> None:
         turn = self._turn

@@ -1,21 +1,26 @@
 """How long talk waits to be read. A reading costs much the same for one line as for fifty. Pure functions."""
 
+import re
 from datetime import datetime, timedelta
 
 from memory.messages.unread import WaitingTalk
+from memory.text.speech import kind_in, sentences
 
-TRAFFIC_PERIOD = timedelta(hours=1)
+TRAFFIC_PERIOD = timedelta(hours=2)
 _QUIET_MESSAGES = 8  # A place with no more messages than this in the period is quiet.
 _FULL_STRETCH = 60
 # These count in units of the shortest wait, which is KITH_LEARN_AFTER_SECONDS.
-_FOR_EACH_MORE_MESSAGE = 3
+_FOR_EACH_MORE_MESSAGE = 5
 _LONGEST_IN_A_ROOM, _LONGEST_IN_PRIVATE = 60, 10
-_AFTER_A_REQUEST = 60
+_AFTER_A_SIMPLE_REQUEST = 12 * 60
+_ONE_SHORT_CLAUSE = re.compile(r"[^,;\n，、；،]{1,100}")
 
 
-def first_wait(shortest: timedelta, *, was_request: bool) -> timedelta:
-    """A request that a tool has carried out seldom holds more, so it waits for a later reading to share."""
-    return shortest * (_AFTER_A_REQUEST if was_request else 1)
+def first_wait(shortest: timedelta, answered: str, *, used_tool: bool) -> timedelta:
+    """A short request or question that Kith has answered seldom holds a fact, so it waits to share a later reading."""
+    is_short = _ONE_SHORT_CLAUSE.fullmatch(answered) and len(sentences(answered)) == 1
+    is_simple = is_short and (used_tool or answered.endswith(("?", "？", "؟"))) and kind_in(answered) == "other"
+    return shortest * (_AFTER_A_SIMPLE_REQUEST if is_simple else 1)
 
 
 def due_at(talk: WaitingTalk, shortest: timedelta, *, in_room: bool) -> datetime:

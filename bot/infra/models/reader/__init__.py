@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bot.infra.models import Models, NoModel, Tier
 from bot.infra.models.reader.full import FullReader, RoomTitles
 from bot.infra.models.reader.starter import StarterReader
-from memory import Entry, Fact, Passage, Reader, Statement, Summary, Verdict
+from memory import Entry, Fact, FactComparison, Passage, Reader, Statement, Summary, Verdict
 
 __all__ = ["ModelReader"]
 
@@ -23,6 +23,9 @@ class ModelReader:
 
     async def judge(self, new: Fact, quote: str, candidates: Sequence[Fact]) -> Sequence[Verdict] | None:
         return await self._reader.judge(new, quote, candidates)
+
+    async def judge_all(self, comparisons: Sequence[FactComparison]) -> Sequence[Sequence[Verdict]] | None:
+        return await reader.judge_all(comparisons) if isinstance(reader := self._reader, FullReader) else None
 
     async def summarise(self, entries: Sequence[Entry]) -> Summary | None:
         return await self._reader.summarise(entries)
