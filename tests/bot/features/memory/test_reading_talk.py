@@ -48,7 +48,8 @@ async def test_a_quiet_rooms_facts_and_promises_take_one_reading_within_two_minu
 
 async def test_a_busy_room_takes_few_calls_and_every_line_is_read_and_summarised_once(talk, model):
     model.structured["extract"] = {
-        "summaries": [{"part": part, "summary": "They spoke of kernels."} for part in (1, 2)]
+        "facts": [],
+        "summaries": [{"part": part, "summary": "They spoke of kernels."} for part in (1, 2)],
     }
     said = [f"Does kernel {number} boot?" for number in range(90)]
     for number, text in enumerate(said):
