@@ -31,10 +31,8 @@ class WikiService:
     async def read(self, user: UserContext, name: str) -> tuple[Page | None, int]:
         """Returns the page with the changes that no dream has published yet, and how many messages are still unread."""
         view = await self._view(user)
-        page, unread = await self._find(user, name, view), view.behind
-        if user.room and self.models.can.reason:
-            unread = max(unread, len(await self.memory.tracked.unread(user.room.id, 100)))
-        return for_reading(page) if page and page.lines else None, unread if self.models.can.learn else 0
+        page = await self._find(user, name, view)
+        return for_reading(page) if page and page.lines else None, view.behind if self.models.can.learn else 0
 
     async def find(self, user: UserContext, name: str) -> Page | None:
         return await self._find(user, name, await self._view(user))
