@@ -7,7 +7,7 @@ from typing import Protocol
 
 from memory.errors import ModelUnavailable
 from memory.facts.passages import EARLIER_MESSAGES, Passages
-from memory.facts.reader import Findings, Judge, Passage, Reader, TalkReader
+from memory.facts.reader import Judge, Passage, Reader, TalkFindings, TalkReader
 from memory.facts.rooms import RoomRules
 from memory.messages.episodes import Episodes, main_sentences
 from memory.messages.unread import unread_talk
@@ -34,7 +34,7 @@ class Batches(Protocol):
     def first(self, waiting: Sequence[Entry]) -> list[Entry]:
         """Returns the batch that starts with the oldest waiting message."""
 
-    async def read(self, batch: Sequence[Entry], *, with_context: bool) -> Findings | None: ...
+    async def read(self, batch: Sequence[Entry], *, with_context: bool) -> TalkFindings | None: ...
 
     def judge(self) -> Judge: ...
 
@@ -61,10 +61,10 @@ class Bursts:
         _, same_day = next(groupby(waiting, lambda entry: entry.at.date()))
         return _as_many_as_fit([entry for entry in same_day if entry.person == waiting[0].person])
 
-    async def read(self, batch: Sequence[Entry], *, with_context: bool) -> Findings | None:
+    async def read(self, batch: Sequence[Entry], *, with_context: bool) -> TalkFindings | None:
         reader = self._available_reader()
         statements = await reader.extract(await self.passages.of(self.scope, batch) if with_context else _bare(batch))
-        return None if statements is None else Findings(statements)
+        return None if statements is None else TalkFindings(statements)
 
     def judge(self) -> Judge:
         return self._available_reader()
@@ -102,7 +102,7 @@ class Stretches:
 
         return _as_many_as_fit(list(takewhile(lambda entry: is_shown(entry) == is_shown(waiting[0]), waiting)))
 
-    async def read(self, batch: Sequence[Entry], *, with_context: bool) -> Findings | None:
+    async def read(self, batch: Sequence[Entry], *, with_context: bool) -> TalkFindings | None:
         passage = await self._passage(batch) if with_context else _bare(batch)
         reading = await self.reader.read(passage)
         if reading is None or not passage.to_summarise:

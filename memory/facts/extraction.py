@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from memory.errors import LearningStuck
 from memory.facts.batches import Batches
-from memory.facts.reader import Findings
+from memory.facts.reader import TalkFindings
 from memory.facts.statements import origin_of
 from memory.messages.log import read_entry
 from memory.messages.retries import RETRY, harmless_copy
@@ -57,7 +57,7 @@ class StatementExtractor:
         return (len(batch), len(kept)) if await self._store.transaction(store) else (0, 0)
 
 
-async def _read(batches: Batches, batch: list[Entry], was_set_aside: bool) -> tuple[list[Entry], Findings]:
+async def _read(batches: Batches, batch: list[Entry], was_set_aside: bool) -> tuple[list[Entry], TalkFindings]:
     """Returns as much of the batch's start as could be read. Raises `LearningStuck` if its first message cannot be.
 
     A provider may refuse one line, or cut a long answer off. So the batch is tried without context, and then halved.

@@ -67,7 +67,7 @@ class FactComparison(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Findings:
+class TalkFindings:
     """What a `TalkReader` found in a passage."""
 
     statements: Sequence[Statement]
@@ -110,5 +110,5 @@ class BatchJudge(Judge, Protocol):
 class TalkReader(Judge, Protocol):
     """Reads a stretch of talk for all its speakers and purposes at once, which takes far fewer calls."""
 
-    async def read(self, passage: Passage) -> Findings | None:
+    async def read(self, passage: Passage) -> TalkFindings | None:
         """Returns None if the model gave no usable answer. The messages then stay unread."""

@@ -22,7 +22,7 @@ from bot.infra.models.reader.formatting import (
 )
 from bot.infra.models.reader.topics import ReadingTopic, ReadingTopics
 from bot.infra.prompts import prompt
-from memory import Entry, Fact, FactComparison, Findings, Passage, Scope, Statement, Summary, Verdict
+from memory import Entry, Fact, FactComparison, Passage, Scope, Statement, Summary, TalkFindings, Verdict
 
 Answer = TypeVar("Answer", bound=BaseModel)
 
@@ -48,7 +48,7 @@ class FullReader:
         reading = await self.read(passage)
         return reading.statements if reading else None
 
-    async def read(self, passage: Passage) -> Findings | None:
+    async def read(self, passage: Passage) -> TalkFindings | None:
         topics = await self.topics(passage) if self.topics else ()
         if (answers := await self._answers(passage, topics)) is None:
             return None
@@ -65,7 +65,7 @@ class FullReader:
 
         statements = [fact.statement(passage.lines) for answer in answers for fact in answer.facts]
         summaries = {each.part - 1: each.as_summary() for answer in answers for each in _summaries(answer).summaries}
-        return Findings(
+        return TalkFindings(
             list({(statement.entry, statement.text, statement.quote): statement for statement in statements}.values()),
             {index: summary for index, summary in summaries.items() if summary},
             [id for topic in topics for id in topic.shown],

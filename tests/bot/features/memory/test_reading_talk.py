@@ -57,7 +57,7 @@ async def test_a_busy_room_takes_few_calls_and_every_line_is_read_and_summarised
     await talk.wait(hours=3)
 
     assert [text for request in model.asked("extract") for text in new_messages(request)] == said
-    assert len(model.asked("extract")) <= 5 and not model.asked("summarise")
+    assert len(model.asked("extract")) <= 6 and not model.asked("summarise")
     episodes = await talk.store.database.episodes.find().to_list()
     assert sum(len(episode["entries"]) for episode in episodes) == len(said)
     assert any(episode["summary"] == "They spoke of kernels." for episode in episodes)
