@@ -34,7 +34,7 @@ async def chat(checkout: Path, provider: str, said: list[str], replies: list[str
         return {"facts": found, "summary": " ".join(replies[:2])[:400]}
 
     async with ModelServer() as model:
-        model.structured = {"extract": reading, "summarise": reading}
+        model.structured, model.default = {"extract": reading, "summarise": reading}, "{}"
         side = [sys.executable, "-P", Path(__file__).with_name("caching_side.py").resolve()]
         process = await asyncio.create_subprocess_exec(
             *side,
@@ -47,7 +47,7 @@ async def chat(checkout: Path, provider: str, said: list[str], replies: list[str
         assert process.stdout
         for number, (text, reply) in enumerate(zip(said, replies, strict=False)):
             at = _START + timedelta(seconds=number * seconds)
-            model.now, model.default, model.requests = lambda at=at: at, reply, []
+            model.now, model.chat, model.requests = lambda at=at: at, [reply], []
             process.stdin.write(f"{json.dumps({'user': 'ana', 'text': text, 'at': at.isoformat()})}\n".encode())
             if not (await process.stdout.readline() and model.asked()):
                 raise SystemExit(f"Message {number + 1} got no request from {checkout}.")
@@ -76,7 +76,11 @@ async def main(arguments: argparse.Namespace) -> None:
     print(f"A message every {arguments.seconds:g} seconds, and replies of {arguments.reply} characters")
     for checkout in map(Path.resolve, arguments.checkouts):
         print(checkout.name)
+        sources = "".join(path.read_text(encoding="utf-8") for path in (checkout / "bot").rglob("*.py"))
         for provider in arguments.providers:
+            if provider == "openrouter" and "OPENROUTER_BASE_URL" not in sources:  # It would call the real service.
+                print(f"  {provider}: not measured, since this checkout cannot be sent to the stand-in")
+                continue
             report(provider, await chat(checkout, provider, talk[: _SIZED[-1]], replies, arguments.seconds))
 
 

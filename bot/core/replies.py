@@ -6,6 +6,9 @@ from dataclasses import KW_ONLY, dataclass, field
 from adapters.events import Outgoing, Upload
 from bot.core.payloads import Payload
 
+BY_MODEL = "by_model"
+"""This key in `details` marks a reply that a model wrote, and not one that Kith worded from a record."""
+
 
 @dataclass(frozen=True)
 class Reply:

@@ -10,6 +10,7 @@ from rapidfuzz import fuzz
 
 from bot.core import Question, Scheduler, Turn, say
 from bot.core.events import SpaceIdle, TaskFinished
+from bot.core.replies import BY_MODEL
 from bot.core.services.pages import PageService
 from bot.core.services.people.visibility import VisibilityService
 from bot.core.services.prompts import PromptService
@@ -156,8 +157,8 @@ class SkillLearner:
         turn = idle.turn
         if self.models.can.reason:
             talk = await self.memory.log.recent(turn.scope, turn.conversation, _REFLECTED_ENTRIES)
-            # Kith's confirmations are notices, and hold nothing to make a skill of.
-            answers = sum(entry.role == "assistant" and turn.now - entry.at < _DAY for entry in talk)
+            # Kith's own confirmations hold nothing to make a skill of.
+            answers = sum(BY_MODEL in entry.details and turn.now - entry.at < _DAY for entry in talk)
             if answers > 1 and await self.memory.pages.is_time_for(turn.scope, "skills", _DAY):
                 await self.consider_later(turn, ConsiderSkill(why="reflection"))
 

@@ -26,10 +26,10 @@ _HARMLESS = re.compile(
 )
 _MAY_CLAIM = re.compile(
     rf"{_ACTION}|[✓✔✅☑]|'ll\b|^\W*\w+ed\b|\b(?:i|me|my|we|us|kith|will|won't|shall|going to|been|now"
-    r"|no longer|any ?more|done|gone|off|knows?|aware|ready|confirmed|care of|on it|its way|expect"
-    r"|(?:is|are|was|were|it's|that's) \w+ed)\b"
+    r"|no longer|any ?more|done|gone|off|knows?|aware|ready|confirmed|care of|on it|its way|expect)\b",
+    re.MULTILINE,
 )
-_KITHS_THINGS = re.compile(r"\b(?:reminders?|alarms?|lists?|calendar|agenda|notes?|memory)\b")
+_STATE = re.compile(r"\b(?:reminders?|alarms?|lists?|calendar|agenda|notes?|memory|(?:is|are|was|were|'s) \w+ed)\b")
 _ENGLISH = re.compile(r"\b(?:the|you|your|that|this|it|is|are|and|at|with|for|have|has|what|there|nothing)\b")
 _INTERJECTIONS = """
     hi hello hey good morning evening night great lovely nice wonderful congratulations thanks welcome enjoy fun luck oh
@@ -37,17 +37,18 @@ _INTERJECTIONS = """
 
 
 def may_claim_action(message: str, reply: str, *, has_looked_up: bool) -> bool:
-    """`has_looked_up` says that tools have read Kith's data, so a reply may name a reminder or a list."""
+    """`has_looked_up` says that tools have read Kith's data, so a reply may say how a reminder or a list stands."""
     if _MAY_ASK_FOR_ACTION.search(_folded(message)) or not all(map(_is_latin, words(f"{message} {reply}"))):
         return True
-    for sentence in sentences(_folded(reply)):
-        rest = _HARMLESS.sub(" ", sentence)
-        if _MAY_CLAIM.search(rest) or (_KITHS_THINGS.search(rest) and not has_looked_up):
-            return True
-        is_listed = has_looked_up and sentence.startswith(("- ", "* ", "• "))
-        if not (is_listed or _ENGLISH.search(sentence) or set(words(rest)) <= set(_INTERJECTIONS.split())):
-            return True
-    return False
+    rest = _HARMLESS.sub(" ", "\n".join(said := sentences(_folded(reply))))
+    if _MAY_CLAIM.search(rest) or (_STATE.search(rest) and not has_looked_up):
+        return True
+    unknown = [
+        sentence
+        for sentence in said
+        if not (_ENGLISH.search(sentence) or set(words(_HARMLESS.sub(" ", sentence))) <= set(_INTERJECTIONS.split()))
+    ]
+    return 2 * len(unknown) > len(said)
 
 
 def _folded(text: str) -> str:

@@ -14,7 +14,7 @@ from bot.core.events import MessageLogged, TaskFinished
 from bot.core.formatting import is_outside_text, item_note
 from bot.core.plugin import ReplyDraft
 from bot.core.registry import PluginRegistry
-from bot.core.replies import Delivery
+from bot.core.replies import BY_MODEL, Delivery
 from bot.core.turn_factory import TurnFactory
 from bot.core.turn_log import log_own_entry
 from bot.infra.database import Transactions, detached
@@ -311,7 +311,7 @@ class AgentLoop:
                 Markup(text),
                 task.derived_from,
                 searchable=True,
-                details={name: value for name, value in details.items() if value},
+                details={name: value for name, value in details.items() if value} | {BY_MODEL: 1},
                 untrusted=task.read_outside_text or self._context.echoes_untrusted(text),
             ),
             Delivery(draft=self._stream.take_message()),
