@@ -191,6 +191,14 @@ class Log:
         where = {**within(*scope.spaces), "unread": True, "id": {"$in": list(ids)}, "imported": None}
         return {row["id"] async for row in self._entries.find(where, {"id": 1})} if ids else set()
 
+    async def latest_unread(self, scope: Scope, limit: int) -> list[str]:
+        """Returns the ids of this room's unread messages, and of the person's own in other rooms, newest first."""
+        if scope.private and not scope.other_rooms:
+            return []
+        wanted = [{"space": scope.space, "room": {"$ne": None}}, {"room": {"$ne": None}, "person": scope.person}]
+        where = {**scope.visible(), "unread": True, "imported": None, "$or": wanted}
+        return [row["id"] async for row in self._entries.find(where, {"id": 1}, sort=NEWEST_FIRST, limit=limit)]
+
     async def missing(self, scope: Scope, messages: Sequence[LogMessage]) -> list[LogMessage]:
         """Returns the messages that have never been logged here. An erased message counts as logged."""
         by_id = {_entry_id(scope, message, 0): message for message in messages}

@@ -16,6 +16,7 @@ from memory.types import LIVE, Excerpt, Item, Status
 _OPENING = 70  # characters of a long message that are always kept, since they say what it is about
 _SHORTEST = 140
 _OVERHEAD = 14  # characters for a line's share of its date and punctuation
+_UNREAD_CHARACTERS = 6000
 _NEARBY = timedelta(days=1)
 
 
@@ -39,10 +40,12 @@ def around_hits(
     now: datetime,
     shown: Collection[str] = (),
     best: Collection[str] = (),
+    unread: Sequence[str] = (),
 ) -> list[Excerpt]:
     """Returns as many hits as fit in `characters`, with their neighbours, oldest first. Outdated lines say so.
 
-    The hits that `best` names are always included, and before any neighbour.
+    The hits that `best` names are always included, and before any neighbour. The `unread` messages come on top,
+    the first of them first, in characters of their own.
     """
     chosen: dict[tuple[Index, int], Item] = {}
     overridden = overridden_in(indexes)
@@ -68,12 +71,23 @@ def around_hits(
             elif line_row == row and (more := len(line.text) - len(chosen[index, row].text)) <= characters:
                 # This hit was already chosen, in shortened form, as one of the best or as a neighbour.
                 chosen[index, row], characters = line, characters - more
+    left = _UNREAD_CHARACTERS
+    for position in _positions(indexes, [id for id in unread if id not in shown]):
+        listing = position[0].listings[position[1]]
+        line = _cut(as_item(listing, listing.status, relevant=False), query, _GOOD.characters)
+        if position not in chosen and (left := left - _cost(line)) >= 0:
+            chosen[position] = line
     return _runs(chosen)
 
 
 def _position(indexes: Sequence[Index], hit: Item) -> tuple[Index, int]:
+    return next(_positions(indexes, [hit.id]))
+
+
+def _positions(indexes: Sequence[Index], ids: Sequence[str]) -> Iterator[tuple[Index, int]]:
     """What a person said in a room is in their own index too, but only the room's has the other lines."""
-    return next((index, row) for index in reversed(indexes) if (row := index.row_of(hit.id)) is not None)
+    for id in ids:
+        yield from islice(((index, row) for index in reversed(indexes) if (row := index.row_of(id)) is not None), 1)
 
 
 def _cost(line: Item) -> int:

@@ -31,7 +31,7 @@ _USUAL_CHARACTERS, _FEWEST_CHARACTERS, _SMALL_TALK_CHARACTERS = 900, 600, 500
 _LONG_HISTORY = 350  # In this many messages and passages, the answer has enough rivals to need all the characters.
 _LEAST_SHARE = 0.37
 _EPISODES_SHARE = 0.16
-_UNREAD_HITS = 3
+_UNREAD_HITS, _UNREAD_LINES = 3, 100
 _LABEL_CHARACTERS = 30  # for a line's speaker and date
 
 
@@ -118,7 +118,10 @@ class Retriever:
             )
             is_wide = shows_more and seeks_knowledge(query)
             allowance = _SMALL_TALK_CHARACTERS if is_small_talk else _allowance(indexes, characters, used, is_wide)
-            excerpts = around_hits(indexes, hits, query, allowance, self._clock.now(), shown - set(newer), best)
+            # An allergy that is still unread bears on a question about dinner, though the two share no word.
+            latest = [] if is_small_talk else await self._log.latest_unread(scope, _UNREAD_LINES)
+            now, in_window = self._clock.now(), shown - set(newer)
+            excerpts = around_hits(indexes, hits, query, allowance, now, in_window, best, latest)
         close = {item.id for item in recalled if item.relevant}
         events = [fact for fact in own_facts if fact.person == scope.person and fact.id not in shown | close]
         return Context(

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from bot.core import UserContext
+from bot.core.services.reading.service import ReadingService
 from bot.features.wiki.folders import FolderService
 from bot.features.wiki.headings import wiki_wording
 from bot.features.wiki.service import WikiService
@@ -24,9 +25,11 @@ class ProseService:
     folders: FolderService
     memory: Memory
     models: Models
+    reading: ReadingService
 
     async def write(self, user: UserContext, name: str) -> None:
         """Writes what the page of this name lacks, if it is a wiki page."""
+        await self.reading.catch_up(user)
         page = await self.wiki.find(user, name) if self.models.can.reason else None
         if page and page.kind == "wiki":
             await self._write(user, page.path, 1)

@@ -4,7 +4,7 @@ import re
 from datetime import datetime, timedelta
 
 from memory.messages.unread import WaitingTalk
-from memory.text.speech import kind_in, sentences
+from memory.text.speech import is_personal, kind_in, sentences
 
 TRAFFIC_PERIOD = timedelta(hours=2)
 _QUIET_MESSAGES = 8  # A place with no more messages than this in the period is quiet.
@@ -19,7 +19,8 @@ _ONE_SHORT_CLAUSE = re.compile(r"[^,;\n，、；،]{1,100}")
 def first_wait(shortest: timedelta, answered: str, *, used_tool: bool) -> timedelta:
     """A short request or question that Kith has answered seldom holds a fact, so it waits to share a later reading."""
     is_short = _ONE_SHORT_CLAUSE.fullmatch(answered) and len(sentences(answered)) == 1
-    is_simple = is_short and (used_tool or answered.endswith(("?", "？", "؟"))) and kind_in(answered) == "other"
+    is_plain_question = answered.endswith(("?", "？", "؟")) and not is_personal(answered)
+    is_simple = is_short and (used_tool or is_plain_question) and kind_in(answered) == "other"
     return shortest * (_AFTER_A_SIMPLE_REQUEST if is_simple else 1)
 
 

@@ -116,7 +116,11 @@ class FullReader:
         ]
         request = as_sections({"KNOWN": [f"{number}. {line}" for (_, line), number in known.items()], "NEW": new})
         answer = await self._ask(prompt(__package__, "judge"), request, Judgment, "judge", first)
-        if answer is None or (len(new) > 1 and not all(0 < pair.new <= len(new) for pair in answer.verdicts)):
+        if answer is None:
+            return None
+        if len(new) > 1 and any(
+            pair.relation != "coexists" and not 0 < pair.new <= len(new) for pair in answer.verdicts
+        ):
             return None
         return [
             [

@@ -199,3 +199,18 @@ async def test_only_news_that_may_call_for_action_is_considered_and_all_of_it_at
     await talk("I have an operation in July.")
     await talk.wait(minutes=2)
     assert [request.last.count("NEW: ") for request in model.asked("notice")] == [2]
+
+
+@pytest.mark.parametrize(
+    ("user", "room", "is_shown"), [("bo", "team", True), ("ana", None, True), ("zed", None, False)]
+)
+async def test_a_question_is_shown_the_unread_talk_though_they_share_no_word(talk, model, user, room, is_shown):
+    await make_busy(talk)
+    await overhear(talk, "Erdnüsse lassen Mia anschwellen.")
+    for number in range(40):
+        await overhear(talk, f"what shall we bake for party {number}", f"member{number % 4}", seconds=1)
+    model.requests.clear()
+    await talk("What shall we bake for the party?", user, room=room)
+
+    assert ("Erdnüsse" in model.asked()[0].text) is is_shown
+    assert not model.asked("extract")
