@@ -81,7 +81,9 @@ class PlausibleModel:
             answer["asked_for"] = True
         if request.purpose == "judge" and "verdicts" in keys:
             answer["verdicts"] = [
-                {"known": int(number), "relation": self._relation(old, new)} for number, old in _numbered(known)
+                {"new": index, "known": int(number), "relation": self._relation(old, fact)}
+                for index, fact in enumerate(re.findall(r"^New \d+: (.*)", new, re.MULTILINE) or [new], 1)
+                for number, old in _numbered(known)
             ]
         if "sentences" in keys:
             answer["sentences"] = [

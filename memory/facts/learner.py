@@ -133,7 +133,7 @@ class Learner:
         proposals = [await self._proposal(statement, entry) for statement in statements]
         judge: Judge | None = reader
         with suppress(ModelUnavailable):
-            judge = reader and await prejudge(reader, self._reconciler, proposals)
+            judge = reader and await prejudge(reader, self._reconciler, proposals, are_all_wanted=True)
         for proposal in proposals:
             take_work = partial(self._is_new, proposal.fact, source)
             reconcile = partial(self._reconciler.reconcile, proposal, on_change=on_change, take_work=take_work)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from memory.facts.candidates import Proposal
 from memory.facts.reader import BatchJudge, FactComparison, Judge, Verdict
 from memory.facts.reconciler import Reconciler, exact_repeat
+from memory.text.normalization import fold
 from memory.types import Fact
 
 _FACTS_A_CALL = 10
@@ -31,8 +32,13 @@ class Prejudged:
         return [verdict.model_copy(update={"candidate": index}) for index, verdict in verdicts if verdict]
 
 
-async def prejudge(reader: Judge, reconciler: Reconciler, proposals: Sequence[Proposal]) -> Judge:
-    """Returns the judge for statements that are about to be reconciled, in this order."""
+async def prejudge(
+    reader: Judge, reconciler: Reconciler, proposals: Sequence[Proposal], *, are_all_wanted: bool = False
+) -> Judge:
+    """Returns the judge for statements that are about to be reconciled, in this order.
+
+    With `are_all_wanted`, the person has asked for them together, so those on different matters coexist.
+    """
     if len(proposals) < 2 or not isinstance(reader, BatchJudge):
         return reader
     judge, comparisons = Prejudged(reader), []
@@ -40,6 +46,9 @@ async def prejudge(reader: Judge, reconciler: Reconciler, proposals: Sequence[Pr
         comparison, new = await reconciler.comparison(proposal), proposal.fact
         # The earlier statements will be facts by the time that this one is reconciled.
         earlier = [each.fact for each in proposals[:index] if each.fact.person == new.person or each.fact.communal]
+        if are_all_wanted and not comparison.candidates and _matter(new) not in map(_matter, earlier):
+            judge.add(comparison._replace(candidates=earlier), [])
+            continue
         comparison = comparison._replace(candidates=[*comparison.candidates, *earlier])
         if comparison.candidates and exact_repeat(comparison) is None:
             comparisons.append(comparison)
@@ -48,3 +57,7 @@ async def prejudge(reader: Judge, reconciler: Reconciler, proposals: Sequence[Pr
         for comparison, verdicts in zip(some, await reader.judge_all(some) or (), strict=False):
             judge.add(comparison, verdicts)
     return judge
+
+
+def _matter(fact: Fact) -> tuple[str, str]:
+    return fold(fact.subject), fold(fact.attribute)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from memory.clock import Clock
 from memory.errors import ModelUnavailable
@@ -179,8 +179,10 @@ async def _with_roles(stretch: Sequence[Entry], room: str | None, rules: RoomRul
 
 
 def _needs_a_model(stretch: Sequence[Entry]) -> bool:
-    has_prose = any(map(_is_persons_prose, stretch))
-    return len(stretch) >= _FEWEST_ENTRIES_FOR_A_MODEL and (has_prose or len(stretch) == LONGEST)
+    # Several replies in a row, such as the confirmations of one request, count as one.
+    repeats = sum(first.role == second.role == "assistant" for first, second in pairwise(stretch))
+    is_long = len(stretch) - repeats >= _FEWEST_ENTRIES_FOR_A_MODEL
+    return (is_long and any(map(_is_persons_prose, stretch))) or len(stretch) == LONGEST
 
 
 async def _summarise(stretch: Sequence[Entry], summariser: Summariser | None) -> Summary:

@@ -82,9 +82,10 @@ async def test_the_rules_take_a_request_to_which_the_model_gives_nothing(talk, m
 async def test_facts_that_are_remembered_together_are_read_in_one_call_and_confirmed_in_one_message(talk, model):
     dates = ["The trip is on 19 March", "The concert is on 24 March", "Term ends on 25 March"]
     calls = [call("remember", text=text, more=False) for text in dates]
-    model.structured["extract"] = {"facts": [{"quote": text, "text": text} for text in dates]}
+    model.structured["extract"] = {"facts": [{"quote": text, "text": text, "subject": text[:8]} for text in dates]}
     model.chat = [calls[0] + add("glue") + calls[1] + calls[2]]
     report = await talk("keep those dates, and add glue")
     assert set(report.facts) == set(dates) and len(report["sent"]) == 1
     assert all(words in report.text for words in (*dates, "glue"))
     assert len(model.asked("extract")) == 2  # The other one reads the message itself.
+    assert not model.asked("judge")
