@@ -311,7 +311,7 @@ class AgentLoop:
                 Markup(text),
                 task.derived_from,
                 searchable=True,
-                details={name: value for name, value in details.items() if value} | {BY_MODEL: 1},
+                details={name: value for name, value in details.items() if value} | {BY_MODEL: "yes"},
                 untrusted=task.read_outside_text or self._context.echoes_untrusted(text),
             ),
             Delivery(draft=self._stream.take_message()),
