@@ -3,7 +3,9 @@ import os
 import threading
 from collections import Counter
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 
 import pytest
 from hypothesis import settings
@@ -82,10 +84,27 @@ def synapse_url(tmp_path_factory):
         yield url
 
 
+_indexed = set()  # Each entry is a collection's id, which changes if it is dropped, and the indexes that it was given.
+
+
+async def _prepare_what_is_new(store, format):
+    """Asking again for all the indexes that exist would take a third of the time that a Kith takes to start."""
+
+    async def keys():
+        ids = {each["name"]: each["info"]["uuid"] async for each in await store.database.list_collections()}
+        return [(ids.get(each.name), str([index.document for index in each.indexes])) for each in format.collections]
+
+    new = [each for each, key in zip(format.collections, await keys(), strict=True) if key not in _indexed]
+    await Store.prepare(store, replace(format, collections=new))
+    if new:
+        _indexed.update(key for key in await keys() if key[0] or key[1] == "[]")
+
+
 @pytest.fixture
 async def store(mongodb_url):
     """One database, emptied after each test, since making its indexes takes longer than most tests do."""
     store = await Store.connect(mongodb_url, f"test_{os.getpid()}")
+    store.prepare = partial(_prepare_what_is_new, store)
     yield store
     if names := await store.database.list_collection_names():
         await store.client.bulk_write([DeleteMany({}, namespace=f"{store.database.name}.{name}") for name in names])

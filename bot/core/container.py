@@ -1,6 +1,7 @@
 """Builds each service once, giving it the services that its constructor names."""
 
 import inspect
+from functools import cache
 from typing import Any, TypeVar, cast, get_type_hints
 
 T = TypeVar("T")
@@ -24,6 +25,11 @@ class Container:
     def _build(self, kind: type[T]) -> T:
         if getattr(kind, "_is_protocol", False):
             raise LookupError(f"Nothing provides {kind.__name__} yet. List the plugin that does earlier in bot.app.")
-        hints = get_type_hints(kind.__init__)
-        required = [name for name, each in inspect.signature(kind).parameters.items() if each.default is each.empty]
-        return kind(**{name: self[hints[name]] for name in required})
+        return kind(**{name: self[needed] for name, needed in _dependencies(kind).items()})
+
+
+@cache
+def _dependencies(kind: Any) -> dict[str, Any]:
+    hints = get_type_hints(kind.__init__)
+    parameters = inspect.signature(kind).parameters
+    return {name: hints[name] for name, each in parameters.items() if each.default is each.empty}

@@ -13,20 +13,25 @@ from tests.talking import Talk
 _KEY = "k" * 43 + "="  # each replay has a scratch home, so a restart would not find a key file
 
 
-_vectors = {}
+def _once_for_each(run):
+    results = {}
+
+    def run_once(network, inputs):
+        if new := [each for each in inputs if each not in results]:
+            results.update(zip(new, run(network, new), strict=True))
+        return np.stack([results[each] for each in inputs]) if inputs else run(network, inputs)
+
+    return run_once
+
+
+_CACHED_RUNS = {name: _once_for_each(getattr(Network, name)) for name in ("embed", "classify")}
 
 
 @pytest.fixture(autouse=True)
-def _embed_each_text_once(monkeypatch):
-    """Tests say much the same, and the real model gives the same vector for the same text."""
-
-    def embed_once(network, texts):
-        if new := [text for text in texts if text not in _vectors]:
-            _vectors.update(zip(new, embed(network, new), strict=True))
-        return np.stack([_vectors[text] for text in texts]) if texts else embed(network, texts)
-
-    embed = Network.embed
-    monkeypatch.setattr(Network, "embed", embed_once)
+def _read_each_text_once(monkeypatch):
+    """Tests say much the same, and the real models give the same result for the same text."""
+    for name, run in _CACHED_RUNS.items():
+        monkeypatch.setattr(Network, name, run)
 
 
 @pytest.fixture(autouse=True)

@@ -44,7 +44,8 @@ def test_the_list_covers_every_command():
 
 @pytest.mark.parametrize("running", [False, True], ids=["stopped", "running"])
 async def test_every_command_works(kith, tmp_path, cache, running):
-    kith = partial(kith, KITH_MONGODB_URL=None)
+    # In one of the two runs each command has a new process, and so must import all that it needs.
+    kith = partial(kith, KITH_MONGODB_URL=None, fresh=running)
     (tmp_path / "home").mkdir()
     (tmp_path / "MEMORY.md").write_text("- I am vegan\n")
     async with AsyncExitStack() as stack:
