@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -15,24 +14,15 @@ from bot.infra.embedded.programs import locate
 from bot.infra.settings import Settings
 from memory.encoder import EMBEDDER, RERANKER, CrossEncoder, Encoder
 from scripts.convert_starter import prepare_starter
+from tests.chromium import chromium, install_from_debian
 
 TINY_STARTER = "HuggingFaceTB/SmolLM2-135M-Instruct"
 CACHE = Path(os.environ.get("KITH_CACHE") or user_cache_path("kith", appauthor=False))
 
 
-def chromium():
-    """One on PATH. None stands for Playwright's own."""
-    return next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-
-
 def fetch_chromium():
     """Debian's where that can be installed, since it brings the libraries it needs; otherwise Playwright's."""
-    apt = ["apt-get", "-qq", "--yes", "--no-install-recommends"]
-    if not chromium() and shutil.which("apt-get") and os.geteuid() == 0:
-        print("Installing chromium")
-        quietly = {"stdout": subprocess.DEVNULL, "env": os.environ | {"DEBIAN_FRONTEND": "noninteractive"}}
-        subprocess.run([*apt, "update"], **quietly)
-        subprocess.run([*apt, "install", "chromium"], **quietly)
+    install_from_debian()
     if not chromium() and subprocess.run([sys.executable, "-m", "playwright", "install", "chromium"]).returncode:
         raise SystemExit("Chromium could not be fetched. Install it, so that `chromium` is on PATH.")
 

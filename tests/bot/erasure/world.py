@@ -378,6 +378,7 @@ class World:
         session = await self._running.enter_async_context(open_replay(self.settings, self.store))
         session.clock.move_to(now)
         session.channel.membership = self._standing
+        session._facts_and_reminders = _not_listed
         await session.kith.ready()
         self.talk, self.clock = Talk(session), session.clock
 
@@ -542,6 +543,11 @@ def _tracked(request):
     change = {"task": text.removeprefix("I will "), "owner": name} if text.startswith("I will ") else {}
     change = {"item": 1, "due": f"2027-04-{len(request.last) % 28 + 1:02}"} if "slips" in text else change
     return {"commitments": [change | {"lines": [int(number)]}] if change else []}
+
+
+async def _not_listed(_user):
+    """Nothing here reads a report's facts and reminders, and listing them takes a tenth of each line's time."""
+    return {}
 
 
 def _audience(row, users):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.async_api import async_playwright, expect
 
-from tests.prepare import chromium
+from tests.chromium import chromium
 
 MARKUP = "<img src=x onerror=alert(1)><b>I like **tea**</b>"
 
