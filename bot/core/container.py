@@ -25,7 +25,7 @@ class Container:
     def _build(self, kind: type[T]) -> T:
         if getattr(kind, "_is_protocol", False):
             raise LookupError(f"Nothing provides {kind.__name__} yet. List the plugin that does earlier in bot.app.")
-        return kind(**{name: self[needed] for name, needed in _dependencies(kind).items()})
+        return kind(**{name: self[needed] for name, needed in _dependencies(cast(type, kind)).items()})
 
 
 @cache

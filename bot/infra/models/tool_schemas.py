@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 from bot.infra.models.schemas import Schema
 
-_KEPT = {
+_KEPT: dict[str, dict[str, Any]] = {
     "string": {"minLength": int, "maxLength": int, "pattern": str},
     "integer": {"minimum": int, "maximum": int},
     "number": {"minimum": int | float, "maximum": int | float},

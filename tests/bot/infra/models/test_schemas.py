@@ -12,6 +12,7 @@ from bot.core.tools import ToolInput, schema_of
 from bot.features.mcp.models import ServerConfig
 from bot.features.mcp.service import McpConnection
 from bot.infra.models import ChatMessage, CompletionRequest, ToolSpec
+from bot.infra.models.reader import full
 from bot.infra.models.tool_schemas import portable_schema
 from bot.runtime.agent.toolbox import Toolbox
 from tests.stand_ins.model import call
@@ -66,14 +67,16 @@ AWKWARD = {
 }
 
 
-def modules_and_calls():
-    root = Path(bot.__file__).parent
-    for path in root.rglob("*.py"):
-        if "purpose=" in (source := path.read_text(encoding="utf-8")):
-            name = ".".join(path.relative_to(root.parent).with_suffix("").parts)
+def classes_given_to(function, position):
+    """Returns the classes that Kith's source names at this position, in calls whose name ends with `function`."""
+    root, found = Path(bot.__file__).parent, []
+    for path in sorted(root.rglob("*.py")):
+        if f"{function}(" in (source := path.read_text(encoding="utf-8")):
+            module = importlib.import_module(".".join(path.relative_to(root.parent).with_suffix("").parts))
             for node in ast.walk(ast.parse(source)):
-                if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("models.ask"):
-                    yield importlib.import_module(name), node
+                if isinstance(node, ast.Call) and ast.unparse(node.func).endswith(function):
+                    found += [getattr(module, ast.unparse(each), None) for each in node.args[position : position + 1]]
+    return [each for each in found if isinstance(each, type)]
 
 
 def sent_tools(request):
@@ -101,8 +104,10 @@ async def test_no_provider_would_refuse_any_schema(talk, model, at_provider):
         for name, (schema, _) in AWKWARD.items()
     ]
     tools = [*own.values(), *inputs, *(tool.spec for tool in remote)]
-    answers = {getattr(module, node.args[2].id) for module, node in modules_and_calls()}
-    assert len(inputs) >= len(own) > 40 and len(answers) > 10
+    topics = classes_given_to("ReadingTopic", 1)
+    fullest_reading = full._joined(full.Extraction, *topics, full.Summaries)
+    answers = {*classes_given_to("models.ask", 2), *classes_given_to("self._ask", 2), fullest_reading}
+    assert len(inputs) >= len(own) > 40 and len(answers) > 12 and topics
 
     problems, model.default = [], "{}"
     for name, provider in MODELS.items():
