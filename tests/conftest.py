@@ -1,11 +1,14 @@
 import asyncio
 import os
+import shutil
 import threading
 from collections import Counter
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from hypothesis import settings
@@ -74,7 +77,13 @@ def cache():
 
 @pytest.fixture(scope="session")
 def mongodb_url(tmp_path_factory, cache):
-    with in_background(private_mongodb(tmp_path_factory.mktemp("home"), cache)) as url:
+    """The database's files are kept in memory where there is plenty, since every commit waits for them."""
+    memory = Path("/dev/shm")
+    has_room = memory.is_dir() and shutil.disk_usage(memory).free > 8 * 2**30
+    with (
+        TemporaryDirectory(prefix="kith-tests-", dir=memory if has_room else tmp_path_factory.getbasetemp()) as home,
+        in_background(private_mongodb(Path(home), cache)) as url,
+    ):
         yield url
 
 
