@@ -27,11 +27,15 @@ class ClaimVerdict(BaseModel):
 class ClaimChecker:
     models: Models
 
+    def needs_check(self, task: Task, reply: str) -> bool:
+        """The starter's replies are always checked."""
+        return not self.models.can.use_tools or _is_in_doubt(task, reply)
+
     async def false_claims(self, task: Task, window: Sequence[ChatMessage], reply: str) -> list[str]:
         """Returns the reply's sentences that claim an action which was not taken, or none if no model answers."""
         with suppress(ModelUnavailable, Declined):
             if self.models.can.use_tools or self.models.can.reason:
-                return await self._by_full_model(task, window, reply) if _is_in_doubt(task, reply) else []
+                return await self._by_full_model(task, window, reply)
             return await self._by_starter(task, reply)
         return []
 

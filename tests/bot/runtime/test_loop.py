@@ -59,7 +59,8 @@ async def test_the_stable_part_comes_first_and_a_request_does_not_grow(talk, mod
         await talk(f"Today I walked {number} kilometres along the coast, and then " + "sat down to rest " * 20)
     early, late = model.asked()[38], model.asked()[-1]
     assert (early["messages"][0], early["tools"]) == (late["messages"][0], late["tools"])
-    assert len(late.text) < min(len(early.text) * 1.05, 28_000)
+    sizes = [len(request.text) for request in model.asked()]  # The window grows and is folded, so peaks are compared.
+    assert max(sizes[30:]) < min(max(sizes[15:30]) * 1.05, 13_000)
 
 
 async def test_messages_that_pile_up_get_one_answer_but_a_command_gets_its_own(talk, model):
