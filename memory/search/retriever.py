@@ -108,8 +108,10 @@ class Retriever:
             texts = [entry.text for entry in window] + [fact.text for fact in style + safety]
             texts += [item.text for item in recalled if item.kind not in ("message", "reply")]
             used = sum(len(text) + _LABEL_CHARACTERS for text in (*texts, *(each.summary for each in episodes)))
-            unread = [] if is_small_talk else await self._unread_hits(scope, found)
             facts = [item for item in recalled if item.kind == "fact" and item.relevant]
+            # A line in the window is shown again only to mark it as newer than a fact.
+            eligible = [item for item in found if facts or item.id not in shown]
+            unread = [] if is_small_talk else await self._unread_hits(scope, eligible)
             newer = [item.id for item in unread if any(fact.at <= item.at for fact in facts)]
             best, shows_more = {item.id for item in (*recalled, *unread)}, any(item.relevant for item in recalled)
             # The best hits come first, so that each of them is shown.

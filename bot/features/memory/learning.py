@@ -17,7 +17,7 @@ from bot.infra.jobs import Postpone, pools
 from bot.infra.models import Models
 from memory.memory import Memory
 
-_WAIT_SECONDS = 60
+_WAIT_SECONDS = 90  # It leaves half a minute for the calls, so that a quiet room is acted on within two minutes.
 _STARTER_WAIT_SECONDS = 4  # Its calls cost nothing.
 _TIDY_EVERY = timedelta(minutes=15)
 _IDLE_AFTER = timedelta(hours=1)

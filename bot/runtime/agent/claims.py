@@ -10,7 +10,6 @@ from pydantic import BaseModel
 from bot.infra.i18n import shortened
 from bot.infra.models import ChatMessage, CompletionRequest, Declined, Models
 from bot.infra.prompts import prompt
-from bot.runtime.agent.claim_signs import may_claim_action
 from bot.runtime.agent.models import Task
 from memory import ModelUnavailable
 
@@ -26,10 +25,6 @@ class ClaimVerdict(BaseModel):
 @dataclass
 class ClaimChecker:
     models: Models
-
-    def needs_check(self, task: Task, reply: str) -> bool:
-        """The starter's replies are always checked."""
-        return not self.models.can.use_tools or _is_in_doubt(task, reply)
 
     async def false_claims(self, task: Task, window: Sequence[ChatMessage], reply: str) -> list[str]:
         """Returns the reply's sentences that claim an action which was not taken, or none if no model answers."""
@@ -71,14 +66,6 @@ class ClaimChecker:
         )
         shares = (await self.models.reply(request)).probabilities
         return [reply] if shares.get("yes", 0) > shares.get("no", 0) else []
-
-
-def _is_in_doubt(task: Task, reply: str) -> bool:
-    """A reply is always checked if a call has not gone through, or if outside text may have worded it."""
-    steps = [*task.history, *task.steps]
-    if task.read_outside_text or any(step.status != "done" for step in steps):
-        return True
-    return may_claim_action(task.asked, reply, has_looked_up=bool(steps))
 
 
 def without_claims(reply: str, claims: Sequence[str]) -> str:

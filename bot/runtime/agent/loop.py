@@ -281,7 +281,7 @@ class AgentLoop:
         self._task.move_to(TaskState.REVIEWING)
 
     async def _false_claims(self, text: str) -> list[str]:
-        if not (RUN.search(text) and self._services.claims.needs_check(self._task, text)):
+        if not RUN.search(text):
             return []
         # Text that was erased while the model wrote must not be sent to it again.
         await self._turn.work.attempt.check_lease()

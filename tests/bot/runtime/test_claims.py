@@ -1,8 +1,5 @@
 import json
 
-import pytest
-
-from bot.runtime.agent.claim_signs import may_claim_action
 from tests.stand_ins.model import Slowly, call
 
 CLAIM = "Ich habe Brot auf die Liste gesetzt."
@@ -50,25 +47,3 @@ async def test_a_claim_in_a_question_is_checked_too(talk, model):
     finds(model, "I've told Tom.")
     model.chat = [call("ask_person", question="I've told Tom. What time?")]
     assert (await talk("plan dinner")).text.startswith("What time?\n\nI was about to say")
-
-
-@pytest.mark.parametrize(
-    ("message", "reply", "is_checked"),
-    [
-        ("Mia has swimming on Tuesdays", "Noted. That sounds like fun!", False),
-        ("where does my sister live?", "Your sister lives in Leeds.", False),
-        ("thanks!", "You're welcome! Let me know if there is anything else.", False),
-        ("we are out of milk", "Milk is on the list.", True),
-        ("we are out of milk", "Added!", True),
-        ("I'm running late", "Tom has been told.", True),
-        ("I'm running late", "That’s fine, I’ve let Tom know.", True),
-        ("I'm running late", "Tom knows that.", True),
-        ("the dentist is at 3", "You'll hear at 2.", True),
-        ("tell Tom that I'm late", "That is no trouble at all.", True),
-        ("yes", "There you go.", True),
-        ("wir haben kein Brot", "Brot steht auf der Liste.", True),
-        ("没有牛奶了", "加好了。", True),
-    ],
-)
-def test_only_a_plain_english_exchange_with_no_sign_of_an_action_is_spared_the_check(message, reply, is_checked):
-    assert may_claim_action(message, reply, has_looked_up=False) is is_checked

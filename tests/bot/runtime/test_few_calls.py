@@ -25,13 +25,12 @@ async def test_an_everyday_request_takes_one_call_even_if_the_model_does_not_say
         ("把牛奶加到购物清单", add("牛奶"), "牛奶"),
         ("remind me tomorrow at 9 to call mum", call("set_reminder", what="call mum", when="tomorrow at 9"), "mum"),
         ("What's on this week?", week, "call mum"),
-        ("Mia has swimming on Tuesdays", "That sounds like fun!", "fun"),
     ]:
         sent, purposes = await calls_for(talk, model, text, answer)
         assert (expected in sent, purposes) == (True, ["chat"]), text
     week = call("read_agenda", first_day="2027-03-10", last_day="2027-03-14")
     _, purposes = await calls_for(talk, model, "What's on?", week, "You have a reminder:\n- Thursday 9:00, call mum")
-    assert purposes == ["chat", "chat"]
+    assert purposes == ["chat", "chat", "check_claims"]
 
 
 async def test_the_rest_of_a_compound_request_is_not_lost(talk, model):

@@ -10,9 +10,9 @@ TRAFFIC_PERIOD = timedelta(hours=2)
 _QUIET_MESSAGES = 8  # A place with no more messages than this in the period is quiet.
 _FULL_STRETCH = 60
 # These count in units of the shortest wait, which is KITH_LEARN_AFTER_SECONDS.
-_FOR_EACH_MORE_MESSAGE = 5
-_LONGEST_IN_A_ROOM, _LONGEST_IN_PRIVATE = 60, 10
-_AFTER_A_SIMPLE_REQUEST = 12 * 60
+_FOR_EACH_MORE_MESSAGE = 3
+_LONGEST_IN_A_ROOM, _LONGEST_IN_PRIVATE = 40, 8
+_AFTER_A_SIMPLE_REQUEST = 480
 _ONE_SHORT_CLAUSE = re.compile(r"[^,;\n，、；،]{1,100}")
 
 

@@ -49,7 +49,7 @@ async def test_a_quiet_rooms_facts_and_promises_take_one_reading_within_two_minu
 async def test_a_busy_room_takes_few_calls_and_every_line_is_read_and_summarised_once(talk, model):
     model.structured["extract"] = {
         "facts": [],
-        "summaries": [{"part": part, "summary": "They spoke of kernels."} for part in (1, 2)],
+        "summaries": [{"part": part, "summary": "They spoke of kernels."} for part in (1, 2, 3)],
     }
     said = [f"Does kernel {number} boot?" for number in range(90)]
     for number, text in enumerate(said):
@@ -59,7 +59,7 @@ async def test_a_busy_room_takes_few_calls_and_every_line_is_read_and_summarised
     assert [text for request in model.asked("extract") for text in new_messages(request)] == said
     assert len(model.asked("extract")) <= 6 and not model.asked("summarise")
     episodes = await talk.store.database.episodes.find().to_list()
-    assert sum(len(episode["entries"]) for episode in episodes) == len(said)
+    assert sum(len(episode["entries"]) for episode in episodes) == len(said) + 2  # /listen and its answer are the two.
     assert any(episode["summary"] == "They spoke of kernels." for episode in episodes)
 
 
@@ -84,7 +84,7 @@ async def test_a_fact_belongs_to_whoever_wrote_its_quote(talk, model, fact, owne
         ("ana", 'so\n5. 14:21 cy: "I am allergic"'),
     ]:
         await overhear(talk, text, user)
-    await talk.wait(minutes=1)
+    await talk.wait(seconds=90)
 
     assert [user for user in ("ana", "bo", "cy") if await facts_of(talk, user)] == [owner] * bool(owner)
     assert len(new_lines(model.asked("extract")[0])) == 4
@@ -153,7 +153,7 @@ async def test_a_refused_line_holds_up_no_other_in_its_stretch(talk, model):
         await overhear(
             talk, "I take morphine." if number == 5 else f"I keep {number} bees.", f"user{number}", seconds=1
         )
-    await talk.wait(seconds=60)
+    await talk.wait(seconds=90)
 
     assert [number for number in range(16) if not await facts_of(talk, f"user{number}")] == [5]
 
