@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, groupby, takewhile
-from typing import Protocol
+from typing import Literal, Protocol
 
 from memory.errors import ModelUnavailable
 from memory.facts.passages import EARLIER_MESSAGES, Passages
@@ -16,6 +16,9 @@ from memory.storage.store import Document
 from memory.types import Entry
 
 _CHARACTERS = 8000  # A longer message is read by itself.
+
+Extent = Literal["context", "stored", "lines"]
+"""What the model sees beside a batch: all its context, only what the reader adds of its own, or nothing."""
 
 
 class Batches(Protocol):
@@ -34,7 +37,7 @@ class Batches(Protocol):
     def first(self, waiting: Sequence[Entry]) -> list[Entry]:
         """Returns the batch that starts with the oldest waiting message."""
 
-    async def read(self, batch: Sequence[Entry], *, with_context: bool) -> TalkFindings | None: ...
+    async def read(self, batch: Sequence[Entry], extent: Extent) -> TalkFindings | None: ...
 
     def judge(self) -> Judge: ...
 
@@ -61,9 +64,11 @@ class Bursts:
         _, same_day = next(groupby(waiting, lambda entry: entry.at.date()))
         return _as_many_as_fit([entry for entry in same_day if entry.person == waiting[0].person])
 
-    async def read(self, batch: Sequence[Entry], *, with_context: bool) -> TalkFindings | None:
+    async def read(self, batch: Sequence[Entry], extent: Extent) -> TalkFindings | None:
         reader = self._available_reader()
-        statements = await reader.extract(await self.passages.of(self.scope, batch) if with_context else _bare(batch))
+        statements = await reader.extract(
+            await self.passages.of(self.scope, batch) if extent == "context" else _bare(batch, extent)
+        )
         return None if statements is None else TalkFindings(statements)
 
     def judge(self) -> Judge:
@@ -102,8 +107,8 @@ class Stretches:
 
         return _as_many_as_fit(list(takewhile(lambda entry: is_shown(entry) == is_shown(waiting[0]), waiting)))
 
-    async def read(self, batch: Sequence[Entry], *, with_context: bool) -> TalkFindings | None:
-        passage = await self._passage(batch) if with_context else _bare(batch)
+    async def read(self, batch: Sequence[Entry], extent: Extent) -> TalkFindings | None:
+        passage = await self._passage(batch) if extent == "context" else _bare(batch, extent)
         reading = await self.reader.read(passage)
         if reading is None or not passage.to_summarise:
             return reading
@@ -115,7 +120,7 @@ class Stretches:
             for index, stretch in enumerate(passage.to_summarise):
                 if summary := reading.summaries.get(index):
                     await self.episodes.close(self.scope, stretch, summary, shown)
-                else:
+                elif index not in reading.summaries:
                     await self.episodes.close(self.scope, stretch, main_sentences(stretch))
 
         return replace(reading, on_stored=on_stored)
@@ -132,8 +137,8 @@ class Stretches:
         return passage.model_copy(update={"earlier": (*others, *passage.earlier), "to_summarise": tuple(stretches)})
 
 
-def _bare(batch: Sequence[Entry]) -> Passage:
-    return Passage(person=batch[0].person, messages=tuple(batch))
+def _bare(batch: Sequence[Entry], extent: Extent) -> Passage:
+    return Passage(person=batch[0].person, messages=tuple(batch), lines_only=extent == "lines")
 
 
 def _as_many_as_fit(entries: Sequence[Entry]) -> list[Entry]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from memory.errors import LearningStuck
-from memory.facts.batches import Batches
+from memory.facts.batches import Batches, Extent
 from memory.facts.reader import TalkFindings
 from memory.facts.statements import origin_of
 from memory.messages.log import read_entry
@@ -62,14 +62,21 @@ async def _read(batches: Batches, batch: list[Entry], was_set_aside: bool) -> tu
 
     A provider may refuse one line, or cut a long answer off. So the batch is tried without context, and then halved.
     """
-    if was_set_aside:
-        batch = batch[:1]
-    elif reading := await batches.read(batch, with_context=True):
+    if not was_set_aside and (reading := await batches.read(batch, "context")):
         return batch, reading
-    elif await batches.read([harmless_copy(batch[0])], with_context=False) is None:
-        raise ModelAtFault
+    extent: Extent = "stored" if was_set_aside else await _readable_extent(batches, batch[0])
+    batch = batch[:1] if was_set_aside else batch
     while batch:
-        if reading := await batches.read(batch, with_context=False):
+        if reading := await batches.read(batch, extent):
             return batch, reading
         batch = batch[: len(batch) // 2]
     raise LearningStuck
+
+
+async def _readable_extent(batches: Batches, entry: Entry) -> Extent:
+    """Finds by a harmless message whether the model refuses a room's stored items, or everything."""
+    if await batches.read([harmless_copy(entry)], "stored"):
+        return "stored"
+    if entry.room and await batches.read([harmless_copy(entry)], "lines"):
+        return "lines"
+    raise ModelAtFault

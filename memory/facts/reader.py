@@ -20,6 +20,8 @@ class Passage(Record):
     earlier: tuple[Entry, ...] = ()
     known: tuple[Fact, ...] = ()
     """The messages may be about these facts. All of them are visible where the messages were sent."""
+    lines_only: bool = False
+    """The model may be refusing something that is stored, so the reader must show it nothing but these lines."""
     to_summarise: tuple[tuple[Entry, ...], ...] = ()
     """A `TalkReader` summarises these stretches too. Their entries are among `messages` and `earlier`."""
 
@@ -71,8 +73,8 @@ class TalkFindings:
     """What a `TalkReader` found in a passage."""
 
     statements: Sequence[Statement]
-    summaries: Mapping[int, Summary] = field(default_factory=dict)
-    """The keys are indexes into the passage's `to_summarise`."""
+    summaries: Mapping[int, Summary | None] = field(default_factory=dict)
+    """The keys index `to_summarise`. None leaves a stretch to `upkeep`; one that is missing gets its main sentences."""
     also_shown: Sequence[str] = ()
     """The model saw the facts with these ids too, so a summary is erased with them."""
     on_stored: Callable[[], Awaitable[None]] | None = None

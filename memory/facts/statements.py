@@ -44,7 +44,9 @@ def origin_of(statement: Statement, entries: Sequence[Entry]) -> Entry | None:
     if holds_secret(statement.text, cleared) or any(certain_secrets(text, cleared) for text in _strings(statement)):
         return None
     quoted = [entry for entry in entries if quote in plain(speech.own_text(entry.text))]
-    if named := next((entry for entry in entries if entry.id == statement.entry), None):
+    if statement.entry:
+        if (named := next((entry for entry in entries if entry.id == statement.entry), None)) is None:
+            return None
         quoted = [named] if named in quoted else [entry for entry in quoted if entry.person == named.person]
     return quoted[-1] if len({entry.person for entry in quoted}) == 1 else None
 

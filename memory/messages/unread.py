@@ -36,9 +36,9 @@ class UnreadTalk:
         self._entries = store[LOG]
 
     async def waiting(self, scope: Scope, period: timedelta) -> WaitingTalk | None:
-        """Describes this place's unread talk. Both counts stop at 1,000."""
-        fields = {"at": 1, "conversation": 1}
-        rows = await self._entries.find(unread_talk(scope), fields, sort=[("at", 1)], limit=_COUNTED).to_list()
+        """Describes this place's unread talk, without the messages that are set aside. Both counts stop at 1,000."""
+        unread, fields = unread_talk(scope) | {f"{RETRY}.at": None}, {"at": 1, "conversation": 1}
+        rows = await self._entries.find(unread, fields, sort=[("at", 1)], limit=_COUNTED).to_list()
         if not rows:
             return None
         since = rows[0]["at"]
@@ -50,9 +50,10 @@ class UnreadTalk:
     async def places(self, scope: Scope, until: datetime, but: Collection[str] = ()) -> list[str | None]:
         """Returns the scope's rooms that have unread talk, the latest to speak first. None is its private chat.
 
-        What was said after `until` does not count, and nor do the entries in `but`.
+        What was said after `until` does not count, and nor do the entries in `but`, or those set aside over a day ago.
         """
         unread = {**within(*scope.spaces), **_UNREAD_TALK, "at": {"$lte": until}, "id": {"$nin": list(but)}}
+        unread["$nor"] = [{f"{RETRY}.at": {"$ne": None}, f"{RETRY}.since": {"$lt": until - timedelta(days=1)}}]
         latest = {"$group": {"_id": "$room", "at": {"$max": "$at"}}}
         rows = await self._entries.aggregate([{"$match": unread}, latest, {"$sort": {"at": -1}}])
         return [row["_id"] async for row in rows]

@@ -67,13 +67,13 @@ class LearningJobs:
             raise Postpone(pools.UNTIL_RESTART_SECONDS)
         if not (self.models.can.reason and (shortest := self._shortest_wait(turn))):
             return await self.reading.read(turn)
-        if talk := await self.memory.unread.waiting(turn.scope, waits.TRAFFIC_PERIOD):
-            # A platform's clock may be ahead of Kith's, and talk that seems to be from the future must not wait for it.
-            if talk.since <= turn.now < (due := waits.due_at(talk, shortest, in_room=turn.room is not None)):
-                return await turn.work.commit_and_finish(partial(self._learn_at, turn, due))
-            await self.reading.read(turn)
+        talk = await self.memory.unread.waiting(turn.scope, waits.TRAFFIC_PERIOD)
+        # A platform's clock may be ahead of Kith's, and talk that seems to be from the future must not wait for it.
+        if talk and talk.since <= turn.now < (due := waits.due_at(talk, shortest, in_room=turn.room is not None)):
+            return await turn.work.commit_and_finish(partial(self._learn_at, turn, due))
         # After a long wait, the tidying that the messages called for has already run without their facts.
-        return await turn.work.commit_and_finish(partial(self.tidy_later, turn))
+        await turn.work.commit(partial(self.tidy_later, turn))
+        return await self.reading.read(turn)
 
     async def _learn_at(self, turn: Turn, at: datetime) -> None:
         """A full model reads all of a place's threads together, and the starter reads each by itself."""

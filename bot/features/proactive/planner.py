@@ -108,6 +108,7 @@ class NudgePlanner:
                 Ideas,
                 purpose="notice",
                 person=turn.person.id,
+                room=turn.scope.room,
             )
 
         async def apply() -> None:

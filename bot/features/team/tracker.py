@@ -116,8 +116,8 @@ class TeamTracker:
         view = _ModelView(
             passage,
             room,
-            _most_relevant(commitments, new, room),
-            _most_relevant(await self.service.decisions(turn, rooms), new, room),
+            [] if passage.lines_only else _most_relevant(commitments, new, room),
+            [] if passage.lines_only else _most_relevant(await self.service.decisions(turn, rooms), new, room),
             await self.directory.all_members([room]),
         )
         return ReadingTopic(

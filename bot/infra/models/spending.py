@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, timedelta
@@ -14,6 +14,7 @@ from pymongo.errors import PyMongoError
 
 from bot.infra.jobs import pools
 from bot.infra.jobs.attempt import current_attempt
+from bot.infra.jobs.job import LeaseLost
 from bot.infra.models.budget import (
     BACKGROUND_SHARE,
     BudgetRepository,
@@ -123,7 +124,7 @@ class BudgetGuard:
         estimate = self._estimate(request, is_free=is_free)
         self._under_way.append(estimate)
         try:
-            reply = await call()
+            reply = await self._charged_if_cancelled(call, estimate)
             charge = replace(estimate, spend=reply.spend)
             await self.meter.charge(charge)
         finally:
@@ -132,6 +133,15 @@ class BudgetGuard:
             self._dollars_a_token[request.purpose] = reply.spend.cost / reply.spend.tokens
         await self._count(charge)
         return reply
+
+    async def _charged_if_cancelled(self, call: Callable[[], Awaitable[Completion]], estimate: Charge) -> Completion:
+        """The provider bills a call that Kith has stopped waiting for."""
+        try:
+            return await call()
+        except asyncio.CancelledError:
+            with suppress(PyMongoError, LeaseLost):
+                await self.meter.charge(estimate)
+            raise
 
     async def check(self, request: CompletionRequest, *, is_free: bool) -> None:
         """Raises `BudgetSpent`."""
@@ -235,8 +245,8 @@ class BudgetGuard:
 
 
 def _payer(request: CompletionRequest) -> str:
-    """Background work in a room is the room's, whoever happened to speak."""
-    return "" if request.room and purpose_named(request.purpose).is_background else request.person
+    """Background work in a room is the room's, whoever happened to speak. What a turn waits for is its person's."""
+    return "" if request.room and _is_background(request) else request.person
 
 
 def _is_background(request: CompletionRequest) -> bool:

@@ -12,10 +12,10 @@ from bot.core.services.shared.facts import ChatRoomRules
 from bot.core.turn import Turn
 from bot.core.turn_factory import TurnFactory
 from bot.infra.i18n import Markup
-from bot.infra.models import Models
+from bot.infra.models import BudgetSpent, Models
 from bot.infra.models.reader.full import FullReader
 from bot.infra.models.reader.topics import ReadingTopic
-from memory import Change, Contended, ModelUnavailable, Passage
+from memory import Change, Contended, LearningStuck, ModelUnavailable, Passage
 from memory.memory import Memory
 
 # Someone waits while Kith catches up, so it reads no more than this. Asking again reads more.
@@ -68,7 +68,9 @@ class ReadingService:
             turn = turn if place == user.scope.room else turn.in_room(rooms[place]) if place else turn.in_private_chat()
             try:
                 await self.read(turn, _ROUNDS_AT_ONCE)
-            except (ModelUnavailable, Contended):
+            except (LearningStuck, BudgetSpent, Contended):  # These may hold for this place alone.
+                continue
+            except ModelUnavailable:
                 break
         return user.t("memory.behind") if await unread_places() else None
 

@@ -40,6 +40,12 @@ class ExtractedFact(BaseModel):
     communal: bool = False
     routine: bool = False
 
+    @property
+    def texts(self) -> list[str]:
+        """Its words, without the labels and dates that the model adds."""
+        names, details = (each.name for each in self.entities), (each.value for each in self.details)
+        return [self.text, self.subject, self.value, *names, *details]
+
     def statement(self, lines: Sequence[Entry]) -> Statement:
         tidied = {
             "entry": lines[self.line - 1].id if 0 < self.line <= len(lines) else "",

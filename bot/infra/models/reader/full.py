@@ -54,8 +54,12 @@ class FullReader:
             return None
         found = [(topic, _part_of(answer, topic.answer)) for answer in answers for topic in topics]
         found = [(topic, part) for topic, part in found if part is not None]
-        # What a room stores outlasts a change of its readers, so it must hold nothing of another room's.
-        has_strayed = any(topic.is_from_elsewhere(_kept_text(answer)) for answer in answers for topic in topics)
+
+        def is_from_elsewhere(*texts: str) -> bool:
+            """What a room stores outlasts a change of its readers, so it must hold nothing of another room's."""
+            return any(topic.is_from_elsewhere(" ".join(texts)) for topic in topics)
+
+        has_strayed = is_from_elsewhere(*(text for answer in answers for fact in answer.facts for text in fact.texts))
         if has_strayed and (answers := await self._answers(passage, ())) is None:
             return None
 
@@ -64,10 +68,15 @@ class FullReader:
                 await topic.apply(part)
 
         statements = [fact.statement(passage.lines) for answer in answers for fact in answer.facts]
-        summaries = {each.part - 1: each.as_summary() for answer in answers for each in _summaries(answer).summaries}
+        summaries = {
+            each.part - 1: None if is_from_elsewhere(each.summary, *each.key_events) else each.as_summary()
+            for answer in answers
+            for each in _summaries(answer).summaries
+            if each.summary
+        }
         return TalkFindings(
             list({(statement.entry, statement.text, statement.quote): statement for statement in statements}.values()),
-            {index: summary for index, summary in summaries.items() if summary},
+            summaries,
             [id for topic in topics for id in topic.shown],
             apply if found else None,
         )
@@ -166,15 +175,6 @@ def _part_of(answer: BaseModel, shape: type[BaseModel]) -> BaseModel | None:
 
 def _summaries(answer: Extraction) -> Summaries:
     return answer if isinstance(answer, Summaries) else Summaries()
-
-
-def _kept_text(answer: Extraction) -> str:
-    """Returns the words of the facts and summaries, without the labels and dates that the model adds to them."""
-    texts = [text for each in _summaries(answer).summaries for text in (each.summary, *each.key_events)]
-    for fact in answer.facts:
-        texts += [fact.text, fact.subject, fact.value, *(each.name for each in fact.entities)]
-        texts += [detail.value for detail in fact.details]
-    return " ".join(texts)
 
 
 def _without_forwards(passage: Passage) -> Passage:

@@ -214,3 +214,39 @@ async def test_a_question_is_shown_the_unread_talk_though_they_share_no_word(tal
 
     assert ("Erdnüsse" in model.asked()[0].text) is is_shown
     assert not model.asked("extract")
+
+
+def refuses_morphine(model):
+    learns(model)
+    usual = model.structured["extract"]
+    model.structured["extract"] = lambda request: Refusal() if "morphine" in request.last else usual(request)
+
+
+async def test_a_fact_that_cites_an_earlier_line_does_not_go_to_whoever_repeats_its_words(talk, model):
+    await overhear(talk, "I am pregnant")
+    await talk.wait(minutes=2)
+    model.structured["extract"] = {"facts": [{"line": 1, "quote": "I am pregnant", "text": "Is pregnant"}]}
+    await overhear(talk, "wow, you just drop I am pregnant like that", "bo")
+
+    assert not (await talk.wait("bo", minutes=2)).facts and len(model.asked("extract")) == 2
+
+
+async def test_a_stored_commitment_that_the_model_refuses_does_not_stop_learning(talk, model):
+    refuses_morphine(model)
+    await talk("/todo add order the morphine", room="team")
+    await overhear(talk, "I keep bees.", "bo")
+
+    assert (await talk.wait("bo", minutes=2)).facts == {"I keep bees.": "current"}
+
+
+async def test_a_line_that_is_set_aside_ends_neither_the_long_waits_nor_catching_up(talk, model):
+    refuses_morphine(model)
+    await talk("I take morphine.")
+    await overhear(talk, "I take morphine.", "bo")
+    await talk.wait(days=2)
+    await make_busy(talk)
+    await overhear(talk, "I keep bees.")
+    assert not (await talk.wait(minutes=5)).facts
+
+    answer = (await talk("/memory")).text
+    assert "bees" in answer and "out of date" not in answer

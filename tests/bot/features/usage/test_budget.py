@@ -137,3 +137,22 @@ def test_how_a_budget_is_typed():
     for words, current in [*wrong, ("10", "tokens")]:
         with pytest.raises(ValueError, match=r"."):
             parse_budget(words, current)
+
+
+async def test_a_call_that_kith_stops_waiting_for_is_counted(store, clock):
+    guard = BudgetGuard(store, clock, Settings(daily_tokens=20_000))
+    with pytest.raises(TimeoutError):
+        async with asyncio.timeout(0.5):
+            await guard.spend(CompletionRequest("x" * 2000, [], "bo", "outline"), asyncio.Future, is_free=False)
+    assert (await guard.status())[1] >= 500
+
+
+async def test_what_a_member_asks_for_in_a_room_is_theirs_and_listening_is_the_rooms(talk, model):
+    learns(model)
+    await talk("/listen on", room="team")
+    await talk("I keep bees.", "bo", room="team", addressed=False)
+    meter, bo = talk.kith.models.meter, [(await talk.person("bo")).id]
+    assert model.asked("extract") and await meter.budgeted_today("tokens", bo) == 0
+
+    await talk("/remember the key is under the mat", "bo", room="team")
+    assert await meter.budgeted_today("tokens", bo) > 0
