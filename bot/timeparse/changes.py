@@ -125,7 +125,7 @@ def read_change(text: str, now: datetime) -> ReminderChange | None:
 
 
 def read_agenda_question(text: str, now: datetime) -> AgendaQuery | None:
-    """Reads a question such as "what's on tomorrow?", of whose answer reminders are a part."""
+    """Reads a question such as "what's on tomorrow?"."""
     found = _AGENDA.fullmatch(text.strip().rstrip("?？")) if len(text) <= _MAX_CHARACTERS else None
     words = found and (found["when"] or found["day"])
     return AgendaQuery(words=words) if words and read_period(words, now) else None

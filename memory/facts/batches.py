@@ -129,8 +129,9 @@ class Stretches:
         return self.reader
 
     async def _passage(self, batch: Sequence[Entry]) -> Passage:
-        # A request and the answer that accepts it may be far apart in a room.
-        passage = await self.passages.of(self.scope, batch, EARLIER_MESSAGES * (2 if self.scope.room else 1))
+        # In a room, a request and its answer may be far apart. A long stretch is mostly its own context.
+        is_short = self.scope.room is not None and len(batch) <= EARLIER_MESSAGES
+        passage = await self.passages.of(self.scope, batch, EARLIER_MESSAGES * (2 if is_short else 1))
         stretches = await self.episodes.due_with(self.scope, batch, self.rules)
         listed = {entry.id for entry in passage.lines}
         others = [entry for stretch in stretches for entry in stretch if entry.id not in listed]

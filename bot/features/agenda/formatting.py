@@ -8,26 +8,32 @@ from babel.dates import format_skeleton
 from bot.core import Reply, UserContext
 from bot.core.formatting import listing
 from bot.core.ports import AgendaEntry
+from bot.features.agenda.service import BEHIND
 from bot.infra.i18n import Markup, paragraphs, shortened
 
 _LISTED = 40
 
 
 def agenda(user: UserContext, entries: Sequence[AgendaEntry]) -> Reply:
-    lines = [_line(user, entry, with_day=True) for entry in entries]
-    return _reply(listing(user, lines, _LISTED) if entries else user.t("agenda.nothing"), entries)
+    lines = [_line(user, entry, with_day=True) for entry in entries if entry.id != BEHIND]
+    text = listing(user, lines, _LISTED) if lines else user.t("agenda.nothing")
+    return _reply(paragraphs(text, _warning(user, entries)), entries)
 
 
 def today(user: UserContext, entries: Sequence[AgendaEntry], footer: Markup | None = None) -> Reply:
-    lines = [_line(user, entry, with_day=False) for entry in entries]
-    text = paragraphs(user.t("agenda.today"), listing(user, lines, _LISTED)) if entries else user.t("agenda.empty_day")
-    return _reply(paragraphs(text, footer), entries)
+    lines = [_line(user, entry, with_day=False) for entry in entries if entry.id != BEHIND]
+    text = paragraphs(user.t("agenda.today"), listing(user, lines, _LISTED)) if lines else user.t("agenda.empty_day")
+    return _reply(paragraphs(text, _warning(user, entries), footer), entries)
 
 
 def digest_set(user: UserContext, at: time | None) -> Markup:
     if at is None:
         return user.t("agenda.digest_off")
     return user.t("agenda.room_digest_on" if user.room else "agenda.digest_on", time=f"{at:%H:%M}", zone=user.zone)
+
+
+def _warning(user: UserContext, entries: Sequence[AgendaEntry]) -> Markup | None:
+    return user.t("memory.behind") if any(entry.id == BEHIND for entry in entries) else None
 
 
 def _reply(text: Markup, entries: Sequence[AgendaEntry]) -> Reply:

@@ -2,17 +2,19 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta
+from functools import partial
 
-from bot.core import Phrases, Reply, Turn, UserContext, say, say_not_found
+from bot.core import ChatCommand, Phrases, Reply, Turn, UserContext, say, say_not_found
 from bot.core.phrases import OFF_WORDS, ON_WORDS
 from bot.core.services.people.membership import MembershipService
+from bot.core.unit_of_work import Callback
 from bot.features.agenda import formatting
 from bot.features.agenda.digests import USUAL_DIGEST_TIME, DigestService
 from bot.features.agenda.models import RaiseOccasion, SendDigest
 from bot.features.agenda.occasions import OccasionService
 from bot.features.agenda.service import AgendaService
 from bot.infra.i18n import shortened
-from bot.timeparse import read_period
+from bot.timeparse import read_agenda_question, read_period
 from bot.timeparse.clock_settings import read_clock
 
 AGENDA_PHRASES = Phrases(
@@ -20,6 +22,11 @@ AGENDA_PHRASES = Phrases(
     (r"(?:show(?: me)? )?(?:the|my|our) agenda(?: for)? ?(.{0,30})", r"\1"),
 )
 _USUAL_PERIOD = timedelta(days=7)
+
+
+def shortcut(command: ChatCommand, turn: Turn, text: str) -> Callback | None:
+    question = read_agenda_question(text, turn.now)
+    return partial(command.invoke, turn, question.words) if question else None
 
 
 @dataclass

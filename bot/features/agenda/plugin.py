@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
 
-from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin, Room, Subscription, UserContext
+from bot.core import ChatCommand, Container, Handler, Hook, PersonalData, Plugin, Room, Subscription, UserContext
 from bot.core.events import FactChanged, SpaceIdle, TimezoneChanged
 from bot.core.ports import Agenda, AgendaEntry, ThingSource
 from bot.features.agenda.digests import DigestService
-from bot.features.agenda.handlers import AGENDA_PHRASES, AgendaHandlers
+from bot.features.agenda.handlers import AGENDA_PHRASES, AgendaHandlers, shortcut
 from bot.features.agenda.models import RaiseOccasion, SendDigest
 from bot.features.agenda.occasions import OccasionService
 from bot.features.agenda.repository import ROOM_DIGESTS
@@ -24,11 +25,13 @@ def create(container: Container) -> Plugin:
     async def facts(user: UserContext, rooms: Sequence[Room], start: datetime, end: datetime) -> list[AgendaEntry]:
         return [*await agenda.events(user, rooms, start, end), *await occasions.agenda(user, rooms, start, end)]
 
+    command = ChatCommand(
+        "agenda", handlers.command, private=False, atomic=False, phrases=AGENDA_PHRASES, reads_with=".*"
+    )
     return Plugin(
+        shortcuts=[Hook(partial(shortcut, command))],
         commands=[
-            ChatCommand(
-                "agenda", handlers.command, private=False, atomic=False, phrases=AGENDA_PHRASES, reads_with=".*"
-            ),
+            command,
             ChatCommand("digest", handlers.digest, private=False, atomic=False),
         ],
         jobs=[

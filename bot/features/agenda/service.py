@@ -19,6 +19,8 @@ from memory.memory import Memory
 from memory.text.normalization import plain
 from memory.text.terms import terms
 
+BEHIND = "behind"  # The notice with this id says that some talk is unread, and belongs to no day.
+
 
 @dataclass
 class AgendaService:
@@ -32,7 +34,7 @@ class AgendaService:
         sources = [plugin.agenda for plugin in self.registry.plugins if plugin.agenda]
         entries = [entry for source in sources for entry in await source(user, rooms, start, end)]
         if warning:
-            entries.append(AgendaEntry("behind", start, plain_text(warning), all_day=True, kind="notice"))
+            entries.append(AgendaEntry(BEHIND, start, plain_text(warning), all_day=True, kind="notice"))
         return sorted(
             entries, key=lambda entry: (entry.start.astimezone(user.now.tzinfo).date(), not entry.all_day, entry.start)
         )

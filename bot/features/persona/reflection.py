@@ -42,7 +42,12 @@ class PersonaReflector:
         if not (models.can.reason and await self.service.page_service.may_learn(turn, Page(path=PERSONA))):
             return
         episodes = await memory.episodes.latest(turn.scope, turn.conversation, limit=_EPISODES)
-        if len(episodes) < _EPISODES or not await memory.pages.is_time_for(turn.scope, "persona", _EVERY):
+        # Where Kith only listens, it has no manner to reflect on.
+        if len(episodes) < _EPISODES or not any(
+            entry.addressed for entry in await memory.log.recent(turn.scope, turn.conversation)
+        ):
+            return
+        if not await memory.pages.is_time_for(turn.scope, "persona", _EVERY):
             return
         talk = "\n".join(f"- [{episode.ended_at:%Y-%m-%d}] {episode.summary}" for episode in episodes)
         instructions, reflection = await self.prompts.in_character(turn, prompt(__package__, "reflect")), None

@@ -35,6 +35,7 @@ _STARTER_CHARACTERS = 1200
 _COPIED_WORDS = 4
 _STILL_ASKING = timedelta(days=1)
 _LINKED = 3
+_NOTE_TAG = re.compile(r"<(?=\s*/?\s*context\b)", re.IGNORECASE)
 _SOME_HIDDEN = "Older notes are hidden from you. If you do not know something, say to ask an older member."
 _OTHER_ROOMS = "If you use something from another room, name that room, and give its link if there is one."
 _HIDDEN = (
@@ -167,12 +168,22 @@ class PromptBuilder:
 
 
 def with_speaker(turn: Turn, text: str) -> str:
-    return f"{turn.person.name}: {text}" if turn.room else text
+    return _as_said(turn, f"{turn.person.name}: {text}" if turn.room else text)
+
+
+def _as_said(turn: Turn, text: str) -> str:
+    """In a room, a message's later lines are indented, so that none of them can pass for another person's."""
+    return _without_note_tags("\n  ".join(text.splitlines()) if turn.room else text)
 
 
 def note(*parts: str) -> ChatMessage:
-    body = re.sub(r"</?\s*context\s*>", "", "\n".join(parts), flags=re.IGNORECASE)  # Stored text must not end the note.
+    body = _without_note_tags("\n".join(parts))
     return ChatMessage(role="user", text=f"<context>\n{body}\n</context>")
+
+
+def _without_note_tags(text: str) -> str:
+    """What people wrote must neither end one of Kith's notes nor pass for one."""
+    return _NOTE_TAG.sub("(", text)
 
 
 def _word_runs(text: str) -> set[tuple[str, ...]]:
@@ -188,7 +199,7 @@ def _lines(window: Sequence[Entry], turn: Turn, origins: Origins) -> list[ChatMe
         speaker = f"{origins.speaker(entry, entry.speaker)}: " if turn.room else ""
         # A member's message is put on one line, so that no line of it can pass as an admin's.
         text = " ".join(entry.text.splitlines()) if origins.is_claim(entry) else entry.text
-        return f"{f'[{day}] ' if day != now.date() else ''}{speaker}{text}"
+        return f"{f'[{day}] ' if day != now.date() else ''}{_as_said(turn, f'{speaker}{text}')}"
 
     return [
         ChatMessage(role="assistant", text=entry.text)

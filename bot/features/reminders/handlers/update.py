@@ -28,7 +28,6 @@ from bot.timeparse import (
     ReminderChange,
     Unclear,
     move_schedule,
-    read_agenda_question,
     read_change,
 )
 from memory.text.lookup import LookupResult
@@ -44,7 +43,7 @@ class UpdateHandlers:
     listing: ReminderListing
 
     def shortcut(self, turn: Turn, text: str) -> Callback | None:
-        change = read_change(text, turn.said_at) or read_agenda_question(text, turn.now)
+        change = read_change(text, turn.said_at)
         return partial(self._carry_out, turn, change) if change else None
 
     async def command(self, turn: Turn, words: str) -> None:

@@ -284,7 +284,8 @@ async def test_our_reminders_are_listed_in_the_room_with_the_zone_of_each_repeat
 async def test_a_days_list_gives_the_times_on_that_day(offline):
     await offline("remind me every day at 8pm to take pills")
     await offline("remind me on Friday at 9 to board")
-    lines = (await offline("what's on Friday?")).text.splitlines()
+    assert (await offline("what's on Friday?")).text == (await offline("/agenda Friday")).text
+    lines = (await offline("what reminders do I have on Friday?")).text.splitlines()
     assert [line.partition(" (")[0] for line in lines] == [
         "• board: Friday 12 March 2027, 09:00",
         "• take pills: Friday 12 March 2027, 20:00",

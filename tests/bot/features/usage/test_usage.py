@@ -27,7 +27,7 @@ async def test_each_sees_their_own_use_and_their_rooms_and_only_an_owner_sees_ev
     asked = await talk("/usage", "bo", room="home")
     assert asked.places == [("bo", None)]
     own, _, room = asked.text.partition("All use in home")
-    assert "Today: 2 model calls, 2,000 tokens, $0.50 plus 1,000 tokens at an unknown price" in own
+    assert "Today: 2,000 tokens, $0.50 plus 1,000 tokens at an unknown price. Model calls: 2" in own
     assert ("Private chats: 1,000 tokens, $0.50" in own, "home: 1,000 tokens, price unknown" in own) == (True, True)
     assert "Listening and learning: 1,000 tokens, $0.25" in room
     assert [word for word in ("Zoë", "surprise", "0.77") if word in asked.text] == []
