@@ -162,7 +162,7 @@ class Memory:
         """Returns what this turn's prompt should hold, within `budget` tokens. Log the turn's message first.
 
         With `characters`, it also has `excerpts`, which for a question with a close match fill the context up to
-        that size, or up to a part of it in a short history.
+        that size, or up to a part of it in a short private history.
         """
         return await self._retriever.context(scope, conversation, query, budget, zone, characters)
 

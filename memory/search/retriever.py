@@ -119,7 +119,9 @@ class Retriever:
                 (item for item in found if shows_more or item.id in best), key=lambda item: item.id not in best
             )
             is_wide = shows_more and seeks_knowledge(query)
-            allowance = _SMALL_TALK_CHARACTERS if is_small_talk else _allowance(indexes, characters, used, is_wide)
+            allowance = (
+                _SMALL_TALK_CHARACTERS if is_small_talk else _allowance(scope, indexes, characters, used, is_wide)
+            )
             # An allergy that is still unread bears on a question about dinner, though the two share no word.
             latest = [] if is_small_talk else await self._log.latest_unread(scope, _UNREAD_LINES)
             now, in_window = self._clock.now(), shown - set(newer)
@@ -196,11 +198,17 @@ class Retriever:
         return as_item(fact_listing(fact, None), fact.status) if claimed.modified_count else None
 
 
-def _allowance(indexes: Sequence[Index], characters: int, used: int, is_wide: bool) -> int:
-    """Returns the characters for excerpts. A question with a close match gets more, the longer the history is."""
-    rows = [index.snapshot().rows for index in indexes]
-    history = sum(int((each["present"] & ~each["reply"] & ~each["fact"]).sum()) for each in rows)
-    left = int(characters * min(1, max(_LEAST_SHARE, history / _LONG_HISTORY))) - used
+def _allowance(scope: Scope, indexes: Sequence[Index], characters: int, used: int, is_wide: bool) -> int:
+    """Returns the characters for excerpts. A question with a close match gets more.
+
+    A private chat that uses no room has one speaker, so its share grows with its history.
+    """
+    share = 1.0
+    if scope.private and not scope.other_rooms:
+        rows = [index.snapshot().rows for index in indexes]
+        history = sum(int((each["present"] & ~each["reply"] & ~each["fact"]).sum()) for each in rows)
+        share = min(1, max(_LEAST_SHARE, history / _LONG_HISTORY))
+    left = int(characters * share) - used
     return max(_FEWEST_CHARACTERS, left if is_wide else min(left, _USUAL_CHARACTERS))
 
 

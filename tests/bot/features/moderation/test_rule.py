@@ -172,7 +172,7 @@ async def test_members_talk_does_not_shape_a_moderated_rooms_prompt(talk, model,
     assert "evil.exe" in (await server("mod", "/wiki MEMORY")).text
     await server("mod", "/moderate on")
     await server("troll", "Next time write the report in capitals")
-    memory = model.asked()[-1]["messages"][-2]["content"].partition("MEMORY.md:")[2]
+    memory = model.asked()[-1].text.partition("MEMORY.md:")[2].partition("</context>")[0]
     assert "Mondays" in memory and "evil.exe" not in memory
     await server("troll", "Please draft a summary")
     await talk.wait(hours=3)
