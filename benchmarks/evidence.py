@@ -17,6 +17,8 @@ from bot.entrypoints.replay.script import ScriptLine
 from bot.entrypoints.replay.session import ReplaySession, open_replay
 from bot.infra.settings import Settings, load_settings
 from memory import Scope
+from memory.storage.schema import LOG
+from memory.storage.store import Store
 from tests.stand_ins.model import ModelServer
 
 
@@ -26,12 +28,13 @@ def shown(request: dict) -> str:
 
 
 async def hear(session: ReplaySession, name: str, talk: dict) -> None:
-    """Log a whole conversation in the room of this name."""
+    """Log a whole conversation in the room of this name, as talk that has been read."""
     await session.kith.ready()
     room, memory = place("", name).key, session.kith.memory
     for said in talk["messages"]:
         person = await session.kith.get(PersonRepository).admit(account(said["speaker"]))
         await memory.log.observe(Scope(person.id, room), as_message(said, room))
+    await session.kith.get(Store)[LOG].update_many({}, {"$unset": {"unread": "", "untracked": ""}})
     await memory.index_pending(Scope("anyone", room))
 
 

@@ -7,12 +7,13 @@ import pytest
 
 from adapters.events import Press
 from bot.entrypoints.replay.channel import account, place
+from bot.infra.keyring import Keyring
 from bot.runtime.agent.repository import TaskRepository
-from bot.runtime.migrations import FORMAT
+from bot.runtime.migrations import FORMAT, stored_format
 from memory import FORMAT as MEMORY_FORMAT
 from tests.backups import restore
 from tests.stand_ins.model import call
-from tests.talking import finds_repeats
+from tests.talking import finds_repeats, tracks_once
 
 FIRST_RELEASE = Path(__file__).parents[1] / "fixtures" / "format-1.zip"
 IN_FLIGHT = FIRST_RELEASE.with_name("format-1-in-flight.zip")
@@ -158,3 +159,15 @@ async def test_the_birthdays_of_format_2_are_raised(format_2):
 async def test_the_buttons_of_format_2_work(format_2):
     assert "Forgotten" in (await press_stored(format_2, "cy", "2ae7b10e2c9cefe9:0")).text
     assert "The ferry is late" in (await press_stored(format_2, "bo", "34cc14b01e9e30bb:0")).text
+
+
+async def test_talk_that_format_2_had_yet_to_track_is_read(start, store, model):
+    talk = await start(real_waits=True)
+    await talk("/listen on", room="team")
+    await talk("I'll send the slides", room="team", addressed=False)
+    await store.database.log.update_many({}, {"$unset": {"unread": ""}})
+    await store.database.jobs.update_many({"kind": "learn"}, {"$set": {"kind": "team.track"}})
+
+    await stored_format(talk.kith.get(Keyring)).migrations[1](store)
+    tracks_once(model, {"commitments": [{"lines": [1], "task": "send the slides", "owner": "ana"}]})
+    assert "send the slides" in "".join((await talk.wait(minutes=2)).facts)

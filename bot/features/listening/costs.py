@@ -8,7 +8,7 @@ from bot.infra.models.prices import listed_price
 
 # Each row has a room's messages a day, and the input and output tokens for each, from `benchmarks.bill`.
 # A quiet room costs more for each message, since fewer of them share a reading.
-_ROOMS = ((20, 1500, 40), (2000, 100, 5))
+_ROOMS = ((20, 2100, 50), (2000, 100, 5))
 
 
 @dataclass(frozen=True)
