@@ -29,17 +29,20 @@ def has_said(talk, words):
 
 async def test_a_plain_message_takes_45_calls_with_its_sending_and_learning(talk, model, calls, monkeypatch):
     monkeypatch.setattr("bot.runtime.overtaking._SLOW_SECONDS", 5)
+    monkeypatch.setattr("bot.infra.models.spending._FRESH_SECONDS", 3600)
     await talk("I went to the park with my dog.")
     async with serving(talk):
         await asyncio.sleep(0.3)  # the searches that a worker starts with
         made = []
-        for number, whom in enumerate(("sister", "uncle"), 2):  # a slow moment adds a call, such as a lease's renewal
+        for number, whom in enumerate(
+            ("sister", "uncle", "aunt"), 2
+        ):  # a slow moment adds a call, such as a lease's renewal
             calls.clear()
             await talk.post(f"I am going hiking with my {whom}.")
             await eventually(lambda number=number: len(model.asked("extract")) == number)
             await asyncio.sleep(0.3)
             made.append(list(calls))
-    assert (talk.unreported, await talk.store.database.log.count_documents({"unread": True})) == (["Noted."] * 2, 0)
+    assert (talk.unreported, await talk.store.database.log.count_documents({"unread": True})) == (["Noted."] * 3, 0)
     assert min(map(len, made)) <= 45, made
 
 

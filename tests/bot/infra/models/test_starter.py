@@ -56,7 +56,7 @@ async def test_a_converted_model_chats_gives_probabilities_and_keeps_to_a_gramma
         # The same Ollama now stands for an owner's, whose default context is shorter than the model's 8,192 tokens.
         url, name = models._main._provider._url.removesuffix("/api/generate"), served_name(TINY_STARTER)
         async with open_models(Settings(model=f"ollama:{name}", model_url=f"{url}/v1"), store, clock) as owners:
-            assert (await owners.reply(replace(HELLO, max_tokens=5))).line.text
+            assert (await owners.reply(replace(HELLO, max_tokens=5))).spend.output_tokens
             assert [each["context_length"] for each in httpx.get(f"{url}/api/ps").json()["models"]] == [8192]
             with pytest.raises(TooLong):
                 await owners.reply(replace(HELLO, instructions="Be brief. " * 4000))
