@@ -12,10 +12,8 @@ from tempfile import TemporaryDirectory
 from genai_prices import Usage, calc_price
 
 from bot.entrypoints.cli.downloads import Downloads
-from bot.entrypoints.evaluation.cases import NOW, EvalJob, load_jobs
-from bot.entrypoints.evaluation.runner import JobResult, run_job
-from bot.entrypoints.replay.session import open_replay
-from bot.infra.database import open_store
+from bot.entrypoints.evaluation.cases import EvalJob, load_jobs
+from bot.entrypoints.evaluation.runner import JobResult, open_evaluation, run_job
 from bot.infra.errors import SetupError
 from bot.infra.models import Tier
 from bot.infra.models.choice import ModelChoice, main_choice
@@ -31,16 +29,9 @@ async def evaluate(settings: Settings, as_json: bool, full: bool) -> int:
         raise SetupError("There is no model to score, since KITH_MODEL is none. Run `kith setup`.")
     write = partial(print, file=sys.stderr if as_json else sys.stdout, flush=True)
     write(await asyncio.to_thread(_estimate, choice, jobs))
-    unbounded = {"daily_nudges": 0, "max_messages_per_minute": 1000, "daily_budget": "off"}
-    unbounded |= {"daily_tokens": None, "person_daily_tokens": None}
     results = []
     with TemporaryDirectory(prefix="kith-eval-") as folder:
-        # The fallback would be scored in the model's place, and other programs' tools have no part in this.
-        isolated = {"timezone": "UTC", "fallback_model": None, "mcp_config": Path(folder) / "none.json"}
-        async with (
-            open_store(settings, scratch=True) as store,
-            open_replay(settings.model_copy(update=unbounded | isolated), store, start=NOW) as session,
-        ):
+        async with open_evaluation(settings, Path(folder)) as session:
             models = session.kith.models
             narrating = asyncio.create_task(Downloads().narrate(models, write))
             try:

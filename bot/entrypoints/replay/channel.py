@@ -14,7 +14,8 @@ from bot.entrypoints.replay.script import ScriptLine
 
 
 def account(user: str) -> Account:
-    return Account(platform="replay", id=user, name=user)
+    """The users "ana#1" and "ana#2" are two people who are both called ana."""
+    return Account(platform="replay", id=user, name=user.partition("#")[0] or user)
 
 
 def place(user: str, room: str | None) -> Place:

@@ -4,7 +4,7 @@ import hashlib
 import re
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -86,6 +86,20 @@ class ReplaySession:
             "found": found,
             "ms": round((ended - started) * 1000, 1),
         }
+
+    async def play_together(self, lines: Sequence[ScriptLine], number: int, *, learn: bool = True) -> list[Report]:
+        """Plays messages of different chats side by side. Each report has what was sent to its line's chat."""
+        self.clock.move_to(self.clock.now() + _BETWEEN_LINES)
+        for line in lines:
+            if event := self.event_of(line, number):
+                await self.kith.inbox.store(event)
+        await self.kith.worker.drain(len(lines), background=learn)
+        sent, self.channel.sent = list(map(_report_sent, self.channel.sent)), []
+        return [
+            {"sent": [each for each in sent if (each["room"] or each["user"]) == (line.room or line.user)]}
+            | await self._facts_and_reminders(line.user)
+            for line in lines
+        ]
 
     async def _wait_until(self, moment: datetime) -> None:
         """With real waits the clock stops at each timer on the way, since one may set another that is due sooner."""

@@ -79,13 +79,19 @@ class Worker:
             cleaner.cancel()
             await self._stop()
 
-    async def drain(self) -> None:
-        """Instead of `serve`: run all that is due, one job at a time in the order of the pools, until nothing is."""
-        while due := await self._queue.due_lanes(self.pools, (), LANES_IN_MEMORY):
-            first = min((pool for pool, _ in due), key=[DATA_CHANGES, *self.pools].index)
-            for lane in (lane for pool, lane in due if pool == first):
+    async def drain(self, lanes_at_once: int = 1, *, background: bool = True) -> None:
+        """Instead of `serve`: run all that is due, in the order of the pools, until nothing is."""
+
+        async def work_through(lanes: Iterator[str]) -> None:
+            for lane in lanes:
                 while await self.runner.run_next(lane):
                     pass
+
+        pools = [pool for pool in self.pools if background or pool != BACKGROUND]
+        while due := await self._queue.due_lanes(pools, (), LANES_IN_MEMORY):
+            first = min((pool for pool, _ in due), key=[DATA_CHANGES, *pools].index)
+            lanes = (lane for pool, lane in due if pool == first)
+            await asyncio.gather(*(work_through(lanes) for _ in range(lanes_at_once)))
 
     async def run_lane(self, name: str) -> None:
         """Run what is due in one lane, here and now."""

@@ -105,11 +105,12 @@ async def test_the_check_of_a_model_sends_the_real_tools_and_schema(settings, mo
         await checks.main_model(settings)
 
 
-async def test_eval_states_the_cost_first_and_scores_a_poor_model_low(settings, model, capsys):
+async def test_eval_states_the_cost_first_and_scores_a_poor_model_low(settings, model, capsys, monkeypatch):
+    monkeypatch.setattr("bot.entrypoints.evaluation.cases.QUICK_CASES", 2)
     learns(model)
     await evaluate(settings, True, False)
     printed = capsys.readouterr()
     jobs = {job["job"]: job for job in json.loads(printed.out)["jobs"]}
-    assert "likely cost" in printed.err and len(jobs) == 6
-    assert (jobs["times"]["right"], jobs["conflicts"]["right"]) == (0, 2) and "KITH_MODEL" in jobs["times"]["advice"]
+    assert "likely cost" in printed.err and len(jobs) == 10
+    assert (jobs["times"]["right"], jobs["conflicts"]["right"]) == (0, 1) and "KITH_MODEL" in jobs["times"]["advice"]
     assert jobs["times"]["tokens"] > 0
