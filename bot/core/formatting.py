@@ -16,9 +16,11 @@ from memory import Fact, Item, best_hits
 from memory.documents.differences import Difference
 from memory.pages import Revision
 from memory.text.matching import Keywords
+from memory.text.relevant_part import relevant_part
 from memory.types import LIVE, STRETCH, Excerpt
 
 _QUOTED_CHARACTERS = 240
+_NOTED_CHARACTERS = 600
 _ROOM_CHARACTERS = 40
 
 LISTED_VERSIONS = 15
@@ -92,7 +94,14 @@ def search_results(user: UserContext, query: str, items: Sequence[Item], origins
     """Returns the answer to a search and its items. The answer says if no hit has any of the query's words."""
     shown = [item for item in items if item.relevant] if items and items[0].relevant else best_hits(items)
     heading = None if shares_a_word(query, shown) else user.t("memory.nearest" if items else "memory.unknown")
-    return paragraphs(heading, bullets([item_line(user, item, origins) for item in shown]) or None), shown
+    lines = [item_line(user, focused(item, query, _QUOTED_CHARACTERS - len("……")), origins) for item in shown]
+    return paragraphs(heading, bullets(lines) or None), shown
+
+
+def focused(item: Item, query: str, size: int = _NOTED_CHARACTERS) -> Item:
+    """Returns a long item with only the part that bears on the query. A passage is short, and keeps its citation."""
+    text = item.text if item.kind == "passage" else relevant_part(item.text, query, size, item.focus)
+    return item.model_copy(update={"text": text})
 
 
 def shares_a_word(query: str, items: Sequence[Item]) -> bool:
@@ -112,7 +121,7 @@ def item_note(user: UserContext, item: Item, origins: Origins = UNKNOWN_ORIGINS)
         status += f", until {(item.until - timedelta(seconds=1)).astimezone(user.now.tzinfo):%Y-%m-%d}"
     if item.event_at and not item.all_day:  # A bare date is in the text, and would shift in another zone.
         status += f", takes place {item.event_at.astimezone(user.now.tzinfo):%a %Y-%m-%d %H:%M}"
-    text = shortened(item.text, 900 if item.kind == "passage" else 400)
+    text = shortened(item.text, 900 if item.kind == "passage" else _NOTED_CHARACTERS + len("……"))
     label = f"{day}, {labels.get(item.kind, item.kind)}{status}{_place_note(item, origins)}"
     return f"- [{label}] {text}{_link_note(item, origins)}"
 

@@ -5,9 +5,10 @@ from datetime import datetime, timedelta
 from typing import TypeVar
 
 from memory.documents.splitting import cited
-from memory.text.normalization import fold, unaccented
+from memory.text.normalization import fold
 from memory.text.periods import Period
-from memory.text.terms import terms, tokens
+from memory.text.relevant_part import relevant_part
+from memory.text.terms import tokens
 from memory.types import Fact, Item
 
 T = TypeVar("T")
@@ -55,7 +56,8 @@ def hits_for_prompt(items: Sequence[Item], query: str, shown: Collection[str], b
     for item in ranked:
         if item.kind != "message" or not fact_sources.issuperset(item.sources):
             kept.setdefault((item.speaker, item.text), item)
-    return [item.model_copy(update={"text": _cut(item, query, budget)}) for item in list(kept.values())[:RECALLED]]
+    best = list(kept.values())[:RECALLED]
+    return [item.model_copy(update={"text": _cut(item, query, budget), "focus": 0}) for item in best]
 
 
 def _cut(item: Item, query: str, budget: int) -> str:
@@ -63,20 +65,9 @@ def _cut(item: Item, query: str, budget: int) -> str:
     is_whole = item.relevant and (item.kind != "passage" or tokens(item.text) < budget // 4)
     size = _ITEM_CHARACTERS if is_whole else _ITEM_CHARACTERS // 4
     if item.kind != "passage":
-        return excerpt(item.text, query, size, item.focus)
+        return relevant_part(item.text, query, size, item.focus)
     citation, text = cited(item.text)
-    return f"[{citation}] {excerpt(text, query, size, max(0, item.focus - len(citation)))}"
-
-
-def excerpt(text: str, query: str, size: int = _ITEM_CHARACTERS, focus: int = 0) -> str:
-    """Returns the part of a long text that has most of the query's terms. A tie goes to the part at `focus`."""
-    if len(text) <= size:
-        return text
-    wanted = set(terms(query[:1000]))
-    starts = [min(focus, len(text) - size), *range(0, len(text) - size // 2, size // 2)]
-    parts = {at: unaccented(fold(text[at : at + size])) for at in starts}
-    start = max(parts, key=lambda at: sum(term in parts[at] for term in wanted))
-    return f"{'…' if start else ''}{text[start : start + size]}{'…' if start + size < len(text) else ''}"
+    return f"[{citation}] {relevant_part(text, query, size, max(0, item.focus - len(citation)))}"
 
 
 def event_to_mention(events: Sequence[Fact], query: str, period: Period | None, now: datetime) -> Fact | None:

@@ -9,11 +9,11 @@ from memory.facts.repository import fact_listing
 from memory.facts.service import Facts
 from memory.graph import Graph
 from memory.scope import Scope
-from memory.search.context import excerpt
 from memory.search.fast import Search, as_item
 from memory.search.index import Index
 from memory.text.normalization import fold
 from memory.text.periods import find_period
+from memory.text.relevant_part import relevant_part
 from memory.types import Fact, Item
 
 _ASKS_FOR_CHANGES = re.compile(r"\b(?:changed|changes|what's new|different)\b|变化|变了")
@@ -66,7 +66,9 @@ class Deep:
         return [fact for change in changes for fact in (change.new, change.old) if fact]
 
     async def _rerank(self, query: str, items: Sequence[Item]) -> list[Item]:
-        texts = [f"{item.speaker}: {excerpt(item.text, query, _PASSAGE_CHARACTERS, item.focus)}" for item in items]
+        texts = [
+            f"{item.speaker}: {relevant_part(item.text, query, _PASSAGE_CHARACTERS, item.focus)}" for item in items
+        ]
         logits = await self._reranker.score([(query, text.removeprefix(": ")) for text in texts])
         if logits is None:
             return list(items)

@@ -7,10 +7,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from memory.search.context import excerpt
 from memory.search.fast import as_item, overridden_in, spoken_by, status_of
 from memory.search.index import Index
 from memory.search.store import SearchDocument
+from memory.text.relevant_part import relevant_part
 from memory.types import LIVE, Excerpt, Item, Status
 
 _OPENING = 70  # characters of a long message that are always kept, since they say what it is about
@@ -53,6 +53,8 @@ def around_hits(
     certain = [hit for hit in messages if hit.id in best]
     for hit in certain:
         size = max(_SHORTEST, min(_WEAK.characters, characters // len(certain)))
+        if hit is certain[0] and hit.relevant and len(hit.text) > _GOOD.characters:
+            size = _GOOD.characters  # Its meaning points only to a piece of the text, and all of that piece must fit.
         chosen[_position(indexes, hit)] = _cut(hit, query, size)
     characters -= sum(map(_cost, chosen.values()))
     for rank, hit in enumerate(messages):
@@ -137,7 +139,7 @@ def _neighbours(
 def _cut(item: Item, query: str, size: int) -> Item:
     if len(item.text) <= size:
         return item
-    rest = excerpt(item.text[_OPENING:], query, size - _OPENING, max(0, item.focus - _OPENING))
+    rest = relevant_part(item.text[_OPENING:], query, size - _OPENING, max(0, item.focus - _OPENING))
     return item.model_copy(update={"text": item.text[:_OPENING] + rest})
 
 

@@ -98,6 +98,10 @@ class Retriever:
         is_small_talk = bool(found) and await self._search.is_small_talk(query)
         if is_small_talk:
             found = list(map(_not_relevant, found))
+        # The window has only the two ends of a long message, and what was asked about may lie between them.
+        whole = {entry.id: entry.text for entry in recent}
+        shortened = {entry.id for entry in window if entry.text != whole[entry.id]}
+        shown -= {item.id for item in found if item.relevant and item.id in shortened}
         chosen = context.hits_for_prompt(found, query, shown, total)
         recalled = chosen if characters else budget.take(chosen, lambda item: item.text, 0.3)
 

@@ -18,7 +18,7 @@ from memory.text.normalization import plain
 
 _MOST_LINES = 5000
 _CHARACTERS = 10_000
-_LINE_CHARACTERS = 1000
+_LINE_CHARACTERS, _ASKED_LINE_CHARACTERS = 1000, 8000
 _LINES_BEFORE, _LINES_AFTER = 8, 30
 _AROUND = timedelta(days=1)
 
@@ -75,7 +75,7 @@ class ChatReader:
             items = [item for item in items if item.room in room_ids]
         if around and items:
             items = _lines_around(items, around)
-        page = _page(items[given.skip :])
+        page = _page(items[given.skip :], around)
         note_read(call, page)
         rooms_read = dict.fromkeys(item.room for item in page)
         by_room = [tuple(item for item in page if item.room == room) for room in rooms_read]
@@ -94,10 +94,12 @@ def _lines_around(items: Sequence[Item], moment: datetime) -> list[Item]:
     return in_room[max(0, middle - _LINES_BEFORE) : middle + _LINES_AFTER]
 
 
-def _page(items: Sequence[Item]) -> list[Item]:
+def _page(items: Sequence[Item], around: datetime | None) -> list[Item]:
+    """A long message is shortened, unless it is from the very minute that the model asks about."""
     page, left = [], _CHARACTERS
     for item in items:
-        text = shortened(item.text, _LINE_CHARACTERS)
+        is_asked_for = around is not None and timedelta() <= item.at - around < timedelta(minutes=1)
+        text = shortened(item.text, _ASKED_LINE_CHARACTERS if is_asked_for else _LINE_CHARACTERS)
         if (left := left - len(text) - len(item.speaker) - 10) < 0:
             break
         page.append(item.model_copy(update={"text": text, "relevant": False}))

@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import Field
 
 from bot.core import Permission, Tool, ToolContext, ToolInput, tool
-from bot.core.formatting import excerpt_notes, item_note
+from bot.core.formatting import excerpt_notes, focused, item_note
 from bot.core.services.origins import OriginService
 from bot.core.services.people.visibility import VisibilityService
 from bot.core.services.reading.service import ReadingService
@@ -16,6 +16,7 @@ from bot.features.memory.reading import note_read
 from bot.infra.i18n import shortened
 from memory import Fact, best_hits
 from memory.memory import Memory
+from memory.text.relevant_part import relevant_part
 
 _NOTHING = "Nothing is known about that here."
 _LISTED = 40
@@ -73,7 +74,7 @@ class MemorySearchTools:
         # Kith's own replies mostly repeat the other hits.
         echoes = [item for item in items if item.kind == "reply"][_OWN_REPLIES:]
         items = [item for item in items if item not in echoes]
-        known = [item for item in items if item.kind not in ("message", "reply")][: _HITS // 2]
+        known = [focused(item, given.query) for item in items if item.kind not in ("message", "reply")][: _HITS // 2]
         excerpts = await self.memory.excerpts(scope, items, given.query, _TALK_CHARACTERS)
         shown = [*known, *(line for excerpt in excerpts for line in excerpt)]
         note_read(call, shown)
@@ -97,7 +98,8 @@ class MemorySearchTools:
                 call.cite(entry.id for entry in entries)
                 if any(entry.untrusted for entry in entries):
                     call.note_outside_text()
-                lines = (f"- [{entry.at:%F}, {entry.speaker} said] {shortened(entry.text, 300)}" for entry in entries)
+                parts = ((entry, shortened(relevant_part(entry.text, given.name, 298), 300)) for entry in entries)
+                lines = (f"- [{entry.at:%F}, {entry.speaker} said] {part}" for entry, part in parts)
                 return "\n".join([*_left_out(len(found)), *lines]) or _NOTHING
 
 

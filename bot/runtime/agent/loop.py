@@ -11,7 +11,7 @@ from functools import partial
 from adapters.events import Message
 from bot.core import EventBus, Fault, Permission, Question, Reply, Turn, say
 from bot.core.events import MessageLogged, TaskFinished
-from bot.core.formatting import is_outside_text, item_note
+from bot.core.formatting import focused, is_outside_text, item_note
 from bot.core.plugin import ReplyDraft
 from bot.core.registry import PluginRegistry
 from bot.core.replies import BY_MODEL, Delivery
@@ -223,7 +223,7 @@ class AgentLoop:
             task.note_outside_text()
         if self._search and self._search.done() and not self._search.exception():
             found = [
-                item
+                focused(item, task.goal)
                 for item in self._search.result()
                 if item.relevant and item.id not in (*task.derived_from, *turn.work.recalled)
             ]

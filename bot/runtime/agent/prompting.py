@@ -10,7 +10,7 @@ from itertools import chain
 
 from adapters.events import Message
 from bot.core import Turn
-from bot.core.formatting import excerpt_notes, is_outside_text, item_note
+from bot.core.formatting import excerpt_notes, focused, is_outside_text, item_note
 from bot.core.origins import Origins
 from bot.core.questions.models import PendingQuestion
 from bot.core.services.origins import OriginService
@@ -31,7 +31,7 @@ from memory.types import Fact
 
 _MEMORY_TOKENS = {Tier.FULL: 1100, Tier.STARTER: 600, Tier.NONE: 1100}
 _MEMORY_CHARACTERS = 12_800  # Memory may take this much of a prompt when it has something relevant.
-_STARTER_CHARACTERS = 1200
+_STARTER_CHARACTERS, _STARTER_NOTE_CHARACTERS = 1200, 220
 _COPIED_WORDS = 4
 _STILL_ASKING = timedelta(days=1)
 _LINKED = 3
@@ -110,7 +110,8 @@ class PromptBuilder:
             notes = _notes(turn, context, recalled, origins, _open_questions(asked, window), role)
             notes = "\n".join([notes, *reactions.lines, *turn.outside_texts, *changing])
         else:
-            notes = _short_notes(turn, context, [one for one in recalled if one.relevant or seeks_knowledge(text)])
+            wanted = [item for item in recalled if item.relevant or seeks_knowledge(text)]
+            notes = _short_notes(turn, context, [focused(item, text, _STARTER_NOTE_CHARACTERS) for item in wanted])
         shown = [*context.shown, *reactions.shown, *(id for section in sections for id in section.shown)]
         has_outside_text = bool(quoted or turn.outside_texts or turn.attachments) or any(
             item.kind == "passage" and item.relevant for item in recalled
@@ -159,7 +160,8 @@ class PromptBuilder:
     def opening(self, turn: Turn, context: PromptContext, text: str, more_notes: Sequence[str]) -> list[ChatMessage]:
         """Returns a task's first lines: the context note, and the message itself."""
         if not self.models.can.use_tools:
-            said = text[:_STARTER_CHARACTERS]
+            half = _STARTER_CHARACTERS // 2  # A question often comes after the text that it is about.
+            said = text if len(text) <= _STARTER_CHARACTERS else f"{text[:half]} … {text[-half:]}"
             return [ChatMessage(role="user", text=f"{context.notes}\n\n{said}" if context.notes else said)]
         return [
             note(context.notes, *more_notes),
@@ -278,7 +280,7 @@ def _short_notes(turn: Turn, context: Context, recalled: Sequence[Item]) -> str:
 
     def worded(item: Item) -> str:
         who = item.speaker if item.person != turn.person.id and item.speaker else "The user"
-        text = shortened(item.text, 220)
+        text = shortened(item.text, _STARTER_NOTE_CHARACTERS + len("……"))
         return {"fact": f"{who}: {text}", "message": f'{who} said on {turn.day(item.at)}: "{text}"'}.get(
             item.kind, text
         )
