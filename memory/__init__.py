@@ -1,5 +1,6 @@
 """Long-term memory for assistants that many people share. Start with `Memory`, and see docs/library.md."""
 
+from memory.entities.known import KnownEntities, KnownEntity
 from memory.errors import Contended, LearningStuck, ModelUnavailable, NotFound, NotPermitted, SecretRefused
 from memory.facts.reader import (
     Extractor,
@@ -69,6 +70,8 @@ __all__ = [
     "FactComparison",
     "Item",
     "Judge",
+    "KnownEntities",
+    "KnownEntity",
     "LearningStuck",
     "LogMessage",
     "Memory",

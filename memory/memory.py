@@ -11,6 +11,7 @@ from memory.clock_jumps import undo_clock_jump
 from memory.consolidation import Consolidator
 from memory.documents import Documents
 from memory.encoder import EMBEDDER, RERANKER, CrossEncoder, Encoder, Progress
+from memory.entities.service import Entities
 from memory.erasure.eraser import Eraser
 from memory.facts.candidates import Candidates
 from memory.facts.fading import fade
@@ -66,7 +67,7 @@ class Memory:
         self.room_facts = RoomFacts(fact_repository)
         self.tracked = TrackedFacts(fact_repository)
         self.episodes = Episodes(store, self.search_store, clock)
-        self.graph = Graph(fact_repository, self.log, encoder)
+        self.graph = Graph(fact_repository, self.log, search, encoder)
         self.eraser = Eraser(fact_repository, self.facts, self.search_store, self._index_cache, encoder)
         self.documents = Documents(store, self.search_store, clock)
         self.pages = Pages(store, clock)
@@ -75,6 +76,7 @@ class Memory:
         self.dreams = Consolidator(fact_repository, candidates, self.pages, fact_budget)
         self.unread = UnreadTalk(store)
         self._learner = Learner(fact_repository, self.log, candidates, self.episodes)
+        self.entities = Entities(search, self._learner)
         deep = Deep(search, self.facts, self.graph, reranker, clock)
         self._retriever = Retriever(fact_repository, self.log, self.episodes, self.search_store, search, deep)
 

@@ -17,7 +17,8 @@ Origin = Literal["stated", "inferred", "third_party"]
 ChangeKind = Literal["added", "confirmed", "refined", "replaced", "retracted", "questioned", "backdated"]
 ConflictChoice = Literal["new", "old", "both"]
 Depth = Literal["fast", "deep"]
-Reason = Literal["often_confirmed", "weaker_source", "unsure"]
+Reason = Literal["often_confirmed", "weaker_source", "unsure", "disagreement"]
+Link = Literal["same", "different"]
 ItemKind = Literal["message", "reply", "fact", "episode", "passage"]
 
 SourceIds = Annotated[
@@ -29,6 +30,7 @@ LIVE: tuple[Status, ...] = ("current", "disputed")
 """A fact with one of these statuses is still believed."""
 TRACKED: tuple[FactKind, ...] = ("commitment", "decision")
 """Facts of these kinds change only through `Memory.tracked`. No model compares them with other facts."""
+BEINGS = ("person", "pet")
 OCCASIONS = ("birthday", "anniversary")
 STRETCH = timedelta(minutes=30)
 """A silence this long ends a stretch of talk. Each finished stretch is summarised as an `Episode`."""
@@ -110,11 +112,23 @@ class Source(Record):
 
 
 class Entity(Record):
+    """A mention of someone or something in a fact. `Memory.entities` tells which mentions are of one entity."""
+
     name: str
+    """It is empty for someone who is known only by their role."""
     kind: str = ""
     """Examples are "person", "place", "organisation", "project" and "pet"."""
     role: str = ""
     """The entity's relation to the speaker, such as "sister", which tells two people of one name apart."""
+    aliases: tuple[str, ...] = ()
+    """The fact says that the entity has these other names, such as a nickname."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(filter(None, (self.name, *self.aliases)))
+
+    def with_names(self, is_kept: Callable[[str], bool]) -> "Entity":
+        return self.model_copy(update={"aliases": tuple(filter(is_kept, self.aliases))})
 
 
 class Claim(Record):
@@ -122,7 +136,7 @@ class Claim(Record):
 
     text: str
     subject: str = "self"
-    """This names whom or what the claim is about. It is "self" for the speaker."""
+    """This names whom or what the claim is about. It is "self" for the speaker, and empty if it is unknown."""
     attribute: str = ""
     value: str = ""
     kind: FactKind = "other"
@@ -135,6 +149,8 @@ class Claim(Record):
     confidence: float = Field(default=1, ge=0, le=1)
     communal: bool = False
     """The claim is about a room's common matter, such as its meeting, so any member may update it."""
+    link: Link | None = None
+    """The claim is that its two entities are the same, or are different."""
 
     @property
     def occasion(self) -> str | None:
@@ -203,6 +219,10 @@ class Fact(Claim):
     """The fact repeats or refines these versions. Whatever had overridden one of them by then also ends this fact."""
     claimed_in: tuple[str, ...] = ()
     """In these moderated rooms the fact is only a member's claim."""
+    contradicts: tuple[str, ...] = ()
+    """The fact and these versions cannot both be true. While both are live, they are shown as a disagreement."""
+    doubted_by: str | None = None
+    """This version of another fact brought a change that makes this one doubtful, until it is stated again."""
 
     @property
     def live(self) -> bool:
@@ -211,7 +231,11 @@ class Fact(Claim):
     @property
     def is_personal(self) -> bool:
         """Returns whether the fact is about the person who stated it."""
-        return not self.communal and self.subject in ("self", self.speaker)
+        return not self.communal and self.subject in ("self", self.speaker or "self")
+
+    def is_own_word_against(self, person: str) -> bool:
+        """Returns whether this is what someone other than `person` said of themselves, which `person` cannot end."""
+        return self.is_personal and self.person != person
 
     @property
     def overrides_in_force(self) -> tuple[Override, ...]:
@@ -228,7 +252,7 @@ class Fact(Claim):
 
 
 class ConflictQuestion(Record):
-    """A conflict between two facts that only `person` can settle. Until then both are disputed."""
+    """A conflict between two facts, about which `person` is asked. Until it is settled, both are disputed."""
 
     id: str
     person: str
@@ -238,6 +262,12 @@ class ConflictQuestion(Record):
     reason: Reason
     room: str | None
     """The question may be asked in this room. If this is None, it may be asked only in private."""
+
+    def may_be_settled_by(self, person: str) -> bool:
+        """Of two people who disagree in a room either may settle it, unless it is about one of them."""
+        sides = (self.old, self.new)
+        is_a_side = self.room is not None and any(fact.person == person for fact in sides)
+        return person == self.person or (is_a_side and not any(fact.is_own_word_against(person) for fact in sides))
 
 
 class Replacement(Record):
@@ -309,6 +339,8 @@ class Item(Record):
     """The item is close to the query. The best few items go into a prompt even if they are not."""
     untrusted: bool = False
     """The text may quote a web page, a file or a tool."""
+    is_doubtful: bool = False
+    """A later change may have ended the fact."""
     focus: int = 0
     """In a long text, the part whose meaning is closest to the query starts at this offset."""
 
@@ -342,6 +374,8 @@ class Context(Record):
     """The summaries of what came before the window, oldest first."""
     style: tuple[Fact, ...] = ()
     safety: tuple[Fact, ...] = ()
+    disagreements: tuple[tuple[Item, Item], ...] = ()
+    """These pairs of facts cannot both be true. Such a fact in `safety` is given as disputed."""
     has_more_safety: bool = False
     """Some visible safety facts are left out, since they concern nobody who is involved or did not fit."""
     recalled: tuple[Item, ...] = ()
@@ -370,6 +404,7 @@ class Context(Record):
             self.episodes,
             self.style,
             self.safety,
+            *self.disagreements,
             lines,
         )
         return (*self.derived_from, *(record.id for part in parts for record in part))

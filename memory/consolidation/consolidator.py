@@ -17,7 +17,7 @@ from memory.consolidation.publisher import UNPUBLISHED, WikiPublisher
 from memory.documents import Saved
 from memory.errors import ModelUnavailable
 from memory.facts import policy
-from memory.facts.candidates import Candidates, Proposal
+from memory.facts.candidates import Candidates, Proposal, with_other_names
 from memory.facts.fading import fade
 from memory.facts.reader import Judge
 from memory.facts.repository import FactRepository, reference
@@ -157,12 +157,14 @@ class Consolidator:
         fact, others = await self._fact_repository.one(reference(seen)), []
         if fact and fact.status == "current":
             near = await self._candidates.of(Proposal(fact, fact.text, scope.room))
-            visible = [other for other in near if scope.private or scope.room in other.rooms]
+            visible = [other for other in near.facts if scope.private or scope.room in other.rooms]
             as_known, *visible = await self._fact_repository.as_known_in(scope, [fact, *visible])
             others = tidying.suspects(fact, visible) if as_known.live else []
         verdicts = None
         if fact and others and options.judge:
-            new, *visible_others = (seen_from(other, scope.room) for other in (fact, *others))
+            new, *visible_others = (
+                with_other_names(seen_from(each, scope.room), near.entities) for each in (fact, *others)
+            )
             verdicts = await options.judge.judge(new, new.text, visible_others)
 
         async def work() -> None:

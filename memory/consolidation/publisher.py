@@ -7,7 +7,8 @@ from memory.consolidation import prose, wiki
 from memory.consolidation.prose import PageWriter
 from memory.consolidation.wiki import WikiWording
 from memory.documents import Saved
-from memory.facts.repository import FactRepository
+from memory.entities.known import KnownEntities, KnownEntity
+from memory.facts.repository import FactRepository, fact_listing
 from memory.pages import Pages
 from memory.pages.types import INDEX, Page, page_id, version_key
 from memory.scope import Scope
@@ -124,11 +125,21 @@ class WikiPublisher:
     async def _with_changes(
         self, scope: Scope, facts: Sequence[Fact], documents: Sequence[Saved], zone: str, words: WikiWording
     ) -> list[Page]:
+        everything = await self._fact_repository.read({"space": scope.space})
+        known = KnownEntities(fact_listing(fact, scope.room) for fact in everything)
+        if renamed := {entity for fact in facts for entity in _renamed_by(fact, known)}:
+            moving = {version for entity in renamed for version in entity.facts}
+            moved = [fact for fact in everything if fact.version in moving or known.speaker_of(fact) in renamed]
+            facts = list({fact.version: fact for fact in (*moved, *facts)}.values())
+            names = [name for entity in renamed for name in entity.names]
+            where = {"space": scope.space, "outline.entities.name": {"$in": names}, UNPUBLISHED: None}
+            more = [Saved.model_validate(row) async for row in self._store[DOCUMENTS].find(where)]
+            documents = list({saved.id: saved for saved in (*more, *documents)}.values())
         facts = await self._fact_repository.as_known_in(scope, facts)
         # What is only a member's claim in a moderated room is left out, since the room's pages state what is true.
         stated = [fact for fact in facts if scope.room not in fact.claimed_in]
-        claims = [claim for fact in stated for claim in wiki.claims_of_fact(fact, zone, words)]
-        claims += [claim for saved in documents for claim in wiki.claims_of_document(saved, zone, words)]
+        claims = [claim for fact in stated for claim in wiki.claims_of_fact(fact, known, zone, words)]
+        claims += [claim for saved in documents for claim in wiki.claims_of_document(saved, known, zone, words)]
         read = [version_key(fact.version) for fact in facts] + [saved.id for saved in documents]
         ended = await self._ended(scope, facts)
         paths = {INDEX, *(claim.path for claim in claims)}
@@ -144,3 +155,11 @@ class WikiPublisher:
         return entries - {
             source.entry for fact in await self._fact_repository.read(still_true) for source in fact.sources
         }
+
+
+def _renamed_by(fact: Fact, known: KnownEntities) -> list[KnownEntity]:
+    """Returns the entities to which a fact gives a name, or gave one. Their lines may belong on another page now."""
+    entities = [*(entity for _, entity in known.in_fact(fact.version)), *filter(None, [known.speaker_of(fact)])]
+    if aliases := [alias for each in fact.entities for alias in each.aliases]:
+        return [*entities, *(entity for alias in aliases for entity in known.named(alias))]
+    return [each for each in entities if fact.link or (fact.version in each.named_by and len(each.names) > 1)]

@@ -14,6 +14,7 @@ import regex
 
 from memory.documents import Saved
 from memory.documents.splitting import citation
+from memory.entities.known import KnownEntities, KnownEntity
 from memory.pages.editing import statement
 from memory.pages.types import CODE, CORRECTS, INDEX, MEMORY, Page, PageLine, file_name, page_id, version_key
 from memory.text.edges import whole
@@ -23,6 +24,8 @@ from memory.types import TRACKED, Entity, Fact
 
 WikiWording = Callable[[str], str]
 """Gives the wiki's own wording for a key, such as "people", in the reader's language."""
+
+_Mentions = Sequence[tuple[Entity, KnownEntity | None]]
 
 PROSE = "prose"  # the key of a sentence that a model wrote from claims
 MOST_CLAIMS = 200
@@ -60,44 +63,52 @@ def path_of(title: str) -> str:
     return path.replace(".md", " (topic).md") if page_id(path) == page_id(INDEX) else path
 
 
-def claims_of_fact(fact: Fact, zone: str, words: WikiWording) -> list[WikiClaim]:
-    if not fact.live:
+def claims_of_fact(fact: Fact, known: KnownEntities, zone: str, words: WikiWording) -> list[WikiClaim]:
+    if not fact.live or fact.link == "different":
         return []
-    sections = _pages_for(fact.entities)
+    mentions = [(each, entity) for each, entity in known.in_fact(fact.version) if entity.is_listed and entity.names]
+    sections = _pages_for(mentions, known)
     if fact.kind == "decision" or (fact.kind != "commitment" and _DECISION.search(fact.text)):
         sections[words("decisions")] = "decisions"
     if fact.kind not in TRACKED and _HOW_TO.search(fact.text):
         sections[words("how_tos")] = "how_tos"
     if not sections or (fact.subject == "self" and not fact.communal):
-        sections[fact.speaker or words("about")] = "people"
+        speaker = known.speaker_of(fact)
+        mentions += [(Entity(name=fact.speaker), speaker)] if speaker else []
+        sections[speaker.name if speaker else fact.speaker or words("about")] = "people"
     doubts = [words(label) for label in (fact.origin, fact.status) if label not in ("stated", "current")]
+    doubts += [words("may_be_out_of_date")] if fact.doubted_by else []
     date = f"{fact.said_at.astimezone(zone_of(zone)):%Y-%m-%d}"
     message = f"{words('message')} {fact.message_ids[-1]}" if fact.sources else ""
     evidence = ", ".join(filter(None, [*doubts, fact.speaker, date, message]))
     text, ids = _cut(" ".join(fact.text.split()), _LONGEST_CLAIM), (fact.id, version_key(fact.version))
     entries = frozenset(source.entry for source in fact.sources)
-    claims = _claim_for_each_page(text, evidence, ids, sections, _HEADINGS.get(fact.kind, "notes"), entries)
+    heading, sources = _HEADINGS.get(fact.kind, "notes"), (fact.id, *_naming(mentions, ids[-1]), ids[-1])
+    spellings = {each.name: known.title_of(entity) for each, entity in mentions if each.name}
+    claims = _claim_for_each_page(text, evidence, sources, sections, heading, entries, spellings)
     lasting = fact.pinned or fact.kind == "identity" or "decisions" in sections.values()
-    if lasting and fact.origin == "stated" and fact.status == "current" and not fact.expires_at:
+    if lasting and fact.origin == "stated" and fact.status == "current" and not (fact.expires_at or fact.doubted_by):
         brief = ", ".join(filter(None, [fact.speaker, date]))
         line = PageLine(text=f"- {_cut(text, _LONGEST_IN_MEMORY)} *({brief})*", derived_from=ids)
         claims.append(WikiClaim(MEMORY, "", "", line, entries))
     return claims
 
 
-def claims_of_document(saved: Saved, zone: str, words: WikiWording) -> list[WikiClaim]:
+def claims_of_document(saved: Saved, known: KnownEntities, zone: str, words: WikiWording) -> list[WikiClaim]:
     if saved.replaced_at:
         return []
-    outline, ids = saved.outline, (saved.id,)
+    outline, found = saved.outline, [(each, known.named(each.name)) for each in saved.outline.entities]
+    mentions = [(each, entities[0] if len(entities) == 1 else None) for each, entities in found if each.name.strip()]
+    ids = (saved.id, *naming, saved.id) if (naming := _naming(mentions)) else (saved.id,)
     date = f"{saved.changed_at.astimezone(zone_of(zone)):%Y-%m-%d}"
     evidence = ", ".join([saved.origin if "://" in saved.origin else saved.title, date])
     own = {saved.title: "documents"}
     claims = _claim_for_each_page(
-        outline.summary or saved.title, evidence, ids, own | _pages_for(outline.entities) | own, "summary"
+        outline.summary or saved.title, evidence, ids, own | _pages_for(mentions, known) | own, "summary"
     )
     for point in outline.points:
         if point.text not in outline.summary:
-            mentioned = _pages_for(entity for entity in outline.entities if fold(entity.name) in fold(point.text))
+            mentioned = _pages_for([each for each in mentions if fold(each[0].name) in fold(point.text)], known)
             claims += _claim_for_each_page(
                 point.text, citation(saved.title, point.place), ids, own | mentioned | own, "key_points"
             )
@@ -161,7 +172,7 @@ def deletion_marks(lines: Iterable[PageLine]) -> list[str]:
 
 def _deletion_mark(line: PageLine) -> str:
     """A fact's line is known by the version that it states, a link by its page, and a document's line by its words."""
-    if not line.key and len(line.derived_from) > 1:
+    if not line.key and line.derived_from[0] != line.derived_from[-1]:
         return line.derived_from[-1]
     known_by = line.key or repr((line.derived_from, statement(line.text)))
     return hashlib.blake2b(known_by.encode(errors="replace"), digest_size=8).hexdigest()
@@ -171,9 +182,20 @@ def _cut(text: str, length: int) -> str:
     return text if len(text) <= length else f"{text[: length - 1]}…"
 
 
-def _pages_for(entities: Iterable[Entity]) -> dict[str, str]:
+def _pages_for(mentions: _Mentions, known: KnownEntities) -> dict[str, str]:
     """Returns the title of each entity's page, with the section of the index that the page belongs in."""
-    return {entity.name: _SECTIONS.get(entity.kind.lower(), "topics") for entity in entities if entity.name.strip()}
+    return {
+        known.title_of(entity) if entity else each.name: _SECTIONS.get(
+            (each.kind or (entity or each).kind).lower(), "topics"
+        )
+        for each, entity in mentions
+    }
+
+
+def _naming(mentions: _Mentions, own: str = "") -> list[str]:
+    """Returns the facts that put a line on a page with another name. Erasing one moves the line back."""
+    renamed = [entity for each, entity in mentions if entity and fold(each.name) != fold(entity.name)]
+    return sorted({version_key(version) for entity in renamed for version in entity.named_by} - {own})
 
 
 def _claim_for_each_page(
@@ -183,13 +205,16 @@ def _claim_for_each_page(
     sections: Mapping[str, str],
     heading: str,
     entries: frozenset[str] = frozenset(),
+    spellings: Mapping[str, str] = {},
 ) -> list[WikiClaim]:
+    """`spellings` gives the page for each name that the text may have."""
     titles = {Page(path=path_of(name)).name: name for name in sections}
     titles = {title: titles[title] for title in {fold(title): title for title in titles}.values()}
     claims = []
     for title, name in titles.items():
         others = {titles[other]: other for other in titles if other != title}
-        line = PageLine(text=f"- {_linked(text, others)} *({evidence})*", derived_from=ids, also=tuple(others.values()))
+        links = others | {spelling: others[page] for spelling, page in spellings.items() if page in others}
+        line = PageLine(text=f"- {_linked(text, links)} *({evidence})*", derived_from=ids, also=tuple(others.values()))
         claims.append(WikiClaim(path_of(name), sections[name], heading, line, entries))
     return claims
 

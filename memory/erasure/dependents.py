@@ -86,7 +86,11 @@ class DerivedFacts:
     async def reword(self, record: Dependent, change: Callable[[str], str]) -> None:
         if fact := await self._fact_repository.one({"space": person_space(record.person or ""), "version": record.id}):
             details = {name: change(value) if name in _TEXT_DETAILS else value for name, value in fact.details.items()}
-            entities = tuple(entity for entity in fact.entities if change(entity.name) == entity.name)
+            entities = tuple(
+                each.with_names(lambda name: change(name) == name)
+                for each in fact.entities
+                if change(each.name) == each.name
+            )
             await self.remove([record])  # A removal makes pages and other workers' indexes drop the old words.
             text, subject = change(fact.text), change(fact.subject)
             reworded = changed(fact, text=text, subject=subject, details=details, entities=entities)

@@ -65,7 +65,11 @@ class Purger:
     async def shorten(self, part: Fact, remaining: str) -> None:
         """Replace a version's text with the remaining lines, and drop labels that may come from the other lines."""
         if old := await self._fact_repository.one(reference(part)):
-            entities = tuple(entity for entity in old.entities if entity.name in remaining)
+            entities = tuple(
+                each.with_names(remaining.__contains__)
+                for each in old.entities
+                if (each.name or each.role) in remaining
+            )
             await self.rewrite(old, changed(old, text=remaining, value="", details={}, entities=entities))
             self.drop_indexes(audience(old.person, old.rooms))
 

@@ -226,7 +226,7 @@ def _is_learned_from(keywords: Keywords, fact: Fact, message: str) -> bool:
 
 
 def _texts_of(claim: Claim) -> list[str]:
-    labels = [claim.value, *(entity.name for entity in claim.entities)]
+    labels = [claim.value, *(name for entity in claim.entities for name in entity.names)]
     # A commitment's details hold only ids, states and its text again.
     details = [] if claim.kind in TRACKED else claim.details.values()
     return [claim.text, *labels, *details, *([claim.subject] if claim.subject != "self" else [])]

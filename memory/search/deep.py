@@ -42,7 +42,9 @@ class Deep:
         *,
         speaker: str | None = None,
     ) -> list[Item]:
-        found = await self._search.find(indexes, query, max(limit, _RERANKED), zone=zone, past=True, speaker=speaker)
+        found = await self._search.find(
+            indexes, query, max(limit, _RERANKED), zone=zone, past=True, speaker=speaker, asker=scope.person
+        )
         if not found:
             return []
         known = {(item.id, item.text) for item in found}

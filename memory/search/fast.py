@@ -3,14 +3,16 @@
 import asyncio
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import numpy as np
+from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from memory.clock import Clock
 from memory.encoder import Encoder
+from memory.entities.known import KnownEntities
 from memory.scope import Scope, room_of
 from memory.search import ranking
 from memory.search.cache import IndexCache
@@ -27,6 +29,8 @@ _MAX_QUERY_CHARACTERS = 1000
 _MAX_QUERY_TERMS = 32
 _PIECES_WORTH_A_THREAD = 50
 _ROWS_WORTH_A_THREAD = 5000
+_FACTS_WORTH_A_THREAD = 100
+_CACHED_PLACES = 64
 _OUTDATED_PENALTY = 2.0
 _FOCUSED = 10  # Only this many matches get a `focus`, since finding it means splitting the text again.
 _NAMES_THAT_ARE_WORDS = frozenset(
@@ -74,6 +78,7 @@ class Search:
         self._index_cache = index_cache
         self._encoder = encoder
         self._clock = clock
+        self._entities = LRUCache[int, KnownEntities](_CACHED_PLACES)
 
     async def indexes(self, scope: Scope, patience: float | None = None) -> dict[str, Index]:
         """Returns, by space, the indexes that a scope may search. The rows that are hidden from it are not present."""
@@ -84,6 +89,21 @@ class Search:
         """Returns the indexes of those spaces that hold anything."""
         indexes = await self._index_cache.indexes(spaces, patience)
         return {space: index for space, index in zip(spaces, indexes, strict=True) if index.listings}
+
+    async def entities_of(self, scope: Scope) -> KnownEntities:
+        return await self.entities(list((await self.indexes(scope, 0)).values()))
+
+    async def entities(self, indexes: Sequence[Index]) -> KnownEntities:
+        """Returns the people and things in these indexes' facts. They are worked out again when a fact changes."""
+        rows = [(index, row) for index in reversed(indexes) for row in index.fact_rows()]
+        key = hash(tuple(index.stamps[row] for index, row in rows))
+        if (known := self._entities.get(key)) is None:
+            facts = [index.listings[row] for index, row in rows]
+            is_quick = len(facts) < _FACTS_WORTH_A_THREAD
+            known = self._entities[key] = (
+                KnownEntities(facts) if is_quick else await asyncio.to_thread(KnownEntities, facts)
+            )
+        return known
 
     async def query(self, text: str, speakers: Collection[str] = (), zone: str = "UTC") -> Query:
         """A speaker's name in the query selects their messages, and is left out of the search terms."""
@@ -112,25 +132,47 @@ class Search:
         zone: str = "UTC",
         past: bool = False,
         speaker: str | None = None,
+        asker: str | None = None,
     ) -> list[Item]:
-        """Returns the best matches first. `past` includes facts that no longer hold, and the archive."""
+        """Returns the best matches first. `past` includes facts that no longer hold, and the archive.
+
+        A relation in the text, such as "my mother", is taken as `asker` means it.
+        """
         wanted = _Filter(limit, self._clock.now(), past, _CLOSE, speaker=speaker)
-        return await self._find(indexes, text, zone, wanted)
+        return await self._find(indexes, text, zone, wanted, asker)
 
     async def find_facts(self, indexes: Sequence[Index], text: str, limit: int, person: str | None) -> list[Item]:
         """Returns matching versions of facts, past ones too. They are one person's, or with None, anyone's."""
         wanted = _Filter(limit, self._clock.now(), True, _CLOSE_TO_A_FACT, only_facts=True, person=person)
-        return await self._find(indexes, text, "UTC", wanted)
+        return await self._find(indexes, text, "UTC", wanted, person)
 
-    async def _find(self, indexes: Sequence[Index], text: str, zone: str, wanted: _Filter) -> list[Item]:
+    async def _find(
+        self, indexes: Sequence[Index], text: str, zone: str, wanted: _Filter, asker: str | None
+    ) -> list[Item]:
         if not indexes or not text.strip() or wanted.limit <= 0:
             return []
         query = await self.query(text, {name for index in indexes for name in index.snapshot().speakers}, zone)
+        query = _with_other_names(query, await self.entities(indexes), text, asker)
         snapshots = [index.snapshot() for index in indexes]
         has_long_texts = sum(len(snapshot.later_rows) for snapshot in snapshots) > _PIECES_WORTH_A_THREAD
         if sum(len(snapshot.rows) for snapshot in snapshots) < _ROWS_WORTH_A_THREAD and not has_long_texts:
             return _rank(indexes, snapshots, query, wanted)
         return await asyncio.to_thread(_rank, indexes, snapshots, query, wanted)
+
+
+def _with_other_names(query: Query, known: KnownEntities, text: str, asker: str | None) -> Query:
+    """Returns the query with each name or relation in it also matching the entity's other names."""
+    parts = list(query.terms)
+    for entity in known.mentioned_in(text[:_MAX_QUERY_CHARACTERS], asker):
+        roles = [each.role for each in entity.roles if each.person == asker]
+        said = {term for words in (*entity.names, *roles) for part in query_terms(words) for term in part}
+        others = [term for name in entity.names for part in query_terms(name)[:1] for term in part]
+        if len(entity.names) > 1 or roles:
+            own = [part for part in parts if not said.isdisjoint(part)]
+            parts = [tuple(dict.fromkeys([*part, *others])) if part in own else part for part in parts]
+            # A speaker's name has been taken out of the terms, but others may write of them by a nickname.
+            parts += [] if own or len(entity.names) < 2 else [tuple(dict.fromkeys(others))]
+    return replace(query, terms=[part for part in parts if part])
 
 
 def spoken_by(snapshot: Snapshot, name: str) -> NDArray[np.bool_]:
@@ -209,6 +251,7 @@ def as_item(listing: SearchDocument, status: Status, score: float = 0, relevant:
         score=score,
         relevant=relevant,
         untrusted=listing.untrusted,
+        is_doubtful=listing.is_doubtful,
     )
 
 

@@ -180,6 +180,11 @@ class Index:
     def keys(self) -> KeysView[str]:
         return self._positions.keys()
 
+    def fact_rows(self) -> list[int]:
+        rows = self._rows.values
+        found: list[int] = np.flatnonzero(rows["present"] & rows["fact"]).tolist()
+        return found
+
     def facts_from(self, entry: str) -> list[SearchDocument]:
         return [self.listings[row] for row in self._facts_of.get(entry, ()) if self._is_present(row)]
 

@@ -10,6 +10,7 @@ from memory.messages.log import WINDOW, Log
 from memory.scope import Scope, within
 from memory.search import context
 from memory.search.deep import Deep
+from memory.search.disagreements import with_disagreements
 from memory.search.excerpts import around_hits, between
 from memory.search.fast import Search, as_item
 from memory.search.index import Index
@@ -62,7 +63,9 @@ class Retriever:
         indexes = await self._indexes(scope, None if self.waits_for_backlog else _TURN_PATIENCE)
         if depth == "deep":
             return await self._deep.find(scope, indexes, query, limit, zone, speaker=speaker)
-        found = await self._search.find(indexes, query, limit, zone=zone, past=depth is None, speaker=speaker)
+        found = await self._search.find(
+            indexes, query, limit, zone=zone, past=depth is None, speaker=speaker, asker=scope.person
+        )
         if find_period(query, self._clock.now(), zone):
             return found
         return [_not_relevant(item) if item.status in ("replaced", "retracted") else item for item in found]
@@ -93,7 +96,7 @@ class Retriever:
 
         shown = {entry.id for entry in window} | {fact.id for fact in safety + style}
         limit = len(window) + (_HITS if characters else _HITS_WITHOUT_EXCERPTS)
-        found = await self._search.find(indexes, query, limit, zone=zone, past=True)
+        found = await self._search.find(indexes, query, limit, zone=zone, past=True, asker=scope.person)
         found = [item for item in found if item.text != query]
         is_small_talk = bool(found) and await self._search.is_small_talk(query)
         if is_small_talk:
@@ -132,7 +135,7 @@ class Retriever:
             excerpts = around_hits(indexes, hits, query, allowance, now, in_window, best, latest)
         close = {item.id for item in recalled if item.relevant}
         events = [fact for fact in own_facts if fact.person == scope.person and fact.id not in shown | close]
-        return Context(
+        remembered = Context(
             window=tuple(window),
             episodes=tuple(episodes),
             style=tuple(style),
@@ -144,6 +147,7 @@ class Retriever:
             newer_than_facts=tuple(newer),
             found_again=tuple(item.id for item in found[: context.RECALLED] if item.relevant and item.id in shown),
         )
+        return with_disagreements(remembered, indexes, await self._search.entities(indexes), self._clock.now())
 
     async def why(self, scope: Scope, conversation: str) -> list[Item]:
         recent = await self._log.recent(scope, conversation, WINDOW)

@@ -47,6 +47,11 @@ class SearchDocument(NamedTuple):
     entries: Sequence[str] = ()
     """The log entries that a fact was drawn from."""
     topic: str = ""
+    subject: str = ""
+    """A fact's subject. It is empty if that is the speaker, or is unknown."""
+    is_personal: bool = False
+    entities: Sequence[Document] = ()
+    link: str | None = None
     communal: bool = False
     event_at: datetime | None = None
     until: datetime | None = None
@@ -58,6 +63,9 @@ class SearchDocument(NamedTuple):
     """The keys of the facts that this one overrides. They count as replaced wherever this one is visible."""
     retracts: Sequence[str] = ()
     restates: Sequence[str] = ()
+    contradicts: Sequence[str] = ()
+    is_doubtful: bool = False
+    is_safety: bool = False
 
     def stored(self) -> Document:
         return {name: value for name, value in self._asdict().items() if value != self._field_defaults.get(name, ...)}

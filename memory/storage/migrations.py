@@ -1,16 +1,20 @@
 """Brings memory's collections up to the current format. Each migration is safe to run again after a crash."""
 
 from collections import deque
+from datetime import UTC, datetime
 from zlib import crc32
 
 from pymongo import UpdateOne
 
+from memory.entities.listing import listed_entities
 from memory.storage.store import Document, Store
 from memory.text.normalization import plain
-from memory.text.speech import FORWARDED, occasion_in
+from memory.text.speech import FORWARDED, kind_in, occasion_in
+from memory.types import Fact
 
 _WINDOW = 24  # the messages that a format 1 prompt could hold
 _BATCH = 1000
+_LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
 _UNFILED = 1 << 62
 
 
@@ -25,6 +29,8 @@ async def to_format_3(store: Store) -> None:
     await _recompute_likeness(store)
     await _label_occasions(store)
     await _distrust_forwards(store)
+    await _label_doses(store)
+    await _list_entities(store)
 
 
 async def _analyse_text_again(store: Store) -> None:
@@ -58,10 +64,43 @@ async def _label_occasions(store: Store) -> None:
             await facts.update_one({"space": row["space"], "version": row["version"]}, {"$set": {"event": occasion}})
 
 
+async def _label_doses(store: Store) -> None:
+    """Without a full model, format 2 did not take a dose for a safety fact."""
+    facts = store.database["facts"]
+    async for row in facts.find({"kind": "other", "attribute": ""}, {"space": 1, "version": 1, "text": 1}):
+        if kind_in(row["text"]) == "safety":
+            await facts.update_one({"space": row["space"], "version": row["version"]}, {"$set": {"kind": "safety"}})
+
+
 async def _distrust_forwards(store: Store) -> None:
     forward = {"$regex": f"{FORWARDED}\n"}
     await store.database["log"].update_many({"text": forward}, {"$set": {"untrusted": True}})
     await store.database["catalogue"].update_many({"listing.text": forward}, {"$set": {"listing.untrusted": True}})
+
+
+async def _list_entities(store: Store) -> None:
+    """Entities are worked out from the search store, where format 2 did not list a fact's subject or mentions.
+
+    Format 2 also gave each spelling its own wiki page, and did not compare different people's facts. The next dream
+    does both.
+    """
+    facts, catalogue = store.database["facts"], store.database["catalogue"]
+    async with facts.find({}) as cursor:
+        while rows := await cursor.to_list(_BATCH):
+            listed = [(row, listed_entities(Fact.model_validate(row))) for row in rows]
+            await catalogue.bulk_write(
+                [
+                    UpdateOne(
+                        {"space": row["space"], "key": row["version"]},
+                        {"$set": {f"listing.{name}": value for name, value in fields.items()}},
+                    )
+                    for row, fields in listed
+                ]
+            )
+    mentioning = {"status": "current", "entities.0": {"$exists": True}, "unpublished": None}
+    await facts.update_many(mentioning, {"$set": {"dream_at": _LONG_AGO}})
+    in_rooms = {"space": {"$regex": "^room:"}, "status": "current", "kind": "safety"}
+    await facts.update_many(in_rooms, {"$set": {"unjudged": True}})
 
 
 async def _recover_provenance(store: Store) -> None:

@@ -49,6 +49,7 @@ _SAFETY = re.compile(
     r"\b(?:allerg|anaphyla|epipen|epilep|diabet|asthma|co?eliac|intoleran|pacemaker|blood thinner|warfarin|insulin"
     r"|ha?emophilia|seizure|pregnan|emergency contact|blood type|alérgic|alergi)"
     r"|过敏|糖尿病|哮喘|癫痫|怀孕|血型|紧急联系人"
+    r"|\d ?(?:mg|mcg|μg|мг|мкг)(?![^\W\d\u3040-\u9fff])|\d ?毫克"  # A dose has the same shape in any language.
 )
 _IDENTITY = re.compile(r"\b(?:my name|call me|my birthday|i was born|my pronouns)\b|我叫|我的名字|我的?生日")
 _OCCASION = re.compile(

@@ -1,0 +1,47 @@
+"""Finds the facts in a prompt that cannot both be true, so that they are shown as one disagreement."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from itertools import combinations
+
+from memory.entities.known import KnownEntities
+from memory.facts.amounts import differ_in_amount
+from memory.facts.repository import fact_listing
+from memory.facts.views import changed
+from memory.search.fast import as_item, overridden_in, status_of
+from memory.search.index import Index
+from memory.types import LIVE, Context, Fact, Item
+
+
+def with_disagreements(context: Context, indexes: Sequence[Index], known: KnownEntities, now: datetime) -> Context:
+    shown = {fact.id for fact in context.safety} | {item.id for item in context.recalled}
+    pairs = _disagreements(indexes, known, context.safety, shown, now)
+    sides = {(side.id, side.text) for pair in pairs for side in pair}
+    safety = (changed(fact, status="disputed") if (fact.id, fact.text) in sides else fact for fact in context.safety)
+    return context.model_copy(update={"disagreements": tuple(pairs), "safety": tuple(safety)})
+
+
+def _disagreements(
+    indexes: Sequence[Index], known: KnownEntities, safety: Sequence[Fact], shown: Collection[str], now: datetime
+) -> list[tuple[Item, Item]]:
+    """Returns each pair that has a side among the `shown` ids, the older side first. Both sides are visible here."""
+    overridden = overridden_in(indexes)
+    listed = [(index, index.listings[row]) for index in reversed(indexes) for row in index.fact_rows()]
+    facts = {each.key: (index, each) for index, each in listed}
+    keys = {tuple(sorted((each.key, other))) for _, each in listed for other in each.contradicts if other in facts}
+    pairs = [
+        [facts[key][1] for key in pair]
+        for pair in sorted(keys)
+        if all(status_of(facts[key][1], facts[key][0], now, overridden) in LIVE for key in pair)
+    ]
+    with_numbers = sorted((fact for fact in safety if any(map(str.isdigit, fact.text))), key=lambda fact: fact.version)
+    pairs += [
+        [fact_listing(fact, next(iter(fact.rooms), None)) for fact in pair]
+        for pair in combinations(with_numbers, 2)
+        if (pair[0].version, pair[1].version) not in keys and differ_in_amount(*pair, known)
+    ]
+    return [
+        (as_item(older, "disputed"), as_item(newer, "disputed"))
+        for older, newer in pairs
+        if older.id in shown or newer.id in shown
+    ]
