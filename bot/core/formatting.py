@@ -43,6 +43,7 @@ def budget_refusal(user: UserContext, cause: BudgetSpent) -> Markup:
 def fact_line(user: UserContext, fact: Fact) -> Markup:
     notes = [
         *([user.t(f"memory.status_{fact.status}")] if fact.status != "current" else []),
+        *([user.t("memory.doubtful_note")] if fact.doubted_by and fact.live else []),
         *([user.t(f"memory.origin_{fact.origin}")] if fact.origin != "stated" else []),
         *(
             [user.t("memory.claim_note", name=fact.speaker)]
@@ -84,6 +85,7 @@ def item_line(user: UserContext, item: Item, origins: Origins = UNKNOWN_ORIGINS)
         *filter(None, [origins.sent_by_member.get(item.id)]),
         *([user.t("memory.by_member")] if origins.is_claim(item) or item.id in origins.sent_by_member else []),
         *([user.t(f"memory.status_{item.status}")] if item.status != "current" else []),
+        *([user.t("memory.doubtful_note")] if item.is_doubtful and item.status == "current" else []),
         user.day(item.at),
     ]
     line = user.t("memory.noted", text=text, notes=", ".join(notes))
@@ -117,6 +119,7 @@ def item_note(user: UserContext, item: Item, origins: Origins = UNKNOWN_ORIGINS)
     if sender := origins.sent_by_member.get(item.id):
         labels["passage"] = f"passage, only the claim of [member] {shortened(sender, 40)}, who sent the document"
     status = "" if item.status == "current" else f", {item.status}"
+    status = status or (", doubtful since a later change" if item.is_doubtful else "")
     if item.until:  # This is the first moment at which the fact no longer holds.
         status += f", until {(item.until - timedelta(seconds=1)).astimezone(user.now.tzinfo):%Y-%m-%d}"
     if item.event_at and not item.all_day:  # A bare date is in the text, and would shift in another zone.

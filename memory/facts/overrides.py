@@ -18,11 +18,13 @@ _CONFLICTS = ("replaces", "retracts")
 
 def reconcile(new: Fact, judged: Judged, limits: Mapping[str, Limits], room: str | None) -> Plan:
     """Does what `policy.reconcile` does for a statement made in `room`, within the limits on each known version."""
-    free, elsewhere, protected, later, offered = (list[tuple[Fact, Verdict]]() for _ in range(5))
+    free, elsewhere, protected, later, offered, unheard = (list[tuple[Fact, Verdict]]() for _ in range(6))
     for old, verdict in policy.with_reschedulings(new, judged):
         limit, conflicts = limits[old.version], verdict.relation in _CONFLICTS
         is_late = old.said_at > new.said_at or not old.live
-        if limit.offer_to:
+        if old.is_own_word_against(new.person) and room not in old.rooms:  # Its speaker may not hear this statement.
+            unheard += [(old, verdict)] if conflicts and old.live and new.live else []
+        elif limit.offer_to:
             offered += [(old, verdict)] if conflicts and not is_late and new.live else []
         elif limit.is_protected and verdict.relation != "same":
             protected += [(old, verdict)] if conflicts and not is_late else []
@@ -40,7 +42,7 @@ def reconcile(new: Fact, judged: Judged, limits: Mapping[str, Limits], room: str
     repeated = {old.version for old, verdict in free if verdict.relation == "same" and old.person == new.person}
     stored = next((fact for fact in plan.writes if fact.version in {new.version, *repeated}), None)
     has_unseen = any(limits[old.version].is_unseen for old, verdict in free if verdict.relation in _CONFLICTS)
-    if not (elsewhere or protected or later or offered or has_unseen):
+    if not (elsewhere or protected or later or offered or unheard or has_unseen):
         return plan
     if stored is None:  # A retraction is otherwise not stored.
         stored = new
@@ -50,6 +52,7 @@ def reconcile(new: Fact, judged: Judged, limits: Mapping[str, Limits], room: str
     # Beside a fact that it may not replace, a statement is only a claim, even in a trusted room.
     refusing = [room for old, _ in protected for room in limits[old.version].refusing if room in new.rooms]
     stored = changed(stored, claimed_in=tuple(dict.fromkeys([*stored.claimed_in, *refusing])))
+    stored = policy.contradicting(stored, [old for old, _ in (*offered, *unheard)])
     news = []
     for old, verdict in elsewhere:
         if (
@@ -61,6 +64,7 @@ def reconcile(new: Fact, judged: Judged, limits: Mapping[str, Limits], room: str
             stored, change = overriding(old, stored, room, limits[old.version], retracts=verdict.relation == "retracts")
             news.append(change)
         elif stored.live:
+            stored = policy.contradicting(stored, [old])
             news.append(
                 policy.ask(
                     old, stored, "retracts" if verdict.relation == "retracts" else "replaces", reason, new.person
@@ -83,6 +87,18 @@ def reconcile(new: Fact, judged: Judged, limits: Mapping[str, Limits], room: str
     writes = [fact for fact in plan.writes if fact.version != stored.version]
     writes += [with_override(newer, stored, newer.rooms or (None,), retracts=False) for newer, _ in later]
     return Plan([*writes, stored], changes)
+
+
+def doubted(plan: Plan, new: Fact, judged: Judged, limits: Mapping[str, Limits]) -> list[Fact]:
+    """Returns the facts that a change makes doubtful, marked so. The mark shows everywhere, so it needs every right."""
+    if not any(change.kind in ("added", "refined", "replaced", "retracted") for change in plan.changes):
+        return []
+    return [
+        changed(old, doubted_by=new.version)
+        for old, verdict in judged
+        if verdict.relation == "doubts" and old.live and old.said_at < new.said_at and not old.doubted_by
+        if not (limits[old.version].unaware or limits[old.version].is_protected or old.is_own_word_against(new.person))
+    ]
 
 
 def answered(question: ConflictQuestion, choice: ConflictChoice, limits: Limits) -> Plan:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import chain, zip_longest
 
-from memory.facts.candidates import Candidates, Proposal
+from memory.facts.candidates import Candidates, Proposal, with_other_names
 from memory.facts.reader import Passage
 from memory.facts.statements import MAX_CHARACTERS, as_fact, as_given
 from memory.facts.views import changed, first_heard, seen_from
@@ -53,13 +53,13 @@ class Passages:
         first = messages[0]
         as_statement = as_given(" ".join(entry.text for entry in messages)[:MAX_CHARACTERS])
         # The messages are treated as one fact that is never stored, only to find the known facts near it.
-        probe = changed(as_fact(as_statement, first, first.at), expires_at=None)
+        probe = changed(as_fact(as_statement, first, first.at), expires_at=None, subject="")
         near = await self._candidates.of(
             Proposal(probe, as_statement.text, first.room, [entry.id for entry in earlier])
         )
         known = [
-            seen_from(fact, first.room)
-            for fact in near
+            with_other_names(seen_from(fact, first.room), near.entities)
+            for fact in near.facts
             if fact.live and (first.room is None or first.room in fact.rooms)
         ]
         return [fact for fact in known if scope.may_show(first.room, first_heard(fact))][:_FACTS_A_SPEAKER]

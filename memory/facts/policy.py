@@ -27,6 +27,8 @@ class Plan:
 
     writes: list[Fact] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
+    doubted: list[Fact] = field(default_factory=list)
+    """The change makes these other facts doubtful. They are stored too."""
     amended: Fact | None = None
     """The plan opens no version, and only changes how this stored one stands in one room. This is how it was before."""
 
@@ -41,7 +43,9 @@ def reconcile(new: Fact, judged: Judged) -> Plan:
     if same:
         new = confirmed(same, new)
         open_conflicts = [
-            (old, verdict) for old, verdict in conflicts if same.live and not old.status == same.status == "disputed"
+            (old, verdict)
+            for old, verdict in conflicts
+            if same.live and not (old.status == same.status == "disputed" or _are_unsettled(old, same))
         ]
         plan = _resolve_conflicts(new, open_conflicts, is_stored=True)
         return plan if plan.changes else Plan([new], [Change(kind="confirmed", person=new.person, new=new)])
@@ -86,13 +90,17 @@ def corrected(old: Fact, new: Fact, rivals: Sequence[Fact]) -> Plan:
 
 def reason_to_ask(old: Fact, new: Fact, verdict: Verdict) -> Reason | None:
     """Returns why the person must be asked before `new` replaces `old`, or None if they need not be."""
+    if old.is_own_word_against(new.person):
+        return "disagreement"
     if old.confirmations > _MOST_CONFIRMATIONS:
         return "often_confirmed"
     if _STRENGTH[new.origin] < _STRENGTH[old.origin]:
         return "weaker_source"
     same_messages = {source.message_id for source in old.sources} == {source.message_id for source in new.sources}
     is_edit = same_messages and old.sources != new.sources and old.said_at == new.said_at
-    return None if is_edit or (verdict.sure and new.confidence >= _DOUBTFUL) else "unsure"
+    if is_edit or (verdict.sure and new.confidence >= _DOUBTFUL):
+        return None
+    return "unsure" if old.person == new.person else "disagreement"
 
 
 def confirmed(old: Fact, repeat: Fact) -> Fact:
@@ -113,14 +121,17 @@ def confirmed(old: Fact, repeat: Fact) -> Fact:
         confidence=max(old.confidence, repeat.confidence),
         valid_from=min(old.valid_from, repeat.valid_from),
         status="current" if old.status == "archived" else old.status,
+        doubted_by=None,
     )
 
 
 def answered(question: ConflictQuestion, choice: ConflictChoice, now: datetime) -> Plan:
     """Returns the plan for a person's answer. The facts that hold stay disputed, since other questions may be open."""
     old, new, person = question.old, question.new, question.person
+    if not old.rooms and old.person != new.person and choice != "old":
+        return _private_fact_settled(old, new, choice)
     if choice == "both":
-        new = changed(new, beside=(*new.beside, old.version))
+        new = beside(new, old)
         return Plan([new], [Change(kind="added", person=person, new=changed(new, status="current"))])
     if choice == "old":
         dropped = withdrawn(new)
@@ -131,6 +142,25 @@ def answered(question: ConflictQuestion, choice: ConflictChoice, now: datetime) 
     successor = changed(_as_next_version(old, new), learned_at=now) if new.id == new.version else new
     change = Change(kind="replaced", person=person, old=closed, new=changed(successor, status="current"))
     return Plan([closed, successor], [change])
+
+
+def beside(fact: Fact, other: Fact) -> Fact:
+    """Returns the fact once a person has said that the other is true as well."""
+    contradicts = tuple(version for version in fact.contradicts if version != other.version)
+    return changed(fact, beside=(*fact.beside, other.version), contradicts=contradicts)
+
+
+def contradicting(fact: Fact, others: Sequence[Fact]) -> Fact:
+    return changed(fact, contradicts=tuple(dict.fromkeys([*fact.contradicts, *(other.version for other in others)])))
+
+
+def _private_fact_settled(own: Fact, in_room: Fact, choice: ConflictChoice) -> Plan:
+    """Someone else's fact has contradicted a private one. Its room must notice nothing of the answer."""
+    if choice == "both":
+        kept = beside(own, in_room)
+        return Plan([kept], [Change(kind="confirmed", person=own.person, new=changed(kept, status="current"))])
+    closed = _closed(own, in_room, "replaces")
+    return Plan([closed], [Change(kind="retracted", person=own.person, old=closed)])
 
 
 def withdrawn(fact: Fact) -> Fact:
@@ -150,11 +180,11 @@ def _resolve_conflicts(new: Fact, conflicts: Judged, *, is_stored: bool) -> Plan
     if replaced and not is_stored:
         new = _as_next_version(replaced[0], new)
     if must_ask:
-        new = changed(new, status="disputed")
+        new = contradicting(changed(new, status="disputed"), [old for old, _, reason in decisions if reason])
     plan = Plan()
     for old, verdict, reason in decisions:
         relation: Literal["replaces", "retracts"] = "replaces" if verdict.relation == "replaces" else "retracts"
-        updated = changed(old, status="disputed") if reason else _closed(old, new, relation)
+        updated = _disputed(old, new.person) if reason else _closed(old, new, relation)
         plan.writes.append(updated)
         if reason:
             plan.changes.append(ask(updated, new, relation, reason, new.person))
@@ -165,6 +195,15 @@ def _resolve_conflicts(new: Fact, conflicts: Judged, *, is_stored: bool) -> Plan
     if replaced or must_ask or is_stored:
         plan.writes.append(new)
     return plan
+
+
+def _are_unsettled(one: Fact, other: Fact) -> bool:
+    return one.version in other.contradicts or other.version in one.contradicts
+
+
+def _disputed(fact: Fact, by: str) -> Fact:
+    """What someone says of themselves stands until they say otherwise."""
+    return fact if fact.is_own_word_against(by) else changed(fact, status="disputed")
 
 
 def _reschedules(old: Fact, new: Fact) -> bool:
@@ -209,8 +248,8 @@ def _reconcile_past_fact(new: Fact, conflicts: Judged) -> Plan:
 
 def _reconcile_late_fact(late: Fact, newer: Fact, verdict: Verdict) -> Plan:
     """A statement that is learned after a newer fact never replaces that fact. It is stored as history."""
-    if newer.live and not verdict.sure:
-        late, newer = changed(late, status="disputed"), changed(newer, status="disputed")
+    if newer.live and (not verdict.sure or late.is_own_word_against(newer.person)):
+        late, newer = _disputed(late, newer.person), contradicting(_disputed(newer, late.person), [late])
         return Plan([late, newer], [ask(late, newer, "replaces", "unsure", late.person)])
     ended = newer.valid_from if newer.valid_from > late.valid_from else max(newer.said_at, late.said_at)
     late = changed(late, id=newer.id, status="replaced", valid_to=ended)
@@ -218,8 +257,10 @@ def _reconcile_late_fact(late: Fact, newer: Fact, verdict: Verdict) -> Plan:
 
 
 def ask(old: Fact, new: Fact, relation: Literal["replaces", "retracts"], reason: Reason, person: str) -> Change:
+    """`person` is told of the question. If it is about what someone said of themselves, only they can settle it."""
+    asked = next((fact.person for fact in (old, new) if fact.is_personal and old.rooms and new.rooms), person)
     question = ConflictQuestion(
-        id=new_id(), person=person, old=old, new=new, relation=relation, reason=reason, room=None
+        id=new_id(), person=asked, old=old, new=new, relation=relation, reason=reason, room=None
     )
     return Change(kind="questioned", person=person, old=old, new=new, question=question)
 

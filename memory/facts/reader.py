@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 from memory.types import Claim, Entry, Fact, Record
 
-Relation = Literal["same", "refines", "replaces", "retracts", "coexists"]
+Relation = Literal["same", "refines", "replaces", "retracts", "doubts", "coexists"]
 
 
 class Passage(Record):

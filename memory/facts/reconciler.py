@@ -4,9 +4,12 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from memory.entities.known import KnownEntities
 from memory.errors import Contended, LearningStuck, NotFound
 from memory.facts import overrides, policy
-from memory.facts.candidates import Candidates, Proposal
+from memory.facts.amounts import differ_in_amount
+from memory.facts.candidates import Candidates, Proposal, with_other_names
+from memory.facts.private_notes import private_safety_facts, with_owners_asked
 from memory.facts.reader import FactComparison, Judge, Verdict
 from memory.facts.repository import FactRepository, reference
 from memory.facts.rooms import limits_on, with_claims_marked
@@ -58,18 +61,27 @@ class Reconciler:
                 return None
             if not await take_work():
                 return []
-            return await self._fact_repository.apply(plan, new.person, proposal.room, on_change)
+            changes = await self._fact_repository.apply(plan, new.person, proposal.room, on_change)
+            return [change for change in changes if change.person == new.person]  # The others are someone's secret.
 
-        async def judged_plan() -> policy.Plan:
-            known = await self._candidates.of(proposal, other_rooms)
+        async def judged(known: Sequence[Fact], entities: KnownEntities) -> list[tuple[Fact, Verdict]]:
             key = tuple(fact.version for fact in known)
             if key not in verdicts:
-                verdicts[key] = await _judge(proposal, known, judge)
-            judged = [(known[each.candidate], each) for each in verdicts[key] if each.relation != "coexists"]
-            read[:] = [old for old, _ in judged]
-            restates = await self._restated(judged, other_rooms or Scope(new.person, proposal.room))
-            limits = {old.version: await limits_on(rules, new.person, old, new, new.rooms) for old, _ in judged}
-            return overrides.reconcile(changed(new, restates=restates), judged, limits, proposal.room)
+                verdicts[key] = await _judge(_comparison(proposal, known, entities), judge)
+            return _with_other_amounts(new, known, verdicts[key], entities)
+
+        async def judged_plan() -> policy.Plan:
+            near = await self._candidates.of(proposal, other_rooms)
+            related = await judged(near.facts, near.entities)
+            private = await private_safety_facts(self._fact_repository, new, near.entities)
+            in_private = await judged(private, near.entities)
+            read[:] = [old for old, _ in (*related, *in_private)]
+            restates = await self._restated(related, other_rooms or Scope(new.person, proposal.room))
+            limits = {old.version: await limits_on(rules, new.person, old, new, new.rooms) for old, _ in related}
+            direct = [(old, verdict) for old, verdict in related if verdict.relation != "doubts"]
+            plan = overrides.reconcile(changed(new, restates=restates), direct, limits, proposal.room)
+            plan.doubted = overrides.doubted(plan, new, related, limits)
+            return with_owners_asked(plan, new, in_private)
 
         for _ in range(_ATTEMPTS):
             revisions = await self._fact_repository.revisions(spaces)
@@ -80,12 +92,11 @@ class Reconciler:
 
     async def comparison(self, proposal: Proposal) -> FactComparison:
         """Returns what `reconcile` would now ask a judge about a proposal."""
-        known = await self._candidates.of(proposal, await self._other_rooms(proposal))
-        return _comparison(proposal, known)
+        near = await self._candidates.of(proposal, await self._other_rooms(proposal))
+        return _comparison(proposal, near.facts, near.entities)
 
-    async def _other_rooms(self, proposal: Proposal) -> Scope | None:
-        new = proposal.fact
-        return None if new.is_personal else await self._fact_repository.rules.readable(Scope(new.person, proposal.room))
+    async def _other_rooms(self, proposal: Proposal) -> Scope:
+        return await self._fact_repository.rules.readable(Scope(proposal.fact.person, proposal.room))
 
     async def _restated(self, judged: policy.Judged, place: Scope) -> tuple[str, ...]:
         """Returns the versions of rooms' facts that a statement repeats or refines, as far as they hold in its room."""
@@ -120,9 +131,10 @@ class Reconciler:
         return policy.corrected(old, new, list(rivals.values()))
 
 
-def _comparison(proposal: Proposal, known: Sequence[Fact]) -> FactComparison:
-    new = proposal.fact
-    return FactComparison(new, proposal.quote, [seen_by(fact, new.person, proposal.room) for fact in known])
+def _comparison(proposal: Proposal, known: Sequence[Fact], entities: KnownEntities) -> FactComparison:
+    seen = [seen_by(fact, proposal.fact.person, proposal.room) if fact.rooms else fact for fact in known]
+    new, *candidates = (with_other_names(fact, entities) for fact in (proposal.fact, *seen))
+    return FactComparison(new, proposal.quote, candidates)
 
 
 def exact_repeat(comparison: FactComparison) -> int | None:
@@ -134,14 +146,25 @@ def exact_repeat(comparison: FactComparison) -> int | None:
     return None
 
 
-async def _judge(proposal: Proposal, known: Sequence[Fact], judge: Judge | None) -> list[Verdict]:
+async def _judge(comparison: FactComparison, judge: Judge | None) -> list[Verdict]:
     """Raises `LearningStuck` if the judge gives no usable answer."""
-    comparison = _comparison(proposal, known)
     if (position := exact_repeat(comparison)) is not None:
         return [Verdict(candidate=position, relation="same")]
-    if judge is None or not known:
+    if judge is None or not comparison.candidates:
         return []
     if (answer := await judge.judge(*comparison)) is None:
         raise LearningStuck
-    given = {verdict.candidate: verdict for verdict in answer if 0 <= verdict.candidate < len(known)}
-    return [given[position] for position in sorted(given)]
+    return [verdict for verdict in answer if 0 <= verdict.candidate < len(comparison.candidates)]
+
+
+def _with_other_amounts(
+    new: Fact, known: Sequence[Fact], verdicts: Sequence[Verdict], entities: KnownEntities
+) -> list[tuple[Fact, Verdict]]:
+    """Pairs the related facts with their verdicts. Another dose is asked about, even if the judge saw no change."""
+    given = {verdict.candidate: verdict for verdict in verdicts if verdict.relation != "coexists"}
+    is_a_repeat = any(each.relation == "same" and known[each.candidate].text == new.text for each in verdicts)
+    for position, old in enumerate(known):
+        is_judged_a_change = position in given and given[position].relation in ("replaces", "retracts")
+        if old.live and new.live and not (is_judged_a_change or is_a_repeat) and differ_in_amount(old, new, entities):
+            given[position] = Verdict(candidate=position, relation="replaces", sure=False)
+    return [(known[position], given[position]) for position in sorted(given)]

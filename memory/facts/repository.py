@@ -10,6 +10,7 @@ from zlib import crc32
 from pymongo import ReplaceOne, UpdateOne
 
 from memory.clock import Clock
+from memory.entities.listing import listed_entities
 from memory.facts.policy import Plan
 from memory.facts.rooms import RoomRules, SeparateRooms, quotable_change
 from memory.facts.views import at_moment, change_seen_from, changed, ended_by, ending_of, seen_from
@@ -44,6 +45,7 @@ def fact_listing(fact: Fact, room: str | None) -> SearchDocument:
         status=fact.status,
         entries=[source.entry for source in fact.sources],
         topic=topic_of(fact),
+        **listed_entities(fact),
         communal=fact.communal,
         event_at=fact.event_at,
         all_day=fact.all_day,
@@ -53,6 +55,8 @@ def fact_listing(fact: Fact, room: str | None) -> SearchDocument:
         replaces=tuple(each.version for each in fact.overrides_in_force if not each.retracts),
         retracts=tuple(each.version for each in fact.overrides_in_force if each.retracts),
         restates=fact.restates,
+        contradicts=fact.contradicts,
+        is_doubtful=fact.doubted_by is not None,
     )
 
 
@@ -181,6 +185,12 @@ class FactRepository:
         await self._facts.delete_many(these)
         await self._search_store.remove(space, versions)
         await scrub(self.store, [space], [version_key(version) for version in versions])
+        await self.lift_doubts({"space": space, "doubted_by": {"$in": list(versions)}})
+
+    async def lift_doubts(self, where: Document) -> None:
+        for seen in await self.read(where):
+            if fact := await self.one(reference(seen)):
+                await self.save([changed(fact, doubted_by=None)])
 
     async def withdraw_from(self, fact: Fact, room: str) -> Fact:
         """Stop a room from seeing a version, and return the version as it is then."""
@@ -224,7 +234,9 @@ class FactRepository:
         If they did that from another place, which is `asked_in`, it is there that they can undo it.
         """
         changes = [change_seen_from(change, room) for change in plan.changes]
-        await self.save(plan.writes, {other for fact in plan.writes for other in fact.rooms if other != room})
+        await self.save(
+            [*plan.writes, *plan.doubted], {other for fact in plan.writes for other in fact.rooms if other != room}
+        )
         for change in changes:
             if change.question:
                 await self.ask(change.question)
@@ -289,6 +301,8 @@ class FactRepository:
         opened = None if plan.amended else next((change.new for change in undoable if change.new), None)
         closed = [reference(each.old) for each in undoable if each.old and not (each.old.live or each.is_override)]
         row: Document = {"space": person_space(person), "room": room, "order": time.time_ns(), "closed": closed}
+        if plan.doubted:
+            row["doubted"] = list(map(reference, plan.doubted))
         if plan.amended:
             row["amended"] = {
                 **reference(plan.amended),

@@ -1,5 +1,6 @@
 """What memory must know about rooms before it changes a fact: who can read them, and who may change what there."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
@@ -29,6 +30,10 @@ class RoomRules(Protocol):
 
     async def is_admin(self, person: str, room: str) -> bool:
         return False
+
+    async def trusted_members(self, room: str) -> Sequence[str]:
+        """Returns the members of a room that is not moderated. Its safety facts are compared with their private ones."""
+        return ()
 
     async def may_change(self, person: str, room: str, fact: Fact) -> bool:
         """Returns whether the person may replace or retract a fact, which is given as the room sees it."""

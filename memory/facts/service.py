@@ -194,7 +194,7 @@ class Facts:
     async def questions(self, scope: Scope) -> Sequence[ConflictQuestion]:
         """Returns the person's open questions that may be asked here."""
         rules, found = self._fact_repository.rules, []
-        for question in await self._fact_repository.questions(_asked_in(scope)):
+        for question in await self._open_questions(scope, {}):
             sides = {side: _as_seen_by(scope, getattr(question, side), question.room) for side in ("old", "new")}
             found.append(
                 question.model_copy(update={side: await quotable(rules, scope, sides[side]) for side in sides})
@@ -205,14 +205,13 @@ class Facts:
         self, scope: Scope, question: str, choice: ConflictChoice, on_change: OnChange | None = None
     ) -> Change:
         """Settle a conflict with the person's choice. Raises `NotFound` if it is already settled."""
-        where = {**_asked_in(scope), "id": question}
 
         async def work() -> Change:
-            row = await self._store[QUESTIONS].find_one(where)
-            asked = await self._fact_repository.questions(where)
+            row = await self._store[QUESTIONS].find_one({**_asked_in(scope), "id": question})
+            asked = await self._open_questions(scope, {"id": question})
             if not (row and asked):
                 raise NotFound("That question is already settled.")
-            plan = await self._plan_for_answer(asked[0], choice)
+            plan = await self._plan_for_answer(asked[0].model_copy(update={"person": scope.person}), choice)
             [change] = await self._fact_repository.apply(plan, scope.person, row["room"], None)
             await self._fact_repository.close_question(row)
             return await _report(change, on_change)
@@ -248,6 +247,10 @@ class Facts:
         )
         return [fact for fact in reversed(newest) if statuses is None or fact.status in statuses]
 
+    async def _open_questions(self, scope: Scope, where: Document) -> Sequence[ConflictQuestion]:
+        questions = await self._fact_repository.questions({**_asked_in(scope), **where})
+        return [question for question in questions if question.may_be_settled_by(scope.person)]
+
     async def _plan_for_answer(self, question: ConflictQuestion, choice: ConflictChoice) -> policy.Plan:
         if choice != "both":
             holds, rejected = (question.new, question.old) if choice == "new" else (question.old, question.new)
@@ -275,7 +278,7 @@ def _whose(scope: Scope, everyone: bool) -> Document:
 
 
 def _asked_in(scope: Scope) -> Document:
-    return {**Scope(scope.person).own(), **({"room": scope.room} if scope.room else {})}
+    return {**within(person_space(scope.person)), **({"room": scope.room} if scope.room else {})}
 
 
 def _as_seen_by(scope: Scope, fact: Fact, asked_in_room: str | None) -> Fact:

@@ -82,7 +82,9 @@ def as_correction(text: str, old: Fact, extracted: Statement | None) -> Statemen
     """Returns a statement of exactly this text. It has the model's labels, or else those of the old fact."""
     new = extracted or as_given(text)
     entities = {
-        fold(entity.name): entity for entity in (*new.entities, *old.entities) if fold(entity.name) in fold(text)
+        fold(each.name or each.role): each.with_names(lambda name: fold(name) in fold(text))
+        for each in (*new.entities, *old.entities)
+        if fold(each.name or each.role) in fold(text)
     }
     labels = {"subject": old.subject, "attribute": old.attribute, "communal": old.communal} if not new.attribute else {}
     labels |= {"event": old.event} if old.occasion and not (new.attribute or new.event) else {}

@@ -86,6 +86,8 @@ async def _revert(fact_repository: FactRepository, person: str, row: Document) -
     restored = [sides[fact.version] if fact.version in disputed else fact for fact in restored]
     await fact_repository.save(withdrawn + restored)
     await fact_repository.drop_answered_questions(person)
+    for doubted in row.get("doubted", ()):
+        await fact_repository.lift_doubts(doubted)
     for question in questions:
         await fact_repository.ask(question)
     if amended and not restored:  # The old version was only overridden, so it holds again without a write.

@@ -51,7 +51,7 @@ async def test_what_bo_says_of_ana_never_overwrites_what_she_said(talker, reader
     await ana.says(LEEDS)
     await bo.says("Ana lives in Oslo.")
 
-    assert await ana.facts(everyone=True) == {LEEDS: "current", "Ana lives in Oslo.": "current"}
+    assert await ana.facts(everyone=True) == {LEEDS: "current", "Ana lives in Oslo.": "disputed"}
 
 
 async def test_any_member_may_move_the_rooms_meeting(memory, talker, reader):

@@ -71,6 +71,8 @@ class FactAnnouncer:
                     say(owner_turn, Reply(noted, [change.new.id], searchable=True))
             elif change.question or asked or (change.kind in ("replaced", "retracted") and not is_silent):
                 say(audience, change_reply(audience, change))
+            if change.question:
+                await self._ask_the_other_side(owner_turn, change.question)
             await self._follow_up(owner_turn, change)
 
         return announce
@@ -107,6 +109,16 @@ class FactAnnouncer:
         )
         return await self.shared.check(turn, thing, proposal)
 
+    async def _ask_the_other_side(self, turn: Turn, question: ConflictQuestion) -> None:
+        """Where two people disagree in a room, the one who did not just speak is asked in private."""
+        room = await self.rooms.get(question.room) if question.room else None
+        for id in {question.old.person, question.new.person} - {turn.person.id}:
+            other = await self.people.get(id)
+            may_settle = bool(question.old.text) and question.may_be_settled_by(id)
+            if room and other and may_settle and await self.membership.includes(room, other):
+                to_other = turn.privately_to(other)
+                say(to_other, conflict_question(to_other, question))
+
     async def _follow_up(self, turn: Turn, change: Change) -> None:
         await self.shared.record(turn, change)
         for request in change.requests:
@@ -134,13 +146,26 @@ def change_reply(user: UserContext, change: Change) -> Reply:
     return Reply(text, [fact.id for fact in facts], searchable=not is_claim)
 
 
-def conflict_question(user: UserContext, conflict: ConflictQuestion) -> Question:
-    choices = [
-        Choice(user.t(f"memory.keep_{answer}"), ResolveConflict(question=conflict.id, choice=answer))
-        for answer in ("new", "old", "both")
-    ]
-    text = user.t("memory.questioned", old=words_of(user, conflict.old), new=words_of(user, conflict.new))
-    return Question(text, [conflict.old.id, conflict.new.id], choices=choices, searchable=True)
+def conflict_question(user: UserContext, conflict: ConflictQuestion) -> Reply:
+    """Someone who may not settle the conflict is told who has been asked."""
+    old, new = conflict.old, conflict.new
+    texts = {"old": words_of(user, old), "new": words_of(user, new)}
+    labels = {answer: user.t(f"memory.keep_{answer}") for answer in ("new", "old", "both")}
+    text = user.t("memory.questioned", **texts)
+    if old.person != new.person and old.text:
+        names = {"first": shortened(old.speaker, 30), "second": shortened(new.speaker, 30)}
+        if not conflict.may_be_settled_by(user.person.id):
+            asked = names["first" if conflict.person == old.person else "second"]
+            return Reply(user.t("memory.disagreement_asked", asked=asked, **texts, **names), [old.id, new.id])
+        text = user.t("memory.disagreement", **texts, **names)
+        if names["first"] != names["second"]:
+            labels |= {
+                side: user.t("memory.is_right", name=names[name])
+                for side, name in (("old", "first"), ("new", "second"))
+            }
+    answers: tuple[ConflictChoice, ...] = ("new", "old", "both")
+    choices = [Choice(labels[answer], ResolveConflict(question=conflict.id, choice=answer)) for answer in answers]
+    return Question(text, [old.id, new.id], choices=choices, searchable=True)
 
 
 def _offer_to_tell(user: UserContext, room: Room, offer: Replacement, old: Fact, new: Fact | None) -> Question:

@@ -153,6 +153,9 @@ class ChatRoomRules(RoomRules):
         member, found = await self.people.get(person), await self.rooms.get(room)
         return member is not None and found is not None and await self.membership.is_admin(member, found)
 
+    async def trusted_members(self, room: str) -> list[str]:
+        return [] if await self.is_moderated(room) else [person.id for person in await self.people.everyone(room)]
+
     async def may_change(self, person: str, room: str, fact: Fact) -> bool:
         member, found = await self.people.get(person), await self.rooms.get(room)
         if member is None or found is None:

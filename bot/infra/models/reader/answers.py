@@ -10,9 +10,10 @@ from memory.types import Origin
 
 
 class ExtractedEntity(BaseModel):
-    name: str
+    name: str = ""
     kind: str = ""
     role: str = ""
+    aliases: list[str] = []
 
 
 class Detail(BaseModel):
@@ -43,7 +44,8 @@ class ExtractedFact(BaseModel):
     @property
     def texts(self) -> list[str]:
         """Its words, without the labels and dates that the model adds."""
-        names, details = (each.name for each in self.entities), (each.value for each in self.details)
+        names = (name for each in self.entities for name in (each.name, *each.aliases))
+        details = (each.value for each in self.details)
         return [self.text, self.subject, self.value, *names, *details]
 
     def statement(self, lines: Sequence[Entry]) -> Statement:

@@ -55,7 +55,9 @@ def transcript(entries: Sequence[Entry], first_number: int = 1, conversations: S
 
 
 def described(fact: Fact) -> str:
-    return quoted(fact.text[:OTHER_CHARACTERS]) + (f" ({fact.subject}: {fact.attribute})" if fact.attribute else "")
+    labels = [f"{fact.subject}: {fact.attribute}"] if fact.attribute else []
+    labels += [" = ".join(map(_name, each.names)) for each in fact.entities if each.aliases][-1:]
+    return quoted(fact.text[:OTHER_CHARACTERS]) + (f" ({'; '.join(labels)})" if labels else "")
 
 
 def quoted(text: str) -> str:
