@@ -18,6 +18,7 @@ from bot.features.calculator import plugin as calculator
 from bot.features.calendars import plugin as calendars
 from bot.features.catch_up import plugin as catch_up
 from bot.features.documents import plugin as documents
+from bot.features.entities import plugin as entities
 from bot.features.help import plugin as help
 from bot.features.listening import plugin as listening
 from bot.features.lists import plugin as lists
@@ -70,6 +71,7 @@ from memory.storage.store import Store
 PLUGINS = (
     help,
     memory,
+    entities,
     reminders,
     lists,
     messages,

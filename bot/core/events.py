@@ -177,6 +177,13 @@ class DocumentRead(PostCommitEvent):
 
 
 @dataclass(frozen=True)
+class NameNotFound(PostCommitEvent):
+    """The person has named someone who is unknown. They are looked up again afterwards."""
+
+    turn: Turn
+
+
+@dataclass(frozen=True)
 class Searched(PostCommitEvent):
     """The person has asked /recall for some words. A subscriber returns True if it showed them something."""
 

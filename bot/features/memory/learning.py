@@ -8,7 +8,7 @@ from cachetools import LRUCache
 
 from adapters.events import Message
 from bot.core import EventBus, Scheduler, Turn, UserContext
-from bot.core.events import MessageLogged, SpaceIdle
+from bot.core.events import MessageLogged, NameNotFound, SpaceIdle
 from bot.core.services.reading import waits
 from bot.core.services.reading.service import ReadingService
 from bot.features.memory.models import Learn, TidyMemory
@@ -51,6 +51,9 @@ class LearningJobs:
         if self.models.can.reason:
             wait = waits.first_wait(wait, logged.answered, used_tool=logged.used_tool)
         await self._learn_at(turn, turn.now + wait)
+
+    async def learn_now(self, missing: NameNotFound) -> None:
+        await self.reading.catch_up(missing.turn)
 
     async def tidy_later(self, user: UserContext) -> None:
         """Sets timers to tidy memory after the conversation and also during it, since a busy room is never idle."""

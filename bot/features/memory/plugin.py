@@ -3,7 +3,7 @@
 from functools import partial
 
 from bot.core import ChatCommand, Container, Handler, Hook, Plugin, Subscription
-from bot.core.events import DocumentSaved, MessageLogged
+from bot.core.events import DocumentSaved, MessageLogged, NameNotFound
 from bot.core.ports import Handover, ThingSource
 from bot.core.services.facts import ReplaceFact, ResolveConflict
 from bot.core.services.shared.facts import ChatRoomRules, SharedFacts
@@ -81,6 +81,7 @@ def create(container: Container) -> Plugin:
         jobs=[Handler(Learn, learning.learn, atomic=False), Handler(TidyMemory, learning.tidy, atomic=False)],
         subscriptions=[
             Subscription(MessageLogged, learning.learn_soon),
+            Subscription(NameNotFound, learning.learn_now),
             Subscription(DocumentSaved, lambda saved: learning.tidy_later(saved.turn)),
         ],
         shared_things=ThingSource(room_facts.things, Handover(room_facts.common_matters, container[SharedFacts].give)),

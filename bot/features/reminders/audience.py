@@ -43,11 +43,12 @@ class ReminderAudience:
         if isinstance(draft.request.when, Anchored):  # The event may have been mentioned a moment ago.
             await self.reading.catch_up(turn)
         draft = draft.model_copy(update={"recipients": {}})
-        if turn.room or draft.kind == "task":
-            return draft
         requests = [request for request in (draft.request, *draft.others) if request.target == "named"]
         names = [name for request in requests for name in names_in(request.name or "")]
         rooms = await self.membership.rooms_here(turn) if names else []
+        await self.reach.learn_names(turn, names, rooms)
+        if turn.room or draft.kind == "task":
+            return draft
         for name in names:
             if (
                 len(names) == 1

@@ -41,6 +41,11 @@ class WikiService:
         stored = await self.memory.pages.look_up(user.scope, name)
         pages = {page_id(page.path): page for page in (*stored.candidates, *view.pages)}
         page = pages.get(page_id(name)) or pages.get(page_id(path_of(name)))
+        if page is None or not page.lines:
+            known = await self.memory.entities.known(user.scope)
+            if len(meant := known.named(name, user.person.id)) == 1:
+                path = path_of(known.title_of(meant[0]))
+                page = pages.get(page_id(path)) or await self.memory.pages.get(user.scope, path) or page
         if page is None:
             note = await self.memory.pages.note(user.scope, name)
             page = note if note.lines else pages_named(name, [*pages.values()]).only

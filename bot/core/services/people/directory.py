@@ -15,11 +15,10 @@ from bot.core.services.people.platform_cache import PlatformOutage
 from bot.core.services.people.readers import ReaderService
 from bot.core.services.people.visibility import VisibilityService
 from bot.core.turn import Turn
-from memory import Fact
+from memory import Fact, KnownEntity
 from memory.memory import Memory
 from memory.text.edges import WORD_EDGE, whole
 from memory.text.normalization import fold
-from memory.text.terms import stem, words
 
 _POSSESSIVE = re.compile(r"^(?:(?:my|our) |我们?的?(?=.))")
 _SEPARATOR = re.compile(r"\s*(?:,\s*(?:and\s)?|\sand\s|&|[，、和跟])\s*", re.IGNORECASE)
@@ -73,6 +72,9 @@ class PeopleDirectory:
             return [await self.people.stored(person) for person in named]
         label = _POSSESSIVE.sub("", said)
         scope = await self.visibility.scope(turn)
+        entities = (await self.memory.entities.known(scope)).named(label, turn.person.id)
+        if named := [one for one in members if any(_is(entity, one) for entity in entities)]:
+            return [await self.people.stored(person) for person in named]
         facts = [fact for fact in await self.memory.facts.find(scope, label, 20, everyone=True) if fact.live]
         # Someone else's "my husband" is not the speaker's, but anyone may say what they themselves are called.
         meant = {
@@ -84,20 +86,33 @@ class PeopleDirectory:
         }
         return [await self.people.stored(person) for person in meant.values()]
 
+    async def mentioned_with(self, turn: Turn, name: str, members: Sequence[Person]) -> list[Person]:
+        """Returns the members who are in a fact together with an unknown name. The sender has to confirm them.
+
+        That finds "Helga, whom we call Oma" in any language, where no model has labelled the fact.
+        """
+        scope, wanted = await self.visibility.scope(turn), whole(fold(name))
+        if any(each.kind for each in (await self.memory.entities.known(scope)).named(name, turn.person.id)):
+            return []
+        found = await self.memory.facts.find(scope, name, 20, everyone=True)
+        texts = [fold(fact.text) for fact in found if fact.live and regex.search(wanted, fold(fact.text))]
+        return [
+            one for one in members if any(regex.search(whole(fold(one.name.partition(" ")[0])), text) for text in texts)
+        ]
+
+
+def _is(entity: KnownEntity, member: Person) -> bool:
+    """An entity with a full name is not everyone who has its first name."""
+    names = [name for name in entity.names if not any(other.startswith(f"{name} ") for other in entity.names)]
+    return member.id in entity.speakers or (not entity.speakers and any(people_named(name, [member]) for name in names))
+
 
 def _equates(fact: Fact, label: str, member: Person) -> bool:
     """Whether a fact says that the label means the member. "My husband Tom" does; "my husband knows Tom" does not."""
-    wanted = _role(label)
-    if wanted and any(_role(each.role) == wanted and people_named(each.name, [member]) for each in fact.entities):
-        return True
     name, word = whole(fold(member.name.partition(" ")[0])), whole(label)
     link = r"(?:'s name)?(?:,| is| is called| called| named|是|叫)? ?"
     mine = r"(?:^|\bmy |\bour |我的?)"
     return bool(regex.search(rf"(?:{mine}{word}{link}{name}|{name}{link}(?:{mine})?{word})(?!')", fold(fact.text)))
-
-
-def _role(label: str) -> list[str]:
-    return [stem(word) for word in words(_POSSESSIVE.sub("", fold(label)))]
 
 
 def _is_own_nickname(fact: Fact, label: str) -> bool:
@@ -107,9 +122,9 @@ def _is_own_nickname(fact: Fact, label: str) -> bool:
 
 def is_about(fact: Fact, person: Person) -> bool:
     """Whether a fact names someone. A first name that is also a word, as May is, needs its capital."""
-    labelled = [fact.subject, *(entity.name for entity in fact.entities)]
+    labelled = [fact.subject, *(name for entity in fact.entities for name in entity.names)]
     first = person.name.partition(" ")[0]
-    if any(label != "self" and people_named(label, [person]) for label in labelled):
+    if any(label not in ("self", "") and people_named(label, [person]) for label in labelled):
         return True
     if fact.attribute or len(first) < 2:  # A model has labelled the fact, and did not name this person.
         return False

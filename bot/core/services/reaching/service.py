@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from bot.core.context import UserContext
+from bot.core.event_bus import EventBus
+from bot.core.events import NameNotFound
 from bot.core.identity.models import Person, Room
 from bot.core.identity.repository import PersonRepository, RoomRepository
 from bot.core.services.people.directory import PeopleDirectory, names_in
@@ -31,6 +33,7 @@ from memory.text.normalization import plain
 from memory.text.terms import terms
 from memory.text.terms import words as split_words
 
+_FIRST_WORD = re.compile(r"^@?([^\s,，、:：]+)")
 _HOUR = timedelta(hours=1)
 _DAY = timedelta(days=1)
 _MOST_STRANGERS_A_DAY = 5
@@ -67,11 +70,22 @@ class ReachService:
     rooms: RoomRepository
     blocks: BlockRepository
     contacts: ContactRepository
+    events: EventBus
 
     async def resolve(self, turn: Turn, words: str) -> list[Contact]:
         """Returns everyone whom the words name. Raises `Unreachable` if anyone is unclear or out of reach."""
         rooms = await self.membership.rooms_here(turn)
+        await self.learn_names(turn, names_in(words), rooms)
         return await self._confirmed(turn, await self._candidates(turn, words, rooms))
+
+    async def learn_names(self, turn: Turn, names: Sequence[str], rooms: Sequence[Room]) -> None:
+        """Has the unread talk read if a name is unknown, since it may have been given a moment ago."""
+        for name in names:
+            if not (
+                EVERYONE.fullmatch(name) or rooms_named(name, rooms) or await self.directory.find(turn, name, rooms)
+            ):
+                await self.events.publish(NameNotFound(turn))
+                return
 
     async def possible(self, turn: Turn, name: str) -> list[Contact]:
         """Returns each person within reach whom one name may mean."""
@@ -84,6 +98,7 @@ class ReachService:
     async def split(self, turn: Turn, words: str) -> list[AddressedText]:
         """Splits words into recipients and text. Several readings need a question. Raises `Unreachable`."""
         rooms = await self.membership.rooms_here(turn)
+        await self.learn_names(turn, _FIRST_WORD.findall(words), rooms)
         try:
             contacts, rest = await self._split_at_last_name(turn, words, rooms)
         except Unreachable:
@@ -104,7 +119,11 @@ class ReachService:
         """Guesses whom the first words name, where a name is misspelt or names are joined in any language."""
         rooms = await self.membership.rooms_here(turn)
         others = [one for one in await self.directory.all_members(rooms) if one.id != turn.person.id]
-        return await self._reachable(turn, guess_names(words, others), rooms)
+        guesses = guess_names(words, others)
+        if not guesses and (first := _FIRST_WORD.match(words)):
+            people = await self.directory.mentioned_with(turn, first[1], others)
+            guesses = [NameGuess((person,), words[first.end() :].lstrip(" ,，:：")) for person in people]
+        return await self._reachable(turn, guesses, rooms)
 
     async def _reachable(self, turn: Turn, guesses: Sequence[NameGuess], rooms: Sequence[Room]) -> list[AddressedText]:
         found = []

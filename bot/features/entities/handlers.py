@@ -1,0 +1,87 @@
+"""/who, and the question whether two names are one person."""
+
+import re
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+from bot.core import Reply, Scheduler, Turn, say, say_not_found
+from bot.core.events import FactChanged
+from bot.core.identity.repository import RoomRepository
+from bot.core.services.facts import FactAnnouncer
+from bot.core.services.people.membership import MembershipService
+from bot.features.entities import formatting
+from bot.features.entities.models import AmbiguousName, FindLookalikes, LinkEntities
+from bot.features.entities.service import EntityService
+from memory import Change, Entity, SecretRefused
+from memory.entities.spelling import name_key
+from memory.types import BEINGS, Link
+
+_TWO_NAMES = re.compile(r"(.*?)(!=|！=|≠|=|＝)(.*)", re.DOTALL)
+_LONGEST_NAME = 100
+_RECENT = timedelta(days=1)  # An import of old talk would otherwise bring a flood of questions.
+
+
+@dataclass
+class EntityHandlers:
+    service: EntityService
+    announcer: FactAnnouncer
+    scheduler: Scheduler
+    rooms: RoomRepository
+    membership: MembershipService
+
+    async def who(self, turn: Turn, words: str) -> None:
+        turn = turn.in_private_chat() if turn.concealed else turn
+        if parts := _TWO_NAMES.fullmatch(words):
+            return await self.link_names(turn, parts[1], parts[3], "same" if parts[2] in ("=", "＝") else "different")
+        if not words:
+            return say(turn, formatting.beings(turn, await self.service.beings(turn)))
+        if not (cards := await self.service.cards(turn, words)):
+            return say_not_found(turn, turn.t("entities.unknown", name=words[:_LONGEST_NAME]))
+        for card in cards:
+            say(turn, formatting.card(turn, card))
+        return None
+
+    async def link_names(self, turn: Turn, one: str, other: str, link: Link) -> None:
+        one, other = one.strip(" @"), other.strip(" @")
+        keys = {name_key(name) for name in (one, other) if len(name) <= _LONGEST_NAME} - {""}
+        if len(keys) < 2:
+            return say(turn, turn.t("entities.two_names", limit=_LONGEST_NAME))
+        try:
+            return await self._link(turn, turn, await self.service.sides(turn, one, other), link)
+        except AmbiguousName as cause:
+            return say(turn, formatting.ambiguous(turn, cause))
+
+    async def link_chosen(self, turn: Turn, button: LinkEntities) -> None:
+        room = await self.rooms.get(button.room) if button.room else None
+        if button.room and not (room and await self.membership.includes(room, turn.person)):
+            return say(turn, turn.t("memory.settled"))
+        there = replace(turn.in_room(room), event=None, request="") if room and room != turn.room else turn
+        return await self._link(turn, there, (button.one, button.other), button.link)
+
+    async def look_for_lookalikes(self, changed: FactChanged) -> None:
+        turn, change, fact = changed.turn, changed.change, changed.change.new
+        if fact is None or fact.link or fact.claimed_in or turn.now - fact.said_at > _RECENT:
+            return
+        if fact.person == turn.person.id and any(each.kind.lower() in BEINGS for each in fact.entities):
+            job = FindLookalikes(version=fact.version, asks_in_private=change.overheard)
+            await self.scheduler.enqueue(turn.address, f"entities:{turn.scope.space}", job, key=fact.version)
+
+    async def ask_about_lookalikes(self, turn: Turn, job: FindLookalikes) -> None:
+        audience = turn.in_private_chat() if job.asks_in_private else turn
+        for new, known in await self.service.lookalikes(turn, job.version):
+            say(audience, formatting.are_they_one(audience, new, known, turn.scope.room))
+
+    async def _link(self, turn: Turn, there: Turn, sides: tuple[Entity, Entity], link: Link) -> None:
+        """Stores the link in the place of `there`, and answers in that of `turn`."""
+        text = formatting.statement(turn, sides, link)
+
+        async def confirm(change: Change) -> None:
+            if change.question or change.requests or (change.new and change.new.claimed_in):
+                return await self.announcer.on_change(there)(change)
+            say(turn, Reply(turn.t("entities.linked", text=text), [change.new.id] if change.new else []))
+            return await self.announcer.publish(there, change)
+
+        try:
+            await self.service.link(there, sides, link, text, confirm)
+        except SecretRefused:
+            say(turn, turn.t("memory.secret"))

@@ -1,0 +1,62 @@
+"""Looks up people and things, and merges or separates them. Call it outside a transaction."""
+
+from dataclasses import dataclass
+from itertools import islice
+
+from bot.core import Turn, UserContext
+from bot.core.services.people.visibility import VisibilityService
+from bot.core.turn_log import log_request
+from bot.features.entities.models import AmbiguousName, EntityCard
+from memory import Change, Entity, KnownEntities, KnownEntity, OnChange
+from memory.entities.spelling import name_key
+from memory.memory import Memory
+from memory.types import BEINGS, Link
+
+_QUESTIONS_A_FACT = 2
+
+
+@dataclass
+class EntityService:
+    memory: Memory
+    visibility: VisibilityService
+
+    async def beings(self, user: UserContext) -> list[KnownEntity]:
+        """Returns the people and pets that this place has heard of, the most mentioned first."""
+        listed = [each for each in (await self._known(user)).all if each.is_listed and each.kind in BEINGS]
+        return sorted(listed, key=lambda entity: -len(entity.facts))
+
+    async def cards(self, user: UserContext, words: str) -> list[EntityCard]:
+        scope, known = await self.visibility.scope(user), await self._known(user)
+        found = known.named(words, user.person.id) or known.mentioned_in(words, user.person.id)
+        facts = (await self.memory.facts.list(scope, everyone=True))[::-1] if found else []
+        return [
+            EntityCard(each, [one for one in facts if one.version in each.facts or known.subject_of(one) is each])
+            for each in found
+        ]
+
+    async def sides(self, user: UserContext, one: str, other: str) -> tuple[Entity, Entity]:
+        """Returns the mentions for two names, either of which may be new. Raises `AmbiguousName`."""
+        known = await self._known(user)
+        found = {words: known.named(words, user.person.id) for words in (one, other)}
+        kind = next((entity.kind for entities in found.values() for entity in entities if entity.kind), "person")
+
+        def mention(words: str) -> Entity:
+            if len(entities := found[words]) > 1:
+                raise AmbiguousName(words, entities)
+            is_a_name = not entities or name_key(words) in map(name_key, entities[0].names)
+            return Entity(name=words, kind=kind) if is_a_name else entities[0].as_mention
+
+        return mention(one), mention(other)
+
+    async def link(
+        self, turn: Turn, sides: tuple[Entity, Entity], link: Link, text: str, on_change: OnChange
+    ) -> list[Change]:
+        return await self.memory.entities.link(turn.scope, sides, link, text, await log_request(turn, text), on_change)
+
+    async def lookalikes(self, user: UserContext, version: str) -> list[tuple[KnownEntity, KnownEntity]]:
+        """A room's answer is stored there, so a room is asked only about its own names."""
+        known = await (self.memory.entities.known(user.scope) if user.room else self._known(user))
+        return list(islice(known.lookalikes(version), _QUESTIONS_A_FACT))
+
+    async def _known(self, user: UserContext) -> KnownEntities:
+        return await self.memory.entities.known(await self.visibility.scope(user))
