@@ -217,7 +217,7 @@ class Memory:
         text, unless `in_every_room` is given for the person's own fact.
         """
         old = await self.facts.get(scope, fact)
-        if old.person == scope.person or not old.communal:
+        if old.person == scope.person or not old.is_common:
             old = await self.facts.own(scope, fact)
         correction = Correction(old, in_every_room and old.person == scope.person)
         return await self._learner.remember(scope, text, source, self.reader, on_change, correction)

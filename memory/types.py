@@ -233,6 +233,11 @@ class Fact(Claim):
         """Returns whether the fact is about the person who stated it."""
         return not self.communal and self.subject in ("self", self.speaker or "self")
 
+    @property
+    def is_common(self) -> bool:
+        """Returns whether other members of its rooms may change it: it is neither about its speaker nor their claim."""
+        return self.communal or not (self.is_personal or self.claimed_in)
+
     def is_own_word_against(self, person: str) -> bool:
         """Returns whether this is what someone other than `person` said of themselves, which `person` cannot end."""
         return self.is_personal and self.person != person

@@ -59,7 +59,7 @@ def fact_line(user: UserContext, fact: Fact) -> Markup:
 
 def version_line(user: UserContext, fact: Fact) -> Markup:
     status = user.t("memory.by_member" if fact.live and fact.claimed_in else f"memory.status_{fact.status}")
-    by = f", {fact.speaker}" if (fact.communal or fact.claimed_in) and fact.speaker else ""
+    by = f", {fact.speaker}" if fact.rooms and (fact.is_common or fact.claimed_in) and fact.speaker else ""
     return user.t("memory.version", day=user.day(fact.valid_from) + by, text=fact.text, status=status)
 
 

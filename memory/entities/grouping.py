@@ -7,12 +7,15 @@ joins two names only where it leaves no choice.
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import combinations
 from typing import Literal, NamedTuple
 
 from memory.entities.spelling import first_name_key, name_key, plainer_spellings, role_key
 from memory.search.store import SearchDocument
 from memory.types import BEINGS, LIVE, Entity
+
+_parsed = lru_cache(maxsize=10_000)(Entity)
 
 
 class Label(NamedTuple):
@@ -25,8 +28,7 @@ class Label(NamedTuple):
     is_thing: bool = False
 
 
-@dataclass(frozen=True)
-class Mention:
+class Mention(NamedTuple):
     fact: SearchDocument
     entity: Entity
     source: Literal["entity", "subject", "speaker"]
@@ -43,7 +45,11 @@ class Group:
 class Grouping:
     def __init__(self, facts: Sequence[SearchDocument]) -> None:
         """`facts` must be in the order in which they were learned."""
-        listed = {fact.key: [Entity.model_validate(each) for each in fact.entities] for fact in facts}
+        self._first_facts = {(fact.person, fact.speaker): fact.key for fact in reversed(facts)}
+        listed = {
+            fact.key: [_parsed(**each | {"aliases": (*each.get("aliases", ()),)}) for each in fact.entities]
+            for fact in facts
+        }
         kinds = [(name_key(each.name), each.kind.lower()) for entities in listed.values() for each in entities]
         things = {name for name, kind in kinds if kind and kind not in BEINGS}
         self._things = things - {name for name, kind in kinds if kind in BEINGS}
@@ -85,7 +91,7 @@ class Grouping:
         if name_key(fact.subject) and not any(is_called(each, fact.subject) for each in entities):
             subject = Entity(name=fact.subject)
             yield Mention(fact, subject, "subject", self._label(subject, person))
-        if name_key(fact.speaker):
+        if self._first_facts[fact.person, fact.speaker] == fact.key and name_key(fact.speaker):
             speaker = Entity(name=fact.speaker, kind="person")
             yield Mention(fact, speaker, "speaker", self._label(speaker, person))
 
@@ -186,8 +192,9 @@ class Grouping:
 
 def is_called(entity: Entity, words: str) -> bool:
     """Returns whether the words are one of a mention's names, or its role."""
-    is_its_role = bool(role_key(entity.role)) and role_key(words) == role_key(entity.role)
-    return is_its_role or name_key(words) in map(name_key, (entity.name, *entity.aliases))
+    if name_key(words) in map(name_key, entity.names):
+        return True
+    return bool(role_key(entity.role)) and role_key(words) == role_key(entity.role)
 
 
 def _gives_a_role(mention: Mention) -> bool:

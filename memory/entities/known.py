@@ -53,6 +53,7 @@ class KnownEntity:
 class KnownEntities:
     def __init__(self, facts: Iterable[SearchDocument]) -> None:
         in_order = sorted({fact.key: fact for fact in facts}.values(), key=lambda fact: fact.key)
+        self.size = len(in_order)
         self.all: list[KnownEntity] = []
         self._by_name = defaultdict[str, list[KnownEntity]](list)
         self._in_fact = defaultdict[str, list[tuple[Mention, KnownEntity]]](list)

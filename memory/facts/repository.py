@@ -156,7 +156,7 @@ class FactRepository:
             copies = [pair for pair in copies if pair not in stored]
         if not copies:
             return
-        await self.touch({space for space, copy in copies if copy.communal or room_of(space) is None})
+        await self.touch({space for space, copy in copies if not copy.is_personal or room_of(space) is None})
         await self._facts.bulk_write(
             [
                 ReplaceOne({"space": space, "version": copy.version}, _stored(space, copy), upsert=True)

@@ -116,9 +116,9 @@ class RoomFacts:
             now = self._fact_repository.clock.now()
             closed = changed(old, status="retracted", valid_to=now, closed_by=source)
             change = Change(kind="retracted", person=scope.person, old=closed, said_in=room)
-            if not (limits.unaware or limits.refusing) and (old.communal or old.person == scope.person):
+            if not (limits.unaware or limits.refusing) and (old.is_common or old.person == scope.person):
                 plan = Plan([closed], [change])
-            elif old.communal:
+            elif old.is_common:
                 ended_in = {each.room for each in old.overrides if each.version == version}
                 offers = tuple(
                     Replacement(room=other, old=version, person=scope.person, said_in=room, retracts=True)
@@ -231,7 +231,7 @@ class RoomFacts:
     async def _require_right(self, person: str, room: str, fact: Fact) -> None:
         """Only an admin may change what someone else said, unless it is about a common matter."""
         rules = self._fact_repository.rules
-        is_theirs_to_change = fact.communal or fact.person == person or await rules.is_admin(person, room)
+        is_theirs_to_change = fact.is_common or fact.person == person or await rules.is_admin(person, room)
         if not (is_theirs_to_change and await rules.may_change(person, room, seen_from(fact, room))):
             raise NotPermitted(room)
 

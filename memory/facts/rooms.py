@@ -32,7 +32,7 @@ class RoomRules(Protocol):
         return False
 
     async def trusted_members(self, room: str) -> Sequence[str]:
-        """Returns the members of a room that is not moderated. Its safety facts are compared with their private ones."""
+        """Returns no one for a moderated room. A room's safety facts are compared with these people's private ones."""
         return ()
 
     async def may_change(self, person: str, room: str, fact: Fact) -> bool:

@@ -10,6 +10,7 @@ from memory.facts.repository import fact_listing
 from memory.facts.views import changed
 from memory.search.fast import as_item, overridden_in, status_of
 from memory.search.index import Index
+from memory.search.store import SearchDocument
 from memory.types import LIVE, Context, Fact, Item
 
 
@@ -26,14 +27,14 @@ def _disagreements(
 ) -> list[tuple[Item, Item]]:
     """Returns each pair that has a side among the `shown` ids, the older side first. Both sides are visible here."""
     overridden = overridden_in(indexes)
-    listed = [(index, index.listings[row]) for index in reversed(indexes) for row in index.fact_rows()]
-    facts = {each.key: (index, each) for index, each in listed}
-    keys = {tuple(sorted((each.key, other))) for _, each in listed for other in each.contradicts if other in facts}
-    pairs = [
-        [facts[key][1] for key in pair]
-        for pair in sorted(keys)
-        if all(status_of(facts[key][1], facts[key][0], now, overridden) in LIVE for key in pair)
-    ]
+
+    def live(key: str) -> SearchDocument | None:
+        found = ((index, index.listings[row]) for index in indexes if (row := index.row_of(key)) is not None)
+        return next((each for index, each in found if status_of(each, index, now, overridden) in LIVE), None)
+
+    listed = (index.listings[row] for index in indexes for row in index.fact_rows())
+    keys = {tuple(sorted((each.key, other))) for each in listed for other in each.contradicts}
+    pairs = [sides for pair in sorted(keys) if len(sides := [*filter(None, map(live, pair))]) == 2]
     with_numbers = sorted((fact for fact in safety if any(map(str.isdigit, fact.text))), key=lambda fact: fact.version)
     pairs += [
         [fact_listing(fact, next(iter(fact.rooms), None)) for fact in pair]

@@ -30,7 +30,7 @@ _MAX_QUERY_TERMS = 32
 _PIECES_WORTH_A_THREAD = 50
 _ROWS_WORTH_A_THREAD = 5000
 _FACTS_WORTH_A_THREAD = 100
-_CACHED_PLACES = 64
+_CACHED_FACTS = 50_000
 _OUTDATED_PENALTY = 2.0
 _FOCUSED = 10  # Only this many matches get a `focus`, since finding it means splitting the text again.
 _NAMES_THAT_ARE_WORDS = frozenset(
@@ -78,7 +78,7 @@ class Search:
         self._index_cache = index_cache
         self._encoder = encoder
         self._clock = clock
-        self._entities = LRUCache[int, KnownEntities](_CACHED_PLACES)
+        self._entities = LRUCache[int, KnownEntities](_CACHED_FACTS, lambda known: min(known.size + 50, _CACHED_FACTS))
 
     async def indexes(self, scope: Scope, patience: float | None = None) -> dict[str, Index]:
         """Returns, by space, the indexes that a scope may search. The rows that are hidden from it are not present."""

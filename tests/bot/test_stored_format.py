@@ -156,6 +156,13 @@ async def test_the_birthdays_of_format_2_are_raised(format_2):
     assert "Oma" in (await format_2(at="2027-06-02T09:01:00+01:00")).text
 
 
+async def test_the_facts_of_format_2_have_their_entities(format_2):
+    assert "Mein Therapeut" in (await format_2("/who Jose Nunez")).text
+    await format_2("/who Großmutter = Oma")
+    assert "9. Juni" in (await format_2("/who Großmutter")).text
+    assert "José" not in (await format_2("/who Jose Nunez", room="family")).text
+
+
 async def test_the_buttons_of_format_2_work(format_2):
     assert "Forgotten" in (await press_stored(format_2, "cy", "2ae7b10e2c9cefe9:0")).text
     assert "The ferry is late" in (await press_stored(format_2, "bo", "34cc14b01e9e30bb:0")).text

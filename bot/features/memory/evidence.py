@@ -71,7 +71,7 @@ class EvidenceService:
     async def is_rooms_own(self, user: Turn, words: str) -> bool:
         """Whether the words mean a fact that belongs to a whole room, whose history this room may therefore see."""
         evidence = await self.of_fact(user, words) if user.room else None
-        return evidence is not None and evidence.fact.communal
+        return evidence is not None and evidence.fact.is_common and bool(evidence.fact.rooms)
 
     async def of_last_answer(self, user: UserContext) -> AnswerSources | None:
         visible = await self.visibility.of(user)

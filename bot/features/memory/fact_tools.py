@@ -160,12 +160,16 @@ class FactTools:
             return call.show_privately(formatting.known_facts(turn, facts) if facts else turn.t("memory.empty"))
         facts += (await self.claims.about(turn)).facts
         in_rooms = await self.memory.facts.list(visible.scope, everyone=True) if visible.rooms else []
-        facts += [fact for fact in reversed(in_rooms) if fact.communal and fact.person != turn.person.id]
+        facts += [
+            fact
+            for fact in reversed(in_rooms)
+            if fact.is_common and fact.person != turn.person.id and fact not in facts
+        ]
         if any(fact.untrusted or fact.person != turn.person.id for fact in facts):
             call.note_outside_text()
         records = [
             {"text": fact.text, "since": f"{fact.valid_from:%F}", "status": fact.status, "said_by": fact.speaker}
-            | ({"room": visible.titles.get(fact.rooms[0], "")} if fact.communal and fact.rooms else {})
+            | ({"room": visible.titles.get(fact.rooms[0], "")} if fact.is_common and fact.rooms else {})
             for fact in facts
         ]
         part = records_in_parts(records, given.part)

@@ -39,8 +39,10 @@ class LookupHandlers:
         else:
             facts = await self.memory.facts.list(own, None) if wants_all else (await self.memory.facts.list(own))[::-1]
             in_rooms = (await self.memory.facts.list(scope, everyone=True))[::-1] if visible.rooms else []
-        in_rooms = [fact for fact in in_rooms if fact.communal and fact.person != turn.person.id]
         claims = [] if words else (await self.claims.about(turn)).facts
+        in_rooms = [
+            fact for fact in in_rooms if fact.is_common and fact.person != turn.person.id and fact not in claims
+        ]
         if facts:
             say(turn, formatting.known_facts(turn, facts))
         if in_rooms:

@@ -64,7 +64,7 @@ class RoomFactService:
     async def correct(self, turn: Turn, fact: Fact, text: str, source: Entry | None = None) -> list[Change]:
         """Confirms each change itself. It may call a model, so call it outside a transaction."""
         announce = self.announcer.on_change(turn)
-        if fact.communal or fact.person == turn.person.id:
+        if fact.is_common or fact.person == turn.person.id:
             scope, source = await self.visibility.scope(turn), source or await log_request(turn, text)
             return await self.memory.edit(scope, fact.id, text, source, announce)
         # What someone else said outside a common matter stays theirs. The room loses it, and gets the admin's words.
@@ -104,7 +104,7 @@ class RoomFactService:
                 return await facts.replace(turn.scope, replacement, record, approved_by=approver)
             room, version = replacement.room, replacement.old
             change = await facts.retract(turn.scope, room, version, None, record, approved_by=approver)
-        if change.is_override and change.old and not change.old.communal:  # /undo cannot put it back in the room.
+        if change.is_override and change.old and not change.old.is_common:  # /undo cannot put it back in the room.
             note_change(turn)
         return change
 

@@ -62,6 +62,19 @@ async def test_a_dose_that_another_parent_changes_under_another_name_is_replaced
     assert "- ana said: Helga takes Ramipril 5 mg" in await notes(family, model)
 
 
+async def test_any_member_sees_corrects_and_retracts_what_another_said_of_a_third(family, model):
+    learns(model, Ramipril=dose("5 mg"))
+    await family("Oma takes Ramipril 5 mg", room=ROOM)
+
+    await family("/edit Ramipril: Oma takes Ramipril 2.5 mg", user="bo", room=ROOM)
+
+    listed = (await family("/memory")).text
+    assert "2.5 mg" in listed and " 5 mg" not in listed
+    assert "ana" in (await family("/history Ramipril", user="helga", room=ROOM)).text
+    await family("/retract Ramipril", room=ROOM)
+    assert "Always keep in mind" not in await notes(family, model, "bo", None)
+
+
 async def test_a_disagreement_has_both_names_and_either_side_settles_it(family, model):
     learns(model, fünf=dose("5 mg"), zehn=dose("10 mg"))
     await family("Oma nimmt fünf mg Ramipril", room=ROOM)
