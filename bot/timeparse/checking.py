@@ -9,7 +9,7 @@ from bot.timeparse.changes import read_change
 from bot.timeparse.compound_requests import read_requests
 from bot.timeparse.extraction import parse_time_only
 from bot.timeparse.follow_up import read_follow_up
-from bot.timeparse.models import Move, Readings, ReminderRequest, Unclear
+from bot.timeparse.models import Anchored, Move, Readings, ReminderRequest, Unclear
 from bot.timeparse.reschedule import move_schedule
 from bot.timeparse.schedule import Schedule
 from bot.timeparse.triggers import extract_request_time, find_trigger
@@ -84,6 +84,22 @@ def contradicting_time(text: str, what: str, proposed: Schedule, now: datetime, 
     ):
         return None
     return max(readings, key=lambda reading: fuzz.ratio(reading[0], what))[1]
+
+
+def with_stated_event(
+    text: str, proposed: Schedule | Unclear | Anchored, now: datetime, region: str | None
+) -> ReminderRequest | None:
+    """Returns the grammar's reading of a message that gives an event and a time before it, if the model's fits that."""
+    requests = read_requests(text, now, region=region) if len(text) <= _MAX_CHARACTERS else []
+    for request in requests:
+        if request.event and isinstance(request.when, Schedule):
+            is_same_time = (
+                isinstance(proposed, Schedule) and not proposed.repeats and proposed.first == request.when.first
+            )
+            is_same_offset = isinstance(proposed, Anchored) and proposed.offset == request.event.offset
+            if is_same_time or is_same_offset or (isinstance(proposed, Unclear) and len(requests) == 1):
+                return request
+    return None
 
 
 def contradicting_move(text: str, schedule: Schedule, proposed: str, now: datetime) -> str | None:

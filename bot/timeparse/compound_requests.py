@@ -7,7 +7,7 @@ from itertools import accumulate, islice
 from bot.timeparse.extraction import extract_time
 from bot.timeparse.follow_up import read_follow_up
 from bot.timeparse.models import ReminderRequest, Unclear
-from bot.timeparse.requests import read_request
+from bot.timeparse.requests import read_request, stated_event
 from bot.timeparse.resolver import resolve
 from bot.timeparse.schedule import Schedule
 from bot.timeparse.triggers import expand_command, extract_request_time, find_trigger
@@ -47,7 +47,9 @@ def _split_clauses(text: str, now: datetime, region: str | None) -> list[str]:
         before, after = text[start : join.start()], text[join.end() :]
         earlier = _parts(before, now, region)
         is_whole = earlier.has(*TIME, "plus_seconds") or (earlier.month and _parts(after, now, region).month)
-        if is_whole and _after_opening_time(after, now, region) is not None:
+        # In "dentist at 3. Remind me an hour before", the first time is the event's.
+        is_its_event = not earlier.relative and _is_only_an_offset(_parts(after, now, region))
+        if is_whole and not is_its_event and _after_opening_time(after, now, region) is not None:
             clauses.append(before)
             start = join.end()
     return [*clauses, text[start:]]
@@ -69,7 +71,7 @@ def _read_clauses(
             for clause in clauses[1:]
         ):
             return None
-    elif len(subjects) > 1 or not isinstance(whole.when, Unclear):  # "at 8 and 20" is clear as it is
+    elif len(subjects) > 1 or not (isinstance(whole.when, Unclear) or whole.event):  # "at 8 and 20" is clear as it is
         return None
     stated = list(accumulate((_parts(clause, now, region) for clause in clauses), _inherit))
     are_dates = all(parts.month for parts in stated)
@@ -84,16 +86,23 @@ def _read_clauses(
     ):
         return None
     shared_subject = min(subjects, default="")
+    event = next((request.event.words for request in requests if request.event), shared_subject)
     return [
         (request if _has_trigger(clause) else whole).model_copy(
-            update={"what": request.what or shared_subject, "when": when}
+            update={"what": request.what or shared_subject, "when": when, "event": stated_event(parts, when, event)}
         )
-        for clause, request, when in zip(clauses, requests, times, strict=True)
+        for clause, request, parts, when in zip(clauses, requests, stated, times, strict=True)
     ]
+
+
+def _is_only_an_offset(parts: Parts) -> bool:
+    return parts.relative and not parts.has(*DATE, *TIME, "frequency")
 
 
 def _inherit(earlier: Parts, later: Parts) -> Parts:
     """Completes a clause from the one before: a bare time keeps its day, and "every" carries over to a weekday."""
+    if _is_only_an_offset(later):  # "a day before and an hour before"
+        return earlier.without(*SHIFT).replace(**later.stated_fields())
     if not later.has(*DATE, *SHIFT, "frequency") and not earlier.plus_seconds:
         return earlier.without(*TIME, "leaning").replace(**later.stated_fields())
     if earlier.frequency == "WEEKLY" and later.weekdays and not later.has("frequency", "weeks_ahead"):

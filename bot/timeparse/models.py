@@ -58,9 +58,18 @@ class Anchored(_FrozenModel):
     yearly: bool = False
 
 
+class StatedEvent(_FrozenModel):
+    """The request itself gives the event that its time counts from: "dentist at 3, remind me an hour before"."""
+
+    offset: timedelta
+    words: str
+    all_day: bool = False
+
+
 class ReminderRequest(_FrozenModel):
     what: str  # These are the person's own words without the time. They may be empty.
     when: Schedule | Unclear | Anchored
+    event: StatedEvent | None = None
     target: Literal["me", "room", "named"] = "me"
     name: str | None = None  # This names one or several recipients, as the person wrote them.
     nag: timedelta | None = None  # The reminder is repeated this often until it is marked done.

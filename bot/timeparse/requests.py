@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from bot.timeparse.extraction import ExtractedTime, extract_time, mask, parse_time_only
-from bot.timeparse.models import Anchored, ReminderRequest, Unclear
+from bot.timeparse.models import Anchored, ReminderRequest, StatedEvent, Unclear
 from bot.timeparse.recurrence import PERIODS
 from bot.timeparse.resolver import resolve
 from bot.timeparse.schedule import Schedule
@@ -112,9 +112,11 @@ def _read_request(
         if trigger.loose and not commanded:
             return None
         what = _words_without(message, [span for span in spans if span not in found.spans[-1:]])
+    before_trigger = _words_without(message, [*spans, (trigger.span[0], len(message.plain))])
     return ReminderRequest(
         what=what,
         when=when,
+        event=stated_event(found.parts, when, before_trigger or what),
         target="named" if trigger.name else "room" if trigger.for_room else "me",
         name=message.original_text(*trigger.name).lstrip("@ ") if trigger.name else None,
         nag=_nag_interval(nag, now) if nag or trigger.nags else None,
@@ -154,7 +156,16 @@ def complete_request(
     known = request.when.known if isinstance(request.when, Unclear) else Parts()
     if known.has("frequency") and parts.has("days_ahead") and not known.has("days", "weekdays"):
         parts = parts.without("days_ahead").replace(starting=Parts(days_ahead=parts.days_ahead))
-    return request.model_copy(update={"when": resolve(known.overridden_by(parts), now), "alternatives": ()})
+    return request.model_copy(
+        update={"when": resolve(known.overridden_by(parts), now), "alternatives": (), "event": None}
+    )
+
+
+def stated_event(parts: Parts, when: Schedule | Unclear | Anchored, words: str) -> StatedEvent | None:
+    offset = timedelta(days=parts.plus_days or 0, seconds=parts.plus_seconds or 0)
+    if not (parts.relative and offset and isinstance(when, Schedule)) or when.repeats or parts.plus_months:
+        return None
+    return StatedEvent(offset=offset, words=words.removesuffix(" is"), all_day=not parts.has(*TIME))
 
 
 def _when_and_what(
