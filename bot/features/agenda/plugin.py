@@ -7,7 +7,9 @@ from functools import partial
 from bot.core import ChatCommand, Container, Handler, Hook, PersonalData, Plugin, Room, Subscription, UserContext
 from bot.core.events import FactChanged, SpaceIdle, TimezoneChanged
 from bot.core.ports import Agenda, AgendaEntry, ThingSource
+from bot.core.services.shared.followers import FollowerSources
 from bot.features.agenda.digests import DigestService
+from bot.features.agenda.followers import EventFollowers
 from bot.features.agenda.handlers import AGENDA_PHRASES, AgendaHandlers, shortcut
 from bot.features.agenda.models import RaiseOccasion, SendDigest
 from bot.features.agenda.occasions import OccasionService
@@ -21,6 +23,7 @@ def create(container: Container) -> Plugin:
     handlers = container[AgendaHandlers]
     tools = container[AgendaTools].all()
     container.provide(Agenda, handlers)
+    container[FollowerSources].by_kind["event"] = container[EventFollowers]
 
     async def facts(user: UserContext, rooms: Sequence[Room], start: datetime, end: datetime) -> list[AgendaEntry]:
         return [*await agenda.events(user, rooms, start, end), *await occasions.agenda(user, rooms, start, end)]

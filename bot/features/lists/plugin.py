@@ -2,6 +2,8 @@
 
 from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin, Priority
 from bot.core.ports import Handover, ThingSource
+from bot.core.services.shared.followers import FollowerSources
+from bot.features.lists.followers import ListFollowers
 from bot.features.lists.handlers import LIST_PHRASES, ONLY_A_NAME, ListHandlers
 from bot.features.lists.models import ChangeOneList, ClearItems, TickItem
 from bot.features.lists.repository import LIST_ITEMS
@@ -13,6 +15,7 @@ from bot.features.lists.tools import ListTools
 def create(container: Container) -> Plugin:
     service, handlers, tools = container[ListService], container[ListHandlers], container[ListTools].all()
     things = container[ListThings]
+    container[FollowerSources].by_kind["list_item"] = container[ListFollowers]
     return Plugin(
         notes_own_changes=True,
         commands=[

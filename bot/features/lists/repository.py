@@ -18,5 +18,8 @@ class ListRepository(OwnedRepository[ListItem]):
     async def in_scope(self, scope: Scope) -> list[ListItem]:
         return await self._find(kept_in(scope))
 
+    async def private_of(self, people: Sequence[str]) -> list[ListItem]:
+        return await self._find({"person": {"$in": list(people)}, "room": None})
+
     async def in_rooms(self, rooms: Sequence[str]) -> list[ListItem]:
         return await self._find({"room": {"$in": list(rooms)}}) if rooms else []

@@ -126,6 +126,7 @@ class ChangeSource:
     turn: Turn  # The turn acts for the person who said it.
     source: Entry | None  # A button has no source.
     context: Sequence[Entry] = ()  # The source answers these messages.
+    derived_from: Sequence[str] = ()  # The new words come from these sources, where no message holds them.
 
     @property
     def speakers(self) -> set[str]:

@@ -5,9 +5,11 @@ from functools import partial
 from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin, Subscription
 from bot.core.events import FactChanged
 from bot.core.plugin import drop_timer
+from bot.core.services.shared.followers import FollowerSources
 from bot.features.team.agenda import CommitmentAgenda
 from bot.features.team.check_ins import CheckInJobs
 from bot.features.team.decisions import DECISIONS_PHRASES, DecisionHandlers
+from bot.features.team.followers import CommitmentFollowers
 from bot.features.team.models import (
     ChangeCommitment,
     CheckCommitments,
@@ -30,6 +32,7 @@ def create(container: Container) -> Plugin:
     tracker, check_ins = container[TeamTracker], container[CheckInJobs]
     tools = container[TeamTools].all()
     command = partial(ChatCommand, private=False, atomic=False, uses_facts=True)
+    container[FollowerSources].by_kind["commitment"] = container[CommitmentFollowers]
     return Plugin(
         notes_own_changes=True,
         commands=[

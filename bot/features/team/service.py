@@ -333,7 +333,7 @@ def _as_fact(origin: ChangeSource, room: Room | None, claim: Claim, words: str, 
         rooms=rooms,
         shared_with=() if turn.room == room else rooms,
         sources=(source.source,) if source else (),
-        derived_from=tuple(derived_from),
+        derived_from=(*derived_from, *origin.derived_from),
         valid_from=source.at if source else turn.clock.now(),
         learned_at=turn.clock.now(),
     )
