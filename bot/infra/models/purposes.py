@@ -33,6 +33,7 @@ PURPOSES = {
     # Nobody waits for these.
     "extract": Purpose("low", 16_000, is_background=True),
     "judge": Purpose("low", 4_000, is_background=True),
+    "follow": Purpose("low", 8_000, is_background=True),
     "notice": Purpose("low", 8_000, is_background=True),
     "summarise": Purpose("off", 4_000, is_background=True),
     "outline": Purpose("off", 8_000, is_background=True),
