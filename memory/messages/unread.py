@@ -8,6 +8,7 @@ from memory.messages.retries import RETRY
 from memory.scope import Scope, within
 from memory.storage.schema import LOG
 from memory.storage.store import Document, Store
+from memory.types import Entry
 
 UNREAD_MARKS = {"unread": "", "statements": "", RETRY: ""}
 # An entry is `unread` until its facts are stored, and in a room `untracked` until a `TalkReader` has read it.
@@ -46,6 +47,13 @@ class UnreadTalk:
         # These two are indexed by time, and together they leave out only what was addressed in other threads.
         indexed = [before | {"conversation": rows[0]["conversation"]}, before | {"addressed": False}]
         return WaitingTalk(len(rows), since, await self._entries.count_documents({"$or": indexed}, limit=_COUNTED))
+
+    async def lines(self, scope: Scope, since: datetime) -> list[Entry]:
+        """Returns the latest 1,000 unread messages that can be seen from this place, the newest first."""
+        unread = {**scope.visible(), **_UNREAD_TALK, "at": {"$gte": since}, "superseded": {"$ne": True}}
+        return [
+            Entry.model_validate(row) async for row in self._entries.find(unread, sort=[("at", -1)], limit=_COUNTED)
+        ]
 
     async def places(self, scope: Scope, until: datetime, but: Collection[str] = ()) -> list[str | None]:
         """Returns the scope's rooms that have unread talk, the latest to speak first. None is its private chat.

@@ -4,6 +4,8 @@ from bot.core.context import UserContext
 from bot.core.payloads import Dismiss, StoredPayload
 from bot.core.ports import SharedThing
 from bot.core.replies import Choice, Question, Reply
+from bot.core.services.reaching.formatting import why_unreachable
+from bot.core.services.shared.followers import OwnerAsked
 from bot.core.services.shared.models import ChangeAction, Denial, JournalEntry, PassOnChange
 from bot.infra.i18n import Markup, paragraphs, shortened
 
@@ -48,3 +50,9 @@ def entry_line(user: UserContext, entry: JournalEntry, name: str) -> Markup:
     thing = thing_name(user, entry.thing) if entry.thing else user.t("shared.erased_thing", kind=kind)
     line = user.t(f"shared.did_{entry.action}", name=name, thing=thing)
     return user.t("shared.with_words", change=line, words=shortened(entry.now, 300)) if entry.now else line
+
+
+def owner_asked(user: UserContext, asked: OwnerAsked) -> Reply:
+    return Reply(
+        why_unreachable(user, asked.refusal) if asked.refusal else user.t("following.put_to_owner", name=asked.name)
+    )

@@ -1,0 +1,99 @@
+"""Words a change, a question about a thing, and what the thing has become."""
+
+from bot.core import Choice, Dismiss, Person, Question, Reply, UserContext
+from bot.core.services.shared.followers import Follower, ThingRevision
+from bot.features.following.models import KeepButton, News, ReviseButton, ThingDoubt
+from bot.infra.i18n import Markup, echoed, paragraphs
+from memory import Fact
+from memory.text.normalization import without_full_stop
+
+
+def what_changed(user: UserContext, news: News) -> Markup:
+    old, new = news.old, news.new
+    if old and new and news.kind == "disputed":
+        return user.t("following.disputed", first=old.speaker, old=_quoted(old), second=new.speaker, new=_quoted(new))
+    if new:
+        before = user.t("following.before", old=_quoted(old)) if old else None
+        return Markup(" ".join(filter(None, [user.t("following.said", name=new.speaker, new=_quoted(new)), before])))
+    assert old
+    return user.t("following.in_doubt" if old.live else "following.ended", old=_quoted(old))
+
+
+def warning(user: UserContext, news: News) -> Markup:
+    return user.t("following.warning", reason=what_changed(user, news))
+
+
+def now_reads(user: UserContext, follower: Follower) -> Markup:
+    return user.t("following.now_reads", thing=_kind(user, follower), state=_state(user, follower))
+
+
+def question(
+    user: UserContext,
+    follower: Follower,
+    news: News,
+    doubt: ThingDoubt,
+    proposed: ThingRevision | None,
+    *,
+    is_secret: bool,
+) -> Reply:
+    """With `is_secret`, some who read the thing do not know of the change."""
+    t, choices = user.t, list[Choice]()
+    parts = [
+        what_changed(user, news),
+        t("following.may_be_stale", thing=_kind(user, follower), state=_state(user, follower)),
+    ]
+    sources = [*follower.sources, *news.sources]
+    if is_secret and (follower.key.room or follower.receivers):
+        parts.append(t("following.others_do_not_know"))
+    elif follower.is_sent:
+        parts.append(t("following.sent_with_warning"))
+    if news.kind == "disputed":
+        return Reply(paragraphs(*parts, t("following.once_settled")), sources, untrusted=True)
+    if proposed:
+        parts.append(t("following.shall_i_change", state=_state(user, follower.revised(proposed))))
+        choices.append(Choice(t("following.change"), ReviseButton.of(follower, proposed, doubt.id)))
+    else:
+        parts.append(t("following.shall_i_end", thing=_kind(user, follower)))
+        choices.append(Choice(t("following.end"), ReviseButton.of(follower, ThingRevision(ends=True), doubt.id)))
+    choices.append(Choice(t("following.keep"), KeepButton(key=follower.key, doubt=doubt.id)))
+    if follower.reschedule and (follower.anchor or any(fact.event_at for fact in news.facts)):
+        choices.append(Choice(t("following.reschedule"), follower.reschedule))
+    return Question(paragraphs(*parts), sources, choices=choices, untrusted=True)
+
+
+def request(user: UserContext, asker: Person, follower: Follower, revision: ThingRevision, doubt: str) -> Question:
+    values = {"name": asker.name, "thing": _kind(user, follower), "state": _state(user, follower)}
+    if revision.ends:
+        text = user.t("following.asks_to_end", **values)
+    else:
+        text = user.t("following.asks_to_change", **values, new=_state(user, follower.revised(revision)))
+    choices = [
+        Choice(
+            user.t("following.end" if revision.ends else "following.change"), ReviseButton.of(follower, revision, doubt)
+        ),
+        Choice(user.t("following.keep"), Dismiss()),
+    ]
+    return Question(text, [*follower.sources, *revision.derived_from], choices=choices, untrusted=True)
+
+
+def revised(user: UserContext, before: Follower, revision: ThingRevision) -> Reply:
+    if revision.ends:
+        return Reply(user.t("following.has_ended", thing=_kind(user, before), text=before.text), before.sources)
+    after = before.revised(revision)
+    return Reply(now_reads(user, after), after.sources)
+
+
+def _kind(user: UserContext, follower: Follower) -> Markup:
+    return user.t(f"things.{follower.key.kind}")
+
+
+def _state(user: UserContext, follower: Follower) -> Markup:
+    """The text is never shortened, since a press stores all of it."""
+    if follower.at is None or follower.states_its_time:
+        return user.t("following.text", text=follower.text)
+    when = user.day(follower.at) if follower.all_day else user.moment(follower.at)
+    return user.t("following.text_and_time", text=follower.text, when=when)
+
+
+def _quoted(fact: Fact) -> str:
+    return echoed(without_full_stop(fact.text))
