@@ -19,6 +19,7 @@ from bot.features.calendars import plugin as calendars
 from bot.features.catch_up import plugin as catch_up
 from bot.features.documents import plugin as documents
 from bot.features.entities import plugin as entities
+from bot.features.following import plugin as following
 from bot.features.help import plugin as help
 from bot.features.listening import plugin as listening
 from bot.features.lists import plugin as lists
@@ -72,6 +73,7 @@ PLUGINS = (
     help,
     memory,
     entities,
+    following,
     reminders,
     lists,
     messages,

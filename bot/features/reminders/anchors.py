@@ -1,42 +1,25 @@
-"""Reminders that are timed by a fact: "an hour before the dentist" moves when the appointment does."""
+"""Finds the event for "an hour before the dentist"."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime, time, timedelta
-from zoneinfo import ZoneInfo
+from datetime import datetime, time
+from functools import partial
 
-from bot.core import PersonRepository, Turn
-from bot.core.events import FactChanged
-from bot.features.reminders import notifications
+from bot.core import Turn
+from bot.core.services.facts import FactAnnouncer
 from bot.features.reminders.models import Anchor, Reminder
-from bot.features.reminders.repository import ReminderRepository
-from bot.timeparse import Anchored, Schedule, Unclear, read_request, read_when
-from memory import Change, Fact, NotFound
+from bot.infra.models import Models
+from bot.timeparse import Anchored, Schedule, Unclear, read_when
+from bot.timeparse.events import shifted, time_from_event
+from bot.timeparse.models import StatedEvent
+from memory import Fact, NotFound
 from memory.memory import Memory
 from memory.text.lookup import LookupResult, look_up
 from memory.text.time.normalization import MONTH_NAMES
+from memory.types import new_id
 
-_ALL_DAY_EVENT_TIME = time(9)
 _MAX_CANDIDATES = 10
-
-
-def _reminder_time(fact: Fact, offset: timedelta, zone: str) -> datetime | None:
-    """Returns the event's time plus `offset`, or None if that would be a guess, as an hour before a mere date is."""
-    local, whole_days = ZoneInfo(zone), not offset % timedelta(days=1)
-    if fact.event_at is None:  # The fact was stored while there was no model to read its date.
-        request = read_request(fact.text, fact.valid_from.astimezone(local), commanded=True)
-        if request is None or not isinstance(request.when, Schedule) or request.when.repeats:
-            return None
-        event = request.when.first
-    elif fact.all_day:
-        return (
-            datetime.combine(fact.event_at.astimezone(local), _ALL_DAY_EVENT_TIME, local) + offset
-            if whole_days
-            else None
-        )
-    else:
-        event = fact.event_at.astimezone(local)
-    return event + offset if whole_days else (event.astimezone(ZoneInfo("UTC")) + offset).astimezone(local)
 
 
 def _every_year(at: datetime, now: datetime) -> Schedule | Unclear:
@@ -44,12 +27,12 @@ def _every_year(at: datetime, now: datetime) -> Schedule | Unclear:
 
 
 def _gives_a_time(turn: Turn, fact: Fact, anchored: Anchored) -> bool:
-    at = _reminder_time(fact, anchored.offset, turn.zone)
+    at = time_from_event(fact, anchored.offset, turn.zone)
     return at is not None and fact.live and (anchored.yearly or at - anchored.offset > turn.now)
 
 
 def schedule_from_fact(turn: Turn, fact: Fact | None, anchored: Anchored) -> tuple[Schedule | Unclear, Anchor | None]:
-    if fact is None or (at := _reminder_time(fact, anchored.offset, turn.zone)) is None:
+    if fact is None or (at := time_from_event(fact, anchored.offset, turn.zone)) is None:
         return Unclear(reason="missing"), None
     if anchored.yearly:
         return _every_year(at, turn.now), None
@@ -59,9 +42,9 @@ def schedule_from_fact(turn: Turn, fact: Fact | None, anchored: Anchored) -> tup
 
 @dataclass
 class AnchorService:
-    reminders: ReminderRepository
-    people: PersonRepository
     memory: Memory
+    announcer: FactAnnouncer
+    models: Models
 
     async def events(self, turn: Turn, anchored: Anchored) -> LookupResult[Fact]:
         """Returns the facts that may give a reminder its time."""
@@ -70,7 +53,15 @@ class AnchorService:
         )
         dated = [fact for fact in found if _gives_a_time(turn, fact, anchored)]
         matches = look_up(anchored.words, dated, lambda fact: [fact.text, f"{fact.text} {fact.attribute} {fact.event}"])
-        if len({_reminder_time(fact, anchored.offset, turn.zone) for fact in matches.exact}) == 1:
+        in_request = [
+            fact
+            for fact in await self._told_in(turn, turn.derived_from)
+            if _gives_a_time(turn, fact, anchored)
+            and (not matches.exact or fact.id in {one.id for one in matches.exact})
+        ]
+        if len(in_request) == 1:
+            return LookupResult(in_request)
+        if len({time_from_event(fact, anchored.offset, turn.zone) for fact in matches.exact}) == 1:
             return LookupResult(matches.exact[:1])  # Several people may have mentioned one event.
         return matches if matches.exact else LookupResult(near=dated)
 
@@ -81,31 +72,42 @@ class AnchorService:
                 return LookupResult([fact])
         return LookupResult()
 
-    async def follow_fact(self, changed: FactChanged) -> None:
-        turn, change = changed.turn, changed.change
-        if change.old is None or change.kind not in ("refined", "replaced", "retracted"):
-            return
-        for reminder in await self.reminders.derived_from(change.old):
-            maker = await self.people.get(reminder.person)
-            if not change.reaches(reminder.person, reminder.room):
-                continue
-            if maker and reminder.next_at and reminder.anchor and reminder.anchor.fact == change.old.id:
-                await self._move_or_ask(
-                    turn.for_person(maker).in_private_chat(), reminder, reminder.anchor, change.old, change
-                )
+    async def anchor_to_stated(self, turn: Turn, reminder: Reminder, event: StatedEvent) -> None:
+        """Times a new reminder by the event in its own request. Call it in a transaction.
 
-    async def _move_or_ask(self, turn: Turn, reminder: Reminder, anchor: Anchor, old: Fact, change: Change) -> None:
-        new = change.new if change.kind != "retracted" else None
-        # A move reveals the new time to those who get the reminder, so they must be able to see the new fact.
-        is_visible = new and (reminder.room in new.rooms if reminder.room else reminder.person == new.person)
-        at = _reminder_time(new, timedelta(seconds=anchor.seconds), turn.zone) if new and is_visible else None
-        if at and at == reminder.schedule.first:
-            return
-        if new and at and at > turn.now:
-            reminder.reschedule(Schedule.once(at), turn.now)
-            anchor.fact = new.id
-            reminder.derived_from = list(dict.fromkeys([*reminder.derived_from, new.id]))
-            await self.reminders.save_with_timer(reminder)
-            notifications.announce_moved_with_event(turn, reminder)
-        else:
-            notifications.ask_about_lost_event(turn, reminder, old)
+        A full model will learn that event when it reads the message. Otherwise it is stored now, so that it can move.
+        """
+        at, words = shifted(reminder.schedule.first, -event.offset), event.words or reminder.text
+        at = datetime.combine(at, time.min, at.tzinfo) if event.all_day else at
+        same_time = [fact for fact in await self._upcoming(turn) if fact.event_at == at]
+        fact = next(iter(look_up(words, same_time, lambda fact: [fact.text]).exact), None)
+        entries = [] if fact else await self.memory.log.of_ids(turn.scope, reminder.derived_from)
+        if entries and not (self.models.can.reason and entries[0].role == "person") and not reminder.untrusted:
+            id, when = new_id(), turn.day(at) if event.all_day else turn.moment(at)
+            fact = Fact(
+                id=id,
+                version=id,
+                text=f"{words}, {when}",
+                subject=words,
+                kind="event",
+                details={"title": words},
+                communal=turn.room is not None,
+                person=turn.person.id,
+                speaker=turn.person.name,
+                rooms=(turn.room.id,) if turn.room else (),
+                sources=(entries[0].source,),
+                valid_from=entries[0].at,
+                learned_at=turn.clock.now(),
+                event_at=at,
+                all_day=event.all_day,
+            )
+            await self.memory.tracked.write(turn.scope, fact, None, partial(self.announcer.record, turn))
+        reminder.anchor = Anchor(fact=fact.id if fact else None, seconds=event.offset.total_seconds())
+        reminder.derived_from += [fact.id] if fact else []
+
+    async def _upcoming(self, turn: Turn) -> Sequence[Fact]:
+        return await self.memory.facts.upcoming(turn.scope, everyone=True)
+
+    async def _told_in(self, turn: Turn, entries: Sequence[str]) -> list[Fact]:
+        facts = await self._upcoming(turn) if entries else []
+        return [fact for fact in facts if any(source.entry in entries for source in fact.sources)]

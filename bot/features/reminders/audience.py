@@ -9,10 +9,13 @@ from bot.core.services.people.membership import MembershipService
 from bot.core.services.people.visibility import VisibilityService
 from bot.core.services.reaching.service import ReachService, rooms_named
 from bot.core.services.reading.service import ReadingService
+from bot.core.turn_factory import TurnFactory
+from bot.features.reminders.anchors import AnchorService
 from bot.features.reminders.models import Reminder, ReminderDraft
 from bot.features.reminders.repository import ReminderRepository
 from bot.timeparse import Anchored
 from memory.text.normalization import plain
+from memory.text.terms import figures
 
 
 @dataclass
@@ -23,6 +26,8 @@ class ReminderAudience:
     visibility: VisibilityService
     people: PersonRepository
     reading: ReadingService
+    anchors: AnchorService
+    turns: TurnFactory
 
     async def all_visible(self, user: UserContext) -> list[Reminder]:
         """Returns all reminders that the person may see, even those that others set for themselves in a shared room."""
@@ -38,10 +43,16 @@ class ReminderAudience:
         ids = {user.person.id, *await self.people.former_ids(user.person)}
         return [item for item in found if item.target == "room" or ids & {item.person, item.recipient, *item.rota}]
 
+    async def read_talk_for(self, turn: Turn, anchored: Anchored) -> None:
+        """The event may have been mentioned a moment ago, or in the request itself, which is then read too."""
+        await self.reading.catch_up(turn)
+        if figures(turn.text) or not (await self.anchors.events(turn, anchored)).only:
+            await self.reading.catch_up(self.turns.user(turn.person, turn.room))
+
     async def addressed(self, turn: Turn, draft: ReminderDraft) -> ReminderDraft:
         """In private, adds to a draft the people or the room that its names mean. A name may fit several, or nobody."""
-        if isinstance(draft.request.when, Anchored):  # The event may have been mentioned a moment ago.
-            await self.reading.catch_up(turn)
+        if isinstance(draft.request.when, Anchored):
+            await self.read_talk_for(turn, draft.request.when)
         draft = draft.model_copy(update={"recipients": {}})
         requests = [request for request in (draft.request, *draft.others) if request.target == "named"]
         names = [name for request in requests for name in names_in(request.name or "")]

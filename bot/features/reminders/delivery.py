@@ -10,6 +10,7 @@ from bot.core.replies import Delivery
 from bot.core.services.people.platform_cache import PlatformOutage
 from bot.core.services.reaching.models import Recipient
 from bot.core.services.reaching.service import ReachService
+from bot.core.services.shared.followers import Following
 from bot.core.speaking import outgoing_text
 from bot.features.reminders.models import (
     ClaimButton,
@@ -24,6 +25,7 @@ from bot.features.reminders.models import (
     SnoozeButton,
 )
 from bot.features.reminders.repository import ReminderRepository
+from bot.features.reminders.things import as_follower
 from bot.infra.i18n import Markup, paragraphs
 from bot.infra.jobs import pools
 
@@ -38,8 +40,26 @@ class ReminderDelivery:
     people: PersonRepository
     scheduler: Scheduler
     reach: ReachService
+    following: Following
 
-    async def deliver(self, turn: Turn, due: ReminderDue, reachable: Collection[str] | None = None) -> None:
+    async def deliver(self, turn: Turn, due: ReminderDue) -> None:
+        reminder = await self.reminders.get(turn.person.id, due.id)
+        if reminder is None or reminder.due_at is None:
+            return
+        reachable, warning = None, None
+        if isinstance(due, SharedReminderDue):
+            ids = dict.fromkeys(filter(None, [reminder.recipient, *reminder.rota]))
+            reachable = [id for id in ids if await self._may_remind(turn.person, id, reminder)]
+        if reminder.next_at and reminder.next_at <= turn.now:
+            start_round(reminder, reachable)  # This copy only shows whose turn it will be.
+        receiver = None if reminder.room else await self._responsible_for(reminder)
+        if reminder.due_at <= turn.now:
+            warning = await self.following.prepare(turn.for_person(receiver or turn.person), as_follower(reminder))
+        await turn.work.commit_and_finish(lambda: self._deliver(turn, due, reachable, warning))
+
+    async def _deliver(
+        self, turn: Turn, due: ReminderDue, reachable: Collection[str] | None, warning: Reply | None
+    ) -> None:
         """Sends the reminder. For a shared one, `reachable` holds the ids of the people who may still get it."""
         reminder, now = await self.reminders.get(turn.person.id, due.id), turn.clock.now()
         if reminder is None or reminder.due_at is None:
@@ -50,28 +70,20 @@ class ReminderDelivery:
         if is_new_round:
             start_round(reminder, reachable)
         if reminder.is_task:
+            if warning:
+                say(turn, warning)
             task = ScheduledTask(goal=reminder.text, derived_from=reminder.sources, suggested=reminder.inherited)
             await self.scheduler.schedule(turn.address, f"task:{reminder.id}", task, now, pool=pools.TASKS)
         elif reachable is not None and reminder.recipient not in reachable:
             say(turn.in_private_chat(), Reply(turn.t("reminders.out_of_reach", text=reminder.text), reminder.sources))
             reminder.nag_seconds = None
         else:
-            await self._send(turn, reminder, reminder.due_at)
+            await self._send(turn, reminder, reminder.due_at, warning)
             if reminder.report and is_new_round:
                 job, at = ReportDue(id=reminder.id), reminder.report_time(turn.now)
                 await self.scheduler.schedule(turn.address, f"report:{reminder.id}", job, at, pool=pools.TIMED)
         advance(reminder, now)
         return await self.reminders.save_with_timer(reminder, fired=True)
-
-    async def deliver_shared(self, turn: Turn, due: SharedReminderDue) -> None:
-        reminder = await self.reminders.get(turn.person.id, due.id)
-        if reminder is None or reminder.due_at is None:
-            return
-        reachable = []
-        for id in dict.fromkeys(filter(None, [reminder.recipient, *reminder.rota])):
-            if await self._may_remind(turn.person, id, reminder):
-                reachable.append(id)
-        await turn.work.commit_and_finish(lambda: self.deliver(turn, due, reachable))
 
     async def _may_remind(self, maker: Person, id: str, reminder: Reminder) -> bool:
         try:
@@ -95,7 +107,7 @@ class ReminderDelivery:
         person = reminder.recipient or reminder.claimed_by
         return await self.people.get(person) if person else None
 
-    async def _send(self, turn: Turn, reminder: Reminder, due_at: datetime) -> None:
+    async def _send(self, turn: Turn, reminder: Reminder, due_at: datetime, warning: Reply | None) -> None:
         responsible = await self._responsible_for(reminder)
         if reminder.recipient and responsible is None:
             return
@@ -115,10 +127,10 @@ class ReminderDelivery:
         }
         buttons |= {"claim": ClaimButton} if kind == "room" else {"refuse": RefuseButton} if kind == "passed" else {}
         message = Question(
-            paragraphs(text, _lateness(their_turn, reminder, due_at)),
-            reminder.sources,
+            paragraphs(text, warning.text if warning else None, _lateness(their_turn, reminder, due_at)),
+            [*reminder.sources, *(warning.derived_from if warning else ())],
             choices=[Choice(t(f"reminders.{label}"), reminder.payload(button)) for label, button in buttons.items()],
-            untrusted=kind == "passed" or reminder.untrusted,
+            untrusted=kind == "passed" or reminder.untrusted or warning is not None,
             shared=reminder.target == "room",
         )
         notice = outgoing_text(turn, turn.t("reach.undelivered", name=name)) if kind == "passed" else None

@@ -73,6 +73,7 @@ def _apply_in_place(turn: Turn, reminder: Reminder, change: ReminderChange) -> C
     if isinstance(change, Rename):
         reminder.text, reminder.derived_from = change.what, [*reminder.derived_from, *turn.derived_from]
         reminder.reworded_by = None if turn.person.id == reminder.person else turn.person.id
+        reminder.reworded_at = turn.now
         return "renamed"
     if isinstance(change, Snooze):
         if isinstance(change.until, Unclear):

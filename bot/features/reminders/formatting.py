@@ -13,7 +13,8 @@ from bot.core.formatting import fact_line, listing
 from bot.core.services.people.names import distinct_name
 from bot.core.services.reaching.formatting import why_unreachable
 from bot.core.services.reaching.models import Contact, Unreachable
-from bot.core.services.shared.formatting import denied
+from bot.core.services.shared.followers import OwnerAsked
+from bot.core.services.shared.formatting import denied, owner_asked
 from bot.core.services.shared.models import Denial
 from bot.features.reminders.limits import MOST_OF_A_MEMBER
 from bot.features.reminders.models import (
@@ -98,6 +99,8 @@ def updated(user: UserContext, outcome: UpdateOutcome) -> Reply:
             return _changed(user, outcome)
         case ChangeRefused(reason):
             return Reply(user.t(f"reminders.{reason}", most=MOST_OF_A_MEMBER))
+        case OwnerAsked():
+            return owner_asked(user, outcome)
         case Denial():
             return denied(user, outcome)
         case ChangedSinceAsked(reminder):

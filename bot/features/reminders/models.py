@@ -61,7 +61,7 @@ class ReminderDraft(BaseModel):
 
 
 class Anchor(BaseModel):
-    fact: str
+    fact: str | None  # It is None if the event came in the reminder's own message, and had not been learned by then.
     seconds: float  # They count from the fact's event, and are negative before it.
 
 
@@ -108,6 +108,7 @@ class Reminder(Owned):
     sent_at: datetime | None = None  # Marking the reminder done clears this.
     touched_at: datetime
     made_at: datetime | None = None
+    reworded_at: datetime | None = None
 
     @field_serializer("schedule")
     def _keep_wall_times(self, schedule: Schedule) -> dict[str, object]:
@@ -236,10 +237,6 @@ class DoneButton(ReminderPayload):
 
 class SnoozeButton(ReminderPayload):
     stored_as = "reminder.snooze"
-
-
-class CancelButton(ReminderPayload):
-    stored_as = "reminder.cancel"
 
 
 class RefuseButton(ReminderPayload):

@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 
-from bot.core import Choice, Dismiss, Person, Question, Reply, Turn, say
+from bot.core import Choice, Person, Question, Reply, Turn, say
 from bot.core.replies import Delivery
 from bot.core.services.reaching.models import Block
 from bot.core.speaking import outgoing_text
 from bot.features.reminders import formatting
-from bot.features.reminders.models import CancelButton, RefuseButton, Reminder, RescheduleButton
+from bot.features.reminders.models import RefuseButton, Reminder
 from bot.infra.i18n import echoed, paragraphs
 from bot.timeparse import Cancel, Done, ReminderChange
-from memory import Fact
 
 
 def announce_new(turn: Turn, recipient: Person, reminder: Reminder, people: Sequence[Person]) -> None:
@@ -38,18 +37,3 @@ def announce_change(turn: Turn, person: Person, reminder: Reminder, change: Remi
     when = formatting.when(their_turn, reminder)
     text = their_turn.t(f"reminders.other_{kind}", name=turn.person.name, text=reminder.text, when=when)
     say(their_turn, Reply(text, reminder.sources, untrusted=person.id != reminder.person))
-
-
-def announce_moved_with_event(turn: Turn, reminder: Reminder) -> None:
-    text = turn.t("reminders.moved", text=reminder.text, when=formatting.when(turn, reminder))
-    say(turn, Reply(text, reminder.derived_from, searchable=True))
-
-
-def ask_about_lost_event(turn: Turn, reminder: Reminder, event: Fact) -> None:
-    text = turn.t("reminders.anchor_gone", event=event.text, text=reminder.text, when=formatting.when(turn, reminder))
-    choices = [
-        Choice(turn.t("reminders.cancel_it"), reminder.payload(CancelButton)),
-        Choice(turn.t("reminders.keep_it"), Dismiss()),
-        Choice(turn.t("reminders.reschedule"), reminder.payload(RescheduleButton)),
-    ]
-    say(turn, Question(text, reminder.derived_from, choices=choices, searchable=True))

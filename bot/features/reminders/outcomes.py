@@ -6,6 +6,7 @@ from typing import Literal
 
 from bot.core import Person, Room
 from bot.core.services.reaching.models import Contact, Unreachable
+from bot.core.services.shared.followers import OwnerAsked
 from bot.core.services.shared.models import Denial
 from bot.features.reminders.limits import MemberLimit
 from bot.features.reminders.models import Reminder, ReminderDraft
@@ -108,7 +109,7 @@ class ChangedSinceAsked:
 
 @dataclass(frozen=True)
 class ChangeRefused:
-    reason: Literal["gone", "not_yours", "only_maker_renames", "maker_has_left"] | MemberLimit
+    reason: Literal["gone", "not_yours", "maker_has_left"] | MemberLimit
 
 
-UpdateOutcome = ReminderChanged | NeedsNewTime | ChangedSinceAsked | ChangeRefused | Denial
+UpdateOutcome = ReminderChanged | NeedsNewTime | ChangedSinceAsked | ChangeRefused | Denial | OwnerAsked

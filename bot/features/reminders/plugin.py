@@ -3,18 +3,18 @@
 from functools import partial
 
 from bot.core import ChatCommand, Container, Handler, Hook, PersonalData, Plugin, Priority, Subscription
-from bot.core.events import ClockJumpUndone, FactChanged, PersonErasureStarted, TimezoneChanged, UndoRequested
+from bot.core.events import ClockJumpUndone, PersonErasureStarted, TimezoneChanged, UndoRequested
 from bot.core.plugin import drop_timer
 from bot.core.ports import CalendarImport, Handover, Reminders, ThingSource
-from bot.features.reminders.anchors import AnchorService
+from bot.core.services.shared.followers import FollowerSources
 from bot.features.reminders.clock_jumps import ClockJumpRepair
 from bot.features.reminders.delivery import ReminderDelivery
+from bot.features.reminders.followers import ReminderFollowers
 from bot.features.reminders.handlers.create import CreateHandlers
 from bot.features.reminders.handlers.update import UpdateHandlers
 from bot.features.reminders.listing import ReminderListing
 from bot.features.reminders.models import (
     CancelAllButton,
-    CancelButton,
     ClaimButton,
     DoneButton,
     EventChoice,
@@ -51,6 +51,7 @@ def create(container: Container) -> Plugin:
     things = container[ReminderThings]
     container.provide(Reminders, container[RemindersPort])
     container.provide(CalendarImport, transfer)
+    container[FollowerSources].by_kind["reminder"] = container[ReminderFollowers]
     return Plugin(
         notes_own_changes=True,
         commands=[
@@ -66,7 +67,6 @@ def create(container: Container) -> Plugin:
             Handler(EventChoice, new.event_chosen),
             Handler(DoneButton, partial(existing.press, Done()), atomic=False),
             Handler(SnoozeButton, partial(existing.press, Snooze()), atomic=False),
-            Handler(CancelButton, partial(existing.press, Cancel()), atomic=False),
             Handler(RefuseButton, partial(existing.press, Cancel()), atomic=False),
             Handler(WhichButton, existing.pick, atomic=False),
             Handler(RescheduleButton, existing.ask_new_time, atomic=False),
@@ -76,8 +76,8 @@ def create(container: Container) -> Plugin:
             Handler(CancelAllButton, existing.cancel_all, consent=True),
         ],
         jobs=[
-            Handler(ReminderDue, delivery.deliver, skip=restored.skip),
-            Handler(SharedReminderDue, delivery.deliver_shared, atomic=False, skip=restored.skip),
+            Handler(ReminderDue, delivery.deliver, atomic=False, skip=restored.skip),
+            Handler(SharedReminderDue, delivery.deliver, atomic=False, skip=restored.skip),
             Handler(SentEarly, container[ClockJumpRepair].tell),
             Handler(ReportDue, delivery.report, skip=drop_timer),
             Handler(ZoneNeverCame, new.zone_never_came),
@@ -85,7 +85,6 @@ def create(container: Container) -> Plugin:
         shared_things=ThingSource(things.in_room, Handover(things.in_room, things.give)),
         agenda=container[ReminderListing].agenda,
         subscriptions=[
-            Subscription(FactChanged, container[AnchorService].follow_fact),
             Subscription(ClockJumpUndone, container[ClockJumpRepair].bring_back),
             Subscription(TimezoneChanged, new.zone_changed),
             Subscription(PersonErasureStarted, things.take_back_wording),

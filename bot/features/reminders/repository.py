@@ -84,8 +84,11 @@ class ReminderRepository(_Reminders):
     async def touched_after(self, moment: datetime) -> list[Reminder]:
         return await self._find({"touched_at": {"$gt": moment}})
 
-    async def derived_from(self, fact: Fact) -> list[Reminder]:
-        return await self._find(resting_on(fact))
+    async def within(self, people: Sequence[str], rooms: Sequence[str], fact: Fact | None) -> list[Reminder]:
+        """Returns the reminders that these people made or these rooms share, and those that derive from the fact."""
+        places = [{field: {"$in": list(rooms)}} for field in ("room", "via") if rooms]
+        where = [{"person": {"$in": list(people)}}, *places, *([resting_on(fact)] if fact else [])]
+        return await self._find({"$or": where, "purge_at": {"$exists": False}})
 
     async def set_by_others_for(self, person: Person, rooms: Sequence[str]) -> list[Reminder]:
         """Returns the reminders in these rooms that name the person, or that they take turns at or have claimed."""

@@ -215,7 +215,7 @@ class ReminderService:
             zone_assumed=zone_assumed,
             touched_at=turn.now,
             made_at=turn.now,
-            derived_from=[*draft.derived_from, *([anchor.fact] if anchor else [])],
+            derived_from=[*draft.derived_from, *([anchor.fact] if anchor and anchor.fact else [])],
             shown=turn.work.shown,
             untrusted=turn.work.read_outside_text,
         )
@@ -229,6 +229,8 @@ class ReminderService:
         for contact in () if turn.room else contacts:
             if contact.person in other_people and (refusal := await self.reach.refusal(turn, contact)):
                 return ReminderRefused(draft, refusal)
+        if request.event and not anchor and not schedule.repeats:
+            await self.anchors.anchor_to_stated(turn, reminder, request.event)
         await self.reminders.save_with_timer(reminder)
         note_change(turn)
         if room:

@@ -1,15 +1,17 @@
 """A room's reminders as shared things: how their changes are described, and how they change hands."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 
 from adapters.common.markdown import plain
 from bot.core import Person, Room, Turn, UserContext
 from bot.core.events import PersonErasureStarted
 from bot.core.ports import SharedThing
+from bot.core.services.shared.followers import EventAnchor, Follower, FollowerKey, Following
 from bot.core.services.shared.models import ChangeAction, ProposedChange, ThingChange
 from bot.core.services.shared.repository import JournalRepository
 from bot.features.reminders import formatting
-from bot.features.reminders.models import Reminder, WhichButton
+from bot.features.reminders.models import Reminder, RescheduleButton, WhichButton
 from bot.features.reminders.repository import CancelledReminderRepository, ReminderRepository
 from bot.timeparse import Cancel, Done, ReminderChange, Rename, Skip
 from memory.text.matching import BLANK
@@ -26,6 +28,23 @@ def reminder_thing(reminder: Reminder) -> SharedThing:
         maker=reminder.person,
         title=reminder.text,
         derived_from=reminder.sources[1:],
+    )
+
+
+def as_follower(reminder: Reminder) -> Follower:
+    anchor, schedule = reminder.anchor, reminder.schedule
+    return Follower(
+        FollowerKey("reminder", reminder.id, reminder.person, reminder.room),
+        reminder.text,
+        reminder.sources,
+        at=None if schedule.repeats else schedule.first,
+        anchor=EventAnchor(anchor.fact, timedelta(seconds=anchor.seconds)) if anchor else None,
+        worded_at=reminder.reworded_at or reminder.made_at or reminder.touched_at,
+        is_sent=True,
+        receivers=list(dict.fromkeys(filter(None, [reminder.recipient, *reminder.rota]))),
+        is_for_everyone=reminder.target == "room",
+        is_in_owners_name=reminder.is_task,
+        reschedule=reminder.payload(RescheduleButton),
     )
 
 
@@ -57,6 +76,7 @@ class ReminderThings:
     reminders: ReminderRepository
     cancelled: CancelledReminderRepository
     journal: JournalRepository
+    following: Following
 
     async def in_room(self, _: UserContext, room: Room, __: str = "") -> list[SharedThing]:
         return [reminder_thing(reminder) for reminder in await self.reminders.in_rooms([room]) if reminder.due_at]
@@ -65,6 +85,7 @@ class ReminderThings:
         if (reminder := await self.reminders.get(thing.maker or "", thing.id)) is None:
             return
         await self.reminders.delete(reminder)
+        await self.following.hand_over(as_follower(reminder).key, receiver)
         giver, reminder.person, reminder.inherited = reminder.person, receiver.id, True
         reminder.derived_from, reminder.shown, reminder.anchor = [], [], None
         reminder.rota = list(dict.fromkeys(receiver.id if id == giver else id for id in reminder.rota))

@@ -37,7 +37,7 @@ from bot.timeparse import (
     read_request,
     read_when,
 )
-from bot.timeparse.checking import contradicting_move, contradicting_time
+from bot.timeparse.checking import contradicting_move, contradicting_time, with_stated_event
 from bot.timeparse.clock_settings import read_clock
 
 
@@ -76,6 +76,17 @@ class CancelAllReminders(ToolInput):
     """Ask the person to confirm that all their own reminders are to be cancelled."""
 
 
+def _read_time(given: SetReminder, now: datetime, region: str | None) -> ReminderRequest | None:
+    """A bare "an hour before" counts from the event that the reminder is about."""
+    parsed = read_request(given.when, now, commanded=True, region=region)
+    if parsed and not parsed.what and isinstance(parsed.when, Unclear):
+        completed = read_request(f"{given.when} the event", now, commanded=True, region=region)
+        if completed and isinstance(completed.when, Anchored):
+            when = completed.when.model_copy(update={"words": given.what})
+            return completed.model_copy(update={"what": given.what, "when": when})
+    return parsed
+
+
 @dataclass
 class ReminderTools:
     service: ReminderService
@@ -98,13 +109,16 @@ class ReminderTools:
     async def _set(self, call: ToolContext, given: SetReminder) -> ToolResult:
         turn = call.turn
         now = turn.said_at
-        parsed = read_request(given.when, now, commanded=True, region=turn.person.region)
-        when = parsed.when if parsed else Unclear(reason="missing")
-        has_unread_words = parsed is not None and len(parsed.what.split()) > 1
+        parsed = _read_time(given, now, turn.person.region)
+        when, event = (parsed.when, parsed.event) if parsed else (Unclear(reason="missing"), None)
+        has_unread_words = parsed is not None and len(parsed.what.split()) > 1 and not event
+        if stated := with_stated_event(call.asked, when, now, turn.person.region):
+            when, event, has_unread_words = stated.when, stated.event, False
         if parsed and isinstance(when, Anchored):  # The words that are not a time name the event.
             when = (
                 when if parsed.what == when.words else when.model_copy(update={"words": f"{when.words} {parsed.what}"})
             )
+            await self.audience.read_talk_for(turn, when)
             has_unread_words = has_unread_words and not (await self.service.anchors.events(turn, when)).candidates
         if given.when and (has_unread_words or (isinstance(when, Unclear) and when.reason in ("missing", "ambiguous"))):
             when = await self.service.read_by_model(turn, given.when)
@@ -122,6 +136,7 @@ class ReminderTools:
         request = ReminderRequest(
             what=given.what,
             when=when,
+            event=event,
             target=target,
             name=given.who,
             nag=parsed.nag if parsed else None,
@@ -130,8 +145,9 @@ class ReminderTools:
             report_by=read_clock(given.tell_me_by),
         )
         kind: Literal["reminder", "task"] = "task" if given.task else "reminder"
+        said, said_time = (call.asked, "") if stated else ("", given.when)
         draft = await self.audience.addressed(
-            turn, ReminderDraft(request=request, kind=kind, said_time=given.when, said_at=now)
+            turn, ReminderDraft(request=request, kind=kind, said=said, said_time=said_time, said_at=now)
         )
         if any(draft.recipients.values()) or draft.room:
             call.require_approval_unless_said(given.what, *names_in(given.who))

@@ -10,6 +10,7 @@ from bot.core.services.people.membership import MembershipService
 from bot.core.services.people.visibility import VisibilityService
 from bot.core.services.reaching.models import Contact
 from bot.core.services.reaching.service import ReachService
+from bot.core.services.shared.followers import Following, ThingRevision
 from bot.core.services.shared.models import Denial
 from bot.core.services.shared.service import SharedThingService
 from bot.features.reminders import notifications, things
@@ -63,6 +64,7 @@ class ReminderUpdateService:
     visibility: VisibilityService
     shared: SharedThingService
     limits: MemberLimits
+    following: Following
 
     async def visible(self, user: UserContext, maker: str, id: str) -> Reminder | None:
         """Returns the reminder if the person may see it. Its maker always may, and others while in its room."""
@@ -122,7 +124,7 @@ class ReminderUpdateService:
                 continue
             denial = await self.shared.denial(turn, things.reminder_thing(reminder)) if reminder.room else None
             if denial is None or denial.reason == "not_a_member":
-                await self._cancel(turn, reminder)
+                await self.cancel(turn, reminder)
                 if reminder.room:
                     await self.shared.record(turn, things.alteration(turn, Cancel(), reminder, None))
         return await self.reminders.count_active(turn.person.id)
@@ -194,7 +196,9 @@ class ReminderUpdateService:
 
     async def _change(self, turn: Turn, before: Reminder, change: ReminderChange) -> UpdateOutcome:
         if isinstance(change, Rename) and turn.person.id != before.person and (before.is_task or not before.room):
-            return ChangeRefused("only_maker_renames")  # It is carried out, or sent in private, in its maker's name.
+            # It is carried out, or sent in private, in its maker's name.
+            revision = ThingRevision(text=change.what, derived_from=turn.derived_from)
+            return await self.following.put_to_owner(turn, things.as_follower(before), revision)
         if isinstance(change, Rename) and await self._maker_has_left(turn, before):
             return ChangeRefused("maker_has_left")  # They can still list and export it, and would read the new words.
         if isinstance(change, Reschedule) and change.replaces != before.schedule:
@@ -210,7 +214,7 @@ class ReminderUpdateService:
         if denial := await self._denial(turn, change, before, after):
             return denial
         if effect in ("cancelled", "finished"):
-            await self._cancel(turn, reminder)
+            await self.cancel(turn, reminder)
         else:
             reminder.touched_at = before.touched_at if effect == "left_rota" else turn.now
             await (self.reminders.delete(reminder) if is_gone else self.reminders.save_with_timer(reminder))
@@ -226,7 +230,7 @@ class ReminderUpdateService:
         maker, room = await self.people.get(reminder.person), await self.rooms.get(reminder.room)
         return bool(maker and room and not await self.membership.includes(room, maker))
 
-    async def _cancel(self, turn: Turn, reminder: Reminder) -> None:
+    async def cancel(self, turn: Turn, reminder: Reminder) -> None:
         await self.reminders.delete(reminder)
         await self.cancelled.save(reminder.model_copy(update={"touched_at": turn.now}), keep=UNDO_WITHIN)
         note_change(turn, [(reminder.person, reminder.id)])

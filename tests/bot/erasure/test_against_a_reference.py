@@ -40,6 +40,12 @@ async def test_no_marker_is_where_the_reference_forbids_it_and_none_is_lost(worl
     assert run.repeats > STEPS
 
 
+async def test_what_a_followed_change_stores_is_erased(world):
+    run = world(1, {"change_dose": 3, "forget": 3, "delete": 1, "remove": 1})
+    await run.run(12)
+    assert run.taken["change_dose"] and run.taken["forget"]
+
+
 def returning(value):
     async def sabotaged(*_, **__):
         return value

@@ -59,6 +59,7 @@ WEIGHTS = {
     "remind_another": 2,
     "poem": 4,
     "remind": 3,
+    "change_dose": 3,
     "cancel_reminder": 1,
     "note": 2,
     "seal": 2,
@@ -99,7 +100,9 @@ class World:
         model.structured = {
             "extract": lambda request: {
                 "facts": [
-                    {"quote": said, "text": said} for said in new_messages(request) if self._markers(said, "fact")
+                    {"quote": said, "text": said, **({"kind": "safety"} if "7 mg" in said else {})}
+                    for said in new_messages(request)
+                    if self._markers(said, "fact")
                 ],
                 "summaries": [{"part": 1, "summary": f"They spoke of {self._listed(request.text)}."}],
                 **_tracked(request),
@@ -110,6 +113,7 @@ class World:
                 ]
             },
             "check_request": {"asked_for": True},
+            "follow": self._follow,
             "judge_repeats": self._judge_repeats,
             "write_page": lambda request: {
                 "sentences": [
@@ -156,12 +160,18 @@ class World:
         self.model.chat = [marker.text]
         await self._act(user, room, text="A poem, please")
 
-    async def remind(self):
+    async def remind(self, what="fetch {}"):
         user, room = self._somewhere()
-        marker = self.reference.add(user, "remind me in 1 hour to fetch {}", "reminder")
+        marker = self.reference.add(user, f"remind me in 1 hour to {what}", "reminder")
         marker.messages[""] = room
-        self.model.chat = [call("set_reminder", what=f"fetch {marker.word}", when="in 1 hour", more=False)]
+        self.model.chat = [call("set_reminder", what=what.format(marker.word), when="in 1 hour", more=False)]
         await self._act(user, room, text=marker.text)
+        return marker
+
+    async def change_dose(self):
+        """The reminder's earlier words are kept so that they can be put back, or a question quotes it and the fact."""
+        reminder = await self.remind("fetch 5 mg of {}")
+        await self._state(self.reference.add(reminder.owner, "I take 7 mg of {}.", "fact"), reminder.messages[""])
 
     async def cancel_reminder(self):
         """The copy that /undo would bring back is held, and erased, as the reminder was."""
@@ -398,6 +408,11 @@ class World:
 
     def _listed(self, text):
         return ", ".join(self._markers(text)) or "nothing"
+
+    def _follow(self, request):
+        things = re.findall(r'^(\d+)\. "(fetch 5 mg .*)" \(', request.last, re.M)
+        verdict = {"affected": True, "sure": self.chance.random() < 0.5}
+        return {"things": [{"number": int(n), "text": text.replace("5 mg", "7 mg"), **verdict} for n, text in things]}
 
     def _judge_repeats(self, request):
         """Half of the calls judge only poems, so that the rule for no verdict is tested too.

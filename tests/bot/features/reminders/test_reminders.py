@@ -310,7 +310,7 @@ async def test_an_unknown_name_is_refused_before_the_zone_is_asked_for(start):
 async def test_a_nudge_that_leans_on_earlier_sentences_goes_to_the_model(talk, model):
     model.chat = [call("set_reminder", what="order the cake", when="13 March at 9"), "✓"]
     report = await talk("I'm planning a party for Bo on the 20th. Can you nudge me a week before to order the cake?")
-    assert report.text == "Reminder set for Saturday 13 March 2027, 09:00 (Lisbon time): order the cake"
+    assert report.text.startswith("Reminder set for Saturday 13 March 2027, 09:00 (Lisbon time): order the cake\n")
 
 
 async def test_no_such_thing_on_a_day_skips_its_reminder_and_is_otherwise_talk(offline):
@@ -320,12 +320,15 @@ async def test_no_such_thing_on_a_day_skips_its_reminder_and_is_otherwise_talk(o
     assert "kept your message" in (await offline("No school on Friday", room="team")).text
 
 
-async def test_only_its_maker_renames_a_reminder_that_was_set_in_private(offline):
+async def test_rewording_a_reminder_that_was_set_in_private_is_put_to_its_maker(offline):
     for user in ("ana", "bo"):
         await offline("/name", user, room="home")
     await offline("remind bo every day at 9 about bins")
-    assert "Only the person who set" in (await offline("rename the bins one to junk", "bo")).text
-    assert list((await offline("rename the bins one to recycling")).reminders) == ["recycling"]
+    asked = await offline("rename the bins one to junk", "bo")
+    assert "bo asks to change the reminder “bins” to “junk”" in asked.text and list(asked.reminders) == ["bins"]
+    agreed = await offline.press("Change it")
+    assert list(agreed.reminders) == ["junk"] and ("bo", None) in agreed.places
+    assert list((await offline("rename the junk one to recycling")).reminders) == ["recycling"]
 
 
 async def test_a_model_renames_a_reminder(talk, model):
