@@ -24,7 +24,8 @@ class Marker:
     word: str
     owner: str
     text: str
-    kind: str  # "fact", "reminder", "note", "item", "message", "tracked", "version", "sealed", "reaction" or "poem"
+    # "fact", "reminder", "note", "item", "message", "tracked", "version", "sealed", "name", "reaction" or "poem"
+    kind: str
     messages: dict = field(default_factory=dict)  # the room of each message that says it, by id; None in private
     shared: set = field(default_factory=set)
     told: set = field(default_factory=set)  # each user and room by which a private chat may have heard of it

@@ -42,7 +42,7 @@ DECISION = "/decisions add venue: go to {}"
 QUESTION = "What do you know about doctors, streets, lockers and backs?"
 COMMANDS = ["/memory", "/recall doctor", "/why", "/reminders", "/tasks", "/wiki", "/changes"]
 COMMANDS += ["/list", "/catchup 9 days", "/agenda", "/digest", "/dispute doctor", "/free today"]
-COMMANDS += ["/todo", "/todo team", "/decisions", "/weekly", "/diff", "/wiki Decisions", "/secrets"]
+COMMANDS += ["/todo", "/todo team", "/decisions", "/weekly", "/diff", "/wiki Decisions", "/secrets", "/who"]
 COMMANDS += [f"/audit {room}" for room in ROOMS]
 WEIGHTS = {
     "say": 22,
@@ -63,6 +63,8 @@ WEIGHTS = {
     "cancel_reminder": 1,
     "note": 2,
     "seal": 2,
+    "give_name": 3,
+    "look_up": 3,
     "react": 3,
     "say_again": 4,
     "share": 7,
@@ -187,6 +189,18 @@ class World:
             marker.messages[""] = room
         await self._act(user, room, text="/wiki note Lockers: " + "\n".join(marker.text for marker in lines))
 
+    async def give_name(self):
+        """Markers from several people and places become nicknames of the same few people."""
+        user, room = self._somewhere()
+        marker = self.reference.add(user, f"/who {{}} = Granny{self.chance.choice('ABC')}", "name")
+        marker.messages[""] = room
+        await self._act(user, room, text=marker.text)
+
+    async def look_up(self):
+        await self._act(
+            *self._somewhere(), text=self.chance.choice(["/who", *(f"/who Granny{each}" for each in "ABC")])
+        )
+
     async def seal(self):
         """The value counts as erased from the start, since it may be nowhere in clear."""
         user, room = self._somewhere()
@@ -306,7 +320,7 @@ class World:
         if not (
             marker := self._pick(
                 self.reference.live(
-                    "fact", "reminder", "note", "item", "cleared", "message", "tracked", "version", "sealed"
+                    "fact", "reminder", "note", "item", "cleared", "message", "tracked", "version", "sealed", "name"
                 )
             )
         ):
@@ -511,7 +525,7 @@ class World:
         return await (await raw.aggregate([*of(first), *unions], batchSize=100_000)).to_list()
 
     def _check_survivors(self, kept):
-        kinds = ("fact", "reminder", "note", "item", "poem", "tracked", "version", "sealed", "reaction")
+        kinds = ("fact", "reminder", "note", "item", "poem", "tracked", "version", "sealed", "reaction", "name")
         for marker in self.reference.live(*kinds):
             said_in = marker.messages.values()
             wanted = {
@@ -521,6 +535,7 @@ class World:
                 "item": [("list_items", None, room) for room in said_in],
                 "sealed": [("sealed_values", None, room) for room in said_in],
                 "tracked": [("facts", None, room) for room in said_in],
+                "name": [("facts", None, room) for room in said_in],
                 "version": [("passages", None, room) for room in said_in],
                 "note": [("pages", None, room) for room in said_in],
                 "reaction": [("log", "reaction", room) for room in said_in],
