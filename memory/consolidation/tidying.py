@@ -67,7 +67,9 @@ def may_merge(one: Fact, other: Fact) -> bool:
     same_audience = (one.person, set(one.rooms)) == (other.person, set(other.rooms))
     both_hold = one.status == other.status == "current" and one.event_at == other.event_at
     is_plain = not (one.wordings or other.wordings or one.overrides or other.overrides)
-    return same_audience and both_hold and is_plain and one.claimed_in == other.claimed_in
+    names, other_names = ({alias for each in fact.entities for alias in each.aliases} for fact in (one, other))
+    gives_same_names = one.link == other.link and names == other_names
+    return same_audience and both_hold and is_plain and gives_same_names and one.claimed_in == other.claimed_in
 
 
 def merged(one: Fact, other: Fact) -> list[Fact]:

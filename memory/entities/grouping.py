@@ -54,6 +54,7 @@ class Grouping:
         things = {name for name, kind in kinds if kind and kind not in BEINGS}
         self._things = things - {name for name, kind in kinds if kind in BEINGS}
         self._mentions = [mention for fact in facts for mention in self._mentions_in(fact, listed[fact.key])]
+        self._speakers = [mention.label for mention in self._mentions if mention.source == "speaker"]
         self._parents: dict[Label, Label] = {}
         self._by_name = defaultdict[tuple[str, bool], list[Label]](list)
         for mention in self._mentions:
@@ -136,11 +137,12 @@ class Grouping:
     def _join_spellings(self) -> None:
         """Jürgen is Jurgen, 北京 is Beijing and Katherine Diaz is Katherine, if each is the only one."""
         fuller = defaultdict[tuple[str, bool], set[Label]](set)
+        nicknames = {label.name for _, _, label in self._aliases}  # These are known to mean someone else.
         for mention in self._mentions:
             if (label := mention.label).name:
                 is_of_a_being = not label.is_thing and mention.source != "subject"
                 first_name = first_name_key(mention.entity.name) if is_of_a_being else ""
-                for spelling in {*plainer_spellings(mention.entity.name), first_name} - {""}:
+                for spelling in plainer_spellings(mention.entity.name) | ({first_name} - nicknames - {""}):
                     fuller[spelling, label.is_thing].add(label)
         for key, labels in fuller.items():
             one, other = self._only(labels), self._only(self._by_name.get(key, ()))
@@ -153,7 +155,8 @@ class Grouping:
         for _, mention, label in self._aliases:
             bearers[label.name].append(mention.label)
         for _, _, label in self._aliases:
-            self._join(label, self._only(bearers[label.name]))
+            if (bearer := self._only(bearers[label.name])) and not self._are_two_speakers(label, bearer):
+                self._join(label, bearer)
 
     def _join_relations(self) -> None:
         """Someone's "my mother" is the one whom that speaker has named as their mother, if they have named only one."""
@@ -164,6 +167,10 @@ class Grouping:
         for mention in self._mentions:
             if not mention.label.name:
                 self._join(mention.label, self._only(named.get((_who(mention), mention.label.role), ())))
+
+    def _are_two_speakers(self, one: Label, other: Label) -> bool:
+        """Someone who takes another member's name as a nickname does not become that member."""
+        return {self._root(one), self._root(other)} <= set(map(self._root, self._speakers))
 
     def _only(self, labels: Iterable[Label]) -> Label | None:
         """Returns one of the labels if they are all of one entity."""

@@ -56,13 +56,17 @@ class KnownEntities:
         self.size = len(in_order)
         self.all: list[KnownEntity] = []
         self._by_name = defaultdict[str, list[KnownEntity]](list)
+        self._by_spelling = defaultdict[str, list[KnownEntity]](list)
         self._in_fact = defaultdict[str, list[tuple[Mention, KnownEntity]]](list)
         self._by_role = defaultdict[tuple[str, frozenset[str]], list[KnownEntity]](list)
         for group in Grouping(in_order).groups():
             self.all.append(entity := _entity(group))
             for key in dict.fromkeys(map(name_key, entity.names)):
                 self._by_name[key].append(entity)
-            for role in dict.fromkeys((each.person, role_key(each.role)) for each in entity.roles if each.holds):
+            for key in {key for name in entity.names for key in plainer_spellings(name)}:
+                self._by_spelling[key].append(entity)
+            roles = [each for each in entity.roles if each.holds and role_key(each.role)]
+            for role in dict.fromkeys((each.person, role_key(each.role)) for each in roles):
                 self._by_role[role].append(entity)
             for mention in group.mentions:
                 self._in_fact[mention.fact.key].append((mention, entity))
@@ -84,7 +88,7 @@ class KnownEntities:
         related = [
             entity
             for (whose, role), entities in self._by_role.items()
-            if whose == person and role and _all_occur(" ".join(role), said, role)
+            if whose == person and _all_occur(" ".join(role), said, role)
             for entity in entities
         ]
         picked = {name_key(entity.name) for entity in by_name if entity in related}
@@ -132,7 +136,8 @@ class KnownEntities:
 
     def _with_name(self, name: str) -> list[KnownEntity]:
         keys = (name_key(name), *sorted(plainer_spellings(name)))
-        return next((list(self._by_name[key]) for key in keys if key in self._by_name), [])
+        found = next((self._by_name[key] for key in keys if key in self._by_name), None)
+        return list(found or self._by_spelling.get(name_key(name), ()))
 
     def _with_name_in(self, text: str) -> list[KnownEntity]:
         said = set(index_terms(text))

@@ -18,7 +18,9 @@ class LinkReader:
 
     async def extract(self, passage: Passage) -> Sequence[Statement]:
         [entry] = passage.messages
-        fields = {"subject": self.one.name or self.one.role, "entities": (self.one, self.other), "link": self.link}
+        name = self.one.name or self.one.role
+        subject = "Self" if name == "self" else name  # A link must not pass for its speaker's word about themselves.
+        fields = {"subject": subject, "entities": (self.one, self.other), "link": self.link}
         return [Statement(text=entry.text, quote=entry.text, kind="identity", communal=True, is_routine=True, **fields)]
 
     async def judge(self, new: Fact, quote: str, candidates: Sequence[Fact]) -> Sequence[Verdict]:

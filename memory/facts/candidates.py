@@ -94,7 +94,8 @@ class Candidates:
         fact_rows = np.flatnonzero(rows["present"] & rows["fact"] & (rows["until"] > new.said_at.timestamp()))
         listings = {row: snapshot.listings[row] for row in fact_rows.tolist()}
         mentioning = {version for entity in subjects for version in entity.facts}
-        speakers = {person for entity in subjects for person in entity.speakers} - {new.person}
+        # Two speakers may have one name, but what each says of themselves is not about the other.
+        speakers = {person for entity in subjects for person in entity.speakers if not new.is_personal} - {new.person}
 
         def shares_subject(old: SearchDocument) -> bool:
             return old.person in speakers if old.is_personal else old.key in mentioning

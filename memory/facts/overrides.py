@@ -90,13 +90,17 @@ def reconcile(new: Fact, judged: Judged, limits: Mapping[str, Limits], room: str
 
 
 def doubted(plan: Plan, new: Fact, judged: Judged, limits: Mapping[str, Limits]) -> list[Fact]:
-    """Returns the facts that a change makes doubtful, marked so. The mark shows everywhere, so it needs every right."""
+    """Returns the facts that a change makes doubtful, marked so.
+
+    The mark shows everywhere, so it needs every right, and what is said in private marks no room's fact.
+    """
     if not any(change.kind in ("added", "refined", "replaced", "retracted") for change in plan.changes):
         return []
     return [
         changed(old, doubted_by=new.version)
         for old, verdict in judged
         if verdict.relation == "doubts" and old.live and old.said_at < new.said_at and not old.doubted_by
+        if new.rooms or not old.rooms
         if not (limits[old.version].unaware or limits[old.version].is_protected or old.is_own_word_against(new.person))
     ]
 

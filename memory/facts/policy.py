@@ -72,20 +72,33 @@ def with_reschedulings(new: Fact, judged: Judged) -> Judged:
     ]
 
 
-def corrected(old: Fact, new: Fact, rivals: Sequence[Fact]) -> Plan:
-    """Returns the plan for a person's own rewording of a fact, which also replaces the `rivals` that dispute it."""
+def corrected(old: Fact, new: Fact, rivals: Sequence[Fact], unsettled: Sequence[ConflictQuestion] = ()) -> Plan:
+    """Returns the plan for a person's own rewording of a fact, which also replaces the `rivals` that dispute it.
+
+    The `unsettled` questions about the old wording are asked again about the new one.
+    """
+    status = old.status if unsettled else "current"
     if old.live and (old.person, old.text, old.event_at) == (new.person, new.text, new.event_at):
-        successor = changed(confirmed(old, new), status="current")
+        successor, unsettled = changed(confirmed(old, new), status=status), ()
         plan = Plan([successor], [Change(kind="confirmed", person=new.person, new=successor)])
     else:
         successor, plan = _as_next_version(old, new), Plan()
+        if unsettled:
+            successor = contradicting(changed(successor, status=status), [other_side(each, old) for each in unsettled])
         plan.writes.append(successor)
         rivals = [old, *rivals]
     for fact in rivals:
         closed = fact if fact.valid_to else _closed(fact, new, "replaces")
         plan.writes.append(closed)
         plan.changes.append(Change(kind="replaced", person=new.person, old=closed, new=successor))
+    for each in unsettled:
+        earlier, later = (successor if side.version == old.version else side for side in (each.old, each.new))
+        plan.changes.append(ask(earlier, later, each.relation, each.reason, new.person if each.room else each.person))
     return plan
+
+
+def other_side(question: ConflictQuestion, fact: Fact) -> Fact:
+    return question.new if question.old.version == fact.version else question.old
 
 
 def reason_to_ask(old: Fact, new: Fact, verdict: Verdict) -> Reason | None:
@@ -289,7 +302,7 @@ def _as_next_version(old: Fact, new: Fact) -> Fact:
 def _merged(old: Fact, new: Fact) -> Fact | None:
     """Returns one version that states both facts, or None if that would show either to someone who has not heard it."""
     same_audience = old.person == new.person and set(old.rooms) == set(new.rooms) and not old.wordings
-    if not (same_audience and old.status == new.status == "current" and old.origin == new.origin):
+    if old.link or not (same_audience and old.status == new.status == "current" and old.origin == new.origin):
         return None
     separator = "；" if has_chinese(old.text) else "; "
     text = new.text if _repeats(new.text, old.text) else without_full_stop(old.text) + separator + new.text

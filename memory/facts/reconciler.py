@@ -14,9 +14,9 @@ from memory.facts.reader import FactComparison, Judge, Verdict
 from memory.facts.repository import FactRepository, reference
 from memory.facts.rooms import limits_on, with_claims_marked
 from memory.facts.views import changed, seen_by
-from memory.scope import Scope, audience
+from memory.scope import Scope, audience, person_space
 from memory.text.normalization import plain
-from memory.types import Change, Fact, OnChange
+from memory.types import Change, ConflictQuestion, Fact, OnChange
 
 _ATTEMPTS = 12
 
@@ -124,11 +124,31 @@ class Reconciler:
                 return overrides.reconcile(new, [(old, replaces)], {old.version: limits}, room)
             if limits.unaware:
                 return overrides.overridden(old, new, room, limits)
-        sides = [(question.old, question.new) for question in await self._fact_repository.questions(own)]
-        rivals = {
-            rival.version: rival for pair in sides for side, rival in (pair, pair[::-1]) if side.version == old.version
-        }
-        return policy.corrected(old, new, list(rivals.values()))
+        sides = [{"old.version": old.version}, {"new.version": old.version}]
+        rivals, unsettled = dict[str, Fact](), list[ConflictQuestion]()
+        for question in await self._fact_repository.questions({"space": person_space(old.person), "$or": sides}):
+            rival = policy.other_side(question, old)
+            if await self._may_end(rival, new):
+                rivals[rival.version] = rival
+            elif await self._may_ask_again(question, new):
+                unsettled.append(question)
+        return policy.corrected(old, new, list(rivals.values()), unsettled)
+
+    async def _may_end(self, rival: Fact, correction: Fact) -> bool:
+        """Someone else's side of a question ends only if it is a common matter, and all who have it hear of this."""
+        if rival.person == correction.person:
+            return True
+        limits = await limits_on(self._fact_repository.rules, correction.person, rival, correction, correction.rooms)
+        return bool(rival.rooms) and not (rival.is_personal or limits.unaware or limits.is_protected)
+
+    async def _may_ask_again(self, question: ConflictQuestion, correction: Fact) -> bool:
+        """Returns whether those who would be asked may hear the correction."""
+        if question.room:
+            return question.room in correction.rooms
+        if question.person == correction.person:
+            return True
+        scope = await self._fact_repository.rules.readable(Scope(question.person))
+        return any(room in scope.other_rooms for room in correction.rooms)
 
 
 def _comparison(proposal: Proposal, known: Sequence[Fact], entities: KnownEntities) -> FactComparison:

@@ -265,11 +265,12 @@ class FactRepository:
         await self._questions.delete_many({**within(*{side["space"] for side in sides}), "id": row["id"]})
         for side in sides:
             fact = await self.one(side)
-            other = {
-                "space": side["space"],
-                "$or": [{"old.version": side["version"]}, {"new.version": side["version"]}],
-            }
-            if fact and fact.status == "disputed" and not await self._questions.find_one(other):
+            if fact is None or fact.status != "disputed":
+                continue
+            about_it = {"$or": [{"old.version": fact.version}, {"new.version": fact.version}]}
+            # What someone else is asked in private must not show on the fact.
+            not_secret = {"$or": [{"room": {"$ne": None}}, {"person": fact.person}]}
+            if not await self._questions.find_one({"space": side["space"], "$and": [about_it, not_secret]}):
                 await self.save([changed(fact, status="current")])
 
     async def drop_questions(self, facts: Sequence[Fact]) -> None:

@@ -9,7 +9,7 @@ from rapidfuzz import fuzz
 from memory.errors import NotFound, NotPermitted
 from memory.facts import overrides, policy
 from memory.facts.repository import FactRepository, reference
-from memory.facts.rooms import is_claim, limits_on, quotable, quotable_change, with_pin
+from memory.facts.rooms import Limits, is_claim, limits_on, quotable, quotable_change, with_pin
 from memory.facts.undoing import UndoLimit, undo_last
 from memory.facts.views import change_seen_from, changed, seen_by, seen_from, shared_with
 from memory.messages.log import Log
@@ -252,13 +252,21 @@ class Facts:
         return [question for question in questions if question.may_be_settled_by(scope.person)]
 
     async def _plan_for_answer(self, question: ConflictQuestion, choice: ConflictChoice) -> policy.Plan:
-        if choice != "both":
+        rules, person, room = self._fact_repository.rules, question.person, question.room
+        if choice == "both":
+            is_anothers = room and question.new.person != person and not question.new.claimed_in
+            if room and is_anothers and not question.old.is_personal and await is_claim(rules, person, room):
+                raise NotPermitted(room)  # A member would be answering for the admin who contradicted them.
+        else:
             holds, rejected = (question.new, question.old) if choice == "new" else (question.old, question.new)
-            limits = await limits_on(self._fact_repository.rules, question.person, rejected, holds, holds.rooms)
+            limits = await limits_on(rules, person, rejected, holds, holds.rooms)
+            # In private, someone else's word about themselves ends only for the one who answers.
+            if not holds.rooms and rejected.is_own_word_against(person):
+                return overrides.answered(question, choice, Limits())
             if limits.refusing:
                 raise NotPermitted(limits.refusing[0])
             # An override is stored on the fact that holds, so it must be the person's own.
-            if limits.unaware and holds.person == question.person:
+            if limits.unaware and holds.person == person:
                 return overrides.answered(question, choice, limits)
         return policy.answered(question, choice, self._fact_repository.clock.now())
 

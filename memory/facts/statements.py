@@ -121,7 +121,8 @@ def as_fact(statement: Statement, entry: Entry, now: datetime) -> Fact:
         expires_at=until and until.end,
     )
     communal = bool(fact.communal and entry.room and fact.subject != "self" and fact.origin == "stated")
-    fact = changed(fact, communal=communal, **_labels(fact))
+    subject = entry.speaker if fold(fact.subject) == fold(entry.speaker) else fact.subject
+    fact = changed(fact, subject=subject, communal=communal, **_labels(fact))
     if until and until.end <= entry.at:  # It was already over when it was said.
         return changed(fact, status="expired", valid_from=min(start, until.start), valid_to=until.end)
     return fact

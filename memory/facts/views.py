@@ -90,6 +90,15 @@ def ending_of(fact: Fact, newer: Sequence[Fact]) -> tuple[Fact, Override] | None
     return None
 
 
+def with_disputes_marked(facts: Sequence[Fact], others: Sequence[Fact] = ()) -> list[Fact]:
+    """Returns the facts to show beside `others`. Of two that contradict each other, neither is given as current."""
+    live = {fact.version: fact for fact in (*facts, *others) if fact.live}
+    sides = {
+        side for fact in live.values() for other in fact.contradicts if other in live for side in (fact.version, other)
+    }
+    return [changed(fact, status="disputed") if fact.version in sides else fact for fact in facts]
+
+
 def first_heard(fact: Fact) -> datetime:
     """Returns when a room first heard its copy of a fact."""
     return min([fact.learned_at, *(source.at for source in fact.sources)])

@@ -55,12 +55,21 @@ class Merger:
         facts = [changed(fact, person=keep, judged=False) for fact in await self._fact_repository.read(within(source))]
         spoken_in = await distinct(self._store[LOG], "room", within(person_space(keep)))
         await self._belongings.merge(keep, other, spoken_in)
-        for collection in (QUESTIONS, JOURNAL):
-            await self._move(collection, keep, other)
+        await self._redirect_questions(await self._move(QUESTIONS, keep, other), keep, other)
+        await self._move(JOURNAL, keep, other)
         for collection in (FACTS, CATALOGUE, SPACES):
             await self._store[collection].delete_many(within(source))
         await self._fact_repository.save(await self._without_twins(keep, facts))
         await reassign_commitments(self._store, keep, other)
+
+    async def _redirect_questions(self, moved: Sequence[Document], keep: str, other: str) -> None:
+        """A question between two people has a copy in the space of each."""
+        source = person_space(other)
+        for row in moved:
+            copies = {**within(*{row[side]["space"] for side in ("old", "new")}), "id": row["id"]}
+            fields = {f"{side}.space": person_space(keep) for side in ("old", "new") if row[side]["space"] == source}
+            fields |= {"person": keep} if row["person"] == other else {}
+            await self._store[QUESTIONS].update_many(copies, {"$set": fields})
 
     async def _without_twins(self, keep: str, facts: Sequence[Fact]) -> list[Fact]:
         """Returns the versions to save. Of a fact that both people hold, the older version is replaced by the newer."""

@@ -74,3 +74,30 @@ def test_who_is_asked_about():
     assert asked(("ana", person("Leo", "son")), ("bo", person("Leo", "brother"))) == [("Leo", "Leo")]
     assert asked(("ana", person("Sam", "brother")), ("ana", person("Sam", "colleague"))) == []
     assert asked(("ana", person("Tom")), ("bo", person("Tim"))) == []
+
+
+@pytest.mark.parametrize(("name", "typed"), [("Олег", "Oleg"), ("Jürgen", "Juergen"), ("Oleg", "Олег")])
+def test_a_name_is_found_by_a_spelling_that_no_fact_has(name, typed):
+    assert [each.name for each in known(("ana", person(name))).named(typed)] == [name]
+
+
+def test_a_nickname_is_not_the_first_name_of_someone_else():
+    assert len(known(("ana", person("Robert Miller", "", "Bob")), ("bo", person("Bob Jones"))).all) == 2
+
+
+def test_a_role_without_a_meaningful_word_is_not_every_name_without_one():
+    assert known(("ana", person("Helga", "me"))).named("An", "ana") == []
+
+
+def test_a_speaker_who_takes_the_name_of_another_does_not_become_them():
+    now = datetime(2027, 1, 1, tzinfo=UTC)
+    common = {"text": "…", "valid_from": now, "learned_at": now}
+    facts = [
+        Fact(id=name, version=name, person=name, speaker=name, entities=entities, **common)
+        for name, entities in (("Mo", ()), ("Mal", (person("Mal", "", "Mo"),)))
+    ]
+
+    assert [each.speakers for each in KnownEntities(fact_listing(fact, None) for fact in facts).all] == [
+        {"Mal"},
+        {"Mo"},
+    ]

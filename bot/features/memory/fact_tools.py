@@ -21,6 +21,7 @@ from bot.features.memory.models import EditFact, PinFact, RetractFact
 from bot.features.memory.room_facts import RoomFactService
 from bot.features.memory.service import MemoryService
 from memory import Entry, Fact, SecretRefused
+from memory.facts.views import with_disputes_marked
 from memory.memory import Memory
 
 
@@ -170,7 +171,7 @@ class FactTools:
         records = [
             {"text": fact.text, "since": f"{fact.valid_from:%F}", "status": fact.status, "said_by": fact.speaker}
             | ({"room": visible.titles.get(fact.rooms[0], "")} if fact.is_common and fact.rooms else {})
-            for fact in facts
+            for fact in with_disputes_marked(facts)
         ]
         part = records_in_parts(records, given.part)
         call.cite(fact.id for fact, record in zip(facts, records, strict=True) if record in part["items"])

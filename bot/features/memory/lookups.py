@@ -13,6 +13,7 @@ from bot.features.memory import formatting
 from bot.features.memory.claims import ClaimService
 from bot.features.memory.evidence import EvidenceService
 from bot.timeparse import read_period
+from memory.facts.views import with_disputes_marked
 from memory.memory import Memory
 
 _FOUND_FACTS = 2 * formatting.LISTED_FACTS  # More are found than listed, so that the list can say that there are more.
@@ -43,6 +44,8 @@ class LookupHandlers:
         in_rooms = [
             fact for fact in in_rooms if fact.is_common and fact.person != turn.person.id and fact not in claims
         ]
+        shown = [*facts, *in_rooms, *claims]
+        facts, in_rooms, claims = (with_disputes_marked(part, shown) for part in (facts, in_rooms, claims))
         if facts:
             say(turn, formatting.known_facts(turn, facts))
         if in_rooms:

@@ -19,6 +19,7 @@ from memory import Fact, KnownEntity
 from memory.memory import Memory
 from memory.text.edges import WORD_EDGE, whole
 from memory.text.normalization import fold
+from memory.text.terms import is_stop_word, words
 
 _POSSESSIVE = re.compile(r"^(?:(?:my|our) |我们?的?(?=.))")
 _SEPARATOR = re.compile(r"\s*(?:,\s*(?:and\s)?|\sand\s|&|[，、和跟])\s*", re.IGNORECASE)
@@ -72,7 +73,8 @@ class PeopleDirectory:
             return [await self.people.stored(person) for person in named]
         label = _POSSESSIVE.sub("", said)
         scope = await self.visibility.scope(turn)
-        entities = (await self.memory.entities.known(scope)).named(label, turn.person.id)
+        known = await self.memory.entities.known(scope)
+        entities = [entity for entity in known.named(label, turn.person.id) if _is_all_about(label, entity)]
         if named := [one for one in members if any(_is(entity, one) for entity in entities)]:
             return [await self.people.stored(person) for person in named]
         facts = [fact for fact in await self.memory.facts.find(scope, label, 20, everyone=True) if fact.live]
@@ -101,10 +103,20 @@ class PeopleDirectory:
         ]
 
 
+def _is_all_about(label: str, entity: KnownEntity) -> bool:
+    """A relation is compared without its small words, but those of "mum I am not" are the start of a message."""
+    own = words(" ".join([*entity.names, *(each.role for each in entity.roles)]))
+    return all(word in own for word in words(label) if is_stop_word(word))
+
+
 def _is(entity: KnownEntity, member: Person) -> bool:
-    """An entity with a full name is not everyone who has its first name."""
-    names = [name for name in entity.names if not any(other.startswith(f"{name} ") for other in entity.names)]
-    return member.id in entity.speakers or (not entity.speakers and any(people_named(name, [member]) for name in names))
+    """A pet or a place is no member, and Robert Miller is not everyone who is called Robert or Bob."""
+    if entity.kind not in ("person", ""):
+        return False
+    if entity.speakers:
+        return member.id in entity.speakers
+    names = [name for name in entity.names if " " in name or " " not in entity.name or fold(name) == fold(member.name)]
+    return any(people_named(name, [member]) for name in names)
 
 
 def _equates(fact: Fact, label: str, member: Person) -> bool:

@@ -1,0 +1,176 @@
+"""What names and disagreements must not do: reach the wrong person, show a secret, or overrule someone."""
+
+import pytest
+
+from bot.features.transfer.exporter import Exporter
+from tests.bot.groups.test_one_truth import HELGA, ROOM, dose, notes, sent_to, unsure
+from tests.talking import judges, learns
+
+
+@pytest.fixture
+async def family(talk):
+    await talk.room(ROOM, "ana", "bo", "helga")
+    for user in ("ana", "bo", "helga"):
+        await talk("/listen on", user=user, room=ROOM)
+    return talk
+
+
+@pytest.fixture
+async def disputed_note(family, model):
+    """Ana's private note is contradicted by what Bo says in the room."""
+    learns(model, takes=dose("Ramipril"), switched=dose("Candesartan"), gets=dose("Valsartan"))
+    await family("Oma takes Ramipril")
+    judges(model, "replaces", "takes")
+    await family("Oma was switched to Candesartan", user="bo", room=ROOM)
+    return family
+
+
+def about(name, kind="person", **more):
+    return {"subject": name, "entities": [{"name": name, "kind": kind, **more}]}
+
+
+async def test_a_private_answer_does_not_end_what_another_said_of_themselves(family, model):
+    learns(model, takes=dose("Ramipril", "Helga"), switched=dose("Candesartan", "self"))
+    await family("Helga takes Ramipril")
+    judges(model, "replaces", "takes")
+    await family("I switched to Candesartan", user="helga", room=ROOM)
+
+    assert (await family.press("ana is right")).places == [("ana", None)]
+
+    assert "Always keep in mind:\n- helga said: I switched" in await notes(family, model, "bo")
+    assert "Always keep in mind:\n- ana said: Helga takes" in await notes(family, model, room=None)
+
+
+async def test_a_fact_under_the_speakers_own_name_is_their_own_word(family, model):
+    learns(model, Ramipril=dose("one", "Helga"))
+    await family("I take Ramipril myself", user="helga", room=ROOM)
+    judges(model, "replaces", "myself")
+
+    assert "until helga settles it" in (await family("Helga's Ramipril was halved", user="bo", room=ROOM)).text
+
+
+async def test_editing_either_side_of_a_private_question_asks_again_unnoticed(disputed_note, model):
+    talk = disputed_note
+    assert "Candesartan (disputed" in (await talk("/memory")).text
+
+    edited = await talk("/edit Ramipril: Oma takes Ramipril at night")
+    assert set(edited.places) == {("ana", None)} and "Which is right" in edited.text
+    edited = await talk("/edit Candesartan: Oma was switched to Losartan", user="bo", room=ROOM)
+
+    assert [(each["user"], each["room"]) for each in edited["sent"] if "Ramipril" in each["text"]] == [("ana", None)]
+    assert "Always keep in mind:\n- bo said: Oma was switched to Losartan" in await notes(talk, model, "bo")
+    assert "at night BUT bo said" in await notes(talk, model, room=None)
+
+
+async def test_a_private_question_does_not_keep_a_rooms_fact_disputed(disputed_note, model):
+    unsure(model, "switched")
+    await disputed_note("Oma gets Valsartan", user="helga", room=ROOM)
+
+    await disputed_note.press("bo is right", user="bo")
+
+    assert "Always keep in mind:\n- bo said: Oma was" in await notes(disputed_note, model, "bo")
+
+
+@pytest.mark.parametrize(("subject", "is_settled"), [("Oma", True), ("self", False)])
+async def test_editing_one_side_of_a_disagreement_never_leaves_both_current(family, model, subject, is_settled):
+    learns(model, Ramipril=dose("Ramipril", "Helga"), Candesartan=dose("Candesartan", subject))
+    await family("Helga takes Ramipril", room=ROOM)
+    unsure(model, "Ramipril")
+    await family("The pill is Candesartan", user="helga", room=ROOM)
+
+    await family("/edit Ramipril: Helga takes Ramipril at night", room=ROOM)
+
+    shown = await notes(family, model, "bo")
+    assert "- helga said: The pill" not in shown and (" BUT " not in shown) == is_settled
+
+
+async def test_a_member_can_neither_answer_for_an_admin_nor_link_names(talk, model):
+    await talk.room("club", "Mo", "troll", admins=["Mo"])
+    await talk("/moderate on", "Mo", room="club")
+    learns(model, Leo=dose("one", "Leo"))
+    await talk("Leo takes Ritalin", "troll", room="club")
+    unsure(model, "Ritalin")
+    await talk("Leo takes Concerta", "Mo", room="club")
+
+    await talk.press("Both", "troll")
+    await talk("/who self = Leo", "troll", room="club")
+
+    assert "Updated" in (await talk.press("Mo is right", "Mo")).text
+    assert "also" not in (await talk("/who", "Mo", room="club")).text
+
+
+async def test_a_private_change_marks_no_rooms_fact_as_doubtful(family, model):
+    learns(model)
+    await family("I am going to Rome with Tom", room=ROOM)
+    judges(model, "doubts", "Rome")
+    await family.wait(minutes=1)
+
+    await family("I broke up with Tom")
+
+    assert "out of date" not in (await family("/recall Rome", user="bo", room=ROOM)).text
+
+
+async def test_namesakes_do_not_dispute_what_each_says_of_themselves(family, model):
+    await family("/who bo = helga", room=ROOM)
+    learns(model, Ramipril=dose("Ramipril", "self"), Valsartan=dose("Valsartan", "self"))
+    await family("I take Ramipril", user="helga", room=ROOM)
+    judges(model, "replaces", "Ramipril")
+
+    assert (await family("I take Valsartan", user="bo", room=ROOM)).facts["I take Valsartan"] == "current"
+
+
+async def test_a_link_is_merged_away_neither_by_more_detail_nor_by_a_dream(offline, talk, model):
+    await offline("/remember Helga is 84")
+    await talk("/who Oma = Helga")
+    judges(model, "same", "Oma")
+    await talk("/dream")
+    judges(model, "refines", "Oma")
+
+    await talk("/remember Helga is small")
+
+    assert "also Oma" in (await talk("/who Helga")).text
+
+
+async def test_a_message_goes_whole_and_only_to_whom_a_relation_means(talk, model):
+    await talk.room(ROOM, "ana", "Bob Jones", "Max", "helga")
+    await talk("/who", room=ROOM)
+    boss, dog = about("Robert Miller", role="boss", aliases=["Bob"]), about("Max", "pet", aliases=["Schnuffi"])
+    learns(model, boss=boss, dog=dog, mother={"subject": "Helga", "entities": [HELGA]})
+    await talk("My boss is Robert Miller, or Bob")
+    await talk("Our dog Max also answers to Schnuffi")
+    await talk("Helga is my mother")
+
+    assert not sent_to(await talk("/tell my boss hello"), "Bob Jones")
+    assert not sent_to(await talk("/tell Schnuffi sit"), "Max")
+    assert "“I am not coming”" in sent_to(await talk("/tell my mum I am not coming"), "helga")[0]["text"]
+
+
+async def test_a_disagreement_can_be_settled_after_one_side_has_linked_accounts(family, model):
+    learns(model, Ramipril=dose("Ramipril"), Candesartan=dose("Candesartan"))
+    await family("Oma takes Ramipril", room=ROOM)
+    unsure(model, "Ramipril")
+    await family("Oma gets Candesartan", user="bo", room=ROOM)
+    await family.kith.memory.people.merge((await family.person("helga")).id, (await family.person("bo")).id)
+
+    assert (await family.press("ana is right")).facts["Oma takes Ramipril"] == "current"
+
+
+async def test_export_and_import_keep_names_links_disagreements_and_doubts(talk, model, tmp_path):
+    learns(model, mother={"subject": "Helga", "entities": [HELGA]}, takes=dose("Ramipril"), gets=dose("Valsartan"))
+    await talk("Helga is my mother, everyone calls her Oma")
+    await talk("/who Бабуля = Helga")
+    await talk("Oma takes Ramipril")
+    unsure(model, "Ramipril")
+    await talk("Oma gets Valsartan")
+    await talk("I take the 56 bus")
+    judges(model, "doubts", "56 bus")
+    await talk.wait(minutes=1)
+    await talk("I moved to Porto")
+    [path] = await talk.kith.get(Exporter).export(await talk.context(), tmp_path)
+
+    await talk(user="bo", file=path)
+
+    assert (await talk("/who Бабуля", user="bo")).text.startswith("Helga (also Бабуля, Oma;")
+    assert "Ramipril BUT " in await notes(talk, model, "bo", None)
+    listed = (await talk("/memory", user="bo")).text
+    assert "may be out of date" in listed and "Which is right" in listed
