@@ -239,6 +239,12 @@ class SnoozeButton(ReminderPayload):
     stored_as = "reminder.snooze"
 
 
+class CancelButton(ReminderPayload):
+    """Only questions that an earlier release asked have this button, and they may still be open."""
+
+    stored_as = "reminder.cancel"
+
+
 class RefuseButton(ReminderPayload):
     stored_as = "reminder.refuse"
 

@@ -15,6 +15,7 @@ from bot.features.reminders.handlers.update import UpdateHandlers
 from bot.features.reminders.listing import ReminderListing
 from bot.features.reminders.models import (
     CancelAllButton,
+    CancelButton,
     ClaimButton,
     DoneButton,
     EventChoice,
@@ -67,6 +68,7 @@ def create(container: Container) -> Plugin:
             Handler(EventChoice, new.event_chosen),
             Handler(DoneButton, partial(existing.press, Done()), atomic=False),
             Handler(SnoozeButton, partial(existing.press, Snooze()), atomic=False),
+            Handler(CancelButton, partial(existing.press, Cancel()), atomic=False),
             Handler(RefuseButton, partial(existing.press, Cancel()), atomic=False),
             Handler(WhichButton, existing.pick, atomic=False),
             Handler(RescheduleButton, existing.ask_new_time, atomic=False),
