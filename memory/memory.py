@@ -11,6 +11,7 @@ from memory.clock_jumps import undo_clock_jump
 from memory.consolidation import Consolidator
 from memory.documents import Documents
 from memory.encoder import EMBEDDER, RERANKER, CrossEncoder, Encoder, Progress
+from memory.entities.known import KnownEntity
 from memory.entities.service import Entities
 from memory.erasure.eraser import Eraser
 from memory.facts.candidates import Candidates
@@ -33,6 +34,7 @@ from memory.messages.unread import UnreadTalk
 from memory.pages import Pages
 from memory.scope import Scope
 from memory.search.cache import IndexCache
+from memory.search.carry_over import CarryOver
 from memory.search.deep import Deep
 from memory.search.fast import Search
 from memory.search.retriever import Retriever
@@ -78,7 +80,10 @@ class Memory:
         self._learner = Learner(fact_repository, self.log, candidates, self.episodes)
         self.entities = Entities(search, self._learner)
         deep = Deep(search, self.facts, self.graph, reranker, clock)
-        self._retriever = Retriever(fact_repository, self.log, self.episodes, self.search_store, search, deep)
+        carry_over = CarryOver(encoder, clock)
+        self._retriever = Retriever(
+            fact_repository, self.log, self.episodes, self.search_store, search, deep, carry_over
+        )
 
     @classmethod
     async def open(
@@ -164,9 +169,16 @@ class Memory:
         """Returns what this turn's prompt should hold, within `budget` tokens. Log the turn's message first.
 
         With `characters`, it also has `excerpts`, which for a question with a close match fill the context up to
-        that size, or up to a part of it in a short private history.
+        that size, or up to a part of it in a short private history. It then has `profiles` too.
         """
         return await self._retriever.context(scope, conversation, query, budget, zone, characters)
+
+    async def profile(self, scope: Scope, of: KnownEntity | None = None) -> list[Item]:
+        """Returns the tastes, constraints and standing instructions of someone, or else of the scope's person.
+
+        It has only facts that this place may see, the most binding first.
+        """
+        return await self._retriever.profile(scope, of)
 
     async def why(self, scope: Scope, conversation: str) -> list[Item]:
         """Returns what Kith's last reply in this conversation drew on: the recalled items and any safety facts."""

@@ -352,6 +352,15 @@ class Item(Record):
 
 Excerpt = tuple[Item, ...]
 """Messages that followed each other in one conversation."""
+Profile = tuple[Item, ...]
+"""Lasting facts, such as tastes and constraints, that one person has stated in one place."""
+
+
+class Ending(Record):
+    """A fact that no longer holds, and the visible facts that hold in its place, if there are any."""
+
+    old: Item
+    now: tuple[Item, ...] = ()
 
 
 class Episode(Record):
@@ -384,6 +393,12 @@ class Context(Record):
     has_more_safety: bool = False
     """Some visible safety facts are left out, since they concern nobody who is involved or did not fit."""
     recalled: tuple[Item, ...] = ()
+    profiles: tuple[Profile, ...] = ()
+    """What may bear on the message without sharing its words, about the people whom it concerns."""
+    has_more_profile: bool = False
+    """Some of their tastes or instructions did not fit."""
+    endings: tuple[Ending, ...] = ()
+    """The message, or the talk that is shown, may take these ended facts for granted."""
     proactive: Item | None = None
     """A coming event that Kith may bring up without being asked."""
     excerpts: tuple[Excerpt, ...] = ()
@@ -397,7 +412,8 @@ class Context(Record):
     def derived_from(self) -> tuple[str, ...]:
         """Returns the ids of the search's close matches. The caller logs them as the reply's `recalled`."""
         close = (item.id for item in (*self.recalled, self.proactive) if item and item.relevant)
-        return *close, *self.found_again
+        changed = (item.id for ending in self.endings for item in (ending.old, *ending.now) if item.relevant)
+        return *close, *changed, *self.found_again
 
     @property
     def shown(self) -> tuple[str, ...]:
@@ -410,6 +426,8 @@ class Context(Record):
             self.style,
             self.safety,
             *self.disagreements,
+            *self.profiles,
+            *((ending.old, *ending.now) for ending in self.endings),
             lines,
         )
         return (*self.derived_from, *(record.id for part in parts for record in part))

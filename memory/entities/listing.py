@@ -1,11 +1,11 @@
-"""What the search store keeps of a fact for working out entities."""
+"""What the search store keeps of a fact for working out entities and profiles."""
 
 from memory.storage.store import Document
 from memory.types import TRACKED, Fact
 
 
 def listed_entities(fact: Fact) -> Document:
-    """Returns the fields of a listing from which entities are worked out.
+    """Returns the fields of a listing from which entities and profiles are worked out.
 
     Neither outside text nor a member's claim about others may give anyone a name, since messages are sent by name.
     """
@@ -16,7 +16,8 @@ def listed_entities(fact: Fact) -> Document:
     return {
         "subject": "" if fact.is_personal or fact.subject == "self" or fact.kind in TRACKED else fact.subject,
         "is_personal": fact.is_personal,
-        "is_safety": fact.kind == "safety",
+        "is_claim": bool(fact.claimed_in) and not fact.is_personal,
+        "fact_kind": fact.kind,
         "entities": entities or (),
         "link": fact.link if may_name else None,
     }

@@ -16,6 +16,7 @@ from memory.types import LIVE, Context, Fact, Item
 
 def with_disagreements(context: Context, indexes: Sequence[Index], known: KnownEntities, now: datetime) -> Context:
     shown = {fact.id for fact in context.safety} | {item.id for item in context.recalled}
+    shown |= {item.id for items in (*context.profiles, *(each.now for each in context.endings)) for item in items}
     pairs = _disagreements(indexes, known, context.safety, shown, now)
     sides = {(side.id, side.text) for pair in pairs for side in pair}
     safety = (changed(fact, status="disputed") if (fact.id, fact.text) in sides else fact for fact in context.safety)

@@ -3,24 +3,27 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+from memory.entities.known import KnownEntity
 from memory.facts.repository import FactRepository, fact_listing
 from memory.facts.views import seen_from
 from memory.messages.episodes import Episodes
 from memory.messages.log import WINDOW, Log
 from memory.scope import Scope, within
 from memory.search import context
+from memory.search.carry_over import CarryOver
 from memory.search.deep import Deep
 from memory.search.disagreements import with_disagreements
 from memory.search.excerpts import around_hits, between
 from memory.search.fast import Search, as_item
 from memory.search.index import Index
+from memory.search.profiles import characters_of
 from memory.search.safety import safety_facts
 from memory.search.store import SearchStore
 from memory.search.window import Windows
 from memory.storage.schema import SPACES
 from memory.text.periods import find_period
 from memory.text.speech import seeks_knowledge
-from memory.types import LIVE, Context, Depth, Excerpt, Fact, Item
+from memory.types import LIVE, Context, Depth, Excerpt, Fact, Item, Profile
 
 _TURN_PATIENCE = 2.0
 """A turn waits this many seconds for a backlog to be embedded."""
@@ -29,7 +32,8 @@ _BETWEEN_PROACTIVE = timedelta(days=1)
 _EPISODES = 3
 _HITS, _HITS_WITHOUT_EXCERPTS = 120, 20
 _USUAL_CHARACTERS, _FEWEST_CHARACTERS, _SMALL_TALK_CHARACTERS = 900, 600, 500
-_LONG_HISTORY = 350  # In this many messages and passages, the answer has enough rivals to need all the characters.
+_LEAST_PROFILE, _MOST_PROFILE = 150, 2000  # characters
+_LONG_HISTORY = 350  # In this many messages, or facts, the answer has enough rivals to need all the characters.
 _LEAST_SHARE = 0.37
 _EPISODES_SHARE = 0.16
 _UNREAD_HITS, _UNREAD_LINES = 3, 100
@@ -45,6 +49,7 @@ class Retriever:
         search_store: SearchStore,
         search: Search,
         deep: Deep,
+        carry_over: CarryOver,
     ) -> None:
         self._fact_repository = fact_repository
         self._store = fact_repository.store
@@ -54,6 +59,7 @@ class Retriever:
         self._search_store = search_store
         self._search = search
         self._deep = deep
+        self._carry_over = carry_over
         self._windows = Windows()
         self.waits_for_backlog = True
 
@@ -74,6 +80,13 @@ class Retriever:
         indexes = await self._indexes(scope, 0)
         visible = [hit for hit in hits if any(index.row_of(hit.id) is not None for index in indexes)]
         return around_hits(indexes, visible, query, characters, self._clock.now())
+
+    async def profile(self, scope: Scope, of: KnownEntity | None) -> list[Item]:
+        indexes = await self._indexes(scope, _TURN_PATIENCE)
+        if of:
+            return await self._carry_over.profile_of(indexes, of.speakers, [of])
+        own = [each for each in (await self._search.entities(indexes)).all if scope.person in each.speakers]
+        return await self._carry_over.profile_of(indexes, {scope.person}, own)
 
     async def said_between(
         self, scope: Scope, since: datetime, until: datetime, speaker: str | None, limit: int
@@ -110,11 +123,20 @@ class Retriever:
 
         earlier = await self._episodes.latest(scope, conversation, window[0].at, _EPISODES) if window else []
         episodes = budget.take(reversed(earlier), lambda episode: episode.summary, _EPISODES_SHARE)[::-1]
-        excerpts, newer = [], list[str]()
+        known = await self._search.entities(indexes)
+        visible = [] if is_small_talk else await self._carry_over.facts_in(indexes)
+        endings = await self._carry_over.endings(visible, query, recalled, window)
+        changed = [item for ending in endings for item in (ending.old, *ending.now)]
+        excerpts, newer, profiles, has_more_profile = [], list[str](), list[Profile](), False
         if characters:
             texts = [entry.text for entry in window] + [fact.text for fact in style + safety]
-            texts += [item.text for item in recalled if item.kind not in ("message", "reply")]
+            texts += {item.text for item in (*recalled, *changed) if item.kind not in ("message", "reply")}
             used = sum(len(text) + _LABEL_CHARACTERS for text in (*texts, *(each.summary for each in episodes)))
+            left = _share(scope, indexes, characters) - used
+            size = min(_MOST_PROFILE, max(_LEAST_PROFILE, left - _USUAL_CHARACTERS))
+            taken = shown | {item.id for item in (*recalled, *changed)}
+            unshown = [fact for fact in visible if fact.listing.id not in taken]
+            profiles, has_more_profile = await self._carry_over.profiles(scope, unshown, known, query, window, size)
             facts = [item for item in recalled if item.kind == "fact" and item.relevant]
             # A line in the window is shown again only to mark it as newer than a fact.
             eligible = [item for item in found if facts or item.id not in shown]
@@ -126,9 +148,10 @@ class Retriever:
                 (item for item in found if shows_more or item.id in best), key=lambda item: item.id not in best
             )
             is_wide = shows_more and seeks_knowledge(query)
-            allowance = (
-                _SMALL_TALK_CHARACTERS if is_small_talk else _allowance(scope, indexes, characters, used, is_wide)
+            allowance = max(
+                _FEWEST_CHARACTERS, (left if is_wide else min(left, _USUAL_CHARACTERS)) - characters_of(profiles)
             )
+            allowance = _SMALL_TALK_CHARACTERS if is_small_talk else allowance
             # An allergy that is still unread bears on a question about dinner, though the two share no word.
             latest = [] if is_small_talk else await self._log.latest_unread(scope, _UNREAD_LINES)
             now, in_window = self._clock.now(), shown - set(newer)
@@ -143,11 +166,14 @@ class Retriever:
             has_more_safety=safety_choice.has_more,
             recalled=tuple(recalled),
             proactive=await self._proactive(scope, events, query, zone),
+            profiles=tuple(profiles),
+            has_more_profile=has_more_profile,
+            endings=tuple(endings),
             excerpts=tuple(excerpts),
             newer_than_facts=tuple(newer),
             found_again=tuple(item.id for item in found[: context.RECALLED] if item.relevant and item.id in shown),
         )
-        return with_disagreements(remembered, indexes, await self._search.entities(indexes), self._clock.now())
+        return with_disagreements(remembered, indexes, known, self._clock.now())
 
     async def why(self, scope: Scope, conversation: str) -> list[Item]:
         recent = await self._log.recent(scope, conversation, WINDOW)
@@ -206,18 +232,18 @@ class Retriever:
         return as_item(fact_listing(fact, None), fact.status) if claimed.modified_count else None
 
 
-def _allowance(scope: Scope, indexes: Sequence[Index], characters: int, used: int, is_wide: bool) -> int:
-    """Returns the characters for excerpts. A question with a close match gets more.
+def _share(scope: Scope, indexes: Sequence[Index], characters: int) -> int:
+    """Returns the characters that memory may fill.
 
     A private chat that uses no room has one speaker, so its share grows with its history.
     """
     share = 1.0
     if scope.private and not scope.other_rooms:
         rows = [index.snapshot().rows for index in indexes]
-        history = sum(int((each["present"] & ~each["reply"] & ~each["fact"]).sum()) for each in rows)
+        talk = sum(int((each["present"] & ~each["reply"] & ~each["fact"]).sum()) for each in rows)
+        history = max(talk, sum(int((each["present"] & each["fact"]).sum()) for each in rows))
         share = min(1, max(_LEAST_SHARE, history / _LONG_HISTORY))
-    left = int(characters * share) - used
-    return max(_FEWEST_CHARACTERS, left if is_wide else min(left, _USUAL_CHARACTERS))
+    return int(characters * share)
 
 
 def _not_relevant(item: Item) -> Item:

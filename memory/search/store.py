@@ -16,7 +16,7 @@ from pymongo import ReplaceOne, ReturnDocument, UpdateOne
 from memory.scope import within
 from memory.storage.schema import CATALOGUE
 from memory.storage.store import Document, Store, insert_missing
-from memory.types import ItemKind, Status, new_id
+from memory.types import FactKind, ItemKind, Status, new_id
 
 UNFILED = 1 << 62
 HEAD = UNFILED + 1
@@ -65,7 +65,13 @@ class SearchDocument(NamedTuple):
     restates: Sequence[str] = ()
     contradicts: Sequence[str] = ()
     is_doubtful: bool = False
-    is_safety: bool = False
+    is_claim: bool = False
+    """The fact is only a member's claim in a moderated room, and is not about that member."""
+    fact_kind: FactKind = "other"
+
+    @property
+    def is_safety(self) -> bool:
+        return self.fact_kind == "safety"
 
     def stored(self) -> Document:
         return {name: value for name, value in self._asdict().items() if value != self._field_defaults.get(name, ...)}
@@ -73,7 +79,7 @@ class SearchDocument(NamedTuple):
     @classmethod
     def read(cls, document: Document) -> "SearchDocument":
         fields = document["listing"]
-        for name in ("kind", "person", "speaker", "room", "thread"):
+        for name in ("kind", "fact_kind", "person", "speaker", "room", "thread"):
             if name in fields:
                 fields[name] = sys.intern(fields[name])
         # An index keeps each of its listings, so equal strings are shared and lists become tuples.
