@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from adapters.common.markdown import plain
 from bot.core import Choice, Question, Reply, UserContext
-from bot.core.formatting import listing
+from bot.core.formatting import item_line, listing
 from bot.features.entities.models import AmbiguousName, EntityCard, LinkEntities
 from bot.infra.i18n import Markup, paragraphs, shortened
-from memory import Entity, Fact, KnownEntity
+from memory import Entity, Fact, Item, KnownEntity
 from memory.types import Link
 
 _LISTED = 30
@@ -34,6 +34,14 @@ def card(user: UserContext, found: EntityCard) -> Reply:
     lines = listing(user, [_fact_line(user, fact) for fact in found.facts], _FACTS_ON_A_CARD)
     sources = [*_sources(found.entity), *(fact.id for fact in found.facts[:_FACTS_ON_A_CARD])]
     return Reply(paragraphs(introduction(user, found.entity), lines or None), sources)
+
+
+def profile(user: UserContext, name: str, facts: Sequence[Item]) -> Reply:
+    if not facts:
+        return Reply(user.t("entities.no_profile", name=shortened(name, 80)))
+    lines = listing(user, [item_line(user, fact) for fact in facts], _LISTED)
+    text = paragraphs(user.t("entities.profile", name=shortened(name, 80)), lines, user.t("entities.profile_how"))
+    return Reply(text, [fact.id for fact in facts[:_LISTED]])
 
 
 def ambiguous(user: UserContext, cause: AmbiguousName) -> Reply:

@@ -1,4 +1,4 @@
-"""/who, and the question whether two names are one person."""
+"""/who, /profile, and the question whether two names are one person."""
 
 import re
 from dataclasses import dataclass, replace
@@ -40,6 +40,13 @@ class EntityHandlers:
         for card in cards:
             say(turn, formatting.card(turn, card))
         return None
+
+    async def profile(self, turn: Turn, words: str) -> None:
+        turn = turn.in_private_chat() if turn.concealed else turn
+        if not (profiles := await self.service.profiles(turn, words)):
+            say_not_found(turn, turn.t("entities.unknown", name=words[:_LONGEST_NAME]))
+        for name, facts in profiles:
+            say(turn, formatting.profile(turn, name, facts))
 
     async def link_names(self, turn: Turn, one: str, other: str, link: Link) -> None:
         one, other = one.strip(" @"), other.strip(" @")

@@ -13,7 +13,8 @@ def create(container: Container) -> Plugin:
     return Plugin(
         notes_own_changes=True,
         commands=[
-            ChatCommand("who", handlers.who, private=False, atomic=False, uses_facts=True, reads_with="[^=≠＝]*")
+            ChatCommand("who", handlers.who, private=False, atomic=False, uses_facts=True, reads_with="[^=≠＝]*"),
+            ChatCommand("profile", handlers.profile, private=False, atomic=False, uses_facts=True, reads_with=".*"),
         ],
         actions=[Handler(LinkEntities, handlers.link_chosen, atomic=False)],
         jobs=[Handler(FindLookalikes, handlers.ask_about_lookalikes, atomic=False)],

@@ -7,7 +7,7 @@ from bot.core import Turn, UserContext
 from bot.core.services.people.visibility import VisibilityService
 from bot.core.turn_log import log_request
 from bot.features.entities.models import AmbiguousName, EntityCard
-from memory import Change, Entity, KnownEntities, KnownEntity, OnChange
+from memory import Change, Entity, Item, KnownEntities, KnownEntity, OnChange
 from memory.entities.spelling import name_key
 from memory.memory import Memory
 from memory.types import BEINGS, Link
@@ -33,6 +33,15 @@ class EntityService:
             EntityCard(each, [one for one in facts if one.version in each.facts or known.subject_of(one) is each])
             for each in found
         ]
+
+    async def profiles(self, user: UserContext, words: str) -> list[tuple[str, list[Item]]]:
+        """Returns the name and the profile of each one whom the words mean. With no words, that is the person."""
+        scope = await self.visibility.scope(user)
+        if not words:
+            return [(user.person.name, await self.memory.profile(scope))]
+        known = await self.memory.entities.known(scope)
+        found = known.named(words, user.person.id) or known.mentioned_in(words, user.person.id)
+        return [(each.name, await self.memory.profile(scope, each)) for each in found]
 
     async def sides(self, user: UserContext, one: str, other: str) -> tuple[Entity, Entity]:
         """Returns the mentions for two names, either of which may be new. Raises `AmbiguousName`."""
