@@ -64,9 +64,8 @@ async def play(session: ReplaySession, model: ModelServer, episode: dict, misses
             for value in [value for value in wanted if not has(request, value)] if misses else ():
                 print(f"  {said['id']}: missing {value!r} in {len(request):,} characters")
             for value in left if misses else ():
-                print(
-                    f"  {said['id']}: deleted {value!r} in {[line for line in request.splitlines() if has(line, value)]}"
-                )
+                lines = [line for line in request.splitlines() if has(line, value)]
+                print(f"  {said['id']}: deleted {value!r} in {lines}")
     return needed, leaked
 
 
