@@ -81,7 +81,8 @@ async def test_undoing_what_settled_a_question_asks_it_again(talk, model):
     await talk("Warfarin is at 20:00.")
     await talk("Warfarin is at 18:00.")
     await talk("Anything else?")
-    assert model.asked()[-1].text.count("(disputed): Warfarin") == 2
+    shown = model.asked()[-1].text
+    assert "Warfarin is at 20:00. BUT ana said" in shown and "Always keep in mind" not in shown
     judge(sure=True)
     await talk("Warfarin is at 19:00.")
 
