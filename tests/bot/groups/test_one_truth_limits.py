@@ -174,3 +174,16 @@ async def test_export_and_import_keep_names_links_disagreements_and_doubts(talk,
     assert "Ramipril BUT " in await notes(talk, model, "bo", None)
     listed = (await talk("/memory", user="bo")).text
     assert "may be out of date" in listed and "Which is right" in listed
+
+
+async def test_a_members_claim_gives_a_name_to_nobody_but_that_member(talk, model):
+    await talk.room("club", "mo", "bo", "troll", admins=["mo"])
+    await talk("/moderate on", "mo", room="club")
+    await talk("/who", "bo", room="club")
+    names = {"Treasurer": "bo", "Тролль": "troll"}
+    learns(model, **{alias: about(name, aliases=[alias]) | {"subject": "self"} for alias, name in names.items()})
+    await talk("I call bo Treasurer", "troll", room="club")
+    await talk("Меня зовут Тролль", "troll", room="club")
+
+    assert not sent_to(await talk("/tell Treasurer the code is in the drawer", "mo"), "bo")
+    assert sent_to(await talk("/tell Тролль hello", "mo"), "troll")
