@@ -112,7 +112,7 @@ def _holds(fact: Fact, at: datetime | None) -> bool:
 
 def _named(known: KnownEntities, text: str, person: str) -> list[KnownEntity]:
     """Returns the entities that a text names, and after them those with a similar name."""
-    named = known.named(text, person) or known.mentioned_in(text, person)
+    named = known.look_up(text, person)
     similar = [each for each in known.all if any(look_alike(name, text) for name in each.names)]
     return list(dict.fromkeys([*named, *similar]))
 

@@ -120,6 +120,8 @@ class Entity(Record):
     """Examples are "person", "place", "organisation", "project" and "pet"."""
     role: str = ""
     """The entity's relation to the speaker, such as "sister", which tells two people of one name apart."""
+    role_as_said: str = ""
+    """These are the speaker's own words for the role, such as "meine Schwester", since `role` is in English."""
     aliases: tuple[str, ...] = ()
     """The fact says that the entity has these other names, such as a nickname."""
 
@@ -128,7 +130,9 @@ class Entity(Record):
         return tuple(filter(None, (self.name, *self.aliases)))
 
     def with_names(self, is_kept: Callable[[str], bool]) -> "Entity":
-        return self.model_copy(update={"aliases": tuple(filter(is_kept, self.aliases))})
+        """Returns the mention with only those of its aliases, and of the words for its role, that are to be kept."""
+        role_as_said = self.role_as_said if is_kept(self.role_as_said) else ""
+        return self.model_copy(update={"aliases": tuple(filter(is_kept, self.aliases)), "role_as_said": role_as_said})
 
 
 class Claim(Record):

@@ -201,7 +201,7 @@ def is_called(entity: Entity, words: str) -> bool:
     """Returns whether the words are one of a mention's names, or its role."""
     if name_key(words) in map(name_key, entity.names):
         return True
-    return bool(role_key(entity.role)) and role_key(words) == role_key(entity.role)
+    return bool(role_key(words)) and role_key(words) in (role_key(entity.role), role_key(entity.role_as_said))
 
 
 def _gives_a_role(mention: Mention) -> bool:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from memory.entities.grouping import Group, Grouping, Mention, is_called
@@ -22,8 +23,14 @@ class Role(NamedTuple):
     person: str
     speaker: str
     role: str
+    as_said: str
     holds: bool
     fact: str
+
+    @property
+    def wordings(self) -> tuple[str, ...]:
+        """Returns the role in English, and as its speaker says it."""
+        return tuple(filter(None, (self.role, self.as_said)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,8 +72,8 @@ class KnownEntities:
                 self._by_name[key].append(entity)
             for key in {key for name in entity.names for key in plainer_spellings(name)}:
                 self._by_spelling[key].append(entity)
-            roles = [each for each in entity.roles if each.holds and role_key(each.role)]
-            for role in dict.fromkeys((each.person, role_key(each.role)) for each in roles):
+            roles = [(each.person, role_key(words)) for each in entity.roles if each.holds for words in each.wordings]
+            for role in dict.fromkeys((person, key) for person, key in roles if key):
                 self._by_role[role].append(entity)
             for mention in group.mentions:
                 self._in_fact[mention.fact.key].append((mention, entity))
@@ -78,8 +85,19 @@ class KnownEntities:
         return [
             entity
             for entity in self._with_name_in(words)
-            if any(role_key(words) == role_key(f"{name} {each.role}") for name in entity.names for each in entity.roles)
+            if any(
+                role_key(words) == role_key(f"{name} {role}")
+                for name in entity.names
+                for each in entity.roles
+                for role in each.wordings
+            )
         ]
+
+    def look_up(self, words: str, person: str = "") -> list[KnownEntity]:
+        """Returns those to show for some words. It is looser than `named`, so "Mutter" finds "meine Mutter"."""
+        key = role_key(words)
+        in_part = (found for (whose, role), found in self._by_role.items() if whose == person and key and key < role)
+        return self.named(words, person) or self.mentioned_in(words, person) or [*dict.fromkeys(chain(*in_part))]
 
     def mentioned_in(self, text: str, person: str | None = None) -> list[KnownEntity]:
         """Returns those whose name a text has, or whose relation to `person`. A role picks among namesakes."""
@@ -192,9 +210,9 @@ def _entity(group: Group) -> KnownEntity:
     spellings = [main.entity.name, *(each.entity.name for each in named), *(alias for alias, _ in group.aliases)]
     names = {name_key(name): name for name in reversed(spellings)}
     roles = [
-        Role(each.fact.person or "", each.fact.speaker, each.entity.role, each.fact.status in _HOLDING, each.fact.id)
-        for each in mentions
-        if each.entity.role and each.fact.status != "retracted" and not each.fact.link
+        Role(fact.person or "", fact.speaker, entity.role, entity.role_as_said, fact.status in _HOLDING, fact.id)
+        for fact, entity, *_ in mentions
+        if entity.role and fact.status != "retracted" and not fact.link
     ]
     distinct = next((each for each in named if each.label.role), main)
     naming: Sequence[SearchDocument] = [main.fact, *(each.fact for each in links), *(by for _, by in group.aliases)]
@@ -208,5 +226,5 @@ def _entity(group: Group) -> KnownEntity:
         facts=tuple(dict.fromkeys(each.fact.key for each in mentions if each.source != "speaker")),
         named_by={fact.key: fact.id for fact in naming},
         is_listed=any(each.source == "entity" for each in mentions),
-        as_mention=distinct.entity.model_copy(update={"aliases": ()}),
+        as_mention=distinct.entity.with_names(lambda _: False),
     )

@@ -164,7 +164,7 @@ def _with_other_names(query: Query, known: KnownEntities, text: str, asker: str 
     """Returns the query with each name or relation in it also matching the entity's other names."""
     parts = list(query.terms)
     for entity in known.mentioned_in(text[:_MAX_QUERY_CHARACTERS], asker):
-        roles = [each.role for each in entity.roles if each.person == asker]
+        roles = [role for each in entity.roles if each.person == asker for role in each.wordings]
         said = {term for words in (*entity.names, *roles) for part in query_terms(words) for term in part}
         others = [term for name in entity.names for part in query_terms(name)[:1] for term in part]
         if len(entity.names) > 1 or roles:

@@ -27,7 +27,7 @@ class EntityService:
 
     async def cards(self, user: UserContext, words: str) -> list[EntityCard]:
         scope, known = await self.visibility.scope(user), await self._known(user)
-        found = known.named(words, user.person.id) or known.mentioned_in(words, user.person.id)
+        found = known.look_up(words, user.person.id)
         facts = (await self.memory.facts.list(scope, everyone=True))[::-1] if found else []
         return [
             EntityCard(each, [one for one in facts if one.version in each.facts or known.subject_of(one) is each])
@@ -40,7 +40,7 @@ class EntityService:
         if not words:
             return [(user.person.name, await self.memory.profile(scope))]
         known = await self.memory.entities.known(scope)
-        found = known.named(words, user.person.id) or known.mentioned_in(words, user.person.id)
+        found = known.look_up(words, user.person.id)
         return [(each.name, await self.memory.profile(scope, each)) for each in found]
 
     async def sides(self, user: UserContext, one: str, other: str) -> tuple[Entity, Entity]:

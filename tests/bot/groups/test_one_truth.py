@@ -252,3 +252,23 @@ async def test_erasing_a_name_takes_its_page_and_leaves_the_other_facts(talk, mo
 
     assert "brunhilde" not in (await everything_stored()).lower()
     assert "socks" in (await talk("/wiki Oma")).text
+
+
+@pytest.mark.parametrize(("relation", "noun"), [("meine Mutter", "Mutter"), ("моя мама", "мама"), ("私の母", "母")])
+async def test_a_relation_works_in_the_words_of_its_speaker_and_only_for_them(family, model, relation, noun):
+    learns(model, Helga={"subject": "Helga", "entities": [HELGA | {"role_as_said": relation}]})
+    await family(f"Helga: {relation}", room=ROOM)
+
+    for words in (relation, noun, "my mother"):
+        assert (await family(f"/who {words}")).text.startswith("Helga (also Oma; ana's mother)")
+    assert "“hallo”" in sent_to(await family(f"/tell {relation} hallo"), "helga")[0]["text"]
+    assert "I don't know anyone" in (await family(f"/who {relation}", user="bo")).text
+    assert not sent_to(await family(f"/tell {relation} hallo", user="bo"), "helga")
+
+
+async def test_an_unlabelled_relation_of_several_words_is_not_sent_as_part_of_the_message(offline):
+    await offline.room(ROOM, "ana", "helga")
+    await offline("/remember Helga ist meine Mutter")
+
+    assert "Mutter" not in (await offline("/tell meine Mutter hallo")).text
+    assert "“hallo”" in sent_to(await offline.press("Yes"), "helga")[0]["text"]

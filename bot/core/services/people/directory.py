@@ -105,7 +105,7 @@ class PeopleDirectory:
 
 def _is_all_about(label: str, entity: KnownEntity) -> bool:
     """A relation is compared without its small words, but those of "mum I am not" are the start of a message."""
-    own = words(" ".join([*entity.names, *(each.role for each in entity.roles)]))
+    own = words(" ".join([*entity.names, *(role for each in entity.roles for role in each.wordings)]))
     return all(word in own for word in words(label) if is_stop_word(word))
 
 

@@ -33,7 +33,8 @@ from memory.text.normalization import plain
 from memory.text.terms import terms
 from memory.text.terms import words as split_words
 
-_FIRST_WORD = re.compile(r"^@?([^\s,，、:：]+)")
+_WORD = r"[^\s,，、:：]+"
+_FIRST_WORD = re.compile(rf"^@?({_WORD})")
 _HOUR = timedelta(hours=1)
 _DAY = timedelta(days=1)
 _MOST_STRANGERS_A_DAY = 5
@@ -120,10 +121,17 @@ class ReachService:
         rooms = await self.membership.rooms_here(turn)
         others = [one for one in await self.directory.all_members(rooms) if one.id != turn.person.id]
         guesses = guess_names(words, others)
-        if not guesses and (first := _FIRST_WORD.match(words)):
-            people = await self.directory.mentioned_with(turn, first[1], others)
-            guesses = [NameGuess((person,), words[first.end() :].lstrip(" ,，:：")) for person in people]
-        return await self._reachable(turn, guesses, rooms)
+        return await self._reachable(turn, guesses or await self._guesses_from_facts(turn, words, others), rooms)
+
+    async def _guesses_from_facts(self, turn: Turn, words: str, members: Sequence[Person]) -> list[NameGuess]:
+        """Takes for the name the most first words that a fact has beside a member's name, such as "meine Mutter"."""
+        guesses, name = list[NameGuess](), _FIRST_WORD.match(words)
+        for _ in range(_MOST_WORDS_IN_NAMES):
+            if not name or not (people := await self.directory.mentioned_with(turn, name[1], members)):
+                break
+            guesses = [NameGuess((person,), words[name.end() :].lstrip(" ,，:：")) for person in people]
+            name = re.match(rf"@?({re.escape(name[1])} {_WORD})", words)
+        return guesses
 
     async def _reachable(self, turn: Turn, guesses: Sequence[NameGuess], rooms: Sequence[Room]) -> list[AddressedText]:
         found = []

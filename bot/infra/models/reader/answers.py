@@ -13,6 +13,7 @@ class ExtractedEntity(BaseModel):
     name: str = ""
     kind: str = ""
     role: str = ""
+    role_as_said: str = ""
     aliases: list[str] = []
 
 
@@ -44,7 +45,7 @@ class ExtractedFact(BaseModel):
     @property
     def texts(self) -> list[str]:
         """Its words, without the labels and dates that the model adds."""
-        names = (name for each in self.entities for name in (each.name, *each.aliases))
+        names = (name for each in self.entities for name in (each.name, each.role_as_said, *each.aliases))
         details = (each.value for each in self.details)
         return [self.text, self.subject, self.value, *names, *details]
 
