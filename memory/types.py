@@ -273,9 +273,12 @@ class ConflictQuestion(Record):
     """The question may be asked in this room. If this is None, it may be asked only in private."""
 
     def may_be_settled_by(self, person: str) -> bool:
-        """Of two people who disagree in a room either may settle it, unless it is about one of them."""
+        """Of two people who disagree in a room either may settle it, unless it is about one of them.
+
+        A member's claim in a moderated room gives that member no say.
+        """
         sides = (self.old, self.new)
-        is_a_side = self.room is not None and any(fact.person == person for fact in sides)
+        is_a_side = self.room is not None and any(fact.person == person and not fact.claimed_in for fact in sides)
         return person == self.person or (is_a_side and not any(fact.is_own_word_against(person) for fact in sides))
 
 

@@ -90,9 +90,10 @@ async def test_a_member_can_neither_answer_for_an_admin_nor_link_names(talk, mod
     learns(model, Leo=dose("one", "Leo"))
     await talk("Leo takes Ritalin", "troll", room="club")
     unsure(model, "Ritalin")
-    await talk("Leo takes Concerta", "Mo", room="club")
+    told = await talk("Leo takes Concerta", "Mo", room="club")
 
-    await talk.press("Both", "troll")
+    assert [each["user"] for each in told["sent"] if each["buttons"]] == ["Mo"]
+    assert "Which is right" not in (await talk("/memory", "troll")).text
     await talk("/who self = Leo", "troll", room="club")
 
     assert "Updated" in (await talk.press("Mo is right", "Mo")).text
