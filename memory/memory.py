@@ -44,7 +44,7 @@ from memory.storage.store import Store
 from memory.text.pieces import gist
 from memory.transfer.belongings import Belongings
 from memory.transfer.people import People
-from memory.types import Change, Context, Depth, Entry, Excerpt, Item, OnChange, Upkeep
+from memory.types import Change, Context, Depth, Entry, Excerpt, Fact, Item, OnChange, Upkeep
 
 
 class Memory:
@@ -148,6 +148,10 @@ class Memory:
     ) -> list[Item]:
         """Search, best match first. "fast" leaves out past facts, and "deep" adds the graph and reranks."""
         return await self._retriever.recall(scope, query, depth, limit, zone, speaker)
+
+    async def with_disagreements_marked(self, scope: Scope, facts: Sequence[Fact]) -> list[Fact]:
+        """Returns the facts to show. One that disagrees with any fact that this place may see is `disputed`."""
+        return await self._retriever.with_disagreements_marked(scope, facts)
 
     async def excerpts(self, scope: Scope, hits: Sequence[Item], query: str, characters: int) -> list[Excerpt]:
         """Returns the messages among `hits`, each with the messages around it."""

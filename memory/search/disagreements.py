@@ -1,29 +1,40 @@
-"""Finds the facts in a prompt that cannot both be true, so that they are shown as one disagreement."""
+"""Finds the facts that cannot both be true, so that they are shown as one disagreement."""
 
 from collections.abc import Collection, Sequence
 from datetime import datetime
 from itertools import combinations
+from typing import TypeVar
 
 from memory.entities.known import KnownEntities
 from memory.facts.amounts import differ_in_amount
 from memory.facts.repository import fact_listing
-from memory.facts.views import changed
 from memory.search.fast import as_item, overridden_in, status_of
 from memory.search.index import Index
 from memory.search.store import SearchDocument
 from memory.types import LIVE, Context, Fact, Item
 
+Shown = TypeVar("Shown", Fact, Item)
+
 
 def with_disagreements(context: Context, indexes: Sequence[Index], known: KnownEntities, now: datetime) -> Context:
     shown = {fact.id for fact in context.safety} | {item.id for item in context.recalled}
     shown |= {item.id for items in (*context.profiles, *(each.now for each in context.endings)) for item in items}
-    pairs = _disagreements(indexes, known, context.safety, shown, now)
-    sides = {(side.id, side.text) for pair in pairs for side in pair}
-    safety = (changed(fact, status="disputed") if (fact.id, fact.text) in sides else fact for fact in context.safety)
+    pairs = disagreements(indexes, known, context.safety, shown, now)
+    safety = with_sides_marked(context.safety, pairs)
     return context.model_copy(update={"disagreements": tuple(pairs), "safety": tuple(safety)})
 
 
-def _disagreements(
+def with_sides_marked(records: Sequence[Shown], pairs: Sequence[tuple[Item, Item]]) -> list[Shown]:
+    sides = {(side.id, side.text) for pair in pairs for side in pair}
+    return [
+        each.model_copy(update={"status": "disputed"})
+        if each.status == "current" and (each.id, each.text) in sides
+        else each
+        for each in records
+    ]
+
+
+def disagreements(
     indexes: Sequence[Index], known: KnownEntities, safety: Sequence[Fact], shown: Collection[str], now: datetime
 ) -> list[tuple[Item, Item]]:
     """Returns each pair that has a side among the `shown` ids, the older side first. Both sides are visible here."""
@@ -40,6 +51,7 @@ def _disagreements(
     pairs += [
         [fact_listing(fact, next(iter(fact.rooms), None)) for fact in pair]
         for pair in combinations(with_numbers, 2)
+        if pair[0].id in shown or pair[1].id in shown
         if (pair[0].version, pair[1].version) not in keys and differ_in_amount(*pair, known)
     ]
     return [

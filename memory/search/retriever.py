@@ -12,12 +12,12 @@ from memory.scope import Scope, within
 from memory.search import context
 from memory.search.carry_over import CarryOver
 from memory.search.deep import Deep
-from memory.search.disagreements import with_disagreements
+from memory.search.disagreements import Shown, disagreements, with_disagreements, with_sides_marked
 from memory.search.excerpts import around_hits, between
 from memory.search.fast import Search, as_item
 from memory.search.index import Index
 from memory.search.profiles import characters_of
-from memory.search.safety import safety_facts
+from memory.search.safety import all_safety_facts, safety_facts
 from memory.search.store import SearchStore
 from memory.search.window import Windows
 from memory.storage.schema import SPACES
@@ -68,13 +68,18 @@ class Retriever:
     ) -> list[Item]:
         indexes = await self._indexes(scope, None if self.waits_for_backlog else _TURN_PATIENCE)
         if depth == "deep":
-            return await self._deep.find(scope, indexes, query, limit, zone, speaker=speaker)
+            found = await self._deep.find(scope, indexes, query, limit, zone, speaker=speaker)
+            return await self._marked(scope, indexes, found)
         found = await self._search.find(
             indexes, query, limit, zone=zone, past=depth is None, speaker=speaker, asker=scope.person
         )
+        found = await self._marked(scope, indexes, found)
         if find_period(query, self._clock.now(), zone):
             return found
         return [_not_relevant(item) if item.status in ("replaced", "retracted") else item for item in found]
+
+    async def with_disagreements_marked(self, scope: Scope, facts: Sequence[Fact]) -> list[Fact]:
+        return await self._marked(scope, await self._indexes(scope, 0), facts)
 
     async def excerpts(self, scope: Scope, hits: Sequence[Item], query: str, characters: int) -> list[Excerpt]:
         indexes = await self._indexes(scope, 0)
@@ -84,9 +89,9 @@ class Retriever:
     async def profile(self, scope: Scope, of: KnownEntity | None) -> list[Item]:
         indexes = await self._indexes(scope, _TURN_PATIENCE)
         if of:
-            return await self._carry_over.profile_of(indexes, of.speakers, [of])
+            return await self._marked(scope, indexes, await self._carry_over.profile_of(indexes, of.speakers, [of]))
         own = [each for each in (await self._search.entities(indexes)).all if scope.person in each.speakers]
-        return await self._carry_over.profile_of(indexes, {scope.person}, own)
+        return await self._marked(scope, indexes, await self._carry_over.profile_of(indexes, {scope.person}, own))
 
     async def said_between(
         self, scope: Scope, since: datetime, until: datetime, speaker: str | None, limit: int
@@ -194,6 +199,17 @@ class Retriever:
         )
         items = {listing.id: as_item(listing, listing.status) for listing in listings}
         return [items[id] for id in ids if id in items]
+
+    async def _marked(self, scope: Scope, indexes: Sequence[Index], records: Sequence[Shown]) -> list[Shown]:
+        """Returns the records, with each fact that is one side of a disagreement given as disputed."""
+        ids = {each.id for each in records if isinstance(each, Fact) or each.kind == "fact"}
+        if not ids:
+            return list(records)
+        listings, safety = (index.listings[row] for index in indexes for row in index.fact_rows()), list[Fact]()
+        if any(each.is_safety and each.id in ids for each in listings):
+            safety = await all_safety_facts(self._fact_repository, scope)
+        known = await self._search.entities(indexes)
+        return with_sides_marked(records, disagreements(indexes, known, safety, ids, self._clock.now()))
 
     async def _unread_hits(self, scope: Scope, found: Sequence[Item]) -> list[Item]:
         """Returns the best of the messages that no fact reflects yet, however many older hits rank above them."""

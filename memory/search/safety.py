@@ -47,13 +47,25 @@ async def safety_facts(
         in_large_rooms = within(*large) | scope.not_hidden() | _SAFETY
         has_unconcerned = bool(await fact_repository.read(in_large_rooms | {"$nor": concerned}, sort=(), limit=1))
         facts += await fact_repository.read(in_large_rooms | {"$or": concerned})
+    live = await _in_force(fact_repository, scope, facts, own)
+    chosen = _within_limit(live, scope.person, query)
+    return SafetyFacts(chosen, has_more=len(chosen) < len(live) or has_unconcerned)
+
+
+async def all_safety_facts(fact_repository: FactRepository, scope: Scope) -> list[Fact]:
+    facts = await fact_repository.read(scope.visible() | _SAFETY)
+    return await _in_force(fact_repository, scope, facts, [fact for fact in facts if fact.person == scope.person])
+
+
+async def _in_force(
+    fact_repository: FactRepository, scope: Scope, facts: Sequence[Fact], own: Sequence[Fact]
+) -> list[Fact]:
+    """Returns one copy of each fact that holds in this place."""
     # In a moderated room a member may say what concerns their own safety, but set no rule for everyone.
     facts = [fact for fact in facts if fact.is_personal or not fact.claimed_in or (scope.private and fact in own)]
     facts = await fact_repository.as_known_in(scope, facts)
     first_copies = {fact.version: fact for fact in reversed(facts) if fact.live}
-    live = [fact for fact in facts if first_copies.get(fact.version) is fact]
-    chosen = _within_limit(live, scope.person, query)
-    return SafetyFacts(chosen, has_more=len(chosen) < len(live) or has_unconcerned)
+    return [fact for fact in facts if first_copies.get(fact.version) is fact]
 
 
 def _concerned(speakers: Collection[str], talk: Sequence[Entry], query: str) -> list[Document]:

@@ -29,10 +29,11 @@ class EntityService:
         scope, known = await self.visibility.scope(user), await self._known(user)
         found = known.look_up(words, user.person.id)
         facts = (await self.memory.facts.list(scope, everyone=True))[::-1] if found else []
-        return [
-            EntityCard(each, [one for one in facts if one.version in each.facts or known.subject_of(one) is each])
-            for each in found
-        ]
+        cards = []
+        for each in found:
+            about = [one for one in facts if one.version in each.facts or known.subject_of(one) is each]
+            cards.append(EntityCard(each, await self.memory.with_disagreements_marked(scope, about)))
+        return cards
 
     async def profiles(self, user: UserContext, words: str) -> list[tuple[str, list[Item]]]:
         """Returns the name and the profile of each one whom the words mean. With no words, that is the person."""

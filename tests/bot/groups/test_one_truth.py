@@ -272,3 +272,27 @@ async def test_an_unlabelled_relation_of_several_words_is_not_sent_as_part_of_th
 
     assert "Mutter" not in (await offline("/tell meine Mutter hallo")).text
     assert "“hallo”" in sent_to(await offline.press("Yes"), "helga")[0]["text"]
+
+
+@pytest.mark.parametrize("command", ["/who Helga", "/recall Ramipril", "/profile Helga"])
+async def test_no_lookup_gives_one_side_of_a_disagreement_as_current(family, model, command):
+    kind = {"kind": "preference"} if command.startswith("/profile") else {}
+    learns(model, myself=dose("5 mg", "self", **kind), halved=dose("2.5 mg", "Helga", **kind))
+    await family("I take Ramipril 5 mg myself", user="helga", room=ROOM)
+    judges(model, "replaces", "5 mg")
+    await family("Helga's Ramipril was halved to 2.5 mg", user="bo", room=ROOM)
+
+    lines = [line for line in (await family(command)).text.splitlines() if "disputed" in line]
+
+    assert sorted("myself" in line for line in lines) == [False, True]
+
+
+async def test_two_doses_from_rooms_that_cannot_read_each_other_are_marked_for_a_member_of_both(family, model):
+    await family.room("carers", "ana", "cy")
+    learns(model, **{"10 mg": dose("10 mg"), "5 mg": dose("5 mg")})
+    await family("Oma takes Ramipril 5 mg", user="bo", room=ROOM)
+    await family("Oma takes Ramipril 10 mg", user="cy", room="carers")
+
+    for command in ("/who Oma", "/recall Ramipril"):
+        assert (await family(command)).text.count("disputed") == 2
+        assert "disputed" not in (await family(command, user="bo")).text
