@@ -16,7 +16,7 @@ from memory import Change, Entity, SecretRefused
 from memory.entities.spelling import name_key
 from memory.types import BEINGS, Link
 
-_TWO_NAMES = re.compile(r"(.*?)(!=|！=|≠|=|＝)(.*)", re.DOTALL)
+_SIGN = re.compile(r"([!！][=＝]{1,2}|≠|[=＝]{1,2})")
 _LONGEST_NAME = 100
 _RECENT = timedelta(days=1)  # An import of old talk would otherwise bring a flood of questions.
 
@@ -31,8 +31,9 @@ class EntityHandlers:
 
     async def who(self, turn: Turn, words: str) -> None:
         turn = turn.in_private_chat() if turn.concealed else turn
-        if parts := _TWO_NAMES.fullmatch(words):
-            return await self.link_names(turn, parts[1], parts[3], "same" if parts[2] in ("=", "＝") else "different")
+        if _SIGN.search(words):
+            one, sign, other = _SIGN.split(words, maxsplit=1)
+            return await self.link_names(turn, one, other, "same" if sign[0] in "=＝" else "different")
         if not words:
             return say(turn, formatting.beings(turn, await self.service.beings(turn)))
         if not (cards := await self.service.cards(turn, words)):
@@ -50,6 +51,8 @@ class EntityHandlers:
 
     async def link_names(self, turn: Turn, one: str, other: str, link: Link) -> None:
         one, other = one.strip(" @"), other.strip(" @")
+        if _SIGN.search(one + other):
+            return say(turn, turn.t("entities.one_sign"))
         keys = {name_key(name) for name in (one, other) if len(name) <= _LONGEST_NAME} - {""}
         if len(keys) < 2:
             return say(turn, turn.t("entities.two_names", limit=_LONGEST_NAME))

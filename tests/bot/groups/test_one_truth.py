@@ -296,3 +296,13 @@ async def test_two_doses_from_rooms_that_cannot_read_each_other_are_marked_for_a
     for command in ("/who Oma", "/recall Ramipril"):
         assert (await family(command)).text.count("disputed") == 2
         assert "disputed" not in (await family(command, user="bo")).text
+
+
+async def test_a_doubled_sign_joins_two_names_and_a_further_sign_is_refused(offline):
+    for words in ("a = b = c", "Oma === Helga", "Oma = Helga != Ingrid", "Oma＝Helga≠Ingrid"):
+        refused = await offline(f"/who {words}")
+        assert "two names at a time" in refused.text and refused.facts == {}
+
+    assert (await offline("/who Oma == Helga")).facts == {"Oma is Helga": "current"}
+    assert (await offline("/who Oma")).text.startswith("Helga (also Oma)")
+    assert "Oma is not Helga" in (await offline("/who Oma !== Helga")).text
