@@ -260,6 +260,11 @@ class Fact(Claim):
         return list(dict.fromkeys(source.message_id for source in self.sources))
 
 
+def are_two_peoples_own_words(one: Fact, other: Fact) -> bool:
+    """Returns whether two people each spoke of themselves. A fact that no model has labelled counts as that."""
+    return one.person != other.person and one.is_personal and other.is_personal
+
+
 class ConflictQuestion(Record):
     """A conflict between two facts, about which `person` is asked. Until it is settled, both are disputed."""
 
@@ -272,14 +277,27 @@ class ConflictQuestion(Record):
     room: str | None
     """The question may be asked in this room. If this is None, it may be asked only in private."""
 
+    @property
+    def is_between_own_words(self) -> bool:
+        return are_two_peoples_own_words(self.old, self.new)
+
     def may_be_settled_by(self, person: str) -> bool:
-        """Of two people who disagree in a room either may settle it, unless it is about one of them.
+        """Of two people who disagree in a room either may settle it, unless it is about the other.
 
         A member's claim in a moderated room gives that member no say.
         """
         sides = (self.old, self.new)
         is_a_side = self.room is not None and any(fact.person == person and not fact.claimed_in for fact in sides)
-        return person == self.person or (is_a_side and not any(fact.is_own_word_against(person) for fact in sides))
+        is_about_another = not self.is_between_own_words and any(fact.is_own_word_against(person) for fact in sides)
+        return person == self.person or (is_a_side and not is_about_another)
+
+    def choices_for(self, person: str) -> list[ConflictChoice]:
+        """Leaves out an answer that would end, in a room, what someone else said of themselves."""
+        sides: dict[ConflictChoice, tuple[Fact, Fact]] = {"new": (self.new, self.old), "old": (self.old, self.new)}
+        allowed = [
+            choice for choice, (holds, ends) in sides.items() if not (holds.rooms and ends.is_own_word_against(person))
+        ]
+        return [*allowed, "both"]
 
 
 class Replacement(Record):

@@ -6,7 +6,6 @@ That is only ever a reason to ask, or to show the two as unsettled.
 import re
 
 from memory.entities.known import KnownEntities
-from memory.text import speech
 from memory.text.normalization import fold, plain
 from memory.text.terms import terms
 from memory.types import Fact
@@ -32,8 +31,8 @@ def _differ(one: str, other: str) -> bool:
 
 
 def _may_share_a_subject(one: Fact, other: Fact, known: KnownEntities) -> bool:
-    if not any(fact.attribute or speech.is_personal(fact.text) for fact in (one, other)):
-        return True  # No model has labelled them, and their words are alike.
+    if not (one.attribute or other.attribute):
+        return True  # No model has said whom they are about, and their words are alike.
     if one.is_personal and other.is_personal:
         return one.person == other.person
     is_one_label = not (one.is_personal or other.is_personal) and plain(one.subject) == plain(other.subject)

@@ -151,7 +151,8 @@ def answered(question: ConflictQuestion, choice: ConflictChoice, now: datetime) 
         return Plan([dropped], [Change(kind="confirmed", person=person, new=changed(old, status="current"))])
     closed = _closed(old, new, question.relation)
     if question.relation == "retracts":
-        return Plan([closed, withdrawn(new)], [Change(kind="retracted", person=person, old=closed)])
+        dropped_too = [] if new.is_own_word_against(person) else [withdrawn(new)]
+        return Plan([closed, *dropped_too], [Change(kind="retracted", person=person, old=closed)])
     successor = changed(_as_next_version(old, new), learned_at=now) if new.id == new.version else new
     change = Change(kind="replaced", person=person, old=closed, new=changed(successor, status="current"))
     return Plan([closed, successor], [change])

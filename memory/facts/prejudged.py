@@ -6,7 +6,7 @@ from memory.facts.candidates import Proposal
 from memory.facts.reader import BatchJudge, FactComparison, Judge, Verdict
 from memory.facts.reconciler import Reconciler, exact_repeat
 from memory.text.normalization import fold
-from memory.types import Fact
+from memory.types import Fact, are_two_peoples_own_words
 
 _FACTS_A_CALL = 10
 
@@ -61,7 +61,7 @@ async def prejudge(
 
 def _may_be_compared(one: Fact, other: Fact) -> bool:
     """What two people say of themselves has no bearing on each other."""
-    return one.person == other.person or not (one.is_personal and other.is_personal)
+    return not are_two_peoples_own_words(one, other)
 
 
 def _matter(fact: Fact) -> tuple[str, str]:

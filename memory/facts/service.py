@@ -253,6 +253,8 @@ class Facts:
 
     async def _plan_for_answer(self, question: ConflictQuestion, choice: ConflictChoice) -> policy.Plan:
         rules, person, room = self._fact_repository.rules, question.person, question.room
+        if choice not in question.choices_for(person):
+            raise NotPermitted(room or "")
         if choice == "both":
             is_anothers = room and question.new.person != person and not question.new.claimed_in
             if room and is_anothers and not question.old.is_personal and await is_claim(rules, person, room):

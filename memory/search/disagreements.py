@@ -11,7 +11,7 @@ from memory.facts.repository import fact_listing
 from memory.search.fast import as_item, overridden_in, status_of
 from memory.search.index import Index
 from memory.search.store import SearchDocument
-from memory.types import LIVE, Context, Fact, Item
+from memory.types import LIVE, Context, Fact, Item, are_two_peoples_own_words
 
 Shown = TypeVar("Shown", Fact, Item)
 
@@ -52,6 +52,7 @@ def disagreements(
         [fact_listing(fact, next(iter(fact.rooms), None)) for fact in pair]
         for pair in combinations(with_numbers, 2)
         if pair[0].id in shown or pair[1].id in shown
+        if not are_two_peoples_own_words(*pair)  # With no question open, nobody could say that both are true.
         if (pair[0].version, pair[1].version) not in keys and differ_in_amount(*pair, known)
     ]
     return [

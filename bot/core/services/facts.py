@@ -157,13 +157,13 @@ def conflict_question(user: UserContext, conflict: ConflictQuestion) -> Reply:
         if not conflict.may_be_settled_by(user.person.id):
             asked = names["first" if conflict.person == old.person else "second"]
             return Reply(user.t("memory.disagreement_asked", asked=asked, **texts, **names), [old.id, new.id])
-        text = user.t("memory.disagreement", **texts, **names)
+        text = user.t("memory.whose" if conflict.is_between_own_words else "memory.disagreement", **texts, **names)
         if names["first"] != names["second"]:
             labels |= {
                 side: user.t("memory.is_right", name=names[name])
                 for side, name in (("old", "first"), ("new", "second"))
             }
-    answers: tuple[ConflictChoice, ...] = ("new", "old", "both")
+    answers = conflict.choices_for(user.person.id)
     choices = [Choice(labels[answer], ResolveConflict(question=conflict.id, choice=answer)) for answer in answers]
     return Question(text, [old.id, new.id], choices=choices, searchable=True)
 

@@ -3,6 +3,7 @@
 import pytest
 
 from bot.features.transfer.exporter import Exporter
+from memory import NotPermitted
 from tests.bot.groups.test_one_truth import HELGA, ROOM, dose, notes, sent_to, unsure
 from tests.talking import judges, learns
 
@@ -188,3 +189,32 @@ async def test_a_members_claim_gives_a_name_to_nobody_but_that_member(talk, mode
 
     assert not sent_to(await talk("/tell Treasurer the code is in the drawer", "mo"), "bo")
     assert sent_to(await talk("/tell Тролль hello", "mo"), "troll")
+
+
+@pytest.mark.parametrize("words", ["Я принимаю Рамиприл {} мг", "Biorę Ramipril {} mg", "I take Ramipril {} mg"])
+async def test_with_no_model_nobody_can_end_what_may_be_anothers_own_dose(offline, words):
+    await offline.room(ROOM, "ana", "bo")
+    await offline(f"/remember {words.format(5)}", room=ROOM)
+
+    asked = await offline(f"/remember {words.format(10)}", user="bo", room=ROOM)
+
+    buttons = {each["user"]: each["buttons"] for each in asked["sent"] if each["buttons"]}
+    assert buttons == {"ana": ["bo is right", "Both"], "bo": ["ana is right", "Both"]}
+    facts = offline.kith.memory.facts
+    for user, choice in (("ana", "old"), ("bo", "new")):
+        scope = (await offline.context(user)).scope
+        [question] = await facts.questions(scope)
+        with pytest.raises(NotPermitted):
+            await facts.answer(scope, question.id, choice)
+    assert (await offline.press("Both", "bo")).facts == {words.format(10): "current"}
+    assert "disputed" not in (await offline("/recall Ramipril Рамиприл")).text
+
+
+async def test_with_no_model_a_private_dose_is_not_disputed_by_anothers_in_a_room(offline):
+    await offline.room(ROOM, "ana", "bo")
+    await offline("/remember Я принимаю Рамиприл 5 мг", room=ROOM)
+    await offline("/remember Я принимаю Рамиприл 10 мг", user="bo")
+
+    found = (await offline("/recall Рамиприл", user="bo")).text
+
+    assert "5 мг" in found and "10 мг" in found and "disputed" not in found
