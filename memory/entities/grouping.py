@@ -24,7 +24,8 @@ class Label(NamedTuple):
     name: str
     role: frozenset[str] = frozenset()
     person: str = ""
-    """Whose "Sam" or "my mother" it is. It is empty if the label has both a name and a role."""
+    """Whose "Sam" or "my mother" it is. With both a name and a role it is empty, unless that person has said that
+    theirs is not the one whom others mean."""
     is_thing: bool = False
 
 
@@ -53,6 +54,11 @@ class Grouping:
         kinds = [(name_key(each.name), each.kind.lower()) for entities in listed.values() for each in entities]
         things = {name for name, kind in kinds if kind and kind not in BEINGS}
         self._things = things - {name for name, kind in kinds if kind in BEINGS}
+        self._own_names = {
+            (fact.person or "", name_key(listed[fact.key][0].name))
+            for fact in facts
+            if fact.link == "different" and fact.status in LIVE and is_one_name_twice(listed[fact.key])
+        }
         self._mentions = [mention for fact in facts for mention in self._mentions_in(fact, listed[fact.key])]
         self._speakers = [mention.label for mention in self._mentions if mention.source == "speaker"]
         self._parents: dict[Label, Label] = {}
@@ -67,6 +73,12 @@ class Grouping:
             if name_key(alias)
         ]
         same, self._different = self._links("same"), self._links("different")
+        self._different += [
+            (own, other)
+            for own in filter(self._is_own, self._parents)
+            for other in self._by_name[own.name, False]
+            if other.person != own.person
+        ]
         self._join_roles()
         self._join_all(pair for pair in same if pair[0].name == pair[1].name)
         self._join_bare_names()
@@ -100,7 +112,10 @@ class Grouping:
         name, role = name_key(entity.name), role_key(entity.role)
         if name and (entity.kind.lower() not in BEINGS if entity.kind else name in self._things):
             return Label(name, is_thing=True)
-        return Label(name, role, "" if name and role else person)
+        return Label(name, role, "" if name and role and (person, name) not in self._own_names else person)
+
+    def _is_own(self, label: Label) -> bool:
+        return (label.person, label.name) in self._own_names
 
     def _add(self, label: Label) -> Label:
         label = label._replace(person="") if label.is_thing else label
@@ -132,6 +147,7 @@ class Grouping:
             for label in labels if name else ():
                 if not label.role and not self._join(label, with_role or self._only(own[name, label.person])):
                     undecided.append(label)
+            undecided = [label for label in undecided if not self._is_own(label)]
             self._join_all((undecided[0], label) for label in undecided)
 
     def _join_spellings(self) -> None:
@@ -202,6 +218,11 @@ def is_called(entity: Entity, words: str) -> bool:
     if name_key(words) in map(name_key, entity.names):
         return True
     return bool(role_key(words)) and role_key(words) in (role_key(entity.role), role_key(entity.role_as_said))
+
+
+def is_one_name_twice(sides: Sequence[Entity]) -> bool:
+    """A link with such sides says whether its speaker's bearer of the name is the one whom the others mean."""
+    return len(sides) == 2 and len({(name_key(each.name), role_key(each.role)) for each in sides}) == 1
 
 
 def _gives_a_role(mention: Mention) -> bool:

@@ -66,6 +66,7 @@ class KnownEntities:
         self._by_spelling = defaultdict[str, list[KnownEntity]](list)
         self._in_fact = defaultdict[str, list[tuple[Mention, KnownEntity]]](list)
         self._by_role = defaultdict[tuple[str, frozenset[str]], list[KnownEntity]](list)
+        self._of_beings = defaultdict[str, list[Mention]](list)  # The keys are names. Links are left out.
         for group in Grouping(in_order).groups():
             self.all.append(entity := _entity(group))
             for key in dict.fromkeys(map(name_key, entity.names)):
@@ -77,6 +78,8 @@ class KnownEntities:
                 self._by_role[role].append(entity)
             for mention in group.mentions:
                 self._in_fact[mention.fact.key].append((mention, entity))
+                if not (mention.label.is_thing or mention.fact.link):
+                    self._of_beings[mention.label.name].append(mention)
 
     def named(self, words: str, person: str = "") -> list[KnownEntity]:
         """Returns those that a name means, or a relation as `person` means it. "My brother Sam" gives one Sam."""
@@ -151,6 +154,22 @@ class KnownEntities:
             if new.facts[:1] == (version,) and not new.speakers and new.kind in BEINGS and new.names:
                 earlier = (other for other in self.all if other not in together and other.kind in (new.kind, ""))
                 yield from ((new, other) for other in earlier if _may_be_one(new, other))
+
+    def joined_namesakes(self, version: str) -> Iterator[tuple[Entity, KnownEntity]]:
+        """Yields each person whom a version's speaker first gives the name and the role that another speaker has.
+
+        They count as one, since two people's "my son Leo" mostly is. Two people's "my mother Maria" may not be.
+        """
+        for new, entity in self._in_fact.get(version, ()):
+            if new.label.name and new.label.role and entity.kind == "person" and not entity.speakers:
+                earlier = [each for each in self._of_beings.get(new.label.name, ()) if each.fact.key < version]
+                people = {each.fact.person for each in earlier if each.label == new.label}
+                if people and new.fact.person not in people:
+                    yield new.entity, entity
+
+    def users_of_name(self, name: str) -> set[str]:
+        """Returns the ids of the people who have used a name for a person or a pet."""
+        return {each.fact.person or "" for each in self._of_beings.get(name_key(name), ())}
 
     def _with_name(self, name: str) -> list[KnownEntity]:
         keys = (name_key(name), *sorted(plainer_spellings(name)))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from memory.entities.grouping import is_one_name_twice
 from memory.entities.spelling import name_key, role_key
 from memory.facts.reader import Passage, Statement, Verdict
 from memory.types import Claim, Entity, Entry, Fact, Link
@@ -28,6 +29,7 @@ class LinkReader:
             Verdict(candidate=position, relation="same" if old.link == new.link else "replaces")
             for position, old in enumerate(candidates)
             if old.link and _sides(old) == _sides(new)
+            if old.person == new.person or not is_one_name_twice(new.entities)
         ]
 
     async def summarise(self, entries: Sequence[Entry]) -> None:

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from adapters.common.markdown import plain
 from bot.core import Choice, Question, Reply, UserContext
 from bot.core.formatting import item_line, listing
-from bot.features.entities.models import AmbiguousName, EntityCard, LinkEntities
+from bot.features.entities.models import AmbiguousName, EntityCard, LinkEntities, Lookalikes
 from bot.infra.i18n import Markup, paragraphs, shortened
 from memory import Entity, Fact, Item, KnownEntity
+from memory.entities.grouping import is_one_name_twice
 from memory.types import Link
 
 _LISTED = 30
@@ -51,18 +52,20 @@ def ambiguous(user: UserContext, cause: AmbiguousName) -> Reply:
 
 def statement(user: UserContext, sides: tuple[Entity, Entity], link: Link) -> str:
     """Returns the text of the fact that stores a link."""
+    if is_one_name_twice(sides):
+        return plain(user.t(f"entities.own_is_{link}", speaker=user.person.name, name=sides[0].name))
     one, other = (f"{each.name} ({each.role})" if each.name and each.role else each.name or each.role for each in sides)
     return plain(user.t(f"entities.are_{link}", one=one, other=other))
 
 
-def are_they_one(user: UserContext, new: KnownEntity, known: KnownEntity, room: str | None) -> Question:
+def are_they_one(user: UserContext, pair: Lookalikes, room: str | None) -> Question:
+    new, known, (one, other) = pair.new, pair.known, pair.sides
     choices = [
-        Choice(
-            user.t(f"entities.{link}"), LinkEntities(one=new.as_mention, other=known.as_mention, link=link, room=room)
-        )
+        Choice(user.t(f"entities.{link}"), LinkEntities(one=one, other=other, link=link, room=room))
         for link in ("same", "different")
     ]
-    text = user.t("entities.are_they_one", one=introduction(user, new), other=introduction(user, known))
+    key = "entities.is_it_one" if new is known else "entities.are_they_one"
+    text = user.t(key, one=introduction(user, new), other=introduction(user, known))
     return Question(text, _sources(new, known), choices=choices)
 
 

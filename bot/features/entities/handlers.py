@@ -10,7 +10,7 @@ from bot.core.identity.repository import RoomRepository
 from bot.core.services.facts import FactAnnouncer
 from bot.core.services.people.membership import MembershipService
 from bot.features.entities import formatting
-from bot.features.entities.models import AmbiguousName, FindLookalikes, LinkEntities
+from bot.features.entities.models import AmbiguousName, FindLookalikes, LinkEntities, SameNameTwice
 from bot.features.entities.service import EntityService
 from memory import Change, Entity, SecretRefused
 from memory.entities.spelling import name_key
@@ -53,13 +53,16 @@ class EntityHandlers:
         one, other = one.strip(" @"), other.strip(" @")
         if _SIGN.search(one + other):
             return say(turn, turn.t("entities.one_sign"))
-        keys = {name_key(name) for name in (one, other) if len(name) <= _LONGEST_NAME} - {""}
-        if len(keys) < 2:
+        if not all(name_key(name) and len(name) <= _LONGEST_NAME for name in (one, other)):
             return say(turn, turn.t("entities.two_names", limit=_LONGEST_NAME))
         try:
             return await self._link(turn, turn, await self.service.sides(turn, one, other), link)
         except AmbiguousName as cause:
             return say(turn, formatting.ambiguous(turn, cause))
+        except SameNameTwice as cause:
+            if cause.is_used_by_others:
+                return say(turn, turn.t("entities.not_yours", name=one))
+            return say(turn, turn.t("entities.two_names", limit=_LONGEST_NAME))
 
     async def link_chosen(self, turn: Turn, button: LinkEntities) -> None:
         room = await self.rooms.get(button.room) if button.room else None
@@ -78,8 +81,8 @@ class EntityHandlers:
 
     async def ask_about_lookalikes(self, turn: Turn, job: FindLookalikes) -> None:
         audience = turn.in_private_chat() if job.asks_in_private else turn
-        for new, known in await self.service.lookalikes(turn, job.version):
-            say(audience, formatting.are_they_one(audience, new, known, turn.scope.room))
+        for pair in await self.service.lookalikes(turn, job.version):
+            say(audience, formatting.are_they_one(audience, pair, turn.scope.room))
 
     async def _link(self, turn: Turn, there: Turn, sides: tuple[Entity, Entity], link: Link) -> None:
         """Stores the link in the place of `there`, and answers in that of `turn`."""

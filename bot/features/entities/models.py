@@ -29,6 +29,22 @@ class EntityCard:
     facts: list[Fact]  # The newest is first.
 
 
+@dataclass(frozen=True)
+class Lookalikes:
+    """Two who may be one. If they already count as one, `new` is `known`, and the sides are one name twice."""
+
+    new: KnownEntity
+    known: KnownEntity
+    sides: tuple[Entity, Entity]
+
+
 class AmbiguousName(Exception):
     def __init__(self, words: str, entities: list[KnownEntity]) -> None:
         self.words, self.entities = words, entities
+
+
+class SameNameTwice(Exception):
+    """Both sides are one name, which the person does not share with other speakers."""
+
+    def __init__(self, *, is_used_by_others: bool) -> None:
+        self.is_used_by_others = is_used_by_others

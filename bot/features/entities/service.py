@@ -1,12 +1,12 @@
 """Looks up people and things, and merges or separates them. Call it outside a transaction."""
 
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 
 from bot.core import Turn, UserContext
 from bot.core.services.people.visibility import VisibilityService
 from bot.core.turn_log import log_request
-from bot.features.entities.models import AmbiguousName, EntityCard
+from bot.features.entities.models import AmbiguousName, EntityCard, Lookalikes, SameNameTwice
 from memory import Change, Entity, Item, KnownEntities, KnownEntity, OnChange
 from memory.entities.spelling import name_key
 from memory.memory import Memory
@@ -45,7 +45,10 @@ class EntityService:
         return [(each.name, await self.memory.profile(scope, each)) for each in found]
 
     async def sides(self, user: UserContext, one: str, other: str) -> tuple[Entity, Entity]:
-        """Returns the mentions for two names, either of which may be new. Raises `AmbiguousName`."""
+        """Returns the mentions for two names, either of which may be new. Raises `AmbiguousName` or `SameNameTwice`.
+
+        One name twice stands for the person's own bearer of it, and the one whom the others mean.
+        """
         known = await self._known(user)
         found = {words: known.named(words, user.person.id) for words in (one, other)}
         kind = next((entity.kind for entities in found.values() for entity in entities if entity.kind), "person")
@@ -56,17 +59,31 @@ class EntityService:
             is_a_name = not entities or name_key(words) in map(name_key, entities[0].names)
             return Entity(name=words, kind=kind) if is_a_name else entities[0].as_mention
 
-        return mention(one), mention(other)
+        name = one
+        if name_key(one) != name_key(other):
+            sides = mention(one), mention(other)
+            if found[one] != found[other] or name_key(name := sides[0].name) != name_key(sides[1].name):
+                return sides
+        users = known.users_of_name(name)
+        if len(users) < 2 or user.person.id not in users:
+            raise SameNameTwice(is_used_by_others=len(users) > 1)
+        return _twice(name, kind)
 
     async def link(
         self, turn: Turn, sides: tuple[Entity, Entity], link: Link, text: str, on_change: OnChange
     ) -> list[Change]:
         return await self.memory.entities.link(turn.scope, sides, link, text, await log_request(turn, text), on_change)
 
-    async def lookalikes(self, user: UserContext, version: str) -> list[tuple[KnownEntity, KnownEntity]]:
+    async def lookalikes(self, user: UserContext, version: str) -> list[Lookalikes]:
         """A room's answer is stored there, so a room is asked only about its own names."""
         known = await (self.memory.entities.known(user.scope) if user.room else self._known(user))
-        return list(islice(known.lookalikes(version), _QUESTIONS_A_FACT))
+        apart = (Lookalikes(new, old, (new.as_mention, old.as_mention)) for new, old in known.lookalikes(version))
+        joined = (Lookalikes(one, one, _twice(said.name, one.kind)) for said, one in known.joined_namesakes(version))
+        return list(islice(chain(apart, joined), _QUESTIONS_A_FACT))
 
     async def _known(self, user: UserContext) -> KnownEntities:
         return await self.memory.entities.known(await self.visibility.scope(user))
+
+
+def _twice(name: str, kind: str) -> tuple[Entity, Entity]:
+    return Entity(name=name, kind=kind), Entity(name=name, kind=kind)

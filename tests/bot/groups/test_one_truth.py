@@ -306,3 +306,31 @@ async def test_a_doubled_sign_joins_two_names_and_a_further_sign_is_refused(offl
     assert (await offline("/who Oma == Helga")).facts == {"Oma is Helga": "current"}
     assert (await offline("/who Oma")).text.startswith("Helga (also Oma)")
     assert "Oma is not Helga" in (await offline("/who Oma !== Helga")).text
+
+
+async def test_two_speakers_mothers_of_one_name_are_asked_about_and_can_be_separated(family, model):
+    def maria(**more):
+        return {"subject": "María", "entities": [{"name": "María", "kind": "person", **more}]}
+
+    async def cards(words, user="ana"):
+        texts = [each["text"] for each in (await family(f"/who {words}", user=user, room=ROOM))["sent"]]
+        return [[word for word in ("Porto", "Lima", "chess") if word in text] for text in texts]
+
+    learns(model, mother=maria(role="mother"), chess=maria())
+    await family("My mother María lives in Porto", room=ROOM)
+    asked = await family("My mother María lives in Lima", user="bo", room=ROOM)
+    assert "I take María (ana's mother; bo's mother) to be one person" in asked.text
+
+    assert "bo's María is not the María whom others mean" in (await family.press("Different", "bo")).text
+    await family("María plays chess", user="bo", room=ROOM)
+
+    assert await cards("María") == [["Porto"], ["Lima", "chess"]]
+    assert await cards("my mother") == [["Porto"]] and await cards("my mother", "bo") == [["Lima", "chess"]]
+    assert "Only someone who has spoken of" in (await family("/who María = María", user="helga", room=ROOM)).text
+    await family("/who María = María", room=ROOM)
+    assert len(await cards("María")) == 2
+    await family("/who María = María", user="bo", room=ROOM)
+    assert await cards("María") == [["Porto", "Lima", "chess"]]
+    assert "one person" not in (await family("My mother María is 80", user="bo", room=ROOM)).text
+    await family("/who my mother != María", room=ROOM)
+    assert await cards("María") == [["Porto"], ["Lima", "chess"]]
