@@ -34,6 +34,8 @@ class PersonalData:
     leaves: Callable[[ExportRecord], Owned | None] | None = None  # It returns what replaces an erased record.
     export_as: str | None = "history"  # This is the records' type in an export. With None, they are left out.
     withheld: Sequence[str] = ()  # No export has these fields, which may hold a sign-in.
+    # Returns what to export in place of the stored records, if those hold more than their person may know.
+    export: Callable[[UserContext], Awaitable[Sequence[ExportRecord]]] | None = None
     # Returns other people's records that concern the person, for their export.
     from_others: Callable[[UserContext], Awaitable[Sequence[ExportRecord]]] | None = None
     describe: Callable[[UserContext], Awaitable[ExportSection]] | None = None

@@ -92,7 +92,8 @@ class FollowingPort:
                 await place.work.commit(partial(self._ask_again, place, doubt))
         if news:
             return Reply(formatting.warning(place, news), news.sources)
-        return Reply(place.t("following.bare_warning")) if is_unsure and doubt.receivers_know else None
+        is_warned = doubt.is_imported or (is_unsure and doubt.receivers_know)
+        return Reply(place.t("following.bare_warning")) if is_warned else None
 
     async def _ask_again(self, place: Turn, seen: ThingDoubt) -> None:
         if (doubt := await self.doubts.get(seen.person, seen.id)) and doubt.state == "asked":

@@ -61,6 +61,18 @@ def question(
     return Question(paragraphs(*parts), sources, choices=choices, untrusted=True)
 
 
+def question_after_import(user: UserContext, follower: Follower, doubt: ThingDoubt) -> Question:
+    """Asks about a doubt whose facts did not come along."""
+    thing = _kind(user, follower)
+    text = user.t("following.was_in_doubt", thing=thing, state=_state(user, follower))
+    choices = [
+        Choice(user.t("following.end"), ReviseButton.of(follower, ThingRevision(ends=True), doubt.id)),
+        Choice(user.t("following.keep"), KeepButton(key=follower.key, doubt=doubt.id)),
+    ]
+    asked = paragraphs(text, user.t("following.shall_i_end", thing=thing))
+    return Question(asked, follower.sources, choices=choices, untrusted=True)
+
+
 def request(user: UserContext, asker: Person, follower: Follower, revision: ThingRevision, doubt: str) -> Question:
     values = {"name": asker.name, "thing": _kind(user, follower), "state": _state(user, follower)}
     if revision.ends:

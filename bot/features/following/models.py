@@ -57,6 +57,7 @@ class ThingDoubt(Owned):
     asked_at: datetime | None = None
     was_repeated: bool = False
     receivers_know: bool = False  # When Kith asked, all who get the thing could see the change.
+    is_imported: bool = False  # The facts that it names may have been other people's, and so left behind.
     # These are digests of the thing's text and time. Someone who changes those has dealt with the doubt.
     text_digest: str = ""
     time_digest: str = ""

@@ -9,10 +9,11 @@ from bot.features.following.handlers import FollowingHandlers
 from bot.features.following.models import KeepButton, ReviseButton, SettleDoubts
 from bot.features.following.repository import DOUBTS
 from bot.features.following.settling import DoubtSettler
+from bot.features.following.transfer import DoubtTransfer
 
 
 def create(container: Container) -> Plugin:
-    handlers = container[FollowingHandlers]
+    handlers, transfer = container[FollowingHandlers], container[DoubtTransfer]
     container.provide(Following, container[FollowingPort])
     return Plugin(
         actions=[
@@ -21,6 +22,13 @@ def create(container: Container) -> Plugin:
         ],
         jobs=[Handler(SettleDoubts, container[DoubtSettler].settle, atomic=False, for_leavers=True)],
         subscriptions=[Subscription(FactChanged, container[DoubtDetector].on_fact_changed)],
-        # An export would tell a thing's owner of a change that someone else made in private.
-        personal_data=[PersonalData(DOUBTS, text_fields=["previous.text"], export_as=None)],
+        personal_data=[
+            PersonalData(
+                DOUBTS,
+                text_fields=["previous.text"],
+                export_as="doubt",
+                export=transfer.export,
+                restore=transfer.restore,
+            )
+        ],
     )

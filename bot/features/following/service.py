@@ -25,6 +25,9 @@ class FollowingService:
         found = [each for source in self.sources.by_kind.values() for each in await source.within(user, reach)]
         return list({follower.key.id: follower for follower in found}.values())
 
+    def is_followed(self, kind: str) -> bool:
+        return kind in self.sources.by_kind
+
     async def get(self, user: UserContext, key: FollowerKey) -> Follower | None:
         return await self.sources.by_kind[key.kind].get(user, key)
 
@@ -35,7 +38,9 @@ class FollowingService:
 
     async def news_for(self, user: UserContext, doubt: ThingDoubt) -> News | None:
         """Returns what this place may know of a change, or None if that is nothing. It asks the platform."""
-        scope = await self.visibility.scope(user)
+        return await self.news_in(await self.visibility.scope(user), doubt)
+
+    async def news_in(self, scope: Scope, doubt: ThingDoubt) -> News | None:
         old, new = await self._version(scope, doubt.old), await self._version(scope, doubt.new)
         if new or (old and old.status not in ("current", "archived")):
             return News(doubt.news, old, new)

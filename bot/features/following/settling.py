@@ -98,6 +98,8 @@ class DoubtSettler:
         if doubt is None or doubt.state != "pending":
             return None
         follower = await self.service.get(turn, doubt.key)
+        if inquiry is None and follower and doubt.is_imported and doubt.is_likely:
+            return await self._ask_without_news(turn, doubt, follower)
         if inquiry is None or follower is None:
             return await self.doubts.delete(doubt)
         if (follower.text, follower.at) != (inquiry.follower.text, inquiry.follower.at):
@@ -129,6 +131,13 @@ class DoubtSettler:
         theirs = turn.privately_to(inquiry.asked)
         is_secret = inquiry.shared_news is None
         say(theirs, formatting.question(theirs, follower, news, doubt, proposed, is_secret=is_secret))
+
+    async def _ask_without_news(self, turn: Turn, doubt: ThingDoubt, follower: Follower) -> None:
+        doubt.state, doubt.asked_at = "asked", turn.now
+        await self.doubts.store(doubt)
+        if owner := await self.people.get(doubt.person):
+            theirs = turn.privately_to(owner)
+            say(theirs, formatting.question_after_import(theirs, follower, doubt))
 
     async def _revise(
         self, turn: Turn, inquiry: Inquiry, doubt: ThingDoubt, revision: ThingRevision

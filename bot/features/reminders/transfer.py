@@ -10,6 +10,7 @@ from bot.core import PersonRepository, UserContext
 from bot.core.personal_data import ExportRecord, ExportSection
 from bot.core.ports import AgendaEntry
 from bot.core.services.people.membership import MembershipService
+from bot.core.services.shared.followers import imported_id
 from bot.features.reminders import formatting
 from bot.features.reminders.models import Reminder
 from bot.features.reminders.repository import ReminderRepository
@@ -61,14 +62,14 @@ class ReminderTransfer:
         return await asyncio.to_thread(section)
 
     async def restore(self, user: UserContext, record: ExportRecord) -> bool | None:
-        """An imported reminder becomes private. Timers go by a reminder's id, so the same id must not serve two people.
+        """An imported reminder becomes private.
 
         One for someone else is left out, since a file cannot prove who that is.
         """
         private: ExportRecord = {"person": user.person.id, "to": user.to, "room": None, "target": "me", "named": None}
         private |= {"via": None, "rota": [], "report": False, "claimed_by": None}
         reminder = Reminder.model_validate(record | private)
-        ids = reminder.id, fingerprint(user.person.id, reminder.id)
+        ids = reminder.id, imported_id(user.person.id, reminder.id)
         is_known = any([await self.reminders.get(user.person.id, id) for id in ids])
         if is_known or await self.memory.log.any_erased(user.scope, reminder.derived_from):
             return False

@@ -78,8 +78,12 @@ class PersonalDataService:
         for data in self.registry.personal_data:
             if data.export_as:
                 kind = {"type": data.export_as, "collection": data.collection.name}
-                async for row in self.records.records(data, person):
-                    yield to_jsonable_python(row, bytes_mode="base64", serialize_unknown=True) | kind
+                if data.export:
+                    for record in await data.export(user):
+                        yield record | kind
+                else:
+                    async for row in self.records.records(data, person):
+                        yield to_jsonable_python(row, bytes_mode="base64", serialize_unknown=True) | kind
                 for record in await data.from_others(user) if data.from_others else ():
                     yield record | kind
         days = (user.now.date() - date(_FIRST_YEAR, 1, 1)).days

@@ -12,6 +12,7 @@ from bot.core.replies import Reply
 from bot.core.services.reaching.models import Unreachable
 from bot.core.services.shared.models import Denial, ProposedChange
 from bot.core.turn import Turn
+from bot.infra.owned import fingerprint
 from memory import Fact, Scope
 
 
@@ -21,6 +22,11 @@ class FollowerKey:
     id: str
     owner: str
     room: str | None
+
+
+def imported_id(person: str, id: str) -> str:
+    """Returns the id that an import gives a thing which is sent. Timers go by id, so two people must not share one."""
+    return fingerprint(person, id)
 
 
 @dataclass(frozen=True)
