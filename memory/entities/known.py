@@ -174,7 +174,7 @@ class KnownEntities:
     def _with_name(self, name: str) -> list[KnownEntity]:
         keys = (name_key(name), *sorted(plainer_spellings(name)))
         found = next((self._by_name[key] for key in keys if key in self._by_name), None)
-        return list(found or self._by_spelling.get(name_key(name), ()))
+        return list(found or self._by_spelling.get(name_key(name), []))
 
     def _with_name_in(self, text: str) -> list[KnownEntity]:
         said = set(index_terms(text))
