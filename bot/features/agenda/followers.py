@@ -9,6 +9,7 @@ from bot.core.services.facts import FactAnnouncer
 from bot.core.services.shared.facts import SharedFacts, as_thing
 from bot.core.services.shared.followers import Follower, FollowerKey, FollowerReach, ThingRevision
 from bot.core.services.shared.models import Denial, ProposedChange
+from bot.features.agenda.attribution import concerned_name
 from memory import Fact, NotFound, Scope
 from memory.memory import Memory
 from memory.types import TRACKED, new_id
@@ -67,4 +68,5 @@ def _follower(fact: Fact) -> Follower:
         asks_first=True,
         is_in_owners_name=True,
         states_its_time=True,
+        about=concerned_name(fact),
     )

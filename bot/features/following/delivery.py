@@ -20,7 +20,7 @@ from bot.features.following.service import FollowingService
 from bot.features.following.settling import DoubtSettler
 from bot.infra.i18n import echoed, paragraphs
 from bot.infra.jobs import Postpone
-from memory import Entry, ModelUnavailable, Scope
+from memory import Entry, Fact, ModelUnavailable, Scope
 from memory.memory import Memory
 
 _SECONDS_FOR_MODELS = 20  # A reminder waits no longer than this for the talk to be read.
@@ -58,6 +58,9 @@ class FollowingPort:
         found = [note for note in notes if note]
         sources = [id for note in found for id in note.derived_from]
         return Reply(paragraphs(*(note.text for note in found)), sources, untrusted=True) if found else None
+
+    async def asked_about(self, fact: Fact) -> set[str]:
+        return {doubt.thing for doubt in await self.doubts.asked_after(fact)}
 
     async def put_to_owner(self, turn: Turn, follower: Follower, revision: ThingRevision) -> OwnerAsked:
         return await self.handlers.put_to_owner(turn, follower, revision)

@@ -48,7 +48,8 @@ class FollowerJudge:
 
 
 def _describe(user: UserContext, news: News) -> list[str]:
-    labels = ("One side", "The other side") if news.kind == "disputed" else ("No longer true", "True now")
+    labels = ("No longer true", "True now" if news.old else "Newly learned")
+    labels = ("One side", "The other side") if news.kind == "disputed" else labels
     return [
         f"{label}: {_fact_line(user, fact)}" for label, fact in zip(labels, (news.old, news.new), strict=True) if fact
     ]
@@ -61,6 +62,7 @@ def _fact_line(user: UserContext, fact: Fact) -> str:
 
 def _thing_line(user: UserContext, inquiry: Inquiry) -> str:
     follower = inquiry.follower
-    notes = [f"{follower.key.kind} of {inquiry.owner.name}", *(f"for {person.name}" for person in inquiry.receivers)]
+    whose = f"about {follower.about}, told by" if follower.about else "of"
+    notes = [f"{follower.key.kind} {whose} {inquiry.owner.name}", *(f"for {one.name}" for one in inquiry.receivers)]
     notes += [f"{follower.at.astimezone(user.now.tzinfo):%a %Y-%m-%d %H:%M}"] if follower.at else []
     return f"{dumps(follower.text, ensure_ascii=False)} ({'; '.join(notes)})"

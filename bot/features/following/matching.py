@@ -56,7 +56,8 @@ def _relevance_of_addition(follower: Follower, new: Fact, zone: str) -> Relevanc
     if new.kind == "safety":
         if is_named and own:
             return None if agrees else "likely"
-        return "possible" if shared or own else None
+        # A number may be a dose, but an event's numbers are its date.
+        return "possible" if shared or (own and not follower.states_its_time) else None
     if new.event_at and follower.at and follower.is_sent and is_named:
         return None if timedelta(0) <= new.event_at - follower.at <= _SAME_OUTING else "possible"
     return "possible" if is_named and own and stated and not agrees and not new.event_at else None

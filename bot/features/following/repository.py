@@ -6,7 +6,8 @@ from datetime import timedelta
 from bot.core import Scheduler, UserContext
 from bot.core.services.shared.followers import FollowerKey
 from bot.features.following.models import SettleDoubts, ThingDoubt
-from bot.infra.repository import PURGE, OwnedRepository, owned_collection
+from bot.infra.repository import PURGE, OwnedRepository, owned_collection, resting_on
+from memory import Fact
 from memory.storage.store import Store
 
 DOUBTS = owned_collection("doubts", PURGE)
@@ -37,6 +38,9 @@ class DoubtRepository(OwnedRepository[ThingDoubt]):
 
     async def of_people(self, people: Collection[str]) -> list[ThingDoubt]:
         return await self._find({"person": {"$in": list(people)}})
+
+    async def asked_after(self, fact: Fact) -> list[ThingDoubt]:
+        return await self._find(resting_on(fact) | {"new": fact.version, "state": "asked"})
 
     async def open_about(self, key: FollowerKey) -> list[ThingDoubt]:
         return await self._find({"person": key.owner, "thing": key.id, "state": {"$ne": "revised"}})

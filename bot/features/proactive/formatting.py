@@ -3,7 +3,7 @@
 from bot.core import Choice, Question, Reply, UserContext
 from bot.core.services.people.notifications import NotificationPreferences
 from bot.features.proactive.models import AcceptNudge, EditNudge, Nudge, NudgePayload, PostponeNudge, RefuseNudge
-from bot.features.proactive.service import DecisionOutcome, NudgeAccepted, offered_reminders
+from bot.features.proactive.service import DecisionOutcome, NudgeAccepted, offered_reminders, offers_something
 from bot.infra.i18n import Markup, bullets, paragraphs, shortened
 
 _BUTTONS: dict[str, type[NudgePayload]] = {
@@ -28,8 +28,7 @@ def nudge_question(user: UserContext, nudge: Nudge) -> Question:
         user.t("proactive.action", action=suggestion.action) if suggestion.action else None,
         user.t("proactive.grounds", grounds=grounds) if is_proposal else None,
     )
-    offers_something = reminders or suggestion.draft or suggestion.action or is_proposal
-    decisions = _BUTTONS if offers_something else ("later", "never")
+    decisions = _BUTTONS if offers_something(user, suggestion) else ("later", "never")
     owner = nudge.person if user.room and is_proposal else None
     choices = [Choice(user.t(f"proactive.{name}"), _BUTTONS[name](id=nudge.id, person=owner)) for name in decisions]
     return Question(text, nudge.derived_from, choices=choices, searchable=True, shared=owner is not None)
@@ -42,7 +41,7 @@ def decided(user: UserContext, outcome: DecisionOutcome) -> list[Reply]:
     nudge, replies = outcome.nudge, list(outcome.about_reminders)
     if draft := nudge.suggestion.draft:
         replies += [Reply(user.t("proactive.yours_to_send")), Reply(draft, nudge.derived_from, searchable=True)]
-    return replies
+    return replies if replies or nudge.suggestion.action else [Reply(user.t("proactive.nothing_to_do"))]
 
 
 def quiet_changed(user: UserContext, preferences: NotificationPreferences) -> Markup:

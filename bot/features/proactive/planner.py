@@ -149,7 +149,10 @@ class NudgePlanner:
         for item in stored:
             with suppress(NotFound):
                 if item.version:
-                    news[item.id] = _evidence(turn, await self.memory.facts.get(turn.scope, item.id))
+                    # If the version that holds is someone else's, this place may see only the one that it replaced.
+                    fact = await self.memory.facts.get(turn.scope, item.id)
+                    if fact.status not in ("replaced", "retracted"):
+                        news[item.id] = _evidence(turn, fact)
                 elif await self.memory.documents.get(turn.scope, item.id):
                     news[item.id] = item
         return list(news.values())

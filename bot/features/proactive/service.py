@@ -10,6 +10,7 @@ from bot.core.payloads import ScheduledTask
 from bot.core.ports import Reminders
 from bot.core.services.people.notifications import NotificationPreferences
 from bot.core.services.prompts import PromptService
+from bot.core.services.shared.followers import Following
 from bot.features.proactive.models import Nudge, NudgeDecision, Suggestion
 from bot.features.proactive.planner import local_time
 from bot.features.proactive.policy import earliest
@@ -18,7 +19,7 @@ from bot.infra.jobs import pools
 from bot.infra.models import BudgetSpent, Models
 from bot.infra.prompts import prompt
 from bot.timeparse import ReminderRequest, Schedule
-from memory import ModelUnavailable, NotFound
+from memory import Fact, ModelUnavailable, NotFound
 from memory.memory import Memory
 
 _TOO_LATE = timedelta(days=4)
@@ -40,6 +41,7 @@ class NudgeService:
     nudges: NudgeRepository
     people: PersonRepository
     reminders: Reminders
+    following: Following
     memory: Memory
     models: Models
     prompts: PromptService
@@ -52,7 +54,8 @@ class NudgeService:
             return None
         others = await self.nudges.latest(user.person.id)
         at = earliest(nudge, others, preferences, user.settings.daily_nudges, user.now)
-        if preferences.silent or at - nudge.due_at > _TOO_LATE or not await self._still_true(user, nudge):
+        is_unwanted = preferences.silent or at - nudge.due_at > _TOO_LATE
+        if is_unwanted or not await self._still_true(user, nudge) or await self._is_asked_already(user, nudge):
             await self.nudges.move_to(nudge, "withdrawn")
         elif at > user.now:
             await self.nudges.plan(user.address, nudge, at)
@@ -110,9 +113,9 @@ class NudgeService:
             schedule = when.model_copy(update={"needs_zone": False})  # The person has seen and accepted this time.
             request = ReminderRequest(what=what, when=schedule)
             replies += await self.reminders.create(turn, request, nudge.derived_from, turn.now)
-        if suggestion.action or not (offered or suggestion.draft):
+        if suggestion.action:
             task = ScheduledTask(
-                goal=suggestion.action or suggestion.message,
+                goal=suggestion.action,
                 derived_from=[nudge.id, *nudge.derived_from],
                 suggested=True,
             )
@@ -122,10 +125,25 @@ class NudgeService:
     async def _still_true(self, user: UserContext, nudge: Nudge) -> bool:
         """Whether its facts can still be seen here, and have been neither replaced nor taken back."""
         try:
-            facts = [await self.memory.facts.get(user.scope, item.id) for item in nudge.evidence if item.version]
+            facts = await self._facts(user, nudge)
         except NotFound:
             return False
         return all(fact.status not in ("replaced", "retracted") for fact in facts)
+
+    async def _is_asked_already(self, user: UserContext, nudge: Nudge) -> bool:
+        """Whether it only warns that a change affects a thing, whose owner has been asked about just that."""
+        if nudge.kind != "proposal" or offers_something(user, nudge.suggestion):
+            return False
+        facts = await self._facts(user, nudge)
+        asked = {id for fact in facts for id in await self.following.asked_about(fact)}
+        return any(fact.id in asked for fact in facts)
+
+    async def _facts(self, user: UserContext, nudge: Nudge) -> list[Fact]:
+        return [await self.memory.facts.get(user.scope, item.id) for item in nudge.evidence if item.version]
+
+
+def offers_something(user: UserContext, suggestion: Suggestion) -> bool:
+    return bool(suggestion.action or suggestion.draft or offered_reminders(user, suggestion))
 
 
 def offered_reminders(user: UserContext, suggestion: Suggestion) -> list[tuple[str, Schedule]]:

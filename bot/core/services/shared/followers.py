@@ -65,6 +65,7 @@ class Follower:
     asks_first: bool = False  # It stands for a promise or a booking, which Kith cannot change by itself.
     is_in_owners_name: bool = False  # Even in a room, only its owner may change its words.
     states_its_time: bool = False  # Its text gives its time, so the two change together.
+    about: str = ""  # Its owner has only told of it, and it concerns the one who has this name.
     reschedule: Payload | None = None  # This button asks for a new time.
 
     def revised(self, revision: ThingRevision) -> Self:
@@ -131,6 +132,9 @@ class Following(Protocol):
 
         It may revise the thing, so read that again. It is slow, but never for long. Call it outside a transaction.
         """
+
+    async def asked_about(self, fact: Fact) -> set[str]:
+        """Returns the ids of the things about which someone has been asked because of this version of a fact."""
 
     async def put_to_owner(self, turn: Turn, follower: Follower, revision: ThingRevision) -> OwnerAsked:
         """Asks a thing's owner for a revision that the turn's person wants. Call it in a transaction."""

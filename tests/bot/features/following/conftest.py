@@ -31,7 +31,7 @@ def family(start, model):
     """Starts a Kith whose listened room "family" has Sarah, who is its admin, Tom and Oma."""
 
     async def family(**settings):
-        talk = await start(daily_nudges=0, **settings)
+        talk = await start(**{"daily_nudges": 0, **settings})
         await talk.room("family", "Sarah", "Tom", "Oma", admins=["Sarah"])
         await talk("/listen on", "Sarah", room="family")
         for name in ("Tom", "Oma"):

@@ -122,3 +122,8 @@ async def test_the_digest_is_opt_in_and_silent_on_an_empty_day(offline):
     await offline("/digest 7:30")
     assert (await offline(at="2027-03-11T07:30:00Z")).text == ""
     assert (await offline(at="2027-03-12T07:30:00Z")).text == "Today:\n\n• 10:00: stretch"
+
+
+async def test_a_proposal_that_offers_nothing_cannot_be_accepted(talk, model):
+    model.structured["notice"] = [idea("delay", "proposal")]
+    assert (await talk("Our supplier is delayed.")).buttons == ["Later", "Never"]
