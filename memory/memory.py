@@ -230,10 +230,11 @@ class Memory:
         """Replace a fact's text with exactly this text. No model may overrule the correction.
 
         The fact is the person's own, or a room's common matter. Rooms that cannot read this place keep the old
-        text, unless `in_every_room` is given for the person's own fact.
+        text, unless `in_every_room` is given for the person's own fact. If it only may be a common matter, both texts
+        are kept as a disagreement.
         """
         old = await self.facts.get(scope, fact)
-        if old.person == scope.person or not old.is_common:
+        if old.person == scope.person or not (old.is_common or (old.may_be_common and scope.room in old.rooms)):
             old = await self.facts.own(scope, fact)
         correction = Correction(old, in_every_room and old.person == scope.person)
         return await self._learner.remember(scope, text, source, self.reader, on_change, correction)

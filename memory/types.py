@@ -242,6 +242,11 @@ class Fact(Claim):
         """Returns whether other members of its rooms may change it: it is neither about its speaker nor their claim."""
         return self.communal or not (self.is_personal or self.claimed_in)
 
+    @property
+    def may_be_common(self) -> bool:
+        """Returns whether it counts as being about its speaker only because no model has said whom it is about."""
+        return self.is_personal and not (self.attribute or self.claimed_in)
+
     def is_own_word_against(self, person: str) -> bool:
         """Returns whether this is what someone other than `person` said of themselves, which `person` cannot end."""
         return self.is_personal and self.person != person
@@ -370,7 +375,7 @@ class Item(Record):
     untrusted: bool = False
     """The text may quote a web page, a file or a tool."""
     is_doubtful: bool = False
-    """A later change may have ended the fact."""
+    """A later change may have ended the fact, or has ended one of the facts that the message stated."""
     focus: int = 0
     """In a long text, the part whose meaning is closest to the query starts at this offset."""
 

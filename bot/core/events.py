@@ -6,6 +6,7 @@ from datetime import datetime
 
 from adapters.events import Account
 from bot.core.identity.models import LastChange, Room
+from bot.core.payloads import StoredPayload
 from bot.core.ports import ParsedDocument
 from bot.core.turn import Turn, UserEvent
 from bot.infra.jobs import JobAttempt
@@ -40,6 +41,12 @@ class MessageLogged(TransactionalEvent):
 class FactChanged(TransactionalEvent):
     turn: Turn  # This turn is for the fact's person, in the place where they spoke.
     change: Change
+
+
+@dataclass(frozen=True)
+class RequestDeclined(TransactionalEvent):
+    turn: Turn  # This turn is for the person who declined.
+    payload: StoredPayload  # This would have made the change.
 
 
 @dataclass(frozen=True)

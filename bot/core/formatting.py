@@ -63,10 +63,11 @@ def version_line(user: UserContext, fact: Fact) -> Markup:
     return user.t("memory.version", day=user.day(fact.valid_from) + by, text=fact.text, status=status)
 
 
-def quote_line(user: UserContext, said: Said, origins: Origins = UNKNOWN_ORIGINS) -> Markup:
+def quote_line(user: UserContext, said: Said, origins: Origins = UNKNOWN_ORIGINS, note: Markup | None = None) -> Markup:
     text = shortened(said.text, _QUOTED_CHARACTERS)
     line = user.t("memory.quote", speaker=said.speaker or "Kith", day=user.day(said.at), text=text)
-    line = user.t("memory.noted", text=line, notes=user.t("memory.by_member")) if origins.is_claim(said) else line
+    notes = [*filter(None, [note]), *([user.t("memory.by_member")] if origins.is_claim(said) else [])]
+    line = user.t("memory.noted", text=line, notes=Markup(", ".join(notes))) if notes else line
     return with_origin(user, line, origins.title(said), origins.link(said))
 
 
@@ -78,7 +79,9 @@ def with_origin(user: UserContext, line: Markup, room: str | None, link: str | N
 
 def item_line(user: UserContext, item: Item, origins: Origins = UNKNOWN_ORIGINS) -> Markup:
     if item.kind in ("message", "reply"):
-        return quote_line(user, item, origins)
+        if item.status not in (*LIVE, "archived"):
+            return quote_line(user, item, origins, user.t("memory.outdated"))
+        return quote_line(user, item, origins, user.t("memory.partly_outdated") if item.is_doubtful else None)
     text = shortened(item.text, 2 * _QUOTED_CHARACTERS)
     notes = [
         *([item.speaker] if item.speaker and item.person != user.person.id else []),

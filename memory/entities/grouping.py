@@ -12,6 +12,7 @@ from itertools import combinations
 from typing import Literal, NamedTuple
 
 from memory.entities.spelling import first_name_key, name_key, plainer_spellings, role_key
+from memory.entities.unlabelled import with_known_names
 from memory.search.store import SearchDocument
 from memory.types import BEINGS, LIVE, Entity
 
@@ -51,6 +52,7 @@ class Grouping:
             fact.key: [_parsed(**each | {"aliases": (*each.get("aliases", ()),)}) for each in fact.entities]
             for fact in facts
         }
+        listed = with_known_names(facts, listed)
         kinds = [(name_key(each.name), each.kind.lower()) for entities in listed.values() for each in entities]
         things = {name for name, kind in kinds if kind and kind not in BEINGS}
         self._things = things - {name for name, kind in kinds if kind in BEINGS}
@@ -82,7 +84,7 @@ class Grouping:
         self._join_roles()
         self._join_all(pair for pair in same if pair[0].name == pair[1].name)
         self._join_bare_names()
-        self._join_all(same)
+        self._join_all(pair for pair in same if not self._are_two_accounts(*pair))
         self._join_spellings()
         self._join_aliases()
         self._join_relations()
@@ -187,6 +189,13 @@ class Grouping:
     def _are_two_speakers(self, one: Label, other: Label) -> bool:
         """Someone who takes another member's name as a nickname does not become that member."""
         return {self._root(one), self._root(other)} <= set(map(self._root, self._speakers))
+
+    def _are_two_accounts(self, one: Label, other: Label) -> bool:
+        people, others = (
+            {speaker.person for speaker in self._speakers if self._root(speaker) == self._root(label)}
+            for label in (one, other)
+        )
+        return bool(people and others) and people.isdisjoint(others)
 
     def _only(self, labels: Iterable[Label]) -> Label | None:
         """Returns one of the labels if they are all of one entity."""

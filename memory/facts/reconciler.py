@@ -119,7 +119,7 @@ class Reconciler:
             raise NotFound("That has changed meanwhile.")
         if old.live and not correction.in_every_room:
             limits = await limits_on(self._fact_repository.rules, new.person, old, new, new.rooms)
-            if limits.is_protected or limits.offer_to:
+            if limits.is_protected or limits.offer_to or old.is_own_word_against(new.person):
                 replaces = Verdict(candidate=0, relation="replaces")
                 return overrides.reconcile(new, [(old, replaces)], {old.version: limits}, room)
             if limits.unaware:

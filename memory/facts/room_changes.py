@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from memory.errors import NotFound, NotPermitted
 from memory.facts import overrides
-from memory.facts.policy import Plan
+from memory.facts.policy import Plan, withdrawn
 from memory.facts.repository import FactRepository, reference
 from memory.facts.rooms import is_claim, limits_on, with_pin
 from memory.facts.views import (
@@ -133,6 +133,25 @@ class RoomFacts:
             return (await self._fact_repository.apply(plan, scope.person, room, on_change, asked_in=scope))[0]
 
         return await self._store.transaction(work)
+
+    async def decline(self, request: Replacement) -> None:
+        """End the claim behind one of a change's `requests`. The caller checks the right to decline it.
+
+        A claim that is about its speaker, or that they have also made elsewhere, only leaves the room.
+        """
+        repository, room = self._fact_repository, request.room
+
+        async def work() -> None:
+            claim = await repository.one({"space": person_space(request.person), "version": request.new})
+            if claim is None or not claim.live or room not in claim.claimed_in:
+                return
+            is_only_here = claim.rooms == (room,) and all(source.room == room for source in claim.sources)
+            if is_only_here and not claim.is_personal:
+                await repository.apply(Plan([withdrawn(claim)]), request.person, room, None, undoable=False)
+            else:
+                await repository.withdraw_from(claim, room)
+
+        await self._store.transaction(work)
 
     async def pin(self, scope: Scope, room: str, version: str, pinned: bool) -> Fact:
         """Pin or unpin one of a room's facts. A member's claim that an admin pins becomes the room's own."""

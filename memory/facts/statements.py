@@ -34,8 +34,8 @@ _RECURRING = re.compile(r"\b(?:every|each|daily|weekly|birthday|anniversary)\b|æ
 def origin_of(statement: Statement, entries: Sequence[Entry]) -> Entry | None:
     """Returns the message that the statement quotes, or None if it is made up, holds a secret or quotes a forward.
 
-    The quote must be in the words of whoever wrote the message that the statement names, so that one person's line
-    never becomes another's fact.
+    A fact belongs to whoever wrote the quoted words. The message that the statement names only chooses among several
+    that hold them, since a model may miscount lines. One that names some other message is not news.
     """
     quote = plain(statement.quote)
     if not quote or not statement.text.strip() or len(statement.text) > MAX_CHARACTERS:
@@ -47,7 +47,8 @@ def origin_of(statement: Statement, entries: Sequence[Entry]) -> Entry | None:
     if statement.entry:
         if (named := next((entry for entry in entries if entry.id == statement.entry), None)) is None:
             return None
-        quoted = [named] if named in quoted else [entry for entry in quoted if entry.person == named.person]
+        if len(quoted) > 1:
+            quoted = [named] if named in quoted else [entry for entry in quoted if entry.person == named.person]
     return quoted[-1] if len({entry.person for entry in quoted}) == 1 else None
 
 

@@ -7,15 +7,17 @@ from typing import TypeVar
 from memory.clock import Clock
 from memory.encoder import Encoder, Vectors
 from memory.entities.known import KnownEntities, KnownEntity
+from memory.entities.unlabelled import is_unlabelled
 from memory.scope import Scope
 from memory.search import profiles
 from memory.search.endings import assumed_endings
 from memory.search.index import Index
 from memory.search.standing import StandingModels
+from memory.search.store import SearchDocument
 from memory.search.visible_facts import VisibleFact, visible_facts
 from memory.text.pieces import gist
-from memory.text.speech import sentences
-from memory.types import Ending, Entry, Item, Profile
+from memory.text.speech import is_personal, sentences
+from memory.types import BEINGS, Ending, Entry, Item, Profile
 
 T = TypeVar("T")
 
@@ -60,14 +62,15 @@ class CarryOver:
         )
 
     async def profile_of(
-        self, indexes: Sequence[Index], people: Collection[str], entities: Sequence[KnownEntity]
+        self, indexes: Sequence[Index], known: KnownEntities, people: Collection[str], entities: Sequence[KnownEntity]
     ) -> list[Item]:
         """Returns one profile, from what these people said of themselves and what anyone said of these entities."""
         versions = {version for entity in entities for version in entity.facts}
         facts = [
             fact
             for fact in await self.facts_in(indexes)
-            if fact.listing.key in versions or (fact.listing.is_personal and fact.listing.person in people)
+            if fact.listing.key in versions
+            or (fact.listing.person in people and _is_about_speaker(fact.listing, known))
         ]
         return profiles.standing_among(facts, await self._standing.get()) if facts else []
 
@@ -76,6 +79,12 @@ class CarryOver:
         last = sentences(text[-_END_CHARACTERS:])[1:][-1:]
         vectors = await self._encoder.embed([gist(part) for part in (text, *last)])
         return [] if vectors is None else list(vectors)
+
+
+def _is_about_speaker(fact: SearchDocument, known: KnownEntities) -> bool:
+    """An unlabelled fact that names someone, and is not in the first person, is in only that one's profile."""
+    names_someone = is_unlabelled(fact) and any(entity.kind in BEINGS for _, entity in known.in_fact(fact.key))
+    return fact.is_personal and not (names_someone and not is_personal(fact.text))
 
 
 async def _in_a_thread_if_many(facts: int, work: Callable[[], T]) -> T:

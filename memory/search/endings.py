@@ -65,6 +65,26 @@ def assumed_endings(
     return list(chosen.values())
 
 
+def with_current_first(hits: Sequence[Item], facts: Sequence[VisibleFact]) -> list[Item]:
+    """Moves a hit that holds now ahead of those that state what it replaced, and marks the messages among those."""
+    ended = _ended_among(facts)
+    ordered = dict[tuple[str, str], Item]()
+    for hit in hits:
+        is_old_fact = hit.kind == "fact" and hit.status not in LIVE
+        stated = [
+            each
+            for each in ended
+            if hit.id in each.old.listing.entries or (is_old_fact and hit.id == each.old.listing.id)
+            if not any(hit.id in fact.listing.entries for fact in each.successors)
+        ]
+        now = {(fact.listing.id, fact.listing.text) for each in stated for fact in each.successors}
+        ahead = [other for other in hits if (other.id, other.text) in now and other.relevant >= hit.relevant]
+        marked = hit.model_copy(update={"is_doubtful": True}) if stated and not is_old_fact else hit
+        for item in (*ahead, marked):
+            ordered.setdefault((item.id, item.text), item)
+    return list(ordered.values())
+
+
 def _ended_among(facts: Sequence[VisibleFact]) -> list[_Ended]:
     """Returns the facts that have ended, each with its successors, the latest first."""
     closed = [fact for fact in facts if fact.has_ended and not _was_never_true(fact)]

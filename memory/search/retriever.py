@@ -13,6 +13,7 @@ from memory.search import context
 from memory.search.carry_over import CarryOver
 from memory.search.deep import Deep
 from memory.search.disagreements import Shown, disagreements, with_disagreements, with_sides_marked
+from memory.search.endings import with_current_first
 from memory.search.excerpts import around_hits, between
 from memory.search.fast import Search, as_item
 from memory.search.index import Index
@@ -69,6 +70,7 @@ class Retriever:
         indexes = await self._indexes(scope, None if self.waits_for_backlog else _TURN_PATIENCE)
         if depth == "deep":
             found = await self._deep.find(scope, indexes, query, limit, zone, speaker=speaker)
+            found = with_current_first(found, await self._carry_over.facts_in(indexes))
             return await self._marked(scope, indexes, found)
         found = await self._search.find(
             indexes, query, limit, zone=zone, past=depth is None, speaker=speaker, asker=scope.person
@@ -88,10 +90,10 @@ class Retriever:
 
     async def profile(self, scope: Scope, of: KnownEntity | None) -> list[Item]:
         indexes = await self._indexes(scope, _TURN_PATIENCE)
-        if of:
-            return await self._marked(scope, indexes, await self._carry_over.profile_of(indexes, of.speakers, [of]))
-        own = [each for each in (await self._search.entities(indexes)).all if scope.person in each.speakers]
-        return await self._marked(scope, indexes, await self._carry_over.profile_of(indexes, {scope.person}, own))
+        known = await self._search.entities(indexes)
+        people = of.speakers if of else {scope.person}
+        entities = [of] if of else [each for each in known.all if scope.person in each.speakers]
+        return await self._marked(scope, indexes, await self._carry_over.profile_of(indexes, known, people, entities))
 
     async def said_between(
         self, scope: Scope, since: datetime, until: datetime, speaker: str | None, limit: int

@@ -45,6 +45,10 @@ def profile(user: UserContext, name: str, facts: Sequence[Item]) -> Reply:
     return Reply(text, [fact.id for fact in facts[:_LISTED]])
 
 
+def near_name(user: UserContext, name: str, near: KnownEntity) -> Reply:
+    return Reply(user.t("entities.near", name=name, near=shortened(near.name, 80)), _sources(near))
+
+
 def ambiguous(user: UserContext, cause: AmbiguousName) -> Reply:
     lines = listing(user, [introduction(user, each) for each in cause.entities], _LISTED)
     return Reply(paragraphs(user.t("entities.which", name=cause.words), lines), _sources(*cause.entities))

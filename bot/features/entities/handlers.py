@@ -37,7 +37,7 @@ class EntityHandlers:
         if not words:
             return say(turn, formatting.beings(turn, await self.service.beings(turn)))
         if not (cards := await self.service.cards(turn, words)):
-            return say_not_found(turn, turn.t("entities.unknown", name=words[:_LONGEST_NAME]))
+            return await self._say_unknown(turn, words[:_LONGEST_NAME])
         for card in cards:
             say(turn, formatting.card(turn, card))
         return None
@@ -45,7 +45,7 @@ class EntityHandlers:
     async def profile(self, turn: Turn, words: str) -> None:
         turn = turn.in_private_chat() if turn.concealed else turn
         if not (profiles := await self.service.profiles(turn, words)):
-            say_not_found(turn, turn.t("entities.unknown", name=words[:_LONGEST_NAME]))
+            await self._say_unknown(turn, words[:_LONGEST_NAME])
         for name, facts in profiles:
             say(turn, formatting.profile(turn, name, facts))
 
@@ -56,13 +56,16 @@ class EntityHandlers:
         if not all(name_key(name) and len(name) <= _LONGEST_NAME for name in (one, other)):
             return say(turn, turn.t("entities.two_names", limit=_LONGEST_NAME))
         try:
-            return await self._link(turn, turn, await self.service.sides(turn, one, other), link)
+            sides = await self.service.sides(turn, one, other)
         except AmbiguousName as cause:
             return say(turn, formatting.ambiguous(turn, cause))
         except SameNameTwice as cause:
             if cause.is_used_by_others:
                 return say(turn, turn.t("entities.not_yours", name=one))
             return say(turn, turn.t("entities.two_names", limit=_LONGEST_NAME))
+        if link == "same" and (pair := await self.service.of_different_kinds(turn, sides)):
+            return say(turn, formatting.are_they_one(turn, pair, turn.scope.room))
+        return await self._link(turn, turn, sides, link)
 
     async def link_chosen(self, turn: Turn, button: LinkEntities) -> None:
         room = await self.rooms.get(button.room) if button.room else None
@@ -84,8 +87,16 @@ class EntityHandlers:
         for pair in await self.service.lookalikes(turn, job.version):
             say(audience, formatting.are_they_one(audience, pair, turn.scope.room))
 
+    async def _say_unknown(self, turn: Turn, name: str) -> None:
+        if near := await self.service.spelled_like(turn, name):
+            return say(turn, formatting.near_name(turn, name, near[0]))
+        return say_not_found(turn, turn.t("entities.unknown", name=name))
+
     async def _link(self, turn: Turn, there: Turn, sides: tuple[Entity, Entity], link: Link) -> None:
         """Stores the link in the place of `there`, and answers in that of `turn`."""
+        if link == "same" and await self.service.are_two_members(there, sides):
+            say(turn, turn.t("entities.two_members"))
+            return
         text = formatting.statement(turn, sides, link)
 
         async def confirm(change: Change) -> None:

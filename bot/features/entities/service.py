@@ -1,14 +1,16 @@
 """Looks up people and things, and merges or separates them. Call it outside a transaction."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 
 from bot.core import Turn, UserContext
+from bot.core.services.people.directory import PeopleDirectory, is_member
+from bot.core.services.people.names import people_named
 from bot.core.services.people.visibility import VisibilityService
 from bot.core.turn_log import log_request
 from bot.features.entities.models import AmbiguousName, EntityCard, Lookalikes, SameNameTwice
 from memory import Change, Entity, Item, KnownEntities, KnownEntity, OnChange
-from memory.entities.spelling import name_key
+from memory.entities.spelling import look_alike, name_key
 from memory.memory import Memory
 from memory.types import BEINGS, Link
 
@@ -19,6 +21,7 @@ _QUESTIONS_A_FACT = 2
 class EntityService:
     memory: Memory
     visibility: VisibilityService
+    directory: PeopleDirectory
 
     async def beings(self, user: UserContext) -> list[KnownEntity]:
         """Returns the people and pets that this place has heard of, the most mentioned first."""
@@ -38,11 +41,34 @@ class EntityService:
     async def profiles(self, user: UserContext, words: str) -> list[tuple[str, list[Item]]]:
         """Returns the name and the profile of each one whom the words mean. With no words, that is the person."""
         scope = await self.visibility.scope(user)
-        if not words:
-            return [(user.person.name, await self.memory.profile(scope))]
         known = await self.memory.entities.known(scope)
+        if not words:
+            return [(user.person.name, await self.memory.profile(scope, _known_only_from_others(user, known)))]
         found = known.look_up(words, user.person.id)
         return [(each.name, await self.memory.profile(scope, each)) for each in found]
+
+    async def spelled_like(self, user: UserContext, words: str) -> list[KnownEntity]:
+        """Returns those whose name the words may be a spelling of."""
+        entities = [each for each in (await self._known(user)).all if each.is_listed or each.speakers]
+        return [each for each in entities if any(look_alike(words, name) for name in each.names)]
+
+    async def are_two_members(self, user: UserContext, sides: tuple[Entity, Entity]) -> bool:
+        known, visible = await self._known(user), await self.visibility.of(user)
+        members = await self.directory.all_members([*filter(None, [user.room]), *visible.rooms])
+
+        def meant(side: Entity) -> set[str]:
+            if entities := _meant(user, known, side):
+                return {member.id for member in members for entity in entities if is_member(entity, member)}
+            return {member.id for member in people_named(side.name, members)}
+
+        one, other = map(meant, sides)
+        return bool(one and other) and one.isdisjoint(other)
+
+    async def of_different_kinds(self, user: UserContext, sides: tuple[Entity, Entity]) -> Lookalikes | None:
+        """Returns the pair to ask about if, for example, one is known as a pet and the other as a person."""
+        known = await self._known(user)
+        found = [entity for side in sides for entity in _meant(user, known, side)[:1]]
+        return Lookalikes(found[0], found[1], sides) if len({each.kind for each in found} - {""}) == 2 else None
 
     async def sides(self, user: UserContext, one: str, other: str) -> tuple[Entity, Entity]:
         """Returns the mentions for two names, either of which may be new. Raises `AmbiguousName` or `SameNameTwice`.
@@ -83,6 +109,18 @@ class EntityService:
 
     async def _known(self, user: UserContext) -> KnownEntities:
         return await self.memory.entities.known(await self.visibility.scope(user))
+
+
+def _meant(user: UserContext, known: KnownEntities, side: Entity) -> list[KnownEntity]:
+    return known.named(f"{side.role} {side.name}".strip(), user.person.id)
+
+
+def _known_only_from_others(user: UserContext, known: KnownEntities) -> KnownEntity | None:
+    """Someone who has stated no fact here is no entity's speaker, so they are found by their name."""
+    if any(user.person.id in each.speakers for each in known.all):
+        return None
+    found = [each for each in known.all if not each.speakers and is_member(each, user.person)]
+    return replace(found[0], speakers=frozenset([user.person.id])) if len(found) == 1 else None
 
 
 def _twice(name: str, kind: str) -> tuple[Entity, Entity]:

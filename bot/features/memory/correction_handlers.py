@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bot.core import Payload, Reply, Turn, say, say_not_found
+from bot.core import Payload, PersonRepository, Reply, Turn, say, say_not_found
 from bot.core.identity.repository import RoomRepository
 from bot.core.services.facts import FactAnnouncer, ReplaceFact
 from bot.core.services.shared.formatting import denied
@@ -12,6 +12,7 @@ from bot.core.services.shared.models import Denial
 from bot.features.memory import formatting
 from bot.features.memory.handlers import exact_fact
 from bot.features.memory.models import EditFact, RetractFact
+from bot.features.memory.notifications import ask_to_retract
 from bot.features.memory.room_facts import RoomFactService
 from memory import Entry, Fact, NotFound, SecretRefused
 
@@ -23,6 +24,7 @@ class CorrectionHandlers:
     service: RoomFactService
     announcer: FactAnnouncer
     rooms: RoomRepository
+    people: PersonRepository
 
     async def edit(self, turn: Turn, words: str) -> None:
         turn = turn.in_private_chat() if turn.concealed else turn
@@ -57,7 +59,10 @@ class CorrectionHandlers:
 
     async def retract_chosen(self, turn: Turn, button: RetractFact) -> None:
         try:
-            result = await self.service.retract(turn, await self.service.get(turn, button.fact))
+            fact = await self.service.get(turn, button.fact)
+            if await self.service.is_up_to_speaker(turn, fact) and (speaker := await self.people.get(fact.person)):
+                return ask_to_retract(turn, speaker, fact)
+            result = await self.service.retract(turn, fact)
         except NotFound:
             return say(turn, turn.t("memory.gone"))
         if isinstance(result, Denial):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from adapters.events import Outgoing
-from bot.core import Choice, Dismiss, Person, PersonRepository, Question, Turn, say
+from bot.core import Choice, Dismiss, Person, PersonRepository, Question, Reply, Turn, say
 from bot.core.turn_factory import TurnFactory
 from bot.features.memory.models import RetractClaim
 from bot.infra.i18n import shortened
@@ -13,11 +13,19 @@ from memory import Dependent, Fact
 
 
 def tell_of_dispute(turn: Turn, speaker: Person, fact: Fact, *, is_marked: bool) -> None:
+    _offer_to_take_back(turn, speaker, fact, "memory.is_disputed" if is_marked else "memory.is_disagreed_with")
+
+
+def ask_to_retract(turn: Turn, speaker: Person, fact: Fact) -> None:
+    say(turn, Reply(turn.t("memory.retraction_asked", name=speaker.name, text=fact.text), [fact.id]))
+    _offer_to_take_back(turn, speaker, fact, "memory.asks_to_retract")
+
+
+def _offer_to_take_back(turn: Turn, speaker: Person, fact: Fact, key: str) -> None:
     to_speaker = turn.privately_to(speaker)
     t = to_speaker.t
     choices = [Choice(t("memory.take_back"), RetractClaim(fact=fact.id)), Choice(t("memory.stand_by"), Dismiss())]
-    text = t("memory.is_disputed" if is_marked else "memory.is_disagreed_with", name=turn.person.name, text=fact.text)
-    say(to_speaker, Question(text, [fact.id], choices=choices))
+    say(to_speaker, Question(t(key, name=turn.person.name, text=fact.text), [fact.id], choices=choices))
 
 
 @dataclass

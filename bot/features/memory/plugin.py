@@ -3,7 +3,7 @@
 from functools import partial
 
 from bot.core import ChatCommand, Container, Handler, Hook, Plugin, Subscription
-from bot.core.events import DocumentSaved, MessageLogged, NameNotFound
+from bot.core.events import DocumentSaved, MessageLogged, NameNotFound, RequestDeclined
 from bot.core.ports import Handover, ThingSource
 from bot.core.services.facts import ReplaceFact, ResolveConflict
 from bot.core.services.shared.facts import ChatRoomRules, SharedFacts
@@ -66,7 +66,7 @@ def create(container: Container) -> Plugin:
         commands=commands,
         actions=[
             Handler(ResolveConflict, handlers.resolve_conflict),
-            Handler(DisputeClaim, handlers.dispute_chosen, atomic=False),
+            Handler(DisputeClaim, handlers.dispute_chosen, atomic=False, consent=True),
             Handler(RetractClaim, handlers.retract),
             Handler(EditFact, corrections.edit_chosen, atomic=False),
             Handler(RetractFact, corrections.retract_chosen),
@@ -81,6 +81,7 @@ def create(container: Container) -> Plugin:
         jobs=[Handler(Learn, learning.learn, atomic=False), Handler(TidyMemory, learning.tidy, atomic=False)],
         subscriptions=[
             Subscription(MessageLogged, learning.learn_soon),
+            Subscription(RequestDeclined, room_facts.end_declined_claim),
             Subscription(NameNotFound, learning.learn_now),
             Subscription(DocumentSaved, lambda saved: learning.tidy_later(saved.turn)),
         ],

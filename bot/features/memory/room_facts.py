@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import partial
 
 from bot.core import Room, Turn, UserContext, note_change
+from bot.core.events import RequestDeclined
 from bot.core.identity.repository import RoomRepository
 from bot.core.ports import SharedThing
-from bot.core.services.facts import FactAnnouncer
+from bot.core.services.facts import FactAnnouncer, ReplaceFact
 from bot.core.services.people.visibility import VisibilityService
 from bot.core.services.shared.facts import SharedFacts, as_thing
 from bot.core.services.shared.models import Denial
@@ -61,10 +62,17 @@ class RoomFactService:
         """Returns the room's common facts, for /handover."""
         return [as_thing(fact, room.id, fact.person) for fact in await self._all_in(user, room) if fact.communal]
 
+    async def is_up_to_speaker(self, user: UserContext, fact: Fact) -> bool:
+        """Returns whether the person's change is put to the fact's speaker, whom the fact may be about."""
+        if not fact.may_be_common or fact.person == user.person.id:
+            return False
+        room, rules = user.scope.room or fact.rooms[0], self.memory.rules
+        return room in fact.rooms and not (await rules.is_moderated(room) or await rules.is_admin(user.person.id, room))
+
     async def correct(self, turn: Turn, fact: Fact, text: str, source: Entry | None = None) -> list[Change]:
         """Confirms each change itself. It may call a model, so call it outside a transaction."""
         announce = self.announcer.on_change(turn)
-        if fact.is_common or fact.person == turn.person.id:
+        if fact.is_common or fact.person == turn.person.id or (turn.room and await self.is_up_to_speaker(turn, fact)):
             scope, source = await self.visibility.scope(turn), source or await log_request(turn, text)
             return await self.memory.edit(scope, fact.id, text, source, announce)
         # What someone else said outside a common matter stays theirs. The room loses it, and gets the admin's words.
@@ -107,6 +115,10 @@ class RoomFactService:
         if change.is_override and change.old and not change.old.is_common:  # /undo cannot put it back in the room.
             note_change(turn)
         return change
+
+    async def end_declined_claim(self, declined: RequestDeclined) -> None:
+        if declined.payload.action == ReplaceFact.stored_as:
+            await self.memory.room_facts.decline(Replacement.model_validate(declined.payload.arguments))
 
     async def to_pin(self, turn: Turn, words: str) -> Sequence[Fact]:
         """Returns the facts that the words may mean: those of the room where the person asked, and then their own."""

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from bot.core import PersonRepository, Reply, Scheduler, Turn, say
+from bot.core import EventBus, PersonRepository, Reply, Scheduler, Turn, say
 from bot.core.context import Address
+from bot.core.events import RequestDeclined
 from bot.core.identity.repository import RoomRepository
 from bot.core.payloads import StoredPayload
 from bot.core.registry import PluginRegistry
@@ -30,6 +31,7 @@ class RequestHandlers:
     plugins: PluginRegistry
     memory: Memory
     outbox: Outbox
+    events: EventBus
 
     async def answer(self, turn: Turn, button: AnswerRequest) -> None:
         asker = await self.people.get(button.asker)
@@ -44,6 +46,7 @@ class RequestHandlers:
             job = ApplyApproved(id=request.id, approver=turn.person.id)
             await self.scheduler.enqueue(request.asked_in, _lane(room.id, asker.id), job, pool=pools.TIMED)
         else:
+            await self.events.publish(RequestDeclined(turn, request.payload))
             theirs = turn.privately_to(asker)
             text = theirs.t("shared.declined", room=room.title, thing=thing_name(theirs, request.thing))
             say(theirs, Reply(text, [request.id]))

@@ -218,3 +218,92 @@ async def test_with_no_model_a_private_dose_is_not_disputed_by_anothers_in_a_roo
     found = (await offline("/recall Рамиприл", user="bo")).text
 
     assert "5 мг" in found and "10 мг" in found and "disputed" not in found
+
+
+@pytest.mark.parametrize("communal", [True, False])
+async def test_a_declined_claim_ends(talk, model, communal):
+    await talk.room("club", "mo", "bo", admins=["mo"])
+    await talk("/moderate on", "mo", room="club")
+    learns(model, fee={"subject": "fee", "attribute": "amount", "communal": communal})
+    await talk("The fee is 40 euros", "mo", room="club")
+    judges(model, "replaces", "40")
+    await talk.wait(minutes=1)
+    await talk("The fee went to 25 euros", "bo", room="club")
+
+    await talk.press("Decline", "mo")
+
+    assert (await talk("/memory", "bo")).facts["The fee went to 25 euros"] == "retracted"
+    lines = (await talk("/recall fee", "mo")).text.splitlines()
+    assert "40" in lines[0]
+    assert all("outdated" in line or "no longer true" in line for line in lines if "25" in line), lines
+    assert "member] bo] The fee went" not in await notes(talk, model, "mo", "club", "what is the fee?")
+
+
+async def test_recall_puts_the_current_fact_before_a_message_that_it_outdates(family, model):
+    said = "Oma takes a ramipril dose of 5 mg. Our dog is called Bruno"
+    parts = zip(said.split(". "), (dose("5 mg"), about("Bruno", "pet")), strict=True)
+    model.structured["extract"] = {"facts": [{"quote": words, "text": words, **labels} for words, labels in parts]}
+    await family(said, room=ROOM)
+    learns(model, halved=dose("2.5 mg"))
+    judges(model, "replaces", "5 mg")
+    await family.wait(minutes=1)
+    await family("Oma's ramipril was halved", user="bo", room=ROOM)
+
+    lines = (await family("/recall oma ramipril dose", user="helga")).text.splitlines()
+
+    assert lines[0].startswith("• Oma's ramipril was halved (bo")
+    assert any("Bruno” (partly outdated)" in line for line in lines)
+    assert not any("halved” (" in line for line in lines)
+
+
+@pytest.mark.parametrize("names", ["bo = ana", "Oma = bo"])
+async def test_two_members_are_never_made_one(family, names):
+    await family("/who Oma = helga", room=ROOM)
+
+    refused = await family(f"/who {names}", room=ROOM)
+
+    assert "/link" in refused.text and "bo" not in (await family("/memory")).text
+
+
+async def test_a_pet_and_a_person_are_made_one_only_after_a_question(family, model):
+    learns(model, mother={"subject": "Helga", "entities": [HELGA]}, dog=about("Bruno", "pet", role="dog"))
+    await family("Helga is my mother, everyone calls her Oma", room=ROOM)
+    await family("Our dog is Bruno", room=ROOM)
+
+    asked = await family("/who bruno = oma", user="bo", room=ROOM)
+
+    assert asked.text.startswith("Is Bruno (ana's dog) the same as Helga") and not asked.facts
+    assert (await family.press("The same", "bo")).facts == {"bruno is oma": "current"}
+
+
+async def test_an_unknown_name_gets_the_near_one_suggested(family):
+    await family("/who Oma = Helga", room=ROOM)
+
+    assert "Do you mean Helga?" in (await family("/who Хельга", room=ROOM)).text
+
+
+async def test_a_members_own_profile_has_what_others_said_of_them(family, model):
+    learns(model, takes=dose("5 mg", "Helga"))
+    await family("Helga takes Ramipril 5 mg", room=ROOM)
+
+    assert "Ramipril 5 mg" in (await family("/profile", user="helga", room=ROOM)).text
+    assert "Ramipril" not in (await family("/profile", user="bo", room=ROOM)).text
+
+
+async def test_the_model_cannot_dispute_a_fact_by_a_listings_button(family, model):
+    learns(model, takes=dose("5 mg", "Helga"))
+    await family("Helga takes Ramipril 5 mg", room=ROOM)
+    assert ["1 is wrong"] in [each["buttons"] for each in (await family("/memory", user="helga"))["sent"]]
+
+    assert "Open questions" not in await notes(family, model, "helga", None)
+
+
+@pytest.mark.parametrize("line", [1, 2, 99])
+async def test_a_fact_with_a_wrong_line_number_goes_to_whoever_wrote_its_quote(family, model, line):
+    learns(model)
+    await family("Good morning to you all", room=ROOM)
+    model.structured["extract"] = {"facts": [{"line": line, "quote": "play the oboe", "text": "Plays the oboe"}]}
+
+    await family("I play the oboe", user="bo", room=ROOM)
+
+    assert "Plays the oboe" in (await family("/memory", user="bo")).text

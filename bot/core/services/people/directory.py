@@ -75,7 +75,7 @@ class PeopleDirectory:
         scope = await self.visibility.scope(turn)
         known = await self.memory.entities.known(scope)
         entities = [entity for entity in known.named(label, turn.person.id) if _is_all_about(label, entity)]
-        if named := [one for one in members if any(_is(entity, one) for entity in entities)]:
+        if named := [one for one in members if any(is_member(entity, one) for entity in entities)]:
             return [await self.people.stored(person) for person in named]
         facts = [fact for fact in await self.memory.facts.find(scope, label, 20, everyone=True) if fact.live]
         # Someone else's "my husband" is not the speaker's, but anyone may say what they themselves are called.
@@ -109,7 +109,7 @@ def _is_all_about(label: str, entity: KnownEntity) -> bool:
     return all(word in own for word in words(label) if is_stop_word(word))
 
 
-def _is(entity: KnownEntity, member: Person) -> bool:
+def is_member(entity: KnownEntity, member: Person) -> bool:
     """A pet or a place is no member, and Robert Miller is not everyone who is called Robert or Bob."""
     if entity.kind not in ("person", ""):
         return False

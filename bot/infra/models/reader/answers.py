@@ -1,11 +1,12 @@
 """The shapes of a capable model's answers when it reads talk and judges facts."""
 
-from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import BaseModel
 
-from memory import Entity, Entry, Relation, Statement, Summary
+from memory import Entity, Relation, Statement, Summary
+from memory.facts.reader import Passage
+from memory.text.normalization import plain
 from memory.types import Origin
 
 
@@ -49,9 +50,17 @@ class ExtractedFact(BaseModel):
         details = (each.value for each in self.details)
         return [self.text, self.subject, self.value, *names, *details]
 
-    def statement(self, lines: Sequence[Entry]) -> Statement:
+    def _cited(self, passage: Passage) -> str:
+        """Returns the id of the cited line. An earlier line that lacks the quote is a miscount, and is left out."""
+        if not 0 < self.line <= len(passage.lines):
+            return ""
+        line = passage.lines[self.line - 1]
+        is_new = any(line.id == message.id for message in passage.messages)
+        return line.id if is_new or plain(self.quote) in plain(line.text) else ""
+
+    def statement(self, passage: Passage) -> Statement:
         tidied = {
-            "entry": lines[self.line - 1].id if 0 < self.line <= len(lines) else "",
+            "entry": self._cited(passage),
             "is_routine": self.routine,
             "subject": self.subject or "self",
             "entities": [Entity(**named.model_dump()) for named in self.entities],

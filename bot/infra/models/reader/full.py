@@ -67,7 +67,7 @@ class FullReader:
             for topic, part in found:
                 await topic.apply(part)
 
-        statements = [fact.statement(passage.lines) for answer in answers for fact in answer.facts]
+        statements = [fact.statement(passage) for answer in answers for fact in answer.facts]
         summaries = {
             each.part - 1: None if is_from_elsewhere(each.summary, *each.key_events) else each.as_summary()
             for answer in answers

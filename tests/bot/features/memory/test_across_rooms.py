@@ -181,7 +181,7 @@ async def test_in_a_trusted_room_the_maker_is_told_and_a_lock_holds(company, mod
     ]
 
     await talk("/remember I sell käse", "cy", room="general")
-    assert "admin" in (await talk("/retract käse", "bo", room="general")).text
+    assert "It stays until they" in (await talk("/retract käse", "bo", room="general")).text
     await talk("/edit käse: Nobody sells cheese here", room="general")
     assert "käse" not in (await talk("/history käse", "bo", room="general")).text
     assert "I sell käse" in (await talk("/memory", "cy")).text

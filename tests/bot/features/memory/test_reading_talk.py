@@ -70,9 +70,9 @@ async def test_a_busy_room_takes_few_calls_and_every_line_is_read_and_summarised
         ({"line": 3, "quote": "me too"}, "cy"),
         ({"quote": "I am vegan"}, "ana"),
         ({"line": 4, "quote": "I am vegan"}, "ana"),
-        ({"line": 2, "quote": "I am vegan"}, None),
+        ({"line": 2, "quote": "I am vegan"}, "ana"),
         ({"quote": "me too"}, None),
-        ({"line": 2, "quote": "cy: I am allergic"}, None),
+        ({"line": 2, "quote": "cy: I am allergic"}, "ana"),
     ],
 )
 async def test_a_fact_belongs_to_whoever_wrote_its_quote(talk, model, fact, owner):
