@@ -62,6 +62,7 @@ class AgendaEntry:
     derived_from: Sequence[str] = ()
     is_outside_text: bool = False
     kind: Literal["event", "reminder", "commitment", "occasion", "notice"] = "event"
+    caveat: str = ""  # This tells a reader why the entry may not be true.
 
 
 AgendaSource = Callable[[UserContext, Sequence[Room], datetime, datetime], Awaitable[Sequence[AgendaEntry]]]

@@ -46,7 +46,6 @@ def _line(user: UserContext, entry: AgendaEntry, *, with_day: bool) -> Markup:
     day = format_skeleton("MMMEd", start.replace(tzinfo=None), locale=locale) if with_day else ""
     until = f"–{entry.end.astimezone(start.tzinfo):%H:%M}" if entry.end and entry.end > start else ""
     when = f"{day} {'' if entry.all_day else f'{start:%H:%M}{until}'}".strip()
-    text = user.t(
-        "memory.noted" if entry.source else "memory.plain", text=shortened(entry.text, 200), notes=entry.source
-    )
+    notes = "; ".join(filter(None, [entry.source, entry.caveat]))
+    text = user.t("memory.noted" if notes else "memory.plain", text=shortened(entry.text, 200), notes=notes)
     return user.t("agenda.at", time=when, text=text) if when else text

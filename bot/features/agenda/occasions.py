@@ -17,10 +17,11 @@ from bot.core.services.people.directory import is_about
 from bot.core.services.people.notifications import next_time
 from bot.core.services.people.visibility import VisibilityService
 from bot.core.services.reaching.service import ReachService
+from bot.features.agenda.attribution import caveat_of
 from bot.features.agenda.models import RaiseOccasion
 from bot.features.agenda.service import title_of
 from memory import Fact, NotFound
-from memory.facts.views import first_heard, seen_from
+from memory.facts.views import first_heard, seen_from, with_disputes_marked
 from memory.memory import Memory
 from memory.text.periods import find_period
 
@@ -80,7 +81,7 @@ class OccasionService:
         self, user: UserContext, rooms: Sequence[Room], start: datetime, end: datetime
     ) -> list[AgendaEntry]:
         scope, entries = await self.visibility.scope(user), []
-        for fact in await self.memory.facts.occasions(scope, everyone=True):
+        for fact in with_disputes_marked(await self.memory.facts.occasions(scope, everyone=True)):
             day = next_occasion(fact, start.astimezone(user.now.tzinfo))
             at = datetime.combine(day, time.min, user.now.tzinfo) if day else None
             if at and at < end and not (fact.event_at and fact.event_at.year == at.year):
@@ -95,6 +96,7 @@ class OccasionService:
                         source=source,
                         derived_from=[fact.id],
                         kind="occasion",
+                        caveat=caveat_of(user, fact),
                     )
                 )
         return entries

@@ -12,9 +12,12 @@ from bot.core.registry import PluginRegistry
 from bot.core.services.people.notifications import next_time
 from bot.core.services.people.visibility import VisibilityService
 from bot.core.services.reading.service import ReadingService
+from bot.core.services.shared.followers import Following
+from bot.features.agenda.attribution import caveat_of, source_of
 from bot.infra.i18n import shortened
 from bot.timeparse import without_times
 from memory import Fact
+from memory.facts.views import with_disputes_marked
 from memory.memory import Memory
 from memory.text.normalization import plain
 from memory.text.terms import terms
@@ -28,6 +31,7 @@ class AgendaService:
     visibility: VisibilityService
     memory: Memory
     reading: ReadingService
+    following: Following
 
     async def between(self, user: UserContext, start: datetime, end: datetime) -> list[AgendaEntry]:
         warning, rooms = await self.reading.catch_up(user), await self.visibility.rooms(user)
@@ -45,17 +49,22 @@ class AgendaService:
         """Returns the dated facts of this place and of the rooms that it may use."""
         scope = await self.visibility.scope(user)
         entries: dict[tuple[datetime, str], AgendaEntry] = {}
-        for fact in await self.memory.facts.upcoming(scope, end + timedelta(hours=12), everyone=True):
+        # The other side of a dispute may lie after the end.
+        facts = with_disputes_marked(await self.memory.facts.upcoming(scope, everyone=True))
+        in_doubt = await self.following.in_doubt(user, {fact.id: fact.person for fact in facts})
+        for fact in sorted(facts, key=lambda fact: bool(fact.claimed_in)):  # A claim never hides the room's own word.
             assert fact.event_at
             # A date is stored as its speaker's midnight, which is the evening before for a reader further west.
             at = fact.event_at.astimezone(user.now.tzinfo) + timedelta(hours=12 * fact.all_day)
             at = datetime.combine(at.date(), time.min, at.tzinfo) if fact.all_day else at
             is_event = fact.kind not in ("commitment", "preference")  # The team feature lists commitments.
             if (start.date() <= at.date() if fact.all_day else start <= at) and at < end and is_event:
-                is_own, title = fact.person == user.person.id, title_of(fact)
+                title, caveat = title_of(fact), caveat_of(user, fact, is_in_doubt=fact.id in in_doubt)
                 room = next((room.title for room in rooms if room.id in fact.rooms and room != user.room), "")
-                source = "" if is_own and not user.room else ", ".join(filter(None, [fact.speaker, room]))
-                entry = AgendaEntry(fact.id, at, title, fact.all_day, source=source, derived_from=[fact.id])
+                source = source_of(user, fact, room)
+                entry = AgendaEntry(
+                    fact.id, at, title, fact.all_day, source=source, derived_from=[fact.id], caveat=caveat
+                )
                 entries.setdefault((at, plain(title)), entry)
         return list(entries.values())
 

@@ -73,5 +73,6 @@ def _as_record(user: UserContext, entry: AgendaEntry) -> dict[str, str]:
         "start": start.date().isoformat() if entry.all_day else start.isoformat(timespec="minutes"),
         "end": entry.end.astimezone(start.tzinfo).isoformat(timespec="minutes") if entry.end else "",
         "source": entry.source,
+        "caveat": entry.caveat,
     }
     return {name: value for name, value in record.items() if value}

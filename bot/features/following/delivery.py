@@ -1,7 +1,7 @@
 """The `Following` port. Before a thing is sent, it has the talk read and words any doubt for the receiver."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -14,7 +14,7 @@ from bot.core.services.shared.followers import Follower, FollowerKey, OwnerAsked
 from bot.core.turn_factory import TurnFactory
 from bot.features.following import formatting, matching
 from bot.features.following.handlers import FollowingHandlers
-from bot.features.following.models import SettleDoubts, ThingDoubt
+from bot.features.following.models import News, SettleDoubts, ThingDoubt
 from bot.features.following.repository import DoubtRepository
 from bot.features.following.service import FollowingService
 from bot.features.following.settling import DoubtSettler
@@ -59,6 +59,16 @@ class FollowingPort:
         sources = [id for note in found for id in note.derived_from]
         return Reply(paragraphs(*(note.text for note in found)), sources, untrusted=True) if found else None
 
+    async def in_doubt(self, user: UserContext, owners: Mapping[str, str]) -> set[str]:
+        found = set[str]()
+        if doubts := await self.doubts.likely_about(owners):
+            scope = await self.visibility.scope(user)
+            for doubt in doubts:
+                news, follower = await self.service.news_in(scope, doubt), await self.service.get(user, doubt.key)
+                if follower and (news or doubt.is_imported) and _still_applies(doubt, follower, news):
+                    found.add(doubt.thing)
+        return found
+
     async def asked_about(self, fact: Fact) -> set[str]:
         return {doubt.thing for doubt in await self.doubts.asked_after(fact)}
 
@@ -84,9 +94,7 @@ class FollowingPort:
         with suppress(Postpone):  # An erasure holds one of the rooms.
             news = await self.service.news_for(place, doubt)
             is_unsure = place.work.unanswered_platform is not None
-        is_dated = bool(follower.anchor) or bool(news and any(fact.event_at for fact in news.facts))
-        is_unchanged = doubt.is_unchanged(follower, with_time=is_dated)
-        if not (is_unchanged or (news and matching.repeats_old_value(follower.text, news))):
+        if not _still_applies(doubt, follower, news):
             return None
         if doubt.state == "asked":
             is_overdue = doubt.asked_at is None or place.now - doubt.asked_at >= _ASK_AGAIN_AFTER
@@ -119,3 +127,10 @@ class FollowingPort:
         scope = Scope(user.person.id, user.scope.room, readable=tuple(user.person.rooms))
         lines = await self.memory.unread.lines(scope, follower.worded_at or user.now)
         return [line for line in lines if line.id not in follower.sources]
+
+
+def _still_applies(doubt: ThingDoubt, follower: Follower, news: News | None) -> bool:
+    """Whoever has changed the thing has dealt with the doubt, unless it still has the old value."""
+    is_dated = bool(follower.anchor) or bool(news and any(fact.event_at for fact in news.facts))
+    is_stale = news is not None and matching.repeats_old_value(follower.text, news)
+    return is_stale or doubt.is_unchanged(follower, with_time=is_dated)

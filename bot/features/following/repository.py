@@ -1,6 +1,6 @@
 """Stored doubts."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import timedelta
 
 from bot.core import Scheduler, UserContext
@@ -38,6 +38,10 @@ class DoubtRepository(OwnedRepository[ThingDoubt]):
 
     async def of_people(self, people: Collection[str]) -> list[ThingDoubt]:
         return await self._find({"person": {"$in": list(people)}})
+
+    async def likely_about(self, owners: Mapping[str, str]) -> list[ThingDoubt]:
+        things = {"person": {"$in": list({*owners.values()})}, "thing": {"$in": list(owners)}}
+        return await self._find(things | {"state": {"$ne": "revised"}, "is_likely": True}) if owners else []
 
     async def asked_after(self, fact: Fact) -> list[ThingDoubt]:
         return await self._find(resting_on(fact) | {"new": fact.version, "state": "asked"})

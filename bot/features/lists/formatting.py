@@ -1,6 +1,6 @@
 """Words lists, and changes to them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from bot.core import Choice, Dismiss, Question, Reply, Turn, UserContext
 from bot.core.choosing import Option, which_one
@@ -22,12 +22,15 @@ from bot.infra.i18n import Markup, bullets, escaped, paragraphs, shortened
 _MOST_BUTTONS = 20
 
 
-def contents(user: UserContext, lists: Sequence[NamedList], claimants: Mapping[str, str]) -> Question:
+def contents(
+    user: UserContext, lists: Sequence[NamedList], claimants: Mapping[str, str], in_doubt: Collection[str]
+) -> Question:
     """Returns the lists' items. A single list, or this room's only one, comes with a button for each item."""
 
     def line(item: ListItem) -> str:
-        name = claimants.get(item.id)
-        return user.t("memory.noted", text=item.text, notes=name) if name else item.text
+        doubt = user.t("memory.doubtful_note") if item.id in in_doubt else None
+        notes = "; ".join(map(escaped, filter(None, [claimants.get(item.id), doubt])))
+        return user.t("memory.noted", text=item.text, notes=Markup(notes)) if notes else item.text
 
     sections = [
         paragraphs(

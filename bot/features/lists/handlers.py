@@ -53,7 +53,8 @@ class ListHandlers:
         if not match["verb"] or not (name if action == "clear" else items):
             existing = await self.service.named(turn, name) if name else []
             shown = existing or [each for each in everything if each.items]
-            return say(turn, formatting.contents(turn, shown, await self.service.claimants(shown)))
+            claimants, in_doubt = await self.service.claimants(shown), await self.service.in_doubt(turn, shown)
+            return say(turn, formatting.contents(turn, shown, claimants, in_doubt))
         if action != "add" and not lists[0].is_from_elsewhere:
             lists = (
                 [each for each in lists if each.items]

@@ -11,6 +11,7 @@ from bot.core.personal_data import ExportRecord, ExportSection
 from bot.core.ports import SharedThing
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.people.visibility import VisibilityService
+from bot.core.services.shared.followers import Following
 from bot.core.services.shared.models import ChangeAction, Denial, ProposedChange, ThingChange
 from bot.core.services.shared.service import SharedThingService
 from bot.features.lists.models import (
@@ -40,6 +41,7 @@ class ListService:
     membership: MembershipService
     visibility: VisibilityService
     shared: SharedThingService
+    following: Following
     rooms: RoomRepository
     memory: Memory
 
@@ -66,6 +68,10 @@ class ListService:
             for item in each.items
             if item.person in names
         }
+
+    async def in_doubt(self, user: UserContext, lists: Sequence[NamedList]) -> set[str]:
+        """Returns the ids of the items that a change has put in doubt."""
+        return await self.following.in_doubt(user, {item.id: item.person for each in lists for item in each.items})
 
     async def resolve(self, user: UserContext, words: str, whose: str = "") -> list[NamedList]:
         """Returns the lists that a name may mean, any of which may be new. The name may start with whose list it is."""

@@ -43,15 +43,19 @@ class ListTools:
         items = [(each, item) for each in requested or lists for item in each.items]
         call.cite(id for _, item in items for id in item.sources)
         members = await self.service.claimants(requested or lists)
+        in_doubt = await self.service.in_doubt(turn, requested or lists)
         if members or any(item.untrusted for _, item in items):
             call.note_outside_text()
         records = [
             {"list": each.name, "room": each.room.title if each.room else "none: their own", "item": item.text}
             | ({"added_by_member": members[item.id]} if item.id in members else {})
+            | ({"caveat": "may be out of date"} if item.id in in_doubt else {})
             for each, item in items
         ]
         data = records_in_parts(records, given.part)
-        return call.show(formatting.contents(turn, requested, members), data) if requested else ToolResult(data)
+        return (
+            call.show(formatting.contents(turn, requested, members, in_doubt), data) if requested else ToolResult(data)
+        )
 
     async def _change(self, call: ToolContext, given: ChangeList) -> ToolResult:
         turn, lists = call.turn, await self.service.resolve(call.turn, given.name, given.whose)

@@ -10,6 +10,7 @@ from bot.core import PersonRepository, Reply, Room, UserContext
 from bot.core.formatting import listing
 from bot.core.ports import AgendaEntry
 from bot.core.services.reaching.service import rooms_named
+from bot.core.services.shared.followers import Following
 from bot.features.reminders import formatting
 from bot.features.reminders.audience import ReminderAudience
 from bot.features.reminders.matching import LAST_LISTED
@@ -28,6 +29,7 @@ class ReminderListing:
     audience: ReminderAudience
     people: PersonRepository
     outbox: Outbox
+    following: Following
 
     async def as_reply(self, user: UserContext, reader: UserContext, words: str = "") -> Reply:
         """Lists the reminders that `user` asked for, worded for `reader`. The words may name a room or a period."""
@@ -65,8 +67,9 @@ class ReminderListing:
     async def agenda(
         self, user: UserContext, rooms: Sequence[Room], start: datetime, end: datetime
     ) -> list[AgendaEntry]:
-        entries = []
-        for reminder in await self.audience.concerning(user, rooms):
+        entries, reminders = [], await self.audience.concerning(user, rooms)
+        caveats = await self.caveats(user, reminders)
+        for reminder in reminders:
             rows = [] if reminder.is_task else _on_the_agenda(user, reminder, start, end)
             whose = await self.whose(user, reminder) if rows else ""
             is_outside_text = reminder.is_outside_text_for(user.person.id)
@@ -79,10 +82,16 @@ class ReminderListing:
                     source=whose,
                     derived_from=reminder.sources,
                     is_outside_text=is_outside_text,
+                    caveat=caveats.get(reminder.id, ""),
                 )
                 for at, text in rows
             ]
         return entries
+
+    async def caveats(self, user: UserContext, reminders: Sequence[Reminder]) -> dict[str, str]:
+        """Returns, by id, a note for each reminder that a change has put in doubt."""
+        in_doubt = await self.following.in_doubt(user, {each.id: each.person for each in reminders})
+        return dict.fromkeys(in_doubt, markdown.plain(user.t("memory.doubtful_note")))
 
     async def whose(self, user: UserContext, reminder: Reminder) -> str:
         """Says whom a reminder is for or from, and in which room, as far as that is not plain to the reader."""

@@ -1,7 +1,7 @@
 """Reminders in an export, an import and a calendar (RFC 5545)."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, timedelta
 from zoneinfo import ZoneInfo
@@ -127,7 +127,10 @@ def _is_for_others(reminder: Reminder) -> bool:
     return bool(reminder.rota) or reminder.recipient not in (None, reminder.person)
 
 
-def as_calendar(reminders: Iterable[Reminder], events: Iterable[AgendaEntry] = ()) -> bytes:
+def as_calendar(
+    reminders: Iterable[Reminder], events: Iterable[AgendaEntry] = (), caveats: Mapping[str, str] | None = None
+) -> bytes:
+    """The caveats are those of the reminders, by id."""
     from icalendar import Calendar, Event
 
     calendar = Calendar({"VERSION": "2.0", "PRODID": "-//Kith//Reminders//EN", "X-WR-CALNAME": "Kith"})
@@ -140,14 +143,20 @@ def as_calendar(reminders: Iterable[Reminder], events: Iterable[AgendaEntry] = (
                 event = Event.from_ical("\r\n".join(["BEGIN:VEVENT", *series.to_ical(), "END:VEVENT"]))
                 event.add("uid", (f"{reminder.id}+{number}" if number else reminder.id) + _OWN_DOMAIN)
                 event.add("dtstamp", reminder.touched_at.astimezone(UTC))
-                event.add("summary", reminder.text)
+                event.add("summary", _summary(reminder.text, (caveats or {}).get(reminder.id, "")))
                 event.add("duration", _EVENT_DURATION)
                 calendar.add_component(event)
     for entry in events:
         start = entry.start.date() if entry.all_day else entry.start.astimezone(UTC)
         end = start + (timedelta(1) if entry.all_day else timedelta(hours=1))
         uid, source = f"{entry.id}{_OWN_DOMAIN}", entry.source or None
-        calendar.add_component(Event.new(start=start, end=end, uid=uid, summary=entry.text, description=source))
+        summary = _summary(entry.text, entry.caveat)
+        calendar.add_component(Event.new(start=start, end=end, uid=uid, summary=summary, description=source))
     year = min((event.decoded("dtstart").year for event in calendar.events), default=2000)
     calendar.add_missing_timezones(first_date=date(year, 1, 1), last_date=date(year + 15, 1, 1))
     return bytes(calendar.to_ical())
+
+
+def _summary(text: str, caveat: str) -> str:
+    """A calendar program may show nothing but the summary."""
+    return f"{text} ({caveat})" if caveat else text

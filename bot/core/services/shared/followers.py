@@ -1,6 +1,6 @@
 """How a feature offers the things that may rest on a fact, so that a change to the fact reaches them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Protocol, Self
@@ -131,6 +131,12 @@ class Following(Protocol):
         """Brings a thing up to date before it is sent to this place, and returns any warning to send with it.
 
         It may revise the thing, so read that again. It is slow, but never for long. Call it outside a transaction.
+        """
+
+    async def in_doubt(self, user: UserContext, owners: Mapping[str, str]) -> set[str]:
+        """Given the owners of things by id, returns the things that this place may know to be in doubt.
+
+        It asks the platform, so call it outside a transaction.
         """
 
     async def asked_about(self, fact: Fact) -> set[str]:

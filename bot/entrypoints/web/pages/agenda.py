@@ -16,6 +16,7 @@ from bot.entrypoints.web.visit import Text, Visit, Visitor, VisitorOrLeaver, web
 from bot.features.agenda.service import AgendaService
 from bot.features.reminders import formatting
 from bot.features.reminders.audience import ReminderAudience
+from bot.features.reminders.listing import ReminderListing
 from bot.features.reminders.models import Reminder, ReminderDraft
 from bot.features.reminders.outcomes import ChangeRefused
 from bot.features.reminders.service import ReminderService
@@ -126,9 +127,10 @@ async def feed(token: str, request: Request) -> Response:
     rooms = await container[MembershipService].rooms_here(user)
     reminders = await container[ReminderAudience].concerning(user, rooms)
     events = await container[AgendaService].events(user, rooms, user.now, user.now + _AHEAD)
+    caveats = await container[ReminderListing].caveats(user, reminders)
     if user.work.unanswered_platform:  # A calendar program would drop the events of the rooms that were left out.
         raise PlatformOutage(user.work.unanswered_platform)
-    calendar = await asyncio.to_thread(as_calendar, reminders, events)
+    calendar = await asyncio.to_thread(as_calendar, reminders, events, caveats)
     return Response(calendar, media_type="text/calendar")
 
 
@@ -182,6 +184,7 @@ async def _show(
     return await visit.page(
         "agenda",
         days=days,
+        caveats={entry.id: entry.caveat for entry in entries},
         asked=asked,
         page=page,
         later=max(0, len(rows) - page * _PAGE_SIZE),

@@ -24,10 +24,12 @@ async def overview(visit: Visitor) -> Response:
     user, team = visit.user, visit.get(TeamService)
     rooms = await visit.get(MembershipService).rooms_here(user)
     commitments = [item for item in await team.commitments(user, rooms, user.now) if item.details.is_pending]
+    lists = await visit.get(ListService).visible_to(user)
     return await visit.page(
         "rooms",
         rooms=rooms,
-        lists=await visit.get(ListService).visible_to(user),
+        lists=lists,
+        in_doubt=await visit.get(ListService).in_doubt(user, lists),
         commitments=[(item, commitment_line(user, item)) for item in commitments],
         own={item.fact.id for item in await team.own_commitments(user, rooms)},
         decisions=[decision_line(user, item) for item in reversed(await team.decisions(user, rooms))],

@@ -9,6 +9,8 @@ OLD, NEW = "Oma takes Ramipril 5 mg", "GP changed omas ramipril to 2.5mg"
 DOSE = {"kind": "safety", "subject": "Oma", "attribute": "ramipril dose", "communal": True}
 FRIDAY = {"kind": "event", "subject": "appointment", "when": "2027-03-12T15:00", "communal": True}
 MONDAY = {"kind": "event", "subject": "appointment", "when": "2027-03-15T11:00", "communal": True}
+OWN = {"subject": "self", "communal": False}
+SARAHS = {"subject": "Sarah", "communal": False, "origin": "third_party"}
 
 
 def assesses(model, **answers_by_word):

@@ -1,10 +1,7 @@
 """What the models are shown around a change, and what is not raised twice."""
 
-from tests.bot.features.following.conftest import FRIDAY, MONDAY, assesses, sent_to
+from tests.bot.features.following.conftest import FRIDAY, MONDAY, OWN, SARAHS, assesses, sent_to
 from tests.talking import judges, learns
-
-OWN = {"subject": "self", "communal": False}
-SARAHS = {"subject": "Sarah", "communal": False, "origin": "third_party"}
 
 
 async def test_a_new_fact_is_shown_as_new_and_a_date_is_not_taken_for_a_dose(family, model):
