@@ -117,6 +117,12 @@ class UnitOfWork:
         yield
         self._added_under[key] = self._pending[start:]
 
+    def withdraw(self, key: Hashable) -> bool:
+        """Takes back what `replacing` added under the key. Returns False if there is none, or it has been written."""
+        count = len(self._pending)
+        with self.replacing(key):
+            return len(self._pending) < count
+
     def withdraw_change(self) -> None:
         """Takes back `note_change`, because the turn has changed nothing after all."""
         self._pending = [write for write in self._pending if not isinstance(write, ChangeWrite)]

@@ -134,6 +134,17 @@ def words_of(user: UserContext, fact: Fact) -> str:
     return fact.text or user.t("memory.hidden_version")
 
 
+def speaker_of(user: UserContext, fact: Fact, *, starts_sentence: bool = False) -> str:
+    if _is_readers(user, fact):
+        return user.t("memory.you_at_start" if starts_sentence else "memory.you")
+    return shortened(fact.speaker, 30)
+
+
+def _is_readers(user: UserContext, fact: Fact) -> bool:
+    """In a room everyone reads the message, so nobody is "you"."""
+    return user.room is None and fact.person == user.person.id
+
+
 def change_reply(user: UserContext, change: Change) -> Reply:
     if change.question:
         return conflict_question(user, change.question)
@@ -153,15 +164,15 @@ def conflict_question(user: UserContext, conflict: ConflictQuestion) -> Reply:
     labels = {answer: user.t(f"memory.keep_{answer}") for answer in ("new", "old", "both")}
     text = user.t("memory.questioned", **texts)
     if old.person != new.person and old.text:
-        names = {"first": shortened(old.speaker, 30), "second": shortened(new.speaker, 30)}
+        names = {"first": speaker_of(user, old, starts_sentence=True), "second": speaker_of(user, new)}
         if not conflict.may_be_settled_by(user.person.id):
             asked = names["first" if conflict.person == old.person else "second"]
             return Reply(user.t("memory.disagreement_asked", asked=asked, **texts, **names), [old.id, new.id])
         text = user.t("memory.whose" if conflict.is_between_own_words else "memory.disagreement", **texts, **names)
         if names["first"] != names["second"]:
             labels |= {
-                side: user.t("memory.is_right", name=names[name])
-                for side, name in (("old", "first"), ("new", "second"))
+                side: user.t("memory.i_am_right" if _is_readers(user, fact) else "memory.is_right", name=names[name])
+                for side, fact, name in (("old", old, "first"), ("new", new, "second"))
             }
     answers = conflict.choices_for(user.person.id)
     choices = [Choice(labels[answer], ResolveConflict(question=conflict.id, choice=answer)) for answer in answers]

@@ -25,6 +25,8 @@ from memory.memory import Memory
 
 _SECONDS_FOR_MODELS = 20  # A reminder waits no longer than this for the talk to be read.
 _ASK_AGAIN_AFTER = timedelta(days=7)
+_MENTIONS_QUOTED_FOR = timedelta(days=7)  # Most mentions change nothing, and a lasting warning would be ignored.
+_MOST_MENTIONS = 3
 
 
 @dataclass
@@ -79,7 +81,9 @@ class FollowingPort:
         for doubt in await self.doubts.open_about(key):
             await self.doubts.delete(doubt)
             await self.doubts.store(
-                doubt.model_copy(update={"person": receiver.id, "state": "asked", "asked_at": None})
+                doubt.model_copy(
+                    update={"person": receiver.id, "state": "asked", "asked_at": None, "owes_notice": False}
+                )
             )
 
     async def _settle_pending(self, place: Turn, key: FollowerKey) -> None:
@@ -112,15 +116,19 @@ class FollowingPort:
             await self.doubts.settle_soon(place, [doubt])
 
     async def _unread_warning(self, place: Turn, follower: Follower) -> Reply | None:
-        """Quotes the latest line that seems to change the thing, if no model has been able to read it."""
-        lines = [line for line in await self._unread(place, follower) if matching.seems_to_change(follower, line.text)]
-        if not lines:
-            return None
+        """Quotes the latest line that seems to change the thing, and recent ones that name its medicine."""
+        lines = await self._unread(place, follower)
+        changes = {line.id for line in lines if matching.seems_to_change(follower, line.text)}
+        recent = [line for line in lines if place.now - line.at <= _MENTIONS_QUOTED_FOR]
+        ids = changes | {line.id for line in recent if matching.mentions_medicine(follower, line.text, place.now)}
+        visible: Sequence[Entry] = []
         with suppress(Postpone):
-            visible = await self.memory.log.get(await self.visibility.scope(place), [line.id for line in lines])
-            if line := max(visible, key=lambda line: line.at, default=None):
-                return Reply(place.t("following.unread", name=line.speaker, text=echoed(line.text)), [line.id])
-        return None
+            visible = await self.memory.log.get(await self.visibility.scope(place), list(ids)) if ids else []
+        visible = sorted(visible, key=lambda line: line.at)
+        quoted = [("following.unread", line) for line in visible if line.id in changes][-1:]
+        quoted += [("following.mentioned", line) for line in visible if line.id not in changes][-_MOST_MENTIONS:]
+        notes = [place.t(key, name=line.speaker, text=echoed(line.text)) for key, line in quoted]
+        return Reply(paragraphs(*notes), [line.id for _, line in quoted]) if quoted else None
 
     async def _unread(self, user: UserContext, follower: Follower) -> Sequence[Entry]:
         """Looks in all the person's rooms, which needs no answer from a platform. Nothing is shown from here."""

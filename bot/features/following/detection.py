@@ -7,6 +7,7 @@ from bot.core import PersonRepository, Turn
 from bot.core.events import FactChanged
 from bot.core.identity.repository import RoomRepository
 from bot.core.services.shared.followers import Follower, FollowerReach
+from bot.core.services.shared.notifications import take_over_notice
 from bot.features.following import matching
 from bot.features.following.models import News, ThingDoubt
 from bot.features.following.notifications import RevisionNotices
@@ -39,7 +40,17 @@ class DoubtDetector:
             own = [doubt for doubt in earlier if doubt.thing == follower.key.id]
             if not await self._take_back(turn, follower, own, change) and change.kind != "confirmed":
                 found += filter(None, [await self._doubt(turn, follower, own, change)])
+        await self._take_over_notice(turn, change, found)
         await self.doubts.settle_soon(turn, found)
+
+    async def _take_over_notice(self, turn: Turn, change: Change, doubts: Sequence[ThingDoubt]) -> None:
+        """Whoever said the old fact hears of the change together with what it does to their things."""
+        old, new = change.old, change.new
+        if change.kind != "replaced" or not (old and new) or new.person != turn.person.id:
+            return
+        doubt = next((each for each in doubts if each.person == old.person and each.is_likely), None)
+        if doubt and (maker := await self.people.get(old.person)) and take_over_notice(turn, maker, old.id):
+            doubt.owes_notice = True
 
     async def _reach(self, turn: Turn, news: News) -> FollowerReach:
         """Returns where the change may be known. A moderated room may have thousands of members, who are left out."""
@@ -98,6 +109,8 @@ class DoubtDetector:
             speaker=change.person,
             is_likely=relevance == "likely",
             is_offered=any(offer.room == follower.key.room for offer in change.offers),
+            is_owner_deciding=_is_asked_to_settle(follower.key.owner, change),
+            owes_notice=any(each.owes_notice for each in unsettled),
             derived_from=news.sources,
         )
         doubt.note_state_of(follower)
@@ -111,6 +124,12 @@ def _news(change: Change) -> News:
     # Undoing an answer opens its question again.
     is_disputed = change.kind == "questioned" or (old and new and new.status == "disputed")
     return News("disputed" if is_disputed else "replaced" if old else "added", old, new)
+
+
+def _is_asked_to_settle(person: str, change: Change) -> bool:
+    if (question := change.question) is None or not question.may_be_settled_by(person):
+        return False
+    return person == change.person or bool(question.room and question.old.text)
 
 
 def _is_reversed(doubt: ThingDoubt, change: Change) -> bool:

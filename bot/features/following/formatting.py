@@ -1,9 +1,12 @@
 """Words a change, a question about a thing, and what the thing has become."""
 
-from bot.core import Choice, Dismiss, Person, Question, Reply, UserContext
+from collections.abc import Sequence
+
+from bot.core import Choice, Dismiss, Person, Question, Reply, Turn, UserContext
+from bot.core.services.facts import speaker_of
 from bot.core.services.shared.followers import Follower, ThingRevision
-from bot.features.following.models import KeepButton, News, ReviseButton, ThingDoubt
-from bot.infra.i18n import Markup, echoed, paragraphs
+from bot.features.following.models import KeepButton, News, Notice, ReviseButton, ThingDoubt
+from bot.infra.i18n import Markup, bullets, echoed, paragraphs
 from memory import Fact
 from memory.text.normalization import without_full_stop
 
@@ -11,10 +14,12 @@ from memory.text.normalization import without_full_stop
 def what_changed(user: UserContext, news: News) -> Markup:
     old, new = news.old, news.new
     if old and new and news.kind == "disputed":
-        return user.t("following.disputed", first=old.speaker, old=_quoted(old), second=new.speaker, new=_quoted(new))
+        first, second = speaker_of(user, old, starts_sentence=True), speaker_of(user, new)
+        return user.t("following.disputed", first=first, old=_quoted(old), second=second, new=_quoted(new))
     if new:
         before = user.t("following.before", old=_quoted(old)) if old else None
-        return Markup(" ".join(filter(None, [user.t("following.said", name=new.speaker, new=_quoted(new)), before])))
+        said = user.t("following.said", name=speaker_of(user, new, starts_sentence=True), new=_quoted(new))
+        return Markup(" ".join(filter(None, [said, before])))
     assert old
     return user.t("following.in_doubt" if old.live else "following.ended", old=_quoted(old))
 
@@ -27,28 +32,46 @@ def now_reads(user: UserContext, follower: Follower) -> Markup:
     return user.t("following.now_reads", thing=_kind(user, follower), state=_state(user, follower))
 
 
+def message(notices: Sequence[Notice]) -> Reply:
+    """Joins notices that have the same place and reason."""
+    first, about_things = notices[0], [notice for notice in notices if notice.sentences]
+    sources = list(dict.fromkeys(id for notice in notices for id in notice.sources))
+    if len(about_things) > 1:
+        choices = [
+            Choice(first.place.t("following.numbered", number=number, label=Markup(choice.label)), choice.payload)
+            for number, notice in enumerate(about_things, 1)
+            for choice in notice.choices
+        ]
+        body = bullets([Markup(" ".join(notice.sentences)) for notice in about_things], numbered=bool(choices))
+    else:
+        choices = [choice for notice in about_things for choice in notice.choices]
+        body = paragraphs(*(sentence for notice in about_things for sentence in notice.sentences))
+    text = paragraphs(first.reason, body, *dict.fromkeys(notice.closing for notice in notices))
+    if not choices:
+        return Reply(text, sources, untrusted=True)
+    # An answer about one thing must not use up the buttons of the others.
+    return Question(text, sources, choices=choices, shared=len(about_things) > 1, untrusted=True)
+
+
 def question(
-    user: UserContext,
+    user: Turn,
     follower: Follower,
     news: News,
     doubt: ThingDoubt,
     proposed: ThingRevision | None,
     *,
     is_secret: bool,
-) -> Reply:
+) -> Notice:
     """With `is_secret`, some who read the thing do not know of the change."""
     t, choices = user.t, list[Choice]()
-    parts = [
-        what_changed(user, news),
-        t("following.may_be_stale", thing=_kind(user, follower), state=_state(user, follower)),
-    ]
-    sources = [*follower.sources, *news.sources]
+    parts = [t("following.may_be_stale", thing=_kind(user, follower), state=_state(user, follower))]
+    reason, sources = what_changed(user, news), [*follower.sources, *news.sources]
     if is_secret and (follower.key.room or follower.receivers):
         parts.append(t("following.others_do_not_know"))
     elif follower.is_sent:
         parts.append(t("following.sent_with_warning"))
     if news.kind == "disputed":
-        return Reply(paragraphs(*parts, t("following.once_settled")), sources, untrusted=True)
+        return Notice(user, reason, sources, parts, closing=t("following.once_settled"))
     if proposed:
         parts.append(t("following.shall_i_change", state=_state(user, follower.revised(proposed))))
         choices.append(Choice(t("following.change"), ReviseButton.of(follower, proposed, doubt.id)))
@@ -58,7 +81,7 @@ def question(
     choices.append(Choice(t("following.keep"), KeepButton(key=follower.key, doubt=doubt.id)))
     if follower.reschedule and (follower.anchor or any(fact.event_at for fact in news.facts)):
         choices.append(Choice(t("following.reschedule"), follower.reschedule))
-    return Question(paragraphs(*parts), sources, choices=choices, untrusted=True)
+    return Notice(user, reason, sources, parts, choices)
 
 
 def question_after_import(user: UserContext, follower: Follower, doubt: ThingDoubt) -> Question:

@@ -1,11 +1,12 @@
 """Chooses the things that a change may bear on. A match only makes Kith look at a thing, or ask about it."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Literal
 
 from bot.core.services.shared.followers import Follower
 from bot.features.following.models import News
 from bot.features.following.values import is_distinctive, numbers_in, outdated_numbers, topic_of, words_in
+from bot.timeparse import without_times
 from bot.timeparse.checking import time_words
 from bot.timeparse.events import event_time, time_from_event
 from memory import Fact
@@ -87,6 +88,13 @@ def seems_to_change(follower: Follower, line: str) -> bool:
         return False
     differs = not stated <= own if stated else kind_in(line) == "safety"
     return differs and not (is_question(line) or is_request(line))
+
+
+def mentions_medicine(follower: Follower, line: str, now: datetime) -> bool:
+    """Whether a line that no model could read names what the thing gives a dose of. It may change that in any words."""
+    if kind_in(follower.text) != "safety" or numbers_in(line) or is_question(line) or is_request(line):
+        return False
+    return any(map(is_distinctive, words_in(without_times(follower.text, now)) & words_in(line)))
 
 
 def _repeats_old_words(text: str, news: News) -> bool:

@@ -1,4 +1,4 @@
-"""A doubt about one thing, the change as one place sees it, a model's assessment, and the payloads."""
+"""A doubt about one thing, the change as one place sees it, a notice, a model's assessment, and the payloads."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,8 +7,9 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
-from bot.core import Payload, Person
+from bot.core import Choice, Payload, Person, Turn
 from bot.core.services.shared.followers import Follower, FollowerKey, ThingRevision
+from bot.infra.i18n import Markup
 from bot.infra.owned import DerivedFrom, Owned, fingerprint
 from memory import Fact
 
@@ -53,6 +54,8 @@ class ThingDoubt(Owned):
     speaker: str  # This person made the change.
     is_likely: bool  # Otherwise only a model can tell whether the thing is affected.
     is_offered: bool = False  # The speaker has been offered to pass the change on to the thing's room.
+    is_owner_deciding: bool = False  # The thing's owner has been asked which side of the dispute is right.
+    owes_notice: bool = False  # The fact was the owner's too, and they hear of its change when this doubt is settled.
     state: Literal["pending", "asked", "revised"] = "pending"
     asked_at: datetime | None = None
     was_repeated: bool = False
@@ -93,6 +96,18 @@ class Inquiry:
     news: News  # This is the change as they see it.
     shared_news: News | None  # This is the change as all who read the thing see it, if they all see the same.
     receivers_know: bool
+
+
+@dataclass(frozen=True)
+class Notice:
+    """What one place is to hear about a change and one thing. Those about the same change go as one message."""
+
+    place: Turn
+    reason: Markup
+    sources: Sequence[str]
+    sentences: Sequence[Markup] = ()
+    choices: Sequence[Choice] = ()
+    closing: Markup | None = None
 
 
 class Assessment(BaseModel):

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import Choice, Person, PersonRepository, Question, Reply, Turn, say
+from bot.core import Choice, Person, PersonRepository, Reply, Turn, say
 from bot.core.identity.repository import RoomRepository
 from bot.core.services.shared.followers import Follower, ThingRevision
 from bot.features.following import formatting
-from bot.features.following.models import News, ReviseButton, ThingDoubt
+from bot.features.following.models import News, Notice, ReviseButton, ThingDoubt
 from bot.features.following.repository import DoubtRepository
 from bot.features.following.service import FollowingService
 from bot.infra.i18n import paragraphs
+from memory import Scope
 
 
 @dataclass
@@ -22,16 +23,25 @@ class RevisionNotices:
     people: PersonRepository
     rooms: RoomRepository
 
-    async def announce_followed(self, turn: Turn, follower: Follower, news: News, doubt: ThingDoubt) -> None:
+    async def of_followed(self, turn: Turn, follower: Follower, news: News, doubt: ThingDoubt) -> list[Notice]:
         if (owner := await self.people.get(follower.key.owner)) is None or doubt.previous is None:
-            return
-        theirs, sources = turn.privately_to(owner), [*follower.sources, *news.sources]
+            return []
+
+        def notice(place: Turn, *choices: Choice) -> Notice:
+            reason, sources = formatting.what_changed(place, news), [*follower.sources, *news.sources]
+            return Notice(place, reason, sources, [formatting.now_reads(place, follower)], choices)
+
+        theirs = turn.privately_to(owner)
         put_back = Choice(theirs.t("following.put_back"), ReviseButton.of(follower, doubt.previous, doubt.id))
-        text = paragraphs(formatting.what_changed(theirs, news), formatting.now_reads(theirs, follower))
-        say(theirs, Question(text, sources, choices=[put_back], untrusted=True))
-        for place in await self._places_of_receivers(turn, follower, owner):
-            text = paragraphs(formatting.what_changed(place, news), formatting.now_reads(place, follower))
-            say(place, Reply(text, sources, untrusted=True))
+        return [notice(theirs, put_back), *map(notice, await self._places_of_receivers(turn, follower, owner))]
+
+    def send(self, notices: Sequence[Notice]) -> None:
+        """Sends each place one message for each change."""
+        groups: dict[tuple[Scope, str], list[Notice]] = {}
+        for notice in notices:
+            groups.setdefault((notice.place.scope, notice.reason), []).append(notice)
+        for group in groups.values():
+            say(group[0].place, formatting.message(group))
 
     async def announce_put_back(self, turn: Turn, before: Follower, revision: ThingRevision) -> None:
         if (owner := await self.people.get(before.key.owner)) is None:

@@ -10,7 +10,7 @@ from bot.core.services.people.membership import MembershipService
 from bot.core.services.shared.followers import Follower, ThingRevision
 from bot.features.following import formatting, matching, proposals
 from bot.features.following.judging import FollowerJudge
-from bot.features.following.models import Assessment, Inquiry, News, SettleDoubts, ThingDoubt
+from bot.features.following.models import Assessment, Inquiry, News, Notice, SettleDoubts, ThingDoubt
 from bot.features.following.notifications import RevisionNotices
 from bot.features.following.repository import DoubtRepository
 from bot.features.following.service import FollowingService
@@ -20,6 +20,7 @@ from memory import Fact, ModelUnavailable
 from memory.memory import Memory
 
 _SECONDS_AFTER_AN_OUTAGE = 60
+_THINGS_A_MESSAGE = 6  # Each may have three buttons.
 
 
 @dataclass
@@ -39,6 +40,7 @@ class DoubtSettler:
         stored = [await self.doubts.get(person, id) for person, id in job.doubts]
         pending = [doubt for doubt in stored if doubt and doubt.state == "pending"]
         found = {doubt.id: await self._inquiry(turn, doubt) for doubt in pending}
+        owed = {doubt.id: await self._owed_notice(turn, doubt) for doubt in pending if doubt.owes_notice}
         if turn.work.unanswered_platform:  # It cannot be told who may know of the change.
             raise Postpone(_SECONDS_AFTER_AN_OUTAGE)
         to_judge = [each for each in found.values() if each and _needs_judging(each)]
@@ -51,10 +53,28 @@ class DoubtSettler:
             except ModelUnavailable as error:
                 outage = error
         waiting = [doubt for doubt in pending if outage and found[doubt.id] and not doubt.is_likely]
-        for doubt in (doubt for doubt in pending if doubt not in waiting):
-            await turn.work.commit(partial(self._settle, turn, doubt, found[doubt.id], assessments, others))
+
+        async def settle_together(batch: Sequence[ThingDoubt]) -> None:
+            notices = list[Notice]()
+            for seen in batch:
+                if (doubt := await self.doubts.get(seen.person, seen.id)) and doubt.state == "pending":
+                    notices += filter(None, [owed.get(doubt.id) if doubt.owes_notice else None])
+                    doubt.owes_notice = False
+                    notices += await self._settle(turn, doubt, found[doubt.id], assessments, others)
+            self.notices.send(notices)
+
+        for batch in _batches([doubt for doubt in pending if doubt not in waiting]):
+            await turn.work.commit(partial(settle_together, batch))
         if outage and waiting:
             raise outage
+
+    async def _owed_notice(self, turn: Turn, doubt: ThingDoubt) -> Notice | None:
+        """It tells the owner of the change even if their thing turns out not to be affected."""
+        if (owner := await self.people.get(doubt.person)) is None:
+            return None
+        theirs = turn.privately_to(owner)
+        news = await self.service.news_for(theirs, doubt)
+        return Notice(theirs, formatting.what_changed(theirs, news), news.sources) if news else None
 
     async def _inquiry(self, turn: Turn, doubt: ThingDoubt) -> Inquiry | None:
         """Returns None if the thing has gone, or if nobody may see both it and the change."""
@@ -89,48 +109,53 @@ class DoubtSettler:
     async def _settle(
         self,
         turn: Turn,
-        seen: ThingDoubt,
+        doubt: ThingDoubt,
         inquiry: Inquiry | None,
         assessments: dict[str, Assessment],
         others: Sequence[Fact],
-    ) -> None:
-        doubt = await self.doubts.get(seen.person, seen.id)
-        if doubt is None or doubt.state != "pending":
-            return None
+    ) -> list[Notice]:
         follower = await self.service.get(turn, doubt.key)
         if inquiry is None and follower and doubt.is_imported and doubt.is_likely:
-            return await self._ask_without_news(turn, doubt, follower)
+            await self._ask_without_news(turn, doubt, follower)
+            return []
         if inquiry is None or follower is None:
-            return await self.doubts.delete(doubt)
+            await self.doubts.delete(doubt)
+            return []
         if (follower.text, follower.at) != (inquiry.follower.text, inquiry.follower.at):
-            return await self.doubts.settle_soon(turn, [doubt])
+            await self.doubts.settle_soon(turn, [doubt])
+            return []
         assessment = assessments.get(follower.key.id)
         is_affected = assessment.affected or not assessment.sure if assessment else doubt.is_likely
         has_stale_words = is_affected and matching.repeats_old_value(follower.text, inquiry.news)
         needs_change = (has_stale_words or not _keeps_its_time(inquiry)) if inquiry.is_timed else is_affected
         if not needs_change:
-            return await self.doubts.delete(doubt)
+            await self.doubts.delete(doubt)
+            return []
         proposed = proposals.propose(inquiry, assessment, turn.now)
         unasked = None if doubt.asked_at else proposals.part_to_make_unasked(inquiry, proposed, assessment, others)
+        notices = list[Notice]()
         if unasked and (revised := await self._revise(turn, inquiry, doubt, unasked)):
+            notices = await self.notices.of_followed(turn, revised, inquiry.shared_news or inquiry.news, doubt)
             if unasked.text or not has_stale_words:
-                return None
+                return notices
             # Its time has followed, but its words still give the old one.
             follower, doubt = revised, doubt.model_copy(update={"id": f"{doubt.id}+", "previous": None})
             proposed = proposed and replace(proposed, at=None) if proposed and proposed.text else None
-        return await self._ask(turn, replace(inquiry, doubt=doubt, follower=follower), proposed)
+        return notices + await self._ask(turn, replace(inquiry, doubt=doubt, follower=follower), proposed)
 
-    async def _ask(self, turn: Turn, inquiry: Inquiry, proposed: ThingRevision | None) -> None:
+    async def _ask(self, turn: Turn, inquiry: Inquiry, proposed: ThingRevision | None) -> list[Notice]:
         doubt, follower, news = inquiry.doubt, inquiry.follower, inquiry.news
         doubt.state, doubt.asked_at, doubt.is_likely = "asked", turn.now, True
         doubt.receivers_know = inquiry.receivers_know
         doubt.note_state_of(follower)
         await self.doubts.store(doubt)
         if doubt.is_offered and inquiry.asked.id == doubt.speaker and not (news.is_safety or doubt.was_repeated):
-            return  # That offer is question enough, until the thing is sent.
+            return []  # That offer is question enough, until the thing is sent.
+        if doubt.is_owner_deciding and inquiry.asked.id == doubt.person and not doubt.was_repeated:
+            return []  # So is the question of who is right, whose answer Kith follows.
         theirs = turn.privately_to(inquiry.asked)
         is_secret = inquiry.shared_news is None
-        say(theirs, formatting.question(theirs, follower, news, doubt, proposed, is_secret=is_secret))
+        return [formatting.question(theirs, follower, news, doubt, proposed, is_secret=is_secret)]
 
     async def _ask_without_news(self, turn: Turn, doubt: ThingDoubt, follower: Follower) -> None:
         doubt.state, doubt.asked_at = "asked", turn.now
@@ -152,9 +177,17 @@ class DoubtSettler:
         doubt.derived_from = [*doubt.derived_from, *before.sources]
         doubt.note_state_of(after)
         await self.doubts.store(doubt)
-        await self.notices.announce_followed(turn, after, inquiry.shared_news or inquiry.news, doubt)
         await self.notices.ask_again_after(turn, after)
         return after
+
+
+def _batches(doubts: Sequence[ThingDoubt]) -> list[list[ThingDoubt]]:
+    """Returns each owner's doubts, as many at a time as fit in one message."""
+    by_owner: dict[str, list[ThingDoubt]] = {}
+    for doubt in doubts:
+        by_owner.setdefault(doubt.person, []).append(doubt)
+    size = _THINGS_A_MESSAGE
+    return [own[start : start + size] for own in by_owner.values() for start in range(0, len(own), size)]
 
 
 def _needs_judging(inquiry: Inquiry) -> bool:

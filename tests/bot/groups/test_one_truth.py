@@ -82,11 +82,9 @@ async def test_a_disagreement_has_both_names_and_either_side_settles_it(family, 
 
     told = await family("Oma nimmt zehn mg Ramipril", user="bo", room=ROOM)
 
-    question = "ana said “Oma nimmt fünf mg Ramipril”, but bo says “Oma nimmt zehn mg Ramipril”. Which is right?"
-    assert [(each["user"], each["room"]) for each in told["sent"] if each["text"] == question] == [
-        ("ana", None),
-        ("bo", ROOM),
-    ]
+    question = " said “Oma nimmt fünf mg Ramipril”, but bo said “Oma nimmt zehn mg Ramipril”. Which is right?"
+    asked = [(each["user"], each["room"], each["text"]) for each in told["sent"] if question in each["text"]]
+    assert asked == [("ana", None, f"You{question}"), ("bo", ROOM, f"ana{question}")]
     shown = await notes(family, model, "helga")
     assert "fünf mg Ramipril BUT bo said" in shown and "Always keep in mind" not in shown
     await family.press("bo is right")

@@ -36,7 +36,7 @@ async def test_a_private_answer_does_not_end_what_another_said_of_themselves(fam
     judges(model, "replaces", "takes")
     await family("I switched to Candesartan", user="helga", room=ROOM)
 
-    assert (await family.press("ana is right")).places == [("ana", None)]
+    assert (await family.press("I am right")).places == [("ana", None)]
 
     assert "Always keep in mind:\n- helga said: I switched" in await notes(family, model, "bo")
     assert "Always keep in mind:\n- ana said: Helga takes" in await notes(family, model, room=None)
@@ -67,7 +67,7 @@ async def test_a_private_question_does_not_keep_a_rooms_fact_disputed(disputed_n
     unsure(model, "switched")
     await disputed_note("Oma gets Valsartan", user="helga", room=ROOM)
 
-    await disputed_note.press("bo is right", user="bo")
+    await disputed_note.press("I am right", user="bo")
 
     assert "Always keep in mind:\n- bo said: Oma was" in await notes(disputed_note, model, "bo")
 
@@ -154,7 +154,7 @@ async def test_a_disagreement_can_be_settled_after_one_side_has_linked_accounts(
     await family("Oma gets Candesartan", user="bo", room=ROOM)
     await family.kith.memory.people.merge((await family.person("helga")).id, (await family.person("bo")).id)
 
-    assert (await family.press("ana is right")).facts["Oma takes Ramipril"] == "current"
+    assert (await family.press("I am right")).facts["Oma takes Ramipril"] == "current"
 
 
 async def test_export_and_import_keep_names_links_disagreements_and_doubts(talk, model, tmp_path):

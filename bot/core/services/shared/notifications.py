@@ -21,7 +21,18 @@ def tell_maker(turn: Turn, maker: Person, room: Room, entries: Sequence[JournalE
         text = theirs.t("shared.notice", room=room.title, change=lines[0])
     else:
         text = paragraphs(theirs.t("shared.notices", room=room.title), listing(theirs, lines, _LISTED_CHANGES))
-    say(theirs, Reply(text, [entry.id for entry in entries], untrusted=True))
+    fact = entries[0].thing if len(entries) == 1 and entries[0].kind == "fact" else None
+    name = _notice_name(fact.id) if fact else None
+    say(theirs, Reply(text, [entry.id for entry in entries], untrusted=True, describes=name))
+
+
+def take_over_notice(turn: Turn, maker: Person, fact: str) -> bool:
+    """Withdraws the unsent notice of a change to a maker's fact. If there was one, the caller must tell them."""
+    return turn.work.withdraw((turn.privately_to(maker).scope, _notice_name(fact)))
+
+
+def _notice_name(fact: str) -> str:
+    return f"notice:{fact}"
 
 
 def ask_for_approval(turn: Turn, approver: Person, room: Room, request: ChangeRequest) -> None:

@@ -190,3 +190,16 @@ async def test_no_model_is_asked_about_a_repeat_or_a_change_that_nothing_rests_o
     await overhear(talk, "I live in Leeds")
     assert (await overhear(talk, "I live in Porto")).facts["I live in Leeds"] == "replaced"
     assert "⚠️" not in (await talk(user="Oma", at=MORNING)).text and not model.asked("follow")
+
+
+async def test_with_no_model_a_mention_of_the_medicine_is_quoted_for_a_week(family):
+    talk = await family(model="none")
+    await talk("remind us every day at 8 to give oma ramipril 5mg", "Sarah", room="family")
+    await talk("secretly skipped the ramipril", "Sarah")
+    for line in ("doc halved omas ramipril", "bought more ramipril", "who has the ramipril?", "good morning"):
+        await talk(line, "Tom", room="family")
+    morning = (await talk(user="Oma", at=MORNING)).text
+    assert "Tom wrote “doc halved omas ramipril”" in morning and morning.count("⚠️") == 2
+    await talk.wait(days=6)
+    later = (await talk.wait(days=1)).text
+    assert "ramipril 5mg" in later and "⚠️" not in later
