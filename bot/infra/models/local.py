@@ -124,11 +124,13 @@ class LocalProvider:
         prompt = self._prompt(request)
         if len(prompt.encode()) > _LONGEST_PROMPT + len(request.instructions.encode()):
             raise TooLong
-        is_free_text = not (request.schema or request.labels)
-        sampling = {
+        is_free_text = not (request.schema or request.labels or request.opening)
+        sampling: dict[str, Any] = {
             "temperature": _TEMPERATURE * is_free_text,
             "num_predict": 1 if request.labels else request.max_tokens or 300,
         }
+        if request.opening and not (request.schema or request.labels):
+            sampling["stop"] = ["\n"]
         body = {
             "model": self._name,
             "prompt": prompt,

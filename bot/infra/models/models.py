@@ -134,6 +134,10 @@ class Models:
         """Returns the probability of each of the request's `labels`. The background model must be the starter."""
         return (await self._complete(self._background, request)).probabilities
 
+    async def finish_line(self, request: CompletionRequest) -> str:
+        """Returns the rest of the last line of the request's `opening`. The background model must be the starter."""
+        return (await self._complete(self._background, request)).line.text
+
     async def ask(
         self,
         instructions: str,

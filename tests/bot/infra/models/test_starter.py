@@ -47,6 +47,8 @@ async def test_a_converted_model_chats_gives_probabilities_and_keeps_to_a_gramma
         assert len(drafts) > 2 and (await models.reply(replace(HELLO, max_tokens=1))).is_cut_off
         shares = await models.weigh(replace(HELLO, purpose="judge", opening="One, two, three,", labels=("four", "and")))
         assert shares["four"] > 0.5 and sum(shares.values()) == pytest.approx(1)
+        line = await models.finish_line(replace(HELLO, purpose="judge", opening="a: 1\nb: 2\nc:", max_tokens=20))
+        assert line == "3"
         opening = 'At 5, tea: {"what": "tea", "when": "5"}\nAt 6, bed:'
         filled = await models.reply(
             replace(HELLO, purpose="choose_tool", opening=opening, schema=strict_schema(Remind))
@@ -90,19 +92,47 @@ async def test_a_persons_turn_interrupts_background_work_which_then_starts_again
 
 
 @pytest.mark.parametrize(
-    ("old", "shares", "status"),
+    ("old", "attributes", "shares", "status"),
     [
-        ("I have two kids.", {"yes": 0.999}, ["replaced", "current"]),
-        ("I have two kids.", {"yes": 0.9}, ["disputed", "disputed"]),
-        ("I have two kids.", {"yes": 0.3}, ["current", "current"]),
-        ("I have two kids.", {"same": 0.95}, ["current"]),
-        ("I am allergic to nuts.", {"yes": 0.999}, ["disputed", "disputed"]),
+        ("I have two kids.", "my kids = 2 / my kids = 3", {"yes": 0.99}, ["replaced", "current"]),
+        ("I have two kids.", "my kids = 2 / my kids = 3", {"yes": 0.6}, ["disputed", "disputed"]),
+        ("I have two cats.", "my cats = 2 / my kids = 3", {"yes": 0.99}, ["disputed", "disputed"]),
+        ("I have two cats.", "my cats = 2 / my kids = 3", {"yes": 0.6}, ["current", "current"]),
+        ("I have two kids.", "my kids = 2 / my kids = 3", {"same": 0.95}, ["current"]),
+        ("I am allergic to nuts.", "my kids = 2 / my kids = 3", {"yes": 0.999}, ["disputed", "disputed"]),
     ],
 )
-async def test_the_probability_decides_between_applying_and_asking(starter, old, shares, status):
-    starter.given = {"Out of date": shares}
+async def test_the_attributes_and_the_probability_decide_between_applying_and_asking(
+    starter, old, attributes, shares, status
+):
+    starter.given = {"Out of date": shares, "Later": attributes}
     await starter(old)
     assert list((await starter("I have three kids now.")).facts.values()) == status
+
+
+async def test_another_dose_of_one_medicine_is_asked_about_even_if_the_model_calls_it_the_same(starter):
+    starter.given = {"Out of date": {"same": 0.9}, "Later": "ramipril dose / ramipril dose", "Sentence": {"yes": 0.99}}
+    await starter("Oma takes Ramipril 5 mg")
+    assert list((await starter("GP changed omas ramipril to 2.5mg")).facts.values()) == ["disputed", "disputed"]
+
+
+@pytest.mark.parametrize(
+    ("holds", "status"), [({"past": 0.8}, "replaced"), ({"past": 0.99}, "disputed"), ({"once": 0.6}, "disputed")]
+)
+async def test_only_what_holds_from_now_on_replaces_a_fact_unasked(starter, holds, status):
+    starter.given = {"Out of date": {"yes": 0.99}, "Holds": holds, "Later": "my start = 9 / my start = 7"}
+    await starter("I start work at 9.")
+    assert (await starter("I start work at 7.")).facts["I start work at 9."] == status
+
+
+@pytest.mark.parametrize(("attribute", "status"), [("my sister's home", "current"), ("sister's home", "disputed")])
+async def test_one_speakers_sister_never_replaces_anothers_unasked(starter, attribute, status):
+    starter.given = {"Out of date": {"yes": 0.99}, "Later": f"{attribute} = Ghent / {attribute} = Turin"}
+    starter.given |= {"Medical": {"yes": 0}, "About": {"speaker": 0.1}, "Sentence": {"yes": 0.9}}
+    await starter("My sister lives in Ghent.", user="ana", room="home")
+    report = await starter("My sister lives in Turin.", user="bo", room="home")
+    assert any("Earlier: My sister lives in Ghent." in prompt for prompt in starter.prompts)
+    assert set(report.facts.values()) == {status}
 
 
 async def test_a_sentence_that_is_not_plainly_personal_is_kept_only_if_the_model_says_so(starter):
@@ -133,7 +163,7 @@ async def test_it_calls_a_tool_only_with_the_persons_own_words(starter):
 async def test_a_reminder_follows_the_event_in_its_own_message(starter):
     report = await starter("Dentist on Friday at 15:00, remind me an hour before")
     assert report.reminders == {"Dentist": ["2027-03-12T14:00"]}
-    starter.given = {"Out of date": {"yes": 0.999}}
+    starter.given = {"Out of date": {"yes": 0.999}, "Later": "dentist time = Friday / dentist time = Monday"}
     assert (await starter("My dentist is now on Monday at 11:00.")).reminders == {"Dentist": ["2027-03-15T10:00"]}
 
 
