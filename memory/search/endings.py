@@ -61,7 +61,7 @@ def assumed_endings(
     chosen = dict[str, Ending]()
     for rank, (each, score) in enumerate(scored):
         if len(chosen) < _MOST_ENDINGS and (score >= (_CLOSE if rank else _BEST_IS_CLOSE) or is_stated(each)):
-            chosen.setdefault(each.old.listing.id, each.as_ending(is_relevant=score >= _CLOSE))
+            chosen.setdefault(each.old.listing.id, _differing_version(each, ended).as_ending(is_relevant=score >= _CLOSE))
     return list(chosen.values())
 
 
@@ -123,6 +123,14 @@ def _still_holds(ended: _Ended) -> bool:
         or (new.id == old.id and bool(old.entries) and {*old.entries} < {*new.entries})
         for new in (fact.listing for fact in ended.successors)
     )
+
+
+def _differing_version(found: _Ended, ended: Sequence[_Ended]) -> _Ended:
+    """After a change back, the first version reads like the current one. The version between them says what ended."""
+    versions = (each for each in (found, *ended) if each.old.listing.id == found.old.listing.id)
+    now = {term for each in found.successors for term in index_terms(each.listing.text[:_COMPARED_CHARACTERS])}
+    differing = (each for each in versions if {*index_terms(each.old.listing.text[:_COMPARED_CHARACTERS])} - now)
+    return next(differing, found)
 
 
 def _closeness(ended: Sequence[_Ended], text: str, vectors: Sequence[Vectors]) -> list[float]:

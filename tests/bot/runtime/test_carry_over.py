@@ -104,6 +104,18 @@ async def test_an_ended_premise_comes_with_what_holds_now_until_it_is_erased(tal
     assert "Leeds" not in model.asked()[-1].text
 
 
+async def test_after_a_change_back_the_value_in_between_is_the_one_that_ended(talk, model):
+    learns(model)
+    await talk("The launch is on 18 March")
+    judges(model, "replaces", "18")
+    await talk("Make that the 25th")
+    judges(model, "replaces", "25")
+    await talk("The launch is on 18 March after all, since the test was flaky")
+    learns_nothing(model)
+    old = section(await notes(talk, model, "Is the launch on 18 March?"), "No longer true").splitlines()[1]
+    assert old.endswith("Make that the 25th")
+
+
 async def test_a_fact_that_only_gained_a_detail_has_not_ended(talk, model):
     learns(model)
     await talk("I have a dog")

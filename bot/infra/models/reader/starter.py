@@ -25,7 +25,7 @@ _ABOUT_TOKENS = 40
 # These are probabilities. docs/benchmarks.md says how they were chosen.
 _WORTH_ASKING, _WORTH_ASKING_ACROSS_ATTRIBUTES, _SURE, _SAME = 0.45, 0.7, 0.85, 0.6
 _NOT_NOW = {"once": 0.5, "wish": 0.5, "past": 0.95}  # The model leans to "past" for any news in the past tense.
-_OF_SPEAKER, _MEDICAL = 0.8, 0.9
+_WORTH_KEEPING, _OF_SPEAKER, _MEDICAL = 0.3, 0.8, 0.9
 
 _NUMBER = re.compile(r"\d+(?:[.,:]\d+)*")
 _CHATTER = re.compile(
@@ -84,7 +84,7 @@ class StarterReader:
             return (await self._models.weigh(request)).get(labels[0])
 
         opening = f"Sentence: {_one_line(sentence)}\nWorth remembering:"
-        if not is_kept and (await share(opening, "yes", "no") or 0) <= 0.5:
+        if not is_kept and (await share(opening, "yes", "no") or 0) < _WORTH_KEEPING:
             return None
         opening += " yes\nAbout:"
         of_speaker = await share(opening, "speaker", "other")
