@@ -225,5 +225,6 @@ def _evidence(user: UserContext, fact: Fact) -> Evidence:
     at = fact.event_at.astimezone(user.now.tzinfo) if fact.event_at and not fact.all_day else None
     when = f" ({at:%a %Y-%m-%d %H:%M})" if at else ""
     is_anothers = fact.speaker and fact.person != user.person.id and fact.kind not in TRACKED
-    who = f"{fact.speaker}: " if is_anothers else ""
+    claim = f" ({user.t('memory.by_member')})" if fact.claimed_in else ""
+    who = f"{fact.speaker}{claim}: " if is_anothers else ""
     return Evidence(id=fact.id, text=f"{who}{shortened(fact.text, 300)}{when}", version=fact.version)

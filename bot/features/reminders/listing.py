@@ -15,7 +15,7 @@ from bot.features.reminders import formatting
 from bot.features.reminders.audience import ReminderAudience
 from bot.features.reminders.matching import LAST_LISTED
 from bot.features.reminders.models import Reminder
-from bot.infra.i18n import bullets, paragraphs, shortened
+from bot.infra.i18n import Markup, bullets, paragraphs, shortened
 from bot.infra.jobs.outbox import Outbox
 from bot.timeparse import read_period
 
@@ -39,7 +39,10 @@ class ReminderListing:
         active = [item for item in found.values() if item.due_at]
         if span := read_period(words, user.now) if words else None:
             active = _within(active, max(span[0], user.now), span[1])
-        lines = [formatting.line(reader, item, await self.whose(reader, item)) for item in active[:_MAX_LISTED]]
+        caveats, lines = await self.caveats(reader, active[:_MAX_LISTED]), list[Markup]()
+        for item in active[:_MAX_LISTED]:
+            line = formatting.line(reader, item, await self.whose(reader, item))
+            lines.append(reader.t("memory.noted", text=line, notes=caveats[item.id]) if item.id in caveats else line)
         more = user.t("turn.more", count=len(active) - _MAX_LISTED) if len(active) > _MAX_LISTED else None
         failed = {message.about for message in await self.outbox.undelivered(user.person.id)}
         lost = [user.t("reminders.undelivered", text=item.text) for item in found.values() if item.id in failed]

@@ -176,7 +176,9 @@ class ReminderTools:
         if any(reminder.is_outside_text_for(turn.person.id) for reminder in active):
             call.note_outside_text()
         call.cite(id for reminder in active for id in reminder.sources)
-        data = records_in_parts([await self.listing.as_record(turn, reminder) for reminder in active], given.part)
+        caveats = {id: {"caveat": note} for id, note in (await self.listing.caveats(turn, active)).items()}
+        records = [await self.listing.as_record(turn, each) | caveats.get(each.id, {}) for each in active]
+        data = records_in_parts(records, given.part)
         return call.show(await self.listing.as_reply(turn, turn), data) if given.show else ToolResult(data)
 
     async def _cancel_all(self, call: ToolContext, _: CancelAllReminders) -> ToolResult:

@@ -54,6 +54,10 @@ async def test_things_are_marked_while_a_dose_is_disputed(family, model):
     listed = (await talk("/list pharmacy", "Oma", room="family")).text
     assert listed.endswith("• Ramipril 5 mg (may be out of date)\n• plasters")
     assert "; may be out of date)" in (await talk("/agenda tomorrow", "Oma", room="family")).text
+    assert (await talk("/reminders", "Sarah")).text.endswith("(may be out of date)")
+    model.chat = [call("list_reminders", show=False), "Here they are."]
+    await talk("what is set for her?", "Sarah", room="family")
+    assert "may be out of date" in model.asked()[-1].last
 
 
 async def test_a_private_change_marks_an_item_only_for_whoever_made_it(family, model):
