@@ -112,7 +112,8 @@ async def test_the_story_plays_on_two_shards_and_each_query_of_a_whole_turn_goes
         # The rooms, their members and so their reminders are on any shard.
         by_platform = {("people", "accounts.platform"), ("people", "accounts.platform", "rooms")}
         of_members = {("people", "rooms"), ("people", "accounts.1"), ("people", "name", "_id"), *by_platform}
-        assert scattered == {("rooms", "place"), ("reminders", "room"), *of_members}
+        may_follow_a_fact = {("reminders", "$or", "purge_at"), ("list_items", "room")}
+        assert scattered == {("rooms", "place"), ("reminders", "room"), *of_members, *may_follow_a_fact}
         everyone = await store.database.command("explain", {"find": "jobs"}, verbosity="queryPlanner")
         assert len(everyone["queryPlanner"]["winningPlan"]["shards"]) == 2
 
