@@ -23,7 +23,7 @@ _MOST_DOUBTFUL = 4
 _COMPARED = 3  # A new fact is compared with this many of the nearest known facts.
 _ABOUT_TOKENS = 40
 # These are probabilities. docs/benchmarks.md says how they were chosen.
-_WORTH_ASKING, _WORTH_ASKING_ACROSS_ATTRIBUTES, _SURE, _SAME = 0.45, 0.7, 0.85, 0.6
+_WORTH_ASKING, _WORTH_ASKING_ACROSS_ATTRIBUTES, _SURE, _SAME = 0.35, 0.85, 0.95, 0.6
 _NOT_NOW = {"once": 0.5, "wish": 0.5, "past": 0.95}  # The model leans to "past" for any news in the past tense.
 _WORTH_KEEPING, _OF_SPEAKER, _MEDICAL = 0.3, 0.8, 0.9
 
