@@ -16,10 +16,12 @@ from tests.prepare import CACHE
 class Servers(ExitStack):
     def __init__(self, mongod, folder):
         super().__init__()
-        self.mongod, self.folder = mongod, folder
+        self.mongod, self.folder, self.ports = mongod, folder, set()
 
     def launch(self, program, *arguments):
-        port = free_port()
+        # A server that has just been launched has not bound its port yet, so the system may offer it again.
+        port = next(port for port in iter(free_port, None) if port not in self.ports)
+        self.ports.add(port)
         common = [f"--port={port}", "--bind_ip=127.0.0.1", "--nounixsocket", f"--logpath={self.folder}/{port}.log"]
         # Linux shares the cores between sessions. In one, the primary's many threads would starve the other nodes.
         process = self.enter_context(subprocess.Popen([program, *common, *arguments], start_new_session=True))
